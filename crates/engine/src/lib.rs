@@ -1,0 +1,15 @@
+//! Builds programs and runs their kernels under the checks.
+
+pub mod image;
+mod launch;
+mod memory;
+mod program;
+
+pub use launch::{
+    AddressMap, Argument, HostMemory, Launch, Located, Outcome, Range, Region, RegionKind, RunOptions, SUB_GROUP_SIZE,
+};
+pub use memory::Allocation;
+pub use program::{
+    BinaryKind, BuildError, BuildStage, Compiled, EXTENSIONS, FEATURES, ImageAccess, Kernel, KernelInfo, Parameter,
+    ParameterKind, Program, Space, Unit, Usage, compile, decode_binary, encode_binary,
+};

@@ -1,0 +1,119 @@
+//! A finding as the checked process makes it: host places are still raw addresses.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Kind;
+
+/// A place in source text. Lines and columns count from 1; 0 means unknown.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub function: Option<String>,
+    /// The whole line, where its text can be had.
+    pub source: Option<String>,
+}
+
+/// A host code address, in a form that outlives the process.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Frame {
+    /// The path of the executable or library.
+    pub module: Arc<str>,
+    /// An address inside the call instruction, less the module's load bias.
+    pub offset: u64,
+}
+
+/// A host call stack, innermost frame first. Cheap to clone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Stack(pub Arc<[Frame]>);
+
+/// Where something happened.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Site {
+    Source(Location),
+    /// The launcher turns this into the first line that the user wrote.
+    Host(Stack),
+}
+
+/// The other end of a finding, shown with its source line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Related {
+    pub label: String,
+    pub site: Site,
+}
+
+/// One line of facts. With a site it reads `{text} at main.c:14{tail}`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub text: String,
+    pub site: Option<Site>,
+    pub tail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Draft {
+    pub kind: Kind,
+    pub message: String,
+    pub site: Site,
+    /// Shown under the guilty line.
+    pub label: Option<String>,
+    pub related: Vec<Related>,
+    pub notes: Vec<Note>,
+    pub help: Option<String>,
+    pub count: u64,
+    pub kernel: Option<String>,
+    /// The global id of the example work-item, one number per dimension.
+    pub work_item: Option<Vec<u64>>,
+    /// Where the kernel was launched.
+    pub launch: Option<Stack>,
+    /// The index of the kernel argument whose memory this is about.
+    pub argument: Option<u32>,
+}
+
+impl Draft {
+    pub fn new(kind: Kind, site: Site, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+            site,
+            label: None,
+            related: Vec::new(),
+            notes: Vec::new(),
+            help: None,
+            count: 1,
+            kernel: None,
+            work_item: None,
+            launch: None,
+            argument: None,
+        }
+    }
+
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.label = Some(label.into());
+        self
+    }
+
+    pub fn related(mut self, label: impl Into<String>, site: Site) -> Self {
+        self.related.push(Related { label: label.into(), site });
+        self
+    }
+
+    pub fn note(mut self, text: impl Into<String>) -> Self {
+        self.notes.push(Note { text: text.into(), site: None, tail: String::new() });
+        self
+    }
+
+    /// Adds a note that reads `{text} at main.c:14{tail}`.
+    pub fn note_at(mut self, text: impl Into<String>, site: Site, tail: impl Into<String>) -> Self {
+        self.notes.push(Note { text: text.into(), site: Some(site), tail: tail.into() });
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+}
