@@ -26,6 +26,20 @@ pub struct Frame {
     pub offset: u64,
 }
 
+impl Frame {
+    /// A frame of an interpreted program. No path holds a NUL, so it cannot be taken for a module.
+    pub fn script(file: &str, function: &str, line: u32) -> Self {
+        Self { module: format!("{file}\0{function}").into(), offset: line.into() }
+    }
+
+    /// The place of a frame made by [`Self::script`].
+    pub fn as_script(&self) -> Option<Location> {
+        let (file, function) = self.module.split_once('\0')?;
+        let line = self.offset.try_into().ok()?;
+        Some(Location { file: file.into(), line, function: Some(function.into()), ..Location::default() })
+    }
+}
+
 /// A host call stack, innermost frame first. Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stack(pub Arc<[Frame]>);

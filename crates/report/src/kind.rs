@@ -1,5 +1,8 @@
 //! The kinds of finding, and the groups that `--checks` selects.
 
+use std::fmt::{self, Display, Formatter};
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -96,5 +99,53 @@ impl Checks {
 
     pub fn reports(self, kind: Kind) -> bool {
         kind.group().is_none_or(|group| self.has(group))
+    }
+}
+
+impl Group {
+    const NAMED: [(&str, Self); 5] = [
+        ("memory", Self::Memory),
+        ("races", Self::Races),
+        ("uninit", Self::Uninit),
+        ("arithmetic", Self::Arithmetic),
+        ("host", Self::Host),
+    ];
+}
+
+impl FromStr for Checks {
+    type Err = String;
+
+    /// Reads group names joined by commas.
+    fn from_str(list: &str) -> Result<Self, String> {
+        list.split(',').map(str::trim).try_fold(Self::NONE, |checks, name| {
+            match Group::NAMED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+                Some(&(_, group)) => Ok(checks.with(group)),
+                None if name.eq_ignore_ascii_case("all") => Ok(Self::ALL),
+                None if name.eq_ignore_ascii_case("none") => Ok(checks),
+                None => {
+                    let known = Group::NAMED.map(|(known, _)| known).join(", ");
+                    Err(format!("`{name}` is not a group of checks; choose from {known}, all and none"))
+                }
+            }
+        })
+    }
+}
+
+impl Display for Checks {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let names: Vec<_> = Group::NAMED.iter().filter(|(_, group)| self.has(*group)).map(|(name, _)| *name).collect();
+        f.write_str(&if names.is_empty() { "none".into() } else { names.join(",") })
+    }
+}
+
+impl Display for Kind {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Display for Severity {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.serialize(f)
     }
 }

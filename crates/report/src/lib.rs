@@ -1,9 +1,12 @@
-//! Findings as data.
+//! Findings as data, and what else the launcher and the checked processes share.
 
+pub mod channel;
 mod draft;
 mod kind;
 mod layout;
+pub mod settings;
 
 pub use draft::{Draft, Frame, Location, Note, Related, Site, Stack};
 pub use kind::{Checks, Group, Kind, Severity};
 pub use layout::{Field, Layout, Shape};
+pub use settings::{Limits, Settings};

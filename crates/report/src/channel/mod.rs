@@ -1,0 +1,119 @@
+//! How findings leave a checked process.
+//!
+//! The launcher makes a private folder with a socket and a file of counters. Each message travels as JSON on a
+//! connection of its own, so there is no descriptor for the program to close and no lock for a fork to copy.
+//! Once [`send`] has returned the message is with the kernel, and the death of the sender cannot lose it.
+
+mod counters;
+mod message;
+mod plain;
+mod socket;
+
+use std::io::{Read, Write};
+use std::os::unix::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub use counters::Counters;
+pub use message::{Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, Variable};
+
+use crate::{Draft, Frame};
+
+/// The variable that names the launcher's folder.
+pub const FOLDER_VARIABLE: &str = "CLSAN_CHANNEL";
+pub const SOCKET_FILE: &str = "socket";
+pub const COUNTERS_FILE: &str = "counters";
+
+struct Launcher {
+    address: SocketAddr,
+    counters: Counters,
+}
+
+fn launcher() -> Option<&'static Launcher> {
+    static LAUNCHER: OnceLock<Option<Launcher>> = OnceLock::new();
+    let find = || {
+        let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
+        let address = SocketAddr::from_pathname(folder.join(SOCKET_FILE)).ok()?;
+        Some(Launcher { address, counters: Counters::open(&folder.join(COUNTERS_FILE)).ok()? })
+    };
+    LAUNCHER.get_or_init(find).as_ref()
+}
+
+/// Looks for the launcher, and says whether there is one. After this, [`send`] neither allocates nor locks.
+pub fn connect() -> bool {
+    launcher().is_some()
+}
+
+/// Hands a message to the launcher, or prints it when there is none.
+pub fn send(message: &Message) {
+    if launcher().is_none_or(|launcher| socket::deliver(&launcher.address, message).is_err()) {
+        // A closed standard error leaves nobody to tell.
+        let _ = write!(std::io::stderr(), "{}", plain::Plain(message));
+    }
+}
+
+/// Counts one checked kernel launch.
+pub fn count_launch() {
+    if let Some(launcher) = launcher() {
+        launcher.counters.count_launch();
+    }
+}
+
+/// Sends a finding. Keep the result to count its repeats cheaply.
+pub fn report(draft: Draft) -> Tally {
+    let draft = Box::new(draft);
+    match launcher().map(|launcher| launcher.counters.claim()) {
+        Some(Some((slot, counter))) => {
+            send(&Message::Counted { draft, slot });
+            Tally(Repeats::Shared(counter))
+        }
+        Some(None) => {
+            send(&Message::Finding(draft.clone()));
+            Tally(Repeats::Resent(draft))
+        }
+        None => {
+            send(&Message::Finding(draft));
+            Tally(Repeats::Unheard)
+        }
+    }
+}
+
+/// The count of a finding that was already sent.
+#[derive(Clone, Debug)]
+pub struct Tally(Repeats);
+
+#[derive(Clone, Debug)]
+enum Repeats {
+    Shared(&'static AtomicU64),
+    /// The shared counters ran out.
+    Resent(Box<Draft>),
+    Unheard,
+}
+
+impl Tally {
+    pub fn add(&self, count: u64) {
+        match &self.0 {
+            Repeats::Shared(counter) => drop(counter.fetch_add(count, Relaxed)),
+            Repeats::Resent(draft) => send(&Message::Finding(Box::new(Draft { count, ..(**draft).clone() }))),
+            Repeats::Unheard => {}
+        }
+    }
+}
+
+/// The static variable that holds an address. The answer never changes, so callers should keep it.
+pub fn static_variable(address: &Frame) -> Option<Variable> {
+    ask(&Message::StaticVariable(address.clone()))?.pop()
+}
+
+/// The variables in a stack frame that is stopped at `call`. The answer never changes, so callers should keep it.
+/// Variables may share bytes; the one that reaches furthest past an address is its safe bound.
+pub fn frame_variables(call: &Frame) -> Vec<Variable> {
+    ask(&Message::FrameVariables(call.clone())).unwrap_or_default()
+}
+
+fn ask(question: &Message) -> Option<Vec<Variable>> {
+    let mut answer = Vec::new();
+    socket::deliver(&launcher()?.address, question).ok()?.read_to_end(&mut answer).ok()?;
+    serde_json::from_slice(&answer).ok()
+}

@@ -1,0 +1,169 @@
+//! The options of a run. They reach every checked process through its environment.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use crate::Checks;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    pub checks: Checks,
+    pub strict: bool,
+    /// Threads that run kernels; at least 1.
+    pub threads: usize,
+    pub kernel_timeout: Option<Duration>,
+    /// Whether to warn of what exceeds the least that mainstream GPUs offer.
+    pub portability: bool,
+    pub limits: Limits,
+}
+
+/// What the device reports and enforces. Sizes are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub max_work_group_size: u64,
+    pub local_memory: u64,
+    pub constant_memory: u64,
+    pub global_memory: u64,
+    pub max_allocation: u64,
+    pub compute_units: u64,
+    pub sub_buffer_alignment: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_work_group_size: 1024,
+            local_memory: 64 << 10,
+            constant_memory: 64 << 10,
+            global_memory: 8 << 30,
+            max_allocation: 2 << 30,
+            compute_units: 8,
+            sub_buffer_alignment: 128,
+        }
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            checks: Checks::ALL,
+            strict: false,
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            kernel_timeout: None,
+            portability: false,
+            limits: Limits::default(),
+        }
+    }
+}
+
+/// A value that its option does not take.
+#[derive(Debug, PartialEq, Eq)]
+pub struct BadSetting {
+    /// The option's long name, without dashes in front.
+    pub option: &'static str,
+    pub value: String,
+    pub reason: String,
+}
+
+type Setter = fn(&mut Settings, &str) -> Result<(), String>;
+
+const OPTIONS: &[(&str, Setter)] = &[
+    ("checks", |s, text| text.parse().map(|v| s.checks = v)),
+    ("strict", |s, text| switch(text).map(|v| s.strict = v)),
+    ("threads", |s, text| count(text, 1024).map(|v| s.threads = v as usize)),
+    ("kernel-timeout", |s, text| duration(text).map(|v| s.kernel_timeout = v)),
+    ("portability", |s, text| switch(text).map(|v| s.portability = v)),
+    ("max-work-group-size", |s, text| count(text, 4096).map(|v| s.limits.max_work_group_size = v)),
+    ("local-memory", |s, text| size(text, 16 << 20).map(|v| s.limits.local_memory = v)),
+    ("constant-memory", |s, text| size(text, 1 << 40).map(|v| s.limits.constant_memory = v)),
+    ("global-memory", |s, text| size(text, 1 << 44).map(|v| s.limits.global_memory = v)),
+    ("max-allocation", |s, text| size(text, 1 << 44).map(|v| s.limits.max_allocation = v)),
+    ("compute-units", |s, text| count(text, 1024).map(|v| s.limits.compute_units = v)),
+    ("sub-buffer-alignment", |s, text| alignment(text).map(|v| s.limits.sub_buffer_alignment = v)),
+];
+
+/// The environment variable that stands for an option: `CLSAN_LOCAL_MEMORY` for `local-memory`.
+pub fn variable(option: &str) -> String {
+    format!("CLSAN_{}", option.to_uppercase().replace('-', "_"))
+}
+
+impl Settings {
+    /// Reads each option's text from `value_of`. One that is absent or empty keeps its default.
+    pub fn read(value_of: impl Fn(&str) -> Option<String>) -> Result<Self, BadSetting> {
+        let mut settings = Self::default();
+        for &(option, set) in OPTIONS {
+            if let Some(value) = value_of(option).filter(|value| !value.trim().is_empty()) {
+                set(&mut settings, value.trim()).map_err(|reason| BadSetting { option, value, reason })?;
+            }
+        }
+        let limits = &mut settings.limits;
+        limits.max_allocation = limits.max_allocation.min(limits.global_memory);
+        Ok(settings)
+    }
+
+    /// The settings of this process, read once. The launcher refuses bad values; without it they draw a warning.
+    pub fn from_env() -> &'static Self {
+        static SETTINGS: OnceLock<Settings> = OnceLock::new();
+        SETTINGS.get_or_init(|| {
+            Self::read(|option| std::env::var(variable(option)).ok()).unwrap_or_else(|bad| {
+                let notice = format!("{}={}: {}; using the defaults", variable(bad.option), bad.value, bad.reason);
+                crate::channel::send(&crate::channel::Message::Notice(notice));
+                Self::default()
+            })
+        })
+    }
+}
+
+fn switch(text: &str) -> Result<bool, String> {
+    match text.to_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" => Ok(true),
+        "0" | "false" | "no" | "off" => Ok(false),
+        _ => Err("expected 1 or 0".into()),
+    }
+}
+
+fn count(text: &str, most: u64) -> Result<u64, String> {
+    text.parse().ok().filter(|n| (1..=most).contains(n)).ok_or(format!("expected a whole number from 1 to {most}"))
+}
+
+/// Splits `48 KiB` into `48` and `kib`.
+fn split_unit(text: &str) -> (&str, String) {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    (number, unit.trim().to_lowercase())
+}
+
+fn size(text: &str, most: u64) -> Result<u64, String> {
+    let (number, unit) = split_unit(text);
+    let shift = match unit.as_str() {
+        "" | "b" => Some(0),
+        "k" | "kb" | "kib" => Some(10),
+        "m" | "mb" | "mib" => Some(20),
+        "g" | "gb" | "gib" => Some(30),
+        _ => None,
+    };
+    let (Some(shift), Ok(number)) = (shift, number.parse::<u64>()) else {
+        return Err("expected a whole number of bytes, or a size such as 48K, 512M or 2G".into());
+    };
+    number.checked_mul(1 << shift).filter(|n| (1..=most).contains(n)).ok_or(format!("expected 1 to {most} bytes"))
+}
+
+fn alignment(text: &str) -> Result<u64, String> {
+    // 128 bytes is the size of `long16`, which OpenCL sets as the least.
+    let bytes = size(text, 4096).ok().filter(|n| n.is_power_of_two() && *n >= 128);
+    bytes.ok_or("expected a power of two from 128 to 4096 bytes".into())
+}
+
+/// Zero means no limit.
+fn duration(text: &str) -> Result<Option<Duration>, String> {
+    let (number, unit) = split_unit(text);
+    let scale = match unit.as_str() {
+        "ms" => Some(0.001),
+        "" | "s" => Some(1.0),
+        "m" | "min" => Some(60.0),
+        "h" => Some(3600.0),
+        _ => None,
+    };
+    let seconds = scale.zip(number.parse::<f64>().ok()).map(|(scale, number)| scale * number).filter(|s| *s < 1e9);
+    let seconds = seconds.ok_or("expected seconds, or a time such as 500ms, 2.5s or 10m")?;
+    Ok(Some(Duration::from_secs_f64(seconds)).filter(|limit| !limit.is_zero()))
+}
