@@ -1,0 +1,152 @@
+//! Where the tools are installed, and which version a file is.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::OLDEST;
+use crate::missing::{Cause, Missing};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Clang,
+    Llvm,
+}
+
+impl Tool {
+    pub fn variable(self) -> &'static str {
+        match self {
+            Self::Clang => "CLSAN_CLANG",
+            Self::Llvm => "CLSAN_LLVM",
+        }
+    }
+
+    /// What follows the tool's own name in a file name, if the file is this tool and not one like `clang-tidy`.
+    fn suffix(self, name: &str) -> Option<&str> {
+        let suffix = name.strip_prefix(if self == Self::Clang { "clang" } else { "libLLVM" })?;
+        let is_version = |part: &str| part.is_empty() || part.starts_with(|c: char| c.is_ascii_digit());
+        let fits = match self {
+            Self::Clang => suffix.is_empty() || suffix.strip_prefix('-').is_some_and(|v| v.parse::<f32>().is_ok()),
+            Self::Llvm => suffix.contains(".so") && suffix.split(['-', '.']).all(|p| p == "so" || is_version(p)),
+        };
+        fits.then_some(suffix)
+    }
+
+    fn version(self, path: &Path) -> Option<u32> {
+        let named = |path: &Path| first_number(self.suffix(path.file_name()?.to_str()?)?);
+        let real = path.canonicalize().ok().filter(|real| real.is_file())?;
+        named(path).or_else(|| named(&real)).or_else(|| (self == Self::Clang).then(|| ask_clang(path))?)
+    }
+}
+
+fn first_number(text: &str) -> Option<u32> {
+    text.split(|c: char| !c.is_ascii_digit()).find(|part| !part.is_empty())?.parse().ok()
+}
+
+fn ask_clang(path: &Path) -> Option<u32> {
+    let output = Command::new(path).arg("--version").env_remove("LD_PRELOAD").stdin(Stdio::null()).output().ok()?;
+    first_number(String::from_utf8_lossy(&output.stdout).split_once("clang version")?.1)
+}
+
+/// The folders to look in, the preferred ones first.
+pub struct Folders(Vec<PathBuf>);
+
+impl Folders {
+    pub fn of_this_machine(tool: Tool) -> Self {
+        let listed = |variable| std::env::split_paths(&std::env::var_os(variable).unwrap_or_default()).collect();
+        let programs: Vec<PathBuf> = listed("PATH");
+        let mut prefixes: Vec<PathBuf> = vec!["/usr".into(), "/usr/local".into()];
+        // Debian has /usr/lib/llvm-19, Fedora /usr/lib64/llvm19, and Gentoo /usr/lib/llvm/19.
+        for (parent, start) in [("/usr/lib", "llvm"), ("/usr/lib64", "llvm"), ("/opt", "llvm"), ("/usr/lib/llvm", "")] {
+            prefixes.extend(entries(Path::new(parent), |name| name.starts_with(start)));
+        }
+        let mut folders = match tool {
+            Tool::Clang => programs.into_iter().chain(prefixes.iter().map(|prefix| prefix.join("bin"))).collect(),
+            Tool::Llvm => {
+                prefixes.extend(programs.iter().filter_map(|folder| Some(folder.parent()?.to_owned())));
+                let mut folders: Vec<PathBuf> = listed("LD_LIBRARY_PATH");
+                folders.push(format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH).into());
+                folders.extend(prefixes.iter().flat_map(|prefix| [prefix.join("lib64"), prefix.join("lib")]));
+                folders
+            }
+        };
+        let mut seen = std::collections::HashSet::new();
+        folders.retain(|folder: &PathBuf| folder.is_absolute() && folder.canonicalize().is_ok_and(|f| seen.insert(f)));
+        Self(folders)
+    }
+
+    fn installed(&self, tool: Tool) -> Vec<(u32, PathBuf)> {
+        let paths = self.0.iter().flat_map(|folder| entries(folder, |name| tool.suffix(name).is_some()));
+        paths.filter_map(|path| Some((tool.version(&path)?, path))).collect()
+    }
+}
+
+fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let all = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = all.filter(|e| e.file_name().to_str().is_some_and(&wanted)).map(|e| e.path()).collect();
+    paths.sort();
+    paths
+}
+
+pub fn find(tool: Tool, wish: Option<&OsStr>, folders: &Folders) -> Result<(u32, PathBuf), Missing> {
+    let found = match wish.map(|wish| (wish, wish.to_string_lossy().trim().parse::<u32>())) {
+        // `max_by_key` takes the last of equals, so reversing keeps the preferred folder.
+        None => folders.installed(tool).into_iter().rev().max_by_key(|found| found.0).ok_or(Cause::NotInstalled),
+        Some((_, Ok(major))) => {
+            folders.installed(tool).into_iter().find(|found| found.0 == major).ok_or(Cause::NoSuchVersion(major))
+        }
+        Some((path, Err(_))) => at_path(tool, Path::new(path), folders),
+    };
+    let recent = |(major, path)| if major < OLDEST { Err(Cause::TooOld(major, path)) } else { Ok((major, path)) };
+    found.and_then(recent).map_err(|cause| Missing { tool, cause })
+}
+
+fn at_path(tool: Tool, path: &Path, folders: &Folders) -> Result<(u32, PathBuf), Cause> {
+    let in_folders = folders.0.iter().filter(|_| path.components().count() == 1).map(|folder| folder.join(path));
+    let file = in_folders.chain(std::path::absolute(path)).find(|candidate| candidate.is_file());
+    let file = file.ok_or_else(|| Cause::NoSuchFile(path.into()))?;
+    Ok((tool.version(&file).ok_or_else(|| Cause::Unrecognised(file.clone()))?, file))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn choose(tool: Tool, wish: Option<&str>, files: &[&str]) -> Result<(u32, String), String> {
+        let folder = tempfile::tempdir().unwrap();
+        files.iter().for_each(|name| std::fs::write(folder.path().join(name), "").unwrap());
+        match find(tool, wish.map(OsStr::new), &Folders(vec![folder.path().into()])) {
+            Ok((major, path)) => Ok((major, path.file_name().unwrap().to_str().unwrap().into())),
+            Err(missing) => Err(missing.to_string()),
+        }
+    }
+
+    #[test]
+    fn takes_the_newest_and_ignores_lookalikes() {
+        let files = ["clang-15", "clang-19", "clang-tidy-22", "clang++-22", "clangd-22", "clang-9"];
+        assert_eq!(choose(Tool::Clang, None, &files), Ok((19, "clang-19".into())));
+        let files = ["libLLVM-15.so.1", "libLLVM.so.19.1", "libLLVMSPIRVLib.so.22", "libLLVM.so.23.1-rust-1.99"];
+        assert_eq!(choose(Tool::Llvm, None, &files), Ok((19, "libLLVM.so.19.1".into())));
+    }
+
+    #[test]
+    fn a_wish_is_a_version_or_a_name() {
+        for wish in ["16", "clang-16"] {
+            assert_eq!(choose(Tool::Clang, Some(wish), &["clang-16", "clang-19"]), Ok((16, "clang-16".into())));
+        }
+    }
+
+    #[test]
+    fn failures_name_the_cause() {
+        for (wish, files, cause) in [
+            (None, &[][..], "no clang was found"),
+            (None, &["clang-14"], "is version 14"),
+            (Some("17"), &["clang-19"], "CLSAN_CLANG asks for version 17"),
+            (Some("/no/such/clang"), &["clang-19"], "/no/such/clang, which is not a file"),
+            (Some("notes"), &["notes"], "is not clang"),
+        ] {
+            let message = choose(Tool::Clang, wish, files).unwrap_err();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}
