@@ -1,16 +1,8 @@
 //! Images and samplers as kernels see them.
 
-use crate::Region;
+pub use clsan_ir::ImageKind;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ImageKind {
-    Image1d,
-    Image1dBuffer,
-    Image1dArray,
-    Image2d,
-    Image2dArray,
-    Image3d,
-}
+use crate::Region;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Addressing {

@@ -1,0 +1,5 @@
+//! OpenCL C to clsan's IR.
+
+#![forbid(unsafe_code)]
+
+pub mod builtins;

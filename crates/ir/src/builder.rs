@@ -1,0 +1,226 @@
+//! Appends instructions to a block, folding what is constant.
+
+use smallvec::smallvec;
+
+use crate::fold::fold;
+use crate::{
+    Access, Binary, BlockId, Cast, Compare, Constant, Function, Inst, Op, PlaceId, Query, Terminator, Type, Unary,
+    Value, Values,
+};
+
+pub struct Builder<'a> {
+    pub function: &'a mut Function,
+    pub block: BlockId,
+    /// The place that new instructions get.
+    pub place: PlaceId,
+}
+
+macro_rules! binary_methods {
+    ($($method:ident => $op:ident,)*) => {
+        $(pub fn $method(&mut self, a: Value, b: Value) -> Value {
+            self.binary(Binary::$op, a, b)
+        })*
+    };
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(function: &'a mut Function, block: BlockId) -> Self {
+        Self { function, block, place: PlaceId::default() }
+    }
+
+    /// Empties the block and returns its instructions, so that a pass can put back what it wants.
+    pub fn take(&mut self, block: BlockId) -> Vec<Inst> {
+        self.block = block;
+        std::mem::take(&mut self.function.block_mut(block).insts)
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.function.ty(value)
+    }
+
+    /// The bits of a constant number.
+    pub fn bits(&self, value: Value) -> Option<u64> {
+        self.function.bits(value)
+    }
+
+    /// The constant with the low bits of `bits`.
+    pub fn int(&mut self, ty: Type, bits: u64) -> Value {
+        self.function.add_bits(ty, bits)
+    }
+
+    pub fn i64(&mut self, bits: u64) -> Value {
+        self.int(Type::I64, bits)
+    }
+
+    pub fn bool(&mut self, holds: bool) -> Value {
+        self.int(Type::I1, holds.into())
+    }
+
+    pub fn float(&mut self, ty: Type, number: f64) -> Value {
+        self.int(ty, if ty == Type::F32 { (number as f32).to_bits().into() } else { number.to_bits() })
+    }
+
+    /// A lane that holds no value.
+    pub fn spare(&mut self, ty: Type) -> Value {
+        self.function.add_constant(ty, Constant::Unwritten(None))
+    }
+
+    pub fn push(&mut self, inst: Inst) {
+        self.function.block_mut(self.block).insts.push(inst);
+    }
+
+    pub fn emit(&mut self, op: Op, args: &[Value], results: &[Type]) -> Values {
+        if let [ty] = results
+            && let Some(value) = fold(self.function, &op, args, *ty)
+        {
+            return smallvec![value];
+        }
+        let results: Values = results.iter().map(|&ty| self.function.add_value(ty)).collect();
+        self.push(Inst { op, args: args.into(), results: results.clone(), place: self.place });
+        results
+    }
+
+    /// Emits an instruction with one result.
+    pub fn value(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
+        self.emit(op, args, &[ty])[0]
+    }
+
+    /// Emits an instruction with no result.
+    pub fn effect(&mut self, op: Op, args: &[Value]) {
+        self.emit(op, args, &[]);
+    }
+
+    /// The value that `inst` is known to give, if there is no need to run it.
+    pub fn folded(&mut self, inst: &Inst) -> Option<Value> {
+        let [result] = inst.results[..] else { return None };
+        let ty = self.ty(result);
+        fold(self.function, &inst.op, &inst.args, ty)
+    }
+
+    pub fn end(&mut self, end: Terminator) {
+        let block = self.function.block_mut(self.block);
+        (block.end, block.end_place) = (end, self.place);
+    }
+
+    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        self.value(Op::Binary(op), &[a, b], self.ty(a))
+    }
+
+    binary_methods! {
+        add => Add,
+        sub => Sub,
+        mul => Mul,
+        and => And,
+        or => Or,
+        xor => Xor,
+    }
+
+    /// A binary operation whose second operand is a constant.
+    pub fn with(&mut self, op: Binary, a: Value, bits: u64) -> Value {
+        let b = self.int(self.ty(a), bits);
+        self.binary(op, a, b)
+    }
+
+    pub fn not(&mut self, a: Value) -> Value {
+        self.with(Binary::Xor, a, u64::MAX)
+    }
+
+    pub fn unary(&mut self, op: Unary, a: Value) -> Value {
+        self.value(Op::Unary(op), &[a], self.ty(a))
+    }
+
+    pub fn compare(&mut self, op: Compare, a: Value, b: Value) -> Value {
+        self.value(Op::Compare(op), &[a, b], Type::I1)
+    }
+
+    /// A comparison whose second operand is a constant.
+    pub fn compare_with(&mut self, op: Compare, a: Value, bits: u64) -> Value {
+        let b = self.int(self.ty(a), bits);
+        self.compare(op, a, b)
+    }
+
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.value(Op::Select, &[condition, if_true, if_false], self.ty(if_true))
+    }
+
+    pub fn cast(&mut self, op: Cast, a: Value, ty: Type) -> Value {
+        self.value(Op::Cast(op), &[a], ty)
+    }
+
+    /// The same bits as another type of the same width.
+    pub fn reinterpret(&mut self, a: Value, ty: Type) -> Value {
+        self.cast(Cast::Bits, a, ty)
+    }
+
+    /// Truncates or extends an integer.
+    pub fn resize(&mut self, a: Value, ty: Type, signed: bool) -> Value {
+        let extend = if signed { Cast::SExt } else { Cast::ZExt };
+        self.cast(if ty.bits() < self.ty(a).bits() { Cast::Trunc } else { extend }, a, ty)
+    }
+
+    /// The bits of any value, zero-extended to an `i64`.
+    pub fn to_word(&mut self, a: Value) -> Value {
+        let int = self.reinterpret(a, self.ty(a).as_int());
+        self.resize(int, Type::I64, false)
+    }
+
+    /// Undoes [`Self::to_word`].
+    pub fn word_as(&mut self, word: Value, ty: Type) -> Value {
+        let int = self.resize(word, ty.as_int(), false);
+        self.reinterpret(int, ty)
+    }
+
+    /// Regroups the bits of `lanes`, in little-endian order, into lanes of type `ty`.
+    pub fn regroup(&mut self, lanes: &[Value], ty: Type) -> Vec<Value> {
+        let Some(from) = lanes.first().map(|&lane| self.ty(lane)) else { return Vec::new() };
+        if from.bits() == ty.bits() {
+            return lanes.iter().map(|&lane| self.reinterpret(lane, ty)).collect();
+        }
+        let ints: Vec<Value> = lanes.iter().map(|&lane| self.reinterpret(lane, from.as_int())).collect();
+        let mut regrouped = Vec::new();
+        if from.bits() > ty.bits() {
+            for (int, shift) in
+                ints.iter().flat_map(|&int| (0..from.bits()).step_by(ty.bits() as usize).map(move |shift| (int, shift)))
+            {
+                let part = self.with(Binary::LShr, int, shift.into());
+                regrouped.push(self.word_as(part, ty));
+            }
+            return regrouped;
+        }
+        for parts in ints.chunks((ty.bits() / from.bits()) as usize) {
+            let mut whole = self.int(ty.as_int(), 0);
+            for (index, &part) in parts.iter().enumerate() {
+                let part = self.resize(part, ty.as_int(), false);
+                let part = self.with(Binary::Shl, part, index as u64 * u64::from(from.bits()));
+                whole = self.or(whole, part);
+            }
+            regrouped.push(self.reinterpret(whole, ty));
+        }
+        regrouped
+    }
+
+    pub fn offset(&mut self, pointer: Value, bytes: Value) -> Value {
+        self.value(Op::Offset, &[pointer, bytes], self.ty(pointer))
+    }
+
+    pub fn offset_by(&mut self, pointer: Value, bytes: u64) -> Value {
+        let bytes = self.i64(bytes);
+        self.offset(pointer, bytes)
+    }
+
+    pub fn query(&mut self, query: Query, dimension: u8) -> Value {
+        self.value(Op::Query(query, dimension), &[], Type::I64)
+    }
+
+    pub fn routine(&mut self, name: &str, args: &[Value], ty: Type) -> Value {
+        self.value(Op::Routine(name.into()), args, ty)
+    }
+
+    pub fn load(&mut self, access: Access, pointer: Value, ty: Type, lanes: usize) -> Values {
+        self.emit(Op::Load(access), &[pointer], &vec![ty; lanes])
+    }
+
+    pub fn store(&mut self, access: Access, pointer: Value, lanes: &[Value]) {
+        self.effect(Op::Store(access), &[&[pointer], lanes].concat());
+    }
+}

@@ -1,0 +1,90 @@
+//! Results that are known without running an instruction.
+
+use crate::{Binary, Cast, Compare, Constant, Function, Op, Type, Value};
+
+/// The value of `op`, if it is a constant or one of its arguments. Never folds a mistake away.
+pub fn fold(function: &mut Function, op: &Op, args: &[Value], ty: Type) -> Option<Value> {
+    match (op, args) {
+        (&Op::Binary(op), &[a, b]) => match (function.bits(a), function.bits(b)) {
+            (Some(a), Some(b)) => binary(op, ty, a, b).map(|bits| function.add_bits(ty, bits)),
+            (None, Some(bits)) => with_constant(op, ty, a, b, bits),
+            (Some(bits), None) if commutes(op) => with_constant(op, ty, b, a, bits),
+            _ => (a == b && matches!(op, Binary::And | Binary::Or)).then_some(a),
+        },
+        (&Op::Compare(op), &[a, b]) => {
+            if op == Compare::Ne && function.ty(a) == Type::I1 && function.bits(b) == Some(0) {
+                return Some(a);
+            }
+            let holds = compare(op, function.ty(a), function.bits(a)?, function.bits(b)?)?;
+            Some(function.add_bits(ty, holds.into()))
+        }
+        (&Op::Cast(op), &[a]) => {
+            if function.ty(a) == ty {
+                return Some(a);
+            }
+            let constant = match (op, function.constant(a)?) {
+                (Cast::Trunc | Cast::ZExt | Cast::Bits, Constant::Bits(bits)) => Constant::Bits(bits & ty.mask()),
+                (Cast::SExt, Constant::Bits(bits)) => Constant::Bits(function.ty(a).signed(bits) as u64 & ty.mask()),
+                (Cast::Bits, address @ Constant::Address(_)) if ty.is_pointer() => address,
+                _ => return None,
+            };
+            Some(function.add_constant(ty, constant))
+        }
+        (Op::Select, &[condition, a, b]) => match (function.bits(condition), function.bits(a), function.bits(b)) {
+            (Some(condition), ..) => Some(if condition != 0 { a } else { b }),
+            (_, Some(1), Some(0)) if ty == Type::I1 => Some(condition),
+            _ => (a == b).then_some(a),
+        },
+        (Op::Offset, &[pointer, bytes]) => (function.bits(bytes) == Some(0)).then_some(pointer),
+        _ => None,
+    }
+}
+
+fn commutes(op: Binary) -> bool {
+    matches!(op, Binary::Add | Binary::Mul | Binary::And | Binary::Or | Binary::Xor)
+}
+
+fn with_constant(op: Binary, ty: Type, value: Value, constant: Value, bits: u64) -> Option<Value> {
+    use Binary::*;
+    match op {
+        Add | Sub | Or | Xor | Shl | LShr | AShr | USubSat if bits == 0 => Some(value),
+        Mul if bits == 1 => Some(value),
+        And if bits == ty.mask() => Some(value),
+        Mul | And if bits == 0 => Some(constant),
+        Or if bits == ty.mask() => Some(constant),
+        _ => None,
+    }
+}
+
+fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
+    let count = b % u64::from(ty.bits());
+    Some(match op {
+        Binary::Add => a.wrapping_add(b),
+        Binary::Sub => a.wrapping_sub(b),
+        Binary::Mul => a.wrapping_mul(b),
+        Binary::UDiv => a.checked_div(b)?,
+        Binary::URem => a.checked_rem(b)?,
+        Binary::SDiv if ty.signed(b) > 0 => (ty.signed(a) / ty.signed(b)) as u64,
+        Binary::SRem if ty.signed(b) > 0 => (ty.signed(a) % ty.signed(b)) as u64,
+        Binary::And => a & b,
+        Binary::Or => a | b,
+        Binary::Xor => a ^ b,
+        Binary::Shl => a << count,
+        Binary::LShr => a >> count,
+        Binary::AShr => (ty.signed(a) >> count) as u64,
+        Binary::USubSat => a.saturating_sub(b),
+        _ => return None,
+    })
+}
+
+fn compare(op: Compare, ty: Type, a: u64, b: u64) -> Option<bool> {
+    Some(match op {
+        Compare::Eq => a == b,
+        Compare::Ne => a != b,
+        Compare::SLt => ty.signed(a) < ty.signed(b),
+        Compare::SLe => ty.signed(a) <= ty.signed(b),
+        Compare::ULt => a < b,
+        Compare::ULe => a <= b,
+        _ => return None,
+    })
+}

@@ -1,0 +1,87 @@
+//! The shape of a function's control flow.
+
+use crate::{BlockId, Function};
+
+/// The blocks that can be reached from `start`, each before its successors except along loops.
+pub fn reverse_postorder(function: &Function, start: BlockId) -> Vec<BlockId> {
+    let mut seen = vec![false; function.blocks.len()];
+    let mut order = Vec::new();
+    let mut stack = vec![(start, 0)];
+    seen[start.index()] = true;
+    while let Some((block, next)) = stack.pop() {
+        // Last edge first, so that the order follows the source.
+        let Some(edge) = function.block(block).end.edges().iter().rev().nth(next) else {
+            order.push(block);
+            continue;
+        };
+        stack.push((block, next + 1));
+        if !std::mem::replace(&mut seen[edge.target.index()], true) {
+            stack.push((edge.target, 0));
+        }
+    }
+    order.reverse();
+    order
+}
+
+/// Order, predecessors and dominators of the reachable blocks.
+pub struct Graph {
+    pub order: Vec<BlockId>,
+    /// One entry for each edge into the block.
+    pub predecessors: Vec<Vec<BlockId>>,
+    position: Vec<usize>,
+    dominator: Vec<BlockId>,
+}
+
+impl Graph {
+    /// Uses the iteration of Cooper, Harvey and Kennedy.
+    pub fn new(function: &Function) -> Self {
+        let order = reverse_postorder(function, BlockId::ENTRY);
+        let count = function.blocks.len();
+        let (mut predecessors, mut position) = (vec![Vec::new(); count], vec![usize::MAX; count]);
+        for (index, &block) in order.iter().enumerate() {
+            position[block.index()] = index;
+            for edge in function.block(block).end.edges() {
+                predecessors[edge.target.index()].push(block);
+            }
+        }
+        let mut graph = Self { order, predecessors, position, dominator: vec![BlockId::ENTRY; count] };
+        let (mut first_round, mut changed) = (true, true);
+        while std::mem::take(&mut changed) {
+            for index in 1..graph.order.len() {
+                let block = graph.order[index];
+                let known = graph.predecessors[block.index()].iter().copied();
+                let known = known.filter(|from| !first_round || graph.position[from.index()] < index);
+                let dominator = known.reduce(|a, b| graph.common_dominator(a, b)).unwrap_or(BlockId::ENTRY);
+                changed |= std::mem::replace(&mut graph.dominator[block.index()], dominator) != dominator;
+            }
+            changed |= std::mem::take(&mut first_round);
+        }
+        graph
+    }
+
+    fn common_dominator(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
+        while a != b {
+            let later = if self.position[a.index()] > self.position[b.index()] { &mut a } else { &mut b };
+            *later = self.dominator[later.index()];
+        }
+        a
+    }
+
+    /// The immediate dominator; the entry is its own.
+    pub fn dominator(&self, block: BlockId) -> BlockId {
+        self.dominator[block.index()]
+    }
+
+    pub fn dominates(&self, a: BlockId, b: BlockId) -> bool {
+        self.common_dominator(a, b) == a
+    }
+
+    pub fn is_reachable(&self, block: BlockId) -> bool {
+        self.position[block.index()] != usize::MAX
+    }
+
+    /// Every cycle has such an edge.
+    pub fn is_back_edge(&self, from: BlockId, to: BlockId) -> bool {
+        self.position[to.index()] <= self.position[from.index()]
+    }
+}

@@ -1,0 +1,58 @@
+//! What a host program can know about a kernel.
+
+use std::sync::Arc;
+
+use clsan_report::{Layout, Location};
+
+use crate::Space;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageKind {
+    Image1d,
+    Image1dBuffer,
+    Image1dArray,
+    Image2d,
+    Image2dArray,
+    Image3d,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageAccess {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParameterKind {
+    Value { size: u64 },
+    Pointer(Space),
+    Image { kind: ImageKind, depth: bool, access: ImageAccess },
+    Sampler,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: String,
+    /// As `clGetKernelArgInfo` spells it, such as `float4*`.
+    pub type_name: String,
+    pub kind: ParameterKind,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+    /// The type of a value, or the type that a pointer points to.
+    pub layout: Option<Arc<Layout>>,
+    pub location: Location,
+}
+
+#[derive(Clone, Debug)]
+pub struct KernelInfo {
+    pub name: String,
+    pub location: Location,
+    pub parameters: Vec<Parameter>,
+    /// As `CL_KERNEL_ATTRIBUTES` spells them.
+    pub attributes: String,
+    pub required_group_size: Option<[u64; 3]>,
+    /// Whether the group size must divide the global size.
+    pub uniform_groups: bool,
+}

@@ -1,0 +1,381 @@
+//! What instructions do. Each variant's comment gives its arguments, then `->` and its results.
+
+use std::sync::Arc;
+
+use crate::abi::Hook;
+use crate::{FunctionId, MemberId, index_type, named_enum};
+
+/// The numbers that OpenCL C gives to fence flags, orders and scopes. Instructions take them as `i32` arguments.
+pub mod memory_model {
+    pub const FENCE_LOCAL: u64 = 1;
+    pub const FENCE_GLOBAL: u64 = 2;
+    pub const FENCE_IMAGE: u64 = 4;
+
+    pub const RELAXED: u64 = 0;
+    pub const ACQUIRE: u64 = 2;
+    pub const RELEASE: u64 = 3;
+    pub const ACQ_REL: u64 = 4;
+    pub const SEQ_CST: u64 = 5;
+
+    pub const SCOPE_WORK_ITEM: u64 = 0;
+    pub const SCOPE_WORK_GROUP: u64 = 1;
+    pub const SCOPE_DEVICE: u64 = 2;
+    pub const SCOPE_ALL_DEVICES: u64 = 3;
+    pub const SCOPE_SUB_GROUP: u64 = 4;
+}
+
+named_enum! {
+    /// Shift counts are taken modulo the width.
+    Binary {
+        Add = "add",
+        Sub = "sub",
+        Mul = "mul",
+        SMulHi = "smulhi",
+        UMulHi = "umulhi",
+        /// `mul`, whose operands should fit in 24 bits.
+        SMul24 = "smul24",
+        UMul24 = "umul24",
+        SDiv = "sdiv",
+        UDiv = "udiv",
+        SRem = "srem",
+        URem = "urem",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        Shl = "shl",
+        LShr = "lshr",
+        AShr = "ashr",
+        SMin = "smin",
+        SMax = "smax",
+        UMin = "umin",
+        UMax = "umax",
+        SAddSat = "saddsat",
+        UAddSat = "uaddsat",
+        SSubSat = "ssubsat",
+        USubSat = "usubsat",
+        FAdd = "fadd",
+        FSub = "fsub",
+        FMul = "fmul",
+        FDiv = "fdiv",
+        /// Gives the other operand when one is a NaN.
+        FMin = "fmin",
+        FMax = "fmax",
+        CopySign = "copysign",
+    }
+}
+
+impl Binary {
+    pub fn is_division(self) -> bool {
+        matches!(self, Self::SDiv | Self::UDiv | Self::SRem | Self::URem)
+    }
+}
+
+named_enum! {
+    /// Counts of zeros give the width for 0.
+    Unary {
+        Clz = "clz",
+        Ctz = "ctz",
+        Popcount = "popcount",
+        FNeg = "fneg",
+        FAbs = "fabs",
+        Sqrt = "sqrt",
+        Floor = "floor",
+        Ceil = "ceil",
+        FTrunc = "ftrunc",
+        Rint = "rint",
+    }
+}
+
+named_enum! {
+    /// Of the float comparisons, only `FNe` and `FUnordered` hold when an operand is a NaN.
+    Compare {
+        Eq = "eq",
+        Ne = "ne",
+        SLt = "slt",
+        SLe = "sle",
+        ULt = "ult",
+        ULe = "ule",
+        FEq = "feq",
+        FNe = "fne",
+        FLt = "flt",
+        FLe = "fle",
+        FUnordered = "funordered",
+    }
+}
+
+named_enum! {
+    Cast {
+        Trunc = "trunc",
+        ZExt = "zext",
+        SExt = "sext",
+        /// Between `f32` and `f64`, to nearest even.
+        Float = "float",
+        /// Toward zero. Saturates, but a NaN or a value out of range is the kernel's mistake.
+        FloatToSigned = "ftos",
+        FloatToUnsigned = "ftou",
+        /// Toward zero and saturating, with 0 for a NaN.
+        FloatToSignedSat = "ftossat",
+        FloatToUnsignedSat = "ftousat",
+        SignedToFloat = "stof",
+        UnsignedToFloat = "utof",
+        /// The same bits in another type of the same width, pointers included.
+        Bits = "bits",
+    }
+}
+
+named_enum! {
+    /// Facts about the running work-item, all `i64`.
+    Query {
+        LocalId = "local_id",
+        LocalLinearId = "local_linear_id",
+        GlobalId = "global_id",
+        GroupId = "group_id",
+        LocalSize = "local_size",
+        EnqueuedLocalSize = "enqueued_local_size",
+        GlobalSize = "global_size",
+        GlobalOffset = "global_offset",
+        GroupCount = "group_count",
+        Dimensions = "dimensions",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// The alignment that the source promises, or 0 for an access that needs no checks (any more).
+    pub align: u32,
+    /// How far the address lies past the aligned one: the lanes skipped by an access to part of a vector.
+    pub lead: u32,
+    pub volatile: bool,
+}
+
+impl Access {
+    pub const RAW: Self = Self::aligned(0);
+
+    pub const fn aligned(align: u32) -> Self {
+        Self { align, lead: 0, volatile: false }
+    }
+
+    pub fn is_raw(self) -> bool {
+        self.align == 0
+    }
+}
+
+named_enum! {
+    AtomicOp {
+        /// No operand.
+        Load = "load",
+        /// No result.
+        Store = "store",
+        Exchange = "exchange",
+        /// Two operands: the expected value and the new one.
+        CompareExchange = "compare_exchange",
+        Add = "add",
+        Sub = "sub",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        SMin = "smin",
+        SMax = "smax",
+        UMin = "umin",
+        UMax = "umax",
+        /// The only ones on floats; the others take integers.
+        FAdd = "fadd",
+        FMin = "fmin",
+        FMax = "fmax",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Atomic {
+    pub op: AtomicOp,
+    /// An OpenCL 1.x function, which has no order of its own: it is relaxed, at device scope.
+    pub legacy: bool,
+}
+
+named_enum! {
+    Level {
+        WorkGroup = "work_group",
+        SubGroup = "sub_group",
+    }
+}
+
+named_enum! {
+    /// A float operation on an `i16` works on halves.
+    Combine {
+        Add = "add",
+        Mul = "mul",
+        SMin = "smin",
+        SMax = "smax",
+        UMin = "umin",
+        UMax = "umax",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        FAdd = "fadd",
+        FMul = "fmul",
+        FMin = "fmin",
+        FMax = "fmax",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Collective {
+    Reduce(Combine),
+    InclusiveScan(Combine),
+    ExclusiveScan(Combine),
+    /// Each work-item gets the value of the one whose linear id in the group or sub-group is its `index`.
+    Shuffle,
+}
+
+/// A point where the work-items of a group or sub-group meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sync {
+    /// `flags, scope`
+    Barrier(Level),
+    /// `value, index: i64 -> value`
+    Collective(Level, Collective),
+    /// `target, source, count, target_stride, source_stride, event -> event`, all `i64` but the pointers, and
+    /// counted in elements.
+    AsyncCopy { element_size: u32 },
+    /// `count: i32, events`
+    WaitEvents,
+}
+
+named_enum! {
+    /// The family of an image function. Halves travel as floats.
+    Texel {
+        Float = "float",
+        Half = "half",
+        Signed = "signed",
+        Unsigned = "unsigned",
+    }
+}
+
+named_enum! {
+    ImageQuery {
+        Width = "width",
+        Height = "height",
+        Depth = "depth",
+        ArraySize = "array_size",
+        ChannelOrder = "channel_order",
+        ChannelType = "channel_type",
+    }
+}
+
+/// Work that the executor does for a kernel. Images and samplers are `i64` handles.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Service {
+    /// `image, sampler, x, y, z -> r, g, b, a`. The sampler is its `CLK_` bits or [`Service::NO_SAMPLER`].
+    /// Coordinates are all `i32` or all `f32`, and 0 where the image has none.
+    ReadImage(Texel),
+    /// `image, x, y, z, r, g, b, a`
+    WriteImage(Texel),
+    /// `image -> i64`
+    ImageInfo(ImageQuery),
+    /// `format, lanes... -> i32`, with the number of lanes in each printed argument.
+    Print(Arc<[u8]>),
+    /// `pointer -> i32`: the number of the [`crate::Space`] that it points into.
+    SpaceOf,
+    /// `-> anything`: stops the launch, naming what clsan cannot run.
+    Unsupported(Arc<str>),
+    /// Stops the launch: the kernel reached a trap, or a point that it promised never to reach.
+    Trap(Arc<str>),
+}
+
+impl Service {
+    pub const NO_SAMPLER: u64 = u64::MAX;
+}
+
+index_type! {
+    /// A checked place in a kernel. The passes keep the table.
+    SiteId
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// `a, b -> value`
+    Binary(Binary),
+    /// `a -> value`
+    Unary(Unary),
+    /// `a, b -> i1`
+    Compare(Compare),
+    /// `a -> value`
+    Cast(Cast),
+    /// `a, b, c -> a * b + c`. Rounds once if `fused`, else as is fastest.
+    MulAdd {
+        fused: bool,
+    },
+    /// `condition, if_true, if_false -> value`
+    Select,
+    /// `pointer, bytes: i64 -> pointer`
+    Offset,
+    /// `arguments... -> value`: a pure function that the executor supplies under this name.
+    Routine(Arc<str>),
+    /// `-> i64`, along a dimension below 3.
+    Query(Query, u8),
+    /// `pointer -> pointer`: from here on, the pointer belongs to this array inside a struct.
+    Member(MemberId),
+    /// `variable`: its lifetime starts, and it holds no value.
+    Begin,
+    /// `pointer -> lanes...`, all of one type and side by side.
+    Load(Access),
+    /// `pointer, lanes...`
+    Store(Access),
+    /// `target, source, bytes: i64`. The ranges may overlap.
+    Copy(Access),
+    /// `target, byte: i8, bytes: i64`
+    Fill(Access),
+    /// `pointer, order, scope, operands... -> old value`
+    Atomic(Atomic),
+    /// `flags, order, scope`. The fences of OpenCL 1.x have device scope.
+    Fence,
+    Sync(Sync),
+    Service(Service),
+    /// `arguments... -> results...`
+    Call(FunctionId),
+
+    // Only the passes make the rest.
+    /// `-> value`: reads a register that is about to be put in SSA form.
+    Get(u32),
+    /// `value`: writes such a register.
+    Set(u32),
+    /// `pointer, object, base, member_start, member_tag, bytes, poisoned -> pointer, shadow`: judges the access
+    /// that follows, and gives the addresses that it and its written-state should really use.
+    Guard(SiteId),
+    /// `arguments: i64... -> up to two i64`: calls the executor.
+    Hook(Hook),
+    /// `condition, defaults..., arguments... -> results...`: likewise, or gives the defaults, one for each result.
+    HookIf(Hook),
+    /// `condition`: gives up the launch unless it holds.
+    Require,
+    /// `-> pointer` to the [`crate::abi::Context`].
+    Context,
+    /// `-> pointer` to the work-item's private memory.
+    Frame,
+    /// `pointer -> value`: loads what cannot change while the group runs.
+    Peek,
+}
+
+impl Op {
+    /// Whether the results depend on the arguments and the work-item alone, and nothing else happens.
+    pub fn is_pure(&self) -> bool {
+        match self {
+            // Their mistakes count even when the result is not used.
+            Self::Binary(op) => !op.is_division() && !matches!(op, Binary::SMul24 | Binary::UMul24),
+            Self::Unary(_) | Self::Compare(_) | Self::Cast(_) | Self::MulAdd { .. } | Self::Select | Self::Offset => {
+                true
+            }
+            Self::Routine(_) | Self::Query(..) | Self::Member(_) | Self::Context | Self::Frame | Self::Peek => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the instruction may go when its results are unused.
+    pub fn is_removable(&self) -> bool {
+        match self {
+            Self::Load(access) => access.is_raw(),
+            Self::Hook(Hook::Locate) | Self::Service(Service::ImageInfo(_)) => true,
+            _ => self.is_pure(),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The text form of the IR, for file tests and for people.

@@ -1,0 +1,93 @@
+//! Checks the rules that passes and back ends rely on.
+
+use crate::graph::Graph;
+use crate::{BlockId, Cast, Function, Inst, Op, Terminator, Type, Value};
+
+/// Every value is defined once and before its uses, and arguments have the types their instructions take.
+pub fn verify(function: &Function) -> Result<(), String> {
+    let fail = |block: BlockId, what: String| Err(format!("in `{}`, block {}: {what}", function.name, block.0));
+    let graph = Graph::new(function);
+    if !graph.predecessors[0].is_empty() {
+        return fail(BlockId::ENTRY, "the entry has a predecessor".into());
+    }
+    let types = |values: &[Value]| values.iter().map(|&value| function.ty(value)).collect::<Vec<_>>();
+    let mut home = vec![None; function.value_count()];
+    for &id in &graph.order {
+        let block = function.block(id);
+        let steps = block.insts.iter().map(|inst| (inst.args.to_vec(), &inst.results[..]));
+        let steps = [(Vec::new(), &block.params[..])].into_iter().chain(steps);
+        for (uses, definitions) in steps.chain([(block.end.uses().collect(), &[][..])]) {
+            for value in uses.into_iter().filter(|&value| function.constant(value).is_none()) {
+                if !home[value.index()].is_some_and(|home| graph.dominates(home, id)) {
+                    return fail(id, format!("value {} is used where it is not defined", value.0));
+                }
+            }
+            if let Some(value) = definitions.iter().find(|value| home[value.index()].replace(id).is_some()) {
+                return fail(id, format!("value {} is defined twice", value.0));
+            }
+        }
+        if let Some(inst) = block.insts.iter().find(|inst| !fits(inst, &types(&inst.args), &types(&inst.results))) {
+            return fail(id, format!("{:?} from {:?} to {:?}", inst.op, types(&inst.args), types(&inst.results)));
+        }
+        for edge in block.end.edges() {
+            if types(&edge.args) != types(&function.block(edge.target).params) {
+                return fail(id, format!("the edge to block {} has the wrong arguments", edge.target.0));
+            }
+        }
+        let ends_well = match &block.end {
+            Terminator::Jump(_) => true,
+            Terminator::Branch(condition, _) => function.ty(*condition) == Type::I1,
+            Terminator::Switch(value, cases, edges) => function.ty(*value).is_int() && cases.len() + 1 == edges.len(),
+            Terminator::Return(values) => types(values) == function.results,
+        };
+        if !ends_well {
+            return fail(id, "the terminator has the wrong operands".into());
+        }
+    }
+    Ok(())
+}
+
+fn fits(inst: &Inst, args: &[Type], results: &[Type]) -> bool {
+    use Type::{I1, I8, I32, I64, Ptr};
+    let alike = |lanes: &[Type]| !lanes.is_empty() && lanes.iter().all(|&lane| lane == lanes[0] && lane != I1);
+    match (&inst.op, args, results) {
+        (Op::Binary(_), [a, b], [result]) => a == b && a == result && !a.is_pointer(),
+        (Op::Unary(_), [a], [result]) => a == result,
+        (Op::Compare(_), [a, b], [I1]) => a == b,
+        (&Op::Cast(cast), &[from], &[to]) => cast_fits(cast, from, to),
+        (Op::MulAdd { .. }, [a, b, c], [result]) => a.is_float() && alike(&[*a, *b, *c, *result]),
+        (Op::Select, [I1, a, b], [result]) => a == b && a == result,
+        (Op::Offset, [pointer @ Ptr(_), I64], [result]) | (Op::Member(_), [pointer @ Ptr(_)], [result]) => {
+            pointer == result
+        }
+        (Op::Load(_), [Ptr(_)], lanes) | (Op::Store(_), [Ptr(_), lanes @ ..], []) => alike(lanes),
+        (Op::Query(_, 0..3), [], [I64])
+        | (Op::Routine(_) | Op::Get(_), _, [_])
+        | (Op::Begin, [Ptr(_)], [])
+        | (Op::Copy(_), [Ptr(_), Ptr(_), I64], [])
+        | (Op::Fill(_), [Ptr(_), I8, I64], [])
+        | (Op::Atomic(_), [Ptr(_), I32, I32, ..], [] | [_])
+        | (Op::Fence, [I32, I32, I32], [])
+        | (Op::Guard(_), [Ptr(_), Ptr(_), I64, I64, I64, I64, I1], [Ptr(_), Ptr(_)])
+        | (Op::Set(_), [_], [])
+        | (Op::Require, [I1], [])
+        | (Op::Context | Op::Frame, [], [Ptr(_)])
+        | (Op::Peek, [Ptr(_)], [_])
+        | (Op::Sync(_) | Op::Service(_) | Op::Call(_), ..) => true,
+        (Op::Hook(_), words, _) | (Op::HookIf(_), [I1, words @ ..], _) => {
+            results.len() <= 2 && words.iter().chain(results).all(|&ty| ty == I64)
+        }
+        _ => false,
+    }
+}
+
+fn cast_fits(cast: Cast, from: Type, to: Type) -> bool {
+    match cast {
+        Cast::Trunc => from.is_int() && to.is_int() && from.bits() > to.bits(),
+        Cast::ZExt | Cast::SExt => from.is_int() && to.is_int() && from.bits() < to.bits(),
+        Cast::Float => from.is_float() && to.is_float(),
+        Cast::SignedToFloat | Cast::UnsignedToFloat => from.is_int() && to.is_float(),
+        Cast::Bits => from.bits() == to.bits(),
+        _ => from.is_float() && to.is_int(),
+    }
+}
