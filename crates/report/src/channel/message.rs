@@ -33,6 +33,8 @@ pub struct KernelLayouts {
     /// Only those whose type is, or points to, a struct or union need be listed.
     pub parameters: Vec<ParameterLayout>,
     pub launch: Stack,
+    /// The product of the global sizes, or 0 when there is no launch yet.
+    pub work_items: u64,
     /// The paths of the executable and its libraries.
     pub modules: Vec<Arc<str>>,
 }
