@@ -1,31 +1,25 @@
 //! Images and samplers as kernels see them.
+//!
+//! Nothing here touches memory: reads and writes name the pixels that they need to a callback, so that the caller
+//! can watch them. A [`Fault`] comes only where the specification leaves the result undefined.
+
+mod fault;
+mod format;
+mod pixel;
+mod sampler;
+#[cfg(test)]
+mod tests;
 
 pub use clsan_ir::ImageKind;
+use clsan_ir::{ImageQuery, Texel};
+use fault::Cause;
+pub use fault::Fault;
+pub use format::{Format, channel_type, order};
+use pixel::LARGEST_PIXEL;
+pub use sampler::{Addressing, Sampler};
+use sampler::{Taps, single};
 
 use crate::Region;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Addressing {
-    None,
-    ClampToEdge,
-    Clamp,
-    Repeat,
-    MirroredRepeat,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Sampler {
-    pub normalized: bool,
-    pub addressing: Addressing,
-    pub linear: bool,
-}
-
-/// A channel order and a channel type, by OpenCL's numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Format {
-    pub order: u32,
-    pub channel_type: u32,
-}
 
 #[derive(Clone)]
 pub struct Image {
@@ -36,4 +30,144 @@ pub struct Image {
     pub size: [usize; 3],
     /// Bytes from one value of the second coordinate to the next, and likewise for the third.
     pub pitch: [usize; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Coordinates {
+    Int([i32; 3]),
+    Float([f32; 3]),
+}
+
+impl Image {
+    /// Gives the bits of a colour. `fetch` fills in the pixel at a byte offset in the region, and is called only for
+    /// pixels that count towards the result.
+    pub fn read(
+        &self,
+        sampler: Option<Sampler>,
+        at: Coordinates,
+        texel: Texel,
+        fetch: &mut impl FnMut(usize, &mut [u8]),
+    ) -> Result<[u32; 4], Fault> {
+        let fault = |cause| Fault { cause, writing: false, texel, sampler, at };
+        let sampler = sampler.unwrap_or(Sampler::PLAIN);
+        if let Some(cause) = self.mismatch(sampler, at, texel) {
+            return Err(fault(cause));
+        }
+        let [xs, ys, zs] = self.taps(sampler, at).map_err(fault)?;
+        let pixel_size = self.pixel_size();
+        let mut color_at = |position: [Option<usize>; 3]| {
+            let [Some(x), Some(y), Some(z)] = position else { return self.format.border() };
+            let mut pixel = [0; LARGEST_PIXEL];
+            fetch(self.offset([x, y, z], pixel_size), &mut pixel[..pixel_size]);
+            self.format.decode(pixel)
+        };
+        if !sampler.linear {
+            return Ok(color_at([xs[0].index, ys[0].index, zs[0].index]));
+        }
+        let mut blend = [0.0; 4];
+        for corner in 0..8 {
+            let taps = [xs[corner & 1], ys[corner >> 1 & 1], zs[corner >> 2]];
+            let weight: f64 = taps.iter().map(|tap| f64::from(tap.weight)).product();
+            if weight > 0.0 {
+                for (sum, lane) in blend.iter_mut().zip(color_at(taps.map(|tap| tap.index))) {
+                    *sum += weight * f64::from(f32::from_bits(lane));
+                }
+            }
+        }
+        Ok(blend.map(|sum| (sum as f32).to_bits()))
+    }
+
+    /// `store` gets the pixel and its byte offset in the region.
+    pub fn write(
+        &self,
+        at: [i32; 3],
+        texel: Texel,
+        color: [u32; 4],
+        store: &mut impl FnMut(usize, &[u8]),
+    ) -> Result<(), Fault> {
+        let fault = |cause| Fault { cause, writing: true, texel, sampler: None, at: Coordinates::Int(at) };
+        if !self.takes(texel) {
+            return Err(fault(Cause::ChannelType));
+        }
+        let mut position = [0; 3];
+        for axis in 0..self.axes() {
+            let inside = usize::try_from(at[axis]).ok().filter(|&index| index < self.size[axis]);
+            position[axis] = inside.ok_or(fault(Cause::Outside { axis }))?;
+        }
+        let pixel = &mut [0; LARGEST_PIXEL][..self.pixel_size()];
+        self.format.encode(color, pixel);
+        store(self.offset(position, pixel.len()), pixel);
+        Ok(())
+    }
+
+    pub fn info(&self, query: ImageQuery) -> u64 {
+        let extent =
+            |axis: usize| if axis < self.axes() && self.layer_axis() != Some(axis) { self.size[axis] } else { 0 };
+        match query {
+            ImageQuery::Width => extent(0) as u64,
+            ImageQuery::Height => extent(1) as u64,
+            ImageQuery::Depth => extent(2) as u64,
+            ImageQuery::ArraySize => self.layer_axis().map_or(0, |axis| self.size[axis] as u64),
+            ImageQuery::ChannelOrder => self.format.order.into(),
+            ImageQuery::ChannelType => self.format.channel_type.into(),
+        }
+    }
+
+    /// The number of coordinates, the layer included.
+    fn axes(&self) -> usize {
+        match self.kind {
+            ImageKind::Image1d | ImageKind::Image1dBuffer => 1,
+            ImageKind::Image1dArray | ImageKind::Image2d => 2,
+            ImageKind::Image2dArray | ImageKind::Image3d => 3,
+        }
+    }
+
+    fn layer_axis(&self) -> Option<usize> {
+        matches!(self.kind, ImageKind::Image1dArray | ImageKind::Image2dArray).then(|| self.axes() - 1)
+    }
+
+    fn pixel_size(&self) -> usize {
+        self.format.pixel_size().unwrap_or(0)
+    }
+
+    fn offset(&self, [x, y, z]: [usize; 3], pixel_size: usize) -> usize {
+        x * pixel_size + y * self.pitch[0] + z * self.pitch[1]
+    }
+
+    fn takes(&self, texel: Texel) -> bool {
+        self.format.texel() == if texel == Texel::Half { Texel::Float } else { texel }
+    }
+
+    fn mismatch(&self, sampler: Sampler, at: Coordinates, texel: Texel) -> Option<Cause> {
+        if !self.takes(texel) {
+            Some(Cause::ChannelType)
+        } else if matches!(at, Coordinates::Int(_)) && (sampler.normalized || sampler.linear || sampler.wraps()) {
+            Some(Cause::IntegerCoordinates)
+        } else if sampler.linear && matches!(texel, Texel::Signed | Texel::Unsigned) {
+            Some(Cause::BlendedIntegers)
+        } else if sampler.wraps() && !sampler.normalized {
+            Some(Cause::UnnormalizedRepeat)
+        } else {
+            None
+        }
+    }
+
+    fn taps(&self, sampler: Sampler, at: Coordinates) -> Result<[Taps; 3], Cause> {
+        let mut taps = [single(Some(0)); 3];
+        for axis in 0..self.axes() {
+            let size = self.size[axis];
+            // A read clamps the layer, whatever the sampler says.
+            let layer = |index: i64| Some(single(Some(index.clamp(0, size as i64 - 1) as usize)));
+            let is_layer = self.layer_axis() == Some(axis);
+            let picked = match at {
+                Coordinates::Int(at) if is_layer => layer(at[axis].into()),
+                Coordinates::Int(at) => sampler.pick(at[axis].into(), size),
+                Coordinates::Float(at) if !at[axis].is_finite() => return Err(Cause::NotFinite { axis }),
+                Coordinates::Float(at) if is_layer => layer(at[axis].round_ties_even() as i64),
+                Coordinates::Float(at) => sampler.sample(at[axis], size),
+            };
+            taps[axis] = picked.ok_or(Cause::Outside { axis })?;
+        }
+        Ok(taps)
+    }
 }
