@@ -2,11 +2,13 @@
 
 pub mod channel;
 mod draft;
+mod finding;
 mod kind;
 mod layout;
 pub mod settings;
 
 pub use draft::{Draft, Frame, Location, Note, Related, Site, Stack};
+pub use finding::{Finding, RelatedPlace, Report, Summary};
 pub use kind::{Checks, Group, Kind, Severity};
 pub use layout::{Field, Layout, Shape};
 pub use settings::{Limits, Settings};

@@ -69,6 +69,8 @@ pub struct Crash {
     /// Starts at the faulting instruction.
     pub stack: Stack,
     pub notes: Vec<Note>,
+    /// The program's own handler runs next, so this counts only if the program then dies.
+    pub handled: bool,
 }
 
 /// A variable of the host program.

@@ -11,6 +11,7 @@ impl Display for Plain<'_, Message> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self.0 {
             Message::Finding(draft) | Message::Counted { draft, .. } => Plain(&**draft).fmt(f),
+            Message::Crash(crash) if crash.handled => Ok(()),
             Message::Crash(crash) => {
                 writeln!(f, "clsan: error[host-crash]: signal {} in {}", crash.signal, Plain(&crash.stack))?;
                 crash.notes.iter().try_for_each(|note| Plain(note).fmt(f))

@@ -1,0 +1,186 @@
+//! A module's DWARF, and a handle that makes its entries easy to follow.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use addr2line::gimli::{self, AttributeValue, DwAt, DwTag, UnitOffset, UnitType};
+use clsan_report::Location;
+use object::{Object, ObjectSection};
+
+use crate::elf::Elf;
+
+pub type Reader = gimli::EndianSlice<'static, gimli::NativeEndian>;
+type Unit<'a> = gimli::UnitRef<'a, Reader>;
+
+/// Bounds every walk along references, which damaged data can make circular.
+pub const MAX_DEPTH: usize = 40;
+
+pub struct Dwarf {
+    sections: Arc<gimli::Dwarf<Reader>>,
+    pub lines: addr2line::Context<Reader>,
+    units: OnceCell<Vec<gimli::Unit<Reader>>>,
+}
+
+impl Dwarf {
+    pub fn load(elf: &Elf) -> Option<Self> {
+        elf.section_by_name(".debug_info")?;
+        let section = |id: gimli::SectionId| {
+            let bytes: &'static [u8] = match elf.section_by_name(id.name()).map(|s| s.uncompressed_data()) {
+                Some(Ok(Cow::Borrowed(bytes))) => bytes,
+                Some(Ok(Cow::Owned(bytes))) => bytes.leak(),
+                Some(Err(_)) | None => &[],
+            };
+            Ok::<_, ()>(Reader::new(bytes, gimli::NativeEndian::default()))
+        };
+        let sections = Arc::new(gimli::Dwarf::load(section).ok()?);
+        let lines = addr2line::Context::from_arc_dwarf(sections.clone()).ok()?;
+        Some(Self { sections, lines, units: OnceCell::new() })
+    }
+
+    pub fn size(&self) -> usize {
+        gimli::Section::reader(&self.sections.debug_info).len()
+    }
+
+    fn units(&self) -> impl Iterator<Item = Unit<'_>> {
+        let units = self.units.get_or_init(|| {
+            let (mut code, mut types) = (self.sections.units(), self.sections.type_units());
+            let headers = std::iter::from_fn(|| code.next().ok()?).chain(std::iter::from_fn(|| types.next().ok()?));
+            headers.filter_map(|header| self.sections.unit(header).ok()).collect()
+        });
+        units.iter().map(|unit| unit.unit_ref(&self.sections))
+    }
+
+    /// Every entry that has one of these tags.
+    pub fn each_entry<'a>(&'a self, tags: &[DwTag], mut visit: impl FnMut(Entry<'a>)) {
+        for unit in self.units() {
+            let Ok(mut raw) = unit.unit.entries_raw(None) else { continue };
+            while !raw.is_empty() {
+                let offset = raw.next_offset();
+                let Ok(abbreviation) = raw.read_abbreviation() else { break };
+                let Some(abbreviation) = abbreviation else { continue };
+                if raw.skip_attributes(abbreviation.attributes()).is_err() {
+                    break;
+                }
+                if let Some(entry) = tags.contains(&abbreviation.tag()).then(|| self.entry(unit, offset)).flatten() {
+                    visit(entry);
+                }
+            }
+        }
+    }
+
+    /// The root of the unit whose code holds an address.
+    pub fn unit_holding(&self, address: u64) -> Option<Entry<'_>> {
+        let unit = self.lines.find_dwarf_and_unit(address).skip_all_loads()?;
+        self.entry(unit, unit.header.root_offset())
+    }
+
+    fn entry<'a>(&'a self, unit: Unit<'a>, offset: UnitOffset) -> Option<Entry<'a>> {
+        Some(Entry { dwarf: self, unit, raw: unit.entry(offset).ok()? })
+    }
+
+    /// Finds an entry again from its [`Entry::id`].
+    pub fn entry_by_id(&self, (unit, offset): EntryId) -> Option<Entry<'_>> {
+        self.entry(self.units().find(|other| (other.header.section(), other.header.offset().0) == unit)?, offset)
+    }
+}
+
+pub type EntryId = ((gimli::SectionId, usize), UnitOffset);
+
+#[derive(Clone)]
+pub struct Entry<'a> {
+    dwarf: &'a Dwarf,
+    pub unit: Unit<'a>,
+    pub raw: gimli::DebuggingInformationEntry<Reader>,
+}
+
+impl<'a> Entry<'a> {
+    pub fn id(&self) -> EntryId {
+        ((self.unit.header.section(), self.unit.header.offset().0), self.raw.offset())
+    }
+
+    pub fn tag(&self) -> DwTag {
+        self.raw.tag()
+    }
+
+    pub fn children(&self) -> Vec<Self> {
+        let mut children = Vec::new();
+        let Ok(mut tree) = self.unit.entries_tree(Some(self.raw.offset())) else { return children };
+        let Ok(mut nodes) = tree.root().map(|root| root.children()) else { return children };
+        while let Ok(Some(node)) = nodes.next() {
+            children.push(Self { dwarf: self.dwarf, unit: self.unit, raw: node.entry().clone() });
+        }
+        children
+    }
+
+    /// The entry that has an attribute: this one, or the declaration or inline original that it completes.
+    fn owner_of(&self, name: DwAt) -> Option<Cow<'_, Self>> {
+        let mut entry = Cow::Borrowed(self);
+        for _ in 0..MAX_DEPTH {
+            if entry.raw.has_attr(name) {
+                return Some(entry);
+            }
+            let links = [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification];
+            entry = Cow::Owned(links.into_iter().find_map(|link| entry.follow(link))?);
+        }
+        None
+    }
+
+    fn follow(&self, name: DwAt) -> Option<Self> {
+        let (unit, offset) = match self.raw.attr_value(name)? {
+            AttributeValue::UnitRef(offset) => (self.unit, offset),
+            AttributeValue::DebugInfoRef(offset) => {
+                self.dwarf.units().find_map(|unit| Some((unit, offset.to_unit_offset(&unit.header)?)))?
+            }
+            AttributeValue::DebugTypesRef(wanted) => self.dwarf.units().find_map(|unit| match unit.header.type_() {
+                UnitType::Type { type_signature, type_offset } if type_signature == wanted => Some((unit, type_offset)),
+                _ => None,
+            })?,
+            _ => return None,
+        };
+        self.dwarf.entry(unit, offset)
+    }
+
+    /// The entry's type, or `None` for `void`.
+    pub fn target(&self) -> Option<Self> {
+        let target = self.owner_of(gimli::DW_AT_type)?.follow(gimli::DW_AT_type)?;
+        Some(target.follow(gimli::DW_AT_signature).unwrap_or(target))
+    }
+
+    pub fn number(&self, name: DwAt) -> Option<u64> {
+        self.owner_of(name)?.raw.attr_value(name)?.udata_value()
+    }
+
+    pub fn name(&self) -> Option<String> {
+        let owner = self.owner_of(gimli::DW_AT_name)?;
+        owner.text(owner.raw.attr_value(gimli::DW_AT_name)?)
+    }
+
+    fn text(&self, value: AttributeValue<Reader>) -> Option<String> {
+        Some(self.unit.attr_string(value).ok()?.to_string_lossy().into_owned())
+    }
+
+    pub fn holds(&self, address: u64) -> bool {
+        let Ok(mut ranges) = self.unit.die_ranges(&self.raw) else { return false };
+        std::iter::from_fn(|| ranges.next().ok()?).any(|range| (range.begin..range.end).contains(&address))
+    }
+
+    pub fn declared(&self) -> Option<Location> {
+        let owner = self.owner_of(gimli::DW_AT_decl_file)?;
+        let AttributeValue::FileIndex(index) = owner.raw.attr_value(gimli::DW_AT_decl_file)? else { return None };
+        let header = owner.unit.line_program.as_ref()?.header();
+        let file = header.file(index)?;
+        let mut path: PathBuf = owner.unit.comp_dir.iter().map(|dir| dir.to_string_lossy().into_owned()).collect();
+        if file.directory_index() != 0 {
+            path.extend(file.directory(header).and_then(|folder| owner.text(folder)));
+        }
+        path.push(owner.text(file.path_name())?);
+        Some(Location {
+            file: path.to_string_lossy().into_owned(),
+            line: self.number(gimli::DW_AT_decl_line)? as u32,
+            column: self.number(gimli::DW_AT_decl_column).unwrap_or(0) as u32,
+            ..Location::default()
+        })
+    }
+}

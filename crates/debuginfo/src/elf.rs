@@ -1,0 +1,74 @@
+//! ELF files: their symbols, and where their debug information is kept.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use object::{Object, ObjectSymbol, SymbolKind};
+
+/// Files stay mapped until the launcher exits, which lets everything parsed from them borrow freely.
+pub type Elf = object::File<'static>;
+
+const DEBUG_FOLDER: &str = "/usr/lib/debug";
+
+pub fn open(path: &Path) -> Option<Elf> {
+    let file = path.is_file().then(|| std::fs::File::open(path).ok())??;
+    // SAFETY: the mapping is only read, and linkers replace a program instead of rewriting it in place.
+    let bytes = unsafe { memmap2::Mmap::map(&file) }.ok()?;
+    object::File::parse(&**Box::leak(Box::new(bytes))).ok()
+}
+
+/// The separate file that holds the debug information stripped from `elf`.
+pub fn open_companion(path: &Path, elf: &Elf) -> Option<Elf> {
+    let build_id = elf.build_id().ok().flatten();
+    let mut candidates: Vec<PathBuf> = Vec::new();
+    if let Some([first, rest @ ..]) = build_id {
+        let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
+        candidates.push(format!("{DEBUG_FOLDER}/.build-id/{first:02x}/{rest}.debug").into());
+    }
+    if let (Ok(Some((name, _))), Some(folder)) = (elf.gnu_debuglink(), path.parent()) {
+        let installed = Path::new(DEBUG_FOLDER).join(folder.strip_prefix("/").unwrap_or(folder));
+        candidates.extend([folder, &folder.join(".debug"), &installed].map(|f| f.join(OsStr::from_bytes(name))));
+    }
+    candidates.iter().filter_map(|path| open(path)).find(|other| other.build_id().ok().flatten() == build_id)
+}
+
+#[derive(Clone, Copy)]
+pub struct Symbol {
+    pub start: u64,
+    pub size: u64,
+    pub is_data: bool,
+    mangled: &'static str,
+}
+
+impl Symbol {
+    pub fn name(&self) -> String {
+        // Compilers add `.0` to local statics and `.constprop.0` to clones; linkers add `@VERSION`.
+        let name = self.mangled.split(['.', '@']).next().filter(|name| !name.is_empty()).unwrap_or(self.mangled);
+        addr2line::demangle_auto(name.into(), None).into_owned()
+    }
+}
+
+/// Functions and variables, by address and then by size.
+pub struct Symbols(Vec<Symbol>);
+
+impl Symbols {
+    pub fn read<'a>(files: impl Iterator<Item = &'a Elf>) -> Self {
+        let all = files.flat_map(|elf| elf.symbols().chain(elf.dynamic_symbols()));
+        let mut symbols: Vec<_> = all
+            .filter(|s| s.is_definition() && s.size() > 0 && matches!(s.kind(), SymbolKind::Text | SymbolKind::Data))
+            .filter_map(|s| {
+                let is_data = s.kind() == SymbolKind::Data;
+                Some(Symbol { start: s.address(), size: s.size(), is_data, mangled: s.name().ok()? })
+            })
+            .collect();
+        // Of aliases such as `abort` and `__GI_abort`, the plainest comes last and is the one found.
+        symbols.sort_by_key(|symbol| (symbol.start, symbol.size, std::cmp::Reverse(symbol.mangled.len())));
+        Self(symbols)
+    }
+
+    pub fn holding(&self, address: u64) -> Option<Symbol> {
+        let before = &self.0[..self.0.partition_point(|symbol| symbol.start <= address)];
+        before.last().filter(|symbol| address - symbol.start < symbol.size).copied()
+    }
+}

@@ -1,0 +1,104 @@
+//! An executable or library, parsed as far as the questions about it need.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::SystemTime;
+
+use clsan_report::channel::{Base, Variable};
+use clsan_report::{Layout, Location};
+
+use crate::dwarf::Dwarf;
+use crate::elf::{self, Elf, Symbols};
+use crate::records::{self, Record};
+use crate::{types, variables};
+
+/// Correct programs ask about statics too, and should not wait while a huge module is searched for a declaration.
+const LARGEST_SEARCHED: usize = 32 << 20;
+
+/// The modules opened so far. A script may rebuild one between two runs of it, so its date is part of the key.
+#[derive(Default)]
+pub struct Modules(HashMap<(PathBuf, SystemTime), Option<Rc<Module>>>);
+
+impl Modules {
+    pub fn open(&mut self, path: &str) -> Option<Rc<Module>> {
+        let modified = std::fs::metadata(path).ok()?.modified().ok()?;
+        self.0.entry((path.into(), modified)).or_insert_with(|| Module::open(path.as_ref()).map(Rc::new)).clone()
+    }
+}
+
+pub struct Module {
+    elf: Elf,
+    companion: Option<Elf>,
+    symbols: OnceCell<Symbols>,
+    dwarf: OnceCell<Option<Dwarf>>,
+    records: OnceCell<Vec<Record>>,
+    statics: OnceCell<HashMap<u64, (String, Location)>>,
+}
+
+impl Module {
+    fn open(path: &Path) -> Option<Self> {
+        let elf = elf::open(path)?;
+        let companion = elf::open_companion(path, &elf);
+        let (symbols, dwarf, records, statics) = Default::default();
+        Some(Self { elf, companion, symbols, dwarf, records, statics })
+    }
+
+    fn symbols(&self) -> &Symbols {
+        self.symbols.get_or_init(|| Symbols::read([&self.elf].into_iter().chain(&self.companion)))
+    }
+
+    fn dwarf(&self) -> Option<&Dwarf> {
+        self.dwarf.get_or_init(|| Dwarf::load(&self.elf).or_else(|| Dwarf::load(self.companion.as_ref()?))).as_ref()
+    }
+
+    /// The function that holds an address, from the symbol table alone.
+    pub fn function(&self, address: u64) -> Option<String> {
+        Some(self.symbols().holding(address)?.name())
+    }
+
+    /// The source lines of an address: the innermost inlined function first, then its callers.
+    pub fn lines(&self, address: u64) -> Vec<Location> {
+        let frames = self.dwarf().and_then(|dwarf| dwarf.lines.find_frames(address).skip_all_loads().ok());
+        let Some(mut frames) = frames else { return Vec::new() };
+        let locate = |frame: addr2line::Frame<_>| {
+            let location = frame.location?;
+            let function = frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned()));
+            Some(Location {
+                file: location.file?.into(),
+                line: location.line?,
+                column: location.column.unwrap_or(0),
+                function: function.or_else(|| self.function(address)),
+                source: None,
+            })
+        };
+        std::iter::from_fn(|| frames.next().ok()?).filter_map(locate).collect()
+    }
+
+    pub fn static_variable(&self, address: u64) -> Option<Variable> {
+        let symbol = self.symbols().holding(address).filter(|symbol| symbol.is_data)?;
+        let statics = self.statics.get_or_init(|| {
+            self.dwarf().filter(|dwarf| dwarf.size() <= LARGEST_SEARCHED).map(variables::statics).unwrap_or_default()
+        });
+        let (name, declared) = statics.get(&symbol.start).cloned().unzip();
+        let name = name.unwrap_or_else(|| symbol.name());
+        Some(Variable { name, base: Base::Module, offset: symbol.start as i64, size: symbol.size, declared })
+    }
+
+    /// The variables in the frame of the function that is running at an address.
+    pub fn frame_variables(&self, address: u64) -> Vec<Variable> {
+        self.dwarf().map(|dwarf| variables::in_frame(dwarf, address)).unwrap_or_default()
+    }
+
+    /// Every struct, class and union that the module defines.
+    pub fn records(&self) -> &[Record] {
+        self.records.get_or_init(|| self.dwarf().map(records::index).unwrap_or_default())
+    }
+
+    /// The layout of one of [`Self::records`].
+    pub fn layout(&self, record: &Record) -> Option<Layout> {
+        let layout = types::layout(&self.dwarf()?.entry_by_id(record.id)?);
+        Some(Layout { name: record.names.last().cloned().unwrap_or(layout.name), ..layout })
+    }
+}

@@ -1,0 +1,54 @@
+//! The finished report. Its serialised form is what `--json` writes.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Kind, Location, Severity};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub version: u32,
+    pub findings: Vec<Finding>,
+    pub summary: Summary,
+}
+
+impl Report {
+    pub const VERSION: u32 = 1;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub severity: Severity,
+    pub count: u64,
+    pub message: String,
+    pub location: Option<Location>,
+    /// Shown under the guilty line.
+    pub label: Option<String>,
+    pub related: Vec<RelatedPlace>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+    pub kernel: Option<String>,
+    pub work_item: Option<Vec<u64>>,
+    /// The user's frames of the host call that went wrong or launched the kernel, innermost first.
+    pub stack: Vec<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RelatedPlace {
+    pub label: String,
+    #[serde(flatten)]
+    pub location: Location,
+    /// Background that the text form does not quote.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub minor: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub errors: usize,
+    pub warnings: usize,
+    pub suppressed: usize,
+    pub launches: u64,
+    /// What was not checked, and why.
+    pub notices: Vec<String>,
+}
