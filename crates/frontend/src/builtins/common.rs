@@ -1,0 +1,49 @@
+//! The common functions on floats.
+
+use std::f64::consts::PI;
+
+use clsan_ir::{Binary, Builder, Compare, Value};
+
+use super::float::{FloatOps, on_floats};
+use super::{Call, Lanes};
+
+pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
+    on_floats(b, call.args, |b, row| lane(b, call.name, row))
+}
+
+fn lane(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
+    let (zero, one) = (b.like(row[0], 0.0), b.like(row[0], 1.0));
+    Some(match (name, row) {
+        ("clamp", &[x, low, high]) => clamp(b, x, low, high),
+        ("degrees", &[x]) => b.float_with(Binary::FMul, x, 180.0 / PI),
+        ("radians", &[x]) => b.float_with(Binary::FMul, x, PI / 180.0),
+        ("max", &[x, y]) => b.binary(Binary::FMax, x, y),
+        ("min", &[x, y]) => b.binary(Binary::FMin, x, y),
+        ("mix", &[x, y, share]) => {
+            let gap = b.binary(Binary::FSub, y, x);
+            b.mad(gap, share, x)
+        }
+        ("step", &[edge, x]) => {
+            let below = b.compare(Compare::FLt, x, edge);
+            b.select(below, zero, one)
+        }
+        ("smoothstep", &[low, high, x]) => {
+            let (rise, span) = (b.binary(Binary::FSub, x, low), b.binary(Binary::FSub, high, low));
+            let t = b.binary(Binary::FDiv, rise, span);
+            let (t, minus_two, three) = (clamp(b, t, zero, one), b.like(x, -2.0), b.like(x, 3.0));
+            let (square, slope) = (b.binary(Binary::FMul, t, t), b.mad(minus_two, t, three));
+            b.binary(Binary::FMul, square, slope)
+        }
+        ("sign", &[x]) => {
+            let (is_zero, is_nan, unit) = (b.is_zero(x), b.is_nan(x), b.signed_like(x, 1.0));
+            let sign = b.select(is_zero, x, unit);
+            b.select(is_nan, zero, sign)
+        }
+        _ => return None,
+    })
+}
+
+fn clamp(b: &mut Builder, x: Value, low: Value, high: Value) -> Value {
+    let raised = b.binary(Binary::FMax, x, low);
+    b.binary(Binary::FMin, raised, high)
+}

@@ -1,0 +1,149 @@
+//! The `convert_` functions, with saturation and rounding.
+
+use clsan_ir::{Binary, Builder, Cast, Type, Unary, Value};
+
+use super::call::{lanewise, width_suffix};
+use super::float::{FloatOps, fraction_bits};
+use super::{Call, Lanes, Scalar};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rounding {
+    NearestEven,
+    TowardZero,
+    Up,
+    Down,
+}
+
+impl Rounding {
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::NearestEven => "_rte",
+            Self::TowardZero => "_rtz",
+            Self::Up => "_rtp",
+            Self::Down => "_rtn",
+        }
+    }
+
+    /// Takes the mode off the end of a function's name.
+    pub fn split(name: &str) -> (&str, Option<Self>) {
+        [Self::NearestEven, Self::TowardZero, Self::Up, Self::Down]
+            .into_iter()
+            .find_map(|mode| Some((name.strip_suffix(mode.suffix())?, Some(mode))))
+            .unwrap_or((name, None))
+    }
+}
+
+pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
+    let (name, rounding) = Rounding::split(call.name.strip_prefix("convert_")?);
+    let (name, saturate) = name.strip_suffix("_sat").map_or((name, false), |name| (name, true));
+    let type_name = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let [source] = call.args else { return None };
+    if width_suffix(&name[type_name.len()..])? != source.lanes.len() {
+        return None;
+    }
+    let (from, to) = (source.scalar()?, scalar_named(type_name)?);
+    lanewise(call.args, |row| {
+        Some(match (from.is_float(), to.is_float()) {
+            (false, false) if saturate => saturate_integer(b, row[0], from, to),
+            (false, false) => b.resize(row[0], to.ty(), from.is_signed()),
+            (true, false) => float_to_integer(b, row[0], to, rounding, saturate),
+            (false, true) => integer_to_float(b, row[0], from.is_signed(), to.ty(), rounding),
+            (true, true) => float_to_float(b, row[0], to.ty(), rounding),
+        })
+    })
+}
+
+fn scalar_named(name: &str) -> Option<Scalar> {
+    let integer = |name| match name {
+        "char" => Some(Type::I8),
+        "short" => Some(Type::I16),
+        "int" => Some(Type::I32),
+        "long" => Some(Type::I64),
+        _ => None,
+    };
+    match name {
+        "half" => Some(Scalar::HALF),
+        "float" => Some(Scalar::Float(Type::F32)),
+        "double" => Some(Scalar::Float(Type::F64)),
+        _ => integer(name).map(Scalar::Signed).or_else(|| integer(name.strip_prefix('u')?).map(Scalar::Unsigned)),
+    }
+}
+
+/// The least and the greatest value of an integer type.
+fn range(scalar: Scalar) -> (i64, u64) {
+    let mask = scalar.ty().mask();
+    if scalar.is_signed() { (!(mask >> 1) as i64, mask >> 1) } else { (0, mask) }
+}
+
+fn saturate_integer(b: &mut Builder, mut x: Value, from: Scalar, to: Scalar) -> Value {
+    let ((from_least, from_greatest), (least, greatest)) = (range(from), range(to));
+    if from_least < least {
+        x = b.with(Binary::SMax, x, least as u64);
+    }
+    if from_greatest > greatest {
+        x = b.with(if from.is_signed() { Binary::SMin } else { Binary::UMin }, x, greatest);
+    }
+    b.resize(x, to.ty(), from.is_signed())
+}
+
+fn float_to_integer(b: &mut Builder, x: Value, to: Scalar, rounding: Option<Rounding>, saturate: bool) -> Value {
+    let x = b.widen(x);
+    let whole = match rounding {
+        None | Some(Rounding::TowardZero) => x,
+        Some(Rounding::NearestEven) => b.unary(Unary::Rint, x),
+        Some(Rounding::Up) => b.unary(Unary::Ceil, x),
+        Some(Rounding::Down) => b.unary(Unary::Floor, x),
+    };
+    let cast = match (to.is_signed(), saturate) {
+        (true, true) => Cast::FloatToSignedSat,
+        (true, false) => Cast::FloatToSigned,
+        (false, true) => Cast::FloatToUnsignedSat,
+        (false, false) => Cast::FloatToUnsigned,
+    };
+    b.cast(cast, whole, to.ty())
+}
+
+/// The suffix of the routine that rounds in this mode, unless plain casts do.
+fn directed(rounding: Option<Rounding>) -> Option<&'static str> {
+    rounding.filter(|&mode| mode != Rounding::NearestEven).map(Rounding::suffix)
+}
+
+fn integer_to_float(b: &mut Builder, x: Value, signed: bool, to: Type, rounding: Option<Rounding>) -> Value {
+    let cast = if signed { Cast::SignedToFloat } else { Cast::UnsignedToFloat };
+    if to == Type::I16 {
+        // An integer that a float cannot hold exactly is far past the largest half either way.
+        let float = b.cast(cast, x, Type::F32);
+        return float_to_float(b, float, to, rounding);
+    }
+    match directed(rounding).filter(|_| b.ty(x).bits() > fraction_bits(to)) {
+        Some(suffix) => {
+            let long = b.resize(x, Type::I64, signed);
+            let (source, target) = (if signed { "long" } else { "ulong" }, float_name(to));
+            b.routine(&format!("{source}_to_{target}{suffix}"), &[long], to)
+        }
+        None => b.cast(cast, x, to),
+    }
+}
+
+pub fn float_to_float(b: &mut Builder, x: Value, to: Type, rounding: Option<Rounding>) -> Value {
+    let from = b.ty(x);
+    if from == to {
+        return x;
+    }
+    let x = b.widen(x);
+    match directed(rounding).filter(|_| to.bits() < from.bits()) {
+        Some(suffix) => {
+            let double = b.cast(Cast::Float, x, Type::F64);
+            b.routine(&format!("double_to_{}{suffix}", float_name(to)), &[double], to)
+        }
+        None => b.round_to(x, to),
+    }
+}
+
+fn float_name(ty: Type) -> &'static str {
+    match ty {
+        Type::F64 => "double",
+        Type::F32 => "float",
+        _ => "half",
+    }
+}

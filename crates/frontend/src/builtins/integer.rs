@@ -1,0 +1,93 @@
+//! The integer functions.
+
+use clsan_ir::{Binary, Builder, Compare, Type, Unary, Value};
+
+use super::call::lanewise;
+use super::{Call, Lanes, Scalar};
+
+pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
+    // The first argument decides the sign, as the low half of `upsample` has none.
+    let scalar = call.args.first()?.integer()?;
+    if !call.args.iter().all(|arg| arg.integer().is_some_and(|other| other.ty() == scalar.ty())) {
+        return None;
+    }
+    lanewise(call.args, |row| lane(b, call.name, row, scalar))
+}
+
+fn lane(b: &mut Builder, name: &str, row: &[Value], scalar: Scalar) -> Option<Value> {
+    use Binary::*;
+    let (ty, signed) = (scalar.ty(), scalar.is_signed());
+    let pick = |if_signed, if_unsigned| if signed { if_signed } else { if_unsigned };
+    Some(match (name, row) {
+        ("abs", &[x]) if !signed => x,
+        ("abs", &[x]) => {
+            let negated = negate(b, x);
+            b.binary(SMax, x, negated)
+        }
+        ("abs_diff", &[x, y]) => {
+            let (high, low) = (b.binary(pick(SMax, UMax), x, y), b.binary(pick(SMin, UMin), x, y));
+            b.sub(high, low)
+        }
+        ("add_sat", &[x, y]) => b.binary(pick(SAddSat, UAddSat), x, y),
+        ("sub_sat", &[x, y]) => b.binary(pick(SSubSat, USubSat), x, y),
+        ("hadd" | "rhadd", &[x, y]) => {
+            let different = b.xor(x, y);
+            let half = b.with(pick(AShr, LShr), different, 1);
+            let (merge, apply) = if name == "hadd" { (And, Add) } else { (Or, Sub) };
+            let merged = b.binary(merge, x, y);
+            b.binary(apply, merged, half)
+        }
+        ("max", &[x, y]) => b.binary(pick(SMax, UMax), x, y),
+        ("min", &[x, y]) => b.binary(pick(SMin, UMin), x, y),
+        ("clamp", &[x, low, high]) => {
+            let raised = b.binary(pick(SMax, UMax), x, low);
+            b.binary(pick(SMin, UMin), raised, high)
+        }
+        ("clz", &[x]) => b.unary(Unary::Clz, x),
+        ("ctz", &[x]) => b.unary(Unary::Ctz, x),
+        ("popcount", &[x]) => b.unary(Unary::Popcount, x),
+        ("mul_hi", &[x, y]) => b.binary(pick(SMulHi, UMulHi), x, y),
+        ("mul24", &[x, y]) if ty == Type::I32 => b.binary(pick(SMul24, UMul24), x, y),
+        ("mad_hi" | "mad24", &[x, y, z]) => {
+            let product = lane(b, if name == "mad24" { "mul24" } else { "mul_hi" }, &[x, y], scalar)?;
+            b.add(product, z)
+        }
+        ("mad_sat", &[x, y, z]) if signed => signed_mad_sat(b, x, y, z),
+        ("mad_sat", &[x, y, z]) => {
+            let (low, high) = (b.mul(x, y), b.binary(UMulHi, x, y));
+            let (fits, sum) = (b.compare_with(Compare::Eq, high, 0), b.binary(UAddSat, low, z));
+            let largest = b.int(ty, u64::MAX);
+            b.select(fits, sum, largest)
+        }
+        ("rotate", &[x, count]) => {
+            let back = negate(b, count);
+            let (left, right) = (b.binary(Shl, x, count), b.binary(LShr, x, back));
+            b.or(left, right)
+        }
+        ("upsample", &[high, low]) => b.regroup(&[low, high], Type::int(ty.bits() * 2)?)[0],
+        _ => return None,
+    })
+}
+
+fn negate(b: &mut Builder, x: Value) -> Value {
+    let zero = b.int(b.ty(x), 0);
+    b.sub(zero, x)
+}
+
+/// Copies of the sign bit.
+pub fn sign_mask(b: &mut Builder, x: Value) -> Value {
+    b.with(Binary::AShr, x, (b.ty(x).bits() - 1).into())
+}
+
+/// Adds at twice the width, in two words.
+fn signed_mad_sat(b: &mut Builder, x: Value, y: Value, z: Value) -> Value {
+    let ty = b.ty(x);
+    let (product, product_high, z_high) = (b.mul(x, y), b.binary(Binary::SMulHi, x, y), sign_mask(b, z));
+    let (low, high) = (b.add(product, z), b.add(product_high, z_high));
+    let carried = b.compare(Compare::ULt, low, product);
+    let carry = b.resize(carried, ty, false);
+    let high = b.add(high, carry);
+    let (low_sign, high_sign) = (sign_mask(b, low), sign_mask(b, high));
+    let (fits, limit) = (b.compare(Compare::Eq, high, low_sign), b.with(Binary::Xor, high_sign, ty.mask() >> 1));
+    b.select(fits, low, limit)
+}

@@ -1,0 +1,230 @@
+//! The LLVM intrinsics that clang emits for operators and for `__builtin_` functions.
+
+use clsan_ir::{Binary, Builder, Cast, Compare, Op, Service, Type, Value};
+
+use super::call::{lanewise, rows, shared_scalar};
+use super::float::{FloatOps, fraction_bits, infinity_bits, on_floats};
+use super::integer::sign_mask;
+use super::math::two_results;
+use super::relational::is_within;
+use super::{Argument, Call, Lanes, Scalar, SourceType, expand_call};
+
+/// How an intrinsic reads the bits of a lane.
+type Reading = fn(Type) -> Scalar;
+
+const FLOAT: Reading = Scalar::float_or_signed;
+
+/// Intrinsics that are a builtin under another name. Most of the float ones need no entry, having the same name.
+const ALIASES: &[(&str, &str, Reading)] = &[
+    ("fmuladd", "mad", FLOAT),
+    ("maxnum", "fmax", FLOAT),
+    ("minnum", "fmin", FLOAT),
+    ("maximumnum", "fmax", FLOAT),
+    ("minimumnum", "fmin", FLOAT),
+    ("nearbyint", "rint", FLOAT),
+    ("roundeven", "rint", FLOAT),
+    ("powi", "pown", FLOAT),
+    ("abs", "abs", Scalar::Signed),
+    ("smax", "max", Scalar::Signed),
+    ("smin", "min", Scalar::Signed),
+    ("sadd.sat", "add_sat", Scalar::Signed),
+    ("ssub.sat", "sub_sat", Scalar::Signed),
+    ("umax", "max", Scalar::Unsigned),
+    ("umin", "min", Scalar::Unsigned),
+    ("uadd.sat", "add_sat", Scalar::Unsigned),
+    ("usub.sat", "sub_sat", Scalar::Unsigned),
+    ("ctlz", "clz", Scalar::Unsigned),
+    ("cttz", "ctz", Scalar::Unsigned),
+    ("ctpop", "popcount", Scalar::Unsigned),
+];
+
+/// `name` is what follows `llvm.`.
+pub fn expand(b: &mut Builder, name: &str, args: &[Vec<Value>], result: &[Type]) -> Option<Lanes> {
+    let name = without_types(name);
+    if let Some(&(_, builtin, reading)) = ALIASES.iter().find(|alias| alias.0 == name) {
+        // A flag at the end only allows poison, and the IR has none.
+        let operands = if matches!(name, "abs" | "ctlz" | "cttz") { args.get(..1)? } else { args };
+        return as_builtin(b, builtin, reading, operands, result);
+    }
+    match name {
+        "assume"
+        | "donothing"
+        | "sideeffect"
+        | "prefetch"
+        | "var.annotation"
+        | "invariant.end"
+        | "stackrestore"
+        | "experimental.noalias.scope.decl"
+        | "fake.use" => Some(Vec::new()),
+        "expect"
+        | "expect.with.probability"
+        | "annotation"
+        | "ptr.annotation"
+        | "canonicalize"
+        | "arithmetic.fence" => args.first().cloned(),
+        "is.constant" | "invariant.start" | "stacksave" => Some(result.iter().map(|&ty| b.int(ty, 0)).collect()),
+        "objectsize" => {
+            let wants_least = b.bits(*args.get(1)?.first()?)? != 0;
+            Some(vec![b.int(*result.first()?, if wants_least { 0 } else { u64::MAX })])
+        }
+        "trap" | "debugtrap" | "ubsantrap" => {
+            b.effect(Op::Service(Service::Trap("`__builtin_trap`".into())), &[]);
+            Some(Vec::new())
+        }
+        "bswap" | "bitreverse" | "fshl" | "fshr" => {
+            let args = typed(b, Scalar::Unsigned, args)?;
+            shared_scalar(&args)?;
+            lanewise(&args, |row| move_bits(b, name, row))
+        }
+        _ => {
+            if let Some(operation) = name.strip_suffix(".with.overflow") {
+                with_overflow(b, operation, &typed(b, Scalar::Unsigned, args)?)
+            } else if let Some(operation) = name.strip_prefix("vector.reduce.") {
+                reduce(b, operation, args)
+            } else {
+                float_intrinsic(b, name, args, result)
+            }
+        }
+    }
+}
+
+/// Drops the types that an overloaded intrinsic's name ends with, as in `powi.v4f32.i32`.
+fn without_types(mut name: &str) -> &str {
+    while let Some((stem, last)) = name.rsplit_once('.')
+        && last.contains(|c: char| c.is_ascii_digit())
+    {
+        name = stem;
+    }
+    name
+}
+
+fn typed<'a>(b: &Builder, reading: Reading, args: &'a [Vec<Value>]) -> Option<Vec<Argument<'a>>> {
+    let argument = |lanes: &'a Vec<Value>| {
+        let ty = SourceType::Number(reading(b.ty(*lanes.first()?)), lanes.len());
+        Some(Argument { ty, lanes }).filter(|arg| arg.is_consistent(b))
+    };
+    args.iter().map(argument).collect()
+}
+
+/// Expands the builtin `name` for arguments that have only the IR's types.
+pub fn as_builtin(
+    b: &mut Builder,
+    name: &str,
+    reading: Reading,
+    args: &[Vec<Value>],
+    result: &[Type],
+) -> Option<Lanes> {
+    expand_call(b, &Call { name, args: &typed(b, reading, args)?, result })
+}
+
+fn float_intrinsic(b: &mut Builder, name: &str, lanes: &[Vec<Value>], result: &[Type]) -> Option<Lanes> {
+    let args = typed(b, FLOAT, lanes)?;
+    let ty = args.first()?.float()?.ty();
+    let to_integer = |b: &mut Builder, cast: Cast, numbers: &[Value]| {
+        let integer = |(&number, &ty): (&Value, &Type)| {
+            let number = b.widen(number);
+            ty.is_int().then(|| b.cast(cast, number, ty))
+        };
+        numbers.iter().zip(result).map(integer).collect()
+    };
+    match name {
+        "frexp" | "modf" | "sincos" => two_results(b, name, &args).map(|(first, second)| [first, second].concat()),
+        "maximum" | "minimum" if args.len() == 2 => on_floats(b, &args, |b, row| {
+            let picked = b.binary(if name == "maximum" { Binary::FMax } else { Binary::FMin }, row[0], row[1]);
+            let (unordered, nan) = (b.compare(Compare::FUnordered, row[0], row[1]), b.like(picked, f64::NAN));
+            Some(b.select(unordered, nan, picked))
+        }),
+        "is.fpclass" => {
+            let classes = b.bits(args.get(1)?.lanes[0])?;
+            lanewise(&args[..1], |row| Some(is_in_class(b, row[0], classes)))
+        }
+        "fptosi.sat" => to_integer(b, Cast::FloatToSignedSat, &lanes[0]),
+        "fptoui.sat" => to_integer(b, Cast::FloatToUnsignedSat, &lanes[0]),
+        "lround" | "llround" | "lrint" | "llrint" => {
+            let whole = as_builtin(b, name.trim_start_matches('l'), FLOAT, lanes, &vec![ty; result.len()])?;
+            to_integer(b, Cast::FloatToSigned, &whole)
+        }
+        _ => expand_call(b, &Call { name, args: &args, result }),
+    }
+}
+
+/// `classes` has LLVM's bits: two for NaNs, then one for each class from minus to plus infinity.
+fn is_in_class(b: &mut Builder, x: Value, classes: u64) -> Value {
+    let ty = b.ty(x);
+    let (infinity, normal, sign) = (infinity_bits(ty), 1 << fraction_bits(ty), (ty.mask() >> 1) + 1);
+    let bits = b.reinterpret(x, ty.as_int());
+    let magnitude = b.with(Binary::And, bits, sign - 1);
+    let nans = [infinity + 1..infinity + normal / 2, infinity + normal / 2..sign].map(|range| (magnitude, range));
+    let positive = [0..1, 1..normal, normal..infinity, infinity..infinity + 1];
+    let negative = positive.iter().rev().map(|range| (bits, sign + range.start..sign + range.end));
+    let all = nans.into_iter().chain(negative).chain(positive.iter().map(|range| (bits, range.clone())));
+    let none = b.bool(false);
+    all.enumerate().filter(|(class, _)| classes >> class & 1 != 0).fold(none, |so_far, (_, (value, range))| {
+        let within = is_within(b, value, range);
+        b.or(so_far, within)
+    })
+}
+
+fn move_bits(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
+    use Binary::{And, LShr, Shl};
+    let width = b.ty(row[0]).bits();
+    Some(match (name, row) {
+        // Swaps neighbouring runs of bits, with runs that double in length.
+        ("bswap" | "bitreverse", &[x]) => (if name == "bswap" { 3 } else { 0 }..width.ilog2()).fold(x, |x, level| {
+            let run = 1 << level;
+            let even_runs = u64::MAX / ((1 << run) + 1);
+            let (low, high) = (b.with(And, x, even_runs), b.with(And, x, !even_runs));
+            let (up, down) = (b.with(Shl, low, run), b.with(LShr, high, run));
+            b.or(up, down)
+        }),
+        ("fshl" | "fshr", &[high, low, count]) => {
+            let (kept, toward, other, away) =
+                if name == "fshl" { (high, Shl, low, LShr) } else { (low, LShr, high, Shl) };
+            // In two steps, because a count of 0 must shift all of `other` out.
+            let (stepped, rest) = (b.with(away, other, 1), b.not(count));
+            let (kept, joining) = (b.binary(toward, kept, count), b.binary(away, stepped, rest));
+            b.or(kept, joining)
+        }
+        _ => return None,
+    })
+}
+
+/// Gives the lanes of the result, then a flag for each.
+fn with_overflow(b: &mut Builder, operation: &str, args: &[Argument]) -> Option<Lanes> {
+    shared_scalar(args)?;
+    let lane = |row: Lanes| {
+        let [x, y] = row[..] else { return None };
+        let wrapped = b.binary(Binary::from_name(operation.get(1..)?)?, x, y);
+        let (actual, expected) = match operation {
+            "sadd" => (b.binary(Binary::SAddSat, x, y), wrapped),
+            "uadd" => (b.binary(Binary::UAddSat, x, y), wrapped),
+            "ssub" => (b.binary(Binary::SSubSat, x, y), wrapped),
+            "usub" => (b.binary(Binary::USubSat, x, y), wrapped),
+            "smul" => (b.binary(Binary::SMulHi, x, y), sign_mask(b, wrapped)),
+            "umul" => (b.binary(Binary::UMulHi, x, y), b.int(b.ty(x), 0)),
+            _ => return None,
+        };
+        Some((wrapped, b.compare(Compare::Ne, actual, expected)))
+    };
+    let (results, flags): (Lanes, Lanes) = rows(args)?.into_iter().map(lane).collect::<Option<_>>()?;
+    Some([results, flags].concat())
+}
+
+/// The float sum and product take a starting value before the vector.
+fn reduce(b: &mut Builder, operation: &str, args: &[Vec<Value>]) -> Option<Lanes> {
+    let (op, lanes) = (Binary::from_name(operation)?, args.concat());
+    let (ty, on_floats) = (b.ty(*lanes.first()?), operation.starts_with('f'));
+    let fits = if on_floats { FLOAT(ty).is_float() } else { ty.is_int() && !op.is_division() };
+    if !fits || lanes.iter().any(|&lane| b.ty(lane) != ty) {
+        return None;
+    }
+    let step = |so_far, lane| {
+        if !on_floats {
+            return b.binary(op, so_far, lane);
+        }
+        let (so_far, lane) = (b.widen(so_far), b.widen(lane));
+        let combined = b.binary(op, so_far, lane);
+        b.round_to(combined, ty)
+    };
+    Some(vec![lanes.into_iter().reduce(step)?])
+}

@@ -1,0 +1,183 @@
+//! The math functions. The simple ones are inline, and the rest call a routine for each lane.
+
+use clsan_ir::{Access, Binary, Builder, Cast, Compare, Op, Type, Unary, Value};
+
+use super::call::{lanewise, rows, shared_scalar};
+use super::float::{FloatOps, fraction_bits, infinity_bits, on_floats};
+use super::{Argument, Call, Lanes, Scalar};
+
+const UNARY_ROUTINES: &[&str] = &[
+    "acos", "acosh", "acospi", "asin", "asinh", "asinpi", "atan", "atanh", "atanpi", "cbrt", "cos", "cosh", "cospi",
+    "erf", "erfc", "exp", "exp10", "exp2", "expm1", "lgamma", "log", "log10", "log1p", "log2", "logb", "sin", "sinh",
+    "sinpi", "tan", "tanh", "tanpi", "tgamma",
+];
+const BINARY_ROUTINES: &[&str] = &["atan2", "atan2pi", "fmod", "hypot", "pow", "powr", "remainder"];
+
+pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
+    // The fast forms may be as accurate as the others.
+    let name = ["native_", "half_"].iter().find_map(|fast| call.name.strip_prefix(fast)).unwrap_or(call.name);
+    if let ("nan", [code]) = (name, call.args) {
+        return nan(b, code, *call.result.first()?);
+    }
+    let ty = call.args.first()?.float()?.ty();
+    match (name, call.args) {
+        ("ilogb", [_]) => lanewise(call.args, |row| {
+            let x = b.widen(row[0]);
+            Some(b.math_routine(name, &[x], Type::I32))
+        }),
+        ("ldexp" | "pown" | "rootn", [_, n]) if n.scalar() == Some(Scalar::INT) => lanewise(call.args, |row| {
+            let x = b.widen(row[0]);
+            let number = b.math_routine(name, &[x, row[1]], b.ty(x));
+            Some(b.round_to(number, ty))
+        }),
+        ("nextafter", [_, _]) => {
+            shared_scalar(call.args)?;
+            lanewise(call.args, |row| Some(next_after(b, row[0], row[1])))
+        }
+        (_, [inputs @ .., output]) if output.pointer().is_some() => with_output(b, name, inputs, output),
+        _ => on_floats(b, call.args, |b, row| lane(b, name, row, ty)),
+    }
+}
+
+/// `ty` is the type that the result will be rounded to.
+fn lane(b: &mut Builder, name: &str, row: &[Value], ty: Type) -> Option<Value> {
+    Some(match (name, row) {
+        ("ceil", &[x]) => b.unary(Unary::Ceil, x),
+        ("fabs", &[x]) => b.unary(Unary::FAbs, x),
+        ("floor", &[x]) => b.unary(Unary::Floor, x),
+        ("rint", &[x]) => b.unary(Unary::Rint, x),
+        ("sqrt", &[x]) => b.unary(Unary::Sqrt, x),
+        ("trunc", &[x]) => b.unary(Unary::FTrunc, x),
+        ("recip", &[x]) => reciprocal(b, x),
+        ("rsqrt", &[x]) => {
+            let root = b.unary(Unary::Sqrt, x);
+            reciprocal(b, root)
+        }
+        ("round", &[x]) => {
+            // Adding a whole half would carry the number just below it up to 1.
+            let nudge = b.signed_like(x, below_one(b.ty(x)) / 2.0);
+            let nudged = b.binary(Binary::FAdd, x, nudge);
+            b.unary(Unary::FTrunc, nudged)
+        }
+        ("copysign", &[x, y]) => b.binary(Binary::CopySign, x, y),
+        ("divide", &[x, y]) => b.binary(Binary::FDiv, x, y),
+        ("fmax", &[x, y]) => b.binary(Binary::FMax, x, y),
+        ("fmin", &[x, y]) => b.binary(Binary::FMin, x, y),
+        ("fdim", &[x, y]) => {
+            let (no_gap, zero) = (b.compare(Compare::FLe, x, y), b.like(x, 0.0));
+            let gap = b.binary(Binary::FSub, x, y);
+            b.select(no_gap, zero, gap)
+        }
+        ("maxmag", &[x, y]) => by_magnitude(b, x, y, Binary::FMax),
+        ("minmag", &[x, y]) => by_magnitude(b, x, y, Binary::FMin),
+        ("mad", &[x, y, z]) => b.mad(x, y, z),
+        ("fma", [_, _, _]) => {
+            // A float has too few bits to be rounded to a half a second time.
+            let exact = if ty == Type::I16 { Type::F64 } else { ty };
+            let row: Lanes = row.iter().map(|&lane| b.cast(Cast::Float, lane, exact)).collect();
+            b.value(Op::MulAdd { fused: true }, &row, exact)
+        }
+        (_, &[x]) if UNARY_ROUTINES.contains(&name) => b.math_routine(name, row, b.ty(x)),
+        (_, &[x, _]) if BINARY_ROUTINES.contains(&name) => b.math_routine(name, row, b.ty(x)),
+        _ => return None,
+    })
+}
+
+fn with_output(b: &mut Builder, name: &str, inputs: &[Argument], output: &Argument) -> Option<Lanes> {
+    let target = output.target()?;
+    let (results, seconds) = two_results(b, name, inputs)?;
+    if seconds.len() != target.width || b.ty(seconds[0]) != target.scalar.ty() {
+        return None;
+    }
+    b.store(Access::aligned(target.scalar.vector_bytes(target.width)), target.pointer, &seconds);
+    Some(results)
+}
+
+/// What a function returns, and what it stores through its last argument.
+pub fn two_results(b: &mut Builder, name: &str, inputs: &[Argument]) -> Option<(Lanes, Lanes)> {
+    let ty = shared_scalar(inputs).filter(|scalar| scalar.is_float())?.ty();
+    let pair = |row: Lanes| {
+        let row: Lanes = row.into_iter().map(|lane| b.widen(lane)).collect();
+        let mut routines = |first: &str, second: &str, second_type: Type| {
+            (b.math_routine(first, &row, b.ty(row[0])), b.math_routine(second, &row, second_type))
+        };
+        let (first, second) = match (name, &row[..]) {
+            ("frexp", [_]) => routines("frexp", "frexp_exponent", Type::I32),
+            ("lgamma_r", [_]) => routines("lgamma", "lgamma_sign", Type::I32),
+            ("remquo", [_, _]) => routines("remainder", "remquo_quotient", Type::I32),
+            ("sincos", [_]) => routines("sin", "cos", if ty == Type::F64 { ty } else { Type::F32 }),
+            ("fract", &[x]) => fract(b, x, ty),
+            ("modf", &[x]) => modf(b, x),
+            _ => return None,
+        };
+        Some((b.round_to(first, ty), if b.ty(second).is_float() { b.round_to(second, ty) } else { second }))
+    };
+    rows(inputs)?.into_iter().map(pair).collect()
+}
+
+fn fract(b: &mut Builder, x: Value, ty: Type) -> (Value, Value) {
+    let floor = b.unary(Unary::Floor, x);
+    let (fraction, limit) = (b.binary(Binary::FSub, x, floor), b.like(x, below_one(ty)));
+    // Unlike a minimum, this keeps a NaN.
+    let too_close = b.compare(Compare::FLt, limit, fraction);
+    let fraction = b.select(too_close, limit, fraction);
+    let (is_zero, is_infinite) = (b.is_zero(x), b.is_infinite(x));
+    let (keeps_sign, zero) = (b.or(is_zero, is_infinite), b.signed_like(x, 0.0));
+    (b.select(keeps_sign, zero, fraction), floor)
+}
+
+fn modf(b: &mut Builder, x: Value) -> (Value, Value) {
+    let whole = b.unary(Unary::FTrunc, x);
+    let (fraction, is_infinite, zero) = (b.binary(Binary::FSub, x, whole), b.is_infinite(x), b.like(x, 0.0));
+    let fraction = b.select(is_infinite, zero, fraction);
+    (b.binary(Binary::CopySign, fraction, x), whole)
+}
+
+fn below_one(ty: Type) -> f64 {
+    1.0 - 1.0 / (2u64 << fraction_bits(ty)) as f64
+}
+
+fn reciprocal(b: &mut Builder, x: Value) -> Value {
+    let one = b.like(x, 1.0);
+    b.binary(Binary::FDiv, one, x)
+}
+
+fn by_magnitude(b: &mut Builder, x: Value, y: Value, pick: Binary) -> Value {
+    let (x_size, y_size) = (b.unary(Unary::FAbs, x), b.unary(Unary::FAbs, y));
+    let (if_x_less, if_y_less) = if pick == Binary::FMin { (x, y) } else { (y, x) };
+    let (x_less, y_less) = (b.compare(Compare::FLt, x_size, y_size), b.compare(Compare::FLt, y_size, x_size));
+    let tie = b.binary(pick, x, y);
+    let otherwise = b.select(y_less, if_y_less, tie);
+    b.select(x_less, if_x_less, otherwise)
+}
+
+/// Steps the bits of `from`, so that halves move by their own spacing.
+fn next_after(b: &mut Builder, from: Value, toward: Value) -> Value {
+    let (ty, int) = (b.ty(from), b.ty(from).as_int());
+    let (x, y) = (b.widen(from), b.widen(toward));
+    let (bits, goal) = (b.reinterpret(from, int), b.reinterpret(toward, int));
+    let (rises, negative) = (b.compare(Compare::FLt, x, y), b.compare_with(Compare::SLt, bits, 0));
+    let (grows, larger, smaller) = (b.xor(rises, negative), b.with(Binary::Add, bits, 1), b.with(Binary::Sub, bits, 1));
+    let mut next = b.select(grows, larger, smaller);
+    let goal_sign = b.with(Binary::And, goal, !(int.mask() >> 1));
+    let special_cases = [
+        (b.is_zero(x), b.with(Binary::Or, goal_sign, 1)),
+        (b.compare(Compare::FEq, x, y), goal),
+        (b.is_nan(y), goal),
+        (b.is_nan(x), bits),
+    ];
+    for (applies, answer) in special_cases {
+        next = b.select(applies, answer, next);
+    }
+    b.reinterpret(next, ty)
+}
+
+fn nan(b: &mut Builder, code: &Argument, ty: Type) -> Option<Lanes> {
+    code.integer().filter(|scalar| scalar.ty() == ty.as_int() && Scalar::float_or_signed(ty).is_float())?;
+    let quiet = 1 << (fraction_bits(ty) - 1);
+    lanewise(&[*code], |row| {
+        let payload = b.with(Binary::And, row[0], quiet - 1);
+        let bits = b.with(Binary::Or, payload, infinity_bits(ty) | quiet);
+        Some(b.reinterpret(bits, ty))
+    })
+}

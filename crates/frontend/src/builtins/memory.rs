@@ -1,0 +1,115 @@
+//! Vector loads and stores, asynchronous copies, and questions about generic pointers.
+
+use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL};
+use clsan_ir::{Access, Binary, Builder, Compare, Op, Service, Space, Sync, Type, Value};
+
+use super::call::width_suffix;
+use super::convert::{Rounding, float_to_float};
+use super::{Argument, Call, Lanes, Scalar, SourceType};
+
+pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
+    match (call.name, call.args) {
+        ("async_work_group_copy", [target, source, count, event]) => {
+            async_copy(b, [target, source, count, event], None, call.result)
+        }
+        ("async_work_group_strided_copy", [target, source, count, stride, event]) => {
+            async_copy(b, [target, source, count, event], Some(stride), call.result)
+        }
+        ("wait_group_events", [count, events]) => {
+            let args = [count.integer_as(b, Type::I32)?, events.pointer()?];
+            b.effect(Op::Sync(Sync::WaitEvents), &args);
+            Some(Vec::new())
+        }
+        ("prefetch", [_, _]) => Some(Vec::new()),
+        ("to_global", [pointer]) => to_space(b, pointer.pointer()?, Space::Global),
+        ("to_local", [pointer]) => to_space(b, pointer.pointer()?, Space::Local),
+        ("to_private", [pointer]) => to_space(b, pointer.pointer()?, Space::Private),
+        ("get_fence", [pointer]) => {
+            let is_local = points_into(b, pointer.pointer()?, Space::Local);
+            let (local, global) = (b.int(Type::I32, FENCE_LOCAL), b.int(Type::I32, FENCE_GLOBAL));
+            Some(vec![b.select(is_local, local, global)])
+        }
+        (name, [index, pointer]) => load(b, name.strip_prefix("vload")?, index, pointer, *call.result.first()?),
+        (name, [data, index, pointer]) => store(b, name.strip_prefix("vstore")?, data, index, pointer),
+        _ => None,
+    }
+}
+
+/// The vector that a `vload` or `vstore` reaches.
+struct Slot {
+    address: Value,
+    access: Access,
+    element: Scalar,
+    width: usize,
+    /// Memory holds halves, and the kernel wider floats.
+    converts: bool,
+}
+
+/// `form` is what follows `vload` or `vstore` in the name, without a rounding mode.
+fn slot(b: &mut Builder, form: &str, index: &Argument, pointer: &Argument) -> Option<Slot> {
+    let target = pointer.target().filter(|target| target.width == 1)?;
+    let digits = form.trim_start_matches(|c: char| !c.is_ascii_digit());
+    let (element, width) = (target.scalar, width_suffix(digits)?);
+    let (converts, aligned) = match &form[..form.len() - digits.len()] {
+        "" => (false, false),
+        "_half" if element == Scalar::HALF => (true, false),
+        "a_half" if element == Scalar::HALF => (true, true),
+        _ => return None,
+    };
+    let align = element.vector_bytes(if aligned { width } else { 1 });
+    let stride = if aligned { align.into() } else { element.ty().bytes() * width as u64 };
+    let index = index.integer_as(b, Type::I64)?;
+    let bytes = b.with(Binary::Mul, index, stride);
+    Some(Slot { address: b.offset(target.pointer, bytes), access: Access::aligned(align), element, width, converts })
+}
+
+fn load(b: &mut Builder, form: &str, index: &Argument, pointer: &Argument, result: Type) -> Option<Lanes> {
+    let slot = slot(b, form, index, pointer)?;
+    let lanes = b.load(slot.access, slot.address, slot.element.ty(), slot.width);
+    let converts = slot.converts && result.is_float();
+    Some(lanes.into_iter().map(|lane| if converts { float_to_float(b, lane, result, None) } else { lane }).collect())
+}
+
+fn store(b: &mut Builder, form: &str, data: &Argument, index: &Argument, pointer: &Argument) -> Option<Lanes> {
+    let (form, rounding) = Rounding::split(form);
+    let slot = slot(b, form, index, pointer).filter(|slot| slot.width == data.lanes.len())?;
+    let lanes: Lanes = if slot.converts {
+        data.float()?;
+        data.lanes.iter().map(|&lane| float_to_float(b, lane, Type::I16, rounding)).collect()
+    } else {
+        data.scalar().filter(|scalar| scalar.ty() == slot.element.ty() && rounding.is_none())?;
+        data.lanes.to_vec()
+    };
+    b.store(slot.access, slot.address, &lanes);
+    Some(Vec::new())
+}
+
+fn async_copy(b: &mut Builder, args: [&Argument; 4], stride: Option<&Argument>, result: &[Type]) -> Option<Lanes> {
+    let [target, source, count, event] = args;
+    let (target, source, count) = (target.target()?, source.pointer()?, count.integer_as(b, Type::I64)?);
+    let event = (event.ty == SourceType::Event).then(|| b.to_word(event.lanes[0]))?;
+    let one = b.i64(1);
+    let stride = stride.map_or(Some(one), |stride| stride.integer_as(b, Type::I64))?;
+    // The stride belongs to the side in global memory.
+    let gathers = b.ty(target.pointer) == Type::Ptr(Space::Local);
+    let (target_stride, source_stride) = if gathers { (one, stride) } else { (stride, one) };
+    let op = Op::Sync(Sync::AsyncCopy { element_size: target.scalar.vector_bytes(target.width) });
+    let event = b.value(op, &[target.pointer, source, count, target_stride, source_stride, event], Type::I64);
+    Some(vec![b.word_as(event, *result.first()?)])
+}
+
+fn points_into(b: &mut Builder, pointer: Value, space: Space) -> Value {
+    match b.ty(pointer) {
+        Type::Ptr(Space::Generic) => {
+            let actual = b.value(Op::Service(Service::SpaceOf), &[pointer], Type::I32);
+            b.compare_with(Compare::Eq, actual, space as u64)
+        }
+        known => b.bool(known == Type::Ptr(space)),
+    }
+}
+
+fn to_space(b: &mut Builder, pointer: Value, space: Space) -> Option<Lanes> {
+    let inside = points_into(b, pointer, space);
+    let (cast, null) = (b.reinterpret(pointer, Type::Ptr(space)), b.int(Type::Ptr(space), 0));
+    Some(vec![b.select(inside, cast, null)])
+}

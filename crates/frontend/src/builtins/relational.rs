@@ -1,0 +1,123 @@
+//! The relational functions, and `shuffle`.
+
+use clsan_ir::{Binary, Builder, Compare, Type, Value};
+
+use super::call::{lanewise, shared_scalar};
+use super::float::{FloatOps, fraction_bits, infinity_bits};
+use super::{Argument, Call, Lanes};
+
+pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
+    match (call.name, call.args) {
+        ("any" | "all", [x]) => {
+            let combine = if call.name == "any" { Binary::Or } else { Binary::And };
+            x.integer()?;
+            let combined = x.lanes.iter().copied().reduce(|so_far, lane| b.binary(combine, so_far, lane))?;
+            let holds = top_bit(b, combined);
+            Some(vec![b.resize(holds, Type::I32, false)])
+        }
+        ("bitselect", [_, _, _]) => {
+            let ty = shared_scalar(call.args)?.ty();
+            lanewise(call.args, |row| {
+                let [if_clear, if_set, mask] = [0, 1, 2].map(|index| b.reinterpret(row[index], ty.as_int()));
+                let inverse = b.not(mask);
+                let (kept, taken) = (b.and(if_clear, inverse), b.and(if_set, mask));
+                let merged = b.or(kept, taken);
+                Some(b.reinterpret(merged, ty))
+            })
+        }
+        ("select", [_, _, condition]) => {
+            shared_scalar(&call.args[..2]).and(condition.integer())?;
+            let is_vector = condition.lanes.len() > 1;
+            lanewise(call.args, |row| {
+                let holds = if is_vector { top_bit(b, row[2]) } else { b.compare_with(Compare::Ne, row[2], 0) };
+                Some(b.select(holds, row[1], row[0]))
+            })
+        }
+        ("shuffle", [_, mask]) => shuffle(b, &call.args[..1], mask),
+        ("shuffle2", [_, _, mask]) => shuffle(b, &call.args[..2], mask),
+        _ => {
+            shared_scalar(call.args).filter(|scalar| scalar.is_float())?;
+            let ty = call.result.first().copied().filter(|ty| ty.is_int())?;
+            // True is 1 in a scalar and -1 in a vector.
+            lanewise(call.args, |row| test(b, call.name, row).map(|holds| b.resize(holds, ty, call.result.len() > 1)))
+        }
+    }
+}
+
+fn test(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
+    match *row {
+        [x] => classify(b, name, x),
+        [x, y] => {
+            let (x, y) = (b.widen(x), b.widen(y));
+            compare(b, name, x, y)
+        }
+        _ => None,
+    }
+}
+
+fn compare(b: &mut Builder, name: &str, x: Value, y: Value) -> Option<Value> {
+    Some(match name {
+        "isequal" => b.compare(Compare::FEq, x, y),
+        "isnotequal" => b.compare(Compare::FNe, x, y),
+        "isgreater" => b.compare(Compare::FLt, y, x),
+        "isgreaterequal" => b.compare(Compare::FLe, y, x),
+        "isless" => b.compare(Compare::FLt, x, y),
+        "islessequal" => b.compare(Compare::FLe, x, y),
+        "islessgreater" => {
+            let (less, greater) = (b.compare(Compare::FLt, x, y), b.compare(Compare::FLt, y, x));
+            b.or(less, greater)
+        }
+        "isunordered" => b.compare(Compare::FUnordered, x, y),
+        "isordered" => {
+            let unordered = b.compare(Compare::FUnordered, x, y);
+            b.not(unordered)
+        }
+        _ => return None,
+    })
+}
+
+fn classify(b: &mut Builder, name: &str, x: Value) -> Option<Value> {
+    let ty = b.ty(x);
+    let (infinity, smallest_normal) = (infinity_bits(ty), 1 << fraction_bits(ty));
+    let magnitudes = match name {
+        "signbit" => return Some(top_bit(b, x)),
+        "isfinite" => 0..infinity,
+        "isnormal" => smallest_normal..infinity,
+        "isinf" => infinity..infinity + 1,
+        "isnan" => infinity + 1..(ty.mask() >> 1) + 1,
+        _ => return None,
+    };
+    let bits = b.reinterpret(x, ty.as_int());
+    let magnitude = b.with(Binary::And, bits, ty.mask() >> 1);
+    Some(is_within(b, magnitude, magnitudes))
+}
+
+pub fn is_within(b: &mut Builder, x: Value, range: std::ops::Range<u64>) -> Value {
+    let above_start = b.with(Binary::Sub, x, range.start);
+    b.compare_with(Compare::ULt, above_start, range.end - range.start)
+}
+
+/// Shifts instead of comparing, so that the other bits need not have been written.
+fn bit(b: &mut Builder, x: Value, index: u32) -> Value {
+    let bits = b.reinterpret(x, b.ty(x).as_int());
+    let shifted = b.with(Binary::LShr, bits, index.into());
+    b.resize(shifted, Type::I1, false)
+}
+
+fn top_bit(b: &mut Builder, x: Value) -> Value {
+    bit(b, x, b.ty(x).bits() - 1)
+}
+
+/// Each bit of a mask lane, from the lowest, halves the candidates.
+fn shuffle(b: &mut Builder, sources: &[Argument], mask: &Argument) -> Option<Lanes> {
+    shared_scalar(sources).and(mask.integer())?;
+    let all: Lanes = sources.iter().flat_map(|source| source.lanes).copied().collect();
+    let levels = all.len().is_power_of_two().then(|| all.len().ilog2())?;
+    let pick = |&index: &Value| {
+        (0..levels).fold(all.clone(), |candidates, level| {
+            let odd = bit(b, index, level);
+            candidates.chunks(2).map(|pair| b.select(odd, pair[1], pair[0])).collect()
+        })[0]
+    };
+    Some(mask.lanes.iter().map(pick).collect())
+}

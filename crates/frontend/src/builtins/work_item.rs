@@ -1,0 +1,109 @@
+//! The functions that tell a work-item where it is.
+
+use clsan_ir::abi::SUB_GROUP_SIZE;
+use clsan_ir::{Binary, Builder, Compare, Query, Type, Value};
+
+use super::{Call, Lanes};
+
+const FULL_SUB_GROUP: u64 = SUB_GROUP_SIZE as u64;
+
+/// The functions that take a dimension, and what each gives for one that does not exist.
+const BY_DIMENSION: &[(&str, Query, u64)] = &[
+    ("get_global_id", Query::GlobalId, 0),
+    ("get_local_id", Query::LocalId, 0),
+    ("get_group_id", Query::GroupId, 0),
+    ("get_global_offset", Query::GlobalOffset, 0),
+    ("get_global_size", Query::GlobalSize, 1),
+    ("get_local_size", Query::LocalSize, 1),
+    ("get_enqueued_local_size", Query::EnqueuedLocalSize, 1),
+    ("get_num_groups", Query::GroupCount, 1),
+];
+
+pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
+    let answer = match call.args {
+        [] => without_dimension(b, call.name)?,
+        [dimension] => {
+            let &(_, query, beyond) = BY_DIMENSION.iter().find(|entry| entry.0 == call.name)?;
+            let dimension = dimension.integer_as(b, Type::I32)?;
+            along(b, query, dimension, beyond)
+        }
+        _ => return None,
+    };
+    Some(vec![b.resize(answer, call.result.first().copied().filter(|ty| ty.is_int())?, false)])
+}
+
+fn along(b: &mut Builder, query: Query, dimension: Value, beyond: u64) -> Value {
+    let beyond = b.i64(beyond);
+    match b.bits(dimension) {
+        Some(known @ 0..3) => b.query(query, known as u8),
+        Some(_) => beyond,
+        None => (0..3).fold(beyond, |otherwise, candidate| {
+            let (asked, answer) = (b.compare_with(Compare::Eq, dimension, candidate.into()), b.query(query, candidate));
+            b.select(asked, answer, otherwise)
+        }),
+    }
+}
+
+fn without_dimension(b: &mut Builder, name: &str) -> Option<Value> {
+    Some(match name {
+        "get_work_dim" => b.query(Query::Dimensions, 0),
+        "get_local_linear_id" => b.query(Query::LocalLinearId, 0),
+        "get_global_linear_id" => {
+            let position = [0, 1, 2].map(|dimension| {
+                let (id, offset) = (b.query(Query::GlobalId, dimension), b.query(Query::GlobalOffset, dimension));
+                b.sub(id, offset)
+            });
+            linear_id(b, &position, Query::GlobalSize)
+        }
+        "get_sub_group_id" => {
+            let id = b.query(Query::LocalLinearId, 0);
+            b.with(Binary::LShr, id, FULL_SUB_GROUP.ilog2().into())
+        }
+        "get_sub_group_local_id" => sub_group_local_id(b),
+        "get_sub_group_size" => sub_group_size(b),
+        "get_max_sub_group_size" => max_sub_group_size(b),
+        "get_num_sub_groups" => sub_group_count(b, Query::LocalSize),
+        "get_enqueued_num_sub_groups" => sub_group_count(b, Query::EnqueuedLocalSize),
+        _ => return None,
+    })
+}
+
+/// Flattens up to three `i64` coordinates in a space whose extent is `size`.
+pub fn linear_id(b: &mut Builder, position: &[Value], size: Query) -> Value {
+    let zero = b.i64(0);
+    position.iter().enumerate().rev().fold(zero, |outer, (dimension, &coordinate)| {
+        let extent = b.query(size, dimension as u8);
+        let skipped = b.mul(outer, extent);
+        b.add(skipped, coordinate)
+    })
+}
+
+pub fn sub_group_local_id(b: &mut Builder) -> Value {
+    let id = b.query(Query::LocalLinearId, 0);
+    b.with(Binary::And, id, FULL_SUB_GROUP - 1)
+}
+
+/// The last sub-group of a group holds what is left over.
+pub fn sub_group_size(b: &mut Builder) -> Value {
+    let (id, total) = (b.query(Query::LocalLinearId, 0), volume(b, Query::LocalSize));
+    let start = b.with(Binary::And, id, !(FULL_SUB_GROUP - 1));
+    let left = b.sub(total, start);
+    b.with(Binary::UMin, left, FULL_SUB_GROUP)
+}
+
+pub fn max_sub_group_size(b: &mut Builder) -> Value {
+    let total = volume(b, Query::EnqueuedLocalSize);
+    b.with(Binary::UMin, total, FULL_SUB_GROUP)
+}
+
+fn sub_group_count(b: &mut Builder, size: Query) -> Value {
+    let total = volume(b, size);
+    let rounded_up = b.with(Binary::Add, total, FULL_SUB_GROUP - 1);
+    b.with(Binary::LShr, rounded_up, FULL_SUB_GROUP.ilog2().into())
+}
+
+fn volume(b: &mut Builder, size: Query) -> Value {
+    let [x, y, z] = [0, 1, 2].map(|dimension| b.query(size, dimension));
+    let area = b.mul(x, y);
+    b.mul(area, z)
+}
