@@ -167,3 +167,53 @@ fn duration(text: &str) -> Result<Option<Duration>, String> {
     let seconds = seconds.ok_or("expected seconds, or a time such as 500ms, 2.5s or 10m")?;
     Ok(Some(Duration::from_secs_f64(seconds)).filter(|limit| !limit.is_zero()))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn with(option: &str, value: &str) -> Result<Settings, BadSetting> {
+        Settings::read(|name| (name == option).then(|| value.to_owned()))
+    }
+
+    #[test]
+    fn times_have_units_and_zero_is_no_limit() {
+        for (text, millis) in
+            [("2", Some(2000)), ("2.5 s", Some(2500)), ("40ms", Some(40)), ("1m", Some(60_000)), ("0", None)]
+        {
+            assert_eq!(with("kernel-timeout", text).unwrap().kernel_timeout, millis.map(Duration::from_millis));
+        }
+    }
+
+    #[test]
+    fn no_allocation_exceeds_global_memory() {
+        assert_eq!(with("global-memory", "1M").unwrap().limits.max_allocation, 1 << 20);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_size_reads_the_same_in_any_spelling(number in 1..16_384_u64, unit in " ?[kK](i?[bB])?[ \r]?") {
+            prop_assert_eq!(with("local-memory", &format!("{number}{unit}")).unwrap().limits.local_memory, number << 10);
+        }
+
+        #[test]
+        fn checks_read_back_as_printed(list in "(memory|Races|uninit|arithmetic|host|none)( ?, ?(memory|host|all)){0,3}") {
+            let checks = with("checks", &list).unwrap().checks;
+            prop_assert_eq!(checks.to_string().parse(), Ok(checks));
+        }
+
+        #[test]
+        fn any_text_is_taken_or_blamed(index in 0..OPTIONS.len(), text in "[-+.]?[0-9.]{0,24}[ eEkmgsé]{0,3}") {
+            let option = OPTIONS[index].0;
+            match with(option, &text) {
+                Ok(settings) => prop_assert!(settings.threads > 0 && settings.limits.max_work_group_size <= 4096),
+                Err(bad) => prop_assert_eq!((bad.option, bad.value), (option, text)),
+            }
+        }
+    }
+}

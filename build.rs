@@ -1,0 +1,41 @@
+//! Builds the driver library for the command to carry, because `cargo install` installs only binaries.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+fn main() {
+    let out = PathBuf::from(variable("OUT_DIR"));
+    let library = if variable("RUSTC_WORKSPACE_WRAPPER").contains("clippy") {
+        println!("cargo::rerun-if-changed=build.rs");
+        Vec::new()
+    } else {
+        fs::read(build_driver(&out)).expect("cargo built the driver")
+    };
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&library);
+    println!("cargo::rustc-env=CLSAN_DRIVER_HASH={:016x}", hasher.finish());
+    fs::write(out.join("driver.so"), library).expect("the build folder is writable");
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+fn build_driver(out: &Path) -> PathBuf {
+    // The outer cargo holds the lock on its own folder. This one sits beside `build`, so that it outlives `OUT_DIR`.
+    let build = out.ancestors().find(|folder| folder.ends_with("build"));
+    let folder = build.and_then(Path::parent).unwrap_or(out).join("driver");
+    let (profile, target) = (variable("PROFILE"), variable("TARGET"));
+    let mut cargo = Command::new(variable("CARGO"));
+    cargo.args(["build", "--locked", "--package", "clsan-driver", "--lib", "--target", &target, "--target-dir"]);
+    cargo.arg(&folder).args((profile == "release").then_some("--release"));
+    cargo.env("CARGO_BUILD_BUILD_DIR", &folder).stdout(std::io::stderr());
+    assert!(cargo.status().expect("cargo starts").success(), "the driver did not build");
+
+    for input in ["Cargo.toml", "Cargo.lock", "crates"] {
+        println!("cargo::rerun-if-changed={input}");
+    }
+    folder.join(target).join(profile).join("libclsan_driver.so")
+}

@@ -1,0 +1,86 @@
+//! The `host-crash` finding.
+
+use clsan_report::channel::Crash;
+use clsan_report::{Draft, Kind, Site, Stack};
+
+use super::resolve::Resolver;
+use super::stacks::{self, Step};
+use crate::render::place;
+use crate::run::signal_name;
+
+const FRAMES_SHOWN: usize = 16;
+/// Nothing is mapped below this, so a fault there is a null pointer plus an offset.
+const NULL_PAGE: u64 = 4096;
+
+fn meaning(signal: i32) -> Option<&'static str> {
+    Some(match signal {
+        libc::SIGSEGV => "an invalid memory access",
+        libc::SIGBUS => "an access to memory that is misaligned or gone",
+        libc::SIGILL => "an illegal instruction",
+        libc::SIGFPE => "an arithmetic fault, such as integer division by zero",
+        libc::SIGABRT => "a call of `abort`",
+        libc::SIGTRAP => "a trap",
+        libc::SIGSYS => "a forbidden system call",
+        _ => return None,
+    })
+}
+
+/// Whether a signal is the program's own doing, unlike SIGINT or SIGKILL.
+pub fn is_crash(signal: i32) -> bool {
+    meaning(signal).is_some()
+}
+
+/// Whether `fatal` was raised inside the handler of `handled`, or is the same fault once more.
+pub fn led_to(handled: &Crash, fatal: &Crash) -> bool {
+    handled.stack.0.first().is_some_and(|fault| fatal.stack.0.contains(fault))
+}
+
+fn draft(signal: i32, stack: Stack) -> Draft {
+    let meaning = meaning(signal).map(|meaning| format!(", {meaning}")).unwrap_or_default();
+    Draft::new(Kind::HostCrash, Site::Host(stack), format!("the program died of {}{meaning}", signal_name(signal)))
+}
+
+/// A crash that only the exit status tells of.
+pub fn unseen(signal: i32) -> Draft {
+    draft(signal, Stack::default())
+        .note("there is no stack: the program had not called OpenCL yet, or had replaced clsan's signal handler")
+        .help("run it under a debugger to see where it was: `clsan gdb --args PROGRAM`")
+}
+
+pub fn describe(crash: Crash, resolver: &mut Resolver) -> Draft {
+    let steps = stacks::steps(&crash.stack, &mut resolver.modules);
+    let mut draft = draft(crash.signal, crash.stack);
+    match crash.address.filter(|_| matches!(crash.signal, libc::SIGSEGV | libc::SIGBUS)) {
+        Some(0) => draft = draft.note("the address was 0: a null pointer"),
+        Some(address @ ..NULL_PAGE) => {
+            draft = draft.note(format!("the address was {address}: a null pointer plus an offset"))
+        }
+        Some(address) => draft = draft.note(format!("the address was {address:#x}")),
+        None => {}
+    }
+    if steps.iter().take_while(|step| step.is_runtime()).any(Step::is_opencl) {
+        draft = draft.note("it happened inside an OpenCL call; check the pointers that the call was given");
+    }
+    draft.notes.extend(crash.notes);
+    if steps.is_empty() { draft } else { draft.note(listing(steps, resolver)) }
+}
+
+fn listing(mut steps: Vec<Step>, resolver: &mut Resolver) -> String {
+    // What starts the process or the thread is of no interest.
+    steps.truncate(steps.iter().rposition(|step| !step.is_runtime()).map_or(steps.len(), |last| last + 1));
+    let line = |step: Step| {
+        if step.is_opencl() {
+            return "the OpenCL driver".into();
+        }
+        let mut location = resolver.sources.complete(step.location);
+        let function = location.function.take().map(|function| format!("{function} at ")).unwrap_or_default();
+        function + &place(&location)
+    };
+    let mut lines: Vec<String> = steps.into_iter().map(line).collect();
+    lines.dedup();
+    if lines.len() > FRAMES_SHOWN {
+        let more = lines.drain(FRAMES_SHOWN..).count();
+        lines.push(format!("and {more} more"));
+    }
+    format!("the stack, innermost first:\n  {}", lines.join("\n  "))
+}

@@ -1,0 +1,114 @@
+//! Turns a draft into a finding, by giving each of its sites a place in the user's source.
+
+use std::collections::BTreeSet;
+
+use clsan_debuginfo::Modules;
+use clsan_report::{Draft, Finding, Kind, Location, Note, RelatedPlace, Severity, Site};
+
+use super::sources::{Sources, is_synthetic};
+use super::stacks;
+use crate::render::place;
+
+const MOST_RELATED: usize = 16;
+const CALLED: &str = "called from here";
+
+pub struct Resolver {
+    pub modules: Modules,
+    pub sources: Sources,
+    /// The modules without source lines that the finding in hand has met.
+    lacking_lines: BTreeSet<String>,
+}
+
+impl Resolver {
+    pub fn new() -> Self {
+        let sources = Sources::new(std::env::current_dir().unwrap_or_default());
+        Self { modules: Modules::default(), sources, lacking_lines: BTreeSet::new() }
+    }
+
+    /// A site's place, followed on the host by its callers.
+    fn places(&mut self, site: &Site) -> Vec<Location> {
+        let places = match site {
+            Site::Source(location) if location.file.is_empty() => Vec::new(),
+            Site::Source(location) => vec![location.clone()],
+            Site::Host(stack) => {
+                let users = stacks::users_frames(stack, &mut self.modules);
+                self.lacking_lines.extend(users.lacks_lines);
+                users.frames
+            }
+        };
+        places.into_iter().map(|location| self.sources.complete(location)).collect()
+    }
+
+    /// What is equal for two sites at the same place, in any process.
+    pub fn identity(&mut self, site: &Site) -> Option<Location> {
+        match site {
+            // The number in the name depends on how many programs were built before; the text does not.
+            Site::Source(at) if is_synthetic(&at.file) => Some(Location { file: String::new(), ..at.clone() }),
+            // A template or a header's function has many names and one place.
+            _ => self.places(site).into_iter().next().map(|at| Location { function: None, ..at }),
+        }
+    }
+
+    pub fn finding(&mut self, draft: Draft, severity: Severity) -> Finding {
+        self.lacking_lines.clear();
+        let places = self.places(&draft.site);
+        let mut related = Vec::new();
+        // The guilty call often sits in a wrapper, and then the mistake is in its caller.
+        for (depth, caller) in places.iter().enumerate().skip(1).take(3) {
+            let minor = depth > 1 || draft.kind == Kind::HostCrash;
+            related.push(RelatedPlace { label: CALLED.into(), location: caller.clone(), minor });
+        }
+        for other in &draft.related {
+            let places = self.places(&other.site);
+            let label = format!("{}{}", other.label, called_from(&places));
+            related.extend(with_caller(label, places, false));
+        }
+
+        let mut notes: Vec<_> = draft.notes.iter().map(|note| self.note(note)).collect();
+        if let Some(further) = places.get(2..).filter(|rest| !rest.is_empty() && draft.kind != Kind::HostCrash) {
+            notes.push(format!(
+                "reached from {}",
+                further.iter().take(4).map(place).collect::<Vec<_>>().join(", from ")
+            ));
+        }
+        let mut stack = if matches!(draft.site, Site::Host(_)) { places.clone() } else { Vec::new() };
+        if let Some(launch) = draft.launch.map(Site::Host).filter(|launch| *launch != draft.site) {
+            let places = self.places(&launch);
+            let mut sites = draft.notes.iter().flat_map(|note| &note.site).chain(draft.related.iter().map(|r| &r.site));
+            if !sites.any(|site| *site == launch) && !places.is_empty() {
+                notes.push(self.note(&Note { text: "launched".into(), site: Some(launch), tail: String::new() }));
+            }
+            related.extend(with_caller("launched here".into(), places.clone(), true));
+            stack = if stack.is_empty() { places } else { stack };
+        }
+        let hint = |module| format!("`{module}` has no debug information; build it with -g to see source lines");
+        notes.extend(self.lacking_lines.iter().map(hint));
+
+        let Draft { kind, message, label, help, count, kernel, work_item, .. } = draft;
+        let location = places.into_iter().next();
+        Finding { kind, severity, count, message, location, label, related, notes, help, kernel, work_item, stack }
+    }
+
+    fn note(&mut self, Note { text, site, tail }: &Note) -> String {
+        let Some(places) = site.as_ref().map(|site| self.places(site)) else { return format!("{text}{tail}") };
+        let at = places.first().map_or("an unknown place".into(), place);
+        format!("{text} at {at}{}{tail}", called_from(&places))
+    }
+
+    /// Records that a repeat of a finding came through another caller.
+    pub fn add_caller(&mut self, finding: &mut Finding, site: &Site) {
+        let Some(location) = self.places(site).into_iter().nth(1) else { return };
+        if finding.related.len() < MOST_RELATED && finding.related.iter().all(|known| known.location != location) {
+            finding.related.push(RelatedPlace { label: format!("also {CALLED}"), location, minor: true });
+        }
+    }
+}
+
+fn called_from(places: &[Location]) -> String {
+    places.get(1).map(|caller| format!(" (called from {})", place(caller))).unwrap_or_default()
+}
+
+fn with_caller(label: String, places: Vec<Location>, minor: bool) -> impl Iterator<Item = RelatedPlace> {
+    let roles = [(label, minor), (format!("which was {CALLED}"), true)];
+    roles.into_iter().zip(places).map(|((label, minor), location)| RelatedPlace { label, location, minor })
+}

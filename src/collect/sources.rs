@@ -1,0 +1,126 @@
+//! Source files: their lines, and the names to show for them.
+
+use std::collections::{HashMap, VecDeque};
+use std::path::{Component, Path, PathBuf};
+
+use clsan_report::Location;
+
+const LARGEST_FILE: u64 = 32 << 20;
+const KERNEL_EXTENSIONS: [&str; 5] = ["cl", "clcpp", "ocl", "opencl", "clh"];
+/// The search for kernel files is a courtesy, so it gives up soon in a large tree.
+const ENTRIES_SEARCHED: usize = 5000;
+
+pub struct Sources {
+    working_folder: PathBuf,
+    files: HashMap<PathBuf, Vec<String>>,
+    kernel_files: Option<Vec<PathBuf>>,
+}
+
+/// Whether this is a name such as `<program 1>`, made up for a kernel that was built from a string.
+pub fn is_synthetic(file: &str) -> bool {
+    file.starts_with('<') && file.ends_with('>')
+}
+
+impl Sources {
+    pub fn new(working_folder: PathBuf) -> Self {
+        Self { working_folder, files: HashMap::new(), kernel_files: None }
+    }
+
+    /// Adds the line's text, and gives the file the name that the user knows it by.
+    pub fn complete(&mut self, mut location: Location) -> Location {
+        if location.line == 0 {
+            return location;
+        }
+        location.source = location.source.as_deref().map(|line| clean(line).to_owned());
+        let path = if is_synthetic(&location.file) {
+            let Some(path) = self.file_of_kernel(&location) else { return location };
+            path
+        } else {
+            self.working_folder.join(&location.file)
+        };
+        location.source = location.source.take().or_else(|| self.line(&path, location.line).map(str::to_owned));
+        let path = without_dots(&path);
+        location.file = path.strip_prefix(&self.working_folder).unwrap_or(&path).to_string_lossy().into_owned();
+        location
+    }
+
+    fn lines(&mut self, path: &Path) -> &[String] {
+        self.files.entry(path.into()).or_insert_with(|| {
+            let readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE);
+            let bytes = readable.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+            String::from_utf8_lossy(&bytes).lines().map(|line| clean(line).to_owned()).collect()
+        })
+    }
+
+    fn line(&mut self, path: &Path, number: u32) -> Option<&str> {
+        self.lines(path).get(number as usize - 1).map(String::as_str)
+    }
+
+    /// The nearest kernel file that has this very line, unless another as near has it too.
+    fn file_of_kernel(&mut self, location: &Location) -> Option<PathBuf> {
+        let wanted = location.source.as_deref()?;
+        let function = location.function.as_deref().unwrap_or_default();
+        let files = self.kernel_files.get_or_insert_with(|| kernel_files(&self.working_folder)).clone();
+        let mut found = files.into_iter().filter(|path| {
+            self.line(path, location.line) == Some(wanted)
+                && self.lines(path).iter().any(|line| line.contains(function))
+        });
+        let nearest = found.next()?;
+        found.next().is_none_or(|other| other.iter().count() > nearest.iter().count()).then_some(nearest)
+    }
+}
+
+fn clean(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n'])
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let climbs = path.components().any(|part| part == Component::ParentDir);
+    climbs.then(|| path.canonicalize().ok()).flatten().unwrap_or_else(|| path.components().collect())
+}
+
+/// The kernel files under a folder, nearest first.
+fn kernel_files(root: &Path) -> Vec<PathBuf> {
+    let (mut found, mut folders, mut budget) = (Vec::new(), VecDeque::from([root.to_owned()]), ENTRIES_SEARCHED);
+    while let Some(folder) = folders.pop_front().filter(|_| budget > 0) {
+        for entry in folder.read_dir().into_iter().flatten().flatten().take(budget) {
+            budget -= 1;
+            let path = entry.path();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.extend((!entry.file_name().to_string_lossy().starts_with('.')).then_some(path));
+            } else if KERNEL_EXTENSIONS.iter().any(|known| path.extension() == Some(known.as_ref())) {
+                found.push(path);
+            }
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn complete(files: &[(&str, &str)], file: &str, source: Option<&str>) -> (String, Option<String>) {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("sub")).unwrap();
+        files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+        let location = Location { file: file.into(), line: 1, source: source.map(Into::into), ..Location::default() };
+        let location = Sources::new(folder.path().canonicalize().unwrap()).complete(location);
+        (location.file, location.source)
+    }
+
+    #[test]
+    fn a_bom_and_crlf_are_not_part_of_a_line() {
+        let files = [("a.c", "\u{feff}int x;\r\nint y;\r\n")];
+        assert_eq!(complete(&files, "./sub/../a.c", None), ("a.c".into(), Some("int x;".into())));
+    }
+
+    #[test]
+    fn a_kernel_string_takes_the_name_of_the_one_file_that_matches() {
+        let name = |files: &[(&str, &str)]| complete(files, "<program 1>", Some("x = 1;\r")).0;
+        assert_eq!(name(&[("a.cl", "x = 2;"), ("sub/b.cl", "x = 1;")]), "sub/b.cl");
+        assert_eq!(name(&[("a.cl", "x = 1;"), ("sub/b.cl", "x = 1;")]), "a.cl");
+        assert_eq!(name(&[("a.cl", "x = 1;"), ("b.cl", "x = 1;")]), "<program 1>");
+        assert_eq!(name(&[("a.cl", "\nx = 1;")]), "<program 1>");
+    }
+}

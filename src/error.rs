@@ -1,0 +1,37 @@
+//! Why clsan could not do its job.
+
+use std::io;
+use std::path::PathBuf;
+
+/// The exit status when clsan itself fails.
+pub const FAILED: u8 = 125;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("invalid value '{value}' for {name}: {reason}")]
+    Setting { name: String, value: String, reason: String },
+    #[error(transparent)]
+    Toolchain(#[from] clsan_toolchain::Missing),
+    #[error("CLSAN_DRIVER names {0}: {1}")]
+    DriverOverride(PathBuf, io::Error),
+    #[error("found no folder for {purpose} ({tried}); set {variable} to one that can be used")]
+    NoFolder { purpose: &'static str, tried: String, variable: &'static str },
+    #[error("cannot write {0}: {1}")]
+    Write(PathBuf, io::Error),
+    #[error("cannot run {0}: {1}")]
+    Start(PathBuf, io::Error),
+    #[error("{0}: command not found{1}")]
+    NotFound(PathBuf, String),
+    #[error("lost track of the program: {0}")]
+    Supervise(#[from] io::Error),
+}
+
+impl Error {
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Start(..) => 126,
+            Self::NotFound(..) => 127,
+            _ => FAILED,
+        }
+    }
+}

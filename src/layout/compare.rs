@@ -1,0 +1,143 @@
+//! The first place where the kernel would read something else than the host wrote.
+//!
+//! Only bytes matter. `float4` agrees with four floats, an enum with an `int`, signed with unsigned, a pointer with an
+//! integer of its size, and padding with anything.
+
+use clsan_report::{Field, Layout, Shape};
+
+use super::fields;
+
+#[derive(Debug)]
+pub struct Difference {
+    /// The kernel's fields that lead to the records that differ, outermost first.
+    pub path: Vec<String>,
+    pub kernel: Layout,
+    pub host: Layout,
+    pub what: What,
+}
+
+#[derive(Debug)]
+pub enum What {
+    Offset {
+        kernel: Field,
+        host: Field,
+    },
+    /// The field starts at the same byte but has another size or kind.
+    Type {
+        kernel: Field,
+        host: Field,
+    },
+    /// The host has nothing that fits a field of the kernel's.
+    Absent {
+        kernel: Field,
+    },
+    /// The fields agree and the sizes do not.
+    Size,
+}
+
+pub fn first(kernel: &Layout, host: &Layout) -> Option<Difference> {
+    in_records(kernel, host, true)
+}
+
+/// `strided` says that the record's size decides where its next element is.
+fn in_records(kernel: &Layout, host: &Layout, strided: bool) -> Option<Difference> {
+    let here = |what| Difference { path: Vec::new(), kernel: kernel.clone(), host: host.clone(), what };
+    let (ours, theirs) = (fields::of(kernel), fields::of(host));
+    let overlap = |a: &Field, b: &Field| a.offset < b.offset + b.layout.size && b.offset < a.offset + a.layout.size;
+    for field in ours.iter().filter(|field| !fields::is_padding(&field.name)) {
+        let kernel = field.clone();
+        let what = match fields::named(&theirs, &field.name).cloned() {
+            Some(host) if host.offset != field.offset => What::Offset { kernel, host },
+            Some(host) => match nested(&field.layout, &host.layout) {
+                Some(Some(mut inner)) => {
+                    inner.path.insert(0, field.name.clone());
+                    return Some(inner);
+                }
+                Some(None) => continue,
+                None if agree(&field.layout, &host.layout) => continue,
+                None => What::Type { kernel, host },
+            },
+            None if holds(host, field.offset, &field.layout) => continue,
+            // Another view of the same bytes, in a union that the host did not spell out.
+            None if ours.iter().any(|other| other != field && overlap(other, field)) => continue,
+            None => match theirs.iter().find(|host| host.offset == field.offset) {
+                Some(host) if fields::named(&ours, &host.name).is_some() => What::Absent { kernel },
+                Some(host) if agree(&field.layout, &host.layout) => continue,
+                Some(host) => What::Type { kernel, host: host.clone() },
+                None => What::Absent { kernel },
+            },
+        };
+        return Some(here(what));
+    }
+    (strided && kernel.size != host.size).then(|| here(What::Size))
+}
+
+/// Compares two structs, or arrays of them, field by field. Gives `None` for other types.
+fn nested(mut kernel: &Layout, host: &Layout) -> Option<Option<Difference>> {
+    let (mut host, mut strided) = (unwrapped(host), false);
+    while let (Shape::Array { element: ours, length }, Shape::Array { element: theirs, length: other }) =
+        (&kernel.shape, &host.shape)
+    {
+        (length == other).then_some(())?;
+        (kernel, host, strided) = (ours, unwrapped(theirs), strided || *length > 1);
+    }
+    let is_record = |layout: &Layout| matches!(layout.shape, Shape::Record { .. });
+    (is_record(kernel) && is_record(host)).then(|| in_records(kernel, host, strided))
+}
+
+/// The array inside a `std::array`.
+pub fn unwrapped(layout: &Layout) -> &Layout {
+    match &layout.shape {
+        Shape::Record { fields, .. } if layout.name.starts_with("array<") && fields.len() == 1 => &fields[0].layout,
+        _ => layout,
+    }
+}
+
+fn agree(kernel: &Layout, host: &Layout) -> bool {
+    // A colour may be a `uchar4` on one side and a `uint` on the other, and bytes may stand for anything.
+    let is_bytes = |layout: &Layout| matches!(&layout.shape, Shape::Array { element, .. } if element.size == 1);
+    let repacked = is_integral(kernel) && is_integral(host) || is_bytes(kernel) || is_bytes(host);
+    kernel.size == host.size && repacked || holds(host, 0, kernel)
+}
+
+fn is_integral(layout: &Layout) -> bool {
+    match &layout.shape {
+        Shape::Float => false,
+        Shape::Vector { element, .. } | Shape::Array { element, .. } => is_integral(element),
+        Shape::Record { fields, .. } => fields.iter().all(|field| is_integral(&field.layout)),
+        Shape::Bool | Shape::Integer { .. } | Shape::Pointer | Shape::Opaque => true,
+    }
+}
+
+/// Whether the host's type has each scalar of `wanted` in its place, starting at `offset`.
+fn holds(host: &Layout, offset: u64, wanted: &Layout) -> bool {
+    match &wanted.shape {
+        Shape::Vector { element, lanes: length } | Shape::Array { element, length } => {
+            let sampled = (0..*length).take(16).chain(length.checked_sub(1));
+            sampled.into_iter().all(|index| holds(host, offset + index * element.size, element))
+        }
+        Shape::Record { fields, is_union, .. } => {
+            let held = |field: &Field| holds(host, offset + field.offset, &field.layout);
+            let mut meant = fields.iter().filter(|field| field.name.is_empty() || !fields::is_padding(&field.name));
+            if *is_union { meant.any(held) } else { meant.all(held) }
+        }
+        Shape::Opaque => true,
+        Shape::Bool | Shape::Integer { .. } | Shape::Float | Shape::Pointer => has_scalar(host, offset, wanted),
+    }
+}
+
+fn has_scalar(host: &Layout, offset: u64, wanted: &Layout) -> bool {
+    // The host has no half type, and keeps one in a 16-bit integer.
+    let is_float = |layout: &Layout| layout.shape == Shape::Float && layout.size != 2;
+    offset < host.size
+        && match &host.shape {
+            Shape::Vector { element, .. } | Shape::Array { element, .. } => {
+                offset.checked_rem(element.size).is_some_and(|inside| has_scalar(element, inside, wanted))
+            }
+            Shape::Record { fields, .. } => fields.iter().any(|field| {
+                offset.checked_sub(field.offset).is_some_and(|inside| has_scalar(&field.layout, inside, wanted))
+            }),
+            Shape::Opaque => true,
+            _ => offset == 0 && host.size == wanted.size && is_float(host) == is_float(wanted),
+        }
+}

@@ -1,0 +1,143 @@
+//! Which host type, if any, a kernel's struct stands for.
+
+use std::rc::Rc;
+
+use clsan_debuginfo::{Module, Record};
+use clsan_report::channel::{ParameterLayout, Passed};
+use clsan_report::{Layout, Shape};
+
+use super::compare::{self, Difference};
+use super::fields;
+use crate::collect::whose;
+
+pub enum Counterpart {
+    Agrees,
+    Differs(Layout, Box<Difference>),
+    Unknown,
+}
+
+/// Why a host type may be the one, from the weakest reason to the strongest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Likeness {
+    /// Only the type's name and the number of its fields.
+    Name,
+    /// Only the names of its fields, and those are ones that many types have.
+    CommonFields,
+    Fields,
+    NameAndMostFields,
+    NameAndFields,
+}
+
+/// What the size of the argument says about a type of some size.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    No,
+    /// A whole number of elements.
+    Whole,
+    /// Exactly one element, or one for each work-item.
+    Exact,
+}
+
+fn fit(size: u64, passed: Passed, work_items: u64) -> Fit {
+    match passed {
+        Passed::Value(bytes) | Passed::Memory(bytes) if bytes == size => Fit::Exact,
+        Passed::Memory(bytes) if size.checked_mul(work_items) == Some(bytes) => Fit::Exact,
+        Passed::Memory(bytes) | Passed::Local(bytes) if bytes.is_multiple_of(size) => Fit::Whole,
+        Passed::Unknown => Fit::Whole,
+        _ => Fit::No,
+    }
+}
+
+pub fn find(parameter: &ParameterLayout, work_items: u64, modules: &[Rc<Module>]) -> Counterpart {
+    let kernel = &*parameter.layout;
+    let fit = |layout: &Layout| fit(layout.size, parameter.passed, work_items);
+    let names = type_names(kernel);
+    let keys = fields::keys(fields::of(kernel).iter().map(|field| &field.name));
+
+    let mut candidates = Vec::new();
+    for (module, record) in modules.iter().flat_map(|module| module.records().iter().map(move |r| (module, r))) {
+        if let Some((likeness, host)) = likeness(&names, &keys, record).and_then(|l| Some((l, module.layout(record)?)))
+        {
+            let difference = compare::first(kernel, &host);
+            if difference.is_none() || is_convincing(likeness, parameter, &host, (fit(kernel), fit(&host))) {
+                candidates.push(((fit(&host), likeness), host, difference));
+            }
+        }
+    }
+    let best_fit = candidates.iter().map(|((fit, _), ..)| *fit).max();
+    let best_likeness = candidates.iter().map(|((_, likeness), ..)| *likeness).max();
+    // A host may well have a type for its own use and a faithful copy for the device.
+    let excuses = |(fit, likeness): (Fit, Likeness)| {
+        Some(fit) == best_fit && (likeness >= Likeness::CommonFields || Some(likeness) == best_likeness)
+    };
+    if candidates.iter().any(|(rank, _, difference)| difference.is_none() && excuses(*rank)) {
+        return Counterpart::Agrees;
+    }
+    match candidates.into_iter().rev().max_by_key(|(rank, ..)| *rank) {
+        Some((_, host, Some(difference))) => Counterpart::Differs(host, Box::new(difference)),
+        Some(_) => Counterpart::Agrees,
+        None => Counterpart::Unknown,
+    }
+}
+
+fn type_names(kernel: &Layout) -> Vec<String> {
+    let known = if let Shape::Record { names, .. } = &kernel.shape { names.as_slice() } else { &[] };
+    known.iter().chain([&kernel.name]).map(|name| type_key(name)).collect()
+}
+
+/// `struct ray_t`, `Ray` and `Ray<float>` give the same.
+fn type_key(name: &str) -> String {
+    let name = name.split('<').next().unwrap_or(name).rsplit([' ', ':']).next().unwrap_or(name);
+    fields::key(name.strip_suffix("_t").unwrap_or(name))
+}
+
+fn likeness(names: &[String], keys: &[String], record: &Record) -> Option<Likeness> {
+    let theirs = fields::keys(&record.fields);
+    let shared = keys.iter().filter(|key| theirs.contains(key)).count();
+    let all = keys.len().max(theirs.len());
+    if record.names.iter().any(|name| names.contains(&type_key(name))) {
+        match shared {
+            _ if shared == all => Some(Likeness::NameAndFields),
+            _ if 2 * shared > all => Some(Likeness::NameAndMostFields),
+            _ => (keys.len() == theirs.len() || shared == keys.len().min(theirs.len())).then_some(Likeness::Name),
+        }
+    } else if shared == all && shared >= 2 && whose::is_users_source(&record.declared.file) {
+        let is_common = |key: &String| key.len() <= 2 || COMMON_NAMES.split(' ').any(|common| common == key);
+        Some(if keys.iter().all(is_common) { Likeness::CommonFields } else { Likeness::Fields })
+    } else {
+        None
+    }
+}
+
+const COMMON_NAMES: &str = "width height depth rows cols min max first second key value start begin end real imag \
+    left right top bottom red green blue alpha size count data index offset length";
+
+/// Whether the evidence is enough to blame a host type that differs. The less alike the names, the more the sizes
+/// must say.
+fn is_convincing(likeness: Likeness, parameter: &ParameterLayout, host: &Layout, fits: (Fit, Fit)) -> bool {
+    let (kernel, (kernel_fit, host_fit)) = (&*parameter.layout, fits);
+    let sizes_point_at_host = host_fit > kernel_fit;
+    match (parameter.passed, likeness) {
+        // Only the size of local memory comes from the host.
+        (Passed::Local(_), _) => likeness >= Likeness::Fields && sizes_point_at_host && host.size < kernel.size,
+        (Passed::Value(bytes), _) if bytes != host.size => false,
+        (_, Likeness::NameAndFields) => host_fit >= kernel_fit,
+        (_, Likeness::NameAndMostFields | Likeness::Fields) => host_fit >= kernel_fit && host_fit > Fit::No,
+        (_, Likeness::CommonFields) => sizes_point_at_host,
+        (_, Likeness::Name) => sizes_point_at_host && has_like_members(kernel, host),
+    }
+}
+
+/// Whether two records run through floats, integers and pointers in the same order.
+fn has_like_members(kernel: &Layout, host: &Layout) -> bool {
+    fn leading_scalar(layout: &Layout) -> Option<std::mem::Discriminant<Shape>> {
+        match &layout.shape {
+            Shape::Vector { element, .. } | Shape::Array { element, .. } => leading_scalar(element),
+            Shape::Record { fields, .. } => leading_scalar(&fields.first()?.layout),
+            Shape::Bool => Some(std::mem::discriminant(&Shape::Integer { signed: false })),
+            shape => Some(std::mem::discriminant(shape)),
+        }
+    }
+    let kinds = |layout| fields::of(layout).into_iter().filter(|field| !fields::is_padding(&field.name));
+    kinds(kernel).zip(kinds(host)).all(|(ours, theirs)| leading_scalar(&ours.layout) == leading_scalar(&theirs.layout))
+}

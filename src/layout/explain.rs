@@ -1,0 +1,123 @@
+//! Words a layout mismatch: what differs, the two layouts side by side, and the repair.
+
+use clsan_report::channel::{KernelLayouts, ParameterLayout, Passed};
+use clsan_report::{Draft, Field, Kind, Layout, Location, Shape, Site};
+
+use super::compare::{Difference, What};
+use super::{fields, repair, table};
+
+pub fn draft(kernel: &KernelLayouts, parameter: &ParameterLayout, host: &Layout, difference: &Difference) -> Draft {
+    let layout = &*parameter.layout;
+    let detail = detail(difference);
+    let message = if layout.size == host.size {
+        format!("`{}` is {} bytes on both sides, but {detail}", layout.name, layout.size)
+    } else {
+        format!("`{}` is {} bytes in the kernel and {} on the host", layout.name, layout.size, host.size)
+    };
+    let location = if parameter.location.line == 0 { &kernel.location } else { &parameter.location };
+    let mut draft = Draft::new(Kind::LayoutMismatch, Site::Source(location.clone()), message)
+        .label(format!("argument {} of kernel `{}`", parameter.index, kernel.kernel));
+    if kernel.location.line != location.line {
+        draft = draft.related("in this kernel", Site::Source(kernel.location.clone()));
+    }
+
+    let (ours, theirs) = match &difference.what {
+        What::Offset { kernel, host } | What::Type { kernel, host } => (Some(kernel), Some(host)),
+        What::Absent { kernel } => (Some(kernel), None),
+        What::Size => (None, None),
+    };
+    let sides = [("kernel", ours, &difference.kernel), ("host", theirs, &difference.host)];
+    for (side, field, record) in sides {
+        let of_field = |field: &Field| {
+            let Field { name, offset, layout, location } = field;
+            Some((format!("the {side}'s `{name}`: {} bytes at byte {offset}", layout.size), location.clone()?))
+        };
+        let of_record = || Some((format!("the {side}'s `{}`: {} bytes", record.name, record.size), defined(record)?));
+        if let Some((label, location)) = field.and_then(of_field).or_else(of_record) {
+            draft = draft.related(label, Site::Source(location));
+        }
+    }
+    if layout.size != host.size {
+        draft = draft.note(detail);
+    }
+    draft = draft.note(table::side_by_side(layout, host, difference));
+    for (side, record) in [("kernel", layout), ("host", host)] {
+        if let Some(location) = defined(record) {
+            draft = draft.note_at(format!("the {side}'s `{}` is defined", record.name), Site::Source(location), "");
+        }
+    }
+    draft.kernel = Some(kernel.kernel.clone());
+    draft.launch = Some(kernel.launch.clone()).filter(|_| kernel.work_items > 0);
+    draft.help(repair::advice(difference))
+}
+
+fn defined(record: &Layout) -> Option<Location> {
+    if let Shape::Record { location, .. } = &record.shape { location.clone() } else { None }
+}
+
+fn detail(Difference { path, kernel: ours, host: theirs, what }: &Difference) -> String {
+    let name = |field: &Field| path.iter().chain([&field.name]).cloned().collect::<Vec<_>>().join(".");
+    let inside = if path.is_empty() { String::new() } else { format!(" of `{}`", ours.name) };
+    let described = |field: &Field| format!("`{}` ({} bytes)", field.layout.name, field.layout.size);
+    match what {
+        What::Offset { kernel, host } => {
+            format!(
+                "`{}` is at byte {}{inside} in the kernel and {} on the host",
+                name(kernel),
+                kernel.offset,
+                host.offset
+            )
+        }
+        What::Type { kernel, host } => {
+            format!("`{}` is {} in the kernel and {} on the host", name(kernel), described(kernel), described(host))
+        }
+        What::Absent { kernel } => format!("the host has no field for the kernel's `{}`", name(kernel)),
+        What::Size if path.is_empty() => {
+            let last = fields::of(ours).pop().map(|last| format!(" up to `{}`", last.name)).unwrap_or_default();
+            format!("the fields agree{last}, so element 0 is right and the later ones are not")
+        }
+        What::Size => {
+            format!(
+                "each element of `{}` is {} bytes in the kernel and {} on the host",
+                path.join("."),
+                ours.size,
+                theirs.size
+            )
+        }
+    }
+}
+
+/// What the sizes alone show, when the host's definition cannot be had.
+pub fn size_hint(parameter: &ParameterLayout, work_items: u64) -> Option<String> {
+    let Layout { name, size, .. } = &*parameter.layout;
+    let unpadded = unpadded_size(&parameter.layout);
+    let (bytes, each) = match parameter.passed {
+        Passed::Value(bytes) if bytes != *size => (bytes, Some(bytes)),
+        Passed::Memory(bytes) => {
+            let per_item = bytes.checked_div(work_items).filter(|each| each * work_items == bytes);
+            // Far smaller elements mean a range that is too large, not another layout.
+            let per_item = per_item.filter(|each| each < size && (*each >= unpadded || !bytes.is_multiple_of(*size)));
+            (per_item.is_some() || !bytes.is_multiple_of(*size)).then_some(())?;
+            (bytes, per_item.or(Some(unpadded).filter(|unpadded| bytes.is_multiple_of(*unpadded))))
+        }
+        _ => return None,
+    };
+    let evidence = match each {
+        Some(each) if each == bytes => format!("the host passed {bytes}"),
+        Some(each) => format!("the buffer's {bytes} bytes are {} elements of {each}", bytes / each),
+        None => format!("the buffer's {bytes} bytes are not a whole number of them"),
+    };
+    let padding = if unpadded < *size { format!(", {} of them padding", size - unpadded) } else { String::new() };
+    Some(format!(
+        "`{name}` is {size} bytes in the kernel{padding}, but {evidence}; the host may lay the struct out differently\n{}",
+        table::one_side(&parameter.layout)
+    ))
+}
+
+fn unpadded_size(layout: &Layout) -> u64 {
+    match &layout.shape {
+        Shape::Vector { element, lanes: length } | Shape::Array { element, length } => unpadded_size(element) * length,
+        Shape::Record { fields, is_union: false, .. } => fields.iter().map(|field| unpadded_size(&field.layout)).sum(),
+        _ => layout.size,
+    }
+}

@@ -1,0 +1,96 @@
+//! `layout-mismatch`: compares each struct that a kernel takes with the host's own definition.
+//!
+//! Nothing ties a buffer to a host type, so the host's definition is inferred: `counterpart` picks it by names and by
+//! the size of what was passed, `compare` finds where the two part ways, and `explain` words the finding. Where the
+//! evidence allows a host type that agrees with the kernel's, there is no finding.
+
+mod compare;
+mod counterpart;
+mod explain;
+mod fields;
+mod repair;
+mod table;
+
+use std::collections::HashMap;
+
+use clsan_debuginfo::Modules;
+use clsan_report::channel::{KernelLayouts, ParameterLayout, Passed};
+use clsan_report::{Draft, Kind, Layout, Shape, Site};
+
+use crate::collect::whose;
+use counterpart::Counterpart;
+
+#[derive(Default)]
+pub struct LayoutCheck {
+    /// What is known about a kernel's parameter, by kernel name and index.
+    parameters: HashMap<(String, u32), Suspicion>,
+    /// Each pair of kernel and host types is one cause, however many kernels take it.
+    reported: Vec<(Layout, Layout, Site)>,
+}
+
+enum Suspicion {
+    /// A mismatch was reported for this type.
+    Mismatch(String),
+    /// The host's type is unknown, but the sizes hint at a mismatch.
+    Hint(String),
+}
+
+impl LayoutCheck {
+    /// Returns the findings, and notices of what could not be compared.
+    pub fn check(&mut self, kernel: KernelLayouts, modules: &mut Modules) -> (Vec<Draft>, Vec<String>) {
+        let paths = kernel.modules.iter().filter(|path| !whose::is_runtime(path));
+        let modules: Vec<_> = paths.filter_map(|path| modules.open(path)).collect();
+        let (mut drafts, mut notices) = (Vec::new(), Vec::new());
+        for parameter in kernel.parameters.iter().filter(|p| matches!(p.layout.shape, Shape::Record { .. })) {
+            let name = &parameter.layout.name;
+            let suspicion = match counterpart::find(parameter, kernel.work_items, &modules) {
+                Counterpart::Agrees => None,
+                Counterpart::Differs(host, difference) => {
+                    drafts.push(self.merged(explain::draft(&kernel, parameter, &host, &difference), parameter, host));
+                    Some(Suspicion::Mismatch(name.clone()))
+                }
+                // Local memory never holds the host's data.
+                Counterpart::Unknown if matches!(parameter.passed, Passed::Local(_)) => None,
+                Counterpart::Unknown => {
+                    notices.push(if modules.iter().all(|module| module.records().is_empty()) {
+                        "struct layouts were not compared: the host's debug information (-g) holds no structs".into()
+                    } else {
+                        format!("the layout of `{name}` was not compared: no host type was found to match it")
+                    });
+                    explain::size_hint(parameter, kernel.work_items).map(Suspicion::Hint)
+                }
+            };
+            let key = (kernel.kernel.clone(), parameter.index);
+            match suspicion {
+                Some(suspicion) => self.parameters.insert(key, suspicion),
+                None => self.parameters.remove(&key),
+            };
+        }
+        (drafts, notices)
+    }
+
+    /// Gives a draft the site of the first with its pair of types, so that the two merge.
+    fn merged(&mut self, mut draft: Draft, parameter: &ParameterLayout, host: Layout) -> Draft {
+        let same = |a: &Layout, b: &Layout| a.name == b.name && a.size == b.size && compare::first(a, b).is_none();
+        match self.reported.iter().find(|known| same(&known.0, &parameter.layout) && known.1 == host) {
+            Some((.., site)) => draft.site = site.clone(),
+            None => self.reported.push(((*parameter.layout).clone(), host, draft.site.clone())),
+        }
+        draft
+    }
+
+    /// Says so when a finding follows from a mismatch.
+    pub fn explain_symptom(&self, draft: &mut Draft) {
+        let symptoms = [Kind::OutOfBounds, Kind::ArgumentMismatch, Kind::Misaligned, Kind::Uninitialized];
+        let key = draft.kernel.clone().zip(draft.argument).filter(|_| symptoms.contains(&draft.kind));
+        let note = match key.and_then(|key| self.parameters.get(&key)) {
+            Some(Suspicion::Mismatch(name)) => {
+                draft.help = Some(format!("repair the layout of `{name}` first"));
+                format!("this follows from the layout mismatch of `{name}`, reported above")
+            }
+            Some(Suspicion::Hint(hint)) if draft.kind != Kind::Uninitialized => hint.clone(),
+            _ => return,
+        };
+        *draft = draft.clone().note(note);
+    }
+}

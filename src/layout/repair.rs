@@ -1,0 +1,137 @@
+//! The usual causes of a layout mismatch, and what to change for each.
+
+use clsan_report::{Field, Layout, Shape};
+
+use super::compare::{Difference, What};
+use super::fields;
+
+pub fn advice(Difference { kernel, host, what, .. }: &Difference) -> String {
+    let (ours, theirs) = (fields::of(kernel), fields::of(host));
+    match what {
+        What::Type { kernel, host } => for_type(kernel, host),
+        What::Absent { kernel } => {
+            format!("add `{}` to the host's struct, or remove it from the kernel's", kernel.name)
+        }
+        What::Offset { kernel: moved, .. } => for_order(&ours, &theirs)
+            .or_else(|| for_earlier_size(&ours, &theirs, moved.offset))
+            .or_else(|| for_vector(moved, &theirs))
+            .or_else(|| for_packing(kernel, host))
+            .unwrap_or_else(|| format!("give `{}` the same alignment and the same padding on both sides", moved.name)),
+        What::Size => for_order(&ours, &theirs)
+            .or_else(|| for_earlier_size(&ours, &theirs, kernel.size))
+            .or_else(|| ours.iter().filter(|_| host.size < kernel.size).find_map(|field| for_vector(field, &theirs)))
+            .or_else(|| for_packing(kernel, host))
+            .unwrap_or_else(|| {
+                let (side, extra) =
+                    (if kernel.size < host.size { "kernel" } else { "host" }, kernel.size.abs_diff(host.size));
+                format!("give both structs the same alignment, or end the {side}'s with {extra} bytes of padding")
+            }),
+    }
+}
+
+/// The host's name for a kernel's scalar or vector type.
+fn host_type(layout: &Layout) -> Option<String> {
+    let integer = match layout.size {
+        1 => "char",
+        2 => "short",
+        4 => "int",
+        _ => "long",
+    };
+    Some(match &layout.shape {
+        Shape::Integer { signed } => format!("cl_{}{integer}", if *signed { "" } else { "u" }),
+        Shape::Float if layout.size == 2 => "cl_half".into(),
+        Shape::Float if layout.size == 4 => "cl_float".into(),
+        Shape::Float => "cl_double".into(),
+        Shape::Vector { element, lanes } => format!("{}{lanes}", host_type(element)?),
+        Shape::Array { element, length } => format!("{}[{length}]", host_type(element)?),
+        _ => return None,
+    })
+}
+
+fn for_type(kernel: &Field, host: &Field) -> String {
+    let name = &host.name;
+    let either = |test: &dyn Fn(&Layout) -> bool| test(&kernel.layout) || test(&host.layout);
+    let unsized_names = ["size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t"];
+    if either(&|layout| layout.shape == Shape::Bool) {
+        format!(
+            "the size of `bool` is up to each compiler, and `cl_bool` has 4 bytes; make `{name}` a `cl_int` and an `int`"
+        )
+    } else if either(&|layout| layout.shape == Shape::Pointer) {
+        format!("a host pointer means nothing to a kernel; keep an index in `{name}`, and pass the data as an argument")
+    } else if either(&|layout| unsized_names.contains(&layout.name.as_str())) {
+        format!("the size of `size_t` and its kin depends on the machine; make `{name}` a `cl_ulong` and a `ulong`")
+    } else if let Some(spelling) = host_type(&kernel.layout) {
+        let long = if kernel.layout.name.ends_with("long") { "a kernel's `long` always has 8 bytes; " } else { "" };
+        format!("{long}declare `{name}` as `{spelling}` on the host, or change the kernel's type to match")
+    } else {
+        format!("give `{name}` the same type on both sides")
+    }
+}
+
+fn for_order(ours: &[Field], theirs: &[Field]) -> Option<String> {
+    let keys = |side: &[Field]| fields::keys(side.iter().map(|field| &field.name));
+    let (kernel, host) = (keys(ours), keys(theirs));
+    let only = |side: &[Field], other: &[String]| {
+        let mut names = side.iter().map(|field| field.name.clone());
+        names.find(|name| !fields::is_padding(name) && !other.contains(&fields::key(name)))
+    };
+    match (only(ours, &host), only(theirs, &kernel)) {
+        (_, Some(name)) if name.starts_with("_vptr") => {
+            Some("virtual functions put a hidden pointer in the host's type; send a plain struct instead".into())
+        }
+        (Some(name), None) => Some(format!("only the kernel's struct has `{name}`; give both the same fields")),
+        (None, Some(name)) => Some(format!("only the host's struct has `{name}`; give both the same fields")),
+        (None, None) if kernel != host => Some("declare the fields in the same order on both sides".into()),
+        _ => None,
+    }
+}
+
+/// A field before `end` that reads right but takes another amount of room, such as a `float3`.
+fn for_earlier_size(ours: &[Field], theirs: &[Field], end: u64) -> Option<String> {
+    let field = ours.iter().rfind(|field| field.offset < end && !fields::is_padding(&field.name))?;
+    let other = fields::named(theirs, &field.name).filter(|other| other.layout.size != field.layout.size)?;
+    let (name, size, spelled) = (&field.name, field.layout.size, &field.layout.name);
+    Some(match (&field.layout.shape, host_type(&field.layout)) {
+        (Shape::Vector { lanes: 3, .. }, Some(spelling)) => {
+            format!(
+                "a `{spelled}` takes {size} bytes, like a vector of four; declare `{name}` as `{spelling}` on the host"
+            )
+        }
+        _ => {
+            format!("`{name}` takes {size} bytes in the kernel and {} on the host; make them equal", other.layout.size)
+        }
+    })
+}
+
+/// A vector of the kernel's that the host spells as something with less alignment.
+fn for_vector(field: &Field, theirs: &[Field]) -> Option<String> {
+    let (name, Layout { name: spelled, size, shape }) = (&field.name, &*field.layout);
+    let spelling = host_type(&field.layout).filter(|_| matches!(shape, Shape::Vector { .. }))?;
+    let other = fields::named(theirs, name).filter(|other| !other.layout.name.starts_with("cl_") || is_array(other))?;
+    let there = &other.layout.name;
+    field.offset.is_multiple_of(*size).then(|| {
+        format!("a `{spelled}` is aligned to {size} bytes and a `{there}` is not; declare `{name}` as `{spelling}` on the host")
+    })
+}
+
+fn is_array(field: &Field) -> bool {
+    matches!(field.layout.shape, Shape::Array { .. })
+}
+
+fn for_packing(kernel: &Layout, host: &Layout) -> Option<String> {
+    fn alignment(layout: &Layout) -> u64 {
+        match &layout.shape {
+            Shape::Array { element, .. } => alignment(element),
+            Shape::Record { fields, .. } => fields.iter().map(|field| alignment(&field.layout)).max().unwrap_or(1),
+            _ => layout.size.max(1),
+        }
+    }
+    let is_packed = |record: &Layout| {
+        let misplaced = |field: &Field| !field.offset.is_multiple_of(alignment(&field.layout));
+        !record.size.is_multiple_of(alignment(record)) || fields::of(record).iter().any(misplaced)
+    };
+    let side = [("host", host), ("kernel", kernel)].into_iter().find(|(_, record)| is_packed(record))?.0;
+    Some(format!(
+        "the {side}'s struct is packed, by `#pragma pack` or `__attribute__((packed))`; pack both alike, or neither"
+    ))
+}

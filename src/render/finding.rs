@@ -1,0 +1,76 @@
+//! One finding, with its source lines.
+
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
+use clsan_report::{Finding, Location, Severity};
+
+use super::{place, printable, span};
+
+pub fn render(finding: &Finding, renderer: &Renderer) -> String {
+    let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+    let mut group = Group::with_title(level.primary_title(printable(&finding.message)).id(finding.kind.to_string()));
+    // Labels that have no line to sit under are told with the notes.
+    let mut notes = Vec::new();
+
+    let label = finding.label.as_deref();
+    match finding.location.as_ref().map(|at| (at, quote(at, AnnotationKind::Primary, label))) {
+        Some((_, Some(quoted))) => group = group.element(quoted),
+        unquoted => {
+            group = group.elements(unquoted.map(|(at, _)| Origin::path(printable(&place(at)))));
+            notes.extend(finding.label.clone());
+        }
+    }
+    for related in finding.related.iter().filter(|related| !related.minor) {
+        match quote(&related.location, AnnotationKind::Context, Some(&related.label)) {
+            Some(quoted) => group = group.element(quoted),
+            None => notes.push(format!("{}: {}", related.label, place(&related.location))),
+        }
+    }
+    let notes = notes.iter().chain(&finding.notes).map(|note| Level::NOTE.no_name().message(printable(note)));
+    let help = finding.help.as_ref().map(|help| Group::with_title(Level::HELP.secondary_title(printable(help))));
+    renderer.render(&[group.elements(notes)].into_iter().chain(help).collect::<Vec<_>>())
+}
+
+fn quote(location: &Location, kind: AnnotationKind, label: Option<&str>) -> Option<Element<'static>> {
+    let raw = location.source.as_deref()?.lines().next().filter(|line| !line.trim().is_empty())?;
+    let marked = span::around(raw, location.column);
+    let [before, inside, after] = [&raw[..marked.start], &raw[marked.clone()], &raw[marked.end..]].map(printable);
+    let annotation = kind.span(before.len()..before.len() + inside.len()).label(label.map(printable));
+    let snippet = Snippet::source(before + &inside + &after).line_start(location.line as usize);
+    Some(snippet.path(printable(&location.file)).annotation(annotation).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use clsan_report::Kind;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_stays_text(text in "[\\x00-\\x7f\u{9b}\u{202e}\u{301}é漢]{0,200}", line: u32, column in 0..220_u32) {
+            let location = Location { file: text.clone(), line, column, function: None, source: Some(text.clone()) };
+            let finding = Finding {
+                kind: Kind::Leak,
+                severity: Severity::Warning,
+                count: 1,
+                message: text.clone(),
+                location: Some(location),
+                label: Some(text.clone()),
+                related: Vec::new(),
+                notes: vec![text.clone()],
+                help: Some(text),
+                kernel: None,
+                work_item: None,
+                stack: Vec::new(),
+            };
+            let shown = render(&finding, &Renderer::plain());
+            prop_assert!(shown.starts_with("warning[leak]"));
+            let steers = |c: char| c.is_control() && !c.is_ascii_whitespace() || c == '\r' || c == '\u{202e}';
+            prop_assert!(!shown.contains(steers));
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The report as a person reads it.
+
+mod finding;
+mod span;
+mod summary;
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write};
+
+use annotate_snippets::Renderer;
+use anstyle::{AnsiColor, Style};
+use clsan_report::{Finding, Location, Report};
+
+#[derive(Clone, Copy)]
+pub enum Colour {
+    Auto,
+    Always,
+    Never,
+}
+
+/// Writes to standard error.
+pub struct Printer {
+    coloured: bool,
+}
+
+impl Printer {
+    pub fn new(colour: Colour) -> Self {
+        let variable = |name| std::env::var(name).unwrap_or_default();
+        let wanted =
+            || std::io::stderr().is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb";
+        Self { coloured: matches!(colour, Colour::Always) || matches!(colour, Colour::Auto) && wanted() }
+    }
+
+    pub fn finding(&self, finding: &Finding) {
+        let renderer = if self.coloured { Renderer::styled() } else { Renderer::plain() };
+        self.print(&format!("{}\n\n", finding::render(finding, &renderer)));
+    }
+
+    /// `counts_grew` says that some finding has happened again since it was printed.
+    pub fn summary(&self, report: &Report, counts_grew: bool) {
+        self.print(&summary::render(report, counts_grew, |colour| self.style(colour)));
+    }
+
+    pub fn failure(&self, error: &impl Display) {
+        let style = self.style(AnsiColor::BrightRed);
+        self.print(&format!("{style}clsan:{style:#} {}\n", printable(&error.to_string())));
+    }
+
+    fn style(&self, colour: AnsiColor) -> Style {
+        if self.coloured { colour.on_default().bold() } else { Style::new() }
+    }
+
+    fn print(&self, text: &str) {
+        // One write keeps the text whole among the program's. If it fails, the exit status still tells.
+        let _ = std::io::stderr().write_all(text.as_bytes());
+    }
+}
+
+/// `main.c:14`, or the module and offset that stand in for it.
+pub fn place(location: &Location) -> String {
+    match (location.line, &location.function) {
+        (0, Some(function)) => format!("{} (in `{function}`)", location.file),
+        (0, None) => location.file.clone(),
+        (line, _) => format!("{}:{line}", location.file),
+    }
+}
+
+/// `1 error`, `2 errors`.
+pub fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+/// Names and source come from the checked program, and must not steer the terminal.
+fn printable(text: &str) -> String {
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if c.is_control() && c != '\n' && c != '\t' || reorders(c) { '\u{fffd}' } else { c }).collect()
+}

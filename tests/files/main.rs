@@ -1,0 +1,74 @@
+//! Runs the programs in `tests/cases` and the kernels in `tests/kernels`. `docs/testing.md` says how to write one.
+
+mod judge;
+mod kernel_host;
+mod marks;
+mod snapshot;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::{Arguments, Failed, Trial};
+
+use judge::{Form, Run};
+use marks::Marks;
+
+fn main() {
+    let tests = support::tests_folder();
+    let name = |path: &Path| path.strip_prefix(&tests).unwrap().with_extension("").to_str().unwrap().to_owned();
+    let mut trials = Vec::new();
+    for path in files_under(&tests.join("cases")).into_iter().filter(|path| path.file_stem().unwrap() == "main") {
+        let name = name(path.parent().unwrap());
+        trials.push(Trial::test(name.clone(), move || case(&name, &path)));
+    }
+    for path in files_under(&tests.join("kernels")).into_iter().filter(|path| path.extension().unwrap() == "cl") {
+        let name = name(&path);
+        trials.push(Trial::test(name.clone(), move || kernel(&name, &path)));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+}
+
+fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let files = paths.into_iter().flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] });
+    files.filter(|path| path.extension().is_some()).collect()
+}
+
+fn case(name: &str, main: &Path) -> Result<(), Failed> {
+    let (folder, scratch) = (main.parent().unwrap(), support::scratch(name));
+    let snapshot = folder.join("report.txt");
+    let marks = Marks::read(files_under(folder).iter().filter(|path| **path != snapshot));
+    judge::judge(&marks, &snapshot, |form| {
+        let command: Vec<OsString> = if main.extension().unwrap() == "py" {
+            ["/usr/bin/python3", "-B", "main.py"].into_iter().chain(form.define()).map(Into::into).collect()
+        } else {
+            vec![build(main, &marks, form, &scratch).into()]
+        };
+        Run::new(folder, &marks, &command, &scratch)
+    })
+}
+
+fn kernel(name: &str, path: &Path) -> Result<(), Failed> {
+    // Alone in a folder, the file is the only one that its lines can be taken for.
+    let (file, scratch) = (path.file_name().unwrap().to_str().unwrap(), support::scratch(name));
+    fs::copy(path, scratch.join(file))?;
+    let marks = Marks::read([path]);
+    let host = scratch.join("host.c");
+    fs::write(&host, kernel_host::generate(file, &fs::read_to_string(path)?, marks.has_fixed_form)?)?;
+    judge::judge(&marks, &path.with_extension("txt"), |form| {
+        let run = Run::new(&scratch, &marks, &[build(&host, &marks, form, &scratch).into()], &scratch);
+        assert!(!run.outcome.stderr.contains("wrong result"), "{}", run.outcome.stderr);
+        run
+    })
+}
+
+fn build(source: &Path, marks: &Marks, form: Form, scratch: &Path) -> PathBuf {
+    let program = scratch.join(if form == Form::Fixed { "fixed" } else { "program" });
+    let flags: Vec<_> = marks.compiler_flags.iter().map(String::as_str).chain(form.define()).collect();
+    support::compile(source, &flags, &program);
+    program
+}

@@ -1,0 +1,40 @@
+//! What a test printed, kept beside it.
+
+use std::fs;
+use std::path::Path;
+
+use libtest_mimic::Failed;
+
+use crate::support;
+
+const REFRESH: &str = "UPDATE_SNAPSHOTS";
+
+/// A test that prints nothing has no file.
+pub fn compare(path: &Path, printed: &str) -> Result<(), Failed> {
+    let (kept, printed) = (fs::read_to_string(path).unwrap_or_default(), masked(printed));
+    if kept == printed {
+        Ok(())
+    } else if std::env::var_os(REFRESH).is_some() {
+        Ok(if printed.is_empty() { fs::remove_file(path) } else { fs::write(path, printed) }?)
+    } else {
+        let line = kept.lines().zip(printed.lines()).take_while(|(old, new)| old == new).count();
+        let (path, old) = (path.display(), kept.lines().nth(line).unwrap_or("(the end)"));
+        Err(format!(
+            "{path}:{} reads\n{old}\nbut the test printed this ({REFRESH}=1 accepts it):\n\n{printed}",
+            line + 1
+        )
+        .into())
+    }
+}
+
+/// Hides what differs between runs and checkouts: addresses, and the path of the repository.
+fn masked(text: &str) -> String {
+    let text = text.replace(&format!("{}/", support::tests_folder().display()), "");
+    let mut parts = text.split("0x");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |masked, part| {
+        let rest = part.trim_start_matches(|c: char| c.is_ascii_hexdigit());
+        let is_address = masked.ends_with('+') || part.len() - rest.len() > 8;
+        if is_address { masked + "0x…" + rest } else { masked + "0x" + part }
+    })
+}

@@ -1,0 +1,77 @@
+use std::fs;
+use std::process::{Command, Stdio};
+
+use crate::{Place, program, support};
+
+const ONLY_CLSAN: &str = "1 clsan 1024 65536\n";
+
+#[test]
+fn clsan_is_the_only_platform_whatever_was_chosen_before() {
+    let place = Place::with("steps.c", &[]);
+    let mut command = place.clsan(&["sh", "-c", "./app describe; echo ${OCL_ICD_FILENAMES-unset}"]);
+    command.env("OCL_ICD_VENDORS", "other.icd").env("OCL_ICD_FILENAMES", "libother.so");
+    assert_eq!(support::run(&mut command).stdout, format!("{ONLY_CLSAN}unset\n"));
+}
+
+#[test]
+fn the_users_preloads_stay() {
+    let mut command = Place::new().clsan(&["cat", "/proc/self/maps"]);
+    let maps = support::run(command.env("LD_PRELOAD", "libm.so.6 libOpenCL.so.1")).stdout;
+    assert!(["libclsan_driver", "libm.so", "libOpenCL"].iter().all(|library| maps.contains(library)), "{maps}");
+}
+
+#[test]
+fn an_address_sanitizer_build_runs() {
+    let place = Place::with("steps.c", &["-fsanitize=address"]);
+    let outcome = support::run(place.clsan(&["./app", "overrun"]).env("ASAN_OPTIONS", "detect_leaks=0"));
+    assert_eq!(place.kinds(&outcome), [("out-of-bounds".into(), 2)]);
+    assert!(!outcome.stderr.contains("ASan runtime"), "{}", outcome.stderr);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn static_and_32_bit_children_run_quietly() {
+    for linking in ["-static", "-pie"] {
+        let place = Place::new();
+        let mut gcc = Command::new("gcc");
+        support::run(gcc.current_dir(&place.0).args(["-m32", "-nostdlib", linking]).arg(program("exit32.s"))).ended(0);
+        if Command::new(place.0.join("a.out")).status().is_err() {
+            return eprintln!("skipped: this system does not run 32-bit programs linked with {linking}");
+        }
+        let outcome = place.run(&["./a.out"]).ended(32);
+        assert_eq!(outcome.stderr.lines().count(), 1, "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn unusable_folders_are_passed_over() {
+    let place = Place::with("steps.c", &[]);
+    let spaced = place.0.join("déjà vu ".repeat(15));
+    fs::create_dir(&spaced).unwrap();
+    fs::copy(place.0.join("app"), spaced.join("my app")).unwrap();
+    for home in [spaced.clone(), place.0.join("app")] {
+        let mut command = place.clsan(&[spaced.join("my app").to_str().unwrap(), "describe", "warn"]);
+        command.env_remove("XDG_CACHE_HOME").env("HOME", home).env("TMPDIR", &spaced);
+        assert_eq!(support::run(&mut command).ended(0).said("steps.c:13").stdout, ONLY_CLSAN);
+    }
+}
+
+#[test]
+fn an_empty_or_damaged_cache_is_filled_once_for_many_runs() {
+    let place = Place::with("steps.c", &[]);
+    let cache = tempfile::tempdir().unwrap();
+    for _ in 0..2 {
+        let start = |_| {
+            let mut command = support::clsan(&place.0);
+            command.args(["./app", "describe"]).env("XDG_CACHE_HOME", cache.path()).env_remove("CLSAN_DRIVER");
+            command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
+        };
+        let runs: Vec<_> = (0..8).map(start).collect();
+        for run in runs {
+            assert_eq!(String::from_utf8(run.wait_with_output().unwrap().stdout).unwrap(), ONLY_CLSAN);
+        }
+        let builds: Vec<_> = fs::read_dir(cache.path().join("clsan/drivers")).unwrap().flatten().collect();
+        assert_eq!(builds.len(), 1);
+        fs::write(builds[0].path().join("libclsan_driver.so"), "damaged").unwrap();
+    }
+}

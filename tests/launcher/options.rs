@@ -1,0 +1,54 @@
+use crate::{Place, support};
+
+#[test]
+fn bad_options_name_the_cause() {
+    let place = Place::new();
+    for (arguments, cause) in [
+        (&["--checks", "memory,race", "true"][..], "`race` is not a group of checks"),
+        (&["--checks=", "true"], "it is empty"),
+        (&["--threads", "-1", "true"], "'-1' for --threads: expected a whole number from 1"),
+        (&["--local-memory", "48 furlongs", "true"], "such as 48K"),
+        (&["--kernel-timeout", "soon", "true"], "such as 500ms"),
+        (&["--max-work-group-size", "4097", "true"], "from 1 to 4096"),
+        (&["--error-exitcode", "256", "true"], "0..=255"),
+        (&["--jsn", "x", "true"], "a similar argument exists: '--json'"),
+        (&["--json", "no/folder/x.json", "true"], "cannot write no/folder/x.json"),
+        (&["--strict"], "<PROGRAM>"),
+    ] {
+        place.run(arguments).ended(125).said(cause);
+    }
+    support::run(place.clsan(&["true"]).env("CLSAN_THREADS", "many")).ended(125).said("'many' for CLSAN_THREADS");
+}
+
+#[test]
+fn what_follows_the_program_is_its_own() {
+    let outcome = Place::new().run(&["printf", "%s|", "--strict", "--", "doctor", "", "-h"]).ended(0);
+    assert_eq!(outcome.stdout, "--strict|--|doctor||-h|");
+}
+
+#[test]
+fn device_limits_reach_the_driver() {
+    let place = Place::with("steps.c", &[]);
+    let mut command = place.clsan(&["--max-work-group-size", "256", "./app", "describe"]);
+    command.env("CLSAN_MAX_WORK_GROUP_SIZE", "64").env("CLSAN_LOCAL_MEMORY", "48K");
+    assert_eq!(support::run(&mut command).ended(0).stdout, "1 clsan 256 49152\n");
+}
+
+#[test]
+fn checks_choose_what_is_reported() {
+    let place = Place::with("steps.c", &[]);
+    let outcome = place.run(&["--checks", "memory", "./app", "warn", "overrun"]).said("`--checks memory`");
+    assert_eq!(place.kinds(&outcome), [("out-of-bounds".into(), 2)]);
+}
+
+#[test]
+fn doctor_passes_here_and_names_the_cure_for_a_missing_tool() {
+    let place = Place::new();
+    assert!(support::run(support::clsan(&place.0).arg("doctor")).ended(0).stdout.contains("Ready"));
+    for variable in ["CLSAN_CLANG", "CLSAN_LLVM"] {
+        let cure = clsan_toolchain::install_command();
+        let doctor = support::run(support::clsan(&place.0).arg("doctor").env(variable, "999")).ended(125);
+        assert!(doctor.stdout.contains("MISSING") && doctor.stdout.contains(cure), "{}", doctor.stdout);
+        support::run(place.clsan(&["true"]).env(variable, "999")).ended(125).said(cure);
+    }
+}

@@ -1,0 +1,49 @@
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, Command, Stdio};
+
+use crate::{Place, support};
+
+/// Starts a shell script under clsan, sends clsan a signal once the script has printed a line, and waits for both.
+fn signalled(script: &str, signal: i32) -> (Option<i32>, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_clsan"));
+    command.envs(support::clsan(&Place::new().0).get_envs().map(|(name, value)| (name, value.unwrap())));
+    command.args(["sh", "-c", script]).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut clsan: Child = command.spawn().unwrap();
+    let (mut stdout, mut rest) = (BufReader::new(clsan.stdout.take().unwrap()), String::new());
+    stdout.read_line(&mut String::new()).unwrap();
+    // SAFETY: takes no pointers, and the child has not been waited for.
+    unsafe { libc::kill(clsan.id() as i32, signal) };
+    stdout.read_to_string(&mut rest).unwrap();
+    (clsan.wait().unwrap().code(), rest)
+}
+
+#[test]
+fn a_signal_to_clsan_ends_the_program() {
+    assert_eq!(signalled("echo ready; exec sleep 60", libc::SIGTERM), (Some(143), String::new()));
+}
+
+#[test]
+fn the_program_may_handle_a_signal() {
+    let script = "trap 'echo handled; exit 3' USR1; echo ready; for i in $(seq 600); do sleep 0.1; done";
+    assert_eq!(signalled(script, libc::SIGUSR1), (Some(3), "handled\n".into()));
+}
+
+#[test]
+fn the_program_does_not_outlive_a_killed_clsan() {
+    let script = "echo ready; for i in $(seq 600); do sleep 0.1; done; echo survived";
+    assert_eq!(signalled(script, libc::SIGKILL), (None, String::new()));
+}
+
+#[test]
+fn the_program_starts_with_no_signal_blocked() {
+    let outcome = Place::new().run(&["grep", "SigBlk", "/proc/self/status"]);
+    assert_eq!(outcome.stdout, "SigBlk:\t0000000000000000\n");
+}
+
+#[test]
+fn a_crash_that_the_driver_never_saw_is_still_a_finding() {
+    let place = Place::new();
+    let outcome = place.run(&["sh", "-c", "kill -SEGV $$"]).ended(1).said("died of SIGSEGV");
+    assert_eq!(place.kinds(&outcome), [("host-crash".into(), 1)]);
+    place.run(&["--error-exitcode", "0", "sh", "-c", "kill -SEGV $$"]).ended(139);
+}

@@ -1,0 +1,64 @@
+//! Builds small programs and runs them under the `clsan` command.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use clsan_report::Report;
+
+/// Ends a run that hangs. Nothing is judged by how long it takes.
+const GIVE_UP_SECONDS: &str = "300";
+
+pub fn tests_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")
+}
+
+/// An empty folder that stays after the test, for a look at what went wrong.
+pub fn scratch(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    if folder.exists() {
+        fs::remove_dir_all(&folder).unwrap();
+    }
+    fs::create_dir_all(&folder).unwrap();
+    folder.canonicalize().unwrap()
+}
+
+/// Compiles C or C++ to `program`, in that program's folder.
+pub fn compile(source: &Path, flags: &[&str], program: &Path) {
+    let compiler = if source.extension().is_some_and(|extension| extension == "cpp") { "g++" } else { "gcc" };
+    compile_with(Path::new(compiler), source, flags, program);
+}
+
+pub fn compile_with(compiler: &Path, source: &Path, flags: &[&str], program: &Path) {
+    let mut command = Command::new(compiler);
+    command.current_dir(program.parent().unwrap()).args(["-g", "-O0", "-I"]).arg(tests_folder().join("support"));
+    command.arg(source).arg("-o").arg(program).args(flags).args(["-lOpenCL", "-lm", "-pthread"]);
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {}: {error}", compiler.display()));
+    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// The command under test, to run in `folder`.
+pub fn clsan(folder: &Path) -> Command {
+    let mut command = Command::new("timeout");
+    command.args(["--foreground", "--signal=KILL", GIVE_UP_SECONDS, env!("CARGO_BIN_EXE_clsan")]);
+    command.current_dir(folder).stdin(Stdio::null());
+    command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+    command
+}
+
+pub struct Outcome {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn run(command: &mut Command) -> Outcome {
+    let output = command.output().unwrap();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Outcome { status: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+}
+
+pub fn read_report(path: &Path, outcome: &Outcome) -> Report {
+    let report = File::open(path).ok().and_then(|file| serde_json::from_reader(std::io::BufReader::new(file)).ok());
+    report.unwrap_or_else(|| panic!("no report; exit status {}:\n{}", outcome.status, outcome.stderr))
+}
