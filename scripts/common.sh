@@ -1,0 +1,69 @@
+# Shared by the scripts, which source it. It moves to the repository's root.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+PATH="${CARGO_HOME:-$HOME/.cargo}/bin:$PATH"
+target="${CARGO_TARGET_DIR:-$PWD/target}"
+
+apt_get() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This system has no apt-get. Install the equivalent of: apt-get $*" >&2
+        return 1
+    fi
+    local as_root=()
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@"
+}
+
+refresh_package_lists() {
+    # One unreachable source should not stop an installation that the others can serve.
+    [ -n "${lists_are_fresh:-}" ] || apt_get update || true
+    lists_are_fresh=1
+}
+
+install_packages() {
+    local package missing=()
+    for package; do
+        [[ "$(dpkg-query -W -f='${Status}' "$package" 2>/dev/null)" = *"ok installed"* ]] || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "Installing ${missing[*]}" >&2
+    refresh_package_lists
+    apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Prints the major versions of clang, from 15 on, that apt has to offer, oldest first.
+packaged_clangs() {
+    apt-cache pkgnames clang- | sed -n 's/^clang-\([0-9]*\)$/\1/p' | awk '$1 >= 15' | sort -n
+}
+
+# Debian's clang packages bring the LLVM library with them.
+install_clang() {
+    compgen -G '/usr/lib/llvm-1[5-9]/bin/clang' >/dev/null && return
+    compgen -G '/usr/lib/llvm-[2-9][0-9]/bin/clang' >/dev/null && return
+    refresh_package_lists
+    local newest
+    newest=$(packaged_clangs | tail -n 1)
+    install_packages "clang-${newest:?this release of the distribution has no clang 15 or newer}"
+}
+
+# Distributions package a Rust that is too old.
+install_rust() {
+    local wanted=1.95 present
+    present=$(cargo --version 2>/dev/null | cut -d' ' -f2) || true
+    printf '%s\n' "$wanted" "${present:-0}" | sort -VC && return
+    if command -v rustup >/dev/null; then
+        rustup toolchain install "$wanted" --profile default
+        export RUSTUP_TOOLCHAIN=$wanted
+    else
+        install_packages curl ca-certificates
+        echo "Installing Rust with rustup" >&2
+        curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
+        hash -r
+    fi
+}
+
+install_build_tools() {
+    install_packages gcc libc6-dev ocl-icd-opencl-dev
+    install_clang
+    install_rust
+}

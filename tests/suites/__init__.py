@@ -1,0 +1,1 @@
+"""Runs test suites that were written for other OpenCL implementations."""

@@ -1,0 +1,77 @@
+"""The jobs of each suite, as Debian installs it."""
+
+import ast
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from .job import Job, Score
+
+PYOPENCL_TESTS = Path("/usr/share/doc/python-pyopencl-doc/examples")
+CLBLAST_ROUTINES = ["xaxpy", "xdot", "xnrm2", "xgemv", "xgemm"]
+OPENCV_FILTERS = ["blur-grey", "blur-colour", "sobel", "resize", "grey", "median", "equalize"]
+
+
+def last_verdict(pattern: str) -> Callable[[str], Score]:
+    def score(output: str) -> Score:
+        verdicts = re.findall(pattern, output, re.MULTILINE)
+        if not verdicts:
+            return Score()
+        return {"pass": Score(passed=1), "skip": Score(skipped=1)}.get(verdicts[-1], Score(failed=1))
+
+    return score
+
+
+def total(pattern: str, output: str) -> int:
+    return sum(map(int, re.findall(pattern, output)))
+
+
+def piglit() -> Iterator[Job]:
+    listing = subprocess.run(["piglit", "print-cmd", "cl"], cwd="/", capture_output=True, text=True, check=True)
+    score = last_verdict(r'PIGLIT: \{"result": "(\w+)"')
+    for index, line in enumerate(sorted(listing.stdout.splitlines())):
+        name, command = line.split(" ::: ")
+        program, *arguments = shlex.split(command)
+        # piglit prints its programs relative to /usr/bin.
+        program = str(Path("/usr/bin", program).resolve())
+        group, _, rest = name.partition("@")
+        suite = "piglit-program" if group == "program" else "piglit-api"
+        yield Job(suite, rest.replace("@", "/"), [program, *arguments], score, quick=index % 10 == 0)
+
+
+def pyopencl() -> Iterator[Job]:
+    def score(output: str) -> Score:
+        last = "".join(re.findall(r"(?m)^\d+ \w+.* in [\d.]+s.*$", output)[-1:])
+        failed, skipped = total(r"(\d+) (?:failed|error)", last), total(r"(\d+) (?:skipped|xfailed)", last)
+        return Score(total(r"(\d+) x?passed", last), failed, skipped)
+
+    for path in sorted(PYOPENCL_TESTS.glob("test_*.py")):
+        functions = [node.name for node in ast.parse(path.read_text()).body if isinstance(node, ast.FunctionDef)]
+        for index, name in enumerate(name for name in dict.fromkeys(functions) if name.startswith("test_")):
+            command = [sys.executable, "-B", "-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider", f"{path}::{name}"]
+            quick = index % (4 if path.stem == "test_wrapper" else 20) == 1
+            yield Job("pyopencl", f"{path.stem}/{name}", command, score, {"PYOPENCL_NO_CACHE": "1"}, quick)
+
+
+def clblast() -> Iterator[Job]:
+    def score(output: str) -> Score:
+        return Score(*(total(rf"(\d+) test\(s\) {verdict}", output) for verdict in ("passed", "failed", "skipped")))
+
+    for routine in CLBLAST_ROUTINES:
+        yield Job("clblast", routine, [f"clblast_test_{routine}"], score, quick=routine == "xdot", needs_launch=True)
+
+
+def opencv() -> Iterator[Job]:
+    script = str(Path(__file__).resolve().with_name("opencv_filter.py"))
+    # By default OpenCV passes over a device that is only a CPU.
+    environment = {"OPENCV_OPENCL_DEVICE": ":CPU:", "OPENCV_OPENCL_CACHE_ENABLE": "0"}
+    score = last_verdict(r"^verdict: (\w+)")
+    for name in OPENCV_FILTERS:
+        yield Job("opencv", name, [sys.executable, script, name], score, environment, quick=True, needs_launch=True)
+
+
+def all_jobs() -> list[Job]:
+    return [*piglit(), *pyopencl(), *clblast(), *opencv()]
