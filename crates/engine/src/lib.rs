@@ -3,6 +3,7 @@
 pub mod image;
 mod launch;
 mod memory;
+pub mod printf;
 mod program;
 
 pub use clsan_ir::{ImageAccess, KernelInfo, Parameter, ParameterKind, Space};
