@@ -1,0 +1,180 @@
+//! Operations and parameter kinds as a word with attributes, in both directions.
+
+use super::words::{Labels, label_at, type_name, type_named, with_attributes};
+use crate::abi::Hook;
+use crate::{
+    Access, Atomic, AtomicOp, Binary, Cast, Collective, Combine, Compare, FunctionId, ImageAccess, ImageKind,
+    ImageQuery, Level, MemberId, Op, ParameterKind, Query, Service, SiteId, Sync, Texel, Type, Unary,
+};
+
+/// The operations that have no attributes.
+const PLAIN: &[(&str, Op)] = &[
+    ("fma", Op::MulAdd { fused: true }),
+    ("muladd", Op::MulAdd { fused: false }),
+    ("select", Op::Select),
+    ("offset", Op::Offset),
+    ("begin", Op::Begin),
+    ("fence", Op::Fence),
+    ("wait_events", Op::Sync(Sync::WaitEvents)),
+    ("space_of", Op::Service(Service::SpaceOf)),
+    ("require", Op::Require),
+    ("context", Op::Context),
+    ("frame", Op::Frame),
+    ("peek", Op::Peek),
+];
+
+macro_rules! spelled {
+    ($word:expr $(, $attribute:expr)*) => {
+        with_attributes($word, &[$($attribute.to_string()),*])
+    };
+}
+
+pub fn spell(op: &Op, labels: &Labels) -> String {
+    match op {
+        Op::Binary(op) => spelled!(op.name()),
+        Op::Unary(op) => spelled!(op.name()),
+        Op::Compare(op) => spelled!(op.name()),
+        Op::Cast(op) => spelled!(op.name()),
+        Op::Routine(name) => spelled!("routine", name),
+        Op::Query(query, dimension) => spelled!(query.name(), dimension),
+        Op::Member(member) => spelled!("member", label_at(&labels.members, member.index())),
+        Op::Load(access) => spell_access("load", *access),
+        Op::Store(access) => spell_access("store", *access),
+        Op::Copy(access) => spell_access("copy", *access),
+        Op::Fill(access) => spell_access("fill", *access),
+        Op::Atomic(Atomic { op, legacy }) => spelled!(if *legacy { "legacy_atomic" } else { "atomic" }, op.name()),
+        Op::Sync(Sync::Barrier(level)) => spelled!("barrier", level.name()),
+        Op::Sync(Sync::Collective(level, collective)) => match collective {
+            Collective::Reduce(combine) => spelled!("reduce", level.name(), combine.name()),
+            Collective::InclusiveScan(combine) => spelled!("inclusive_scan", level.name(), combine.name()),
+            Collective::ExclusiveScan(combine) => spelled!("exclusive_scan", level.name(), combine.name()),
+            Collective::Shuffle => spelled!("shuffle", level.name()),
+        },
+        Op::Sync(Sync::AsyncCopy { element_size }) => spelled!("async_copy", element_size),
+        Op::Service(Service::ReadImage(texel)) => spelled!("read_image", texel.name()),
+        Op::Service(Service::WriteImage(texel)) => spelled!("write_image", texel.name()),
+        Op::Service(Service::ImageInfo(query)) => spelled!("image_info", query.name()),
+        Op::Service(Service::Print(widths)) => {
+            with_attributes("print", &widths.iter().map(u8::to_string).collect::<Vec<_>>())
+        }
+        Op::Service(Service::Unsupported(what)) => spelled!("unsupported", what),
+        Op::Service(Service::Trap(what)) => spelled!("trap", what),
+        Op::Call(function) => spelled!("call", label_at(&labels.functions, function.index())),
+        Op::Get(register) => spelled!("get", register),
+        Op::Set(register) => spelled!("set", register),
+        Op::Guard(site) => spelled!("guard", site.0),
+        Op::Hook(hook) => spelled!("hook", hook.name()),
+        Op::HookIf(hook) => spelled!("hook_if", hook.name()),
+        _ => PLAIN.iter().find(|(_, plain)| plain == op).map_or_else(|| format!("{op:?}"), |(word, _)| spelled!(word)),
+    }
+}
+
+pub fn read(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> {
+    let position = |labels: &[String], label: &str| labels.iter().position(|known| known == label);
+    let collective = |level, collective| Some(Op::Sync(Sync::Collective(Level::from_name(level)?, collective)));
+    let combine = Combine::from_name;
+    Some(match (word, attributes) {
+        ("routine", &[name]) => Op::Routine(name.into()),
+        ("member", [label]) => Op::Member(MemberId::new(position(&labels.members, label)?)),
+        ("load", _) => Op::Load(read_access(attributes)?),
+        ("store", _) => Op::Store(read_access(attributes)?),
+        ("copy", _) => Op::Copy(read_access(attributes)?),
+        ("fill", _) => Op::Fill(read_access(attributes)?),
+        ("atomic" | "legacy_atomic", [op]) => {
+            Op::Atomic(Atomic { op: AtomicOp::from_name(op)?, legacy: word != "atomic" })
+        }
+        ("barrier", [level]) => Op::Sync(Sync::Barrier(Level::from_name(level)?)),
+        ("reduce", [level, op]) => collective(level, Collective::Reduce(combine(op)?))?,
+        ("inclusive_scan", [level, op]) => collective(level, Collective::InclusiveScan(combine(op)?))?,
+        ("exclusive_scan", [level, op]) => collective(level, Collective::ExclusiveScan(combine(op)?))?,
+        ("shuffle", [level]) => collective(level, Collective::Shuffle)?,
+        ("async_copy", [size]) => Op::Sync(Sync::AsyncCopy { element_size: size.parse().ok()? }),
+        ("read_image", [texel]) => Op::Service(Service::ReadImage(Texel::from_name(texel)?)),
+        ("write_image", [texel]) => Op::Service(Service::WriteImage(Texel::from_name(texel)?)),
+        ("image_info", [query]) => Op::Service(Service::ImageInfo(ImageQuery::from_name(query)?)),
+        ("print", widths) => Op::Service(Service::Print(widths.iter().map(|n| n.parse().ok()).collect::<Option<_>>()?)),
+        ("unsupported", &[what]) => Op::Service(Service::Unsupported(what.into())),
+        ("trap", &[what]) => Op::Service(Service::Trap(what.into())),
+        ("call", [label]) => Op::Call(FunctionId::new(position(&labels.functions, label)?)),
+        ("get", [register]) => Op::Get(register.parse().ok()?),
+        ("set", [register]) => Op::Set(register.parse().ok()?),
+        ("guard", [site]) => Op::Guard(SiteId(site.parse().ok()?)),
+        ("hook", [hook]) => Op::Hook(Hook::from_name(hook)?),
+        ("hook_if", [hook]) => Op::HookIf(Hook::from_name(hook)?),
+        (_, [dimension]) => Op::Query(Query::from_name(word)?, dimension.parse().ok()?),
+        (_, []) => (PLAIN.iter().find(|(plain, _)| *plain == word).map(|(_, op)| op.clone()))
+            .or(Binary::from_name(word).map(Op::Binary))
+            .or(Unary::from_name(word).map(Op::Unary))
+            .or(Compare::from_name(word).map(Op::Compare))
+            .or(Cast::from_name(word).map(Op::Cast))?,
+        _ => return None,
+    })
+}
+
+/// `load[16, +4, volatile]` has an alignment and a lead, and `load[raw]` needs no checks.
+fn spell_access(word: &str, access: Access) -> String {
+    let mut attributes = vec![if access.is_raw() { "raw".into() } else { access.align.to_string() }];
+    attributes.extend((access.lead > 0).then(|| format!("+{}", access.lead)));
+    attributes.extend(access.volatile.then(|| "volatile".into()));
+    with_attributes(word, &attributes)
+}
+
+fn read_access(attributes: &[&str]) -> Option<Access> {
+    let (&align, rest) = attributes.split_first()?;
+    let mut access = if align == "raw" { Access::RAW } else { Access::aligned(align.parse().ok()?) };
+    for &attribute in rest {
+        match attribute {
+            "volatile" => access.volatile = true,
+            lead => access.lead = lead.strip_prefix('+')?.parse().ok()?,
+        }
+    }
+    Some(access)
+}
+
+const IMAGE_KINDS: &[(&str, ImageKind)] = &[
+    ("1d", ImageKind::Image1d),
+    ("1d_buffer", ImageKind::Image1dBuffer),
+    ("1d_array", ImageKind::Image1dArray),
+    ("2d", ImageKind::Image2d),
+    ("2d_array", ImageKind::Image2dArray),
+    ("3d", ImageKind::Image3d),
+];
+const IMAGE_ACCESSES: &[(&str, ImageAccess)] = &[
+    ("read_only", ImageAccess::ReadOnly),
+    ("write_only", ImageAccess::WriteOnly),
+    ("read_write", ImageAccess::ReadWrite),
+];
+
+fn name_of<T: PartialEq>(table: &[(&'static str, T)], wanted: T) -> &'static str {
+    table.iter().find(|entry| entry.1 == wanted).map_or("", |entry| entry.0)
+}
+
+fn named<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+    table.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+}
+
+pub fn spell_parameter(kind: ParameterKind) -> String {
+    match kind {
+        ParameterKind::Value { size } => spelled!("value", size),
+        ParameterKind::Pointer(space) => type_name(Type::Ptr(space)),
+        ParameterKind::Sampler => spelled!("sampler"),
+        ParameterKind::Image { kind, depth, access } => {
+            let word = if depth { "depth_image" } else { "image" };
+            spelled!(word, name_of(IMAGE_KINDS, kind), name_of(IMAGE_ACCESSES, access))
+        }
+    }
+}
+
+pub fn read_parameter(word: &str, attributes: &[&str]) -> Option<ParameterKind> {
+    Some(match (word, attributes, type_named(word)) {
+        ("value", [size], _) => ParameterKind::Value { size: size.parse().ok()? },
+        (_, [], Some(Type::Ptr(space))) => ParameterKind::Pointer(space),
+        ("sampler", [], _) => ParameterKind::Sampler,
+        ("image" | "depth_image", [kind, access], _) => ParameterKind::Image {
+            kind: named(IMAGE_KINDS, kind)?,
+            depth: word == "depth_image",
+            access: named(IMAGE_ACCESSES, access)?,
+        },
+        _ => return None,
+    })
+}

@@ -1,0 +1,298 @@
+//! Text to IR. Values may have any names; blocks are `b1`, `b2` and so on, in order.
+
+use rustc_hash::FxHashMap;
+
+use super::op::{read, read_parameter};
+use super::words::{Labels, Line, name_in, with_attributes};
+use crate::{
+    BlockId, Constant, Edge, Entry, Function, FunctionId, Inst, KernelInfo, Member, Module, Parameter, Place, PlaceId,
+    Relocation, Space, Terminator, Type, Value, Values, Variable, VariableId,
+};
+
+const PARENTHESES: [char; 2] = ['(', ')'];
+const BRACKETS: [char; 2] = ['[', ']'];
+
+/// Checks the syntax and the names. [`crate::verify`] checks the rest.
+pub fn parse(text: &str) -> Result<Module, String> {
+    let mut lines = Vec::new();
+    for (index, text) in text.lines().enumerate() {
+        lines.push((index + 1, Line::split(text).map_err(|error| at(index + 1, &error))?));
+    }
+    lines.retain(|(_, line)| !line.is_empty());
+    let mut parser = Parser { module: Module::default(), labels: Labels::default() };
+    // Anything may be used above its declaration.
+    each(&mut lines.clone(), |line| parser.declare(line))?;
+    let mut rest = &mut lines[..];
+    while let Some((number, line)) = rest.first_mut() {
+        let count = if line.eat_word("function") {
+            let unclosed = at(*number, "this function has no closing `}`");
+            let end = rest.iter().position(|(_, line)| line.ends_with('}')).ok_or(unclosed)?;
+            parser.function(&mut rest[..=end])?;
+            end + 1
+        } else {
+            parser.item(line).and_then(|()| line.finish()).map_err(|error| at(*number, &error))?;
+            1
+        };
+        rest = &mut rest[count..];
+    }
+    Ok(parser.module)
+}
+
+fn at(number: usize, error: &str) -> String {
+    format!("line {number}: {error}")
+}
+
+fn each(lines: &mut [(usize, Line)], mut step: impl FnMut(&mut Line) -> Result<(), String>) -> Result<(), String> {
+    lines.iter_mut().try_for_each(|(number, line)| step(line).map_err(|error| at(*number, &error)))
+}
+
+/// A word and its attributes, if `read` can make `what` of them.
+fn attributed<T>(line: &mut Line, what: &str, read: impl FnOnce(&str, &[&str]) -> Option<T>) -> Result<T, String> {
+    let (word, attributes) = (line.word()?, line.attributes()?);
+    read(&word, &attributes.iter().map(String::as_str).collect::<Vec<_>>())
+        .ok_or_else(|| format!("`{}` is not {what}", with_attributes(&word, &attributes)))
+}
+
+struct Parser {
+    module: Module,
+    labels: Labels,
+}
+
+impl Parser {
+    fn declare(&mut self, line: &mut Line) -> Result<(), String> {
+        let Labels { functions, variables, members } = &mut self.labels;
+        let tables = [("function", functions), ("variable", variables), ("member", members)];
+        // `member` also starts an instruction, where a bracket follows it.
+        if let Some((_, labels)) = tables.into_iter().find(|(keyword, _)| line.eat_word(keyword))
+            && let Ok(label) = line.word()
+        {
+            if labels.contains(&label) {
+                return Err(format!("`{label}` is declared twice"));
+            }
+            labels.push(label);
+        }
+        Ok(())
+    }
+
+    fn variable_id(&self, label: &str) -> Option<VariableId> {
+        self.labels.variables.iter().position(|known| known == label).map(VariableId::new)
+    }
+
+    fn function_id(&self, label: &str) -> Result<FunctionId, String> {
+        let index = self.labels.functions.iter().position(|known| known == label);
+        index.map(FunctionId::new).ok_or_else(|| format!("there is no function `{label}`"))
+    }
+
+    fn place(&mut self, line: &mut Line) -> Result<PlaceId, String> {
+        let line = if line.eat('@') { line.number()? } else { 0 };
+        Ok(self.module.places.add(Place { line, ..Place::default() }))
+    }
+
+    fn item(&mut self, line: &mut Line) -> Result<(), String> {
+        match &*line.word()? {
+            "variable" => self.variable(line).map(|variable| self.module.variables.push(variable)),
+            "member" => self.member(line).map(|member| self.module.members.push(member)),
+            "kernel" => self.kernel(line).map(|entry| self.module.kernels.push(entry)),
+            "constructor" => self.function_id(&line.word()?).map(|function| self.module.constructors.push(function)),
+            other => Err(format!("`{other}` does not start a declaration")),
+        }
+    }
+
+    fn variable(&mut self, line: &mut Line) -> Result<Variable, String> {
+        let name =
+            line.read("a name that starts with `$`", |label| Some(name_in(label.strip_prefix('$')?).to_owned()))?;
+        let space = line.read("an address space", Space::from_name)?;
+        let mut variable = Variable::new(name, space, line.field("size")?, line.field("align")?);
+        if line.eat_word("bytes") {
+            variable.initial = line.read("pairs of hexadecimal digits", |digits| {
+                (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok()).collect()
+            })?;
+        }
+        while line.at_word() {
+            variable.relocations.push(attributed(line, "a pointer to a variable", |word, attributes| {
+                let ("pointer", [offset, target, addend]) = (word, attributes) else { return None };
+                let target = self.variable_id(target)?;
+                Some(Relocation { offset: offset.parse().ok()?, target, addend: addend.parse().ok()? })
+            })?);
+        }
+        variable.place = self.place(line)?;
+        Ok(variable)
+    }
+
+    fn member(&mut self, line: &mut Line) -> Result<Member, String> {
+        let name = name_in(&line.word()?).into();
+        line.read("`in`", |word| (word == "in").then_some(()))?;
+        let (record, size, element_size) = (line.word()?, line.field("size")?, line.field("element")?);
+        Ok(Member { name, record, size, element_size, place: self.place(line)? })
+    }
+
+    fn kernel(&mut self, line: &mut Line) -> Result<Entry, String> {
+        let name = line.word()?;
+        let parameters = line.enclosed(PARENTHESES, |line| {
+            let name = line.word()?;
+            line.expect(':')?;
+            let kind = attributed(line, "a kind of parameter", read_parameter)?;
+            let (type_name, is_const, is_restrict, is_volatile, layout, location) = Default::default();
+            Ok(Parameter { name, type_name, kind, is_const, is_restrict, is_volatile, layout, location })
+        })?;
+        let function = self.function_id(&if line.eat_word("runs") { line.word()? } else { name.clone() })?;
+        let mut required_group_size = None;
+        if line.eat_word("group") {
+            let sizes = line.enclosed(BRACKETS, Line::number)?;
+            required_group_size = Some(sizes.try_into().map_err(|_| "a group has three sizes")?);
+        }
+        let (uniform_groups, (location, attributes)) = (line.eat_word("uniform"), Default::default());
+        let info = KernelInfo { name, location, parameters, attributes, required_group_size, uniform_groups };
+        Ok(Entry { function, info })
+    }
+
+    /// From just after `function` to the closing brace.
+    fn function(&mut self, lines: &mut [(usize, Line)]) -> Result<(), String> {
+        let function = Function::new("", &[], Vec::new());
+        let mut body = Body { parser: self, function, values: FxHashMap::default(), results: Vec::new() };
+        let (head, lines) = lines.split_at_mut(1);
+        each(head, |line| body.header(line))?;
+        // Blocks come in any order, so all definitions are read before any use.
+        each(lines, |line| body.define(line))?;
+        body.results.reverse();
+        let (mut block, mut ended) = (BlockId::ENTRY, false);
+        each(lines, |line| {
+            match (line.eat(':') || line.eat('}'), ended) {
+                (true, true) => (block, ended) = (BlockId(block.0 + 1), false),
+                (true, false) => return Err("the block above has no terminator".into()),
+                (false, true) => return Err("expected a block's label after a terminator".into()),
+                (false, false) => ended = body.step(line, block)?,
+            }
+            line.finish()
+        })?;
+        let function = body.function;
+        self.module.functions.push(function);
+        Ok(())
+    }
+}
+
+struct Body<'a> {
+    parser: &'a mut Parser,
+    function: Function,
+    values: FxHashMap<String, Value>,
+    /// The results of each instruction or terminator that is still to be read.
+    results: Vec<Values>,
+}
+
+impl Body<'_> {
+    fn header(&mut self, line: &mut Line) -> Result<(), String> {
+        self.function.name = name_in(&line.word()?).into();
+        self.function.blocks[0].params = line.enclosed(PARENTHESES, |line| self.definition(line))?;
+        if line.eat_word("->") {
+            self.function.results = line.list(Line::ty)?;
+        }
+        line.expect('{').and_then(|()| line.finish())
+    }
+
+    fn definition(&mut self, line: &mut Line) -> Result<Value, String> {
+        let name = line.word()?;
+        line.expect(':')?;
+        let value = self.function.add_value(line.ty()?);
+        self.values.insert(name.clone(), value).map_or(Ok(value), |_| Err(format!("`{name}` is defined twice")))
+    }
+
+    /// Takes the definitions off a line. Of a label, it leaves only the colon.
+    fn define(&mut self, line: &mut Line) -> Result<(), String> {
+        if line.ends_with(':') {
+            let block = self.function.add_block();
+            let label = format!("b{}", block.0);
+            line.read(&format!("`{label}`"), |word| (word == label).then_some(()))?;
+            self.function.block_mut(block).params = line.enclosed(PARENTHESES, |line| self.definition(line))?;
+        } else if line.contains('=') {
+            let results = line.list(|line| self.definition(line))?;
+            self.results.push(results.into());
+            line.expect('=')?;
+            if !line.at_word() {
+                return Err("expected an operation after `=`".into());
+            }
+        } else {
+            self.results.push(Values::new());
+        }
+        Ok(())
+    }
+
+    /// Reads an instruction or a terminator, and says whether it was the latter.
+    fn step(&mut self, line: &mut Line, block: BlockId) -> Result<bool, String> {
+        let results = self.results.pop().unwrap_or_default();
+        if results.is_empty()
+            && let Some(end) = self.terminator(line)?
+        {
+            let (place, block) = (self.parser.place(line)?, self.function.block_mut(block));
+            (block.end, block.end_place) = (end, place);
+            return Ok(true);
+        }
+        let op = attributed(line, "an operation", |word, attributes| read(word, attributes, &self.parser.labels))?;
+        let inst =
+            Inst { op, args: line.list(|line| self.value(line))?.into(), results, place: self.parser.place(line)? };
+        self.function.block_mut(block).insts.push(inst);
+        Ok(false)
+    }
+
+    fn terminator(&mut self, line: &mut Line) -> Result<Option<Terminator>, String> {
+        Ok(Some(if line.eat_word("jump") {
+            Terminator::Jump(self.edge(line)?)
+        } else if line.eat_word("branch") {
+            let (condition, edges) = self.choice(line)?;
+            Terminator::Branch(condition, edges.try_into().map_err(|_| "a branch has two edges")?)
+        } else if line.eat_word("switch") {
+            let (cases, (value, edges)) = (line.enclosed(BRACKETS, Line::number)?, self.choice(line)?);
+            Terminator::Switch(value, cases, edges)
+        } else if line.eat_word("return") {
+            Terminator::Return(line.list(|line| self.value(line))?.into())
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    fn choice(&mut self, line: &mut Line) -> Result<(Value, Vec<Edge>), String> {
+        let value = self.value(line)?;
+        line.expect(',')?;
+        Ok((value, line.list(|line| self.edge(line))?))
+    }
+
+    fn edge(&mut self, line: &mut Line) -> Result<Edge, String> {
+        let exists = |&index: &usize| index < self.function.blocks.len();
+        let target = line.read("a block", |word| word.strip_prefix('b')?.parse().ok().filter(exists))?;
+        Ok(Edge { target: BlockId::new(target), args: line.enclosed(PARENTHESES, |line| self.value(line))?.into() })
+    }
+
+    fn value(&mut self, line: &mut Line) -> Result<Value, String> {
+        let (word, attributes) = (line.word()?, line.attributes()?);
+        let unknown = |what| format!("`{}` is not {what}", with_attributes(&word, &attributes));
+        if !line.eat(':') {
+            return self.values.get(&word).copied().filter(|_| attributes.is_empty()).ok_or_else(|| unknown("defined"));
+        }
+        let ty = line.ty()?;
+        let constant = self.constant(&word, &attributes, ty).ok_or_else(|| unknown("a constant of this type"))?;
+        Ok(self.function.add_constant(ty, constant))
+    }
+
+    fn constant(&self, word: &str, attributes: &[String], ty: Type) -> Option<Constant> {
+        Some(match (word, attributes) {
+            ("spare", []) => Constant::Unwritten(None),
+            ("unwritten", [variable, offset]) => {
+                Constant::Unwritten(Some((self.parser.variable_id(variable)?, offset.parse().ok()?)))
+            }
+            ("object", [index]) => Constant::Object(index.parse().ok()?),
+            (_, []) if word.starts_with('$') => Constant::Address(self.parser.variable_id(word)?),
+            (_, []) => Constant::Bits(bits(word, ty)?),
+            _ => return None,
+        })
+    }
+}
+
+fn bits(word: &str, ty: Type) -> Option<u64> {
+    let bits = match (word.strip_prefix("0x"), ty) {
+        (Some(digits), _) => u64::from_str_radix(digits, 16).ok()?,
+        (None, Type::F32) => word.parse::<f32>().ok()?.to_bits().into(),
+        (None, Type::F64) => word.parse::<f64>().ok()?.to_bits(),
+        _ if word.starts_with('-') => word.parse().ok().filter(|&n: &i64| ty.signed(n as u64) == n)? as u64 & ty.mask(),
+        _ => word.parse().ok()?,
+    };
+    (bits <= ty.mask()).then_some(bits)
+}

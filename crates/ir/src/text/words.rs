@@ -1,0 +1,218 @@
+//! The smallest parts of the text form: words, quoted names and punctuation.
+
+use std::str::FromStr;
+
+use rustc_hash::FxHashMap;
+
+use crate::{Module, Space, Type};
+
+fn is_word_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_.$#*+->".contains(c)
+}
+
+/// Quotes a word that would not read as one.
+pub fn quote(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(is_word_char) {
+        return word.into();
+    }
+    format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r"))
+}
+
+/// A word with its attributes, as in `load[4, volatile]`.
+pub fn with_attributes(word: &str, attributes: &[String]) -> String {
+    let attributes: Vec<_> = attributes.iter().map(|attribute| quote(attribute)).collect();
+    if attributes.is_empty() { word.into() } else { format!("{word}[{}]", attributes.join(", ")) }
+}
+
+pub fn type_name(ty: Type) -> String {
+    match ty {
+        Type::Ptr(space) => format!("{}*", space.name()),
+        _ => format!("{}{}", if ty.is_float() { 'f' } else { 'i' }, ty.bits()),
+    }
+}
+
+pub fn type_named(name: &str) -> Option<Type> {
+    match name {
+        "f32" => Some(Type::F32),
+        "f64" => Some(Type::F64),
+        _ => match name.strip_suffix('*') {
+            Some(space) => Space::from_name(space).map(Type::Ptr),
+            None => Type::int(name.strip_prefix('i')?.parse().ok()?),
+        },
+    }
+}
+
+/// The labels that the text gives to a module's parts, by index.
+#[derive(Default)]
+pub struct Labels {
+    pub functions: Vec<String>,
+    pub variables: Vec<String>,
+    pub members: Vec<String>,
+}
+
+impl Labels {
+    pub fn of(module: &Module) -> Self {
+        Self {
+            functions: distinct("", module.functions.iter().map(|function| &*function.name)),
+            variables: distinct("$", module.variables.iter().map(|variable| &*variable.name)),
+            members: distinct("", module.members.iter().map(|member| &*member.name)),
+        }
+    }
+}
+
+fn distinct<'a>(sigil: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut first_with = FxHashMap::default();
+    let label = |(index, name): (usize, &'a str)| {
+        let is_plain = *first_with.entry(name).or_insert(index) == index && !name.is_empty() && !name.contains('#');
+        if is_plain { format!("{sigil}{name}") } else { format!("{sigil}{name}#{index}") }
+    };
+    names.enumerate().map(label).collect()
+}
+
+/// The label at `index`. A function may be printed apart from the module that it will join.
+pub fn label_at(labels: &[String], index: usize) -> String {
+    labels.get(index).cloned().unwrap_or_else(|| format!("#{index}"))
+}
+
+pub fn name_in(label: &str) -> &str {
+    label.rsplit_once('#').map_or(label, |(name, _)| name)
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Token {
+    Word(String),
+    Mark(char),
+}
+
+/// A cursor over one line.
+#[derive(Clone)]
+pub struct Line {
+    /// In reverse, so that the next one is last.
+    tokens: Vec<Token>,
+}
+
+impl Line {
+    pub fn split(text: &str) -> Result<Self, String> {
+        let (mut tokens, mut chars) = (Vec::new(), text.chars().peekable());
+        while let Some(c) = chars.next() {
+            match c {
+                ';' => break,
+                '"' => tokens.push(Token::Word(unquote(&mut chars).ok_or("a quote is not closed")?)),
+                _ if is_word_char(c) => {
+                    let rest = std::iter::from_fn(|| chars.next_if(|&c| is_word_char(c)));
+                    tokens.push(Token::Word([c].into_iter().chain(rest).collect()));
+                }
+                _ if c.is_whitespace() => {}
+                _ => tokens.push(Token::Mark(c)),
+            }
+        }
+        tokens.reverse();
+        Ok(Self { tokens })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tokens.is_empty()
+    }
+
+    pub fn contains(&self, mark: char) -> bool {
+        self.tokens.contains(&Token::Mark(mark))
+    }
+
+    pub fn ends_with(&self, mark: char) -> bool {
+        self.tokens.first() == Some(&Token::Mark(mark))
+    }
+
+    pub fn at_word(&self) -> bool {
+        matches!(self.tokens.last(), Some(Token::Word(_)))
+    }
+
+    pub fn eat(&mut self, mark: char) -> bool {
+        self.tokens.pop_if(|token| *token == Token::Mark(mark)).is_some()
+    }
+
+    pub fn eat_word(&mut self, wanted: &str) -> bool {
+        self.tokens.pop_if(|token| matches!(token, Token::Word(word) if word == wanted)).is_some()
+    }
+
+    fn unexpected<T>(&self, wanted: &str) -> Result<T, String> {
+        Err(match self.tokens.last() {
+            Some(Token::Word(word)) => format!("expected {wanted}, found `{word}`"),
+            Some(Token::Mark(mark)) => format!("expected {wanted}, found `{mark}`"),
+            None => format!("expected {wanted}, found the end of the line"),
+        })
+    }
+
+    pub fn expect(&mut self, mark: char) -> Result<(), String> {
+        if self.eat(mark) { Ok(()) } else { self.unexpected(&format!("`{mark}`")) }
+    }
+
+    pub fn finish(&self) -> Result<(), String> {
+        if self.is_empty() { Ok(()) } else { self.unexpected("the end of the line") }
+    }
+
+    /// The next word, if `read` can make `what` of it.
+    pub fn read<T>(&mut self, what: &str, read: impl FnOnce(&str) -> Option<T>) -> Result<T, String> {
+        let Some(Token::Word(word)) = self.tokens.last() else { return self.unexpected(what) };
+        let Some(value) = read(word) else { return self.unexpected(what) };
+        self.tokens.pop();
+        Ok(value)
+    }
+
+    pub fn word(&mut self) -> Result<String, String> {
+        self.read("a name", |word| Some(word.into()))
+    }
+
+    pub fn number<T: FromStr>(&mut self) -> Result<T, String> {
+        self.read("a number", |word| word.parse().ok())
+    }
+
+    /// A number after its keyword.
+    pub fn field(&mut self, keyword: &str) -> Result<u64, String> {
+        if self.eat_word(keyword) { self.number() } else { self.unexpected(&format!("`{keyword}`")) }
+    }
+
+    pub fn ty(&mut self) -> Result<Type, String> {
+        self.read("a type", type_named)
+    }
+
+    /// Any number of items with commas between them. Each starts with a word.
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T, String>) -> Result<Vec<T>, String> {
+        let mut items = Vec::new();
+        while if items.is_empty() { self.at_word() } else { self.eat(',') } {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// A list between two marks, which may be left out altogether.
+    pub fn enclosed<T>(
+        &mut self,
+        [open, close]: [char; 2],
+        item: impl FnMut(&mut Self) -> Result<T, String>,
+    ) -> Result<Vec<T>, String> {
+        if !self.eat(open) {
+            return Ok(Vec::new());
+        }
+        let items = self.list(item)?;
+        self.expect(close).map(|()| items)
+    }
+
+    pub fn attributes(&mut self) -> Result<Vec<String>, String> {
+        self.enclosed(['[', ']'], Self::word)
+    }
+}
+
+fn unquote(chars: &mut impl Iterator<Item = char>) -> Option<String> {
+    let mut word = String::new();
+    loop {
+        word.push(match chars.next()? {
+            '"' => return Some(word),
+            '\\' => match chars.next()? {
+                'n' => '\n',
+                'r' => '\r',
+                plain => plain,
+            },
+            plain => plain,
+        });
+    }
+}
