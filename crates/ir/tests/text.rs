@@ -5,6 +5,7 @@ use clsan_ir::text::{parse, print};
 use clsan_ir::{
     Binary, BlockId, Cast, Compare, Function, Inst, Module, Op, Query, Service, Space, Type, Unary, verify,
 };
+use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
@@ -56,21 +57,22 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn names_operations_and_constants_survive(name: String, steps in prop::collection::vec((any_op(), any_constant()), 0..12)) {
+    fn names_operations_and_constants_survive(name: String, steps in vec((any_op(), any_constant()), 0..12)) {
         let mut function = Function::new(&name, &[], Vec::new());
         for (op, (ty, bits)) in steps {
             let (args, results) = (vec![function.add_bits(ty, bits)].into(), vec![function.add_value(ty)].into());
             function.block_mut(BlockId::ENTRY).insts.push(Inst { op, args, results, place: Default::default() });
         }
         let facts = |function: &Function| -> Vec<_> {
-            function.insts().map(|inst| (inst.op.clone(), function.ty(inst.args[0]), function.bits(inst.args[0]))).collect()
+            let fact = |inst: &Inst| (inst.op.clone(), function.ty(inst.args[0]), function.bits(inst.args[0]));
+            function.insts().map(fact).collect()
         };
         let parsed = parse(&print(&Module { functions: vec![function.clone()], ..Module::default() })).unwrap();
         prop_assert_eq!((&parsed.functions[0].name, facts(&parsed.functions[0])), (&name, facts(&function)));
     }
 
     #[test]
-    fn damaged_text_is_refused_or_reads_back(at: Index, cut in 0..20usize, patch in r#"[\n "(){}:=,@\[\]$b0-9é-]{0,3}"#) {
+    fn damage_is_refused_or_harmless(at: Index, cut in 0..20usize, patch in r#"[\n "(){}:=,@\[\]$b0-9é-]{0,3}"#) {
         let start = at.index(EVERYTHING.len());
         let text = [&EVERYTHING[..start], &patch, EVERYTHING.get(start + cut..).unwrap_or("")].concat();
         match parse(&text) {

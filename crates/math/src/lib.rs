@@ -48,7 +48,9 @@ macro_rules! from_doubles {
             type F = $float;
             Some(match name {
                 $($(stringify!($unary) => address!((x: F) -> F = $unary_home::$unary(x.into()) as F),)*)*
-                $($(stringify!($binary) => address!((x: F, y: F) -> F = $binary_home::$binary(x.into(), y.into()) as F),)*)*
+                $($(stringify!($binary) => {
+                    address!((x: F, y: F) -> F = $binary_home::$binary(x.into(), y.into()) as F)
+                })*)*
                 "ldexp" => address!((x: F, n: u64) -> F = system::ldexp(x.into(), n as i32) as F),
                 "pown" => address!((x: F, n: u64) -> F = pown(x.into(), n as i32) as F),
                 "rootn" => address!((x: F, n: u64) -> F = rootn(x.into(), n as i32) as F),
