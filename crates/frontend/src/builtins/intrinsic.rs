@@ -2,6 +2,7 @@
 
 use clsan_ir::{Binary, Builder, Cast, Compare, Op, Service, Type, Value};
 
+use super::bit_field::reverse;
 use super::call::{lanewise, rows, shared_scalar};
 use super::float::{FloatOps, fraction_bits, infinity_bits, on_floats};
 use super::integer::sign_mask;
@@ -33,6 +34,7 @@ const ALIASES: &[(&str, &str, Reading)] = &[
     ("umin", "min", Scalar::Unsigned),
     ("uadd.sat", "add_sat", Scalar::Unsigned),
     ("usub.sat", "sub_sat", Scalar::Unsigned),
+    ("bitreverse", "bit_reverse", Scalar::Unsigned),
     ("ctlz", "clz", Scalar::Unsigned),
     ("cttz", "ctz", Scalar::Unsigned),
     ("ctpop", "popcount", Scalar::Unsigned),
@@ -71,7 +73,7 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Vec<Value>], result: &[Type])
             b.effect(Op::Service(Service::Trap("`__builtin_trap`".into())), &[]);
             Some(Vec::new())
         }
-        "bswap" | "bitreverse" | "fshl" | "fshr" => {
+        "bswap" | "fshl" | "fshr" => {
             let args = typed(b, Scalar::Unsigned, args)?;
             shared_scalar(&args)?;
             lanewise(&args, |row| move_bits(b, name, row))
@@ -166,17 +168,9 @@ fn is_in_class(b: &mut Builder, x: Value, classes: u64) -> Value {
 }
 
 fn move_bits(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
-    use Binary::{And, LShr, Shl};
-    let width = b.ty(row[0]).bits();
+    use Binary::{LShr, Shl};
     Some(match (name, row) {
-        // Swaps neighbouring runs of bits, with runs that double in length.
-        ("bswap" | "bitreverse", &[x]) => (if name == "bswap" { 3 } else { 0 }..width.ilog2()).fold(x, |x, level| {
-            let run = 1 << level;
-            let even_runs = u64::MAX / ((1 << run) + 1);
-            let (low, high) = (b.with(And, x, even_runs), b.with(And, x, !even_runs));
-            let (up, down) = (b.with(Shl, low, run), b.with(LShr, high, run));
-            b.or(up, down)
-        }),
+        ("bswap", &[x]) => reverse(b, x, 8),
         ("fshl" | "fshr", &[high, low, count]) => {
             let (kept, toward, other, away) =
                 if name == "fshl" { (high, Shl, low, LShr) } else { (low, LShr, high, Shl) };

@@ -7,6 +7,7 @@
 //! that keep track of unwritten ones, and only what the kernel got wrong can draw a finding.
 
 mod atomic;
+mod bit_field;
 mod call;
 mod common;
 mod convert;
@@ -41,6 +42,7 @@ const FAMILIES: &[Family] = &[
     atomic::expand,
     group::expand,
     image::expand,
+    bit_field::expand,
 ];
 
 /// Expands a call to the function with this linker name. Each argument is a list of lanes, and `result` holds the

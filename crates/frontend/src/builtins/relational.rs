@@ -2,6 +2,7 @@
 
 use clsan_ir::{Binary, Builder, Compare, Type, Value};
 
+use super::bit_field::merge;
 use super::call::{lanewise, shared_scalar};
 use super::float::{FloatOps, fraction_bits, infinity_bits};
 use super::{Argument, Call, Lanes};
@@ -19,9 +20,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             let ty = shared_scalar(call.args)?.ty();
             lanewise(call.args, |row| {
                 let [if_clear, if_set, mask] = [0, 1, 2].map(|index| b.reinterpret(row[index], ty.as_int()));
-                let inverse = b.not(mask);
-                let (kept, taken) = (b.and(if_clear, inverse), b.and(if_set, mask));
-                let merged = b.or(kept, taken);
+                let merged = merge(b, if_clear, if_set, mask);
                 Some(b.reinterpret(merged, ty))
             })
         }
