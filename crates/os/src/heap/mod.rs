@@ -1,0 +1,156 @@
+//! The program's heap blocks: their bounds, where they were allocated, and when they are freed.
+
+pub mod hooks;
+mod next;
+mod table;
+
+use std::ffi::c_void;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+
+pub use next::Untracked;
+pub(crate) use next::without_heap;
+pub use table::Block;
+
+use crate::stack::StackId;
+use crate::{modules, pages};
+
+static TRACKING: AtomicBool = AtomicBool::new(false);
+static HEAP_START: AtomicUsize = AtomicUsize::new(0);
+/// Set on a thread while it works for clsan. Rust's thread-locals may allocate, which a hook must not.
+static PAUSED_KEY: AtomicU32 = AtomicU32::new(0);
+static FREE_OBSERVER: OnceLock<FreeObserver> = OnceLock::new();
+
+pub struct FreeObserver {
+    /// Takes over a pinned block.
+    pub pinned: fn(FreedBlock),
+    /// Is asked about a page-aligned pointer that is no known block, and says whether to ignore the call.
+    pub foreign: fn(usize, StackId) -> bool,
+}
+
+/// Starts recording, if every allocation passes through the hooks on its way to glibc. With any other allocator
+/// some calls go round them, such as its `operator delete`, and stale records would raise false alarms.
+pub fn start_tracking() {
+    let load_bias = |address| modules::segment(address).map(|segment| segment.load_bias);
+    let glibc = modules::symbol(c"gnu_get_libc_version").and_then(load_bias);
+    let mut key = 0;
+    crate::stack::prepare();
+    if next::allocator().is_none_or(|next| load_bias(next.malloc as usize) != glibc) {
+        return;
+    }
+    // SAFETY: `key` is writable, an increment of zero only asks where the heap ends, and the probe is freed once.
+    unsafe {
+        if libc::pthread_key_create(&mut key, None) != 0 {
+            return;
+        }
+        PAUSED_KEY.store(key, Relaxed);
+        HEAP_START.store(libc::sbrk(0) as usize, Relaxed);
+        TRACKING.store(true, Relaxed);
+        // An executable's own `malloc` comes before ours, and ours is not in line at all unless we were preloaded.
+        let (Some(malloc), Some(free)) = (modules::symbol(c"malloc"), modules::symbol(c"free")) else { return };
+        let probe = std::mem::transmute::<usize, extern "C" fn(usize) -> usize>(malloc)(1);
+        let seen = table::starting_at(probe).is_some();
+        std::mem::transmute::<usize, extern "C" fn(usize)>(free)(probe);
+        TRACKING.store(seen && table::starting_at(probe).is_none(), Relaxed);
+    }
+}
+
+#[inline]
+pub fn is_tracking() -> bool {
+    TRACKING.load(Relaxed)
+}
+
+#[inline]
+fn is_recording() -> bool {
+    // SAFETY: the key exists once tracking has started.
+    is_tracking() && unsafe { libc::pthread_getspecific(PAUSED_KEY.load(Relaxed)) }.is_null()
+}
+
+/// While it lives, this thread's blocks go unrecorded, which spares the compiler the cost.
+pub struct Pause(*mut c_void);
+
+impl Pause {
+    pub fn new() -> Self {
+        if !is_tracking() {
+            return Self(std::ptr::null_mut());
+        }
+        let key = PAUSED_KEY.load(Relaxed);
+        // SAFETY: the key exists, and its value is never followed.
+        unsafe {
+            let before = libc::pthread_getspecific(key);
+            libc::pthread_setspecific(key, std::ptr::dangling());
+            Self(before)
+        }
+    }
+}
+
+impl Default for Pause {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        if is_tracking() {
+            // SAFETY: the key exists.
+            unsafe { libc::pthread_setspecific(PAUSED_KEY.load(Relaxed), self.0) };
+        }
+    }
+}
+
+/// Whether an address is in the part of the heap that `brk` grows, which never holds anything else.
+pub fn is_in_main_heap(address: usize) -> bool {
+    // SAFETY: an increment of zero only asks where the heap ends.
+    is_tracking() && (HEAP_START.load(Relaxed)..unsafe { libc::sbrk(0) } as usize).contains(&address)
+}
+
+/// The block that holds an address. A freed one is given only when its memory has surely found no other use.
+pub fn block_at(address: usize) -> Option<Block> {
+    /// glibc may unmap larger blocks, and anything can be mapped there next.
+    const STAYS_MAPPED: usize = 128 << 10;
+    table::containing(address).map(table::Entry::block).filter(|block| {
+        block.freed.is_none()
+            || is_in_main_heap(address)
+            || (block.start == address && block.size < STAYS_MAPPED)
+            || !pages::is_mapped(&(address..address + 1))
+    })
+}
+
+/// Has a live block given to the observer when the program frees it.
+pub fn pin(block: &Block) {
+    if let Some(entry) = table::starting_at(block.start) {
+        entry.pin();
+    }
+}
+
+/// The observer runs inside `free`, so nothing that holds a lock it takes may free a block of the program.
+pub fn observe_frees(observer: FreeObserver) {
+    FREE_OBSERVER.get_or_init(|| observer);
+}
+
+/// A pinned block that the program has freed. Its memory stays usable until this is dropped.
+pub struct FreedBlock {
+    block: Block,
+    reallocated: bool,
+}
+
+impl FreedBlock {
+    pub fn block(&self) -> &Block {
+        &self.block
+    }
+
+    pub fn was_reallocated(&self) -> bool {
+        self.reallocated
+    }
+}
+
+impl Drop for FreedBlock {
+    fn drop(&mut self) {
+        if let Some(next) = next::allocator() {
+            // SAFETY: the program gave the block up, and the hook did not pass it on.
+            unsafe { (next.free)(self.block.start as *mut c_void) }
+        }
+    }
+}

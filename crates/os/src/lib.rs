@@ -1,0 +1,10 @@
+//! What the runtime needs from the operating system. Everything here is for Linux with glibc on x86-64.
+
+mod cpu;
+pub mod guard;
+pub mod heap;
+pub mod modules;
+pub mod pages;
+pub mod process;
+pub mod signal;
+pub mod stack;

@@ -1,0 +1,231 @@
+//! Signal handlers that go in front of the program's own and pass on whatever is not clsan's business.
+
+use std::ffi::{c_int, c_void};
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::cpu::{self, Registers};
+use crate::stack::StackId;
+use crate::{guard, heap, pages};
+
+const CRASHES: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT];
+const INTERRUPTS: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
+const SEGV_ACCERR: c_int = 2;
+
+/// A signal that is about to kill the process.
+pub struct Death {
+    pub signal: i32,
+    pub address: Option<usize>,
+    pub stack: StackId,
+    /// Whether the program's own handler runs next, and may yet save it.
+    pub handled: bool,
+}
+
+static ON_DEATH: OnceLock<fn(Death)> = OnceLock::new();
+static ON_INTERRUPT: OnceLock<fn() -> bool> = OnceLock::new();
+static POSTPONED: AtomicI32 = AtomicI32::new(0);
+
+type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+
+/// A program may put its handler in front of ours and pass signals back to it. If ours then goes in front again,
+/// it has to be a different function, or the two would call each other for ever.
+const LAYERS: [Handler; 4] = [handler::<0>, handler::<1>, handler::<2>, handler::<3>];
+static REPLACED: [[OnceLock<libc::sigaction>; LAYERS.len()]; 32] =
+    [const { [const { OnceLock::new() }; LAYERS.len()] }; 32];
+
+fn disposition(signal: c_int) -> libc::sigaction {
+    // SAFETY: zeroes are a valid `sigaction`, and the call only fills it in.
+    unsafe {
+        let mut action = std::mem::zeroed();
+        libc::sigaction(signal, null(), &mut action);
+        action
+    }
+}
+
+/// Puts our handler in front, and says whether it is there now.
+fn install(signal: c_int) -> bool {
+    static INSTALLING: Mutex<()> = Mutex::new(());
+    let _alone = INSTALLING.lock();
+    let current = disposition(signal);
+    if LAYERS.iter().any(|&layer| layer as usize == current.sa_sigaction) {
+        return true;
+    }
+    let reusable = |slot: &OnceLock<libc::sigaction>| slot.get_or_init(|| current).sa_sigaction == current.sa_sigaction;
+    let Some(layer) = REPLACED[signal as usize].iter().position(reusable) else { return false };
+    let flags = libc::SA_SIGINFO | libc::SA_ONSTACK | current.sa_flags & (libc::SA_RESTART | libc::SA_NODEFER);
+    let action = libc::sigaction { sa_sigaction: LAYERS[layer] as usize, sa_flags: flags, ..current };
+    // SAFETY: the handler has the signature that SA_SIGINFO calls for.
+    unsafe { libc::sigaction(signal, &action, null_mut()) == 0 }
+}
+
+/// Calls `on_death` when a fault or an abort is about to kill the process.
+pub fn report_crashes(on_death: fn(Death)) {
+    ON_DEATH.get_or_init(|| on_death);
+    provide_signal_stack();
+    for signal in CRASHES {
+        install(signal);
+    }
+}
+
+/// Asks `postpone` about Ctrl-C and SIGTERM. If it agrees, the signal waits for [`raise_postponed`].
+pub fn intercept_interrupts(postpone: fn() -> bool) {
+    ON_INTERRUPT.get_or_init(|| postpone);
+    // A program with a handler of its own may mean to carry on, so its kernels are left to finish.
+    for signal in INTERRUPTS.into_iter().filter(|&signal| disposition(signal).sa_sigaction == libc::SIG_DFL) {
+        install(signal);
+    }
+}
+
+pub fn raise_postponed() {
+    let signal = POSTPONED.load(SeqCst);
+    if signal != 0 {
+        // SAFETY: neither call has preconditions. The caller's own thread may have the signal blocked.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::kill(libc::getpid(), signal);
+        }
+    }
+}
+
+/// Makes sure that page faults come to us, even on a stack whose pages are guarded.
+pub(crate) fn handle_faults() -> bool {
+    provide_signal_stack();
+    install(libc::SIGSEGV)
+}
+
+unsafe extern "C" fn handler<const LAYER: usize>(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes valid pointers. A handler in front of ours may pass null ones.
+    let (details, state, errno) =
+        unsafe { (info.as_ref(), context.cast::<libc::ucontext_t>().as_ref(), &mut *libc::__errno_location()) };
+    let saved_errno = *errno;
+    let code = details.map_or(0, |details| details.si_code);
+    // SAFETY: a positive code means that the kernel raised the signal, and then these two carry an address.
+    let address = details
+        .filter(|_| code > 0 && code != libc::SI_KERNEL && matches!(signal, libc::SIGSEGV | libc::SIGBUS))
+        .map(|details| unsafe { details.si_addr() } as usize);
+    let stack = || state.map(|state| StackId::interrupted(Registers::interrupted(state))).unwrap_or_default();
+
+    let is_ours = match (signal, address, state) {
+        (libc::SIGSEGV, Some(address), Some(state)) if code == SEGV_ACCERR => {
+            guard::on_fault(address, cpu::faulted_on_write(state), stack)
+        }
+        (libc::SIGINT | libc::SIGTERM, ..) => postpones(signal),
+        _ => false,
+    };
+    *errno = saved_errno;
+    let Some(replaced) = REPLACED[signal as usize][LAYER].get().filter(|_| !is_ours) else { return };
+
+    if replaced.sa_sigaction == libc::SIG_IGN && code <= 0 {
+        return;
+    }
+    let handled = !matches!(replaced.sa_sigaction, libc::SIG_DFL | libc::SIG_IGN);
+    if CRASHES.contains(&signal) {
+        announce(handled, || Death { signal, address, stack: stack(), handled });
+        *errno = saved_errno;
+    }
+    match handled {
+        // SAFETY: the program installed this handler, and gets what the kernel would have passed it.
+        true => unsafe { call(replaced, signal, info, context) },
+        false => die_of(signal),
+    }
+}
+
+unsafe fn call(action: &libc::sigaction, signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the caller vouches for the handler. One that takes only the signal ignores the other arguments.
+    unsafe {
+        if action.sa_flags & libc::SA_RESETHAND != 0 {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        std::mem::transmute::<usize, Handler>(action.sa_sigaction)(signal, info, context);
+    }
+}
+
+fn announce(handled: bool, death: impl FnOnce() -> Death) {
+    /// The crash may have left a lock held. Then an alarm ends the process, instead of a hang.
+    const PATIENCE_SECONDS: u32 = 10;
+    /// Some language runtimes take faults all the time.
+    const MOST_HANDLED: u32 = 16;
+    static HANDLED: AtomicU32 = AtomicU32::new(0);
+    static ANNOUNCING: AtomicBool = AtomicBool::new(false);
+    let Some(on_death) = ON_DEATH.get() else { return };
+    if handled && HANDLED.fetch_update(Relaxed, Relaxed, |count| (count < MOST_HANDLED).then(|| count + 1)).is_err() {
+        return;
+    }
+    if ANNOUNCING.swap(true, SeqCst) {
+        // Another thread is at it, and must get to finish.
+        return std::thread::sleep(Duration::from_secs(if handled { 0 } else { 2 }));
+    }
+    if !handled {
+        // SAFETY: both calls are safe in a signal handler.
+        unsafe {
+            libc::signal(libc::SIGALRM, libc::SIG_DFL);
+            libc::alarm(PATIENCE_SECONDS);
+        }
+    }
+    heap::without_heap(|| on_death(death()));
+    ANNOUNCING.store(!handled, SeqCst);
+}
+
+/// Whether an interrupt waits for the running kernel's findings. A second one does not, unless it comes so soon
+/// that it is the same one, sent to the process group and passed on by the launcher.
+fn postpones(signal: c_int) -> bool {
+    static FIRST: OnceLock<Instant> = OnceLock::new();
+    if POSTPONED.swap(signal, SeqCst) != 0 {
+        return FIRST.get().is_none_or(|first| first.elapsed() < Duration::from_secs(1));
+    }
+    FIRST.get_or_init(Instant::now);
+    ON_INTERRUPT.get().is_some_and(|postpone| postpone())
+}
+
+/// Inside the signal's handler, death comes on return, so that a core dump shows the interrupted code.
+fn die_of(signal: c_int) {
+    // SAFETY: both calls are safe in a signal handler.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
+
+/// Memory for handlers to run on when the thread's own stack is full or guarded.
+struct SignalStack(libc::stack_t);
+
+impl SignalStack {
+    const SIZE: usize = 512 << 10;
+
+    /// Leaves alone a stack of the program's own, unless it is too small for our handler.
+    fn install() -> Option<Self> {
+        let mut stack = libc::stack_t { ss_sp: null_mut(), ss_flags: 0, ss_size: 0 };
+        // SAFETY: only fills in `stack`.
+        unsafe { libc::sigaltstack(null(), &mut stack) };
+        if stack.ss_flags & libc::SS_DISABLE == 0 && stack.ss_size >= Self::SIZE / 8 {
+            return None;
+        }
+        let stack = libc::stack_t { ss_sp: pages::reserve(Self::SIZE)?.cast(), ss_flags: 0, ss_size: Self::SIZE };
+        // SAFETY: the memory stays until the stack is taken down.
+        unsafe { libc::sigaltstack(&stack, null_mut()) };
+        Some(Self(stack))
+    }
+}
+
+impl Drop for SignalStack {
+    fn drop(&mut self) {
+        // SAFETY: the memory is unmapped only once the kernel has agreed to stop using it.
+        unsafe {
+            if libc::sigaltstack(&libc::stack_t { ss_flags: libc::SS_DISABLE, ..self.0 }, null_mut()) == 0 {
+                libc::munmap(self.0.ss_sp, Self::SIZE);
+            }
+        }
+    }
+}
+
+/// Lets a crash on this thread be reported even when its stack has overflowed.
+pub fn provide_signal_stack() {
+    thread_local!(static STACK: Option<SignalStack> = SignalStack::install());
+    // A thread that is exiting goes without.
+    let _ = STACK.try_with(|_| ());
+}

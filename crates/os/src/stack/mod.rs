@@ -1,0 +1,121 @@
+//! Host call stacks: cheap to take and to keep, and turned into modules and offsets only for a finding.
+
+mod depot;
+mod python;
+mod rules;
+mod walk;
+
+use std::sync::LazyLock;
+
+use clsan_report::{Frame, Site, Stack};
+pub(crate) use depot::ID_BITS;
+use depot::Share;
+pub use depot::StackId;
+use parking_lot::Mutex;
+pub(crate) use rules::prepare;
+use rustc_hash::FxHashMap;
+pub use walk::{StackFrame, Walk, is_on_a_known_stack, is_on_this_stack, this_stack};
+
+use crate::cpu::Registers;
+use crate::modules;
+
+/// Enough to get through a SYCL runtime and its headers.
+const DEPTH: usize = 64;
+/// Enough to get through an unoptimised `std::vector`.
+const ALLOCATION_DEPTH: usize = 14;
+
+impl StackId {
+    /// The stack of an OpenCL call, with the Python lines behind it. No lock may be held.
+    #[inline(never)]
+    pub fn capture() -> Self {
+        let mut addresses = [0; DEPTH];
+        let script = python::frames(&mut addresses[..DEPTH / 2]);
+        let native = fill(&mut addresses[script..], Walk::from_here());
+        depot::store(&addresses[..script + native], Share::Whole).unwrap_or_default()
+    }
+
+    /// A shorter stack that is safe to take inside the allocator.
+    #[inline(always)]
+    pub(crate) fn of_allocation() -> Self {
+        let mut addresses = [0; ALLOCATION_DEPTH];
+        let depth = fill(&mut addresses, Walk::from_here());
+        depot::store(&addresses[..depth], Share::Half).unwrap_or_default()
+    }
+
+    /// The stack of the code that a signal interrupted.
+    pub(crate) fn interrupted(registers: Registers) -> Self {
+        let mut walk = Walk::from(registers);
+        if !crate::pages::is_mapped(&(registers.pc..registers.pc.saturating_add(1))) {
+            walk.leave_empty_frame();
+        }
+        let mut addresses = [walk.pc(); DEPTH];
+        let depth = fill(&mut addresses, walk).max(1);
+        depot::store(&addresses[..depth], Share::Whole).unwrap_or_default()
+    }
+
+    pub fn is_known(self) -> bool {
+        depot::addresses(self).next().is_some()
+    }
+
+    pub fn resolve(self) -> Stack {
+        static STACKS: LazyLock<Mutex<FxHashMap<StackId, Stack>>> = LazyLock::new(Mutex::default);
+        if let Some(stack) = STACKS.lock().get(&self) {
+            return stack.clone();
+        }
+        let stack = Stack(depot::addresses(self).filter_map(frame).collect());
+        STACKS.lock().insert(self, stack.clone());
+        stack
+    }
+
+    pub fn site(self) -> Site {
+        Site::Host(self.resolve())
+    }
+}
+
+fn frame(address: usize) -> Option<Frame> {
+    static FRAMES: LazyLock<Mutex<FxHashMap<usize, Option<Frame>>>> = LazyLock::new(Mutex::default);
+    if let Some(frame) = FRAMES.lock().get(&address) {
+        return frame.clone();
+    }
+    let frame = python::frame(address).or_else(|| modules::frame_at(address));
+    FRAMES.lock().insert(address, frame.clone());
+    frame
+}
+
+#[inline(always)]
+fn fill(addresses: &mut [usize], walk: Walk) -> usize {
+    addresses.iter_mut().zip(walk).map(|(address, frame)| *address = frame.pc).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::hint::black_box;
+
+    use super::*;
+
+    #[inline(never)]
+    fn nested(depth: usize) -> StackId {
+        black_box(if depth == 0 { StackId::capture() } else { nested(black_box(depth - 1)) })
+    }
+
+    #[test]
+    fn each_call_adds_a_frame() {
+        let depth = |calls| nested(calls).resolve().0.len();
+        assert_eq!(depth(7), depth(2) + 5);
+    }
+
+    #[test]
+    fn equal_stacks_share_a_number() {
+        let stacks: Vec<_> = black_box([3, 3, 4].as_slice()).iter().map(|&calls| nested(calls)).collect();
+        assert_eq!(stacks[0], stacks[1]);
+        assert_ne!(stacks[0], stacks[2]);
+    }
+
+    #[test]
+    fn a_local_lies_in_one_frame() {
+        let local = black_box([0u8; 100]);
+        let address = black_box(&local).as_ptr() as usize;
+        assert!(is_on_this_stack(address));
+        assert_eq!(Walk::from_here().filter(|f| (f.stack_pointer..f.end).contains(&address)).count(), 1);
+    }
+}

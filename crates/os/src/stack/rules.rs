@@ -1,0 +1,150 @@
+//! How to get from a frame to its caller, read from `.eh_frame` once for each code address.
+//!
+//! This runs inside `malloc` and signal handlers, so it neither allocates nor keeps a lock.
+
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use gimli::{BaseAddresses, CfaRule, EhFrame, EhFrameHdr, NativeEndian, Reader, RegisterRule, UnwindSection};
+
+use crate::pages::LazyTable;
+use crate::{cpu, modules};
+
+/// Where the canonical frame address (CFA) is. The return address lies just below it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Anchor {
+    /// The outermost frame, or one that this module cannot describe.
+    None,
+    AboveStackPointer,
+    AboveFramePointer,
+    /// Stored below the frame pointer, as GCC does when it realigns the stack.
+    StoredBelowFramePointer,
+}
+
+#[derive(Clone, Copy)]
+pub struct Rule {
+    pub anchor: Anchor,
+    pub distance: usize,
+    /// How far below the CFA the caller's frame pointer is saved; 0 when it is still in its register.
+    pub saved_frame_pointer: usize,
+}
+
+impl Rule {
+    const END: Self = Self { anchor: Anchor::None, distance: 0, saved_frame_pointer: 0 };
+
+    fn pack(self) -> u32 {
+        let (distance, saved) = (self.distance / 8, self.saved_frame_pointer / 8);
+        if distance >> 22 != 0 || saved >> 8 != 0 {
+            return 0;
+        }
+        (distance << 10 | saved << 2) as u32 | self.anchor as u32
+    }
+
+    fn unpack(bits: u32) -> Self {
+        use Anchor::*;
+        let anchor = [None, AboveStackPointer, AboveFramePointer, StoredBelowFramePointer][bits as usize & 3];
+        Self { anchor, distance: (bits >> 10) as usize * 8, saved_frame_pointer: (bits >> 2 & 0xff) as usize * 8 }
+    }
+}
+
+const INDEX_BITS: usize = 16;
+
+/// The low bits of an address pick an entry, which holds the address's other bits above a packed rule.
+// SAFETY: zero is a valid integer.
+static CACHE: LazyTable<AtomicU64, { 1 << INDEX_BITS }> = unsafe { LazyTable::new() };
+
+#[inline]
+pub fn at(pc: usize) -> Rule {
+    let Some(cache) = CACHE.get_or_map() else { return Rule::END };
+    let (entry, tag) = (&cache[pc % (1 << INDEX_BITS)], (pc >> INDEX_BITS) as u64);
+    let mut bits = entry.load(Relaxed);
+    if bits >> 32 != tag {
+        bits = tag << 32 | u64::from(read(pc).unwrap_or(Rule::END).pack());
+        entry.store(bits, Relaxed);
+    }
+    Rule::unpack(bits as u32)
+}
+
+struct OnStack;
+
+impl gimli::UnwindContextStorage<usize> for OnStack {
+    type Rules = [(gimli::Register, RegisterRule<usize>); 32];
+    type Stack = [gimli::UnwindTableRow<usize, Self>; 3];
+}
+
+#[cold]
+#[inline(never)]
+fn read(pc: usize) -> Option<Rule> {
+    let (header, module_end) = find_tables(pc)?;
+    // SAFETY: the module stays loaded while one of its frames is on the stack, and only its tables are read.
+    let from = |start| unsafe { std::slice::from_raw_parts(start as *const u8, module_end.saturating_sub(start)) };
+    let bases = BaseAddresses::default().set_eh_frame_hdr(header as u64);
+    let header = EhFrameHdr::new(from(header), NativeEndian).parse(&bases, 8).ok()?;
+    let start = header.eh_frame_ptr().direct().ok()?;
+    let (section, bases) = (EhFrame::new(from(start as usize), NativeEndian), bases.set_eh_frame(start));
+    let function = header.table()?.fde_for_address(&section, &bases, pc as u64, EhFrame::cie_from_offset).ok()?;
+    let mut context = gimli::UnwindContext::<usize, OnStack>::new_in();
+    let row = function.unwind_info_for_address(&section, &bases, &mut context, pc as u64).ok()?;
+
+    if row.register(cpu::RETURN_ADDRESS) != Some(RegisterRule::Offset(-8)) {
+        return None;
+    }
+    let (anchor, distance) = match *row.cfa() {
+        CfaRule::RegisterAndOffset { register: cpu::STACK_POINTER, offset } => (Anchor::AboveStackPointer, offset),
+        CfaRule::RegisterAndOffset { register: cpu::FRAME_POINTER, offset } => (Anchor::AboveFramePointer, offset),
+        CfaRule::RegisterAndOffset { .. } => return None,
+        CfaRule::Expression(expression) => {
+            let mut code = expression.get(&section).ok()?.0;
+            let (base, offset, then) = (code.read_u8().ok()?, code.read_sleb128().ok()?, code.read_u8().ok()?);
+            if base != gimli::DW_OP_breg0.0 + cpu::FRAME_POINTER.0 as u8 || then != gimli::DW_OP_deref.0 {
+                return None;
+            }
+            (Anchor::StoredBelowFramePointer, -offset)
+        }
+    };
+    let saved_frame_pointer = match row.register(cpu::FRAME_POINTER) {
+        Some(RegisterRule::Offset(offset)) => usize::try_from(-offset).ok()?,
+        _ => 0,
+    };
+    Some(Rule { anchor, distance: distance.try_into().ok()?, saved_frame_pointer })
+}
+
+/// glibc's `_dl_find_object`, from 2.35 on. Unlike `dl_iterate_phdr` it takes no lock that a fork could copy.
+static FIND_OBJECT: AtomicUsize = AtomicUsize::new(0);
+
+pub fn prepare() {
+    FIND_OBJECT.store(modules::symbol(c"_dl_find_object").unwrap_or(0), Relaxed);
+}
+
+/// The address of the `.eh_frame_hdr` that covers `pc`, and the end of the memory that holds it.
+fn find_tables(pc: usize) -> Option<(usize, usize)> {
+    #[derive(Default)]
+    #[repr(C)]
+    struct Found {
+        flags: u64,
+        start: usize,
+        end: usize,
+        link_map: usize,
+        header: usize,
+        reserved: [u64; 7],
+    }
+    // SAFETY: the value is zero or that function's address.
+    let find: Option<unsafe extern "C" fn(*const c_void, *mut Found) -> c_int> =
+        unsafe { std::mem::transmute(FIND_OBJECT.load(Relaxed)) };
+    if let Some(find) = find {
+        let mut found = Found::default();
+        // SAFETY: `Found` has the layout of `struct dl_find_object`.
+        if unsafe { find(pc as *const _, &mut found) } != 0 || found.header == 0 {
+            return None;
+        }
+        // For an executable with gaps between its segments, the range is only that of the code.
+        if (found.start..found.end).contains(&found.header) {
+            return Some((found.header, found.end));
+        }
+    }
+    modules::search(|module, segments| {
+        modules::segment_at(module, segments, libc::PT_LOAD, pc)?;
+        let header = modules::extent(module, segments.iter().find(|s| s.p_type == libc::PT_GNU_EH_FRAME)?).start;
+        Some((header, modules::extent(module, modules::segment_at(module, segments, libc::PT_LOAD, header)?).end))
+    })
+}
