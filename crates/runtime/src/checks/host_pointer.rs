@@ -1,0 +1,132 @@
+//! Checks a host pointer against the bytes that a call needs from it.
+
+use clsan_os::heap::Block;
+use clsan_report::{Draft, Kind};
+
+use crate::findings::{self, bytes};
+use crate::memory::host::{Extent, Owner};
+use crate::memory::registry::{Record, position};
+use crate::memory::{Purpose, Span};
+use crate::objects::ImageShape;
+use crate::{Call, handles};
+
+/// Reports a pointer into the program's own memory that is stale or has too little behind it.
+pub fn check_extent(call: Call, extent: &Extent, span: &Span, image: Option<&ImageShape>) {
+    let room = extent.bounds.end.saturating_sub(span.start);
+    if let Owner::Heap(Block { freed: Some(freed), .. }) = extent.owner {
+        let draft = Draft::new(
+            Kind::HostUseAfterFree,
+            call.site(),
+            format!("`{}` is given host memory that was freed", call.name),
+        );
+        let draft = if freed.is_known() { draft.related("freed here", freed.site()) } else { draft };
+        return findings::report(extent.note(draft, "the memory was"));
+    }
+    if room >= span.hull().len() {
+        return;
+    }
+    let mut draft = overflow(call, span, image, room, extent.is_exact());
+    if let Some((verb, site)) = extent.origin() {
+        draft = draft.related(format!("{verb} here"), site);
+    }
+    draft = match extent.owner {
+        Owner::Unknown if room == 0 => draft.note(format!("there is no memory at {:#x}", span.start)),
+        _ if extent.is_exact() => {
+            extent.note(draft, &format!("the pointer is {}", position(span.start, extent.bounds.clone())))
+        }
+        _ => draft.note(format!("the pointer is into {}, which ends there", extent.describe())),
+    };
+    if matches!(extent.owner, Owner::Stack { variable: Some(_), .. }) && extent.bounds.len() == size_of::<usize>() {
+        draft = draft.help("if the variable is a pointer, pass its value and not its address");
+    }
+    findings::report(draft);
+}
+
+/// The same for a pointer into SVM or a mapped region. Says whether any of it may be used.
+pub fn check_allocation(call: Call, record: &Record, span: &Span, image: Option<&ImageShape>) -> bool {
+    let identity = record.identity();
+    if let Some(ended) = record.released.get() {
+        let (kind, what, how) = match record.purpose {
+            Purpose::Staging => (Kind::Mapping, "a mapped region", "unmapped"),
+            Purpose::Shared { .. } => (Kind::UseAfterFree, "SVM", "freed"),
+            Purpose::Buffer | Purpose::Image => (Kind::UseAfterFree, "device memory", "released"),
+        };
+        let draft = Draft::new(kind, call.site(), format!("`{}` is given {what} that was {how}", call.name));
+        findings::report(identity.note_address(draft.related(format!("{how} here"), ended.site()), span.start));
+        return false;
+    }
+    let starts_inside = record.addresses().contains(&span.start);
+    let room = if starts_inside { record.addresses().end - span.start } else { 0 };
+    if room < span.hull().len() {
+        findings::report(identity.note_address(overflow(call, span, image, room, true), span.start));
+    }
+    starts_inside
+}
+
+/// Reports a handle where a pointer to data belongs, and says whether it is one.
+pub fn check_is_handle(call: Call, address: usize) -> bool {
+    let Some(life) = handles::life_at(address) else { return false };
+    let message = format!(
+        "`{}` is given the handle of {} where it needs a pointer to host memory",
+        call.name,
+        life.kind.a_noun()
+    );
+    findings::report(Draft::new(Kind::HostOverflow, call.site(), message).related("created here", life.created.site()));
+    true
+}
+
+fn overflow(call: Call, span: &Span, image: Option<&ImageShape>, room: usize, exact: bool) -> Draft {
+    let needed = span.hull().len();
+    let has = if exact || room == 0 { "only" } else { "at most" };
+    let message = format!("`{}` needs {} of host memory, but its pointer has {has} {room}", call.name, bytes(needed));
+    let mut draft =
+        Draft::new(Kind::HostOverflow, call.site(), message).label(format!("{} too many", bytes(needed - room)));
+    let [row, rows, slices] = span.size;
+    if let Some(image) = image {
+        let sizes = [row / image.pixel_size, rows, slices].map(|size| size.to_string());
+        let sizes = sizes[..if slices > 1 { 3 } else { 2 }].join(" x ");
+        draft = draft.note(format!(
+            "that is {sizes} pixels of {} each, in format {}",
+            bytes(image.pixel_size),
+            image.format
+        ));
+    }
+    if !span.is_contiguous() {
+        let slices =
+            if slices > 1 { format!(", in {slices} slices that are {} apart", span.pitch[1]) } else { String::new() };
+        draft =
+            draft.note(format!("the pitches count: {rows} rows of {} are {} apart{slices}", bytes(row), span.pitch[0]));
+    }
+    draft = draft.note("the bytes past the end were left alone");
+    match advice(span, image, room).filter(|_| exact) {
+        Some(help) => draft.help(help),
+        None => draft,
+    }
+}
+
+/// The usual cause that the numbers fit.
+fn advice(span: &Span, image: Option<&ImageShape>, room: usize) -> Option<String> {
+    let needed = span.hull().len();
+    let ratio = needed.checked_div(room).filter(|ratio| ratio * room == needed);
+    Some(match (image, ratio) {
+        _ if room >= span.bytes() => {
+            "the array would do without the gaps; check the pitches, which are in bytes".into()
+        }
+        (Some(_), _) if room * 4 == needed * 3 => {
+            "the array fits three channels a pixel, but the format has four".into()
+        }
+        (Some(image), _) if room.is_multiple_of(span.bytes() / image.pixel_size) && room > 0 => {
+            let each = room / (span.bytes() / image.pixel_size);
+            format!("the array has {} for each pixel, but the format takes {}", bytes(each), image.pixel_size)
+        }
+        (Some(_), _) => "allocate the array with the image's own width, height and pixel size".into(),
+        (None, Some(ratio @ (2 | 4 | 8 | 16))) => format!(
+            "the call needs exactly {ratio} times as much: was the array sized in elements where bytes were meant, \
+             or for a smaller type?"
+        ),
+        (None, _) if room * 4 == needed * 3 => {
+            "a `cl_float3` or `cl_int3` takes the room of four elements, not three".into()
+        }
+        _ => return None,
+    })
+}

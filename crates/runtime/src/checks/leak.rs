@@ -1,0 +1,51 @@
+//! Objects that the program never released.
+
+use std::collections::BTreeMap;
+
+use clsan_report::{Draft, Kind};
+
+use crate::StackId;
+use crate::findings::{self, bytes};
+use crate::handles::{self, ObjectKind};
+use crate::memory::svm;
+use crate::objects::Memory;
+
+/// The leaks from one place.
+struct Group {
+    draft: Draft,
+    bytes: usize,
+}
+
+pub fn report() {
+    if !findings::is_enabled(Kind::Leak) {
+        return;
+    }
+    let mut groups: BTreeMap<(StackId, Option<ObjectKind>), Group> = BTreeMap::new();
+    let mut add = |key, size, draft: &dyn Fn() -> Draft| {
+        let group = groups.entry(key).or_insert_with(|| Group { draft: Draft { count: 0, ..draft() }, bytes: 0 });
+        group.draft.count += 1;
+        group.bytes += size;
+    };
+    for (address, life) in handles::unreleased() {
+        let size = handles::lookup::<Memory>(address).map_or(0, |memory| memory.view.size);
+        add((life.created.stack, Some(life.kind)), size, &|| {
+            let message = format!("{} made by `{}` is never released", life.kind.a_noun(), life.created.name);
+            let help = match life.kind {
+                ObjectKind::Event => {
+                    "waiting for an event does not release it: call clReleaseEvent, or ask for no event".into()
+                }
+                kind => format!("call {} once for its creation and once for each retain", kind.release_call()),
+            };
+            let draft = Draft::new(Kind::Leak, life.created.site(), message).help(help);
+            if life.references > 1 { draft.note(format!("{} references are left", life.references)) } else { draft }
+        });
+    }
+    for block in svm::unfreed() {
+        let draft =
+            || Draft::new(Kind::Leak, block.created.site(), "an SVM block is never freed").help("call clSVMFree");
+        add((block.created.stack, None), block.size, &draft);
+    }
+    for Group { draft, bytes: size } in groups.into_values() {
+        findings::report(if size > 0 { draft.note(format!("{} in all", bytes(size))) } else { draft });
+    }
+}

@@ -1,0 +1,61 @@
+//! Tells a running kernel what lies at an address.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use clsan_engine::{AddressMap, HostMemory, Located};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::memory::{Opened, Purpose, host, registry};
+use crate::order::Task;
+
+pub struct Addresses<'a> {
+    task: &'a Arc<Task>,
+    /// The stack of the thread that enqueued the kernel.
+    stack: Range<usize>,
+    /// The storage that the kernel has reached through pointers in memory, by its address.
+    reached: Mutex<FxHashMap<usize, Opened>>,
+    /// What is open already, for the kernel's arguments.
+    opened: &'a [(Opened, Range<usize>)],
+}
+
+impl<'a> Addresses<'a> {
+    pub fn new(task: &'a Arc<Task>, stack: Range<usize>, opened: &'a [(Opened, Range<usize>)]) -> Self {
+        Self { task, stack, reached: Mutex::default(), opened }
+    }
+
+    pub fn into_reached(self) -> impl Iterator<Item = Opened> {
+        self.reached.into_inner().into_values()
+    }
+
+    fn reach(&self, entry: &registry::Entry) {
+        let mut reached = self.reached.lock();
+        let whole = 0..entry.record.allocation.size();
+        if let Some(storage) = entry.storage.upgrade().filter(|_| !reached.contains_key(&entry.record.start())) {
+            // Opening host-backed memory again would undo what the kernel has written so far.
+            let is_argument = self.opened.iter().any(|(opened, range)| {
+                Arc::ptr_eq(&opened.storage, &storage) && (*range == whole || storage.mirror().is_some())
+            });
+            if !is_argument {
+                storage.uses.add(self.task);
+                reached.insert(entry.record.start(), storage.open(whole));
+            }
+        }
+    }
+}
+
+impl AddressMap for Addresses<'_> {
+    fn locate(&self, address: u64) -> Located {
+        let address = address as usize;
+        match registry::find(address) {
+            Some(entry) if entry.record.purpose == Purpose::Staging => Located::Host(HostMemory::Mapped),
+            Some(entry) => {
+                self.reach(&entry);
+                Located::Device(entry.record.region())
+            }
+            None if self.stack.contains(&address) => Located::Host(HostMemory::Stack),
+            None => host::classify(address).map_or(Located::Nothing, Located::Host),
+        }
+    }
+}

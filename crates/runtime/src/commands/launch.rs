@@ -1,0 +1,169 @@
+//! Kernel launches.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use clsan_engine::{self as engine, Launch, Outcome, RunOptions, SUB_GROUP_SIZE};
+use clsan_os::{process, signal, stack};
+use clsan_report::channel;
+
+use super::Enqueue;
+use super::addresses::Addresses;
+use crate::checks::early_use::KernelWatch;
+use crate::checks::{arguments, portability};
+use crate::memory::{Access, Purpose, Span, Storage, registry};
+use crate::objects::{Argument, Kernel, Memory, Ordering};
+use crate::order::Task;
+use crate::{findings, settings};
+
+/// The memory behind one argument.
+struct Operand {
+    index: usize,
+    storage: Arc<Storage>,
+    range: Range<usize>,
+    /// Keeps the object from being destroyed under its command.
+    object: Option<Arc<Memory>>,
+    watch: Option<Arc<KernelWatch>>,
+}
+
+impl Enqueue {
+    /// `arguments` has one for each parameter, of a sort that suits it.
+    pub fn launch(&self, kernel: &Kernel, arguments: Vec<Argument>, range: engine::Range) -> Arc<Task> {
+        arguments::check_released(self.call, kernel, &arguments);
+        arguments::describe_layouts(self.call, kernel, &arguments, &range);
+        portability::check_launch(self.call, kernel, &arguments, &range);
+
+        let mut operands = Vec::new();
+        let mut bound = Vec::with_capacity(arguments.len());
+        for (index, argument) in arguments.into_iter().enumerate() {
+            let operand =
+                |storage, range, object| operands.push(Operand { index, storage, range, object, watch: None });
+            bound.push(bind(argument, operand));
+        }
+
+        let mut submission = self.queue.begin(self.call, Some(kernel.name.clone()), &self.waits, Ordering::default());
+        for operand in &mut operands {
+            operand.object.iter().for_each(|object| object.note_use(submission.task()));
+            if let Some(access) = strongest_access(&kernel.code, operand.index) {
+                operand.watch = KernelWatch::start(&mut submission, &operand.storage, operand.range.clone(), access);
+            }
+            if let Some(mirror) = operand.storage.note_use(submission.task()) {
+                submission.hold(mirror);
+            }
+        }
+        let (code, executable, stack) = (kernel.code.clone(), kernel.executable.clone(), stack::this_stack());
+        submission.submit(move |task| {
+            let _executable = executable;
+            run(task, &code, range, &bound, &operands, stack);
+        })
+    }
+}
+
+fn strongest_access(code: &engine::Kernel, index: usize) -> Option<Access> {
+    let may = |uses: &[bool]| uses.get(index).copied().unwrap_or(true);
+    let usage = code.usage();
+    may(&usage.writes).then_some(Access::Write).or(may(&usage.reads).then_some(Access::Read))
+}
+
+fn bind(argument: Argument, operand: impl FnOnce(Arc<Storage>, Range<usize>, Option<Arc<Memory>>)) -> engine::Argument {
+    match argument {
+        Argument::Value(bytes) => engine::Argument::Value(bytes),
+        Argument::Local(size) => engine::Argument::Local(size),
+        Argument::Sampler { settings, .. } => engine::Argument::Sampler(settings),
+        Argument::Memory { object, view, .. } => {
+            operand(view.storage.clone(), view.range(), object.upgrade());
+            let region = view.region();
+            match view.image {
+                None => engine::Argument::Pointer { region, offset: 0 },
+                Some(shape) => {
+                    let (kind, format, size, pitch) = (shape.kind, shape.format, shape.size, shape.pitch);
+                    engine::Argument::Image(engine::image::Image { region, kind, format, size, pitch })
+                }
+            }
+        }
+        Argument::Address(address) => {
+            let is_block = |entry: &registry::Entry| {
+                matches!(entry.record.purpose, Purpose::Shared { .. }) && address >= entry.record.start()
+            };
+            let Some(entry) = registry::find(address).filter(is_block) else {
+                return engine::Argument::Address(address as u64);
+            };
+            if let Some(storage) = entry.storage.upgrade().filter(|_| entry.record.released.get().is_none()) {
+                operand(storage, 0..entry.record.allocation.size(), None);
+            }
+            engine::Argument::Pointer { region: entry.record.region(), offset: address - entry.record.start() }
+        }
+    }
+}
+
+fn run(
+    task: &Arc<Task>,
+    code: &engine::Kernel,
+    range: engine::Range,
+    arguments: &[engine::Argument],
+    operands: &[Operand],
+    stack: Range<usize>,
+) {
+    let opened: Vec<_> = operands.iter().map(|o| (o.storage.open(o.range.clone()), o.range.clone())).collect();
+    let addresses = Addresses::new(task, stack, &opened);
+    let settings = settings();
+    let options = RunOptions {
+        checks: settings.checks,
+        strict: settings.strict,
+        timeout: settings.kernel_timeout,
+        threads: settings.threads,
+    };
+    channel::count_launch();
+    let outcome =
+        code.run(&Launch { range, arguments, enqueued: task.call.stack.resolve(), addresses: &addresses, options });
+
+    // Missing order comes first, since the kernel's own findings may follow from it.
+    for (operand, (opened, _)) in operands.iter().zip(&opened) {
+        let footprint = footprint(&outcome, code, operand);
+        for (range, access) in &footprint {
+            operand.storage.check(task, Span::linear(range.clone()), *access);
+            if *access == Access::Write {
+                opened.publish(range.clone());
+            }
+        }
+        if let Some(watch) = &operand.watch {
+            watch.settle(footprint);
+        }
+    }
+    addresses.into_reached().for_each(|opened| opened.publish(0..opened.storage.allocation().size()));
+    if !outcome.output.is_empty() {
+        process::print(&outcome.output);
+    }
+    outcome.findings.into_iter().for_each(findings::report);
+    signal::raise_postponed();
+}
+
+/// The bytes of its storage that a launch read and wrote through an argument.
+fn footprint(_outcome: &Outcome, code: &engine::Kernel, operand: &Operand) -> Vec<(Range<usize>, Access)> {
+    strongest_access(code, operand.index).map(|access| (operand.range.clone(), access)).into_iter().collect()
+}
+
+/// A group size that divides the range, for a launch that gives none.
+pub fn choose_group_size(global: [u64; 3]) -> [u64; 3] {
+    /// What GPU drivers tend to choose.
+    const USUAL: u64 = 8 * SUB_GROUP_SIZE as u64;
+    let mut room = USUAL.min(settings().limits.max_work_group_size);
+    global.map(|size| {
+        let local = (1..=room.min(size)).rev().find(|&local| size.is_multiple_of(local)).unwrap_or(1);
+        room /= local;
+        local
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chosen_groups_divide_the_range() {
+        assert_eq!(choose_group_size([1 << 20, 1, 1]), [256, 1, 1]);
+        assert_eq!(choose_group_size([1000, 1, 1]), [250, 1, 1]);
+        assert_eq!(choose_group_size([1009, 48, 1]), [1, 48, 1]);
+        assert_eq!(choose_group_size([16, 24, 9]), [16, 12, 1]);
+    }
+}

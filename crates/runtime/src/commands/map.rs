@@ -1,0 +1,163 @@
+//! Mapping and unmapping.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Enqueue;
+use crate::checks::early_use;
+use crate::findings;
+use crate::memory::{Access, MapAccess, Mapping, Place, Purpose, Rights, Span, Storage, svm};
+use crate::objects::Memory;
+use crate::order::Task;
+
+/// The pointer is not that of a current mapping.
+pub struct NotMapped;
+
+type Mappings = Mutex<Vec<Arc<Mapping>>>;
+
+impl Enqueue {
+    /// Returns the address that the host may use, or `None` when the system has no memory for it.
+    pub fn map(&self, memory: Arc<Memory>, span: Span, access: MapAccess) -> Option<(Arc<Task>, usize)> {
+        let (address, staging) = match memory.host_address {
+            Some(address) => (address + span.start, None),
+            None => {
+                let staging = Storage::new(self.call, Purpose::Staging, span.hull().len(), Rights::ALL, None)?;
+                (staging.record.start(), Some(staging))
+            }
+        };
+        let mapping = Mapping {
+            call: self.call,
+            span: span.moved(memory.view.offset),
+            access,
+            address,
+            staging,
+            read_only: Mutex::default(),
+        };
+        Some((
+            self.start_mapping(memory.view.storage.clone(), &memory.mappings, mapping, Some(memory.clone())),
+            address,
+        ))
+    }
+
+    pub fn map_shared(&self, address: usize, size: usize, access: MapAccess) -> Result<Arc<Task>, NotMapped> {
+        let block = svm::block_at(address).ok_or(NotMapped)?;
+        let start = address - block.storage.record.start();
+        let span = Span::linear(start..(start + size).min(block.storage.allocation().size()));
+        let mapping = Mapping { call: self.call, span, access, address, staging: None, read_only: Mutex::default() };
+        Ok(self.start_mapping(block.storage.clone(), &block.mappings, mapping, None))
+    }
+
+    fn start_mapping(
+        &self,
+        storage: Arc<Storage>,
+        list: &Mappings,
+        mapping: Mapping,
+        object: Option<Arc<Memory>>,
+    ) -> Arc<Task> {
+        let mapping = Arc::new(mapping);
+        if mapping.is_writable() {
+            // Where two mappings are the same memory, either pointer may now be written through.
+            list.lock().iter().filter(|other| other.staging.is_none()).for_each(|other| other.allow_writes());
+        }
+        let beside_writable = list.lock().iter().any(|other| other.staging.is_none() && other.is_writable());
+        list.lock().push(mapping.clone());
+        let mut submission = self.begin();
+        object.iter().for_each(|object| object.note_use(submission.task()));
+        if let Some(mirror) = storage.note_use(submission.task()) {
+            submission.hold(mirror);
+        }
+        if !mapping.is_writable() && !beside_writable && !submission.is_gated() {
+            mapping.forbid_writes(&storage);
+        }
+        if !self.blocking {
+            early_use::watch_mapping(&mut submission, &storage, &mapping);
+        }
+        submission.submit(move |task| {
+            let _object = object;
+            run_map(task, &storage, mapping);
+        })
+    }
+
+    pub fn unmap(&self, memory: Arc<Memory>, address: usize) -> Result<Arc<Task>, NotMapped> {
+        let mapping = take_mapping(&memory.mappings, address)?;
+        Ok(self.end_mapping(memory.view.storage.clone(), mapping, Some(memory)))
+    }
+
+    pub fn unmap_shared(&self, address: usize) -> Result<Arc<Task>, NotMapped> {
+        let block = svm::block_at(address).ok_or(NotMapped)?;
+        let mapping = take_mapping(&block.mappings, address)?;
+        let is_last = block.mappings.lock().is_empty() && block.storage.mappings.lock().len() == 1;
+        let task = self.end_mapping(block.storage.clone(), mapping, None);
+        if is_last && !task.is_gated() {
+            svm::require_mapping(&block.storage, Some(self.call.stack));
+        }
+        Ok(task)
+    }
+
+    fn end_mapping(&self, storage: Arc<Storage>, mapping: Arc<Mapping>, object: Option<Arc<Memory>>) -> Arc<Task> {
+        let submission = self.begin();
+        object.iter().for_each(|object| object.note_use(submission.task()));
+        // The host's memory is left alone, so that freeing it now does no harm.
+        storage.uses.add(submission.task());
+        mapping.allow_writes();
+        if !submission.is_gated() {
+            mapping.evict_host(self.call.stack, "unmapped");
+        }
+        submission.submit(move |task| {
+            let _object = object;
+            run_unmap(task, &storage, &mapping);
+        })
+    }
+}
+
+fn take_mapping(list: &Mappings, address: usize) -> Result<Arc<Mapping>, NotMapped> {
+    let mut list = list.lock();
+    let index = list.iter().rposition(|mapping| mapping.address == address).ok_or(NotMapped)?;
+    Ok(list.remove(index))
+}
+
+fn staged(mapping: &Mapping, staging: &Arc<Storage>) -> Place {
+    Place::device(staging.clone(), Span { start: 0, ..mapping.span })
+}
+
+fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
+    let is_fine = storage.record.purpose == Purpose::Shared { fine: true };
+    let clashes =
+        |other: &&Arc<Mapping>| mapping.is_writable() && other.is_writable() && other.span.overlaps(&mapping.span);
+    let clash = storage.mappings.lock().iter().find(clashes).cloned();
+    if let Some(other) = clash.filter(|_| !is_fine) {
+        findings::report(storage.record.identity().note(other.overlap(task.call), "the memory is"));
+    }
+    storage.check_order(task, mapping.span, if mapping.is_writable() { Access::Write } else { Access::Read });
+
+    if let Some(staging) = &mapping.staging {
+        Place::device(storage.clone(), mapping.span).copy_to(&staged(&mapping, staging));
+        let whole = 0..staging.allocation().size();
+        let _opened = staging.open(whole.clone());
+        if mapping.access == MapAccess::Replace {
+            staging.allocation().mark_unwritten(whole.clone());
+        }
+        if mapping.is_writable() {
+            staging.expose(whole);
+        }
+    } else if matches!(storage.record.purpose, Purpose::Shared { .. }) && storage.record.released.get().is_none() {
+        storage.let_host_in();
+    }
+    // Fine-grained memory needs no mapping, so kernels may go on using it.
+    if !is_fine {
+        storage.mappings.lock().push(mapping);
+    }
+}
+
+fn run_unmap(task: &Arc<Task>, storage: &Arc<Storage>, mapping: &Arc<Mapping>) {
+    storage.mappings.lock().retain(|other| !Arc::ptr_eq(other, mapping));
+    storage.check_order(task, mapping.span, if mapping.is_writable() { Access::Write } else { Access::Read });
+    mapping.evict_host(task.call.stack, "unmapped");
+    if let Some(staging) = mapping.staging.as_ref().filter(|_| mapping.is_writable()) {
+        staged(mapping, staging).copy_to(&Place::device(storage.clone(), mapping.span));
+    }
+    if storage.mappings.lock().is_empty() {
+        svm::require_mapping(storage, Some(task.call.stack));
+    }
+}

@@ -1,0 +1,91 @@
+//! The commands that a queue takes.
+
+mod addresses;
+mod launch;
+mod map;
+
+use std::sync::Arc;
+
+pub use launch::choose_group_size;
+pub use map::NotMapped;
+
+use crate::Call;
+use crate::memory::{Access, Place, Span, svm};
+use crate::objects::{Memory, Ordering, Queue};
+use crate::order::Task;
+use crate::order::scheduler::Submission;
+
+/// What every command is enqueued with.
+pub struct Enqueue {
+    pub call: Call,
+    pub queue: Arc<Queue>,
+    pub waits: smallvec::SmallVec<[Arc<Task>; 2]>,
+    /// Whether the caller will wait for the command before it returns to the program.
+    pub blocking: bool,
+}
+
+impl Enqueue {
+    fn begin(&self) -> Submission {
+        self.queue.begin(self.call, None, &self.waits, Ordering::default())
+    }
+
+    /// A command that does nothing but take its place in the order.
+    pub fn mark(&self, ordering: Ordering) -> Arc<Task> {
+        self.queue.begin(self.call, None, &self.waits, ordering).task().clone()
+    }
+
+    pub fn copy(&self, mut from: Place, mut to: Place) -> Arc<Task> {
+        let mut submission = self.begin();
+        from.enlist(&mut submission, Access::Read, self.blocking);
+        to.enlist(&mut submission, Access::Write, self.blocking);
+        submission.submit(move |task| {
+            from.check(task, Access::Read);
+            to.check(task, Access::Write);
+            from.copy_to(&to);
+        })
+    }
+
+    pub fn fill(&self, mut to: Place, pattern: Vec<u8>) -> Arc<Task> {
+        let mut submission = self.begin();
+        to.enlist(&mut submission, Access::Write, self.blocking);
+        submission.submit(move |task| {
+            to.check(task, Access::Write);
+            to.fill(&pattern);
+        })
+    }
+
+    /// Gives up the contents of memory objects.
+    pub fn discard(&self, objects: Vec<Arc<Memory>>) -> Arc<Task> {
+        let submission = self.begin();
+        objects.iter().for_each(|object| object.note_use(submission.task()));
+        submission.submit(move |task| {
+            for view in objects.iter().map(|object| &object.view) {
+                view.storage.check(task, Span::linear(view.range()), Access::Write);
+                view.storage.allocation().mark_unwritten(view.range());
+            }
+        })
+    }
+
+    pub fn free_shared(&self, addresses: Vec<usize>) -> Arc<Task> {
+        let context = self.queue.context.clone();
+        self.begin().submit(move |task| {
+            for address in addresses.into_iter().filter(|&address| address != 0) {
+                svm::free(task.call, &context, address, Some(task));
+            }
+        })
+    }
+
+    /// A command that is a call to the program. The call tells the host that all before it is over.
+    pub fn call_back(&self, function: impl FnOnce() + Send + 'static) -> Arc<Task> {
+        let returned = Task::user_event(self.call);
+        let signal = returned.clone();
+        self.mark(Ordering::default()).on(crate::order::Status::Complete, move |status| {
+            if status == crate::order::Status::Complete {
+                function();
+            }
+            crate::order::scheduler::set_user_event(&signal, status);
+        });
+        let waits = self.waits.iter().cloned().chain([returned]).collect();
+        self.queue.begin(self.call, None, &waits, Ordering::default()).task().clone()
+    }
+}

@@ -1,0 +1,226 @@
+//! What lies at a host address, and how far it reaches.
+
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use clsan_engine::HostMemory;
+use clsan_os::heap::{self, Block};
+use clsan_os::stack::{self, StackFrame, Walk};
+use clsan_os::{modules, pages};
+use clsan_report::channel::{self, Base, Variable};
+use clsan_report::{Draft, Kind, Site};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::registry;
+use crate::findings::{self, bytes};
+
+/// Tells whether a stack frame is still there, by its return address.
+#[derive(Clone, Copy)]
+pub struct FrameWitness {
+    address: usize,
+    value: usize,
+}
+
+impl FrameWitness {
+    fn of(frame: &StackFrame) -> Self {
+        let address = frame.end - size_of::<usize>();
+        // SAFETY: the frame is one of the calling thread's.
+        Self { address, value: unsafe { (address as *const usize).read() } }
+    }
+
+    pub fn has_returned(&self) -> bool {
+        let word = self.address..self.address + size_of::<usize>();
+        if !stack::is_on_this_stack(word.start) && !pages::is_mapped(&word) {
+            return true;
+        }
+        let _lift = clsan_os::guard::lift(word);
+        // SAFETY: the word is mapped. Its thread may be writing it, and then any value will do.
+        unsafe { (self.address as *const usize).read_volatile() != self.value }
+    }
+}
+
+#[derive(Clone)]
+pub enum Owner {
+    Heap(Block),
+    Stack {
+        variable: Option<Arc<Variable>>,
+        frame: FrameWitness,
+    },
+    Static {
+        variable: Option<Arc<Variable>>,
+        writable: bool,
+    },
+    /// Memory that the program mapped itself or got from another allocator, or none at all.
+    Unknown,
+}
+
+/// The host object at an address.
+#[derive(Clone)]
+pub struct Extent {
+    pub owner: Owner,
+    /// Its bounds where they are known, and otherwise bounds that it cannot exceed.
+    pub bounds: Range<usize>,
+}
+
+/// Looks up the object at the start of a range that the calling thread means to use.
+pub fn extent(range: &Range<usize>) -> Extent {
+    let address = range.start;
+    if stack::is_on_this_stack(address)
+        && let Some(frame) = Walk::from_here().find(|frame| (frame.stack_pointer..frame.end).contains(&address))
+    {
+        let witness = FrameWitness::of(&frame);
+        let (bounds, variable) = stack_variable(&frame, address).unzip();
+        return Extent {
+            owner: Owner::Stack { variable, frame: witness },
+            bounds: bounds.unwrap_or(address..witness.address),
+        };
+    }
+    if let Some(block) = heap::block_at(address) {
+        return Extent { owner: Owner::Heap(block), bounds: block.start..block.start + block.size };
+    }
+    if let Some(segment) = modules::segment(address) {
+        let (bounds, variable) = static_variable(address, segment.load_bias).unzip();
+        let owner = Owner::Static { variable, writable: segment.writable };
+        return Extent { owner, bounds: bounds.unwrap_or(address..segment.range.end) };
+    }
+    Extent { owner: Owner::Unknown, bounds: address..address + pages::mapped_prefix(range) }
+}
+
+type Found = (Range<usize>, Arc<Variable>);
+
+fn placed(variable: &Arc<Variable>, base: usize) -> Found {
+    let start = base.wrapping_add_signed(variable.offset as isize);
+    (start..start.saturating_add(variable.size as usize), variable.clone())
+}
+
+fn stack_variable(frame: &StackFrame, address: usize) -> Option<Found> {
+    type Variables = Arc<[Arc<Variable>]>;
+    static BY_CALL: LazyLock<Mutex<FxHashMap<usize, Variables>>> = LazyLock::new(Mutex::default);
+    if !findings::is_enabled(Kind::HostOverflow) {
+        return None;
+    }
+    let known = BY_CALL.lock().get(&frame.pc).cloned();
+    let variables = known.unwrap_or_else(|| {
+        let answer = modules::frame_at(frame.pc).map(|call| channel::frame_variables(&call)).unwrap_or_default();
+        let variables: Variables = answer.into_iter().map(Arc::new).collect();
+        BY_CALL.lock().insert(frame.pc, variables.clone());
+        variables
+    });
+    let candidates = variables.iter().filter_map(|variable| match variable.base {
+        Base::CallFrame => Some(placed(variable, frame.end)),
+        Base::StackPointer => Some(placed(variable, frame.stack_pointer)),
+        Base::FramePointer => Some(placed(variable, frame.frame_pointer)),
+        Base::Module => None,
+    });
+    candidates.filter(|(bounds, _)| bounds.contains(&address)).max_by_key(|(bounds, _)| bounds.end)
+}
+
+fn static_variable(address: usize, load_bias: usize) -> Option<Found> {
+    /// A program that walks through an unnamed array must not cause a question at every step.
+    const MOST_QUESTIONS: usize = 1024;
+    static ANSWERS: Mutex<Vec<(usize, Option<Found>)>> = Mutex::new(Vec::new());
+    let mut answers = ANSWERS.lock();
+    let fits = |(asked, answer): &&(usize, Option<Found>)| {
+        *asked == address || answer.as_ref().is_some_and(|(bounds, _)| bounds.contains(&address))
+    };
+    if let Some((_, answer)) = answers.iter().find(fits) {
+        return answer.clone();
+    }
+    if answers.len() == MOST_QUESTIONS || !findings::is_enabled(Kind::HostOverflow) {
+        return None;
+    }
+    let variable = modules::frame_at(address).and_then(|place| channel::static_variable(&place));
+    let answer = variable.map(|v| placed(&Arc::new(v), load_bias)).filter(|(bounds, _)| bounds.contains(&address));
+    answers.push((address, answer.clone()));
+    answer
+}
+
+impl Extent {
+    fn variable(&self) -> Option<&Variable> {
+        match &self.owner {
+            Owner::Stack { variable, .. } | Owner::Static { variable, .. } => variable.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        matches!(self.owner, Owner::Heap(_)) || self.variable().is_some()
+    }
+
+    /// Whether its pages are known to be ordinary readable and writable ones.
+    pub fn may_be_guarded(&self) -> bool {
+        matches!(
+            self.owner,
+            Owner::Heap(Block { freed: None, .. }) | Owner::Stack { .. } | Owner::Static { writable: true, .. }
+        )
+    }
+
+    /// Reads `a heap block of 16 bytes` or `` `values`, a stack variable of 16 bytes ``.
+    pub fn describe(&self) -> String {
+        let size = bytes(self.bounds.len());
+        match (&self.owner, self.variable()) {
+            (Owner::Heap(_), _) => format!("a heap block of {size}"),
+            (Owner::Stack { .. }, Some(variable)) => format!("`{}`, a stack variable of {size}", variable.name),
+            (_, Some(variable)) => format!("`{}`, a static variable of {size}", variable.name),
+            (Owner::Stack { .. }, None) => "a stack frame".into(),
+            (Owner::Static { .. }, None) => "static data".into(),
+            (Owner::Unknown, _) => "mapped memory".into(),
+        }
+    }
+
+    /// Where it was allocated or declared, with that verb.
+    pub fn origin(&self) -> Option<(&'static str, Site)> {
+        match &self.owner {
+            Owner::Heap(block) => block.allocated.is_known().then(|| ("allocated", block.allocated.site())),
+            _ => Some(("declared", Site::Source(self.variable()?.declared.clone()?))),
+        }
+    }
+
+    /// Adds a note that reads `{subject} a heap block of 16 bytes allocated at main.c:3`.
+    pub fn note(&self, draft: Draft, subject: &str) -> Draft {
+        match self.origin() {
+            Some((verb, site)) => draft.note_at(format!("{subject} {} {verb}", self.describe()), site, ""),
+            None => draft.note(format!("{subject} {}", self.describe())),
+        }
+    }
+}
+
+/// What sort of host memory an address is in. Unlike [`extent`] it works on any thread.
+pub fn classify(address: usize) -> Option<HostMemory> {
+    if heap::block_at(address).is_some() || heap::is_in_main_heap(address) {
+        Some(HostMemory::Heap)
+    } else if modules::segment(address).is_some() {
+        Some(HostMemory::Static)
+    } else if !pages::is_mapped(&(address..address.saturating_add(1))) {
+        None
+    } else if stack::is_on_a_known_stack(address) {
+        Some(HostMemory::Stack)
+    } else {
+        Some(HostMemory::Mapped)
+    }
+}
+
+/// Says what a pointer points to, such as `a pointer into the heap`.
+pub fn describe_address(address: usize) -> Option<&'static str> {
+    if let Some(entry) = registry::find(address) {
+        let is_shared = matches!(entry.record.purpose, registry::Purpose::Shared { .. });
+        return Some(if is_shared { "an SVM pointer" } else { "a pointer into a mapped region" });
+    }
+    Some(match classify(address)? {
+        HostMemory::Stack => "a pointer into the host's stack",
+        HostMemory::Heap => "a pointer into the host's heap",
+        HostMemory::Static => "a pointer to the host's static data",
+        HostMemory::Mapped => "a pointer to host memory",
+    })
+}
+
+/// Whether there is memory at all of these addresses.
+pub fn is_accessible(address: usize, size: usize) -> bool {
+    let Some(end) = address.checked_add(size) else { return false };
+    let spanned_by = |test: fn(usize) -> bool| test(address) && test(end - 1);
+    size == 0
+        || spanned_by(stack::is_on_this_stack)
+        || spanned_by(heap::is_in_main_heap)
+        || pages::is_mapped(&(address..end))
+}

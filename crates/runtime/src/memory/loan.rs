@@ -1,0 +1,164 @@
+//! Host memory that the program has lent to OpenCL: to a transfer, or to a `CL_MEM_USE_HOST_PTR` object.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, Weak};
+
+use clsan_os::guard;
+use clsan_os::heap::{self, Block, FreedBlock};
+use clsan_report::{Draft, Kind};
+use parking_lot::Mutex;
+
+use super::host::{Extent, Owner};
+use super::place::note_host_write;
+use crate::order::{Task, Uses, scheduler};
+use crate::{Call, findings};
+
+pub struct Loan {
+    /// The part that exists. Nothing outside it is touched.
+    pub range: Range<usize>,
+    pub extent: Extent,
+    call: Call,
+    uses: Uses,
+    /// Keeps a block that was freed too early, so that the run can go on.
+    freed: OnceLock<Arc<FreedBlock>>,
+    /// One mistake shows in several ways, and only the first is reported.
+    reported: AtomicBool,
+    /// Whether the memory has gone, with its stack frame.
+    lost: AtomicBool,
+}
+
+/// The loans of heap memory, by their block's address and their own.
+static LOANS: Mutex<BTreeMap<(usize, usize), Weak<Loan>>> = Mutex::new(BTreeMap::new());
+
+impl Loan {
+    pub fn new(call: Call, range: Range<usize>, extent: Extent) -> Arc<Self> {
+        let (uses, freed, reported, lost) = Default::default();
+        Arc::new(Self { range, extent, call, uses, freed, reported, lost })
+    }
+
+    /// For a loan that outlasts the call that made it.
+    pub fn watch_for_free(self: &Arc<Self>) {
+        if let Owner::Heap(block @ Block { freed: None, .. }) = &self.extent.owner {
+            LOANS.lock().insert((block.start, Arc::as_ptr(self) as usize), Arc::downgrade(self));
+            heap::pin(block);
+        }
+    }
+
+    /// True the first time only.
+    pub fn claim_report(&self) -> bool {
+        !self.reported.swap(true, Relaxed)
+    }
+
+    /// Notes a command as it is enqueued.
+    pub fn note_use(&self, task: &Arc<Task>) {
+        self.uses.add(task);
+        if let Some(freed) = self.freed.get().filter(|_| self.claim_report()) {
+            let message =
+                format!("{} uses a CL_MEM_USE_HOST_PTR object whose host memory was {}", task.describe(), verb(freed));
+            let draft = Draft::new(Kind::HostUseAfterFree, task.call.site(), message)
+                .related(format!("{} here", verb(freed)), freed.block().freed.unwrap_or_default().site())
+                .related("the object was created here", self.call.site())
+                .help("keep the memory until the object is destroyed, or create it with CL_MEM_COPY_HOST_PTR");
+            findings::report(self.extent.note(draft, "the memory is"));
+        }
+    }
+
+    /// Whether the memory is still there. It is reported if not.
+    pub fn check_alive(&self) -> bool {
+        let Owner::Stack { frame, .. } = &self.extent.owner else { return true };
+        if !self.lost.load(Relaxed) && !frame.has_returned() {
+            return true;
+        }
+        self.lost.store(true, Relaxed);
+        // What `main` leaves unfinished has no effect on the program.
+        if !scheduler::is_exiting() && self.claim_report() {
+            let user = self.uses.unfinished();
+            let who = user.as_ref().map_or_else(|| "a command".into(), |task| task.describe());
+            let message = format!("{who} uses host memory on the stack of a function that has returned");
+            let mut draft = Draft::new(Kind::HostUseAfterFree, self.call.site(), message)
+                .label("the memory was handed to OpenCL here")
+                .help("wait for the command before the function returns, or give it memory that lives longer");
+            if let Some(task) = user.filter(|task| task.call.stack != self.call.stack) {
+                draft = draft.related(format!("{who} was enqueued here"), task.call.site());
+            }
+            findings::report(self.extent.note(draft, "the memory was"));
+        }
+        false
+    }
+
+    /// The addresses that exist of `size` bytes at `offset`.
+    fn clip(&self, offset: usize, size: usize) -> Range<usize> {
+        let start = (self.range.start + offset).min(self.range.end);
+        start..(start + size).min(self.range.end)
+    }
+
+    /// Copies from the host. Bytes that do not exist are left as they are.
+    pub fn read(&self, offset: usize, into: &mut [u8]) {
+        let range = self.clip(offset, into.len());
+        let _lift = guard::lift(range.clone());
+        // SAFETY: the range is part of the loan, and no longer than `into`.
+        unsafe { std::ptr::copy(range.start as *const u8, into.as_mut_ptr(), range.len()) }
+    }
+
+    /// Copies to the host, but stores only what differs, since the memory may be read-only.
+    pub fn update(&self, offset: usize, from: &[u8]) {
+        const CHUNK: usize = 1024;
+        let range = self.clip(offset, from.len());
+        if range.is_empty() || scheduler::is_exiting() {
+            return;
+        }
+        let _lift = guard::lift(range.clone());
+        for (address, new) in range.clone().step_by(CHUNK).zip(from[..range.len()].chunks(CHUNK)) {
+            // SAFETY: the chunk is part of the loan.
+            unsafe {
+                if std::slice::from_raw_parts(address as *const u8, new.len()) != new {
+                    std::ptr::copy(new.as_ptr(), address as *mut u8, new.len());
+                }
+            }
+        }
+        note_host_write(range);
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        if let Owner::Heap(block) = &self.extent.owner {
+            LOANS.lock().remove(&(block.start, &raw const *self as usize));
+        }
+    }
+}
+
+fn verb(freed: &FreedBlock) -> &'static str {
+    if freed.was_reallocated() { "reallocated" } else { "freed" }
+}
+
+/// Called inside `free` for a block that was lent at some time.
+pub fn on_free(freed: FreedBlock) {
+    let start = freed.block().start;
+    let loans: Vec<_> =
+        LOANS.lock().range((start, 0)..=(start, usize::MAX)).filter_map(|(_, loan)| loan.upgrade()).collect();
+    let freed = Arc::new(freed);
+    let mut latest: Option<(&Loan, Arc<Task>)> = None;
+    for loan in &loans {
+        loan.freed.get_or_init(|| freed.clone());
+        if let Some(task) = loan.uses.unfinished().filter(|_| loan.claim_report())
+            && latest.as_ref().is_none_or(|(_, other)| other.serial < task.serial)
+        {
+            latest = Some((loan, task));
+        }
+    }
+    let Some((loan, task)) = latest else { return };
+    let message = format!("host memory is {} while {} may still use it", verb(&freed), task.describe());
+    let mut draft = Draft::new(Kind::HostUseAfterFree, freed.block().freed.unwrap_or_default().site(), message)
+        .related("enqueued here, and not waited for since", task.call.site());
+    draft = if task.call.stack == loan.call.stack {
+        draft.help("make the transfer blocking, or wait for its event or its queue before freeing the memory")
+    } else {
+        draft
+            .related("given to a CL_MEM_USE_HOST_PTR object here", loan.call.site())
+            .help("wait for the command before freeing the memory, or free it in the object's destructor callback")
+    };
+    findings::report(loan.extent.note(draft, "the memory is"));
+}

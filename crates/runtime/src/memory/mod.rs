@@ -1,0 +1,58 @@
+//! Device memory, and the host memory that commands use.
+
+mod history;
+pub(crate) mod host;
+pub(crate) mod loan;
+mod mapping;
+mod place;
+pub(crate) mod registry;
+mod span;
+mod storage;
+pub mod svm;
+
+pub use host::{describe_address, is_accessible};
+pub use mapping::MapAccess;
+pub(crate) use mapping::Mapping;
+pub(crate) use place::HostWrites;
+pub use place::Place;
+pub(crate) use registry::Purpose;
+pub use span::Span;
+pub(crate) use storage::{Opened, Storage};
+
+/// What kernels may do with some memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rights {
+    pub read: bool,
+    pub write: bool,
+}
+
+impl Rights {
+    pub const ALL: Self = Self { read: true, write: true };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+impl Access {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Read => "reads",
+            Self::Write => "writes",
+        }
+    }
+
+    /// What others may not do meanwhile.
+    pub fn forbids(self) -> clsan_os::guard::Forbid {
+        match self {
+            Self::Read => clsan_os::guard::Forbid::Writes,
+            Self::Write => clsan_os::guard::Forbid::Everything,
+        }
+    }
+
+    pub fn of(touch: &clsan_os::guard::Touch) -> Self {
+        if touch.write { Self::Write } else { Self::Read }
+    }
+}

@@ -1,0 +1,198 @@
+//! Every allocation by address, live or in quarantine.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use clsan_engine::{Allocation, Region, RegionKind};
+use clsan_os::guard::Guard;
+use clsan_report::Draft;
+use parking_lot::{Mutex, RwLock};
+
+use super::{Rights, Storage};
+use crate::findings::bytes;
+use crate::{Call, StackId};
+
+const QUARANTINED: usize = 512;
+/// Of address space: the pages themselves are given back.
+const QUARANTINED_BYTES: usize = 64 << 30;
+/// Allocations up to this size keep their pages and are used again, which costs far less than mapping new ones.
+const SMALL: usize = 16 << 10;
+const SPARES: usize = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Buffer,
+    Image,
+    /// Shared virtual memory. The host must map it to use it, unless it is fine-grained.
+    Shared {
+        fine: bool,
+    },
+    /// The host's copy of a mapped region.
+    Staging,
+}
+
+impl Purpose {
+    pub fn a_noun(self) -> &'static str {
+        match self {
+            Self::Buffer => "a buffer",
+            Self::Image => "an image",
+            Self::Shared { .. } => "an SVM block",
+            Self::Staging => "a mapped region",
+        }
+    }
+
+    pub fn is_host_visible(self) -> bool {
+        matches!(self, Self::Shared { .. } | Self::Staging)
+    }
+}
+
+/// The facts about an allocation that findings tell.
+#[derive(Clone, Copy)]
+pub struct Identity {
+    pub purpose: Purpose,
+    pub start: usize,
+    pub size: usize,
+    pub created: Call,
+}
+
+impl Identity {
+    /// Adds a note that reads `{subject} a buffer of 16 bytes created at main.c:3`.
+    pub fn note(&self, draft: Draft, subject: &str) -> Draft {
+        draft.note_at(format!("{subject} {}", self.describe()), self.created.site(), "")
+    }
+
+    pub fn describe(&self) -> String {
+        let verb = match self.purpose {
+            Purpose::Buffer | Purpose::Image => "created",
+            Purpose::Shared { .. } => "allocated",
+            Purpose::Staging => "mapped",
+        };
+        format!("{} of {} {verb}", self.purpose.a_noun(), bytes(self.size))
+    }
+
+    pub fn note_address(&self, draft: Draft, address: usize) -> Draft {
+        self.note(draft, &format!("the address is {}", position(address, self.start..self.start + self.size)))
+    }
+}
+
+/// Reads `8 bytes into`, `just past the end of` and so on.
+pub fn position(address: usize, block: Range<usize>) -> String {
+    match address {
+        _ if address < block.start => format!("{} before", bytes(block.start - address)),
+        _ if address == block.start => "the start of".into(),
+        _ if address < block.end => format!("{} into", bytes(address - block.start)),
+        _ if address == block.end => "just past the end of".into(),
+        _ => format!("{} past the end of", bytes(address - block.end)),
+    }
+}
+
+/// An allocation and its story, which outlive its storage.
+pub struct Record {
+    /// Keeps the host out. Declared first, so that it goes before its pages.
+    pub guard: Mutex<Option<Guard>>,
+    pub allocation: Arc<Allocation>,
+    pub purpose: Purpose,
+    pub rights: Rights,
+    pub created: Call,
+    pub released: OnceLock<StackId>,
+}
+
+impl Record {
+    pub fn start(&self) -> usize {
+        self.allocation.as_ptr() as usize
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.start()..self.start() + self.allocation.size()
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity { purpose: self.purpose, start: self.start(), size: self.allocation.size(), created: self.created }
+    }
+
+    pub fn region(&self) -> Region {
+        Region {
+            allocation: self.allocation.clone(),
+            offset: 0,
+            size: self.allocation.size(),
+            kind: match self.purpose {
+                Purpose::Buffer | Purpose::Staging => RegionKind::Buffer,
+                Purpose::Image => RegionKind::Image,
+                Purpose::Shared { .. } => RegionKind::Svm,
+            },
+            readable: self.rights.read,
+            writable: self.rights.write,
+            created: self.created.stack.resolve(),
+            released: self.released.get().map(|stack| stack.resolve()),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub record: Arc<Record>,
+    pub storage: Weak<Storage>,
+}
+
+struct Registry {
+    entries: BTreeMap<usize, Entry>,
+    quarantine: VecDeque<usize>,
+    quarantined_bytes: usize,
+}
+
+static REGISTRY: RwLock<Registry> =
+    RwLock::new(Registry { entries: BTreeMap::new(), quarantine: VecDeque::new(), quarantined_bytes: 0 });
+static SPARE: Mutex<VecDeque<Arc<Allocation>>> = Mutex::new(VecDeque::new());
+
+/// Zeroed memory that counts as unwritten.
+pub fn allocate(size: usize) -> Option<Arc<Allocation>> {
+    let mut spares = SPARE.lock();
+    let spare = spares.iter().rposition(|spare| spare.size() == size).and_then(|index| spares.remove(index));
+    drop(spares);
+    let Some(allocation) = spare else { return Allocation::new(size).map(Arc::new) };
+    // SAFETY: nothing else has the allocation, which has this size.
+    unsafe { allocation.as_ptr().write_bytes(0, size) };
+    allocation.mark_unwritten(0..size);
+    Some(allocation)
+}
+
+pub fn add(entry: Entry) {
+    REGISTRY.write().entries.insert(entry.record.start(), entry);
+}
+
+/// Keeps the addresses of an allocation that is no longer used, and lets the oldest such go.
+pub fn quarantine(record: &Record) {
+    if record.allocation.size() > SMALL {
+        record.allocation.retire();
+    }
+    let mut evicted = Vec::new();
+    let mut registry = REGISTRY.write();
+    registry.quarantine.push_back(record.start());
+    registry.quarantined_bytes += record.allocation.size();
+    while registry.quarantine.len() > QUARANTINED || registry.quarantined_bytes > QUARANTINED_BYTES {
+        let Some(entry) = registry.quarantine.pop_front().and_then(|start| registry.entries.remove(&start)) else {
+            break;
+        };
+        registry.quarantined_bytes -= entry.record.allocation.size();
+        evicted.push(entry.record);
+    }
+    drop(registry);
+    for Record { guard, allocation, .. } in evicted.into_iter().filter_map(Arc::into_inner) {
+        drop(guard);
+        if allocation.size() <= SMALL && Arc::strong_count(&allocation) == 1 {
+            let mut spares = SPARE.lock();
+            spares.push_back(allocation);
+            let _oldest = (spares.len() > SPARES).then(|| spares.pop_front());
+        }
+    }
+}
+
+/// The allocation that holds an address, counting its margins.
+pub fn find(address: usize) -> Option<Entry> {
+    // The wait is bounded for the sake of the crash report.
+    let registry = REGISTRY.try_read_for(Duration::from_secs(2))?;
+    let (_, entry) = registry.entries.range(..=address.saturating_add(Allocation::MARGIN)).next_back()?;
+    (address < entry.record.addresses().end + Allocation::MARGIN).then(|| entry.clone())
+}

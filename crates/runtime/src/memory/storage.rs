@@ -1,0 +1,170 @@
+//! One allocation while it is in use, and what must happen around each command that touches it.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use clsan_engine::Allocation;
+use clsan_os::guard::{self, Forbid, Lift, Touch};
+use clsan_os::pages;
+use clsan_report::{Draft, Group, Kind};
+use parking_lot::Mutex;
+
+use super::history::History;
+use super::loan::Loan;
+use super::registry::{self, Entry, Purpose, Record};
+use super::{Access, Mapping, Rights, Span};
+use crate::order::{Task, Uses};
+use crate::{Call, StackId, findings, settings};
+
+pub struct Storage {
+    pub record: Arc<Record>,
+    /// The memory of `CL_MEM_USE_HOST_PTR`. It holds the truth between commands, and the allocation is a cache of
+    /// it, because programs often use such memory without mapping it.
+    mirror: Mutex<Option<Arc<Loan>>>,
+    pub uses: Uses,
+    history: Mutex<History>,
+    /// Those whose map command has run and whose unmap command has not.
+    pub mappings: Mutex<Vec<Arc<Mapping>>>,
+}
+
+impl Storage {
+    pub fn new(
+        created: Call,
+        purpose: Purpose,
+        size: usize,
+        rights: Rights,
+        mirror: Option<Arc<Loan>>,
+    ) -> Option<Arc<Self>> {
+        let allocation = registry::allocate(size)?;
+        if mirror.is_some() {
+            allocation.mark_written(0..size);
+        }
+        let record =
+            Record { guard: Mutex::new(None), allocation, purpose, rights, created, released: OnceLock::new() };
+        let (uses, history, mappings) = Default::default();
+        let storage = Arc::new(Self { record: Arc::new(record), mirror: Mutex::new(mirror), uses, history, mappings });
+        registry::add(Entry { record: storage.record.clone(), storage: Arc::downgrade(&storage) });
+        Some(storage)
+    }
+
+    pub fn allocation(&self) -> &Allocation {
+        &self.record.allocation
+    }
+
+    pub fn mirror(&self) -> Option<Arc<Loan>> {
+        self.mirror.lock().clone()
+    }
+
+    /// Notes that the program is done with the memory, though a kernel argument may still name it.
+    pub fn release(&self, stack: StackId) {
+        self.record.released.get_or_init(|| stack);
+        let _mirror = self.mirror.lock().take();
+    }
+
+    /// Notes a command as it is enqueued.
+    pub fn note_use(&self, task: &Arc<Task>) -> Option<Arc<Loan>> {
+        self.uses.add(task);
+        self.mirror().inspect(|mirror| mirror.note_use(task))
+    }
+
+    /// Prepares bytes that the host is free to write without a command.
+    pub fn expose(&self, range: Range<usize>) {
+        if settings().checks.has(Group::Uninit) {
+            self.allocation().expose_to_host(range);
+        }
+    }
+
+    /// Reports the host's next access of a forbidden sort, in place of whatever was watched for before.
+    pub fn keep_host_out(&self, kind: Kind, forbid: Forbid, draft: impl Fn(Touch) -> Draft + Send + Sync + 'static) {
+        let pages = pages::outer(&self.record.addresses());
+        let report = move |touch| findings::report(draft(touch));
+        let guard = findings::is_enabled(kind).then(|| guard::protect(pages, forbid, report)).flatten();
+        let _earlier = std::mem::replace(&mut *self.record.guard.lock(), guard);
+    }
+
+    /// The addresses of a range, and the unused rest of the last page if the range reaches the end.
+    pub fn guardable(&self, range: Range<usize>) -> Range<usize> {
+        let end = if range.end >= self.allocation().size() {
+            self.allocation().size().next_multiple_of(pages::PAGE)
+        } else {
+            range.end
+        };
+        self.record.start() + range.start..self.record.start() + end
+    }
+
+    pub fn let_host_in(&self) {
+        let _guard = self.record.guard.lock().take();
+    }
+
+    /// Brings a range up to date with what the host did to it, for a command to use.
+    pub fn open(self: &Arc<Self>, range: Range<usize>) -> Opened {
+        let start = self.record.start();
+        let visible = self.record.purpose.is_host_visible();
+        let lift = visible.then(|| guard::lift(start + range.start..start + range.end));
+        if visible && settings().checks.has(Group::Uninit) {
+            self.allocation().absorb_host_writes(range.clone());
+        }
+        let mirror = self.mirror().filter(|mirror| mirror.check_alive());
+        if let Some(mirror) = &mirror {
+            // SAFETY: the range is inside the allocation, and commands take turns.
+            mirror.read(range.start, unsafe { self.bytes(range.clone()) });
+            self.allocation().mark_written(range);
+        }
+        Opened { storage: self.clone(), mirror, _lift: lift }
+    }
+
+    /// # Safety
+    /// The range must be inside the allocation, and nothing else may use it while the result lives.
+    #[allow(clippy::mut_from_ref)]
+    pub unsafe fn bytes(&self, range: Range<usize>) -> &mut [u8] {
+        assert!(range.start <= range.end && range.end <= self.allocation().size());
+        // SAFETY: as the caller promises.
+        unsafe { std::slice::from_raw_parts_mut(self.allocation().as_ptr().add(range.start), range.len()) }
+    }
+
+    /// Checks an access by a running command against the host's mappings and against other commands.
+    pub fn check(&self, task: &Arc<Task>, span: Span, access: Access) {
+        if !findings::is_enabled(Kind::Mapping) || span.size[0] == 0 {
+            return;
+        }
+        let mapping = self.mappings.lock().iter().find(|mapping| mapping.excludes(&span, access)).cloned();
+        match mapping {
+            Some(mapping) => findings::report(self.record.identity().note(mapping.intrusion(task, access), "it is")),
+            None => self.check_order(task, span, access),
+        }
+    }
+
+    pub fn check_order(&self, task: &Arc<Task>, span: Span, access: Access) {
+        if !findings::is_enabled(Kind::MissingSync) {
+            return;
+        }
+        let conflict = self.history.lock().add(task, span, access);
+        if let Some(conflict) = conflict {
+            let subject = format!("both touch bytes {} to {} of", conflict.bytes.start, conflict.bytes.end - 1);
+            findings::report(self.record.identity().note(conflict.draft(self.record.purpose.a_noun()), &subject));
+        }
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        registry::quarantine(&self.record);
+    }
+}
+
+/// Storage that a command is using.
+pub struct Opened {
+    pub storage: Arc<Storage>,
+    mirror: Option<Arc<Loan>>,
+    _lift: Option<Lift>,
+}
+
+impl Opened {
+    /// Passes on to the host what the command wrote.
+    pub fn publish(&self, range: Range<usize>) {
+        if let Some(mirror) = &self.mirror {
+            // SAFETY: the range is inside the allocation, and commands take turns.
+            mirror.update(range.start, unsafe { self.storage.bytes(range) });
+        }
+    }
+}

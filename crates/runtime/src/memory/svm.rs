@@ -1,0 +1,147 @@
+//! Shared virtual memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use clsan_os::guard::Forbid;
+use clsan_report::{Draft, Kind};
+use parking_lot::Mutex;
+
+use super::registry::{self, Identity, Purpose};
+use super::{Access, Mapping, Rights, Storage, describe_address};
+use crate::handles::Ticket;
+use crate::objects::Context;
+use crate::order::{Task, scheduler};
+use crate::{Call, StackId, findings};
+
+pub(crate) struct Block {
+    pub storage: Arc<Storage>,
+    context: Ticket,
+    /// Those that the program has not yet asked to unmap.
+    pub mappings: Mutex<Vec<Arc<Mapping>>>,
+}
+
+static BLOCKS: Mutex<BTreeMap<usize, Arc<Block>>> = Mutex::new(BTreeMap::new());
+
+/// `None` when the system has no memory for it.
+pub fn allocate(call: Call, context: &Context, size: usize, rights: Rights, fine: bool) -> Option<usize> {
+    let storage = Storage::new(call, Purpose::Shared { fine }, size, rights, None)?;
+    storage.expose(0..size);
+    require_mapping(&storage, None);
+    let address = storage.record.start();
+    let block = Block { storage, context: context.handle.ticket(), mappings: Mutex::default() };
+    BLOCKS.lock().insert(address, Arc::new(block));
+    Some(address)
+}
+
+/// The live block that holds an address.
+pub(crate) fn block_at(address: usize) -> Option<Arc<Block>> {
+    let blocks = BLOCKS.lock();
+    let (_, block) = blocks.range(..=address).next_back()?;
+    block.storage.record.addresses().contains(&address).then(|| block.clone())
+}
+
+/// The bytes from an address to the end of its block, and whether the block is one of `context`.
+pub fn room_at(address: usize, context: &Context) -> Option<(usize, bool)> {
+    let block = block_at(address)?;
+    Some((block.storage.record.addresses().end - address, block.context == context.handle.ticket()))
+}
+
+/// Keeps the host out of coarse-grained memory until it is mapped.
+pub(crate) fn require_mapping(storage: &Storage, unmapped: Option<StackId>) {
+    if storage.record.purpose != (Purpose::Shared { fine: false }) || storage.record.released.get().is_some() {
+        return;
+    }
+    let identity = storage.record.identity();
+    storage.keep_host_out(Kind::Mapping, Forbid::Everything, move |touch| {
+        let message = format!("the host {} coarse-grained SVM that is not mapped", Access::of(&touch).verb());
+        let mut draft = Draft::new(Kind::Mapping, touch.stack.site(), message).help(
+            "put the access between clEnqueueSVMMap and clEnqueueSVMUnmap, or allocate with CL_MEM_SVM_FINE_GRAIN_BUFFER",
+        );
+        if let Some(unmapped) = unmapped {
+            draft = draft.related("unmapped here", unmapped.site());
+        }
+        identity.note_address(draft, touch.address)
+    });
+}
+
+/// Frees a block at once, or as a running `command`.
+pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<Task>>) {
+    let Some(block) = BLOCKS.lock().remove(&address) else { return findings::report(bad_free(call, address)) };
+    let (storage, identity) = (&block.storage, block.storage.record.identity());
+    if block.context != context.handle.ticket() {
+        let message = format!("`{}` frees SVM that belongs to another context", call.name);
+        findings::report(identity.note(Draft::new(Kind::InvalidHandle, call.site(), message), "it is"));
+    }
+    let user = match command {
+        Some(command) => storage.uses.all().into_iter().find(|user| !user.precedes(command)),
+        None => {
+            // Only running a kernel shows which blocks it reaches through pointers in memory.
+            scheduler::run_ready();
+            storage.uses.unfinished()
+        }
+    };
+    if let Some(user) = user {
+        let message = format!("SVM is freed while {} may still use it", user.describe());
+        let draft = Draft::new(Kind::UseAfterFree, call.site(), message)
+            .related("enqueued here, and not waited for since", user.call.site())
+            .help(match command {
+                Some(_) => "put the command's event in the wait list of clEnqueueSVMFree",
+                None => "clSVMFree does not wait for commands: call clFinish first, or use clEnqueueSVMFree",
+            });
+        findings::report(identity.note(draft, "it is"));
+    }
+    block.mappings.lock().iter().for_each(|mapping| mapping.allow_writes());
+    storage.release(call.stack);
+    storage.keep_host_out(Kind::HostUseAfterFree, Forbid::Everything, move |touch| {
+        let message = format!("the host {} SVM that was freed", Access::of(&touch).verb());
+        let draft = Draft::new(Kind::HostUseAfterFree, touch.stack.site(), message).related("freed here", call.site());
+        identity.note_address(draft, touch.address)
+    });
+}
+
+fn bad_free(call: Call, address: usize) -> Draft {
+    let entry = registry::find(address).filter(|entry| matches!(entry.record.purpose, Purpose::Shared { .. }));
+    let Some(record) = entry.map(|entry| entry.record) else {
+        let what = describe_address(address).unwrap_or("a pointer to nothing");
+        let message = format!("`{}` is given {what}, which did not come from clSVMAlloc", call.name);
+        return Draft::new(Kind::InvalidHandle, call.site(), message);
+    };
+    match record.released.get().filter(|_| address == record.start()) {
+        Some(first) => {
+            let draft = Draft::new(Kind::UseAfterFree, call.site(), "SVM is freed twice");
+            record.identity().note(draft.related("first freed here", first.site()), "it is")
+        }
+        None => {
+            let message = format!("`{}` is given a pointer that is not the start of its block", call.name);
+            let draft = Draft::new(Kind::InvalidHandle, call.site(), message).help("pass what clSVMAlloc returned");
+            record.identity().note_address(draft, address)
+        }
+    }
+}
+
+/// Called inside `free`, which would crash on memory of ours. Says whether this is such memory.
+pub(crate) fn on_free(address: usize, stack: StackId) -> bool {
+    let Some(record) = registry::find(address).map(|entry| entry.record).filter(|r| r.start() == address) else {
+        return false;
+    };
+    let (what, help) = match record.purpose {
+        Purpose::Shared { .. } => ("SVM", "free it with clSVMFree"),
+        _ => ("a mapped region", "give it back with clEnqueueUnmapMemObject"),
+    };
+    let draft = Draft::new(Kind::InvalidHandle, stack.site(), format!("{what} is passed to `free` or `delete`"));
+    findings::report(record.identity().note(draft.help(help), "it is"));
+    // It would be a second finding for one mistake if the block then leaked.
+    let _block = BLOCKS.lock().remove(&address);
+    true
+}
+
+pub(crate) fn unfreed() -> Vec<Identity> {
+    BLOCKS.lock().values().map(|block| block.storage.record.identity()).collect()
+}
+
+/// Where the block that held an address was freed.
+pub fn freed_at(address: usize) -> Option<StackId> {
+    let record = registry::find(address)?.record;
+    record.released.get().copied().filter(|_| matches!(record.purpose, Purpose::Shared { .. }))
+}

@@ -1,0 +1,38 @@
+//! Devices and contexts.
+
+use std::sync::Arc;
+
+use super::Destructors;
+use crate::Call;
+use crate::handles::{self, Handle};
+
+/// One device under two types, since a type with both bits set confuses programs that choose by type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Device {
+    Gpu,
+    Cpu,
+}
+
+pub struct Context {
+    pub handle: Handle,
+    pub devices: Vec<Device>,
+    /// As the program gave them, for it to query.
+    pub properties: Vec<isize>,
+    pub destructors: Destructors,
+}
+
+impl Context {
+    pub fn new(call: Call, devices: Vec<Device>, properties: Vec<isize>) -> Arc<Self> {
+        let context =
+            handles::create(call, |handle| Self { handle, devices, properties, destructors: Destructors::default() });
+        // OpenCL keeps a context for as long as anything made in it is left.
+        handles::expose(&context);
+        context
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.destructors.post([]);
+    }
+}

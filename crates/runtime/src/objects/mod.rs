@@ -1,0 +1,69 @@
+//! The objects of the OpenCL API.
+
+mod context;
+mod event;
+mod kernel;
+mod memory;
+mod program;
+mod queue;
+
+use clsan_engine::image;
+pub use context::{Context, Device};
+pub use event::Event;
+pub use kernel::{Argument, Kernel};
+pub use memory::{Backing, Declared, ImageShape, Memory, View};
+use parking_lot::Mutex;
+pub use program::{Build, BuildStatus, Program, Request};
+pub use queue::{Ordering, Queue};
+
+use crate::handles::{Handle, Object, ObjectKind};
+use crate::order::{Task, callbacks, scheduler};
+
+pub struct Sampler {
+    pub handle: Handle,
+    pub context: std::sync::Arc<Context>,
+    pub settings: image::Sampler,
+    /// As the program gave them, for it to query.
+    pub properties: Vec<u64>,
+}
+
+macro_rules! objects {
+    ($($name:ident),*) => {$(
+        impl Object for $name {
+            const KIND: ObjectKind = ObjectKind::$name;
+
+            fn handle(&self) -> &Handle {
+                &self.handle
+            }
+        }
+    )*};
+}
+
+objects!(Context, Queue, Memory, Sampler, Program, Kernel, Event);
+
+/// The callbacks that the program wants when an object is destroyed.
+#[derive(Default)]
+pub struct Destructors(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
+
+impl Destructors {
+    pub fn add(&self, callback: impl FnOnce() + Send + 'static) {
+        self.0.lock().push(Box::new(callback));
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.lock().is_empty()
+    }
+
+    /// Has them called, newest first. The call tells the host that `users` are over.
+    fn post(&mut self, users: impl IntoIterator<Item = std::sync::Arc<Task>> + Send + 'static) {
+        let destructors = std::mem::take(self.0.get_mut());
+        if !destructors.is_empty() {
+            callbacks::post(move || {
+                for task in users.into_iter().filter(|task| task.status() >= crate::order::Status::Running) {
+                    scheduler::observe(&task);
+                }
+                destructors.into_iter().rev().for_each(|destructor| destructor());
+            });
+        }
+    }
+}

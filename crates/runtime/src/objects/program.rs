@@ -1,0 +1,141 @@
+//! Programs: compiling, linking, and what is left of each step.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use clsan_engine::{self as engine, BinaryKind, BuildError, BuildStage, Unit};
+use clsan_report::{Draft, Kind, Site};
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
+use super::{Context, Device};
+use crate::handles::{self, Handle};
+use crate::{Call, findings};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum BuildStatus {
+    #[default]
+    None,
+    InProgress,
+    Failed,
+    Succeeded,
+}
+
+/// The state after the latest build, which serves all of the program's devices.
+#[derive(Clone, Default)]
+pub struct Build {
+    pub status: BuildStatus,
+    pub options: String,
+    pub log: String,
+    pub binary: Option<(BinaryKind, Vec<Unit>)>,
+    pub executable: Option<Arc<engine::Program>>,
+}
+
+pub enum Request {
+    /// Make an executable from the program's own source or binary.
+    Build,
+    /// `headers` holds include names with their text.
+    Compile {
+        headers: Vec<(String, Vec<u8>)>,
+    },
+    Link {
+        units: Vec<Unit>,
+        library: bool,
+    },
+}
+
+pub struct Program {
+    pub handle: Handle,
+    pub context: Arc<Context>,
+    pub devices: Vec<Device>,
+    pub source: Option<Vec<u8>>,
+    pub build: Mutex<Build>,
+    pub(super) kernel_objects: AtomicUsize,
+    /// The kernels whose struct layouts the launcher has been told.
+    pub(crate) described: Mutex<FxHashSet<Arc<str>>>,
+}
+
+impl Program {
+    pub fn new(
+        call: Call,
+        context: Arc<Context>,
+        devices: Vec<Device>,
+        source: Option<Vec<u8>>,
+        binary: Option<(BinaryKind, Vec<Unit>)>,
+    ) -> Arc<Self> {
+        let build = Mutex::new(Build { binary, ..Build::default() });
+        let (kernel_objects, described) = Default::default();
+        let make = |handle| Self { handle, context, devices, source, build, kernel_objects, described };
+        let program = handles::create(call, make);
+        // OpenCL keeps a program for as long as one of its kernels is left.
+        handles::expose(&program);
+        program
+    }
+
+    pub fn kernel_objects(&self) -> usize {
+        self.kernel_objects.load(Relaxed)
+    }
+
+    /// Claims the program for [`Self::run`], unless another build is under way.
+    pub fn begin_build(&self) -> bool {
+        std::mem::replace(&mut self.build.lock().status, BuildStatus::InProgress) != BuildStatus::InProgress
+    }
+
+    pub fn run(&self, call: Call, request: Request, options: String) -> Result<(), BuildStage> {
+        let binary = self.build.lock().binary.clone().filter(|_| self.source.is_none());
+        let mut build = Build { status: BuildStatus::Failed, options, binary, ..Build::default() };
+        // Should the compiler panic, the program must not stay claimed.
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.produce(request, &mut build)));
+        match &result {
+            Ok(Ok(())) => build.status = BuildStatus::Succeeded,
+            Ok(Err(error)) => {
+                build.log += &error.log;
+                report_failure(call, error, &build.options);
+            }
+            Err(panic) => {
+                build.log += "clsan's compiler failed\n";
+                crate::order::scheduler::report_panic(call.name, call, &**panic);
+            }
+        }
+        self.described.lock().clear();
+        *self.build.lock() = build;
+        result.map_or(Err(BuildStage::Compile), |result| result.map_err(|error| error.stage))
+    }
+
+    fn produce(&self, request: Request, build: &mut Build) -> Result<(), Box<BuildError>> {
+        let mut compile = |source, headers| {
+            let compiled = engine::compile(source, &build.options, headers)?;
+            build.log = compiled.log;
+            Ok::<_, Box<BuildError>>(vec![compiled.unit])
+        };
+        let (kind, units) = match (&request, &self.source) {
+            (Request::Link { units, library: true }, _) => (BinaryKind::Library, units.clone()),
+            (Request::Link { units, library: false }, _) => (BinaryKind::Executable, units.clone()),
+            (Request::Compile { headers }, Some(source)) => (BinaryKind::Object, compile(source, headers)?),
+            (Request::Build, Some(source)) => (BinaryKind::Executable, compile(source, &[])?),
+            (_, None) => (BinaryKind::Executable, build.binary.clone().map(|(_, units)| units).unwrap_or_default()),
+        };
+        if kind == BinaryKind::Executable {
+            build.executable = Some(Arc::new(engine::Program::link(&units)?));
+        }
+        build.binary = Some((kind, units));
+        Ok(())
+    }
+}
+
+fn report_failure(call: Call, error: &BuildError, options: &str) {
+    let kind = if error.stage == BuildStage::Toolchain { Kind::Unsupported } else { Kind::BuildError };
+    let mut draft = match &error.location {
+        Some(location) => Draft::new(kind, Site::Source(location.clone()), &error.message)
+            .related(format!("`{}` was called here", call.name), call.site()),
+        None => Draft::new(kind, call.site(), &error.message),
+    };
+    if !options.trim().is_empty() {
+        draft = draft.note(format!("the options were `{}`", options.trim()));
+    }
+    let errors = error.log.lines().filter(|line| line.contains("error: ")).count();
+    if errors > 1 {
+        draft = draft.note(format!("this is the first of {errors} errors; CL_PROGRAM_BUILD_LOG has them all"));
+    }
+    findings::report(draft);
+}

@@ -1,0 +1,179 @@
+//! The progress of one command or user event.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::clock::{Clock, Step};
+use super::{callbacks, scheduler};
+use crate::Call;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Queued,
+    Submitted,
+    Running,
+    Complete,
+    /// The program gave a user event this negative status.
+    Failed(i32),
+    /// An event in the command's wait list failed, so it did not run.
+    Abandoned,
+}
+
+impl Status {
+    pub fn is_over(self) -> bool {
+        self >= Self::Complete
+    }
+}
+
+/// Times by [`now`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Profile {
+    pub queued: u64,
+    pub started: u64,
+    pub ended: u64,
+}
+
+/// Nanoseconds on the clock that host and device share. Never zero.
+pub fn now() -> u64 {
+    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+    EPOCH.elapsed().as_nanos() as u64 + 1
+}
+
+type Callback = Box<dyn FnOnce(Status) + Send>;
+
+pub struct Task {
+    /// Counts up in the order of enqueueing; 0 for a user event.
+    pub(crate) serial: u64,
+    pub(crate) call: Call,
+    pub(super) kernel: Option<Arc<str>>,
+    pub(super) step: Step,
+    /// Whether it is, or was enqueued behind, a user event that the program had yet to set.
+    pub(super) gated: bool,
+    pub(super) progress: Mutex<Progress>,
+}
+
+pub(super) struct Progress {
+    pub status: Status,
+    /// What is ordered before the task's end. Whole once the task has started.
+    pub clock: Clock,
+    pub profile: Profile,
+    /// Whether a thread sleeps until it is over.
+    pub awaited: bool,
+    callbacks: Vec<(Status, Callback)>,
+}
+
+impl Progress {
+    pub fn new(status: Status, clock: Clock) -> Mutex<Self> {
+        let profile = Profile { queued: now(), ..Profile::default() };
+        Mutex::new(Self { status, clock, profile, awaited: false, callbacks: Vec::new() })
+    }
+}
+
+impl Task {
+    pub fn user_event(call: Call) -> Arc<Self> {
+        let progress = Progress::new(Status::Submitted, Clock::new());
+        Arc::new(Self { serial: 0, call, kernel: None, step: Step::default(), gated: true, progress })
+    }
+
+    pub(crate) fn is_gated(&self) -> bool {
+        self.gated
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        self.progress.lock().status
+    }
+
+    /// The status, for a program that asks. It may be spinning on the answer, and may act on it.
+    pub fn poll(self: &Arc<Self>) -> Status {
+        let status = self.status();
+        match status.is_over() {
+            true => scheduler::observe(self),
+            false => scheduler::start(self),
+        }
+        status.max(Status::Submitted)
+    }
+
+    pub fn profile(&self) -> Profile {
+        self.progress.lock().profile
+    }
+
+    /// Calls back on another thread once the task has got as far as `status`, or has failed.
+    pub fn on(self: &Arc<Self>, status: Status, callback: impl FnOnce(Status) + Send + 'static) {
+        let mut progress = self.progress.lock();
+        progress.callbacks.push((status, Box::new(callback)));
+        self.post_due(&mut progress);
+        drop(progress);
+        scheduler::start(self);
+        callbacks::settle();
+    }
+
+    pub(super) fn advance(self: &Arc<Self>, progress: &mut Progress, status: Status) {
+        progress.status = status;
+        if status == Status::Running {
+            progress.profile.started = now();
+        } else {
+            progress.profile.ended = now().max(progress.profile.started + 1);
+        }
+        self.post_due(progress);
+    }
+
+    fn post_due(self: &Arc<Self>, progress: &mut Progress) {
+        let status = progress.status;
+        progress.callbacks.sort_by_key(|(wanted, _)| *wanted);
+        for (wanted, callback) in progress.callbacks.extract_if(.., |(wanted, _)| *wanted <= status) {
+            let task = self.clone();
+            callbacks::post(move || {
+                if wanted.is_over() {
+                    scheduler::observe(&task);
+                }
+                callback(if status > Status::Complete { status } else { wanted });
+            });
+        }
+    }
+
+    /// Whether the program has made this task end before `later`, which has started.
+    pub(crate) fn precedes(&self, later: &Task) -> bool {
+        self.step.chain == later.step.chain || later.progress.lock().clock.includes(self.step)
+    }
+
+    /// Adds all that is ordered before this task's end to a clock, if the task is over.
+    pub(crate) fn fold_into(&self, clock: &mut Clock) -> bool {
+        let progress = self.progress.lock();
+        if progress.status.is_over() {
+            clock.join(&progress.clock);
+        }
+        progress.status.is_over()
+    }
+
+    /// The command as a finding names it.
+    pub(crate) fn describe(&self) -> String {
+        self.kernel.as_ref().map_or_else(|| format!("`{}`", self.call.name), |name| format!("kernel `{name}`"))
+    }
+}
+
+/// The latest commands that use something: one of each chain.
+#[derive(Default)]
+pub struct Uses(Mutex<SmallVec<[Arc<Task>; 2]>>);
+
+impl Uses {
+    pub fn add(&self, task: &Arc<Task>) {
+        let mut tasks = self.0.lock();
+        match tasks.iter_mut().find(|other| other.step.chain == task.step.chain) {
+            Some(other) if other.serial < task.serial => *other = task.clone(),
+            Some(_) => {}
+            None => tasks.push(task.clone()),
+        }
+    }
+
+    pub fn all(&self) -> SmallVec<[Arc<Task>; 2]> {
+        self.0.lock().clone()
+    }
+
+    /// The latest one that the host has not waited for.
+    pub fn unfinished(&self) -> Option<Arc<Task>> {
+        self.all().into_iter().filter(|task| !scheduler::is_observed(task)).max_by_key(|task| task.serial)
+    }
+}
