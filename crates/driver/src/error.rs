@@ -1,0 +1,88 @@
+//! Failed calls: the code for the program, and the finding for its author.
+
+use clsan_report::{Draft, Kind};
+use clsan_runtime::checks::crash;
+use clsan_runtime::{Call, findings};
+use opencl_sys::cl_int;
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+/// An error code by its name, and the broken rule in the manner of `format!`.
+macro_rules! error {
+    ($code:ident, $($reason:tt)*) => {
+        $crate::error::Error::new(opencl_sys::$code, stringify!($code), format!($($reason)*))
+    };
+}
+
+/// Fails unless a rule holds.
+macro_rules! ensure {
+    ($rule:expr, $($error:tt)*) => {
+        let holds: bool = $rule;
+        if !holds {
+            return Err(error!($($error)*));
+        }
+    };
+}
+
+pub struct Error(Box<Details>);
+
+struct Details {
+    code: cl_int,
+    name: &'static str,
+    reason: String,
+    /// `None` when there is to be no finding.
+    kind: Option<Kind>,
+    additions: Vec<Box<dyn FnOnce(Draft) -> Draft>>,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(code: cl_int, name: &'static str, reason: String) -> Self {
+        Self(Box::new(Details { code, name, reason, kind: Some(Kind::ApiError), additions: Vec::new() }))
+    }
+
+    /// For a failure that correct programs provoke, or one that is reported elsewhere.
+    pub fn quiet(mut self) -> Self {
+        self.0.kind = None;
+        self
+    }
+
+    pub fn code(&self) -> cl_int {
+        self.0.code
+    }
+
+    pub fn kind(mut self, kind: Kind) -> Self {
+        self.0.kind = Some(kind);
+        self
+    }
+
+    /// Returns another code, for the calls that have their own for this mistake.
+    pub fn recode(mut self, other: Error) -> Self {
+        (self.0.code, self.0.name) = (other.0.code, other.0.name);
+        self
+    }
+
+    pub fn with(mut self, addition: impl FnOnce(Draft) -> Draft + 'static) -> Self {
+        self.0.additions.push(Box::new(addition));
+        self
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        let help = help.into();
+        self.with(|draft| draft.help(help))
+    }
+
+    pub fn report(self, call: Call) -> cl_int {
+        let Details { code, name, reason, kind, additions } = *self.0;
+        crash::note_failure(call, name);
+        let draft = match kind {
+            None => return code,
+            Some(Kind::ApiError) => {
+                Draft::new(Kind::ApiError, call.site(), format!("`{}` fails with {name}: {reason}", call.name))
+            }
+            Some(kind) => Draft::new(kind, call.site(), reason).note(format!("`{}` fails with {name}", call.name)),
+        };
+        findings::report(additions.into_iter().fold(draft, |draft, add| add(draft)));
+        code
+    }
+}

@@ -1,0 +1,53 @@
+//! All that the library exports. It is preloaded, so a `cl` function here would bypass the ICD loader.
+
+use std::ffi::{c_char, c_int, c_void};
+
+use clsan_os::heap::{Untracked, hooks};
+use opencl_sys::{cl_int, cl_uint};
+
+use crate::abi::{In, Out, PlatformId};
+use crate::api::platform;
+
+#[global_allocator]
+static ALLOCATOR: Untracked = Untracked;
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn on_load() {
+        clsan_runtime::lifecycle::on_load();
+    }
+    on_load
+};
+
+#[unsafe(no_mangle)]
+extern "C" fn clIcdGetPlatformIDsKHR(room: cl_uint, platforms: Out<PlatformId>, count: Out<cl_uint>) -> cl_int {
+    platform::clGetPlatformIDs(room, platforms, count)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const c_void {
+    platform::clGetExtensionFunctionAddress(name)
+}
+
+macro_rules! export_hooks {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($argument: $type),*) $(-> $result)? {
+            // SAFETY: the hook asks what the C function of this name asks.
+            unsafe { hooks::$name($($argument),*) }
+        }
+    )*};
+}
+
+export_hooks! {
+    fn malloc(size: usize) -> *mut c_void;
+    fn calloc(count: usize, size: usize) -> *mut c_void;
+    fn realloc(block: *mut c_void, size: usize) -> *mut c_void;
+    fn free(block: *mut c_void);
+    fn memalign(alignment: usize, size: usize) -> *mut c_void;
+    fn aligned_alloc(alignment: usize, size: usize) -> *mut c_void;
+    fn posix_memalign(result: *mut *mut c_void, alignment: usize, size: usize) -> c_int;
+    fn valloc(size: usize) -> *mut c_void;
+    fn pvalloc(size: usize) -> *mut c_void;
+}
