@@ -1,5 +1,20 @@
 //! OpenCL C to clsan's IR.
+//!
+//! [`compile`] runs clang and keeps its unoptimised LLVM IR, as text, in a [`Unit`]. [`link`] reads that text and
+//! lowers any number of units into one module.
 
 #![forbid(unsafe_code)]
 
 pub mod builtins;
+mod clang;
+mod error;
+mod language;
+mod llvm;
+mod lower;
+mod unit;
+
+pub use clang::{Compiled, compile};
+pub use error::{BuildError, BuildStage};
+pub use language::{EXTENSIONS, FEATURES};
+pub use lower::link;
+pub use unit::Unit;

@@ -22,9 +22,8 @@ pub struct Context {
     pub arguments: u64,
     /// An array of [`Object`]: the parameters, then the variables.
     pub objects: u64,
-    /// The private memory of the first work-item, and the distance to the next one's.
+    /// The private memory of the first work-item.
     pub frames: u64,
-    pub frame_stride: u64,
     /// An array of `u32`: for each work-item, where it stopped.
     pub stops: u64,
     /// A byte that another thread sets to make loops call [`Hook::Poll`].
@@ -50,20 +49,15 @@ pub struct Object {
     /// Not zero when reads must go through [`Hook::Watch`].
     pub watch_reads: u64,
     pub watch_writes: u64,
-    /// An unwatched access has its written-state at `(address & shadow_mask) + shadow_offset`.
-    pub shadow_mask: u64,
+    /// The distance from a byte to its written-state, a byte with a one for each unwritten bit.
     pub shadow_offset: u64,
     /// The executor's own number for the object.
     pub index: u64,
 }
 
-/// An access of up to this many bytes may find its written-state in a shared area, when all of it is written.
-pub const SMALL_ACCESS: u64 = 4096;
-
 /// Packs the length of an array inside a struct with its number.
 pub mod member_tag {
     pub const SHIFT: u64 = 24;
-    /// With a start of 0, this admits every address.
     pub const NONE: u64 = u64::MAX;
 
     pub fn new(index: usize, size: u64) -> u64 {
@@ -133,7 +127,8 @@ pub mod origin {
 named_enum! {
     /// A call from checked code to its executor. Each takes the [`Context`] first, then these `i64`s.
     Hook {
-        /// `site, address, object, base, bytes, poisoned -> address, shadow`: judges an access in full.
+        /// `site, address, object, base, bytes, poisoned -> address, shadow`: judges an access in full. Gives the
+        /// address 0 to give up.
         Access = "access",
         /// `site, address, object, base, bytes, member_start, member_tag -> bytes`: an access left its array inside
         /// a struct.
@@ -148,9 +143,9 @@ named_enum! {
         Begin = "begin",
         /// `site, origin`: an unwritten value decided something.
         Unwritten = "unwritten",
-        /// `site, address, object, bytes, origin, whole -> go on`: unwritten bits were stored.
+        /// `site, address, object, shadow, origin, whole -> go on`: unwritten bits were stored, in all lanes if `whole`.
         StoredUnwritten = "stored_unwritten",
-        /// `target, source, bytes`: memory was copied, with whatever was unwritten in it.
+        /// `target, source, bytes, target_shadow`: memory was copied, with whatever was unwritten in it.
         Copied = "copied",
         /// `site, a, b`: a division or multiplication had bad operands.
         Arithmetic = "arithmetic",

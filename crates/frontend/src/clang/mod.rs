@@ -1,0 +1,119 @@
+//! Runs clang as a child process.
+
+mod log;
+mod options;
+mod source;
+
+use std::io::{self, Read, Seek, Write};
+use std::path::{Component, Path};
+use std::process::Command;
+
+use clsan_toolchain::Clang;
+
+use crate::{BuildError, BuildStage, EXTENSIONS, FEATURES, Unit, language};
+use options::Options;
+
+/// Longer sources are refused.
+const MAX_SOURCE_BYTES: usize = 64 << 20;
+
+pub struct Compiled {
+    pub unit: Unit,
+    pub log: String,
+}
+
+/// Compiles OpenCL C. `headers` holds include names with their text.
+pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> Result<Compiled, Box<BuildError>> {
+    if source.len() > MAX_SOURCE_BYTES {
+        let message = format!("the source has {} bytes, and the limit is {MAX_SOURCE_BYTES}", source.len());
+        return Err(BuildError::new(BuildStage::Compile, message));
+    }
+    let options = Options::parse(options).map_err(|message| BuildError::new(BuildStage::Options, message))?;
+    let clang =
+        clsan_toolchain::find_clang().map_err(|missing| BuildError::new(BuildStage::Toolchain, missing.to_string()))?;
+    let cannot_run =
+        |error| BuildError::new(BuildStage::Toolchain, format!("cannot run {}: {error}", clang.path.display()));
+
+    let source = source::clean(source);
+    let mut command = command(&clang, &options);
+    let folder = if headers.is_empty() { None } else { Some(write_headers(headers)?) };
+    if let Some(folder) = &folder {
+        command.arg("-I").arg(folder.path());
+    }
+    let (llvm, log) = run(command.args(&options.arguments), &source).map_err(cannot_run)?;
+
+    // The scratch folder's name differs from run to run, and means nothing to the user.
+    let scratch = folder.as_ref().map(|folder| format!("{}/", folder.path().display()));
+    let tidy = |text: String| scratch.iter().fold(text, |text, scratch| text.replace(scratch, ""));
+    let (llvm, log) = (tidy(llvm), tidy(log));
+    let mut files = source::Files::new(&source, headers);
+    if llvm.is_empty() {
+        return Err(log::first_error(log, &mut files));
+    }
+    let unit = Unit { files: files.named_in(&llvm), zero_divisions: log::zero_divisions(&log), llvm };
+    Ok(Compiled { unit, log: if options.quiet { String::new() } else { log } })
+}
+
+fn command(clang: &Clang, options: &Options) -> Command {
+    let mut command = Command::new(&clang.path);
+    let enabled: String = EXTENSIONS.iter().chain(FEATURES).map(|name| format!(",+{name}")).collect();
+    command
+        .env_remove("LD_PRELOAD")
+        .args(["-x", "cl", "--target=spir64", "-S", "-emit-llvm", "-O0", "-g", "-o", "-", "-"])
+        .args(["-cl-kernel-arg-info", "-fno-discard-value-names", "-fno-color-diagnostics", "-fno-crash-diagnostics"])
+        // Otherwise file names are cut against the working directory.
+        .arg("-fdebug-compilation-dir=.")
+        .args(["-Xclang", "-disable-llvm-passes", "-Xclang", &format!("-cl-ext=-all{enabled}")])
+        .args(["-D__IMAGE_SUPPORT__=1", "-D__OPENCL_VERSION__=300", "-D__CLSAN__=1"])
+        .arg(format!("-cl-std={}", options.standard));
+    if clang.major == 15 {
+        command.args(["-Xclang", "-opaque-pointers"]);
+    }
+    if !options.is_cpp() {
+        // Drivers give a body to a function that is only `inline`, and programs rely on it.
+        command.arg("-fgnu89-inline");
+    }
+    if !options.warnings_are_errors {
+        // Newer versions of clang reject what drivers only warn about.
+        let lenient = ["incompatible-pointer-types", "int-conversion", "implicit-int"];
+        command.args(lenient.map(|warning| format!("-Wno-error={warning}")));
+    }
+    command
+}
+
+/// Gives the IR, which is empty after an error, and the log.
+///
+/// Files rather than pipes, so that no SIGPIPE can reach the program. The exit status is not consulted, since a
+/// program that ignores SIGCHLD or reaps all children takes it away.
+fn run(command: &mut Command, source: &[u8]) -> io::Result<(String, String)> {
+    let (mut input, mut log) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    writeln!(input, "{}#line 1 \"{}\"", language::prelude(), source::PROGRAM)?;
+    input.write_all(source)?;
+    input.write_all(b"\n")?;
+    input.rewind()?;
+    let mut child = command.stdin(input).stdout(std::process::Stdio::piped()).stderr(log.try_clone()?).spawn()?;
+    let (mut llvm, mut messages) = (Vec::new(), Vec::new());
+    let read = child.stdout.take().map_or(Ok(0), |mut output| output.read_to_end(&mut llvm));
+    if child.wait().is_ok_and(|status| !status.success()) {
+        llvm.clear();
+    }
+    read?;
+    log.rewind()?;
+    log.read_to_end(&mut messages)?;
+    Ok((String::from_utf8_lossy(&llvm).into_owned(), String::from_utf8_lossy(&messages).into_owned()))
+}
+
+fn write_headers(headers: &[(String, Vec<u8>)]) -> Result<tempfile::TempDir, Box<BuildError>> {
+    let failed = |error| BuildError::new(BuildStage::Toolchain, format!("cannot save the program's headers: {error}"));
+    let folder = tempfile::Builder::new().prefix("clsan-headers").tempdir().map_err(failed)?;
+    // Of two headers with one name, the first counts.
+    for (name, text) in headers.iter().rev() {
+        if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+            let message = format!("the header name `{name}` must be a relative path without `..`");
+            return Err(BuildError::new(BuildStage::Compile, message));
+        }
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap_or(folder.path())).map_err(failed)?;
+        std::fs::write(path, source::clean(text)).map_err(failed)?;
+    }
+    Ok(folder)
+}

@@ -1,0 +1,218 @@
+//! Places, names and type layouts from debug information.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use clsan_ir::{Place, PlaceId, Places, SourceFile};
+use clsan_report::{Field, Layout, Shape};
+use rustc_hash::FxHashMap;
+
+use super::{Document, MAX_DEPTH, Node, Record};
+
+pub struct DebugInfo<'a> {
+    document: &'a Document<'a>,
+    sources: &'a BTreeMap<String, String>,
+    files: FxHashMap<String, u32>,
+    /// The file and function of each scope.
+    scopes: FxHashMap<u32, (u32, Option<Arc<str>>)>,
+    places: FxHashMap<u32, PlaceId>,
+    layouts: FxHashMap<u32, Arc<Layout>>,
+    /// The nodes of all structs and classes, once one was needed.
+    records: Option<Vec<u32>>,
+}
+
+fn opaque() -> Arc<Layout> {
+    Arc::new(Layout { name: "void".to_owned(), size: 0, shape: Shape::Opaque })
+}
+
+impl<'a> DebugInfo<'a> {
+    pub fn new(document: &'a Document<'a>, sources: &'a BTreeMap<String, String>) -> Self {
+        let (files, scopes, places, layouts) = Default::default();
+        Self { document, sources, files, scopes, places, layouts, records: None }
+    }
+
+    fn file(&mut self, places: &mut Places, node: &Node) -> Option<u32> {
+        let name = self.document.node(node.link("file")?).text("filename")?;
+        let file = self.files.entry(name).or_insert_with_key(|name| {
+            places
+                .add_file(SourceFile { name: name.clone(), text: self.sources.get(name).cloned().unwrap_or_default() })
+        });
+        Some(*file)
+    }
+
+    fn scope(&mut self, places: &mut Places, id: u32) -> (u32, Option<Arc<str>>) {
+        if let Some(scope) = self.scopes.get(&id) {
+            return scope.clone();
+        }
+        let document = self.document;
+        let outward = std::iter::successors(Some(document.node(id)), |node| Some(document.node(node.link("scope")?)));
+        let function = outward.take(8 * MAX_DEPTH).find(|node| node.kind == "DISubprogram");
+        let function = function.and_then(|function| function.text("name")).map(Arc::from);
+        let scope = (self.file(places, &document.node(id)).unwrap_or(0), function);
+        self.scopes.insert(id, scope.clone());
+        scope
+    }
+
+    /// The place of a location, or of anything else that has a line.
+    pub fn place(&mut self, places: &mut Places, id: u32) -> PlaceId {
+        if let Some(&place) = self.places.get(&id) {
+            return place;
+        }
+        let node = self.document.node(id);
+        let (file, function) =
+            self.scope(places, if node.kind == "DILocation" { node.link("scope").unwrap_or(id) } else { id });
+        let [line, column] = ["line", "column"].map(|key| node.number(key).unwrap_or(0) as u32);
+        let place = places.add(Place { file, line, column, function, caller: None });
+        self.places.insert(id, place);
+        place
+    }
+
+    pub fn layout(&mut self, places: &mut Places, id: Option<u32>) -> Arc<Layout> {
+        self.layout_within(places, id, MAX_DEPTH)
+    }
+
+    /// The layout of what a pointer type points to.
+    pub fn pointee(&mut self, places: &mut Places, id: Option<u32>) -> Arc<Layout> {
+        let document = self.document;
+        let inward =
+            std::iter::successors(id.map(|id| document.node(id)), |node| Some(document.node(node.link("baseType")?)));
+        let pointer = inward.take(MAX_DEPTH).find(|node| node.field("tag") == Some("DW_TAG_pointer_type"));
+        self.layout(places, pointer.and_then(|pointer| pointer.link("baseType")))
+    }
+
+    fn layout_within(&mut self, places: &mut Places, id: Option<u32>, depth: usize) -> Arc<Layout> {
+        let (Some(id), Some(depth)) = (id, depth.checked_sub(1)) else { return opaque() };
+        if let Some(layout) = self.layouts.get(&id) {
+            return layout.clone();
+        }
+        // A struct that points to itself meets this in place of its own layout.
+        self.layouts.insert(id, opaque());
+        let node = self.document.node(id);
+        let (name, size) = (node.text("name").unwrap_or_default(), node.number("size").unwrap_or(0) / 8);
+        let mut base = || self.layout_within(places, node.link("baseType"), depth);
+        let layout = match node.field("tag").unwrap_or_default().trim_start_matches("DW_TAG_") {
+            _ if node.kind == "DIBasicType" => Arc::new(Layout { name, size, shape: basic_shape(&node) }),
+            "typedef" => {
+                let mut layout = Layout::clone(&base());
+                if let Shape::Record { names, .. } = &mut layout.shape {
+                    names.push(name.clone());
+                }
+                Arc::new(Layout { name, ..layout })
+            }
+            "pointer_type" | "reference_type" | "rvalue_reference_type" => {
+                let pointee = node.link("baseType").and_then(|base| self.type_name(base));
+                Arc::new(Layout {
+                    name: format!("{}*", pointee.as_deref().unwrap_or("void")),
+                    size: 8,
+                    shape: Shape::Pointer,
+                })
+            }
+            "array_type" => {
+                let element = base();
+                self.array(&node, element, size)
+            }
+            "structure_type" | "class_type" | "union_type" if node.field("elements").is_some() => {
+                let fields = self.fields(places, &node, depth);
+                let location = self.place(places, id);
+                let shape = Shape::Record {
+                    names: Some(name.clone()).filter(|name| !name.is_empty()).into_iter().collect(),
+                    is_union: node.field("tag") == Some("DW_TAG_union_type"),
+                    fields,
+                    location: Some(places.location(location)),
+                };
+                Arc::new(Layout { name, size, shape })
+            }
+            // Qualifiers and enums lie in memory as their base does.
+            _ => base(),
+        };
+        self.layouts.insert(id, layout.clone());
+        layout
+    }
+
+    fn type_name(&self, id: u32) -> Option<String> {
+        let document = self.document;
+        let inward = std::iter::successors(Some(document.node(id)), |node| Some(document.node(node.link("baseType")?)));
+        inward.take(MAX_DEPTH).find_map(|node| node.text("name"))
+    }
+
+    fn elements(&self, node: &Node) -> Vec<u32> {
+        node.link("elements").map(|list| self.document.node(list).links().flatten().collect()).unwrap_or_default()
+    }
+
+    fn array(&self, node: &Node, element: Arc<Layout>, size: u64) -> Arc<Layout> {
+        let ranges = self.elements(node).into_iter().take(MAX_DEPTH);
+        let counts: Vec<u64> = ranges.map(|range| self.document.node(range).number("count").unwrap_or(0)).collect();
+        if let (&[lanes], true) = (&counts[..], node.field("flags").is_some_and(|flags| flags.contains("DIFlagVector")))
+        {
+            return Arc::new(Layout {
+                name: format!("{}{lanes}", element.name),
+                size,
+                shape: Shape::Vector { element, lanes },
+            });
+        }
+        counts.into_iter().rev().fold(element, |element, length| {
+            let (base, inner) = element.name.split_at(element.name.find('[').unwrap_or(element.name.len()));
+            let (name, size) = (format!("{base}[{length}]{inner}"), element.size.saturating_mul(length));
+            Arc::new(Layout { name, size, shape: Shape::Array { element, length } })
+        })
+    }
+
+    fn fields(&mut self, places: &mut Places, record: &Node, depth: usize) -> Vec<Field> {
+        let mut fields = Vec::new();
+        for id in self.elements(record) {
+            let node = self.document.node(id);
+            let is_static = node.field("flags").is_some_and(|flags| flags.contains("DIFlagStaticMember"));
+            if matches!(node.field("tag"), Some("DW_TAG_member" | "DW_TAG_inheritance")) && !is_static {
+                let place = self.place(places, id);
+                fields.push(Field {
+                    name: node.text("name").unwrap_or_default(),
+                    offset: node.number("offset").unwrap_or(0) / 8,
+                    layout: self.layout_within(places, node.link("baseType"), depth),
+                    location: Some(places.location(place)),
+                });
+            }
+        }
+        fields
+    }
+
+    /// The source's name and place for a field of an LLVM struct. `hint` is a name that starts with the field's.
+    pub fn field(
+        &mut self,
+        places: &mut Places,
+        record: &Record,
+        index: usize,
+        hint: &str,
+    ) -> Option<(String, PlaceId)> {
+        let document = self.document;
+        let records = self.records.get_or_insert_with(|| {
+            let is_record = |text: &str| text.contains("DW_TAG_structure_type") || text.contains("DW_TAG_class_type");
+            let mut ids: Vec<u32> =
+                document.metadata.iter().filter(|(_, text)| is_record(text)).map(|(&id, _)| id).collect();
+            ids.sort_unstable();
+            ids
+        });
+        let (offset, ty) = &record.fields[index];
+        let mut best = None;
+        for node in records.clone().into_iter().map(|id| document.node(id)) {
+            if node.number("size") != Some(record.size * 8) {
+                continue;
+            }
+            let same_tag = node.text("name").is_some_and(|name| record.name.split('.').nth(1) == Some(&name));
+            for (id, field) in self.elements(&node).into_iter().map(|id| (id, document.node(id))) {
+                if field.number("offset").unwrap_or(0) == offset * 8 && field.number("size") == Some(ty.size() * 8) {
+                    let name = field.text("name").unwrap_or_default();
+                    best = best.max(Some((same_tag, hint.starts_with(&name), name, id)));
+                }
+            }
+        }
+        best.map(|(.., name, id)| (name, self.place(places, id)))
+    }
+}
+
+fn basic_shape(node: &Node) -> Shape {
+    match node.field("encoding").unwrap_or_default() {
+        "DW_ATE_boolean" => Shape::Bool,
+        "DW_ATE_float" => Shape::Float,
+        encoding => Shape::Integer { signed: encoding.starts_with("DW_ATE_signed") },
+    }
+}

@@ -1,0 +1,99 @@
+//! Address arithmetic, and the points where a pointer enters an array inside a struct.
+
+use clsan_ir::{Binary, Member, MemberId, Op, PlaceId, Type, Value};
+use clsan_report::{Layout, Shape};
+
+use super::Symbol;
+use super::function::Lowering;
+use crate::llvm::{Address, Record, Result, Ty, Typed};
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn address(&mut self, Address { pointee, base, indices }: &Address<'a>) -> Result<Value> {
+        let mut pointer = self.scalar(base)?;
+        if let Some(member) = self.folded_member(base, pointee) {
+            pointer = self.b.value(Op::Member(member), &[pointer], self.b.ty(pointer));
+        }
+        let mut ty = pointee;
+        for (position, index) in indices.iter().enumerate() {
+            if let (Ty::Record(record), 1..) = (ty, position) {
+                let field = index.signed().ok_or("a variable index into a struct")? as u64;
+                let (offset, part) = ty.part(field)?;
+                pointer = self.b.offset_by(pointer, offset);
+                if let Some(member) = self.member(record, field as usize) {
+                    pointer = self.b.value(Op::Member(member), &[pointer], self.b.ty(pointer));
+                }
+                ty = part;
+                continue;
+            }
+            if position > 0 {
+                ty = ty.part(0)?.1;
+            }
+            let index = self.scalar(index)?;
+            let index = self.b.resize(index, Type::I64, true);
+            let bytes = self.b.with(Binary::Mul, index, ty.size());
+            pointer = self.b.offset(pointer, bytes);
+        }
+        Ok(pointer)
+    }
+
+    fn member(&mut self, record: &Record, field: usize) -> Option<MemberId> {
+        let ty @ Ty::Array(length, element) = &record.fields[field].1 else { return None };
+        // A last array of no or one element stands for one of any length. Arrays of bytes after it are padding.
+        let is_padding = |(_, ty): &(u64, Ty)| matches!(ty, Ty::Array(_, byte) if **byte == Ty::Int(8));
+        let is_open = *length == 0 || *length == 1 && record.fields[field + 1..].iter().all(is_padding);
+        if is_open || !(record.name.starts_with("struct.") || record.name.starts_with("class.")) {
+            return None;
+        }
+        let key = (record.name.clone(), field);
+        if let Some(&id) = self.scope.members.get(&key) {
+            return Some(id);
+        }
+        let scope = &mut *self.scope;
+        let (name, place) = scope.debug.field(&mut scope.module.places, record, field, self.result_name)?;
+        let record = record.name.split('.').nth(1).unwrap_or_default().to_owned();
+        let id = self.add_member(Member { name, record, size: ty.size(), element_size: element.size(), place });
+        self.scope.members.insert(key, id);
+        Some(id)
+    }
+
+    fn add_member(&mut self, member: Member) -> MemberId {
+        let members = &mut self.scope.module.members;
+        MemberId::new(members.iter().position(|known| *known == member).unwrap_or_else(|| {
+            members.push(member);
+            members.len() - 1
+        }))
+    }
+
+    /// LLVM folds the step from a global struct to its field into a plain address. The array type that is then
+    /// indexed gives the field away.
+    fn folded_member(&mut self, base: &Typed, pointee: &Ty) -> Option<MemberId> {
+        let Ty::Array(2.., element) = pointee else { return None };
+        let (symbol, offset) = base.symbolic()?;
+        let &Symbol::Variable(variable) = self.scope.symbols.get(symbol)? else { return None };
+        let layout = self.scope.module.variables[variable.index()].layout.as_deref()?;
+        let (record, name) = array_field(layout, u64::try_from(offset).ok()?, pointee.size())?;
+        Some(self.add_member(Member {
+            name,
+            record,
+            size: pointee.size(),
+            element_size: element.size(),
+            place: PlaceId::default(),
+        }))
+    }
+}
+
+/// The names of the struct and of its array field that has this offset and size.
+fn array_field(layout: &Layout, offset: u64, size: u64) -> Option<(String, String)> {
+    match &layout.shape {
+        Shape::Array { element, .. } => array_field(element, offset.checked_rem(element.size)?, size),
+        Shape::Record { fields, is_union: false, .. } => {
+            let field = fields.iter().rfind(|field| field.offset <= offset)?;
+            if field.offset == offset && field.layout.size == size && matches!(field.layout.shape, Shape::Array { .. })
+            {
+                return Some((layout.name.clone(), field.name.clone()));
+            }
+            array_field(&field.layout, offset - field.offset, size)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,115 @@
+//! Arithmetic, comparisons and conversions, lane by lane. Halves are computed as floats and rounded after each step.
+
+use clsan_ir::{Binary, Cast, Compare, Type, Unary, Value};
+
+use super::function::{Lanes, Lowering};
+use crate::builtins::{half_to_float, to_half};
+use crate::llvm::{Cursor, Result, Ty};
+
+const FAST_MATH_FLAGS: &[&str] = &["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc", "samesign"];
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn arithmetic(&mut self, opcode: &str, cursor: &mut Cursor<'a>) -> Result<Lanes> {
+        while FAST_MATH_FLAGS.iter().any(|flag| cursor.eat_word(flag)) {}
+        let predicate = if opcode.ends_with("cmp") { cursor.word() } else { "" };
+        let (ty, first) = self.next(cursor).map_err(|what| format!("{what}, in the LLVM instruction `{opcode}`"))?;
+        if cursor.eat_word("to") {
+            let target = self.scope.document.ty(cursor)?;
+            return self.cast(opcode, &ty, &first, &target);
+        }
+        match opcode {
+            "freeze" => return Ok(first),
+            "fneg" if *ty.element() == Ty::Half => {
+                return Ok(first.iter().map(|&a| self.b.with(Binary::Xor, a, 0x8000)).collect());
+            }
+            "fneg" => return Ok(first.iter().map(|&a| self.b.unary(Unary::FNeg, a)).collect()),
+            "select" => {
+                let ((_, a), (_, b)) = (self.next(cursor)?, self.next(cursor)?);
+                let lanes = first.iter().cycle().zip(a.into_iter().zip(b));
+                return Ok(lanes.map(|(&condition, (a, b))| self.b.select(condition, a, b)).collect());
+            }
+            _ => cursor.expect(",")?,
+        }
+        let second = self.lanes(&self.scope.document.operand(cursor, ty.clone())?)?;
+        let lanes = first.into_iter().zip(second).map(|(a, b)| match opcode {
+            "icmp" => self.compare_ints(predicate, a, b),
+            "fcmp" => self.compare_floats(predicate, ty.element(), a, b),
+            _ => self.binary(opcode, ty.element(), a, b),
+        });
+        lanes.collect()
+    }
+
+    fn widen(&mut self, ty: &Ty, value: Value) -> Value {
+        if *ty == Ty::Half { half_to_float(&mut self.b, value) } else { value }
+    }
+
+    pub fn binary(&mut self, opcode: &str, ty: &Ty, a: Value, b: Value) -> Result<Value> {
+        let op = Binary::from_name(opcode).ok_or_else(|| format!("the LLVM instruction `{opcode}`"))?;
+        let (a, b) = (self.widen(ty, a), self.widen(ty, b));
+        let result = self.b.binary(op, a, b);
+        Ok(if *ty == Ty::Half { to_half(&mut self.b, result) } else { result })
+    }
+
+    pub fn compare_ints(&mut self, predicate: &str, a: Value, b: Value) -> Result<Value> {
+        let (name, a, b) =
+            if predicate.contains('g') { (predicate.replace('g', "l"), b, a) } else { (predicate.into(), a, b) };
+        let op = Compare::from_name(&name).ok_or_else(|| format!("the comparison `{predicate}`"))?;
+        Ok(self.b.compare(op, a, b))
+    }
+
+    fn compare_floats(&mut self, predicate: &str, ty: &Ty, a: Value, b: Value) -> Result<Value> {
+        let (a, b) = (self.widen(ty, a), self.widen(ty, b));
+        let ordered = match predicate {
+            "ueq" => "one",
+            "ugt" => "ole",
+            "uge" => "olt",
+            "ult" => "oge",
+            "ule" => "ogt",
+            "ord" => "uno",
+            same => same,
+        };
+        let holds = match ordered {
+            "oeq" => self.b.compare(Compare::FEq, a, b),
+            "une" => self.b.compare(Compare::FNe, a, b),
+            "olt" => self.b.compare(Compare::FLt, a, b),
+            "ole" => self.b.compare(Compare::FLe, a, b),
+            "ogt" => self.b.compare(Compare::FLt, b, a),
+            "oge" => self.b.compare(Compare::FLe, b, a),
+            "uno" => self.b.compare(Compare::FUnordered, a, b),
+            "one" => {
+                let (less, greater) = (self.b.compare(Compare::FLt, a, b), self.b.compare(Compare::FLt, b, a));
+                self.b.or(less, greater)
+            }
+            _ => return Err(format!("the comparison `{predicate}`")),
+        };
+        Ok(if ordered == predicate { holds } else { self.b.not(holds) })
+    }
+
+    pub fn cast(&mut self, opcode: &str, from: &Ty, lanes: &[Value], to: &Ty) -> Result<Lanes> {
+        let target = to.element().scalar()?;
+        if matches!(opcode, "bitcast" | "addrspacecast") {
+            return Ok(self.b.regroup(lanes, target));
+        }
+        let to_halves = *to.element() == Ty::Half;
+        let lanes = lanes.iter().map(|&lane| {
+            let lane = self.widen(from.element(), lane);
+            let op = match opcode {
+                "trunc" | "zext" | "sext" => return Ok(self.b.resize(lane, target, opcode == "sext")),
+                "ptrtoint" | "ptrtoaddr" | "inttoptr" => {
+                    let word = self.b.to_word(lane);
+                    return Ok(self.b.word_as(word, target));
+                }
+                "fptrunc" if to_halves => return Ok(to_half(&mut self.b, lane)),
+                "fptrunc" | "fpext" => Cast::Float,
+                "fptosi" => Cast::FloatToSigned,
+                "fptoui" => Cast::FloatToUnsigned,
+                "sitofp" => Cast::SignedToFloat,
+                "uitofp" => Cast::UnsignedToFloat,
+                _ => return Err(format!("the LLVM instruction `{opcode}`")),
+            };
+            let result = self.b.cast(op, lane, if to_halves { Type::F64 } else { target });
+            Ok(if to_halves { to_half(&mut self.b, result) } else { result })
+        });
+        lanes.collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! Calls: to the program's own functions, to memory intrinsics and to builtins.
+
+use clsan_ir::{Access, Op, Type, Value};
+
+use super::Symbol;
+use super::function::{Lanes, Lowering};
+use crate::builtins;
+use crate::llvm::{Cursor, Document, Operand, Result};
+
+/// The name of the pointer and the debug variable, if the line declares one.
+pub fn declaration<'a>(document: &Document<'a>, line: &'a str) -> Option<(&'a str, u32)> {
+    let mut cursor = Cursor::new(line);
+    if !cursor.eat("#dbg_declare(") && !cursor.eat("call void @llvm.dbg.declare(metadata") {
+        return None;
+    }
+    let name = if let Operand::Local(name) = document.typed(&mut cursor).ok()?.operand { name } else { "" };
+    cursor.expect(",").ok()?;
+    cursor.eat("metadata");
+    Some((name, cursor.name("!").ok()?.parse().ok()?))
+}
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn call(&mut self, cursor: &mut Cursor<'a>) -> Result<Lanes> {
+        let results = self.scope.document.ty(cursor)?.lanes()?;
+        cursor.skip_parentheses()?;
+        if !cursor.at("@") {
+            return Err(
+                if cursor.at("asm") { "inline assembly" } else { "a call through a pointer or a block" }.to_owned()
+            );
+        }
+        let name = cursor.name("@")?;
+        if ["llvm.dbg.", "llvm.lifetime.", "llvm.invariant.", "llvm.experimental.noalias"]
+            .iter()
+            .any(|start| name.starts_with(start))
+        {
+            return Ok(results.iter().map(|&ty| self.b.int(ty, 0)).collect());
+        }
+        cursor.expect("(")?;
+        let args = cursor.list(")", |cursor| Ok(self.next(cursor)?.1))?;
+        let flat = args.concat();
+        if let Some(&Symbol::Function(callee)) = self.scope.symbols.get(name) {
+            let function = &self.scope.module.functions[callee.index()];
+            let expected = function.params().iter().map(|&param| function.ty(param));
+            if !expected.eq(flat.iter().map(|&arg| self.b.ty(arg))) || function.results != results {
+                return Err(format!("a call to `{name}` whose types differ from its definition"));
+            }
+            return Ok(self.b.emit(Op::Call(callee), &flat, &results).to_vec());
+        }
+        if self.memory_intrinsic(name, &flat) {
+            return Ok(Lanes::new());
+        }
+        builtins::expand(&mut self.b, name, &args, &results).ok_or_else(|| self.undefined(name))
+    }
+
+    fn memory_intrinsic(&mut self, name: &str, args: &[Value]) -> bool {
+        // Devices copy structs in pieces of their own choosing, so no alignment is held against the kernel.
+        let op = match name.split('.').nth(1) {
+            Some("memcpy" | "memmove") => Op::Copy(Access::aligned(1)),
+            Some("memset") => Op::Fill(Access::aligned(1)),
+            _ => return false,
+        };
+        let &[target, source, size, ..] = args else { return false };
+        let size = self.b.resize(size, Type::I64, false);
+        self.b.effect(op, &[target, source, size]);
+        true
+    }
+}

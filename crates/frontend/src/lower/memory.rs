@@ -1,0 +1,154 @@
+//! Private variables, loads, stores and LLVM's own atomic instructions.
+
+use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, RELAXED, SCOPE_DEVICE, SEQ_CST};
+use clsan_ir::{Access, Atomic, AtomicOp, Compare, Constant, Op, Space, Type, Value, Variable, VariableId};
+
+use super::function::{Lanes, Lowering};
+use crate::llvm::{Cursor, Result, Ty};
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn memory(&mut self, opcode: &str, cursor: &mut Cursor<'a>) -> Result<Lanes> {
+        let is_atomic = cursor.eat_word("atomic");
+        cursor.eat_word("weak");
+        let volatile = cursor.eat_word("volatile");
+        let align = cursor.trailing::<u32>(", align ").filter(|align| align.is_power_of_two()).unwrap_or(1);
+        let access = Access { volatile, ..Access::aligned(align) };
+        match opcode {
+            "alloca" => {
+                let ty = self.scope.document.ty(cursor)?;
+                if cursor.eat(",") && !cursor.at("align") {
+                    return Err("an array whose length is not constant".to_owned());
+                }
+                let variable = self.add_variable(&ty, align.into());
+                self.unmarked.push(variable);
+                Ok(vec![self.address_of(variable)])
+            }
+            "load" => {
+                let (ty, pointer) = (self.scope.document.ty(cursor)?, self.next_scalar(cursor)?);
+                if is_atomic {
+                    self.atomic(AtomicOp::Load, cursor, pointer, &[], ty.scalar()?)
+                } else {
+                    self.load(access, pointer, &ty)
+                }
+            }
+            "store" => {
+                let ((ty, lanes), pointer) = (self.next(cursor)?, self.next_scalar(cursor)?);
+                if is_atomic {
+                    return self.atomic(AtomicOp::Store, cursor, pointer, &lanes, ty.scalar()?);
+                }
+                self.store(access, pointer, &ty, &lanes).map(|()| Lanes::new())
+            }
+            "atomicrmw" => {
+                let op = match cursor.word() {
+                    "xchg" => AtomicOp::Exchange,
+                    "min" => AtomicOp::SMin,
+                    "max" => AtomicOp::SMax,
+                    name => AtomicOp::from_name(name).ok_or_else(|| format!("the atomic operation `{name}`"))?,
+                };
+                let (pointer, operand) = (self.next_scalar(cursor)?, self.next_scalar(cursor)?);
+                self.atomic(op, cursor, pointer, &[operand], self.b.ty(operand))
+            }
+            "cmpxchg" => {
+                let (pointer, expected, new) =
+                    (self.next_scalar(cursor)?, self.next_scalar(cursor)?, self.next_scalar(cursor)?);
+                let old = self.atomic(AtomicOp::CompareExchange, cursor, pointer, &[expected, new], self.b.ty(new))?[0];
+                Ok(vec![old, self.b.compare(Compare::Eq, old, expected)])
+            }
+            _ => {
+                let args = [FENCE_LOCAL | FENCE_GLOBAL, SEQ_CST, SCOPE_DEVICE].map(|bits| self.b.int(Type::I32, bits));
+                self.b.effect(Op::Fence, &args);
+                Ok(Lanes::new())
+            }
+        }
+    }
+
+    fn atomic(&mut self, op: AtomicOp, cursor: &Cursor, pointer: Value, operands: &[Value], ty: Type) -> Result<Lanes> {
+        let order = if cursor.rest().contains("monotonic") { RELAXED } else { SEQ_CST };
+        let carrier = if matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) { ty } else { ty.as_int() };
+        let mut args = vec![pointer, self.b.int(Type::I32, order), self.b.int(Type::I32, SCOPE_DEVICE)];
+        args.extend(operands.iter().map(|&operand| self.b.reinterpret(operand, carrier)));
+        let results: &[Type] = if op == AtomicOp::Store { &[] } else { &[carrier] };
+        let old = self.b.emit(Op::Atomic(Atomic { op, legacy: false }), &args, results);
+        Ok(old.into_iter().map(|old| self.b.reinterpret(old, ty)).collect())
+    }
+
+    fn load(&mut self, access: Access, pointer: Value, ty: &Ty) -> Result<Lanes> {
+        let leaves = ty.leaves()?;
+        if let (Ty::Vector(..), Some(&(_, lane))) = (ty, leaves.first()) {
+            let lanes = self.b.load(access, pointer, lane, leaves.len());
+            // clang reads a whole 3-vector as four lanes under this name, and so do devices.
+            if !self.result_name.starts_with("loadVec") {
+                self.partial_loads.push(lanes[0]);
+            }
+            return Ok(lanes.to_vec());
+        }
+        let lanes = leaves.into_iter().map(|(offset, lane)| {
+            let address = self.b.offset_by(pointer, offset);
+            let stored = if lane == Type::I1 { Type::I8 } else { lane };
+            let value = self.b.load(Access { lead: offset as u32, ..access }, address, stored, 1)[0];
+            if lane == Type::I1 { self.b.resize(value, lane, false) } else { value }
+        });
+        Ok(lanes.collect())
+    }
+
+    fn store(&mut self, access: Access, pointer: Value, ty: &Ty, lanes: &[Value]) -> Result<()> {
+        if let Ty::Vector(..) = ty {
+            self.b.store(access, pointer, lanes);
+            return Ok(());
+        }
+        for ((offset, ty), &lane) in ty.leaves()?.into_iter().zip(lanes) {
+            let address = self.b.offset_by(pointer, offset);
+            let stored = if ty == Type::I1 { self.b.resize(lane, Type::I8, false) } else { lane };
+            self.b.store(Access { lead: offset as u32, ..access }, address, &[stored]);
+        }
+        Ok(())
+    }
+
+    fn add_variable(&mut self, ty: &Ty, align: u64) -> VariableId {
+        let module = &mut *self.scope.module;
+        let function = module.places.get(self.b.place).function.as_deref().filter(|_| self.result_name == "retval");
+        let name = function.map(|function| format!("{function}()")).unwrap_or_default();
+        module
+            .variables
+            .push(Variable { place: self.b.place, ..Variable::new(name, Space::Private, ty.size(), align) });
+        VariableId::new(module.variables.len() - 1)
+    }
+
+    fn address_of(&mut self, variable: VariableId) -> Value {
+        self.b.function.add_constant(Type::Ptr(Space::Private), Constant::Address(variable))
+    }
+
+    pub fn begin(&mut self, variable: VariableId) {
+        let address = self.address_of(variable);
+        self.b.effect(Op::Begin, &[address]);
+    }
+
+    /// Gives the function its own copy of a struct that is passed by value.
+    pub fn copy_argument(&mut self, pointer: Value, ty: &Ty) -> Value {
+        let variable = self.add_variable(ty, ty.align());
+        let (copy, size) = (self.address_of(variable), self.b.i64(ty.size()));
+        self.b.effect(Op::Copy(Access::aligned(1)), &[copy, pointer, size]);
+        copy
+    }
+
+    /// Names a private variable after its debug information, and starts its lifetime here.
+    pub fn declare_variable(&mut self, name: &str, debug: u32) {
+        let Some(id) = self.variable_named(name) else { return };
+        let (node, scope) = (self.scope.document.node(debug), &mut *self.scope);
+        let variable = &mut scope.module.variables[id.index()];
+        if variable.space != Space::Private {
+            return;
+        }
+        variable.name = node.text("name").unwrap_or_default();
+        variable.place = scope.debug.place(&mut scope.module.places, debug);
+        variable.layout = Some(scope.debug.layout(&mut scope.module.places, node.link("type")));
+        // A parameter is declared after it got its value.
+        if node.field("arg").is_none() {
+            // A jump can skip a declaration, so only the costly start of a large variable is left to it alone.
+            if variable.size > 128 || self.b.block == clsan_ir::BlockId::ENTRY {
+                self.unmarked.retain(|&unmarked| unmarked != id);
+            }
+            self.begin(id);
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Lowers LLVM modules into one IR module.
+//!
+//! An instruction that cannot be lowered becomes [`Service::Unsupported`], so it matters only to a kernel that
+//! reaches it.
+
+mod address;
+mod arithmetic;
+mod call;
+mod function;
+mod globals;
+mod kernel;
+mod lanes;
+mod memory;
+mod narrow;
+
+use clsan_ir::{
+    BlockId, Builder, Function, FunctionId, MemberId, Module, Op, PlaceId, Service, Terminator, VariableId,
+};
+use rustc_hash::FxHashMap;
+
+use crate::llvm::{DebugInfo, Definition, Document};
+use crate::{BuildError, BuildStage, Unit};
+
+#[derive(Clone, Copy)]
+enum Symbol {
+    Function(FunctionId),
+    Variable(VariableId),
+}
+
+/// What the functions of one unit share while they are lowered.
+struct Scope<'a, 'm> {
+    module: &'m mut Module,
+    unit: &'a Unit,
+    document: &'a Document<'a>,
+    debug: DebugInfo<'a>,
+    /// The unit's own symbols, and those that other units export.
+    symbols: FxHashMap<&'a str, Symbol>,
+    members: FxHashMap<(String, usize), MemberId>,
+    /// Uses of symbols that no unit defines: the function, the name and the place.
+    undefined: &'m mut Vec<(FunctionId, String, PlaceId)>,
+}
+
+pub fn link(units: &[&Unit]) -> Result<Module, Box<BuildError>> {
+    let failed = |message| BuildError::new(BuildStage::Link, message);
+    let unreadable = |what| failed(format!("clsan cannot read {what}"));
+    let documents =
+        units.iter().map(|unit| Document::new(&unit.llvm)).collect::<Result<Vec<_>, _>>().map_err(unreadable)?;
+    let mut module = Module::default();
+    let (mut exports, mut undefined) = (Exports::default(), Vec::new());
+    let mut tables = Vec::new();
+    for document in &documents {
+        tables.push(declare(&mut module, document, &mut exports).map_err(failed)?);
+    }
+    for ((&unit, document), own) in units.iter().zip(&documents).zip(tables) {
+        let exported = exports.0.iter().map(|(&name, &(symbol, _))| (name, symbol));
+        let mut scope = Scope {
+            module: &mut module,
+            unit,
+            document,
+            debug: DebugInfo::new(document, &unit.files),
+            symbols: exported.chain(own.internal).collect(),
+            members: FxHashMap::default(),
+            undefined: &mut undefined,
+        };
+        for (id, name, global) in own.variables {
+            globals::define(&mut scope, id, name, &global).map_err(unreadable)?;
+        }
+        globals::add_constructors(&mut scope).map_err(unreadable)?;
+        for (definition, &id) in document.functions.iter().zip(&own.functions) {
+            scope.module.functions[id.index()] = function::lower(&mut scope, id, definition);
+        }
+        for definition in document.functions.iter().filter(|definition| definition.is_kernel()) {
+            let entry = kernel::entry(&mut scope, definition).map_err(unreadable)?;
+            scope.module.kernels.push(entry);
+        }
+    }
+    refuse_undefined(&module, &undefined)?;
+    Ok(module)
+}
+
+/// Symbols that other units can see, and whether another definition may stand beside them.
+#[derive(Default)]
+struct Exports<'a>(FxHashMap<&'a str, (Symbol, bool)>);
+
+/// What one unit defines.
+#[derive(Default)]
+struct Table<'a> {
+    internal: Vec<(&'a str, Symbol)>,
+    functions: Vec<FunctionId>,
+    variables: Vec<(VariableId, &'a str, crate::llvm::Global<'a>)>,
+}
+
+fn declare<'a>(
+    module: &mut Module,
+    document: &'a Document<'a>,
+    exports: &mut Exports<'a>,
+) -> Result<Table<'a>, String> {
+    let mut table = Table::default();
+    let mut publish = |name: &'a str, symbol, text: &str, may_repeat: bool| {
+        let linkage = text.split_whitespace().next().unwrap_or_default();
+        let weak =
+            may_repeat || ["linkonce", "weak", "common", "available"].iter().any(|start| linkage.starts_with(start));
+        if matches!(linkage, "internal" | "private") {
+            table.internal.push((name, symbol));
+            return Ok(());
+        }
+        match exports.0.get(name) {
+            Some((_, false)) if !weak => return Err(format!("`{name}` is defined in more than one program")),
+            Some(_) if weak => {}
+            _ => drop(exports.0.insert(name, (symbol, weak))),
+        }
+        Ok(())
+    };
+    for &(name, text) in document.globals.iter().filter(|(name, _)| !name.starts_with("llvm.")) {
+        // What cannot be read stays undefined, and so fails only the kernels that use it.
+        if let Some(global) = document.global(text).ok().filter(|global| global.initial.is_some()) {
+            let id = globals::declare(module, &global);
+            publish(name, Symbol::Variable(id), text, false)?;
+            table.variables.push((id, name, global));
+        }
+    }
+    for definition in &document.functions {
+        let id = FunctionId::new(module.functions.len());
+        module.functions.push(function::declare(document, definition));
+        // A helper from a shared header: `inline` gives it a body in every unit.
+        publish(
+            definition.name,
+            Symbol::Function(id),
+            definition.header,
+            !definition.is_kernel() && is_inline(document, definition),
+        )?;
+        table.functions.push(id);
+    }
+    Ok(table)
+}
+
+/// Without optimisation clang does not mark inline functions, so this goes by their being defined in a header.
+fn is_inline(document: &Document, definition: &Definition) -> bool {
+    let file = definition.attachment("dbg").and_then(|id| document.node(id).link("file"));
+    file.and_then(|file| document.node(file).text("filename")).is_some_and(|name| !name.starts_with('<'))
+}
+
+/// Fails if a kernel can reach a symbol that nothing defines.
+fn refuse_undefined(module: &Module, undefined: &[(FunctionId, String, PlaceId)]) -> Result<(), Box<BuildError>> {
+    let mut reached = vec![false; module.functions.len()];
+    let mut pending: Vec<_> = module.kernels.iter().map(|kernel| kernel.function).collect();
+    while let Some(id) = pending.pop().filter(|_| !undefined.is_empty()) {
+        if !std::mem::replace(&mut reached[id.index()], true) {
+            let insts = module.functions[id.index()].insts();
+            pending.extend(insts.filter_map(|inst| if let Op::Call(callee) = inst.op { Some(callee) } else { None }));
+        }
+    }
+    let Some((_, name, place)) = undefined.iter().find(|(user, ..)| reached[user.index()]) else { return Ok(()) };
+    let mut error = BuildError::new(BuildStage::Link, format!("`{name}` is used but never defined"));
+    error.location = Some(module.places.location(*place));
+    Err(error)
+}
+
+/// Replaces the body of `function` with a stop that names what clsan cannot run.
+fn make_unsupported(function: &mut Function, what: &str, place: PlaceId) {
+    function.blocks.truncate(1);
+    let results = function.results.clone();
+    let mut builder = Builder::new(function, BlockId::ENTRY);
+    builder.take(BlockId::ENTRY);
+    builder.place = place;
+    let results = builder.emit(Op::Service(Service::Unsupported(what.into())), &[], &results);
+    builder.end(Terminator::Return(results));
+}
