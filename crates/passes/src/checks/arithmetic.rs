@@ -1,0 +1,58 @@
+//! Checks divisions and 24-bit multiplications, and keeps the processor from trapping on a division.
+
+use clsan_ir::abi::Hook;
+use clsan_ir::{Binary, BlockId, Builder, Compare, Op, Value};
+
+use super::{forbid, hook_if};
+use crate::kernel::Code;
+use crate::{SiteKind, Tier, Variant};
+
+pub fn add_checks(code: &mut Code, variant: &Variant) {
+    code.rewrite(|function, sites, _| {
+        let mut b = Builder::new(function, BlockId::ENTRY);
+        for block in b.function.block_ids() {
+            for mut inst in b.take(block) {
+                b.place = inst.place;
+                if let (&Op::Binary(op), &[x, y]) = (&inst.op, &inst.args[..])
+                    && let Some(bad) = has_bad_operands(&mut b, op, x, y)
+                {
+                    match variant.tier {
+                        _ if !variant.arithmetic || b.bits(bad) == Some(0) => {}
+                        Tier::Fast => forbid(&mut b, bad),
+                        Tier::Careful => {
+                            let site = sites.add(inst.place, SiteKind::Arithmetic(op, b.ty(x)));
+                            hook_if(&mut b, bad, Hook::Arithmetic, site, &[x, y]);
+                        }
+                    }
+                    if op.is_division() {
+                        let one = b.int(b.ty(y), 1);
+                        inst.args[1] = b.select(bad, one, y);
+                    } else {
+                        inst.op = Op::Binary(Binary::Mul);
+                    }
+                }
+                b.push(inst);
+            }
+        }
+    });
+}
+
+fn has_bad_operands(b: &mut Builder, op: Binary, x: Value, y: Value) -> Option<Value> {
+    Some(match op {
+        Binary::UDiv | Binary::URem => b.compare_with(Compare::Eq, y, 0),
+        Binary::SDiv | Binary::SRem => {
+            let (zero, minus_one) = (b.compare_with(Compare::Eq, y, 0), b.compare_with(Compare::Eq, y, u64::MAX));
+            let least = b.compare_with(Compare::Eq, x, 1 << (b.ty(x).bits() - 1));
+            let overflows = b.and(least, minus_one);
+            b.or(zero, overflows)
+        }
+        Binary::SMul24 | Binary::UMul24 => {
+            let bias = if op == Binary::SMul24 { 1 << 23 } else { 0 };
+            let (x, y) = (b.with(Binary::Add, x, bias), b.with(Binary::Add, y, bias));
+            let both = b.or(x, y);
+            let high = b.with(Binary::LShr, both, 24);
+            b.compare_with(Compare::Ne, high, 0)
+        }
+        _ => return None,
+    })
+}

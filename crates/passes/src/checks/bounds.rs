@@ -1,0 +1,144 @@
+//! Turns guards into code: a call to the executor in careful code, comparisons in fast code.
+
+use std::mem::offset_of;
+
+use clsan_ir::abi::{Hook, Object, member_tag};
+use clsan_ir::{Binary, BlockId, Builder, Compare, Inst, Op, SiteId, Type, Value};
+
+use super::{hook_args, object_field, require_nonzero};
+use crate::kernel::{Code, known_object};
+use crate::shape::Aliases;
+use crate::{AccessSite, Kernel, Mode, ObjectKind, Tier, Variant};
+
+/// The arguments of [`Op::Guard`].
+#[derive(Clone, Copy)]
+pub struct Guard {
+    pub site: SiteId,
+    pub pointer: Value,
+    pub object: Value,
+    pub base: Value,
+    pub member_start: Value,
+    pub member_tag: Value,
+    pub bytes: Value,
+    pub poisoned: Value,
+}
+
+impl Guard {
+    pub fn of(inst: &Inst) -> Option<Self> {
+        match (&inst.op, &inst.args[..]) {
+            (&Op::Guard(site), &[pointer, object, base, member_start, member_tag, bytes, poisoned]) => {
+                Some(Self { site, pointer, object, base, member_start, member_tag, bytes, poisoned })
+            }
+            _ => None,
+        }
+    }
+}
+
+pub fn lower_guards(code: &mut Code, kernel: &Kernel, variant: &Variant) {
+    code.rewrite(|function, sites, _| {
+        let mut aliases = Aliases::new(function);
+        let mut b = Builder::new(function, BlockId::ENTRY);
+        for block in b.function.block_ids() {
+            for inst in b.take(block) {
+                b.place = inst.place;
+                if let Some(guard) = Guard::of(&inst) {
+                    let site = sites.access(guard.site);
+                    let (pointer, shadow) = match variant.tier {
+                        _ if site.proved => (guard.pointer, private_shadow(&mut b, kernel, guard.pointer)),
+                        Tier::Careful => ask_executor(&mut b, guard),
+                        Tier::Fast => (guard.pointer, check_inline(&mut b, kernel, variant, guard, site)),
+                    };
+                    aliases.set(inst.results[0], pointer);
+                    aliases.set(inst.results[1], shadow);
+                    continue;
+                }
+                match inst.op {
+                    Op::Member(_) => aliases.set(inst.results[0], inst.args[0]),
+                    Op::Begin => {}
+                    _ => b.push(inst),
+                }
+            }
+        }
+        aliases.apply(function);
+    });
+}
+
+pub fn private_shadow(b: &mut Builder, kernel: &Kernel, pointer: Value) -> Value {
+    let pointer = b.reinterpret(pointer, Type::RAW);
+    b.offset_by(pointer, kernel.private_bytes)
+}
+
+/// Whether `bytes` bytes at `offset` lie within `size`.
+fn fits(b: &mut Builder, offset: Value, bytes: Value, size: Value) -> Value {
+    if let Some(bytes @ 1..) = b.bits(bytes) {
+        let limit = b.with(Binary::USubSat, size, bytes - 1);
+        return b.compare(Compare::ULt, offset, limit);
+    }
+    let (room, starts_inside) = (b.binary(Binary::USubSat, size, offset), b.compare(Compare::ULe, offset, size));
+    let ends_inside = b.compare(Compare::ULe, bytes, room);
+    b.and(starts_inside, ends_inside)
+}
+
+pub fn within_member(b: &mut Builder, address: Value, bytes: Value, start: Value, tag: Value) -> Value {
+    let unbounded = b.compare_with(Compare::Eq, tag, member_tag::NONE);
+    let (offset, size) = (b.sub(address, start), b.with(Binary::LShr, tag, member_tag::SHIFT));
+    let inside = fits(b, offset, bytes, size);
+    b.or(unbounded, inside)
+}
+
+fn ask_executor(b: &mut Builder, guard: Guard) -> (Value, Value) {
+    let Guard { site, pointer, object, base, member_start, member_tag, bytes, poisoned } = guard;
+    let address = b.to_word(pointer);
+    let inside = within_member(b, address, bytes, member_start, member_tag);
+    let args =
+        [vec![b.not(inside), bytes], hook_args(b, site, &[address, object, base, bytes, member_start, member_tag])];
+    let bytes = b.value(Op::HookIf(Hook::LeftMember), &args.concat(), Type::I64);
+    let args = hook_args(b, site, &[address, object, base, bytes, poisoned]);
+    let answer = b.emit(Op::Hook(Hook::Access), &args, &[Type::I64; 2]);
+    // A work-item that makes mistakes without end is stopped.
+    require_nonzero(b, answer[0]);
+    (b.reinterpret(answer[0], b.ty(pointer)), b.reinterpret(answer[1], Type::RAW))
+}
+
+/// Gives the address of the written-state.
+fn check_inline(b: &mut Builder, kernel: &Kernel, variant: &Variant, guard: Guard, site: &AccessSite) -> Value {
+    let Guard { pointer, object, base, member_start, member_tag, bytes, poisoned, .. } = guard;
+    let index = known_object(b.function, object);
+    let kind = index.map(|index| kernel.objects[index as usize]);
+    let [readable, writable] =
+        [offset_of!(Object, readable), offset_of!(Object, writable)].map(|at| object_field(b, object, at));
+    let size = match (kind, site.mode) {
+        (Some(ObjectKind::Private { size, .. }), _) | (Some(ObjectKind::Shared { size, .. }), Mode::Read) => {
+            b.i64(size)
+        }
+        (_, Mode::Read) => readable,
+        (_, Mode::Write) => writable,
+        (_, Mode::Update) => b.binary(Binary::UMin, readable, writable),
+    };
+    let address = b.to_word(pointer);
+    let offset = b.sub(address, base);
+    let skew = b.with(Binary::Sub, offset, site.lead.into());
+    let skew = b.with(Binary::And, skew, u64::from(site.align) - 1);
+    let conditions = [
+        fits(b, offset, bytes, size),
+        b.compare_with(Compare::Eq, skew, 0),
+        within_member(b, address, bytes, member_start, member_tag),
+    ];
+    conditions.into_iter().for_each(|condition| b.effect(Op::Require, &[condition]));
+    if let Some(ObjectKind::Private { .. }) = kind {
+        return private_shadow(b, kernel, pointer);
+    }
+
+    let distance = object_field(b, object, offset_of!(Object, shadow_offset));
+    let mut shadow = b.add(address, distance);
+    let watch = variant.watch(index);
+    if if site.mode.writes() { watch.writes } else { watch.reads } {
+        let flag = if site.mode.writes() { offset_of!(Object, watch_writes) } else { offset_of!(Object, watch_reads) };
+        let flag = object_field(b, object, flag);
+        let watched = b.compare_with(Compare::Ne, flag, 0);
+        let args = [vec![watched, shadow], hook_args(b, guard.site, &[address, object, bytes, poisoned])];
+        shadow = b.value(Op::HookIf(Hook::Watch), &args.concat(), Type::I64);
+        require_nonzero(b, shadow);
+    }
+    b.reinterpret(shadow, Type::RAW)
+}

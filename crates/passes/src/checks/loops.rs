@@ -1,0 +1,154 @@
+//! Lets the executor look in on loops, to stop a kernel and to tell a spinning loop from a long one.
+//!
+//! A loop's state is a hash of everything that can make one round differ from the last: the values it carries and
+//! the values it loads, as far as they reach a branch or a write. While that stays the same, only another
+//! work-item can end the loop.
+
+use clsan_ir::abi::{Context, Hook};
+use clsan_ir::graph::Graph;
+use clsan_ir::{Access, Binary, BlockId, Builder, Compare, Function, Inst, Op, Space, Terminator, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{ask_if, context_pointer};
+use crate::SiteKind;
+use crate::kernel::Code;
+
+/// A loop that counts up to no more than this needs no poll.
+const SHORT_COUNT: u64 = 1024;
+
+pub fn add_polls(code: &mut Code) {
+    code.rewrite(|function, sites, _| {
+        let graph = Graph::new(function);
+        let definitions =
+            function.block_ids().flat_map(|id| function.block(id).insts.iter().map(move |inst| (id, inst)));
+        let definitions =
+            definitions.flat_map(|(id, inst)| inst.results.iter().map(move |&result| (result, (id, inst))));
+        let loops = Loops { function, graph: &graph, definitions: definitions.collect() };
+        let mut polls = Vec::new();
+        for &latch in &graph.order {
+            let edges = function.block(latch).end.edges().iter();
+            for edge in
+                edges.filter(|edge| graph.is_back_edge(latch, edge.target) && !loops.is_short(latch, edge.target))
+            {
+                polls.push((latch, function.block(edge.target).end_place, loops.state(latch, edge.target)));
+            }
+        }
+        for (latch, place, state) in polls {
+            let b = &mut Builder { function, block: latch, place };
+            let reads_shared_memory = state.as_ref().is_some_and(|state| state.reads_shared_memory);
+            let site = sites.add(place, SiteKind::Loop { has_state: state.is_some(), reads_shared_memory });
+            let mut hash = b.i64(0);
+            for value in state.into_iter().flat_map(|state| state.values) {
+                let (word, spread) = (b.to_word(value), b.with(Binary::Mul, hash, 0x9e37_79b9_7f4a_7c15));
+                hash = b.add(spread, word);
+            }
+            let flag = context_pointer(b, std::mem::offset_of!(Context, attention));
+            let flag = b.load(Access { volatile: true, ..Access::RAW }, flag, Type::I8, 1)[0];
+            let wanted = b.compare_with(Compare::Ne, flag, 0);
+            ask_if(b, wanted, Hook::Poll, site, &[hash]);
+        }
+    });
+}
+
+struct Loops<'a> {
+    function: &'a Function,
+    graph: &'a Graph,
+    definitions: FxHashMap<Value, (BlockId, &'a Inst)>,
+}
+
+#[derive(Default)]
+struct State {
+    values: Vec<Value>,
+    reads_shared_memory: bool,
+}
+
+impl Loops<'_> {
+    fn inst(&self, value: Value) -> Option<&Inst> {
+        self.definitions.get(&value).map(|(_, inst)| *inst)
+    }
+
+    /// What the loop passes to its header for `param`.
+    fn next(&self, latch: BlockId, header: BlockId, param: Value) -> Option<Value> {
+        let position = self.function.block(header).params.iter().position(|&other| other == param)?;
+        Some(self.function.block(latch).end.edges().iter().find(|edge| edge.target == header)?.args[position])
+    }
+
+    /// The constant by which `param` grows in each round.
+    fn step(&self, latch: BlockId, header: BlockId, param: Value) -> Option<u64> {
+        let next = self.inst(self.next(latch, header, param)?)?;
+        self.function
+            .bits(*next.args.get(1)?)
+            .filter(|&step| step != 0 && next.op == Op::Binary(Binary::Add) && next.args[0] == param)
+    }
+
+    /// Whether the loop has the form `for (i = a; i < b; i += c)`, all small constants.
+    fn is_short(&self, latch: BlockId, header: BlockId) -> bool {
+        let small = |value| self.function.bits(value).is_some_and(|bits| bits <= SHORT_COUNT);
+        let Terminator::Branch(condition, edges) = &self.function.block(header).end else { return false };
+        let Some(test) =
+            self.inst(*condition).filter(|test| matches!(test.op, Op::Compare(Compare::SLt | Compare::ULt)))
+        else {
+            return false;
+        };
+        let (counter, entries) = (test.args[0], &self.graph.predecessors[header.index()]);
+        self.function.ty(counter).bits() >= 32
+            && small(test.args[1])
+            && self.step(latch, header, counter).is_some_and(|step| step <= SHORT_COUNT)
+            && entries.iter().all(|&from| from == latch || self.next(from, header, counter).is_some_and(small))
+            && !self.body(latch, header).contains(&edges[1].target)
+    }
+
+    fn body(&self, latch: BlockId, header: BlockId) -> FxHashSet<BlockId> {
+        let (mut body, mut pending) = (FxHashSet::from_iter([header]), vec![latch]);
+        while let Some(block) = pending.pop() {
+            if body.insert(block) {
+                pending.extend(&self.graph.predecessors[block.index()]);
+            }
+        }
+        body
+    }
+
+    /// `None` when the state cannot be had at the latch, or plainly changes in every round.
+    fn state(&self, latch: BlockId, header: BlockId) -> Option<State> {
+        if !self.graph.dominates(header, latch) {
+            return None;
+        }
+        let mut body: Vec<BlockId> = self.body(latch, header).into_iter().collect();
+        body.sort_unstable();
+        let (mut pending, mut params) = (Vec::new(), FxHashMap::default());
+        for (&id, block) in body.iter().map(|id| (id, self.function.block(*id))) {
+            pending.extend(block.end.operands());
+            params.extend(block.params.iter().map(|&param| (param, id)));
+            for inst in &block.insts {
+                match inst.op {
+                    Op::Call(_) | Op::Sync(_) | Op::Service(_) | Op::Copy(_) => return None,
+                    Op::Store(_) | Op::Fill(_) | Op::Atomic(_) => pending.extend(&inst.args),
+                    _ => {}
+                }
+            }
+        }
+        let (mut state, mut seen) = (State::default(), FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            match (params.get(&value), self.definitions.get(&value)) {
+                _ if !seen.insert(value) => {}
+                (Some(&block), _) => {
+                    if block == header {
+                        self.step(latch, header, value).is_none().then(|| state.values.push(value))?;
+                    }
+                    pending.extend(
+                        self.graph.predecessors[block.index()].iter().filter_map(|&from| self.next(from, block, value)),
+                    );
+                }
+                (_, Some(&(block, inst))) if body.binary_search(&block).is_ok() => {
+                    if matches!(inst.op, Op::Load(_) | Op::Atomic(_)) {
+                        self.graph.dominates(block, latch).then(|| state.values.push(value))?;
+                        state.reads_shared_memory |= self.function.ty(inst.args[0]) != Type::Ptr(Space::Private);
+                    }
+                    pending.extend(&inst.args);
+                }
+                _ => {}
+            }
+        }
+        Some(state)
+    }
+}

@@ -1,0 +1,44 @@
+//! Finds the values that unwritten bits can reach, so that the rest need no shadow.
+
+use clsan_ir::{Cast, Constant, Function, Op, Service, Sync, Value};
+use rustc_hash::FxHashSet;
+
+use crate::kernel::known_object;
+use crate::{Tier, Variant};
+
+/// By value.
+pub fn suspects(function: &Function, variant: &Variant, is_body: bool) -> Vec<bool> {
+    let is_unwritten = |value| variant.unwritten && matches!(function.constant(value), Some(Constant::Unwritten(_)));
+    let mut suspects: Vec<bool> = (0..function.value_count()).map(Value::new).map(is_unwritten).collect();
+    function.params().iter().for_each(|param| suspects[param.index()] = !is_body);
+    let guards = function.insts().filter(|inst| matches!(inst.op, Op::Guard(_)));
+    let may_be_unwritten = |object| variant.unwritten && variant.watch(known_object(function, object)).unwritten;
+    let doubtful: FxHashSet<Value> =
+        guards.filter(|guard| may_be_unwritten(guard.args[1])).map(|guard| guard.results[0]).collect();
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for block in &function.blocks {
+            for inst in &block.insts {
+                let suspect = match inst.op {
+                    Op::Load(_) | Op::Atomic(_) => doubtful.contains(&inst.args[0]),
+                    Op::Service(Service::ReadImage(_)) => may_be_unwritten(inst.args[0]),
+                    Op::Call(_) | Op::Sync(Sync::Collective(..)) => true,
+                    Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned)
+                        if variant.arithmetic && variant.tier == Tier::Careful =>
+                    {
+                        true
+                    }
+                    Op::Binary(_) => inst.args.iter().any(|arg| suspects[arg.index()]),
+                    ref op => op.is_pure() && *op != Op::Peek && inst.args.iter().any(|arg| suspects[arg.index()]),
+                };
+                inst.results.iter().for_each(|result| suspects[result.index()] = suspect);
+            }
+            for edge in block.end.edges() {
+                for (arg, param) in edge.args.iter().zip(&function.block(edge.target).params) {
+                    changed |= suspects[arg.index()] && !std::mem::replace(&mut suspects[param.index()], true);
+                }
+            }
+        }
+    }
+    suspects
+}

@@ -1,0 +1,37 @@
+//! Turns services into hook calls.
+
+use clsan_ir::abi::Hook;
+use clsan_ir::{BlockId, Builder, Op, Type};
+
+use super::{load_word, store_word};
+use crate::SiteKind;
+use crate::checks::{hook_args, require_nonzero};
+use crate::kernel::Code;
+use crate::shape::Aliases;
+
+pub fn lower(code: &mut Code, exchange: u64) {
+    code.rewrite(|function, sites, _| {
+        let mut aliases = Aliases::new(function);
+        let b = &mut Builder::new(function, BlockId::ENTRY);
+        for block in b.function.block_ids() {
+            for inst in b.take(block) {
+                let Op::Service(service) = inst.op else {
+                    b.push(inst);
+                    continue;
+                };
+                b.place = inst.place;
+                let slots = || (exchange..).step_by(8);
+                slots().zip(&inst.args).for_each(|(slot, &arg)| store_word(b, slot, arg));
+                let args = inst.args.iter().map(|&arg| b.ty(arg)).collect();
+                let site = sites.add(inst.place, SiteKind::Service { service, args, results: inst.results.len() });
+                let args = hook_args(b, site, &[]);
+                let answer = b.value(Op::Hook(Hook::Service), &args, Type::I64);
+                require_nonzero(b, answer);
+                slots()
+                    .zip(&inst.results)
+                    .for_each(|(slot, &result)| aliases.set(result, load_word(b, slot, b.ty(result))));
+            }
+        }
+        aliases.apply(function);
+    });
+}

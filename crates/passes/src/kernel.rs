@@ -1,0 +1,111 @@
+//! One kernel with everything it calls, and the memory it can name.
+
+use std::collections::BTreeSet;
+
+use clsan_ir::{Constant, Function, Module, Places, Space, Value, VariableId};
+
+use crate::shape::Inlined;
+use crate::{Sites, Usage};
+
+/// Private variables keep this far apart, so that a pointer just past one is not inside the next.
+const PRIVATE_GAP: u64 = 8;
+/// Each variable starts where any access that fits in it is aligned.
+pub const MAX_ALIGN: u64 = 128;
+
+/// The functions of a kernel. [`clsan_ir::Op::Call`] indexes `helpers`.
+#[derive(Clone, Debug)]
+pub struct Code {
+    pub body: Function,
+    pub helpers: Vec<Function>,
+    pub sites: Sites,
+}
+
+impl Code {
+    /// The helpers, then the body.
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.helpers.iter().chain([&self.body])
+    }
+
+    /// Runs `pass` on each function, and tells it whether that is the body.
+    pub fn rewrite(&mut self, mut pass: impl FnMut(&mut Function, &mut Sites, bool)) {
+        self.helpers.iter_mut().for_each(|helper| pass(helper, &mut self.sites, false));
+        pass(&mut self.body, &mut self.sites, true);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectKind {
+    Parameter,
+    /// What a null or unknown pointer belongs to. It has no bytes.
+    Nowhere,
+    Private {
+        variable: VariableId,
+        offset: u64,
+        size: u64,
+    },
+    /// A local, constant or global variable.
+    Shared {
+        variable: VariableId,
+        size: u64,
+    },
+}
+
+pub struct Kernel {
+    pub code: Code,
+    pub places: Places,
+    /// The parameters, then nowhere, then the variables in order. [`Constant::Object`] indexes this.
+    pub objects: Vec<ObjectKind>,
+    pub parameters: usize,
+    /// The size of all private variables, which is also the distance to their written-state.
+    pub private_bytes: u64,
+    pub usage: Usage,
+}
+
+impl Kernel {
+    pub fn new(module: &Module, Inlined { body, helpers, places }: Inlined) -> Self {
+        let parameters = body.params().len();
+        let code = Code { body, helpers, sites: Sites::default() };
+        let mut variables = BTreeSet::new();
+        for function in code.functions() {
+            for value in function.blocks.iter().flat_map(|block| block.uses()) {
+                if let Some(Constant::Address(variable)) = function.constant(value) {
+                    variables.insert(variable);
+                }
+            }
+        }
+        let mut objects = vec![ObjectKind::Parameter; parameters];
+        objects.push(ObjectKind::Nowhere);
+        let mut end = 0u64;
+        objects.extend(variables.into_iter().map(|variable| {
+            let &clsan_ir::Variable { space, size, .. } = &module.variables[variable.index()];
+            if space != Space::Private {
+                return ObjectKind::Shared { variable, size };
+            }
+            let offset = end.next_multiple_of(size.next_power_of_two().min(MAX_ALIGN));
+            end = offset + size + PRIVATE_GAP;
+            ObjectKind::Private { variable, offset, size }
+        }));
+        Self { code, places, objects, parameters, private_bytes: end.next_multiple_of(8), usage: Usage::default() }
+    }
+
+    pub fn nowhere(&self) -> u32 {
+        self.parameters as u32
+    }
+
+    /// The index of a variable that the code names.
+    pub fn object_of(&self, wanted: VariableId) -> u32 {
+        let position = self.objects.partition_point(|object| match *object {
+            ObjectKind::Private { variable, .. } | ObjectKind::Shared { variable, .. } => variable < wanted,
+            _ => true,
+        });
+        position as u32
+    }
+}
+
+/// The index of the object that `value` stands for, if that is known.
+pub fn known_object(function: &Function, value: Value) -> Option<u32> {
+    match function.constant(value)? {
+        Constant::Object(index) => Some(index),
+        _ => None,
+    }
+}

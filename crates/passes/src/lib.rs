@@ -1,0 +1,45 @@
+//! IR to IR.
+//!
+//! [`prepare`] cuts one kernel out of its module, gives it a plain [`shape`] and finds each pointer's object.
+//! [`instrument`] adds the [`checks`] of one [`Variant`] and makes the result ready for a back end.
+
+#![forbid(unsafe_code)]
+
+pub mod checks;
+pub mod finish;
+mod kernel;
+pub mod provenance;
+pub mod shape;
+mod site;
+mod usage;
+mod variant;
+
+use clsan_ir::{FunctionId, Module};
+
+pub use finish::{Executable, SyncPoint};
+pub use kernel::{Code, Kernel, MAX_ALIGN, ObjectKind};
+pub use site::{AccessSite, Decision, Mode, Site, SiteKind, Sites};
+pub use usage::{ObjectUse, Usage};
+pub use variant::{Tier, Variant, Watch};
+
+/// `entry` is a kernel's function, or a constructor.
+pub fn prepare(module: &Module, entry: FunctionId) -> Kernel {
+    let mut kernel = Kernel::new(module, shape::inline(module, entry));
+    provenance::add_guards(module, &mut kernel);
+    kernel.usage = usage::find(&kernel);
+    kernel
+}
+
+pub fn instrument(kernel: &Kernel, variant: &Variant) -> Executable {
+    let mut code = kernel.code.clone();
+    checks::loops::add_polls(&mut code);
+    if variant.unwritten || variant.arithmetic {
+        checks::unwritten::track(&mut code, kernel, variant);
+    }
+    checks::arithmetic::add_checks(&mut code, variant);
+    if variant.races && variant.tier == Tier::Careful && kernel.usage.synchronizes {
+        checks::ordering::add_hooks(&mut code);
+    }
+    checks::bounds::lower_guards(&mut code, kernel, variant);
+    finish::finish(code, kernel)
+}

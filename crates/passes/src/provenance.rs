@@ -1,0 +1,275 @@
+//! Gives every pointer the object that it came from, and puts a guard before every access.
+//!
+//! The object travels beside the pointer as four more values, through blocks and calls. A pointer that comes from
+//! memory, or from an integer that cannot be traced, is looked up by its address.
+
+use clsan_ir::abi::{Hook, Object, member_tag};
+use clsan_ir::memory_model::SCOPE_DEVICE;
+use clsan_ir::{
+    Access, AtomicOp, Binary, BlockId, Builder, Cast, Compare, Constant, Function, Inst, Module, Op, Service,
+    Terminator, Type, Value,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::checks::object_field;
+use crate::shape::{KnownAddresses, simplify};
+use crate::{AccessSite, Kernel, Mode, SiteKind, Sites};
+
+/// The object, its address, and the start and [`member_tag`] of the array inside a struct.
+type Origin = [Value; 4];
+const ORIGIN_TYPES: [Type; 4] = [Type::RAW, Type::I64, Type::I64, Type::I64];
+
+pub fn add_guards(module: &Module, kernel: &mut Kernel) {
+    let mut code = kernel.code.clone();
+    code.rewrite(|function, sites, is_body| {
+        let (known, seeds) = (KnownAddresses::new(module, function), compare_exchange_seeds(function));
+        let (origins, integers) = Default::default();
+        let b = Builder::new(function, BlockId::ENTRY);
+        Tracer { module, kernel, sites, b, known, seeds, origins, integers }.run(is_body);
+        simplify(function);
+    });
+    kernel.code = code;
+}
+
+struct Tracer<'a> {
+    module: &'a Module,
+    kernel: &'a Kernel,
+    sites: &'a mut Sites,
+    b: Builder<'a>,
+    known: KnownAddresses,
+    seeds: FxHashSet<Value>,
+    origins: FxHashMap<Value, Origin>,
+    /// Integers made from one pointer, or with `None` from several.
+    integers: FxHashMap<Value, Option<Origin>>,
+}
+
+impl Tracer<'_> {
+    fn run(mut self, is_body: bool) {
+        for block in self.b.function.block_ids().skip(usize::from(is_body)) {
+            for param in self.pointers(&self.b.function.block(block).params) {
+                self.origins.insert(param, ORIGIN_TYPES.map(|ty| self.b.function.add_param(block, ty)));
+            }
+        }
+        let returned = self.b.function.results.iter().filter(|ty| ty.is_pointer()).count();
+        self.b.function.results.extend(ORIGIN_TYPES.repeat(returned));
+        // Blocks are in reverse postorder, so definitions come before their uses.
+        for block in self.b.function.block_ids() {
+            let insts = self.b.take(block);
+            if is_body && block == BlockId::ENTRY {
+                self.trace_parameters();
+            }
+            insts.into_iter().for_each(|inst| self.inst(inst));
+            let mut end = std::mem::take(&mut self.b.function.block_mut(block).end);
+            if let Terminator::Return(values) = &mut end {
+                values.extend(self.origins_of(values));
+            }
+            end.edges_mut().iter_mut().for_each(|edge| edge.args.extend(self.origins_of(&edge.args)));
+            self.b.function.block_mut(block).end = end;
+        }
+    }
+
+    fn trace_parameters(&mut self) {
+        for (index, param) in (0..).zip(self.b.function.params().to_vec()) {
+            let object = self.b.function.add_constant(Type::RAW, Constant::Object(index));
+            let base = object_field(&mut self.b, object, std::mem::offset_of!(Object, base));
+            let origin = self.whole(object, base);
+            self.origins.insert(param, origin);
+        }
+    }
+
+    fn pointers(&self, values: &[Value]) -> Vec<Value> {
+        values.iter().copied().filter(|&value| self.b.ty(value).is_pointer()).collect()
+    }
+
+    fn origins_of(&mut self, values: &[Value]) -> Vec<Value> {
+        self.pointers(values).into_iter().flat_map(|pointer| self.origin(pointer)).collect()
+    }
+
+    fn whole(&mut self, object: Value, base: Value) -> Origin {
+        [object, base, self.b.i64(0), self.b.i64(member_tag::NONE)]
+    }
+
+    fn origin(&mut self, pointer: Value) -> Origin {
+        if let Some(&origin) = self.origins.get(&pointer) {
+            return origin;
+        }
+        let (index, base) = match self.b.function.constant(pointer) {
+            Some(Constant::Address(variable)) => {
+                (self.kernel.object_of(variable), self.b.function.add_constant(Type::I64, Constant::Address(variable)))
+            }
+            _ => (self.kernel.nowhere(), self.b.i64(0)),
+        };
+        let object = self.b.function.add_constant(Type::RAW, Constant::Object(index));
+        self.whole(object, base)
+    }
+
+    fn inst(&mut self, mut inst: Inst) {
+        self.b.place = inst.place;
+        self.guard_accesses(&mut inst);
+        match inst.op {
+            Op::Call(_) => {
+                inst.args.extend(self.origins_of(&inst.args));
+                for result in self.pointers(&inst.results) {
+                    let origin = ORIGIN_TYPES.map(|ty| self.b.function.add_value(ty));
+                    inst.results.extend(origin);
+                    self.origins.insert(result, origin);
+                }
+                return self.b.push(inst);
+            }
+            // The executor makes these accesses itself.
+            Op::Sync(clsan_ir::Sync::AsyncCopy { .. } | clsan_ir::Sync::WaitEvents) => {
+                for pointer in self.pointers(&inst.args) {
+                    inst.args.extend_from_slice(&self.origin(pointer)[..2]);
+                }
+            }
+            Op::Service(Service::SpaceOf) => inst.args.push(self.origin(inst.args[0])[0]),
+            _ => self.trace_integer(&inst),
+        }
+        let results = self.pointers(&inst.results);
+        self.b.push(inst.clone());
+        for result in results {
+            let origin = self.derive(&inst).unwrap_or_else(|| self.locate(result));
+            self.origins.insert(result, origin);
+        }
+    }
+
+    fn trace_integer(&mut self, inst: &Inst) {
+        let traced = |position: usize| self.integers.get(&inst.args[position]).copied();
+        let origin = match inst.op {
+            Op::Cast(Cast::Bits) if self.b.ty(inst.args[0]).is_pointer() => {
+                // Code that goes through integers is not held to an array inside a struct.
+                let [object, base, ..] = self.origin(inst.args[0]);
+                Some(self.whole(object, base))
+            }
+            Op::Binary(op) => match (traced(0), traced(1), op) {
+                (None, None, _) => return,
+                (Some(origin), None, Binary::Add | Binary::Sub | Binary::Or) | (None, Some(origin), Binary::Add) => {
+                    origin
+                }
+                // Rounding down keeps the object; taking the low bits does not.
+                (Some(origin), None, Binary::And) if self.b.bits(inst.args[1]).is_some_and(|mask| mask >> 63 == 1) => {
+                    origin
+                }
+                _ => None,
+            },
+            _ => return,
+        };
+        self.integers.insert(inst.results[0], origin);
+    }
+
+    fn derive(&mut self, inst: &Inst) -> Option<Origin> {
+        match inst.op {
+            Op::Cast(_) if !self.b.ty(inst.args[0]).is_pointer() => *self.integers.get(&inst.args[0])?,
+            Op::Cast(_) | Op::Offset => Some(self.origin(inst.args[0])),
+            Op::Select => {
+                let (a, b) = (self.origin(inst.args[1]), self.origin(inst.args[2]));
+                Some([0, 1, 2, 3].map(|part| self.b.select(inst.args[0], a[part], b[part])))
+            }
+            Op::Member(member) => {
+                let [object, base, outer_start, outer_tag] = self.origin(inst.args[0]);
+                let size = self.module.members[member.index()].size;
+                let (start, tag) = (self.b.to_word(inst.args[0]), self.b.i64(member_tag::new(member.index(), size)));
+                // A pointer that has already left an outer array stays guilty of that.
+                let one = self.b.i64(1);
+                let inside = crate::checks::bounds::within_member(&mut self.b, start, one, outer_start, outer_tag);
+                Some([object, base, self.b.select(inside, start, outer_start), self.b.select(inside, tag, outer_tag)])
+            }
+            _ => None,
+        }
+    }
+
+    fn locate(&mut self, pointer: Value) -> Origin {
+        let address = self.b.to_word(pointer);
+        let found = self.b.emit(Op::Hook(Hook::Locate), &[address], &[Type::I64; 2]);
+        let object = self.b.reinterpret(found[0], Type::RAW);
+        self.whole(object, found[1])
+    }
+
+    fn guard_accesses(&mut self, inst: &mut Inst) {
+        let lane_bytes = |b: &mut Builder, lanes: &[Value]| b.i64(lanes.len() as u64 * b.ty(lanes[0]).bytes());
+        match &mut inst.op {
+            Op::Load(access) => {
+                let bytes = lane_bytes(&mut self.b, &inst.results);
+                let scope = inst.results.iter().any(|result| self.seeds.contains(result)).then_some(SCOPE_DEVICE as u8);
+                inst.args[0] = self.guard(inst.args[0], bytes, Mode::Read, *access, scope.map(|scope| (scope, false)));
+                access.align = 0;
+            }
+            Op::Store(access) => {
+                self.pointers(&inst.args[1..]).into_iter().for_each(|pointer| self.remember_if_stray(pointer));
+                let bytes = lane_bytes(&mut self.b, &inst.args[1..]);
+                inst.args[0] = self.guard(inst.args[0], bytes, Mode::Write, *access, None);
+                access.align = 0;
+            }
+            Op::Copy(access) => {
+                inst.args[1] = self.guard(inst.args[1], inst.args[2], Mode::Read, *access, None);
+                inst.args[0] = self.guard(inst.args[0], inst.args[2], Mode::Write, *access, None);
+            }
+            Op::Fill(access) => inst.args[0] = self.guard(inst.args[0], inst.args[2], Mode::Write, *access, None),
+            Op::Atomic(atomic) => {
+                let size = inst.results.first().or(inst.args.last()).map_or(1, |&value| self.b.ty(value).bytes());
+                let mode = match atomic.op {
+                    AtomicOp::Load => Mode::Read,
+                    AtomicOp::Store => Mode::Write,
+                    _ => Mode::Update,
+                };
+                let (scope, bytes) = (self.b.bits(inst.args[2]).unwrap_or(SCOPE_DEVICE) as u8, self.b.i64(size));
+                inst.args[0] =
+                    self.guard(inst.args[0], bytes, mode, Access::aligned(size as u32), Some((scope, atomic.legacy)));
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives the pointer that the access should use. `atomic` holds the scope, and whether the function is legacy.
+    fn guard(&mut self, pointer: Value, bytes: Value, mode: Mode, access: Access, atomic: Option<(u8, bool)>) -> Value {
+        let ty = self.b.ty(pointer);
+        let site = AccessSite {
+            mode,
+            atomic_scope: atomic.map(|(scope, _)| scope),
+            legacy: atomic.is_some_and(|(_, legacy)| legacy),
+            space: if let Type::Ptr(space) = ty { space } else { clsan_ir::Space::Generic },
+            align: access.align.max(1),
+            lead: access.lead,
+            volatile: access.volatile,
+            bytes: self.b.bits(bytes),
+            proved: self
+                .known
+                .get(pointer)
+                .zip(self.b.bits(bytes))
+                .is_some_and(|(known, bytes)| known.admits(access, bytes)),
+        };
+        let site = self.sites.add(self.b.place, SiteKind::Access(site));
+        let [object, base, start, tag] = self.origin(pointer);
+        let poisoned = self.b.bool(false);
+        self.b.emit(Op::Guard(site), &[pointer, object, base, start, tag, bytes, poisoned], &[ty, Type::RAW])[0]
+    }
+
+    /// A pointer outside its object cannot be looked up by address later, unless the executor is told now.
+    fn remember_if_stray(&mut self, pointer: Value) {
+        let [object, base, ..] = self.origin(pointer);
+        let address = self.b.to_word(pointer);
+        let (offset, size) =
+            (self.b.sub(address, base), object_field(&mut self.b, object, std::mem::offset_of!(Object, readable)));
+        let (outside, object) = (self.b.compare(Compare::ULe, size, offset), self.b.to_word(object));
+        self.b.effect(Op::HookIf(Hook::Stray), &[outside, address, object, base]);
+    }
+}
+
+/// The values that a compare-exchange expects. The usual loop takes its first guess with a plain read, and since
+/// the exchange checks the guess, that read counts as atomic.
+fn compare_exchange_seeds(function: &Function) -> FxHashSet<Value> {
+    let is_exchange = |inst: &&Inst| matches!(inst.op, Op::Atomic(atomic) if atomic.op == AtomicOp::CompareExchange);
+    let mut pending: Vec<Value> = function.insts().filter(is_exchange).map(|inst| inst.args[3]).collect();
+    let mut seeds = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        if seeds.insert(value) {
+            let casts = function.insts().filter(|inst| inst.op == Op::Cast(Cast::Bits) && inst.results[0] == value);
+            pending.extend(casts.map(|inst| inst.args[0]));
+            for edge in function.blocks.iter().flat_map(|block| block.end.edges()) {
+                let params = &function.block(edge.target).params;
+                pending.extend(params.iter().position(|&param| param == value).map(|position| edge.args[position]));
+            }
+        }
+    }
+    seeds
+}

@@ -1,0 +1,39 @@
+//! Passes that put code in a plain shape without changing, adding or dropping any access that can go wrong.
+
+mod addresses;
+mod inline;
+mod promote;
+mod simplify;
+mod ssa;
+
+pub use addresses::KnownAddresses;
+pub use inline::{Inlined, inline};
+pub use promote::promote;
+pub use simplify::simplify;
+pub use ssa::registers_to_ssa;
+
+use clsan_ir::{Function, Value};
+
+/// Values that stand for other values.
+pub struct Aliases(Vec<Value>);
+
+impl Aliases {
+    pub fn new(function: &Function) -> Self {
+        Self((0..function.value_count()).map(Value::new).collect())
+    }
+
+    pub fn set(&mut self, value: Value, other: Value) {
+        self.0[value.index()] = other;
+    }
+
+    pub fn get(&self, mut value: Value) -> Value {
+        while let Some(&other) = self.0.get(value.index()).filter(|&&other| other != value) {
+            value = other;
+        }
+        value
+    }
+
+    pub fn apply(&self, function: &mut Function) {
+        function.map_uses(|value| self.get(value));
+    }
+}

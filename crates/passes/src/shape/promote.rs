@@ -1,0 +1,111 @@
+//! Turns private variables into SSA values, piece by piece, when every access to them is known to be right.
+
+use std::collections::BTreeMap;
+
+use clsan_ir::{BlockId, Builder, Constant, Function, Inst, Module, Op, Type, Value, VariableId};
+
+use super::{Aliases, KnownAddresses, registers_to_ssa};
+
+/// The scalars in a variable, by offset: their types and registers.
+type Pieces = BTreeMap<u64, (Type, u32)>;
+
+/// Returns whether any variable was promoted.
+pub fn promote(module: &Module, function: &mut Function) -> bool {
+    let known = KnownAddresses::new(module, function);
+    let mut variables = find_promotable(module, function, &known);
+    if variables.is_empty() {
+        return false;
+    }
+    let mut registers = Vec::new();
+    for (&variable, pieces) in &mut variables {
+        for (&offset, (ty, register)) in pieces {
+            *register = registers.len() as u32;
+            registers.push(function.add_constant(*ty, Constant::Unwritten(Some((variable, offset as u32)))));
+        }
+    }
+    let mut aliases = Aliases::new(function);
+    let mut b = Builder::new(function, BlockId::ENTRY);
+    for block in b.function.block_ids() {
+        for inst in b.take(block) {
+            let address = inst.args.first().and_then(|&pointer| known.get(pointer));
+            let Some((start, pieces)) = address.and_then(|at| Some((at.offset, variables.get(&at.variable)?))) else {
+                b.push(inst);
+                continue;
+            };
+            b.place = inst.place;
+            let from_here = pieces.range(start..).map(|(_, &piece)| piece);
+            match inst.op {
+                Op::Begin => {
+                    from_here.for_each(|(_, register)| b.effect(Op::Set(register), &[registers[register as usize]]))
+                }
+                Op::Fill(_) => from_here.for_each(|(ty, register)| {
+                    let zero = b.int(ty, 0);
+                    b.effect(Op::Set(register), &[zero]);
+                }),
+                Op::Load(_) => from_here.zip(&inst.results).for_each(|((ty, register), &result)| {
+                    let value = b.value(Op::Get(register), &[], ty);
+                    aliases.set(result, b.reinterpret(value, b.ty(result)));
+                }),
+                Op::Store(_) => from_here.zip(&inst.args[1..]).for_each(|((ty, register), &lane)| {
+                    let value = b.reinterpret(lane, ty);
+                    b.effect(Op::Set(register), &[value]);
+                }),
+                _ => {}
+            }
+        }
+    }
+    aliases.apply(function);
+    registers_to_ssa(function, &registers);
+    true
+}
+
+fn find_promotable(module: &Module, function: &Function, known: &KnownAddresses) -> BTreeMap<VariableId, Pieces> {
+    let mut variables: BTreeMap<VariableId, Option<Pieces>> = BTreeMap::new();
+    for block in &function.blocks {
+        for inst in block.insts.iter().filter(|inst| !known.is_step(inst)) {
+            for (position, address) in inst.args.iter().enumerate().filter_map(|(at, &arg)| Some((at, known.get(arg)?)))
+            {
+                let entry = variables.entry(address.variable).or_insert_with(|| Some(Pieces::new()));
+                let size = module.variables[address.variable.index()].size;
+                let fits = |pieces: &mut Pieces| match inst.op {
+                    Op::Begin => true,
+                    Op::Fill(_) => {
+                        address.offset == 0 && [1, 2].map(|at| function.bits(inst.args[at])) == [Some(0), Some(size)]
+                    }
+                    Op::Load(access) | Op::Store(access) => {
+                        let (ty, lanes) = (function.ty(lanes_of(inst)[0]), lanes_of(inst).len() as u64);
+                        address.admits(access, lanes * ty.bytes())
+                            && (0..lanes).all(|lane| add_piece(pieces, address.offset + lane * ty.bytes(), ty))
+                    }
+                    _ => false,
+                };
+                if position != 0 || !entry.as_mut().is_some_and(fits) {
+                    *entry = None;
+                }
+            }
+        }
+        for address in block.end.uses().filter_map(|value| known.get(value)) {
+            variables.insert(address.variable, None);
+        }
+    }
+    variables.into_iter().filter_map(|(variable, pieces)| Some((variable, pieces?))).collect()
+}
+
+fn lanes_of(inst: &Inst) -> &[Value] {
+    if inst.results.is_empty() { &inst.args[1..] } else { &inst.results }
+}
+
+/// Fails when the piece overlaps a different one.
+fn add_piece(pieces: &mut Pieces, offset: u64, ty: Type) -> bool {
+    match pieces.range_mut(..offset + ty.bytes()).next_back() {
+        Some((&start, (known, _))) if start + known.bytes() > offset => {
+            // As an integer, a pointer would lose its object.
+            let same = start == offset && known.bytes() == ty.bytes();
+            if same && ty.is_pointer() {
+                *known = ty;
+            }
+            same
+        }
+        _ => pieces.insert(offset, (ty, 0)).is_none(),
+    }
+}

@@ -1,0 +1,112 @@
+//! The table that tells the executor what each checked place is.
+
+use clsan_ir::memory_model::{SCOPE_ALL_DEVICES, SCOPE_DEVICE};
+use clsan_ir::{Binary, PlaceId, Service, SiteId, Space, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Read,
+    Write,
+    /// An atomic read and write.
+    Update,
+}
+
+impl Mode {
+    pub fn reads(self) -> bool {
+        self != Self::Write
+    }
+
+    pub fn writes(self) -> bool {
+        self != Self::Read
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct AccessSite {
+    pub mode: Mode,
+    /// The memory scope, if the access is atomic.
+    pub atomic_scope: Option<u8>,
+    pub volatile: bool,
+    /// An OpenCL 1.x atomic function.
+    pub legacy: bool,
+    /// The space in the pointer's type.
+    pub space: Space,
+    pub align: u32,
+    pub lead: u32,
+    /// `None` when it is known only at run time.
+    pub bytes: Option<u64>,
+    /// The access is known to lie within a private variable.
+    pub proved: bool,
+}
+
+impl AccessSite {
+    /// Whether the access is atomic toward every other work-item.
+    pub fn is_device_atomic(&self) -> bool {
+        self.atomic_scope.is_some_and(|scope| matches!(scope.into(), SCOPE_DEVICE | SCOPE_ALL_DEVICES))
+    }
+}
+
+/// What an unwritten value may not decide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    Branch,
+    Address,
+    Divisor,
+    Coordinate,
+    /// An argument of a copy or a collective function that says where or how much.
+    Extent,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SiteKind {
+    Access(AccessSite),
+    Decision(Decision),
+    /// A division or a 24-bit multiplication.
+    Arithmetic(Binary, Type),
+    Conversion {
+        to: Type,
+        signed: bool,
+    },
+    /// With `has_state`, the loop can never end while its polls give the same state and memory stays as it is.
+    Loop {
+        has_state: bool,
+        reads_shared_memory: bool,
+    },
+    Service {
+        service: Service,
+        args: Vec<Type>,
+        results: usize,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Site {
+    pub place: PlaceId,
+    pub kind: SiteKind,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Sites(Vec<Site>);
+
+impl Sites {
+    pub fn add(&mut self, place: PlaceId, kind: SiteKind) -> SiteId {
+        self.0.push(Site { place, kind });
+        SiteId::new(self.0.len() - 1)
+    }
+
+    pub fn get(&self, id: SiteId) -> &Site {
+        &self.0[id.index()]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Site> {
+        self.0.iter()
+    }
+
+    /// The site of a guard.
+    pub fn access(&self, id: SiteId) -> &AccessSite {
+        match &self.get(id).kind {
+            SiteKind::Access(access) => access,
+            other => unreachable!("a guard has the site {other:?}"),
+        }
+    }
+}

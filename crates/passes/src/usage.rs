@@ -1,0 +1,162 @@
+//! What a kernel's code may do to each object.
+
+use clsan_ir::memory_model::{FENCE_GLOBAL, RELAXED};
+use clsan_ir::{Constant, Function, Inst, Op, Service, Sync, Terminator, Value};
+use rustc_hash::FxHashMap;
+
+use crate::{AccessSite, Kernel, Mode};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ObjectUse {
+    pub reads: bool,
+    pub writes: bool,
+    /// Some access is not atomic, or is so only within a group.
+    pub plain: bool,
+    /// Some access may cover only part of an aligned 4-byte word.
+    pub splits_words: bool,
+}
+
+impl ObjectUse {
+    const ANY: Self = Self { reads: true, writes: true, plain: true, splits_words: true };
+
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            reads: self.reads | other.reads,
+            writes: self.writes | other.writes,
+            plain: self.plain | other.plain,
+            splits_words: self.splits_words | other.splits_words,
+        }
+    }
+
+    fn of(site: &AccessSite) -> Self {
+        // A struct copy promises no alignment. The executor checks that it did cover whole words.
+        let whole_words = site.bytes.is_some_and(|bytes| bytes % 4 == 0)
+            && site.lead % 4 == 0
+            && (site.align >= 4 || site.bytes > Some(16));
+        Self {
+            reads: site.mode.reads(),
+            writes: site.mode.writes(),
+            plain: !site.is_device_atomic(),
+            splits_words: !whole_words,
+        }
+    }
+
+    fn bulk(mode: Mode, element_size: u32) -> Self {
+        Self { reads: mode.reads(), writes: mode.writes(), plain: true, splits_words: element_size % 4 != 0 }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    /// By object. For an image, only the uses that name its parameter directly.
+    pub objects: Vec<ObjectUse>,
+    /// The uses of pointers and images that are known only at run time, which may be of any object.
+    pub located: ObjectUse,
+    /// Whether atomics or fences may order other accesses.
+    pub synchronizes: bool,
+}
+
+impl Usage {
+    pub fn of(&self, object: usize) -> ObjectUse {
+        self.objects[object].union(self.located)
+    }
+}
+
+/// A value of the function with this position in [`crate::kernel::Code::functions`].
+type Node = (usize, Value);
+
+pub fn find(kernel: &Kernel) -> Usage {
+    let functions: Vec<&Function> = kernel.code.functions().collect();
+    let sources = sources(&functions);
+    let mut pending: Vec<(Node, ObjectUse)> = Vec::new();
+    for (id, function) in functions.iter().enumerate() {
+        for inst in function.insts() {
+            pending.extend(uses(kernel, inst).into_iter().map(|(value, how)| ((id, value), how)));
+        }
+    }
+    let objects = vec![ObjectUse::default(); kernel.objects.len()];
+    let mut usage = Usage { objects, located: ObjectUse::default(), synchronizes: synchronizes(&functions) };
+    let mut seen: FxHashMap<Node, ObjectUse> = FxHashMap::default();
+    while let Some((node @ (id, value), how)) = pending.pop() {
+        let known = seen.entry(node).or_default();
+        if std::mem::replace(known, known.union(how)) == *known {
+            continue;
+        }
+        let parameter = kernel.code.body.params().iter().position(|&param| id + 1 == functions.len() && param == value);
+        let target = match (functions[id].constant(value), parameter, sources.get(&node)) {
+            (Some(Constant::Object(index)), ..) if index != kernel.nowhere() => &mut usage.objects[index as usize],
+            (_, Some(index), _) => &mut usage.objects[index],
+            (.., Some(sources)) => {
+                pending.extend(sources.iter().map(|&source| (source, how)));
+                continue;
+            }
+            _ => &mut usage.located,
+        };
+        *target = target.union(how);
+    }
+    usage
+}
+
+/// The objects and images that `inst` uses.
+fn uses(kernel: &Kernel, inst: &Inst) -> Vec<(Value, ObjectUse)> {
+    match inst.op {
+        Op::Guard(site) => vec![(inst.args[1], ObjectUse::of(kernel.code.sites.access(site)))],
+        Op::Sync(Sync::AsyncCopy { element_size }) => {
+            vec![
+                (inst.args[6], ObjectUse::bulk(Mode::Write, element_size)),
+                (inst.args[8], ObjectUse::bulk(Mode::Read, element_size)),
+            ]
+        }
+        Op::Service(Service::ReadImage(_)) => vec![(inst.args[0], ObjectUse::bulk(Mode::Read, 4))],
+        Op::Service(Service::WriteImage(_)) => {
+            vec![(inst.args[0], ObjectUse { reads: false, splits_words: false, ..ObjectUse::ANY })]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The values that each value may be a copy of.
+fn sources(functions: &[&Function]) -> FxHashMap<Node, Vec<Node>> {
+    let mut sources: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
+    let mut copy = |to_id: usize, to: &[Value], from_id: usize, from: &[Value]| {
+        to.iter().zip(from).for_each(|(&to, &from)| sources.entry((to_id, to)).or_default().push((from_id, from)));
+    };
+    for (id, function) in functions.iter().enumerate() {
+        for block in &function.blocks {
+            block.end.edges().iter().for_each(|edge| copy(id, &function.block(edge.target).params, id, &edge.args));
+            for inst in &block.insts {
+                match inst.op {
+                    Op::Select => copy(id, &[inst.results[0]; 2], id, &inst.args[1..]),
+                    Op::Cast(clsan_ir::Cast::Bits) => copy(id, &inst.results, id, &inst.args),
+                    Op::Call(callee) => {
+                        copy(callee.index(), functions[callee.index()].params(), id, &inst.args);
+                        for block in &functions[callee.index()].blocks {
+                            if let Terminator::Return(values) = &block.end {
+                                copy(id, &inst.results, callee.index(), values);
+                            }
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    sources
+}
+
+fn synchronizes(functions: &[&Function]) -> bool {
+    let (mut atomics, mut orders) = (false, false);
+    for function in functions {
+        for inst in function.insts() {
+            // A fence also makes a barrier order the memory that it names.
+            atomics |= matches!(inst.op, Op::Atomic(_) | Op::Fence);
+            orders |= match inst.op {
+                Op::Atomic(_) => function.bits(inst.args[1]) != Some(RELAXED),
+                Op::Fence => true,
+                Op::Sync(Sync::Barrier(_)) => function.bits(inst.args[0]).is_none_or(|flags| flags & FENCE_GLOBAL != 0),
+                _ => false,
+            };
+        }
+    }
+    atomics && orders
+}
