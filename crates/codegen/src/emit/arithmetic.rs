@@ -1,0 +1,182 @@
+//! Instructions that only compute.
+
+use std::mem::offset_of;
+
+use clsan_ir::abi::Context;
+use clsan_ir::{Binary, Cast, Compare, Inst, Op, Query, Type, Unary, Value};
+
+use super::function::Printer;
+use super::{INVARIANT, type_name};
+use crate::Import;
+
+/// Decided here and not by LLVM, so that both tiers round alike.
+fn has_fused_multiply_add() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return std::arch::is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    true
+}
+
+fn suffix(ty: Type) -> String {
+    format!("{}{}", if ty.is_float() { "f" } else { "i" }, ty.bits())
+}
+
+impl Printer<'_> {
+    /// Calls an intrinsic that is named after its result's type. `extra` is a last `i1` argument.
+    fn intrinsic(&self, result: Value, name: &str, args: &[Value], extra: Option<bool>) {
+        self.call_intrinsic(result, &format!("{name}.{}", suffix(self.function.ty(result))), args, extra);
+    }
+
+    fn call_intrinsic(&self, result: Value, name: &str, args: &[Value], extra: Option<bool>) {
+        let types: Vec<&str> = args.iter().map(|&arg| self.ty(arg)).chain(extra.map(|_| "i1")).collect();
+        self.declarations.lines.borrow_mut().insert(format!(
+            "declare {} @llvm.{name}({})\n",
+            self.ty(result),
+            types.join(", ")
+        ));
+        let args = args.iter().map(|&arg| format!("{:#}", self.v(arg))).chain(extra.map(|flag| format!("i1 {flag}")));
+        put!(
+            self,
+            "{} = call {} @llvm.{name}({})",
+            self.v(result),
+            self.ty(result),
+            args.collect::<Vec<_>>().join(", ")
+        );
+    }
+
+    pub fn binary(&self, op: Binary, result: Value, x: Value, y: Value) {
+        let (to, a, b, ty, bits) = (self.v(result), self.v(x), self.v(y), self.ty(x), self.function.ty(x).bits());
+        let intrinsic = match op {
+            Binary::SMin | Binary::SMax | Binary::UMin | Binary::UMax | Binary::CopySign => op.name(),
+            Binary::SAddSat => "sadd.sat",
+            Binary::UAddSat => "uadd.sat",
+            Binary::SSubSat => "ssub.sat",
+            Binary::USubSat => "usub.sat",
+            Binary::FMin => "minnum",
+            Binary::FMax => "maxnum",
+            Binary::Shl | Binary::LShr | Binary::AShr => {
+                let count = self.fresh();
+                put!(self, "{count} = and {b:#}, {}", bits - 1);
+                return put!(self, "{to} = {} {a:#}, {count}", op.name());
+            }
+            Binary::SMulHi | Binary::UMulHi => {
+                let ([wide_a, wide_b, product, high], wide) = ([(); 4].map(|()| self.fresh()), 2 * bits);
+                let extend = if op == Binary::SMulHi { "sext" } else { "zext" };
+                put!(self, "{wide_a} = {extend} {a:#} to i{wide}");
+                put!(self, "{wide_b} = {extend} {b:#} to i{wide}");
+                put!(self, "{product} = mul i{wide} {wide_a}, {wide_b}");
+                put!(self, "{high} = lshr i{wide} {product}, {bits}");
+                return put!(self, "{to} = trunc i{wide} {high} to {ty}");
+            }
+            _ => return put!(self, "{to} = {} {a:#}, {b}", op.name()),
+        };
+        self.intrinsic(result, intrinsic, &[x, y], None);
+    }
+
+    pub fn pure(&self, inst: &Inst) {
+        let (result, args) = (inst.results[0], &inst.args[..]);
+        let (to, arg) = (self.v(result), |position: usize| self.v(args[position]));
+        match &inst.op {
+            Op::Unary(Unary::FNeg) => put!(self, "{to} = fneg {:#}", arg(0)),
+            Op::Unary(Unary::Clz) => self.intrinsic(result, "ctlz", args, Some(false)),
+            Op::Unary(Unary::Ctz) => self.intrinsic(result, "cttz", args, Some(false)),
+            Op::Unary(Unary::Popcount) => self.intrinsic(result, "ctpop", args, None),
+            Op::Unary(Unary::FTrunc) => self.intrinsic(result, "trunc", args, None),
+            Op::Unary(op) => self.intrinsic(result, op.name(), args, None),
+            Op::Compare(op) => {
+                let (opcode, predicate) = match op {
+                    Compare::FEq => ("fcmp", "oeq"),
+                    Compare::FNe => ("fcmp", "une"),
+                    Compare::FLt => ("fcmp", "olt"),
+                    Compare::FLe => ("fcmp", "ole"),
+                    Compare::FUnordered => ("fcmp", "uno"),
+                    _ => ("icmp", op.name()),
+                };
+                put!(self, "{to} = {opcode} {predicate} {:#}, {}", arg(0), arg(1));
+            }
+            Op::Cast(cast) => self.cast(*cast, result, args[0]),
+            Op::MulAdd { fused } if *fused || has_fused_multiply_add() => self.intrinsic(result, "fma", args, None),
+            Op::MulAdd { .. } => {
+                let product = self.fresh();
+                put!(self, "{product} = fmul {:#}, {}", arg(0), arg(1));
+                put!(self, "{to} = fadd {:#}, {product}", arg(2));
+            }
+            Op::Select => put!(self, "{to} = select {:#}, {:#}, {:#}", arg(0), arg(1), arg(2)),
+            Op::Offset => put!(self, "{to} = getelementptr i8, {:#}, {:#}", arg(0), arg(1)),
+            Op::Routine(name) => self.routine(name, result, args),
+            Op::Query(query, dimension) => self.query(*query, usize::from(*dimension), result),
+            Op::Context => put!(self, "{to} = bitcast ptr %context to ptr"),
+            Op::Frame => put!(self, "{to} = bitcast ptr %frame to ptr"),
+            Op::Peek => put!(self, "{to} = load {}, {:#}, align 1, {INVARIANT}", self.ty(result), arg(0)),
+            op => unreachable!("the passes leave no {op:?}"),
+        }
+    }
+
+    fn cast(&self, cast: Cast, result: Value, arg: Value) {
+        let (from, to) = (self.function.ty(arg), self.function.ty(result));
+        let saturating =
+            |name| self.call_intrinsic(result, &format!("{name}.sat.{}.{}", suffix(to), suffix(from)), &[arg], None);
+        let opcode = match cast {
+            Cast::Trunc | Cast::ZExt | Cast::SExt => cast.name(),
+            Cast::Float if to == Type::F64 => "fpext",
+            Cast::Float => "fptrunc",
+            Cast::FloatToSigned | Cast::FloatToSignedSat => return saturating("fptosi"),
+            Cast::FloatToUnsigned | Cast::FloatToUnsignedSat => return saturating("fptoui"),
+            Cast::SignedToFloat => "sitofp",
+            Cast::UnsignedToFloat => "uitofp",
+            Cast::Bits if from.is_pointer() == to.is_pointer() => "bitcast",
+            Cast::Bits => {
+                // Through an integer, since the other side may be a double.
+                let (word, [first, second]) =
+                    (self.fresh(), if from.is_pointer() { ["ptrtoint", "bitcast"] } else { ["bitcast", "inttoptr"] });
+                put!(self, "{word} = {first} {:#} to i64", self.v(arg));
+                return put!(self, "{} = {second} i64 {word} to {}", self.v(result), type_name(to));
+            }
+        };
+        put!(self, "{} = {opcode} {:#} to {}", self.v(result), self.v(arg), type_name(to));
+    }
+
+    fn routine(&self, name: &std::sync::Arc<str>, result: Value, args: &[Value]) {
+        let is_narrow = |value| self.function.ty(value).is_int() && self.function.ty(value) != Type::I64;
+        let carrier = |value| if is_narrow(value) { "i64" } else { self.ty(value) };
+        let symbol = format!("clsan.{name}");
+        let types: Vec<&str> = args.iter().map(|&arg| carrier(arg)).collect();
+        let declaration =
+            format!("declare {} @{symbol}({}) readnone nounwind willreturn\n", carrier(result), types.join(", "));
+        self.declarations.lines.borrow_mut().insert(declaration);
+        let args = args.iter().map(|&arg| {
+            if !is_narrow(arg) {
+                return format!("{:#}", self.v(arg));
+            }
+            let wide = self.fresh();
+            put!(self, "{wide} = zext {:#} to i64", self.v(arg));
+            format!("i64 {wide}")
+        });
+        let (args, answer) = (args.collect::<Vec<_>>().join(", "), self.fresh());
+        put!(self, "{answer} = call {} @{symbol}({args})", carrier(result));
+        let opcode = if is_narrow(result) { "trunc" } else { "bitcast" };
+        put!(self, "{} = {opcode} {} {answer} to {}", self.v(result), carrier(result), self.ty(result));
+        self.declarations.imports.borrow_mut().insert(symbol, Import::Routine(name.clone()));
+    }
+
+    fn query(&self, query: Query, dimension: usize, result: Value) {
+        let to = self.v(result);
+        let array = match query {
+            Query::LocalId => return put!(self, "{to} = bitcast i64 %id{dimension} to i64"),
+            Query::LocalLinearId => return put!(self, "{to} = bitcast i64 %item to i64"),
+            Query::GlobalId => {
+                let start = self.fresh();
+                self.load_context(&start, "i64", offset_of!(Context, group_start) + 8 * dimension);
+                return put!(self, "{to} = add i64 {start}, %id{dimension}");
+            }
+            Query::Dimensions => return self.load_context(to, "i64", offset_of!(Context, dimensions)),
+            Query::GroupId => offset_of!(Context, group_id),
+            Query::LocalSize => offset_of!(Context, local_size),
+            Query::EnqueuedLocalSize => offset_of!(Context, enqueued_local_size),
+            Query::GlobalSize => offset_of!(Context, global_size),
+            Query::GlobalOffset => offset_of!(Context, global_offset),
+            Query::GroupCount => offset_of!(Context, group_count),
+        };
+        self.load_context(to, "i64", array + 8 * dimension);
+    }
+}

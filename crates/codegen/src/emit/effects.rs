@@ -1,0 +1,150 @@
+//! Instructions that touch memory or call out.
+
+use std::mem::offset_of;
+
+use clsan_ir::abi::{Context, Hook};
+use clsan_ir::{Access, AtomicOp, Inst, Op, Type, Value};
+
+use super::function::{ITEM_ARGS, Printer};
+use super::{LIKELY, tuple_name};
+use crate::Import;
+
+impl Printer<'_> {
+    pub fn effect(&self, inst: &Inst) {
+        let (args, results) = (&inst.args[..], &inst.results[..]);
+        let volatile = |access: Access| if access.volatile { " volatile" } else { "" };
+        match inst.op {
+            Op::Load(access) => self.each_lane(args[0], results, |lane, address| {
+                put!(self, "{} = load{} {}, ptr {address}, align 1", self.v(lane), volatile(access), self.ty(lane));
+            }),
+            Op::Store(access) => self.each_lane(args[0], &args[1..], |lane, address| {
+                put!(self, "store{} {:#}, ptr {address}, align 1", volatile(access), self.v(lane));
+            }),
+            Op::Copy(_) => self.bulk("memmove.p0.p0.i64", args),
+            Op::Fill(_) => self.bulk("memset.p0.i64", args),
+            Op::Atomic(atomic) => self.atomic(atomic.op, args[0], &args[3..], results),
+            Op::Fence => put!(self, "fence seq_cst"),
+            Op::Require => self.go_on_if(self.v(args[0])),
+            Op::Hook(hook) => {
+                let names: Vec<String> = results.iter().map(|&result| self.v(result).to_string()).collect();
+                self.hook(hook, args, &names);
+            }
+            Op::HookIf(hook) => self.hook_if(hook, args, results),
+            Op::Call(callee) => {
+                let ty = tuple_name(self.executable.helpers[callee.index()].results.iter().copied());
+                let args: String = args.iter().map(|&arg| format!(", {:#}", self.v(arg))).collect();
+                let [tuple, flag, going] = [(); 3].map(|()| self.fresh());
+                put!(self, "{tuple} = call fastcc {ty} @helper{}({ITEM_ARGS}{args})", callee.0);
+                results
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, &result)| put!(self, "{} = extractvalue {ty} {tuple}, {at}", self.v(result)));
+                let address = self.context_address(offset_of!(Context, abandoned));
+                put!(self, "{flag} = load i64, ptr {address}, align 8");
+                put!(self, "{going} = icmp eq i64 {flag}, 0");
+                self.go_on_if(going);
+            }
+            ref op => unreachable!("the passes leave no {op:?}"),
+        }
+    }
+
+    fn go_on_if(&self, condition: impl std::fmt::Display) {
+        let next = self.fresh();
+        put!(self, "br i1 {condition}, label {next}, label %abandon, {LIKELY}");
+        self.start_block(&next);
+    }
+
+    fn each_lane(&self, pointer: Value, lanes: &[Value], access: impl Fn(Value, &str)) {
+        access(lanes[0], &self.v(pointer).to_string());
+        for (index, &lane) in lanes.iter().enumerate().skip(1) {
+            let address = self.fresh();
+            put!(self, "{address} = getelementptr {}, {:#}, i64 {index}", self.ty(lane), self.v(pointer));
+            access(lane, &address);
+        }
+    }
+
+    fn bulk(&self, name: &str, args: &[Value]) {
+        self.declarations
+            .lines
+            .borrow_mut()
+            .insert(format!("declare void @llvm.{name}(ptr, {}, i64, i1)\n", self.ty(args[1])));
+        put!(
+            self,
+            "call void @llvm.{name}({:#}, {:#}, {:#}, i1 false)",
+            self.v(args[0]),
+            self.v(args[1]),
+            self.v(args[2])
+        );
+    }
+
+    fn atomic(&self, op: AtomicOp, pointer: Value, operands: &[Value], results: &[Value]) {
+        let sample = results.first().unwrap_or_else(|| &operands[0]);
+        let (pointer, ty, align) = (self.v(pointer), self.ty(*sample), self.function.ty(*sample).bytes());
+        let (old, operand) = (self.v(*sample), |position: usize| self.v(operands[position]));
+        let name = match op {
+            AtomicOp::Load => return put!(self, "{old} = load atomic {ty}, {pointer:#} seq_cst, align {align}"),
+            AtomicOp::Store => return put!(self, "store atomic {:#}, {pointer:#} seq_cst, align {align}", operand(0)),
+            AtomicOp::CompareExchange => {
+                let pair = self.fresh();
+                put!(
+                    self,
+                    "{pair} = cmpxchg {pointer:#}, {:#}, {:#} seq_cst seq_cst, align {align}",
+                    operand(0),
+                    operand(1)
+                );
+                return put!(self, "{old} = extractvalue {{{ty}, i1}} {pair}, 0");
+            }
+            AtomicOp::Exchange => "xchg",
+            AtomicOp::SMin => "min",
+            AtomicOp::SMax => "max",
+            _ => op.name(),
+        };
+        put!(self, "{old} = atomicrmw {name} {pointer:#}, {:#} seq_cst, align {align}", operand(0));
+    }
+
+    fn hook(&self, hook: Hook, args: &[Value], results: &[String]) {
+        let symbol = format!("clsan.hook.{}", hook.name());
+        let ty = match results.len() {
+            0 => "void".to_owned(),
+            1 => "i64".to_owned(),
+            count => tuple_name(vec![Type::I64; count]),
+        };
+        let declaration = format!("declare {ty} @{symbol}(ptr{}) nounwind\n", ", i64".repeat(args.len()));
+        self.declarations.lines.borrow_mut().insert(declaration);
+        let args: String = args.iter().map(|&arg| format!(", {:#}", self.v(arg))).collect();
+        let call = format!("call {ty} @{symbol}(ptr %context{args})");
+        match results {
+            [] => put!(self, "{call}"),
+            [result] => put!(self, "{result} = {call}"),
+            _ => {
+                let tuple = self.fresh();
+                put!(self, "{tuple} = {call}");
+                results
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, result)| put!(self, "{result} = extractvalue {ty} {tuple}, {at}"));
+            }
+        }
+        self.declarations.imports.borrow_mut().insert(symbol, Import::Hook(hook));
+    }
+
+    fn hook_if(&self, hook: Hook, args: &[Value], results: &[Value]) {
+        let (defaults, hook_args) = args[1..].split_at(results.len());
+        let ([unwanted, call, after], before) = ([(); 3].map(|()| self.fresh()), self.label.borrow().clone());
+        put!(self, "{unwanted} = xor {:#}, true", self.v(args[0]));
+        // Watching is as often on as off. Every other hook stands for a mistake or a rare request.
+        let weights = if hook == Hook::Watch { String::new() } else { format!(", {LIKELY}") };
+        put!(self, "br i1 {unwanted}, label {after}, label {call}{weights}");
+        self.start_block(&call);
+        if !self.item_is_published {
+            self.publish_item();
+        }
+        let answers: Vec<String> = results.iter().map(|_| self.fresh()).collect();
+        self.hook(hook, hook_args, &answers);
+        put!(self, "br label {after}");
+        self.start_block(&after);
+        for ((&result, &default), answer) in results.iter().zip(defaults).zip(answers) {
+            put!(self, "{} = phi i64 [{}, {before}], [{answer}, {call}]", self.v(result), self.v(default));
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Functions, blocks and operands, and the loop over work-items that surrounds a region.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::mem::offset_of;
+
+use clsan_ir::abi::Context;
+use clsan_ir::{BlockId, Edge, Function, Inst, Op, Query, Terminator, Type, Value};
+use clsan_passes::Executable;
+
+use super::{Declarations, INVARIANT, tuple_name, type_name};
+
+/// What a helper knows about its work-item.
+pub const ITEM_ARGS: &str = "ptr %context, ptr %frame, i64 %item, i64 %id0, i64 %id1, i64 %id2";
+
+pub struct Printer<'a> {
+    pub executable: &'a Executable,
+    pub function: &'a Function,
+    pub declarations: &'a Declarations,
+    pub text: RefCell<String>,
+    /// The label of the LLVM block being printed. One IR block may become many.
+    pub label: RefCell<String>,
+    names: Cell<usize>,
+    is_region: bool,
+    /// Whether the context always tells the running work-item. If not, it is told before each hook.
+    pub item_is_published: bool,
+}
+
+/// A value as an LLVM operand. `{:#}` puts its type before it.
+#[derive(Clone, Copy)]
+pub struct Operand<'a>(&'a Function, Value);
+
+impl fmt::Display for Operand<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (ty, bits) = (self.0.ty(self.1), self.0.bits(self.1).unwrap_or(0));
+        if out.alternate() {
+            write!(out, "{} ", type_name(ty))?;
+        }
+        match ty {
+            _ if self.0.constant(self.1).is_none() => write!(out, "%v{}", self.1.0),
+            Type::Ptr(_) => write!(out, "inttoptr (i64 {} to ptr)", bits as i64),
+            Type::F32 | Type::F64 => write!(out, "bitcast (i{} {} to {})", ty.bits(), ty.signed(bits), type_name(ty)),
+            _ => write!(out, "{}", ty.signed(bits)),
+        }
+    }
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(executable: &'a Executable, function: &'a Function, declarations: &'a Declarations) -> Self {
+        let (text, label, names) = Default::default();
+        Self { executable, function, declarations, text, label, names, is_region: false, item_is_published: true }
+    }
+
+    pub fn v(&self, value: Value) -> Operand<'a> {
+        Operand(self.function, value)
+    }
+
+    pub fn ty(&self, value: Value) -> &'static str {
+        type_name(self.function.ty(value))
+    }
+
+    /// A new name for a temporary or a block.
+    pub fn fresh(&self) -> String {
+        format!("%t{}", self.names.replace(self.names.get() + 1))
+    }
+
+    pub fn start_block(&self, label: &str) {
+        self.text.borrow_mut().extend([&label[1..], ":\n"]);
+        label.clone_into(&mut self.label.borrow_mut());
+    }
+
+    pub fn context_address(&self, offset: usize) -> String {
+        let address = self.fresh();
+        put!(self, "{address} = getelementptr i8, ptr %context, i64 {offset}");
+        address
+    }
+
+    pub fn load_context(&self, name: impl fmt::Display, ty: &str, offset: usize) {
+        let address = self.context_address(offset);
+        put!(self, "{name} = load {ty}, ptr {address}, align 8, {INVARIANT}");
+    }
+
+    pub fn publish_item(&self) {
+        let address = self.context_address(offset_of!(Context, item));
+        put!(self, "store i64 %item, ptr {address}, align 8");
+    }
+
+    pub fn region(mut self, name: &str) -> String {
+        self.is_region = true;
+        self.item_is_published = self.function.insts().any(|inst| matches!(inst.op, Op::Hook(_) | Op::Call(_)));
+        put!(self, "define void @{name}(ptr %context, i64 %first, i64 %end) nounwind {{");
+        self.start_block("%entry");
+        self.load_context("%width", "i64", offset_of!(Context, local_size));
+        self.load_context("%height", "i64", offset_of!(Context, local_size) + 8);
+        self.load_context("%frames", "ptr", offset_of!(Context, frames));
+        self.load_context("%stops", "ptr", offset_of!(Context, stops));
+        let hoisted = self.hoist();
+        put!(self, "br label %row");
+        self.start_block("%row");
+        put!(self, "%start = phi i64 [%first, %entry], [%after_row, %row_done]");
+        put!(self, "%start_x = urem i64 %start, %width");
+        put!(self, "%rows = udiv i64 %start, %width");
+        put!(self, "%id1 = urem i64 %rows, %height");
+        put!(self, "%id2 = udiv i64 %rows, %height");
+        put!(self, "%row_start = sub i64 %start, %start_x");
+        put!(self, "%left = sub i64 %end, %row_start");
+        put!(self, "%is_last = icmp ule i64 %left, %width");
+        put!(self, "%end_x = select i1 %is_last, i64 %left, i64 %width");
+        put!(self, "br label %work_item");
+        self.start_block("%work_item");
+        put!(self, "%id0 = phi i64 [%start_x, %row], [%next_x, %item_done]");
+        put!(self, "%item = add nuw nsw i64 %row_start, %id0");
+        put!(self, "%frame_offset = mul i64 %item, {}", self.executable.frame_stride());
+        put!(self, "%frame = getelementptr i8, ptr %frames, i64 %frame_offset");
+        if self.item_is_published {
+            self.publish_item();
+        }
+        self.blocks(&hoisted);
+        self.start_block("%item_done");
+        put!(self, "%next_x = add nuw nsw i64 %id0, 1");
+        put!(self, "%in_row = icmp ult i64 %next_x, %end_x");
+        put!(self, "br i1 %in_row, label %work_item, label %row_done");
+        self.start_block("%row_done");
+        put!(self, "%after_row = add i64 %row_start, %width");
+        put!(self, "br i1 %is_last, label %done, label %row");
+        self.start_block("%done");
+        put!(self, "ret void");
+        self.finish("void")
+    }
+
+    pub fn helper(self, number: usize) -> String {
+        let results = tuple_name(self.function.results.iter().copied());
+        let params: String = self.function.params().iter().map(|&param| format!(", {:#}", self.v(param))).collect();
+        put!(self, "define internal fastcc {results} @helper{number}({ITEM_ARGS}{params}) noinline nounwind {{");
+        self.start_block("%entry");
+        self.blocks(&self.hoist());
+        self.finish(&format!("{results} zeroinitializer"))
+    }
+
+    fn finish(self, nothing: &str) -> String {
+        self.start_block("%abandon");
+        let flag = self.context_address(offset_of!(Context, abandoned));
+        put!(self, "store i64 1, ptr {flag}, align 8");
+        put!(self, "ret {nothing}\n}}");
+        self.text.into_inner()
+    }
+
+    /// Prints, once, what is the same for the whole group. LLVM would not move a load above a check by itself.
+    /// Gives, by value, whether it is done.
+    fn hoist(&self) -> Vec<bool> {
+        let function = self.function;
+        let mut uniform: Vec<bool> =
+            (0..function.value_count()).map(|index| function.constant(Value::new(index)).is_some()).collect();
+        for inst in function.insts() {
+            let varies = matches!(
+                inst.op,
+                Op::Frame | Op::Routine(_) | Op::Query(Query::LocalId | Query::LocalLinearId | Query::GlobalId, _)
+            );
+            if inst.op.is_pure() && !varies && inst.args.iter().all(|arg| uniform[arg.index()]) {
+                self.inst(inst);
+                uniform[inst.results[0].index()] = true;
+            }
+        }
+        uniform
+    }
+
+    fn blocks(&self, hoisted: &[bool]) {
+        put!(self, "br label %b0");
+        let before = self.text.take();
+        // For each block: its text, and the label and arguments of each edge into it.
+        let mut bodies = Vec::new();
+        let mut incoming = vec![Vec::new(); self.function.blocks.len()];
+        for id in self.function.block_ids() {
+            self.label.replace(format!("%b{}", id.0));
+            let block = self.function.block(id);
+            block
+                .insts
+                .iter()
+                .filter(|inst| !inst.results.first().is_some_and(|result| hoisted[result.index()]))
+                .for_each(|inst| self.inst(inst));
+            for (label, edge) in self.terminator(&block.end) {
+                incoming[edge.target.index()].push((label, &edge.args));
+            }
+            bodies.push(self.text.take());
+        }
+        self.text.replace(before);
+        for ((id, body), edges) in self.function.block_ids().zip(bodies).zip(incoming) {
+            self.start_block(&format!("%b{}", id.0));
+            for (position, &param) in self.function.block(id).params.iter().enumerate().filter(|_| id != BlockId::ENTRY)
+            {
+                let sources: Vec<String> =
+                    edges.iter().map(|(label, args)| format!("[{}, {label}]", self.v(args[position]))).collect();
+                put!(self, "{} = phi {} {}", self.v(param), self.ty(param), sources.join(", "));
+            }
+            self.text.borrow_mut().push_str(&body);
+        }
+    }
+
+    /// Gives the label that each edge leaves from.
+    fn terminator(&self, end: &'a Terminator) -> Vec<(String, &'a Edge)> {
+        let edges = end.edges();
+        // A phi cannot tell two edges from one block apart, so those get blocks of their own.
+        let is_repeated =
+            |edge: &Edge| !edge.args.is_empty() && edges.iter().filter(|other| other.target == edge.target).count() > 1;
+        let labels: Vec<String> = edges
+            .iter()
+            .map(|edge| if is_repeated(edge) { self.fresh() } else { format!("%b{}", edge.target.0) })
+            .collect();
+        match end {
+            Terminator::Jump(_) => put!(self, "br label {}", labels[0]),
+            Terminator::Branch(condition, _) => {
+                put!(self, "br {:#}, label {}, label {}", self.v(*condition), labels[0], labels[1])
+            }
+            Terminator::Switch(value, cases, _) => {
+                put!(self, "switch {:#}, label {} [", self.v(*value), labels[cases.len()]);
+                for (&case, label) in cases.iter().zip(&labels) {
+                    put!(self, "{} {}, label {label}", self.ty(*value), self.function.ty(*value).signed(case));
+                }
+                put!(self, "]");
+            }
+            Terminator::Return(values) => self.leave(values),
+        }
+        let here = self.label.borrow().clone();
+        let sources = edges.iter().zip(labels).map(|(edge, label)| {
+            if !is_repeated(edge) {
+                return (here.clone(), edge);
+            }
+            self.start_block(&label);
+            put!(self, "br label %b{}", edge.target.0);
+            (label, edge)
+        });
+        sources.collect()
+    }
+
+    fn leave(&self, values: &[Value]) {
+        if self.is_region {
+            if !self.executable.sync_points.is_empty() {
+                let stop = self.fresh();
+                put!(self, "{stop} = getelementptr i32, ptr %stops, i64 %item");
+                put!(self, "store {:#}, ptr {stop}, align 4", self.v(values[0]));
+            }
+            return put!(self, "br label %item_done");
+        }
+        let ty = tuple_name(self.function.results.iter().copied());
+        let tuple = values.iter().enumerate().fold("zeroinitializer".to_owned(), |tuple, (position, &value)| {
+            let longer = self.fresh();
+            put!(self, "{longer} = insertvalue {ty} {tuple}, {:#}, {position}", self.v(value));
+            longer
+        });
+        put!(self, "ret {ty} {tuple}");
+    }
+
+    fn inst(&self, inst: &Inst) {
+        match inst.op {
+            Op::Binary(op) => self.binary(op, inst.results[0], inst.args[0], inst.args[1]),
+            ref op if op.is_pure() => self.pure(inst),
+            _ => self.effect(inst),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Prints an executable as LLVM IR. Nothing printed here is undefined or poison, whatever the kernel does.
+
+/// Appends one indented line to the function being printed.
+macro_rules! put {
+    ($printer:expr, $($format:tt)*) => {{
+        use std::fmt::Write;
+        let line = format_args!($($format)*);
+        // Writing to a string cannot fail.
+        let _ = writeln!($printer.text.borrow_mut(), "  {line}");
+    }};
+}
+
+mod arithmetic;
+mod effects;
+mod function;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use clsan_ir::Type;
+use clsan_passes::Executable;
+
+use crate::Import;
+
+pub struct Module {
+    pub text: String,
+    /// The regions' symbols.
+    pub regions: Vec<String>,
+    pub imports: BTreeMap<String, Import>,
+}
+
+/// What the functions of a module refer to.
+#[derive(Default)]
+struct Declarations {
+    lines: RefCell<BTreeSet<String>>,
+    imports: RefCell<BTreeMap<String, Import>>,
+}
+
+/// Metadata for a load whose value cannot change, and for a branch that nearly always takes its first edge.
+const INVARIANT: &str = "!invariant.load !0";
+const LIKELY: &str = "!prof !1";
+
+pub fn module(executable: &Executable, prefix: &str) -> Module {
+    let declarations = Declarations::default();
+    let regions: Vec<String> = (0..executable.regions.len()).map(|number| format!("{prefix}.{number}")).collect();
+    let mut text = String::new();
+    for (region, name) in executable.regions.iter().zip(&regions) {
+        text += &function::Printer::new(executable, region, &declarations).region(name);
+    }
+    for (number, helper) in executable.helpers.iter().enumerate() {
+        text += &function::Printer::new(executable, helper, &declarations).helper(number);
+    }
+    text.extend(declarations.lines.into_inner());
+    text += "!0 = !{}\n!1 = !{!\"branch_weights\", i32 2000, i32 1}\n";
+    Module { text, regions, imports: declarations.imports.into_inner() }
+}
+
+fn type_name(ty: Type) -> &'static str {
+    match ty {
+        Type::I1 => "i1",
+        Type::I8 => "i8",
+        Type::I16 => "i16",
+        Type::I32 => "i32",
+        Type::I64 => "i64",
+        Type::F32 => "float",
+        Type::F64 => "double",
+        Type::Ptr(_) => "ptr",
+    }
+}
+
+/// The type that carries several results.
+fn tuple_name(types: impl IntoIterator<Item = Type>) -> String {
+    format!("{{{}}}", types.into_iter().map(type_name).collect::<Vec<_>>().join(", "))
+}

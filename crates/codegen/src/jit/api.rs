@@ -1,0 +1,116 @@
+//! The part of LLVM's C API that clsan uses. These signatures are the same in every version from 15 on.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::path::Path;
+
+use libloading::Library;
+
+/// Any of LLVM's objects.
+pub type Ref = *mut c_void;
+pub type Text = *mut c_char;
+
+#[repr(C)]
+pub struct SymbolDefinition {
+    pub name: Ref,
+    pub address: u64,
+    pub generic_flags: u8,
+    pub target_flags: u8,
+}
+
+macro_rules! api {
+    ($($name:ident($($param:ty),*) $(-> $result:ty)?;)*) => {
+        #[expect(non_snake_case, reason = "the fields have LLVM's names")]
+        pub struct Api {
+            $(pub $name: unsafe extern "C" fn($($param),*) $(-> $result)?,)*
+        }
+
+        impl Api {
+            fn find(library: &Library) -> Result<Self, libloading::Error> {
+                // SAFETY: each field has the signature that llvm-c declares for its name.
+                unsafe { Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* }) }
+            }
+        }
+    };
+}
+
+api! {
+    LLVMContextCreate() -> Ref;
+    LLVMContextDispose(Ref);
+    LLVMCreateMemoryBufferWithMemoryRangeCopy(*const u8, usize, *const c_char) -> Ref;
+    LLVMParseIRInContext(Ref, Ref, *mut Ref, *mut Text) -> c_int;
+    LLVMSetTarget(Ref, *const c_char);
+    LLVMSetModuleDataLayout(Ref, Ref);
+    LLVMDisposeMessage(Text);
+    LLVMGetErrorMessage(Ref) -> Text;
+    LLVMDisposeErrorMessage(Text);
+    LLVMGetHostCPUName() -> Text;
+    LLVMGetHostCPUFeatures() -> Text;
+    LLVMGetTargetFromTriple(*const c_char, *mut Ref, *mut Text) -> c_int;
+    LLVMCreateTargetMachine(Ref, *const c_char, *const c_char, *const c_char, c_int, c_int, c_int) -> Ref;
+    LLVMCreateTargetDataLayout(Ref) -> Ref;
+    LLVMTargetMachineEmitToMemoryBuffer(Ref, Ref, c_int, *mut Text, *mut Ref) -> c_int;
+    LLVMCreatePassBuilderOptions() -> Ref;
+    LLVMPassBuilderOptionsSetSLPVectorization(Ref, c_int);
+    LLVMRunPasses(Ref, *const c_char, Ref, Ref) -> Ref;
+    LLVMOrcCreateLLJIT(*mut Ref, Ref) -> Ref;
+    LLVMOrcLLJITGetTripleString(Ref) -> *const c_char;
+    LLVMOrcLLJITGetMainJITDylib(Ref) -> Ref;
+    LLVMOrcLLJITMangleAndIntern(Ref, *const c_char) -> Ref;
+    LLVMOrcLLJITAddObjectFileWithRT(Ref, Ref, Ref) -> Ref;
+    LLVMOrcLLJITLookup(Ref, *mut u64, *const c_char) -> Ref;
+    LLVMOrcAbsoluteSymbols(*mut SymbolDefinition, usize) -> Ref;
+    LLVMOrcJITDylibDefine(Ref, Ref) -> Ref;
+    LLVMOrcJITDylibAddGenerator(Ref, Ref);
+    LLVMOrcJITDylibCreateResourceTracker(Ref) -> Ref;
+    LLVMOrcResourceTrackerRemove(Ref) -> Ref;
+    LLVMOrcReleaseResourceTracker(Ref);
+    LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(*mut Ref, *const c_char, c_char, Ref, Ref) -> Ref;
+}
+
+const TARGET: &str = if cfg!(target_arch = "aarch64") { "AArch64" } else { "X86" };
+
+impl Api {
+    /// Loads the library for good, and sets up the host's back end.
+    pub fn load(path: &Path) -> Result<Self, libloading::Error> {
+        // SAFETY: libLLVM's initialisers only fill its own tables, and its symbols stay local.
+        let library = Box::leak(Box::new(unsafe { Library::new(path) }?));
+        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
+            // SAFETY: these take and give nothing, and may be called more than once.
+            unsafe { library.get::<unsafe extern "C" fn()>(format!("LLVMInitialize{TARGET}{part}").as_bytes())?() };
+        }
+        Self::find(library)
+    }
+
+    /// Turns an `LLVMErrorRef` into a result.
+    ///
+    /// # Safety
+    /// `error` is null, or an error that nothing has consumed.
+    pub unsafe fn check(&self, error: Ref) -> Result<(), String> {
+        if error.is_null() {
+            return Ok(());
+        }
+        // SAFETY: getting the message consumes the error, and the message is freed after it is copied.
+        unsafe {
+            let message = (self.LLVMGetErrorMessage)(error);
+            let text = CStr::from_ptr(message).to_string_lossy().into_owned();
+            (self.LLVMDisposeErrorMessage)(message);
+            Err(text)
+        }
+    }
+
+    /// Turns a failure flag and its message into a result.
+    ///
+    /// # Safety
+    /// If `failed` is not 0, `message` is a string from LLVM that nothing has freed.
+    pub unsafe fn check_flag(&self, failed: c_int, message: Text) -> Result<(), String> {
+        if failed == 0 {
+            return Ok(());
+        }
+        // SAFETY: the message is freed after it is copied.
+        unsafe {
+            let text = CStr::from_ptr(message).to_string_lossy().into_owned();
+            (self.LLVMDisposeMessage)(message);
+            Err(text)
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Compiles LLVM IR to an object file and links that into the process.
+
+mod api;
+
+use std::ffi::{CStr, CString};
+use std::ptr::null_mut;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use api::{Api, Ref, SymbolDefinition};
+use rustc_hash::FxHashSet;
+
+/// Where LLVM finds what it calls by itself, such as `memmove` and `floorf`. It depends on the C library.
+const MATH_LIBRARY: &CStr = c"libm.so.6";
+
+// Values of LLVM's enums.
+const NO_OPTIMISATION: i32 = 0;
+const DEFAULT_OPTIMISATION: i32 = 2;
+const POSITION_INDEPENDENT: i32 = 2;
+const SMALL_CODE_MODEL: i32 = 3;
+const OBJECT_FILE: i32 = 1;
+const EXPORTED_AND_CALLABLE: u8 = 1 | 4;
+
+struct Jit {
+    api: Api,
+    orc: Ref,
+    library: Ref,
+    triple: *const std::ffi::c_char,
+    /// Without and with optimisation.
+    machines: [Ref; 2],
+    data_layout: Ref,
+    pass_options: Ref,
+    defined: FxHashSet<String>,
+    /// Trackers whose code is no longer needed.
+    unused: Vec<Ref>,
+}
+
+// SAFETY: LLVM's objects are not tied to a thread, and the mutex in `jit` lets one thread use them at a time.
+unsafe impl Send for Jit {}
+
+fn jit() -> Result<MutexGuard<'static, Jit>, String> {
+    static JIT: OnceLock<Result<Mutex<Jit>, String>> = OnceLock::new();
+    let jit = JIT.get_or_init(|| Jit::start().map(Mutex::new)).as_ref()?;
+    Ok(jit.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+pub fn ensure_loaded() -> Result<(), String> {
+    jit().map(drop)
+}
+
+/// Keeps code in memory: the address of its resource tracker.
+pub struct Loaded(usize);
+
+impl Drop for Loaded {
+    /// Only takes note, since programs release kernels while they exit, when LLVM's own state may be gone.
+    fn drop(&mut self) {
+        if let Ok(mut jit) = jit() {
+            jit.unused.push(self.0 as Ref);
+        }
+    }
+}
+
+/// Gives the addresses of `exports`.
+pub fn load(
+    text: &str,
+    optimise: bool,
+    imports: &[(&str, usize)],
+    exports: &[String],
+) -> Result<(Loaded, Vec<usize>), String> {
+    let mut jit = jit()?;
+    jit.unload_unused()?;
+    imports.iter().try_for_each(|&(name, address)| jit.define(name, address))?;
+    let object = jit.compile(text, optimise)?;
+    // SAFETY: the JIT takes over the object, and the tracker is released only by `unload_unused`.
+    let tracker = unsafe {
+        let tracker = (jit.api.LLVMOrcJITDylibCreateResourceTracker)(jit.library);
+        jit.api.check((jit.api.LLVMOrcLLJITAddObjectFileWithRT)(jit.orc, tracker, object))?;
+        tracker
+    };
+    let addresses = exports.iter().map(|name| jit.lookup(name)).collect::<Result<_, _>>()?;
+    Ok((Loaded(tracker as usize), addresses))
+}
+
+fn c_string(name: &str) -> Result<CString, String> {
+    CString::new(name).map_err(|error| error.to_string())
+}
+
+impl Jit {
+    fn start() -> Result<Self, String> {
+        let llvm = clsan_toolchain::find_llvm().map_err(|missing| missing.to_string())?;
+        let api = Api::load(&llvm.path).map_err(|error| format!("cannot load {}: {error}", llvm.path.display()))?;
+        let (mut orc, mut generator, mut target, mut message) = (null_mut(), null_mut(), null_mut(), null_mut());
+        // SAFETY: each call gets objects that the calls before it made, and none of them is ever freed.
+        unsafe {
+            api.check((api.LLVMOrcCreateLLJIT)(&mut orc, null_mut()))?;
+            let (library, triple) = ((api.LLVMOrcLLJITGetMainJITDylib)(orc), (api.LLVMOrcLLJITGetTripleString)(orc));
+            let search = api.LLVMOrcCreateDynamicLibrarySearchGeneratorForPath;
+            api.check(search(&mut generator, MATH_LIBRARY.as_ptr(), 0, null_mut(), null_mut()))?;
+            (api.LLVMOrcJITDylibAddGenerator)(library, generator);
+            api.check_flag((api.LLVMGetTargetFromTriple)(triple, &mut target, &mut message), message)?;
+            let (processor, features) = ((api.LLVMGetHostCPUName)(), (api.LLVMGetHostCPUFeatures)());
+            let machines = [NO_OPTIMISATION, DEFAULT_OPTIMISATION].map(|level| {
+                (api.LLVMCreateTargetMachine)(
+                    target,
+                    triple,
+                    processor,
+                    features,
+                    level,
+                    POSITION_INDEPENDENT,
+                    SMALL_CODE_MODEL,
+                )
+            });
+            let (data_layout, pass_options) =
+                ((api.LLVMCreateTargetDataLayout)(machines[0]), (api.LLVMCreatePassBuilderOptions)());
+            (api.LLVMPassBuilderOptionsSetSLPVectorization)(pass_options, 1);
+            Ok(Self {
+                api,
+                orc,
+                library,
+                triple,
+                machines,
+                data_layout,
+                pass_options,
+                defined: FxHashSet::default(),
+                unused: Vec::new(),
+            })
+        }
+    }
+
+    fn unload_unused(&mut self) -> Result<(), String> {
+        while let Some(tracker) = self.unused.pop() {
+            // SAFETY: its `Loaded` is gone, so nothing runs this code or holds the tracker.
+            unsafe {
+                self.api.check((self.api.LLVMOrcResourceTrackerRemove)(tracker))?;
+                (self.api.LLVMOrcReleaseResourceTracker)(tracker);
+            }
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, name: &str, address: usize) -> Result<(), String> {
+        if !self.defined.insert(name.to_owned()) {
+            return Ok(());
+        }
+        // SAFETY: the definition takes over the interned name, and the library takes over the definition.
+        unsafe {
+            let name = (self.api.LLVMOrcLLJITMangleAndIntern)(self.orc, c_string(name)?.as_ptr());
+            let mut symbol = SymbolDefinition {
+                name,
+                address: address as u64,
+                generic_flags: EXPORTED_AND_CALLABLE,
+                target_flags: 0,
+            };
+            self.api.check((self.api.LLVMOrcJITDylibDefine)(
+                self.library,
+                (self.api.LLVMOrcAbsoluteSymbols)(&mut symbol, 1),
+            ))
+        }
+    }
+
+    /// Gives a memory buffer that holds an object file.
+    fn compile(&self, text: &str, optimise: bool) -> Result<Ref, String> {
+        let (api, machine) = (&self.api, self.machines[usize::from(optimise)]);
+        let (mut module, mut object, mut message) = (null_mut(), null_mut(), null_mut());
+        // SAFETY: parsing takes over the source buffer, and the context owns the module and outlives its uses.
+        unsafe {
+            let context = (api.LLVMContextCreate)();
+            let source = (api.LLVMCreateMemoryBufferWithMemoryRangeCopy)(text.as_ptr(), text.len(), c"kernel".as_ptr());
+            let compiled = api
+                .check_flag((api.LLVMParseIRInContext)(context, source, &mut module, &mut message), message)
+                .and_then(|()| {
+                    (api.LLVMSetTarget)(module, self.triple);
+                    (api.LLVMSetModuleDataLayout)(module, self.data_layout);
+                    if optimise {
+                        api.check((api.LLVMRunPasses)(module, c"default<O2>".as_ptr(), machine, self.pass_options))?;
+                    }
+                    api.check_flag(
+                        (api.LLVMTargetMachineEmitToMemoryBuffer)(
+                            machine,
+                            module,
+                            OBJECT_FILE,
+                            &mut message,
+                            &mut object,
+                        ),
+                        message,
+                    )
+                });
+            (api.LLVMContextDispose)(context);
+            compiled.map(|()| object)
+        }
+    }
+
+    fn lookup(&self, name: &str) -> Result<usize, String> {
+        let mut address = 0;
+        // SAFETY: the name is a C string that outlives the call.
+        unsafe { self.api.check((self.api.LLVMOrcLLJITLookup)(self.orc, &mut address, c_string(name)?.as_ptr()))? };
+        Ok(address as usize)
+    }
+}

@@ -1,0 +1,55 @@
+//! IR to machine code, through the installed LLVM.
+//!
+//! [`emit`] prints LLVM IR as text, in a dialect that every version from 15 on reads. [`jit`] loads libLLVM at run
+//! time and has it compile and link that text.
+
+mod emit;
+mod jit;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use clsan_ir::abi::{Context, Hook};
+use clsan_passes::Executable;
+
+/// Runs one region for the work-items whose linear local ids are in `first..end`, which must not be empty.
+pub type RegionFn = unsafe extern "C" fn(context: *mut Context, first: u64, end: u64);
+
+/// What generated code calls.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Import {
+    Hook(Hook),
+    /// Takes and gives floats as they are, and integers as `u64`.
+    Routine(std::sync::Arc<str>),
+}
+
+/// Loaded code. It is unloaded when this is dropped.
+pub struct MachineCode {
+    pub regions: Vec<RegionFn>,
+    _loaded: jit::Loaded,
+}
+
+/// `resolve` gives the address of an import, which must be the same on every call.
+pub fn compile(
+    executable: &Executable,
+    optimise: bool,
+    resolve: impl Fn(&Import) -> Option<usize>,
+) -> Result<MachineCode, String> {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    let prefix = format!("kernel{}", COUNT.fetch_add(1, Ordering::Relaxed));
+    let module = emit::module(executable, &prefix);
+    let imports = module
+        .imports
+        .iter()
+        .map(|(name, import)| Ok((name.as_str(), resolve(import).ok_or_else(|| format!("the routine `{name}`"))?)));
+    let (loaded, addresses) =
+        jit::load(&module.text, optimise, &imports.collect::<Result<Vec<_>, String>>()?, &module.regions)?;
+    // SAFETY: `emit` gave each region this signature, and `loaded` keeps the code in memory.
+    let regions =
+        addresses.into_iter().map(|address| unsafe { std::mem::transmute::<usize, RegionFn>(address) }).collect();
+    Ok(MachineCode { regions, _loaded: loaded })
+}
+
+/// Loads LLVM, or says what is missing.
+pub fn ensure_llvm() -> Result<(), String> {
+    jit::ensure_loaded()
+}
