@@ -1,10 +1,12 @@
 //! The `host-crash` finding.
 
+use clsan_debuginfo::Modules;
 use clsan_report::channel::Crash;
-use clsan_report::{Draft, Kind, Site, Stack};
+use clsan_report::{Draft, Frame, Kind, Site, Stack};
 
 use super::resolve::Resolver;
 use super::stacks::{self, Step};
+use super::whose;
 use crate::render::place;
 use crate::run::signal_name;
 
@@ -49,6 +51,8 @@ pub fn unseen(signal: i32) -> Draft {
 
 pub fn describe(crash: Crash, resolver: &mut Resolver) -> Draft {
     let steps = stacks::steps(&crash.stack, &mut resolver.modules);
+    let mut in_runtimes = crash.stack.0.iter().take_while(|frame| whose::is_runtime(&frame.module));
+    let in_call = in_runtimes.any(|frame| is_opencl_call(frame, &mut resolver.modules));
     let mut draft = draft(crash.signal, crash.stack);
     match crash.address.filter(|_| matches!(crash.signal, libc::SIGSEGV | libc::SIGBUS)) {
         Some(0) => draft = draft.note("the address was 0: a null pointer"),
@@ -58,26 +62,38 @@ pub fn describe(crash: Crash, resolver: &mut Resolver) -> Draft {
         Some(address) => draft = draft.note(format!("the address was {address:#x}")),
         None => {}
     }
-    if steps.iter().take_while(|step| step.is_runtime()).any(Step::is_opencl) {
+    if in_call {
         draft = draft.note("it happened inside an OpenCL call; check the pointers that the call was given");
     }
     draft.notes.extend(crash.notes);
     if steps.is_empty() { draft } else { draft.note(listing(steps, resolver)) }
 }
 
+/// The driver is also on the stack of every `malloc` and `free`.
+fn is_opencl_call(frame: &Frame, modules: &mut Modules) -> bool {
+    let is_entry = |name: String| {
+        name.contains("clsan_driver::api::")
+            || name.contains("clsan_driver::abi::")
+            || name.starts_with("cl") && !name.contains("::")
+    };
+    whose::is_opencl(&frame.module)
+        && modules.open(&frame.module).and_then(|m| m.function(frame.offset)).is_some_and(is_entry)
+}
+
 fn listing(mut steps: Vec<Step>, resolver: &mut Resolver) -> String {
     // What starts the process or the thread is of no interest.
     steps.truncate(steps.iter().rposition(|step| !step.is_runtime()).map_or(steps.len(), |last| last + 1));
-    let line = |step: Step| {
-        if step.is_opencl() {
-            return "the OpenCL driver".into();
-        }
-        let mut location = resolver.sources.complete(step.location);
+    steps.retain(|step| !step.is_opencl());
+    // Of a run of frames in runtimes, the outermost is the one that the user called. Recursion is told once.
+    let runs = steps.chunk_by(|a, b| a.is_runtime() && b.is_runtime() || a.location == b.location);
+    let line = |run: &[Step]| {
+        let step = &run[run.len() - 1];
+        let mut location = resolver.sources.complete(step.location.clone());
         let function = location.function.take().map(|function| format!("{function} at ")).unwrap_or_default();
-        function + &place(&location)
+        let repeats = if run.len() > 1 && !step.is_runtime() { ", called by itself" } else { "" };
+        function + &place(&location) + repeats
     };
-    let mut lines: Vec<String> = steps.into_iter().map(line).collect();
-    lines.dedup();
+    let mut lines: Vec<String> = runs.map(line).collect();
     if lines.len() > FRAMES_SHOWN {
         let more = lines.drain(FRAMES_SHOWN..).count();
         lines.push(format!("and {more} more"));

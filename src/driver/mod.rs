@@ -6,10 +6,11 @@ mod stub32;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, UNIX_EPOCH};
 
 use crate::error::Error;
 
@@ -92,13 +93,19 @@ fn fill(folder: &Path, chosen: Option<&Path>) -> io::Result<()> {
 }
 
 fn ensure_file(path: &Path, contents: &[u8]) -> io::Result<()> {
-    if fs::read(path).is_ok_and(|present| present == contents) {
+    // The folder's name fixes the contents, and any later write changes the date, so the library need not be read.
+    let placed = UNIX_EPOCH + Duration::from_secs(1 << 30);
+    if fs::metadata(path).is_ok_and(|file| file.len() == contents.len() as u64 && file.modified().ok() == Some(placed))
+    {
         return Ok(());
     }
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // A running program may have the old file mapped, so it is replaced and not rewritten.
     let partial = path.with_extension("partial");
-    fs::write(&partial, contents)?;
+    let mut file = File::create(&partial)?;
+    file.write_all(contents)?;
+    file.set_modified(placed)?;
+    file.sync_all()?;
     fs::rename(partial, path)
 }
 
