@@ -1,4 +1,4 @@
-//! Runs the programs in `tests/cases` and the kernels in `tests/kernels`. `docs/testing.md` says how to write one.
+//! Runs the programs in `tests/cases` and `examples`, and the kernels in `tests/kernels`. See `docs/testing.md`.
 
 mod judge;
 mod kernel_host;
@@ -18,9 +18,14 @@ use marks::Marks;
 
 fn main() {
     let tests = support::tests_folder();
-    let name = |path: &Path| path.strip_prefix(&tests).unwrap().with_extension("").to_str().unwrap().to_owned();
+    let root = tests.parent().unwrap();
+    let name = |path: &Path| {
+        let name = path.strip_prefix(&tests).or(path.strip_prefix(root)).unwrap();
+        name.with_extension("").to_str().unwrap().to_owned()
+    };
+    let programs = [files_under(&tests.join("cases")), files_under(&root.join("examples"))].concat();
     let mut trials = Vec::new();
-    for path in files_under(&tests.join("cases")).into_iter().filter(|path| path.file_stem().unwrap() == "main") {
+    for path in programs.into_iter().filter(|path| path.file_stem().unwrap() == "main") {
         let name = name(path.parent().unwrap());
         trials.push(Trial::test(name.clone(), move || case(&name, &path)));
     }

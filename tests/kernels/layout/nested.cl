@@ -1,0 +1,15 @@
+// The difference is inside the elements of a member array.
+// mention: stops
+#ifdef FIXED
+// host: typedef struct { long count; struct Stop { short id; float time; } stops[2]; } Item;
+#else
+// host: typedef struct { long count; struct Stop { short id; double time; } stops[2]; } Item;
+#endif
+// buffer: uchar items[8 * sizeof(Item)] = 0
+// buffer: int out[1]
+// run: first(items, out) global 1
+typedef struct { long count; struct Stop { short id; float time; } stops[2]; } Item;
+
+kernel void first(global const Item *items, global int *out) { // expect: layout-mismatch
+    *out = sizeof *items;
+}
