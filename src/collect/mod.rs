@@ -161,7 +161,7 @@ impl<'a> Collector<'a> {
         }
         let errors = self.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
         let (warnings, launches) = (self.findings.len() - errors, self.counters.launches());
-        let summary = Summary { errors, warnings, suppressed: 0, launches, notices: self.notices };
+        let summary = Summary { errors, warnings, suppressed: 0, launches, files: None, notices: self.notices };
         let report = Report { version: Report::VERSION, findings: self.findings, summary };
         if ran {
             self.printer.summary(&report, self.counts_grew);

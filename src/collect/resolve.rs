@@ -6,7 +6,7 @@ use clsan_debuginfo::Modules;
 use clsan_report::{Draft, Finding, Kind, Location, Note, RelatedPlace, Severity, Site};
 
 use super::sources::{Sources, is_synthetic};
-use super::stacks;
+use super::{stacks, whose};
 use crate::render::place;
 
 const MOST_RELATED: usize = 16;
@@ -71,6 +71,7 @@ impl Resolver {
                 further.iter().take(4).map(place).collect::<Vec<_>>().join(", from ")
             ));
         }
+        let libraries = libraries(&draft);
         let mut stack = if matches!(draft.site, Site::Host(_)) { places.clone() } else { Vec::new() };
         if let Some(launch) = draft.launch.map(Site::Host).filter(|launch| *launch != draft.site) {
             let places = self.places(&launch);
@@ -84,9 +85,25 @@ impl Resolver {
         let hint = |module| format!("`{module}` has no debug information; build it with -g to see source lines");
         notes.extend(self.lacking_lines.iter().map(hint));
 
-        let Draft { kind, message, label, help, count, kernel, work_item, .. } = draft;
+        let Draft { kind, message, label, help, count, kernel, work_item, work_items, accesses, .. } = draft;
         let location = places.into_iter().next();
-        Finding { kind, severity, count, message, location, label, related, notes, help, kernel, work_item, stack }
+        Finding {
+            kind,
+            severity,
+            count,
+            message,
+            location,
+            label,
+            related,
+            notes,
+            help,
+            kernel,
+            work_item,
+            work_items,
+            accesses,
+            stack,
+            libraries,
+        }
     }
 
     fn note(&mut self, Note { text, site, tail }: &Note) -> String {
@@ -102,6 +119,14 @@ impl Resolver {
             finding.related.push(RelatedPlace { label: format!("also {CALLED}"), location, minor: true });
         }
     }
+}
+
+fn libraries(draft: &Draft) -> Vec<String> {
+    let own = if let Site::Host(stack) = &draft.site { Some(stack) } else { None };
+    let frames = own.into_iter().chain(&draft.launch).flat_map(|stack| stack.0.iter());
+    let modules = frames.filter(|frame| frame.as_script().is_none() && !whose::is_opencl(&frame.module));
+    let names: BTreeSet<_> = modules.map(|frame| whose::file_name(&frame.module)).collect();
+    names.into_iter().map(String::from).collect()
 }
 
 fn called_from(places: &[Location]) -> String {

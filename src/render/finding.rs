@@ -65,7 +65,10 @@ mod tests {
                 help: Some(text),
                 kernel: None,
                 work_item: None,
+                work_items: None,
+                accesses: None,
                 stack: Vec::new(),
+                libraries: Vec::new(),
             };
             let shown = render(&finding, &Renderer::plain());
             prop_assert!(shown.starts_with("warning[leak]"));

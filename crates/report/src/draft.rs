@@ -67,6 +67,15 @@ pub struct Note {
     pub tail: String,
 }
 
+/// The smallest box that holds what went wrong, against a whole that starts at 0. Each has one number per dimension.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Extent {
+    pub size: Vec<u64>,
+    pub low: Vec<i64>,
+    /// Included in the box.
+    pub high: Vec<i64>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     pub kind: Kind,
@@ -81,6 +90,10 @@ pub struct Draft {
     pub kernel: Option<String>,
     /// The global id of the example work-item, one number per dimension.
     pub work_item: Option<Vec<u64>>,
+    /// The work-items that failed, against the global size.
+    pub work_items: Option<Extent>,
+    /// The bad accesses: bytes against an object in one dimension, or else pixels against an image.
+    pub accesses: Option<Extent>,
     /// Where the kernel was launched.
     pub launch: Option<Stack>,
     /// The index of the kernel argument whose memory this is about.
@@ -100,6 +113,8 @@ impl Draft {
             count: 1,
             kernel: None,
             work_item: None,
+            work_items: None,
+            accesses: None,
             launch: None,
             argument: None,
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Kind, Location, Severity};
+use crate::{Extent, Kind, Location, Severity};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -29,8 +29,14 @@ pub struct Finding {
     pub help: Option<String>,
     pub kernel: Option<String>,
     pub work_item: Option<Vec<u64>>,
+    pub work_items: Option<Extent>,
+    pub accesses: Option<Extent>,
     /// The user's frames of the host call that went wrong or launched the kernel, innermost first.
+    #[serde(default)]
     pub stack: Vec<Location>,
+    /// The file names of the executable and the libraries on that stack, without OpenCL's own.
+    #[serde(default)]
+    pub libraries: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +55,10 @@ pub struct Summary {
     pub warnings: usize,
     pub suppressed: usize,
     pub launches: u64,
+    /// Source files that `clsan lint` read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<u64>,
     /// What was not checked, and why.
+    #[serde(default)]
     pub notices: Vec<String>,
 }

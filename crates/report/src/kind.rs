@@ -38,6 +38,9 @@ pub enum Kind {
     Hang,
     HostCrash,
     Unsupported,
+    CaptureByReference,
+    CommaVector,
+    HostCall,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +60,18 @@ pub enum Group {
 }
 
 impl Kind {
+    #[rustfmt::skip]
+    pub const ALL: [Self; 33] = {
+        use Kind::*;
+        [
+            OutOfBounds, UseAfterFree, NullDereference, HostPointer, Misaligned, AccessMode, ImageBounds,
+            ImageMismatch, DataRace, AsyncCopy, Uninitialized, DivisionByZero, UndefinedArithmetic, ImageFormat,
+            HostOverflow, HostUseAfterFree, InvalidHandle, Mapping, MissingSync, LayoutMismatch, ArgumentMismatch,
+            ApiError, BuildError, Leak, Portability, BarrierDivergence, Assertion, Hang, HostCrash, Unsupported,
+            CaptureByReference, CommaVector, HostCall,
+        ]
+    };
+
     /// The group that switches this kind on, or `None` when it is always on.
     pub fn group(self) -> Option<Group> {
         use Kind::*;
@@ -69,6 +84,7 @@ impl Kind {
             ImageFormat | HostOverflow | HostUseAfterFree | InvalidHandle | Mapping | MissingSync | LayoutMismatch
             | ArgumentMismatch | ApiError | BuildError | Leak | Portability => Some(Group::Host),
             BarrierDivergence | Assertion | Hang | HostCrash | Unsupported => None,
+            CaptureByReference | CommaVector | HostCall => None,
         }
     }
 
@@ -110,6 +126,27 @@ impl Group {
         ("arithmetic", Self::Arithmetic),
         ("host", Self::Host),
     ];
+}
+
+impl FromStr for Kind {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.trim().to_lowercase().replace(['_', ' '], "-");
+        Self::ALL.into_iter().find(|kind| kind.to_string() == name).ok_or_else(|| {
+            let likeness = |kind: &Kind| {
+                let known = kind.to_string();
+                name.as_bytes()
+                    .windows(3)
+                    .filter(|part| known.as_bytes().windows(3).any(|other| other == *part))
+                    .count()
+            };
+            let nearest =
+                Self::ALL.into_iter().rev().max_by_key(likeness).filter(|kind| 3 * likeness(kind) >= name.len().max(1));
+            let hint = nearest.map(|kind| format!("did you mean `{kind}`? ")).unwrap_or_default();
+            format!("`{text}` is not a kind of finding; {hint}`clsan explain` lists them")
+        })
+    }
 }
 
 impl FromStr for Checks {

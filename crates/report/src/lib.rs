@@ -5,9 +5,10 @@ mod draft;
 mod finding;
 mod kind;
 mod layout;
+pub mod pattern;
 pub mod settings;
 
-pub use draft::{Draft, Frame, Location, Note, Related, Site, Stack};
+pub use draft::{Draft, Extent, Frame, Location, Note, Related, Site, Stack};
 pub use finding::{Finding, RelatedPlace, Report, Summary};
 pub use kind::{Checks, Group, Kind, Severity};
 pub use layout::{Field, Layout, Shape};

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use crate::Checks;
+use crate::pattern::Filter;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -14,6 +15,9 @@ pub struct Settings {
     pub kernel_timeout: Option<Duration>,
     /// Whether to warn of what exceeds the least that mainstream GPUs offer.
     pub portability: bool,
+    /// The kernels to check.
+    pub kernels: Filter,
+    pub halt_on_error: bool,
     pub limits: Limits,
 }
 
@@ -51,6 +55,8 @@ impl Default for Settings {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             kernel_timeout: None,
             portability: false,
+            kernels: Filter::default(),
+            halt_on_error: false,
             limits: Limits::default(),
         }
     }
@@ -73,6 +79,8 @@ const OPTIONS: &[(&str, Setter)] = &[
     ("threads", |s, text| count(text, 1024).map(|v| s.threads = v as usize)),
     ("kernel-timeout", |s, text| duration(text).map(|v| s.kernel_timeout = v)),
     ("portability", |s, text| switch(text).map(|v| s.portability = v)),
+    ("kernels", |s, text| text.parse().map(|v| s.kernels = v)),
+    ("halt-on-error", |s, text| switch(text).map(|v| s.halt_on_error = v)),
     ("max-work-group-size", |s, text| count(text, 4096).map(|v| s.limits.max_work_group_size = v)),
     ("local-memory", |s, text| size(text, 16 << 20).map(|v| s.limits.local_memory = v)),
     ("constant-memory", |s, text| size(text, 1 << 40).map(|v| s.limits.constant_memory = v)),
@@ -114,7 +122,7 @@ impl Settings {
     }
 }
 
-fn switch(text: &str) -> Result<bool, String> {
+pub fn switch(text: &str) -> Result<bool, String> {
     match text.to_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "0" | "false" | "no" | "off" => Ok(false),

@@ -10,7 +10,19 @@ const SLOTS: usize = 1 << 14;
 const BYTES: usize = SLOTS * size_of::<u64>();
 const LAUNCHES: usize = 0;
 const CLAIMED: usize = 1;
-const FIRST_FREE: usize = 2;
+const SKIPPED: usize = 2;
+const BEGUN: usize = 3;
+/// The ticket of the latest activity while it lasts, or 0.
+const CURRENT: usize = 4;
+const ACTIVITY: usize = 5;
+const NAME: std::ops::Range<usize> = 6..14;
+const FIRST_FREE: usize = NAME.end;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Building,
+    Running,
+}
 
 #[derive(Clone, Copy)]
 pub struct Counters(&'static [AtomicU64]);
@@ -47,6 +59,40 @@ impl Counters {
 
     pub(super) fn count_launch(self) {
         self.0[LAUNCHES].fetch_add(1, Relaxed);
+    }
+
+    pub fn skipped_launches(self) -> u64 {
+        self.get(SKIPPED)
+    }
+
+    pub(super) fn count_skipped_launch(self) {
+        self.0[SKIPPED].fetch_add(1, Relaxed);
+    }
+
+    /// The latest activity of any process, while it lasts: a number of its own, what it is, and the start of its name.
+    /// Two processes that begin at once may mix their names, which only a progress line shows.
+    pub fn activity(self) -> Option<(u64, Activity, String)> {
+        let ticket = Some(self.get(CURRENT)).filter(|ticket| *ticket != 0)?;
+        let activity =
+            if self.get(ACTIVITY) == Activity::Building as u64 { Activity::Building } else { Activity::Running };
+        let name: Vec<u8> = NAME.flat_map(|slot| self.get(slot).to_le_bytes()).take_while(|byte| *byte != 0).collect();
+        Some((ticket, activity, String::from_utf8_lossy(&name).into_owned()))
+    }
+
+    pub(super) fn begin(self, activity: Activity, name: &str) -> u64 {
+        let mut bytes = name.bytes();
+        for slot in &self.0[NAME] {
+            slot.store(u64::from_le_bytes(std::array::from_fn(|_| bytes.next().unwrap_or(0))), Relaxed);
+        }
+        self.0[ACTIVITY].store(activity as u64, Relaxed);
+        let ticket = self.0[BEGUN].fetch_add(1, Relaxed) + 1;
+        self.0[CURRENT].store(ticket, Relaxed);
+        ticket
+    }
+
+    pub(super) fn end(self, ticket: u64) {
+        // It fails when a later activity has taken the place.
+        let _ = self.0[CURRENT].compare_exchange(ticket, 0, Relaxed, Relaxed);
     }
 
     /// A counter that nobody else uses, while any are left.

@@ -15,9 +15,10 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub use counters::Counters;
+pub use counters::{Activity, Counters};
 pub use message::{Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, Variable};
 
+use crate::settings::{switch, variable};
 use crate::{Draft, Frame};
 
 /// The variable that names the launcher's folder.
@@ -28,6 +29,8 @@ pub const COUNTERS_FILE: &str = "counters";
 struct Launcher {
     address: SocketAddr,
     counters: Counters,
+    /// The launcher may stop this process at any message, so the process must not run ahead of it.
+    halts: bool,
 }
 
 fn launcher() -> Option<&'static Launcher> {
@@ -35,7 +38,10 @@ fn launcher() -> Option<&'static Launcher> {
     let find = || {
         let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
         let address = SocketAddr::from_pathname(folder.join(SOCKET_FILE)).ok()?;
-        Some(Launcher { address, counters: Counters::open(&folder.join(COUNTERS_FILE)).ok()? })
+        let counters = Counters::open(&folder.join(COUNTERS_FILE)).ok()?;
+        // Reading all the settings could send a message from in here.
+        let halts = std::env::var(variable("halt-on-error")).is_ok_and(|text| switch(text.trim()) == Ok(true));
+        Some(Launcher { address, counters, halts })
     };
     LAUNCHER.get_or_init(find).as_ref()
 }
@@ -47,9 +53,12 @@ pub fn connect() -> bool {
 
 /// Hands a message to the launcher, or prints it when there is none.
 pub fn send(message: &Message) {
-    if launcher().is_none_or(|launcher| socket::deliver(&launcher.address, message).is_err()) {
+    match launcher().and_then(|launcher| Some((socket::deliver(&launcher.address, message).ok()?, launcher.halts))) {
+        // The launcher closes the connection once it has let the process go on.
+        Some((stream, true)) => drop((&stream).read_exact(&mut [0])),
+        Some(_) => {}
         // A closed standard error leaves nobody to tell.
-        let _ = write!(std::io::stderr(), "{}", plain::Plain(message));
+        None => drop(write!(std::io::stderr(), "{}", plain::Plain(message))),
     }
 }
 
@@ -58,6 +67,22 @@ pub fn count_launch() {
     if let Some(launcher) = launcher() {
         launcher.counters.count_launch();
     }
+}
+
+/// Counts a launch that `--kernels` left out.
+pub fn count_skipped_launch() {
+    if let Some(launcher) = launcher() {
+        launcher.counters.count_skipped_launch();
+    }
+}
+
+/// Does some work that may take long, during which the launcher shows a progress line.
+pub fn busy<T>(activity: Activity, name: &str, work: impl FnOnce() -> T) -> T {
+    let Some(launcher) = launcher() else { return work() };
+    let ticket = launcher.counters.begin(activity, name);
+    let result = work();
+    launcher.counters.end(ticket);
+    result
 }
 
 /// Sends a finding. Keep the result to count its repeats cheaply.
