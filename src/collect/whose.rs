@@ -1,5 +1,7 @@
 //! Which code is the user's, and which belongs to a runtime, a binding or the system.
 
+pub use clsan_report::is_users_source;
+
 use crate::driver::LIBRARY_NAME;
 
 /// How the file names of runtime libraries start.
@@ -7,12 +9,6 @@ const RUNTIMES: &str = "libc.so libc-2. libm.so libdl libpthread ld-linux linux-
     libomp libiomp libtbb libasan libtsan libubsan libclang_rt libffi libpython libjvm \
     libsycl libur_ libpi_ libze_ libumf libacpp librt-backend _ctypes. _cffi_backend.";
 
-/// Parts of the paths of sources that came with a compiler, a runtime or a binding.
-const FOREIGN_FOLDERS: &str = "/usr/include/ /usr/lib/ /usr/lib64/ /include/c++/ /lib/gcc/ /lib/clang/ /include/sycl/ \
-    /CL/sycl/ /include/oneapi/ /hipSYCL/ /include/AdaptiveCpp/ /boost/compute/ /pybind11/ /nanobind/ /libsanitizer/ \
-    /site-packages/ /dist-packages/ /lib/python3 /.cargo/registry/ /rustc/ <frozen";
-
-const BINDING_HEADERS: [&str; 3] = ["opencl.hpp", "cl2.hpp", "cl.hpp"];
 const FOREIGN_NAMESPACES: [&str; 7] = ["cl", "sycl", "std", "__gnu_cxx", "boost", "hipsycl", "acpp"];
 
 pub fn file_name(path: &str) -> &str {
@@ -39,10 +35,6 @@ pub fn is_installed(module: &str) -> bool {
     ["/usr/", "/lib/", "/lib64/"].iter().any(|start| module.starts_with(start)) || module.contains("/site-packages/")
 }
 
-pub fn is_users_source(path: &str) -> bool {
-    !BINDING_HEADERS.contains(&file_name(path)) && !FOREIGN_FOLDERS.split(' ').any(|part| path.contains(part))
-}
-
 /// Without source lines, only its name tells that a function came from a header.
 pub fn is_users_function(name: &str) -> bool {
     let unqualified = name.split(['(', '<']).next().unwrap_or(name);
@@ -54,8 +46,6 @@ pub fn is_users_function(name: &str) -> bool {
 fn tells_the_user_from_the_rest() {
     assert!(is_runtime("/usr/bin/python3.11") && is_runtime("/lib/libc.so.6") && is_runtime("/x/libsycl.so.8"));
     assert!(!is_runtime("/home/a/python_demo") && !is_runtime("/home/a/libcompute.so"));
-    assert!(is_users_source("/home/a/sycl/main.cpp") && is_users_source("/usr/src/app/main.c"));
-    assert!(!is_users_source("/home/a/vendor/opencl.hpp") && !is_users_source("/opt/x/include/sycl/queue.hpp"));
     assert!(is_users_function("solve(cl::Buffer&)") && is_users_function("cl::Buffer upload<int>(int)"));
     assert!(!is_users_function("cl::Kernel::Kernel()") && !is_users_function("int cl::Kernel::setArg<int>(int)"));
 }

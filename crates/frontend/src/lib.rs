@@ -1,7 +1,7 @@
-//! OpenCL C to clsan's IR.
+//! OpenCL C and SPIR-V to clsan's IR.
 //!
 //! [`compile`] runs clang and keeps its unoptimised LLVM IR, as text, in a [`Unit`]. [`link`] reads that text and
-//! lowers any number of units into one module.
+//! lowers any number of units into one module. A [`Spirv`] module is a unit as it stands.
 
 #![forbid(unsafe_code)]
 
@@ -11,10 +11,11 @@ mod error;
 mod language;
 mod llvm;
 mod lower;
+pub mod spirv;
 mod unit;
 
 pub use clang::{Compiled, compile};
 pub use error::{BuildError, BuildStage};
 pub use language::{EXTENSIONS, FEATURES};
-pub use lower::link;
-pub use unit::Unit;
+pub use spirv::Spirv;
+pub use unit::{Unit, link};

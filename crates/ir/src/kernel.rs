@@ -47,7 +47,12 @@ pub struct Parameter {
 
 #[derive(Clone, Debug)]
 pub struct KernelInfo {
+    /// For reports. A SYCL kernel's is demangled.
     pub name: String,
+    /// What the host asks for it by.
+    pub symbol: String,
+    /// SYCL counts dimensions from the other end, and has its own words for things.
+    pub is_sycl: bool,
     pub location: Location,
     pub parameters: Vec<Parameter>,
     /// As `CL_KERNEL_ATTRIBUTES` spells them.

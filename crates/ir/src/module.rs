@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clsan_report::{Layout, Location};
+use clsan_report::{Layout, Location, is_users_source};
 use rustc_hash::FxHashMap;
 
 use crate::{Function, KernelInfo, Space, index_type};
@@ -71,6 +71,8 @@ pub struct Module {
     pub kernels: Vec<Entry>,
     /// Functions to run once, on one work-item, before any kernel.
     pub constructors: Vec<FunctionId>,
+    /// The variables that the host can read and write, by the names it uses.
+    pub host_variables: Vec<(String, VariableId)>,
     pub places: Places,
 }
 
@@ -135,13 +137,20 @@ impl Places {
         self.add(place)
     }
 
-    /// The calls that led to `id`, innermost first.
-    pub fn callers(&self, id: PlaceId) -> impl Iterator<Item = PlaceId> {
-        std::iter::successors(self.get(id).caller, |&caller| self.get(caller).caller)
+    /// `id` and the calls that led to it, without those in a library's headers.
+    fn users_frames(&self, id: PlaceId) -> impl Iterator<Item = PlaceId> {
+        let frames = std::iter::successors(Some(id), |&inner| self.get(inner).caller);
+        frames.filter(|&frame| is_users_source(&self.files[self.get(frame).file as usize].name))
     }
 
+    /// The user's calls that led to the [`Self::location`] of `id`, innermost first.
+    pub fn callers(&self, id: PlaceId) -> impl Iterator<Item = PlaceId> {
+        self.users_frames(id).skip(1)
+    }
+
+    /// A place inside a library's header is given as the user's line that called it, if there is one.
     pub fn location(&self, id: PlaceId) -> Location {
-        let place = self.get(id);
+        let place = self.get(self.users_frames(id).next().unwrap_or(id));
         let file = &self.files[place.file as usize];
         let source = place.line.checked_sub(1).and_then(|line| file.text.lines().nth(line as usize));
         Location {

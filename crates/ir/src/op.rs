@@ -248,6 +248,8 @@ named_enum! {
         Half = "half",
         Signed = "signed",
         Unsigned = "unsigned",
+        /// Signed or unsigned, whichever the image is. SPIR-V need not say.
+        Integer = "integer",
     }
 }
 

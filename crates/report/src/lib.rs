@@ -3,6 +3,7 @@
 pub mod channel;
 mod draft;
 mod finding;
+mod foreign;
 mod kind;
 mod layout;
 pub mod pattern;
@@ -10,6 +11,7 @@ pub mod settings;
 
 pub use draft::{Draft, Extent, Frame, Location, Note, Related, Site, Stack};
 pub use finding::{Finding, RelatedPlace, Report, Summary};
+pub use foreign::is_users_source;
 pub use kind::{Checks, Group, Kind, Severity};
 pub use layout::{Field, Layout, Shape};
 pub use settings::{Limits, Settings};

@@ -89,7 +89,7 @@ impl Fault {
         let suffix = match texel {
             Texel::Float => "f",
             Texel::Half => "h",
-            Texel::Signed => "i",
+            Texel::Signed | Texel::Integer => "i",
             Texel::Unsigned => "ui",
         };
         format!("{}_image{suffix}", if self.writing { "write" } else { "read" })
@@ -175,6 +175,7 @@ fn channels_of(texel: Texel) -> &'static str {
         Texel::Float | Texel::Half => "normalized and floating-point",
         Texel::Signed => "CL_SIGNED_INT8, CL_SIGNED_INT16 and CL_SIGNED_INT32",
         Texel::Unsigned => "CL_UNSIGNED_INT8, CL_UNSIGNED_INT16 and CL_UNSIGNED_INT32",
+        Texel::Integer => "integer",
     }
 }
 
@@ -190,6 +191,7 @@ fn counterpart(stored: u32, texel: Texel) -> Option<u32> {
     match texel {
         Texel::Float | Texel::Half => pairs.iter().find(|pair| pair.0 == stored).map(|pair| pair.1),
         Texel::Unsigned => pairs[..2].iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
+        Texel::Integer => pairs.iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
         Texel::Signed => pairs[2..].iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
     }
 }

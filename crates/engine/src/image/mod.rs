@@ -135,7 +135,11 @@ impl Image {
     }
 
     fn takes(&self, texel: Texel) -> bool {
-        self.format.texel() == if texel == Texel::Half { Texel::Float } else { texel }
+        match texel {
+            Texel::Half => self.format.texel() == Texel::Float,
+            Texel::Integer => self.format.texel() != Texel::Float,
+            _ => self.format.texel() == texel,
+        }
     }
 
     fn mismatch(&self, sampler: Sampler, at: Coordinates, texel: Texel) -> Option<Cause> {
@@ -143,7 +147,7 @@ impl Image {
             Some(Cause::ChannelType)
         } else if matches!(at, Coordinates::Int(_)) && (sampler.normalized || sampler.linear || sampler.wraps()) {
             Some(Cause::IntegerCoordinates)
-        } else if sampler.linear && matches!(texel, Texel::Signed | Texel::Unsigned) {
+        } else if sampler.linear && matches!(texel, Texel::Signed | Texel::Unsigned | Texel::Integer) {
             Some(Cause::BlendedIntegers)
         } else if sampler.wraps() && !sampler.normalized {
             Some(Cause::UnnormalizedRepeat)

@@ -49,7 +49,7 @@ pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> R
     if llvm.is_empty() {
         return Err(log::first_error(log, &mut files));
     }
-    let unit = Unit { files: files.named_in(&llvm), zero_divisions: log::zero_divisions(&log), llvm };
+    let unit = Unit { files: files.named_in(&llvm), zero_divisions: log::zero_divisions(&log), llvm, spirv: None };
     Ok(Compiled { unit, log: if options.quiet { String::new() } else { log } })
 }
 

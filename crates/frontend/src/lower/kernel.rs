@@ -28,6 +28,8 @@ pub fn entry<'a>(scope: &mut Scope<'a, '_>, kernel: &'a Definition<'a>) -> Resul
     let location = body.attachment("dbg").map(|id| location(scope, id)).unwrap_or_default();
     let info = KernelInfo {
         name: kernel.name.to_owned(),
+        symbol: kernel.name.to_owned(),
+        is_sycl: false,
         parameters: parameters(scope, kernel, body, &signature, &location),
         attributes: attributes(scope, kernel),
         required_group_size,

@@ -16,6 +16,7 @@ mod narrow;
 use clsan_ir::{
     BlockId, Builder, Function, FunctionId, MemberId, Module, Op, PlaceId, Service, Terminator, VariableId,
 };
+pub use narrow::narrow_vector_accesses;
 use rustc_hash::FxHashMap;
 
 use crate::llvm::{DebugInfo, Definition, Document};
@@ -157,7 +158,7 @@ fn refuse_undefined(module: &Module, undefined: &[(FunctionId, String, PlaceId)]
 }
 
 /// Replaces the body of `function` with a stop that names what clsan cannot run.
-fn make_unsupported(function: &mut Function, what: &str, place: PlaceId) {
+pub fn make_unsupported(function: &mut Function, what: &str, place: PlaceId) {
     function.blocks.truncate(1);
     let results = function.results.clone();
     let mut builder = Builder::new(function, BlockId::ENTRY);

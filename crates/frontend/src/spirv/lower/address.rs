@@ -1,0 +1,110 @@
+//! Address arithmetic, and the points where a pointer enters an array inside a struct.
+
+use clsan_ir::{Binary, Compare, Member, MemberId, Op as IrOp, Type, Value};
+use spirv::Op;
+
+use super::function::{Expression, Lowered, Lowering, NOT_AN_INTEGER};
+use crate::spirv::Result;
+use crate::spirv::read::{Id, Kind, Ty};
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn address(&mut self, e: &Expression<'a, '_>) -> Lowered {
+        let value = match e.op {
+            Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+                let base = self.operand(e.arg(0)?)?;
+                let steps_whole = matches!(e.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
+                self.chain(e.arg(0)?, &*self.pointee(&base.ty)?, steps_whole, e.rest(1))?
+            }
+            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => {
+                self.chain(e.arg(1)?, &*self.document.ty(e.arg(0)?)?, false, e.rest(2))?
+            }
+            Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => {
+                self.chain(e.arg(1)?, &*self.document.ty(e.arg(0)?)?, true, e.rest(2))?
+            }
+            Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
+                let (first, second) = (self.pointer(e.arg(0)?)?, self.pointer(e.arg(1)?)?);
+                let (first, second) = (self.b.to_word(first), self.b.to_word(second));
+                if e.op == Op::PtrDiff {
+                    let (bytes, ty) = (self.b.sub(first, second), self.operand(e.arg(0)?)?.ty);
+                    let count = self.b.with(Binary::SDiv, bytes, self.pointee(&ty).map_or(1, |ty| ty.size.max(1)));
+                    self.b.resize(count, e.ty.scalar()?, true)
+                } else {
+                    self.b.compare(if e.op == Op::PtrEqual { Compare::Eq } else { Compare::Ne }, first, second)
+                }
+            }
+            Op::SizeOf => {
+                let ty = self.operand(e.arg(0)?)?.ty;
+                self.b.int(e.ty.scalar()?, self.pointee(&ty)?.size)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some([value][..].into()))
+    }
+
+    /// With `steps_whole`, the first index counts whole objects of type `ty`.
+    fn chain(&mut self, base: Id, mut ty: &Ty, steps_whole: bool, indices: &[Id]) -> Result<Value> {
+        let mut pointer = self.pointer(base)?;
+        for (position, &index) in indices.iter().enumerate() {
+            let steps_in = position > 0 || !steps_whole;
+            if let (Kind::Struct(..), true) = (&ty.kind, steps_in) {
+                let field = self.document.number(index).ok_or("a variable index into a struct")?;
+                let (offset, part) = ty.part(field)?;
+                pointer = self.b.offset_by(pointer, offset);
+                if let Some(member) = self.member(ty, field) {
+                    pointer = self.b.value(IrOp::Member(member), &[pointer], self.b.ty(pointer));
+                }
+                ty = part;
+                continue;
+            }
+            ty = if steps_in { ty.part(0)?.1 } else { ty.supported()? };
+            let index = self.operand(index)?;
+            let (Kind::Int(_), &[index]) = (&index.ty.kind, &self.sign_extended(&index)[..]) else {
+                return Err(NOT_AN_INTEGER.into());
+            };
+            let index = self.b.resize(index, Type::I64, true);
+            let bytes = self.b.with(Binary::Mul, index, ty.size);
+            pointer = self.b.offset(pointer, bytes);
+        }
+        Ok(pointer)
+    }
+
+    /// An optimiser reaches one field through the address of another, so its code is held to whole objects only.
+    fn member(&mut self, record: &Ty, field: u64) -> Option<MemberId> {
+        let Kind::Struct(id, fields) = &record.kind else { return None };
+        if self.unoptimised && self.depth == 0 && !self.scope.members.contains_key(&(*id, field)) {
+            let member = self.describe_member(*id, record.size, fields, field as usize).map(|member| {
+                self.scope.module.members.push(member);
+                MemberId::new(self.scope.module.members.len() - 1)
+            });
+            self.scope.members.insert((*id, field), member);
+        }
+        self.scope.members.get(&(*id, field)).copied().flatten().filter(|_| self.unoptimised && self.depth == 0)
+    }
+
+    fn describe_member(
+        &mut self,
+        id: Id,
+        size: u64,
+        fields: &[(u64, std::rc::Rc<Ty>)],
+        field: usize,
+    ) -> Option<Member> {
+        let (offset, ty) = &fields[field];
+        let Kind::Array(element, length) = &ty.kind else { return None };
+        // A last array of no or one element stands for one of any length. Arrays of bytes after it are padding.
+        let is_padding = |ty: &Ty| matches!(&ty.kind, Kind::Array(byte, _) if matches!(byte.kind, Kind::Int(8)));
+        if *length == 0 || *length == 1 && fields[field + 1..].iter().all(|(_, ty)| is_padding(ty)) {
+            return None;
+        }
+        let name = self.document.name(id)?;
+        let path = name.strip_prefix("struct.").or(name.strip_prefix("class."))?.split('.').next()?;
+        let scope = &mut *self.scope;
+        let declared = scope.debug.member(path.rsplit("::").next()?, size, *offset, ty.size);
+        Some(Member {
+            name: declared.map_or_else(|| format!("field {field}"), |member| member.text(0)),
+            record: path.replace("_V1::", ""),
+            size: ty.size,
+            element_size: element.size,
+            place: declared.map(|member| scope.debug.declaration(&mut scope.module.places, member)).unwrap_or_default(),
+        })
+    }
+}

@@ -1,0 +1,250 @@
+//! Arithmetic and comparisons, lane by lane. Halves are computed as floats and rounded after each step.
+
+use clsan_ir::{Binary, Compare, Type, Unary, Value, Values};
+use spirv::Op;
+
+use super::extended::Sign;
+use super::function::{Expression, Lowered, Lowering, Operand};
+use crate::builtins::{half_to_float, to_half};
+use crate::spirv::Result;
+use crate::spirv::read::Kind;
+
+/// The instructions that are an OpenCL C builtin under another name.
+fn builtin(op: Op) -> Option<(&'static str, Sign)> {
+    use Sign::{Signed, Unsigned};
+    Some(match op {
+        // LLVM's `frem` arrives as either, and means this.
+        Op::FRem | Op::FMod => ("fmod", Signed),
+        Op::FmaKHR => ("fma", Signed),
+        Op::Dot => ("dot", Signed),
+        Op::IsNan => ("isnan", Signed),
+        Op::IsInf => ("isinf", Signed),
+        Op::IsFinite => ("isfinite", Signed),
+        Op::IsNormal => ("isnormal", Signed),
+        Op::SignBitSet => ("signbit", Signed),
+        Op::BitReverse => ("bit_reverse", Unsigned),
+        Op::BitFieldInsert => ("bitfield_insert", Unsigned),
+        Op::BitFieldSExtract => ("bitfield_extract_signed", Unsigned),
+        Op::BitFieldUExtract => ("bitfield_extract_unsigned", Unsigned),
+        Op::UCountLeadingZerosINTEL => ("clz", Unsigned),
+        Op::UCountTrailingZerosINTEL => ("ctz", Unsigned),
+        _ => return None,
+    })
+}
+
+fn integer_op(op: Op) -> Option<Binary> {
+    Some(match op {
+        Op::IAdd => Binary::Add,
+        Op::ISub => Binary::Sub,
+        Op::IMul => Binary::Mul,
+        Op::UDiv => Binary::UDiv,
+        Op::SDiv => Binary::SDiv,
+        Op::UMod => Binary::URem,
+        Op::SRem | Op::SMod => Binary::SRem,
+        Op::ShiftLeftLogical => Binary::Shl,
+        Op::ShiftRightLogical => Binary::LShr,
+        Op::ShiftRightArithmetic => Binary::AShr,
+        Op::BitwiseAnd | Op::LogicalAnd => Binary::And,
+        Op::BitwiseOr | Op::LogicalOr => Binary::Or,
+        Op::BitwiseXor | Op::LogicalNotEqual => Binary::Xor,
+        _ => return None,
+    })
+}
+
+fn float_op(op: Op) -> Option<Binary> {
+    Some(match op {
+        Op::FAdd => Binary::FAdd,
+        Op::FSub => Binary::FSub,
+        Op::FMul | Op::VectorTimesScalar => Binary::FMul,
+        Op::FDiv => Binary::FDiv,
+        _ => return None,
+    })
+}
+
+/// The comparison, whether its operands change places, and whether its answer is inverted.
+fn comparison(op: Op) -> Option<(Compare, bool, bool)> {
+    Some(match op {
+        Op::IEqual | Op::LogicalEqual => (Compare::Eq, false, false),
+        Op::INotEqual => (Compare::Ne, false, false),
+        Op::ULessThan | Op::UGreaterThan => (Compare::ULt, op == Op::UGreaterThan, false),
+        Op::SLessThan | Op::SGreaterThan => (Compare::SLt, op == Op::SGreaterThan, false),
+        Op::ULessThanEqual | Op::UGreaterThanEqual => (Compare::ULe, op == Op::UGreaterThanEqual, false),
+        Op::SLessThanEqual | Op::SGreaterThanEqual => (Compare::SLe, op == Op::SGreaterThanEqual, false),
+        Op::FOrdEqual => (Compare::FEq, false, false),
+        Op::FUnordNotEqual => (Compare::FNe, false, false),
+        Op::FOrdLessThan | Op::FOrdGreaterThan => (Compare::FLt, op == Op::FOrdGreaterThan, false),
+        Op::FOrdLessThanEqual | Op::FOrdGreaterThanEqual => (Compare::FLe, op == Op::FOrdGreaterThanEqual, false),
+        Op::FUnordLessThan | Op::FUnordGreaterThan => (Compare::FLe, op == Op::FUnordLessThan, true),
+        Op::FUnordLessThanEqual | Op::FUnordGreaterThanEqual => (Compare::FLt, op == Op::FUnordLessThanEqual, true),
+        Op::Unordered | Op::Ordered => (Compare::FUnordered, false, op == Op::Ordered),
+        _ => return None,
+    })
+}
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn arithmetic(&mut self, e: &Expression<'a, '_>) -> Lowered {
+        if let Some((name, sign)) = builtin(e.op) {
+            return self.builtin(name, sign, e.args, e.ty).map(Some);
+        }
+        if let Some(op) = integer_op(e.op) {
+            let signed = matches!(op, Binary::SDiv | Binary::SRem | Binary::AShr);
+            let pairs = self.integer_pairs(e, signed)?.into_iter();
+            return Ok(Some(pairs.map(|(x, y)| self.integer_lane(op, e.op == Op::SMod, x, y)).collect()));
+        }
+        if let Some(op) = float_op(e.op) {
+            let (pairs, is_half) = (self.float_pairs(e)?, e.ty.scalar()? == Type::I16);
+            let lanes = pairs.into_iter().map(|(x, y)| {
+                let result = self.b.binary(op, x, y);
+                if is_half { to_half(&mut self.b, result) } else { result }
+            });
+            return Ok(Some(lanes.collect()));
+        }
+        if let Some((op, swapped, inverted)) = comparison(e.op) {
+            let pairs = match op {
+                Compare::Eq | Compare::Ne | Compare::ULt | Compare::ULe => self.integer_pairs(e, false)?,
+                Compare::SLt | Compare::SLe => self.integer_pairs(e, true)?,
+                _ => self.float_pairs(e)?,
+            };
+            let lanes = pairs.into_iter().map(|(x, y)| {
+                let holds = if swapped { self.b.compare(op, y, x) } else { self.b.compare(op, x, y) };
+                if inverted { self.b.not(holds) } else { holds }
+            });
+            return Ok(Some(lanes.collect()));
+        }
+        Ok(Some(match e.op {
+            Op::FOrdNotEqual | Op::LessOrGreater | Op::FUnordEqual => {
+                let lanes = self.float_pairs(e)?.into_iter().map(|(x, y)| {
+                    let (less, greater) = (self.b.compare(Compare::FLt, x, y), self.b.compare(Compare::FLt, y, x));
+                    let differ = self.b.or(less, greater);
+                    if e.op == Op::FUnordEqual { self.b.not(differ) } else { differ }
+                });
+                lanes.collect()
+            }
+            Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
+                let pairs = self.integer_pairs(e, false)?.into_iter();
+                let (low, high): (Values, Values) = pairs.map(|(x, y)| self.double_width(e.op, x, y)).unzip();
+                low.into_iter().chain(high).collect()
+            }
+            Op::Any | Op::All => {
+                let op = if e.op == Op::Any { Binary::Or } else { Binary::And };
+                self.integers(e, 0, false)?.into_iter().reduce(|x, y| self.b.binary(op, x, y)).into_iter().collect()
+            }
+            Op::Not | Op::LogicalNot => self.integers(e, 0, false)?.into_iter().map(|x| self.b.not(x)).collect(),
+            Op::SNegate => {
+                let zero = self.b.int(e.ty.scalar()?, 0);
+                self.integers(e, 0, false)?.into_iter().map(|x| self.b.sub(zero, x)).collect()
+            }
+            Op::BitCount => {
+                let ty = e.ty.scalar()?;
+                let counts = self.integers(e, 0, false)?.into_iter().map(|x| {
+                    let count = self.b.unary(Unary::Popcount, x);
+                    self.b.resize(count, ty, false)
+                });
+                counts.collect()
+            }
+            Op::FNegate => {
+                let operand = self.operand(e.arg(0)?)?;
+                let Kind::Float(ty) = operand.ty.element().kind else { return Err(e.misused()) };
+                let negate =
+                    |x| if ty.is_float() { self.b.unary(Unary::FNeg, x) } else { self.b.with(Binary::Xor, x, 0x8000) };
+                operand.lanes.into_iter().map(negate).collect()
+            }
+            Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
+                self.integer_dot(e)?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn integer_lane(&mut self, op: Binary, takes_divisors_sign: bool, x: Value, y: Value) -> Value {
+        // A shift's count has a width of its own.
+        let y = self.b.resize(y, self.b.ty(x), false);
+        let result = self.b.binary(op, x, y);
+        if !takes_divisors_sign {
+            return result;
+        }
+        let (signs, moved) = (self.b.xor(result, y), self.b.add(result, y));
+        let (differ, inexact) =
+            (self.b.compare_with(Compare::SLt, signs, 0), self.b.compare_with(Compare::Ne, result, 0));
+        let moves = self.b.and(differ, inexact);
+        self.b.select(moves, moved, result)
+    }
+
+    /// The low and the high half of a result.
+    fn double_width(&mut self, op: Op, x: Value, y: Value) -> (Value, Value) {
+        let (low, before, after) = match op {
+            Op::UMulExtended => return (self.b.mul(x, y), self.b.binary(Binary::UMulHi, x, y)),
+            Op::SMulExtended => return (self.b.mul(x, y), self.b.binary(Binary::SMulHi, x, y)),
+            Op::ISubBorrow => (self.b.sub(x, y), x, y),
+            _ => {
+                let sum = self.b.add(x, y);
+                (sum, sum, x)
+            }
+        };
+        let wrapped = self.b.compare(Compare::ULt, before, after);
+        (low, self.b.resize(wrapped, self.b.ty(x), false))
+    }
+
+    fn integer_dot(&mut self, e: &Expression) -> Result<Values> {
+        let (ty, is_unsigned) = (e.ty.scalar()?, matches!(e.op, Op::UDot | Op::UDotAccSat));
+        let mut factors = Vec::new();
+        for (index, signed) in [(0, !is_unsigned), (1, matches!(e.op, Op::SDot | Op::SDotAccSat))] {
+            let lanes = self.integers(e, index, signed)?;
+            // A scalar is four packed bytes.
+            let lanes = if lanes.len() == 1 { self.b.regroup(&lanes, Type::I8) } else { lanes.to_vec() };
+            factors.push(lanes.into_iter().map(|lane| self.b.resize(lane, ty, signed)).collect::<Values>());
+        }
+        let mut sum = self.b.int(ty, 0);
+        for (&x, &y) in factors[0].iter().zip(&factors[1]) {
+            let product = self.b.mul(x, y);
+            sum = self.b.add(sum, product);
+        }
+        if matches!(e.op, Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat) {
+            let start = self.integer(e.arg(2)?, ty)?;
+            sum = self.b.binary(if is_unsigned { Binary::UAddSat } else { Binary::SAddSat }, sum, start);
+        }
+        Ok([sum][..].into())
+    }
+
+    /// The lanes of an integer, with the sign of one that does not fill them carried to their top.
+    pub fn sign_extended(&mut self, operand: &Operand) -> Values {
+        let Some(bits) = operand.ty.odd_width() else { return operand.lanes.clone() };
+        let lanes = operand.lanes.iter().map(|&lane| {
+            let spare = u64::from(self.b.ty(lane).bits() - bits);
+            let raised = self.b.with(Binary::Shl, lane, spare);
+            self.b.with(Binary::AShr, raised, spare)
+        });
+        lanes.collect()
+    }
+
+    fn integers(&mut self, e: &Expression, index: usize, signed: bool) -> Result<Values> {
+        let operand = self.operand(e.arg(index)?)?;
+        match operand.ty.element().kind {
+            Kind::Int(_) if signed => Ok(self.sign_extended(&operand)),
+            Kind::Int(_) | Kind::Bool => Ok(operand.lanes),
+            Kind::Pointer(..) => Ok(operand.lanes.into_iter().map(|lane| self.b.to_word(lane)).collect()),
+            _ => Err(e.misused()),
+        }
+    }
+
+    fn integer_pairs(&mut self, e: &Expression, signed: bool) -> Result<Vec<(Value, Value)>> {
+        Ok(self.integers(e, 0, signed)?.into_iter().zip(self.integers(e, 1, signed)?).collect())
+    }
+
+    /// The lanes of an operand, with halves as floats.
+    pub fn floats(&mut self, e: &Expression, index: usize) -> Result<Values> {
+        let operand = self.operand(e.arg(index)?)?;
+        match operand.ty.element().kind {
+            Kind::Float(Type::I16) => {
+                Ok(operand.lanes.into_iter().map(|half| half_to_float(&mut self.b, half)).collect())
+            }
+            Kind::Float(_) => Ok(operand.lanes),
+            _ => Err(e.misused()),
+        }
+    }
+
+    /// A scalar second operand goes with each lane of the first.
+    fn float_pairs(&mut self, e: &Expression) -> Result<Vec<(Value, Value)>> {
+        Ok(self.floats(e, 0)?.into_iter().zip(self.floats(e, 1)?.iter().copied().cycle()).collect())
+    }
+}

@@ -1,0 +1,146 @@
+//! Atomic instructions, fences and barriers.
+//!
+//! Unoptimised SYCL computes scopes and orders at run time, so they are translated by code that folds once they are
+//! known.
+
+use clsan_ir::memory_model::*;
+use clsan_ir::{Atomic, AtomicOp, Binary, Compare, Level, Op as IrOp, Sync, Type, Value, Values};
+use spirv::{MemorySemantics, Op};
+
+use super::function::{Expression, Lowered, Lowering};
+use crate::spirv::Result;
+use crate::spirv::read::{Id, Instruction};
+
+/// In the order of SPIR-V's numbers.
+const SCOPES: [u64; 5] = [SCOPE_ALL_DEVICES, SCOPE_DEVICE, SCOPE_WORK_GROUP, SCOPE_SUB_GROUP, SCOPE_WORK_ITEM];
+
+/// The last that is set counts.
+const ORDERS: [(MemorySemantics, u64); 4] = [
+    (MemorySemantics::ACQUIRE, ACQUIRE),
+    (MemorySemantics::RELEASE, RELEASE),
+    (MemorySemantics::ACQUIRE_RELEASE, ACQ_REL),
+    (MemorySemantics::SEQUENTIALLY_CONSISTENT, SEQ_CST),
+];
+
+const FENCES: [(MemorySemantics, u64); 3] = [
+    (MemorySemantics::WORKGROUP_MEMORY, FENCE_LOCAL),
+    (MemorySemantics::CROSS_WORKGROUP_MEMORY, FENCE_GLOBAL),
+    (MemorySemantics::IMAGE_MEMORY, FENCE_IMAGE),
+];
+
+fn update(op: Op) -> Option<AtomicOp> {
+    Some(match op {
+        Op::AtomicExchange => AtomicOp::Exchange,
+        Op::AtomicIAdd => AtomicOp::Add,
+        Op::AtomicISub => AtomicOp::Sub,
+        Op::AtomicSMin => AtomicOp::SMin,
+        Op::AtomicUMin => AtomicOp::UMin,
+        Op::AtomicSMax => AtomicOp::SMax,
+        Op::AtomicUMax => AtomicOp::UMax,
+        Op::AtomicAnd => AtomicOp::And,
+        Op::AtomicOr => AtomicOp::Or,
+        Op::AtomicXor => AtomicOp::Xor,
+        Op::AtomicFAddEXT => AtomicOp::FAdd,
+        Op::AtomicFMinEXT => AtomicOp::FMin,
+        Op::AtomicFMaxEXT => AtomicOp::FMax,
+        _ => return None,
+    })
+}
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn atomic(&mut self, e: &Expression<'a, '_>) -> Lowered {
+        let (op, operands) = match e.op {
+            Op::AtomicLoad => (AtomicOp::Load, Vec::new()),
+            Op::AtomicIIncrement => (AtomicOp::Add, vec![self.b.int(e.ty.scalar()?, 1)]),
+            Op::AtomicIDecrement => (AtomicOp::Sub, vec![self.b.int(e.ty.scalar()?, 1)]),
+            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
+                (AtomicOp::CompareExchange, vec![self.scalar(e.arg(5)?)?, self.scalar(e.arg(4)?)?])
+            }
+            Op::AtomicFlagTestAndSet => {
+                let set = self.b.int(Type::I32, 1);
+                let old = self.apply(AtomicOp::Exchange, e.args, &[set], Type::I32)?[0];
+                return Ok(Some([self.b.compare_with(Compare::Ne, old, 0)][..].into()));
+            }
+            other => match update(other) {
+                Some(op) => (op, vec![self.scalar(e.arg(3)?)?]),
+                None => return Ok(None),
+            },
+        };
+        self.apply(op, e.args, &operands, e.ty.scalar()?).map(Some)
+    }
+
+    pub fn atomic_store(&mut self, inst: Instruction) -> Result<()> {
+        let value = if inst.op == Op::AtomicStore { self.scalar(inst.word(3)?)? } else { self.b.int(Type::I32, 0) };
+        self.apply(AtomicOp::Store, inst.operands, &[value], self.b.ty(value)).map(drop)
+    }
+
+    /// `args` starts with the pointer, the scope and the semantics.
+    fn apply(&mut self, op: AtomicOp, args: &[Id], operands: &[Value], ty: Type) -> Result<Values> {
+        let &[pointer, scope, semantics, ..] = args else { return Err("an atomic instruction without a scope".into()) };
+        let on_floats = matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax);
+        if ty == Type::I1 || on_floats && !ty.is_float() {
+            return Err("an atomic operation on a `half` or a `bool`".into());
+        }
+        let carrier = if on_floats { ty } else { ty.as_int() };
+        let mut args = vec![self.pointer(pointer)?, self.order(semantics)?, self.memory_scope(scope)?];
+        let operands = self.coerce(operands, &vec![ty; operands.len()])?;
+        args.extend(operands.into_iter().map(|operand| self.b.reinterpret(operand, carrier)));
+        let results: &[Type] = if op == AtomicOp::Store { &[] } else { &[carrier] };
+        let old = self.b.emit(IrOp::Atomic(Atomic { op, legacy: false }), &args, results);
+        Ok(old.into_iter().map(|old| self.b.reinterpret(old, ty)).collect())
+    }
+
+    pub fn barrier(&mut self, inst: Instruction) -> Result<()> {
+        if inst.op == Op::MemoryBarrier {
+            let semantics = inst.word(1)?;
+            let args = [self.fence_flags(semantics)?, self.order(semantics)?, self.memory_scope(inst.word(0)?)?];
+            self.b.effect(IrOp::Fence, &args);
+        } else {
+            let level = self.level(inst.word(0)?)?;
+            let args = [self.fence_flags(inst.word(2)?)?, self.memory_scope(inst.word(1)?)?];
+            self.b.effect(IrOp::Sync(Sync::Barrier(level)), &args);
+        }
+        Ok(())
+    }
+
+    /// Who takes part in an instruction with this execution scope.
+    pub fn level(&mut self, scope: Id) -> Result<Level> {
+        let scope = self.memory_scope(scope)?;
+        match self.b.bits(scope) {
+            Some(SCOPE_WORK_GROUP) => Ok(Level::WorkGroup),
+            Some(SCOPE_SUB_GROUP) => Ok(Level::SubGroup),
+            Some(_) => Err("a barrier or group function over the whole device".into()),
+            None => Err("a barrier or group function whose scope is not a constant".into()),
+        }
+    }
+
+    fn memory_scope(&mut self, scope: Id) -> Result<Value> {
+        let (scope, widest) = (self.integer(scope, Type::I32)?, self.b.int(Type::I32, SCOPE_ALL_DEVICES));
+        Ok((0..).zip(SCOPES).fold(widest, |otherwise, (number, ours)| {
+            let (matches, ours) = (self.b.compare_with(Compare::Eq, scope, number), self.b.int(Type::I32, ours));
+            self.b.select(matches, ours, otherwise)
+        }))
+    }
+
+    fn order(&mut self, semantics: Id) -> Result<Value> {
+        let (semantics, relaxed) = (self.integer(semantics, Type::I32)?, self.b.int(Type::I32, RELAXED));
+        Ok(ORDERS.into_iter().fold(relaxed, |otherwise, (bit, order)| {
+            let order = self.b.int(Type::I32, order);
+            self.if_set(semantics, bit, order, otherwise)
+        }))
+    }
+
+    fn fence_flags(&mut self, semantics: Id) -> Result<Value> {
+        let (semantics, none) = (self.integer(semantics, Type::I32)?, self.b.int(Type::I32, 0));
+        Ok(FENCES.into_iter().fold(none, |flags, (bit, flag)| {
+            let more = self.b.with(Binary::Or, flags, flag);
+            self.if_set(semantics, bit, more, flags)
+        }))
+    }
+
+    fn if_set(&mut self, semantics: Value, bit: MemorySemantics, then: Value, otherwise: Value) -> Value {
+        let masked = self.b.with(Binary::And, semantics, bit.bits().into());
+        let is_set = self.b.compare_with(Compare::Ne, masked, 0);
+        self.b.select(is_set, then, otherwise)
+    }
+}

@@ -1,0 +1,58 @@
+//! Calls: to the program's own functions, to what it imports, and to `assert`.
+
+use clsan_ir::{Op as IrOp, Service, Type, Values};
+use spirv::Op;
+
+use super::Symbol;
+use super::function::{Expression, Lowered, Lowering};
+use super::globals::evaluate;
+use crate::builtins;
+use crate::spirv::read::Id;
+use crate::spirv::{Result, kernel_name};
+
+pub const ESIMD: &str = "ESIMD, Intel's explicit SIMD extension";
+
+/// The device library's bodies for these only record the failure. Their first argument is the condition's text.
+const FAILED_ASSERTS: [&str; 3] = ["__assert_fail", "_wassert", "__devicelib_assert_fail"];
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn call(&mut self, e: &Expression<'a, '_>) -> Lowered {
+        match e.op {
+            Op::FunctionCall => self.call_function(e.arg(0)?, e.rest(1), &e.ty.lanes()?).map(Some),
+            Op::FunctionPointerCallINTEL => Err("a call through a pointer, or to a virtual function".into()),
+            Op::AsmCallINTEL => Err("inline assembly".into()),
+            _ => Ok(None),
+        }
+    }
+
+    fn call_function(&mut self, callee: Id, args: &[Id], results: &[Type]) -> Result<Values> {
+        let name = self.document.name(callee).unwrap_or_default();
+        if FAILED_ASSERTS.contains(&name.as_str()) {
+            let condition = args.first().and_then(|&text| self.string_at(text));
+            let what = condition.map_or("a failed `assert`".into(), |text| format!("a failed `assert({text})`"));
+            return Ok(self.b.emit(IrOp::Service(Service::Trap(what.into())), &[], results));
+        }
+        if let Some(&Symbol::Function(id)) = self.scope.symbols.get(&callee) {
+            let function = &self.scope.module.functions[id.index()];
+            let parameters: Vec<Type> = function.params().iter().map(|&param| function.ty(param)).collect();
+            let (results, args) = (function.results.clone(), self.concatenate(args)?);
+            let args = self.coerce(&args, &parameters)?;
+            return Ok(self.b.emit(IrOp::Call(id), &args, &results));
+        }
+        let args = args.iter().map(|&arg| Ok(self.operand(arg)?.lanes.to_vec())).collect::<Result<Vec<_>>>()?;
+        builtins::expand(&mut self.b, &name, &args, results).map(Values::from).ok_or_else(|| {
+            if name.starts_with("llvm.genx.") {
+                return ESIMD.into();
+            }
+            format!("`{}`, which neither the program nor the device defines", kernel_name::readable(&name))
+        })
+    }
+
+    /// The text of the constant string that a pointer is known to point to.
+    fn string_at(&mut self, pointer: Id) -> Option<String> {
+        let pointer = self.pointer(pointer).ok()?;
+        let (variable, offset) = evaluate(self.b.function, pointer)?;
+        let bytes = self.scope.module.variables[variable?.index()].initial.get(offset as usize..)?;
+        Some(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next()?).into_owned())
+    }
+}

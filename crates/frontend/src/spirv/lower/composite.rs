@@ -1,0 +1,68 @@
+//! Instructions that only move the lanes of vectors and the fields of structs.
+
+use clsan_ir::{Compare, Type, Values};
+use spirv::Op;
+
+use super::function::{Expression, Lowered, Lowering};
+use crate::spirv::Result;
+use crate::spirv::read::Id;
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn composite(&mut self, e: &Expression<'a, '_>) -> Lowered {
+        Ok(Some(match e.op {
+            Op::Undef => e.ty.lanes()?.into_iter().map(|ty| self.b.spare(ty)).collect(),
+            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR | Op::ArithmeticFenceEXT => self.operand(e.arg(0)?)?.lanes,
+            Op::CompositeConstruct => self.concatenate(e.args)?,
+            Op::CompositeConstructReplicateEXT
+            | Op::ConstantCompositeReplicateEXT
+            | Op::SpecConstantCompositeReplicateEXT => {
+                self.operand(e.arg(0)?)?.lanes.iter().copied().cycle().take(e.ty.lanes()?.len()).collect()
+            }
+            Op::CompositeExtract => {
+                let whole = self.operand(e.arg(0)?)?;
+                whole.lanes[whole.ty.part_lanes(e.rest(1))?].into()
+            }
+            Op::CompositeInsert => {
+                let (part, whole) = (self.operand(e.arg(0)?)?, self.operand(e.arg(1)?)?);
+                let range = whole.ty.part_lanes(e.rest(2))?;
+                [&whole.lanes[..range.start], &part.lanes, &whole.lanes[range.end..]].concat().into()
+            }
+            Op::VectorShuffle => {
+                let (lanes, spare) = (self.concatenate(&[e.arg(0)?, e.arg(1)?])?, self.b.spare(e.ty.scalar()?));
+                e.rest(2).iter().map(|&index| lanes.get(index as usize).copied().unwrap_or(spare)).collect()
+            }
+            Op::VectorExtractDynamic => {
+                let (vector, index) = (self.operand(e.arg(0)?)?, self.integer(e.arg(1)?, Type::I64)?);
+                let mut chosen = self.b.spare(e.ty.scalar()?);
+                for (position, lane) in (0..).zip(vector.lanes) {
+                    let here = self.b.compare_with(Compare::Eq, index, position);
+                    chosen = self.b.select(here, lane, chosen);
+                }
+                [chosen][..].into()
+            }
+            Op::VectorInsertDynamic => {
+                let (vector, value) = (self.operand(e.arg(0)?)?, self.scalar(e.arg(1)?)?);
+                let index = self.integer(e.arg(2)?, Type::I64)?;
+                let lanes = (0..).zip(vector.lanes).map(|(position, lane)| {
+                    let here = self.b.compare_with(Compare::Eq, index, position);
+                    self.b.select(here, value, lane)
+                });
+                lanes.collect()
+            }
+            Op::Select => {
+                let (types, conditions) = (e.ty.lanes()?, self.operand(e.arg(0)?)?.lanes);
+                let (yes, no) = (self.operand(e.arg(1)?)?.lanes, self.operand(e.arg(2)?)?.lanes);
+                let pairs = self.coerce(&yes, &types)?.into_iter().zip(self.coerce(&no, &types)?);
+                conditions.iter().cycle().zip(pairs).map(|(&holds, (yes, no))| self.b.select(holds, yes, no)).collect()
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    pub fn concatenate(&mut self, parts: &[Id]) -> Result<Values> {
+        parts.iter().try_fold(Values::new(), |mut lanes, &part| {
+            lanes.extend(self.operand(part)?.lanes);
+            Ok(lanes)
+        })
+    }
+}

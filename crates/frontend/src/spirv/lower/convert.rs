@@ -1,0 +1,112 @@
+//! Conversions between numbers, and casts of pointers.
+
+use clsan_ir::{Binary, Cast, Compare, Space, Type, Value, Values};
+use spirv::{Decoration, Op};
+
+use super::extended::{Sign, rounding_suffix};
+use super::function::{Expression, Lowered, Lowering};
+use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
+use crate::spirv::Result;
+use crate::spirv::read::Kind;
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn convert(&mut self, e: &Expression<'a, '_>) -> Lowered {
+        use Sign::{Signed, Unsigned};
+        /// The casts to and from the host's and the device's own memory, of `SPV_INTEL_usm_storage_classes`.
+        const USM_CASTS: [u32; 2] = [5934, 5938];
+        Ok(Some(match e.op {
+            Op::UConvert | Op::ConvertFToU | Op::ConvertUToF => self.number(e, Unsigned, Unsigned)?,
+            Op::SConvert | Op::ConvertFToS | Op::ConvertSToF | Op::FConvert => self.number(e, Signed, Signed)?,
+            Op::SatConvertSToU => self.number(e, Signed, Unsigned)?,
+            Op::SatConvertUToS => self.number(e, Unsigned, Signed)?,
+            Op::ConvertPtrToU | Op::ConvertUToPtr => {
+                let ty = e.ty.scalar()?;
+                let lanes = self.operand(e.arg(0)?)?.lanes.into_iter().map(|lane| {
+                    let word = self.b.to_word(lane);
+                    self.b.word_as(word, ty)
+                });
+                lanes.collect()
+            }
+            Op::Bitcast | Op::PtrCastToGeneric | Op::GenericCastToPtr => self.bitcast(e)?,
+            _ if USM_CASTS.contains(&e.inst.opcode) => self.bitcast(e)?,
+            Op::GenericCastToPtrExplicit => {
+                let name = match e.ty.scalar()? {
+                    Type::Ptr(Space::Global) => "to_global",
+                    Type::Ptr(Space::Local) => "to_local",
+                    _ => "to_private",
+                };
+                self.builtin(name, Unsigned, &[e.arg(0)?], e.ty)?
+            }
+            Op::GenericPtrMemSemantics => {
+                // OpenCL C's flags for local and global memory, in the place of SPIR-V's.
+                let flags = self.builtin("get_fence", Unsigned, &[e.arg(0)?], e.ty)?;
+                flags.into_iter().map(|flags| self.b.with(Binary::Shl, flags, 8)).collect()
+            }
+            Op::ConvertFToBF16INTEL => {
+                let floats = self.operand(e.arg(0)?)?.lanes;
+                let floats = self.coerce(&floats, &vec![Type::F32; floats.len()])?;
+                floats.into_iter().map(|float| self.round_to_bfloat(float)).collect()
+            }
+            Op::ConvertBF16ToFINTEL => {
+                let (halves, zero) = (self.operand(e.arg(0)?)?.lanes, self.b.int(Type::I16, 0));
+                let halves = self.coerce(&halves, &vec![Type::I16; halves.len()])?;
+                halves.into_iter().flat_map(|high| self.b.regroup(&[zero, high], Type::F32)).collect()
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn bitcast(&mut self, e: &Expression) -> Result<Values> {
+        let (from, (ty, count)) = (self.operand(e.arg(0)?)?, e.ty.run()?);
+        from.ty.run()?;
+        let mut lanes = self.b.regroup(&from.lanes, ty);
+        // An integer of an odd width has bits to spare.
+        lanes.truncate(count);
+        Ok(lanes.into())
+    }
+
+    fn number(&mut self, e: &Expression, from_sign: Sign, to_sign: Sign) -> Result<Values> {
+        let (operand, to) = (self.operand(e.arg(0)?)?, to_sign.read(e.ty).ok_or_else(|| e.misused())?);
+        let lanes = if from_sign == Sign::Signed { self.sign_extended(&operand) } else { operand.lanes.clone() };
+        let (lanes, from) = match operand.ty.element().kind {
+            Kind::Bool => {
+                let bytes = lanes.iter().map(|&flag| self.b.resize(flag, Type::I8, from_sign == Sign::Signed));
+                (bytes.collect(), from_sign.integer(Type::I8))
+            }
+            _ => (lanes, from_sign.read(&operand.ty).ok_or_else(|| e.misused())?),
+        };
+        let saturates =
+            from_sign != to_sign || self.document.decoration(e.id, Decoration::SaturatedConversion).is_some();
+        let mode = self.document.decoration(e.id, Decoration::FPRoundingMode).and_then(|words| words.first());
+        let (saturation, rounding) =
+            (if saturates { "_sat" } else { "" }, mode.map_or("", |&mode| rounding_suffix(mode)));
+        let name = format!("convert_{}{saturation}{rounding}", type_name(to));
+        let convert = |lane: Value| {
+            let args = [Argument { ty: SourceType::Number(from, 1), lanes: &[lane] }];
+            expand_call(&mut self.b, &Call { name: &name, args: &args, result: &[to.ty()] })?.pop()
+        };
+        lanes.into_iter().map(convert).collect::<Option<_>>().ok_or_else(|| e.misused())
+    }
+
+    /// To nearest even.
+    fn round_to_bfloat(&mut self, float: Value) -> Value {
+        let bits = self.b.reinterpret(float, Type::I32);
+        let high = self.b.with(Binary::LShr, bits, 16);
+        let (odd, nearly_half) = (self.b.with(Binary::And, high, 1), self.b.with(Binary::Add, bits, 0x7fff));
+        let nudged = self.b.add(nearly_half, odd);
+        let (rounded, quiet) = (self.b.with(Binary::LShr, nudged, 16), self.b.with(Binary::Or, high, 0x40));
+        let is_nan = self.b.compare(Compare::FUnordered, float, float);
+        let chosen = self.b.select(is_nan, quiet, rounded);
+        self.b.cast(Cast::Trunc, chosen, Type::I16)
+    }
+}
+
+/// As OpenCL C spells it.
+pub fn type_name(scalar: Scalar) -> &'static str {
+    let names = match scalar {
+        Scalar::Signed(_) => ["char", "short", "int", "long"],
+        Scalar::Unsigned(_) => ["uchar", "ushort", "uint", "ulong"],
+        Scalar::Float(_) => ["", "half", "float", "double"],
+    };
+    names[scalar.ty().bytes().ilog2() as usize]
+}

@@ -1,0 +1,136 @@
+//! Extended instructions. Those of `OpenCL.std` are the builtins of OpenCL C, and share their expansions.
+
+use clsan_ir::{Type, Values};
+use spirv::OpenclStd100Op as Std;
+
+use super::function::{Lowering, Operand};
+use crate::builtins::{self, Argument, Call, Scalar, SourceType};
+use crate::spirv::Result;
+use crate::spirv::read::{DebugOp, Id, Instruction, Kind, Record, Set, Ty};
+
+/// SPIR-V's integers have no sign. Each instruction says how it reads them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sign {
+    Signed,
+    Unsigned,
+}
+
+impl Sign {
+    pub fn integer(self, ty: Type) -> Scalar {
+        if self == Self::Signed { Scalar::Signed(ty) } else { Scalar::Unsigned(ty) }
+    }
+
+    /// The lanes of a number or a vector of numbers.
+    pub fn read(self, ty: &Ty) -> Option<Scalar> {
+        match ty.element().kind {
+            Kind::Float(ty) => Some(Scalar::Float(ty)),
+            Kind::Int(_) => ty.scalar().ok().map(|ty| self.integer(ty)),
+            _ => None,
+        }
+    }
+
+    fn number(self, ty: &Ty) -> Option<(Scalar, usize)> {
+        Some((self.read(ty)?, ty.part_count().max(1) as usize))
+    }
+}
+
+/// How the name of an OpenCL C function ends for an `FPRoundingMode`.
+pub fn rounding_suffix(mode: u32) -> &'static str {
+    ["_rte", "_rtz", "_rtp", "_rtn"][mode as usize % 4]
+}
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn extended(&mut self, inst: Instruction<'a>) -> Result<()> {
+        let (set, number) = (inst.word(2)?, inst.word(3)?);
+        match self.document.sets.get(&set).ok_or("an extended instruction of no set")? {
+            Set::OpenCl => {
+                let op = Std::from_u32(number).ok_or_else(|| format!("the OpenCL.std instruction {number}"))?;
+                let ty = self.document.ty(inst.word(0)?)?;
+                let lanes = self.standard(op, inst.rest(4), &ty)?;
+                return self.define(inst.word(1)?, ty, &lanes);
+            }
+            Set::Debug(_) => {
+                let record = Record::of(self.document, inst).filter(|record| record.op == Some(DebugOp::DebugDeclare));
+                if let Some((variable, pointer)) = record.and_then(|record| record.id(0).zip(record.id(1))) {
+                    self.declare_variable(variable, pointer);
+                }
+            }
+            Set::NonSemantic => {}
+            Set::Unknown(name) => return Err(format!("the SPIR-V instruction set `{name}`")),
+        }
+        Ok(())
+    }
+
+    fn standard(&mut self, op: Std, args: &[u32], ty: &Ty) -> Result<Values> {
+        let spelled = format!("{op:?}");
+        let (name, sign) = match spelled.strip_prefix("u_") {
+            Some(name) => (name, Sign::Unsigned),
+            None => (spelled.strip_prefix("s_").unwrap_or(&spelled), Sign::Signed),
+        };
+        match op {
+            Std::printf => {
+                let args = args.iter().map(|&arg| Ok(self.operand(arg)?.lanes.to_vec())).collect::<Result<Vec<_>>>()?;
+                let lanes = builtins::expand(&mut self.b, "printf", &args, &ty.lanes()?);
+                lanes.map(Values::from).ok_or_else(|| "`printf` on operands of these types".into())
+            }
+            Std::fclamp => self.builtin("clamp", sign, args, ty),
+            Std::fmax_common => self.builtin("max", sign, args, ty),
+            Std::fmin_common => self.builtin("min", sign, args, ty),
+            _ if name.starts_with("vload") || name.starts_with("vstore") => self.vector_access(name, args, ty),
+            _ => self.builtin(name, sign, args, ty),
+        }
+    }
+
+    /// OpenCL C has the width and the rounding mode in the function's name.
+    fn vector_access(&mut self, name: &str, args: &[u32], result: &Ty) -> Result<Values> {
+        let is_store = name.starts_with("vstore");
+        let (args, literals) = args.split_at_checked(2 + usize::from(is_store)).ok_or("too few operands of `vload`")?;
+        let data = if is_store { Some(self.operand(args[0])?.ty) } else { None };
+        let data = data.as_deref().unwrap_or(result);
+        let width = Some(data.part_count()).filter(|&width| width > 1).map(|width| width.to_string());
+        let rounding = literals.first().filter(|_| is_store).map_or("", |&mode| rounding_suffix(mode));
+        let stem = name.trim_end_matches("_r").trim_end_matches('n');
+        let element = if stem.ends_with("half") { Some(Scalar::HALF) } else { Sign::Unsigned.read(data) };
+        let name = format!("{stem}{}{rounding}", width.unwrap_or_default());
+        self.builtin_on(&name, Sign::Unsigned, args, result, element.map(|element| (element, 1)))
+    }
+
+    /// Calls the OpenCL C builtin of this name.
+    pub fn builtin(&mut self, name: &str, sign: Sign, args: &[Id], result: &Ty) -> Result<Values> {
+        // What a math function stores through its pointer is not always in the pointer's type.
+        let target = match name {
+            "frexp" | "lgamma_r" | "remquo" => sign.number(result).map(|(_, width)| (Scalar::INT, width)),
+            _ => sign.number(result),
+        };
+        self.builtin_on(name, sign, args, result, target)
+    }
+
+    /// `target` is what a pointer among the arguments points to.
+    fn builtin_on(
+        &mut self,
+        name: &str,
+        sign: Sign,
+        args: &[Id],
+        result: &Ty,
+        target: Option<(Scalar, usize)>,
+    ) -> Result<Values> {
+        let misused = || format!("`{name}` on operands of these types");
+        let mut operands = args.iter().map(|&arg| self.operand(arg)).collect::<Result<Vec<Operand>>>()?;
+        if operands.iter().any(|operand| operand.ty.odd_width().is_some()) && !["min", "max", "abs"].contains(&name) {
+            return Err(format!("`{name}` on an integer of an odd width"));
+        }
+        for operand in operands.iter_mut().filter(|_| sign == Sign::Signed) {
+            operand.lanes = self.sign_extended(operand);
+        }
+        let typed = operands.iter().map(|Operand { ty, lanes }| {
+            let ty = match ty.kind {
+                Kind::Pointer(..) => SourceType::Pointer(target),
+                _ => sign.number(ty).map(|(scalar, width)| SourceType::Number(scalar, width))?,
+            };
+            Some(Argument { ty, lanes })
+        });
+        let args: Vec<_> = typed.collect::<Option<_>>().ok_or_else(misused)?;
+        let lanes = builtins::expand_call(&mut self.b, &Call { name, args: &args, result: &result.lanes()? });
+        lanes.map(Values::from).ok_or_else(misused)
+    }
+}

@@ -1,0 +1,352 @@
+//! One function: its blocks, its values and its control flow.
+
+use std::rc::Rc;
+
+use clsan_ir::{
+    Binary, BlockId, Builder, Edge, Function, FunctionId, Op as IrOp, PlaceId, Service, Terminator, Type, Value,
+    Values, VariableId,
+};
+use rustc_hash::FxHashMap;
+use spirv::{FunctionControl, Op};
+
+use super::{Scope, Symbol};
+use crate::lower::{make_unsupported, narrow_vector_accesses};
+use crate::spirv::Result;
+use crate::spirv::read::{DebugOp, Definition, Document, Id, Instruction, Position, Record, Ty};
+
+/// A SPIR-V value. Its lanes always fit its type.
+#[derive(Clone)]
+pub struct Operand {
+    pub ty: Rc<Ty>,
+    pub lanes: Values,
+}
+
+pub struct Lowering<'a, 'm, 's> {
+    pub scope: &'s mut Scope<'a, 'm>,
+    pub document: &'a Document<'a>,
+    /// The entry block holds only what the whole function needs: constants, and the start of its variables.
+    pub b: Builder<'s>,
+    /// Whether the code is as the compiler's front end wrote it.
+    pub unoptimised: bool,
+    pub values: FxHashMap<Id, Operand>,
+    /// How many constants are being lowered, one inside another.
+    pub depth: usize,
+    /// Private variables whose lifetime has no marked start.
+    pub unmarked: Vec<VariableId>,
+    /// The first results of vector loads, which may stand for an access to just some lanes.
+    pub vector_loads: Vec<Value>,
+    position: Position,
+    blocks: FxHashMap<Id, BlockId>,
+    /// The labels of blocks that have been jumped to and not yet lowered.
+    pending: Vec<Id>,
+    phis: Vec<(BlockId, Instruction<'a>, Values)>,
+}
+
+/// The lanes of a function's parameters and of its result.
+pub fn signature(document: &Document, definition: &Definition) -> Result<(Vec<Type>, Vec<Type>)> {
+    const MOST_LANES: usize = 1 << 16;
+    let mut parameters = Vec::new();
+    for &(ty, _) in &definition.parameters {
+        parameters.extend(document.ty(ty)?.lanes()?);
+        if parameters.len() > MOST_LANES {
+            return Err(format!("a function whose parameters hold more than {MOST_LANES} scalars"));
+        }
+    }
+    Ok((parameters, document.ty(definition.result_type)?.lanes()?))
+}
+
+pub fn lower_all(scope: &mut Scope, own: &[(Id, Symbol)]) {
+    let document = scope.document;
+    for &(id, symbol) in own {
+        if let Symbol::Function(function) = symbol {
+            let definition = &document.functions[document.function_indices[&id]];
+            scope.module.functions[function.index()] = lower(scope, function, definition);
+        }
+    }
+}
+
+fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &'a Definition<'a>) -> Function {
+    let mut function = scope.module.functions[id.index()].clone();
+    let lowered =
+        signature(scope.document, definition).and_then(|_| Lowering::new(scope, &mut function).body(definition));
+    if let Err(what) =
+        lowered.and_then(|()| clsan_ir::verify(&function).map_err(|why| format!("invalid SPIR-V ({why})")))
+    {
+        make_unsupported(&mut function, &what, PlaceId::default());
+    }
+    function
+}
+
+impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
+    pub fn new(scope: &'s mut Scope<'a, 'm>, function: &'s mut Function) -> Self {
+        let (values, depth, unmarked, vector_loads, position, blocks, pending, phis) = Default::default();
+        let (document, b, unoptimised) = (scope.document, Builder::new(function, BlockId::ENTRY), false);
+        Self { scope, document, b, unoptimised, values, depth, unmarked, vector_loads, position, blocks, pending, phis }
+    }
+
+    fn body(mut self, definition: &'a Definition<'a>) -> Result<()> {
+        self.unoptimised = definition.control & FunctionControl::OPT_NONE_EXT.bits() != 0;
+        let mut params = self.b.function.params().to_vec().into_iter();
+        for &(ty, id) in &definition.parameters {
+            let ty = self.document.ty(ty)?;
+            let mut lanes: Values = params.by_ref().take(ty.lanes()?.len()).collect();
+            if let (true, [pointer]) = (self.document.is_by_value(id), &mut lanes[..]) {
+                *pointer = self.copy_argument(*pointer, &ty)?;
+            }
+            self.define(id, ty, &lanes)?;
+        }
+        let first = self.edge(definition.blocks[0].0);
+        self.b.end(Terminator::Jump(first));
+        // A block is met only after those that dominate it, whatever order the module has them in.
+        let bodies: FxHashMap<Id, _> = definition.blocks.iter().map(|(label, body)| (*label, body)).collect();
+        while let Some(label) = self.pending.pop() {
+            self.b.block = self.blocks[&label];
+            self.block(bodies.get(&label).ok_or_else(|| format!("a jump to %{label}, which is no block"))?);
+        }
+        self.connect_phis();
+        self.b.block = BlockId::ENTRY;
+        let prologue = self.b.take(BlockId::ENTRY);
+        std::mem::take(&mut self.unmarked).into_iter().for_each(|variable| self.begin(variable));
+        prologue.into_iter().for_each(|inst| self.b.push(inst));
+        narrow_vector_accesses(self.b.function, &self.vector_loads);
+        Ok(())
+    }
+
+    fn block(&mut self, body: &[Instruction<'a>]) {
+        self.position = Position::default();
+        for &inst in body.iter().filter(|inst| inst.opcode != Op::Nop as u32) {
+            match self.position_after(inst) {
+                Some(position) => self.move_to(position),
+                None => match self.statement(inst) {
+                    Ok(true) => return,
+                    Ok(false) => {}
+                    Err(what) => return self.stop(Service::Unsupported(what.into())),
+                },
+            }
+        }
+        self.stop(Service::Unsupported("a SPIR-V block that has no end".into()));
+    }
+
+    /// Ends the block, and the launch.
+    fn stop(&mut self, service: Service) {
+        self.b.effect(IrOp::Service(service), &[]);
+        let zeros = self.b.function.results.clone().into_iter().map(|ty| self.b.int(ty, 0)).collect();
+        self.b.end(Terminator::Return(zeros));
+    }
+
+    /// The new position, if that is what the instruction gives.
+    fn position_after(&self, inst: Instruction<'a>) -> Option<Position> {
+        let now = self.position;
+        Some(match (inst.op, inst.operands) {
+            (Op::Line, &[file, line, column]) => Position { file, line, column, ..now },
+            (Op::NoLine, _) => Position { line: 0, ..now },
+            _ => {
+                let record = Record::of(self.document, inst)?;
+                match record.op? {
+                    DebugOp::DebugLine => {
+                        Position { file: record.id(0)?, line: record.literal(1), column: record.literal(3), ..now }
+                    }
+                    DebugOp::DebugNoLine => Position { line: 0, ..now },
+                    DebugOp::DebugScope => Position { scope: record.id(0), inlined_at: record.id(1), ..now },
+                    DebugOp::DebugNoScope => Position { scope: None, inlined_at: None, ..now },
+                    _ => return None,
+                }
+            }
+        })
+    }
+
+    fn move_to(&mut self, position: Position) {
+        self.position = position;
+        let place = self.scope.debug.place(&mut self.scope.module.places, position);
+        if place != PlaceId::default() {
+            self.b.place = place;
+        }
+    }
+
+    /// Says whether the instruction ended its block.
+    fn statement(&mut self, inst: Instruction<'a>) -> Result<bool> {
+        let end = match inst.op {
+            Op::Branch => Terminator::Jump(self.edge(inst.word(0)?)),
+            Op::BranchConditional => {
+                let (condition, labels) = (self.scalar(inst.word(0)?)?, [inst.word(1)?, inst.word(2)?]);
+                Terminator::Branch(condition, Box::new(labels.map(|label| self.edge(label))))
+            }
+            Op::Switch => self.switch(inst)?,
+            Op::Return => Terminator::default(),
+            Op::ReturnValue => {
+                let (value, results) = (self.operand(inst.word(0)?)?, self.b.function.results.clone());
+                Terminator::Return(self.coerce(&value.lanes, &results)?)
+            }
+            Op::Unreachable => {
+                let what = "a point that it should never reach, such as the end of a function that must return a value";
+                self.stop(Service::Trap(what.into()));
+                return Ok(true);
+            }
+            _ => return self.instruction(inst).map(|()| false),
+        };
+        self.b.end(end);
+        Ok(true)
+    }
+
+    fn instruction(&mut self, inst: Instruction<'a>) -> Result<()> {
+        match inst.op {
+            Op::LoopMerge | Op::SelectionMerge | Op::LoopControlINTEL | Op::AssumeTrueKHR | Op::LifetimeStop => Ok(()),
+            Op::UntypedPrefetchKHR | Op::SubgroupBlockPrefetchINTEL | Op::ControlBarrierArriveINTEL => Ok(()),
+            Op::Store | Op::CopyMemory | Op::CopyMemorySized | Op::LifetimeStart => self.write(inst),
+            Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(inst),
+            Op::ControlBarrier | Op::ControlBarrierWaitINTEL | Op::MemoryBarrier => self.barrier(inst),
+            Op::GroupWaitEvents => self.wait_for_copies(inst),
+            Op::SubgroupBlockWriteINTEL => self.block_write(inst),
+            Op::ImageWrite => self.write_image(inst),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended(inst),
+            Op::Phi => {
+                let (ty, block) = (self.document.ty(inst.word(0)?)?, self.b.block);
+                let types = ty.lanes()?;
+                self.scope.spend(types.len() * inst.operands.len())?;
+                let params: Values = types.into_iter().map(|ty| self.b.function.add_param(block, ty)).collect();
+                self.phis.push((block, inst, params.clone()));
+                self.define(inst.word(1)?, ty, &params)
+            }
+            _ => {
+                // An instruction without a result type is none of those below.
+                let ty = inst.word(0).and_then(|id| self.document.ty(id)).map_err(|_| inst.name())?;
+                let lanes = self.expression(inst, &ty, inst.rest(2))?;
+                self.define(inst.word(1)?, ty, &lanes)
+            }
+        }
+    }
+
+    /// `args` are the operands after the result's type and id.
+    pub fn expression(&mut self, inst: Instruction<'a>, ty: &Rc<Ty>, args: &'a [u32]) -> Result<Values> {
+        let expression = Expression { op: inst.op, id: inst.word(1)?, ty, inst, args };
+        let families = [
+            Self::memory,
+            Self::address,
+            Self::convert,
+            Self::arithmetic,
+            Self::composite,
+            Self::call,
+            Self::atomic,
+            Self::group,
+            Self::image,
+        ];
+        families.iter().find_map(|family| family(self, &expression).transpose()).unwrap_or_else(|| Err(inst.name()))
+    }
+
+    fn edge(&mut self, label: Id) -> Edge {
+        let block = self.blocks.entry(label).or_insert_with(|| {
+            self.pending.push(label);
+            self.b.function.add_block()
+        });
+        (*block).into()
+    }
+
+    fn switch(&mut self, inst: Instruction) -> Result<Terminator> {
+        let (value, default) = (self.scalar(inst.word(0)?)?, inst.word(1)?);
+        let (ty, mut edges) = (self.b.ty(value), std::collections::BTreeMap::new());
+        for case in inst.rest(2).chunks_exact(if ty.bits() > 32 { 3 } else { 2 }) {
+            let high = if ty.bits() > 32 { u64::from(case[1]) << 32 } else { 0 };
+            edges.insert((high | u64::from(case[0])) & ty.mask(), self.edge(case[case.len() - 1]));
+        }
+        let (cases, mut edges): (Vec<_>, Vec<_>) = edges.into_iter().unzip();
+        edges.push(self.edge(default));
+        Ok(Terminator::Switch(value, cases, edges))
+    }
+
+    fn connect_phis(&mut self) {
+        let mut incoming: FxHashMap<(BlockId, BlockId), Values> = FxHashMap::default();
+        for (block, phi, params) in std::mem::take(&mut self.phis) {
+            let types: Vec<Type> = params.iter().map(|&param| self.b.ty(param)).collect();
+            // A switch with two cases for one block may be listed twice.
+            let sources: FxHashMap<Id, Id> = phi.rest(2).chunks_exact(2).map(|pair| (pair[1], pair[0])).collect();
+            for (label, value) in sources {
+                let Some(&from) = self.blocks.get(&label) else { continue };
+                self.b.block = from;
+                // A value is missing when its block stopped before it, and then the edge is never taken.
+                if let Ok(lanes) = self.operand(value).and_then(|value| self.coerce(&value.lanes, &types)) {
+                    incoming.entry((from, block)).or_default().extend(lanes);
+                }
+            }
+        }
+        for from in self.b.function.block_ids() {
+            for edge in self.b.function.block_mut(from).end.edges_mut() {
+                edge.args = incoming.get(&(from, edge.target)).cloned().unwrap_or_default();
+            }
+        }
+    }
+
+    /// Translators are careless about the address spaces of pointers, which all have the same bits here.
+    pub fn coerce(&mut self, lanes: &[Value], types: &[Type]) -> Result<Values> {
+        let fits =
+            |(&lane, &ty): (&Value, &Type)| self.b.ty(lane) == ty || self.b.ty(lane).is_pointer() && ty.is_pointer();
+        if lanes.len() != types.len() || !lanes.iter().zip(types).all(fits) {
+            return Err("a SPIR-V value that does not fit its type".into());
+        }
+        Ok(lanes.iter().zip(types).map(|(&lane, &ty)| self.b.reinterpret(lane, ty)).collect())
+    }
+
+    pub fn define(&mut self, id: Id, ty: Rc<Ty>, lanes: &[Value]) -> Result<()> {
+        let mut lanes = self.coerce(lanes, &ty.lanes()?)?;
+        self.scope.spend(lanes.len())?;
+        if let Some(bits) = ty.odd_width() {
+            lanes.iter_mut().for_each(|lane| *lane = self.b.with(Binary::And, *lane, (1 << bits) - 1));
+        }
+        self.values.insert(id, Operand { ty, lanes });
+        Ok(())
+    }
+
+    pub fn operand(&mut self, id: Id) -> Result<Operand> {
+        if !self.values.contains_key(&id) {
+            self.define_global(id)?;
+        }
+        let operand = self.values[&id].clone();
+        self.scope.spend(operand.lanes.len())?;
+        Ok(operand)
+    }
+
+    pub fn scalar(&mut self, id: Id) -> Result<Value> {
+        match self.operand(id)?.lanes[..] {
+            [value] => Ok(value),
+            _ => Err("a composite where SPIR-V needs a scalar".into()),
+        }
+    }
+
+    pub fn pointer(&mut self, id: Id) -> Result<Value> {
+        let value = self.scalar(id)?;
+        if self.b.ty(value).is_pointer() { Ok(value) } else { Err("a number where SPIR-V needs a pointer".into()) }
+    }
+
+    /// A scalar integer, zero-extended or truncated to `ty`.
+    pub fn integer(&mut self, id: Id, ty: Type) -> Result<Value> {
+        let value = self.scalar(id)?;
+        if self.b.ty(value).is_int() { Ok(self.b.resize(value, ty, false)) } else { Err(NOT_AN_INTEGER.into()) }
+    }
+}
+
+pub const NOT_AN_INTEGER: &str = "another type where SPIR-V needs an integer";
+
+/// An instruction with a result.
+pub struct Expression<'a, 't> {
+    pub op: Op,
+    pub id: Id,
+    pub ty: &'t Rc<Ty>,
+    pub inst: Instruction<'a>,
+    pub args: &'a [u32],
+}
+
+impl<'a> Expression<'a, '_> {
+    pub fn arg(&self, index: usize) -> Result<u32> {
+        self.args.get(index).copied().ok_or_else(|| format!("{} with too few operands", self.inst.name()))
+    }
+
+    pub fn rest(&self, index: usize) -> &'a [u32] {
+        self.args.get(index..).unwrap_or_default()
+    }
+
+    pub fn misused(&self) -> String {
+        format!("{} on operands of these types", self.inst.name())
+    }
+}
+
+/// The lanes of an expression's result, or `None` when it belongs to another family.
+pub type Lowered = Result<Option<Values>>;

@@ -1,0 +1,248 @@
+//! A kernel's description, and the function that unpacks its arguments.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use clsan_ir::{
+    Access, BlockId, Entry, Function, FunctionId, KernelInfo, Op as IrOp, Parameter, ParameterKind, PlaceId, Space,
+    Terminator, Type, Value,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{Decoration, ExecutionMode, Op};
+
+use super::call::ESIMD;
+use super::convert::type_name;
+use super::extended::Sign;
+use super::function::Lowering;
+use super::{Scope, Symbol};
+use crate::lower::make_unsupported;
+use crate::spirv::read::{DebugOp, Definition, Document, Id, Kind, Position, Record, Ty};
+use crate::spirv::{Result, kernel_name};
+
+/// A larger struct is not taken apart, and stays in memory.
+const LARGEST_UNPACKED: u64 = 1024;
+
+pub fn add_entries(scope: &mut Scope) {
+    let document = scope.document;
+    let mut symbols: FxHashSet<String> = scope.module.kernels.iter().map(|kernel| kernel.info.symbol.clone()).collect();
+    for (symbol, index) in document.kernels.iter().filter(|(symbol, _)| symbols.insert(symbol.clone())) {
+        let definition = &document.functions[*index];
+        let (info, place) = describe(scope, symbol, definition);
+        let mut function = Function::new(symbol, &[], Vec::new());
+        let wrapped = Lowering::new(scope, &mut function).wrap(definition, &info);
+        if let Err(what) = wrapped.and_then(|()| clsan_ir::verify(&function)) {
+            function = Function::new(symbol, &vec![Type::I64; info.parameters.len()], Vec::new());
+            make_unsupported(&mut function, &what, place);
+        }
+        scope.module.kernels.push(Entry { function: FunctionId::new(scope.module.functions.len()), info });
+        scope.module.functions.push(function);
+    }
+}
+
+/// The operands of one of a kernel's execution modes.
+fn mode(document: &Document, kernel: Id, wanted: ExecutionMode) -> Option<Vec<u64>> {
+    let inst = document.modes.get(&kernel)?.iter().find(|inst| inst.word(1) == Ok(wanted as u32))?;
+    let read = |&word: &u32| if inst.op == Op::ExecutionModeId { document.number(word) } else { Some(word.into()) };
+    inst.rest(2).iter().map(read).collect()
+}
+
+/// Translators make an entry point that only calls the function with the debug information.
+fn body<'a>(document: &'a Document<'a>, entry: &'a Definition<'a>) -> &'a Definition<'a> {
+    let parameters = entry.parameters.iter().map(|&(_, id)| id);
+    match &entry.blocks[..] {
+        [(_, block)]
+            if block.len() == 2
+                && block[0].op == Op::FunctionCall
+                && parameters.eq(block[0].rest(3).iter().copied()) =>
+        {
+            let callee = block[0].word(2).ok().and_then(|id| document.function_indices.get(&id));
+            callee
+                .map(|&at| &document.functions[at])
+                .filter(|body| body.parameters.len() == entry.parameters.len())
+                .unwrap_or(entry)
+        }
+        _ => entry,
+    }
+}
+
+fn describe<'a>(scope: &mut Scope<'a, '_>, symbol: &str, entry: &'a Definition<'a>) -> (KernelInfo, PlaceId) {
+    let (document, body) = (scope.document, body(scope.document, entry));
+    let records = || body.instructions().filter_map(|inst| Record::of(document, inst));
+    let outermost = records().find(|record| record.op == Some(DebugOp::DebugScope) && record.id(1).is_none());
+    let position = Position { scope: outermost.and_then(|record| record.id(0)), ..Position::default() };
+    let place = scope.debug.place(&mut scope.module.places, position);
+    let location = scope.module.places.location(place);
+
+    let variables = parameter_variables(document, body, position.scope);
+    let parameters = body.parameters.iter().enumerate().map(|(index, &(ty, id))| {
+        let (ty, variable) = (document.ty(ty).ok(), variables.get(&index).copied());
+        let kind =
+            ty.as_ref().map_or(ParameterKind::Value { size: 0 }, |ty| kind(document, entry.parameters[index].1, ty));
+        let layout = variable.and_then(|variable| match kind {
+            ParameterKind::Value { .. } => Some(scope.debug.layout(variable)),
+            ParameterKind::Pointer(_) => scope.debug.pointee(variable),
+            _ => None,
+        });
+        let name = variable.map(|variable| variable.text(0)).or_else(|| document.name(id));
+        let spelled = layout.as_ref().map(|layout| layout.name.clone()).or_else(|| spelling(document, ty.as_ref()?));
+        let star = if matches!(kind, ParameterKind::Pointer(_)) { "*" } else { "" };
+        Parameter {
+            name: name.map_or_else(|| format!("arg{index}"), |name| name.trim_start_matches("_arg_").to_owned()),
+            type_name: format!("{}{star}", spelled.as_deref().unwrap_or("void")),
+            kind,
+            is_const: false,
+            is_restrict: false,
+            is_volatile: document.decoration(id, Decoration::Volatile).is_some(),
+            layout,
+            location: location.clone(),
+        }
+    });
+    let parameters = parameters.collect();
+    let size = mode(document, entry.id, ExecutionMode::LocalSize)
+        .or_else(|| mode(document, entry.id, ExecutionMode::LocalSizeId));
+    let is_possible = |size: &[u64; 3]| size.iter().all(|extent| (1..=1 << 20).contains(extent));
+    let required_group_size = size.and_then(|size| size.try_into().ok()).filter(is_possible);
+    let info = KernelInfo {
+        name: kernel_name::readable(symbol),
+        symbol: symbol.to_owned(),
+        is_sycl: kernel_name::is_sycl(symbol),
+        location,
+        parameters,
+        attributes: String::new(),
+        required_group_size,
+        uniform_groups: false,
+    };
+    (info, place)
+}
+
+fn kind(document: &Document, parameter: Id, ty: &Ty) -> ParameterKind {
+    match ty.kind {
+        Kind::Pointer(_, Some(pointee)) if document.is_by_value(parameter) => {
+            ParameterKind::Value { size: document.ty(pointee).map_or(0, |pointee| pointee.size) }
+        }
+        Kind::Pointer(Space::Generic | Space::Private, _) => ParameterKind::Pointer(Space::Global),
+        Kind::Pointer(space, _) => ParameterKind::Pointer(space),
+        Kind::Image(image) => ParameterKind::Image { kind: image.kind, depth: image.depth, access: image.access },
+        Kind::Sampler => ParameterKind::Sampler,
+        _ => ParameterKind::Value { size: ty.size },
+    }
+}
+
+/// The name of a number's type, or of what a pointer points to.
+fn spelling(document: &Document, ty: &Rc<Ty>) -> Option<String> {
+    let ty = if let Kind::Pointer(_, pointee) = ty.kind { document.ty(pointee?).ok()? } else { ty.clone() };
+    Some(match ty.kind {
+        Kind::Struct(id, _) => document.name(id)?.split('.').nth(1)?.to_owned(),
+        Kind::Image(_) => "image".to_owned(),
+        Kind::Sampler => "sampler_t".to_owned(),
+        Kind::Vector(_, lanes) => format!("{}{lanes}", type_name(Sign::Signed.read(&ty)?)),
+        _ => type_name(Sign::Signed.read(&ty)?).to_owned(),
+    })
+}
+
+/// The debug variable of each parameter. Their argument numbers are no help, since DPC++ drops unused arguments.
+fn parameter_variables<'a>(
+    document: &'a Document<'a>,
+    body: &Definition<'a>,
+    function: Option<Id>,
+) -> FxHashMap<usize, Record<'a>> {
+    // The parameter that a value is, or that a variable holds.
+    let mut holders: FxHashMap<Id, usize> = body.parameters.iter().enumerate().map(|(at, &(_, id))| (id, at)).collect();
+    let (mut casts, mut variables) = (FxHashMap::<Id, Id>::default(), FxHashMap::default());
+    for inst in body.instructions() {
+        let uncast = |id: Id| casts.get(&id).copied().unwrap_or(id);
+        match (inst.op, inst.operands, Record::of(document, inst)) {
+            (Op::Bitcast | Op::PtrCastToGeneric, &[_, result, value], _) => drop(casts.insert(result, uncast(value))),
+            (Op::Store, &[pointer, value, ..], _) => {
+                holders.extend(holders.get(&uncast(value)).map(|&at| (uncast(pointer), at)))
+            }
+            (_, _, Some(record)) if matches!(record.op, Some(DebugOp::DebugDeclare | DebugOp::DebugValue)) => {
+                let variable = record.id(0).and_then(|id| Record::find(document, id));
+                let is_own = |variable: &Record| {
+                    variable.text(0).starts_with("_arg_") || variable.is_parameter() && variable.id(5) == function
+                };
+                if let (Some(variable), Some(&at)) =
+                    (variable.filter(is_own), record.id(1).and_then(|id| holders.get(&uncast(id))))
+                {
+                    variables.entry(at).or_insert(variable);
+                }
+            }
+            _ => {}
+        }
+    }
+    variables
+}
+
+impl Lowering<'_, '_, '_> {
+    fn wrap(mut self, kernel: &Definition, info: &KernelInfo) -> Result<()> {
+        let body = body(self.document, kernel);
+        if [kernel.id, body.id]
+            .iter()
+            .any(|&id| self.document.decoration(id, Decoration::VectorComputeFunctionINTEL).is_some())
+        {
+            return Err(ESIMD.into());
+        }
+        let mut args = Vec::new();
+        for (&(ty, id), parameter) in kernel.parameters.iter().zip(&info.parameters) {
+            let ty = self.document.ty(ty)?;
+            let passed = match parameter.kind {
+                ParameterKind::Value { .. } => Type::Ptr(Space::Private),
+                ParameterKind::Pointer(space) => Type::Ptr(space),
+                ParameterKind::Image { .. } | ParameterKind::Sampler => Type::I64,
+            };
+            let value = self.b.function.add_param(BlockId::ENTRY, passed);
+            match parameter.kind {
+                ParameterKind::Value { .. } if self.document.is_by_value(id) => {
+                    args.push(self.unpack(value, &*self.pointee(&ty)?)?)
+                }
+                ParameterKind::Value { .. } => {
+                    args.extend(scalars(&ty)?.into_iter().map(|(offset, ty)| self.peek(value, offset, ty)))
+                }
+                _ => args.push(value),
+            }
+        }
+        let Some(&Symbol::Function(callee)) = self.scope.symbols.get(&kernel.id) else {
+            return Err("a kernel whose name is also a variable's".into());
+        };
+        let function = &self.scope.module.functions[callee.index()];
+        let types: Vec<Type> = function.params().iter().map(|&param| function.ty(param)).collect();
+        let (results, args) = (function.results.clone(), self.coerce(&args, &types)?);
+        self.b.emit(IrOp::Call(callee), &args, &results);
+        self.b.end(Terminator::default());
+        Ok(())
+    }
+
+    fn peek(&mut self, bytes: Value, offset: u64, ty: Type) -> Value {
+        let address = self.b.offset_by(bytes, offset);
+        let value = self.b.value(IrOp::Peek, &[address], if ty == Type::I1 { Type::I8 } else { ty });
+        if ty == Type::I1 { self.b.resize(value, ty, false) } else { value }
+    }
+
+    /// Copies a struct field by field, so that the passes can follow its numbers and pointers.
+    fn unpack(&mut self, bytes: Value, ty: &Ty) -> Result<Value> {
+        if ty.size > LARGEST_UNPACKED {
+            return Ok(bytes);
+        }
+        let (mut fields, mut offset) = (scalars(ty)?.into_iter().collect::<BTreeMap<_, _>>(), 0);
+        let variable = self.add_variable(ty.size, ty.align);
+        let copy = self.address_of(variable);
+        while offset < ty.size {
+            // Padding may be a field of a union's other member.
+            let ty = fields.remove(&offset).filter(|&ty| ty != Type::I1).unwrap_or(Type::I8);
+            let (value, target) = (self.peek(bytes, offset, ty), self.b.offset_by(copy, offset));
+            self.b.store(Access::aligned(1), target, &[value]);
+            offset += ty.bytes();
+        }
+        Ok(copy)
+    }
+}
+
+/// The offset and type of each lane.
+fn scalars(ty: &Ty) -> Result<Vec<(u64, Type)>> {
+    let mut scalars = Vec::new();
+    for (offset, piece) in ty.pieces()? {
+        let (lane, count) = piece.run()?;
+        scalars.extend((0..count as u64).map(|index| (offset + index * lane.bytes(), lane)));
+    }
+    Ok(scalars)
+}

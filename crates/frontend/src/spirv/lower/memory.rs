@@ -1,0 +1,183 @@
+//! Private variables, loads, stores and copies.
+
+use std::rc::Rc;
+
+use clsan_ir::{Access, BlockId, Constant, Op as IrOp, Space, Type, Value, Values, Variable, VariableId};
+use spirv::{MemoryAccess, Op};
+
+use super::function::{Expression, Lowered, Lowering, Operand};
+use super::globals::{alignment, contents};
+use crate::spirv::Result;
+use crate::spirv::read::{Id, Instruction, Kind, Record, Ty};
+
+/// Devices copy structs in pieces of their own choosing, so no alignment is held against the kernel.
+const BYTEWISE: Access = Access::aligned(1);
+
+/// Reads the optional memory operands of an access to `ty`.
+fn access(operands: &[u32], ty: &Ty) -> Access {
+    let flags = MemoryAccess::from_bits_retain(operands.first().copied().unwrap_or(0));
+    let stated = operands.get(1).filter(|align| flags.contains(MemoryAccess::ALIGNED) && align.is_power_of_two());
+    // An optimiser may know of more alignment than the source promised.
+    let align = stated.map_or(1, |&align| align.min(ty.align.min(128) as u32));
+    Access { volatile: flags.contains(MemoryAccess::VOLATILE), ..Access::aligned(align) }
+}
+
+/// The type and number of the lanes that hold a scalar or vector in memory.
+fn stored_as(piece: &Ty) -> Result<(Type, usize)> {
+    Ok(match (piece.run()?, &piece.kind) {
+        ((Type::I1, count), _) => (Type::I8, count),
+        (_, &Kind::Int(bits)) if u64::from(bits.div_ceil(8)) < piece.size => (Type::I8, bits.div_ceil(8) as usize),
+        (run, _) => run,
+    })
+}
+
+impl<'a> Lowering<'a, '_, '_> {
+    pub fn memory(&mut self, e: &Expression<'a, '_>) -> Lowered {
+        Ok(Some(match e.op {
+            Op::Load => {
+                let pointer = self.pointer(e.arg(0)?)?;
+                self.load(access(e.rest(1), e.ty), pointer, e.ty)?
+            }
+            Op::Variable | Op::UntypedVariableKHR => {
+                let (ty, initial) = contents(self.document, e.inst)?;
+                let variable = self.add_variable(ty.size, alignment(self.document, e.id, &ty));
+                self.unmarked.push(variable);
+                let address = self.address_of(variable);
+                if let Some(initial) = initial {
+                    let value = self.operand(initial)?;
+                    self.store(BYTEWISE, address, &value)?;
+                }
+                [address][..].into()
+            }
+            Op::VariableLengthArrayINTEL | Op::SaveMemoryINTEL => {
+                return Err("an array whose length is not constant".into());
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    pub fn write(&mut self, inst: Instruction) -> Result<()> {
+        let target = self.pointer(inst.word(0)?)?;
+        match inst.op {
+            Op::Store => {
+                let value = self.operand(inst.word(1)?)?;
+                self.store(access(inst.rest(2), &value.ty), target, &value)?;
+            }
+            Op::LifetimeStart => {
+                if let Some(variable) = self.private_variable(target) {
+                    self.begin(variable);
+                }
+            }
+            _ => {
+                let size = if inst.op == Op::CopyMemory {
+                    let ty = self.operand(inst.word(0)?)?.ty;
+                    self.b.i64(self.pointee(&ty)?.size)
+                } else {
+                    self.integer(inst.word(2)?, Type::I64)?
+                };
+                let source = self.pointer(inst.word(1)?)?;
+                if self.is_all_zeros(source, size) {
+                    let zero = self.b.int(Type::I8, 0);
+                    self.b.effect(IrOp::Fill(BYTEWISE), &[target, zero, size]);
+                } else {
+                    self.b.effect(IrOp::Copy(BYTEWISE), &[target, source, size]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// SPIR-V has no `memset`, so translators copy from a constant.
+    fn is_all_zeros(&self, source: Value, size: Value) -> bool {
+        let Some(Constant::Address(id)) = self.b.function.constant(source) else { return false };
+        let variable = &self.scope.module.variables[id.index()];
+        variable.space == Space::Constant
+            && variable.initial.is_empty()
+            && self.b.bits(size).is_some_and(|size| size <= variable.size)
+    }
+
+    fn load(&mut self, access: Access, pointer: Value, ty: &Ty) -> Result<Values> {
+        let mut values = Values::new();
+        for (offset, piece) in ty.pieces()? {
+            let ((lane, _), (stored, count)) = (piece.run()?, stored_as(piece)?);
+            let address = self.b.offset_by(pointer, offset);
+            let lanes = self.b.load(Access { lead: offset as u32, ..access }, address, stored, count);
+            if matches!(ty.kind, Kind::Vector(..)) {
+                self.vector_loads.push(lanes[0]);
+            }
+            match lane {
+                Type::I1 => values.extend(lanes.into_iter().map(|byte| self.b.resize(byte, lane, false))),
+                _ => values.extend(self.b.regroup(&lanes, lane)),
+            }
+        }
+        Ok(values)
+    }
+
+    fn store(&mut self, access: Access, pointer: Value, value: &Operand) -> Result<()> {
+        let mut rest = &value.lanes[..];
+        for (offset, piece) in value.ty.pieces()? {
+            let ((lane, length), (stored, count)) = (piece.run()?, stored_as(piece)?);
+            let lanes;
+            (lanes, rest) = rest.split_at(length);
+            let lanes = match lane {
+                Type::I1 => lanes.iter().map(|&flag| self.b.resize(flag, stored, false)).collect(),
+                _ => self.b.regroup(lanes, stored),
+            };
+            let address = self.b.offset_by(pointer, offset);
+            self.b.store(Access { lead: offset as u32, ..access }, address, &lanes[..count]);
+        }
+        Ok(())
+    }
+
+    pub fn pointee(&self, pointer: &Ty) -> Result<Rc<Ty>> {
+        let Kind::Pointer(_, Some(id)) = pointer.kind else { return Err("a pointer that lacks a type".into()) };
+        let ty = self.document.ty(id)?;
+        ty.supported()?;
+        Ok(ty)
+    }
+
+    pub fn add_variable(&mut self, size: u64, align: u64) -> VariableId {
+        let variables = &mut self.scope.module.variables;
+        variables.push(Variable { place: self.b.place, ..Variable::new("", Space::Private, size, align) });
+        VariableId::new(variables.len() - 1)
+    }
+
+    pub fn address_of(&mut self, variable: VariableId) -> Value {
+        self.b.function.add_constant(Type::Ptr(Space::Private), Constant::Address(variable))
+    }
+
+    fn private_variable(&self, pointer: Value) -> Option<VariableId> {
+        let Constant::Address(variable) = self.b.function.constant(pointer)? else { return None };
+        (self.scope.module.variables[variable.index()].space == Space::Private).then_some(variable)
+    }
+
+    pub fn begin(&mut self, variable: VariableId) {
+        let address = self.address_of(variable);
+        self.b.effect(IrOp::Begin, &[address]);
+    }
+
+    /// Gives the function its own copy of a struct that is passed by value.
+    pub fn copy_argument(&mut self, pointer: Value, ty: &Ty) -> Result<Value> {
+        let ty = self.pointee(ty)?;
+        let variable = self.add_variable(ty.size, ty.align);
+        let (copy, size) = (self.address_of(variable), self.b.i64(ty.size));
+        self.b.effect(IrOp::Copy(BYTEWISE), &[copy, pointer, size]);
+        Ok(copy)
+    }
+
+    /// Names a private variable after its debug information. In a loop, each round starts its lifetime anew.
+    pub fn declare_variable(&mut self, debug: Id, pointer: Id) {
+        let pointer = self.values.get(&pointer).and_then(|operand| operand.lanes.first().copied());
+        let (Some(variable), Some(record)) =
+            (pointer.and_then(|pointer| self.private_variable(pointer)), Record::find(self.document, debug))
+        else {
+            return;
+        };
+        self.scope.describe_variable(variable, record);
+        // A parameter is declared after it got its value, and an optimiser moves declarations.
+        let is_first_block = self.b.block == BlockId::new(1);
+        if self.unoptimised && !record.is_parameter() && !is_first_block {
+            self.begin(variable);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The built-in variables that tell a work-item where it is.
+
+use clsan_ir::{Access, Binary, Type, Value, Values};
+use spirv::{BuiltIn, Decoration};
+
+use super::function::Lowering;
+use super::globals::contents;
+use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
+use crate::spirv::Result;
+use crate::spirv::read::{Id, Instruction};
+
+/// The OpenCL C function for each, and whether it takes a dimension.
+const FUNCTIONS: &[(BuiltIn, &str, bool)] = &[
+    (BuiltIn::GlobalInvocationId, "get_global_id", true),
+    (BuiltIn::LocalInvocationId, "get_local_id", true),
+    (BuiltIn::WorkgroupId, "get_group_id", true),
+    (BuiltIn::GlobalOffset, "get_global_offset", true),
+    (BuiltIn::GlobalSize, "get_global_size", true),
+    (BuiltIn::WorkgroupSize, "get_local_size", true),
+    (BuiltIn::EnqueuedWorkgroupSize, "get_enqueued_local_size", true),
+    (BuiltIn::NumWorkgroups, "get_num_groups", true),
+    (BuiltIn::WorkDim, "get_work_dim", false),
+    (BuiltIn::GlobalLinearId, "get_global_linear_id", false),
+    (BuiltIn::LocalInvocationIndex, "get_local_linear_id", false),
+    (BuiltIn::SubgroupSize, "get_sub_group_size", false),
+    (BuiltIn::SubgroupMaxSize, "get_max_sub_group_size", false),
+    (BuiltIn::NumSubgroups, "get_num_sub_groups", false),
+    (BuiltIn::NumEnqueuedSubgroups, "get_enqueued_num_sub_groups", false),
+    (BuiltIn::SubgroupId, "get_sub_group_id", false),
+    (BuiltIn::SubgroupLocalInvocationId, "get_sub_group_local_id", false),
+];
+
+impl Lowering<'_, '_, '_> {
+    /// Compilers cast and index these like any memory. So each function gets a private copy, which the passes
+    /// turn back into plain values.
+    pub fn built_in(&mut self, id: Id, inst: Instruction) -> Result<Value> {
+        let (ty, _) = contents(self.document, inst)?;
+        let name = self.document.name(id).unwrap_or_default();
+        let number = self.document.decoration(id, Decoration::BuiltIn).and_then(|words| words.first().copied());
+        let missing = || format!("the variable `{name}`, which neither the program nor the device defines");
+        let (lane, count) = ty.run().ok().filter(|&(lane, count)| lane.is_int() && count <= 4).ok_or_else(missing)?;
+        let built_in = number.and_then(BuiltIn::from_u32).ok_or_else(missing)?;
+        let lanes: Option<Values> = (0..count as u64).map(|index| self.built_in_lane(built_in, index, lane)).collect();
+        let (lanes, variable) = (lanes.ok_or_else(missing)?, self.add_variable(ty.size, ty.align));
+        let address = self.address_of(variable);
+        self.b.store(Access::aligned(1), address, &lanes);
+        Ok(address)
+    }
+
+    fn built_in_lane(&mut self, built_in: BuiltIn, index: u64, ty: Type) -> Option<Value> {
+        let Some(&(_, name, by_dimension)) = FUNCTIONS.iter().find(|entry| entry.0 == built_in) else {
+            let mask = self.sub_group_mask(built_in)?;
+            return Some(if index == 0 { self.b.resize(mask, ty, false) } else { self.b.int(ty, 0) });
+        };
+        let dimension = [self.b.int(Type::I32, index)];
+        let args = [Argument { ty: SourceType::Number(Scalar::INT, 1), lanes: &dimension }];
+        let call = Call { name, args: &args[..usize::from(by_dimension)], result: &[ty] };
+        expand_call(&mut self.b, &call)?.pop()
+    }
+
+    /// Calls a work-item function that takes no dimension.
+    pub fn ask(&mut self, name: &str) -> Value {
+        let answer = expand_call(&mut self.b, &Call { name, args: &[], result: &[Type::I64] });
+        answer.expect("the caller names a work-item function")[0]
+    }
+
+    /// An `i64` with a bit for each work-item of the sub-group that stands in this relation to the running one.
+    pub fn sub_group_mask(&mut self, relation: BuiltIn) -> Option<Value> {
+        let (own, size) = (self.ask("get_sub_group_local_id"), self.ask("get_sub_group_size"));
+        let next = self.b.with(Binary::Add, own, 1);
+        let [before, through, all] = [own, next, size].map(|count| self.low_bits(count));
+        Some(match relation {
+            BuiltIn::SubgroupEqMask => self.b.xor(through, before),
+            BuiltIn::SubgroupLtMask => before,
+            BuiltIn::SubgroupLeMask => through,
+            BuiltIn::SubgroupGeMask => self.b.xor(all, before),
+            BuiltIn::SubgroupGtMask => self.b.xor(all, through),
+            _ => return None,
+        })
+    }
+
+    pub fn low_bits(&mut self, count: Value) -> Value {
+        let one = self.b.i64(1);
+        let bit = self.b.binary(Binary::Shl, one, count);
+        self.b.sub(bit, one)
+    }
+}

@@ -1,0 +1,85 @@
+//! Bytes to words, and words to instructions.
+
+use spirv::{MAGIC_NUMBER, Op};
+
+use crate::spirv::{MINOR_VERSIONS, Result};
+
+pub type Id = u32;
+
+const HEADER_WORDS: usize = 5;
+const MAX_BYTES: usize = 1 << 30;
+
+#[derive(Clone, Copy)]
+pub struct Instruction<'a> {
+    /// `Nop` for an opcode that the grammar lacks.
+    pub op: Op,
+    pub opcode: u32,
+    pub operands: &'a [u32],
+}
+
+impl<'a> Instruction<'a> {
+    pub fn new(opcode: u32, operands: &'a [u32]) -> Self {
+        Self { op: Op::from_u32(opcode).unwrap_or(Op::Nop), opcode, operands }
+    }
+
+    pub fn word(self, index: usize) -> Result<u32> {
+        self.operands.get(index).copied().ok_or_else(|| format!("{} with too few operands", self.name()))
+    }
+
+    /// The operands from `index` on.
+    pub fn rest(self, index: usize) -> &'a [u32] {
+        self.operands.get(index..).unwrap_or_default()
+    }
+
+    pub fn name(self) -> String {
+        match Op::from_u32(self.opcode) {
+            Some(op) => format!("the SPIR-V instruction Op{op:?}"),
+            None => format!("the SPIR-V instruction with opcode {}", self.opcode),
+        }
+    }
+}
+
+pub fn text(words: &[u32]) -> String {
+    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+}
+
+pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
+    let (words, spare) = bytes.as_chunks::<4>();
+    let read = match words.first() {
+        Some(&first) if first == MAGIC_NUMBER.to_le_bytes() => u32::from_le_bytes,
+        Some(&first) if first == MAGIC_NUMBER.to_be_bytes() => u32::from_be_bytes,
+        _ if bytes.starts_with(b"BC\xc0\xde") => return Err("it is LLVM bitcode, not SPIR-V".into()),
+        _ => return Err("it does not start with SPIR-V's magic number".into()),
+    };
+    if !spare.is_empty() {
+        return Err(format!("its {} bytes are not a whole number of words", bytes.len()));
+    }
+    if bytes.len() > MAX_BYTES {
+        return Err(format!("it has {} bytes, and the limit is {MAX_BYTES}", bytes.len()));
+    }
+    Ok(words.iter().map(|&word| read(word)).collect())
+}
+
+pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
+    let (header, mut rest) = words.split_at_checked(HEADER_WORDS).ok_or("it ends inside its header")?;
+    let (major, minor) = (header[1] >> 16, header[1] >> 8 & 0xff);
+    if major != 1 || !MINOR_VERSIONS.contains(&minor) {
+        return Err(format!("it is SPIR-V {major}.{minor}, and clsan reads 1.0 to 1.{}", MINOR_VERSIONS.end()));
+    }
+    let mut instructions = Vec::new();
+    while let Some(&first) = rest.first() {
+        let (length, offset) = ((first >> 16) as usize, 4 * (words.len() - rest.len()));
+        match rest.split_at_checked(length) {
+            Some(([_, operands @ ..], after)) => {
+                instructions.push(Instruction::new(first & 0xffff, operands));
+                rest = after;
+            }
+            // Containers pad their images.
+            Some(_) if rest.iter().all(|&word| word == 0) => break,
+            Some(_) => return Err(format!("the instruction at byte {offset} has no length")),
+            None => return Err(format!("it ends inside the instruction at byte {offset}")),
+        }
+    }
+    Ok(instructions)
+}

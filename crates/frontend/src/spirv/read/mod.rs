@@ -1,0 +1,258 @@
+//! A module's words, indexed by what they define.
+
+mod binary;
+mod debug;
+mod types;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub use binary::{Id, Instruction, words};
+pub use debug::{DebugInfo, DebugOp, Flavour, Position, Record};
+use rustc_hash::FxHashMap;
+use spirv::{Decoration, ExecutionModel, LinkageType, Op};
+pub use types::{Kind, Ty};
+
+use super::Result;
+
+/// How deep types, constants and debug scopes may nest.
+pub const MAX_DEPTH: usize = 200;
+
+/// An imported set of extended instructions.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Set {
+    OpenCl,
+    Debug(Flavour),
+    /// Its instructions may be dropped.
+    NonSemantic,
+    Unknown(String),
+}
+
+impl Set {
+    fn named(name: String) -> Self {
+        match name.as_str() {
+            "OpenCL.std" => Self::OpenCl,
+            "OpenCL.DebugInfo.100" | "SPIRV.debug" => Self::Debug(Flavour::OpenCl100),
+            "NonSemantic.Shader.DebugInfo.100" => Self::Debug(Flavour::Shader100),
+            "NonSemantic.Shader.DebugInfo.200" => Self::Debug(Flavour::Shader200),
+            _ if name == "DebugInfo" || name.starts_with("NonSemantic.") => Self::NonSemantic,
+            _ => Self::Unknown(name),
+        }
+    }
+}
+
+/// A function. One that is only declared has no blocks.
+pub struct Definition<'a> {
+    pub id: Id,
+    pub result_type: Id,
+    pub control: u32,
+    /// The type and id of each.
+    pub parameters: Vec<(Id, Id)>,
+    pub blocks: Vec<(Id, Vec<Instruction<'a>>)>,
+}
+
+impl<'a> Definition<'a> {
+    pub fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> {
+        self.blocks.iter().flat_map(|(_, block)| block.iter().copied())
+    }
+}
+
+#[derive(Default)]
+pub struct Document<'a> {
+    /// Strings, constants, variables and debug records.
+    pub globals: FxHashMap<Id, Instruction<'a>>,
+    /// Those at program scope, in order.
+    pub variables: Vec<Id>,
+    pub functions: Vec<Definition<'a>>,
+    /// The name of each kernel, and the index of its function.
+    pub kernels: Vec<(String, usize)>,
+    pub function_indices: FxHashMap<Id, usize>,
+    pub modes: FxHashMap<Id, Vec<Instruction<'a>>>,
+    pub sets: FxHashMap<Id, Set>,
+    /// The debug records at program scope, in order.
+    pub debug_records: Vec<Id>,
+    pub specialization_sizes: BTreeMap<u32, usize>,
+    /// The bits of scalar constants, after specialization.
+    numbers: FxHashMap<Id, u64>,
+    /// The parts of composite constants, which may span several instructions.
+    parts: FxHashMap<Id, Vec<Id>>,
+    types: FxHashMap<Id, Rc<Ty>>,
+    names: FxHashMap<Id, Instruction<'a>>,
+    /// Each starts with the decoration's number.
+    decorations: FxHashMap<Id, Vec<&'a [u32]>>,
+}
+
+impl<'a> Document<'a> {
+    /// `chosen` holds the bits of specialization constants, by `SpecId`.
+    pub fn new(words: &'a [u32], chosen: &BTreeMap<u32, u64>) -> Result<Self> {
+        let mut document = Self::default();
+        let mut instructions = binary::instructions(words)?.into_iter();
+        let (mut entries, mut has_memory_model, mut last_composite) = (Vec::new(), false, 0);
+        while let Some(inst) = instructions.next() {
+            match inst.op {
+                Op::MemoryModel if inst.word(0)? == spirv::AddressingModel::Physical64 as u32 => {
+                    has_memory_model = true
+                }
+                Op::MemoryModel => return Err("its addressing model is not Physical64, which the device has".into()),
+                Op::EntryPoint if inst.word(0)? == ExecutionModel::Kernel as u32 => {
+                    entries.push((binary::text(inst.rest(2)), inst.word(1)?));
+                }
+                Op::Function => document.add_function(inst, &mut instructions)?,
+                Op::ConstantComposite | Op::SpecConstantComposite => {
+                    last_composite = inst.word(1)?;
+                    document.parts.insert(last_composite, inst.rest(2).to_vec());
+                    document.globals.insert(last_composite, inst);
+                }
+                Op::ConstantCompositeContinuedINTEL | Op::SpecConstantCompositeContinuedINTEL => {
+                    document.parts.entry(last_composite).or_default().extend(inst.rest(0));
+                }
+                _ => document.add_global(inst, chosen)?,
+            }
+        }
+        if !has_memory_model {
+            return Err("it has no OpMemoryModel, so it may be cut short".into());
+        }
+        let missing = |what: String| format!("{what} is missing, so it may be cut short");
+        for (name, id) in entries {
+            let index = document.function_indices.get(&id).filter(|&&at| !document.functions[at].blocks.is_empty());
+            let &index = index.ok_or_else(|| missing(format!("the code of the kernel `{}`", name.escape_debug())))?;
+            document.kernels.push((name, index));
+        }
+        for call in document.functions.iter().flat_map(Definition::instructions) {
+            if call.op == Op::FunctionCall && !document.function_indices.contains_key(&call.word(2)?) {
+                return Err(missing(format!("the function %{}", call.word(2)?)));
+            }
+        }
+        Ok(document)
+    }
+
+    fn add_global(&mut self, inst: Instruction<'a>, chosen: &BTreeMap<u32, u64>) -> Result<()> {
+        match inst.op {
+            Op::String => drop(self.globals.insert(inst.word(0)?, inst)),
+            Op::Name => drop(self.names.insert(inst.word(0)?, inst)),
+            Op::ExtInstImport => drop(self.sets.insert(inst.word(0)?, Set::named(binary::text(inst.rest(1))))),
+            Op::ExecutionMode | Op::ExecutionModeId => self.modes.entry(inst.word(0)?).or_default().push(inst),
+            Op::Decorate | Op::DecorateId | Op::DecorateString => self.decorate(inst.word(0)?, inst.rest(1)),
+            Op::GroupDecorate => {
+                for decoration in self.decorations.get(&inst.word(0)?).cloned().unwrap_or_default() {
+                    inst.rest(1).iter().for_each(|&target| self.decorate(target, decoration));
+                }
+            }
+            Op::Constant | Op::ConstantTrue | Op::ConstantFalse => self.add_number(inst, None)?,
+            Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
+                let id = self.decoration(inst.word(1)?, Decoration::SpecId).and_then(|words| words.first().copied());
+                let size = self.ty(inst.word(0)?)?.size as usize;
+                self.specialization_sizes.extend(id.filter(|_| size <= 8).map(|id| (id, size)));
+                self.add_number(inst, id.and_then(|id| chosen.get(&id).copied()))?;
+            }
+            Op::Variable | Op::UntypedVariableKHR => {
+                self.variables.push(inst.word(1)?);
+                self.globals.insert(inst.word(1)?, inst);
+            }
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                self.debug_records.push(inst.word(1)?);
+                self.globals.insert(inst.word(1)?, inst);
+            }
+            op if op.is_type() && op != Op::TypeStructContinuedINTEL || op == Op::TypeForwardPointer => {
+                let ty = Ty::read(self, inst)?;
+                self.types.insert(inst.word(0)?, Rc::new(ty));
+            }
+            op if op.is_constant() || matches!(op, Op::Undef | Op::ConstantFunctionPointerINTEL | Op::AsmINTEL) => {
+                self.globals.insert(inst.word(1)?, inst);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Only the first few count, so that no module can make looking one up slow.
+    fn decorate(&mut self, target: Id, decoration: &'a [u32]) {
+        const MOST: usize = 64;
+        let list = self.decorations.entry(target).or_default();
+        list.extend((list.len() < MOST).then_some(decoration));
+    }
+
+    fn add_number(&mut self, inst: Instruction<'a>, chosen: Option<u64>) -> Result<()> {
+        let bits = match inst.op {
+            Op::Constant | Op::SpecConstant => {
+                let high = inst.rest(3).first().map_or(0, |&high| u64::from(high) << 32);
+                chosen.unwrap_or(high | u64::from(inst.word(2)?))
+            }
+            op => chosen.map_or(matches!(op, Op::ConstantTrue | Op::SpecConstantTrue), |byte| byte != 0).into(),
+        };
+        self.numbers.insert(inst.word(1)?, bits);
+        self.globals.insert(inst.word(1)?, inst);
+        Ok(())
+    }
+
+    fn add_function(&mut self, start: Instruction, rest: &mut impl Iterator<Item = Instruction<'a>>) -> Result<()> {
+        let (result_type, id, control) = (start.word(0)?, start.word(1)?, start.word(2)?);
+        let mut function = Definition { id, result_type, control, parameters: Vec::new(), blocks: Vec::new() };
+        loop {
+            let inst = rest.next().ok_or("its last function has no end, so it may be cut short")?;
+            match (inst.op, function.blocks.last_mut()) {
+                (Op::FunctionEnd, _) => break,
+                (Op::Function, _) => return Err(format!("the function %{id} has no end")),
+                (Op::FunctionParameter, _) => function.parameters.push((inst.word(0)?, inst.word(1)?)),
+                (Op::Label, _) => function.blocks.push((inst.word(0)?, Vec::new())),
+                (_, Some((_, block))) => block.push(inst),
+                (_, None) => {}
+            }
+        }
+        if self.function_indices.insert(id, self.functions.len()).is_some() {
+            return Err(format!("the function %{id} is defined twice"));
+        }
+        self.functions.push(function);
+        Ok(())
+    }
+
+    pub fn ty(&self, id: Id) -> Result<Rc<Ty>> {
+        self.types.get(&id).cloned().ok_or_else(|| format!("%{id} as a type, which the module does not define"))
+    }
+
+    /// The bits of a scalar constant.
+    pub fn number(&self, id: Id) -> Option<u64> {
+        self.numbers.get(&id).copied().or_else(|| (self.globals.get(&id)?.op == Op::ConstantNull).then_some(0))
+    }
+
+    pub fn parts(&self, id: Id) -> Option<&[Id]> {
+        self.parts.get(&id).map(Vec::as_slice)
+    }
+
+    pub fn string(&self, id: Id) -> Option<String> {
+        self.globals.get(&id).filter(|inst| inst.op == Op::String).map(|inst| binary::text(inst.rest(1)))
+    }
+
+    /// The name for linking, or else the one for debugging.
+    pub fn name(&self, id: Id) -> Option<String> {
+        let linked = self.linkage(id).map(|(name, _)| name);
+        linked.or_else(|| self.names.get(&id).map(|inst| binary::text(inst.rest(1))))
+    }
+
+    pub fn linkage(&self, id: Id) -> Option<(String, LinkageType)> {
+        let (&kind, name) = self.decoration(id, Decoration::LinkageAttributes)?.split_last()?;
+        Some((binary::text(name), LinkageType::from_u32(kind).unwrap_or(LinkageType::LinkOnceODR)))
+    }
+
+    /// The operands of each decoration of this kind.
+    pub fn decorations(&self, id: Id, kind: u32) -> impl Iterator<Item = &'a [u32]> {
+        self.decorations.get(&id).into_iter().flatten().filter_map(move |words| words.strip_prefix(&[kind]))
+    }
+
+    pub fn decoration(&self, id: Id, kind: Decoration) -> Option<&'a [u32]> {
+        self.decorations(id, kind as u32).next()
+    }
+
+    /// The name by which the host reads and writes a variable.
+    pub fn host_name(&self, id: Id) -> Option<String> {
+        /// `HostAccessINTEL` in the draft extension that DPC++ uses.
+        const DRAFT: u32 = 6147;
+        let operands = self.decoration(id, Decoration::HostAccessINTEL).or_else(|| self.decorations(id, DRAFT).next());
+        Some(binary::text(operands?.get(1..)?))
+    }
+
+    pub fn is_by_value(&self, parameter: Id) -> bool {
+        let by_value = [spirv::FunctionParameterAttribute::ByVal as u32];
+        self.decorations(parameter, Decoration::FuncParamAttr as u32).any(|attribute| attribute == by_value)
+    }
+}

@@ -1,0 +1,19 @@
+//! Which source files are the user's own.
+
+/// Parts of the paths of sources that came with a compiler, a runtime or a binding.
+const FOREIGN_FOLDERS: &str = "/usr/include/ /usr/lib/ /usr/lib64/ /include/c++/ /lib/gcc/ /lib/clang/ /include/sycl/ \
+    /CL/sycl/ /include/oneapi/ /hipSYCL/ /include/AdaptiveCpp/ /boost/compute/ /pybind11/ /nanobind/ /libsanitizer/ \
+    /site-packages/ /dist-packages/ /lib/python3 /.cargo/registry/ /rustc/ <frozen";
+
+const BINDING_HEADERS: [&str; 3] = ["opencl.hpp", "cl2.hpp", "cl.hpp"];
+
+pub fn is_users_source(path: &str) -> bool {
+    !BINDING_HEADERS.contains(&path.rsplit('/').next().unwrap_or(path))
+        && !FOREIGN_FOLDERS.split(' ').any(|part| path.contains(part))
+}
+
+#[test]
+fn tells_the_users_files_from_the_rest() {
+    assert!(is_users_source("/home/a/sycl/main.cpp") && is_users_source("/usr/src/app/main.c"));
+    assert!(!is_users_source("/home/a/vendor/opencl.hpp") && !is_users_source("/opt/x/include/sycl/queue.hpp"));
+}
