@@ -8,9 +8,6 @@ use clsan_report::{Checks, Draft, Stack};
 use crate::Allocation;
 use crate::image::{Image, Sampler};
 
-/// Work-items in a full sub-group. Sub-groups are runs of consecutive linear local ids.
-pub const SUB_GROUP_SIZE: usize = 32;
-
 /// The index space. Unused dimensions have offset 0 and sizes 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
@@ -19,6 +16,48 @@ pub struct Range {
     pub global: [u64; 3],
     /// Need not divide `global`: the last group in a dimension is then smaller.
     pub local: [u64; 3],
+}
+
+impl Range {
+    pub(crate) fn group_counts(&self) -> [u64; 3] {
+        [0, 1, 2].map(|axis| self.global[axis].div_ceil(self.local[axis]))
+    }
+
+    pub(crate) fn groups(&self) -> u64 {
+        self.group_counts().into_iter().fold(1, u64::saturating_mul)
+    }
+
+    pub(crate) fn items(&self) -> u64 {
+        self.global.into_iter().fold(1, u64::saturating_mul)
+    }
+
+    /// The work-items in a full group.
+    pub(crate) fn group_items(&self) -> usize {
+        self.local.iter().product::<u64>() as usize
+    }
+
+    /// The id and the size of the group with this linear id.
+    pub(crate) fn group(&self, number: u64) -> ([u64; 3], [u64; 3]) {
+        let id = unflatten(number, self.group_counts());
+        (id, [0, 1, 2].map(|axis| self.local[axis].min(self.global[axis] - id[axis] * self.local[axis])))
+    }
+
+    pub(crate) fn global_id(&self, item: WorkItem) -> [u64; 3] {
+        let (group, size) = self.group(item.group);
+        let local = unflatten(item.local.into(), size);
+        [0, 1, 2].map(|axis| self.offset[axis].wrapping_add(group[axis] * self.local[axis] + local[axis]))
+    }
+}
+
+fn unflatten(number: u64, size: [u64; 3]) -> [u64; 3] {
+    [number % size[0], number / size[0] % size[1], number / size[0] / size[1]]
+}
+
+/// A work-item, by the linear id of its group and its linear id there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct WorkItem {
+    pub group: u64,
+    pub local: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +84,12 @@ pub struct Region {
     pub released: Option<Stack>,
 }
 
+impl Region {
+    pub(crate) fn start(&self) -> u64 {
+        self.allocation.as_ptr() as u64 + self.offset as u64
+    }
+}
+
 #[derive(Clone)]
 pub enum Argument {
     Value(Vec<u8>),
@@ -61,7 +106,7 @@ pub enum Argument {
     Sampler(Sampler),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HostMemory {
     Stack,
     Heap,
@@ -91,6 +136,8 @@ pub struct RunOptions {
     pub strict: bool,
     pub timeout: Option<Duration>,
     pub threads: usize,
+    /// Fill in [`Outcome::touched`], even where that makes the launch slower.
+    pub exact_footprint: bool,
 }
 
 pub struct Launch<'a> {
@@ -109,4 +156,13 @@ pub struct Outcome {
     pub output: Vec<u8>,
     /// False when the launch was stopped or could not start. A finding says why.
     pub completed: bool,
+    /// For each argument, what the launch did to its allocation, if that was recorded.
+    pub touched: Option<Vec<Touched>>,
+}
+
+/// Ranges of bytes in an allocation, in order and apart.
+#[derive(Clone, Debug, Default)]
+pub struct Touched {
+    pub read: Vec<std::ops::Range<usize>>,
+    pub written: Vec<std::ops::Range<usize>>,
 }

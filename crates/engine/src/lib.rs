@@ -1,17 +1,29 @@
 //! Builds programs and runs their kernels under the checks.
+//!
+//! A kernel has two tiers of code. [`careful`] code runs one group after another, asks about every access and makes
+//! all findings. [`fast`] code runs on all cores and only notices that something may be wrong; the launch is then
+//! undone and run carefully. So findings never depend on the tier or on the order of threads. [`exec`] is what the
+//! tiers share, [`races`] knows the memory model, and [`explain`] puts findings into words.
 
+mod careful;
+mod exec;
+mod explain;
+mod fast;
 pub mod image;
+mod kernel;
 mod launch;
 mod memory;
 pub mod printf;
 mod program;
+mod races;
 
+pub use clsan_frontend::{BuildError, BuildStage, EXTENSIONS, FEATURES};
+pub use clsan_ir::abi::SUB_GROUP_SIZE;
 pub use clsan_ir::{ImageAccess, KernelInfo, Parameter, ParameterKind, Space};
+pub use exec::interrupt;
+pub use kernel::{Kernel, Usage};
 pub use launch::{
-    AddressMap, Argument, HostMemory, Launch, Located, Outcome, Range, Region, RegionKind, RunOptions, SUB_GROUP_SIZE,
+    AddressMap, Argument, HostMemory, Launch, Located, Outcome, Range, Region, RegionKind, RunOptions, Touched,
 };
 pub use memory::Allocation;
-pub use program::{
-    BinaryKind, BuildError, BuildStage, Compiled, EXTENSIONS, FEATURES, Kernel, Program, Unit, Usage, compile,
-    decode_binary, encode_binary,
-};
+pub use program::{BinaryKind, Compiled, Program, Unit, compile, decode_binary, encode_binary};

@@ -98,6 +98,10 @@ impl Sites {
         &self.0[id.index()]
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Site> {
         self.0.iter()
     }

@@ -4,6 +4,7 @@ use clsan_ir::memory_model::{FENCE_GLOBAL, RELAXED};
 use clsan_ir::{Constant, Function, Inst, Op, Service, Sync, Terminator, Value};
 use rustc_hash::FxHashMap;
 
+use crate::kernel::known_object;
 use crate::{AccessSite, Kernel, Mode};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,6 +55,8 @@ pub struct Usage {
     pub located: ObjectUse,
     /// Whether atomics or fences may order other accesses.
     pub synchronizes: bool,
+    /// Whether some block of memory is copied into an object that is known only at run time.
+    pub copies_anywhere: bool,
 }
 
 impl Usage {
@@ -75,7 +78,8 @@ pub fn find(kernel: &Kernel) -> Usage {
         }
     }
     let objects = vec![ObjectUse::default(); kernel.objects.len()];
-    let mut usage = Usage { objects, located: ObjectUse::default(), synchronizes: synchronizes(&functions) };
+    let (synchronizes, copies_anywhere) = (synchronizes(&functions), functions.iter().copied().any(copies_anywhere));
+    let mut usage = Usage { objects, located: ObjectUse::default(), synchronizes, copies_anywhere };
     let mut seen: FxHashMap<Node, ObjectUse> = FxHashMap::default();
     while let Some((node @ (id, value), how)) = pending.pop() {
         let known = seen.entry(node).or_default();
@@ -142,6 +146,13 @@ fn sources(functions: &[&Function]) -> FxHashMap<Node, Vec<Node>> {
         }
     }
     sources
+}
+
+fn copies_anywhere(function: &Function) -> bool {
+    let targets: Vec<Value> =
+        function.insts().filter(|inst| matches!(inst.op, Op::Copy(_))).map(|copy| copy.args[0]).collect();
+    let mut guards = function.insts().filter(|inst| matches!(inst.op, Op::Guard(_)));
+    guards.any(|guard| targets.contains(&guard.results[0]) && known_object(function, guard.args[1]).is_none())
 }
 
 fn synchronizes(functions: &[&Function]) -> bool {

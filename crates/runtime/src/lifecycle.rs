@@ -23,6 +23,7 @@ pub fn start(handle_header: usize) {
         let has_launcher = clsan_report::channel::connect();
         handles::initialize(handle_header);
         signal::report_crashes(checks::crash::report);
+        signal::intercept_interrupts(clsan_engine::interrupt);
         heap::observe_frees(heap::FreeObserver { pinned: memory::loan::on_free, foreign: memory::svm::on_free });
         if has_launcher && !heap::is_tracking() && findings::is_enabled(Kind::HostOverflow) {
             findings::notice(

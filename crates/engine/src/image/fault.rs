@@ -38,6 +38,10 @@ impl Fault {
         }
     }
 
+    pub fn is_write(&self) -> bool {
+        self.writing
+    }
+
     /// `name` is the kernel's name for the image, without quotes.
     pub fn describe(&self, image: &Image, name: &str, site: Site) -> Draft {
         let draft = |message: String| Draft::new(self.kind(), site, message);

@@ -112,6 +112,7 @@ fn run(
         strict: settings.strict,
         timeout: settings.kernel_timeout,
         threads: settings.threads,
+        exact_footprint: false,
     };
     channel::count_launch();
     let outcome =

@@ -5,9 +5,13 @@ use clsan_ir::abi::origin::{COMPUTED, Origin};
 use clsan_ir::{Access, AtomicOp, Binary, Compare, Constant, Inst, Op, Service, Space, Sync, Type, Value};
 
 use super::{Shadow, Tracker};
-use crate::checks::ask_if;
 use crate::checks::bounds::{Guard, private_shadow};
+use crate::checks::{ask_if, forbid};
+use crate::kernel::known_object;
 use crate::{Decision, ObjectKind};
+
+/// The longest copy whose shadow is tested without a loop.
+const LONGEST_INSPECTED: u64 = 128;
 
 /// A guard, with the address of the written-state that it gives.
 #[derive(Clone, Copy)]
@@ -53,6 +57,12 @@ impl Tracker<'_> {
                 }
             }
             _ if !self.variant.unwritten => {}
+            Op::Fill(_) if self.is_trusted(target) => forbid(&mut self.b, stored[0].any),
+            Op::Copy(_) if self.is_trusted(target) => self.require_written(targets[0]),
+            Op::Copy(_) if self.is_trusted(targets[0]) => {
+                let clear = self.b.int(Type::I8, 0);
+                self.b.effect(Op::Fill(Access::RAW), &[target.state, clear, inst.args[2]]);
+            }
             Op::Fill(_) => self.b.effect(Op::Fill(Access::RAW), &[target.state, stored[0].bits, inst.args[2]]),
             _ => {
                 self.b.effect(Op::Copy(Access::RAW), &[target.state, targets[0].state, inst.args[2]]);
@@ -63,6 +73,27 @@ impl Tracker<'_> {
                 }
             }
         }
+    }
+
+    /// Whether the memory is written whole and must stay so, which spares it a shadow.
+    fn is_trusted(&self, target: Target) -> bool {
+        !self.variant.watch(known_object(self.b.function, target.guard.object)).unwritten
+    }
+
+    fn require_written(&mut self, source: Target) {
+        if self.is_trusted(source) {
+            return;
+        }
+        let any = match self.b.bits(source.guard.bytes).filter(|bytes| (1..=LONGEST_INSPECTED).contains(bytes)) {
+            None => self.b.bool(true),
+            Some(bytes) => {
+                let ty = if bytes % 4 == 0 { Type::I32 } else { Type::I8 };
+                let parts = self.b.load(Access::RAW, source.state, ty, (bytes / ty.bytes()) as usize);
+                let all = parts.iter().skip(1).fold(parts[0], |all, &part| self.b.or(all, part));
+                self.b.compare_with(Compare::Ne, all, 0)
+            }
+        };
+        forbid(&mut self.b, any);
     }
 
     fn load(&mut self, Target { guard, state }: Target, lanes: &[Value]) -> Vec<Shadow> {
@@ -89,7 +120,11 @@ impl Tracker<'_> {
         self.shadows_of(lanes)
     }
 
-    fn store(&mut self, Target { guard, state }: Target, lanes: &[Shadow]) {
+    fn store(&mut self, target @ Target { guard, state }: Target, lanes: &[Shadow]) {
+        if self.is_trusted(target) {
+            let any = self.first_of(lanes).0;
+            return forbid(&mut self.b, any);
+        }
         if self.variant.unwritten {
             self.b.store(Access::RAW, state, &lanes.iter().map(|lane| lane.bits).collect::<Vec<_>>());
         }

@@ -1,0 +1,149 @@
+//! Feeds the race detector, and turns its conflicts into findings.
+
+use std::ops::Range;
+
+use clsan_ir::memory_model::SCOPE_WORK_GROUP;
+use clsan_ir::{Level, PlaceId, SiteId, Sync};
+use clsan_passes::SyncPoint;
+use clsan_report::Kind;
+
+use super::Careful;
+use super::access::{Pointer, Touch};
+use super::findings::{Cause, Party, Race, Subject};
+use crate::exec::{Attempt, Machine};
+use crate::explain::Scene;
+use crate::launch::WorkItem;
+use crate::races::{Access, Atomic, Class, Conflict, History, Memory};
+
+pub(super) struct Races {
+    pub history: History,
+    conflicts: Vec<Conflict>,
+    /// Racing writes that have yet to show whether they change anything.
+    overwrites: Vec<Overwrite>,
+    last_barrier: PlaceId,
+}
+
+struct Overwrite {
+    race: Race,
+    address: u64,
+    /// The bytes that both wrote, as they were before the second.
+    before: ([u8; 4], usize),
+}
+
+impl Races {
+    pub fn new(attempt: &Attempt) -> Self {
+        let points = &attempt.code.executable.sync_points;
+        let history = History::new(points.iter().any(|point| point.sync == Sync::Barrier(Level::SubGroup)));
+        Self { history, conflicts: Vec::new(), overwrites: Vec::new(), last_barrier: PlaceId::default() }
+    }
+}
+
+impl Careful<'_> {
+    #[inline]
+    pub(super) fn check_races(&mut self, machine: &mut Machine, touch: Touch, pointer: Pointer, memory: Memory) {
+        let Some(races) = &mut self.races else { return };
+        let access = Access { item: touch.maker, site: touch.site, class: touch.class, memory };
+        races.history.access(access, pointer.address..pointer.address + touch.bytes, &mut races.conflicts);
+        if !races.conflicts.is_empty() {
+            self.weigh_conflicts(machine, access, pointer);
+        }
+    }
+
+    #[cold]
+    fn weigh_conflicts(&mut self, machine: &mut Machine, access: Access, Pointer { object, base, .. }: Pointer) {
+        let Some(races) = &mut self.races else { return };
+        let mut certain = Vec::new();
+        for conflict in races.conflicts.drain(..) {
+            let skipped = conflict.bytes.trailing_zeros();
+            let (address, size) =
+                (conflict.word + u64::from(skipped), (conflict.bytes >> skipped).trailing_ones() as usize);
+            let between_writes = conflict.class.writes() && access.class.writes();
+            let race = Race {
+                object,
+                offset: address - base,
+                memory: access.memory,
+                first: Party { item: conflict.item, site: conflict.site, class: conflict.class },
+                second: Party {
+                    item: WorkItem { group: machine.group, local: access.item },
+                    site: access.site,
+                    class: access.class,
+                },
+                barrier: conflict.across_barrier.then_some(races.last_barrier),
+                with_read: !between_writes,
+                between_writes,
+                same_value: false,
+            };
+            if [conflict.class, access.class] != [Class::WRITE; 2] {
+                certain.push(race);
+                continue;
+            }
+            let mut before = [0; 4];
+            before[..size].copy_from_slice(machine.data(object, address, size));
+            races.overwrites.push(Overwrite { race, address, before: (before, size) });
+        }
+        certain.into_iter().for_each(|race| self.report_race(machine, race));
+    }
+
+    /// Call once the last access has been carried out.
+    #[inline]
+    pub(super) fn compare_overwrites(&mut self, machine: &mut Machine) {
+        let Some(races) = self.races.as_mut().filter(|races| !races.overwrites.is_empty()) else { return };
+        for Overwrite { race, address, before: (before, size) } in std::mem::take(&mut races.overwrites) {
+            let same_value = *machine.data(race.object, address, size) == before[..size];
+            if !same_value || self.attempt.launch.options.strict {
+                self.report_race(machine, Race { same_value, ..race });
+            }
+        }
+    }
+
+    /// The races with one write have one cause.
+    fn report_race(&mut self, machine: &Machine, race: Race) {
+        let scene = Scene::of(machine);
+        let [first, second] = [race.first, race.second].map(|party| self.attempt.code.place(party.site));
+        let writes = [(race.first, first), (race.second, second)].into_iter().filter(|(party, _)| party.class.writes());
+        let line = writes.map(|(_, place)| scene.line(place)).min().unwrap_or_default();
+        let subject = Subject { line, object: Some(race.object), variable: None };
+        let Some(finding) =
+            self.findings.add((Kind::DataRace, subject), second, race.second.item, || Cause::Race(race))
+        else {
+            return;
+        };
+        let Cause::Race(example) = &mut finding.cause else { return };
+        example.with_read |= race.with_read;
+        example.between_writes |= race.between_writes;
+        example.same_value &= race.same_value;
+        let shown = scene.line(self.attempt.code.place(example.first.site));
+        [first, second]
+            .into_iter()
+            .filter(|&place| scene.line(place) != shown)
+            .for_each(|place| finding.also_at(place, &scene));
+    }
+
+    pub fn barrier(&mut self, machine: &mut Machine, point: &SyncPoint, level: Level, items: Range<usize>) {
+        let Some(races) = &mut self.races else { return };
+        let [flags, scope] = [0, 1].map(|position| machine.sync_argument(point, items.start, position));
+        match level {
+            Level::SubGroup if items.len() < machine.items() => races.history.order.sub_group_barrier(items, flags),
+            // A group with one sub-group meets as a whole.
+            Level::SubGroup => races.history.order.group_barrier(flags, SCOPE_WORK_GROUP),
+            Level::WorkGroup => {
+                races.history.order.group_barrier(flags, scope);
+                races.last_barrier = point.place;
+            }
+        }
+    }
+
+    pub fn fence(&mut self, machine: &Machine, flags: u64, order: u64, scope: u64) {
+        if let Some(races) = &mut self.races {
+            races.history.order.fence(machine.context.item as u32, flags, order, scope);
+        }
+    }
+
+    pub fn atomic(&mut self, machine: &Machine, site: u32, address: u64, order_and_scope: (u64, u64), wrote: bool) {
+        let Some(races) = &mut self.races else { return };
+        let how = self.attempt.code.executable.sites.access(SiteId(site));
+        let memory = if machine.local_addresses().contains(&address) { Memory::Local } else { Memory::Global };
+        let does = Atomic { reads: how.mode.reads(), writes: wrote, legacy: how.legacy };
+        races.history.order.atomic(machine.context.item as u32, (address, memory), order_and_scope, does);
+    }
+}

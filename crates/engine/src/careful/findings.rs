@@ -1,0 +1,235 @@
+//! The findings of one launch: one for each cause, with its first example and the work-items that share it.
+
+use std::ops::Range;
+
+use clsan_ir::PlaceId;
+use clsan_passes::{Decision, Mode};
+use clsan_report::{Checks, Draft, Kind};
+use rustc_hash::FxHashMap;
+
+use super::Careful;
+use crate::exec::Machine;
+use crate::explain::Scene;
+use crate::launch::WorkItem;
+use crate::races::{Class, Memory};
+
+/// The most places that one finding shows beside its own.
+const MOST_OTHER_PLACES: usize = 6;
+
+/// What tells two causes of one kind apart.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Subject {
+    /// A file and a line.
+    pub line: (u32, u32),
+    pub object: Option<usize>,
+    pub variable: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// Outside its object, or the object has no memory.
+    Outside,
+    Freed,
+    /// Outside an array inside a struct, which has this number and starts this far into the object.
+    Member(usize, i64),
+    Forbidden,
+    /// The access needs this alignment.
+    Misaligned(u64),
+}
+
+pub struct BadAccess {
+    pub fault: Fault,
+    pub object: usize,
+    pub mode: Mode,
+    pub is_atomic: bool,
+    pub address: u64,
+    pub offset: i64,
+    pub bytes: u64,
+    /// The offsets that all the accesses with this cause span.
+    pub reach: Range<i64>,
+    /// The offset of the last one.
+    pub last_offset: i64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Party {
+    pub item: WorkItem,
+    pub site: u32,
+    pub class: Class,
+}
+
+#[derive(Clone, Copy)]
+pub struct Race {
+    pub object: usize,
+    pub offset: u64,
+    pub memory: Memory,
+    pub first: Party,
+    pub second: Party,
+    /// A barrier that came between them.
+    pub barrier: Option<PlaceId>,
+    /// Whether any of the races with this cause was between a read and a write, and between two writes.
+    pub with_read: bool,
+    pub between_writes: bool,
+    pub same_value: bool,
+}
+
+pub enum Source {
+    /// `run` holds the offsets of the unwritten bytes around the one that was read.
+    Memory {
+        object: usize,
+        offset: u64,
+        run: Range<u64>,
+        read_at: Option<u32>,
+    },
+    Variable {
+        variable: u32,
+        offset: u64,
+    },
+    SpareLane,
+}
+
+#[derive(Clone, Copy)]
+pub enum Use {
+    Decides(Decision),
+    StoredIn(usize),
+}
+
+pub enum Cause {
+    Access(BadAccess),
+    Race(Race),
+    Unwritten(Source, Use),
+    Worded(Box<Draft>),
+}
+
+pub struct Finding {
+    pub kind: Kind,
+    pub place: PlaceId,
+    pub cause: Cause,
+    /// Other lines where the same cause shows.
+    pub other_places: Vec<PlaceId>,
+    pub first: WorkItem,
+    pub last: WorkItem,
+    pub count: u64,
+    /// The launch was stopped because one work-item did this without end.
+    pub endless: bool,
+    subject: Subject,
+    /// A bit for each work-item of the last one's group that was counted.
+    counted: Vec<u64>,
+}
+
+impl Finding {
+    fn count(&mut self, item: WorkItem) {
+        if item.group != self.last.group {
+            self.counted.clear();
+        }
+        let (word, bit) = (item.local as usize / 64, 1 << (item.local % 64));
+        self.counted.resize(self.counted.len().max(word + 1), 0);
+        if self.counted[word] & bit == 0 {
+            self.counted[word] |= bit;
+            self.count += 1;
+            self.last = item;
+        }
+    }
+
+    pub fn also_at(&mut self, place: PlaceId, scene: &Scene) {
+        let is_new = |known: &PlaceId| scene.line(*known) != scene.line(place);
+        if is_new(&self.place) && self.other_places.len() < MOST_OTHER_PLACES && self.other_places.iter().all(is_new) {
+            self.other_places.push(place);
+        }
+    }
+}
+
+pub struct Findings {
+    checks: Checks,
+    list: Vec<Finding>,
+    positions: FxHashMap<(Kind, Subject), usize>,
+}
+
+impl Findings {
+    pub fn new(checks: Checks) -> Self {
+        Self { checks, list: Vec::new(), positions: FxHashMap::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    /// Counts a work-item for a finding, which is made if it is new. `None` when its check is off.
+    pub fn add(
+        &mut self,
+        (kind, subject): (Kind, Subject),
+        place: PlaceId,
+        item: WorkItem,
+        cause: impl FnOnce() -> Cause,
+    ) -> Option<&mut Finding> {
+        if !self.checks.reports(kind) {
+            return None;
+        }
+        let position = *self.positions.entry((kind, subject)).or_insert_with(|| {
+            let (other_places, counted, endless) = Default::default();
+            let (cause, first, last) = (cause(), item, item);
+            self.list.push(Finding {
+                kind,
+                place,
+                cause,
+                other_places,
+                first,
+                last,
+                count: 0,
+                endless,
+                subject,
+                counted,
+            });
+            self.list.len() - 1
+        });
+        self.list[position].count(item);
+        Some(&mut self.list[position])
+    }
+
+    /// Whether there is a finding of this kind about the object, away from a line.
+    pub fn has_other(&self, kind: Kind, object: usize, line: (u32, u32)) -> bool {
+        self.list
+            .iter()
+            .any(|found| found.kind == kind && found.subject.object == Some(object) && found.subject.line != line)
+    }
+
+    pub fn add_worded(&mut self, kind: Kind, subject: Subject, item: WorkItem, draft: Draft) {
+        self.add((kind, subject), PlaceId::default(), item, || Cause::Worded(draft.into()));
+    }
+
+    pub fn into_drafts(mut self, scene: &Scene) -> Vec<Draft> {
+        // Reading too early finds memory unwritten, which is then only a symptom.
+        let is_early = |finding: &&Finding| matches!(finding.kind, Kind::DataRace | Kind::AsyncCopy);
+        let early: Vec<usize> = self.list.iter().filter(is_early).filter_map(|found| found.subject.object).collect();
+        self.list.retain(|finding| {
+            finding.kind != Kind::Uninitialized || finding.subject.object.is_none_or(|object| !early.contains(&object))
+        });
+        self.list.into_iter().map(|finding| scene.draft(finding)).collect()
+    }
+}
+
+impl Careful<'_> {
+    /// Counts the running work-item for a finding at a site. `word` puts it into words if it is new.
+    pub(super) fn report(
+        &mut self,
+        machine: &Machine,
+        kind: Kind,
+        site: u32,
+        word: impl FnOnce(&Scene, PlaceId) -> Draft,
+    ) {
+        self.report_for(machine, machine.item(), (kind, None), site, word);
+    }
+
+    pub(super) fn report_for(
+        &mut self,
+        machine: &Machine,
+        item: WorkItem,
+        (kind, object): (Kind, Option<usize>),
+        site: u32,
+        word: impl FnOnce(&Scene, PlaceId) -> Draft,
+    ) {
+        let (scene, place) = (Scene::of(machine), self.attempt.code.place(site));
+        let subject = Subject { line: scene.line(place), object, variable: None };
+        self.findings.add((kind, subject), place, item, || Cause::Worded(word(&scene, place).into()));
+    }
+}

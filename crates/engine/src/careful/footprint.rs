@@ -1,0 +1,114 @@
+//! What a launch has touched of device memory: to undo it, to tidy its shadow, and to tell the caller.
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use clsan_passes::Mode;
+
+use crate::exec::Machine;
+use crate::memory::Undo;
+use crate::{Region, Touched};
+
+pub(super) struct Trails {
+    can_undo: bool,
+    is_exact: bool,
+    /// By object.
+    trails: Vec<Option<Trail>>,
+}
+
+struct Trail {
+    region: Region,
+    /// Objects in one allocation share it.
+    undo: Option<Rc<Undo>>,
+    read: Bytes,
+    written: Bytes,
+}
+
+/// A set of offsets in an allocation.
+struct Bytes {
+    hull: Range<usize>,
+    /// A bit for each offset, unless the hull is enough.
+    bits: Vec<u64>,
+}
+
+impl Bytes {
+    fn new(size: usize) -> Self {
+        Self { hull: Range { start: usize::MAX, end: 0 }, bits: vec![0; size.div_ceil(64)] }
+    }
+
+    #[inline]
+    fn add(&mut self, range: Range<usize>) {
+        self.hull = self.hull.start.min(range.start)..self.hull.end.max(range.end);
+        if !self.bits.is_empty() {
+            range.for_each(|offset| self.bits[offset / 64] |= 1 << (offset % 64));
+        }
+    }
+
+    fn ranges(&self) -> Vec<Range<usize>> {
+        let mut ranges: Vec<Range<usize>> = Vec::new();
+        for index in self.hull.start / 64..self.hull.end.div_ceil(64) {
+            let mut word = self.bits[index];
+            while word != 0 {
+                let skipped = word.trailing_zeros();
+                let length = (word >> skipped).trailing_ones();
+                let start = index * 64 + skipped as usize;
+                match ranges.last_mut() {
+                    Some(last) if last.end == start => last.end += length as usize,
+                    _ => ranges.push(start..start + length as usize),
+                }
+                word &= u64::MAX.checked_shl(skipped + length).unwrap_or(0);
+            }
+        }
+        ranges
+    }
+}
+
+impl Trails {
+    pub fn new(can_undo: bool, is_exact: bool) -> Self {
+        Self { can_undo, is_exact, trails: Vec::new() }
+    }
+
+    /// Call before the access. `range` is in the region's allocation.
+    #[inline]
+    pub fn note(&mut self, object: usize, region: &Region, range: Range<usize>, mode: Mode) {
+        if !mode.writes() && !self.is_exact {
+            return;
+        }
+        let Some(Some(trail)) = self.trails.get_mut(object) else {
+            self.begin(object, region);
+            return self.note(object, region, range, mode);
+        };
+        if mode.writes() {
+            trail.undo.iter().for_each(|undo| undo.save(range.clone()));
+            trail.written.add(range);
+        } else {
+            trail.read.add(range);
+        }
+    }
+
+    #[cold]
+    fn begin(&mut self, object: usize, region: &Region) {
+        let alias =
+            self.trails.iter().flatten().find(|trail| Arc::ptr_eq(&trail.region.allocation, &region.allocation));
+        let shared = alias.and_then(|alias| alias.undo.clone());
+        let undo = shared.or_else(|| self.can_undo.then(|| Rc::new(Undo::new(region.allocation.clone()))));
+        let size = if self.is_exact { region.offset + region.size } else { 0 };
+        self.trails.resize_with(self.trails.len().max(object + 1), || None);
+        self.trails[object] =
+            Some(Trail { region: region.clone(), undo, read: Bytes::new(size), written: Bytes::new(size) });
+    }
+
+    pub fn undo(&self) {
+        self.trails.iter().flatten().flat_map(|trail| &trail.undo).for_each(|undo| undo.restore());
+    }
+
+    pub fn finish(&self, machine: &Machine) -> Option<Vec<Touched>> {
+        self.trails.iter().flatten().for_each(|trail| trail.region.allocation.settle(trail.written.hull.clone()));
+        let touched = |object: usize| match self.trails.get(object) {
+            Some(Some(trail)) => Touched { read: trail.read.ranges(), written: trail.written.ranges() },
+            _ => Touched::default(),
+        };
+        self.is_exact.then(|| (0..machine.attempt.launch.arguments.len()).map(touched).collect())
+    }
+}

@@ -1,0 +1,77 @@
+//! The mistakes that need no state to be judged.
+
+use clsan_ir::Level;
+use clsan_ir::abi::FINISHED;
+use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
+use clsan_passes::SiteKind;
+use clsan_report::Kind;
+
+use super::{Careful, Harm};
+use crate::exec::Machine;
+use crate::explain::Scene;
+use crate::image::{Fault, Image};
+use crate::launch::WorkItem;
+
+impl Careful<'_> {
+    pub fn bad_operands(&mut self, machine: &Machine, site: u32, operands: [u64; 2]) {
+        let SiteKind::Arithmetic(op, ty) = self.attempt.code.site(site).kind else { return };
+        let is_by_zero = op.is_division() && operands[1] & ty.mask() == 0;
+        if self.harm_of(machine) == Harm::None {
+            let kind = if is_by_zero { Kind::DivisionByZero } else { Kind::UndefinedArithmetic };
+            self.report(machine, kind, site, |scene, place| scene.bad_operands(place, op, ty, operands));
+        }
+    }
+
+    pub fn image_fault(&mut self, machine: &Machine, site: u32, object: usize, image: &Image, fault: Fault) {
+        if self.harm_of(machine) != Harm::Lost {
+            let word = |scene: &Scene, place| scene.image_fault(place, object, image, fault);
+            self.report_for(machine, machine.item(), (fault.kind(), Some(object)), site, word);
+        }
+        if fault.is_write() {
+            // The pixels that the write was meant for are not its readers' fault.
+            image.region.allocation.mark_written(image.region.offset..image.region.offset + image.region.size);
+        } else {
+            self.inflict(machine, Harm::Zeroed);
+        }
+    }
+
+    pub fn unsupported(&mut self, machine: &Machine, site: u32, what: &str) {
+        self.report(machine, Kind::Unsupported, site, |scene, place| scene.unsupported(place, what));
+    }
+
+    pub fn trapped(&mut self, machine: &Machine, site: u32, why: &str) {
+        if self.harm_of(machine) == Harm::None || self.findings.is_empty() {
+            self.report(machine, Kind::Assertion, site, |scene, place| scene.trap(place, why));
+        }
+    }
+
+    /// The work-items wait at different places, and none can go on.
+    pub fn diverged(&mut self, machine: &Machine) {
+        let is_split = |items: &std::ops::Range<usize>| {
+            machine.stops[items.clone()].iter().any(|&stop| machine.level(stop) == Level::SubGroup)
+        };
+        let (level, items) = match machine.sub_groups().find(is_split) {
+            Some(items) => (Level::SubGroup, items),
+            None => (Level::WorkGroup, 0..machine.items()),
+        };
+        let stops = &machine.stops[items.clone()];
+        let waited_at = stops.iter().copied().find(|&stop| stop != FINISHED && machine.level(stop) == level);
+        if let Some(stop) = waited_at.filter(|_| self.harm.iter().all(|&harm| harm == Harm::None)) {
+            for absent in items.clone().filter(|&item| machine.stops[item] != stop) {
+                let item = WorkItem { group: machine.group, local: absent as u32 };
+                let word = |scene: &Scene, place| scene.divergence(place, stop, stops, machine.stops[absent]);
+                self.report_for(
+                    machine,
+                    item,
+                    (Kind::BarrierDivergence, None),
+                    self.attempt.code.site_of_stop(stop),
+                    word,
+                );
+            }
+        }
+        self.harm.iter_mut().for_each(|harm| *harm = Harm::Zeroed.max(*harm));
+        if let Some(races) = &mut self.races {
+            races.history.order.group_barrier(FENCE_LOCAL | FENCE_GLOBAL, SCOPE_WORK_GROUP);
+        }
+    }
+}

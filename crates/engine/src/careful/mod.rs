@@ -1,0 +1,163 @@
+//! The careful tier: groups run in order on one thread, every access is judged in full, and mistakes become findings.
+
+mod access;
+mod async_copy;
+mod conflicts;
+pub mod findings;
+mod footprint;
+mod mistakes;
+mod print;
+mod unwritten;
+
+use std::time::Duration;
+
+pub use access::Pointer;
+use clsan_passes::SiteKind;
+use clsan_report::{Group, Kind};
+use findings::Findings;
+use rustc_hash::FxHashMap;
+
+use crate::Outcome;
+use crate::exec::{Attempt, GivenUp, Machine, Monitor, Spin, Watchdog, Worker};
+use crate::explain::Scene;
+use crate::launch::WorkItem;
+
+/// Reading the clock costs as much as this many rounds of a loop.
+const POLLS_PER_LOOK: u32 = 1024;
+/// A launch's first moments are spent on page faults, and say little about the rest.
+const WARM_UP: Duration = Duration::from_millis(2);
+
+/// What an earlier mistake has done to a work-item. Its further mistakes may be mere symptoms.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Harm {
+    None,
+    /// It has got a zero in place of a value.
+    Zeroed,
+    /// Even its addresses mean nothing.
+    Lost,
+}
+
+pub struct Careful<'a> {
+    attempt: Attempt<'a>,
+    findings: Findings,
+    /// By work-item of the running group.
+    harm: Vec<Harm>,
+    /// The start and tag of the array inside a struct that the coming access has left.
+    left_member: Option<(u64, u64)>,
+    /// How many accesses in a row were dropped for one work-item.
+    drops: (WorkItem, u64),
+    races: Option<conflicts::Races>,
+    copies: async_copy::Copies,
+    /// By word of private and local memory: where the unwritten bits that were stored there came from.
+    origins: FxHashMap<u64, u64>,
+    trails: footprint::Trails,
+    output: Vec<u8>,
+    spin: Spin,
+    polls: u32,
+    /// How long the launch may take before fast code is the better choice.
+    budget: Option<Duration>,
+    too_slow: Option<TooSlow>,
+}
+
+/// The launch was undone, with nothing found so far. It would have taken at least this long.
+pub struct TooSlow(pub Duration);
+
+pub fn run(attempt: Attempt, budget: Option<Duration>) -> Result<Outcome, TooSlow> {
+    let Some(machine) = Machine::new(attempt, Watchdog::constant_attention()) else {
+        return Ok(attempt.kernel.cannot_run(attempt.launch, "its private and local memory is more than there is"));
+    };
+    let mut worker = Worker::new(machine, Monitor::Careful(Box::new(Careful::new(attempt, budget))));
+    let groups = attempt.launch.range.groups();
+    let completed = (0..groups).all(|group| {
+        let ran = worker.run_group(group);
+        let Worker { machine, monitor: Monitor::Careful(careful), .. } = &mut worker else { return false };
+        ran.is_ok() && (group + 1 == groups || careful.look_at_clock(machine, None, group + 1).is_ok())
+    });
+    let Worker { mut machine, monitor: Monitor::Careful(mut careful), .. } = worker else { unreachable!("made above") };
+    if let Some(too_slow) = careful.too_slow.take() {
+        careful.trails.undo();
+        return Err(too_slow);
+    }
+    careful.compare_overwrites(&mut machine);
+    let touched = careful.trails.finish(&machine);
+    let findings = careful.findings.into_drafts(&Scene::of(&machine));
+    Ok(Outcome { findings, output: careful.output, completed, touched })
+}
+
+impl<'a> Careful<'a> {
+    fn new(attempt: Attempt<'a>, budget: Option<Duration>) -> Self {
+        Self {
+            attempt,
+            findings: Findings::new(attempt.launch.options.checks),
+            harm: Vec::new(),
+            left_member: None,
+            drops: Default::default(),
+            races: attempt.launch.options.checks.has(Group::Races).then(|| conflicts::Races::new(&attempt)),
+            copies: Default::default(),
+            origins: FxHashMap::default(),
+            trails: footprint::Trails::new(budget.is_some(), attempt.launch.options.exact_footprint),
+            output: Vec::new(),
+            spin: Spin::default(),
+            polls: 0,
+            budget,
+            too_slow: None,
+        }
+    }
+
+    pub fn start_group(&mut self, machine: &Machine) {
+        self.harm.clear();
+        self.harm.resize(machine.items(), Harm::None);
+        self.origins.clear();
+        if let Some(races) = &mut self.races {
+            races.history.start_group(machine.group, machine.items(), self.attempt.prepared.usage.synchronizes);
+        }
+    }
+
+    pub fn end_group(&mut self, machine: &mut Machine) {
+        self.compare_overwrites(machine);
+        self.report_unawaited_copies(machine);
+    }
+
+    pub fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> Result<(), GivenUp> {
+        if let SiteKind::Loop { has_state: true, reads_shared_memory } = self.attempt.code.site(site).kind
+            && self.spin.is_stuck(site.into(), state, machine.group, machine.context.item)
+        {
+            if self.harm_of(machine) == Harm::None {
+                self.report(machine, Kind::Hang, site, |scene, place| scene.spin(place, reads_shared_memory));
+            }
+            return Err(GivenUp);
+        }
+        self.polls += 1;
+        if self.polls < POLLS_PER_LOOK {
+            return Ok(());
+        }
+        self.polls = 0;
+        self.look_at_clock(machine, Some(site), machine.group)
+    }
+
+    fn look_at_clock(&mut self, machine: &Machine, site: Option<u32>, groups_done: u64) -> Result<(), GivenUp> {
+        let (watchdog, groups) = (self.attempt.watchdog, self.attempt.launch.range.groups());
+        if let Some(halt) = watchdog.halt() {
+            let draft = Scene::of(machine).halt(halt, site, groups_done);
+            self.findings.add_worded(Kind::Hang, Default::default(), machine.item(), draft);
+            return Err(GivenUp);
+        }
+        let Some(budget) = self.budget.filter(|_| self.findings.is_empty()) else { return Ok(()) };
+        let elapsed = watchdog.started.elapsed();
+        let expected = elapsed.as_secs_f64() * groups as f64 / (groups_done + u64::from(site.is_some())) as f64;
+        if elapsed > WARM_UP && expected - elapsed.as_secs_f64() > budget.as_secs_f64() || elapsed > budget {
+            self.too_slow = Some(TooSlow(Duration::try_from_secs_f64(expected).unwrap_or(Duration::MAX)));
+            return Err(GivenUp);
+        }
+        Ok(())
+    }
+
+    fn harm_of(&self, machine: &Machine) -> Harm {
+        self.harm[machine.context.item as usize]
+    }
+
+    fn inflict(&mut self, machine: &Machine, harm: Harm) {
+        let known = &mut self.harm[machine.context.item as usize];
+        *known = harm.max(*known);
+    }
+}

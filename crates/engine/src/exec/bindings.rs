@@ -1,0 +1,143 @@
+//! What each of a kernel's objects stands for in one launch.
+
+use std::sync::Arc;
+
+use clsan_ir::VariableId;
+use clsan_passes::{MAX_ALIGN, ObjectKind, ObjectUse};
+
+use super::machine::Arena;
+use crate::program::Linked;
+use crate::{Allocation, Argument, HostMemory, Launch, Located, Region};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Name {
+    Parameter(usize),
+    Variable(VariableId),
+    /// Reached through a pointer in memory, or made from an integer.
+    Unnamed,
+}
+
+#[derive(Clone)]
+pub enum Backing {
+    /// No memory lies behind this address.
+    Nowhere(u64),
+    Host(u64, HostMemory),
+    /// The offset in a work-item's frame.
+    Private(u64),
+    /// The offset in a group's local memory.
+    Local(u64),
+    /// The offset in [`Bindings::values`].
+    Value(u64),
+    Device(Region),
+}
+
+impl Backing {
+    pub fn at(address: u64, launch: &Launch) -> Self {
+        match if address == 0 { Located::Nothing } else { launch.addresses.locate(address) } {
+            Located::Device(region) => Self::Device(region),
+            Located::Host(memory) => Self::Host(address, memory),
+            Located::Nothing => Self::Nowhere(address),
+        }
+    }
+}
+
+/// An object as the executor knows it.
+#[derive(Clone)]
+pub struct Target {
+    pub name: Name,
+    pub backing: Backing,
+    pub size: u64,
+    /// What the code may do to its memory, under any name.
+    pub usage: ObjectUse,
+}
+
+impl Target {
+    pub fn new(name: Name, backing: Backing, usage: ObjectUse) -> Self {
+        let size = if let Backing::Device(region) = &backing { region.size as u64 } else { 0 };
+        Self { name, backing, size, usage }
+    }
+
+    pub fn region(&self) -> Option<&Region> {
+        if let Backing::Device(region) = &self.backing { Some(region) } else { None }
+    }
+
+    pub fn lies_in(&self, allocation: &Arc<Allocation>) -> bool {
+        self.region().is_some_and(|region| Arc::ptr_eq(&region.allocation, allocation))
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.backing, Backing::Local(_))
+    }
+
+    /// Whether two work-items could conflict here.
+    pub fn may_race(&self) -> bool {
+        self.usage.writes && self.usage.plain && matches!(self.backing, Backing::Local(_) | Backing::Device(_))
+    }
+}
+
+pub struct Bindings {
+    /// By object.
+    pub targets: Vec<Target>,
+    /// The arguments that are passed by value.
+    pub values: Arena,
+    pub local_bytes: u64,
+}
+
+/// Gives the offset of a new part. Parts keep apart, so that a pointer just past one is not inside the next.
+fn reserve(end: &mut u64, size: u64) -> u64 {
+    std::mem::replace(end, (*end + size + 1).next_multiple_of(MAX_ALIGN))
+}
+
+impl Bindings {
+    pub fn new(linked: &Linked, prepared: &clsan_passes::Kernel, launch: &Launch) -> Option<Self> {
+        let (mut local_bytes, mut value_bytes) = (0, 0);
+        let targets = prepared.objects.iter().enumerate().map(|(index, &object)| {
+            let usage = prepared.usage.of(index);
+            let sized = |name, backing, size| Target { name, backing, size, usage };
+            let mut local = |name, size| sized(name, Backing::Local(reserve(&mut local_bytes, size)), size);
+            let name = Name::Parameter(index);
+            match object {
+                ObjectKind::Nowhere => Target::new(Name::Unnamed, Backing::Nowhere(0), usage),
+                ObjectKind::Private { variable, offset, size } => {
+                    sized(Name::Variable(variable), Backing::Private(offset), size)
+                }
+                ObjectKind::Shared { variable, size } => match linked.variables.get(variable) {
+                    Some(region) => Target::new(Name::Variable(variable), Backing::Device(region.clone()), usage),
+                    None => local(Name::Variable(variable), size),
+                },
+                ObjectKind::Parameter => match &launch.arguments[index] {
+                    Argument::Value(bytes) => {
+                        sized(name, Backing::Value(reserve(&mut value_bytes, bytes.len() as u64)), bytes.len() as u64)
+                    }
+                    Argument::Local(size) => local(name, *size as u64),
+                    Argument::Pointer { region, .. } => Target::new(name, Backing::Device(region.clone()), usage),
+                    Argument::Image(image) => Target::new(name, Backing::Device(image.region.clone()), usage),
+                    Argument::Address(address) => Target::new(name, Backing::at(*address, launch), usage),
+                    Argument::Sampler(_) => Target::new(name, Backing::Nowhere(0), usage),
+                },
+            }
+        });
+        let mut targets: Vec<Target> = targets.collect();
+        for index in 0..targets.len() {
+            targets[index].usage = usage_with_aliases(&targets, &targets[index]);
+        }
+        // The second half is the first one's shadow, and stays clear.
+        let mut values = Arena::new(2 * value_bytes)?;
+        for (target, argument) in targets.iter().zip(launch.arguments) {
+            if let (&Backing::Value(offset), Argument::Value(bytes)) = (&target.backing, argument) {
+                values.bytes()[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+            }
+        }
+        Some(Self { targets, values, local_bytes })
+    }
+}
+
+/// What the code may do to a target's bytes, through it or through others that overlap it.
+pub fn usage_with_aliases(targets: &[Target], target: &Target) -> ObjectUse {
+    let Some(region) = target.region() else { return target.usage };
+    let overlaps = |other: &Region| {
+        other.start() < region.start() + target.size && region.start() < other.start() + other.size as u64
+    };
+    let aliases = targets.iter().filter(|other| other.region().is_some_and(overlaps));
+    aliases.fold(target.usage, |usage, other| usage.union(other.usage))
+}

@@ -1,0 +1,93 @@
+//! Reductions, scans and shuffles over the work-items that have met.
+
+use std::ops::Range;
+
+use clsan_ir::abi::origin::COMPUTED;
+use clsan_ir::{Collective, Combine, Type};
+use clsan_passes::SyncPoint;
+use half::f16;
+use smallvec::SmallVec;
+
+use super::Machine;
+
+/// A value, its unwritten bits, and their origin.
+type Lane = [u64; 3];
+
+pub fn compute(machine: &mut Machine, point: &SyncPoint, collective: Collective, items: Range<usize>) {
+    let (ty, is_tracked) = (point.args[0].0, point.results > 1);
+    let lanes = items.clone().map(|item| {
+        let mut argument = |position| machine.sync_argument(point, item, position);
+        if is_tracked { [argument(0), argument(2), argument(3)] } else { [argument(0), 0, 0] }
+    });
+    let lanes: SmallVec<[Lane; 32]> = lanes.collect();
+    let join = |op, [a, a_bits, a_origin]: Lane, [b, b_bits, b_origin]: Lane| {
+        let origin = if a_bits != 0 { a_origin } else { b_origin };
+        [combine(op, ty, a, b), if a_bits | b_bits != 0 { ty.mask() } else { 0 }, origin | COMPUTED]
+    };
+    let total = match collective {
+        Collective::Reduce(op) => lanes.iter().copied().reduce(|a, b| join(op, a, b)),
+        _ => None,
+    };
+    let mut before: Option<Lane> = None;
+    for (item, &lane) in items.zip(&lanes) {
+        let mut extend = |op| before.replace(before.map_or(lane, |before| join(op, before, lane)));
+        let result = match collective {
+            Collective::Reduce(_) => total,
+            Collective::InclusiveScan(op) => (extend(op), before).1,
+            Collective::ExclusiveScan(op) => extend(op).or(Some([identity(op, ty), 0, 0])),
+            // Kernels shuffle from beyond the edge and then discard the value, so that is no mistake.
+            Collective::Shuffle => lanes.get(machine.sync_argument(point, item, 1) as usize).copied(),
+        };
+        machine.answer(item, &result.unwrap_or(lane)[..point.results]);
+    }
+}
+
+fn to_float(ty: Type, bits: u64) -> f64 {
+    match ty.bits() {
+        16 => f16::from_bits(bits as u16).into(),
+        32 => f32::from_bits(bits as u32).into(),
+        _ => f64::from_bits(bits),
+    }
+}
+
+fn from_float(ty: Type, value: f64) -> u64 {
+    match ty.bits() {
+        16 => f16::from_f64(value).to_bits().into(),
+        32 => (value as f32).to_bits().into(),
+        _ => value.to_bits(),
+    }
+}
+
+fn combine(op: Combine, ty: Type, a: u64, b: u64) -> u64 {
+    let float = |op: fn(f64, f64) -> f64| from_float(ty, op(to_float(ty, a), to_float(ty, b)));
+    let (a, b) = (a & ty.mask(), b & ty.mask());
+    ty.mask()
+        & match op {
+            Combine::Add => a.wrapping_add(b),
+            Combine::Mul => a.wrapping_mul(b),
+            Combine::SMin => ty.signed(a).min(ty.signed(b)) as u64,
+            Combine::SMax => ty.signed(a).max(ty.signed(b)) as u64,
+            Combine::UMin => a.min(b),
+            Combine::UMax => a.max(b),
+            Combine::And => a & b,
+            Combine::Or => a | b,
+            Combine::Xor => a ^ b,
+            Combine::FAdd => float(|a, b| a + b),
+            Combine::FMul => float(|a, b| a * b),
+            Combine::FMin => float(f64::min),
+            Combine::FMax => float(f64::max),
+        }
+}
+
+fn identity(op: Combine, ty: Type) -> u64 {
+    match op {
+        Combine::Add | Combine::UMax | Combine::Or | Combine::Xor | Combine::FAdd => 0,
+        Combine::Mul => 1,
+        Combine::SMin => ty.mask() >> 1,
+        Combine::SMax => ty.mask() ^ ty.mask() >> 1,
+        Combine::UMin | Combine::And => ty.mask(),
+        Combine::FMul => from_float(ty, 1.0),
+        Combine::FMin => from_float(ty, f64::INFINITY),
+        Combine::FMax => from_float(ty, f64::NEG_INFINITY),
+    }
+}

@@ -1,0 +1,108 @@
+//! The functions that generated code calls. [`Hook`] tells what each one takes and gives.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use clsan_ir::abi::Hook;
+
+use super::{Machine, Monitor, Worker};
+use crate::careful::{Careful, Pointer};
+
+#[derive(Default)]
+#[repr(C)]
+struct Pair(u64, u64);
+
+/// Defines hooks that pass their arguments to a closure over the worker. After a panic they answer with zeros, which
+/// gives the launch up, or with the given fallback.
+macro_rules! hooks {
+    ($($hook:ident($worker:ident $(, $arg:ident)*) -> $result:ty $(| $fallback:expr)? => $body:expr;)*) => {
+        pub fn address_of(hook: Hook) -> usize {
+            match hook {
+                $(Hook::$hook => {
+                    unsafe extern "C" fn call(worker: *mut Worker $(, $arg: u64)*) -> $result {
+                        // SAFETY: code passes the worker that started it, which does nothing else meanwhile.
+                        let $worker = unsafe { &mut *worker };
+                        catch_unwind(AssertUnwindSafe(|| $body)).unwrap_or_else(|panic| {
+                            $worker.panic = Some(panic);
+                            None$(.or(Some($fallback)))?.unwrap_or_default()
+                        })
+                    }
+                    call as *const () as usize
+                })*
+            }
+        }
+    };
+}
+
+hooks! {
+    Access(worker, site, address, object, base, bytes, poisoned) -> Pair => worker.carefully(|careful, machine| {
+        let pointer = Pointer { address, object: machine.objects.index_at(object), base };
+        careful.access(machine, site as u32, pointer, bytes, poisoned != 0).map_or(Pair(0, 0), |to| Pair(to.0, to.1))
+    });
+    LeftMember(worker, _site, _address, _object, _base, bytes, start, tag) -> u64 => worker.carefully(|careful, _| {
+        careful.leave_member(start, tag);
+        bytes
+    });
+    Watch(worker, site, address, object, bytes, poisoned) -> u64 => match &mut worker.monitor {
+        Monitor::Fast(fast) => {
+            let object = worker.machine.objects.index_at(object);
+            fast.watch(&worker.machine, site as u32, object, address, bytes, poisoned != 0).unwrap_or(0)
+        }
+        Monitor::Careful(_) => 0,
+    };
+    Locate(worker, address) -> Pair | worker.nowhere() => {
+        let (object, base) = worker.machine.locate(address);
+        if let Monitor::Fast(fast) = &mut worker.monitor {
+            fast.adopt_new_objects(&mut worker.machine);
+        }
+        Pair(worker.machine.objects.address_of(object), base)
+    };
+    Stray(worker, address, object, base) -> () => {
+        worker.machine.remember_stray(address, worker.machine.objects.index_at(object), base)
+    };
+    Begin(worker, address, bytes) -> () => worker.carefully(|careful, _| careful.forget_origins(address, bytes));
+    Unwritten(worker, site, origin) -> () => {
+        worker.carefully(|careful, machine| careful.decided_by_unwritten(machine, site as u32, origin))
+    };
+    StoredUnwritten(worker, site, address, object, shadow, origin, whole) -> u64 => match &mut worker.monitor {
+        Monitor::Careful(careful) => {
+            let object = worker.machine.objects.index_at(object);
+            careful.stored_unwritten(&mut worker.machine, site as u32, (object, address, shadow), origin, whole != 0);
+            1
+        }
+        Monitor::Fast(fast) => {
+            let object = worker.machine.objects.index_at(object);
+            fast.may_store_unwritten(&worker.machine, object, address, origin).into()
+        }
+    };
+    Copied(worker, target, source, bytes, _shadow) -> () => {
+        worker.carefully(|careful, machine| careful.copied(machine, target, source, bytes))
+    };
+    Arithmetic(worker, site, a, b) -> () => {
+        worker.carefully(|careful, machine| careful.bad_operands(machine, site as u32, [a, b]))
+    };
+    Synchronize(worker, site, address, _object, order, scope, wrote) -> () => {
+        worker.carefully(|careful, machine| careful.atomic(machine, site as u32, address, (order, scope), wrote != 0))
+    };
+    Fence(worker, flags, order, scope) -> () => {
+        worker.carefully(|careful, machine| careful.fence(machine, flags, order, scope))
+    };
+    Poll(worker, site, state) -> u64 => match &mut worker.monitor {
+        Monitor::Careful(careful) => careful.poll(&worker.machine, site as u32, state).is_ok().into(),
+        Monitor::Fast(fast) => fast.poll(&worker.machine, site as u32, state).is_ok().into(),
+    };
+    Service(worker, site) -> u64 => worker.serve(site as u32).is_ok().into();
+}
+
+impl<'a> Worker<'a> {
+    /// For the hooks that only careful code has.
+    fn carefully<T: Default>(&mut self, hook: impl FnOnce(&mut Careful<'a>, &mut Machine<'a>) -> T) -> T {
+        match &mut self.monitor {
+            Monitor::Careful(careful) => hook(careful, &mut self.machine),
+            Monitor::Fast(_) => T::default(),
+        }
+    }
+
+    fn nowhere(&self) -> Pair {
+        Pair(self.machine.objects.address_of(self.machine.attempt.prepared.nowhere() as usize), 0)
+    }
+}

@@ -1,0 +1,165 @@
+//! The table of objects that code checks against, and finding the object that an address belongs to.
+
+use clsan_ir::abi::Object;
+use rustc_hash::FxHashMap;
+
+use super::bindings::usage_with_aliases;
+use super::machine::Arena;
+use super::{Attempt, Backing, Machine, Name, Target};
+
+/// Beyond this many, pointers that left their objects are forgotten.
+const MOST_STRAYS: usize = 1 << 16;
+
+pub struct Objects {
+    /// The objects that the code names.
+    table: Vec<Object>,
+    /// Those that it found by address.
+    #[expect(clippy::vec_box, reason = "code holds their addresses")]
+    located: Vec<Box<Object>>,
+    /// By object.
+    pub targets: Vec<Target>,
+    /// The start, end and index of the objects that have one address, largest first.
+    spans: Vec<(u64, u64, usize)>,
+    /// The frame offset and index of each private variable, in order.
+    private: Vec<(u64, usize)>,
+    /// The object and base of each pointer that was outside its object when it went to memory.
+    strays: FxHashMap<u64, (usize, u64)>,
+}
+
+fn device_object(target: &Target, index: usize) -> Object {
+    let Some(region) = target.region() else { return Object { index: index as u64, ..Object::default() } };
+    let size_if = |allowed: bool| if allowed && region.released.is_none() { target.size } else { 0 };
+    Object {
+        base: region.start(),
+        readable: size_if(region.readable),
+        writable: size_if(region.writable),
+        shadow_offset: region.allocation.shadow_offset() as u64,
+        index: index as u64,
+        ..Object::default()
+    }
+}
+
+impl Objects {
+    pub(super) fn new(attempt: &Attempt, local: &Arena) -> Self {
+        let (targets, values) = (attempt.bindings.targets.clone(), &attempt.bindings.values);
+        let (mut spans, mut private) = (Vec::new(), Vec::new());
+        let table = targets.iter().enumerate().map(|(index, target)| {
+            let (blank, size) = (device_object(target, index), target.size);
+            let open = |base, shadow_offset| Object { base, readable: size, writable: size, shadow_offset, ..blank };
+            let object = match target.backing {
+                Backing::Device(_) => blank,
+                Backing::Nowhere(base) | Backing::Host(base, _) => return Object { base, ..blank },
+                Backing::Local(offset) => open(local.start() + offset, local.size() / 2),
+                Backing::Value(offset) => Object { writable: 0, ..open(values.start() + offset, values.size() / 2) },
+                Backing::Private(offset) => {
+                    private.push((offset, index));
+                    return open(0, attempt.prepared.private_bytes);
+                }
+            };
+            spans.push((object.base, object.base + size, index));
+            object
+        });
+        let table = table.collect();
+        spans.sort_by_key(|&(start, end, _)| start.wrapping_sub(end));
+        Self { table, located: Vec::new(), targets, spans, private, strays: FxHashMap::default() }
+    }
+
+    pub fn get(&self, index: usize) -> &Object {
+        self.table.get(index).unwrap_or_else(|| &self.located[index - self.table.len()])
+    }
+
+    pub fn get_mut(&mut self, index: usize) -> &mut Object {
+        match index.checked_sub(self.table.len()) {
+            Some(position) => &mut self.located[position],
+            None => &mut self.table[index],
+        }
+    }
+
+    /// How code refers to an object.
+    pub fn address_of(&self, index: usize) -> u64 {
+        std::ptr::from_ref(self.get(index)) as u64
+    }
+
+    /// The index of the object that code refers to by this address.
+    pub fn index_at(&self, address: u64) -> usize {
+        let position = address.wrapping_sub(self.table.as_ptr() as u64) as usize / size_of::<Object>();
+        if position < self.table.len() {
+            return position;
+        }
+        // SAFETY: code passes only addresses of this table's objects, which do not move.
+        unsafe { (*(address as *const Object)).index as usize }
+    }
+
+    fn add(&mut self, target: Target) -> usize {
+        let index = self.targets.len();
+        let object = device_object(&target, index);
+        if target.region().is_some() {
+            self.spans.push((object.base, object.base + target.size, index));
+        }
+        self.located.push(Box::new(object));
+        self.targets.push(target);
+        index
+    }
+}
+
+impl Machine<'_> {
+    /// The object that a pointer belongs to, and that object's address.
+    pub fn locate(&mut self, address: u64) -> (usize, u64) {
+        let stray = if self.objects.strays.is_empty() { None } else { self.objects.strays.get(&address).copied() };
+        match (stray, self.object_holding(address)) {
+            (Some(found), None) | (None, Some(found)) => found,
+            // The end of one sub-buffer is the start of the next, so only their buffer can be blamed.
+            (Some((left, _)), Some((entered, _))) if self.share_allocation(left, entered) => self.look_up(address),
+            (Some(found), Some(_)) => found,
+            (None, None) => self.look_up(address),
+        }
+    }
+
+    /// Like [`Self::locate`], for an address that was accessed.
+    pub fn object_holding(&self, address: u64) -> Option<(usize, u64)> {
+        if self.frames.addresses().contains(&address) {
+            let offset = (address - self.frames.start()) % self.attempt.code.executable.frame_bytes;
+            let before = self.objects.private.partition_point(|&(start, _)| start <= offset).checked_sub(1)?;
+            let (start, index) = self.objects.private[before];
+            return Some((index, address - (offset - start)));
+        }
+        let mut spans = self.objects.spans.iter();
+        spans.find(|&&(start, end, _)| (start..end).contains(&address)).map(|&(start, _, index)| (index, start))
+    }
+
+    pub fn remember_stray(&mut self, address: u64, object: usize, base: u64) {
+        if address.wrapping_sub(base) >= self.target(object).size.max(1) {
+            if self.objects.strays.len() == MOST_STRAYS {
+                self.objects.strays.clear();
+            }
+            self.objects.strays.insert(address, (object, base));
+        }
+    }
+
+    fn share_allocation(&self, one: usize, other: usize) -> bool {
+        self.target(one).region().is_some_and(|region| self.target(other).lies_in(&region.allocation))
+    }
+
+    #[cold]
+    fn look_up(&mut self, address: u64) -> (usize, u64) {
+        let Attempt { kernel, prepared, launch, .. } = self.attempt;
+        let mut variables = kernel.linked.variables.iter();
+        let (name, backing) = match variables.find(|(_, at)| address.wrapping_sub(at.start()) <= at.size as u64) {
+            Some((variable, region)) => (Name::Variable(variable), Backing::Device(region.clone())),
+            None => (Name::Unnamed, Backing::at(address, launch)),
+        };
+        let is_same = |known: &Target| match (&known.backing, &backing) {
+            (Backing::Device(a), Backing::Device(b)) => (a.start(), a.size) == (b.start(), b.size),
+            (Backing::Host(_, a), Backing::Host(_, b)) => known.name == name && a == b,
+            (Backing::Nowhere(_), Backing::Nowhere(_)) => known.name == name,
+            _ => false,
+        };
+        let base = if let Backing::Device(region) = &backing { region.start() } else { address };
+        let index = self.objects.targets.iter().position(is_same).unwrap_or_else(|| {
+            let mut target = Target::new(name, backing, prepared.usage.located);
+            target.usage = usage_with_aliases(&self.objects.targets, &target);
+            self.objects.add(target)
+        });
+        (index, base)
+    }
+}

@@ -1,0 +1,125 @@
+//! Runs a group: every work-item goes on to its next sync point, and there they meet.
+
+use std::ops::Range;
+
+use clsan_ir::abi::{FINISHED, SUB_GROUP_SIZE};
+use clsan_ir::{Level, Sync};
+use clsan_passes::SyncPoint;
+
+use super::{GivenUp, Machine, Monitor, Worker, collectives};
+
+impl<'a> Machine<'a> {
+    pub fn sync_point(&self, stop: u32) -> &'a SyncPoint {
+        &self.attempt.code.executable.sync_points[stop as usize - 1]
+    }
+
+    /// An argument that a waiting work-item gave to its sync point.
+    pub fn sync_argument(&mut self, point: &SyncPoint, item: usize, position: usize) -> u64 {
+        point.args[position].1.unwrap_or_else(|| self.receive(item, position))
+    }
+
+    /// The stop that all these work-items share.
+    pub fn common_stop(&self, items: Range<usize>) -> Option<u32> {
+        let stops = &self.stops[items];
+        (stops.iter().fold(0, |differences, stop| differences | stop ^ stops[0]) == 0).then_some(stops[0])
+    }
+
+    pub fn sub_groups(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let items = self.items();
+        (0..items).step_by(SUB_GROUP_SIZE).map(move |start| start..items.min(start + SUB_GROUP_SIZE))
+    }
+
+    /// Who must come to a stop.
+    pub fn level(&self, stop: u32) -> Level {
+        match (stop != FINISHED).then(|| self.sync_point(stop).sync) {
+            Some(Sync::Barrier(level) | Sync::Collective(level, _)) => level,
+            _ => Level::WorkGroup,
+        }
+    }
+}
+
+impl Worker<'_> {
+    pub fn run_group(&mut self, number: u64) -> Result<(), GivenUp> {
+        self.machine.start_group(number);
+        match &mut self.monitor {
+            Monitor::Careful(careful) => careful.start_group(&self.machine),
+            Monitor::Fast(fast) => fast.start_group(&self.machine),
+        }
+        let all = 0..self.machine.items();
+        self.resume(FINISHED, all.clone())?;
+        while !self.machine.attempt.code.executable.sync_points.is_empty() {
+            match self.machine.common_stop(all.clone()) {
+                Some(FINISHED) => break,
+                Some(stop) if self.machine.level(stop) == Level::WorkGroup => {
+                    self.meet(stop, all.clone())?;
+                    self.resume(stop, all.clone())?;
+                }
+                _ if self.advance_sub_groups()? => {}
+                _ => self.recover()?,
+            }
+        }
+        if let Monitor::Careful(careful) = &mut self.monitor {
+            careful.end_group(&mut self.machine);
+        }
+        Ok(())
+    }
+
+    /// Runs work-items from the kernel's start, or from a sync point.
+    fn resume(&mut self, stop: u32, items: Range<usize>) -> Result<(), GivenUp> {
+        let region = self.machine.attempt.code.machine_code.regions[stop as usize];
+        // SAFETY: a worker starts with its context, whose addresses are those of the machine's memory, laid out for
+        // this code. The code checks each access against them, and hooks are the only other users of the pointer.
+        unsafe { region(std::ptr::from_mut(self).cast(), items.start as u64, items.end as u64) };
+        if let Some(panic) = self.panic.take() {
+            std::panic::resume_unwind(panic);
+        }
+        if self.machine.context.abandoned == 0 { Ok(()) } else { Err(GivenUp) }
+    }
+
+    /// Lets each sub-group go on that has met by itself, and says whether there was one.
+    fn advance_sub_groups(&mut self) -> Result<bool, GivenUp> {
+        let mut advanced = false;
+        for items in self.machine.sub_groups() {
+            let stop = self.machine.common_stop(items.clone());
+            if let Some(stop) = stop.filter(|&stop| self.machine.level(stop) == Level::SubGroup) {
+                self.meet(stop, items.clone())?;
+                self.resume(stop, items)?;
+                advanced = true;
+            }
+        }
+        Ok(advanced)
+    }
+
+    /// Reports that the work-items cannot meet, and lets neighbours that wait at one place go on together.
+    fn recover(&mut self) -> Result<(), GivenUp> {
+        let Monitor::Careful(careful) = &mut self.monitor else { return Err(GivenUp) };
+        careful.diverged(&self.machine);
+        let mut start = 0;
+        for run in self.machine.stops.clone().chunk_by(u32::eq) {
+            let items = start..start + run.len();
+            start = items.end;
+            if run[0] != FINISHED {
+                self.meet(run[0], items.clone())?;
+                self.resume(run[0], items)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn meet(&mut self, stop: u32, items: Range<usize>) -> Result<(), GivenUp> {
+        let (point, machine) = (self.machine.sync_point(stop), &mut self.machine);
+        match (point.sync, &mut self.monitor) {
+            (Sync::Collective(_, collective), _) => collectives::compute(machine, point, collective, items),
+            (Sync::Barrier(level), Monitor::Careful(careful)) => careful.barrier(machine, point, level, items),
+            (Sync::Barrier(level), Monitor::Fast(fast)) => {
+                fast.barrier(level, machine.sync_argument(point, items.start, 0))
+            }
+            (Sync::AsyncCopy { element_size }, Monitor::Careful(careful)) => {
+                careful.start_copy(machine, stop, element_size.into(), items);
+            }
+            (Sync::WaitEvents, Monitor::Careful(careful)) => careful.wait_for_copies(machine, stop, items),
+            (_, Monitor::Fast(_)) => return Err(GivenUp),
+        }
+        Ok(())
+    }
+}

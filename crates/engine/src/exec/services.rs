@@ -1,0 +1,136 @@
+//! Work that code leaves to the executor: images, `printf`, and stopping.
+
+use clsan_ir::abi::origin::Origin;
+use clsan_ir::{Service, Space, Texel, Type};
+use clsan_passes::{Mode, SiteKind};
+use smallvec::SmallVec;
+
+use super::{Backing, GivenUp, Monitor, Worker};
+use crate::Argument;
+use crate::careful::Careful;
+use crate::image::{Coordinates, Fault, Image, Sampler};
+use crate::memory::{NEVER_WRITTEN, is_clear};
+
+impl<'a> Worker<'a> {
+    pub fn serve(&mut self, site: u32) -> Result<(), GivenUp> {
+        let SiteKind::Service { service, args: types, results } = &self.machine.attempt.code.site(site).kind else {
+            return Err(GivenUp);
+        };
+        let item = self.machine.context.item as usize;
+        let args: SmallVec<[u64; 10]> = (0..types.len()).map(|slot| self.machine.receive(item, slot)).collect();
+        let mut answer = [0; 6];
+        match service {
+            Service::ReadImage(texel) => answer = self.read_image(site, *texel, &args, types[2])?,
+            Service::WriteImage(texel) => self.write_image(site, *texel, &args)?,
+            Service::ImageInfo(query) => answer[0] = self.image(site, args[0])?.info(*query),
+            Service::SpaceOf => answer[0] = self.space_of(args[1]) as u64,
+            Service::Print(lanes) => {
+                let Monitor::Careful(careful) = &mut self.monitor else { return Err(GivenUp) };
+                let values: Vec<_> = types.iter().copied().zip(args).collect();
+                answer[0] = if careful.print(&mut self.machine, site, lanes, &values) { 0 } else { u64::MAX };
+            }
+            Service::Unsupported(what) => return Err(self.stop(|careful, at| careful.unsupported(at, site, what))),
+            Service::Trap(why) => return Err(self.stop(|careful, at| careful.trapped(at, site, why))),
+        }
+        self.machine.answer(item, &answer[..*results]);
+        Ok(())
+    }
+
+    fn stop(&mut self, report: impl FnOnce(&mut Careful<'a>, &super::Machine<'a>)) -> GivenUp {
+        if let Monitor::Careful(careful) = &mut self.monitor {
+            report(careful, &self.machine);
+        }
+        GivenUp
+    }
+
+    fn space_of(&self, object: u64) -> Space {
+        match self.machine.target(self.machine.objects.index_at(object)).backing {
+            Backing::Private(_) | Backing::Value(_) => Space::Private,
+            Backing::Local(_) => Space::Local,
+            _ => Space::Global,
+        }
+    }
+
+    /// An image's handle is the index of its parameter, and so of its object.
+    fn image(&mut self, site: u32, handle: u64) -> Result<&'a Image, GivenUp> {
+        match self.machine.attempt.launch.arguments.get(handle as usize) {
+            Some(Argument::Image(image)) => Ok(image),
+            _ => Err(self.stop(|careful, at| careful.unsupported(at, site, "an image that is not a kernel argument"))),
+        }
+    }
+
+    /// Tells the monitor of an access to a pixel. Gives false when it is dropped.
+    fn touch_pixel(&mut self, site: u32, mode: Mode, pixel: Pixel, poisoned: bool) -> Result<bool, GivenUp> {
+        match &mut self.monitor {
+            Monitor::Careful(careful) => Ok(careful.touch_pixel(&mut self.machine, site, mode, pixel, poisoned)),
+            Monitor::Fast(fast) => fast.touch_pixel(&self.machine, mode, pixel, poisoned).map(|()| true),
+        }
+    }
+
+    fn image_fault(&mut self, site: u32, object: usize, image: &Image, fault: Fault) -> Result<(), GivenUp> {
+        let Monitor::Careful(careful) = &mut self.monitor else { return Err(GivenUp) };
+        careful.image_fault(&self.machine, site, object, image, fault);
+        Ok(())
+    }
+
+    /// Gives the colour, a bit for each unwritten lane, and their origin.
+    fn read_image(&mut self, site: u32, texel: Texel, args: &[u64], coordinate: Type) -> Result<[u64; 6], GivenUp> {
+        let (object, image) = (args[0] as usize, self.image(site, args[0])?);
+        let sampler = (args[1] != Service::NO_SAMPLER).then(|| Sampler::from_bits(args[1]));
+        let at = [args[2], args[3], args[4]].map(|bits| bits as u32);
+        let at = match coordinate {
+            Type::F32 => Coordinates::Float(at.map(f32::from_bits)),
+            _ => Coordinates::Int(at.map(u32::cast_signed)),
+        };
+        let may_be_unwritten = self.machine.attempt.code.variant.unwritten && !image.region.allocation.is_all_written();
+        let (mut outcome, mut unwritten) = (Ok(true), None);
+        let color = image.read(sampler, at, texel, &mut |offset, bytes| {
+            let pixel = Pixel { object, address: image.region.start() + offset as u64, size: bytes.len() };
+            outcome = outcome.and_then(|_| self.touch_pixel(site, Mode::Read, pixel, false));
+            if let Ok(true) = outcome {
+                bytes.copy_from_slice(self.machine.data(object, pixel.address, pixel.size));
+                if may_be_unwritten && !is_clear(self.machine.shadow(object, pixel.address, pixel.size)) {
+                    unwritten.get_or_insert(Origin::Memory { address: pixel.address, site: Some(site) });
+                }
+            }
+        });
+        outcome?;
+        let [r, g, b, a] = color.or_else(|fault| self.image_fault(site, object, image, fault).map(|()| [0; 4]))?;
+        let (lanes, origin) = unwritten.map_or((0, 0), |origin| (image.format.stored_lanes().into(), origin.pack()));
+        Ok([r.into(), g.into(), b.into(), a.into(), lanes, origin])
+    }
+
+    fn write_image(&mut self, site: u32, texel: Texel, args: &[u64]) -> Result<(), GivenUp> {
+        let (object, image) = (args[0] as usize, self.image(site, args[0])?);
+        let (at, color) = ([1, 2, 3].map(|slot| args[slot] as i32), [4, 5, 6, 7].map(|slot| args[slot] as u32));
+        // A colour with one good lane may be all that the program ever reads.
+        let stored = u64::from(image.format.stored_lanes());
+        let origin = args.get(8).filter(|&&lanes| lanes & stored == stored).map(|_| args[9]);
+        let poisoned = match (&mut self.monitor, origin) {
+            (_, None) => false,
+            (Monitor::Careful(careful), Some(origin)) => careful.stays_unwritten(&self.machine, site, object, origin),
+            (Monitor::Fast(_), Some(_)) => return Err(GivenUp),
+        };
+        let mut outcome = Ok(true);
+        let written = image.write(at, texel, color, &mut |offset, bytes| {
+            let pixel = Pixel { object, address: image.region.start() + offset as u64, size: bytes.len() };
+            outcome = self.touch_pixel(site, Mode::Write, pixel, poisoned);
+            if let Ok(true) = outcome {
+                self.machine.data(object, pixel.address, pixel.size).copy_from_slice(bytes);
+                if self.machine.attempt.code.variant.unwritten && !image.region.allocation.is_all_written() {
+                    let shadow = if poisoned { NEVER_WRITTEN } else { 0 };
+                    self.machine.shadow(object, pixel.address, pixel.size).fill(shadow);
+                }
+            }
+        });
+        outcome?;
+        written.or_else(|fault| self.image_fault(site, object, image, fault))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Pixel {
+    pub object: usize,
+    pub address: u64,
+    pub size: usize,
+}

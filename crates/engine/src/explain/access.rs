@@ -1,0 +1,182 @@
+//! Accesses that their object does not allow.
+
+use clsan_ir::PlaceId;
+use clsan_passes::Mode;
+use clsan_report::{Draft, Kind, Site};
+
+use super::{Scene, counted};
+use crate::HostMemory;
+use crate::careful::findings::{BadAccess, Fault};
+use crate::exec::{Backing, Name};
+use crate::image::{self, Image};
+use crate::launch::WorkItem;
+
+/// A pointer below this address is null, perhaps with a field's offset added.
+pub const NULL_PAGE: u64 = 4096;
+
+pub(super) fn action(mode: Mode, is_atomic: bool) -> &'static str {
+    match (mode, is_atomic) {
+        (Mode::Read, false) => "read",
+        (Mode::Read, true) => "atomic read",
+        (Mode::Write, false) => "write",
+        (Mode::Write, true) => "atomic write",
+        (Mode::Update, _) => "atomic update",
+    }
+}
+
+/// Where `bytes` bytes at `offset` lie, given that they are not within `size`.
+fn distance(offset: i64, bytes: u64, size: u64) -> String {
+    match u64::try_from(offset) {
+        Err(_) if offset.unsigned_abs() == bytes => "just before the start of".into(),
+        Err(_) => format!("{} before the start of", counted(offset.unsigned_abs(), "byte")),
+        Ok(offset) if offset == size => "just past the end of".into(),
+        Ok(offset) if offset > size => format!("{} past the end of", counted(offset - size, "byte")),
+        Ok(offset) => format!("that runs {} past the end of", counted(bytes - (size - offset), "byte")),
+    }
+}
+
+impl Scene<'_> {
+    /// `items` are the first and the last work-item that did it.
+    pub(super) fn bad_access(&self, kind: Kind, place: PlaceId, access: &BadAccess, items: [WorkItem; 2]) -> Draft {
+        let &BadAccess { object, offset, bytes, .. } = access;
+        let (target, name) = (&self.targets[object], self.name(object));
+        let what = format!("{} of {}", action(access.mode, access.is_atomic), counted(bytes, "byte"));
+        let begin = |message: String| self.begin(kind, place, format!("{what} {message}"));
+        let draft = match (access.fault, &target.backing) {
+            (_, Backing::Host(_, memory)) => self.host_pointer(begin, object, *memory),
+            (_, Backing::Nowhere(_)) => self.no_memory(begin, kind, access),
+            (Fault::Outside, _) => {
+                let draft = begin(format!("{} {name}", distance(offset, bytes, target.size))).label(self.position(access));
+                self.usual_cause(draft, access, items)
+            }
+            (Fault::Member(index, start), _) => self.left_member(begin, access, index, start),
+            (Fault::Freed, _) => {
+                let released = target.region().and_then(|region| region.released.clone()).unwrap_or_default();
+                begin(format!("in {name}, which was already freed"))
+                    .related("freed here", Site::Host(released))
+                    .help("free memory only after the last kernel that uses it has finished, and drop the pointers to it")
+            }
+            (Fault::Forbidden, _) => self.forbidden(begin, access),
+            (Fault::Misaligned(align), _) => begin(format!("at byte {offset} of {name}, which is not a multiple of {align}"))
+                .label(format!("needs an address aligned to {}", counted(align, "byte")))
+                .help(if align >= 8 && align == bytes.next_power_of_two() && !access.is_atomic {
+                    "a cast pointer must be aligned for its new type; `vloadn` and `vstoren` need only the alignment of one element"
+                } else {
+                    "a cast pointer must be aligned for its new type; pad the data, or put the value together from single bytes"
+                }),
+        };
+        self.describe(draft, object)
+    }
+
+    fn position(&self, &BadAccess { object, offset, bytes, .. }: &BadAccess) -> String {
+        let size = self.targets[object].size;
+        match self.element(object).map(|element| element.size).filter(|&element| bytes <= element) {
+            Some(element) if size.is_multiple_of(element) => {
+                format!("element {} of {}", offset.div_euclid(element as i64), size / element)
+            }
+            _ if bytes == 1 => format!("byte {offset} of {size}"),
+            _ => format!("bytes {offset} to {} of {size}", offset.saturating_add_unsigned(bytes - 1)),
+        }
+    }
+
+    fn left_member(&self, begin: impl Fn(String) -> Draft, access: &BadAccess, index: usize, start: i64) -> Draft {
+        let member = &self.attempt.kernel.linked.module.members[index];
+        let (offset, element) = (access.offset.wrapping_sub(start), member.element_size.max(1));
+        let (name, length) = (&member.name, member.size / element);
+        let mut draft = begin(format!(
+            "{} `{name}`, an array inside `{}`",
+            distance(offset, access.bytes, member.size),
+            member.record
+        ))
+        .label(format!("element {} of {length}", offset.div_euclid(element as i64)))
+        .help(format!("keep the index into `{name}` from 0 to {}, or make the array longer", length.saturating_sub(1)));
+        let text = format!("`{name}` has {}", counted(member.size, "byte"));
+        draft = match self.line(member.place) {
+            (_, 0) => draft.note(text),
+            _ => draft.note_at(text + " and is declared", self.site(member.place), ""),
+        };
+        let is_inside = (access.offset as u64) < self.targets[access.object].size;
+        match self.path(access.object, access.offset as u64).filter(|_| is_inside) {
+            Some(neighbour) => draft.note(format!("on a device this lands in {neighbour}")),
+            None => draft,
+        }
+    }
+
+    fn host_pointer(&self, begin: impl Fn(String) -> Draft, object: usize, memory: HostMemory) -> Draft {
+        let memory = match memory {
+            HostMemory::Stack => "the host's stack",
+            HostMemory::Heap => "the host's heap",
+            HostMemory::Static => "the host's static data",
+            HostMemory::Mapped => "memory that the host has mapped",
+        };
+        let from = match self.targets[object].name {
+            Name::Parameter(_) => format!("{} is a host address", self.name(object)),
+            _ => {
+                "the pointer came from memory or from an argument's bytes, where the host had put an address of its own"
+                    .into()
+            }
+        };
+        begin(format!("through a pointer into {memory}"))
+            .label("a device cannot reach host memory")
+            .note(from)
+            .help("put the data in a buffer or a shared allocation, and pass that as an argument; within data, keep indices instead of pointers")
+    }
+
+    fn no_memory(&self, begin: impl Fn(String) -> Draft, kind: Kind, access: &BadAccess) -> Draft {
+        let (name, parameter) = (self.name(access.object), self.targets[access.object].name);
+        match (kind, parameter) {
+            (Kind::NullDereference, Name::Parameter(index)) => begin(format!("through {name}, which is null"))
+                .note(format!("argument {index} was set to a null pointer"))
+                .help("see whether creating its memory failed; if it may be null, test for that in the kernel"),
+            (Kind::NullDereference, _) => begin("through a null pointer".into())
+                .label(format!("address {}", access.address as i64))
+                .help("set the pointer on every path that leads here, or test it for null"),
+            (_, Name::Parameter(_)) => begin(format!("through {name}, which points to no memory"))
+                .help("pass a pointer into a live allocation"),
+            _ => begin("through a pointer that belongs to no memory".into())
+                .note("the pointer was read from memory or made from an integer, and nothing lies at its address")
+                .help("see where the pointer is stored: it may be stale, overwritten, or read at the wrong offset"),
+        }
+    }
+
+    fn forbidden(&self, begin: impl Fn(String) -> Draft, access: &BadAccess) -> Draft {
+        let (target, name) = (&self.targets[access.object], self.name(access.object));
+        let Some(region) = target.region().filter(|_| !matches!(target.name, Name::Variable(_))) else {
+            return begin(format!("in {name}, which is constant"))
+                .help("copy it into private or global memory to change it");
+        };
+        let (flag, what) = if region.writable { ("CL_MEM_WRITE_ONLY", "read") } else { ("CL_MEM_READ_ONLY", "write") };
+        begin(format!("in {name}, which was created with {flag}"))
+            .label(format!("kernels may not {what} it"))
+            .help(format!("create it with CL_MEM_READ_WRITE; {flag} tells what kernels do, not the host"))
+    }
+
+    pub fn image_fault(&self, place: PlaceId, object: usize, image: &Image, fault: image::Fault) -> Draft {
+        let name = self.bare_name(object).map_or_else(|| format!("argument {object}"), str::to_owned);
+        self.describe(fault.describe(image, &name, self.site(place)), object)
+    }
+
+    /// With `fills` the object is the copy's destination, else its source.
+    pub fn touched_in_flight(&self, place: PlaceId, mode: Mode, object: usize, copy: u32, fills: bool) -> Draft {
+        let doing = if fills { "filling" } else { "reading" };
+        let message =
+            format!("{} of {} while an asynchronous copy is still {doing} it", action(mode, false), self.name(object));
+        let draft = self
+            .begin(Kind::AsyncCopy, place, message)
+            .related("the copy starts here", self.site(self.attempt.code.place(copy)))
+            .help("call `wait_group_events` on the copy's event first");
+        self.describe(draft, object)
+    }
+
+    pub fn never_awaited(&self, place: PlaceId, object: usize) -> Draft {
+        let message = format!("the kernel ends without waiting for its asynchronous copy into {}", self.name(object));
+        let draft = self.begin(Kind::AsyncCopy, place, message);
+        self.describe(draft.help("call `wait_group_events` on the copy's event before the kernel returns"), object)
+    }
+
+    pub fn differing_copies(&self, place: PlaceId, argument: &str) -> Draft {
+        self.begin(Kind::AsyncCopy, place, format!("the work-items of a group pass a different {argument} here"))
+            .label("differs from that of the group's first work-item")
+            .help("the group makes one copy together, so compute the arguments from `get_group_id`, not from the work-item's own id")
+    }
+}

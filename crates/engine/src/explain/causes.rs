@@ -1,0 +1,105 @@
+//! Finds the usual cause that the numbers of an overrun fit.
+
+use clsan_report::{Draft, Shape};
+
+use super::{Scene, counted};
+use crate::careful::findings::BadAccess;
+use crate::exec::{Backing, Name};
+use crate::launch::WorkItem;
+
+/// An index this close below 2^32 was a small negative number once.
+const WRAP_DISTANCE: u64 = 1 << 24;
+
+impl Scene<'_> {
+    pub(super) fn usual_cause(&self, draft: Draft, access: &BadAccess, items: [WorkItem; 2]) -> Draft {
+        let (target, name, range) = (&self.targets[access.object], self.name(access.object), self.attempt.launch.range);
+        let element = self.element(access.object);
+        let (size, step) = (target.size, element.map_or(access.bytes, |element| element.size));
+        let (length, index) = (size / step, access.offset.div_euclid(step as i64));
+        if access.offset < 0 {
+            let lowest = access.reach.start.div_euclid(step as i64);
+            return draft
+                .help(format!("the index goes down to {lowest}; treat the first work-items apart, or clamp it to 0"));
+        }
+        if ((1 << 32) - WRAP_DISTANCE..1 << 32).contains(&(index as u64)) {
+            let meant = index - (1 << 32);
+            return draft.help(format!(
+                "the index is {meant} computed as an unsigned number; test for the edge before subtracting"
+            ));
+        }
+        let needed = (access.reach.end as u64).next_multiple_of(step);
+        let is_sized_by_host =
+            !matches!(target.name, Name::Variable(_)) && !matches!(target.backing, Backing::Value(_));
+        // A range that was rounded up may reach less than a group further.
+        let is_meant = |elements: u64| (elements..elements + range.group_items() as u64).contains(&(needed / step));
+        if let Some(element) = element.filter(|_| is_sized_by_host) {
+            let type_name = &element.name;
+            if let Shape::Vector { lanes: 3, element: lane } = &element.shape
+                && size.is_multiple_of(3 * lane.size)
+                && is_meant(size / (3 * lane.size))
+                && size / (3 * lane.size) <= needed / step
+            {
+                return draft.help(format!(
+                    "a `{type_name}` takes {step} bytes, not {}; pad each to four lanes on the host, or keep the data packed \
+                     and use `vload3` and `vstore3`",
+                    3 * lane.size
+                ));
+            }
+            if step > 1 && needed / step == size || step > 1 && size > range.group_items() as u64 && is_meant(size) {
+                return draft.help(format!(
+                    "the size was given in elements, and bytes are meant: {size} of `{type_name}` take {}",
+                    counted(size * step, "byte")
+                ));
+            }
+            let stride = size / (needed / step).max(1);
+            if matches!(element.shape, Shape::Record { .. })
+                && stride * (needed / step) == size
+                && stride > step / 2
+                && needed / step > 1
+            {
+                return draft.help(format!(
+                    "the memory has {stride} bytes for each of {} elements, but `{type_name}` takes {step} in the kernel; \
+                     compare the host's struct with the kernel's, field by field",
+                    needed / step
+                ));
+            }
+        }
+        if let Some(help) = self.oversized_range(access, items, step, &name) {
+            return draft.help(help);
+        }
+        if needed == size + step && access.bytes <= step {
+            return draft.help(format!(
+                "the index is one too high: the last element of {name} is {}",
+                length.saturating_sub(1)
+            ));
+        }
+        let (highest, room) = (needed / step - 1, counted(needed, "byte"));
+        draft.help(format!("the index goes up to {highest}; keep it below {length}, or give {name} {room}"))
+    }
+
+    /// Whether each work-item takes the element of its own id, and there are too many of them.
+    fn oversized_range(&self, access: &BadAccess, items: [WorkItem; 2], step: u64, name: &str) -> Option<String> {
+        let (range, target) = (self.attempt.launch.range, &self.targets[access.object]);
+        let length = target.size / step;
+        let indices = [access.offset, access.last_offset].map(|offset| offset as u64 / step);
+        if target.is_local() {
+            let fits = indices == items.map(|item| u64::from(item.local)) && range.group_items() as u64 > length;
+            return fits.then(|| {
+                format!(
+                    "a group has {} work-items, and {name} has room for {length}; make the two agree",
+                    range.group_items()
+                )
+            });
+        }
+        let end = range.offset[0] + range.global[0];
+        let fits = indices == items.map(|item| self.global_id(item)[0]) && end > length && target.region().is_some();
+        fits.then(|| {
+            let rounded =
+                if end == length.next_multiple_of(range.local[0]) { ", rounded up to whole groups" } else { "" };
+            format!(
+                "the range is {} larger than {name}{rounded}; return early when `get_global_id(0) >= {length}`",
+                end - length
+            )
+        })
+    }
+}

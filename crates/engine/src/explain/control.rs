@@ -1,0 +1,74 @@
+//! Kernels that do not get to their end: divergence, hangs, traps, and what clsan cannot run.
+
+use clsan_ir::abi::FINISHED;
+use clsan_ir::{Level, PlaceId, Sync};
+use clsan_report::{Draft, Kind};
+
+use super::Scene;
+use crate::exec::Halt;
+
+impl Scene<'_> {
+    /// `stops` are those of the work-items that should all be at `stop`, and `other` is that of the example.
+    pub fn divergence(&self, place: PlaceId, stop: u32, stops: &[u32], other: u32) -> Draft {
+        let point = |stop: u32| &self.attempt.code.executable.sync_points[stop as usize - 1];
+        let (what, level) = match point(stop).sync {
+            Sync::Barrier(level) => ("barrier", level),
+            Sync::Collective(level, _) => ("collective function", level),
+            Sync::AsyncCopy { .. } => ("asynchronous copy", Level::WorkGroup),
+            Sync::WaitEvents => ("wait", Level::WorkGroup),
+        };
+        let team = if level == Level::SubGroup { "sub-group" } else { "group" };
+        let count = |wanted: u32| stops.iter().filter(|&&stop| stop == wanted).count();
+        let message = format!("only {} of the {} work-items of a {team} reach this {what}", count(stop), stops.len());
+        let draft = self.begin(Kind::BarrierDivergence, place, message).label("not reached");
+        if other == FINISHED {
+            return draft.note(format!("{} returned from the kernel without it", count(FINISHED))).help(format!(
+                "all work-items of a {team} must reach it equally often; instead of returning or leaving a loop early, \
+                 let them skip the work and keep the {what} outside the `if`"
+            ));
+        }
+        draft
+            .related(format!("{} wait here instead", count(other)), self.site(point(other).place))
+            .help(format!("all work-items of a {team} must reach the same {what}; move it out of the branch or loop that they take differently"))
+    }
+
+    pub fn spin(&self, place: PlaceId, reads_shared_memory: bool) -> Draft {
+        if !reads_shared_memory {
+            return self
+                .begin(Kind::Hang, place, "this loop never ends")
+                .label("each round is the same as the last")
+                .help("see that the loop changes what its condition tests");
+        }
+        self.begin(Kind::Hang, place, "this loop waits for memory that nothing will change")
+            .label("each round is the same as the last")
+            .note("while one work-item spins, a device need not run any other, in its own group or in a later one")
+            .help("wait for work-items of the same group with a barrier, and for other groups by ending the launch")
+    }
+
+    /// `site` is the loop that was running, if any.
+    pub fn halt(&self, halt: Halt, site: Option<u32>, groups_done: u64) -> Draft {
+        let (name, groups) = (&self.attempt.kernel.info().name, self.attempt.launch.range.groups());
+        let place = site.map(|site| self.attempt.code.place(site)).unwrap_or_default();
+        let (message, help) = match halt {
+            Halt::Interrupted => (
+                format!("kernel `{name}` was interrupted"),
+                "if it should have ended by now, see whether this code can run for ever",
+            ),
+            Halt::TimedOut(limit) => (
+                format!("kernel `{name}` was still running after {} s", limit.as_secs_f64()),
+                "see whether this code can run for ever, or raise --kernel-timeout",
+            ),
+        };
+        let progress = format!("about {groups_done} of its {groups} groups had finished");
+        self.begin(Kind::Hang, place, message).label("it was here").note(progress).help(help)
+    }
+
+    pub fn trap(&self, place: PlaceId, why: &str) -> Draft {
+        self.begin(Kind::Assertion, place, format!("the kernel reached {why}")).note("the launch was stopped here")
+    }
+
+    pub fn unsupported(&self, place: PlaceId, what: &str) -> Draft {
+        self.begin(Kind::Unsupported, place, format!("clsan cannot run {what}"))
+            .note("the launch was stopped here, so its results are incomplete")
+    }
+}

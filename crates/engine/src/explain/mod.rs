@@ -1,0 +1,126 @@
+//! Puts findings into words: what happened, to which memory, in which work-items, and what usually repairs it.
+
+mod access;
+mod causes;
+mod control;
+mod objects;
+mod race;
+mod values;
+
+pub use access::NULL_PAGE;
+use clsan_ir::PlaceId;
+use clsan_report::{Draft, Kind, Site};
+
+use crate::careful::findings::{Cause, Finding};
+use crate::exec::{Attempt, Machine, Target};
+use crate::launch::WorkItem;
+
+/// The most calls that a finding shows on the way to its line.
+const MOST_CALLERS: usize = 3;
+
+/// A launch, as far as it has come.
+pub struct Scene<'a> {
+    attempt: Attempt<'a>,
+    /// By object.
+    targets: &'a [Target],
+}
+
+impl<'a> Scene<'a> {
+    pub fn of(machine: &'a Machine) -> Self {
+        Self { attempt: machine.attempt, targets: &machine.objects.targets }
+    }
+
+    /// The numbers of a place's file and line.
+    pub fn line(&self, place: PlaceId) -> (u32, u32) {
+        let place = self.attempt.prepared.places.get(place);
+        (place.file, place.line)
+    }
+
+    /// An unknown place becomes the kernel's own.
+    fn site(&self, place: PlaceId) -> Site {
+        let location = self.attempt.prepared.places.location(place);
+        Site::Source(if location.line == 0 { self.attempt.kernel.info().location.clone() } else { location })
+    }
+
+    fn begin(&self, kind: Kind, place: PlaceId, message: impl Into<String>) -> Draft {
+        Draft::new(kind, self.site(place), message)
+    }
+
+    pub fn draft(&self, finding: Finding) -> Draft {
+        let Finding { kind, place, first, last, count, .. } = finding;
+        let (mut draft, also) = match &finding.cause {
+            Cause::Access(access) => (self.bad_access(kind, place, access, [first, last]), ""),
+            Cause::Race(race) => (self.race(place, race), "this races too"),
+            Cause::Unwritten(source, how) => (self.unwritten(place, source, *how), "also used here"),
+            Cause::Worded(draft) => ((**draft).clone(), ""),
+        };
+        for &other in &finding.other_places {
+            draft = draft.related(also, self.site(other));
+        }
+        for caller in self.attempt.prepared.places.callers(place).take(MOST_CALLERS) {
+            draft = draft.related("called from here", self.site(caller));
+        }
+        if count > 1 {
+            let text = format!("{count} work-items did this, from {} to {}", self.id(first), self.id(last));
+            draft.notes.insert(0, clsan_report::Note { text, site: None, tail: String::new() });
+        }
+        if finding.endless {
+            draft = draft.note("the launch was stopped here, since there was no end to these accesses");
+        }
+        self.alone(Draft { count, ..draft }, first)
+    }
+
+    /// Adds the work-item and the launch.
+    pub fn alone(&self, mut draft: Draft, item: WorkItem) -> Draft {
+        let (name, launch) = (&self.attempt.kernel.info().name, self.attempt.launch);
+        let who = format!("in {} of kernel `{name}`", self.who(item));
+        draft.label = Some(draft.label.map_or(who.clone(), |label| format!("{label}, {who}")));
+        draft.kernel = Some(name.clone());
+        draft.launch = Some(launch.enqueued.clone());
+        draft.work_item = Some(self.axes(self.global_id(item)));
+        let [global, local] = [launch.range.global, launch.range.local].map(|size| join(&self.axes(size), " x "));
+        let mut sizes = format!(" with global size {global} and local size {local}");
+        if launch.range.offset != [0; 3] {
+            sizes += &format!(", from offset {}", tuple(&self.axes(launch.range.offset)));
+        }
+        draft.note_at("launched", Site::Host(launch.enqueued.clone()), sizes)
+    }
+
+    /// A copy is put down to its group's first work-item.
+    fn global_id(&self, item: WorkItem) -> [u64; 3] {
+        let local = if item.local == crate::races::Order::COPIER { 0 } else { item.local };
+        self.attempt.launch.range.global_id(WorkItem { local, ..item })
+    }
+
+    fn axes(&self, values: [u64; 3]) -> Vec<u64> {
+        values[..self.attempt.launch.range.dimensions as usize].to_vec()
+    }
+
+    fn id(&self, item: WorkItem) -> String {
+        tuple(&self.axes(self.global_id(item)))
+    }
+
+    fn group_id(&self, group: u64) -> String {
+        tuple(&self.axes(self.attempt.launch.range.group(group).0))
+    }
+
+    fn who(&self, item: WorkItem) -> String {
+        if item.local == crate::races::Order::COPIER {
+            return format!("an asynchronous copy of group {}", self.group_id(item.group));
+        }
+        format!("work-item {}", self.id(item))
+    }
+}
+
+fn join(numbers: &[u64], separator: &str) -> String {
+    numbers.iter().map(u64::to_string).collect::<Vec<_>>().join(separator)
+}
+
+fn tuple(numbers: &[u64]) -> String {
+    if numbers.len() == 1 { join(numbers, "") } else { format!("({})", join(numbers, ", ")) }
+}
+
+/// `1 byte`, `2 bytes`.
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,153 @@
+//! How findings name memory and its parts.
+
+use clsan_ir::{Space, Variable, VariableId};
+use clsan_report::{Draft, Layout, Shape, Site};
+
+use super::{Scene, counted};
+use crate::exec::{Backing, Name};
+use crate::{Argument, RegionKind};
+
+impl<'a> Scene<'a> {
+    pub(super) fn variable(&self, variable: VariableId) -> &'a Variable {
+        &self.attempt.kernel.linked.module.variables[variable.index()]
+    }
+
+    pub(super) fn bare_name(&self, object: usize) -> Option<&'a str> {
+        let name = match self.targets[object].name {
+            Name::Parameter(index) => &self.attempt.kernel.info().parameters[index].name,
+            Name::Variable(variable) => &self.variable(variable).name,
+            Name::Unnamed => return None,
+        };
+        Some(name.as_str()).filter(|name| !name.is_empty())
+    }
+
+    /// The name in backticks, or else a description.
+    pub(super) fn name(&self, object: usize) -> String {
+        match (self.bare_name(object), self.targets[object].name) {
+            (Some(name), _) => format!("`{name}`"),
+            (None, Name::Parameter(index)) => format!("argument {index}"),
+            (None, Name::Variable(variable)) => unnamed(self.variable(variable)).into(),
+            (None, Name::Unnamed) => self.sort(object).into(),
+        }
+    }
+
+    fn sort(&self, object: usize) -> &'static str {
+        match &self.targets[object].backing {
+            Backing::Device(region) => match region.kind {
+                RegionKind::Buffer => "a buffer",
+                RegionKind::SubBuffer => "a sub-buffer",
+                RegionKind::Image => "an image",
+                RegionKind::Svm => "a shared allocation",
+            },
+            Backing::Local(_) => "local memory",
+            Backing::Value(_) => "a value",
+            _ => "memory",
+        }
+    }
+
+    /// The type of the whole object, or of the elements that a parameter points to.
+    pub(super) fn layout(&self, object: usize) -> Option<&'a Layout> {
+        match self.targets[object].name {
+            Name::Parameter(index) => self.attempt.kernel.info().parameters[index].layout.as_deref(),
+            Name::Variable(variable) => self.variable(variable).layout.as_deref(),
+            Name::Unnamed => None,
+        }
+    }
+
+    /// The type that the object is an array of.
+    pub(super) fn element(&self, object: usize) -> Option<&'a Layout> {
+        let (target, mut layout) = (&self.targets[object], self.layout(object)?);
+        let is_pointee = matches!(target.name, Name::Parameter(_)) && !matches!(target.backing, Backing::Value(_));
+        let is_array = is_pointee || matches!(layout.shape, Shape::Array { .. });
+        while let Shape::Array { element, .. } = &layout.shape {
+            layout = element;
+        }
+        Some(layout).filter(|layout| is_array && layout.size > 0)
+    }
+
+    /// The part at an offset as the source would write it, such as `rays[3].origin`.
+    pub(super) fn path(&self, object: usize, offset: u64) -> Option<String> {
+        let (target, name, layout) = (&self.targets[object], self.bare_name(object)?, self.layout(object)?);
+        if matches!(target.name, Name::Variable(_)) || matches!(target.backing, Backing::Value(_)) {
+            return Some(format!("`{name}{}`", path_within(layout, offset)));
+        }
+        let skipped = match (target.name, self.attempt.launch.arguments) {
+            (Name::Parameter(index), arguments) if let Argument::Pointer { offset, .. } = arguments[index] => offset,
+            _ => 0,
+        };
+        let offset = offset.checked_sub(skipped as u64)?;
+        Some(format!("`{name}[{}]{}`", offset.checked_div(layout.size)?, path_within(layout, offset % layout.size)))
+    }
+
+    /// Adds what the object is, how large, and where it was made.
+    pub(super) fn describe(&self, mut draft: Draft, object: usize) -> Draft {
+        let (target, name) = (&self.targets[object], self.name(object));
+        let size = counted(target.size, "byte");
+        let subject = match target.name {
+            Name::Variable(variable) => return self.describe_variable(draft, variable),
+            Name::Parameter(index) => {
+                draft.argument = Some(index as u32);
+                if self.bare_name(object).is_some() {
+                    format!("{name} is argument {index},")
+                } else {
+                    format!("{name} is")
+                }
+            }
+            Name::Unnamed => "the pointer belongs to".into(),
+        };
+        let text = format!("{subject} {} of {size}", self.sort(object));
+        match &target.backing {
+            Backing::Device(region) => {
+                let start = match region.kind {
+                    RegionKind::SubBuffer => format!(", starting at byte {} of its buffer", region.offset),
+                    _ => String::new(),
+                };
+                draft.note_at(text + " created", Site::Host(region.created.clone()), start)
+            }
+            Backing::Local(_) | Backing::Value(_) => draft.note(text),
+            _ => draft,
+        }
+    }
+
+    pub(super) fn describe_variable(&self, draft: Draft, variable: VariableId) -> Draft {
+        let variable = self.variable(variable);
+        let size = counted(variable.size, "byte");
+        if variable.name.is_empty() {
+            return draft.note(format!("it is {} of {size}", unnamed(variable)));
+        }
+        let is_array = variable.layout.as_ref().is_some_and(|layout| matches!(layout.shape, Shape::Array { .. }));
+        let text = format!(
+            "`{}` is a {} {} of {size}",
+            variable.name,
+            variable.space.name(),
+            if is_array { "array" } else { "variable" }
+        );
+        match self.line(variable.place) {
+            (_, 0) => draft.note(text),
+            _ => draft.note_at(text + " declared", self.site(variable.place), ""),
+        }
+    }
+}
+
+pub(super) fn unnamed(variable: &Variable) -> &'static str {
+    if variable.space == Space::Private { "a temporary" } else { "a constant" }
+}
+
+pub(super) fn path_within(layout: &Layout, offset: u64) -> String {
+    match &layout.shape {
+        Shape::Array { element, .. } if element.size > 0 => {
+            format!("[{}]{}", offset / element.size, path_within(element, offset % element.size))
+        }
+        Shape::Record { fields, is_union: false, .. } => {
+            let field = fields.iter().find(|field| offset.wrapping_sub(field.offset) < field.layout.size);
+            field.map_or(String::new(), |field| {
+                format!(".{}{}", field.name, path_within(&field.layout, offset - field.offset))
+            })
+        }
+        Shape::Vector { element, lanes } if offset > 0 && element.size > 0 => match (offset / element.size) as usize {
+            lane @ 0..4 if *lanes <= 4 => format!(".{}", &"xyzw"[lane..=lane]),
+            lane => format!(".s{lane:x}"),
+        },
+        _ => String::new(),
+    }
+}

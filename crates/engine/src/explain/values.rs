@@ -1,0 +1,129 @@
+//! Unwritten values and undefined arithmetic.
+
+use clsan_ir::{Binary, PlaceId, Type, VariableId};
+use clsan_passes::{Decision, SiteKind};
+use clsan_report::{Draft, Kind};
+
+use super::objects::{path_within, unnamed};
+use super::{Scene, counted};
+use crate::careful::findings::{Source, Use};
+use crate::exec::Backing;
+
+fn integer_name(ty: Type, signed: bool) -> String {
+    let name = match ty.bits() {
+        ..=8 => "char",
+        16 => "short",
+        32 => "int",
+        _ => "long",
+    };
+    format!("`{}{name}`", if signed { "" } else { "u" })
+}
+
+impl Scene<'_> {
+    fn consequence(&self, how: Use) -> String {
+        match how {
+            Use::Decides(Decision::Branch) => "decides a branch".into(),
+            Use::Decides(Decision::Address) => "decides an address".into(),
+            Use::Decides(Decision::Divisor) => "is used as a divisor".into(),
+            Use::Decides(Decision::Coordinate) => "is used as an image coordinate".into(),
+            Use::Decides(Decision::Extent) => "decides what a group function or a copy works on".into(),
+            Use::StoredIn(object) => format!("is stored in {}", self.name(object)),
+        }
+    }
+
+    pub(super) fn unwritten(&self, place: PlaceId, source: &Source, how: Use) -> Draft {
+        let begin = |from: &str| {
+            self.begin(
+                Kind::Uninitialized,
+                place,
+                format!("an uninitialized value from {from} {}", self.consequence(how)),
+            )
+        };
+        match *source {
+            Source::SpareLane => begin("the unused lane of a vector")
+                .help("a vector of three has no fourth value; set that lane before using it"),
+            Source::Variable { variable, offset } => {
+                let (id, variable) = (VariableId(variable), self.variable(VariableId(variable)));
+                let part = variable.layout.as_ref().map_or(String::new(), |layout| path_within(layout, offset));
+                let name = if variable.name.is_empty() {
+                    unnamed(variable).into()
+                } else {
+                    format!("`{}{part}`", variable.name)
+                };
+                let help = format!("give {name} a value where it is declared, or on every path that leads here");
+                self.describe_variable(begin(&name).help(help), id)
+            }
+            Source::Memory { object, offset, ref run, read_at } => {
+                let (target, name) = (&self.targets[object], self.name(object));
+                let part = self.path(object, offset).unwrap_or_else(|| format!("byte {offset} of {name}"));
+                let mut draft = begin(&name).label(format!("{part} was never written"));
+                let read_at = read_at.map(|site| self.attempt.code.place(site));
+                if let Some(read_at) = read_at.filter(|&read_at| self.line(read_at) != self.line(place)) {
+                    draft = draft.related("read here", self.site(read_at));
+                }
+                let draft = match target.backing {
+                    Backing::Device(_) if *run == (0..target.size) => draft
+                        .note(format!("none of the {} of {name} were written", counted(target.size, "byte")))
+                        .help(format!("new memory is not cleared; fill or write {name} before this launch")),
+                    Backing::Device(_) => draft
+                        .note(format!("bytes {} to {} of {name} were never written", run.start, run.end - 1))
+                        .help(if run.start > 0 && target.size.is_multiple_of(run.start) && self.element(object).is_some_and(|element| element.size * run.start == target.size) {
+                            format!("only the first {} bytes were written, which is the number of elements; sizes are in bytes", run.start)
+                        } else {
+                            format!("write that part of {name} too, or keep the kernel from reading it")
+                        }),
+                    Backing::Local(_) => draft.help(format!(
+                        "local memory is not cleared for a group; write every element of {name} that is read, then call a barrier"
+                    )),
+                    _ => draft.help(format!("give {name} a value where it is declared, or write every part that is read")),
+                };
+                self.describe(draft, object)
+            }
+        }
+    }
+
+    pub fn conversion(&self, place: PlaceId, site: u32, used_at: PlaceId, how: Use) -> Draft {
+        let target = match self.attempt.code.site(site).kind {
+            SiteKind::Conversion { to, signed } => integer_name(to, signed),
+            _ => "an integer".into(),
+        };
+        let message = format!(
+            "a float that is NaN or out of range is converted to {target}, and the result {}",
+            self.consequence(how)
+        );
+        let draft = self
+            .begin(Kind::UndefinedArithmetic, place, message)
+            .note("devices give different results for such a conversion")
+            .help(format!("clamp the value first, or use `convert_{}_sat`", target.trim_matches('`')));
+        if self.line(used_at) == self.line(place) { draft } else { draft.related("used here", self.site(used_at)) }
+    }
+
+    pub fn bad_operands(&self, place: PlaceId, op: Binary, ty: Type, operands: [u64; 2]) -> Draft {
+        let signed = matches!(op, Binary::SDiv | Binary::SRem | Binary::SMul24);
+        let [a, b] =
+            operands.map(|bits| if signed { ty.signed(bits).to_string() } else { (bits & ty.mask()).to_string() });
+        let (what, sign) =
+            if matches!(op, Binary::SRem | Binary::URem) { ("remainder", '%') } else { ("division", '/') };
+        if !op.is_division() {
+            return self
+                .begin(Kind::UndefinedArithmetic, place, "an operand of `mul24` or `mad24` does not fit in 24 bits")
+                .label(format!("{a} times {b}"))
+                .note("some devices drop the upper bits, and others use them")
+                .help("multiply with `*`");
+        }
+        let draft = if b == "0" {
+            self.begin(Kind::DivisionByZero, place, format!("integer {what} by zero"))
+                .note("a GPU gives an arbitrary result, and a CPU may kill the program")
+                .help("test the divisor first, and decide what the result should be when it is 0")
+        } else {
+            self.begin(
+                Kind::UndefinedArithmetic,
+                place,
+                format!("the {what} of the least {} by -1 overflows", integer_name(ty, true)),
+            )
+            .note("devices give different results, and a CPU may kill the program")
+            .help("treat this case apart, or divide in a wider type")
+        };
+        draft.label(format!("{a} {sign} {b}"))
+    }
+}

@@ -1,0 +1,103 @@
+//! The fast tier: groups run on all cores, and the first doubt undoes the launch.
+
+mod plan;
+mod watch;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
+
+use clsan_passes::SiteKind;
+use parking_lot::Mutex;
+pub use plan::Plan;
+pub use watch::Fast;
+
+use crate::Outcome;
+use crate::exec::{Attempt, GivenUp, Machine, Monitor, Watchdog, Worker};
+use crate::explain::Scene;
+
+/// The least work that pays for starting a thread.
+const WORK_PER_THREAD: Duration = Duration::from_micros(100);
+/// Threads take groups in about this many batches each, so that they end together.
+const BATCHES_PER_THREAD: u64 = 32;
+/// Kernels keep their own variables in frames, so this only has to hold spilled registers.
+const STACK_SIZE: usize = 8 << 20;
+
+/// Something may be wrong. The launch was undone.
+pub struct Doubt;
+
+/// What the threads of one attempt share.
+struct Team<'a> {
+    plan: &'a Plan,
+    next_group: AtomicU64,
+    stopping: AtomicBool,
+    /// Set when the launch was stopped from outside.
+    halted: Mutex<Option<clsan_report::Draft>>,
+}
+
+/// `expected` is how long the launch may take on one thread.
+pub fn run(attempt: Attempt, plan: &Plan, expected: Duration) -> Result<Outcome, Doubt> {
+    let groups = attempt.launch.range.groups();
+    let worthwhile = expected.div_duration_f64(WORK_PER_THREAD) as u64;
+    let threads = (attempt.launch.options.threads as u64).min(groups).min(worthwhile).max(1);
+    let batch = groups.div_ceil(threads * BATCHES_PER_THREAD);
+    let team = Team { plan, next_group: AtomicU64::new(0), stopping: AtomicBool::new(false), halted: Mutex::new(None) };
+    let attention = Watchdog::periodic_attention();
+    let work = || {
+        if team.work(attempt, attention, batch).is_err() {
+            team.stopping.store(true, Relaxed);
+        }
+    };
+    std::thread::scope(|scope| {
+        // The others do the share of a thread that cannot be started.
+        (1..threads).for_each(|_| _ = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work));
+        work();
+    });
+    let halted = team.halted.into_inner();
+    if team.stopping.into_inner() && halted.is_none() {
+        plan.undo();
+        return Err(Doubt);
+    }
+    plan.settle();
+    Ok(Outcome { completed: halted.is_none(), findings: halted.into_iter().collect(), ..Outcome::default() })
+}
+
+impl<'a> Team<'a> {
+    fn work(&'a self, attempt: Attempt<'a>, attention: u64, batch: u64) -> Result<(), GivenUp> {
+        let mut machine = Machine::new(attempt, attention).ok_or(GivenUp)?;
+        let fast = Fast::new(self, &mut machine);
+        let (mut worker, groups) = (Worker::new(machine, Monitor::Fast(fast)), attempt.launch.range.groups());
+        loop {
+            let first = self.next_group.fetch_add(batch, Relaxed);
+            if first >= groups {
+                return Ok(());
+            }
+            for group in first..groups.min(first + batch) {
+                worker.run_group(group)?;
+                if worker.machine.wants_attention() || self.stopping.load(Relaxed) {
+                    self.look_around(&worker.machine, None)?;
+                }
+            }
+        }
+    }
+
+    fn look_around(&self, machine: &Machine, site: Option<u32>) -> Result<(), GivenUp> {
+        if self.stopping.load(Relaxed) {
+            return Err(GivenUp);
+        }
+        let Some(halt) = machine.attempt.watchdog.halt() else { return Ok(()) };
+        let scene = Scene::of(machine);
+        self.halted.lock().get_or_insert_with(|| scene.alone(scene.halt(halt, site, machine.group), machine.item()));
+        Err(GivenUp)
+    }
+}
+
+impl Fast<'_> {
+    pub fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> Result<(), GivenUp> {
+        let has_state = matches!(machine.attempt.code.site(site).kind, SiteKind::Loop { has_state: true, .. });
+        if has_state && self.spin.is_stuck(site.into(), state, machine.group, machine.context.item) {
+            return Err(GivenUp);
+        }
+        self.team.look_around(machine, Some(site))
+    }
+}

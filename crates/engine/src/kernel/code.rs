@@ -1,0 +1,59 @@
+//! A kernel compiled in one variant.
+
+use clsan_codegen::{Import, MachineCode};
+use clsan_ir::{PlaceId, SiteId};
+use clsan_passes::{Executable, Site, Tier, Variant};
+
+use crate::exec;
+
+/// Passes and LLVM recurse over deep expressions, and the caller's stack may be small.
+const COMPILER_STACK: usize = 256 << 20;
+
+pub struct Code {
+    pub variant: Variant,
+    pub executable: Executable,
+    pub machine_code: MachineCode,
+}
+
+impl Code {
+    pub fn new(prepared: &clsan_passes::Kernel, variant: Variant) -> Result<Self, String> {
+        shielded(|| {
+            let executable = clsan_passes::instrument(prepared, &variant);
+            let machine_code =
+                clsan_codegen::compile(&executable, variant.tier == Tier::Fast, |import| match import {
+                    Import::Hook(hook) => Some(exec::address_of(*hook)),
+                    Import::Routine(name) => clsan_math::routine(name),
+                })?;
+            Ok(Self { variant, executable, machine_code })
+        })?
+    }
+
+    pub fn site(&self, site: u32) -> &Site {
+        self.executable.sites.get(SiteId(site))
+    }
+
+    /// Sync points are numbered after the sites, so that their accesses have places too.
+    pub fn site_of_stop(&self, stop: u32) -> u32 {
+        self.executable.sites.count() as u32 + stop - 1
+    }
+
+    pub fn place(&self, site: u32) -> PlaceId {
+        match (site as usize).checked_sub(self.executable.sites.count()) {
+            Some(point) => self.executable.sync_points.get(point).map(|point| point.place).unwrap_or_default(),
+            None => self.site(site).place,
+        }
+    }
+}
+
+/// Runs a step of the compiler on a large stack, and turns its panic into an error.
+pub fn shielded<T: Send>(step: impl FnOnce() -> T + Send) -> Result<T, String> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, step);
+        thread.map_err(|error| format!("no thread can be started to compile it: {error}"))?.join().map_err(own_fault)
+    })
+}
+
+pub fn own_fault(panic: Box<dyn std::any::Any + Send>) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    format!("clsan has a bug here, please report it ({})", text.unwrap_or("a panic"))
+}

@@ -1,0 +1,84 @@
+//! When fast code is worth its compile time. The choice changes how long a launch takes, never what it finds.
+//!
+//! A kernel runs carefully until that has cost as much as optimising it would, which is never more than twice the
+//! cost of the best choice.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use clsan_passes::Tier;
+
+/// A guess at how much longer careful code takes than fast code.
+const SLOWDOWN: u32 = 10;
+/// The least that a work-item takes in careful code.
+const CAREFUL_ITEM: Duration = Duration::from_nanos(50);
+/// Fast code is tried again after at most this many careful launches.
+const LONGEST_PAUSE: u32 = 64;
+
+/// The tier that `CLSAN_TIER` asks for, to test that the two agree.
+pub fn forced() -> Option<Tier> {
+    static FORCED: OnceLock<Option<Tier>> = OnceLock::new();
+    *FORCED.get_or_init(|| match std::env::var("CLSAN_TIER").as_deref() {
+        Ok("careful") => Some(Tier::Careful),
+        Ok("fast") => Some(Tier::Fast),
+        _ => None,
+    })
+}
+
+/// What a kernel's launches so far have shown.
+#[derive(Default)]
+pub struct Experience {
+    /// Time spent in careful code since fast code was last compiled.
+    rent: Duration,
+    /// The seconds that a work-item took in fast code, or is expected to.
+    fast_item: Option<f64>,
+    /// Doubts in a row, and careful launches to go before the next try.
+    doubts: u32,
+    pause: u32,
+    /// Fast code must be ready to store unwritten bytes in written memory.
+    pub stores_unwritten: bool,
+}
+
+/// How long LLVM may take to optimise a kernel of this many instructions, before checks are added.
+pub fn compile_time(instructions: usize) -> Duration {
+    let size = instructions as f64;
+    Duration::from_secs_f64(0.012 + size * 1e-4 + size * size * 1e-8)
+}
+
+impl Experience {
+    pub fn may_try_fast(&mut self) -> bool {
+        let paused = self.pause > 0;
+        self.pause -= u32::from(paused);
+        !paused
+    }
+
+    /// How long a launch may run carefully, or `None` when it should be fast from the start.
+    pub fn budget(&self, compile_time: Duration, items: u64) -> Option<Duration> {
+        let least = CAREFUL_ITEM.as_secs_f64() * items as f64;
+        let expected = self.fast_item.map_or(least, |item| item * items as f64 * f64::from(SLOWDOWN));
+        compile_time.checked_sub(self.rent).filter(|budget| expected < budget.as_secs_f64())
+    }
+
+    pub fn expected_fast(&self, items: u64) -> Duration {
+        let seconds = self.fast_item.map(|item| item * items as f64);
+        seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(Duration::MAX)
+    }
+
+    pub fn ran_carefully(&mut self, spent: Duration, needed: Duration, items: u64) {
+        self.rent += spent;
+        self.fast_item = Some(needed.as_secs_f64() / items as f64 / f64::from(SLOWDOWN));
+    }
+
+    pub fn compiled(&mut self) {
+        self.rent = Duration::ZERO;
+    }
+
+    pub fn ran_fast(&mut self, spent: Duration, items: u64) {
+        (self.fast_item, self.doubts) = (Some(spent.as_secs_f64() / items as f64), 0);
+    }
+
+    pub fn doubted(&mut self) {
+        self.pause = (1 << self.doubts.min(LONGEST_PAUSE.ilog2())) - 1;
+        self.doubts += 1;
+    }
+}

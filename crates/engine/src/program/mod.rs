@@ -1,0 +1,68 @@
+//! Programs: compiled units, linked into kernels and the variables that they share.
+
+mod binary;
+mod variables;
+
+use std::sync::Arc;
+
+pub use binary::{BinaryKind, decode_binary, encode_binary};
+use clsan_frontend::{BuildError, BuildStage};
+use clsan_ir::{Module, Space};
+use parking_lot::Mutex;
+pub(crate) use variables::Variables;
+
+use crate::Kernel;
+use crate::kernel::shielded;
+
+/// One compiled translation unit. Cheap to clone.
+#[derive(Clone)]
+pub struct Unit(Arc<clsan_frontend::Unit>);
+
+pub struct Compiled {
+    pub unit: Unit,
+    pub log: String,
+}
+
+/// Compiles OpenCL C. `headers` holds include names with their text.
+pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> Result<Compiled, Box<BuildError>> {
+    let clsan_frontend::Compiled { unit, log } = clsan_frontend::compile(source, options, headers)?;
+    Ok(Compiled { unit: Unit(Arc::new(unit)), log })
+}
+
+/// What the kernels of one program share.
+pub(crate) struct Linked {
+    pub module: Module,
+    pub variables: Variables,
+    /// Whether the module's constructors have run.
+    pub constructed: Mutex<bool>,
+}
+
+pub struct Program {
+    linked: Arc<Linked>,
+    kernels: Vec<Arc<Kernel>>,
+}
+
+impl Program {
+    pub fn link(units: &[Unit]) -> Result<Self, Box<BuildError>> {
+        clsan_codegen::ensure_llvm().map_err(|missing| BuildError::new(BuildStage::Toolchain, missing))?;
+        let units: Vec<_> = units.iter().map(|unit| &*unit.0).collect();
+        let module =
+            shielded(|| clsan_frontend::link(&units)).map_err(|why| BuildError::new(BuildStage::Link, why))??;
+        let variables = Variables::new(&module)
+            .ok_or_else(|| BuildError::new(BuildStage::Link, "the program's variables do not fit in memory"))?;
+        let linked = Arc::new(Linked { module, variables, constructed: Mutex::new(false) });
+        let entries = linked.module.kernels.iter();
+        let kernels = entries.map(|entry| Arc::new(Kernel::new(linked.clone(), entry.clone()))).collect();
+        Ok(Self { linked, kernels })
+    }
+
+    pub fn kernels(&self) -> &[Arc<Kernel>] {
+        &self.kernels
+    }
+
+    /// Bytes taken by program-scope variables in global memory.
+    pub fn global_bytes(&self) -> u64 {
+        let variables = self.linked.module.variables.iter();
+        variables.filter(|variable| variable.space == Space::Global).map(|variable| variable.size).sum()
+    }
+}

@@ -1,0 +1,69 @@
+//! The memory of a program's global and constant variables.
+
+use std::sync::Arc;
+
+use clsan_ir::{Module, Space, VariableId};
+use clsan_passes::MAX_ALIGN;
+
+use crate::{Allocation, Region, RegionKind};
+
+/// By variable.
+pub struct Variables(Vec<Option<Region>>);
+
+impl Variables {
+    pub fn new(module: &Module) -> Option<Self> {
+        let mut regions = vec![None; module.variables.len()];
+        // Constants lie apart, so that writing a variable does not make reading them worth watching.
+        for space in [Space::Constant, Space::Global] {
+            let mut end = 0u64;
+            let mut placed = Vec::new();
+            for (index, variable) in module.variables.iter().enumerate().filter(|(_, found)| found.space == space) {
+                placed.push((index, end as usize, variable.size as usize));
+                end = end.checked_add(variable.size)?.checked_add(1)?.checked_next_multiple_of(MAX_ALIGN)?;
+            }
+            if placed.is_empty() {
+                continue;
+            }
+            let allocation = Arc::new(Allocation::new(end as usize)?);
+            allocation.mark_written(0..end as usize);
+            for (index, offset, size) in placed {
+                regions[index] = Some(Region {
+                    allocation: allocation.clone(),
+                    offset,
+                    size,
+                    kind: RegionKind::Buffer,
+                    readable: true,
+                    writable: space == Space::Global,
+                    created: Default::default(),
+                    released: None,
+                });
+            }
+        }
+        let variables = Self(regions);
+        variables.initialise(module);
+        Some(variables)
+    }
+
+    fn initialise(&self, module: &Module) {
+        for (id, region) in self.iter() {
+            let variable = &module.variables[id.index()];
+            // SAFETY: the region was just made, so nothing else refers to it.
+            let bytes = unsafe { std::slice::from_raw_parts_mut(region.start() as *mut u8, region.size) };
+            bytes.iter_mut().zip(&variable.initial).for_each(|(byte, initial)| *byte = *initial);
+            for relocation in &variable.relocations {
+                let address =
+                    self.get(relocation.target).map_or(0, Region::start).wrapping_add_signed(relocation.addend);
+                let slot = bytes.iter_mut().skip(relocation.offset as usize);
+                slot.zip(address.to_le_bytes()).for_each(|(byte, part)| *byte = part);
+            }
+        }
+    }
+
+    pub fn get(&self, variable: VariableId) -> Option<&Region> {
+        self.0[variable.index()].as_ref()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (VariableId, &Region)> {
+        self.0.iter().enumerate().filter_map(|(index, region)| Some((VariableId::new(index), region.as_ref()?)))
+    }
+}

@@ -1,0 +1,81 @@
+//! Data races, by the OpenCL memory model.
+//!
+//! [`order`] knows which accesses happen before which, and [`history`] keeps the accesses that a later one could
+//! still race with. Together they are exact. [`filter`] is a quick test for fast code that may doubt without cause,
+//! but never misses a race.
+
+pub mod filter;
+mod history;
+mod knowledge;
+mod order;
+#[cfg(test)]
+mod tests;
+
+use clsan_passes::AccessSite;
+pub use history::{Access, Conflict, History};
+pub use order::{Atomic, Order};
+
+/// The memories that fences tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    Local = 0,
+    Global = 1,
+    Image = 2,
+}
+
+impl Memory {
+    const ALL: [Self; 3] = [Self::Local, Self::Global, Self::Image];
+
+    /// Its bit among the fence flags.
+    pub fn flag(self) -> u64 {
+        1 << self as u64
+    }
+}
+
+/// What an access does, as far as races go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Class(u8);
+
+impl Class {
+    pub const READ: Self = Self(0);
+    pub const WRITE: Self = Self(Self::WRITES);
+    const WRITES: u8 = 1;
+    const ATOMIC_IN_GROUP: u8 = 2;
+    const ATOMIC_EVERYWHERE: u8 = 4;
+
+    pub fn of(site: &AccessSite) -> Self {
+        Self::new(site.mode.writes(), site.atomic_scope.is_some(), site.is_device_atomic())
+    }
+
+    pub fn new(writes: bool, atomic_in_group: bool, atomic_everywhere: bool) -> Self {
+        let bit = |set, bit| if set { bit } else { 0 };
+        Self(
+            bit(writes, Self::WRITES)
+                | bit(atomic_in_group, Self::ATOMIC_IN_GROUP)
+                | bit(atomic_everywhere, Self::ATOMIC_EVERYWHERE),
+        )
+    }
+
+    pub fn writes(self) -> bool {
+        self.0 & Self::WRITES != 0
+    }
+
+    pub fn is_atomic(self) -> bool {
+        self.0 & Self::ATOMIC_IN_GROUP != 0
+    }
+
+    fn is_device_atomic(self) -> bool {
+        self.0 & Self::ATOMIC_EVERYWHERE != 0
+    }
+
+    /// Whether the two race when nothing orders them.
+    fn conflicts(self, other: Self, same_group: bool) -> bool {
+        let atomic = if same_group { Self::ATOMIC_IN_GROUP } else { Self::ATOMIC_EVERYWHERE };
+        (self.0 | other.0) & Self::WRITES != 0 && self.0 & other.0 & atomic == 0
+    }
+
+    /// Whether this conflicts with everything that `other` does.
+    fn covers(self, other: Self) -> bool {
+        (self.writes() || !other.writes()) && self.0 & !other.0 & !Self::WRITES == 0
+    }
+}
