@@ -2,6 +2,7 @@
 
 mod cache;
 mod stub32;
+mod sycl;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -56,6 +57,7 @@ impl Driver {
         if std::env::var_os("PYOPENCL_CTX").is_some() {
             command.env("PYOPENCL_CTX", "0");
         }
+        sycl::steer(&mut command);
         command.env("LD_PRELOAD", self.preload(&std::env::var_os("LD_PRELOAD").unwrap_or_default()));
         // AddressSanitizer refuses to start behind another preloaded library, though the hooks forward to it.
         let mut asan = OsString::from("verify_asan_link_order=0:");

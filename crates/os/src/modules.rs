@@ -88,6 +88,21 @@ pub fn paths() -> Vec<Arc<str>> {
     paths
 }
 
+/// Whether these bytes are among the executable's constants.
+pub fn executable_holds(wanted: &[u8]) -> bool {
+    // The executable comes first.
+    let found = search(|module, segments| {
+        let constant = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
+        let mut constant = constant.filter(|segment| segment.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R);
+        Some(constant.any(|segment| {
+            let range = extent(module, segment);
+            // SAFETY: the segment is mapped and readable for as long as the process lives.
+            !unsafe { libc::memmem(range.start as _, range.len(), wanted.as_ptr().cast(), wanted.len()) }.is_null()
+        }))
+    });
+    found == Some(true)
+}
+
 /// The address of a symbol as the program sees it.
 pub(crate) fn symbol(name: &CStr) -> Option<usize> {
     // SAFETY: `name` is a C string.

@@ -1,4 +1,4 @@
-//! Which source files are the user's own.
+//! Which files are the user's own, and which a runtime's.
 
 /// Parts of the paths of sources that came with a compiler, a runtime or a binding.
 const FOREIGN_FOLDERS: &str = "/usr/include/ /usr/lib/ /usr/lib64/ /include/c++/ /lib/gcc/ /lib/clang/ /include/sycl/ \
@@ -10,6 +10,12 @@ const BINDING_HEADERS: [&str; 3] = ["opencl.hpp", "cl2.hpp", "cl.hpp"];
 pub fn is_users_source(path: &str) -> bool {
     !BINDING_HEADERS.contains(&path.rsplit('/').next().unwrap_or(path))
         && !FOREIGN_FOLDERS.split(' ').any(|part| path.contains(part))
+}
+
+/// The library through which a SYCL runtime calls OpenCL.
+pub fn is_sycl_back_end(module: &str) -> bool {
+    let name = module.rsplit('/').next().unwrap_or(module);
+    ["libur_adapter_opencl", "libpi_opencl", "librt-backend-ocl"].iter().any(|start| name.starts_with(start))
 }
 
 #[test]

@@ -10,6 +10,7 @@ pub mod lifecycle;
 pub mod memory;
 pub mod objects;
 pub mod order;
+pub mod sycl;
 
 pub use clsan_os::stack::StackId;
 use clsan_report::{Settings, Site};

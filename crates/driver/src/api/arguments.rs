@@ -149,6 +149,7 @@ impl<'a> Slot<'a> {
             let reason = error!(CL_INVALID_ARG_VALUE, "{} takes a `{handle_type}`, but is given {given}", self.name());
             self.mismatch(reason.recode(error)).help(match given.as_str() {
                 "an SVM pointer" => "set it with clSetKernelArgSVMPointer",
+                "a USM pointer" => "set it with clSetKernelArgMemPointerINTEL",
                 _ if given.contains("pointer") => "a kernel cannot use host memory; put the data in a buffer",
                 _ => "are the arguments in the kernel's order?",
             })
@@ -166,6 +167,14 @@ impl<'a> Slot<'a> {
     }
 
     fn buffer(&self, size: usize, value: In<u8>) -> Result<Argument> {
+        // AdaptiveCpp sets its USM pointers in this way.
+        if self.kernel.info().is_sycl
+            && size == HANDLE_SIZE
+            && let Ok(address) = value.cast::<usize>().get("arg_value")
+            && handles::life_at(address).is_none()
+        {
+            return Ok(Argument::Address(address));
+        }
         let Some(memory) = self.memory(size, value)? else { return Ok(Argument::Address(0)) };
         if memory.view.image.is_some() {
             return Err(self.mismatch(error!(
@@ -226,29 +235,34 @@ pub extern "C" fn clSetKernelArg(kernel: Id<Kernel>, index: cl_uint, size: usize
 }
 
 /// Any address is taken. One that is not of a live block is reported where the kernel uses it.
-pub extern "C" fn clSetKernelArgSVMPointer(kernel: Id<Kernel>, index: cl_uint, address: usize) -> cl_int {
-    status("clSetKernelArgSVMPointer", |_| {
-        let kernel = kernel.get()?;
-        let slot = Slot::new(&kernel, index)?;
-        if !matches!(slot.parameter.kind, ParameterKind::Pointer(space) if space != Space::Local) {
-            return Err(slot.mismatch(error!(CL_INVALID_ARG_VALUE, "{} is given an SVM pointer", slot.name())));
-        }
-        if let Some(life) = handles::life_at(address) {
-            let error =
-                error!(CL_INVALID_ARG_VALUE, "{} is given {} as an SVM pointer", slot.name(), life.kind.a_noun());
-            return Err(slot.mismatch(error).help("set it with clSetKernelArg"));
-        }
-        slot.set(Argument::Address(address));
-        Ok(())
-    })
+pub(super) fn set_pointer(kernel: Id<Kernel>, index: cl_uint, address: usize, what: &str) -> Result {
+    let kernel = kernel.get()?;
+    let slot = Slot::new(&kernel, index)?;
+    if !matches!(slot.parameter.kind, ParameterKind::Pointer(space) if space != Space::Local) {
+        return Err(slot.mismatch(error!(CL_INVALID_ARG_VALUE, "{} is given {what}", slot.name())));
+    }
+    if let Some(life) = handles::life_at(address) {
+        let error = error!(CL_INVALID_ARG_VALUE, "{} is given {} as {what}", slot.name(), life.kind.a_noun());
+        return Err(slot.mismatch(error).help("set it with clSetKernelArg"));
+    }
+    slot.set(Argument::Address(address));
+    Ok(())
 }
 
-/// Kernels can reach every SVM block here, so the list is only checked.
+pub extern "C" fn clSetKernelArgSVMPointer(kernel: Id<Kernel>, index: cl_uint, address: usize) -> cl_int {
+    status("clSetKernelArgSVMPointer", |_| set_pointer(kernel, index, address, "an SVM pointer"))
+}
+
+/// Kernels can reach every SVM and USM block here, so the list is only checked.
 pub extern "C" fn clSetKernelExecInfo(kernel: Id<Kernel>, name: cl_uint, size: usize, value: In<u8>) -> cl_int {
     status("clSetKernelExecInfo", |_| {
         kernel.get()?;
         match name {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+                ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a `cl_bool`");
+                value.list("param_value", size).map(drop)
+            }
+            CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
                 ensure!(
                     size.is_multiple_of(HANDLE_SIZE),
                     CL_INVALID_VALUE,

@@ -1,7 +1,7 @@
 //! Finding devices.
 
 use clsan_runtime::objects::Device;
-use clsan_runtime::order;
+use clsan_runtime::{order, sycl};
 use opencl_sys::*;
 
 use crate::abi::{DeviceId, In, Out, PlatformId, status};
@@ -50,6 +50,13 @@ pub extern "C" fn clGetDeviceIDs(
         platform.check()?;
         ensure!(devices.is_null() || room > 0, CL_INVALID_VALUE, "`devices` is given, but `num_entries` is 0");
         ensure!(!devices.is_null() || !count.is_null(), CL_INVALID_VALUE, "`devices` and `num_devices` are both null");
+        // A SYCL runtime asks once for all devices, and its selectors choose among them.
+        let both = CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU;
+        if wanted & both == both && sycl::is_in_use() {
+            let all = [Device::Gpu, Device::Cpu].map(DeviceId::of);
+            count.set("num_devices", all.len() as cl_uint)?;
+            return devices.set_all("devices", &all[..all.len().min(room as usize)]);
+        }
         let device = of_type(wanted);
         count.set("num_devices", device.is_ok().into())?;
         devices.set("devices", DeviceId::of(device?))

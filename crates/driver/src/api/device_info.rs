@@ -2,10 +2,10 @@
 
 use clsan_engine::{EXTENSIONS, FEATURES, SUB_GROUP_SIZE};
 use clsan_runtime::objects::Device;
-use clsan_runtime::settings;
+use clsan_runtime::{settings, sycl};
 use opencl_sys::*;
 
-use super::platform;
+use super::{platform, usm};
 use crate::abi::{DeviceId, Info, Out, PlatformId, Reply, status, unknown_query};
 
 pub const IMAGE_2D_SIZE: usize = 16384;
@@ -18,6 +18,7 @@ pub const QUEUE_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QU
 
 /// No vendor's, so that programs take their generic paths.
 const VENDOR_ID: cl_uint = 0xC15A;
+const INTEL_VENDOR_ID: cl_uint = 0x8086;
 const IEEE: u64 =
     CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
 
@@ -43,11 +44,19 @@ pub extern "C" fn clGetDeviceInfo(
     })
 }
 
+/// For a plain CPU or GPU, DPC++ prefers machine code that was compiled ahead of time for Intel's.
+fn device_type(device: Device) -> u64 {
+    let plain = if device == Device::Gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU };
+    if sycl::is_in_use() { plain | CL_DEVICE_TYPE_DEFAULT } else { plain }
+}
+
 fn identity(device: Device, name: cl_uint) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_TYPE => Info::ulong(if device == Device::Gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU }),
+        CL_DEVICE_TYPE => Info::ulong(device_type(device)),
         CL_DEVICE_NAME => Info::text("clsan checking device"),
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
+        // DPC++ sends ESIMD kernels to no other vendor's driver, and only their launch shows that they are needed.
+        CL_DEVICE_VENDOR_ID if sycl::has_esimd_kernels() => Info::uint(INTEL_VENDOR_ID),
         CL_DEVICE_VENDOR_ID => Info::uint(VENDOR_ID),
         CL_DEVICE_PLATFORM => Info::of(PlatformId::ours()),
         CL_DEVICE_PROFILE => Info::text(platform::PROFILE),
@@ -71,6 +80,9 @@ fn identity(device: Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_EXECUTION_CAPABILITIES => Info::ulong(CL_EXEC_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Info::ulong(QUEUE_PROPERTIES),
         CL_DEVICE_SVM_CAPABILITIES => Info::ulong(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL..=CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => {
+            Info::ulong(usm::CAPABILITIES)
+        }
         CL_DEVICE_LOCAL_MEM_TYPE => Info::uint(CL_LOCAL),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Info::uint(CL_READ_WRITE_CACHE),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Info::uint(128),
@@ -169,6 +181,7 @@ fn absent(name: cl_uint) -> Option<Info> {
         CL_DEVICE_PARTITION_PROPERTIES => Info::size(0),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => Info::ulong(0),
         CL_DEVICE_PARTITION_MAX_SUB_DEVICES
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE

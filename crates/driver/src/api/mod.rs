@@ -23,3 +23,4 @@ pub mod queue;
 pub mod rect_commands;
 pub mod sampler;
 pub mod svm;
+pub mod usm;

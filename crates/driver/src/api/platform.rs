@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use opencl_sys::*;
 
-use super::{kernel, queue};
+use super::{kernel, queue, usm};
 use crate::abi::{In, Info, Out, PlatformId, Reply, status, unknown_query};
 
 pub const NAME: &str = "clsan";
@@ -13,7 +13,8 @@ pub const VERSION: &str = concat!("OpenCL 3.0 clsan ", env!("CARGO_PKG_VERSION")
 
 /// Those of the platform, then those that the device adds to the language.
 pub fn extensions() -> impl Iterator<Item = &'static str> {
-    let of_api = ["cl_khr_icd", "cl_khr_create_command_queue", "cl_khr_image2d_from_buffer"];
+    let of_api =
+        ["cl_khr_icd", "cl_khr_create_command_queue", "cl_khr_image2d_from_buffer", "cl_intel_unified_shared_memory"];
     of_api.into_iter().chain(clsan_engine::EXTENSIONS.iter().copied().filter(move |name| !of_api.contains(name)))
 }
 
@@ -68,6 +69,18 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const c_vo
         b"clGetPlatformInfo" => clGetPlatformInfo as _,
         b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as _,
         b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
+        b"clHostMemAllocINTEL" => usm::clHostMemAllocINTEL as _,
+        b"clDeviceMemAllocINTEL" => usm::clDeviceMemAllocINTEL as _,
+        b"clSharedMemAllocINTEL" => usm::clSharedMemAllocINTEL as _,
+        b"clMemFreeINTEL" => usm::clMemFreeINTEL as _,
+        b"clMemBlockingFreeINTEL" => usm::clMemBlockingFreeINTEL as _,
+        b"clGetMemAllocInfoINTEL" => usm::clGetMemAllocInfoINTEL as _,
+        b"clSetKernelArgMemPointerINTEL" => usm::clSetKernelArgMemPointerINTEL as _,
+        b"clEnqueueMemcpyINTEL" => usm::clEnqueueMemcpyINTEL as _,
+        b"clEnqueueMemFillINTEL" => usm::clEnqueueMemFillINTEL as _,
+        b"clEnqueueMemsetINTEL" => usm::clEnqueueMemsetINTEL as _,
+        b"clEnqueueMigrateMemINTEL" => usm::clEnqueueMigrateMemINTEL as _,
+        b"clEnqueueMemAdviseINTEL" => usm::clEnqueueMemAdviseINTEL as _,
         _ => std::ptr::null(),
     }
 }

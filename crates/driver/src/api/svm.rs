@@ -2,7 +2,7 @@
 
 use clsan_report::Kind;
 use clsan_runtime::commands::{Enqueue, NotMapped};
-use clsan_runtime::memory::{Place, Span, svm};
+use clsan_runtime::memory::{Place, Purpose, Span, svm};
 use clsan_runtime::objects::{Context, Event, Ordering, Queue};
 use opencl_sys::*;
 
@@ -15,7 +15,7 @@ use crate::abi::{Id, In, Out, UserData, produce, status};
 use crate::error::{Error, Result};
 
 /// Blocks start on a page.
-const MOST_ALIGNED: cl_uint = 4096;
+pub const MOST_ALIGNED: cl_uint = 4096;
 
 pub extern "C" fn clSVMAlloc(context: Id<Context>, flags: u64, size: usize, alignment: cl_uint) -> usize {
     produce("clSVMAlloc", Out::NULL, |api| {
@@ -29,7 +29,7 @@ pub extern "C" fn clSVMAlloc(context: Id<Context>, flags: u64, size: usize, alig
             "the alignment, {alignment}, is not a power of two up to {MOST_ALIGNED}"
         );
         let fine = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
-        svm::allocate(api.call(), &context, size, flags::rights(flags), fine)
+        svm::allocate(api.call(), &context, size, flags::rights(flags), Purpose::Shared { fine })
             .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "the system has no room for {size} bytes"))
     })
 }
@@ -85,7 +85,18 @@ pub extern "C" fn clEnqueueSVMMemcpy(
     event: Out<Id<Event>>,
 ) -> cl_int {
     let command = Command::new("clEnqueueSVMMemcpy", CL_COMMAND_SVM_MEMCPY).blocking(blocking);
-    command.run(queue, Events(count, waits, event), |enqueue| {
+    copy(command, queue, target, source, size, Events(count, waits, event))
+}
+
+pub(super) fn copy(
+    command: Command,
+    queue: Id<Queue>,
+    target: usize,
+    source: usize,
+    size: usize,
+    events: Events,
+) -> cl_int {
+    command.run(queue, events, |enqueue| {
         let from = host_span("src_ptr", source, Span::linear(0..size))?;
         let to = host_span("dst_ptr", target, Span::linear(0..size))?;
         let (source_place, target_place) = (Place::host(enqueue.call, from, None), Place::host(enqueue.call, to, None));

@@ -13,7 +13,7 @@ use clsan_report::{Draft, Kind};
 use crate::findings;
 use crate::memory::host::Owner;
 use crate::memory::loan::Loan;
-use crate::memory::{Access, HostWrites, Mapping, Purpose, Storage};
+use crate::memory::{Access, HostWrites, Mapping, Storage};
 use crate::order::Task;
 use crate::order::scheduler::{self, Submission};
 
@@ -106,8 +106,8 @@ impl Snapshot {
 
 /// For a transfer to or from SVM or a mapped region.
 pub fn watch_storage(submission: &mut Submission, storage: &Arc<Storage>, range: Range<usize>, access: Access) {
-    // Coarse-grained memory that is not mapped is guarded already.
-    if storage.record.purpose != (Purpose::Shared { fine: false }) {
+    // Device USM, and coarse-grained memory that is not mapped, are guarded already.
+    if storage.record.purpose.is_fine() || !storage.record.purpose.is_block() {
         let identity = storage.record.identity();
         let judge =
             move |touch: &Touch, task: &Task| Some(identity.note_address(draft(touch, task, access), touch.address));
@@ -155,9 +155,7 @@ impl KernelWatch {
             Some(loan) if loan.extent.may_be_guarded() => {
                 (loan.range.start, loan.range.start + range.start..loan.range.end.min(loan.range.start + range.end))
             }
-            None if storage.record.purpose == (Purpose::Shared { fine: true }) => {
-                (storage.record.start(), storage.guardable(range))
-            }
+            None if storage.record.purpose.is_fine() => (storage.record.start(), storage.guardable(range)),
             _ => return None,
         };
         let this = Arc::new(Self(OnceLock::new()));

@@ -48,7 +48,7 @@ pub fn check_allocation(call: Call, record: &Record, span: &Span, image: Option<
     if let Some(ended) = record.released.get() {
         let (kind, what, how) = match record.purpose {
             Purpose::Staging => (Kind::Mapping, "a mapped region", "unmapped"),
-            Purpose::Shared { .. } => (Kind::UseAfterFree, "SVM", "freed"),
+            Purpose::Shared { .. } | Purpose::Unified(..) => (Kind::UseAfterFree, record.purpose.words().0, "freed"),
             Purpose::Buffer | Purpose::Image => (Kind::UseAfterFree, "device memory", "released"),
         };
         let draft = Draft::new(kind, call.site(), format!("`{}` is given {what} that was {how}", call.name));

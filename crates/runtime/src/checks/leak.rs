@@ -41,8 +41,10 @@ pub fn report() {
         });
     }
     for block in svm::unfreed() {
-        let draft =
-            || Draft::new(Kind::Leak, block.created.site(), "an SVM block is never freed").help("call clSVMFree");
+        let draft = || {
+            let message = format!("{} is never freed", block.purpose.a_noun());
+            Draft::new(Kind::Leak, block.created.site(), message).help(format!("call {}", block.purpose.words().1))
+        };
         add((block.created.stack, None), block.size, &draft);
     }
     for Group { draft, bytes: size } in groups.into_values() {

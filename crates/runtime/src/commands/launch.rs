@@ -11,7 +11,7 @@ use super::Enqueue;
 use super::addresses::Addresses;
 use crate::checks::early_use::KernelWatch;
 use crate::checks::{arguments, portability};
-use crate::memory::{Access, Purpose, Span, Storage, registry};
+use crate::memory::{Access, Span, Storage, registry};
 use crate::objects::{Argument, Kernel, Memory, Ordering};
 use crate::order::Task;
 use crate::{findings, settings};
@@ -82,9 +82,7 @@ fn bind(argument: Argument, operand: impl FnOnce(Arc<Storage>, Range<usize>, Opt
             }
         }
         Argument::Address(address) => {
-            let is_block = |entry: &registry::Entry| {
-                matches!(entry.record.purpose, Purpose::Shared { .. }) && address >= entry.record.start()
-            };
+            let is_block = |entry: &registry::Entry| entry.record.purpose.is_block() && address >= entry.record.start();
             let Some(entry) = registry::find(address).filter(is_block) else {
                 return engine::Argument::Address(address as u64);
             };

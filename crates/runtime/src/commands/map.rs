@@ -122,7 +122,7 @@ fn staged(mapping: &Mapping, staging: &Arc<Storage>) -> Place {
 }
 
 fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
-    let is_fine = storage.record.purpose == Purpose::Shared { fine: true };
+    let is_fine = storage.record.purpose.is_fine();
     let clashes =
         |other: &&Arc<Mapping>| mapping.is_writable() && other.is_writable() && other.span.overlaps(&mapping.span);
     let clash = storage.mappings.lock().iter().find(clashes).cloned();

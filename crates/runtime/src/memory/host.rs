@@ -204,8 +204,11 @@ pub fn classify(address: usize) -> Option<HostMemory> {
 /// Says what a pointer points to, such as `a pointer into the heap`.
 pub fn describe_address(address: usize) -> Option<&'static str> {
     if let Some(entry) = registry::find(address) {
-        let is_shared = matches!(entry.record.purpose, registry::Purpose::Shared { .. });
-        return Some(if is_shared { "an SVM pointer" } else { "a pointer into a mapped region" });
+        return Some(match entry.record.purpose {
+            registry::Purpose::Shared { .. } => "an SVM pointer",
+            registry::Purpose::Unified(..) => "a USM pointer",
+            _ => "a pointer into a mapped region",
+        });
     }
     Some(match classify(address)? {
         HostMemory::Stack => "a pointer into the host's stack",

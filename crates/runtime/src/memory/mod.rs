@@ -15,7 +15,7 @@ pub use mapping::MapAccess;
 pub(crate) use mapping::Mapping;
 pub(crate) use place::HostWrites;
 pub use place::Place;
-pub(crate) use registry::Purpose;
+pub use registry::{Purpose, Usm};
 pub use span::Span;
 pub(crate) use storage::{Opened, Storage};
 

@@ -12,6 +12,7 @@ use parking_lot::{Mutex, RwLock};
 
 use super::{Rights, Storage};
 use crate::findings::bytes;
+use crate::objects::Device;
 use crate::{Call, StackId};
 
 const QUARANTINED: usize = 512;
@@ -29,8 +30,18 @@ pub enum Purpose {
     Shared {
         fine: bool,
     },
+    /// Unified shared memory, and the device that it was made for.
+    Unified(Usm, Option<Device>),
     /// The host's copy of a mapped region.
     Staging,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usm {
+    Host,
+    /// Only commands may touch it.
+    Device,
+    Shared,
 }
 
 impl Purpose {
@@ -39,12 +50,30 @@ impl Purpose {
             Self::Buffer => "a buffer",
             Self::Image => "an image",
             Self::Shared { .. } => "an SVM block",
+            Self::Unified(Usm::Host, _) => "a host USM block",
+            Self::Unified(Usm::Device, _) => "a device USM block",
+            Self::Unified(Usm::Shared, _) => "a shared USM block",
             Self::Staging => "a mapped region",
         }
     }
 
     pub fn is_host_visible(self) -> bool {
-        matches!(self, Self::Shared { .. } | Self::Staging)
+        self.is_block() || self == Self::Staging
+    }
+
+    /// Whether the program holds it by a pointer, and frees it by that.
+    pub fn is_block(self) -> bool {
+        matches!(self, Self::Shared { .. } | Self::Unified(..))
+    }
+
+    /// Whether the host may use it without mapping it.
+    pub fn is_fine(self) -> bool {
+        matches!(self, Self::Shared { fine: true } | Self::Unified(Usm::Host | Usm::Shared, _))
+    }
+
+    /// For a block: its family, and the function that frees it.
+    pub fn words(self) -> (&'static str, &'static str) {
+        if matches!(self, Self::Unified(..)) { ("USM", "clMemBlockingFreeINTEL") } else { ("SVM", "clSVMFree") }
     }
 }
 
@@ -66,7 +95,7 @@ impl Identity {
     pub fn describe(&self) -> String {
         let verb = match self.purpose {
             Purpose::Buffer | Purpose::Image => "created",
-            Purpose::Shared { .. } => "allocated",
+            Purpose::Shared { .. } | Purpose::Unified(..) => "allocated",
             Purpose::Staging => "mapped",
         };
         format!("{} of {} {verb}", self.purpose.a_noun(), bytes(self.size))
@@ -120,7 +149,7 @@ impl Record {
             kind: match self.purpose {
                 Purpose::Buffer | Purpose::Staging => RegionKind::Buffer,
                 Purpose::Image => RegionKind::Image,
-                Purpose::Shared { .. } => RegionKind::Svm,
+                Purpose::Shared { .. } | Purpose::Unified(..) => RegionKind::Svm,
             },
             readable: self.rights.read,
             writable: self.rights.write,

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::history::History;
 use super::loan::Loan;
-use super::registry::{self, Entry, Purpose, Record};
+use super::registry::{self, Entry, Purpose, Record, Usm};
 use super::{Access, Mapping, Rights, Span};
 use crate::order::{Task, Uses};
 use crate::{Call, StackId, findings, settings};
@@ -101,7 +101,8 @@ impl Storage {
         let start = self.record.start();
         let visible = self.record.purpose.is_host_visible();
         let lift = visible.then(|| guard::lift(start + range.start..start + range.end));
-        if visible && settings().checks.has(Group::Uninit) {
+        let is_exposed = visible && !matches!(self.record.purpose, Purpose::Unified(Usm::Device, _));
+        if is_exposed && settings().checks.has(Group::Uninit) {
             self.allocation().absorb_host_writes(range.clone());
         }
         let mirror = self.mirror().filter(|mirror| mirror.check_alive());

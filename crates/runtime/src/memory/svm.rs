@@ -1,13 +1,14 @@
-//! Shared virtual memory.
+//! Blocks that host and device know by one address: shared virtual memory and unified shared memory.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use clsan_os::guard::Forbid;
 use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
 
-use super::registry::{self, Identity, Purpose};
+use super::registry::{self, Identity, Purpose, Usm};
 use super::{Access, Mapping, Rights, Storage, describe_address};
 use crate::handles::Ticket;
 use crate::objects::Context;
@@ -24,10 +25,14 @@ pub(crate) struct Block {
 static BLOCKS: Mutex<BTreeMap<usize, Arc<Block>>> = Mutex::new(BTreeMap::new());
 
 /// `None` when the system has no memory for it.
-pub fn allocate(call: Call, context: &Context, size: usize, rights: Rights, fine: bool) -> Option<usize> {
-    let storage = Storage::new(call, Purpose::Shared { fine }, size, rights, None)?;
-    storage.expose(0..size);
-    require_mapping(&storage, None);
+pub fn allocate(call: Call, context: &Context, size: usize, rights: Rights, purpose: Purpose) -> Option<usize> {
+    let storage = Storage::new(call, purpose, size, rights, None)?;
+    if matches!(purpose, Purpose::Unified(Usm::Device, _)) {
+        keep_for_device(&storage);
+    } else {
+        storage.expose(0..size);
+        require_mapping(&storage, None);
+    }
     let address = storage.record.start();
     let block = Block { storage, context: context.handle.ticket(), mappings: Mutex::default() };
     BLOCKS.lock().insert(address, Arc::new(block));
@@ -45,6 +50,28 @@ pub(crate) fn block_at(address: usize) -> Option<Arc<Block>> {
 pub fn room_at(address: usize, context: &Context) -> Option<(usize, bool)> {
     let block = block_at(address)?;
     Some((block.storage.record.addresses().end - address, block.context == context.handle.ticket()))
+}
+
+/// The purpose and the addresses of the live block of `context` that holds an address.
+pub fn describe(address: usize, context: &Context) -> Option<(Purpose, Range<usize>)> {
+    let block = block_at(address).filter(|block| block.context == context.handle.ticket())?;
+    Some((block.storage.record.purpose, block.storage.record.addresses()))
+}
+
+fn keep_for_device(storage: &Storage) {
+    let identity = storage.record.identity();
+    storage.keep_host_out(Kind::Mapping, Forbid::Everything, move |touch| {
+        let message = format!("the host {} USM that only the device can reach", Access::of(&touch).verb());
+        let draft = Draft::new(Kind::Mapping, touch.stack.site(), message)
+            .help("copy the data with clEnqueueMemcpyINTEL, or allocate it with clSharedMemAllocINTEL");
+        identity.note_address(draft, touch.address)
+    });
+}
+
+/// Waits for the commands that may use a block.
+pub fn wait_for_users(address: usize) {
+    scheduler::run_ready();
+    block_at(address).iter().flat_map(|block| block.storage.uses.all()).for_each(|user| _ = scheduler::wait(&user));
 }
 
 /// Keeps the host out of coarse-grained memory until it is mapped.
@@ -69,8 +96,9 @@ pub(crate) fn require_mapping(storage: &Storage, unmapped: Option<StackId>) {
 pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<Task>>) {
     let Some(block) = BLOCKS.lock().remove(&address) else { return findings::report(bad_free(call, address)) };
     let (storage, identity) = (&block.storage, block.storage.record.identity());
+    let (family, _) = identity.purpose.words();
     if block.context != context.handle.ticket() {
-        let message = format!("`{}` frees SVM that belongs to another context", call.name);
+        let message = format!("`{}` frees {family} that belongs to another context", call.name);
         findings::report(identity.note(Draft::new(Kind::InvalidHandle, call.site(), message), "it is"));
     }
     let user = match command {
@@ -82,11 +110,12 @@ pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<
         }
     };
     if let Some(user) = user {
-        let message = format!("SVM is freed while {} may still use it", user.describe());
+        let message = format!("{family} is freed while {} may still use it", user.describe());
         let draft = Draft::new(Kind::UseAfterFree, call.site(), message)
             .related("enqueued here, and not waited for since", user.call.site())
             .help(match command {
                 Some(_) => "put the command's event in the wait list of clEnqueueSVMFree",
+                None if family == "USM" => "clMemFreeINTEL does not wait for commands: use clMemBlockingFreeINTEL",
                 None => "clSVMFree does not wait for commands: call clFinish first, or use clEnqueueSVMFree",
             });
         findings::report(identity.note(draft, "it is"));
@@ -94,27 +123,30 @@ pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<
     block.mappings.lock().iter().for_each(|mapping| mapping.allow_writes());
     storage.release(call.stack);
     storage.keep_host_out(Kind::HostUseAfterFree, Forbid::Everything, move |touch| {
-        let message = format!("the host {} SVM that was freed", Access::of(&touch).verb());
+        let message = format!("the host {} {family} that was freed", Access::of(&touch).verb());
         let draft = Draft::new(Kind::HostUseAfterFree, touch.stack.site(), message).related("freed here", call.site());
         identity.note_address(draft, touch.address)
     });
 }
 
 fn bad_free(call: Call, address: usize) -> Draft {
-    let entry = registry::find(address).filter(|entry| matches!(entry.record.purpose, Purpose::Shared { .. }));
+    let entry = registry::find(address).filter(|entry| entry.record.purpose.is_block());
     let Some(record) = entry.map(|entry| entry.record) else {
+        let family = if call.name.contains("SVM") { "SVM" } else { "USM" };
         let what = describe_address(address).unwrap_or("a pointer to nothing");
-        let message = format!("`{}` is given {what}, which did not come from clSVMAlloc", call.name);
+        let message = format!("`{}` is given {what}, which is no {family} block", call.name);
         return Draft::new(Kind::InvalidHandle, call.site(), message);
     };
     match record.released.get().filter(|_| address == record.start()) {
         Some(first) => {
-            let draft = Draft::new(Kind::UseAfterFree, call.site(), "SVM is freed twice");
+            let draft =
+                Draft::new(Kind::UseAfterFree, call.site(), format!("{} is freed twice", record.purpose.words().0));
             record.identity().note(draft.related("first freed here", first.site()), "it is")
         }
         None => {
             let message = format!("`{}` is given a pointer that is not the start of its block", call.name);
-            let draft = Draft::new(Kind::InvalidHandle, call.site(), message).help("pass what clSVMAlloc returned");
+            let draft = Draft::new(Kind::InvalidHandle, call.site(), message)
+                .help("pass the pointer that the allocation returned");
             record.identity().note_address(draft, address)
         }
     }
@@ -126,8 +158,8 @@ pub(crate) fn on_free(address: usize, stack: StackId) -> bool {
         return false;
     };
     let (what, help) = match record.purpose {
-        Purpose::Shared { .. } => ("SVM", "free it with clSVMFree"),
-        _ => ("a mapped region", "give it back with clEnqueueUnmapMemObject"),
+        block if block.is_block() => (block.words().0, format!("free it with {}", block.words().1)),
+        _ => ("a mapped region", "give it back with clEnqueueUnmapMemObject".into()),
     };
     let draft = Draft::new(Kind::InvalidHandle, stack.site(), format!("{what} is passed to `free` or `delete`"));
     findings::report(record.identity().note(draft.help(help), "it is"));
@@ -143,5 +175,5 @@ pub(crate) fn unfreed() -> Vec<Identity> {
 /// Where the block that held an address was freed.
 pub fn freed_at(address: usize) -> Option<StackId> {
     let record = registry::find(address)?.record;
-    record.released.get().copied().filter(|_| matches!(record.purpose, Purpose::Shared { .. }))
+    record.released.get().copied().filter(|_| record.purpose.is_block())
 }

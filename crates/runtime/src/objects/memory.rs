@@ -67,7 +67,7 @@ impl View {
 
     /// Whether the object was made over shared virtual memory.
     pub fn is_shared(&self) -> bool {
-        matches!(self.storage.record.purpose, Purpose::Shared { .. })
+        self.storage.record.purpose.is_block()
     }
 }
 
