@@ -16,18 +16,15 @@ pub fn readable(symbol: &str) -> String {
     let noise = ["typeinfo name for ", "(anonymous namespace)::", "_V1::", "__sycl_kernel_"];
     let name = noise.iter().fold(name, |name, noise| name.replace(noise, ""));
     let scopes = split_outside_brackets(&name, "::");
-    let function = scopes.iter().position(|scope| split_outside_brackets(scope, "(").len() > 1);
-    let innermost = scopes.iter().rposition(|scope| split_outside_brackets(scope, "(").len() > 1);
-    let (Some(function), Some(innermost)) = (function, innermost) else { return shortened(&scopes) };
-    let own = &scopes[innermost + 1..];
-    if own.last().is_some_and(|last| !last.starts_with(['{', '$'])) {
-        return shortened(own);
-    }
+    let is_lambda = |scope: &&str| scope.starts_with(['{', '$']);
+    let is_code = |scope: &&str| is_lambda(scope) || split_outside_brackets(scope, "(").len() > 1;
+    let local = &scopes[scopes.iter().rposition(is_code).map_or(0, |last| last + 1)..];
+    let Some(first) = scopes.iter().position(is_code).filter(|_| local.is_empty()) else { return shortened(local) };
+    let path = scopes[..first + usize::from(!is_lambda(&scopes[first]))].join("::");
     // A template function's name starts with its return type.
-    let path = scopes[..=function].join("::");
     let path = split_outside_brackets(split_outside_brackets(&path, "(")[0], " ").pop().unwrap_or_default();
     let path = shortened(&split_outside_brackets(path, "::"));
-    if own.is_empty() { path } else { format!("{path}::{{lambda}}") }
+    if scopes.last().is_some_and(is_lambda) { format!("{path}::{{lambda}}") } else { path }
 }
 
 fn shortened(scopes: &[&str]) -> String {
@@ -65,9 +62,10 @@ fn kernels_get_the_names_that_their_authors_know() {
         ("_ZTSZ4mainEUlN4sycl3_V12idILi1EEEE_", "main::{lambda}"),
         ("_ZTSZZ6imagesRN4sycl3_V15queueEENKUlRNS0_7handlerEE_clES4_EUlNS0_2idILi2EEEE_", "images::{lambda}"),
         ("_ZTSZN4sycl3_V17handler4fillI4NodeEEvPvRKT_mEUlNS0_2idILi1EEEE_", "sycl::handler::fill<Node>::{lambda}"),
+        ("_ZTSZZ4mainENKUlRN4sycl3_V17handlerEE_clES2_EUlNS0_7nd_itemILi1EEEE_", "main::{lambda}"),
         ("_Z19__sycl_kernel_scalePf", "scale"),
         ("i", "i"),
-        ("_Zoo", "_Zoo"),
+        ("_Z9cut", "_Z9cut"),
     ] {
         assert_eq!(readable(symbol), name);
     }

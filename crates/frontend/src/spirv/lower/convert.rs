@@ -59,6 +59,9 @@ impl<'a> Lowering<'a, '_, '_> {
     fn bitcast(&mut self, e: &Expression) -> Result<Values> {
         let (from, (ty, count)) = (self.operand(e.arg(0)?)?, e.ty.run()?);
         from.ty.run()?;
+        if ty.is_pointer() {
+            self.uncast.insert(e.id, self.uncast.get(&e.arg(0)?).copied().unwrap_or(e.arg(0)?));
+        }
         let mut lanes = self.b.regroup(&from.lanes, ty);
         // An integer of an odd width has bits to spare.
         lanes.truncate(count);

@@ -29,6 +29,8 @@ pub struct Lowering<'a, 'm, 's> {
     /// Whether the code is as the compiler's front end wrote it.
     pub unoptimised: bool,
     pub values: FxHashMap<Id, Operand>,
+    /// For each cast of a pointer, the pointer before all casts.
+    pub uncast: FxHashMap<Id, Id>,
     /// How many constants are being lowered, one inside another.
     pub depth: usize,
     /// Private variables whose lifetime has no marked start.
@@ -79,9 +81,23 @@ fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &'a Definiti
 
 impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
     pub fn new(scope: &'s mut Scope<'a, 'm>, function: &'s mut Function) -> Self {
-        let (values, depth, unmarked, vector_loads, position, blocks, pending, phis) = Default::default();
+        let (values, uncast, depth, unmarked, vector_loads, position, blocks, pending, phis) = Default::default();
         let (document, b, unoptimised) = (scope.document, Builder::new(function, BlockId::ENTRY), false);
-        Self { scope, document, b, unoptimised, values, depth, unmarked, vector_loads, position, blocks, pending, phis }
+        Self {
+            scope,
+            document,
+            b,
+            unoptimised,
+            values,
+            uncast,
+            depth,
+            unmarked,
+            vector_loads,
+            position,
+            blocks,
+            pending,
+            phis,
+        }
     }
 
     fn body(mut self, definition: &'a Definition<'a>) -> Result<()> {

@@ -1,6 +1,5 @@
 //! A kernel's description, and the function that unpacks its arguments.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use clsan_ir::{
@@ -18,9 +17,6 @@ use super::{Scope, Symbol};
 use crate::lower::make_unsupported;
 use crate::spirv::read::{DebugOp, Definition, Document, Id, Kind, Position, Record, Ty};
 use crate::spirv::{Result, kernel_name};
-
-/// A larger struct is not taken apart, and stays in memory.
-const LARGEST_UNPACKED: u64 = 1024;
 
 pub fn add_entries(scope: &mut Scope) {
     let document = scope.document;
@@ -193,10 +189,10 @@ impl Lowering<'_, '_, '_> {
             let value = self.b.function.add_param(BlockId::ENTRY, passed);
             match parameter.kind {
                 ParameterKind::Value { .. } if self.document.is_by_value(id) => {
-                    args.push(self.unpack(value, &*self.pointee(&ty)?)?)
+                    args.push(self.unpack(value, &*self.pointee(&ty)?))
                 }
                 ParameterKind::Value { .. } => {
-                    args.extend(scalars(&ty)?.into_iter().map(|(offset, ty)| self.peek(value, offset, ty)))
+                    args.extend(ty.scalars()?.into_iter().map(|(offset, ty)| self.peek(value, offset, ty)))
                 }
                 _ => args.push(value),
             }
@@ -219,30 +215,14 @@ impl Lowering<'_, '_, '_> {
     }
 
     /// Copies a struct field by field, so that the passes can follow its numbers and pointers.
-    fn unpack(&mut self, bytes: Value, ty: &Ty) -> Result<Value> {
-        if ty.size > LARGEST_UNPACKED {
-            return Ok(bytes);
-        }
-        let (mut fields, mut offset) = (scalars(ty)?.into_iter().collect::<BTreeMap<_, _>>(), 0);
+    fn unpack(&mut self, bytes: Value, ty: &Ty) -> Value {
+        let Some(cells) = ty.cells() else { return bytes };
         let variable = self.add_variable(ty.size, ty.align);
         let copy = self.address_of(variable);
-        while offset < ty.size {
-            // Padding may be a field of a union's other member.
-            let ty = fields.remove(&offset).filter(|&ty| ty != Type::I1).unwrap_or(Type::I8);
+        for (offset, ty) in cells {
             let (value, target) = (self.peek(bytes, offset, ty), self.b.offset_by(copy, offset));
             self.b.store(Access::aligned(1), target, &[value]);
-            offset += ty.bytes();
         }
-        Ok(copy)
+        copy
     }
-}
-
-/// The offset and type of each lane.
-fn scalars(ty: &Ty) -> Result<Vec<(u64, Type)>> {
-    let mut scalars = Vec::new();
-    for (offset, piece) in ty.pieces()? {
-        let (lane, count) = piece.run()?;
-        scalars.extend((0..count as u64).map(|index| (offset + index * lane.bytes(), lane)));
-    }
-    Ok(scalars)
 }

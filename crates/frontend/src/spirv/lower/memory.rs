@@ -80,11 +80,40 @@ impl<'a> Lowering<'a, '_, '_> {
                     let zero = self.b.int(Type::I8, 0);
                     self.b.effect(IrOp::Fill(BYTEWISE), &[target, zero, size]);
                 } else {
-                    self.b.effect(IrOp::Copy(BYTEWISE), &[target, source, size]);
+                    let ty = self.type_to_split([inst.word(0)?, inst.word(1)?], [target, source], size);
+                    self.copy(target, source, size, ty.as_deref());
                 }
             }
         }
         Ok(())
+    }
+
+    /// The type of what is copied, if that is sure to be the work-item's own or is one of SYCL's index types.
+    /// Any other copy stays whole, since the checks treat it differently from loads and stores.
+    fn type_to_split(&self, ids: [Id; 2], pointers: [Value; 2], size: Value) -> Option<Rc<Ty>> {
+        const INDEX_TYPES: [&str; 6] = ["id", "range", "item", "nd_item", "group", "detail::array"];
+        let mut types = ids.iter().flat_map(|id| self.uncast.get(id).into_iter().chain([id]));
+        let ty = types.find_map(|id| {
+            self.pointee(&self.values.get(id)?.ty).ok().filter(|ty| Some(ty.size) == self.b.bits(size))
+        })?;
+        let is_private = |&pointer: &Value| {
+            self.b.ty(pointer) == Type::Ptr(Space::Private) || self.private_variable(pointer).is_some()
+        };
+        let name = if let Kind::Struct(id, _) = ty.kind { self.document.name(id) } else { None };
+        let name = name.as_deref().and_then(|name| name.strip_prefix("class.sycl::_V1::")?.split('.').next());
+        (pointers.iter().all(is_private) || name.is_some_and(|name| INDEX_TYPES.contains(&name))).then_some(ty)
+    }
+
+    /// Given a type, copies field by field, so that the passes can keep both sides in registers.
+    fn copy(&mut self, target: Value, source: Value, size: Value, ty: Option<&Ty>) {
+        let Some(cells) = ty.and_then(Ty::cells) else {
+            return self.b.effect(IrOp::Copy(BYTEWISE), &[target, source, size]);
+        };
+        for (offset, ty) in cells {
+            let (from, to) = (self.b.offset_by(source, offset), self.b.offset_by(target, offset));
+            let value = self.b.load(BYTEWISE, from, ty, 1);
+            self.b.store(BYTEWISE, to, &value);
+        }
     }
 
     /// SPIR-V has no `memset`, so translators copy from a constant.
@@ -161,7 +190,8 @@ impl<'a> Lowering<'a, '_, '_> {
         let ty = self.pointee(ty)?;
         let variable = self.add_variable(ty.size, ty.align);
         let (copy, size) = (self.address_of(variable), self.b.i64(ty.size));
-        self.b.effect(IrOp::Copy(BYTEWISE), &[copy, pointer, size]);
+        self.scope.spend(ty.size.min(512) as usize)?;
+        self.copy(copy, pointer, size, Some(&ty));
         Ok(copy)
     }
 

@@ -242,9 +242,32 @@ impl Ty {
         Ok((ty, self.lanes as usize))
     }
 
+    /// The offset and type of each lane.
+    pub fn scalars(&self) -> Result<Vec<(u64, Type)>> {
+        let mut scalars = Vec::new();
+        for (offset, piece) in self.pieces()? {
+            let (lane, count) = piece.run()?;
+            scalars.extend((0..count as u64).map(|index| (offset + index * lane.bytes(), lane)));
+        }
+        Ok(scalars)
+    }
+
+    /// Scalars that cover every byte of a small type. Padding counts, since it may be a union's other member.
+    pub fn cells(&self) -> Option<Vec<(u64, Type)>> {
+        const MOST_BYTES: u64 = 512;
+        const MOST_CELLS: usize = 96;
+        let mut fields = (self.size <= MOST_BYTES).then(|| self.scalars().ok())??.into_iter().peekable();
+        let (mut cells, mut offset) = (Vec::new(), 0);
+        while offset < self.size {
+            let field = fields.next_if(|&(start, _)| start == offset).filter(|&(_, ty)| ty != Type::I1);
+            cells.push(field.unwrap_or((offset, Type::I8)));
+            offset += cells[cells.len() - 1].1.bytes();
+        }
+        (cells.len() <= MOST_CELLS).then_some(cells)
+    }
+
     pub fn lanes(&self) -> Result<Vec<Type>> {
-        let runs = self.pieces()?.into_iter().map(|(_, piece)| piece.run()).collect::<Result<Vec<_>>>()?;
-        Ok(runs.into_iter().flat_map(|(ty, count)| std::iter::repeat_n(ty, count)).collect())
+        Ok(self.scalars()?.into_iter().map(|(_, ty)| ty).collect())
     }
 }
 
