@@ -48,14 +48,15 @@ static TABLE: LazyLock<[usize; SLOTS]> = LazyLock::new(|| {
             clEnqueueSVMUnmap, clEnqueueSVMMigrateMem;
         program: clCreateProgramWithSource, clCreateProgramWithBinary, clRetainProgram, clReleaseProgram,
             clGetProgramInfo;
+        spirv: clCreateProgramWithIL, clSetProgramSpecializationConstant;
         build: clBuildProgram, clCompileProgram, clLinkProgram, clGetProgramBuildInfo;
         kernel: clCreateKernel, clCreateKernelsInProgram, clCloneKernel, clRetainKernel, clReleaseKernel,
             clGetKernelInfo, clGetKernelArgInfo, clGetKernelWorkGroupInfo, clGetKernelSubGroupInfo,
             clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo;
         arguments: clSetKernelArg, clSetKernelArgSVMPointer, clSetKernelExecInfo;
         launch: clEnqueueNDRangeKernel, clEnqueueTask;
-        absent: clCreateSubDevices, clCreateProgramWithIL, clCreateProgramWithBuiltInKernels,
-            clSetProgramSpecializationConstant, clSetProgramReleaseCallback, clCreatePipe, clGetPipeInfo,
+        absent: clCreateSubDevices, clCreateProgramWithBuiltInKernels,
+            clSetProgramReleaseCallback, clCreatePipe, clGetPipeInfo,
             clSetDefaultDeviceCommandQueue, clEnqueueNativeKernel, clCreateEventFromGLsyncKHR = shared_object_3,
             clCreateFromGLBuffer = shared_object_4, clCreateFromGLRenderbuffer = shared_object_4,
             clCreateEventFromEGLSyncKHR = shared_object_4, clCreateFromGLTexture = shared_object_6,

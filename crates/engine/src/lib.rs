@@ -17,8 +17,8 @@ pub mod printf;
 mod program;
 mod races;
 
-pub use clsan_frontend::{BuildError, BuildStage, EXTENSIONS, FEATURES};
-pub use clsan_ir::abi::SUB_GROUP_SIZE;
+pub use clsan_frontend::{BuildError, BuildStage, EXTENSIONS, FEATURES, spirv};
+pub use clsan_ir::abi::{SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 pub use clsan_ir::{ImageAccess, KernelInfo, Parameter, ParameterKind, Space};
 pub use exec::interrupt;
 pub use kernel::{Kernel, Usage};

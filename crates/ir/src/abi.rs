@@ -4,6 +4,36 @@ use crate::named_enum;
 
 /// Work-items in a full sub-group. Sub-groups are runs of consecutive linear local ids.
 pub const SUB_GROUP_SIZE: usize = 32;
+/// The sizes that a kernel may ask for instead.
+pub const SUB_GROUP_SIZES: [usize; 4] = [4, 8, 16, SUB_GROUP_SIZE];
+
+/// How a kernel's groups divide into sub-groups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SubGroups {
+    /// The logarithm of their size.
+    pub shift: u8,
+}
+
+impl Default for SubGroups {
+    fn default() -> Self {
+        Self { shift: SUB_GROUP_SIZE.ilog2() as u8 }
+    }
+}
+
+impl SubGroups {
+    pub fn of_size(size: usize) -> Option<Self> {
+        SUB_GROUP_SIZES.contains(&size).then(|| Self { shift: size.ilog2() as u8 })
+    }
+
+    pub fn size(self) -> usize {
+        1 << self.shift
+    }
+
+    /// The sub-group of the work-item with this linear local id.
+    pub fn of(self, item: u32) -> usize {
+        item as usize >> self.shift
+    }
+}
 
 /// One thread's view of the group that it is running. Addresses are plain numbers here.
 #[derive(Clone, Debug, Default)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use clsan_report::{Layout, Location};
 
 use crate::Space;
+use crate::abi::SubGroups;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ImageKind {
@@ -58,6 +59,13 @@ pub struct KernelInfo {
     /// As `CL_KERNEL_ATTRIBUTES` spells them.
     pub attributes: String,
     pub required_group_size: Option<[u64; 3]>,
+    pub required_sub_groups: Option<SubGroups>,
     /// Whether the group size must divide the global size.
     pub uniform_groups: bool,
+}
+
+impl KernelInfo {
+    pub fn sub_groups(&self) -> SubGroups {
+        self.required_sub_groups.unwrap_or_default()
+    }
 }

@@ -136,6 +136,8 @@ named_enum! {
         GlobalOffset = "global_offset",
         GroupCount = "group_count",
         Dimensions = "dimensions",
+        /// The kernel's [`crate::abi::SubGroups::shift`]. The passes make it a constant.
+        SubGroupShift = "sub_group_shift",
     }
 }
 

@@ -14,7 +14,7 @@ mod site;
 mod usage;
 mod variant;
 
-use clsan_ir::{FunctionId, Module};
+use clsan_ir::{FunctionId, KernelInfo, Module};
 
 pub use finish::{Executable, SyncPoint};
 pub use kernel::{Code, Kernel, MAX_ALIGN, ObjectKind};
@@ -25,6 +25,9 @@ pub use variant::{Tier, Variant, Watch};
 /// `entry` is a kernel's function, or a constructor.
 pub fn prepare(module: &Module, entry: FunctionId) -> Kernel {
     let mut kernel = Kernel::new(module, shape::inline(module, entry));
+    let info = module.kernels.iter().find(|kernel| kernel.function == entry).map(|kernel| &kernel.info);
+    let sub_groups = info.map(KernelInfo::sub_groups).unwrap_or_default();
+    kernel.code.rewrite(|function, _, _| shape::fix_sub_groups(function, sub_groups));
     provenance::add_guards(module, &mut kernel);
     kernel.usage = usage::find(&kernel);
     kernel

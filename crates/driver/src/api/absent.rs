@@ -28,14 +28,6 @@ pub extern "C" fn clCreateSubDevices(
     })
 }
 
-pub extern "C" fn clCreateProgramWithIL(context: Id<Context>, _: Unused, _: Unused, code: Out<cl_int>) -> Id<Program> {
-    create("clCreateProgramWithIL", code, |_| context.get().and(Err(lacking("support for SPIR-V"))))
-}
-
-pub extern "C" fn clSetProgramSpecializationConstant(program: Id<Program>) -> cl_int {
-    status("clSetProgramSpecializationConstant", |_| program.get().and(Err(lacking("support for SPIR-V"))))
-}
-
 pub extern "C" fn clCreateProgramWithBuiltInKernels(
     context: Id<Context>,
     _: cl_uint,

@@ -63,7 +63,7 @@ pub extern "C" fn clBuildProgram(
         let program = program.get()?;
         device::list(count, devices, &program.devices, "program")?;
         data.check_has(notify.is_some())?;
-        let has_input = program.source.is_some() || program.build.lock().binary.is_some();
+        let has_input = program.can_be_compiled() || program.build.lock().binary.is_some();
         ensure!(has_input, CL_INVALID_OPERATION, "the program has neither source nor a binary");
         run(api, &program, Request::Build, read_options(options)?, notify, data)
     })
@@ -92,7 +92,7 @@ pub extern "C" fn clCompileProgram(
                 nullness(is_null)
             );
         }
-        ensure!(program.source.is_some(), CL_INVALID_OPERATION, "the program has no source");
+        ensure!(program.can_be_compiled(), CL_INVALID_OPERATION, "the program has no source");
         let names = names.list("header_include_names", header_count as usize)?;
         let headers = headers.list("input_headers", names.len())?.into_iter().zip(names).map(|(header, name)| {
             let source = header.get()?.source.clone();

@@ -1,11 +1,11 @@
 //! What the device says about itself.
 
-use clsan_engine::{EXTENSIONS, FEATURES, SUB_GROUP_SIZE};
+use clsan_engine::{EXTENSIONS, FEATURES, SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 use clsan_runtime::objects::Device;
 use clsan_runtime::{settings, sycl};
 use opencl_sys::*;
 
-use super::{platform, usm};
+use super::{platform, spirv, usm};
 use crate::abi::{DeviceId, Info, Out, PlatformId, Reply, status, unknown_query};
 
 pub const IMAGE_2D_SIZE: usize = 16384;
@@ -101,6 +101,7 @@ fn limit(name: cl_uint) -> Option<Info> {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Info::size(group_size),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(SUB_GROUP_SIZE.min(group_size)),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => Info::uint(group_size.div_ceil(SUB_GROUP_SIZE) as cl_uint),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => Info::list(&SUB_GROUP_SIZES),
         CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(limits.global_memory),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::ulong(limits.max_allocation),
         CL_DEVICE_LOCAL_MEM_SIZE => Info::ulong(limits.local_memory),
@@ -144,6 +145,8 @@ fn language(name: cl_uint) -> Option<Info> {
             [(1, 0), (1, 1), (1, 2), (3, 0)].map(|(major, minor)| ("OpenCL C", make_version(major, minor, 0))),
         ),
         CL_DEVICE_OPENCL_C_FEATURES => Info::versions(FEATURES.iter().map(|&name| (name, make_version(3, 0, 0)))),
+        CL_DEVICE_IL_VERSION => spirv::version_names(),
+        CL_DEVICE_ILS_WITH_VERSION => spirv::versions(),
         CL_DEVICE_SINGLE_FP_CONFIG => Info::ulong(IEEE | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
         CL_DEVICE_DOUBLE_FP_CONFIG => Info::ulong(bits_if("cl_khr_fp64", IEEE)),
         CL_DEVICE_HALF_FP_CONFIG => Info::ulong(bits_if("cl_khr_fp16", IEEE)),
@@ -173,10 +176,8 @@ fn language(name: cl_uint) -> Option<Info> {
 /// The optional parts of OpenCL that the device lacks.
 fn absent(name: cl_uint) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
-        CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => {
-            Info::default()
-        }
+        CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => Info::default(),
         CL_DEVICE_PARENT_DEVICE => Info::of(DeviceId::NULL),
         CL_DEVICE_PARTITION_PROPERTIES => Info::size(0),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN

@@ -16,7 +16,7 @@ pub extern "C" fn clCreateKernel(program: Id<Program>, name: In<c_char>, code: O
         let program = program.get()?;
         let executable = program::executable(&program)?;
         let name = name.text("kernel_name")?;
-        let Some(code) = executable.kernels().iter().find(|kernel| kernel.info().name == name).cloned() else {
+        let Some(code) = executable.kernels().iter().find(|kernel| kernel.info().symbol == name).cloned() else {
             const SHOWN: usize = 12;
             let names = program::kernel_names(&executable);
             let help = match names.len() {
@@ -77,7 +77,7 @@ pub extern "C" fn clGetKernelInfo(
     status("clGetKernelInfo", |_| {
         let kernel = kernel.get()?;
         Reply(room, value, size).send(match name {
-            CL_KERNEL_FUNCTION_NAME => Info::text(&*kernel.name),
+            CL_KERNEL_FUNCTION_NAME => Info::text(&kernel.info().symbol),
             CL_KERNEL_NUM_ARGS => Info::uint(kernel.info().parameters.len() as cl_uint),
             CL_KERNEL_REFERENCE_COUNT => Info::uint(kernel.handle.references()),
             CL_KERNEL_CONTEXT => Info::of(Id::of(&*kernel.program.context)),
@@ -168,6 +168,7 @@ pub extern "C" fn clGetKernelWorkGroupInfo(
                 Info::size(SUB_GROUP_SIZE.min(settings().limits.max_work_group_size as usize))
             }
             CL_KERNEL_LOCAL_MEM_SIZE => Info::ulong(kernel.local_bytes(kernel.arguments.lock().iter().flatten())),
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL => Info::ulong(0),
             CL_KERNEL_PRIVATE_MEM_SIZE => Info::ulong(kernel.code.usage().private_bytes),
             _ => return Err(unknown_query(name)),
         })
@@ -188,6 +189,7 @@ pub extern "C" fn clGetKernelSubGroupInfo(
     status("clGetKernelSubGroupInfo", |_| {
         let kernel = kernel.get()?;
         check_device(&kernel, device)?;
+        let full = kernel.info().sub_groups().size();
         let product = |most_words| {
             let is_whole = input_size.is_multiple_of(WORD) && (1..=most_words).contains(&(input_size / WORD));
             ensure!(
@@ -198,14 +200,15 @@ pub extern "C" fn clGetKernelSubGroupInfo(
             Ok(input.list("input_value", input_size / WORD)?.into_iter().fold(1, usize::saturating_mul))
         };
         Reply(room, value, size).send(match name {
-            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => Info::size(product(3)?.min(SUB_GROUP_SIZE)),
-            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => Info::size(product(3)?.div_ceil(SUB_GROUP_SIZE)),
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => Info::size(product(3)?.min(full)),
+            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => Info::size(product(3)?.div_ceil(full)),
             CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
-                let items = product(1)?.saturating_mul(SUB_GROUP_SIZE);
+                let items = product(1)?.saturating_mul(full);
                 let local = if (1..=largest_group(&kernel)).contains(&items) { [items, 1, 1] } else { [0; 3] };
                 Info::list(&local[..if value.is_null() { 3 } else { (room / WORD).clamp(1, 3) }])
             }
-            CL_KERNEL_MAX_NUM_SUB_GROUPS => Info::size(largest_group(&kernel).div_ceil(SUB_GROUP_SIZE)),
+            CL_KERNEL_MAX_NUM_SUB_GROUPS => Info::size(largest_group(&kernel).div_ceil(full)),
+            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => Info::size(kernel.info().required_sub_groups.map_or(0, |_| full)),
             CL_KERNEL_COMPILE_NUM_SUB_GROUPS => Info::size(0),
             _ => return Err(unknown_query(name)),
         })

@@ -22,5 +22,6 @@ pub mod program;
 pub mod queue;
 pub mod rect_commands;
 pub mod sampler;
+pub mod spirv;
 pub mod svm;
 pub mod usm;

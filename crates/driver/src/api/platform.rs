@@ -2,9 +2,10 @@
 
 use std::ffi::{c_char, c_void};
 
+use clsan_runtime::sycl;
 use opencl_sys::*;
 
-use super::{kernel, queue, usm};
+use super::{kernel, queue, spirv, usm};
 use crate::abi::{In, Info, Out, PlatformId, Reply, status, unknown_query};
 
 pub const NAME: &str = "clsan";
@@ -13,9 +14,17 @@ pub const VERSION: &str = concat!("OpenCL 3.0 clsan ", env!("CARGO_PKG_VERSION")
 
 /// Those of the platform, then those that the device adds to the language.
 pub fn extensions() -> impl Iterator<Item = &'static str> {
-    let of_api =
-        ["cl_khr_icd", "cl_khr_create_command_queue", "cl_khr_image2d_from_buffer", "cl_intel_unified_shared_memory"];
-    of_api.into_iter().chain(clsan_engine::EXTENSIONS.iter().copied().filter(move |name| !of_api.contains(name)))
+    let of_api = [
+        "cl_khr_icd",
+        "cl_khr_create_command_queue",
+        "cl_khr_il_program",
+        "cl_khr_image2d_from_buffer",
+        "cl_intel_unified_shared_memory",
+    ];
+    // These work for SPIR-V kernels only.
+    let for_sycl = ["cl_intel_global_variable_access", "cl_intel_required_subgroup_size"];
+    let of_language = clsan_engine::EXTENSIONS.iter().copied().filter(move |name| !of_api.contains(name));
+    of_api.into_iter().chain(of_language).chain(sycl::is_in_use().then_some(for_sycl).into_iter().flatten())
 }
 
 pub fn extension_names() -> Info {
@@ -69,6 +78,9 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const c_vo
         b"clGetPlatformInfo" => clGetPlatformInfo as _,
         b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as _,
         b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
+        b"clCreateProgramWithILKHR" => spirv::clCreateProgramWithIL as _,
+        b"clEnqueueReadGlobalVariableINTEL" => spirv::clEnqueueReadGlobalVariableINTEL as _,
+        b"clEnqueueWriteGlobalVariableINTEL" => spirv::clEnqueueWriteGlobalVariableINTEL as _,
         b"clHostMemAllocINTEL" => usm::clHostMemAllocINTEL as _,
         b"clDeviceMemAllocINTEL" => usm::clDeviceMemAllocINTEL as _,
         b"clSharedMemAllocINTEL" => usm::clSharedMemAllocINTEL as _,

@@ -3,6 +3,7 @@
 use std::ffi::c_char;
 use std::sync::Arc;
 
+use clsan_engine::spirv::Spirv;
 use clsan_engine::{self as engine, decode_binary, encode_binary};
 use clsan_runtime::findings;
 use clsan_runtime::objects::{Context, Program};
@@ -112,7 +113,7 @@ pub extern "C" fn clGetProgramInfo(
             CL_PROGRAM_NUM_DEVICES => Info::uint(program.devices.len() as cl_uint),
             CL_PROGRAM_DEVICES => context::device_ids(&program.devices),
             CL_PROGRAM_SOURCE => Info::text(program.source.as_deref().unwrap_or_default()),
-            CL_PROGRAM_IL => Info::default(),
+            CL_PROGRAM_IL => Info::list(&program.spirv.lock().as_ref().map(Spirv::to_bytes).unwrap_or_default()),
             CL_PROGRAM_BINARY_SIZES => Info::list(&vec![binary(&program).len(); program.devices.len()]),
             CL_PROGRAM_BINARIES => return send_binaries(&program, reply),
             CL_PROGRAM_NUM_KERNELS => Info::size(executable(&program)?.kernels().len()),
@@ -125,5 +126,5 @@ pub extern "C" fn clGetProgramInfo(
 }
 
 pub fn kernel_names(executable: &engine::Program) -> Vec<&str> {
-    executable.kernels().iter().map(|kernel| kernel.info().name.as_str()).collect()
+    executable.kernels().iter().map(|kernel| kernel.info().symbol.as_str()).collect()
 }

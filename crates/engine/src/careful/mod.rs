@@ -109,6 +109,7 @@ impl<'a> Careful<'a> {
         self.harm.resize(machine.items(), Harm::None);
         self.origins.clear();
         if let Some(races) = &mut self.races {
+            races.history.order.division = self.attempt.kernel.info().sub_groups();
             races.history.start_group(machine.group, machine.items(), self.attempt.prepared.usage.synchronizes);
         }
     }

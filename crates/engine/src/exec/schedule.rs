@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clsan_ir::abi::{FINISHED, SUB_GROUP_SIZE};
+use clsan_ir::abi::FINISHED;
 use clsan_ir::{Level, Sync};
 use clsan_passes::SyncPoint;
 
@@ -25,8 +25,8 @@ impl<'a> Machine<'a> {
     }
 
     pub fn sub_groups(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let items = self.items();
-        (0..items).step_by(SUB_GROUP_SIZE).map(move |start| start..items.min(start + SUB_GROUP_SIZE))
+        let (items, size) = (self.items(), self.attempt.kernel.info().sub_groups().size());
+        (0..items).step_by(size).map(move |start| start..items.min(start + size))
     }
 
     /// Who must come to a stop.

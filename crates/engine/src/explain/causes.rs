@@ -96,8 +96,9 @@ impl Scene<'_> {
         fits.then(|| {
             let rounded =
                 if end == length.next_multiple_of(range.local[0]) { ", rounded up to whole groups" } else { "" };
+            let axis = if self.attempt.kernel.info().is_sycl { range.dimensions - 1 } else { 0 };
             format!(
-                "the range is {} larger than {name}{rounded}; return early when `get_global_id(0) >= {length}`",
+                "the range is {} larger than {name}{rounded}; return early when `get_global_id({axis}) >= {length}`",
                 end - length
             )
         })

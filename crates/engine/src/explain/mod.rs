@@ -92,8 +92,13 @@ impl<'a> Scene<'a> {
         self.attempt.launch.range.global_id(WorkItem { local, ..item })
     }
 
+    /// In the source's order. SYCL's last dimension is OpenCL's first.
     fn axes(&self, values: [u64; 3]) -> Vec<u64> {
-        values[..self.attempt.launch.range.dimensions as usize].to_vec()
+        let mut axes = values[..self.attempt.launch.range.dimensions as usize].to_vec();
+        if self.attempt.kernel.info().is_sycl {
+            axes.reverse();
+        }
+        axes
     }
 
     fn id(&self, item: WorkItem) -> String {

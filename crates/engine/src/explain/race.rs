@@ -1,6 +1,5 @@
 //! Data races, and the repair that fits each.
 
-use clsan_ir::abi::SUB_GROUP_SIZE;
 use clsan_ir::{PlaceId, Space, Sync};
 use clsan_passes::{AccessSite, Mode, SiteKind};
 use clsan_report::{Draft, Kind};
@@ -57,7 +56,7 @@ impl Scene<'_> {
         let [a, b] = [first, second].map(|party| self.line(self.attempt.code.place(party.site)));
         let is_volatile =
             [first, second].into_iter().any(|party| self.access_site(party).is_some_and(|site| site.volatile));
-        let [one, other] = [first, second].map(|party| party.item.local as usize / SUB_GROUP_SIZE);
+        let [one, other] = [first, second].map(|party| self.attempt.kernel.info().sub_groups().of(party.item.local));
         let has_barrier = executable.sync_points.iter().any(|point| matches!(point.sync, Sync::Barrier(_)));
         let has_global_atomic = executable.sites.iter().any(|site| {
             matches!(site.kind, SiteKind::Access(access) if access.atomic_scope.is_some() && access.space != Space::Local)

@@ -6,17 +6,23 @@ mod variables;
 use std::sync::Arc;
 
 pub use binary::{BinaryKind, decode_binary, encode_binary};
-use clsan_frontend::{BuildError, BuildStage};
+use clsan_frontend::{BuildError, BuildStage, Spirv};
 use clsan_ir::{Module, Space};
 use parking_lot::Mutex;
 pub(crate) use variables::Variables;
 
-use crate::Kernel;
 use crate::kernel::shielded;
+use crate::{Kernel, Region};
 
 /// One compiled translation unit. Cheap to clone.
 #[derive(Clone)]
 pub struct Unit(Arc<clsan_frontend::Unit>);
+
+impl From<Spirv> for Unit {
+    fn from(module: Spirv) -> Self {
+        Self(Arc::new(module.into()))
+    }
+}
 
 pub struct Compiled {
     pub unit: Unit,
@@ -58,6 +64,12 @@ impl Program {
 
     pub fn kernels(&self) -> &[Arc<Kernel>] {
         &self.kernels
+    }
+
+    /// The memory of a variable that the host may read and write.
+    pub fn host_variable(&self, name: &str) -> Option<&Region> {
+        let (_, variable) = self.linked.module.host_variables.iter().find(|(known, _)| known == name)?;
+        self.linked.variables.get(*variable)
     }
 
     /// Bytes taken by program-scope variables in global memory.

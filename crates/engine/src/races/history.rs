@@ -3,7 +3,6 @@
 //! An access is forgotten once a later one that is ordered after it conflicts with all that it does, and is not
 //! kept at all when others already prove every race that it could. Most words then need one record.
 
-use clsan_ir::abi::SUB_GROUP_SIZE;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -122,7 +121,7 @@ impl History {
             } else if order.is_before(then, item, memory) {
                 record = if class.covers(record.class()) { record.without(shared) } else { record };
             } else if !class.conflicts(record.class(), same_group) {
-                alike.count(stands_in, same_group, then.item, item);
+                alike.count(stands_in, same_group, order.division.of(then.item), order.division.of(item));
             } else if !(record.class().is_atomic() && !class.is_atomic() && order.has_acquired_from(item, word * WORD))
             {
                 conflicts.push(Conflict {
@@ -178,12 +177,11 @@ struct Alike {
 }
 
 impl Alike {
-    fn count(&mut self, stands_in: bool, same_group: bool, maker: u32, item: u32) {
-        let sub_group = maker as usize / SUB_GROUP_SIZE;
+    fn count(&mut self, stands_in: bool, same_group: bool, sub_group: usize, own_sub_group: usize) {
         if !stands_in {
         } else if !same_group {
             self.in_other_groups += 1;
-        } else if sub_group == item as usize / SUB_GROUP_SIZE {
+        } else if sub_group == own_sub_group {
             self.in_own_sub_group += 1;
         } else {
             self.in_other_sub_groups += 1;

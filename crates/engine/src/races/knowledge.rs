@@ -4,7 +4,7 @@
 //! releases made to it, and a work-item's knowledge is a graph whose leaves are prefixes of logs. Releasing and
 //! acquiring take constant time, and the graph is searched only when two accesses would otherwise race.
 
-use clsan_ir::abi::SUB_GROUP_SIZE;
+use clsan_ir::abi::SubGroups;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -27,6 +27,7 @@ impl Knows {
 pub struct Release {
     pub group: u32,
     pub item: u32,
+    pub division: SubGroups,
     /// Whether other groups can acquire it.
     pub device: bool,
     /// The accesses of the work-item, its sub-group and its group before these rounds.
@@ -52,7 +53,7 @@ impl Release {
         let is_before = |rounds: [Round; 2]| then.round < rounds[usize::from(memory != Memory::Local)];
         is_before(self.whole_group)
             || then.item == self.item && is_before(self.own)
-            || then.item as usize / SUB_GROUP_SIZE == self.item as usize / SUB_GROUP_SIZE && is_before(self.sub_group)
+            || self.division.of(then.item) == self.division.of(self.item) && is_before(self.sub_group)
     }
 }
 

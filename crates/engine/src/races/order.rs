@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use clsan_ir::abi::SUB_GROUP_SIZE;
+use clsan_ir::abi::SubGroups;
 use clsan_ir::memory_model::{
     ACQ_REL, ACQUIRE, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, RELEASE, SCOPE_ALL_DEVICES, SCOPE_DEVICE, SEQ_CST,
 };
@@ -40,6 +40,7 @@ struct Item {
 
 #[derive(Default)]
 pub struct Order {
+    pub division: SubGroups,
     round: Round,
     /// The first round of each group.
     group_starts: Vec<Round>,
@@ -77,7 +78,7 @@ impl Order {
         self.group_starts.push(self.round);
         (self.group, self.last_barrier, self.fences, self.barrier_release) = Default::default();
         self.sub_groups.clear();
-        self.sub_groups.resize(items.div_ceil(SUB_GROUP_SIZE), Meeting::default());
+        self.sub_groups.resize(items.div_ceil(self.division.size()), Meeting::default());
         self.items.clear();
         self.items.resize(if synchronizes { items } else { 0 }, Item::default());
         self.knowledge.start_group();
@@ -109,14 +110,12 @@ impl Order {
     #[inline]
     pub fn is_before(&mut self, then: Moment, item: u32, memory: Memory) -> bool {
         if self.is_this_group(then.round) {
-            let sub_group = then.item as usize / SUB_GROUP_SIZE;
+            let sub_group = self.division.of(then.item);
             // Copies that are still on their way have a check of their own.
             if then.item == item || then.item == Self::COPIER || then.round < self.group.fenced[memory as usize] {
                 return true;
             }
-            if sub_group == item as usize / SUB_GROUP_SIZE
-                && then.round < self.sub_groups[sub_group].fenced[memory as usize]
-            {
+            if sub_group == self.division.of(item) && then.round < self.sub_groups[sub_group].fenced[memory as usize] {
                 return true;
             }
         }
@@ -151,7 +150,7 @@ impl Order {
 
     pub fn sub_group_barrier(&mut self, items: Range<usize>, flags: u64) {
         self.round += 1;
-        self.sub_groups[items.start / SUB_GROUP_SIZE].fence(flags | self.fences.0, self.round);
+        self.sub_groups[items.start / self.division.size()].fence(flags | self.fences.0, self.round);
         if self.synchronizes() {
             self.share_knowledge(items);
         }
@@ -217,9 +216,10 @@ impl Order {
         Release {
             group: self.group_starts.len() as u32 - 1,
             item,
+            division: self.division,
             device,
             own: if_fenced(&[self.round; 2]),
-            sub_group: if_fenced(&self.sub_groups[item as usize / SUB_GROUP_SIZE].fenced),
+            sub_group: if_fenced(&self.sub_groups[self.division.of(item)].fenced),
             // A device's fence pushes out all that the group wrote before it last met, whatever that barrier named.
             whole_group: if_fenced(&[self.last_barrier; 2]),
             acquired: self.items[item as usize].acquired,

@@ -1,11 +1,8 @@
 //! The functions that tell a work-item where it is.
 
-use clsan_ir::abi::SUB_GROUP_SIZE;
 use clsan_ir::{Binary, Builder, Compare, Query, Type, Value};
 
 use super::{Call, Lanes};
-
-const FULL_SUB_GROUP: u64 = SUB_GROUP_SIZE as u64;
 
 /// The functions that take a dimension, and what each gives for one that does not exist.
 const BY_DIMENSION: &[(&str, Query, u64)] = &[
@@ -57,7 +54,8 @@ fn without_dimension(b: &mut Builder, name: &str) -> Option<Value> {
         }
         "get_sub_group_id" => {
             let id = b.query(Query::LocalLinearId, 0);
-            b.with(Binary::LShr, id, FULL_SUB_GROUP.ilog2().into())
+            let shift = b.query(Query::SubGroupShift, 0);
+            b.binary(Binary::LShr, id, shift)
         }
         "get_sub_group_local_id" => sub_group_local_id(b),
         "get_sub_group_size" => sub_group_size(b),
@@ -80,26 +78,35 @@ pub fn linear_id(b: &mut Builder, position: &[Value], size: Query) -> Value {
 
 pub fn sub_group_local_id(b: &mut Builder) -> Value {
     let id = b.query(Query::LocalLinearId, 0);
-    b.with(Binary::And, id, FULL_SUB_GROUP - 1)
+    let full = full_sub_group(b);
+    let last = b.with(Binary::Sub, full, 1);
+    b.and(id, last)
+}
+
+fn full_sub_group(b: &mut Builder) -> Value {
+    let (one, shift) = (b.i64(1), b.query(Query::SubGroupShift, 0));
+    b.binary(Binary::Shl, one, shift)
 }
 
 /// The last sub-group of a group holds what is left over.
 pub fn sub_group_size(b: &mut Builder) -> Value {
     let (id, total) = (b.query(Query::LocalLinearId, 0), volume(b, Query::LocalSize));
-    let start = b.with(Binary::And, id, !(FULL_SUB_GROUP - 1));
+    let (own, full) = (sub_group_local_id(b), full_sub_group(b));
+    let start = b.sub(id, own);
     let left = b.sub(total, start);
-    b.with(Binary::UMin, left, FULL_SUB_GROUP)
+    b.binary(Binary::UMin, left, full)
 }
 
 pub fn max_sub_group_size(b: &mut Builder) -> Value {
-    let total = volume(b, Query::EnqueuedLocalSize);
-    b.with(Binary::UMin, total, FULL_SUB_GROUP)
+    let (total, full) = (volume(b, Query::EnqueuedLocalSize), full_sub_group(b));
+    b.binary(Binary::UMin, total, full)
 }
 
 fn sub_group_count(b: &mut Builder, size: Query) -> Value {
     let total = volume(b, size);
-    let rounded_up = b.with(Binary::Add, total, FULL_SUB_GROUP - 1);
-    b.with(Binary::LShr, rounded_up, FULL_SUB_GROUP.ilog2().into())
+    let (last_item, shift) = (b.with(Binary::Sub, total, 1), b.query(Query::SubGroupShift, 0));
+    let last = b.binary(Binary::LShr, last_item, shift);
+    b.with(Binary::Add, last, 1)
 }
 
 fn volume(b: &mut Builder, size: Query) -> Value {

@@ -33,6 +33,7 @@ pub fn entry<'a>(scope: &mut Scope<'a, '_>, kernel: &'a Definition<'a>) -> Resul
         parameters: parameters(scope, kernel, body, &signature, &location),
         attributes: attributes(scope, kernel),
         required_group_size,
+        required_sub_groups: None,
         uniform_groups: document.has_attribute(kernel, "\"uniform-work-group-size\"")
             && !document.has_attribute(kernel, "\"uniform-work-group-size\"=\"false\""),
         location,

@@ -142,9 +142,18 @@ impl Parser {
             required_group_size = Some(sizes.try_into().map_err(|_| "a group has three sizes")?);
         }
         let (uniform_groups, (location, attributes)) = (line.eat_word("uniform"), Default::default());
-        let (symbol, is_sycl) = (name.clone(), false);
-        let info =
-            KernelInfo { name, symbol, is_sycl, location, parameters, attributes, required_group_size, uniform_groups };
+        let (symbol, is_sycl, required_sub_groups) = (name.clone(), false, None);
+        let info = KernelInfo {
+            name,
+            symbol,
+            is_sycl,
+            location,
+            parameters,
+            attributes,
+            required_group_size,
+            required_sub_groups,
+            uniform_groups,
+        };
         Ok(Entry { function, info })
     }
 

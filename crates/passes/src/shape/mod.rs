@@ -12,7 +12,18 @@ pub use promote::promote;
 pub use simplify::simplify;
 pub use ssa::registers_to_ssa;
 
-use clsan_ir::{Function, Value};
+use clsan_ir::abi::SubGroups;
+use clsan_ir::{Function, Op, Query, Type, Value};
+
+/// Puts in the size of the sub-groups, which kernels that share a function need not agree on.
+pub fn fix_sub_groups(function: &mut Function, sub_groups: SubGroups) {
+    let shift = function.add_bits(Type::I64, sub_groups.shift.into());
+    let mut aliases = Aliases::new(function);
+    for inst in function.insts().filter(|inst| matches!(inst.op, Op::Query(Query::SubGroupShift, _))) {
+        aliases.set(inst.results[0], shift);
+    }
+    aliases.apply(function);
+}
 
 /// Values that stand for other values.
 pub struct Aliases(Vec<Value>);

@@ -67,7 +67,8 @@ fn send_layouts(call: Call, kernel: &Kernel, parameters: Vec<ParameterLayout>, w
 
 /// At a kernel's first launch, has the launcher compare its structs with the host's.
 pub(crate) fn describe_layouts(call: Call, kernel: &Kernel, arguments: &[Argument], range: &Range) {
-    if !kernel.program.described.lock().insert(kernel.name.clone()) {
+    // One compiler laid out both sides of a SYCL program.
+    if kernel.info().is_sycl || !kernel.program.described.lock().insert(kernel.name.clone()) {
         return;
     }
     let passed = |argument: &Argument| match argument {

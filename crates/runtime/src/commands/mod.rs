@@ -4,13 +4,15 @@ mod addresses;
 mod launch;
 mod map;
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use clsan_engine::Allocation;
 pub use launch::choose_group_size;
 pub use map::NotMapped;
 
 use crate::Call;
-use crate::memory::{Access, Place, Span, svm};
+use crate::memory::{Access, Place, Purpose, Rights, Span, Storage, svm};
 use crate::objects::{Memory, Ordering, Queue};
 use crate::order::Task;
 use crate::order::scheduler::Submission;
@@ -43,6 +45,30 @@ impl Enqueue {
             to.check(task, Access::Write);
             from.copy_to(&to);
         })
+    }
+
+    /// Copies between the host and these bytes of a program's variables, which are no memory object.
+    pub fn copy_variable(
+        &self,
+        variables: Arc<Allocation>,
+        bytes: Range<usize>,
+        mut host: Place,
+        writes: bool,
+    ) -> Option<Arc<Task>> {
+        let relay = Storage::new(self.call, Purpose::Buffer, bytes.len(), Rights::ALL, None)?;
+        let (mut submission, access) = (self.begin(), if writes { Access::Read } else { Access::Write });
+        host.enlist(&mut submission, access, self.blocking);
+        Some(submission.submit(move |task| {
+            host.check(task, access);
+            let relayed = Place::device(relay.clone(), Span::linear(0..bytes.len()));
+            if writes {
+                host.copy_to(&relayed);
+                variables.copy_from(bytes.start, relay.allocation(), 0, bytes.len());
+            } else {
+                relay.allocation().copy_from(0, &variables, bytes.start, bytes.len());
+                relayed.copy_to(&host);
+            }
+        }))
     }
 
     pub fn fill(&self, mut to: Place, pattern: Vec<u8>) -> Arc<Task> {

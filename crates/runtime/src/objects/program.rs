@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use clsan_engine::spirv::Spirv;
 use clsan_engine::{self as engine, BinaryKind, BuildError, BuildStage, Unit};
 use clsan_report::{Draft, Kind, Site};
 use parking_lot::Mutex;
@@ -49,6 +50,8 @@ pub struct Program {
     pub context: Arc<Context>,
     pub devices: Vec<Device>,
     pub source: Option<Vec<u8>>,
+    /// In place of a source.
+    pub spirv: Mutex<Option<Spirv>>,
     pub build: Mutex<Build>,
     pub(super) kernel_objects: AtomicUsize,
     /// The kernels whose struct layouts the launcher has been told.
@@ -64,12 +67,17 @@ impl Program {
         binary: Option<(BinaryKind, Vec<Unit>)>,
     ) -> Arc<Self> {
         let build = Mutex::new(Build { binary, ..Build::default() });
-        let (kernel_objects, described) = Default::default();
-        let make = |handle| Self { handle, context, devices, source, build, kernel_objects, described };
+        let (spirv, kernel_objects, described) = Default::default();
+        let make = |handle| Self { handle, context, devices, source, spirv, build, kernel_objects, described };
         let program = handles::create(call, make);
         // OpenCL keeps a program for as long as one of its kernels is left.
         handles::expose(&program);
         program
+    }
+
+    /// Whether it was made from OpenCL C or from SPIR-V.
+    pub fn can_be_compiled(&self) -> bool {
+        self.source.is_some() || self.spirv.lock().is_some()
     }
 
     pub fn kernel_objects(&self) -> usize {
@@ -82,7 +90,7 @@ impl Program {
     }
 
     pub fn run(&self, call: Call, request: Request, options: String) -> Result<(), BuildStage> {
-        let binary = self.build.lock().binary.clone().filter(|_| self.source.is_none());
+        let binary = self.build.lock().binary.clone().filter(|_| !self.can_be_compiled());
         let mut build = Build { status: BuildStatus::Failed, options, binary, ..Build::default() };
         // Should the compiler panic, the program must not stay claimed.
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.produce(request, &mut build)));
@@ -108,12 +116,17 @@ impl Program {
             build.log = compiled.log;
             Ok::<_, Box<BuildError>>(vec![compiled.unit])
         };
+        let spirv = self.spirv.lock().clone().map(|module| vec![Unit::from(module)]);
         let (kind, units) = match (&request, &self.source) {
             (Request::Link { units, library: true }, _) => (BinaryKind::Library, units.clone()),
             (Request::Link { units, library: false }, _) => (BinaryKind::Executable, units.clone()),
             (Request::Compile { headers }, Some(source)) => (BinaryKind::Object, compile(source, headers)?),
             (Request::Build, Some(source)) => (BinaryKind::Executable, compile(source, &[])?),
-            (_, None) => (BinaryKind::Executable, build.binary.clone().map(|(_, units)| units).unwrap_or_default()),
+            (Request::Compile { .. }, None) => (BinaryKind::Object, spirv.unwrap_or_default()),
+            (Request::Build, None) => {
+                let units = spirv.or_else(|| build.binary.clone().map(|(_, units)| units));
+                (BinaryKind::Executable, units.unwrap_or_default())
+            }
         };
         if kind == BinaryKind::Executable {
             build.executable = Some(Arc::new(engine::Program::link(&units)?));

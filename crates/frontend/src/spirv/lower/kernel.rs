@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use clsan_ir::abi::SubGroups;
 use clsan_ir::{
     Access, BlockId, Entry, Function, FunctionId, KernelInfo, Op as IrOp, Parameter, ParameterKind, PlaceId, Space,
     Terminator, Type, Value,
@@ -40,6 +41,10 @@ fn mode(document: &Document, kernel: Id, wanted: ExecutionMode) -> Option<Vec<u6
     let inst = document.modes.get(&kernel)?.iter().find(|inst| inst.word(1) == Ok(wanted as u32))?;
     let read = |&word: &u32| if inst.op == Op::ExecutionModeId { document.number(word) } else { Some(word.into()) };
     inst.rest(2).iter().map(read).collect()
+}
+
+fn sub_group_size(document: &Document, kernel: &Definition) -> Option<usize> {
+    Some(*mode(document, kernel.id, ExecutionMode::SubgroupSize)?.first()? as usize)
 }
 
 /// Translators make an entry point that only calls the function with the debug information.
@@ -106,6 +111,7 @@ fn describe<'a>(scope: &mut Scope<'a, '_>, symbol: &str, entry: &'a Definition<'
         parameters,
         attributes: String::new(),
         required_group_size,
+        required_sub_groups: sub_group_size(document, entry).and_then(SubGroups::of_size),
         uniform_groups: false,
     };
     (info, place)
@@ -177,6 +183,9 @@ impl Lowering<'_, '_, '_> {
             .any(|&id| self.document.decoration(id, Decoration::VectorComputeFunctionINTEL).is_some())
         {
             return Err(ESIMD.into());
+        }
+        if let Some(size) = sub_group_size(self.document, kernel).filter(|_| info.required_sub_groups.is_none()) {
+            return Err(format!("sub-groups of {size} work-items"));
         }
         let mut args = Vec::new();
         for (&(ty, id), parameter) in kernel.parameters.iter().zip(&info.parameters) {
