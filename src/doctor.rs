@@ -1,7 +1,6 @@
 //! `clsan doctor`: what is installed, what is missing, and the command that fixes it.
 
 use std::ffi::OsStr;
-use std::io::Write;
 use std::process::{Command, Stdio};
 
 use crate::driver::Driver;
@@ -18,10 +17,15 @@ pub fn examine() -> u8 {
         let (Ok(detail) | Err(detail)) = verdict;
         text += &format!("{:8} {part:7} {detail}\n", if verdict.is_ok() { "ok" } else { "MISSING" });
     }
+    // Only `clsan lint` needs it.
+    text += &match clsan_toolchain::find_clang().map(|clang| clsan_toolchain::find_libclang(&clang)) {
+        Ok(Ok(library)) => format!("{:8} {:7} {}\n", "ok", "lint", library.display()),
+        Ok(Err(reason)) => format!("{:8} {:7} {reason}\n", "optional", "lint"),
+        Err(_) => String::new(),
+    };
     let ready = verdicts.iter().all(|(_, verdict)| verdict.is_ok());
     text += if ready { "Ready: run `clsan ./your-program`.\n" } else { "clsan cannot check programs yet.\n" };
-    // A closed pipe leaves nobody to tell.
-    let _ = std::io::stdout().write_all(text.as_bytes());
+    crate::output::answer(text);
     if ready { 0 } else { FAILED }
 }
 

@@ -10,6 +10,12 @@ pub const FAILED: u8 = 125;
 pub enum Error {
     #[error("invalid value '{value}' for {name}: {reason}")]
     Setting { name: String, value: String, reason: String },
+    #[error("{0}")]
+    Usage(String),
+    #[error("cannot read {0}: {1}")]
+    Read(PathBuf, String),
+    #[error("{0}:{1}: {2}")]
+    Line(PathBuf, usize, String),
     #[error(transparent)]
     Toolchain(#[from] clsan_toolchain::Missing),
     #[error("CLSAN_DRIVER names {0}: {1}")]

@@ -5,21 +5,40 @@ mod collect;
 mod doctor;
 mod driver;
 mod error;
+mod explain;
+mod input;
 mod layout;
+mod lint;
+mod merge;
+mod output;
 mod render;
 mod run;
+mod suppress;
 
 use std::process::ExitCode;
 
 use cli::Request;
+use error::Error;
 
 fn main() -> ExitCode {
-    let status = cli::parse().and_then(|request| match request {
-        Request::Run(options) => run::run(&options),
-        Request::Doctor => Ok(doctor::examine()),
-    });
-    ExitCode::from(status.unwrap_or_else(|error| {
-        render::Printer::new(render::Colour::Auto).failure(&error);
+    ExitCode::from(cli::parse().and_then(serve).unwrap_or_else(|error| {
+        render::Printer::new(render::Colour::Auto, None).failure(&error);
         error.exit_status()
     }))
+}
+
+/// Returns the exit status.
+fn serve(request: Request) -> Result<u8, Error> {
+    let mut text = Vec::new();
+    match request {
+        Request::Run { options, command } => return run::run(&options, &command),
+        Request::Lint { options, files, flags } => return lint::lint(&options, &files, &flags),
+        Request::Report { options, files } => return merge::merge(&options, &files),
+        Request::Doctor => return Ok(doctor::examine()),
+        Request::Explain(kind) => text = explain::explain(kind.as_deref())?.into(),
+        Request::Completions(shell) => clap_complete::generate(shell, &mut cli::command(), "clsan", &mut text),
+        Request::Man => text = cli::manual_page()?,
+    }
+    output::answer(text);
+    Ok(0)
 }

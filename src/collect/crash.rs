@@ -46,6 +46,7 @@ fn draft(signal: i32, stack: Stack) -> Draft {
 pub fn unseen(signal: i32) -> Draft {
     draft(signal, Stack::default())
         .note("there is no stack: the program had not called OpenCL yet, or had replaced clsan's signal handler")
+        .note("some SYCL implementations run kernels as host C++, where no driver sees them; `clsan lint` reads those")
         .help("run it under a debugger to see where it was: `clsan gdb --args PROGRAM`")
 }
 

@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 
 use clsan_debuginfo::Modules;
-use clsan_report::{Draft, Finding, Kind, Location, Note, RelatedPlace, Severity, Site};
+use clsan_report::{Draft, Finding, Kind, Location, Note, RelatedPlace, Site};
 
-use super::sources::{Sources, is_synthetic};
+use super::sources::Sources;
 use super::{stacks, whose};
 use crate::render::place;
 
-const MOST_RELATED: usize = 16;
-const CALLED: &str = "called from here";
+pub const CALLED: &str = "called from here";
 
 pub struct Resolver {
     pub modules: Modules,
@@ -39,17 +38,7 @@ impl Resolver {
         places.into_iter().map(|location| self.sources.complete(location)).collect()
     }
 
-    /// What is equal for two sites at the same place, in any process.
-    pub fn identity(&mut self, site: &Site) -> Option<Location> {
-        match site {
-            // The number in the name depends on how many programs were built before; the text does not.
-            Site::Source(at) if is_synthetic(&at.file) => Some(Location { file: String::new(), ..at.clone() }),
-            // A template or a header's function has many names and one place.
-            _ => self.places(site).into_iter().next().map(|at| Location { function: None, ..at }),
-        }
-    }
-
-    pub fn finding(&mut self, draft: Draft, severity: Severity) -> Finding {
+    pub fn finding(&mut self, draft: Draft) -> Finding {
         self.lacking_lines.clear();
         let places = self.places(&draft.site);
         let mut related = Vec::new();
@@ -86,7 +75,7 @@ impl Resolver {
         notes.extend(self.lacking_lines.iter().map(hint));
 
         let Draft { kind, message, label, help, count, kernel, work_item, work_items, accesses, .. } = draft;
-        let location = places.into_iter().next();
+        let (severity, location) = (kind.severity(), places.into_iter().next());
         Finding {
             kind,
             severity,
@@ -110,14 +99,6 @@ impl Resolver {
         let Some(places) = site.as_ref().map(|site| self.places(site)) else { return format!("{text}{tail}") };
         let at = places.first().map_or("an unknown place".into(), place);
         format!("{text} at {at}{}{tail}", called_from(&places))
-    }
-
-    /// Records that a repeat of a finding came through another caller.
-    pub fn add_caller(&mut self, finding: &mut Finding, site: &Site) {
-        let Some(location) = self.places(site).into_iter().nth(1) else { return };
-        if finding.related.len() < MOST_RELATED && finding.related.iter().all(|known| known.location != location) {
-            finding.related.push(RelatedPlace { label: format!("also {CALLED}"), location, minor: true });
-        }
     }
 }
 

@@ -25,7 +25,7 @@ pub fn prepare(name: &str, fill: impl Fn(&Path) -> io::Result<()>) -> Result<(Pa
     Err(Error::NoFolder { purpose: "the driver library", tried: failures.join("; "), variable: "XDG_CACHE_HOME" })
 }
 
-fn user() -> u32 {
+pub fn user() -> u32 {
     // SAFETY: takes no arguments and cannot fail.
     unsafe { libc::geteuid() }
 }

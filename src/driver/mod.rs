@@ -14,6 +14,7 @@ use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
 use crate::error::Error;
+pub use cache::user;
 
 pub const LIBRARY_NAME: &str = "libclsan_driver.so";
 const EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/driver.so"));

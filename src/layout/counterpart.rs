@@ -1,13 +1,10 @@
 //! Which host type, if any, a kernel's struct stands for.
 
-use std::rc::Rc;
-
-use clsan_debuginfo::{Module, Record};
 use clsan_report::channel::{ParameterLayout, Passed};
 use clsan_report::{Layout, Shape};
 
 use super::compare::{self, Difference};
-use super::fields;
+use super::{HostType, fields};
 use crate::collect::whose;
 
 pub enum Counterpart {
@@ -48,16 +45,15 @@ fn fit(size: u64, passed: Passed, work_items: u64) -> Fit {
     }
 }
 
-pub fn find(parameter: &ParameterLayout, work_items: u64, modules: &[Rc<Module>]) -> Counterpart {
+pub fn find(parameter: &ParameterLayout, work_items: u64, types: &[HostType]) -> Counterpart {
     let kernel = &*parameter.layout;
     let fit = |layout: &Layout| fit(layout.size, parameter.passed, work_items);
     let names = type_names(kernel);
     let keys = fields::keys(fields::of(kernel).iter().map(|field| &field.name));
 
     let mut candidates = Vec::new();
-    for (module, record) in modules.iter().flat_map(|module| module.records().iter().map(move |r| (module, r))) {
-        if let Some((likeness, host)) = likeness(&names, &keys, record).and_then(|l| Some((l, module.layout(record)?)))
-        {
+    for record in types {
+        if let Some((likeness, host)) = likeness(&names, &keys, record).and_then(|l| Some((l, (record.layout)()?))) {
             let difference = compare::first(kernel, &host);
             if difference.is_none() || is_convincing(likeness, parameter, &host, (fit(kernel), fit(&host))) {
                 candidates.push(((fit(&host), likeness), host, difference));
@@ -91,8 +87,8 @@ fn type_key(name: &str) -> String {
     fields::key(name.strip_suffix("_t").unwrap_or(name))
 }
 
-fn likeness(names: &[String], keys: &[String], record: &Record) -> Option<Likeness> {
-    let theirs = fields::keys(&record.fields);
+fn likeness(names: &[String], keys: &[String], record: &HostType) -> Option<Likeness> {
+    let theirs = fields::keys(record.fields.iter());
     let shared = keys.iter().filter(|key| theirs.contains(key)).count();
     let all = keys.len().max(theirs.len());
     if record.names.iter().any(|name| names.contains(&type_key(name))) {
@@ -101,7 +97,7 @@ fn likeness(names: &[String], keys: &[String], record: &Record) -> Option<Likene
             _ if 2 * shared > all => Some(Likeness::NameAndMostFields),
             _ => (keys.len() == theirs.len() || shared == keys.len().min(theirs.len())).then_some(Likeness::Name),
         }
-    } else if shared == all && shared >= 2 && whose::is_users_source(&record.declared.file) {
+    } else if shared == all && shared >= 2 && whose::is_users_source(record.file) {
         let is_common = |key: &String| key.len() <= 2 || COMMON_NAMES.split(' ').any(|common| common == key);
         Some(if keys.iter().all(is_common) { Likeness::CommonFields } else { Likeness::Fields })
     } else {

@@ -8,17 +8,17 @@ mod compare;
 mod counterpart;
 mod explain;
 mod fields;
+mod host_type;
 mod repair;
 mod table;
 
 use std::collections::HashMap;
 
-use clsan_debuginfo::Modules;
 use clsan_report::channel::{KernelLayouts, ParameterLayout, Passed};
 use clsan_report::{Draft, Kind, Layout, Shape, Site};
 
-use crate::collect::whose;
 use counterpart::Counterpart;
+pub use host_type::HostType;
 
 #[derive(Default)]
 pub struct LayoutCheck {
@@ -36,27 +36,21 @@ enum Suspicion {
 }
 
 impl LayoutCheck {
-    /// Returns the findings, and notices of what could not be compared.
-    pub fn check(&mut self, kernel: KernelLayouts, modules: &mut Modules) -> (Vec<Draft>, Vec<String>) {
-        let paths = kernel.modules.iter().filter(|path| !whose::is_runtime(path));
-        let modules: Vec<_> = paths.filter_map(|path| modules.open(path)).collect();
-        let (mut drafts, mut notices) = (Vec::new(), Vec::new());
+    /// Returns the findings, and the names of the structs that no host type matches.
+    pub fn check(&mut self, kernel: &KernelLayouts, types: &[HostType]) -> (Vec<Draft>, Vec<String>) {
+        let (mut drafts, mut unmatched) = (Vec::new(), Vec::new());
         for parameter in kernel.parameters.iter().filter(|p| matches!(p.layout.shape, Shape::Record { .. })) {
             let name = &parameter.layout.name;
-            let suspicion = match counterpart::find(parameter, kernel.work_items, &modules) {
+            let suspicion = match counterpart::find(parameter, kernel.work_items, types) {
                 Counterpart::Agrees => None,
                 Counterpart::Differs(host, difference) => {
-                    drafts.push(self.merged(explain::draft(&kernel, parameter, &host, &difference), parameter, host));
+                    drafts.push(self.merged(explain::draft(kernel, parameter, &host, &difference), parameter, host));
                     Some(Suspicion::Mismatch(name.clone()))
                 }
                 // Local memory never holds the host's data.
                 Counterpart::Unknown if matches!(parameter.passed, Passed::Local(_)) => None,
                 Counterpart::Unknown => {
-                    notices.push(if modules.iter().all(|module| module.records().is_empty()) {
-                        "struct layouts were not compared: the host's debug information (-g) holds no structs".into()
-                    } else {
-                        format!("the layout of `{name}` was not compared: no host type was found to match it")
-                    });
+                    unmatched.push(name.clone());
                     explain::size_hint(parameter, kernel.work_items).map(Suspicion::Hint)
                 }
             };
@@ -66,7 +60,7 @@ impl LayoutCheck {
                 None => self.parameters.remove(&key),
             };
         }
-        (drafts, notices)
+        (drafts, unmatched)
     }
 
     /// Gives a draft the site of the first with its pair of types, so that the two merge.

@@ -31,9 +31,7 @@ pub fn render(finding: &Finding, renderer: &Renderer) -> String {
 }
 
 fn quote(location: &Location, kind: AnnotationKind, label: Option<&str>) -> Option<Element<'static>> {
-    let raw = location.source.as_deref()?.lines().next().filter(|line| !line.trim().is_empty())?;
-    let marked = span::around(raw, location.column);
-    let [before, inside, after] = [&raw[..marked.start], &raw[marked.clone()], &raw[marked.end..]].map(printable);
+    let [before, inside, after] = span::marked_parts(location)?.map(printable);
     let annotation = kind.span(before.len()..before.len() + inside.len()).label(label.map(printable));
     let snippet = Snippet::source(before + &inside + &after).line_start(location.line as usize);
     Some(snippet.path(printable(&location.file)).annotation(annotation).into())
@@ -41,36 +39,18 @@ fn quote(location: &Location, kind: AnnotationKind, label: Option<&str>) -> Opti
 
 #[cfg(test)]
 mod tests {
-    use clsan_report::Kind;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::collect::samples;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn any_text_stays_text(text in "[\\x00-\\x7f\u{9b}\u{202e}\u{301}é漢]{0,200}", line: u32, column in 0..220_u32) {
-            let location = Location { file: text.clone(), line, column, function: None, source: Some(text.clone()) };
-            let finding = Finding {
-                kind: Kind::Leak,
-                severity: Severity::Warning,
-                count: 1,
-                message: text.clone(),
-                location: Some(location),
-                label: Some(text.clone()),
-                related: Vec::new(),
-                notes: vec![text.clone()],
-                help: Some(text),
-                kernel: None,
-                work_item: None,
-                work_items: None,
-                accesses: None,
-                stack: Vec::new(),
-                libraries: Vec::new(),
-            };
-            let shown = render(&finding, &Renderer::plain());
+        fn any_text_stays_text(text in samples::TEXT, line: u32, column in 0..220_u32) {
+            let shown = render(&samples::finding(&text, line, column), &Renderer::plain());
             prop_assert!(shown.starts_with("warning[leak]"));
             let steers = |c: char| c.is_control() && !c.is_ascii_whitespace() || c == '\r' || c == '\u{202e}';
             prop_assert!(!shown.contains(steers));

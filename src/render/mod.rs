@@ -4,12 +4,16 @@ mod finding;
 mod span;
 mod summary;
 
+use std::cell::Cell;
 use std::fmt::Display;
+use std::fs::File;
 use std::io::{IsTerminal, Write};
 
 use annotate_snippets::Renderer;
 use anstyle::{AnsiColor, Style};
 use clsan_report::{Finding, Location, Report};
+pub use span::marked_parts;
+pub use summary::{checked, found};
 
 #[derive(Clone, Copy)]
 pub enum Colour {
@@ -18,17 +22,45 @@ pub enum Colour {
     Never,
 }
 
-/// Writes to standard error.
+/// Writes to standard error, or to a log.
 pub struct Printer {
+    log: Option<File>,
     coloured: bool,
+    on_terminal: bool,
+    progress_is_shown: Cell<bool>,
 }
 
 impl Printer {
-    pub fn new(colour: Colour) -> Self {
+    pub fn new(colour: Colour, log: Option<File>) -> Self {
         let variable = |name| std::env::var(name).unwrap_or_default();
-        let wanted =
-            || std::io::stderr().is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb";
-        Self { coloured: matches!(colour, Colour::Always) || matches!(colour, Colour::Auto) && wanted() }
+        let on_terminal = std::io::stderr().is_terminal() && variable("TERM") != "dumb";
+        let wanted = on_terminal && log.is_none() && variable("NO_COLOR").is_empty();
+        let coloured = matches!(colour, Colour::Always) || matches!(colour, Colour::Auto) && wanted;
+        Self { log, coloured, on_terminal, progress_is_shown: false.into() }
+    }
+
+    pub fn shows_progress(&self) -> bool {
+        self.on_terminal
+    }
+
+    /// Draws after the cursor and puts the cursor back, so a line that the program has begun is left whole.
+    pub fn show_progress(&self, text: &str) {
+        // SAFETY: neither takes a pointer.
+        if self.on_terminal && unsafe { libc::tcgetpgrp(libc::STDERR_FILENO) == libc::getpgrp() } {
+            let text = printable(text).replace('\n', " ");
+            self.progress_is_shown.set(true);
+            to_terminal(&format!("\x1b7\x1b[?7l[clsan: {text}]\x1b[K\x1b[?7h\x1b8"));
+        }
+    }
+
+    pub fn clear_progress(&self) {
+        if self.progress_is_shown.take() {
+            to_terminal("\x1b[K");
+        }
+    }
+
+    pub fn remark(&self, text: &str) {
+        self.print(&format!("clsan: {text}\n"));
     }
 
     pub fn finding(&self, finding: &Finding) {
@@ -51,9 +83,17 @@ impl Printer {
     }
 
     fn print(&self, text: &str) {
-        // One write keeps the text whole among the program's. If it fails, the exit status still tells.
-        let _ = std::io::stderr().write_all(text.as_bytes());
+        self.clear_progress();
+        // What the log cannot take is not lost.
+        if self.log.as_ref().is_none_or(|mut log| log.write_all(text.as_bytes()).is_err()) {
+            to_terminal(text);
+        }
     }
+}
+
+fn to_terminal(text: &str) {
+    // One write keeps the text whole among the program's. If it fails, the exit status still tells.
+    let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 /// `main.c:14`, or the module and offset that stand in for it.
@@ -71,7 +111,7 @@ pub fn counted(count: u64, one: &str, many: &str) -> String {
 }
 
 /// Names and source come from the checked program, and must not steer the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars().map(|c| if c.is_control() && c != '\n' && c != '\t' || reorders(c) { '\u{fffd}' } else { c }).collect()
 }

@@ -2,8 +2,17 @@
 
 use std::ops::Range;
 
+use clsan_report::Location;
+
+/// A place's line in three parts, of which the middle is to be marked.
+pub fn marked_parts(location: &Location) -> Option<[&str; 3]> {
+    let line = location.source.as_deref()?.lines().next().filter(|line| !line.trim().is_empty())?;
+    let marked = around(line, location.column);
+    Some([&line[..marked.start], &line[marked.clone()], &line[marked.end..]])
+}
+
 /// The bytes of `line` to mark for a column that counts bytes from 1, or is 0 for the whole statement.
-pub fn around(line: &str, column: u32) -> Range<usize> {
+fn around(line: &str, column: u32) -> Range<usize> {
     let bytes = line.as_bytes();
     let at = (column as usize).wrapping_sub(1);
     let Some(&first) = bytes.get(at).filter(|byte| !byte.is_ascii_whitespace() && line.is_char_boundary(at)) else {

@@ -6,9 +6,10 @@ use clsan_report::{Report, Summary};
 use super::{counted, place, printable};
 
 pub fn render(report: &Report, counts_grew: bool, style: impl Fn(AnsiColor) -> Style) -> String {
-    let Summary { errors, warnings, launches, notices, .. } = &report.summary;
+    let Summary { errors, warnings, launches, files, notices, .. } = &report.summary;
     let mut text = String::new();
-    if counts_grew {
+    // A line of source is read many times, and that tells nothing.
+    if counts_grew && (files.is_none() || *launches > 0) {
         text += "clsan: how often each happened:\n";
         let width = report.findings.iter().map(|finding| finding.count.to_string().len()).max().unwrap_or(0);
         for finding in &report.findings {
@@ -20,18 +21,30 @@ pub fn render(report: &Report, counts_grew: bool, style: impl Fn(AnsiColor) -> S
         text += &format!("clsan: {}\n", printable(notice));
     }
 
-    let found = [(*errors, "error", "errors"), (*warnings, "warning", "warnings")];
-    let found: Vec<_> =
-        found.iter().filter(|part| part.0 > 0).map(|(n, one, many)| counted(*n as u64, one, many)).collect();
-    let found = if found.is_empty() { "no findings".into() } else { found.join(" and ") };
-    let checked = match launches {
-        0 => "the program launched no kernels, so none were checked".into(),
-        _ => format!("{} checked", counted(*launches, "kernel launch", "kernel launches")),
-    };
-    let style = style(match (errors, warnings, launches) {
+    let style = style(match (errors, warnings, *launches > 0 || files.is_some()) {
         (1.., ..) => AnsiColor::BrightRed,
-        (0, 0, 1..) => AnsiColor::Green,
+        (0, 0, true) => AnsiColor::Green,
         _ => AnsiColor::Yellow,
     });
-    text + &format!("{style}clsan: {found}{style:#}; {checked}\n")
+    text + &format!("{style}clsan: {}{style:#}; {}\n", found(&report.summary), checked(&report.summary))
+}
+
+/// `2 errors and 1 warning, 3 suppressed`.
+pub fn found(summary: &Summary) -> String {
+    let parts = [(summary.errors, "error", "errors"), (summary.warnings, "warning", "warnings")];
+    let parts: Vec<_> =
+        parts.iter().filter(|part| part.0 > 0).map(|(n, one, many)| counted(*n as u64, one, many)).collect();
+    let found = if parts.is_empty() { "no findings".into() } else { parts.join(" and ") };
+    if summary.suppressed == 0 { found } else { format!("{found}, {} suppressed", summary.suppressed) }
+}
+
+pub fn checked(summary: &Summary) -> String {
+    let launches = (summary.launches > 0).then(|| counted(summary.launches, "kernel launch", "kernel launches"));
+    let parts: Vec<_> =
+        launches.into_iter().chain(summary.files.map(|files| counted(files, "file", "files"))).collect();
+    if parts.is_empty() {
+        "the program launched no kernels, so none were checked".into()
+    } else {
+        parts.join(" and ") + " checked"
+    }
 }

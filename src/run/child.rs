@@ -25,7 +25,9 @@ fn explain(program: PathBuf, error: io::Error) -> Error {
     if error.kind() != io::ErrorKind::NotFound {
         return Error::Start(program, error);
     }
-    let hint = if !program.is_file() {
+    let hint = if crate::cli::command().find_subcommand(&program).is_some() {
+        format!("; for clsan's own command, write `clsan {}` before the options", program.display())
+    } else if !program.is_file() {
         String::new()
     } else if program.components().count() == 1 {
         format!("; write ./{} for the one in this folder", program.display())

@@ -2,7 +2,7 @@
 
 use std::fs::Permissions;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
@@ -66,8 +66,9 @@ impl Listener {
         self.backed_up
     }
 
-    /// Hands on the messages that have arrived, each thread's in the order it sent them, and sends back the answers.
-    pub fn serve(&mut self, mut receive: impl FnMut(Message) -> Option<Vec<Variable>>) {
+    /// Hands on the messages that have arrived, each thread's in the order it sent them and each with its process,
+    /// and sends back the answers.
+    pub fn serve(&mut self, mut receive: impl FnMut(Message, Option<u32>) -> Option<Vec<Variable>>) {
         let before = self.open.len();
         let accepted = self.socket.incoming().map_while(Result::ok).take(BATCH);
         self.open.extend(accepted.filter(|s| s.set_nonblocking(true).is_ok()).map(|stream| (stream, Vec::new())));
@@ -79,13 +80,22 @@ impl Listener {
             }
             let message = serde_json::from_slice(bytes)
                 .unwrap_or_else(|error| Message::Notice(format!("a message from the program was lost: {error}")));
-            if let Some(variables) = receive(message) {
+            if let Some(variables) = receive(message, sender(stream)) {
                 // A process that has gone no longer needs its answer.
                 let _ = answer(stream, &variables);
             }
             false
         });
     }
+}
+
+fn sender(stream: &UnixStream) -> Option<u32> {
+    let (mut peer, mut size) = (libc::ucred { pid: 0, uid: 0, gid: 0 }, size_of::<libc::ucred>() as libc::socklen_t);
+    // SAFETY: `peer` has room for `size` bytes. After a failure it still holds no id.
+    unsafe {
+        libc::getsockopt(stream.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
+    };
+    (peer.pid > 0).then_some(peer.pid as u32)
 }
 
 fn answer(mut stream: &UnixStream, variables: &[Variable]) -> io::Result<()> {

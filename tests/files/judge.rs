@@ -1,7 +1,7 @@
 //! Holds a run against its marks.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clsan_report::{Finding, Report, Severity};
 use libtest_mimic::Failed;
@@ -23,7 +23,7 @@ impl Form {
 
 pub struct Run {
     pub outcome: support::Outcome,
-    report: Report,
+    pub report: Report,
 }
 
 impl Run {
@@ -34,7 +34,17 @@ impl Run {
         Self { report: support::read_report(&json, &outcome), outcome }
     }
 
-    fn failure(&self, reason: String) -> Failed {
+    pub fn lint(files: &[PathBuf], flags: &[&str], scratch: &Path) -> Self {
+        let json = scratch.join("report.json");
+        let own = support::tests_folder().join("support/sycl");
+        let headers = std::env::var_os("SYCL_INCLUDE").map_or(own, PathBuf::from);
+        let mut clsan = support::clsan(files[0].parent().unwrap());
+        clsan.args(["lint", "--json"]).arg(&json).args(files).args(["--", "-I"]).arg(headers).args(flags);
+        let outcome = support::run(&mut clsan);
+        Self { report: support::read_report(&json, &outcome), outcome }
+    }
+
+    pub fn failure(&self, reason: String) -> Failed {
         format!("{reason}\n\n{}{}", self.outcome.stdout, self.outcome.stderr).into()
     }
 }
@@ -53,7 +63,7 @@ pub fn judge(marks: &Marks, snapshot: &Path, run: impl Fn(Form) -> Run) -> Resul
     snapshot::compare(snapshot, &(written.outcome.stdout + &written.outcome.stderr))
 }
 
-fn correct(run: &Run) -> Result<(), String> {
+pub fn correct(run: &Run) -> Result<(), String> {
     match (run.report.findings.first(), run.outcome.status) {
         (Some(finding), _) => Err(format!("a false alarm of kind {}", finding.kind)),
         (None, 0) => Ok(()),

@@ -1,7 +1,9 @@
-//! Runs the programs in `tests/cases` and `examples`, and the kernels in `tests/kernels`. See `docs/testing.md`.
+//! Runs the programs in `tests/cases` and `examples`, the kernels in `tests/kernels`, the sources in
+//! `tests/lint`, and the examples of `clsan explain`. See `docs/testing.md`.
 
 mod judge;
 mod kernel_host;
+mod manual;
 mod marks;
 mod snapshot;
 #[path = "../support/mod.rs"]
@@ -32,6 +34,17 @@ fn main() {
     for path in files_under(&tests.join("kernels")).into_iter().filter(|path| path.extension().unwrap() == "cl") {
         let name = name(&path);
         trials.push(Trial::test(name.clone(), move || kernel(&name, &path)));
+    }
+    for path in files_under(&tests.join("lint"))
+        .into_iter()
+        .filter(|path| ["c", "cpp"].iter().any(|e| path.extension().unwrap() == *e))
+    {
+        let name = name(&path);
+        trials.push(Trial::test(name.clone(), move || lint(&name, &path)));
+    }
+    for kind in clsan_report::Kind::ALL {
+        let name = format!("explain/{kind}");
+        trials.push(Trial::test(name.clone(), move || manual::example(&name, kind)));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
@@ -68,6 +81,16 @@ fn kernel(name: &str, path: &Path) -> Result<(), Failed> {
         let run = Run::new(&scratch, &marks, &[build(&host, &marks, form, &scratch).into()], &scratch);
         assert!(!run.outcome.stderr.contains("wrong result"), "{}", run.outcome.stderr);
         run
+    })
+}
+
+/// A host file, with the kernel file of the same name if there is one.
+fn lint(name: &str, path: &Path) -> Result<(), Failed> {
+    let files: Vec<_> = [path.into(), path.with_extension("cl")].into_iter().filter(|path| path.exists()).collect();
+    let (marks, scratch) = (Marks::read(&files), support::scratch(name));
+    judge::judge(&marks, &path.with_extension("txt"), |form| {
+        let flags: Vec<_> = marks.compiler_flags.iter().map(String::as_str).chain(form.define()).collect();
+        Run::lint(&files, &flags, &scratch)
     })
 }
 

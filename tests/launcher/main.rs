@@ -1,13 +1,18 @@
 //! Tests of the `clsan` command as a user runs it.
 
+mod config;
 mod debug_info;
 mod environment;
+mod forms;
+mod lint;
 mod options;
 mod processes;
+mod recipes;
 mod reports;
 mod signals;
 #[path = "../support/mod.rs"]
 mod support;
+mod suppressions;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -38,6 +43,21 @@ impl Place {
 
     fn run(&self, arguments: &[&str]) -> Outcome {
         support::run(&mut self.clsan(arguments))
+    }
+
+    /// Runs clsan with these arguments and no others.
+    fn command(&self, arguments: &[&str]) -> Outcome {
+        support::run(support::clsan(&self.0).args(arguments))
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.0.join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.0.join(name)).unwrap()
     }
 
     fn report(&self, outcome: &Outcome) -> Report {

@@ -10,7 +10,7 @@ fn bad_options_name_the_cause() {
         (&["--local-memory", "48 furlongs", "true"], "such as 48K"),
         (&["--kernel-timeout", "soon", "true"], "such as 500ms"),
         (&["--max-work-group-size", "4097", "true"], "from 1 to 4096"),
-        (&["--error-exitcode", "256", "true"], "0..=255"),
+        (&["--error-exitcode", "256", "true"], "from 0 to 255"),
         (&["--jsn", "x", "true"], "a similar argument exists: '--json'"),
         (&["--json", "no/folder/x.json", "true"], "cannot write no/folder/x.json"),
         (&["--strict"], "<PROGRAM>"),
@@ -51,4 +51,37 @@ fn doctor_passes_here_and_names_the_cure_for_a_missing_tool() {
         assert!(doctor.stdout.contains("MISSING") && doctor.stdout.contains(cure), "{}", doctor.stdout);
         support::run(place.clsan(&["true"]).env(variable, "999")).ended(125).said(cure);
     }
+}
+
+#[test]
+fn halting_stops_the_program_at_its_first_error() {
+    let place = Place::with("steps.c", &[]);
+    let outcome = place.run(&["--halt-on-error", "sh", "-c", "./app warn overrun describe; exec sleep 600"]).ended(1);
+    assert_eq!((outcome.stdout.as_str(), place.kinds(&outcome).len()), ("", 2));
+    outcome.said("stopped at its first error");
+    place.write("known.toml", "[[suppress]]\nkernel = 'k'");
+    place.run(&["--halt-on-error", "--suppressions", "known.toml", "./app", "overrun", "fail"]).ended(7);
+}
+
+#[test]
+fn kernels_choose_what_is_checked() {
+    let place = Place::with("steps.c", &[]);
+    place.run(&["--kernels", "a, k*", "./app", "overrun"]).ended(1);
+    for list in ["other", "!k"] {
+        place
+            .run(&["--kernels", list, "./app", "overrun", "warn"])
+            .ended(0)
+            .said("left 1 launch unchecked")
+            .said("1 warning");
+    }
+}
+
+#[test]
+fn explain_lists_the_kinds_and_helps_with_a_wrong_name() {
+    let place = Place::new();
+    let list = place.command(&["explain"]).ended(0).stdout;
+    assert_eq!(list.lines().filter(|line| line.ends_with('.')).count(), clsan_report::Kind::ALL.len());
+    assert!(place.command(&["explain", "error[Data_Race]"]).stdout.starts_with("error[data-race]\n\nTwo work-items"));
+    place.command(&["explain", "uninitialised"]).ended(125).said("did you mean `uninitialized`?");
+    place.run(&["explain"]).ended(127).said("write `clsan explain` before the options");
 }

@@ -37,12 +37,16 @@ pub fn compile_with(compiler: &Path, source: &Path, flags: &[&str], program: &Pa
     assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
 }
 
+pub fn cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+}
+
 /// The command under test, to run in `folder`.
 pub fn clsan(folder: &Path) -> Command {
     let mut command = Command::new("timeout");
     command.args(["--foreground", "--signal=KILL", GIVE_UP_SECONDS, env!("CARGO_BIN_EXE_clsan")]);
     command.current_dir(folder).stdin(Stdio::null());
-    command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+    command.env("XDG_CACHE_HOME", cache());
     command
 }
 

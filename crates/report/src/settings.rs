@@ -18,6 +18,8 @@ pub struct Settings {
     /// The kernels to check.
     pub kernels: Filter,
     pub halt_on_error: bool,
+    /// Added to the options of every build.
+    pub build_options: String,
     pub limits: Limits,
 }
 
@@ -57,6 +59,7 @@ impl Default for Settings {
             portability: false,
             kernels: Filter::default(),
             halt_on_error: false,
+            build_options: String::new(),
             limits: Limits::default(),
         }
     }
@@ -81,6 +84,10 @@ const OPTIONS: &[(&str, Setter)] = &[
     ("portability", |s, text| switch(text).map(|v| s.portability = v)),
     ("kernels", |s, text| text.parse().map(|v| s.kernels = v)),
     ("halt-on-error", |s, text| switch(text).map(|v| s.halt_on_error = v)),
+    ("build-options", |s, text| {
+        s.build_options = text.into();
+        Ok(())
+    }),
     ("max-work-group-size", |s, text| count(text, 4096).map(|v| s.limits.max_work_group_size = v)),
     ("local-memory", |s, text| size(text, 16 << 20).map(|v| s.limits.local_memory = v)),
     ("constant-memory", |s, text| size(text, 1 << 40).map(|v| s.limits.constant_memory = v)),

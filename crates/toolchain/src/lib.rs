@@ -33,6 +33,17 @@ pub fn find_llvm() -> Result<Llvm, Missing> {
     find(Tool::Llvm).map(|(major, path)| Llvm { path, major })
 }
 
+/// The libclang that came with a clang.
+pub fn find_libclang(clang: &Clang) -> Result<PathBuf, String> {
+    search::libclang_beside(&clang.path).ok_or_else(|| {
+        format!(
+            "`clsan lint` needs libclang, and there is none beside {}; run `{}`",
+            clang.path.display(),
+            install_command()
+        )
+    })
+}
+
 fn find(tool: Tool) -> Result<(u32, PathBuf), Missing> {
     let wish = std::env::var_os(tool.variable()).filter(|wish| !wish.is_empty());
     search::find(tool, wish.as_deref(), &Folders::of_this_machine(tool))

@@ -88,6 +88,13 @@ fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     paths
 }
 
+pub fn libclang_beside(clang: &Path) -> Option<PathBuf> {
+    let real = clang.canonicalize().ok()?;
+    let prefix = real.parent()?.parent()?;
+    let is_libclang = |name: &str| name.starts_with("libclang") && name.contains(".so") && !name.contains("cpp");
+    ["lib64", "lib"].iter().flat_map(|folder| entries(&prefix.join(folder), is_libclang)).find(|path| path.is_file())
+}
+
 pub fn find(tool: Tool, wish: Option<&OsStr>, folders: &Folders) -> Result<(u32, PathBuf), Missing> {
     let found = match wish.map(|wish| (wish, wish.to_string_lossy().trim().parse::<u32>())) {
         // `max_by_key` takes the last of equals, so reversing keeps the preferred folder.

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 const SLOTS: usize = 1 << 14;
 const BYTES: usize = SLOTS * size_of::<u64>();
@@ -15,7 +16,9 @@ const BEGUN: usize = 3;
 /// The ticket of the latest activity while it lasts, or 0.
 const CURRENT: usize = 4;
 const ACTIVITY: usize = 5;
-const NAME: std::ops::Range<usize> = 6..14;
+/// The ticket of the activity that the terminal shows.
+const HELD: usize = 6;
+const NAME: std::ops::Range<usize> = 7..15;
 const FIRST_FREE: usize = NAME.end;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,9 +93,17 @@ impl Counters {
         ticket
     }
 
-    pub(super) fn end(self, ticket: u64) {
+    /// Asks to be told when an activity ends, and says whether it still lasts.
+    pub fn hold(self, ticket: u64) -> bool {
+        self.0[HELD].store(ticket, SeqCst);
+        self.0[CURRENT].load(SeqCst) == ticket
+    }
+
+    /// Returns whether the launcher asked to be told.
+    pub(super) fn end(self, ticket: u64) -> bool {
         // It fails when a later activity has taken the place.
-        let _ = self.0[CURRENT].compare_exchange(ticket, 0, Relaxed, Relaxed);
+        let _ = self.0[CURRENT].compare_exchange(ticket, 0, SeqCst, SeqCst);
+        self.0[HELD].load(SeqCst) == ticket
     }
 
     /// A counter that nobody else uses, while any are left.

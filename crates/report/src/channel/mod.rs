@@ -81,7 +81,9 @@ pub fn busy<T>(activity: Activity, name: &str, work: impl FnOnce() -> T) -> T {
     let Some(launcher) = launcher() else { return work() };
     let ticket = launcher.counters.begin(activity, name);
     let result = work();
-    launcher.counters.end(ticket);
+    if launcher.counters.end(ticket) {
+        ask(&Message::Idle);
+    }
     result
 }
 

@@ -17,7 +17,7 @@ impl Display for Plain<'_, Message> {
                 crash.notes.iter().try_for_each(|note| Plain(note).fmt(f))
             }
             Message::Notice(text) => writeln!(f, "clsan: {text}"),
-            Message::Layouts(_) | Message::StaticVariable(_) | Message::FrameVariables(_) => Ok(()),
+            Message::Layouts(_) | Message::Idle | Message::StaticVariable(_) | Message::FrameVariables(_) => Ok(()),
         }
     }
 }

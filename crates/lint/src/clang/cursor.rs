@@ -1,0 +1,265 @@
+//! Nodes of the syntax tree, and places in its files.
+
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+
+use clang_sys::*;
+use clsan_report::Location;
+
+use super::{Type, Unit, string};
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'u> {
+    pub(super) raw: CXCursor,
+    pub(super) unit: PhantomData<&'u Unit>,
+}
+
+/// Calls a function of libclang on a cursor or a type.
+macro_rules! ask {
+    ($function:ident($node:expr $(, $argument:expr)*)) => {
+        // SAFETY: a node borrows its unit, and libclang answers for a node of any kind.
+        unsafe { $function($node.raw $(, $argument)*) }
+    };
+}
+pub(super) use ask;
+
+impl<'u> Cursor<'u> {
+    pub(super) fn new(raw: CXCursor) -> Option<Self> {
+        (!(CXCursor_InvalidFile..=CXCursor_InvalidCode).contains(&raw.kind)).then_some(Self { raw, unit: PhantomData })
+    }
+
+    pub fn kind(self) -> CXCursorKind {
+        self.raw.kind
+    }
+
+    pub fn name(self) -> String {
+        let name = ask!(clang_getCursorSpelling(self));
+        // SAFETY: it was just made.
+        unsafe { string(name) }
+    }
+
+    pub fn children(self) -> Vec<Self> {
+        extern "C" fn add(child: CXCursor, _parent: CXCursor, list: CXClientData) -> CXChildVisitResult {
+            // SAFETY: `list` is the vector below.
+            unsafe { &mut *list.cast::<Vec<Cursor>>() }.extend(Cursor::new(child));
+            CXChildVisit_Continue
+        }
+        let mut list: Vec<Self> = Vec::new();
+        ask!(clang_visitChildren(self, add, (&raw mut list).cast()));
+        list
+    }
+
+    /// Shows `enter` this node and those under it, in source order. It answers whether to go into each.
+    pub fn walk(self, mut enter: impl FnMut(Self) -> bool) {
+        let mut pending = vec![self];
+        while let Some(node) = pending.pop() {
+            if enter(node) {
+                pending.extend(node.children().into_iter().rev());
+            }
+        }
+    }
+
+    /// What a name or a call stands for, or what it may stand for once a template's arguments are known.
+    pub fn targets(self) -> Vec<Self> {
+        match Self::new(ask!(clang_getCursorReferenced(self))) {
+            Some(set) if set.kind() == CXCursor_OverloadedDeclRef => (0..ask!(clang_getNumOverloadedDecls(set)))
+                .filter_map(|index| Self::new(ask!(clang_getOverloadedDecl(set, index))))
+                .flat_map(|one| if one.kind() == CXCursor_UsingDeclaration { one.targets() } else { vec![one] })
+                .collect(),
+            one => one.into_iter().collect(),
+        }
+    }
+
+    pub fn definition(self) -> Option<Self> {
+        Self::new(ask!(clang_getCursorDefinition(self)))
+    }
+
+    /// The template that this was made from.
+    pub fn pattern(self) -> Option<Self> {
+        Self::new(ask!(clang_getSpecializedCursorTemplate(self)))
+    }
+
+    /// The declarations around a declaration, innermost first.
+    pub fn scopes(self) -> impl Iterator<Item = Self> {
+        let parent = |node: &Self| Self::new(ask!(clang_getCursorSemanticParent(node)));
+        std::iter::successors(parent(&self), parent).take_while(|scope| scope.kind() != CXCursor_TranslationUnit)
+    }
+
+    /// The names of the namespaces around a declaration, innermost first.
+    pub fn namespaces(self) -> impl Iterator<Item = String> {
+        self.scopes().filter(|scope| scope.kind() == CXCursor_Namespace).map(Self::name)
+    }
+
+    pub fn ty(self) -> Type<'u> {
+        Type::new(ask!(clang_getCursorType(self)))
+    }
+
+    pub fn arguments(self) -> Vec<Self> {
+        let count = ask!(clang_Cursor_getNumArguments(self)).max(0) as u32;
+        (0..count).filter_map(|index| Self::new(ask!(clang_Cursor_getArgument(self, index)))).collect()
+    }
+
+    pub fn is_expression(self) -> bool {
+        ask!(clang_isExpression(self.raw_kind())) != 0
+    }
+
+    fn raw_kind(self) -> Raw<CXCursorKind> {
+        Raw { raw: self.kind() }
+    }
+
+    pub fn is_invalid(self) -> bool {
+        ask!(clang_isInvalidDeclaration(self)) != 0
+    }
+
+    pub fn is_automatic_variable(self) -> bool {
+        matches!(self.kind(), CXCursor_VarDecl | CXCursor_ParmDecl)
+            && ask!(clang_Cursor_hasVarDeclGlobalStorage(self)) == 0
+    }
+
+    pub fn is_virtual(self) -> bool {
+        ask!(clang_CXXMethod_isVirtual(self)) != 0 || ask!(clang_isVirtualBase(self)) != 0
+    }
+
+    /// libclang does not expose the attribute, but prints it, even when a macro wrote it.
+    pub fn is_opencl_kernel(self) -> bool {
+        let printed = ask!(clang_getCursorPrettyPrinted(self, null_mut()));
+        // SAFETY: it was just made.
+        let printed = unsafe { string(printed) };
+        let head = printed.split('{').next().unwrap_or_default();
+        head.split(|c: char| !c.is_alphanumeric() && c != '_')
+            .any(|word| ["kernel", "__kernel", "device_kernel"].contains(&word))
+    }
+
+    pub fn is_bit_field(self) -> bool {
+        ask!(clang_Cursor_isBitField(self)) != 0
+    }
+
+    pub fn bit_offset(self) -> Option<u64> {
+        ask!(clang_Cursor_getOffsetOfField(self)).try_into().ok()
+    }
+
+    /// Whether a binary operator is the comma. Before clang 17 only the text tells, and not inside a macro.
+    pub fn is_comma(self) -> bool {
+        if clang_getCursorBinaryOperatorKind::is_loaded() {
+            return ask!(clang_getCursorBinaryOperatorKind(self)) == CXBinaryOperator_Comma;
+        }
+        let after_left = self.children().first().and_then(|left| left.end());
+        after_left.is_some_and(|end| end.rest().trim_ascii_start().starts_with(b","))
+    }
+
+    pub fn is_in_system_header(self) -> bool {
+        let at = Raw { raw: ask!(clang_getCursorLocation(self)) };
+        ask!(clang_Location_isInSystemHeader(at)) != 0
+    }
+
+    /// Where the node's name is, or else its start.
+    pub fn spot(self) -> Option<Spot<'u>> {
+        self.resolve(ask!(clang_getCursorLocation(self)))
+    }
+
+    pub fn start(self) -> Option<Spot<'u>> {
+        self.resolve(ask!(clang_getRangeStart(self.extent())))
+    }
+
+    pub fn end(self) -> Option<Spot<'u>> {
+        self.resolve(ask!(clang_getRangeEnd(self.extent())))
+    }
+
+    /// The node as written, or nothing if it spans files.
+    pub fn text(self) -> String {
+        let between = |(start, end): (Spot<'u>, Spot)| {
+            start.contents.get(start.offset..end.offset).filter(|_| start.file == end.file)
+        };
+        String::from_utf8_lossy(self.start().zip(self.end()).and_then(between).unwrap_or_default()).into_owned()
+    }
+
+    fn extent(self) -> Raw<CXSourceRange> {
+        Raw { raw: ask!(clang_getCursorExtent(self)) }
+    }
+
+    fn resolve(self, at: CXSourceLocation) -> Option<Spot<'u>> {
+        let unit = ask!(clang_Cursor_getTranslationUnit(self));
+        // SAFETY: the place is this node's, and the node borrows the unit.
+        unsafe { Spot::new(unit, at) }
+    }
+}
+
+/// A value that belongs to a live node.
+struct Raw<T> {
+    raw: T,
+}
+
+impl PartialEq for Cursor<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        ask!(clang_equalCursors(self, other.raw)) != 0
+    }
+}
+
+impl Eq for Cursor<'_> {}
+
+impl Hash for Cursor<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(ask!(clang_hashCursor(self)));
+    }
+}
+
+/// A place in a file. For what a macro wrote it is where the macro was used.
+#[derive(Clone, Copy)]
+pub struct Spot<'u> {
+    file: CXFile,
+    contents: &'u [u8],
+    offset: usize,
+    line: u32,
+}
+
+impl<'u> Spot<'u> {
+    /// # Safety
+    /// `at` must belong to `unit`, which must live for `'u`.
+    pub(super) unsafe fn new(unit: CXTranslationUnit, at: CXSourceLocation) -> Option<Self> {
+        let (mut file, mut line, mut offset, mut size) = (null_mut(), 0, 0, 0);
+        // SAFETY: the pointers are to live values, and the unit keeps the text of its files.
+        unsafe {
+            clang_getFileLocation(at, &mut file, &mut line, null_mut(), &mut offset);
+            let start = (!file.is_null())
+                .then(|| clang_getFileContents(unit, file, &mut size))
+                .filter(|start| !start.is_null())?;
+            let contents = std::slice::from_raw_parts(start.cast(), size);
+            Some(Self { file, contents, offset: size.min(offset as usize), line })
+        }
+    }
+
+    pub fn path(self) -> String {
+        // SAFETY: the file belongs to the borrowed unit.
+        unsafe { string(clang_getFileName(self.file)) }
+    }
+
+    /// The file up to here.
+    pub fn before(self) -> &'u [u8] {
+        let before = &self.contents[..self.offset];
+        before.strip_prefix("\u{feff}".as_bytes()).unwrap_or(before)
+    }
+
+    /// The file from here on.
+    pub fn rest(self) -> &'u [u8] {
+        &self.contents[self.offset..]
+    }
+
+    /// The line's text on each side of this place.
+    pub fn split_line(self) -> (String, String) {
+        let ends_line = |byte: &u8| b"\r\n".contains(byte);
+        let text = |part: Option<&[u8]>| String::from_utf8_lossy(part.unwrap_or_default()).into_owned();
+        (text(self.before().rsplit(ends_line).next()), text(self.rest().split(ends_line).next()))
+    }
+
+    pub fn location(self) -> Location {
+        let (before, after) = self.split_line();
+        let column = before.len() as u32 + 1;
+        Location { file: self.path(), line: self.line, column, function: None, source: Some(before + &after) }
+    }
+
+    pub fn is_inside(self, node: Cursor) -> bool {
+        let bounds = node.start().zip(node.end());
+        bounds.is_some_and(|(start, end)| start.file == self.file && (start.offset..=end.offset).contains(&self.offset))
+    }
+}

@@ -1,0 +1,79 @@
+//! Types in the syntax tree.
+
+use std::marker::PhantomData;
+
+use clang_sys::*;
+
+use super::cursor::ask;
+use super::{Cursor, Unit, string};
+
+#[derive(Clone, Copy)]
+pub struct Type<'u> {
+    raw: CXType,
+    unit: PhantomData<&'u Unit>,
+}
+
+impl<'u> Type<'u> {
+    pub(super) fn new(raw: CXType) -> Self {
+        Self { raw, unit: PhantomData }
+    }
+
+    pub fn kind(self) -> CXTypeKind {
+        self.raw.kind
+    }
+
+    pub fn spelling(self) -> String {
+        let spelling = ask!(clang_getTypeSpelling(self));
+        // SAFETY: it was just made.
+        unsafe { string(spelling) }
+    }
+
+    /// The type behind typedefs.
+    pub fn canonical(self) -> Self {
+        Self::new(ask!(clang_getCanonicalType(self)))
+    }
+
+    pub fn is_reference(self) -> bool {
+        matches!(self.canonical().kind(), CXType_LValueReference | CXType_RValueReference)
+    }
+
+    pub fn is_const(self) -> bool {
+        ask!(clang_isConstQualifiedType(self)) != 0
+    }
+
+    pub fn pointee(self) -> Self {
+        Self::new(ask!(clang_getPointeeType(self)))
+    }
+
+    /// The class of an object, or of what a reference refers to.
+    pub fn class(self) -> Option<Cursor<'u>> {
+        let value = if self.is_reference() { self.canonical().pointee() } else { self.canonical() };
+        value.declaration().filter(|declared| declared.kind() != CXCursor_EnumDecl)
+    }
+
+    pub fn declaration(self) -> Option<Cursor<'u>> {
+        Cursor::new(ask!(clang_getTypeDeclaration(self)))
+    }
+
+    /// The element type and the length of an array or a vector.
+    pub fn elements(self) -> (Self, u64) {
+        (Self::new(ask!(clang_getElementType(self))), ask!(clang_getNumElements(self)).max(0) as u64)
+    }
+
+    /// Nothing for a type that is incomplete, in error, or waiting for a template's arguments.
+    pub fn size(self) -> Option<u64> {
+        (self.kind() != CXType_Invalid).then(|| ask!(clang_Type_getSizeOf(self)))?.try_into().ok()
+    }
+
+    /// The record's own fields. Those of a closure are its captures.
+    pub fn fields(self) -> Vec<Cursor<'u>> {
+        extern "C" fn add(field: CXCursor, list: CXClientData) -> CXVisitorResult {
+            // SAFETY: `list` is the vector below.
+            unsafe { &mut *list.cast::<Vec<Cursor>>() }.extend(Cursor::new(field));
+            CXVisit_Continue
+        }
+        let mut list: Vec<Cursor<'u>> = Vec::new();
+        ask!(clang_Type_visitFields(self, add, (&raw mut list).cast()));
+        list
+    }
+}

@@ -1,0 +1,134 @@
+//! Structs as clang lays them out for the target, in the form that debug information gives at run time.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use clang_sys::*;
+use clsan_report::channel::{KernelLayouts, ParameterLayout, Passed};
+use clsan_report::{Field, Layout, Location, Shape, Stack};
+
+use crate::clang::{Cursor, Spot, Type};
+use crate::program::Program;
+
+/// Types nested deeper are left opaque.
+const MAX_DEPTH: usize = 32;
+
+/// The complete structs that the user's host code defines or names.
+pub fn records(program: &Program) -> Vec<Layout> {
+    let (mut layouts, mut order) = (HashMap::new(), Vec::new());
+    let kinds =
+        [CXCursor_StructDecl, CXCursor_ClassDecl, CXCursor_UnionDecl, CXCursor_TypedefDecl, CXCursor_TypeAliasDecl];
+    for node in program.nodes.iter().filter(|node| kinds.contains(&node.kind())) {
+        let Some(class) = node.ty().canonical().declaration().filter(|class| !class.is_invalid()) else { continue };
+        let known = layouts.entry(class).or_insert_with(|| {
+            order.push(class);
+            layout(node.ty(), 0)
+        });
+        if let Shape::Record { names, .. } = &mut known.shape
+            && is_identifier(&node.name())
+        {
+            known.name = node.name();
+            names.push(node.name());
+        }
+    }
+    let has_fields = |layout: &Layout| matches!(&layout.shape, Shape::Record { fields, .. } if !fields.is_empty());
+    order.iter().filter_map(|class| layouts.remove(class)).filter(has_fields).collect()
+}
+
+/// The kernels of an OpenCL C file, with the parameters that hold or point to a struct.
+pub fn kernels(program: &Program) -> Vec<KernelLayouts> {
+    let parameter = |(index, parameter): (usize, Cursor)| {
+        let written = parameter.ty();
+        let pointer = [written, written.canonical()].into_iter().find(|ty| ty.kind() == CXType_Pointer);
+        let data = pointer.map_or(written, Type::pointee);
+        // Local memory never holds the host's data.
+        (!data.canonical().spelling().contains("__local")).then_some(())?;
+        let layout = Some(layout(data, 0)).filter(|layout| matches!(layout.shape, Shape::Record { .. }))?.into();
+        let (index, name, location) = (index as u32, parameter.name(), location(parameter)?);
+        Some(ParameterLayout { index, name, location, layout, passed: Passed::Unknown })
+    };
+    let kernel = |function: Cursor| KernelLayouts {
+        kernel: function.name(),
+        location: location(function).unwrap_or_default(),
+        parameters: function.arguments().into_iter().enumerate().filter_map(parameter).collect(),
+        launch: Stack::default(),
+        work_items: 0,
+        modules: Vec::new(),
+    };
+    program
+        .of_kind(CXCursor_FunctionDecl)
+        .filter(|f| f.definition() == Some(*f) && f.is_opencl_kernel())
+        .map(kernel)
+        .collect()
+}
+
+fn location(node: Cursor) -> Option<Location> {
+    node.spot().map(Spot::location)
+}
+
+/// libclang makes up names such as `(unnamed struct at a.c:1:9)`.
+fn is_identifier(name: &str) -> bool {
+    !name.is_empty() && !name.contains('(')
+}
+
+fn name(ty: Type) -> String {
+    let qualifiers = ["const", "volatile", "struct", "union", "__global", "__constant", "__private", "__generic"];
+    let spelling = ty.spelling();
+    let name = spelling.split(' ').filter(|word| !qualifiers.contains(word)).collect::<Vec<_>>().join(" ");
+    if is_identifier(&name) { name.trim_start_matches("std::").into() } else { "struct".into() }
+}
+
+fn layout(ty: Type, depth: usize) -> Layout {
+    let bare = ty.canonical();
+    let size = bare.size().unwrap_or(0);
+    let elements = || {
+        let (element, length) = if ty.kind() == bare.kind() { ty.elements() } else { bare.elements() };
+        (Arc::new(layout(element, depth + 1)), length)
+    };
+    let shape = match bare.kind() {
+        _ if size == 0 || depth > MAX_DEPTH => Shape::Opaque,
+        CXType_Bool => Shape::Bool,
+        CXType_Char_U..=CXType_UInt128 => Shape::Integer { signed: false },
+        CXType_Char_S..=CXType_Int128 | CXType_Enum => Shape::Integer { signed: true },
+        CXType_Float..=CXType_LongDouble | CXType_Half | CXType_Float16 => Shape::Float,
+        CXType_Pointer | CXType_LValueReference | CXType_RValueReference => Shape::Pointer,
+        CXType_Vector | CXType_ExtVector => {
+            let (element, lanes) = elements();
+            Shape::Vector { element, lanes }
+        }
+        CXType_ConstantArray => {
+            let (element, length) = elements();
+            Shape::Array { element, length }
+        }
+        CXType_Complex => Shape::Array { element: elements().0, length: 2 },
+        CXType_Record => record(bare, depth).unwrap_or(Shape::Opaque),
+        _ => Shape::Opaque,
+    };
+    Layout { name: name(ty), size, shape }
+}
+
+fn record(ty: Type, depth: usize) -> Option<Shape> {
+    let class = ty.declaration()?;
+    let names = Some(class.name()).filter(|name| is_identifier(name)).into_iter().collect();
+    let is_union = class.kind() == CXCursor_UnionDecl;
+    Some(Shape::Record { names, is_union, fields: fields(ty, depth)?, location: location(class) })
+}
+
+fn fields(ty: Type, depth: usize) -> Option<Vec<Field>> {
+    let members = ty.declaration()?.children();
+    let bases = members.iter().filter(|member| member.kind() == CXCursor_CXXBaseSpecifier);
+    let mut inherited: Vec<_> = bases.map(|base| fields(base.ty().canonical(), depth + 1)).collect::<Option<_>>()?;
+    inherited.retain(|fields| !fields.is_empty());
+    // libclang does not tell the offsets of bases, and only that of a lone one is certain.
+    let is_certain = inherited.is_empty() || inherited.len() == 1 && !members.iter().any(|member| member.is_virtual());
+    (is_certain && depth <= MAX_DEPTH).then_some(())?;
+    let field = |field: Cursor| {
+        let mut layout = layout(field.ty(), depth + 1);
+        if field.is_bit_field() {
+            layout.shape = Shape::Opaque;
+        }
+        let name = Some(field.name()).filter(|name| is_identifier(name)).unwrap_or_default();
+        Some(Field { name, offset: field.bit_offset()? / 8, layout: layout.into(), location: location(field) })
+    };
+    inherited.into_iter().flatten().map(Some).chain(ty.fields().into_iter().map(field)).collect()
+}

@@ -1,0 +1,119 @@
+//! Mistakes that show in source, found on clang's syntax tree.
+//!
+//! `program` finds the user's code and the SYCL kernels in it, each file in `rules` judges one kind, and `layouts`
+//! describes structs for the launcher to compare.
+
+// libclang's constants keep their C names.
+#![allow(non_upper_case_globals)]
+
+mod clang;
+mod flags;
+mod layouts;
+mod program;
+mod rules;
+
+use std::path::{Path, PathBuf};
+
+use clsan_report::channel::KernelLayouts;
+use clsan_report::{Draft, Kind, Layout, Location, Site};
+
+use clang::{CompileError, Library};
+use flags::Flags;
+use program::Program;
+
+/// A file to read, and how it is compiled.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    pub path: PathBuf,
+    /// What relative paths in the flags start from.
+    pub folder: PathBuf,
+    /// The compiler that the project uses, if known. Its SYCL headers lie beside it.
+    pub compiler: Option<PathBuf>,
+    pub flags: Vec<String>,
+}
+
+impl Source {
+    pub fn is_opencl(&self) -> bool {
+        self.path.extension().is_some_and(|extension| ["cl", "clcpp", "ocl"].iter().any(|known| extension == *known))
+    }
+}
+
+#[derive(Default)]
+pub struct Results {
+    pub drafts: Vec<Draft>,
+    pub notices: Vec<String>,
+    pub sycl_kernels: usize,
+    /// The kernels of an OpenCL C file.
+    pub kernels: Vec<KernelLayouts>,
+    /// The structs of a host file.
+    pub records: Vec<Layout>,
+}
+
+pub struct Linter {
+    library: Library,
+    clang: PathBuf,
+    /// Tells the user's files from those of compilers and runtimes.
+    is_users: fn(&str) -> bool,
+}
+
+impl Linter {
+    /// # Safety
+    /// No other thread may be running.
+    pub unsafe fn new(is_users: fn(&str) -> bool) -> Result<Self, String> {
+        let clang = clsan_toolchain::find_clang().map_err(|missing| missing.to_string())?;
+        // SAFETY: the caller's promise.
+        let library = unsafe { Library::load(&clsan_toolchain::find_libclang(&clang)?) }?;
+        // Clang finds its own headers beside its real file.
+        Ok(Self { library, clang: clang.path.canonicalize().unwrap_or(clang.path), is_users })
+    }
+
+    pub fn lint(&self, source: &Source) -> Result<Results, String> {
+        let failed = |reason: String| format!("cannot read {}: {reason}", source.path.display());
+        let flags = Flags::new(&self.clang, source).map_err(|error| failed(error.to_string()))?;
+        let unit = self.library.parse(&flags.words);
+        let unit = unit.ok_or_else(|| failed(format!("clang gave up on `{}`", flags.words.join(" "))))?;
+
+        let program = Program::read(unit.root(), self.is_users);
+        let mut results = Results { sycl_kernels: program.kernels.len(), ..Results::default() };
+        judge_errors(unit.errors(), &source.path, flags.lacks_system_headers, &mut results);
+        if source.is_opencl() {
+            results.kernels = layouts::kernels(&program);
+        } else {
+            results.drafts.extend(rules::check(&program));
+            results.records = layouts::records(&program);
+        }
+        Ok(results)
+    }
+}
+
+/// Clang drops what it cannot compile, so no error may pass in silence.
+fn judge_errors(errors: Vec<CompileError>, path: &Path, lacks_system_headers: bool, results: &mut Results) {
+    let is_about_a_flag = |error: &CompileError| {
+        error.location.is_none()
+            && ["unknown argument", "unsupported option"].iter().any(|s| error.message.starts_with(s))
+    };
+    let (flags, errors): (Vec<_>, Vec<_>) = errors.into_iter().partition(is_about_a_flag);
+    results.notices.extend(flags.iter().map(|error| format!("clang left out a flag: {}", error.message)));
+
+    let missing: Vec<_> = errors.iter().filter_map(|error| error.message.strip_suffix(" file not found")).collect();
+    let lacks_sycl = missing.iter().any(|header| header.contains("sycl"));
+    if lacks_system_headers && !missing.is_empty() && !lacks_sycl {
+        let headers = missing.join(", ");
+        return results
+            .notices
+            .push(format!("the target's {headers} could not be found, so what needs them was not read"));
+    }
+    let Some(first) = errors.first() else { return };
+    let site = first.location.clone().unwrap_or(Location { file: path.display().to_string(), ..Location::default() });
+    let name = path.file_name().unwrap_or_default().display();
+    let message = format!("clang cannot compile `{name}`, so it was checked only in part: {}", first.message);
+    let mut draft = Draft::new(Kind::Unsupported, Site::Source(site), message).help(if lacks_sycl {
+        "name the folder of the SYCL headers, as in `-- -I /opt/intel/oneapi/compiler/latest/include`"
+    } else {
+        "give the flags that the file is built with after `--`, or give a compile_commands.json"
+    });
+    if errors.len() > 1 {
+        draft = draft.note(format!("this is the first of {} errors", errors.len()));
+    }
+    results.drafts.push(draft);
+}

@@ -1,0 +1,168 @@
+//! `capture-by-reference`: a kernel is copied to the device and runs later, so what it refers to is out of reach.
+
+use clang_sys::*;
+use clsan_report::{Draft, Kind};
+
+use super::{first_word, is_unevaluated, repaired_line, site, with_line};
+use crate::clang::{Cursor, Spot};
+use crate::program::{Kernel, Program};
+
+const WHY: &str = "the kernel runs later, on a device; by then the reference dangles or points into host memory";
+
+pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Draft> {
+    let (mut drafts, mut classes, mut next) = (Vec::new(), vec![kernel.class], 0);
+    // A kernel takes along the lambdas that it captures by value, and their references with them.
+    while let Some(&class) = classes.get(next) {
+        next += 1;
+        let found = match program.lambda_of(class) {
+            Some(lambda) => in_lambda(lambda, class == kernel.class).into_iter().collect(),
+            None => in_class(class),
+        };
+        let is_far = class != kernel.class || program.lambda_of(class).is_none();
+        drafts.extend(found.into_iter().map(|draft| match is_far {
+            true => draft.related("it goes to the device here", site(kernel.launch.spot())),
+            false => draft,
+        }));
+        for held in
+            class.ty().fields().iter().filter(|field| !field.ty().is_reference()).filter_map(|field| field.ty().class())
+        {
+            if program.owns(held) && !classes.contains(&held) {
+                classes.push(held);
+            }
+        }
+    }
+    drafts
+}
+
+fn in_class(class: Cursor) -> Vec<Draft> {
+    let draft = |field: Cursor| {
+        let message = format!("`{}` takes the reference `{}` into a kernel", class.name(), field.name());
+        let line = field.spot().and_then(|spot| {
+            let (before, after) = spot.split_line();
+            let kept = before.trim_end().strip_suffix('&')?.trim_end_matches('&').trim();
+            Some(format!("{kept} {}", after.split(" //").next()?.trim_end()))
+        });
+        let draft = Draft::new(Kind::CaptureByReference, site(field.spot()), message);
+        draft.label("a reference").note(WHY).help(with_line("keep a copy", line))
+    };
+    class.ty().fields().into_iter().filter(|field| field.ty().is_reference()).map(draft).collect()
+}
+
+fn in_lambda(lambda: Cursor, is_kernel: bool) -> Option<Draft> {
+    let text = lambda.text();
+    let list = capture_list(&text);
+    let mut captured: Vec<(String, Option<Spot>)> = Vec::new();
+    for field in lambda.ty().fields() {
+        let name = field.spot().map(|spot| first_word(spot.rest())).unwrap_or_default();
+        if field.ty().is_reference() {
+            captured.push((name, field.spot()));
+        } else if is_this(lambda, field, &name) {
+            captured.push(("this".into(), field.spot()));
+        }
+    }
+    // In a template, clang works out what `[&]` captures only once the arguments are known.
+    if let Some((_, items)) = list.as_ref().filter(|(_, items)| captured.is_empty() && items.first() == Some(&"&")) {
+        captured = outer_variables(lambda);
+        captured.retain(|(name, _)| !items.contains(&name.as_str()));
+    }
+    let (_, first_use) = captured.first()?;
+
+    let names: Vec<_> = captured.iter().map(|(name, _)| format!("`{name}`")).collect();
+    let who = if is_kernel { "the kernel" } else { "a lambda that a kernel holds" };
+    let message = format!("{who} captures {} by reference", names.join(", "));
+    let has_this = captured.iter().any(|(name, _)| name == "this");
+    let line = list.and_then(|(written, items)| repaired_line(lambda.start(), written, &by_value(&items, has_this)));
+    let mut draft =
+        Draft::new(Kind::CaptureByReference, site(lambda.start()), message).label("captured here").note(WHY);
+    if first_use.map(|spot| spot.location().line) != lambda.start().map(|spot| spot.location().line) {
+        draft = draft.related(format!("{} is used here", names[0]), site(*first_use));
+    }
+    let advice = if has_this {
+        "copy the members into local variables, or capture the object by value"
+    } else {
+        "capture by value"
+    };
+    Some(draft.help(with_line(advice, line)))
+}
+
+/// A closure keeps `this` as a pointer that stands for no variable.
+fn is_this(lambda: Cursor, field: Cursor, name: &str) -> bool {
+    let Some(at) = field.spot().filter(|_| field.ty().canonical().kind() == CXType_Pointer) else { return false };
+    let mut is_member = false;
+    lambda.walk(|node| {
+        let starts_here = || node.start().is_some_and(|start| start.location() == at.location());
+        is_member |= node.kind() == CXCursor_MemberRefExpr
+            && !node.children().iter().any(|child| child.is_expression())
+            && starts_here();
+        !is_member
+    });
+    name == "this" || is_member
+}
+
+fn outer_variables(lambda: Cursor) -> Vec<(String, Option<Spot>)> {
+    let mut found: Vec<(String, _)> = Vec::new();
+    lambda.walk(|node| {
+        if let (CXCursor_DeclRefExpr, [variable]) = (node.kind(), node.targets().as_slice()) {
+            let is_outside = variable.spot().is_some_and(|spot| !spot.is_inside(lambda));
+            // A constant may be used without being captured.
+            let may_be_constant =
+                variable.kind() == CXCursor_VarDecl && variable.ty().is_const() && variable.ty().class().is_none();
+            let name = variable.name();
+            if variable.is_automatic_variable()
+                && is_outside
+                && !may_be_constant
+                && found.iter().all(|known| known.0 != name)
+                && !is_unevaluated(node)
+            {
+                found.push((name, node.spot()));
+            }
+        }
+        !is_unevaluated(node)
+    });
+    found
+}
+
+/// The brackets that a lambda starts with, and the items in them.
+fn capture_list(lambda: &str) -> Option<(&str, Vec<&str>)> {
+    let (mut items, mut start, mut depth) = (Vec::new(), 1, 0);
+    for (at, byte) in lambda.bytes().enumerate().skip(1).filter(|_| lambda.starts_with('[')) {
+        match byte {
+            b',' | b']' if depth == 0 => {
+                items.push(lambda[start..at].trim());
+                start = at + 1;
+                if byte == b']' {
+                    return Some((&lambda[..start], items));
+                }
+            }
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+fn by_value(items: &[&str], has_this: bool) -> String {
+    let has_default = items.iter().any(|item| ["&", "="].contains(item));
+    let named = items.iter().map(|item| item.trim_start_matches('&').trim_start());
+    // Next to `=`, only a capture with an initialiser may be named.
+    let named =
+        named.filter(|item| !["", "=", "this"].contains(item) && (!has_default || item.contains(['=', '*', '(', '{'])));
+    let all: Vec<_> = has_default.then_some("=").into_iter().chain(named).chain(has_this.then_some("*this")).collect();
+    format!("[{}]", all.join(", "))
+}
+
+#[test]
+fn a_capture_list_is_repaired_item_by_item() {
+    for (lambda, has_this, repaired) in [
+        ("[&](int i) { a[i]; }", false, "[=]"),
+        ("[ &, n ]{}", false, "[=]"),
+        ("[=, &out, k = f(a[1], 2)]{}", false, "[=, k = f(a[1], 2)]"),
+        ("[&a, & b, c, &r = x]{}", false, "[a, b, c, r = x]"),
+        ("[this, n]{}", true, "[n, *this]"),
+        ("[=]{}", true, "[=, *this]"),
+    ] {
+        assert_eq!(by_value(&capture_list(lambda).unwrap().1, has_this), repaired);
+    }
+    assert_eq!(capture_list("KERNEL(a[i])"), None);
+}

@@ -1,0 +1,45 @@
+//! `comma-vector`: OpenCL C's `(int2)(x, y)` is, in C++, a cast of the last operand alone.
+
+use clang_sys::*;
+use clsan_report::{Draft, Kind};
+
+use super::{repaired_line, site, with_line};
+use crate::clang::Cursor;
+use crate::program::{Program, is_sycl};
+
+pub fn check(program: &Program) -> Vec<Draft> {
+    program.of_kind(CXCursor_CStyleCastExpr).filter_map(check_cast).collect()
+}
+
+fn check_cast(cast: Cursor) -> Option<Draft> {
+    let is_built_in = matches!(cast.ty().canonical().kind(), CXType_Vector | CXType_ExtVector);
+    let is_vector = |class: Cursor| is_sycl(class) && ["vec", "marray"].contains(&class.name().as_str());
+    (is_built_in || cast.ty().class().is_some_and(is_vector)).then_some(())?;
+
+    let mut converted = std::iter::successors(operand(cast), |node| operand(*node));
+    // A conversion shows as a call of a constructor, which takes no text of its own.
+    let is_implicit = |node: &Cursor| {
+        node.kind() == CXCursor_UnexposedExpr
+            || node.kind() == CXCursor_CallExpr && node.targets().iter().any(|made| made.kind() == CXCursor_Constructor)
+    };
+    let brackets = converted.find(|node| !is_implicit(node)).filter(|node| node.kind() == CXCursor_ParenExpr)?;
+    let comma = operand(brackets).filter(|inner| inner.kind() == CXCursor_BinaryOperator && inner.is_comma())?;
+
+    let (written, list) = (cast.text(), brackets.text());
+    let name = written.strip_suffix(&list).and_then(|rest| rest.trim_end().strip_prefix('(')?.strip_suffix(')'));
+    let line = name.map(str::trim).and_then(|name| match is_built_in {
+        true => repaired_line(cast.start(), &written, &format!("{name}{{{}}}", comma.text())),
+        false => repaired_line(cast.start(), written.strip_suffix(&list)?, name),
+    });
+    let last = comma.children().pop().map(Cursor::text).filter(|text| name.is_some() && !text.contains('\n'));
+    let last = last.map_or("the last value".into(), |text| format!("`{text}`"));
+    let message = format!("every lane of this `{}` gets {last}", cast.ty().spelling());
+    let draft = Draft::new(Kind::CommaVector, site(cast.start()), message)
+        .label("a cast of a comma expression")
+        .note("this is a vector literal only in OpenCL C; C++ drops all the values but the last");
+    Some(draft.help(with_line(if is_built_in { "use braces" } else { "call the constructor" }, line)))
+}
+
+fn operand(node: Cursor) -> Option<Cursor> {
+    node.children().pop().filter(|child| child.is_expression())
+}

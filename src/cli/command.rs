@@ -1,0 +1,93 @@
+//! The grammar of the command line, which also gives the help, the completions and the manual page.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, Command, ValueHint, value_parser};
+use clap_complete::Shell;
+
+use super::oclgrind;
+use super::table::{self, Opt};
+
+const USAGE: &str = "clsan [OPTIONS] [--] PROGRAM [ARGS]...\n       clsan COMMAND [ARGS]...";
+const ELSEWHERE: &str = "Each option is also a key of clsan.toml, and a variable such as CLSAN_HALT_ON_ERROR=1.";
+
+pub fn command() -> Command {
+    let program = Arg::new("PROGRAM")
+        .help("The program to check, and its arguments")
+        .required(true)
+        .num_args(1..)
+        .trailing_var_arg(true)
+        .value_hint(ValueHint::CommandWithArguments)
+        .value_parser(value_parser!(OsString));
+    let command = Command::new("clsan")
+        .version(env!("CARGO_PKG_VERSION"))
+        .disable_version_flag(true)
+        .arg(
+            Arg::new("version")
+                .long("version")
+                .short('V')
+                .short_alias('v')
+                .action(ArgAction::Version)
+                .help("Print version"),
+        )
+        .about("Runs an OpenCL or SYCL program, and every process it starts, and reports its mistakes")
+        .override_usage(USAGE)
+        .after_help(ELSEWHERE)
+        .subcommands(subcommands())
+        .disable_help_subcommand(true)
+        .args_conflicts_with_subcommands(true)
+        .subcommand_negates_reqs(true)
+        .arg_required_else_help(true)
+        .args_override_self(true)
+        .arg(program);
+    running(command)
+}
+
+fn subcommands() -> Vec<Command> {
+    let file = |help| Arg::new("FILE").help(help).required(true).value_parser(value_parser!(PathBuf));
+    let lint = Command::new("lint")
+        .about("Find the mistakes that show in source, without running anything")
+        .arg(file("C, C++ and OpenCL C files, or a compile_commands.json").num_args(1..))
+        .arg(Arg::new("FLAGS").help("Flags for the compiler, such as -I and -D").num_args(0..).last(true));
+    let report = Command::new("report")
+        .about("Merge saved reports and render them again")
+        .arg(file("Reports written by --json").num_args(1..));
+    vec![
+        reporting(lint).arg(option(table::STRICT)),
+        reporting(report).arg(option(table::STRICT)),
+        Command::new("explain")
+            .about("Tell what a kind of finding means, its usual causes, and how to repair it")
+            .arg(Arg::new("KIND").help("Such as out-of-bounds; without one, all are listed")),
+        Command::new("doctor").about("Show what is installed, what is missing, and how to install it"),
+        Command::new("completions")
+            .about("Print the completions for a shell")
+            .arg(Arg::new("SHELL").required(true).value_parser(value_parser!(Shell))),
+        Command::new("man").about("Print the manual page, in roff"),
+    ]
+}
+
+fn running(command: Command) -> Command {
+    let command = reporting(command.next_help_heading("Checking").args(table::CHECKING.map(option)));
+    command.next_help_heading("Device limits").args(table::DEVICE.map(option)).args(oclgrind::arguments())
+}
+
+fn reporting(command: Command) -> Command {
+    let config = ("config", table::FILE, "Read options from this file [default: the nearest clsan.toml]");
+    command.next_help_heading("Reporting").args(table::REPORTING.map(option)).arg(option(config))
+}
+
+pub fn option((name, value, help): Opt) -> Arg {
+    let option = Arg::new(name).long(name).help(help).value_parser(value_parser!(OsString));
+    let option = option.action(if name == "suppressions" { ArgAction::Append } else { ArgAction::Set });
+    match value {
+        None => option.value_name("0|1").num_args(0..=1).require_equals(true).default_missing_value("1"),
+        Some(text) if value == table::FILE => option.value_name(text).value_hint(ValueHint::FilePath),
+        Some(text) => option.value_name(text).allow_negative_numbers(true).allow_hyphen_values(text == "TEXT"),
+    }
+}
+
+#[test]
+fn the_grammar_is_consistent() {
+    command().debug_assert();
+}

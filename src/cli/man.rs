@@ -1,0 +1,43 @@
+//! The manual page.
+
+use std::io::{self, Write};
+
+use clap_mangen::Man;
+use clsan_report::Kind;
+
+use super::command;
+use crate::explain;
+
+const CLOSING: &str = r#".SH "EXIT STATUS"
+1, or the value of \fB\-\-error\-exitcode\fR, after an error finding; otherwise the program's own, or 128 + N for signal N.
+125 when clsan could not do its job, 126 when the program cannot be run, and 127 when it was not found.
+.SH ENVIRONMENT
+Each option has a variable, such as \fBCLSAN_HALT_ON_ERROR\fR.
+\fBCLSAN_CLANG\fR and \fBCLSAN_LLVM\fR choose the clang and the libLLVM, by path or major version.
+.SH FILES
+The nearest \fIclsan.toml\fR, in the working directory or above it, holds options by their long names.
+"#;
+
+pub fn manual_page() -> io::Result<Vec<u8>> {
+    let (mut page, mut command) = (Vec::new(), command());
+    command.build();
+    let man = Man::new(command.clone());
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    writeln!(page, ".SH SYNOPSIS\n.B clsan\n[OPTIONS] [\\-\\-] PROGRAM [ARGS]...\n.SH COMMANDS")?;
+    for subcommand in command.get_subcommands_mut() {
+        let usage = subcommand.render_usage().to_string();
+        let about = subcommand.get_about().map(ToString::to_string).unwrap_or_default();
+        entry(&mut page, usage.trim_start_matches("Usage: "), &about)?;
+    }
+    man.render_options_section(&mut page)?;
+    writeln!(page, ".SH FINDINGS")?;
+    Kind::ALL.into_iter().try_for_each(|kind| entry(&mut page, &kind.to_string(), &explain::meaning(kind)))?;
+    page.extend(CLOSING.as_bytes());
+    Ok(page)
+}
+
+fn entry(page: &mut Vec<u8>, term: &str, text: &str) -> io::Result<()> {
+    let [term, text] = [term, text].map(|text| text.replace('-', "\\-").replace('`', ""));
+    writeln!(page, ".TP\n\\fB{term}\\fR\n{text}")
+}

@@ -1,0 +1,33 @@
+//! Findings for tests, with one text in every field.
+
+use clsan_report::{Finding, Kind, Location, RelatedPlace, Report, Severity, Summary};
+
+/// Text that could steer a terminal, a parser or a browser.
+pub const TEXT: &str = "[\\x00-\\x7f\u{9b}\u{202e}\u{301}é漢]{0,200}";
+
+pub fn finding(text: &str, line: u32, column: u32) -> Finding {
+    let some = || Some(text.to_owned());
+    let location = Location { file: text.into(), line, column, function: some(), source: some() };
+    Finding {
+        kind: Kind::Leak,
+        severity: Severity::Warning,
+        count: 1,
+        message: text.into(),
+        location: Some(location.clone()),
+        label: some(),
+        related: vec![RelatedPlace { label: text.into(), location: location.clone(), minor: false }],
+        notes: vec![text.into()],
+        help: some(),
+        kernel: some(),
+        work_item: None,
+        work_items: None,
+        accesses: None,
+        stack: vec![location],
+        libraries: Vec::new(),
+    }
+}
+
+pub fn report(finding: Finding) -> Report {
+    let summary = Summary { notices: finding.notes.clone(), ..Summary::default() };
+    Report { version: Report::VERSION, findings: vec![finding], summary }
+}

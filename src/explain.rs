@@ -1,0 +1,37 @@
+//! `clsan explain`. Its text is the manual's page on the kinds.
+
+use clsan_report::Kind;
+
+use crate::error::Error;
+
+const PAGE: &str = include_str!("../docs/kinds.md");
+
+/// What the page says under the kind's heading.
+pub fn section(kind: Kind) -> &'static str {
+    let from_heading = PAGE.split_once(&format!("\n## {kind}\n")).map_or("", |(_, rest)| rest);
+    from_heading.split("\n## ").next().unwrap_or_default().trim()
+}
+
+/// The section without its example, on one line.
+pub fn prose(kind: Kind) -> String {
+    section(kind).split("```").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The first sentence.
+pub fn meaning(kind: Kind) -> String {
+    prose(kind).split_inclusive(". ").next().unwrap_or_default().trim_end().into()
+}
+
+pub fn explain(name: Option<&str>) -> Result<String, Error> {
+    let Some(name) = name else {
+        return Ok(Kind::ALL.map(|kind| format!("{:21} {}\n", kind.to_string(), meaning(kind))).concat());
+    };
+    // People paste the whole of `error[out-of-bounds]`.
+    let kind: Kind = name.split(['[', ']']).nth(1).unwrap_or(name).parse().map_err(Error::Usage)?;
+    let (prose, example) = section(kind).split_once("```diff\n").unwrap_or((section(kind), ""));
+    let example = example.trim_end_matches('`');
+    Ok(format!(
+        "{}[{kind}]\n\n{prose}An example, in which - is the mistake and + its repair:\n\n{example}",
+        kind.severity()
+    ))
+}

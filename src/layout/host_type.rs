@@ -1,0 +1,32 @@
+//! A struct of the host program, from its debug information or from its source.
+
+use std::borrow::Cow;
+
+use clsan_debuginfo::Module;
+use clsan_report::{Layout, Shape};
+
+pub struct HostType<'a> {
+    /// Its tag and typedef names.
+    pub names: &'a [String],
+    pub fields: Cow<'a, [String]>,
+    pub file: &'a str,
+    /// A program has thousands of types, and few are worth a full look.
+    pub layout: Box<dyn Fn() -> Option<Layout> + 'a>,
+}
+
+impl<'a> HostType<'a> {
+    pub fn all_in(module: &'a Module) -> impl Iterator<Item = Self> {
+        module.records().iter().map(move |record| Self {
+            names: &record.names,
+            fields: Cow::Borrowed(&record.fields),
+            file: &record.declared.file,
+            layout: Box::new(move || module.layout(record)),
+        })
+    }
+
+    pub fn from_layout(layout: &'a Layout) -> Option<Self> {
+        let Shape::Record { names, location: Some(location), .. } = &layout.shape else { return None };
+        let fields = super::fields::of(layout).into_iter().map(|field| field.name).collect();
+        Some(Self { names, fields, file: &location.file, layout: Box::new(|| Some(layout.clone())) })
+    }
+}

@@ -1,0 +1,71 @@
+//! `clsan lint`.
+
+mod database;
+
+use std::path::{Path, PathBuf};
+
+use clsan_lint::{Linter, Source};
+
+use crate::cli::Options;
+use crate::collect::{Collector, whose};
+use crate::error::Error;
+use crate::layout::HostType;
+use crate::output::Outputs;
+
+/// Returns the exit status.
+pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8, Error> {
+    let sources = sources(files, flags)?;
+    // SAFETY: the launcher has one thread.
+    let linter = unsafe { Linter::new(whose::is_users_source) }.map_err(Error::Usage)?;
+    let outputs = Outputs::open(options)?;
+    let mut collector = Collector::new(options, &outputs.printer);
+    let (mut kernels, mut records, mut sycl_kernels) = (Vec::new(), Vec::new(), 0);
+    for source in &sources {
+        outputs.printer.show_progress(&format!("reading {}", source.path.display()));
+        let results = linter.lint(source).map_err(Error::Usage);
+        outputs.printer.clear_progress();
+        let results = results?;
+        results.drafts.into_iter().for_each(|draft| _ = collector.add(draft));
+        results.notices.into_iter().for_each(|text| collector.ledger.notice(text));
+        kernels.extend(results.kernels);
+        records.extend(results.records);
+        sycl_kernels += results.sycl_kernels;
+    }
+    if sycl_kernels == 0 && kernels.is_empty() {
+        collector.ledger.notice("no SYCL kernel and no OpenCL C kernel was found in these files".into());
+    }
+    let unknown = sources.iter().all(Source::is_opencl).then_some("give the host's sources too");
+    let types: Vec<_> = records.iter().filter_map(HostType::from_layout).collect();
+    kernels.iter().for_each(|kernel| collector.compare_layouts(kernel, &types, unknown));
+    collector.ledger.summary.files = Some(sources.len() as u64);
+    outputs.finish(&collector.ledger.finish(), 0)
+}
+
+/// Each file with its flags. A database that is named with no host file stands for all of its files.
+fn sources(files: &[PathBuf], flags: &[String]) -> Result<Vec<Source>, Error> {
+    let is_database = |path: &&PathBuf| path.is_dir() || path.extension().is_some_and(|extension| extension == "json");
+    let (databases, named): (Vec<_>, Vec<_>) = files.iter().partition(is_database);
+    let mut known = Vec::new();
+    for path in &databases {
+        known.extend(database::read(&if path.is_dir() { path.join(database::NAME) } else { path.to_path_buf() })?);
+    }
+    let folder = std::env::current_dir().unwrap_or_default();
+    let mut sources = Vec::new();
+    for path in named {
+        let real = path.canonicalize().map_err(|error| Error::Read(path.clone(), error.to_string()))?;
+        let plain = Source { path: path.clone(), folder: folder.clone(), compiler: None, flags: Vec::new() };
+        if databases.is_empty() && flags.is_empty() && !plain.is_opencl() {
+            known = database::nearest(&real).map(|path| database::read(&path)).transpose()?.unwrap_or_default();
+        }
+        sources.push(known.iter().find(|entry| is_same_file(&entry.path, &real)).cloned().unwrap_or(plain));
+    }
+    if !databases.is_empty() && sources.iter().all(Source::is_opencl) {
+        sources.extend(known);
+    }
+    sources.iter_mut().for_each(|source| source.flags.extend_from_slice(flags));
+    Ok(sources)
+}
+
+fn is_same_file(path: &Path, real: &Path) -> bool {
+    path.file_name() == real.file_name() && path.canonicalize().is_ok_and(|path| path == real)
+}

@@ -1,0 +1,139 @@
+//! The report as one page that needs no other file and runs no script.
+
+use clsan_report::{Finding, Location, Report};
+
+use super::picture;
+use crate::explain;
+use crate::render::{checked, found, marked_parts, place, printable};
+
+pub fn page(report: &Report) -> String {
+    let summary = &report.summary;
+    let (found, style) = (found(summary), include_str!("report.css"));
+    let tone = if summary.errors > 0 {
+        "error"
+    } else if summary.warnings > 0 {
+        "warning"
+    } else {
+        "clean"
+    };
+    let notices = list("notices", summary.notices.iter().map(|notice| prose(notice)));
+    let numbered = || report.findings.iter().zip(1..);
+    let index = if report.findings.len() > 1 { index(numbered()) } else { String::new() };
+    let findings: String = numbered().map(|(finding, number)| article(finding, number)).collect();
+    format!(
+        r#"<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>clsan: {found}</title>
+<style>{style}</style>
+<header class="{tone}"><h1>clsan: <span>{found}</span></h1><p>{}</p>{notices}</header>
+<main>{index}{findings}</main>
+</html>
+"#,
+        checked(summary)
+    )
+}
+
+fn index<'a>(findings: impl Iterator<Item = (&'a Finding, usize)>) -> String {
+    let row = |(finding, number): (&Finding, usize)| {
+        let Finding { kind, severity, count, .. } = finding;
+        let at = finding.location.as_ref().map(|at| escaped(&place(at))).unwrap_or_default();
+        let link = format!(r##"<a class="kind" href="#finding-{number}">{kind}</a>"##);
+        format!(r#"<tr class="{severity}"><td>{link}<td>{}<td><code>{at}</code><td>{count}"#, prose(&finding.message))
+    };
+    format!(
+        "<nav><table><tr><th>Kind<th>Finding<th>Place<th>Count{}</table></nav>",
+        findings.map(row).collect::<String>()
+    )
+}
+
+fn article(finding: &Finding, number: usize) -> String {
+    let Finding { kind, severity, count, .. } = finding;
+    let times = if *count > 1 { format!(" <small>{count} times</small>") } else { String::new() };
+    let mut html = format!(r#"<article id="finding-{number}" class="{severity}">"#);
+    html += &format!(r#"<h2><span class="kind">{severity}: {kind}</span> {}{times}</h2>"#, prose(&finding.message));
+    html.extend(finding.location.iter().map(|at| quote(at, finding.label.as_deref(), "guilty")));
+    let related = |minor| {
+        let chosen = finding.related.iter().filter(move |related| related.minor == minor);
+        chosen.map(|related| quote(&related.location, Some(&related.label), "other")).collect::<String>()
+    };
+    html += &related(false);
+    html += &picture::pictures(finding);
+    html += &list("notes", finding.notes.iter().map(|note| with_block(note)));
+    html.extend(
+        finding.help.iter().map(|help| format!(r#"<div class="help"><b>Help:</b> {}</div>"#, with_block(help))),
+    );
+
+    html += &folded("Other places", related(true));
+    html += &folded("Host stack", finding.stack.iter().map(|frame| quote(frame, None, "other")).collect());
+    html += &folded(&format!("About {kind}"), format!("<p>{}</p>", prose(&explain::prose(*kind))));
+    html + "</article>\n"
+}
+
+fn folded(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("<details><summary>{title}</summary>{body}</details>") }
+}
+
+fn list(class: &str, items: impl Iterator<Item = String>) -> String {
+    let items: String = items.map(|item| format!("<li>{item}")).collect();
+    if items.is_empty() { items } else { format!(r#"<ul class="{class}">{items}</ul>"#) }
+}
+
+fn quote(at: &Location, label: Option<&str>, class: &str) -> String {
+    let function =
+        at.function.as_ref().filter(|_| at.line > 0).map(|name| format!(" in <code>{}</code>", escaped(name)));
+    let line = marked_parts(at).map(|[before, marked, after]| {
+        let [before, marked, after] = [before.trim_start(), marked, after].map(escaped);
+        format!("<pre><i>{}</i>{before}<mark>{marked}</mark>{after}</pre>", at.line)
+    });
+    let label = label.map(|label| format!(r#"<p class="label">{}</p>"#, prose(label)));
+    let [function, line, label] = [function, line, label].map(Option::unwrap_or_default);
+    format!(
+        r#"<figure class="{class}"><figcaption><code>{}</code>{function}</figcaption>{line}{label}</figure>"#,
+        escaped(&place(at))
+    )
+}
+
+/// The lines after the first are a table, a stack or code, and keep their columns. `>` marks a row.
+fn with_block(text: &str) -> String {
+    let Some((first, rest)) = text.split_once('\n') else { return prose(text) };
+    let row =
+        |line: &str| if line.starts_with('>') { format!("<mark>{}</mark>", escaped(line)) } else { escaped(line) };
+    format!("{}<pre>{}</pre>", prose(first), rest.lines().map(row).collect::<Vec<_>>().join("\n"))
+}
+
+/// Text with names between backticks.
+fn prose(text: &str) -> String {
+    if text.matches('`').count() % 2 == 1 {
+        return escaped(text);
+    }
+    let part = |(index, part)| if index % 2 == 1 { format!("<code>{}</code>", escaped(part)) } else { escaped(part) };
+    text.split('`').enumerate().map(part).collect()
+}
+
+/// For use between tags. No text of the user's goes into an attribute.
+fn escaped(text: &str) -> String {
+    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use crate::collect::samples;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_text_becomes_a_tag(text in "(<x>|</x>|[`\n> &a\"]){0,20}", line in 0..3_u32, column in 0..30_u32) {
+            let mut report = samples::report(samples::finding(&text, line, column));
+            report.findings.push(report.findings[0].clone());
+            let page = super::page(&report);
+            prop_assert!(!page.contains("<x") && !page.contains("</x"));
+        }
+    }
+}

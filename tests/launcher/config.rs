@@ -1,0 +1,67 @@
+use crate::{Place, support};
+
+#[test]
+fn flags_override_variables_which_override_the_file() {
+    let place = Place::with("steps.c", &[]);
+    place.write("clsan.toml", "\u{feff} max_work_group_size = 128 \r\nlocal-memory = ' 16K'\r\n");
+    let describe = |flags: &[&str], variables: &[(&str, &str)]| {
+        let mut command = place.clsan(&[flags, &["./app", "describe"]].concat());
+        support::run(command.envs(variables.iter().copied())).ended(0).stdout
+    };
+    assert_eq!(describe(&[], &[]), "1 clsan 128 16384\n");
+    assert_eq!(describe(&[], &[("OCLGRIND_MAX_WGSIZE", "32")]), "1 clsan 32 16384\n");
+    assert_eq!(
+        describe(&[], &[("OCLGRIND_MAX_WGSIZE", "32"), ("CLSAN_MAX_WORK_GROUP_SIZE", "64")]),
+        "1 clsan 64 16384\n"
+    );
+    assert_eq!(describe(&["--max-wgsize", "16"], &[("CLSAN_MAX_WORK_GROUP_SIZE", "64")]), "1 clsan 16 16384\n");
+    assert_eq!(describe(&["--config", "/dev/null"], &[]), "1 clsan 1024 65536\n");
+}
+
+#[test]
+fn the_file_is_found_above_and_its_paths_start_there() {
+    let place = Place::with("steps.c", &[]);
+    place.write(
+        "clsan.toml",
+        "strict = true\nchecks = ['memory', 'host']\nsuppressions = ['ci/known.toml']\nlog = 'é.log'\n",
+    );
+    place.write("ci/known.toml", "[[suppress]]\nkernel = 'k'\n");
+    let run = |flags: &[&str]| {
+        support::run(support::clsan(&place.0.join("ci")).args(flags).args(["../app", "warn", "overrun"]))
+    };
+    assert_eq!(run(&[]).ended(1).stderr, "");
+    assert!(
+        place.read("é.log").contains("1 error, 1 suppressed") && place.read("é.log").contains("--checks memory,host")
+    );
+    run(&["--strict=0"]).ended(0);
+}
+
+#[test]
+fn a_wrong_file_gets_its_line_and_the_cause() {
+    let place = Place::new();
+    for (text, cause) in [
+        ("strict = true\nthreds = 2", "clsan.toml:2: `threds` is not an option"),
+        ("\n\nthreads = 0", "'0' for `threads` at clsan.toml:3: expected a whole number from 1"),
+        ("strict = [true]", "clsan.toml:1: `strict` cannot take this array"),
+        ("strict = true\r\nstrict = false", "clsan.toml:2: duplicate key"),
+        ("color = 'red'", "expected auto, always or never"),
+    ] {
+        place.write("clsan.toml", text);
+        place.run(&["true"]).ended(125).said(cause);
+    }
+}
+
+#[test]
+fn oclgrinds_flags_work_or_say_what_to_use() {
+    let place = Place::with("steps.c", &[]);
+    let flags = ["--check-api", "--data-races", "--uninitialized", "--num-threads", "1", "--local-mem-size", "32768"];
+    assert_eq!(place.run(&[&flags[..], &["./app", "describe"]].concat()).ended(0).stdout, "1 clsan 1024 32768\n");
+    let capped =
+        place.run(&["--max-errors", "1", "./app", "warn", "overrun"]).ended(1).said("left 1 finding unprinted");
+    assert!(!capped.stderr.contains("error[out-of-bounds]") && place.kinds(&capped).len() == 2);
+    place.run(&["--build-options", "-Dget_global_id(n)=0", "./app", "overrun"]).ended(0);
+    place.run(&["-q", "./app"]).ended(125).said("--quick is Oclgrind's: clsan runs every work-group");
+    support::run(place.clsan(&["true"]).env("OCLGRIND_INTERACTIVE", "1"))
+        .ended(0)
+        .said("OCLGRIND_INTERACTIVE has no effect");
+}

@@ -1,0 +1,71 @@
+use crate::Place;
+
+/// A leak-free program with one warning in `warn` and one overrun in kernel `k`.
+const BOTH: [&str; 3] = ["./app", "warn", "overrun"];
+
+fn left(place: &Place, entry: &str) -> Vec<String> {
+    place.write("known.toml", format!("[[suppress]]\n{entry}\n"));
+    let outcome = place.run(&[&["--suppressions", "known.toml"][..], &BOTH].concat());
+    let report = place.report(&outcome);
+    assert_eq!(report.summary.suppressed + report.findings.len(), 2, "{}", outcome.stderr);
+    assert_eq!(outcome.stderr.contains("unused suppressions: known.toml:1\n"), report.summary.suppressed == 0);
+    report.findings.iter().map(|finding| finding.kind.to_string()).collect()
+}
+
+#[test]
+fn each_key_hides_what_it_names_and_no_more() {
+    let place = Place::with("steps.c", &[]);
+    for (entry, expected) in [
+        ("kind = 'api-error'", &["out-of-bounds"][..]),
+        ("kind = 'out-*'\nreason = 'known'", &["api-error"]),
+        ("kernel = 'k'", &["api-error"]),
+        ("kernel = 'k'\nkind = 'data-race'", &["api-error", "out-of-bounds"]),
+        ("file = 'programs/*.c'", &["out-of-bounds"]),
+        ("file = 'eps.c'", &["api-error", "out-of-bounds"]),
+        ("function = 'launch'", &["api-error"]),
+        ("library = 'app'", &[]),
+        ("library = 'libother.so'", &["api-error", "out-of-bounds"]),
+        ("source = 'clCreateBuffer(*'", &["out-of-bounds"]),
+    ] {
+        assert_eq!(left(&place, entry), expected, "{entry}");
+    }
+}
+
+#[test]
+fn generated_entries_silence_the_run_however_the_file_is_saved() {
+    for flags in [&[][..], &["-g0"]] {
+        let place = Place::with("steps.c", flags);
+        place.run(&[&["--generate-suppressions", "known.toml"][..], &BOTH].concat()).ended(1);
+        let text = place.read("known.toml");
+        place.write("windows.toml", format!("\u{feff}{}", text.replace('\n', " \r\n\t").replace(" = \"", "  =\" ")));
+        for file in ["known.toml", "windows.toml"] {
+            place
+                .run(&[&["--strict", "--suppressions", file][..], &BOTH].concat())
+                .ended(0)
+                .said("no findings, 2 suppressed");
+        }
+        place.run(&["--suppressions", "known.toml", "./app", "escapes"]).ended(1).said("unused");
+    }
+}
+
+#[test]
+fn a_wrong_file_gets_its_line_and_the_cause() {
+    let place = Place::new();
+    for (text, cause) in [
+        ("[[suppress]]\r\nkind = 'race'", "known.toml:2: `race` is not a kind of finding; did you mean `data-race`?"),
+        ("[[suppress]]\n\nkernal = 'k'", "known.toml:3: `kernal` is not a key"),
+        ("[[suppress]]\nkernel = 7", "known.toml:2: `kernel` takes some text"),
+        ("# all\n[[suppress]]\nreason = 'tired'", "known.toml:2: this entry has no condition"),
+        ("[suppress]\nkind = 'leak'", "known.toml:1: each entry starts with the line `[[suppress]]`"),
+        ("[[suppress]]\nkind = leak", "known.toml:2: string values must be quoted"),
+        (&format!("a = {}", "[".repeat(100_000)), "known.toml:1: "),
+    ] {
+        place.write("known.toml", text);
+        place.run(&["--suppressions", "known.toml", "true"]).ended(125).said(cause);
+    }
+    place.run(&["--suppressions", "absent", "true"]).ended(125).said("cannot read absent");
+    place.run(&["--suppressions", "/dev/zero", "true"]).ended(125).said("limit of 4 MiB");
+    place.write("known.toml", "# kept");
+    place.run(&["--suppressions", "known.toml", "--generate-suppressions", "./known.toml", "true"]).ended(125);
+    assert_eq!(place.read("known.toml"), "# kept");
+}

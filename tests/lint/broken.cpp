@@ -1,0 +1,4 @@
+#include <sycl/sycl.hpp>
+#ifndef FIXED
+#include "generated.h" // expect: unsupported
+#endif

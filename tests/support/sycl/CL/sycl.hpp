@@ -1,0 +1,2 @@
+#define OLD_NAMESPACE
+#include <sycl/sycl.hpp>
