@@ -114,7 +114,7 @@ pub struct Guard {
 /// Guards the whole pages inside a range, if it has any. `on_touch` runs in a signal handler on the guilty thread.
 pub fn protect(range: Range<usize>, forbid: Forbid, on_touch: impl Fn(Touch) + Send + Sync + 'static) -> Option<Guard> {
     let pages = pages::inner(&range);
-    if pages.is_empty() || !crate::signal::handle_faults() {
+    if pages.is_empty() || !crate::signal::handle(libc::SIGSEGV) {
         return None;
     }
     let handler = Arc::new(on_touch);

@@ -8,3 +8,4 @@ pub mod pages;
 pub mod process;
 pub mod signal;
 pub mod stack;
+pub mod watchpoint;

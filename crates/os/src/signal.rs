@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::cpu::{self, Registers};
 use crate::stack::StackId;
-use crate::{guard, heap, pages};
+use crate::{guard, heap, pages, watchpoint};
 
 const CRASHES: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT];
 const INTERRUPTS: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
@@ -92,10 +92,10 @@ pub fn raise_postponed() {
     }
 }
 
-/// Makes sure that page faults come to us, even on a stack whose pages are guarded.
-pub(crate) fn handle_faults() -> bool {
+/// Makes sure that a signal comes to us, even on a stack whose pages are guarded.
+pub(crate) fn handle(signal: c_int) -> bool {
     provide_signal_stack();
-    install(libc::SIGSEGV)
+    install(signal)
 }
 
 unsafe extern "C" fn handler<const LAYER: usize>(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
@@ -108,12 +108,18 @@ unsafe extern "C" fn handler<const LAYER: usize>(signal: c_int, info: *mut libc:
     let address = details
         .filter(|_| code > 0 && code != libc::SI_KERNEL && matches!(signal, libc::SIGSEGV | libc::SIGBUS))
         .map(|details| unsafe { details.si_addr() } as usize);
-    let stack = || state.map(|state| StackId::interrupted(Registers::interrupted(state))).unwrap_or_default();
+    let registers = state.map(Registers::interrupted);
+    let stack = || registers.map(StackId::of_crash).unwrap_or_default();
 
     let is_ours = match (signal, address, state) {
         (libc::SIGSEGV, Some(address), Some(state)) if code == SEGV_ACCERR => {
-            guard::on_fault(address, cpu::faulted_on_write(state), stack)
+            guard::on_fault(address, cpu::faulted_on_write(state), || StackId::of_access(Registers::interrupted(state)))
         }
+        (libc::SIGTRAP, _, Some(state)) => details.is_some_and(|details| {
+            let after = Registers::interrupted(state);
+            let at = Registers { pc: after.pc - 1, ..after };
+            watchpoint::on_trap(details, at.pc, || StackId::of_access(at))
+        }),
         (libc::SIGINT | libc::SIGTERM, ..) => postpones(signal),
         _ => false,
     };

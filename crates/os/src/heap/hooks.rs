@@ -7,7 +7,7 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
-use super::next::allocator;
+use super::next::{Allocator, allocator};
 use super::table::{self, Entry};
 use super::{FREE_OBSERVER, FreedBlock, is_recording, is_tracking};
 use crate::pages::PAGE;
@@ -47,28 +47,29 @@ fn is_claimed(block: Pointer) -> bool {
     FREE_OBSERVER.get().is_some_and(|observer| (observer.foreign)(block as usize, StackId::of_allocation()))
 }
 
-#[inline(always)]
-pub unsafe fn malloc(size: usize) -> Pointer {
-    // SAFETY: forwards the call.
-    record(allocator().map_or(null_mut(), |next| unsafe { (next.malloc)(size) }), size)
+/// Without tracking, the call is passed on as a jump. A sanitizer behind us then sees its true caller, by which
+/// LeakSanitizer knows the dynamic loader's blocks.
+macro_rules! allocating {
+    ($(fn $name:ident($($argument:ident),*) of $size:expr;)*) => {$(
+        #[inline(always)]
+        pub unsafe fn $name($($argument: usize),*) -> Pointer {
+            #[inline(never)]
+            unsafe extern "C" fn tracked($($argument: usize,)* next: &Allocator) -> Pointer {
+                // SAFETY: forwards the call.
+                record(unsafe { (next.$name)($($argument),*) }, $size)
+            }
+            let Some(next) = allocator() else { return null_mut() };
+            // SAFETY: forwards the call.
+            unsafe { if is_tracking() { tracked($($argument,)* next) } else { (next.$name)($($argument),*) } }
+        }
+    )*};
 }
 
-#[inline(always)]
-pub unsafe fn calloc(count: usize, size: usize) -> Pointer {
-    // SAFETY: forwards the call.
-    record(allocator().map_or(null_mut(), |next| unsafe { (next.calloc)(count, size) }), count.wrapping_mul(size))
-}
-
-#[inline(always)]
-pub unsafe fn memalign(alignment: usize, size: usize) -> Pointer {
-    // SAFETY: forwards the call.
-    record(allocator().map_or(null_mut(), |next| unsafe { (next.memalign)(alignment, size) }), size)
-}
-
-#[inline(always)]
-pub unsafe fn aligned_alloc(alignment: usize, size: usize) -> Pointer {
-    // SAFETY: forwards the call.
-    record(allocator().map_or(null_mut(), |next| unsafe { (next.aligned_alloc)(alignment, size) }), size)
+allocating! {
+    fn malloc(size) of size;
+    fn calloc(count, size) of count.wrapping_mul(size);
+    fn memalign(alignment, size) of size;
+    fn aligned_alloc(alignment, size) of size;
 }
 
 #[inline(always)]

@@ -25,11 +25,16 @@ static NEXT: OnceLock<Allocator> = OnceLock::new();
 /// before there is a second thread, since starting one allocates.
 #[inline]
 pub fn allocator() -> Option<&'static Allocator> {
-    NEXT.get().or_else(find)
+    match NEXT.get() {
+        None => find(),
+        found => found,
+    }
 }
 
+/// Cannot unwind, which lets the hooks end in a jump.
 #[cold]
-fn find() -> Option<&'static Allocator> {
+#[inline(never)]
+extern "C" fn find() -> Option<&'static Allocator> {
     /// # Safety
     /// `F` must be the function's pointer type.
     unsafe fn next<F>(name: &CStr) -> F {

@@ -28,9 +28,15 @@ impl StackId {
     /// The stack of an OpenCL call, with the Python lines behind it. No lock may be held.
     #[inline(never)]
     pub fn capture() -> Self {
+        Self::of_access(Registers::current())
+    }
+
+    /// The same for code that was stopped as it touched memory.
+    #[inline(always)]
+    pub(crate) fn of_access(registers: Registers) -> Self {
         let mut addresses = [0; DEPTH];
         let script = python::frames(&mut addresses[..DEPTH / 2]);
-        let native = fill(&mut addresses[script..], Walk::from_here());
+        let native = fill(&mut addresses[script..], Walk::from(registers));
         depot::store(&addresses[..script + native], Share::Whole).unwrap_or_default()
     }
 
@@ -42,8 +48,8 @@ impl StackId {
         depot::store(&addresses[..depth], Share::Half).unwrap_or_default()
     }
 
-    /// The stack of the code that a signal interrupted.
-    pub(crate) fn interrupted(registers: Registers) -> Self {
+    /// The stack of the code that crashed, when the interpreter cannot be trusted.
+    pub(crate) fn of_crash(registers: Registers) -> Self {
         let mut walk = Walk::from(registers);
         if !crate::pages::is_mapped(&(registers.pc..registers.pc.saturating_add(1))) {
             walk.leave_empty_frame();

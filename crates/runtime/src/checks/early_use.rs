@@ -1,16 +1,19 @@
 //! Catches the host using memory before it has waited for the command that uses it too.
 //!
-//! Whole pages are guarded, which shows the guilty line. For the rest of a transfer's memory only writes can be
-//! seen, by comparing it with a copy when the command runs.
+//! Whole pages are guarded, which shows the guilty line. So does a hardware watchpoint on the first byte that a
+//! transfer is to fill. For the rest of a transfer's memory only writes can be seen, by comparing it with a copy when
+//! the command runs.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use clsan_os::guard::{self, Forbid, Touch};
-use clsan_os::pages;
+use clsan_os::{pages, watchpoint};
 use clsan_report::{Draft, Kind};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
-use crate::findings;
+use crate::{StackId, findings};
 use crate::memory::host::Owner;
 use crate::memory::loan::Loan;
 use crate::memory::{Access, HostWrites, Mapping, Storage};
@@ -20,16 +23,15 @@ use crate::order::scheduler::{self, Submission};
 const HELP: &str =
     "wait for the command first, with clFinish, clWaitForEvents or a blocking call; clFlush does not wait";
 
-fn draft(touch: &Touch, task: &Task, access: Access) -> Draft {
-    let message = format!(
-        "the host {} memory that {} {}, before waiting for it",
-        Access::of(touch).verb(),
-        task.describe(),
-        access.verb()
-    );
-    Draft::new(Kind::MissingSync, touch.stack.site(), message)
+fn early(verb: &str, stack: StackId, task: &Task, access: Access) -> Draft {
+    let message = format!("the host {verb} memory that {} {}, before waiting for it", task.describe(), access.verb());
+    Draft::new(Kind::MissingSync, stack.site(), message)
         .related("enqueued here, and not waited for since", task.call.site())
         .help(HELP)
+}
+
+fn draft(touch: &Touch, task: &Task, access: Access) -> Draft {
+    early(Access::of(touch).verb(), touch.stack, task, access)
 }
 
 /// Guards addresses until the command is observed. `judge` is asked about a touch once the command has run, so
@@ -80,7 +82,28 @@ pub fn watch_transfer(submission: &mut Submission, loan: &Arc<Loan>, access: Acc
         });
         submission.hold(guard);
     }
+    if access == Access::Write && !range.is_empty() {
+        watch_first_byte(submission, loan);
+    }
     Some(Snapshot { parts, taken })
+}
+
+fn watch_first_byte(submission: &mut Submission, loan: &Arc<Loan>) {
+    /// A watchpoint costs far more than a small transfer, and a missing wait shows in a loop's first rounds.
+    const PER_CALL_SITE: u32 = 16;
+    static WATCHED: LazyLock<Mutex<FxHashMap<StackId, u32>>> = LazyLock::new(Mutex::default);
+    let (task, loan) = (submission.task().clone(), loan.clone());
+    let count = *WATCHED.lock().entry(task.call.stack).and_modify(|count| *count = count.saturating_add(1)).or_insert(0);
+    // Unless `free` is seen, the byte may come to belong to something else.
+    if count >= PER_CALL_SITE || matches!(loan.extent.owner, Owner::Unknown) {
+        return;
+    }
+    submission.hold(watchpoint::watch(loan.range.start, move |stack| {
+        if !scheduler::is_observed(&task) && loan.check_alive() && loan.claim_report() {
+            let draft = early("uses", stack, &task, Access::Write);
+            findings::report(loan.extent.note(draft, "the address is byte 0 of the transfer's memory, in"));
+        }
+    }));
 }
 
 impl Snapshot {

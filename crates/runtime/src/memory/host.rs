@@ -172,7 +172,12 @@ impl Extent {
     /// Where it was allocated or declared, with that verb.
     pub fn origin(&self) -> Option<(&'static str, Site)> {
         match &self.owner {
-            Owner::Heap(block) => block.allocated.is_known().then(|| ("allocated", block.allocated.site())),
+            Owner::Heap(block) => {
+                // The allocator cannot ask Python for its line, and the inside of NumPy would help nobody.
+                let stack = block.allocated.resolve();
+                let is_useful = !stack.0.is_empty() && !stack.0.iter().any(|frame| frame.module.contains(".cpython-"));
+                is_useful.then_some(("allocated", Site::Host(stack)))
+            }
             _ => Some(("declared", Site::Source(self.variable()?.declared.clone()?))),
         }
     }
