@@ -42,6 +42,13 @@ static inline cl_int host_element(Case *c, cl_mem buffer, size_t index) {
     return value;
 }
 
+/* Launches work-items `first` to `first + count - 1` of a kernel that takes one buffer. */
+static inline void host_launch(cl_command_queue queue, cl_kernel kernel, cl_mem buffer, size_t first, size_t count,
+                               cl_event *event) {
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, &first, &count, NULL, 0, NULL, event));
+}
+
 static inline void host_close(Case *c) {
     OK(clFinish(c->queue));
     OK(clReleaseCommandQueue(c->queue));

@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_int, c_void};
 
 use clsan_os::heap::{Untracked, hooks};
+use clsan_os::io;
 use opencl_sys::{cl_int, cl_uint};
 
 use crate::abi::{In, Out, PlatformId};
@@ -50,4 +51,26 @@ export_hooks! {
     fn posix_memalign(result: *mut *mut c_void, alignment: usize, size: usize) -> c_int;
     fn valloc(size: usize) -> *mut c_void;
     fn pvalloc(size: usize) -> *mut c_void;
+}
+
+macro_rules! export_io {
+    ($(fn $name:ident = $hook:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C-unwind" fn $name($($argument: $type),*) -> $result {
+            // SAFETY: the hook asks what the C function of this name asks.
+            unsafe { io::$hook($($argument),*) }
+        }
+    )*};
+}
+
+export_io! {
+    fn read = read(file: c_int, data: usize, size: usize) -> isize;
+    fn write = write(file: c_int, data: usize, size: usize) -> isize;
+    fn pread = pread(file: c_int, data: usize, size: usize, at: i64) -> isize;
+    fn pread64 = pread(file: c_int, data: usize, size: usize, at: i64) -> isize;
+    fn pwrite = pwrite(file: c_int, data: usize, size: usize, at: i64) -> isize;
+    fn pwrite64 = pwrite(file: c_int, data: usize, size: usize, at: i64) -> isize;
+    fn writev = writev(file: c_int, parts: usize, count: c_int) -> isize;
+    fn fread = fread(data: usize, size: usize, count: usize, stream: usize) -> usize;
+    fn fwrite = fwrite(data: usize, size: usize, count: usize, stream: usize) -> usize;
 }

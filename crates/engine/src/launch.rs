@@ -165,4 +165,7 @@ pub struct Outcome {
 pub struct Touched {
     pub read: Vec<std::ops::Range<usize>>,
     pub written: Vec<std::ops::Range<usize>>,
+    /// Accesses that are atomic across the device count only here.
+    pub read_atomically: Vec<std::ops::Range<usize>>,
+    pub written_atomically: Vec<std::ops::Range<usize>>,
 }

@@ -6,6 +6,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -46,6 +48,13 @@ struct Guards {
 
 static GUARDS: Mutex<Guards> =
     Mutex::new(Guards { ranges: BTreeMap::new(), longest: 0, lifted: Vec::new(), changes: 0, unexplained: (0, 0) });
+
+static ANY_EXIST: AtomicBool = AtomicBool::new(false);
+
+#[inline]
+pub(crate) fn any_exist() -> bool {
+    ANY_EXIST.load(Relaxed)
+}
 
 fn strictest(members: &Members) -> Option<Forbid> {
     members.last_key_value().map(|((forbid, _), _)| *forbid)
@@ -99,6 +108,7 @@ impl Guards {
             self.ranges.remove(&(pages.start, pages.end));
         }
         self.longest = if self.ranges.is_empty() { 0 } else { self.longest.max(pages.len()) };
+        ANY_EXIST.store(!self.ranges.is_empty(), Relaxed);
         if before != after {
             self.apply(pages);
         }
@@ -159,7 +169,7 @@ impl Drop for Lift {
 /// Deals with a fault on a page without rights, and says whether the access should be tried again.
 pub(crate) fn on_fault(address: usize, write: bool, stack: impl FnOnce() -> StackId) -> bool {
     // This thread may be the one that holds the lock.
-    let Some(mut guards) = GUARDS.try_lock_for(std::time::Duration::from_secs(2)) else { return false };
+    let Some(mut guards) = GUARDS.try_lock_for(Duration::from_secs(2)) else { return false };
     let weakest_broken = if write { Forbid::Writes } else { Forbid::Everything };
     let ranges: Vec<_> = guards.overlapping(&(address..address + 1)).map(|(range, _)| range).collect();
     let fired: Vec<_> =
@@ -173,6 +183,25 @@ pub(crate) fn on_fault(address: usize, write: bool, stack: impl FnOnce() -> Stac
     let touch = Touch { address, write, stack: stack() };
     fired.iter().for_each(|(_, handler)| handler(touch));
     true
+}
+
+/// Fires the guards that an access would, for one that the operating system is about to make.
+#[cold]
+pub(crate) fn trip(start: usize, size: usize, write: bool) {
+    let (range, mut done) = (start..start.saturating_add(size), start);
+    while done < range.end {
+        // A signal handler may have interrupted the holder of the lock.
+        let Some(guards) = GUARDS.try_lock_for(Duration::from_millis(20)) else { return };
+        let rest = done..range.end;
+        let broken = guards.overlapping(&rest).find(|(_, forbid)| write || *forbid == Some(Forbid::Everything));
+        let Some(address) = broken.map(|(pages, _)| pages.start.max(done)) else { return };
+        let is_lifted = guards.lifted.iter().any(|lifted| lifted.contains(&address));
+        drop(guards);
+        if !is_lifted {
+            on_fault(address, write, StackId::capture);
+        }
+        done = (address + 1).next_multiple_of(pages::PAGE);
+    }
 }
 
 #[cfg(test)]

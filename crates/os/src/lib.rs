@@ -3,6 +3,7 @@
 mod cpu;
 pub mod guard;
 pub mod heap;
+pub mod io;
 pub mod modules;
 pub mod pages;
 pub mod process;

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use clsan_os::{heap, process, signal};
+use clsan_os::{heap, io, process, signal};
 use clsan_report::Kind;
 
 use crate::order::{callbacks, scheduler};
@@ -14,6 +14,7 @@ static STARTED: OnceLock<u32> = OnceLock::new();
 /// Runs as the library is loaded, in every process under the launcher, so it does little.
 pub fn on_load() {
     heap::start_tracking();
+    io::prepare();
     process::at_exit(on_exit);
 }
 

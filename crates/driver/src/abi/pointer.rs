@@ -1,13 +1,16 @@
 //! Pointers from the program. Only the C ABI makes these types, and then the API's contract vouches for them.
-//! They are still checked for pointing at memory at all.
+//! They are still checked for pointing at enough memory.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::mem::MaybeUninit;
 
+use clsan_runtime::checks::host_pointer;
 use clsan_runtime::memory::is_accessible;
 
 use crate::error::Result;
 
-fn check<T>(name: &str, pointer: *const T, count: usize) -> Result {
+/// How many bytes of `count` items exist. A shortfall is reported, and the call goes on.
+fn check<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
     ensure!(!pointer.is_null() || count == 0, CL_INVALID_VALUE, "`{name}` is null");
     let size = size_of::<T>().saturating_mul(count);
     ensure!(
@@ -15,7 +18,21 @@ fn check<T>(name: &str, pointer: *const T, count: usize) -> Result {
         CL_INVALID_VALUE,
         "`{name}` is {pointer:p}, where there are no {size} bytes of memory"
     );
-    Ok(())
+    // The compiler has checked a pointer to one number or handle.
+    let is_scalar = size <= size_of::<T>().min(size_of::<usize>());
+    Ok(if is_scalar { size } else { host_pointer::check_parameter(name, pointer as usize, size) })
+}
+
+/// Copies the `present` bytes that exist of `count` items, and zeroes the rest.
+///
+/// # Safety
+/// `from` must have `present` bytes, and `to` room for the items.
+unsafe fn copy_padded<T>(from: *const T, present: usize, to: *mut T, count: usize) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        to.write_bytes(0, count);
+        to.cast::<u8>().copy_from(from.cast(), present);
+    }
 }
 
 /// A pointer to plain data that the call reads.
@@ -40,9 +57,12 @@ impl<T: Copy> In<T> {
     }
 
     pub fn get(self, name: &str) -> Result<T> {
-        check(name, self.0, 1)?;
-        // SAFETY: there is memory there, and any bytes are a valid `T`.
-        Ok(unsafe { self.0.read_unaligned() })
+        let (present, mut value) = (check(name, self.0, 1)?, MaybeUninit::uninit());
+        // SAFETY: that many bytes are there, and any bytes are a valid `T`.
+        unsafe {
+            copy_padded(self.0, present, value.as_mut_ptr(), 1);
+            Ok(value.assume_init())
+        }
     }
 
     pub fn optional(self, name: &str) -> Result<Option<T>> {
@@ -50,9 +70,16 @@ impl<T: Copy> In<T> {
     }
 
     pub fn list(self, name: &str, count: usize) -> Result<Vec<T>> {
-        check(name, self.0, count)?;
-        // SAFETY: there is memory for `count` of them, and any bytes are a valid `T`.
-        Ok((0..count).map(|index| unsafe { self.0.add(index).read_unaligned() }).collect())
+        let present = check(name, self.0, count)?;
+        let mut items = Vec::with_capacity(count);
+        if count > 0 {
+            // SAFETY: that many bytes are there, and any bytes are a valid `T`.
+            unsafe {
+                copy_padded(self.0, present, items.as_mut_ptr(), count);
+                items.set_len(count);
+            }
+        }
+        Ok(items)
     }
 }
 
@@ -109,7 +136,7 @@ impl<T: Copy> Out<T> {
 
     /// Fails as [`Self::set`] would, before there is anything to undo.
     pub fn check(self, name: &str) -> Result {
-        if self.is_null() { Ok(()) } else { check(name, self.0, 1) }
+        if self.is_null() { Ok(()) } else { check(name, self.0, 1).map(drop) }
     }
 
     pub fn set(self, name: &str, value: T) -> Result {
@@ -118,9 +145,9 @@ impl<T: Copy> Out<T> {
 
     pub fn set_all(self, name: &str, values: &[T]) -> Result {
         if !self.is_null() {
-            check(name, self.0, values.len())?;
-            // SAFETY: there is memory for them, which the API says may be written.
-            unsafe { self.0.cast::<u8>().copy_from(values.as_ptr().cast(), size_of_val(values)) };
+            let present = check(name, self.0, values.len())?;
+            // SAFETY: that many bytes are there, and the API says that they may be written.
+            unsafe { self.0.cast::<u8>().copy_from(values.as_ptr().cast(), present) };
         }
         Ok(())
     }

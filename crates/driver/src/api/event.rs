@@ -51,8 +51,8 @@ pub extern "C" fn clSetUserEventStatus(event: Id<Event>, code: cl_int) -> cl_int
 
 pub extern "C" fn clWaitForEvents(count: cl_uint, events: In<Id<Event>>) -> cl_int {
     status("clWaitForEvents", |_| {
-        let worst = list(count, events)?.iter().rev().map(|event| scheduler::wait(&event.task)).max();
-        worst.map_or(Ok(()), enqueue::check_outcome)
+        let tasks: Vec<_> = list(count, events)?.iter().map(|event| event.task.clone()).collect();
+        enqueue::check_outcome(scheduler::wait_all(&tasks))
     })
 }
 

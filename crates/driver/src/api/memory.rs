@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clsan_runtime::checks::portability;
-use clsan_runtime::memory::Span;
+use clsan_runtime::memory::{Span, explain_no_room};
 use clsan_runtime::objects::{Backing, Context, Declared, Memory};
 use clsan_runtime::order::callbacks;
 use clsan_runtime::settings;
@@ -45,7 +45,7 @@ pub fn backing(flags: u64, source: Span) -> Backing {
 pub fn new_object(api: &Api, context: Arc<Context>, declared: Declared, backing: Backing) -> Result<Arc<Memory>> {
     let size = declared.size;
     Memory::new(api.call(), context, declared, backing)
-        .ok_or_else(|| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the system has no room for {size} bytes"))
+        .ok_or_else(|| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{}", explain_no_room(size)))
 }
 
 /// The host memory at a pointer, which must not wrap around.

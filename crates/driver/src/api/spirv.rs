@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use clsan_engine::spirv::{MINOR_VERSIONS, SpecializeError, Spirv};
 use clsan_report::Kind;
-use clsan_runtime::memory::{Place, Span};
+use clsan_runtime::memory::{Place, Span, explain_no_room};
 use clsan_runtime::objects::{Context, Event, Program, Queue};
 use opencl_sys::*;
 
@@ -114,6 +114,6 @@ fn transfer(
         let start = variable.offset + offset;
         enqueue
             .copy_variable(variable.allocation.clone(), start..start + size, host, writes)
-            .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "the system has no room for {size} bytes"))
+            .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_no_room(size)))
     })
 }

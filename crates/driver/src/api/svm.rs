@@ -2,7 +2,7 @@
 
 use clsan_report::Kind;
 use clsan_runtime::commands::{Enqueue, NotMapped};
-use clsan_runtime::memory::{Place, Purpose, Span, svm};
+use clsan_runtime::memory::{Place, Purpose, Span, explain_no_room, svm};
 use clsan_runtime::objects::{Context, Event, Ordering, Queue};
 use opencl_sys::*;
 
@@ -30,7 +30,7 @@ pub extern "C" fn clSVMAlloc(context: Id<Context>, flags: u64, size: usize, alig
         );
         let fine = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
         svm::allocate(api.call(), &context, size, flags::rights(flags), Purpose::Shared { fine })
-            .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "the system has no room for {size} bytes"))
+            .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_no_room(size)))
     })
 }
 

@@ -1,6 +1,6 @@
 //! Unified shared memory: `cl_intel_unified_shared_memory`.
 
-use clsan_runtime::memory::{Place, Purpose, Rights, Span, Usm, svm};
+use clsan_runtime::memory::{Place, Purpose, Rights, Span, Usm, explain_no_room, svm};
 use clsan_runtime::objects::{Context, Event, Kernel, Ordering, Queue};
 use clsan_runtime::sycl;
 use opencl_sys::*;
@@ -50,7 +50,7 @@ fn allocate(
     let is_possible = alignment == 0 || alignment.is_power_of_two() && alignment <= MOST_ALIGNED;
     ensure!(is_possible, CL_INVALID_VALUE, "the alignment, {alignment}, is not a power of two up to {MOST_ALIGNED}");
     svm::allocate(api.call(), &context, size, Rights::ALL, Purpose::Unified(kind, device))
-        .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "the system has no room for {size} bytes"))
+        .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_no_room(size)))
 }
 
 pub extern "C" fn clHostMemAllocINTEL(

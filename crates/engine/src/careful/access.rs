@@ -205,7 +205,7 @@ impl Careful<'_> {
             Backing::Device(region) => {
                 let start = (address - region.allocation.as_ptr() as u64) as usize;
                 let range = start..start + touch.bytes as usize;
-                self.trails.note(object, region, range.clone(), touch.mode);
+                self.trails.note(object, region, range.clone(), touch.mode, touch.class.is_device_atomic());
                 shadow_matters = self.attempt.code.variant.unwritten
                     && region.allocation.open(range, touch.poisons && touch.mode.writes());
                 if is_pixel { Memory::Image } else { Memory::Global }

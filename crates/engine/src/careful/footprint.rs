@@ -21,8 +21,9 @@ struct Trail {
     region: Region,
     /// Objects in one allocation share it.
     undo: Option<Rc<Undo>>,
-    read: Bytes,
-    written: Bytes,
+    /// By plain accesses, then by atomic ones.
+    read: [Bytes; 2],
+    written: [Bytes; 2],
 }
 
 /// A set of offsets in an allocation.
@@ -71,19 +72,19 @@ impl Trails {
 
     /// Call before the access. `range` is in the region's allocation.
     #[inline]
-    pub fn note(&mut self, object: usize, region: &Region, range: Range<usize>, mode: Mode) {
+    pub fn note(&mut self, object: usize, region: &Region, range: Range<usize>, mode: Mode, is_atomic: bool) {
         if !mode.writes() && !self.is_exact {
             return;
         }
         let Some(Some(trail)) = self.trails.get_mut(object) else {
             self.begin(object, region);
-            return self.note(object, region, range, mode);
+            return self.note(object, region, range, mode, is_atomic);
         };
         if mode.writes() {
             trail.undo.iter().for_each(|undo| undo.save(range.clone()));
-            trail.written.add(range);
+            trail.written[usize::from(is_atomic)].add(range);
         } else {
-            trail.read.add(range);
+            trail.read[usize::from(is_atomic)].add(range);
         }
     }
 
@@ -95,8 +96,8 @@ impl Trails {
         let undo = shared.or_else(|| self.can_undo.then(|| Rc::new(Undo::new(region.allocation.clone()))));
         let size = if self.is_exact { region.offset + region.size } else { 0 };
         self.trails.resize_with(self.trails.len().max(object + 1), || None);
-        self.trails[object] =
-            Some(Trail { region: region.clone(), undo, read: Bytes::new(size), written: Bytes::new(size) });
+        let none = || [Bytes::new(size), Bytes::new(size)];
+        self.trails[object] = Some(Trail { region: region.clone(), undo, read: none(), written: none() });
     }
 
     pub fn undo(&self) {
@@ -104,9 +105,16 @@ impl Trails {
     }
 
     pub fn finish(&self, machine: &Machine) -> Option<Vec<Touched>> {
-        self.trails.iter().flatten().for_each(|trail| trail.region.allocation.settle(trail.written.hull.clone()));
+        for Trail { region, written, .. } in self.trails.iter().flatten() {
+            written.iter().for_each(|bytes| region.allocation.settle(bytes.hull.clone()));
+        }
         let touched = |object: usize| match self.trails.get(object) {
-            Some(Some(trail)) => Touched { read: trail.read.ranges(), written: trail.written.ranges() },
+            Some(Some(trail)) => Touched {
+                read: trail.read[0].ranges(),
+                written: trail.written[0].ranges(),
+                read_atomically: trail.read[1].ranges(),
+                written_atomically: trail.written[1].ranges(),
+            },
             _ => Touched::default(),
         };
         self.is_exact.then(|| (0..machine.attempt.launch.arguments.len()).map(touched).collect())

@@ -64,7 +64,7 @@ impl Class {
         self.0 & Self::ATOMIC_IN_GROUP != 0
     }
 
-    fn is_device_atomic(self) -> bool {
+    pub fn is_device_atomic(self) -> bool {
         self.0 & Self::ATOMIC_EVERYWHERE != 0
     }
 

@@ -13,12 +13,12 @@ use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::{StackId, findings};
 use crate::memory::host::Owner;
 use crate::memory::loan::Loan;
-use crate::memory::{Access, HostWrites, Mapping, Storage};
+use crate::memory::{Access, Footprint, HostWrites, Mapping, Storage};
 use crate::order::Task;
 use crate::order::scheduler::{self, Submission};
+use crate::{StackId, findings};
 
 const HELP: &str =
     "wait for the command first, with clFinish, clWaitForEvents or a blocking call; clFlush does not wait";
@@ -45,7 +45,7 @@ fn watch(
     let task = submission.task().clone();
     guard::protect(addresses, forbid, move |touch| {
         if !scheduler::is_observed(&task) {
-            scheduler::run_ready();
+            scheduler::run_early(&task);
             judge(&touch, &task).into_iter().for_each(findings::report);
         }
     })
@@ -77,7 +77,7 @@ pub fn watch_transfer(submission: &mut Submission, loan: &Arc<Loan>, access: Acc
                 let subject =
                     format!("the address is byte {} of the transfer's memory, in", touch.address - loan.range.start);
                 findings::report(loan.extent.note(draft(&touch, &task, access), &subject));
-                scheduler::run_ready();
+                scheduler::run_early(&task);
             }
         });
         submission.hold(guard);
@@ -93,7 +93,8 @@ fn watch_first_byte(submission: &mut Submission, loan: &Arc<Loan>) {
     const PER_CALL_SITE: u32 = 16;
     static WATCHED: LazyLock<Mutex<FxHashMap<StackId, u32>>> = LazyLock::new(Mutex::default);
     let (task, loan) = (submission.task().clone(), loan.clone());
-    let count = *WATCHED.lock().entry(task.call.stack).and_modify(|count| *count = count.saturating_add(1)).or_insert(0);
+    let count =
+        *WATCHED.lock().entry(task.call.stack).and_modify(|count| *count = count.saturating_add(1)).or_insert(0);
     // Unless `free` is seen, the byte may come to belong to something else.
     if count >= PER_CALL_SITE || matches!(loan.extent.owner, Owner::Unknown) {
         return;
@@ -102,6 +103,7 @@ fn watch_first_byte(submission: &mut Submission, loan: &Arc<Loan>) {
         if !scheduler::is_observed(&task) && loan.check_alive() && loan.claim_report() {
             let draft = early("uses", stack, &task, Access::Write);
             findings::report(loan.extent.note(draft, "the address is byte 0 of the transfer's memory, in"));
+            scheduler::run_early(&task);
         }
     }));
 }
@@ -160,7 +162,7 @@ pub fn watch_mapping(submission: &mut Submission, storage: &Arc<Storage>, mappin
 
 /// Watches memory that both the host and a kernel can reach. The host may use the bytes that the kernel does not,
 /// and which those are is known only once it has run.
-pub struct KernelWatch(OnceLock<Vec<(Range<usize>, Access)>>);
+pub struct KernelWatch(OnceLock<Vec<Footprint>>);
 
 impl KernelWatch {
     /// `access` is the most that the kernel may do to `range`.
@@ -189,18 +191,20 @@ impl KernelWatch {
                 return None;
             }
             let offset = touch.address - base;
-            let clashes = |(range, access): &&(Range<usize>, Access)| {
-                range.contains(&offset) && (touch.write || *access == Access::Write)
+            let clashes = |part: &&Footprint| {
+                part.access.clashes(Access::of(touch))
+                    && part.bytes.is_exact()
+                    && part.bytes.meet(&(offset..offset + 1)).is_some()
             };
-            let (_, access) = footprint.0.get()?.iter().find(clashes)?;
-            Some(identity.note_address(draft(touch, task, *access), identity.start + offset))
+            let access = footprint.0.get()?.iter().find(clashes)?.access;
+            Some(identity.note_address(draft(touch, task, access), identity.start + offset))
         };
         let guard = watch(submission, addresses, access.forbids(), judge)?;
         submission.hold((guard, storage.record.clone(), mirror));
         Some(this)
     }
 
-    pub fn settle(&self, footprint: Vec<(Range<usize>, Access)>) {
+    pub fn settle(&self, footprint: Vec<Footprint>) {
         self.0.get_or_init(|| footprint);
     }
 }

@@ -4,14 +4,14 @@ use clsan_os::heap::Block;
 use clsan_report::{Draft, Kind};
 
 use crate::findings::{self, bytes};
-use crate::memory::host::{Extent, Owner};
+use crate::memory::host::{self, Extent, Owner};
 use crate::memory::registry::{Record, position};
 use crate::memory::{Purpose, Span};
 use crate::objects::ImageShape;
-use crate::{Call, handles};
+use crate::{Call, StackId, handles};
 
 /// Reports a pointer into the program's own memory that is stale or has too little behind it.
-pub fn check_extent(call: Call, extent: &Extent, span: &Span, image: Option<&ImageShape>) {
+pub(crate) fn check_extent(call: Call, extent: &Extent, span: &Span, image: Option<&ImageShape>) {
     let room = extent.bounds.end.saturating_sub(span.start);
     if let Owner::Heap(Block { freed: Some(freed), .. }) = extent.owner {
         let draft = Draft::new(
@@ -42,8 +42,33 @@ pub fn check_extent(call: Call, extent: &Extent, span: &Span, image: Option<&Ima
     findings::report(draft);
 }
 
-/// The same for a pointer into SVM or a mapped region. Says whether any of it may be used.
-pub fn check_allocation(call: Call, record: &Record, span: &Span, image: Option<&ImageShape>) -> bool {
+/// Checks a parameter that points to an array or a value of `size` bytes, and gives how many of them exist.
+pub fn check_parameter(name: &str, address: usize, size: usize) -> usize {
+    let is_live = |extent: &Extent| !matches!(extent.owner, Owner::Heap(Block { freed: Some(_), .. }));
+    let extent = findings::is_enabled(Kind::HostOverflow).then(|| host::known_extent(address)).flatten();
+    let Some(extent) = extent.filter(|extent| extent.is_exact() && is_live(extent)) else { return size };
+    let room = extent.bounds.end - address;
+    if room < size {
+        let message = format!("the call needs {} at `{name}`, but that pointer has only {room}", bytes(size));
+        let mut draft = Draft::new(Kind::HostOverflow, StackId::capture().site(), message)
+            .label(format!("{} too many", bytes(size - room)));
+        if let Some((verb, site)) = extent.origin() {
+            draft = draft.related(format!("{verb} here"), site);
+        }
+        let subject = format!("the pointer is {}", position(address, extent.bounds.clone()));
+        findings::report(extent.note(draft, &subject).note("the bytes past the end were left alone").help(
+            match name {
+                "origin" | "region" => "give all three coordinates, even for fewer dimensions",
+                "arg_value" | "param_value" | "pattern" => "pass a variable of the type whose size is given",
+                _ => "make the array as long as the count that is given for it",
+            },
+        ));
+    }
+    room.min(size)
+}
+
+/// Checks a pointer into SVM or a mapped region. Says whether any of it may be used.
+pub(crate) fn check_allocation(call: Call, record: &Record, span: &Span, image: Option<&ImageShape>) -> bool {
     let identity = record.identity();
     if let Some(ended) = record.released.get() {
         let (kind, what, how) = match record.purpose {
@@ -64,7 +89,7 @@ pub fn check_allocation(call: Call, record: &Record, span: &Span, image: Option<
 }
 
 /// Reports a handle where a pointer to data belongs, and says whether it is one.
-pub fn check_is_handle(call: Call, address: usize) -> bool {
+pub(crate) fn check_is_handle(call: Call, address: usize) -> bool {
     let Some(life) = handles::life_at(address) else { return false };
     let message = format!(
         "`{}` is given the handle of {} where it needs a pointer to host memory",

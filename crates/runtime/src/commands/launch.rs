@@ -1,17 +1,20 @@
 //! Kernel launches.
+//!
+//! A record of the very bytes that a launch touches is slow to keep, so it is kept only when something that is not
+//! ordered with the launch shares its memory, or may yet come to.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use clsan_engine::{self as engine, Launch, Outcome, RunOptions, SUB_GROUP_SIZE};
 use clsan_os::{process, signal, stack};
-use clsan_report::channel;
+use clsan_report::{Kind, channel};
 
 use super::Enqueue;
 use super::addresses::Addresses;
 use crate::checks::early_use::KernelWatch;
 use crate::checks::{arguments, portability};
-use crate::memory::{Access, Span, Storage, registry};
+use crate::memory::{Access, Bytes, Footprint, Storage, registry};
 use crate::objects::{Argument, Kernel, Memory, Ordering};
 use crate::order::Task;
 use crate::{findings, settings};
@@ -23,6 +26,8 @@ struct Operand {
     range: Range<usize>,
     /// Keeps the object from being destroyed under its command.
     object: Option<Arc<Memory>>,
+    /// The most that the kernel's code can do to it.
+    access: Option<Access>,
     watch: Option<Arc<KernelWatch>>,
 }
 
@@ -36,15 +41,17 @@ impl Enqueue {
         let mut operands = Vec::new();
         let mut bound = Vec::with_capacity(arguments.len());
         for (index, argument) in arguments.into_iter().enumerate() {
+            let access = strongest_access(&kernel.code, index);
             let operand =
-                |storage, range, object| operands.push(Operand { index, storage, range, object, watch: None });
+                |storage, range, object| operands.push(Operand { index, storage, range, object, access, watch: None });
             bound.push(bind(argument, operand));
         }
 
         let mut submission = self.queue.begin(self.call, Some(kernel.name.clone()), &self.waits, Ordering::default());
         for operand in &mut operands {
             operand.object.iter().for_each(|object| object.note_use(submission.task()));
-            if let Some(access) = strongest_access(&kernel.code, operand.index) {
+            if let Some(access) = operand.access {
+                submission.claim(operand.storage.addresses(operand.range.clone()), access);
                 operand.watch = KernelWatch::start(&mut submission, &operand.storage, operand.range.clone(), access);
             }
             if let Some(mirror) = operand.storage.note_use(submission.task()) {
@@ -52,9 +59,14 @@ impl Enqueue {
             }
         }
         let (code, executable, stack) = (kernel.code.clone(), kernel.executable.clone(), stack::this_stack());
+        let may_get_rivals = self.queue.may_have_rivals() || operands.iter().any(|operand| operand.watch.is_some());
         submission.submit(move |task| {
             let _executable = executable;
-            run(task, &code, range, &bound, &operands, stack);
+            let is_exact = findings::is_enabled(Kind::MissingSync)
+                && (task.is_contested()
+                    || may_get_rivals && task.runs_early()
+                    || operands.iter().any(|operand| operand.is_contested(task)));
+            run(task, &code, range, &bound, &operands, stack, is_exact);
         })
     }
 }
@@ -101,6 +113,7 @@ fn run(
     arguments: &[engine::Argument],
     operands: &[Operand],
     stack: Range<usize>,
+    exact_footprint: bool,
 ) {
     let opened: Vec<_> = operands.iter().map(|o| (o.storage.open(o.range.clone()), o.range.clone())).collect();
     let addresses = Addresses::new(task, stack, &opened);
@@ -110,26 +123,28 @@ fn run(
         strict: settings.strict,
         timeout: settings.kernel_timeout,
         threads: settings.threads,
-        exact_footprint: false,
+        exact_footprint,
     };
     channel::count_launch();
-    let outcome =
+    let mut outcome =
         code.run(&Launch { range, arguments, enqueued: task.call.stack.resolve(), addresses: &addresses, options });
 
     // Missing order comes first, since the kernel's own findings may follow from it.
     for (operand, (opened, _)) in operands.iter().zip(&opened) {
-        let footprint = footprint(&outcome, code, operand);
-        for (range, access) in &footprint {
-            operand.storage.check(task, Span::linear(range.clone()), *access);
-            if *access == Access::Write {
-                opened.publish(range.clone());
+        let footprint = operand.footprint(&mut outcome);
+        for part in &footprint {
+            operand.storage.check_footprint(task, part.clone());
+            match &part.bytes {
+                _ if part.access == Access::Read => {}
+                Bytes::Runs(runs) => opened.publish(runs),
+                bytes => opened.publish_range(bytes.hull()),
             }
         }
         if let Some(watch) = &operand.watch {
             watch.settle(footprint);
         }
     }
-    addresses.into_reached().for_each(|opened| opened.publish(0..opened.storage.allocation().size()));
+    addresses.into_reached().for_each(|opened| opened.publish_range(0..opened.storage.allocation().size()));
     if !outcome.output.is_empty() {
         process::print(&outcome.output);
     }
@@ -137,9 +152,32 @@ fn run(
     signal::raise_postponed();
 }
 
-/// The bytes of its storage that a launch read and wrote through an argument.
-fn footprint(_outcome: &Outcome, code: &engine::Kernel, operand: &Operand) -> Vec<(Range<usize>, Access)> {
-    strongest_access(code, operand.index).map(|access| (operand.range.clone(), access)).into_iter().collect()
+impl Operand {
+    /// All that the launch could do to the storage.
+    fn reach(&self) -> Option<Footprint> {
+        self.access.map(|access| Footprint::plain(Bytes::Within(self.range.clone()), access))
+    }
+
+    fn is_contested(&self, task: &Task) -> bool {
+        self.reach().is_some_and(|reach| self.storage.is_contested(task, &reach))
+    }
+
+    /// What the launch did to the storage, as far as that was recorded. Writes come first.
+    fn footprint(&self, outcome: &mut Outcome) -> Vec<Footprint> {
+        let Some(touched) = outcome.touched.as_mut().map(|touched| std::mem::take(&mut touched[self.index])) else {
+            return self.reach().into_iter().collect();
+        };
+        let parts = [
+            (touched.written, Access::Write, false),
+            (touched.written_atomically, Access::Write, true),
+            (touched.read, Access::Read, false),
+            (touched.read_atomically, Access::Read, true),
+        ];
+        let parts = parts.into_iter().filter(|(runs, ..)| !runs.is_empty());
+        parts
+            .map(|(runs, access, is_atomic)| Footprint { bytes: Bytes::Runs(runs.into()), access, is_atomic })
+            .collect()
+    }
 }
 
 /// A group size that divides the range, for a launch that gives none.

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::Enqueue;
 use crate::checks::early_use;
 use crate::findings;
-use crate::memory::{Access, MapAccess, Mapping, Place, Purpose, Rights, Span, Storage, svm};
+use crate::memory::{MapAccess, Mapping, Place, Purpose, Rights, Span, Storage, svm};
 use crate::objects::Memory;
 use crate::order::Task;
 
@@ -63,6 +63,7 @@ impl Enqueue {
         let beside_writable = list.lock().iter().any(|other| other.staging.is_none() && other.is_writable());
         list.lock().push(mapping.clone());
         let mut submission = self.begin();
+        submission.claim(storage.addresses(mapping.span.hull()), mapping.host_access());
         object.iter().for_each(|object| object.note_use(submission.task()));
         if let Some(mirror) = storage.note_use(submission.task()) {
             submission.hold(mirror);
@@ -96,7 +97,8 @@ impl Enqueue {
     }
 
     fn end_mapping(&self, storage: Arc<Storage>, mapping: Arc<Mapping>, object: Option<Arc<Memory>>) -> Arc<Task> {
-        let submission = self.begin();
+        let mut submission = self.begin();
+        submission.claim(storage.addresses(mapping.span.hull()), mapping.host_access());
         object.iter().for_each(|object| object.note_use(submission.task()));
         // The host's memory is left alone, so that freeing it now does no harm.
         storage.uses.add(submission.task());
@@ -129,7 +131,7 @@ fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
     if let Some(other) = clash.filter(|_| !is_fine) {
         findings::report(storage.record.identity().note(other.overlap(task.call), "the memory is"));
     }
-    storage.check_order(task, mapping.span, if mapping.is_writable() { Access::Write } else { Access::Read });
+    storage.check_order(task, mapping.span, mapping.host_access());
 
     if let Some(staging) = &mapping.staging {
         Place::device(storage.clone(), mapping.span).copy_to(&staged(&mapping, staging));
@@ -152,7 +154,7 @@ fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
 
 fn run_unmap(task: &Arc<Task>, storage: &Arc<Storage>, mapping: &Arc<Mapping>) {
     storage.mappings.lock().retain(|other| !Arc::ptr_eq(other, mapping));
-    storage.check_order(task, mapping.span, if mapping.is_writable() { Access::Write } else { Access::Read });
+    storage.check_order(task, mapping.span, mapping.host_access());
     mapping.evict_host(task.call.stack, "unmapped");
     if let Some(staging) = mapping.staging.as_ref().filter(|_| mapping.is_writable()) {
         staged(mapping, staging).copy_to(&Place::device(storage.clone(), mapping.span));

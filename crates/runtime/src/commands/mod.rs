@@ -82,8 +82,11 @@ impl Enqueue {
 
     /// Gives up the contents of memory objects.
     pub fn discard(&self, objects: Vec<Arc<Memory>>) -> Arc<Task> {
-        let submission = self.begin();
-        objects.iter().for_each(|object| object.note_use(submission.task()));
+        let mut submission = self.begin();
+        for object in &objects {
+            object.note_use(submission.task());
+            submission.claim(object.view.storage.addresses(object.view.range()), Access::Write);
+        }
         submission.submit(move |task| {
             for view in objects.iter().map(|object| &object.view) {
                 view.storage.check(task, Span::linear(view.range()), Access::Write);

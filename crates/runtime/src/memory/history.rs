@@ -6,16 +6,15 @@ use std::sync::Arc;
 
 use clsan_report::{Draft, Kind};
 
-use super::{Access, Span};
-use crate::order::Task;
+use super::{Access, Footprint};
+use crate::order::{Task, scheduler};
 
 /// Older accesses are forgotten, which can hide a race but never invents one.
 const REMEMBERED: usize = 128;
 
 struct Entry {
     task: Arc<Task>,
-    span: Span,
-    access: Access,
+    footprint: Footprint,
 }
 
 /// Recent accesses to one block of memory.
@@ -26,6 +25,8 @@ pub struct Conflict {
     /// In the order of enqueueing.
     ends: [(Arc<Task>, Access); 2],
     pub bytes: Range<usize>,
+    /// False when one end is a launch that kept no record of its bytes.
+    pub is_certain: bool,
 }
 
 impl History {
@@ -33,35 +34,47 @@ impl History {
         Self(VecDeque::new())
     }
 
+    /// Whether [`Self::add`] would find a conflict.
+    pub fn has_conflict(&self, task: &Task, footprint: &Footprint) -> bool {
+        self.0.iter().any(|earlier| !earlier.task.precedes(task) && earlier.footprint.clash(footprint).is_some())
+    }
+
     /// Records an access by a running task.
-    pub fn add(&mut self, task: &Arc<Task>, span: Span, access: Access) -> Option<Conflict> {
-        let mut conflict = None;
+    pub fn add(&mut self, task: &Arc<Task>, footprint: Footprint) -> Option<Conflict> {
+        let (mut conflict, horizon) = (None::<Conflict>, scheduler::horizon());
         self.0.retain(|earlier| {
-            if earlier.span.hull().end <= span.start || span.hull().end <= earlier.span.start {
-                return true;
+            if earlier.task.serial <= horizon {
+                return false;
             }
             if earlier.task.precedes(task) {
-                // Whatever would race with the earlier access will race with this one too.
-                return !(span.covers(&earlier.span) && (access == Access::Write || earlier.access == Access::Read));
+                return !footprint.stands_for(&earlier.footprint);
             }
-            if (earlier.access, access) != (Access::Read, Access::Read)
-                && let Some(bytes) = earlier.span.shared_with(&span)
-            {
-                let mut ends = [(earlier.task.clone(), earlier.access), (task.clone(), access)];
+            let is_certain = earlier.footprint.bytes.is_exact() && footprint.bytes.is_exact();
+            if let Some(bytes) = earlier.footprint.clash(&footprint).filter(|_| is_certain || conflict.is_none()) {
+                let mut ends = [(earlier.task.clone(), earlier.footprint.access), (task.clone(), footprint.access)];
                 ends.sort_by_key(|(task, _)| task.serial);
-                conflict = Some(Conflict { ends, bytes });
+                conflict = Some(Conflict { ends, bytes, is_certain });
             }
             true
         });
         if self.0.len() == REMEMBERED {
             self.0.pop_front();
         }
-        self.0.push_back(Entry { task: task.clone(), span, access });
+        self.0.push_back(Entry { task: task.clone(), footprint });
         conflict
     }
 }
 
 impl Conflict {
+    /// What the user is told of a conflict that is not certain.
+    pub fn doubt(&self) -> String {
+        let [first, second] = self.ends.each_ref().map(|(task, _)| task.describe());
+        format!(
+            "whether {first} and {second} touch the same bytes was not checked once: nothing orders them, but the \
+             kernel had run before the other was enqueued"
+        )
+    }
+
     /// `memory` names what was touched, such as `a buffer`.
     pub fn draft(&self, memory: &str) -> Draft {
         let [(first, first_access), (second, second_access)] = &self.ends;

@@ -65,26 +65,27 @@ pub struct Extent {
 
 /// Looks up the object at the start of a range that the calling thread means to use.
 pub fn extent(range: &Range<usize>) -> Extent {
-    let address = range.start;
+    let unknown = || Extent { owner: Owner::Unknown, bounds: range.start..range.start + pages::mapped_prefix(range) };
+    known_extent(range.start).unwrap_or_else(unknown)
+}
+
+/// The same, unless the memory is neither heap, static data nor the calling thread's stack.
+pub fn known_extent(address: usize) -> Option<Extent> {
     if stack::is_on_this_stack(address)
         && let Some(frame) = Walk::from_here().find(|frame| (frame.stack_pointer..frame.end).contains(&address))
     {
         let witness = FrameWitness::of(&frame);
         let (bounds, variable) = stack_variable(&frame, address).unzip();
-        return Extent {
-            owner: Owner::Stack { variable, frame: witness },
-            bounds: bounds.unwrap_or(address..witness.address),
-        };
+        let owner = Owner::Stack { variable, frame: witness };
+        return Some(Extent { owner, bounds: bounds.unwrap_or(address..witness.address) });
     }
     if let Some(block) = heap::block_at(address) {
-        return Extent { owner: Owner::Heap(block), bounds: block.start..block.start + block.size };
+        return Some(Extent { owner: Owner::Heap(block), bounds: block.start..block.start + block.size });
     }
-    if let Some(segment) = modules::segment(address) {
-        let (bounds, variable) = static_variable(address, segment.load_bias).unzip();
-        let owner = Owner::Static { variable, writable: segment.writable };
-        return Extent { owner, bounds: bounds.unwrap_or(address..segment.range.end) };
-    }
-    Extent { owner: Owner::Unknown, bounds: address..address + pages::mapped_prefix(range) }
+    let segment = modules::segment(address)?;
+    let (bounds, variable) = static_variable(address, segment.load_bias).unzip();
+    let owner = Owner::Static { variable, writable: segment.writable };
+    Some(Extent { owner, bounds: bounds.unwrap_or(address..segment.range.end) })
 }
 
 type Found = (Range<usize>, Arc<Variable>);

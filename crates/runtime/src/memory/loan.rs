@@ -102,23 +102,28 @@ impl Loan {
         unsafe { std::ptr::copy(range.start as *const u8, into.as_mut_ptr(), range.len()) }
     }
 
-    /// Copies to the host, but stores only what differs, since the memory may be read-only.
-    pub fn update(&self, offset: usize, from: &[u8]) {
+    /// Copies runs of `whole`, which are in order, to the host. Stores only what differs, since the memory may be
+    /// read-only.
+    pub fn update(&self, runs: &[Range<usize>], whole: &[u8]) {
         const CHUNK: usize = 1024;
-        let range = self.clip(offset, from.len());
-        if range.is_empty() || scheduler::is_exiting() {
+        let (Some(first), Some(last)) = (runs.first(), runs.last()) else { return };
+        let hull = self.clip(first.start, last.end - first.start);
+        if hull.is_empty() || scheduler::is_exiting() {
             return;
         }
-        let _lift = guard::lift(range.clone());
-        for (address, new) in range.clone().step_by(CHUNK).zip(from[..range.len()].chunks(CHUNK)) {
-            // SAFETY: the chunk is part of the loan.
-            unsafe {
-                if std::slice::from_raw_parts(address as *const u8, new.len()) != new {
-                    std::ptr::copy(new.as_ptr(), address as *mut u8, new.len());
+        let _lift = guard::lift(hull.clone());
+        for run in runs {
+            let range = self.clip(run.start, run.len());
+            for (address, new) in range.clone().step_by(CHUNK).zip(whole[run.start..][..range.len()].chunks(CHUNK)) {
+                // SAFETY: the chunk is part of the loan.
+                unsafe {
+                    if std::slice::from_raw_parts(address as *const u8, new.len()) != new {
+                        std::ptr::copy(new.as_ptr(), address as *mut u8, new.len());
+                    }
                 }
             }
         }
-        note_host_write(range);
+        note_host_write(hull);
     }
 }
 

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::host::Owner;
 use super::loan::Loan;
-use super::{Access, Purpose, Span, Storage};
+use super::{Access, Bytes, Footprint, Purpose, Span, Storage};
 use crate::order::Task;
 use crate::{Call, StackId, findings};
 
@@ -42,9 +42,14 @@ impl Mapping {
         self.access != MapAccess::Read
     }
 
+    /// What the host may do to the bytes.
+    pub fn host_access(&self) -> Access {
+        if self.is_writable() { Access::Write } else { Access::Read }
+    }
+
     /// Whether the device must not make this access while the mapping lasts.
-    pub fn excludes(&self, span: &Span, access: Access) -> bool {
-        (self.is_writable() || access == Access::Write) && self.span.overlaps(span)
+    pub fn excludes(&self, footprint: &Footprint) -> bool {
+        footprint.clash(&Footprint::plain(Bytes::Span(self.span), self.host_access())).is_some()
     }
 
     fn purpose(&self) -> &'static str {

@@ -1,5 +1,7 @@
 //! Device memory, and the host memory that commands use.
 
+mod budget;
+mod footprint;
 mod history;
 pub(crate) mod host;
 pub(crate) mod loan;
@@ -10,6 +12,8 @@ mod span;
 mod storage;
 pub mod svm;
 
+pub use budget::explain_no_room;
+pub(crate) use footprint::{Bytes, Footprint};
 pub use host::{describe_address, is_accessible};
 pub use mapping::MapAccess;
 pub(crate) use mapping::Mapping;
@@ -42,6 +46,11 @@ impl Access {
             Self::Read => "reads",
             Self::Write => "writes",
         }
+    }
+
+    /// Whether the two need an order when they meet.
+    pub fn clashes(self, other: Self) -> bool {
+        self == Self::Write || other == Self::Write
     }
 
     /// What others may not do meanwhile.

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::history::History;
 use super::host::{self, Owner};
 use super::loan::Loan;
-use super::{Access, Opened, Span, Storage, registry};
+use super::{Access, Bytes, Footprint, Opened, Span, Storage, registry};
 use crate::checks::{early_use, host_pointer};
 use crate::objects::{ImageShape, Memory};
 use crate::order::Task;
@@ -104,6 +104,11 @@ impl Place {
         if let Some(object) = &self.object {
             object.note_use(&task);
         }
+        match &self.home {
+            Home::Device(storage) => submission.claim(storage.addresses(self.span.hull()), access),
+            Home::Host(loan) => submission.claim(loan.range.clone(), access),
+            Home::Nowhere => {}
+        }
         let watch =
             !blocking && !submission.is_gated() && self.span.is_contiguous() && findings::is_enabled(Kind::MissingSync);
         match &self.home {
@@ -139,7 +144,8 @@ impl Place {
                     snapshot.check(task, loan, access);
                 }
                 let existing = Some(self.span).filter(|span| span.hull() == loan.range);
-                let conflict = existing.and_then(|span| HOST_HISTORY.lock().add(task, span, access));
+                let conflict = existing
+                    .and_then(|span| HOST_HISTORY.lock().add(task, Footprint::plain(Bytes::Span(span), access)));
                 if let Some(conflict) = conflict.filter(|_| loan.claim_report()) {
                     findings::report(loan.extent.note(conflict.draft("host memory"), "the memory is in"));
                 }
@@ -167,7 +173,7 @@ impl Place {
     fn close_written(&self, target: &InUse) {
         let written = self.span.start.min(target.end)..self.span.hull().end.min(target.end);
         match &target.opened {
-            Some(opened) => opened.publish(written),
+            Some(opened) => opened.publish_range(written),
             None => note_host_write(written),
         }
     }

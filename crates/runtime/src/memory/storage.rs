@@ -1,6 +1,7 @@
 //! One allocation while it is in use, and what must happen around each command that touches it.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use clsan_engine::Allocation;
@@ -9,10 +10,11 @@ use clsan_os::pages;
 use clsan_report::{Draft, Group, Kind};
 use parking_lot::Mutex;
 
+use super::budget::Share;
 use super::history::History;
 use super::loan::Loan;
 use super::registry::{self, Entry, Purpose, Record, Usm};
-use super::{Access, Mapping, Rights, Span};
+use super::{Access, Bytes, Footprint, Mapping, Rights, Span};
 use crate::order::{Task, Uses};
 use crate::{Call, StackId, findings, settings};
 
@@ -21,8 +23,11 @@ pub struct Storage {
     /// The memory of `CL_MEM_USE_HOST_PTR`. It holds the truth between commands, and the allocation is a cache of
     /// it, because programs often use such memory without mapping it.
     mirror: Mutex<Option<Arc<Loan>>>,
+    share: Share,
     pub uses: Uses,
     history: Mutex<History>,
+    /// Set once a launch on it should have kept a record of its bytes, and had not.
+    surprised: AtomicBool,
     /// Those whose map command has run and whose unmap command has not.
     pub mappings: Mutex<Vec<Arc<Mapping>>>,
 }
@@ -35,20 +40,27 @@ impl Storage {
         rights: Rights,
         mirror: Option<Arc<Loan>>,
     ) -> Option<Arc<Self>> {
+        let is_on_host = matches!(purpose, Purpose::Staging | Purpose::Unified(Usm::Host, _));
+        let share = if is_on_host { Share::default() } else { Share::take(size)? };
         let allocation = registry::allocate(size)?;
         if mirror.is_some() {
             allocation.mark_written(0..size);
         }
         let record =
             Record { guard: Mutex::new(None), allocation, purpose, rights, created, released: OnceLock::new() };
-        let (uses, history, mappings) = Default::default();
-        let storage = Arc::new(Self { record: Arc::new(record), mirror: Mutex::new(mirror), uses, history, mappings });
+        let (uses, history, surprised, mappings) = Default::default();
+        let (record, mirror) = (Arc::new(record), Mutex::new(mirror));
+        let storage = Arc::new(Self { record, mirror, share, uses, history, surprised, mappings });
         registry::add(Entry { record: storage.record.clone(), storage: Arc::downgrade(&storage) });
         Some(storage)
     }
 
     pub fn allocation(&self) -> &Allocation {
         &self.record.allocation
+    }
+
+    pub fn addresses(&self, range: Range<usize>) -> Range<usize> {
+        self.record.start() + range.start..self.record.start().saturating_add(range.end)
     }
 
     pub fn mirror(&self) -> Option<Arc<Loan>> {
@@ -58,6 +70,7 @@ impl Storage {
     /// Notes that the program is done with the memory, though a kernel argument may still name it.
     pub fn release(&self, stack: StackId) {
         self.record.released.get_or_init(|| stack);
+        self.share.give_back();
         let _mirror = self.mirror.lock().take();
     }
 
@@ -123,26 +136,42 @@ impl Storage {
         unsafe { std::slice::from_raw_parts_mut(self.allocation().as_ptr().add(range.start), range.len()) }
     }
 
+    /// Whether it matters which bytes of a footprint a running command really touches.
+    pub fn is_contested(&self, task: &Task, footprint: &Footprint) -> bool {
+        self.surprised.load(Relaxed)
+            || self.mappings.lock().iter().any(|mapping| mapping.excludes(footprint))
+            || self.history.lock().has_conflict(task, footprint)
+    }
+
     /// Checks an access by a running command against the host's mappings and against other commands.
     pub fn check(&self, task: &Arc<Task>, span: Span, access: Access) {
-        if !findings::is_enabled(Kind::Mapping) || span.size[0] == 0 {
-            return;
-        }
-        let mapping = self.mappings.lock().iter().find(|mapping| mapping.excludes(&span, access)).cloned();
+        self.check_footprint(task, Footprint::plain(Bytes::Span(span), access));
+    }
+
+    pub fn check_footprint(&self, task: &Arc<Task>, footprint: Footprint) {
+        let mapping = self.mappings.lock().iter().find(|mapping| mapping.excludes(&footprint)).cloned();
         match mapping {
-            Some(mapping) => findings::report(self.record.identity().note(mapping.intrusion(task, access), "it is")),
-            None => self.check_order(task, span, access),
+            Some(mapping) => {
+                findings::report(self.record.identity().note(mapping.intrusion(task, footprint.access), "it is"))
+            }
+            None => self.add_to_history(task, footprint),
         }
     }
 
     pub fn check_order(&self, task: &Arc<Task>, span: Span, access: Access) {
-        if !findings::is_enabled(Kind::MissingSync) {
+        self.add_to_history(task, Footprint::plain(Bytes::Span(span), access));
+    }
+
+    fn add_to_history(&self, task: &Arc<Task>, footprint: Footprint) {
+        if !findings::is_enabled(Kind::MissingSync) || footprint.bytes.hull().is_empty() {
             return;
         }
-        let conflict = self.history.lock().add(task, span, access);
-        if let Some(conflict) = conflict {
+        let Some(conflict) = self.history.lock().add(task, footprint) else { return };
+        if conflict.is_certain {
             let subject = format!("both touch bytes {} to {} of", conflict.bytes.start, conflict.bytes.end - 1);
             findings::report(self.record.identity().note(conflict.draft(self.record.purpose.a_noun()), &subject));
+        } else if !self.surprised.swap(true, Relaxed) {
+            findings::notice(&conflict.doubt());
         }
     }
 }
@@ -162,10 +191,14 @@ pub struct Opened {
 
 impl Opened {
     /// Passes on to the host what the command wrote.
-    pub fn publish(&self, range: Range<usize>) {
+    pub fn publish(&self, runs: &[Range<usize>]) {
         if let Some(mirror) = &self.mirror {
-            // SAFETY: the range is inside the allocation, and commands take turns.
-            mirror.update(range.start, unsafe { self.storage.bytes(range) });
+            // SAFETY: the range is the allocation, and commands take turns.
+            mirror.update(runs, unsafe { self.storage.bytes(0..self.storage.allocation().size()) });
         }
+    }
+
+    pub fn publish_range(&self, range: Range<usize>) {
+        self.publish(std::slice::from_ref(&range));
     }
 }

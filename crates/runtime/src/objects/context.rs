@@ -1,6 +1,7 @@
 //! Devices and contexts.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use super::Destructors;
 use crate::Call;
@@ -19,12 +20,13 @@ pub struct Context {
     /// As the program gave them, for it to query.
     pub properties: Vec<isize>,
     pub destructors: Destructors,
+    pub(super) queues_made: AtomicUsize,
 }
 
 impl Context {
     pub fn new(call: Call, devices: Vec<Device>, properties: Vec<isize>) -> Arc<Self> {
-        let context =
-            handles::create(call, |handle| Self { handle, devices, properties, destructors: Destructors::default() });
+        let (destructors, queues_made) = Default::default();
+        let context = handles::create(call, |handle| Self { handle, devices, properties, destructors, queues_made });
         // OpenCL keeps a context for as long as anything made in it is left.
         handles::expose(&context);
         context

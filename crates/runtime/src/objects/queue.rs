@@ -40,10 +40,22 @@ struct Frontier {
     closed: Clock,
 }
 
+impl Frontier {
+    fn tasks(&self) -> Tasks {
+        self.barrier.iter().chain(&self.open).cloned().collect()
+    }
+}
+
 impl Queue {
     pub fn new(call: Call, context: Arc<Context>, device: Device, properties: Vec<u64>) -> Arc<Self> {
+        context.queues_made.fetch_add(1, Relaxed);
         let (out_of_order, profiling, frontier) = Default::default();
         handles::create(call, |handle| Self { handle, context, device, out_of_order, profiling, properties, frontier })
+    }
+
+    /// Whether a later command could lack an order with one of this queue.
+    pub(crate) fn may_have_rivals(&self) -> bool {
+        self.out_of_order.load(Relaxed) || self.context.queues_made.load(Relaxed) > 1
     }
 
     pub(crate) fn begin(&self, call: Call, kernel: Option<Arc<str>>, waits: &Tasks, ordering: Ordering) -> Submission {
@@ -73,10 +85,9 @@ impl Queue {
     /// Blocks until every command so far is over.
     pub fn finish(&self) {
         let frontier = self.frontier.lock();
-        let (tasks, closed): (Tasks, _) =
-            (frontier.barrier.iter().chain(&frontier.open).cloned().collect(), frontier.closed.clone());
+        let (tasks, closed): (Tasks, _) = (frontier.tasks(), frontier.closed.clone());
         drop(frontier);
-        tasks.iter().rev().for_each(|task| _ = scheduler::wait(task));
+        scheduler::wait_all(&tasks);
         scheduler::observe_all(&closed);
 
         let Frontier { open, closed, .. } = &mut *self.frontier.lock();
@@ -86,7 +97,8 @@ impl Queue {
     /// For the program's last release. OpenCL asks only for a flush, but drivers finish the queue and programs have
     /// come to rely on that. Commands behind a user event are left, since the program may set it later.
     pub fn close(&self) {
-        scheduler::run_ready();
+        let tasks = self.frontier.lock().tasks();
+        scheduler::run_due(&tasks);
         let Frontier { barrier, open, closed } = &mut *self.frontier.lock();
         barrier.iter().chain(&*open).for_each(|task| _ = task.fold_into(closed));
         scheduler::observe_all(closed);

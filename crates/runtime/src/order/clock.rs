@@ -57,6 +57,11 @@ impl Chains {
         Self { ends: Clock::new(), shared: 0 }
     }
 
+    /// Whether a clock includes every step so far.
+    pub fn are_all_in(&self, clock: &Clock) -> bool {
+        self.ends.0.iter().enumerate().all(|(chain, &end)| clock.get(chain) >= end)
+    }
+
     /// A step for a command that comes after `dependencies` and everything in `known`.
     pub fn extend(&mut self, mut dependencies: impl Iterator<Item = Step>, known: &Clock) -> Step {
         let ends = &self.ends;

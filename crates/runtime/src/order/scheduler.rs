@@ -1,17 +1,20 @@
 //! Runs commands, and keeps what the host knows about them.
 //!
-//! A command stays queued until the program waits, polls or sets a callback, until too many have piled up, or until
-//! it has lain for a while. Then it runs with every ready command before it. Kernels run on a thread of their own;
-//! lesser commands run on whichever thread waits for them.
+//! A command stays queued until the program waits for it, polls it or sets a callback on it, until too many have
+//! piled up, or until it has lain for seconds. So two commands that nothing orders are nearly always in the queue
+//! together, where they are seen to be *rivals* before either runs. Rivals run in the order of enqueueing, which
+//! gives the program the data that it expected. Kernels run on a thread of their own; lesser commands run on
+//! whichever thread waits for them.
 //!
 //! A command that has run is not yet *observed*: the host may only rely on it once it has waited for it.
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::ThreadId;
 use std::time::Duration;
 
@@ -21,8 +24,9 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use super::clock::{Chains, Clock};
-use super::task::{Progress, Status, Task};
+use super::task::{Demand, Progress, Status, Task};
 use super::{callbacks, now};
+use crate::memory::Access;
 use crate::{Call, findings, lifecycle};
 
 const DEVICE_STACK: usize = 64 << 20;
@@ -31,7 +35,7 @@ const MOST_QUEUED: usize = 1024;
 const MOST_RELEASED_BYTES: usize = 256 << 20;
 /// Per chain, for a program that never waits.
 const MOST_HOLDS: usize = 2048;
-const TICK: Duration = Duration::from_millis(400);
+const TICK: Duration = Duration::from_secs(2);
 
 pub(crate) type Tasks = SmallVec<[Arc<Task>; 2]>;
 type Work = Box<dyn FnOnce(&Arc<Task>) + Send>;
@@ -43,15 +47,26 @@ struct Command {
     /// The first `explicit` are from the wait list, and pass on their failure. The rest are the queue's order.
     after: Tasks,
     explicit: usize,
+    /// The addresses that it may use, and how.
+    claims: SmallVec<[(Range<usize>, Access); 2]>,
+    /// Earlier commands whose claims clash with these, with nothing known to order them.
+    rivals: Vec<Arc<Task>>,
     work: Option<Work>,
+}
+
+impl Command {
+    fn clashes(&self, other: &Self) -> bool {
+        self.claims.iter().any(|(range, access)| {
+            let meets = |theirs: &Range<usize>| range.start < theirs.end && theirs.start < range.end;
+            other.claims.iter().any(|(theirs, their_access)| meets(theirs) && access.clashes(*their_access))
+        })
+    }
 }
 
 struct State {
     /// By serial number.
     queued: VecDeque<Command>,
     last_serial: u64,
-    /// Commands up to this serial number run as soon as they are ready.
-    wanted: u64,
     running_on: Option<ThreadId>,
     chains: Chains,
     /// What the host has waited for, on any of its threads.
@@ -67,7 +82,6 @@ struct State {
 static STATE: Mutex<State> = Mutex::new(State {
     queued: VecDeque::new(),
     last_serial: 0,
-    wanted: 0,
     running_on: None,
     chains: Chains::new(),
     observed: Clock::new(),
@@ -78,12 +92,47 @@ static STATE: Mutex<State> = Mutex::new(State {
 });
 static FOR_DEVICE: Condvar = Condvar::new();
 static FOR_HOST: Condvar = Condvar::new();
+static HORIZON: AtomicU64 = AtomicU64::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
 
 impl State {
     fn next_ready(&self) -> Option<usize> {
-        let mut wanted = self.queued.iter().take_while(|command| command.task.serial <= self.wanted);
-        wanted.position(|command| command.after.iter().all(|task| task.status().is_over()))
+        self.queued.iter().position(|command| {
+            command.task.demand().is_some() && command.after.iter().all(|task| task.status().is_over())
+        })
+    }
+
+    /// Has tasks run as soon as they are ready, and whatever must or should run before them.
+    fn demand<'a>(&self, tasks: impl IntoIterator<Item = &'a Arc<Task>>, demand: Demand) {
+        tasks.into_iter().for_each(|task| task.raise_demand(demand));
+        for command in self.queued.iter().rev() {
+            if let Some(demand) = command.task.demand() {
+                command.after.iter().for_each(|task| task.raise_demand(demand));
+                command.rivals.iter().for_each(|task| task.raise_demand(Demand::Early));
+            }
+        }
+    }
+
+    fn demand_oldest(&self, count: usize, demand: Demand) {
+        self.demand(self.queued.iter().take(count).map(|command| &command.task), demand);
+    }
+
+    /// Marks the queued commands that clash with a new one, and notes those that it should follow.
+    fn find_rivals(&self, command: &mut Command) {
+        let clock = &command.task.progress.lock().clock.clone();
+        if command.claims.is_empty() || self.chains.are_all_in(clock) {
+            return;
+        }
+        for other in self.queued.iter().rev().filter(|other| !clock.includes(other.task.step)) {
+            if other.clashes(command) {
+                other.task.flags.contested.store(true, Relaxed);
+                command.task.flags.contested.store(true, Relaxed);
+                // The latest of a chain stands for the rest of it.
+                if command.rivals.iter().all(|rival| rival.step.chain != other.task.step.chain) {
+                    command.rivals.push(other.task.clone());
+                }
+            }
+        }
     }
 
     fn is_idle(&self) -> bool {
@@ -106,14 +155,16 @@ pub(crate) struct Submission {
 impl Submission {
     pub fn new(call: Call, kernel: Option<Arc<str>>, after: Tasks, explicit: usize, mut clock: Clock) -> Self {
         let gated = after.iter().any(|task| task.gated && !task.status().is_over());
+        after.iter().for_each(|earlier| clock.join(&earlier.progress.lock().clock));
         let mut state = STATE.lock();
         clock.join(&state.observed);
         let step = state.chains.extend(after.iter().rev().map(|task| task.step), &clock);
         clock.include(step);
         state.last_serial += 1;
         let progress = Progress::new(Status::Queued, clock);
-        let task = Arc::new(Task { serial: state.last_serial, call, kernel, step, gated, progress });
-        Self { command: Command { task, after, explicit, work: None }, holds: Vec::new() }
+        let (flags, claims, rivals) = Default::default();
+        let task = Arc::new(Task { serial: state.last_serial, call, kernel, step, gated, progress, flags });
+        Self { command: Command { task, after, explicit, claims, rivals, work: None }, holds: Vec::new() }
     }
 
     pub fn task(&self) -> &Arc<Task> {
@@ -124,6 +175,11 @@ impl Submission {
     /// likes with the command's memory.
     pub fn is_gated(&self) -> bool {
         self.command.task.gated
+    }
+
+    /// Notes addresses that the command may use.
+    pub fn claim(&mut self, addresses: Range<usize>, access: Access) {
+        self.command.claims.push((addresses, access));
     }
 
     /// Keeps something until the host has waited for the command.
@@ -140,12 +196,13 @@ impl Submission {
 impl Drop for Submission {
     fn drop(&mut self) {
         let task = self.command.task.clone();
-        let Command { after, explicit, work, .. } = &mut self.command;
-        let command =
-            Command { task: task.clone(), after: std::mem::take(after), explicit: *explicit, work: work.take() };
+        let Command { after, explicit, claims, work, .. } = &mut self.command;
+        let (after, explicit, claims, work) = (std::mem::take(after), *explicit, std::mem::take(claims), work.take());
+        let mut command = Command { task: task.clone(), after, explicit, claims, rivals: Vec::new(), work };
         lifecycle::finish_commands_at_exit();
 
         let mut state = STATE.lock();
+        state.find_rivals(&mut command);
         let place = state.queued.iter().rposition(|other| other.task.serial < task.serial).map_or(0, |i| i + 1);
         state.queued.insert(place, command);
         let mut expired = None;
@@ -159,13 +216,17 @@ impl Drop for Submission {
         if state.device_thread.replace(process::generation()) != Some(process::generation()) {
             process::spawn("clsan-device", DEVICE_STACK, serve).expect("cannot start the device's thread");
         }
-        if std::mem::take(&mut state.dozing) || task.serial <= state.wanted {
+        // Another thread may be waiting already for a command that follows this one.
+        if let Some(demand) = task.demand() {
+            state.demand([&task], demand);
+        }
+        if std::mem::take(&mut state.dozing) || task.demand().is_some() {
             FOR_DEVICE.notify_one();
         }
         let crowded = state.queued.len().is_multiple_of(MOST_QUEUED);
         drop((state, expired));
         if crowded {
-            run_ready();
+            run_oldest(MOST_QUEUED / 2, Demand::Due);
         }
     }
 }
@@ -184,14 +245,15 @@ fn serve() {
         } else if FOR_DEVICE.wait_for(&mut state, TICK).timed_out() || now() - tick > TICK.as_nanos() as u64 {
             // The program may be waiting in a way that cannot be seen, such as for a kernel's output.
             state.dozing = state.last_serial == last_at_tick;
-            state.wanted = state.wanted.max(last_at_tick);
+            let old = state.queued.partition_point(|command| command.task.serial <= last_at_tick);
+            state.demand_oldest(old, Demand::Early);
             (tick, last_at_tick) = (now(), state.last_serial);
         }
     }
 }
 
 fn run(state: &mut MutexGuard<State>, index: usize) {
-    let Some(Command { task, after, explicit, work }) = state.queued.remove(index) else { return };
+    let Some(Command { task, after, explicit, work, .. }) = state.queued.remove(index) else { return };
     state.running_on = Some(std::thread::current().id());
     let status = MutexGuard::unlocked(state, || {
         let mut before = Clock::new();
@@ -239,23 +301,40 @@ fn drive(state: &mut MutexGuard<State>, is_done: impl Fn(&State) -> bool) {
 }
 
 /// Has a task run in the background.
-pub(crate) fn start(task: &Task) {
-    let mut state = STATE.lock();
-    state.wanted = state.wanted.max(task.serial);
+pub(crate) fn start(task: &Arc<Task>) {
+    let state = STATE.lock();
+    state.demand([task], Demand::Early);
     state.wake_device();
 }
 
-/// Runs all that can run. The host learns nothing from it.
-pub(crate) fn run_ready() {
+/// Runs what `choose` demands, as far as it is ready. The host learns nothing from it.
+fn run_chosen(choose: impl FnOnce(&State), is_done: impl Fn() -> bool) {
     let mut state = STATE.lock();
     // A fault or a `free` in the midst of a command can lead here, and so can the child of a fork.
     let is_nested = state.running_on.is_some_and(|thread| thread == std::thread::current().id());
-    if is_nested || state.device_thread != Some(process::generation()) {
-        return;
+    if !is_nested && state.device_thread == Some(process::generation()) {
+        choose(&state);
+        drive(&mut state, |state| is_done() || state.is_idle());
     }
-    state.wanted = state.last_serial;
-    state.released_bytes = 0;
-    drive(&mut state, State::is_idle);
+}
+
+fn run_oldest(count: usize, demand: Demand) {
+    run_chosen(|state| state.demand_oldest(count, demand), || false);
+}
+
+/// Runs all that can run.
+pub(crate) fn run_ready() {
+    run_oldest(usize::MAX, Demand::Early);
+}
+
+/// Runs a task that the host has not asked to wait for, if it can run.
+pub(crate) fn run_early(task: &Arc<Task>) {
+    run_chosen(|state| state.demand([task], Demand::Early), || task.status().is_over());
+}
+
+/// Runs tasks that the host is about to observe, if they can run.
+pub(crate) fn run_due(tasks: &[Arc<Task>]) {
+    run_chosen(|state| state.demand(tasks, Demand::Due), || tasks.iter().all(|task| task.status().is_over()));
 }
 
 /// Notes that the program has released memory which queued commands may still use.
@@ -263,21 +342,31 @@ pub(crate) fn note_released(bytes: usize) {
     let mut state = STATE.lock();
     state.released_bytes = if state.queued.is_empty() { 0 } else { state.released_bytes + bytes };
     if state.released_bytes > MOST_RELEASED_BYTES {
+        state.released_bytes = 0;
         drop(state);
-        run_ready();
+        run_oldest(usize::MAX, Demand::Due);
     }
 }
 
 /// Blocks until a task is over.
 pub fn wait(task: &Arc<Task>) -> Status {
-    let mut state = STATE.lock();
-    task.progress.lock().awaited = true;
-    state.wanted = state.wanted.max(task.serial);
-    drive(&mut state, |_| task.status().is_over());
-    let clock = task.progress.lock().clock.clone();
+    wait_all(std::slice::from_ref(task))
+}
+
+/// Blocks until the tasks are over, and gives the worst of their ends.
+pub fn wait_all(tasks: &[Arc<Task>]) -> Status {
+    let (mut state, mut clock, mut worst) = (STATE.lock(), Clock::new(), Status::Complete);
+    state.demand(tasks, Demand::Due);
+    for task in tasks.iter().rev() {
+        task.progress.lock().awaited = true;
+        drive(&mut state, |_| task.status().is_over());
+        let progress = task.progress.lock();
+        clock.join(&progress.clock);
+        worst = worst.max(progress.status);
+    }
     learn(state, &clock);
     callbacks::settle();
-    task.status()
+    worst
 }
 
 /// Notes that the host knows a task to be over.
@@ -291,8 +380,11 @@ pub(crate) fn observe_all(clock: &Clock) {
 }
 
 fn learn(mut state: MutexGuard<State>, clock: &Clock) {
-    let State { observed, holds, .. } = &mut *state;
+    let State { observed, holds, chains, last_serial, queued, .. } = &mut *state;
     observed.join(clock);
+    if queued.is_empty() && chains.are_all_in(observed) {
+        HORIZON.store(*last_serial, Relaxed);
+    }
     let mut ended = Vec::new();
     for holds in holds {
         let count = holds.iter().take_while(|(task, _)| observed.includes(task.step)).count();
@@ -300,6 +392,11 @@ fn learn(mut state: MutexGuard<State>, clock: &Clock) {
     }
     // Holds take locks of their own as they go.
     drop(state);
+}
+
+/// The commands up to this serial number are ordered before all that have yet to run.
+pub(crate) fn horizon() -> u64 {
+    HORIZON.load(Relaxed)
 }
 
 pub(crate) fn is_observed(task: &Task) -> bool {
@@ -326,7 +423,7 @@ pub fn set_user_event(task: &Arc<Task>, status: Status) -> bool {
 /// Runs what is left, as the process exits.
 pub(crate) fn shut_down() {
     EXITING.store(true, Relaxed);
-    run_ready();
+    run_oldest(usize::MAX, Demand::Due);
     EXITING.store(false, Relaxed);
 }
 

@@ -1,5 +1,6 @@
 //! The progress of one command or user event.
 
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
@@ -53,6 +54,25 @@ pub struct Task {
     /// Whether it is, or was enqueued behind, a user event that the program had yet to set.
     pub(super) gated: bool,
     pub(super) progress: Mutex<Progress>,
+    pub(super) flags: Flags,
+}
+
+/// Why a command is to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Demand {
+    /// The host may go on to enqueue other commands without having waited for it.
+    Early = 1,
+    /// The host waits for it, or it has lain too far back to be kept.
+    Due = 2,
+}
+
+#[derive(Default)]
+pub(super) struct Flags {
+    /// The strongest [`Demand`] so far, or 0.
+    demand: AtomicU8,
+    /// Whether a command that is not ordered with it may use the same bytes.
+    pub contested: AtomicBool,
+    polled: AtomicBool,
 }
 
 pub(super) struct Progress {
@@ -75,23 +95,52 @@ impl Progress {
 impl Task {
     pub fn user_event(call: Call) -> Arc<Self> {
         let progress = Progress::new(Status::Submitted, Clock::new());
-        Arc::new(Self { serial: 0, call, kernel: None, step: Step::default(), gated: true, progress })
+        Arc::new(Self {
+            serial: 0,
+            call,
+            kernel: None,
+            step: Step::default(),
+            gated: true,
+            progress,
+            flags: Flags::default(),
+        })
     }
 
     pub(crate) fn is_gated(&self) -> bool {
         self.gated
     }
 
+    pub(super) fn demand(&self) -> Option<Demand> {
+        [None, Some(Demand::Early), Some(Demand::Due)][usize::from(self.flags.demand.load(Relaxed))]
+    }
+
+    pub(super) fn raise_demand(&self, demand: Demand) {
+        self.flags.demand.fetch_max(demand as u8, Relaxed);
+    }
+
+    pub(crate) fn runs_early(&self) -> bool {
+        self.demand() == Some(Demand::Early)
+    }
+
+    pub(crate) fn is_contested(&self) -> bool {
+        self.flags.contested.load(Relaxed)
+    }
+
     pub(crate) fn status(&self) -> Status {
         self.progress.lock().status
     }
 
-    /// The status, for a program that asks. It may be spinning on the answer, and may act on it.
+    /// The status, for a program that asks. The first answer is that the command is not over, and the second comes
+    /// when it is, so that what the program learns does not depend on timing.
     pub fn poll(self: &Arc<Self>) -> Status {
+        match self.flags.polled.swap(true, Relaxed) && !self.status().is_over() {
+            true if self.gated => scheduler::run_early(self),
+            true => scheduler::run_due(std::slice::from_ref(self)),
+            false => {}
+        }
         let status = self.status();
-        match status.is_over() {
-            true => scheduler::observe(self),
-            false => scheduler::start(self),
+        if status.is_over() {
+            scheduler::observe(self);
         }
         status.max(Status::Submitted)
     }

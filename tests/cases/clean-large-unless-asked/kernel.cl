@@ -1,0 +1,4 @@
+kernel void staged(global int *values, local int *scratch) {
+    scratch[get_local_id(0)] = 1;
+    values[get_global_id(0)] = scratch[get_local_id(0)];
+}
