@@ -132,8 +132,8 @@ fn run(
     // Missing order comes first, since the kernel's own findings may follow from it.
     for (operand, (opened, _)) in operands.iter().zip(&opened) {
         let footprint = operand.footprint(&mut outcome);
+        operand.storage.check_all(task, &footprint);
         for part in &footprint {
-            operand.storage.check_footprint(task, part.clone());
             match &part.bytes {
                 _ if part.access == Access::Read => {}
                 Bytes::Runs(runs) => opened.publish(runs),

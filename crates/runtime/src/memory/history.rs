@@ -50,7 +50,11 @@ impl History {
                 return !footprint.stands_for(&earlier.footprint);
             }
             let is_certain = earlier.footprint.bytes.is_exact() && footprint.bytes.is_exact();
-            if let Some(bytes) = earlier.footprint.clash(&footprint).filter(|_| is_certain || conflict.is_none()) {
+            // The latest command is shown, and the first of its parts, which is a write if it has one.
+            let is_better = conflict.as_ref().is_none_or(|found| {
+                is_certain && !(found.is_certain && found.ends.iter().any(|(end, _)| Arc::ptr_eq(end, &earlier.task)))
+            });
+            if is_better && let Some(bytes) = earlier.footprint.clash(&footprint) {
                 let mut ends = [(earlier.task.clone(), earlier.footprint.access), (task.clone(), footprint.access)];
                 ends.sort_by_key(|(task, _)| task.serial);
                 conflict = Some(Conflict { ends, bytes, is_certain });

@@ -145,28 +145,32 @@ impl Storage {
 
     /// Checks an access by a running command against the host's mappings and against other commands.
     pub fn check(&self, task: &Arc<Task>, span: Span, access: Access) {
-        self.check_footprint(task, Footprint::plain(Bytes::Span(span), access));
+        self.check_all(task, &[Footprint::plain(Bytes::Span(span), access)]);
     }
 
-    pub fn check_footprint(&self, task: &Arc<Task>, footprint: Footprint) {
-        let mapping = self.mappings.lock().iter().find(|mapping| mapping.excludes(&footprint)).cloned();
-        match mapping {
-            Some(mapping) => {
-                findings::report(self.record.identity().note(mapping.intrusion(task, footprint.access), "it is"))
-            }
-            None => self.add_to_history(task, footprint),
+    /// The same for all that one command did, which is one mistake at most.
+    pub fn check_all(&self, task: &Arc<Task>, parts: &[Footprint]) {
+        let intrusion = parts.iter().find_map(|part| {
+            let mapping = self.mappings.lock().iter().find(|mapping| mapping.excludes(part)).cloned()?;
+            Some(mapping.intrusion(task, part.access))
+        });
+        match intrusion {
+            Some(draft) => findings::report(self.record.identity().note(draft, "it is")),
+            None => self.add_to_history(task, parts),
         }
     }
 
     pub fn check_order(&self, task: &Arc<Task>, span: Span, access: Access) {
-        self.add_to_history(task, Footprint::plain(Bytes::Span(span), access));
+        self.add_to_history(task, &[Footprint::plain(Bytes::Span(span), access)]);
     }
 
-    fn add_to_history(&self, task: &Arc<Task>, footprint: Footprint) {
-        if !findings::is_enabled(Kind::MissingSync) || footprint.bytes.hull().is_empty() {
+    fn add_to_history(&self, task: &Arc<Task>, parts: &[Footprint]) {
+        if !findings::is_enabled(Kind::MissingSync) {
             return;
         }
-        let Some(conflict) = self.history.lock().add(task, footprint) else { return };
+        let parts = parts.iter().filter(|part| !part.bytes.hull().is_empty());
+        let conflicts = parts.filter_map(|part| self.history.lock().add(task, part.clone()));
+        let Some(conflict) = conflicts.min_by_key(|conflict| !conflict.is_certain) else { return };
         if conflict.is_certain {
             let subject = format!("both touch bytes {} to {} of", conflict.bytes.start, conflict.bytes.end - 1);
             findings::report(self.record.identity().note(conflict.draft(self.record.purpose.a_noun()), &subject));
