@@ -12,6 +12,7 @@ mod lint;
 mod merge;
 mod output;
 mod render;
+mod replay;
 mod run;
 mod suppress;
 
@@ -34,6 +35,8 @@ fn serve(request: Request) -> Result<u8, Error> {
         Request::Run { options, command } => return run::run(&options, &command),
         Request::Lint { options, files, flags } => return lint::lint(&options, &files, &flags),
         Request::Report { options, files } => return merge::merge(&options, &files),
+        Request::Replay { options, file } => return replay::replay(options, &file),
+        Request::ReplayInDriver(file) => return replay::in_driver(&file),
         Request::Doctor => return Ok(doctor::examine()),
         Request::Explain(kind) => text = explain::explain(kind.as_deref())?.into(),
         Request::Completions(shell) => clap_complete::generate(shell, &mut cli::command(), "clsan", &mut text),

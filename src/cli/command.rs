@@ -55,6 +55,11 @@ fn subcommands() -> Vec<Command> {
         .arg(file("Reports written by --json").num_args(1..));
     vec![
         reporting(lint).arg(option(table::STRICT)),
+        running(
+            Command::new("replay")
+                .about("Run one launch alone")
+                .arg(file("A capture, or one of Oclgrind's .sim files")),
+        ),
         reporting(report).arg(option(table::STRICT)),
         Command::new("explain")
             .about("Tell what a kind of finding means, its usual causes, and how to repair it")

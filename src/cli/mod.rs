@@ -27,6 +27,8 @@ pub enum Request {
     Run { options: Options, command: Vec<OsString> },
     Lint { options: Options, files: Vec<PathBuf>, flags: Vec<String> },
     Report { options: Options, files: Vec<PathBuf> },
+    Replay { options: Options, file: PathBuf },
+    ReplayInDriver(PathBuf),
     Explain(Option<String>),
     Doctor,
     Completions(clap_complete::Shell),
@@ -48,6 +50,11 @@ pub struct Options {
 }
 
 pub fn parse() -> Result<Request, Error> {
+    if let [_, flag, file] = &std::env::args_os().collect::<Vec<_>>()[..]
+        && flag == crate::replay::INNER_FLAG
+    {
+        return Ok(Request::ReplayInDriver(file.into()));
+    }
     let matches = command().try_get_matches().unwrap_or_else(|error| {
         // A closed pipe leaves nobody to tell.
         let _ = error.print();
@@ -59,6 +66,7 @@ pub fn parse() -> Result<Request, Error> {
             Request::Lint { options: options(given)?, files: all(given, "FILE"), flags: all(given, "FLAGS") }
         }
         Some(("report", given)) => Request::Report { options: options(given)?, files: all(given, "FILE") },
+        Some(("replay", given)) => Request::Replay { options: options(given)?, file: all(given, "FILE").remove(0) },
         Some(("explain", given)) => Request::Explain(all(given, "KIND").pop()),
         Some(("completions", given)) => Request::Completions(all(given, "SHELL").remove(0)),
         Some(("man", _)) => Request::Man,

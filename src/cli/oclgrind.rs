@@ -18,7 +18,7 @@ enum Meaning {
 use Meaning::*;
 
 /// Each with whether it takes a value.
-const FLAGS: [(&str, bool, Meaning); 20] = [
+const FLAGS: [(&str, bool, Meaning); 21] = [
     ("build-options", true, Is("build-options")),
     ("compute-units", true, Is("compute-units")),
     ("constant-mem-size", true, Is("constant-memory")),
@@ -38,13 +38,14 @@ const FLAGS: [(&str, bool, Meaning); 20] = [
     ("interactive", false, Absent("clsan has no prompt; use --halt-on-error, or run `clsan gdb --args PROGRAM`")),
     ("inst-counts", false, Absent("clsan does not count instructions; use Oclgrind for that")),
     ("dump-spir", false, Absent("use `clang -x cl --target=spir64 -S -emit-llvm`")),
+    ("global-mem", false, Absent("write `dump` in the headers of the .sim file")),
     ("plugins", true, Absent("clsan has no plugins; a script can read the findings from --json")),
 ];
 
 pub fn arguments() -> impl Iterator<Item = Arg> {
     let foreign = FLAGS.iter().filter(|(name, _, meaning)| !matches!(meaning, Is(ours) if ours == name));
     foreign.map(|(name, takes_value, _)| {
-        let short = ["quick", "interactive"].contains(name).then(|| name.chars().next()).flatten();
+        let short = ["quick", "interactive", "global-mem"].contains(name).then(|| name.chars().next()).flatten();
         option((name, takes_value.then_some("VALUE"), "")).short(short).hide(true)
     })
 }

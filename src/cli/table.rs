@@ -8,7 +8,7 @@ pub const FILE: Option<&str> = Some("FILE");
 
 pub const STRICT: Opt = ("strict", None, "Count warnings as errors, and report racing writes of one value");
 
-pub const CHECKING: [Opt; 8] = [
+pub const CHECKING: [Opt; 9] = [
     ("checks", Some("LIST"), "Groups to run: memory, races, uninit, arithmetic, host; or all (the default), or none"),
     ("kernels", Some("LIST"), "Check only these kernels; * stands for any text, and ! leaves a name out"),
     STRICT,
@@ -16,6 +16,7 @@ pub const CHECKING: [Opt; 8] = [
     ("portability", None, "Warn of what exceeds the least that mainstream GPUs offer"),
     ("kernel-timeout", Some("TIME"), "Stop a launch that runs longer than this, and show where it was (30, 500ms, 2m)"),
     ("threads", Some("N"), "Threads that run kernels [default: one per core]"),
+    ("capture", FILE, "Save the first launch that draws an error, for `clsan replay`"),
     ("build-options", Some("TEXT"), "Add these options to every build of OpenCL C"),
 ];
 

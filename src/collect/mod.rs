@@ -26,6 +26,7 @@ pub use sources::is_synthetic;
 
 pub struct Collector<'a> {
     pub ledger: Ledger<'a>,
+    pub refusal: Option<String>,
     settings: &'a Settings,
     resolver: Resolver,
     layouts: LayoutCheck,
@@ -44,7 +45,16 @@ impl<'a> Collector<'a> {
             ledger.notice(format!("not every check ran, because of `--checks {}`", settings.checks));
         }
         let (layouts, slots, handled_crash, fatal_signals) = Default::default();
-        Self { ledger, settings, resolver: Resolver::new(), layouts, slots, handled_crash, fatal_signals }
+        Self {
+            ledger,
+            refusal: None,
+            settings,
+            resolver: Resolver::new(),
+            layouts,
+            slots,
+            handled_crash,
+            fatal_signals,
+        }
     }
 
     /// Whether `--halt-on-error` has met its error.
@@ -72,6 +82,7 @@ impl<'a> Collector<'a> {
             Message::Crash(crash) if crash.handled => self.handled_crash = Some(crash),
             Message::Crash(crash) => self.crashed(crash),
             Message::Notice(text) => self.ledger.notice(text),
+            Message::Refusal(reason) => self.refusal = Some(reason),
             Message::StaticVariable(at) => {
                 let module = self.modules().open(&at.module).filter(|_| !whose::is_runtime(&at.module));
                 return Some(module.and_then(|module| module.static_variable(at.offset)).into_iter().collect());

@@ -70,6 +70,17 @@ impl Outputs {
     }
 }
 
+/// Gives the full path for a file that a checked process may create, with nothing left there by an earlier run.
+pub fn make_room(pattern: &Path) -> Result<PathBuf, Error> {
+    let path = names::expand(pattern)?;
+    let emptied = match path.symlink_metadata() {
+        Ok(found) if !found.is_file() => Err(std::io::Error::other("it is not a plain file")),
+        // Creating it shows that the process can.
+        _ => File::create(&path).and_then(|_| std::fs::remove_file(&path)),
+    };
+    emptied.and_then(|()| std::path::absolute(&path)).map_err(|error| Error::Write(path, error))
+}
+
 fn identity(path: &Path) -> Option<(u64, u64)> {
     path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()))
 }

@@ -35,6 +35,9 @@ pub fn run(options: &Options, words: &[OsString]) -> Result<u8, Error> {
 
     let mut command = driver.command(&words[0]);
     command.args(&words[1..]).envs(options.variables.iter().cloned());
+    if let Some(pattern) = &options.settings.capture {
+        command.env(clsan_report::settings::variable("capture"), crate::output::make_room(pattern)?);
+    }
     command.env("CLSAN_CLANG", clang.path).env("CLSAN_LLVM", llvm.path);
     command.env(clsan_report::channel::FOLDER_VARIABLE, listener.folder());
 
@@ -42,6 +45,7 @@ pub fn run(options: &Options, words: &[OsString]) -> Result<u8, Error> {
     let signals = Signals::take_over()?;
     let status = child::start(command, &signals)
         .and_then(|child| Ok(supervise(child, &signals, &mut listener, &mut collector, &outputs.printer)?));
+    let status = collector.refusal.take().map_or(status, |reason| Err(Error::Usage(reason)));
     let status = status.inspect_err(|error| {
         let summary = clsan_report::Summary { notices: vec![error.to_string()], ..Default::default() };
         // The failure to run is the one to tell.

@@ -8,6 +8,7 @@ mod lint;
 mod options;
 mod processes;
 mod recipes;
+mod replay;
 mod reports;
 mod signals;
 #[path = "../support/mod.rs"]

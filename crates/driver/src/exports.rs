@@ -1,6 +1,7 @@
 //! All that the library exports. It is preloaded, so a `cl` function here would bypass the ICD loader.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
 
 use clsan_os::heap::{Untracked, hooks};
 use clsan_os::io;
@@ -29,6 +30,16 @@ extern "C" fn clIcdGetPlatformIDsKHR(room: cl_uint, platforms: Out<PlatformId>, 
 #[unsafe(no_mangle)]
 extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const c_void {
     platform::clGetExtensionFunctionAddress(name)
+}
+
+/// What `clsan replay` calls.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clsanReplay(path: *const c_char) {
+    // SAFETY: the launcher passes a live string.
+    let path = OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes());
+    clsan_os::signal::intercept_interrupts(clsan_engine::interrupt);
+    clsan_replay::replay(path.as_ref());
+    clsan_os::signal::raise_postponed();
 }
 
 macro_rules! export_hooks {

@@ -75,7 +75,9 @@ fn name(ty: Type) -> String {
     let qualifiers = ["const", "volatile", "struct", "union", "__global", "__constant", "__private", "__generic"];
     let spelling = ty.spelling();
     let name = spelling.split(' ').filter(|word| !qualifiers.contains(word)).collect::<Vec<_>>().join(" ");
-    if is_identifier(&name) { name.trim_start_matches("std::").into() } else { "struct".into() }
+    // Versions of clang differ in whether they spell out namespaces.
+    let start = name.split('<').next().and_then(|head| head.rfind("::")).map_or(0, |colons| colons + 2);
+    if is_identifier(&name) { name[start..].into() } else { "struct".into() }
 }
 
 fn layout(ty: Type, depth: usize) -> Layout {

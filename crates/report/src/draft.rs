@@ -36,7 +36,12 @@ impl Frame {
     pub fn as_script(&self) -> Option<Location> {
         let (file, function) = self.module.split_once('\0')?;
         let line = self.offset.try_into().ok()?;
-        Some(Location { file: file.into(), line, function: Some(function.into()), ..Location::default() })
+        Some(Location {
+            file: file.into(),
+            line,
+            function: (!function.is_empty()).then(|| function.into()),
+            ..Location::default()
+        })
     }
 }
 
@@ -74,6 +79,17 @@ pub struct Extent {
     pub low: Vec<i64>,
     /// Included in the box.
     pub high: Vec<i64>,
+}
+
+impl Extent {
+    /// Grows the box to hold a point, or makes it around the first.
+    pub fn include(extent: &mut Option<Self>, size: &[u64], point: &[i64]) {
+        let Self { low, high, .. } =
+            extent.get_or_insert_with(|| Self { size: size.into(), low: point.into(), high: point.into() });
+        for ((low, high), &at) in low.iter_mut().zip(high).zip(point) {
+            (*low, *high) = (at.min(*low), at.max(*high));
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -109,6 +109,10 @@ impl Checks {
         Self(self.0 | 1 << group as u8)
     }
 
+    pub fn without(self, group: Group) -> Self {
+        Self(self.0 & !(1 << group as u8))
+    }
+
     pub fn has(self, group: Group) -> bool {
         self.0 & 1 << group as u8 != 0
     }

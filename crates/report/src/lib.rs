@@ -4,6 +4,7 @@ pub mod channel;
 mod draft;
 mod finding;
 mod foreign;
+pub mod input;
 mod kind;
 mod layout;
 pub mod pattern;

@@ -20,6 +20,8 @@ pub struct Settings {
     pub halt_on_error: bool,
     /// Added to the options of every build.
     pub build_options: String,
+    /// Where to save the first launch that draws an error.
+    pub capture: Option<std::path::PathBuf>,
     pub limits: Limits,
 }
 
@@ -60,6 +62,7 @@ impl Default for Settings {
             kernels: Filter::default(),
             halt_on_error: false,
             build_options: String::new(),
+            capture: None,
             limits: Limits::default(),
         }
     }
@@ -86,6 +89,10 @@ const OPTIONS: &[(&str, Setter)] = &[
     ("halt-on-error", |s, text| switch(text).map(|v| s.halt_on_error = v)),
     ("build-options", |s, text| {
         s.build_options = text.into();
+        Ok(())
+    }),
+    ("capture", |s, text| {
+        s.capture = Some(text.into());
         Ok(())
     }),
     ("max-work-group-size", |s, text| count(text, 4096).map(|v| s.limits.max_work_group_size = v)),

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use clsan_ir::PlaceId;
 use clsan_passes::{Decision, Mode};
-use clsan_report::{Checks, Draft, Kind};
+use clsan_report::{Checks, Draft, Extent, Kind};
 use rustc_hash::FxHashMap;
 
 use super::Careful;
 use crate::exec::Machine;
 use crate::explain::Scene;
 use crate::launch::WorkItem;
-use crate::races::{Class, Memory};
+use crate::races::{Class, Memory, Order};
 
 /// The most places that one finding shows beside its own.
 const MOST_OTHER_PLACES: usize = 6;
@@ -110,6 +110,9 @@ pub struct Finding {
     pub first: WorkItem,
     pub last: WorkItem,
     pub count: u64,
+    /// The boxes around the global ids, and around the pixels outside an image.
+    pub work_items: Option<Extent>,
+    pub pixels: Option<Extent>,
     /// The launch was stopped because one work-item did this without end.
     pub endless: bool,
     subject: Subject,
@@ -118,7 +121,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn count(&mut self, item: WorkItem) {
+    fn count(&mut self, item: WorkItem, range: &crate::Range) {
         if item.group != self.last.group {
             self.counted.clear();
         }
@@ -128,6 +131,15 @@ impl Finding {
             self.counted[word] |= bit;
             self.count += 1;
             self.last = item;
+            if item.local != Order::COPIER {
+                let axes = 0..range.dimensions as usize;
+                let size = [0, 1, 2].map(|axis| range.offset[axis].saturating_add(range.global[axis]));
+                Extent::include(
+                    &mut self.work_items,
+                    &size[axes.clone()],
+                    &range.global_id(item).map(|id| id as i64)[axes],
+                );
+            }
         }
     }
 
@@ -141,13 +153,14 @@ impl Finding {
 
 pub struct Findings {
     checks: Checks,
+    range: crate::Range,
     list: Vec<Finding>,
     positions: FxHashMap<(Kind, Subject), usize>,
 }
 
 impl Findings {
-    pub fn new(checks: Checks) -> Self {
-        Self { checks, list: Vec::new(), positions: FxHashMap::default() }
+    pub fn new(checks: Checks, range: crate::Range) -> Self {
+        Self { checks, range, list: Vec::new(), positions: FxHashMap::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -176,13 +189,15 @@ impl Findings {
                 first,
                 last,
                 count: 0,
+                work_items: None,
+                pixels: None,
                 endless,
                 subject,
                 counted,
             });
             self.list.len() - 1
         });
-        self.list[position].count(item);
+        self.list[position].count(item, &self.range);
         Some(&mut self.list[position])
     }
 
@@ -227,9 +242,9 @@ impl Careful<'_> {
         (kind, object): (Kind, Option<usize>),
         site: u32,
         word: impl FnOnce(&Scene, PlaceId) -> Draft,
-    ) {
+    ) -> Option<&mut Finding> {
         let (scene, place) = (Scene::of(machine), self.attempt.code.place(site));
         let subject = Subject { line: scene.line(place), object, variable: None };
-        self.findings.add((kind, subject), place, item, || Cause::Worded(word(&scene, place).into()));
+        self.findings.add((kind, subject), place, item, || Cause::Worded(word(&scene, place).into()))
     }
 }

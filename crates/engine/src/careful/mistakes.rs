@@ -25,7 +25,8 @@ impl Careful<'_> {
     pub fn image_fault(&mut self, machine: &Machine, site: u32, object: usize, image: &Image, fault: Fault) {
         if self.harm_of(machine) != Harm::Lost {
             let word = |scene: &Scene, place| scene.image_fault(place, object, image, fault);
-            self.report_for(machine, machine.item(), (fault.kind(), Some(object)), site, word);
+            let finding = self.report_for(machine, machine.item(), (fault.kind(), Some(object)), site, word);
+            finding.into_iter().for_each(|finding| fault.include_in(&mut finding.pixels, image));
         }
         if fault.is_write() {
             // The pixels that the write was meant for are not its readers' fault.

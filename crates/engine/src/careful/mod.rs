@@ -88,7 +88,7 @@ impl<'a> Careful<'a> {
     fn new(attempt: Attempt<'a>, budget: Option<Duration>) -> Self {
         Self {
             attempt,
-            findings: Findings::new(attempt.launch.options.checks),
+            findings: Findings::new(attempt.launch.options.checks, attempt.launch.range),
             harm: Vec::new(),
             left_member: None,
             drops: Default::default(),

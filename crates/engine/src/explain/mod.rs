@@ -9,9 +9,9 @@ mod values;
 
 pub use access::NULL_PAGE;
 use clsan_ir::PlaceId;
-use clsan_report::{Draft, Kind, Site};
+use clsan_report::{Draft, Extent, Kind, Site};
 
-use crate::careful::findings::{Cause, Finding};
+use crate::careful::findings::{Cause, Fault, Finding};
 use crate::exec::{Attempt, Machine, Target};
 use crate::launch::WorkItem;
 
@@ -67,7 +67,19 @@ impl<'a> Scene<'a> {
         if finding.endless {
             draft = draft.note("the launch was stopped here, since there was no end to these accesses");
         }
-        self.alone(Draft { count, ..draft }, first)
+        let accesses = match &finding.cause {
+            Cause::Access(access) if kind == Kind::OutOfBounds && access.fault == Fault::Outside => {
+                let size = vec![self.targets[access.object].size];
+                Some(Extent { size, low: vec![access.reach.start], high: vec![access.reach.end.saturating_sub(1)] })
+            }
+            _ => finding.pixels,
+        };
+        let mut work_items = finding.work_items;
+        if let Some(Extent { size, low, high }) = work_items.as_mut().filter(|_| self.attempt.kernel.info().is_sycl) {
+            size.reverse();
+            [low, high].into_iter().for_each(|corner| corner.reverse());
+        }
+        self.alone(Draft { count, work_items, accesses, ..draft }, first)
     }
 
     /// Adds the work-item and the launch.

@@ -1,7 +1,7 @@
 //! Image accesses whose result is undefined, and how to explain them.
 
 use clsan_ir::Texel;
-use clsan_report::{Draft, Kind, Site};
+use clsan_report::{Draft, Extent, Kind, Site};
 
 use super::{Addressing, Coordinates, Format, Image, Sampler, channel_type};
 
@@ -40,6 +40,21 @@ impl Fault {
 
     pub fn is_write(&self) -> bool {
         self.writing
+    }
+
+    /// Adds the pixel, if it is one outside the image. A single dimension would be taken for bytes.
+    pub fn include_in(&self, extent: &mut Option<Extent>, image: &Image) {
+        let axes = 0..image.axes().max(2);
+        let pixel = [0, 1, 2].map(|axis| match self.at {
+            _ if axis >= image.axes() => 0,
+            Coordinates::Int(at) => at[axis].into(),
+            Coordinates::Float(at) => {
+                (at[axis] * if self.is_normalized() { image.size[axis] as f32 } else { 1.0 }).floor() as i64
+            }
+        });
+        if matches!(self.cause, Cause::Outside { .. }) {
+            Extent::include(extent, &image.size.map(|size| size as u64)[axes.clone()], &pixel[axes]);
+        }
     }
 
     /// `name` is the kernel's name for the image, without quotes.

@@ -95,6 +95,25 @@ impl Allocation {
         }
     }
 
+    /// The runs of wholly written bytes in a range, in order.
+    pub fn written_runs(&self, range: Range<usize>) -> Vec<Range<usize>> {
+        let mut runs: Vec<Range<usize>> = Vec::new();
+        let mut add = |run: Range<usize>| match runs.last_mut() {
+            Some(last) if last.end == run.start => last.end = run.end,
+            _ => runs.push(run),
+        };
+        for (chunk, piece) in self.pieces(range) {
+            match self.state(chunk) {
+                UNWRITTEN => {}
+                WRITTEN => add(piece),
+                _ => self.read_shadow(piece.clone(), |shadow| {
+                    piece.zip(shadow).filter(|(_, bits)| **bits == 0).for_each(|(at, _)| add(at..at + 1));
+                }),
+            }
+        }
+        runs
+    }
+
     /// Gives the pages back to the system but keeps the addresses, so that stale pointers are still recognised.
     pub fn retire(&self) {
         self.pages.discard_all();

@@ -38,6 +38,7 @@ pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> R
 /// What the kernels of one program share.
 pub(crate) struct Linked {
     pub module: Module,
+    units: Vec<Unit>,
     pub variables: Variables,
     /// Whether the module's constructors have run.
     pub constructed: Mutex<bool>,
@@ -51,12 +52,12 @@ pub struct Program {
 impl Program {
     pub fn link(units: &[Unit]) -> Result<Self, Box<BuildError>> {
         clsan_codegen::ensure_llvm().map_err(|missing| BuildError::new(BuildStage::Toolchain, missing))?;
-        let units: Vec<_> = units.iter().map(|unit| &*unit.0).collect();
+        let parts: Vec<_> = units.iter().map(|unit| &*unit.0).collect();
         let module =
-            shielded(|| clsan_frontend::link(&units)).map_err(|why| BuildError::new(BuildStage::Link, why))??;
+            shielded(|| clsan_frontend::link(&parts)).map_err(|why| BuildError::new(BuildStage::Link, why))??;
         let variables = Variables::new(&module)
             .ok_or_else(|| BuildError::new(BuildStage::Link, "the program's variables do not fit in memory"))?;
-        let linked = Arc::new(Linked { module, variables, constructed: Mutex::new(false) });
+        let linked = Arc::new(Linked { module, units: units.into(), variables, constructed: Mutex::new(false) });
         let entries = linked.module.kernels.iter();
         let kernels = entries.map(|entry| Arc::new(Kernel::new(linked.clone(), entry.clone()))).collect();
         Ok(Self { linked, kernels })
@@ -76,5 +77,17 @@ impl Program {
     pub fn global_bytes(&self) -> u64 {
         let variables = self.linked.module.variables.iter();
         variables.filter(|variable| variable.space == Space::Global).map(|variable| variable.size).sum()
+    }
+}
+
+impl Kernel {
+    /// The kernel's whole program, for [`decode_binary`].
+    pub fn program_binary(&self) -> Vec<u8> {
+        encode_binary(BinaryKind::Executable, &self.linked.units)
+    }
+
+    /// The memory of the program's global and constant variables.
+    pub fn program_variables(&self) -> impl Iterator<Item = &Region> {
+        self.linked.variables.iter().map(|(_, region)| region)
     }
 }

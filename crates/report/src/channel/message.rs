@@ -20,6 +20,8 @@ pub enum Message {
     Crash(Crash),
     /// A sentence for the summary, about a check that could not run.
     Notice(String),
+    /// Why a file cannot be replayed. It ends the run as a failure of clsan's.
+    Refusal(String),
     /// Asks for the progress line to be cleared, before the program prints again.
     Idle,
     /// Asks for the static variable at an address, given as a module and an offset. The answer has at most one.

@@ -16,7 +16,7 @@ impl Display for Plain<'_, Message> {
                 writeln!(f, "clsan: error[host-crash]: signal {} in {}", crash.signal, Plain(&crash.stack))?;
                 crash.notes.iter().try_for_each(|note| Plain(note).fmt(f))
             }
-            Message::Notice(text) => writeln!(f, "clsan: {text}"),
+            Message::Notice(text) | Message::Refusal(text) => writeln!(f, "clsan: {text}"),
             Message::Layouts(_) | Message::Idle | Message::StaticVariable(_) | Message::FrameVariables(_) => Ok(()),
         }
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use clsan_engine::{self as engine, Launch, Outcome, RunOptions, SUB_GROUP_SIZE};
 use clsan_os::{process, signal, stack};
-use clsan_report::{Kind, channel};
+use clsan_report::Kind;
 
 use super::Enqueue;
 use super::addresses::Addresses;
@@ -125,9 +125,10 @@ fn run(
         threads: settings.threads,
         exact_footprint,
     };
-    channel::count_launch();
-    let mut outcome =
-        code.run(&Launch { range, arguments, enqueued: task.call.stack.resolve(), addresses: &addresses, options });
+    let mut outcome = super::oversight::run(
+        code,
+        Launch { range, arguments, enqueued: task.call.stack.resolve(), addresses: &addresses, options },
+    );
 
     // Missing order comes first, since the kernel's own findings may follow from it.
     for (operand, (opened, _)) in operands.iter().zip(&opened) {

@@ -3,6 +3,7 @@
 mod addresses;
 mod launch;
 mod map;
+mod oversight;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use clsan_engine::spirv::Spirv;
 use clsan_engine::{self as engine, BinaryKind, BuildError, BuildStage, Unit};
+use clsan_report::channel::{self, Activity};
 use clsan_report::{Draft, Kind, Site};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use super::{Context, Device};
 use crate::handles::{self, Handle};
-use crate::{Call, findings};
+use crate::{Call, findings, settings};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum BuildStatus {
@@ -92,8 +93,9 @@ impl Program {
     pub fn run(&self, call: Call, request: Request, options: String) -> Result<(), BuildStage> {
         let binary = self.build.lock().binary.clone().filter(|_| !self.can_be_compiled());
         let mut build = Build { status: BuildStatus::Failed, options, binary, ..Build::default() };
+        let produce = || channel::busy(Activity::Building, "", || self.produce(request, &mut build));
         // Should the compiler panic, the program must not stay claimed.
-        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.produce(request, &mut build)));
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(produce));
         match &result {
             Ok(Ok(())) => build.status = BuildStatus::Succeeded,
             Ok(Err(error)) => {
@@ -112,7 +114,8 @@ impl Program {
 
     fn produce(&self, request: Request, build: &mut Build) -> Result<(), Box<BuildError>> {
         let mut compile = |source, headers| {
-            let compiled = engine::compile(source, &build.options, headers)?;
+            let compiled =
+                engine::compile(source, &format!("{} {}", build.options, settings().build_options), headers)?;
             build.log = compiled.log;
             Ok::<_, Box<BuildError>>(vec![compiled.unit])
         };

@@ -1,0 +1,180 @@
+//! The `<...>` before each argument, and the values that it stands for.
+
+use clsan_engine::Parameter;
+
+use super::number::Element;
+use super::words::{Mistake, Words};
+
+#[derive(Debug, Default)]
+pub struct Header<'a> {
+    pub line: u32,
+    /// Absent for a null buffer.
+    pub size: Option<usize>,
+    element: Option<Element>,
+    contents: Option<Contents<'a>>,
+    pub hex: bool,
+    pub dump: bool,
+    pub read_only: bool,
+    pub write_only: bool,
+    /// One of its words that suits only a buffer.
+    pub buffer_word: Option<&'a str>,
+}
+
+#[derive(Debug)]
+enum Contents<'a> {
+    Fill(&'a str),
+    Range(&'a str),
+    Unwritten,
+    Null,
+}
+
+impl<'a> Header<'a> {
+    pub fn read(words: &mut Words<'a>) -> Result<Self, Mistake> {
+        match words.expect("its header")? {
+            "<" => {}
+            other => return Err(words.blame(format!("expected a header such as `<size=64 fill=0>`, not `{other}`"))),
+        }
+        let mut header = Self { line: words.line, ..Self::default() };
+        let mut items = Vec::new();
+        loop {
+            match words.next().filter(|word| words.line == header.line && *word != "<") {
+                Some(">") => break,
+                Some(word) => items.extend(word.split('=').filter(|part| !part.is_empty())),
+                None => return Err(header.blame("the header does not end with `>` on its line")),
+            }
+        }
+        let mut items = items.into_iter();
+        while let Some(item) = items.next() {
+            header.take(item, &mut items).map_err(|reason| header.blame(reason))?;
+        }
+        match (&header.contents, header.size) {
+            (Some(Contents::Null), _) if header.size.is_some() || header.dump => {
+                Err(header.blame("`null` stands alone"))
+            }
+            (Some(Contents::Null), _) | (_, Some(_)) if !(header.read_only && header.write_only) => Ok(header),
+            (_, None) => Err(header.blame("the header needs `size=BYTES`")),
+            _ => Err(header.blame("a buffer cannot be both `ro` and `wo`")),
+        }
+    }
+
+    fn take(&mut self, item: &'a str, rest: &mut impl Iterator<Item = &'a str>) -> Result<(), String> {
+        let mut value = || rest.next().ok_or(format!("`{item}` needs a value after `=`"));
+        let mut contents = None;
+        match item {
+            "size" => {
+                self.size = Some(
+                    value()?
+                        .parse()
+                        .ok()
+                        .filter(|size| *size > 0)
+                        .ok_or("`size` takes a number of bytes, at least 1")?,
+                )
+            }
+            "fill" => contents = Some(Contents::Fill(value()?)),
+            "range" => contents = Some(Contents::Range(value()?)),
+            "noinit" => contents = Some(Contents::Unwritten),
+            "null" => contents = Some(Contents::Null),
+            "hex" => self.hex = true,
+            "dump" => self.dump = true,
+            "ro" => self.read_only = true,
+            "wo" => self.write_only = true,
+            _ => self.element = Some(Element::named(item).ok_or(format!("`{item}` is not a word of a header"))?),
+        }
+        if ["noinit", "null", "dump", "ro", "wo"].contains(&item) {
+            self.buffer_word = Some(item);
+        }
+        match contents.and_then(|contents| self.contents.replace(contents)) {
+            Some(_) => Err("only one of `fill`, `range`, `noinit` and `null` may be given".into()),
+            None => Ok(()),
+        }
+    }
+
+    pub fn blame(&self, reason: impl Into<String>) -> Mistake {
+        Mistake { line: self.line, reason: reason.into() }
+    }
+
+    pub fn has_values(&self) -> bool {
+        self.contents.is_some()
+    }
+
+    pub fn element(&self, parameter: &Parameter) -> Result<Element, Mistake> {
+        let name = parameter.type_name.trim_end_matches(|c: char| c == '*' || c.is_ascii_digit());
+        let element = self.element.or(Element::named(if name == "void" { "uchar" } else { name }));
+        let element = element.ok_or_else(|| {
+            self.blame(format!("name an element type, such as `int`, for this `{}`", parameter.type_name))
+        })?;
+        match self.size.unwrap_or(0) % element.size {
+            0 => Ok(element),
+            _ => Err(self.blame(format!("the size is not a multiple of the {} bytes of an element", element.size))),
+        }
+    }
+
+    /// The argument's bytes, unless they are to stay unwritten.
+    pub fn values(&self, parameter: &Parameter, words: &mut Words) -> Result<Option<Vec<u8>>, Mistake> {
+        if matches!(self.contents, Some(Contents::Unwritten | Contents::Null)) {
+            return Ok(None);
+        }
+        self.bytes(self.element(parameter)?, words).map(Some)
+    }
+
+    fn bytes(&self, element: Element, words: &mut Words) -> Result<Vec<u8>, Mistake> {
+        let count = self.size.unwrap_or(0) / element.size;
+        let parse = |word: &str| element.parse(word, self.hex).ok_or(format!("`{word}` is not a value of its type"));
+        match self.contents {
+            Some(Contents::Fill(word)) => {
+                Ok(element.encode(parse(word).map_err(|reason| self.blame(reason))?).collect::<Vec<_>>().repeat(count))
+            }
+            Some(Contents::Range(text)) => {
+                let numbers: Vec<_> =
+                    text.split(':').map(parse).collect::<Result<_, _>>().map_err(|reason| self.blame(reason))?;
+                let [start, step, end] = numbers[..] else { return Err(self.blame("a range is `START:STEP:END`")) };
+                let range = start.range(step, end, count).ok_or_else(|| {
+                    self.blame(format!("the range does not have the {count} values that fill the size"))
+                })?;
+                Ok(range.flat_map(|number| element.encode(number)).collect())
+            }
+            _ => {
+                let mut bytes = Vec::new();
+                for given in 0..count {
+                    let word = words.next().filter(|word| *word != "<");
+                    let word = word
+                        .ok_or_else(|| self.blame(format!("the size takes {count} values, and only {given} follow")))?;
+                    bytes.extend(element.encode(parse(word).map_err(|reason| words.blame(reason))?));
+                }
+                Ok(bytes)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_header_gives_its_size_or_a_line(
+            text in "<size=(8|16) (fill=|range=|hex |é|[=<>#\n]){0,2}(-?[0-9]{1,2}(e300)?:?){0,3}>( -?[0-9f.]{1,21}\n?){0,4}",
+            name in "u?(char|int|long)|float|double",
+        ) {
+            let mut words = Words::new(&text);
+            match Header::read(&mut words).and_then(|header| Ok((header.size, header.bytes(Element::named(&name).unwrap(), &mut words)?))) {
+                Ok((size, bytes)) => prop_assert_eq!(size, Some(bytes.len())),
+                Err(mistake) => prop_assert!(mistake.line as usize <= text.lines().count()),
+            }
+        }
+
+        #[test]
+        fn an_integer_reads_back_as_shown(bits: u64, name in "u?(char|short|int|long)", hex: bool) {
+            let element = Element::named(&name).unwrap();
+            let bytes = &bits.to_le_bytes()[..element.size];
+            let read: Vec<_> = element.encode(element.parse(&element.show(bytes, hex), hex).unwrap()).collect();
+            prop_assert_eq!(read, bytes);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The element types of a `.sim` file, and their values as text.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Class {
+    Signed,
+    Unsigned,
+    Float,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Element {
+    class: Class,
+    pub size: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Number {
+    Integer(i128),
+    Float(f64),
+}
+
+impl Element {
+    pub fn named(name: &str) -> Option<Self> {
+        let (class, size) = match (name.strip_prefix('u').unwrap_or(name), name.starts_with('u')) {
+            ("float", false) => (Class::Float, 4),
+            ("double", false) => (Class::Float, 8),
+            (integer, is_unsigned) => {
+                let rank = ["char", "short", "int", "long"].iter().position(|known| *known == integer)?;
+                (if is_unsigned { Class::Unsigned } else { Class::Signed }, 1 << rank)
+            }
+        };
+        Some(Self { class, size })
+    }
+
+    /// An integer may be written as the signed or the unsigned form of its bits.
+    pub fn parse(self, word: &str, hex: bool) -> Option<Number> {
+        if self.class == Class::Float {
+            // A float is rounded once, from its digits.
+            return if self.size == 4 { word.parse::<f32>().map(f64::from) } else { word.parse() }
+                .ok()
+                .map(Number::Float);
+        }
+        let digits = if hex { word.to_lowercase().replacen("0x", "", 1) } else { word.into() };
+        let value = i128::from_str_radix(&digits, if hex { 16 } else { 10 }).ok()?;
+        (-(1 << (8 * self.size - 1))..1 << (8 * self.size)).contains(&value).then_some(Number::Integer(value))
+    }
+
+    pub fn encode(self, number: Number) -> impl Iterator<Item = u8> {
+        let bits = match number {
+            Number::Integer(value) => value as u64,
+            Number::Float(value) if self.size == 4 => (value as f32).to_bits().into(),
+            Number::Float(value) => value.to_bits(),
+        };
+        bits.to_le_bytes().into_iter().take(self.size)
+    }
+
+    /// As a C++ stream prints it.
+    pub fn show(self, bytes: &[u8], hex: bool) -> String {
+        let bits = bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte));
+        let spare = 64 - 8 * self.size;
+        let text = match self.class {
+            Class::Float => {
+                general(if self.size == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) })
+            }
+            _ if hex => format!("{bits:x}"),
+            Class::Signed => ((bits as i64) << spare >> spare).to_string(),
+            Class::Unsigned => bits.to_string(),
+        };
+        if hex { format!("0x{text:0>width$}", width = 2 * self.size) } else { text }
+    }
+}
+
+impl Number {
+    /// The `count` numbers from `self` by `step`, if the last of them is `end`.
+    pub fn range(self, step: Self, end: Self, count: usize) -> Option<impl Iterator<Item = Self>> {
+        let fits = match (self, step, end) {
+            (Self::Integer(start), Self::Integer(step), Self::Integer(end)) => {
+                (end - start).checked_div(step)? + 1 == count as i128
+            }
+            (Self::Float(start), Self::Float(step), Self::Float(end)) => {
+                ((end - start) / step + 1.001).floor() == count as f64
+            }
+            _ => false,
+        };
+        fits.then(|| {
+            (0..count).map(move |index| match (self, step) {
+                (Self::Integer(start), Self::Integer(step)) => Self::Integer(start + step * index as i128),
+                (Self::Float(start), Self::Float(step)) => Self::Float(start + step * index as f64),
+                _ => self,
+            })
+        })
+    }
+}
+
+fn general(value: f64) -> String {
+    let mut text = [0_u8; 32];
+    // SAFETY: the format takes one double, and no more than the buffer's length is written.
+    let length = unsafe { libc::snprintf(text.as_mut_ptr().cast(), text.len(), c"%g".as_ptr(), value) };
+    String::from_utf8_lossy(&text[..length as usize]).into_owned()
+}

@@ -1,0 +1,33 @@
+//! What the user's options ask of each launch: whether to check it, and whether to capture it.
+
+use std::io::ErrorKind;
+
+use clsan_engine::{Kernel, Launch, Outcome, RunOptions};
+use clsan_replay::Recorder;
+use clsan_report::channel::{self, Activity};
+use clsan_report::{Group, Severity};
+
+use crate::{findings, settings};
+
+pub fn run(kernel: &Kernel, launch: Launch) -> Outcome {
+    let (settings, name) = (settings(), &kernel.info().name);
+    let run = |launch: &Launch| channel::busy(Activity::Running, name, || kernel.run(launch));
+    if !settings.kernels.selects(name) {
+        channel::count_skipped_launch();
+        // The other checks stay, unreported: they keep an overrun harmless, and record what the kernel writes.
+        let checks = launch.options.checks.without(Group::Races).without(Group::Arithmetic);
+        return run(&Launch { options: RunOptions { checks, ..launch.options }, ..launch });
+    }
+    channel::count_launch();
+    let Some(path) = settings.capture.as_ref().filter(|path| !path.exists()) else { return run(&launch) };
+    let recorder = Recorder::new(kernel, &launch);
+    let outcome = run(&Launch { addresses: &recorder, ..launch });
+    if outcome.findings.iter().any(|draft| settings.strict || draft.kind.severity() == Severity::Error) {
+        findings::notice(&match recorder.save(kernel, path) {
+            Ok(()) => format!("a launch of `{name}` was captured; `clsan replay {}` runs it again", path.display()),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => return outcome,
+            Err(error) => format!("a launch of `{name}` could not be captured in {}: {error}", path.display()),
+        });
+    }
+    outcome
+}

@@ -1,0 +1,31 @@
+//! `clsan replay`. The driver does the work, in a process of its own like any checked program.
+
+use std::ffi::{CString, OsString, c_char};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use libloading::os::unix::Library;
+
+use crate::cli::Options;
+use crate::error::Error;
+
+/// What the inner process is started with. It is no part of the grammar, so that completions do not offer it.
+pub const INNER_FLAG: &str = "--replay-in-driver";
+
+/// Returns the exit status.
+pub fn replay(mut options: Options, file: &Path) -> Result<u8, Error> {
+    // A `capture` in clsan.toml may name this very file.
+    options.settings.capture = None;
+    let words: [OsString; 3] = [std::env::current_exe()?.into(), INNER_FLAG.into(), file.into()];
+    crate::run::run(&options, &words)
+}
+
+pub fn in_driver(file: &Path) -> Result<u8, Error> {
+    let path = CString::new(file.as_os_str().as_bytes()).map_err(|error| Error::Usage(error.to_string()))?;
+    // SAFETY: this is the type of the preloaded driver's function, and the path outlives the call.
+    unsafe {
+        let replay = Library::this().get::<extern "C" fn(*const c_char)>(b"clsanReplay");
+        replay.map_err(|error| Error::Usage(format!("the driver cannot replay: {error}")))?(path.as_ptr());
+    }
+    Ok(0)
+}

@@ -1,0 +1,120 @@
+//! Captures and `.sim` files.
+
+use std::fs;
+
+use clsan_report::Report;
+
+use crate::{Place, program, support};
+
+/// What should be the same in a run and in its replay.
+fn essence(report: Report) -> Vec<String> {
+    let of_kernels = report.findings.into_iter().filter(|finding| finding.work_item.is_some());
+    of_kernels
+        .map(|f| format!("{} {:?} {} {:?}", f.message, f.location.map(|at| (at.line, at.source)), f.count, f.work_item))
+        .collect()
+}
+
+/// Captures a program, and replays it where neither the program nor its kernel's file is.
+fn replays_alike(place: &Place, folder: &std::path::Path) {
+    let [capture, json] = ["bug.capture", "report.json"].map(|name| place.0.join(name));
+    let run = support::run(
+        support::clsan(folder).arg("--capture").arg(&capture).arg("--json").arg(json).arg(place.0.join("app")),
+    );
+    let original = essence(place.report(&run.ended(1).said("was captured")));
+    fs::remove_file(place.0.join("app")).unwrap();
+    let replay = place.command(&["replay", "bug.capture", "--json", "report.json"]).ended(1);
+    assert!(!original.is_empty());
+    assert_eq!(essence(place.report(&replay)), original, "{}", folder.display());
+}
+
+#[test]
+fn a_capture_gives_the_same_findings_without_its_program() {
+    let place = Place::new();
+    for case in [
+        "negative-index",
+        "image-coordinates",
+        "uninitialized-buffer",
+        "missing-barrier",
+        "host-pointer-in-struct",
+        "write-to-read-only",
+    ] {
+        let folder = support::tests_folder().join("cases").join(case);
+        support::compile(&folder.join("main.c"), &[], &place.0.join("app"));
+        replays_alike(&place, &folder);
+    }
+}
+
+#[test]
+fn a_capture_holds_linked_memory_and_program_variables_as_they_were() {
+    let place = Place::with("linked.c", &[]);
+    replays_alike(&place, &program(""));
+}
+
+#[test]
+fn a_clean_run_leaves_no_capture_and_a_damaged_one_is_refused() {
+    let place = Place::with("steps.c", &[]);
+    place.run(&["--capture", "bug", "./app", "fill", "overrun"]).ended(1);
+    let whole = fs::read(place.0.join("bug")).unwrap();
+    place.run(&["--capture", "bug", "./app", "fill"]).ended(0);
+    assert!(!place.0.join("bug").exists());
+
+    let changed = |at: usize| [&whole[..at], &[whole[at] ^ 2], &whole[at + 1..]].concat();
+    let mut damaged = vec![(changed(16), "it has version 3"), (changed(0), "neither a capture nor a .sim file")];
+    damaged.extend([20, 27, 60, whole.len() / 2, whole.len() - 1].map(|at| (changed(at), "damaged")));
+    damaged.extend([7, 22, whole.len() - 1].map(|length| (whole[..length].to_vec(), "cut short")));
+    for (bytes, cause) in damaged {
+        place.write("bug", bytes);
+        place.command(&["replay", "bug"]).ended(125).said(cause);
+    }
+    fs::File::create(place.0.join("bug")).unwrap().set_len(1 << 40).unwrap();
+    place.command(&["replay", "bug"]).ended(125).said("limit of 1024 MiB");
+}
+
+/// `dumps.txt` is what `oclgrind-kernel dumps.sim` prints.
+#[test]
+fn a_sim_file_dumps_what_oclgrind_does_however_it_is_saved() {
+    let place = Place::new();
+    let [sim, source, expected] =
+        ["dumps.sim", "dumps.cl", "dumps.txt"].map(|name| fs::read_to_string(program(name)).unwrap());
+    let windows =
+        |text: &str| format!("\u{feff}{}", text.replace('\n', " \r\n").replace('<', "< ").replace("size=", "size = "));
+    for (sim, source) in [(windows(&sim), windows(&source)), (sim, source)] {
+        place.write("tests/dumps.sim", sim);
+        place.write("tests/dumps.cl", source);
+        assert_eq!(place.command(&["replay", "--data-races", "tests/dumps.sim"]).ended(0).stdout, expected);
+    }
+}
+
+#[test]
+fn a_sim_file_is_checked_and_a_wrong_one_gets_its_line() {
+    let place = Place::new();
+    place.write("k.cl", "kernel void k(global int *a, int n) {\n    a[get_global_id(0)] = n;\n}\n");
+    let replay = |text: &str| {
+        place.write("a.sim", text.replace('|', "\n"));
+        place.command(&["replay", "a.sim"])
+    };
+    replay("k.cl|k|5 1 1|1 1 1|<size=16 noinit>|<size=4> 1")
+        .ended(1)
+        .said("--> k.cl:2:")
+        .said("16 bytes created at a.sim:5");
+    replay("k.cl|k|4 1 1|1 1 1|<size=16 ro fill=0>|<size=4> 1").ended(1).said("error[access-mode]");
+    for (text, cause) in [
+        ("", "a.sim:1: the file ends before the program's file"),
+        ("# note|none.cl|k", "a.sim:2: cannot read none.cl"),
+        ("k.cl|j", "a.sim:2: there is no kernel `j`; the program has `k`"),
+        ("k.cl|k|4 1 1|1 1|<null>", "a.sim:5: `<` is not a local size"),
+        ("k.cl|k|4 1 1|3 1 1|<null><size=4> 1", "a.sim:3: the local size [3, 1, 1] does not divide"),
+        (
+            "k.cl|k|4 1 1|1 1 1|<size=16> 1 2|<size=4> 1",
+            "a.sim:5: argument `a`: the size takes 4 values, and only 2 follow",
+        ),
+        ("k.cl|k|4 1 1|1 1 1|<size=16 range=0:1:9>", "a.sim:5: argument `a`: the range does not have the 4 values"),
+        ("k.cl|k|4 1 1|1 1 1|<size=15 fill=0>", "not a multiple of the 4 bytes"),
+        ("k.cl|k|4 1 1|1 1 1|<size=99999999999 fill=0>", "--max-allocation"),
+        ("k.cl|k|4 1 1|1 1 1|<null>|<size=8> 1 2", "a.sim:6: argument `n`: its type `int` has 4 bytes, not 8"),
+        ("k.cl|k|4 1 1|1 1 1|<null>|<size=4>|x", "a.sim:7: argument `n`: `x` is not a value"),
+        ("k.cl|k|4 1 1|1 1 1|<null>|<size=4> 1|<null>", "a.sim:7: `<` follows the last"),
+    ] {
+        replay(text).ended(125).said(cause);
+    }
+}
