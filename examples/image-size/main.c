@@ -1,4 +1,5 @@
-/* The pixels were allocated with three bytes each, and the image takes four. It crashes only now and then. */
+/* The pixels were allocated with three bytes each, and the image takes four, so it crashes now and then.
+ * The kernel also swaps x and y, which a square picture hides. */
 #include "../example.h"
 
 enum { WIDTH = 64, HEIGHT = 48 };
@@ -13,7 +14,8 @@ int main(void) {
     cl_image_format format = {CL_RGBA, CL_UNORM_INT8};
     cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = WIDTH, .image_height = HEIGHT};
     start("brightness");
-    cl_mem photo = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shape, pixels, NULL); // expect: host-overflow
+    // expect next: host-overflow
+    cl_mem photo = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shape, pixels, NULL);
     cl_mem output = clCreateBuffer(context, CL_MEM_WRITE_ONLY, WIDTH * HEIGHT * sizeof(cl_float), NULL, NULL);
 
     clSetKernelArg(kernel, 0, sizeof photo, &photo);

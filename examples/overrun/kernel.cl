@@ -3,5 +3,6 @@ kernel void histogram(global const int *scores, global int *bins) {
 #ifdef FIXED
     bin = min(bin, 9);
 #endif
-    atomic_inc(&bins[bin]); // expect: out-of-bounds
+    // expect next: out-of-bounds
+    atomic_inc(&bins[bin]);
 }

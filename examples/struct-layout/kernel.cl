@@ -3,7 +3,9 @@ typedef struct {
     float mass;
 } Body;
 
-kernel void moments(global const Body *bodies, global float *out) { // expect: layout-mismatch
-    Body body = bodies[get_global_id(0)]; // expect: out-of-bounds
+// expect next: layout-mismatch
+kernel void moments(global const Body *bodies, global float *out) {
+    // expect next: out-of-bounds
+    Body body = bodies[get_global_id(0)];
     out[get_global_id(0)] = body.mass * body.position.x;
 }

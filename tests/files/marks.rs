@@ -28,14 +28,18 @@ impl Marks {
     pub fn read(files: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         let mut marks = Self::default();
         for file in files {
-            let text = String::from_utf8_lossy(&std::fs::read(file).unwrap()).into_owned();
-            marks.has_fixed_form |= text.contains("FIXED");
-            for (source, line) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+            let text_of_file = String::from_utf8_lossy(&std::fs::read(file).unwrap()).into_owned();
+            marks.has_fixed_form |= text_of_file.contains("FIXED");
+            for (source, line) in text_of_file.trim_start_matches('\u{feff}').lines().zip(1..) {
                 for (word, text) in comments(source) {
                     let words = || text.split([' ', '|']).filter(|word| !word.is_empty()).map(String::from);
                     match word {
                         "expect" => {
                             marks.expected.push(Expected { kinds: words().collect(), line, source: source.into() })
+                        }
+                        "expect next" => {
+                            let source = text_of_file.lines().nth(line as usize).unwrap_or_default().into();
+                            marks.expected.push(Expected { kinds: words().collect(), line: line + 1, source })
                         }
                         "mention" => marks.mentions.push(text.into()),
                         "clsan" => marks.clsan_flags.extend(words()),

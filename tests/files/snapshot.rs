@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Mutex;
 
 use libtest_mimic::Failed;
 
@@ -12,6 +13,7 @@ const REFRESH: &str = "UPDATE_SNAPSHOTS";
 /// A test that prints nothing has no file.
 pub fn compare(path: &Path, printed: &str) -> Result<(), Failed> {
     let (kept, printed) = (fs::read_to_string(path).unwrap_or_default(), masked(printed));
+    compare_quotations(path, &printed)?;
     if kept == printed {
         Ok(())
     } else if std::env::var_os(REFRESH).is_some() {
@@ -25,6 +27,31 @@ pub fn compare(path: &Path, printed: &str) -> Result<(), Failed> {
         )
         .into())
     }
+}
+
+/// A README quotes a test in the block after a line such as `<!-- examples/overrun -->`.
+fn compare_quotations(snapshot: &Path, printed: &str) -> Result<(), Failed> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let opening = format!("<!-- {} -->\n```\n", snapshot.parent().unwrap().strip_prefix(root)?.display());
+    for page in ["README.md", "examples/README.md"] {
+        let text = fs::read_to_string(root.join(page))?;
+        let Some((before, rest)) = text.split_once(&opening) else { continue };
+        match rest.split_once("```\n").ok_or("a block does not end")? {
+            (quoted, _) if quoted == printed => {}
+            (_, after) if std::env::var_os(REFRESH).is_some() => {
+                fs::write(root.join(page), [before, &opening, printed, "```\n", after].concat())?
+            }
+            _ => {
+                return Err(format!(
+                    "{page} does not quote what the test printed ({REFRESH}=1 rewrites it):\n\n{printed}"
+                )
+                .into());
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Hides what differs between runs and checkouts: addresses, and the path of the repository.

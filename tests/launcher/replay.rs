@@ -10,7 +10,15 @@ use crate::{Place, program, support};
 fn essence(report: Report) -> Vec<String> {
     let of_kernels = report.findings.into_iter().filter(|finding| finding.work_item.is_some());
     of_kernels
-        .map(|f| format!("{} {:?} {} {:?}", f.message, f.location.map(|at| (at.line, at.source)), f.count, f.work_item))
+        .map(|f| {
+            format!(
+                "{} {:?} {:?} {:?}",
+                f.message,
+                f.location.map(|at| (at.line, at.source)),
+                f.work_items,
+                f.work_item
+            )
+        })
         .collect()
 }
 

@@ -54,7 +54,7 @@ int main(int count, char **steps) {
         STEP("fill") launch(fill, 4);
         STEP("overrun") launch(fill, 6);
         STEP("escapes") launch("kernel void k(global int *a) { a[9] = 1; } // \033]0;title\007\033[2J", 1);
-        STEP("spin") launch("kernel void k(global volatile int *a) { while (*a == 0) {} }", 1);
+        STEP("spin") launch("kernel void k(global volatile int *a) { for (long i = 0; i < LONG_MAX; i++) *a = i; }", 1);
         STEP("close") for (int descriptor = 3; descriptor < 1024; descriptor++) close(descriptor);
         STEP("leave") REQUIRE(chdir("/") == 0);
         STEP("kill") raise(SIGKILL);
