@@ -1,11 +1,13 @@
 //! Tests of the `clsan` command as a user runs it.
 
 mod config;
+mod crashes;
 mod debug_info;
 mod environment;
 mod forms;
 mod lint;
 mod options;
+mod others;
 mod processes;
 mod recipes;
 mod replay;

@@ -10,7 +10,7 @@ static cl_mem zeroed;
 /* The one kernel in `source`. */
 static inline cl_kernel build(const char *source) {
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-    clBuildProgram(program, 0, NULL, NULL, NULL, NULL);
+    clBuildProgram(program, 0, NULL, "-cl-std=CL3.0", NULL, NULL);
     clCreateKernelsInProgram(program, 1, &built, NULL);
     clReleaseProgram(program);
     return built;

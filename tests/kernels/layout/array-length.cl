@@ -5,7 +5,8 @@
 #else
 // host: typedef struct { float weights[6]; int used; } Item;
 #endif
-// buffer: uchar items[8 * sizeof(Item)] = 0
+// host: Item element;
+// buffer: uchar items[8 * sizeof element] = 0
 // buffer: int out[1]
 // run: first(items, out) global 1
 typedef struct { float weights[8]; int used; } Item;

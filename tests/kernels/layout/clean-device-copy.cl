@@ -1,6 +1,7 @@
 // The host keeps a wider type of the same name for itself, and converts to a faithful copy.
 // host: struct Star { double mass, radius; } own = {0}; struct PackedStar { float mass, radius; };
-// buffer: uchar stars[64 * sizeof(struct PackedStar)] = 0
+// host: struct PackedStar element;
+// buffer: uchar stars[64 * sizeof element] = 0
 // run: touch(stars) global 8
 struct Star { float mass, radius; };
 

@@ -5,7 +5,8 @@
 #else
 // host: typedef struct { int id; float mass; int flags; } Item;
 #endif
-// buffer: uchar items[8 * sizeof(Item)] = 0
+// host: Item element;
+// buffer: uchar items[8 * sizeof element] = 0
 // buffer: int out[1]
 // run: first(items, out) global 1
 typedef struct { int id; float mass; float charge; int flags; } Item;

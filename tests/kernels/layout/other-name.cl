@@ -5,7 +5,8 @@
 #else
 // host: struct host_sample { cl_double m_level; cl_int m_channel; };
 #endif
-// buffer: uchar samples[4 * sizeof(struct host_sample)] = 0
+// host: struct host_sample element;
+// buffer: uchar samples[4 * sizeof element] = 0
 // run: mute(samples) global 4
 // run: route(samples) global 4
 typedef struct { float level; int channel; } Sample;

@@ -1,0 +1,27 @@
+use crate::Place;
+
+#[test]
+fn each_death_is_one_finding_at_the_users_line() {
+    let place = Place::with("crashes.cpp", &["-w"]);
+    for (way, line, facts) in [
+        ("recursion", "static int descend", &["SIGSEGV", "called by itself"][..]),
+        ("thread", "static void in_thread", &["a null pointer"]),
+        ("exception", ".at(3)", &["SIGABRT", "std::out_of_range"]),
+        ("division", "12 / ", &["SIGFPE"]),
+        ("in-call", "clGetMemObjectInfo", &["inside an OpenCL call"]),
+        ("gives-up", "*nowhere = 2", &["own handler", "died of SIGSEGV"]),
+    ] {
+        let outcome = facts.iter().fold(place.run(&["./app", way]).ended(1), |outcome, fact| outcome.said(fact));
+        assert_eq!(place.kinds(&outcome), [("host-crash".into(), 1)], "{}", outcome.stderr);
+        let source = place.report(&outcome).findings.remove(0).location.and_then(|at| at.source);
+        assert!(source.is_some_and(|source| source.contains(line)), "{}", outcome.stderr);
+    }
+    place.run(&["./app", "recovers"]).ended(0).said("no findings");
+}
+
+#[test]
+fn a_crash_under_python_names_the_scripts_line() {
+    let place = Place::new();
+    place.write("main.py", "import ctypes, pyopencl\npyopencl.get_platforms()\nctypes.string_at(8)\n");
+    place.run(&["/usr/bin/python3", "main.py"]).ended(1).said("error[host-crash]").said("--> main.py:3");
+}
