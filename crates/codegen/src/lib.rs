@@ -37,6 +37,10 @@ pub fn compile(
     static COUNT: AtomicU64 = AtomicU64::new(0);
     let prefix = format!("kernel{}", COUNT.fetch_add(1, Ordering::Relaxed));
     let module = emit::module(executable, &prefix);
+    if let Some(folder) = std::env::var_os("CLSAN_DUMP") {
+        let path = std::path::Path::new(&folder).join(format!("{prefix}.ll"));
+        std::fs::write(&path, &module.text).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
     let imports = module
         .imports
         .iter()
@@ -47,6 +51,17 @@ pub fn compile(
     let regions =
         addresses.into_iter().map(|address| unsafe { std::mem::transmute::<usize, RegionFn>(address) }).collect();
     Ok(MachineCode { regions, _loaded: loaded })
+}
+
+/// How many work-items this processor's vectors can run side by side.
+pub fn native_lanes() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    for (lanes, is_there) in [(16, is_x86_feature_detected!("avx512bw")), (8, is_x86_feature_detected!("avx2"))] {
+        if is_there {
+            return lanes;
+        }
+    }
+    1
 }
 
 /// Loads LLVM, or says what is missing.

@@ -39,7 +39,11 @@ impl Range {
     /// The id and the size of the group with this linear id.
     pub(crate) fn group(&self, number: u64) -> ([u64; 3], [u64; 3]) {
         let id = unflatten(number, self.group_counts());
-        (id, [0, 1, 2].map(|axis| self.local[axis].min(self.global[axis] - id[axis] * self.local[axis])))
+        (id, self.group_size(id))
+    }
+
+    pub(crate) fn group_size(&self, id: [u64; 3]) -> [u64; 3] {
+        [0, 1, 2].map(|axis| self.local[axis].min(self.global[axis] - id[axis] * self.local[axis]))
     }
 
     pub(crate) fn global_id(&self, item: WorkItem) -> [u64; 3] {

@@ -54,6 +54,8 @@ pub struct Context {
     pub objects: u64,
     /// The private memory of the first work-item.
     pub frames: u64,
+    /// More private memory, in which the work-items of one vector take turns element by element.
+    pub columns: u64,
     /// An array of `u32`: for each work-item, where it stopped.
     pub stops: u64,
     /// A byte that another thread sets to make loops call [`Hook::Poll`].
@@ -83,6 +85,8 @@ pub struct Object {
     pub shadow_offset: u64,
     /// The executor's own number for the object.
     pub index: u64,
+    /// Of an image: its pixels along each coordinate, then the bytes from one row, and one slice, to the next.
+    pub geometry: [u64; 5],
 }
 
 /// Packs the length of an array inside a struct with its number.
@@ -163,8 +167,11 @@ named_enum! {
         /// `site, address, object, base, bytes, member_start, member_tag -> bytes`: an access left its array inside
         /// a struct.
         LeftMember = "left_member",
-        /// `site, address, object, bytes, poisoned -> shadow`, or 0 to give up: an access known to be in bounds.
+        /// `site, address, object, bytes, poisoned -> go on`: an access known to be in bounds.
         Watch = "watch",
+        /// `site, addresses, object, bytes, poisoned, mask -> go on`: the same for the lanes in a mask, from the
+        /// running work-item on.
+        WatchLanes = "watch_lanes",
         /// `address -> object, base`, for a pointer that came from memory or from an integer.
         Locate = "locate",
         /// `address, object, base`: a pointer that is outside its object goes to memory.

@@ -356,6 +356,12 @@ pub enum Op {
     Context,
     /// `-> pointer` to the work-item's private memory.
     Frame,
+    /// `offset -> pointer` to an element of this size in a private array that is laid out by lanes.
+    Column(u8),
+    /// `value`: keeps it across a sync point, at this offset in the work-item's column memory.
+    Save(u32),
+    /// `-> value`
+    Restore(u32),
     /// `pointer -> value`: loads what cannot change while the group runs.
     Peek,
 }
@@ -370,6 +376,7 @@ impl Op {
                 true
             }
             Self::Routine(_) | Self::Query(..) | Self::Member(_) | Self::Context | Self::Frame | Self::Peek => true,
+            Self::Column(_) => true,
             _ => false,
         }
     }
@@ -378,7 +385,7 @@ impl Op {
     pub fn is_removable(&self) -> bool {
         match self {
             Self::Load(access) => access.is_raw(),
-            Self::Hook(Hook::Locate) | Self::Service(Service::ImageInfo(_)) => true,
+            Self::Hook(Hook::Locate) | Self::Restore(_) | Self::Service(Service::ImageInfo(_)) => true,
             _ => self.is_pure(),
         }
     }

@@ -50,6 +50,7 @@ pub enum ObjectKind {
     },
 }
 
+#[derive(Clone)]
 pub struct Kernel {
     pub code: Code,
     pub places: Places,
@@ -59,6 +60,8 @@ pub struct Kernel {
     /// The size of all private variables, which is also the distance to their written-state.
     pub private_bytes: u64,
     pub usage: Usage,
+    /// By object: the size of its elements, if it can be laid out by lanes.
+    pub columns: Vec<Option<u8>>,
 }
 
 impl Kernel {
@@ -85,7 +88,15 @@ impl Kernel {
             end = offset + size + PRIVATE_GAP;
             ObjectKind::Private { variable, offset, size }
         }));
-        Self { code, places, objects, parameters, private_bytes: end.next_multiple_of(8), usage: Usage::default() }
+        Self {
+            code,
+            places,
+            objects,
+            parameters,
+            private_bytes: end.next_multiple_of(8),
+            usage: Usage::default(),
+            columns: Vec::new(),
+        }
     }
 
     pub fn nowhere(&self) -> u32 {

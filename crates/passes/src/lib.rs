@@ -1,13 +1,16 @@
 //! IR to IR.
 //!
 //! [`prepare`] cuts one kernel out of its module, gives it a plain [`shape`] and finds each pointer's object.
-//! [`instrument`] adds the [`checks`] of one [`Variant`] and makes the result ready for a back end.
+//! [`prove`] finds the checks that one launch can do without. [`instrument`] adds the other [`checks`] of one
+//! [`Variant`], plans the [`lanes`] of fast code, and makes the result ready for a back end.
 
 #![forbid(unsafe_code)]
 
 pub mod checks;
 pub mod finish;
 mod kernel;
+pub mod lanes;
+pub mod prove;
 pub mod provenance;
 pub mod shape;
 mod site;
@@ -30,6 +33,7 @@ pub fn prepare(module: &Module, entry: FunctionId) -> Kernel {
     kernel.code.rewrite(|function, _, _| shape::fix_sub_groups(function, sub_groups));
     provenance::add_guards(module, &mut kernel);
     kernel.usage = usage::find(&kernel);
+    kernel.columns = lanes::columns::find(&kernel);
     kernel
 }
 
@@ -44,5 +48,5 @@ pub fn instrument(kernel: &Kernel, variant: &Variant) -> Executable {
         checks::ordering::add_hooks(&mut code);
     }
     checks::bounds::lower_guards(&mut code, kernel, variant);
-    finish::finish(code, kernel)
+    finish::finish(code, kernel, variant.lanes)
 }

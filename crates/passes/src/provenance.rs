@@ -31,6 +31,34 @@ pub fn add_guards(module: &Module, kernel: &mut Kernel) {
     kernel.code = code;
 }
 
+/// Guards an access at an offset into a parameter's object, for code that is added after [`add_guards`].
+pub fn guard_parameter(
+    b: &mut Builder,
+    sites: &mut Sites,
+    parameter: u32,
+    offset: Value,
+    mode: Mode,
+    bytes: u64,
+) -> Value {
+    let site = AccessSite {
+        mode,
+        atomic_scope: None,
+        volatile: false,
+        legacy: false,
+        space: clsan_ir::Space::Global,
+        align: 1,
+        lead: 0,
+        bytes: Some(bytes),
+        proved: false,
+    };
+    let (site, ty) = (sites.add(b.place, SiteKind::Access(site)), Type::Ptr(site.space));
+    let object = b.function.add_constant(Type::RAW, Constant::Object(parameter));
+    let base = object_field(b, object, std::mem::offset_of!(Object, base));
+    let start = b.value(Op::Peek, &[object], ty);
+    let args = [b.offset(start, offset), object, base, b.i64(0), b.i64(member_tag::NONE), b.i64(bytes), b.bool(false)];
+    b.emit(Op::Guard(site), &args, &[ty, Type::RAW])[0]
+}
+
 struct Tracer<'a> {
     module: &'a Module,
     kernel: &'a Kernel,

@@ -1,9 +1,10 @@
 //! What a kernel's code may do to each object.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, RELAXED};
-use clsan_ir::{Constant, Function, Inst, Op, Service, Sync, Terminator, Value};
-use rustc_hash::FxHashMap;
+use clsan_ir::{Constant, Function, Inst, Op, Service, Space, Sync, Terminator, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::checks::bounds::Guard;
 use crate::kernel::known_object;
 use crate::{AccessSite, Kernel, Mode};
 
@@ -57,6 +58,10 @@ pub struct Usage {
     pub synchronizes: bool,
     /// Whether some block of memory is copied into an object that is known only at run time.
     pub copies_anywhere: bool,
+    /// Whether any write outside private and local memory goes to such an object.
+    pub writes_anywhere: bool,
+    /// Whether the code looks at what an atomic gives, so that two correct runs may write different places.
+    pub follows_atomics: bool,
 }
 
 impl Usage {
@@ -79,7 +84,16 @@ pub fn find(kernel: &Kernel) -> Usage {
     }
     let objects = vec![ObjectUse::default(); kernel.objects.len()];
     let (synchronizes, copies_anywhere) = (synchronizes(&functions), functions.iter().copied().any(copies_anywhere));
-    let mut usage = Usage { objects, located: ObjectUse::default(), synchronizes, copies_anywhere };
+    let writes_anywhere = functions.iter().any(|function| writes_anywhere(kernel, function));
+    let follows_atomics = functions.iter().copied().any(follows_atomics);
+    let mut usage = Usage {
+        objects,
+        located: ObjectUse::default(),
+        synchronizes,
+        copies_anywhere,
+        writes_anywhere,
+        follows_atomics,
+    };
     let mut seen: FxHashMap<Node, ObjectUse> = FxHashMap::default();
     while let Some((node @ (id, value), how)) = pending.pop() {
         let known = seen.entry(node).or_default();
@@ -153,6 +167,21 @@ fn copies_anywhere(function: &Function) -> bool {
         function.insts().filter(|inst| matches!(inst.op, Op::Copy(_))).map(|copy| copy.args[0]).collect();
     let mut guards = function.insts().filter(|inst| matches!(inst.op, Op::Guard(_)));
     guards.any(|guard| targets.contains(&guard.results[0]) && known_object(function, guard.args[1]).is_none())
+}
+
+fn writes_anywhere(kernel: &Kernel, function: &Function) -> bool {
+    function.insts().filter_map(Guard::of).any(|guard| {
+        let site = kernel.code.sites.access(guard.site);
+        site.mode.writes()
+            && !matches!(site.space, Space::Private | Space::Local)
+            && known_object(function, guard.object).is_none()
+    })
+}
+
+fn follows_atomics(function: &Function) -> bool {
+    let atomics = function.insts().filter(|inst| matches!(inst.op, Op::Atomic(_)));
+    let results: FxHashSet<Value> = atomics.flat_map(|inst| inst.results.clone()).collect();
+    function.blocks.iter().flat_map(|block| block.uses()).any(|value| results.contains(&value))
 }
 
 fn synchronizes(functions: &[&Function]) -> bool {

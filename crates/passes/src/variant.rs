@@ -1,5 +1,8 @@
 //! The ways in which one kernel can be instrumented.
 
+use crate::lanes::Lanes;
+use crate::prove::Proof;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tier {
     /// Asks the executor about every access, explains every mistake and goes on after it.
@@ -8,25 +11,20 @@ pub enum Tier {
     Fast,
 }
 
-/// What fast code must be ready to do for an object. Code that is ready for more serves a launch that needs less.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What fast code must be ready to do for an object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Watch {
+    /// The executor must see every read, or every write, to prepare the memory for it.
     pub reads: bool,
     pub writes: bool,
-    /// A read may find unwritten bytes.
+    /// It must see the accesses that were not proved free of races.
+    pub races: bool,
+    /// The object may have unwritten bytes. If not, it must get none.
     pub unwritten: bool,
 }
 
 impl Watch {
-    pub const ALL: Self = Self { reads: true, writes: true, unwritten: true };
-
-    pub fn union(self, other: Self) -> Self {
-        Self {
-            reads: self.reads | other.reads,
-            writes: self.writes | other.writes,
-            unwritten: self.unwritten | other.unwritten,
-        }
-    }
+    pub const ALL: Self = Self { reads: true, writes: true, races: true, unwritten: true };
 }
 
 /// Bounds are always checked, since a stray access would harm the program.
@@ -38,9 +36,17 @@ pub struct Variant {
     pub arithmetic: bool,
     /// By object. Objects past its end are watched in full.
     pub watches: Vec<Watch>,
+    /// What fast code takes for granted.
+    pub proof: Proof,
+    pub lanes: Lanes,
 }
 
 impl Variant {
+    pub fn careful(races: bool, unwritten: bool, arithmetic: bool) -> Self {
+        let (watches, proof) = Default::default();
+        Self { tier: Tier::Careful, races, unwritten, arithmetic, watches, proof, lanes: Lanes::SCALAR }
+    }
+
     /// `object` is `None` when it is known only at run time.
     pub fn watch(&self, object: Option<u32>) -> Watch {
         object.and_then(|object| self.watches.get(object as usize)).copied().unwrap_or(Watch::ALL)

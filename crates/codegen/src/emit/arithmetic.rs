@@ -17,35 +17,32 @@ fn has_fused_multiply_add() -> bool {
     true
 }
 
-fn suffix(ty: Type) -> String {
-    format!("{}{}", if ty.is_float() { "f" } else { "i" }, ty.bits())
-}
-
 impl Printer<'_> {
-    /// Calls an intrinsic that is named after its result's type. `extra` is a last `i1` argument.
-    fn intrinsic(&self, result: Value, name: &str, args: &[Value], extra: Option<bool>) {
-        self.call_intrinsic(result, &format!("{name}.{}", suffix(self.function.ty(result))), args, extra);
+    /// How an intrinsic's name spells a type.
+    pub fn suffix(&self, ty: Type, lanes: usize) -> String {
+        let lane = if ty.is_pointer() {
+            "p0".into()
+        } else {
+            format!("{}{}", if ty.is_float() { "f" } else { "i" }, ty.bits())
+        };
+        if lanes == 1 { lane } else { format!("v{lanes}{lane}") }
     }
 
-    fn call_intrinsic(&self, result: Value, name: &str, args: &[Value], extra: Option<bool>) {
-        let types: Vec<&str> = args.iter().map(|&arg| self.ty(arg)).chain(extra.map(|_| "i1")).collect();
-        self.declarations.lines.borrow_mut().insert(format!(
-            "declare {} @llvm.{name}({})\n",
-            self.ty(result),
-            types.join(", ")
-        ));
+    /// Calls an intrinsic whose result has the type of its first argument. `extra` is a last `i1` argument.
+    fn intrinsic(&self, to: &str, name: &str, args: &[Value], extra: Option<bool>) {
+        let name = format!("{name}.{}", self.suffix(self.function.ty(args[0]), self.width.get()));
+        self.call_intrinsic((to, &self.ty(args[0])), &name, args, extra);
+    }
+
+    fn call_intrinsic(&self, (to, ty): (&str, &str), name: &str, args: &[Value], extra: Option<bool>) {
+        let types: Vec<String> = args.iter().map(|&arg| self.ty(arg)).chain(extra.map(|_| "i1".into())).collect();
+        self.declare(format!("{ty} @llvm.{name}({})", types.join(", ")));
         let args = args.iter().map(|&arg| format!("{:#}", self.v(arg))).chain(extra.map(|flag| format!("i1 {flag}")));
-        put!(
-            self,
-            "{} = call {} @llvm.{name}({})",
-            self.v(result),
-            self.ty(result),
-            args.collect::<Vec<_>>().join(", ")
-        );
+        put!(self, "{to} = call {ty} @llvm.{name}({})", args.collect::<Vec<_>>().join(", "));
     }
 
-    pub fn binary(&self, op: Binary, result: Value, x: Value, y: Value) {
-        let (to, a, b, ty, bits) = (self.v(result), self.v(x), self.v(y), self.ty(x), self.function.ty(x).bits());
+    pub fn binary(&self, op: Binary, to: &str, x: Value, y: Value) {
+        let (a, b, ty, bits) = (self.v(x), self.v(y), self.ty(x), self.function.ty(x).bits());
         let intrinsic = match op {
             Binary::SMin | Binary::SMax | Binary::UMin | Binary::UMax | Binary::CopySign => op.name(),
             Binary::SAddSat => "sadd.sat",
@@ -56,33 +53,34 @@ impl Printer<'_> {
             Binary::FMax => "maxnum",
             Binary::Shl | Binary::LShr | Binary::AShr => {
                 let count = self.fresh();
-                put!(self, "{count} = and {b:#}, {}", bits - 1);
+                put!(self, "{count} = and {b:#}, {}", self.number(self.function.ty(x), u64::from(bits) - 1));
                 return put!(self, "{to} = {} {a:#}, {count}", op.name());
             }
             Binary::SMulHi | Binary::UMulHi => {
-                let ([wide_a, wide_b, product, high], wide) = ([(); 4].map(|()| self.fresh()), 2 * bits);
-                let extend = if op == Binary::SMulHi { "sext" } else { "zext" };
-                put!(self, "{wide_a} = {extend} {a:#} to i{wide}");
-                put!(self, "{wide_b} = {extend} {b:#} to i{wide}");
-                put!(self, "{product} = mul i{wide} {wide_a}, {wide_b}");
-                put!(self, "{high} = lshr i{wide} {product}, {bits}");
-                return put!(self, "{to} = trunc i{wide} {high} to {ty}");
+                let ([wide_a, wide_b, product, high], lane) =
+                    ([(); 4].map(|()| self.fresh()), format!("i{}", 2 * bits));
+                let (extend, wide) = (if op == Binary::SMulHi { "sext" } else { "zext" }, self.widened(&lane));
+                put!(self, "{wide_a} = {extend} {a:#} to {wide}");
+                put!(self, "{wide_b} = {extend} {b:#} to {wide}");
+                put!(self, "{product} = mul {wide} {wide_a}, {wide_b}");
+                put!(self, "{high} = lshr {wide} {product}, {}", self.in_all_lanes(&lane, bits));
+                return put!(self, "{to} = trunc {wide} {high} to {ty}");
             }
             _ => return put!(self, "{to} = {} {a:#}, {b}", op.name()),
         };
-        self.intrinsic(result, intrinsic, &[x, y], None);
+        self.intrinsic(to, intrinsic, &[x, y], None);
     }
 
     pub fn pure(&self, inst: &Inst) {
         let (result, args) = (inst.results[0], &inst.args[..]);
-        let (to, arg) = (self.v(result), |position: usize| self.v(args[position]));
+        let (to, arg) = (&self.v(result).to_string(), |position: usize| self.v(args[position]));
         match &inst.op {
             Op::Unary(Unary::FNeg) => put!(self, "{to} = fneg {:#}", arg(0)),
-            Op::Unary(Unary::Clz) => self.intrinsic(result, "ctlz", args, Some(false)),
-            Op::Unary(Unary::Ctz) => self.intrinsic(result, "cttz", args, Some(false)),
-            Op::Unary(Unary::Popcount) => self.intrinsic(result, "ctpop", args, None),
-            Op::Unary(Unary::FTrunc) => self.intrinsic(result, "trunc", args, None),
-            Op::Unary(op) => self.intrinsic(result, op.name(), args, None),
+            Op::Unary(Unary::Clz) => self.intrinsic(to, "ctlz", args, Some(false)),
+            Op::Unary(Unary::Ctz) => self.intrinsic(to, "cttz", args, Some(false)),
+            Op::Unary(Unary::Popcount) => self.intrinsic(to, "ctpop", args, None),
+            Op::Unary(Unary::FTrunc) => self.intrinsic(to, "trunc", args, None),
+            Op::Unary(op) => self.intrinsic(to, op.name(), args, None),
             Op::Compare(op) => {
                 let (opcode, predicate) = match op {
                     Compare::FEq => ("fcmp", "oeq"),
@@ -95,7 +93,7 @@ impl Printer<'_> {
                 put!(self, "{to} = {opcode} {predicate} {:#}, {}", arg(0), arg(1));
             }
             Op::Cast(cast) => self.cast(*cast, result, args[0]),
-            Op::MulAdd { fused } if *fused || has_fused_multiply_add() => self.intrinsic(result, "fma", args, None),
+            Op::MulAdd { fused } if *fused || has_fused_multiply_add() => self.intrinsic(to, "fma", args, None),
             Op::MulAdd { .. } => {
                 let product = self.fresh();
                 put!(self, "{product} = fmul {:#}, {}", arg(0), arg(1));
@@ -107,6 +105,16 @@ impl Printer<'_> {
             Op::Query(query, dimension) => self.query(*query, usize::from(*dimension), result),
             Op::Context => put!(self, "{to} = bitcast ptr %context to ptr"),
             Op::Frame => put!(self, "{to} = bitcast ptr %frame to ptr"),
+            Op::Column(_) => {
+                let offset = self.fresh();
+                put!(
+                    self,
+                    "{offset} = mul {:#}, {}",
+                    arg(0),
+                    self.number(Type::I64, self.executable.lanes.width as u64)
+                );
+                put!(self, "{to} = getelementptr i8, ptr %column, {} {offset}", self.widened("i64"));
+            }
             Op::Peek => put!(self, "{to} = load {}, {:#}, align 1, {INVARIANT}", self.ty(result), arg(0)),
             op => unreachable!("the passes leave no {op:?}"),
         }
@@ -114,8 +122,15 @@ impl Printer<'_> {
 
     fn cast(&self, cast: Cast, result: Value, arg: Value) {
         let (from, to) = (self.function.ty(arg), self.function.ty(result));
-        let saturating =
-            |name| self.call_intrinsic(result, &format!("{name}.sat.{}.{}", suffix(to), suffix(from)), &[arg], None);
+        let saturating = |name| {
+            let [to, from] = [to, from].map(|ty| self.suffix(ty, self.width.get()));
+            self.call_intrinsic(
+                (&self.v(result).to_string(), &self.ty(result)),
+                &format!("{name}.sat.{to}.{from}"),
+                &[arg],
+                None,
+            );
+        };
         let opcode = match cast {
             Cast::Trunc | Cast::ZExt | Cast::SExt => cast.name(),
             Cast::Float if to == Type::F64 => "fpext",
@@ -129,16 +144,22 @@ impl Printer<'_> {
                 // Through an integer, since the other side may be a double.
                 let (word, [first, second]) =
                     (self.fresh(), if from.is_pointer() { ["ptrtoint", "bitcast"] } else { ["bitcast", "inttoptr"] });
-                put!(self, "{word} = {first} {:#} to i64", self.v(arg));
-                return put!(self, "{} = {second} i64 {word} to {}", self.v(result), type_name(to));
+                put!(self, "{word} = {first} {:#} to {}", self.v(arg), self.widened("i64"));
+                return put!(
+                    self,
+                    "{} = {second} {} {word} to {}",
+                    self.v(result),
+                    self.widened("i64"),
+                    self.ty(result)
+                );
             }
         };
-        put!(self, "{} = {opcode} {:#} to {}", self.v(result), self.v(arg), type_name(to));
+        put!(self, "{} = {opcode} {:#} to {}", self.v(result), self.v(arg), self.ty(result));
     }
 
     fn routine(&self, name: &std::sync::Arc<str>, result: Value, args: &[Value]) {
         let is_narrow = |value| self.function.ty(value).is_int() && self.function.ty(value) != Type::I64;
-        let carrier = |value| if is_narrow(value) { "i64" } else { self.ty(value) };
+        let carrier = |value| type_name(if is_narrow(value) { Type::I64 } else { self.function.ty(value) });
         let symbol = format!("clsan.{name}");
         let types: Vec<&str> = args.iter().map(|&arg| carrier(arg)).collect();
         let declaration =

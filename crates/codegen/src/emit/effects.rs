@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use clsan_ir::abi::{Context, Hook};
-use clsan_ir::{Access, AtomicOp, Inst, Op, Type, Value};
+use clsan_ir::{Access, AtomicOp, Binary, Inst, Op, Space, Type, Value};
 
 use super::function::{ITEM_ARGS, Printer};
 use super::{LIKELY, tuple_name};
@@ -22,6 +22,17 @@ impl Printer<'_> {
             }),
             Op::Copy(_) => self.bulk("memmove.p0.p0.i64", args),
             Op::Fill(_) => self.bulk("memset.p0.i64", args),
+            Op::Save(slot) => {
+                let address = self.slot(slot);
+                put!(self, "store {:#}, ptr {address}, align 1", self.v(args[0]));
+            }
+            Op::Restore(slot) => {
+                let address = self.slot(slot);
+                put!(self, "{} = load {}, ptr {address}, align 1", self.v(results[0]), self.ty(results[0]));
+            }
+            Op::Atomic(atomic) if matches!(self.function.ty(args[0]), Type::Ptr(Space::Local | Space::Private)) => {
+                self.unshared_atomic(atomic.op, args[0], &args[3..], results);
+            }
             Op::Atomic(atomic) => self.atomic(atomic.op, args[0], &args[3..], results),
             Op::Fence => put!(self, "fence seq_cst"),
             Op::Require => self.go_on_if(self.v(args[0])),
@@ -48,7 +59,7 @@ impl Printer<'_> {
         }
     }
 
-    fn go_on_if(&self, condition: impl std::fmt::Display) {
+    pub fn go_on_if(&self, condition: impl std::fmt::Display) {
         let next = self.fresh();
         put!(self, "br i1 {condition}, label {next}, label %abandon, {LIKELY}");
         self.start_block(&next);
@@ -77,6 +88,23 @@ impl Printer<'_> {
         );
     }
 
+    /// A group runs on one thread, so atomics on its own memory need no lock.
+    fn unshared_atomic(&self, op: AtomicOp, pointer: Value, operands: &[Value], results: &[Value]) {
+        let (pointer, new) = (self.v(pointer), self.fresh());
+        results.iter().for_each(|&old| put!(self, "{} = load {}, {pointer:#}, align 1", self.v(old), self.ty(old)));
+        match (Binary::from_name(op.name()), results, operands) {
+            (_, _, []) => return,
+            (_, &[old], &[expected, desired]) => {
+                let same = self.fresh();
+                put!(self, "{same} = icmp eq {:#}, {}", self.v(old), self.v(expected));
+                put!(self, "{new} = select i1 {same}, {:#}, {:#}", self.v(desired), self.v(old));
+            }
+            (Some(op), &[old], _) => self.binary(op, &new, old, operands[0]),
+            _ => put!(self, "{new} = bitcast {:#} to {}", self.v(operands[0]), self.ty(operands[0])),
+        }
+        put!(self, "store {} {new}, {pointer:#}, align 1", self.ty(operands[0]));
+    }
+
     fn atomic(&self, op: AtomicOp, pointer: Value, operands: &[Value], results: &[Value]) {
         let sample = results.first().unwrap_or_else(|| &operands[0]);
         let (pointer, ty, align) = (self.v(pointer), self.ty(*sample), self.function.ty(*sample).bytes());
@@ -102,7 +130,11 @@ impl Printer<'_> {
         put!(self, "{old} = atomicrmw {name} {pointer:#}, {:#} seq_cst, align {align}", operand(0));
     }
 
-    fn hook(&self, hook: Hook, args: &[Value], results: &[String]) {
+    pub fn hook(&self, hook: Hook, args: &[Value], results: &[String]) {
+        self.call_hook(hook, &args.iter().map(|&arg| self.v(arg).to_string()).collect::<Vec<_>>(), results);
+    }
+
+    pub fn call_hook(&self, hook: Hook, args: &[String], results: &[String]) {
         let symbol = format!("clsan.hook.{}", hook.name());
         let ty = match results.len() {
             0 => "void".to_owned(),
@@ -111,7 +143,7 @@ impl Printer<'_> {
         };
         let declaration = format!("declare {ty} @{symbol}(ptr{}) nounwind\n", ", i64".repeat(args.len()));
         self.declarations.lines.borrow_mut().insert(declaration);
-        let args: String = args.iter().map(|&arg| format!(", {:#}", self.v(arg))).collect();
+        let args: String = args.iter().map(|arg| format!(", i64 {arg}")).collect();
         let call = format!("call {ty} @{symbol}(ptr %context{args})");
         match results {
             [] => put!(self, "{call}"),
@@ -137,7 +169,7 @@ impl Printer<'_> {
         put!(self, "br i1 {unwanted}, label {after}, label {call}{weights}");
         self.start_block(&call);
         if !self.item_is_published {
-            self.publish_item();
+            self.publish_item("%item");
         }
         let answers: Vec<String> = results.iter().map(|_| self.fresh()).collect();
         self.hook(hook, hook_args, &answers);

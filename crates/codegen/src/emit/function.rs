@@ -7,6 +7,7 @@ use std::mem::offset_of;
 use clsan_ir::abi::Context;
 use clsan_ir::{BlockId, Edge, Function, Inst, Op, Query, Terminator, Type, Value};
 use clsan_passes::Executable;
+use rustc_hash::FxHashMap;
 
 use super::{Declarations, INVARIANT, tuple_name, type_name};
 
@@ -21,42 +22,76 @@ pub struct Printer<'a> {
     /// The label of the LLVM block being printed. One IR block may become many.
     pub label: RefCell<String>,
     names: Cell<usize>,
+    /// The values that the instruction being printed knows by other names.
+    pub renamed: RefCell<FxHashMap<Value, String>>,
+    /// The lanes of the instruction being printed.
+    pub width: Cell<usize>,
     is_region: bool,
     /// Whether the context always tells the running work-item. If not, it is told before each hook.
     pub item_is_published: bool,
 }
 
 /// A value as an LLVM operand. `{:#}` puts its type before it.
-#[derive(Clone, Copy)]
-pub struct Operand<'a>(&'a Function, Value);
+#[derive(Clone)]
+pub struct Operand {
+    ty: String,
+    name: String,
+}
 
-impl fmt::Display for Operand<'_> {
+impl fmt::Display for Operand {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let (ty, bits) = (self.0.ty(self.1), self.0.bits(self.1).unwrap_or(0));
         if out.alternate() {
-            write!(out, "{} ", type_name(ty))?;
+            write!(out, "{} ", self.ty)?;
         }
-        match ty {
-            _ if self.0.constant(self.1).is_none() => write!(out, "%v{}", self.1.0),
-            Type::Ptr(_) => write!(out, "inttoptr (i64 {} to ptr)", bits as i64),
-            Type::F32 | Type::F64 => write!(out, "bitcast (i{} {} to {})", ty.bits(), ty.signed(bits), type_name(ty)),
-            _ => write!(out, "{}", ty.signed(bits)),
-        }
+        out.write_str(&self.name)
     }
 }
 
 impl<'a> Printer<'a> {
     pub fn new(executable: &'a Executable, function: &'a Function, declarations: &'a Declarations) -> Self {
-        let (text, label, names) = Default::default();
-        Self { executable, function, declarations, text, label, names, is_region: false, item_is_published: true }
+        let (text, label, names, renamed) = Default::default();
+        let (width, is_region, item_is_published) = (Cell::new(1), false, true);
+        Self { executable, function, declarations, text, label, names, renamed, width, is_region, item_is_published }
     }
 
-    pub fn v(&self, value: Value) -> Operand<'a> {
-        Operand(self.function, value)
+    pub fn v(&self, value: Value) -> Operand {
+        let name = self.renamed.borrow().get(&value).cloned().unwrap_or_else(|| match self.function.constant(value) {
+            Some(_) => self.number(self.function.ty(value), self.function.bits(value).unwrap_or(0)),
+            None => format!("%v{}", value.0),
+        });
+        Operand { ty: self.ty(value), name }
     }
 
-    pub fn ty(&self, value: Value) -> &'static str {
-        type_name(self.function.ty(value))
+    /// A constant, in every lane.
+    pub fn number(&self, ty: Type, bits: u64) -> String {
+        let number = match ty {
+            Type::Ptr(_) => format!("inttoptr (i64 {} to ptr)", bits as i64),
+            Type::F32 | Type::F64 => format!("bitcast (i{} {} to {})", ty.bits(), ty.signed(bits), type_name(ty)),
+            _ => ty.signed(bits).to_string(),
+        };
+        self.in_all_lanes(type_name(ty), number)
+    }
+
+    pub fn in_all_lanes(&self, ty: &str, number: impl fmt::Display) -> String {
+        match self.width.get() {
+            1 => number.to_string(),
+            width => format!("<{}>", vec![format!("{ty} {number}"); width].join(", ")),
+        }
+    }
+
+    pub fn ty(&self, value: Value) -> String {
+        self.widened(type_name(self.function.ty(value)))
+    }
+
+    pub fn widened(&self, ty: &str) -> String {
+        match self.width.get() {
+            1 => ty.to_owned(),
+            width => format!("<{width} x {ty}>"),
+        }
+    }
+
+    pub fn declare(&self, declaration: String) {
+        self.declarations.lines.borrow_mut().insert(format!("declare {declaration}\n"));
     }
 
     /// A new name for a temporary or a block.
@@ -80,20 +115,44 @@ impl<'a> Printer<'a> {
         put!(self, "{name} = load {ty}, ptr {address}, align 8, {INVARIANT}");
     }
 
-    pub fn publish_item(&self) {
+    pub fn publish_item(&self, item: &str) {
         let address = self.context_address(offset_of!(Context, item));
-        put!(self, "store i64 %item, ptr {address}, align 8");
+        put!(self, "store i64 {item}, ptr {address}, align 8");
+    }
+
+    pub fn start_region(&self, name: &str) {
+        put!(
+            self,
+            "define void @{name}(ptr %context, i64 %first, i64 %end) nounwind \"min-legal-vector-width\"=\"512\" {{"
+        );
+        self.start_block("%entry");
+        self.load_context("%width", "i64", offset_of!(Context, local_size));
+        self.load_context("%height", "i64", offset_of!(Context, local_size) + 8);
+        self.load_context("%frames", "ptr", offset_of!(Context, frames));
+        self.load_context("%columns", "ptr", offset_of!(Context, columns));
+        self.load_context("%stops", "ptr", offset_of!(Context, stops));
+    }
+
+    /// Finds the private memory of `%item`, which is the first of its vector.
+    pub fn find_frame(&self) {
+        put!(self, "%frame_number = and i64 %item, {}", self.executable.frame_mask() as i64);
+        for (name, size) in [("frame", self.executable.frame_bytes), ("column", self.executable.column_bytes)] {
+            put!(self, "%{name}_offset = mul i64 %frame_number, {size}");
+            put!(self, "%{name} = getelementptr i8, ptr %{name}s, i64 %{name}_offset");
+        }
+    }
+
+    /// The address of a slot in the column memory.
+    pub fn slot(&self, slot: u32) -> String {
+        let address = self.fresh();
+        put!(self, "{address} = getelementptr i8, ptr %column, i64 {}", slot as usize * self.executable.lanes.width);
+        address
     }
 
     pub fn region(mut self, name: &str) -> String {
         self.is_region = true;
         self.item_is_published = self.function.insts().any(|inst| matches!(inst.op, Op::Hook(_) | Op::Call(_)));
-        put!(self, "define void @{name}(ptr %context, i64 %first, i64 %end) nounwind {{");
-        self.start_block("%entry");
-        self.load_context("%width", "i64", offset_of!(Context, local_size));
-        self.load_context("%height", "i64", offset_of!(Context, local_size) + 8);
-        self.load_context("%frames", "ptr", offset_of!(Context, frames));
-        self.load_context("%stops", "ptr", offset_of!(Context, stops));
+        self.start_region(name);
         let hoisted = self.hoist();
         put!(self, "br label %row");
         self.start_block("%row");
@@ -110,10 +169,9 @@ impl<'a> Printer<'a> {
         self.start_block("%work_item");
         put!(self, "%id0 = phi i64 [%start_x, %row], [%next_x, %item_done]");
         put!(self, "%item = add nuw nsw i64 %row_start, %id0");
-        put!(self, "%frame_offset = mul i64 %item, {}", self.executable.frame_stride());
-        put!(self, "%frame = getelementptr i8, ptr %frames, i64 %frame_offset");
+        self.find_frame();
         if self.item_is_published {
-            self.publish_item();
+            self.publish_item("%item");
         }
         self.blocks(&hoisted);
         self.start_block("%item_done");
@@ -137,7 +195,7 @@ impl<'a> Printer<'a> {
         self.finish(&format!("{results} zeroinitializer"))
     }
 
-    fn finish(self, nothing: &str) -> String {
+    pub fn finish(self, nothing: &str) -> String {
         self.start_block("%abandon");
         let flag = self.context_address(offset_of!(Context, abandoned));
         put!(self, "store i64 1, ptr {flag}, align 8");
@@ -147,14 +205,17 @@ impl<'a> Printer<'a> {
 
     /// Prints, once, what is the same for the whole group. LLVM would not move a load above a check by itself.
     /// Gives, by value, whether it is done.
-    fn hoist(&self) -> Vec<bool> {
+    pub fn hoist(&self) -> Vec<bool> {
         let function = self.function;
         let mut uniform: Vec<bool> =
             (0..function.value_count()).map(|index| function.constant(Value::new(index)).is_some()).collect();
         for inst in function.insts() {
             let varies = matches!(
                 inst.op,
-                Op::Frame | Op::Routine(_) | Op::Query(Query::LocalId | Query::LocalLinearId | Query::GlobalId, _)
+                Op::Frame
+                    | Op::Column(_)
+                    | Op::Routine(_)
+                    | Op::Query(Query::LocalId | Query::LocalLinearId | Query::GlobalId, _)
             );
             if inst.op.is_pure() && !varies && inst.args.iter().all(|arg| uniform[arg.index()]) {
                 self.inst(inst);
@@ -206,20 +267,7 @@ impl<'a> Printer<'a> {
             .iter()
             .map(|edge| if is_repeated(edge) { self.fresh() } else { format!("%b{}", edge.target.0) })
             .collect();
-        match end {
-            Terminator::Jump(_) => put!(self, "br label {}", labels[0]),
-            Terminator::Branch(condition, _) => {
-                put!(self, "br {:#}, label {}, label {}", self.v(*condition), labels[0], labels[1])
-            }
-            Terminator::Switch(value, cases, _) => {
-                put!(self, "switch {:#}, label {} [", self.v(*value), labels[cases.len()]);
-                for (&case, label) in cases.iter().zip(&labels) {
-                    put!(self, "{} {}, label {label}", self.ty(*value), self.function.ty(*value).signed(case));
-                }
-                put!(self, "]");
-            }
-            Terminator::Return(values) => self.leave(values),
-        }
+        self.branch(end, &labels);
         let here = self.label.borrow().clone();
         let sources = edges.iter().zip(labels).map(|(edge, label)| {
             if !is_repeated(edge) {
@@ -230,6 +278,24 @@ impl<'a> Printer<'a> {
             (label, edge)
         });
         sources.collect()
+    }
+
+    /// `labels` are those of the edges.
+    pub fn branch(&self, end: &Terminator, labels: &[String]) {
+        match end {
+            Terminator::Jump(_) => put!(self, "br label {}", labels[0]),
+            Terminator::Branch(condition, _) => {
+                put!(self, "br {:#}, label {}, label {}", self.v(*condition), labels[0], labels[1])
+            }
+            Terminator::Switch(value, cases, _) => {
+                put!(self, "switch {:#}, label {} [", self.v(*value), labels[cases.len()]);
+                for (&case, label) in cases.iter().zip(labels) {
+                    put!(self, "{} {}, label {label}", self.ty(*value), self.function.ty(*value).signed(case));
+                }
+                put!(self, "]");
+            }
+            Terminator::Return(values) => self.leave(values),
+        }
     }
 
     fn leave(&self, values: &[Value]) {
@@ -250,9 +316,9 @@ impl<'a> Printer<'a> {
         put!(self, "ret {ty} {tuple}");
     }
 
-    fn inst(&self, inst: &Inst) {
+    pub fn inst(&self, inst: &Inst) {
         match inst.op {
-            Op::Binary(op) => self.binary(op, inst.results[0], inst.args[0], inst.args[1]),
+            Op::Binary(op) => self.binary(op, &self.v(inst.results[0]).to_string(), inst.args[0], inst.args[1]),
             ref op if op.is_pure() => self.pure(inst),
             _ => self.effect(inst),
         }

@@ -13,6 +13,7 @@ macro_rules! put {
 mod arithmetic;
 mod effects;
 mod function;
+mod wide;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,8 +45,12 @@ pub fn module(executable: &Executable, prefix: &str) -> Module {
     let declarations = Declarations::default();
     let regions: Vec<String> = (0..executable.regions.len()).map(|number| format!("{prefix}.{number}")).collect();
     let mut text = String::new();
-    for (region, name) in executable.regions.iter().zip(&regions) {
-        text += &function::Printer::new(executable, region, &declarations).region(name);
+    for (number, (region, name)) in executable.regions.iter().zip(&regions).enumerate() {
+        let printer = function::Printer::new(executable, region, &declarations);
+        text += &match &executable.plan {
+            Some(plan) => wide::region(printer, plan, number, name),
+            None => printer.region(name),
+        };
     }
     for (number, helper) in executable.helpers.iter().enumerate() {
         text += &function::Printer::new(executable, helper, &declarations).helper(number);

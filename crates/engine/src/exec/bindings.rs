@@ -61,6 +61,17 @@ impl Target {
         if let Backing::Device(region) = &self.backing { Some(region) } else { None }
     }
 
+    /// How many of its bytes may be read, and how many written.
+    pub fn rights(&self) -> (u64, u64) {
+        let size_if = |allowed: bool| if allowed { self.size } else { 0 };
+        match &self.backing {
+            Backing::Device(region) if region.released.is_some() => (0, 0),
+            Backing::Device(region) => (size_if(region.readable), size_if(region.writable)),
+            Backing::Value(_) => (self.size, 0),
+            _ => (self.size, self.size),
+        }
+    }
+
     pub fn lies_in(&self, allocation: &Arc<Allocation>) -> bool {
         self.region().is_some_and(|region| Arc::ptr_eq(&region.allocation, allocation))
     }

@@ -2,10 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use clsan_ir::SiteId;
 use clsan_ir::abi::Hook;
 
 use super::{Machine, Monitor, Worker};
 use crate::careful::{Careful, Pointer};
+use crate::fast::Lanes;
+use crate::races::Class;
 
 #[derive(Default)]
 #[repr(C)]
@@ -42,12 +45,13 @@ hooks! {
         careful.leave_member(start, tag);
         bytes
     });
-    Watch(worker, site, address, object, bytes, poisoned) -> u64 => match &mut worker.monitor {
-        Monitor::Fast(fast) => {
-            let object = worker.machine.objects.index_at(object);
-            fast.watch(&worker.machine, site as u32, object, address, bytes, poisoned != 0).unwrap_or(0)
-        }
-        Monitor::Careful(_) => 0,
+    Watch(worker, site, address, object, bytes, poisoned) -> u64 => {
+        worker.watch(site, object, Lanes { addresses: &[address], mask: 1, bytes, poisons: poisoned != 0 })
+    };
+    WatchLanes(worker, site, addresses, object, bytes, poisoned, mask) -> u64 => {
+        // SAFETY: code passes an array with an address for each of its lanes.
+        let addresses = unsafe { std::slice::from_raw_parts(addresses as *const u64, mask.ilog2() as usize + 1) };
+        worker.watch(site, object, Lanes { addresses, mask, bytes, poisons: poisoned != 0 })
     };
     Locate(worker, address) -> Pair | worker.nowhere() => {
         let (object, base) = worker.machine.locate(address);
@@ -100,6 +104,13 @@ impl<'a> Worker<'a> {
             Monitor::Careful(careful) => hook(careful, &mut self.machine),
             Monitor::Fast(_) => T::default(),
         }
+    }
+
+    #[inline]
+    fn watch(&mut self, site: u64, object: u64, lanes: Lanes) -> u64 {
+        let Monitor::Fast(fast) = &mut self.monitor else { return 0 };
+        let class = Class::of(self.machine.attempt.code.executable.sites.access(SiteId(site as u32)));
+        fast.watch(&self.machine, self.machine.objects.index_at(object), class, lanes).is_some().into()
     }
 
     fn nowhere(&self) -> Pair {

@@ -62,6 +62,7 @@ pub struct Machine<'a> {
     /// For each of its work-items, where it waits.
     pub stops: Vec<u32>,
     pub(super) frames: Arena,
+    _columns: Arena,
     /// Local memory, then its shadow.
     local: Arena,
     arguments: Vec<u64>,
@@ -71,8 +72,8 @@ impl<'a> Machine<'a> {
     /// `None` when the group's memory cannot be had.
     pub fn new(attempt: Attempt<'a>, attention: u64) -> Option<Self> {
         let (range, executable) = (attempt.launch.range, &attempt.code.executable);
-        let others = executable.frame_stride().checked_mul(range.group_items() as u64 - 1)?;
-        let frames = Arena::new(others.checked_add(executable.frame_bytes)?)?;
+        let for_all = |bytes: u64| Arena::new(bytes.checked_mul(executable.frames(range.group_items()) as u64)?);
+        let (frames, columns) = (for_all(executable.frame_bytes)?, for_all(executable.column_bytes)?);
         let local = Arena::new(2 * attempt.bindings.local_bytes)?;
         let objects = Objects::new(&attempt, &local);
         let arguments = attempt.launch.arguments.iter().enumerate().map(|(index, argument)| match argument {
@@ -91,17 +92,34 @@ impl<'a> Machine<'a> {
             dimensions: range.dimensions.into(),
             objects: objects.address_of(0),
             frames: frames.start(),
+            columns: columns.start(),
             attention,
             ..Context::default()
         };
-        let mut machine = Self { context, attempt, objects, group: 0, stops: Vec::new(), frames, local, arguments };
+        let mut machine = Self {
+            context,
+            attempt,
+            objects,
+            group: 0,
+            stops: Vec::new(),
+            frames,
+            _columns: columns,
+            local,
+            arguments,
+        };
         machine.context.arguments = machine.arguments.as_ptr() as u64;
         Some(machine)
     }
 
     pub fn start_group(&mut self, number: u64) {
         let range = &self.attempt.launch.range;
-        let (id, size) = range.group(number);
+        // Dividing costs as much as a small group's whole work.
+        let mut id = self.context.group_id;
+        id[0] += 1;
+        if number != self.group + 1 || id[0] == self.context.group_count[0] {
+            id = range.group(number).0;
+        }
+        let size = range.group_size(id);
         self.group = number;
         (self.context.group_id, self.context.local_size) = (id, size);
         self.context.group_start = [0, 1, 2].map(|axis| range.offset[axis].wrapping_add(id[axis] * range.local[axis]));
@@ -142,7 +160,8 @@ impl<'a> Machine<'a> {
     /// A word of a work-item's exchange area.
     fn slot(&mut self, item: usize, slot: usize) -> &mut [u8] {
         let executable = &self.attempt.code.executable;
-        let offset = item * executable.frame_stride() as usize + executable.exchange as usize + 8 * slot;
+        let offset = ((item as u64 & executable.frame_mask()) * executable.frame_bytes + executable.exchange) as usize
+            + 8 * slot;
         &mut self.frames.bytes()[offset..offset + 8]
     }
 

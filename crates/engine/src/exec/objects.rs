@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::bindings::usage_with_aliases;
 use super::machine::Arena;
 use super::{Attempt, Backing, Machine, Name, Target};
+use crate::Argument;
 
 /// Beyond this many, pointers that left their objects are forgotten.
 const MOST_STRAYS: usize = 1 << 16;
@@ -28,11 +29,11 @@ pub struct Objects {
 
 fn device_object(target: &Target, index: usize) -> Object {
     let Some(region) = target.region() else { return Object { index: index as u64, ..Object::default() } };
-    let size_if = |allowed: bool| if allowed && region.released.is_none() { target.size } else { 0 };
+    let (readable, writable) = target.rights();
     Object {
         base: region.start(),
-        readable: size_if(region.readable),
-        writable: size_if(region.writable),
+        readable,
+        writable,
         shadow_offset: region.allocation.shadow_offset() as u64,
         index: index as u64,
         ..Object::default()
@@ -47,7 +48,10 @@ impl Objects {
             let (blank, size) = (device_object(target, index), target.size);
             let open = |base, shadow_offset| Object { base, readable: size, writable: size, shadow_offset, ..blank };
             let object = match target.backing {
-                Backing::Device(_) => blank,
+                Backing::Device(_) => match attempt.launch.arguments.get(index) {
+                    Some(Argument::Image(image)) => Object { geometry: image.geometry(), ..blank },
+                    _ => blank,
+                },
                 Backing::Nowhere(base) | Backing::Host(base, _) => return Object { base, ..blank },
                 Backing::Local(offset) => open(local.start() + offset, local.size() / 2),
                 Backing::Value(offset) => Object { writable: 0, ..open(values.start() + offset, values.size() / 2) },

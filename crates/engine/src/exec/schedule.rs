@@ -43,7 +43,7 @@ impl Worker<'_> {
         self.machine.start_group(number);
         match &mut self.monitor {
             Monitor::Careful(careful) => careful.start_group(&self.machine),
-            Monitor::Fast(fast) => fast.start_group(&self.machine),
+            Monitor::Fast(fast) => fast.start_group(),
         }
         let all = 0..self.machine.items();
         self.resume(FINISHED, all.clone())?;

@@ -1,6 +1,8 @@
 //! The fast tier: groups run on all cores, and the first doubt undoes the launch.
 
 mod plan;
+mod shadows;
+mod situation;
 mod watch;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,7 +12,8 @@ use std::time::Duration;
 use clsan_passes::SiteKind;
 use parking_lot::Mutex;
 pub use plan::Plan;
-pub use watch::Fast;
+pub use situation::{lanes_for, situation};
+pub use watch::{Fast, Lanes};
 
 use crate::Outcome;
 use crate::exec::{Attempt, GivenUp, Machine, Monitor, Watchdog, Worker};
@@ -37,6 +40,7 @@ struct Team<'a> {
 
 /// `expected` is how long the launch may take on one thread.
 pub fn run(attempt: Attempt, plan: &Plan, expected: Duration) -> Result<Outcome, Doubt> {
+    plan.prepare(&attempt);
     let groups = attempt.launch.range.groups();
     let worthwhile = expected.div_duration_f64(WORK_PER_THREAD) as u64;
     let threads = (attempt.launch.options.threads as u64).min(groups).min(worthwhile).max(1);
@@ -58,7 +62,7 @@ pub fn run(attempt: Attempt, plan: &Plan, expected: Duration) -> Result<Outcome,
         plan.undo();
         return Err(Doubt);
     }
-    plan.settle();
+    plan.settle(attempt.bindings);
     Ok(Outcome { completed: halted.is_none(), findings: halted.into_iter().collect(), ..Outcome::default() })
 }
 
@@ -70,7 +74,7 @@ impl<'a> Team<'a> {
         loop {
             let first = self.next_group.fetch_add(batch, Relaxed);
             if first >= groups {
-                return Ok(());
+                return if let Monitor::Fast(fast) = worker.monitor { fast.finish() } else { Ok(()) };
             }
             for group in first..groups.min(first + batch) {
                 worker.run_group(group)?;

@@ -1,150 +1,182 @@
 //! Decides what fast code must watch in one launch, and holds the state that it is watched with.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 
-use clsan_passes::Watch;
+use clsan_passes::prove::Proof;
+use clsan_passes::{ObjectUse, Usage, Watch};
 use clsan_report::Group;
 use parking_lot::Mutex;
 
-use crate::exec::{Arena, Backing, Bindings, Target};
+use super::shadows::{Cells, Grain, Tally};
+use crate::exec::{Attempt, Backing, Bindings, Target};
 use crate::memory::Undo;
 use crate::races::filter::Tokens;
-use crate::{Allocation, Launch};
+use crate::{Allocation, Launch, Region};
 
 /// A launch with a work-item for every so many bytes of a buffer is taken to touch most of it. Preparing the whole
 /// buffer beforehand is then cheaper than watching each access.
 const DENSE: u64 = 256;
 
-/// Race cells for a range of memory.
-pub struct Cells {
-    cells: Arena,
-    /// The bytes that share a cell, as a power of two.
-    shift: u32,
-}
-
-impl Cells {
-    pub fn new(bytes: u64, splits_words: bool) -> Option<Self> {
-        let shift = if splits_words { 0 } else { 2 };
-        Some(Self { cells: Arena::new((bytes.div_ceil(1 << shift)).checked_mul(4)?)?, shift })
-    }
-
-    /// The positions of the cells for a range of offsets.
-    #[inline]
-    pub fn covering(&self, range: std::ops::Range<usize>) -> std::ops::Range<usize> {
-        range.start >> self.shift..(range.end + (1 << self.shift) - 1) >> self.shift
-    }
-
-    #[inline]
-    pub fn get(&self) -> &[AtomicU32] {
-        // SAFETY: an arena is aligned and zeroed, and this one is used in no other way.
-        unsafe { std::slice::from_raw_parts(self.cells.start() as *const AtomicU32, self.cells.size() as usize / 4) }
-    }
+pub enum RaceShadow {
+    None,
+    /// Each thread has its own, and adds it to this one at its end.
+    Tallies(Grain, Mutex<Option<Tally>>),
+    Cells(Cells, Tokens),
 }
 
 /// An allocation that the launch can reach.
 pub struct Watched {
     pub allocation: Arc<Allocation>,
-    pub undo: Undo,
-    pub cells: Option<Cells>,
+    /// `None` when a second run would overwrite all that the first has written, and read none of it.
+    pub undo: Option<Undo>,
+    pub races: RaceShadow,
     /// Whether code keeps its shadow up to date and looks at it. If not, it is written whole and stays so.
     pub has_shadow: bool,
 }
 
 pub struct Plan {
-    pub tokens: Tokens,
     /// By object.
     pub watches: Vec<Watch>,
-    pub races: bool,
+    pub contested: Vec<bool>,
+    /// `None` when the launch has too many work-items for cells.
+    tokens: Option<Tokens>,
+    items: u64,
+    races: bool,
     unwritten: bool,
-    /// Whether objects that are found by address may be written, and parts of their words touched.
-    located: (bool, bool),
+    is_wary: bool,
+    /// What the code may do to objects that it finds by address.
+    located: ObjectUse,
+    /// Whether every run of the launch writes the same places, in objects that are known beforehand.
+    is_repeatable: bool,
     watched: Mutex<Vec<Arc<Watched>>>,
 }
 
+fn extent(region: &Region) -> std::ops::Range<usize> {
+    region.offset..region.offset + region.size
+}
+
 impl Plan {
-    /// With `stores_unwritten`, the code is ready to copy unwritten bytes into memory that has none yet. `None` when
-    /// the launch is too large to be watched.
+    /// `None` when the launch is too large to be watched.
     pub fn new(
         prepared: &clsan_passes::Kernel,
         bindings: &Bindings,
         launch: &Launch,
-        stores_unwritten: bool,
+        proof: &Proof,
+        is_wary: bool,
     ) -> Option<Self> {
         let (checks, range, targets) = (launch.options.checks, launch.range, &bindings.targets);
-        let (races, unwritten, located) = (checks.has(Group::Races), checks.has(Group::Uninit), prepared.usage.located);
-        let stores_unwritten = stores_unwritten || prepared.usage.copies_anywhere;
-        let is_shared =
-            races && (located.writes || targets.iter().any(|target| target.may_race() && !target.is_local()));
-        let tokens = Tokens::new(if is_shared { range.groups() } else { 1 }, range.group_items())?;
-        let (watches, watched) = Default::default();
-        let mut plan =
-            Self { tokens, watches, races, unwritten, located: (located.writes, located.splits_words), watched };
+        let Usage { located, copies_anywhere, writes_anywhere, follows_atomics, .. } = prepared.usage;
+        let races = checks.has(Group::Races);
+        let mut plan = Self {
+            watches: Vec::new(),
+            contested: targets
+                .iter()
+                .zip(&proof.contested)
+                .map(|(target, &contested)| races && contested && target.may_race())
+                .collect(),
+            tokens: Tokens::new(range.groups(), range.group_items()),
+            items: range.items(),
+            races,
+            unwritten: checks.has(Group::Uninit),
+            is_wary,
+            located,
+            is_repeatable: !writes_anywhere && !follows_atomics,
+            watched: Mutex::default(),
+        };
         for target in targets {
-            let watches_races = races && target.may_race();
-            let watch = match &target.backing {
+            let watch = Watch { races: races && target.may_race(), ..Watch::default() };
+            plan.watches.push(match &target.backing {
                 Backing::Device(region) => {
-                    let aliases = || targets.iter().filter(|other| other.lies_in(&region.allocation));
-                    let watched = plan.watched(&region.allocation, aliases(), stores_unwritten)?;
-                    let (extent, writes) =
-                        (region.offset..region.offset + region.size, target.usage.writes && region.writable);
-                    let is_dense = target.size / DENSE <= range.items() && region.released.is_none();
-                    if is_dense && writes {
-                        watched.undo.save(extent.clone());
-                    }
-                    let has_gaps = watched.has_shadow && !region.allocation.is_written(extent.clone());
-                    if is_dense && watched.has_shadow {
-                        region.allocation.open(extent, writes);
-                    }
+                    let aliases = targets
+                        .iter()
+                        .zip(plan.contested.iter().copied())
+                        .filter(|(other, _)| other.lies_in(&region.allocation));
+                    let watched = plan.watched(&region.allocation, aliases, is_wary || copies_anywhere)?;
+                    let is_sparse = !plan.is_dense(target);
                     Watch {
-                        reads: watches_races || has_gaps && !is_dense,
-                        writes: watches_races || writes && !is_dense,
+                        reads: is_sparse && watched.has_shadow && target.usage.reads,
+                        writes: is_sparse && watched.undo.is_some() && target.usage.writes,
                         unwritten: watched.has_shadow,
+                        ..watch
                     }
                 }
-                Backing::Local(_) => Watch { reads: watches_races, writes: watches_races, unwritten },
-                Backing::Private(_) => Watch { reads: false, writes: false, unwritten },
-                _ => Watch { reads: false, writes: false, unwritten: false },
-            };
-            plan.watches.push(watch);
+                Backing::Local(_) | Backing::Private(_) => Watch { unwritten: plan.unwritten, ..watch },
+                _ => watch,
+            });
         }
         Some(plan)
     }
 
-    /// The state of an allocation, which is made if it is new. `aliases` are the objects in it.
-    pub fn watched<'t>(
+    fn is_dense(&self, target: &Target) -> bool {
+        target.size / DENSE <= self.items
+    }
+
+    /// The state of an allocation that a pointer from memory has led to.
+    pub(super) fn located(&self, target: &Target) -> Option<Arc<Watched>> {
+        self.watched(&target.region()?.allocation, [(target, self.races && target.may_race())].into_iter(), true)
+    }
+
+    /// The state of an allocation, which is made if it is new. `aliases` are the objects in it, and whether each is
+    /// contested. With `stores_unwritten` the code may copy unwritten bytes into it though it has none yet.
+    fn watched<'t>(
         &self,
         allocation: &Arc<Allocation>,
-        aliases: impl Iterator<Item = &'t Target>,
+        aliases: impl Iterator<Item = (&'t Target, bool)>,
         stores_unwritten: bool,
     ) -> Option<Arc<Watched>> {
         let mut list = self.watched.lock();
         if let Some(known) = list.iter().find(|known| Arc::ptr_eq(&known.allocation, allocation)) {
             return Some(known.clone());
         }
-        let ((mut writes, mut splits_words), mut may_race) = (self.located, false);
-        for alias in aliases {
-            writes |= alias.usage.writes;
-            may_race |= alias.may_race();
-            splits_words |= alias.usage.splits_words || alias.region().is_some_and(|region| region.offset % 4 != 0);
+        let (mut usage, mut is_contested, mut is_dense) = (self.located, false, true);
+        for (alias, contested) in aliases {
+            usage = usage.union(alias.usage);
+            usage.splits_words |= alias.region().is_some_and(|region| region.offset % 4 != 0);
+            (is_contested, is_dense) = (is_contested || contested, is_dense && self.is_dense(alias));
         }
-        let cells =
-            if self.races && may_race { Some(Cells::new(allocation.size() as u64, splits_words)?) } else { None };
-        let has_shadow = self.unwritten && (!allocation.is_all_written() || writes && stores_unwritten);
-        list.push(Arc::new(Watched {
-            allocation: allocation.clone(),
-            undo: Undo::new(allocation.clone()),
-            cells,
-            has_shadow,
-        }));
+        let grain = Grain::new(usage.splits_words);
+        let races = match is_contested {
+            false => RaceShadow::None,
+            true if !usage.reads && !self.is_wary => RaceShadow::Tallies(grain, Mutex::new(None)),
+            true => RaceShadow::Cells(Cells::new(allocation.size(), grain)?, self.tokens?),
+        };
+        let has_shadow = self.unwritten && (!allocation.is_all_written() || usage.writes && stores_unwritten);
+        // The log also tells which chunks of a sparsely written shadow to tidy.
+        let needs_undo = usage.writes && (usage.reads || !self.is_repeatable || has_shadow && !is_dense);
+        let undo = needs_undo.then(|| Undo::new(allocation.clone()));
+        list.push(Arc::new(Watched { allocation: allocation.clone(), undo, races, has_shadow }));
         list.last().cloned()
     }
 
-    pub(super) fn undo(&self) {
-        self.watched.lock().iter().for_each(|watched| watched.undo.restore());
+    fn dense_regions<'t>(
+        &self,
+        bindings: &'t Bindings,
+    ) -> impl Iterator<Item = (&'t Target, &'t Region, Arc<Watched>)> {
+        let dense = bindings.targets.iter().filter(|target| self.is_dense(target) && target.rights() != (0, 0));
+        dense.filter_map(|target| Some((target, target.region()?, self.located(target)?)))
     }
 
-    pub(super) fn settle(&self) {
-        self.watched.lock().iter().for_each(|watched| watched.undo.settle());
+    /// Does beforehand, for the buffers that are mostly touched, what watching would do bit by bit.
+    pub(super) fn prepare(&self, attempt: &Attempt) {
+        for (target, region, watched) in self.dense_regions(attempt.bindings) {
+            let writes = target.usage.writes && region.writable;
+            if let Some(undo) = watched.undo.as_ref().filter(|_| writes && !attempt.code.is_infallible) {
+                undo.save(extent(region));
+            }
+            if watched.has_shadow && (writes || target.usage.reads) {
+                region.allocation.open(extent(region), writes);
+            }
+        }
+    }
+
+    pub(super) fn undo(&self) {
+        self.watched.lock().iter().flat_map(|watched| &watched.undo).for_each(Undo::restore);
+    }
+
+    pub(super) fn settle(&self, bindings: &Bindings) {
+        self.watched.lock().iter().flat_map(|watched| &watched.undo).for_each(Undo::settle);
+        for (_, region, _) in self.dense_regions(bindings).filter(|(target, ..)| target.usage.writes) {
+            region.allocation.settle(extent(region));
+        }
     }
 }

@@ -1,46 +1,70 @@
 //! One thread's watch over the accesses that fast code cannot judge alone.
 
+use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
+use clsan_ir::Level;
 use clsan_ir::abi::origin::COMPUTED;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL};
-use clsan_ir::{Level, SiteId};
-use clsan_passes::Mode;
+use clsan_passes::{Mode, Watch};
 
 use super::Team;
-use super::plan::{Cells, Watched};
+use super::plan::{RaceShadow, Watched};
+use super::shadows::{Cells, Grain, Tally};
+use crate::RegionKind;
 use crate::exec::{GivenUp, Machine, Pixel, Spin};
 use crate::races::Class;
 use crate::races::filter::Tokens;
 
-/// The largest access whose shadow can be sent to the sink.
-const SINK_SIZE: usize = 128;
+/// One access, made by the work-items in a mask from the running one on.
+#[derive(Clone, Copy)]
+pub struct Lanes<'a> {
+    pub addresses: &'a [u64],
+    pub mask: u64,
+    pub bytes: u64,
+    /// Some lane may store unwritten bits.
+    pub poisons: bool,
+}
+
+impl Lanes<'_> {
+    /// Calls `visit` with each running lane and its bytes, counted from `start`.
+    #[inline]
+    fn each(self, start: u64, mut visit: impl FnMut(u32, Range<usize>) -> Option<()>) -> Option<()> {
+        let mut left = self.mask;
+        while left != 0 {
+            let lane = left.trailing_zeros();
+            let offset = (self.addresses[lane as usize] - start) as usize;
+            visit(lane, offset..offset + self.bytes as usize)?;
+            left &= left - 1;
+        }
+        Some(())
+    }
+}
 
 pub struct Fast<'a> {
     pub(super) team: &'a Team<'a>,
     pub(super) spin: Spin,
     /// By object.
     watched: Vec<Option<Arc<Watched>>>,
-    local_cells: Option<Cells>,
-    local_tokens: Tokens,
+    tallies: Vec<(Arc<Watched>, Tally)>,
+    local: Option<(Cells, Tokens)>,
     /// The barriers so far: for local memory in any group, for global memory in this one.
     phases: [u32; 2],
-    group: u64,
-    /// Takes the shadow of accesses to written memory, so that its real shadow costs no pages. It stays clear.
-    sink: Box<[u8; SINK_SIZE]>,
 }
 
 impl<'a> Fast<'a> {
     pub(super) fn new(team: &'a Team<'a>, machine: &mut Machine) -> Self {
         let bindings = machine.attempt.bindings;
-        let racy =
-            || bindings.targets.iter().filter(|target| team.plan.races && target.is_local() && target.may_race());
-        let splits_words = racy().any(|target| target.usage.splits_words);
-        let local_cells = racy().next().and_then(|_| Cells::new(bindings.local_bytes, splits_words));
-        let local_tokens = Tokens::new(1, machine.attempt.launch.range.group_items()).unwrap_or(team.plan.tokens);
-        let (spin, watched, phases, group) = Default::default();
-        let mut fast = Self { team, spin, watched, local_cells, local_tokens, phases, group, sink: Box::new([0; _]) };
+        let targets = bindings.targets.iter().zip(&team.plan.contested);
+        let splits_words = targets
+            .filter(|(target, contested)| **contested && target.is_local())
+            .map(|(target, _)| target.usage.splits_words)
+            .max();
+        let cells =
+            splits_words.and_then(|splits_words| Cells::new(bindings.local_bytes as usize, Grain::new(splits_words)));
+        let local = cells.zip(Tokens::new(1, machine.attempt.launch.range.group_items()));
+        let (spin, watched, tallies, phases) = Default::default();
+        let mut fast = Self { team, spin, watched, tallies, local, phases };
         fast.adopt_new_objects(machine);
         fast
     }
@@ -49,18 +73,22 @@ impl<'a> Fast<'a> {
     pub fn adopt_new_objects(&mut self, machine: &mut Machine) {
         while self.watched.len() < machine.objects.targets.len() {
             let (plan, index) = (self.team.plan, self.watched.len());
-            let target = machine.target(index);
-            let watched =
-                target.region().and_then(|region| plan.watched(&region.allocation, [target].into_iter(), true));
-            let watch = plan.watches.get(index).copied().unwrap_or(clsan_passes::Watch::ALL);
+            let (target, watched) = (machine.target(index), plan.located(machine.target(index)));
+            let is_contested = match &watched {
+                Some(watched) => target.may_race() && !matches!(watched.races, RaceShadow::None),
+                None => plan.contested.get(index).copied().unwrap_or(true),
+            };
+            let has_shadow = watched.as_ref().is_some_and(|watched| watched.has_shadow);
+            let watch = plan.watches.get(index).copied().unwrap_or(Watch { reads: has_shadow, ..Watch::ALL });
             let object = machine.objects.get_mut(index);
-            (object.watch_reads, object.watch_writes) = (watch.reads.into(), watch.writes.into());
+            (object.watch_reads, object.watch_writes) =
+                ((watch.reads || is_contested).into(), (watch.writes || is_contested).into());
             self.watched.push(watched);
         }
     }
 
-    pub fn start_group(&mut self, machine: &Machine) {
-        (self.group, self.phases[1]) = (machine.group, 0);
+    pub fn start_group(&mut self) {
+        self.phases[1] = 0;
         self.next_local_phase();
     }
 
@@ -74,90 +102,86 @@ impl<'a> Fast<'a> {
     }
 
     fn next_local_phase(&mut self) {
+        let Some((cells, tokens)) = &mut self.local else { return };
         self.phases[0] += 1;
-        if self.phases[0] > self.local_tokens.last_phase() {
-            self.local_cells.iter().flat_map(Cells::get).for_each(|cell| cell.store(0, Relaxed));
+        if self.phases[0] > tokens.last_phase() {
+            cells.clear();
             self.phases[0] = 0;
         }
     }
 
-    /// Gives the address of the access's shadow, or `None` for a doubt.
+    /// `None` for a doubt.
     #[inline]
-    pub fn watch(
-        &mut self,
-        machine: &Machine,
-        site: u32,
-        object: usize,
-        address: u64,
-        bytes: u64,
-        poisons: bool,
-    ) -> Option<u64> {
-        let how = machine.attempt.code.executable.sites.access(SiteId(site));
-        let shadow_matters =
-            self.touch(machine, Class::of(how), Pixel { object, address, size: bytes as usize }, poisons)?;
-        let shadow = address + machine.objects.get(object).shadow_offset;
-        Some(if shadow_matters || poisons || bytes as usize > SINK_SIZE {
-            shadow
-        } else {
-            self.sink.as_mut_ptr() as u64
-        })
+    pub fn watch(&mut self, machine: &Machine, object: usize, class: Class, lanes: Lanes) -> Option<()> {
+        let item = machine.context.item as u32;
+        let Some(watched) = &self.watched[object] else {
+            let (cells, tokens) = self.local.as_ref().filter(|_| machine.target(object).is_local())?;
+            let phase = tokens.phase(0, self.phases[0]);
+            let mark = |lane, range| cells.mark(range, *tokens, Tokens::mark(phase, item + lane, class));
+            return lanes.each(machine.local_addresses().start, mark);
+        };
+        let start = watched.allocation.as_ptr() as u64;
+        match &watched.races {
+            RaceShadow::None => {}
+            RaceShadow::Cells(cells, tokens) => {
+                let phase = tokens.phase(machine.group, self.phases[1]);
+                lanes.each(start, |lane, range| {
+                    cells.mark_shared(range, *tokens, Tokens::mark(phase, item + lane, class))
+                })?;
+            }
+            RaceShadow::Tallies(grain, _) => {
+                let position =
+                    self.tallies.iter().position(|(owner, _)| Arc::ptr_eq(owner, watched)).unwrap_or_else(|| {
+                        self.tallies.push((watched.clone(), Tally::new(watched.allocation.size(), *grain)));
+                        self.tallies.len() - 1
+                    });
+                lanes.each(start, |_, range| self.tallies[position].1.add(range))?;
+            }
+        }
+        let watch = self.team.plan.watches.get(object).unwrap_or(&Watch::ALL);
+        if if class.writes() { watch.writes } else { watch.reads } {
+            lanes.each(start, |_, range| {
+                watched.undo.iter().filter(|_| class.writes()).for_each(|undo| undo.save(range.clone()));
+                if watched.has_shadow {
+                    watched.allocation.open(range, lanes.poisons && class.writes());
+                }
+                Some(())
+            })?;
+        }
+        Some(())
     }
 
     pub fn touch_pixel(&mut self, machine: &Machine, mode: Mode, pixel: Pixel, poisons: bool) -> Result<(), GivenUp> {
         let rights = machine.objects.get(pixel.object);
-        let (class, room) =
-            if mode.writes() { (Class::WRITE, rights.writable) } else { (Class::READ, rights.readable) };
-        let is_watched = mode.writes() || rights.watch_reads != 0;
-        (room != 0 && (!is_watched || self.touch(machine, class, pixel, poisons).is_some()))
-            .then_some(())
-            .ok_or(GivenUp)
-    }
-
-    /// Gives whether the access's shadow matters.
-    #[inline]
-    fn touch(
-        &mut self,
-        machine: &Machine,
-        class: Class,
-        Pixel { object, address, size }: Pixel,
-        poisons: bool,
-    ) -> Option<bool> {
-        let (target, item) = (machine.target(object), machine.context.item as u32);
-        if target.is_local() {
-            let (cells, start) = (self.local_cells.as_ref()?, (address - machine.local_addresses().start) as usize);
-            let mark = Tokens::mark(self.local_tokens.phase(0, self.phases[0]), item, class);
-            for cell in &cells.get()[cells.covering(start..start + size)] {
-                cell.store(self.local_tokens.next(cell.load(Relaxed), mark)?, Relaxed);
-            }
-            return Some(true);
-        }
-        let watched = self.watched[object].as_ref()?;
-        let start = (address - watched.allocation.as_ptr() as u64) as usize;
-        let range = start..start + size;
-        if let Some(cells) = &watched.cells {
-            let tokens = self.team.plan.tokens;
-            let mark = Tokens::mark(tokens.phase(self.group, self.phases[1]), item, class);
-            for cell in &cells.get()[cells.covering(range.clone())] {
-                let mut old = cell.load(Relaxed);
-                while let new = tokens.next(old, mark)?
-                    && new != old
-                    && let Err(changed) = cell.compare_exchange_weak(old, new, Relaxed, Relaxed)
-                {
-                    old = changed;
-                }
-            }
-        }
-        if class.writes() {
-            watched.undo.save(range.clone());
-        }
-        let poisons = poisons && class.writes() && watched.has_shadow;
-        Some(watched.has_shadow && watched.allocation.open(range, poisons))
+        let (class, room, is_watched) = match mode.writes() {
+            true => (Class::WRITE, rights.writable, rights.watch_writes),
+            false => (Class::READ, rights.readable, rights.watch_reads),
+        };
+        let lanes = Lanes { addresses: &[pixel.address], mask: 1, bytes: pixel.size as u64, poisons };
+        let is_fine = room != 0 && (is_watched == 0 || self.watch(machine, pixel.object, class, lanes).is_some());
+        is_fine.then_some(()).ok_or(GivenUp)
     }
 
     /// Whether unwritten bits that were just stored are a plain copy, in a place that keeps track of them.
     pub fn may_store_unwritten(&mut self, machine: &Machine, object: usize, address: u64, origin: u64) -> bool {
-        let Some(watched) = &self.watched[object] else { return machine.target(object).region().is_none() };
+        let (Some(region), Some(watched)) = (machine.target(object).region(), &self.watched[object]) else {
+            return machine.target(object).region().is_none();
+        };
         let start = (address - watched.allocation.as_ptr() as u64) as usize;
-        origin & COMPUTED == 0 && watched.has_shadow && !watched.allocation.is_written(start..start + 1)
+        let keeps_track =
+            watched.has_shadow && region.kind != RegionKind::Image && !watched.allocation.is_written(start..start + 1);
+        origin & COMPUTED == 0 && keeps_track
+    }
+
+    /// Compares this thread's writes with those of the threads that are done.
+    pub(super) fn finish(self) -> Result<(), GivenUp> {
+        for (watched, tally) in self.tallies {
+            let RaceShadow::Tallies(_, all) = &watched.races else { continue };
+            match &mut *all.lock() {
+                Some(all) => all.merge(&tally).ok_or(GivenUp)?,
+                none => *none = Some(tally),
+            }
+        }
+        Ok(())
     }
 }

@@ -5,6 +5,7 @@
 
 mod fault;
 mod format;
+mod inline;
 mod pixel;
 mod sampler;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use clsan_ir::{ImageQuery, Texel};
 use fault::Cause;
 pub use fault::Fault;
 pub use format::{Format, channel_type, order};
+pub(crate) use inline::{Known, specialise};
 use pixel::LARGEST_PIXEL;
 pub use sampler::{Addressing, Sampler};
 use sampler::{Taps, single};
@@ -101,16 +103,26 @@ impl Image {
     }
 
     pub fn info(&self, query: ImageQuery) -> u64 {
-        let extent =
-            |axis: usize| if axis < self.axes() && self.layer_axis() != Some(axis) { self.size[axis] } else { 0 };
         match query {
-            ImageQuery::Width => extent(0) as u64,
-            ImageQuery::Height => extent(1) as u64,
-            ImageQuery::Depth => extent(2) as u64,
-            ImageQuery::ArraySize => self.layer_axis().map_or(0, |axis| self.size[axis] as u64),
             ImageQuery::ChannelOrder => self.format.order.into(),
             ImageQuery::ChannelType => self.format.channel_type.into(),
+            _ => self.axis_of(query).map_or(0, |axis| self.size[axis] as u64),
         }
+    }
+
+    /// The coordinate whose size a query asks for, if the image has it.
+    fn axis_of(&self, query: ImageQuery) -> Option<usize> {
+        let spatial =
+            [ImageQuery::Width, ImageQuery::Height, ImageQuery::Depth].iter().position(|&known| known == query);
+        match query {
+            ImageQuery::ArraySize => self.layer_axis(),
+            _ => spatial.filter(|&axis| axis < self.axes() && self.layer_axis() != Some(axis)),
+        }
+    }
+
+    /// As in [`clsan_ir::abi::Object`].
+    pub(crate) fn geometry(&self) -> [u64; 5] {
+        [self.size[0], self.size[1], self.size[2], self.pitch[0], self.pitch[1]].map(|number| number as u64)
     }
 
     /// The number of coordinates, the layer included.

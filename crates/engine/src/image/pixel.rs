@@ -9,11 +9,11 @@ use super::format::{Encoding, Format, PADDING, Packing, order};
 pub(super) const LARGEST_PIXEL: usize = 16;
 
 /// One channel of a pixel that is read as a little-endian number.
-struct Channel {
-    lane: usize,
-    shift: u32,
-    bits: u32,
-    encoding: Encoding,
+pub(super) struct Channel {
+    pub lane: usize,
+    pub shift: u32,
+    pub bits: u32,
+    pub encoding: Encoding,
     srgb: bool,
 }
 
@@ -45,11 +45,11 @@ impl Format {
         [0, 0, 0, if opaque { self.one() } else { 0 }]
     }
 
-    fn one(self) -> u32 {
+    pub(super) fn one(self) -> u32 {
         if self.texel() == Texel::Float { 1f32.to_bits() } else { 1 }
     }
 
-    fn layout(self) -> impl Iterator<Item = Channel> {
+    pub(super) fn layout(self) -> impl Iterator<Item = Channel> {
         let storage = self.storage();
         let lanes = self.channels().unwrap_or_default().iter().enumerate();
         lanes.filter(|&(_, &lane)| lane != PADDING).filter_map(move |(index, &lane)| {
@@ -64,11 +64,11 @@ impl Format {
 }
 
 impl Channel {
-    fn mask(&self) -> u32 {
+    pub fn mask(&self) -> u32 {
         u32::MAX >> (32 - self.bits)
     }
 
-    fn largest_signed(&self) -> i32 {
+    pub fn largest_signed(&self) -> i32 {
         (self.mask() >> 1) as i32
     }
 

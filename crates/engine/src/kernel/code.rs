@@ -13,6 +13,7 @@ pub struct Code {
     pub variant: Variant,
     pub executable: Executable,
     pub machine_code: MachineCode,
+    pub is_infallible: bool,
 }
 
 impl Code {
@@ -24,7 +25,7 @@ impl Code {
                     Import::Hook(hook) => Some(exec::address_of(*hook)),
                     Import::Routine(name) => clsan_math::routine(name),
                 })?;
-            Ok(Self { variant, executable, machine_code })
+            Ok(Self { is_infallible: executable.is_infallible(), variant, executable, machine_code })
         })?
     }
 

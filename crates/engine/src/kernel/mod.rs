@@ -1,25 +1,22 @@
-//! A kernel, and the way of one launch through the tiers.
+//! A kernel, its code in each tier, and the choice between them.
 
 mod code;
+mod passage;
 mod tiers;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
-use clsan_ir::{Entry, KernelInfo, Op, Space, Sync};
-use clsan_passes::{ObjectKind, Tier, Variant, Watch};
-use clsan_report::{Draft, Group, Kind, Site};
+use clsan_ir::{Entry, KernelInfo, Space};
+use clsan_passes::ObjectKind;
+use clsan_report::{Draft, Kind, Site};
 pub(crate) use code::{Code, shielded};
 use parking_lot::Mutex;
-use tiers::Experience;
+use passage::{Passage, State};
 
-use crate::exec::{Attempt, Bindings, Running, Watchdog};
+use crate::exec::Running;
 use crate::program::Linked;
-use crate::{Launch, Outcome, Range, careful, fast};
-
-/// After this many variants of fast code, a kernel gets one that is ready for anything.
-const MOST_VARIANTS: usize = 6;
+use crate::{Launch, Outcome, Range};
 
 /// What a kernel needs and may do, known without running it.
 #[derive(Clone, Debug, Default)]
@@ -41,14 +38,6 @@ pub struct Kernel {
     prepared: OnceLock<Result<clsan_passes::Kernel, String>>,
     usage: OnceLock<Usage>,
     state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    variants: Vec<Arc<Code>>,
-    experience: Experience,
-    /// How long fast code takes to compile, or `None` when it would only ever doubt.
-    compile_time: OnceLock<Option<Duration>>,
 }
 
 impl Kernel {
@@ -109,7 +98,8 @@ impl Kernel {
         if launch.range.items() == 0 {
             return Outcome { completed: true, ..Outcome::default() };
         }
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.go_through_tiers(launch)));
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| Passage::run(self, self.prepared()?, launch, &mut self.state.lock())));
         outcome.unwrap_or_else(|panic| Err(code::own_fault(panic))).unwrap_or_else(|why| self.cannot_run(launch, &why))
     }
 
@@ -128,93 +118,4 @@ impl Kernel {
         let prepare = || shielded(|| clsan_passes::prepare(&self.linked.module, self.entry.function));
         self.prepared.get_or_init(prepare).as_ref().map_err(String::clone)
     }
-
-    fn go_through_tiers(&self, launch: &Launch) -> Result<Outcome, String> {
-        let (prepared, state) = (self.prepared()?, &mut *self.state.lock());
-        let bindings = &Bindings::new(&self.linked, prepared, launch).ok_or("there is no memory for its arguments")?;
-        let (items, checks) = (launch.range.items(), launch.options.checks);
-        let variant = |tier, watches| Variant {
-            tier,
-            races: checks.has(Group::Races),
-            unwritten: checks.has(Group::Uninit),
-            arithmetic: checks.has(Group::Arithmetic),
-            watches,
-        };
-        let attempt = |code| Attempt {
-            kernel: self,
-            prepared,
-            launch,
-            bindings,
-            code,
-            watchdog: Watchdog::start(launch.options.timeout),
-        };
-        let run_carefully = |state: &mut State, budget| {
-            let code = state.code(prepared, variant(Tier::Careful, Vec::new()))?;
-            let attempt = Attempt {
-                kernel: self,
-                prepared,
-                launch,
-                bindings,
-                code: &code,
-                watchdog: Watchdog::start(launch.options.timeout),
-            };
-            let outcome = careful::run(attempt, budget);
-            let spent = attempt.watchdog.started.elapsed();
-            state.experience.ran_carefully(spent, outcome.as_ref().err().map_or(spent, |too_slow| too_slow.0), items);
-            Ok::<_, String>(outcome.ok())
-        };
-
-        let compile_time = state
-            .compile_time
-            .get_or_init(|| fast_compile_time(prepared))
-            .filter(|_| !launch.options.exact_footprint && tiers::forced() != Some(Tier::Careful));
-        if let Some(compile_time) =
-            compile_time.filter(|_| tiers::forced().is_some() || state.experience.may_try_fast())
-        {
-            let has_fast_code = state.variants.iter().any(|code| code.variant.tier == Tier::Fast);
-            let budget =
-                state.experience.budget(compile_time, items).filter(|_| !has_fast_code && tiers::forced().is_none());
-            if let Some(budget) = budget
-                && let Some(outcome) = run_carefully(state, Some(budget))?
-            {
-                return Ok(outcome);
-            }
-            if let Some(plan) = fast::Plan::new(prepared, bindings, launch, state.experience.stores_unwritten) {
-                let code = state.code(prepared, variant(Tier::Fast, plan.watches.clone()))?;
-                let attempt = attempt(&code);
-                if let Ok(outcome) = fast::run(attempt, &plan, state.experience.expected_fast(items)) {
-                    state.experience.ran_fast(attempt.watchdog.started.elapsed(), items);
-                    return Ok(outcome);
-                }
-                state.experience.doubted();
-                let outcome = run_carefully(state, None)?.unwrap_or_default();
-                state.experience.stores_unwritten |= outcome.findings.is_empty();
-                return Ok(outcome);
-            }
-        }
-        Ok(run_carefully(state, None)?.unwrap_or_default())
-    }
-}
-
-impl State {
-    fn code(&mut self, prepared: &clsan_passes::Kernel, mut variant: Variant) -> Result<Arc<Code>, String> {
-        let known =
-            |variants: &[Arc<Code>], variant: &Variant| variants.iter().find(|code| code.variant == *variant).cloned();
-        if known(&self.variants, &variant).is_none() && self.variants.len() > MOST_VARIANTS {
-            variant.watches.iter_mut().for_each(|watch| *watch = Watch { unwritten: watch.unwritten, ..Watch::ALL });
-        }
-        if let Some(code) = known(&self.variants, &variant) {
-            return Ok(code);
-        }
-        let code = Arc::new(Code::new(prepared, variant)?);
-        self.variants.push(code.clone());
-        self.experience.compiled();
-        Ok(code)
-    }
-}
-
-fn fast_compile_time(prepared: &clsan_passes::Kernel) -> Option<Duration> {
-    let insts = || prepared.code.functions().flat_map(|function| function.insts());
-    let copies = insts().any(|inst| matches!(inst.op, Op::Sync(Sync::AsyncCopy { .. } | Sync::WaitEvents)));
-    (!copies).then(|| tiers::compile_time(insts().count()))
 }

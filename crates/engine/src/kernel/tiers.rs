@@ -9,7 +9,7 @@ use std::time::Duration;
 use clsan_passes::Tier;
 
 /// A guess at how much longer careful code takes than fast code.
-const SLOWDOWN: u32 = 10;
+const SLOWDOWN: u32 = 50;
 /// The least that a work-item takes in careful code.
 const CAREFUL_ITEM: Duration = Duration::from_nanos(50);
 /// Fast code is tried again after at most this many careful launches.
@@ -25,6 +25,12 @@ pub fn forced() -> Option<Tier> {
     })
 }
 
+/// `CLSAN_PROOFS=off` makes fast code check everything, likewise.
+pub fn proofs_are_on() -> bool {
+    static ON: OnceLock<bool> = OnceLock::new();
+    *ON.get_or_init(|| std::env::var("CLSAN_PROOFS").as_deref() != Ok("off"))
+}
+
 /// What a kernel's launches so far have shown.
 #[derive(Default)]
 pub struct Experience {
@@ -35,8 +41,8 @@ pub struct Experience {
     /// Doubts in a row, and careful launches to go before the next try.
     doubts: u32,
     pause: u32,
-    /// Fast code must be ready to store unwritten bytes in written memory.
-    pub stores_unwritten: bool,
+    /// Fast code has doubted without cause, so it should take less for granted.
+    pub is_wary: bool,
 }
 
 /// How long LLVM may take to optimise a kernel of this many instructions, before checks are added.

@@ -51,6 +51,19 @@ impl Tokens {
         phase | item << FLAG_BITS | kind
     }
 
+    /// Like [`Self::next`] for local memory, where no other group ever comes, and earlier phases leave no trace.
+    #[inline]
+    pub fn next_in_group(self, cell: u32, mark: u32) -> Option<u32> {
+        let difference = cell ^ mark;
+        if difference >> self.phase_shift != 0 || cell == 0 {
+            Some(mark)
+        } else if difference >> FLAG_BITS == 0 && cell & MANY == 0 {
+            Some(cell | mark)
+        } else {
+            (difference & WRITE == 0 && mark & WRITE != WRITE).then_some(cell | MANY)
+        }
+    }
+
     /// The cell after the access with this mark, or `None` if that may race.
     #[inline]
     pub fn next(self, cell: u32, mark: u32) -> Option<u32> {

@@ -3,10 +3,11 @@
 use std::mem::offset_of;
 
 use clsan_ir::abi::{Hook, Object, member_tag};
-use clsan_ir::{Binary, BlockId, Builder, Compare, Inst, Op, SiteId, Type, Value};
+use clsan_ir::{Binary, BlockId, Builder, Compare, Inst, Op, SiteId, Space, Type, Value};
 
-use super::{hook_args, object_field, require_nonzero};
+use super::{ask_if, hook_args, object_field, require_nonzero};
 use crate::kernel::{Code, known_object};
+use crate::lanes::columns;
 use crate::shape::Aliases;
 use crate::{AccessSite, Kernel, Mode, ObjectKind, Tier, Variant};
 
@@ -44,9 +45,9 @@ pub fn lower_guards(code: &mut Code, kernel: &Kernel, variant: &Variant) {
                 if let Some(guard) = Guard::of(&inst) {
                     let site = sites.access(guard.site);
                     let (pointer, shadow) = match variant.tier {
-                        _ if site.proved => (guard.pointer, private_shadow(&mut b, kernel, guard.pointer)),
+                        Tier::Careful if site.proved => (guard.pointer, private_shadow(&mut b, kernel, guard.pointer)),
                         Tier::Careful => ask_executor(&mut b, guard),
-                        Tier::Fast => (guard.pointer, check_inline(&mut b, kernel, variant, guard, site)),
+                        Tier::Fast => go_ahead(&mut b, kernel, variant, guard, site),
                     };
                     aliases.set(inst.results[0], pointer);
                     aliases.set(inst.results[1], shadow);
@@ -60,12 +61,30 @@ pub fn lower_guards(code: &mut Code, kernel: &Kernel, variant: &Variant) {
             }
         }
         aliases.apply(function);
+        columns::split_accesses(function);
     });
 }
 
 pub fn private_shadow(b: &mut Builder, kernel: &Kernel, pointer: Value) -> Value {
     let pointer = b.reinterpret(pointer, Type::RAW);
     b.offset_by(pointer, kernel.private_bytes)
+}
+
+/// The addresses of an element of a private variable and of its written-state, if it is laid out by lanes.
+pub fn column(
+    b: &mut Builder,
+    kernel: &Kernel,
+    variant: &Variant,
+    object: u32,
+    offset: Value,
+) -> Option<(Value, Value)> {
+    let size = kernel.columns[object as usize].filter(|_| variant.lanes.width > 1)?;
+    let ObjectKind::Private { offset: start, .. } = kernel.objects[object as usize] else { return None };
+    let [data, state] = [start, start + kernel.private_bytes].map(|start| {
+        let offset = b.with(Binary::Add, offset, start);
+        b.value(Op::Column(size), &[offset], Type::RAW)
+    });
+    Some((data, state))
 }
 
 /// Whether `bytes` bytes at `offset` lie within `size`.
@@ -100,11 +119,37 @@ fn ask_executor(b: &mut Builder, guard: Guard) -> (Value, Value) {
     (b.reinterpret(answer[0], b.ty(pointer)), b.reinterpret(answer[1], Type::RAW))
 }
 
-/// Gives the address of the written-state.
-fn check_inline(b: &mut Builder, kernel: &Kernel, variant: &Variant, guard: Guard, site: &AccessSite) -> Value {
-    let Guard { pointer, object, base, member_start, member_tag, bytes, poisoned, .. } = guard;
-    let index = known_object(b.function, object);
-    let kind = index.map(|index| kernel.objects[index as usize]);
+/// Gives the addresses that the access and its written-state should use.
+fn go_ahead(b: &mut Builder, kernel: &Kernel, variant: &Variant, guard: Guard, site: &AccessSite) -> (Value, Value) {
+    let Guard { pointer, object, bytes, poisoned, .. } = guard;
+    let (index, proved) = (known_object(b.function, object), variant.proof.site(guard.site));
+    let address = b.to_word(pointer);
+    let offset = b.sub(address, guard.base);
+    if !site.proved && !proved.in_bounds {
+        check_inline(b, kernel, guard, site, offset);
+    }
+    if let Some(index) = index.filter(|&index| matches!(kernel.objects[index as usize], ObjectKind::Private { .. })) {
+        return column(b, kernel, variant, index, offset)
+            .unwrap_or_else(|| (pointer, private_shadow(b, kernel, pointer)));
+    }
+    let watch = variant.watch(index);
+    let (is_watched, flag) = match site.mode.writes() {
+        true => (watch.writes, offset_of!(Object, watch_writes)),
+        false => (watch.reads, offset_of!(Object, watch_reads)),
+    };
+    if site.space != Space::Private && (is_watched || watch.races && variant.races && !proved.race_free) {
+        let flag = object_field(b, object, flag);
+        let watched = b.compare_with(Compare::Ne, flag, 0);
+        ask_if(b, watched, Hook::Watch, guard.site, &[address, object, bytes, poisoned]);
+    }
+    let (raw, distance) =
+        (b.reinterpret(pointer, Type::RAW), object_field(b, object, offset_of!(Object, shadow_offset)));
+    (pointer, b.offset(raw, distance))
+}
+
+fn check_inline(b: &mut Builder, kernel: &Kernel, guard: Guard, site: &AccessSite, offset: Value) {
+    let Guard { pointer, object, member_start, member_tag, bytes, .. } = guard;
+    let kind = known_object(b.function, object).map(|index| kernel.objects[index as usize]);
     let [readable, writable] =
         [offset_of!(Object, readable), offset_of!(Object, writable)].map(|at| object_field(b, object, at));
     let size = match (kind, site.mode) {
@@ -115,9 +160,7 @@ fn check_inline(b: &mut Builder, kernel: &Kernel, variant: &Variant, guard: Guar
         (_, Mode::Write) => writable,
         (_, Mode::Update) => b.binary(Binary::UMin, readable, writable),
     };
-    let address = b.to_word(pointer);
-    let offset = b.sub(address, base);
-    let skew = b.with(Binary::Sub, offset, site.lead.into());
+    let (address, skew) = (b.to_word(pointer), b.with(Binary::Sub, offset, site.lead.into()));
     let skew = b.with(Binary::And, skew, u64::from(site.align) - 1);
     let conditions = [
         fits(b, offset, bytes, size),
@@ -125,20 +168,4 @@ fn check_inline(b: &mut Builder, kernel: &Kernel, variant: &Variant, guard: Guar
         within_member(b, address, bytes, member_start, member_tag),
     ];
     conditions.into_iter().for_each(|condition| b.effect(Op::Require, &[condition]));
-    if let Some(ObjectKind::Private { .. }) = kind {
-        return private_shadow(b, kernel, pointer);
-    }
-
-    let distance = object_field(b, object, offset_of!(Object, shadow_offset));
-    let mut shadow = b.add(address, distance);
-    let watch = variant.watch(index);
-    if if site.mode.writes() { watch.writes } else { watch.reads } {
-        let flag = if site.mode.writes() { offset_of!(Object, watch_writes) } else { offset_of!(Object, watch_reads) };
-        let flag = object_field(b, object, flag);
-        let watched = b.compare_with(Compare::Ne, flag, 0);
-        let args = [vec![watched, shadow], hook_args(b, guard.site, &[address, object, bytes, poisoned])];
-        shadow = b.value(Op::HookIf(Hook::Watch), &args.concat(), Type::I64);
-        require_nonzero(b, shadow);
-    }
-    b.reinterpret(shadow, Type::RAW)
 }

@@ -1,18 +1,20 @@
 //! The last steps before a back end: afterwards only arithmetic, raw accesses, calls and hooks are left.
 //!
-//! A work-item's frame holds its private variables, their written-state, the exchange area through which it talks
-//! to the executor, and the values that it keeps across barriers.
+//! A work-item's frame holds its private variables, their written-state, and the exchange area through which it
+//! talks to the executor. Its column memory holds the arrays that are laid out by lanes, and the values that it keeps
+//! across barriers.
 
-mod local_atomics;
 mod regions;
 mod services;
 mod symbols;
 
+use clsan_ir::abi::Hook;
 use clsan_ir::{Access, Builder, Function, Op, PlaceId, Sync, Type, Value};
 
 use crate::kernel::{Code, MAX_ALIGN};
+use crate::lanes::{self, Lanes, Widening};
 use crate::shape::simplify;
-use crate::{Kernel, Sites};
+use crate::{Kernel, SiteKind, Sites};
 
 /// Where work-items wait for one another.
 #[derive(Clone, Debug)]
@@ -34,16 +36,40 @@ pub struct Executable {
     /// The offset of the exchange area, an array of `u64`.
     pub exchange: u64,
     pub frame_bytes: u64,
+    /// The column memory of one work-item.
+    pub column_bytes: u64,
+    pub lanes: Lanes,
+    /// `None` for scalar code.
+    pub plan: Option<lanes::Plan>,
 }
 
 impl Executable {
-    /// Without sync points, work-items run to their end in turn and can share one frame.
-    pub fn frame_stride(&self) -> u64 {
-        if self.sync_points.is_empty() { 0 } else { self.frame_bytes }
+    /// How many frames a group needs. Without sync points, work-items run to their end in turn and share them.
+    pub fn frames(&self, items: usize) -> usize {
+        if self.sync_points.is_empty() { self.lanes.width } else { items.next_multiple_of(self.lanes.width) }
+    }
+
+    /// What to mask a linear local id with to get the number of its frame.
+    pub fn frame_mask(&self) -> u64 {
+        if self.sync_points.is_empty() { self.lanes.width as u64 - 1 } else { u64::MAX }
+    }
+
+    /// Whether nothing but a request from outside can stop the code, so that it never has to be undone.
+    pub fn is_infallible(&self) -> bool {
+        let spins = self.sites.iter().any(|site| matches!(site.kind, SiteKind::Loop { has_state: true, .. }));
+        let is_sure = |function: &Function| {
+            let count = |wanted: Op| function.insts().filter(|inst| inst.op == wanted).count();
+            // Each poll comes with one test of its answer.
+            count(Op::Require) == count(Op::HookIf(Hook::Poll))
+        };
+        !spins
+            && self.sync_points.is_empty()
+            && self.lanes.widening != Widening::Checked
+            && self.regions.iter().chain(&self.helpers).all(is_sure)
     }
 }
 
-pub fn finish(mut code: Code, kernel: &Kernel) -> Executable {
+pub fn finish(mut code: Code, kernel: &Kernel, lanes: Lanes) -> Executable {
     let exchange = 2 * kernel.private_bytes;
     let exchanged = code
         .functions()
@@ -52,22 +78,17 @@ pub fn finish(mut code: Code, kernel: &Kernel) -> Executable {
     let words = exchanged.map(|inst| inst.args.len().max(inst.results.len())).max().unwrap_or(0);
     services::lower(&mut code, exchange);
     symbols::load_arguments(&mut code.body);
-    code.rewrite(|function, _, _| {
-        local_atomics::lower(function);
-        simplify(function);
-    });
-    let split = regions::split(code.body, exchange, exchange + 8 * words as u64);
+    code.rewrite(|function, _, _| simplify(function));
+    let has_columns = code.body.insts().any(|inst| matches!(inst.op, Op::Column(_)));
+    let split = regions::split(code.body, exchange, if has_columns { exchange } else { 0 });
     let (mut regions, mut helpers) = (split.regions, code.helpers);
     regions.iter_mut().chain(&mut helpers).for_each(|function| symbols::bind(function, kernel));
     let align = if kernel.private_bytes == 0 { 8 } else { kernel.private_bytes.next_power_of_two().min(MAX_ALIGN) };
-    Executable {
-        regions,
-        helpers,
-        sites: code.sites,
-        sync_points: split.points,
-        exchange,
-        frame_bytes: split.frame_bytes.next_multiple_of(align),
-    }
+    let frame_bytes = (exchange + 8 * words as u64).next_multiple_of(align);
+    let plan = lanes::plan(&regions, lanes, frame_bytes);
+    let (sites, sync_points, column_bytes) = (code.sites, split.points, split.column_bytes.next_multiple_of(8));
+    let lanes = if plan.is_some() { lanes } else { Lanes::SCALAR };
+    Executable { regions, helpers, sites, sync_points, exchange, frame_bytes, column_bytes, lanes, plan }
 }
 
 fn frame_address(b: &mut Builder, offset: u64) -> Value {

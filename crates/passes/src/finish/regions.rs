@@ -2,23 +2,23 @@
 //!
 //! A region is a copy of all the code that a work-item can reach from one sync point without meeting another.
 //! Values that live across a sync point are computed again if they depend only on ids and arguments, and are
-//! kept in the work-item's frame otherwise.
+//! kept in the work-item's column memory otherwise.
 
 use clsan_ir::abi::FINISHED;
 use clsan_ir::graph::{Graph, reverse_postorder};
-use clsan_ir::{Access, BlockId, Builder, Function, Inst, Op, Terminator, Type, Value};
+use clsan_ir::{BlockId, Builder, Function, Inst, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::{SyncPoint, frame_address, load_word, store_word};
+use super::{SyncPoint, load_word, store_word};
 use crate::shape::{Aliases, registers_to_ssa, simplify};
 
-/// The most instructions that are worth running again to save a value's place in the frame.
+/// The most instructions that are worth running again to save a value's slot.
 const MAX_RECOMPUTED: usize = 24;
 
 pub struct Split {
     pub regions: Vec<Function>,
     pub points: Vec<SyncPoint>,
-    pub frame_bytes: u64,
+    pub column_bytes: u64,
 }
 
 /// A sync point: `before` ends by jumping to `after`.
@@ -32,19 +32,19 @@ struct Plan {
     cuts: Vec<Cut>,
     /// The instructions that can be run again anywhere.
     recipes: FxHashMap<Value, Inst>,
-    /// The frame offsets of the other live values.
+    /// The offsets of the other live values.
     slots: FxHashMap<Value, u64>,
 }
 
-pub fn split(mut body: Function, exchange: u64, mut frame_bytes: u64) -> Split {
+pub fn split(mut body: Function, exchange: u64, mut column_bytes: u64) -> Split {
     let (mut cuts, points) = cut_blocks(&mut body, exchange);
     find_live_values(&body, &mut cuts);
     let (recipes, mut slots) = (find_recipes(&body), FxHashMap::default());
     for &value in cuts.iter().flat_map(|cut| &cut.live).filter(|value| !recipes.contains_key(value)) {
         slots.entry(value).or_insert_with(|| {
             let size = body.ty(value).bytes();
-            frame_bytes = frame_bytes.next_multiple_of(size) + size;
-            frame_bytes - size
+            column_bytes = column_bytes.next_multiple_of(size) + size;
+            column_bytes - size
         });
     }
     body.results = vec![Type::I32];
@@ -64,7 +64,7 @@ pub fn split(mut body: Function, exchange: u64, mut frame_bytes: u64) -> Split {
         simplify(&mut region);
         region
     });
-    Split { regions: regions.collect(), points, frame_bytes }
+    Split { regions: regions.collect(), points, column_bytes }
 }
 
 /// Ends a block at each sync point, whose arguments and results then go through the exchange area.
@@ -130,7 +130,7 @@ fn find_recipes(body: &Function) -> FxHashMap<Value, Inst> {
     let (mut recipes, mut costs) = (FxHashMap::default(), FxHashMap::default());
     for inst in reverse_postorder(body, BlockId::ENTRY).into_iter().flat_map(|block| &body.block(block).insts) {
         let by_constant = matches!(inst.op, Op::Binary(_)) && body.bits(inst.args[1]).is_some();
-        if inst.op.is_pure() && !matches!(inst.op, Op::Routine(_)) || by_constant {
+        if inst.op.is_pure() && !matches!(inst.op, Op::Routine(_) | Op::Column(_)) || by_constant {
             let cost = inst
                 .args
                 .iter()
@@ -194,9 +194,9 @@ impl Copier<'_> {
             for (&value, &slot) in
                 leaving.filter(|value| defined.contains(value)).filter_map(|value| self.plan.slots.get_key_value(value))
             {
-                let (value, address) = (self.read(value, &registers), frame_address(&mut self.b, slot));
+                let value = self.read(value, &registers);
                 let value = if self.b.ty(value) == Type::I1 { self.b.resize(value, Type::I8, false) } else { value };
-                self.b.store(Access::RAW, address, &[value]);
+                self.b.effect(Op::Save(slot as u32), &[value]);
             }
             let mut end = block.end.clone();
             end.map_uses(|value| self.read(value, &registers));
@@ -234,8 +234,7 @@ impl Copier<'_> {
             let args: Vec<Value> = recipe.args.iter().map(|&arg| self.restore(arg, restored)).collect();
             self.b.value(recipe.op.clone(), &args, ty)
         } else if let Some(&slot) = self.plan.slots.get(&value) {
-            let address = frame_address(&mut self.b, slot);
-            let kept = self.b.load(Access::RAW, address, if ty == Type::I1 { Type::I8 } else { ty }, 1)[0];
+            let kept = self.b.value(Op::Restore(slot as u32), &[], if ty == Type::I1 { Type::I8 } else { ty });
             if ty == Type::I1 { self.b.resize(kept, ty, false) } else { kept }
         } else {
             self.value(value)

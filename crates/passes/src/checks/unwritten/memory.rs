@@ -5,7 +5,7 @@ use clsan_ir::abi::origin::{COMPUTED, Origin};
 use clsan_ir::{Access, AtomicOp, Binary, Compare, Constant, Inst, Op, Service, Space, Sync, Type, Value};
 
 use super::{Shadow, Tracker};
-use crate::checks::bounds::{Guard, private_shadow};
+use crate::checks::bounds::{Guard, column, private_shadow};
 use crate::checks::{ask_if, forbid};
 use crate::kernel::known_object;
 use crate::{Decision, ObjectKind};
@@ -48,6 +48,16 @@ impl Tracker<'_> {
                 let old = self.load(target, &inst.results);
                 match atomic.op {
                     AtomicOp::Load => {}
+                    // Threads and lanes would race for the shadow, so it may only be clear or become so.
+                    _ if !self.is_careful() => {
+                        let any = self.first_of(&[old, stored].concat()).0;
+                        forbid(&mut self.b, any);
+                        if atomic.op == AtomicOp::Store {
+                            let zero = self.b.int(self.b.ty(inst.args[3]), 0);
+                            let clear = self.shadow(zero);
+                            self.store(target, &[clear]);
+                        }
+                    }
                     AtomicOp::Store | AtomicOp::Exchange => self.store(target, &stored),
                     _ => {
                         let (any, origin) = self.computed_from(&[old, stored].concat());
@@ -150,8 +160,11 @@ impl Tracker<'_> {
             && let ObjectKind::Private { size, .. } = self.kernel.objects[self.kernel.object_of(variable) as usize]
             && self.variant.unwritten
         {
-            let (state, ones, size) =
-                (private_shadow(&mut self.b, self.kernel, address), self.b.int(Type::I8, 0xff), self.b.i64(size));
+            let (start, ones, size) = (self.b.i64(0), self.b.int(Type::I8, 0xff), self.b.i64(size));
+            let state = match column(&mut self.b, self.kernel, self.variant, self.kernel.object_of(variable), start) {
+                Some((_, state)) => state,
+                None => private_shadow(&mut self.b, self.kernel, address),
+            };
             self.b.effect(Op::Fill(Access::RAW), &[state, ones, size]);
             if self.is_careful() {
                 let address = self.b.to_word(address);

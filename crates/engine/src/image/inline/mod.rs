@@ -1,0 +1,189 @@
+//! Turns image functions into plain loads and stores for fast code, once formats and samplers are known. The results
+//! are those of [`Image::read`] and [`Image::write`] bit for bit, and each of their faults gives the launch up.
+
+mod pixels;
+mod taps;
+
+use std::mem::offset_of;
+
+use clsan_ir::abi::Object;
+use clsan_ir::{Access, Binary, BlockId, Builder, Cast, Compare, Constant, Inst, Op, Service, Texel, Type, Value};
+use clsan_passes::checks::object_field;
+use clsan_passes::provenance::guard_parameter;
+use clsan_passes::shape::{Aliases, simplify};
+use clsan_passes::{Kernel, Mode, Sites};
+use taps::Tap;
+
+use super::{Coordinates, Format, Image, ImageKind, Sampler};
+use crate::Argument;
+
+/// What specialised code takes for granted of an argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Known {
+    Nothing,
+    /// The last part tells that it is written whole.
+    Image(ImageKind, Format, bool),
+    Sampler(Sampler),
+}
+
+impl Known {
+    pub fn of(argument: &Argument) -> Self {
+        match argument {
+            Argument::Image(image) => Self::Image(image.kind, image.format, image.region.allocation.is_all_written()),
+            Argument::Sampler(sampler) => Self::Sampler(*sampler),
+            _ => Self::Nothing,
+        }
+    }
+}
+
+/// `None` when the kernel has no images.
+pub fn specialise(kernel: &Kernel, arguments: &[Argument]) -> Option<Kernel> {
+    arguments.iter().any(|argument| matches!(argument, Argument::Image(_))).then_some(())?;
+    let mut kernel = kernel.clone();
+    let (body, sites) = (&mut kernel.code.body, &mut kernel.code.sites);
+    let (params, mut aliases) = (body.params().to_vec(), Aliases::new(body));
+    let argument =
+        |value: Value| params.iter().position(|&param| param == value).map(|index| (index as u32, &arguments[index]));
+    let b = &mut Builder::new(body, BlockId::ENTRY);
+    for block in b.function.block_ids() {
+        for inst in b.take(block) {
+            b.place = inst.place;
+            let results = match (&inst.op, inst.args.first().and_then(|&handle| argument(handle))) {
+                (Op::Service(service), Some((index, Argument::Image(image)))) => {
+                    let sampler = inst.args.get(1).and_then(|&bits| match (b.bits(bits), argument(bits)) {
+                        (Some(Service::NO_SAMPLER), _) => Some(Sampler::PLAIN),
+                        (_, Some((_, Argument::Sampler(sampler)))) => Some(*sampler),
+                        (bits, _) => bits.map(Sampler::from_bits),
+                    });
+                    Lowering { b, sites, image, index }.service(service, &inst, sampler)
+                }
+                _ => None,
+            };
+            match results {
+                Some(results) => inst
+                    .results
+                    .iter()
+                    .zip(results)
+                    .for_each(|(&old, new)| aliases.set(old, b.reinterpret(new, b.ty(old)))),
+                None => b.push(inst),
+            }
+        }
+    }
+    aliases.apply(body);
+    simplify(body);
+    Some(kernel)
+}
+
+fn with_float(b: &mut Builder, op: Binary, value: Value, number: impl Into<f64>) -> Value {
+    let number = b.float(Type::F32, number.into());
+    b.binary(op, value, number)
+}
+
+struct Lowering<'a, 'b> {
+    b: &'a mut Builder<'b>,
+    sites: &'a mut Sites,
+    image: &'a Image,
+    /// The image's parameter.
+    index: u32,
+}
+
+impl Lowering<'_, '_> {
+    /// `None` leaves the call to the executor.
+    fn service(&mut self, service: &Service, inst: &Inst, sampler: Option<Sampler>) -> Option<Vec<Value>> {
+        let format = self.image.format;
+        match *service {
+            Service::ImageInfo(query) => Some(vec![match self.image.axis_of(query) {
+                Some(axis) => self.geometry(axis),
+                None => self.b.i64(self.image.info(query)),
+            }]),
+            _ if !pixels::is_plain(format) => None,
+            Service::ReadImage(texel) if self.image.region.allocation.is_all_written() => {
+                self.read(texel, sampler?, &inst.args[2..])
+            }
+            Service::WriteImage(texel) if self.image.takes(texel) => {
+                let taps = (0..self.image.axes()).map(|axis| {
+                    let size = self.size(axis);
+                    taps::pick(self.b, Sampler::PLAIN, inst.args[1 + axis], size)
+                });
+                let taps: Vec<Tap> = taps.collect();
+                let (words, pointer) =
+                    (pixels::encode(self.b, format, &inst.args[4..8]), self.pixel(&taps, Mode::Write));
+                self.b.store(Access::RAW, pointer, &words);
+                Some(Vec::new())
+            }
+            _ => None,
+        }
+    }
+
+    fn geometry(&mut self, position: usize) -> Value {
+        let object = self.b.function.add_constant(Type::RAW, Constant::Object(self.index));
+        object_field(self.b, object, offset_of!(Object, geometry) + 8 * position)
+    }
+
+    fn size(&mut self, axis: usize) -> Value {
+        let size = self.geometry(axis);
+        self.b.resize(size, Type::I32, false)
+    }
+
+    fn pixel(&mut self, taps: &[Tap], mode: Mode) -> Value {
+        let (bytes, mut offset) = (self.image.pixel_size() as u64, self.b.i64(0));
+        for (axis, tap) in taps.iter().enumerate() {
+            let step = if axis == 0 { self.b.i64(bytes) } else { self.geometry(2 + axis) };
+            let index = self.b.resize(tap.index, Type::I64, true);
+            let part = self.b.mul(index, step);
+            offset = self.b.add(offset, part);
+        }
+        guard_parameter(self.b, self.sites, self.index, offset, mode, bytes)
+    }
+
+    /// The bits of the colour's lanes.
+    fn color(&mut self, taps: &[Tap]) -> Vec<Value> {
+        let (format, pointer) = (self.image.format, self.pixel(taps, Mode::Read));
+        let (ty, count) = pixels::words(format);
+        let words = self.b.load(Access::RAW, pointer, ty, count);
+        let inside = taps.iter().fold(self.b.bool(true), |inside, tap| self.b.and(inside, tap.inside));
+        let lanes = pixels::decode(self.b, format, &words).into_iter().zip(format.border());
+        lanes
+            .map(|(lane, border)| {
+                let border = self.b.int(Type::I32, border.into());
+                self.b.select(inside, lane, border)
+            })
+            .collect()
+    }
+
+    fn read(&mut self, texel: Texel, sampler: Sampler, at: &[Value]) -> Option<Vec<Value>> {
+        let is_float = self.b.ty(at[0]).is_float();
+        let like = if is_float { Coordinates::Float([0.0; 3]) } else { Coordinates::Int([0; 3]) };
+        if self.image.mismatch(sampler, like, texel).is_some() {
+            return None;
+        }
+        let axes = (0..self.image.axes()).map(|axis| {
+            let size = self.size(axis);
+            taps::along(self.b, sampler, at[axis], size, self.image.layer_axis() == Some(axis))
+        });
+        let axes: Vec<Vec<Tap>> = axes.collect();
+        let corners = axes.iter().fold(vec![Vec::new()], |corners: Vec<Vec<Tap>>, taps| {
+            taps.iter().flat_map(|&tap| corners.iter().map(move |corner| [&corner[..], &[tap]].concat())).collect()
+        });
+        if !sampler.linear {
+            return Some(self.color(&corners[0]));
+        }
+        let zero = self.b.float(Type::F64, 0.0);
+        let mut sums = [zero; 4];
+        for corner in corners {
+            let weights: Vec<Value> =
+                corner.iter().map(|tap| self.b.cast(Cast::Float, tap.weight, Type::F64)).collect();
+            let weight = weights.into_iter().reduce(|product, weight| self.b.binary(Binary::FMul, product, weight))?;
+            let counts = self.b.compare(Compare::FLt, zero, weight);
+            for (sum, lane) in sums.iter_mut().zip(self.color(&corner)) {
+                let b = &mut *self.b;
+                let lane = b.reinterpret(lane, Type::F32);
+                let lane = b.cast(Cast::Float, lane, Type::F64);
+                let share = b.binary(Binary::FMul, weight, lane);
+                let more = b.binary(Binary::FAdd, *sum, share);
+                *sum = b.select(counts, more, *sum);
+            }
+        }
+        Some(sums.map(|sum| self.b.cast(Cast::Float, sum, Type::F32)).to_vec())
+    }
+}

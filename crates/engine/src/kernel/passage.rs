@@ -1,0 +1,187 @@
+//! The way of one launch through the tiers.
+
+use std::time::Duration;
+
+use clsan_ir::{Op, Sync};
+use clsan_passes::prove::{Proof, Situation, prove};
+use clsan_passes::{Tier, Variant};
+use clsan_report::Group;
+
+use super::tiers::{self, Experience};
+use super::{Code, Kernel};
+use crate::careful::{self, TooSlow};
+use crate::exec::{Attempt, Bindings, Watchdog};
+use crate::{Launch, Outcome, fast, image};
+
+/// The most variants of fast code that a kernel keeps, in each of its specialisations.
+const MOST_VARIANTS: usize = 12;
+/// This many variants are made to measure. Later ones rely only on what all launches have proved.
+const TAILORED_VARIANTS: usize = 2;
+
+/// What a kernel keeps between launches.
+#[derive(Default)]
+pub struct State {
+    careful: Option<Code>,
+    specialisations: Vec<Specialisation>,
+    experience: Experience,
+    /// How long fast code takes to compile, or `None` when it would only ever doubt.
+    compile_time: Option<Option<Duration>>,
+}
+
+/// A kernel with its images' formats and its samplers built in.
+struct Specialisation {
+    known: Vec<image::Known>,
+    /// `None` when there was nothing to build in.
+    kernel: Option<clsan_passes::Kernel>,
+    variants: Vec<Code>,
+    last_proof: Option<(Situation, Proof)>,
+}
+
+pub struct Passage<'a> {
+    kernel: &'a Kernel,
+    prepared: &'a clsan_passes::Kernel,
+    launch: &'a Launch<'a>,
+    bindings: Bindings,
+    state: &'a mut State,
+}
+
+impl<'a> Passage<'a> {
+    pub fn run(
+        kernel: &'a Kernel,
+        prepared: &'a clsan_passes::Kernel,
+        launch: &'a Launch,
+        state: &'a mut State,
+    ) -> Result<Outcome, String> {
+        let bindings = Bindings::new(&kernel.linked, prepared, launch).ok_or("there is no memory for its arguments")?;
+        let mut passage = Self { kernel, prepared, launch, bindings, state };
+        match passage.try_to_hurry()? {
+            Some(outcome) => Ok(outcome),
+            None => Ok(passage.carefully(None)?.unwrap_or_default()),
+        }
+    }
+
+    /// `None` when the launch has to be careful, however long that takes.
+    fn try_to_hurry(&mut self) -> Result<Option<Outcome>, String> {
+        let is_forced = tiers::forced().is_some();
+        let Some(compile_time) = *self.state.compile_time.get_or_insert_with(|| fast_compile_time(self.prepared))
+        else {
+            return Ok(None);
+        };
+        if self.launch.options.exact_footprint
+            || tiers::forced() == Some(Tier::Careful)
+            || !is_forced && !self.state.experience.may_try_fast()
+        {
+            return Ok(None);
+        }
+        let budget = self.state.experience.budget(compile_time, self.launch.range.items());
+        if let Some(budget) = budget.filter(|_| !is_forced && self.state.specialisations.is_empty())
+            && let Ok(outcome) = self.carefully(Some(budget))?
+        {
+            return Ok(Some(outcome));
+        }
+        if let Some(outcome) = self.quickly()? {
+            return Ok(Some(outcome));
+        }
+        if !self.state.experience.is_wary {
+            // Careful code mostly finds the cause of a doubt soon. If not, there may have been none.
+            if let Ok(outcome) = self.carefully(Some(if is_forced { Duration::ZERO } else { compile_time }))? {
+                self.state.experience.is_wary = outcome.findings.is_empty();
+                return Ok(Some(outcome));
+            }
+            self.state.experience.is_wary = true;
+            return self.quickly();
+        }
+        Ok(None)
+    }
+
+    fn careful_variant(&self) -> Variant {
+        let has = |group| self.launch.options.checks.has(group);
+        Variant::careful(has(Group::Races), has(Group::Uninit), has(Group::Arithmetic))
+    }
+
+    fn carefully(&mut self, budget: Option<Duration>) -> Result<Result<Outcome, TooSlow>, String> {
+        let (variant, &mut Self { kernel, prepared, launch, .. }) = (self.careful_variant(), &mut *self);
+        let code = match self.state.careful.take().filter(|code| code.variant == variant) {
+            Some(code) => code,
+            None => Code::new(prepared, variant)?,
+        };
+        let (code, watchdog) = (self.state.careful.insert(code), Watchdog::start(launch.options.timeout));
+        let outcome =
+            careful::run(Attempt { kernel, prepared, launch, bindings: &self.bindings, code, watchdog }, budget);
+        let spent = watchdog.started.elapsed();
+        let needed = outcome.as_ref().err().map_or(spent, |too_slow| too_slow.0);
+        self.state.experience.ran_carefully(spent, needed, launch.range.items());
+        Ok(outcome)
+    }
+
+    /// `None` after a doubt.
+    fn quickly(&mut self) -> Result<Option<Outcome>, String> {
+        let (base, kernel, launch) = (self.careful_variant(), self.kernel, self.launch);
+        let (State { specialisations, experience, .. }, bindings) = (&mut *self.state, &self.bindings);
+        let Specialisation { kernel: special, variants, last_proof, .. } =
+            specialisation(specialisations, self.prepared, launch);
+        let (prepared, situation) = (special.as_ref().unwrap_or(self.prepared), fast::situation(bindings, launch));
+        let proof = match last_proof {
+            Some((last, proof)) if *last == situation => proof,
+            _ => {
+                let proof = if tiers::proofs_are_on() { prove(prepared, &situation) } else { Proof::nothing(prepared) };
+                &last_proof.insert((situation, proof)).1
+            }
+        };
+        let Some(plan) = fast::Plan::new(prepared, bindings, launch, proof, experience.is_wary) else {
+            return Ok(None);
+        };
+        let lanes = fast::lanes_for(kernel, prepared, &launch.range, proof, experience.is_wary);
+        let mut wanted =
+            Variant { tier: Tier::Fast, watches: plan.watches.clone(), proof: proof.clone(), lanes, ..base };
+        let serves = |code: &Code| {
+            let relied_on = code.variant.proof.common(&wanted.proof);
+            relied_on == code.variant.proof && code.variant == Variant { proof: relied_on, ..wanted.clone() }
+        };
+        let position = match variants.iter().position(serves) {
+            Some(position) => position,
+            None => {
+                if variants.len() >= TAILORED_VARIANTS {
+                    wanted.proof = variants.iter().fold(wanted.proof, |proof, code| proof.common(&code.variant.proof));
+                }
+                variants.truncate(MOST_VARIANTS - 1);
+                variants.insert(0, Code::new(prepared, wanted)?);
+                experience.compiled();
+                0
+            }
+        };
+        let (code, watchdog, items) =
+            (&variants[position], Watchdog::start(launch.options.timeout), launch.range.items());
+        let outcome = fast::run(
+            Attempt { kernel, prepared, launch, bindings, code, watchdog },
+            &plan,
+            experience.expected_fast(items),
+        );
+        match outcome {
+            Ok(_) => experience.ran_fast(watchdog.started.elapsed(), items),
+            Err(fast::Doubt) => experience.doubted(),
+        }
+        Ok(outcome.ok())
+    }
+}
+
+fn specialisation<'s>(
+    list: &'s mut Vec<Specialisation>,
+    prepared: &clsan_passes::Kernel,
+    launch: &Launch,
+) -> &'s mut Specialisation {
+    let known: Vec<_> = launch.arguments.iter().map(image::Known::of).collect();
+    let position = list.iter().position(|special| special.known == known).unwrap_or_else(|| {
+        let kernel = image::specialise(prepared, launch.arguments);
+        list.truncate(MOST_VARIANTS - 1);
+        list.insert(0, Specialisation { known, kernel, variants: Vec::new(), last_proof: None });
+        0
+    });
+    &mut list[position]
+}
+
+fn fast_compile_time(prepared: &clsan_passes::Kernel) -> Option<Duration> {
+    let insts = || prepared.code.functions().flat_map(|function| function.insts());
+    let copies = insts().any(|inst| matches!(inst.op, Op::Sync(Sync::AsyncCopy { .. } | Sync::WaitEvents)));
+    (!copies).then(|| tiers::compile_time(insts().count()))
+}

@@ -1,0 +1,98 @@
+//! Where lanes wait while others run, and so which branches can stay branches.
+
+use std::collections::BTreeSet;
+
+use clsan_ir::Function;
+
+use super::{Node, Shape, Wide};
+
+/// How the running lanes take an edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// Straight there, since no lane waits at or before its target.
+    Direct,
+    /// They wait at its target, and this position is tried next.
+    Wait(usize),
+}
+
+/// All by position.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Flow {
+    /// The later positions at which lanes may be waiting meanwhile.
+    pub waiting: Vec<BTreeSet<usize>>,
+    /// Whether lanes may wait here.
+    pub gathers: Vec<bool>,
+    /// Whether those lanes may have come by different edges, or in different rounds of a loop.
+    pub mixes: Vec<bool>,
+    /// Whether the lanes may take different edges from here.
+    pub splits: Vec<bool>,
+    /// Of a header: whether lanes may leave its loop in different rounds.
+    pub is_ragged: Vec<bool>,
+}
+
+impl Flow {
+    pub(super) fn new(count: usize) -> Self {
+        let none = || vec![false; count];
+        Self {
+            waiting: vec![BTreeSet::new(); count],
+            gathers: none(),
+            mixes: none(),
+            splits: none(),
+            is_ragged: none(),
+        }
+    }
+
+    /// `targets` are those of all the node's edges.
+    pub fn route(&self, from: usize, targets: &[usize], edge: usize) -> Route {
+        let first = self.waiting[from].first().copied();
+        match first {
+            _ if self.splits[from] => Route::Wait(targets.iter().copied().chain(first).min().unwrap_or(from)),
+            Some(first) if first <= targets[edge] => Route::Wait(first),
+            _ => Route::Direct,
+        }
+    }
+
+    /// Goes on to the first of the places where lanes wait.
+    fn try_first(&mut self, mut waiting: BTreeSet<usize>) {
+        if let Some(next) = waiting.pop_first() {
+            self.gathers[next] = true;
+            self.waiting[next].extend(waiting);
+        }
+    }
+}
+
+impl Wide {
+    /// Brings the flow up to date with the shapes, and says whether it changed.
+    pub(super) fn route(&mut self, function: &Function) -> bool {
+        let (before, count) = (self.flow.clone(), self.order.nodes.len());
+        let (mut entries, mut from_loop) = (vec![0; count], vec![false; count]);
+        for from in 0..count {
+            let targets = self.order.targets(function, from);
+            if let (Node::Block(block), [_, _, ..]) = (self.order.nodes[from], &targets[..]) {
+                self.flow.splits[from] |=
+                    self.shape_at(function.block(block).end.operands()[0], from) != Shape::UNIFORM;
+            }
+            let (waiting, flow) = (self.flow.waiting[from].clone(), &mut self.flow);
+            if flow.gathers[from] {
+                flow.try_first(waiting.clone());
+            }
+            for (edge, &target) in targets.iter().enumerate() {
+                entries[target] += 1;
+                from_loop[target] |= self.order.loops_left(from, target).next().is_some();
+                if flow.route(from, &targets, edge) == Route::Direct {
+                    flow.waiting[target].extend(&waiting);
+                    continue;
+                }
+                self.order.loops_left(from, target).for_each(|header| flow.is_ragged[header] = true);
+                let parked = if flow.splits[from] { &targets[..] } else { &targets[edge..=edge] };
+                flow.try_first(waiting.iter().chain(parked).copied().collect());
+            }
+        }
+        for position in (0..count).filter(|&position| self.flow.gathers[position]) {
+            // No lane comes round to a header while others wait there.
+            let rounds = usize::from(self.order.is_header(position));
+            self.flow.mixes[position] = entries[position] - rounds > 1 || from_loop[position];
+        }
+        self.flow != before
+    }
+}

@@ -1,0 +1,118 @@
+//! Plans how neighbouring work-items run side by side, in the lanes of the processor's vectors.
+//!
+//! Blocks run in one fixed [`order`], each for the lanes that have reached it, under a mask. Branches that all
+//! lanes take alike stay real branches where they can, as in Moll and Hack's partial linearisation ([`flow`]). Values
+//! that are the same in all lanes, or step evenly from one to the next, stay scalars ([`shapes`]).
+
+pub mod columns;
+mod flow;
+mod order;
+mod shapes;
+
+use clsan_ir::{BlockId, Function, Op, Value};
+pub use flow::{Flow, Route};
+pub use order::{Node, Order};
+use rustc_hash::FxHashMap;
+pub use shapes::Shape;
+
+/// Code that already works on vectors this long fills the registers by itself.
+const LONGEST_VECTOR: usize = 7;
+
+/// How the work-items of a launch fill the lanes, in the order of their linear local ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lanes {
+    /// A power of two. With 1, code is scalar.
+    pub width: usize,
+    /// The lanes of a vector differ only in their first id.
+    pub in_one_row: bool,
+    /// Every lane has a work-item.
+    pub full: bool,
+    /// An index that steps evenly may be taken to do so after it is widened, too.
+    pub widening: Widening,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Widening {
+    Proved,
+    /// The launch is given up if it is not so.
+    Checked,
+    Unknown,
+}
+
+impl Lanes {
+    pub const SCALAR: Self = Self { width: 1, in_one_row: true, full: true, widening: Widening::Unknown };
+}
+
+/// The plan for one region.
+pub struct Wide {
+    pub order: Order,
+    pub flow: Flow,
+    /// By value, where it is defined. `None` only while the plan is being made.
+    shapes: Vec<Option<Shape>>,
+    /// By value: the position of its block.
+    homes: Vec<usize>,
+    /// The shapes of the parameters that wait at a loop's end, by its header and their position.
+    next_round: FxHashMap<(BlockId, usize), Shape>,
+}
+
+impl Wide {
+    pub fn shape(&self, value: Value) -> Shape {
+        self.shapes[value.index()].unwrap_or(Shape::UNIFORM)
+    }
+
+    pub fn home(&self, value: Value) -> usize {
+        self.homes[value.index()]
+    }
+
+    /// Whether lanes may have left a loop in different rounds between a value's definition and a use of it.
+    pub fn is_left_behind(&self, value: Value, used_at: usize) -> bool {
+        self.order.loops_left(self.home(value), used_at).any(|header| self.flow.is_ragged[header])
+    }
+
+    pub fn shape_at(&self, value: Value, position: usize) -> Shape {
+        if self.is_left_behind(value, position) { Shape::Varying } else { self.shape(value) }
+    }
+
+    pub fn next_round_shape(&self, header: BlockId, param: usize) -> Shape {
+        self.next_round.get(&(header, param)).copied().unwrap_or(Shape::UNIFORM)
+    }
+}
+
+/// The plans of a kernel's regions.
+pub struct Plan {
+    pub regions: Vec<Wide>,
+    /// The shape of what each slot keeps across sync points.
+    pub slots: FxHashMap<u32, Shape>,
+}
+
+/// `None` when the kernel is better left scalar, or has a loop with two entries.
+pub fn plan(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<Plan> {
+    let suits = |inst: &clsan_ir::Inst| match inst.op {
+        Op::Call(_) => false,
+        Op::Load(_) => inst.results.len() <= LONGEST_VECTOR,
+        _ => true,
+    };
+    (lanes.width > 1 && regions.iter().flat_map(Function::insts).all(suits)).then_some(())?;
+    let mut plan =
+        Plan { regions: regions.iter().map(Wide::start).collect::<Option<_>>()?, slots: FxHashMap::default() };
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (function, wide) in regions.iter().zip(&mut plan.regions) {
+            changed |= shapes::Sweep { function, lanes, frame_bytes, slots: &mut plan.slots, changed: false }.run(wide);
+            changed |= wide.route(function);
+        }
+    }
+    Some(plan)
+}
+
+impl Wide {
+    fn start(function: &Function) -> Option<Self> {
+        let (order, count) = (Order::new(function)?, function.value_count());
+        let mut homes = vec![0; count];
+        for block in function.block_ids() {
+            function.block(block).definitions().for_each(|value| homes[value.index()] = order.position(block));
+        }
+        let shapes = (0..count).map(|index| function.constant(Value::new(index)).map(|_| Shape::UNIFORM)).collect();
+        Some(Self { flow: Flow::new(order.nodes.len()), order, shapes, homes, next_round: FxHashMap::default() })
+    }
+}

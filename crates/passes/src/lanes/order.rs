@@ -1,0 +1,90 @@
+//! An order of blocks in which each comes after its predecessors, and each loop is one unbroken run.
+
+use clsan_ir::graph::Graph;
+use clsan_ir::{BlockId, Function, Terminator};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Node {
+    Block(BlockId),
+    /// Where the lanes that go round this header's loop again wait for one another.
+    LoopEnd(BlockId),
+    /// Where the lanes that have returned wait.
+    Exit,
+}
+
+pub struct Order {
+    pub nodes: Vec<Node>,
+    /// By block.
+    positions: Vec<usize>,
+    /// By a header's position: that of its loop's end.
+    ends: Vec<usize>,
+    /// By position: those of the headers of the loops around it, outermost first.
+    loops: Vec<Vec<usize>>,
+}
+
+impl Order {
+    /// `None` when a loop has two entries.
+    pub fn new(function: &Function) -> Option<Self> {
+        let graph = Graph::new(function);
+        // By block: the ranks of the headers around it. Sorting by these, then by its own rank, gives the order.
+        let mut paths = vec![Vec::new(); function.blocks.len()];
+        let mut keyed = vec![(vec![usize::MAX], Node::Exit)];
+        for (rank, &header) in graph.order.iter().enumerate() {
+            let entries = graph.predecessors[header.index()].iter().copied();
+            let mut pending: Vec<BlockId> = entries.filter(|&from| graph.is_back_edge(from, header)).collect();
+            if !pending.is_empty() {
+                pending.iter().all(|&latch| graph.dominates(header, latch)).then_some(())?;
+                paths[header.index()].push(rank);
+                keyed.push(([&paths[header.index()][..], &[usize::MAX]].concat(), Node::LoopEnd(header)));
+            }
+            while let Some(block) = pending.pop() {
+                if paths[block.index()].last() != Some(&rank) {
+                    paths[block.index()].push(rank);
+                    pending.extend(&graph.predecessors[block.index()]);
+                }
+            }
+            keyed.push(([&paths[header.index()][..], &[rank]].concat(), Node::Block(header)));
+        }
+        keyed.sort_by(|a, b| a.0.cmp(&b.0));
+        let (mut positions, mut ends) = (vec![0; function.blocks.len()], vec![0; keyed.len()]);
+        for (position, (_, node)) in keyed.iter().enumerate() {
+            match node {
+                Node::Block(block) => positions[block.index()] = position,
+                Node::LoopEnd(header) => ends[positions[header.index()]] = position,
+                Node::Exit => {}
+            }
+        }
+        let around =
+            |key: &[usize]| key[..key.len() - 1].iter().map(|&rank| positions[graph.order[rank].index()]).collect();
+        let loops = keyed.iter().map(|(key, _)| around(key)).collect();
+        Some(Self { nodes: keyed.into_iter().map(|(_, node)| node).collect(), positions, ends, loops })
+    }
+
+    pub fn position(&self, block: BlockId) -> usize {
+        self.positions[block.index()]
+    }
+
+    pub fn is_header(&self, position: usize) -> bool {
+        self.ends[position] != 0
+    }
+
+    /// The position that each way out of a node leads to.
+    pub fn targets(&self, function: &Function, from: usize) -> Vec<usize> {
+        match self.nodes[from] {
+            Node::Exit => Vec::new(),
+            Node::LoopEnd(header) => vec![self.position(header)],
+            Node::Block(block) if matches!(function.block(block).end, Terminator::Return(_)) => {
+                vec![self.nodes.len() - 1]
+            }
+            Node::Block(block) => {
+                let targets = function.block(block).end.edges().iter().map(|edge| self.position(edge.target));
+                targets.map(|target| if target <= from { self.ends[target] } else { target }).collect()
+            }
+        }
+    }
+
+    /// The positions of the headers of the loops that are around one position but not the other.
+    pub fn loops_left(&self, from: usize, to: usize) -> impl Iterator<Item = usize> {
+        self.loops[from].iter().copied().filter(move |&header| !(header..=self.ends[header]).contains(&to))
+    }
+}

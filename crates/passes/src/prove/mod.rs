@@ -1,0 +1,135 @@
+//! Proves, for the sizes and arguments of one launch, that accesses are in bounds and cannot race.
+//!
+//! Each integer becomes a linear [`form`] in the ids, the loops' round numbers and whatever is not understood. The
+//! branches that lead to a block give inequalities, which narrow a form's range there. What is not proved is
+//! checked while the kernel runs, so a weak proof costs time and nothing else.
+
+mod disjoint;
+mod facts;
+mod form;
+mod loops;
+mod sharing;
+mod values;
+
+use clsan_ir::abi::member_tag;
+use clsan_ir::{BlockId, Cast, Op};
+use form::Form;
+use values::Values;
+
+use crate::checks::bounds::Guard;
+use crate::kernel::known_object;
+use crate::{Kernel, Mode};
+
+/// What is the same for all work-items of a launch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Situation {
+    pub dimensions: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: [u64; 3],
+    /// By object.
+    pub objects: Vec<Extent>,
+    /// Whether writes of one value count as a race, or `None` when races are of no interest.
+    pub strict: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Extent {
+    pub readable: u64,
+    pub writable: u64,
+    /// How far into the object its parameter points.
+    pub start: u64,
+    /// The bytes of an argument that is passed by value.
+    pub value: Vec<u8>,
+    /// As in [`clsan_ir::abi::Object`].
+    pub geometry: [u64; 5],
+    pub shared: Option<Shared>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shared {
+    Local,
+    /// `first` is the first object in the same allocation, and `offset` is where this one starts in that.
+    Global {
+        first: usize,
+        offset: u64,
+    },
+}
+
+/// What is known of one site.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Proved {
+    /// Within its object and any array inside a struct, allowed, and aligned.
+    pub in_bounds: bool,
+    pub race_free: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Proof {
+    /// By site.
+    pub sites: Vec<Proved>,
+    /// By object: whether some access to it was not proved free of races.
+    pub contested: Vec<bool>,
+    /// No integer that is widened to 64 bits wraps round between one work-item and the next.
+    pub never_wraps: bool,
+}
+
+impl Proof {
+    pub fn site(&self, site: clsan_ir::SiteId) -> Proved {
+        self.sites.get(site.index()).copied().unwrap_or_default()
+    }
+
+    /// What both prove. Code that relies on no more than this serves either launch.
+    pub fn common(&self, other: &Self) -> Self {
+        let both = |(a, b): (&Proved, &Proved)| Proved {
+            in_bounds: a.in_bounds && b.in_bounds,
+            race_free: a.race_free && b.race_free,
+        };
+        Self {
+            sites: self.sites.iter().zip(&other.sites).map(both).collect(),
+            contested: self.contested.iter().zip(&other.contested).map(|(a, b)| a | b).collect(),
+            never_wraps: self.never_wraps && other.never_wraps,
+        }
+    }
+
+    pub fn nothing(kernel: &Kernel) -> Self {
+        let sites = vec![Proved::default(); kernel.code.sites.count()];
+        Self { sites, contested: vec![true; kernel.objects.len()], never_wraps: false }
+    }
+}
+
+pub fn prove(kernel: &Kernel, situation: &Situation) -> Proof {
+    let values = Values::evaluate(kernel, situation);
+    let mut proof = Proof { never_wraps: values.never_wraps, ..Proof::nothing(kernel) };
+    for block in kernel.code.body.block_ids() {
+        for guard in kernel.code.body.block(block).insts.iter().filter_map(Guard::of) {
+            proof.sites[guard.site.index()].in_bounds =
+                values.is_dead(block) || is_in_bounds(&values, block, guard).is_some();
+        }
+    }
+    if let Some(strict) = situation.strict {
+        sharing::find_races(&values, strict, &mut proof);
+    }
+    proof
+}
+
+fn is_in_bounds(values: &Values, block: BlockId, guard: Guard) -> Option<()> {
+    let (body, site) = (&values.kernel.code.body, values.kernel.code.sites.access(guard.site));
+    let object = known_object(body, guard.object)? as usize;
+    let (offset, bytes) = (values.offset_in(object, guard.pointer), i128::from(site.bytes?));
+    let fits = |offset: &Form, size: u64| {
+        let range = values.range_in(block, offset);
+        (range.low >= 0 && range.high + bytes <= size.into()).then_some(())
+    };
+    let extent = &values.situation.objects[object];
+    let size = match site.mode {
+        Mode::Read => extent.readable,
+        Mode::Write => extent.writable,
+        Mode::Update => extent.readable.min(extent.writable),
+    };
+    fits(&offset, size)?;
+    offset.plus_constant(-i128::from(site.lead)).is_multiple_of(site.align.into()).then_some(())?;
+    let Some((_, size)) = member_tag::split(body.bits(guard.member_tag)?) else { return Some(()) };
+    let start = values.definition(guard.member_start).filter(|start| start.op == Op::Cast(Cast::Bits))?;
+    fits(&offset.minus(&values.offset_in(object, start.args[0])), size)
+}
