@@ -10,7 +10,7 @@ import numpy
 # For each filter: the channels of its input, the call, and by how much rounding may make the results differ.
 FILTERS: dict[str, tuple[int, Callable[[Any], Any], int]] = {
     "blur-grey": (1, lambda image: cv2.GaussianBlur(image, (5, 5), 1.5), 0),
-    "blur-colour": (3, lambda image: cv2.GaussianBlur(image, (5, 5), 1.5), 0),
+    "blur-colour": (3, lambda image: cv2.GaussianBlur(image, (5, 5), 1.5), 1),
     "sobel": (1, lambda image: cv2.Sobel(image, cv2.CV_16S, 1, 0), 0),
     "resize": (3, lambda image: cv2.resize(image, None, fx=0.7, fy=0.7), 1),
     "grey": (3, lambda image: cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), 0),

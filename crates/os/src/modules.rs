@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use clsan_report::Frame;
 
@@ -77,6 +77,18 @@ pub fn segment(address: usize) -> Option<Segment> {
         let writable = segment.p_flags & (libc::PF_W | libc::PF_X) == libc::PF_W && !sealed;
         Some(Segment { range: extent(module, segment), writable, load_bias: module.dlpi_addr as usize })
     })
+}
+
+/// Whether a range is in one segment of the executable, which is never unloaded.
+pub fn is_in_executable(range: &Range<usize>) -> bool {
+    static SEGMENTS: LazyLock<Vec<Range<usize>>> = LazyLock::new(|| {
+        let first = search(|module, segments| {
+            let loaded = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
+            Some(loaded.map(|segment| extent(module, segment)).collect())
+        });
+        first.unwrap_or_default()
+    });
+    SEGMENTS.iter().any(|segment| segment.start <= range.start && range.end <= segment.end)
 }
 
 pub fn paths() -> Vec<Arc<str>> {

@@ -98,10 +98,12 @@ pub fn initialize(header: usize) {
     ARENA.get_or_init(|| (clsan_os::pages::reserve(CELL * CELLS).map_or(0, |start| start as usize), header));
 }
 
+#[inline]
 fn arena() -> (usize, usize) {
     *ARENA.get().filter(|(start, _)| *start != 0).expect("no address space for handles")
 }
 
+#[inline]
 fn index_of(address: usize) -> Option<usize> {
     address.checked_sub(arena().0).filter(|offset| offset % CELL == 0 && *offset < CELL * CELLS).map(|o| o / CELL)
 }

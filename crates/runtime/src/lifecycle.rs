@@ -19,6 +19,7 @@ pub fn on_load() {
 }
 
 /// Runs at the first OpenCL call. `handle_header` is the word that handles start with.
+#[inline]
 pub fn start(handle_header: usize) {
     STARTED.get_or_init(|| {
         let has_launcher = clsan_report::channel::connect();

@@ -1,6 +1,7 @@
 //! Building, compiling and linking programs. Each is over when its call returns, callback and all.
 
 use std::ffi::c_char;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_engine::{BinaryKind, BuildStage};
 use clsan_runtime::objects::{BuildStatus, Context, Program, Request};
@@ -27,6 +28,14 @@ const LINK_OPTIONS: [&str; 9] = [
 
 fn read_options(options: In<c_char>) -> Result<String> {
     if options.is_null() { Ok(String::new()) } else { options.text("options") }
+}
+
+/// Options for compiling. As on other drivers, giving none at all leaves the parameters known.
+fn compiler_options(program: &Program, options: In<c_char>) -> Result<String> {
+    let text = read_options(options)?;
+    let is_wanted = options.is_null() || text.split_whitespace().any(|option| option == "-cl-kernel-arg-info");
+    program.hides_parameters.store(program.source.is_some() && !is_wanted, Relaxed);
+    Ok(text)
 }
 
 /// The runtime reports a build that fails, so the errors for that are quiet.
@@ -65,7 +74,7 @@ pub extern "C" fn clBuildProgram(
         data.check_has(notify.is_some())?;
         let has_input = program.can_be_compiled() || program.build.lock().binary.is_some();
         ensure!(has_input, CL_INVALID_OPERATION, "the program has neither source nor a binary");
-        run(api, &program, Request::Build, read_options(options)?, notify, data)
+        run(api, &program, Request::Build, compiler_options(&program, options)?, notify, data)
     })
 }
 
@@ -102,7 +111,7 @@ pub extern "C" fn clCompileProgram(
             Ok((name, source))
         });
         let request = Request::Compile { headers: headers.collect::<Result<_>>()? };
-        run(api, &program, request, read_options(options)?, notify, data)
+        run(api, &program, request, compiler_options(&program, options)?, notify, data)
     })
 }
 

@@ -1,6 +1,7 @@
 //! Kernel objects, and asking about them.
 
 use std::ffi::c_char;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_engine::{ImageAccess, Parameter, ParameterKind, SUB_GROUP_SIZE, Space};
 use clsan_runtime::objects::{Kernel, Program};
@@ -118,6 +119,11 @@ pub extern "C" fn clGetKernelArgInfo(
     status("clGetKernelArgInfo", |_| {
         let kernel = kernel.get()?;
         let parameter = parameter(&kernel, index)?;
+        ensure!(
+            !kernel.program.hides_parameters.load(Relaxed),
+            CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+            "the program was built without -cl-kernel-arg-info"
+        );
         Reply(room, value, size).send(match name {
             CL_KERNEL_ARG_NAME => Info::text(&parameter.name),
             CL_KERNEL_ARG_TYPE_NAME => Info::text(&parameter.type_name),

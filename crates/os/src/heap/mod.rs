@@ -101,6 +101,7 @@ impl Drop for Pause {
 }
 
 /// Whether an address is in the part of the heap that `brk` grows, which never holds anything else.
+#[inline]
 pub fn is_in_main_heap(address: usize) -> bool {
     // SAFETY: an increment of zero only asks where the heap ends.
     is_tracking() && (HEAP_START.load(Relaxed)..unsafe { libc::sbrk(0) } as usize).contains(&address)

@@ -57,10 +57,12 @@ impl Entry {
         self.0.size.fetch_or(PINNED, Relaxed);
     }
 
+    #[inline]
     pub fn is_pinned(self) -> bool {
         self.0.size.load(Relaxed) & PINNED != 0
     }
 
+    #[inline]
     pub fn mark_freed(self, stack: StackId) {
         self.0.start.store(self.0.start.load(Relaxed) | u64::from(stack.0.max(1)), Release);
     }
@@ -71,11 +73,13 @@ impl Entry {
 }
 
 /// The chunk and slot of a granule. The leading one keeps the levels apart.
+#[inline]
 fn position(level: u32, granule: usize) -> (usize, usize) {
     let index = 1 << (ADDRESS_BITS - level) | granule;
     (index >> CHUNK_BITS, index % (1 << CHUNK_BITS))
 }
 
+#[inline]
 fn entry(level: u32, granule: usize) -> Option<Entry> {
     let (chunk, slot) = position(level, granule);
     Some(Entry(&CHUNKS.get()?.get(chunk)?.get()?[slot]))

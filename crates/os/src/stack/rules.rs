@@ -40,9 +40,15 @@ impl Rule {
         (distance << 10 | saved << 2) as u32 | self.anchor as u32
     }
 
+    #[inline]
     fn unpack(bits: u32) -> Self {
         use Anchor::*;
-        let anchor = [None, AboveStackPointer, AboveFramePointer, StoredBelowFramePointer][bits as usize & 3];
+        let anchor = match bits & 3 {
+            0 => None,
+            1 => AboveStackPointer,
+            2 => AboveFramePointer,
+            _ => StoredBelowFramePointer,
+        };
         Self { anchor, distance: (bits >> 10) as usize * 8, saved_frame_pointer: (bits >> 2 & 0xff) as usize * 8 }
     }
 }

@@ -27,6 +27,7 @@ pub struct Walk {
 }
 
 /// An address above every frame of the stack that `sp` is in.
+#[inline]
 fn top(sp: usize) -> usize {
     // SAFETY: neither has preconditions. glibc keeps a thread's descriptor at the top of its stack, except for the
     // first thread, whose stack lies above all other memory.
@@ -62,6 +63,7 @@ impl Walk {
         Self::from(Registers::current())
     }
 
+    #[inline]
     pub(crate) fn from(registers: Registers) -> Self {
         Self { registers, readable: registers.sp..top(registers.sp) }
     }
@@ -79,6 +81,7 @@ impl Walk {
         }
     }
 
+    #[inline]
     fn read(&self, address: usize) -> Option<usize> {
         // SAFETY: the address is between this thread's stack pointer and the top of its stack.
         self.readable.contains(&address).then(|| unsafe { (address as *const usize).read_unaligned() })

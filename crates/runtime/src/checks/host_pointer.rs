@@ -1,5 +1,7 @@
 //! Checks a host pointer against the bytes that a call needs from it.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use clsan_os::heap::Block;
 use clsan_report::{Draft, Kind};
 
@@ -44,27 +46,52 @@ pub(crate) fn check_extent(call: Call, extent: &Extent, span: &Span, image: Opti
 
 /// Checks a parameter that points to an array or a value of `size` bytes, and gives how many of them exist.
 pub fn check_parameter(name: &str, address: usize, size: usize) -> usize {
+    if has_fitted_before(address, size) {
+        return size;
+    }
     let is_live = |extent: &Extent| !matches!(extent.owner, Owner::Heap(Block { freed: Some(_), .. }));
     let extent = findings::is_enabled(Kind::HostOverflow).then(|| host::known_extent(address)).flatten();
-    let Some(extent) = extent.filter(|extent| extent.is_exact() && is_live(extent)) else { return size };
+    let is_short = |extent: &Extent| extent.is_exact() && is_live(extent) && extent.bounds.end - address < size;
+    let Some(extent) = extent.filter(is_short) else {
+        note_fit(address, size);
+        return size;
+    };
     let room = extent.bounds.end - address;
-    if room < size {
-        let message = format!("the call needs {} at `{name}`, but that pointer has only {room}", bytes(size));
-        let mut draft = Draft::new(Kind::HostOverflow, StackId::capture().site(), message)
-            .label(format!("{} too many", bytes(size - room)));
-        if let Some((verb, site)) = extent.origin() {
-            draft = draft.related(format!("{verb} here"), site);
-        }
-        let subject = format!("the pointer is {}", position(address, extent.bounds.clone()));
-        findings::report(extent.note(draft, &subject).note("the bytes past the end were left alone").help(
-            match name {
-                "origin" | "region" => "give all three coordinates, even for fewer dimensions",
-                "arg_value" | "param_value" | "pattern" => "pass a variable of the type whose size is given",
-                _ => "make the array as long as the count that is given for it",
-            },
-        ));
+    let message = format!("the call needs {} at `{name}`, but that pointer has only {room}", bytes(size));
+    let mut draft = Draft::new(Kind::HostOverflow, StackId::capture().site(), message)
+        .label(format!("{} too many", bytes(size - room)));
+    if let Some((verb, site)) = extent.origin() {
+        draft = draft.related(format!("{verb} here"), site);
     }
-    room.min(size)
+    let subject = format!("the pointer is {}", position(address, extent.bounds.clone()));
+    findings::report(extent.note(draft, &subject).note("the bytes past the end were left alone").help(match name {
+        "origin" | "region" => "give all three coordinates, even for fewer dimensions",
+        "arg_value" | "param_value" | "pattern" => "pass a variable of the type whose size is given",
+        _ => "make the array as long as the count that is given for it",
+    }));
+    room
+}
+
+/// Parameters that fitted lately, by address and size. A look-up costs several times as much as a small call, so a
+/// program that has had many is trusted to pass the same variable at the same address.
+static FITTED: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; 256];
+
+fn fit_slot(address: usize, size: usize) -> (&'static AtomicUsize, usize) {
+    (&FITTED[address / 4 % FITTED.len()], address ^ size.rotate_right(16))
+}
+
+fn has_fitted_before(address: usize, size: usize) -> bool {
+    let (slot, key) = fit_slot(address, size);
+    slot.load(Relaxed) == key
+}
+
+fn note_fit(address: usize, size: usize) {
+    const ALWAYS_LOOKED_UP: usize = 10_000;
+    static LOOKED_UP: AtomicUsize = AtomicUsize::new(0);
+    if LOOKED_UP.fetch_add(1, Relaxed) >= ALWAYS_LOOKED_UP {
+        let (slot, key) = fit_slot(address, size);
+        slot.store(key, Relaxed);
+    }
 }
 
 /// Checks a pointer into SVM or a mapped region. Says whether any of it may be used.

@@ -225,11 +225,15 @@ pub fn describe_address(address: usize) -> Option<&'static str> {
 }
 
 /// Whether there is memory at all of these addresses.
+#[inline]
 pub fn is_accessible(address: usize, size: usize) -> bool {
     let Some(end) = address.checked_add(size) else { return false };
-    let spanned_by = |test: fn(usize) -> bool| test(address) && test(end - 1);
-    size == 0
-        || spanned_by(stack::is_on_this_stack)
-        || spanned_by(heap::is_in_main_heap)
-        || pages::is_mapped(&(address..end))
+    let stack = stack::this_stack();
+    size == 0 || stack.start <= address && end <= stack.end || is_accessible_elsewhere(address..end)
+}
+
+fn is_accessible_elsewhere(range: Range<usize>) -> bool {
+    modules::is_in_executable(&range)
+        || heap::is_in_main_heap(range.start) && heap::is_in_main_heap(range.end - 1)
+        || pages::is_mapped(&range)
 }

@@ -1,7 +1,7 @@
 //! Programs: compiling, linking, and what is left of each step.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use clsan_engine::spirv::Spirv;
 use clsan_engine::{self as engine, BinaryKind, BuildError, BuildStage, Unit};
@@ -54,6 +54,8 @@ pub struct Program {
     /// In place of a source.
     pub spirv: Mutex<Option<Spirv>>,
     pub build: Mutex<Build>,
+    /// Whether the latest options left out `-cl-kernel-arg-info`.
+    pub hides_parameters: AtomicBool,
     pub(super) kernel_objects: AtomicUsize,
     /// The kernels whose struct layouts the launcher has been told.
     pub(crate) described: Mutex<FxHashSet<Arc<str>>>,
@@ -68,8 +70,18 @@ impl Program {
         binary: Option<(BinaryKind, Vec<Unit>)>,
     ) -> Arc<Self> {
         let build = Mutex::new(Build { binary, ..Build::default() });
-        let (spirv, kernel_objects, described) = Default::default();
-        let make = |handle| Self { handle, context, devices, source, spirv, build, kernel_objects, described };
+        let (spirv, hides_parameters, kernel_objects, described) = Default::default();
+        let make = |handle| Self {
+            handle,
+            context,
+            devices,
+            source,
+            spirv,
+            build,
+            hides_parameters,
+            kernel_objects,
+            described,
+        };
         let program = handles::create(call, make);
         // OpenCL keeps a program for as long as one of its kernels is left.
         handles::expose(&program);
