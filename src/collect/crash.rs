@@ -11,6 +11,8 @@ use crate::render::place;
 use crate::run::signal_name;
 
 const FRAMES_SHOWN: usize = 16;
+/// A stack is cut at 64 frames, so this many of one call mean that there were more.
+const ENDLESS_REPEATS: usize = 16;
 /// Nothing is mapped below this, so a fault there is a null pointer plus an offset.
 const NULL_PAGE: u64 = 4096;
 
@@ -54,7 +56,17 @@ pub fn describe(crash: Crash, resolver: &mut Resolver) -> Draft {
     let steps = stacks::steps(&crash.stack, &mut resolver.modules);
     let mut in_runtimes = crash.stack.0.iter().take_while(|frame| whose::is_runtime(&frame.module));
     let in_call = in_runtimes.any(|frame| is_opencl_call(frame, &mut resolver.modules));
+    let frames = &crash.stack.0;
+    let is_python = frames.iter().any(|frame| whose::is_python(&frame.module));
+    let repeats = |frame: &Frame| frames.iter().filter(|other| *other == frame).count();
+    let recurses =
+        frames.iter().any(|frame| repeats(frame) >= ENDLESS_REPEATS) && crash.address.is_some_and(|at| at >= NULL_PAGE);
     let mut draft = draft(crash.signal, crash.stack);
+    if is_python {
+        draft = draft.help("`python3 -X faulthandler` also prints the lines of Python");
+    } else if recurses {
+        draft = draft.help("the stack is deep in recursion, and may have overflowed; see that the recursion ends");
+    }
     match crash.address.filter(|_| matches!(crash.signal, libc::SIGSEGV | libc::SIGBUS)) {
         Some(0) => draft = draft.note("the address was 0: a null pointer"),
         Some(address @ ..NULL_PAGE) => {
@@ -83,10 +95,12 @@ fn is_opencl_call(frame: &Frame, modules: &mut Modules) -> bool {
 
 fn listing(mut steps: Vec<Step>, resolver: &mut Resolver) -> String {
     // What starts the process or the thread is of no interest.
-    steps.truncate(steps.iter().rposition(|step| !step.is_runtime()).map_or(steps.len(), |last| last + 1));
+    let last_own = steps.iter().rposition(|step| !step.is_runtime());
+    steps.truncate(last_own.map_or(steps.len(), |last| last + 1));
     steps.retain(|step| !step.is_opencl());
     // Of a run of frames in runtimes, the outermost is the one that the user called. Recursion is told once.
-    let runs = steps.chunk_by(|a, b| a.is_runtime() && b.is_runtime() || a.location == b.location);
+    let runs =
+        steps.chunk_by(|a, b| last_own.is_some() && a.is_runtime() && b.is_runtime() || a.location == b.location);
     let line = |run: &[Step]| {
         let step = &run[run.len() - 1];
         let mut location = resolver.sources.complete(step.location.clone());

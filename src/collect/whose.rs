@@ -6,7 +6,7 @@ use crate::driver::LIBRARY_NAME;
 
 /// How the file names of runtime libraries start.
 const RUNTIMES: &str = "libc.so libc-2. libm.so libdl libpthread ld-linux linux-vdso libstdc++ libc++ libgcc_s libgomp \
-    libomp libiomp libtbb libasan libtsan libubsan libclang_rt libffi libpython libjvm \
+    libomp libiomp libtbb libasan libtsan libubsan libclang_rt libffi libjvm \
     libsycl libur_ libpi_ libze_ libumf libacpp librt-backend _ctypes. _cffi_backend.";
 
 const FOREIGN_NAMESPACES: [&str; 7] = ["cl", "sycl", "std", "__gnu_cxx", "boost", "hipsycl", "acpp"];
@@ -20,12 +20,16 @@ pub fn is_opencl(module: &str) -> bool {
     [LIBRARY_NAME, "libOpenCL"].iter().any(|start| file_name(module).starts_with(start))
 }
 
+pub fn is_python(module: &str) -> bool {
+    let name = file_name(module);
+    let is_version = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || c == '.');
+    name.starts_with("libpython") || name.strip_prefix("python").is_some_and(is_version)
+}
+
 pub fn is_runtime(module: &str) -> bool {
     let name = file_name(module);
-    let is_python =
-        name.strip_prefix("python").is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '.'));
     is_opencl(module)
-        || is_python
+        || is_python(module)
         || module.contains("/pyopencl/")
         || RUNTIMES.split(' ').any(|start| name.starts_with(start))
 }

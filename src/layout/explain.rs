@@ -5,6 +5,7 @@ use clsan_report::{Draft, Field, Kind, Layout, Location, Shape, Site};
 
 use super::compare::{Difference, What};
 use super::{fields, repair, table};
+use crate::render::counted;
 
 pub fn draft(kernel: &KernelLayouts, parameter: &ParameterLayout, host: &Layout, difference: &Difference) -> Draft {
     let layout = &*parameter.layout;
@@ -30,7 +31,7 @@ pub fn draft(kernel: &KernelLayouts, parameter: &ParameterLayout, host: &Layout,
     for (side, field, record) in sides {
         let of_field = |field: &Field| {
             let Field { name, offset, layout, location } = field;
-            Some((format!("the {side}'s `{name}`: {} bytes at byte {offset}", layout.size), location.clone()?))
+            Some((format!("the {side}'s `{name}`: {} at byte {offset}", bytes(layout.size)), location.clone()?))
         };
         let of_record = || Some((format!("the {side}'s `{}`: {} bytes", record.name, record.size), defined(record)?));
         if let Some((label, location)) = field.and_then(of_field).or_else(of_record) {
@@ -51,6 +52,10 @@ pub fn draft(kernel: &KernelLayouts, parameter: &ParameterLayout, host: &Layout,
     draft.help(repair::advice(difference))
 }
 
+fn bytes(count: u64) -> String {
+    counted(count, "byte", "bytes")
+}
+
 fn defined(record: &Layout) -> Option<Location> {
     if let Shape::Record { location, .. } = &record.shape { location.clone() } else { None }
 }
@@ -58,7 +63,7 @@ fn defined(record: &Layout) -> Option<Location> {
 fn detail(Difference { path, kernel: ours, host: theirs, what }: &Difference) -> String {
     let name = |field: &Field| path.iter().chain([&field.name]).cloned().collect::<Vec<_>>().join(".");
     let inside = if path.is_empty() { String::new() } else { format!(" of `{}`", ours.name) };
-    let described = |field: &Field| format!("`{}` ({} bytes)", field.layout.name, field.layout.size);
+    let described = |field: &Field| format!("`{}` ({})", field.layout.name, bytes(field.layout.size));
     match what {
         What::Offset { kernel, host } => {
             format!(

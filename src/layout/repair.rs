@@ -12,9 +12,10 @@ pub fn advice(Difference { kernel, host, what, .. }: &Difference) -> String {
         What::Absent { kernel } => {
             format!("add `{}` to the host's struct, or remove it from the kernel's", kernel.name)
         }
-        What::Offset { kernel: moved, .. } => for_order(&ours, &theirs)
+        What::Offset { kernel: moved, host: other } => for_order(&ours, &theirs)
             .or_else(|| for_earlier_size(&ours, &theirs, moved.offset))
             .or_else(|| for_vector(moved, &theirs))
+            .or_else(|| (moved.layout.size != other.layout.size).then(|| for_type(moved, other)))
             .or_else(|| for_packing(kernel, host))
             .unwrap_or_else(|| format!("give `{}` the same alignment and the same padding on both sides", moved.name)),
         What::Size => for_order(&ours, &theirs)

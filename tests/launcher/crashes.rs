@@ -4,12 +4,13 @@ use crate::Place;
 fn each_death_is_one_finding_at_the_users_line() {
     let place = Place::with("crashes.cpp", &["-w"]);
     for (way, line, facts) in [
-        ("recursion", "static int descend", &["SIGSEGV", "called by itself"][..]),
+        ("recursion", "static int descend", &["SIGSEGV", "called by itself", "overflowed"][..]),
         ("thread", "static void in_thread", &["a null pointer"]),
         ("exception", ".at(3)", &["SIGABRT", "std::out_of_range"]),
         ("division", "12 / ", &["SIGFPE"]),
-        ("in-call", "clGetMemObjectInfo", &["inside an OpenCL call"]),
-        ("gives-up", "*nowhere = 2", &["own handler", "died of SIGSEGV"]),
+        ("in-call", "clCreateProgramWithSource", &["inside an OpenCL call"]),
+        ("early-handler", "*nowhere = 2", &["own handler", "died of SIGSEGV"]),
+        ("late-handler", "void give_up", &["own handler", "main at "]),
     ] {
         let outcome = facts.iter().fold(place.run(&["./app", way]).ended(1), |outcome, fact| outcome.said(fact));
         assert_eq!(place.kinds(&outcome), [("host-crash".into(), 1)], "{}", outcome.stderr);
@@ -20,8 +21,9 @@ fn each_death_is_one_finding_at_the_users_line() {
 }
 
 #[test]
-fn a_crash_under_python_names_the_scripts_line() {
+fn a_crash_under_python_says_how_to_get_the_scripts_line() {
     let place = Place::new();
     place.write("main.py", "import ctypes, pyopencl\npyopencl.get_platforms()\nctypes.string_at(8)\n");
-    place.run(&["/usr/bin/python3", "main.py"]).ended(1).said("error[host-crash]").said("--> main.py:3");
+    place.run(&["/usr/bin/python3", "main.py"]).ended(1).said("ffi_call").said("-X faulthandler");
+    place.run(&["/usr/bin/python3", "-X", "faulthandler", "main.py"]).ended(1).said("line 3").said("1 error;");
 }

@@ -6,6 +6,8 @@ compile_error!("clsan's stack walker and fault handler know only x86-64");
 pub const STACK_POINTER: gimli::Register = gimli::X86_64::RSP;
 pub const FRAME_POINTER: gimli::Register = gimli::X86_64::RBP;
 pub const RETURN_ADDRESS: gimli::Register = gimli::X86_64::RA;
+/// The code that a signal handler returns to: `mov rax, SYS_rt_sigreturn; syscall`.
+pub const SIGNAL_RETURN: [u8; 9] = [0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05];
 
 /// The registers that a stack walk needs.
 #[derive(Clone, Copy, Debug)]

@@ -1,5 +1,5 @@
 // A field was added to the kernel's struct only.
-// mention: only the kernel's struct has `charge`
+// mention: add `charge` to the host's struct
 #ifdef FIXED
 // host: typedef struct { int id; float mass; float charge; int flags; } Item;
 #else

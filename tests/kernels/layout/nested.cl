@@ -1,5 +1,6 @@
 // The difference is inside the elements of a member array.
 // mention: stops
+// mention: declare `time` as `cl_float`
 #ifdef FIXED
 // host: typedef struct { long count; struct Stop { short id; float time; } stops[2]; } Item;
 #else

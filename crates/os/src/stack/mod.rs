@@ -55,7 +55,11 @@ impl StackId {
             walk.leave_empty_frame();
         }
         let mut addresses = [walk.pc(); DEPTH];
-        let depth = fill(&mut addresses, walk).max(1);
+        let mut depth = fill(&mut addresses, &mut walk).max(1);
+        // The program's own handler may be what died, and then its cause lies beyond it.
+        while depth < DEPTH && walk.leave_signal_frame() {
+            depth += fill(&mut addresses[depth..], &mut walk);
+        }
         depot::store(&addresses[..depth], Share::Whole).unwrap_or_default()
     }
 
@@ -89,7 +93,7 @@ fn frame(address: usize) -> Option<Frame> {
 }
 
 #[inline(always)]
-fn fill(addresses: &mut [usize], walk: Walk) -> usize {
+fn fill(addresses: &mut [usize], walk: impl Iterator<Item = StackFrame>) -> usize {
     addresses.iter_mut().zip(walk).map(|(address, frame)| *address = frame.pc).count()
 }
 

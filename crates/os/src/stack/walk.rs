@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::rules::{self, Anchor};
-use crate::cpu::Registers;
+use crate::cpu::{Registers, SIGNAL_RETURN};
 
 unsafe extern "C" {
     static __libc_stack_end: usize;
@@ -78,6 +78,18 @@ impl Walk {
         if let Some(return_address) = self.read(self.registers.sp) {
             self.registers.pc = return_address.wrapping_sub(1);
             self.registers.sp += 8;
+        }
+    }
+
+    /// Goes on to the code that a signal stopped, if the walk has ended at the return from a handler.
+    pub(crate) fn leave_signal_frame(&mut self) -> bool {
+        let (code, sp) = (self.registers.pc.wrapping_add(1), self.registers.sp);
+        let is_readable = |start: usize, size| crate::pages::is_mapped(&(start..start.saturating_add(size)));
+        // SAFETY: both ranges are mapped, and the kernel keeps the stopped code's context where a handler returns.
+        unsafe {
+            let is_return = is_readable(code, SIGNAL_RETURN.len()) && SIGNAL_RETURN == *(code as *const [u8; 9]);
+            let is_there = is_return && is_readable(sp, size_of::<libc::ucontext_t>());
+            is_there.then(|| *self = Self::from(Registers::interrupted(&*(sp as *const libc::ucontext_t)))).is_some()
         }
     }
 
