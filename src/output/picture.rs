@@ -25,7 +25,7 @@ pub fn pictures(finding: &Finding) -> String {
 }
 
 fn size(extent: &Extent) -> String {
-    extent.size.iter().map(u64::to_string).collect::<Vec<_>>().join(" × ")
+    extent.size.iter().map(u64::to_string).collect::<Vec<_>>().join("×")
 }
 
 fn bounds(extent: &Extent) -> String {

@@ -99,6 +99,8 @@ impl Module {
     /// The layout of one of [`Self::records`].
     pub fn layout(&self, record: &Record) -> Option<Layout> {
         let layout = types::layout(&self.dwarf()?.entry_by_id(record.id)?);
-        Some(Layout { name: record.names.last().cloned().unwrap_or(layout.name), ..layout })
+        // Later names may be a library's, such as `value_type`. A tag like `_Ray` exists only for its typedef.
+        let name = record.names.iter().find(|name| !name.starts_with('_')).or(record.names.first());
+        Some(Layout { name: name.cloned().unwrap_or(layout.name), ..layout })
     }
 }

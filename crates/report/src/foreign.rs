@@ -3,7 +3,7 @@
 /// Parts of the paths of sources that came with a compiler, a runtime or a binding.
 const FOREIGN_FOLDERS: &str = "/usr/include/ /usr/lib/ /usr/lib64/ /include/c++/ /lib/gcc/ /lib/clang/ /include/sycl/ \
     /CL/sycl/ /include/oneapi/ /hipSYCL/ /include/AdaptiveCpp/ /boost/compute/ /pybind11/ /nanobind/ /libsanitizer/ \
-    /site-packages/ /dist-packages/ /lib/python3 /.cargo/registry/ /rustc/ <frozen";
+    /site-packages/ /dist-packages/ /lib/python3 /.cargo/registry/ /rustc/ <frozen <pyopencl";
 
 const BINDING_HEADERS: [&str; 3] = ["opencl.hpp", "cl2.hpp", "cl.hpp"];
 
