@@ -28,8 +28,10 @@ static int queries(void) {
 }
 
 static int buffers(void) {
-    void *data = calloc(1, BYTES);
-    OK(clReleaseMemObject(case_buffer(&c, CL_MEM_READ_WRITE, BYTES, data)));
+    static size_t round;
+    size_t size = 1 + round++ * 37 % 1024;
+    void *data = calloc(1, size);
+    OK(clReleaseMemObject(case_buffer(&c, CL_MEM_READ_WRITE, size, data)));
     free(data);
     return 4;
 }
@@ -85,10 +87,10 @@ int main(int count, char **words) {
         int (*round)(void);
     } sorts[] = {{"mixed", mixed},         {"heap", heap}, {"queries", queries},  {"buffers", buffers},
                  {"transfers", transfers}, {"maps", maps}, {"launches", launches}};
-    for (size_t i = 0; i < sizeof sorts / sizeof *sorts; i++) {
-        int is_wanted = count <= 2;
-        for (int word = 2; word < count; word++) is_wanted |= !strcmp(words[word], sorts[i].name);
-        if (!is_wanted) continue;
+    int known = sizeof sorts / sizeof *sorts, is_chosen = count > 2;
+    for (int step = 0; step < (is_chosen ? count - 2 : known); step++) {
+        int i = is_chosen ? 0 : step;
+        while (is_chosen && strcmp(words[step + 2], sorts[i].name)) REQUIRE(++i < known);
         double start = now();
         for (long made = 0; made < calls;) made += sorts[i].round();
         OK(clFinish(c.queue));

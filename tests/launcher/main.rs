@@ -5,6 +5,7 @@ mod crashes;
 mod debug_info;
 mod environment;
 mod forms;
+mod host;
 mod lint;
 mod options;
 mod others;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::pages;
 use crate::stack::StackId;
@@ -54,6 +54,18 @@ static ANY_EXIST: AtomicBool = AtomicBool::new(false);
 #[inline]
 pub(crate) fn any_exist() -> bool {
     ANY_EXIST.load(Relaxed)
+}
+
+/// A guard may lie on a stack frame that has gone. Growing the stack first keeps that fault out of the lock.
+fn lock() -> MutexGuard<'static, Guards> {
+    #[inline(never)]
+    fn grow_stack() {
+        std::hint::black_box(&mut std::mem::MaybeUninit::<[u8; 3 * pages::PAGE]>::uninit());
+    }
+    if any_exist() {
+        grow_stack();
+    }
+    GUARDS.lock()
 }
 
 fn strictest(members: &Members) -> Option<Forbid> {
@@ -128,7 +140,7 @@ pub fn protect(range: Range<usize>, forbid: Forbid, on_touch: impl Fn(Touch) + S
         return None;
     }
     let handler = Arc::new(on_touch);
-    let mut guards = GUARDS.lock();
+    let mut guards = lock();
     if guards.ranges.len() >= MOST_RANGES {
         return None;
     }
@@ -141,7 +153,7 @@ pub fn protect(range: Range<usize>, forbid: Forbid, on_touch: impl Fn(Touch) + S
 impl Drop for Guard {
     fn drop(&mut self) {
         // The handler may own things with guards of their own, so it is dropped after the lock.
-        let _handler = GUARDS.lock().edit(&self.pages, |members| members.remove(&self.key));
+        let _handler = lock().edit(&self.pages, |members| members.remove(&self.key));
     }
 }
 
@@ -150,7 +162,7 @@ pub struct Lift(Range<usize>);
 
 pub fn lift(range: Range<usize>) -> Lift {
     let pages = pages::outer(&range);
-    let mut guards = GUARDS.lock();
+    let mut guards = lock();
     guards.lifted.push(pages.clone());
     guards.apply_guarded(&pages);
     Lift(pages)
@@ -158,7 +170,7 @@ pub fn lift(range: Range<usize>) -> Lift {
 
 impl Drop for Lift {
     fn drop(&mut self) {
-        let mut guards = GUARDS.lock();
+        let mut guards = lock();
         if let Some(index) = guards.lifted.iter().rposition(|range| *range == self.0) {
             guards.lifted.swap_remove(index);
         }

@@ -117,8 +117,7 @@ unsafe extern "C" fn handler<const LAYER: usize>(signal: c_int, info: *mut libc:
         }
         (libc::SIGTRAP, _, Some(state)) => details.is_some_and(|details| {
             let after = Registers::interrupted(state);
-            let at = Registers { pc: after.pc - 1, ..after };
-            watchpoint::on_trap(details, at.pc, || StackId::of_access(at))
+            watchpoint::on_trap(details, Registers { pc: after.pc - 1, ..after })
         }),
         (libc::SIGINT | libc::SIGTERM, ..) => postpones(signal),
         _ => false,

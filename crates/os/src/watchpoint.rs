@@ -7,13 +7,16 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::stack::StackId;
+use crate::cpu::Registers;
+use crate::stack::{StackId, Walk};
 use crate::{modules, signal};
 
 const TYPE_BREAKPOINT: u32 = 5;
+const WRITE: u32 = 2;
 const READ_OR_WRITE: u32 = 3;
 const EXCLUDE_KERNEL: u64 = 1 << 5;
 const EXCLUDE_HYPERVISOR: u64 = 1 << 6;
@@ -54,18 +57,39 @@ struct Trap {
     delayed: u32,
 }
 
-type Handler = Arc<dyn Fn(StackId) + Send + Sync>;
-
-static HANDLERS: Mutex<Vec<(u32, Handler)>> = Mutex::new(Vec::new());
-
-pub struct Watchpoint {
-    event: OwnedFd,
-    number: u32,
+/// What to watch for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trigger {
+    /// A read or a write, unless by the C library, whose string functions read past their ends.
+    Use,
+    Write,
 }
 
-/// Calls `on_touch`, in a signal handler, the first time that the program's own code reads or writes a byte on the
-/// calling thread. The C library is left out, because its string functions read past their ends.
-pub fn watch(address: usize, on_touch: impl Fn(StackId) + Send + Sync + 'static) -> Option<Watchpoint> {
+/// Says whether the watch is over.
+type Handler = Arc<dyn Fn(StackId) -> bool + Send + Sync>;
+
+struct Entry {
+    number: u32,
+    event: OwnedFd,
+    thread: libc::pid_t,
+    trigger: Trigger,
+    is_spare: bool,
+    handler: Handler,
+}
+
+static ENTRIES: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+
+pub struct Watchpoint(u32);
+
+/// Calls `on_touch`, in a signal handler, when the program touches a byte on the calling thread, until that returns
+/// true. A spare watch gives up its register to one that is not.
+pub fn watch(
+    address: usize,
+    trigger: Trigger,
+    is_spare: bool,
+    on_touch: impl Fn(StackId) -> bool + Send + Sync + 'static,
+) -> Option<Watchpoint> {
+    const REGISTERS: usize = 4;
     static AVAILABLE: LazyLock<AtomicBool> = LazyLock::new(|| {
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         AtomicBool::new(status.contains("TracerPid:\t0\n"))
@@ -74,13 +98,18 @@ pub fn watch(address: usize, on_touch: impl Fn(StackId) + Send + Sync + 'static)
     if !AVAILABLE.load(Relaxed) || !signal::handle(libc::SIGTRAP) {
         return None;
     }
+    // SAFETY: the call has no preconditions.
+    let thread = unsafe { libc::gettid() };
+    if ENTRIES.lock().iter().filter(|entry| entry.thread == thread).count() >= REGISTERS {
+        take(|entry| entry.thread == thread && entry.is_spare && !is_spare)?;
+    }
     let number = NUMBERS.fetch_add(1, Relaxed);
     let attributes = Attributes {
         kind: TYPE_BREAKPOINT,
         size: size_of::<Attributes>() as u32,
         period: 1,
         flags: EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR | REMOVE_ON_EXEC | SEND_SIGTRAP,
-        accesses: READ_OR_WRITE,
+        accesses: if trigger == Trigger::Write { WRITE } else { READ_OR_WRITE },
         address: address as u64,
         length: 1,
         signal_data: MARK << 32 | u64::from(number),
@@ -93,39 +122,52 @@ pub fn watch(address: usize, on_touch: impl Fn(StackId) + Send + Sync + 'static)
         AVAILABLE.store(is_full, Relaxed);
         return None;
     }
-    HANDLERS.lock().push((number, Arc::new(on_touch)));
     // SAFETY: the descriptor is new.
-    Some(Watchpoint { event: unsafe { OwnedFd::from_raw_fd(event as c_int) }, number })
+    let event = unsafe { OwnedFd::from_raw_fd(event as c_int) };
+    ENTRIES.lock().push(Entry { number, event, thread, trigger, is_spare, handler: Arc::new(on_touch) });
+    Some(Watchpoint(number))
 }
 
-fn take_handler(number: u32) -> Option<Handler> {
-    let mut handlers = HANDLERS.lock();
-    let index = handlers.iter().position(|(other, _)| *other == number)?;
-    Some(handlers.swap_remove(index).1)
+/// The entry is to be dropped outside the lock, since its handler may own other watches.
+fn take(is_wanted: impl Fn(&Entry) -> bool) -> Option<Entry> {
+    let mut entries = ENTRIES.lock();
+    let index = entries.iter().position(is_wanted)?;
+    Some(entries.remove(index))
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        // SAFETY: the descriptor is ours. Closing it would not do, since a forked child may have a copy.
+        unsafe { libc::ioctl(self.event.as_raw_fd(), IOCTL_DISABLE, 0) };
+    }
 }
 
 impl Drop for Watchpoint {
     fn drop(&mut self) {
-        // SAFETY: the descriptor is ours. Closing it would not do, since a forked child may have a copy.
-        unsafe { libc::ioctl(self.event.as_raw_fd(), IOCTL_DISABLE, 0) };
-        take_handler(self.number);
+        take(|entry| entry.number == self.0);
     }
 }
 
-/// Deals with a SIGTRAP that came just after the instruction at `pc`, and says whether it was one of ours.
-pub(crate) fn on_trap(info: &libc::siginfo_t, pc: usize, stack: impl FnOnce() -> StackId) -> bool {
+/// Deals with a SIGTRAP that came just after the instruction `at`, and says whether it was one of ours.
+pub(crate) fn on_trap(info: &libc::siginfo_t, at: Registers) -> bool {
     // SAFETY: a `siginfo_t` is larger than `Trap`, whose fields take any bytes.
     let trap = unsafe { &*std::ptr::from_ref(info).cast::<Trap>() };
     if info.si_code != TRAP_PERF || trap.signal_data >> 32 != MARK {
         return false;
     }
-    let module = |address| modules::segment(address).map(|segment| segment.load_bias);
-    let exempt = [take_handler as *const () as usize, libc::gnu_get_libc_version as *const () as usize];
-    if trap.delayed == 0
-        && exempt.into_iter().all(|address| module(address) != module(pc))
-        && let Some(handler) = take_handler(trap.signal_data as u32)
-    {
-        handler(stack());
+    let code_of = |function: *const ()| modules::segment(function as usize).map_or(0..0, |segment| segment.range);
+    // Inside an OpenCL call the access is not the program's, and any lock may be held.
+    let ours = code_of(signal::handle as *const ());
+    if trap.delayed != 0 || Walk::from(at).any(|frame| ours.contains(&frame.pc)) {
+        return true;
+    }
+    let is_libc = code_of(libc::gnu_get_libc_version as *const ()).contains(&at.pc);
+    let is_this = |entry: &Entry| entry.number == trap.signal_data as u32;
+    let counts = |entry: &Entry| entry.trigger == Trigger::Write || !is_libc;
+    let entries = ENTRIES.try_lock_for(Duration::from_millis(20));
+    let handler = entries.and_then(|entries| Some(entries.iter().find(|e| is_this(e) && counts(e))?.handler.clone()));
+    if handler.is_some_and(|handler| handler(StackId::of_access(at))) {
+        take(is_this);
     }
     true
 }

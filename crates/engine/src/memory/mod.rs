@@ -50,6 +50,19 @@ impl Allocation {
         Some(Self { pages, size, chunks, written_chunks: AtomicUsize::new(0), opening: Mutex::new(()) })
     }
 
+    /// Whether [`Self::recycle`] can give it this size.
+    pub fn suits(&self, size: usize) -> bool {
+        self.chunks.len() == size.div_ceil(CHUNK)
+    }
+
+    /// Makes it like a new one, which costs far less than mapping one.
+    pub fn recycle(&mut self, size: usize) {
+        assert!(self.suits(size));
+        self.mark_unwritten(0..self.size);
+        self.size = size;
+        self.edit_data(0..size, |data| data.fill(0));
+    }
+
     pub fn as_ptr(&self) -> *mut u8 {
         (self.pages.start() + Self::MARGIN) as *mut u8
     }

@@ -1,14 +1,14 @@
 //! Catches the host using memory before it has waited for the command that uses it too.
 //!
-//! Whole pages are guarded, which shows the guilty line. So does a hardware watchpoint on the first byte that a
-//! transfer is to fill. For the rest of a transfer's memory only writes can be seen, by comparing it with a copy when
-//! the command runs.
+//! Whole pages are guarded, which shows the guilty line. So do hardware watchpoints on the ends of a transfer's
+//! memory. For the rest of it only writes can be seen, by comparing it with a copy when the command runs.
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use clsan_os::guard::{self, Forbid, Touch};
-use clsan_os::{pages, watchpoint};
+use clsan_os::pages;
+use clsan_os::watchpoint::{self, Trigger};
 use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -39,12 +39,13 @@ fn draft(touch: &Touch, task: &Task, access: Access) -> Draft {
 fn watch(
     submission: &mut Submission,
     addresses: Range<usize>,
+    loan: Option<Arc<Loan>>,
     forbid: Forbid,
     judge: impl Fn(&Touch, &Task) -> Option<Draft> + Send + Sync + 'static,
 ) -> Option<guard::Guard> {
     let task = submission.task().clone();
     guard::protect(addresses, forbid, move |touch| {
-        if !scheduler::is_observed(&task) {
+        if !loan.as_ref().is_some_and(|loan| loan.was_popped()) && !scheduler::is_observed(&task) {
             scheduler::run_early(&task);
             judge(&touch, &task).into_iter().for_each(findings::report);
         }
@@ -58,7 +59,7 @@ pub struct Snapshot {
     taken: HostWrites,
 }
 
-pub fn watch_transfer(submission: &mut Submission, loan: &Arc<Loan>, access: Access) -> Option<Snapshot> {
+pub fn watch_transfer(submission: &mut Submission, loan: &Arc<Loan>, access: Access) -> Arc<Snapshot> {
     let (range, guarded) = (&loan.range, pages::inner(&loan.range));
     let taken = HostWrites::now();
     let head = range.start..if guarded.is_empty() { range.end } else { guarded.start };
@@ -72,8 +73,7 @@ pub fn watch_transfer(submission: &mut Submission, loan: &Arc<Loan>, access: Acc
     if loan.extent.may_be_guarded() && !guarded.is_empty() {
         let (task, loan) = (submission.task().clone(), loan.clone());
         let guard = guard::protect(guarded, access.forbids(), move |touch| {
-            // A stack that grows back over a frame that has gone is another mistake.
-            if !scheduler::is_observed(&task) && loan.check_alive() && loan.claim_report() {
+            if !loan.was_popped() && !scheduler::is_observed(&task) && loan.claim_report() {
                 let subject =
                     format!("the address is byte {} of the transfer's memory, in", touch.address - loan.range.start);
                 findings::report(loan.extent.note(draft(&touch, &task, access), &subject));
@@ -82,43 +82,63 @@ pub fn watch_transfer(submission: &mut Submission, loan: &Arc<Loan>, access: Acc
         });
         submission.hold(guard);
     }
-    if access == Access::Write && !range.is_empty() {
-        watch_first_byte(submission, loan);
+    let snapshot = Arc::new(Snapshot { parts, taken });
+    // Unless `free` is seen, the bytes may come to belong to something else.
+    if !range.is_empty() && !matches!(loan.extent.owner, Owner::Unknown) && is_among_first(submission.task().call.stack) {
+        watch_ends(submission, loan, access, &snapshot);
     }
-    Some(Snapshot { parts, taken })
+    snapshot
 }
 
-fn watch_first_byte(submission: &mut Submission, loan: &Arc<Loan>) {
-    /// A watchpoint costs far more than a small transfer, and a missing wait shows in a loop's first rounds.
+/// A watchpoint costs far more than a small transfer, and a missing wait shows in a loop's first rounds.
+fn is_among_first(call: StackId) -> bool {
     const PER_CALL_SITE: u32 = 16;
-    static WATCHED: LazyLock<Mutex<FxHashMap<StackId, u32>>> = LazyLock::new(Mutex::default);
-    let (task, loan) = (submission.task().clone(), loan.clone());
-    let count =
-        *WATCHED.lock().entry(task.call.stack).and_modify(|count| *count = count.saturating_add(1)).or_insert(0);
-    // Unless `free` is seen, the byte may come to belong to something else.
-    if count >= PER_CALL_SITE || matches!(loan.extent.owner, Owner::Unknown) {
-        return;
+    static COUNTS: LazyLock<Mutex<FxHashMap<StackId, u32>>> = LazyLock::new(Mutex::default);
+    *COUNTS.lock().entry(call).and_modify(|count| *count = count.saturating_add(1)).or_insert(0) < PER_CALL_SITE
+}
+
+fn watch_ends(submission: &mut Submission, loan: &Arc<Loan>, access: Access, snapshot: &Arc<Snapshot>) {
+    let (trigger, verb, offsets) = match access {
+        Access::Write => (Trigger::Use, "uses", &[0, loan.range.len() - 1][..loan.range.len().min(2)]),
+        Access::Read => (Trigger::Write, "writes", &[0][..]),
+    };
+    for &offset in offsets {
+        let (task, loan, snapshot) = (submission.task().clone(), loan.clone(), snapshot.clone());
+        // An early read has no other witness, and mostly starts at the start.
+        let is_spare = access == Access::Read || offset > 0;
+        submission.hold(watchpoint::watch(loan.range.start + offset, trigger, is_spare, move |stack| {
+            if loan.was_popped() || scheduler::is_observed(&task) {
+                return true;
+            }
+            // Storing what is there already does a source no harm.
+            if access == Access::Read && snapshot.first_change(&loan).is_none() {
+                return false;
+            }
+            if loan.claim_report() {
+                let subject = format!("the address is byte {offset} of the transfer's memory, in");
+                findings::report(loan.extent.note(early(verb, stack, &task, access), &subject));
+                scheduler::run_early(&task);
+            }
+            true
+        }));
     }
-    submission.hold(watchpoint::watch(loan.range.start, move |stack| {
-        if !scheduler::is_observed(&task) && loan.check_alive() && loan.claim_report() {
-            let draft = early("uses", stack, &task, Access::Write);
-            findings::report(loan.extent.note(draft, "the address is byte 0 of the transfer's memory, in"));
-            scheduler::run_early(&task);
-        }
-    }));
 }
 
 impl Snapshot {
-    pub fn check(&self, task: &Task, loan: &Loan, access: Access) {
+    /// The offset of the first byte that the host has changed.
+    fn first_change(&self, loan: &Loan) -> Option<usize> {
         if scheduler::is_exiting() || self.taken.may_have_hit(&loan.range) {
-            return;
+            return None;
         }
-        let changed = self.parts.iter().find_map(|(offset, before)| {
+        self.parts.iter().find_map(|(offset, before)| {
             let mut now = before.clone();
             loan.read(*offset, &mut now);
             (now != *before).then(|| offset + now.iter().zip(before).take_while(|(a, b)| a == b).count())
-        });
-        if let Some(offset) = changed.filter(|_| loan.claim_report()) {
+        })
+    }
+
+    pub fn check(&self, task: &Task, loan: &Loan, access: Access) {
+        if let Some(offset) = self.first_change(loan).filter(|_| loan.claim_report()) {
             let message =
                 format!("the host writes memory that {} {}, before waiting for it", task.describe(), access.verb());
             let draft = Draft::new(Kind::MissingSync, task.call.site(), message)
@@ -136,7 +156,7 @@ pub fn watch_storage(submission: &mut Submission, storage: &Arc<Storage>, range:
         let identity = storage.record.identity();
         let judge =
             move |touch: &Touch, task: &Task| Some(identity.note_address(draft(touch, task, access), touch.address));
-        let guard = watch(submission, storage.guardable(range), access.forbids(), judge);
+        let guard = watch(submission, storage.guardable(range), None, access.forbids(), judge);
         submission.hold((guard, storage.record.clone()));
     }
 }
@@ -155,7 +175,7 @@ pub fn watch_mapping(submission: &mut Submission, storage: &Arc<Storage>, mappin
             format!("the host {} a region before waiting for the command that maps it", Access::of(touch).verb());
         Some(Draft { message, ..draft(touch, task, Access::Write) })
     };
-    let guard = watch(submission, addresses, Forbid::Everything, judge);
+    let guard = watch(submission, addresses, storage.mirror(), Forbid::Everything, judge);
     let memory = mapping.staging.as_ref().unwrap_or(storage);
     submission.hold((guard, memory.record.clone(), memory.mirror()));
 }
@@ -184,12 +204,8 @@ impl KernelWatch {
             _ => return None,
         };
         let this = Arc::new(Self(OnceLock::new()));
-        let (footprint, identity, loan) = (this.clone(), storage.record.identity(), mirror.clone());
+        let (footprint, identity) = (this.clone(), storage.record.identity());
         let judge = move |touch: &Touch, task: &Task| {
-            if loan.as_ref().is_some_and(|loan| matches!(loan.extent.owner, Owner::Stack { .. }) && !loan.check_alive())
-            {
-                return None;
-            }
             let offset = touch.address - base;
             let clashes = |part: &&Footprint| {
                 part.access.clashes(Access::of(touch))
@@ -199,7 +215,7 @@ impl KernelWatch {
             let access = footprint.0.get()?.iter().find(clashes)?.access;
             Some(identity.note_address(draft(touch, task, access), identity.start + offset))
         };
-        let guard = watch(submission, addresses, access.forbids(), judge)?;
+        let guard = watch(submission, addresses, mirror.clone(), access.forbids(), judge)?;
         submission.hold((guard, storage.record.clone(), mirror));
         Some(this)
     }

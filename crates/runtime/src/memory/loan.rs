@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
-use clsan_os::guard;
+use clsan_os::{guard, pages};
 use clsan_os::heap::{self, Block, FreedBlock};
 use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
@@ -25,7 +25,9 @@ pub struct Loan {
     freed: OnceLock<Arc<FreedBlock>>,
     /// One mistake shows in several ways, and only the first is reported.
     reported: AtomicBool,
-    /// Whether the memory has gone, with its stack frame.
+    /// Whether it outlasts the call that made it.
+    is_lasting: AtomicBool,
+    /// Whether the memory has gone, with its stack frame or its mapping.
     lost: AtomicBool,
 }
 
@@ -34,12 +36,13 @@ static LOANS: Mutex<BTreeMap<(usize, usize), Weak<Loan>>> = Mutex::new(BTreeMap:
 
 impl Loan {
     pub fn new(call: Call, range: Range<usize>, extent: Extent) -> Arc<Self> {
-        let (uses, freed, reported, lost) = Default::default();
-        Arc::new(Self { range, extent, call, uses, freed, reported, lost })
+        let (uses, freed, reported, is_lasting, lost) = Default::default();
+        Arc::new(Self { range, extent, call, uses, freed, reported, is_lasting, lost })
     }
 
     /// For a loan that outlasts the call that made it.
     pub fn watch_for_free(self: &Arc<Self>) {
+        self.is_lasting.store(true, Relaxed);
         if let Owner::Heap(block @ Block { freed: None, .. }) = &self.extent.owner {
             LOANS.lock().insert((block.start, Arc::as_ptr(self) as usize), Arc::downgrade(self));
             heap::pin(block);
@@ -65,21 +68,31 @@ impl Loan {
         }
     }
 
+    /// Whether the memory was in a stack frame that has gone. Any code may grow the stack over that, with any lock
+    /// held, so a handler asks this first and leaves the finding to the command.
+    pub fn was_popped(&self) -> bool {
+        let is_popped = matches!(&self.extent.owner, Owner::Stack { frame, .. } if frame.has_returned());
+        self.lost.fetch_or(is_popped, Relaxed) || is_popped
+    }
+
     /// Whether the memory is still there. It is reported if not.
     pub fn check_alive(&self) -> bool {
-        let Owner::Stack { frame, .. } = &self.extent.owner else { return true };
-        if !self.lost.load(Relaxed) && !frame.has_returned() {
-            return true;
-        }
+        let was_lost = self.lost.load(Relaxed);
+        let what = match &self.extent.owner {
+            _ if !self.is_lasting.load(Relaxed) || self.range.is_empty() => return true,
+            Owner::Stack { frame, .. } if was_lost || frame.has_returned() => "on the stack of a function that has returned",
+            Owner::Unknown if was_lost || !pages::is_mapped(&self.range) => "that was given back to the system",
+            _ => return true,
+        };
         self.lost.store(true, Relaxed);
         // What `main` leaves unfinished has no effect on the program.
         if !scheduler::is_exiting() && self.claim_report() {
             let user = self.uses.unfinished();
             let who = user.as_ref().map_or_else(|| "a command".into(), |task| task.describe());
-            let message = format!("{who} uses host memory on the stack of a function that has returned");
+            let message = format!("{who} uses host memory {what}");
             let mut draft = Draft::new(Kind::HostUseAfterFree, self.call.site(), message)
                 .label("the memory was handed to OpenCL here")
-                .help("wait for the command before the function returns, or give it memory that lives longer");
+                .help("wait for the command before the memory goes, or give it memory that lives longer");
             if let Some(task) = user.filter(|task| task.call.stack != self.call.stack) {
                 draft = draft.related(format!("{who} was enqueued here"), task.call.site());
             }

@@ -33,7 +33,7 @@ pub struct Place {
     span: Span,
     /// Keeps the object from being destroyed under its command.
     object: Option<Arc<Memory>>,
-    snapshot: Option<early_use::Snapshot>,
+    snapshot: Option<Arc<early_use::Snapshot>>,
 }
 
 /// A place that a command is using.
@@ -124,7 +124,7 @@ impl Place {
                 loan.note_use(&task);
                 loan.watch_for_free();
                 if watch {
-                    self.snapshot = early_use::watch_transfer(submission, loan, access);
+                    self.snapshot = Some(early_use::watch_transfer(submission, loan, access));
                 }
                 submission.hold(loan.clone());
             }

@@ -19,7 +19,7 @@ const QUARANTINED: usize = 512;
 /// Of address space: the pages themselves are given back.
 const QUARANTINED_BYTES: usize = 64 << 30;
 /// Allocations up to this size keep their pages and are used again, which costs far less than mapping new ones.
-const SMALL: usize = 16 << 10;
+const SMALL: usize = 64 << 10;
 const SPARES: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -173,18 +173,16 @@ struct Registry {
 
 static REGISTRY: RwLock<Registry> =
     RwLock::new(Registry { entries: BTreeMap::new(), quarantine: VecDeque::new(), quarantined_bytes: 0 });
-static SPARE: Mutex<VecDeque<Arc<Allocation>>> = Mutex::new(VecDeque::new());
+static SPARE: Mutex<VecDeque<Allocation>> = Mutex::new(VecDeque::new());
 
 /// Zeroed memory that counts as unwritten.
 pub fn allocate(size: usize) -> Option<Arc<Allocation>> {
     let mut spares = SPARE.lock();
-    let spare = spares.iter().rposition(|spare| spare.size() == size).and_then(|index| spares.remove(index));
+    let spare = spares.iter().rposition(|spare| spare.suits(size)).and_then(|index| spares.remove(index));
     drop(spares);
-    let Some(allocation) = spare else { return Allocation::new(size).map(Arc::new) };
-    // SAFETY: nothing else has the allocation, which has this size.
-    unsafe { allocation.as_ptr().write_bytes(0, size) };
-    allocation.mark_unwritten(0..size);
-    Some(allocation)
+    let Some(mut allocation) = spare else { return Allocation::new(size).map(Arc::new) };
+    allocation.recycle(size);
+    Some(Arc::new(allocation))
 }
 
 pub fn add(entry: Entry) {
@@ -210,7 +208,7 @@ pub fn quarantine(record: &Record) {
     drop(registry);
     for Record { guard, allocation, .. } in evicted.into_iter().filter_map(Arc::into_inner) {
         drop(guard);
-        if allocation.size() <= SMALL && Arc::strong_count(&allocation) == 1 {
+        if let Some(allocation) = Arc::into_inner(allocation).filter(|allocation| allocation.size() <= SMALL) {
             let mut spares = SPARE.lock();
             spares.push_back(allocation);
             let _oldest = (spares.len() > SPARES).then(|| spares.pop_front());
