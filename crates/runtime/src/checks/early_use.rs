@@ -84,7 +84,8 @@ pub fn watch_transfer(submission: &mut Submission, loan: &Arc<Loan>, access: Acc
     }
     let snapshot = Arc::new(Snapshot { parts, taken });
     // Unless `free` is seen, the bytes may come to belong to something else.
-    if !range.is_empty() && !matches!(loan.extent.owner, Owner::Unknown) && is_among_first(submission.task().call.stack) {
+    if !range.is_empty() && !matches!(loan.extent.owner, Owner::Unknown) && is_among_first(submission.task().call.stack)
+    {
         watch_ends(submission, loan, access, &snapshot);
     }
     snapshot

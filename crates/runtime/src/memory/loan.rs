@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
-use clsan_os::{guard, pages};
 use clsan_os::heap::{self, Block, FreedBlock};
+use clsan_os::{guard, pages};
 use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
 
@@ -80,7 +80,9 @@ impl Loan {
         let was_lost = self.lost.load(Relaxed);
         let what = match &self.extent.owner {
             _ if !self.is_lasting.load(Relaxed) || self.range.is_empty() => return true,
-            Owner::Stack { frame, .. } if was_lost || frame.has_returned() => "on the stack of a function that has returned",
+            Owner::Stack { frame, .. } if was_lost || frame.has_returned() => {
+                "on the stack of a function that has returned"
+            }
             Owner::Unknown if was_lost || !pages::is_mapped(&self.range) => "that was given back to the system",
             _ => return true,
         };
@@ -96,7 +98,7 @@ impl Loan {
             if let Some(task) = user.filter(|task| task.call.stack != self.call.stack) {
                 draft = draft.related(format!("{who} was enqueued here"), task.call.site());
             }
-            findings::report(self.extent.note(draft, "the memory was"));
+            findings::report(if self.extent.is_exact() { self.extent.note(draft, "the memory was") } else { draft });
         }
         false
     }
