@@ -6,8 +6,6 @@
 mod emit;
 mod jit;
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use clsan_ir::abi::{Context, Hook};
 use clsan_passes::Executable;
 
@@ -34,11 +32,9 @@ pub fn compile(
     optimise: bool,
     resolve: impl Fn(&Import) -> Option<usize>,
 ) -> Result<MachineCode, String> {
-    static COUNT: AtomicU64 = AtomicU64::new(0);
-    let prefix = format!("kernel{}", COUNT.fetch_add(1, Ordering::Relaxed));
-    let module = emit::module(executable, &prefix);
+    let module = emit::module(executable, optimise);
     if let Some(folder) = std::env::var_os("CLSAN_DUMP") {
-        let path = std::path::Path::new(&folder).join(format!("{prefix}.ll"));
+        let path = std::path::Path::new(&folder).join(format!("{}.ll", module.key));
         std::fs::write(&path, &module.text).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
     let imports = module
@@ -46,7 +42,7 @@ pub fn compile(
         .iter()
         .map(|(name, import)| Ok((name.as_str(), resolve(import).ok_or_else(|| format!("the routine `{name}`"))?)));
     let (loaded, addresses) =
-        jit::load(&module.text, optimise, &imports.collect::<Result<Vec<_>, String>>()?, &module.regions)?;
+        jit::load(module.key, &module.text, optimise, &imports.collect::<Result<Vec<_>, String>>()?, &module.regions)?;
     // SAFETY: `emit` gave each region this signature, and `loaded` keeps the code in memory.
     let regions =
         addresses.into_iter().map(|address| unsafe { std::mem::transmute::<usize, RegionFn>(address) }).collect();

@@ -18,12 +18,14 @@ mod wide;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use clsan_cache::Key;
 use clsan_ir::Type;
 use clsan_passes::Executable;
 
 use crate::Import;
 
 pub struct Module {
+    pub key: Key,
     pub text: String,
     /// The regions' symbols.
     pub regions: Vec<String>,
@@ -41,9 +43,10 @@ struct Declarations {
 const INVARIANT: &str = "!invariant.load !0";
 const LIKELY: &str = "!prof !1";
 
-pub fn module(executable: &Executable, prefix: &str) -> Module {
+pub fn module(executable: &Executable, optimise: bool) -> Module {
+    const UNNAMED: &str = "clsan.region";
     let declarations = Declarations::default();
-    let regions: Vec<String> = (0..executable.regions.len()).map(|number| format!("{prefix}.{number}")).collect();
+    let regions: Vec<String> = (0..executable.regions.len()).map(|number| format!("{UNNAMED}.{number}")).collect();
     let mut text = String::new();
     for (number, (region, name)) in executable.regions.iter().zip(&regions).enumerate() {
         let printer = function::Printer::new(executable, region, &declarations);
@@ -57,7 +60,15 @@ pub fn module(executable: &Executable, prefix: &str) -> Module {
     }
     text.extend(declarations.lines.into_inner());
     text += "!0 = !{}\n!1 = !{!\"branch_weights\", i32 2000, i32 1}\n";
-    Module { text, regions, imports: declarations.imports.into_inner() }
+    // Equal code gets equal names, so that it can be found in the cache.
+    let key = Key::of((&text, optimise));
+    let name = |text: &str| text.replace(UNNAMED, &format!("kernel.{key}"));
+    Module {
+        key,
+        text: name(&text),
+        regions: regions.iter().map(|region| name(region)).collect(),
+        imports: declarations.imports.into_inner(),
+    }
 }
 
 fn type_name(ty: Type) -> &'static str {

@@ -48,6 +48,9 @@ api! {
     LLVMGetTargetFromTriple(*const c_char, *mut Ref, *mut Text) -> c_int;
     LLVMCreateTargetMachine(Ref, *const c_char, *const c_char, *const c_char, c_int, c_int, c_int) -> Ref;
     LLVMCreateTargetDataLayout(Ref) -> Ref;
+    LLVMGetBufferStart(Ref) -> *const u8;
+    LLVMGetBufferSize(Ref) -> usize;
+    LLVMDisposeMemoryBuffer(Ref) -> ();
     LLVMTargetMachineEmitToMemoryBuffer(Ref, Ref, c_int, *mut Text, *mut Ref) -> c_int;
     LLVMCreatePassBuilderOptions() -> Ref;
     LLVMPassBuilderOptionsSetSLPVectorization(Ref, c_int);

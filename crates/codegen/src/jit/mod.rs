@@ -7,10 +7,16 @@ use std::ptr::null_mut;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use api::{Api, Ref, SymbolDefinition};
-use rustc_hash::FxHashSet;
+use clsan_cache::{Cache, Key};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Where LLVM finds what it calls by itself, such as `memmove` and `floorf`. It depends on the C library.
 const MATH_LIBRARY: &CStr = c"libm.so.6";
+
+/// Programs often build one source again and again, so this much code stays loaded though nothing uses it.
+const MOST_IDLE_MODULES: usize = 64;
+
+const PIPELINE: &CStr = c"default<O2>";
 
 // Values of LLVM's enums.
 const NO_OPTIMISATION: i32 = 0;
@@ -30,8 +36,16 @@ struct Jit {
     data_layout: Ref,
     pass_options: Ref,
     defined: FxHashSet<String>,
-    /// Trackers whose code is no longer needed.
-    unused: Vec<Ref>,
+    /// Stands for this LLVM and this processor.
+    identity: Key,
+    modules: FxHashMap<Key, Module>,
+}
+
+struct Module {
+    tracker: Ref,
+    exports: Vec<usize>,
+    /// How many [`Loaded`] there are of it.
+    users: usize,
 }
 
 // SAFETY: LLVM's objects are not tied to a thread, and the mutex in `jit` lets one thread use them at a time.
@@ -47,37 +61,51 @@ pub fn ensure_loaded() -> Result<(), String> {
     jit().map(drop)
 }
 
-/// Keeps code in memory: the address of its resource tracker.
-pub struct Loaded(usize);
+/// Keeps code in memory.
+pub struct Loaded(Key);
 
 impl Drop for Loaded {
     /// Only takes note, since programs release kernels while they exit, when LLVM's own state may be gone.
     fn drop(&mut self) {
         if let Ok(mut jit) = jit() {
-            jit.unused.push(self.0 as Ref);
+            jit.modules.entry(self.0).and_modify(|module| module.users -= 1);
         }
     }
 }
 
-/// Gives the addresses of `exports`.
+/// Gives the addresses of `exports`. `key` stands for the text and for `optimise`, and is part of their names.
 pub fn load(
+    key: Key,
     text: &str,
     optimise: bool,
     imports: &[(&str, usize)],
     exports: &[String],
 ) -> Result<(Loaded, Vec<usize>), String> {
     let mut jit = jit()?;
-    jit.unload_unused()?;
+    if let Some(module) = jit.modules.get_mut(&key) {
+        module.users += 1;
+        return Ok((Loaded(key), module.exports.clone()));
+    }
+    jit.unload_idle()?;
     imports.iter().try_for_each(|&(name, address)| jit.define(name, address))?;
-    let object = jit.compile(text, optimise)?;
-    // SAFETY: the JIT takes over the object, and the tracker is released only by `unload_unused`.
+    let (cache, entry) = (Cache::of_user(), Key::of((jit.identity, key)));
+    let object = match cache.and_then(|cache| cache.get(entry)) {
+        Some(object) => object,
+        None => jit
+            .compile(text, optimise)
+            .inspect(|object| cache.into_iter().for_each(|cache| cache.put(entry, object)))?,
+    };
+    // SAFETY: the JIT takes over the buffer, and the tracker is released only by `unload_idle`.
     let tracker = unsafe {
+        let buffer =
+            (jit.api.LLVMCreateMemoryBufferWithMemoryRangeCopy)(object.as_ptr(), object.len(), c"kernel".as_ptr());
         let tracker = (jit.api.LLVMOrcJITDylibCreateResourceTracker)(jit.library);
-        jit.api.check((jit.api.LLVMOrcLLJITAddObjectFileWithRT)(jit.orc, tracker, object))?;
+        jit.api.check((jit.api.LLVMOrcLLJITAddObjectFileWithRT)(jit.orc, tracker, buffer))?;
         tracker
     };
-    let addresses = exports.iter().map(|name| jit.lookup(name)).collect::<Result<_, _>>()?;
-    Ok((Loaded(tracker as usize), addresses))
+    let exports: Vec<usize> = exports.iter().map(|name| jit.lookup(name)).collect::<Result<_, _>>()?;
+    jit.modules.insert(key, Module { tracker, exports: exports.clone(), users: 1 });
+    Ok((Loaded(key), exports))
 }
 
 fn c_string(name: &str) -> Result<CString, String> {
@@ -121,14 +149,23 @@ impl Jit {
                 data_layout,
                 pass_options,
                 defined: FxHashSet::default(),
-                unused: Vec::new(),
+                identity: Key::of((
+                    Key::of_tool(&llvm.path),
+                    CStr::from_ptr(processor),
+                    CStr::from_ptr(features),
+                    PIPELINE,
+                )),
+                modules: FxHashMap::default(),
             })
         }
     }
 
-    fn unload_unused(&mut self) -> Result<(), String> {
-        while let Some(tracker) = self.unused.pop() {
-            // SAFETY: its `Loaded` is gone, so nothing runs this code or holds the tracker.
+    fn unload_idle(&mut self) -> Result<(), String> {
+        if self.modules.values().filter(|module| module.users == 0).count() < MOST_IDLE_MODULES {
+            return Ok(());
+        }
+        for (_, Module { tracker, .. }) in self.modules.extract_if(|_, module| module.users == 0) {
+            // SAFETY: its last `Loaded` is gone, so nothing runs this code or holds the tracker.
             unsafe {
                 self.api.check((self.api.LLVMOrcResourceTrackerRemove)(tracker))?;
                 (self.api.LLVMOrcReleaseResourceTracker)(tracker);
@@ -157,8 +194,8 @@ impl Jit {
         }
     }
 
-    /// Gives a memory buffer that holds an object file.
-    fn compile(&self, text: &str, optimise: bool) -> Result<Ref, String> {
+    /// Gives an object file.
+    fn compile(&self, text: &str, optimise: bool) -> Result<Vec<u8>, String> {
         let (api, machine) = (&self.api, self.machines[usize::from(optimise)]);
         let (mut module, mut object, mut message) = (null_mut(), null_mut(), null_mut());
         // SAFETY: parsing takes over the source buffer, and the context owns the module and outlives its uses.
@@ -171,7 +208,7 @@ impl Jit {
                     (api.LLVMSetTarget)(module, self.triple);
                     (api.LLVMSetModuleDataLayout)(module, self.data_layout);
                     if optimise {
-                        api.check((api.LLVMRunPasses)(module, c"default<O2>".as_ptr(), machine, self.pass_options))?;
+                        api.check((api.LLVMRunPasses)(module, PIPELINE.as_ptr(), machine, self.pass_options))?;
                     }
                     api.check_flag(
                         (api.LLVMTargetMachineEmitToMemoryBuffer)(
@@ -185,7 +222,11 @@ impl Jit {
                     )
                 });
             (api.LLVMContextDispose)(context);
-            compiled.map(|()| object)
+            compiled?;
+            let bytes =
+                std::slice::from_raw_parts((api.LLVMGetBufferStart)(object), (api.LLVMGetBufferSize)(object)).to_vec();
+            (api.LLVMDisposeMemoryBuffer)(object);
+            Ok(bytes)
         }
     }
 

@@ -1,5 +1,6 @@
 //! Runs clang as a child process.
 
+mod cached;
 mod log;
 mod options;
 mod source;
@@ -39,7 +40,7 @@ pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> R
     if let Some(folder) = &folder {
         command.arg("-I").arg(folder.path());
     }
-    let (llvm, log) = run(command.args(&options.arguments), &source).map_err(cannot_run)?;
+    let (llvm, log) = cached::run(command.args(&options.arguments), &source).map_err(cannot_run)?;
 
     // The scratch folder's name differs from run to run, and means nothing to the user.
     let scratch = folder.as_ref().map(|folder| format!("{}/", folder.path().display()));
