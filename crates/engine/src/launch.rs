@@ -160,6 +160,8 @@ pub struct Outcome {
     pub output: Vec<u8>,
     /// False when the launch was stopped or could not start. A finding says why.
     pub completed: bool,
+    /// Fast code ran it, and had no doubt.
+    pub was_fast: bool,
     /// For each argument, what the launch did to its allocation, if that was recorded.
     pub touched: Option<Vec<Touched>>,
 }

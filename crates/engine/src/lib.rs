@@ -20,8 +20,9 @@ mod races;
 pub use clsan_frontend::{BuildError, BuildStage, EXTENSIONS, FEATURES, spirv};
 pub use clsan_ir::abi::{SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 pub use clsan_ir::{ImageAccess, KernelInfo, Parameter, ParameterKind, Space};
+pub use clsan_passes::Tier;
 pub use exec::interrupt;
-pub use kernel::{Kernel, Usage};
+pub use kernel::{Kernel, Tuning, Usage};
 pub use launch::{
     AddressMap, Argument, HostMemory, Launch, Located, Outcome, Range, Region, RegionKind, RunOptions, Touched,
 };

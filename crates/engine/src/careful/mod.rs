@@ -81,7 +81,7 @@ pub fn run(attempt: Attempt, budget: Option<Duration>) -> Result<Outcome, TooSlo
     careful.compare_overwrites(&mut machine);
     let touched = careful.trails.finish(&machine);
     let findings = careful.findings.into_drafts(&Scene::of(&machine));
-    Ok(Outcome { findings, output: careful.output, completed, touched })
+    Ok(Outcome { findings, output: careful.output, completed, was_fast: false, touched })
 }
 
 impl<'a> Careful<'a> {

@@ -122,7 +122,10 @@ impl Bindings {
                     }
                     Argument::Local(size) => local(name, *size as u64),
                     Argument::Pointer { region, .. } => Target::new(name, Backing::Device(region.clone()), usage),
-                    Argument::Image(image) => Target::new(name, Backing::Device(image.region.clone()), usage),
+                    Argument::Image(image) => {
+                        let splits_words = image.format.pixel_size().is_none_or(|size| size % 4 != 0);
+                        Target::new(name, Backing::Device(image.region.clone()), ObjectUse { splits_words, ..usage })
+                    }
                     Argument::Address(address) => Target::new(name, Backing::at(*address, launch), usage),
                     Argument::Sampler(_) => Target::new(name, Backing::Nowhere(0), usage),
                 },

@@ -125,7 +125,7 @@ impl<'a> Machine<'a> {
         self.context.group_start = [0, 1, 2].map(|axis| range.offset[axis].wrapping_add(id[axis] * range.local[axis]));
         self.stops.resize(size.iter().product::<u64>() as usize, FINISHED);
         self.context.stops = self.stops.as_mut_ptr() as u64;
-        if self.attempt.code.variant.unwritten {
+        if self.attempt.code.variant.unwritten && self.local.size() > 0 {
             self.local.bytes()[self.attempt.bindings.local_bytes as usize..].fill(NEVER_WRITTEN);
         }
     }

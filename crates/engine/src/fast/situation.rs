@@ -1,7 +1,5 @@
 //! Describes a launch to the passes.
 
-use std::sync::OnceLock;
-
 use clsan_ir::{Level, Op, Sync};
 use clsan_passes::lanes::{Lanes, Widening};
 use clsan_passes::prove::{Extent, Proof, Shared, Situation};
@@ -47,26 +45,20 @@ pub fn situation(bindings: &Bindings, launch: &Launch) -> Situation {
     }
 }
 
-/// `CLSAN_LANES` sets the most lanes, to test code for other processors.
-fn most_lanes() -> usize {
-    static MOST: OnceLock<usize> = OnceLock::new();
-    let asked = || std::env::var("CLSAN_LANES").ok()?.parse().ok().filter(|lanes| [1, 4, 8, 16].contains(lanes));
-    *MOST.get_or_init(|| asked().unwrap_or_else(clsan_codegen::native_lanes))
-}
-
 pub fn lanes_for(
     kernel: &Kernel,
     prepared: &clsan_passes::Kernel,
     range: &Range,
     proof: &Proof,
     is_wary: bool,
+    forced: Option<usize>,
 ) -> Lanes {
     let mut insts = prepared.code.body.insts();
     // Sub-groups go their own ways, so a vector must not span two.
     let has_sub_groups = insts
         .any(|inst| matches!(inst.op, Op::Sync(Sync::Barrier(Level::SubGroup) | Sync::Collective(Level::SubGroup, _))));
     let (items, row) = (range.group_items(), range.local[0] as usize);
-    let mut width = most_lanes().min(items.next_power_of_two());
+    let mut width = forced.unwrap_or_else(clsan_codegen::native_lanes).min(items.next_power_of_two());
     if has_sub_groups {
         width = width.min(kernel.info().sub_groups().size());
     }
@@ -83,5 +75,5 @@ pub fn lanes_for(
         (false, false) => Widening::Checked,
         (false, true) => Widening::Unknown,
     };
-    Lanes { width, in_one_row: full || row == items, full, widening }
+    Lanes { width, in_one_row: full || row == items, full, widening, is_forced: forced.is_some() }
 }

@@ -13,6 +13,7 @@ use clsan_report::{Draft, Kind, Site};
 pub(crate) use code::{Code, shielded};
 use parking_lot::Mutex;
 use passage::{Passage, State};
+pub use tiers::Tuning;
 
 use crate::exec::Running;
 use crate::program::Linked;
@@ -74,9 +75,13 @@ impl Kernel {
 
     /// Runs the launch to its end. Launches take turns, and nothing else may use their memory meanwhile.
     pub fn run(&self, launch: &Launch) -> Outcome {
+        self.run_tuned(launch, Tuning::from_env())
+    }
+
+    pub fn run_tuned(&self, launch: &Launch, tuning: Tuning) -> Outcome {
         let _turn = Running::wait();
         let mut early = self.construct_variables(launch);
-        let mut outcome = self.run_in_turn(launch);
+        let mut outcome = self.run_in_turn(launch, tuning);
         outcome.findings.splice(..0, early.drain(..));
         outcome
     }
@@ -91,15 +96,16 @@ impl Kernel {
             let info = KernelInfo { parameters: Vec::new(), ..self.entry.info.clone() };
             Self::new(self.linked.clone(), Entry { function, info })
         });
-        constructors.flat_map(|constructor| constructor.run_in_turn(&alone).findings).collect()
+        constructors.flat_map(|constructor| constructor.run_in_turn(&alone, Tuning::from_env()).findings).collect()
     }
 
-    fn run_in_turn(&self, launch: &Launch) -> Outcome {
+    fn run_in_turn(&self, launch: &Launch, tuning: Tuning) -> Outcome {
         if launch.range.items() == 0 {
             return Outcome { completed: true, ..Outcome::default() };
         }
-        let outcome =
-            catch_unwind(AssertUnwindSafe(|| Passage::run(self, self.prepared()?, launch, &mut self.state.lock())));
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            Passage::run(self, self.prepared()?, launch, tuning, &mut self.state.lock())
+        }));
         outcome.unwrap_or_else(|panic| Err(code::own_fault(panic))).unwrap_or_else(|why| self.cannot_run(launch, &why))
     }
 

@@ -7,7 +7,7 @@ use clsan_passes::prove::{Proof, Situation, prove};
 use clsan_passes::{Tier, Variant};
 use clsan_report::Group;
 
-use super::tiers::{self, Experience};
+use super::tiers::{self, Experience, Tuning};
 use super::{Code, Kernel};
 use crate::careful::{self, TooSlow};
 use crate::exec::{Attempt, Bindings, Watchdog};
@@ -42,6 +42,7 @@ pub struct Passage<'a> {
     prepared: &'a clsan_passes::Kernel,
     launch: &'a Launch<'a>,
     bindings: Bindings,
+    tuning: Tuning,
     state: &'a mut State,
 }
 
@@ -50,10 +51,11 @@ impl<'a> Passage<'a> {
         kernel: &'a Kernel,
         prepared: &'a clsan_passes::Kernel,
         launch: &'a Launch,
+        tuning: Tuning,
         state: &'a mut State,
     ) -> Result<Outcome, String> {
         let bindings = Bindings::new(&kernel.linked, prepared, launch).ok_or("there is no memory for its arguments")?;
-        let mut passage = Self { kernel, prepared, launch, bindings, state };
+        let mut passage = Self { kernel, prepared, launch, bindings, tuning, state };
         match passage.try_to_hurry()? {
             Some(outcome) => Ok(outcome),
             None => Ok(passage.carefully(None)?.unwrap_or_default()),
@@ -62,13 +64,13 @@ impl<'a> Passage<'a> {
 
     /// `None` when the launch has to be careful, however long that takes.
     fn try_to_hurry(&mut self) -> Result<Option<Outcome>, String> {
-        let is_forced = tiers::forced().is_some();
+        let is_forced = self.tuning.tier.is_some();
         let Some(compile_time) = *self.state.compile_time.get_or_insert_with(|| fast_compile_time(self.prepared))
         else {
             return Ok(None);
         };
         if self.launch.options.exact_footprint
-            || tiers::forced() == Some(Tier::Careful)
+            || self.tuning.tier == Some(Tier::Careful)
             || !is_forced && !self.state.experience.may_try_fast()
         {
             return Ok(None);
@@ -122,16 +124,17 @@ impl<'a> Passage<'a> {
             specialisation(specialisations, self.prepared, launch);
         let (prepared, situation) = (special.as_ref().unwrap_or(self.prepared), fast::situation(bindings, launch));
         let proof = match last_proof {
+            _ if !self.tuning.proofs => &Proof::nothing(prepared),
             Some((last, proof)) if *last == situation => proof,
             _ => {
-                let proof = if tiers::proofs_are_on() { prove(prepared, &situation) } else { Proof::nothing(prepared) };
+                let proof = prove(prepared, &situation);
                 &last_proof.insert((situation, proof)).1
             }
         };
         let Some(plan) = fast::Plan::new(prepared, bindings, launch, proof, experience.is_wary) else {
             return Ok(None);
         };
-        let lanes = fast::lanes_for(kernel, prepared, &launch.range, proof, experience.is_wary);
+        let lanes = fast::lanes_for(kernel, prepared, &launch.range, proof, experience.is_wary, self.tuning.lanes);
         let mut wanted =
             Variant { tier: Tier::Fast, watches: plan.watches.clone(), proof: proof.clone(), lanes, ..base };
         let serves = |code: &Code| {
@@ -161,7 +164,7 @@ impl<'a> Passage<'a> {
             Ok(_) => experience.ran_fast(watchdog.started.elapsed(), items),
             Err(fast::Doubt) => experience.doubted(),
         }
-        Ok(outcome.ok())
+        Ok(outcome.ok().map(|outcome| Outcome { was_fast: true, ..outcome }))
     }
 }
 

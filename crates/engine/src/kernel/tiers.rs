@@ -15,20 +15,28 @@ const CAREFUL_ITEM: Duration = Duration::from_nanos(50);
 /// Fast code is tried again after at most this many careful launches.
 const LONGEST_PAUSE: u32 = 64;
 
-/// The tier that `CLSAN_TIER` asks for, to test that the two agree.
-pub fn forced() -> Option<Tier> {
-    static FORCED: OnceLock<Option<Tier>> = OnceLock::new();
-    *FORCED.get_or_init(|| match std::env::var("CLSAN_TIER").as_deref() {
-        Ok("careful") => Some(Tier::Careful),
-        Ok("fast") => Some(Tier::Fast),
-        _ => None,
-    })
+/// Overrides for choices that must not change what a launch does or finds. Tests hold them to that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tuning {
+    pub tier: Option<Tier>,
+    pub proofs: bool,
+    /// The lanes of fast code, whether they pay or not.
+    pub lanes: Option<usize>,
 }
 
-/// `CLSAN_PROOFS=off` makes fast code check everything, likewise.
-pub fn proofs_are_on() -> bool {
-    static ON: OnceLock<bool> = OnceLock::new();
-    *ON.get_or_init(|| std::env::var("CLSAN_PROOFS").as_deref() != Ok("off"))
+impl Tuning {
+    pub fn from_env() -> Self {
+        static TUNING: OnceLock<Tuning> = OnceLock::new();
+        let named = |variable| std::env::var(variable).unwrap_or_default();
+        *TUNING.get_or_init(|| Self {
+            tier: [("careful", Tier::Careful), ("fast", Tier::Fast)]
+                .iter()
+                .find(|(name, _)| named("CLSAN_TIER") == *name)
+                .map(|found| found.1),
+            proofs: named("CLSAN_PROOFS") != "off",
+            lanes: named("CLSAN_LANES").parse().ok().filter(|lanes| [1, 4, 8, 16].contains(lanes)),
+        })
+    }
 }
 
 /// What a kernel's launches so far have shown.

@@ -3,7 +3,7 @@
 mod binary;
 mod variables;
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 pub use binary::{BinaryKind, decode_binary, encode_binary};
 use clsan_frontend::{BuildError, BuildStage, Spirv};
@@ -31,7 +31,12 @@ pub struct Compiled {
 
 /// Compiles OpenCL C. `headers` holds include names with their text.
 pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> Result<Compiled, Box<BuildError>> {
-    let clsan_frontend::Compiled { unit, log } = clsan_frontend::compile(source, options, headers)?;
+    static LOADING: Once = Once::new();
+    let clsan_frontend::Compiled { unit, log } = std::thread::scope(|scope| {
+        // LLVM loads while clang runs. Linking reports a failure, or loads it then.
+        LOADING.call_once(|| _ = std::thread::Builder::new().spawn_scoped(scope, clsan_codegen::ensure_llvm));
+        clsan_frontend::compile(source, options, headers)
+    })?;
     Ok(Compiled { unit: Unit(Arc::new(unit)), log })
 }
 

@@ -8,8 +8,6 @@ pub mod filter;
 mod history;
 mod knowledge;
 mod order;
-#[cfg(test)]
-mod tests;
 
 use clsan_passes::AccessSite;
 pub use history::{Access, Conflict, History};

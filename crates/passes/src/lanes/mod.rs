@@ -5,6 +5,7 @@
 //! that are the same in all lanes, or step evenly from one to the next, stay scalars ([`shapes`]).
 
 pub mod columns;
+mod cost;
 mod flow;
 mod order;
 mod shapes;
@@ -29,6 +30,8 @@ pub struct Lanes {
     pub full: bool,
     /// An index that steps evenly may be taken to do so after it is widened, too.
     pub widening: Widening,
+    /// They are used even where scalar code looks faster.
+    pub is_forced: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +43,8 @@ pub enum Widening {
 }
 
 impl Lanes {
-    pub const SCALAR: Self = Self { width: 1, in_one_row: true, full: true, widening: Widening::Unknown };
+    pub const SCALAR: Self =
+        Self { width: 1, in_one_row: true, full: true, widening: Widening::Unknown, is_forced: false };
 }
 
 /// The plan for one region.
@@ -102,7 +106,7 @@ pub fn plan(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<Plan
             changed |= wide.route(function);
         }
     }
-    Some(plan)
+    (lanes.is_forced || cost::lanes_pay(regions, &plan, lanes.width)).then_some(plan)
 }
 
 impl Wide {

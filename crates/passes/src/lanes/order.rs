@@ -83,6 +83,11 @@ impl Order {
         }
     }
 
+    /// The positions of the headers of the loops around a position.
+    pub fn loops_around(&self, position: usize) -> &[usize] {
+        &self.loops[position]
+    }
+
     /// The positions of the headers of the loops that are around one position but not the other.
     pub fn loops_left(&self, from: usize, to: usize) -> impl Iterator<Item = usize> {
         self.loops[from].iter().copied().filter(move |&header| !(header..=self.ends[header]).contains(&to))
