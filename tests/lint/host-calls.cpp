@@ -37,3 +37,11 @@ void each_form(sycl::queue &queue, int *data) {
     });
     queue.single_task(Check<int>{data});
 }
+
+int pick(int) { return std::rand(); } // expect: host-call
+int pick(int, int) { return std::getchar(); }
+
+void named_group(sycl::queue &queue, int *data) {
+    auto group = [&](auto &handler) { handler.parallel_for(sycl::range<1>(8), [=](auto i) { *data = pick(i); }); };
+    queue.submit(group);
+}

@@ -84,8 +84,11 @@ impl<'u> Program<'u> {
 
     fn find_kernels(&self) -> Vec<Kernel<'u>> {
         let calls = || self.of_kind(CXCursor_CallExpr).filter_map(|call| Some((call, callee(call)?)));
+        let submits = calls().filter(|(_, callee)| written_name(*callee) == "submit");
+        let groups = submits.flat_map(|(call, _)| call.arguments());
+        // A command group may have been written earlier, and be given by its name.
         let groups: Vec<_> =
-            calls().filter(|(_, callee)| written_name(*callee) == "submit").map(|(call, _)| call).collect();
+            groups.map(|group| group.ty().class().and_then(|class| self.lambda_of(class)).unwrap_or(group)).collect();
         let mut kernels = Vec::new();
         for (call, launch) in calls().filter(|(_, callee)| LAUNCHES.contains(&written_name(*callee).as_str())) {
             let targets = launch.targets();
@@ -101,7 +104,7 @@ impl<'u> Program<'u> {
 }
 
 /// The name or member access that a call starts with.
-fn callee(call: Cursor) -> Option<Cursor> {
+pub fn callee(call: Cursor) -> Option<Cursor> {
     let mut inner = std::iter::successors(Some(call), |node| node.children().into_iter().next()).skip(1);
     inner
         .find(|node| node.kind() != CXCursor_UnexposedExpr)

@@ -11,7 +11,7 @@ use clsan_report::{Draft, Kind};
 use super::host_only::{Service, is_in_host_branch};
 use super::{is_unevaluated, repaired_line, site, with_line};
 use crate::clang::Cursor;
-use crate::program::{FUNCTIONS, Kernel, Program, is_sycl};
+use crate::program::{FUNCTIONS, Kernel, Program, callee, is_sycl};
 
 const CALLERS_SHOWN: usize = 3;
 
@@ -75,7 +75,7 @@ fn step<'u>(program: &Program<'u>, node: Cursor<'u>) -> (Option<(Service, String
         |target: &Cursor| Some((Service::of(*target).or(allocates(*target).then_some(Service::Heap))?, shown(*target)));
     // Of overloads that a template leaves open, all must be guilty.
     let needs: Option<Vec<_>> = callees.is_empty().then(|| targets.iter().map(need).collect()).flatten();
-    let is_certain = callees.len() == 1 || node.kind() == CXCursor_VarDecl;
+    let is_certain = targets.len() == 1 || node.kind() == CXCursor_VarDecl;
     let callees = callees.into_iter().filter(|callee| is_certain && FUNCTIONS.contains(&callee.kind())).collect();
     (needs.and_then(|mut all| all.pop()), callees)
 }
@@ -83,15 +83,28 @@ fn step<'u>(program: &Program<'u>, node: Cursor<'u>) -> (Option<(Service, String
 fn targets(node: Cursor) -> Vec<Cursor> {
     match node.kind() {
         CXCursor_DeclRefExpr | CXCursor_MemberRefExpr => node.targets(),
-        CXCursor_CallExpr => {
-            node.targets().into_iter().filter(|target| target.kind() == CXCursor_Constructor).collect()
-        }
+        CXCursor_CallExpr => match callee(node).map(Cursor::targets).filter(|overloads| overloads.len() > 1) {
+            // A template leaves the overload open, but the number of arguments may settle it.
+            Some(overloads) => {
+                overloads.into_iter().filter(|function| takes(*function, node.arguments().len())).collect()
+            }
+            None => node.targets().into_iter().filter(|target| target.kind() == CXCursor_Constructor).collect(),
+        },
         CXCursor_VarDecl if !node.ty().is_reference() => node
             .ty()
             .class()
             .map(|class| members(class, |member| member.kind() == CXCursor_Destructor))
             .unwrap_or_default(),
         _ => Vec::new(),
+    }
+}
+
+fn takes(function: Cursor, arguments: usize) -> bool {
+    let parameters: Vec<_> =
+        function.children().into_iter().filter(|child| child.kind() == CXCursor_ParmDecl).collect();
+    match parameters.get(arguments) {
+        Some(first_left_out) => first_left_out.text().contains(['=', '.']),
+        None => parameters.len() == arguments || function.ty().spelling().contains("..."),
     }
 }
 
