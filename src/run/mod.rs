@@ -69,6 +69,7 @@ fn supervise(
         let status = child.try_wait()?;
         let mut receive = |message: Message, sender: Option<u32>| {
             printer.clear_progress();
+            let sender = sender.filter(|_| message.is_awaited());
             let answer = collector.receive(message);
             if let Some(sender) = sender.filter(|_| collector.has_halted()) {
                 // SAFETY: takes no pointers. The sender waits for its connection to close, so the id is still its own.

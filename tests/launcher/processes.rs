@@ -64,3 +64,10 @@ fn clsan_runs_inside_clsan() {
     let outcome = support::run(&mut place.clsan(&[env!("CARGO_BIN_EXE_clsan"), "./app", "overrun"]));
     assert_eq!(place.kinds(&outcome.ended(1).said("error[out-of-bounds]")), []);
 }
+
+#[test]
+fn a_finding_is_printed_before_the_program_goes_on() {
+    let place = Place::with("steps.c", &[]);
+    let outcome = place.run(&["--log", "log", "sh", "-c", "./app overrun; grep -c out-of-bounds log"]);
+    assert_eq!(outcome.stdout, "1\n");
+}

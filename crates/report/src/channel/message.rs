@@ -30,6 +30,13 @@ pub enum Message {
     FrameVariables(Frame),
 }
 
+impl Message {
+    /// Whether its sender waits until the launcher closes the connection. A crashed process may not have the time.
+    pub fn is_awaited(&self) -> bool {
+        !matches!(self, Self::Crash(_))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KernelLayouts {
     pub kernel: String,

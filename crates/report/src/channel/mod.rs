@@ -18,7 +18,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub use counters::{Activity, Counters};
 pub use message::{Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, Variable};
 
-use crate::settings::{switch, variable};
 use crate::{Draft, Frame};
 
 /// The variable that names the launcher's folder.
@@ -29,8 +28,6 @@ pub const COUNTERS_FILE: &str = "counters";
 struct Launcher {
     address: SocketAddr,
     counters: Counters,
-    /// The launcher may stop this process at any message, so the process must not run ahead of it.
-    halts: bool,
 }
 
 fn launcher() -> Option<&'static Launcher> {
@@ -39,9 +36,7 @@ fn launcher() -> Option<&'static Launcher> {
         let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
         let address = SocketAddr::from_pathname(folder.join(SOCKET_FILE)).ok()?;
         let counters = Counters::open(&folder.join(COUNTERS_FILE)).ok()?;
-        // Reading all the settings could send a message from in here.
-        let halts = std::env::var(variable("halt-on-error")).is_ok_and(|text| switch(text.trim()) == Ok(true));
-        Some(Launcher { address, counters, halts })
+        Some(Launcher { address, counters })
     };
     LAUNCHER.get_or_init(find).as_ref()
 }
@@ -52,10 +47,12 @@ pub fn connect() -> bool {
 }
 
 /// Hands a message to the launcher, or prints it when there is none.
+///
+/// It returns once the launcher has dealt with the message, so a finding is printed before whatever the program prints
+/// next, and `--halt-on-error` stops the process where it is.
 pub fn send(message: &Message) {
-    match launcher().and_then(|launcher| Some((socket::deliver(&launcher.address, message).ok()?, launcher.halts))) {
-        // The launcher closes the connection once it has let the process go on.
-        Some((stream, true)) => drop((&stream).read_exact(&mut [0])),
+    match launcher().and_then(|launcher| socket::deliver(&launcher.address, message).ok()) {
+        Some(stream) if message.is_awaited() => drop((&stream).read_exact(&mut [0])),
         Some(_) => {}
         // A closed standard error leaves nobody to tell.
         None => drop(write!(std::io::stderr(), "{}", plain::Plain(message))),
