@@ -7,6 +7,7 @@ mod resolve;
 pub mod samples;
 mod sources;
 mod stacks;
+mod sycl;
 pub mod whose;
 
 use std::os::unix::process::ExitStatusExt;
@@ -142,6 +143,7 @@ impl<'a> Collector<'a> {
         if is_left_out || !self.settings.checks.reports(draft.kind) {
             return None;
         }
+        draft = sycl::translate(draft, &mut self.resolver.modules)?;
         self.layouts.explain_symptom(&mut draft);
         self.ledger.add(self.resolver.finding(draft))
     }

@@ -1,0 +1,102 @@
+//! Findings that came through a SYCL runtime: what is the runtime's own business, and SYCL's words for the rest.
+
+use clsan_debuginfo::Modules;
+use clsan_report::{Draft, Kind, Site, Stack, is_sycl_back_end, is_users_source};
+
+use super::stacks;
+
+/// What the checks say, and what a SYCL programmer would. An entry comes before any that is a part of it.
+const WORDS: &[(&str, &str)] = &[
+    (
+        "with clFinish, clWaitForEvents or a blocking call; clFlush does not wait",
+        "with `wait()` on its event or its queue",
+    ),
+    (
+        "clMemFreeINTEL does not wait for commands: use clMemBlockingFreeINTEL",
+        "`sycl::free` need not wait for commands: call `wait()` on the event or the queue first",
+    ),
+    ("make the transfer blocking, or wait", "wait"),
+    ("`clEnqueueNDRangeKernel`", "`parallel_for`"),
+    ("`clEnqueueMemcpyINTEL`", "`memcpy`"),
+    ("`clEnqueueMemFillINTEL`", "`fill`"),
+    ("`clEnqueueReadGlobalVariableINTEL`", "`copy`"),
+    ("`clEnqueueWriteGlobalVariableINTEL`", "`copy`"),
+    ("`clEnqueueReadBufferRect`", "`sycl::buffer`"),
+    ("`clEnqueueWriteBufferRect`", "`sycl::buffer`"),
+    ("`clEnqueueReadBuffer`", "`sycl::buffer`"),
+    ("`clEnqueueWriteBuffer`", "`sycl::buffer`"),
+    ("`clCreateBuffer`", "`sycl::buffer`"),
+    ("`clEnqueueReadImage`", "`sycl::image`"),
+    ("`clEnqueueWriteImage`", "`sycl::image`"),
+    ("`clMemBlockingFreeINTEL`", "`sycl::free`"),
+    ("`clHostMemAllocINTEL`", "`sycl::malloc_host`"),
+    ("`clDeviceMemAllocINTEL`", "`sycl::malloc_device`"),
+    ("`clSharedMemAllocINTEL`", "`sycl::malloc_shared`"),
+    ("clEnqueueMemcpyINTEL", "`queue::memcpy`"),
+    ("clMemBlockingFreeINTEL", "`sycl::free`"),
+    ("clSharedMemAllocINTEL", "`sycl::malloc_shared`"),
+    ("`barrier(CLK_LOCAL_MEM_FENCE)` or `sub_group_barrier`", "`sycl::group_barrier`"),
+    ("`barrier(CLK_LOCAL_MEM_FENCE)`", "`sycl::group_barrier`"),
+    ("`barrier(CLK_GLOBAL_MEM_FENCE)`", "`sycl::group_barrier`"),
+    ("; in OpenCL 1.x, call `mem_fence(CLK_GLOBAL_MEM_FENCE)` before the atomic", ""),
+    ("add CLK_LOCAL_MEM_FENCE to its flags", "use `sycl::group_barrier`, which names all memory"),
+    ("add CLK_GLOBAL_MEM_FENCE to its flags", "use `sycl::group_barrier`, which names all memory"),
+    ("an atomic such as `atomic_add`", "`sycl::atomic_ref` or a `sycl::reduction`"),
+    ("`memory_scope_device`", "`memory_scope::device`"),
+    ("`wait_group_events`", "`wait_for`"),
+    ("`vloadn` and `vstoren`", "`vec::load` and `vec::store`"),
+    ("a buffer or a shared allocation, and pass that as an argument", "a `sycl::buffer`, or in memory from `sycl::malloc_shared`"),
+    ("CLK_ADDRESS_CLAMP_TO_EDGE", "`addressing_mode::clamp_to_edge`"),
+    ("CLK_ADDRESS_NONE", "`addressing_mode::none`"),
+    ("CLK_FILTER_NEAREST", "`filtering_mode::nearest`"),
+    ("CLK_FILTER_LINEAR", "`filtering_mode::linear`"),
+    ("get_image_width", "width"),
+    ("get_image_height", "height"),
+    ("get_image_depth", "depth"),
+];
+
+fn is_through_sycl(stack: &Stack) -> bool {
+    stack.0.iter().any(|frame| is_sycl_back_end(&frame.module))
+}
+
+/// Gives `None` for what only the runtime's authors could repair.
+pub fn translate(mut draft: Draft, modules: &mut Modules) -> Option<Draft> {
+    let sites = draft.related.iter().map(|related| &related.site).chain(draft.notes.iter().flat_map(|note| &note.site));
+    let stacks = sites.chain([&draft.site]).filter_map(|site| if let Site::Host(stack) = site { Some(stack) } else { None });
+    if !stacks.chain(&draft.launch).any(is_through_sycl) {
+        return Some(draft);
+    }
+    match (&draft.site, &draft.launch) {
+        (Site::Host(stack), _) if is_through_sycl(stack) && is_own_business(&draft, stack, modules) => return None,
+        // A library's kernel, or one without lines, is known to the user by its `submit`.
+        (Site::Source(at), Some(launch)) if at.line == 0 || !is_users_source(&at.file) => {
+            let (has_line, inside) = (at.line != 0, std::mem::replace(&mut draft.site, Site::Host(launch.clone())));
+            draft.related.retain(|related| !matches!(&related.site, Site::Source(at) if at.line == 0));
+            if has_line {
+                draft = draft.note_at("it happened in a library's code", inside, "");
+            }
+        }
+        _ => {}
+    }
+    let notes = draft.notes.iter_mut().flat_map(|note| [&mut note.text, &mut note.tail]);
+    let labels = draft.related.iter_mut().map(|related| &mut related.label).chain(&mut draft.label);
+    for text in notes.chain(labels).chain(&mut draft.help).chain([&mut draft.message]) {
+        *text = WORDS.iter().fold(std::mem::take(text), |text, (opencl, sycl)| text.replace(opencl, sycl));
+    }
+    Some(draft)
+}
+
+fn is_own_business(draft: &Draft, stack: &Stack, modules: &mut Modules) -> bool {
+    match draft.kind {
+        // The runtime probes the device, and takes no for an answer.
+        Kind::ApiError => draft.message.starts_with("`clGet"),
+        // All that a user can leak is what an allocation function gave them.
+        Kind::Leak => {
+            let steps = stacks::steps(stack, modules);
+            let called = steps.windows(2).find(|pair| !pair[1].is_runtime()).map(|pair| &pair[0].location.function);
+            let name = called.and_then(Option::as_deref).and_then(|name| name.split(['(', '<']).next());
+            !name.is_some_and(|name| name.contains("alloc"))
+        }
+        _ => false,
+    }
+}
