@@ -45,14 +45,19 @@ const WORDS: &[(&str, &str)] = &[
     ("`memory_scope_device`", "`memory_scope::device`"),
     ("`wait_group_events`", "`wait_for`"),
     ("`vloadn` and `vstoren`", "`vec::load` and `vec::store`"),
-    ("a buffer or a shared allocation, and pass that as an argument", "a `sycl::buffer`, or in memory from `sycl::malloc_shared`"),
+    (
+        "a buffer or a shared allocation, and pass that as an argument",
+        "a `sycl::buffer`, or in memory from `sycl::malloc_shared`",
+    ),
     ("CLK_ADDRESS_CLAMP_TO_EDGE", "`addressing_mode::clamp_to_edge`"),
     ("CLK_ADDRESS_NONE", "`addressing_mode::none`"),
     ("CLK_FILTER_NEAREST", "`filtering_mode::nearest`"),
     ("CLK_FILTER_LINEAR", "`filtering_mode::linear`"),
-    ("get_image_width", "width"),
-    ("get_image_height", "height"),
-    ("get_image_depth", "depth"),
+    (", and read them with `vload3`", ""),
+    (
+        "take an event from the first command and put it in the wait list of the second",
+        "pass the first command's event to `depends_on` of the second, or use an in-order queue",
+    ),
 ];
 
 fn is_through_sycl(stack: &Stack) -> bool {
@@ -62,7 +67,8 @@ fn is_through_sycl(stack: &Stack) -> bool {
 /// Gives `None` for what only the runtime's authors could repair.
 pub fn translate(mut draft: Draft, modules: &mut Modules) -> Option<Draft> {
     let sites = draft.related.iter().map(|related| &related.site).chain(draft.notes.iter().flat_map(|note| &note.site));
-    let stacks = sites.chain([&draft.site]).filter_map(|site| if let Site::Host(stack) = site { Some(stack) } else { None });
+    let stacks =
+        sites.chain([&draft.site]).filter_map(|site| if let Site::Host(stack) = site { Some(stack) } else { None });
     if !stacks.chain(&draft.launch).any(is_through_sycl) {
         return Some(draft);
     }
@@ -81,9 +87,19 @@ pub fn translate(mut draft: Draft, modules: &mut Modules) -> Option<Draft> {
     let notes = draft.notes.iter_mut().flat_map(|note| [&mut note.text, &mut note.tail]);
     let labels = draft.related.iter_mut().map(|related| &mut related.label).chain(&mut draft.label);
     for text in notes.chain(labels).chain(&mut draft.help).chain([&mut draft.message]) {
-        *text = WORDS.iter().fold(std::mem::take(text), |text, (opencl, sycl)| text.replace(opencl, sycl));
+        *text = in_sycls_words(std::mem::take(text));
     }
     Some(draft)
+}
+
+fn in_sycls_words(mut text: String) -> String {
+    for (axis, query) in ["get_image_width(", "get_image_height(", "get_image_depth("].into_iter().enumerate() {
+        if let Some((before, (image, after))) = text.split_once(query).and_then(|(a, b)| Some((a, b.split_once(')')?)))
+        {
+            text = format!("{before}{image}.get_range()[{axis}]{after}");
+        }
+    }
+    WORDS.iter().fold(text, |text, (opencl, sycl)| text.replace(opencl, sycl))
 }
 
 fn is_own_business(draft: &Draft, stack: &Stack, modules: &mut Modules) -> bool {

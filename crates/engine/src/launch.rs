@@ -70,6 +70,7 @@ pub enum RegionKind {
     SubBuffer,
     Image,
     Svm,
+    Usm,
 }
 
 /// The part of an allocation that one memory object covers.

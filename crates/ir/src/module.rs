@@ -53,6 +53,8 @@ pub struct Member {
     pub size: u64,
     pub element_size: u64,
     pub place: PlaceId,
+    /// Set when it is no array, but stands for the range of a SYCL accessor along this dimension.
+    pub dimension: Option<u8>,
 }
 
 /// A kernel. Its function takes one value for each parameter; a parameter passed by value arrives as a pointer to

@@ -318,6 +318,7 @@ pub enum Op {
     /// `-> i64`, along a dimension below 3.
     Query(Query, u8),
     /// `pointer -> pointer`: from here on, the pointer belongs to this array inside a struct.
+    /// With a second argument `outside: i1`: if that holds, the pointer lies just past the member's end.
     Member(MemberId),
     /// `variable`: its lifetime starts, and it holds no value.
     Begin,

@@ -154,7 +154,8 @@ impl Tracer<'_> {
             _ => self.trace_integer(&inst),
         }
         let results = self.pointers(&inst.results);
-        self.b.push(inst.clone());
+        let kept = if matches!(inst.op, Op::Member(_)) { 1 } else { inst.args.len() };
+        self.b.push(Inst { args: inst.args[..kept].into(), ..inst.clone() });
         for result in results {
             let origin = self.derive(&inst).unwrap_or_else(|| self.locate(result));
             self.origins.insert(result, origin);
@@ -197,6 +198,12 @@ impl Tracer<'_> {
                 let [object, base, outer_start, outer_tag] = self.origin(inst.args[0]);
                 let size = self.module.members[member.index()].size;
                 let (start, tag) = (self.b.to_word(inst.args[0]), self.b.i64(member_tag::new(member.index(), size)));
+                if let Some(&outside) = inst.args.get(1) {
+                    let start = self.b.with(Binary::Sub, start, size);
+                    let [start, tag] =
+                        [(start, outer_start), (tag, outer_tag)].map(|(new, old)| self.b.select(outside, new, old));
+                    return Some([object, base, start, tag]);
+                }
                 // A pointer that has already left an outer array stays guilty of that.
                 let one = self.b.i64(1);
                 let inside = crate::checks::bounds::within_member(&mut self.b, start, one, outer_start, outer_tag);

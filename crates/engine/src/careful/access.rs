@@ -117,9 +117,12 @@ impl Careful<'_> {
         }
         let member = member.and_then(|(start, tag)| Some((member_tag::split(tag)?.0, start.wrapping_sub(base))));
         let is_checked = self.attempt.launch.options.checks.has(Group::Memory);
+        let is_range = |index: usize| self.attempt.kernel.linked.module.members[index].dimension.is_some();
         Some(match member {
             _ if target.region().is_some_and(|region| region.released.is_some()) => Fault::Freed,
-            Some((index, start)) if is_checked && start < target.size => Fault::Member(index, start as i64),
+            Some((index, start)) if is_checked && if is_range(index) { is_inside } else { start < target.size } => {
+                Fault::Member(index, start as i64)
+            }
             _ if !is_inside => Fault::Outside,
             // What harms nothing is carried out when nobody asked about it. A misaligned atomic may trap.
             _ if !is_checked && (is_aligned || !touch.class.is_atomic()) => return None,

@@ -4,12 +4,12 @@ use clsan_ir::PlaceId;
 use clsan_passes::Mode;
 use clsan_report::{Draft, Kind, Site};
 
-use super::{Scene, counted};
-use crate::HostMemory;
+use super::{Scene, counted, join, tuple};
 use crate::careful::findings::{BadAccess, Fault};
 use crate::exec::{Backing, Name};
 use crate::image::{self, Image};
 use crate::launch::WorkItem;
+use crate::{Argument, HostMemory};
 
 /// A pointer below this address is null, perhaps with a field's offset added.
 pub const NULL_PAGE: u64 = 4096;
@@ -81,6 +81,9 @@ impl Scene<'_> {
 
     fn left_member(&self, begin: impl Fn(String) -> Draft, access: &BadAccess, index: usize, start: i64) -> Draft {
         let member = &self.attempt.kernel.linked.module.members[index];
+        if let Some(dimension) = member.dimension {
+            return self.left_range(begin, access, dimension.into());
+        }
         let (offset, element) = (access.offset.wrapping_sub(start), member.element_size.max(1));
         let (name, length) = (&member.name, member.size / element);
         let mut draft = begin(format!(
@@ -100,6 +103,38 @@ impl Scene<'_> {
             Some(neighbour) => draft.note(format!("on a device this lands in {neighbour}")),
             None => draft,
         }
+    }
+
+    /// An accessor's arguments are its memory, its range, the buffer's range and its offset.
+    fn left_range(&self, begin: impl Fn(String) -> Draft, access: &BadAccess, dimension: usize) -> Draft {
+        let (name, arguments) = (self.name(access.object), self.attempt.launch.arguments);
+        let [range, whole, offset] = [1, 2, 3].map(|next| match (self.targets[access.object].name, arguments) {
+            (Name::Parameter(index), all) if let Some(Argument::Value(bytes)) = all.get(index + next) => {
+                bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect()
+            }
+            _ => Vec::new(),
+        });
+        let mut draft = begin(format!("outside the range of accessor {name}"));
+        let Some(extent) = range.get(dimension) else { return draft };
+        let along = if range.len() > 1 { format!(" along dimension {dimension}") } else { String::new() };
+        draft = draft.label(format!("the index{along} is not below {extent}"));
+        draft = draft.note(format!(
+            "{name} has the range {}{}",
+            join(&range, " x "),
+            match offset.iter().any(|&start| start > 0) {
+                true => format!(", and its indices count from the offset {}", tuple(&offset)),
+                false => String::new(),
+            }
+        ));
+        if let Some(element) = self.element(access.object).filter(|_| !whole.contains(&0)) {
+            let strides =
+                (1..=whole.len()).map(|next| whole[next..].iter().fold(element.size, |a, &b| a.saturating_mul(b)));
+            let landing: Vec<u64> =
+                strides.zip(&whole).map(|(stride, extent)| access.offset as u64 / stride % extent).collect();
+            draft = draft.note(format!("on a device this lands in element {} of the memory", tuple(&landing)));
+        }
+        let order = if range.len() > 1 { "; the last index is the one that runs along a row" } else { "" };
+        draft.help(format!("keep the index{along} below {extent}{order}"))
     }
 
     fn host_pointer(&self, begin: impl Fn(String) -> Draft, object: usize, memory: HostMemory) -> Draft {

@@ -37,6 +37,7 @@ impl<'a> Scene<'a> {
                 RegionKind::Buffer => "a buffer",
                 RegionKind::SubBuffer => "a sub-buffer",
                 RegionKind::Image => "an image",
+                RegionKind::Usm => "a USM block",
                 RegionKind::Svm => "a shared allocation",
             },
             Backing::Local(_) => "local memory",
@@ -87,7 +88,8 @@ impl<'a> Scene<'a> {
             Name::Variable(variable) => return self.describe_variable(draft, variable),
             Name::Parameter(index) => {
                 draft.argument = Some(index as u32);
-                if self.bare_name(object).is_some() {
+                // SYCL's compiler chooses the arguments, so their numbers mean nothing to the user.
+                if self.bare_name(object).is_some() && !self.attempt.kernel.info().is_sycl {
                     format!("{name} is argument {index},")
                 } else {
                     format!("{name} is")

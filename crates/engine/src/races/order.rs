@@ -201,7 +201,13 @@ impl Order {
         if releases(order) {
             self.round += 1;
             let release = self.release(item, FENCE_LOCAL | FENCE_GLOBAL, device);
-            return self.knowledge.publish(at, release);
+            self.knowledge.publish(at, release);
+            // It has also acquired its own release, which a barrier then passes on. DPC++'s reductions rely on that.
+            if does.reads && acquires(order) {
+                let state = &mut self.items[item as usize];
+                state.acquired = self.knowledge.read(state.acquired, at, device);
+            }
+            return;
         }
         let by_barrier =
             self.barrier_release.map(|(release, widely)| Release { device: widely || does.legacy, ..release });

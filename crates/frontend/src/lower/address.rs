@@ -51,7 +51,14 @@ impl<'a> Lowering<'a, '_, '_> {
         let scope = &mut *self.scope;
         let (name, place) = scope.debug.field(&mut scope.module.places, record, field, self.result_name)?;
         let record = record.name.split('.').nth(1).unwrap_or_default().to_owned();
-        let id = self.add_member(Member { name, record, size: ty.size(), element_size: element.size(), place });
+        let id = self.add_member(Member {
+            name,
+            record,
+            size: ty.size(),
+            element_size: element.size(),
+            place,
+            dimension: None,
+        });
         self.scope.members.insert(key, id);
         Some(id)
     }
@@ -78,6 +85,7 @@ impl<'a> Lowering<'a, '_, '_> {
             size: pointee.size(),
             element_size: element.size(),
             place: PlaceId::default(),
+            dimension: None,
         }))
     }
 }

@@ -123,7 +123,7 @@ impl Parser {
         let name = name_in(&line.word()?).into();
         line.read("`in`", |word| (word == "in").then_some(()))?;
         let (record, size, element_size) = (line.word()?, line.field("size")?, line.field("element")?);
-        Ok(Member { name, record, size, element_size, place: self.place(line)? })
+        Ok(Member { name, record, size, element_size, place: self.place(line)?, dimension: None })
     }
 
     fn kernel(&mut self, line: &mut Line) -> Result<Entry, String> {

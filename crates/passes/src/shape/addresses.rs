@@ -53,7 +53,7 @@ impl KnownAddresses {
         match inst.op {
             Op::Offset => Some(KnownAddress { offset: from.offset.wrapping_add(function.bits(inst.args[1])?), ..from }),
             Op::Cast(Cast::Bits) if function.ty(inst.results[0]).is_pointer() => Some(from),
-            Op::Member(member) => {
+            Op::Member(member) if inst.args.len() == 1 => {
                 let end = from.offset.saturating_add(module.members[member.index()].size);
                 Some(KnownAddress { bounds: from.offset.max(from.bounds.start)..end.min(from.bounds.end), ..from })
             }

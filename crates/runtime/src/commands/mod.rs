@@ -59,7 +59,7 @@ impl Enqueue {
         let relay = Storage::new(self.call, Purpose::Buffer, bytes.len(), Rights::ALL, None)?;
         let (mut submission, access) = (self.begin(), if writes { Access::Read } else { Access::Write });
         host.enlist(&mut submission, access, self.blocking);
-        Some(submission.submit(move |task| {
+        let task = submission.submit(move |task| {
             host.check(task, access);
             let relayed = Place::device(relay.clone(), Span::linear(0..bytes.len()));
             if writes {
@@ -69,7 +69,12 @@ impl Enqueue {
                 relay.allocation().copy_from(0, &variables, bytes.start, bytes.len());
                 relayed.copy_to(&host);
             }
-        }))
+        });
+        // DPC++ 2025.3 releases the wrong event when it finds only some of its variables' first writes complete.
+        if writes {
+            crate::order::scheduler::run_ready();
+        }
+        Some(task)
     }
 
     pub fn fill(&self, mut to: Place, pattern: Vec<u8>) -> Arc<Task> {

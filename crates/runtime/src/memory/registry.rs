@@ -149,7 +149,8 @@ impl Record {
             kind: match self.purpose {
                 Purpose::Buffer | Purpose::Staging => RegionKind::Buffer,
                 Purpose::Image => RegionKind::Image,
-                Purpose::Shared { .. } | Purpose::Unified(..) => RegionKind::Svm,
+                Purpose::Shared { .. } => RegionKind::Svm,
+                Purpose::Unified(..) => RegionKind::Usm,
             },
             readable: self.rights.read,
             writable: self.rights.write,

@@ -103,6 +103,7 @@ impl<'a> Lowering<'a, '_, '_> {
             name: declared.map_or_else(|| format!("field {field}"), |member| member.text(0)),
             record: path.replace("_V1::", ""),
             size: ty.size,
+            dimension: None,
             element_size: element.size,
             place: declared.map(|member| scope.debug.declaration(&mut scope.module.places, member)).unwrap_or_default(),
         })

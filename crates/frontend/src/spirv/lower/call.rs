@@ -37,7 +37,11 @@ impl<'a> Lowering<'a, '_, '_> {
             let parameters: Vec<Type> = function.params().iter().map(|&param| function.ty(param)).collect();
             let (results, args) = (function.results.clone(), self.concatenate(args)?);
             let args = self.coerce(&args, &parameters)?;
-            return Ok(self.b.emit(IrOp::Call(id), &args, &results));
+            let mut results = self.b.emit(IrOp::Call(id), &args, &results);
+            if let [result] = &mut results[..] {
+                *result = self.hold_to_range(&name, &args, *result);
+            }
+            return Ok(results);
         }
         let args = args.iter().map(|&arg| Ok(self.operand(arg)?.lanes.to_vec())).collect::<Result<Vec<_>>>()?;
         builtins::expand(&mut self.b, &name, &args, results).map(Values::from).ok_or_else(|| {

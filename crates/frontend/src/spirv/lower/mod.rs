@@ -1,5 +1,6 @@
 //! Lowers SPIR-V modules into one IR module.
 
+mod accessor;
 mod address;
 mod arithmetic;
 mod atomic;

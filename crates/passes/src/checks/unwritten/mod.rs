@@ -65,6 +65,7 @@ impl Tracker<'_> {
                 }
             }
             insts.into_iter().for_each(|inst| self.inst(inst));
+            self.release_guards(&[]);
             self.b.place = self.b.function.block(block).end_place;
             let mut end = std::mem::take(&mut self.b.function.block_mut(block).end);
             match &mut end {
@@ -167,8 +168,17 @@ impl Tracker<'_> {
         }
     }
 
+    /// Lets go of the guards that are not for these addresses: those of loads that went because nothing used them.
+    fn release_guards(&mut self, addresses: &[Value]) {
+        let alone: Vec<Inst> = self.guards.extract_if(.., |guard| !addresses.contains(&guard.results[0])).collect();
+        alone.into_iter().for_each(|guard| self.b.push(guard));
+    }
+
     fn inst(&mut self, mut inst: Inst) {
         self.b.place = inst.place;
+        if !matches!(inst.op, Op::Guard(_)) {
+            self.release_guards(&inst.args);
+        }
         match inst.op {
             Op::Guard(_) => {
                 self.check(&inst.args[..1], Decision::Address);

@@ -1,0 +1,48 @@
+//! Holds the subscripts of DPC++'s accessors to their ranges.
+//!
+//! An index that leaves a ranged accessor, or a row of any accessor, may still land inside the buffer. Only
+//! unoptimised code keeps the subscript as a call, and the range beside the pointer.
+
+use clsan_ir::{Access, Compare, Member, MemberId, Op as IrOp, Type, Value};
+
+use super::function::Lowering;
+
+/// The manglings of the classes. Both hold their range after one other `id` or `range`, as DPC++'s ABI fixes.
+const CLASSES: [&str; 2] = ["_ZNK4sycl3_V18accessorI", "_ZNK4sycl3_V119local_accessor_baseI"];
+
+/// A pointer just past an accessor's end may be used to reach back this far.
+const REACH_BACK: u64 = 1 << 39;
+
+impl Lowering<'_, '_, '_> {
+    /// Gives `element` back, marked for the checks if `callee` is an `operator[]` and its `id` is out of range.
+    pub fn hold_to_range(&mut self, callee: &str, args: &[Value], mut element: Value) -> Value {
+        let is_subscript = |dimensions: &u8| {
+            callee.contains(&format!("ixILi{dimensions}E")) && callee.ends_with(&format!("2idILi{dimensions}EEE"))
+        };
+        let is_accessor = self.unoptimised && CLASSES.iter().any(|class| callee.starts_with(class));
+        let (Some(dimensions), &[accessor, id]) = ((1..=3).filter(|_| is_accessor).find(is_subscript), args) else {
+            return element;
+        };
+        if ![accessor, id, element].iter().all(|&value| self.b.ty(value).is_pointer()) {
+            return element;
+        }
+        for dimension in 0..dimensions {
+            let [extent, index] = [(accessor, dimensions + dimension), (id, dimension)].map(|(object, word)| {
+                let address = self.b.offset_by(object, 8 * u64::from(word));
+                self.b.load(Access::aligned(1), address, Type::I64, 1)[0]
+            });
+            let (outside, member) = (self.b.compare(Compare::ULe, extent, index), self.range_member(dimension));
+            element = self.b.value(IrOp::Member(member), &[element, outside], self.b.ty(element));
+        }
+        element
+    }
+
+    fn range_member(&mut self, dimension: u8) -> MemberId {
+        let members = &mut self.scope.module.members;
+        MemberId::new(members.iter().position(|known| known.dimension == Some(dimension)).unwrap_or_else(|| {
+            let (name, record, place) = Default::default();
+            members.push(Member { name, record, size: REACH_BACK, element_size: 1, place, dimension: Some(dimension) });
+            members.len() - 1
+        }))
+    }
+}

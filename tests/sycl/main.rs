@@ -1,0 +1,85 @@
+//! Builds the programs beside this file with DPC++ and runs them. `docs/testing.md` says how to write one.
+
+#![expect(dead_code, reason = "the modules are shared with the other tests")]
+
+#[path = "../files/judge.rs"]
+mod judge;
+#[path = "../files/marks.rs"]
+mod marks;
+#[path = "../files/snapshot.rs"]
+mod snapshot;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::ffi::OsString;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use judge::Run;
+use libtest_mimic::{Arguments, Failed, Trial};
+use marks::Marks;
+
+fn main() {
+    let folders = fs::read_dir(support::tests_folder().join("sycl")).unwrap().map(|entry| entry.unwrap().path());
+    let mut sources: Vec<_> = folders.map(|folder| folder.join("main.cpp")).filter(|source| source.exists()).collect();
+    sources.sort();
+    let mut trials = Vec::new();
+    for source in sources {
+        let text = fs::read_to_string(&source).unwrap();
+        let builds = text.lines().find_map(|line| line.strip_prefix("// builds: ")).unwrap_or("-g -O0");
+        for flags in builds.split(" | ").map(str::to_owned) {
+            let (source, suffix) = (source.clone(), flags.replace(' ', ""));
+            let name = format!("{}{suffix}", source.parent().unwrap().file_name().unwrap().display());
+            trials.push(Trial::test(name.clone(), move || case(&name, &source, &flags)));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+}
+
+fn case(name: &str, source: &Path, flags: &str) -> Result<(), Failed> {
+    let (folder, scratch, marks) =
+        (source.parent().unwrap(), support::scratch(&format!("sycl/{name}")), Marks::read([source]));
+    let program = build(name, source, flags.split(' ').chain(marks.compiler_flags.iter().map(String::as_str)))?;
+    // A correct program prints the same however it was built.
+    let suffix = if marks.expected.is_empty() { String::new() } else { flags.replace(' ', "") };
+    judge::judge(&marks, &folder.join(format!("report{suffix}.txt")), |form| {
+        let command: Vec<OsString> =
+            [program.clone().into()].into_iter().chain(form.define().map(Into::into)).collect();
+        Run::new(folder, &marks, &command, &scratch)
+    })
+}
+
+/// Where `scripts/test` installs DPC++.
+fn prefix() -> PathBuf {
+    let home = || Path::new(&env::var_os("HOME").unwrap_or_default()).join(".cache");
+    let cache = env::var_os("XDG_CACHE_HOME").map_or_else(home, PathBuf::from);
+    env::var_os("DPCPP_PREFIX").map_or_else(|| cache.join("clsan-tests/dpcpp"), PathBuf::from)
+}
+
+/// Compiles only what has changed, since each program takes DPC++ many seconds.
+fn build<'a>(name: &str, source: &Path, flags: impl Iterator<Item = &'a str>) -> Result<PathBuf, Failed> {
+    let (compiler, libraries, headers) =
+        (prefix().join("bin/icpx"), prefix().join("lib"), support::tests_folder().join("support"));
+    let mut command = Command::new(&compiler);
+    command.arg("-fsycl").args(flags).arg("-I").arg(&headers).arg(source);
+    command.arg("-L").arg(&libraries).arg(format!("-Wl,-rpath,{}", libraries.display()));
+    let mut hasher = DefaultHasher::new();
+    (format!("{command:?}"), fs::read(source)?, fs::read(headers.join("sycl_case.hpp"))?).hash(&mut hasher);
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("sycl-builds/{name}"));
+    let program = folder.join(format!("{:016x}/program", hasher.finish()));
+    if !program.exists() {
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        fs::create_dir_all(program.parent().unwrap())?;
+        let output = command.arg("-o").arg(&program).output();
+        let output =
+            output.map_err(|error| format!("cannot run {}: {error}; scripts/test installs it", compiler.display()))?;
+        if !output.status.success() {
+            return Err(String::from_utf8_lossy(&output.stderr).into());
+        }
+    }
+    Ok(program)
+}
