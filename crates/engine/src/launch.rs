@@ -165,6 +165,8 @@ pub struct Outcome {
     pub was_fast: bool,
     /// For each argument, what the launch did to its allocation, if that was recorded.
     pub touched: Option<Vec<Touched>>,
+    /// Likewise for each region that the launch found by address, by the start of its allocation.
+    pub touched_elsewhere: Vec<(usize, Touched)>,
 }
 
 /// Ranges of bytes in an allocation, in order and apart.

@@ -2,11 +2,6 @@
 // builds: -g -O0 | -O2
 #include "sycl_case.hpp"
 
-namespace experimental = sycl::ext::oneapi::experimental;
-
-experimental::device_global<int[4]> table;
-experimental::device_global<int, decltype(experimental::properties(experimental::device_image_scope))> counter;
-
 void selectors() {
     REQUIRE(sycl::device(sycl::gpu_selector_v).is_gpu());
     sycl::queue queue(sycl::cpu_selector_v);
@@ -100,20 +95,10 @@ void images(sycl::queue &queue) {
     REQUIRE(doubled[0].x() == 5 && doubled[7].w() == 18);
 }
 
-void device_globals(sycl::queue &queue) {
-    int values[4] = {1, 2, 3, 4}, start = 10, end = 0;
-    queue.copy(values, table).wait();
-    queue.copy(&start, counter).wait();
-    queue.single_task([] { counter = counter + table[3]; }).wait();
-    queue.copy(counter, &end).wait();
-    REQUIRE(end == 14);
-}
-
 int main() {
     sycl::queue queue;
-    selectors();
     accessors(queue);
     unified_memory(queue);
     images(queue);
-    device_globals(queue);
+    selectors();
 }

@@ -44,10 +44,11 @@ pub extern "C" fn clGetDeviceInfo(
     })
 }
 
-/// For a plain CPU or GPU, DPC++ prefers machine code that was compiled ahead of time for Intel's.
+/// For a plain CPU or GPU, DPC++ prefers machine code that was compiled ahead of time for Intel's. But it sends
+/// ESIMD kernels to a plain GPU only.
 fn device_type(device: Device) -> u64 {
     let plain = if device == Device::Gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU };
-    if sycl::is_in_use() { plain | CL_DEVICE_TYPE_DEFAULT } else { plain }
+    if sycl::is_in_use() && !sycl::has_esimd_kernels() { plain | CL_DEVICE_TYPE_DEFAULT } else { plain }
 }
 
 fn identity(device: Device, name: cl_uint) -> Option<Info> {
@@ -57,6 +58,7 @@ fn identity(device: Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
         // DPC++ sends ESIMD kernels to no other vendor's driver, and only their launch shows that they are needed.
         CL_DEVICE_VENDOR_ID if sycl::has_esimd_kernels() => Info::uint(INTEL_VENDOR_ID),
+        CL_DEVICE_ID_INTEL | CL_DEVICE_IP_VERSION_INTEL if sycl::has_esimd_kernels() => Info::uint(0),
         CL_DEVICE_VENDOR_ID => Info::uint(VENDOR_ID),
         CL_DEVICE_PLATFORM => Info::of(PlatformId::ours()),
         CL_DEVICE_PROFILE => Info::text(platform::PROFILE),

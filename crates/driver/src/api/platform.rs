@@ -24,7 +24,13 @@ pub fn extensions() -> impl Iterator<Item = &'static str> {
     // These work for SPIR-V kernels only.
     let for_sycl = ["cl_intel_global_variable_access", "cl_intel_required_subgroup_size"];
     let of_language = clsan_engine::EXTENSIONS.iter().copied().filter(move |name| !of_api.contains(name));
-    of_api.into_iter().chain(of_language).chain(sycl::is_in_use().then_some(for_sycl).into_iter().flatten())
+    // DPC++ asks which GPU it is before it sends an ESIMD kernel.
+    let for_esimd = sycl::has_esimd_kernels().then_some("cl_intel_device_attribute_query");
+    of_api
+        .into_iter()
+        .chain(of_language)
+        .chain(sycl::is_in_use().then_some(for_sycl).into_iter().flatten())
+        .chain(for_esimd)
 }
 
 pub fn extension_names() -> Info {

@@ -104,7 +104,7 @@ impl Trails {
         self.trails.iter().flatten().flat_map(|trail| &trail.undo).for_each(|undo| undo.restore());
     }
 
-    pub fn finish(&self, machine: &Machine) -> Option<Vec<Touched>> {
+    pub fn finish(&self, machine: &Machine) -> Option<(Vec<Touched>, Vec<(usize, Touched)>)> {
         for Trail { region, written, .. } in self.trails.iter().flatten() {
             written.iter().for_each(|bytes| region.allocation.settle(bytes.hull.clone()));
         }
@@ -117,6 +117,10 @@ impl Trails {
             },
             _ => Touched::default(),
         };
-        self.is_exact.then(|| (0..machine.attempt.launch.arguments.len()).map(touched).collect())
+        let arguments = machine.attempt.launch.arguments.len();
+        let others = self.trails.iter().enumerate().skip(arguments);
+        let others = others
+            .filter_map(|(object, trail)| Some((trail.as_ref()?.region.allocation.as_ptr() as usize, touched(object))));
+        self.is_exact.then(|| ((0..arguments).map(touched).collect(), others.collect()))
     }
 }

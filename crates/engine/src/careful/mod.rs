@@ -79,9 +79,16 @@ pub fn run(attempt: Attempt, budget: Option<Duration>) -> Result<Outcome, TooSlo
         return Err(too_slow);
     }
     careful.compare_overwrites(&mut machine);
-    let touched = careful.trails.finish(&machine);
+    let (touched, touched_elsewhere) = careful.trails.finish(&machine).unzip();
     let findings = careful.findings.into_drafts(&Scene::of(&machine));
-    Ok(Outcome { findings, output: careful.output, completed, was_fast: false, touched })
+    Ok(Outcome {
+        findings,
+        output: careful.output,
+        completed,
+        was_fast: false,
+        touched,
+        touched_elsewhere: touched_elsewhere.unwrap_or_default(),
+    })
 }
 
 impl<'a> Careful<'a> {

@@ -121,7 +121,7 @@ impl Scene<'_> {
         draft = draft.note(format!(
             "{name} has the range {}{}",
             join(&range, " x "),
-            match offset.iter().any(|&start| start > 0) {
+            match offset.iter().any(|&start| start > 0) && !self.targets[access.object].is_local() {
                 true => format!(", and its indices count from the offset {}", tuple(&offset)),
                 false => String::new(),
             }
@@ -146,6 +146,7 @@ impl Scene<'_> {
         };
         let from = match self.targets[object].name {
             Name::Parameter(_) => format!("{} is a host address", self.name(object)),
+            _ if let Some(path) = self.captured(object) => format!("{path} is a host address"),
             _ => {
                 "the pointer came from memory or from an argument's bytes, where the host had put an address of its own"
                     .into()

@@ -27,8 +27,28 @@ impl<'a> Scene<'a> {
             (Some(name), _) => format!("`{name}`"),
             (None, Name::Parameter(index)) => format!("argument {index}"),
             (None, Name::Variable(variable)) => unnamed(self.variable(variable)).into(),
-            (None, Name::Unnamed) => self.sort(object).into(),
+            (None, Name::Unnamed) => match self.captured(object) {
+                Some(path) if path.starts_with('`') => path,
+                Some(pointer) => format!("the memory behind {pointer}"),
+                None => self.sort(object).into(),
+            },
         }
+    }
+
+    /// The field of a struct argument that points to the object, such as `view.data`.
+    pub(super) fn captured(&self, object: usize) -> Option<String> {
+        let addresses = match &self.targets[object].backing {
+            Backing::Device(region) => region.start()..region.start() + region.size as u64,
+            &Backing::Host(address, _) => address..address + 1,
+            _ => return None,
+        };
+        self.attempt.launch.arguments.iter().enumerate().find_map(|(index, argument)| {
+            let Argument::Value(bytes) = argument else { return None };
+            let word = bytes.as_chunks().0.iter().position(|&word| addresses.contains(&u64::from_le_bytes(word)))?;
+            // DPC++ leaves the fields of a struct with pointers out of its debug information.
+            let path = self.path(index, 8 * word as u64)?;
+            Some(if path == self.name(index) { format!("a pointer in {path}") } else { path })
+        })
     }
 
     fn sort(&self, object: usize) -> &'static str {
@@ -143,7 +163,9 @@ pub(super) fn path_within(layout: &Layout, offset: u64) -> String {
         Shape::Record { fields, is_union: false, .. } => {
             let field = fields.iter().find(|field| offset.wrapping_sub(field.offset) < field.layout.size);
             field.map_or(String::new(), |field| {
-                format!(".{}{}", field.name, path_within(&field.layout, offset - field.offset))
+                // A base class has no name.
+                let dot = if field.name.is_empty() { "" } else { "." };
+                format!("{dot}{}{}", field.name, path_within(&field.layout, offset - field.offset))
             })
         }
         Shape::Vector { element, lanes } if offset > 0 && element.size > 0 => match (offset / element.size) as usize {

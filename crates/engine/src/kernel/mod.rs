@@ -31,6 +31,8 @@ pub struct Usage {
     pub reads: Vec<bool>,
     /// For each parameter, whether the kernel has code that writes through it.
     pub writes: Vec<bool>,
+    /// Whether it has code that reads, and code that writes, through pointers that it finds in memory.
+    pub indirect: (bool, bool),
 }
 
 pub struct Kernel {
@@ -69,6 +71,7 @@ impl Kernel {
                 constant_bytes: bytes_in(Space::Constant),
                 reads: uses().map(|usage| usage.reads).collect(),
                 writes: uses().map(|usage| usage.writes).collect(),
+                indirect: (prepared.usage.located.reads, prepared.usage.located.writes),
             }
         })
     }

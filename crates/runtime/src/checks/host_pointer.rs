@@ -110,7 +110,11 @@ pub(crate) fn check_allocation(call: Call, record: &Record, span: &Span, image: 
     let starts_inside = record.addresses().contains(&span.start);
     let room = if starts_inside { record.addresses().end - span.start } else { 0 };
     if room < span.hull().len() {
-        findings::report(identity.note_address(overflow(call, span, image, room, true), span.start));
+        let mut draft = overflow(call, span, image, room, true);
+        if record.purpose.is_block() {
+            draft.message = draft.message.replace("host memory", record.purpose.words().0);
+        }
+        findings::report(identity.note_address(draft, span.start));
     }
     starts_inside
 }

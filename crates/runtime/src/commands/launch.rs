@@ -14,14 +14,15 @@ use super::Enqueue;
 use super::addresses::Addresses;
 use crate::checks::early_use::KernelWatch;
 use crate::checks::{arguments, portability};
-use crate::memory::{Access, Bytes, Footprint, Storage, registry};
+use crate::memory::{Access, Bytes, Footprint, Storage, registry, svm};
 use crate::objects::{Argument, Kernel, Memory, Ordering};
 use crate::order::Task;
 use crate::{findings, settings};
 
 /// The memory behind one argument.
 struct Operand {
-    index: usize,
+    /// `None` for a block that a struct argument seems to point into. Only running the kernel shows whether it does.
+    index: Option<usize>,
     storage: Arc<Storage>,
     range: Range<usize>,
     /// Keeps the object from being destroyed under its command.
@@ -42,10 +43,12 @@ impl Enqueue {
         let mut bound = Vec::with_capacity(arguments.len());
         for (index, argument) in arguments.into_iter().enumerate() {
             let access = strongest_access(&kernel.code, index);
-            let operand =
-                |storage, range, object| operands.push(Operand { index, storage, range, object, access, watch: None });
+            let operand = |storage, range, object| {
+                operands.push(Operand { index: Some(index), storage, range, object, access, watch: None })
+            };
             bound.push(bind(argument, operand));
         }
+        add_captured(&kernel.code, &bound, &mut operands);
 
         let mut submission = self.queue.begin(self.call, Some(kernel.name.clone()), &self.waits, Ordering::default());
         for operand in &mut operands {
@@ -54,7 +57,7 @@ impl Enqueue {
                 submission.claim(operand.storage.addresses(operand.range.clone()), access);
                 operand.watch = KernelWatch::start(&mut submission, &operand.storage, operand.range.clone(), access);
             }
-            if let Some(mirror) = operand.storage.note_use(submission.task()) {
+            if let Some(mirror) = operand.index.and_then(|_| operand.storage.note_use(submission.task())) {
                 submission.hold(mirror);
             }
         }
@@ -75,6 +78,25 @@ fn strongest_access(code: &engine::Kernel, index: usize) -> Option<Access> {
     let may = |uses: &[bool]| uses.get(index).copied().unwrap_or(true);
     let usage = code.usage();
     may(&usage.writes).then_some(Access::Write).or(may(&usage.reads).then_some(Access::Read))
+}
+
+fn add_captured(code: &engine::Kernel, arguments: &[engine::Argument], operands: &mut Vec<Operand>) {
+    let access = match code.usage().indirect {
+        (_, true) => Some(Access::Write),
+        (true, false) => Some(Access::Read),
+        (false, false) => return,
+    };
+    let values = arguments
+        .iter()
+        .filter_map(|given| if let engine::Argument::Value(bytes) = given { Some(bytes) } else { None });
+    for block in
+        values.flat_map(|bytes| bytes.as_chunks().0).filter_map(|&word| svm::block_at(usize::from_le_bytes(word)))
+    {
+        if !operands.iter().any(|operand| Arc::ptr_eq(&operand.storage, &block.storage)) {
+            let (storage, range) = (block.storage.clone(), 0..block.storage.allocation().size());
+            operands.push(Operand { index: None, storage, range, object: None, access, watch: None });
+        }
+    }
 }
 
 fn bind(argument: Argument, operand: impl FnOnce(Arc<Storage>, Range<usize>, Option<Arc<Memory>>)) -> engine::Argument {
@@ -115,6 +137,7 @@ fn run(
     stack: Range<usize>,
     exact_footprint: bool,
 ) {
+    let (operands, captured) = operands.split_at(operands.partition_point(|operand| operand.index.is_some()));
     let opened: Vec<_> = operands.iter().map(|o| (o.storage.open(o.range.clone()), o.range.clone())).collect();
     let addresses = Addresses::new(task, stack, &opened);
     let settings = settings();
@@ -145,7 +168,15 @@ fn run(
             watch.settle(footprint);
         }
     }
-    addresses.into_reached().for_each(|opened| opened.publish_range(0..opened.storage.allocation().size()));
+    let reached: Vec<_> = addresses.into_reached().collect();
+    for operand in
+        captured.iter().filter(|operand| reached.iter().any(|opened| Arc::ptr_eq(&opened.storage, &operand.storage)))
+    {
+        let footprint = operand.footprint(&mut outcome);
+        operand.storage.check_all(task, &footprint);
+        operand.watch.iter().for_each(|watch| watch.settle(footprint.clone()));
+    }
+    reached.into_iter().for_each(|opened| opened.publish_range(0..opened.storage.allocation().size()));
     if !outcome.output.is_empty() {
         process::print(&outcome.output);
     }
@@ -165,9 +196,10 @@ impl Operand {
 
     /// What the launch did to the storage, as far as that was recorded. Writes come first.
     fn footprint(&self, outcome: &mut Outcome) -> Vec<Footprint> {
-        let Some(touched) = outcome.touched.as_mut().map(|touched| std::mem::take(&mut touched[self.index])) else {
-            return self.reach().into_iter().collect();
-        };
+        let Some(by_argument) = &mut outcome.touched else { return self.reach().into_iter().collect() };
+        let elsewhere = outcome.touched_elsewhere.iter_mut().find(|(start, _)| *start == self.storage.record.start());
+        let touched = self.index.map(|index| &mut by_argument[index]).or(elsewhere.map(|(_, touched)| touched));
+        let touched = touched.map(std::mem::take).unwrap_or_default();
         let parts = [
             (touched.written, Access::Write, false),
             (touched.written_atomically, Access::Write, true),

@@ -32,6 +32,13 @@ fn combine(op: Op) -> Option<Combine> {
     })
 }
 
+/// Whether the instruction involves other work-items, yet lets some of the sub-group stay away.
+fn is_non_uniform(op: Op) -> bool {
+    let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
+    within(Op::GroupNonUniformElect, Op::GroupNonUniformBallot)
+        || within(Op::GroupNonUniformShuffle, Op::GroupNonUniformLogicalXor)
+}
+
 /// The OpenCL C function that moves values between work-items, and whether the instruction starts with a scope.
 fn shuffle(op: Op) -> Option<(&'static str, bool)> {
     Some(match op {
@@ -49,6 +56,10 @@ fn shuffle(op: Op) -> Option<(&'static str, bool)> {
 
 impl<'a> Lowering<'a, '_, '_> {
     pub fn group(&mut self, e: &Expression<'a, '_>) -> Lowered {
+        if is_non_uniform(e.op) {
+            let nothing = self.b.int(Type::I32, 0);
+            self.meet(Level::SubGroup, Collective::RollCall, nothing);
+        }
         if let Some(combine) = combine(e.op) {
             let collective = match GroupOperation::from_u32(e.arg(1)?) {
                 Some(GroupOperation::Reduce) => Collective::Reduce(combine),
@@ -72,6 +83,10 @@ impl<'a> Lowering<'a, '_, '_> {
                     if matches!(e.op, Op::GroupAll | Op::GroupNonUniformAll) { Combine::And } else { Combine::Or };
                 let (level, vote) = (self.level(e.arg(0)?)?, self.scalar(e.arg(1)?)?);
                 self.meet(level, Collective::Reduce(combine), vote)
+            }
+            Op::GroupNonUniformElect => {
+                let own = self.ask("get_sub_group_local_id");
+                self.b.compare_with(Compare::Eq, own, 0)
             }
             Op::GroupNonUniformBallot => {
                 let (vote, own) = (self.integer(e.arg(1)?, Type::I64)?, self.ask("get_sub_group_local_id"));

@@ -74,7 +74,8 @@ fn describe<'a>(scope: &mut Scope<'a, '_>, symbol: &str, entry: &'a Definition<'
     let place = scope.debug.place(&mut scope.module.places, position);
     let location = scope.module.places.location(place);
 
-    let variables = parameter_variables(document, body, position.scope);
+    let mut variables = parameter_variables(document, body, position.scope);
+    match_structs(scope, body, &mut variables);
     let parameters = body.parameters.iter().enumerate().map(|(index, &(ty, id))| {
         let (ty, variable) = (document.ty(ty).ok(), variables.get(&index).copied());
         let kind =
@@ -88,7 +89,7 @@ fn describe<'a>(scope: &mut Scope<'a, '_>, symbol: &str, entry: &'a Definition<'
         let spelled = layout.as_ref().map(|layout| layout.name.clone()).or_else(|| spelling(document, ty.as_ref()?));
         let star = if matches!(kind, ParameterKind::Pointer(_)) { "*" } else { "" };
         Parameter {
-            name: name.map_or_else(|| format!("arg{index}"), |name| name.trim_start_matches("_arg_").to_owned()),
+            name: name.map_or_else(|| format!("arg{index}"), |name| source_name(name, kind)),
             type_name: format!("{}{star}", spelled.as_deref().unwrap_or("void")),
             kind,
             is_const: false,
@@ -117,6 +118,30 @@ fn describe<'a>(scope: &mut Scope<'a, '_>, symbol: &str, entry: &'a Definition<'
     (info, place)
 }
 
+/// An optimiser takes structs apart, and leaves nothing that ties one to its variable. So each gets the only
+/// variable of its size that lies between those of its neighbours.
+fn match_structs<'a>(scope: &mut Scope<'a, '_>, body: &Definition<'a>, variables: &mut FxHashMap<usize, Record<'a>>) {
+    let document = scope.document;
+    let own = body.instructions().filter_map(|inst| Record::of(document, inst));
+    let own = own.filter(|record| record.op == Some(DebugOp::DebugFunctionDefinition)).find_map(|record| record.id(0));
+    let declared = own.map(|function| scope.debug.parameters(function)).unwrap_or_default();
+    let position = |variable: &Record| declared.iter().position(|other| other.is(*variable));
+    let mut start = 0;
+    for (index, &(ty, id)) in body.parameters.iter().enumerate() {
+        if let (None, Ok(ty)) = (variables.get(&index), document.ty(ty))
+            && let ParameterKind::Value { size } = kind(document, id, &ty)
+        {
+            let end = (index..body.parameters.len()).find_map(|later| position(variables.get(&later)?));
+            let between = declared.get(start..end.unwrap_or(declared.len())).unwrap_or_default();
+            let alike: Vec<_> = between.iter().filter(|&&variable| scope.debug.layout(variable).size == size).collect();
+            if let [&only] = alike[..] {
+                variables.insert(index, only);
+            }
+        }
+        start = variables.get(&index).and_then(position).map_or(start, |at| at + 1);
+    }
+}
+
 fn kind(document: &Document, parameter: Id, ty: &Ty) -> ParameterKind {
     match ty.kind {
         Kind::Pointer(_, Some(pointee)) if document.is_by_value(parameter) => {
@@ -127,6 +152,15 @@ fn kind(document: &Document, parameter: Id, ty: &Ty) -> ParameterKind {
         Kind::Image(image) => ParameterKind::Image { kind: image.kind, depth: image.depth, access: image.access },
         Kind::Sampler => ParameterKind::Sampler,
         _ => ParameterKind::Value { size: ty.size },
+    }
+}
+
+/// DPC++ names a parameter after what the kernel captured.
+fn source_name(name: String, kind: ParameterKind) -> String {
+    match name.strip_prefix("_arg_") {
+        Some("") if kind == ParameterKind::Pointer(Space::Global) => "this".to_owned(),
+        Some(captured) => captured.to_owned(),
+        None => name,
     }
 }
 

@@ -44,6 +44,10 @@ impl<'a> Record<'a> {
         Self::of(document, *document.globals.get(&id)?)
     }
 
+    pub fn is(self, other: Self) -> bool {
+        std::ptr::eq(self.operands, other.operands)
+    }
+
     pub fn id(self, index: usize) -> Option<Id> {
         self.operands.get(index).copied()
     }
@@ -67,6 +71,11 @@ impl<'a> Record<'a> {
     /// Whether a `DebugLocalVariable` has an argument number.
     pub fn is_parameter(self) -> bool {
         self.operands.len() > 7
+    }
+
+    fn argument_number(self) -> u32 {
+        // DPC++ writes a literal here.
+        if self.flavour == Flavour::Shader200 { self.id(7).unwrap_or(0) } else { self.literal(7) }
     }
 
     /// The position of a member's offset, which its size follows.
@@ -101,6 +110,8 @@ pub struct DebugInfo<'a> {
     layouts: FxHashMap<Id, Arc<Layout>>,
     /// The records of all structs and classes by their size, once one was needed.
     structs: Option<FxHashMap<u64, Vec<Record<'a>>>>,
+    /// Likewise the parameters of each function, in order.
+    parameters: Option<FxHashMap<Id, Vec<Record<'a>>>>,
 }
 
 fn opaque() -> Arc<Layout> {
@@ -110,7 +121,7 @@ fn opaque() -> Arc<Layout> {
 impl<'a> DebugInfo<'a> {
     pub fn new(document: &'a Document<'a>) -> Self {
         let (files, scopes, calls, layouts) = Default::default();
-        Self { document, files, scopes, calls, layouts, structs: None }
+        Self { document, files, scopes, calls, layouts, structs: None, parameters: None }
     }
 
     fn file(&mut self, places: &mut Places, id: Id) -> u32 {
@@ -253,6 +264,23 @@ impl<'a> DebugInfo<'a> {
         let layout = self.layout_within(member.id(ty), depth);
         let is_empty = matches!(&layout.shape, Shape::Record { fields, .. } if fields.is_empty());
         (!is_empty).then(|| Field { name, offset: member.constant(offset) / 8, layout, location: None })
+    }
+
+    /// The parameters that the source gives the function with this scope.
+    pub fn parameters(&mut self, function: Id) -> Vec<Record<'a>> {
+        let document = self.document;
+        let all = self.parameters.get_or_insert_with(|| {
+            let records = document.debug_records.iter().filter_map(|&id| Record::find(document, id));
+            let mut all: FxHashMap<Id, Vec<Record>> = FxHashMap::default();
+            for record in
+                records.filter(|record| record.op == Some(DebugOp::DebugLocalVariable) && record.is_parameter())
+            {
+                all.entry(record.operands[5]).or_default().push(record);
+            }
+            all.values_mut().for_each(|parameters| parameters.sort_by_key(|record| record.argument_number()));
+            all
+        });
+        all.get(&function).cloned().unwrap_or_default()
     }
 
     /// The member at these bytes of the struct with this name and size. The name has no template arguments.
