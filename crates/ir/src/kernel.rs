@@ -54,6 +54,8 @@ pub struct KernelInfo {
     pub symbol: String,
     /// SYCL counts dimensions from the other end, and has its own words for things.
     pub is_sycl: bool,
+    /// The code came through an optimiser, which copies structs as scalars, padding and all.
+    pub is_optimised: bool,
     pub location: Location,
     pub parameters: Vec<Parameter>,
     /// As `CL_KERNEL_ATTRIBUTES` spells them.

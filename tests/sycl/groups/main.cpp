@@ -47,6 +47,7 @@ void algorithms(sycl::queue &queue) {
         check(sycl::ext::oneapi::group_ballot(lanes, lane % 2).count() == width / 2);
         check(sycl::joint_reduce(all, in, in + count, sycl::maximum<>()) == count - 1);
         sycl::joint_inclusive_scan(all, in + start, in + start + group, out + start, sycl::plus<>());
+        check(out[start + group - 1] == group * start + group * (group - 1) / 2);
     }).wait();
     if (wrong[0]) wrong_result("a group algorithm", wrong[0]);
     REQUIRE(scanned[3] == 6 && scanned[65] == 129);
@@ -81,6 +82,29 @@ void local_memory(sycl::queue &queue) {
         });
     }
     REQUIRE(values[1] == 1016 && copied[62] == 1016);
+}
+
+struct Best {
+    size_t index;
+    int value;
+};
+
+// An optimiser copies the padding as if it were a field.
+void padded(sycl::queue &queue) {
+    Shared<Best> best(queue, 1);
+    queue.submit([&](sycl::handler &handler) {
+        sycl::local_accessor<Best> slots(4, handler);
+        handler.parallel_for(sycl::nd_range<1>(4, 4), [=, out = best.data](sycl::nd_item<1> item) {
+            size_t id = item.get_local_id(0);
+            slots[id].index = id;
+            slots[id].value = 2 * id;
+            sycl::group_barrier(item.get_group());
+            Best chosen = slots[3];
+            chosen.value++;
+            if (id == 0) *out = chosen;
+        });
+    }).wait();
+    REQUIRE(best[0].index == 3 && best[0].value == 7);
 }
 
 void hierarchy(sycl::queue &queue) {
@@ -138,6 +162,7 @@ int main() {
     local_memory(queue);
     narrow_sub_groups<8>(queue);
     narrow_sub_groups<16>(queue);
+    padded(queue);
     hierarchy(queue);
     atomics(queue);
 }

@@ -30,6 +30,19 @@ void neighbours(sycl::queue &queue, bool fixed) {
     }).wait();
 }
 
+void half_filled(sycl::queue &queue, size_t filled) {
+    Shared<int> result(queue, 8);
+    queue.submit([&](sycl::handler &handler) {
+        sycl::local_accessor<int> tile(8, handler);
+        handler.parallel_for(sycl::nd_range<1>(8, 8), [=, out = result.data](sycl::nd_item<1> item) {
+            size_t id = item.get_local_id(0);
+            if (id < filled) tile[id] = 1;
+            sycl::group_barrier(item.get_group());
+            out[id] = tile[7 - id]; // expect: uninitialized
+        });
+    }).wait();
+}
+
 void early_return(sycl::queue &queue, size_t live) {
     queue.parallel_for(sycl::nd_range<1>(8, 8), [=](sycl::nd_item<1> item) {
         if (item.get_local_id(0) >= live) return;
@@ -86,6 +99,7 @@ int main(int count, char **) {
     rows(queue, fixed);
     queue.wait();
     neighbours(queue, fixed);
+    half_filled(queue, fixed ? 8 : 4);
     early_return(queue, fixed ? 8 : 5);
     captured(queue, fixed);
     library_kernel(queue, fixed);

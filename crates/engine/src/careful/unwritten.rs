@@ -81,6 +81,8 @@ impl Careful<'_> {
             Origin::SpareLane => true,
             Origin::Variable { .. } | Origin::Conversion { .. } => false,
         };
+        let is_copy = is_copy
+            || self.attempt.kernel.info().is_optimised && Scene::of(machine).may_be_of_a_struct(machine, origin);
         if is_copy && origin & COMPUTED == 0 {
             return true;
         }

@@ -1,13 +1,14 @@
 //! Unwritten values and undefined arithmetic.
 
+use clsan_ir::abi::origin::Origin;
 use clsan_ir::{Binary, PlaceId, Type, VariableId};
 use clsan_passes::{Decision, SiteKind};
-use clsan_report::{Draft, Kind};
+use clsan_report::{Draft, Kind, Shape};
 
 use super::objects::{path_within, unnamed};
 use super::{Scene, counted};
 use crate::careful::findings::{Source, Use};
-use crate::exec::Backing;
+use crate::exec::{Backing, Machine};
 
 fn integer_name(ty: Type, signed: bool) -> String {
     let name = match ty.bits() {
@@ -80,6 +81,21 @@ impl Scene<'_> {
                 self.describe(draft, object)
             }
         }
+    }
+
+    /// Whether an unwritten value may be part of a struct, as it may unless its memory is known to hold only numbers.
+    pub fn may_be_of_a_struct(&self, machine: &Machine, origin: u64) -> bool {
+        let mut layout = match Origin::unpack(origin) {
+            Origin::Memory { address, .. } => {
+                machine.object_holding(address).and_then(|(object, _)| self.layout(object))
+            }
+            Origin::Variable { variable, .. } => self.variable(VariableId(variable)).layout.as_deref(),
+            _ => return false,
+        };
+        while let Some(Shape::Array { element, .. }) = layout.map(|layout| &layout.shape) {
+            layout = Some(element);
+        }
+        layout.is_none_or(|layout| matches!(layout.shape, Shape::Record { .. } | Shape::Opaque))
     }
 
     pub fn conversion(&self, place: PlaceId, site: u32, used_at: PlaceId, how: Use) -> Draft {

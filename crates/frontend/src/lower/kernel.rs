@@ -30,6 +30,7 @@ pub fn entry<'a>(scope: &mut Scope<'a, '_>, kernel: &'a Definition<'a>) -> Resul
         name: kernel.name.to_owned(),
         symbol: kernel.name.to_owned(),
         is_sycl: false,
+        is_optimised: false,
         parameters: parameters(scope, kernel, body, &signature, &location),
         attributes: attributes(scope, kernel),
         required_group_size,

@@ -142,11 +142,12 @@ impl Parser {
             required_group_size = Some(sizes.try_into().map_err(|_| "a group has three sizes")?);
         }
         let (uniform_groups, (location, attributes)) = (line.eat_word("uniform"), Default::default());
-        let (symbol, is_sycl, required_sub_groups) = (name.clone(), false, None);
+        let (symbol, is_sycl, is_optimised, required_sub_groups) = (name.clone(), false, false, None);
         let info = KernelInfo {
             name,
             symbol,
             is_sycl,
+            is_optimised,
             location,
             parameters,
             attributes,

@@ -7,7 +7,7 @@ use clsan_ir::{
     Values, VariableId,
 };
 use rustc_hash::FxHashMap;
-use spirv::{FunctionControl, Op};
+use spirv::Op;
 
 use super::{Scope, Symbol};
 use crate::lower::{make_unsupported, narrow_vector_accesses};
@@ -101,7 +101,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
     }
 
     fn body(mut self, definition: &'a Definition<'a>) -> Result<()> {
-        self.unoptimised = definition.control & FunctionControl::OPT_NONE_EXT.bits() != 0;
+        self.unoptimised = definition.is_unoptimised();
         let mut params = self.b.function.params().to_vec().into_iter();
         for &(ty, id) in &definition.parameters {
             let ty = self.document.ty(ty)?;

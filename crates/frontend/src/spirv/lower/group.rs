@@ -1,5 +1,6 @@
 //! What a work-group or sub-group computes or copies together.
 
+use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_SUB_GROUP, SCOPE_WORK_GROUP};
 use clsan_ir::{
     Access, Binary, Collective, Combine, Compare, Level, Op as IrOp, Space, Sync, Type, Unary, Value, Values,
 };
@@ -60,6 +61,22 @@ impl<'a> Lowering<'a, '_, '_> {
             let nothing = self.b.int(Type::I32, 0);
             self.meet(Level::SubGroup, Collective::RollCall, nothing);
         }
+        let start = self.b.function.block(self.b.block).insts.len();
+        let lanes = self.group_function(e)?;
+        // SYCL's group functions are synchronisation points, unlike OpenCL's, and its libraries rely on that.
+        let added = &self.b.function.block(self.b.block).insts[start..];
+        let level = added
+            .iter()
+            .find_map(|inst| if let IrOp::Sync(Sync::Collective(level, _)) = inst.op { Some(level) } else { None });
+        if let Some(level) = level.filter(|_| self.scope.is_sycl) {
+            let scope = if level == Level::SubGroup { SCOPE_SUB_GROUP } else { SCOPE_WORK_GROUP };
+            let args = [FENCE_LOCAL | FENCE_GLOBAL, scope].map(|number| self.b.int(Type::I32, number));
+            self.b.effect(IrOp::Sync(Sync::Barrier(level)), &args);
+        }
+        Ok(lanes)
+    }
+
+    fn group_function(&mut self, e: &Expression<'a, '_>) -> Lowered {
         if let Some(combine) = combine(e.op) {
             let collective = match GroupOperation::from_u32(e.arg(1)?) {
                 Some(GroupOperation::Reduce) => Collective::Reduce(combine),

@@ -108,6 +108,7 @@ fn describe<'a>(scope: &mut Scope<'a, '_>, symbol: &str, entry: &'a Definition<'
         name: kernel_name::readable(symbol),
         symbol: symbol.to_owned(),
         is_sycl: kernel_name::is_sycl(symbol),
+        is_optimised: !body.is_unoptimised(),
         location,
         parameters,
         attributes: String::new(),

@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 use spirv::LinkageType;
 
 use super::read::{DebugInfo, Document, Id};
-use super::{Result, Spirv};
+use super::{Result, Spirv, kernel_name};
 use crate::{BuildError, BuildStage};
 
 /// The most lanes that the values of one program may have in all. It bounds the time and memory of a build.
@@ -44,6 +44,7 @@ struct Scope<'a, 'm> {
     /// By struct type and field.
     members: FxHashMap<(Id, u64), Option<MemberId>>,
     lanes_left: usize,
+    is_sycl: bool,
 }
 
 impl<'a, 'm> Scope<'a, 'm> {
@@ -52,7 +53,9 @@ impl<'a, 'm> Scope<'a, 'm> {
         let linked = ids.filter_map(|id| Some((id, exports.get(&document.linkage(id)?.0)?.0)));
         let symbols = own.iter().copied().chain(linked).collect();
         let (debug, members) = (DebugInfo::new(document), FxHashMap::default());
-        Self { module, document, debug, symbols, members, lanes_left: MAX_LANES }
+        // A module without kernels is a library for others.
+        let is_sycl = document.kernels.iter().all(|(symbol, _)| kernel_name::is_sycl(symbol));
+        Self { module, document, debug, symbols, members, lanes_left: MAX_LANES, is_sycl }
     }
 
     fn spend(&mut self, lanes: usize) -> Result<()> {

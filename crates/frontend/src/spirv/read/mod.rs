@@ -10,7 +10,7 @@ use std::rc::Rc;
 pub use binary::{Id, Instruction, words};
 pub use debug::{DebugInfo, DebugOp, Flavour, Position, Record};
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, ExecutionModel, LinkageType, Op};
+use spirv::{Decoration, ExecutionModel, FunctionControl, LinkageType, Op};
 pub use types::{Kind, Ty};
 
 use super::Result;
@@ -45,13 +45,18 @@ impl Set {
 pub struct Definition<'a> {
     pub id: Id,
     pub result_type: Id,
-    pub control: u32,
+    control: u32,
     /// The type and id of each.
     pub parameters: Vec<(Id, Id)>,
     pub blocks: Vec<(Id, Vec<Instruction<'a>>)>,
 }
 
 impl<'a> Definition<'a> {
+    /// Whether it is known to be as the compiler's front end wrote it.
+    pub fn is_unoptimised(&self) -> bool {
+        self.control & FunctionControl::OPT_NONE_EXT.bits() != 0
+    }
+
     pub fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> {
         self.blocks.iter().flat_map(|(_, block)| block.iter().copied())
     }
