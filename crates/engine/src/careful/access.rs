@@ -93,7 +93,10 @@ impl Careful<'_> {
                 if shadow_matters { shadow } else { divert(how.mode, bytes).map_or(shadow, |to| to.1) },
             ));
         };
-        self.drop_access(machine, touch, pointer, fault).then(|| divert(how.mode, bytes))?
+        let (nowhere, shadow) = self.drop_access(machine, touch, pointer, fault).then(|| divert(how.mode, bytes))??;
+        // Reading a write-only buffer harms nothing, and GPUs give its data.
+        let is_harmless = fault == Fault::Forbidden && how.mode == Mode::Read && !touch.class.is_atomic();
+        Some((if is_harmless { pointer.address } else { nowhere }, shadow))
     }
 
     /// `alignment` is what the access needs, and how far it lies past the address that needs it.
