@@ -30,11 +30,8 @@ impl Printer<'_> {
 
     /// Calls an intrinsic whose result has the type of its first argument. `extra` is a last `i1` argument.
     fn intrinsic(&self, to: &str, name: &str, args: &[Value], extra: Option<bool>) {
-        let name = format!("{name}.{}", self.suffix(self.function.ty(args[0]), self.width.get()));
-        self.call_intrinsic((to, &self.ty(args[0])), &name, args, extra);
-    }
-
-    fn call_intrinsic(&self, (to, ty): (&str, &str), name: &str, args: &[Value], extra: Option<bool>) {
+        let (name, ty) =
+            (format!("{name}.{}", self.suffix(self.function.ty(args[0]), self.width.get())), self.ty(args[0]));
         let types: Vec<String> = args.iter().map(|&arg| self.ty(arg)).chain(extra.map(|_| "i1".into())).collect();
         self.declare(format!("{ty} @llvm.{name}({})", types.join(", ")));
         let args = args.iter().map(|&arg| format!("{:#}", self.v(arg))).chain(extra.map(|flag| format!("i1 {flag}")));
@@ -122,21 +119,12 @@ impl Printer<'_> {
 
     fn cast(&self, cast: Cast, result: Value, arg: Value) {
         let (from, to) = (self.function.ty(arg), self.function.ty(result));
-        let saturating = |name| {
-            let [to, from] = [to, from].map(|ty| self.suffix(ty, self.width.get()));
-            self.call_intrinsic(
-                (&self.v(result).to_string(), &self.ty(result)),
-                &format!("{name}.sat.{to}.{from}"),
-                &[arg],
-                None,
-            );
-        };
         let opcode = match cast {
             Cast::Trunc | Cast::ZExt | Cast::SExt => cast.name(),
             Cast::Float if to == Type::F64 => "fpext",
             Cast::Float => "fptrunc",
-            Cast::FloatToSigned | Cast::FloatToSignedSat => return saturating("fptosi"),
-            Cast::FloatToUnsigned | Cast::FloatToUnsignedSat => return saturating("fptoui"),
+            Cast::FloatToSigned | Cast::FloatToSignedSat => return self.saturate(result, arg, true),
+            Cast::FloatToUnsigned | Cast::FloatToUnsignedSat => return self.saturate(result, arg, false),
             Cast::SignedToFloat => "sitofp",
             Cast::UnsignedToFloat => "uitofp",
             Cast::Bits if from.is_pointer() == to.is_pointer() => "bitcast",
@@ -155,6 +143,30 @@ impl Printer<'_> {
             }
         };
         put!(self, "{} = {opcode} {:#} to {}", self.v(result), self.v(arg), self.ty(result));
+    }
+
+    /// Converts a float to an integer. LLVM's own saturating conversion takes vectors apart.
+    fn saturate(&self, result: Value, arg: Value, signed: bool) {
+        let (from, to, number, ty) = (self.function.ty(arg), self.function.ty(result), self.v(arg), self.ty(result));
+        let float =
+            |x: f64| self.number(from, if from == Type::F32 { (x as f32).to_bits().into() } else { x.to_bits() });
+        let (limit, most) = (2f64.powi(to.bits() as i32 - i32::from(signed)), to.mask() >> u32::from(signed));
+        let mut value = self.fresh();
+        put!(self, "{value} = {} {number:#} to {ty}", if signed { "fptosi" } else { "fptoui" });
+        for (test, bound, instead) in
+            [("oge", limit, most), ("ole", if signed { -limit } else { 0.0 }, !most), ("uno", 0.0, 0)]
+        {
+            let [holds, chosen] = [(); 2].map(|()| self.fresh());
+            put!(self, "{holds} = fcmp {test} {number:#}, {}", float(bound));
+            put!(
+                self,
+                "{chosen} = select {} {holds}, {ty} {}, {ty} {value}",
+                self.widened("i1"),
+                self.number(to, instead & to.mask())
+            );
+            value = chosen;
+        }
+        put!(self, "{} = bitcast {ty} {value} to {ty}", self.v(result));
     }
 
     fn routine(&self, name: &std::sync::Arc<str>, result: Value, args: &[Value]) {

@@ -28,9 +28,9 @@ pub(super) fn action(mode: Mode, is_atomic: bool) -> &'static str {
 fn distance(offset: i64, bytes: u64, size: u64) -> String {
     match u64::try_from(offset) {
         Err(_) if offset.unsigned_abs() == bytes => "just before the start of".into(),
-        Err(_) => format!("{} before the start of", counted(offset.unsigned_abs(), "byte")),
+        Err(_) => format!(", {} before the start of", counted(offset.unsigned_abs(), "byte")),
         Ok(offset) if offset == size => "just past the end of".into(),
-        Ok(offset) if offset > size => format!("{} past the end of", counted(offset - size, "byte")),
+        Ok(offset) if offset > size => format!(", {} past the end of", counted(offset - size, "byte")),
         Ok(offset) => format!("that runs {} past the end of", counted(bytes - (size - offset), "byte")),
     }
 }
@@ -41,7 +41,9 @@ impl Scene<'_> {
         let &BadAccess { object, offset, bytes, .. } = access;
         let (target, name) = (&self.targets[object], self.name(object));
         let what = format!("{} of {}", action(access.mode, access.is_atomic), counted(bytes, "byte"));
-        let begin = |message: String| self.begin(kind, place, format!("{what} {message}"));
+        let begin = |rest: String| {
+            self.begin(kind, place, format!("{what}{}{rest}", if rest.starts_with(',') { "" } else { " " }))
+        };
         let draft = match (access.fault, &target.backing) {
             (_, Backing::Host(_, memory)) => self.host_pointer(begin, object, *memory),
             (_, Backing::Nowhere(_)) => self.no_memory(begin, kind, access),

@@ -64,6 +64,20 @@ impl Scene<'_> {
                 ));
             }
         }
+        let is_whole_range = needed / step == range.items() && range.items() > 1;
+        if let Some(element) = element.filter(|_| {
+            is_sized_by_host
+                && is_whole_range
+                && [2, 4, 8].contains(&(needed / size.max(1)))
+                && needed % size == 0
+                && step >= needed / size
+        }) {
+            return draft.help(format!(
+                "{name} has {} for each work-item, but a `{}` takes {step}; see that the host uses the same type, and gives one element to each",
+                counted(size / range.items(), "byte"),
+                element.name
+            ));
+        }
         if let Some(help) = self.oversized_range(access, items, step, &name) {
             return draft.help(help);
         }
@@ -94,8 +108,11 @@ impl Scene<'_> {
         let end = range.offset[0] + range.global[0];
         let fits = indices == items.map(|item| self.global_id(item)[0]) && end > length && target.region().is_some();
         fits.then(|| {
-            let rounded =
-                if end == length.next_multiple_of(range.local[0]) { ", rounded up to whole groups" } else { "" };
+            let rounded = if end == length.next_multiple_of(range.local[0]) && range.groups() > 1 {
+                ", rounded up to whole groups"
+            } else {
+                ""
+            };
             let axis = if self.attempt.kernel.info().is_sycl { range.dimensions - 1 } else { 0 };
             format!(
                 "the range is {} larger than {name}{rounded}; return early when `get_global_id({axis}) >= {length}`",

@@ -95,7 +95,19 @@ impl Loops<'_> {
             && small(test.args[1])
             && self.step(latch, header, counter).is_some_and(|step| step <= SHORT_COUNT)
             && entries.iter().all(|&from| from == latch || self.next(from, header, counter).is_some_and(small))
-            && !self.body(latch, header).contains(&edges[1].target)
+            && self.is_plain(latch, header, edges[1].target)
+    }
+
+    /// Whether the loop ends at `exit` and has no polls inside, which it would else make look like one endless loop.
+    fn is_plain(&self, latch: BlockId, header: BlockId, exit: BlockId) -> bool {
+        let body = self.body(latch, header);
+        let polls = |&id: &BlockId| {
+            let block = self.function.block(id);
+            let is_inner = |to: BlockId| to != header && body.contains(&to) && self.graph.is_back_edge(id, to);
+            block.insts.iter().any(|inst| matches!(inst.op, Op::Call(_)))
+                || block.end.edges().iter().any(|edge| is_inner(edge.target) && !self.is_short(id, edge.target))
+        };
+        self.graph.dominates(header, latch) && !body.contains(&exit) && !body.iter().any(polls)
     }
 
     fn body(&self, latch: BlockId, header: BlockId) -> FxHashSet<BlockId> {

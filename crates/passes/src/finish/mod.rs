@@ -4,6 +4,7 @@
 //! talks to the executor. Its column memory holds the arrays that are laid out by lanes, and the values that it keeps
 //! across barriers.
 
+mod math;
 mod regions;
 mod services;
 mod symbols;
@@ -78,7 +79,10 @@ pub fn finish(mut code: Code, kernel: &Kernel, lanes: Lanes) -> Executable {
     let words = exchanged.map(|inst| inst.args.len().max(inst.results.len())).max().unwrap_or(0);
     services::lower(&mut code, exchange);
     symbols::load_arguments(&mut code.body);
-    code.rewrite(|function, _, _| simplify(function));
+    code.rewrite(|function, _, _| {
+        math::expand(function);
+        simplify(function);
+    });
     let has_columns = code.body.insts().any(|inst| matches!(inst.op, Op::Column(_)));
     let split = regions::split(code.body, exchange, if has_columns { exchange } else { 0 });
     let (mut regions, mut helpers) = (split.regions, code.helpers);

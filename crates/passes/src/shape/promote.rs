@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use clsan_ir::{BlockId, Builder, Constant, Function, Inst, Module, Op, Type, Value, VariableId};
+use clsan_ir::{Access, BlockId, Builder, Constant, Function, Inst, Module, Op, Type, Value, VariableId};
 
 use super::{Aliases, KnownAddresses, registers_to_ssa};
 
 /// The scalars in a variable, by offset: their types and registers.
 type Pieces = BTreeMap<u64, (Type, u32)>;
+
+/// A longer copy is left whole, and its target in memory.
+const LONGEST_SPLIT_COPY: u64 = 512;
 
 /// Returns whether any variable was promoted.
 pub fn promote(module: &Module, function: &mut Function) -> bool {
@@ -42,6 +45,19 @@ pub fn promote(module: &Module, function: &mut Function) -> bool {
                     let zero = b.int(ty, 0);
                     b.effect(Op::Set(register), &[zero]);
                 }),
+                Op::Copy(access) => {
+                    let (source, bytes) = (inst.args[1], b.bits(inst.args[2]).unwrap_or(0));
+                    // The whole source is still read, for the checks to see.
+                    if !known.get(source).is_some_and(|known| known.admits(access, bytes)) {
+                        let ty = if bytes % 4 == 0 { Type::I32 } else { Type::I8 };
+                        b.load(access, source, ty, (bytes / ty.bytes()) as usize);
+                    }
+                    for (&offset, &(ty, register)) in pieces.range(start..start + bytes) {
+                        let source = b.offset_by(source, offset - start);
+                        let value = b.load(Access::aligned(1), source, ty, 1)[0];
+                        b.effect(Op::Set(register), &[value]);
+                    }
+                }
                 Op::Load(_) => from_here.zip(&inst.results).for_each(|((ty, register), &result)| {
                     let value = b.value(Op::Get(register), &[], ty);
                     aliases.set(result, b.reinterpret(value, b.ty(result)));
@@ -61,17 +77,24 @@ pub fn promote(module: &Module, function: &mut Function) -> bool {
 
 fn find_promotable(module: &Module, function: &Function, known: &KnownAddresses) -> BTreeMap<VariableId, Pieces> {
     let mut variables: BTreeMap<VariableId, Option<Pieces>> = BTreeMap::new();
+    let mut copy_ends = Vec::new();
     for block in &function.blocks {
         for inst in block.insts.iter().filter(|inst| !known.is_step(inst)) {
             for (position, address) in inst.args.iter().enumerate().filter_map(|(at, &arg)| Some((at, known.get(arg)?)))
             {
                 let entry = variables.entry(address.variable).or_insert_with(|| Some(Pieces::new()));
                 let size = module.variables[address.variable.index()].size;
-                let fits = |pieces: &mut Pieces| match inst.op {
+                let mut fits = |pieces: &mut Pieces| match inst.op {
                     Op::Begin => true,
                     Op::Fill(_) => {
                         address.offset == 0 && [1, 2].map(|at| function.bits(inst.args[at])) == [Some(0), Some(size)]
                     }
+                    Op::Copy(access) => function.bits(inst.args[2]).is_some_and(|bytes| {
+                        copy_ends.extend(
+                            [address.offset, address.offset.wrapping_add(bytes)].map(|end| (address.variable, end)),
+                        );
+                        (1..=LONGEST_SPLIT_COPY).contains(&bytes) && address.admits(access, bytes) && !access.volatile
+                    }),
                     Op::Load(access) | Op::Store(access) => {
                         let (ty, lanes) = (function.ty(lanes_of(inst)[0]), lanes_of(inst).len() as u64);
                         address.admits(access, lanes * ty.bytes())
@@ -79,7 +102,7 @@ fn find_promotable(module: &Module, function: &Function, known: &KnownAddresses)
                     }
                     _ => false,
                 };
-                if position != 0 || !entry.as_mut().is_some_and(fits) {
+                if position != 0 || !entry.as_mut().is_some_and(&mut fits) {
                     *entry = None;
                 }
             }
@@ -87,6 +110,12 @@ fn find_promotable(module: &Module, function: &Function, known: &KnownAddresses)
         for address in block.end.uses().filter_map(|value| known.get(value)) {
             variables.insert(address.variable, None);
         }
+    }
+    for (variable, end) in copy_ends {
+        let is_cut = |pieces: &mut Pieces| {
+            pieces.range(..end).next_back().is_some_and(|(start, (ty, _))| start + ty.bytes() > end)
+        };
+        variables.entry(variable).or_default().take_if(is_cut);
     }
     variables.into_iter().filter_map(|(variable, pieces)| Some((variable, pieces?))).collect()
 }

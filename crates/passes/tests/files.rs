@@ -1,0 +1,78 @@
+//! IR in, IR out. `files/NAME.ir` starts with a comment that names a stage, and `NAME.out` holds what that stage
+//! makes of its first kernel. `UPDATE_SNAPSHOTS=1` rewrites those.
+
+use std::path::Path;
+
+use clsan_ir::text::{parse, print_function};
+use clsan_ir::{Module, verify};
+use clsan_passes::lanes::{Lanes, Widening};
+use clsan_passes::prove::{Extent, Shared, Situation, prove};
+use clsan_passes::{Kernel, ObjectKind, Tier, Variant, Watch, instrument, prepare};
+
+/// 1024 work-items in groups of 64, buffers of 4000 bytes, and 1000 for each number.
+fn situation(module: &Module, kernel: &Kernel) -> Situation {
+    let extent = |(first, object): (usize, &ObjectKind)| {
+        let sized = |size, shared| Extent { readable: size, writable: size, shared, ..Extent::default() };
+        match *object {
+            ObjectKind::Parameter
+                if matches!(module.kernels[0].info.parameters[first].kind, clsan_ir::ParameterKind::Value { .. }) =>
+            {
+                Extent { value: 1000u32.to_le_bytes().into(), ..sized(4, None) }
+            }
+            ObjectKind::Parameter => sized(4000, Some(Shared::Global { first, offset: 0 })),
+            ObjectKind::Shared { size, .. } => sized(size, Some(Shared::Local)),
+            ObjectKind::Private { size, .. } => sized(size, None),
+            ObjectKind::Nowhere => sized(0, None),
+        }
+    };
+    let objects = kernel.objects.iter().enumerate().map(extent).collect();
+    Situation { dimensions: 1, offset: [0; 3], global: [1024, 1, 1], local: [64, 1, 1], objects, strict: Some(false) }
+}
+
+fn run(stage: &str, module: &Module) -> String {
+    let kernel = prepare(module, module.kernels[0].function);
+    let (proof, has) =
+        (prove(&kernel, &situation(module, &kernel)), |word| stage.split(' ').any(|found| found == word));
+    let careful = Variant::careful(has("races"), has("unwritten"), has("arithmetic"));
+    let functions = match stage.split(' ').next() {
+        Some("prepare") => kernel.code.functions().cloned().collect(),
+        Some("careful") => instrument(&kernel, &careful).regions,
+        Some("fast") => {
+            let lanes = Lanes { width: 8, widening: Widening::Proved, is_forced: true, ..Lanes::SCALAR };
+            let watches = vec![Watch { races: true, ..Watch::default() }; kernel.objects.len()];
+            instrument(&kernel, &Variant { tier: Tier::Fast, watches, proof, lanes, ..careful }).regions
+        }
+        Some("prove") => {
+            let lines = kernel
+                .code
+                .sites
+                .iter()
+                .zip(proof.sites)
+                .map(|(site, proved)| format!("line {}: {proved:?}\n", kernel.places.get(site.place).line));
+            return lines.collect();
+        }
+        _ => panic!("no stage `{stage}`"),
+    };
+    functions
+        .iter()
+        .inspect(|function| verify(function).unwrap())
+        .map(|function| print_function(module, function))
+        .collect()
+}
+
+#[test]
+fn stages_make_what_their_files_hold() {
+    let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files")).unwrap();
+    let inputs: Vec<_> =
+        files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "ir").collect();
+    assert!(!inputs.is_empty());
+    for input in inputs {
+        let text = std::fs::read_to_string(&input).unwrap();
+        let module = parse(&text).unwrap_or_else(|error| panic!("{}: {error}", input.display()));
+        let made = run(text.lines().next().unwrap().trim_start_matches("; "), &module);
+        if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+            std::fs::write(input.with_extension("out"), &made).unwrap();
+        }
+        assert_eq!(made, std::fs::read_to_string(input.with_extension("out")).unwrap(), "{}", input.display());
+    }
+}
