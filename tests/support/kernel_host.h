@@ -24,23 +24,23 @@ typedef struct {
 static Case c;
 static cl_kernel kernel;
 static cl_int status;
-static Object objects[64], *next_object = objects;
+static Object objects[64], *unused = objects;
 
 #define OPEN(file, options) c = case_open_file(file, options)
 #define CLOSE() close_all()
 
 static void close_all(void) {
     OK(clFinish(c.queue));
-    while (next_object-- != objects) {
-        if (next_object->memory) OK(clReleaseMemObject(next_object->memory));
-        if (next_object->svm) clSVMFree(c.context, next_object->svm);
-        if (next_object->sampler) OK(clReleaseSampler(next_object->sampler));
+    while (unused-- != objects) {
+        if (unused->memory) OK(clReleaseMemObject(unused->memory));
+        if (unused->svm) clSVMFree(c.context, unused->svm);
+        if (unused->sampler) OK(clReleaseSampler(unused->sampler));
     }
     case_close(&c);
 }
 
 #define ARRAY(name, type, count) \
-    Object *name##_object = next_object++; \
+    Object *name##_object = unused++; \
     size_t name##_count = (count), name##_bytes = name##_count * sizeof(type); \
     type *name##_host = calloc(name##_count, sizeof(type))
 
@@ -89,7 +89,7 @@ static inline cl_image_desc describe_image(Object *object, cl_mem_object_type ki
 }
 
 #define SAMPLER(name, normalized, addressing, filter) \
-    cl_sampler name = next_object++->sampler = clCreateSampler(c.context, normalized, addressing, filter, &status); \
+    cl_sampler name = unused++->sampler = clCreateSampler(c.context, normalized, addressing, filter, &status); \
     OK(status)
 
 #define KERNEL(name) kernel = clCreateKernel(c.program, #name, &status); OK(status)

@@ -1,17 +1,28 @@
 //! The optional parts of OpenCL C that kernels may use.
 
 pub const EXTENSIONS: &[&str] = &[
+    "cl_ext_float_atomics",
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
     "cl_khr_depth_images",
+    "cl_khr_extended_bit_ops",
     "cl_khr_fp16",
     "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
     "cl_khr_global_int32_extended_atomics",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
+    "cl_khr_integer_dot_product",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
     "cl_khr_subgroups",
 ];
 
@@ -21,36 +32,46 @@ pub const FEATURES: &[&str] = &[
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_all_devices",
     "__opencl_c_atomic_scope_device",
+    "__opencl_c_ext_fp32_global_atomic_add",
+    "__opencl_c_ext_fp32_global_atomic_min_max",
+    "__opencl_c_ext_fp32_local_atomic_add",
+    "__opencl_c_ext_fp32_local_atomic_min_max",
+    "__opencl_c_ext_fp64_global_atomic_add",
+    "__opencl_c_ext_fp64_global_atomic_min_max",
+    "__opencl_c_ext_fp64_local_atomic_add",
+    "__opencl_c_ext_fp64_local_atomic_min_max",
     "__opencl_c_fp64",
     "__opencl_c_generic_address_space",
     "__opencl_c_images",
     "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
     "__opencl_c_program_scope_global_variables",
     "__opencl_c_read_write_images",
     "__opencl_c_subgroups",
     "__opencl_c_work_group_collective_functions",
 ];
 
-/// Macros that some version of clang's own header defines for every SPIR target, whatever the device supports.
-const ASSUMED_BY_CLANG: &str = "cl_ext_float_atomics cl_intel_bfloat16_conversions cl_intel_subgroup_buffer_prefetch
-    cl_intel_subgroup_local_block_io cl_intel_subgroups_char cl_intel_subgroups_long cl_khr_extended_bit_ops
-    cl_khr_integer_dot_product cl_khr_kernel_clock cl_khr_subgroup_ballot cl_khr_subgroup_clustered_reduce
-    cl_khr_subgroup_extended_types cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_non_uniform_vote
-    cl_khr_subgroup_rotate cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative
+/// Macros that some version of clang's own header defines for every SPIR target, although clsan lacks what they name.
+const ASSUMED_BY_CLANG: &str = "cl_intel_bfloat16_conversions cl_intel_subgroup_buffer_prefetch
+    cl_intel_subgroup_local_block_io cl_intel_subgroups_char cl_intel_subgroups_long cl_khr_kernel_clock
     __opencl_c_ext_fp16_global_atomic_add __opencl_c_ext_fp16_global_atomic_load_store
     __opencl_c_ext_fp16_global_atomic_min_max __opencl_c_ext_fp16_local_atomic_add
     __opencl_c_ext_fp16_local_atomic_load_store __opencl_c_ext_fp16_local_atomic_min_max
-    __opencl_c_ext_fp32_global_atomic_add __opencl_c_ext_fp32_global_atomic_min_max
-    __opencl_c_ext_fp32_local_atomic_add __opencl_c_ext_fp32_local_atomic_min_max
-    __opencl_c_ext_fp64_global_atomic_add __opencl_c_ext_fp64_global_atomic_min_max
-    __opencl_c_ext_fp64_local_atomic_add __opencl_c_ext_fp64_local_atomic_min_max __opencl_c_ext_image_raw10_raw12
-    __opencl_c_integer_dot_product_input_4x8bit __opencl_c_integer_dot_product_input_4x8bit_packed
-    __opencl_c_kernel_clock_scope_device __opencl_c_kernel_clock_scope_sub_group
+    __opencl_c_ext_image_raw10_raw12 __opencl_c_kernel_clock_scope_device __opencl_c_kernel_clock_scope_sub_group
     __opencl_c_kernel_clock_scope_work_group";
 
-/// Lines to put before a program, so that its `#ifdef`s see only what works.
+/// Makes clang declare the functions of the extensions in OpenCL C 1.x too. Programs go by what the device lists, and
+/// often leave out `-cl-std`.
+const EVERY_VERSION: &[&str] = &[
+    "__opencl_subgroup_builtins",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
+];
+
+/// Lines to put before a program, so that its `#ifdef`s see what works and nothing else.
 pub(crate) fn prelude() -> String {
-    let absent =
-        ASSUMED_BY_CLANG.split_whitespace().filter(|name| !EXTENSIONS.contains(name) && !FEATURES.contains(name));
-    absent.map(|name| format!("#undef {name}\n")).collect()
+    let absent = ASSUMED_BY_CLANG.split_whitespace().map(|name| format!("#undef {name}\n"));
+    let present = EXTENSIONS.iter().chain(EVERY_VERSION).map(|name| format!("#undef {name}\n#define {name} 1\n"));
+    absent.chain(present).collect()
 }

@@ -198,6 +198,9 @@ named_enum! {
     Level {
         WorkGroup = "work_group",
         SubGroup = "sub_group",
+        /// The work-items of a sub-group that get there together. Only collectives have it, and those that combine
+        /// values take their `index` as the size of the clusters to do that in, or 0.
+        Active = "active",
     }
 }
 

@@ -1,4 +1,5 @@
 // The index of vload4 counts vectors, not elements.
+// mention: counts whole vectors
 // buffer: float in[16] = i
 // buffer: float sums[4]
 // run: sum_fours(in, sums) global 4

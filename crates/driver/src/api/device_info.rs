@@ -22,6 +22,12 @@ const INTEL_VENDOR_ID: cl_uint = 0x8086;
 const IEEE: u64 =
     CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
 
+const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4231;
+const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4232;
+const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4233;
+/// Addition, minimum and maximum, in global and in local memory.
+const FLOAT_ATOMICS: u64 = 0b110 | 0b110 << 16;
+
 fn has(name: &str) -> bool {
     EXTENSIONS.contains(&name) || FEATURES.contains(&name)
 }
@@ -146,6 +152,15 @@ fn language(name: cl_uint) -> Option<Info> {
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => Info::versions(
             [(1, 0), (1, 1), (1, 2), (3, 0)].map(|(major, minor)| ("OpenCL C", make_version(major, minor, 0))),
         ),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => Info::ulong(
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR,
+        ),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
+        | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => Info::list(&[CL_FALSE; 6]),
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT | CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => {
+            Info::ulong(FLOAT_ATOMICS)
+        }
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => Info::ulong(0),
         CL_DEVICE_OPENCL_C_FEATURES => Info::versions(FEATURES.iter().map(|&name| (name, make_version(3, 0, 0)))),
         CL_DEVICE_IL_VERSION => spirv::version_names(),
         CL_DEVICE_ILS_WITH_VERSION => spirv::versions(),

@@ -1,7 +1,5 @@
 //! Reductions, scans and shuffles over the work-items that have met.
 
-use std::ops::Range;
-
 use clsan_ir::abi::origin::COMPUTED;
 use clsan_ir::{Collective, Combine, Type};
 use clsan_passes::SyncPoint;
@@ -13,7 +11,14 @@ use super::Machine;
 /// A value, its unwritten bits, and their origin.
 type Lane = [u64; 3];
 
-pub fn compute(machine: &mut Machine, point: &SyncPoint, collective: Collective, items: Range<usize>) {
+/// The index of a shuffle counts from the work-item `start`.
+pub fn compute(
+    machine: &mut Machine,
+    point: &SyncPoint,
+    collective: Collective,
+    start: usize,
+    items: impl Iterator<Item = usize> + Clone,
+) {
     let (ty, is_tracked) = (point.args[0].0, point.results > 1);
     let lanes = items.clone().map(|item| {
         let mut argument = |position| machine.sync_argument(point, item, position);
@@ -29,14 +34,20 @@ pub fn compute(machine: &mut Machine, point: &SyncPoint, collective: Collective,
         _ => None,
     };
     let mut before: Option<Lane> = None;
-    for (item, &lane) in items.zip(&lanes) {
+    for (item, &lane) in items.clone().zip(&lanes) {
         let mut extend = |op| before.replace(before.map_or(lane, |before| join(op, before, lane)));
         let result = match collective {
             Collective::Reduce(_) | Collective::RollCall => total,
             Collective::InclusiveScan(op) => (extend(op), before).1,
             Collective::ExclusiveScan(op) => extend(op).or(Some([identity(op, ty), 0, 0])),
             // Kernels shuffle from beyond the edge and then discard the value, so that is no mistake.
-            Collective::Shuffle => lanes.get(machine.sync_argument(point, item, 1) as usize).copied(),
+            Collective::Shuffle => {
+                let index = machine.sync_argument(point, item, 1) as usize;
+                // Only when some work-items are missing can the index differ from the position.
+                let is_direct = items.clone().nth(index) == Some(start.wrapping_add(index));
+                let position = is_direct.then_some(index).or_else(|| items.clone().position(|at| at - start == index));
+                position.map(|position| lanes[position])
+            }
         };
         machine.answer(item, &result.unwrap_or(lane)[..point.results]);
     }

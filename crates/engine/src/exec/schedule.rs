@@ -5,6 +5,7 @@ use std::ops::Range;
 use clsan_ir::abi::FINISHED;
 use clsan_ir::{Collective, Level, Sync};
 use clsan_passes::SyncPoint;
+use smallvec::SmallVec;
 
 use super::{GivenUp, Machine, Monitor, Worker, collectives};
 
@@ -85,9 +86,31 @@ impl Worker<'_> {
                 self.meet(stop, items.clone())?;
                 self.resume(stop, items)?;
                 advanced = true;
+            } else {
+                advanced |= self.advance_active(items)?;
             }
         }
         Ok(advanced)
+    }
+
+    /// Of the points that a part of a sub-group may pass alone, serves the one of the lowest rank, if there is any.
+    fn advance_active(&mut self, sub_group: Range<usize>) -> Result<bool, GivenUp> {
+        let machine = &mut self.machine;
+        let stops = machine.stops[sub_group.clone()].iter().filter(|&&stop| machine.level(stop) == Level::Active);
+        let Some(&stop) = stops.min_by_key(|&&stop| machine.sync_point(stop).args.last().map(|rank| rank.1)) else {
+            return Ok(false);
+        };
+        let (point, start) = (machine.sync_point(stop), sub_group.start);
+        let active: SmallVec<[usize; 32]> = sub_group.filter(|&item| machine.stops[item] == stop).collect();
+        if let Sync::Collective(_, collective) = point.sync {
+            let size = if collective == Collective::Shuffle { 0 } else { machine.sync_argument(point, active[0], 1) };
+            let cluster = |item: &usize| (item - start).checked_div(size as usize);
+            for members in active.chunk_by(|a, b| cluster(a) == cluster(b)) {
+                collectives::compute(machine, point, collective, start, members.iter().copied());
+            }
+        }
+        active.chunk_by(|a, b| a + 1 == *b).try_for_each(|run| self.resume(stop, run[0]..run[0] + run.len()))?;
+        Ok(true)
     }
 
     /// Reports that the work-items cannot meet, and lets neighbours that wait at one place go on together.
@@ -116,7 +139,9 @@ impl Worker<'_> {
     fn meet(&mut self, stop: u32, items: Range<usize>) -> Result<(), GivenUp> {
         let (point, machine) = (self.machine.sync_point(stop), &mut self.machine);
         match (point.sync, &mut self.monitor) {
-            (Sync::Collective(_, collective), _) => collectives::compute(machine, point, collective, items),
+            (Sync::Collective(_, collective), _) => {
+                collectives::compute(machine, point, collective, items.start, items)
+            }
             (Sync::Barrier(level), Monitor::Careful(careful)) => careful.barrier(machine, point, level, items),
             (Sync::Barrier(level), Monitor::Fast(fast)) => {
                 fast.barrier(level, machine.sync_argument(point, items.start, 0))

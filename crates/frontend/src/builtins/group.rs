@@ -22,9 +22,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             barrier(b, level, flags, scope)
         }
         ("all" | "any", [predicate]) => {
-            let predicate = predicate.integer_as(b, Type::I64)?;
-            let holds = b.compare_with(Compare::Ne, predicate, 0);
-            let (vote, unused) = (b.resize(holds, Type::I32, false), b.i64(0));
+            let (vote, unused) = (truth(b, predicate, Type::I32)?, b.i64(0));
             let combine = if name == "all" { Combine::And } else { Combine::Or };
             Some(meet(b, level, Collective::Reduce(combine), &[vote], unused))
         }
@@ -38,7 +36,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             let (collective, unused) = (combining(name, value.scalar()?)?, b.i64(0));
             Some(meet(b, level, collective, value.lanes, unused))
         }
-        (_, [values @ .., distance]) if level == Level::SubGroup => relative_shuffle(b, name, values, distance),
+        (_, [values @ .., distance]) if level == Level::SubGroup => relative_shuffle(b, level, name, values, distance),
         _ => None,
     }
 }
@@ -49,13 +47,20 @@ fn barrier(b: &mut Builder, level: Level, flags: &Argument, scope: Value) -> Opt
     Some(Vec::new())
 }
 
-fn meet(b: &mut Builder, level: Level, collective: Collective, lanes: &[Value], index: Value) -> Lanes {
+/// 1 or 0.
+pub fn truth(b: &mut Builder, predicate: &Argument, ty: Type) -> Option<Value> {
+    let predicate = predicate.integer_as(b, Type::I64)?;
+    let holds = b.compare_with(Compare::Ne, predicate, 0);
+    Some(b.resize(holds, ty, false))
+}
+
+pub fn meet(b: &mut Builder, level: Level, collective: Collective, lanes: &[Value], index: Value) -> Lanes {
     let op = Op::Sync(Sync::Collective(level, collective));
     lanes.iter().map(|&lane| b.value(op.clone(), &[lane, index], b.ty(lane))).collect()
 }
 
 /// Reads a name such as `scan_inclusive_max`.
-fn combining(name: &str, scalar: Scalar) -> Option<Collective> {
+pub fn combining(name: &str, scalar: Scalar) -> Option<Collective> {
     let (shape, operation) = name.rsplit_once('_')?;
     let family = match (scalar, operation) {
         (Scalar::Float(_), "add" | "mul" | "min" | "max") => "f",
@@ -74,7 +79,13 @@ fn combining(name: &str, scalar: Scalar) -> Option<Collective> {
     }
 }
 
-fn relative_shuffle(b: &mut Builder, name: &str, values: &[Argument], distance: &Argument) -> Option<Lanes> {
+pub fn relative_shuffle(
+    b: &mut Builder,
+    level: Level,
+    name: &str,
+    values: &[Argument],
+    distance: &Argument,
+) -> Option<Lanes> {
     let op = match name {
         "shuffle_xor" => Binary::Xor,
         "shuffle_down" => Binary::Add,
@@ -89,7 +100,7 @@ fn relative_shuffle(b: &mut Builder, name: &str, values: &[Argument], distance: 
         let size = sub_group_size(b);
         let exists = b.compare(Compare::ULt, index, size);
         let index = b.select(exists, index, own);
-        meet(b, Level::SubGroup, Collective::Shuffle, value.lanes, index)
+        meet(b, level, Collective::Shuffle, value.lanes, index)
     };
     // Intel's forms continue into the values of the previous or the next sub-group's worth.
     let (current, neighbour, wrap) = match (values, op) {

@@ -6,12 +6,14 @@
 //! The checks see an expansion as the kernel's own code. So lanes stay independent, bits are moved with operations
 //! that keep track of unwritten ones, and only what the kernel got wrong can draw a finding.
 
+mod active;
 mod atomic;
 mod bit_field;
 mod call;
 mod common;
 mod convert;
 mod demangle;
+mod dot_product;
 mod float;
 mod geometric;
 mod group;
@@ -40,9 +42,11 @@ const FAMILIES: &[Family] = &[
     convert::expand,
     memory::expand,
     atomic::expand,
+    active::expand,
     group::expand,
     image::expand,
     bit_field::expand,
+    dot_product::expand,
 ];
 
 /// Expands a call to the function with this linker name. Each argument is a list of lanes, and `result` holds the

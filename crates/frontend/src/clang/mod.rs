@@ -65,6 +65,8 @@ fn command(clang: &Clang, options: &Options) -> Command {
         .arg("-fdebug-compilation-dir=.")
         .args(["-Xclang", "-disable-llvm-passes", "-Xclang", &format!("-cl-ext=-all{enabled}")])
         .args(["-D__IMAGE_SUPPORT__=1", "-D__OPENCL_VERSION__=300", "-D__CLSAN__=1"])
+        // clang would warn that it ignores the pragma of an extension that needs none.
+        .arg("-Wno-ignored-pragmas")
         .arg(format!("-cl-std={}", options.standard));
     if clang.major == 15 {
         command.args(["-Xclang", "-opaque-pointers"]);

@@ -288,7 +288,8 @@ impl<'a> Lowering<'a, '_, '_> {
     fn global(&mut self, name: &str, ty: Type) -> Result<Value> {
         match self.scope.symbols.get(name) {
             Some(&Symbol::Variable(id)) => Ok(self.b.function.add_constant(ty, Constant::Address(id))),
-            Some(Symbol::Function(_)) => Err(format!("taking the address of the function `{name}`")),
+            // A block holds the address of its function, but is called by name.
+            Some(Symbol::Function(_)) => Ok(self.b.int(ty, 0)),
             None => Err(self.undefined(name)),
         }
     }

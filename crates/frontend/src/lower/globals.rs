@@ -54,8 +54,11 @@ fn write(scope: &Scope, variable: &mut Variable, offset: u64, value: &Typed) -> 
         Operand::Cast(_, inner) => write(scope, variable, offset, inner),
         _ => {
             let (name, addend) = value.symbolic().ok_or("a constant expression")?;
-            let Some(&Symbol::Variable(target)) = scope.symbols.get(name) else {
-                return Err(format!("the address of `{name}`"));
+            let target = match scope.symbols.get(name) {
+                Some(&Symbol::Variable(target)) => target,
+                // clang calls a block by name, and a call through a pointer stops the kernel that makes it.
+                Some(Symbol::Function(_)) => return Ok(()),
+                None => return Err(format!("the address of `{name}`")),
             };
             put(&[0; 8])?;
             variable.relocations.push(Relocation { offset, target, addend });

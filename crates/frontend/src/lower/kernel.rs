@@ -1,5 +1,6 @@
 //! A kernel's description, and the function that unpacks its arguments.
 
+use clsan_ir::abi::SubGroups;
 use clsan_ir::{
     BlockId, Builder, Entry, Function, FunctionId, ImageAccess, ImageKind, KernelInfo, Op, Parameter, ParameterKind,
     Space, Terminator, Type,
@@ -34,12 +35,16 @@ pub fn entry<'a>(scope: &mut Scope<'a, '_>, kernel: &'a Definition<'a>) -> Resul
         parameters: parameters(scope, kernel, body, &signature, &location),
         attributes: attributes(scope, kernel),
         required_group_size,
-        required_sub_groups: None,
+        required_sub_groups: sub_group_size(scope, kernel).and_then(|size| SubGroups::of_size(size as usize)),
         uniform_groups: document.has_attribute(kernel, "\"uniform-work-group-size\"")
             && !document.has_attribute(kernel, "\"uniform-work-group-size\"=\"false\""),
         location,
     };
-    let mut function = wrapper(&info, &signature, callee).unwrap_or_else(|what| {
+    let function = match sub_group_size(scope, kernel).filter(|_| info.required_sub_groups.is_none()) {
+        Some(size) => Err(format!("sub-groups of {size} work-items")),
+        None => wrapper(&info, &signature, callee),
+    };
+    let mut function = function.unwrap_or_else(|what| {
         let mut function = Function::new(kernel.name, &vec![Type::I64; info.parameters.len()], Vec::new());
         super::make_unsupported(&mut function, &what, Default::default());
         function
@@ -147,6 +152,10 @@ fn sizes(scope: &Scope, kernel: &Definition, attribute: &str) -> Option<[u64; 3]
     scope.document.node(kernel.attachment(attribute)?).numbers().try_into().ok()
 }
 
+fn sub_group_size(scope: &Scope, kernel: &Definition) -> Option<u64> {
+    scope.document.node(kernel.attachment("intel_reqd_sub_group_size")?).numbers().first().copied()
+}
+
 fn attributes<'a>(scope: &Scope<'a, '_>, kernel: &Definition) -> String {
     let sized = ["reqd_work_group_size", "work_group_size_hint"]
         .map(|name| sizes(scope, kernel, name).map(|[x, y, z]| format!("{name}({x},{y},{z})")));
@@ -167,5 +176,6 @@ fn attributes<'a>(scope: &Scope<'a, '_>, kernel: &Definition) -> String {
             ty.part_count().map(|lanes| lanes.to_string()).unwrap_or_default()
         ))
     });
-    sized.into_iter().chain([hint]).flatten().collect::<Vec<_>>().join(" ")
+    let sub_groups = sub_group_size(scope, kernel).map(|size| format!("intel_reqd_sub_group_size({size})"));
+    sized.into_iter().chain([hint, sub_groups]).flatten().collect::<Vec<_>>().join(" ")
 }

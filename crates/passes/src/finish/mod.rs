@@ -5,6 +5,7 @@
 //! across barriers.
 
 mod math;
+mod reconverge;
 mod regions;
 mod services;
 mod symbols;
@@ -71,6 +72,7 @@ impl Executable {
 }
 
 pub fn finish(mut code: Code, kernel: &Kernel, lanes: Lanes) -> Executable {
+    reconverge::rank_points(&mut code.body);
     let exchange = 2 * kernel.private_bytes;
     let exchanged = code
         .functions()

@@ -92,7 +92,9 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         if let Some((name, has_scope)) = shuffle(e.op) {
             let level = if has_scope { self.level(e.arg(0)?)? } else { Level::SubGroup };
-            return self.shuffle(e, &format!("{}_{name}", level.name()), e.rest(has_scope.into())).map(Some);
+            // Intel's functions are the ones that need the whole sub-group.
+            let family = if level == Level::SubGroup { "intel_sub_group" } else { level.name() };
+            return self.shuffle(e, &format!("{family}_{name}"), e.rest(has_scope.into())).map(Some);
         }
         let value = match e.op {
             Op::GroupAll | Op::GroupNonUniformAll | Op::GroupAny | Op::GroupNonUniformAny => {

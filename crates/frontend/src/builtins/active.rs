@@ -1,0 +1,157 @@
+//! The sub-group functions that a part of a sub-group may call: votes, ballots, shuffles and their arithmetic.
+
+use clsan_ir::{Binary, Builder, Collective, Combine, Compare, Level, Type, Unary, Value};
+
+use super::float::FloatOps;
+use super::group::{combining, meet, relative_shuffle, truth};
+use super::work_item::{max_sub_group_size, sub_group_local_id, sub_group_size};
+use super::{Argument, Call, Lanes, Scalar};
+
+pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
+    if let (Some(relation), []) = (call.name.strip_prefix("get_sub_group_"), call.args) {
+        let mask = mask(b, relation.strip_suffix("_mask")?)?;
+        return Some(as_ballot(b, mask));
+    }
+    let (name, unused) = (call.name.strip_prefix("sub_group_")?, b.i64(0));
+    match (name, call.args) {
+        ("elect", []) => {
+            let (first, own) = (first_active(b), sub_group_local_id(b));
+            let is_first = b.compare(Compare::Eq, first, own);
+            Some(vec![b.resize(is_first, Type::I32, false)])
+        }
+        ("non_uniform_all", [vote]) => arithmetic(b, "reduce_logical_and", vote, unused),
+        ("non_uniform_any", [vote]) => arithmetic(b, "reduce_logical_or", vote, unused),
+        ("non_uniform_all_equal", [value]) => all_equal(b, value),
+        ("ballot", [vote]) => {
+            let (vote, own) = (truth(b, vote, Type::I64)?, sub_group_local_id(b));
+            let bit = b.binary(Binary::Shl, vote, own);
+            let ballot = reduce(b, Combine::Or, bit);
+            Some(as_ballot(b, ballot))
+        }
+        ("broadcast_first", [value]) => {
+            let first = first_active(b);
+            fetch(b, value, first)
+        }
+        ("non_uniform_broadcast" | "shuffle", [value, source]) => {
+            let source = source.integer_as(b, Type::I64)?;
+            fetch(b, value, source)
+        }
+        ("shuffle_xor" | "shuffle_up" | "shuffle_down", [value, distance]) => {
+            relative_shuffle(b, Level::Active, name, &[*value], distance)
+        }
+        ("rotate", [value, distance]) => {
+            let size = max_sub_group_size(b);
+            rotate(b, value, distance, size)
+        }
+        ("clustered_rotate", [value, distance, size]) => {
+            let size = size.integer_as(b, Type::I64)?;
+            rotate(b, value, distance, size)
+        }
+        (_, [value, size]) if let Some(name) = name.strip_prefix("clustered_") => {
+            let size = size.integer_as(b, Type::I64)?;
+            arithmetic(b, name, value, size)
+        }
+        (_, [value]) if let Some(name) = name.strip_prefix("non_uniform_") => arithmetic(b, name, value, unused),
+        (_, [ballot, rest @ ..]) => Some(vec![read_ballot(b, name, ballot, rest)?]),
+        _ => None,
+    }
+}
+
+fn reduce(b: &mut Builder, combine: Combine, value: Value) -> Value {
+    let unused = b.i64(0);
+    meet(b, Level::Active, Collective::Reduce(combine), &[value], unused)[0]
+}
+
+fn first_active(b: &mut Builder) -> Value {
+    let own = sub_group_local_id(b);
+    reduce(b, Combine::UMin, own)
+}
+
+fn fetch(b: &mut Builder, value: &Argument, source: Value) -> Option<Lanes> {
+    value.scalar().map(|_| meet(b, Level::Active, Collective::Shuffle, value.lanes, source))
+}
+
+/// `name` is one like `reduce_add` or `scan_exclusive_logical_or`.
+fn arithmetic(b: &mut Builder, name: &str, value: &Argument, cluster: Value) -> Option<Lanes> {
+    if !name.contains("logical_") {
+        return Some(meet(b, Level::Active, combining(name, value.scalar()?)?, value.lanes, cluster));
+    }
+    let (collective, vote) = (combining(&name.replace("logical_", ""), Scalar::INT)?, truth(b, value, Type::I32)?);
+    let combined = meet(b, Level::Active, collective, &[vote], cluster)[0];
+    // An exclusive `and` starts from all ones.
+    Some(vec![b.with(Binary::And, combined, 1)])
+}
+
+fn all_equal(b: &mut Builder, value: &Argument) -> Option<Lanes> {
+    let (first, &[own]) = (first_active(b), value.lanes) else { return None };
+    let theirs = fetch(b, value, first)?[0];
+    let same = if value.scalar()?.is_float() {
+        let (own, theirs) = (b.widen(own), b.widen(theirs));
+        b.compare(Compare::FEq, own, theirs)
+    } else {
+        b.compare(Compare::Eq, own, theirs)
+    };
+    let vote = b.resize(same, Type::I32, false);
+    Some(vec![reduce(b, Combine::And, vote)])
+}
+
+/// Rotates within runs of `size` work-items, which is a power of two.
+fn rotate(b: &mut Builder, value: &Argument, distance: &Argument, size: Value) -> Option<Lanes> {
+    let (own, distance) = (sub_group_local_id(b), distance.integer_as(b, Type::I64)?);
+    let (moved, within) = (b.add(own, distance), b.with(Binary::Sub, size, 1));
+    let source = super::bit_field::merge(b, own, moved, within);
+    fetch(b, value, source)
+}
+
+fn low_bits(b: &mut Builder, count: Value) -> Value {
+    let one = b.i64(1);
+    let next = b.binary(Binary::Shl, one, count);
+    b.sub(next, one)
+}
+
+/// The work-items of the sub-group whose ids stand in this relation to the running one's.
+fn mask(b: &mut Builder, relation: &str) -> Option<Value> {
+    let (own, size) = (sub_group_local_id(b), sub_group_size(b));
+    let next = b.with(Binary::Add, own, 1);
+    let [below, up_to, all] = [own, next, size].map(|count| low_bits(b, count));
+    Some(match relation {
+        "lt" => below,
+        "le" => up_to,
+        "eq" => b.xor(below, up_to),
+        "ge" => b.xor(below, all),
+        "gt" => b.xor(up_to, all),
+        _ => return None,
+    })
+}
+
+/// No sub-group needs more than the first of a ballot's four words.
+fn as_ballot(b: &mut Builder, bits: Value) -> Lanes {
+    let zero = b.int(Type::I32, 0);
+    vec![b.resize(bits, Type::I32, false), zero, zero, zero]
+}
+
+fn read_ballot(b: &mut Builder, name: &str, ballot: &Argument, rest: &[Argument]) -> Option<Value> {
+    ballot.integer()?;
+    let (bits, size) = (b.resize(ballot.lanes[0], Type::I64, false), sub_group_size(b));
+    let wanted = match (name, rest) {
+        ("ballot_bit_count" | "ballot_find_lsb" | "ballot_find_msb", []) => low_bits(b, size),
+        ("inverse_ballot", []) => mask(b, "eq")?,
+        ("ballot_inclusive_scan", []) => mask(b, "le")?,
+        ("ballot_exclusive_scan", []) => mask(b, "lt")?,
+        ("ballot_bit_extract", [index]) => {
+            let (one, index) = (b.i64(1), index.integer_as(b, Type::I64)?);
+            b.binary(Binary::Shl, one, index)
+        }
+        _ => return None,
+    };
+    let bits = b.and(bits, wanted);
+    let answer = match name {
+        "ballot_find_lsb" => b.unary(Unary::Ctz, bits),
+        "ballot_find_msb" => {
+            let leading = b.unary(Unary::Clz, bits);
+            b.with(Binary::Xor, leading, 63)
+        }
+        _ => b.unary(Unary::Popcount, bits),
+    };
+    Some(b.resize(answer, Type::I32, false))
+}
