@@ -71,6 +71,7 @@ impl Careful<'_> {
                 barrier: conflict.across_barrier.then_some(races.last_barrier),
                 with_read: !between_writes,
                 between_writes,
+                between_groups: conflict.item.group != machine.group,
                 same_value: false,
             };
             if [conflict.class, access.class] != [Class::WRITE; 2] {
@@ -102,7 +103,7 @@ impl Careful<'_> {
         let [first, second] = [race.first, race.second].map(|party| self.attempt.code.place(party.site));
         let writes = [(race.first, first), (race.second, second)].into_iter().filter(|(party, _)| party.class.writes());
         let line = writes.map(|(_, place)| scene.line(place)).min().unwrap_or_default();
-        let subject = Subject { line, object: Some(race.object), variable: None };
+        let subject = Subject { line, object: scene.aliases(race.object).next().or(Some(race.object)), variable: None };
         let Some(finding) =
             self.findings.add((Kind::DataRace, subject), second, race.second.item, || Cause::Race(race))
         else {
@@ -111,6 +112,7 @@ impl Careful<'_> {
         let Cause::Race(example) = &mut finding.cause else { return };
         example.with_read |= race.with_read;
         example.between_writes |= race.between_writes;
+        example.between_groups |= race.between_groups;
         example.same_value &= race.same_value;
         let shown = scene.line(self.attempt.code.place(example.first.site));
         [first, second]
@@ -126,6 +128,7 @@ impl Careful<'_> {
             Level::SubGroup if items.len() < machine.items() => races.history.order.sub_group_barrier(items, flags),
             // A group with one sub-group meets as a whole.
             Level::SubGroup => races.history.order.group_barrier(flags, SCOPE_WORK_GROUP),
+            Level::Active => {}
             Level::WorkGroup => {
                 races.history.order.group_barrier(flags, scope);
                 races.last_barrier = point.place;

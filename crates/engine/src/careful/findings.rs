@@ -70,6 +70,8 @@ pub struct Race {
     /// Whether any of the races with this cause was between a read and a write, and between two writes.
     pub with_read: bool,
     pub between_writes: bool,
+    /// Whether any was between two groups.
+    pub between_groups: bool,
     pub same_value: bool,
 }
 
@@ -215,7 +217,8 @@ impl Findings {
     pub fn into_drafts(mut self, scene: &Scene) -> Vec<Draft> {
         // Reading too early finds memory unwritten, which is then only a symptom.
         let is_early = |finding: &&Finding| matches!(finding.kind, Kind::DataRace | Kind::AsyncCopy);
-        let early: Vec<usize> = self.list.iter().filter(is_early).filter_map(|found| found.subject.object).collect();
+        let early = self.list.iter().filter(is_early).filter_map(|found| found.subject.object);
+        let early: Vec<usize> = early.flat_map(|object| scene.aliases(object).chain([object])).collect();
         self.list.retain(|finding| {
             finding.kind != Kind::Uninitialized || finding.subject.object.is_none_or(|object| !early.contains(&object))
         });

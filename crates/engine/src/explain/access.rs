@@ -5,10 +5,9 @@ use clsan_passes::Mode;
 use clsan_report::{Draft, Kind, Site};
 
 use super::{Scene, counted, join, tuple};
-use crate::careful::findings::{BadAccess, Fault};
+use crate::careful::findings::{BadAccess, Fault, Finding};
 use crate::exec::{Backing, Name};
 use crate::image::{self, Image};
-use crate::launch::WorkItem;
 use crate::{Argument, HostMemory};
 
 /// A pointer below this address is null, perhaps with a field's offset added.
@@ -36,8 +35,8 @@ fn distance(offset: i64, bytes: u64, size: u64) -> String {
 }
 
 impl Scene<'_> {
-    /// `items` are the first and the last work-item that did it.
-    pub(super) fn bad_access(&self, kind: Kind, place: PlaceId, access: &BadAccess, items: [WorkItem; 2]) -> Draft {
+    pub(super) fn bad_access(&self, finding: &Finding, access: &BadAccess) -> Draft {
+        let &Finding { kind, place, first, last, endless, .. } = finding;
         let &BadAccess { object, offset, bytes, .. } = access;
         let (target, name) = (&self.targets[object], self.name(object));
         let what = format!("{} of {}", action(access.mode, access.is_atomic), counted(bytes, "byte"));
@@ -49,7 +48,7 @@ impl Scene<'_> {
             (_, Backing::Nowhere(_)) => self.no_memory(begin, kind, access),
             (Fault::Outside, _) => {
                 let draft = begin(format!("{} {name}", distance(offset, bytes, target.size))).label(self.position(access));
-                self.usual_cause(draft, access, items)
+                self.usual_cause(draft, access, [first, last], endless)
             }
             (Fault::Member(index, start), _) => self.left_member(begin, access, index, start),
             (Fault::Freed, _) => {
@@ -72,6 +71,9 @@ impl Scene<'_> {
 
     fn position(&self, &BadAccess { object, offset, bytes, .. }: &BadAccess) -> String {
         let size = self.targets[object].size;
+        if let Some(position) = self.position_in_table(object, offset) {
+            return position;
+        }
         match self.element(object).map(|element| element.size).filter(|&element| bytes <= element) {
             Some(element) if size.is_multiple_of(element) => {
                 format!("element {} of {}", offset.div_euclid(element as i64), size / element)
@@ -79,6 +81,19 @@ impl Scene<'_> {
             _ if bytes == 1 => format!("byte {offset} of {size}"),
             _ => format!("bytes {offset} to {} of {size}", offset.saturating_add_unsigned(bytes - 1)),
         }
+    }
+
+    /// For an array of arrays, whose flat index the source never shows.
+    fn position_in_table(&self, object: usize, offset: i64) -> Option<String> {
+        let lengths = self.table_lengths(object)?;
+        let mut step = self.targets[object].size as i64;
+        let (mut rest, mut indices) = (offset, String::new());
+        for &length in &lengths {
+            step /= length as i64;
+            indices += &format!("[{}]", rest.checked_div_euclid(step)?);
+            rest = rest.rem_euclid(step);
+        }
+        Some(format!("element {indices} of {}", join(&lengths, " x ")))
     }
 
     fn left_member(&self, begin: impl Fn(String) -> Draft, access: &BadAccess, index: usize, start: i64) -> Draft {

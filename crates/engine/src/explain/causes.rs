@@ -1,6 +1,6 @@
 //! Finds the usual cause that the numbers of an overrun fit.
 
-use clsan_report::{Draft, Shape};
+use clsan_report::{Draft, Layout, Shape};
 
 use super::{Scene, counted};
 use crate::careful::findings::BadAccess;
@@ -11,11 +11,21 @@ use crate::launch::WorkItem;
 const WRAP_DISTANCE: u64 = 1 << 24;
 
 impl Scene<'_> {
-    pub(super) fn usual_cause(&self, draft: Draft, access: &BadAccess, items: [WorkItem; 2]) -> Draft {
+    pub(super) fn usual_cause(
+        &self,
+        draft: Draft,
+        access: &BadAccess,
+        items: [WorkItem; 2],
+        is_endless: bool,
+    ) -> Draft {
         let (target, name, range) = (&self.targets[access.object], self.name(access.object), self.attempt.launch.range);
         let element = self.element(access.object);
         let (size, step) = (target.size, element.map_or(access.bytes, |element| element.size));
         let (length, index) = (size / step, access.offset.div_euclid(step as i64));
+        if is_endless {
+            return draft
+                .help(format!("the loop does not stop at the end of {name}; make it test its index against {length}"));
+        }
         if access.offset < 0 {
             let lowest = access.reach.start.div_euclid(step as i64);
             return draft
@@ -81,6 +91,27 @@ impl Scene<'_> {
         if let Some(help) = self.oversized_range(access, items, step, &name) {
             return draft.help(help);
         }
+        if let Some(lengths) = self.table_lengths(access.object) {
+            let shape: String = lengths.iter().map(|length| format!("[{length}]")).collect();
+            return draft.help(format!("keep each index below its length in {shape}, or make {name} larger"));
+        }
+        if access.bytes > step
+            && (access.offset as u64) < size
+            && access.reach.end - access.offset == access.bytes as i64
+        {
+            return draft.help(format!(
+                "{length} elements are not a whole number of pieces of {}; handle the last few one by one, or pad {name} to {}",
+                access.bytes / step,
+                counted(needed, "byte")
+            ));
+        }
+        // The last access starts at the last whole vector's index, counted in elements.
+        if access.bytes > step
+            && (access.reach.end as u64 - access.bytes) / access.bytes + access.bytes / step == length
+        {
+            return draft
+                .help("the index of `vloadn`, `vstoren` or a pointer to vectors counts whole vectors, not elements");
+        }
         if needed == size + step && access.bytes <= step {
             return draft.help(format!(
                 "the index is one too high: the last element of {name} is {}",
@@ -97,6 +128,11 @@ impl Scene<'_> {
         let length = target.size / step;
         let indices = [access.offset, access.last_offset].map(|offset| offset as u64 / step);
         if target.is_local() {
+            if range.groups() > 1 && items[0].group > 0 && indices == items.map(|item| self.global_id(item)[0]) {
+                return Some(format!(
+                    "each group has its own {name}; index it with `get_local_id`, not `get_global_id`"
+                ));
+            }
             let fits = indices == items.map(|item| u64::from(item.local)) && range.group_items() as u64 > length;
             return fits.then(|| {
                 format!(
@@ -105,9 +141,17 @@ impl Scene<'_> {
                 )
             });
         }
+        if range.global[1] * range.global[2] > 1 {
+            return self.oversized_grid(items, length, name).filter(|_| target.region().is_some());
+        }
         let end = range.offset[0] + range.global[0];
         let fits = indices == items.map(|item| self.global_id(item)[0]) && end > length && target.region().is_some();
         fits.then(|| {
+            if let Some(Layout { name: ty, shape: Shape::Vector { lanes, .. }, .. }) = self.element(access.object)
+                && end == length * u64::from(*lanes)
+            {
+                return format!("each work-item takes a whole `{ty}`, so launch {length} of them, not {end}");
+            }
             let rounded = if end == length.next_multiple_of(range.local[0]) && range.groups() > 1 {
                 ", rounded up to whole groups"
             } else {
@@ -117,6 +161,23 @@ impl Scene<'_> {
             format!(
                 "the range is {} larger than {name}{rounded}; return early when `get_global_id({axis}) >= {length}`",
                 end - length
+            )
+        })
+    }
+
+    /// Whether the range has more work-items than there are elements, and only its last groups go wrong.
+    fn oversized_grid(&self, items: [WorkItem; 2], length: u64, name: &str) -> Option<String> {
+        let range = self.attempt.launch.range;
+        let is_at_edge = |item: WorkItem| {
+            let (id, counts) = (range.group(item.group).0, range.group_counts());
+            (0..3).any(|axis| range.global[axis] > 1 && id[axis] + 1 == counts[axis])
+        };
+        let inner: u64 = (0..3).map(|axis| range.global[axis].saturating_sub(range.local[axis]) + 1).product();
+        ((inner..range.items()).contains(&length) && items.into_iter().all(is_at_edge)).then(|| {
+            format!(
+                "the range has {} work-items for the {length} elements of {name}; if it was rounded up to whole groups, \
+                 return early when any of the global ids is past the edge",
+                range.items()
             )
         })
     }

@@ -49,7 +49,7 @@ impl<'a> Scene<'a> {
     pub fn draft(&self, finding: Finding) -> Draft {
         let Finding { kind, place, first, last, count, .. } = finding;
         let (mut draft, also) = match &finding.cause {
-            Cause::Access(access) => (self.bad_access(kind, place, access, [first, last]), ""),
+            Cause::Access(access) => (self.bad_access(&finding, access), ""),
             Cause::Race(race) => (self.race(place, race), "this races too"),
             Cause::Unwritten(source, how) => (self.unwritten(place, source, *how), "also used here"),
             Cause::Worded(draft) => ((**draft).clone(), ""),

@@ -66,6 +66,13 @@ impl<'a> Scene<'a> {
         }
     }
 
+    /// The arguments that are the same memory as an object, which may be one of them.
+    pub fn aliases(&self, object: usize) -> impl Iterator<Item = usize> {
+        let extent = |object: usize| self.targets[object].region().map(|region| (region.start(), region.size));
+        let wanted = extent(object);
+        (0..self.attempt.launch.arguments.len()).filter(move |&other| wanted.is_some() && extent(other) == wanted)
+    }
+
     /// The type of the whole object, or of the elements that a parameter points to.
     pub(super) fn layout(&self, object: usize) -> Option<&'a Layout> {
         match self.targets[object].name {
@@ -86,9 +93,25 @@ impl<'a> Scene<'a> {
         Some(layout).filter(|layout| is_array && layout.size > 0)
     }
 
+    /// The lengths of a variable that is an array of arrays, from the outermost.
+    pub(super) fn table_lengths(&self, object: usize) -> Option<Vec<u64>> {
+        let (mut layout, mut lengths) = (self.layout(object)?, Vec::new());
+        while let Shape::Array { element, .. } = &layout.shape {
+            lengths.push(layout.size.checked_div(element.size).filter(|&length| length > 0)?);
+            layout = element;
+        }
+        Some(lengths).filter(|lengths| lengths.len() > 1 && matches!(self.targets[object].name, Name::Variable(_)))
+    }
+
     /// The part at an offset as the source would write it, such as `rays[3].origin`.
     pub(super) fn path(&self, object: usize, offset: u64) -> Option<String> {
-        let (target, name, layout) = (&self.targets[object], self.bare_name(object)?, self.layout(object)?);
+        let (target, name) = (&self.targets[object], self.bare_name(object)?);
+        if let Name::Parameter(index) = target.name
+            && let Argument::Image(image) = &self.attempt.launch.arguments[index]
+        {
+            return Some(format!("pixel {} of `{name}`", super::tuple(&image.pixel_at(offset as usize))));
+        }
+        let layout = self.layout(object)?;
         if matches!(target.name, Name::Variable(_)) || matches!(target.backing, Backing::Value(_)) {
             return Some(format!("`{name}{}`", path_within(layout, offset)));
         }

@@ -1,13 +1,13 @@
 //! Data races, and the repair that fits each.
 
-use clsan_ir::{PlaceId, Space, Sync};
+use clsan_ir::{Level, Op, PlaceId, Space, Sync};
 use clsan_passes::{AccessSite, Mode, SiteKind};
-use clsan_report::{Draft, Kind};
+use clsan_report::{Draft, Kind, Shape};
 
 use super::Scene;
 use super::access::action;
 use crate::careful::findings::{Party, Race};
-use crate::races::Memory;
+use crate::exec::Name;
 
 impl Scene<'_> {
     pub(super) fn race(&self, place: PlaceId, race: &Race) -> Draft {
@@ -15,10 +15,10 @@ impl Scene<'_> {
         let [earlier, later] = [first, second].map(|party| self.action(party));
         let same_group = first.item.group == second.item.group;
         let between = if same_group { "two work-items of a group" } else { "two groups" };
-        let part = self.path(object, race.offset).filter(|_| race.memory != Memory::Image);
+        let part = self.path(object, race.offset);
         let part = part.unwrap_or_else(|| format!("byte {} of {}", race.offset, self.name(object)));
-        let message =
-            format!("{later} and {earlier} of {} by {between}, with nothing to order them", self.name(object));
+        let both = if later == earlier { format!("{later}s") } else { format!("{later} and {earlier}") };
+        let message = format!("{both} of {} by {between}, with nothing to order them", self.name(object));
         let mut draft = self.begin(Kind::DataRace, place, message).label(format!("{later} of {part}")).related(
             format!("{earlier} of {part}, in {}", self.who(first.item)),
             self.site(self.attempt.code.place(first.site)),
@@ -30,10 +30,16 @@ impl Scene<'_> {
             let [a, b] = [first, second].map(|party| self.group_id(party.item.group));
             draft = draft.note(format!("the two are in groups {a} and {b}, which may run in any order or at once"));
         }
+        if same_group && race.between_groups {
+            draft = draft.note("the same race happens between groups");
+        }
+        if let Some(alias) = self.aliases(object).find(|&other| other != object) {
+            draft = draft.note(format!("{} is the same memory as {}", self.name(alias), self.name(object)));
+        }
         if race.same_value {
             draft = draft.note("both write the same value, which is reported only with --strict");
         }
-        self.describe(draft.help(self.repair(race, same_group)), object)
+        self.describe(draft.help(self.repair(race)), object)
     }
 
     fn access_site(&self, party: Party) -> Option<&AccessSite> {
@@ -49,41 +55,98 @@ impl Scene<'_> {
         action(self.access_site(party).map_or(plain, |site| site.mode), party.class.is_atomic())
     }
 
-    fn repair(&self, race: &Race, same_group: bool) -> String {
-        let Race { first, second, .. } = *race;
+    fn repair(&self, race: &Race) -> String {
+        let Race { first, second, object, .. } = *race;
         let flag = ["CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE", "CLK_IMAGE_MEM_FENCE"][race.memory as usize];
-        let executable = &self.attempt.code.executable;
         let [a, b] = [first, second].map(|party| self.line(self.attempt.code.place(party.site)));
-        let is_volatile =
-            [first, second].into_iter().any(|party| self.access_site(party).is_some_and(|site| site.volatile));
-        let [one, other] = [first, second].map(|party| self.attempt.kernel.info().sub_groups().of(party.item.local));
-        let has_barrier = executable.sync_points.iter().any(|point| matches!(point.sync, Sync::Barrier(_)));
-        let has_global_atomic = executable.sites.iter().any(|site| {
-            matches!(site.kind, SiteKind::Access(access) if access.atomic_scope.is_some() && access.space != Space::Local)
-        });
+        let is_variable = matches!(self.targets[object].name, Name::Variable(_));
+        let is_single = is_variable && self.layout(object).is_some_and(|it| !matches!(it.shape, Shape::Array { .. }));
         match (first.class.is_atomic(), second.class.is_atomic()) {
             (true, true) => "the scope of these atomics covers only one group; use `memory_scope_device`".into(),
-            _ if race.barrier.is_some() => format!("a barrier orders only the memory that it names; add {flag} to its flags"),
-            (true, false) | (false, true) if same_group => {
-                format!("an atomic protects only against other atomics; make both atomic, or put `barrier({flag})` between them")
+            _ if race.barrier.is_some() => {
+                format!("a barrier orders only the memory that it names; add {flag} to its flags")
             }
-            (true, false) | (false, true) => {
+            (true, false) | (false, true) if race.between_groups => {
                 "an atomic protects only against other atomics; make both atomic, or move one to another launch".into()
             }
-            _ if race.with_read && race.between_writes && a == b => {
-                "updates get lost when several work-items read, change and write one place; use an atomic such as `atomic_add`".into()
+            (true, false) | (false, true) => {
+                format!(
+                    "an atomic protects only against other atomics; make both atomic, or put `barrier({flag})` between them"
+                )
             }
-            _ if !race.with_read && a == b => "give each work-item a place of its own, or let only one of them write".into(),
-            _ if same_group && is_volatile && one == other => format!(
+            _ if race.with_read && race.between_writes && (a == b || race.between_groups) => {
+                "updates get lost when several work-items read, change and write one place; use an atomic, such as \
+                 `atomic_add` or `atomic_max`"
+                    .into()
+            }
+            _ if !race.with_read && a == b && is_single => {
+                format!(
+                    "work-items share {}; make it a private variable, or let only one of them write",
+                    self.name(object)
+                )
+            }
+            _ if !race.with_read && a == b => {
+                "give each work-item a place of its own, or let only one of them write".into()
+            }
+            _ if race.between_groups => self.repair_between_groups(race).into(),
+            _ => self.repair_within_group(race, flag, a == b),
+        }
+    }
+
+    fn is_volatile(&self, race: &Race) -> bool {
+        [race.first, race.second].into_iter().any(|party| self.access_site(party).is_some_and(|site| site.volatile))
+    }
+
+    fn has_barrier(&self, level: Level) -> bool {
+        self.attempt.code.executable.sync_points.iter().any(|point| point.sync == Sync::Barrier(level))
+    }
+
+    fn repair_within_group(&self, race: &Race, flag: &str, on_one_line: bool) -> String {
+        let sub_groups = self.attempt.kernel.info().sub_groups();
+        let are_neighbours = sub_groups.of(race.first.item.local) == sub_groups.of(race.second.item.local);
+        let has_fence =
+            self.attempt.prepared.code.functions().flat_map(|code| code.insts()).any(|it| it.op == Op::Fence);
+        let between = format!("put `barrier({flag})` between the two, where all work-items of the group reach it");
+        if are_neighbours && self.is_volatile(race) {
+            format!(
                 "this assumes that neighbouring work-items run in lockstep, which `volatile` does not make them; \
                  put `barrier({flag})` or `sub_group_barrier` between the steps"
-            ),
-            _ if same_group => format!("put `barrier({flag})` between the two, where all work-items of the group reach it"),
-            _ if has_global_atomic => "an atomic flag or counter orders other memory only with a release before it and an acquire \
-                                       after it, at device scope; in OpenCL 1.x, call `mem_fence(CLK_GLOBAL_MEM_FENCE)` before the atomic"
-                .into(),
-            _ if has_barrier => "a barrier cannot order two groups; split the kernel into two launches there".into(),
-            _ => "write the results to a second buffer, or split the kernel into two launches".into(),
+            )
+        } else if !are_neighbours && self.has_barrier(Level::SubGroup) {
+            format!("the two are in different sub-groups, which `sub_group_barrier` does not order; {between}")
+        } else if has_fence && !self.has_barrier(Level::WorkGroup) {
+            format!("a fence does not wait for other work-items; {between}")
+        } else if on_one_line {
+            format!(
+                "put `barrier({flag})` between the steps, outside any `if`; where one step reads what it also writes, \
+                 read into a variable and call another barrier before writing"
+            )
+        } else {
+            between
+        }
+    }
+
+    fn repair_between_groups(&self, race: &Race) -> &'static str {
+        let global_atomic = self.attempt.code.executable.sites.iter().find_map(|site| match site.kind {
+            SiteKind::Access(access) if access.atomic_scope.is_some() && access.space != Space::Local => Some(access),
+            _ => None,
+        });
+        match global_atomic {
+            Some(atomic) if atomic.legacy => {
+                "an atomic flag or counter orders other memory only after a fence; call \
+                 `mem_fence(CLK_GLOBAL_MEM_FENCE)` between the write and the atomic, or split the kernel into two launches"
+            }
+            Some(_) => {
+                "an atomic flag or counter orders other memory only if the writer releases and the reader acquires, \
+                 both at device scope; otherwise split the kernel into two launches"
+            }
+            None if self.is_volatile(race) => {
+                "`volatile` neither makes an access atomic nor orders it; use atomics, or split the kernel into two launches"
+            }
+            None if self.has_barrier(Level::WorkGroup) => {
+                "a barrier cannot order two groups; split the kernel into two launches there"
+            }
+            None => "write the results to a second buffer, or split the kernel into two launches",
         }
     }
 }

@@ -41,6 +41,16 @@ impl Scene<'_> {
             )
         };
         match *source {
+            Source::Variable { variable, .. }
+                if let Some(function) = self.variable(VariableId(variable)).name.strip_suffix("()") =>
+            {
+                begin(&format!("a call of `{function}`"))
+                    .related(
+                        "this function can end without a `return`",
+                        self.site(self.variable(VariableId(variable)).place),
+                    )
+                    .help(format!("return a value on every path through `{function}`"))
+            }
             Source::SpareLane => begin("the unused lane of a vector")
                 .help("a vector of three has no fourth value; set that lane before using it"),
             Source::Variable { variable, offset } => {
@@ -57,7 +67,13 @@ impl Scene<'_> {
             Source::Memory { object, offset, ref run, read_at } => {
                 let (target, name) = (&self.targets[object], self.name(object));
                 let part = self.path(object, offset).unwrap_or_else(|| format!("byte {offset} of {name}"));
-                let mut draft = begin(&name).label(format!("{part} was never written"));
+                let draft = match how {
+                    Use::StoredIn(to) if to == object => {
+                        self.begin(Kind::Uninitialized, place, format!("an uninitialized value in {name} is updated"))
+                    }
+                    _ => begin(&name),
+                };
+                let mut draft = draft.label(format!("{part} was never written"));
                 let read_at = read_at.map(|site| self.attempt.code.place(site));
                 if let Some(read_at) = read_at.filter(|&read_at| self.line(read_at) != self.line(place)) {
                     draft = draft.related("read here", self.site(read_at));
@@ -127,8 +143,9 @@ impl Scene<'_> {
                 .note("some devices drop the upper bits, and others use them")
                 .help("multiply with `*`");
         }
-        let draft = if b == "0" {
+        if b == "0" {
             self.begin(Kind::DivisionByZero, place, format!("integer {what} by zero"))
+                .label("the divisor is 0")
                 .note("a GPU gives an arbitrary result, and a CPU may kill the program")
                 .help("test the divisor first, and decide what the result should be when it is 0")
         } else {
@@ -137,9 +154,9 @@ impl Scene<'_> {
                 place,
                 format!("the {what} of the least {} by -1 overflows", integer_name(ty, true)),
             )
+            .label(format!("{a} {sign} {b}"))
             .note("devices give different results, and a CPU may kill the program")
             .help("treat this case apart, or divide in a wider type")
-        };
-        draft.label(format!("{a} {sign} {b}"))
+        }
     }
 }

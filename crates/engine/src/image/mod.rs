@@ -125,6 +125,15 @@ impl Image {
         [self.size[0], self.size[1], self.size[2], self.pitch[0], self.pitch[1]].map(|number| number as u64)
     }
 
+    /// The coordinates of the pixel that holds a byte of the region.
+    pub fn pixel_at(&self, mut offset: usize) -> Vec<u64> {
+        let mut position = vec![0; self.axes()];
+        for (axis, &step) in [self.pixel_size(), self.pitch[0], self.pitch[1]][..self.axes()].iter().enumerate().rev() {
+            (position[axis], offset) = ((offset / step.max(1)) as u64, offset % step.max(1));
+        }
+        position
+    }
+
     /// The number of coordinates, the layer included.
     fn axes(&self) -> usize {
         match self.kind {

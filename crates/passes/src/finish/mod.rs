@@ -11,7 +11,7 @@ mod services;
 mod symbols;
 
 use clsan_ir::abi::Hook;
-use clsan_ir::{Access, Builder, Function, Op, PlaceId, Sync, Type, Value};
+use clsan_ir::{Access, Builder, Function, Level, Op, PlaceId, Sync, Type, Value};
 
 use crate::kernel::{Code, MAX_ALIGN};
 use crate::lanes::{self, Lanes, Widening};
@@ -91,7 +91,9 @@ pub fn finish(mut code: Code, kernel: &Kernel, lanes: Lanes) -> Executable {
     regions.iter_mut().chain(&mut helpers).for_each(|function| symbols::bind(function, kernel));
     let align = if kernel.private_bytes == 0 { 8 } else { kernel.private_bytes.next_power_of_two().min(MAX_ALIGN) };
     let frame_bytes = (exchange + 8 * words as u64).next_multiple_of(align);
-    let plan = lanes::plan(&regions, lanes, frame_bytes);
+    // Lanes cannot wait for one another in different rounds of a loop.
+    let splits_sub_groups = split.points.iter().any(|point| matches!(point.sync, Sync::Collective(Level::Active, _)));
+    let plan = if splits_sub_groups { None } else { lanes::plan(&regions, lanes, frame_bytes) };
     let (sites, sync_points, column_bytes) = (code.sites, split.points, split.column_bytes.next_multiple_of(8));
     let lanes = if plan.is_some() { lanes } else { Lanes::SCALAR };
     Executable { regions, helpers, sites, sync_points, exchange, frame_bytes, column_bytes, lanes, plan }

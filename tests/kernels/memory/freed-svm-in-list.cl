@@ -1,0 +1,12 @@
+// svm: int payload[4] = 7
+// svm: long list[1] = (long)payload
+// buffer: int out[1]
+// host: clFinish(c.queue)
+#ifndef FIXED
+// host: clSVMFree(c.context, payload); payload_object->svm = NULL
+#endif
+// run: head(list, out) global 1
+// result: out = 7
+kernel void head(global const long *list, global int *out) {
+    *out = *(global int *)*list; // expect: use-after-free
+}
