@@ -173,7 +173,7 @@ impl Scene<'_> {
             (0..3).any(|axis| range.global[axis] > 1 && id[axis] + 1 == counts[axis])
         };
         let inner: u64 = (0..3).map(|axis| range.global[axis].saturating_sub(range.local[axis]) + 1).product();
-        ((inner..range.items()).contains(&length) && items.into_iter().all(is_at_edge)).then(|| {
+        (range.groups() > 1 && (inner..range.items()).contains(&length) && items.into_iter().all(is_at_edge)).then(|| {
             format!(
                 "the range has {} work-items for the {length} elements of {name}; if it was rounded up to whole groups, \
                  return early when any of the global ids is past the edge",
