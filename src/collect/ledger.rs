@@ -38,6 +38,7 @@ pub struct Ledger<'a> {
     findings: Vec<Finding>,
     causes: HashMap<Cause, usize>,
     suppressed: HashSet<Cause>,
+    noticed: HashSet<String>,
     counts_grew: bool,
     /// What the findings themselves do not tell.
     pub summary: Summary,
@@ -46,8 +47,8 @@ pub struct Ledger<'a> {
 impl<'a> Ledger<'a> {
     pub fn new(options: &'a Options, printer: &'a Printer) -> Self {
         let summary = Summary { notices: options.notices.clone(), ..Summary::default() };
-        let (findings, causes, suppressed) = Default::default();
-        Self { options, printer, findings, causes, suppressed, counts_grew: false, summary }
+        let (findings, causes, suppressed, noticed) = Default::default();
+        Self { options, printer, findings, causes, suppressed, noticed, counts_grew: false, summary }
     }
 
     /// Returns the index of the finding that this became or joined.
@@ -89,7 +90,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn notice(&mut self, text: String) {
-        if !self.summary.notices.contains(&text) {
+        if self.noticed.insert(text.clone()) {
             self.summary.notices.push(text);
         }
     }

@@ -5,6 +5,9 @@ use clsan_report::{Finding, Location, Severity};
 
 use super::{place, printable, span};
 
+/// Far more than a check makes. A saved report may hold anything, and each quotation takes some kilobytes.
+const MOST_QUOTED: usize = 64;
+
 pub fn render(finding: &Finding, renderer: &Renderer) -> String {
     let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(printable(&finding.message)).id(finding.kind.to_string()));
@@ -19,7 +22,7 @@ pub fn render(finding: &Finding, renderer: &Renderer) -> String {
             notes.extend(finding.label.clone());
         }
     }
-    for related in finding.related.iter().filter(|related| !related.minor) {
+    for related in finding.related.iter().filter(|related| !related.minor).take(MOST_QUOTED) {
         match quote(&related.location, AnnotationKind::Context, Some(&related.label)) {
             Some(quoted) => group = group.element(quoted),
             None => notes.push(format!("{}: {}", related.label, place(&related.location))),

@@ -1,3 +1,4 @@
+use std::path::Path;
 use std::process::Command;
 
 use crate::{Place, program, support};
@@ -42,5 +43,25 @@ fn static_and_stack_arrays_have_their_bounds_with_either_compiler() {
             );
             assert_eq!(place.kinds(&outcome), vec![("host-overflow".into(), 1); 4], "{context}");
         }
+    }
+}
+
+#[test]
+fn a_librarys_structs_are_compared_whenever_it_describes_them() {
+    let clang = clsan_toolchain::find_clang().unwrap().path;
+    let gcc = Path::new("g++");
+    for (compiler, flag, expected) in [
+        (gcc, "-O2", "`Hit` is 8 bytes in the kernel and 5 on the host"),
+        (gcc, "-fdebug-types-section", "`#pragma pack`"),
+        (&clang, "-O2", "`Hit` is 8 bytes in the kernel and 5 on the host"),
+        (gcc, "-g0", "struct layouts were not compared"),
+    ] {
+        let place = Place::new();
+        let flags = [flag, "-std=c++17", "-shared", "-fPIC", "-lstdc++"];
+        support::compile_with(compiler, &program("packed.cpp"), &flags, &place.0.join("libpacked.so"));
+        support::run(Command::new("gcc").args(["-o", "app", "./libpacked.so"]).current_dir(&place.0)).ended(0);
+        let kernel = "typedef struct { uchar kind; float distance; } Hit; kernel void clear(global Hit *h) {}";
+        place.write("kernel.cl", kernel);
+        place.run(&["./app"]).said(expected);
     }
 }
