@@ -25,6 +25,7 @@ fn main() {
     let folders = fs::read_dir(support::tests_folder().join("sycl")).unwrap().map(|entry| entry.unwrap().path());
     let mut sources: Vec<_> = folders.map(|folder| folder.join("main.cpp")).filter(|source| source.exists()).collect();
     sources.sort();
+    sources.push(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/host-capture/sycl.cpp"));
     let mut trials = Vec::new();
     for source in sources {
         let text = fs::read_to_string(&source).unwrap();
@@ -32,7 +33,8 @@ fn main() {
         for flags in builds.split(" | ").map(str::to_owned) {
             let (source, suffix) = (source.clone(), flags.replace(' ', ""));
             let name = format!("{}{suffix}", source.parent().unwrap().file_name().unwrap().display());
-            trials.push(Trial::test(name.clone(), move || case(&name, &source, &flags)));
+            let trial = Trial::test(name.clone(), move || case(&name, &source, &flags));
+            trials.push(trial.with_ignored_flag(env::var_os("WITHOUT_DPCPP").is_some()));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
