@@ -61,14 +61,14 @@ fn fits(inst: &Inst, args: &[Type], results: &[Type]) -> bool {
         | (Op::Member(_), [pointer @ Ptr(_)] | [pointer @ Ptr(_), I1], [result]) => pointer == result,
         (Op::Load(_), [Ptr(_)], lanes) | (Op::Store(_), [Ptr(_), lanes @ ..], []) => alike(lanes),
         (Op::Query(_, 0..3), [], [I64])
-        | (Op::Routine(_) | Op::Get(_), _, [_])
+        | (Op::Routine(_) | Op::Get(_) | Op::Restore(_) | Op::Column(_), _, [_])
         | (Op::Begin, [Ptr(_)], [])
         | (Op::Copy(_), [Ptr(_), Ptr(_), I64], [])
         | (Op::Fill(_), [Ptr(_), I8, I64], [])
         | (Op::Atomic(_), [Ptr(_), I32, I32, ..], [] | [_])
         | (Op::Fence, [I32, I32, I32], [])
         | (Op::Guard(_), [Ptr(_), Ptr(_), I64, I64, I64, I64, I1], [Ptr(_), Ptr(_)])
-        | (Op::Set(_), [_], [])
+        | (Op::Set(_) | Op::Save(_), [_], [])
         | (Op::Require, [I1], [])
         | (Op::Context | Op::Frame, [], [Ptr(_)])
         | (Op::Peek, [Ptr(_)], [_])
