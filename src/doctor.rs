@@ -23,6 +23,7 @@ pub fn examine() -> u8 {
         Ok(Err(reason)) => format!("{:8} {:7} {reason}\n", "optional", "lint"),
         Err(_) => String::new(),
     };
+    text.extend(crate::vendor::list().iter().map(|device| format!("{:8} {:7} {device}\n", "optional", "device")));
     let ready = verdicts.iter().all(|(_, verdict)| verdict.is_ok());
     text += if ready { "Ready: run `clsan ./your-program`.\n" } else { "clsan cannot check programs yet.\n" };
     crate::output::answer(text);

@@ -15,6 +15,7 @@ mod render;
 mod replay;
 mod run;
 mod suppress;
+mod vendor;
 
 use std::process::ExitCode;
 

@@ -8,13 +8,14 @@ pub const FILE: Option<&str> = Some("FILE");
 
 pub const STRICT: Opt = ("strict", None, "Count warnings as errors, and report racing writes of one value");
 
-pub const CHECKING: [Opt; 9] = [
+pub const CHECKING: [Opt; 10] = [
     ("checks", Some("LIST"), "Groups to run: memory, races, uninit, arithmetic, host; or all (the default), or none"),
     ("kernels", Some("LIST"), "Check only these kernels; * stands for any text, and ! leaves a name out"),
     STRICT,
     ("halt-on-error", None, "Stop the program at the first error finding"),
     ("portability", None, "Warn of what exceeds the least that mainstream GPUs offer"),
     ("kernel-timeout", Some("TIME"), "Stop a launch that runs longer than this, and show where it was (30, 500ms, 2m)"),
+    ("device", Some("TEXT"), "Run kernels on the installed device whose platform or own name contains this"),
     ("threads", Some("N"), "Threads that run kernels [default: one per core]"),
     ("capture", FILE, "Save the first launch that draws an error, for `clsan replay`"),
     ("build-options", Some("TEXT"), "Add these options to every build of OpenCL C"),

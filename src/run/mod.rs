@@ -34,6 +34,9 @@ pub fn run(options: &Options, words: &[OsString]) -> Result<u8, Error> {
     let outputs = Outputs::open(options)?;
 
     let mut command = driver.command(&words[0]);
+    if let Some(wanted) = &options.settings.device {
+        command.envs(crate::vendor::choose(wanted)?);
+    }
     command.args(&words[1..]).envs(options.variables.iter().cloned());
     if let Some(pattern) = &options.settings.capture {
         command.env(clsan_report::settings::variable("capture"), crate::output::make_room(pattern)?);

@@ -1,10 +1,11 @@
-//! IR to machine code, through the installed LLVM.
+//! IR to machine code through the installed LLVM, or to [`opencl`] C for a vendor's compiler.
 //!
 //! [`emit`] prints LLVM IR as text, in a dialect that every version from 15 on reads. [`jit`] loads libLLVM at run
 //! time and has it compile and link that text.
 
 mod emit;
 mod jit;
+pub mod opencl;
 
 use clsan_ir::abi::{Context, Hook};
 use clsan_passes::Executable;
@@ -33,10 +34,7 @@ pub fn compile(
     resolve: impl Fn(&Import) -> Option<usize>,
 ) -> Result<MachineCode, String> {
     let module = emit::module(executable, optimise);
-    if let Some(folder) = std::env::var_os("CLSAN_DUMP") {
-        let path = std::path::Path::new(&folder).join(format!("{}.ll", module.key));
-        std::fs::write(&path, &module.text).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
-    }
+    dump("ll", &module.text)?;
     let imports = module
         .imports
         .iter()
@@ -47,6 +45,13 @@ pub fn compile(
     let regions =
         addresses.into_iter().map(|address| unsafe { std::mem::transmute::<usize, RegionFn>(address) }).collect();
     Ok(MachineCode { regions, _loaded: loaded })
+}
+
+/// Saves generated code in the folder that `CLSAN_DUMP` names, if it does.
+pub fn dump(extension: &str, text: &str) -> Result<(), String> {
+    let Some(folder) = std::env::var_os("CLSAN_DUMP") else { return Ok(()) };
+    let path = std::path::Path::new(&folder).join(format!("{}.{extension}", clsan_cache::Key::of(text)));
+    std::fs::write(&path, text).map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 /// How many work-items this processor's vectors can run side by side.

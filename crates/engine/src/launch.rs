@@ -163,6 +163,8 @@ pub struct Outcome {
     pub completed: bool,
     /// Fast code ran it, and had no doubt.
     pub was_fast: bool,
+    /// Why it ran on the CPU though a device was asked for.
+    pub refusal: Option<String>,
     /// For each argument, what the launch did to its allocation, if that was recorded.
     pub touched: Option<Vec<Touched>>,
     /// Likewise for each region that the launch found by address, by the start of its allocation.

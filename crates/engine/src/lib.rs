@@ -3,9 +3,11 @@
 //! A kernel has two tiers of code. [`careful`] code runs one group after another, asks about every access and makes
 //! all findings. [`fast`] code runs on all cores and only notices that something may be wrong; the launch is then
 //! undone and run carefully. So findings never depend on the tier or on the order of threads. [`exec`] is what the
-//! tiers share, [`races`] knows the memory model, and [`explain`] puts findings into words.
+//! tiers share, [`races`] knows the memory model, and [`explain`] puts findings into words. [`device`] runs kernels on a vendor's
+//! device in place of the fast tier.
 
 mod careful;
+mod device;
 mod exec;
 mod explain;
 mod fast;

@@ -6,6 +6,9 @@ use std::time::Duration;
 use crate::Checks;
 use crate::pattern::Filter;
 
+/// Names the driver that has the chosen device. The loader's own variables lead only to clsan.
+pub const DEVICE_LIBRARY_VARIABLE: &str = "CLSAN_DEVICE_LIBRARY";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub checks: Checks,
@@ -22,6 +25,8 @@ pub struct Settings {
     pub build_options: String,
     /// Where to save the first launch that draws an error.
     pub capture: Option<std::path::PathBuf>,
+    /// Part of the name of the vendor's device that should run the kernels.
+    pub device: Option<String>,
     pub limits: Limits,
 }
 
@@ -63,6 +68,7 @@ impl Default for Settings {
             halt_on_error: false,
             build_options: String::new(),
             capture: None,
+            device: None,
             limits: Limits::default(),
         }
     }
@@ -93,6 +99,10 @@ const OPTIONS: &[(&str, Setter)] = &[
     }),
     ("capture", |s, text| {
         s.capture = Some(text.into());
+        Ok(())
+    }),
+    ("device", |s, text| {
+        s.device = Some(text.into());
         Ok(())
     }),
     ("max-work-group-size", |s, text| count(text, 4096).map(|v| s.limits.max_work_group_size = v)),

@@ -11,6 +11,7 @@ pub mod memory;
 pub mod objects;
 pub mod order;
 pub mod sycl;
+pub mod vendor;
 
 pub use clsan_os::stack::StackId;
 use clsan_report::{Settings, Site};

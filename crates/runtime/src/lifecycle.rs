@@ -57,6 +57,7 @@ fn on_exit(status: i32) {
     if STARTED.get() != Some(&process::generation()) {
         return;
     }
+    crate::vendor::Device::prepare_for_exit();
     scheduler::shut_down();
     callbacks::settle();
     // A program that gives up has no reason to tidy up.

@@ -2,7 +2,7 @@
 
 use clsan_engine::{EXTENSIONS, FEATURES, SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 use clsan_runtime::objects::Device;
-use clsan_runtime::{settings, sycl};
+use clsan_runtime::{settings, sycl, vendor};
 use opencl_sys::*;
 
 use super::{platform, spirv, usm};
@@ -60,6 +60,9 @@ fn device_type(device: Device) -> u64 {
 fn identity(device: Device, name: cl_uint) -> Option<Info> {
     Some(match name {
         CL_DEVICE_TYPE => Info::ulong(device_type(device)),
+        CL_DEVICE_NAME if let Some(real) = vendor::device() => {
+            Info::text(format!("clsan on {}", real.description.name))
+        }
         CL_DEVICE_NAME => Info::text("clsan checking device"),
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
         // DPC++ sends ESIMD kernels to no other vendor's driver, and only their launch shows that they are needed.
@@ -164,6 +167,7 @@ fn language(name: cl_uint) -> Option<Info> {
         CL_DEVICE_OPENCL_C_FEATURES => Info::versions(FEATURES.iter().map(|&name| (name, make_version(3, 0, 0)))),
         CL_DEVICE_IL_VERSION => spirv::version_names(),
         CL_DEVICE_ILS_WITH_VERSION => spirv::versions(),
+        CL_DEVICE_SINGLE_FP_CONFIG if vendor::device().is_some() => Info::ulong(IEEE),
         CL_DEVICE_SINGLE_FP_CONFIG => Info::ulong(IEEE | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
         CL_DEVICE_DOUBLE_FP_CONFIG => Info::ulong(bits_if("cl_khr_fp64", IEEE)),
         CL_DEVICE_HALF_FP_CONFIG => Info::ulong(bits_if("cl_khr_fp16", IEEE)),

@@ -42,6 +42,8 @@ pub fn shape_of(memory: &Memory) -> Result<ImageShape> {
 
 fn is_supported(format: &Format, kind: ImageKind) -> bool {
     Format::supported().contains(format)
+        && clsan_runtime::vendor::device()
+            .is_none_or(|real| real.formats.contains(&(format.order, format.channel_type)))
         && (format.order != order::DEPTH || matches!(kind, ImageKind::Image2d | ImageKind::Image2dArray))
 }
 

@@ -214,6 +214,13 @@ impl Findings {
         self.add((kind, subject), PlaceId::default(), item, || Cause::Worded(draft.into()));
     }
 
+    pub fn raise_counts(&mut self, counts: &[(PlaceId, u64)], scene: &Scene) {
+        for finding in self.list.iter_mut().filter(|finding| finding.kind != Kind::DataRace) {
+            let here = counts.iter().filter(|(place, _)| scene.line(*place) == finding.subject.line);
+            finding.count = here.map(|found| found.1).fold(finding.count, u64::max);
+        }
+    }
+
     pub fn into_drafts(mut self, scene: &Scene) -> Vec<Draft> {
         // Reading too early finds memory unwritten, which is then only a symptom.
         let is_early = |finding: &&Finding| matches!(finding.kind, Kind::DataRace | Kind::AsyncCopy);

@@ -62,13 +62,20 @@ pub struct Careful<'a> {
 /// The launch was undone, with nothing found so far. It would have taken at least this long.
 pub struct TooSlow(pub Duration);
 
-pub fn run(attempt: Attempt, budget: Option<Duration>) -> Result<Outcome, TooSlow> {
+/// The groups that stand for a launch which has run elsewhere, and how many work-items failed there at each place.
+pub struct Sample {
+    pub groups: Vec<u64>,
+    pub counts: Vec<(clsan_ir::PlaceId, u64)>,
+}
+
+pub fn run(attempt: Attempt, budget: Option<Duration>, sample: Option<&Sample>) -> Result<Outcome, TooSlow> {
     let Some(machine) = Machine::new(attempt, Watchdog::constant_attention()) else {
         return Ok(attempt.kernel.cannot_run(attempt.launch, "its private and local memory is more than there is"));
     };
     let mut worker = Worker::new(machine, Monitor::Careful(Box::new(Careful::new(attempt, budget))));
     let groups = attempt.launch.range.groups();
-    let completed = (0..groups).all(|group| {
+    let completed = (0..sample.map_or(groups, |sample| sample.groups.len() as u64)).all(|position| {
+        let group = sample.map_or(position, |sample| sample.groups[position as usize]);
         let ran = worker.run_group(group);
         let Worker { machine, monitor: Monitor::Careful(careful), .. } = &mut worker else { return false };
         ran.is_ok() && (group + 1 == groups || careful.look_at_clock(machine, None, group + 1).is_ok())
@@ -80,14 +87,15 @@ pub fn run(attempt: Attempt, budget: Option<Duration>) -> Result<Outcome, TooSlo
     }
     careful.compare_overwrites(&mut machine);
     let (touched, touched_elsewhere) = careful.trails.finish(&machine).unzip();
+    careful.findings.raise_counts(sample.map_or(&[], |sample| &sample.counts), &Scene::of(&machine));
     let findings = careful.findings.into_drafts(&Scene::of(&machine));
     Ok(Outcome {
         findings,
         output: careful.output,
         completed,
-        was_fast: false,
         touched,
         touched_elsewhere: touched_elsewhere.unwrap_or_default(),
+        ..Outcome::default()
     })
 }
 

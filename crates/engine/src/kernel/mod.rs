@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use clsan_ir::{Entry, KernelInfo, Space};
 use clsan_passes::ObjectKind;
 use clsan_report::{Draft, Kind, Site};
+use clsan_vendor::Device;
 pub(crate) use code::{Code, shielded};
 use parking_lot::Mutex;
 use passage::{Passage, State};
@@ -82,9 +83,19 @@ impl Kernel {
     }
 
     pub fn run_tuned(&self, launch: &Launch, tuning: Tuning) -> Outcome {
+        self.take_turn(launch, tuning, None)
+    }
+
+    /// Runs the launch on a vendor's device if it can, and else on the CPU. What it writes stays on the device until
+    /// [`crate::Allocation::fetch`].
+    pub fn run_on(&self, device: &Device, launch: &Launch) -> Outcome {
+        self.take_turn(launch, Tuning::from_env(), Some(device))
+    }
+
+    fn take_turn(&self, launch: &Launch, tuning: Tuning, device: Option<&Device>) -> Outcome {
         let _turn = Running::wait();
         let mut early = self.construct_variables(launch);
-        let mut outcome = self.run_in_turn(launch, tuning);
+        let mut outcome = self.run_in_turn(launch, tuning, device);
         outcome.findings.splice(..0, early.drain(..));
         outcome
     }
@@ -99,15 +110,22 @@ impl Kernel {
             let info = KernelInfo { parameters: Vec::new(), ..self.entry.info.clone() };
             Self::new(self.linked.clone(), Entry { function, info })
         });
-        constructors.flat_map(|constructor| constructor.run_in_turn(&alone, Tuning::from_env()).findings).collect()
+        constructors
+            .flat_map(|constructor| constructor.run_in_turn(&alone, Tuning::from_env(), None).findings)
+            .collect()
     }
 
-    fn run_in_turn(&self, launch: &Launch, tuning: Tuning) -> Outcome {
+    fn run_in_turn(&self, launch: &Launch, tuning: Tuning, device: Option<&Device>) -> Outcome {
         if launch.range.items() == 0 {
             return Outcome { completed: true, ..Outcome::default() };
         }
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            Passage::run(self, self.prepared()?, launch, tuning, &mut self.state.lock())
+            let state = &mut self.state.lock();
+            let mut passage = Passage::new(self, self.prepared()?, launch, tuning, state)?;
+            match device {
+                Some(device) => passage.on_device(device),
+                None => passage.on_cpu(),
+            }
         }));
         outcome.unwrap_or_else(|panic| Err(code::own_fault(panic))).unwrap_or_else(|why| self.cannot_run(launch, &why))
     }

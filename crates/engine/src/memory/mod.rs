@@ -6,13 +6,14 @@
 
 mod host_writes;
 mod pages;
+mod resident;
 #[cfg(test)]
 mod tests;
 mod undo;
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU8, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
 pub(crate) use pages::Pages;
 use parking_lot::Mutex;
@@ -36,6 +37,9 @@ pub struct Allocation {
     written_chunks: AtomicUsize,
     /// Held while a chunk becomes mixed, which the threads of one launch may all want at once.
     opening: Mutex<()>,
+    resident: Mutex<Option<resident::Resident>>,
+    /// Spares taking that lock.
+    was_resident: AtomicBool,
 }
 
 impl Allocation {
@@ -47,7 +51,15 @@ impl Allocation {
         let half = size.checked_next_multiple_of(CHUNK)?.checked_add(Self::MARGIN)?;
         let pages = Pages::new(half.checked_mul(2)?)?;
         let chunks = (0..size.div_ceil(CHUNK)).map(|_| AtomicU8::new(UNWRITTEN)).collect();
-        Some(Self { pages, size, chunks, written_chunks: AtomicUsize::new(0), opening: Mutex::new(()) })
+        Some(Self {
+            pages,
+            size,
+            chunks,
+            written_chunks: AtomicUsize::new(0),
+            opening: Mutex::new(()),
+            resident: Mutex::new(None),
+            was_resident: AtomicBool::new(false),
+        })
     }
 
     /// Whether [`Self::recycle`] can give it this size.
@@ -73,6 +85,7 @@ impl Allocation {
 
     /// Records that the caller wrote these bytes through [`Self::as_ptr`].
     pub fn mark_written(&self, range: Range<usize>) {
+        self.send(range.clone());
         if !self.is_all_written() {
             self.mark(range, WRITTEN, 0);
         }
@@ -80,6 +93,9 @@ impl Allocation {
 
     /// Records that these bytes no longer have a defined value.
     pub fn mark_unwritten(&self, range: Range<usize>) {
+        if range.len() == self.size {
+            self.leave_device();
+        }
         self.mark(range, UNWRITTEN, NEVER_WRITTEN);
     }
 
@@ -129,6 +145,7 @@ impl Allocation {
 
     /// Gives the pages back to the system but keeps the addresses, so that stale pointers are still recognised.
     pub fn retire(&self) {
+        self.leave_device();
         self.pages.discard_all();
         (0..self.chunks.len()).for_each(|chunk| self.set_state(chunk, UNWRITTEN));
     }

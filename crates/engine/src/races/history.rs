@@ -79,10 +79,12 @@ impl History {
         Self { has_sub_group_barriers, ..Self::default() }
     }
 
-    /// Groups must come in order.
+    /// Groups must come in order. Skipping some forgets those before.
     pub fn start_group(&mut self, number: u64, items: usize, synchronizes: bool) {
-        if self.order.round() > Record::LAST_ROUND / 2 {
+        if self.order.round() > Record::LAST_ROUND / 2 || number != self.forgotten_groups + self.order.groups() {
+            let division = self.order.division;
             *self = Self { forgotten_groups: number, ..Self::new(self.has_sub_group_barriers) };
+            self.order.division = division;
         }
         self.order.start_group(items, synchronizes);
     }

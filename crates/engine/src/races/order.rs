@@ -84,6 +84,11 @@ impl Order {
         self.knowledge.start_group();
     }
 
+    /// How many groups have started.
+    pub fn groups(&self) -> u64 {
+        self.group_starts.len() as u64
+    }
+
     pub fn round(&self) -> Round {
         self.round
     }

@@ -97,6 +97,25 @@ pub fn plan(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<Plan
         _ => true,
     };
     (lanes.width > 1 && regions.iter().flat_map(Function::insts).all(suits)).then_some(())?;
+    let plan = analyse(regions, lanes, frame_bytes)?;
+    (lanes.is_forced || cost::lanes_pay(regions, &plan, lanes.width)).then_some(plan)
+}
+
+/// Whether all work-items of a group are sure to come to the same sync points in a kernel's body.
+pub fn meets_in_step(body: &Function) -> bool {
+    let lanes = Lanes { in_one_row: false, ..Lanes::SCALAR };
+    let mut meetings = body
+        .block_ids()
+        .filter(|&block| body.block(block).insts.iter().any(|inst| matches!(inst.op, Op::Sync(_))))
+        .peekable();
+    meetings.peek().is_none()
+        || analyse(std::slice::from_ref(body), lanes, 0).is_some_and(|plan| {
+            let Wide { order, flow, .. } = &plan.regions[0];
+            meetings.all(|block| flow.waiting[order.position(block)].is_empty())
+        })
+}
+
+fn analyse(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<Plan> {
     let mut plan =
         Plan { regions: regions.iter().map(Wide::start).collect::<Option<_>>()?, slots: FxHashMap::default() };
     let mut changed = true;
@@ -106,7 +125,7 @@ pub fn plan(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<Plan
             changed |= wide.route(function);
         }
     }
-    (lanes.is_forced || cost::lanes_pay(regions, &plan, lanes.width)).then_some(plan)
+    Some(plan)
 }
 
 impl Wide {
@@ -116,7 +135,8 @@ impl Wide {
         for block in function.block_ids() {
             function.block(block).definitions().for_each(|value| homes[value.index()] = order.position(block));
         }
-        let shapes = (0..count).map(|index| function.constant(Value::new(index)).map(|_| Shape::UNIFORM)).collect();
+        let is_given = |value| function.constant(value).is_some() || function.params().contains(&value);
+        let shapes = (0..count).map(|index| is_given(Value::new(index)).then_some(Shape::UNIFORM)).collect();
         Some(Self { flow: Flow::new(order.nodes.len()), order, shapes, homes, next_round: FxHashMap::default() })
     }
 }

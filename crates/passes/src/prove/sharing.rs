@@ -120,7 +120,9 @@ fn use_in_body(values: &Values, (block, position): (BlockId, usize)) -> Option<U
         };
         let offset = values.offset_in(object, guard.pointer).plus_constant(skipped.into());
         found.access.place = sites.access(guard.site).bytes.map(|bytes| Place { block, offset, bytes: bytes.into() });
-        let store = insts.get(1).filter(|next| matches!(next.op, Op::Store(_)) && next.args.len() == 2 && next.args[0] == insts[0].results[0]);
+        let store = insts.get(1).filter(|next| {
+            matches!(next.op, Op::Store(_)) && next.args.len() == 2 && next.args[0] == insts[0].results[0]
+        });
         let lane = store.map(|store| store.args[1]).filter(|&lane| !body.ty(lane).is_pointer());
         found.access.stored = lane.and_then(|lane| values.form(lane).as_number());
     }

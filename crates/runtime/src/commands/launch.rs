@@ -148,10 +148,16 @@ fn run(
         threads: settings.threads,
         exact_footprint,
     };
+    // The host uses this memory without a command, so a vendor's device must never have the only true copy.
+    let is_shared = |storage: &Storage| storage.record.purpose.is_host_visible() || storage.mirror().is_some();
+    let shared = || operands.iter().filter(|operand| settings.device.is_some() && is_shared(&operand.storage));
+    shared().for_each(|operand| operand.storage.allocation().send(operand.range.clone()));
     let mut outcome = super::oversight::run(
         code,
         Launch { range, arguments, enqueued: task.call.stack.resolve(), addresses: &addresses, options },
     );
+
+    shared().for_each(|operand| crate::vendor::fetch(operand.storage.allocation(), operand.range.clone()));
 
     // Missing order comes first, since the kernel's own findings may follow from it.
     for (operand, (opened, _)) in operands.iter().zip(&opened) {

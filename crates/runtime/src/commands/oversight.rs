@@ -2,16 +2,17 @@
 
 use std::io::ErrorKind;
 
-use clsan_engine::{Kernel, Launch, Outcome, RunOptions};
+use clsan_engine::image::Image;
+use clsan_engine::{Argument, Kernel, Launch, Outcome, RunOptions};
 use clsan_replay::Recorder;
 use clsan_report::channel::{self, Activity};
 use clsan_report::{Group, Severity};
 
-use crate::{findings, settings};
+use crate::{findings, settings, vendor};
 
 pub fn run(kernel: &Kernel, launch: Launch) -> Outcome {
     let (settings, name) = (settings(), &kernel.info().name);
-    let run = |launch: &Launch| channel::busy(Activity::Running, name, || kernel.run(launch));
+    let run = |launch: &Launch| channel::busy(Activity::Running, name, || vendor::run(kernel, launch));
     if !settings.kernels.selects(name) {
         channel::count_skipped_launch();
         // The other checks stay, unreported: they keep an overrun harmless, and record what the kernel writes.
@@ -20,6 +21,11 @@ pub fn run(kernel: &Kernel, launch: Launch) -> Outcome {
     }
     channel::count_launch();
     let Some(path) = settings.capture.as_ref().filter(|path| !path.exists()) else { return run(&launch) };
+    for argument in launch.arguments {
+        if let Argument::Pointer { region, .. } | Argument::Image(Image { region, .. }) = argument {
+            vendor::fetch(&region.allocation, 0..region.allocation.size());
+        }
+    }
     let recorder = Recorder::new(kernel, &launch);
     let outcome = run(&Launch { addresses: &recorder, ..launch });
     if outcome.findings.iter().any(|draft| settings.strict || draft.kind.severity() == Severity::Error) {

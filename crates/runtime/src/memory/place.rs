@@ -160,7 +160,11 @@ impl Place {
         match &self.home {
             Home::Device(storage) => {
                 let end = storage.allocation().size();
-                let opened = storage.open(self.span.start.min(end)..self.span.hull().end.min(end));
+                let range = self.span.start.min(end)..self.span.hull().end.min(end);
+                let opened = storage.open(range.clone());
+                if access == Access::Read {
+                    crate::vendor::fetch(storage.allocation(), range);
+                }
                 InUse { base: storage.record.start(), end, opened: Some(opened), _lift: None }
             }
             Home::Host(loan) if loan.check_alive() && !(access == Access::Write && scheduler::is_exiting()) => {

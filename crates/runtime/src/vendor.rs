@@ -1,0 +1,64 @@
+//! The vendor's device that `--device` chose, if any.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use clsan_engine::{Allocation, Kernel, Launch, Outcome};
+use clsan_report::settings::DEVICE_LIBRARY_VARIABLE;
+use clsan_report::{Draft, Group, Kind, Site};
+pub use clsan_vendor::Device;
+use parking_lot::Mutex;
+
+use crate::{findings, settings};
+
+/// What only the CPU can check, by the group that asks for it.
+const LEFT_OUT: [(Group, &str); 3] = [
+    (Group::Races, "races in global memory"),
+    (Group::Uninit, "uninitialized values"),
+    (Group::Arithmetic, "undefined arithmetic"),
+];
+
+pub fn device() -> Option<&'static Device> {
+    static DEVICE: OnceLock<Option<Device>> = OnceLock::new();
+    let open = |wanted: &String| {
+        let libraries: Vec<_> = std::env::var_os(DEVICE_LIBRARY_VARIABLE).into_iter().map(Into::into).collect();
+        let opened =
+            clsan_vendor::find(&libraries, wanted).ok_or_else(|| "it was not found".to_owned()).and_then(Device::open);
+        opened
+            .inspect_err(|why| {
+                findings::notice(&format!(
+                    "all kernels ran on the CPU, since the device `{wanted}` cannot be used: {why}"
+                ))
+            })
+            .ok()
+    };
+    DEVICE.get_or_init(|| settings().device.as_ref().and_then(open)).as_ref()
+}
+
+/// Runs a launch wherever the user wants it, and tells what that means for the checks.
+pub fn run(kernel: &Kernel, launch: &Launch) -> Outcome {
+    static TOLD: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
+    let Some(device) = device() else { return kernel.run(launch) };
+    let outcome = kernel.run_on(device, launch);
+    let notice = match &outcome.refusal {
+        Some(why) => format!("kernel `{}` ran on the CPU, not on the device: {why}", kernel.info().name),
+        None => {
+            let left_out = LEFT_OUT.iter().filter(|(group, _)| settings().checks.has(*group)).map(|found| found.1);
+            let left_out: Vec<_> = left_out.chain(["hangs"]).collect();
+            format!("kernels ran on {}; not checked there: {}", device.description.name, left_out.join(", "))
+        }
+    };
+    if TOLD.lock().insert(notice.clone()) {
+        findings::notice(&notice);
+    }
+    outcome
+}
+
+/// Brings bytes that a kernel may have written on the device back to the host.
+pub fn fetch(allocation: &Allocation, range: Range<usize>) {
+    if let Err(why) = allocation.fetch(range) {
+        let message = format!("a buffer's contents were lost, since the device failed: {why}");
+        findings::report(Draft::new(Kind::Unsupported, Site::Host(Default::default()), message));
+    }
+}
