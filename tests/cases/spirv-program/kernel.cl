@@ -1,0 +1,1 @@
+// The program under test is in main.c, as SPIR-V.
