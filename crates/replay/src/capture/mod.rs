@@ -67,7 +67,8 @@ enum Argument {
 }
 
 // A capture holds positions in these lists, so they only ever grow at the end.
-const REGION_KINDS: [RegionKind; 4] = [RegionKind::Buffer, RegionKind::SubBuffer, RegionKind::Image, RegionKind::Svm];
+const REGION_KINDS: [RegionKind; 5] =
+    [RegionKind::Buffer, RegionKind::SubBuffer, RegionKind::Image, RegionKind::Svm, RegionKind::Usm];
 const HOST_MEMORIES: [HostMemory; 4] = [HostMemory::Stack, HostMemory::Heap, HostMemory::Static, HostMemory::Mapped];
 const IMAGE_KINDS: [ImageKind; 6] = [
     ImageKind::Image1d,
