@@ -230,8 +230,6 @@ pub enum Collective {
     ExclusiveScan(Combine),
     /// Each work-item gets the value of the one whose linear id in the group or sub-group is its `index`.
     Shuffle,
-    /// Does nothing. What follows may be done by part of a sub-group, which clsan cannot run.
-    RollCall,
 }
 
 /// A point where the work-items of a group or sub-group meet.

@@ -45,6 +45,10 @@ void algorithms(sycl::queue &queue) {
         int right = sycl::shift_group_left(lanes, lane, 1), left = sycl::shift_group_right(lanes, lane, 1);
         check((lane == width - 1 || right == lane + 1) && (lane == 0 || left == lane - 1));
         check(sycl::ext::oneapi::group_ballot(lanes, lane % 2).count() == width / 2);
+        auto alike = sycl::ext::oneapi::experimental::get_ballot_group(lanes, lane < 5);
+        check(sycl::reduce_over_group(alike, 1, sycl::plus<>()) == (lane < 5 ? 5 : width - 5));
+        auto four = sycl::ext::oneapi::experimental::get_fixed_size_group<4>(lanes);
+        check(sycl::reduce_over_group(four, lane, sycl::minimum<>()) == lane / 4 * 4);
         check(sycl::joint_reduce(all, in, in + count, sycl::maximum<>()) == count - 1);
         sycl::joint_inclusive_scan(all, in + start, in + start + group, out + start, sycl::plus<>());
         check(out[start + group - 1] == group * start + group * (group - 1) / 2);

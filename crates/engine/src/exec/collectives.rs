@@ -37,7 +37,7 @@ pub fn compute(
     for (item, &lane) in items.clone().zip(&lanes) {
         let mut extend = |op| before.replace(before.map_or(lane, |before| join(op, before, lane)));
         let result = match collective {
-            Collective::Reduce(_) | Collective::RollCall => total,
+            Collective::Reduce(_) => total,
             Collective::InclusiveScan(op) => (extend(op), before).1,
             Collective::ExclusiveScan(op) => extend(op).or(Some([identity(op, ty), 0, 0])),
             // Kernels shuffle from beyond the edge and then discard the value, so that is no mistake.

@@ -116,14 +116,7 @@ impl Worker<'_> {
     /// Reports that the work-items cannot meet, and lets neighbours that wait at one place go on together.
     fn recover(&mut self) -> Result<(), GivenUp> {
         let Monitor::Careful(careful) = &mut self.monitor else { return Err(GivenUp) };
-        let machine = &self.machine;
-        let is_roll_call = |stop| matches!(machine.sync_point(stop).sync, Sync::Collective(_, Collective::RollCall));
-        if let Some(&stop) = machine.stops.iter().find(|&&stop| stop != FINISHED && is_roll_call(stop)) {
-            let what = "a group function that only part of a sub-group calls";
-            careful.unsupported(machine, machine.attempt.code.site_of_stop(stop), what);
-            return Err(GivenUp);
-        }
-        careful.diverged(machine);
+        careful.diverged(&self.machine);
         let mut start = 0;
         for run in self.machine.stops.clone().chunk_by(u32::eq) {
             let items = start..start + run.len();

@@ -15,6 +15,7 @@ const LONGEST_SPLIT_COPY: u64 = 512;
 /// Returns whether any variable was promoted.
 pub fn promote(module: &Module, function: &mut Function) -> bool {
     let known = KnownAddresses::new(module, function);
+    drop_idle_loads(function, &known);
     let mut variables = find_promotable(module, function, &known);
     if variables.is_empty() {
         return false;
@@ -73,6 +74,22 @@ pub fn promote(module: &Module, function: &mut Function) -> bool {
     aliases.apply(function);
     registers_to_ssa(function, &registers);
     true
+}
+
+/// Drops sound loads of private memory that nothing uses. A split copy leaves such a one, whose pieces fit no others.
+fn drop_idle_loads(function: &mut Function, known: &KnownAddresses) {
+    let mut used = vec![false; function.value_count()];
+    function.blocks.iter().flat_map(|block| block.uses()).for_each(|value| used[value.index()] = true);
+    for id in function.block_ids() {
+        let mut insts = std::mem::take(&mut function.block_mut(id).insts);
+        insts.retain(|inst| {
+            let Op::Load(access) = inst.op else { return true };
+            let bytes = inst.results.len() as u64 * function.ty(inst.results[0]).bytes();
+            inst.results.iter().any(|result| used[result.index()])
+                || !known.get(inst.args[0]).is_some_and(|at| at.admits(access, bytes))
+        });
+        function.block_mut(id).insts = insts;
+    }
 }
 
 fn find_promotable(module: &Module, function: &Function, known: &KnownAddresses) -> BTreeMap<VariableId, Pieces> {

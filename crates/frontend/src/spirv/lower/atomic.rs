@@ -83,10 +83,17 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         let carrier = if on_floats { ty } else { ty.as_int() };
         let mut args = vec![self.pointer(pointer)?, self.order(semantics)?, self.memory_scope(scope)?];
+        // Translators give the atomics of OpenCL 1.x a group's scope, though they reach the whole device.
+        let legacy = !self.scope.is_sycl
+            && self.b.bits(args[1]) == Some(RELAXED)
+            && self.b.bits(args[2]) == Some(SCOPE_WORK_GROUP);
+        if legacy {
+            args[2] = self.b.int(Type::I32, SCOPE_DEVICE);
+        }
         let operands = self.coerce(operands, &vec![ty; operands.len()])?;
         args.extend(operands.into_iter().map(|operand| self.b.reinterpret(operand, carrier)));
         let results: &[Type] = if op == AtomicOp::Store { &[] } else { &[carrier] };
-        let old = self.b.emit(IrOp::Atomic(Atomic { op, legacy: false }), &args, results);
+        let old = self.b.emit(IrOp::Atomic(Atomic { op, legacy }), &args, results);
         Ok(old.into_iter().map(|old| self.b.reinterpret(old, ty)).collect())
     }
 

@@ -1,6 +1,6 @@
 //! Extended instructions. Those of `OpenCL.std` are the builtins of OpenCL C, and share their expansions.
 
-use clsan_ir::{Type, Values};
+use clsan_ir::{Compare, Type, Values};
 use spirv::OpenclStd100Op as Std;
 
 use super::function::{Lowering, Operand};
@@ -122,15 +122,25 @@ impl<'a> Lowering<'a, '_, '_> {
         for operand in operands.iter_mut().filter(|_| sign == Sign::Signed) {
             operand.lanes = self.sign_extended(operand);
         }
+        // OpenCL C has an `int` where SPIR-V has a `bool`.
+        for operand in operands.iter_mut().filter(|operand| matches!(operand.ty.kind, Kind::Bool)) {
+            operand.lanes[0] = self.b.resize(operand.lanes[0], Type::I32, false);
+        }
+        let types = result.lanes()?;
+        let wide: Vec<Type> = types.iter().map(|&ty| if ty == Type::I1 { Type::I32 } else { ty }).collect();
         let typed = operands.iter().map(|Operand { ty, lanes }| {
             let ty = match ty.kind {
                 Kind::Pointer(..) => SourceType::Pointer(target),
+                Kind::Bool => SourceType::Number(Scalar::INT, 1),
                 _ => sign.number(ty).map(|(scalar, width)| SourceType::Number(scalar, width))?,
             };
             Some(Argument { ty, lanes })
         });
         let args: Vec<_> = typed.collect::<Option<_>>().ok_or_else(misused)?;
-        let lanes = builtins::expand_call(&mut self.b, &Call { name, args: &args, result: &result.lanes()? });
-        lanes.map(Values::from).ok_or_else(misused)
+        let lanes = builtins::expand_call(&mut self.b, &Call { name, args: &args, result: &wide });
+        let lanes = lanes.ok_or_else(misused)?.into_iter().zip(types);
+        Ok(lanes
+            .map(|(lane, ty)| if ty == Type::I1 { self.b.compare_with(Compare::Ne, lane, 0) } else { lane })
+            .collect())
     }
 }

@@ -1,11 +1,10 @@
 //! What a work-group or sub-group computes or copies together.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_SUB_GROUP, SCOPE_WORK_GROUP};
-use clsan_ir::{
-    Access, Binary, Collective, Combine, Compare, Level, Op as IrOp, Space, Sync, Type, Unary, Value, Values,
-};
-use spirv::{BuiltIn, GroupOperation, Op};
+use clsan_ir::{Access, Binary, Collective, Combine, Level, Op as IrOp, Space, Sync, Type, Value, Values};
+use spirv::{GroupOperation, Op};
 
+use super::extended::Sign;
 use super::function::{Expression, Lowered, Lowering};
 use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
 use crate::spirv::Result;
@@ -33,11 +32,34 @@ fn combine(op: Op) -> Option<Combine> {
     })
 }
 
-/// Whether the instruction involves other work-items, yet lets some of the sub-group stay away.
+/// Whether a part of a sub-group may run the instruction.
 fn is_non_uniform(op: Op) -> bool {
-    let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
-    within(Op::GroupNonUniformElect, Op::GroupNonUniformBallot)
-        || within(Op::GroupNonUniformShuffle, Op::GroupNonUniformLogicalXor)
+    (Op::GroupNonUniformElect as u32..=Op::GroupNonUniformLogicalXor as u32).contains(&(op as u32))
+}
+
+/// The OpenCL C function that takes the same operands after the scope, and how many of the first to leave out.
+fn vote(e: &Expression) -> Option<(&'static str, usize)> {
+    let name = match e.op {
+        Op::GroupNonUniformElect => "sub_group_elect",
+        Op::GroupNonUniformAll => "sub_group_non_uniform_all",
+        Op::GroupNonUniformAny => "sub_group_non_uniform_any",
+        Op::GroupNonUniformAllEqual => "sub_group_non_uniform_all_equal",
+        Op::GroupNonUniformBroadcastFirst => "sub_group_broadcast_first",
+        Op::GroupNonUniformBallot => "sub_group_ballot",
+        Op::GroupNonUniformInverseBallot => "sub_group_inverse_ballot",
+        Op::GroupNonUniformBallotBitExtract => "sub_group_ballot_bit_extract",
+        Op::GroupNonUniformBallotFindLSB => "sub_group_ballot_find_lsb",
+        Op::GroupNonUniformBallotFindMSB => "sub_group_ballot_find_msb",
+        Op::GroupNonUniformRotateKHR if e.args.len() > 3 => "sub_group_clustered_rotate",
+        Op::GroupNonUniformRotateKHR => "sub_group_rotate",
+        Op::GroupNonUniformBallotBitCount => {
+            let counts =
+                ["sub_group_ballot_bit_count", "sub_group_ballot_inclusive_scan", "sub_group_ballot_exclusive_scan"];
+            return Some((counts.get(*e.args.get(1)? as usize)?, 2));
+        }
+        _ => return None,
+    };
+    Some((name, 1))
 }
 
 /// The OpenCL C function that moves values between work-items, and whether the instruction starts with a scope.
@@ -57,10 +79,6 @@ fn shuffle(op: Op) -> Option<(&'static str, bool)> {
 
 impl<'a> Lowering<'a, '_, '_> {
     pub fn group(&mut self, e: &Expression<'a, '_>) -> Lowered {
-        if is_non_uniform(e.op) {
-            let nothing = self.b.int(Type::I32, 0);
-            self.meet(Level::SubGroup, Collective::RollCall, nothing);
-        }
         let start = self.b.function.block(self.b.block).insts.len();
         let lanes = self.group_function(e)?;
         // SYCL's group functions are synchronisation points, unlike OpenCL's, and its libraries rely on that.
@@ -68,7 +86,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let level = added
             .iter()
             .find_map(|inst| if let IrOp::Sync(Sync::Collective(level, _)) = inst.op { Some(level) } else { None });
-        if let Some(level) = level.filter(|_| self.scope.is_sycl) {
+        if let Some(level) = level.filter(|&level| self.scope.is_sycl && level != Level::Active) {
             let scope = if level == Level::SubGroup { SCOPE_SUB_GROUP } else { SCOPE_WORK_GROUP };
             let args = [FENCE_LOCAL | FENCE_GLOBAL, scope].map(|number| self.b.int(Type::I32, number));
             self.b.effect(IrOp::Sync(Sync::Barrier(level)), &args);
@@ -79,45 +97,35 @@ impl<'a> Lowering<'a, '_, '_> {
     fn group_function(&mut self, e: &Expression<'a, '_>) -> Lowered {
         if let Some(combine) = combine(e.op) {
             let collective = match GroupOperation::from_u32(e.arg(1)?) {
-                Some(GroupOperation::Reduce) => Collective::Reduce(combine),
+                Some(GroupOperation::Reduce | GroupOperation::ClusteredReduce) => Collective::Reduce(combine),
                 Some(GroupOperation::InclusiveScan) => Collective::InclusiveScan(combine),
                 Some(GroupOperation::ExclusiveScan) => Collective::ExclusiveScan(combine),
-                _ => return Err("a reduction over clusters of a sub-group".into()),
+                _ => return Err("a reduction over partitions of a sub-group".into()),
             };
-            let (level, value) = (self.level(e.arg(0)?)?, self.operand(e.arg(2)?)?);
+            let level = if is_non_uniform(e.op) { Level::Active } else { self.level(e.arg(0)?)? };
+            let cluster = e.arg(3).map_or(Ok(self.b.i64(0)), |size| self.integer(size, Type::I64))?;
+            let value = self.operand(e.arg(2)?)?;
             if matches!(value.ty.element().kind, Kind::Float(_)) != combine.name().starts_with('f') {
                 return Err(e.misused());
             }
-            return Ok(Some(value.lanes.into_iter().map(|lane| self.meet(level, collective, lane)).collect()));
+            return Ok(Some(value.lanes.into_iter().map(|lane| self.meet(level, collective, lane, cluster)).collect()));
         }
         if let Some((name, has_scope)) = shuffle(e.op) {
             let level = if has_scope { self.level(e.arg(0)?)? } else { Level::SubGroup };
             // Intel's functions are the ones that need the whole sub-group.
-            let family = if level == Level::SubGroup { "intel_sub_group" } else { level.name() };
+            let family =
+                if level == Level::SubGroup && !is_non_uniform(e.op) { "intel_sub_group" } else { level.name() };
             return self.shuffle(e, &format!("{family}_{name}"), e.rest(has_scope.into())).map(Some);
         }
+        if let Some((name, skipped)) = vote(e) {
+            return self.builtin(name, Sign::Unsigned, e.rest(skipped), e.ty).map(Some);
+        }
         let value = match e.op {
-            Op::GroupAll | Op::GroupNonUniformAll | Op::GroupAny | Op::GroupNonUniformAny => {
-                let combine =
-                    if matches!(e.op, Op::GroupAll | Op::GroupNonUniformAll) { Combine::And } else { Combine::Or };
-                let (level, vote) = (self.level(e.arg(0)?)?, self.scalar(e.arg(1)?)?);
-                self.meet(level, Collective::Reduce(combine), vote)
+            Op::GroupAll | Op::GroupAny => {
+                let combine = if e.op == Op::GroupAll { Combine::And } else { Combine::Or };
+                let (level, vote, unused) = (self.level(e.arg(0)?)?, self.scalar(e.arg(1)?)?, self.b.i64(0));
+                self.meet(level, Collective::Reduce(combine), vote, unused)
             }
-            Op::GroupNonUniformElect => {
-                let own = self.ask("get_sub_group_local_id");
-                self.b.compare_with(Compare::Eq, own, 0)
-            }
-            Op::GroupNonUniformBallot => {
-                let (vote, own) = (self.integer(e.arg(1)?, Type::I64)?, self.ask("get_sub_group_local_id"));
-                let bit = self.b.binary(Binary::Shl, vote, own);
-                let (ballot, zero) = (self.meet(Level::SubGroup, Collective::Reduce(Combine::Or), bit), self.b.i64(0));
-                return Ok(Some(self.b.regroup(&[ballot, zero], Type::I32).into()));
-            }
-            Op::GroupNonUniformInverseBallot
-            | Op::GroupNonUniformBallotBitExtract
-            | Op::GroupNonUniformBallotBitCount
-            | Op::GroupNonUniformBallotFindLSB
-            | Op::GroupNonUniformBallotFindMSB => self.read_ballot(e)?,
             Op::GroupAsyncCopy => self.async_copy(e)?,
             Op::SubgroupBlockReadINTEL => {
                 let (ty, count) = e.ty.run()?;
@@ -131,10 +139,10 @@ impl<'a> Lowering<'a, '_, '_> {
         Ok(Some([value][..].into()))
     }
 
-    fn meet(&mut self, level: Level, collective: Collective, value: Value) -> Value {
-        let (ty, unused) = (self.b.ty(value), self.b.i64(0));
+    fn meet(&mut self, level: Level, collective: Collective, value: Value, cluster: Value) -> Value {
+        let ty = self.b.ty(value);
         let wide = if ty == Type::I1 { self.b.resize(value, Type::I32, false) } else { value };
-        let result = self.b.value(IrOp::Sync(Sync::Collective(level, collective)), &[wide, unused], self.b.ty(wide));
+        let result = self.b.value(IrOp::Sync(Sync::Collective(level, collective)), &[wide, cluster], self.b.ty(wide));
         if ty == Type::I1 { self.b.resize(result, ty, false) } else { result }
     }
 
@@ -152,36 +160,6 @@ impl<'a> Lowering<'a, '_, '_> {
         let args: Vec<_> = lists.iter().map(|list| Argument { ty: typed(list), lanes: &list.1 }).collect();
         let moved = expand_call(&mut self.b, &Call { name, args: &args, result: &vec![carrier; count] });
         Ok(moved.ok_or_else(|| e.misused())?.into_iter().map(|lane| self.b.word_as(lane, ty)).collect())
-    }
-
-    fn read_ballot(&mut self, e: &Expression) -> Result<Value> {
-        let counts = e.op == Op::GroupNonUniformBallotBitCount;
-        let ballot = self.operand(e.arg(1 + usize::from(counts))?)?.lanes;
-        let ballot = self.coerce(&ballot, &[Type::I32; 4])?[0];
-        let (ballot, size) = (self.b.to_word(ballot), self.ask("get_sub_group_size"));
-        let mask = match GroupOperation::from_u32(e.arg(1)?).filter(|_| counts) {
-            Some(GroupOperation::InclusiveScan) => self.sub_group_mask(BuiltIn::SubgroupLeMask),
-            Some(GroupOperation::ExclusiveScan) => self.sub_group_mask(BuiltIn::SubgroupLtMask),
-            _ => None,
-        };
-        let mask = mask.unwrap_or_else(|| self.low_bits(size));
-        let ballot = self.b.and(ballot, mask);
-        let answer = match e.op {
-            Op::GroupNonUniformBallotBitCount => self.b.unary(Unary::Popcount, ballot),
-            Op::GroupNonUniformBallotFindLSB => self.b.unary(Unary::Ctz, ballot),
-            Op::GroupNonUniformBallotFindMSB => {
-                let leading = self.b.unary(Unary::Clz, ballot);
-                self.b.with(Binary::Xor, leading, 63)
-            }
-            _ => {
-                let index = e.arg(2).map(|index| self.integer(index, Type::I64));
-                let index = index.unwrap_or_else(|_| Ok(self.ask("get_sub_group_local_id")))?;
-                let bit = self.b.binary(Binary::LShr, ballot, index);
-                let bit = self.b.with(Binary::And, bit, 1);
-                self.b.compare_with(Compare::Ne, bit, 0)
-            }
-        };
-        Ok(self.b.resize(answer, e.ty.scalar()?, false))
     }
 
     fn async_copy(&mut self, e: &Expression) -> Result<Value> {

@@ -1,6 +1,6 @@
 //! The built-in variables that tell a work-item where it is.
 
-use clsan_ir::{Access, Binary, Type, Value, Values};
+use clsan_ir::{Access, Type, Value, Values};
 use spirv::{BuiltIn, Decoration};
 
 use super::function::Lowering;
@@ -30,6 +30,14 @@ const FUNCTIONS: &[(BuiltIn, &str, bool)] = &[
     (BuiltIn::SubgroupLocalInvocationId, "get_sub_group_local_id", false),
 ];
 
+const MASKS: &[(BuiltIn, &str)] = &[
+    (BuiltIn::SubgroupEqMask, "get_sub_group_eq_mask"),
+    (BuiltIn::SubgroupGeMask, "get_sub_group_ge_mask"),
+    (BuiltIn::SubgroupGtMask, "get_sub_group_gt_mask"),
+    (BuiltIn::SubgroupLeMask, "get_sub_group_le_mask"),
+    (BuiltIn::SubgroupLtMask, "get_sub_group_lt_mask"),
+];
+
 impl Lowering<'_, '_, '_> {
     /// Compilers cast and index these like any memory. So each function gets a private copy, which the passes
     /// turn back into plain values.
@@ -49,8 +57,9 @@ impl Lowering<'_, '_, '_> {
 
     fn built_in_lane(&mut self, built_in: BuiltIn, index: u64, ty: Type) -> Option<Value> {
         let Some(&(_, name, by_dimension)) = FUNCTIONS.iter().find(|entry| entry.0 == built_in) else {
-            let mask = self.sub_group_mask(built_in)?;
-            return Some(if index == 0 { self.b.resize(mask, ty, false) } else { self.b.int(ty, 0) });
+            let &(_, name) = MASKS.iter().find(|entry| entry.0 == built_in)?;
+            let words = expand_call(&mut self.b, &Call { name, args: &[], result: &[Type::I32; 4] })?;
+            return Some(self.b.resize(words[index as usize], ty, false));
         };
         let dimension = [self.b.int(Type::I32, index)];
         let args = [Argument { ty: SourceType::Number(Scalar::INT, 1), lanes: &dimension }];
@@ -62,26 +71,5 @@ impl Lowering<'_, '_, '_> {
     pub fn ask(&mut self, name: &str) -> Value {
         let answer = expand_call(&mut self.b, &Call { name, args: &[], result: &[Type::I64] });
         answer.expect("the caller names a work-item function")[0]
-    }
-
-    /// An `i64` with a bit for each work-item of the sub-group that stands in this relation to the running one.
-    pub fn sub_group_mask(&mut self, relation: BuiltIn) -> Option<Value> {
-        let (own, size) = (self.ask("get_sub_group_local_id"), self.ask("get_sub_group_size"));
-        let next = self.b.with(Binary::Add, own, 1);
-        let [before, through, all] = [own, next, size].map(|count| self.low_bits(count));
-        Some(match relation {
-            BuiltIn::SubgroupEqMask => self.b.xor(through, before),
-            BuiltIn::SubgroupLtMask => before,
-            BuiltIn::SubgroupLeMask => through,
-            BuiltIn::SubgroupGeMask => self.b.xor(all, before),
-            BuiltIn::SubgroupGtMask => self.b.xor(all, through),
-            _ => return None,
-        })
-    }
-
-    pub fn low_bits(&mut self, count: Value) -> Value {
-        let one = self.b.i64(1);
-        let bit = self.b.binary(Binary::Shl, one, count);
-        self.b.sub(bit, one)
     }
 }
