@@ -11,6 +11,8 @@ from pathlib import Path
 from .job import Job, Score
 
 PYOPENCL_TESTS = Path("/usr/share/doc/python-pyopencl-doc/examples")
+# Debian's package leaves out the header that the test of `-I` includes.
+PIGLIT_HEADER = {"include_test.h": "#define BUILD_OPT 1\n"}
 CLBLAST_ROUTINES = ["xaxpy", "xdot", "xnrm2", "xgemv", "xgemm"]
 OPENCV_FILTERS = ["blur-grey", "blur-colour", "sobel", "resize", "grey", "median", "equalize"]
 
@@ -39,7 +41,8 @@ def piglit() -> Iterator[Job]:
         program = str(Path("/usr/bin", program).resolve())
         group, _, rest = name.partition("@")
         suite = "piglit-program" if group == "program" else "piglit-api"
-        yield Job(suite, rest.replace("@", "/"), [program, *arguments], score, quick=index % 10 == 0)
+        files = PIGLIT_HEADER if rest == "build@include-directories" else {}
+        yield Job(suite, rest.replace("@", "/"), [program, *arguments], score, quick=index % 10 == 0, files=files)
 
 
 def pyopencl() -> Iterator[Job]:

@@ -31,6 +31,9 @@ class Job:
     needs_launch: bool = False
     """Whether the program would pass without running a kernel, by falling back to the host."""
 
+    files: dict[str, str] = field(default_factory=dict)
+    """The names and text of files that it needs in its working folder."""
+
     @property
     def title(self) -> str:
         return f"{self.suite}/{self.name}"
@@ -58,6 +61,8 @@ def run(job: Job, clsan: list[str] | None, logs: Path, timeout: float) -> Outcom
     stem = re.sub(r"[^\w.-]", "_", job.title)
     log, report = logs / f"{stem}.log", logs / f"{stem}.json"
     report.unlink(missing_ok=True)
+    for name, text in job.files.items():
+        (logs / name).write_text(text)
     launcher = [*clsan, "--error-exitcode", "0", "--json", str(report), "--"] if clsan else []
     environment = {**os.environ, "OCL_ICD_VENDORS": "pocl.icd", **job.environment}
     start = time.monotonic()

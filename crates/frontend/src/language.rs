@@ -69,6 +69,15 @@ const EVERY_VERSION: &[&str] = &[
     "__opencl_c_integer_dot_product_input_4x8bit_packed",
 ];
 
+/// Whether the source enables one of clsan's extensions whose pragma clang may warn about.
+pub(crate) fn enables_unknown_to_clang(source: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(source);
+    let mut enabled = text.split("OPENCL EXTENSION").skip(1).filter_map(|rest| Some(rest.split(':').next()?.trim()));
+    let is_recent =
+        |name: &str| ["subgroup", "float_atomics", "dot_product", "bit_ops"].iter().any(|it| name.contains(it));
+    enabled.any(|name| EXTENSIONS.contains(&name) && is_recent(name))
+}
+
 /// Lines to put before a program, so that its `#ifdef`s see what works and nothing else.
 pub(crate) fn prelude() -> String {
     let absent = ASSUMED_BY_CLANG.split_whitespace().map(|name| format!("#undef {name}\n"));

@@ -1,15 +1,13 @@
+// The host copies a struct with a pointer in it to the device.
 // mention: heap
-// options: -cl-std=CL3.0
 // buffer: float data[4] = 1
-// host: struct { float *data; } view = {data_host}
+// buffer: long view[1] = (long)data_host
 // run: first(view, data) global 1
-typedef struct {
-    global float *data;
-} View;
-
-kernel void first(View view, global float *data) {
+kernel void first(global const long *view, global float *data) {
 #ifdef FIXED
-    view.data = data;
+    global const float *viewed = data;
+#else
+    global const float *viewed = (global const float *)*view;
 #endif
-    data[1] = view.data[0]; // expect: host-pointer
+    data[1] = viewed[0]; // expect: host-pointer
 }

@@ -1,6 +1,6 @@
 //! Finds the usual cause that the numbers of an overrun fit.
 
-use clsan_report::{Draft, Layout, Shape};
+use clsan_report::{Draft, Shape};
 
 use super::{Scene, counted};
 use crate::careful::findings::BadAccess;
@@ -82,6 +82,13 @@ impl Scene<'_> {
                 && needed % size == 0
                 && step >= needed / size
         }) {
+            if matches!(&element.shape, Shape::Vector { element: lane, .. } if lane.size * range.items() == size) {
+                let (type_name, items) = (&element.name, range.items());
+                return draft.help(format!(
+                    "each work-item takes a whole `{type_name}`, so launch {length} of them, not {items}, or give {name} {}",
+                    counted(needed, "byte")
+                ));
+            }
             return draft.help(format!(
                 "{name} has {} for each work-item, but a `{}` takes {step}; see that the host uses the same type, and gives one element to each",
                 counted(size / range.items(), "byte"),
@@ -147,11 +154,6 @@ impl Scene<'_> {
         let end = range.offset[0] + range.global[0];
         let fits = indices == items.map(|item| self.global_id(item)[0]) && end > length && target.region().is_some();
         fits.then(|| {
-            if let Some(Layout { name: ty, shape: Shape::Vector { lanes, .. }, .. }) = self.element(access.object)
-                && end == length * u64::from(*lanes)
-            {
-                return format!("each work-item takes a whole `{ty}`, so launch {length} of them, not {end}");
-            }
             let rounded = if end == length.next_multiple_of(range.local[0]) && range.groups() > 1 {
                 ", rounded up to whole groups"
             } else {

@@ -36,6 +36,7 @@ pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> R
 
     let source = source::clean(source);
     let mut command = command(&clang, &options);
+    command.args(language::enables_unknown_to_clang(&source).then_some("-Wno-ignored-pragmas"));
     let folder = if headers.is_empty() { None } else { Some(write_headers(headers)?) };
     if let Some(folder) = &folder {
         command.arg("-I").arg(folder.path());
@@ -65,8 +66,6 @@ fn command(clang: &Clang, options: &Options) -> Command {
         .arg("-fdebug-compilation-dir=.")
         .args(["-Xclang", "-disable-llvm-passes", "-Xclang", &format!("-cl-ext=-all{enabled}")])
         .args(["-D__IMAGE_SUPPORT__=1", "-D__OPENCL_VERSION__=300", "-D__CLSAN__=1"])
-        // clang would warn that it ignores the pragma of an extension that needs none.
-        .arg("-Wno-ignored-pragmas")
         .arg(format!("-cl-std={}", options.standard));
     if clang.major == 15 {
         command.args(["-Xclang", "-opaque-pointers"]);
