@@ -29,6 +29,10 @@ impl Step {
         self.owner == Owner::OpenCl
     }
 
+    pub fn is_users(&self) -> bool {
+        self.owner <= Owner::UsersModule
+    }
+
     pub fn is_runtime(&self) -> bool {
         self.owner >= Owner::Runtime
     }

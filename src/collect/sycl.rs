@@ -1,7 +1,7 @@
 //! Findings that came through a SYCL runtime: what is the runtime's own business, and SYCL's words for the rest.
 
 use clsan_debuginfo::Modules;
-use clsan_report::{Draft, Kind, Site, Stack, is_sycl_back_end, is_users_source};
+use clsan_report::{Draft, Kind, Site, Stack, is_sycl_runtime, is_users_source};
 
 use super::stacks;
 
@@ -63,7 +63,7 @@ const WORDS: &[(&str, &str)] = &[
 ];
 
 fn is_through_sycl(stack: &Stack) -> bool {
-    stack.0.iter().any(|frame| is_sycl_back_end(&frame.module))
+    stack.0.iter().any(|frame| is_sycl_runtime(&frame.module))
 }
 
 /// Gives `None` for what only the runtime's authors could repair.
@@ -111,7 +111,9 @@ fn is_own_business(draft: &Draft, stack: &Stack, modules: &mut Modules) -> bool 
         // All that a user can leak is what an allocation function gave them.
         Kind::Leak => {
             let steps = stacks::steps(stack, modules);
-            let called = steps.windows(2).find(|pair| !pair[1].is_runtime()).map(|pair| &pair[0].location.function);
+            let mut calls = steps.windows(2).skip_while(|pair| !pair[0].is_opencl());
+            let by_user = calls.find(|pair| !pair[1].is_runtime()).filter(|pair| pair[1].is_users());
+            let called = by_user.map(|pair| &pair[0].location.function);
             let name = called.and_then(Option::as_deref).and_then(|name| name.split(['(', '<']).next());
             !name.is_some_and(|name| name.contains("alloc"))
         }

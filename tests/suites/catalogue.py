@@ -1,6 +1,7 @@
 """The jobs of each suite, as Debian installs it."""
 
 import ast
+import os
 import re
 import shlex
 import subprocess
@@ -8,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from .dpnp_check import FAMILIES as DPNP_FAMILIES
 from .job import Job, Score
 
 PYOPENCL_TESTS = Path("/usr/share/doc/python-pyopencl-doc/examples")
@@ -76,5 +78,19 @@ def opencv() -> Iterator[Job]:
         yield Job("opencv", name, [sys.executable, script, name], score, environment, quick=True, needs_launch=True)
 
 
+def sycl_libraries() -> Iterator[Job]:
+    """Only when scripts/suites has installed them, which takes minutes and gigabytes."""
+    if not (folder := os.environ.get("SYCL_LIBRARIES")):
+        return
+    score = last_verdict(r"^verdict: (\w+)")
+    yield Job("sycl-libraries", "onedpl", [f"{folder}/onedpl"], score, needs_launch=True)
+    script = str(Path(__file__).resolve().with_name("dpnp_check.py"))
+    # The wheels' OpenCL loader does not find its own libraries.
+    environment = {"LD_LIBRARY_PATH": f"{folder}/lib"}
+    for family in DPNP_FAMILIES:
+        command = [f"{folder}/bin/python", "-B", script, family]
+        yield Job("sycl-libraries", f"dpnp/{family}", command, score, environment, needs_launch=True)
+
+
 def all_jobs() -> list[Job]:
-    return [*piglit(), *pyopencl(), *clblast(), *opencv()]
+    return [*piglit(), *pyopencl(), *clblast(), *opencv(), *sycl_libraries()]

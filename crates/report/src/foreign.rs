@@ -12,10 +12,10 @@ pub fn is_users_source(path: &str) -> bool {
         && !FOREIGN_FOLDERS.split(' ').any(|part| path.contains(part))
 }
 
-/// The library through which a SYCL runtime calls OpenCL.
-pub fn is_sycl_back_end(module: &str) -> bool {
+/// DPC++'s runtime, or AdaptiveCpp's OpenCL back end.
+pub fn is_sycl_runtime(module: &str) -> bool {
     let name = module.rsplit('/').next().unwrap_or(module);
-    ["libur_adapter_opencl", "libpi_opencl", "librt-backend-ocl"].iter().any(|start| name.starts_with(start))
+    ["libsycl.so", "libsycl-preview.so", "librt-backend-ocl"].iter().any(|start| name.starts_with(start))
 }
 
 #[test]

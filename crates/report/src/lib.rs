@@ -12,7 +12,7 @@ pub mod settings;
 
 pub use draft::{Draft, Extent, Frame, Location, Note, Related, Site, Stack};
 pub use finding::{Finding, RelatedPlace, Report, Summary};
-pub use foreign::{is_sycl_back_end, is_users_source};
+pub use foreign::{is_sycl_runtime, is_users_source};
 pub use kind::{Checks, Group, Kind, Severity};
 pub use layout::{Field, Layout, Shape};
 pub use settings::{Limits, Settings};

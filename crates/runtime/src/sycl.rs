@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clsan_os::modules;
 
-/// Whether a SYCL runtime has loaded its OpenCL back end.
+/// Whether a SYCL runtime is loaded.
 pub fn is_in_use() -> bool {
     static SEEN: AtomicBool = AtomicBool::new(false);
-    if !SEEN.load(Relaxed) && modules::paths().iter().any(|path| clsan_report::is_sycl_back_end(path)) {
+    if !SEEN.load(Relaxed) && modules::paths().iter().any(|path| clsan_report::is_sycl_runtime(path)) {
         SEEN.store(true, Relaxed);
     }
     SEEN.load(Relaxed)

@@ -47,4 +47,5 @@ int main() {
         run<int>(queue, count);
         run<float>(queue, count);
     }
+    std::puts("verdict: pass");
 }
