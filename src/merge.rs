@@ -22,7 +22,8 @@ pub fn merge(options: &Options, files: &[PathBuf]) -> Result<u8, Error> {
         let total = &mut ledger.summary;
         total.launches = total.launches.saturating_add(summary.launches);
         total.suppressed = total.suppressed.saturating_add(summary.suppressed);
-        total.files = [total.files, summary.files].into_iter().flatten().reduce(u64::saturating_add);
+        let sum = |counts: [Option<u64>; 2]| counts.into_iter().flatten().reduce(u64::saturating_add);
+        (total.files, total.unchecked) = (sum([total.files, summary.files]), sum([total.unchecked, summary.unchecked]));
     }
     outputs.finish(&ledger.finish(), 0)
 }

@@ -19,7 +19,7 @@ use clsan_report::{Checks, Draft, Kind, Report, Settings};
 
 use crate::cli::Options;
 use crate::layout::{HostType, LayoutCheck};
-use crate::render::{Printer, counted};
+use crate::render::Printer;
 use crate::run::signal_name;
 pub use ledger::Ledger;
 use resolve::Resolver;
@@ -155,9 +155,7 @@ impl<'a> Collector<'a> {
         self.program_ended(status);
         self.slots.iter().for_each(|&(slot, index)| self.ledger.count(index, counters.get(slot)));
         self.ledger.summary.launches = counters.launches();
-        if let skipped @ 1.. = counters.skipped_launches() {
-            self.ledger.notice(format!("`--kernels` left {} unchecked", counted(skipped, "launch", "launches")));
-        }
+        self.ledger.summary.unchecked = Some(counters.skipped_launches()).filter(|count| *count > 0);
         self.ledger.finish()
     }
 }

@@ -39,7 +39,11 @@ pub fn found(summary: &Summary) -> String {
 }
 
 pub fn checked(summary: &Summary) -> String {
-    let launches = (summary.launches > 0).then(|| counted(summary.launches, "kernel launch", "kernel launches"));
+    let launches = counted(summary.launches, "kernel launch", "kernel launches");
+    if let Some(unchecked) = summary.unchecked {
+        return format!("{launches} checked, and {unchecked} left out by --kernels");
+    }
+    let launches = (summary.launches > 0).then_some(launches);
     let parts: Vec<_> =
         launches.into_iter().chain(summary.files.map(|files| counted(files, "file", "files"))).collect();
     if parts.is_empty() {

@@ -71,7 +71,7 @@ fn kernels_choose_what_is_checked() {
         place
             .run(&["--kernels", list, "./app", "overrun", "warn"])
             .ended(0)
-            .said("left 1 launch unchecked")
+            .said("0 kernel launches checked, and 1 left out")
             .said("1 warning");
     }
 }

@@ -55,6 +55,9 @@ pub struct Summary {
     pub warnings: usize,
     pub suppressed: usize,
     pub launches: u64,
+    /// Launches that `--kernels` left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unchecked: Option<u64>,
     /// Source files that `clsan lint` read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<u64>,
