@@ -1,13 +1,14 @@
 //! Decides what fast code must watch in one launch, and holds the state that it is watched with.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicIsize;
 
 use clsan_passes::prove::Proof;
 use clsan_passes::{ObjectUse, Usage, Watch};
 use clsan_report::Group;
 use parking_lot::Mutex;
 
-use super::shadows::{Cells, Grain, Tally};
+use super::shadows::{Cells, Grain, OwnCells, Tally};
 use crate::exec::{Attempt, Backing, Bindings, Target};
 use crate::memory::Undo;
 use crate::races::filter::Tokens;
@@ -17,11 +18,18 @@ use crate::{Allocation, Launch, Region};
 /// buffer beforehand is then cheaper than watching each access.
 const DENSE: u64 = 256;
 
+/// How many times over the threads' own cells may cover an allocation, and how many pieces they get on top.
+const COPIES_OF_CELLS: usize = 3;
+const SPARE_PIECES: usize = 4096;
+
 pub enum RaceShadow {
     None,
     /// Each thread has its own, and adds it to this one at its end.
     Tallies(Grain, Mutex<Option<Tally>>),
-    Cells(Cells, Tokens),
+    /// Those of the threads that are done, and how many more pieces they may use.
+    OwnCells(Grain, Tokens, Mutex<Vec<OwnCells>>, AtomicIsize),
+    /// Slower, but no larger for many threads.
+    SharedCells(Cells, Tokens),
 }
 
 /// An allocation that the launch can reach.
@@ -138,7 +146,11 @@ impl Plan {
         let races = match is_contested {
             false => RaceShadow::None,
             true if !usage.reads && !self.is_wary => RaceShadow::Tallies(grain, Mutex::new(None)),
-            true => RaceShadow::Cells(Cells::new(allocation.size(), grain)?, self.tokens?),
+            true if !self.is_wary => {
+                let allowed = OwnCells::pieces(allocation.size(), grain) * COPIES_OF_CELLS + SPARE_PIECES;
+                RaceShadow::OwnCells(grain, self.tokens?, Mutex::default(), AtomicIsize::new(allowed as isize))
+            }
+            true => RaceShadow::SharedCells(Cells::new(allocation.size(), grain)?, self.tokens?),
         };
         let has_shadow = self.unwritten && (!allocation.is_all_written() || usage.writes && stores_unwritten);
         // The log also tells which chunks of a sparsely written shadow to tidy.

@@ -10,7 +10,7 @@ use clsan_passes::{Mode, Watch};
 
 use super::Team;
 use super::plan::{RaceShadow, Watched};
-use super::shadows::{Cells, Grain, Tally};
+use super::shadows::{Cells, Grain, OwnCells, Tally};
 use crate::RegionKind;
 use crate::exec::{GivenUp, Machine, Pixel, Spin};
 use crate::races::Class;
@@ -41,12 +41,26 @@ impl Lanes<'_> {
     }
 }
 
+/// This thread's shadow of an allocation, which is made at its first use.
+fn own<'s, T>(
+    shadows: &'s mut Vec<(Arc<Watched>, T)>,
+    watched: &Arc<Watched>,
+    make: impl FnOnce(usize) -> T,
+) -> &'s mut T {
+    let position = shadows.iter().position(|(owner, _)| Arc::ptr_eq(owner, watched)).unwrap_or_else(|| {
+        shadows.push((watched.clone(), make(watched.allocation.size())));
+        shadows.len() - 1
+    });
+    &mut shadows[position].1
+}
+
 pub struct Fast<'a> {
     pub(super) team: &'a Team<'a>,
     pub(super) spin: Spin,
     /// By object.
     watched: Vec<Option<Arc<Watched>>>,
     tallies: Vec<(Arc<Watched>, Tally)>,
+    own_cells: Vec<(Arc<Watched>, OwnCells)>,
     local: Option<(Cells, Tokens)>,
     /// The barriers so far: for local memory in any group, for global memory in this one.
     phases: [u32; 2],
@@ -63,8 +77,8 @@ impl<'a> Fast<'a> {
         let cells =
             splits_words.and_then(|splits_words| Cells::new(bindings.local_bytes as usize, Grain::new(splits_words)));
         let local = cells.zip(Tokens::new(1, machine.attempt.launch.range.group_items()));
-        let (spin, watched, tallies, phases) = Default::default();
-        let mut fast = Self { team, spin, watched, tallies, local, phases };
+        let (spin, watched, tallies, own_cells, phases) = Default::default();
+        let mut fast = Self { team, spin, watched, tallies, own_cells, local, phases };
         fast.adopt_new_objects(machine);
         fast
     }
@@ -123,19 +137,22 @@ impl<'a> Fast<'a> {
         let start = watched.allocation.as_ptr() as u64;
         match &watched.races {
             RaceShadow::None => {}
-            RaceShadow::Cells(cells, tokens) => {
+            RaceShadow::SharedCells(cells, tokens) => {
                 let phase = tokens.phase(machine.group, self.phases[1]);
                 lanes.each(start, |lane, range| {
                     cells.mark_shared(range, *tokens, Tokens::mark(phase, item + lane, class))
                 })?;
             }
+            RaceShadow::OwnCells(grain, tokens, _, allowed) => {
+                let cells = own(&mut self.own_cells, watched, |bytes| OwnCells::new(bytes, *grain));
+                let phase = tokens.phase(machine.group, self.phases[1]);
+                lanes.each(start, |lane, range| {
+                    cells.mark(range, *tokens, Tokens::mark(phase, item + lane, class), allowed)
+                })?;
+            }
             RaceShadow::Tallies(grain, _) => {
-                let position =
-                    self.tallies.iter().position(|(owner, _)| Arc::ptr_eq(owner, watched)).unwrap_or_else(|| {
-                        self.tallies.push((watched.clone(), Tally::new(watched.allocation.size(), *grain)));
-                        self.tallies.len() - 1
-                    });
-                lanes.each(start, |_, range| self.tallies[position].1.add(range))?;
+                let tally = own(&mut self.tallies, watched, |bytes| Tally::new(bytes, *grain));
+                lanes.each(start, |_, range| tally.add(range))?;
             }
         }
         let watch = self.team.plan.watches.get(object).unwrap_or(&Watch::ALL);
@@ -173,8 +190,16 @@ impl<'a> Fast<'a> {
         origin & COMPUTED == 0 && keeps_track
     }
 
-    /// Compares this thread's writes with those of the threads that are done.
+    /// Compares this thread's accesses with those of the threads that are done.
     pub(super) fn finish(self) -> Result<(), GivenUp> {
+        for (watched, cells) in self.own_cells {
+            let RaceShadow::OwnCells(_, _, done, _) = &watched.races else { continue };
+            let mut done = done.lock();
+            if done.iter().any(|other| other.clashes_with(&cells)) {
+                return Err(GivenUp);
+            }
+            done.push(cells);
+        }
         for (watched, tally) in self.tallies {
             let RaceShadow::Tallies(_, all) = &watched.races else { continue };
             match &mut *all.lock() {

@@ -51,6 +51,12 @@ impl Tokens {
         phase | item << FLAG_BITS | kind
     }
 
+    /// Whether two cells for one place may race, when no group has been in both.
+    #[inline]
+    pub fn clash(a: u32, b: u32) -> bool {
+        a != 0 && b != 0 && ((a ^ b) & WRITE != 0 || a & WRITE == WRITE || (a | b) & OWNED != 0)
+    }
+
     /// Like [`Self::next`] for local memory, where no other group ever comes, and earlier phases leave no trace.
     #[inline]
     pub fn next_in_group(self, cell: u32, mark: u32) -> Option<u32> {
