@@ -38,7 +38,11 @@ pub fn list() -> Vec<String> {
         Ok(devices) => devices.iter().map(ToString::to_string).collect(),
         Err(why) => vec![format!("none from {}: {why}", library.display())],
     };
-    without_signals(|| clsan_vendor::libraries().into_iter().flat_map(describe).collect())
+    let mut lines: Vec<String> = without_signals(|| clsan_vendor::libraries().into_iter().flat_map(describe).collect());
+    // A driver may be listed under two names.
+    let mut seen = std::collections::HashSet::new();
+    lines.retain(|line| seen.insert(line.clone()));
+    lines
 }
 
 /// Drivers start threads, which must not take the signals that are meant for the program.

@@ -30,6 +30,7 @@ impl Run {
     pub fn new(folder: &Path, marks: &Marks, command: &[OsString], scratch: &Path) -> Self {
         let json = scratch.join("report.json");
         let mut clsan = support::clsan(folder);
+        clsan.envs(marks.variables.iter().copied());
         let outcome = support::run(clsan.args(&marks.clsan_flags).arg("--json").arg(&json).arg("--").args(command));
         Self { report: support::read_report(&json, &outcome), outcome }
     }
@@ -50,17 +51,22 @@ impl Run {
 }
 
 pub fn judge(marks: &Marks, snapshot: &Path, run: impl Fn(Form) -> Run) -> Result<(), Failed> {
+    snapshot::compare(snapshot, &meets_marks(marks, run)?)
+}
+
+/// Gives what a snapshot would hold.
+pub fn meets_marks(marks: &Marks, run: impl Fn(Form) -> Run) -> Result<String, Failed> {
     let written = run(Form::AsWritten);
     if marks.expected.is_empty() {
         correct(&written).map_err(|reason| written.failure(reason))?;
-        return snapshot::compare(snapshot, &written.outcome.stdout);
+        return Ok(written.outcome.stdout);
     }
     faulty(marks, &written).map_err(|reason| written.failure(reason))?;
     if marks.has_fixed_form {
         let fixed = run(Form::Fixed);
         correct(&fixed).map_err(|reason| fixed.failure(format!("with -DFIXED: {reason}")))?;
     }
-    snapshot::compare(snapshot, &(written.outcome.stdout + &written.outcome.stderr))
+    Ok(written.outcome.stdout + &written.outcome.stderr)
 }
 
 pub fn correct(run: &Run) -> Result<(), String> {

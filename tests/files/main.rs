@@ -8,6 +8,7 @@ mod marks;
 mod snapshot;
 #[path = "../support/mod.rs"]
 mod support;
+mod ways;
 
 use std::ffi::OsString;
 use std::fs;
@@ -17,6 +18,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 
 use judge::{Form, Run};
 use marks::Marks;
+use ways::Way;
 
 fn main() {
     let tests = support::tests_folder();
@@ -33,7 +35,10 @@ fn main() {
     }
     for path in files_under(&tests.join("kernels")).into_iter().filter(|path| path.extension().unwrap() == "cl") {
         let name = name(&path);
-        trials.push(Trial::test(name.clone(), move || kernel(&name, &path)));
+        for way in Way::all_for(&name) {
+            let (name, path) = (format!("{}{name}", way.prefix()), path.clone());
+            trials.push(Trial::test(name.clone(), move || kernel(&name, &path, way)));
+        }
     }
     for path in files_under(&tests.join("lint"))
         .into_iter()
@@ -70,18 +75,20 @@ fn case(name: &str, main: &Path) -> Result<(), Failed> {
     })
 }
 
-fn kernel(name: &str, path: &Path) -> Result<(), Failed> {
+fn kernel(name: &str, path: &Path, way: Way) -> Result<(), Failed> {
     // Alone in a folder, the file is the only one that its lines can be taken for.
     let (file, scratch) = (path.file_name().unwrap().to_str().unwrap(), support::scratch(name));
     fs::copy(path, scratch.join(file))?;
-    let marks = Marks::read([path]);
+    let marks = Marks { variables: way.variables(), ..Marks::read([path]) };
     let host = scratch.join("host.c");
     fs::write(&host, kernel_host::generate(file, &fs::read_to_string(path)?, marks.has_fixed_form)?)?;
-    judge::judge(&marks, &path.with_extension("txt"), |form| {
+    let printed = judge::meets_marks(&marks, |form| {
         let run = Run::new(&scratch, &marks, &[build(&host, &marks, form, &scratch).into()], &scratch);
         assert!(!run.outcome.stderr.contains("wrong result"), "{}", run.outcome.stderr);
+        assert!(way != Way::OnDevice || run.outcome.stderr.contains("kernels ran on"), "{}", run.outcome.stderr);
         run
-    })
+    })?;
+    if way == Way::OnDevice { Ok(()) } else { snapshot::compare(&path.with_extension("txt"), &printed) }
 }
 
 /// A host file, with the kernel file of the same name if there is one.

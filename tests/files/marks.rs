@@ -7,6 +7,8 @@ pub struct Marks {
     pub expected: Vec<Expected>,
     pub mentions: Vec<String>,
     pub clsan_flags: Vec<String>,
+    /// Set for clsan by the test, not by a mark.
+    pub variables: Vec<(&'static str, &'static str)>,
     pub compiler_flags: Vec<String>,
     pub has_fixed_form: bool,
 }

@@ -3,6 +3,8 @@
 mod config;
 mod crashes;
 mod debug_info;
+mod debugger;
+mod devices;
 mod environment;
 mod forms;
 mod host;

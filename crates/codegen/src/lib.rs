@@ -8,6 +8,7 @@ mod jit;
 pub mod opencl;
 
 use clsan_ir::abi::{Context, Hook};
+use clsan_ir::{Places, SourceFile};
 use clsan_passes::Executable;
 
 /// Runs one region for the work-items whose linear local ids are in `first..end`, which must not be empty.
@@ -27,13 +28,22 @@ pub struct MachineCode {
     _loaded: jit::Loaded,
 }
 
+/// What scalar code needs to be run under a debugger.
+pub struct Debugging<'a> {
+    pub places: &'a Places,
+    pub path_of: fn(&SourceFile) -> String,
+    /// The address of a byte. When a hook has set it, the code clears it and traps.
+    pub pause_flag: u64,
+}
+
 /// `resolve` gives the address of an import, which must be the same on every call.
 pub fn compile(
     executable: &Executable,
     optimise: bool,
+    debugging: Option<&Debugging>,
     resolve: impl Fn(&Import) -> Option<usize>,
 ) -> Result<MachineCode, String> {
-    let module = emit::module(executable, optimise);
+    let module = emit::module(executable, optimise, debugging);
     dump("ll", &module.text)?;
     let imports = module
         .imports

@@ -7,6 +7,7 @@
 //! device in place of the fast tier.
 
 mod careful;
+mod debugger;
 mod device;
 mod exec;
 mod explain;

@@ -126,6 +126,10 @@ impl Places {
         &self.places[id.index()]
     }
 
+    pub fn file(&self, id: PlaceId) -> &SourceFile {
+        &self.files[self.get(id).file as usize]
+    }
+
     /// `id` as reached through the call at `caller`. An unknown place becomes the call's.
     pub fn inlined(&mut self, id: PlaceId, caller: PlaceId) -> PlaceId {
         let mut place = self.get(id).clone();

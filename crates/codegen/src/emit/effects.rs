@@ -158,6 +158,21 @@ impl Printer<'_> {
             }
         }
         self.declarations.imports.borrow_mut().insert(symbol, Import::Hook(hook));
+        if let Some((lines, _)) = self.lines {
+            self.pause_if_asked(lines.debugging.pause_flag);
+        }
+    }
+
+    fn pause_if_asked(&self, flag: u64) {
+        let [asked, pause, after] = [(); 3].map(|()| self.fresh());
+        self.declare("void @llvm.debugtrap()".into());
+        put!(self, "{asked} = load volatile i1, ptr inttoptr (i64 {flag} to ptr)");
+        put!(self, "br i1 {asked}, label {pause}, label {after}");
+        self.start_block(&pause);
+        put!(self, "call void @llvm.debugtrap()");
+        put!(self, "store volatile i8 0, ptr inttoptr (i64 {flag} to ptr)");
+        put!(self, "br label {after}");
+        self.start_block(&after);
     }
 
     fn hook_if(&self, hook: Hook, args: &[Value], results: &[Value]) {
@@ -173,6 +188,7 @@ impl Printer<'_> {
         }
         let answers: Vec<String> = results.iter().map(|_| self.fresh()).collect();
         self.hook(hook, hook_args, &answers);
+        let call = self.label.borrow().clone();
         put!(self, "br label {after}");
         self.start_block(&after);
         for ((&result, &default), answer) in results.iter().zip(defaults).zip(answers) {

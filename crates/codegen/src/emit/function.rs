@@ -9,6 +9,7 @@ use clsan_ir::{BlockId, Edge, Function, Inst, Op, Query, Terminator, Type, Value
 use clsan_passes::Executable;
 use rustc_hash::FxHashMap;
 
+use super::lines::Lines;
 use super::{Declarations, INVARIANT, tuple_name, type_name};
 
 /// What a helper knows about its work-item.
@@ -18,6 +19,8 @@ pub struct Printer<'a> {
     pub executable: &'a Executable,
     pub function: &'a Function,
     pub declarations: &'a Declarations,
+    /// With the number of this function's node.
+    pub lines: Option<(&'a Lines<'a>, usize)>,
     pub text: RefCell<String>,
     /// The label of the LLVM block being printed. One IR block may become many.
     pub label: RefCell<String>,
@@ -48,10 +51,28 @@ impl fmt::Display for Operand {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(executable: &'a Executable, function: &'a Function, declarations: &'a Declarations) -> Self {
+    pub fn new(
+        executable: &'a Executable,
+        function: &'a Function,
+        declarations: &'a Declarations,
+        lines: Option<&'a Lines<'a>>,
+    ) -> Self {
+        let lines = lines.map(|lines| (lines, lines.function(function)));
         let (text, label, names, renamed) = Default::default();
         let (width, is_region, item_is_published) = (Cell::new(1), false, true);
-        Self { executable, function, declarations, text, label, names, renamed, width, is_region, item_is_published }
+        Self {
+            executable,
+            function,
+            declarations,
+            lines,
+            text,
+            label,
+            names,
+            renamed,
+            width,
+            is_region,
+            item_is_published,
+        }
     }
 
     pub fn v(&self, value: Value) -> Operand {
@@ -120,10 +141,26 @@ impl<'a> Printer<'a> {
         put!(self, "store i64 {item}, ptr {address}, align 8");
     }
 
+    fn debug_attributes(&self) -> String {
+        self.lines.map_or(String::new(), |(_, node)| format!(" uwtable !dbg !{node}"))
+    }
+
+    /// Prints an instruction with its source line, if lines are wanted.
+    fn placed(&self, inst: &Inst) {
+        let Some((lines, node)) = self.lines else { return self.inst(inst) };
+        let (before, location) = (self.text.take(), lines.location(node, inst.place));
+        self.inst(inst);
+        let place = |line: &str| {
+            if line.starts_with(' ') { format!("{line}, !dbg !{location}\n") } else { format!("{line}\n") }
+        };
+        self.text.replace_with(|text| before + &text.lines().map(place).collect::<String>());
+    }
+
     pub fn start_region(&self, name: &str) {
         put!(
             self,
-            "define void @{name}(ptr %context, i64 %first, i64 %end) nounwind \"min-legal-vector-width\"=\"512\" {{"
+            "define void @{name}(ptr %context, i64 %first, i64 %end) nounwind \"min-legal-vector-width\"=\"512\"{} {{",
+            self.debug_attributes()
         );
         self.start_block("%entry");
         self.load_context("%width", "i64", offset_of!(Context, local_size));
@@ -189,7 +226,11 @@ impl<'a> Printer<'a> {
     pub fn helper(self, number: usize) -> String {
         let results = tuple_name(self.function.results.iter().copied());
         let params: String = self.function.params().iter().map(|&param| format!(", {:#}", self.v(param))).collect();
-        put!(self, "define internal fastcc {results} @helper{number}({ITEM_ARGS}{params}) noinline nounwind {{");
+        put!(
+            self,
+            "define internal fastcc {results} @helper{number}({ITEM_ARGS}{params}) noinline nounwind{} {{",
+            self.debug_attributes()
+        );
         self.start_block("%entry");
         self.blocks(&self.hoist());
         self.finish(&format!("{results} zeroinitializer"))
@@ -238,7 +279,7 @@ impl<'a> Printer<'a> {
                 .insts
                 .iter()
                 .filter(|inst| !inst.results.first().is_some_and(|result| hoisted[result.index()]))
-                .for_each(|inst| self.inst(inst));
+                .for_each(|inst| self.placed(inst));
             for (label, edge) in self.terminator(&block.end) {
                 incoming[edge.target.index()].push((label, &edge.args));
             }

@@ -13,6 +13,7 @@ macro_rules! put {
 mod arithmetic;
 mod effects;
 mod function;
+mod lines;
 mod wide;
 
 use std::cell::RefCell;
@@ -22,7 +23,7 @@ use clsan_cache::Key;
 use clsan_ir::Type;
 use clsan_passes::Executable;
 
-use crate::Import;
+use crate::{Debugging, Import};
 
 pub struct Module {
     pub key: Key,
@@ -43,23 +44,27 @@ struct Declarations {
 const INVARIANT: &str = "!invariant.load !0";
 const LIKELY: &str = "!prof !1";
 
-pub fn module(executable: &Executable, optimise: bool) -> Module {
-    const UNNAMED: &str = "clsan.region";
+/// What the regions are called until the whole text is known.
+const UNNAMED: &str = "clsan.region";
+
+pub fn module(executable: &Executable, optimise: bool, debugging: Option<&Debugging>) -> Module {
+    let lines = debugging.map(lines::Lines::new);
     let declarations = Declarations::default();
     let regions: Vec<String> = (0..executable.regions.len()).map(|number| format!("{UNNAMED}.{number}")).collect();
     let mut text = String::new();
     for (number, (region, name)) in executable.regions.iter().zip(&regions).enumerate() {
-        let printer = function::Printer::new(executable, region, &declarations);
+        let printer = function::Printer::new(executable, region, &declarations, lines.as_ref());
         text += &match &executable.plan {
             Some(plan) => wide::region(printer, plan, number, name),
             None => printer.region(name),
         };
     }
     for (number, helper) in executable.helpers.iter().enumerate() {
-        text += &function::Printer::new(executable, helper, &declarations).helper(number);
+        text += &function::Printer::new(executable, helper, &declarations, lines.as_ref()).helper(number);
     }
     text.extend(declarations.lines.into_inner());
     text += "!0 = !{}\n!1 = !{!\"branch_weights\", i32 2000, i32 1}\n";
+    text.extend(lines.map(lines::Lines::finish));
     // Equal code gets equal names, so that it can be found in the cache.
     let key = Key::of((&text, optimise));
     let name = |text: &str| text.replace(UNNAMED, &format!("kernel.{key}"));

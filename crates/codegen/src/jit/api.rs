@@ -50,11 +50,16 @@ api! {
     LLVMCreateTargetDataLayout(Ref) -> Ref;
     LLVMGetBufferStart(Ref) -> *const u8;
     LLVMGetBufferSize(Ref) -> usize;
-    LLVMDisposeMemoryBuffer(Ref) -> ();
+    LLVMDisposeMemoryBuffer(Ref);
     LLVMTargetMachineEmitToMemoryBuffer(Ref, Ref, c_int, *mut Text, *mut Ref) -> c_int;
     LLVMCreatePassBuilderOptions() -> Ref;
     LLVMPassBuilderOptionsSetSLPVectorization(Ref, c_int);
     LLVMRunPasses(Ref, *const c_char, Ref, Ref) -> Ref;
+    LLVMOrcCreateLLJITBuilder() -> Ref;
+    LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator(Ref, unsafe extern "C" fn(Ref, Ref, *const c_char) -> Ref, Ref);
+    LLVMOrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager(Ref) -> Ref;
+    LLVMOrcRTDyldObjectLinkingLayerRegisterJITEventListener(Ref, Ref);
+    LLVMCreateGDBRegistrationListener() -> Ref;
     LLVMOrcCreateLLJIT(*mut Ref, Ref) -> Ref;
     LLVMOrcLLJITGetTripleString(Ref) -> *const c_char;
     LLVMOrcLLJITGetMainJITDylib(Ref) -> Ref;

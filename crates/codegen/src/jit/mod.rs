@@ -61,6 +61,19 @@ pub fn ensure_loaded() -> Result<(), String> {
     jit().map(drop)
 }
 
+/// Makes the older of LLVM's two linkers, which tells debuggers of its code. In LLVM 17 the newer one needs libLLVM's
+/// symbols to be global, where they would clash with those of a vendor's driver.
+unsafe extern "C" fn linker(api: Ref, session: Ref, _triple: *const std::ffi::c_char) -> Ref {
+    // SAFETY: `start` passes its API, and LLVM a live session. The listener is a static object.
+    unsafe {
+        let api = &*api.cast::<Api>();
+        let linker = (api.LLVMOrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager)(session);
+        let listener = (api.LLVMCreateGDBRegistrationListener)();
+        (api.LLVMOrcRTDyldObjectLinkingLayerRegisterJITEventListener)(linker, listener);
+        linker
+    }
+}
+
 /// Keeps code in memory.
 pub struct Loaded(Key);
 
@@ -119,7 +132,9 @@ impl Jit {
         let (mut orc, mut generator, mut target, mut message) = (null_mut(), null_mut(), null_mut(), null_mut());
         // SAFETY: each call gets objects that the calls before it made, and none of them is ever freed.
         unsafe {
-            api.check((api.LLVMOrcCreateLLJIT)(&mut orc, null_mut()))?;
+            let builder = (api.LLVMOrcCreateLLJITBuilder)();
+            (api.LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator)(builder, linker, (&raw const api).cast_mut().cast());
+            api.check((api.LLVMOrcCreateLLJIT)(&mut orc, builder))?;
             let (library, triple) = ((api.LLVMOrcLLJITGetMainJITDylib)(orc), (api.LLVMOrcLLJITGetTripleString)(orc));
             let search = api.LLVMOrcCreateDynamicLibrarySearchGeneratorForPath;
             api.check(search(&mut generator, MATH_LIBRARY.as_ptr(), 0, null_mut(), null_mut()))?;

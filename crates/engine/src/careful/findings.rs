@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use clsan_ir::PlaceId;
 use clsan_passes::{Decision, Mode};
-use clsan_report::{Checks, Draft, Extent, Kind};
+use clsan_report::{Checks, Draft, Extent, Kind, Severity};
 use rustc_hash::FxHashMap;
 
 use super::Careful;
+use crate::debugger;
 use crate::exec::Machine;
 use crate::explain::Scene;
 use crate::launch::WorkItem;
@@ -181,6 +182,11 @@ impl Findings {
             return None;
         }
         let position = *self.positions.entry((kind, subject)).or_insert_with(|| {
+            if debugger::is_attached() && kind.severity() == Severity::Error {
+                let id = &self.range.global_id(WorkItem { local: item.local % Order::COPIER, ..item })
+                    [..self.range.dimensions as usize];
+                debugger::pause(&format!("{kind} in work-item {id:?}"));
+            }
             let (other_places, counted, endless) = Default::default();
             let (cause, first, last) = (cause(), item, item);
             self.list.push(Finding {

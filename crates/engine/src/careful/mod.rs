@@ -86,6 +86,7 @@ pub fn run(attempt: Attempt, budget: Option<Duration>, sample: Option<&Sample>) 
         return Err(too_slow);
     }
     careful.compare_overwrites(&mut machine);
+    crate::debugger::pause_here_if_asked();
     let (touched, touched_elsewhere) = careful.trails.finish(&machine).unzip();
     careful.findings.raise_counts(sample.map_or(&[], |sample| &sample.counts), &Scene::of(&machine));
     let findings = careful.findings.into_drafts(&Scene::of(&machine));

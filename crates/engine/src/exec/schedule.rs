@@ -117,6 +117,7 @@ impl Worker<'_> {
     fn recover(&mut self) -> Result<(), GivenUp> {
         let Monitor::Careful(careful) = &mut self.monitor else { return Err(GivenUp) };
         careful.diverged(&self.machine);
+        crate::debugger::pause_here_if_asked();
         let mut start = 0;
         for run in self.machine.stops.clone().chunk_by(u32::eq) {
             let items = start..start + run.len();

@@ -1,10 +1,10 @@
 //! A kernel compiled in one variant.
 
-use clsan_codegen::{Import, MachineCode};
+use clsan_codegen::{Debugging, Import, MachineCode};
 use clsan_ir::{PlaceId, SiteId};
 use clsan_passes::{Executable, Site, Tier, Variant};
 
-use crate::exec;
+use crate::{debugger, exec};
 
 /// Passes and LLVM recurse over deep expressions, and the caller's stack may be small.
 const COMPILER_STACK: usize = 256 << 20;
@@ -20,8 +20,11 @@ impl Code {
     pub fn new(prepared: &clsan_passes::Kernel, variant: Variant) -> Result<Self, String> {
         shielded(|| {
             let executable = clsan_passes::instrument(prepared, &variant);
+            let debugging =
+                Debugging { places: &prepared.places, path_of: debugger::path_of, pause_flag: debugger::pause_flag() };
+            let debugging = (variant.tier == Tier::Careful && debugger::is_attached()).then_some(&debugging);
             let machine_code =
-                clsan_codegen::compile(&executable, variant.tier == Tier::Fast, |import| match import {
+                clsan_codegen::compile(&executable, variant.tier == Tier::Fast, debugging, |import| match import {
                     Import::Hook(hook) => Some(exec::address_of(*hook)),
                     Import::Routine(name) => clsan_math::routine(name),
                 })?;

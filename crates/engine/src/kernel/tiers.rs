@@ -32,7 +32,8 @@ impl Tuning {
             tier: [("careful", Tier::Careful), ("fast", Tier::Fast)]
                 .iter()
                 .find(|(name, _)| named("CLSAN_TIER") == *name)
-                .map(|found| found.1),
+                .map(|found| found.1)
+                .or(crate::debugger::is_attached().then_some(Tier::Careful)),
             proofs: named("CLSAN_PROOFS") != "off",
             lanes: named("CLSAN_LANES").parse().ok().filter(|lanes| [1, 4, 8, 16].contains(lanes)),
         })

@@ -4,5 +4,6 @@
 mod control_flow;
 mod harness;
 mod images;
+mod math;
 mod model;
 mod sharing;

@@ -12,6 +12,7 @@ use clsan_passes::checks::object_field;
 use clsan_passes::provenance::guard_parameter;
 use clsan_passes::shape::{Aliases, simplify};
 use clsan_passes::{Kernel, Mode, Sites};
+use rustc_hash::FxHashMap;
 use taps::Tap;
 
 use super::{Coordinates, Format, Image, ImageKind, Sampler};
@@ -42,8 +43,13 @@ pub fn specialise(kernel: &Kernel, arguments: &[Argument]) -> Option<Kernel> {
     let mut kernel = kernel.clone();
     let (body, sites) = (&mut kernel.code.body, &mut kernel.code.sites);
     let (params, mut aliases) = (body.params().to_vec(), Aliases::new(body));
-    let argument =
-        |value: Value| params.iter().position(|&param| param == value).map(|index| (index as u32, &arguments[index]));
+    // Older versions of clang pass images and samplers round as pointers.
+    let casts = body.insts().filter(|inst| inst.op == Op::Cast(Cast::Bits));
+    let casts: FxHashMap<Value, Value> = casts.map(|cast| (cast.results[0], cast.args[0])).collect();
+    let source = |value: Value| std::iter::successors(Some(value), |value| casts.get(value).copied()).last();
+    let argument = |value: Value| {
+        params.iter().position(|&param| Some(param) == source(value)).map(|index| (index as u32, &arguments[index]))
+    };
     let b = &mut Builder::new(body, BlockId::ENTRY);
     for block in b.function.block_ids() {
         for inst in b.take(block) {

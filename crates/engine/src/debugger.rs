@@ -1,0 +1,55 @@
+//! Under a debugger, kernels run carefully, have source lines, and stop at the first work-item of each error.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clsan_ir::SourceFile;
+use clsan_report::channel::FOLDER_VARIABLE;
+
+/// Code stops after its present hook when this is set, and clears it.
+static PAUSE: AtomicU8 = AtomicU8::new(0);
+
+/// Other tracers, such as strace, would let the stop kill the program.
+pub fn is_attached() -> bool {
+    static ATTACHED: OnceLock<bool> = OnceLock::new();
+    let tracer = || {
+        let status = std::fs::read_to_string("/proc/self/status").ok()?;
+        let id = status.lines().find_map(|line| line.strip_prefix("TracerPid:"))?.trim();
+        std::fs::read_to_string(format!("/proc/{id}/comm")).ok()
+    };
+    *ATTACHED.get_or_init(|| tracer().is_some_and(|name| name.contains("gdb") || name.contains("lldb")))
+}
+
+pub fn pause_flag() -> u64 {
+    PAUSE.as_ptr() as u64
+}
+
+pub fn pause(why: &str) {
+    // The stop itself says enough if nobody reads this.
+    let _ =
+        writeln!(std::io::stderr(), "clsan: stopped for {why}; `continue` goes on, and the finding follows the launch");
+    PAUSE.store(1, Relaxed);
+}
+
+/// Stops for a finding that was made between two stretches of kernel code.
+pub fn pause_here_if_asked() {
+    if PAUSE.swap(0, Relaxed) != 0 {
+        // SAFETY: has no preconditions, and the debugger takes the signal.
+        unsafe { libc::raise(libc::SIGTRAP) };
+    }
+}
+
+/// Where a debugger finds a source. One that came from a string is saved for as long as the run lasts.
+pub fn path_of(file: &SourceFile) -> String {
+    if file.text.is_empty() || std::path::Path::new(&file.name).is_file() {
+        return file.name.clone();
+    }
+    let folder = std::env::var_os(FOLDER_VARIABLE).map_or_else(std::env::temp_dir, PathBuf::from);
+    let path = folder.join(format!("program-{:08x}.cl", crc32fast::hash(file.text.as_bytes())));
+    // Without the file the debugger still shows line numbers.
+    let _ = std::fs::File::create_new(&path).and_then(|mut saved| saved.write_all(file.text.as_bytes()));
+    path.to_string_lossy().into_owned()
+}

@@ -1,0 +1,51 @@
+//! The other ways to run a kernel test. Left alone, launches as small as these never leave the careful tier.
+
+/// PoCL takes a second for each, so these stand for the rest.
+const ON_DEVICE: &[&str] = &[
+    "control/barrier-in-branch",
+    "control/barrier-in-uneven-loop",
+    "control/clean-uniform-branches",
+    "memory/array-in-argument",
+    "memory/array-in-struct",
+    "memory/atomic-bin-out-of-range",
+    "memory/clean-packed-struct",
+    "memory/constant-table",
+    "memory/misaligned-local-vector",
+    "memory/null-argument",
+    "memory/pointer-chosen-at-run-time",
+    "memory/read-of-write-only",
+    "memory/sub-buffer-overrun",
+    "races/clean-compare-exchange-loops",
+    "races/lockstep",
+    "races/missing-barrier-between-steps",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Way {
+    Plain,
+    Fast,
+    OnDevice,
+}
+
+impl Way {
+    pub fn all_for(test: &str) -> Vec<Self> {
+        let on_device = ON_DEVICE.iter().any(|name| test.ends_with(name)).then_some(Self::OnDevice);
+        [Self::Plain].into_iter().chain((!test.contains("/layout/")).then_some(Self::Fast)).chain(on_device).collect()
+    }
+
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Plain => "",
+            Self::Fast => "fast/",
+            Self::OnDevice => "device/",
+        }
+    }
+
+    pub fn variables(self) -> Vec<(&'static str, &'static str)> {
+        match self {
+            Self::Plain => Vec::new(),
+            Self::Fast => vec![("CLSAN_TIER", "fast")],
+            Self::OnDevice => vec![("CLSAN_DEVICE", "Portable")],
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! `--device`, with PoCL as the vendor. The file tests under `device/` cover the checks.
+
+use crate::{Place, program};
+
+pub fn with_rounds() -> Place {
+    let place = Place::with("rounds.c", &[]);
+    place.write("rounds.cl", std::fs::read(program("rounds.cl")).unwrap());
+    place
+}
+
+#[test]
+fn the_hosts_commands_and_the_device_see_each_others_writes() {
+    let outcome = with_rounds().run(&["--device", "portable", "./app", "add", "128", "128"]).ended(0);
+    assert_eq!(outcome.stdout, "3 102\n");
+    outcome.said("not checked there: races in global memory, uninitialized values");
+}
+
+#[test]
+fn a_kernel_that_cannot_be_handed_over_runs_on_the_cpu_with_a_note() {
+    let outcome = with_rounds().run(&["--device", "Portable", "./app", "add_aloud", "128", "128"]).ended(0);
+    assert_eq!(outcome.stdout, "here\n3 102\n");
+    outcome.said("kernel `add_aloud` ran on the CPU, not on the device: it calls `printf`");
+}
+
+#[test]
+fn a_large_launch_gets_the_finding_that_the_cpu_gives() {
+    let (place, words) = (with_rounds(), ["./app", "add", "1048576", "1000000"]);
+    let [on_cpu, on_device] = [&[][..], &["--device", "Portable"]].map(|options| {
+        let outcome = place.run(&[options, &words].concat()).ended(1);
+        assert_eq!(outcome.stdout, "3 102\n");
+        place.report(&outcome).findings
+    });
+    assert_eq!(on_device, on_cpu);
+    assert_eq!(on_cpu[0].count, 3 * 48576);
+}
+
+#[test]
+fn the_devices_own_limits_are_reported_unless_an_option_sets_them() {
+    let outcome = Place::new().run(&["--device", "Portable", "--local-memory", "2K", "clinfo", "--raw"]).ended(0);
+    let value = |name: &str| outcome.stdout.lines().find_map(|line| Some(line.split_once(name)?.1.trim())).unwrap();
+    assert!(value("CL_DEVICE_NAME").starts_with("clsan on "));
+    assert_eq!([value("CL_DEVICE_MAX_WORK_GROUP_SIZE"), value("CL_DEVICE_LOCAL_MEM_SIZE")], ["4096", "2048"]);
+}
+
+#[test]
+fn the_devices_are_listed_by_the_doctor_and_when_none_matches() {
+    let place = Place::new();
+    assert!(place.command(&["doctor"]).stdout.contains("Portable Computing Language"));
+    place.command(&["--device", "Abacus", "true"]).ended(125).said("no OpenCL device has `Abacus`").said("Portable");
+}
