@@ -159,7 +159,9 @@ impl<'a> Careful<'a> {
             self.findings.add_worded(Kind::Hang, Default::default(), machine.item(), draft);
             return Err(GivenUp);
         }
-        let Some(budget) = self.budget.filter(|_| self.findings.is_empty()) else { return Ok(()) };
+        // Fast code might end a wait by luck, with another thread or lane.
+        let is_quiet = self.findings.is_empty() && !self.spin.is_repeating();
+        let Some(budget) = self.budget.filter(|_| is_quiet) else { return Ok(()) };
         let elapsed = watchdog.started.elapsed();
         let expected = elapsed.as_secs_f64() * groups as f64 / (groups_done + u64::from(site.is_some())) as f64;
         if elapsed > WARM_UP && expected - elapsed.as_secs_f64() > budget.as_secs_f64() || elapsed > budget {

@@ -101,6 +101,10 @@ impl Spin {
     /// One repeat would do, but for hashes that collide and other threads that are about to end the wait.
     const ENOUGH: u32 = 100_000;
 
+    pub fn is_repeating(&self) -> bool {
+        self.repeats > 0
+    }
+
     pub fn is_stuck(&mut self, site: u64, state: u64, group: u64, item: u64) -> bool {
         let round = (site, state, group, item);
         self.repeats = if std::mem::replace(&mut self.last, round) == round { self.repeats + 1 } else { 0 };
