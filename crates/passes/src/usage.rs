@@ -33,7 +33,7 @@ impl ObjectUse {
     fn of(site: &AccessSite) -> Self {
         // A struct copy promises no alignment. The executor checks that it did cover whole words.
         let whole_words = site.bytes.is_some_and(|bytes| bytes % 4 == 0)
-            && site.lead % 4 == 0
+            && site.lead.is_multiple_of(4)
             && (site.align >= 4 || site.bytes > Some(16));
         Self {
             reads: site.mode.reads(),
@@ -44,7 +44,7 @@ impl ObjectUse {
     }
 
     fn bulk(mode: Mode, element_size: u32) -> Self {
-        Self { reads: mode.reads(), writes: mode.writes(), plain: true, splits_words: element_size % 4 != 0 }
+        Self { reads: mode.reads(), writes: mode.writes(), plain: true, splits_words: !element_size.is_multiple_of(4) }
     }
 }
 
@@ -62,6 +62,8 @@ pub struct Usage {
     pub writes_anywhere: bool,
     /// Whether the code looks at what an atomic gives, so that two correct runs may write different places.
     pub follows_atomics: bool,
+    /// Whether a work-item may spin until another has done something.
+    pub waits: bool,
 }
 
 impl Usage {
@@ -86,6 +88,7 @@ pub fn find(kernel: &Kernel) -> Usage {
     let (synchronizes, copies_anywhere) = (synchronizes(&functions), functions.iter().copied().any(copies_anywhere));
     let writes_anywhere = functions.iter().any(|function| writes_anywhere(kernel, function));
     let follows_atomics = functions.iter().copied().any(follows_atomics);
+    let waits = functions.iter().copied().any(crate::checks::loops::has_wait);
     let mut usage = Usage {
         objects,
         located: ObjectUse::default(),
@@ -93,6 +96,7 @@ pub fn find(kernel: &Kernel) -> Usage {
         copies_anywhere,
         writes_anywhere,
         follows_atomics,
+        waits,
     };
     let mut seen: FxHashMap<Node, ObjectUse> = FxHashMap::default();
     while let Some((node @ (id, value), how)) = pending.pop() {

@@ -43,7 +43,9 @@ pub fn run(attempt: Attempt, plan: &Plan, expected: Duration) -> Result<Outcome,
     plan.prepare(&attempt);
     let groups = attempt.launch.range.groups();
     let worthwhile = expected.div_duration_f64(WORK_PER_THREAD) as u64;
-    let threads = (attempt.launch.options.threads as u64).min(groups).min(worthwhile).max(1);
+    // A wait must end, or not, just as it does in careful code.
+    let allowed = if attempt.prepared.usage.waits { 1 } else { attempt.launch.options.threads as u64 };
+    let threads = allowed.min(groups).min(worthwhile).max(1);
     let batch = groups.div_ceil(threads * BATCHES_PER_THREAD);
     let team = Team { plan, next_group: AtomicU64::new(0), stopping: AtomicBool::new(false), halted: Mutex::new(None) };
     let attention = Watchdog::periodic_attention();

@@ -62,7 +62,7 @@ pub fn lanes_for(
     if has_sub_groups {
         width = width.min(kernel.info().sub_groups().size());
     }
-    if width < FEWEST_LANES {
+    if width < FEWEST_LANES || prepared.usage.waits {
         return Lanes::SCALAR;
     }
     let has_even_rows = range.global[0].is_multiple_of(range.local[0]);

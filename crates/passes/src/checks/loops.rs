@@ -6,7 +6,9 @@
 
 use clsan_ir::abi::{Context, Hook};
 use clsan_ir::graph::Graph;
-use clsan_ir::{Access, Binary, BlockId, Builder, Compare, Function, Inst, Op, Space, Terminator, Type, Value};
+use clsan_ir::{
+    Access, AtomicOp, Binary, BlockId, Builder, Compare, Function, Inst, Op, PlaceId, Space, Terminator, Type, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{ask_if, context_pointer};
@@ -18,21 +20,7 @@ const SHORT_COUNT: u64 = 1024;
 
 pub fn add_polls(code: &mut Code) {
     code.rewrite(|function, sites, _| {
-        let graph = Graph::new(function);
-        let definitions =
-            function.block_ids().flat_map(|id| function.block(id).insts.iter().map(move |inst| (id, inst)));
-        let definitions =
-            definitions.flat_map(|(id, inst)| inst.results.iter().map(move |&result| (result, (id, inst))));
-        let loops = Loops { function, graph: &graph, definitions: definitions.collect() };
-        let mut polls = Vec::new();
-        for &latch in &graph.order {
-            let edges = function.block(latch).end.edges().iter();
-            for edge in
-                edges.filter(|edge| graph.is_back_edge(latch, edge.target) && !loops.is_short(latch, edge.target))
-            {
-                polls.push((latch, function.block(edge.target).end_place, loops.state(latch, edge.target)));
-            }
-        }
+        let polls = polled_loops(function);
         for (latch, place, state) in polls {
             let b = &mut Builder { function, block: latch, place };
             let reads_shared_memory = state.as_ref().is_some_and(|state| state.reads_shared_memory);
@@ -50,6 +38,27 @@ pub fn add_polls(code: &mut Code) {
     });
 }
 
+/// Whether some loop does nothing but wait for another work-item. If that ever ends depends on who runs when.
+pub fn has_wait(function: &Function) -> bool {
+    polled_loops(function).into_iter().filter_map(|(.., state)| state).any(|state| state.watches && !state.advances)
+}
+
+/// The latch, the place and the state of each loop that needs a poll.
+fn polled_loops(function: &Function) -> Vec<(BlockId, PlaceId, Option<State>)> {
+    let graph = Graph::new(function);
+    let definitions = function.block_ids().flat_map(|id| function.block(id).insts.iter().map(move |inst| (id, inst)));
+    let definitions = definitions.flat_map(|(id, inst)| inst.results.iter().map(move |&result| (result, (id, inst))));
+    let loops = Loops { function, graph: &graph, definitions: definitions.collect() };
+    let mut polls = Vec::new();
+    for &latch in &graph.order {
+        let edges = function.block(latch).end.edges().iter();
+        for edge in edges.filter(|edge| graph.is_back_edge(latch, edge.target) && !loops.is_short(latch, edge.target)) {
+            polls.push((latch, function.block(edge.target).end_place, loops.state(latch, edge.target)));
+        }
+    }
+    polls
+}
+
 struct Loops<'a> {
     function: &'a Function,
     graph: &'a Graph,
@@ -60,6 +69,10 @@ struct Loops<'a> {
 struct State {
     values: Vec<Value>,
     reads_shared_memory: bool,
+    /// It reads with an atomic or a volatile load.
+    watches: bool,
+    /// It carries a value from round to round, or tries an exchange with a fresh guess.
+    advances: bool,
 }
 
 impl Loops<'_> {
@@ -146,6 +159,7 @@ impl Loops<'_> {
                 (Some(&block), _) => {
                     if block == header {
                         self.step(latch, header, value).is_none().then(|| state.values.push(value))?;
+                        state.advances = true;
                     }
                     pending.extend(
                         self.graph.predecessors[block.index()].iter().filter_map(|&from| self.next(from, block, value)),
@@ -154,6 +168,12 @@ impl Loops<'_> {
                 (_, Some(&(block, inst))) if body.binary_search(&block).is_ok() => {
                     if matches!(inst.op, Op::Load(_) | Op::Atomic(_)) {
                         self.graph.dominates(block, latch).then(|| state.values.push(value))?;
+                        state.watches |= !matches!(inst.op, Op::Load(access) if !access.volatile);
+                        state.advances |= matches!(inst.op, Op::Atomic(atomic) if atomic.op == AtomicOp::CompareExchange)
+                            && self
+                                .definitions
+                                .get(&inst.args[3])
+                                .is_some_and(|(block, _)| body.binary_search(block).is_ok());
                         state.reads_shared_memory |= self.function.ty(inst.args[0]) != Type::Ptr(Space::Private);
                     }
                     pending.extend(&inst.args);
