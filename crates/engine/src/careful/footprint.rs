@@ -10,6 +10,9 @@ use crate::exec::Machine;
 use crate::memory::Undo;
 use crate::{Region, Touched};
 
+/// As in [`crate::Outcome::touched_elsewhere`].
+type Elsewhere = Vec<(usize, Touched)>;
+
 pub(super) struct Trails {
     can_undo: bool,
     is_exact: bool,
@@ -104,7 +107,7 @@ impl Trails {
         self.trails.iter().flatten().flat_map(|trail| &trail.undo).for_each(|undo| undo.restore());
     }
 
-    pub fn finish(&self, machine: &Machine) -> Option<(Vec<Touched>, Vec<(usize, Touched)>)> {
+    pub fn finish(&self, machine: &Machine) -> Option<(Vec<Touched>, Elsewhere)> {
         for Trail { region, written, .. } in self.trails.iter().flatten() {
             written.iter().for_each(|bytes| region.allocation.settle(bytes.hull.clone()));
         }

@@ -3,6 +3,7 @@
 mod attention;
 mod bindings;
 mod collectives;
+mod floats;
 mod hooks;
 mod machine;
 mod objects;
@@ -11,6 +12,7 @@ mod services;
 
 pub use attention::{Halt, Running, Spin, Watchdog, interrupt};
 pub use bindings::{Backing, Bindings, Name, Target};
+pub use floats::StandardFloats;
 pub use hooks::address_of;
 pub use machine::{Arena, Machine};
 pub use services::Pixel;

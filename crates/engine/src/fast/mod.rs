@@ -1,10 +1,12 @@
 //! The fast tier: groups run on all cores, and the first doubt undoes the launch.
 
 mod plan;
+mod pool;
 mod shadows;
 mod situation;
 mod watch;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
@@ -16,15 +18,13 @@ pub use situation::{lanes_for, situation};
 pub use watch::{Fast, Lanes};
 
 use crate::Outcome;
-use crate::exec::{Attempt, GivenUp, Machine, Monitor, Watchdog, Worker};
+use crate::exec::{Attempt, GivenUp, Machine, Monitor, StandardFloats, Watchdog, Worker};
 use crate::explain::Scene;
 
-/// The least work that pays for starting a thread.
-const WORK_PER_THREAD: Duration = Duration::from_micros(100);
+/// The least work that pays for waking a thread.
+const WORK_PER_THREAD: Duration = Duration::from_micros(25);
 /// Threads take groups in about this many batches each, so that they end together.
 const BATCHES_PER_THREAD: u64 = 32;
-/// Kernels keep their own variables in frames, so this only has to hold spilled registers.
-const STACK_SIZE: usize = 8 << 20;
 
 /// Something may be wrong. The launch was undone.
 pub struct Doubt;
@@ -49,15 +49,12 @@ pub fn run(attempt: Attempt, plan: &Plan, expected: Duration) -> Result<Outcome,
     let batch = groups.div_ceil(threads * BATCHES_PER_THREAD);
     let team = Team { plan, next_group: AtomicU64::new(0), stopping: AtomicBool::new(false), halted: Mutex::new(None) };
     let attention = Watchdog::periodic_attention();
-    let work = || {
-        if team.work(attempt, attention, batch).is_err() {
+    pool::share(threads as usize - 1, &|| {
+        let _floats = StandardFloats::enter();
+        // Careful code reports a fault of clsan's own, if it meets the same.
+        if !matches!(catch_unwind(AssertUnwindSafe(|| team.work(attempt, attention, batch))), Ok(Ok(()))) {
             team.stopping.store(true, Relaxed);
         }
-    };
-    std::thread::scope(|scope| {
-        // The others do the share of a thread that cannot be started.
-        (1..threads).for_each(|_| _ = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work));
-        work();
     });
     let halted = team.halted.into_inner();
     if team.stopping.into_inner() && halted.is_none() {
@@ -70,6 +67,9 @@ pub fn run(attempt: Attempt, plan: &Plan, expected: Duration) -> Result<Outcome,
 
 impl<'a> Team<'a> {
     fn work(&'a self, attempt: Attempt<'a>, attention: u64, batch: u64) -> Result<(), GivenUp> {
+        if self.next_group.load(Relaxed) >= attempt.launch.range.groups() || self.stopping.load(Relaxed) {
+            return Ok(());
+        }
         let mut machine = Machine::new(attempt, attention).ok_or(GivenUp)?;
         let fast = Fast::new(self, &mut machine);
         let (mut worker, groups) = (Worker::new(machine, Monitor::Fast(fast)), attempt.launch.range.groups());

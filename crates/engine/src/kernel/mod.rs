@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use passage::{Passage, State};
 pub use tiers::Tuning;
 
-use crate::exec::Running;
+use crate::exec::{Running, StandardFloats};
 use crate::program::Linked;
 use crate::{Launch, Outcome, Range};
 
@@ -93,7 +93,7 @@ impl Kernel {
     }
 
     fn take_turn(&self, launch: &Launch, tuning: Tuning, device: Option<&Device>) -> Outcome {
-        let _turn = Running::wait();
+        let _turn = (Running::wait(), StandardFloats::enter());
         let mut early = self.construct_variables(launch);
         let mut outcome = self.run_in_turn(launch, tuning, device);
         outcome.findings.splice(..0, early.drain(..));

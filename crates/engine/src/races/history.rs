@@ -119,7 +119,7 @@ impl History {
             } else if shared == 0 {
             } else if then == now && stands_in {
                 alike.is_enough = true;
-            } else if !class.conflicts(record.class(), same_group) && !(class.covers(record.class()) || stands_in) {
+            } else if !(class.conflicts(record.class(), same_group) || class.covers(record.class()) || stands_in) {
             } else if order.is_before(then, item, memory) {
                 record = if class.covers(record.class()) { record.without(shared) } else { record };
             } else if !class.conflicts(record.class(), same_group) {

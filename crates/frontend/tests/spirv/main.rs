@@ -139,7 +139,7 @@ fn damage(words: &mut [u32], (which, operand, other, how, noise): (Index, Index,
     match how {
         0 => words[at] = noise,
         1 => words[at] ^= 1 << (noise % 32),
-        2..4 => words[start] = words[start] & !0xffff | noise % 404,
+        2..4 => words[start] = words[start] & !0xffff | (noise % 404),
         4 => words[start] = words[start] & !0xffff | words[donor] & 0xffff,
         _ if at == start => {}
         5..8 => words[at] = words[at].wrapping_add(noise % 17).wrapping_sub(8),

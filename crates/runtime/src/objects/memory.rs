@@ -188,7 +188,7 @@ impl Memory {
             .any(|memory| !memory.destructors.is_empty());
         let users = if is_awaited { self.uses.all() } else { Default::default() };
         drop(self);
-        users.iter().for_each(|task| scheduler::start(task));
+        users.iter().for_each(scheduler::start);
         scheduler::note_released(size);
     }
 }
