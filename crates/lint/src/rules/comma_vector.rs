@@ -33,7 +33,8 @@ fn check_cast(cast: Cursor) -> Option<Draft> {
     });
     let last = comma.children().pop().map(Cursor::text).filter(|text| name.is_some() && !text.contains('\n'));
     let last = last.map_or("the last value".into(), |text| format!("`{text}`"));
-    let message = format!("every lane of this `{}` gets {last}", cast.ty().spelling());
+    let message =
+        format!("every lane of this `{}` gets {last}", name.map_or_else(|| cast.ty().spelling(), String::from));
     let draft = Draft::new(Kind::CommaVector, site(cast.start()), message)
         .label("a cast of a comma expression")
         .note("this is a vector literal only in OpenCL C; C++ drops all the values but the last");
