@@ -2,80 +2,39 @@
 
 use std::ops::Range;
 
-use clsan_passes::{Mode, SyncPoint};
+use clsan_passes::Mode;
 use clsan_report::Kind;
 
 use super::access::{Pointer, Touch};
 use super::{Careful, Harm};
-use crate::exec::Machine;
+use crate::exec::{AsyncCopy, Machine};
 use crate::explain::Scene;
 use crate::launch::WorkItem;
 use crate::races::Order;
 
-const EVENT_SIZE: u64 = 8;
 /// The names of a copy's arguments, in the order of [`clsan_ir::Sync::AsyncCopy`].
 const ARGUMENTS: [&str; 6] = ["destination", "source", "number of elements", "stride", "stride", "event"];
 
 #[derive(Default)]
 pub(super) struct Copies {
-    in_flight: Vec<InFlight>,
+    /// With their sites.
+    in_flight: Vec<(AsyncCopy, u32)>,
     events: u64,
-}
-
-struct InFlight {
-    event: u64,
-    site: u32,
-    target: Elements,
-    source: Elements,
-}
-
-#[derive(Clone, Copy)]
-struct Elements {
-    first: Pointer,
-    count: u64,
-    size: u64,
-    /// Bytes from one to the next.
-    step: u64,
-}
-
-impl Elements {
-    fn get(&self, index: u64) -> Pointer {
-        Pointer { address: self.first.address.wrapping_add(index.wrapping_mul(self.step)), ..self.first }
-    }
-
-    fn overlaps(&self, addresses: Range<u64>) -> bool {
-        let skipped = (addresses.start + 1).saturating_sub(self.first.address.saturating_add(self.size));
-        let index = skipped.div_ceil(self.step.max(1));
-        index < self.count && self.get(index).address < addresses.end
-    }
-}
-
-/// The pointer in an argument, whose object and base are in two later ones.
-fn pointer(machine: &mut Machine, point: &SyncPoint, item: usize, [address, object]: [usize; 2]) -> Pointer {
-    let [address, object, base] = [address, object, object + 1].map(|at| machine.sync_argument(point, item, at));
-    Pointer { address, object: machine.objects.index_at(object), base }
 }
 
 impl Careful<'_> {
     pub fn start_copy(&mut self, machine: &mut Machine, stop: u32, size: u64, items: Range<usize>) {
         let (point, site) = (machine.sync_point(stop), self.attempt.code.site_of_stop(stop));
-        let given = [0, 1, 2, 3, 4, 5].map(|position| machine.sync_argument(point, items.start, position));
         for item in items.clone().skip(1) {
-            if let Some(position) = (0..given.len()).find(|&at| machine.sync_argument(point, item, at) != given[at]) {
+            if let Some(position) = machine.differing_argument(point, items.start, item) {
                 self.disagree(machine, item, site, ARGUMENTS[position]);
             }
         }
-        let [.., count, target_stride, source_stride, event] = given;
-        let [target, source] = [([0, 6], target_stride), ([1, 8], source_stride)].map(|(at, stride)| Elements {
-            first: pointer(machine, point, items.start, at),
-            count,
-            size,
-            step: stride.wrapping_mul(size),
-        });
+        let AsyncCopy { event, target, source } = machine.async_copy(point, items.start, size);
         machine.context.item = items.start as u64;
         let maker = if machine.items() == 1 { 0 } else { Order::COPIER };
         let mut harm = self.harm_of(machine);
-        for index in 0..count {
+        for index in 0..target.count {
             if !self.copy_element(machine, site, maker, [target.get(index), source.get(index)], size) {
                 break;
             }
@@ -87,7 +46,7 @@ impl Careful<'_> {
         self.copies.events += u64::from(event == 0);
         let event = if event == 0 { self.copies.events } else { event };
         if self.races.is_some() {
-            self.copies.in_flight.push(InFlight { event, site, target, source });
+            self.copies.in_flight.push((AsyncCopy { event, target, source }, site));
         }
         items.for_each(|item| machine.answer(item, &[event]));
     }
@@ -131,8 +90,8 @@ impl Careful<'_> {
         let mut agreed: Option<Vec<u64>> = None;
         for item in items {
             machine.context.item = item as u64;
-            let (count, list) = (machine.sync_argument(point, item, 0) as i32, pointer(machine, point, item, [1, 2]));
-            let touch = Touch::plain(site, item as u32, Mode::Read, count.max(0) as u64 * EVENT_SIZE);
+            let (list, bytes) = machine.event_list(point, item);
+            let touch = Touch::plain(site, item as u32, Mode::Read, bytes);
             if touch.bytes == 0 {
                 continue;
             }
@@ -141,9 +100,8 @@ impl Careful<'_> {
                 self.copies.in_flight.clear();
                 continue;
             }
-            let (events, _) = machine.data(list.object, list.address, touch.bytes as usize).as_chunks();
-            let events: Vec<u64> = events.iter().map(|&event| u64::from_ne_bytes(event)).collect();
-            self.copies.in_flight.retain(|copy| !events.contains(&copy.event));
+            let events: Vec<u64> = machine.events_at(list, bytes).collect();
+            self.copies.in_flight.retain(|(copy, _)| !events.contains(&copy.event));
             if *agreed.get_or_insert_with(|| events.clone()) != events {
                 self.disagree(machine, item, site, "list of events");
             }
@@ -164,10 +122,9 @@ impl Careful<'_> {
     #[inline]
     pub(super) fn check_copies_in_flight(&mut self, machine: &Machine, touch: Touch, pointer: Pointer) {
         let addresses = pointer.address..pointer.address + touch.bytes;
-        let hit = self.copies.in_flight.iter().find_map(|copy| {
-            let fills = copy.target.overlaps(addresses.clone());
-            (fills || touch.mode.writes() && copy.source.overlaps(addresses.clone())).then_some((copy.site, fills))
-        });
+        let mut copies = self.copies.in_flight.iter();
+        let hit =
+            copies.find_map(|(copy, site)| Some((*site, copy.is_disturbed(addresses.clone(), touch.mode.writes())?)));
         if let Some((copy, fills)) = hit {
             let word = |scene: &Scene, place| scene.touched_in_flight(place, touch.mode, pointer.object, copy, fills);
             self.report_for(machine, machine.item(), (Kind::AsyncCopy, Some(pointer.object)), touch.site, word);
@@ -175,18 +132,18 @@ impl Careful<'_> {
     }
 
     pub(super) fn report_unawaited_copies(&mut self, machine: &Machine) {
-        for copy in std::mem::take(&mut self.copies.in_flight) {
+        for (copy, site) in std::mem::take(&mut self.copies.in_flight) {
             let object = copy.target.first.object;
             // Touching it early has told the same story.
             if self.harm[0] == Harm::None
                 && !self.findings.has_other(
                     Kind::AsyncCopy,
                     object,
-                    Scene::of(machine).line(self.attempt.code.place(copy.site)),
+                    Scene::of(machine).line(self.attempt.code.place(site)),
                 )
             {
                 let item = WorkItem { group: machine.group, local: 0 };
-                self.report_for(machine, item, (Kind::AsyncCopy, Some(object)), copy.site, |scene, at| {
+                self.report_for(machine, item, (Kind::AsyncCopy, Some(object)), site, |scene, at| {
                     scene.never_awaited(at, object)
                 });
             }

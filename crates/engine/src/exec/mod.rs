@@ -3,6 +3,7 @@
 mod attention;
 mod bindings;
 mod collectives;
+mod copies;
 mod floats;
 mod hooks;
 mod machine;
@@ -12,6 +13,7 @@ mod services;
 
 pub use attention::{Halt, Running, Spin, Watchdog, interrupt};
 pub use bindings::{Backing, Bindings, Name, Target};
+pub use copies::{AsyncCopy, Elements};
 pub use floats::StandardFloats;
 pub use hooks::address_of;
 pub use machine::{Arena, Machine};

@@ -59,8 +59,9 @@ impl Worker<'_> {
                 _ => self.recover()?,
             }
         }
-        if let Monitor::Careful(careful) = &mut self.monitor {
-            careful.end_group(&mut self.machine);
+        match &mut self.monitor {
+            Monitor::Careful(careful) => careful.end_group(&mut self.machine),
+            Monitor::Fast(fast) => fast.end_group()?,
         }
         Ok(())
     }
@@ -144,7 +145,10 @@ impl Worker<'_> {
                 careful.start_copy(machine, stop, element_size.into(), items);
             }
             (Sync::WaitEvents, Monitor::Careful(careful)) => careful.wait_for_copies(machine, stop, items),
-            (_, Monitor::Fast(_)) => return Err(GivenUp),
+            (Sync::AsyncCopy { element_size }, Monitor::Fast(fast)) => {
+                fast.start_copy(machine, point, element_size.into(), items).ok_or(GivenUp)?;
+            }
+            (Sync::WaitEvents, Monitor::Fast(fast)) => fast.wait_for_copies(machine, point, items).ok_or(GivenUp)?,
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The fast tier: groups run on all cores, and the first doubt undoes the launch.
 
+mod copies;
 mod plan;
 mod pool;
 mod shadows;

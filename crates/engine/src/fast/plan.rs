@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicIsize;
 
+use clsan_ir::{Op, Sync};
 use clsan_passes::prove::Proof;
 use clsan_passes::{ObjectUse, Usage, Watch};
 use clsan_report::Group;
@@ -49,7 +50,9 @@ pub struct Plan {
     /// `None` when the launch has too many work-items for cells.
     tokens: Option<Tokens>,
     items: u64,
-    races: bool,
+    pub races: bool,
+    /// A group's work-items, and one more if it makes asynchronous copies.
+    pub makers: usize,
     unwritten: bool,
     is_wary: bool,
     /// What the code may do to objects that it finds by address.
@@ -75,6 +78,8 @@ impl Plan {
         let (checks, range, targets) = (launch.options.checks, launch.range, &bindings.targets);
         let Usage { located, copies_anywhere, writes_anywhere, follows_atomics, .. } = prepared.usage;
         let races = checks.has(Group::Races);
+        let copies = prepared.code.body.insts().any(|inst| matches!(inst.op, Op::Sync(Sync::AsyncCopy { .. })));
+        let makers = range.group_items() + usize::from(copies);
         let mut plan = Self {
             watches: Vec::new(),
             contested: targets
@@ -82,7 +87,8 @@ impl Plan {
                 .zip(&proof.contested)
                 .map(|(target, &contested)| races && contested && target.may_race())
                 .collect(),
-            tokens: Tokens::new(range.groups(), range.group_items()),
+            tokens: Tokens::new(range.groups(), makers),
+            makers,
             items: range.items(),
             races,
             unwritten: checks.has(Group::Uninit),

@@ -12,7 +12,7 @@ use super::Team;
 use super::plan::{RaceShadow, Watched};
 use super::shadows::{Cells, Grain, OwnCells, Tally};
 use crate::RegionKind;
-use crate::exec::{GivenUp, Machine, Pixel, Spin};
+use crate::exec::{AsyncCopy, GivenUp, Machine, Pixel, Spin};
 use crate::races::Class;
 use crate::races::filter::Tokens;
 
@@ -64,6 +64,9 @@ pub struct Fast<'a> {
     local: Option<(Cells, Tokens)>,
     /// The barriers so far: for local memory in any group, for global memory in this one.
     phases: [u32; 2],
+    pub(super) in_flight: Vec<AsyncCopy>,
+    /// How many events copies have made.
+    pub(super) events: u64,
 }
 
 impl<'a> Fast<'a> {
@@ -76,9 +79,10 @@ impl<'a> Fast<'a> {
             .max();
         let cells =
             splits_words.and_then(|splits_words| Cells::new(bindings.local_bytes as usize, Grain::new(splits_words)));
-        let local = cells.zip(Tokens::new(1, machine.attempt.launch.range.group_items()));
+        let local = cells.zip(Tokens::new(1, team.plan.makers));
         let (spin, watched, tallies, own_cells, phases) = Default::default();
-        let mut fast = Self { team, spin, watched, tallies, own_cells, local, phases };
+        let mut fast =
+            Self { team, spin, watched, tallies, own_cells, local, phases, in_flight: Vec::new(), events: 0 };
         fast.adopt_new_objects(machine);
         fast
     }
@@ -106,6 +110,10 @@ impl<'a> Fast<'a> {
         self.next_local_phase();
     }
 
+    pub fn end_group(&self) -> Result<(), GivenUp> {
+        if self.in_flight.is_empty() { Ok(()) } else { Err(GivenUp) }
+    }
+
     pub fn barrier(&mut self, level: Level, flags: u64) {
         if level == Level::WorkGroup && flags & FENCE_LOCAL != 0 {
             self.next_local_phase();
@@ -127,10 +135,52 @@ impl<'a> Fast<'a> {
     /// `None` for a doubt.
     #[inline]
     pub fn watch(&mut self, machine: &Machine, object: usize, class: Class, lanes: Lanes) -> Option<()> {
-        let item = machine.context.item as u32;
+        self.avoid_copies(class.writes(), lanes)?;
+        self.mark(machine, object, (machine.context.item as u32, self.phases), class, lanes)?;
+        self.prepare(object, class.writes(), lanes)
+    }
+
+    /// A copy conflicts with all that work-items have done in this phase, as a write would. Its mark then moves to an
+    /// earlier phase, since they may all go on after the wait.
+    pub(super) fn watch_copy(&mut self, machine: &Machine, object: usize, writes: bool, lanes: Lanes) -> Option<()> {
+        let (rights, copier) = (machine.objects.get(object), self.team.plan.makers as u32 - 1);
+        if rights.watch_reads | rights.watch_writes == 0 {
+            return Some(());
+        }
+        self.avoid_copies(writes, lanes)?;
+        self.mark(machine, object, (copier, self.phases), Class::WRITE, lanes)?;
+        if !self.watched[object].as_ref().is_some_and(|watched| matches!(watched.races, RaceShadow::Tallies(..))) {
+            self.mark(machine, object, (copier, self.phases.map(|phase| phase.wrapping_sub(1))), Class::WRITE, lanes)?;
+        }
+        self.prepare(object, writes, lanes)
+    }
+
+    #[inline]
+    fn avoid_copies(&self, writes: bool, lanes: Lanes) -> Option<()> {
+        self.in_flight.iter().try_for_each(|copy| {
+            lanes.each(0, |_, range| {
+                copy.is_disturbed(range.start as u64..range.end as u64, writes).is_none().then_some(())
+            })
+        })
+    }
+
+    pub(super) fn has_shadow(&self, object: usize) -> bool {
+        self.watched[object].as_ref().is_none_or(|watched| watched.has_shadow)
+    }
+
+    /// Looks for races with an access that work-items from `item` on make in these phases.
+    #[inline]
+    fn mark(
+        &mut self,
+        machine: &Machine,
+        object: usize,
+        (item, phases): (u32, [u32; 2]),
+        class: Class,
+        lanes: Lanes,
+    ) -> Option<()> {
         let Some(watched) = &self.watched[object] else {
             let (cells, tokens) = self.local.as_ref().filter(|_| machine.target(object).is_local())?;
-            let phase = tokens.phase(0, self.phases[0]);
+            let phase = tokens.phase(0, phases[0]);
             let mark = |lane, range| cells.mark(range, *tokens, Tokens::mark(phase, item + lane, class));
             return lanes.each(machine.local_addresses().start, mark);
         };
@@ -138,14 +188,14 @@ impl<'a> Fast<'a> {
         match &watched.races {
             RaceShadow::None => {}
             RaceShadow::SharedCells(cells, tokens) => {
-                let phase = tokens.phase(machine.group, self.phases[1]);
+                let phase = tokens.phase(machine.group, phases[1]);
                 lanes.each(start, |lane, range| {
                     cells.mark_shared(range, *tokens, Tokens::mark(phase, item + lane, class))
                 })?;
             }
             RaceShadow::OwnCells(grain, tokens, _, allowed) => {
                 let cells = own(&mut self.own_cells, watched, |bytes| OwnCells::new(bytes, *grain));
-                let phase = tokens.phase(machine.group, self.phases[1]);
+                let phase = tokens.phase(machine.group, phases[1]);
                 lanes.each(start, |lane, range| {
                     cells.mark(range, *tokens, Tokens::mark(phase, item + lane, class), allowed)
                 })?;
@@ -155,17 +205,24 @@ impl<'a> Fast<'a> {
                 lanes.each(start, |_, range| tally.add(range))?;
             }
         }
-        let watch = self.team.plan.watches.get(object).unwrap_or(&Watch::ALL);
-        if if class.writes() { watch.writes } else { watch.reads } {
-            lanes.each(start, |_, range| {
-                watched.undo.iter().filter(|_| class.writes()).for_each(|undo| undo.save(range.clone()));
-                if watched.has_shadow {
-                    watched.allocation.open(range, lanes.poisons && class.writes());
-                }
-                Some(())
-            })?;
-        }
         Some(())
+    }
+
+    /// Saves what is about to be overwritten, and readies its shadow.
+    #[inline]
+    fn prepare(&self, object: usize, writes: bool, lanes: Lanes) -> Option<()> {
+        let watch = self.team.plan.watches.get(object).unwrap_or(&Watch::ALL);
+        let Some(watched) = self.watched[object].as_ref().filter(|_| if writes { watch.writes } else { watch.reads })
+        else {
+            return Some(());
+        };
+        lanes.each(watched.allocation.as_ptr() as u64, |_, range| {
+            watched.undo.iter().filter(|_| writes).for_each(|undo| undo.save(range.clone()));
+            if watched.has_shadow {
+                watched.allocation.open(range, lanes.poisons && writes);
+            }
+            Some(())
+        })
     }
 
     pub fn touch_pixel(&mut self, machine: &Machine, mode: Mode, pixel: Pixel, poisons: bool) -> Result<(), GivenUp> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use clsan_ir::{Op, Sync};
+use clsan_ir::Function;
 use clsan_passes::prove::{Proof, Situation, prove};
 use clsan_passes::{Tier, Variant};
 use clsan_report::Group;
@@ -27,8 +27,6 @@ pub struct State {
     careful: Option<Code>,
     specialisations: Vec<Specialisation>,
     experience: Experience,
-    /// How long fast code takes to compile, or `None` when it would only ever doubt.
-    compile_time: Option<Option<Duration>>,
 }
 
 /// A kernel with its images' formats and its samplers built in.
@@ -119,10 +117,7 @@ impl<'a> Passage<'a> {
     /// `None` when the launch has to be careful, however long that takes.
     fn try_to_hurry(&mut self) -> Result<Option<Outcome>, String> {
         let is_forced = self.tuning.tier.is_some();
-        let Some(compile_time) = *self.state.compile_time.get_or_insert_with(|| fast_compile_time(self.prepared))
-        else {
-            return Ok(None);
-        };
+        let compile_time = tiers::compile_time(self.prepared.code.functions().map(Function::size).sum());
         if self.launch.options.exact_footprint
             || self.tuning.tier == Some(Tier::Careful)
             || !is_forced && !self.state.experience.may_try_fast()
@@ -265,10 +260,4 @@ fn specialisation<'s>(
         0
     });
     &mut list[position]
-}
-
-fn fast_compile_time(prepared: &clsan_passes::Kernel) -> Option<Duration> {
-    let insts = || prepared.code.functions().flat_map(|function| function.insts());
-    let copies = insts().any(|inst| matches!(inst.op, Op::Sync(Sync::AsyncCopy { .. } | Sync::WaitEvents)));
-    (!copies).then(|| tiers::compile_time(insts().count()))
 }

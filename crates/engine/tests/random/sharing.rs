@@ -148,3 +148,40 @@ fn one_planted_fault_in_a_large_launch_is_always_found() {
         }
     }
 }
+
+#[test]
+fn asynchronous_copies_are_judged_alike_in_fast_code() {
+    let steps = [
+        "tile[me] += 1;",
+        "out[id] = tile[me ^ 1];",
+        "barrier(CLK_LOCAL_MEM_FENCE);",
+        "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
+        "event = async_work_group_copy(tile, in + start, 16, 0); wait_group_events(1, &event);",
+        "event = async_work_group_strided_copy(tile, in, 16, 3, 0); out[id] = 1; wait_group_events(1, &event);",
+        "event = async_work_group_copy(out + start, tile, 16, 0); wait_group_events(1, &event);",
+        "event = async_work_group_copy(out + start, tile, 16, 0); tile[me] = 0; wait_group_events(1, &event);",
+    ];
+    let make = |rng: &mut Rng| {
+        let body: String =
+            (0..3).map(|_| pick(rng, &steps).to_owned() + pick(rng, &["", steps[3], steps[3]])).collect();
+        let names =
+            "local int tile[16]; event_t event; int me = get_local_id(0), id = get_global_id(0), start = id - me;";
+        (
+            (),
+            format!(
+                "(global int *out, global int *in) {{ {names} {} {} {body} }}",
+                steps[4],
+                pick(rng, &["", steps[2]])
+            ),
+        )
+    };
+    let (mut faulty, mut undoubted) = (0, 0);
+    for ((), text, kernel) in cases(24, make) {
+        let contents: Vec<u8> = (0..=255).collect();
+        let (range, arguments) = (range([64, 1], [16, 1]), || [buffer(&[0; 256], 0), buffer(&contents, 256)]);
+        let careful = run(&kernel, range, &arguments(), CAREFUL).0;
+        faulty += usize::from(!careful.findings.is_empty());
+        undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), fast(true, 8)));
+    }
+    assert!(faulty >= 4 && undoubted >= 4, "{faulty} {undoubted}");
+}

@@ -27,9 +27,11 @@ pub fn find_races(values: &Values, strict: bool, proof: &mut Proof) {
     let in_body =
         live().flat_map(|block| (0..code.body.block(block).insts.len()).map(move |position| (block, position)));
     let in_body: FxHashMap<_, _> = in_body.filter_map(|at| Some((at, use_in_body(values, at)?))).collect();
-    let in_helpers =
+    let at_any_time =
         code.helpers.iter().flat_map(|helper| helper.insts().filter_map(move |inst| vague_use(values, helper, inst)));
-    let in_helpers: Vec<Use> = in_helpers.collect();
+    // A copy may be on its way in any phase, as a helper may be called in any.
+    let at_any_time: Vec<Use> =
+        at_any_time.chain(code.body.insts().flat_map(|inst| copy_uses(&code.body, inst))).collect();
     let mut judge = |uses: &[&Use], is_local: bool| {
         let memory_of = |object: usize| match objects[object].shared? {
             Shared::Local => is_local.then_some(object),
@@ -58,7 +60,7 @@ pub fn find_races(values: &Values, strict: bool, proof: &mut Proof) {
             }
         }
     };
-    judge(&in_body.values().chain(&in_helpers).collect::<Vec<_>>(), false);
+    judge(&in_body.values().chain(&at_any_time).collect::<Vec<_>>(), false);
     if objects.iter().any(|object| object.shared == Some(Shared::Local)) {
         let barriers = live().flat_map(|block| {
             let insts = code.body.block(block).insts.iter().enumerate();
@@ -66,7 +68,7 @@ pub fn find_races(values: &Values, strict: bool, proof: &mut Proof) {
         });
         for start in barriers.chain([(BlockId::ENTRY, 0)]) {
             let phase = phase(&code.body, start);
-            judge(&phase.iter().filter_map(|at| in_body.get(at)).chain(&in_helpers).collect::<Vec<_>>(), true);
+            judge(&phase.iter().filter_map(|at| in_body.get(at)).chain(&at_any_time).collect::<Vec<_>>(), true);
         }
     }
 }
@@ -87,6 +89,22 @@ fn phase(body: &Function, start: (BlockId, usize)) -> Vec<(BlockId, usize)> {
         pending.extend(next.map(|edge| (edge.target, 0)));
     }
     reached
+}
+
+/// The two ends of an asynchronous copy.
+fn copy_uses(body: &Function, inst: &Inst) -> Vec<Use> {
+    let end = |(object, writes): (usize, bool)| {
+        let (object, access) = (
+            known_object(body, inst.args[object]),
+            Access { writes, atomic: (false, false), place: None, stored: None },
+        );
+        Use { site: None, object: object.map(|object| object as usize), space: Space::Generic, access }
+    };
+    if matches!(inst.op, Op::Sync(Sync::AsyncCopy { .. })) {
+        [(6, true), (8, false)].map(end).into()
+    } else {
+        Vec::new()
+    }
 }
 
 /// A use whose address is not known.

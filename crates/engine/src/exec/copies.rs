@@ -1,0 +1,87 @@
+//! What the work-items have asked of an asynchronous copy or a wait.
+
+use std::ops::Range;
+
+use clsan_passes::SyncPoint;
+
+use super::Machine;
+use crate::careful::Pointer;
+
+const EVENT_SIZE: u64 = 8;
+
+/// One end of a copy.
+#[derive(Clone, Copy)]
+pub struct Elements {
+    pub first: Pointer,
+    pub count: u64,
+    pub size: u64,
+    /// Bytes from one to the next.
+    pub step: u64,
+}
+
+impl Elements {
+    pub fn get(&self, index: u64) -> Pointer {
+        Pointer { address: self.first.address.wrapping_add(index.wrapping_mul(self.step)), ..self.first }
+    }
+
+    fn overlaps(&self, addresses: Range<u64>) -> bool {
+        let skipped = (addresses.start + 1).saturating_sub(self.first.address.saturating_add(self.size));
+        let index = skipped.div_ceil(self.step.max(1));
+        index < self.count && self.get(index).address < addresses.end
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct AsyncCopy {
+    /// 0 asks for a new one.
+    pub event: u64,
+    pub target: Elements,
+    pub source: Elements,
+}
+
+impl AsyncCopy {
+    /// Whether an access gets in the copy's way, and if so whether at its target.
+    pub fn is_disturbed(&self, addresses: Range<u64>, writes: bool) -> Option<bool> {
+        let fills = self.target.overlaps(addresses.clone());
+        (fills || writes && self.source.overlaps(addresses)).then_some(fills)
+    }
+}
+
+impl Machine<'_> {
+    /// The pointer in an argument, whose object and base are in two later ones.
+    fn sync_pointer(&mut self, point: &SyncPoint, item: usize, [address, object]: [usize; 2]) -> Pointer {
+        let [address, object, base] = [address, object, object + 1].map(|at| self.sync_argument(point, item, at));
+        Pointer { address, object: self.objects.index_at(object), base }
+    }
+
+    /// The copy that one work-item has asked for.
+    pub fn async_copy(&mut self, point: &SyncPoint, item: usize, size: u64) -> AsyncCopy {
+        let [count, target_stride, source_stride, event] = [2, 3, 4, 5].map(|at| self.sync_argument(point, item, at));
+        let [target, source] = [([0, 6], target_stride), ([1, 8], source_stride)].map(|(at, stride)| Elements {
+            first: self.sync_pointer(point, item, at),
+            count,
+            size,
+            step: stride.wrapping_mul(size),
+        });
+        AsyncCopy { event, target, source }
+    }
+
+    /// The position of the first argument of a copy in which two work-items differ.
+    pub fn differing_argument(&mut self, point: &SyncPoint, one: usize, other: usize) -> Option<usize> {
+        (0..6).find(|&at| point.args[at].1.is_none() && self.receive(one, at) != self.receive(other, at))
+    }
+
+    /// The list of events that a work-item waits for, and its size in bytes.
+    pub fn event_list(&mut self, point: &SyncPoint, item: usize) -> (Pointer, u64) {
+        let count = self.sync_argument(point, item, 0) as i32;
+        (self.sync_pointer(point, item, [1, 2]), count.max(0) as u64 * EVENT_SIZE)
+    }
+
+    pub fn events_at(&mut self, list: Pointer, bytes: u64) -> impl Iterator<Item = u64> {
+        self.data(list.object, list.address, bytes as usize)
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&event| u64::from_ne_bytes(event))
+    }
+}
