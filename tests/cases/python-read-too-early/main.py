@@ -1,4 +1,5 @@
 """The array is summed while the copy into it is still under way."""
+
 import sys
 
 import numpy as np
