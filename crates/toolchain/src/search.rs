@@ -35,7 +35,14 @@ impl Tool {
     fn version(self, path: &Path) -> Option<u32> {
         let named = |path: &Path| first_number(self.suffix(path.file_name()?.to_str()?)?);
         let real = path.canonicalize().ok().filter(|real| real.is_file())?;
-        named(path).or_else(|| named(&real)).or_else(|| (self == Self::Clang).then(|| ask_clang(path))?)
+        // Starting clang to ask it would take longer than all the rest of a short run.
+        let by_prefix = || {
+            real.ancestors().nth(2)?.file_name()?.to_str()?.strip_prefix("llvm")?.trim_start_matches('-').parse().ok()
+        };
+        named(path)
+            .or_else(|| named(&real))
+            .or_else(by_prefix)
+            .or_else(|| (self == Self::Clang).then(|| ask_clang(path))?)
     }
 }
 
@@ -134,6 +141,15 @@ mod tests {
         assert_eq!(choose(Tool::Clang, None, &files), Ok((19, "clang-19".into())));
         let files = ["libLLVM-15.so.1", "libLLVM.so.19.1", "libLLVMSPIRVLib.so.22", "libLLVM.so.23.1-rust-1.99"];
         assert_eq!(choose(Tool::Llvm, None, &files), Ok((19, "libLLVM.so.19.1".into())));
+    }
+
+    #[test]
+    fn a_prefix_tells_the_version_of_a_plain_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let clang = folder.path().join("llvm-19/bin/clang");
+        std::fs::create_dir_all(clang.parent().unwrap()).unwrap();
+        std::fs::write(&clang, "").unwrap();
+        assert_eq!(Tool::Clang.version(&clang), Some(19));
     }
 
     #[test]
