@@ -47,6 +47,15 @@ def piglit() -> Iterator[Job]:
         yield Job(suite, rest.replace("@", "/"), [program, *arguments], score, quick=index % 10 == 0, files=files)
 
 
+def top_level_names(path: Path) -> Iterator[str]:
+    """Some tests are defined, and some are made by a function and assigned."""
+    for node in ast.parse(path.read_text()).body:
+        if isinstance(node, ast.FunctionDef):
+            yield node.name
+        elif isinstance(node, ast.Assign):
+            yield from (target.id for target in node.targets if isinstance(target, ast.Name))
+
+
 def pyopencl() -> Iterator[Job]:
     def score(output: str) -> Score:
         last = "".join(re.findall(r"(?m)^\d+ \w+.* in [\d.]+s.*$", output)[-1:])
@@ -54,7 +63,7 @@ def pyopencl() -> Iterator[Job]:
         return Score(total(r"(\d+) x?passed", last), failed, skipped)
 
     for path in sorted(PYOPENCL_TESTS.glob("test_*.py")):
-        functions = [node.name for node in ast.parse(path.read_text()).body if isinstance(node, ast.FunctionDef)]
+        functions = top_level_names(path)
         for index, name in enumerate(name for name in dict.fromkeys(functions) if name.startswith("test_")):
             command = [sys.executable, "-B", "-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider", f"{path}::{name}"]
             quick = index % (4 if path.stem == "test_wrapper" else 20) == 1
