@@ -9,6 +9,8 @@ use crate::launch::WorkItem;
 
 /// An index this close below 2^32 was a small negative number once.
 const WRAP_DISTANCE: u64 = 1 << 24;
+/// An index below this is no neighbour that was missed, but a large number that wrapped round.
+const OVERFLOWED: i64 = -(1 << 28);
 
 impl Scene<'_> {
     pub(super) fn usual_cause(
@@ -28,8 +30,14 @@ impl Scene<'_> {
         }
         if access.offset < 0 {
             let lowest = access.reach.start.div_euclid(step as i64);
-            return draft
-                .help(format!("the index goes down to {lowest}; treat the first work-items apart, or clamp it to 0"));
+            let advice = match lowest {
+                ..OVERFLOWED => "see whether its arithmetic overflows an `int`, and compute it as a `size_t`",
+                -128..-1 if length == 256 && range.dimensions == 1 && access.reach.end < 0 => {
+                    "if it is a byte of the data, note that `char` is signed, and read it as `uchar`"
+                }
+                _ => "treat the first work-items apart, or clamp it to 0",
+            };
+            return draft.help(format!("the index goes down to {lowest}; {advice}"));
         }
         if ((1 << 32) - WRAP_DISTANCE..1 << 32).contains(&(index as u64)) {
             let meant = index - (1 << 32);
