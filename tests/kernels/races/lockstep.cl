@@ -11,7 +11,7 @@ kernel void sum(global int *data) {
     for (int step = 16; step > 0; step /= 2) {
         if (i < step) tile[i] += tile[i + step]; // expect: data-race
 #ifdef FIXED
-        sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+        barrier(CLK_LOCAL_MEM_FENCE);
 #endif
     }
     if (i == 0) data[0] = tile[0];
