@@ -17,6 +17,7 @@ const FENCES: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
 impl Printer<'_> {
     pub(super) fn blocks(&mut self) -> Result<(), String> {
         let (function, graph) = (self.function, Graph::new(self.function));
+        let start = self.text.len();
         for &id in &graph.order {
             put!(self, "b{}:;", id.0);
             let block = function.block(id);
@@ -38,7 +39,7 @@ impl Printer<'_> {
         }
         put!(self, "end: stop = 0;");
         if !self.barriers.is_empty() {
-            self.meeting_place();
+            self.meeting_place(start);
         }
         for word in 0..self.checks.len().div_ceil(32) {
             put!(self, "if (failed{word}) clsan_record(failures, {}, failed{word});", 32 * word);
@@ -93,17 +94,19 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn meeting_place(&mut self) {
+    /// One loop with one way round and one way out, which is all that some compilers can take with barriers in it.
+    /// `start` is where the blocks begin in the text.
+    fn meeting_place(&mut self, start: usize) {
+        let resumes: String =
+            (1..=self.barriers.len()).map(|stop| format!("case {stop}: goto resume{stop}; ")).collect();
+        self.text.insert_str(start, &format!("  again: switch (stop) {{ {resumes}}}\n"));
         put!(self, "meet: if (me == 0) first_stop = stop;");
         put!(self, "barrier({FENCES});");
-        put!(self, "if (stop != first_stop) diverged = 1;");
+        put!(self, "if (stop != first_stop || !stop) is_over = 1;");
         put!(self, "barrier(CLK_LOCAL_MEM_FENCE);");
-        let stops = || (1..).zip(&self.barriers);
-        let resumes: String = stops().map(|(stop, _)| format!("case {stop}: goto resume{stop}; ")).collect();
-        let failures: String = stops()
-            .map(|(stop, check)| format!("failed{} |= stop == {stop} ? {}U : 0; ", check / 32, 1u32 << (check % 32)))
-            .collect();
-        put!(self, "if (!diverged) switch (stop) {{ {resumes}}}");
-        put!(self, "{failures}");
+        put!(self, "if (!is_over) goto again;");
+        for (stop, check) in (1..).zip(self.barriers.clone()) {
+            put!(self, "failed{} |= stop == {stop} ? {}U : 0;", check / 32, 1u32 << (check % 32));
+        }
     }
 }

@@ -224,8 +224,8 @@ impl Printer<'_> {
         variables += "  uint phase = 0, stop = 0, failed_rounds = 0;\n";
         variables.extend((0..self.checks.len().div_ceil(32).max(1)).map(|word| format!("  uint failed{word} = 0;\n")));
         if !self.barriers.is_empty() {
-            variables += "  local uint first_stop, diverged;\n";
-            set_up += "  if (me == 0) diverged = 0;\n";
+            variables += "  local uint first_stop, is_over;\n";
+            set_up += "  if (me == 0) is_over = 0;\n";
         }
         if self.target.homes.iter().any(|home| matches!(home, Home::Local { cells: Some(_) })) {
             set_up += "  barrier(CLK_LOCAL_MEM_FENCE);\n";
