@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicIsize, AtomicU32};
 
 use parking_lot::Mutex;
 
+use super::Lanes;
 use crate::exec::Arena;
 use crate::races::filter::Tokens;
 
@@ -16,6 +17,17 @@ pub struct Grain(u32);
 impl Grain {
     pub fn new(splits_words: bool) -> Self {
         Self(if splits_words { 0 } else { 2 })
+    }
+
+    /// Calls `visit` with each running lane and each grain of its access, counted from the address `start`.
+    #[inline(always)]
+    fn each(self, lanes: Lanes, start: u64, mut visit: impl FnMut(u32, usize) -> Option<()>) -> Option<()> {
+        // Most accesses are one grain in every lane.
+        let skew = lanes.addresses.iter().fold(start, |all, address| all | address) & ((1 << self.0) - 1);
+        if lanes.bytes == 1 << self.0 && skew == 0 {
+            return lanes.each(start, |lane, range| visit(lane, range.start >> self.0));
+        }
+        lanes.each(start, |lane, range| self.covering(range).try_for_each(|grain| visit(lane, grain)))
     }
 
     /// The numbers of the grains in a range of offsets.
@@ -46,27 +58,27 @@ impl Cells {
         self.cells.bytes().fill(0);
     }
 
-    /// For cells that only one thread uses. `None` when the access may race.
-    #[inline]
-    pub fn mark(&self, range: Range<usize>, tokens: Tokens, mark: u32) -> Option<()> {
-        for cell in &self.all()[self.grain.covering(range)] {
-            cell.store(tokens.next_in_group(cell.load(Relaxed), mark)?, Relaxed);
-        }
-        Some(())
+    /// For local memory. `None` when the access may race.
+    pub fn mark(&self, lanes: Lanes, start: u64, tokens: Tokens, first: u32) -> Option<()> {
+        let cells = self.all();
+        self.grain.each(lanes, start, |lane, grain| {
+            let next = tokens.next_in_group(cells[grain].load(Relaxed), Tokens::for_lane(first, lane));
+            next.map(|next| cells[grain].store(next, Relaxed))
+        })
     }
 
-    #[inline]
-    pub fn mark_shared(&self, range: Range<usize>, tokens: Tokens, mark: u32) -> Option<()> {
-        for cell in &self.all()[self.grain.covering(range)] {
-            let mut old = cell.load(Relaxed);
-            while let new = tokens.next(old, mark)?
+    pub fn mark_shared(&self, lanes: Lanes, start: u64, tokens: Tokens, first: u32) -> Option<()> {
+        let cells = self.all();
+        self.grain.each(lanes, start, |lane, grain| {
+            let mut old = cells[grain].load(Relaxed);
+            while let new = tokens.next(old, Tokens::for_lane(first, lane))?
                 && new != old
-                && let Err(changed) = cell.compare_exchange_weak(old, new, Relaxed, Relaxed)
+                && let Err(changed) = cells[grain].compare_exchange_weak(old, new, Relaxed, Relaxed)
             {
                 old = changed;
             }
-        }
-        Some(())
+            Some(())
+        })
     }
 }
 
@@ -96,18 +108,17 @@ impl OwnCells {
     }
 
     /// `None` when the access may race, or the threads have together used all the `allowed` pieces.
-    #[inline]
-    pub fn mark(&mut self, range: Range<usize>, tokens: Tokens, mark: u32, allowed: &AtomicIsize) -> Option<()> {
-        for index in self.grain.covering(range) {
-            if !self.in_use[index / PIECE] {
-                self.in_use[index / PIECE] = true;
+    pub fn mark(&mut self, lanes: Lanes, start: u64, tokens: Tokens, first: u32, allowed: &AtomicIsize) -> Option<()> {
+        let (cells, in_use) = (&mut self.cells[..], &mut self.in_use[..]);
+        self.grain.each(lanes, start, |lane, grain| {
+            let mark = Tokens::for_lane(first, lane);
+            if !in_use[grain / PIECE] {
                 // Writing first spares a fresh page the fault for reading.
-                self.cells[index] = mark;
+                (in_use[grain / PIECE], cells[grain]) = (true, mark);
                 (allowed.fetch_sub(1, Relaxed) > 0).then_some(())?;
             }
-            self.cells[index] = tokens.next(self.cells[index], mark)?;
-        }
-        Some(())
+            tokens.next(cells[grain], mark).map(|next| cells[grain] = next)
+        })
     }
 
     pub fn clashes_with(&self, other: &Self) -> bool {
@@ -146,16 +157,15 @@ impl Tally {
     }
 
     /// `None` when some grain was written before.
-    #[inline]
-    pub fn add(&mut self, range: Range<usize>) -> Option<()> {
-        let Range { mut start, end } = self.grain.covering(range);
-        self.used = self.used.start.min(start / 64)..self.used.end.max(end.div_ceil(64));
-        while start < end {
-            let count = (end - start).min(64 - start % 64);
-            let (word, bits) = (&mut self.bits[start / 64], u64::MAX >> (64 - count) << (start % 64));
-            (std::mem::replace(word, *word | bits) & bits == 0).then_some(())?;
-            start += count;
-        }
+    pub fn add(&mut self, lanes: Lanes, start: u64) -> Option<()> {
+        let (bits, Range { start: mut low, end: mut high }) = (&mut self.bits[..], self.used.clone());
+        self.grain.each(lanes, start, |_, grain| {
+            let (word, bit) = (grain / 64, 1 << (grain % 64));
+            (low, high) = (low.min(word), high.max(word + 1));
+            bits[word] ^= bit;
+            (bits[word] & bit != 0).then_some(())
+        })?;
+        self.used = low..high;
         Some(())
     }
 

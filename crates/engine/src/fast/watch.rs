@@ -28,8 +28,8 @@ pub struct Lanes<'a> {
 
 impl Lanes<'_> {
     /// Calls `visit` with each running lane and its bytes, counted from `start`.
-    #[inline]
-    fn each(self, start: u64, mut visit: impl FnMut(u32, Range<usize>) -> Option<()>) -> Option<()> {
+    #[inline(always)]
+    pub(super) fn each(self, start: u64, mut visit: impl FnMut(u32, Range<usize>) -> Option<()>) -> Option<()> {
         let mut left = self.mask;
         while left != 0 {
             let lane = left.trailing_zeros();
@@ -38,6 +38,15 @@ impl Lanes<'_> {
             left &= left - 1;
         }
         Some(())
+    }
+}
+
+#[inline]
+fn prefetch(_address: u64) {
+    // SAFETY: only a hint, which any address is fit for.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) _address, options(nostack, preserves_flags, readonly));
     }
 }
 
@@ -180,32 +189,24 @@ impl<'a> Fast<'a> {
     ) -> Option<()> {
         let Some(watched) = &self.watched[object] else {
             let (cells, tokens) = self.local.as_ref().filter(|_| machine.target(object).is_local())?;
-            let phase = tokens.phase(0, phases[0]);
-            let mark = |lane, range| cells.mark(range, *tokens, Tokens::mark(phase, item + lane, class));
-            return lanes.each(machine.local_addresses().start, mark);
+            let first = Tokens::mark(tokens.phase(0, phases[0]), item, class);
+            return cells.mark(lanes, machine.local_addresses().start, *tokens, first);
         };
         let start = watched.allocation.as_ptr() as u64;
+        let first = |tokens: &Tokens| Tokens::mark(tokens.phase(machine.group, phases[1]), item, class);
         match &watched.races {
-            RaceShadow::None => {}
-            RaceShadow::SharedCells(cells, tokens) => {
-                let phase = tokens.phase(machine.group, phases[1]);
-                lanes.each(start, |lane, range| {
-                    cells.mark_shared(range, *tokens, Tokens::mark(phase, item + lane, class))
-                })?;
-            }
+            RaceShadow::None => Some(()),
+            RaceShadow::SharedCells(cells, tokens) => cells.mark_shared(lanes, start, *tokens, first(tokens)),
             RaceShadow::OwnCells(grain, tokens, _, allowed) => {
                 let cells = own(&mut self.own_cells, watched, |bytes| OwnCells::new(bytes, *grain));
-                let phase = tokens.phase(machine.group, phases[1]);
-                lanes.each(start, |lane, range| {
-                    cells.mark(range, *tokens, Tokens::mark(phase, item + lane, class), allowed)
-                })?;
+                cells.mark(lanes, start, *tokens, first(tokens), allowed)
             }
             RaceShadow::Tallies(grain, _) => {
-                let tally = own(&mut self.tallies, watched, |bytes| Tally::new(bytes, *grain));
-                lanes.each(start, |_, range| tally.add(range))?;
+                // Scattered stores miss the cache, and would else do so one at a time between the stores made here.
+                lanes.addresses.iter().for_each(|&address| prefetch(address));
+                own(&mut self.tallies, watched, |bytes| Tally::new(bytes, *grain)).add(lanes, start)
             }
         }
-        Some(())
     }
 
     /// Saves what is about to be overwritten, and readies its shadow.

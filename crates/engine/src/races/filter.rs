@@ -51,6 +51,12 @@ impl Tokens {
         phase | item << FLAG_BITS | kind
     }
 
+    /// The same mark for a later work-item.
+    #[inline]
+    pub fn for_lane(first: u32, lane: u32) -> u32 {
+        first + (lane << FLAG_BITS)
+    }
+
     /// Whether two cells for one place may race, when no group has been in both.
     #[inline]
     pub fn clash(a: u32, b: u32) -> bool {
@@ -73,8 +79,8 @@ impl Tokens {
     /// The cell after the access with this mark, or `None` if that may race.
     #[inline]
     pub fn next(self, cell: u32, mark: u32) -> Option<u32> {
-        if cell == 0 || cell == mark {
-            return Some(mark);
+        if cell == 0 || (cell ^ mark) & !WRITE == 0 {
+            return Some(cell | mark);
         }
         let (difference, kind) = (u64::from(cell ^ mark), mark & WRITE);
         let is_alike = cell & WRITE == kind;

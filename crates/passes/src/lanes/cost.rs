@@ -1,19 +1,22 @@
 //! A guess at whether vectors beat scalar code. They lose where the inner loops mostly gather, or run with few lanes.
 
+use clsan_ir::abi::Hook;
 use clsan_ir::{Function, Inst, Op};
 
 use super::{Plan, Shape, Wide};
 
 // In cycles.
-const SCALAR_INSTRUCTION: f64 = 0.4;
+const SCALAR_INSTRUCTION: f64 = 0.3;
 const VECTOR_INSTRUCTION: f64 = 0.7;
-const GATHERED_LANE: f64 = 3.0;
+const GATHERED_LANE: f64 = 4.0;
+/// For calling the executor about one work-item, beyond what that costs among many.
+const LONE_WATCH: f64 = 25.0;
 /// For taking a lane out of its vector and putting the result back.
 const SINGLE_LANE: f64 = 1.0;
 
 const ROUNDS_PER_LOOP: f64 = 10.0;
 /// How many more rounds a loop takes when its lanes leave at different times.
-const RAGGED: f64 = 1.4;
+const RAGGED: f64 = 2.0;
 
 pub fn lanes_pay(regions: &[Function], plan: &Plan, width: usize) -> bool {
     let (mut scalar, mut vector) = (0.0, 0.0);
@@ -27,7 +30,8 @@ pub fn lanes_pay(regions: &[Function], plan: &Plan, width: usize) -> bool {
             let varies = |inst: &&Inst| !inst.op.is_pure() || wide.shape(inst.results[0]) != Shape::UNIFORM;
             let count = (insts.iter().filter(varies).count() + 1) as f64;
             let by_lane: f64 = insts.iter().map(|inst| cost_for_each_lane(wide, position, inst)).sum();
-            scalar += rounds * count * SCALAR_INSTRUCTION * width as f64;
+            let watches = insts.iter().filter(|inst| inst.op == Op::HookIf(Hook::Watch)).count() as f64;
+            scalar += rounds * (count * SCALAR_INSTRUCTION + watches * LONE_WATCH) * width as f64;
             vector += rounds * waste * (count * VECTOR_INSTRUCTION + by_lane * width as f64);
         }
     }
