@@ -35,7 +35,8 @@ pub fn lanes_pay(regions: &[Function], plan: &Plan, width: usize) -> bool {
             vector += rounds * waste * (count * VECTOR_INSTRUCTION + by_lane * width as f64);
         }
     }
-    vector < scalar
+    // Without loops a gather is mostly a wait for memory, which the lanes share.
+    vector < scalar || plan.regions.iter().all(|wide| (0..wide.order.nodes.len()).all(|at| !wide.order.is_header(at)))
 }
 
 fn cost_for_each_lane(wide: &Wide, position: usize, inst: &Inst) -> f64 {
