@@ -35,6 +35,10 @@ pub struct Attempt<'a> {
     pub watchdog: Watchdog,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "there is one for each thread, and fast hooks should not chase a pointer"
+)]
 pub enum Monitor<'a> {
     Careful(Box<Careful<'a>>),
     Fast(Fast<'a>),
