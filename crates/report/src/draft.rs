@@ -11,6 +11,7 @@ use crate::Kind;
 pub struct Location {
     pub file: String,
     pub line: u32,
+    #[serde(default)]
     pub column: u32,
     pub function: Option<String>,
     /// The whole line, where its text can be had.

@@ -6,14 +6,28 @@ use std::path::Path;
 
 /// The error says why, without the path.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
-    let too_large = || format!("it is larger than the limit of {} MiB", limit >> 20);
+    read_by_start(path, |_| Ok(limit))
+}
+
+/// Shows `limit_for` the file's first bytes, so that a file of the wrong sort is refused before it is read.
+pub fn read_by_start(path: &Path, limit_for: impl FnOnce(&[u8]) -> Result<u64, String>) -> Result<Vec<u8>, String> {
+    const START: u64 = 4096;
     let file = File::open(path).map_err(|error| error.to_string())?;
-    if file.metadata().is_ok_and(|file| file.len() > limit) {
+    let read_up_to = |end: u64, bytes: &mut Vec<u8>| {
+        (&file).take(end.saturating_sub(bytes.len() as u64)).read_to_end(bytes).map_err(|error| error.to_string())
+    };
+    let mut bytes = Vec::new();
+    read_up_to(START, &mut bytes)?;
+    let limit = limit_for(&bytes)?;
+    let too_large = || format!("it is larger than the limit of {} MiB", limit >> 20);
+    // A pipe or a device has the length 0.
+    let length = file.metadata().map_or(0, |file| file.len());
+    if length > limit {
         return Err(too_large());
     }
-    let mut bytes = Vec::new();
-    let length = file.take(limit + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-    if length as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    bytes.try_reserve_exact(length as usize).map_err(|_| "there is no memory for it")?;
+    read_up_to(limit + 1, &mut bytes)?;
+    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
 }
 
 /// From UTF-8 or UTF-16 to text without a byte order mark, and with plain newlines.
@@ -26,7 +40,12 @@ pub fn text(bytes: &[u8]) -> String {
         [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
         _ => String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned(),
     };
-    text.replace("\r\n", "\n").replace('\r', "\n")
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}
+
+/// White space, and what comes unseen with text that was pasted from a web page or joined from several files.
+pub fn is_blank(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\u{200b}' | '\u{feff}')
 }
 
 #[test]

@@ -137,19 +137,14 @@ impl FromStr for Kind {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let name = text.trim().to_lowercase().replace(['_', ' '], "-");
-        Self::ALL.into_iter().find(|kind| kind.to_string() == name).ok_or_else(|| {
-            let likeness = |kind: &Kind| {
-                let known = kind.to_string();
-                name.as_bytes()
-                    .windows(3)
-                    .filter(|part| known.as_bytes().windows(3).any(|other| other == *part))
-                    .count()
-            };
-            let nearest =
-                Self::ALL.into_iter().rev().max_by_key(likeness).filter(|kind| 3 * likeness(kind) >= name.len().max(1));
-            let hint = nearest.map(|kind| format!("did you mean `{kind}`? ")).unwrap_or_default();
-            format!("`{text}` is not a kind of finding; {hint}`clsan explain` lists them")
-        })
+        if let Some(kind) = Self::ALL.into_iter().find(|kind| kind.to_string() == name) {
+            return Ok(kind);
+        }
+        // People recall a part of a name, such as `race`, more often than they mistype it.
+        let likeness = |known: &String| (100.0 * strsim::sorensen_dice(&name, known)) as u32;
+        let nearest = Self::ALL.iter().rev().map(Self::to_string).max_by_key(likeness);
+        let hint = nearest.filter(|known| likeness(known) >= 40).map(|known| format!("did you mean `{known}`? "));
+        Err(format!("`{text}` is not a kind of finding; {}`clsan explain` lists them", hint.unwrap_or_default()))
     }
 }
 
@@ -163,6 +158,9 @@ impl FromStr for Checks {
                 Some(&(_, group)) => Ok(checks.with(group)),
                 None if name.eq_ignore_ascii_case("all") => Ok(Self::ALL),
                 None if name.eq_ignore_ascii_case("none") => Ok(checks),
+                None if let Some(group) = name.parse().ok().and_then(Kind::group) => {
+                    Err(format!("`{name}` is a kind of finding, and its group is `{}`", Self::NONE.with(group)))
+                }
                 None => {
                     let known = Group::NAMED.map(|(known, _)| known).join(", ");
                     Err(format!("`{name}` is not a group of checks; choose from {known}, all and none"))

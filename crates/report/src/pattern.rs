@@ -1,13 +1,46 @@
-//! Names with wildcards, as suppressions and `--kernels` take them.
+//! Names with wildcards, as suppressions and `--kernels` take them, and names with typing mistakes.
 
 use std::str::FromStr;
 
-/// Whether all of `text` fits a pattern in which `*` stands for any text.
+/// Whether all of `text` fits a pattern in which `*` stands for any text, and `\*` for a star.
 pub fn matches(pattern: &str, text: &str) -> bool {
-    let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
+    if !pattern.contains('*') {
+        return pattern == text;
+    }
+    let parts = literal_parts(pattern);
+    let [first, middle @ .., last] = &parts[..] else { return parts[0] == text };
     let between = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    between.and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    between.and_then(|rest| middle.iter().try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+/// The pattern that only this text fits.
+pub fn literal(text: &str) -> String {
+    text.replace('*', "\\*")
+}
+
+/// What stands before, between and after the wildcards.
+fn literal_parts(pattern: &str) -> Vec<String> {
+    let mut parts: Vec<String> = Vec::new();
+    let mut follows_escape = false;
+    for piece in pattern.split('*') {
+        match parts.last_mut().filter(|_| follows_escape) {
+            Some(part) => {
+                part.pop();
+                part.extend(["*", piece]);
+            }
+            None => parts.push(piece.into()),
+        }
+        follows_escape = piece.ends_with('\\');
+    }
+    parts
+}
+
+/// The known name that `name` is a slip or two away from.
+pub fn misspelt<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let allowed = (name.len() / 4).min(2);
+    let of_like_length = known.into_iter().filter(|other| other.len().abs_diff(name.len()) <= allowed);
+    let (slips, nearest) = of_like_length.map(|other| (strsim::osa_distance(name, other), other)).min()?;
+    (1..=allowed).contains(&slips).then_some(nearest)
 }
 
 /// Patterns joined by commas. Those that start with `!` leave names out.
@@ -63,6 +96,7 @@ mod tests {
     fn by_search(pattern: &[u8], text: &[u8]) -> bool {
         match pattern {
             [] => text.is_empty(),
+            [b'\\', b'*', rest @ ..] => text.first() == Some(&b'*') && by_search(rest, &text[1..]),
             [b'*', rest @ ..] => (0..=text.len()).any(|skipped| by_search(rest, &text[skipped..])),
             [first, rest @ ..] => text.first() == Some(first) && by_search(rest, &text[1..]),
         }
@@ -72,8 +106,14 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn matching_agrees_with_a_full_search(pattern in "[ab*]{0,6}", text in "[ab]{0,6}") {
+        fn matching_agrees_with_a_full_search(pattern in r"[ab*\\]{0,6}", text in r"[ab]{0,6}|[a*\\]{0,3}") {
             prop_assert_eq!(matches(&pattern, &text), by_search(pattern.as_bytes(), text.as_bytes()));
+        }
+
+        #[test]
+        fn a_literal_fits_its_own_text_alone(own in r"[a*\\]{0,4}", other in r"[a*\\]{0,4}") {
+            prop_assert!(matches(&literal(&own), &own));
+            prop_assert_eq!(matches(&literal(&own), &other), own == other);
         }
     }
 }

@@ -83,35 +83,25 @@ pub struct BadSetting {
     pub reason: String,
 }
 
-type Setter = fn(&mut Settings, &str) -> Result<(), String>;
-
-const OPTIONS: &[(&str, Setter)] = &[
-    ("checks", |s, text| text.parse().map(|v| s.checks = v)),
-    ("strict", |s, text| switch(text).map(|v| s.strict = v)),
-    ("threads", |s, text| count(text, 1024).map(|v| s.threads = v as usize)),
-    ("kernel-timeout", |s, text| duration(text).map(|v| s.kernel_timeout = v)),
-    ("portability", |s, text| switch(text).map(|v| s.portability = v)),
-    ("kernels", |s, text| text.parse().map(|v| s.kernels = v)),
-    ("halt-on-error", |s, text| switch(text).map(|v| s.halt_on_error = v)),
-    ("build-options", |s, text| {
-        s.build_options = text.into();
-        Ok(())
-    }),
-    ("capture", |s, text| {
-        s.capture = Some(text.into());
-        Ok(())
-    }),
-    ("device", |s, text| {
-        s.device = Some(text.into());
-        Ok(())
-    }),
-    ("max-work-group-size", |s, text| count(text, 4096).map(|v| s.limits.max_work_group_size = v)),
-    ("local-memory", |s, text| size(text, 16 << 20).map(|v| s.limits.local_memory = v)),
-    ("constant-memory", |s, text| size(text, 1 << 40).map(|v| s.limits.constant_memory = v)),
-    ("global-memory", |s, text| size(text, 1 << 44).map(|v| s.limits.global_memory = v)),
-    ("max-allocation", |s, text| size(text, 1 << 44).map(|v| s.limits.max_allocation = v)),
-    ("compute-units", |s, text| count(text, 1024).map(|v| s.limits.compute_units = v)),
-    ("sub-buffer-alignment", |s, text| alignment(text).map(|v| s.limits.sub_buffer_alignment = v)),
+/// The long names of the options.
+const OPTIONS: [&str; 17] = [
+    "checks",
+    "strict",
+    "threads",
+    "kernel-timeout",
+    "portability",
+    "kernels",
+    "halt-on-error",
+    "build-options",
+    "capture",
+    "device",
+    "max-work-group-size",
+    "local-memory",
+    "constant-memory",
+    "global-memory",
+    "max-allocation",
+    "compute-units",
+    "sub-buffer-alignment",
 ];
 
 /// The environment variable that stands for an option: `CLSAN_LOCAL_MEMORY` for `local-memory`.
@@ -123,14 +113,38 @@ impl Settings {
     /// Reads each option's text from `value_of`. One that is absent or empty keeps its default.
     pub fn read(value_of: impl Fn(&str) -> Option<String>) -> Result<Self, BadSetting> {
         let mut settings = Self::default();
-        for &(option, set) in OPTIONS {
+        for option in OPTIONS {
             if let Some(value) = value_of(option).filter(|value| !value.trim().is_empty()) {
-                set(&mut settings, value.trim()).map_err(|reason| BadSetting { option, value, reason })?;
+                settings.set(option, value.trim()).map_err(|reason| BadSetting { option, value, reason })?;
             }
         }
         let limits = &mut settings.limits;
         limits.max_allocation = limits.max_allocation.min(limits.global_memory);
         Ok(settings)
+    }
+
+    fn set(&mut self, option: &str, text: &str) -> Result<(), String> {
+        match option {
+            "checks" => self.checks = text.parse()?,
+            "strict" => self.strict = switch(text)?,
+            "threads" => self.threads = count(text, 1024)? as usize,
+            "kernel-timeout" => self.kernel_timeout = duration(text)?,
+            "portability" => self.portability = switch(text)?,
+            "kernels" => self.kernels = text.parse()?,
+            "halt-on-error" => self.halt_on_error = switch(text)?,
+            "build-options" => self.build_options = text.into(),
+            "capture" => self.capture = Some(text.into()),
+            "device" => self.device = Some(text.into()),
+            "max-work-group-size" => self.limits.max_work_group_size = count(text, 4096)?,
+            "local-memory" => self.limits.local_memory = size(text, 16 << 20)?,
+            "constant-memory" => self.limits.constant_memory = size(text, 1 << 40)?,
+            "global-memory" => self.limits.global_memory = size(text, 1 << 44)?,
+            "max-allocation" => self.limits.max_allocation = size(text, 1 << 44)?,
+            "compute-units" => self.limits.compute_units = count(text, 1024)?,
+            "sub-buffer-alignment" => self.limits.sub_buffer_alignment = alignment(text)?,
+            _ => return Err("there is no such option".into()),
+        }
+        Ok(())
     }
 
     /// The settings of this process, read once. The launcher refuses bad values; without it they draw a warning.
@@ -241,7 +255,7 @@ mod tests {
 
         #[test]
         fn any_text_is_taken_or_blamed(index in 0..OPTIONS.len(), text in "[-+.]?[0-9.]{0,24}[ eEkmgsé]{0,3}") {
-            let option = OPTIONS[index].0;
+            let option = OPTIONS[index];
             match with(option, &text) {
                 Ok(settings) => prop_assert!(settings.threads > 0 && settings.limits.max_work_group_size <= 4096),
                 Err(bad) => prop_assert_eq!((bad.option, bad.value), (option, text)),

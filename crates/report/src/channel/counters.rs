@@ -9,9 +9,14 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 const SLOTS: usize = 1 << 14;
 const BYTES: usize = SLOTS * size_of::<u64>();
+
+// What the first slots hold. The rest count the repeats of one finding each.
 const LAUNCHES: usize = 0;
+/// How many of the rest are taken.
 const CLAIMED: usize = 1;
+/// Launches that `--kernels` left out.
 const SKIPPED: usize = 2;
+/// How many activities have begun. The count is each one's ticket.
 const BEGUN: usize = 3;
 /// The ticket of the latest activity while it lasts, or 0.
 const CURRENT: usize = 4;

@@ -52,10 +52,15 @@ pub fn connect() -> bool {
 /// next, and `--halt-on-error` stops the process where it is.
 pub fn send(message: &Message) {
     match launcher().and_then(|launcher| socket::deliver(&launcher.address, message).ok()) {
-        Some(stream) if message.is_awaited() => drop((&stream).read_exact(&mut [0])),
+        Some(mut stream) if message.is_awaited() => {
+            // Nothing is sent back: the read ends when the launcher closes the connection.
+            let _ = stream.read_exact(&mut [0]);
+        }
         Some(_) => {}
-        // A closed standard error leaves nobody to tell.
-        None => drop(write!(std::io::stderr(), "{}", plain::Plain(message))),
+        None => {
+            // A closed standard error leaves nobody to tell.
+            let _ = write!(std::io::stderr(), "{}", plain::Plain(message));
+        }
     }
 }
 
@@ -87,20 +92,16 @@ pub fn busy<T>(activity: Activity, name: &str, work: impl FnOnce() -> T) -> T {
 /// Sends a finding. Keep the result to count its repeats cheaply.
 pub fn report(draft: Draft) -> Tally {
     let draft = Box::new(draft);
-    match launcher().map(|launcher| launcher.counters.claim()) {
-        Some(Some((slot, counter))) => {
-            send(&Message::Counted { draft, slot });
-            Tally(Repeats::Shared(counter))
-        }
-        Some(None) => {
-            send(&Message::Finding(draft.clone()));
-            Tally(Repeats::Resent(draft))
-        }
-        None => {
-            send(&Message::Finding(draft));
-            Tally(Repeats::Unheard)
-        }
-    }
+    let Some(launcher) = launcher() else {
+        send(&Message::Finding(draft));
+        return Tally(Repeats::Unheard);
+    };
+    let Some((slot, counter)) = launcher.counters.claim() else {
+        send(&Message::Finding(draft.clone()));
+        return Tally(Repeats::Resent(draft));
+    };
+    send(&Message::Counted { draft, slot });
+    Tally(Repeats::Shared(counter))
 }
 
 /// The count of a finding that was already sent.
@@ -118,7 +119,9 @@ enum Repeats {
 impl Tally {
     pub fn add(&self, count: u64) {
         match &self.0 {
-            Repeats::Shared(counter) => drop(counter.fetch_add(count, Relaxed)),
+            Repeats::Shared(counter) => {
+                counter.fetch_add(count, Relaxed);
+            }
             Repeats::Resent(draft) => send(&Message::Finding(Box::new(Draft { count, ..(**draft).clone() }))),
             Repeats::Unheard => {}
         }
