@@ -59,6 +59,21 @@ fn a_capture_holds_linked_memory_and_program_variables_as_they_were() {
 }
 
 #[test]
+fn a_capture_carries_the_options_that_its_finding_needs() {
+    let place = Place::with("named.c", &[]);
+    place.write("all.cl", fs::read(program("named.cl")).unwrap());
+    for (option, kernel, kind) in [
+        ("--kernel-timeout=200ms", "stuck", "error[hang]"),
+        ("--local-memory=128K", "roomy", "error[out-of-bounds]"),
+        ("--strict=1", "same", "error[data-race]"),
+    ] {
+        place.run(&[option, "--capture", "bug", "./app", "all.cl", kernel]).ended(1).said(kind);
+        place.command(&["replay", "bug"]).ended(1).said(kind).said(option);
+    }
+    place.command(&["replay", "--strict=0", "bug"]).ended(0);
+}
+
+#[test]
 fn a_clean_run_leaves_no_capture_and_a_damaged_one_is_refused() {
     let place = Place::with("steps.c", &[]);
     place.run(&["--capture", "bug", "./app", "fill", "overrun"]).ended(1);
@@ -74,8 +89,12 @@ fn a_clean_run_leaves_no_capture_and_a_damaged_one_is_refused() {
         place.write("bug", bytes);
         place.command(&["replay", "bug"]).ended(125).said(cause);
     }
-    fs::File::create(place.0.join("bug")).unwrap().set_len(1 << 40).unwrap();
+    fs::File::options().write(true).open(place.0.join("bug")).unwrap().set_len(1 << 40).unwrap();
     place.command(&["replay", "bug"]).ended(125).said("limit of 1024 MiB");
+    place.write("bug", [0xff; 5000]);
+    for junk in ["bug", "/dev/zero"] {
+        place.command(&["replay", junk]).ended(125).said("neither a capture nor a .sim file");
+    }
 }
 
 /// `dumps.txt` is what `oclgrind-kernel dumps.sim` prints.
@@ -122,6 +141,8 @@ fn a_sim_file_is_checked_and_a_wrong_one_gets_its_line() {
         ("k.cl|k|4 1 1|1 1 1|<null>|<size=8> 1 2", "a.sim:6: argument `n`: its type `int` has 4 bytes, not 8"),
         ("k.cl|k|4 1 1|1 1 1|<null>|<size=4>|x", "a.sim:7: argument `n`: `x` is not a value"),
         ("k.cl|k|4 1 1|1 1 1|<null>|<size=4> 1|<null>", "a.sim:7: `<` follows the last"),
+        ("k.cl|k|4 1 1|1 1 1|<size=16 int float fill=0>", "a.sim:5: argument `a`: only one element type"),
+        (&format!("k.cl|k|4 1 1|1 1 1|<{}>", "ro ".repeat(1000)), "a.sim:5: argument `a`: the header has too many"),
     ] {
         replay(text).ended(125).said(cause);
     }

@@ -7,11 +7,12 @@ use clsan_report::channel::{self, Activity};
 use clsan_report::{Settings, Stack};
 
 pub fn find_kernel<'a>(program: &'a Program, symbol: &str) -> Result<&'a Kernel, String> {
-    let names = || program.kernels().iter().map(|kernel| format!("`{}`", kernel.info().name)).collect::<Vec<_>>();
-    let found = program.kernels().iter().find(|kernel| kernel.info().symbol == symbol);
-    found
-        .map(|kernel| &**kernel)
-        .ok_or_else(|| format!("there is no kernel `{symbol}`; the program has {}", names().join(", ")))
+    if let Some(kernel) = program.kernels().iter().find(|kernel| kernel.info().symbol == symbol) {
+        return Ok(kernel);
+    }
+    let names: Vec<_> = program.kernels().iter().map(|kernel| format!("`{}`", kernel.info().name)).collect();
+    let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+    Err(format!("there is no kernel `{symbol}`; the program has {names}"))
 }
 
 pub fn run(
@@ -20,8 +21,8 @@ pub fn run(
     arguments: &[Argument],
     addresses: &dyn AddressMap,
     enqueued: Stack,
+    settings: &Settings,
 ) -> Result<(), String> {
-    let settings = Settings::from_env();
     check_range(kernel, &range, settings)?;
     check_arguments(kernel, arguments, settings)?;
     let Settings { checks, strict, threads, kernel_timeout: timeout, .. } = *settings;
@@ -29,14 +30,12 @@ pub fn run(
     channel::count_launch();
     let launch = Launch { range, arguments, enqueued, addresses, options };
     let outcome = channel::busy(Activity::Running, &kernel.info().name, || kernel.run(&launch));
-    print(&outcome.output);
-    outcome.findings.into_iter().for_each(|draft| _ = channel::report(draft));
+    // A closed pipe leaves nobody to tell.
+    let _ = std::io::stdout().write_all(&outcome.output).and_then(|()| std::io::stdout().flush());
+    for draft in outcome.findings {
+        channel::report(draft);
+    }
     Ok(())
-}
-
-/// A closed pipe leaves nobody to tell.
-pub fn print(bytes: &[u8]) {
-    let _ = std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush());
 }
 
 fn check_range(kernel: &Kernel, range: &Range, settings: &Settings) -> Result<(), String> {
@@ -52,7 +51,10 @@ fn check_range(kernel: &Kernel, range: &Range, settings: &Settings) -> Result<()
     } else if let Some(required) = kernel.info().required_group_size.filter(|required| *required != range.local) {
         Err(format!("the kernel requires the local size {required:?}"))
     } else if kernel.info().uniform_groups && (0..3).any(|axis| !range.global[axis].is_multiple_of(range.local[axis])) {
-        Err(format!("the local size {:?} does not divide the global size {:?}", range.local, range.global))
+        Err(format!(
+            "the local size {:?} does not divide the global size {:?}; `--build-options -cl-std=CL2.0` allows that",
+            range.local, range.global
+        ))
     } else {
         Ok(())
     }

@@ -3,14 +3,14 @@
 //! Memory lies elsewhere in the replay, so every aligned word that points into captured memory is moved with it.
 
 mod file;
+mod options;
 mod record;
 mod restore;
 
 use std::ops::Range;
 
-use clsan_engine::HostMemory;
-use clsan_engine::RegionKind;
 use clsan_engine::image::ImageKind;
+use clsan_engine::{HostMemory, RegionKind};
 use serde::{Deserialize, Serialize};
 
 pub use file::is_capture;
@@ -18,7 +18,7 @@ pub use record::Recorder;
 pub use restore::replay;
 
 /// The head of a capture. A `Bytes` is a range of the data that follows it.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Capture {
     program: Bytes,
     kernel: String,
@@ -31,7 +31,10 @@ struct Capture {
     variables: Vec<Region>,
     /// What the kernel came to through pointers in memory.
     reached: Vec<Region>,
+    /// The host's addresses that it came to, in order, each with its position in `HOST_MEMORIES`.
     host_addresses: Vec<(u64, usize)>,
+    #[serde(default)]
+    options: options::Options,
 }
 
 type Bytes = Range<usize>;

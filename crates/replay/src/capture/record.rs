@@ -10,8 +10,8 @@ use std::sync::Arc;
 use clsan_engine::{self as engine, AddressMap, Allocation, Kernel, Launch, Located};
 use parking_lot::Mutex;
 
-use super::{Argument, Block, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, Region, file};
-use crate::{LARGEST_FILE, memory};
+use super::{Argument, Block, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, Region, file, options};
+use crate::{LARGEST_CAPTURE, memory};
 
 /// One example of a pointer to the host is enough for a finding, and a list of them may be endless.
 const MOST_HOST_ADDRESSES: usize = 1 << 16;
@@ -22,6 +22,7 @@ pub struct Recorder<'a> {
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
     capture: Capture,
     data: Vec<u8>,
@@ -38,26 +39,14 @@ fn position<T: PartialEq>(list: &[T], item: &T) -> usize {
 impl<'a> Recorder<'a> {
     pub fn new(kernel: &Kernel, launch: &Launch<'a>) -> Self {
         let engine::Range { dimensions, offset, global, local } = launch.range;
-        let (program, arguments, blocks, variables, reached, host_addresses) = Default::default();
-        let (symbol, sizes) = (kernel.info().symbol.clone(), [offset, global, local]);
         let capture = Capture {
-            program,
-            kernel: symbol,
+            kernel: kernel.info().symbol.clone(),
             dimensions,
-            sizes,
-            arguments,
-            blocks,
-            variables,
-            reached,
-            host_addresses,
+            sizes: [offset, global, local],
+            options: options::of_this_run(),
+            ..Capture::default()
         };
-        let mut state = State {
-            capture,
-            data: Vec::new(),
-            copied: Vec::new(),
-            host_addresses: BTreeMap::new(),
-            is_too_large: false,
-        };
+        let mut state = State { capture, ..State::default() };
         state.capture.arguments = launch.arguments.iter().map(|argument| state.argument(argument)).collect();
         state.capture.variables = kernel.program_variables().map(|region| state.region(region)).collect();
         Self { addresses: launch.addresses, state: state.into() }
@@ -69,7 +58,7 @@ impl<'a> Recorder<'a> {
         state.capture.program = state.add(&kernel.program_binary());
         state.capture.host_addresses = state.host_addresses.into_iter().collect();
         if state.is_too_large {
-            return Err(io::Error::other(format!("it takes more than the limit of {} MiB", LARGEST_FILE >> 20)));
+            return Err(io::Error::other(format!("it takes more than the limit of {} MiB", LARGEST_CAPTURE >> 20)));
         }
         file::write(&mut File::create_new(path)?, &state.capture, &state.data)
     }
@@ -158,7 +147,7 @@ impl State {
         const LISTED: usize = 64;
         let runs: usize = self.capture.blocks.iter().map(|block| block.written.len()).sum();
         // A tenth is left for the program and the rest of the head.
-        (self.data.len() + size + runs * LISTED) as u64 <= LARGEST_FILE / 10 * 9
+        (self.data.len() + size + runs * LISTED) as u64 <= LARGEST_CAPTURE / 10 * 9
     }
 
     fn add(&mut self, bytes: &[u8]) -> Range<usize> {

@@ -8,13 +8,14 @@ use clsan_engine::image::{Format, Image, Sampler};
 use clsan_engine::{self as engine, AddressMap, Allocation, Kernel, Located, Program};
 use clsan_report::{Frame, Stack};
 
-use super::{Argument, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, Region, file};
+use super::{Argument, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, Region, file, options};
 use crate::{launch, memory};
 
 const INCONSISTENT: &str = "it is damaged: its parts do not fit together";
 
 pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), String> {
     let (capture, data) = file::read(bytes)?;
+    let settings = options::apply(&capture.options)?;
     let (_, units) = engine::decode_binary(data.get(capture.program.clone()).ok_or(INCONSISTENT)?)?;
     let program = Program::link(&units).map_err(|error| error.message)?;
     let kernel = launch::find_kernel(&program, &capture.kernel)?;
@@ -25,7 +26,7 @@ pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), String> {
     let arguments: Option<Vec<_>> = capture.arguments.iter().map(|argument| memory.argument(argument)).collect();
     let [offset, global, local] = capture.sizes;
     let range = engine::Range { dimensions: capture.dimensions, offset, global, local };
-    launch::run(kernel, range, &arguments.ok_or(INCONSISTENT)?, &memory, origin)
+    launch::run(kernel, range, &arguments.ok_or(INCONSISTENT)?, &memory, origin, &settings)
 }
 
 struct Memory<'a> {
@@ -67,7 +68,9 @@ impl<'a> Memory<'a> {
             for (offset, bytes) in &block.written {
                 let bytes = data.get(bytes.clone())?;
                 budget = budget.checked_sub(bytes.len())?;
-                offset.checked_add(bytes.len()).filter(|end| *end <= block.size)?;
+                if offset.checked_add(bytes.len())? > block.size {
+                    return None;
+                }
                 memory::write(allocation, *offset, &self.relocated(bytes, *offset));
             }
         }
@@ -95,12 +98,12 @@ impl<'a> Memory<'a> {
         }
     }
 
-    fn region(
-        &self,
-        &Region { block, offset, size, kind, readable, writable, freed }: &Region,
-    ) -> Option<engine::Region> {
+    fn region(&self, saved: &Region) -> Option<engine::Region> {
+        let Region { block, offset, size, kind, readable, writable, freed } = *saved;
         let allocation = self.allocations.get(block)?.clone();
-        offset.checked_add(size).filter(|end| *end <= allocation.size())?;
+        if offset.checked_add(size)? > allocation.size() {
+            return None;
+        }
         let (kind, created) = (*REGION_KINDS.get(kind)?, self.origin.clone());
         Some(engine::Region {
             allocation,
@@ -127,7 +130,9 @@ impl<'a> Memory<'a> {
                 let mut steps = size.into_iter().zip([pixel, pitch[0], pitch[1]]);
                 let end = steps
                     .try_fold(pixel, |end, (count, step)| count.checked_sub(1)?.checked_mul(step)?.checked_add(end))?;
-                (end <= region.size).then_some(())?;
+                if end > region.size {
+                    return None;
+                }
                 engine::Argument::Image(Image { region, kind: *IMAGE_KINDS.get(kind)?, format, size, pitch })
             }
         })
@@ -137,13 +142,13 @@ impl<'a> Memory<'a> {
 impl AddressMap for Memory<'_> {
     fn locate(&self, address: u64) -> Located {
         let hosts = &self.capture.host_addresses;
-        let host = hosts
-            .binary_search_by_key(&address, |(known, _)| *known)
-            .ok()
-            .and_then(|at| HOST_MEMORIES.get(hosts[at].1));
+        if let Ok(index) = hosts.binary_search_by_key(&address, |(known, _)| *known)
+            && let Some(&memory) = HOST_MEMORIES.get(hosts[index].1)
+        {
+            return Located::Host(memory);
+        }
         let holds =
             |region: &&engine::Region| is_near(address, region.allocation.as_ptr() as u64, region.allocation.size());
-        let device = self.reached.iter().find(holds).cloned().map(Located::Device);
-        host.copied().map(Located::Host).or(device).unwrap_or(Located::Nothing)
+        self.reached.iter().find(holds).cloned().map_or(Located::Nothing, Located::Device)
     }
 }

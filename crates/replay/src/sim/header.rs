@@ -5,6 +5,8 @@ use clsan_engine::Parameter;
 use super::number::Element;
 use super::words::{Mistake, Words};
 
+const MOST_WORDS: usize = 64;
+
 #[derive(Debug, Default)]
 pub struct Header<'a> {
     pub line: u32,
@@ -39,6 +41,7 @@ impl<'a> Header<'a> {
         loop {
             match words.next().filter(|word| words.line == header.line && *word != "<") {
                 Some(">") => break,
+                Some(_) if items.len() > MOST_WORDS => return Err(header.blame("the header has too many words")),
                 Some(word) => items.extend(word.split('=').filter(|part| !part.is_empty())),
                 None => return Err(header.blame("the header does not end with `>` on its line")),
             }
@@ -47,13 +50,22 @@ impl<'a> Header<'a> {
         while let Some(item) = items.next() {
             header.take(item, &mut items).map_err(|reason| header.blame(reason))?;
         }
-        match (&header.contents, header.size) {
-            (Some(Contents::Null), _) if header.size.is_some() || header.dump => {
-                Err(header.blame("`null` stands alone"))
-            }
-            (Some(Contents::Null), _) | (_, Some(_)) if !(header.read_only && header.write_only) => Ok(header),
-            (_, None) => Err(header.blame("the header needs `size=BYTES`")),
-            _ => Err(header.blame("a buffer cannot be both `ro` and `wo`")),
+        match header.contradiction() {
+            Some(reason) => Err(header.blame(reason)),
+            None => Ok(header),
+        }
+    }
+
+    fn contradiction(&self) -> Option<&'static str> {
+        let is_null = matches!(self.contents, Some(Contents::Null));
+        if is_null && (self.size.is_some() || self.dump) {
+            Some("`null` stands alone")
+        } else if !is_null && self.size.is_none() {
+            Some("the header needs `size=BYTES`")
+        } else if self.read_only && self.write_only {
+            Some("a buffer cannot be both `ro` and `wo`")
+        } else {
+            None
         }
     }
 
@@ -62,13 +74,8 @@ impl<'a> Header<'a> {
         let mut contents = None;
         match item {
             "size" => {
-                self.size = Some(
-                    value()?
-                        .parse()
-                        .ok()
-                        .filter(|size| *size > 0)
-                        .ok_or("`size` takes a number of bytes, at least 1")?,
-                )
+                let size = value()?.parse().ok().filter(|size| *size > 0);
+                self.size = Some(size.ok_or("`size` takes a number of bytes, at least 1")?);
             }
             "fill" => contents = Some(Contents::Fill(value()?)),
             "range" => contents = Some(Contents::Range(value()?)),
@@ -78,7 +85,12 @@ impl<'a> Header<'a> {
             "dump" => self.dump = true,
             "ro" => self.read_only = true,
             "wo" => self.write_only = true,
-            _ => self.element = Some(Element::named(item).ok_or(format!("`{item}` is not a word of a header"))?),
+            _ => {
+                let element = Element::named(item).ok_or(format!("`{item}` is not a word of a header"))?;
+                if self.element.replace(element).is_some() {
+                    return Err("only one element type may be given".into());
+                }
+            }
         }
         if ["noinit", "null", "dump", "ro", "wo"].contains(&item) {
             self.buffer_word = Some(item);
@@ -93,13 +105,14 @@ impl<'a> Header<'a> {
         Mistake { line: self.line, reason: reason.into() }
     }
 
-    pub fn has_values(&self) -> bool {
-        self.contents.is_some()
-    }
-
     pub fn element(&self, parameter: &Parameter) -> Result<Element, Mistake> {
         let name = parameter.type_name.trim_end_matches(|c: char| c == '*' || c.is_ascii_digit());
-        let element = self.element.or(Element::named(if name == "void" { "uchar" } else { name }));
+        let name = match name {
+            "void" => "uchar",
+            "sampler_t" => "uint",
+            name => name,
+        };
+        let element = self.element.or(Element::named(name));
         let element = element.ok_or_else(|| {
             self.blame(format!("name an element type, such as `int`, for this `{}`", parameter.type_name))
         })?;
@@ -119,7 +132,8 @@ impl<'a> Header<'a> {
 
     fn bytes(&self, element: Element, words: &mut Words) -> Result<Vec<u8>, Mistake> {
         let count = self.size.unwrap_or(0) / element.size;
-        let parse = |word: &str| element.parse(word, self.hex).ok_or(format!("`{word}` is not a value of its type"));
+        let parse =
+            |word: &str| element.parse(word, self.hex).ok_or_else(|| format!("`{word}` is not a value of its type"));
         match self.contents {
             Some(Contents::Fill(word)) => {
                 Ok(element.encode(parse(word).map_err(|reason| self.blame(reason))?).collect::<Vec<_>>().repeat(count))
@@ -173,6 +187,8 @@ mod tests {
         fn an_integer_reads_back_as_shown(bits: u64, name in "u?(char|short|int|long)", hex: bool) {
             let element = Element::named(&name).unwrap();
             let bytes = &bits.to_le_bytes()[..element.size];
+            // Oclgrind prints a negative `char` as an `int`, and cannot read that back either.
+            prop_assume!(!(hex && name == "char" && bytes[0] > 127));
             let read: Vec<_> = element.encode(element.parse(&element.show(bytes, hex), hex).unwrap()).collect();
             prop_assert_eq!(read, bytes);
         }

@@ -36,9 +36,8 @@ impl Element {
     pub fn parse(self, word: &str, hex: bool) -> Option<Number> {
         if self.class == Class::Float {
             // A float is rounded once, from its digits.
-            return if self.size == 4 { word.parse::<f32>().map(f64::from) } else { word.parse() }
-                .ok()
-                .map(Number::Float);
+            let value = if self.size == 4 { word.parse::<f32>().map(f64::from) } else { word.parse() };
+            return value.ok().map(Number::Float);
         }
         let digits = if hex { word.to_lowercase().replacen("0x", "", 1) } else { word.into() };
         let value = i128::from_str_radix(&digits, if hex { 16 } else { 10 }).ok()?;
@@ -56,12 +55,14 @@ impl Element {
 
     /// As a C++ stream prints it.
     pub fn show(self, bytes: &[u8], hex: bool) -> String {
-        let bits = bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte));
+        let bits = bits(bytes);
         let spare = 64 - 8 * self.size;
         let text = match self.class {
             Class::Float => {
                 general(if self.size == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) })
             }
+            // A `char` reaches the stream as an `int`.
+            Class::Signed if hex && self.size == 1 => format!("{:x}", i32::from(bits as i8)),
             _ if hex => format!("{bits:x}"),
             Class::Signed => ((bits as i64) << spare >> spare).to_string(),
             Class::Unsigned => bits.to_string(),
@@ -92,6 +93,12 @@ impl Number {
     }
 }
 
+/// The number that up to eight little-endian bytes make.
+pub fn bits(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte))
+}
+
+/// C's `%g`, which Rust's formatting lacks.
 fn general(value: f64) -> String {
     let mut text = [0_u8; 32];
     // SAFETY: the format takes one double, and no more than the buffer's length is written.

@@ -1,5 +1,10 @@
 //! The words of a `.sim` file, each with its line.
 
+use clsan_report::input::is_blank;
+
+/// No path or number is longer, and a wrong word is quoted to the user.
+const LONGEST_WORD: usize = 4096;
+
 #[derive(Debug)]
 pub struct Mistake {
     pub line: u32,
@@ -18,11 +23,12 @@ impl<'a> Iterator for Words<'a> {
     /// `<` and `>` are words of their own.
     fn next(&mut self) -> Option<&'a str> {
         let (mut rest, mut line) = (self.rest, self.line);
-        while let Some(first) = rest.chars().next().filter(|c| c.is_whitespace() || *c == '#') {
+        while let Some(first) = rest.chars().next().filter(|c| is_blank(*c) || *c == '#') {
             line += u32::from(first == '\n');
             rest = &rest[if first == '#' { rest.find('\n').unwrap_or(rest.len()) } else { first.len_utf8() }..];
         }
-        let end = rest.find(|c: char| c.is_whitespace() || "<>#".contains(c)).unwrap_or(rest.len());
+        let longest = &rest[..rest.floor_char_boundary(LONGEST_WORD)];
+        let end = longest.find(|c: char| is_blank(c) || "<>#".contains(c)).unwrap_or(longest.len());
         let (word, rest) = rest.split_at_checked(end.max(1))?;
         (self.rest, self.line) = (rest, line);
         Some(word)
