@@ -9,9 +9,11 @@ use toml::de::DeTable;
 use crate::error::Error;
 
 /// The most bytes in a configuration or suppression file.
-pub const SETTINGS_LIMIT: u64 = 4 << 20;
+const LARGEST_TOML: u64 = 4 << 20;
 /// The most bytes in a saved report or a compilation database.
-pub const DATA_LIMIT: u64 = 128 << 20;
+const LARGEST_JSON: u64 = 128 << 20;
+/// A value takes far more memory than its text. A true report of the largest size has fewer.
+const MOST_JSON_VALUES: usize = 8 << 20;
 
 pub struct TextFile {
     pub path: PathBuf,
@@ -20,8 +22,26 @@ pub struct TextFile {
 }
 
 impl TextFile {
-    pub fn read(path: &Path, limit: u64) -> Result<Self, Error> {
+    fn read(path: &Path, limit: u64) -> Result<Self, Error> {
         Ok(Self::new(path, &input::read(path, limit).map_err(|reason| Error::Read(path.into(), reason))?))
+    }
+
+    pub fn read_toml(path: &Path) -> Result<Self, Error> {
+        let mut file = Self::read(path, LARGEST_TOML)?;
+        // TOML refuses a no-break space and its like outside quotes, where nobody can see what is wrong.
+        let is_odd_space = |character: char| !character.is_ascii() && input::is_blank(character);
+        if file.text.contains(is_odd_space) && file.toml().is_err() {
+            file.text = file.text.replace(is_odd_space, " ");
+        }
+        Ok(file)
+    }
+
+    pub fn read_json(path: &Path) -> Result<Self, Error> {
+        let file = Self::read(path, LARGEST_JSON)?;
+        if file.text.bytes().filter(|byte| *byte == b',').count() > MOST_JSON_VALUES {
+            return Err(Error::Read(path.into(), format!("it has more than the limit of {MOST_JSON_VALUES} values")));
+        }
+        Ok(file)
     }
 
     pub fn new(path: &Path, bytes: &[u8]) -> Self {

@@ -31,18 +31,20 @@ fn main() -> ExitCode {
 
 /// Returns the exit status.
 fn serve(request: Request) -> Result<u8, Error> {
-    let mut text = Vec::new();
     match request {
-        Request::Run { options, command } => return run::run(&options, &command),
-        Request::Lint { options, files, flags } => return lint::lint(&options, &files, &flags),
-        Request::Report { options, files } => return merge::merge(&options, &files),
-        Request::Replay { options, file } => return replay::replay(options, &file),
-        Request::ReplayInDriver(file) => return replay::in_driver(&file),
-        Request::Doctor => return Ok(doctor::examine()),
-        Request::Explain(kind) => text = explain::explain(kind.as_deref())?.into(),
-        Request::Completions(shell) => clap_complete::generate(shell, &mut cli::command(), "clsan", &mut text),
-        Request::Man => text = cli::manual_page()?,
+        Request::Run { options, command } => run::run(&options, &command),
+        Request::Lint { options, files, flags } => lint::lint(&options, &files, &flags),
+        Request::Report { options, files } => merge::merge(&options, &files),
+        Request::Replay { options, file, under_gdb } => replay::replay(options, &file, under_gdb),
+        Request::ReplayInDriver(file) => replay::in_driver(&file),
+        Request::Doctor => Ok(doctor::examine()),
+        Request::Explain(kind) => answer(explain::explain(kind.as_deref())?),
+        Request::Completions(shell) => answer(cli::completions(shell)),
+        Request::Man => answer(cli::manual_page()?),
     }
+}
+
+fn answer(text: impl AsRef<[u8]>) -> Result<u8, Error> {
     output::answer(text);
     Ok(0)
 }

@@ -1,14 +1,19 @@
 //! `clsan report`: saved reports as one.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use clsan_report::Report;
+use clsan_report::{Finding, Report, Summary};
 
 use crate::cli::Options;
-use crate::collect::Ledger;
+use crate::collect::{Ledger, Sources, is_synthetic, whose};
 use crate::error::Error;
-use crate::input::{self, TextFile};
+use crate::input::TextFile;
 use crate::output::Outputs;
+use crate::suppress::note_on_unused;
+
+/// Far more places and notes than any check gives one finding.
+const MOST_PARTS: usize = 10_000;
 
 /// Returns the exit status.
 pub fn merge(options: &Options, files: &[PathBuf]) -> Result<u8, Error> {
@@ -16,16 +21,17 @@ pub fn merge(options: &Options, files: &[PathBuf]) -> Result<u8, Error> {
     let reports: Vec<_> = files.iter().map(|path| read(path)).collect::<Result<_, _>>()?;
     let outputs = Outputs::open(options)?;
     let mut ledger = Ledger::new(options, &outputs.printer);
-    for Report { findings, summary, .. } in reports {
-        findings.into_iter().for_each(|finding| _ = ledger.add(finding));
-        summary.notices.into_iter().for_each(|text| ledger.notice(text));
-        let total = &mut ledger.summary;
-        total.launches = total.launches.saturating_add(summary.launches);
-        total.suppressed = total.suppressed.saturating_add(summary.suppressed);
-        let sum = |counts: [Option<u64>; 2]| counts.into_iter().flatten().reduce(u64::saturating_add);
-        (total.files, total.unchecked) = (sum([total.files, summary.files]), sum([total.unchecked, summary.unchecked]));
+    let (mut sources, mut summaries) = (Sources::new(), Vec::new());
+    for (Report { findings, summary, .. }, path) in reports.into_iter().zip(files) {
+        for mut finding in findings {
+            rename_files(&mut finding, path, &mut sources);
+            ledger.add(finding);
+        }
+        add_summary(&mut ledger, &summary);
+        summaries.push(summary);
     }
-    outputs.finish(&ledger.finish(), 0)
+    let unused = unused_by_all(&summaries, options);
+    outputs.finish(&ledger.finish_with_unused(unused), 0)
 }
 
 fn read(path: &Path) -> Result<Report, Error> {
@@ -35,13 +41,58 @@ fn read(path: &Path) -> Result<Report, Error> {
         version: u32,
     }
     const WHAT: &str = "a report written by `clsan --json`";
-    let file = TextFile::read(path, input::DATA_LIMIT)?;
+    let file = TextFile::read_json(path)?;
     let refuse = |reason| Err(Error::Read(path.into(), reason));
     if file.text.is_empty() {
         return refuse("it is empty; the clsan that writes it is still running, or was killed".into());
     }
-    match file.json::<Header>(WHAT)?.version {
-        Report::VERSION => file.json(WHAT),
-        other => refuse(format!("it has version {other}, and this clsan reads version {}", Report::VERSION)),
+    let Header { version } = file.json(WHAT)?;
+    if version != Report::VERSION {
+        return refuse(format!("it has version {version}, and this clsan reads version {}", Report::VERSION));
     }
+    let report: Report = file.json(WHAT)?;
+    let parts = |finding: &Finding| finding.related.len() + finding.notes.len() + finding.stack.len();
+    if report.findings.iter().any(|finding| parts(finding) > MOST_PARTS) {
+        return refuse(format!("it is damaged: a finding has more than {MOST_PARTS} places and notes"));
+    }
+    Ok(report)
+}
+
+/// Names a finding's files from this working folder, so that runs in other folders agree on them.
+fn rename_files(finding: &mut Finding, report: &Path, sources: &mut Sources) {
+    let related = finding.related.iter_mut().map(|related| &mut related.location);
+    for at in finding.location.iter_mut().chain(related).chain(&mut finding.stack) {
+        // A report usually lies in the folder where its run took place.
+        let beside = report.with_file_name(&at.file);
+        if at.line > 0 && !is_synthetic(&at.file) && !Path::new(&at.file).exists() && beside.exists() {
+            at.file = beside.to_string_lossy().into_owned();
+        }
+        sources.rename(at);
+    }
+}
+
+fn add_summary(ledger: &mut Ledger, summary: &Summary) {
+    let on_unused = note_on_unused(&summary.unused_suppressions);
+    for text in summary.notices.iter().filter(|text| Some(*text) != on_unused.as_ref()) {
+        ledger.notice(text.clone());
+    }
+    let sum = |counts: [Option<u64>; 2]| counts.into_iter().flatten().reduce(u64::saturating_add);
+    let total = &mut ledger.summary;
+    total.launches = total.launches.saturating_add(summary.launches);
+    total.suppressed = total.suppressed.saturating_add(summary.suppressed);
+    total.files = sum([total.files, summary.files]);
+    total.unchecked = sum([total.unchecked, summary.unchecked]);
+}
+
+/// An entry is in use if any run needed it. Each run may have reached the entry's file by another path.
+fn unused_by_all(runs: &[Summary], options: &Options) -> Vec<String> {
+    let had_entries = |run: &&Summary| run.suppressed > 0 || !run.unused_suppressions.is_empty();
+    let now = (!options.suppressions.files.is_empty()).then(|| options.suppressions.unused());
+    let mut lists = now.iter().chain(runs.iter().filter(had_entries).map(|run| &run.unused_suppressions));
+    let mut unused = lists.next().cloned().unwrap_or_default();
+    for list in lists {
+        let places: HashSet<_> = list.iter().map(|place| whose::file_name(place)).collect();
+        unused.retain(|place| places.contains(whose::file_name(place)));
+    }
+    unused
 }

@@ -13,10 +13,12 @@ use crate::error::Error;
 pub const INNER_FLAG: &str = "--replay-in-driver";
 
 /// Returns the exit status.
-pub fn replay(mut options: Options, file: &Path) -> Result<u8, Error> {
+pub fn replay(mut options: Options, file: &Path, under_gdb: bool) -> Result<u8, Error> {
     // A `capture` in clsan.toml may name this very file.
     options.settings.capture = None;
-    let words: [OsString; 3] = [std::env::current_exe()?.into(), INNER_FLAG.into(), file.into()];
+    let mut words: Vec<OsString> =
+        if under_gdb { vec!["gdb".into(), "-q".into(), "--args".into()] } else { Vec::new() };
+    words.extend([std::env::current_exe()?.into(), INNER_FLAG.into(), file.into()]);
     crate::run::run(&options, &words)
 }
 

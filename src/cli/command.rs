@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, Command, ValueHint, value_parser};
 use clap_complete::Shell;
 
 use super::oclgrind;
-use super::table::{self, Opt};
+use super::table::{self, Opt, Takes};
 
 const USAGE: &str = "clsan [OPTIONS] [--] PROGRAM [ARGS]...\n       clsan COMMAND [ARGS]...";
 const ELSEWHERE: &str = "Each option is also a key of clsan.toml, and a variable such as CLSAN_HALT_ON_ERROR=1.";
@@ -20,17 +20,11 @@ pub fn command() -> Command {
         .trailing_var_arg(true)
         .value_hint(ValueHint::CommandWithArguments)
         .value_parser(value_parser!(OsString));
+    let version = Arg::new("version").long("version").short('V').short_alias('v').action(ArgAction::Version);
     let command = Command::new("clsan")
         .version(env!("CARGO_PKG_VERSION"))
         .disable_version_flag(true)
-        .arg(
-            Arg::new("version")
-                .long("version")
-                .short('V')
-                .short_alias('v')
-                .action(ArgAction::Version)
-                .help("Print version"),
-        )
+        .arg(version.help("Print version"))
         .about("Runs an OpenCL or SYCL program, and every process it starts, and reports its mistakes")
         .override_usage(USAGE)
         .after_help(ELSEWHERE)
@@ -53,13 +47,15 @@ fn subcommands() -> Vec<Command> {
     let report = Command::new("report")
         .about("Merge saved reports and render them again")
         .arg(file("Reports written by --json").num_args(1..));
+    let replay = Command::new("replay")
+        .about("Run one launch alone")
+        .arg(file("A capture, or one of Oclgrind's .sim files"))
+        .arg(
+            Arg::new("gdb").long("gdb").action(ArgAction::SetTrue).help("Run it under gdb, which stops at each error"),
+        );
     vec![
         reporting(lint).arg(option(table::STRICT)),
-        running(
-            Command::new("replay")
-                .about("Run one launch alone")
-                .arg(file("A capture, or one of Oclgrind's .sim files")),
-        ),
+        running(replay),
         reporting(report).arg(option(table::STRICT)),
         Command::new("explain")
             .about("Tell what a kind of finding means, its usual causes, and how to repair it")
@@ -74,25 +70,31 @@ fn subcommands() -> Vec<Command> {
 
 fn running(command: Command) -> Command {
     let command = reporting(command.next_help_heading("Checking").args(table::CHECKING.map(option)));
-    command.next_help_heading("Device limits").args(table::DEVICE.map(option)).args(oclgrind::arguments())
+    command.next_help_heading("Device limits").args(table::DEVICE.map(option))
 }
 
 fn reporting(command: Command) -> Command {
-    let config = ("config", table::FILE, "Read options from this file [default: the nearest clsan.toml]");
-    command.next_help_heading("Reporting").args(table::REPORTING.map(option)).arg(option(config))
+    command.next_help_heading("Reporting").args(table::REPORTING.map(option)).arg(option(table::CONFIG))
 }
 
-pub fn option((name, value, help): Opt) -> Arg {
+/// The grammar with the flags that are accepted but not offered.
+pub fn with_oclgrinds_flags() -> Command {
+    command().args(oclgrind::arguments()).mut_subcommand("replay", |replay| replay.args(oclgrind::arguments()))
+}
+
+pub fn option(Opt { name, takes, help }: Opt) -> Arg {
     let option = Arg::new(name).long(name).help(help).value_parser(value_parser!(OsString));
-    let option = option.action(if name == "suppressions" { ArgAction::Append } else { ArgAction::Set });
-    match value {
-        None => option.value_name("0|1").num_args(0..=1).require_equals(true).default_missing_value("1"),
-        Some(text) if value == table::FILE => option.value_name(text).value_hint(ValueHint::FilePath),
-        Some(text) => option.value_name(text).allow_negative_numbers(true).allow_hyphen_values(text == "TEXT"),
+    match takes {
+        Takes::Switch => option.value_name("0|1").num_args(0..=1).require_equals(true).default_missing_value("1"),
+        Takes::Value(called) => option.value_name(called).allow_negative_numbers(true).value_hint(ValueHint::Other),
+        Takes::Text => option.value_name("TEXT").allow_hyphen_values(true).value_hint(ValueHint::Other),
+        Takes::List => option.value_name("LIST").value_hint(ValueHint::Other),
+        Takes::File => option.value_name("FILE").value_hint(ValueHint::FilePath),
+        Takes::Files => option.value_name("FILE").value_hint(ValueHint::FilePath).action(ArgAction::Append),
     }
 }
 
 #[test]
 fn the_grammar_is_consistent() {
-    command().debug_assert();
+    with_oclgrinds_flags().debug_assert();
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use toml::de::DeValue;
 
-use super::table;
+use super::table::{self, Takes};
 use super::values::Values;
 use crate::error::Error;
 use crate::input::TextFile;
@@ -16,39 +16,49 @@ pub fn find() -> Option<PathBuf> {
     // The file can name files to overwrite, so one that a stranger left in a folder such as /tmp is not obeyed.
     let is_trusted = |folder: &Path, file: &Path| {
         let (Ok(folder), Ok(file)) = (folder.metadata(), file.symlink_metadata()) else { return false };
-        file.uid() == crate::driver::user() || file.uid() == folder.uid() || folder.mode() & 0o002 == 0
+        file.uid() == clsan_cache::folder::user() || file.uid() == folder.uid() || folder.mode() & libc::S_IWOTH == 0
     };
     let mut candidates = here.ancestors().map(|folder| (folder, folder.join("clsan.toml")));
     let (_, path) = candidates.find(|(folder, file)| is_trusted(folder, file))?;
     Some(path.strip_prefix(&here).unwrap_or(&path).into())
 }
 
-pub fn read(file: &TextFile, values: &mut Values) -> Result<(), Error> {
+pub fn read(path: &Path, values: &mut Values) -> Result<(), Error> {
+    let file = TextFile::read_toml(path)?;
+    let folder = path.parent().unwrap_or(Path::new(""));
     for (key, value) in &file.toml()? {
         let (written, at) = (key.get_ref(), key.span().start);
         let name = written.trim().to_lowercase().replace('_', "-");
-        let Some((option, takes, _)) = table::all().find(|(known, ..)| *known == name) else {
-            let hint = if name == "suppress" {
-                "put entries in a file named by `suppressions`"
-            } else {
-                "`clsan --help` lists them"
-            };
-            return Err(file.error_at(at, format!("`{written}` is not an option; {hint}")));
+        let Some(option) = table::all().find(|option| option.name == name) else {
+            return Err(file.error_at(at, format!("`{written}` is not an option; {}", hint(&name, value.get_ref()))));
         };
-        let is_list = takes == Some("LIST") || option == "suppressions";
-        let items = value.get_ref().as_array().filter(|_| is_list).map_or(std::slice::from_ref(value), |items| items);
-        let wrong_type = || file.error_at(at, format!("`{written}` cannot take this {}", value.get_ref().type_str()));
-        let texts: Vec<_> =
-            items.iter().map(|item| text(item.get_ref())).collect::<Option<_>>().ok_or_else(wrong_type)?;
-        let origin = format!("`{written}` at {}:{}", file.path.display(), file.line_of(at));
-        if takes == table::FILE {
-            let folder = file.path.parent().unwrap_or(Path::new(""));
-            texts.iter().for_each(|path| values.set(option, folder.join(path).into(), origin.clone()));
+        let items = match (option.takes, value.get_ref().as_array()) {
+            (Takes::List | Takes::Files, Some(items)) => items,
+            _ => std::slice::from_ref(value),
+        };
+        let Some(texts) = items.iter().map(|item| text(item.get_ref())).collect::<Option<Vec<_>>>() else {
+            return Err(file.error_at(at, format!("`{written}` cannot take this {}", value.get_ref().type_str())));
+        };
+        let origin = format!("`{written}` at {}:{}", path.display(), file.line_of(at));
+        if matches!(option.takes, Takes::File | Takes::Files) {
+            for text in texts {
+                let path = if ["", "-"].contains(&text.as_str()) { text.into() } else { folder.join(text) };
+                values.set(option.name, path.into(), origin.clone());
+            }
         } else {
-            values.set(option, texts.join(",").into(), origin);
+            values.set(option.name, texts.join(",").into(), origin);
         }
     }
     Ok(())
+}
+
+fn hint(unknown: &str, value: &DeValue) -> String {
+    match table::misspelt(unknown) {
+        _ if unknown == "suppress" => "put entries in a file named by `suppressions`".into(),
+        _ if value.is_table() => format!("the file has no sections, so remove the line `[{unknown}]`"),
+        Some(option) => format!("did you mean `{option}`?"),
+        None => "`clsan --help` lists them".into(),
+    }
 }
 
 fn text(value: &DeValue) -> Option<String> {

@@ -14,6 +14,8 @@ const CLOSING: &str = r#".SH "EXIT STATUS"
 .SH ENVIRONMENT
 Each option has a variable, such as \fBCLSAN_HALT_ON_ERROR\fR.
 \fBCLSAN_CLANG\fR and \fBCLSAN_LLVM\fR choose the clang and the libLLVM, by path or major version.
+\fBCLSAN_CACHE\fR names the folder for compiled kernels, or is \fBoff\fR.
+Oclgrind's flags and variables are accepted too.
 .SH FILES
 The nearest \fIclsan.toml\fR, in the working directory or above it, holds options by their long names.
 "#;
@@ -32,7 +34,9 @@ pub fn manual_page() -> io::Result<Vec<u8>> {
     }
     man.render_options_section(&mut page)?;
     writeln!(page, ".SH FINDINGS")?;
-    Kind::ALL.into_iter().try_for_each(|kind| entry(&mut page, &kind.to_string(), &explain::meaning(kind)))?;
+    for kind in Kind::ALL {
+        entry(&mut page, &kind.to_string(), &explain::meaning(kind))?;
+    }
     page.extend(CLOSING.as_bytes());
     Ok(page)
 }

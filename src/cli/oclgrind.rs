@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use clap::{Arg, ArgMatches};
 
 use super::command::option;
+use super::table::{Takes, opt};
 use super::values::Values;
 use crate::error::Error;
 
@@ -16,37 +17,37 @@ enum Meaning {
     Absent(&'static str),
 }
 use Meaning::*;
+use Takes::{Switch, Text};
 
-/// Each with whether it takes a value.
-const FLAGS: [(&str, bool, Meaning); 21] = [
-    ("build-options", true, Is("build-options")),
-    ("compute-units", true, Is("compute-units")),
-    ("constant-mem-size", true, Is("constant-memory")),
-    ("global-mem-size", true, Is("global-memory")),
-    ("local-mem-size", true, Is("local-memory")),
-    ("log", true, Is("log")),
-    ("max-errors", true, Is("max-findings")),
-    ("max-wgsize", true, Is("max-work-group-size")),
-    ("num-threads", true, Is("threads")),
-    ("uniform-writes", false, Is("strict")),
-    ("check-api", false, Nothing),
-    ("data-races", false, Nothing),
-    ("uninitialized", false, Nothing),
-    ("disable-pch", false, Nothing),
-    ("pch-dir", true, Nothing),
-    ("quick", false, Absent("clsan runs every work-group; to save time use --kernels or --checks")),
-    ("interactive", false, Absent("clsan has no prompt; use --halt-on-error, or run `clsan gdb --args PROGRAM`")),
-    ("inst-counts", false, Absent("clsan does not count instructions; use Oclgrind for that")),
-    ("dump-spir", false, Absent("use `clang -x cl --target=spir64 -S -emit-llvm`")),
-    ("global-mem", false, Absent("write `dump` in the headers of the .sim file")),
-    ("plugins", true, Absent("clsan has no plugins; a script can read the findings from --json")),
+const FLAGS: [(&str, Takes, Meaning); 21] = [
+    ("build-options", Text, Is("build-options")),
+    ("compute-units", Text, Is("compute-units")),
+    ("constant-mem-size", Text, Is("constant-memory")),
+    ("global-mem-size", Text, Is("global-memory")),
+    ("local-mem-size", Text, Is("local-memory")),
+    ("log", Text, Is("log")),
+    ("max-errors", Text, Is("max-findings")),
+    ("max-wgsize", Text, Is("max-work-group-size")),
+    ("num-threads", Text, Is("threads")),
+    ("uniform-writes", Switch, Is("strict")),
+    ("check-api", Switch, Nothing),
+    ("data-races", Switch, Nothing),
+    ("uninitialized", Switch, Nothing),
+    ("disable-pch", Switch, Nothing),
+    ("pch-dir", Text, Nothing),
+    ("quick", Switch, Absent("clsan runs every work-group; to save time use --kernels or --checks")),
+    ("interactive", Switch, Absent("use `clsan gdb --args PROGRAM` or `clsan replay --gdb FILE`")),
+    ("inst-counts", Switch, Absent("clsan does not count instructions; use Oclgrind for that")),
+    ("dump-spir", Switch, Absent("use `clang -x cl --target=spir64 -S -emit-llvm`")),
+    ("global-mem", Switch, Absent("write `dump` in the headers of the .sim file")),
+    ("plugins", Text, Absent("clsan has no plugins; a script can read the findings from --json")),
 ];
 
 pub fn arguments() -> impl Iterator<Item = Arg> {
     let foreign = FLAGS.iter().filter(|(name, _, meaning)| !matches!(meaning, Is(ours) if ours == name));
-    foreign.map(|(name, takes_value, _)| {
+    foreign.map(|(name, takes, _)| {
         let short = ["quick", "interactive", "global-mem"].contains(name).then(|| name.chars().next()).flatten();
-        option((name, takes_value.then_some("VALUE"), "")).short(short).hide(true)
+        option(opt(name, *takes, "")).short(short).hide(true)
     })
 }
 
@@ -64,10 +65,10 @@ pub fn read_flags(matches: &ArgMatches, values: &mut Values) -> Result<(), Error
 /// Returns notices of the variables that have no effect.
 pub fn read_variables(values: &mut Values) -> Vec<String> {
     let mut notices = Vec::new();
-    for (name, takes_value, meaning) in &FLAGS {
+    for (name, takes, meaning) in &FLAGS {
         let variable = format!("OCLGRIND_{}", name.to_uppercase().replace('-', "_"));
         let value =
-            std::env::var_os(&variable).filter(|value| if *takes_value { !value.is_empty() } else { value == "1" });
+            std::env::var_os(&variable).filter(|value| if *takes == Switch { value == "1" } else { !value.is_empty() });
         match (value, meaning) {
             (Some(value), Is(ours)) => values.set(ours, value, variable),
             (Some(_), Absent(advice)) => notices.push(format!("{variable} has no effect: {advice}")),

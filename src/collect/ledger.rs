@@ -2,11 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use clsan_report::{Finding, Kind, Location, Report, Severity, Summary};
+use clsan_report::{Finding, Kind, Location, RelatedPlace, Report, Severity, Summary};
 
+use super::resolve::CALLED;
 use super::sources::is_synthetic;
 use crate::cli::Options;
 use crate::render::{Printer, counted};
+use crate::suppress::note_on_unused;
 
 const MOST_RELATED: usize = 16;
 
@@ -46,9 +48,20 @@ pub struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub fn new(options: &'a Options, printer: &'a Printer) -> Self {
-        let summary = Summary { notices: options.notices.clone(), ..Summary::default() };
-        let (findings, causes, suppressed, noticed) = Default::default();
-        Self { options, printer, findings, causes, suppressed, noticed, counts_grew: false, summary }
+        let mut ledger = Self {
+            options,
+            printer,
+            findings: Vec::new(),
+            causes: HashMap::new(),
+            suppressed: HashSet::new(),
+            noticed: HashSet::new(),
+            counts_grew: false,
+            summary: Summary::default(),
+        };
+        for text in &options.notices {
+            ledger.notice(text.clone());
+        }
+        ledger
     }
 
     /// Returns the index of the finding that this became or joined.
@@ -58,20 +71,13 @@ impl<'a> Ledger<'a> {
             self.suppressed.insert(cause);
             return None;
         }
-        let index = *self.causes.entry(cause).or_insert(self.findings.len());
-        if let Some(first) = self.findings.get_mut(index) {
-            let is_new = |at: &Location| first.related.iter().all(|known| known.location != *at);
-            let caller =
-                finding.related.into_iter().next().filter(|r| r.label == super::resolve::CALLED && is_new(&r.location));
-            if let Some(mut caller) = caller.filter(|_| first.related.len() < MOST_RELATED) {
-                (caller.label, caller.minor) = (format!("also {}", caller.label), true);
-                first.related.push(caller);
-            }
-            self.count(index, finding.count);
-            return Some(index);
-        }
         if self.options.settings.strict {
             finding.severity = Severity::Error;
+        }
+        let index = *self.causes.entry(cause).or_insert(self.findings.len());
+        if index < self.findings.len() {
+            self.join(index, finding);
+            return Some(index);
         }
         match finding.severity {
             Severity::Error => self.summary.errors += 1,
@@ -82,6 +88,24 @@ impl<'a> Ledger<'a> {
         }
         self.findings.push(finding);
         Some(index)
+    }
+
+    fn join(&mut self, index: usize, repeat: Finding) {
+        let first = &mut self.findings[index];
+        // Only some of the saved reports may come from runs with `--strict`.
+        if (first.severity, repeat.severity) == (Severity::Warning, Severity::Error) {
+            first.severity = Severity::Error;
+            self.summary.warnings -= 1;
+            self.summary.errors += 1;
+        }
+        if let Some(caller) = repeat.related.into_iter().next()
+            && caller.label == CALLED
+            && first.related.len() < MOST_RELATED
+            && first.related.iter().all(|known| known.location != caller.location)
+        {
+            first.related.push(RelatedPlace { label: format!("also {CALLED}"), minor: true, ..caller });
+        }
+        self.count(index, repeat.count);
     }
 
     pub fn count(&mut self, index: usize, repeats: u64) {
@@ -96,9 +120,18 @@ impl<'a> Ledger<'a> {
     }
 
     /// Completes the report, and prints its summary.
-    pub fn finish(mut self) -> Report {
+    pub fn finish(self) -> Report {
+        let unused = self.options.suppressions.unused();
+        self.finish_with_unused(unused)
+    }
+
+    /// Likewise, for a caller that knows better which suppressions hid nothing.
+    pub fn finish_with_unused(mut self, unused: Vec<String>) -> Report {
         self.summary.suppressed = self.summary.suppressed.saturating_add(self.suppressed.len());
-        self.options.suppressions.note_on_unused().into_iter().for_each(|note| self.notice(note));
+        if let Some(note) = note_on_unused(&unused) {
+            self.notice(note);
+        }
+        self.summary.unused_suppressions = unused;
         let unprinted = self.findings.len().saturating_sub(self.options.max_findings) as u64;
         let report = Report { version: Report::VERSION, findings: self.findings, summary: self.summary };
         if unprinted > 0 {

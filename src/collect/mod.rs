@@ -12,8 +12,9 @@ pub mod whose;
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::rc::Rc;
 
-use clsan_debuginfo::Modules;
+use clsan_debuginfo::Module;
 use clsan_report::channel::{Counters, Crash, KernelLayouts, Message, Variable};
 use clsan_report::{Checks, Draft, Kind, Report, Settings};
 
@@ -23,10 +24,11 @@ use crate::render::Printer;
 use crate::run::signal_name;
 pub use ledger::Ledger;
 use resolve::Resolver;
-pub use sources::is_synthetic;
+pub use sources::{Sources, is_synthetic, project_folder};
 
 pub struct Collector<'a> {
     pub ledger: Ledger<'a>,
+    /// Why the file to replay was refused.
     pub refusal: Option<String>,
     settings: &'a Settings,
     resolver: Resolver,
@@ -45,16 +47,15 @@ impl<'a> Collector<'a> {
         if settings.checks != Checks::ALL {
             ledger.notice(format!("not every check ran, because of `--checks {}`", settings.checks));
         }
-        let (layouts, slots, handled_crash, fatal_signals) = Default::default();
         Self {
             ledger,
             refusal: None,
             settings,
             resolver: Resolver::new(),
-            layouts,
-            slots,
-            handled_crash,
-            fatal_signals,
+            layouts: LayoutCheck::default(),
+            slots: Vec::new(),
+            handled_crash: None,
+            fatal_signals: Vec::new(),
         }
     }
 
@@ -67,14 +68,15 @@ impl<'a> Collector<'a> {
     pub fn receive(&mut self, message: Message) -> Option<Vec<Variable>> {
         match message {
             _ if self.has_halted() => {}
-            Message::Finding(draft) => drop(self.add(*draft)),
+            Message::Finding(draft) => {
+                self.add(*draft);
+            }
             Message::Counted { draft, slot } => {
                 let index = self.add(*draft);
                 self.slots.extend(index.map(|index| (slot, index)));
             }
             Message::Layouts(kernel) if self.settings.checks.reports(Kind::LayoutMismatch) => {
-                let paths = kernel.modules.iter().filter(|path| !whose::is_runtime(path));
-                let modules: Vec<_> = paths.filter_map(|path| self.resolver.modules.open(path)).collect();
+                let modules: Vec<_> = kernel.modules.iter().filter_map(|path| self.users_module(path)).collect();
                 let types: Vec<_> = modules.iter().flat_map(|module| HostType::all_in(module)).collect();
                 let unknown = types.is_empty().then_some("the host's debug information (-g) holds no structs");
                 self.compare_layouts(&kernel, &types, unknown);
@@ -85,25 +87,27 @@ impl<'a> Collector<'a> {
             Message::Notice(text) => self.ledger.notice(text),
             Message::Refusal(reason) => self.refusal = Some(reason),
             Message::StaticVariable(at) => {
-                let module = self.modules().open(&at.module).filter(|_| !whose::is_runtime(&at.module));
+                let module = self.users_module(&at.module);
                 return Some(module.and_then(|module| module.static_variable(at.offset)).into_iter().collect());
             }
             Message::FrameVariables(at) => {
-                let module = self.modules().open(&at.module).filter(|_| !whose::is_runtime(&at.module));
+                let module = self.users_module(&at.module);
                 return Some(module.map(|module| module.frame_variables(at.offset)).unwrap_or_default());
             }
         }
         None
     }
 
-    fn modules(&mut self) -> &mut Modules {
-        &mut self.resolver.modules
+    fn users_module(&mut self, path: &str) -> Option<Rc<Module>> {
+        if whose::is_runtime(path) { None } else { self.resolver.modules.open(path) }
     }
 
     /// `unknown` says why there are no host types at all.
     pub fn compare_layouts(&mut self, kernel: &KernelLayouts, types: &[HostType], unknown: Option<&str>) {
         let (drafts, unmatched) = self.layouts.check(kernel, types);
-        drafts.into_iter().for_each(|draft| _ = self.add(draft));
+        for draft in drafts {
+            self.add(draft);
+        }
         for name in unmatched {
             self.ledger.notice(match unknown {
                 Some(reason) => format!("struct layouts were not compared: {reason}"),
@@ -121,7 +125,9 @@ impl<'a> Collector<'a> {
         match status.signal() {
             _ if self.has_halted() => {}
             Some(signal) if self.fatal_signals.contains(&signal) => {}
-            Some(signal) if crash::is_crash(signal) => drop(self.add(crash::unseen(signal))),
+            Some(signal) if crash::is_crash(signal) => {
+                self.add(crash::unseen(signal));
+            }
             Some(signal) => self.ledger.notice(format!("the program was ended by {}", signal_name(signal))),
             None => {}
         }
@@ -153,7 +159,9 @@ impl<'a> Collector<'a> {
             self.ledger.notice("the program was stopped at its first error, by `--halt-on-error`".into());
         }
         self.program_ended(status);
-        self.slots.iter().for_each(|&(slot, index)| self.ledger.count(index, counters.get(slot)));
+        for (slot, index) in self.slots {
+            self.ledger.count(index, counters.get(slot));
+        }
         self.ledger.summary.launches = counters.launches();
         self.ledger.summary.unchecked = Some(counters.skipped_launches()).filter(|count| *count > 0);
         self.ledger.finish()

@@ -20,8 +20,7 @@ pub struct Resolver {
 
 impl Resolver {
     pub fn new() -> Self {
-        let sources = Sources::new(std::env::current_dir().unwrap_or_default());
-        Self { modules: Modules::default(), sources, lacking_lines: BTreeSet::new() }
+        Self { modules: Modules::default(), sources: Sources::new(), lacking_lines: BTreeSet::new() }
     }
 
     /// A site's place, followed on the host by its callers.
@@ -40,7 +39,37 @@ impl Resolver {
 
     pub fn finding(&mut self, draft: Draft) -> Finding {
         self.lacking_lines.clear();
+        let launch = draft.launch.clone().map(Site::Host).filter(|launch| *launch != draft.site);
+        let launch_places = launch.as_ref().map(|launch| self.places(launch)).unwrap_or_default();
+        self.sources.launched_at(launch_places.first());
         let places = self.places(&draft.site);
+
+        let mut related = self.related(&draft, &places);
+        related.extend(with_caller("launched here".into(), launch_places.clone(), true));
+        let notes = self.notes(&draft, &places, launch.filter(|_| !launch_places.is_empty()));
+        let is_on_host = matches!(draft.site, Site::Host(_)) && !places.is_empty();
+        Finding {
+            libraries: libraries(&draft),
+            kind: draft.kind,
+            severity: draft.kind.severity(),
+            count: draft.count,
+            message: draft.message,
+            location: places.first().cloned(),
+            label: draft.label,
+            related,
+            notes,
+            help: draft.help,
+            kernel: draft.kernel,
+            work_item: draft.work_item,
+            work_items_failed: draft.work_items.is_some().then_some(draft.count),
+            work_items: draft.work_items,
+            accesses: draft.accesses,
+            stack: if is_on_host { places } else { launch_places },
+        }
+    }
+
+    /// `places` holds the draft's own place and its callers.
+    fn related(&mut self, draft: &Draft, places: &[Location]) -> Vec<RelatedPlace> {
         let mut related = Vec::new();
         // The guilty call often sits in a wrapper, and then the mistake is in its caller.
         for (depth, caller) in places.iter().enumerate().skip(1).take(3) {
@@ -52,47 +81,23 @@ impl Resolver {
             let label = format!("{}{}", other.label, called_from(&places));
             related.extend(with_caller(label, places, false));
         }
+        related
+    }
 
+    fn notes(&mut self, draft: &Draft, places: &[Location], launch: Option<Site>) -> Vec<String> {
         let mut notes: Vec<_> = draft.notes.iter().map(|note| self.note(note)).collect();
-        if let Some(further) = places.get(2..).filter(|rest| !rest.is_empty() && draft.kind != Kind::HostCrash) {
-            notes.push(format!(
-                "reached from {}",
-                further.iter().take(4).map(place).collect::<Vec<_>>().join(", from ")
-            ));
+        let further: Vec<_> = places.iter().skip(2).take(4).map(place).collect();
+        // A crash lists its whole stack.
+        if !further.is_empty() && draft.kind != Kind::HostCrash {
+            notes.push(format!("reached from {}", further.join(", from ")));
         }
-        let libraries = libraries(&draft);
-        let mut stack = if matches!(draft.site, Site::Host(_)) { places.clone() } else { Vec::new() };
-        if let Some(launch) = draft.launch.map(Site::Host).filter(|launch| *launch != draft.site) {
-            let places = self.places(&launch);
-            let mut sites = draft.notes.iter().flat_map(|note| &note.site).chain(draft.related.iter().map(|r| &r.site));
-            if !sites.any(|site| *site == launch) && !places.is_empty() {
-                notes.push(self.note(&Note { text: "launched".into(), site: Some(launch), tail: String::new() }));
-            }
-            related.extend(with_caller("launched here".into(), places.clone(), true));
-            stack = if stack.is_empty() { places } else { stack };
+        let mut told = draft.notes.iter().flat_map(|note| &note.site).chain(draft.related.iter().map(|r| &r.site));
+        if let Some(launch) = launch.filter(|launch| !told.any(|site| site == launch)) {
+            notes.push(self.note(&Note { text: "launched".into(), site: Some(launch), tail: String::new() }));
         }
         let hint = |module| format!("`{module}` has no debug information; build it with -g to see source lines");
         notes.extend(self.lacking_lines.iter().map(hint));
-
-        let Draft { kind, message, label, help, count, kernel, work_item, work_items, accesses, .. } = draft;
-        let (severity, location) = (kind.severity(), places.into_iter().next());
-        Finding {
-            kind,
-            severity,
-            count,
-            message,
-            location,
-            label,
-            related,
-            notes,
-            help,
-            kernel,
-            work_item,
-            work_items,
-            accesses,
-            stack,
-            libraries,
-        }
+        notes
     }
 
     fn note(&mut self, Note { text, site, tail }: &Note) -> String {

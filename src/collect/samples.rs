@@ -21,6 +21,7 @@ pub fn finding(text: &str, line: u32, column: u32) -> Finding {
         kernel: some(),
         work_item: None,
         work_items: None,
+        work_items_failed: None,
         accesses: None,
         stack: vec![location],
         libraries: Vec::new(),

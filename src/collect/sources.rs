@@ -13,7 +13,10 @@ const ENTRIES_SEARCHED: usize = 5000;
 pub struct Sources {
     working_folder: PathBuf,
     files: HashMap<PathBuf, Vec<String>>,
-    kernel_files: Option<Vec<PathBuf>>,
+    /// The kernel files under each folder that was searched.
+    kernel_files: HashMap<PathBuf, Vec<PathBuf>>,
+    /// Holds the source that launched the kernel in hand, if the working folder does not.
+    project: Option<PathBuf>,
 }
 
 /// Whether this is a name such as `<program 1>`, made up for a kernel that was built from a string.
@@ -21,9 +24,26 @@ pub fn is_synthetic(file: &str) -> bool {
     file.starts_with('<') && file.ends_with('>')
 }
 
+/// The folder that holds both a source file and the working folder, as a checkout holds `src` and `build`.
+pub fn project_folder(working_folder: &Path, file: &Path) -> Option<PathBuf> {
+    let shared = working_folder.ancestors().find(|folder| file.starts_with(folder))?;
+    // These hold many unrelated things.
+    let is_too_wide = shared.parent().is_none() || ["/home", "/tmp"].map(Path::new).contains(&shared);
+    (!is_too_wide).then(|| shared.into())
+}
+
 impl Sources {
-    pub fn new(working_folder: PathBuf) -> Self {
-        Self { working_folder, files: HashMap::new(), kernel_files: None }
+    pub fn new() -> Self {
+        Self::under(std::env::current_dir().unwrap_or_default())
+    }
+
+    fn under(working_folder: PathBuf) -> Self {
+        Self { working_folder, files: HashMap::new(), kernel_files: HashMap::new(), project: None }
+    }
+
+    /// Tells where the next kernels were launched, since their files may lie near there.
+    pub fn launched_at(&mut self, location: Option<&Location>) {
+        self.project = location.and_then(|at| project_folder(&self.working_folder, Path::new(&at.file)));
     }
 
     /// Adds the line's text, and gives the file the name that the user knows it by.
@@ -31,17 +51,23 @@ impl Sources {
         if location.line == 0 {
             return location;
         }
-        location.source = location.source.as_deref().map(|line| clean(line).to_owned());
-        let path = if is_synthetic(&location.file) {
-            let Some(path) = self.file_of_kernel(&location) else { return location };
-            path
-        } else {
-            self.working_folder.join(&location.file)
-        };
-        location.source = location.source.take().or_else(|| self.line(&path, location.line).map(str::to_owned));
-        let path = without_dots(&path);
-        location.file = path.strip_prefix(&self.working_folder).unwrap_or(&path).to_string_lossy().into_owned();
+        let path = self.working_folder.join(&location.file);
+        let known = location.source.as_deref().map(clean);
+        location.source = known.or_else(|| self.line(&path, location.line)).map(str::to_owned);
+        self.rename(&mut location);
         location
+    }
+
+    /// Names the file from the working folder if it lies there, and a kernel's string by the file that it came from.
+    pub fn rename(&mut self, location: &mut Location) {
+        let path = match location.line {
+            0 => None,
+            _ if is_synthetic(&location.file) => self.file_of_kernel(location),
+            _ => Some(without_dots(&self.working_folder.join(&location.file))),
+        };
+        if let Some(path) = path {
+            location.file = path.strip_prefix(&self.working_folder).unwrap_or(&path).to_string_lossy().into_owned();
+        }
     }
 
     fn lines(&mut self, path: &Path) -> &[String] {
@@ -56,11 +82,16 @@ impl Sources {
         self.lines(path).get(number as usize - 1).map(String::as_str)
     }
 
-    /// The nearest kernel file that has this very line, unless another as near has it too.
     fn file_of_kernel(&mut self, location: &Location) -> Option<PathBuf> {
+        let folders = [Some(self.working_folder.clone()), self.project.clone()];
+        folders.into_iter().flatten().find_map(|folder| self.file_under(folder, location))
+    }
+
+    /// The nearest kernel file that has this very line, unless another as near has it too.
+    fn file_under(&mut self, folder: PathBuf, location: &Location) -> Option<PathBuf> {
         let wanted = location.source.as_deref()?;
         let function = location.function.as_deref().unwrap_or_default();
-        let files = self.kernel_files.get_or_insert_with(|| kernel_files(&self.working_folder)).clone();
+        let files = self.kernel_files.entry(folder).or_insert_with_key(|folder| kernel_files(folder)).clone();
         let mut found = files.into_iter().filter(|path| {
             self.line(path, location.line) == Some(wanted)
                 && self.lines(path).iter().any(|line| line.contains(function))
@@ -105,7 +136,7 @@ mod tests {
         std::fs::create_dir(folder.path().join("sub")).unwrap();
         files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
         let location = Location { file: file.into(), line: 1, source: source.map(Into::into), ..Location::default() };
-        let location = Sources::new(folder.path().canonicalize().unwrap()).complete(location);
+        let location = Sources::under(folder.path().canonicalize().unwrap()).complete(location);
         (location.file, location.source)
     }
 

@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 use std::ffi::CString;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+
+use clsan_cache::folder;
 
 use crate::error::Error;
 
@@ -25,17 +26,11 @@ pub fn prepare(name: &str, fill: impl Fn(&Path) -> io::Result<()>) -> Result<(Pa
     Err(Error::NoFolder { purpose: "the driver library", tried: failures.join("; "), variable: "XDG_CACHE_HOME" })
 }
 
-pub fn user() -> u32 {
-    // SAFETY: takes no arguments and cannot fail.
-    unsafe { libc::geteuid() }
-}
-
 fn roots() -> impl Iterator<Item = PathBuf> {
-    let named = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = named("XDG_CACHE_HOME").or_else(|| Some(named("HOME")?.join(".cache")));
-    let shared = named("TMPDIR").into_iter().chain(["/tmp".into(), "/var/tmp".into()]);
-    let shared = shared.map(|folder| folder.join(format!("clsan-drivers-{}", user())));
-    cache.map(|cache| cache.join("clsan/drivers")).into_iter().chain(shared)
+    let temporary =
+        [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()].into_iter().filter(|path| path.is_absolute());
+    let temporary = temporary.map(|path| path.join(format!("clsan-drivers-{}", folder::user())));
+    folder::home().map(|home| home.join("drivers")).into_iter().chain(temporary)
 }
 
 fn prepare_in(root: &Path, name: &str, fill: impl Fn(&Path) -> io::Result<()>) -> io::Result<(PathBuf, File)> {
@@ -60,16 +55,7 @@ fn claim(root: &Path) -> io::Result<()> {
     if root.as_os_str().as_bytes().iter().any(|byte| b" :$\n".contains(byte)) {
         return refuse("LD_PRELOAD cannot name a path with a space, a colon or a dollar sign");
     }
-    // Under sudo, this keeps root's files out of the caller's home.
-    let existing = root.ancestors().find_map(|folder| folder.metadata().ok());
-    if existing.is_some_and(|folder| folder.uid() != user() && folder.mode() & 0o002 == 0) {
-        return refuse("it belongs to another user");
-    }
-    DirBuilder::new().recursive(true).mode(0o700).create(root)?;
-    let found = root.symlink_metadata()?;
-    if found.uid() != user() || found.mode() & 0o022 != 0 {
-        return refuse("other users can change it");
-    }
+    folder::claim(root)?;
     let path = CString::new(root.as_os_str().as_bytes())?;
     // SAFETY: all zeros is a valid `statvfs`, and both pointers are to live values.
     let forbids_code = unsafe {

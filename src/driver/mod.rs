@@ -6,7 +6,6 @@ mod sycl;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -14,7 +13,6 @@ use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
 use crate::error::Error;
-pub use cache::user;
 
 pub const LIBRARY_NAME: &str = "libclsan_driver.so";
 const EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/driver.so"));
@@ -35,11 +33,10 @@ impl Driver {
         let chosen = std::env::var_os("CLSAN_DRIVER").filter(|path| !path.is_empty()).map(PathBuf::from);
         let chosen = chosen.map(|path| path.canonicalize().map_err(|error| Error::DriverOverride(path, error)));
         let chosen = chosen.transpose()?;
-        let name = chosen.as_ref().map_or(env!("CLSAN_DRIVER_HASH").to_owned(), |path| {
-            let mut hasher = DefaultHasher::new();
-            path.hash(&mut hasher);
-            format!("link-{:016x}", hasher.finish())
-        });
+        let name = match &chosen {
+            Some(path) => format!("link-{}", clsan_cache::Key::of(path)),
+            None => env!("CLSAN_DRIVER_HASH").to_owned(),
+        };
         let (folder, _in_use) = cache::prepare(&name, |folder| fill(folder, chosen.as_deref()))?;
         Ok(Self { folder, _in_use })
     }

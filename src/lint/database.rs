@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clsan_lint::Source;
 
 use crate::error::Error;
-use crate::input::{self, TextFile};
+use crate::input::TextFile;
 
 pub const NAME: &str = "compile_commands.json";
 const LANGUAGES: [&str; 8] = ["c", "cc", "cpp", "cxx", "c++", "C", "cl", "clcpp"];
@@ -26,7 +26,7 @@ pub fn nearest(file: &Path) -> Option<PathBuf> {
 }
 
 pub fn read(path: &Path) -> Result<Vec<Source>, Error> {
-    let entries: Vec<Entry> = TextFile::read(path, input::DATA_LIMIT)?.json("a compilation database")?;
+    let entries: Vec<Entry> = TextFile::read_json(path)?.json("a compilation database")?;
     let home = std::path::absolute(path).unwrap_or_default().with_file_name("");
     let source = |Entry { directory, file, arguments, command }| {
         let no_command =

@@ -25,8 +25,12 @@ pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8
         let results = linter.lint(source).map_err(Error::Usage);
         outputs.printer.clear_progress();
         let results = results?;
-        results.drafts.into_iter().for_each(|draft| _ = collector.add(draft));
-        results.notices.into_iter().for_each(|text| collector.ledger.notice(text));
+        for draft in results.drafts {
+            collector.add(draft);
+        }
+        for text in results.notices {
+            collector.ledger.notice(text);
+        }
         kernels.extend(results.kernels);
         records.extend(results.records);
         sycl_kernels += results.sycl_kernels;

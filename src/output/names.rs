@@ -19,14 +19,11 @@ pub fn expand(pattern: &Path) -> Result<PathBuf, Error> {
             }
             ([b'%', b'q', b'{', ..], Some(closing)) => {
                 let variable = OsStr::from_bytes(&rest[3..closing]);
-                let unset = || {
-                    Error::Usage(format!(
-                        "{} needs the variable {}, which is not set",
-                        pattern.display(),
-                        variable.display()
-                    ))
+                let Some(value) = std::env::var_os(variable) else {
+                    let (pattern, variable) = (pattern.display(), variable.display());
+                    return Err(Error::Usage(format!("{pattern} needs the variable {variable}, which is not set")));
                 };
-                (std::env::var_os(variable).ok_or_else(unset)?, closing + 1)
+                (value, closing + 1)
             }
             _ => (OsStr::from_bytes(&rest[..1]).into(), 1),
         };

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use clsan_report::{Finding, Kind, Location, Report};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::collect::is_synthetic;
@@ -13,27 +14,53 @@ const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os
 /// Relative paths start from the working folder.
 const BASE: &str = "WORKDIR";
 
-pub fn log(report: &Report) -> Value {
-    let kinds: BTreeSet<_> = report.findings.iter().map(|finding| finding.kind).collect();
-    let results = report.findings.iter().map(|finding| result(finding, kinds.range(..finding.kind).count()));
+#[derive(Serialize)]
+pub struct Log<'a> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: &'static str,
+    runs: [Run<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    #[serde(flatten)]
+    about: Value,
+    results: Results<'a>,
+}
+
+/// Made one at a time as they are written, since each takes some tens of kilobytes as a tree.
+struct Results<'a> {
+    findings: &'a [Finding],
+    rules: BTreeSet<Kind>,
+}
+
+impl Serialize for Results<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(self.findings.iter().map(|finding| result(finding, self.rules.range(..finding.kind).count())))
+    }
+}
+
+pub fn log(report: &Report) -> Log<'_> {
+    let rules: BTreeSet<_> = report.findings.iter().map(|finding| finding.kind).collect();
     let notices = report.summary.notices.iter().map(|text| json!({"level": "note", "message": message(text)}));
     let folder = std::env::current_dir().unwrap_or_default().to_string_lossy().trim_end_matches('/').to_owned();
-    json!({
-        "$schema": SCHEMA,
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {
-                "name": "clsan",
-                "version": env!("CARGO_PKG_VERSION"),
-                "rules": kinds.iter().copied().map(rule).collect::<Vec<_>>(),
-            }},
-            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notices.collect::<Vec<_>>()}],
-            "originalUriBaseIds": {BASE: {"uri": format!("file://{}/", encoded(&folder))}},
-            "columnKind": "unicodeCodePoints",
-            "results": results.collect::<Vec<_>>(),
-            "properties": {"launches": report.summary.launches, "suppressed": report.summary.suppressed},
-        }],
-    })
+    let about = json!({
+        "tool": {"driver": {
+            "name": "clsan",
+            "version": env!("CARGO_PKG_VERSION"),
+            "rules": rules.iter().copied().map(rule).collect::<Vec<_>>(),
+        }},
+        "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notices.collect::<Vec<_>>()}],
+        "originalUriBaseIds": {BASE: {"uri": format!("file://{}/", encoded(&folder))}},
+        "columnKind": "unicodeCodePoints",
+        "properties": {"launches": report.summary.launches, "suppressed": report.summary.suppressed},
+    });
+    Log {
+        schema: SCHEMA,
+        version: "2.1.0",
+        runs: [Run { about, results: Results { findings: &report.findings, rules } }],
+    }
 }
 
 fn rule(kind: Kind) -> Value {
@@ -47,8 +74,6 @@ fn rule(kind: Kind) -> Value {
 }
 
 fn result(finding: &Finding, rule_index: usize) -> Value {
-    // Viewers drop a result that has no file, so a kernel built from a string is shown where it was launched.
-    let shown = finding.location.iter().chain(&finding.stack).find(|at| is_in_file(at)).or(finding.location.as_ref());
     let elsewhere = finding.location.as_ref().filter(|at| !is_in_file(at));
     let elsewhere = elsewhere.map(|at| format!("at {} {}", place(at), at.source.as_deref().unwrap_or_default().trim()));
     let help = finding.help.as_ref().map(|help| format!("help: {help}"));
@@ -65,12 +90,25 @@ fn result(finding: &Finding, rule_index: usize) -> Value {
         "ruleIndex": rule_index,
         "level": finding.severity,
         "message": message(&lines.map(String::as_str).collect::<Vec<_>>().join("\n")),
-        "locations": shown.map(location).into_iter().collect::<Vec<_>>(),
+        "locations": [shown_at(finding)],
         "relatedLocations": related.collect::<Vec<_>>(),
         "stacks": if frames.is_empty() { json!([]) } else { json!([{"frames": frames}]) },
         "occurrenceCount": finding.count.clamp(1, i32::MAX as u64),
         "properties": {"count": finding.count, "kernel": finding.kernel, "workItem": finding.work_item},
     })
+}
+
+/// Viewers drop a result that has no file. So a kernel built from a string is shown where it was launched, and
+/// a finding without any line at its executable, or else at the working folder.
+fn shown_at(finding: &Finding) -> Value {
+    if let Some(at) = finding.location.iter().chain(&finding.stack).find(|at| is_in_file(at)) {
+        return location(at);
+    }
+    let module = finding.location.iter().chain(&finding.stack).find_map(|at| at.file.rsplit_once("+0x"));
+    let file = module.map_or(".", |(name, _)| name);
+    let mut value = finding.location.as_ref().map_or(json!({}), location);
+    value["physicalLocation"] = json!({"artifactLocation": {"uri": encoded(file), "uriBaseId": BASE}});
+    value
 }
 
 fn is_in_file(at: &Location) -> bool {

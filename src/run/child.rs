@@ -2,8 +2,10 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
+
+use clsan_report::pattern::misspelt;
 
 use super::signals::Signals;
 use crate::error::Error;
@@ -22,17 +24,38 @@ pub fn start(mut command: Command, signals: &Signals) -> Result<Child, Error> {
 }
 
 fn explain(program: PathBuf, error: io::Error) -> Error {
-    if error.kind() != io::ErrorKind::NotFound {
-        return Error::Start(program, error);
+    if error.kind() == io::ErrorKind::NotFound {
+        let hint = why_not_found(&program).map(|hint| format!("; {hint}"));
+        return Error::NotFound(program, hint.unwrap_or_default());
     }
-    let hint = if crate::cli::command().find_subcommand(&program).is_some() {
-        format!("; for clsan's own command, write `clsan {}` before the options", program.display())
+    match how_to_run(&program) {
+        Some(hint) => Error::Start(program, io::Error::other(format!("{error}; {hint}"))),
+        None => Error::Start(program, error),
+    }
+}
+
+fn why_not_found(program: &Path) -> Option<String> {
+    let (name, grammar) = (program.to_string_lossy(), crate::cli::command());
+    if grammar.find_subcommand(program).is_some() {
+        Some(format!("for clsan's own command, write `clsan {name}` before the options"))
     } else if !program.is_file() {
-        String::new()
+        let commands = grammar.get_subcommands().map(|command| command.get_name());
+        misspelt(&name, commands).map(|command| format!("did you mean `clsan {command}`?"))
     } else if program.components().count() == 1 {
-        format!("; write ./{} for the one in this folder", program.display())
+        how_to_run(program).or_else(|| Some(format!("write ./{name} for the one in this folder")))
     } else {
-        "; the file exists, so its interpreter is what is missing (a #! line that ends in CRLF does this)".into()
+        Some("the file exists, so its interpreter is what is missing (a #! line that ends in CRLF does this)".into())
+    }
+}
+
+/// For a file that is no program.
+fn how_to_run(file: &Path) -> Option<String> {
+    let command = match file.extension()?.to_str()? {
+        "sim" | "capture" => "replay",
+        "json" => "report",
+        "py" => "python3",
+        "c" | "cc" | "cpp" | "cxx" | "cl" => "lint",
+        _ => return None,
     };
-    Error::NotFound(program, hint)
+    Some(format!("did you mean `clsan {command} {}`?", file.display()))
 }

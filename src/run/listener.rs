@@ -31,7 +31,12 @@ impl Listener {
     pub fn open() -> Result<Self, Error> {
         // A socket's path is limited to about 100 bytes, which a deep TMPDIR can exceed.
         let mut failures = Vec::new();
-        for parent in [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()] {
+        for parent in [
+            std::path::absolute(std::env::temp_dir()).unwrap_or_default(),
+            "/tmp".into(),
+            "/var/tmp".into(),
+            "/dev/shm".into(),
+        ] {
             match Self::open_in(&parent) {
                 Ok(listener) => return Ok(listener),
                 Err(error) => failures.push(format!("{}: {error}", parent.display())),

@@ -6,14 +6,15 @@ mod progress;
 mod signals;
 
 use std::ffi::OsString;
-use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
+use std::{fs, io};
 
-use clsan_report::Report;
-use clsan_report::channel::Message;
+use clsan_report::channel::{FOLDER_VARIABLE, Message};
+use clsan_report::settings::variable;
+use clsan_report::{Report, Summary};
 
 use crate::cli::Options;
 use crate::collect::Collector;
@@ -28,34 +29,61 @@ pub use signals::name as signal_name;
 
 /// `words` holds the program and its arguments. Returns the exit status for clsan.
 pub fn run(options: &Options, words: &[OsString]) -> Result<u8, Error> {
-    let (clang, llvm) = (clsan_toolchain::find_clang()?, clsan_toolchain::find_llvm()?);
+    let outputs = Outputs::open(options)?;
+    match check(options, words, &outputs.printer) {
+        Ok((report, status)) => {
+            let as_in_a_shell = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or_default();
+            outputs.finish(&report, as_in_a_shell as u8)
+        }
+        Err(error) => {
+            let summary = Summary { notices: vec![error.to_string()], ..Summary::default() };
+            // The failure to run is the one to tell.
+            let _ = outputs.finish(&Report { version: Report::VERSION, findings: Vec::new(), summary }, 0);
+            Err(error)
+        }
+    }
+}
+
+fn check(options: &Options, words: &[OsString], printer: &Printer) -> Result<(Report, ExitStatus), Error> {
     let driver = Driver::install()?;
     let mut listener = Listener::open()?;
-    let outputs = Outputs::open(options)?;
+    let command = command(options, words, &driver, &listener)?;
+    let mut collector = Collector::new(options, printer);
+    if is_under_gdb() {
+        collector.ledger.notice("gdb runs clsan and not the program; write `clsan gdb --args PROGRAM`".into());
+    }
+    let signals = Signals::take_over()?;
+    let status = supervise(child::start(command, &signals)?, &signals, &mut listener, &mut collector, printer)?;
+    match collector.refusal.take() {
+        Some(reason) => Err(Error::Usage(reason)),
+        None => Ok((collector.finish_run(status, listener.counters()), status)),
+    }
+}
 
+fn command(options: &Options, words: &[OsString], driver: &Driver, listener: &Listener) -> Result<Command, Error> {
     let mut command = driver.command(&words[0]);
+    command.args(&words[1..]).env(FOLDER_VARIABLE, listener.folder());
+    command.env("CLSAN_CLANG", clsan_toolchain::find_clang()?.path);
+    command.env("CLSAN_LLVM", clsan_toolchain::find_llvm()?.path);
+    // A device's limits come first, so that options override them.
     if let Some(wanted) = &options.settings.device {
         command.envs(crate::vendor::choose(wanted)?);
     }
-    command.args(&words[1..]).envs(options.variables.iter().cloned());
+    command.envs(options.variables.iter().cloned());
     if let Some(pattern) = &options.settings.capture {
-        command.env(clsan_report::settings::variable("capture"), crate::output::make_room(pattern)?);
+        command.env(variable("capture"), crate::output::make_room(pattern)?);
     }
-    command.env("CLSAN_CLANG", clang.path).env("CLSAN_LLVM", llvm.path);
-    command.env(clsan_report::channel::FOLDER_VARIABLE, listener.folder());
+    // Every build of a kernel needs temporary files.
+    if tempfile::tempfile().is_err() {
+        command.env("TMPDIR", listener.folder());
+    }
+    Ok(command)
+}
 
-    let mut collector = Collector::new(options, &outputs.printer);
-    let signals = Signals::take_over()?;
-    let status = child::start(command, &signals)
-        .and_then(|child| Ok(supervise(child, &signals, &mut listener, &mut collector, &outputs.printer)?));
-    let status = collector.refusal.take().map_or(status, |reason| Err(Error::Usage(reason)));
-    let status = status.inspect_err(|error| {
-        let summary = clsan_report::Summary { notices: vec![error.to_string()], ..Default::default() };
-        // The failure to run is the one to tell.
-        let _ = outputs.finish(&Report { version: Report::VERSION, findings: Vec::new(), summary }, 0);
-    })?;
-    let report = collector.finish_run(status, listener.counters());
-    outputs.finish(&report, status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or_default() as u8)
+fn is_under_gdb() -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let tracer = status.lines().find_map(|line| line.strip_prefix("TracerPid:")).unwrap_or_default().trim();
+    fs::read_to_string(format!("/proc/{tracer}/comm")).is_ok_and(|name| name.starts_with("gdb"))
 }
 
 fn supervise(
@@ -88,15 +116,16 @@ fn supervise(
             }
             return Ok(status);
         }
-        if collector.has_halted() && !std::mem::replace(&mut told_to_stop, true) {
+        if collector.has_halted() && !told_to_stop {
+            told_to_stop = true;
             // SAFETY: takes no pointers. A script or `mpirun` gets the chance to end its other children.
             unsafe { libc::kill(child.id() as i32, libc::SIGTERM) };
         }
-        progress.iter_mut().for_each(Progress::update);
-        wait_for_input(
-            listener.descriptors().chain([signals.descriptor()]),
-            progress.as_ref().map(|_| progress::TICK),
-        )?;
+        if let Some(progress) = &mut progress {
+            progress.update();
+        }
+        let limit = progress.is_some().then_some(progress::TICK);
+        wait_for_input(listener.descriptors().chain([signals.descriptor()]), limit)?;
     }
 }
 
@@ -108,5 +137,6 @@ fn wait_for_input<'a>(descriptors: impl Iterator<Item = BorrowedFd<'a>>, limit: 
     if unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as _, limit) } >= 0 {
         return Ok(());
     }
-    Some(io::Error::last_os_error()).filter(|error| error.kind() != io::ErrorKind::Interrupted).map_or(Ok(()), Err)
+    let error = io::Error::last_os_error();
+    if error.kind() == io::ErrorKind::Interrupted { Ok(()) } else { Err(error) }
 }

@@ -3,7 +3,7 @@ use crate::{Place, support};
 #[test]
 fn flags_override_variables_which_override_the_file() {
     let place = Place::with("steps.c", &[]);
-    place.write("clsan.toml", "\u{feff} max_work_group_size = 128 \r\nlocal-memory = ' 16K'\r\n");
+    place.write("clsan.toml", "\u{feff} max_work_group_size =\u{a0}128 \r\n\u{feff}local-memory = ' 16K'\r\n");
     let describe = |flags: &[&str], variables: &[(&str, &str)]| {
         let mut command = place.clsan(&[flags, &["./app", "describe"]].concat());
         support::run(command.envs(variables.iter().copied())).ended(0).stdout
@@ -40,7 +40,9 @@ fn the_file_is_found_above_and_its_paths_start_there() {
 fn a_wrong_file_gets_its_line_and_the_cause() {
     let place = Place::new();
     for (text, cause) in [
-        ("strict = true\nthreds = 2", "clsan.toml:2: `threds` is not an option"),
+        ("strict = true\nthreds = 2", "clsan.toml:2: `threds` is not an option; did you mean `threads`?"),
+        ("[clsan]\nstrict = true", "clsan.toml:1: `clsan` is not an option; the file has no sections"),
+        ("log = ''", "it is empty"),
         ("\n\nthreads = 0", "'0' for `threads` at clsan.toml:3: expected a whole number from 1"),
         ("strict = [true]", "clsan.toml:1: `strict` cannot take this array"),
         ("strict = true\r\nstrict = false", "clsan.toml:2: duplicate key"),
@@ -49,6 +51,15 @@ fn a_wrong_file_gets_its_line_and_the_cause() {
         place.write("clsan.toml", text);
         place.run(&["true"]).ended(125).said(cause);
     }
+}
+
+#[test]
+fn a_misspelt_variable_is_pointed_out() {
+    let mut command = Place::new().clsan(&["true"]);
+    command.env("CLSAN_SUPRESSIONS", "known.toml").env("CLSAN_CACHE", "off").env("CLSAN_STRICT", "1");
+    let outcome =
+        support::run(&mut command).ended(0).said("CLSAN_SUPRESSIONS has no effect; did you mean CLSAN_SUPPRESSIONS?");
+    assert_eq!(outcome.stderr.matches("no effect").count(), 1);
 }
 
 #[test]

@@ -57,6 +57,15 @@ fn unusable_folders_are_passed_over() {
 }
 
 #[test]
+fn kernels_build_when_tmpdir_cannot_be_written() {
+    let place = Place::with("steps.c", &[]);
+    let mut command = place.clsan(&["./app", "fill"]);
+    support::run(command.env("TMPDIR", place.0.join("absent")).env("CLSAN_CACHE", "off"))
+        .ended(0)
+        .said("1 kernel launch");
+}
+
+#[test]
 fn an_empty_or_damaged_cache_is_filled_once_for_many_runs() {
     let place = Place::with("steps.c", &[]);
     let cache = tempfile::tempdir().unwrap();

@@ -43,6 +43,8 @@ fn a_damaged_report_is_refused() {
         (&whole.replace("\"version\": 1", "\"version\": 2"), "it has version 2"),
         (&whole.replace("\"out-of-bounds\"", "\"oops\""), "unknown variant `oops`"),
         (&format!("{{\"version\": 1, \"findings\": {}", "[".repeat(1_000_000)), "bad.json:1: "),
+        (&whole.replacen("\"notes\": [", &format!("\"notes\": [{}", "\"\",".repeat(20_000)), 1), "places and notes"),
+        (&",".repeat(9 << 20), "values"),
     ] {
         place.write("bad.json", text);
         place.command(&["report", "bad.json"]).ended(125).said(cause);
@@ -50,6 +52,32 @@ fn a_damaged_report_is_refused() {
     place.command(&["report", "/dev/zero"]).ended(125).said("limit of 128 MiB");
     place.write("windows.json", format!("\u{feff}{}", whole.replace('\n', "\r\n")));
     assert_eq!(place.command(&["report", "windows.json"]).stderr, render(&place).stderr);
+}
+
+#[test]
+fn a_report_needs_only_its_main_fields_and_an_error_outranks_a_warning() {
+    let place = Place::new();
+    for severity in ["warning", "error"] {
+        let finding = json!({
+            "kind": "leak", "severity": severity, "count": 1, "message": "never released",
+            "location": {"file": "main.c", "line": 3},
+        });
+        let summary = json!({"errors": 0, "warnings": 0, "suppressed": 0, "launches": 1});
+        place.write(severity, json!({"version": 1, "findings": [finding], "summary": summary}).to_string());
+    }
+    place.command(&["report", "warning"]).ended(0).said("main.c:3");
+    place.command(&["report", "warning", "error"]).ended(1).said("clsan: 1 error; 2 kernel launches");
+}
+
+#[test]
+fn sarif_gives_a_file_to_findings_that_have_no_line() {
+    let place = Place::with("steps.c", &["-g0"]);
+    place.run(&["--sarif", "out.sarif", "sh", "-c", "./app warn overrun; kill -SEGV $$"]).ended(1);
+    let log: Value = serde_json::from_str(&place.read("out.sarif")).unwrap();
+    let results = log["runs"][0]["results"].as_array().unwrap().iter();
+    let files: Vec<_> =
+        results.map(|result| &result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).collect();
+    assert_eq!(files, ["app", "app", "."]);
 }
 
 /// OASIS's schema, from a crate that carries it.

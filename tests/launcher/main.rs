@@ -12,6 +12,7 @@ mod lint;
 mod options;
 mod others;
 mod processes;
+mod projects;
 mod recipes;
 mod replay;
 mod reports;

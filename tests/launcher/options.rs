@@ -5,6 +5,7 @@ fn bad_options_name_the_cause() {
     let place = Place::new();
     for (arguments, cause) in [
         (&["--checks", "memory,race", "true"][..], "`race` is not a group of checks"),
+        (&["--checks", "leak", "true"], "`leak` is a kind of finding, and its group is `host`"),
         (&["--checks=", "true"], "it is empty"),
         (&["--threads", "-1", "true"], "'-1' for --threads: expected a whole number from 1"),
         (&["--local-memory", "48 furlongs", "true"], "such as 48K"),
@@ -24,6 +25,36 @@ fn bad_options_name_the_cause() {
 fn what_follows_the_program_is_its_own() {
     let outcome = Place::new().run(&["printf", "%s|", "--strict", "--", "doctor", "", "-h"]).ended(0);
     assert_eq!(outcome.stdout, "--strict|--|doctor||-h|");
+}
+
+#[test]
+fn options_may_come_before_a_command_unless_a_program_has_its_name() {
+    let place = Place::new();
+    place.run(&["true"]);
+    let merged = place.command(&["--json", "-", "report", "report.json"]).ended(0);
+    assert_eq!(merged.stdout, place.read("report.json"));
+    assert!(place.command(&["help", "replay"]).ended(0).stdout.starts_with("Run one launch alone"));
+    place.command(&["--strict", "--", "report", "report.json"]).ended(127);
+    std::os::unix::fs::symlink("/bin/echo", place.0.join("report")).unwrap();
+    let path = format!("{}:/usr/bin:/bin", place.0.display());
+    assert_eq!(support::run(place.clsan(&["report", "mine"]).env("PATH", path)).stdout, "mine\n");
+}
+
+#[test]
+fn a_forgotten_file_name_costs_no_file() {
+    let place = Place::new();
+    for (name, contents, words) in [
+        ("app", "\x7fELF", &["--json", "./app", "input"][..]),
+        ("run", "#!/bin/sh", &["--capture", "./run", "input"]),
+        ("a.cpp", "int x;", &["lint", "--sarif", "a.cpp", "b.cpp"]),
+        ("a.json", "{}", &["report", "--html", "a.json", "report.json"]),
+    ] {
+        place.run(&["true"]);
+        place.write("b.cpp", "");
+        place.write(name, contents);
+        place.command(words).ended(125).said("would be overwritten");
+        assert_eq!(place.read(name), contents);
+    }
 }
 
 #[test]

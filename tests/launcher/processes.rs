@@ -23,6 +23,10 @@ fn a_program_that_cannot_start_ends_as_in_a_shell() {
     fs::set_permissions(place.0.join("text"), fs::Permissions::from_mode(0o755)).unwrap();
     place.run(&["text"]).ended(127).said("write ./text");
     place.run(&["./text"]).ended(127).said("CRLF");
+    place.write("a.sim", "");
+    place.run(&["a.sim"]).ended(127).said("did you mean `clsan replay a.sim`?");
+    place.run(&["./a.sim"]).ended(126).said("did you mean `clsan replay ./a.sim`?");
+    place.run(&["reprot"]).ended(127).said("did you mean `clsan report`?");
 }
 
 #[test]

@@ -82,6 +82,8 @@ fn completions_complete_and_the_manual_page_formats() {
     let place = Place::new();
     let complete = "source <(clsan completions bash); COMP_WORDS=(clsan --hal); COMP_CWORD=1; _clsan clsan --hal clsan; echo $COMPREPLY";
     assert_eq!(shell(&place, complete).stdout, "--halt-on-error\n");
+    let kind = "source <(clsan completions bash); COMP_WORDS=(clsan explain dat); COMP_CWORD=2; _clsan clsan dat explain; echo $COMPREPLY";
+    assert_eq!(shell(&place, kind).stdout, "data-race\n");
     let page = shell(&place, "clsan man | groff -man -ww -Tascii -P-cbou -rLL=200n").ended(0);
     assert_eq!(page.stderr, "");
     assert!(

@@ -22,8 +22,11 @@ fn each_key_hides_what_it_names_and_no_more() {
         ("kernel = 'k'\nkind = 'data-race'", &["api-error", "out-of-bounds"]),
         ("file = 'programs/*.c'", &["out-of-bounds"]),
         ("file = 'eps.c'", &["api-error", "out-of-bounds"]),
+        ("file = 'launcher/programs/'", &["out-of-bounds"]),
+        ("message = '*past the end*'\nReason\u{a0}= 'pasted'", &["api-error"]),
         ("function = 'launch'", &["api-error"]),
         ("library = 'app'", &[]),
+        ("library = '/opt/app'", &[]),
         ("library = 'libother.so'", &["api-error", "out-of-bounds"]),
         ("source = 'clCreateBuffer(*'", &["out-of-bounds"]),
     ] {
@@ -49,11 +52,19 @@ fn generated_entries_silence_the_run_however_the_file_is_saved() {
 }
 
 #[test]
+fn an_entry_for_a_finding_without_a_place_hides_only_that_one() {
+    let place = Place::new();
+    place.run(&["--generate-suppressions", "known.toml", "sh", "-c", "kill -SEGV $$"]).ended(1);
+    place.run(&["--suppressions", "known.toml", "sh", "-c", "kill -SEGV $$"]).ended(139).said("1 suppressed");
+    place.run(&["--suppressions", "known.toml", "sh", "-c", "kill -ABRT $$"]).ended(1);
+}
+
+#[test]
 fn a_wrong_file_gets_its_line_and_the_cause() {
     let place = Place::new();
     for (text, cause) in [
         ("[[suppress]]\r\nkind = 'race'", "known.toml:2: `race` is not a kind of finding; did you mean `data-race`?"),
-        ("[[suppress]]\n\nkernal = 'k'", "known.toml:3: `kernal` is not a key"),
+        ("[[suppress]]\n\nkernal = 'k'", "known.toml:3: `kernal` is not a key of an entry; did you mean `kernel`?"),
         ("[[suppress]]\nkernel = 7", "known.toml:2: `kernel` takes some text"),
         ("# all\n[[suppress]]\nreason = 'tired'", "known.toml:2: this entry has no condition"),
         ("[suppress]\nkind = 'leak'", "known.toml:1: each entry starts with the line `[[suppress]]`"),

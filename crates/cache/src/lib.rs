@@ -3,11 +3,13 @@
 //! An entry is one file, named by the hash of all that went into it, and starts with a hash of its name and its
 //! contents. It appears by a rename, so processes need no locks. Any failure is only a miss.
 
+pub mod folder;
+
 use std::fmt;
 use std::fs::{self, DirBuilder, File};
 use std::hash::Hash;
 use std::io::{Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
@@ -52,23 +54,20 @@ impl Cache {
     /// folder cannot be used.
     pub fn of_user() -> Option<&'static Self> {
         static CACHE: OnceLock<Option<Cache>> = OnceLock::new();
-        let named = |variable| std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let usual =
-            || Some(named("XDG_CACHE_HOME").or_else(|| Some(named("HOME")?.join(".cache")))?.join("clsan/builds"));
-        let folder = || named("CLSAN_CACHE").or_else(usual).filter(|folder| folder != Path::new("off"));
-        CACHE.get_or_init(|| Self::open(std::path::absolute(folder()?).ok()?, SHELF_BYTES)).as_ref()
+        let open = || {
+            let chosen = match std::env::var_os("CLSAN_CACHE").filter(|value| !value.is_empty()) {
+                Some(value) if value == "off" => return None,
+                Some(value) => std::path::absolute(value).ok()?,
+                None => folder::home()?.join("builds"),
+            };
+            Self::open(chosen, SHELF_BYTES)
+        };
+        CACHE.get_or_init(open).as_ref()
     }
 
-    /// Entries hold machine code, so the folder must be the user's alone.
     fn open(folder: PathBuf, shelf_bytes: u64) -> Option<Self> {
-        // SAFETY: takes no arguments and cannot fail.
-        let user = unsafe { libc::geteuid() };
-        // Under sudo, this keeps root's files out of the caller's home.
-        let nearest = folder.ancestors().find_map(|folder| folder.metadata().ok())?;
-        (nearest.uid() == user || nearest.mode() & 0o002 != 0).then_some(())?;
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
-        let found = folder.metadata().ok()?;
-        (found.uid() == user && found.mode() & 0o022 == 0).then_some(Self { folder, shelf_bytes })
+        folder::claim(&folder).ok()?;
+        Some(Self { folder, shelf_bytes })
     }
 
     fn path(&self, key: Key) -> PathBuf {

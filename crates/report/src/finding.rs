@@ -24,12 +24,17 @@ pub struct Finding {
     pub location: Option<Location>,
     /// Shown under the guilty line.
     pub label: Option<String>,
+    #[serde(default)]
     pub related: Vec<RelatedPlace>,
+    #[serde(default)]
     pub notes: Vec<String>,
     pub help: Option<String>,
     pub kernel: Option<String>,
     pub work_item: Option<Vec<u64>>,
     pub work_items: Option<Extent>,
+    /// How many of the work-items in that box failed. Unlike `count`, it is of one launch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work_items_failed: Option<u64>,
     pub accesses: Option<Extent>,
     /// The user's frames of the host call that went wrong or launched the kernel, innermost first.
     #[serde(default)]
@@ -61,6 +66,9 @@ pub struct Summary {
     /// Source files that `clsan lint` read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<u64>,
+    /// The file and line of each suppression that hid nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unused_suppressions: Vec<String>,
     /// What was not checked, and why.
     #[serde(default)]
     pub notices: Vec<String>,

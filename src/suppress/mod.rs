@@ -1,39 +1,58 @@
 //! Suppression files: findings to leave out.
 
+mod generate;
+
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
-use clsan_report::pattern::matches;
-use clsan_report::{Finding, Kind, Location, Report};
+use clsan_report::pattern::{matches, misspelt};
+use clsan_report::{Finding, Kind, Location};
 use toml::de::DeTable;
 
 use crate::error::Error;
-use crate::input::{self, TextFile};
-use crate::render::printable;
+use crate::input::TextFile;
+pub use generate::generate;
 
+/// Whether a finding fits a pattern.
 type Test = fn(&str, &Finding) -> bool;
 
-const KEYS: [(&str, Test); 6] = [
+const KEYS: [(&str, Test); 7] = [
     ("kind", |pattern, finding| matches(pattern, &finding.kind.to_string())),
     ("kernel", |pattern, finding| finding.kernel.iter().any(|kernel| matches(pattern, kernel))),
     ("file", |pattern, finding| finding.location.iter().any(|at| matches_path(pattern, &at.file))),
-    ("function", |pattern, finding| {
-        let names = finding.location.iter().chain(&finding.stack).filter_map(|at| at.function.as_deref());
-        names.flat_map(|name| [name, name.split('(').next().unwrap_or(name)]).any(|name| matches(pattern, name))
-    }),
-    ("library", |pattern, finding| {
-        // `libfoo.so` should go on matching `libfoo.so.2`.
-        finding.libraries.iter().any(|name| matches(pattern, name) || matches(&format!("{pattern}.*"), name))
-    }),
-    ("source", |pattern, finding| finding.location.iter().filter_map(line).any(|line| matches(pattern, line))),
+    ("function", matches_function),
+    ("library", matches_library),
+    ("source", matches_source),
+    ("message", |pattern, finding| matches(pattern, finding.message.trim())),
 ];
 
 /// A pattern may leave out the folders in front, and a file's name may lack those that the working folder gives.
 fn matches_path(pattern: &str, path: &str) -> bool {
-    let whole = std::env::current_dir().unwrap_or_default().join(path).to_string_lossy().into_owned();
+    static WORKING_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
+    let whole = WORKING_FOLDER.join(path).to_string_lossy().into_owned();
     let pattern = pattern.trim_start_matches("./");
-    matches(pattern, &whole) || matches(&format!("*/{pattern}"), &whole)
+    // A closing slash names a folder.
+    let rest = if pattern.ends_with('/') { "*" } else { "" };
+    matches(&format!("{pattern}{rest}"), &whole) || matches(&format!("*/{pattern}{rest}"), &whole)
+}
+
+/// A C++ name may be given without its parameters.
+fn matches_function(pattern: &str, finding: &Finding) -> bool {
+    let names = finding.location.iter().chain(&finding.stack).filter_map(|at| at.function.as_deref());
+    names.flat_map(|name| [name, name.split('(').next().unwrap_or(name)]).any(|name| matches(pattern, name))
+}
+
+/// `libfoo.so` goes on matching `libfoo.so.2`, wherever that lies.
+fn matches_library(pattern: &str, finding: &Finding) -> bool {
+    let pattern = crate::collect::whose::file_name(pattern);
+    finding.libraries.iter().any(|name| matches(pattern, name) || matches(&format!("{pattern}.*"), name))
+}
+
+/// A line that was copied as it stands matches, whatever is in it.
+fn matches_source(pattern: &str, finding: &Finding) -> bool {
+    finding.location.iter().filter_map(line).any(|line| pattern == line || matches(pattern, line))
 }
 
 fn line(at: &Location) -> Option<&str> {
@@ -57,7 +76,7 @@ impl Suppressions {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Error> {
         let (mut all, mut seen) = (Self { entries: Vec::new(), files: paths.into() }, HashSet::new());
         for path in paths.iter().filter(|path| seen.insert(path.canonicalize().unwrap_or(path.into()))) {
-            all.add(&TextFile::read(path, input::SETTINGS_LIMIT)?)?;
+            all.add(&TextFile::read_toml(path)?)?;
         }
         Ok(all)
     }
@@ -86,27 +105,40 @@ impl Suppressions {
     }
 
     pub fn hide(&self, finding: &Finding) -> bool {
-        let fits = |entry: &&Entry| entry.conditions.iter().all(|(test, pattern)| test(pattern, finding));
-        self.entries.iter().filter(fits).inspect(|entry| entry.used.set(true)).count() > 0
+        let mut is_hidden = false;
+        for entry in &self.entries {
+            if entry.conditions.iter().all(|(test, pattern)| test(pattern, finding)) {
+                entry.used.set(true);
+                is_hidden = true;
+            }
+        }
+        is_hidden
     }
 
-    pub fn note_on_unused(&self) -> Option<String> {
-        const SHOWN: usize = 10;
-        let unused: Vec<_> =
-            self.entries.iter().filter(|entry| !entry.used.get()).map(|entry| entry.place.as_str()).collect();
-        let more = if unused.len() > SHOWN { format!(" and {} more", unused.len() - SHOWN) } else { String::new() };
-        let shown = unused[..unused.len().min(SHOWN)].join(", ");
-        (!unused.is_empty()).then(|| format!("unused suppressions: {shown}{more}"))
+    /// The file and line of each entry that has hidden nothing.
+    pub fn unused(&self) -> Vec<String> {
+        self.entries.iter().filter(|entry| !entry.used.get()).map(|entry| entry.place.clone()).collect()
     }
+}
+
+pub fn note_on_unused(places: &[String]) -> Option<String> {
+    const SHOWN: usize = 10;
+    let (shown, rest) = places.split_at(places.len().min(SHOWN));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    (!places.is_empty()).then(|| format!("unused suppressions: {}{more}", shown.join(", ")))
 }
 
 fn conditions(file: &TextFile, entry: &DeTable) -> Result<Vec<(Test, String)>, Error> {
     let mut conditions = Vec::new();
-    for (key, value) in entry.iter().filter(|(key, _)| key.get_ref() != "reason") {
+    for (key, value) in entry.iter().filter(|(key, _)| !key.get_ref().eq_ignore_ascii_case("reason")) {
         let (name, wrong) = (key.get_ref(), |reason| file.error_at(key.span().start, reason));
         let Some((_, test)) = KEYS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
-            let known = KEYS.map(|(known, _)| known).join(", ");
-            return Err(wrong(format!("`{name}` is not a key of an entry; choose from {known} and reason")));
+            let known = KEYS.map(|(known, _)| known);
+            let hint = match misspelt(name, known) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("choose from {} and reason", known.join(", ")),
+            };
+            return Err(wrong(format!("`{name}` is not a key of an entry; {hint}")));
         };
         let pattern = value.get_ref().as_str().map(str::trim).filter(|pattern| !pattern.is_empty());
         let pattern = pattern.ok_or_else(|| wrong(format!("`{name}` takes some text in quotes")))?;
@@ -115,43 +147,6 @@ fn conditions(file: &TextFile, entry: &DeTable) -> Result<Vec<(Test, String)>, E
         conditions.push((*test, pattern));
     }
     Ok(conditions)
-}
-
-/// An entry for each finding. It names the line by its text, which outlasts edits elsewhere in the file.
-pub fn generate(report: &Report) -> String {
-    let mut seen = HashSet::new();
-    let entry = |finding: &Finding| {
-        let at = finding.location.as_ref();
-        let source = at.and_then(line);
-        let file = at.filter(|at| at.line > 0 && !crate::collect::is_synthetic(&at.file));
-        let library = at.filter(|at| at.line == 0).and_then(|at| Some(at.file.rsplit_once("+0x")?.0));
-        // A line in a helper is reached from many kernels, of which the finding names only the first.
-        let kernel = finding.kernel.as_deref().filter(|_| file.is_none() && source.is_none());
-        let function = at.and_then(|at| at.function.as_deref()).filter(|_| source.is_none());
-        let kind = finding.kind.to_string();
-        let keys = [
-            ("kind", Some(kind.as_str())),
-            ("kernel", kernel),
-            ("file", file.map(|at| at.file.as_str())),
-            ("library", library),
-            ("function", function),
-            ("source", source),
-        ];
-        let lines: String =
-            keys.iter().filter_map(|(key, text)| Some(format!("{key} = {}\n", quoted((*text)?)))).collect();
-        let comment = printable(&finding.message).replace('\n', " ");
-        seen.insert(lines.clone()).then(|| format!("# {comment}\n[[suppress]]\n{lines}"))
-    };
-    report.findings.iter().filter_map(entry).collect::<Vec<_>>().join("\n")
-}
-
-fn quoted(text: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        _ if c.is_control() => format!("\\u{:04X}", c as u32),
-        _ => c.into(),
-    };
-    format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
 #[cfg(test)]

@@ -1,0 +1,34 @@
+//! Folders that hold machine code, which nobody but the user may be able to change.
+
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+pub fn user() -> u32 {
+    // SAFETY: takes no arguments and cannot fail.
+    unsafe { libc::geteuid() }
+}
+
+/// clsan's part of the user's cache folder. It may not exist yet.
+pub fn home() -> Option<PathBuf> {
+    let named = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let cache = named("XDG_CACHE_HOME").or_else(|| Some(named("HOME")?.join(".cache")))?;
+    Some(cache.join("clsan"))
+}
+
+/// Creates the folder if need be, and checks that it is the user's alone.
+pub fn claim(folder: &Path) -> io::Result<()> {
+    // Under sudo, this keeps root's files out of the caller's home.
+    let nearest = folder.ancestors().find_map(|folder| folder.metadata().ok());
+    if nearest.is_some_and(|nearest| nearest.uid() != user() && nearest.mode() & libc::S_IWOTH == 0) {
+        return Err(io::Error::other("it belongs to another user"));
+    }
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    // The owner of a link can point it elsewhere later.
+    let (link, found) = (folder.symlink_metadata()?, folder.metadata()?);
+    if link.uid() != user() || found.uid() != user() || found.mode() & (libc::S_IWGRP | libc::S_IWOTH) != 0 {
+        return Err(io::Error::other("other users can change it"));
+    }
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! Completions for shells.
+
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, Command};
+use clap_complete::Shell;
+use clsan_report::{Checks, Kind};
+
+pub fn completions(shell: Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut with_choices(super::command()), "clsan", &mut script);
+    script
+}
+
+/// The grammar takes any text for these, since their values are judged later, and in more spellings.
+fn with_choices(command: Command) -> Command {
+    let offer = |argument: Arg| {
+        let choices: Vec<String> = match argument.get_id().as_str() {
+            "KIND" => Kind::ALL.iter().map(Kind::to_string).collect(),
+            "checks" => Checks::ALL.to_string().split(',').chain(["all", "none"]).map(String::from).collect(),
+            "color" => ["auto", "always", "never"].map(String::from).into(),
+            _ => return argument,
+        };
+        argument.value_parser(PossibleValuesParser::new(choices))
+    };
+    command.mut_args(offer).mut_subcommands(with_choices)
+}

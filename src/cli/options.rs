@@ -1,0 +1,107 @@
+//! The options of a command: the command line, over the variables, over `clsan.toml`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::ArgMatches;
+use clsan_report::Settings;
+use clsan_report::settings::variable;
+
+use super::table::{self, Opt, Takes};
+use super::values::Values;
+use super::{all, config, oclgrind};
+use crate::error::Error;
+use crate::output::Form;
+use crate::render::Colour;
+use crate::suppress::Suppressions;
+
+pub struct Options {
+    pub settings: Settings,
+    /// The settings, as the variables that carry them to the driver.
+    pub variables: Vec<(String, String)>,
+    /// The names may hold `%p` and its like.
+    pub reports: Vec<(Form, PathBuf)>,
+    pub log: Option<PathBuf>,
+    pub suppressions: Suppressions,
+    pub max_findings: usize,
+    pub error_status: u8,
+    pub colour: Colour,
+    /// About variables that have no effect.
+    pub notices: Vec<String>,
+}
+
+const FORMS: [(&str, Form); 4] =
+    [("json", Form::Json), ("sarif", Form::Sarif), ("html", Form::Html), ("generate-suppressions", Form::Suppressions)];
+
+impl Options {
+    pub(super) fn read(matches: &ArgMatches) -> Result<Self, Error> {
+        let mut values = Values::default();
+        let named = all::<OsString>(matches, "config").pop().or_else(|| variable_for("config"));
+        if let Some(path) = named.map(PathBuf::from).or_else(config::find) {
+            config::read(&path, &mut values)?;
+        }
+        let mut notices = oclgrind::read_variables(&mut values);
+        notices.extend(misspelt_variables());
+        read_variables(&mut values);
+        oclgrind::read_flags(matches, &mut values)?;
+        for Opt { name, .. } in table::all() {
+            for value in all(matches, name) {
+                values.set(name, value, format!("--{name}"));
+            }
+        }
+        Self::judge(&values, notices)
+    }
+
+    fn judge(values: &Values, notices: Vec<String>) -> Result<Self, Error> {
+        for Opt { name, .. } in table::all().filter(|option| option.name != "build-options") {
+            if values.text(name).is_some_and(|text| text.trim().is_empty()) {
+                return Err(values.blame(name, "it is empty".into()));
+            }
+        }
+        let colour = |text: &str| match text {
+            "auto" => Some(Colour::Auto),
+            "always" => Some(Colour::Always),
+            "never" => Some(Colour::Never),
+            _ => None,
+        };
+        let max_findings = values.parse("max-findings", "a whole number", |text| text.parse().ok())?;
+        let error_status = values.parse("error-exitcode", "a number from 0 to 255", |text| text.parse().ok())?;
+        let as_variable = |Opt { name, .. }| Some((variable(name), values.text(name)?));
+        Ok(Self {
+            settings: Settings::read(|name| values.text(name)).map_err(|bad| values.blame(bad.option, bad.reason))?,
+            variables: table::settings().filter_map(as_variable).collect(),
+            reports: FORMS.into_iter().filter_map(|(name, form)| Some((form, values.path(name)?))).collect(),
+            log: values.path("log"),
+            suppressions: Suppressions::read(&values.paths("suppressions"))?,
+            max_findings: max_findings.unwrap_or(usize::MAX),
+            error_status: error_status.unwrap_or(1),
+            colour: values.parse("color", "auto, always or never", colour)?.unwrap_or(Colour::Auto),
+            notices,
+        })
+    }
+}
+
+fn variable_for(option: &str) -> Option<OsString> {
+    std::env::var_os(variable(option)).filter(|value| !value.is_empty())
+}
+
+fn read_variables(values: &mut Values) {
+    for Opt { name, takes, .. } in table::all() {
+        let Some(value) = variable_for(name) else { continue };
+        if takes == Takes::Files {
+            for path in std::env::split_paths(&value).filter(|path| !path.as_os_str().is_empty()) {
+                values.set(name, path.into(), variable(name));
+            }
+        } else {
+            values.set(name, value, variable(name));
+        }
+    }
+}
+
+fn misspelt_variables() -> impl Iterator<Item = String> {
+    std::env::vars_os().filter_map(|(name, _)| {
+        let name = name.into_string().ok()?;
+        let option = name.strip_prefix("CLSAN_")?.to_lowercase().replace('_', "-");
+        Some(format!("{name} has no effect; did you mean {}?", variable(table::misspelt(&option)?)))
+    })
+}

@@ -1,0 +1,58 @@
+//! Writes the entries that hide a report's findings, and no others.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use clsan_report::pattern::literal;
+use clsan_report::{Finding, Report};
+
+use super::line;
+use crate::collect::{is_synthetic, project_folder};
+use crate::render::printable;
+
+pub fn generate(report: &Report) -> String {
+    let mut seen = HashSet::new();
+    let entry = |finding: &Finding| {
+        let conditions = conditions(finding);
+        let comment = printable(&finding.message).replace('\n', " ");
+        seen.insert(conditions.clone()).then(|| format!("# {comment}\n[[suppress]]\n{conditions}"))
+    };
+    report.findings.iter().filter_map(entry).collect::<Vec<_>>().join("\n")
+}
+
+/// A line is named by its text, which outlasts edits elsewhere in the file.
+fn conditions(finding: &Finding) -> String {
+    let at = finding.location.as_ref();
+    let source = at.and_then(line);
+    let file = at.filter(|at| at.line > 0 && !is_synthetic(&at.file)).map(|at| within_project(&at.file));
+    let library = at.filter(|at| at.line == 0).and_then(|at| Some(at.file.rsplit_once("+0x")?.0));
+    // A line in a helper is reached from many kernels, of which the finding names only the first.
+    let kernel = finding.kernel.as_deref().filter(|_| file.is_none() && source.is_none());
+    let function = at.and_then(|at| at.function.as_deref()).filter(|_| source.is_none());
+    let mut keys =
+        vec![("kernel", kernel), ("file", file), ("library", library), ("function", function), ("source", source)];
+    if keys.iter().all(|(_, text)| text.is_none()) {
+        keys.push(("message", Some(&finding.message)));
+    }
+    let lines = keys.iter().filter_map(|(key, text)| Some(format!("{key} = {}\n", quoted(&literal((*text)?)))));
+    format!("kind = \"{}\"\n", finding.kind) + &lines.collect::<String>()
+}
+
+/// Drops the folders that would differ in another checkout.
+fn within_project(file: &str) -> &str {
+    let project = project_folder(&std::env::current_dir().unwrap_or_default(), Path::new(file));
+    project.and_then(|project| Path::new(file).strip_prefix(project).ok()?.to_str()).unwrap_or(file)
+}
+
+fn quoted(text: &str) -> String {
+    let fits_single_quotes = !text.contains(|c: char| c == '\'' || c.is_control());
+    if fits_single_quotes && text.contains(['"', '\\']) {
+        return format!("'{text}'");
+    }
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_control() => format!("\\u{:04X}", c as u32),
+        _ => c.into(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
