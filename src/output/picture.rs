@@ -12,16 +12,39 @@ const LEAST: f64 = 4.0;
 const FARTHEST: f64 = 1.0;
 
 pub fn pictures(finding: &Finding) -> String {
-    let work_items = finding
-        .work_items
-        .as_ref()
-        .and_then(|extent| figure(extent, &format!("Work-items {}, in a range of {}", bounds(extent), size(extent))));
-    let accesses = finding.accesses.as_ref().and_then(|extent| match extent.size.len() {
-        1 => figure(extent, &format!("Bytes {}, against an object of {} bytes", bounds(extent), size(extent))),
-        _ => figure(extent, &format!("Pixels {}, against an image of {}", bounds(extent), size(extent))),
-    });
-    let all: String = work_items.into_iter().chain(accesses).collect();
+    let work_items = finding.work_items.as_ref().and_then(|extent| work_items(finding, extent));
+    let all: String = work_items.into_iter().chain(finding.accesses.as_ref().and_then(accesses)).collect();
     if all.is_empty() { all } else { format!(r#"<div class="pictures">{all}</div>"#) }
+}
+
+/// A box that is not full of failures, as at the edges of a stencil, is pale, with marks at those that are known.
+fn work_items(finding: &Finding, extent: &Extent) -> Option<String> {
+    let failed = finding.work_items_failed.unwrap_or(finding.count);
+    let lengths = extent.low.iter().zip(&extent.high).map(|(low, high)| high.abs_diff(*low).saturating_add(1));
+    let place = format!("{}, in a range of {}", bounds(extent), size(extent));
+    let frame = Frame::new(extent)?;
+    if failed >= lengths.fold(1, u64::saturating_mul) {
+        let shapes = frame.whole() + &frame.rectangle("bad", &extent.low, &extent.high)?;
+        return Some(frame.figure(&shapes, &format!("Work-items {place}")));
+    }
+    let example = finding.work_item.iter().map(|id| id.iter().map(|&at| at as i64).collect());
+    let ends = (extent.size.len() == 1).then(|| [extent.low.clone(), extent.high.clone()]);
+    let known = example.chain(ends.into_iter().flatten());
+    let marks: String = known.filter_map(|point: Vec<i64>| frame.rectangle("bad", &point, &point)).collect();
+    let shapes = frame.whole() + &frame.rectangle("partly", &extent.low, &extent.high)? + &marks;
+    Some(frame.figure(&shapes, &format!("{failed} of the work-items {place}")))
+}
+
+/// The bad accesses are all outside the object, so the object covers the middle of a box that reaches around it.
+fn accesses(extent: &Extent) -> Option<String> {
+    let caption = match extent.size.len() {
+        1 => format!("Bytes {}, against an object of {} bytes", bounds(extent), size(extent)),
+        _ => format!("Pixels {}, against an image of {}", bounds(extent), size(extent)),
+    };
+    let frame = Frame::new(extent)?;
+    let (bad, whole) = (frame.rectangle("bad", &extent.low, &extent.high)?, frame.whole());
+    let shapes = if frame.is_overreached() { bad + &whole } else { whole + &bad };
+    Some(frame.figure(&shapes, &caption))
 }
 
 fn size(extent: &Extent) -> String {
@@ -39,64 +62,136 @@ fn bounds(extent: &Extent) -> String {
     }
 }
 
-/// The start and the length of the whole and of the box along one dimension.
-#[derive(Debug, PartialEq)]
+/// A start and a length, in the picture's units.
+type Span = (f64, f64);
+
+/// How one dimension maps to the picture.
 struct Axis {
-    whole: (f64, f64),
-    bad: (f64, f64),
+    size: f64,
+    /// The positions that the picture shows: the whole, and the box unless it is too far off.
+    first: f64,
+    end: f64,
+    scale: f64,
     is_to_scale: bool,
 }
 
 impl Axis {
     fn new(extent: &Extent, dimension: usize, room: f64) -> Option<Self> {
         let size = (*extent.size.get(dimension)?).max(1) as f64;
-        let (low, end) = (*extent.low.get(dimension)? as f64, *extent.high.get(dimension)? as f64 + 1.0);
-        let [near_low, near_end] = [low, end].map(|at| at.clamp(-FARTHEST * size, (1.0 + FARTHEST) * size));
-        let first = near_low.min(0.0);
-        let scale = (room - 2.0 * LEAST) / (near_end.max(size) - first);
-        let at = |position: f64| LEAST + (position - first) * scale;
-        let length = ((near_end - near_low) * scale).max(LEAST);
+        let wanted = [*extent.low.get(dimension)? as f64, *extent.high.get(dimension)? as f64 + 1.0];
+        let near = wanted.map(|at| at.clamp(-FARTHEST * size, (1.0 + FARTHEST) * size));
+        let (first, end) = (near[0].min(0.0), near[1].max(size));
+        Some(Self { size, first, end, scale: (room - 2.0 * LEAST) / (end - first), is_to_scale: wanted == near })
+    }
+
+    fn at(&self, position: f64) -> f64 {
+        LEAST + (position.clamp(self.first, self.end) - self.first) * self.scale
+    }
+
+    fn whole(&self) -> Span {
+        (self.at(0.0), self.size * self.scale)
+    }
+
+    fn span(&self, low: i64, high: i64) -> Span {
+        let (low, end) = (low as f64, high as f64 + 1.0);
+        let (mut from, mut to) = (self.at(low), self.at(end));
+        // What sticks out of the whole must show on its side, however little it is.
+        if low < 0.0 {
+            from = from.min(self.at(0.0) - LEAST);
+        }
+        if end > self.size {
+            to = to.max(self.at(self.size) + LEAST);
+        }
         // A thin box grows away from the edge that it touches, so that it stays on its own side.
-        let grows_back = near_end <= 0.0 || near_end <= size && at(near_low) + length > at(size);
-        let start = if grows_back { at(near_end) - length } else { at(near_low) };
-        Some(Self {
-            whole: (at(0.0), size * scale),
-            bad: (start, length),
-            is_to_scale: (low, end) == (near_low, near_end),
-        })
+        let length = (to - from).max(LEAST);
+        let grows_back = end <= 0.0 || end <= self.size && from + length > self.at(self.size);
+        (if grows_back { to - length } else { from }, length)
     }
 }
 
-/// Draws the first two dimensions. The caption holds only numbers.
-fn figure(extent: &Extent, caption: &str) -> Option<String> {
-    let across = Axis::new(extent, 0, WIDTH)?;
-    let down = Axis::new(extent, 1, HEIGHT);
-    let height = if down.is_some() { HEIGHT } else { BAR + 2.0 * LEAST };
-    let down = down.unwrap_or(Axis { whole: (LEAST, BAR), bad: (LEAST, BAR), is_to_scale: true });
-    let rectangle = |class, (x, width): (f64, f64), (y, height): (f64, f64)| {
-        format!(r#"<rect class="{class}" x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}"/>"#)
-    };
-    let shapes = rectangle("whole", across.whole, down.whole) + &rectangle("bad", across.bad, down.bad);
-    let scale = if across.is_to_scale && down.is_to_scale { "" } else { " (further off than drawn)" };
-    Some(format!(
-        r#"<figure><svg role="img" viewBox="0 0 {WIDTH} {height}"><title>{caption}</title>{shapes}</svg><figcaption>{caption}{scale}</figcaption></figure>"#
-    ))
+/// A picture of the first two dimensions. A single one is drawn as a bar.
+struct Frame {
+    across: Axis,
+    down: Option<Axis>,
 }
 
-#[test]
-fn a_box_stays_on_its_side_of_the_edge_and_in_the_picture() {
-    for (low, high, is_inside) in [
-        (1_000_000, 1_000_003, false),
-        (-4, -1, false),
-        (999_999, 999_999, true),
-        (0, 0, true),
-        (i64::MAX, i64::MAX, false),
-        (i64::MIN, -1, false),
-    ] {
-        let Axis { whole, bad, .. } =
-            Axis::new(&Extent { size: vec![1_000_000], low: vec![low], high: vec![high] }, 0, WIDTH).unwrap();
-        let overlap = (whole.0 + whole.1).min(bad.0 + bad.1) - whole.0.max(bad.0);
-        assert_eq!(overlap > 0.01, is_inside, "{low}");
-        assert!(bad.1 >= LEAST && whole.1 > WIDTH / 4.0 && bad.0 > -0.01 && bad.0 + bad.1 < WIDTH + 0.01, "{low}");
+impl Frame {
+    fn new(extent: &Extent) -> Option<Self> {
+        Some(Self { across: Axis::new(extent, 0, WIDTH)?, down: Axis::new(extent, 1, HEIGHT) })
+    }
+
+    fn axes(&self) -> impl Iterator<Item = &Axis> {
+        [&self.across].into_iter().chain(&self.down)
+    }
+
+    /// Whether the box leaves the whole in a dimension that is drawn.
+    fn is_overreached(&self) -> bool {
+        self.axes().any(|axis| axis.first < 0.0 || axis.end > axis.size)
+    }
+
+    fn whole(&self) -> String {
+        rectangle("whole", self.across.whole(), self.down.as_ref().map_or((LEAST, BAR), Axis::whole))
+    }
+
+    fn rectangle(&self, class: &str, low: &[i64], high: &[i64]) -> Option<String> {
+        let down = match &self.down {
+            Some(down) => down.span(*low.get(1)?, *high.get(1)?),
+            None => (LEAST, BAR),
+        };
+        Some(rectangle(class, self.across.span(*low.first()?, *high.first()?), down))
+    }
+
+    /// The caption holds only numbers and clsan's own words.
+    fn figure(&self, shapes: &str, caption: &str) -> String {
+        let height = if self.down.is_some() { HEIGHT } else { BAR + 2.0 * LEAST };
+        let scale = if self.axes().all(|axis| axis.is_to_scale) { "" } else { " (further off than drawn)" };
+        let svg = format!(r#"<svg role="img" viewBox="0 0 {WIDTH} {height}"><title>{caption}</title>{shapes}</svg>"#);
+        format!("<figure>{svg}<figcaption>{caption}{scale}</figcaption></figure>")
+    }
+}
+
+fn rectangle(class: &str, (x, width): Span, (y, height): Span) -> String {
+    format!(r#"<rect class="{class}" x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}"/>"#)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line(size: u64, low: i64, high: i64) -> Extent {
+        Extent { size: vec![size], low: vec![low], high: vec![high] }
+    }
+
+    #[test]
+    fn a_box_stays_on_its_side_of_the_edge_and_in_the_picture() {
+        for (low, high, is_inside) in [
+            (1_000_000, 1_000_003, false),
+            (-4, -1, false),
+            (999_999, 999_999, true),
+            (0, 0, true),
+            (i64::MAX, i64::MAX, false),
+            (i64::MIN, -1, false),
+        ] {
+            let axis = Axis::new(&line(1_000_000, low, high), 0, WIDTH).unwrap();
+            let (whole, bad) = (axis.whole(), axis.span(low, high));
+            let overlap = (whole.0 + whole.1).min(bad.0 + bad.1) - whole.0.max(bad.0);
+            assert_eq!(overlap > 0.01, is_inside, "{low}");
+            assert!(bad.1 >= LEAST && whole.1 > WIDTH / 4.0 && bad.0 > -0.01 && bad.0 + bad.1 < WIDTH + 0.01, "{low}");
+        }
+    }
+
+    #[test]
+    fn failures_at_both_edges_do_not_colour_the_middle() {
+        let mut finding = crate::collect::samples::finding("", 1, 1);
+        (finding.count, finding.work_items_failed) = (2000, Some(2));
+        (finding.work_items, finding.accesses) = (Some(line(1000, 0, 999)), Some(line(4000, -4, 4003)));
+        let html = pictures(&finding);
+        let classes: Vec<_> =
+            html.split(r#"<rect class=""#).skip(1).filter_map(|rest| rest.split('"').next()).collect();
+        assert_eq!(classes, ["whole", "partly", "bad", "bad", "bad", "whole"]);
+        assert!(
+            html.contains("2 of the work-items within 0 to 999") && html.contains(r#"x="0.4" y="4.0" width="359.3""#),
+            "{html}"
+        );
     }
 }
