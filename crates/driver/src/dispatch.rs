@@ -39,8 +39,9 @@ static TABLE: LazyLock<[usize; SLOTS]> = LazyLock::new(|| {
         buffer_commands: clEnqueueReadBuffer, clEnqueueWriteBuffer, clEnqueueCopyBuffer, clEnqueueFillBuffer,
             clEnqueueMapBuffer, clEnqueueUnmapMemObject, clEnqueueMigrateMemObjects;
         rect_commands: clEnqueueReadBufferRect, clEnqueueWriteBufferRect, clEnqueueCopyBufferRect;
-        image: clCreateImage, clCreateImageWithProperties, clCreateImage2D, clCreateImage3D,
-            clGetSupportedImageFormats, clGetImageInfo;
+        image: clCreateImage, clCreateImageWithProperties, clCreateImage2D, clCreateImage3D;
+        image_format: clGetSupportedImageFormats;
+        image_shape: clGetImageInfo;
         image_commands: clEnqueueReadImage, clEnqueueWriteImage, clEnqueueCopyImage, clEnqueueFillImage,
             clEnqueueCopyImageToBuffer, clEnqueueCopyBufferToImage, clEnqueueMapImage;
         sampler: clCreateSampler, clCreateSamplerWithProperties, clRetainSampler, clReleaseSampler, clGetSamplerInfo;

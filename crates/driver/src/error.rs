@@ -7,10 +7,23 @@ use opencl_sys::cl_int;
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
+/// An error code, with its name for findings.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Code {
+    pub number: cl_int,
+    pub name: &'static str,
+}
+
+macro_rules! code {
+    ($code:ident) => {
+        $crate::error::Code { number: opencl_sys::$code, name: stringify!($code) }
+    };
+}
+
 /// An error code by its name, and the broken rule in the manner of `format!`.
 macro_rules! error {
     ($code:ident, $($reason:tt)*) => {
-        $crate::error::Error::new(opencl_sys::$code, stringify!($code), format!($($reason)*))
+        $crate::error::Error::new(code!($code), format!($($reason)*))
     };
 }
 
@@ -27,8 +40,7 @@ macro_rules! ensure {
 pub struct Error(Box<Details>);
 
 struct Details {
-    code: cl_int,
-    name: &'static str,
+    code: Code,
     reason: String,
     /// `None` when there is to be no finding.
     kind: Option<Kind>,
@@ -37,8 +49,8 @@ struct Details {
 
 impl Error {
     #[cold]
-    pub fn new(code: cl_int, name: &'static str, reason: String) -> Self {
-        Self(Box::new(Details { code, name, reason, kind: Some(Kind::ApiError), additions: Vec::new() }))
+    pub fn new(code: Code, reason: String) -> Self {
+        Self(Box::new(Details { code, reason, kind: Some(Kind::ApiError), additions: Vec::new() }))
     }
 
     /// For a failure that correct programs provoke, or one that is reported elsewhere.
@@ -47,7 +59,7 @@ impl Error {
         self
     }
 
-    pub fn code(&self) -> cl_int {
+    pub fn code(&self) -> Code {
         self.0.code
     }
 
@@ -57,8 +69,8 @@ impl Error {
     }
 
     /// Returns another code, for the calls that have their own for this mistake.
-    pub fn recode(mut self, other: Error) -> Self {
-        (self.0.code, self.0.name) = (other.0.code, other.0.name);
+    pub fn recode(mut self, code: Code) -> Self {
+        self.0.code = code;
         self
     }
 
@@ -73,16 +85,16 @@ impl Error {
     }
 
     pub fn report(self, call: Call) -> cl_int {
-        let Details { code, name, reason, kind, additions } = *self.0;
+        let Details { code: Code { number, name }, reason, kind, additions } = *self.0;
         crash::note_failure(call, name);
         let draft = match kind {
-            None => return code,
+            None => return number,
             Some(Kind::ApiError) => {
                 Draft::new(Kind::ApiError, call.site(), format!("`{}` fails with {name}: {reason}", call.name))
             }
             Some(kind) => Draft::new(kind, call.site(), reason).note(format!("`{}` fails with {name}", call.name)),
         };
         findings::report(additions.into_iter().fold(draft, |draft, add| add(draft)));
-        code
+        number
     }
 }

@@ -4,6 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::io::Write;
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::thread::Thread;
 
 unsafe extern "C" {
     static stdout: *mut libc::FILE;
@@ -42,6 +43,13 @@ pub fn is_main_thread() -> bool {
     unsafe { libc::gettid() == libc::getpid() }
 }
 
+/// The name of each thread of the process. A thread that is given none has that of the one which started it.
+pub fn thread_names() -> std::io::Result<Vec<String>> {
+    let name = |thread: std::io::Result<std::fs::DirEntry>| std::fs::read(thread?.path().join("comm"));
+    let names = std::fs::read_dir("/proc/self/task")?.map(name);
+    names.map(|name| Ok(String::from_utf8_lossy(&name?).trim_end().into())).collect()
+}
+
 /// Writes to the program's standard output, after whatever the program has printed so far.
 pub fn print(bytes: &[u8]) {
     // The thread that holds the stream may be waiting for this very output.
@@ -67,7 +75,7 @@ pub fn print(bytes: &[u8]) {
 }
 
 /// Starts a thread that leaves the program's signals to the program's own threads.
-pub fn spawn(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+pub fn spawn(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static) -> std::io::Result<Thread> {
     // SAFETY: the sets are initialised before use, and this thread's mask is put back.
     unsafe {
         let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
@@ -79,6 +87,6 @@ pub fn spawn(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static
         libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
         let spawned = std::thread::Builder::new().name(name.into()).stack_size(stack_size).spawn(body);
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        spawned.map(drop)
+        spawned.map(|handle| handle.thread().clone())
     }
 }

@@ -70,9 +70,7 @@ pub extern "C" fn clEnqueueNativeKernel(queue: Id<Queue>) -> cl_int {
 }
 
 fn shared_object(code: Out<cl_int>) -> usize {
-    produce("clCreateFrom…", code, |_| {
-        Err(lacking("sharing with OpenGL or EGL").recode(error!(CL_INVALID_CONTEXT, "")))
-    })
+    produce("clCreateFrom…", code, |_| Err(lacking("sharing with OpenGL or EGL").recode(code!(CL_INVALID_CONTEXT))))
 }
 
 /// These three stand for the functions that wrap a graphics object, by their number of parameters.

@@ -12,7 +12,7 @@ use clsan_runtime::memory::describe_address;
 use clsan_runtime::objects::{Argument, Kernel, Memory, Sampler};
 use opencl_sys::*;
 
-use super::{context, flags, image, kernel};
+use super::{context, flags, image_shape, kernel};
 use crate::abi::{Api, Id, In, status};
 use crate::error::{Error, Result};
 
@@ -140,14 +140,13 @@ impl<'a> Slot<'a> {
                 Some(life) if life.kind == T::KIND => return error,
                 Some(life) => life.kind.a_noun(),
                 None if handles::life_at(value.address()).is_some() => {
-                    let reason =
-                        error!(CL_INVALID_ARG_VALUE, "{} is given a handle instead of the address of one", self.name());
-                    return self.mismatch(reason.recode(error)).help("write `&` before the handle");
+                    let reason = format!("{} is given a handle instead of the address of one", self.name());
+                    return self.mismatch(Error::new(error.code(), reason)).help("write `&` before the handle");
                 }
                 None => describe_address(id.address()).unwrap_or("a value that is no handle").into(),
             };
-            let reason = error!(CL_INVALID_ARG_VALUE, "{} takes a `{handle_type}`, but is given {given}", self.name());
-            self.mismatch(reason.recode(error)).help(match given.as_str() {
+            let reason = format!("{} takes a `{handle_type}`, but is given {given}", self.name());
+            self.mismatch(Error::new(error.code(), reason)).help(match given.as_str() {
                 "an SVM pointer" => "set it with clSetKernelArgSVMPointer",
                 "a USM pointer" => "set it with clSetKernelArgMemPointerINTEL",
                 _ if given.contains("pointer") => "a kernel cannot use host memory; put the data in a buffer",
@@ -158,11 +157,10 @@ impl<'a> Slot<'a> {
 
     fn memory(&self, size: usize, value: In<u8>) -> Result<Option<Arc<Memory>>> {
         let memory = self.object::<Memory>("cl_mem", size, value)?;
-        let context = &self.kernel.program.context;
-        memory
-            .iter()
-            .try_for_each(|memory| context::check_same(context, &memory.context, "memory object"))
-            .map_err(|error| error.recode(error!(CL_INVALID_MEM_OBJECT, "")))?;
+        if let Some(memory) = &memory {
+            context::check_same(&self.kernel.program.context, &memory.context, "memory object")
+                .map_err(|error| error.recode(code!(CL_INVALID_MEM_OBJECT)))?;
+        }
         Ok(memory)
     }
 
@@ -191,19 +189,19 @@ impl<'a> Slot<'a> {
         let memory = self.memory(size, value)?.ok_or_else(|| wrong("null"))?;
         let shape = memory.view.image.ok_or_else(|| wrong("a buffer"))?;
         if shape.kind != kind {
-            return Err(wrong(&format!("an `{}`", image::type_name(shape.kind))));
+            return Err(wrong(&format!("an `{}`", image_shape::type_name(shape.kind))));
         }
         if depth != (shape.format.order == order::DEPTH) {
             return Err(wrong(&format!("an image of format {}", shape.format)));
         }
         let rights = flags::rights(memory.flags);
-        let (use_, flag) = match access {
+        let (verb, flag) = match access {
             ImageAccess::ReadOnly | ImageAccess::ReadWrite if !rights.read => ("read", "CL_MEM_WRITE_ONLY"),
             ImageAccess::WriteOnly | ImageAccess::ReadWrite if !rights.write => ("written", "CL_MEM_READ_ONLY"),
             _ => return Ok(Argument::memory(&memory)),
         };
         let error =
-            error!(CL_INVALID_ARG_VALUE, "{} is to be {use_}, but is given an image created with {flag}", self.name());
+            error!(CL_INVALID_ARG_VALUE, "{} is to be {verb}, but is given an image created with {flag}", self.name());
         let created = memory.view.created;
         Err(self.mismatch(error).with(move |draft| draft.related("created here", created.site())))
     }
@@ -211,12 +209,15 @@ impl<'a> Slot<'a> {
     fn sampler(&self, size: usize, value: In<u8>) -> Result<Argument> {
         ensure!(!value.is_null() || size != HANDLE_SIZE, CL_INVALID_ARG_VALUE, "{} is given no value", self.name());
         let sampler = self.object::<Sampler>("cl_sampler", size, value)?;
-        Ok(Argument::sampler(&*sampler.ok_or_else(|| error!(CL_INVALID_SAMPLER, "{} is given null", self.name()))?))
+        let sampler = sampler.ok_or_else(|| error!(CL_INVALID_SAMPLER, "{} is given null", self.name()))?;
+        context::check_same(&self.kernel.program.context, &sampler.context, "sampler")
+            .map_err(|error| error.recode(code!(CL_INVALID_SAMPLER)))?;
+        Ok(Argument::sampler(&sampler))
     }
 }
 
 fn bad_pointer(error: Error) -> Error {
-    error.recode(error!(CL_INVALID_ARG_VALUE, "")).kind(Kind::ArgumentMismatch).help("pass the address of the value")
+    error.recode(code!(CL_INVALID_ARG_VALUE)).kind(Kind::ArgumentMismatch).help("pass the address of the value")
 }
 
 pub extern "C" fn clSetKernelArg(kernel: Id<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> cl_int {

@@ -6,53 +6,38 @@ use clsan_runtime::memory::{Place, Span};
 use clsan_runtime::objects::{Event, Memory, Ordering, Queue};
 use opencl_sys::*;
 
-use super::enqueue::{self, Command, Events};
+use super::enqueue::{self, Command, Direction, Events};
 use super::flags;
-use super::memory::{check_range, host_span};
-use crate::abi::{Id, In, Out, produce};
-use crate::error::{Error, Result};
+use super::memory::check_range;
+use crate::abi::{Id, In, Out};
+use crate::error::Result;
 
-pub extern "C" fn clEnqueueReadBuffer(
-    queue: Id<Queue>,
-    buffer: Id<Memory>,
-    blocking: cl_bool,
-    offset: usize,
-    size: usize,
-    host: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueReadBuffer", CL_COMMAND_READ_BUFFER).blocking(blocking);
-    command.run(queue, Events(count, waits, event), |enqueue| {
-        let buffer = enqueue::buffer(enqueue, buffer)?;
-        let span = check_range(&buffer, "buffer", offset, size)?;
-        let host = host_span("ptr", host, Span::linear(0..size))?;
-        flags::check_host_reads(&buffer)?;
-        Ok(enqueue.copy(Place::object(buffer, span), Place::host(enqueue.call, host, None)))
-    })
+/// Makes one of the two functions that read and write a buffer, which differ only in their direction.
+macro_rules! transfer_function {
+    ($name:ident, $command_type:ident, $direction:ident) => {
+        pub extern "C" fn $name(
+            queue: Id<Queue>,
+            buffer: Id<Memory>,
+            blocking: cl_bool,
+            offset: usize,
+            size: usize,
+            host: usize,
+            count: cl_uint,
+            waits: In<Id<Event>>,
+            event: Out<Id<Event>>,
+        ) -> cl_int {
+            let command = Command::new(stringify!($name), $command_type).blocking(blocking);
+            command.run(queue, Events(count, waits, event), |enqueue| {
+                let buffer = enqueue::buffer(enqueue, buffer)?;
+                let span = check_range(&buffer, "buffer", offset, size)?;
+                enqueue::transfer(enqueue, Direction::$direction, buffer, span, host, Span::linear(0..size))
+            })
+        }
+    };
 }
 
-pub extern "C" fn clEnqueueWriteBuffer(
-    queue: Id<Queue>,
-    buffer: Id<Memory>,
-    blocking: cl_bool,
-    offset: usize,
-    size: usize,
-    host: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueWriteBuffer", CL_COMMAND_WRITE_BUFFER).blocking(blocking);
-    command.run(queue, Events(count, waits, event), |enqueue| {
-        let buffer = enqueue::buffer(enqueue, buffer)?;
-        let span = check_range(&buffer, "buffer", offset, size)?;
-        let host = host_span("ptr", host, Span::linear(0..size))?;
-        flags::check_host_writes(&buffer)?;
-        Ok(enqueue.copy(Place::host(enqueue.call, host, None), Place::object(buffer, span)))
-    })
-}
+transfer_function!(clEnqueueReadBuffer, CL_COMMAND_READ_BUFFER, ToHost);
+transfer_function!(clEnqueueWriteBuffer, CL_COMMAND_WRITE_BUFFER, FromHost);
 
 pub fn check_apart(source: &Memory, from: Span, target: &Memory, to: Span) -> Result {
     ensure!(
@@ -125,10 +110,6 @@ pub extern "C" fn clEnqueueFillBuffer(
     })
 }
 
-pub fn no_room_to_map() -> Error {
-    error!(CL_MAP_FAILURE, "the system has no room for the mapped region")
-}
-
 pub extern "C" fn clEnqueueMapBuffer(
     queue: Id<Queue>,
     buffer: Id<Memory>,
@@ -142,18 +123,12 @@ pub extern "C" fn clEnqueueMapBuffer(
     code: Out<cl_int>,
 ) -> usize {
     let command = Command::new("clEnqueueMapBuffer", CL_COMMAND_MAP_BUFFER).blocking(blocking);
-    produce(command.function, code, |api| {
-        let mut mapped = 0;
-        command.run_within(api, queue, Events(count, waits, event), |enqueue| {
-            let buffer = enqueue::buffer(enqueue, buffer)?;
-            let span = check_range(&buffer, "buffer", offset, size)?;
-            ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
-            let access = flags::map_access(flags, Some(&buffer))?;
-            let (task, address) = enqueue.map(buffer, span, access).ok_or_else(no_room_to_map)?;
-            mapped = address;
-            Ok(task)
-        })?;
-        Ok(mapped)
+    command.run_map(queue, Events(count, waits, event), code, |enqueue| {
+        let buffer = enqueue::buffer(enqueue, buffer)?;
+        let span = check_range(&buffer, "buffer", offset, size)?;
+        ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
+        let access = flags::map_access(flags, Some(&buffer))?;
+        Ok(enqueue.map(buffer, span, access))
     })
 }
 
@@ -165,20 +140,17 @@ pub extern "C" fn clEnqueueUnmapMemObject(
     waits: In<Id<Event>>,
     event: Out<Id<Event>>,
 ) -> cl_int {
-    Command::new("clEnqueueUnmapMemObject", CL_COMMAND_UNMAP_MEM_OBJECT).run(
-        queue,
-        Events(count, waits, event),
-        |enqueue| {
-            let memory = enqueue::memory(enqueue, memory)?;
-            let created = memory.view.created;
-            enqueue.unmap(memory, address).map_err(|NotMapped| {
-                error!(CL_INVALID_VALUE, "the pointer to unmap is not that of a current mapping of the object")
-                    .kind(Kind::Mapping)
-                    .with(move |draft| draft.note_at("the object was created", created.site(), ""))
-                    .help("unmap each mapping once, with the pointer and the object that it was made with")
-            })
-        },
-    )
+    let command = Command::new("clEnqueueUnmapMemObject", CL_COMMAND_UNMAP_MEM_OBJECT);
+    command.run(queue, Events(count, waits, event), |enqueue| {
+        let memory = enqueue::memory(enqueue, memory)?;
+        let created = memory.view.created;
+        enqueue.unmap(memory, address).map_err(|NotMapped| {
+            error!(CL_INVALID_VALUE, "the pointer to unmap is not that of a current mapping of the object")
+                .kind(Kind::Mapping)
+                .with(move |draft| draft.note_at("the object was created", created.site(), ""))
+                .help("unmap each mapping once, with the pointer and the object that it was made with")
+        })
+    })
 }
 
 pub extern "C" fn clEnqueueMigrateMemObjects(

@@ -10,7 +10,7 @@ use opencl_sys::*;
 use super::context;
 use super::device::{self, nullness};
 use crate::abi::{Api, DeviceId, Id, In, Info, Out, Reply, UserData, create, status, unknown_query};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 type Notify = Option<extern "C" fn(Id<Program>, UserData)>;
 
@@ -48,16 +48,17 @@ fn run(api: &Api, program: &Program, request: Request, options: String, notify: 
     );
     ensure!(program.begin_build(), CL_INVALID_OPERATION, "another build of the program is under way");
     let (bad_options, failure) = match request {
-        Request::Build => (error!(CL_INVALID_BUILD_OPTIONS, ""), error!(CL_BUILD_PROGRAM_FAILURE, "")),
-        Request::Compile { .. } => (error!(CL_INVALID_COMPILER_OPTIONS, ""), error!(CL_COMPILE_PROGRAM_FAILURE, "")),
-        Request::Link { .. } => (error!(CL_INVALID_LINKER_OPTIONS, ""), error!(CL_LINK_PROGRAM_FAILURE, "")),
+        Request::Build => (code!(CL_INVALID_BUILD_OPTIONS), code!(CL_BUILD_PROGRAM_FAILURE)),
+        Request::Compile { .. } => (code!(CL_INVALID_COMPILER_OPTIONS), code!(CL_COMPILE_PROGRAM_FAILURE)),
+        Request::Link { .. } => (code!(CL_INVALID_LINKER_OPTIONS), code!(CL_LINK_PROGRAM_FAILURE)),
     };
     let call = api.call();
     let result = api.untracked(|| program.run(call, request, options));
     if let Some(notify) = notify {
         notify(Id::of(program), data);
     }
-    result.map_err(|stage| if stage == BuildStage::Options { bad_options } else { failure }.quiet())
+    let code = |stage| if stage == BuildStage::Options { bad_options } else { failure };
+    result.map_err(|stage| Error::new(code(stage), String::new()).quiet())
 }
 
 pub extern "C" fn clBuildProgram(

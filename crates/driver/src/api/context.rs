@@ -72,7 +72,11 @@ pub extern "C" fn clRetainContext(context: Id<Context>) -> cl_int {
 }
 
 pub extern "C" fn clReleaseContext(context: Id<Context>) -> cl_int {
-    status("clReleaseContext", |_| context.release().map(drop).map(|()| callbacks::settle()))
+    status("clReleaseContext", |_| {
+        drop(context.release()?);
+        callbacks::settle();
+        Ok(())
+    })
 }
 
 pub fn device_ids(devices: &[Device]) -> Info {

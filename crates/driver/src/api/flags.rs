@@ -119,8 +119,12 @@ pub fn map_access(flags: cl_map_flags, memory: Option<&Memory>) -> Result<MapAcc
         "CL_MAP_WRITE_INVALIDATE_REGION excludes CL_MAP_READ and CL_MAP_WRITE"
     );
     if let Some(memory) = memory {
-        (flags & CL_MAP_READ != 0).then(|| check_host_reads(memory)).transpose()?;
-        (flags & !CL_MAP_READ != 0).then(|| check_host_writes(memory)).transpose()?;
+        if flags & CL_MAP_READ != 0 {
+            check_host_reads(memory)?;
+        }
+        if flags & !CL_MAP_READ != 0 {
+            check_host_writes(memory)?;
+        }
     }
     Ok(match flags {
         CL_MAP_READ => MapAccess::Read,

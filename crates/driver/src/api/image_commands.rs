@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use clsan_engine::image::{ImageKind, order};
+use clsan_engine::image::order;
 use clsan_runtime::commands::Enqueue;
 use clsan_runtime::memory::{Place, Span};
 use clsan_runtime::objects::{Event, ImageShape, Memory, Queue};
 use opencl_sys::*;
 
-use super::buffer_commands::{check_apart, no_room_to_map};
-use super::enqueue::{self, Command, Events};
-use super::memory::{check_range, host_span};
-use super::{flags, image};
-use crate::abi::{Id, In, Out, produce};
+use super::buffer_commands::check_apart;
+use super::enqueue::{self, Command, Direction, Events};
+use super::memory::check_range;
+use super::{flags, image_shape};
+use crate::abi::{Id, In, Out};
 use crate::error::Result;
 
 /// A box of an image's pixels.
@@ -25,12 +25,8 @@ struct Pixels {
 impl Pixels {
     fn new(enqueue: &Enqueue, image: Id<Memory>, origin: In<[usize; 3]>, region: In<[usize; 3]>) -> Result<Self> {
         let image = enqueue::memory(enqueue, image)?;
-        let shape = image::shape_of(&image)?;
-        let (origin, region, size) = (origin.get("origin")?, region.get("region")?, shape.size);
-        if region.contains(&0) {
-            return Err(error!(CL_INVALID_VALUE, "the region {region:?} is empty")
-                .help("give 1 for a dimension that is not used"));
-        }
+        let shape = image_shape::shape_of(&image)?;
+        let (origin, region, size) = (origin.get("origin")?, enqueue::read_region(region)?, shape.size);
         if (0..3).any(|axis| origin[axis].saturating_add(region[axis]) > size[axis]) {
             let error = error!(
                 CL_INVALID_VALUE,
@@ -51,13 +47,6 @@ impl Pixels {
         Place::object(self.image, self.span)
     }
 
-    /// The same pixels in host memory.
-    fn on_host(&self, enqueue: &Enqueue, address: usize, pitch: [usize; 2]) -> Result<Place> {
-        let pitch = image::pitches(self.shape.kind, self.span.size, pitch)?;
-        let span = host_span("ptr", address, Span { start: 0, size: self.span.size, pitch })?;
-        Ok(Place::host(enqueue.call, span, Some(&self.shape)))
-    }
-
     /// The same pixels, packed in a buffer.
     fn in_buffer(&self, enqueue: &Enqueue, buffer: Id<Memory>, offset: usize) -> Result<Place> {
         let buffer = enqueue::buffer(enqueue, buffer)?;
@@ -69,49 +58,34 @@ impl Pixels {
     }
 }
 
-pub extern "C" fn clEnqueueReadImage(
-    queue: Id<Queue>,
-    image: Id<Memory>,
-    blocking: cl_bool,
-    origin: In<[usize; 3]>,
-    region: In<[usize; 3]>,
-    row_pitch: usize,
-    slice_pitch: usize,
-    host: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueReadImage", CL_COMMAND_READ_IMAGE).blocking(blocking);
-    command.run(queue, Events(count, waits, event), |enqueue| {
-        let pixels = Pixels::new(enqueue, image, origin, region)?;
-        flags::check_host_reads(&pixels.image)?;
-        let host = pixels.on_host(enqueue, host, [row_pitch, slice_pitch])?;
-        Ok(enqueue.copy(pixels.place(), host))
-    })
+/// Makes one of the two functions that read and write an image, which differ only in their direction.
+macro_rules! transfer_function {
+    ($name:ident, $command_type:ident, $direction:ident) => {
+        pub extern "C" fn $name(
+            queue: Id<Queue>,
+            image: Id<Memory>,
+            blocking: cl_bool,
+            origin: In<[usize; 3]>,
+            region: In<[usize; 3]>,
+            row_pitch: usize,
+            slice_pitch: usize,
+            host: usize,
+            count: cl_uint,
+            waits: In<Id<Event>>,
+            event: Out<Id<Event>>,
+        ) -> cl_int {
+            let command = Command::new(stringify!($name), $command_type).blocking(blocking);
+            command.run(queue, Events(count, waits, event), |enqueue| {
+                let Pixels { image, shape, span } = Pixels::new(enqueue, image, origin, region)?;
+                let pitch = image_shape::pitches(shape.kind, span.size, [row_pitch, slice_pitch])?;
+                enqueue::transfer(enqueue, Direction::$direction, image, span, host, Span { start: 0, pitch, ..span })
+            })
+        }
+    };
 }
 
-pub extern "C" fn clEnqueueWriteImage(
-    queue: Id<Queue>,
-    image: Id<Memory>,
-    blocking: cl_bool,
-    origin: In<[usize; 3]>,
-    region: In<[usize; 3]>,
-    row_pitch: usize,
-    slice_pitch: usize,
-    host: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueWriteImage", CL_COMMAND_WRITE_IMAGE).blocking(blocking);
-    command.run(queue, Events(count, waits, event), |enqueue| {
-        let pixels = Pixels::new(enqueue, image, origin, region)?;
-        flags::check_host_writes(&pixels.image)?;
-        let host = pixels.on_host(enqueue, host, [row_pitch, slice_pitch])?;
-        Ok(enqueue.copy(host, pixels.place()))
-    })
-}
+transfer_function!(clEnqueueReadImage, CL_COMMAND_READ_IMAGE, ToHost);
+transfer_function!(clEnqueueWriteImage, CL_COMMAND_WRITE_IMAGE, FromHost);
 
 pub extern "C" fn clEnqueueCopyImage(
     queue: Id<Queue>,
@@ -215,22 +189,15 @@ pub extern "C" fn clEnqueueMapImage(
     code: Out<cl_int>,
 ) -> usize {
     let command = Command::new("clEnqueueMapImage", CL_COMMAND_MAP_IMAGE).blocking(blocking);
-    produce(command.function, code, |api| {
-        let mut mapped = 0;
-        command.run_within(api, queue, Events(count, waits, event), |enqueue| {
-            let Pixels { image, shape, span } = Pixels::new(enqueue, image, origin, region)?;
-            let access = flags::map_access(flags, Some(&image))?;
-            let has_slices =
-                matches!(shape.kind, ImageKind::Image1dArray | ImageKind::Image2dArray | ImageKind::Image3d);
-            ensure!(!row_pitch.is_null(), CL_INVALID_VALUE, "`image_row_pitch` is null");
-            ensure!(!has_slices || !slice_pitch.is_null(), CL_INVALID_VALUE, "`image_slice_pitch` is null");
-            let [row, slice] = image::api_pitches(&shape);
-            row_pitch.set("image_row_pitch", row)?;
-            slice_pitch.set("image_slice_pitch", slice)?;
-            let (task, address) = enqueue.map(image, span, access).ok_or_else(no_room_to_map)?;
-            mapped = address;
-            Ok(task)
-        })?;
-        Ok(mapped)
+    command.run_map(queue, Events(count, waits, event), code, |enqueue| {
+        let Pixels { image, shape, span } = Pixels::new(enqueue, image, origin, region)?;
+        let access = flags::map_access(flags, Some(&image))?;
+        let has_slices = image_shape::has_slices(shape.kind);
+        ensure!(!row_pitch.is_null(), CL_INVALID_VALUE, "`image_row_pitch` is null");
+        ensure!(!has_slices || !slice_pitch.is_null(), CL_INVALID_VALUE, "`image_slice_pitch` is null");
+        let [row, slice] = image_shape::api_pitches(&shape);
+        row_pitch.set("image_row_pitch", row)?;
+        slice_pitch.set("image_slice_pitch", slice)?;
+        Ok(enqueue.map(image, span, access))
     })
 }

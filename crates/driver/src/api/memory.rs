@@ -9,7 +9,7 @@ use clsan_runtime::order::callbacks;
 use clsan_runtime::settings;
 use opencl_sys::*;
 
-use super::{flags, image};
+use super::{flags, image_shape};
 use crate::abi::{Api, Id, In, Info, Out, Reply, UserData, create, status, unknown_query};
 use crate::error::Result;
 
@@ -166,9 +166,11 @@ pub extern "C" fn clGetMemObjectInfo(
         let memory = memory.get()?;
         let (shape, parent) = (memory.view.image, memory.parent.as_ref());
         Reply(room, value, size).send(match name {
-            CL_MEM_TYPE => Info::uint(shape.map_or(CL_MEM_OBJECT_BUFFER, |shape| image::type_number(shape.kind))),
+            CL_MEM_TYPE => Info::uint(shape.map_or(CL_MEM_OBJECT_BUFFER, |shape| image_shape::type_number(shape.kind))),
             CL_MEM_FLAGS => Info::ulong(memory.flags),
-            CL_MEM_SIZE => Info::size(shape.map_or(memory.view.size, |shape| shape.pitch[1] * shape.size[2])),
+            CL_MEM_SIZE => {
+                Info::size(shape.map_or(memory.view.size, |shape| shape.pitch[1].saturating_mul(shape.size[2])))
+            }
             CL_MEM_HOST_PTR => Info::size(memory.host_address.unwrap_or(0)),
             CL_MEM_MAP_COUNT => Info::uint(memory.map_count() as cl_uint),
             CL_MEM_REFERENCE_COUNT => Info::uint(memory.handle.references()),

@@ -14,6 +14,8 @@ pub mod event;
 mod flags;
 pub mod image;
 pub mod image_commands;
+pub mod image_format;
+pub mod image_shape;
 pub mod kernel;
 pub mod launch;
 pub mod memory;

@@ -42,7 +42,9 @@ pub fn extension_names() -> Info {
 }
 
 pub fn extension_versions() -> Info {
-    Info::versions(extensions().map(|name| (name, make_version(1, 0, 0))))
+    // Version 2 of the dot products is the one with the queries about acceleration.
+    let major = |name| if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
+    Info::versions(extensions().map(|name| (name, make_version(major(name), 0, 0))))
 }
 
 pub extern "C" fn clGetPlatformIDs(room: cl_uint, platforms: Out<PlatformId>, count: Out<cl_uint>) -> cl_int {

@@ -66,8 +66,10 @@ pub extern "C" fn clCreateProgramWithBinary(
             })
         };
         let decoded: Vec<_> = binaries.into_iter().zip(lengths).map(decode).collect();
-        let codes: Vec<_> =
-            decoded.iter().map(|binary| binary.as_ref().map_or_else(|error| error.code(), |_| CL_SUCCESS)).collect();
+        let codes: Vec<_> = decoded
+            .iter()
+            .map(|binary| binary.as_ref().map_or_else(|error| error.code().number, |_| CL_SUCCESS))
+            .collect();
         statuses.set_all("binary_status", &codes)?;
         let binary = decoded.into_iter().collect::<Result<Vec<_>>>()?.into_iter().next();
         Ok(Program::new(api.call(), context, devices, None, binary))

@@ -62,7 +62,7 @@ pub extern "C" fn clCreateCommandQueueWithProperties(
     code: Out<cl_int>,
 ) -> Id<Queue> {
     create("clCreateCommandQueueWithProperties", code, |api| {
-        let properties = properties.properties().map_err(|error| error.recode(error!(CL_INVALID_VALUE, "")))?;
+        let properties = properties.properties().map_err(|error| error.recode(code!(CL_INVALID_VALUE)))?;
         let mut bits = 0;
         for pair in properties.chunks_exact(2) {
             if pair[0] != u64::from(CL_QUEUE_PROPERTIES) {
@@ -81,7 +81,12 @@ pub extern "C" fn clRetainCommandQueue(queue: Id<Queue>) -> cl_int {
 }
 
 pub extern "C" fn clReleaseCommandQueue(queue: Id<Queue>) -> cl_int {
-    status("clReleaseCommandQueue", |_| queue.release().map(|last| last.into_iter().for_each(|queue| queue.close())))
+    status("clReleaseCommandQueue", |_| {
+        if let Some(queue) = queue.release()? {
+            queue.close();
+        }
+        Ok(())
+    })
 }
 
 pub extern "C" fn clGetCommandQueueInfo(
@@ -146,11 +151,8 @@ pub extern "C" fn clEnqueueBarrierWithWaitList(
     event: Out<Id<Event>>,
 ) -> cl_int {
     let ordering = Ordering { follows_earlier: count == 0, ..BARRIER };
-    Command::new("clEnqueueBarrierWithWaitList", CL_COMMAND_BARRIER).run(
-        queue,
-        Events(count, waits, event),
-        |enqueue| Ok(enqueue.mark(ordering)),
-    )
+    let command = Command::new("clEnqueueBarrierWithWaitList", CL_COMMAND_BARRIER);
+    command.run(queue, Events(count, waits, event), |enqueue| Ok(enqueue.mark(ordering)))
 }
 
 pub extern "C" fn clEnqueueMarker(queue: Id<Queue>, event: Out<Id<Event>>) -> cl_int {

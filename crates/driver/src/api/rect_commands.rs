@@ -5,20 +5,13 @@ use clsan_runtime::objects::{Event, Memory, Queue};
 use opencl_sys::*;
 
 use super::buffer_commands::check_apart;
-use super::enqueue::{self, Command, Events};
-use super::flags;
-use super::memory::host_span;
+use super::enqueue::{self, Command, Direction, Events};
 use crate::abi::{Id, In, Out};
 use crate::error::Result;
 
 /// One side of a command. `side` names it.
-fn rect(side: &str, origin: In<[usize; 3]>, region: In<[usize; 3]>, pitch: [usize; 2]) -> Result<Span> {
-    let (origin, size) = (origin.get("origin")?, region.get("region")?);
-    if size.contains(&0) {
-        return Err(
-            error!(CL_INVALID_VALUE, "the region {size:?} is empty").help("give 1 for a dimension that is not used")
-        );
-    }
+fn rect(side: &str, origin: In<[usize; 3]>, size: [usize; 3], pitch: [usize; 2]) -> Result<Span> {
+    let origin = origin.get("origin")?;
     let row = if pitch[0] == 0 { size[0] } else { pitch[0] };
     ensure!(
         row >= size[0],
@@ -42,7 +35,7 @@ fn buffer_rect(
     side: &str,
     buffer: &Memory,
     origin: In<[usize; 3]>,
-    region: In<[usize; 3]>,
+    region: [usize; 3],
     pitch: [usize; 2],
 ) -> Result<Span> {
     let span = rect(side, origin, region, pitch)?;
@@ -57,57 +50,39 @@ fn buffer_rect(
     Ok(span)
 }
 
-pub extern "C" fn clEnqueueReadBufferRect(
-    queue: Id<Queue>,
-    buffer: Id<Memory>,
-    blocking: cl_bool,
-    buffer_origin: In<[usize; 3]>,
-    host_origin: In<[usize; 3]>,
-    region: In<[usize; 3]>,
-    buffer_row_pitch: usize,
-    buffer_slice_pitch: usize,
-    host_row_pitch: usize,
-    host_slice_pitch: usize,
-    host: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueReadBufferRect", CL_COMMAND_READ_BUFFER_RECT).blocking(blocking);
-    command.run(queue, Events(count, waits, event), |enqueue| {
-        let buffer = enqueue::buffer(enqueue, buffer)?;
-        let span = buffer_rect("buffer", &buffer, buffer_origin, region, [buffer_row_pitch, buffer_slice_pitch])?;
-        let host = host_span("ptr", host, rect("host", host_origin, region, [host_row_pitch, host_slice_pitch])?)?;
-        flags::check_host_reads(&buffer)?;
-        Ok(enqueue.copy(Place::object(buffer, span), Place::host(enqueue.call, host, None)))
-    })
+/// Makes one of the two functions that read and write a rectangle, which differ only in their direction.
+macro_rules! transfer_function {
+    ($name:ident, $command_type:ident, $direction:ident) => {
+        pub extern "C" fn $name(
+            queue: Id<Queue>,
+            buffer: Id<Memory>,
+            blocking: cl_bool,
+            buffer_origin: In<[usize; 3]>,
+            host_origin: In<[usize; 3]>,
+            region: In<[usize; 3]>,
+            buffer_row_pitch: usize,
+            buffer_slice_pitch: usize,
+            host_row_pitch: usize,
+            host_slice_pitch: usize,
+            host: usize,
+            count: cl_uint,
+            waits: In<Id<Event>>,
+            event: Out<Id<Event>>,
+        ) -> cl_int {
+            let command = Command::new(stringify!($name), $command_type).blocking(blocking);
+            command.run(queue, Events(count, waits, event), |enqueue| {
+                let (buffer, region) = (enqueue::buffer(enqueue, buffer)?, enqueue::read_region(region)?);
+                let buffer_pitch = [buffer_row_pitch, buffer_slice_pitch];
+                let span = buffer_rect("buffer", &buffer, buffer_origin, region, buffer_pitch)?;
+                let on_host = rect("host", host_origin, region, [host_row_pitch, host_slice_pitch])?;
+                enqueue::transfer(enqueue, Direction::$direction, buffer, span, host, on_host)
+            })
+        }
+    };
 }
 
-pub extern "C" fn clEnqueueWriteBufferRect(
-    queue: Id<Queue>,
-    buffer: Id<Memory>,
-    blocking: cl_bool,
-    buffer_origin: In<[usize; 3]>,
-    host_origin: In<[usize; 3]>,
-    region: In<[usize; 3]>,
-    buffer_row_pitch: usize,
-    buffer_slice_pitch: usize,
-    host_row_pitch: usize,
-    host_slice_pitch: usize,
-    host: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueWriteBufferRect", CL_COMMAND_WRITE_BUFFER_RECT).blocking(blocking);
-    command.run(queue, Events(count, waits, event), |enqueue| {
-        let buffer = enqueue::buffer(enqueue, buffer)?;
-        let span = buffer_rect("buffer", &buffer, buffer_origin, region, [buffer_row_pitch, buffer_slice_pitch])?;
-        let host = host_span("ptr", host, rect("host", host_origin, region, [host_row_pitch, host_slice_pitch])?)?;
-        flags::check_host_writes(&buffer)?;
-        Ok(enqueue.copy(Place::host(enqueue.call, host, None), Place::object(buffer, span)))
-    })
-}
+transfer_function!(clEnqueueReadBufferRect, CL_COMMAND_READ_BUFFER_RECT, ToHost);
+transfer_function!(clEnqueueWriteBufferRect, CL_COMMAND_WRITE_BUFFER_RECT, FromHost);
 
 pub extern "C" fn clEnqueueCopyBufferRect(
     queue: Id<Queue>,
@@ -128,6 +103,7 @@ pub extern "C" fn clEnqueueCopyBufferRect(
     command.run(queue, Events(count, waits, event), |enqueue| {
         let is_one_buffer = source.address() == target.address();
         let (source, target) = (enqueue::buffer(enqueue, source)?, enqueue::buffer(enqueue, target)?);
+        let region = enqueue::read_region(region)?;
         let from = buffer_rect("source", &source, source_origin, region, [source_row_pitch, source_slice_pitch])?;
         let to = buffer_rect("destination", &target, target_origin, region, [target_row_pitch, target_slice_pitch])?;
         ensure!(

@@ -52,7 +52,7 @@ pub extern "C" fn clCreateSamplerWithProperties(
     code: Out<cl_int>,
 ) -> Id<Sampler> {
     create("clCreateSamplerWithProperties", code, |api| {
-        let properties = properties.properties().map_err(|error| error.recode(error!(CL_INVALID_VALUE, "")))?;
+        let properties = properties.properties().map_err(|error| error.recode(code!(CL_INVALID_VALUE)))?;
         let names = [CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE].map(u64::from);
         let mut values = [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from);
         for pair in properties.chunks_exact(2) {

@@ -2,7 +2,7 @@
 
 use clsan_report::Kind;
 use clsan_runtime::commands::{Enqueue, NotMapped};
-use clsan_runtime::memory::{Place, Purpose, Span, explain_no_room, svm};
+use clsan_runtime::memory::{Place, Purpose, Rights, Span, explain_no_room, svm};
 use clsan_runtime::objects::{Context, Event, Ordering, Queue};
 use opencl_sys::*;
 
@@ -11,26 +11,33 @@ use super::device::nullness;
 use super::enqueue::{Command, Events};
 use super::flags;
 use super::memory::{check_size, host_span};
-use crate::abi::{Id, In, Out, UserData, produce, status};
+use crate::abi::{Api, Id, In, Out, UserData, produce, status};
 use crate::error::{Error, Result};
 
-/// Blocks start on a page.
-pub const MOST_ALIGNED: cl_uint = 4096;
+/// Allocates a block of SVM or USM.
+pub(super) fn allocate(
+    api: &Api,
+    context: &Context,
+    size: usize,
+    alignment: cl_uint,
+    rights: Rights,
+    purpose: Purpose,
+) -> Result<usize> {
+    /// Blocks start on a page.
+    const MOST_ALIGNED: cl_uint = 4096;
+    check_size(size)?;
+    let is_possible = alignment == 0 || alignment.is_power_of_two() && alignment <= MOST_ALIGNED;
+    ensure!(is_possible, CL_INVALID_VALUE, "the alignment, {alignment}, is not a power of two up to {MOST_ALIGNED}");
+    svm::allocate(api.call(), context, size, rights, purpose)
+        .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_no_room(size)))
+}
 
 pub extern "C" fn clSVMAlloc(context: Id<Context>, flags: u64, size: usize, alignment: cl_uint) -> usize {
     produce("clSVMAlloc", Out::NULL, |api| {
         let context = context.get()?;
         flags::check_shared(flags)?;
-        check_size(size)?;
-        let is_possible = alignment == 0 || alignment.is_power_of_two() && alignment <= MOST_ALIGNED;
-        ensure!(
-            is_possible,
-            CL_INVALID_VALUE,
-            "the alignment, {alignment}, is not a power of two up to {MOST_ALIGNED}"
-        );
         let fine = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
-        svm::allocate(api.call(), &context, size, flags::rights(flags), Purpose::Shared { fine })
-            .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_no_room(size)))
+        allocate(api, &context, size, alignment, flags::rights(flags), Purpose::Shared { fine })
     })
 }
 

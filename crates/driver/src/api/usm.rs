@@ -1,6 +1,6 @@
 //! Unified shared memory: `cl_intel_unified_shared_memory`.
 
-use clsan_runtime::memory::{Place, Purpose, Rights, Span, Usm, explain_no_room, svm};
+use clsan_runtime::memory::{Place, Purpose, Rights, Span, Usm, svm};
 use clsan_runtime::objects::{Context, Event, Kernel, Ordering, Queue};
 use clsan_runtime::sycl;
 use opencl_sys::*;
@@ -9,8 +9,8 @@ use super::arguments::set_pointer;
 use super::buffer_commands::read_pattern;
 use super::enqueue::{Command, Events};
 use super::flags;
-use super::memory::{check_size, host_span};
-use super::svm::{MOST_ALIGNED, copy};
+use super::memory::host_span;
+use super::svm::copy;
 use crate::abi::{Api, DeviceId, Id, In, Info, Out, Reply, produce, status, unknown_query};
 use crate::error::Result;
 
@@ -46,11 +46,7 @@ fn allocate(
     let is_named = kind == Usm::Device || device != DeviceId::NULL;
     let device = is_named.then(|| device.among(&context.devices, "context")).transpose()?;
     check_properties(properties)?;
-    check_size(size)?;
-    let is_possible = alignment == 0 || alignment.is_power_of_two() && alignment <= MOST_ALIGNED;
-    ensure!(is_possible, CL_INVALID_VALUE, "the alignment, {alignment}, is not a power of two up to {MOST_ALIGNED}");
-    svm::allocate(api.call(), &context, size, Rights::ALL, Purpose::Unified(kind, device))
-        .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_no_room(size)))
+    super::svm::allocate(api, &context, size, alignment, Rights::ALL, Purpose::Unified(kind, device))
 }
 
 pub extern "C" fn clHostMemAllocINTEL(

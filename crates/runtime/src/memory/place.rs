@@ -65,17 +65,28 @@ impl Place {
 
     /// Bytes at a pointer that the program gave, which is checked. `image` is what they are the pixels of.
     pub fn host(call: Call, span: Span, image: Option<&ImageShape>) -> Self {
+        Self::host_from(call, span.start, span, image)
+    }
+
+    /// The same for bytes that an origin puts some way behind the pointer.
+    pub fn host_from(call: Call, pointer: usize, span: Span, image: Option<&ImageShape>) -> Self {
         let wanted = span.hull();
         let nowhere = Self { home: Home::Nowhere, span, object: None, snapshot: None };
-        if wanted.is_empty() || host_pointer::check_is_handle(call, span.start) {
+        if wanted.is_empty() || host_pointer::check_is_handle(call, pointer) {
             return nowhere;
         }
-        if let Some(entry) = registry::find(span.start) {
+        // A pointer to the start of something is meant for that, wherever the origin leads.
+        let has_origin = pointer != span.start;
+        let named =
+            has_origin.then(|| registry::find(pointer)).flatten().filter(|entry| entry.record.start() == pointer);
+        if let Some(entry) = named.or_else(|| registry::find(span.start)) {
             let usable = host_pointer::check_allocation(call, &entry.record, &span, image);
             let Some(storage) = entry.storage.upgrade().filter(|_| usable) else { return nowhere };
             return Self::device(storage, Span { start: span.start - entry.record.start(), ..span });
         }
-        let extent = host::extent(&wanted);
+        let named = has_origin.then(|| host::known_extent(pointer)).flatten();
+        let named = named.filter(|extent| extent.is_exact() && extent.bounds.start == pointer);
+        let extent = named.unwrap_or_else(|| host::extent(&wanted));
         host_pointer::check_extent(call, &extent, &span, image);
         if matches!(extent.owner, Owner::Heap(Block { freed: Some(_), .. })) {
             return nowhere;

@@ -4,24 +4,25 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use clsan_os::process;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
+pub(super) const THREAD_NAME: &str = "clsan-callbacks";
 const STACK_SIZE: usize = 8 << 20;
 
 struct Jobs {
     waiting: VecDeque<Box<dyn FnOnce() + Send>>,
-    /// The process generation in which the thread was started.
-    thread: Option<u32>,
+    /// With the process generation in which it was started.
+    thread: Option<(Thread, u32)>,
     patience: Duration,
 }
 
 static JOBS: Mutex<Jobs> =
     Mutex::new(Jobs { waiting: VecDeque::new(), thread: None, patience: Duration::from_millis(500) });
 static UNFINISHED: AtomicUsize = AtomicUsize::new(0);
-static POSTED: Condvar = Condvar::new();
 static DRAINED: Condvar = Condvar::new();
 
 thread_local!(static IS_CALLBACK_THREAD: Cell<bool> = const { Cell::new(false) });
@@ -30,35 +31,43 @@ pub fn post(job: impl FnOnce() + Send + 'static) {
     let mut jobs = JOBS.lock();
     jobs.waiting.push_back(Box::new(job));
     UNFINISHED.fetch_add(1, Release);
-    if jobs.thread.replace(process::generation()) != Some(process::generation()) {
-        process::spawn("clsan-callbacks", STACK_SIZE, serve).expect("cannot start a thread for callbacks");
+    match &jobs.thread {
+        Some((thread, generation)) if *generation == process::generation() => thread.unpark(),
+        _ => {
+            let thread = process::spawn(THREAD_NAME, STACK_SIZE, serve);
+            jobs.thread = Some((thread.expect("cannot start a thread for callbacks"), process::generation()));
+        }
     }
-    POSTED.notify_one();
 }
 
 fn serve() {
     IS_CALLBACK_THREAD.set(true);
+    clsan_os::signal::provide_signal_stack();
     let mut jobs = JOBS.lock();
     loop {
         let Some(job) = jobs.waiting.pop_front() else {
             DRAINED.notify_all();
-            POSTED.wait(&mut jobs);
+            MutexGuard::unlocked(&mut jobs, std::thread::park);
             continue;
         };
-        parking_lot::MutexGuard::unlocked(&mut jobs, job);
+        MutexGuard::unlocked(&mut jobs, job);
         UNFINISHED.fetch_sub(1, Release);
     }
+}
+
+pub(super) fn are_finished() -> bool {
+    UNFINISHED.load(Acquire) == 0
 }
 
 /// Gives the callbacks that are due a moment to finish. OpenCL does not promise that they have when a wait returns,
 /// but programs count on it. The wait is short because a callback may need a lock that the caller holds.
 pub fn settle() {
-    if UNFINISHED.load(Acquire) == 0 || IS_CALLBACK_THREAD.get() {
+    if are_finished() || IS_CALLBACK_THREAD.get() {
         return;
     }
     let mut jobs = JOBS.lock();
     let deadline = Instant::now() + jobs.patience;
-    while UNFINISHED.load(Acquire) != 0 {
+    while !are_finished() {
         if DRAINED.wait_until(&mut jobs, deadline).timed_out() {
             jobs.patience /= 4;
             break;

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
+use clsan_os::process;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
@@ -49,6 +50,8 @@ pub struct Task {
     /// Counts up in the order of enqueueing; 0 for a user event.
     pub(crate) serial: u64,
     pub(crate) call: Call,
+    /// That of the process which made it.
+    pub(super) generation: u32,
     pub(super) kernel: Option<Arc<str>>,
     pub(super) step: Step,
     /// Whether it is, or was enqueued behind, a user event that the program had yet to set.
@@ -73,6 +76,8 @@ pub(super) struct Flags {
     /// Whether a command that is not ordered with it may use the same bytes.
     pub contested: AtomicBool,
     polled: AtomicBool,
+    /// Whether it is a user event that was set to end a deadlock. The program may still set it once.
+    pub set_by_clsan: AtomicBool,
 }
 
 pub(super) struct Progress {
@@ -85,25 +90,28 @@ pub(super) struct Progress {
     callbacks: Vec<(Status, Callback)>,
 }
 
-impl Progress {
-    pub fn new(status: Status, clock: Clock) -> Mutex<Self> {
-        let profile = Profile { queued: now(), ..Profile::default() };
-        Mutex::new(Self { status, clock, profile, awaited: false, callbacks: Vec::new() })
-    }
-}
-
 impl Task {
-    pub fn user_event(call: Call) -> Arc<Self> {
-        let progress = Progress::new(Status::Submitted, Clock::new());
-        Arc::new(Self {
+    /// A task that has no place among the commands.
+    pub(super) fn new(call: Call, status: Status, clock: Clock) -> Self {
+        let profile = Profile { queued: now(), ..Profile::default() };
+        Self {
             serial: 0,
             call,
+            generation: process::generation(),
             kernel: None,
             step: Step::default(),
             gated: true,
-            progress,
+            progress: Mutex::new(Progress { status, clock, profile, awaited: false, callbacks: Vec::new() }),
             flags: Flags::default(),
-        })
+        }
+    }
+
+    pub fn user_event(call: Call) -> Arc<Self> {
+        Arc::new(Self::new(call, Status::Submitted, Clock::new()))
+    }
+
+    pub(super) fn is_user_event(&self) -> bool {
+        self.serial == 0
     }
 
     pub(crate) fn is_gated(&self) -> bool {
