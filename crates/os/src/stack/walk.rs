@@ -103,7 +103,7 @@ impl Walk {
 impl Iterator for Walk {
     type Item = StackFrame;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<StackFrame> {
         let Registers { pc, sp, fp } = self.registers;
         let rule = rules::at(pc);

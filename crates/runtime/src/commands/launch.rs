@@ -105,6 +105,7 @@ fn bind(argument: Argument, operand: impl FnOnce(Arc<Storage>, Range<usize>, Opt
         Argument::Local(size) => engine::Argument::Local(size),
         Argument::Sampler { settings, .. } => engine::Argument::Sampler(settings),
         Argument::Memory { object, view, .. } => {
+            view.storage.register();
             operand(view.storage.clone(), view.range(), object.upgrade());
             let region = view.region();
             match view.image {

@@ -25,7 +25,9 @@ impl Share {
     }
 
     pub fn give_back(&self) {
-        IN_USE.fetch_sub(self.0.swap(0, Relaxed), Relaxed);
+        if self.0.load(Relaxed) != 0 {
+            IN_USE.fetch_sub(self.0.swap(0, Relaxed), Relaxed);
+        }
     }
 }
 

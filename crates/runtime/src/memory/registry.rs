@@ -1,4 +1,4 @@
-//! Every allocation by address, live or in quarantine.
+//! Every allocation whose address the program or a kernel has had, live or in quarantine.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -174,16 +174,22 @@ struct Registry {
 
 static REGISTRY: RwLock<Registry> =
     RwLock::new(Registry { entries: BTreeMap::new(), quarantine: VecDeque::new(), quarantined_bytes: 0 });
-static SPARE: Mutex<VecDeque<Allocation>> = Mutex::new(VecDeque::new());
+static SPARE: Mutex<VecDeque<Arc<Allocation>>> = Mutex::new(VecDeque::new());
 
 /// Zeroed memory that counts as unwritten.
 pub fn allocate(size: usize) -> Option<Arc<Allocation>> {
     let mut spares = SPARE.lock();
-    let spare = spares.iter().rposition(|spare| spare.suits(size)).and_then(|index| spares.remove(index));
+    // The record that had one may still be on its way out.
+    let is_usable = |spare: &Arc<Allocation>| spare.suits(size) && Arc::strong_count(spare) == 1;
+    let spare = spares.iter().rposition(is_usable).and_then(|index| spares.remove(index));
     drop(spares);
-    let Some(mut allocation) = spare else { return Allocation::new(size).map(Arc::new) };
-    allocation.recycle(size);
-    Some(Arc::new(allocation))
+    if let Some(mut spare) = spare
+        && let Some(allocation) = Arc::get_mut(&mut spare)
+    {
+        allocation.recycle(size);
+        return Some(spare);
+    }
+    Allocation::new(size).map(Arc::new)
 }
 
 pub fn add(entry: Entry) {
@@ -207,13 +213,17 @@ pub fn quarantine(record: &Record) {
         evicted.push(entry.record);
     }
     drop(registry);
-    for Record { guard, allocation, .. } in evicted.into_iter().filter_map(Arc::into_inner) {
-        drop(guard);
-        if let Some(allocation) = Arc::into_inner(allocation).filter(|allocation| allocation.size() <= SMALL) {
-            let mut spares = SPARE.lock();
-            spares.push_back(allocation);
-            let _oldest = (spares.len() > SPARES).then(|| spares.pop_front());
-        }
+    evicted.iter_mut().for_each(recycle);
+}
+
+/// Gives up an allocation that no pointer is expected to reach any more.
+pub fn recycle(record: &mut Arc<Record>) {
+    let Some(Record { guard, allocation, .. }) = Arc::get_mut(record) else { return };
+    *guard.get_mut() = None;
+    if allocation.size() <= SMALL && Arc::strong_count(allocation) == 1 {
+        let mut spares = SPARE.lock();
+        spares.push_back(allocation.clone());
+        let _oldest = (spares.len() > SPARES).then(|| spares.pop_front());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 use clsan_engine::Allocation;
 use clsan_os::guard::{self, Forbid, Lift, Touch};
@@ -21,9 +21,10 @@ use crate::{Call, StackId, findings, settings};
 pub struct Storage {
     pub record: Arc<Record>,
     /// The memory of `CL_MEM_USE_HOST_PTR`. It holds the truth between commands, and the allocation is a cache of
-    /// it, because programs often use such memory without mapping it.
-    mirror: Mutex<Option<Arc<Loan>>>,
+    /// it, because programs often use such memory without mapping it. It is given back on release.
+    mirror: Option<Mutex<Option<Arc<Loan>>>>,
     share: Share,
+    registered: Once,
     pub uses: Uses,
     history: Mutex<History>,
     /// Set once a launch on it should have kept a record of its bytes, and had not.
@@ -49,10 +50,19 @@ impl Storage {
         let record =
             Record { guard: Mutex::new(None), allocation, purpose, rights, created, released: OnceLock::new() };
         let (uses, history, surprised, mappings) = Default::default();
-        let (record, mirror) = (Arc::new(record), Mutex::new(mirror));
-        let storage = Arc::new(Self { record, mirror, share, uses, history, surprised, mappings });
-        registry::add(Entry { record: storage.record.clone(), storage: Arc::downgrade(&storage) });
+        let (record, mirror) = (Arc::new(record), mirror.map(|mirror| Mutex::new(Some(mirror))));
+        let storage =
+            Arc::new(Self { record, mirror, share, registered: Once::new(), uses, history, surprised, mappings });
+        if purpose.is_host_visible() {
+            storage.register();
+        }
         Some(storage)
+    }
+
+    /// Must come before the program or a kernel gets its address. Until then it needs no quarantine either.
+    pub fn register(self: &Arc<Self>) {
+        self.registered
+            .call_once(|| registry::add(Entry { record: self.record.clone(), storage: Arc::downgrade(self) }));
     }
 
     pub fn allocation(&self) -> &Allocation {
@@ -64,14 +74,14 @@ impl Storage {
     }
 
     pub fn mirror(&self) -> Option<Arc<Loan>> {
-        self.mirror.lock().clone()
+        self.mirror.as_ref()?.lock().clone()
     }
 
     /// Notes that the program is done with the memory, though a kernel argument may still name it.
     pub fn release(&self, stack: StackId) {
         self.record.released.get_or_init(|| stack);
         self.share.give_back();
-        let _mirror = self.mirror.lock().take();
+        let _mirror = self.mirror.as_ref().and_then(|mirror| mirror.lock().take());
     }
 
     /// Notes a command as it is enqueued.
@@ -182,7 +192,10 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        registry::quarantine(&self.record);
+        match self.registered.is_completed() {
+            true => registry::quarantine(&self.record),
+            false => registry::recycle(&mut self.record),
+        }
     }
 }
 

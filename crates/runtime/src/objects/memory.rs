@@ -184,11 +184,16 @@ impl Memory {
     /// For the program's last release.
     pub fn close(self: Arc<Self>) {
         let size = self.view.size;
+        let users = self.uses.all();
+        if users.is_empty() {
+            return;
+        }
         let is_awaited = std::iter::successors(Some(&self), |memory| memory.parent.as_ref().map(|(parent, _)| parent))
             .any(|memory| !memory.destructors.is_empty());
-        let users = if is_awaited { self.uses.all() } else { Default::default() };
         drop(self);
-        users.iter().for_each(scheduler::start);
+        if is_awaited {
+            users.iter().for_each(scheduler::start);
+        }
         scheduler::note_released(size);
     }
 }
@@ -202,6 +207,6 @@ impl Drop for Memory {
         if self.owns_storage {
             self.view.storage.release(released);
         }
-        self.destructors.post(self.uses.all());
+        self.destructors.post(self.uses.take());
     }
 }

@@ -229,6 +229,10 @@ impl Uses {
         self.0.lock().clone()
     }
 
+    pub fn take(&mut self) -> SmallVec<[Arc<Task>; 2]> {
+        std::mem::take(self.0.get_mut())
+    }
+
     /// The latest one that the host has not waited for.
     pub fn unfinished(&self) -> Option<Arc<Task>> {
         self.all().into_iter().filter(|task| !scheduler::is_observed(task)).max_by_key(|task| task.serial)
