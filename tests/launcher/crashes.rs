@@ -10,7 +10,7 @@ fn each_death_is_one_finding_at_the_users_line() {
         ("division", "12 / ", &["SIGFPE"]),
         ("in-call", "clCreateProgramWithSource", &["inside an OpenCL call"]),
         ("early-handler", "*nowhere = 2", &["own handler", "died of SIGSEGV"]),
-        ("late-handler", "void give_up", &["own handler", "main at "]),
+        ("late-handler", "*nowhere = 2", &["own handler", "died of SIGSEGV"]),
     ] {
         let outcome = facts.iter().fold(place.run(&["./app", way]).ended(1), |outcome, fact| outcome.said(fact));
         assert_eq!(place.kinds(&outcome), [("host-crash".into(), 1)], "{}", outcome.stderr);

@@ -3,8 +3,9 @@
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 
-use clsan_os::heap::{Untracked, hooks};
+use clsan_os::heap::{Untracked, hooks as heap_hooks};
 use clsan_os::io;
+use clsan_os::signal::hooks as signal_hooks;
 use opencl_sys::{cl_int, cl_uint};
 
 use crate::abi::{In, Out, PlatformId};
@@ -42,17 +43,19 @@ unsafe extern "C" fn clsanReplay(path: *const c_char) {
     clsan_os::signal::raise_postponed();
 }
 
-macro_rules! export_hooks {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+/// Exports the hooks of a module under their own names, or under the name before `=`.
+macro_rules! export {
+    ($abi:literal $module:ident: $(fn $name:ident $(= $hook:ident)?($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name($($argument: $type),*) $(-> $result)? {
+        unsafe extern $abi fn $name($($argument: $type),*) $(-> $result)? {
             // SAFETY: the hook asks what the C function of this name asks.
-            unsafe { hooks::$name($($argument),*) }
+            unsafe { export!(@hook $module $($hook)? $name)($($argument),*) }
         }
     )*};
+    (@hook $module:ident $hook:ident $($name:ident)?) => { $module::$hook };
 }
 
-export_hooks! {
+export! { "C" heap_hooks:
     fn malloc(size: usize) -> *mut c_void;
     fn calloc(count: usize, size: usize) -> *mut c_void;
     fn realloc(block: *mut c_void, size: usize) -> *mut c_void;
@@ -62,26 +65,30 @@ export_hooks! {
     fn posix_memalign(result: *mut *mut c_void, alignment: usize, size: usize) -> c_int;
     fn valloc(size: usize) -> *mut c_void;
     fn pvalloc(size: usize) -> *mut c_void;
+    fn malloc_usable_size(block: *mut c_void) -> usize;
 }
 
-macro_rules! export_io {
-    ($(fn $name:ident = $hook:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C-unwind" fn $name($($argument: $type),*) -> $result {
-            // SAFETY: the hook asks what the C function of this name asks.
-            unsafe { io::$hook($($argument),*) }
-        }
-    )*};
+export! { "C" signal_hooks:
+    fn sigaction(number: c_int, new: *const c_void, old: *mut c_void) -> c_int;
+    fn signal(number: c_int, handler: usize) -> usize;
+    fn __sysv_signal(number: c_int, handler: usize) -> usize;
+    fn sigprocmask(how: c_int, set: *const c_void, old: *mut c_void) -> c_int;
+    fn pthread_sigmask(how: c_int, set: *const c_void, old: *mut c_void) -> c_int;
 }
 
-export_io! {
-    fn read = read(file: c_int, data: usize, size: usize) -> isize;
-    fn write = write(file: c_int, data: usize, size: usize) -> isize;
-    fn pread = pread(file: c_int, data: usize, size: usize, at: i64) -> isize;
+export! { "C-unwind" io:
+    fn read(file: c_int, data: usize, size: usize) -> isize;
+    fn write(file: c_int, data: usize, size: usize) -> isize;
+    fn pread(file: c_int, data: usize, size: usize, at: i64) -> isize;
     fn pread64 = pread(file: c_int, data: usize, size: usize, at: i64) -> isize;
-    fn pwrite = pwrite(file: c_int, data: usize, size: usize, at: i64) -> isize;
+    fn pwrite(file: c_int, data: usize, size: usize, at: i64) -> isize;
     fn pwrite64 = pwrite(file: c_int, data: usize, size: usize, at: i64) -> isize;
-    fn writev = writev(file: c_int, parts: usize, count: c_int) -> isize;
-    fn fread = fread(data: usize, size: usize, count: usize, stream: usize) -> usize;
-    fn fwrite = fwrite(data: usize, size: usize, count: usize, stream: usize) -> usize;
+    fn readv(file: c_int, parts: usize, count: c_int) -> isize;
+    fn writev(file: c_int, parts: usize, count: c_int) -> isize;
+    fn fread(data: usize, size: usize, count: usize, stream: usize) -> usize;
+    fn fwrite(data: usize, size: usize, count: usize, stream: usize) -> usize;
+    fn send(socket: c_int, data: usize, size: usize, flags: c_int) -> isize;
+    fn recv(socket: c_int, data: usize, size: usize, flags: c_int) -> isize;
+    fn sendto(socket: c_int, data: usize, size: usize, flags: c_int, to: usize, length: u32) -> isize;
+    fn recvfrom(socket: c_int, data: usize, size: usize, flags: c_int, from: usize, length: usize) -> isize;
 }

@@ -43,3 +43,8 @@ impl Registers {
 pub fn faulted_on_write(context: &libc::ucontext_t) -> bool {
     context.uc_mcontext.gregs[libc::REG_ERR as usize] & 2 != 0
 }
+
+/// The registers in which a function got its first two arguments, whatever they hold by now.
+pub fn first_arguments(context: &libc::ucontext_t) -> [usize; 2] {
+    [libc::REG_RDI, libc::REG_RSI].map(|index| context.uc_mcontext.gregs[index as usize] as usize)
+}

@@ -1,4 +1,4 @@
-//! The C functions that read and write files, for the driver to export.
+//! The C functions that read and write files and sockets, for the driver to export.
 //!
 //! The kernel does not fault on a guarded page: it fails the call, and the mistake would go unreported. So each of
 //! these trips the guards on its buffer first. They may unwind, since a thread can be cancelled inside them.
@@ -7,30 +7,17 @@
 //! Each function asks of its caller what the C function of the same name does.
 #![allow(clippy::missing_safety_doc)]
 
-use std::ffi::{CStr, c_int};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::ffi::c_int;
 
 use crate::guard;
-
-/// The definition of a function that the program would have used without clsan.
-struct Next(&'static CStr, AtomicUsize);
-
-impl Next {
-    fn address(&self) -> usize {
-        if self.1.load(Relaxed) == 0 {
-            // SAFETY: the name is a C string.
-            self.1.store(unsafe { libc::dlsym(libc::RTLD_NEXT, self.0.as_ptr()) } as usize, Relaxed);
-        }
-        self.1.load(Relaxed)
-    }
-}
+use crate::next::Next;
 
 macro_rules! hooks {
     ($($symbol:literal: fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $before:block)*) => {
         #[allow(non_upper_case_globals)]
         mod next {
             use super::*;
-            $(pub static $name: Next = Next($symbol, AtomicUsize::new(0));)*
+            $(pub static $name: Next = Next::new($symbol);)*
         }
 
         /// Looks the functions up now, which a signal handler that calls one could not do.
@@ -44,7 +31,7 @@ macro_rules! hooks {
                 if guard::any_exist() $before
                 type Function = unsafe extern "C-unwind" fn($($type),*) -> $result;
                 // SAFETY: the C library defines the name, with this signature.
-                unsafe { std::mem::transmute::<usize, Function>(next::$name.address())($($argument),*) }
+                unsafe { next::$name.get::<Function>()($($argument),*) }
             }
         )*
     };
@@ -61,11 +48,28 @@ hooks! {
     c"fwrite": fn fwrite(data: usize, size: usize, count: usize, stream: usize) -> usize {
         guard::trip(data, size.saturating_mul(count), false)
     }
+    c"send": fn send(socket: c_int, data: usize, size: usize, flags: c_int) -> isize { guard::trip(data, size, false) }
+    c"recv": fn recv(socket: c_int, data: usize, size: usize, flags: c_int) -> isize { guard::trip(data, size, true) }
+    c"sendto": fn sendto(socket: c_int, data: usize, size: usize, flags: c_int, to: usize, length: u32) -> isize {
+        guard::trip(data, size, false)
+    }
+    c"recvfrom": fn recvfrom(socket: c_int, data: usize, size: usize, flags: c_int, from: usize, length: usize) -> isize {
+        guard::trip(data, size, true)
+    }
+    c"readv": fn readv(file: c_int, parts: usize, count: c_int) -> isize {
+        // SAFETY: the caller passes `count` parts.
+        unsafe { trip_parts(parts, count, true) }
+    }
     c"writev": fn writev(file: c_int, parts: usize, count: c_int) -> isize {
-        for index in 0..count.clamp(0, libc::UIO_MAXIOV) as usize {
-            // SAFETY: the caller passes `count` parts.
-            let part = unsafe { (parts as *const libc::iovec).add(index).read() };
-            guard::trip(part.iov_base as usize, part.iov_len, false);
-        }
+        // SAFETY: the caller passes `count` parts.
+        unsafe { trip_parts(parts, count, false) }
+    }
+}
+
+unsafe fn trip_parts(parts: usize, count: c_int, write: bool) {
+    for index in 0..count.clamp(0, libc::UIO_MAXIOV) as usize {
+        // SAFETY: the caller passes `count` parts.
+        let part = unsafe { (parts as *const libc::iovec).add(index).read() };
+        guard::trip(part.iov_base as usize, part.iov_len, write);
     }
 }

@@ -5,6 +5,7 @@ pub mod guard;
 pub mod heap;
 pub mod io;
 pub mod modules;
+mod next;
 pub mod pages;
 pub mod process;
 pub mod signal;

@@ -79,6 +79,15 @@ pub fn segment(address: usize) -> Option<Segment> {
     })
 }
 
+/// The end of the calling thread's copy of a module's thread-local variables, if an address is among them.
+pub fn end_of_thread_locals(address: usize) -> Option<usize> {
+    search(|module, segments| {
+        let size = segments.iter().find(|segment| segment.p_type == libc::PT_TLS)?.p_memsz as usize;
+        let start = Some(module.dlpi_tls_data as usize).filter(|&start| start != 0)?;
+        (start..start + size).contains(&address).then_some(start + size)
+    })
+}
+
 /// Whether a range is in one segment of the executable, which is never unloaded.
 pub fn is_in_executable(range: &Range<usize>) -> bool {
     static SEGMENTS: LazyLock<Vec<Range<usize>>> = LazyLock::new(|| {

@@ -30,6 +30,21 @@ pub fn reserve(size: usize) -> Option<*mut u8> {
     Some(start.cast())
 }
 
+/// Maps pages that cannot be used, unless one of them is mapped already. Leaves `errno` as it was.
+pub(crate) fn occupy(pages: &Range<usize>) -> bool {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
+    // SAFETY: the new mapping replaces nothing. A kernel before 4.17 may put it elsewhere, and then it is removed.
+    unsafe {
+        let errno = *libc::__errno_location();
+        let start = libc::mmap(pages.start as *mut _, pages.len(), libc::PROT_NONE, flags, -1, 0);
+        if start != libc::MAP_FAILED && start as usize != pages.start {
+            libc::munmap(start, pages.len());
+        }
+        *libc::__errno_location() = errno;
+        start as usize == pages.start
+    }
+}
+
 /// A zeroed table that is mapped on first use, without locks or `malloc`.
 #[repr(transparent)]
 pub(crate) struct LazyTable<T, const N: usize>(AtomicPtr<[T; N]>);
@@ -72,6 +87,18 @@ pub fn is_mapped(range: &Range<usize>) -> bool {
     unsafe { libc::msync(pages.start as *mut _, pages.len(), libc::MS_ASYNC) == 0 }
 }
 
+/// Whether a range lies in one private mapping that may be read and written. This is slow.
+pub fn is_ordinary(range: &Range<usize>) -> bool {
+    let holds = |line: &str| {
+        let (start, rest) = line.split_once('-')?;
+        let (end, rights) = rest.split_once(' ')?;
+        let [start, end] = [start, end].map(|digits| usize::from_str_radix(digits, 16).ok());
+        Some(start? <= range.start && range.end <= end? && rights.starts_with("rw-p"))
+    };
+    let mappings = std::fs::read("/proc/self/maps").unwrap_or_default();
+    String::from_utf8_lossy(&mappings).lines().any(|line| holds(line) == Some(true))
+}
+
 /// How many bytes from the start of a range are mapped.
 pub fn mapped_prefix(range: &Range<usize>) -> usize {
     if is_mapped(range) {
@@ -94,6 +121,13 @@ mod tests {
         assert_eq!(inner(&(16..3 * PAGE + 8)), PAGE..3 * PAGE);
         assert!(inner(&(16..PAGE + 8)).is_empty());
         assert_eq!(outer(&(16..PAGE + 8)), 0..2 * PAGE);
+    }
+
+    #[test]
+    fn data_is_ordinary_and_code_is_not() {
+        let (data, code) = (reserve(PAGE).unwrap() as usize, reserve as *const () as usize);
+        assert!(is_ordinary(&(data..data + PAGE)));
+        assert!(!is_ordinary(&(code..code + 1)));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 //! This needs Linux 5.13, a `perf_event_paranoid` of 2 or less, and no debugger. A thread has room for four.
 
 use std::ffi::c_int;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::RawFd;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, LazyLock};
@@ -12,7 +12,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::cpu::Registers;
-use crate::stack::{StackId, Walk};
+use crate::next::Next;
+use crate::stack::{self, StackId, Walk};
 use crate::{modules, signal};
 
 const TYPE_BREAKPOINT: u32 = 5;
@@ -60,7 +61,8 @@ struct Trap {
 /// What to watch for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trigger {
-    /// A read or a write, unless by the C library, whose string functions read past their ends.
+    /// A read or a write. The C library reads past the ends of strings, so there it counts only if `memcpy` or
+    /// `memcmp` is given this very address.
     Use,
     Write,
 }
@@ -70,7 +72,7 @@ type Handler = Arc<dyn Fn(StackId) -> bool + Send + Sync>;
 
 struct Entry {
     number: u32,
-    event: OwnedFd,
+    event: RawFd,
     thread: libc::pid_t,
     trigger: Trigger,
     is_spare: bool,
@@ -78,6 +80,9 @@ struct Entry {
 }
 
 static ENTRIES: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+
+static COPIES_AND_COMPARISONS: LazyLock<[usize; 3]> =
+    LazyLock::new(|| [c"memcpy", c"memmove", c"memcmp"].map(|name| Next::new(name).address()));
 
 pub struct Watchpoint(u32);
 
@@ -98,6 +103,8 @@ pub fn watch(
     if !AVAILABLE.load(Relaxed) || !signal::handle(libc::SIGTRAP) {
         return None;
     }
+    // A signal handler could not look these up.
+    LazyLock::force(&COPIES_AND_COMPARISONS);
     // SAFETY: the call has no preconditions.
     let thread = unsafe { libc::gettid() };
     if ENTRIES.lock().iter().filter(|entry| entry.thread == thread).count() >= REGISTERS {
@@ -122,8 +129,7 @@ pub fn watch(
         AVAILABLE.store(is_full, Relaxed);
         return None;
     }
-    // SAFETY: the descriptor is new.
-    let event = unsafe { OwnedFd::from_raw_fd(event as c_int) };
+    let event = event as RawFd;
     ENTRIES.lock().push(Entry { number, event, thread, trigger, is_spare, handler: Arc::new(on_touch) });
     Some(Watchpoint(number))
 }
@@ -137,8 +143,14 @@ fn take(is_wanted: impl Fn(&Entry) -> bool) -> Option<Entry> {
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        // SAFETY: the descriptor is ours. Closing it would not do, since a forked child may have a copy.
-        unsafe { libc::ioctl(self.event.as_raw_fd(), IOCTL_DISABLE, 0) };
+        // A forked child may have a copy of the descriptor, so closing it would not end the watch. The program may
+        // have closed it and used its number again, and then the request fails.
+        // SAFETY: only a performance event takes this request, so the descriptor that is closed is ours.
+        unsafe {
+            if libc::ioctl(self.event, IOCTL_DISABLE, 0) == 0 {
+                libc::close(self.event);
+            }
+        }
     }
 }
 
@@ -148,8 +160,13 @@ impl Drop for Watchpoint {
     }
 }
 
+/// Whether code is in one of the C library's functions that are sure to use the first bytes that they are given.
+fn is_copy_or_comparison(pc: usize) -> bool {
+    stack::function_start(pc).is_some_and(|start| COPIES_AND_COMPARISONS.contains(&start))
+}
+
 /// Deals with a SIGTRAP that came just after the instruction `at`, and says whether it was one of ours.
-pub(crate) fn on_trap(info: &libc::siginfo_t, at: Registers) -> bool {
+pub(crate) fn on_trap(info: &libc::siginfo_t, at: Registers, arguments: [usize; 2]) -> bool {
     // SAFETY: a `siginfo_t` is larger than `Trap`, whose fields take any bytes.
     let trap = unsafe { &*std::ptr::from_ref(info).cast::<Trap>() };
     if info.si_code != TRAP_PERF || trap.signal_data >> 32 != MARK {
@@ -162,8 +179,9 @@ pub(crate) fn on_trap(info: &libc::siginfo_t, at: Registers) -> bool {
         return true;
     }
     let is_libc = code_of(libc::gnu_get_libc_version as *const ()).contains(&at.pc);
+    let is_meant = !is_libc || arguments.contains(&trap.address) && is_copy_or_comparison(at.pc);
     let is_this = |entry: &Entry| entry.number == trap.signal_data as u32;
-    let counts = |entry: &Entry| entry.trigger == Trigger::Write || !is_libc;
+    let counts = |entry: &Entry| entry.trigger == Trigger::Write || is_meant;
     let entries = ENTRIES.try_lock_for(Duration::from_millis(20));
     let handler = entries.and_then(|entries| Some(entries.iter().find(|e| is_this(e) && counts(e))?.handler.clone()));
     if handler.is_some_and(|handler| handler(StackId::of_access(at))) {

@@ -15,6 +15,7 @@ static STARTED: OnceLock<u32> = OnceLock::new();
 pub fn on_load() {
     heap::start_tracking();
     io::prepare();
+    signal::hooks::prepare();
     process::at_exit(on_exit);
 }
 
@@ -27,7 +28,8 @@ pub fn start(handle_header: usize) {
         signal::report_crashes(checks::crash::report);
         signal::intercept_interrupts(clsan_engine::interrupt);
         heap::observe_frees(heap::FreeObserver { pinned: memory::loan::on_free, foreign: memory::svm::on_free });
-        if has_launcher && !heap::is_tracking() && findings::is_enabled(Kind::HostOverflow) {
+        let knows_heap = heap::is_tracking() || heap::has_address_sanitizer();
+        if has_launcher && !knows_heap && findings::is_enabled(Kind::HostOverflow) {
             findings::notice(
                 "the bounds and lifetimes of heap arrays were not checked: the program does not use glibc's \
                  allocator through clsan's hooks (it has its own, or a sanitizer's, or LD_PRELOAD was changed)",

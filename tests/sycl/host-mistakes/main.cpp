@@ -1,4 +1,4 @@
-// Mistakes with unified shared memory on the host's side. FIXED repairs them.
+// Mistakes with memory on the host's side. FIXED repairs them.
 // mention: sycl::malloc_shared
 // mention: depends_on
 #include "sycl_case.hpp"
@@ -56,8 +56,20 @@ void early_read_through_a_struct(sycl::queue &queue, bool fixed) {
     queue.wait();
 }
 
+// The runtime uses the array twice, to fill the image and to bring it back.
+void image_over_a_small_array(sycl::queue &queue, bool fixed) {
+    std::vector<unsigned> pixels(fixed ? 16 * 16 : 8 * 8);
+    sycl::image<2> image(pixels.data(), sycl::image_channel_order::rgba, sycl::image_channel_type::unsigned_int8,
+                         sycl::range<2>(16, 16));
+    queue.submit([&](sycl::handler &handler) { // expect: host-overflow
+        auto out = image.get_access<sycl::uint4, sycl::access::mode::write>(handler);
+        handler.single_task([=] { out.write(sycl::int2(0, 0), sycl::uint4(1)); });
+    });
+}
+
 int main(int arguments, char **) {
     sycl::queue queue;
-    for (auto mistake : {device_memory_on_the_host, frees, copies, two_kernels, early_read_through_a_struct})
+    for (auto mistake : {device_memory_on_the_host, frees, copies, two_kernels, early_read_through_a_struct,
+                         image_over_a_small_array})
         mistake(queue, is_fixed(arguments));
 }

@@ -108,6 +108,10 @@ impl<T: Copy + Default + PartialEq + std::fmt::LowerHex> In<T> {
 impl In<c_char> {
     pub fn bytes(self, name: &str) -> Result<Vec<u8>> {
         check(name, self.0, 1)?;
+        if let Some(size) = host_pointer::check_string(name, self.address()) {
+            // SAFETY: that many bytes are there.
+            return Ok(unsafe { std::slice::from_raw_parts(self.0.cast(), size) }.to_vec());
+        }
         // SAFETY: there is memory there, and the API says that it is a C string.
         Ok(unsafe { CStr::from_ptr(self.0) }.to_bytes().to_vec())
     }

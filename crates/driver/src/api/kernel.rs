@@ -123,11 +123,12 @@ pub extern "C" fn clGetKernelArgInfo(
     status("clGetKernelArgInfo", |_| {
         let kernel = kernel.get()?;
         let parameter = parameter(&kernel, index)?;
-        ensure!(
-            !kernel.program.hides_parameters.load(Relaxed),
-            CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
-            "the program was built without -cl-kernel-arg-info"
-        );
+        if kernel.program.hides_parameters.load(Relaxed) {
+            // Bindings ask in case it is there, and no query tells them beforehand.
+            return Err(
+                error!(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info").quiet()
+            );
+        }
         Reply(room, value, size).send(match name {
             CL_KERNEL_ARG_NAME => Info::text(&parameter.name),
             CL_KERNEL_ARG_TYPE_NAME => Info::text(&parameter.type_name),

@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 
 use super::next::{Allocator, allocator};
 use super::table::{self, Entry};
-use super::{FREE_OBSERVER, FreedBlock, is_recording, is_tracking};
+use super::{FREE_OBSERVER, FreedBlock, is_recording, is_tracking, note_vacated};
 use crate::pages::PAGE;
 use crate::stack::StackId;
 
@@ -100,13 +100,28 @@ pub unsafe fn pvalloc(size: usize) -> Pointer {
 pub unsafe fn free(block: Pointer) {
     let Some(next) = allocator().filter(|_| !block.is_null()) else { return };
     match live_entry(block) {
-        Some(entry) if entry.is_pinned() => return hand_over(entry, false),
-        Some(entry) => entry.mark_freed(StackId::of_allocation()),
-        None if (block as usize).is_multiple_of(PAGE) && is_claimed(block) => return,
-        None => {}
+        Some(entry) if entry.is_pinned() => hand_over(entry, false),
+        Some(entry) => {
+            let freed = entry.block();
+            entry.mark_freed(StackId::of_allocation());
+            // SAFETY: forwards the call.
+            unsafe { (next.free)(block) };
+            note_vacated(&freed);
+        }
+        None if (block as usize).is_multiple_of(PAGE) && is_claimed(block) => {}
+        // SAFETY: forwards the call.
+        None => unsafe { (next.free)(block) },
     }
-    // SAFETY: forwards the call.
-    unsafe { (next.free)(block) }
+}
+
+/// A program may use as much as it is told, so it is told only what it asked for.
+#[inline(always)]
+pub unsafe fn malloc_usable_size(block: Pointer) -> usize {
+    match Some(block).filter(|block| !block.is_null()).and_then(live_entry) {
+        Some(entry) => entry.block().size,
+        // SAFETY: forwards the call.
+        None => allocator().map_or(0, |next| unsafe { (next.usable_size)(block) }),
+    }
 }
 
 #[inline(always)]
@@ -121,7 +136,7 @@ pub unsafe fn realloc(block: Pointer, size: usize) -> Pointer {
         return unsafe { move_pinned(entry, size) };
     }
     // Once the call returns, another thread may already have been given the old address.
-    let stack = StackId::of_allocation();
+    let (old, stack) = (entry.block(), StackId::of_allocation());
     entry.mark_freed(stack);
     // SAFETY: forwards the call.
     let moved = unsafe { (next.realloc)(block, size) };
@@ -129,6 +144,9 @@ pub unsafe fn realloc(block: Pointer, size: usize) -> Pointer {
         table::insert(moved as usize, size, stack);
     } else if size != 0 {
         entry.mark_live();
+    }
+    if moved != block {
+        note_vacated(&old);
     }
     moved
 }

@@ -1,14 +1,17 @@
 //! The program's heap blocks: their bounds, where they were allocated, and when they are freed.
 
+mod asan;
 pub mod hooks;
 mod next;
 mod table;
+mod vacated;
 
 use std::ffi::c_void;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
+pub use asan::is_in_use as has_address_sanitizer;
 pub use next::Untracked;
 pub(crate) use next::without_heap;
 pub use table::Block;
@@ -109,14 +112,37 @@ pub fn is_in_main_heap(address: usize) -> bool {
 
 /// The block that holds an address. A freed one is given only when its memory has surely found no other use.
 pub fn block_at(address: usize) -> Option<Block> {
-    /// glibc may unmap larger blocks, and anything can be mapped there next.
-    const STAYS_MAPPED: usize = 128 << 10;
+    if !is_tracking() {
+        return asan::block_near(address).filter(|block| (block.start..block.start + block.size).contains(&address));
+    }
     table::containing(address).map(table::Entry::block).filter(|block| {
         block.freed.is_none()
             || is_in_main_heap(address)
-            || (block.start == address && block.size < STAYS_MAPPED)
+            || (block.start == address && block.size < vacated::SMALLEST)
+            || vacated::holds(address)
             || !pages::is_mapped(&(address..address + 1))
     })
+}
+
+/// The live block that ends at an address, or so shortly before it that no other block can lie there.
+pub fn block_just_before(address: usize) -> Option<Block> {
+    /// glibc's blocks are this far apart at least, and have a header of 8 bytes.
+    const CLOSEST: usize = 32;
+    if !is_tracking() {
+        return asan::block_near(address).filter(|block| block.start + block.size == address && block.freed.is_none());
+    }
+    let mut near = [1, 8, 16, 24, CLOSEST].into_iter().filter_map(|back| table::containing(address.checked_sub(back)?));
+    let block = near.find(|entry| entry.block().freed.is_none())?.block();
+    let next = block.start + (block.size + 8).next_multiple_of(16).max(CLOSEST);
+    (block.start + block.size..next).contains(&address).then_some(block)
+}
+
+/// Follows the call in which glibc got a block back.
+#[inline]
+fn note_vacated(block: &Block) {
+    if block.size >= vacated::SMALLEST && FREE_OBSERVER.get().is_some() && !is_in_main_heap(block.start) {
+        vacated::reserve(block);
+    }
 }
 
 /// Has a live block given to the observer when the program frees it.
@@ -151,7 +177,8 @@ impl Drop for FreedBlock {
     fn drop(&mut self) {
         if let Some(next) = next::allocator() {
             // SAFETY: the program gave the block up, and the hook did not pass it on.
-            unsafe { (next.free)(self.block.start as *mut c_void) }
+            unsafe { (next.free)(self.block.start as *mut c_void) };
+            note_vacated(&self.block);
         }
     }
 }

@@ -1,11 +1,13 @@
 //! The allocator that the program would have used without clsan.
 
 use std::alloc::{GlobalAlloc, Layout};
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use crate::next::Next;
 
 type Pointer = *mut c_void;
 
@@ -17,6 +19,7 @@ pub struct Allocator {
     pub memalign: unsafe extern "C" fn(usize, usize) -> Pointer,
     pub aligned_alloc: unsafe extern "C" fn(usize, usize) -> Pointer,
     pub posix_memalign: unsafe extern "C" fn(*mut Pointer, usize, usize) -> c_int,
+    pub usable_size: unsafe extern "C" fn(Pointer) -> usize,
 }
 
 static NEXT: OnceLock<Allocator> = OnceLock::new();
@@ -35,12 +38,6 @@ pub fn allocator() -> Option<&'static Allocator> {
 #[cold]
 #[inline(never)]
 extern "C" fn find() -> Option<&'static Allocator> {
-    /// # Safety
-    /// `F` must be the function's pointer type.
-    unsafe fn next<F>(name: &CStr) -> F {
-        // SAFETY: as the caller promises; the C library defines every one of these names.
-        unsafe { std::mem::transmute_copy(&libc::dlsym(libc::RTLD_NEXT, name.as_ptr())) }
-    }
     static SEARCHING: AtomicBool = AtomicBool::new(false);
     if SEARCHING.swap(true, Relaxed) {
         return None;
@@ -48,13 +45,14 @@ extern "C" fn find() -> Option<&'static Allocator> {
     // SAFETY: each field has the type of the function that it is named for.
     Some(NEXT.get_or_init(|| unsafe {
         Allocator {
-            malloc: next(c"malloc"),
-            calloc: next(c"calloc"),
-            realloc: next(c"realloc"),
-            free: next(c"free"),
-            memalign: next(c"memalign"),
-            aligned_alloc: next(c"aligned_alloc"),
-            posix_memalign: next(c"posix_memalign"),
+            malloc: Next::new(c"malloc").get(),
+            calloc: Next::new(c"calloc").get(),
+            realloc: Next::new(c"realloc").get(),
+            free: Next::new(c"free").get(),
+            memalign: Next::new(c"memalign").get(),
+            aligned_alloc: Next::new(c"aligned_alloc").get(),
+            posix_memalign: Next::new(c"posix_memalign").get(),
+            usable_size: Next::new(c"malloc_usable_size").get(),
         }
     }))
 }

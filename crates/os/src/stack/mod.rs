@@ -12,7 +12,7 @@ pub(crate) use depot::ID_BITS;
 use depot::Share;
 pub use depot::StackId;
 use parking_lot::Mutex;
-pub(crate) use rules::prepare;
+pub(crate) use rules::{function_start, prepare};
 use rustc_hash::FxHashMap;
 pub use walk::{StackFrame, Walk, is_on_a_known_stack, is_on_this_stack, this_stack};
 
@@ -63,6 +63,11 @@ impl StackId {
         depot::store(&addresses[..depth], Share::Whole).unwrap_or_default()
     }
 
+    /// A stack that something else has taken.
+    pub(crate) fn of_addresses(addresses: &[usize]) -> Self {
+        depot::store(addresses, Share::Half).unwrap_or_default()
+    }
+
     pub fn is_known(self) -> bool {
         depot::addresses(self).next().is_some()
     }
@@ -93,8 +98,15 @@ fn frame(address: usize) -> Option<Frame> {
 }
 
 #[inline(always)]
-fn fill(addresses: &mut [usize], walk: impl Iterator<Item = StackFrame>) -> usize {
-    addresses.iter_mut().zip(walk).map(|(address, frame)| *address = frame.pc).count()
+fn fill(addresses: &mut [usize], mut walk: impl Iterator<Item = StackFrame>) -> usize {
+    let mut depth = 0;
+    while depth < addresses.len()
+        && let Some(frame) = walk.next()
+    {
+        addresses[depth] = frame.pc;
+        depth += 1;
+    }
+    depth
 }
 
 #[cfg(test)]

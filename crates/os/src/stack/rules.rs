@@ -59,7 +59,7 @@ const INDEX_BITS: usize = 16;
 // SAFETY: zero is a valid integer.
 static CACHE: LazyTable<AtomicU64, { 1 << INDEX_BITS }> = unsafe { LazyTable::new() };
 
-#[inline]
+#[inline(always)]
 pub fn at(pc: usize) -> Rule {
     let Some(cache) = CACHE.get_or_map() else { return Rule::END };
     let (entry, tag) = (&cache[pc % (1 << INDEX_BITS)], (pc >> INDEX_BITS) as u64);
@@ -78,9 +78,10 @@ impl gimli::UnwindContextStorage<usize> for OnStack {
     type Stack = [gimli::UnwindTableRow<usize, Self>; 3];
 }
 
-#[cold]
-#[inline(never)]
-fn read(pc: usize) -> Option<Rule> {
+type Bytes = gimli::EndianSlice<'static, NativeEndian>;
+
+/// The description of the function that holds `pc`, and what is needed to read it.
+fn describe(pc: usize) -> Option<(gimli::FrameDescriptionEntry<Bytes>, EhFrame<Bytes>, BaseAddresses)> {
     let (header, module_end) = find_tables(pc)?;
     // SAFETY: the module stays loaded while one of its frames is on the stack, and only its tables are read.
     let from = |start| unsafe { std::slice::from_raw_parts(start as *const u8, module_end.saturating_sub(start)) };
@@ -89,6 +90,17 @@ fn read(pc: usize) -> Option<Rule> {
     let start = header.eh_frame_ptr().direct().ok()?;
     let (section, bases) = (EhFrame::new(from(start as usize), NativeEndian), bases.set_eh_frame(start));
     let function = header.table()?.fde_for_address(&section, &bases, pc as u64, EhFrame::cie_from_offset).ok()?;
+    Some((function, section, bases))
+}
+
+pub fn function_start(pc: usize) -> Option<usize> {
+    describe(pc).map(|(function, ..)| function.initial_address() as usize)
+}
+
+#[cold]
+#[inline(never)]
+fn read(pc: usize) -> Option<Rule> {
+    let (function, section, bases) = describe(pc)?;
     let mut context = gimli::UnwindContext::<usize, OnStack>::new_in();
     let row = function.unwind_info_for_address(&section, &bases, &mut context, pc as u64).ok()?;
 

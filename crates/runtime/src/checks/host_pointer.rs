@@ -1,40 +1,49 @@
 //! Checks a host pointer against the bytes that a call needs from it.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use clsan_os::heap::Block;
+use clsan_os::heap;
 use clsan_report::{Draft, Kind};
+use parking_lot::Mutex;
 
 use crate::findings::{self, bytes};
 use crate::memory::host::{self, Extent, Owner};
 use crate::memory::registry::{Record, position};
 use crate::memory::{Purpose, Span};
 use crate::objects::ImageShape;
-use crate::{Call, StackId, handles};
+use crate::{Call, StackId, handles, sycl};
+
+/// The memory that a call needs.
+pub(crate) struct Need<'a> {
+    /// What the program passed. An origin may put the span some way behind it.
+    pub pointer: usize,
+    pub span: Span,
+    /// What the bytes are the pixels of.
+    pub image: Option<&'a ImageShape>,
+}
+
+impl Need<'_> {
+    /// From the pointer on.
+    fn size(&self) -> usize {
+        self.span.hull().end - self.pointer
+    }
+}
 
 /// Reports a pointer into the program's own memory that is stale or has too little behind it.
-pub(crate) fn check_extent(call: Call, extent: &Extent, span: &Span, image: Option<&ImageShape>) {
-    let room = extent.bounds.end.saturating_sub(span.start);
-    if let Owner::Heap(Block { freed: Some(freed), .. }) = extent.owner {
-        let draft = Draft::new(
-            Kind::HostUseAfterFree,
-            call.site(),
-            format!("`{}` is given host memory that was freed", call.name),
-        );
-        let draft = if freed.is_known() { draft.related("freed here", freed.site()) } else { draft };
-        return findings::report(extent.note(draft, "the memory was"));
+pub(crate) fn check_extent(call: Call, extent: &Extent, need: &Need) {
+    let room = extent.bounds.end.saturating_sub(need.pointer);
+    if extent.freed().is_some() {
+        return report_freed(call.stack, format!("`{}` is given host memory that was freed", call.name), extent);
     }
-    if room >= span.hull().len() {
+    if room >= need.size() || is_repeated_by_sycl(extent, &need.span) {
         return;
     }
-    let mut draft = overflow(call, span, image, room, extent.is_exact());
-    if let Some((verb, site)) = extent.origin() {
-        draft = draft.related(format!("{verb} here"), site);
-    }
+    let mut draft = with_origin(overflow(call, need, room, extent.is_exact()), extent);
     draft = match extent.owner {
-        Owner::Unknown if room == 0 => draft.note(format!("there is no memory at {:#x}", span.start)),
+        Owner::Unknown if room == 0 => draft.note(format!("there is no memory at {:#x}", need.pointer)),
         _ if extent.is_exact() => {
-            extent.note(draft, &format!("the pointer is {}", position(span.start, extent.bounds.clone())))
+            extent.note(draft, &format!("the pointer is {}", position(need.pointer, extent.bounds.clone())))
         }
         _ => draft.note(format!("the pointer is into {}, which ends there", extent.describe())),
     };
@@ -44,27 +53,77 @@ pub(crate) fn check_extent(call: Call, extent: &Extent, span: &Span, image: Opti
     findings::report(draft);
 }
 
+fn with_origin(draft: Draft, extent: &Extent) -> Draft {
+    match extent.origin() {
+        Some((verb, site)) => draft.related(format!("{verb} here"), site),
+        None => draft,
+    }
+}
+
+fn report_freed(stack: StackId, message: String, extent: &Extent) {
+    let mut draft = Draft::new(Kind::HostUseAfterFree, stack.site(), message);
+    if let Some(freed) = extent.freed().filter(|freed| freed.is_known()) {
+        draft = draft.related("freed here", freed.site());
+    }
+    findings::report(extent.note(draft, "the memory was"));
+}
+
+fn report_freed_parameter(name: &str, extent: &Extent) {
+    report_freed(StackId::capture(), format!("`{name}` points to host memory that was freed"), extent);
+}
+
+/// A SYCL runtime moves the array behind a buffer or an image in several calls, all for one mistake of the user's.
+fn is_repeated_by_sycl(extent: &Extent, span: &Span) -> bool {
+    /// The start of the array, where it was allocated, and the end of what was needed.
+    static SEEN: Mutex<BTreeSet<(usize, StackId, usize)>> = Mutex::new(BTreeSet::new());
+    let allocated = if let Owner::Heap(block) = extent.owner { block.allocated } else { StackId::default() };
+    sycl::is_in_use() && !SEEN.lock().insert((extent.bounds.start, allocated, span.hull().end))
+}
+
+/// Checks a C string on the heap. If it is not one, gives how many of its bytes may be read.
+pub fn check_string(name: &str, address: usize) -> Option<usize> {
+    let extent = Extent::of_block(heap::block_at(address).filter(|_| findings::is_enabled(Kind::HostOverflow))?);
+    if extent.freed().is_some() {
+        report_freed_parameter(name, &extent);
+        return Some(0);
+    }
+    let room = extent.bounds.end - address;
+    // SAFETY: these are the bytes of a live block from the address on.
+    if unsafe { std::slice::from_raw_parts(address as *const u8, room) }.contains(&0) {
+        return None;
+    }
+    let message = format!("`{name}` must end with a zero byte, but has none in its {}", bytes(room));
+    let draft = with_origin(Draft::new(Kind::HostOverflow, StackId::capture().site(), message), &extent);
+    let draft = extent.note(draft, &format!("the pointer is {}", position(address, extent.bounds.clone())));
+    findings::report(
+        draft.help("allocate one byte more and set it to 0; a program's source may have a length instead"),
+    );
+    Some(room)
+}
+
 /// Checks a parameter that points to an array or a value of `size` bytes, and gives how many of them exist.
 pub fn check_parameter(name: &str, address: usize, size: usize) -> usize {
     if has_fitted_before(address, size) {
         return size;
     }
-    let is_live = |extent: &Extent| !matches!(extent.owner, Owner::Heap(Block { freed: Some(_), .. }));
     let extent = findings::is_enabled(Kind::HostOverflow).then(|| host::known_extent(address)).flatten();
-    let is_short = |extent: &Extent| extent.is_exact() && is_live(extent) && extent.bounds.end - address < size;
-    let Some(extent) = extent.filter(is_short) else {
+    let is_wrong =
+        |extent: &Extent| extent.freed().is_some() || extent.is_exact() && extent.bounds.end - address < size;
+    let Some(extent) = extent.filter(is_wrong) else {
         note_fit(address, size);
         return size;
     };
+    if extent.freed().is_some() {
+        report_freed_parameter(name, &extent);
+        return 0;
+    }
     let room = extent.bounds.end - address;
     let message = format!("the call needs {} at `{name}`, but that pointer has only {room}", bytes(size));
-    let mut draft = Draft::new(Kind::HostOverflow, StackId::capture().site(), message)
+    let draft = Draft::new(Kind::HostOverflow, StackId::capture().site(), message)
         .label(format!("{} too many", bytes(size - room)));
-    if let Some((verb, site)) = extent.origin() {
-        draft = draft.related(format!("{verb} here"), site);
-    }
     let subject = format!("the pointer is {}", position(address, extent.bounds.clone()));
-    findings::report(extent.note(draft, &subject).note("the bytes past the end were left alone").help(match name {
+    let draft = extent.note(with_origin(draft, &extent), &subject);
+    findings::report(draft.note("the bytes past the end were left alone").help(match name {
         "origin" | "region" => "give all three coordinates, even for fewer dimensions",
         "arg_value" | "param_value" | "pattern" => "pass a variable of the type whose size is given",
         _ => "make the array as long as the count that is given for it",
@@ -95,7 +154,7 @@ fn note_fit(address: usize, size: usize) {
 }
 
 /// Checks a pointer into SVM or a mapped region. Says whether any of it may be used.
-pub(crate) fn check_allocation(call: Call, record: &Record, span: &Span, image: Option<&ImageShape>) -> bool {
+pub(crate) fn check_allocation(call: Call, record: &Record, need: &Need) -> bool {
     let identity = record.identity();
     if let Some(ended) = record.released.get() {
         let (kind, what, how) = match record.purpose {
@@ -104,17 +163,17 @@ pub(crate) fn check_allocation(call: Call, record: &Record, span: &Span, image: 
             Purpose::Buffer | Purpose::Image => (Kind::UseAfterFree, "device memory", "released"),
         };
         let draft = Draft::new(kind, call.site(), format!("`{}` is given {what} that was {how}", call.name));
-        findings::report(identity.note_address(draft.related(format!("{how} here"), ended.site()), span.start));
+        findings::report(identity.note_address(draft.related(format!("{how} here"), ended.site()), need.pointer));
         return false;
     }
-    let starts_inside = record.addresses().contains(&span.start);
-    let room = if starts_inside { record.addresses().end - span.start } else { 0 };
-    if room < span.hull().len() {
-        let mut draft = overflow(call, span, image, room, true);
+    let starts_inside = record.addresses().contains(&need.pointer);
+    let room = if starts_inside { record.addresses().end - need.pointer } else { 0 };
+    if room < need.size() {
+        let mut draft = overflow(call, need, room, true);
         if record.purpose.is_block() {
             draft.message = draft.message.replace("host memory", record.purpose.words().0);
         }
-        findings::report(identity.note_address(draft, span.start));
+        findings::report(identity.note_address(draft, need.pointer));
     }
     starts_inside
 }
@@ -131,8 +190,8 @@ pub(crate) fn check_is_handle(call: Call, address: usize) -> bool {
     true
 }
 
-fn overflow(call: Call, span: &Span, image: Option<&ImageShape>, room: usize, exact: bool) -> Draft {
-    let needed = span.hull().len();
+fn overflow(call: Call, need: &Need, room: usize, exact: bool) -> Draft {
+    let (span, image, needed) = (&need.span, need.image, need.size());
     let has = if exact || room == 0 { "only" } else { "at most" };
     let message = format!("`{}` needs {} of host memory, but its pointer has {has} {room}", call.name, bytes(needed));
     let mut draft =
@@ -153,8 +212,12 @@ fn overflow(call: Call, span: &Span, image: Option<&ImageShape>, room: usize, ex
         draft =
             draft.note(format!("the pitches count: {rows} rows of {} are {} apart{slices}", bytes(row), span.pitch[0]));
     }
+    let skipped = span.start - need.pointer;
+    if skipped > 0 {
+        draft = draft.note(format!("the origin counts: it skips the first {}", bytes(skipped)));
+    }
     draft = draft.note("the bytes past the end were left alone");
-    match advice(span, image, room).filter(|_| exact) {
+    match advice(span, image, room).filter(|_| exact && skipped == 0) {
         Some(help) => draft.help(help),
         None => draft,
     }

@@ -26,25 +26,16 @@ impl Enqueue {
                 (staging.record.start(), Some(staging))
             }
         };
-        let mapping = Mapping {
-            call: self.call,
-            span: span.moved(memory.view.offset),
-            access,
-            address,
-            staging,
-            read_only: Mutex::default(),
-        };
-        Some((
-            self.start_mapping(memory.view.storage.clone(), &memory.mappings, mapping, Some(memory.clone())),
-            address,
-        ))
+        let mapping = Mapping::new(self.call, span.moved(memory.view.offset), access, address, staging);
+        let task = self.start_mapping(memory.view.storage.clone(), &memory.mappings, mapping, Some(memory.clone()));
+        Some((task, address))
     }
 
     pub fn map_shared(&self, address: usize, size: usize, access: MapAccess) -> Result<Arc<Task>, NotMapped> {
         let block = svm::block_at(address).ok_or(NotMapped)?;
         let start = address - block.storage.record.start();
         let span = Span::linear(start..(start + size).min(block.storage.allocation().size()));
-        let mapping = Mapping { call: self.call, span, access, address, staging: None, read_only: Mutex::default() };
+        let mapping = Mapping::new(self.call, span, access, address, None);
         Ok(self.start_mapping(block.storage.clone(), &block.mappings, mapping, None))
     }
 
@@ -100,8 +91,7 @@ impl Enqueue {
         let mut submission = self.begin();
         submission.claim(storage.addresses(mapping.span.hull()), mapping.host_access());
         object.iter().for_each(|object| object.note_use(submission.task()));
-        // The host's memory is left alone, so that freeing it now does no harm.
-        storage.uses.add(submission.task());
+        // The storage is not told of this use: programs free their memory right after unmapping it, and do no harm.
         mapping.allow_writes();
         if !submission.is_gated() {
             mapping.evict_host(self.call.stack, "unmapped");

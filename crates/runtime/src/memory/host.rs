@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::registry;
+use crate::StackId;
 use crate::findings::{self, bytes};
 
 /// Tells whether a stack frame is still there, by its return address.
@@ -65,8 +66,15 @@ pub struct Extent {
 
 /// Looks up the object at the start of a range that the calling thread means to use.
 pub fn extent(range: &Range<usize>) -> Extent {
-    let unknown = || Extent { owner: Owner::Unknown, bounds: range.start..range.start + pages::mapped_prefix(range) };
-    known_extent(range.start).unwrap_or_else(unknown)
+    let unknown = || {
+        let end =
+            modules::end_of_thread_locals(range.start).unwrap_or_else(|| range.start + pages::mapped_prefix(range));
+        Extent { owner: Owner::Unknown, bounds: range.start..end }
+    };
+    match known_extent(range.start) {
+        Some(extent) if extent.freed().is_none() => extent,
+        other => heap::block_just_before(range.start).map(Extent::of_block).or(other).unwrap_or_else(unknown),
+    }
 }
 
 /// The same, unless the memory is neither heap, static data nor the calling thread's stack.
@@ -80,7 +88,7 @@ pub fn known_extent(address: usize) -> Option<Extent> {
         return Some(Extent { owner, bounds: bounds.unwrap_or(address..witness.address) });
     }
     if let Some(block) = heap::block_at(address) {
-        return Some(Extent { owner: Owner::Heap(block), bounds: block.start..block.start + block.size });
+        return Some(Extent::of_block(block));
     }
     let segment = modules::segment(address)?;
     let (bounds, variable) = static_variable(address, segment.load_bias).unzip();
@@ -138,6 +146,24 @@ fn static_variable(address: usize, load_bias: usize) -> Option<Found> {
 }
 
 impl Extent {
+    pub fn of_block(block: Block) -> Self {
+        Self { owner: Owner::Heap(block), bounds: block.start..block.start + block.size }
+    }
+
+    /// Where it was freed, if it is a heap block that is gone.
+    pub fn freed(&self) -> Option<StackId> {
+        if let Owner::Heap(block) = self.owner { block.freed } else { None }
+    }
+
+    /// Whether clsan is told when it ends. Otherwise its bytes may come to belong to something else unnoticed.
+    pub fn has_known_life(&self) -> bool {
+        match self.owner {
+            Owner::Heap(_) => heap::is_tracking(),
+            Owner::Stack { .. } | Owner::Static { .. } => true,
+            Owner::Unknown => false,
+        }
+    }
+
     fn variable(&self) -> Option<&Variable> {
         match &self.owner {
             Owner::Stack { variable, .. } | Owner::Static { variable, .. } => variable.as_deref(),
@@ -166,6 +192,9 @@ impl Extent {
             (_, Some(variable)) => format!("`{}`, a static variable of {size}", variable.name),
             (Owner::Stack { .. }, None) => "a stack frame".into(),
             (Owner::Static { .. }, None) => "static data".into(),
+            (Owner::Unknown, _) if modules::end_of_thread_locals(self.bounds.start).is_some() => {
+                "thread-local data".into()
+            }
             (Owner::Unknown, _) => "mapped memory".into(),
         }
     }

@@ -11,7 +11,7 @@ use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
 
 use super::host::{Extent, Owner};
-use super::place::note_host_write;
+use super::host_writes::note_host_write;
 use crate::order::{Task, Uses, scheduler};
 use crate::{Call, findings};
 
@@ -83,6 +83,7 @@ impl Loan {
             Owner::Stack { frame, .. } if was_lost || frame.has_returned() => {
                 "on the stack of a function that has returned"
             }
+            Owner::Heap(block) if !heap::is_tracking() && (was_lost || is_gone(block)) => "that was freed",
             Owner::Unknown if was_lost || !pages::is_mapped(&self.range) => "that was given back to the system",
             _ => return true,
         };
@@ -144,10 +145,17 @@ impl Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        if let Owner::Heap(block) = &self.extent.owner {
+        if *self.is_lasting.get_mut()
+            && let Owner::Heap(block) = &self.extent.owner
+        {
             LOANS.lock().remove(&(block.start, &raw const *self as usize));
         }
     }
+}
+
+/// For a block of a sanitizer's, whose end the hooks do not see.
+fn is_gone(block: &Block) -> bool {
+    heap::block_at(block.start) != Some(*block)
 }
 
 fn verb(freed: &FreedBlock) -> &'static str {

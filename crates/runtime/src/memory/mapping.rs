@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::host::Owner;
 use super::loan::Loan;
 use super::{Access, Bytes, Footprint, Purpose, Span, Storage};
+use crate::checks::host_overrun::Fence;
 use crate::order::Task;
 use crate::{Call, StackId, findings};
 
@@ -26,7 +27,9 @@ pub enum MapAccess {
 
 pub struct Mapping {
     /// Catches writes through a mapping that is only for reading.
-    pub read_only: Mutex<Option<(Guard, Option<Arc<Loan>>)>>,
+    read_only: Mutex<Option<(Guard, Option<Arc<Loan>>)>>,
+    /// Catches the host running past the end of the copy.
+    fence: Mutex<Option<Fence>>,
     pub call: Call,
     /// Counted from the start of the storage.
     pub span: Span,
@@ -38,6 +41,13 @@ pub struct Mapping {
 }
 
 impl Mapping {
+    pub fn new(call: Call, span: Span, access: MapAccess, address: usize, staging: Option<Arc<Storage>>) -> Self {
+        // A program may well copy the gap behind the last row, as it does those behind the others.
+        let has_gaps = span.pitch[0] != span.size[0] || !span.is_contiguous();
+        let fence = staging.as_ref().filter(|_| !has_gaps).and_then(|staging| Fence::new(&staging.record));
+        Self { read_only: Mutex::default(), fence: Mutex::new(fence), call, span, access, address, staging }
+    }
+
     pub fn is_writable(&self) -> bool {
         self.access != MapAccess::Read
     }
@@ -125,6 +135,8 @@ impl Mapping {
         if staging.record.released.set(ended).is_err() {
             return;
         }
+        let fence = self.fence.lock().take();
+        fence.into_iter().for_each(|fence| fence.check(ended));
         let identity = staging.record.identity();
         staging.keep_host_out(Kind::Mapping, Forbid::Everything, move |touch| {
             let message = format!("the host {} a mapped region after it was {how}", Access::of(&touch).verb());

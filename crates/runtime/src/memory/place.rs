@@ -1,19 +1,19 @@
 //! One end of a transfer: bytes of device or host memory.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
 use clsan_os::guard::{self, Lift};
-use clsan_os::heap::Block;
 use clsan_report::Kind;
 use parking_lot::Mutex;
 
 use super::history::History;
-use super::host::{self, Owner};
+use super::host;
+use super::host_writes::note_host_write;
 use super::loan::Loan;
 use super::{Access, Bytes, Footprint, Opened, Span, Storage, registry};
-use crate::checks::{early_use, host_pointer};
+use crate::checks::early_use;
+use crate::checks::host_pointer::{self, Need};
 use crate::objects::{ImageShape, Memory};
 use crate::order::Task;
 use crate::order::scheduler::{self, Submission};
@@ -76,19 +76,16 @@ impl Place {
             return nowhere;
         }
         // A pointer to the start of something is meant for that, wherever the origin leads.
-        let has_origin = pointer != span.start;
-        let named =
-            has_origin.then(|| registry::find(pointer)).flatten().filter(|entry| entry.record.start() == pointer);
-        if let Some(entry) = named.or_else(|| registry::find(span.start)) {
-            let usable = host_pointer::check_allocation(call, &entry.record, &span, image);
+        let pointer = if pointer == span.start || is_a_start(pointer) { pointer } else { span.start };
+        let need = Need { pointer, span, image };
+        if let Some(entry) = registry::find(pointer) {
+            let usable = host_pointer::check_allocation(call, &entry.record, &need);
             let Some(storage) = entry.storage.upgrade().filter(|_| usable) else { return nowhere };
             return Self::device(storage, Span { start: span.start - entry.record.start(), ..span });
         }
-        let named = has_origin.then(|| host::known_extent(pointer)).flatten();
-        let named = named.filter(|extent| extent.is_exact() && extent.bounds.start == pointer);
-        let extent = named.unwrap_or_else(|| host::extent(&wanted));
-        host_pointer::check_extent(call, &extent, &span, image);
-        if matches!(extent.owner, Owner::Heap(Block { freed: Some(_), .. })) {
+        let extent = host::extent(&(pointer..wanted.end));
+        host_pointer::check_extent(call, &extent, &need);
+        if extent.freed().is_some() {
             return nowhere;
         }
         let range = wanted.start..wanted.end.min(extent.bounds.end).max(wanted.start);
@@ -120,14 +117,13 @@ impl Place {
             Home::Host(loan) => submission.claim(loan.range.clone(), access),
             Home::Nowhere => {}
         }
-        let watch =
-            !blocking && !submission.is_gated() && self.span.is_contiguous() && findings::is_enabled(Kind::MissingSync);
+        let watch = !blocking && !submission.is_gated() && findings::is_enabled(Kind::MissingSync);
         match &self.home {
             Home::Device(storage) => {
                 if let Some(mirror) = storage.note_use(&task) {
                     submission.hold(mirror);
                 }
-                if watch && self.object.is_none() {
+                if watch && self.object.is_none() && self.span.is_contiguous() {
                     early_use::watch_storage(submission, storage, self.span.hull(), access);
                 }
             }
@@ -135,7 +131,7 @@ impl Place {
                 loan.note_use(&task);
                 loan.watch_for_free();
                 if watch {
-                    self.snapshot = Some(early_use::watch_transfer(submission, loan, access));
+                    self.snapshot = Some(early_use::watch_transfer(submission, loan, self.span, access));
                 }
                 submission.hold(loan.clone());
             }
@@ -250,30 +246,10 @@ impl Place {
     }
 }
 
-/// The host memory that commands wrote lately, after a count of all such writes.
-static HOST_WRITES: Mutex<(u64, VecDeque<Range<usize>>)> = Mutex::new((0, VecDeque::new()));
-
-pub(super) fn note_host_write(range: Range<usize>) {
-    const REMEMBERED: usize = 256;
-    let (count, recent) = &mut *HOST_WRITES.lock();
-    *count += 1;
-    recent.truncate(REMEMBERED - 1);
-    recent.push_front(range);
-}
-
-/// A moment in the series of commands' writes to host memory.
-#[derive(Clone, Copy)]
-pub(crate) struct HostWrites(u64);
-
-impl HostWrites {
-    pub fn now() -> Self {
-        Self(HOST_WRITES.lock().0)
-    }
-
-    /// Whether a command may have written to a range since.
-    pub fn may_have_hit(self, range: &Range<usize>) -> bool {
-        let (count, recent) = &*HOST_WRITES.lock();
-        let since = (count - self.0) as usize;
-        since > recent.len() || recent.range(..since).any(|write| write.start < range.end && range.start < write.end)
+/// Whether a block or a variable starts at an address.
+fn is_a_start(address: usize) -> bool {
+    match registry::find(address) {
+        Some(entry) => entry.record.start() == address,
+        None => host::known_extent(address).is_some_and(|extent| extent.is_exact() && extent.bounds.start == address),
     }
 }

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::registry::{self, Identity, Purpose, Usm};
 use super::{Access, Mapping, Rights, Storage, describe_address};
+use crate::checks::host_overrun::Fence;
 use crate::handles::Ticket;
 use crate::objects::Context;
 use crate::order::{Task, scheduler};
@@ -20,6 +21,7 @@ pub(crate) struct Block {
     context: Ticket,
     /// Those that the program has not yet asked to unmap.
     pub mappings: Mutex<Vec<Arc<Mapping>>>,
+    fence: Mutex<Option<Fence>>,
 }
 
 static BLOCKS: Mutex<BTreeMap<usize, Arc<Block>>> = Mutex::new(BTreeMap::new());
@@ -27,14 +29,16 @@ static BLOCKS: Mutex<BTreeMap<usize, Arc<Block>>> = Mutex::new(BTreeMap::new());
 /// `None` when the system has no memory for it.
 pub fn allocate(call: Call, context: &Context, size: usize, rights: Rights, purpose: Purpose) -> Option<usize> {
     let storage = Storage::new(call, purpose, size, rights, None)?;
-    if matches!(purpose, Purpose::Unified(Usm::Device, _)) {
+    let is_for_device = matches!(purpose, Purpose::Unified(Usm::Device, _));
+    let fence = Mutex::new(if is_for_device { None } else { Fence::new(&storage.record) });
+    if is_for_device {
         keep_for_device(&storage);
     } else {
         storage.expose(0..size);
         require_mapping(&storage, None);
     }
     let address = storage.record.start();
-    let block = Block { storage, context: context.handle.ticket(), mappings: Mutex::default() };
+    let block = Block { storage, context: context.handle.ticket(), mappings: Mutex::default(), fence };
     BLOCKS.lock().insert(address, Arc::new(block));
     Some(address)
 }
@@ -121,6 +125,8 @@ pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<
         findings::report(identity.note(draft, "it is"));
     }
     block.mappings.lock().iter().for_each(|mapping| mapping.allow_writes());
+    let fence = block.fence.lock().take();
+    fence.into_iter().for_each(|fence| fence.check(call.stack));
     storage.release(call.stack);
     storage.keep_host_out(Kind::HostUseAfterFree, Forbid::Everything, move |touch| {
         let message = format!("the host {} {family} that was freed", Access::of(&touch).verb());

@@ -1,17 +1,21 @@
 //! Signal handlers that go in front of the program's own and pass on whatever is not clsan's business.
 
+pub mod hooks;
+mod layers;
+mod stack;
+
 use std::ffi::{c_int, c_void};
-use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use layers::{Handler, disposition, install, reset};
+pub use stack::provide_signal_stack;
 
 use crate::cpu::{self, Registers};
 use crate::stack::StackId;
-use crate::{guard, heap, pages, watchpoint};
+use crate::{guard, heap, watchpoint};
 
 const CRASHES: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT];
 const INTERRUPTS: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
@@ -29,39 +33,6 @@ pub struct Death {
 static ON_DEATH: OnceLock<fn(Death)> = OnceLock::new();
 static ON_INTERRUPT: OnceLock<fn() -> bool> = OnceLock::new();
 static POSTPONED: AtomicI32 = AtomicI32::new(0);
-
-type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-
-/// A program may put its handler in front of ours and pass signals back to it. If ours then goes in front again,
-/// it has to be a different function, or the two would call each other for ever.
-const LAYERS: [Handler; 4] = [handler::<0>, handler::<1>, handler::<2>, handler::<3>];
-static REPLACED: [[OnceLock<libc::sigaction>; LAYERS.len()]; 32] =
-    [const { [const { OnceLock::new() }; LAYERS.len()] }; 32];
-
-fn disposition(signal: c_int) -> libc::sigaction {
-    // SAFETY: zeroes are a valid `sigaction`, and the call only fills it in.
-    unsafe {
-        let mut action = std::mem::zeroed();
-        libc::sigaction(signal, null(), &mut action);
-        action
-    }
-}
-
-/// Puts our handler in front, and says whether it is there now.
-fn install(signal: c_int) -> bool {
-    static INSTALLING: Mutex<()> = Mutex::new(());
-    let _alone = INSTALLING.lock();
-    let current = disposition(signal);
-    if LAYERS.iter().any(|&layer| layer as usize == current.sa_sigaction) {
-        return true;
-    }
-    let reusable = |slot: &OnceLock<libc::sigaction>| slot.get_or_init(|| current).sa_sigaction == current.sa_sigaction;
-    let Some(layer) = REPLACED[signal as usize].iter().position(reusable) else { return false };
-    let flags = libc::SA_SIGINFO | libc::SA_ONSTACK | current.sa_flags & (libc::SA_RESTART | libc::SA_NODEFER);
-    let action = libc::sigaction { sa_sigaction: LAYERS[layer] as usize, sa_flags: flags, ..current };
-    // SAFETY: the handler has the signature that SA_SIGINFO calls for.
-    unsafe { libc::sigaction(signal, &action, null_mut()) == 0 }
-}
 
 /// Calls `on_death` when a fault or an abort is about to kill the process.
 pub fn report_crashes(on_death: fn(Death)) {
@@ -84,11 +55,9 @@ pub fn intercept_interrupts(postpone: fn() -> bool) {
 pub fn raise_postponed() {
     let signal = POSTPONED.load(SeqCst);
     if signal != 0 {
+        reset(signal);
         // SAFETY: neither call has preconditions. The caller's own thread may have the signal blocked.
-        unsafe {
-            libc::signal(signal, libc::SIG_DFL);
-            libc::kill(libc::getpid(), signal);
-        }
+        unsafe { libc::kill(libc::getpid(), signal) };
     }
 }
 
@@ -117,13 +86,13 @@ unsafe extern "C" fn handler<const LAYER: usize>(signal: c_int, info: *mut libc:
         }
         (libc::SIGTRAP, _, Some(state)) => details.is_some_and(|details| {
             let after = Registers::interrupted(state);
-            watchpoint::on_trap(details, Registers { pc: after.pc - 1, ..after })
+            watchpoint::on_trap(details, Registers { pc: after.pc - 1, ..after }, cpu::first_arguments(state))
         }),
         (libc::SIGINT | libc::SIGTERM, ..) => postpones(signal),
         _ => false,
     };
     *errno = saved_errno;
-    let Some(replaced) = REPLACED[signal as usize][LAYER].get().filter(|_| !is_ours) else { return };
+    let Some(replaced) = layers::replaced(signal, LAYER).filter(|_| !is_ours) else { return };
 
     if replaced.sa_sigaction == libc::SIG_IGN && code <= 0 {
         return;
@@ -141,13 +110,11 @@ unsafe extern "C" fn handler<const LAYER: usize>(signal: c_int, info: *mut libc:
 }
 
 unsafe fn call(action: &libc::sigaction, signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: the caller vouches for the handler. One that takes only the signal ignores the other arguments.
-    unsafe {
-        if action.sa_flags & libc::SA_RESETHAND != 0 {
-            libc::signal(signal, libc::SIG_DFL);
-        }
-        std::mem::transmute::<usize, Handler>(action.sa_sigaction)(signal, info, context);
+    if action.sa_flags & libc::SA_RESETHAND != 0 {
+        reset(signal);
     }
+    // SAFETY: the caller vouches for the handler. One that takes only the signal ignores the other arguments.
+    unsafe { std::mem::transmute::<usize, Handler>(action.sa_sigaction)(signal, info, context) };
 }
 
 fn announce(handled: bool, death: impl FnOnce() -> Death) {
@@ -166,11 +133,9 @@ fn announce(handled: bool, death: impl FnOnce() -> Death) {
         return std::thread::sleep(Duration::from_secs(if handled { 0 } else { 2 }));
     }
     if !handled {
-        // SAFETY: both calls are safe in a signal handler.
-        unsafe {
-            libc::signal(libc::SIGALRM, libc::SIG_DFL);
-            libc::alarm(PATIENCE_SECONDS);
-        }
+        reset(libc::SIGALRM);
+        // SAFETY: the call is safe in a signal handler.
+        unsafe { libc::alarm(PATIENCE_SECONDS) };
     }
     heap::without_heap(|| on_death(death()));
     ANNOUNCING.store(!handled, SeqCst);
@@ -189,48 +154,7 @@ fn postpones(signal: c_int) -> bool {
 
 /// Inside the signal's handler, death comes on return, so that a core dump shows the interrupted code.
 fn die_of(signal: c_int) {
-    // SAFETY: both calls are safe in a signal handler.
-    unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        libc::raise(signal);
-    }
-}
-
-/// Memory for handlers to run on when the thread's own stack is full or guarded.
-struct SignalStack(libc::stack_t);
-
-impl SignalStack {
-    const SIZE: usize = 512 << 10;
-
-    /// Leaves alone a stack of the program's own, unless it is too small for our handler.
-    fn install() -> Option<Self> {
-        let mut stack = libc::stack_t { ss_sp: null_mut(), ss_flags: 0, ss_size: 0 };
-        // SAFETY: only fills in `stack`.
-        unsafe { libc::sigaltstack(null(), &mut stack) };
-        if stack.ss_flags & libc::SS_DISABLE == 0 && stack.ss_size >= Self::SIZE / 8 {
-            return None;
-        }
-        let stack = libc::stack_t { ss_sp: pages::reserve(Self::SIZE)?.cast(), ss_flags: 0, ss_size: Self::SIZE };
-        // SAFETY: the memory stays until the stack is taken down.
-        unsafe { libc::sigaltstack(&stack, null_mut()) };
-        Some(Self(stack))
-    }
-}
-
-impl Drop for SignalStack {
-    fn drop(&mut self) {
-        // SAFETY: the memory is unmapped only once the kernel has agreed to stop using it.
-        unsafe {
-            if libc::sigaltstack(&libc::stack_t { ss_flags: libc::SS_DISABLE, ..self.0 }, null_mut()) == 0 {
-                libc::munmap(self.0.ss_sp, Self::SIZE);
-            }
-        }
-    }
-}
-
-/// Lets a crash on this thread be reported even when its stack has overflowed.
-pub fn provide_signal_stack() {
-    thread_local!(static STACK: Option<SignalStack> = SignalStack::install());
-    // A thread that is exiting goes without.
-    let _ = STACK.try_with(|_| ());
+    reset(signal);
+    // SAFETY: the call is safe in a signal handler.
+    unsafe { libc::raise(signal) };
 }
