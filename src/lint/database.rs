@@ -7,7 +7,7 @@ use clsan_lint::Source;
 use crate::error::Error;
 use crate::input::TextFile;
 
-pub const NAME: &str = "compile_commands.json";
+const NAME: &str = "compile_commands.json";
 const LANGUAGES: [&str; 8] = ["c", "cc", "cpp", "cxx", "c++", "C", "cl", "clcpp"];
 const WRAPPERS: [&str; 3] = ["ccache", "sccache", "distcc"];
 
@@ -22,7 +22,17 @@ struct Entry {
 
 /// The database in a folder above the file, or in `build` there.
 pub fn nearest(file: &Path) -> Option<PathBuf> {
-    file.ancestors().flat_map(|folder| [folder.join(NAME), folder.join("build").join(NAME)]).find(|path| path.is_file())
+    file.ancestors().find_map(in_folder)
+}
+
+fn in_folder(folder: &Path) -> Option<PathBuf> {
+    [folder.join(NAME), folder.join("build").join(NAME)].into_iter().find(|path| path.is_file())
+}
+
+/// The database that the user means by a file or a folder.
+pub fn named(path: &Path) -> Result<PathBuf, Error> {
+    let found = if path.is_dir() { in_folder(path) } else { Some(path.into()) };
+    found.ok_or_else(|| Error::Usage(format!("{} has no {NAME}; name the source files to read", path.display())))
 }
 
 pub fn read(path: &Path) -> Result<Vec<Source>, Error> {

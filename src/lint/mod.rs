@@ -51,7 +51,7 @@ fn sources(files: &[PathBuf], flags: &[String]) -> Result<Vec<Source>, Error> {
     let (databases, named): (Vec<_>, Vec<_>) = files.iter().partition(is_database);
     let mut known = Vec::new();
     for path in &databases {
-        known.extend(database::read(&if path.is_dir() { path.join(database::NAME) } else { path.to_path_buf() })?);
+        known.extend(database::read(&database::named(path)?)?);
     }
     let folder = std::env::current_dir().unwrap_or_default();
     let mut sources = Vec::new();

@@ -14,7 +14,7 @@ fn a_compilation_database_gives_the_flags() {
     let database =
         serde_json::json!([{"directory": place.0.join("build"), "file": "../my src/à.cpp", "command": command}]);
     place.write("build/compile_commands.json", database.to_string());
-    for named in ["build", "build/compile_commands.json", "my src/à.cpp"] {
+    for named in [".", "build", "build/compile_commands.json", "my src/à.cpp"] {
         let outcome =
             place.command(&["lint", named]).ended(1).said("--> my src/à.cpp:2:11").said("1 error; 1 file checked");
         outcome.said("auto at = sycl::int2(FIRST, 2);\n");
@@ -26,6 +26,7 @@ fn a_compilation_database_gives_the_flags() {
 fn what_cannot_be_read_is_said() {
     let place = Place::new();
     place.command(&["lint", "absent.cpp"]).ended(125).said("cannot read absent.cpp");
+    place.command(&["lint", "."]).ended(125).said(". has no compile_commands.json; name the source files");
     place.write("compile_commands.json", "[\n{\"file\": 3}]");
     place.command(&["lint", "."]).ended(125).said("compile_commands.json:2: not a compilation database");
     place.write("compile_commands.json", "[]");
