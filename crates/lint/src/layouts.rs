@@ -42,7 +42,9 @@ pub fn kernels(program: &Program) -> Vec<KernelLayouts> {
         let pointer = [written, written.canonical()].into_iter().find(|ty| ty.kind() == CXType_Pointer);
         let data = pointer.map_or(written, Type::pointee);
         // Local memory never holds the host's data.
-        (!data.canonical().spelling().contains("__local")).then_some(())?;
+        if data.canonical().spelling().contains("__local") {
+            return None;
+        }
         let layout = Some(layout(data, 0)).filter(|layout| matches!(layout.shape, Shape::Record { .. }))?.into();
         let (index, name, location) = (index as u32, parameter.name(), location(parameter)?);
         Some(ParameterLayout { index, name, location, layout, passed: Passed::Unknown })
@@ -123,7 +125,9 @@ fn fields(ty: Type, depth: usize) -> Option<Vec<Field>> {
     inherited.retain(|fields| !fields.is_empty());
     // libclang does not tell the offsets of bases, and only that of a lone one is certain.
     let is_certain = inherited.is_empty() || inherited.len() == 1 && !members.iter().any(|member| member.is_virtual());
-    (is_certain && depth <= MAX_DEPTH).then_some(())?;
+    if !is_certain || depth > MAX_DEPTH {
+        return None;
+    }
     let field = |field: Cursor| {
         let mut layout = layout(field.ty(), depth + 1);
         if field.is_bit_field() {

@@ -1,6 +1,6 @@
 //! Mistakes that show in source, found on clang's syntax tree.
 //!
-//! `program` finds the user's code and the SYCL kernels in it, each file in `rules` judges one kind, and `layouts`
+//! `program` finds the user's code and the SYCL kernels in it, each module in `rules` judges one kind, and `layouts`
 //! describes structs for the launcher to compare.
 
 // libclang's constants keep their C names.
@@ -8,6 +8,7 @@
 
 mod clang;
 mod flags;
+mod headers;
 mod layouts;
 mod program;
 mod rules;
@@ -34,7 +35,11 @@ pub struct Source {
 
 impl Source {
     pub fn is_opencl(&self) -> bool {
-        self.path.extension().is_some_and(|extension| ["cl", "clcpp", "ocl"].iter().any(|known| extension == *known))
+        ["cl", "clcpp", "ocl"].contains(&self.extension())
+    }
+
+    fn extension(&self) -> &str {
+        self.path.extension().and_then(|extension| extension.to_str()).unwrap_or_default()
     }
 }
 
@@ -75,7 +80,7 @@ impl Linter {
 
         let program = Program::read(unit.root(), self.is_users);
         let mut results = Results { sycl_kernels: program.kernels.len(), ..Results::default() };
-        judge_errors(unit.errors(), &source.path, flags.lacks_system_headers, &mut results);
+        judge_errors(unit.errors(), &source.path, flags.lacks_system_headers(), &mut results);
         if source.is_opencl() {
             results.kernels = layouts::kernels(&program);
         } else {
@@ -99,9 +104,8 @@ fn judge_errors(errors: Vec<CompileError>, path: &Path, lacks_system_headers: bo
     let lacks_sycl = missing.iter().any(|header| header.contains("sycl"));
     if lacks_system_headers && !missing.is_empty() && !lacks_sycl {
         let headers = missing.join(", ");
-        return results
-            .notices
-            .push(format!("the target's {headers} could not be found, so what needs them was not read"));
+        results.notices.push(format!("the target's {headers} could not be found, so what needs them was not read"));
+        return;
     }
     let Some(first) = errors.first() else { return };
     let site = first.location.clone().unwrap_or(Location { file: path.display().to_string(), ..Location::default() });

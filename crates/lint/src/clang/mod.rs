@@ -1,6 +1,7 @@
 //! libclang, loaded at run time, behind types that cannot outlive their translation unit.
 
 mod cursor;
+mod spot;
 mod types;
 
 use std::ffi::{CStr, CString, c_int};
@@ -11,7 +12,8 @@ use std::ptr::null_mut;
 use clang_sys::*;
 use clsan_report::Location;
 
-pub use cursor::{Cursor, Spot};
+pub use cursor::Cursor;
+pub use spot::Spot;
 pub use types::Type;
 
 /// The loaded library. It serves only the thread that loaded it.

@@ -3,7 +3,7 @@
 use clang_sys::*;
 use clsan_report::{Draft, Kind};
 
-use super::{first_word, is_unevaluated, repaired_line, site, with_line};
+use super::{is_unevaluated, repaired_line, site, with_line};
 use crate::clang::{Cursor, Spot};
 use crate::program::{Kernel, Program};
 
@@ -23,9 +23,8 @@ pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Draft> {
             true => draft.related("it goes to the device here", site(kernel.launch.spot())),
             false => draft,
         }));
-        for held in
-            class.ty().fields().iter().filter(|field| !field.ty().is_reference()).filter_map(|field| field.ty().class())
-        {
+        let copied = class.ty().fields().into_iter().filter(|field| !field.ty().is_reference());
+        for held in copied.filter_map(|field| field.ty().class()) {
             if program.owns(held) && !classes.contains(&held) {
                 classes.push(held);
             }
@@ -85,6 +84,12 @@ fn in_lambda(lambda: Cursor, is_kernel: bool) -> Option<Draft> {
     Some(draft.help(with_line(advice, line)))
 }
 
+fn first_word(text: &[u8]) -> String {
+    let length =
+        text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_' || !byte.is_ascii()).count();
+    String::from_utf8_lossy(&text[..length]).into_owned()
+}
+
 /// A closure keeps `this` as a pointer that stands for no variable.
 fn is_this(lambda: Cursor, field: Cursor, name: &str) -> bool {
     let Some(at) = field.spot().filter(|_| field.ty().canonical().kind() == CXType_Pointer) else { return false };
@@ -102,6 +107,9 @@ fn is_this(lambda: Cursor, field: Cursor, name: &str) -> bool {
 fn outer_variables(lambda: Cursor) -> Vec<(String, Option<Spot>)> {
     let mut found: Vec<(String, _)> = Vec::new();
     lambda.walk(|node| {
+        if is_unevaluated(node) {
+            return false;
+        }
         if let (CXCursor_DeclRefExpr, [variable]) = (node.kind(), node.targets().as_slice()) {
             let is_outside = variable.spot().is_some_and(|spot| !spot.is_inside(lambda));
             // A constant may be used without being captured.
@@ -112,12 +120,11 @@ fn outer_variables(lambda: Cursor) -> Vec<(String, Option<Spot>)> {
                 && is_outside
                 && !may_be_constant
                 && found.iter().all(|known| known.0 != name)
-                && !is_unevaluated(node)
             {
                 found.push((name, node.spot()));
             }
         }
-        !is_unevaluated(node)
+        true
     });
     found
 }

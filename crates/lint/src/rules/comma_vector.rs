@@ -14,7 +14,9 @@ pub fn check(program: &Program) -> Vec<Draft> {
 fn check_cast(cast: Cursor) -> Option<Draft> {
     let is_built_in = matches!(cast.ty().canonical().kind(), CXType_Vector | CXType_ExtVector);
     let is_vector = |class: Cursor| is_sycl(class) && ["vec", "marray"].contains(&class.name().as_str());
-    (is_built_in || cast.ty().class().is_some_and(is_vector)).then_some(())?;
+    if !is_built_in && !cast.ty().class().is_some_and(is_vector) {
+        return None;
+    }
 
     let mut converted = std::iter::successors(operand(cast), |node| operand(*node));
     // A conversion shows as a call of a constructor, which takes no text of its own.

@@ -1,9 +1,8 @@
-//! The rules for C++ source, one in each file.
+//! The rules for C++ source, one in each module.
 
 mod capture;
 mod comma_vector;
 mod host_call;
-mod host_only;
 
 use clsan_report::{Draft, Site};
 
@@ -42,10 +41,4 @@ fn is_unevaluated(node: Cursor) -> bool {
     };
     matches!(node.kind(), clang_sys::CXCursor_UnaryExpr | clang_sys::CXCursor_StaticAssert)
         || node.is_expression() && node.start().is_some_and(follows_decltype)
-}
-
-fn first_word(text: &[u8]) -> String {
-    let length =
-        text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_' || !byte.is_ascii()).count();
-    String::from_utf8_lossy(&text[..length]).into_owned()
 }

@@ -1,0 +1,48 @@
+//! Headers that a project's flags do not name.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use tempfile::TempDir;
+
+/// The few parts of the C++ library that structs shared with kernels are made of.
+const CPP_TYPES: &str = "#pragma once
+#include <stddef.h>
+#include <stdint.h>
+namespace std {
+using ::size_t, ::ptrdiff_t, ::intptr_t, ::uintptr_t;
+using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t;
+template <class T, size_t N> struct array { T elements[N]; };
+}
+";
+
+/// OpenCL's headers serve every target, and are wanted without the C library that lies beside them.
+pub fn write_stand_ins() -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    let folder = builder.prefix("clsan-lint-").tempdir().or_else(|_| builder.tempdir_in("/tmp"))?;
+    if let Some(opencl) = ["/usr/local/include/CL", "/usr/include/CL"].into_iter().find(|path| Path::new(path).is_dir())
+    {
+        ["CL", "OpenCL"].iter().try_for_each(|name| std::os::unix::fs::symlink(opencl, folder.path().join(name)))?;
+    }
+    fs::write(folder.path().join("clsan_types.hpp"), CPP_TYPES)?;
+    for name in ["cstdint", "cstddef", "array"] {
+        fs::write(folder.path().join(name), "#include <clsan_types.hpp>\n")?;
+    }
+    Ok(folder)
+}
+
+/// Where a SYCL compiler would find its own headers. They are searched last, so the user's flags win.
+pub fn sycl_folders(compiler: Option<&Path>) -> Option<[PathBuf; 2]> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let names = compiler.into_iter().chain(["icpx", "acpp", "clang++"].map(Path::new));
+    let programs = names.flat_map(|name| env::split_paths(&path).map(move |folder| folder.join(name)));
+    let prefixes = programs
+        .filter(|program| program.is_file())
+        .filter_map(|program| Some(program.parent()?.parent()?.to_owned()))
+        .chain(["CMPLR_ROOT", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(PathBuf::from))
+        .chain(["/opt/intel/oneapi/compiler/latest".into()])
+        .chain(fs::read_dir("/opt").into_iter().flatten().flatten().map(|entry| entry.path()));
+    let mut folders = prefixes.flat_map(|prefix| ["include", "include/AdaptiveCpp"].map(|part| prefix.join(part)));
+    // DPC++ once kept `CL/sycl.hpp` one level down.
+    folders.find(|folder| folder.join("sycl/sycl.hpp").is_file()).map(|folder| [folder.clone(), folder.join("sycl")])
+}
