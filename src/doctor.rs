@@ -13,17 +13,22 @@ type Verdict = Result<String, String>;
 pub fn examine() -> u8 {
     let verdicts = [("clang", clang()), ("LLVM", llvm()), ("loader", loader()), ("driver", driver())];
     let mut text = format!("clsan {}\n", env!("CARGO_PKG_VERSION"));
+    let mut row = |state: &str, part: &str, detail: &str| text += &format!("{state:8} {part:7} {detail}\n");
     for (part, verdict) in &verdicts {
-        let (Ok(detail) | Err(detail)) = verdict;
-        text += &format!("{:8} {part:7} {detail}\n", if verdict.is_ok() { "ok" } else { "MISSING" });
+        match verdict {
+            Ok(found) => row("ok", part, found),
+            Err(problem) => row("MISSING", part, problem),
+        }
     }
-    // Only `clsan lint` needs it.
-    text += &match clsan_toolchain::find_clang().map(|clang| clsan_toolchain::find_libclang(&clang)) {
-        Ok(Ok(library)) => format!("{:8} {:7} {}\n", "ok", "lint", library.display()),
-        Ok(Err(reason)) => format!("{:8} {:7} {reason}\n", "optional", "lint"),
-        Err(_) => String::new(),
-    };
-    text.extend(crate::vendor::list().iter().map(|device| format!("{:8} {:7} {device}\n", "optional", "device")));
+    if let Ok(clang) = clsan_toolchain::find_clang() {
+        match clsan_toolchain::find_libclang(&clang) {
+            Ok(library) => row("ok", "lint", &library.to_string_lossy()),
+            Err(problem) => row("optional", "lint", &problem),
+        }
+    }
+    for device in crate::vendor::list() {
+        row("optional", "device", &device);
+    }
     let ready = verdicts.iter().all(|(_, verdict)| verdict.is_ok());
     text += if ready { "Ready: run `clsan ./your-program`.\n" } else { "clsan cannot check programs yet.\n" };
     crate::output::answer(text);

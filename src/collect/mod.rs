@@ -120,7 +120,8 @@ impl<'a> Collector<'a> {
         // A shell turns its child's signal into a status. A handler often ends in `abort`.
         let signal = status.signal().or(status.code().map(|code| code - 128)).filter(|&signal| crash::is_crash(signal));
         if let Some(crash) = self.handled_crash.take().filter(|_| signal.is_some() && self.fatal_signals.is_empty()) {
-            return self.crashed(crash);
+            self.crashed(crash);
+            return;
         }
         match status.signal() {
             _ if self.has_halted() => {}

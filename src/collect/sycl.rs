@@ -78,7 +78,8 @@ pub fn translate(mut draft: Draft, modules: &mut Modules) -> Option<Draft> {
         (Site::Host(stack), _) if is_through_sycl(stack) && is_own_business(&draft, stack, modules) => return None,
         // A library's kernel, or one without lines, is known to the user by its `submit`.
         (Site::Source(at), Some(launch)) if at.line == 0 || !is_users_source(&at.file) => {
-            let (has_line, inside) = (at.line != 0, std::mem::replace(&mut draft.site, Site::Host(launch.clone())));
+            let has_line = at.line != 0;
+            let inside = std::mem::replace(&mut draft.site, Site::Host(launch.clone()));
             draft.related.retain(|related| !matches!(&related.site, Site::Source(at) if at.line == 0));
             if has_line {
                 draft = draft.note_at("it happened in a library's code", inside, "");
@@ -96,7 +97,8 @@ pub fn translate(mut draft: Draft, modules: &mut Modules) -> Option<Draft> {
 
 fn in_sycls_words(mut text: String) -> String {
     for (axis, query) in ["get_image_width(", "get_image_height(", "get_image_depth("].into_iter().enumerate() {
-        if let Some((before, (image, after))) = text.split_once(query).and_then(|(a, b)| Some((a, b.split_once(')')?)))
+        if let Some((before, rest)) = text.split_once(query)
+            && let Some((image, after)) = rest.split_once(')')
         {
             text = format!("{before}{image}.get_range()[{axis}]{after}");
         }

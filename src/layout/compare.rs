@@ -48,12 +48,12 @@ fn in_records(kernel: &Layout, host: &Layout, strided: bool) -> Option<Differenc
         let kernel = field.clone();
         let what = match fields::named(&theirs, &field.name).cloned() {
             Some(host) if host.offset != field.offset => What::Offset { kernel, host },
-            Some(host) => match nested(&field.layout, &host.layout) {
-                Some(Some(mut inner)) => {
+            Some(host) => match as_records(&field.layout, &host.layout) {
+                Some((ours, theirs, strided)) => {
+                    let Some(mut inner) = in_records(ours, theirs, strided) else { continue };
                     inner.path.insert(0, field.name.clone());
                     return Some(inner);
                 }
-                Some(None) => continue,
                 None if agree(&field.layout, &host.layout) => continue,
                 None => What::Type { kernel, host },
             },
@@ -72,17 +72,20 @@ fn in_records(kernel: &Layout, host: &Layout, strided: bool) -> Option<Differenc
     (strided && kernel.size != host.size).then(|| here(What::Size))
 }
 
-/// Compares two structs, or arrays of them, field by field. Gives `None` for other types.
-fn nested(mut kernel: &Layout, host: &Layout) -> Option<Option<Difference>> {
+/// The records that two structs, or two arrays of as many structs, are made of, and whether there are several.
+fn as_records<'a>(mut kernel: &'a Layout, host: &'a Layout) -> Option<(&'a Layout, &'a Layout, bool)> {
     let (mut host, mut strided) = (unwrapped(host), false);
     while let (Shape::Array { element: ours, length }, Shape::Array { element: theirs, length: other }) =
         (&kernel.shape, &host.shape)
     {
-        (length == other).then_some(())?;
-        (kernel, host, strided) = (ours, unwrapped(theirs), strided || *length > 1);
+        if length != other {
+            return None;
+        }
+        (kernel, host) = (ours, unwrapped(theirs));
+        strided |= *length > 1;
     }
     let is_record = |layout: &Layout| matches!(layout.shape, Shape::Record { .. });
-    (is_record(kernel) && is_record(host)).then(|| in_records(kernel, host, strided))
+    (is_record(kernel) && is_record(host)).then_some((kernel, host, strided))
 }
 
 /// The array inside a `std::array`.
@@ -113,8 +116,8 @@ fn is_integral(layout: &Layout) -> bool {
 fn holds(host: &Layout, offset: u64, wanted: &Layout) -> bool {
     match &wanted.shape {
         Shape::Vector { element, lanes: length } | Shape::Array { element, length } => {
-            let sampled = (0..*length).take(16).chain(length.checked_sub(1));
-            sampled.into_iter().all(|index| holds(host, offset + index * element.size, element))
+            let mut sampled = (0..*length).take(16).chain(length.checked_sub(1));
+            sampled.all(|index| holds(host, offset + index * element.size, element))
         }
         Shape::Record { fields, is_union, .. } => {
             let held = |field: &Field| holds(host, offset + field.offset, &field.layout);

@@ -45,35 +45,47 @@ fn fit(size: u64, passed: Passed, work_items: u64) -> Fit {
     }
 }
 
+/// A host type that may be the one.
+struct Candidate {
+    fit: Fit,
+    likeness: Likeness,
+    layout: Layout,
+    difference: Option<Difference>,
+}
+
 pub fn find(parameter: &ParameterLayout, work_items: u64, types: &[HostType]) -> Counterpart {
+    let candidates = candidates(parameter, work_items, types);
+    let best_fit = candidates.iter().map(|candidate| candidate.fit).max();
+    let best_likeness = candidates.iter().map(|candidate| candidate.likeness).max();
+    // A host may well have a type for its own use and a faithful copy for the device.
+    let excuses = |candidate: &Candidate| {
+        candidate.difference.is_none()
+            && Some(candidate.fit) == best_fit
+            && (candidate.likeness >= Likeness::CommonFields || Some(candidate.likeness) == best_likeness)
+    };
+    if candidates.iter().any(excuses) {
+        return Counterpart::Agrees;
+    }
+    match candidates.into_iter().rev().max_by_key(|candidate| (candidate.fit, candidate.likeness)) {
+        Some(Candidate { layout, difference: Some(difference), .. }) => Counterpart::Differs(layout, difference.into()),
+        Some(_) => Counterpart::Agrees,
+        None => Counterpart::Unknown,
+    }
+}
+
+fn candidates(parameter: &ParameterLayout, work_items: u64, types: &[HostType]) -> Vec<Candidate> {
     let kernel = &*parameter.layout;
     let fit = |layout: &Layout| fit(layout.size, parameter.passed, work_items);
     let names = type_names(kernel);
     let keys = fields::keys(fields::of(kernel).iter().map(|field| &field.name));
-
-    let mut candidates = Vec::new();
-    for record in types {
-        if let Some((likeness, host)) = likeness(&names, &keys, record).and_then(|l| Some((l, (record.layout)()?))) {
-            let difference = compare::first(kernel, &host);
-            if difference.is_none() || is_convincing(likeness, parameter, &host, (fit(kernel), fit(&host))) {
-                candidates.push(((fit(&host), likeness), host, difference));
-            }
-        }
-    }
-    let best_fit = candidates.iter().map(|((fit, _), ..)| *fit).max();
-    let best_likeness = candidates.iter().map(|((_, likeness), ..)| *likeness).max();
-    // A host may well have a type for its own use and a faithful copy for the device.
-    let excuses = |(fit, likeness): (Fit, Likeness)| {
-        Some(fit) == best_fit && (likeness >= Likeness::CommonFields || Some(likeness) == best_likeness)
+    let judge = |record: &HostType| {
+        let likeness = likeness(&names, &keys, record)?;
+        let layout = (record.layout)()?;
+        let difference = compare::first(kernel, &layout);
+        let counts = difference.is_none() || is_convincing(likeness, parameter, &layout, (fit(kernel), fit(&layout)));
+        counts.then(|| Candidate { fit: fit(&layout), likeness, layout, difference })
     };
-    if candidates.iter().any(|(rank, _, difference)| difference.is_none() && excuses(*rank)) {
-        return Counterpart::Agrees;
-    }
-    match candidates.into_iter().rev().max_by_key(|(rank, ..)| *rank) {
-        Some((_, host, Some(difference))) => Counterpart::Differs(host, Box::new(difference)),
-        Some(_) => Counterpart::Agrees,
-        None => Counterpart::Unknown,
-    }
+    types.iter().filter_map(judge).collect()
 }
 
 fn type_names(kernel: &Layout) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! Words a layout mismatch: what differs, the two layouts side by side, and the repair.
 
-use clsan_report::channel::{KernelLayouts, ParameterLayout, Passed};
+use clsan_report::channel::{KernelLayouts, ParameterLayout};
 use clsan_report::{Draft, Field, Kind, Layout, Location, Shape, Site};
 
 use super::compare::{Difference, What};
@@ -66,12 +66,8 @@ fn detail(Difference { path, kernel: ours, host: theirs, what }: &Difference) ->
     let described = |field: &Field| format!("`{}` ({})", field.layout.name, bytes(field.layout.size));
     match what {
         What::Offset { kernel, host } => {
-            format!(
-                "`{}` is at byte {}{inside} in the kernel and {} on the host",
-                name(kernel),
-                kernel.offset,
-                host.offset
-            )
+            let (name, ours, theirs) = (name(kernel), kernel.offset, host.offset);
+            format!("`{name}` is at byte {ours}{inside} in the kernel and {theirs} on the host")
         }
         What::Type { kernel, host } => {
             format!("`{}` is {} in the kernel and {} on the host", name(kernel), described(kernel), described(host))
@@ -82,47 +78,8 @@ fn detail(Difference { path, kernel: ours, host: theirs, what }: &Difference) ->
             format!("the fields agree{last}, so element 0 is right and the later ones are not")
         }
         What::Size => {
-            format!(
-                "each element of `{}` is {} bytes in the kernel and {} on the host",
-                path.join("."),
-                ours.size,
-                theirs.size
-            )
+            let (array, ours, theirs) = (path.join("."), ours.size, theirs.size);
+            format!("each element of `{array}` is {ours} bytes in the kernel and {theirs} on the host")
         }
-    }
-}
-
-/// What the sizes alone show, when the host's definition cannot be had.
-pub fn size_hint(parameter: &ParameterLayout, work_items: u64) -> Option<String> {
-    let Layout { name, size, .. } = &*parameter.layout;
-    let unpadded = unpadded_size(&parameter.layout);
-    let (bytes, each) = match parameter.passed {
-        Passed::Value(bytes) if bytes != *size => (bytes, Some(bytes)),
-        Passed::Memory(bytes) => {
-            let per_item = bytes.checked_div(work_items).filter(|each| each * work_items == bytes);
-            // Far smaller elements mean a range that is too large, not another layout.
-            let per_item = per_item.filter(|each| each < size && (*each >= unpadded || !bytes.is_multiple_of(*size)));
-            (per_item.is_some() || !bytes.is_multiple_of(*size)).then_some(())?;
-            (bytes, per_item.or(Some(unpadded).filter(|unpadded| bytes.is_multiple_of(*unpadded))))
-        }
-        _ => return None,
-    };
-    let evidence = match each {
-        Some(each) if each == bytes => format!("the host passed {bytes}"),
-        Some(each) => format!("the buffer's {bytes} bytes are {} elements of {each}", bytes / each),
-        None => format!("the buffer's {bytes} bytes are not a whole number of them"),
-    };
-    let padding = if unpadded < *size { format!(", {} of them padding", size - unpadded) } else { String::new() };
-    Some(format!(
-        "`{name}` is {size} bytes in the kernel{padding}, but {evidence}; the host may lay the struct out differently\n{}",
-        table::one_side(&parameter.layout)
-    ))
-}
-
-fn unpadded_size(layout: &Layout) -> u64 {
-    match &layout.shape {
-        Shape::Vector { element, lanes: length } | Shape::Array { element, length } => unpadded_size(element) * length,
-        Shape::Record { fields, is_union: false, .. } => fields.iter().map(|field| unpadded_size(&field.layout)).sum(),
-        _ => layout.size,
     }
 }

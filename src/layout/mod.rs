@@ -8,6 +8,7 @@ mod compare;
 mod counterpart;
 mod explain;
 mod fields;
+mod hint;
 mod host_type;
 mod repair;
 mod table;
@@ -25,7 +26,13 @@ pub struct LayoutCheck {
     /// What is known about a kernel's parameter, by kernel name and index.
     parameters: HashMap<(String, u32), Suspicion>,
     /// Each pair of kernel and host types is one cause, however many kernels take it.
-    reported: Vec<(Layout, Layout, Site)>,
+    reported: Vec<Reported>,
+}
+
+struct Reported {
+    kernel: Layout,
+    host: Layout,
+    site: Site,
 }
 
 enum Suspicion {
@@ -51,7 +58,7 @@ impl LayoutCheck {
                 Counterpart::Unknown if matches!(parameter.passed, Passed::Local(_)) => None,
                 Counterpart::Unknown => {
                     unmatched.push(name.clone());
-                    explain::size_hint(parameter, kernel.work_items).map(Suspicion::Hint)
+                    hint::from_sizes(parameter, kernel.work_items).map(Suspicion::Hint)
                 }
             };
             let key = (kernel.kernel.clone(), parameter.index);
@@ -66,9 +73,10 @@ impl LayoutCheck {
     /// Gives a draft the site of the first with its pair of types, so that the two merge.
     fn merged(&mut self, mut draft: Draft, parameter: &ParameterLayout, host: Layout) -> Draft {
         let same = |a: &Layout, b: &Layout| a.name == b.name && a.size == b.size && compare::first(a, b).is_none();
-        match self.reported.iter().find(|known| same(&known.0, &parameter.layout) && known.1 == host) {
-            Some((.., site)) => draft.site = site.clone(),
-            None => self.reported.push(((*parameter.layout).clone(), host, draft.site.clone())),
+        let kernel = &*parameter.layout;
+        match self.reported.iter().find(|known| same(&known.kernel, kernel) && known.host == host) {
+            Some(known) => draft.site = known.site.clone(),
+            None => self.reported.push(Reported { kernel: kernel.clone(), host, site: draft.site.clone() }),
         }
         draft
     }

@@ -9,12 +9,10 @@ use crate::render::{checked, found, marked_parts, place, printable};
 pub fn page(report: &Report) -> String {
     let summary = &report.summary;
     let (found, style) = (found(summary), include_str!("report.css"));
-    let tone = if summary.errors > 0 {
-        "error"
-    } else if summary.warnings > 0 {
-        "warning"
-    } else {
-        "clean"
+    let tone = match (summary.errors, summary.warnings) {
+        (0, 0) => "clean",
+        (0, _) => "warning",
+        _ => "error",
     };
     let notices = list("notices", summary.notices.iter().map(|notice| prose(notice)));
     let numbered = || report.findings.iter().zip(1..);

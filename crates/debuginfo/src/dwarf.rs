@@ -63,7 +63,9 @@ impl Dwarf {
                 if raw.skip_attributes(abbreviation.attributes()).is_err() {
                     break;
                 }
-                if let Some(entry) = tags.contains(&abbreviation.tag()).then(|| self.entry(unit, offset)).flatten() {
+                if tags.contains(&abbreviation.tag())
+                    && let Some(entry) = self.entry(unit, offset)
+                {
                     visit(entry);
                 }
             }
@@ -86,6 +88,7 @@ impl Dwarf {
     }
 }
 
+/// The section and offset of an entry's unit, and its offset there.
 pub type EntryId = ((gimli::SectionId, usize), UnitOffset);
 
 #[derive(Clone)]

@@ -12,7 +12,11 @@ pub type Elf = object::File<'static>;
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 pub fn open(path: &Path) -> Option<Elf> {
-    let file = path.is_file().then(|| std::fs::File::open(path).ok())??;
+    // Opening a pipe would wait.
+    if !path.is_file() {
+        return None;
+    }
+    let file = std::fs::File::open(path).ok()?;
     // SAFETY: the mapping is only read, and linkers replace a program instead of rewriting it in place.
     let bytes = unsafe { memmap2::Mmap::map(&file) }.ok()?;
     object::File::parse(&**Box::leak(Box::new(bytes))).ok()

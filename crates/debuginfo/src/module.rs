@@ -41,8 +41,14 @@ impl Module {
     fn open(path: &Path) -> Option<Self> {
         let elf = elf::open(path)?;
         let companion = elf::open_companion(path, &elf);
-        let (symbols, dwarf, records, statics) = Default::default();
-        Some(Self { elf, companion, symbols, dwarf, records, statics })
+        Some(Self {
+            elf,
+            companion,
+            symbols: OnceCell::new(),
+            dwarf: OnceCell::new(),
+            records: OnceCell::new(),
+            statics: OnceCell::new(),
+        })
     }
 
     fn symbols(&self) -> &Symbols {

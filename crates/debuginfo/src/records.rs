@@ -38,5 +38,6 @@ pub fn index(dwarf: &Dwarf) -> Vec<Record> {
     // A header defines its types again in every file that includes it, possibly under another packing.
     let mut seen = HashSet::new();
     let distinct = |(record, size): &(Record, u64)| seen.insert((record.names.clone(), record.declared.clone(), *size));
-    records.into_values().filter(|(record, _)| !record.fields.is_empty()).filter(distinct).map(|r| r.0).collect()
+    let with_fields = records.into_values().filter(|(record, _)| !record.fields.is_empty());
+    with_fields.filter(distinct).map(|(record, _)| record).collect()
 }

@@ -45,20 +45,25 @@ pub fn size(entry: &Entry) -> Option<u64> {
     None
 }
 
+/// An array's length in each dimension, where it is a constant.
 fn lengths(array: &Entry) -> Vec<Option<u64>> {
-    let length = |range: &Entry| {
-        range.number(gimli::DW_AT_count).or_else(|| {
-            // Fortran counts from 1 without saying so.
-            let fortran = array.unit.entry(array.unit.header.root_offset()).is_ok_and(|root| {
-                let language = root.attr_value(gimli::DW_AT_language);
-                matches!(language, Some(gimli::AttributeValue::Language(l)) if l.default_lower_bound() == Some(1))
-            });
-            let first = range.number(gimli::DW_AT_lower_bound);
-            let first = if range.raw.has_attr(gimli::DW_AT_lower_bound) { first? } else { fortran.into() };
-            range.number(gimli::DW_AT_upper_bound)?.checked_add(1)?.checked_sub(first)
-        })
-    };
     array.children().iter().filter(|child| child.tag() == gimli::DW_TAG_subrange_type).map(length).collect()
+}
+
+fn length(range: &Entry) -> Option<u64> {
+    if let Some(count) = range.number(gimli::DW_AT_count) {
+        return Some(count);
+    }
+    let has_first = range.raw.has_attr(gimli::DW_AT_lower_bound);
+    let first = if has_first { range.number(gimli::DW_AT_lower_bound)? } else { counts_from_one(range).into() };
+    range.number(gimli::DW_AT_upper_bound)?.checked_add(1)?.checked_sub(first)
+}
+
+/// Fortran does, without saying so.
+fn counts_from_one(entry: &Entry) -> bool {
+    let root = entry.unit.entry(entry.unit.header.root_offset()).ok();
+    let language = root.and_then(|root| root.attr_value(gimli::DW_AT_language));
+    matches!(language, Some(gimli::AttributeValue::Language(language)) if language.default_lower_bound() == Some(1))
 }
 
 /// The data members of a record and of its bases, with their offsets.

@@ -39,10 +39,8 @@ impl Tool {
         let by_prefix = || {
             real.ancestors().nth(2)?.file_name()?.to_str()?.strip_prefix("llvm")?.trim_start_matches('-').parse().ok()
         };
-        named(path)
-            .or_else(|| named(&real))
-            .or_else(by_prefix)
-            .or_else(|| (self == Self::Clang).then(|| ask_clang(path))?)
+        let by_asking = || if self == Self::Clang { ask_clang(path) } else { None };
+        named(path).or_else(|| named(&real)).or_else(by_prefix).or_else(by_asking)
     }
 }
 

@@ -87,9 +87,8 @@ fn dimensions(kernel: &Kernel, global: [u64; 3], local: [u64; 3]) -> u32 {
 fn build(name: &str, sim: &Path) -> Result<Program, String> {
     let beside = sim.with_file_name(name);
     let path = if Path::new(name).exists() || !beside.exists() { Path::new(name) } else { &beside };
-    let source = input::read(path, LARGEST_SOURCE).map_err(|reason| {
-        format!("cannot read {name}, which as the first word of a .sim file names the program: {reason}")
-    })?;
+    let source = input::read(path, LARGEST_SOURCE)
+        .map_err(|reason| format!("cannot read {name}: {reason}; a .sim file starts with the name of its program"))?;
     if source.starts_with(b"BC\xc0\xde") {
         return Err(format!("{name} is LLVM bitcode, which clsan does not read; name its OpenCL C source"));
     }
