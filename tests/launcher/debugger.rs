@@ -3,8 +3,7 @@
 use std::fs::File;
 use std::process::Command;
 
-use crate::devices::with_rounds;
-use crate::{Place, support};
+use crate::{Place, support, with_rounds};
 
 #[test]
 fn gdb_stops_at_the_faulty_line_with_its_callers_and_can_go_on() {

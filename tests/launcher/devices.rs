@@ -1,12 +1,6 @@
 //! `--device`, with PoCL as the vendor. The file tests under `device/` cover the checks.
 
-use crate::{Place, program};
-
-pub fn with_rounds() -> Place {
-    let place = Place::with("rounds.c", &[]);
-    place.write("rounds.cl", std::fs::read(program("rounds.cl")).unwrap());
-    place
-}
+use crate::{Place, with_rounds};
 
 #[test]
 fn the_hosts_commands_and_the_device_see_each_others_writes() {

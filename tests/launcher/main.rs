@@ -6,7 +6,6 @@ mod debug_info;
 mod debugger;
 mod devices;
 mod environment;
-mod forms;
 mod host;
 mod lint;
 mod options;
@@ -79,6 +78,13 @@ impl Place {
 
 fn program(name: &str) -> PathBuf {
     support::tests_folder().join("launcher/programs").join(name)
+}
+
+/// A place with `programs/rounds.c` as `./app`, and its kernels.
+fn with_rounds() -> Place {
+    let place = Place::with("rounds.c", &[]);
+    place.write("rounds.cl", std::fs::read(program("rounds.cl")).unwrap());
+    place
 }
 
 impl Outcome {
