@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use clsan_report::input::is_blank;
 use clsan_report::pattern::{matches, misspelt};
 use clsan_report::{Finding, Kind, Location};
 use toml::de::DeTable;
@@ -50,9 +51,11 @@ fn matches_library(pattern: &str, finding: &Finding) -> bool {
     finding.libraries.iter().any(|name| matches(pattern, name) || matches(&format!("{pattern}.*"), name))
 }
 
-/// A line that was copied as it stands matches, whatever is in it.
+/// Spacing does not count, so an entry outlasts a formatter. A line that was copied as it stands always matches.
 fn matches_source(pattern: &str, finding: &Finding) -> bool {
-    finding.location.iter().filter_map(line).any(|line| pattern == line || matches(pattern, line))
+    let [pattern, line] =
+        [pattern, finding.location.as_ref().and_then(line).unwrap_or_default()].map(|text| text.replace(is_blank, ""));
+    !line.is_empty() && (pattern == line || matches(&pattern, &line))
 }
 
 fn line(at: &Location) -> Option<&str> {

@@ -29,6 +29,7 @@ fn each_key_hides_what_it_names_and_no_more() {
         ("library = '/opt/app'", &[]),
         ("library = 'libother.so'", &["api-error", "out-of-bounds"]),
         ("source = 'clCreateBuffer(*'", &["out-of-bounds"]),
+        ("source = 'clCreateBuffer (context,CL_MEM_READ_WRITE,\u{a0}0, *'", &["out-of-bounds"]),
     ] {
         assert_eq!(left(&place, entry), expected, "{entry}");
     }
