@@ -23,6 +23,7 @@ const ON_DEVICE: &[&str] = &[
 #[derive(Clone, Copy, PartialEq)]
 pub enum Way {
     Plain,
+    Brisk,
     Fast,
     OnDevice,
 }
@@ -30,12 +31,14 @@ pub enum Way {
 impl Way {
     pub fn all_for(test: &str) -> Vec<Self> {
         let on_device = ON_DEVICE.iter().any(|name| test.ends_with(name)).then_some(Self::OnDevice);
-        [Self::Plain].into_iter().chain((!test.contains("/layout/")).then_some(Self::Fast)).chain(on_device).collect()
+        let optimised = [Self::Brisk, Self::Fast].into_iter().filter(|_| !test.contains("/layout/"));
+        [Self::Plain].into_iter().chain(optimised).chain(on_device).collect()
     }
 
     pub fn prefix(self) -> &'static str {
         match self {
             Self::Plain => "",
+            Self::Brisk => "brisk/",
             Self::Fast => "fast/",
             Self::OnDevice => "device/",
         }
@@ -44,6 +47,7 @@ impl Way {
     pub fn variables(self) -> Vec<(&'static str, &'static str)> {
         match self {
             Self::Plain => Vec::new(),
+            Self::Brisk => vec![("CLSAN_TIER", "brisk")],
             Self::Fast => vec![("CLSAN_TIER", "fast")],
             Self::OnDevice => vec![("CLSAN_DEVICE", "Portable")],
         }

@@ -93,6 +93,11 @@ impl Region {
     pub(crate) fn start(&self) -> u64 {
         self.allocation.as_ptr() as u64 + self.offset as u64
     }
+
+    /// Its bytes in the allocation.
+    pub(crate) fn extent(&self) -> std::ops::Range<usize> {
+        self.offset..self.offset + self.size
+    }
 }
 
 #[derive(Clone)]

@@ -1,10 +1,10 @@
 //! Builds programs and runs their kernels under the checks.
 //!
-//! A kernel has two tiers of code. [`careful`] code runs one group after another, asks about every access and makes
-//! all findings. [`fast`] code runs on all cores and only notices that something may be wrong; the launch is then
-//! undone and run carefully. So findings never depend on the tier or on the order of threads. [`exec`] is what the
-//! tiers share, [`races`] knows the memory model, and [`explain`] puts findings into words. [`device`] runs kernels on a vendor's
-//! device in place of the fast tier.
+//! [`careful`] code runs one group after another and makes all findings. It starts unoptimised, asking about every
+//! access, and becomes brisk when that pays. [`fast`] code runs on all cores and only notices that something may be
+//! wrong; the launch is then undone and run carefully. So findings never depend on the tier or on the order of
+//! threads. [`kernel`] chooses the tier, [`exec`] is what the tiers share, [`races`] knows the memory model, and
+//! [`explain`] puts findings into words. [`device`] runs kernels on a vendor's device in place of the fast tier.
 
 mod careful;
 mod debugger;
@@ -19,6 +19,7 @@ mod memory;
 pub mod printf;
 mod program;
 mod races;
+mod variants;
 
 pub use clsan_frontend::{BuildError, BuildStage, EXTENSIONS, FEATURES, spirv};
 pub use clsan_ir::abi::{SUB_GROUP_SIZE, SUB_GROUP_SIZES};

@@ -78,7 +78,7 @@ pub struct Object {
     /// The size if it may be read, else 0.
     pub readable: u64,
     pub writable: u64,
-    /// Not zero when reads must go through [`Hook::Watch`].
+    /// Which reads the executor must see, as bits of [`watch`].
     pub watch_reads: u64,
     pub watch_writes: u64,
     /// The distance from a byte to its written-state, a byte with a one for each unwritten bit.
@@ -87,6 +87,13 @@ pub struct Object {
     pub index: u64,
     /// Of an image: its pixels along each coordinate, then the bytes from one row, and one slice, to the next.
     pub geometry: [u64; 5],
+}
+
+/// Why the executor wants to see good accesses to an object. Fast code does not tell the reasons apart.
+pub mod watch {
+    pub const ALL: u64 = 1;
+    /// Those that were not proved free of races.
+    pub const CONTESTED: u64 = 2;
 }
 
 /// Packs the length of an array inside a struct with its number.

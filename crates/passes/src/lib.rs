@@ -44,7 +44,7 @@ pub fn instrument(kernel: &Kernel, variant: &Variant) -> Executable {
         checks::unwritten::track(&mut code, kernel, variant);
     }
     checks::arithmetic::add_checks(&mut code, variant);
-    if variant.races && variant.tier == Tier::Careful && kernel.usage.synchronizes {
+    if variant.races && variant.tier.makes_findings() && kernel.usage.synchronizes {
         checks::ordering::add_hooks(&mut code);
     }
     checks::bounds::lower_guards(&mut code, kernel, variant);

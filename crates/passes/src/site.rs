@@ -94,6 +94,7 @@ impl Sites {
         SiteId::new(self.0.len() - 1)
     }
 
+    #[inline]
     pub fn get(&self, id: SiteId) -> &Site {
         &self.0[id.index()]
     }
@@ -107,6 +108,7 @@ impl Sites {
     }
 
     /// The site of a guard.
+    #[inline]
     pub fn access(&self, id: SiteId) -> &AccessSite {
         match &self.get(id).kind {
             SiteKind::Access(access) => access,

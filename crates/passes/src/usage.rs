@@ -1,7 +1,7 @@
 //! What a kernel's code may do to each object.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, RELAXED};
-use clsan_ir::{Constant, Function, Inst, Op, Service, Space, Sync, Terminator, Value};
+use clsan_ir::{Constant, Function, Inst, Level, Op, Service, Space, Sync, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::checks::bounds::Guard;
@@ -64,6 +64,10 @@ pub struct Usage {
     pub follows_atomics: bool,
     /// Whether a work-item may spin until another has done something.
     pub waits: bool,
+    pub copies_asynchronously: bool,
+    /// Whether whole sub-groups meet by themselves.
+    pub meets_in_sub_groups: bool,
+    pub instructions: usize,
 }
 
 impl Usage {
@@ -84,19 +88,22 @@ pub fn find(kernel: &Kernel) -> Usage {
             pending.extend(uses(kernel, inst).into_iter().map(|(value, how)| ((id, value), how)));
         }
     }
-    let objects = vec![ObjectUse::default(); kernel.objects.len()];
-    let (synchronizes, copies_anywhere) = (synchronizes(&functions), functions.iter().copied().any(copies_anywhere));
-    let writes_anywhere = functions.iter().any(|function| writes_anywhere(kernel, function));
-    let follows_atomics = functions.iter().copied().any(follows_atomics);
-    let waits = functions.iter().copied().any(crate::checks::loops::has_wait);
+    let meets = |wanted: fn(Sync) -> bool| {
+        kernel.code.body.insts().any(|inst| matches!(inst.op, Op::Sync(sync) if wanted(sync)))
+    };
     let mut usage = Usage {
-        objects,
+        objects: vec![ObjectUse::default(); kernel.objects.len()],
         located: ObjectUse::default(),
-        synchronizes,
-        copies_anywhere,
-        writes_anywhere,
-        follows_atomics,
-        waits,
+        synchronizes: synchronizes(&functions),
+        copies_anywhere: functions.iter().copied().any(copies_anywhere),
+        writes_anywhere: functions.iter().any(|function| writes_anywhere(kernel, function)),
+        follows_atomics: functions.iter().copied().any(follows_atomics),
+        waits: functions.iter().copied().any(crate::checks::loops::has_wait),
+        copies_asynchronously: meets(|sync| matches!(sync, Sync::AsyncCopy { .. })),
+        meets_in_sub_groups: meets(|sync| {
+            matches!(sync, Sync::Barrier(Level::SubGroup) | Sync::Collective(Level::SubGroup, _))
+        }),
+        instructions: functions.iter().map(|function| function.size()).sum(),
     };
     let mut seen: FxHashMap<Node, ObjectUse> = FxHashMap::default();
     while let Some((node @ (id, value), how)) = pending.pop() {

@@ -7,11 +7,23 @@ use crate::prove::Proof;
 pub enum Tier {
     /// Asks the executor about every access, explains every mistake and goes on after it.
     Careful,
+    /// Does the same, but is optimised, and asks only about the accesses that are bad or must be seen.
+    Brisk,
     /// Checks inline, and gives the launch up at the first doubt.
     Fast,
 }
 
-/// What fast code must be ready to do for an object.
+impl Tier {
+    pub fn makes_findings(self) -> bool {
+        self != Self::Fast
+    }
+
+    pub fn is_optimised(self) -> bool {
+        self != Self::Careful
+    }
+}
+
+/// What optimised code must be ready to do for an object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Watch {
     /// The executor must see every read, or every write, to prepare the memory for it.
@@ -36,7 +48,7 @@ pub struct Variant {
     pub arithmetic: bool,
     /// By object. Objects past its end are watched in full.
     pub watches: Vec<Watch>,
-    /// What fast code takes for granted.
+    /// What optimised code takes for granted.
     pub proof: Proof,
     pub lanes: Lanes,
 }

@@ -180,7 +180,7 @@ impl Printer<'_> {
         let ([unwanted, call, after], before) = ([(); 3].map(|()| self.fresh()), self.label.borrow().clone());
         put!(self, "{unwanted} = xor {:#}, true", self.v(args[0]));
         // Watching is as often on as off. Every other hook stands for a mistake or a rare request.
-        let weights = if hook == Hook::Watch { String::new() } else { format!(", {LIKELY}") };
+        let weights = if matches!(hook, Hook::Watch | Hook::Access) { String::new() } else { format!(", {LIKELY}") };
         put!(self, "br i1 {unwanted}, label {after}, label {call}{weights}");
         self.start_block(&call);
         if !self.item_is_published {

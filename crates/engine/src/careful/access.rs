@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use clsan_ir::SiteId;
 use clsan_ir::abi::member_tag;
-use clsan_passes::Mode;
+use clsan_passes::{AccessSite, Mode};
 use clsan_report::{Group, Kind};
 
 use super::findings::{BadAccess, Cause, Fault, Subject};
@@ -41,6 +41,11 @@ pub(super) struct Touch {
 }
 
 impl Touch {
+    #[inline]
+    fn at(site: u32, how: &AccessSite, machine: &Machine, bytes: u64) -> Self {
+        Self { site, maker: machine.context.item as u32, mode: how.mode, class: Class::of(how), bytes, poisons: false }
+    }
+
     pub fn plain(site: u32, maker: u32, mode: Mode, bytes: u64) -> Self {
         let class = if mode.writes() { Class::WRITE } else { Class::READ };
         Self { site, maker, mode, class, bytes, poisons: false }
@@ -78,8 +83,7 @@ impl Careful<'_> {
         poisons: bool,
     ) -> Option<(u64, u64)> {
         let how = self.attempt.code.executable.sites.access(SiteId(site));
-        let touch =
-            Touch { site, maker: machine.context.item as u32, mode: how.mode, class: Class::of(how), bytes, poisons };
+        let touch = Touch { poisons, ..Touch::at(site, how, machine, bytes) };
         let member = self.left_member.take();
         if bytes == 0 {
             return divert(how.mode, 0);
@@ -99,8 +103,16 @@ impl Careful<'_> {
         Some((if is_harmless { pointer.address } else { nowhere }, shadow))
     }
 
-    /// `alignment` is what the access needs, and how far it lies past the address that needs it.
+    /// Sees an access that was proved good.
     #[inline]
+    pub fn watch(&mut self, machine: &mut Machine, site: u32, address: u64, object: usize, bytes: u64, poisons: bool) {
+        let how = self.attempt.code.executable.sites.access(SiteId(site));
+        let pointer = Pointer { address, object, base: machine.objects.get(object).base };
+        self.observe(machine, Touch { poisons, ..Touch::at(site, how, machine, bytes) }, pointer, false);
+    }
+
+    /// `alignment` is what the access needs, and how far it lies past the address that needs it.
+    #[inline(always)]
     pub(super) fn judge(
         &self,
         machine: &Machine,
@@ -195,14 +207,16 @@ impl Careful<'_> {
         let size = bytes.min(target.size - offset) as usize;
         match target.region() {
             Some(region) => {
-                region.allocation.mark_written(region.offset + offset as usize..region.offset + offset as usize + size)
+                let start = region.offset + offset as usize;
+                self.trails.note_change(object, region, start..start + size);
+                region.allocation.mark_written(start..start + size);
             }
             None => machine.shadow(object, address, size).fill(0),
         }
     }
 
     /// Lets the other checks see a good access. Gives false when its shadow is clear and stays so.
-    #[inline]
+    #[inline(always)]
     pub(super) fn observe(&mut self, machine: &mut Machine, touch: Touch, pointer: Pointer, is_pixel: bool) -> bool {
         self.compare_overwrites(machine);
         let (target, Pointer { address, object, .. }) = (machine.target(pointer.object), pointer);

@@ -39,6 +39,7 @@ impl Careful<'_> {
                 break;
             }
         }
+        self.compare_overwrites(machine);
         // The whole group has got the zeros.
         if std::mem::replace(&mut harm, self.harm_of(machine)) != harm {
             self.harm.iter_mut().for_each(|known| *known = harm.max(*known));
@@ -121,6 +122,12 @@ impl Careful<'_> {
 
     #[inline]
     pub(super) fn check_copies_in_flight(&mut self, machine: &Machine, touch: Touch, pointer: Pointer) {
+        if !self.copies.in_flight.is_empty() {
+            self.report_disturbed_copy(machine, touch, pointer);
+        }
+    }
+
+    fn report_disturbed_copy(&mut self, machine: &Machine, touch: Touch, pointer: Pointer) {
         let addresses = pointer.address..pointer.address + touch.bytes;
         let mut copies = self.copies.in_flight.iter();
         let hit =

@@ -85,10 +85,17 @@ impl Careful<'_> {
         certain.into_iter().for_each(|race| self.report_race(machine, race));
     }
 
-    /// Call once the last access has been carried out.
+    /// Call whenever code has handed over, and before any other finding, so that their order is the same in each tier.
     #[inline]
-    pub(super) fn compare_overwrites(&mut self, machine: &mut Machine) {
-        let Some(races) = self.races.as_mut().filter(|races| !races.overwrites.is_empty()) else { return };
+    pub fn compare_overwrites(&mut self, machine: &mut Machine) {
+        if self.races.as_ref().is_some_and(|races| !races.overwrites.is_empty()) {
+            self.report_overwrites(machine);
+        }
+    }
+
+    #[cold]
+    fn report_overwrites(&mut self, machine: &mut Machine) {
+        let Some(races) = &mut self.races else { return };
         for Overwrite { race, address, before: (before, size) } in std::mem::take(&mut races.overwrites) {
             let same_value = *machine.data(race.object, address, size) == before[..size];
             if !same_value || self.attempt.launch.options.strict {

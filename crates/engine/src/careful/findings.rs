@@ -159,11 +159,13 @@ pub struct Findings {
     range: crate::Range,
     list: Vec<Finding>,
     positions: FxHashMap<(Kind, Subject), usize>,
+    /// In order.
+    pub faulty_groups: Vec<u64>,
 }
 
 impl Findings {
     pub fn new(checks: Checks, range: crate::Range) -> Self {
-        Self { checks, range, list: Vec::new(), positions: FxHashMap::default() }
+        Self { checks, range, list: Vec::new(), positions: FxHashMap::default(), faulty_groups: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -205,6 +207,9 @@ impl Findings {
             });
             self.list.len() - 1
         });
+        if self.faulty_groups.last() != Some(&item.group) {
+            self.faulty_groups.push(item.group);
+        }
         self.list[position].count(item, &self.range);
         Some(&mut self.list[position])
     }

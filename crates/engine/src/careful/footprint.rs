@@ -24,28 +24,37 @@ struct Trail {
     region: Region,
     /// Objects in one allocation share it.
     undo: Option<Rc<Undo>>,
-    /// By plain accesses, then by atomic ones.
+    /// Spans the offsets whose shadow may have changed.
+    changed: Range<usize>,
+    /// By plain accesses, then by atomic ones. Empty unless the footprint is exact.
     read: [Bytes; 2],
     written: [Bytes; 2],
+}
+
+const NOTHING: Range<usize> = Range { start: usize::MAX, end: 0 };
+
+fn widen(hull: &mut Range<usize>, range: &Range<usize>) {
+    *hull = hull.start.min(range.start)..hull.end.max(range.end);
 }
 
 /// A set of offsets in an allocation.
 struct Bytes {
     hull: Range<usize>,
-    /// A bit for each offset, unless the hull is enough.
     bits: Vec<u64>,
 }
 
 impl Bytes {
     fn new(size: usize) -> Self {
-        Self { hull: Range { start: usize::MAX, end: 0 }, bits: vec![0; size.div_ceil(64)] }
+        Self { hull: NOTHING, bits: vec![0; size.div_ceil(64)] }
     }
 
     #[inline]
     fn add(&mut self, range: Range<usize>) {
-        self.hull = self.hull.start.min(range.start)..self.hull.end.max(range.end);
-        if !self.bits.is_empty() {
-            range.for_each(|offset| self.bits[offset / 64] |= 1 << (offset % 64));
+        widen(&mut self.hull, &range);
+        for index in range.start / 64..range.end.div_ceil(64) {
+            let (skipped, spare) =
+                (range.start.saturating_sub(index * 64), (index * 64 + 64).saturating_sub(range.end));
+            self.bits[index] |= u64::MAX << skipped & u64::MAX >> spare;
         }
     }
 
@@ -76,19 +85,30 @@ impl Trails {
     /// Call before the access. `range` is in the region's allocation.
     #[inline]
     pub fn note(&mut self, object: usize, region: &Region, range: Range<usize>, mode: Mode, is_atomic: bool) {
-        if !mode.writes() && !self.is_exact {
-            return;
-        }
-        let Some(Some(trail)) = self.trails.get_mut(object) else {
-            self.begin(object, region);
-            return self.note(object, region, range, mode, is_atomic);
-        };
         if mode.writes() {
-            trail.undo.iter().for_each(|undo| undo.save(range.clone()));
-            trail.written[usize::from(is_atomic)].add(range);
-        } else {
-            trail.read[usize::from(is_atomic)].add(range);
+            self.note_change(object, region, range.clone());
         }
+        if self.is_exact {
+            let trail = self.trail(object, region);
+            let bytes = if mode.writes() { &mut trail.written } else { &mut trail.read };
+            bytes[usize::from(is_atomic)].add(range);
+        }
+    }
+
+    /// Call before the range or its shadow changes, for whatever reason.
+    #[inline]
+    pub fn note_change(&mut self, object: usize, region: &Region, range: Range<usize>) {
+        let trail = self.trail(object, region);
+        widen(&mut trail.changed, &range);
+        trail.undo.iter().for_each(|undo| undo.save(range.clone()));
+    }
+
+    #[inline]
+    fn trail(&mut self, object: usize, region: &Region) -> &mut Trail {
+        if self.trails.get(object).is_none_or(Option::is_none) {
+            self.begin(object, region);
+        }
+        self.trails[object].as_mut().expect("it has begun")
     }
 
     #[cold]
@@ -97,10 +117,11 @@ impl Trails {
             self.trails.iter().flatten().find(|trail| Arc::ptr_eq(&trail.region.allocation, &region.allocation));
         let shared = alias.and_then(|alias| alias.undo.clone());
         let undo = shared.or_else(|| self.can_undo.then(|| Rc::new(Undo::new(region.allocation.clone()))));
-        let size = if self.is_exact { region.offset + region.size } else { 0 };
+        let size = if self.is_exact { region.extent().end } else { 0 };
         self.trails.resize_with(self.trails.len().max(object + 1), || None);
         let none = || [Bytes::new(size), Bytes::new(size)];
-        self.trails[object] = Some(Trail { region: region.clone(), undo, read: none(), written: none() });
+        self.trails[object] =
+            Some(Trail { region: region.clone(), undo, changed: NOTHING, read: none(), written: none() });
     }
 
     pub fn undo(&self) {
@@ -108,9 +129,7 @@ impl Trails {
     }
 
     pub fn finish(&self, machine: &Machine) -> Option<(Vec<Touched>, Elsewhere)> {
-        for Trail { region, written, .. } in self.trails.iter().flatten() {
-            written.iter().for_each(|bytes| region.allocation.settle(bytes.hull.clone()));
-        }
+        self.trails.iter().flatten().for_each(|trail| trail.region.allocation.settle(trail.changed.clone()));
         let touched = |object: usize| match self.trails.get(object) {
             Some(Some(trail)) => Touched {
                 read: trail.read[0].ranges(),

@@ -30,7 +30,8 @@ impl Careful<'_> {
         }
         if fault.is_write() {
             // The pixels that the write was meant for are not its readers' fault.
-            image.region.allocation.mark_written(image.region.offset..image.region.offset + image.region.size);
+            self.trails.note_change(object, &image.region, image.region.extent());
+            image.region.allocation.mark_written(image.region.extent());
         } else {
             self.inflict(machine, Harm::Zeroed);
         }
@@ -43,6 +44,14 @@ impl Careful<'_> {
     pub fn trapped(&mut self, machine: &Machine, site: u32, why: &str) {
         if self.harm_of(machine) == Harm::None || self.findings.is_empty() {
             self.report(machine, Kind::Assertion, site, |scene, place| scene.trap(place, why));
+        }
+    }
+
+    /// The group will come to this stop again and again.
+    pub fn in_a_rut(&mut self, machine: &Machine, stop: u32) {
+        if self.harm.iter().all(|&harm| harm == Harm::None) {
+            let (item, site) = (WorkItem { group: machine.group, local: 0 }, self.attempt.code.site_of_stop(stop));
+            self.report_for(machine, item, (Kind::Hang, None), site, |scene, place| scene.rut(place));
         }
     }
 

@@ -1,7 +1,8 @@
-//! The careful tier: groups run in order on one thread, every access is judged in full, and mistakes become findings.
+//! The careful and brisk tiers: groups run in order on one thread, and mistakes become findings.
 
 mod access;
 mod async_copy;
+mod brisk;
 mod conflicts;
 pub mod findings;
 mod footprint;
@@ -12,7 +13,9 @@ mod unwritten;
 use std::time::Duration;
 
 pub use access::Pointer;
-use clsan_passes::SiteKind;
+pub use brisk::watches;
+use clsan_ir::PlaceId;
+use clsan_passes::{SiteKind, Tier};
 use clsan_report::{Group, Kind};
 use findings::Findings;
 use rustc_hash::FxHashMap;
@@ -40,6 +43,8 @@ enum Harm {
 pub struct Careful<'a> {
     attempt: Attempt<'a>,
     findings: Findings,
+    /// How many objects brisk code has been told about.
+    adopted: usize,
     /// By work-item of the running group.
     harm: Vec<Harm>,
     /// The start and tag of the array inside a struct that the coming access has left.
@@ -54,50 +59,100 @@ pub struct Careful<'a> {
     output: Vec<u8>,
     spin: Spin,
     polls: u32,
-    /// How long the launch may take before fast code is the better choice.
+    /// How long the launch may take before optimised code is the better choice.
     budget: Option<Duration>,
     too_slow: Option<TooSlow>,
 }
 
-/// The launch was undone, with nothing found so far. It would have taken at least this long.
-pub struct TooSlow(pub Duration);
+/// The launch was undone, and its findings are dropped.
+pub struct TooSlow {
+    /// It would have taken at least this long.
+    pub expected: Duration,
+    /// Fast code is of no use for it.
+    pub needs_care: bool,
+}
+
+pub struct Judged {
+    pub outcome: Outcome,
+    /// The groups in which something was found, in order.
+    pub faulty_groups: Vec<u64>,
+}
 
 /// The groups that stand for a launch which has run elsewhere, and how many work-items failed there at each place.
 pub struct Sample {
     pub groups: Vec<u64>,
-    pub counts: Vec<(clsan_ir::PlaceId, u64)>,
+    pub counts: Vec<(PlaceId, u64)>,
 }
 
-pub fn run(attempt: Attempt, budget: Option<Duration>, sample: Option<&Sample>) -> Result<Outcome, TooSlow> {
-    let Some(machine) = Machine::new(attempt, Watchdog::constant_attention()) else {
-        return Ok(attempt.kernel.cannot_run(attempt.launch, "its private and local memory is more than there is"));
-    };
-    let mut worker = Worker::new(machine, Monitor::Careful(Box::new(Careful::new(attempt, budget))));
+/// Runs the whole launch, or a sample of it.
+pub fn run(attempt: Attempt, sample: Option<&Sample>) -> Judged {
     let groups = attempt.launch.range.groups();
-    let completed = (0..sample.map_or(groups, |sample| sample.groups.len() as u64)).all(|position| {
-        let group = sample.map_or(position, |sample| sample.groups[position as usize]);
-        let ran = worker.run_group(group);
-        let Worker { machine, monitor: Monitor::Careful(careful), .. } = &mut worker else { return false };
-        ran.is_ok() && (group + 1 == groups || careful.look_at_clock(machine, None, group + 1).is_ok())
-    });
-    let Worker { mut machine, monitor: Monitor::Careful(mut careful), .. } = worker else { unreachable!("made above") };
-    if let Some(too_slow) = careful.too_slow.take() {
+    let ran = match sample {
+        Some(sample) => run_groups(attempt, None, sample.groups.iter().copied()),
+        None => run_groups(attempt, None, 0..groups),
+    };
+    conclude(attempt, ran, sample.map_or(&[], |sample| &sample.counts))
+}
+
+pub fn run_within(attempt: Attempt, budget: Duration) -> Result<Judged, TooSlow> {
+    let mut ran = run_groups(attempt, Some(budget), 0..attempt.launch.range.groups());
+    if let Some(Ran { careful, .. }) = &mut ran
+        && let Some(too_slow) = careful.too_slow.take()
+    {
         careful.trails.undo();
         return Err(too_slow);
     }
-    careful.compare_overwrites(&mut machine);
+    Ok(conclude(attempt, ran, &[]))
+}
+
+/// Runs one group by itself, for at most so long, and undoes it. Tells whether fast code is of no use for it.
+pub fn needs_care(attempt: Attempt, group: u64, budget: Duration) -> bool {
+    run_groups(attempt, Some(budget), std::iter::once(group)).is_none_or(|Ran { careful, .. }| {
+        careful.trails.undo();
+        careful.needs_care()
+    })
+}
+
+struct Ran<'a> {
+    machine: Machine<'a>,
+    careful: Box<Careful<'a>>,
+    completed: bool,
+}
+
+/// `None` when a group's memory cannot be had.
+fn run_groups(attempt: Attempt, budget: Option<Duration>, mut groups: impl Iterator<Item = u64>) -> Option<Ran> {
+    let is_brisk = attempt.code.variant.tier == Tier::Brisk;
+    let attention = if is_brisk { Watchdog::periodic_attention() } else { Watchdog::constant_attention() };
+    let (mut machine, mut careful) = (Machine::new(attempt, attention)?, Box::new(Careful::new(attempt, budget)));
+    careful.adopt_new_objects(&mut machine);
+    let (mut worker, count) = (Worker::new(machine, Monitor::Careful(careful)), attempt.launch.range.groups());
+    let completed = groups.all(|group| {
+        let may_go_on =
+            |careful: &mut Careful, machine: &mut Machine| careful.look_at_clock(machine, None, group + 1).is_ok();
+        worker.run_group(group).is_ok() && (group + 1 == count || worker.carefully(may_go_on))
+    });
+    let Worker { machine, monitor: Monitor::Careful(careful), .. } = worker else { unreachable!("made above") };
+    Some(Ran { machine, careful, completed })
+}
+
+fn conclude(attempt: Attempt, ran: Option<Ran>, counts: &[(PlaceId, u64)]) -> Judged {
+    let Some(Ran { machine, mut careful, completed }) = ran else {
+        let outcome = attempt.kernel.cannot_run(attempt.launch, "its private and local memory is more than there is");
+        return Judged { outcome, faulty_groups: Vec::new() };
+    };
     crate::debugger::pause_here_if_asked();
     let (touched, touched_elsewhere) = careful.trails.finish(&machine).unzip();
-    careful.findings.raise_counts(sample.map_or(&[], |sample| &sample.counts), &Scene::of(&machine));
-    let findings = careful.findings.into_drafts(&Scene::of(&machine));
-    Ok(Outcome {
-        findings,
+    careful.findings.raise_counts(counts, &Scene::of(&machine));
+    let faulty_groups = std::mem::take(&mut careful.findings.faulty_groups);
+    let outcome = Outcome {
+        findings: careful.findings.into_drafts(&Scene::of(&machine)),
         output: careful.output,
         completed,
         touched,
         touched_elsewhere: touched_elsewhere.unwrap_or_default(),
         ..Outcome::default()
-    })
+    };
+    Judged { outcome, faulty_groups }
 }
 
 impl<'a> Careful<'a> {
@@ -105,6 +160,7 @@ impl<'a> Careful<'a> {
         Self {
             attempt,
             findings: Findings::new(attempt.launch.options.checks, attempt.launch.range),
+            adopted: 0,
             harm: Vec::new(),
             left_member: None,
             drops: Default::default(),
@@ -131,7 +187,6 @@ impl<'a> Careful<'a> {
     }
 
     pub fn end_group(&mut self, machine: &mut Machine) {
-        self.compare_overwrites(machine);
         self.report_unawaited_copies(machine);
     }
 
@@ -159,16 +214,20 @@ impl<'a> Careful<'a> {
             self.findings.add_worded(Kind::Hang, Default::default(), machine.item(), draft);
             return Err(GivenUp);
         }
-        // Fast code might end a wait by luck, with another thread or lane.
-        let is_quiet = self.findings.is_empty() && !self.spin.is_repeating();
-        let Some(budget) = self.budget.filter(|_| is_quiet) else { return Ok(()) };
+        let Some(budget) = self.budget else { return Ok(()) };
         let elapsed = watchdog.started.elapsed();
         let expected = elapsed.as_secs_f64() * groups as f64 / (groups_done + u64::from(site.is_some())) as f64;
         if elapsed > WARM_UP && expected - elapsed.as_secs_f64() > budget.as_secs_f64() || elapsed > budget {
-            self.too_slow = Some(TooSlow(Duration::try_from_secs_f64(expected).unwrap_or(Duration::MAX)));
+            let expected = Duration::try_from_secs_f64(expected).unwrap_or(Duration::MAX);
+            self.too_slow = Some(TooSlow { expected, needs_care: self.needs_care() });
             return Err(GivenUp);
         }
         Ok(())
+    }
+
+    /// Fast code does not print, and might end a wait by luck, with another thread or lane.
+    fn needs_care(&self) -> bool {
+        !self.findings.is_empty() || !self.output.is_empty() || self.spin.is_repeating()
     }
 
     fn harm_of(&self, machine: &Machine) -> Harm {

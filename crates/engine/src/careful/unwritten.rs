@@ -126,8 +126,7 @@ impl Careful<'_> {
                 let offset = address - base;
                 let run = match &machine.target(object).backing {
                     Backing::Device(region) => {
-                        let within = region.offset..region.offset + region.size;
-                        let run = region.allocation.unwritten_run(region.offset + offset as usize, within);
+                        let run = region.allocation.unwritten_run(region.offset + offset as usize, region.extent());
                         (run.start - region.offset) as u64..(run.end - region.offset) as u64
                     }
                     _ => offset..offset + 1,

@@ -62,7 +62,13 @@ impl Failures {
         (launch.range.items() > LARGEST_REPEATED).then(|| Sample { groups: groups.into_iter().collect(), counts })
     }
 
-    /// Plain findings, for when the failures do not show again on the CPU. What looked like a race then was none.
+    /// Forgets the failures that began in one of these groups, which are in order. They had findings on the CPU, and
+    /// those are either the same failures or their causes.
+    pub fn forget_explained(&mut self, faulty_groups: &[u64]) {
+        self.0.retain(|failure| faulty_groups.binary_search(&failure.groups[0].into()).is_err());
+    }
+
+    /// Plain findings, for failures that did not show again on the CPU. What looked like a race then was none.
     pub fn unexplained(&self, kernel: &Kernel, prepared: &clsan_passes::Kernel, launch: &Launch) -> Vec<Draft> {
         let drafts = self.0.iter().filter_map(|failure| {
             let (kind, what) = match failure.check {
@@ -81,5 +87,18 @@ impl Failures {
             Some(Draft { count, kernel: Some(name), launch: Some(launch.enqueued.clone()), ..draft })
         });
         drafts.filter(|draft| launch.options.checks.reports(draft.kind)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_finding_in_one_group_does_not_hide_a_failure_in_another() {
+        let failure = |groups| Failure { check: Check::Access, place: PlaceId::default(), items: 1, groups };
+        let mut failures = Failures(vec![failure([0, 7]), failure([3, 3]), failure([7, 7])]);
+        failures.forget_explained(&[0, 7]);
+        assert_eq!(failures.0.iter().map(|failure| failure.groups).collect::<Vec<_>>(), [[3, 3]]);
     }
 }

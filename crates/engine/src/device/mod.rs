@@ -15,12 +15,9 @@ use clsan_report::Group;
 use clsan_vendor::{Buffer, Device};
 use failures::Failures;
 
-use crate::exec::Bindings;
+use crate::exec::{self, Bindings};
+use crate::variants::Variants;
 use crate::{Allocation, Launch};
-
-/// The most variants that a kernel keeps on the device, and how many of them are made to measure.
-const MOST_VARIANTS: usize = 16;
-const TAILORED_VARIANTS: usize = 2;
 
 /// A kernel as the vendor's compiler built it.
 struct Built {
@@ -31,7 +28,7 @@ struct Built {
 }
 
 #[derive(Default)]
-pub struct Variants(Vec<(Target, Result<Built, String>)>);
+pub struct Builds(Variants<Target, Result<Built, String>>);
 
 /// Why a launch did not finish on the device.
 pub enum Trouble {
@@ -46,7 +43,7 @@ impl From<String> for Trouble {
     }
 }
 
-impl Variants {
+impl Builds {
     /// After a failed check, the host's bytes are those that the launch started with, as far as it read them.
     pub fn run(
         &mut self,
@@ -63,28 +60,22 @@ impl Variants {
         }
         let target = Target {
             homes: arguments::homes(bindings, launch, proof),
-            proof: proof.clone(),
+            proof: Proof::default(),
             local_size: range.local,
             dimensions: range.dimensions,
             checks_divisions: launch.options.checks.has(Group::Arithmetic),
         };
-        let (homes, built) = (target.homes.clone(), self.built(device, prepared, target)?);
+        let homes = target.homes.clone();
+        let compile = |target: &Target, proof| build(device, prepared, &Target { proof, ..target.clone() });
+        let built = self.0.get_or_compile(target, proof, compile).as_mut().map_err(|why| why.clone())?;
         let buffers = bindings
             .targets
             .iter()
             .map(|target| target.region().map(|region| region.allocation.on_device(device)).transpose());
         let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
         let written = || bindings.targets.iter().filter(|target| target.usage.writes && target.rights().1 > 0);
-        let mut kept: Vec<&Arc<Allocation>> = Vec::new();
-        for region in written()
-            .filter(|target| target.usage.reads && !built.checks.is_empty())
-            .filter_map(|target| target.region())
-        {
-            if !kept.iter().any(|known| Arc::ptr_eq(known, &region.allocation)) {
-                region.allocation.back_up(device)?;
-                kept.push(&region.allocation);
-            }
-        }
+        let kept = allocations(written().filter(|target| target.usage.reads && !built.checks.is_empty()));
+        kept.iter().try_for_each(|allocation| allocation.back_up(device))?;
         let arguments = arguments::list(&built.records, &homes, bindings, launch, &buffers);
         built.kernel.launch(
             &arguments,
@@ -92,39 +83,26 @@ impl Variants {
         )?;
         written()
             .filter_map(|target| target.region())
-            .for_each(|region| region.allocation.written_on_device(region.offset..region.offset + region.size));
+            .for_each(|region| region.allocation.written_on_device(region.extent()));
 
         let failures = Failures::collect(&built.records, &built.checks).map_err(Trouble::Broke)?;
-        for region in bindings.targets.iter().filter(|_| !failures.is_empty()).filter_map(|target| target.region()) {
-            let allocation = &region.allocation;
-            let is_kept = kept.iter().any(|known| Arc::ptr_eq(known, allocation));
-            if is_kept { allocation.fetch_backup() } else { allocation.fetch(0..allocation.size()) }
-                .map_err(Trouble::Broke)?;
+        if !failures.is_empty() {
+            for allocation in allocations(bindings.targets.iter()) {
+                let is_kept = kept.iter().any(|known| Arc::ptr_eq(known, allocation));
+                let fetched = if is_kept { allocation.fetch_backup() } else { allocation.fetch(0..allocation.size()) };
+                fetched.map_err(Trouble::Broke)?;
+            }
         }
         Ok(failures)
     }
+}
 
-    fn built(
-        &mut self,
-        device: &Device,
-        prepared: &clsan_passes::Kernel,
-        mut wanted: Target,
-    ) -> Result<&mut Built, String> {
-        let serves = |known: &Target| {
-            let relied_on = known.proof.common(&wanted.proof);
-            relied_on == known.proof && *known == Target { proof: relied_on, ..wanted.clone() }
-        };
-        let position = self.0.iter().position(|(known, _)| serves(known)).unwrap_or_else(|| {
-            if self.0.len() >= TAILORED_VARIANTS {
-                wanted.proof = self.0.iter().fold(wanted.proof.clone(), |proof, (known, _)| proof.common(&known.proof));
-            }
-            let built = build(device, prepared, &wanted);
-            self.0.truncate(MOST_VARIANTS - 1);
-            self.0.insert(0, (wanted, built));
-            0
-        });
-        self.0[position].1.as_mut().map_err(|why| why.clone())
-    }
+/// The allocations that these objects lie in, each once.
+pub fn allocations<'a>(targets: impl Iterator<Item = &'a exec::Target>) -> Vec<&'a Arc<Allocation>> {
+    let mut found: Vec<_> = targets.filter_map(|target| Some(&target.region()?.allocation)).collect();
+    found.sort_by_key(|allocation| Arc::as_ptr(allocation));
+    found.dedup_by_key(|allocation| Arc::as_ptr(allocation));
+    found
 }
 
 fn build(device: &Device, prepared: &clsan_passes::Kernel, target: &Target) -> Result<Built, String> {

@@ -76,11 +76,19 @@ impl Target {
         self.region().is_some_and(|region| Arc::ptr_eq(&region.allocation, allocation))
     }
 
+    /// Whether so many work-items are taken to touch most of it. Preparing it whole beforehand is then cheaper than
+    /// watching each access.
+    pub fn is_dense(&self, items: u64) -> bool {
+        const BYTES_PER_ITEM: u64 = 256;
+        self.size / BYTES_PER_ITEM <= items
+    }
+
     pub fn is_local(&self) -> bool {
         matches!(self.backing, Backing::Local(_))
     }
 
     /// Whether two work-items could conflict here.
+    #[inline]
     pub fn may_race(&self) -> bool {
         self.usage.writes && self.usage.plain && matches!(self.backing, Backing::Local(_) | Backing::Device(_))
     }

@@ -45,8 +45,14 @@ hooks! {
         careful.leave_member(start, tag);
         bytes
     });
-    Watch(worker, site, address, object, bytes, poisoned) -> u64 => {
-        worker.watch(site, object, Lanes { addresses: &[address], mask: 1, bytes, poisons: poisoned != 0 })
+    Watch(worker, site, address, object, bytes, poisoned) -> u64 => match worker.monitor {
+        Monitor::Fast(_) => {
+            worker.watch(site, object, Lanes { addresses: &[address], mask: 1, bytes, poisons: poisoned != 0 })
+        }
+        Monitor::Careful(_) => worker.carefully(|careful, machine| {
+            careful.watch(machine, site as u32, address, machine.objects.index_at(object), bytes, poisoned != 0);
+            1
+        }),
     };
     WatchLanes(worker, site, addresses, object, bytes, poisoned, mask) -> u64 => {
         // SAFETY: code passes an array with an address for each of its lanes.
@@ -55,8 +61,9 @@ hooks! {
     };
     Locate(worker, address) -> Pair | worker.nowhere() => {
         let (object, base) = worker.machine.locate(address);
-        if let Monitor::Fast(fast) = &mut worker.monitor {
-            fast.adopt_new_objects(&mut worker.machine);
+        match &mut worker.monitor {
+            Monitor::Careful(careful) => careful.adopt_new_objects(&mut worker.machine),
+            Monitor::Fast(fast) => fast.adopt_new_objects(&mut worker.machine),
         }
         Pair(worker.machine.objects.address_of(object), base)
     };
@@ -67,15 +74,14 @@ hooks! {
     Unwritten(worker, site, origin) -> () => {
         worker.carefully(|careful, machine| careful.decided_by_unwritten(machine, site as u32, origin))
     };
-    StoredUnwritten(worker, site, address, object, shadow, origin, whole) -> u64 => match &mut worker.monitor {
-        Monitor::Careful(careful) => {
-            let object = worker.machine.objects.index_at(object);
-            careful.stored_unwritten(&mut worker.machine, site as u32, (object, address, shadow), origin, whole != 0);
-            1
-        }
-        Monitor::Fast(fast) => {
-            let object = worker.machine.objects.index_at(object);
-            fast.may_store_unwritten(&worker.machine, object, address, origin).into()
+    StoredUnwritten(worker, site, address, object, shadow, origin, whole) -> u64 => {
+        let object = worker.machine.objects.index_at(object);
+        match &mut worker.monitor {
+            Monitor::Fast(fast) => fast.may_store_unwritten(&worker.machine, object, address, origin).into(),
+            Monitor::Careful(_) => worker.carefully(|careful, machine| {
+                careful.stored_unwritten(machine, site as u32, (object, address, shadow), origin, whole != 0);
+                1
+            }),
         }
     };
     Copied(worker, target, source, bytes, _shadow) -> () => {
@@ -91,17 +97,21 @@ hooks! {
         worker.carefully(|careful, machine| careful.fence(machine, flags, order, scope))
     };
     Poll(worker, site, state) -> u64 => match &mut worker.monitor {
-        Monitor::Careful(careful) => careful.poll(&worker.machine, site as u32, state).is_ok().into(),
+        Monitor::Careful(_) => worker.carefully(|careful, machine| careful.poll(machine, site as u32, state).is_ok().into()),
         Monitor::Fast(fast) => fast.poll(&worker.machine, site as u32, state).is_ok().into(),
     };
     Service(worker, site) -> u64 => worker.serve(site as u32).is_ok().into();
 }
 
 impl<'a> Worker<'a> {
-    /// For the hooks that only careful code has.
-    fn carefully<T: Default>(&mut self, hook: impl FnOnce(&mut Careful<'a>, &mut Machine<'a>) -> T) -> T {
+    /// For the hooks that only careful and brisk code have.
+    #[inline]
+    pub fn carefully<T: Default>(&mut self, hook: impl FnOnce(&mut Careful<'a>, &mut Machine<'a>) -> T) -> T {
         match &mut self.monitor {
-            Monitor::Careful(careful) => hook(careful, &mut self.machine),
+            Monitor::Careful(careful) => {
+                careful.compare_overwrites(&mut self.machine);
+                hook(careful, &mut self.machine)
+            }
             Monitor::Fast(_) => T::default(),
         }
     }

@@ -1,5 +1,6 @@
 //! The memory of the group that one thread is running.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
@@ -62,7 +63,7 @@ pub struct Machine<'a> {
     /// For each of its work-items, where it waits.
     pub stops: Vec<u32>,
     pub(super) frames: Arena,
-    _columns: Arena,
+    columns: Arena,
     /// Local memory, then its shadow.
     local: Arena,
     arguments: Vec<u64>,
@@ -96,17 +97,8 @@ impl<'a> Machine<'a> {
             attention,
             ..Context::default()
         };
-        let mut machine = Self {
-            context,
-            attempt,
-            objects,
-            group: 0,
-            stops: Vec::new(),
-            frames,
-            _columns: columns,
-            local,
-            arguments,
-        };
+        let mut machine =
+            Self { context, attempt, objects, group: 0, stops: Vec::new(), frames, columns, local, arguments };
         machine.context.arguments = machine.arguments.as_ptr() as u64;
         Some(machine)
     }
@@ -155,6 +147,16 @@ impl<'a> Machine<'a> {
     /// Whether the address is in private or local memory.
     pub fn is_on_chip(&self, address: u64) -> bool {
         self.frames.addresses().contains(&address) || self.local.addresses().contains(&address)
+    }
+
+    /// Stands for the group's private and local memory, and for where its work-items wait.
+    pub fn hash_of_own_memory(&mut self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.stops.hash(&mut hasher);
+        [&mut self.frames, &mut self.columns, &mut self.local]
+            .into_iter()
+            .for_each(|arena| hasher.write(arena.bytes()));
+        hasher.finish()
     }
 
     /// A word of a work-item's exchange area.

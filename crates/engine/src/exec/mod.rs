@@ -8,6 +8,7 @@ mod floats;
 mod hooks;
 mod machine;
 mod objects;
+mod rut;
 mod schedule;
 mod services;
 

@@ -68,6 +68,7 @@ impl Objects {
         Self { table, located: Vec::new(), targets, spans, private, strays: FxHashMap::default() }
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> &Object {
         self.table.get(index).unwrap_or_else(|| &self.located[index - self.table.len()])
     }
@@ -85,6 +86,7 @@ impl Objects {
     }
 
     /// The index of the object that code refers to by this address.
+    #[inline]
     pub fn index_at(&self, address: u64) -> usize {
         let position = address.wrapping_sub(self.table.as_ptr() as u64) as usize / size_of::<Object>();
         if position < self.table.len() {

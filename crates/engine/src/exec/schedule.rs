@@ -7,7 +7,9 @@ use clsan_ir::{Collective, Level, Sync};
 use clsan_passes::SyncPoint;
 use smallvec::SmallVec;
 
+use super::rut::Rut;
 use super::{GivenUp, Machine, Monitor, Worker, collectives};
+use crate::careful::Careful;
 
 impl<'a> Machine<'a> {
     pub fn sync_point(&self, stop: u32) -> &'a SyncPoint {
@@ -46,12 +48,16 @@ impl Worker<'_> {
             Monitor::Careful(careful) => careful.start_group(&self.machine),
             Monitor::Fast(fast) => fast.start_group(),
         }
-        let all = 0..self.machine.items();
+        let (all, mut rut) = (0..self.machine.items(), Rut::default());
         self.resume(FINISHED, all.clone())?;
         while !self.machine.attempt.code.executable.sync_points.is_empty() {
             match self.machine.common_stop(all.clone()) {
                 Some(FINISHED) => break,
                 Some(stop) if self.machine.level(stop) == Level::WorkGroup => {
+                    if rut.is_stuck(&mut self.machine) {
+                        self.carefully(|careful, machine| careful.in_a_rut(machine, stop));
+                        return Err(GivenUp);
+                    }
                     self.meet(stop, all.clone())?;
                     self.resume(stop, all.clone())?;
                 }
@@ -75,6 +81,7 @@ impl Worker<'_> {
         if let Some(panic) = self.panic.take() {
             std::panic::resume_unwind(panic);
         }
+        self.carefully(Careful::compare_overwrites);
         if self.machine.context.abandoned == 0 { Ok(()) } else { Err(GivenUp) }
     }
 

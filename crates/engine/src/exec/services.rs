@@ -16,6 +16,7 @@ impl<'a> Worker<'a> {
         let SiteKind::Service { service, args: types, results } = &self.machine.attempt.code.site(site).kind else {
             return Err(GivenUp);
         };
+        self.carefully(Careful::compare_overwrites);
         let item = self.machine.context.item as usize;
         let args: SmallVec<[u64; 10]> = (0..types.len()).map(|slot| self.machine.receive(item, slot)).collect();
         let mut answer = [0; 6];

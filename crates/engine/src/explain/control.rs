@@ -45,6 +45,17 @@ impl Scene<'_> {
             .help("wait for work-items of the same group with a barrier, and for other groups by ending the launch")
     }
 
+    pub fn rut(&self, place: PlaceId) -> Draft {
+        let draft = self.begin(Kind::Hang, place, "the loop in which the group meets here never ends");
+        let draft = draft.label("each round is the same as the last");
+        if !self.attempt.prepared.usage.waits {
+            return draft.help("see that the loop changes what its condition tests");
+        }
+        draft
+            .note("while one group waits, a device need not start any other")
+            .help("wait for other groups by ending the launch")
+    }
+
     /// `site` is the loop that was running, if any.
     pub fn halt(&self, halt: Halt, site: Option<u32>, groups_done: u64) -> Draft {
         let (name, groups) = (&self.attempt.kernel.info().name, self.attempt.launch.range.groups());

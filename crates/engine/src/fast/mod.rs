@@ -1,21 +1,22 @@
 //! The fast tier: groups run on all cores, and the first doubt undoes the launch.
 
 mod copies;
+mod lanes;
 mod plan;
 mod pool;
 mod shadows;
-mod situation;
 mod watch;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use clsan_passes::SiteKind;
+pub use lanes::lanes_for;
 use parking_lot::Mutex;
 pub use plan::Plan;
-pub use situation::{lanes_for, situation};
 pub use watch::{Fast, Lanes};
 
 use crate::Outcome;
@@ -28,13 +29,18 @@ const WORK_PER_THREAD: Duration = Duration::from_micros(25);
 const BATCHES_PER_THREAD: u64 = 32;
 
 /// Something may be wrong. The launch was undone.
-pub struct Doubt;
+pub struct Doubt {
+    /// The group that was running, unless the doubt came from comparing the threads.
+    pub group: Option<u64>,
+}
 
 /// What the threads of one attempt share.
 struct Team<'a> {
     plan: &'a Plan,
     next_group: AtomicU64,
     stopping: AtomicBool,
+    /// The first to give up.
+    doubted_group: OnceLock<u64>,
     /// Set when the launch was stopped from outside.
     halted: Mutex<Option<clsan_report::Draft>>,
 }
@@ -48,7 +54,8 @@ pub fn run(attempt: Attempt, plan: &Plan, expected: Duration) -> Result<Outcome,
     let allowed = if attempt.prepared.usage.waits { 1 } else { attempt.launch.options.threads as u64 };
     let threads = allowed.min(groups).min(worthwhile).max(1);
     let batch = groups.div_ceil(threads * BATCHES_PER_THREAD);
-    let team = Team { plan, next_group: AtomicU64::new(0), stopping: AtomicBool::new(false), halted: Mutex::new(None) };
+    let (next_group, stopping, doubted_group, halted) = Default::default();
+    let team = Team { plan, next_group, stopping, doubted_group, halted };
     let attention = Watchdog::periodic_attention();
     pool::share(threads as usize - 1, &|| {
         let _floats = StandardFloats::enter();
@@ -60,7 +67,7 @@ pub fn run(attempt: Attempt, plan: &Plan, expected: Duration) -> Result<Outcome,
     let halted = team.halted.into_inner();
     if team.stopping.into_inner() && halted.is_none() {
         plan.undo();
-        return Err(Doubt);
+        return Err(Doubt { group: team.doubted_group.into_inner() });
     }
     plan.settle(attempt.bindings);
     Ok(Outcome { completed: halted.is_none(), findings: halted.into_iter().collect(), ..Outcome::default() })
@@ -80,7 +87,7 @@ impl<'a> Team<'a> {
                 return if let Monitor::Fast(fast) = worker.monitor { fast.finish() } else { Ok(()) };
             }
             for group in first..groups.min(first + batch) {
-                worker.run_group(group)?;
+                worker.run_group(group).inspect_err(|_| _ = self.doubted_group.set(group))?;
                 if worker.machine.wants_attention() || self.stopping.load(Relaxed) {
                     self.look_around(&worker.machine, None)?;
                 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicIsize;
 
-use clsan_ir::{Op, Sync};
 use clsan_passes::prove::Proof;
 use clsan_passes::{ObjectUse, Usage, Watch};
 use clsan_report::Group;
@@ -15,12 +14,8 @@ use crate::memory::Undo;
 use crate::races::filter::Tokens;
 use crate::{Allocation, Launch, Region};
 
-/// A launch with a work-item for every so many bytes of a buffer is taken to touch most of it. Preparing the whole
-/// buffer beforehand is then cheaper than watching each access.
-const DENSE: u64 = 256;
-
-/// How many times over the threads' own cells may cover an allocation, and how many pieces they get on top.
-const COPIES_OF_CELLS: usize = 3;
+/// How many times the size of an allocation the threads' own cells may take, and how many pieces they get on top.
+const ROOM_FOR_CELLS: usize = 4;
 const SPARE_PIECES: usize = 4096;
 
 pub enum RaceShadow {
@@ -62,10 +57,6 @@ pub struct Plan {
     watched: Mutex<Vec<Arc<Watched>>>,
 }
 
-fn extent(region: &Region) -> std::ops::Range<usize> {
-    region.offset..region.offset + region.size
-}
-
 impl Plan {
     /// `None` when the launch is too large to be watched.
     pub fn new(
@@ -78,8 +69,7 @@ impl Plan {
         let (checks, range, targets) = (launch.options.checks, launch.range, &bindings.targets);
         let Usage { located, copies_anywhere, writes_anywhere, follows_atomics, .. } = prepared.usage;
         let races = checks.has(Group::Races);
-        let copies = prepared.code.body.insts().any(|inst| matches!(inst.op, Op::Sync(Sync::AsyncCopy { .. })));
-        let makers = range.group_items() + usize::from(copies);
+        let makers = range.group_items() + usize::from(prepared.usage.copies_asynchronously);
         let mut plan = Self {
             watches: Vec::new(),
             contested: targets
@@ -106,7 +96,7 @@ impl Plan {
                         .zip(plan.contested.iter().copied())
                         .filter(|(other, _)| other.lies_in(&region.allocation));
                     let watched = plan.watched(&region.allocation, aliases, is_wary || copies_anywhere)?;
-                    let is_sparse = !plan.is_dense(target);
+                    let is_sparse = !target.is_dense(plan.items);
                     Watch {
                         reads: is_sparse && watched.has_shadow && target.usage.reads,
                         writes: is_sparse && watched.undo.is_some() && target.usage.writes,
@@ -119,10 +109,6 @@ impl Plan {
             });
         }
         Some(plan)
-    }
-
-    fn is_dense(&self, target: &Target) -> bool {
-        target.size / DENSE <= self.items
     }
 
     /// The state of an allocation that a pointer from memory has led to.
@@ -146,14 +132,14 @@ impl Plan {
         for (alias, contested) in aliases {
             usage = usage.union(alias.usage);
             usage.splits_words |= alias.region().is_some_and(|region| region.offset % 4 != 0);
-            (is_contested, is_dense) = (is_contested || contested, is_dense && self.is_dense(alias));
+            (is_contested, is_dense) = (is_contested || contested, is_dense && alias.is_dense(self.items));
         }
         let grain = Grain::new(usage.splits_words);
         let races = match is_contested {
             false => RaceShadow::None,
             true if !usage.reads && !self.is_wary => RaceShadow::Tallies(grain, Mutex::new(None)),
             true if !self.is_wary => {
-                let allowed = OwnCells::pieces(allocation.size(), grain) * COPIES_OF_CELLS + SPARE_PIECES;
+                let allowed = allocation.size() * ROOM_FOR_CELLS / OwnCells::PIECE_BYTES + SPARE_PIECES;
                 RaceShadow::OwnCells(grain, self.tokens?, Mutex::default(), AtomicIsize::new(allowed as isize))
             }
             true => RaceShadow::SharedCells(Cells::new(allocation.size(), grain)?, self.tokens?),
@@ -170,7 +156,7 @@ impl Plan {
         &self,
         bindings: &'t Bindings,
     ) -> impl Iterator<Item = (&'t Target, &'t Region, Arc<Watched>)> {
-        let dense = bindings.targets.iter().filter(|target| self.is_dense(target) && target.rights() != (0, 0));
+        let dense = bindings.targets.iter().filter(|target| target.is_dense(self.items) && target.rights() != (0, 0));
         dense.filter_map(|target| Some((target, target.region()?, self.located(target)?)))
     }
 
@@ -179,10 +165,10 @@ impl Plan {
         for (target, region, watched) in self.dense_regions(attempt.bindings) {
             let writes = target.usage.writes && region.writable;
             if let Some(undo) = watched.undo.as_ref().filter(|_| writes && !attempt.code.is_infallible) {
-                undo.save(extent(region));
+                undo.save(region.extent());
             }
             if watched.has_shadow && (writes || target.usage.reads) {
-                region.allocation.open(extent(region), writes);
+                region.allocation.open(region.extent(), writes);
             }
         }
     }
@@ -194,7 +180,7 @@ impl Plan {
     pub(super) fn settle(&self, bindings: &Bindings) {
         self.watched.lock().iter().flat_map(|watched| &watched.undo).for_each(Undo::settle);
         for (_, region, _) in self.dense_regions(bindings).filter(|(target, ..)| target.usage.writes) {
-            region.allocation.settle(extent(region));
+            region.allocation.settle(region.extent());
         }
     }
 }

@@ -97,7 +97,9 @@ static SPARES: Mutex<Vec<Vec<u32>>> = Mutex::new(Vec::new());
 const MOST_SPARE_CELLS: usize = 64 << 20;
 
 impl OwnCells {
-    pub fn pieces(bytes: usize, grain: Grain) -> usize {
+    pub const PIECE_BYTES: usize = PIECE * size_of::<u32>();
+
+    fn pieces(bytes: usize, grain: Grain) -> usize {
         grain.covering(0..bytes).len().div_ceil(PIECE)
     }
 

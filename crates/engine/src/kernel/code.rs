@@ -24,7 +24,7 @@ impl Code {
                 Debugging { places: &prepared.places, path_of: debugger::path_of, pause_flag: debugger::pause_flag() };
             let debugging = (variant.tier == Tier::Careful && debugger::is_attached()).then_some(&debugging);
             let machine_code =
-                clsan_codegen::compile(&executable, variant.tier == Tier::Fast, debugging, |import| match import {
+                clsan_codegen::compile(&executable, variant.tier.is_optimised(), debugging, |import| match import {
                     Import::Hook(hook) => Some(exec::address_of(*hook)),
                     Import::Routine(name) => clsan_math::routine(name),
                 })?;

@@ -1,7 +1,10 @@
 //! A kernel, its code in each tier, and the choice between them.
 
 mod code;
+mod on_device;
 mod passage;
+mod prover;
+mod state;
 mod tiers;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,7 +16,8 @@ use clsan_report::{Draft, Kind, Site};
 use clsan_vendor::Device;
 pub(crate) use code::{Code, shielded};
 use parking_lot::Mutex;
-use passage::{Passage, State};
+use passage::Passage;
+use state::State;
 pub use tiers::Tuning;
 
 use crate::exec::{Running, StandardFloats};

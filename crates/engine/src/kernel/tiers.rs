@@ -1,4 +1,4 @@
-//! When fast code is worth its compile time. The choice changes how long a launch takes, never what it finds.
+//! When optimised code is worth its compile time. The choice changes how long a launch takes, never what it finds.
 //!
 //! A kernel runs carefully until that has cost as much as optimising it would, which is never more than twice the
 //! cost of the best choice.
@@ -12,6 +12,8 @@ use clsan_passes::Tier;
 const SLOWDOWN: u32 = 50;
 /// The least that a work-item takes in careful code.
 const CAREFUL_ITEM: Duration = Duration::from_nanos(50);
+/// How much more code a kernel has in the brisk tier than in the fast one.
+const BRISK_GROWTH: f64 = 2.0;
 /// Fast code is tried again after at most this many careful launches.
 const LONGEST_PAUSE: u32 = 64;
 
@@ -29,7 +31,7 @@ impl Tuning {
         static TUNING: OnceLock<Tuning> = OnceLock::new();
         let named = |variable| std::env::var(variable).unwrap_or_default();
         *TUNING.get_or_init(|| Self {
-            tier: [("careful", Tier::Careful), ("fast", Tier::Fast)]
+            tier: [("careful", Tier::Careful), ("brisk", Tier::Brisk), ("fast", Tier::Fast)]
                 .iter()
                 .find(|(name, _)| named("CLSAN_TIER") == *name)
                 .map(|found| found.1)
@@ -43,7 +45,7 @@ impl Tuning {
 /// What a kernel's launches so far have shown.
 #[derive(Default)]
 pub struct Experience {
-    /// Time spent in careful code since fast code was last compiled.
+    /// Time spent in careful code since optimised code was last compiled.
     rent: Duration,
     /// The seconds that a work-item took in fast code, or is expected to.
     fast_item: Option<f64>,
@@ -52,11 +54,13 @@ pub struct Experience {
     pause: u32,
     /// Fast code has doubted without cause, so it should take less for granted.
     pub is_wary: bool,
+    /// The last launch that was judged in full had a finding, so a doubt is likely to have a cause.
+    pub was_faulty: bool,
 }
 
-/// How long LLVM may take to optimise a kernel of this many instructions, before checks are added.
-pub fn compile_time(instructions: usize) -> Duration {
-    let size = instructions as f64;
+/// How long LLVM may take to optimise a kernel with its checks.
+pub fn compile_time(kernel: &clsan_passes::Kernel, tier: Tier) -> Duration {
+    let size = kernel.usage.instructions as f64 * if tier == Tier::Brisk { BRISK_GROWTH } else { 1.0 };
     Duration::from_secs_f64(0.012 + size * 1e-4 + size * size * 1e-8)
 }
 
@@ -67,7 +71,7 @@ impl Experience {
         !paused
     }
 
-    /// How long a launch may run carefully, or `None` when it should be fast from the start.
+    /// How long a launch may run carefully, or `None` when it should be optimised from the start.
     pub fn budget(&self, compile_time: Duration, items: u64) -> Option<Duration> {
         let least = CAREFUL_ITEM.as_secs_f64() * items as f64;
         let expected = self.fast_item.map_or(least, |item| item * items as f64 * f64::from(SLOWDOWN));

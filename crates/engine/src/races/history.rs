@@ -3,54 +3,14 @@
 //! An access is forgotten once a later one that is ordered after it conflicts with all that it does, and is not
 //! kept at all when others already prove every race that it could. Most words then need one record.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
 use super::order::Moment;
+use super::records::{Pages, Record, Records, Slot};
 use super::{Class, Memory, Order};
 use crate::launch::WorkItem;
 
 const WORD: u64 = 4;
-const PAGE_WORDS: usize = 256;
 /// With release and acquire no number of like accesses is always enough. This many are kept.
 const MOST_ALIKE: usize = 8;
-
-/// From the top: 26 bits of round, 13 of work-item, 18 of site, 3 of class, and 4 for the bytes of the word.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Record(u64);
-
-impl Record {
-    const LAST_ROUND: u32 = (1 << 26) - 1;
-    const LAST_SITE: u32 = (1 << 18) - 1;
-
-    fn new(moment: Moment, site: u32, class: Class, bytes: u8) -> Self {
-        let who = u64::from(moment.round) << 13 | u64::from(moment.item);
-        Self((who << 18 | u64::from(site.min(Self::LAST_SITE))) << 7 | u64::from(class.0 << 4 | bytes))
-    }
-
-    fn moment(self) -> Moment {
-        Moment { round: (self.0 >> 38) as u32, item: (self.0 >> 25) as u32 & Order::COPIER }
-    }
-
-    fn site(self) -> u32 {
-        (self.0 >> 7) as u32 & Self::LAST_SITE
-    }
-
-    fn class(self) -> Class {
-        Class(self.0 as u8 >> 4 & 7)
-    }
-
-    fn bytes(self) -> u8 {
-        self.0 as u8 & 15
-    }
-
-    fn without(self, bytes: u8) -> Self {
-        Self(self.0 & !u64::from(bytes))
-    }
-}
-
-/// The first record of each word, then the second, and so on.
-type Page = SmallVec<[Box<[Record; PAGE_WORDS]>; 2]>;
 
 /// An earlier access that races with the present one.
 #[derive(Clone, Copy, Debug)]
@@ -68,7 +28,7 @@ pub struct Conflict {
 #[derive(Default)]
 pub struct History {
     pub order: Order,
-    pages: FxHashMap<u64, Page>,
+    pages: Pages,
     /// The groups that ran before the rounds last started again.
     forgotten_groups: u64,
     has_sub_group_barriers: bool,
@@ -90,6 +50,7 @@ impl History {
     }
 
     /// Records an access, and adds what it races with to `conflicts`.
+    #[inline(always)]
     pub fn access(&mut self, access: Access, addresses: std::ops::Range<u64>, conflicts: &mut Vec<Conflict>) {
         if self.order.round() > Record::LAST_ROUND {
             return;
@@ -97,66 +58,89 @@ impl History {
         for word in addresses.start / WORD..addresses.end.div_ceil(WORD) {
             let (skipped, spare) =
                 (addresses.start.saturating_sub(word * WORD), (word * WORD + WORD).saturating_sub(addresses.end));
-            self.access_word(access, word, 15 << skipped & 15 >> spare, conflicts);
+            let bytes = 15 << skipped & 15 >> spare;
+            if !replace_lone_record(self.pages.slot(word), &self.order, access, bytes) {
+                self.access_word(access, word, bytes, conflicts);
+            }
         }
     }
 
     fn access_word(&mut self, access: Access, word: u64, bytes: u8, conflicts: &mut Vec<Conflict>) {
         let Access { item, site, class, memory } = access;
-        let (page, slot) = (self.pages.entry(word / PAGE_WORDS as u64).or_default(), word as usize % PAGE_WORDS);
-        let (order, mut kept, mut alike) = (&mut self.order, 0, Alike::default());
-        let now = Moment { round: order.round(), item };
-        for level in 0..page.len() {
-            let mut record = std::mem::take(&mut page[level][slot]);
-            if record == Record::default() {
-                break;
+        let (order, mut slot, mut alike) = (&mut self.order, self.pages.slot(word), Alike::default());
+        let (now, oldest) = (Moment { round: order.round(), item }, order.oldest_that_matters(memory));
+        let mut records = Records::new();
+        slot.take(&mut records);
+        records.retain(|record| {
+            let (then, earlier, shared) = (record.moment(), record.class(), record.bytes() & bytes);
+            if then.round < oldest || shared == 0 {
+                return then.round >= oldest;
             }
-            let (then, shared) = (record.moment(), record.bytes() & bytes);
             let same_group = order.is_this_group(then.round);
-            let stands_in = shared == bytes && record.class().covers(class);
-            if memory == Memory::Local && !same_group {
-                continue;
-            } else if shared == 0 {
-            } else if then == now && stands_in {
+            let (may_race, stands_in) =
+                (class.conflicts(earlier, same_group), shared == bytes && earlier.covers(class));
+            if then == now && stands_in {
                 alike.is_enough = true;
-            } else if !(class.conflicts(record.class(), same_group) || class.covers(record.class()) || stands_in) {
-            } else if order.is_before(then, item, memory) {
-                record = if class.covers(record.class()) { record.without(shared) } else { record };
-            } else if !class.conflicts(record.class(), same_group) {
+                return true;
+            }
+            if !(may_race || stands_in || class.covers(earlier)) {
+                return true;
+            }
+            let resets_counter = |order: &mut Order| {
+                earlier.is_atomic() && !class.is_atomic() && order.has_acquired_from(item, word * WORD)
+            };
+            let is_replaced = if order.is_before(then, item, memory) {
+                class.covers(earlier)
+            } else if !may_race {
                 alike.count(stands_in, same_group, order.division.of(then.item), order.division.of(item));
-            } else if !(record.class().is_atomic() && !class.is_atomic() && order.has_acquired_from(item, word * WORD))
-            {
+                false
+            } else if resets_counter(order) {
+                false
+            } else {
+                let group = self.forgotten_groups + u64::from(order.group_of(then.round));
                 conflicts.push(Conflict {
-                    item: WorkItem {
-                        group: self.forgotten_groups + u64::from(order.group_of(then.round)),
-                        local: then.item,
-                    },
+                    item: WorkItem { group, local: then.item },
                     site: record.site(),
-                    class: record.class(),
+                    class: earlier,
                     word: word * WORD,
                     bytes: shared,
                     across_barrier: same_group && order.has_met_since(then.round),
                 });
                 // One finding is enough for a word that is overwritten.
-                record = if class == Class::WRITE { record.without(shared) } else { record };
+                class == Class::WRITE
+            };
+            if is_replaced {
+                *record = record.without(shared);
             }
-            if record.bytes() != 0 {
-                page[kept][slot] = record;
-                kept += 1;
+            record.bytes() != 0
+        });
+        if !alike.is_enough && !alike.proves_all(order.synchronizes(), self.has_sub_group_barriers) {
+            let new = Record::new(now, site, class, bytes);
+            match records.iter_mut().find_map(|record| Some((record.joined(new)?, record))) {
+                Some((both, record)) => *record = both,
+                None => records.push(new),
             }
         }
-        if alike.is_enough || alike.proves_all(order.synchronizes(), self.has_sub_group_barriers) {
-            return;
-        }
-        let new = Record::new(now, site, class, bytes);
-        if let Some(level) = page[..kept].iter_mut().find(|level| level[slot].without(15) == new.without(15)) {
-            return level[slot].0 |= new.0;
-        }
-        if kept == page.len() {
-            page.push(Box::new([Record::default(); PAGE_WORDS]));
-        }
-        page[kept][slot] = new;
+        slot.put(&records);
     }
+}
+
+/// The usual case, in which the word has no record that matters but perhaps the work-item's own. It does just what
+/// [`History::access_word`] would, or gives false.
+#[inline(always)]
+fn replace_lone_record(mut slot: Slot, order: &Order, access: Access, bytes: u8) -> bool {
+    let Some(record) = slot.lone() else { return false };
+    let (now, then) = (Moment { round: order.round(), item: access.item }, record.moment());
+    if then == now && record.bytes() & bytes == bytes && record.class().covers(access.class) {
+        return true;
+    }
+    let is_obsolete = *record == Record::NONE
+        || then.round < order.oldest_that_matters(access.memory)
+        || then == now && record.bytes() & !bytes == 0 && access.class.covers(record.class());
+    if is_obsolete {
+        *record = Record::new(now, access.site, access.class, bytes);
+    }
+    is_obsolete
 }
 
 #[derive(Clone, Copy)]

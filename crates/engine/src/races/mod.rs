@@ -8,6 +8,7 @@ pub mod filter;
 mod history;
 mod knowledge;
 mod order;
+mod records;
 
 use clsan_passes::AccessSite;
 pub use history::{Access, Conflict, History};

@@ -44,6 +44,8 @@ pub struct Order {
     round: Round,
     /// The first round of each group.
     group_starts: Vec<Round>,
+    /// The last of those.
+    group_start: Round,
     group: Meeting,
     sub_groups: Vec<Meeting>,
     /// The round of the group's last barrier, whatever it fenced.
@@ -76,6 +78,7 @@ impl Order {
     pub fn start_group(&mut self, items: usize, synchronizes: bool) {
         self.round += 1;
         self.group_starts.push(self.round);
+        self.group_start = self.round;
         (self.group, self.last_barrier, self.fences, self.barrier_release) = Default::default();
         self.sub_groups.clear();
         self.sub_groups.resize(items.div_ceil(self.division.size()), Meeting::default());
@@ -98,7 +101,13 @@ impl Order {
     }
 
     pub fn is_this_group(&self, round: Round) -> bool {
-        self.group_starts.last().is_some_and(|&start| start <= round)
+        self.group_start <= round
+    }
+
+    /// No access before this round can race with any that is yet to come.
+    #[inline]
+    pub fn oldest_that_matters(&self, memory: Memory) -> Round {
+        if memory == Memory::Local { self.group.fenced[memory as usize].max(self.group_start) } else { 0 }
     }
 
     /// How many groups had run before the one of this round.

@@ -3,7 +3,7 @@
 use clsan_engine::Argument;
 use fastrand::Rng;
 
-use crate::harness::{CAREFUL, agrees, buffer, cases, fast, pick, range, run};
+use crate::harness::{CAREFUL, agrees, brisk, buffer, cases, fast, pick, range, run};
 
 const TABLE: usize = 4096;
 
@@ -131,6 +131,7 @@ fn lanes_compute_what_scalar_code_does() {
         assert_eq!(careful.findings, [], "{text}");
         count += 1;
         undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), fast(true, lanes)));
+        agrees(&careful, &text, &kernel, range, &arguments(), brisk(true));
     }
     assert!(undoubted * 10 >= count * 9, "{undoubted} of {count}");
 }

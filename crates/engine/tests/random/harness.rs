@@ -9,6 +9,10 @@ use fastrand::Rng;
 
 pub const CAREFUL: Tuning = Tuning { tier: Some(Tier::Careful), proofs: true, lanes: None };
 
+pub fn brisk(proofs: bool) -> Tuning {
+    Tuning { tier: Some(Tier::Brisk), proofs, lanes: None }
+}
+
 pub fn fast(proofs: bool, lanes: usize) -> Tuning {
     Tuning { tier: Some(Tier::Fast), proofs, lanes: Some(lanes) }
 }
@@ -90,7 +94,7 @@ pub fn run(kernel: &Kernel, range: Range, arguments: &[Argument], tuning: Tuning
     (seen, outcome.was_fast)
 }
 
-/// Runs the launch in fast code, which must find what careful code found. Tells whether it had no doubt.
+/// Runs the launch in optimised code, which must find what careful code found. Tells whether fast code had no doubt.
 pub fn agrees(
     careful: &Seen,
     text: &str,
@@ -101,6 +105,7 @@ pub fn agrees(
 ) -> bool {
     let (seen, was_fast) = run(kernel, range, arguments, tuning);
     assert_eq!(seen.findings, careful.findings, "{tuning:?} {range:?}\n{text}");
-    assert!(seen.memory == careful.memory || !seen.findings.is_empty(), "results differ: {tuning:?} {range:?}\n{text}");
+    let may_differ = !seen.findings.is_empty() && tuning.tier == Some(Tier::Fast);
+    assert!(seen.memory == careful.memory || may_differ, "results differ: {tuning:?} {range:?}\n{text}");
     was_fast
 }

@@ -1,10 +1,10 @@
 //! Bounds, races and unwritten values, against the model.
 
-use clsan_engine::Argument;
+use clsan_engine::{Argument, Tuning};
 use clsan_report::Kind;
 use fastrand::Rng;
 
-use crate::harness::{CAREFUL, agrees, buffer, cases, fast, pick, range, run};
+use crate::harness::{CAREFUL, agrees, brisk, buffer, cases, fast, pick, range, run};
 use crate::model::{Action, Case, Condition, Index, Space, Statement, Verdict};
 
 /// Most accesses follow one pattern that gives each work-item its own elements. The rest are a little off.
@@ -104,7 +104,7 @@ fn findings_match_the_model_in_every_tier() {
         };
         assert!(is_right, "{verdict:?}, but {:?}; {range:?}, {} written\n{text}", careful.findings, case.written_bytes);
         verdicts[position] += 1;
-        for tuning in [fast(false, lanes), fast(true, lanes)] {
+        for tuning in [fast(false, lanes), fast(true, lanes), brisk(true)] {
             undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), tuning));
         }
     }
@@ -146,6 +146,10 @@ fn one_planted_fault_in_a_large_launch_is_always_found() {
             assert!(run(&kernel, range, &arguments(-5), tuning).1, "{text}");
             agrees(&careful, &text, &kernel, range, &arguments(victim), tuning);
         }
+        for tuning in [brisk(true), brisk(false), Tuning { tier: None, ..CAREFUL }] {
+            assert_eq!(run(&kernel, range, &arguments(-5), tuning).0.findings, [], "{text}");
+            agrees(&careful, &text, &kernel, range, &arguments(victim), tuning);
+        }
     }
 }
 
@@ -182,6 +186,7 @@ fn asynchronous_copies_are_judged_alike_in_fast_code() {
         let careful = run(&kernel, range, &arguments(), CAREFUL).0;
         faulty += usize::from(!careful.findings.is_empty());
         undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), fast(true, 8)));
+        agrees(&careful, &text, &kernel, range, &arguments(), brisk(true));
     }
     assert!(faulty >= 4 && undoubted >= 4, "{faulty} {undoubted}");
 }

@@ -19,7 +19,7 @@ pub fn add_checks(code: &mut Code, variant: &Variant) {
                     match variant.tier {
                         _ if !variant.arithmetic || b.bits(bad) == Some(0) => {}
                         Tier::Fast => forbid(&mut b, bad),
-                        Tier::Careful => {
+                        Tier::Careful | Tier::Brisk => {
                             let site = sites.add(inst.place, SiteKind::Arithmetic(op, b.ty(x)));
                             hook_if(&mut b, bad, Hook::Arithmetic, site, &[x, y]);
                         }

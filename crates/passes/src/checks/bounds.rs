@@ -1,11 +1,12 @@
-//! Turns guards into code: a call to the executor in careful code, comparisons in fast code.
+//! Turns guards into code: a call to the executor in careful code, comparisons in fast code, and in brisk code
+//! comparisons that decide whether to call.
 
 use std::mem::offset_of;
 
-use clsan_ir::abi::{Hook, Object, member_tag};
+use clsan_ir::abi::{Hook, Object, member_tag, watch};
 use clsan_ir::{Binary, BlockId, Builder, Compare, Inst, Op, SiteId, Space, Type, Value};
 
-use super::{ask_if, hook_args, object_field, require_nonzero};
+use super::{ask_if, forbid, hook_args, object_field, require_nonzero};
 use crate::kernel::{Code, known_object};
 use crate::lanes::columns;
 use crate::shape::Aliases;
@@ -45,8 +46,11 @@ pub fn lower_guards(code: &mut Code, kernel: &Kernel, variant: &Variant) {
                 if let Some(guard) = Guard::of(&inst) {
                     let site = sites.access(guard.site);
                     let (pointer, shadow) = match variant.tier {
-                        Tier::Careful if site.proved => (guard.pointer, private_shadow(&mut b, kernel, guard.pointer)),
+                        Tier::Careful | Tier::Brisk if site.proved => {
+                            (guard.pointer, private_shadow(&mut b, kernel, guard.pointer))
+                        }
                         Tier::Careful => ask_executor(&mut b, guard),
+                        Tier::Brisk => ask_if_needed(&mut b, kernel, variant, guard, site),
                         Tier::Fast => go_ahead(&mut b, kernel, variant, guard, site),
                     };
                     aliases.set(inst.results[0], pointer);
@@ -105,49 +109,96 @@ pub fn within_member(b: &mut Builder, address: Value, bytes: Value, start: Value
     b.or(unbounded, inside)
 }
 
-fn ask_executor(b: &mut Builder, guard: Guard) -> (Value, Value) {
+/// Gives the arguments for [`Hook::Access`], and first tells the executor if the access has left its array.
+fn describe(b: &mut Builder, guard: Guard) -> Vec<Value> {
     let Guard { site, pointer, object, base, member_start, member_tag, bytes, poisoned } = guard;
     let address = b.to_word(pointer);
     let inside = within_member(b, address, bytes, member_start, member_tag);
     let args =
         [vec![b.not(inside), bytes], hook_args(b, site, &[address, object, base, bytes, member_start, member_tag])];
     let bytes = b.value(Op::HookIf(Hook::LeftMember), &args.concat(), Type::I64);
-    let args = hook_args(b, site, &[address, object, base, bytes, poisoned]);
+    hook_args(b, site, &[address, object, base, bytes, poisoned])
+}
+
+/// Like the two functions below, it gives the addresses that the access and its written-state should use.
+fn ask_executor(b: &mut Builder, guard: Guard) -> (Value, Value) {
+    let args = describe(b, guard);
     let answer = b.emit(Op::Hook(Hook::Access), &args, &[Type::I64; 2]);
     // A work-item that makes mistakes without end is stopped.
     require_nonzero(b, answer[0]);
-    (b.reinterpret(answer[0], b.ty(pointer)), b.reinterpret(answer[1], Type::RAW))
+    (b.reinterpret(answer[0], b.ty(guard.pointer)), b.reinterpret(answer[1], Type::RAW))
 }
 
-/// Gives the addresses that the access and its written-state should use.
+fn ask_if_needed(
+    b: &mut Builder,
+    kernel: &Kernel,
+    variant: &Variant,
+    guard: Guard,
+    site: &AccessSite,
+) -> (Value, Value) {
+    let (proved, mut is_watched) = (variant.proof.site(guard.site), b.bool(false));
+    if site.space != Space::Private {
+        let reasons = if variant.races && !proved.race_free { watch::ALL | watch::CONTESTED } else { watch::ALL };
+        let flags = watch_flags(b, guard, site);
+        let flags = b.with(Binary::And, flags, reasons);
+        is_watched = b.compare_with(Compare::Ne, flags, 0);
+    }
+    // Device memory must be readied before it takes unwritten bits.
+    if site.mode.writes() && !matches!(site.space, Space::Private | Space::Local) {
+        is_watched = b.or(is_watched, guard.poisoned);
+    }
+    let shadow = shadow_of(b, guard);
+    if proved.in_bounds {
+        ask_if(b, is_watched, Hook::Watch, guard.site, &[guard.pointer, guard.object, guard.bytes, guard.poisoned]);
+        return (guard.pointer, shadow);
+    }
+    let needed = conditions(b, kernel, guard, site).into_iter().fold(is_watched, |needed, holds| {
+        let fails = b.not(holds);
+        b.or(needed, fails)
+    });
+    let args = [vec![needed, b.to_word(guard.pointer), b.to_word(shadow)], describe(b, guard)].concat();
+    let answer = b.emit(Op::HookIf(Hook::Access), &args, &[Type::I64; 2]);
+    let is_null = b.compare_with(Compare::Eq, answer[0], 0);
+    let is_stopped = b.and(needed, is_null);
+    forbid(b, is_stopped);
+    (b.reinterpret(answer[0], b.ty(guard.pointer)), b.reinterpret(answer[1], Type::RAW))
+}
+
 fn go_ahead(b: &mut Builder, kernel: &Kernel, variant: &Variant, guard: Guard, site: &AccessSite) -> (Value, Value) {
     let Guard { pointer, object, bytes, poisoned, .. } = guard;
     let (index, proved) = (known_object(b.function, object), variant.proof.site(guard.site));
-    let address = b.to_word(pointer);
-    let offset = b.sub(address, guard.base);
     if !site.proved && !proved.in_bounds {
-        check_inline(b, kernel, guard, site, offset);
+        conditions(b, kernel, guard, site).into_iter().for_each(|holds| b.effect(Op::Require, &[holds]));
     }
+    let address = b.to_word(pointer);
     if let Some(index) = index.filter(|&index| matches!(kernel.objects[index as usize], ObjectKind::Private { .. })) {
+        let offset = b.sub(address, guard.base);
         return column(b, kernel, variant, index, offset)
             .unwrap_or_else(|| (pointer, private_shadow(b, kernel, pointer)));
     }
     let watch = variant.watch(index);
-    let (is_watched, flag) = match site.mode.writes() {
-        true => (watch.writes, offset_of!(Object, watch_writes)),
-        false => (watch.reads, offset_of!(Object, watch_reads)),
-    };
+    let is_watched = if site.mode.writes() { watch.writes } else { watch.reads };
     if site.space != Space::Private && (is_watched || watch.races && variant.races && !proved.race_free) {
-        let flag = object_field(b, object, flag);
-        let watched = b.compare_with(Compare::Ne, flag, 0);
+        let flags = watch_flags(b, guard, site);
+        let watched = b.compare_with(Compare::Ne, flags, 0);
         ask_if(b, watched, Hook::Watch, guard.site, &[address, object, bytes, poisoned]);
     }
-    let (raw, distance) =
-        (b.reinterpret(pointer, Type::RAW), object_field(b, object, offset_of!(Object, shadow_offset)));
-    (pointer, b.offset(raw, distance))
+    (pointer, shadow_of(b, guard))
 }
 
-fn check_inline(b: &mut Builder, kernel: &Kernel, guard: Guard, site: &AccessSite, offset: Value) {
+fn watch_flags(b: &mut Builder, guard: Guard, site: &AccessSite) -> Value {
+    let field = if site.mode.writes() { offset_of!(Object, watch_writes) } else { offset_of!(Object, watch_reads) };
+    object_field(b, guard.object, field)
+}
+
+fn shadow_of(b: &mut Builder, Guard { pointer, object, .. }: Guard) -> Value {
+    let raw = b.reinterpret(pointer, Type::RAW);
+    let distance = object_field(b, object, offset_of!(Object, shadow_offset));
+    b.offset(raw, distance)
+}
+
+/// What holds of a good access: it is inside its object, aligned, and inside any array that it belongs to.
+fn conditions(b: &mut Builder, kernel: &Kernel, guard: Guard, site: &AccessSite) -> [Value; 3] {
     let Guard { pointer, object, member_start, member_tag, bytes, .. } = guard;
     let kind = known_object(b.function, object).map(|index| kernel.objects[index as usize]);
     let [readable, writable] =
@@ -160,12 +211,13 @@ fn check_inline(b: &mut Builder, kernel: &Kernel, guard: Guard, site: &AccessSit
         (_, Mode::Write) => writable,
         (_, Mode::Update) => b.binary(Binary::UMin, readable, writable),
     };
-    let (address, skew) = (b.to_word(pointer), b.with(Binary::Sub, offset, site.lead.into()));
+    let address = b.to_word(pointer);
+    let offset = b.sub(address, guard.base);
+    let skew = b.with(Binary::Sub, offset, site.lead.into());
     let skew = b.with(Binary::And, skew, u64::from(site.align) - 1);
-    let conditions = [
+    [
         fits(b, offset, bytes, size),
         b.compare_with(Compare::Eq, skew, 0),
         within_member(b, address, bytes, member_start, member_tag),
-    ];
-    conditions.into_iter().for_each(|condition| b.effect(Op::Require, &[condition]));
+    ]
 }

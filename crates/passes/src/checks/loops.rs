@@ -21,7 +21,7 @@ const SHORT_COUNT: u64 = 1024;
 pub fn add_polls(code: &mut Code) {
     code.rewrite(|function, sites, _| {
         let polls = polled_loops(function);
-        for (latch, place, state) in polls {
+        for Poll { latch, place, state, .. } in polls {
             let b = &mut Builder { function, block: latch, place };
             let reads_shared_memory = state.as_ref().is_some_and(|state| state.reads_shared_memory);
             let site = sites.add(place, SiteKind::Loop { has_state: state.is_some(), reads_shared_memory });
@@ -40,11 +40,19 @@ pub fn add_polls(code: &mut Code) {
 
 /// Whether some loop does nothing but wait for another work-item. If that ever ends depends on who runs when.
 pub fn has_wait(function: &Function) -> bool {
-    polled_loops(function).into_iter().filter_map(|(.., state)| state).any(|state| state.watches && !state.advances)
+    let spins = |state: &State| state.watches && !state.advances;
+    polled_loops(function).iter().any(|poll| poll.waits_as_a_group || poll.state.as_ref().is_some_and(spins))
 }
 
-/// The latch, the place and the state of each loop that needs a poll.
-fn polled_loops(function: &Function) -> Vec<(BlockId, PlaceId, Option<State>)> {
+/// A loop that needs a poll.
+struct Poll {
+    latch: BlockId,
+    place: PlaceId,
+    state: Option<State>,
+    waits_as_a_group: bool,
+}
+
+fn polled_loops(function: &Function) -> Vec<Poll> {
     let graph = Graph::new(function);
     let definitions = function.block_ids().flat_map(|id| function.block(id).insts.iter().map(move |inst| (id, inst)));
     let definitions = definitions.flat_map(|(id, inst)| inst.results.iter().map(move |&result| (result, (id, inst))));
@@ -53,7 +61,8 @@ fn polled_loops(function: &Function) -> Vec<(BlockId, PlaceId, Option<State>)> {
     for &latch in &graph.order {
         let edges = function.block(latch).end.edges().iter();
         for edge in edges.filter(|edge| graph.is_back_edge(latch, edge.target) && !loops.is_short(latch, edge.target)) {
-            polls.push((latch, function.block(edge.target).end_place, loops.state(latch, edge.target)));
+            let (place, state) = (function.block(edge.target).end_place, loops.state(latch, edge.target));
+            polls.push(Poll { latch, place, state, waits_as_a_group: loops.waits_as_a_group(latch, edge.target) });
         }
     }
     polls
@@ -131,6 +140,32 @@ impl Loops<'_> {
             }
         }
         body
+    }
+
+    /// Whether the loop has a barrier and no counter, and looks at global memory that another group may change.
+    fn waits_as_a_group(&self, latch: BlockId, header: BlockId) -> bool {
+        let looks = |inst: &Inst| {
+            let only_looks = match inst.op {
+                Op::Load(access) => access.volatile,
+                Op::Atomic(atomic) => match atomic.op {
+                    AtomicOp::Load => true,
+                    AtomicOp::CompareExchange => self.function.bits(inst.args[3]).is_some(),
+                    _ => self.function.bits(inst.args[3]) == Some(0) && !inst.results.is_empty(),
+                },
+                _ => false,
+            };
+            only_looks && matches!(self.function.ty(inst.args[0]), Type::Ptr(Space::Global | Space::Generic))
+        };
+        let body = self.body(latch, header);
+        let mut insts = body.iter().flat_map(|&block| &self.function.block(block).insts);
+        let has_counter = self.function.block(header).params.iter().any(|&param| self.moves(latch, header, param));
+        !has_counter && insts.clone().any(|inst| matches!(inst.op, Op::Sync(_))) && insts.any(looks)
+    }
+
+    /// Whether arithmetic takes `param` from each round to the next.
+    fn moves(&self, latch: BlockId, header: BlockId, param: Value) -> bool {
+        let next = self.next(latch, header, param).and_then(|next| self.inst(next));
+        next.is_some_and(|next| matches!(next.op, Op::Binary(_)) && next.args.contains(&param))
     }
 
     /// `None` when the state cannot be had at the latch, or plainly changes in every round.

@@ -92,6 +92,10 @@ impl Proof {
         }
     }
 
+    pub fn implies(&self, other: &Self) -> bool {
+        self.common(other) == *other
+    }
+
     pub fn nothing(kernel: &Kernel) -> Self {
         let sites = vec![Proved::default(); kernel.code.sites.count()];
         Self { sites, contested: vec![true; kernel.objects.len()], never_wraps: false }

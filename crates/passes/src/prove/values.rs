@@ -7,9 +7,10 @@ use clsan_ir::graph::Graph;
 use clsan_ir::{Binary, BlockId, Cast, Constant, Function, Inst, Op, Query, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::Situation;
 use super::form::{Form, Range, Symbols};
+use super::{Situation, is_in_bounds};
 use crate::Kernel;
+use crate::checks::bounds::Guard;
 use crate::kernel::known_object;
 
 /// Objects get made-up addresses this far apart. No form of an integer ever depends on them.
@@ -138,14 +139,14 @@ impl<'a> Values<'a> {
         for (position, &result) in inst.results.iter().enumerate() {
             if self.forms[result.index()].is_none() {
                 let ty = self.body.ty(result);
-                let form = if ty == Type::I1 { None } else { self.result(inst, position, ty, &facts) };
+                let form = if ty == Type::I1 { None } else { self.result(block, inst, position, ty, &facts) };
                 self.forms[result.index()] = Some(form.filter(Form::is_tame).unwrap_or_else(|| self.unknown(result)));
             }
         }
         self.facts[block.index()] = facts;
     }
 
-    fn result(&mut self, inst: &Inst, position: usize, ty: Type, facts: &[Form]) -> Option<Form> {
+    fn result(&mut self, block: BlockId, inst: &Inst, position: usize, ty: Type, facts: &[Form]) -> Option<Form> {
         let args = &inst.args[..];
         Some(match inst.op {
             // An object starts with its address.
@@ -154,7 +155,10 @@ impl<'a> Values<'a> {
             }
             Op::Peek if let Some(number) = self.geometry(args[0]) => Form::number(number),
             Op::Load(_) | Op::Peek if !ty.is_pointer() => {
-                self.argument_bytes(args[0], position as u64 * ty.bytes(), ty)?
+                let bytes = self.argument_bytes(args[0], position as u64 * ty.bytes(), ty)?;
+                // A bad read gives zero instead, and brisk code goes on with that.
+                let guard = self.definition(args[0]).and_then(Guard::of);
+                guard.is_none_or(|guard| is_in_bounds(self, block, guard).is_some()).then_some(bytes)?
             }
             _ if ty.is_float() => return None,
             Op::Query(query, axis) => self.query(query, axis.into())?,

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::{forbid, hook_if};
 use crate::kernel::Code;
-use crate::{Decision, Kernel, SiteKind, Sites, Tier, Variant};
+use crate::{Decision, Kernel, SiteKind, Sites, Variant};
 
 #[derive(Clone, Copy)]
 struct Shadow {
@@ -87,7 +87,7 @@ impl Tracker<'_> {
     }
 
     fn is_careful(&self) -> bool {
-        self.variant.tier == Tier::Careful
+        self.variant.tier.makes_findings()
     }
 
     /// The bits and origins of values that leave for another block or function.

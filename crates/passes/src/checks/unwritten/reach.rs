@@ -3,8 +3,8 @@
 use clsan_ir::{Cast, Constant, Function, Op, Service, Sync, Value};
 use rustc_hash::FxHashSet;
 
+use crate::Variant;
 use crate::kernel::known_object;
-use crate::{Tier, Variant};
 
 /// By value.
 pub fn suspects(function: &Function, variant: &Variant, is_body: bool) -> Vec<bool> {
@@ -24,7 +24,7 @@ pub fn suspects(function: &Function, variant: &Variant, is_body: bool) -> Vec<bo
                     Op::Service(Service::ReadImage(_)) => may_be_unwritten(inst.args[0]),
                     Op::Call(_) | Op::Sync(Sync::Collective(..)) => true,
                     Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned)
-                        if variant.arithmetic && variant.tier == Tier::Careful =>
+                        if variant.arithmetic && variant.tier.makes_findings() =>
                     {
                         true
                     }

@@ -1,0 +1,67 @@
+//! Describes a launch to the passes, and keeps their proof for as long as the launches are alike.
+
+use clsan_passes::prove::{Extent, Proof, Shared, Situation, prove};
+use clsan_report::Group;
+
+use super::Tuning;
+use crate::exec::{Backing, Bindings, Target};
+use crate::{Argument, Launch, Range};
+
+#[derive(Default)]
+pub struct Prover(Option<(Situation, Proof)>);
+
+impl Prover {
+    /// `kernel` must be the same on every call.
+    pub fn prove(
+        &mut self,
+        kernel: &clsan_passes::Kernel,
+        bindings: &Bindings,
+        launch: &Launch,
+        tuning: Tuning,
+    ) -> Proof {
+        if !tuning.proofs {
+            return Proof::nothing(kernel);
+        }
+        let situation = situation(bindings, launch);
+        self.0.take_if(|(known, _)| *known != situation);
+        let (_, proof) = self.0.get_or_insert_with(|| {
+            let proof = prove(kernel, &situation);
+            (situation, proof)
+        });
+        proof.clone()
+    }
+}
+
+fn situation(bindings: &Bindings, launch: &Launch) -> Situation {
+    let extent = |(index, target): (usize, &Target)| {
+        let (readable, writable) = target.rights();
+        let shared = match &target.backing {
+            Backing::Local(_) => Some(Shared::Local),
+            Backing::Device(region) => {
+                let first = bindings.targets.iter().position(|other| other.lies_in(&region.allocation));
+                Some(Shared::Global { first: first.unwrap_or(index), offset: region.offset as u64 })
+            }
+            _ => None,
+        };
+        let extent = Extent { readable, writable, shared, ..Extent::default() };
+        match (launch.arguments.get(index), target.region()) {
+            (Some(Argument::Value(bytes)), _) => Extent { value: bytes.clone(), ..extent },
+            (Some(Argument::Pointer { offset, .. }), _) => Extent { start: *offset as u64, ..extent },
+            (Some(Argument::Address(address)), Some(region)) => {
+                Extent { start: address.wrapping_sub(region.start()), ..extent }
+            }
+            (Some(Argument::Image(image)), _) => Extent { geometry: image.geometry(), ..extent },
+            _ => extent,
+        }
+    };
+    let (Range { dimensions, offset, global, local }, options) = (launch.range, launch.options);
+    let objects = bindings.targets.iter().enumerate().map(extent).collect();
+    Situation {
+        dimensions,
+        offset,
+        global,
+        local,
+        objects,
+        strict: options.checks.has(Group::Races).then_some(options.strict),
+    }
+}
