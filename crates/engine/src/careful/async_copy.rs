@@ -19,6 +19,7 @@ const ARGUMENTS: [&str; 6] = ["destination", "source", "number of elements", "st
 pub(super) struct Copies {
     /// With their sites.
     in_flight: Vec<(AsyncCopy, u32)>,
+    /// How many events the group's copies have made.
     events: u64,
 }
 
@@ -101,6 +102,14 @@ impl Careful<'_> {
                 self.copies.in_flight.clear();
                 continue;
             }
+            if !machine.are_real_events(list, bytes, self.copies.events) {
+                if self.harm[item] == Harm::None {
+                    self.report(machine, Kind::AsyncCopy, site, |scene, place| scene.unknown_event(place));
+                }
+                // It may have been meant for any copy.
+                self.copies.in_flight.clear();
+                continue;
+            }
             let events: Vec<u64> = machine.events_at(list, bytes).collect();
             self.copies.in_flight.retain(|(copy, _)| !events.contains(&copy.event));
             if *agreed.get_or_insert_with(|| events.clone()) != events {
@@ -139,7 +148,7 @@ impl Careful<'_> {
     }
 
     pub(super) fn report_unawaited_copies(&mut self, machine: &Machine) {
-        for (copy, site) in std::mem::take(&mut self.copies.in_flight) {
+        for (copy, site) in std::mem::take(&mut self.copies).in_flight {
             let object = copy.target.first.object;
             // Touching it early has told the same story.
             if self.harm[0] == Harm::None

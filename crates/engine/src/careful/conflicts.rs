@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use clsan_ir::memory_model::SCOPE_WORK_GROUP;
 use clsan_ir::{Level, PlaceId, SiteId, Sync};
-use clsan_passes::SyncPoint;
 use clsan_report::Kind;
 
 use super::Careful;
@@ -128,9 +127,15 @@ impl Careful<'_> {
             .for_each(|place| finding.also_at(place, &scene));
     }
 
-    pub fn barrier(&mut self, machine: &mut Machine, point: &SyncPoint, level: Level, items: Range<usize>) {
+    pub fn barrier(&mut self, machine: &mut Machine, stop: u32, level: Level, items: Range<usize>) {
+        let point = machine.sync_point(stop);
+        let [mut flags, scope] = [0, 1].map(|position| machine.sync_argument(point, items.start, position));
+        if let Some(other) = machine.other_flags(point, items.clone()) {
+            self.disagree_on_flags(machine, stop, other);
+            // A race across this barrier would only be a symptom.
+            flags = u64::MAX;
+        }
         let Some(races) = &mut self.races else { return };
-        let [flags, scope] = [0, 1].map(|position| machine.sync_argument(point, items.start, position));
         match level {
             Level::SubGroup if items.len() < machine.items() => races.history.order.sub_group_barrier(items, flags),
             // A group with one sub-group meets as a whole.

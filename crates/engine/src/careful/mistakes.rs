@@ -47,9 +47,19 @@ impl Careful<'_> {
         }
     }
 
+    pub(super) fn disagree_on_flags(&mut self, machine: &Machine, stop: u32, item: usize) {
+        if self.is_unharmed() {
+            let (item, site) =
+                (WorkItem { group: machine.group, local: item as u32 }, self.attempt.code.site_of_stop(stop));
+            self.report_for(machine, item, (Kind::BarrierDivergence, None), site, |scene, at| {
+                scene.differing_flags(at)
+            });
+        }
+    }
+
     /// The group will come to this stop again and again.
     pub fn in_a_rut(&mut self, machine: &Machine, stop: u32) {
-        if self.harm.iter().all(|&harm| harm == Harm::None) {
+        if self.is_unharmed() {
             let (item, site) = (WorkItem { group: machine.group, local: 0 }, self.attempt.code.site_of_stop(stop));
             self.report_for(machine, item, (Kind::Hang, None), site, |scene, place| scene.rut(place));
         }
@@ -66,7 +76,7 @@ impl Careful<'_> {
         };
         let stops = &machine.stops[items.clone()];
         let waited_at = stops.iter().copied().find(|&stop| stop != FINISHED && machine.level(stop) == level);
-        if let Some(stop) = waited_at.filter(|_| self.harm.iter().all(|&harm| harm == Harm::None)) {
+        if let Some(stop) = waited_at.filter(|_| self.is_unharmed()) {
             for absent in items.clone().filter(|&item| machine.stops[item] != stop) {
                 let item = WorkItem { group: machine.group, local: absent as u32 };
                 let word = |scene: &Scene, place| scene.divergence(place, stop, stops, machine.stops[absent]);

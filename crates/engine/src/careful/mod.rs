@@ -234,6 +234,11 @@ impl<'a> Careful<'a> {
         self.harm[machine.context.item as usize]
     }
 
+    /// Whether no work-item of the group has come to harm.
+    fn is_unharmed(&self) -> bool {
+        self.harm.iter().all(|&harm| harm == Harm::None)
+    }
+
     fn inflict(&mut self, machine: &Machine, harm: Harm) {
         let known = &mut self.harm[machine.context.item as usize];
         *known = harm.max(*known);

@@ -6,6 +6,7 @@ use clsan_passes::SyncPoint;
 
 use super::Machine;
 use crate::careful::Pointer;
+use crate::memory::is_clear;
 
 const EVENT_SIZE: u64 = 8;
 
@@ -68,13 +69,20 @@ impl Machine<'_> {
 
     /// The position of the first argument of a copy in which two work-items differ.
     pub fn differing_argument(&mut self, point: &SyncPoint, one: usize, other: usize) -> Option<usize> {
-        (0..6).find(|&at| point.args[at].1.is_none() && self.receive(one, at) != self.receive(other, at))
+        (0..6).find(|&at| self.differ_in(point, at, one, other))
     }
 
     /// The list of events that a work-item waits for, and its size in bytes.
     pub fn event_list(&mut self, point: &SyncPoint, item: usize) -> (Pointer, u64) {
         let count = self.sync_argument(point, item, 0) as i32;
         (self.sync_pointer(point, item, [1, 2]), count.max(0) as u64 * EVENT_SIZE)
+    }
+
+    /// Whether each event in a list is 0, or one of the `issued` that the group's copies have given.
+    pub fn are_real_events(&mut self, list: Pointer, bytes: u64, issued: u64) -> bool {
+        let is_tracked = self.attempt.code.variant.unwritten;
+        (!is_tracked || is_clear(self.shadow(list.object, list.address, bytes as usize)))
+            && self.events_at(list, bytes).all(|event| event <= issued)
     }
 
     pub fn events_at(&mut self, list: Pointer, bytes: u64) -> impl Iterator<Item = u64> {

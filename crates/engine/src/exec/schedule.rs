@@ -21,6 +21,16 @@ impl<'a> Machine<'a> {
         point.args[position].1.unwrap_or_else(|| self.receive(item, position))
     }
 
+    /// Whether two work-items gave different values for an argument of their sync point.
+    pub fn differ_in(&mut self, point: &SyncPoint, position: usize, one: usize, other: usize) -> bool {
+        point.args[position].1.is_none() && self.receive(one, position) != self.receive(other, position)
+    }
+
+    /// The first of the work-items at a barrier whose flags are not those of the very first.
+    pub fn other_flags(&mut self, point: &SyncPoint, items: Range<usize>) -> Option<usize> {
+        point.args[0].1.is_none().then(|| items.clone().find(|&item| self.differ_in(point, 0, items.start, item)))?
+    }
+
     /// The stop that all these work-items share.
     pub fn common_stop(&self, items: Range<usize>) -> Option<u32> {
         let stops = &self.stops[items];
@@ -144,8 +154,9 @@ impl Worker<'_> {
             (Sync::Collective(_, collective), _) => {
                 collectives::compute(machine, point, collective, items.start, items)
             }
-            (Sync::Barrier(level), Monitor::Careful(careful)) => careful.barrier(machine, point, level, items),
+            (Sync::Barrier(level), Monitor::Careful(careful)) => careful.barrier(machine, stop, level, items),
             (Sync::Barrier(level), Monitor::Fast(fast)) => {
+                machine.other_flags(point, items.clone()).is_none().then_some(()).ok_or(GivenUp)?;
                 fast.barrier(level, machine.sync_argument(point, items.start, 0))
             }
             (Sync::AsyncCopy { element_size }, Monitor::Careful(careful)) => {

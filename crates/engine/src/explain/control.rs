@@ -32,6 +32,12 @@ impl Scene<'_> {
             .help(format!("all work-items of a {team} must reach the same {what}; move it out of the branch or loop that they take differently"))
     }
 
+    pub fn differing_flags(&self, place: PlaceId) -> Draft {
+        self.begin(Kind::BarrierDivergence, place, "the work-items pass different flags to this barrier")
+            .label("differs from those of the first work-item")
+            .help("pass the same flags in all work-items; name every memory that any of them needs")
+    }
+
     pub fn spin(&self, place: PlaceId, reads_shared_memory: bool) -> Draft {
         if !reads_shared_memory {
             return self

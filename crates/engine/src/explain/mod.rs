@@ -3,6 +3,7 @@
 mod access;
 mod causes;
 mod control;
+mod copies;
 mod objects;
 mod race;
 mod values;

@@ -66,6 +66,7 @@ impl Fast<'_> {
         for item in items.clone() {
             let (list, bytes) = machine.event_list(point, item);
             fits(list, bytes, machine.objects.get(list.object).readable).filter(|()| bytes > 0)?;
+            machine.are_real_events(list, bytes, self.events).then_some(())?;
             if item == items.start {
                 agreed.extend(machine.events_at(list, bytes));
             }

@@ -74,7 +74,7 @@ pub struct Fast<'a> {
     /// The barriers so far: for local memory in any group, for global memory in this one.
     phases: [u32; 2],
     pub(super) in_flight: Vec<AsyncCopy>,
-    /// How many events copies have made.
+    /// How many events the group's copies have made.
     pub(super) events: u64,
 }
 
@@ -115,7 +115,7 @@ impl<'a> Fast<'a> {
     }
 
     pub fn start_group(&mut self) {
-        self.phases[1] = 0;
+        (self.phases[1], self.events) = (0, 0);
         self.next_local_phase();
     }
 

@@ -28,6 +28,8 @@ pub struct Lowering<'a, 'm, 's> {
     pub unmarked: Vec<VariableId>,
     /// The first results of vector loads that may stand for an access to just some lanes.
     pub partial_loads: Vec<Value>,
+    /// The one lane that the coming store changes has been stored by itself.
+    pub next_store_is_done: bool,
 }
 
 /// The function's signature, with no body yet.
@@ -44,10 +46,21 @@ pub fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &Definit
     let mut function = scope.module.functions[id.index()].clone();
     let place =
         definition.attachment("dbg").map(|id| scope.debug.place(&mut scope.module.places, id)).unwrap_or_default();
-    let (values, forward, blocks, incoming, unmarked, partial_loads) = Default::default();
+    let (values, forward, blocks, incoming, unmarked, partial_loads, next_store_is_done) = Default::default();
     let b = Builder { function: &mut function, block: BlockId::ENTRY, place };
-    let lowering =
-        Lowering { scope, b, id, result_name: "", values, forward, blocks, incoming, unmarked, partial_loads };
+    let lowering = Lowering {
+        scope,
+        b,
+        id,
+        result_name: "",
+        values,
+        forward,
+        blocks,
+        incoming,
+        unmarked,
+        partial_loads,
+        next_store_is_done,
+    };
     // Verified here, because the text may come from a program binary.
     if let Err(what) = lowering.body(definition).and_then(|()| clsan_ir::verify(&function)) {
         super::make_unsupported(&mut function, &what, place);

@@ -11,6 +11,9 @@ impl<'a> Lowering<'a, '_, '_> {
         match opcode {
             "extractelement" => {
                 let index = self.next_scalar(cursor)?;
+                if let Some((access, pointer)) = self.place_of_lane(&lanes, index) {
+                    return Ok(self.b.load(access, pointer, ty.element().scalar()?, 1).to_vec());
+                }
                 let mut chosen = self.b.spare(ty.element().scalar()?);
                 for (position, &lane) in (0..).zip(&lanes) {
                     let here = self.b.compare_with(Compare::Eq, index, position);
@@ -20,6 +23,11 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             "insertelement" => {
                 let (value, index) = (self.next_scalar(cursor)?, self.next_scalar(cursor)?);
+                if let Some((access, pointer)) = self.place_of_lane(&lanes, index) {
+                    self.b.store(access, pointer, &[value]);
+                    self.next_store_is_done = true;
+                    return Ok(lanes);
+                }
                 for (position, lane) in (0..).zip(&mut lanes) {
                     let here = self.b.compare_with(Compare::Eq, index, position);
                     *lane = self.b.select(here, value, *lane);

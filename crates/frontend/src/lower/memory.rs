@@ -31,6 +31,7 @@ impl<'a> Lowering<'a, '_, '_> {
                     self.load(access, pointer, &ty)
                 }
             }
+            "store" if std::mem::take(&mut self.next_store_is_done) => Ok(Lanes::new()),
             "store" => {
                 let ((ty, lanes), pointer) = (self.next(cursor)?, self.next_scalar(cursor)?);
                 if is_atomic {

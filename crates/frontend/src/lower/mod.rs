@@ -12,6 +12,7 @@ mod kernel;
 mod lanes;
 mod memory;
 mod narrow;
+mod subscript;
 
 use clsan_ir::{
     BlockId, Builder, Function, FunctionId, MemberId, Module, Op, PlaceId, Service, Terminator, VariableId,
