@@ -10,6 +10,7 @@ mod stacks;
 mod sycl;
 pub mod whose;
 
+use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::rc::Rc;
@@ -35,6 +36,8 @@ pub struct Collector<'a> {
     layouts: LayoutCheck,
     /// Shared counters, each with the finding that it counts.
     slots: Vec<(usize, usize)>,
+    /// By process: the findings of a launch that has not ended.
+    unfinished: BTreeMap<u32, Vec<Draft>>,
     /// The last crash that the program's own handler may yet survive.
     handled_crash: Option<Crash>,
     fatal_signals: Vec<i32>,
@@ -54,6 +57,7 @@ impl<'a> Collector<'a> {
             resolver: Resolver::new(),
             layouts: LayoutCheck::default(),
             slots: Vec::new(),
+            unfinished: BTreeMap::new(),
             handled_crash: None,
             fatal_signals: Vec::new(),
         }
@@ -75,6 +79,7 @@ impl<'a> Collector<'a> {
                 let index = self.add(*draft);
                 self.slots.extend(index.map(|index| (slot, index)));
             }
+            Message::Unfinished { process, drafts } => drop(self.unfinished.insert(process, drafts)),
             Message::Layouts(kernel) if self.settings.checks.reports(Kind::LayoutMismatch) => {
                 let modules: Vec<_> = kernel.modules.iter().filter_map(|path| self.users_module(path)).collect();
                 let types: Vec<_> = modules.iter().flat_map(|module| HostType::all_in(module)).collect();
@@ -158,6 +163,9 @@ impl<'a> Collector<'a> {
     pub fn finish_run(mut self, status: ExitStatus, counters: Counters) -> Report {
         if self.has_halted() {
             self.ledger.notice("the program was stopped at its first error, by `--halt-on-error`".into());
+        }
+        for draft in std::mem::take(&mut self.unfinished).into_values().flatten() {
+            self.add(draft.note("the launch never ended, so more work-items may do this"));
         }
         self.program_ended(status);
         for (slot, index) in self.slots {

@@ -57,6 +57,15 @@ fn nothing_is_lost_to_closed_descriptors_a_new_folder_or_a_kill() {
 }
 
 #[test]
+fn a_launch_that_is_killed_keeps_its_findings_and_one_that_ends_counts_them_once() {
+    let place = Place::with("steps.c", &[]);
+    let outcome = place.run(&["./app", "kill-when-busy", "overrun-and-spin"]).said("the launch never ended");
+    assert_eq!(place.kinds(&outcome), [("out-of-bounds".into(), 1)]);
+    let outcome = place.run(&["./app", "overrun-slowly"]);
+    assert_eq!(place.kinds(&outcome), [("out-of-bounds".into(), 2)]);
+}
+
+#[test]
 fn a_process_without_its_launcher_prints_for_itself() {
     let place = Place::with("steps.c", &[]);
     place.run(&["env", "-u", "CLSAN_CHANNEL", "./app", "warn"]).ended(0).said("clsan: warning[api-error]");

@@ -1,6 +1,7 @@
 /* Takes the steps named by its arguments, in order. */
 #include <pthread.h>
 #include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "case.h"
@@ -28,6 +29,14 @@ static void launch(const char *source, size_t global) {
     OK(clReleaseProgram(program));
 }
 
+/* Counts processor time, so that a busy machine does not bring the kill forward. */
+static void kill_when_busy(void) {
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    REQUIRE(timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0);
+    REQUIRE(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = 2}, NULL) == 0);
+}
+
 static void describe(cl_platform_id platform, cl_uint platforms) {
     char name[64];
     size_t group;
@@ -46,6 +55,10 @@ int main(int count, char **steps) {
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueue(context, device, 0, NULL);
     const char *fill = "kernel void k(global int *a) { a[get_global_id(0)] = 1; }";
+    const char *overrun_and_spin =
+        "kernel void k(global volatile int *a) { a[4] = 1; for (long i = 0; i < LONG_MAX; i++) *a = i; }";
+    const char *overrun_slowly = "kernel void k(global volatile int *a) { int id = get_global_id(0); a[4 + id] = 1;"
+                                 "for (int i = 0; i < 20000000; i++) a[id] = i; }";
 
 #define STEP(name) if (!strcmp(steps[i], name))
     for (int i = 1; i < count; i++) {
@@ -55,6 +68,9 @@ int main(int count, char **steps) {
         STEP("overrun") launch(fill, 6);
         STEP("escapes") launch("kernel void k(global int *a) { a[9] = 1; } // \033]0;title\007\033[2J", 1);
         STEP("spin") launch("kernel void k(global volatile int *a) { for (long i = 0; i < LONG_MAX; i++) *a = i; }", 1);
+        STEP("overrun-and-spin") launch(overrun_and_spin, 1);
+        STEP("overrun-slowly") launch(overrun_slowly, 2);
+        STEP("kill-when-busy") kill_when_busy();
         STEP("close") for (int descriptor = 3; descriptor < 1024; descriptor++) close(descriptor);
         STEP("leave") REQUIRE(chdir("/") == 0);
         STEP("kill") raise(SIGKILL);

@@ -5,6 +5,10 @@ use std::path::Path;
 
 use libloading::Library;
 
+use super::linker::WithCallbacks;
+
+const LINKER_WITH_CALLBACKS: &[u8] = b"LLVMOrcCreateRTDyldObjectLinkingLayerWithMCJITMemoryManagerLikeCallbacks";
+
 /// Any of LLVM's objects.
 pub type Ref = *mut c_void;
 pub type Text = *mut c_char;
@@ -22,12 +26,17 @@ macro_rules! api {
         #[expect(non_snake_case, reason = "the fields have LLVM's names")]
         pub struct Api {
             $(pub $name: unsafe extern "C" fn($($param),*) $(-> $result)?,)*
+            /// From LLVM 16 on.
+            pub linker_with_callbacks: Option<WithCallbacks>,
         }
 
         impl Api {
             fn find(library: &Library) -> Result<Self, libloading::Error> {
                 // SAFETY: each field has the signature that llvm-c declares for its name.
-                unsafe { Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* }) }
+                unsafe {
+                    let linker_with_callbacks = library.get(LINKER_WITH_CALLBACKS).ok().map(|symbol| *symbol);
+                    Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* linker_with_callbacks })
+                }
             }
         }
     };

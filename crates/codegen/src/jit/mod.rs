@@ -1,6 +1,7 @@
 //! Compiles LLVM IR to an object file and links that into the process.
 
 mod api;
+mod linker;
 
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
@@ -21,8 +22,10 @@ const PIPELINE: &CStr = c"default<O2>";
 // Values of LLVM's enums.
 const NO_OPTIMISATION: i32 = 0;
 const DEFAULT_OPTIMISATION: i32 = 2;
+const ABSOLUTE_ADDRESSES: i32 = 1;
 const POSITION_INDEPENDENT: i32 = 2;
 const SMALL_CODE_MODEL: i32 = 3;
+const LARGE_CODE_MODEL: i32 = 6;
 const OBJECT_FILE: i32 = 1;
 const EXPORTED_AND_CALLABLE: u8 = 1 | 4;
 
@@ -61,19 +64,6 @@ pub fn ensure_loaded() -> Result<(), String> {
     jit().map(drop)
 }
 
-/// Makes the older of LLVM's two linkers, which tells debuggers of its code. In LLVM 17 the newer one needs libLLVM's
-/// symbols to be global, where they would clash with those of a vendor's driver.
-unsafe extern "C" fn linker(api: Ref, session: Ref, _triple: *const std::ffi::c_char) -> Ref {
-    // SAFETY: `start` passes its API, and LLVM a live session. The listener is a static object.
-    unsafe {
-        let api = &*api.cast::<Api>();
-        let linker = (api.LLVMOrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager)(session);
-        let listener = (api.LLVMCreateGDBRegistrationListener)();
-        (api.LLVMOrcRTDyldObjectLinkingLayerRegisterJITEventListener)(linker, listener);
-        linker
-    }
-}
-
 /// Keeps code in memory.
 pub struct Loaded(Key);
 
@@ -108,6 +98,7 @@ pub fn load(
             .compile(text, optimise)
             .inspect(|object| cache.into_iter().for_each(|cache| cache.put(entry, object)))?,
     };
+    linker::expect(&object);
     // SAFETY: the JIT takes over the buffer, and the tracker is released only by `unload_idle`.
     let tracker = unsafe {
         let buffer =
@@ -133,7 +124,11 @@ impl Jit {
         // SAFETY: each call gets objects that the calls before it made, and none of them is ever freed.
         unsafe {
             let builder = (api.LLVMOrcCreateLLJITBuilder)();
-            (api.LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator)(builder, linker, (&raw const api).cast_mut().cast());
+            (api.LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator)(
+                builder,
+                linker::create,
+                (&raw const api).cast_mut().cast(),
+            );
             api.check((api.LLVMOrcCreateLLJIT)(&mut orc, builder))?;
             let (library, triple) = ((api.LLVMOrcLLJITGetMainJITDylib)(orc), (api.LLVMOrcLLJITGetTripleString)(orc));
             let search = api.LLVMOrcCreateDynamicLibrarySearchGeneratorForPath;
@@ -141,16 +136,13 @@ impl Jit {
             (api.LLVMOrcJITDylibAddGenerator)(library, generator);
             api.check_flag((api.LLVMGetTargetFromTriple)(triple, &mut target, &mut message), message)?;
             let (processor, features) = ((api.LLVMGetHostCPUName)(), (api.LLVMGetHostCPUFeatures)());
+            // Where sections cannot be kept together, code must reach any address.
+            let (addressing, model) = match api.linker_with_callbacks {
+                Some(_) => (POSITION_INDEPENDENT, SMALL_CODE_MODEL),
+                None => (ABSOLUTE_ADDRESSES, LARGE_CODE_MODEL),
+            };
             let machines = [NO_OPTIMISATION, DEFAULT_OPTIMISATION].map(|level| {
-                (api.LLVMCreateTargetMachine)(
-                    target,
-                    triple,
-                    processor,
-                    features,
-                    level,
-                    POSITION_INDEPENDENT,
-                    SMALL_CODE_MODEL,
-                )
+                (api.LLVMCreateTargetMachine)(target, triple, processor, features, level, addressing, model)
             });
             let (data_layout, pass_options) =
                 ((api.LLVMCreateTargetDataLayout)(machines[0]), (api.LLVMCreatePassBuilderOptions)());
@@ -169,6 +161,7 @@ impl Jit {
                     CStr::from_ptr(processor),
                     CStr::from_ptr(features),
                     PIPELINE,
+                    model,
                 )),
                 modules: FxHashMap::default(),
             })

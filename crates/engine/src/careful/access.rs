@@ -205,13 +205,13 @@ impl Careful<'_> {
             return;
         }
         let size = bytes.min(target.size - offset) as usize;
-        match target.region() {
-            Some(region) => {
-                let start = region.offset + offset as usize;
-                self.trails.note_change(object, region, start..start + size);
-                region.allocation.mark_written(start..start + size);
-            }
-            None => machine.shadow(object, address, size).fill(0),
+        let shadow_matters = target.region().is_none_or(|region| {
+            let start = region.offset + offset as usize;
+            self.trails.note_change(object, region, start..start + size);
+            region.allocation.open(start..start + size, false)
+        });
+        if shadow_matters {
+            machine.shadow(object, address, size).fill(0);
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use clsan_ir::PlaceId;
 use clsan_passes::{Decision, Mode};
-use clsan_report::{Checks, Draft, Extent, Kind, Severity};
+use clsan_report::{Checks, Draft, Extent, Kind, Severity, channel};
 use rustc_hash::FxHashMap;
 
 use super::Careful;
@@ -159,13 +159,21 @@ pub struct Findings {
     range: crate::Range,
     list: Vec<Finding>,
     positions: FxHashMap<(Kind, Subject), usize>,
+    deposited: usize,
     /// In order.
     pub faulty_groups: Vec<u64>,
 }
 
 impl Findings {
     pub fn new(checks: Checks, range: crate::Range) -> Self {
-        Self { checks, range, list: Vec::new(), positions: FxHashMap::default(), faulty_groups: Vec::new() }
+        Self {
+            checks,
+            range,
+            list: Vec::new(),
+            positions: FxHashMap::default(),
+            deposited: 0,
+            faulty_groups: Vec::new(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -232,15 +240,25 @@ impl Findings {
         }
     }
 
-    pub fn into_drafts(mut self, scene: &Scene) -> Vec<Draft> {
+    pub fn drafts(&self, scene: &Scene) -> Vec<Draft> {
         // Reading too early finds memory unwritten, which is then only a symptom.
         let is_early = |finding: &&Finding| matches!(finding.kind, Kind::DataRace | Kind::AsyncCopy);
         let early = self.list.iter().filter(is_early).filter_map(|found| found.subject.object);
         let early: Vec<usize> = early.flat_map(|object| scene.aliases(object).chain([object])).collect();
-        self.list.retain(|finding| {
-            finding.kind != Kind::Uninitialized || finding.subject.object.is_none_or(|object| !early.contains(&object))
-        });
-        self.list.into_iter().map(|finding| scene.draft(finding)).collect()
+        let is_symptom = |finding: &Finding| {
+            finding.kind == Kind::Uninitialized && finding.subject.object.is_some_and(|object| early.contains(&object))
+        };
+        self.list.iter().filter(|finding| !is_symptom(finding)).map(|finding| scene.draft(finding)).collect()
+    }
+
+    /// Whether there are findings that the launcher has not been given to keep.
+    pub fn has_news(&self) -> bool {
+        self.list.len() > self.deposited
+    }
+
+    pub fn deposit(&mut self, scene: &Scene) {
+        self.deposited = self.list.len();
+        channel::deposit(self.drafts(scene));
     }
 }
 

@@ -30,6 +30,9 @@ const POLLS_PER_LOOK: u32 = 1024;
 /// A launch's first moments are spent on page faults, and say little about the rest.
 const WARM_UP: Duration = Duration::from_millis(2);
 
+/// A launch that takes longer may be killed before its end, so its findings are left with the launcher as they come.
+const LONG_LAUNCH: Duration = Duration::from_millis(20);
+
 /// What an earlier mistake has done to a work-item. Its further mistakes may be mere symptoms.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Harm {
@@ -96,9 +99,10 @@ pub fn run(attempt: Attempt, sample: Option<&Sample>) -> Judged {
 
 pub fn run_within(attempt: Attempt, budget: Duration) -> Result<Judged, TooSlow> {
     let mut ran = run_groups(attempt, Some(budget), 0..attempt.launch.range.groups());
-    if let Some(Ran { careful, .. }) = &mut ran
+    if let Some(Ran { machine, careful, .. }) = &mut ran
         && let Some(too_slow) = careful.too_slow.take()
     {
+        careful.findings.deposit(&Scene::of(machine));
         careful.trails.undo();
         return Err(too_slow);
     }
@@ -145,7 +149,7 @@ fn conclude(attempt: Attempt, ran: Option<Ran>, counts: &[(PlaceId, u64)]) -> Ju
     careful.findings.raise_counts(counts, &Scene::of(&machine));
     let faulty_groups = std::mem::take(&mut careful.findings.faulty_groups);
     let outcome = Outcome {
-        findings: careful.findings.into_drafts(&Scene::of(&machine)),
+        findings: careful.findings.drafts(&Scene::of(&machine)),
         output: careful.output,
         completed,
         touched,
@@ -214,7 +218,12 @@ impl<'a> Careful<'a> {
             self.findings.add_worded(Kind::Hang, Default::default(), machine.item(), draft);
             return Err(GivenUp);
         }
-        let Some(budget) = self.budget else { return Ok(()) };
+        let Some(budget) = self.budget else {
+            if self.findings.has_news() && watchdog.started.elapsed() > LONG_LAUNCH {
+                self.findings.deposit(&Scene::of(machine));
+            }
+            return Ok(());
+        };
         let elapsed = watchdog.started.elapsed();
         let expected = elapsed.as_secs_f64() * groups as f64 / (groups_done + u64::from(site.is_some())) as f64;
         if elapsed > WARM_UP && expected - elapsed.as_secs_f64() > budget.as_secs_f64() || elapsed > budget {

@@ -2,7 +2,7 @@
 
 use clsan_ir::PlaceId;
 use clsan_passes::Mode;
-use clsan_report::{Draft, Kind, Site};
+use clsan_report::{Draft, Kind, Layout, Shape, Site};
 
 use super::{Scene, counted, join, tuple};
 use crate::careful::findings::{BadAccess, Fault, Finding};
@@ -73,6 +73,12 @@ impl Scene<'_> {
         let size = self.targets[object].size;
         if let Some(position) = self.position_in_table(object, offset) {
             return position;
+        }
+        if let Some(Layout { shape: Shape::Vector { lanes, element }, .. }) = self.layout(object)
+            && element.size == bytes
+            && self.element(object).is_none()
+        {
+            return format!("lane {} of {lanes}", offset.div_euclid(bytes as i64));
         }
         match self.element(object).map(|element| element.size).filter(|&element| bytes <= element) {
             Some(element) if size.is_multiple_of(element) => {

@@ -47,10 +47,10 @@ impl<'a> Scene<'a> {
         Draft::new(kind, self.site(place), message)
     }
 
-    pub fn draft(&self, finding: Finding) -> Draft {
-        let Finding { kind, place, first, last, count, .. } = finding;
+    pub fn draft(&self, finding: &Finding) -> Draft {
+        let &Finding { kind, place, first, last, count, .. } = finding;
         let (mut draft, also) = match &finding.cause {
-            Cause::Access(access) => (self.bad_access(&finding, access), ""),
+            Cause::Access(access) => (self.bad_access(finding, access), ""),
             Cause::Race(race) => (self.race(place, race), "this races too"),
             Cause::Unwritten(source, how) => (self.unwritten(place, source, *how), "also used here"),
             Cause::Worded(draft) => ((**draft).clone(), ""),
@@ -73,9 +73,9 @@ impl<'a> Scene<'a> {
                 let size = vec![self.targets[access.object].size];
                 Some(Extent { size, low: vec![access.reach.start], high: vec![access.reach.end.saturating_sub(1)] })
             }
-            _ => finding.pixels,
+            _ => finding.pixels.clone(),
         };
-        let mut work_items = finding.work_items;
+        let mut work_items = finding.work_items.clone();
         if let Some(Extent { size, low, high }) = work_items.as_mut().filter(|_| self.attempt.kernel.info().is_sycl) {
             size.reverse();
             [low, high].into_iter().for_each(|corner| corner.reverse());

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 use clsan_ir::{Entry, KernelInfo, Space};
 use clsan_passes::ObjectKind;
-use clsan_report::{Draft, Kind, Site};
+use clsan_report::{Draft, Kind, Site, channel};
 use clsan_vendor::Device;
 pub(crate) use code::{Code, shielded};
 use parking_lot::Mutex;
@@ -100,6 +100,7 @@ impl Kernel {
         let _turn = (Running::wait(), StandardFloats::enter());
         let mut early = self.construct_variables(launch);
         let mut outcome = self.run_in_turn(launch, tuning, device);
+        channel::deposit(Vec::new());
         outcome.findings.splice(..0, early.drain(..));
         outcome
     }

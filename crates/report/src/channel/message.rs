@@ -14,6 +14,12 @@ pub enum Message {
         draft: Box<Draft>,
         slot: usize,
     },
+    /// What a launch that is still running has found. It replaces the process's last such message, and counts only
+    /// if none follows it.
+    Unfinished {
+        process: u32,
+        drafts: Vec<Draft>,
+    },
     /// Sent before a kernel's first launch.
     Layouts(KernelLayouts),
     /// The process is about to die of a signal.

@@ -13,7 +13,7 @@ use std::io::{Read, Write};
 use std::os::unix::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use counters::{Activity, Counters};
 pub use message::{Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, Variable};
@@ -102,6 +102,16 @@ pub fn report(draft: Draft) -> Tally {
     };
     send(&Message::Counted { draft, slot });
     Tally(Repeats::Shared(counter))
+}
+
+static HAS_UNFINISHED: AtomicBool = AtomicBool::new(false);
+
+/// Leaves the running launch's findings with the launcher, in case the process is killed. An empty list takes them
+/// back.
+pub fn deposit(drafts: Vec<Draft>) {
+    if HAS_UNFINISHED.swap(!drafts.is_empty(), Relaxed) || !drafts.is_empty() {
+        send(&Message::Unfinished { process: std::process::id(), drafts });
+    }
 }
 
 /// The count of a finding that was already sent.

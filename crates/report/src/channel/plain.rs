@@ -17,7 +17,11 @@ impl Display for Plain<'_, Message> {
                 crash.notes.iter().try_for_each(|note| Plain(note).fmt(f))
             }
             Message::Notice(text) | Message::Refusal(text) => writeln!(f, "clsan: {text}"),
-            Message::Layouts(_) | Message::Idle | Message::StaticVariable(_) | Message::FrameVariables(_) => Ok(()),
+            Message::Unfinished { .. }
+            | Message::Layouts(_)
+            | Message::Idle
+            | Message::StaticVariable(_)
+            | Message::FrameVariables(_) => Ok(()),
         }
     }
 }
