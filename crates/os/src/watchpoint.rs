@@ -61,8 +61,8 @@ struct Trap {
 /// What to watch for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trigger {
-    /// A read or a write. The C library reads past the ends of strings, so there it counts only if `memcpy` or
-    /// `memcmp` is given this very address.
+    /// A read or a write. The C library reads past the ends of strings, so there it counts only in `memcpy`,
+    /// `memmove` and `memcmp`.
     Use,
     Write,
 }
@@ -72,6 +72,7 @@ type Handler = Arc<dyn Fn(StackId) -> bool + Send + Sync>;
 
 struct Entry {
     number: u32,
+    address: usize,
     event: RawFd,
     thread: libc::pid_t,
     trigger: Trigger,
@@ -81,7 +82,8 @@ struct Entry {
 
 static ENTRIES: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
 
-static COPIES_AND_COMPARISONS: LazyLock<[usize; 3]> =
+/// Those of the C library whose reads can be told from a glance past the end of something else.
+static EXACT_FUNCTIONS: LazyLock<[usize; 3]> =
     LazyLock::new(|| [c"memcpy", c"memmove", c"memcmp"].map(|name| Next::new(name).address()));
 
 pub struct Watchpoint(u32);
@@ -104,7 +106,7 @@ pub fn watch(
         return None;
     }
     // A signal handler could not look these up.
-    LazyLock::force(&COPIES_AND_COMPARISONS);
+    LazyLock::force(&EXACT_FUNCTIONS);
     // SAFETY: the call has no preconditions.
     let thread = unsafe { libc::gettid() };
     if ENTRIES.lock().iter().filter(|entry| entry.thread == thread).count() >= REGISTERS {
@@ -130,7 +132,7 @@ pub fn watch(
         return None;
     }
     let event = event as RawFd;
-    ENTRIES.lock().push(Entry { number, event, thread, trigger, is_spare, handler: Arc::new(on_touch) });
+    ENTRIES.lock().push(Entry { number, address, event, thread, trigger, is_spare, handler: Arc::new(on_touch) });
     Some(Watchpoint(number))
 }
 
@@ -160,9 +162,15 @@ impl Drop for Watchpoint {
     }
 }
 
-/// Whether code is in one of the C library's functions that are sure to use the first bytes that they are given.
-fn is_copy_or_comparison(pc: usize) -> bool {
-    stack::function_start(pc).is_some_and(|start| COPIES_AND_COMPARISONS.contains(&start))
+/// Whether the C library, stopped at `pc`, really uses a watched byte that it has read.
+fn is_meant(pc: usize, arguments: [usize; 2], entries: &[Entry]) -> bool {
+    let [memcpy, memmove, memcmp] = *EXACT_FUNCTIONS;
+    match stack::function_start(pc) {
+        Some(start) if start == memcpy || start == memmove => true,
+        // One instruction that touches both ends of an array raises one signal, for either of them.
+        Some(start) if start == memcmp => entries.iter().any(|entry| arguments.contains(&entry.address)),
+        _ => false,
+    }
 }
 
 /// Deals with a SIGTRAP that came just after the instruction `at`, and says whether it was one of ours.
@@ -179,11 +187,12 @@ pub(crate) fn on_trap(info: &libc::siginfo_t, at: Registers, arguments: [usize; 
         return true;
     }
     let is_libc = code_of(libc::gnu_get_libc_version as *const ()).contains(&at.pc);
-    let is_meant = !is_libc || arguments.contains(&trap.address) && is_copy_or_comparison(at.pc);
     let is_this = |entry: &Entry| entry.number == trap.signal_data as u32;
-    let counts = |entry: &Entry| entry.trigger == Trigger::Write || is_meant;
-    let entries = ENTRIES.try_lock_for(Duration::from_millis(20));
-    let handler = entries.and_then(|entries| Some(entries.iter().find(|e| is_this(e) && counts(e))?.handler.clone()));
+    let handler = ENTRIES.try_lock_for(Duration::from_millis(20)).and_then(|entries| {
+        let entry = entries.iter().find(|entry| is_this(entry))?;
+        let counts = entry.trigger == Trigger::Write || !is_libc || is_meant(at.pc, arguments, &entries);
+        counts.then(|| entry.handler.clone())
+    });
     if handler.is_some_and(|handler| handler(StackId::of_access(at))) {
         take(is_this);
     }

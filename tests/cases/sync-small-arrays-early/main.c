@@ -1,4 +1,4 @@
-/* Arrays that hold no whole page are used too early: one by the C library, and one behind a buffer. */
+/* Arrays that hold no whole page are used too early: one behind a buffer, and one by the C library. */
 #include "host.h"
 
 // cc: -fno-builtin
@@ -21,6 +21,13 @@ int main(void) {
 #endif
     volatile int order = memcmp(copy, doubled, sizeof copy); // expect: missing-sync
     (void)order;
+    OK(clFinish(c.queue));
+
+    OK(clEnqueueReadBuffer(c.queue, buffer, CL_FALSE, 0, sizeof copy, copy, NO_EVENTS));
+#ifdef FIXED
+    OK(clFinish(c.queue));
+#endif
+    memcpy(doubled, copy, sizeof copy); // expect: missing-sync
     OK(clFinish(c.queue));
     REQUIRE(copy[3] == 8);
     OK(clReleaseMemObject(buffer));
