@@ -33,6 +33,12 @@ extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const c_void {
     platform::clGetExtensionFunctionAddress(name)
 }
 
+/// ThreadSanitizer sees the driver's copies and allocations but not its locks, and would call them all races.
+#[unsafe(no_mangle)]
+extern "C" fn __tsan_default_suppressions() -> *const c_char {
+    c"race:libclsan_driver.so\nrace:libLLVM\n".as_ptr()
+}
+
 /// What `clsan replay` calls.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn clsanReplay(path: *const c_char) {
