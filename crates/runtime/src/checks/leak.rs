@@ -48,7 +48,7 @@ pub fn report() {
     for block in svm::unfreed() {
         let draft = || {
             let message = format!("{} is never freed", block.purpose.a_noun());
-            Draft::new(Kind::Leak, block.created.site(), message).help(format!("call {}", block.purpose.words().1))
+            Draft::new(Kind::Leak, block.created.site(), message).help(format!("call {}", block.purpose.free_call()))
         };
         add((block.created.stack, None), block.size, &draft);
     }

@@ -162,26 +162,18 @@ fn run(
 
     // Missing order comes first, since the kernel's own findings may follow from it.
     for (operand, (opened, _)) in operands.iter().zip(&opened) {
-        let footprint = operand.footprint(&mut outcome);
-        operand.storage.check_all(task, &footprint);
-        for part in &footprint {
+        let footprint = operand.conclude(task, &mut outcome);
+        for part in footprint.iter().filter(|part| part.access == Access::Write) {
             match &part.bytes {
-                _ if part.access == Access::Read => {}
                 Bytes::Runs(runs) => opened.publish(runs),
                 bytes => opened.publish_range(bytes.hull()),
             }
         }
-        if let Some(watch) = &operand.watch {
-            watch.settle(footprint);
-        }
     }
     let reached: Vec<_> = addresses.into_reached().collect();
-    for operand in
-        captured.iter().filter(|operand| reached.iter().any(|opened| Arc::ptr_eq(&opened.storage, &operand.storage)))
-    {
-        let footprint = operand.footprint(&mut outcome);
-        operand.storage.check_all(task, &footprint);
-        operand.watch.iter().for_each(|watch| watch.settle(footprint.clone()));
+    let was_reached = |operand: &&Operand| reached.iter().any(|opened| Arc::ptr_eq(&opened.storage, &operand.storage));
+    for operand in captured.iter().filter(was_reached) {
+        operand.conclude(task, &mut outcome);
     }
     reached.into_iter().for_each(|opened| opened.publish_range(0..opened.storage.allocation().size()));
     if !outcome.output.is_empty() {
@@ -199,6 +191,16 @@ impl Operand {
 
     fn is_contested(&self, task: &Task) -> bool {
         self.reach().is_some_and(|reach| self.storage.is_contested(task, &reach))
+    }
+
+    /// Checks what the launch did to the storage against other commands and the host, and gives it.
+    fn conclude(&self, task: &Arc<Task>, outcome: &mut Outcome) -> Vec<Footprint> {
+        let footprint = self.footprint(outcome);
+        self.storage.check_all(task, &footprint);
+        if let Some(watch) = &self.watch {
+            watch.settle(footprint.clone());
+        }
+        footprint
     }
 
     /// What the launch did to the storage, as far as that was recorded. Writes come first.

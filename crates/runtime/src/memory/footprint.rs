@@ -63,7 +63,7 @@ impl Bytes {
         let holds = |run: &Range<usize>| run.start <= other.hull().start && other.hull().end <= run.end;
         match self {
             _ if self == other => true,
-            Self::Span(span) => span.is_contiguous() && holds(&span.hull()),
+            Self::Span(span) => span.covers(&Span::linear(other.hull())),
             Self::Runs(runs) => from(runs, other.hull().start).first().is_some_and(holds),
             Self::Within(_) => false,
         }

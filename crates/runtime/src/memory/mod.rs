@@ -19,6 +19,7 @@ pub use host::{describe_address, is_accessible};
 pub(crate) use host_writes::HostWrites;
 pub use mapping::MapAccess;
 pub(crate) use mapping::Mapping;
+pub(crate) use place::HostBacking;
 pub use place::Place;
 pub use registry::{Purpose, Usm};
 pub use span::Span;

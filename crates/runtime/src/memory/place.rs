@@ -36,6 +36,16 @@ pub struct Place {
     snapshot: Option<Arc<early_use::Snapshot>>,
 }
 
+/// What lies behind the pointer of a `CL_MEM_USE_HOST_PTR` object.
+pub(crate) enum HostBacking {
+    /// SVM or a mapped region, from this offset on. The object is a view of it.
+    Shared(Arc<Storage>, usize),
+    /// The program's own memory, of which the object keeps a copy.
+    Mirrored(Arc<Loan>),
+    /// The pointer is bad, and has been reported.
+    Missing,
+}
+
 /// A place that a command is using.
 struct InUse {
     /// The address that the span counts from.
@@ -92,17 +102,17 @@ impl Place {
         Self { home: Home::Host(Loan::new(call, range, extent)), ..nowhere }
     }
 
-    /// For `CL_MEM_USE_HOST_PTR`: storage to share and an offset in it, or else the memory to mirror.
-    pub(crate) fn into_backing(self, size: usize) -> Result<(Arc<Storage>, usize), Option<Arc<Loan>>> {
+    /// For `CL_MEM_USE_HOST_PTR`.
+    pub(crate) fn into_backing(self, size: usize) -> HostBacking {
         match self.home {
             Home::Device(storage) if self.span.start + size <= storage.allocation().size() => {
-                Ok((storage, self.span.start))
+                HostBacking::Shared(storage, self.span.start)
             }
             Home::Host(loan) => {
                 loan.watch_for_free();
-                Err(Some(loan))
+                HostBacking::Mirrored(loan)
             }
-            _ => Err(None),
+            _ => HostBacking::Missing,
         }
     }
 

@@ -75,6 +75,14 @@ impl Purpose {
     pub fn words(self) -> (&'static str, &'static str) {
         if matches!(self, Self::Unified(..)) { ("USM", "clMemBlockingFreeINTEL") } else { ("SVM", "clSVMFree") }
     }
+
+    pub(crate) fn family(self) -> &'static str {
+        self.words().0
+    }
+
+    pub(crate) fn free_call(self) -> &'static str {
+        self.words().1
+    }
 }
 
 /// The facts about an allocation that findings tell.

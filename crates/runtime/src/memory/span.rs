@@ -81,6 +81,11 @@ impl Span {
     pub fn overlaps(&self, other: &Self) -> bool {
         self.shared_with(other).is_some()
     }
+
+    /// True only if every byte of `other` is in this span.
+    pub fn covers(&self, other: &Self) -> bool {
+        self == other || self.is_contiguous() && self.start <= other.start && other.hull().end <= self.hull().end
+    }
 }
 
 #[cfg(test)]
@@ -103,6 +108,7 @@ mod tests {
         fn agrees_with_sets_of_bytes(a in spans(), b in spans()) {
             let (left, right): (BTreeSet<_>, BTreeSet<_>) = (a.rows().flatten().collect(), b.rows().flatten().collect());
             prop_assert_eq!(a.shared_with(&b).map(|run| run.start), left.intersection(&right).next().copied());
+            prop_assert!(!a.covers(&b) || left.is_superset(&right));
             prop_assert_eq!(a.hull().end, left.last().unwrap() + 1);
         }
     }

@@ -100,7 +100,7 @@ pub(crate) fn require_mapping(storage: &Storage, unmapped: Option<StackId>) {
 pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<Task>>) {
     let Some(block) = BLOCKS.lock().remove(&address) else { return findings::report(bad_free(call, address)) };
     let (storage, identity) = (&block.storage, block.storage.record.identity());
-    let (family, _) = identity.purpose.words();
+    let family = identity.purpose.family();
     if block.context != context.handle.ticket() {
         let message = format!("`{}` frees {family} that belongs to another context", call.name);
         findings::report(identity.note(Draft::new(Kind::InvalidHandle, call.site(), message), "it is"));
@@ -146,7 +146,7 @@ fn bad_free(call: Call, address: usize) -> Draft {
     match record.released.get().filter(|_| address == record.start()) {
         Some(first) => {
             let draft =
-                Draft::new(Kind::UseAfterFree, call.site(), format!("{} is freed twice", record.purpose.words().0));
+                Draft::new(Kind::UseAfterFree, call.site(), format!("{} is freed twice", record.purpose.family()));
             record.identity().note(draft.related("first freed here", first.site()), "it is")
         }
         None => {
@@ -164,7 +164,7 @@ pub(crate) fn on_free(address: usize, stack: StackId) -> bool {
         return false;
     };
     let (what, help) = match record.purpose {
-        block if block.is_block() => (block.words().0, format!("free it with {}", block.words().1)),
+        block if block.is_block() => (block.family(), format!("free it with {}", block.free_call())),
         _ => ("a mapped region", "give it back with clEnqueueUnmapMemObject".into()),
     };
     let draft = Draft::new(Kind::InvalidHandle, stack.site(), format!("{what} is passed to `free` or `delete`"));

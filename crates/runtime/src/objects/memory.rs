@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::{Context, Destructors};
 use crate::Call;
 use crate::handles::{self, Handle};
-use crate::memory::{Mapping, Place, Purpose, Rights, Span, Storage};
+use crate::memory::{HostBacking, Mapping, Place, Purpose, Rights, Span, Storage};
 use crate::order::{Uses, scheduler};
 
 #[derive(Clone, Copy, Debug)]
@@ -131,11 +131,12 @@ impl Memory {
                 host_address = Some(address);
                 let span = Span { start: address, ..whole };
                 match Place::host(call, span, image.as_ref()).into_backing(size) {
-                    Ok(shared) => {
+                    HostBacking::Shared(storage, offset) => {
                         owns_storage = false;
-                        shared
+                        (storage, offset)
                     }
-                    Err(loan) => (fresh(loan)?, 0),
+                    HostBacking::Mirrored(loan) => (fresh(Some(loan))?, 0),
+                    HostBacking::Missing => (fresh(None)?, 0),
                 }
             }
             Backing::Part(whole, origin) => {
