@@ -44,6 +44,7 @@ macro_rules! index_type {
                 Self(index as u32)
             }
 
+            #[inline]
             pub fn index(self) -> usize {
                 self.0 as usize
             }

@@ -12,10 +12,12 @@ pub enum Mode {
 }
 
 impl Mode {
+    #[inline]
     pub fn reads(self) -> bool {
         self != Self::Write
     }
 
+    #[inline]
     pub fn writes(self) -> bool {
         self != Self::Read
     }
@@ -41,6 +43,7 @@ pub struct AccessSite {
 
 impl AccessSite {
     /// Whether the access is atomic toward every other work-item.
+    #[inline]
     pub fn is_device_atomic(&self) -> bool {
         self.atomic_scope.is_some_and(|scope| matches!(scope.into(), SCOPE_DEVICE | SCOPE_ALL_DEVICES))
     }

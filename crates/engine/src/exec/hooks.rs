@@ -116,7 +116,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn watch(&mut self, site: u64, object: u64, lanes: Lanes) -> u64 {
         let Monitor::Fast(fast) = &mut self.monitor else { return 0 };
         let class = Class::of(self.machine.attempt.code.executable.sites.access(SiteId(site as u32)));

@@ -59,6 +59,7 @@ impl Cells {
     }
 
     /// For local memory. `None` when the access may race.
+    #[inline(always)]
     pub fn mark(&self, lanes: Lanes, start: u64, tokens: Tokens, first: u32) -> Option<()> {
         let cells = self.all();
         self.grain.each(lanes, start, |lane, grain| {
@@ -67,6 +68,7 @@ impl Cells {
         })
     }
 
+    #[inline(always)]
     pub fn mark_shared(&self, lanes: Lanes, start: u64, tokens: Tokens, first: u32) -> Option<()> {
         let cells = self.all();
         self.grain.each(lanes, start, |lane, grain| {
@@ -110,6 +112,7 @@ impl OwnCells {
     }
 
     /// `None` when the access may race, or the threads have together used all the `allowed` pieces.
+    #[inline(always)]
     pub fn mark(&mut self, lanes: Lanes, start: u64, tokens: Tokens, first: u32, allowed: &AtomicIsize) -> Option<()> {
         let (cells, in_use) = (&mut self.cells[..], &mut self.in_use[..]);
         self.grain.each(lanes, start, |lane, grain| {
@@ -159,6 +162,7 @@ impl Tally {
     }
 
     /// `None` when some grain was written before.
+    #[inline(always)]
     pub fn add(&mut self, lanes: Lanes, start: u64) -> Option<()> {
         let (bits, Range { start: mut low, end: mut high }) = (&mut self.bits[..], self.used.clone());
         self.grain.each(lanes, start, |_, grain| {

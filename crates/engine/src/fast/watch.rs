@@ -17,6 +17,8 @@ use crate::races::Class;
 use crate::races::filter::Tokens;
 
 /// One access, made by the work-items in a mask from the running one on.
+///
+/// What takes it is always inlined. A copy through memory would wait for the kernel's own stores to miss the cache.
 #[derive(Clone, Copy)]
 pub struct Lanes<'a> {
     pub addresses: &'a [u64],
@@ -51,6 +53,7 @@ fn prefetch(_address: u64) {
 }
 
 /// This thread's shadow of an allocation, which is made at its first use.
+#[inline(always)]
 fn own<'s, T>(
     shadows: &'s mut Vec<(Arc<Watched>, T)>,
     watched: &Arc<Watched>,
@@ -142,7 +145,7 @@ impl<'a> Fast<'a> {
     }
 
     /// `None` for a doubt.
-    #[inline]
+    #[inline(always)]
     pub fn watch(&mut self, machine: &Machine, object: usize, class: Class, lanes: Lanes) -> Option<()> {
         self.avoid_copies(class.writes(), lanes)?;
         self.mark(machine, object, (machine.context.item as u32, self.phases), class, lanes)?;
@@ -164,7 +167,7 @@ impl<'a> Fast<'a> {
         self.prepare(object, writes, lanes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn avoid_copies(&self, writes: bool, lanes: Lanes) -> Option<()> {
         self.in_flight.iter().try_for_each(|copy| {
             lanes.each(0, |_, range| {
@@ -178,7 +181,7 @@ impl<'a> Fast<'a> {
     }
 
     /// Looks for races with an access that work-items from `item` on make in these phases.
-    #[inline]
+    #[inline(always)]
     fn mark(
         &mut self,
         machine: &Machine,
@@ -210,7 +213,7 @@ impl<'a> Fast<'a> {
     }
 
     /// Saves what is about to be overwritten, and readies its shadow.
-    #[inline]
+    #[inline(always)]
     fn prepare(&self, object: usize, writes: bool, lanes: Lanes) -> Option<()> {
         let watch = self.team.plan.watches.get(object).unwrap_or(&Watch::ALL);
         let Some(watched) = self.watched[object].as_ref().filter(|_| if writes { watch.writes } else { watch.reads })
