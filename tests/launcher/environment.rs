@@ -23,9 +23,13 @@ fn the_users_preloads_stay() {
 #[test]
 fn an_address_sanitizer_build_runs() {
     let place = Place::with("steps.c", &["-fsanitize=address"]);
-    let outcome = support::run(place.clsan(&["./app", "overrun"]).env("ASAN_OPTIONS", "detect_leaks=0"));
+    let outcome = place.run(&["./app", "overrun"]);
     assert_eq!(place.kinds(&outcome), [("out-of-bounds".into(), 2)]);
-    assert!(!outcome.stderr.contains("ASan runtime"), "{}", outcome.stderr);
+    assert!(
+        !outcome.stderr.contains("ASan runtime") && !outcome.stderr.contains("LeakSanitizer"),
+        "{}",
+        outcome.stderr
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The part of LLVM's C API that clsan uses. These signatures are the same in every version from 15 on.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::path::Path;
 
 use libloading::Library;
@@ -90,12 +91,12 @@ impl Api {
     /// Loads the library for good, and sets up the host's back end.
     pub fn load(path: &Path) -> Result<Self, libloading::Error> {
         // SAFETY: libLLVM's initialisers only fill its own tables, and its symbols stay local.
-        let library = Box::leak(Box::new(unsafe { Library::new(path) }?));
+        let library = ManuallyDrop::new(unsafe { Library::new(path) }?);
         for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
             // SAFETY: these take and give nothing, and may be called more than once.
             unsafe { library.get::<unsafe extern "C" fn()>(format!("LLVMInitialize{TARGET}{part}").as_bytes())?() };
         }
-        Self::find(library)
+        Self::find(&library)
     }
 
     /// Turns an `LLVMErrorRef` into a result.
@@ -123,11 +124,18 @@ impl Api {
         if failed == 0 {
             return Ok(());
         }
-        // SAFETY: the message is freed after it is copied.
+        // SAFETY: as the caller promises.
+        Err(unsafe { self.take(message) }.to_string_lossy().into_owned())
+    }
+
+    /// # Safety
+    /// `text` is a string from LLVM that nothing has freed.
+    pub unsafe fn take(&self, text: Text) -> CString {
+        // SAFETY: the text is freed after it is copied.
         unsafe {
-            let text = CStr::from_ptr(message).to_string_lossy().into_owned();
-            (self.LLVMDisposeMessage)(message);
-            Err(text)
+            let copy = CStr::from_ptr(text).to_owned();
+            (self.LLVMDisposeMessage)(text);
+            copy
         }
     }
 }

@@ -135,14 +135,23 @@ impl Jit {
             api.check(search(&mut generator, MATH_LIBRARY.as_ptr(), 0, null_mut(), null_mut()))?;
             (api.LLVMOrcJITDylibAddGenerator)(library, generator);
             api.check_flag((api.LLVMGetTargetFromTriple)(triple, &mut target, &mut message), message)?;
-            let (processor, features) = ((api.LLVMGetHostCPUName)(), (api.LLVMGetHostCPUFeatures)());
+            let (processor, features) =
+                (api.take((api.LLVMGetHostCPUName)()), api.take((api.LLVMGetHostCPUFeatures)()));
             // Where sections cannot be kept together, code must reach any address.
             let (addressing, model) = match api.linker_with_callbacks {
                 Some(_) => (POSITION_INDEPENDENT, SMALL_CODE_MODEL),
                 None => (ABSOLUTE_ADDRESSES, LARGE_CODE_MODEL),
             };
             let machines = [NO_OPTIMISATION, DEFAULT_OPTIMISATION].map(|level| {
-                (api.LLVMCreateTargetMachine)(target, triple, processor, features, level, addressing, model)
+                (api.LLVMCreateTargetMachine)(
+                    target,
+                    triple,
+                    processor.as_ptr(),
+                    features.as_ptr(),
+                    level,
+                    addressing,
+                    model,
+                )
             });
             let (data_layout, pass_options) =
                 ((api.LLVMCreateTargetDataLayout)(machines[0]), (api.LLVMCreatePassBuilderOptions)());
@@ -156,13 +165,7 @@ impl Jit {
                 data_layout,
                 pass_options,
                 defined: FxHashSet::default(),
-                identity: Key::of((
-                    Key::of_tool(&llvm.path),
-                    CStr::from_ptr(processor),
-                    CStr::from_ptr(features),
-                    PIPELINE,
-                    model,
-                )),
+                identity: Key::of((Key::of_tool(&llvm.path), processor, features, PIPELINE, model)),
                 modules: FxHashMap::default(),
             })
         }
