@@ -67,10 +67,25 @@ pub fn find(parameter: &ParameterLayout, work_items: u64, types: &[HostType]) ->
         return Counterpart::Agrees;
     }
     match candidates.into_iter().rev().max_by_key(|candidate| (candidate.fit, candidate.likeness)) {
+        Some(blamed) if is_rivalled(&blamed, parameter, work_items, types) => Counterpart::Agrees,
         Some(Candidate { layout, difference: Some(difference), .. }) => Counterpart::Differs(layout, difference.into()),
         Some(_) => Counterpart::Agrees,
         None => Counterpart::Unknown,
     }
+}
+
+/// Whether the size of the argument suits a faithful copy under other names just as well. Types of one size are left
+/// to their names, since small structs often agree by chance.
+fn is_rivalled(blamed: &Candidate, parameter: &ParameterLayout, work_items: u64, types: &[HostType]) -> bool {
+    let kernel = &*parameter.layout;
+    let is_copy = |record: &HostType| {
+        record.fields.len() == fields::of(kernel).len()
+            && whose::is_users_source(record.file)
+            && (record.layout)().is_some_and(|layout| compare::first(kernel, &layout).is_none())
+    };
+    blamed.layout.size != kernel.size
+        && fit(kernel.size, parameter.passed, work_items) >= blamed.fit
+        && types.iter().any(is_copy)
 }
 
 fn candidates(parameter: &ParameterLayout, work_items: u64, types: &[HostType]) -> Vec<Candidate> {
