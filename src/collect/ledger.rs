@@ -90,6 +90,11 @@ impl<'a> Ledger<'a> {
         Some(index)
     }
 
+    pub fn would_be_error(&self, finding: &Finding) -> bool {
+        (self.options.settings.strict || finding.severity == Severity::Error)
+            && !self.options.suppressions.hide(finding)
+    }
+
     fn join(&mut self, index: usize, repeat: Finding) {
         let first = &mut self.findings[index];
         // Only some of the saved reports may come from runs with `--strict`.

@@ -16,8 +16,8 @@ use std::process::ExitStatus;
 use std::rc::Rc;
 
 use clsan_debuginfo::Module;
-use clsan_report::channel::{Counters, Crash, KernelLayouts, Message, Variable};
-use clsan_report::{Checks, Draft, Kind, Report, Settings};
+use clsan_report::channel::{Answer, Counters, Crash, KernelLayouts, Message};
+use clsan_report::{Checks, Draft, Finding, Kind, Report, Settings};
 
 use crate::cli::Options;
 use crate::layout::{HostType, LayoutCheck};
@@ -69,7 +69,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Returns the answer, if the message is a question.
-    pub fn receive(&mut self, message: Message) -> Option<Vec<Variable>> {
+    pub fn receive(&mut self, message: Message) -> Option<Answer> {
         match message {
             _ if self.has_halted() => {}
             Message::Finding(draft) => {
@@ -93,11 +93,17 @@ impl<'a> Collector<'a> {
             Message::Refusal(reason) => self.refusal = Some(reason),
             Message::StaticVariable(at) => {
                 let module = self.users_module(&at.module);
-                return Some(module.and_then(|module| module.static_variable(at.offset)).into_iter().collect());
+                let variable = module.and_then(|module| module.static_variable(at.offset));
+                return Some(Answer::Variables(variable.into_iter().collect()));
             }
             Message::FrameVariables(at) => {
                 let module = self.users_module(&at.module);
-                return Some(module.map(|module| module.frame_variables(at.offset)).unwrap_or_default());
+                let variables = module.map(|module| module.frame_variables(at.offset));
+                return Some(Answer::Variables(variables.unwrap_or_default()));
+            }
+            Message::AnyError(drafts) => {
+                let findings: Vec<_> = drafts.into_iter().filter_map(|draft| self.finding(draft)).collect();
+                return Some(Answer::AnyError(findings.iter().any(|finding| self.ledger.would_be_error(finding))));
             }
         }
         None
@@ -148,7 +154,13 @@ impl<'a> Collector<'a> {
     }
 
     /// Returns the index of the finding that the draft became or joined.
-    pub fn add(&mut self, mut draft: Draft) -> Option<usize> {
+    pub fn add(&mut self, draft: Draft) -> Option<usize> {
+        let finding = self.finding(draft)?;
+        self.ledger.add(finding)
+    }
+
+    /// `None` when the user's options leave it out, or it is a runtime's own business.
+    fn finding(&mut self, mut draft: Draft) -> Option<Finding> {
         // A kernel that cannot run, or does not end, changes what the program does next.
         let is_left_out = draft.kernel.as_ref().is_some_and(|name| !self.settings.kernels.selects(name))
             && !matches!(draft.kind, Kind::Unsupported | Kind::Hang);
@@ -157,7 +169,7 @@ impl<'a> Collector<'a> {
         }
         draft = sycl::translate(draft, &mut self.resolver.modules)?;
         self.layouts.explain_symptom(&mut draft);
-        self.ledger.add(self.resolver.finding(draft))
+        Some(self.resolver.finding(draft))
     }
 
     pub fn finish_run(mut self, status: ExitStatus, counters: Counters) -> Report {

@@ -8,7 +8,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::time::Duration;
 
-use clsan_report::channel::{COUNTERS_FILE, Counters, Message, SOCKET_FILE, Variable};
+use clsan_report::channel::{Answer, COUNTERS_FILE, Counters, Message, SOCKET_FILE};
 use tempfile::TempDir;
 
 use crate::error::Error;
@@ -73,7 +73,7 @@ impl Listener {
 
     /// Hands on the messages that have arrived, each thread's in the order it sent them and each with its process,
     /// and sends back the answers.
-    pub fn serve(&mut self, mut receive: impl FnMut(Message, Option<u32>) -> Option<Vec<Variable>>) {
+    pub fn serve(&mut self, mut receive: impl FnMut(Message, Option<u32>) -> Option<Answer>) {
         let before = self.open.len();
         let accepted = self.socket.incoming().map_while(Result::ok).take(BATCH);
         self.open.extend(accepted.filter(|s| s.set_nonblocking(true).is_ok()).map(|stream| (stream, Vec::new())));
@@ -85,9 +85,9 @@ impl Listener {
             }
             let message = serde_json::from_slice(bytes)
                 .unwrap_or_else(|error| Message::Notice(format!("a message from the program was lost: {error}")));
-            if let Some(variables) = receive(message, sender(stream)) {
+            if let Some(answer) = receive(message, sender(stream)) {
                 // A process that has gone no longer needs its answer.
-                let _ = answer(stream, &variables);
+                let _ = send_back(stream, &answer);
             }
             false
         });
@@ -103,8 +103,8 @@ fn sender(stream: &UnixStream) -> Option<u32> {
     (peer.pid > 0).then_some(peer.pid as u32)
 }
 
-fn answer(mut stream: &UnixStream, variables: &[Variable]) -> io::Result<()> {
+fn send_back(mut stream: &UnixStream, answer: &Answer) -> io::Result<()> {
     stream.set_nonblocking(false)?;
     stream.set_write_timeout(Some(ANSWER_TIMEOUT))?;
-    stream.write_all(&serde_json::to_vec(variables)?)
+    stream.write_all(&serde_json::to_vec(answer)?)
 }

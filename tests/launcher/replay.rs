@@ -74,6 +74,17 @@ fn a_capture_carries_the_options_that_its_finding_needs() {
 }
 
 #[test]
+fn a_suppressed_launch_is_not_the_one_captured() {
+    let place = Place::with("named.c", &[]);
+    place.write("all.cl", fs::read(program("named.cl")).unwrap());
+    place.write("known", "[[suppress]]\nkernel = 'same'\n");
+    let options = ["--strict", "--local-memory=128K", "--suppressions=known", "--capture=my bug"];
+    let outcome = place.run(&[&options[..], &["./app", "all.cl", "same", "roomy"]].concat()).ended(1);
+    outcome.said("a launch of `roomy` was captured; `clsan replay '");
+    place.command(&["replay", "my bug"]).ended(1).said("error[out-of-bounds]");
+}
+
+#[test]
 fn a_clean_run_leaves_no_capture_and_a_damaged_one_is_refused() {
     let place = Place::with("steps.c", &[]);
     place.run(&["--capture", "bug", "./app", "fill", "overrun"]).ended(1);

@@ -34,6 +34,15 @@ pub enum Message {
     StaticVariable(Frame),
     /// Asks for the variables that lie in a stack frame while it is stopped at this call.
     FrameVariables(Frame),
+    /// Asks whether any of these would be an error in the report, after suppressions and filters.
+    AnyError(Vec<Draft>),
+}
+
+/// What the launcher sends back, when a message is a question.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Variables(Vec<Variable>),
+    AnyError(bool),
 }
 
 impl Message {

@@ -16,7 +16,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use counters::{Activity, Counters};
-pub use message::{Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, Variable};
+pub use message::{Answer, Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, Variable};
 
 use crate::{Draft, Frame};
 
@@ -140,16 +140,28 @@ impl Tally {
 
 /// The static variable that holds an address. The answer never changes, so callers should keep it.
 pub fn static_variable(address: &Frame) -> Option<Variable> {
-    ask(&Message::StaticVariable(address.clone()))?.pop()
+    variables(&Message::StaticVariable(address.clone())).pop()
 }
 
 /// The variables in a stack frame that is stopped at `call`. The answer never changes, so callers should keep it.
 /// Variables may share bytes; the one that reaches furthest past an address is its safe bound.
 pub fn frame_variables(call: &Frame) -> Vec<Variable> {
-    ask(&Message::FrameVariables(call.clone())).unwrap_or_default()
+    variables(&Message::FrameVariables(call.clone()))
 }
 
-fn ask(question: &Message) -> Option<Vec<Variable>> {
+fn variables(question: &Message) -> Vec<Variable> {
+    match ask(question) {
+        Some(Answer::Variables(variables)) => variables,
+        _ => Vec::new(),
+    }
+}
+
+/// Whether the user's suppressions and filters leave no error among these. With no launcher there are none to apply.
+pub fn are_excused(drafts: &[Draft]) -> bool {
+    ask(&Message::AnyError(drafts.to_vec())) == Some(Answer::AnyError(false))
+}
+
+fn ask(question: &Message) -> Option<Answer> {
     let mut answer = Vec::new();
     socket::deliver(&launcher()?.address, question).ok()?.read_to_end(&mut answer).ok()?;
     serde_json::from_slice(&answer).ok()

@@ -21,7 +21,8 @@ impl Display for Plain<'_, Message> {
             | Message::Layouts(_)
             | Message::Idle
             | Message::StaticVariable(_)
-            | Message::FrameVariables(_) => Ok(()),
+            | Message::FrameVariables(_)
+            | Message::AnyError(_) => Ok(()),
         }
     }
 }

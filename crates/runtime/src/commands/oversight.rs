@@ -6,7 +6,7 @@ use clsan_engine::image::Image;
 use clsan_engine::{Argument, Kernel, Launch, Outcome, RunOptions};
 use clsan_replay::Recorder;
 use clsan_report::channel::{self, Activity};
-use clsan_report::{Group, Severity};
+use clsan_report::{Draft, Group, Severity};
 
 use crate::{findings, settings, vendor};
 
@@ -28,11 +28,14 @@ pub fn run(kernel: &Kernel, launch: Launch) -> Outcome {
     }
     let recorder = Recorder::new(kernel, &launch);
     let outcome = run(&Launch { addresses: &recorder, ..launch });
-    if outcome.findings.iter().any(|draft| settings.strict || draft.kind.severity() == Severity::Error) {
+    let is_error = |draft: &Draft| settings.strict || draft.kind.severity() == Severity::Error;
+    if outcome.findings.iter().any(is_error) && !channel::are_excused(&outcome.findings) {
+        let shown = path.to_string_lossy();
+        let word = shlex::try_quote(&shown).unwrap_or(shown.clone());
         findings::notice(&match recorder.save(kernel, path) {
-            Ok(()) => format!("a launch of `{name}` was captured; `clsan replay {}` runs it again", path.display()),
+            Ok(()) => format!("a launch of `{name}` was captured; `clsan replay {word}` runs it again"),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => return outcome,
-            Err(error) => format!("a launch of `{name}` could not be captured in {}: {error}", path.display()),
+            Err(error) => format!("a launch of `{name}` could not be captured in {shown}: {error}"),
         });
     }
     outcome
