@@ -23,7 +23,8 @@ pub use builder::Builder;
 pub use function::{Block, BlockId, Constant, Edge, Function, Inst, Terminator, Value, Values};
 pub use kernel::{ImageAccess, ImageKind, KernelInfo, Parameter, ParameterKind};
 pub use module::{
-    Entry, FunctionId, Member, MemberId, Module, Place, PlaceId, Places, Relocation, SourceFile, Variable, VariableId,
+    Entry, FunctionId, Member, MemberId, MemberRole, Module, Place, PlaceId, Places, Relocation, SourceFile, Variable,
+    VariableId,
 };
 pub use op::{
     Access, Atomic, AtomicOp, Binary, Cast, Collective, Combine, Compare, ImageQuery, Level, Op, Query, Service,

@@ -45,16 +45,37 @@ pub struct Relocation {
     pub addend: i64,
 }
 
-/// An array inside a struct.
+/// Bounds that are narrower than those of a pointer's object.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Member {
+    pub role: MemberRole,
     pub name: String,
-    pub record: String,
     pub size: u64,
     pub element_size: u64,
     pub place: PlaceId,
-    /// Set when it is no array, but stands for the range of a SYCL accessor along this dimension.
-    pub dimension: Option<u8>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum MemberRole {
+    /// An array inside the struct of this name.
+    Field(String),
+    /// One of an array of arrays.
+    Row,
+    /// The range of a SYCL accessor along this dimension.
+    Range(u8),
+    /// What is left of a variable once its function has returned.
+    Expired,
+}
+
+impl Member {
+    pub const fn unnamed(role: MemberRole, size: u64, element_size: u64) -> Self {
+        Self { role, name: String::new(), size, element_size, place: PlaceId(0) }
+    }
+}
+
+impl MemberId {
+    /// Every module has this one, outside its list.
+    pub const EXPIRED: Self = Self((1 << crate::abi::member_tag::SHIFT) - 1);
 }
 
 /// A kernel. Its function takes one value for each parameter; a parameter passed by value arrives as a pointer to
@@ -76,6 +97,20 @@ pub struct Module {
     /// The variables that the host can read and write, by the names it uses.
     pub host_variables: Vec<(String, VariableId)>,
     pub places: Places,
+}
+
+impl Module {
+    pub fn member(&self, id: MemberId) -> &Member {
+        static EXPIRED: Member = Member::unnamed(MemberRole::Expired, 0, 1);
+        if id == MemberId::EXPIRED { &EXPIRED } else { &self.members[id.index()] }
+    }
+
+    pub fn add_member(&mut self, member: Member) -> MemberId {
+        MemberId::new(self.members.iter().position(|known| *known == member).unwrap_or_else(|| {
+            self.members.push(member);
+            self.members.len() - 1
+        }))
+    }
 }
 
 #[derive(Debug, Default)]

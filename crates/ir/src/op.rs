@@ -230,6 +230,8 @@ pub enum Collective {
     ExclusiveScan(Combine),
     /// Each work-item gets the value of the one whose linear id in the group or sub-group is its `index`.
     Shuffle,
+    /// A shuffle whose `index` must be the same for all, and that of one of them.
+    Broadcast,
 }
 
 /// A point where the work-items of a group or sub-group meet.
@@ -320,7 +322,7 @@ pub enum Op {
     Routine(Arc<str>),
     /// `-> i64`, along a dimension below 3.
     Query(Query, u8),
-    /// `pointer -> pointer`: from here on, the pointer belongs to this array inside a struct.
+    /// `pointer -> pointer`: from here on, the pointer belongs to this [`crate::Member`] of its object.
     /// With a second argument `outside: i1`: if that holds, the pointer lies just past the member's end.
     Member(MemberId),
     /// `variable`: its lifetime starts, and it holds no value.

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use clsan_ir::abi::Context;
 use clsan_ir::{Binary, Cast, Compare, Inst, Op, Query, Type, Unary, Value};
 
-use super::function::Printer;
+use super::printer::Printer;
 use super::{INVARIANT, type_name};
 use crate::Import;
 

@@ -5,7 +5,8 @@ use std::mem::offset_of;
 use clsan_ir::abi::{Context, Hook};
 use clsan_ir::{Access, AtomicOp, Binary, Inst, Op, Space, Type, Value};
 
-use super::function::{ITEM_ARGS, Printer};
+use super::function::ITEM_ARGS;
+use super::printer::Printer;
 use super::{LIKELY, tuple_name};
 use crate::Import;
 

@@ -14,6 +14,8 @@ mod arithmetic;
 mod effects;
 mod function;
 mod lines;
+mod printer;
+mod region;
 mod wide;
 
 use std::cell::RefCell;
@@ -53,14 +55,14 @@ pub fn module(executable: &Executable, optimise: bool, debugging: Option<&Debugg
     let regions: Vec<String> = (0..executable.regions.len()).map(|number| format!("{UNNAMED}.{number}")).collect();
     let mut text = String::new();
     for (number, (region, name)) in executable.regions.iter().zip(&regions).enumerate() {
-        let printer = function::Printer::new(executable, region, &declarations, lines.as_ref());
+        let printer = printer::Printer::new(executable, region, &declarations, lines.as_ref());
         text += &match &executable.plan {
             Some(plan) => wide::region(printer, plan, number, name),
             None => printer.region(name),
         };
     }
     for (number, helper) in executable.helpers.iter().enumerate() {
-        text += &function::Printer::new(executable, helper, &declarations, lines.as_ref()).helper(number);
+        text += &printer::Printer::new(executable, helper, &declarations, lines.as_ref()).helper(number);
     }
     text.extend(declarations.lines.into_inner());
     text += "!0 = !{}\n!1 = !{!\"branch_weights\", i32 2000, i32 1}\n";

@@ -4,10 +4,12 @@ use std::sync::OnceLock;
 
 use clsan_ir::SiteId;
 use clsan_ir::abi::member_tag;
+use clsan_ir::{MemberId, MemberRole};
 use clsan_passes::{AccessSite, Mode};
 use clsan_report::{Group, Kind};
 
-use super::findings::{BadAccess, Cause, Fault, Subject};
+use super::cause::{BadAccess, Cause, Fault};
+use super::findings::Subject;
 use super::{Careful, Harm};
 use crate::exec::{Backing, Machine, Pixel};
 use crate::explain::{NULL_PAGE, Scene};
@@ -130,14 +132,18 @@ impl Careful<'_> {
         if is_inside && is_allowed && is_aligned && member.is_none() {
             return None;
         }
-        let member = member.and_then(|(start, tag)| Some((member_tag::split(tag)?.0, start.wrapping_sub(base))));
+        let member =
+            member.and_then(|(start, tag)| Some((MemberId::new(member_tag::split(tag)?.0), start.wrapping_sub(base))));
         let is_checked = self.attempt.launch.options.checks.has(Group::Memory);
-        let is_range = |index: usize| self.attempt.kernel.linked.module.members[index].dimension.is_some();
+        // Otherwise the bounds of the whole object tell more.
+        let is_to_blame = |member, start| match self.attempt.kernel.linked.module.member(member).role {
+            MemberRole::Field(_) => start < target.size,
+            MemberRole::Row | MemberRole::Range(_) => is_inside,
+            MemberRole::Expired => true,
+        };
         Some(match member {
             _ if target.region().is_some_and(|region| region.released.is_some()) => Fault::Freed,
-            Some((index, start)) if is_checked && if is_range(index) { is_inside } else { start < target.size } => {
-                Fault::Member(index, start as i64)
-            }
+            Some((member, start)) if is_checked && is_to_blame(member, start) => Fault::Member(member, start as i64),
             _ if !is_inside => Fault::Outside,
             // What harms nothing is carried out when nobody asked about it. A misaligned atomic may trap.
             _ if !is_checked && (is_aligned || !touch.class.is_atomic()) => return None,
@@ -154,8 +160,8 @@ impl Careful<'_> {
         let kind = match (fault, &target.backing) {
             (_, Backing::Host(..)) => Kind::HostPointer,
             (_, Backing::Nowhere(_)) if base < NULL_PAGE => Kind::NullDereference,
+            (Fault::Freed | Fault::Member(MemberId::EXPIRED, _), _) => Kind::UseAfterFree,
             (Fault::Outside | Fault::Member(..), _) => Kind::OutOfBounds,
-            (Fault::Freed, _) => Kind::UseAfterFree,
             (Fault::Forbidden, _) => Kind::AccessMode,
             (Fault::Misaligned(_), _) => Kind::Misaligned,
         };

@@ -8,7 +8,8 @@ use clsan_report::Kind;
 
 use super::Careful;
 use super::access::{Pointer, Touch};
-use super::findings::{Cause, Party, Race, Subject};
+use super::cause::{Cause, Party, Race};
+use super::findings::Subject;
 use crate::exec::{Attempt, Machine};
 use crate::explain::Scene;
 use crate::launch::WorkItem;

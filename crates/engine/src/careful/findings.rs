@@ -1,18 +1,16 @@
 //! The findings of one launch: one for each cause, with its first example and the work-items that share it.
 
-use std::ops::Range;
-
 use clsan_ir::PlaceId;
-use clsan_passes::{Decision, Mode};
 use clsan_report::{Checks, Draft, Extent, Kind, Severity, channel};
 use rustc_hash::FxHashMap;
 
 use super::Careful;
+use super::cause::Cause;
 use crate::debugger;
 use crate::exec::Machine;
 use crate::explain::Scene;
 use crate::launch::WorkItem;
-use crate::races::{Class, Memory, Order};
+use crate::races::Order;
 
 /// The most places that one finding shows beside its own.
 const MOST_OTHER_PLACES: usize = 6;
@@ -24,84 +22,6 @@ pub struct Subject {
     pub line: (u32, u32),
     pub object: Option<usize>,
     pub variable: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
-    /// Outside its object, or the object has no memory.
-    Outside,
-    Freed,
-    /// Outside an array inside a struct, which has this number and starts this far into the object.
-    Member(usize, i64),
-    Forbidden,
-    /// The access needs this alignment.
-    Misaligned(u64),
-}
-
-pub struct BadAccess {
-    pub fault: Fault,
-    pub object: usize,
-    pub mode: Mode,
-    pub is_atomic: bool,
-    pub address: u64,
-    pub offset: i64,
-    pub bytes: u64,
-    /// The offsets that all the accesses with this cause span.
-    pub reach: Range<i64>,
-    /// The offset of the last one.
-    pub last_offset: i64,
-}
-
-#[derive(Clone, Copy)]
-pub struct Party {
-    pub item: WorkItem,
-    pub site: u32,
-    pub class: Class,
-}
-
-#[derive(Clone, Copy)]
-pub struct Race {
-    pub object: usize,
-    pub offset: u64,
-    pub memory: Memory,
-    pub first: Party,
-    pub second: Party,
-    /// A barrier that came between them.
-    pub barrier: Option<PlaceId>,
-    /// Whether any of the races with this cause was between a read and a write, and between two writes.
-    pub with_read: bool,
-    pub between_writes: bool,
-    /// Whether any was between two groups.
-    pub between_groups: bool,
-    pub same_value: bool,
-}
-
-pub enum Source {
-    /// `run` holds the offsets of the unwritten bytes around the one that was read.
-    Memory {
-        object: usize,
-        offset: u64,
-        run: Range<u64>,
-        read_at: Option<u32>,
-    },
-    Variable {
-        variable: u32,
-        offset: u64,
-    },
-    SpareLane,
-}
-
-#[derive(Clone, Copy)]
-pub enum Use {
-    Decides(Decision),
-    StoredIn(usize),
-}
-
-pub enum Cause {
-    Access(BadAccess),
-    Race(Race),
-    Unwritten(Source, Use),
-    Worded(Box<Draft>),
 }
 
 pub struct Finding {

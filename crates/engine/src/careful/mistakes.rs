@@ -7,7 +7,7 @@ use clsan_passes::SiteKind;
 use clsan_report::Kind;
 
 use super::{Careful, Harm};
-use crate::exec::Machine;
+use crate::exec::{BadSource, Machine};
 use crate::explain::Scene;
 use crate::image::{Fault, Image};
 use crate::launch::WorkItem;
@@ -54,6 +54,15 @@ impl Careful<'_> {
             self.report_for(machine, item, (Kind::BarrierDivergence, None), site, |scene, at| {
                 scene.differing_flags(at)
             });
+        }
+    }
+
+    pub fn bad_broadcast(&mut self, machine: &Machine, stop: u32, level: Level, bad: &BadSource, size: usize) {
+        if self.is_unharmed() {
+            let (item, site) =
+                (WorkItem { group: machine.group, local: bad.item as u32 }, self.attempt.code.site_of_stop(stop));
+            let word = |scene: &Scene, place| scene.bad_broadcast(place, level, bad, size);
+            self.report_for(machine, item, (Kind::UndefinedArithmetic, None), site, word);
         }
     }
 

@@ -3,6 +3,7 @@
 mod access;
 mod async_copy;
 mod brisk;
+pub mod cause;
 mod conflicts;
 pub mod findings;
 mod footprint;

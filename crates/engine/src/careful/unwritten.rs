@@ -5,7 +5,8 @@ use clsan_ir::abi::origin::{COMPUTED, Origin};
 use clsan_passes::{Decision, SiteKind};
 use clsan_report::Kind;
 
-use super::findings::{Cause, Source, Subject, Use};
+use super::cause::{Cause, Source, Use};
+use super::findings::Subject;
 use super::{Careful, Harm};
 use crate::exec::{Backing, Machine};
 use crate::explain::Scene;

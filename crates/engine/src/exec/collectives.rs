@@ -1,5 +1,7 @@
 //! Reductions, scans and shuffles over the work-items that have met.
 
+use std::ops::Range;
+
 use clsan_ir::abi::origin::COMPUTED;
 use clsan_ir::{Collective, Combine, Type};
 use clsan_passes::SyncPoint;
@@ -41,7 +43,7 @@ pub fn compute(
             Collective::InclusiveScan(op) => (extend(op), before).1,
             Collective::ExclusiveScan(op) => extend(op).or(Some([identity(op, ty), 0, 0])),
             // Kernels shuffle from beyond the edge and then discard the value, so that is no mistake.
-            Collective::Shuffle => {
+            Collective::Shuffle | Collective::Broadcast => {
                 let index = machine.sync_argument(point, item, 1) as usize;
                 // Only when some work-items are missing can the index differ from the position.
                 let is_direct = items.clone().nth(index) == Some(start.wrapping_add(index));
@@ -51,6 +53,21 @@ pub fn compute(
         };
         machine.answer(item, &result.unwrap_or(lane)[..point.results]);
     }
+}
+
+/// A work-item that asks a broadcast for another source than the first one does, or for one that is not there.
+pub struct BadSource {
+    pub item: usize,
+    pub source: u64,
+    pub first_source: u64,
+}
+
+pub fn bad_source(machine: &mut Machine, point: &SyncPoint, mut items: Range<usize>) -> Option<BadSource> {
+    let (count, first_source) = (items.len() as u64, machine.sync_argument(point, items.start, 1));
+    items.find_map(|item| {
+        let source = machine.sync_argument(point, item, 1);
+        (source != first_source || source >= count).then_some(BadSource { item, source, first_source })
+    })
 }
 
 fn to_float(ty: Type, bits: u64) -> f64 {

@@ -14,6 +14,7 @@ mod services;
 
 pub use attention::{Halt, Running, Spin, Watchdog, interrupt};
 pub use bindings::{Backing, Bindings, Name, Target};
+pub use collectives::BadSource;
 pub use copies::{AsyncCopy, Elements};
 pub use floats::StandardFloats;
 pub use hooks::address_of;

@@ -151,7 +151,14 @@ impl Worker<'_> {
     fn meet(&mut self, stop: u32, items: Range<usize>) -> Result<(), GivenUp> {
         let (point, machine) = (self.machine.sync_point(stop), &mut self.machine);
         match (point.sync, &mut self.monitor) {
-            (Sync::Collective(_, collective), _) => {
+            (Sync::Collective(level, collective), monitor) => {
+                if collective == Collective::Broadcast
+                    && machine.attempt.code.variant.arithmetic
+                    && let Some(bad) = collectives::bad_source(machine, point, items.clone())
+                {
+                    let Monitor::Careful(careful) = monitor else { return Err(GivenUp) };
+                    careful.bad_broadcast(machine, stop, level, &bad, items.len());
+                }
                 collectives::compute(machine, point, collective, items.start, items)
             }
             (Sync::Barrier(level), Monitor::Careful(careful)) => careful.barrier(machine, stop, level, items),

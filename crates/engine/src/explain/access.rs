@@ -4,11 +4,12 @@ use clsan_ir::PlaceId;
 use clsan_passes::Mode;
 use clsan_report::{Draft, Kind, Layout, Shape, Site};
 
-use super::{Scene, counted, join, tuple};
-use crate::careful::findings::{BadAccess, Fault, Finding};
+use super::{Scene, counted, join};
+use crate::HostMemory;
+use crate::careful::cause::{BadAccess, Fault};
+use crate::careful::findings::Finding;
 use crate::exec::{Backing, Name};
 use crate::image::{self, Image};
-use crate::{Argument, HostMemory};
 
 /// A pointer below this address is null, perhaps with a field's offset added.
 pub const NULL_PAGE: u64 = 4096;
@@ -24,7 +25,7 @@ pub(super) fn action(mode: Mode, is_atomic: bool) -> &'static str {
 }
 
 /// Where `bytes` bytes at `offset` lie, given that they are not within `size`.
-fn distance(offset: i64, bytes: u64, size: u64) -> String {
+pub(super) fn distance(offset: i64, bytes: u64, size: u64) -> String {
     match u64::try_from(offset) {
         Err(_) if offset.unsigned_abs() == bytes => "just before the start of".into(),
         Err(_) => format!(", {} before the start of", counted(offset.unsigned_abs(), "byte")),
@@ -46,11 +47,10 @@ impl Scene<'_> {
         let draft = match (access.fault, &target.backing) {
             (_, Backing::Host(_, memory)) => self.host_pointer(begin, object, *memory),
             (_, Backing::Nowhere(_)) => self.no_memory(begin, kind, access),
-            (Fault::Outside, _) => {
-                let draft = begin(format!("{} {name}", distance(offset, bytes, target.size))).label(self.position(access));
-                self.usual_cause(draft, access, [first, last], endless)
-            }
-            (Fault::Member(index, start), _) => self.left_member(begin, access, index, start),
+            (Fault::Outside, _) => begin(format!("{} {name}", distance(offset, bytes, target.size)))
+                .label(self.position(access))
+                .help(self.usual_cause(access, [first, last], endless)),
+            (Fault::Member(member, start), _) => self.left_member(begin, access, member, start),
             (Fault::Freed, _) => {
                 let released = target.region().and_then(|region| region.released.clone()).unwrap_or_default();
                 begin(format!("in {name}, which was already freed"))
@@ -100,64 +100,6 @@ impl Scene<'_> {
             rest = rest.rem_euclid(step);
         }
         Some(format!("element {indices} of {}", join(&lengths, " x ")))
-    }
-
-    fn left_member(&self, begin: impl Fn(String) -> Draft, access: &BadAccess, index: usize, start: i64) -> Draft {
-        let member = &self.attempt.kernel.linked.module.members[index];
-        if let Some(dimension) = member.dimension {
-            return self.left_range(begin, access, dimension.into());
-        }
-        let (offset, element) = (access.offset.wrapping_sub(start), member.element_size.max(1));
-        let (name, length) = (&member.name, member.size / element);
-        let mut draft = begin(format!(
-            "{} `{name}`, an array inside `{}`",
-            distance(offset, access.bytes, member.size),
-            member.record
-        ))
-        .label(format!("element {} of {length}", offset.div_euclid(element as i64)))
-        .help(format!("keep the index into `{name}` from 0 to {}, or make the array longer", length.saturating_sub(1)));
-        let text = format!("`{name}` has {}", counted(member.size, "byte"));
-        draft = match self.line(member.place) {
-            (_, 0) => draft.note(text),
-            _ => draft.note_at(text + " and is declared", self.site(member.place), ""),
-        };
-        let is_inside = (access.offset as u64) < self.targets[access.object].size;
-        match self.path(access.object, access.offset as u64).filter(|_| is_inside) {
-            Some(neighbour) => draft.note(format!("on a device this lands in {neighbour}")),
-            None => draft,
-        }
-    }
-
-    /// An accessor's arguments are its memory, its range, the buffer's range and its offset.
-    fn left_range(&self, begin: impl Fn(String) -> Draft, access: &BadAccess, dimension: usize) -> Draft {
-        let (name, arguments) = (self.name(access.object), self.attempt.launch.arguments);
-        let [range, whole, offset] = [1, 2, 3].map(|next| match (self.targets[access.object].name, arguments) {
-            (Name::Parameter(index), all) if let Some(Argument::Value(bytes)) = all.get(index + next) => {
-                bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect()
-            }
-            _ => Vec::new(),
-        });
-        let mut draft = begin(format!("outside the range of accessor {name}"));
-        let Some(extent) = range.get(dimension) else { return draft };
-        let along = if range.len() > 1 { format!(" along dimension {dimension}") } else { String::new() };
-        draft = draft.label(format!("the index{along} is not below {extent}"));
-        draft = draft.note(format!(
-            "{name} has the range {}{}",
-            join(&range, " x "),
-            match offset.iter().any(|&start| start > 0) && !self.targets[access.object].is_local() {
-                true => format!(", and its indices count from the offset {}", tuple(&offset)),
-                false => String::new(),
-            }
-        ));
-        if let Some(element) = self.element(access.object).filter(|_| !whole.contains(&0)) {
-            let strides =
-                (1..=whole.len()).map(|next| whole[next..].iter().fold(element.size, |a, &b| a.saturating_mul(b)));
-            let landing: Vec<u64> =
-                strides.zip(&whole).map(|(stride, extent)| access.offset as u64 / stride % extent).collect();
-            draft = draft.note(format!("on a device this lands in element {} of the memory", tuple(&landing)));
-        }
-        let order = if range.len() > 1 { "; the last index is the one that runs along a row" } else { "" };
-        draft.help(format!("keep the index{along} below {extent}{order}"))
     }
 
     fn host_pointer(&self, begin: impl Fn(String) -> Draft, object: usize, memory: HostMemory) -> Draft {

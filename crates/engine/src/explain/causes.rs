@@ -1,140 +1,44 @@
 //! Finds the usual cause that the numbers of an overrun fit.
 
-use clsan_report::{Draft, Shape};
+use clsan_report::{Layout, Shape};
 
 use super::{Scene, counted};
-use crate::careful::findings::BadAccess;
+use crate::Range;
+use crate::careful::cause::BadAccess;
 use crate::exec::{Backing, Name};
 use crate::launch::WorkItem;
 
 /// An index this close below 2^32 was a small negative number once.
-const WRAP_DISTANCE: u64 = 1 << 24;
+const WRAP_DISTANCE: i64 = 1 << 24;
 /// An index below this is no neighbour that was missed, but a large number that wrapped round.
 const OVERFLOWED: i64 = -(1 << 28);
 
 impl Scene<'_> {
-    pub(super) fn usual_cause(
-        &self,
-        draft: Draft,
-        access: &BadAccess,
-        items: [WorkItem; 2],
-        is_endless: bool,
-    ) -> Draft {
-        let (target, name, range) = (&self.targets[access.object], self.name(access.object), self.attempt.launch.range);
-        let element = self.element(access.object);
-        let (size, step) = (target.size, element.map_or(access.bytes, |element| element.size));
-        let (length, index) = (size / step, access.offset.div_euclid(step as i64));
+    /// `items` are the first and the last work-item that made the access.
+    pub(super) fn usual_cause(&self, access: &BadAccess, items: [WorkItem; 2], is_endless: bool) -> String {
+        let overrun = Overrun::new(self, access);
+        let Overrun { name, length, step, .. } = &overrun;
         if is_endless {
-            return draft
-                .help(format!("the loop does not stop at the end of {name}; make it test its index against {length}"));
+            return format!("the loop does not stop at the end of {name}; make it test its index against {length}");
         }
         if access.offset < 0 {
-            let lowest = access.reach.start.div_euclid(step as i64);
-            let advice = match lowest {
-                ..OVERFLOWED => "see whether its arithmetic overflows an `int`, and compute it as a `size_t`",
-                -128..-1 if length == 256 && range.dimensions == 1 && access.reach.end < 0 => {
-                    "if it is a byte of the data, note that `char` is signed, and read it as `uchar`"
-                }
-                _ => "treat the first work-items apart, or clamp it to 0",
-            };
-            return draft.help(format!("the index goes down to {lowest}; {advice}"));
+            return overrun.negative_index();
         }
-        if ((1 << 32) - WRAP_DISTANCE..1 << 32).contains(&(index as u64)) {
-            let meant = index - (1 << 32);
-            return draft.help(format!(
-                "the index is {meant} computed as an unsigned number; test for the edge before subtracting"
-            ));
-        }
-        let needed = (access.reach.end as u64).next_multiple_of(step);
-        let is_sized_by_host =
-            !matches!(target.name, Name::Variable(_)) && !matches!(target.backing, Backing::Value(_));
-        // A range that was rounded up may reach less than a group further.
-        let is_meant = |elements: u64| (elements..elements + range.group_items() as u64).contains(&(needed / step));
-        if let Some(element) = element.filter(|_| is_sized_by_host) {
-            let type_name = &element.name;
-            if let Shape::Vector { lanes: 3, element: lane } = &element.shape
-                && size.is_multiple_of(3 * lane.size)
-                && is_meant(size / (3 * lane.size))
-                && size / (3 * lane.size) <= needed / step
-            {
-                return draft.help(format!(
-                    "a `{type_name}` takes {step} bytes, not {}; pad each to four lanes on the host, or keep the data packed \
-                     and use `vload3` and `vstore3`",
-                    3 * lane.size
-                ));
-            }
-            if step > 1 && needed / step == size || step > 1 && size > range.group_items() as u64 && is_meant(size) {
-                return draft.help(format!(
-                    "the size was given in elements, and bytes are meant: {size} of `{type_name}` take {}",
-                    counted(size * step, "byte")
-                ));
-            }
-            let stride = size / (needed / step).max(1);
-            if matches!(element.shape, Shape::Record { .. })
-                && stride * (needed / step) == size
-                && stride > step / 2
-                && needed / step > 1
-            {
-                return draft.help(format!(
-                    "the memory has {stride} bytes for each of {} elements, but `{type_name}` takes {step} in the kernel; \
-                     compare the host's struct with the kernel's, field by field",
-                    needed / step
-                ));
-            }
-        }
-        let is_whole_range = needed / step == range.items() && range.items() > 1;
-        if let Some(element) = element.filter(|_| {
-            is_sized_by_host
-                && is_whole_range
-                && [2, 4, 8].contains(&(needed / size.max(1)))
-                && needed % size == 0
-                && step >= needed / size
-        }) {
-            if matches!(&element.shape, Shape::Vector { element: lane, .. } if lane.size * range.items() == size) {
-                let (type_name, items) = (&element.name, range.items());
-                return draft.help(format!(
-                    "each work-item takes a whole `{type_name}`, so launch {length} of them, not {items}, or give {name} {}",
-                    counted(needed, "byte")
-                ));
-            }
-            return draft.help(format!(
-                "{name} has {} for each work-item, but a `{}` takes {step}; see that the host uses the same type, and gives one element to each",
-                counted(size / range.items(), "byte"),
-                element.name
-            ));
-        }
-        if let Some(help) = self.oversized_range(access, items, step, &name) {
-            return draft.help(help);
-        }
-        if let Some(lengths) = self.table_lengths(access.object) {
-            let shape: String = lengths.iter().map(|length| format!("[{length}]")).collect();
-            return draft.help(format!("keep each index below its length in {shape}, or make {name} larger"));
-        }
-        if access.bytes > step
-            && (access.offset as u64) < size
-            && access.reach.end - access.offset == access.bytes as i64
-        {
-            return draft.help(format!(
-                "{length} elements are not a whole number of pieces of {}; handle the last few one by one, or pad {name} to {}",
-                access.bytes / step,
-                counted(needed, "byte")
-            ));
-        }
-        // The last access starts at the last whole vector's index, counted in elements.
-        if access.bytes > step
-            && (access.reach.end as u64 - access.bytes) / access.bytes + access.bytes / step == length
-        {
-            return draft
-                .help("the index of `vloadn`, `vstoren` or a pointer to vectors counts whole vectors, not elements");
-        }
-        if needed == size + step && access.bytes <= step {
-            return draft.help(format!(
-                "the index is one too high: the last element of {name} is {}",
-                length.saturating_sub(1)
-            ));
-        }
-        let (highest, room) = (needed / step - 1, counted(needed, "byte"));
-        draft.help(format!("the index goes up to {highest}; keep it below {length}, or give {name} {room}"))
+        overrun
+            .wrapped_index()
+            .or_else(|| overrun.packed_triples())
+            .or_else(|| overrun.size_in_elements())
+            .or_else(|| overrun.smaller_struct())
+            .or_else(|| overrun.smaller_type())
+            .or_else(|| self.oversized_range(access, items, *step, name))
+            .or_else(|| self.table_shape(access.object, name))
+            .or_else(|| overrun.vector_access())
+            .unwrap_or_else(|| overrun.high_index())
+    }
+
+    fn table_shape(&self, object: usize, name: &str) -> Option<String> {
+        let shape: String = self.table_lengths(object)?.iter().map(|length| format!("[{length}]")).collect();
+        Some(format!("keep each index below its length in {shape}, or make {name} larger"))
     }
 
     /// Whether each work-item takes the element of its own id, and there are too many of them.
@@ -190,5 +94,143 @@ impl Scene<'_> {
                 range.items()
             )
         })
+    }
+}
+
+/// The numbers of an overrun. Each method gives the advice for one cause, if they fit it.
+struct Overrun<'a> {
+    access: &'a BadAccess,
+    range: Range,
+    name: String,
+    /// The type of the elements, if it was the host that chose the size.
+    host_sized: Option<&'a Layout>,
+    /// In bytes: the object, one element, and what all the accesses would need.
+    size: u64,
+    step: u64,
+    needed: u64,
+    /// In elements: the object, and what all the accesses would need.
+    length: u64,
+    wanted: u64,
+}
+
+impl<'a> Overrun<'a> {
+    fn new(scene: &'a Scene, access: &'a BadAccess) -> Self {
+        let (target, element) = (&scene.targets[access.object], scene.element(access.object));
+        let (size, step) = (target.size, element.map_or(access.bytes, |element| element.size));
+        let needed = u64::try_from(access.reach.end).unwrap_or(0).next_multiple_of(step);
+        let is_sized_by_host =
+            !matches!(target.name, Name::Variable(_)) && !matches!(target.backing, Backing::Value(_));
+        Self {
+            access,
+            range: scene.attempt.launch.range,
+            name: scene.name(access.object),
+            host_sized: element.filter(|_| is_sized_by_host),
+            size,
+            step,
+            needed,
+            length: size / step,
+            wanted: needed / step,
+        }
+    }
+
+    /// A range that was rounded up may reach less than a group further.
+    fn is_meant(&self, elements: u64) -> bool {
+        (elements..elements + self.range.group_items() as u64).contains(&self.wanted)
+    }
+
+    fn negative_index(&self) -> String {
+        let lowest = self.access.reach.start.div_euclid(self.step as i64);
+        let advice = match lowest {
+            ..OVERFLOWED => "see whether its arithmetic overflows an `int`, and compute it as a `size_t`",
+            -128..-1 if self.length == 256 && self.range.dimensions == 1 && self.access.reach.end < 0 => {
+                "if it is a byte of the data, note that `char` is signed, and read it as `uchar`"
+            }
+            _ => "treat the first work-items apart, or clamp it to 0",
+        };
+        format!("the index goes down to {lowest}; {advice}")
+    }
+
+    fn wrapped_index(&self) -> Option<String> {
+        let meant = self.access.offset / self.step as i64 - (1 << 32);
+        (-WRAP_DISTANCE..0).contains(&meant).then(|| {
+            format!("the index is {meant} computed as an unsigned number; test for the edge before subtracting")
+        })
+    }
+
+    fn packed_triples(&self) -> Option<String> {
+        let Layout { name, shape: Shape::Vector { lanes: 3, element: lane }, .. } = self.host_sized? else {
+            return None;
+        };
+        let (step, packed) = (self.step, 3 * lane.size);
+        (self.size.is_multiple_of(packed) && self.is_meant(self.size / packed)).then(|| {
+            format!(
+                "a `{name}` takes {step} bytes, not {packed}; pad each to four lanes on the host, or keep the data packed \
+                 and use `vload3` and `vstore3`"
+            )
+        })
+    }
+
+    fn size_in_elements(&self) -> Option<String> {
+        let (&Self { size, step, .. }, type_name) = (self, &self.host_sized?.name);
+        let fits = self.wanted == size || size > self.range.group_items() as u64 && self.is_meant(size);
+        (step > 1 && fits).then(|| {
+            let bytes = counted(size * step, "byte");
+            format!("the size was given in elements, and bytes are meant: {size} of `{type_name}` take {bytes}")
+        })
+    }
+
+    fn smaller_struct(&self) -> Option<String> {
+        let Layout { name, shape: Shape::Record { .. }, .. } = self.host_sized? else { return None };
+        let &Self { size, step, wanted, .. } = self;
+        let stride = size.checked_div(wanted)?;
+        (wanted > 1 && stride * wanted == size && stride > step / 2).then(|| {
+            format!(
+                "the memory has {stride} bytes for each of {wanted} elements, but `{name}` takes {step} in the kernel; \
+                 compare the host's struct with the kernel's, field by field"
+            )
+        })
+    }
+
+    /// The memory has one element for each work-item, of a half, a quarter or an eighth of the size.
+    fn smaller_type(&self) -> Option<String> {
+        let (element, items) = (self.host_sized?, self.range.items());
+        let (&Self { size, step, needed, length, .. }, name, type_name) = (self, &self.name, &element.name);
+        let ratio = needed.checked_div(size)?;
+        let fits = items > 1 && self.wanted == items && [2, 4, 8].contains(&ratio) && ratio * size == needed;
+        (fits && step >= ratio).then(|| match &element.shape {
+            Shape::Vector { element: lane, .. } if lane.size * items == size => format!(
+                "each work-item takes a whole `{type_name}`, so launch {length} of them, not {items}, or give {name} {}",
+                counted(needed, "byte")
+            ),
+            _ => format!(
+                "{name} has {} for each work-item, but a `{type_name}` takes {step}; see that the host uses the same type, \
+                 and gives one element to each",
+                counted(size / items, "byte")
+            ),
+        })
+    }
+
+    fn vector_access(&self) -> Option<String> {
+        let (&Self { access, size, step, length, .. }, name) = (self, &self.name);
+        let lanes = Some(access.bytes / step).filter(|_| access.bytes > step)?;
+        if (access.offset as u64) < size && access.reach.end - access.offset == access.bytes as i64 {
+            return Some(format!(
+                "{length} elements are not a whole number of pieces of {lanes}; handle the last few one by one, or pad {name} to {}",
+                counted(self.needed, "byte")
+            ));
+        }
+        // The last access starts at the last whole vector's index, counted in elements.
+        ((access.reach.end as u64 - access.bytes) / access.bytes + lanes == length).then(|| {
+            "the index of `vloadn`, `vstoren` or a pointer to vectors counts whole vectors, not elements".into()
+        })
+    }
+
+    fn high_index(&self) -> String {
+        let (&Self { size, step, needed, length, .. }, name) = (self, &self.name);
+        if needed == size + step && self.access.bytes <= step {
+            return format!("the index is one too high: the last element of {name} is {}", length.saturating_sub(1));
+        }
+        let (highest, room) = (self.wanted - 1, counted(needed, "byte"));
+        format!("the index goes up to {highest}; keep it below {length}, or give {name} {room}")
     }
 }

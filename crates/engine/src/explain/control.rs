@@ -5,7 +5,11 @@ use clsan_ir::{Level, PlaceId, Sync};
 use clsan_report::{Draft, Kind};
 
 use super::Scene;
-use crate::exec::Halt;
+use crate::exec::{BadSource, Halt};
+
+fn team(level: Level) -> &'static str {
+    if level == Level::SubGroup { "sub-group" } else { "group" }
+}
 
 impl Scene<'_> {
     /// `stops` are those of the work-items that should all be at `stop`, and `other` is that of the example.
@@ -17,7 +21,7 @@ impl Scene<'_> {
             Sync::AsyncCopy { .. } => ("asynchronous copy", Level::WorkGroup),
             Sync::WaitEvents => ("wait", Level::WorkGroup),
         };
-        let team = if level == Level::SubGroup { "sub-group" } else { "group" };
+        let team = team(level);
         let count = |wanted: u32| stops.iter().filter(|&&stop| stop == wanted).count();
         let message = format!("only {} of the {} work-items of a {team} reach this {what}", count(stop), stops.len());
         let draft = self.begin(Kind::BarrierDivergence, place, message).label("not reached");
@@ -36,6 +40,20 @@ impl Scene<'_> {
         self.begin(Kind::BarrierDivergence, place, "the work-items pass different flags to this barrier")
             .label("differs from those of the first work-item")
             .help("pass the same flags in all work-items; name every memory that any of them needs")
+    }
+
+    pub fn bad_broadcast(&self, place: PlaceId, level: Level, bad: &BadSource, size: usize) -> Draft {
+        let (team, &BadSource { source, first_source, .. }) = (team(level), bad);
+        let begin = |message| self.begin(Kind::UndefinedArithmetic, place, message);
+        if source == first_source {
+            return begin(format!("broadcast from work-item {source} of a {team} that has {size}"))
+                .label("the result is undefined")
+                .help(format!("take the id from the {team}'s own size; the last one may be smaller than the others"));
+        }
+        let way_out = if level == Level::SubGroup { "use a shuffle" } else { "go through local memory" };
+        begin(format!("the work-items of a {team} pass different ids to this broadcast"))
+            .label(format!("{source} where the first passed {first_source}"))
+            .help(format!("pass one id in all work-items; for a source of its own in each, {way_out}"))
     }
 
     pub fn spin(&self, place: PlaceId, reads_shared_memory: bool) -> Draft {

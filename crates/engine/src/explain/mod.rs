@@ -4,6 +4,7 @@ mod access;
 mod causes;
 mod control;
 mod copies;
+mod members;
 mod objects;
 mod race;
 mod values;
@@ -12,7 +13,8 @@ pub use access::NULL_PAGE;
 use clsan_ir::PlaceId;
 use clsan_report::{Draft, Extent, Kind, Site};
 
-use crate::careful::findings::{Cause, Fault, Finding};
+use crate::careful::cause::{Cause, Fault};
+use crate::careful::findings::Finding;
 use crate::exec::{Attempt, Machine, Target};
 use crate::launch::WorkItem;
 

@@ -6,7 +6,7 @@ use clsan_report::{Draft, Kind, Shape};
 
 use super::Scene;
 use super::access::action;
-use crate::careful::findings::{Party, Race};
+use crate::careful::cause::{Party, Race};
 use crate::exec::Name;
 
 impl Scene<'_> {

@@ -7,7 +7,7 @@ use clsan_report::{Draft, Kind, Shape};
 
 use super::objects::{path_within, unnamed};
 use super::{Scene, counted};
-use crate::careful::findings::{Source, Use};
+use crate::careful::cause::{Source, Use};
 use crate::exec::{Backing, Machine};
 
 fn integer_name(ty: Type, signed: bool) -> String {

@@ -30,7 +30,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             value.scalar()?;
             let position = position.iter().map(|id| id.integer_as(b, Type::I64)).collect::<Option<Lanes>>()?;
             let index = linear_id(b, &position, Query::LocalSize);
-            Some(meet(b, level, Collective::Shuffle, value.lanes, index))
+            let collective = if name == "shuffle" { Collective::Shuffle } else { Collective::Broadcast };
+            Some(meet(b, level, collective, value.lanes, index))
         }
         (_, [value]) => {
             let (collective, unused) = (combining(name, value.scalar()?)?, b.i64(0));

@@ -1,6 +1,6 @@
 //! Address arithmetic, and the points where a pointer enters an array inside a struct.
 
-use clsan_ir::{Binary, Member, MemberId, Op, PlaceId, Type, Value};
+use clsan_ir::{Binary, Member, MemberId, MemberRole, Op, PlaceId, Type, Value};
 use clsan_report::{Layout, Shape};
 
 use super::Symbol;
@@ -8,8 +8,15 @@ use super::function::Lowering;
 use crate::llvm::{Address, Record, Result, Ty, Typed};
 
 impl<'a> Lowering<'a, '_, '_> {
+    /// Lowers an instruction, as opposed to a constant.
+    pub fn get_element_pointer(&mut self, address: &Address<'a>) -> Result<Value> {
+        self.note_subscript(address)?;
+        self.address(address)
+    }
+
     pub fn address(&mut self, Address { pointee, base, indices }: &Address<'a>) -> Result<Value> {
-        let mut pointer = self.scalar(base)?;
+        let is_field = matches!((pointee, &indices[..]), (Ty::Record(_), [first, _]) if first.signed() == Some(0));
+        let mut pointer = if is_field { self.accessed(base, pointee)? } else { self.scalar(base)? };
         if let Some(member) = self.folded_member(base, pointee) {
             pointer = self.b.value(Op::Member(member), &[pointer], self.b.ty(pointer));
         }
@@ -51,41 +58,36 @@ impl<'a> Lowering<'a, '_, '_> {
         let scope = &mut *self.scope;
         let (name, place) = scope.debug.field(&mut scope.module.places, record, field, self.result_name)?;
         let record = record.name.split('.').nth(1).unwrap_or_default().to_owned();
-        let id = self.add_member(Member {
+        let id = self.scope.module.add_member(Member {
             name,
-            record,
+            role: MemberRole::Field(record),
             size: ty.size(),
             element_size: element.size(),
             place,
-            dimension: None,
         });
         self.scope.members.insert(key, id);
         Some(id)
     }
 
-    fn add_member(&mut self, member: Member) -> MemberId {
-        let members = &mut self.scope.module.members;
-        MemberId::new(members.iter().position(|known| *known == member).unwrap_or_else(|| {
-            members.push(member);
-            members.len() - 1
-        }))
+    /// The type of the variable that a constant address lies in, and the offset.
+    pub fn place_in_global(&self, address: &Typed) -> Option<(&Layout, u64)> {
+        let (symbol, offset) = address.symbolic()?;
+        let &Symbol::Variable(variable) = self.scope.symbols.get(symbol)? else { return None };
+        Some((self.scope.module.variables[variable.index()].layout.as_deref()?, u64::try_from(offset).ok()?))
     }
 
     /// LLVM folds the step from a global struct to its field into a plain address. The array type that is then
     /// indexed gives the field away.
     fn folded_member(&mut self, base: &Typed, pointee: &Ty) -> Option<MemberId> {
         let Ty::Array(2.., element) = pointee else { return None };
-        let (symbol, offset) = base.symbolic()?;
-        let &Symbol::Variable(variable) = self.scope.symbols.get(symbol)? else { return None };
-        let layout = self.scope.module.variables[variable.index()].layout.as_deref()?;
-        let (record, name) = array_field(layout, u64::try_from(offset).ok()?, pointee.size())?;
-        Some(self.add_member(Member {
+        let (layout, offset) = self.place_in_global(base)?;
+        let (record, name) = array_field(layout, offset, pointee.size())?;
+        Some(self.scope.module.add_member(Member {
             name,
-            record,
+            role: MemberRole::Field(record),
             size: pointee.size(),
             element_size: element.size(),
             place: PlaceId::default(),
-            dimension: None,
         }))
     }
 }

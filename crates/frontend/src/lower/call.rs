@@ -21,7 +21,8 @@ pub fn declaration<'a>(document: &Document<'a>, line: &'a str) -> Option<(&'a st
 
 impl<'a> Lowering<'a, '_, '_> {
     pub fn call(&mut self, cursor: &mut Cursor<'a>) -> Result<Lanes> {
-        let results = self.scope.document.ty(cursor)?.lanes()?;
+        let result = self.scope.document.ty(cursor)?;
+        let results = result.lanes()?;
         cursor.skip_parentheses()?;
         if !cursor.at("@") {
             return Err(
@@ -36,7 +37,11 @@ impl<'a> Lowering<'a, '_, '_> {
             return Ok(results.iter().map(|&ty| self.b.int(ty, 0)).collect());
         }
         cursor.expect("(")?;
-        let args = cursor.list(")", |cursor| Ok(self.next(cursor)?.1))?;
+        // An atomic function takes scalars, and gives the type that it accesses.
+        let is_atomic = name.contains("atom") && results.len() == 1 && !self.scope.symbols.contains_key(name);
+        let args = cursor.list(")", |cursor| {
+            Ok(if is_atomic { vec![self.next_accessed(cursor, &result)?] } else { self.next(cursor)?.1 })
+        })?;
         let flat = args.concat();
         if let Some(&Symbol::Function(callee)) = self.scope.symbols.get(name) {
             let function = &self.scope.module.functions[callee.index()];

@@ -1,13 +1,11 @@
-//! One function: its blocks, its named values and its control flow.
+//! One function: its blocks and its control flow.
 
-use clsan_ir::{
-    Binary, BlockId, Builder, Cast, Constant, Edge, Function, FunctionId, Op, Service, Terminator, Type, Value,
-    VariableId,
-};
+use clsan_ir::{BlockId, Builder, Edge, Function, FunctionId, Op, Service, Terminator, Value, VariableId};
 use rustc_hash::FxHashMap;
 
-use super::{Scope, Symbol, narrow};
-use crate::llvm::{Cursor, Definition, Document, Operand, Result, Ty, Typed};
+use super::rows::Rows;
+use super::{Scope, narrow};
+use crate::llvm::{Cursor, Definition, Document, Result};
 
 /// The scalars of one LLVM value.
 pub type Lanes = Vec<Value>;
@@ -18,9 +16,9 @@ pub struct Lowering<'a, 'm, 's> {
     pub id: FunctionId,
     /// The name of the result of the instruction being lowered.
     pub result_name: &'a str,
-    values: FxHashMap<&'a str, Lanes>,
+    pub values: FxHashMap<&'a str, Lanes>,
     /// Stand-ins for values that were used before their definition.
-    forward: FxHashMap<&'a str, Lanes>,
+    pub forward: FxHashMap<&'a str, Lanes>,
     blocks: FxHashMap<&'a str, BlockId>,
     /// What the phi nodes of a block take from a predecessor.
     incoming: FxHashMap<(BlockId, BlockId), Lanes>,
@@ -30,6 +28,7 @@ pub struct Lowering<'a, 'm, 's> {
     pub partial_loads: Vec<Value>,
     /// The one lane that the coming store changes has been stored by itself.
     pub next_store_is_done: bool,
+    pub rows: Rows<'a>,
 }
 
 /// The function's signature, with no body yet.
@@ -46,7 +45,7 @@ pub fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &Definit
     let mut function = scope.module.functions[id.index()].clone();
     let place =
         definition.attachment("dbg").map(|id| scope.debug.place(&mut scope.module.places, id)).unwrap_or_default();
-    let (values, forward, blocks, incoming, unmarked, partial_loads, next_store_is_done) = Default::default();
+    let (values, forward, blocks, incoming, unmarked, partial_loads, next_store_is_done, rows) = Default::default();
     let b = Builder { function: &mut function, block: BlockId::ENTRY, place };
     let lowering = Lowering {
         scope,
@@ -60,6 +59,7 @@ pub fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &Definit
         unmarked,
         partial_loads,
         next_store_is_done,
+        rows,
     };
     // Verified here, because the text may come from a program binary.
     if let Err(what) = lowering.body(definition).and_then(|()| clsan_ir::verify(&function)) {
@@ -156,7 +156,7 @@ impl<'a> Lowering<'a, '_, '_> {
             opcode @ ("br" | "ret" | "unreachable") => return self.terminator(opcode, cursor),
             "phi" => self.phi(cursor)?,
             "call" | "tail" | "notail" | "musttail" => self.call(cursor)?,
-            "getelementptr" => vec![self.address(&self.scope.document.address(cursor)?)?],
+            "getelementptr" => vec![self.get_element_pointer(&self.scope.document.address(cursor)?)?],
             opcode @ ("alloca" | "load" | "store" | "atomicrmw" | "cmpxchg" | "fence") => {
                 self.memory(opcode, cursor)?
             }
@@ -224,106 +224,5 @@ impl<'a> Lowering<'a, '_, '_> {
             }
         }
         Ok(ty.lanes()?.into_iter().map(|ty| self.b.function.add_param(block, ty)).collect())
-    }
-
-    /// Reads a typed operand, after a comma if there is one.
-    pub fn next(&mut self, cursor: &mut Cursor<'a>) -> Result<(Ty, Lanes)> {
-        cursor.eat(",");
-        let operand = self.scope.document.typed(cursor)?;
-        let lanes = self.lanes(&operand)?;
-        Ok((operand.ty, lanes))
-    }
-
-    pub fn next_scalar(&mut self, cursor: &mut Cursor<'a>) -> Result<Value> {
-        cursor.eat(",");
-        self.scalar(&self.scope.document.typed(cursor)?)
-    }
-
-    pub fn scalar(&mut self, operand: &Typed<'a>) -> Result<Value> {
-        match self.lanes(operand)?[..] {
-            [value] => Ok(value),
-            _ => Err("a vector where a scalar is needed".to_owned()),
-        }
-    }
-
-    /// The lanes of an operand, which always fit its type.
-    pub fn lanes(&mut self, Typed { ty, operand }: &Typed<'a>) -> Result<Lanes> {
-        let types = ty.lanes()?;
-        let lanes = match operand {
-            Operand::Local(name) => match self.values.get(name) {
-                Some(lanes) => lanes.clone(),
-                None => {
-                    let stand_ins = || types.iter().map(|&ty| self.b.function.add_value(ty)).collect();
-                    self.forward.entry(name).or_insert_with(stand_ins).clone()
-                }
-            },
-            Operand::Global(name) => vec![self.global(name, ty.scalar()?)?],
-            Operand::Bits(bits) => vec![self.b.int(ty.scalar()?, *bits)],
-            Operand::Zero => types.iter().map(|&ty| self.b.int(ty, 0)).collect(),
-            Operand::Poison if matches!(ty, Ty::Int(_)) => vec![self.folded_mistake(types[0])],
-            Operand::Undef | Operand::Poison => types.iter().map(|&ty| self.b.spare(ty)).collect(),
-            Operand::Bytes(bytes) => bytes.iter().map(|&byte| self.b.int(Type::I8, byte.into())).collect(),
-            Operand::Parts(parts) => parts.iter().map(|part| self.part(part)).collect::<Result<Vec<_>>>()?.concat(),
-            Operand::Splat(lane) => vec![self.scalar(lane)?; types.len()],
-            Operand::Address(address) => vec![self.address(address)?],
-            Operand::Cast(opcode, inner) => {
-                let lanes = self.lanes(inner)?;
-                self.cast(opcode, &inner.ty, &lanes, ty)?
-            }
-            Operand::Binary(name, pair) | Operand::Compare(name, pair) => {
-                let (a, b) = (self.scalar(&pair[0])?, self.scalar(&pair[1])?);
-                let is_comparison = matches!(operand, Operand::Compare(..));
-                vec![if is_comparison { self.compare_ints(name, a, b)? } else { self.binary(name, &pair[0].ty, a, b)? }]
-            }
-        };
-        let fits = lanes.iter().map(|&lane| self.b.ty(lane)).eq(types);
-        if fits { Ok(lanes) } else { Err("an operand that does not fit its type".to_owned()) }
-    }
-
-    /// Within a vector, `poison` is just a spare lane.
-    fn part(&mut self, part: &Typed<'a>) -> Result<Lanes> {
-        match part.operand {
-            Operand::Poison => self.lanes(&Typed { ty: part.ty.clone(), operand: Operand::Undef }),
-            _ => self.lanes(part),
-        }
-    }
-
-    /// Puts back the kind of mistake that clang folded to `poison`, so that the checks meet it.
-    fn folded_mistake(&mut self, ty: Type) -> Value {
-        if self.scope.unit.zero_divisions.contains(&self.scope.module.places.get(self.b.place).line) {
-            let one = self.b.int(ty, 1);
-            return self.b.with(Binary::SDiv, one, 0);
-        }
-        let infinity = self.b.float(Type::F32, f64::INFINITY);
-        self.b.cast(Cast::FloatToSigned, infinity, ty)
-    }
-
-    fn global(&mut self, name: &str, ty: Type) -> Result<Value> {
-        match self.scope.symbols.get(name) {
-            Some(&Symbol::Variable(id)) => Ok(self.b.function.add_constant(ty, Constant::Address(id))),
-            // A block holds the address of its function, but is called by name.
-            Some(Symbol::Function(_)) => Ok(self.b.int(ty, 0)),
-            None => Err(self.undefined(name)),
-        }
-    }
-
-    pub fn undefined(&mut self, name: &str) -> String {
-        // Names that start with `__` are clang's own, for pipes and blocks.
-        if !name.starts_with("__") && !name.starts_with("_Z") && !name.starts_with("llvm.") {
-            self.scope.undefined.push((self.id, name.to_owned(), self.b.place));
-        }
-        let mangled = name.strip_prefix("_Z").and_then(|rest| {
-            let letters = rest.trim_start_matches(|character: char| character.is_ascii_digit());
-            letters.get(..rest[..rest.len() - letters.len()].parse().ok()?)
-        });
-        format!("`{}`", mangled.unwrap_or(name))
-    }
-
-    /// The private variable that an `alloca` or a `byval` parameter of this name stands for.
-    pub fn variable_named(&self, name: &str) -> Option<VariableId> {
-        match self.b.function.constant(*self.values.get(name)?.first()?)? {
-            Constant::Address(variable) => Some(variable),
-            _ => None,
-        }
     }
 }

@@ -24,7 +24,8 @@ impl<'a> Lowering<'a, '_, '_> {
                 Ok(vec![self.address_of(variable)])
             }
             "load" => {
-                let (ty, pointer) = (self.scope.document.ty(cursor)?, self.next_scalar(cursor)?);
+                let ty = self.scope.document.ty(cursor)?;
+                let pointer = self.next_accessed(cursor, &ty)?;
                 if is_atomic {
                     self.atomic(AtomicOp::Load, cursor, pointer, &[], ty.scalar()?)
                 } else {
@@ -33,7 +34,8 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             "store" if std::mem::take(&mut self.next_store_is_done) => Ok(Lanes::new()),
             "store" => {
-                let ((ty, lanes), pointer) = (self.next(cursor)?, self.next_scalar(cursor)?);
+                let (ty, lanes) = self.next(cursor)?;
+                let pointer = self.next_accessed(cursor, &ty)?;
                 if is_atomic {
                     return self.atomic(AtomicOp::Store, cursor, pointer, &lanes, ty.scalar()?);
                 }

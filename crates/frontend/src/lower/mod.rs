@@ -12,6 +12,8 @@ mod kernel;
 mod lanes;
 mod memory;
 mod narrow;
+mod operand;
+mod rows;
 mod subscript;
 
 use clsan_ir::{

@@ -37,6 +37,7 @@ pub fn spell(op: &Op, labels: &Labels) -> String {
         Op::Cast(op) => spelled!(op.name()),
         Op::Routine(name) => spelled!("routine", name),
         Op::Query(query, dimension) => spelled!(query.name(), dimension),
+        Op::Member(MemberId::EXPIRED) => spelled!("expire"),
         Op::Member(member) => spelled!("member", label_at(&labels.members, member.index())),
         Op::Load(access) => spell_access("load", *access),
         Op::Store(access) => spell_access("store", *access),
@@ -49,6 +50,7 @@ pub fn spell(op: &Op, labels: &Labels) -> String {
             Collective::InclusiveScan(combine) => spelled!("inclusive_scan", level.name(), combine.name()),
             Collective::ExclusiveScan(combine) => spelled!("exclusive_scan", level.name(), combine.name()),
             Collective::Shuffle => spelled!("shuffle", level.name()),
+            Collective::Broadcast => spelled!("broadcast", level.name()),
         },
         Op::Sync(Sync::AsyncCopy { element_size }) => spelled!("async_copy", element_size),
         Op::Service(Service::ReadImage(texel)) => spelled!("read_image", texel.name()),
@@ -78,6 +80,7 @@ pub fn read(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> {
     let combine = Combine::from_name;
     Some(match (word, attributes) {
         ("routine", &[name]) => Op::Routine(name.into()),
+        ("expire", []) => Op::Member(MemberId::EXPIRED),
         ("member", [label]) => Op::Member(MemberId::new(position(&labels.members, label)?)),
         ("load", _) => Op::Load(read_access(attributes)?),
         ("store", _) => Op::Store(read_access(attributes)?),
@@ -90,6 +93,7 @@ pub fn read(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> {
         ("reduce", [level, op]) => collective(level, Collective::Reduce(combine(op)?))?,
         ("inclusive_scan", [level, op]) => collective(level, Collective::InclusiveScan(combine(op)?))?,
         ("exclusive_scan", [level, op]) => collective(level, Collective::ExclusiveScan(combine(op)?))?,
+        ("broadcast", [level]) => collective(level, Collective::Broadcast)?,
         ("shuffle", [level]) => collective(level, Collective::Shuffle)?,
         ("async_copy", [size]) => Op::Sync(Sync::AsyncCopy { element_size: size.parse().ok()? }),
         ("read_image", [texel]) => Op::Service(Service::ReadImage(Texel::from_name(texel)?)),

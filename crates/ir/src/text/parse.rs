@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::op::{read, read_parameter};
-use super::words::{Labels, Line, name_in, with_attributes};
+use super::words::{Labels, Line, UNNAMED_WHOLE, name_in, with_attributes};
 use crate::{
-    BlockId, Constant, Edge, Entry, Function, FunctionId, Inst, KernelInfo, Member, Module, Parameter, Place, PlaceId,
-    Relocation, Space, Terminator, Type, Value, Values, Variable, VariableId,
+    BlockId, Constant, Edge, Entry, Function, FunctionId, Inst, KernelInfo, Member, MemberRole, Module, Parameter,
+    Place, PlaceId, Relocation, Space, Terminator, Type, Value, Values, Variable, VariableId,
 };
 
 const PARENTHESES: [char; 2] = ['(', ')'];
@@ -123,7 +123,8 @@ impl Parser {
         let name = name_in(&line.word()?).into();
         line.read("`in`", |word| (word == "in").then_some(()))?;
         let (record, size, element_size) = (line.word()?, line.field("size")?, line.field("element")?);
-        Ok(Member { name, record, size, element_size, place: self.place(line)?, dimension: None })
+        let role = if record == UNNAMED_WHOLE { MemberRole::Row } else { MemberRole::Field(record) };
+        Ok(Member { role, name, size, element_size, place: self.place(line)? })
     }
 
     fn kernel(&mut self, line: &mut Line) -> Result<Entry, String> {

@@ -3,15 +3,18 @@
 use rustc_hash::FxHashMap;
 
 use super::op::{spell, spell_parameter};
-use super::words::{Labels, label_at, quote, type_name, with_attributes};
-use crate::{Block, Constant, Edge, Entry, Function, Inst, Module, PlaceId, Terminator, Type, Value, Variable};
+use super::words::{Labels, UNNAMED_WHOLE, label_at, quote, type_name, with_attributes};
+use crate::{
+    Block, Constant, Edge, Entry, Function, Inst, MemberRole, Module, PlaceId, Terminator, Type, Value, Variable,
+};
 
 pub fn print(module: &Module) -> String {
     let printer = Printer { module, labels: Labels::of(module) };
     let labels = &printer.labels;
     let variables = module.variables.iter().zip(&labels.variables).map(|(it, label)| printer.variable(it, label));
     let members = module.members.iter().zip(&labels.members).map(|(it, label)| {
-        let (label, record, place) = (quote(label), quote(&it.record), printer.place(it.place));
+        let record = if let MemberRole::Field(record) = &it.role { record } else { UNNAMED_WHOLE };
+        let (label, record, place) = (quote(label), quote(record), printer.place(it.place));
         format!("member {label} in {record} size {} element {}{place}\n", it.size, it.element_size)
     });
     let kernels = module.kernels.iter().map(|entry| printer.kernel(entry));

@@ -70,6 +70,9 @@ fn distinct<'a>(sigil: &str, names: impl Iterator<Item = &'a str>) -> Vec<String
 }
 
 /// The label at `index`. A function may be printed apart from the module that it will join.
+/// Stands for the struct of a member that is in none.
+pub const UNNAMED_WHOLE: &str = "[]";
+
 pub fn label_at(labels: &[String], index: usize) -> String {
     labels.get(index).cloned().unwrap_or_else(|| format!("#{index}"))
 }

@@ -5,6 +5,7 @@ use clsan_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use super::expire::expire_returned_pointers;
 use super::{promote, simplify};
 
 /// A function is inlined when its further copies add no more instructions than this, or it is tiny.
@@ -32,6 +33,7 @@ pub fn inline(module: &Module, entry: FunctionId) -> Inlined {
         while promote(module, &mut function) {
             simplify(&mut function);
         }
+        expire_returned_pointers(&mut function);
         let (size, copies) = (function.size(), calls.get(&id).copied().unwrap_or(1));
         let inlined = size <= TINY
             || size * (copies - 1) <= GROWTH_ALLOWED

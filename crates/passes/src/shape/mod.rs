@@ -1,6 +1,7 @@
 //! Passes that put code in a plain shape without changing, adding or dropping any access that can go wrong.
 
 mod addresses;
+mod expire;
 mod inline;
 mod promote;
 mod simplify;

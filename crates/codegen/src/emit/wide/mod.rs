@@ -16,7 +16,7 @@ use clsan_ir::{Cast, Inst, Op, Query, Type, Value};
 use clsan_passes::lanes::{Plan, Shape, Wide, Widening};
 use rustc_hash::FxHashMap;
 
-use super::function::Printer;
+use super::printer::Printer;
 
 /// Dividing a linear local id by a group's side is exact as a product with a reciprocal of this many bits.
 const RECIPROCAL_BITS: u32 = 32;

@@ -3,7 +3,7 @@
 //! An index that leaves a ranged accessor, or a row of any accessor, may still land inside the buffer. Only
 //! unoptimised code keeps the subscript as a call, and the range beside the pointer.
 
-use clsan_ir::{Access, Compare, Member, MemberId, Op as IrOp, Type, Value};
+use clsan_ir::{Access, Compare, Member, MemberId, MemberRole, Op as IrOp, Type, Value};
 
 use super::function::Lowering;
 
@@ -38,11 +38,6 @@ impl Lowering<'_, '_, '_> {
     }
 
     fn range_member(&mut self, dimension: u8) -> MemberId {
-        let members = &mut self.scope.module.members;
-        MemberId::new(members.iter().position(|known| known.dimension == Some(dimension)).unwrap_or_else(|| {
-            let (name, record, place) = Default::default();
-            members.push(Member { name, record, size: REACH_BACK, element_size: 1, place, dimension: Some(dimension) });
-            members.len() - 1
-        }))
+        self.scope.module.add_member(Member::unnamed(MemberRole::Range(dimension), REACH_BACK, 1))
     }
 }

@@ -1,9 +1,11 @@
 //! Address arithmetic, and the points where a pointer enters an array inside a struct.
 
-use clsan_ir::{Binary, Compare, Member, MemberId, Op as IrOp, Type, Value};
+use clsan_ir::{Binary, Compare, Member, MemberId, MemberRole, Op as IrOp, Type, Value};
 use spirv::Op;
 
-use super::function::{Expression, Lowered, Lowering, NOT_AN_INTEGER};
+use super::expression::{Expression, Lowered};
+use super::function::Lowering;
+use super::operand::NOT_AN_INTEGER;
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Kind, Ty};
 
@@ -101,9 +103,8 @@ impl<'a> Lowering<'a, '_, '_> {
         let declared = scope.debug.member(path.rsplit("::").next()?, size, *offset, ty.size);
         Some(Member {
             name: declared.map_or_else(|| format!("field {field}"), |member| member.text(0)),
-            record: path.replace("_V1::", ""),
+            role: MemberRole::Field(path.replace("_V1::", "")),
             size: ty.size,
-            dimension: None,
             element_size: element.size,
             place: declared.map(|member| scope.debug.declaration(&mut scope.module.places, member)).unwrap_or_default(),
         })

@@ -3,8 +3,10 @@
 use clsan_ir::{Binary, Compare, Type, Unary, Value, Values};
 use spirv::Op;
 
+use super::expression::{Expression, Lowered};
 use super::extended::Sign;
-use super::function::{Expression, Lowered, Lowering, Operand};
+use super::function::Lowering;
+use super::operand::Operand;
 use crate::builtins::{half_to_float, to_half};
 use crate::spirv::Result;
 use crate::spirv::read::Kind;

@@ -7,7 +7,8 @@ use clsan_ir::memory_model::*;
 use clsan_ir::{Atomic, AtomicOp, Binary, Compare, Level, Op as IrOp, Sync, Type, Value, Values};
 use spirv::{MemorySemantics, Op};
 
-use super::function::{Expression, Lowered, Lowering};
+use super::expression::{Expression, Lowered};
+use super::function::Lowering;
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction};
 

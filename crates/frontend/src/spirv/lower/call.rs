@@ -4,7 +4,8 @@ use clsan_ir::{Op as IrOp, Service, Type, Values};
 use spirv::Op;
 
 use super::Symbol;
-use super::function::{Expression, Lowered, Lowering};
+use super::expression::{Expression, Lowered};
+use super::function::Lowering;
 use super::globals::evaluate;
 use crate::builtins;
 use crate::spirv::read::Id;

@@ -3,7 +3,8 @@
 use clsan_ir::{Compare, Type, Values};
 use spirv::Op;
 
-use super::function::{Expression, Lowered, Lowering};
+use super::expression::{Expression, Lowered};
+use super::function::Lowering;
 use crate::spirv::Result;
 use crate::spirv::read::Id;
 

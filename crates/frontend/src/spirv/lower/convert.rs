@@ -3,8 +3,9 @@
 use clsan_ir::{Binary, Cast, Compare, Space, Type, Value, Values};
 use spirv::{Decoration, Op};
 
+use super::expression::{Expression, Lowered};
 use super::extended::{Sign, rounding_suffix};
-use super::function::{Expression, Lowered, Lowering};
+use super::function::Lowering;
 use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
 use crate::spirv::Result;
 use crate::spirv::read::Kind;

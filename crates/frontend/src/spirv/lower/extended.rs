@@ -3,7 +3,8 @@
 use clsan_ir::{Compare, Type, Values};
 use spirv::OpenclStd100Op as Std;
 
-use super::function::{Lowering, Operand};
+use super::function::Lowering;
+use super::operand::Operand;
 use crate::builtins::{self, Argument, Call, Scalar, SourceType};
 use crate::spirv::Result;
 use crate::spirv::read::{DebugOp, Id, Instruction, Kind, Record, Set, Ty};

@@ -1,25 +1,17 @@
-//! One function: its blocks, its values and its control flow.
-
-use std::rc::Rc;
+//! One function: its blocks and its control flow.
 
 use clsan_ir::{
-    Binary, BlockId, Builder, Edge, Function, FunctionId, Op as IrOp, PlaceId, Service, Terminator, Type, Value,
-    Values, VariableId,
+    BlockId, Builder, Edge, Function, FunctionId, Op as IrOp, PlaceId, Service, Terminator, Type, Value, Values,
+    VariableId,
 };
 use rustc_hash::FxHashMap;
 use spirv::Op;
 
+use super::operand::Operand;
 use super::{Scope, Symbol};
 use crate::lower::{make_unsupported, narrow_vector_accesses};
 use crate::spirv::Result;
-use crate::spirv::read::{DebugOp, Definition, Document, Id, Instruction, Position, Record, Ty};
-
-/// A SPIR-V value. Its lanes always fit its type.
-#[derive(Clone)]
-pub struct Operand {
-    pub ty: Rc<Ty>,
-    pub lanes: Values,
-}
+use crate::spirv::read::{DebugOp, Definition, Document, Id, Instruction, Position, Record};
 
 pub struct Lowering<'a, 'm, 's> {
     pub scope: &'s mut Scope<'a, 'm>,
@@ -232,23 +224,6 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
         }
     }
 
-    /// `args` are the operands after the result's type and id.
-    pub fn expression(&mut self, inst: Instruction<'a>, ty: &Rc<Ty>, args: &'a [u32]) -> Result<Values> {
-        let expression = Expression { op: inst.op, id: inst.word(1)?, ty, inst, args };
-        let families = [
-            Self::memory,
-            Self::address,
-            Self::convert,
-            Self::arithmetic,
-            Self::composite,
-            Self::call,
-            Self::atomic,
-            Self::group,
-            Self::image,
-        ];
-        families.iter().find_map(|family| family(self, &expression).transpose()).unwrap_or_else(|| Err(inst.name()))
-    }
-
     fn edge(&mut self, label: Id) -> Edge {
         let block = self.blocks.entry(label).or_insert_with(|| {
             self.pending.push(label);
@@ -290,79 +265,4 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             }
         }
     }
-
-    /// Translators are careless about the address spaces of pointers, which all have the same bits here.
-    pub fn coerce(&mut self, lanes: &[Value], types: &[Type]) -> Result<Values> {
-        let fits =
-            |(&lane, &ty): (&Value, &Type)| self.b.ty(lane) == ty || self.b.ty(lane).is_pointer() && ty.is_pointer();
-        if lanes.len() != types.len() || !lanes.iter().zip(types).all(fits) {
-            return Err("a SPIR-V value that does not fit its type".into());
-        }
-        Ok(lanes.iter().zip(types).map(|(&lane, &ty)| self.b.reinterpret(lane, ty)).collect())
-    }
-
-    pub fn define(&mut self, id: Id, ty: Rc<Ty>, lanes: &[Value]) -> Result<()> {
-        let mut lanes = self.coerce(lanes, &ty.lanes()?)?;
-        self.scope.spend(lanes.len())?;
-        if let Some(bits) = ty.odd_width() {
-            lanes.iter_mut().for_each(|lane| *lane = self.b.with(Binary::And, *lane, (1 << bits) - 1));
-        }
-        self.values.insert(id, Operand { ty, lanes });
-        Ok(())
-    }
-
-    pub fn operand(&mut self, id: Id) -> Result<Operand> {
-        if !self.values.contains_key(&id) {
-            self.define_global(id)?;
-        }
-        let operand = self.values[&id].clone();
-        self.scope.spend(operand.lanes.len())?;
-        Ok(operand)
-    }
-
-    pub fn scalar(&mut self, id: Id) -> Result<Value> {
-        match self.operand(id)?.lanes[..] {
-            [value] => Ok(value),
-            _ => Err("a composite where SPIR-V needs a scalar".into()),
-        }
-    }
-
-    pub fn pointer(&mut self, id: Id) -> Result<Value> {
-        let value = self.scalar(id)?;
-        if self.b.ty(value).is_pointer() { Ok(value) } else { Err("a number where SPIR-V needs a pointer".into()) }
-    }
-
-    /// A scalar integer, zero-extended or truncated to `ty`.
-    pub fn integer(&mut self, id: Id, ty: Type) -> Result<Value> {
-        let value = self.scalar(id)?;
-        if self.b.ty(value).is_int() { Ok(self.b.resize(value, ty, false)) } else { Err(NOT_AN_INTEGER.into()) }
-    }
 }
-
-pub const NOT_AN_INTEGER: &str = "another type where SPIR-V needs an integer";
-
-/// An instruction with a result.
-pub struct Expression<'a, 't> {
-    pub op: Op,
-    pub id: Id,
-    pub ty: &'t Rc<Ty>,
-    pub inst: Instruction<'a>,
-    pub args: &'a [u32],
-}
-
-impl<'a> Expression<'a, '_> {
-    pub fn arg(&self, index: usize) -> Result<u32> {
-        self.args.get(index).copied().ok_or_else(|| format!("{} with too few operands", self.inst.name()))
-    }
-
-    pub fn rest(&self, index: usize) -> &'a [u32] {
-        self.args.get(index..).unwrap_or_default()
-    }
-
-    pub fn misused(&self) -> String {
-        format!("{} on operands of these types", self.inst.name())
-    }
-}
-
-/// The lanes of an expression's result, or `None` when it belongs to another family.
-pub type Lowered = Result<Option<Values>>;

@@ -4,8 +4,9 @@ use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_SUB_GROUP, SCOPE_W
 use clsan_ir::{Access, Binary, Collective, Combine, Level, Op as IrOp, Space, Sync, Type, Value, Values};
 use spirv::{GroupOperation, Op};
 
+use super::expression::{Expression, Lowered};
 use super::extended::Sign;
-use super::function::{Expression, Lowered, Lowering};
+use super::function::Lowering;
 use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, Kind};
@@ -65,7 +66,8 @@ fn vote(e: &Expression) -> Option<(&'static str, usize)> {
 /// The OpenCL C function that moves values between work-items, and whether the instruction starts with a scope.
 fn shuffle(op: Op) -> Option<(&'static str, bool)> {
     Some(match op {
-        Op::GroupBroadcast | Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle => ("shuffle", true),
+        Op::GroupBroadcast => ("broadcast", true),
+        Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle => ("shuffle", true),
         Op::GroupNonUniformShuffleXor => ("shuffle_xor", true),
         Op::GroupNonUniformShuffleUp => ("shuffle_up", true),
         Op::GroupNonUniformShuffleDown => ("shuffle_down", true),

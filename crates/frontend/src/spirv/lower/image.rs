@@ -3,7 +3,8 @@
 use clsan_ir::{Binary, ImageKind, ImageQuery, Op as IrOp, Service, Texel, Type, Value, Values};
 use spirv::{ImageOperands, Op};
 
-use super::function::{Expression, Lowered, Lowering};
+use super::expression::{Expression, Lowered};
+use super::function::Lowering;
 use crate::builtins::{half_to_float, to_half};
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, Kind, Ty};

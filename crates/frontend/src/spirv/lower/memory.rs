@@ -5,8 +5,10 @@ use std::rc::Rc;
 use clsan_ir::{Access, BlockId, Constant, Op as IrOp, Space, Type, Value, Values, Variable, VariableId};
 use spirv::{MemoryAccess, Op};
 
-use super::function::{Expression, Lowered, Lowering, Operand};
+use super::expression::{Expression, Lowered};
+use super::function::Lowering;
 use super::globals::{alignment, contents};
+use super::operand::Operand;
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, Kind, Record, Ty};
 

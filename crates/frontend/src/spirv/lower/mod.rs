@@ -8,6 +8,7 @@ mod call;
 mod composite;
 mod constant;
 mod convert;
+mod expression;
 mod extended;
 mod function;
 mod globals;
@@ -15,6 +16,7 @@ mod group;
 mod image;
 mod kernel;
 mod memory;
+mod operand;
 mod work_item;
 
 use clsan_ir::{Function, FunctionId, MemberId, Module, VariableId};

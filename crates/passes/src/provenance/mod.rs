@@ -3,17 +3,17 @@
 //! The object travels beside the pointer as four more values, through blocks and calls. A pointer that comes from
 //! memory, or from an integer that cannot be traced, is looked up by its address.
 
+mod guards;
+
 use clsan_ir::abi::{Hook, Object, member_tag};
-use clsan_ir::memory_model::SCOPE_DEVICE;
-use clsan_ir::{
-    Access, AtomicOp, Binary, BlockId, Builder, Cast, Compare, Constant, Function, Inst, Module, Op, Service,
-    Terminator, Type, Value,
-};
+use clsan_ir::{Binary, BlockId, Builder, Cast, Compare, Constant, Inst, Module, Op, Service, Terminator, Type, Value};
+use guards::compare_exchange_seeds;
+pub use guards::guard_parameter;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::checks::object_field;
 use crate::shape::{KnownAddresses, simplify};
-use crate::{AccessSite, Kernel, Mode, SiteKind, Sites};
+use crate::{Kernel, Sites};
 
 /// The object, its address, and the start and [`member_tag`] of the array inside a struct.
 type Origin = [Value; 4];
@@ -29,34 +29,6 @@ pub fn add_guards(module: &Module, kernel: &mut Kernel) {
         simplify(function);
     });
     kernel.code = code;
-}
-
-/// Guards an access at an offset into a parameter's object, for code that is added after [`add_guards`].
-pub fn guard_parameter(
-    b: &mut Builder,
-    sites: &mut Sites,
-    parameter: u32,
-    offset: Value,
-    mode: Mode,
-    bytes: u64,
-) -> Value {
-    let site = AccessSite {
-        mode,
-        atomic_scope: None,
-        volatile: false,
-        legacy: false,
-        space: clsan_ir::Space::Global,
-        align: 1,
-        lead: 0,
-        bytes: Some(bytes),
-        proved: false,
-    };
-    let (site, ty) = (sites.add(b.place, SiteKind::Access(site)), Type::Ptr(site.space));
-    let object = b.function.add_constant(Type::RAW, Constant::Object(parameter));
-    let base = object_field(b, object, std::mem::offset_of!(Object, base));
-    let start = b.value(Op::Peek, &[object], ty);
-    let args = [b.offset(start, offset), object, base, b.i64(0), b.i64(member_tag::NONE), b.i64(bytes), b.bool(false)];
-    b.emit(Op::Guard(site), &args, &[ty, Type::RAW])[0]
 }
 
 struct Tracer<'a> {
@@ -196,7 +168,7 @@ impl Tracer<'_> {
             }
             Op::Member(member) => {
                 let [object, base, outer_start, outer_tag] = self.origin(inst.args[0]);
-                let size = self.module.members[member.index()].size;
+                let size = self.module.member(member).size;
                 let (start, tag) = (self.b.to_word(inst.args[0]), self.b.i64(member_tag::new(member.index(), size)));
                 if let Some(&outside) = inst.args.get(1) {
                     let start = self.b.with(Binary::Sub, start, size);
@@ -220,65 +192,6 @@ impl Tracer<'_> {
         self.whole(object, found[1])
     }
 
-    fn guard_accesses(&mut self, inst: &mut Inst) {
-        let lane_bytes = |b: &mut Builder, lanes: &[Value]| b.i64(lanes.len() as u64 * b.ty(lanes[0]).bytes());
-        match &mut inst.op {
-            Op::Load(access) => {
-                let bytes = lane_bytes(&mut self.b, &inst.results);
-                let scope = inst.results.iter().any(|result| self.seeds.contains(result)).then_some(SCOPE_DEVICE as u8);
-                inst.args[0] = self.guard(inst.args[0], bytes, Mode::Read, *access, scope.map(|scope| (scope, false)));
-                access.align = 0;
-            }
-            Op::Store(access) => {
-                self.pointers(&inst.args[1..]).into_iter().for_each(|pointer| self.remember_if_stray(pointer));
-                let bytes = lane_bytes(&mut self.b, &inst.args[1..]);
-                inst.args[0] = self.guard(inst.args[0], bytes, Mode::Write, *access, None);
-                access.align = 0;
-            }
-            Op::Copy(access) => {
-                inst.args[1] = self.guard(inst.args[1], inst.args[2], Mode::Read, *access, None);
-                inst.args[0] = self.guard(inst.args[0], inst.args[2], Mode::Write, *access, None);
-            }
-            Op::Fill(access) => inst.args[0] = self.guard(inst.args[0], inst.args[2], Mode::Write, *access, None),
-            Op::Atomic(atomic) => {
-                let size = inst.results.first().or(inst.args.last()).map_or(1, |&value| self.b.ty(value).bytes());
-                let mode = match atomic.op {
-                    AtomicOp::Load => Mode::Read,
-                    AtomicOp::Store => Mode::Write,
-                    _ => Mode::Update,
-                };
-                let (scope, bytes) = (self.b.bits(inst.args[2]).unwrap_or(SCOPE_DEVICE) as u8, self.b.i64(size));
-                inst.args[0] =
-                    self.guard(inst.args[0], bytes, mode, Access::aligned(size as u32), Some((scope, atomic.legacy)));
-            }
-            _ => {}
-        }
-    }
-
-    /// Gives the pointer that the access should use. `atomic` holds the scope, and whether the function is legacy.
-    fn guard(&mut self, pointer: Value, bytes: Value, mode: Mode, access: Access, atomic: Option<(u8, bool)>) -> Value {
-        let ty = self.b.ty(pointer);
-        let site = AccessSite {
-            mode,
-            atomic_scope: atomic.map(|(scope, _)| scope),
-            legacy: atomic.is_some_and(|(_, legacy)| legacy),
-            space: if let Type::Ptr(space) = ty { space } else { clsan_ir::Space::Generic },
-            align: access.align.max(1),
-            lead: access.lead,
-            volatile: access.volatile,
-            bytes: self.b.bits(bytes),
-            proved: self
-                .known
-                .get(pointer)
-                .zip(self.b.bits(bytes))
-                .is_some_and(|(known, bytes)| known.admits(access, bytes)),
-        };
-        let site = self.sites.add(self.b.place, SiteKind::Access(site));
-        let [object, base, start, tag] = self.origin(pointer);
-        let poisoned = self.b.bool(false);
-        self.b.emit(Op::Guard(site), &[pointer, object, base, start, tag, bytes, poisoned], &[ty, Type::RAW])[0]
-    }
-
     /// A pointer outside its object cannot be looked up by address later, unless the executor is told now.
     fn remember_if_stray(&mut self, pointer: Value) {
         let [object, base, ..] = self.origin(pointer);
@@ -288,23 +201,4 @@ impl Tracer<'_> {
         let (outside, object) = (self.b.compare(Compare::ULe, size, offset), self.b.to_word(object));
         self.b.effect(Op::HookIf(Hook::Stray), &[outside, address, object, base]);
     }
-}
-
-/// The values that a compare-exchange expects. The usual loop takes its first guess with a plain read, and since
-/// the exchange checks the guess, that read counts as atomic.
-fn compare_exchange_seeds(function: &Function) -> FxHashSet<Value> {
-    let is_exchange = |inst: &&Inst| matches!(inst.op, Op::Atomic(atomic) if atomic.op == AtomicOp::CompareExchange);
-    let mut pending: Vec<Value> = function.insts().filter(is_exchange).map(|inst| inst.args[3]).collect();
-    let mut seeds = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        if seeds.insert(value) {
-            let casts = function.insts().filter(|inst| inst.op == Op::Cast(Cast::Bits) && inst.results[0] == value);
-            pending.extend(casts.map(|inst| inst.args[0]));
-            for edge in function.blocks.iter().flat_map(|block| block.end.edges()) {
-                let params = &function.block(edge.target).params;
-                pending.extend(params.iter().position(|&param| param == value).map(|position| edge.args[position]));
-            }
-        }
-    }
-    seeds
 }

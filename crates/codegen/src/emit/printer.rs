@@ -1,0 +1,140 @@
+//! The text of one function as it grows, and how its values are spelled.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::mem::offset_of;
+
+use clsan_ir::abi::Context;
+use clsan_ir::{Function, Type, Value};
+use clsan_passes::Executable;
+use rustc_hash::FxHashMap;
+
+use super::lines::Lines;
+use super::{Declarations, INVARIANT, type_name};
+
+pub struct Printer<'a> {
+    pub executable: &'a Executable,
+    pub function: &'a Function,
+    pub declarations: &'a Declarations,
+    /// With the number of this function's node.
+    pub lines: Option<(&'a Lines<'a>, usize)>,
+    pub text: RefCell<String>,
+    /// The label of the LLVM block being printed. One IR block may become many.
+    pub label: RefCell<String>,
+    names: Cell<usize>,
+    /// The values that the instruction being printed knows by other names.
+    pub renamed: RefCell<FxHashMap<Value, String>>,
+    /// The lanes of the instruction being printed.
+    pub width: Cell<usize>,
+    pub is_region: bool,
+    /// Whether the context always tells the running work-item. If not, it is told before each hook.
+    pub item_is_published: bool,
+}
+
+/// A value as an LLVM operand. `{:#}` puts its type before it.
+#[derive(Clone)]
+pub struct Operand {
+    ty: String,
+    name: String,
+}
+
+impl fmt::Display for Operand {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if out.alternate() {
+            write!(out, "{} ", self.ty)?;
+        }
+        out.write_str(&self.name)
+    }
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(
+        executable: &'a Executable,
+        function: &'a Function,
+        declarations: &'a Declarations,
+        lines: Option<&'a Lines<'a>>,
+    ) -> Self {
+        let lines = lines.map(|lines| (lines, lines.function(function)));
+        let (text, label, names, renamed) = Default::default();
+        let (width, is_region, item_is_published) = (Cell::new(1), false, true);
+        Self {
+            executable,
+            function,
+            declarations,
+            lines,
+            text,
+            label,
+            names,
+            renamed,
+            width,
+            is_region,
+            item_is_published,
+        }
+    }
+
+    pub fn v(&self, value: Value) -> Operand {
+        let name = self.renamed.borrow().get(&value).cloned().unwrap_or_else(|| match self.function.constant(value) {
+            Some(_) => self.number(self.function.ty(value), self.function.bits(value).unwrap_or(0)),
+            None => format!("%v{}", value.0),
+        });
+        Operand { ty: self.ty(value), name }
+    }
+
+    /// A constant, in every lane.
+    pub fn number(&self, ty: Type, bits: u64) -> String {
+        let number = match ty {
+            Type::Ptr(_) => format!("inttoptr (i64 {} to ptr)", bits as i64),
+            Type::F32 | Type::F64 => format!("bitcast (i{} {} to {})", ty.bits(), ty.signed(bits), type_name(ty)),
+            _ => ty.signed(bits).to_string(),
+        };
+        self.in_all_lanes(type_name(ty), number)
+    }
+
+    pub fn in_all_lanes(&self, ty: &str, number: impl fmt::Display) -> String {
+        match self.width.get() {
+            1 => number.to_string(),
+            width => format!("<{}>", vec![format!("{ty} {number}"); width].join(", ")),
+        }
+    }
+
+    pub fn ty(&self, value: Value) -> String {
+        self.widened(type_name(self.function.ty(value)))
+    }
+
+    pub fn widened(&self, ty: &str) -> String {
+        match self.width.get() {
+            1 => ty.to_owned(),
+            width => format!("<{width} x {ty}>"),
+        }
+    }
+
+    pub fn declare(&self, declaration: String) {
+        self.declarations.lines.borrow_mut().insert(format!("declare {declaration}\n"));
+    }
+
+    /// A new name for a temporary or a block.
+    pub fn fresh(&self) -> String {
+        format!("%t{}", self.names.replace(self.names.get() + 1))
+    }
+
+    pub fn start_block(&self, label: &str) {
+        self.text.borrow_mut().extend([&label[1..], ":\n"]);
+        label.clone_into(&mut self.label.borrow_mut());
+    }
+
+    pub fn context_address(&self, offset: usize) -> String {
+        let address = self.fresh();
+        put!(self, "{address} = getelementptr i8, ptr %context, i64 {offset}");
+        address
+    }
+
+    pub fn load_context(&self, name: impl fmt::Display, ty: &str, offset: usize) {
+        let address = self.context_address(offset);
+        put!(self, "{name} = load {ty}, ptr {address}, align 8, {INVARIANT}");
+    }
+
+    pub fn publish_item(&self, item: &str) {
+        let address = self.context_address(offset_of!(Context, item));
+        put!(self, "store i64 {item}, ptr {address}, align 8");
+    }
+}

@@ -1,0 +1,105 @@
+//! Accesses that stay inside their object, but leave the part of it that their pointer is bound to.
+
+use clsan_ir::{Member, MemberId, MemberRole};
+use clsan_report::Draft;
+
+use super::access::distance;
+use super::{Scene, counted, join, tuple};
+use crate::Argument;
+use crate::careful::cause::BadAccess;
+use crate::exec::Name;
+
+impl Scene<'_> {
+    /// The member starts `start` bytes into the object.
+    pub(super) fn left_member(
+        &self,
+        begin: impl Fn(String) -> Draft,
+        access: &BadAccess,
+        id: MemberId,
+        start: i64,
+    ) -> Draft {
+        let (member, offset) = (self.attempt.kernel.linked.module.member(id), access.offset.wrapping_sub(start));
+        match &member.role {
+            MemberRole::Field(record) => self.left_field(begin, access, member, record, offset),
+            MemberRole::Row => self.left_row(begin, access, member, offset),
+            MemberRole::Range(dimension) => self.left_range(begin, access, usize::from(*dimension)),
+            MemberRole::Expired => begin(format!("in {}, whose function has returned", self.name(access.object)))
+                .label("the pointer has outlived its variable")
+                .help("let the caller declare the variable and pass its address, or return a struct by value"),
+        }
+    }
+
+    fn left_row(&self, begin: impl Fn(String) -> Draft, access: &BadAccess, row: &Member, offset: i64) -> Draft {
+        let (name, element) = (self.name(access.object), row.element_size.max(1));
+        let (index, length) = (offset.div_euclid(element as i64), row.size / element);
+        let draft = begin(format!("{} a row of {name}", distance(offset, access.bytes, row.size)))
+            .label(format!("element {index} of {length}"))
+            .help(format!("keep the last index from 0 to {}, or make the rows longer", length.saturating_sub(1)));
+        self.note_landing(draft, access)
+    }
+
+    fn note_landing(&self, draft: Draft, access: &BadAccess) -> Draft {
+        let is_inside = (access.offset as u64) < self.targets[access.object].size;
+        match self.path(access.object, access.offset as u64).filter(|_| is_inside) {
+            Some(neighbour) => draft.note(format!("on a device this lands in {neighbour}")),
+            None => draft,
+        }
+    }
+
+    fn left_field(
+        &self,
+        begin: impl Fn(String) -> Draft,
+        access: &BadAccess,
+        member: &Member,
+        record: &str,
+        offset: i64,
+    ) -> Draft {
+        let element = member.element_size.max(1);
+        let (name, length) = (&member.name, member.size / element);
+        let mut draft =
+            begin(format!("{} `{name}`, an array inside `{record}`", distance(offset, access.bytes, member.size)))
+                .label(format!("element {} of {length}", offset.div_euclid(element as i64)))
+                .help(format!(
+                    "keep the index into `{name}` from 0 to {}, or make the array longer",
+                    length.saturating_sub(1)
+                ));
+        let text = format!("`{name}` has {}", counted(member.size, "byte"));
+        draft = match self.line(member.place) {
+            (_, 0) => draft.note(text),
+            _ => draft.note_at(text + " and is declared", self.site(member.place), ""),
+        };
+        self.note_landing(draft, access)
+    }
+
+    /// An accessor's arguments are its memory, its range, the buffer's range and its offset.
+    fn left_range(&self, begin: impl Fn(String) -> Draft, access: &BadAccess, dimension: usize) -> Draft {
+        let (name, arguments) = (self.name(access.object), self.attempt.launch.arguments);
+        let [range, whole, offset] = [1, 2, 3].map(|next| match (self.targets[access.object].name, arguments) {
+            (Name::Parameter(index), all) if let Some(Argument::Value(bytes)) = all.get(index + next) => {
+                bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect()
+            }
+            _ => Vec::new(),
+        });
+        let mut draft = begin(format!("outside the range of accessor {name}"));
+        let Some(extent) = range.get(dimension) else { return draft };
+        let along = if range.len() > 1 { format!(" along dimension {dimension}") } else { String::new() };
+        draft = draft.label(format!("the index{along} is not below {extent}"));
+        draft = draft.note(format!(
+            "{name} has the range {}{}",
+            join(&range, " x "),
+            match offset.iter().any(|&start| start > 0) && !self.targets[access.object].is_local() {
+                true => format!(", and its indices count from the offset {}", tuple(&offset)),
+                false => String::new(),
+            }
+        ));
+        if let Some(element) = self.element(access.object).filter(|_| !whole.contains(&0)) {
+            let strides =
+                (1..=whole.len()).map(|next| whole[next..].iter().fold(element.size, |a, &b| a.saturating_mul(b)));
+            let landing: Vec<u64> =
+                strides.zip(&whole).map(|(stride, extent)| access.offset as u64 / stride % extent).collect();
+            draft = draft.note(format!("on a device this lands in element {} of the memory", tuple(&landing)));
+        }
+        let order = if range.len() > 1 { "; the last index is the one that runs along a row" } else { "" };
+        draft.help(format!("keep the index{along} below {extent}{order}"))
+    }
+}

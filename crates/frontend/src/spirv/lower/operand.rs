@@ -1,0 +1,67 @@
+//! The values of a function, checked against the types that their users need.
+
+use std::rc::Rc;
+
+use clsan_ir::{Binary, Type, Value, Values};
+
+use super::function::Lowering;
+use crate::spirv::Result;
+use crate::spirv::read::{Id, Ty};
+
+pub const NOT_AN_INTEGER: &str = "another type where SPIR-V needs an integer";
+
+/// A SPIR-V value. Its lanes always fit its type.
+#[derive(Clone)]
+pub struct Operand {
+    pub ty: Rc<Ty>,
+    pub lanes: Values,
+}
+
+impl Lowering<'_, '_, '_> {
+    /// Translators are careless about the address spaces of pointers, which all have the same bits here.
+    pub fn coerce(&mut self, lanes: &[Value], types: &[Type]) -> Result<Values> {
+        let fits =
+            |(&lane, &ty): (&Value, &Type)| self.b.ty(lane) == ty || self.b.ty(lane).is_pointer() && ty.is_pointer();
+        if lanes.len() != types.len() || !lanes.iter().zip(types).all(fits) {
+            return Err("a SPIR-V value that does not fit its type".into());
+        }
+        Ok(lanes.iter().zip(types).map(|(&lane, &ty)| self.b.reinterpret(lane, ty)).collect())
+    }
+
+    pub fn define(&mut self, id: Id, ty: Rc<Ty>, lanes: &[Value]) -> Result<()> {
+        let mut lanes = self.coerce(lanes, &ty.lanes()?)?;
+        self.scope.spend(lanes.len())?;
+        if let Some(bits) = ty.odd_width() {
+            lanes.iter_mut().for_each(|lane| *lane = self.b.with(Binary::And, *lane, (1 << bits) - 1));
+        }
+        self.values.insert(id, Operand { ty, lanes });
+        Ok(())
+    }
+
+    pub fn operand(&mut self, id: Id) -> Result<Operand> {
+        if !self.values.contains_key(&id) {
+            self.define_global(id)?;
+        }
+        let operand = self.values[&id].clone();
+        self.scope.spend(operand.lanes.len())?;
+        Ok(operand)
+    }
+
+    pub fn scalar(&mut self, id: Id) -> Result<Value> {
+        match self.operand(id)?.lanes[..] {
+            [value] => Ok(value),
+            _ => Err("a composite where SPIR-V needs a scalar".into()),
+        }
+    }
+
+    pub fn pointer(&mut self, id: Id) -> Result<Value> {
+        let value = self.scalar(id)?;
+        if self.b.ty(value).is_pointer() { Ok(value) } else { Err("a number where SPIR-V needs a pointer".into()) }
+    }
+
+    /// A scalar integer, zero-extended or truncated to `ty`.
+    pub fn integer(&mut self, id: Id, ty: Type) -> Result<Value> {
+        let value = self.scalar(id)?;
+        if self.b.ty(value).is_int() { Ok(self.b.resize(value, ty, false)) } else { Err(NOT_AN_INTEGER.into()) }
+    }
+}
