@@ -7,7 +7,7 @@ use crate::{Place, program, support};
 fn lines_are_found_in_each_form_of_debug_information() {
     for flags in [&["-O2"][..], &["-gdwarf-4", "-no-pie"], &["-gz"], &["-gsplit-dwarf"], &["-O2", "-flto"], &["-g1"]] {
         let place = Place::with("steps.c", &[flags, &["-fno-optimize-sibling-calls"]].concat());
-        place.run(&["./app", "warn"]).said("steps.c:13").said("clCreateBuffer(context, CL_MEM_READ_WRITE, 0");
+        place.run(&["./app", "warn"]).said("steps.c:14").said("clCreateBuffer(context, CL_MEM_READ_WRITE, 0");
     }
 }
 
@@ -16,7 +16,7 @@ fn lines_are_found_in_a_separate_file() {
     let place = Place::with("steps.c", &[]);
     let split = "objcopy --only-keep-debug app app.debug && objcopy --strip-all --add-gnu-debuglink=app.debug app";
     support::run(Command::new("sh").args(["-c", split]).current_dir(&place.0)).ended(0);
-    place.run(&["./app", "warn"]).said("steps.c:13");
+    place.run(&["./app", "warn"]).said("steps.c:14");
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn unusable_folders_are_passed_over() {
     for home in [spaced.clone(), place.0.join("app")] {
         let mut command = place.clsan(&[spaced.join("my app").to_str().unwrap(), "describe", "warn"]);
         command.env_remove("XDG_CACHE_HOME").env("HOME", home).env("TMPDIR", &spaced);
-        assert_eq!(support::run(&mut command).ended(0).said("steps.c:13").stdout, ONLY_CLSAN);
+        assert_eq!(support::run(&mut command).ended(0).said("steps.c:14").stdout, ONLY_CLSAN);
     }
 }
 
