@@ -198,7 +198,12 @@ impl Careful<'_> {
         if mode.reads() {
             self.inflict(machine, Harm::Zeroed);
         }
-        if mode.writes() && fault != Fault::Freed && !matches!(fault, Fault::Member(..)) {
+        // Code that runs over its rows may mean to fill the next ones.
+        let was_meant = match fault {
+            Fault::Member(member, _) => self.attempt.kernel.linked.module.member(member).role == MemberRole::Row,
+            fault => fault != Fault::Freed,
+        };
+        if mode.writes() && was_meant {
             self.count_as_written(machine, pointer, bytes);
         }
         can_go_on
