@@ -12,7 +12,7 @@ use convert::{DOWN, TOWARD_ZERO, UP};
 
 /// The address of the routine with this name.
 pub fn routine(name: &str) -> Option<usize> {
-    single(name).or_else(|| double(name.strip_suffix("_f64")?)).or_else(|| conversion(name))
+    single(name).or_else(|| double(name.strip_suffix("_f64")?)).or_else(|| conversion(name)).or_else(|| division(name))
 }
 
 /// The address of an `extern "C"` function with this signature and body.
@@ -79,6 +79,21 @@ fn single(name: &str) -> Option<usize> {
         "sin" => unary(system::sinf),
         "pow" => Some(system::powf as *const () as usize),
         function => rounded_double(function),
+    }
+}
+
+/// A word of the quotient of two unsigned 128-bit numbers, each given by its low word and then its high one.
+fn division(name: &str) -> Option<usize> {
+    fn quotient([a, b, c, d]: [u64; 4]) -> u128 {
+        let join = |low, high| u128::from(high) << 64 | u128::from(low);
+        join(a, b).checked_div(join(c, d)).unwrap_or(0)
+    }
+    match name {
+        "quotient128_low" => Some(address!((a: u64, b: u64, c: u64, d: u64) -> u64 = quotient([a, b, c, d]) as u64)),
+        "quotient128_high" => {
+            Some(address!((a: u64, b: u64, c: u64, d: u64) -> u64 = (quotient([a, b, c, d]) >> 64) as u64))
+        }
+        _ => None,
     }
 }
 

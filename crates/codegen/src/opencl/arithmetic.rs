@@ -130,6 +130,9 @@ impl Printer<'_> {
         if UNPRINTABLE.iter().any(|start| name.starts_with(start)) {
             return Err("it calls `frexp`, `lgamma_r` or `remquo`".into());
         }
+        if name.starts_with("quotient128") {
+            return Err("it divides 128-bit integers".into());
+        }
         let first = self.v(args[0]);
         Ok(match name.split_once("_to_") {
             _ if name.contains("half") => format!("clsan_{name}({first})"),

@@ -7,3 +7,4 @@ mod images;
 mod math;
 mod model;
 mod sharing;
+mod wide;

@@ -125,6 +125,11 @@ impl<'a> Document<'a> {
             "poison" => Operand::Poison,
             "c" => Operand::Bytes(cursor.bytes()?),
             word if word.starts_with(|first: char| first.is_ascii_lowercase()) => self.expression(cursor, word)?,
+            word if *ty == Ty::WIDE => {
+                let number: i128 = word.parse().map_err(|_| format!("the constant `{word}`"))?;
+                let word = |bits: i128| Typed { ty: Ty::WORD, operand: Operand::Bits(bits as u64) };
+                Operand::Parts(vec![word(number), word(number >> 64)])
+            }
             word => Operand::Bits(number(word, ty).ok_or_else(|| format!("the constant `{word}`"))?),
         })
     }

@@ -36,6 +36,10 @@ pub struct Record {
 }
 
 impl Ty {
+    /// `long long`. It is kept as an aggregate of two words.
+    pub const WIDE: Self = Self::Int(128);
+    pub const WORD: Self = Self::Int(64);
+
     pub fn size(&self) -> u64 {
         match self {
             Self::Void => 0,
@@ -53,6 +57,8 @@ impl Ty {
         match self {
             Self::Array(_, element) => element.align(),
             Self::Record(record) => record.align,
+            // That is LLVM's view. clang pads a struct itself where it wants more.
+            Self::Int(128) => Self::WORD.size(),
             _ => self.size().max(1),
         }
     }
@@ -69,6 +75,7 @@ impl Ty {
                 Some((index.wrapping_mul(element.size()), &**element))
             }
             Self::Record(record) => record.fields.get(index as usize).map(|(offset, ty)| (*offset, ty)),
+            Self::Int(128) if index < 2 => Some((index * 8, const { &Self::WORD })),
             _ => None,
         }
         .ok_or_else(|| "an index into a type that has no such part".to_owned())
@@ -78,6 +85,7 @@ impl Ty {
         match self {
             Self::Vector(count, _) | Self::Array(count, _) => Some(*count),
             Self::Record(record) => Some(record.fields.len() as u64),
+            Self::Int(128) => Some(2),
             _ => None,
         }
     }

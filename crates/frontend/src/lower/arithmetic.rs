@@ -3,6 +3,7 @@
 use clsan_ir::{Binary, Cast, Compare, Type, Unary, Value};
 
 use super::function::{Lanes, Lowering};
+use super::wide::Wide;
 use crate::builtins::{half_to_float, to_half};
 use crate::llvm::{Cursor, Result, Ty};
 
@@ -31,12 +32,24 @@ impl<'a> Lowering<'a, '_, '_> {
             _ => cursor.expect(",")?,
         }
         let second = self.lanes(&self.scope.document.operand(cursor, ty.clone())?)?;
+        if *ty.element() == Ty::WIDE {
+            return self.on_wide(opcode, predicate, &first, &second).ok_or_else(|| too_wide(opcode));
+        }
         let lanes = first.into_iter().zip(second).map(|(a, b)| match opcode {
             "icmp" => self.compare_ints(predicate, a, b),
             "fcmp" => self.compare_floats(predicate, ty.element(), a, b),
             _ => self.binary(opcode, ty.element(), a, b),
         });
         lanes.collect()
+    }
+
+    fn on_wide(&mut self, opcode: &str, predicate: &str, a: &[Value], b: &[Value]) -> Option<Lanes> {
+        let (a, b) = (Wide::of(a)?, Wide::of(b)?);
+        if opcode != "icmp" {
+            return a.binary(&mut self.b, Binary::from_name(opcode)?, b).map(Wide::lanes);
+        }
+        let (op, a, b) = comparison(predicate, a, b).ok()?;
+        Some(vec![a.compare(&mut self.b, op, b)?])
     }
 
     fn widen(&mut self, ty: &Ty, value: Value) -> Value {
@@ -51,9 +64,7 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     pub fn compare_ints(&mut self, predicate: &str, a: Value, b: Value) -> Result<Value> {
-        let (name, a, b) =
-            if predicate.contains('g') { (predicate.replace('g', "l"), b, a) } else { (predicate.into(), a, b) };
-        let op = Compare::from_name(&name).ok_or_else(|| format!("the comparison `{predicate}`"))?;
+        let (op, a, b) = comparison(predicate, a, b)?;
         Ok(self.b.compare(op, a, b))
     }
 
@@ -86,6 +97,9 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     pub fn cast(&mut self, opcode: &str, from: &Ty, lanes: &[Value], to: &Ty) -> Result<Lanes> {
+        if [from, to].iter().any(|ty| *ty.element() == Ty::WIDE) {
+            return self.cast_wide(opcode, from, lanes, to).ok_or_else(|| too_wide(opcode));
+        }
         let target = to.element().scalar()?;
         if matches!(opcode, "bitcast" | "addrspacecast") {
             return Ok(self.b.regroup(lanes, target));
@@ -112,4 +126,36 @@ impl<'a> Lowering<'a, '_, '_> {
         });
         lanes.collect()
     }
+
+    fn cast_wide(&mut self, opcode: &str, from: &Ty, lanes: &[Value], to: &Ty) -> Option<Lanes> {
+        let target = *to.lanes().ok()?.first()?;
+        let signed = matches!(opcode, "sext" | "fptosi" | "sitofp");
+        Some(match (opcode, lanes) {
+            ("bitcast", _) => self.b.regroup(lanes, target),
+            ("zext" | "sext", &[narrow]) => Wide::extend(&mut self.b, narrow, signed).lanes(),
+            ("ptrtoint", &[pointer]) => vec![self.b.to_word(pointer), self.b.i64(0)],
+            ("fptosi" | "fptoui", &[number]) => {
+                let number = self.widen(from, number);
+                Wide::from_float(&mut self.b, number, signed).lanes()
+            }
+            ("trunc" | "inttoptr", _) => vec![self.b.word_as(Wide::of(lanes)?.low, target)],
+            ("sitofp" | "uitofp", _) if *to == Ty::Half => {
+                let number = Wide::of(lanes)?.convert_to_float(&mut self.b, Type::F64, signed);
+                vec![to_half(&mut self.b, number)]
+            }
+            ("sitofp" | "uitofp", _) => vec![Wide::of(lanes)?.convert_to_float(&mut self.b, target, signed)],
+            _ => return None,
+        })
+    }
+}
+
+/// The IR has no "greater", so for that the operands change places.
+fn comparison<T>(predicate: &str, a: T, b: T) -> Result<(Compare, T, T)> {
+    let (name, a, b) =
+        if predicate.contains('g') { (predicate.replace('g', "l"), b, a) } else { (predicate.into(), a, b) };
+    Ok((Compare::from_name(&name).ok_or_else(|| format!("the comparison `{predicate}`"))?, a, b))
+}
+
+pub fn too_wide(operation: &str) -> String {
+    format!("`{operation}` on 128-bit integers")
 }

@@ -1,11 +1,13 @@
 //! Calls: to the program's own functions, to memory intrinsics and to builtins.
 
-use clsan_ir::{Access, Op, Type, Value};
+use clsan_ir::{Access, Op, Type, Unary, Value};
 
 use super::Symbol;
+use super::arithmetic::too_wide;
 use super::function::{Lanes, Lowering};
+use super::wide::Wide;
 use crate::builtins;
-use crate::llvm::{Cursor, Document, Operand, Result};
+use crate::llvm::{Cursor, Document, Operand, Result, Ty};
 
 /// The name of the pointer and the debug variable, if the line declares one.
 pub fn declaration<'a>(document: &Document<'a>, line: &'a str) -> Option<(&'a str, u32)> {
@@ -40,7 +42,15 @@ impl<'a> Lowering<'a, '_, '_> {
         // An atomic function takes scalars, and gives the type that it accesses.
         let is_atomic = name.contains("atom") && results.len() == 1 && !self.scope.symbols.contains_key(name);
         let args = cursor.list(")", |cursor| {
-            Ok(if is_atomic { vec![self.next_accessed(cursor, &result)?] } else { self.next(cursor)?.1 })
+            if is_atomic {
+                return Ok(vec![self.next_accessed(cursor, &result)?]);
+            }
+            let (ty, mut lanes) = self.next(cursor)?;
+            // No conversion prints more than 64 bits.
+            if name == "printf" && ty == Ty::WIDE {
+                lanes.truncate(1);
+            }
+            Ok(lanes)
         })?;
         let flat = args.concat();
         if let Some(&Symbol::Function(callee)) = self.scope.symbols.get(name) {
@@ -54,7 +64,21 @@ impl<'a> Lowering<'a, '_, '_> {
         if self.memory_intrinsic(name, &flat) {
             return Ok(Lanes::new());
         }
+        if let Some(intrinsic) = name.strip_prefix("llvm.").and_then(|name| name.strip_suffix("i128")) {
+            return self.count_wide(intrinsic, &args).ok_or_else(|| too_wide(name));
+        }
         builtins::expand(&mut self.b, name, &args, &results).ok_or_else(|| self.undefined(name))
+    }
+
+    /// As in `__builtin_clzll`.
+    fn count_wide(&mut self, intrinsic: &str, args: &[Lanes]) -> Option<Lanes> {
+        let op = match intrinsic {
+            "ctlz." => Unary::Clz,
+            "cttz." => Unary::Ctz,
+            "ctpop." => Unary::Popcount,
+            _ => return None,
+        };
+        Some(Wide::of(args.first()?)?.count(&mut self.b, op).lanes())
     }
 
     fn memory_intrinsic(&mut self, name: &str, args: &[Value]) -> bool {

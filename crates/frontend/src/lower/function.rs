@@ -1,9 +1,10 @@
 //! One function: its blocks and its control flow.
 
-use clsan_ir::{BlockId, Builder, Edge, Function, FunctionId, Op, Service, Terminator, Value, VariableId};
+use clsan_ir::{BlockId, Builder, Compare, Edge, Function, FunctionId, Op, Service, Terminator, Value, VariableId};
 use rustc_hash::FxHashMap;
 
 use super::rows::Rows;
+use super::wide::Wide;
 use super::{Scope, narrow};
 use crate::llvm::{Cursor, Definition, Document, Result};
 
@@ -192,17 +193,30 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn switch(&mut self, cursor: &mut Cursor<'a>, lines: &[&'a str]) -> Result<()> {
-        let value = self.next_scalar(cursor)?;
-        let default = self.edge(cursor)?;
+        let (value, default) = (self.next(cursor)?.1, self.edge(cursor)?);
         let (mut cases, mut edges) = (Vec::new(), Vec::new());
-        for cursor in lines.iter().map(|line| Cursor::new(line)).collect::<Vec<_>>().iter_mut() {
-            let case = self.next_scalar(cursor)?;
-            cases.push(self.b.bits(case).ok_or("a switch case that is not a number")?);
+        for line in lines {
+            let cursor = &mut Cursor::new(line);
+            cases.push(self.next(cursor)?.1);
             edges.push(self.edge(cursor)?);
         }
         edges.push(default);
+        let (value, cases) = self.narrow_switch(&value, &cases).ok_or("a switch case that is not a number")?;
         self.b.end(Terminator::Switch(value, cases, edges));
         Ok(())
+    }
+
+    /// A switch on 128 bits becomes one on the position of the matching case.
+    fn narrow_switch(&mut self, value: &[Value], cases: &[Lanes]) -> Option<(Value, Vec<u64>)> {
+        if let &[value] = value {
+            return Some((value, cases.iter().map(|case| self.b.bits(*case.first()?)).collect::<Option<_>>()?));
+        }
+        let (value, mut found) = (Wide::of(value)?, self.b.i64(cases.len() as u64));
+        for (position, case) in (0..).zip(cases) {
+            let (matches, position) = (value.compare(&mut self.b, Compare::Eq, Wide::of(case)?)?, self.b.i64(position));
+            found = self.b.select(matches, position, found);
+        }
+        Some((found, (0..cases.len() as u64).collect()))
     }
 
     fn phi(&mut self, cursor: &mut Cursor<'a>) -> Result<Lanes> {

@@ -15,6 +15,7 @@ mod narrow;
 mod operand;
 mod rows;
 mod subscript;
+mod wide;
 
 use clsan_ir::{
     BlockId, Builder, Function, FunctionId, MemberId, Module, Op, PlaceId, Service, Terminator, VariableId,

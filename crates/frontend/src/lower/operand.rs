@@ -41,7 +41,7 @@ impl<'a> Lowering<'a, '_, '_> {
             Operand::Global(name) => vec![self.global(name, ty.scalar()?)?],
             Operand::Bits(bits) => vec![self.b.int(ty.scalar()?, *bits)],
             Operand::Zero => types.iter().map(|&ty| self.b.int(ty, 0)).collect(),
-            Operand::Poison if matches!(ty, Ty::Int(_)) => vec![self.folded_mistake(types[0])],
+            Operand::Poison if matches!(ty, Ty::Int(_)) => vec![self.folded_mistake(types[0]); types.len()],
             Operand::Undef | Operand::Poison => types.iter().map(|&ty| self.b.spare(ty)).collect(),
             Operand::Bytes(bytes) => bytes.iter().map(|&byte| self.b.int(Type::I8, byte.into())).collect(),
             Operand::Parts(parts) => parts.iter().map(|part| self.part(part)).collect::<Result<Vec<_>>>()?.concat(),
