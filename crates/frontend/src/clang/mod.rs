@@ -76,7 +76,7 @@ fn command(clang: &Clang, options: &Options) -> Command {
     }
     if !options.warnings_are_errors {
         // Newer versions of clang reject what drivers only warn about.
-        let lenient = ["incompatible-pointer-types", "int-conversion", "implicit-int"];
+        let lenient = ["incompatible-pointer-types", "int-conversion", "implicit-int", "parentheses"];
         command.args(lenient.map(|warning| format!("-Wno-error={warning}")));
     }
     command

@@ -10,12 +10,16 @@ const IGNORED: &[&str] = &[
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-kernel-arg-info",
     "-cl-mad-enable",
+    "-cl-no-signed-zeroes",
     "-cl-no-signed-zeros",
     "-cl-no-subgroup-ifp",
     "-cl-opt-disable",
     "-cl-strict-aliasing",
     "-cl-unsafe-math-optimizations",
+    "-fno-signed-zeros",
+    "-fno-strict-aliasing",
     "-g",
+    "-g3",
     "-gline-tables-only",
     "-legacy",
     "-profiling",
@@ -28,6 +32,7 @@ const VENDOR_PREFIXES: &[&str] = &[
     "-cl-amd-",
     "-cl-arm-",
     "-cl-qcom-",
+    "-cl-auto-vectorize-",
     "-cl-ext=",
     "-ze-",
     "-qcom-",
@@ -37,6 +42,11 @@ const VENDOR_PREFIXES: &[&str] = &[
     "-fuse-native",
     "-ffast-math",
     "-ffp-contract",
+    "-finline",
+    "-fno-inline",
+    "-fkernel-",
+    "-fno-kernel-",
+    "-gdwarf",
     "-funroll",
     "-fno-unroll",
     "-save-temps",
@@ -128,7 +138,7 @@ mod tests {
 
     #[test]
     fn vendor_options_are_dropped() {
-        let options = Options::parse("-cl-nv-maxrregcount=32 -O3 -cl-mad-enable -cl-std=cl3.0").unwrap();
+        let options = Options::parse("-cl-nv-maxrregcount=32 -O3 -fno-kernel-vectorizer -cl-mad-enable -cl-std=cl3.0").unwrap();
         assert_eq!((options.standard, options.arguments.len()), ("CL3.0", 0));
     }
 
