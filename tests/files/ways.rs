@@ -12,6 +12,7 @@ const ON_DEVICE: &[&str] = &[
     "memory/constant-table",
     "memory/misaligned-local-vector",
     "memory/null-argument",
+    "memory/past-the-row",
     "memory/pointer-chosen-at-run-time",
     "memory/read-of-write-only",
     "memory/sub-buffer-overrun",

@@ -138,7 +138,8 @@ mod tests {
 
     #[test]
     fn vendor_options_are_dropped() {
-        let options = Options::parse("-cl-nv-maxrregcount=32 -O3 -fno-kernel-vectorizer -cl-mad-enable -cl-std=cl3.0").unwrap();
+        let options =
+            Options::parse("-cl-nv-maxrregcount=32 -O3 -fno-kernel-vectorizer -cl-mad-enable -cl-std=cl3.0").unwrap();
         assert_eq!((options.standard, options.arguments.len()), ("CL3.0", 0));
     }
 

@@ -4,7 +4,7 @@ use clsan_ir::{Binary, Cast, Compare, Type, Unary, Value};
 
 use super::function::{Lanes, Lowering};
 use super::wide::Wide;
-use crate::builtins::{half_to_float, to_half};
+use crate::builtins::{self, half_to_float, to_half};
 use crate::llvm::{Cursor, Result, Ty};
 
 const FAST_MATH_FLAGS: &[&str] = &["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc", "samesign"];
@@ -32,6 +32,11 @@ impl<'a> Lowering<'a, '_, '_> {
             _ => cursor.expect(",")?,
         }
         let second = self.lanes(&self.scope.document.operand(cursor, ty.clone())?)?;
+        if opcode == "frem" {
+            let types = ty.lanes()?;
+            return builtins::expand(&mut self.b, "llvm.fmod", &[first, second], &types)
+                .ok_or_else(|| "`frem`".to_owned());
+        }
         if *ty.element() == Ty::WIDE {
             return self.on_wide(opcode, predicate, &first, &second).ok_or_else(|| too_wide(opcode));
         }

@@ -1,5 +1,7 @@
 //! Calls: to the program's own functions, to memory intrinsics and to builtins.
 
+use std::collections::BTreeMap;
+
 use clsan_ir::{Access, Op, Type, Unary, Value};
 
 use super::Symbol;
@@ -26,10 +28,11 @@ impl<'a> Lowering<'a, '_, '_> {
         let result = self.scope.document.ty(cursor)?;
         let results = result.lanes()?;
         cursor.skip_parentheses()?;
+        if cursor.eat_word("asm") {
+            return self.empty_assembly(cursor, &results).ok_or_else(|| "inline assembly".to_owned());
+        }
         if !cursor.at("@") {
-            return Err(
-                if cursor.at("asm") { "inline assembly" } else { "a call through a pointer or a block" }.to_owned()
-            );
+            return Err("a call through a pointer or a block".to_owned());
         }
         let name = cursor.name("@")?;
         if ["llvm.dbg.", "llvm.lifetime.", "llvm.invariant.", "llvm.experimental.noalias"]
@@ -65,20 +68,37 @@ impl<'a> Lowering<'a, '_, '_> {
             return Ok(Lanes::new());
         }
         if let Some(intrinsic) = name.strip_prefix("llvm.").and_then(|name| name.strip_suffix("i128")) {
-            return self.count_wide(intrinsic, &args).ok_or_else(|| too_wide(name));
+            return self.wide_intrinsic(intrinsic, &args).ok_or_else(|| too_wide(name));
         }
         builtins::expand(&mut self.b, name, &args, &results).ok_or_else(|| self.undefined(name))
     }
 
+    /// A statement with no instruction only holds back an optimiser. Each output is the input that is tied to it.
+    fn empty_assembly(&mut self, cursor: &mut Cursor<'a>, results: &[Type]) -> Option<Lanes> {
+        cursor.eat_word("sideeffect");
+        cursor.text().ok().filter(|code| code.trim().is_empty())?;
+        cursor.expect(",").ok()?;
+        let constraints = cursor.text().ok()?;
+        cursor.expect("(").ok()?;
+        let args = cursor.list(")", |cursor| Ok(self.next(cursor)?.1)).ok()?;
+        let inputs =
+            constraints.split(',').filter(|constraint| !constraint.starts_with('=') || constraint.contains('*'));
+        let tied = inputs.zip(args).filter_map(|(constraint, lanes)| Some((constraint.parse().ok()?, lanes)));
+        let outputs: Lanes = tied.collect::<BTreeMap<usize, _>>().into_values().flatten().collect();
+        outputs.iter().map(|&lane| self.b.ty(lane)).eq(results.iter().copied()).then_some(outputs)
+    }
+
     /// As in `__builtin_clzll`.
-    fn count_wide(&mut self, intrinsic: &str, args: &[Lanes]) -> Option<Lanes> {
+    fn wide_intrinsic(&mut self, intrinsic: &str, args: &[Lanes]) -> Option<Lanes> {
+        let number = Wide::of(args.first()?)?;
         let op = match intrinsic {
+            "abs." => return Some(number.magnitude(&mut self.b).lanes()),
             "ctlz." => Unary::Clz,
             "cttz." => Unary::Ctz,
             "ctpop." => Unary::Popcount,
             _ => return None,
         };
-        Some(Wide::of(args.first()?)?.count(&mut self.b, op).lanes())
+        Some(number.count(&mut self.b, op).lanes())
     }
 
     fn memory_intrinsic(&mut self, name: &str, args: &[Value]) -> bool {

@@ -160,7 +160,7 @@ impl Wide {
         self.add_or_subtract(b, Binary::Sub, product)
     }
 
-    fn magnitude(self, b: &mut Builder) -> Self {
+    pub fn magnitude(self, b: &mut Builder) -> Self {
         self.with_sign_of(b, self.high)
     }
 
