@@ -1,10 +1,10 @@
 //! The mistakes that need no state to be judged.
 
-use clsan_ir::Level;
 use clsan_ir::abi::FINISHED;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
+use clsan_ir::{Level, PlaceId};
 use clsan_passes::SiteKind;
-use clsan_report::Kind;
+use clsan_report::{Draft, Kind};
 
 use super::{Careful, Harm};
 use crate::exec::{BadSource, Machine};
@@ -49,28 +49,21 @@ impl Careful<'_> {
 
     pub(super) fn disagree_on_flags(&mut self, machine: &Machine, stop: u32, item: usize) {
         if self.is_unharmed() {
-            let (item, site) =
-                (WorkItem { group: machine.group, local: item as u32 }, self.attempt.code.site_of_stop(stop));
-            self.report_for(machine, item, (Kind::BarrierDivergence, None), site, |scene, at| {
-                scene.differing_flags(at)
-            });
+            self.report_at_stop(machine, item, Kind::BarrierDivergence, stop, |scene, at| scene.differing_flags(at));
         }
     }
 
     pub fn bad_broadcast(&mut self, machine: &Machine, stop: u32, level: Level, bad: &BadSource, size: usize) {
         if self.is_unharmed() {
-            let (item, site) =
-                (WorkItem { group: machine.group, local: bad.item as u32 }, self.attempt.code.site_of_stop(stop));
             let word = |scene: &Scene, place| scene.bad_broadcast(place, level, bad, size);
-            self.report_for(machine, item, (Kind::UndefinedArithmetic, None), site, word);
+            self.report_at_stop(machine, bad.item, Kind::UndefinedArithmetic, stop, word);
         }
     }
 
     /// The group will come to this stop again and again.
     pub fn in_a_rut(&mut self, machine: &Machine, stop: u32) {
         if self.is_unharmed() {
-            let (item, site) = (WorkItem { group: machine.group, local: 0 }, self.attempt.code.site_of_stop(stop));
-            self.report_for(machine, item, (Kind::Hang, None), site, |scene, place| scene.rut(place));
+            self.report_at_stop(machine, 0, Kind::Hang, stop, |scene, place| scene.rut(place));
         }
     }
 
@@ -87,20 +80,26 @@ impl Careful<'_> {
         let waited_at = stops.iter().copied().find(|&stop| stop != FINISHED && machine.level(stop) == level);
         if let Some(stop) = waited_at.filter(|_| self.is_unharmed()) {
             for absent in items.clone().filter(|&item| machine.stops[item] != stop) {
-                let item = WorkItem { group: machine.group, local: absent as u32 };
                 let word = |scene: &Scene, place| scene.divergence(place, stop, stops, machine.stops[absent]);
-                self.report_for(
-                    machine,
-                    item,
-                    (Kind::BarrierDivergence, None),
-                    self.attempt.code.site_of_stop(stop),
-                    word,
-                );
+                self.report_at_stop(machine, absent, Kind::BarrierDivergence, stop, word);
             }
         }
         self.harm.iter_mut().for_each(|harm| *harm = Harm::Zeroed.max(*harm));
         if let Some(races) = &mut self.races {
             races.history.order.group_barrier(FENCE_LOCAL | FENCE_GLOBAL, SCOPE_WORK_GROUP);
         }
+    }
+
+    /// Counts a work-item of the running group for a finding at a sync point.
+    fn report_at_stop(
+        &mut self,
+        machine: &Machine,
+        item: usize,
+        kind: Kind,
+        stop: u32,
+        word: impl FnOnce(&Scene, PlaceId) -> Draft,
+    ) {
+        let item = WorkItem { group: machine.group, local: item as u32 };
+        self.report_for(machine, item, (kind, None), self.attempt.code.site_of_stop(stop), word);
     }
 }

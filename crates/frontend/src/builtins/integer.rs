@@ -79,6 +79,15 @@ pub fn sign_mask(b: &mut Builder, x: Value) -> Value {
     b.with(Binary::AShr, x, (b.ty(x).bits() - 1).into())
 }
 
+/// Shifts `kept` by `Shl` or `LShr`, and fills the gap with the nearest bits of its `neighbour`.
+pub fn funnel_shift(b: &mut Builder, toward: Binary, kept: Value, neighbour: Value, count: Value) -> Value {
+    let away = if toward == Binary::Shl { Binary::LShr } else { Binary::Shl };
+    // In two steps, because a count of 0 must shift all of the neighbour out.
+    let (stepped, rest) = (b.with(away, neighbour, 1), b.not(count));
+    let (kept, joining) = (b.binary(toward, kept, count), b.binary(away, stepped, rest));
+    b.or(kept, joining)
+}
+
 /// Adds at twice the width, in two words.
 fn signed_mad_sat(b: &mut Builder, x: Value, y: Value, z: Value) -> Value {
     let ty = b.ty(x);

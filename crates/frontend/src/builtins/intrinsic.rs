@@ -5,7 +5,7 @@ use clsan_ir::{Binary, Builder, Cast, Compare, Op, Service, Type, Value};
 use super::bit_field::reverse;
 use super::call::{lanewise, rows, shared_scalar};
 use super::float::{FloatOps, fraction_bits, infinity_bits, on_floats};
-use super::integer::sign_mask;
+use super::integer::{funnel_shift, sign_mask};
 use super::math::two_results;
 use super::relational::is_within;
 use super::{Argument, Call, Lanes, Scalar, SourceType, expand_call};
@@ -168,17 +168,10 @@ fn is_in_class(b: &mut Builder, x: Value, classes: u64) -> Value {
 }
 
 fn move_bits(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
-    use Binary::{LShr, Shl};
     Some(match (name, row) {
         ("bswap", &[x]) => reverse(b, x, 8),
-        ("fshl" | "fshr", &[high, low, count]) => {
-            let (kept, toward, other, away) =
-                if name == "fshl" { (high, Shl, low, LShr) } else { (low, LShr, high, Shl) };
-            // In two steps, because a count of 0 must shift all of `other` out.
-            let (stepped, rest) = (b.with(away, other, 1), b.not(count));
-            let (kept, joining) = (b.binary(toward, kept, count), b.binary(away, stepped, rest));
-            b.or(kept, joining)
-        }
+        ("fshl", &[high, low, count]) => funnel_shift(b, Binary::Shl, high, low, count),
+        ("fshr", &[high, low, count]) => funnel_shift(b, Binary::LShr, low, high, count),
         _ => return None,
     })
 }

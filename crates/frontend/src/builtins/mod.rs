@@ -28,6 +28,7 @@ mod work_item;
 pub use call::{Argument, Call, Scalar, SourceType};
 use clsan_ir::{Builder, Op, Service, Type, Value};
 pub use float::{half_to_float, to_half};
+pub use integer::{funnel_shift, sign_mask};
 
 type Lanes = Vec<Value>;
 type Family = fn(&mut Builder, &Call) -> Option<Lanes>;

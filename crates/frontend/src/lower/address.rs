@@ -36,11 +36,15 @@ impl<'a> Lowering<'a, '_, '_> {
                 ty = ty.part(0)?.1;
             }
             let index = self.scalar(index)?;
-            let index = self.b.resize(index, Type::I64, true);
-            let bytes = self.b.with(Binary::Mul, index, ty.size());
-            pointer = self.b.offset(pointer, bytes);
+            pointer = self.element_at(pointer, index, ty.size());
         }
         Ok(pointer)
+    }
+
+    pub fn element_at(&mut self, start: Value, index: Value, element_size: u64) -> Value {
+        let index = self.b.resize(index, Type::I64, true);
+        let bytes = self.b.with(Binary::Mul, index, element_size);
+        self.b.offset(start, bytes)
     }
 
     fn member(&mut self, record: &Record, field: usize) -> Option<MemberId> {

@@ -3,7 +3,7 @@
 //! Kernels often walk a whole table from `&table[y][x]`, or as `table[0][i]`. So only an access that names the element
 //! itself is held to the row, and not one in a first row that the source spells out.
 
-use clsan_ir::{Binary, Member, MemberRole, Op, Type, Value};
+use clsan_ir::{Member, MemberRole, Op, Value};
 use clsan_report::Shape;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -48,9 +48,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let member = self.scope.module.add_member(Member::unnamed(MemberRole::Row, row.size(), element.size()));
         let (start, index) = (self.scalar(base)?, self.scalar(index)?);
         let start = self.b.value(Op::Member(member), &[start], self.b.ty(start));
-        let index = self.b.resize(index, Type::I64, true);
-        let offset = self.b.with(Binary::Mul, index, element.size());
-        let address = self.b.offset(start, offset);
+        let address = self.element_at(start, index, element.size());
         self.rows.elements.insert(self.result_name, (address, element.size()));
         Ok(())
     }

@@ -3,7 +3,7 @@
 //! clang loads the whole vector for it, and to change a lane stores the whole again. Taken literally, work-items that
 //! use different lanes would race, and an index past the end would go unseen.
 
-use clsan_ir::{Access, Binary, Inst, Op, Type, Value};
+use clsan_ir::{Access, Inst, Op, Value};
 
 use super::function::Lowering;
 
@@ -23,8 +23,9 @@ impl Lowering<'_, '_, '_> {
         let position = insts.iter().rposition(|inst| !is_unrelated(inst))?;
         let Op::Load(Access { volatile, align, .. }) = insts[position].op else { return None };
         let load = insts[position].results.starts_with(lanes).then(|| insts.remove(position))?;
-        let index = self.b.resize(index, Type::I64, true);
-        let offset = self.b.with(Binary::Mul, index, size);
-        Some((Access { volatile, ..Access::aligned(align.min(size as u32)) }, self.b.offset(load.args[0], offset)))
+        Some((
+            Access { volatile, ..Access::aligned(align.min(size as u32)) },
+            self.element_at(load.args[0], index, size),
+        ))
     }
 }

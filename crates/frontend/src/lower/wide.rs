@@ -3,6 +3,7 @@
 use clsan_ir::{Binary, Builder, Cast, Compare, Type, Unary, Value};
 
 use super::function::Lanes;
+use crate::builtins::{funnel_shift, sign_mask};
 
 #[derive(Clone, Copy)]
 pub struct Wide {
@@ -24,7 +25,7 @@ impl Wide {
 
     pub fn extend(b: &mut Builder, narrow: Value, signed: bool) -> Self {
         let low = b.resize(narrow, Type::I64, signed);
-        Self { low, high: if signed { b.with(Binary::AShr, low, 63) } else { b.i64(0) } }
+        Self { low, high: if signed { sign_mask(b, low) } else { b.i64(0) } }
     }
 
     pub fn binary(self, b: &mut Builder, op: Binary, other: Self) -> Option<Self> {
@@ -131,13 +132,9 @@ impl Wide {
     fn shift(self, b: &mut Builder, op: Binary, count: Value) -> Self {
         use Binary::{AShr, LShr, Shl};
         // Bits move out of the giver, and into the taker.
-        let (giver, taker, toward, away) =
-            if op == Shl { (self.low, self.high, Shl, LShr) } else { (self.high, self.low, LShr, Shl) };
-        // In two steps, because a count of 0 must move nothing across.
-        let (stepped, rest) = (b.with(away, giver, 1), b.not(count));
-        let (crossing, kept) = (b.binary(away, stepped, rest), b.binary(toward, taker, count));
-        let (given, taken) = (b.binary(op, giver, count), b.or(kept, crossing));
-        let fill = if op == AShr { b.with(AShr, giver, 63) } else { b.i64(0) };
+        let (giver, taker, toward) = if op == Shl { (self.low, self.high, Shl) } else { (self.high, self.low, LShr) };
+        let (given, taken) = (b.binary(op, giver, count), funnel_shift(b, toward, taker, giver, count));
+        let fill = if op == AShr { sign_mask(b, giver) } else { b.i64(0) };
         let whole_words = b.with(Binary::And, count, 64);
         let is_far = b.compare_with(Compare::Ne, whole_words, 0);
         let (giver, taker) = (b.select(is_far, fill, given), b.select(is_far, given, taken));
@@ -166,7 +163,7 @@ impl Wide {
 
     /// Negates it if the top bit of `word` is set.
     fn with_sign_of(self, b: &mut Builder, word: Value) -> Self {
-        let mask = b.with(Binary::AShr, word, 63);
+        let mask = sign_mask(b, word);
         let mask = Self { low: mask, high: mask };
         self.wordwise(b, Binary::Xor, mask).add_or_subtract(b, Binary::Sub, mask)
     }
