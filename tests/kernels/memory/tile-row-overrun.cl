@@ -1,4 +1,4 @@
-// The overrun of a row stays inside the array, as C allows a flat walk; leaving the whole array does not.
+// Some work-items run over a row and others out of the whole array, which is one finding.
 // buffer: float out[16]
 // run: transpose(out) global 4,4 local 4,4
 kernel void transpose(global float *out) {
