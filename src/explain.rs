@@ -28,7 +28,9 @@ pub fn explain(name: Option<&str>) -> Result<String, Error> {
     };
     // People paste the whole of `error[out-of-bounds]`.
     let kind: Kind = name.split(['[', ']']).nth(1).unwrap_or(name).parse().map_err(Error::Usage)?;
-    let (prose, example) = section(kind).split_once("```diff\n").unwrap_or((section(kind), ""));
+    let Some((prose, example)) = section(kind).split_once("```diff\n") else {
+        return Ok(format!("{}[{kind}]\n\n{}\n", kind.severity(), section(kind)));
+    };
     let example = example.trim_end_matches('`');
     Ok(format!(
         "{}[{kind}]\n\n{prose}An example, in which - is the mistake and + its repair:\n\n{example}",

@@ -14,6 +14,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use clsan_report::Kind;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use judge::{Form, Run};
@@ -47,7 +48,8 @@ fn main() {
         let name = name(&path);
         trials.push(Trial::test(name.clone(), move || lint(&name, &path)));
     }
-    for kind in clsan_report::Kind::ALL {
+    // No program can show an internal error, so it has no example.
+    for kind in Kind::ALL.into_iter().filter(|kind| *kind != Kind::InternalError) {
         let name = format!("explain/{kind}");
         trials.push(Trial::test(name.clone(), move || manual::example(&name, kind)));
     }

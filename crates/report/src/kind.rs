@@ -38,6 +38,8 @@ pub enum Kind {
     Hang,
     HostCrash,
     Unsupported,
+    FormatMismatch,
+    InternalError,
     CaptureByReference,
     CommaVector,
     HostCall,
@@ -61,14 +63,14 @@ pub enum Group {
 
 impl Kind {
     #[rustfmt::skip]
-    pub const ALL: [Self; 33] = {
+    pub const ALL: [Self; 35] = {
         use Kind::*;
         [
             OutOfBounds, UseAfterFree, NullDereference, HostPointer, Misaligned, AccessMode, ImageBounds,
             ImageMismatch, DataRace, AsyncCopy, Uninitialized, DivisionByZero, UndefinedArithmetic, ImageFormat,
             HostOverflow, HostUseAfterFree, InvalidHandle, Mapping, MissingSync, LayoutMismatch, ArgumentMismatch,
             ApiError, BuildError, Leak, Portability, BarrierDivergence, Assertion, Hang, HostCrash, Unsupported,
-            CaptureByReference, CommaVector, HostCall,
+            FormatMismatch, InternalError, CaptureByReference, CommaVector, HostCall,
         ]
     };
 
@@ -83,7 +85,7 @@ impl Kind {
             DivisionByZero | UndefinedArithmetic => Some(Group::Arithmetic),
             ImageFormat | HostOverflow | HostUseAfterFree | InvalidHandle | Mapping | MissingSync | LayoutMismatch
             | ArgumentMismatch | ApiError | BuildError | Leak | Portability => Some(Group::Host),
-            BarrierDivergence | Assertion | Hang | HostCrash | Unsupported => None,
+            BarrierDivergence | Assertion | Hang | HostCrash | Unsupported | FormatMismatch | InternalError => None,
             CaptureByReference | CommaVector | HostCall => None,
         }
     }

@@ -5,6 +5,7 @@ mod draft;
 mod finding;
 mod foreign;
 pub mod input;
+pub mod internal;
 mod kind;
 mod layout;
 pub mod pattern;
