@@ -4,12 +4,15 @@
 //! time and has it compile and link that text.
 
 mod emit;
+mod error;
 mod jit;
 pub mod opencl;
 
 use clsan_ir::abi::{Context, Hook};
 use clsan_ir::{Places, SourceFile};
 use clsan_passes::Executable;
+pub use error::CodegenError;
+pub use jit::contain_crash;
 
 /// Runs one region for the work-items whose linear local ids are in `first..end`, which must not be empty.
 pub type RegionFn = unsafe extern "C" fn(context: *mut Context, first: u64, end: u64);
@@ -42,15 +45,15 @@ pub fn compile(
     optimise: bool,
     debugging: Option<&Debugging>,
     resolve: impl Fn(&Import) -> Option<usize>,
-) -> Result<MachineCode, String> {
+) -> Result<MachineCode, CodegenError> {
     let module = emit::module(executable, optimise, debugging);
     dump("ll", &module.text)?;
-    let imports = module
-        .imports
-        .iter()
-        .map(|(name, import)| Ok((name.as_str(), resolve(import).ok_or_else(|| format!("the routine `{name}`"))?)));
-    let (loaded, addresses) =
-        jit::load(module.key, &module.text, optimise, &imports.collect::<Result<Vec<_>, String>>()?, &module.regions)?;
+    let imports = module.imports.iter().map(|(name, import)| match resolve(import) {
+        Some(address) => Ok((name.as_str(), address)),
+        None => Err(CodegenError::Internal(format!("the routine `{name}` does not exist"))),
+    });
+    let imports = imports.collect::<Result<Vec<_>, _>>()?;
+    let (loaded, addresses) = jit::load(module.key, module.text, optimise, &imports, &module.regions)?;
     // SAFETY: `emit` gave each region this signature, and `loaded` keeps the code in memory.
     let regions =
         addresses.into_iter().map(|address| unsafe { std::mem::transmute::<usize, RegionFn>(address) }).collect();
@@ -58,10 +61,11 @@ pub fn compile(
 }
 
 /// Saves generated code in the folder that `CLSAN_DUMP` names, if it does.
-pub fn dump(extension: &str, text: &str) -> Result<(), String> {
+pub fn dump(extension: &str, text: &str) -> Result<(), CodegenError> {
     let Some(folder) = std::env::var_os("CLSAN_DUMP") else { return Ok(()) };
     let path = std::path::Path::new(&folder).join(format!("{}.{extension}", clsan_cache::Key::of(text)));
-    std::fs::write(&path, text).map_err(|error| format!("cannot write {}: {error}", path.display()))
+    std::fs::write(&path, text)
+        .map_err(|error| CodegenError::Resource(format!("cannot write {}: {error}", path.display())))
 }
 
 /// How many work-items this processor's vectors can run side by side.
@@ -76,6 +80,6 @@ pub fn native_lanes() -> usize {
 }
 
 /// Loads LLVM, or says what is missing.
-pub fn ensure_llvm() -> Result<(), String> {
+pub fn ensure_llvm() -> Result<(), CodegenError> {
     jit::ensure_loaded()
 }

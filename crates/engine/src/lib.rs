@@ -21,7 +21,8 @@ mod program;
 mod races;
 mod variants;
 
-pub use clsan_frontend::{BuildError, BuildStage, EXTENSIONS, FEATURES, spirv};
+pub use clsan_codegen::contain_crash as contain_compiler_crash;
+pub use clsan_frontend::{BuildError, BuildStage, EXTENSIONS, Extensions, FEATURES, spirv};
 pub use clsan_ir::abi::{SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 pub use clsan_ir::{ImageAccess, KernelInfo, Parameter, ParameterKind, Space};
 pub use clsan_passes::Tier;
@@ -31,4 +32,4 @@ pub use launch::{
     AddressMap, Argument, HostMemory, Launch, Located, Outcome, Range, Region, RegionKind, RunOptions, Touched,
 };
 pub use memory::Allocation;
-pub use program::{BinaryKind, Compiled, Program, Unit, compile, decode_binary, encode_binary};
+pub use program::{BinaryKind, Compiled, Program, Unit, compile, compile_for, decode_binary, encode_binary};

@@ -9,6 +9,10 @@ pub enum BuildStage {
     Link,
     /// clang or LLVM is missing or broken.
     Toolchain,
+    /// There is not enough memory, or no thread or file can be had.
+    Resource,
+    /// clsan has a bug, or clang crashed.
+    Internal,
 }
 
 #[derive(Debug)]

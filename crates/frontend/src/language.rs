@@ -78,9 +78,53 @@ pub(crate) fn enables_unknown_to_clang(source: &[u8]) -> bool {
     enabled.any(|name| EXTENSIONS.contains(&name) && is_recent(name))
 }
 
-/// Lines to put before a program, so that its `#ifdef`s see what works and nothing else.
-pub(crate) fn prelude() -> String {
-    let absent = ASSUMED_BY_CLANG.split_whitespace().map(|name| format!("#undef {name}\n"));
-    let present = EXTENSIONS.iter().chain(EVERY_VERSION).map(|name| format!("#undef {name}\n#define {name} 1\n"));
-    absent.chain(present).collect()
+/// Features, and extensions, that a device has only together with an extension: a part of their name, and its name.
+const DEPENDENCIES: &[(&str, &str)] = &[
+    ("3d_image_writes", "cl_khr_3d_image_writes"),
+    ("fp64", "cl_khr_fp64"),
+    ("__opencl_c_ext_fp", "cl_ext_float_atomics"),
+    ("integer_dot_product", "cl_khr_integer_dot_product"),
+    ("__opencl_c_subgroups", "cl_khr_subgroups"),
+    ("__opencl_subgroup_builtins", "cl_khr_subgroups"),
+];
+
+/// Which of the [`EXTENSIONS`] and [`FEATURES`] a device offers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Extensions {
+    absent: Vec<&'static str>,
 }
+
+impl Extensions {
+    pub const ALL: Self = Self { absent: Vec::new() };
+
+    /// The extensions that `is_listed` accepts, and the features that need no others.
+    pub fn only(is_listed: impl Fn(&str) -> bool) -> Self {
+        let lacks_dependency =
+            |name: &str| DEPENDENCIES.iter().any(|&(part, needed)| name.contains(part) && !is_listed(needed));
+        let is_absent = |name: &&str| lacks_dependency(name) || EXTENSIONS.contains(name) && !is_listed(name);
+        Self { absent: EXTENSIONS.iter().chain(FEATURES).chain(EVERY_VERSION).copied().filter(is_absent).collect() }
+    }
+
+    /// Takes the name of an extension or of a feature.
+    pub fn has(&self, name: &str) -> bool {
+        (EXTENSIONS.contains(&name) || FEATURES.contains(&name)) && !self.absent.contains(&name)
+    }
+
+    /// The value of clang's `-cl-ext`.
+    pub(crate) fn for_clang(&self) -> String {
+        let present = EXTENSIONS.iter().chain(FEATURES).filter(|name| self.has(name));
+        present.fold("-all".to_owned(), |list, name| format!("{list},+{name}"))
+    }
+
+    /// Lines to put before a program, so that its `#ifdef`s see what works and nothing else.
+    pub(crate) fn prelude(&self) -> String {
+        let absent = ASSUMED_BY_CLANG.split_whitespace().chain(self.absent.iter().copied());
+        let present = EXTENSIONS.iter().chain(EVERY_VERSION).filter(|name| !self.absent.contains(name));
+        let undefined = absent.map(|name| format!("#undef {name}\n"));
+        let defined = present.map(|name| format!("#undef {name}\n#define {name} 1\n"));
+        undefined.chain(defined).chain([CONSTANT_NAN.to_owned()]).collect()
+    }
+}
+
+/// `NAN` must be a constant expression, which it is not in clang's header. This one has the same bits.
+const CONSTANT_NAN: &str = "#undef NAN\n#define NAN (__builtin_nanf(\"0x3fffff\"))\n";

@@ -14,8 +14,8 @@ mod lower;
 pub mod spirv;
 mod unit;
 
-pub use clang::{Compiled, compile};
+pub use clang::{Compiled, compile, compile_for};
 pub use error::{BuildError, BuildStage};
-pub use language::{EXTENSIONS, FEATURES};
+pub use language::{EXTENSIONS, Extensions, FEATURES};
 pub use spirv::Spirv;
 pub use unit::{Unit, link};

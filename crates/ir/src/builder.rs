@@ -208,6 +208,12 @@ impl<'a> Builder<'a> {
         self.offset(pointer, bytes)
     }
 
+    /// Packs the two orders of a compare-exchange into one argument.
+    pub fn exchange_orders(&mut self, on_success: Value, on_failure: Value) -> Value {
+        let high = self.with(Binary::Shl, on_failure, crate::memory_model::FAILURE_ORDER_SHIFT);
+        self.or(on_success, high)
+    }
+
     pub fn query(&mut self, query: Query, dimension: u8) -> Value {
         self.value(Op::Query(query, dimension), &[], Type::I64)
     }

@@ -16,6 +16,8 @@ pub mod memory_model {
     pub const RELEASE: u64 = 3;
     pub const ACQ_REL: u64 = 4;
     pub const SEQ_CST: u64 = 5;
+    /// The order of a compare-exchange holds its order on failure from this bit up, and that on success below.
+    pub const FAILURE_ORDER_SHIFT: u64 = 8;
 
     pub const SCOPE_WORK_ITEM: u64 = 0;
     pub const SCOPE_WORK_GROUP: u64 = 1;
@@ -138,6 +140,8 @@ named_enum! {
         Dimensions = "dimensions",
         /// The kernel's [`crate::abi::SubGroups::shift`]. The passes make it a constant.
         SubGroupShift = "sub_group_shift",
+        /// The size that the kernel requires of its sub-groups, or 0. The passes make it a constant too.
+        RequiredSubGroupSize = "required_sub_group_size",
     }
 }
 
@@ -169,13 +173,14 @@ named_enum! {
         /// No result.
         Store = "store",
         Exchange = "exchange",
-        /// Two operands: the expected value and the new one.
+        /// Two operands: the expected value and the new one. [`crate::Builder::exchange_orders`] makes its order.
         CompareExchange = "compare_exchange",
         Add = "add",
         Sub = "sub",
         And = "and",
         Or = "or",
         Xor = "xor",
+        Nand = "nand",
         SMin = "smin",
         SMax = "smax",
         UMin = "umin",

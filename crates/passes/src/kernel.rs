@@ -27,9 +27,23 @@ impl Code {
     }
 
     /// Runs `pass` on each function, and tells it whether that is the body.
+    #[track_caller]
     pub fn rewrite(&mut self, mut pass: impl FnMut(&mut Function, &mut Sites, bool)) {
         self.helpers.iter_mut().for_each(|helper| pass(helper, &mut self.sites, false));
         pass(&mut self.body, &mut self.sites, true);
+        for function in self.functions() {
+            debug_verify(function);
+        }
+    }
+}
+
+/// In a debug build, panics at the caller's line if the pass there has left malformed IR.
+#[track_caller]
+pub fn debug_verify(function: &Function) {
+    if cfg!(debug_assertions)
+        && let Err(error) = clsan_ir::verify(function)
+    {
+        panic!("the pass at {} made malformed IR {error}", std::panic::Location::caller());
     }
 }
 

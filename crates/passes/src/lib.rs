@@ -17,7 +17,7 @@ mod site;
 mod usage;
 mod variant;
 
-use clsan_ir::{FunctionId, KernelInfo, Module};
+use clsan_ir::{FunctionId, Module};
 
 pub use finish::{Executable, SyncPoint};
 pub use kernel::{Code, Kernel, MAX_ALIGN, ObjectKind};
@@ -29,7 +29,7 @@ pub use variant::{Tier, Variant, Watch};
 pub fn prepare(module: &Module, entry: FunctionId) -> Kernel {
     let mut kernel = Kernel::new(module, shape::inline(module, entry));
     let info = module.kernels.iter().find(|kernel| kernel.function == entry).map(|kernel| &kernel.info);
-    let sub_groups = info.map(KernelInfo::sub_groups).unwrap_or_default();
+    let sub_groups = info.and_then(|info| info.required_sub_groups);
     kernel.code.rewrite(|function, _, _| shape::fix_sub_groups(function, sub_groups));
     provenance::add_guards(module, &mut kernel);
     kernel.usage = usage::find(&kernel);
@@ -46,6 +46,9 @@ pub fn instrument(kernel: &Kernel, variant: &Variant) -> Executable {
     checks::arithmetic::add_checks(&mut code, variant);
     if variant.races && variant.tier.makes_findings() && kernel.usage.synchronizes {
         checks::ordering::add_hooks(&mut code);
+    }
+    if variant.races && variant.tier.makes_findings() {
+        checks::exchange::add_hooks(&mut code, variant);
     }
     checks::bounds::lower_guards(&mut code, kernel, variant);
     finish::finish(code, kernel, variant.lanes)

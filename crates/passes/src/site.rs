@@ -31,6 +31,8 @@ pub struct AccessSite {
     pub volatile: bool,
     /// An OpenCL 1.x atomic function.
     pub legacy: bool,
+    /// A compare-exchange, which writes only if it succeeds. The race detector sees it after it has run.
+    pub is_exchange: bool,
     /// The space in the pointer's type.
     pub space: Space,
     pub align: u32,

@@ -8,7 +8,7 @@
 // result: ballots = i % 2 == 0 ? 0 : i < 32 ? 0x88888888 : 0x88
 // result: ranks = i % 2 == 0 ? 0 : i % 32 / 4 + (i < 32 ? 8000 + 3100 : 2000 + 700) + 30
 // result: votes = i % 2 == 0 ? 0 : (i % 32 == 1) + 2 + 8 + 16 * (i % 4 == 3) + 100 * (i / 32 * 32 + 1)
-// result: masks = (i < 32 ? ~0u : 255) >> i % 32 << i % 32
+// result: masks = ~0u << i % 32
 kernel void vote(global uint *ballots, global uint *ranks, global int *votes, global uint *masks) {
     int i = get_global_id(0);
     masks[i] = (get_sub_group_gt_mask() | get_sub_group_le_mask() & ~get_sub_group_lt_mask()).x;

@@ -202,7 +202,7 @@ impl Printer<'_> {
                 self.load_context(&start, "i64", offset_of!(Context, group_start) + 8 * dimension);
                 return put!(self, "{to} = add i64 {start}, %id{dimension}");
             }
-            Query::SubGroupShift => unreachable!("the passes make it a constant"),
+            Query::SubGroupShift | Query::RequiredSubGroupSize => unreachable!("the passes make it a constant"),
             Query::Dimensions => return self.load_context(to, "i64", offset_of!(Context, dimensions)),
             Query::GroupId => offset_of!(Context, group_id),
             Query::LocalSize => offset_of!(Context, local_size),

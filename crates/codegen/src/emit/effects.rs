@@ -100,6 +100,11 @@ impl Printer<'_> {
                 put!(self, "{same} = icmp eq {:#}, {}", self.v(old), self.v(expected));
                 put!(self, "{new} = select i1 {same}, {:#}, {:#}", self.v(desired), self.v(old));
             }
+            (_, &[old], &[operand]) if op == AtomicOp::Nand => {
+                let both = self.fresh();
+                self.binary(Binary::And, &both, old, operand);
+                put!(self, "{new} = xor {} {both}, -1", self.ty(old));
+            }
             (Some(op), &[old], _) => self.binary(op, &new, old, operands[0]),
             _ => put!(self, "{new} = bitcast {:#} to {}", self.v(operands[0]), self.ty(operands[0])),
         }

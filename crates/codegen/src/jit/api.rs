@@ -7,6 +7,7 @@ use std::path::Path;
 use libloading::Library;
 
 use super::linker::WithCallbacks;
+use crate::CodegenError;
 
 const LINKER_WITH_CALLBACKS: &[u8] = b"LLVMOrcCreateRTDyldObjectLinkingLayerWithMCJITMemoryManagerLikeCallbacks";
 
@@ -48,6 +49,11 @@ api! {
     LLVMContextDispose(Ref);
     LLVMCreateMemoryBufferWithMemoryRangeCopy(*const u8, usize, *const c_char) -> Ref;
     LLVMParseIRInContext(Ref, Ref, *mut Ref, *mut Text) -> c_int;
+    LLVMVerifyModule(Ref, c_int, *mut Text) -> c_int;
+    LLVMInstallFatalErrorHandler(unsafe extern "C" fn(*const c_char));
+    LLVMContextSetDiagnosticHandler(Ref, unsafe extern "C" fn(Ref, Ref), Ref);
+    LLVMGetDiagInfoSeverity(Ref) -> c_int;
+    LLVMGetDiagInfoDescription(Ref) -> Text;
     LLVMSetTarget(Ref, *const c_char);
     LLVMSetModuleDataLayout(Ref, Ref);
     LLVMDisposeMessage(Text);
@@ -103,7 +109,7 @@ impl Api {
     ///
     /// # Safety
     /// `error` is null, or an error that nothing has consumed.
-    pub unsafe fn check(&self, error: Ref) -> Result<(), String> {
+    pub unsafe fn check(&self, error: Ref) -> Result<(), CodegenError> {
         if error.is_null() {
             return Ok(());
         }
@@ -112,7 +118,7 @@ impl Api {
             let message = (self.LLVMGetErrorMessage)(error);
             let text = CStr::from_ptr(message).to_string_lossy().into_owned();
             (self.LLVMDisposeErrorMessage)(message);
-            Err(text)
+            Err(CodegenError::Internal(format!("LLVM failed: {text}")))
         }
     }
 
@@ -120,12 +126,13 @@ impl Api {
     ///
     /// # Safety
     /// If `failed` is not 0, `message` is a string from LLVM that nothing has freed.
-    pub unsafe fn check_flag(&self, failed: c_int, message: Text) -> Result<(), String> {
+    pub unsafe fn check_flag(&self, failed: c_int, message: Text) -> Result<(), CodegenError> {
         if failed == 0 {
             return Ok(());
         }
         // SAFETY: as the caller promises.
-        Err(unsafe { self.take(message) }.to_string_lossy().into_owned())
+        let text = unsafe { self.take(message) };
+        Err(CodegenError::Internal(format!("LLVM failed: {}", text.to_string_lossy().trim_end())))
     }
 
     /// # Safety

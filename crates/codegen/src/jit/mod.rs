@@ -1,6 +1,8 @@
 //! Compiles LLVM IR to an object file and links that into the process.
 
 mod api;
+mod compiler;
+mod containment;
 mod linker;
 
 use std::ffi::{CStr, CString};
@@ -9,7 +11,11 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use api::{Api, Ref, SymbolDefinition};
 use clsan_cache::{Cache, Key};
+use compiler::{Compiler, PIPELINE};
+pub use containment::contain_crash;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::CodegenError;
 
 /// Where LLVM finds what it calls by itself, such as `memmove` and `floorf`. It depends on the C library.
 const MATH_LIBRARY: &CStr = c"libm.so.6";
@@ -17,31 +23,20 @@ const MATH_LIBRARY: &CStr = c"libm.so.6";
 /// Programs often build one source again and again, so this much code stays loaded though nothing uses it.
 const MOST_IDLE_MODULES: usize = 64;
 
-const PIPELINE: &CStr = c"default<O2>";
-
-// Values of LLVM's enums.
-const NO_OPTIMISATION: i32 = 0;
-const DEFAULT_OPTIMISATION: i32 = 2;
-const ABSOLUTE_ADDRESSES: i32 = 1;
-const POSITION_INDEPENDENT: i32 = 2;
-const SMALL_CODE_MODEL: i32 = 3;
-const LARGE_CODE_MODEL: i32 = 6;
-const OBJECT_FILE: i32 = 1;
+/// Flags of a symbol.
 const EXPORTED_AND_CALLABLE: u8 = 1 | 4;
 
 struct Jit {
-    api: Api,
+    api: &'static Api,
     orc: Ref,
     library: Ref,
-    triple: *const std::ffi::c_char,
-    /// Without and with optimisation.
-    machines: [Ref; 2],
-    data_layout: Ref,
-    pass_options: Ref,
+    compiler: Compiler,
     defined: FxHashSet<String>,
     /// Stands for this LLVM and this processor.
     identity: Key,
     modules: FxHashMap<Key, Module>,
+    /// Modules that LLVM has failed on. Each further try could leave another dead thread behind.
+    failures: FxHashMap<Key, CodegenError>,
 }
 
 struct Module {
@@ -54,13 +49,13 @@ struct Module {
 // SAFETY: LLVM's objects are not tied to a thread, and the mutex in `jit` lets one thread use them at a time.
 unsafe impl Send for Jit {}
 
-fn jit() -> Result<MutexGuard<'static, Jit>, String> {
-    static JIT: OnceLock<Result<Mutex<Jit>, String>> = OnceLock::new();
-    let jit = JIT.get_or_init(|| Jit::start().map(Mutex::new)).as_ref()?;
+fn jit() -> Result<MutexGuard<'static, Jit>, CodegenError> {
+    static JIT: OnceLock<Result<Mutex<Jit>, CodegenError>> = OnceLock::new();
+    let jit = JIT.get_or_init(|| Jit::start().map(Mutex::new)).as_ref().map_err(CodegenError::clone)?;
     Ok(jit.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
-pub fn ensure_loaded() -> Result<(), String> {
+pub fn ensure_loaded() -> Result<(), CodegenError> {
     jit().map(drop)
 }
 
@@ -79,24 +74,32 @@ impl Drop for Loaded {
 /// Gives the addresses of `exports`. `key` stands for the text and for `optimise`, and is part of their names.
 pub fn load(
     key: Key,
-    text: &str,
+    text: String,
     optimise: bool,
     imports: &[(&str, usize)],
     exports: &[String],
-) -> Result<(Loaded, Vec<usize>), String> {
+) -> Result<(Loaded, Vec<usize>), CodegenError> {
     let mut jit = jit()?;
     if let Some(module) = jit.modules.get_mut(&key) {
         module.users += 1;
         return Ok((Loaded(key), module.exports.clone()));
+    }
+    if let Some(failure) = jit.failures.get(&key) {
+        return Err(failure.clone());
     }
     jit.unload_idle()?;
     imports.iter().try_for_each(|&(name, address)| jit.define(name, address))?;
     let (cache, entry) = (Cache::of_user(), Key::of((jit.identity, key)));
     let object = match cache.and_then(|cache| cache.get(entry)) {
         Some(object) => object,
-        None => jit
-            .compile(text, optimise)
-            .inspect(|object| cache.into_iter().for_each(|cache| cache.put(entry, object)))?,
+        None => match jit.compiler.compile(text, optimise) {
+            Ok(object) => {
+                cache.into_iter().for_each(|cache| cache.put(entry, &object));
+                object
+            }
+            Err(error @ CodegenError::Internal(_)) => return Err(jit.failures.entry(key).or_insert(error).clone()),
+            Err(error) => return Err(error),
+        },
     };
     linker::expect(&object);
     // SAFETY: the JIT takes over the buffer, and the tracker is released only by `unload_idle`.
@@ -112,66 +115,44 @@ pub fn load(
     Ok((Loaded(key), exports))
 }
 
-fn c_string(name: &str) -> Result<CString, String> {
-    CString::new(name).map_err(|error| error.to_string())
+fn c_string(name: &str) -> Result<CString, CodegenError> {
+    CString::new(name).map_err(|error| CodegenError::Internal(error.to_string()))
 }
 
 impl Jit {
-    fn start() -> Result<Self, String> {
-        let llvm = clsan_toolchain::find_llvm().map_err(|missing| missing.to_string())?;
-        let api = Api::load(&llvm.path).map_err(|error| format!("cannot load {}: {error}", llvm.path.display()))?;
-        let (mut orc, mut generator, mut target, mut message) = (null_mut(), null_mut(), null_mut(), null_mut());
+    fn start() -> Result<Self, CodegenError> {
+        let llvm = clsan_toolchain::find_llvm().map_err(|missing| CodegenError::Toolchain(missing.to_string()))?;
+        let api = Api::load(&llvm.path)
+            .map_err(|error| CodegenError::Toolchain(format!("cannot load {}: {error}", llvm.path.display())))?;
+        let api: &'static Api = Box::leak(Box::new(api));
+        let [mut orc, mut generator] = [null_mut(); 2];
         // SAFETY: each call gets objects that the calls before it made, and none of them is ever freed.
         unsafe {
+            (api.LLVMInstallFatalErrorHandler)(containment::on_fatal_error);
             let builder = (api.LLVMOrcCreateLLJITBuilder)();
-            (api.LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator)(
-                builder,
-                linker::create,
-                (&raw const api).cast_mut().cast(),
-            );
+            let argument = std::ptr::from_ref(api).cast_mut().cast();
+            (api.LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator)(builder, linker::create, argument);
             api.check((api.LLVMOrcCreateLLJIT)(&mut orc, builder))?;
-            let (library, triple) = ((api.LLVMOrcLLJITGetMainJITDylib)(orc), (api.LLVMOrcLLJITGetTripleString)(orc));
+            let library = (api.LLVMOrcLLJITGetMainJITDylib)(orc);
             let search = api.LLVMOrcCreateDynamicLibrarySearchGeneratorForPath;
             api.check(search(&mut generator, MATH_LIBRARY.as_ptr(), 0, null_mut(), null_mut()))?;
             (api.LLVMOrcJITDylibAddGenerator)(library, generator);
-            api.check_flag((api.LLVMGetTargetFromTriple)(triple, &mut target, &mut message), message)?;
-            let (processor, features) =
-                (api.take((api.LLVMGetHostCPUName)()), api.take((api.LLVMGetHostCPUFeatures)()));
-            // Where sections cannot be kept together, code must reach any address.
-            let (addressing, model) = match api.linker_with_callbacks {
-                Some(_) => (POSITION_INDEPENDENT, SMALL_CODE_MODEL),
-                None => (ABSOLUTE_ADDRESSES, LARGE_CODE_MODEL),
-            };
-            let machines = [NO_OPTIMISATION, DEFAULT_OPTIMISATION].map(|level| {
-                (api.LLVMCreateTargetMachine)(
-                    target,
-                    triple,
-                    processor.as_ptr(),
-                    features.as_ptr(),
-                    level,
-                    addressing,
-                    model,
-                )
-            });
-            let (data_layout, pass_options) =
-                ((api.LLVMCreateTargetDataLayout)(machines[0]), (api.LLVMCreatePassBuilderOptions)());
-            (api.LLVMPassBuilderOptionsSetSLPVectorization)(pass_options, 1);
+            let compiler = Compiler::new(api, (api.LLVMOrcLLJITGetTripleString)(orc))?;
+            let Compiler { processor, features, code_model, .. } = &compiler;
             Ok(Self {
                 api,
                 orc,
                 library,
-                triple,
-                machines,
-                data_layout,
-                pass_options,
+                identity: Key::of((Key::of_tool(&llvm.path), processor, features, PIPELINE, code_model)),
+                compiler,
                 defined: FxHashSet::default(),
-                identity: Key::of((Key::of_tool(&llvm.path), processor, features, PIPELINE, model)),
                 modules: FxHashMap::default(),
+                failures: FxHashMap::default(),
             })
         }
     }
 
-    fn unload_idle(&mut self) -> Result<(), String> {
+    fn unload_idle(&mut self) -> Result<(), CodegenError> {
         if self.modules.values().filter(|module| module.users == 0).count() < MOST_IDLE_MODULES {
             return Ok(());
         }
@@ -185,7 +166,7 @@ impl Jit {
         Ok(())
     }
 
-    fn define(&mut self, name: &str, address: usize) -> Result<(), String> {
+    fn define(&mut self, name: &str, address: usize) -> Result<(), CodegenError> {
         if !self.defined.insert(name.to_owned()) {
             return Ok(());
         }
@@ -205,43 +186,7 @@ impl Jit {
         }
     }
 
-    /// Gives an object file.
-    fn compile(&self, text: &str, optimise: bool) -> Result<Vec<u8>, String> {
-        let (api, machine) = (&self.api, self.machines[usize::from(optimise)]);
-        let (mut module, mut object, mut message) = (null_mut(), null_mut(), null_mut());
-        // SAFETY: parsing takes over the source buffer, and the context owns the module and outlives its uses.
-        unsafe {
-            let context = (api.LLVMContextCreate)();
-            let source = (api.LLVMCreateMemoryBufferWithMemoryRangeCopy)(text.as_ptr(), text.len(), c"kernel".as_ptr());
-            let compiled = api
-                .check_flag((api.LLVMParseIRInContext)(context, source, &mut module, &mut message), message)
-                .and_then(|()| {
-                    (api.LLVMSetTarget)(module, self.triple);
-                    (api.LLVMSetModuleDataLayout)(module, self.data_layout);
-                    if optimise {
-                        api.check((api.LLVMRunPasses)(module, PIPELINE.as_ptr(), machine, self.pass_options))?;
-                    }
-                    api.check_flag(
-                        (api.LLVMTargetMachineEmitToMemoryBuffer)(
-                            machine,
-                            module,
-                            OBJECT_FILE,
-                            &mut message,
-                            &mut object,
-                        ),
-                        message,
-                    )
-                });
-            (api.LLVMContextDispose)(context);
-            compiled?;
-            let bytes =
-                std::slice::from_raw_parts((api.LLVMGetBufferStart)(object), (api.LLVMGetBufferSize)(object)).to_vec();
-            (api.LLVMDisposeMemoryBuffer)(object);
-            Ok(bytes)
-        }
-    }
-
-    fn lookup(&self, name: &str) -> Result<usize, String> {
+    fn lookup(&self, name: &str) -> Result<usize, CodegenError> {
         let mut address = 0;
         // SAFETY: the name is a C string that outlives the call.
         unsafe { self.api.check((self.api.LLVMOrcLLJITLookup)(self.orc, &mut address, c_string(name)?.as_ptr()))? };

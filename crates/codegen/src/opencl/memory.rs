@@ -191,6 +191,7 @@ impl<'a> Printer<'a> {
             AtomicOp::Store | AtomicOp::Exchange => call("xchg"),
             AtomicOp::CompareExchange => call("cmpxchg"),
             AtomicOp::SMin | AtomicOp::SMax | AtomicOp::UMin | AtomicOp::UMax => call(&op.name()[1..]),
+            AtomicOp::Nand => retry(format!("~(guess & {})", operands[0])),
             AtomicOp::FAdd => retry(format!("as_{float}(guess) + {}", operands[0])),
             AtomicOp::FMin | AtomicOp::FMax => retry(format!("{}(as_{float}(guess), {})", op.name(), operands[0])),
             _ => call(op.name()),

@@ -42,6 +42,9 @@ impl Careful<'_> {
     #[inline]
     pub(super) fn check_races(&mut self, machine: &mut Machine, touch: Touch, pointer: Pointer, memory: Memory) {
         let Some(races) = &mut self.races else { return };
+        if touch.class.is_atomic() && self.attempt.code.executable.sites.access(SiteId(touch.site)).is_exchange {
+            return;
+        }
         let access = Access { item: touch.maker, site: touch.site, class: touch.class, memory };
         races.history.access(access, pointer.address..pointer.address + touch.bytes, &mut races.conflicts);
         if !races.conflicts.is_empty() {

@@ -107,7 +107,7 @@ pub fn allocations<'a>(targets: impl Iterator<Item = &'a exec::Target>) -> Vec<&
 
 fn build(device: &Device, prepared: &clsan_passes::Kernel, target: &Target) -> Result<Built, String> {
     let opencl::Source { text, checks } = opencl::print(prepared, target)?;
-    clsan_codegen::dump("cl", &text)?;
+    clsan_codegen::dump("cl", &text).map_err(|error| error.to_string())?;
     let (kernel, size) = (device.build(&text, opencl::ENTRY)?, Failures::record_bytes(checks.len()));
     let records = device.buffer(size)?;
     records.write(0, &vec![0; size])?;

@@ -1,6 +1,6 @@
 //! A kernel compiled in one variant.
 
-use clsan_codegen::{Debugging, Import, MachineCode};
+use clsan_codegen::{CodegenError, Debugging, Import, MachineCode};
 use clsan_ir::{PlaceId, SiteId};
 use clsan_passes::{Executable, Site, Tier, Variant};
 
@@ -17,7 +17,7 @@ pub struct Code {
 }
 
 impl Code {
-    pub fn new(prepared: &clsan_passes::Kernel, variant: Variant) -> Result<Self, String> {
+    pub fn new(prepared: &clsan_passes::Kernel, variant: Variant) -> Result<Self, CodegenError> {
         shielded(|| {
             let executable = clsan_passes::instrument(prepared, &variant);
             let debugging =
@@ -50,14 +50,18 @@ impl Code {
 }
 
 /// Runs a step of the compiler on a large stack, and turns its panic into an error.
-pub fn shielded<T: Send>(step: impl FnOnce() -> T + Send) -> Result<T, String> {
+pub fn shielded<T: Send>(step: impl FnOnce() -> T + Send) -> Result<T, CodegenError> {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, step);
-        thread.map_err(|error| format!("no thread can be started to compile it: {error}"))?.join().map_err(own_fault)
+        let builder = std::thread::Builder::new().name("clsan-compiler".into()).stack_size(COMPILER_STACK);
+        let thread = builder.spawn_scoped(scope, step).map_err(CodegenError::no_thread)?;
+        thread.join().map_err(|panic| CodegenError::Internal(panic_text(&*panic).to_owned()))
     })
 }
 
+fn panic_text(panic: &(dyn std::any::Any + Send)) -> &str {
+    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic")
+}
+
 pub fn own_fault(panic: Box<dyn std::any::Any + Send>) -> String {
-    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    format!("clsan has a bug here, please report it ({})", text.unwrap_or("a panic"))
+    format!("clsan has a bug here, please report it ({})", panic_text(&*panic))
 }

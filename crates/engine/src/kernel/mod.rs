@@ -147,7 +147,10 @@ impl Kernel {
     }
 
     fn prepared(&self) -> Result<&clsan_passes::Kernel, String> {
-        let prepare = || shielded(|| clsan_passes::prepare(&self.linked.module, self.entry.function));
+        let prepare = || {
+            shielded(|| clsan_passes::prepare(&self.linked.module, self.entry.function))
+                .map_err(|error| error.to_string())
+        };
         self.prepared.get_or_init(prepare).as_ref().map_err(String::clone)
     }
 }

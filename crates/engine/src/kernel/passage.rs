@@ -112,7 +112,7 @@ impl<'a> Passage<'a> {
         let &mut Self { kernel, prepared, launch, ref bindings, .. } = self;
         let code = match self.state.careful.take().filter(|code| code.variant == variant) {
             Some(code) => code,
-            None => Code::new(prepared, variant)?,
+            None => Code::new(prepared, variant).map_err(|error| error.to_string())?,
         };
         let (code, watchdog) = (self.state.careful.insert(code), Watchdog::start(launch.options.timeout));
         Ok(Attempt { kernel, prepared, launch, bindings, code, watchdog })

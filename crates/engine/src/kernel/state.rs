@@ -42,7 +42,7 @@ impl Optimised {
     ) -> Result<&Code, String> {
         let compile = |wanted: &Variant, proof| {
             experience.compiled();
-            Code::new(kernel, Variant { proof, ..wanted.clone() })
+            Code::new(kernel, Variant { proof, ..wanted.clone() }).map_err(|error| error.to_string())
         };
         self.variants.get_or_compile(wanted, proof, compile).as_ref().map_err(String::clone)
     }

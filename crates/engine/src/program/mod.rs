@@ -6,7 +6,8 @@ mod variables;
 use std::sync::{Arc, Once};
 
 pub use binary::{BinaryKind, decode_binary, encode_binary};
-use clsan_frontend::{BuildError, BuildStage, Spirv};
+use clsan_codegen::CodegenError;
+use clsan_frontend::{BuildError, BuildStage, Extensions, Spirv};
 use clsan_ir::{Module, Space};
 use parking_lot::Mutex;
 pub(crate) use variables::Variables;
@@ -31,13 +32,32 @@ pub struct Compiled {
 
 /// Compiles OpenCL C. `headers` holds include names with their text.
 pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> Result<Compiled, Box<BuildError>> {
+    compile_for(source, options, headers, &Extensions::ALL)
+}
+
+/// Like [`compile`], for a device that lacks some extensions.
+pub fn compile_for(
+    source: &[u8],
+    options: &str,
+    headers: &[(String, Vec<u8>)],
+    extensions: &Extensions,
+) -> Result<Compiled, Box<BuildError>> {
     static LOADING: Once = Once::new();
     let clsan_frontend::Compiled { unit, log } = std::thread::scope(|scope| {
         // LLVM loads while clang runs. Linking reports a failure, or loads it then.
         LOADING.call_once(|| _ = std::thread::Builder::new().spawn_scoped(scope, clsan_codegen::ensure_llvm));
-        clsan_frontend::compile(source, options, headers)
+        clsan_frontend::compile_for(source, options, headers, extensions)
     })?;
     Ok(Compiled { unit: Unit(Arc::new(unit)), log })
+}
+
+fn build_error(error: CodegenError) -> Box<BuildError> {
+    let stage = match error {
+        CodegenError::Toolchain(_) | CodegenError::Unsupported(_) => BuildStage::Toolchain,
+        CodegenError::Resource(_) => BuildStage::Resource,
+        CodegenError::Internal(_) => BuildStage::Internal,
+    };
+    BuildError::new(stage, error.to_string())
 }
 
 /// What the kernels of one program share.
@@ -56,12 +76,11 @@ pub struct Program {
 
 impl Program {
     pub fn link(units: &[Unit]) -> Result<Self, Box<BuildError>> {
-        clsan_codegen::ensure_llvm().map_err(|missing| BuildError::new(BuildStage::Toolchain, missing))?;
+        clsan_codegen::ensure_llvm().map_err(build_error)?;
         let parts: Vec<_> = units.iter().map(|unit| &*unit.0).collect();
-        let module =
-            shielded(|| clsan_frontend::link(&parts)).map_err(|why| BuildError::new(BuildStage::Link, why))??;
+        let module = shielded(|| clsan_frontend::link(&parts)).map_err(build_error)??;
         let variables = Variables::new(&module)
-            .ok_or_else(|| BuildError::new(BuildStage::Link, "the program's variables do not fit in memory"))?;
+            .ok_or_else(|| BuildError::new(BuildStage::Resource, "the program's variables do not fit in memory"))?;
         let linked = Arc::new(Linked { module, units: units.into(), variables, constructed: Mutex::new(false) });
         let entries = linked.module.kernels.iter();
         let kernels = entries.map(|entry| Arc::new(Kernel::new(linked.clone(), entry.clone()))).collect();

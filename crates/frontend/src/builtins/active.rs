@@ -4,7 +4,7 @@ use clsan_ir::{Binary, Builder, Collective, Combine, Compare, Level, Type, Unary
 
 use super::float::FloatOps;
 use super::group::{combining, meet, relative_shuffle, truth};
-use super::work_item::{max_sub_group_size, sub_group_local_id, sub_group_size};
+use super::work_item::{max_sub_group_size, sub_group_local_id};
 use super::{Argument, Call, Lanes, Scalar};
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
@@ -95,11 +95,19 @@ fn all_equal(b: &mut Builder, value: &Argument) -> Option<Lanes> {
     Some(vec![reduce(b, Combine::And, vote)])
 }
 
-/// Rotates within runs of `size` work-items, which is a power of two.
+/// Rotates within runs of `size` work-items, which need not be a power of two. The distance may be negative.
 fn rotate(b: &mut Builder, value: &Argument, distance: &Argument, size: Value) -> Option<Lanes> {
-    let (own, distance) = (sub_group_local_id(b), distance.integer_as(b, Type::I64)?);
-    let (moved, within) = (b.add(own, distance), b.with(Binary::Sub, size, 1));
-    let source = super::bit_field::merge(b, own, moved, within);
+    let own = sub_group_local_id(b);
+    let distance = distance.integer_as(b, Type::I32)?;
+    let distance = b.resize(distance, Type::I64, true);
+    let size = b.with(Binary::UMax, size, 1);
+    // Adding a multiple of the size makes the sum positive without changing its remainder.
+    let turns = b.with(Binary::Shl, size, 31);
+    let forward = b.add(distance, turns);
+    let moved = b.add(own, forward);
+    let [old_position, new_position] = [own, moved].map(|id| b.binary(Binary::URem, id, size));
+    let start = b.sub(own, old_position);
+    let source = b.add(start, new_position);
     fetch(b, value, source)
 }
 
@@ -109,9 +117,10 @@ fn low_bits(b: &mut Builder, count: Value) -> Value {
     b.sub(next, one)
 }
 
-/// The work-items of the sub-group whose ids stand in this relation to the running one's.
+/// The ids below the maximum sub-group size that stand in this relation to the running one's.
 fn mask(b: &mut Builder, relation: &str) -> Option<Value> {
-    let (own, size) = (sub_group_local_id(b), sub_group_size(b));
+    let own = sub_group_local_id(b);
+    let size = max_sub_group_size(b);
     let next = b.with(Binary::Add, own, 1);
     let [below, up_to, all] = [own, next, size].map(|count| low_bits(b, count));
     Some(match relation {
@@ -132,7 +141,8 @@ fn as_ballot(b: &mut Builder, bits: Value) -> Lanes {
 
 fn read_ballot(b: &mut Builder, name: &str, ballot: &Argument, rest: &[Argument]) -> Option<Value> {
     ballot.integer()?;
-    let (bits, size) = (b.resize(ballot.lanes[0], Type::I64, false), sub_group_size(b));
+    let bits = b.resize(ballot.lanes[0], Type::I64, false);
+    let size = max_sub_group_size(b);
     let wanted = match (name, rest) {
         ("ballot_bit_count" | "ballot_find_lsb" | "ballot_find_msb", []) => low_bits(b, size),
         ("inverse_ballot", []) => mask(b, "eq")?,

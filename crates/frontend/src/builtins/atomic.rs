@@ -121,11 +121,20 @@ fn c11(b: &mut Builder, name: &str, target: Target, args: &[Argument]) -> Option
             Some(vec![b.compare_with(Compare::Ne, old, 0)])
         }
         ("compare_exchange_strong" | "compare_exchange_weak", [expected_at, desired, given @ ..]) => {
-            // The order on failure is never the stronger of the two, so the one on success serves for both.
-            let given: Vec<_> = given.iter().take(1).chain(given.iter().skip(2)).copied().collect();
-            let (expected_at, desired) = (expected_at.pointer()?, operand(target, desired)?);
-            let object =
-                Object { target: Target { scalar: Scalar::Unsigned(ty.as_int()), ..target }, ..object(b, &given)? };
+            let order_at = |b: &mut Builder, position: usize| match given.get(position) {
+                Some(order) => order.integer_as(b, Type::I32),
+                None => Some(b.int(Type::I32, SEQ_CST)),
+            };
+            let on_success = order_at(b, 0)?;
+            let on_failure = order_at(b, 1)?;
+            let [_, scope] = model(b, given.get(1..).unwrap_or_default(), SEQ_CST)?;
+            let object = Object {
+                target: Target { scalar: Scalar::Unsigned(ty.as_int()), ..target },
+                model: [b.exchange_orders(on_success, on_failure), scope],
+                legacy: false,
+            };
+            let expected_at = expected_at.pointer()?;
+            let desired = operand(target, desired)?;
             let expected = b.load(plain, expected_at, ty, 1)[0];
             let expected = b.reinterpret(expected, ty.as_int());
             let old = object.apply(b, AtomicOp::CompareExchange, &[expected, desired])[0];

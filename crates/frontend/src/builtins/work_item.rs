@@ -97,9 +97,13 @@ pub fn sub_group_size(b: &mut Builder) -> Value {
     b.binary(Binary::UMin, left, full)
 }
 
+/// A size that the kernel requires holds even in a smaller group.
 pub fn max_sub_group_size(b: &mut Builder) -> Value {
-    let (total, full) = (volume(b, Query::EnqueuedLocalSize), full_sub_group(b));
-    b.binary(Binary::UMin, total, full)
+    let total = volume(b, Query::EnqueuedLocalSize);
+    let full = full_sub_group(b);
+    let largest = b.binary(Binary::UMin, total, full);
+    let required = b.query(Query::RequiredSubGroupSize, 0);
+    b.binary(Binary::UMax, largest, required)
 }
 
 fn sub_group_count(b: &mut Builder, size: Query) -> Value {

@@ -5,8 +5,6 @@ use std::process::Command;
 
 use clsan_cache::{Cache, Key};
 
-use crate::language;
-
 /// What makes clang look beyond the source and its options.
 const OUTSIDE_INPUTS: &[&str] = &["include", "import", "embed", "__DATE__", "__TIME__", "__TIMESTAMP__"];
 
@@ -17,7 +15,7 @@ pub fn run(command: &mut Command, source: &[u8]) -> io::Result<(String, String)>
     let is_closed =
         !looks_outside(source) && !arguments.iter().any(|argument| looks_outside(argument.as_encoded_bytes()));
     let Some(cache) = Cache::of_user().filter(|_| is_closed) else { return super::run(command, source) };
-    let key = Key::of((Key::of_tool(command.get_program().as_ref()), arguments, language::prelude(), source));
+    let key = Key::of((Key::of_tool(command.get_program().as_ref()), arguments, source));
     let entry = cache.get(key).and_then(|entry| String::from_utf8(entry).ok());
     if let Some((llvm, log)) = entry.as_ref().and_then(|entry| entry.split_once('\0')) {
         return Ok((llvm.into(), log.into()));

@@ -11,11 +11,14 @@ use std::process::Command;
 
 use clsan_toolchain::Clang;
 
-use crate::{BuildError, BuildStage, EXTENSIONS, FEATURES, Unit, language};
+use crate::{BuildError, BuildStage, Extensions, Unit, language};
 use options::Options;
 
 /// Longer sources are refused.
 const MAX_SOURCE_BYTES: usize = 64 << 20;
+
+/// What clang calls its standard input.
+const INPUT_NAME: &str = "<stdin>";
 
 pub struct Compiled {
     pub unit: Unit,
@@ -24,6 +27,16 @@ pub struct Compiled {
 
 /// Compiles OpenCL C. `headers` holds include names with their text.
 pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> Result<Compiled, Box<BuildError>> {
+    compile_for(source, options, headers, &Extensions::ALL)
+}
+
+/// Like [`compile`], for a device that lacks some extensions.
+pub fn compile_for(
+    source: &[u8],
+    options: &str,
+    headers: &[(String, Vec<u8>)],
+    extensions: &Extensions,
+) -> Result<Compiled, Box<BuildError>> {
     if source.len() > MAX_SOURCE_BYTES {
         let message = format!("the source has {} bytes, and the limit is {MAX_SOURCE_BYTES}", source.len());
         return Err(BuildError::new(BuildStage::Compile, message));
@@ -35,13 +48,20 @@ pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> R
         |error| BuildError::new(BuildStage::Toolchain, format!("cannot run {}: {error}", clang.path.display()));
 
     let source = source::clean(source);
-    let mut command = command(&clang, &options);
+    let mut command = command(&clang, &options, extensions);
     command.args(language::enables_unknown_to_clang(&source).then_some("-Wno-ignored-pragmas"));
-    let folder = if headers.is_empty() { None } else { Some(write_headers(headers)?) };
-    if let Some(folder) = &folder {
-        command.arg("-I").arg(folder.path());
-    }
-    let (llvm, log) = cached::run(command.args(&options.arguments), &source).map_err(cannot_run)?;
+    let start = format!("{}#line 1 \"{}\"\n", extensions.prelude(), source::PROGRAM);
+    let input = [start.as_bytes(), &source, b"\n"].concat();
+    let folder = if headers.is_empty() { None } else { Some(write_sources(&input, headers)?) };
+    match folder.as_ref().map(tempfile::TempDir::path) {
+        // clang looks beside the including file first, which for its standard input is the working directory.
+        // Embedded headers must come before that, so the program is compiled from their folder.
+        Some(path) => {
+            command.arg(path.join(INPUT_NAME)).arg("-iquote").arg(path).args(["-iquote", ".", "-I"]).arg(path)
+        }
+        None => command.arg("-"),
+    };
+    let (llvm, log) = cached::run(command.args(&options.arguments), &input).map_err(cannot_run)?;
 
     // The scratch folder's name differs from run to run, and means nothing to the user.
     let scratch = folder.as_ref().map(|folder| format!("{}/", folder.path().display()));
@@ -55,16 +75,15 @@ pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> R
     Ok(Compiled { unit, log: if options.quiet { String::new() } else { log } })
 }
 
-fn command(clang: &Clang, options: &Options) -> Command {
+fn command(clang: &Clang, options: &Options, extensions: &Extensions) -> Command {
     let mut command = Command::new(&clang.path);
-    let enabled: String = EXTENSIONS.iter().chain(FEATURES).map(|name| format!(",+{name}")).collect();
     command
         .env_remove("LD_PRELOAD")
-        .args(["-x", "cl", "--target=spir64", "-S", "-emit-llvm", "-O0", "-g", "-o", "-", "-"])
+        .args(["-x", "cl", "--target=spir64", "-S", "-emit-llvm", "-O0", "-g", "-o", "-"])
         .args(["-cl-kernel-arg-info", "-fno-discard-value-names", "-fno-color-diagnostics", "-fno-crash-diagnostics"])
         // Otherwise file names are cut against the working directory.
         .arg("-fdebug-compilation-dir=.")
-        .args(["-Xclang", "-disable-llvm-passes", "-Xclang", &format!("-cl-ext=-all{enabled}")])
+        .args(["-Xclang", "-disable-llvm-passes", "-Xclang", &format!("-cl-ext={}", extensions.for_clang())])
         .args(["-D__IMAGE_SUPPORT__=1", "-D__OPENCL_VERSION__=300", "-D__CLSAN__=1"])
         .arg(format!("-cl-std={}", options.standard));
     if clang.major == 15 {
@@ -88,9 +107,7 @@ fn command(clang: &Clang, options: &Options) -> Command {
 /// program that ignores SIGCHLD or reaps all children takes it away.
 fn run(command: &mut Command, source: &[u8]) -> io::Result<(String, String)> {
     let (mut input, mut log) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    writeln!(input, "{}#line 1 \"{}\"", language::prelude(), source::PROGRAM)?;
     input.write_all(source)?;
-    input.write_all(b"\n")?;
     input.rewind()?;
     let mut child = command.stdin(input).stdout(std::process::Stdio::piped()).stderr(log.try_clone()?).spawn()?;
     let (mut llvm, mut messages) = (Vec::new(), Vec::new());
@@ -104,8 +121,8 @@ fn run(command: &mut Command, source: &[u8]) -> io::Result<(String, String)> {
     Ok((String::from_utf8_lossy(&llvm).into_owned(), String::from_utf8_lossy(&messages).into_owned()))
 }
 
-fn write_headers(headers: &[(String, Vec<u8>)]) -> Result<tempfile::TempDir, Box<BuildError>> {
-    let failed = |error| BuildError::new(BuildStage::Toolchain, format!("cannot save the program's headers: {error}"));
+fn write_sources(input: &[u8], headers: &[(String, Vec<u8>)]) -> Result<tempfile::TempDir, Box<BuildError>> {
+    let failed = |error| BuildError::new(BuildStage::Resource, format!("cannot save the program's headers: {error}"));
     let folder = tempfile::Builder::new().prefix("clsan-headers").tempdir().map_err(failed)?;
     // Of two headers with one name, the first counts.
     for (name, text) in headers.iter().rev() {
@@ -117,5 +134,6 @@ fn write_headers(headers: &[(String, Vec<u8>)]) -> Result<tempfile::TempDir, Box
         std::fs::create_dir_all(path.parent().unwrap_or(folder.path())).map_err(failed)?;
         std::fs::write(path, source::clean(text)).map_err(failed)?;
     }
+    std::fs::write(folder.path().join(INPUT_NAME), input).map_err(failed)?;
     Ok(folder)
 }

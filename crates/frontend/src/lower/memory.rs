@@ -1,10 +1,22 @@
 //! Private variables, loads, stores and LLVM's own atomic instructions.
 
-use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, RELAXED, SCOPE_DEVICE, SEQ_CST};
+use clsan_ir::memory_model::{ACQ_REL, ACQUIRE, FENCE_GLOBAL, FENCE_LOCAL, RELAXED, RELEASE, SCOPE_DEVICE, SEQ_CST};
 use clsan_ir::{Access, Atomic, AtomicOp, Compare, Constant, Op, Space, Type, Value, Variable, VariableId};
 
 use super::function::{Lanes, Lowering};
 use crate::llvm::{Cursor, Result, Ty};
+
+/// The memory orders that the rest of an atomic instruction names.
+fn orders_in(text: &str) -> impl Iterator<Item = u64> {
+    text.split([' ', ',']).filter_map(|word| match word {
+        "unordered" | "monotonic" => Some(RELAXED),
+        "acquire" => Some(ACQUIRE),
+        "release" => Some(RELEASE),
+        "acq_rel" => Some(ACQ_REL),
+        "seq_cst" => Some(SEQ_CST),
+        _ => None,
+    })
+}
 
 impl<'a> Lowering<'a, '_, '_> {
     pub fn memory(&mut self, opcode: &str, cursor: &mut Cursor<'a>) -> Result<Lanes> {
@@ -58,7 +70,8 @@ impl<'a> Lowering<'a, '_, '_> {
                 Ok(vec![old, self.b.compare(Compare::Eq, old, expected)])
             }
             _ => {
-                let args = [FENCE_LOCAL | FENCE_GLOBAL, SEQ_CST, SCOPE_DEVICE].map(|bits| self.b.int(Type::I32, bits));
+                let order = orders_in(cursor.rest()).next().unwrap_or(SEQ_CST);
+                let args = [FENCE_LOCAL | FENCE_GLOBAL, order, SCOPE_DEVICE].map(|bits| self.b.int(Type::I32, bits));
                 self.b.effect(Op::Fence, &args);
                 Ok(Lanes::new())
             }
@@ -66,9 +79,14 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn atomic(&mut self, op: AtomicOp, cursor: &Cursor, pointer: Value, operands: &[Value], ty: Type) -> Result<Lanes> {
-        let order = if cursor.rest().contains("monotonic") { RELAXED } else { SEQ_CST };
+        let mut orders = orders_in(cursor.rest());
+        let mut order = self.b.int(Type::I32, orders.next().unwrap_or(SEQ_CST));
+        if op == AtomicOp::CompareExchange {
+            let on_failure = self.b.int(Type::I32, orders.next().unwrap_or(SEQ_CST));
+            order = self.b.exchange_orders(order, on_failure);
+        }
         let carrier = if matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) { ty } else { ty.as_int() };
-        let mut args = vec![pointer, self.b.int(Type::I32, order), self.b.int(Type::I32, SCOPE_DEVICE)];
+        let mut args = vec![pointer, order, self.b.int(Type::I32, SCOPE_DEVICE)];
         args.extend(operands.iter().map(|&operand| self.b.reinterpret(operand, carrier)));
         let results: &[Type] = if op == AtomicOp::Store { &[] } else { &[carrier] };
         let old = self.b.emit(Op::Atomic(Atomic { op, legacy: false }), &args, results);

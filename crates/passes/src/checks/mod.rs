@@ -2,6 +2,7 @@
 
 pub mod arithmetic;
 pub mod bounds;
+pub mod exchange;
 pub mod loops;
 pub mod ordering;
 pub mod unwritten;

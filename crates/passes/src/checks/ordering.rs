@@ -1,7 +1,8 @@
 //! Tells the race detector about the atomics and fences that can order other accesses.
 
 use clsan_ir::abi::Hook;
-use clsan_ir::{AtomicOp, BlockId, Builder, Compare, Op};
+use clsan_ir::memory_model::FAILURE_ORDER_SHIFT;
+use clsan_ir::{AtomicOp, Binary, BlockId, Builder, Compare, Op};
 
 use super::hook_args;
 use crate::kernel::Code;
@@ -25,7 +26,13 @@ pub fn add_hooks(code: &mut Code) {
                             AtomicOp::CompareExchange => b.compare(Compare::Eq, inst.results[0], inst.args[3]),
                             op => b.bool(op != AtomicOp::Load),
                         };
-                        let args = hook_args(&mut b, site, &[pointer, object, inst.args[1], inst.args[2], wrote]);
+                        let mut order = inst.args[1];
+                        if atomic.op == AtomicOp::CompareExchange {
+                            let on_success = b.with(Binary::And, order, (1 << FAILURE_ORDER_SHIFT) - 1);
+                            let on_failure = b.with(Binary::LShr, order, FAILURE_ORDER_SHIFT);
+                            order = b.select(wrote, on_success, on_failure);
+                        }
+                        let args = hook_args(&mut b, site, &[pointer, object, order, inst.args[2], wrote]);
                         b.effect(Op::Hook(Hook::Synchronize), &args);
                     }
                     _ => {}

@@ -13,7 +13,7 @@ mod symbols;
 use clsan_ir::abi::Hook;
 use clsan_ir::{Access, Builder, Function, Level, Op, PlaceId, Sync, Type, Value};
 
-use crate::kernel::{Code, MAX_ALIGN};
+use crate::kernel::{Code, MAX_ALIGN, debug_verify};
 use crate::lanes::{self, Lanes, Widening};
 use crate::shape::simplify;
 use crate::{Kernel, SiteKind, Sites};
@@ -73,6 +73,7 @@ impl Executable {
 
 pub fn finish(mut code: Code, kernel: &Kernel, lanes: Lanes) -> Executable {
     reconverge::rank_points(&mut code.body);
+    debug_verify(&code.body);
     let exchange = 2 * kernel.private_bytes;
     let exchanged = code
         .functions()
@@ -88,7 +89,11 @@ pub fn finish(mut code: Code, kernel: &Kernel, lanes: Lanes) -> Executable {
     let has_columns = code.body.insts().any(|inst| matches!(inst.op, Op::Column(_)));
     let split = regions::split(code.body, exchange, if has_columns { exchange } else { 0 });
     let (mut regions, mut helpers) = (split.regions, code.helpers);
-    regions.iter_mut().chain(&mut helpers).for_each(|function| symbols::bind(function, kernel));
+    for function in regions.iter_mut().chain(&mut helpers) {
+        debug_verify(function);
+        symbols::bind(function, kernel);
+        debug_verify(function);
+    }
     let align = if kernel.private_bytes == 0 { 8 } else { kernel.private_bytes.next_power_of_two().min(MAX_ALIGN) };
     let frame_bytes = (exchange + 8 * words as u64).next_multiple_of(align);
     // Lanes cannot wait for one another in different rounds of a loop.

@@ -2,7 +2,7 @@
 
 use clsan_ir::abi::{Object, member_tag};
 use clsan_ir::memory_model::SCOPE_DEVICE;
-use clsan_ir::{Access, AtomicOp, Builder, Cast, Constant, Function, Inst, Op, Type, Value};
+use clsan_ir::{Access, Atomic, AtomicOp, Builder, Cast, Constant, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashSet;
 
 use super::Tracer;
@@ -15,8 +15,9 @@ impl Tracer<'_> {
         match &mut inst.op {
             Op::Load(access) => {
                 let bytes = lane_bytes(&mut self.b, &inst.results);
-                let scope = inst.results.iter().any(|result| self.seeds.contains(result)).then_some(SCOPE_DEVICE as u8);
-                inst.args[0] = self.guard(inst.args[0], bytes, Mode::Read, *access, scope.map(|scope| (scope, false)));
+                let is_seed = inst.results.iter().any(|result| self.seeds.contains(result));
+                let atomic = is_seed.then_some((SCOPE_DEVICE as u8, Atomic { op: AtomicOp::Load, legacy: false }));
+                inst.args[0] = self.guard(inst.args[0], bytes, Mode::Read, *access, atomic);
                 access.align = 0;
             }
             Op::Store(access) => {
@@ -39,19 +40,27 @@ impl Tracer<'_> {
                 };
                 let (scope, bytes) = (self.b.bits(inst.args[2]).unwrap_or(SCOPE_DEVICE) as u8, self.b.i64(size));
                 inst.args[0] =
-                    self.guard(inst.args[0], bytes, mode, Access::aligned(size as u32), Some((scope, atomic.legacy)));
+                    self.guard(inst.args[0], bytes, mode, Access::aligned(size as u32), Some((scope, *atomic)));
             }
             _ => {}
         }
     }
 
-    /// Gives the pointer that the access should use. `atomic` holds the scope, and whether the function is legacy.
-    fn guard(&mut self, pointer: Value, bytes: Value, mode: Mode, access: Access, atomic: Option<(u8, bool)>) -> Value {
+    /// Gives the pointer that the access should use. `atomic` holds the scope and the operation.
+    fn guard(
+        &mut self,
+        pointer: Value,
+        bytes: Value,
+        mode: Mode,
+        access: Access,
+        atomic: Option<(u8, Atomic)>,
+    ) -> Value {
         let ty = self.b.ty(pointer);
         let site = AccessSite {
             mode,
             atomic_scope: atomic.map(|(scope, _)| scope),
-            legacy: atomic.is_some_and(|(_, legacy)| legacy),
+            legacy: atomic.is_some_and(|(_, atomic)| atomic.legacy),
+            is_exchange: atomic.is_some_and(|(_, atomic)| atomic.op == AtomicOp::CompareExchange),
             space: if let Type::Ptr(space) = ty { space } else { clsan_ir::Space::Generic },
             align: access.align.max(1),
             lead: access.lead,
@@ -84,6 +93,7 @@ pub fn guard_parameter(
         atomic_scope: None,
         volatile: false,
         legacy: false,
+        is_exchange: false,
         space: clsan_ir::Space::Global,
         align: 1,
         lead: 0,

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::expire::expire_returned_pointers;
 use super::{promote, simplify};
+use crate::kernel::debug_verify;
 
 /// A function is inlined when its further copies add no more instructions than this, or it is tiny.
 const GROWTH_ALLOWED: usize = 3000;
@@ -28,12 +29,15 @@ pub fn inline(module: &Module, entry: FunctionId) -> Inlined {
     for id in order {
         let mut function = module.functions[id.index()].clone();
         expand_calls(&mut function, &done, &mut places);
+        debug_verify(&function);
         simplify(&mut function);
         // One variable may hold the address of another.
         while promote(module, &mut function) {
+            debug_verify(&function);
             simplify(&mut function);
         }
         expire_returned_pointers(&mut function);
+        debug_verify(&function);
         let (size, copies) = (function.size(), calls.get(&id).copied().unwrap_or(1));
         let inlined = size <= TINY
             || size * (copies - 1) <= GROWTH_ALLOWED

@@ -17,11 +17,16 @@ use clsan_ir::abi::SubGroups;
 use clsan_ir::{Function, Op, Query, Type, Value};
 
 /// Puts in the size of the sub-groups, which kernels that share a function need not agree on.
-pub fn fix_sub_groups(function: &mut Function, sub_groups: SubGroups) {
-    let shift = function.add_bits(Type::I64, sub_groups.shift.into());
+pub fn fix_sub_groups(function: &mut Function, required: Option<SubGroups>) {
+    let shift = function.add_bits(Type::I64, required.unwrap_or_default().shift.into());
+    let size = function.add_bits(Type::I64, required.map_or(0, SubGroups::size) as u64);
     let mut aliases = Aliases::new(function);
-    for inst in function.insts().filter(|inst| matches!(inst.op, Op::Query(Query::SubGroupShift, _))) {
-        aliases.set(inst.results[0], shift);
+    for inst in function.insts() {
+        match inst.op {
+            Op::Query(Query::SubGroupShift, _) => aliases.set(inst.results[0], shift),
+            Op::Query(Query::RequiredSubGroupSize, _) => aliases.set(inst.results[0], size),
+            _ => {}
+        }
     }
     aliases.apply(function);
 }

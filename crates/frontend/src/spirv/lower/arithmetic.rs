@@ -15,8 +15,7 @@ use crate::spirv::read::Kind;
 fn builtin(op: Op) -> Option<(&'static str, Sign)> {
     use Sign::{Signed, Unsigned};
     Some(match op {
-        // LLVM's `frem` arrives as either, and means this.
-        Op::FRem | Op::FMod => ("fmod", Signed),
+        Op::FRem => ("fmod", Signed),
         Op::FmaKHR => ("fma", Signed),
         Op::Dot => ("dot", Signed),
         Op::IsNan => ("isnan", Signed),
@@ -88,6 +87,9 @@ impl<'a> Lowering<'a, '_, '_> {
         if let Some((name, sign)) = builtin(e.op) {
             return self.builtin(name, sign, e.args, e.ty).map(Some);
         }
+        if e.op == Op::FMod {
+            return self.float_modulo(e).map(Some);
+        }
         if let Some(op) = integer_op(e.op) {
             let signed = matches!(op, Binary::SDiv | Binary::SRem | Binary::AShr);
             let pairs = self.integer_pairs(e, signed)?.into_iter();
@@ -156,6 +158,22 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// `OpFMod` has the sign of the divisor, where C's `fmod` has that of the dividend.
+    fn float_modulo(&mut self, e: &Expression<'a, '_>) -> Result<Values> {
+        let remainders = self.builtin("fmod", Sign::Signed, e.args, e.ty)?;
+        let is_half = e.ty.scalar()? == Type::I16;
+        let lanes = remainders.into_iter().zip(self.float_pairs(e)?).map(|(remainder, (_, divisor))| {
+            let b = &mut self.b;
+            let remainder = if is_half { half_to_float(b, remainder) } else { remainder };
+            let with_sign = b.binary(Binary::CopySign, remainder, divisor);
+            let has_other_sign = b.compare(Compare::FNe, with_sign, remainder);
+            let wrapped = b.binary(Binary::FAdd, remainder, divisor);
+            let result = b.select(has_other_sign, wrapped, with_sign);
+            if is_half { to_half(b, result) } else { result }
+        });
+        Ok(lanes.collect())
     }
 
     fn integer_lane(&mut self, op: Binary, takes_divisors_sign: bool, x: Value, y: Value) -> Value {

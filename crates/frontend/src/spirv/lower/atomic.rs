@@ -83,7 +83,12 @@ impl<'a> Lowering<'a, '_, '_> {
             return Err("an atomic operation on a `half` or a `bool`".into());
         }
         let carrier = if on_floats { ty } else { ty.as_int() };
-        let mut args = vec![self.pointer(pointer)?, self.order(semantics)?, self.memory_scope(scope)?];
+        let mut order = self.order(semantics)?;
+        if let (AtomicOp::CompareExchange, Some(&unequal)) = (op, args.get(3)) {
+            let on_failure = self.order(unequal)?;
+            order = self.b.exchange_orders(order, on_failure);
+        }
+        let mut args = vec![self.pointer(pointer)?, order, self.memory_scope(scope)?];
         // Translators give the atomics of OpenCL 1.x a group's scope, though they reach the whole device.
         let legacy = !self.scope.is_sycl
             && self.b.bits(args[1]) == Some(RELAXED)
