@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::output::Form;
+
 /// The exit status when clsan itself fails.
 pub const FAILED: u8 = 125;
 
@@ -24,6 +26,22 @@ pub enum Error {
     NoFolder { purpose: &'static str, tried: String, variable: &'static str },
     #[error("cannot write {0}: {1}")]
     Write(PathBuf, io::Error),
+    #[error(
+        "{0} is not {what} of clsan's, and would be overwritten; give --{option} a file name of its own, or remove the file",
+        what = .1.description(),
+        option = .1.option()
+    )]
+    NotOurs(PathBuf, Form),
+    #[error(
+        "{0} holds the findings of a run, and would be overwritten unread; give --json a file name of its own, or name \
+         the file as an input too"
+    )]
+    UnreadReport(PathBuf),
+    #[error(
+        "`{option}` in {config} leads to {path}, outside that file's folder; to allow it, give --{option} or \
+         `--config {config}`"
+    )]
+    OutsideProject { config: PathBuf, option: &'static str, path: PathBuf },
     #[error("cannot run {0}: {1}")]
     Start(PathBuf, io::Error),
     #[error("{0}: command not found{1}")]

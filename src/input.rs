@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clsan_report::input;
 use serde::de::DeserializeOwned;
 use toml::de::DeTable;
+use toml_parser::lexer::{Token, TokenKind};
 
 use crate::error::Error;
 
@@ -21,23 +22,28 @@ pub struct TextFile {
     pub text: String,
 }
 
+fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+    input::read(path, limit).map_err(|reason| Error::Read(path.into(), reason.to_string()))
+}
+
 impl TextFile {
-    fn read(path: &Path, limit: u64) -> Result<Self, Error> {
-        Ok(Self::new(path, &input::read(path, limit).map_err(|reason| Error::Read(path.into(), reason))?))
+    pub fn read_toml(path: &Path) -> Result<Self, Error> {
+        Ok(Self::new_toml(path, &read(path, LARGEST_TOML)?))
     }
 
-    pub fn read_toml(path: &Path) -> Result<Self, Error> {
-        let mut file = Self::read(path, LARGEST_TOML)?;
+    pub fn new_toml(path: &Path, bytes: &[u8]) -> Self {
         // TOML refuses a no-break space and its like outside quotes, where nobody can see what is wrong.
         let is_odd_space = |character: char| !character.is_ascii() && input::is_blank(character);
-        if file.text.contains(is_odd_space) && file.toml().is_err() {
-            file.text = file.text.replace(is_odd_space, " ");
-        }
-        Ok(file)
+        let text = input::text(bytes);
+        let mend = |token: Token| {
+            let written = &text[token.span().start()..token.span().end()];
+            if token.kind() == TokenKind::Atom { written.replace(is_odd_space, " ") } else { written.into() }
+        };
+        Self { path: path.into(), text: toml_parser::Source::new(&text).lex().map(mend).collect() }
     }
 
     pub fn read_json(path: &Path) -> Result<Self, Error> {
-        let file = Self::read(path, LARGEST_JSON)?;
+        let file = Self::new(path, &read(path, LARGEST_JSON)?);
         if file.text.bytes().filter(|byte| *byte == b',').count() > MOST_JSON_VALUES {
             return Err(Error::Read(path.into(), format!("it has more than the limit of {MOST_JSON_VALUES} values")));
         }
@@ -70,4 +76,13 @@ impl TextFile {
             Error::Line(self.path.clone(), error.line(), format!("not {what}: {reason}"))
         })
     }
+}
+
+#[test]
+fn odd_spaces_are_plain_ones_except_between_quotes() {
+    let file = TextFile::new_toml(
+        "a.toml".as_ref(),
+        "\u{feff}\u{feff}a\u{a0}=\u{a0}'b c'\n\u{200b}d = 'e\u{3000}f'".as_bytes(),
+    );
+    assert_eq!(file.text.trim_start(), "a = 'b c'\n d = 'e\u{3000}f'");
 }

@@ -15,6 +15,7 @@ mod render;
 mod replay;
 mod run;
 mod suppress;
+mod temporary;
 mod vendor;
 
 use std::process::ExitCode;
@@ -23,6 +24,7 @@ use cli::Request;
 use error::Error;
 
 fn main() -> ExitCode {
+    run::survive_file_size_limit();
     ExitCode::from(cli::parse().and_then(serve).unwrap_or_else(|error| {
         render::Printer::new(render::Colour::Auto, None).failure(&error);
         error.exit_status()

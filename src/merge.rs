@@ -19,7 +19,7 @@ const MOST_PARTS: usize = 10_000;
 pub fn merge(options: &Options, files: &[PathBuf]) -> Result<u8, Error> {
     // All are read first, since an output may take the place of one.
     let reports: Vec<_> = files.iter().map(|path| read(path)).collect::<Result<_, _>>()?;
-    let outputs = Outputs::open(options)?;
+    let outputs = Outputs::open_for_merge(options, files)?;
     let mut ledger = Ledger::new(options, &outputs.printer);
     let (mut sources, mut summaries) = (Sources::new(), Vec::new());
     for (Report { findings, summary, .. }, path) in reports.into_iter().zip(files) {
@@ -44,7 +44,7 @@ fn read(path: &Path) -> Result<Report, Error> {
     let file = TextFile::read_json(path)?;
     let refuse = |reason| Err(Error::Read(path.into(), reason));
     if file.text.is_empty() {
-        return refuse("it is empty; the clsan that writes it is still running, or was killed".into());
+        return refuse("it is empty; the clsan that was to write it is still running, or was killed".into());
     }
     let Header { version } = file.json(WHAT)?;
     if version != Report::VERSION {

@@ -4,6 +4,7 @@ use std::ffi::{CString, OsString, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use clsan_report::settings::variable;
 use libloading::os::unix::Library;
 
 use crate::cli::Options;
@@ -15,7 +16,8 @@ pub const INNER_FLAG: &str = "--replay-in-driver";
 /// Returns the exit status.
 pub fn replay(mut options: Options, file: &Path, under_gdb: bool) -> Result<u8, Error> {
     // A `capture` in clsan.toml may name this very file.
-    options.settings.capture = None;
+    options.capture = None;
+    options.variables.retain(|(name, _)| *name != variable("capture"));
     let mut words: Vec<OsString> =
         if under_gdb { vec!["gdb".into(), "-q".into(), "--args".into()] } else { Vec::new() };
     words.extend([std::env::current_exe()?.into(), INNER_FLAG.into(), file.into()]);

@@ -9,6 +9,7 @@ use super::table::{self, Takes};
 use super::values::Values;
 use crate::error::Error;
 use crate::input::TextFile;
+use crate::output::literal_name;
 
 /// The file in the working folder, or else the nearest above it.
 pub fn find() -> Option<PathBuf> {
@@ -41,6 +42,8 @@ pub fn read(path: &Path, values: &mut Values) -> Result<(), Error> {
         };
         let origin = format!("`{written}` at {}:{}", path.display(), file.line_of(at));
         if matches!(option.takes, Takes::File | Takes::Files) {
+            // An output's name is a pattern, in which the folder's own percent signs must stay as they are.
+            let folder = if option.takes == Takes::File { literal_name(folder) } else { folder.into() };
             for text in texts {
                 let path = if ["", "-"].contains(&text.as_str()) { text.into() } else { folder.join(text) };
                 values.set(option.name, path.into(), origin.clone());

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use clap_mangen::Man;
 use clsan_report::Kind;
+use roff::{Roff, bold, roman};
 
 use super::command;
 use crate::explain;
@@ -42,6 +43,5 @@ pub fn manual_page() -> io::Result<Vec<u8>> {
 }
 
 fn entry(page: &mut Vec<u8>, term: &str, text: &str) -> io::Result<()> {
-    let [term, text] = [term, text].map(|text| text.replace('-', "\\-").replace('`', ""));
-    writeln!(page, ".TP\n\\fB{term}\\fR\n{text}")
+    Roff::new().control("TP", []).text([bold(term)]).text([roman(text.replace('`', ""))]).to_writer(page)
 }

@@ -9,7 +9,7 @@ mod options;
 mod table;
 mod values;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::ArgMatches;
@@ -81,12 +81,8 @@ fn with_command_first(words: &[OsString], program: &[OsString]) -> Option<Vec<Os
         }
         _ => return None,
     };
-    let is_a_program = options.last().is_some_and(|word| word == "--") || is_on_path(name);
+    let is_a_program = options.last().is_some_and(|word| word == "--") || which::which(name).is_ok();
     (!is_a_program).then_some(rewritten)
-}
-
-fn is_on_path(name: &OsStr) -> bool {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(name).is_file())
 }
 
 /// The values of an argument, which a command need not have.

@@ -11,7 +11,7 @@ use super::table::{self, Opt, Takes};
 use super::values::Values;
 use super::{all, config, oclgrind};
 use crate::error::Error;
-use crate::output::Form;
+use crate::output::{Form, OutputName};
 use crate::render::Colour;
 use crate::suppress::Suppressions;
 
@@ -19,9 +19,9 @@ pub struct Options {
     pub settings: Settings,
     /// The settings, as the variables that carry them to the driver.
     pub variables: Vec<(String, String)>,
-    /// The names may hold `%p` and its like.
-    pub reports: Vec<(Form, PathBuf)>,
-    pub log: Option<PathBuf>,
+    pub reports: Vec<(Form, OutputName)>,
+    pub log: Option<OutputName>,
+    pub capture: Option<OutputName>,
     pub suppressions: Suppressions,
     pub max_findings: usize,
     pub error_status: u8,
@@ -30,15 +30,17 @@ pub struct Options {
     pub notices: Vec<String>,
 }
 
-const FORMS: [(&str, Form); 4] =
-    [("json", Form::Json), ("sarif", Form::Sarif), ("html", Form::Html), ("generate-suppressions", Form::Suppressions)];
+const REPORTS: [Form; 4] = [Form::Json, Form::Sarif, Form::Html, Form::Suppressions];
 
 impl Options {
     pub(super) fn read(matches: &ArgMatches) -> Result<Self, Error> {
         let mut values = Values::default();
         let named = all::<OsString>(matches, "config").pop().or_else(|| variable_for("config"));
-        if let Some(path) = named.map(PathBuf::from).or_else(config::find) {
+        if let Some(path) = named.map(PathBuf::from) {
             config::read(&path, &mut values)?;
+        } else if let Some(path) = config::find() {
+            config::read(&path, &mut values)?;
+            values.mark_as_found_in(&path);
         }
         let mut notices = oclgrind::read_variables(&mut values);
         notices.extend(misspelt_variables());
@@ -70,8 +72,9 @@ impl Options {
         Ok(Self {
             settings: Settings::read(|name| values.text(name)).map_err(|bad| values.blame(bad.option, bad.reason))?,
             variables: table::settings().filter_map(as_variable).collect(),
-            reports: FORMS.into_iter().filter_map(|(name, form)| Some((form, values.path(name)?))).collect(),
-            log: values.path("log"),
+            reports: REPORTS.into_iter().filter_map(|form| Some((form, values.output(form.option())?))).collect(),
+            log: values.output(Form::Log.option()),
+            capture: values.output(Form::Capture.option()),
             suppressions: Suppressions::read(&values.paths("suppressions"))?,
             max_findings: max_findings.unwrap_or(usize::MAX),
             error_status: error_status.unwrap_or(1),

@@ -2,33 +2,44 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::error::Error;
+use crate::output::OutputName;
 
 /// A later value for an option overrides an earlier one, except that lists add up.
 #[derive(Default)]
-pub struct Values(BTreeMap<&'static str, Vec<(OsString, String)>>);
+pub struct Values {
+    given: BTreeMap<&'static str, Vec<(OsString, String)>>,
+    /// For each option whose last value came from a `clsan.toml` that clsan found unasked, that file.
+    found_in: BTreeMap<&'static str, PathBuf>,
+}
 
 impl Values {
     pub fn set(&mut self, option: &'static str, value: OsString, origin: String) {
-        self.0.entry(option).or_default().push((value, origin));
+        self.given.entry(option).or_default().push((value, origin));
+        self.found_in.remove(option);
+    }
+
+    /// Marks all that is set so far.
+    pub fn mark_as_found_in(&mut self, config: &Path) {
+        self.found_in = self.given.keys().map(|option| (*option, config.into())).collect();
     }
 
     fn last(&self, option: &str) -> Option<&(OsString, String)> {
-        self.0.get(option)?.last()
+        self.given.get(option)?.last()
     }
 
     pub fn text(&self, option: &str) -> Option<String> {
         self.last(option).map(|(value, _)| value.to_string_lossy().into_owned())
     }
 
-    pub fn path(&self, option: &str) -> Option<PathBuf> {
-        self.last(option).map(|(value, _)| value.into())
+    pub fn output(&self, option: &str) -> Option<OutputName> {
+        Some(OutputName { pattern: self.last(option)?.0.clone().into(), found_in: self.found_in.get(option).cloned() })
     }
 
     pub fn paths(&self, option: &str) -> Vec<PathBuf> {
-        self.0.get(option).into_iter().flatten().map(|(value, _)| value.into()).collect()
+        self.given.get(option).into_iter().flatten().map(|(value, _)| value.into()).collect()
     }
 
     pub fn parse<T>(&self, option: &str, expected: &str, read: impl Fn(&str) -> Option<T>) -> Result<Option<T>, Error> {

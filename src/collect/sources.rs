@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::path::{Component, Path, PathBuf};
 
-use clsan_report::Location;
+use clsan_report::{Location, input};
 
 const LARGEST_FILE: u64 = 32 << 20;
 const KERNEL_EXTENSIONS: [&str; 5] = ["cl", "clcpp", "ocl", "opencl", "clh"];
@@ -52,8 +52,8 @@ impl Sources {
             return location;
         }
         let path = self.working_folder.join(&location.file);
-        let known = location.source.as_deref().map(clean);
-        location.source = known.or_else(|| self.line(&path, location.line)).map(str::to_owned);
+        let known = location.source.as_ref().map(|line| input::text(line.as_bytes()).trim_end_matches('\n').to_owned());
+        location.source = known.or_else(|| self.line(&path, location.line).map(str::to_owned));
         self.rename(&mut location);
         location
     }
@@ -74,7 +74,7 @@ impl Sources {
         self.files.entry(path.into()).or_insert_with(|| {
             let readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE);
             let bytes = readable.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
-            String::from_utf8_lossy(&bytes).lines().map(|line| clean(line).to_owned()).collect()
+            input::text(&bytes).lines().map(str::to_owned).collect()
         })
     }
 
@@ -99,10 +99,6 @@ impl Sources {
         let nearest = found.next()?;
         found.next().is_none_or(|other| other.iter().count() > nearest.iter().count()).then_some(nearest)
     }
-}
-
-fn clean(line: &str) -> &str {
-    line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n'])
 }
 
 fn without_dots(path: &Path) -> PathBuf {

@@ -1,13 +1,13 @@
 //! A folder for each build of the driver, where only this user can change it.
 
 use std::cmp::Reverse;
-use std::ffi::CString;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use clsan_cache::folder;
+use nix::sys::statvfs::{FsFlags, statvfs};
 
 use crate::error::Error;
 
@@ -27,8 +27,8 @@ pub fn prepare(name: &str, fill: impl Fn(&Path) -> io::Result<()>) -> Result<(Pa
 }
 
 fn roots() -> impl Iterator<Item = PathBuf> {
-    let temporary =
-        [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()].into_iter().filter(|path| path.is_absolute());
+    // LD_PRELOAD cannot name every path that TMPDIR may hold.
+    let temporary = [crate::temporary::folder(), Path::new("/tmp")];
     let temporary = temporary.map(|path| path.join(format!("clsan-drivers-{}", folder::user())));
     folder::home().map(|home| home.join("drivers")).into_iter().chain(temporary)
 }
@@ -56,17 +56,15 @@ fn claim(root: &Path) -> io::Result<()> {
         return refuse("LD_PRELOAD cannot name a path with a space, a colon or a dollar sign");
     }
     folder::claim(root)?;
-    let path = CString::new(root.as_os_str().as_bytes())?;
-    // SAFETY: all zeros is a valid `statvfs`, and both pointers are to live values.
-    let forbids_code = unsafe {
-        let mut mount = std::mem::zeroed();
-        libc::statvfs(path.as_ptr(), &mut mount) == 0 && mount.f_flag & libc::ST_NOEXEC != 0
-    };
+    let forbids_code = statvfs(root).is_ok_and(|mount| mount.flags().contains(FsFlags::ST_NOEXEC));
     if forbids_code { refuse("it is mounted noexec") } else { Ok(()) }
 }
 
 fn clear_old_builds(root: &Path) {
-    let mut builds: Vec<_> = fs::read_dir(root).into_iter().flatten().flatten().collect();
+    let is_a_build = |entry: &fs::DirEntry| {
+        entry.file_type().is_ok_and(|kind| kind.is_dir()) && entry.path().join(super::ICD_FILE).is_file()
+    };
+    let mut builds: Vec<_> = fs::read_dir(root).into_iter().flatten().flatten().filter(is_a_build).collect();
     builds.sort_by_cached_key(|build| Reverse(build.metadata().and_then(|found| found.modified()).ok()));
     for folder in builds.iter().skip(KEPT).map(|build| build.path()) {
         if File::open(&folder).is_ok_and(|lock| lock.try_lock().is_ok()) {

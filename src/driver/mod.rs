@@ -15,6 +15,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use crate::error::Error;
 
 pub const LIBRARY_NAME: &str = "libclsan_driver.so";
+const ICD_FILE: &str = "vendors/clsan.icd";
 const EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/driver.so"));
 
 /// What the dynamic linker may put for `${PLATFORM}` in a 64-bit and in a 32-bit x86 process.
@@ -83,7 +84,7 @@ fn fill(folder: &Path, chosen: Option<&Path>) -> io::Result<()> {
         Some(path) => ensure_link(&library, path)?,
         None => ensure_file(&library, EMBEDDED)?,
     }
-    ensure_file(&folder.join("vendors/clsan.icd"), &[library.as_os_str().as_bytes(), b"\n"].concat())?;
+    ensure_file(&folder.join(ICD_FILE), &[library.as_os_str().as_bytes(), b"\n"].concat())?;
     if cfg!(target_arch = "x86_64") {
         PLATFORMS_64.iter().try_for_each(|name| ensure_link(&folder.join(name), Path::new(".")))?;
         let stub = stub32::library();
@@ -99,6 +100,7 @@ fn ensure_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     {
         return Ok(());
     }
+    clsan_report::output::check_size_limit(contents.len())?;
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // A running program may have the old file mapped, so it is replaced and not rewritten.
     let partial = path.with_extension("partial");

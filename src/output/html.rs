@@ -113,7 +113,7 @@ fn prose(text: &str) -> String {
 
 /// For use between tags. No text of the user's goes into an attribute.
 fn escaped(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    html_escape::encode_text(&printable(text)).into_owned()
 }
 
 #[cfg(test)]

@@ -1,75 +1,136 @@
 //! Where a report goes: the terminal or a log, and files in other forms.
 
-mod files;
+mod form;
 mod html;
 mod names;
 mod picture;
 mod sarif;
+mod suppressions;
+mod target;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use clsan_report::Report;
+use same_file::is_same_file;
 
 use crate::cli::Options;
 use crate::error::Error;
-use crate::render::Printer;
-use files::Files;
-pub use files::make_room;
-
-#[derive(Clone, Copy)]
-pub enum Form {
-    Json,
-    Sarif,
-    Html,
-    Suppressions,
-}
+use crate::render::{Log, Printer};
+pub use form::Form;
+use form::SavedReport;
+pub use names::literal as literal_name;
+pub use target::OutputName;
+use target::{Destination, Target};
 
 pub struct Outputs {
     pub printer: Printer,
-    files: Vec<(Form, PathBuf, File)>,
+    reports: Vec<Target>,
+    /// The files that options name, to read or to write.
+    named: Vec<PathBuf>,
+    is_merged: bool,
     error_status: u8,
 }
 
+/// The mark tells `clsan report` that it may replace the file.
+#[derive(serde::Serialize)]
+struct Merged<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    merged: bool,
+}
+
 impl Outputs {
-    /// Creating the files first finds a bad path before a long run, and leaves no stale report behind.
+    /// Checks every name. No file changes until there is something to put in it.
     pub fn open(options: &Options) -> Result<Self, Error> {
-        let mut all = Files::sparing(&options.suppressions.files);
-        let log = options.log.as_deref().map(|pattern| all.create(pattern, false)).transpose()?;
-        let mut files = Vec::new();
-        for &(form, ref pattern) in &options.reports {
-            let (path, file) = all.create(pattern, matches!(form, Form::Json | Form::Sarif))?;
-            files.push((form, path, file));
+        let mut named = options.suppressions.files.clone();
+        let mut open = |form, name| {
+            let target = Target::open(form, name)?;
+            refuse_twice_named(&target, &named)?;
+            named.extend(target.path().map(PathBuf::from));
+            Ok::<_, Error>(target)
+        };
+        let log = options.log.as_ref().map(|name| open(Form::Log, name)).transpose()?;
+        let reports = options.reports.iter().map(|(form, name)| open(*form, name)).collect::<Result<_, _>>()?;
+        let log = log.map(|log| match log.destination {
+            Destination::Stream(stream) => Ok(Log::stream(stream)),
+            Destination::File(path) => Log::file(&path).map_err(|error| Error::Write(log.name, error)),
+        });
+        let printer = Printer::new(options.colour, log.transpose()?);
+        Ok(Self { printer, reports, named, is_merged: false, error_status: options.error_status })
+    }
+
+    /// For `clsan report`. In `clsan report --json out-*.json` the first input is taken for the output's name.
+    pub fn open_for_merge(options: &Options, inputs: &[PathBuf]) -> Result<Self, Error> {
+        let outputs = Self { is_merged: true, ..Self::open(options)? };
+        let has_own_findings = |path: &Path| {
+            let is_input = inputs.iter().any(|input| input.is_file() && is_same_file(input, path).unwrap_or(false));
+            !is_input && form::read_json(path).is_some_and(|old: SavedReport| !old.merged && !old.findings.is_empty())
+        };
+        match outputs
+            .reports
+            .iter()
+            .find(|target| target.form == Form::Json && target.existing().is_some_and(has_own_findings))
+        {
+            Some(target) => Err(Error::UnreadReport(target.name.clone())),
+            None => Ok(outputs),
         }
-        let printer = Printer::new(options.colour, log.map(|(_, file)| file));
-        Ok(Self { printer, files, error_status: options.error_status })
+    }
+
+    /// The real path of the capture, which the checked process writes itself.
+    pub fn capture_path(&self, name: &OutputName) -> Result<PathBuf, Error> {
+        let target = Target::open(Form::Capture, name)?;
+        refuse_twice_named(&target, &self.named)?;
+        let not_a_file = || Error::Write(target.name.clone(), io::Error::other("it is not a plain file"));
+        target.path().map(PathBuf::from).ok_or_else(not_a_file)
     }
 
     /// Writes the files, and returns the exit status given the program's own.
     pub fn finish(&self, report: &Report, status: u8) -> Result<u8, Error> {
-        let written = self.files.iter().map(|(form, path, file)| {
-            write(*form, report, BufWriter::new(file)).map_err(|error| Error::Write(path.clone(), error))
-        });
         // One full disk should not cost the other reports.
-        written.fold(Ok(()), Result::and)?;
+        self.reports.iter().map(|target| self.write(target, report)).fold(Ok(()), Result::and)?;
         Ok(if report.summary.errors > 0 && self.error_status != 0 { self.error_status } else { status })
     }
-}
 
-fn write(form: Form, report: &Report, mut out: impl Write) -> io::Result<()> {
-    match form {
-        Form::Json => write_json(report, &mut out)?,
-        Form::Sarif => write_json(&sarif::log(report), &mut out)?,
-        Form::Html => out.write_all(html::page(report).as_bytes())?,
-        Form::Suppressions => out.write_all(crate::suppress::generate(report).as_bytes())?,
+    /// Nothing was checked, so earlier results stay. A script still finds the reports that it asked for.
+    pub fn finish_after_failure(&self, report: &Report) {
+        for target in
+            self.reports.iter().filter(|target| target.existing().is_none() && target.form != Form::Suppressions)
+        {
+            // The failure to run is the one to tell.
+            let _ = self.write(target, report);
+        }
     }
-    out.flush()
+
+    fn write(&self, target: &Target, report: &Report) -> Result<(), Error> {
+        let bytes = match target.form {
+            Form::Json if self.is_merged && target.path().is_some() => json(&Merged { report, merged: true }),
+            Form::Json => json(report),
+            Form::Sarif => json(&sarif::log(report)),
+            Form::Html => Ok(html::page(report).into()),
+            Form::Suppressions => Ok(crate::suppress::generate(report).into()),
+            Form::Log | Form::Capture => return Ok(()),
+        };
+        target.write(&bytes.map_err(|error| Error::Write(target.name.clone(), error))?)
+    }
 }
 
-fn write_json(value: &impl serde::Serialize, out: &mut impl Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
-    writeln!(out)
+fn refuse_twice_named(target: &Target, named: &[PathBuf]) -> Result<(), Error> {
+    let is_it =
+        |path: &Path, other: &PathBuf| path == other || other.is_file() && is_same_file(path, other).unwrap_or(false);
+    if target.path().is_some_and(|path| named.iter().any(|other| is_it(path, other))) {
+        return Err(Error::Usage(format!(
+            "{} is named by two options; give each a file of its own",
+            target.name.display()
+        )));
+    }
+    Ok(())
+}
+
+fn json(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec_pretty(value)?;
+    bytes.push(b'\n');
+    Ok(bytes)
 }
 
 /// Writes what was asked for to standard output. A closed pipe leaves nobody to tell.

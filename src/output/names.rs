@@ -14,9 +14,7 @@ pub fn expand(pattern: &Path) -> Result<PathBuf, Error> {
         let (text, length): (OsString, _) = match (rest, closing) {
             ([b'%', b'%', ..], _) => ("%".into(), 2),
             ([b'%', b'p', ..], _) => (std::process::id().to_string().into(), 2),
-            ([b'%', b'h', ..], _) => {
-                (std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into(), 2)
-            }
+            ([b'%', b'h', ..], _) => (nix::unistd::gethostname().unwrap_or_default(), 2),
             ([b'%', b'q', b'{', ..], Some(closing)) => {
                 let variable = OsStr::from_bytes(&rest[3..closing]);
                 let Some(value) = std::env::var_os(variable) else {
@@ -31,6 +29,12 @@ pub fn expand(pattern: &Path) -> Result<PathBuf, Error> {
         rest = &rest[length..];
     }
     Ok(name.into())
+}
+
+/// The pattern that stands for just this path.
+pub fn literal(path: &Path) -> PathBuf {
+    let parts: Vec<_> = path.as_os_str().as_bytes().split(|byte| *byte == b'%').collect();
+    OsStr::from_bytes(&parts.join(&b"%%"[..])).into()
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use clsan_report::{Finding, Kind, Location, Report};
+use clsan_report::{Finding, Kind, Location, RelatedPlace, Report};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -74,23 +75,36 @@ fn rule(kind: Kind) -> Value {
 }
 
 fn result(finding: &Finding, rule_index: usize) -> Value {
-    let elsewhere = finding.location.as_ref().filter(|at| !is_in_file(at));
-    let elsewhere = elsewhere.map(|at| format!("at {} {}", place(at), at.source.as_deref().unwrap_or_default().trim()));
+    let in_words = |at: &Location| format!("{} {}", place(at), at.source.as_deref().unwrap_or_default().trim());
+    let elsewhere = finding.location.as_ref().filter(|at| !is_in_file(at)).map(|at| format!("at {}", in_words(at)));
+    let shown_at = shown_at(finding);
+    // GitHub wants a file and a line in every location, so a place without them borrows the result's.
+    let placed = |at: &Location| {
+        let mut value = location(at);
+        if !is_in_file(at) {
+            value["physicalLocation"] = shown_at["physicalLocation"].clone();
+            value["message"] = message(in_words(at).trim_end());
+        }
+        value
+    };
     let help = finding.help.as_ref().map(|help| format!("help: {help}"));
     let lines =
         [&finding.message].into_iter().chain(&elsewhere).chain(&finding.label).chain(&finding.notes).chain(&help);
     let related = finding.related.iter().enumerate().map(|(id, related)| {
-        let mut value = location(&related.location);
-        (value["id"], value["message"]) = (id.into(), message(&related.label));
+        let RelatedPlace { label, location: at, .. } = related;
+        let mut value = placed(at);
+        value["id"] = id.into();
+        value["message"] =
+            if is_in_file(at) { message(label) } else { message(format!("{label}: {}", in_words(at)).trim_end()) };
         value
     });
-    let frames: Vec<_> = finding.stack.iter().map(|frame| json!({"location": location(frame)})).collect();
+    let frames: Vec<_> = finding.stack.iter().map(|frame| json!({"location": placed(frame)})).collect();
     json!({
         "ruleId": finding.kind,
         "ruleIndex": rule_index,
         "level": finding.severity,
         "message": message(&lines.map(String::as_str).collect::<Vec<_>>().join("\n")),
-        "locations": [shown_at(finding)],
+        "locations": [shown_at],
         "relatedLocations": related.collect::<Vec<_>>(),
         "stacks": if frames.is_empty() { json!([]) } else { json!([{"frames": frames}]) },
         "occurrenceCount": finding.count.clamp(1, i32::MAX as u64),
@@ -101,13 +115,15 @@ fn result(finding: &Finding, rule_index: usize) -> Value {
 /// Viewers drop a result that has no file. So a kernel built from a string is shown where it was launched, and
 /// a finding without any line at its executable, or else at the working folder.
 fn shown_at(finding: &Finding) -> Value {
-    if let Some(at) = finding.location.iter().chain(&finding.stack).find(|at| is_in_file(at)) {
+    let related = finding.related.iter().map(|related| &related.location);
+    if let Some(at) = finding.location.iter().chain(&finding.stack).chain(related).find(|at| is_in_file(at)) {
         return location(at);
     }
     let module = finding.location.iter().chain(&finding.stack).find_map(|at| at.file.rsplit_once("+0x"));
     let file = module.map_or(".", |(name, _)| name);
     let mut value = finding.location.as_ref().map_or(json!({}), location);
-    value["physicalLocation"] = json!({"artifactLocation": {"uri": encoded(file), "uriBaseId": BASE}});
+    value["physicalLocation"] =
+        json!({"artifactLocation": {"uri": encoded(file), "uriBaseId": BASE}, "region": {"startLine": 1}});
     value
 }
 
@@ -139,6 +155,6 @@ fn message(text: &str) -> Value {
 }
 
 fn encoded(path: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
-    path.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(path, RESERVED).to_string()
 }

@@ -1,19 +1,27 @@
 //! The report as a person reads it.
 
 mod finding;
+mod log;
 mod span;
 mod summary;
 
 use std::cell::Cell;
 use std::fmt::Display;
-use std::fs::File;
 use std::io::{IsTerminal, Write};
 
 use annotate_snippets::Renderer;
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use clsan_report::{Finding, Location, Report};
+use crossterm::cursor::{RestorePosition, SavePosition};
+use crossterm::style::Print;
+use crossterm::terminal::{Clear, ClearType, DisableLineWrap, EnableLineWrap};
+pub use log::Log;
+use nix::unistd::{getpgrp, tcgetpgrp};
 pub use span::marked_parts;
 pub use summary::{checked, found};
+
+const ERASE: Clear = Clear(ClearType::UntilNewLine);
 
 #[derive(Clone, Copy)]
 pub enum Colour {
@@ -24,19 +32,28 @@ pub enum Colour {
 
 /// Writes to standard error, or to a log.
 pub struct Printer {
-    log: Option<File>,
+    log: Option<Log>,
     coloured: bool,
     on_terminal: bool,
     progress_is_shown: Cell<bool>,
 }
 
 impl Printer {
-    pub fn new(colour: Colour, log: Option<File>) -> Self {
-        let variable = |name| std::env::var(name).unwrap_or_default();
-        let on_terminal = std::io::stderr().is_terminal() && variable("TERM") != "dumb";
-        let wanted = on_terminal && log.is_none() && variable("NO_COLOR").is_empty();
-        let coloured = matches!(colour, Colour::Always) || matches!(colour, Colour::Auto) && wanted;
+    pub fn new(colour: Colour, log: Option<Log>) -> Self {
+        let stderr = std::io::stderr();
+        let on_terminal = stderr.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+        let coloured = match colour {
+            Colour::Auto => log.is_none() && AutoStream::choice(&stderr) != ColorChoice::Never,
+            Colour::Always => true,
+            Colour::Never => false,
+        };
         Self { log, coloured, on_terminal, progress_is_shown: false.into() }
+    }
+
+    /// Empties the log of an earlier run, now that this one has begun.
+    pub fn start_log(&self) {
+        // A failure shows at the first write.
+        let _ = self.log.as_ref().map(Log::start);
     }
 
     pub fn shows_progress(&self) -> bool {
@@ -45,17 +62,21 @@ impl Printer {
 
     /// Draws after the cursor and puts the cursor back, so a line that the program has begun is left whole.
     pub fn show_progress(&self, text: &str) {
-        // SAFETY: neither takes a pointer.
-        if self.on_terminal && unsafe { libc::tcgetpgrp(libc::STDERR_FILENO) == libc::getpgrp() } {
+        if self.on_terminal && tcgetpgrp(std::io::stderr()) == Ok(getpgrp()) {
             let text = printable(text).replace('\n', " ");
             self.progress_is_shown.set(true);
-            to_terminal(&format!("\x1b7\x1b[?7l[clsan: {text}]\x1b[K\x1b[?7h\x1b8"));
+            let mut line = Vec::new();
+            let shown = Print(format!("[clsan: {text}]"));
+            // Writing to memory cannot fail.
+            let _ =
+                crossterm::queue!(line, SavePosition, DisableLineWrap, shown, ERASE, EnableLineWrap, RestorePosition);
+            to_terminal(&String::from_utf8_lossy(&line));
         }
     }
 
     pub fn clear_progress(&self) {
         if self.progress_is_shown.take() {
-            to_terminal("\x1b[K");
+            to_terminal(&ERASE.to_string());
         }
     }
 
@@ -85,7 +106,7 @@ impl Printer {
     fn print(&self, text: &str) {
         self.clear_progress();
         // What the log cannot take is not lost.
-        if self.log.as_ref().is_none_or(|mut log| log.write_all(text.as_bytes()).is_err()) {
+        if self.log.as_ref().is_none_or(|log| log.write(text).is_err()) {
             to_terminal(text);
         }
     }

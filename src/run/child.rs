@@ -3,24 +3,27 @@
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Command;
 
 use clsan_report::pattern::misspelt;
+use nix::sys::prctl;
+use nix::sys::signal::Signal;
+use nix::unistd::Pid;
 
-use super::signals::Signals;
+use super::signals;
 use crate::error::Error;
 
-pub fn start(mut command: Command, signals: &Signals) -> Result<Child, Error> {
-    let original = signals.original();
-    let prepare = move || {
-        original.restore();
-        // SAFETY: takes no pointers. Whoever kills clsan outright means to kill the program.
-        unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
+pub fn start(mut command: Command) -> Result<Pid, Error> {
+    let prepare = || {
+        signals::restore_inherited();
+        // Whoever kills clsan outright means to kill the program.
+        let _ = prctl::set_pdeathsig(Signal::SIGKILL);
         Ok(())
     };
     // SAFETY: `prepare` makes only system calls, which is all that is allowed between fork and exec.
     unsafe { command.pre_exec(prepare) };
-    command.spawn().map_err(|error| explain(command.get_program().into(), error))
+    let child = command.spawn().map_err(|error| explain(command.get_program().into(), error))?;
+    Ok(Pid::from_raw(child.id() as i32))
 }
 
 fn explain(program: PathBuf, error: io::Error) -> Error {

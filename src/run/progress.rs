@@ -6,8 +6,8 @@ use clsan_report::channel::{Activity, Counters};
 
 use crate::render::Printer;
 
-/// How often to look, and how long an activity lasts before it is shown.
-pub const TICK: Duration = Duration::from_millis(250);
+const REDRAW_INTERVAL: Duration = Duration::from_millis(250);
+/// How long an activity lasts before it is shown.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Progress<'a> {
@@ -15,14 +15,19 @@ pub struct Progress<'a> {
     printer: &'a Printer,
     /// The activity in hand, and when it was first seen.
     seen: Option<(u64, Instant)>,
+    updated: Instant,
 }
 
 impl<'a> Progress<'a> {
     pub fn new(counters: Counters, printer: &'a Printer) -> Self {
-        Self { counters, printer, seen: None }
+        Self { counters, printer, seen: None, updated: Instant::now() }
     }
 
     pub fn update(&mut self) {
+        if self.updated.elapsed() < REDRAW_INTERVAL {
+            return;
+        }
+        self.updated = Instant::now();
         let activity = self.counters.activity();
         let ticket = activity.as_ref().map(|(ticket, ..)| *ticket);
         if self.seen.map(|(seen, _)| seen) != ticket {

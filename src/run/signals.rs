@@ -1,105 +1,109 @@
 //! Signals meant for the program go to the program, and clsan stays to report.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::mem::{offset_of, zeroed};
-use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
-use std::process::Child;
-use std::ptr::null_mut;
+use std::ffi::{c_int, c_void};
+use std::io;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicI32, AtomicU32};
 
-use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, signalfd_siginfo};
+use clsan_report::channel::Doorbell;
+use nix::sys::signal::Signal::{self, *};
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, sigaction};
+use nix::unistd::Pid;
 
-const PASSED_ON: [i32; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
+const PASSED_ON: [Signal; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
+/// Stands for the sender of a signal that the terminal made.
+const TERMINAL: i32 = -1;
 
-pub struct Signals {
-    queue: File,
-    original: Original,
+/// What clsan was started with, and the program should be too.
+struct Inherited {
+    blocked: SigSet,
+    ignored: SigSet,
 }
 
-/// What clsan inherited, and the program should too.
-#[derive(Clone, Copy)]
-pub struct Original {
-    mask: libc::sigset_t,
-    on_child: libc::sighandler_t,
+static INHERITED: OnceLock<Inherited> = OnceLock::new();
+static DOORBELL: OnceLock<Doorbell> = OnceLock::new();
+/// A bit for each signal that has arrived, and the process that sent it last.
+static PENDING: AtomicU32 = AtomicU32::new(0);
+static SENDERS: [AtomicI32; 32] = [const { AtomicI32::new(0) }; 32];
+
+/// Runs before `main`, because Rust's runtime ignores SIGPIPE without keeping what it found.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static RECORD_INHERITED: extern "C" fn() = {
+    extern "C" fn record() {
+        let is_ignored = |signal: &Signal| {
+            // SAFETY: all zeros is a valid `sigaction`, and the call only reads the disposition into it.
+            unsafe {
+                let mut found: libc::sigaction = std::mem::zeroed();
+                libc::sigaction(*signal as c_int, std::ptr::null(), &mut found);
+                found.sa_sigaction == libc::SIG_IGN
+            }
+        };
+        let blocked = SigSet::thread_get_mask().unwrap_or(SigSet::empty());
+        INHERITED.get_or_init(|| Inherited { blocked, ignored: Signal::iterator().filter(is_ignored).collect() });
+    }
+    record
+};
+
+/// For the child, between fork and exec. It also undoes what a vendor's driver changed as `--device` loaded it.
+pub fn restore_inherited() {
+    let Some(Inherited { blocked, ignored }) = INHERITED.get() else { return };
+    for signal in Signal::iterator() {
+        set_disposition(signal, if ignored.contains(signal) { SigHandler::SigIgn } else { SigHandler::SigDfl });
+    }
+    // It fails only for an invalid argument.
+    let _ = blocked.thread_set_mask();
 }
 
-impl Original {
-    pub fn restore(&self) {
-        // SAFETY: both values came from these same calls.
-        unsafe {
-            libc::signal(SIGCHLD, self.on_child);
-            libc::sigprocmask(libc::SIG_SETMASK, &self.mask, null_mut());
-        }
+/// Makes a write beyond `ulimit -f` an error that can be told.
+pub fn survive_file_size_limit() {
+    set_disposition(SIGXFSZ, SigHandler::SigIgn);
+}
+
+fn set_disposition(signal: Signal, disposition: SigHandler) {
+    // SAFETY: callers install no function. It fails for SIGKILL and SIGSTOP, which have no disposition to change.
+    let _ = unsafe { sigaction(signal, &SigAction::new(disposition, SaFlags::empty(), SigSet::empty())) };
+}
+
+/// From now on these signals, and the end of a child, ring the doorbell and wait for [`take_pending`].
+pub fn take_over(doorbell: Doorbell) -> io::Result<()> {
+    extern "C" fn note(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+        // SAFETY: the kernel passes a live `siginfo_t`, and these signals all have a sender's id in it.
+        let sender = unsafe { if (*info).si_code == libc::SI_KERNEL { TERMINAL } else { (*info).si_pid() } };
+        SENDERS[signal as usize].store(sender, SeqCst);
+        PENDING.fetch_or(1 << signal, SeqCst);
+        DOORBELL.get().inspect(|doorbell| doorbell.ring());
+    }
+    DOORBELL.get_or_init(|| doorbell);
+    let taken: SigSet = PASSED_ON.into_iter().chain([SIGCHLD]).collect();
+    let action = SigAction::new(SigHandler::SigAction(note), SaFlags::SA_RESTART, SigSet::empty());
+    for signal in &taken {
+        // SAFETY: the handler only changes atomics and wakes a futex.
+        unsafe { sigaction(signal, &action) }?;
+    }
+    Ok(taken.thread_unblock()?)
+}
+
+pub struct Arrived {
+    pub signal: Signal,
+    sender: i32,
+}
+
+impl Arrived {
+    /// The terminal sends Ctrl-C and Ctrl-\ to the whole job, and the program may signal its own group.
+    pub fn has_reached(&self, program: Pid) -> bool {
+        self.sender == program.as_raw() || matches!(self.signal, SIGINT | SIGQUIT) && self.sender == TERMINAL
     }
 }
 
-impl Signals {
-    /// Queues the signals instead of acting on them. The launcher has one thread.
-    pub fn take_over() -> io::Result<Self> {
-        // SAFETY: every pointer is to a live signal set, and the new descriptor has no other owner.
-        unsafe {
-            let (mut taken, mut mask) = (zeroed(), zeroed());
-            libc::sigemptyset(&mut taken);
-            for signal in PASSED_ON.into_iter().chain([SIGCHLD]) {
-                libc::sigaddset(&mut taken, signal);
-            }
-            // If SIGCHLD stayed ignored, the program's exit status would be thrown away.
-            let on_child = libc::signal(SIGCHLD, libc::SIG_DFL);
-            libc::sigprocmask(libc::SIG_BLOCK, &taken, &mut mask);
-            match libc::signalfd(-1, &taken, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) {
-                -1 => Err(io::Error::last_os_error()),
-                fd => Ok(Self { queue: File::from_raw_fd(fd), original: Original { mask, on_child } }),
-            }
-        }
-    }
-
-    pub fn original(&self) -> Original {
-        self.original
-    }
-
-    pub fn descriptor(&self) -> BorrowedFd<'_> {
-        self.queue.as_fd()
-    }
-
-    /// Empties the queue. The child must not have been reaped, or its id could be another's by now.
-    pub fn pass_on(&self, child: &Child) -> io::Result<()> {
-        let mut info = [0; size_of::<signalfd_siginfo>()];
-        loop {
-            match (&self.queue).read_exact(&mut info) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(()),
-                result => result?,
-            }
-            let field = |at: usize| i32::from_ne_bytes(std::array::from_fn(|byte| info[at + byte]));
-            let signal = field(offset_of!(signalfd_siginfo, ssi_signo));
-            // The terminal sends Ctrl-C and Ctrl-\ to the whole job, so the program has them already.
-            let typed =
-                matches!(signal, SIGINT | SIGQUIT) && field(offset_of!(signalfd_siginfo, ssi_code)) == libc::SI_KERNEL;
-            // Likewise the program does not need back what it sent to its own group.
-            let its_own = field(offset_of!(signalfd_siginfo, ssi_pid)) == child.id() as i32;
-            if signal != SIGCHLD && !typed && !its_own {
-                // SAFETY: takes no pointers.
-                unsafe { libc::kill(child.id() as i32, signal) };
-            }
-        }
-    }
+/// The signals for the program that have arrived since the last call.
+pub fn take_pending() -> impl Iterator<Item = Arrived> {
+    let pending = PENDING.swap(0, SeqCst);
+    let signals = PASSED_ON.into_iter().filter(move |signal| pending & 1 << *signal as u32 != 0);
+    signals.map(|signal| Arrived { signal, sender: SENDERS[signal as usize].load(SeqCst) })
 }
 
 pub fn name(signal: i32) -> String {
-    let name = match signal {
-        libc::SIGSEGV => "SIGSEGV",
-        libc::SIGBUS => "SIGBUS",
-        libc::SIGILL => "SIGILL",
-        libc::SIGFPE => "SIGFPE",
-        libc::SIGABRT => "SIGABRT",
-        libc::SIGTRAP => "SIGTRAP",
-        libc::SIGSYS => "SIGSYS",
-        libc::SIGKILL => "SIGKILL",
-        libc::SIGPIPE => "SIGPIPE",
-        SIGHUP => "SIGHUP",
-        SIGINT => "SIGINT",
-        SIGQUIT => "SIGQUIT",
-        SIGTERM => "SIGTERM",
-        _ => return format!("signal {signal}"),
-    };
-    name.into()
+    Signal::try_from(signal).map_or_else(|_| format!("signal {signal}"), |signal| signal.as_str().into())
 }

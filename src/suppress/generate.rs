@@ -34,7 +34,8 @@ fn conditions(finding: &Finding) -> String {
     if keys.iter().all(|(_, text)| text.is_none()) {
         keys.push(("message", Some(&finding.message)));
     }
-    let lines = keys.iter().filter_map(|(key, text)| Some(format!("{key} = {}\n", quoted(&literal((*text)?)))));
+    let lines =
+        keys.iter().filter_map(|(key, text)| Some(format!("{key} = {}\n", toml::Value::from(literal((*text)?)))));
     format!("kind = \"{}\"\n", finding.kind) + &lines.collect::<String>()
 }
 
@@ -42,17 +43,4 @@ fn conditions(finding: &Finding) -> String {
 fn within_project(file: &str) -> &str {
     let project = project_folder(&std::env::current_dir().unwrap_or_default(), Path::new(file));
     project.and_then(|project| Path::new(file).strip_prefix(project).ok()?.to_str()).unwrap_or(file)
-}
-
-fn quoted(text: &str) -> String {
-    let fits_single_quotes = !text.contains(|c: char| c == '\'' || c.is_control());
-    if fits_single_quotes && text.contains(['"', '\\']) {
-        return format!("'{text}'");
-    }
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        _ if c.is_control() => format!("\\u{:04X}", c as u32),
-        _ => c.into(),
-    };
-    format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }

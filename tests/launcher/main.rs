@@ -1,11 +1,13 @@
 //! Tests of the `clsan` command as a user runs it.
 
+mod channel;
 mod config;
 mod crashes;
 mod debug_info;
 mod debugger;
 mod devices;
 mod environment;
+mod files;
 mod host;
 mod lint;
 mod options;

@@ -1,5 +1,6 @@
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
 use crate::{Place, support};
 
@@ -66,9 +67,19 @@ fn a_launch_that_is_killed_keeps_its_findings_and_one_that_ends_counts_them_once
 }
 
 #[test]
-fn a_process_without_its_launcher_prints_for_itself() {
+fn a_process_without_a_launcher_prints_for_itself() {
     let place = Place::with("steps.c", &[]);
-    place.run(&["env", "-u", "CLSAN_CHANNEL", "./app", "warn"]).ended(0).said("clsan: warning[api-error]");
+    let vendors = place.run(&["printenv", "OCL_ICD_VENDORS"]).stdout;
+    let run = |step| {
+        support::run(
+            Command::new(place.0.join("app"))
+                .arg(step)
+                .env("OCL_ICD_VENDORS", vendors.trim())
+                .env("CLSAN_CACHE", "off"),
+        )
+    };
+    run("warn").ended(0).said("clsan: warning[api-error]");
+    run("overrun").said("clsan: error[out-of-bounds]");
 }
 
 #[test]

@@ -110,6 +110,22 @@ fn sarif_gives_a_file_to_findings_that_have_no_line() {
     let files: Vec<_> =
         results.map(|result| &result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).collect();
     assert_eq!(files, ["app", "app", "."]);
+    assert_every_location_has_a_line(&log);
+}
+
+/// GitHub's code scanning asks for this.
+fn assert_every_location_has_a_line(log: &Value) {
+    for result in log["runs"][0]["results"].as_array().unwrap() {
+        let frames = result["stacks"][0]["frames"].as_array().into_iter().flatten().map(|frame| &frame["location"]);
+        for at in ["locations", "relatedLocations"].iter().flat_map(|key| result[key].as_array().unwrap()).chain(frames)
+        {
+            let physical = &at["physicalLocation"];
+            assert!(
+                physical["artifactLocation"]["uri"].is_string() && physical["region"]["startLine"].is_u64(),
+                "{at}"
+            );
+        }
+    }
 }
 
 /// OASIS's schema, from a crate that carries it.
@@ -139,7 +155,9 @@ fn sarif_fits_its_schema_and_points_at_the_source() {
         support::run(validator.args(["-m", "jsonschema", "-i"]).arg(place.0.join(file)).arg(sarif_schema()))
             .ended(status);
     }
-    let run = &serde_json::from_str::<Value>(&text).unwrap()["runs"][0];
+    let log: Value = serde_json::from_str(&text).unwrap();
+    assert_every_location_has_a_line(&log);
+    let run = &log["runs"][0];
     for (pointer, value) in [
         ("/results/0/locations/0/physicalLocation/artifactLocation/uri", json!("d%C3%A9j%C3%A0%20vu/kernel.cl")),
         (

@@ -6,15 +6,12 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 pub fn user() -> u32 {
-    // SAFETY: takes no arguments and cannot fail.
-    unsafe { libc::geteuid() }
+    nix::unistd::geteuid().as_raw()
 }
 
 /// clsan's part of the user's cache folder. It may not exist yet.
 pub fn home() -> Option<PathBuf> {
-    let named = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = named("XDG_CACHE_HOME").or_else(|| Some(named("HOME")?.join(".cache")))?;
-    Some(cache.join("clsan"))
+    Some(dirs::cache_dir().filter(|path| path.is_absolute())?.join("clsan"))
 }
 
 /// Creates the folder if need be, and checks that it is the user's alone.

@@ -5,6 +5,7 @@
 
 pub mod folder;
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::fs::{self, DirBuilder, File};
 use std::hash::Hash;
@@ -14,7 +15,12 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
+use nix::sys::resource::{Resource, getrlimit};
 use xxhash_rust::xxh3::Xxh3;
+
+pub const VARIABLE: &str = "CLSAN_CACHE";
+/// How an entry is named until it is whole.
+const PARTIAL_PREFIX: &str = ".clsan-partial-";
 
 /// Entries are spread over this many folders, each of which is kept small by itself.
 const SHELVES: u128 = 64;
@@ -44,23 +50,42 @@ impl fmt::Display for Key {
     }
 }
 
+/// What [`VARIABLE`] asks for.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Choice {
+    Off,
+    Default,
+    Folder(PathBuf),
+}
+
+impl Choice {
+    pub fn from_env() -> Self {
+        Self::parse(&std::env::var_os(VARIABLE).unwrap_or_default())
+    }
+
+    /// The words for a switch are not names of folders. `./off` is.
+    fn parse(value: &OsStr) -> Self {
+        match value.to_string_lossy().trim().to_lowercase().as_str() {
+            "off" | "0" | "false" | "no" | "none" => Self::Off,
+            "" | "on" | "1" | "true" | "yes" => Self::Default,
+            _ => std::path::absolute(value).map_or(Self::Off, Self::Folder),
+        }
+    }
+}
+
 pub struct Cache {
     folder: PathBuf,
     shelf_bytes: u64,
 }
 
 impl Cache {
-    /// The cache in `CLSAN_CACHE`, or else in the user's cache folder. `None` when that variable is `off`, or the
-    /// folder cannot be used.
+    /// The cache that `CLSAN_CACHE` chooses. `None` when it is off, or the folder cannot be used.
     pub fn of_user() -> Option<&'static Self> {
         static CACHE: OnceLock<Option<Cache>> = OnceLock::new();
-        let open = || {
-            let chosen = match std::env::var_os("CLSAN_CACHE").filter(|value| !value.is_empty()) {
-                Some(value) if value == "off" => return None,
-                Some(value) => std::path::absolute(value).ok()?,
-                None => folder::home()?.join("builds"),
-            };
-            Self::open(chosen, SHELF_BYTES)
+        let open = || match Choice::from_env() {
+            Choice::Off => None,
+            Choice::Default => Self::open(folder::home()?.join("builds"), SHELF_BYTES),
+            Choice::Folder(folder) => Self::open(folder, SHELF_BYTES),
         };
         CACHE.get_or_init(open).as_ref()
     }
@@ -75,12 +100,11 @@ impl Cache {
     }
 
     pub fn get(&self, key: Key) -> Option<Vec<u8>> {
-        let (file, mut bytes) = (File::open(self.path(key)).ok()?, Vec::new());
-        (&file).take(self.shelf_bytes).read_to_end(&mut bytes).ok()?;
-        let contents = bytes.get(size_of::<Key>()..).filter(|contents| bytes.starts_with(&seal(key, contents)))?;
+        let file = File::open(self.path(key)).ok()?;
+        let contents = read_entry(&file, key)?;
         // Without this the entry is only dropped sooner.
         let _ = file.set_modified(SystemTime::now());
-        Some(contents.to_vec())
+        Some(contents)
     }
 
     pub fn put(&self, key: Key, contents: &[u8]) {
@@ -90,9 +114,11 @@ impl Cache {
     fn try_put(&self, key: Key, contents: &[u8]) -> Option<()> {
         let path = self.path(key);
         let (shelf, size) = (path.parent()?, (size_of::<Key>() + contents.len()) as u64);
+        // A larger write would kill the checked program with SIGXFSZ.
+        getrlimit(Resource::RLIMIT_FSIZE).ok()?.0.checked_sub(size)?;
         DirBuilder::new().recursive(true).mode(0o700).create(shelf).ok()?;
         make_room(shelf, self.shelf_bytes.checked_sub(size.next_multiple_of(BLOCK))?)?;
-        let mut file = tempfile::NamedTempFile::new_in(shelf).ok()?;
+        let mut file = tempfile::NamedTempFile::with_prefix_in(PARTIAL_PREFIX, shelf).ok()?;
         file.write_all(&[&seal(key, contents), contents].concat()).ok()?;
         file.persist(&path).ok().map(drop)
     }
@@ -102,20 +128,40 @@ fn seal(key: Key, contents: &[u8]) -> [u8; size_of::<Key>()] {
     Key::of((key, contents)).0.to_le_bytes()
 }
 
-/// Drops the entries that were used longest ago, until the rest take no more than `allowed` bytes.
+/// The contents of a file, if it is a whole entry for this key.
+fn read_entry(file: &File, key: Key) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.take(SHELF_BYTES).read_to_end(&mut bytes).ok()?;
+    let contents = bytes.split_off(bytes.len().min(size_of::<Key>()));
+    (bytes == seal(key, &contents)).then_some(contents)
+}
+
+fn key_in_name(path: &Path) -> Option<Key> {
+    let name = path.file_name()?.to_str()?;
+    u128::from_str_radix(name, 16).ok().map(Key).filter(|key| key.to_string() == name)
+}
+
+fn is_partial(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PARTIAL_PREFIX.as_bytes()))
+}
+
+/// Drops the entries that were used longest ago, until the rest take no more than `allowed` bytes. Other programs name
+/// files by hashes too, so a file is dropped only when its seal proves that it is an entry.
 fn make_room(shelf: &Path, mut allowed: u64) -> Option<()> {
     let entries = fs::read_dir(shelf).ok()?.flatten().filter_map(|entry| {
-        let file = entry.metadata().ok()?;
-        Some((file.modified().ok()?, file.len().next_multiple_of(BLOCK), entry.path()))
+        let path = Some(entry.path()).filter(|path| key_in_name(path).is_some() || is_partial(path))?;
+        let file = entry.metadata().ok().filter(|file| file.is_file() && file.len() <= SHELF_BYTES)?;
+        Some((file.modified().ok()?, file.len().next_multiple_of(BLOCK), path))
     });
     let mut entries: Vec<_> = entries.collect();
     entries.sort_unstable();
     for (_, size, path) in entries.into_iter().rev() {
-        allowed = allowed.checked_sub(size).unwrap_or_else(|| {
+        let is_sealed = || read_entry(&File::open(&path).ok()?, key_in_name(&path)?);
+        if size > allowed && (is_partial(&path) || is_sealed().is_some()) {
             // Another process may have been quicker.
-            let _ = fs::remove_file(path);
-            0
-        });
+            let _ = fs::remove_file(&path);
+        }
+        allowed = allowed.saturating_sub(size);
     }
     Some(())
 }
@@ -161,6 +207,26 @@ mod tests {
         cache.put(new, b"code");
         cache.put(Key(3 * SHELVES), &[0; 3 * BLOCK as usize]);
         assert_eq!([old, used, new, Key(3 * SHELVES)].map(|key| cache.get(key).is_some()), [false, true, true, false]);
+    }
+
+    #[test]
+    fn a_full_shelf_keeps_files_that_are_not_its_entries() {
+        let (_scratch, cache) = cache(BLOCK);
+        cache.put(Key(0), b"code");
+        let others = [cache.path(Key(SHELVES)), cache.path(Key(0)).with_file_name("frames.raw")];
+        others.iter().for_each(|path| fs::write(path, [7; 2 * BLOCK as usize]).unwrap());
+        cache.put(Key(2 * SHELVES), b"code");
+        assert!(others.iter().all(|path| path.exists()));
+        assert_eq!([Key(0), Key(2 * SHELVES)].map(|key| cache.get(key).is_some()), [false, true]);
+    }
+
+    #[test]
+    fn a_switch_in_any_spelling_is_not_a_folder() {
+        let choices = ["OFF", " Off\r", "0", "", "On", "/off"].map(|value| Choice::parse(value.as_ref()));
+        assert_eq!(
+            choices,
+            [Choice::Off, Choice::Off, Choice::Off, Choice::Default, Choice::Default, Choice::Folder("/off".into())]
+        );
     }
 
     #[test]

@@ -12,14 +12,30 @@ pub type Elf = object::File<'static>;
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 pub fn open(path: &Path) -> Option<Elf> {
+    object::File::parse(&**Box::leak(Box::new(map(path)?))).ok()
+}
+
+fn map(path: &Path) -> Option<memmap2::Mmap> {
     // Opening a pipe would wait.
     if !path.is_file() {
         return None;
     }
     let file = std::fs::File::open(path).ok()?;
     // SAFETY: the mapping is only read, and linkers replace a program instead of rewriting it in place.
-    let bytes = unsafe { memmap2::Mmap::map(&file) }.ok()?;
-    object::File::parse(&**Box::leak(Box::new(bytes))).ok()
+    unsafe { memmap2::Mmap::map(&file) }.ok()
+}
+
+/// Which of these functions a library exports. The file is not kept mapped.
+pub fn exported_functions<const N: usize>(path: &Path, names: [&str; N]) -> [bool; N] {
+    let mut found = [false; N];
+    let Some(bytes) = map(path) else { return found };
+    let Ok(elf) = object::File::parse(&*bytes) else { return found };
+    for symbol in elf.dynamic_symbols().filter(|symbol| symbol.is_definition() && symbol.kind() == SymbolKind::Text) {
+        if let Some(index) = names.iter().position(|name| symbol.name_bytes() == Ok(name.as_bytes())) {
+            found[index] = true;
+        }
+    }
+    found
 }
 
 /// The separate file that holds the debug information stripped from `elf`.

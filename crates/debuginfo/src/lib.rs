@@ -9,5 +9,6 @@ mod records;
 mod types;
 mod variables;
 
+pub use elf::exported_functions;
 pub use module::{Module, Modules};
 pub use records::Record;

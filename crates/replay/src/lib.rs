@@ -10,7 +10,7 @@ use std::path::Path;
 
 pub use capture::Recorder;
 use clsan_report::channel::{self, Message};
-use clsan_report::input;
+use clsan_report::input::{self, ReadError};
 
 /// The most bytes in a capture, and in a `.sim` file.
 const LARGEST_CAPTURE: u64 = 1 << 30;
@@ -25,13 +25,13 @@ pub fn replay(path: &Path) {
     }
 }
 
-fn size_limit(start: &[u8]) -> Result<u64, String> {
+fn size_limit(start: &[u8]) -> Result<u64, ReadError> {
     if capture::is_capture(start) {
         Ok(LARGEST_CAPTURE)
     } else if sim::may_start_with(start) {
         Ok(LARGEST_SIM)
     } else {
-        Err("it is neither a capture nor a .sim file".into())
+        Err(ReadError::WrongSort("it is neither a capture nor a .sim file"))
     }
 }
 

@@ -1,46 +1,51 @@
 //! The files that users hand to clsan, however their editors saved them.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
-/// The error says why, without the path.
-pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
+/// Why a file could not be read. The caller adds the path.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("{0}")]
+    WrongSort(&'static str),
+    #[error("it is larger than the limit of {} MiB", .0 >> 20)]
+    TooLarge(u64),
+    #[error("there is no memory for it")]
+    NoMemory,
+}
+
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
     read_by_start(path, |_| Ok(limit))
 }
 
 /// Shows `limit_for` the file's first bytes, so that a file of the wrong sort is refused before it is read.
-pub fn read_by_start(path: &Path, limit_for: impl FnOnce(&[u8]) -> Result<u64, String>) -> Result<Vec<u8>, String> {
+pub fn read_by_start(
+    path: &Path,
+    limit_for: impl FnOnce(&[u8]) -> Result<u64, ReadError>,
+) -> Result<Vec<u8>, ReadError> {
     const START: u64 = 4096;
-    let file = File::open(path).map_err(|error| error.to_string())?;
-    let read_up_to = |end: u64, bytes: &mut Vec<u8>| {
-        (&file).take(end.saturating_sub(bytes.len() as u64)).read_to_end(bytes).map_err(|error| error.to_string())
-    };
+    let file = File::open(path)?;
+    let read_up_to =
+        |end: u64, bytes: &mut Vec<u8>| (&file).take(end.saturating_sub(bytes.len() as u64)).read_to_end(bytes);
     let mut bytes = Vec::new();
     read_up_to(START, &mut bytes)?;
     let limit = limit_for(&bytes)?;
-    let too_large = || format!("it is larger than the limit of {} MiB", limit >> 20);
     // A pipe or a device has the length 0.
     let length = file.metadata().map_or(0, |file| file.len());
     if length > limit {
-        return Err(too_large());
+        return Err(ReadError::TooLarge(limit));
     }
-    bytes.try_reserve_exact(length as usize).map_err(|_| "there is no memory for it")?;
+    bytes.try_reserve_exact(length as usize).map_err(|_| ReadError::NoMemory)?;
     read_up_to(limit + 1, &mut bytes)?;
-    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    if bytes.len() as u64 > limit { Err(ReadError::TooLarge(limit)) } else { Ok(bytes) }
 }
 
 /// From UTF-8 or UTF-16 to text without a byte order mark, and with plain newlines.
 pub fn text(bytes: &[u8]) -> String {
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned(),
-    };
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// White space, and what comes unseen with text that was pasted from a web page or joined from several files.

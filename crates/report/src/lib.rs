@@ -8,6 +8,7 @@ pub mod input;
 pub mod internal;
 mod kind;
 mod layout;
+pub mod output;
 pub mod pattern;
 pub mod settings;
 

@@ -2,37 +2,22 @@
 
 use std::str::FromStr;
 
+use wildcard::WildcardBuilder;
+
 /// Whether all of `text` fits a pattern in which `*` stands for any text, and `\*` for a star.
 pub fn matches(pattern: &str, text: &str) -> bool {
     if !pattern.contains('*') {
         return pattern == text;
     }
-    let parts = literal_parts(pattern);
-    let [first, middle @ .., last] = &parts[..] else { return parts[0] == text };
-    let between = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    between.and_then(|rest| middle.iter().try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    // Only a backslash before a star is an escape in clsan's patterns, so the others are doubled.
+    let escaped = pattern.replace('\\', "\\\\").replace("\\\\*", "\\*");
+    let wildcard = WildcardBuilder::new(escaped.as_bytes()).without_one_metasymbol().build();
+    wildcard.is_ok_and(|wildcard| wildcard.is_match(text.as_bytes()))
 }
 
 /// The pattern that only this text fits.
 pub fn literal(text: &str) -> String {
     text.replace('*', "\\*")
-}
-
-/// What stands before, between and after the wildcards.
-fn literal_parts(pattern: &str) -> Vec<String> {
-    let mut parts: Vec<String> = Vec::new();
-    let mut follows_escape = false;
-    for piece in pattern.split('*') {
-        match parts.last_mut().filter(|_| follows_escape) {
-            Some(part) => {
-                part.pop();
-                part.extend(["*", piece]);
-            }
-            None => parts.push(piece.into()),
-        }
-        follows_escape = piece.ends_with('\\');
-    }
-    parts
 }
 
 /// The known name that `name` is a slip or two away from.
@@ -106,7 +91,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn matching_agrees_with_a_full_search(pattern in r"[ab*\\]{0,6}", text in r"[ab]{0,6}|[a*\\]{0,3}") {
+        fn matching_agrees_with_a_full_search(pattern in r"[ab?é*\\]{0,6}|[*\\]{0,5}", text in r"[abé]{0,6}|[a?*\\]{0,3}") {
             prop_assert_eq!(matches(&pattern, &text), by_search(pattern.as_bytes(), text.as_bytes()));
         }
 

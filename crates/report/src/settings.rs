@@ -3,6 +3,8 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use fundu::{CustomDurationParser, CustomTimeUnit, TimeUnit};
+
 use crate::Checks;
 use crate::pattern::Filter;
 
@@ -172,25 +174,10 @@ fn count(text: &str, most: u64) -> Result<u64, String> {
     text.parse().ok().filter(|n| (1..=most).contains(n)).ok_or(format!("expected a whole number from 1 to {most}"))
 }
 
-/// Splits `48 KiB` into `48` and `kib`.
-fn split_unit(text: &str) -> (&str, String) {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    (number, unit.trim().to_lowercase())
-}
-
 fn size(text: &str, most: u64) -> Result<u64, String> {
-    let (number, unit) = split_unit(text);
-    let shift = match unit.as_str() {
-        "" | "b" => Some(0),
-        "k" | "kb" | "kib" => Some(10),
-        "m" | "mb" | "mib" => Some(20),
-        "g" | "gb" | "gib" => Some(30),
-        _ => None,
-    };
-    let (Some(shift), Ok(number)) = (shift, number.parse::<u64>()) else {
-        return Err("expected a whole number of bytes, or a size such as 48K, 512M or 2G".into());
-    };
-    number.checked_mul(1 << shift).filter(|n| (1..=most).contains(n)).ok_or(format!("expected 1 to {most} bytes"))
+    let bytes = parse_size::Config::new().with_binary().parse_size(text);
+    let bytes = bytes.map_err(|_| "expected a whole number of bytes, or a size such as 48K, 512M or 2G")?;
+    Some(bytes).filter(|n| (1..=most).contains(n)).ok_or(format!("expected 1 to {most} bytes"))
 }
 
 fn alignment(text: &str) -> Result<u64, String> {
@@ -201,17 +188,20 @@ fn alignment(text: &str) -> Result<u64, String> {
 
 /// Zero means no limit.
 fn duration(text: &str) -> Result<Option<Duration>, String> {
-    let (number, unit) = split_unit(text);
-    let scale = match unit.as_str() {
-        "ms" => Some(0.001),
-        "" | "s" => Some(1.0),
-        "m" | "min" => Some(60.0),
-        "h" => Some(3600.0),
-        _ => None,
-    };
-    let seconds = scale.zip(number.parse::<f64>().ok()).map(|(scale, number)| scale * number).filter(|s| *s < 1e9);
-    let seconds = seconds.ok_or("expected seconds, or a time such as 500ms, 2.5s or 10m")?;
-    Ok(Some(Duration::from_secs_f64(seconds)).filter(|limit| !limit.is_zero()))
+    let mut parser = CustomDurationParser::with_time_units(&[
+        CustomTimeUnit::with_default(TimeUnit::MilliSecond, &["ms"]),
+        CustomTimeUnit::with_default(TimeUnit::Second, &["s"]),
+        CustomTimeUnit::with_default(TimeUnit::Minute, &["m", "min"]),
+        CustomTimeUnit::with_default(TimeUnit::Hour, &["h"]),
+    ]);
+    let limit = parser
+        .allow_time_unit_delimiter(true)
+        .parse(&text.to_lowercase())
+        .ok()
+        .and_then(|limit| Duration::try_from(limit).ok());
+    let limit = limit.filter(|limit| *limit < Duration::from_secs(1_000_000_000));
+    let limit = limit.ok_or("expected seconds, or a time such as 500ms, 2.5s or 10m")?;
+    Ok(Some(limit).filter(|limit| !limit.is_zero()))
 }
 
 #[cfg(test)]
@@ -227,9 +217,14 @@ mod tests {
 
     #[test]
     fn times_have_units_and_zero_is_no_limit() {
-        for (text, millis) in
-            [("2", Some(2000)), ("2.5 s", Some(2500)), ("40ms", Some(40)), ("1m", Some(60_000)), ("0", None)]
-        {
+        for (text, millis) in [
+            ("2", Some(2000)),
+            ("2.5 s", Some(2500)),
+            ("40ms", Some(40)),
+            ("1m", Some(60_000)),
+            ("2 Min", Some(120_000)),
+            ("0", None),
+        ] {
             assert_eq!(with("kernel-timeout", text).unwrap().kernel_timeout, millis.map(Duration::from_millis));
         }
     }

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
+use clsan_report::output::CAPTURE_SIGNATURE as SIGNATURE;
+
 use super::Capture;
 
-/// The first byte is no text, and the line end shows a transfer that changed line ends.
-const SIGNATURE: &[u8] = b"\x89clsan capture\r\n";
 const VERSION: u32 = 1;
 
 pub fn is_capture(bytes: &[u8]) -> bool {

@@ -33,7 +33,6 @@ struct Capture {
     reached: Vec<Region>,
     /// The host's addresses that it came to, in order, each with its position in `HOST_MEMORIES`.
     host_addresses: Vec<(u64, usize)>,
-    #[serde(default)]
     options: options::Options,
 }
 

@@ -1,13 +1,14 @@
 //! Takes down a launch as it starts.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_engine::{self as engine, AddressMap, Allocation, Kernel, Launch, Located};
+use clsan_report::{channel, output};
 use parking_lot::Mutex;
 
 use super::{Argument, Block, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, Region, file, options};
@@ -52,7 +53,12 @@ impl<'a> Recorder<'a> {
         Self { addresses: launch.addresses, state: state.into() }
     }
 
-    /// Writes the capture, unless the file exists: the first launch to fail, in any process, is the one kept.
+    /// Whether no process of this run has saved a capture yet.
+    pub fn is_wanted() -> bool {
+        !channel::capture_flag().load(Relaxed)
+    }
+
+    /// Writes the capture. The first launch to fail, in any process, is the one kept; the rest get `AlreadyExists`.
     pub fn save(self, kernel: &Kernel, path: &Path) -> io::Result<()> {
         let mut state = self.state.into_inner();
         state.capture.program = state.add(&kernel.program_binary());
@@ -60,7 +66,12 @@ impl<'a> Recorder<'a> {
         if state.is_too_large {
             return Err(io::Error::other(format!("it takes more than the limit of {} MiB", LARGEST_CAPTURE >> 20)));
         }
-        file::write(&mut File::create_new(path)?, &state.capture, &state.data)
+        if channel::capture_flag().swap(true, Relaxed) {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        let mut bytes = Vec::new();
+        file::write(&mut bytes, &state.capture, &state.data)?;
+        output::replace(path, &bytes)
     }
 }
 

@@ -1,44 +1,40 @@
 //! How findings leave a checked process.
 //!
-//! The launcher makes a private folder with a socket and a file of counters. Each message travels as JSON on a
-//! connection of its own, so there is no descriptor for the program to close and no lock for a fork to copy.
-//! Once [`send`] has returned the message is with the kernel, and the death of the sender cannot lose it.
+//! The launcher makes a file of counters and mailboxes, which each process maps as the driver is loaded. Messages travel
+//! through it as JSON. Sending needs no descriptor, path or privilege, so nothing that the program does later can cut it
+//! off. A message that is posted is safe from the death of its sender.
 
 mod counters;
+mod futex;
+mod mailbox;
 mod message;
 mod plain;
-mod socket;
+mod receiver;
+mod sender;
+mod shared;
 
-use std::io::{Read, Write};
-use std::os::unix::net::SocketAddr;
-use std::path::PathBuf;
+use std::io::Write;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 pub use counters::{Activity, Counters};
 pub use message::{Answer, Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, Variable};
+use nix::sys::signal::{Signal, raise};
+pub use receiver::{Doorbell, Handler, Receiver};
+use sender::Unreachable;
+use shared::Shared;
 
-use crate::{Draft, Frame};
+use crate::{Draft, Frame, Severity};
 
 /// The variable that names the launcher's folder.
 pub const FOLDER_VARIABLE: &str = "CLSAN_CHANNEL";
-pub const SOCKET_FILE: &str = "socket";
-pub const COUNTERS_FILE: &str = "counters";
 
-struct Launcher {
-    address: SocketAddr,
-    counters: Counters,
-}
+static HAS_UNDELIVERED_ERROR: AtomicBool = AtomicBool::new(false);
 
-fn launcher() -> Option<&'static Launcher> {
-    static LAUNCHER: OnceLock<Option<Launcher>> = OnceLock::new();
-    let find = || {
-        let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
-        let address = SocketAddr::from_pathname(folder.join(SOCKET_FILE)).ok()?;
-        let counters = Counters::open(&folder.join(COUNTERS_FILE)).ok()?;
-        Some(Launcher { address, counters })
-    };
-    LAUNCHER.get_or_init(find).as_ref()
+fn launcher() -> Option<&'static Shared> {
+    static LAUNCHER: OnceLock<Option<&Shared>> = OnceLock::new();
+    *LAUNCHER.get_or_init(Shared::find)
 }
 
 /// Looks for the launcher, and says whether there is one. After this, [`send`] neither allocates nor locks.
@@ -51,39 +47,60 @@ pub fn connect() -> bool {
 /// It returns once the launcher has dealt with the message, so a finding is printed before whatever the program prints
 /// next, and `--halt-on-error` stops the process where it is.
 pub fn send(message: &Message) {
-    match launcher().and_then(|launcher| socket::deliver(&launcher.address, message).ok()) {
-        Some(mut stream) if message.is_awaited() => {
-            // Nothing is sent back: the read ends when the launcher closes the connection.
-            let _ = stream.read_exact(&mut [0]);
-        }
-        Some(_) => {}
-        None => {
-            // A closed standard error leaves nobody to tell.
-            let _ = write!(std::io::stderr(), "{}", plain::Plain(message));
-        }
+    if deliver(message).is_ok() {
+        return;
     }
+    // A closed standard error leaves nobody to tell.
+    let _ = write!(std::io::stderr(), "{}", plain::Plain(message));
+    if let Message::Finding(draft) | Message::Counted { draft, .. } = message
+        && draft.kind.severity() == Severity::Error
+    {
+        HAS_UNDELIVERED_ERROR.store(true, Relaxed);
+        launcher().inspect(|launcher| _ = launcher.mailboxes.undelivered.fetch_add(1, SeqCst));
+    }
+}
+
+fn deliver(message: &Message) -> Result<Vec<u8>, Unreachable> {
+    let launcher = launcher().ok_or(Unreachable)?;
+    let answer = sender::deliver(&launcher.mailboxes, message)?;
+    if message.is_awaited() && launcher.halted.load(SeqCst) {
+        // It fails only for a signal that does not exist.
+        let _ = raise(Signal::SIGKILL);
+    }
+    Ok(answer)
+}
+
+/// Whether this process had an error that no launcher heard of. Its exit status is then the only way to fail the run.
+pub fn has_undelivered_error() -> bool {
+    HAS_UNDELIVERED_ERROR.load(Relaxed)
 }
 
 /// Counts one checked kernel launch.
 pub fn count_launch() {
     if let Some(launcher) = launcher() {
-        launcher.counters.count_launch();
+        launcher.counters().count_launch();
     }
 }
 
 /// Counts a launch that `--kernels` left out.
 pub fn count_skipped_launch() {
     if let Some(launcher) = launcher() {
-        launcher.counters.count_skipped_launch();
+        launcher.counters().count_skipped_launch();
     }
+}
+
+/// The flag, shared by all processes of the run, that says that one of them has taken the capture.
+pub fn capture_flag() -> &'static AtomicBool {
+    static WITHOUT_LAUNCHER: AtomicBool = AtomicBool::new(false);
+    launcher().map_or(&WITHOUT_LAUNCHER, |launcher| &launcher.captured)
 }
 
 /// Does some work that may take long, during which the launcher shows a progress line.
 pub fn busy<T>(activity: Activity, name: &str, work: impl FnOnce() -> T) -> T {
     let Some(launcher) = launcher() else { return work() };
-    let ticket = launcher.counters.begin(activity, name);
+    let ticket = launcher.counters().begin(activity, name);
     let result = work();
-    if launcher.counters.end(ticket) {
+    if launcher.counters().end(ticket) {
         ask(&Message::Idle);
     }
     result
@@ -96,7 +113,7 @@ pub fn report(draft: Draft) -> Tally {
         send(&Message::Finding(draft));
         return Tally(Repeats::Unheard);
     };
-    let Some((slot, counter)) = launcher.counters.claim() else {
+    let Some((slot, counter)) = launcher.counters().claim() else {
         send(&Message::Finding(draft.clone()));
         return Tally(Repeats::Resent(draft));
     };
@@ -162,7 +179,5 @@ pub fn are_excused(drafts: &[Draft]) -> bool {
 }
 
 fn ask(question: &Message) -> Option<Answer> {
-    let mut answer = Vec::new();
-    socket::deliver(&launcher()?.address, question).ok()?.read_to_end(&mut answer).ok()?;
-    serde_json::from_slice(&answer).ok()
+    serde_json::from_slice(&deliver(question).ok()?).ok()
 }

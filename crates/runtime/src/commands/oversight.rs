@@ -20,7 +20,7 @@ pub fn run(kernel: &Kernel, launch: Launch) -> Outcome {
         return run(&Launch { options: RunOptions { checks, ..launch.options }, ..launch });
     }
     channel::count_launch();
-    let Some(path) = settings.capture.as_ref().filter(|path| !path.exists()) else { return run(&launch) };
+    let Some(path) = settings.capture.as_ref().filter(|_| Recorder::is_wanted()) else { return run(&launch) };
     for argument in launch.arguments {
         if let Argument::Pointer { region, .. } | Argument::Image(Image { region, .. }) = argument {
             vendor::fetch(&region.allocation, 0..region.allocation.size());
