@@ -29,9 +29,11 @@ impl From<Spirv> for Unit {
 
 pub fn link(units: &[&Unit]) -> Result<Module, Box<BuildError>> {
     let modules: Vec<&Spirv> = units.iter().filter_map(|unit| unit.spirv.as_ref()).collect();
-    match modules.len() {
-        0 => crate::lower::link(units),
-        all if all == units.len() => crate::spirv::link(&modules),
-        _ => Err(BuildError::new(BuildStage::Toolchain, "clsan cannot link SPIR-V with OpenCL C")),
-    }
+    let mut module = match modules.len() {
+        0 => crate::lower::link(units)?,
+        all if all == units.len() => crate::spirv::link(&modules)?,
+        _ => return Err(BuildError::new(BuildStage::Toolchain, "clsan cannot link SPIR-V with OpenCL C")),
+    };
+    module.places.share();
+    Ok(module)
 }

@@ -208,6 +208,12 @@ impl<'a> Builder<'a> {
         self.offset(pointer, bytes)
     }
 
+    /// The pointer, as one to a struct of this size. See [`Op::Owner`].
+    pub fn as_struct(&mut self, pointer: Value, size: u64) -> Value {
+        let size = self.i64(size);
+        self.value(Op::Owner, &[pointer, size], self.ty(pointer))
+    }
+
     /// Packs the two orders of a compare-exchange into one argument.
     pub fn exchange_orders(&mut self, on_success: Value, on_failure: Value) -> Value {
         let high = self.with(Binary::Shl, on_failure, crate::memory_model::FAILURE_ORDER_SHIFT);

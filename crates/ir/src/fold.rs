@@ -36,6 +36,8 @@ pub fn fold(function: &mut Function, op: &Op, args: &[Value], ty: Type) -> Optio
             _ => (a == b).then_some(a),
         },
         (Op::Offset, &[pointer, bytes]) => (function.bits(bytes) == Some(0)).then_some(pointer),
+        // The address of a variable is bound to no member.
+        (Op::Owner, &[pointer, ..]) => function.constant(pointer).map(|_| pointer),
         _ => None,
     }
 }

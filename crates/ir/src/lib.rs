@@ -15,6 +15,7 @@ pub mod graph;
 mod kernel;
 mod module;
 mod op;
+mod places;
 pub mod text;
 mod types;
 mod verify;
@@ -23,13 +24,13 @@ pub use builder::Builder;
 pub use function::{Block, BlockId, Constant, Edge, Function, Inst, Terminator, Value, Values};
 pub use kernel::{ImageAccess, ImageKind, KernelInfo, Parameter, ParameterKind};
 pub use module::{
-    Entry, FunctionId, Member, MemberId, MemberRole, Module, Place, PlaceId, Places, Relocation, SourceFile, Variable,
-    VariableId,
+    Entry, FunctionId, Member, MemberId, MemberRole, Module, Owner, PlaceId, Relocation, Variable, VariableId,
 };
 pub use op::{
-    Access, Atomic, AtomicOp, Binary, Cast, Collective, Combine, Compare, ImageQuery, Level, Op, Query, Service,
-    SiteId, Sync, Texel, Unary, memory_model,
+    Access, Atomic, AtomicOp, Binary, Cast, Collective, Combine, Compare, ImageQuery, Level, Op, PrintArgument, Query,
+    Service, SiteId, Sync, Texel, Unary, memory_model,
 };
+pub use places::{Place, Places, SourceFile};
 pub use types::{Space, Type};
 pub use verify::verify;
 

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use clsan_report::{Layout, Location, is_users_source};
-use rustc_hash::FxHashMap;
+use clsan_report::Layout;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
-use crate::{Function, KernelInfo, Space, index_type};
+use crate::{Function, KernelInfo, Places, Space, index_type};
 
 index_type! { FunctionId }
 index_type! { VariableId }
@@ -46,16 +47,26 @@ pub struct Relocation {
 }
 
 /// Bounds that are narrower than those of a pointer's object.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Member {
     pub role: MemberRole,
     pub name: String,
     pub size: u64,
     pub element_size: u64,
+    /// Only a [`MemberRole::Field`] has one.
+    pub owner: Option<Owner>,
     pub place: PlaceId,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// The struct that holds a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Owner {
+    /// The member's offset in it.
+    pub offset: u64,
+    pub size: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum MemberRole {
     /// An array inside the struct of this name.
     Field(String),
@@ -69,7 +80,7 @@ pub enum MemberRole {
 
 impl Member {
     pub const fn unnamed(role: MemberRole, size: u64, element_size: u64) -> Self {
-        Self { role, name: String::new(), size, element_size, place: PlaceId(0) }
+        Self { role, name: String::new(), size, element_size, owner: None, place: PlaceId(0) }
     }
 }
 
@@ -90,7 +101,7 @@ pub struct Entry {
 pub struct Module {
     pub functions: Vec<Function>,
     pub variables: Vec<Variable>,
-    pub members: Vec<Member>,
+    pub members: IndexSet<Member, FxBuildHasher>,
     pub kernels: Vec<Entry>,
     /// Functions to run once, on one work-item, before any kernel.
     pub constructors: Vec<FunctionId>,
@@ -106,100 +117,6 @@ impl Module {
     }
 
     pub fn add_member(&mut self, member: Member) -> MemberId {
-        MemberId::new(self.members.iter().position(|known| *known == member).unwrap_or_else(|| {
-            self.members.push(member);
-            self.members.len() - 1
-        }))
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct SourceFile {
-    pub name: String,
-    /// Empty when the text cannot be had.
-    pub text: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Place {
-    pub file: u32,
-    pub line: u32,
-    pub column: u32,
-    pub function: Option<Arc<str>>,
-    /// The call that this place was inlined into.
-    pub caller: Option<PlaceId>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Places {
-    files: Vec<Arc<SourceFile>>,
-    places: Vec<Place>,
-    ids: FxHashMap<Place, PlaceId>,
-}
-
-impl Default for Places {
-    fn default() -> Self {
-        let ids = FxHashMap::from_iter([(Place::default(), PlaceId::default())]);
-        Self { files: vec![Arc::default()], places: vec![Place::default()], ids }
-    }
-}
-
-impl Places {
-    pub fn add_file(&mut self, file: SourceFile) -> u32 {
-        self.files.push(Arc::new(file));
-        self.files.len() as u32 - 1
-    }
-
-    pub fn add(&mut self, place: Place) -> PlaceId {
-        *self.ids.entry(place).or_insert_with_key(|place| {
-            self.places.push(place.clone());
-            PlaceId::new(self.places.len() - 1)
-        })
-    }
-
-    pub fn get(&self, id: PlaceId) -> &Place {
-        &self.places[id.index()]
-    }
-
-    pub fn file(&self, id: PlaceId) -> &SourceFile {
-        &self.files[self.get(id).file as usize]
-    }
-
-    /// `id` as reached through the call at `caller`. An unknown place becomes the call's.
-    pub fn inlined(&mut self, id: PlaceId, caller: PlaceId) -> PlaceId {
-        let mut place = self.get(id).clone();
-        if place.line == 0 {
-            return caller;
-        }
-        if self.get(caller).line == 0 {
-            return id;
-        }
-        place.caller = Some(place.caller.map_or(caller, |inner| self.inlined(inner, caller)));
-        self.add(place)
-    }
-
-    /// `id` and the calls that led to it, without those in a library's headers.
-    fn users_frames(&self, id: PlaceId) -> impl Iterator<Item = PlaceId> {
-        let frames = std::iter::successors(Some(id), |&inner| self.get(inner).caller);
-        frames.filter(|&frame| is_users_source(&self.files[self.get(frame).file as usize].name))
-    }
-
-    /// The user's calls that led to the [`Self::location`] of `id`, innermost first.
-    pub fn callers(&self, id: PlaceId) -> impl Iterator<Item = PlaceId> {
-        self.users_frames(id).skip(1)
-    }
-
-    /// A place inside a library's header is given as the user's line that called it, if there is one.
-    pub fn location(&self, id: PlaceId) -> Location {
-        let place = self.get(self.users_frames(id).next().unwrap_or(id));
-        let file = &self.files[place.file as usize];
-        let source = place.line.checked_sub(1).and_then(|line| file.text.lines().nth(line as usize));
-        Location {
-            file: file.name.clone(),
-            line: place.line,
-            column: place.column,
-            function: place.function.as_deref().map(str::to_owned),
-            source: source.map(str::to_owned),
-        }
+        MemberId::new(self.members.insert_full(member).0)
     }
 }

@@ -203,7 +203,7 @@ named_enum! {
     Level {
         WorkGroup = "work_group",
         SubGroup = "sub_group",
-        /// The work-items of a sub-group that get there together. Only collectives have it, and those that combine
+        /// The work-items of a sub-group that get there together. The collectives among these that combine
         /// values take their `index` as the size of the clusters to do that in, or 0.
         Active = "active",
     }
@@ -251,6 +251,9 @@ pub enum Sync {
     AsyncCopy { element_size: u32 },
     /// `count: i32, events`
     WaitEvents,
+    /// `repeats: i1, state: i64`: a loop that waits for another work-item goes round, and other sub-groups get a turn.
+    /// With `repeats`, it went round just before too, and is stuck if its state is as it was then. Only passes make it.
+    Yield,
 }
 
 named_enum! {
@@ -276,6 +279,13 @@ named_enum! {
     }
 }
 
+/// What the types of its lanes leave unsaid about an argument of `printf`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PrintArgument {
+    pub lanes: u8,
+    pub is_half: bool,
+}
+
 /// Work that the executor does for a kernel. Images and samplers are `i64` handles.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Service {
@@ -286,8 +296,8 @@ pub enum Service {
     WriteImage(Texel),
     /// `image -> i64`
     ImageInfo(ImageQuery),
-    /// `format, lanes... -> i32`, with the number of lanes in each printed argument.
-    Print(Arc<[u8]>),
+    /// `format, lanes... -> i32`, with a description of each printed argument.
+    Print(Arc<[PrintArgument]>),
     /// `pointer -> i32`: the number of the [`crate::Space`] that it points into.
     SpaceOf,
     /// `-> anything`: stops the launch, naming what clsan cannot run.
@@ -330,6 +340,10 @@ pub enum Op {
     /// `pointer -> pointer`: from here on, the pointer belongs to this [`crate::Member`] of its object.
     /// With a second argument `outside: i1`: if that holds, the pointer lies just past the member's end.
     Member(MemberId),
+    /// `pointer, bytes: i64 -> pointer`: the code takes it for a struct of that size. If the struct covers the one
+    /// that holds the pointer's member, the pointer has gone back from the member, and is no longer bound to it.
+    /// Without `bytes`, the pointer has stepped back by bytes, and is freed if it is now at that struct's start.
+    Owner,
     /// `variable`: its lifetime starts, and it holds no value.
     Begin,
     /// `pointer -> lanes...`, all of one type and side by side.
@@ -387,7 +401,7 @@ impl Op {
                 true
             }
             Self::Routine(_) | Self::Query(..) | Self::Member(_) | Self::Context | Self::Frame | Self::Peek => true,
-            Self::Column(_) => true,
+            Self::Column(_) | Self::Owner => true,
             _ => false,
         }
     }

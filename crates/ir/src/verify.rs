@@ -58,6 +58,7 @@ fn fits(inst: &Inst, args: &[Type], results: &[Type]) -> bool {
         (Op::MulAdd { .. }, [a, b, c], [result]) => a.is_float() && alike(&[*a, *b, *c, *result]),
         (Op::Select, [I1, a, b], [result]) => a == b && a == result,
         (Op::Offset, [pointer @ Ptr(_), I64], [result])
+        | (Op::Owner, [pointer @ Ptr(_)] | [pointer @ Ptr(_), I64], [result])
         | (Op::Member(_), [pointer @ Ptr(_)] | [pointer @ Ptr(_), I1], [result]) => pointer == result,
         (Op::Load(_), [Ptr(_)], lanes) | (Op::Store(_), [Ptr(_), lanes @ ..], []) => alike(lanes),
         (Op::Query(_, 0..3), [], [I64])

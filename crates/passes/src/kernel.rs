@@ -73,6 +73,8 @@ pub struct Kernel {
     pub parameters: usize,
     /// The size of all private variables, which is also the distance to their written-state.
     pub private_bytes: u64,
+    /// The greatest alignment among them.
+    pub private_align: u64,
     pub usage: Usage,
     /// By object: the size of its elements, if it can be laid out by lanes.
     pub columns: Vec<Option<u8>>,
@@ -93,12 +95,15 @@ impl Kernel {
         let mut objects = vec![ObjectKind::Parameter; parameters];
         objects.push(ObjectKind::Nowhere);
         let mut end = 0u64;
+        let mut private_align = 1;
         objects.extend(variables.into_iter().map(|variable| {
-            let &clsan_ir::Variable { space, size, .. } = &module.variables[variable.index()];
+            let &clsan_ir::Variable { space, size, align, .. } = &module.variables[variable.index()];
             if space != Space::Private {
                 return ObjectKind::Shared { variable, size };
             }
-            let offset = end.next_multiple_of(size.next_power_of_two().min(MAX_ALIGN));
+            let align = size.next_power_of_two().min(MAX_ALIGN).max(align);
+            private_align = private_align.max(align);
+            let offset = end.next_multiple_of(align);
             end = offset + size + PRIVATE_GAP;
             ObjectKind::Private { variable, offset, size }
         }));
@@ -108,6 +113,7 @@ impl Kernel {
             objects,
             parameters,
             private_bytes: end.next_multiple_of(8),
+            private_align,
             usage: Usage::default(),
             columns: Vec::new(),
         }

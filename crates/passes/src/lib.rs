@@ -10,12 +10,14 @@ pub mod checks;
 pub mod finish;
 mod kernel;
 pub mod lanes;
+mod loops;
 pub mod prove;
 pub mod provenance;
 pub mod shape;
 mod site;
 mod usage;
 mod variant;
+mod waits;
 
 use clsan_ir::{FunctionId, Module};
 
@@ -31,6 +33,9 @@ pub fn prepare(module: &Module, entry: FunctionId) -> Kernel {
     let info = module.kernels.iter().find(|kernel| kernel.function == entry).map(|kernel| &kernel.info);
     let sub_groups = info.and_then(|info| info.required_sub_groups);
     kernel.code.rewrite(|function, _, _| shape::fix_sub_groups(function, sub_groups));
+    if info.is_some_and(|info| info.is_sycl) {
+        shape::add_partial_barriers(&mut kernel.code.body);
+    }
     provenance::add_guards(module, &mut kernel);
     kernel.usage = usage::find(&kernel);
     kernel.columns = lanes::columns::find(&kernel);
@@ -40,6 +45,7 @@ pub fn prepare(module: &Module, entry: FunctionId) -> Kernel {
 pub fn instrument(kernel: &Kernel, variant: &Variant) -> Executable {
     let mut code = kernel.code.clone();
     checks::loops::add_polls(&mut code);
+    waits::add_yields(&mut code.body, variant.tier);
     if variant.unwritten || variant.arithmetic {
         checks::unwritten::track(&mut code, kernel, variant);
     }

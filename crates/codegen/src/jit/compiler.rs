@@ -107,6 +107,20 @@ impl Compiler {
         }
     }
 
+    /// LLVM's passes and back end crash on malformed IR or miscompile it, whether clsan or the optimiser made it.
+    ///
+    /// # Safety
+    /// `module` is a live LLVM module.
+    unsafe fn verify(&self, module: Ref) -> Result<(), CodegenError> {
+        let mut message = null_mut();
+        // SAFETY: the verifier always gives a message, which is freed once either way.
+        unsafe {
+            self.api.check_flag((self.api.LLVMVerifyModule)(module, RETURN_STATUS, &mut message), message)?;
+            (self.api.LLVMDisposeMessage)(message);
+        }
+        Ok(())
+    }
+
     /// # Safety
     /// `context` is a live LLVM context.
     unsafe fn emit_in(&self, context: Ref, text: &str, optimise: bool) -> Result<Vec<u8>, CodegenError> {
@@ -120,11 +134,10 @@ impl Compiler {
             api.check_flag((api.LLVMParseIRInContext)(context, source, &mut module, &mut message), message)?;
             (api.LLVMSetTarget)(module, self.triple);
             (api.LLVMSetModuleDataLayout)(module, self.data_layout);
-            // LLVM's passes assume well-formed IR, and crash on any other. The verifier always gives a message.
-            api.check_flag((api.LLVMVerifyModule)(module, RETURN_STATUS, &mut message), message)?;
-            (api.LLVMDisposeMessage)(message);
+            self.verify(module)?;
             if optimise {
                 api.check((api.LLVMRunPasses)(module, PIPELINE.as_ptr(), machine, self.pass_options))?;
+                self.verify(module)?;
             }
             let failed =
                 (api.LLVMTargetMachineEmitToMemoryBuffer)(machine, module, OBJECT_FILE, &mut message, &mut object);

@@ -9,6 +9,7 @@ pub mod findings;
 mod footprint;
 mod mistakes;
 mod print;
+mod sub_groups;
 mod unwritten;
 
 use std::time::Duration;

@@ -1,43 +1,83 @@
-//! `printf`, whose strings are checked like any access.
+//! `printf`, whose strings are checked like any access, and whose conversions are held to their arguments.
 
-use clsan_ir::Type;
+use clsan_ir::{PrintArgument, Type};
 use clsan_passes::Mode;
+use clsan_report::Kind;
 
 use super::Careful;
 use super::access::{Pointer, Touch};
-use crate::exec::Machine;
-use crate::printf;
+use super::cause::Cause;
+use super::findings::Subject;
+use crate::exec::{Machine, Name};
+use crate::explain::Scene;
+use crate::printf::{self, Argument, Mismatch, Text};
 
 /// Once a launch has printed this much, its further calls fail, as they do on a device whose buffer is full.
 const MOST_OUTPUT: usize = 256 << 20;
 
 impl Careful<'_> {
-    /// `values` holds the format, then the lanes of each argument. Says whether all was printed.
-    pub fn print(&mut self, machine: &mut Machine, site: u32, lanes: &[u8], values: &[(Type, u64)]) -> bool {
-        let Some(format) = self.string_at(machine, site, values[0].1) else { return false };
-        let mut rest = &values[1..];
-        let args: Vec<_> =
-            lanes.iter().filter_map(|&count| Some(rest.split_off(..usize::from(count))?.to_vec())).collect();
-        let mut output = std::mem::take(&mut self.output);
-        let printed = output.len() < MOST_OUTPUT
-            && printf::format(&format, &args, &mut |address| self.string_at(machine, site, address), &mut output);
-        self.output = output;
-        printed
+    /// `types` and `words` hold the format, then the lanes of each argument. Says whether there was room to print.
+    pub fn print(
+        &mut self,
+        machine: &mut Machine,
+        site: u32,
+        arguments: &[PrintArgument],
+        types: &[Type],
+        words: &[u64],
+    ) -> bool {
+        let format = self.string_at(machine, site, words[0], usize::MAX).bytes;
+        let mut next = 1;
+        let arguments = arguments.iter().map(|&PrintArgument { lanes, is_half }| {
+            let first = next;
+            next += usize::from(lanes);
+            Argument { ty: types[first], is_half, lanes: &words[first..next] }
+        });
+        let arguments: Vec<_> = arguments.collect();
+        let mut line = Vec::new();
+        let mut string_at = |address, limit| self.string_at(machine, site, address, limit);
+        for mismatch in printf::format(&format, &arguments, &mut string_at, &mut line) {
+            self.report_mismatch(machine, site, &mismatch);
+        }
+        let has_room = self.output.len() < MOST_OUTPUT;
+        if has_room {
+            self.output.append(&mut line);
+        }
+        has_room
     }
 
-    fn string_at(&mut self, machine: &mut Machine, site: u32, start: u64) -> Option<Vec<u8>> {
-        let ((object, base), mut text) = (machine.locate(start), Vec::new());
+    /// Each conversion of a line is a cause of its own.
+    fn report_mismatch(&mut self, machine: &Machine, site: u32, mismatch: &Mismatch) {
+        let scene = Scene::of(machine);
+        let place = self.attempt.code.place(site);
+        let subject = Subject { line: scene.line(place), object: None, variable: Some(mismatch.offset as u32) };
+        let cause = || Cause::Worded(scene.format_mismatch(place, mismatch).into());
+        self.findings.add((Kind::FormatMismatch, subject), place, machine.item(), cause);
+    }
+
+    /// Reads at most `limit` bytes. A string that runs out of its object ends there.
+    fn string_at(&mut self, machine: &mut Machine, site: u32, start: u64, limit: usize) -> Text {
+        let (object, base) = machine.locate(start);
         let touch = Touch::plain(site, machine.context.item as u32, Mode::Read, 1);
-        loop {
-            let pointer = Pointer { address: start + text.len() as u64, object, base };
+        let target = machine.target(object);
+        let is_literal = match target.name {
+            Name::Variable(_) => target.region().is_some(),
+            Name::Parameter(_) => false,
+            // A literal that only a table points to is not among the kernel's objects.
+            Name::Unnamed => self.attempt.kernel.linked.variables.holds(start),
+        };
+        let mut bytes = Vec::new();
+        while bytes.len() < limit {
+            let pointer = Pointer { address: start + bytes.len() as u64, object, base };
             if let Some(fault) = self.judge(machine, touch, pointer, (1, 0), None) {
                 self.drop_access(machine, touch, pointer, fault);
-                return None;
+                // The bad access is the finding.
+                return Text { bytes, is_literal: true };
             }
             match machine.data(object, pointer.address, 1)[0] {
-                0 => return Some(text),
-                byte => text.push(byte),
+                0 => break,
+                byte => bytes.push(byte),
             }
         }
+        Text { bytes, is_literal }
     }
 }

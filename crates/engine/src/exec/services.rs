@@ -25,10 +25,9 @@ impl<'a> Worker<'a> {
             Service::WriteImage(texel) => self.write_image(site, *texel, &args)?,
             Service::ImageInfo(query) => answer[0] = self.image(site, args[0])?.info(*query),
             Service::SpaceOf => answer[0] = self.space_of(args[1]) as u64,
-            Service::Print(lanes) => {
+            Service::Print(arguments) => {
                 let Monitor::Careful(careful) = &mut self.monitor else { return Err(GivenUp) };
-                let values: Vec<_> = types.iter().copied().zip(args).collect();
-                answer[0] = if careful.print(&mut self.machine, site, lanes, &values) { 0 } else { u64::MAX };
+                answer[0] = if careful.print(&mut self.machine, site, arguments, types, &args) { 0 } else { u64::MAX };
             }
             Service::Unsupported(what) => return Err(self.stop(|careful, at| careful.unsupported(at, site, what))),
             Service::Trap(why) => return Err(self.stop(|careful, at| careful.trapped(at, site, why))),

@@ -19,7 +19,7 @@ impl Scene<'_> {
             Sync::Barrier(level) => ("barrier", level),
             Sync::Collective(level, _) => ("collective function", level),
             Sync::AsyncCopy { .. } => ("asynchronous copy", Level::WorkGroup),
-            Sync::WaitEvents => ("wait", Level::WorkGroup),
+            Sync::WaitEvents | Sync::Yield => ("wait", Level::WorkGroup),
         };
         let team = team(level);
         let count = |wanted: u32| stops.iter().filter(|&&stop| stop == wanted).count();
@@ -65,7 +65,9 @@ impl Scene<'_> {
         }
         self.begin(Kind::Hang, place, "this loop waits for memory that nothing will change")
             .label("each round is the same as the last")
-            .note("while one work-item spins, a device need not run any other, in its own group or in a later one")
+            .note(
+                "while one work-item spins, a device need not run any other, in its own sub-group or in a later group",
+            )
             .help("wait for work-items of the same group with a barrier, and for other groups by ending the launch")
     }
 

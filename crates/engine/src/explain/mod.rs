@@ -4,6 +4,7 @@ mod access;
 mod causes;
 mod control;
 mod copies;
+mod formats;
 mod members;
 mod objects;
 mod race;

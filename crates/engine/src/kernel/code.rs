@@ -1,7 +1,7 @@
 //! A kernel compiled in one variant.
 
 use clsan_codegen::{CodegenError, Debugging, Import, MachineCode};
-use clsan_ir::{PlaceId, SiteId};
+use clsan_ir::{PlaceId, SiteId, Sync};
 use clsan_passes::{Executable, Site, Tier, Variant};
 
 use crate::{debugger, exec};
@@ -14,6 +14,8 @@ pub struct Code {
     pub executable: Executable,
     pub machine_code: MachineCode,
     pub is_infallible: bool,
+    /// Whether it has a waiting loop that gives way to other sub-groups.
+    pub yields: bool,
 }
 
 impl Code {
@@ -28,7 +30,8 @@ impl Code {
                     Import::Hook(hook) => Some(exec::address_of(*hook)),
                     Import::Routine(name) => clsan_math::routine(name),
                 })?;
-            Ok(Self { is_infallible: executable.is_infallible(), variant, executable, machine_code })
+            let yields = executable.sync_points.iter().any(|point| point.sync == Sync::Yield);
+            Ok(Self { is_infallible: executable.is_infallible(), yields, variant, executable, machine_code })
         })?
     }
 

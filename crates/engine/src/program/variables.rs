@@ -16,20 +16,26 @@ impl Variables {
         // Constants lie apart, so that writing a variable does not make reading them worth watching.
         for space in [Space::Constant, Space::Global] {
             let mut end = 0u64;
+            let mut greatest_align = MAX_ALIGN;
             let mut placed = Vec::new();
             for (index, variable) in module.variables.iter().enumerate().filter(|(_, found)| found.space == space) {
+                let align = variable.align.checked_next_power_of_two()?;
+                greatest_align = greatest_align.max(align);
+                end = end.checked_next_multiple_of(align)?;
                 placed.push((index, end as usize, variable.size as usize));
                 end = end.checked_add(variable.size)?.checked_add(1)?.checked_next_multiple_of(MAX_ALIGN)?;
             }
             if placed.is_empty() {
                 continue;
             }
-            let allocation = Arc::new(Allocation::new(end as usize)?);
-            allocation.mark_written(0..end as usize);
+            let bytes = end.checked_add(greatest_align - MAX_ALIGN)? as usize;
+            let allocation = Arc::new(Allocation::new(bytes)?);
+            allocation.mark_written(0..bytes);
+            let skew = allocation.as_ptr().align_offset(greatest_align as usize);
             for (index, offset, size) in placed {
                 regions[index] = Some(Region {
                     allocation: allocation.clone(),
-                    offset,
+                    offset: skew + offset,
                     size,
                     kind: RegionKind::Buffer,
                     readable: true,
@@ -61,6 +67,10 @@ impl Variables {
 
     pub fn get(&self, variable: VariableId) -> Option<&Region> {
         self.0[variable.index()].as_ref()
+    }
+
+    pub fn holds(&self, address: u64) -> bool {
+        self.iter().any(|(_, region)| address.wrapping_sub(region.start()) < region.size as u64)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (VariableId, &Region)> {

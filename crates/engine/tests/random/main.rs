@@ -1,6 +1,7 @@
 //! Seeded random kernels. Careful code must agree with a slow model, and fast code with careful code, however it is
 //! tuned. `CLSAN_TEST_ROUNDS=N` runs N times as many.
 
+mod aggregates;
 mod control_flow;
 mod harness;
 mod images;

@@ -26,7 +26,7 @@ mod relational;
 mod work_item;
 
 pub use call::{Argument, Call, Scalar, SourceType};
-use clsan_ir::{Builder, Op, Service, Type, Value};
+use clsan_ir::{Builder, Op, PrintArgument, Service, Type, Value};
 pub use float::{half_to_float, to_half};
 pub use integer::{funnel_shift, sign_mask};
 
@@ -74,6 +74,18 @@ pub fn expand_call(builder: &mut Builder, call: &Call) -> Option<Vec<Value>> {
     FAMILIES.iter().find_map(|family| attempt(builder, call.result, |builder| family(builder, call)))
 }
 
+/// `args` holds the lanes of the format and of each argument, and whether they are halves.
+pub fn printf(b: &mut Builder, args: &[(Vec<Value>, bool)]) -> Option<Value> {
+    let ((format, _), printed) = args.split_first()?;
+    matches!(format[..], [format] if b.ty(format).is_pointer()).then_some(())?;
+    let describe = |(lanes, is_half): &(Lanes, bool)| {
+        Some(PrintArgument { lanes: u8::try_from(lanes.len()).ok().filter(|&count| count > 0)?, is_half: *is_half })
+    };
+    let service = Service::Print(printed.iter().map(describe).collect::<Option<_>>()?);
+    let lanes: Lanes = args.iter().flat_map(|(lanes, _)| lanes).copied().collect();
+    Some(b.value(Op::Service(service), &lanes, Type::I32))
+}
+
 /// Keeps an expansion only if it gives the lanes that the caller expects.
 fn attempt(builder: &mut Builder, result: &[Type], emit: impl FnOnce(&mut Builder) -> Option<Lanes>) -> Option<Lanes> {
     let start = builder.function.block(builder.block).insts.len();
@@ -88,10 +100,6 @@ fn attempt(builder: &mut Builder, result: &[Type], emit: impl FnOnce(&mut Builde
 fn unmangled(b: &mut Builder, symbol: &str, args: &[Vec<Value>], result: &[Type]) -> Option<Lanes> {
     let first = *args.first()?.first()?;
     match symbol {
-        "printf" if b.ty(first).is_pointer() => {
-            let widths = args[1..].iter().map(|lanes| u8::try_from(lanes.len()).ok()).collect::<Option<_>>()?;
-            Some(vec![b.value(Op::Service(Service::Print(widths)), &args.concat(), Type::I32)])
-        }
         "__translate_sampler_initializer" => {
             let bits = b.to_word(first);
             Some(vec![b.word_as(bits, *result.first()?)])

@@ -82,6 +82,15 @@ impl<'a> Document<'a> {
         Ok(document)
     }
 
+    /// The name of each alias, with the name that it stands for and the text of its definition.
+    pub fn aliases(&self) -> impl Iterator<Item = (&'a str, (&'a str, &'a str))> {
+        self.globals.iter().filter_map(|&(name, text)| {
+            let mut words = text.split(' ').take_while(|word| !matches!(*word, "global" | "constant"));
+            let target = words.any(|word| word == "alias").then(|| text.rfind('@'))??;
+            Some((name, (Cursor::new(&text[target..]).name("@").ok()?, text)))
+        })
+    }
+
     pub fn node(&self, id: u32) -> Node<'a> {
         Node::parse(self.metadata.get(&id).copied().unwrap_or_default())
     }

@@ -33,6 +33,8 @@ pub struct Record {
     pub fields: Vec<(u64, Ty)>,
     pub size: u64,
     pub align: u64,
+    /// Whether there is an array among its fields, at any depth.
+    pub holds_array: bool,
 }
 
 impl Ty {
@@ -61,6 +63,10 @@ impl Ty {
             Self::Int(128) => Self::WORD.size(),
             _ => self.size().max(1),
         }
+    }
+
+    pub fn holds_array(&self) -> bool {
+        matches!(self, Self::Array(..)) || matches!(self, Self::Record(record) if record.holds_array)
     }
 
     /// The type of a vector's lanes, or else this type.
@@ -189,11 +195,12 @@ impl<'a> Document<'a> {
     fn record(&self, cursor: &mut Cursor<'a>, name: &str) -> Result<Ty> {
         let packed = cursor.eat("<");
         cursor.expect("{")?;
-        let mut record = Record { name: name.to_owned(), fields: Vec::new(), size: 0, align: 1 };
+        let mut record = Record { name: name.to_owned(), fields: Vec::new(), size: 0, align: 1, holds_array: false };
         for ty in cursor.list(if packed { "}>" } else { "}" }, |cursor| self.ty(cursor))? {
             let align = if packed { 1 } else { ty.align() };
             let offset = record.size.next_multiple_of(align);
             (record.size, record.align) = (offset + ty.size(), record.align.max(align));
+            record.holds_array |= ty.holds_array();
             record.fields.push((offset, ty));
         }
         record.size = record.size.next_multiple_of(record.align);

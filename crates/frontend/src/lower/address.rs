@@ -1,6 +1,6 @@
 //! Address arithmetic, and the points where a pointer enters an array inside a struct.
 
-use clsan_ir::{Binary, Member, MemberId, MemberRole, Op, PlaceId, Type, Value};
+use clsan_ir::{Binary, Member, MemberId, MemberRole, Op, Owner, PlaceId, Type, Value};
 use clsan_report::{Layout, Shape};
 
 use super::Symbol;
@@ -11,7 +11,11 @@ impl<'a> Lowering<'a, '_, '_> {
     /// Lowers an instruction, as opposed to a constant.
     pub fn get_element_pointer(&mut self, address: &Address<'a>) -> Result<Value> {
         self.note_subscript(address)?;
-        self.address(address)
+        let pointer = self.address(address)?;
+        // This is clang's name for the result of pointer arithmetic, as opposed to a subscript.
+        let is_arithmetic = self.result_name.starts_with("add.ptr") && address.pointee == Ty::Int(8);
+        let steps_back = matches!(&address.indices[..], [bytes] if bytes.signed().is_some_and(i64::is_negative));
+        Ok(if is_arithmetic && steps_back { self.b.value(Op::Owner, &[pointer], self.b.ty(pointer)) } else { pointer })
     }
 
     pub fn address(&mut self, Address { pointee, base, indices }: &Address<'a>) -> Result<Value> {
@@ -19,6 +23,9 @@ impl<'a> Lowering<'a, '_, '_> {
         let mut pointer = if is_field { self.accessed(base, pointee)? } else { self.scalar(base)? };
         if let Some(member) = self.folded_member(base, pointee) {
             pointer = self.b.value(Op::Member(member), &[pointer], self.b.ty(pointer));
+        }
+        if matches!(pointee, Ty::Record(record) if record.holds_array) {
+            pointer = self.b.as_struct(pointer, pointee.size());
         }
         let mut ty = pointee;
         for (position, index) in indices.iter().enumerate() {
@@ -61,12 +68,14 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         let scope = &mut *self.scope;
         let (name, place) = scope.debug.field(&mut scope.module.places, record, field, self.result_name)?;
+        let owner = Some(Owner { offset: record.fields[field].0, size: record.size });
         let record = record.name.split('.').nth(1).unwrap_or_default().to_owned();
         let id = self.scope.module.add_member(Member {
             name,
             role: MemberRole::Field(record),
             size: ty.size(),
             element_size: element.size(),
+            owner,
             place,
         });
         self.scope.members.insert(key, id);
@@ -85,26 +94,27 @@ impl<'a> Lowering<'a, '_, '_> {
     fn folded_member(&mut self, base: &Typed, pointee: &Ty) -> Option<MemberId> {
         let Ty::Array(2.., element) = pointee else { return None };
         let (layout, offset) = self.place_in_global(base)?;
-        let (record, name) = array_field(layout, offset, pointee.size())?;
+        let (record, name, owner) = array_field(layout, offset, pointee.size())?;
         Some(self.scope.module.add_member(Member {
             name,
             role: MemberRole::Field(record),
             size: pointee.size(),
             element_size: element.size(),
+            owner: Some(owner),
             place: PlaceId::default(),
         }))
     }
 }
 
-/// The names of the struct and of its array field that has this offset and size.
-fn array_field(layout: &Layout, offset: u64, size: u64) -> Option<(String, String)> {
+/// The names of the struct and of its array field that has this offset and size, and where the field lies.
+fn array_field(layout: &Layout, offset: u64, size: u64) -> Option<(String, String, Owner)> {
     match &layout.shape {
         Shape::Array { element, .. } => array_field(element, offset.checked_rem(element.size)?, size),
         Shape::Record { fields, is_union: false, .. } => {
             let field = fields.iter().rfind(|field| field.offset <= offset)?;
             if field.offset == offset && field.layout.size == size && matches!(field.layout.shape, Shape::Array { .. })
             {
-                return Some((layout.name.clone(), field.name.clone()));
+                return Some((layout.name.clone(), field.name.clone(), Owner { offset, size: layout.size }));
             }
             array_field(&field.layout, offset - field.offset, size)
         }

@@ -42,18 +42,16 @@ impl<'a> Lowering<'a, '_, '_> {
             return Ok(results.iter().map(|&ty| self.b.int(ty, 0)).collect());
         }
         cursor.expect("(")?;
+        if name == "printf" && results == [Type::I32] && !self.scope.symbols.contains_key(name) {
+            return self.printf(cursor);
+        }
         // An atomic function takes scalars, and gives the type that it accesses.
         let is_atomic = name.contains("atom") && results.len() == 1 && !self.scope.symbols.contains_key(name);
         let args = cursor.list(")", |cursor| {
             if is_atomic {
                 return Ok(vec![self.next_accessed(cursor, &result)?]);
             }
-            let (ty, mut lanes) = self.next(cursor)?;
-            // No conversion prints more than 64 bits.
-            if name == "printf" && ty == Ty::WIDE {
-                lanes.truncate(1);
-            }
-            Ok(lanes)
+            Ok(self.next(cursor)?.1)
         })?;
         let flat = args.concat();
         if let Some(&Symbol::Function(callee)) = self.scope.symbols.get(name) {
@@ -71,6 +69,18 @@ impl<'a> Lowering<'a, '_, '_> {
             return self.wide_intrinsic(intrinsic, &args).ok_or_else(|| too_wide(name));
         }
         builtins::expand(&mut self.b, name, &args, &results).ok_or_else(|| self.undefined(name))
+    }
+
+    fn printf(&mut self, cursor: &mut Cursor<'a>) -> Result<Lanes> {
+        let args = cursor.list(")", |cursor| {
+            let (ty, mut lanes) = self.next(cursor)?;
+            // No conversion prints more than 64 bits.
+            if ty == Ty::WIDE {
+                lanes.truncate(1);
+            }
+            Ok((lanes, *ty.element() == Ty::Half))
+        })?;
+        Ok(vec![builtins::printf(&mut self.b, &args).ok_or("`printf` on operands of these types")?])
     }
 
     /// A statement with no instruction only holds back an optimiser. Each output is the input that is tied to it.

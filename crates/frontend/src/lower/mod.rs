@@ -101,6 +101,7 @@ fn declare<'a>(
     exports: &mut Exports<'a>,
 ) -> Result<Table<'a>, String> {
     let mut table = Table::default();
+    let mut defined = FxHashMap::default();
     let mut publish = |name: &'a str, symbol, text: &str, may_repeat: bool| {
         let linkage = text.split_whitespace().next().unwrap_or_default();
         let weak =
@@ -121,6 +122,7 @@ fn declare<'a>(
         if let Some(global) = document.global(text).ok().filter(|global| global.initial.is_some()) {
             let id = globals::declare(module, &global);
             publish(name, Symbol::Variable(id), text, false)?;
+            defined.insert(name, Symbol::Variable(id));
             table.variables.push((id, name, global));
         }
     }
@@ -134,7 +136,15 @@ fn declare<'a>(
             definition.header,
             !definition.is_kernel() && is_inline(document, definition),
         )?;
+        defined.insert(definition.name, Symbol::Function(id));
         table.functions.push(id);
+    }
+    let aliases: FxHashMap<&str, (&str, &str)> = document.aliases().collect();
+    for (&name, &(_, text)) in &aliases {
+        let chain = std::iter::successors(Some(name), |name| Some(aliases.get(name)?.0));
+        if let Some(&symbol) = chain.take(aliases.len() + 1).find_map(|name| defined.get(name)) {
+            publish(name, symbol, text, false)?;
+        }
     }
     Ok(table)
 }

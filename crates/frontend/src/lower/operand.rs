@@ -89,6 +89,8 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     pub fn undefined(&mut self, name: &str) -> String {
+        // From version 21 on, clang calls a kernel through a function with this prefix.
+        let name = name.strip_prefix("__clang_ocl_kern_imp_").unwrap_or(name);
         // Names that start with `__` are clang's own, for pipes and blocks.
         if !name.starts_with("__") && !name.starts_with("_Z") && !name.starts_with("llvm.") {
             self.scope.undefined.push((self.id, name.to_owned(), self.b.place));

@@ -4,7 +4,7 @@ use super::words::{Labels, label_at, type_name, type_named, with_attributes};
 use crate::abi::Hook;
 use crate::{
     Access, Atomic, AtomicOp, Binary, Cast, Collective, Combine, Compare, FunctionId, ImageAccess, ImageKind,
-    ImageQuery, Level, MemberId, Op, ParameterKind, Query, Service, SiteId, Sync, Texel, Type, Unary,
+    ImageQuery, Level, MemberId, Op, ParameterKind, PrintArgument, Query, Service, SiteId, Sync, Texel, Type, Unary,
 };
 
 /// The operations that have no attributes.
@@ -13,7 +13,9 @@ const PLAIN: &[(&str, Op)] = &[
     ("muladd", Op::MulAdd { fused: false }),
     ("select", Op::Select),
     ("offset", Op::Offset),
+    ("owner", Op::Owner),
     ("begin", Op::Begin),
+    ("yield", Op::Sync(Sync::Yield)),
     ("fence", Op::Fence),
     ("wait_events", Op::Sync(Sync::WaitEvents)),
     ("space_of", Op::Service(Service::SpaceOf)),
@@ -56,8 +58,9 @@ pub fn spell(op: &Op, labels: &Labels) -> String {
         Op::Service(Service::ReadImage(texel)) => spelled!("read_image", texel.name()),
         Op::Service(Service::WriteImage(texel)) => spelled!("write_image", texel.name()),
         Op::Service(Service::ImageInfo(query)) => spelled!("image_info", query.name()),
-        Op::Service(Service::Print(widths)) => {
-            with_attributes("print", &widths.iter().map(u8::to_string).collect::<Vec<_>>())
+        Op::Service(Service::Print(arguments)) => {
+            let spell = |it: &PrintArgument| format!("{}{}", it.lanes, if it.is_half { "h" } else { "" });
+            with_attributes("print", &arguments.iter().map(spell).collect::<Vec<_>>())
         }
         Op::Service(Service::Unsupported(what)) => spelled!("unsupported", what),
         Op::Service(Service::Trap(what)) => spelled!("trap", what),
@@ -99,7 +102,12 @@ pub fn read(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> {
         ("read_image", [texel]) => Op::Service(Service::ReadImage(Texel::from_name(texel)?)),
         ("write_image", [texel]) => Op::Service(Service::WriteImage(Texel::from_name(texel)?)),
         ("image_info", [query]) => Op::Service(Service::ImageInfo(ImageQuery::from_name(query)?)),
-        ("print", widths) => Op::Service(Service::Print(widths.iter().map(|n| n.parse().ok()).collect::<Option<_>>()?)),
+        ("print", arguments) => {
+            let read = |word: &&str| {
+                Some(PrintArgument { lanes: word.trim_end_matches('h').parse().ok()?, is_half: word.ends_with('h') })
+            };
+            Op::Service(Service::Print(arguments.iter().map(read).collect::<Option<_>>()?))
+        }
         ("unsupported", &[what]) => Op::Service(Service::Unsupported(what.into())),
         ("trap", &[what]) => Op::Service(Service::Trap(what.into())),
         ("call", [label]) => Op::Call(FunctionId::new(position(&labels.functions, label)?)),

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use super::op::{read, read_parameter};
 use super::words::{Labels, Line, UNNAMED_WHOLE, name_in, with_attributes};
 use crate::{
-    BlockId, Constant, Edge, Entry, Function, FunctionId, Inst, KernelInfo, Member, MemberRole, Module, Parameter,
-    Place, PlaceId, Relocation, Space, Terminator, Type, Value, Values, Variable, VariableId,
+    BlockId, Constant, Edge, Entry, Function, FunctionId, Inst, KernelInfo, Member, MemberRole, Module, Owner,
+    Parameter, Place, PlaceId, Relocation, Space, Terminator, Type, Value, Values, Variable, VariableId,
 };
 
 const PARENTHESES: [char; 2] = ['(', ')'];
@@ -91,7 +91,7 @@ impl Parser {
     fn item(&mut self, line: &mut Line) -> Result<(), String> {
         match &*line.word()? {
             "variable" => self.variable(line).map(|variable| self.module.variables.push(variable)),
-            "member" => self.member(line).map(|member| self.module.members.push(member)),
+            "member" => self.member(line).map(|member| _ = self.module.add_member(member)),
             "kernel" => self.kernel(line).map(|entry| self.module.kernels.push(entry)),
             "constructor" => self.function_id(&line.word()?).map(|function| self.module.constructors.push(function)),
             other => Err(format!("`{other}` does not start a declaration")),
@@ -124,7 +124,11 @@ impl Parser {
         line.read("`in`", |word| (word == "in").then_some(()))?;
         let (record, size, element_size) = (line.word()?, line.field("size")?, line.field("element")?);
         let role = if record == UNNAMED_WHOLE { MemberRole::Row } else { MemberRole::Field(record) };
-        Ok(Member { role, name, size, element_size, place: self.place(line)? })
+        let mut owner = None;
+        if line.eat_word("at") {
+            owner = Some(Owner { offset: line.number()?, size: line.field("of")? });
+        }
+        Ok(Member { role, name, size, element_size, owner, place: self.place(line)? })
     }
 
     fn kernel(&mut self, line: &mut Line) -> Result<Entry, String> {

@@ -15,7 +15,8 @@ pub fn print(module: &Module) -> String {
     let members = module.members.iter().zip(&labels.members).map(|(it, label)| {
         let record = if let MemberRole::Field(record) = &it.role { record } else { UNNAMED_WHOLE };
         let (label, record, place) = (quote(label), quote(record), printer.place(it.place));
-        format!("member {label} in {record} size {} element {}{place}\n", it.size, it.element_size)
+        let owner = it.owner.map(|owner| format!(" at {} of {}", owner.offset, owner.size)).unwrap_or_default();
+        format!("member {label} in {record} size {} element {}{owner}{place}\n", it.size, it.element_size)
     });
     let kernels = module.kernels.iter().map(|entry| printer.kernel(entry));
     let constructors = (module.constructors.iter())

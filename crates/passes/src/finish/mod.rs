@@ -72,6 +72,7 @@ impl Executable {
 }
 
 pub fn finish(mut code: Code, kernel: &Kernel, lanes: Lanes) -> Executable {
+    crate::waits::add_states(&mut code.body, &code.sites);
     reconverge::rank_points(&mut code.body);
     debug_verify(&code.body);
     let exchange = 2 * kernel.private_bytes;
@@ -95,9 +96,10 @@ pub fn finish(mut code: Code, kernel: &Kernel, lanes: Lanes) -> Executable {
         debug_verify(function);
     }
     let align = if kernel.private_bytes == 0 { 8 } else { kernel.private_bytes.next_power_of_two().min(MAX_ALIGN) };
-    let frame_bytes = (exchange + 8 * words as u64).next_multiple_of(align);
+    let frame_bytes = (exchange + 8 * words as u64).next_multiple_of(align.max(kernel.private_align));
     // Lanes cannot wait for one another in different rounds of a loop.
-    let splits_sub_groups = split.points.iter().any(|point| matches!(point.sync, Sync::Collective(Level::Active, _)));
+    let is_partial = |sync| matches!(sync, Sync::Collective(Level::Active, _) | Sync::Barrier(Level::Active));
+    let splits_sub_groups = split.points.iter().any(|point| is_partial(point.sync));
     let plan = if splits_sub_groups { None } else { lanes::plan(&regions, lanes, frame_bytes) };
     let (sites, sync_points, column_bytes) = (code.sites, split.points, split.column_bytes.next_multiple_of(8));
     let lanes = if plan.is_some() { lanes } else { Lanes::SCALAR };

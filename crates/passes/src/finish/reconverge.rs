@@ -5,17 +5,12 @@
 //! point's arguments. A point at the end of each loop around them holds back those who have finished the round.
 
 use clsan_ir::graph::Graph;
-use clsan_ir::{BlockId, Builder, Collective, Combine, Edge, Function, Inst, Level, Op, Sync, Terminator, Type};
-use rustc_hash::FxHashSet;
+use clsan_ir::{Builder, Collective, Combine, Edge, Function, Inst, Level, Op, Sync, Terminator, Type};
 
-struct Loop {
-    header: BlockId,
-    latches: Vec<BlockId>,
-    blocks: FxHashSet<BlockId>,
-}
+use crate::loops::{Loop, loops};
 
 fn is_point(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Sync(Sync::Collective(Level::Active, _)))
+    matches!(inst.op, Op::Sync(Sync::Collective(Level::Active, _) | Sync::Barrier(Level::Active)))
 }
 
 pub fn rank_points(body: &mut Function) {
@@ -45,22 +40,6 @@ pub fn rank_points(body: &mut Function) {
         }
         body.block_mut(block).insts = insts;
     }
-}
-
-/// Outer loops come before the ones inside them.
-fn loops(graph: &Graph) -> Vec<Loop> {
-    let found = graph.order.iter().map(|&header| {
-        let entries = graph.predecessors[header.index()].iter().copied();
-        let latches: Vec<_> = entries.filter(|&from| graph.dominates(header, from)).collect();
-        let (mut blocks, mut pending) = (FxHashSet::from_iter([header]), latches.clone());
-        while let Some(block) = pending.pop() {
-            if blocks.insert(block) {
-                pending.extend(&graph.predecessors[block.index()]);
-            }
-        }
-        Loop { header, latches, blocks }
-    });
-    found.filter(|found| !found.latches.is_empty()).collect()
 }
 
 /// Leads every way back to the header through one new point.

@@ -1,7 +1,7 @@
 //! How a value differs from one lane to the next.
 
 use clsan_ir::abi::Hook;
-use clsan_ir::{Binary, Cast, Function, Inst, Op, Query, Type, Value};
+use clsan_ir::{Binary, Cast, Compare, Function, Inst, Op, Query, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Lanes, Node, Wide, Widening};
@@ -113,6 +113,11 @@ impl Sweep<'_> {
             // These answer for all lanes at once.
             (Op::HookIf(Hook::Poll), _) => Some(0),
             (Op::HookIf(Hook::Watch), &[Shape::UNIFORM, _, _, _, Shape::UNIFORM, Shape::UNIFORM, _]) => Some(0),
+            // The distance between the two is the same in all lanes, and private addresses never wrap round.
+            (&Op::Compare(op), &[Step(a), Step(b)]) if a == b => {
+                let is_private = self.function.ty(inst.args[0]) == Type::Ptr(Space::Private);
+                (matches!(op, Compare::Eq | Compare::Ne) || is_private && a == self.frame_bytes as i64).then_some(0)
+            }
             _ if ty.is_float() || ty == Type::I1 => None,
             (Op::Binary(Binary::Add) | Op::Offset, &[Step(a), Step(b)]) => Some(a.wrapping_add(b)),
             (Op::Binary(Binary::Sub), &[Step(a), Step(b)]) => Some(a.wrapping_sub(b)),

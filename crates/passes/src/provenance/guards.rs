@@ -27,10 +27,10 @@ impl Tracer<'_> {
                 access.align = 0;
             }
             Op::Copy(access) => {
-                inst.args[1] = self.guard(inst.args[1], inst.args[2], Mode::Read, *access, None);
-                inst.args[0] = self.guard(inst.args[0], inst.args[2], Mode::Write, *access, None);
+                inst.args[1] = self.guard_block(inst.args[1], inst.args[2], Mode::Read, *access);
+                inst.args[0] = self.guard_block(inst.args[0], inst.args[2], Mode::Write, *access);
             }
-            Op::Fill(access) => inst.args[0] = self.guard(inst.args[0], inst.args[2], Mode::Write, *access, None),
+            Op::Fill(access) => inst.args[0] = self.guard_block(inst.args[0], inst.args[2], Mode::Write, *access),
             Op::Atomic(atomic) => {
                 let size = inst.results.first().or(inst.args.last()).map_or(1, |&value| self.b.ty(value).bytes());
                 let mode = match atomic.op {
@@ -44,6 +44,17 @@ impl Tracer<'_> {
             }
             _ => {}
         }
+    }
+
+    /// A copy or a fill of a constant size may be that of a whole struct, through a pointer to one of its members.
+    fn guard_block(&mut self, pointer: Value, bytes: Value, mode: Mode, access: Access) -> Value {
+        let Some(size) = self.b.bits(bytes) else { return self.guard(pointer, bytes, mode, access, None) };
+        let as_struct = self.origin_as_struct(pointer, Some(size));
+        let plain = self.origin(pointer);
+        self.origins.insert(pointer, as_struct);
+        let guarded = self.guard(pointer, bytes, mode, access, None);
+        self.origins.insert(pointer, plain);
+        guarded
     }
 
     /// Gives the pointer that the access should use. `atomic` holds the scope and the operation.

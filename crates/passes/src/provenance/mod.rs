@@ -4,6 +4,7 @@
 //! memory, or from an integer that cannot be traced, is looked up by its address.
 
 mod guards;
+mod owners;
 
 use clsan_ir::abi::{Hook, Object, member_tag};
 use clsan_ir::{Binary, BlockId, Builder, Cast, Compare, Constant, Inst, Module, Op, Service, Terminator, Type, Value};
@@ -126,8 +127,9 @@ impl Tracer<'_> {
             _ => self.trace_integer(&inst),
         }
         let results = self.pointers(&inst.results);
-        let kept = if matches!(inst.op, Op::Member(_)) { 1 } else { inst.args.len() };
-        self.b.push(Inst { args: inst.args[..kept].into(), ..inst.clone() });
+        let kept = if matches!(inst.op, Op::Member(_) | Op::Owner) { 1 } else { inst.args.len() };
+        let op = if inst.op == Op::Owner { Op::Cast(Cast::Bits) } else { inst.op.clone() };
+        self.b.push(Inst { op, args: inst.args[..kept].into(), results: inst.results.clone(), place: inst.place });
         for result in results {
             let origin = self.derive(&inst).unwrap_or_else(|| self.locate(result));
             self.origins.insert(result, origin);
@@ -162,6 +164,9 @@ impl Tracer<'_> {
         match inst.op {
             Op::Cast(_) if !self.b.ty(inst.args[0]).is_pointer() => *self.integers.get(&inst.args[0])?,
             Op::Cast(_) | Op::Offset => Some(self.origin(inst.args[0])),
+            Op::Owner => {
+                Some(self.origin_as_struct(inst.args[0], inst.args.get(1).and_then(|&size| self.b.bits(size))))
+            }
             Op::Select => {
                 let (a, b) = (self.origin(inst.args[1]), self.origin(inst.args[2]));
                 Some([0, 1, 2, 3].map(|part| self.b.select(inst.args[0], a[part], b[part])))

@@ -53,6 +53,8 @@ impl KnownAddresses {
         match inst.op {
             Op::Offset => Some(KnownAddress { offset: from.offset.wrapping_add(function.bits(inst.args[1])?), ..from }),
             Op::Cast(Cast::Bits) if function.ty(inst.results[0]).is_pointer() => Some(from),
+            // Narrower bounds than the guard's only keep an access from being proved.
+            Op::Owner => Some(from),
             Op::Member(member) if inst.args.len() == 1 => {
                 let end = from.offset.saturating_add(module.member(member).size);
                 Some(KnownAddress { bounds: from.offset.max(from.bounds.start)..end.min(from.bounds.end), ..from })

@@ -39,7 +39,7 @@ impl OwnPointers {
     fn of(function: &Function) -> Self {
         let variables = function.insts().filter(|inst| inst.op == Op::Begin).map(|inst| inst.args[0]).collect();
         let steps = function.insts().filter(|inst| {
-            matches!(inst.op, Op::Offset | Op::Member(_) | Op::Cast(Cast::Bits))
+            matches!(inst.op, Op::Offset | Op::Member(_) | Op::Owner | Op::Cast(Cast::Bits))
                 && function.ty(inst.results[0]).is_pointer()
         });
         Self { variables, made_from: steps.map(|inst| (inst.results[0], inst.args[0])).collect() }

@@ -12,7 +12,7 @@ use crate::kernel::debug_verify;
 /// A function is inlined when its further copies add no more instructions than this, or it is tiny.
 const GROWTH_ALLOWED: usize = 3000;
 const TINY: usize = 30;
-/// Functions with barriers must be inlined whatever their size. A kernel that outgrows this is not run.
+/// Functions with barriers or waits must be inlined whatever their size. A kernel that outgrows this is not run.
 const MAX_SIZE: usize = 500_000;
 
 pub struct Inlined {
@@ -41,16 +41,18 @@ pub fn inline(module: &Module, entry: FunctionId) -> Inlined {
         let (size, copies) = (function.size(), calls.get(&id).copied().unwrap_or(1));
         let inlined = size <= TINY
             || size * (copies - 1) <= GROWTH_ALLOWED
-            || function.insts().any(|inst| matches!(inst.op, Op::Sync(_)));
+            || function.insts().any(|inst| matches!(inst.op, Op::Sync(_)))
+            || crate::waits::has_waiting_loop(&function);
         done.insert(id, (function, inlined));
     }
 
     let mut ids = vec![entry];
+    let mut positions = FxHashMap::from_iter([(entry, 0)]);
     let mut functions = Vec::new();
     while let Some((mut function, _)) = ids.get(functions.len()).and_then(|id| done.remove(id)) {
         for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
             if let Op::Call(callee) = &mut inst.op {
-                let position = ids.iter().position(|id| id == callee).unwrap_or_else(|| {
+                let position = *positions.entry(*callee).or_insert_with(|| {
                     ids.push(*callee);
                     ids.len() - 1
                 });

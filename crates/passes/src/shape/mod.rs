@@ -3,12 +3,14 @@
 mod addresses;
 mod expire;
 mod inline;
+mod partial_barriers;
 mod promote;
 mod simplify;
 mod ssa;
 
 pub use addresses::KnownAddresses;
 pub use inline::{Inlined, inline};
+pub use partial_barriers::add_partial_barriers;
 pub use promote::promote;
 pub use simplify::simplify;
 pub use ssa::registers_to_ssa;

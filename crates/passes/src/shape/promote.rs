@@ -47,9 +47,11 @@ pub fn promote(module: &Module, function: &mut Function) -> bool {
                     b.effect(Op::Set(register), &[zero]);
                 }),
                 Op::Copy(access) => {
-                    let (source, bytes) = (inst.args[1], b.bits(inst.args[2]).unwrap_or(0));
+                    let mut source = inst.args[1];
+                    let bytes = b.bits(inst.args[2]).unwrap_or(0);
                     // The whole source is still read, for the checks to see.
                     if !known.get(source).is_some_and(|known| known.admits(access, bytes)) {
+                        source = b.as_struct(source, bytes);
                         let ty = if bytes % 4 == 0 { Type::I32 } else { Type::I8 };
                         b.load(access, source, ty, (bytes / ty.bytes()) as usize);
                     }

@@ -138,11 +138,13 @@ impl WidePrinter<'_> {
     pub(super) fn stepping(&self, first: &str, ty: Type, step: i64) -> String {
         match ty {
             _ if step == 0 => self.splat(first, ty),
-            Type::Ptr(_) => self.compute(format_args!(
-                "getelementptr i8, ptr {first}, {} {}",
-                self.vector(Type::I64),
-                self.steps(Type::I64, step)
-            )),
+            // Through integers, because LLVM 22's InstCombine makes malformed IR when it merges a `getelementptr` that
+            // has a constant vector of offsets with the scalar ones that lead to it.
+            Type::Ptr(_) => {
+                let address = self.compute(format_args!("ptrtoint ptr {first} to i64"));
+                let addresses = self.stepping(&address, Type::I64, step);
+                self.compute(format_args!("inttoptr {} {addresses} to {}", self.vector(Type::I64), self.vector(ty)))
+            }
             _ => {
                 let first = self.splat(first, ty);
                 self.compute(format_args!("add {} {first}, {}", self.vector(ty), self.steps(ty, step)))

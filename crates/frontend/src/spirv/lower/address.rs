@@ -1,6 +1,6 @@
 //! Address arithmetic, and the points where a pointer enters an array inside a struct.
 
-use clsan_ir::{Binary, Compare, Member, MemberId, MemberRole, Op as IrOp, Type, Value};
+use clsan_ir::{Binary, Compare, Member, MemberId, MemberRole, Op as IrOp, Owner, Type, Value};
 use spirv::Op;
 
 use super::expression::{Expression, Lowered};
@@ -45,7 +45,8 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// With `steps_whole`, the first index counts whole objects of type `ty`.
     fn chain(&mut self, base: Id, mut ty: &Ty, steps_whole: bool, indices: &[Id]) -> Result<Value> {
-        let mut pointer = self.pointer(base)?;
+        let pointer = self.pointer(base)?;
+        let mut pointer = self.as_pointer_to(ty, pointer);
         for (position, &index) in indices.iter().enumerate() {
             let steps_in = position > 0 || !steps_whole;
             if let (Kind::Struct(..), true) = (&ty.kind, steps_in) {
@@ -66,18 +67,26 @@ impl<'a> Lowering<'a, '_, '_> {
             let index = self.b.resize(index, Type::I64, true);
             let bytes = self.b.with(Binary::Mul, index, ty.size);
             pointer = self.b.offset(pointer, bytes);
+            let steps_back = self.b.bits(bytes).is_some_and(|bytes| bytes.cast_signed() < 0);
+            if self.unoptimised && !steps_in && steps_back && matches!(ty.kind, Kind::Int(8)) {
+                pointer = self.b.value(IrOp::Owner, &[pointer], self.b.ty(pointer));
+            }
         }
         Ok(pointer)
+    }
+
+    /// Marks a pointer that is used for a struct, since it may have come back from an array inside that struct.
+    pub fn as_pointer_to(&mut self, ty: &Ty, pointer: Value) -> Value {
+        let may_be_owner = self.unoptimised && matches!(ty.kind, Kind::Struct(..)) && ty.holds_array;
+        if may_be_owner { self.b.as_struct(pointer, ty.size) } else { pointer }
     }
 
     /// An optimiser reaches one field through the address of another, so its code is held to whole objects only.
     fn member(&mut self, record: &Ty, field: u64) -> Option<MemberId> {
         let Kind::Struct(id, fields) = &record.kind else { return None };
         if self.unoptimised && self.depth == 0 && !self.scope.members.contains_key(&(*id, field)) {
-            let member = self.describe_member(*id, record.size, fields, field as usize).map(|member| {
-                self.scope.module.members.push(member);
-                MemberId::new(self.scope.module.members.len() - 1)
-            });
+            let member = self.describe_member(*id, record.size, fields, field as usize);
+            let member = member.map(|member| self.scope.module.add_member(member));
             self.scope.members.insert((*id, field), member);
         }
         self.scope.members.get(&(*id, field)).copied().flatten().filter(|_| self.unoptimised && self.depth == 0)
@@ -106,6 +115,7 @@ impl<'a> Lowering<'a, '_, '_> {
             role: MemberRole::Field(path.replace("_V1::", "")),
             size: ty.size,
             element_size: element.size,
+            owner: Some(Owner { offset: *offset, size }),
             place: declared.map(|member| scope.debug.declaration(&mut scope.module.places, member)).unwrap_or_default(),
         })
     }

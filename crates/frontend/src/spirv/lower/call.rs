@@ -8,7 +8,7 @@ use super::expression::{Expression, Lowered};
 use super::function::Lowering;
 use super::globals::evaluate;
 use crate::builtins;
-use crate::spirv::read::Id;
+use crate::spirv::read::{Id, Kind};
 use crate::spirv::{Result, kernel_name};
 
 pub const ESIMD: &str = "ESIMD, Intel's explicit SIMD extension";
@@ -44,6 +44,9 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             return Ok(results);
         }
+        if name == "printf" && results == [Type::I32] {
+            return self.printf(args);
+        }
         let args = args.iter().map(|&arg| Ok(self.operand(arg)?.lanes.to_vec())).collect::<Result<Vec<_>>>()?;
         builtins::expand(&mut self.b, &name, &args, results).map(Values::from).ok_or_else(|| {
             if name.starts_with("llvm.genx.") {
@@ -51,6 +54,15 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             format!("`{}`, which neither the program nor the device defines", kernel_name::readable(&name))
         })
+    }
+
+    pub fn printf(&mut self, args: &[Id]) -> Result<Values> {
+        let args = args.iter().map(|&arg| {
+            let operand = self.operand(arg)?;
+            Ok((operand.lanes.to_vec(), matches!(operand.ty.element().kind, Kind::Float(Type::I16))))
+        });
+        let args = args.collect::<Result<Vec<_>>>()?;
+        Ok([builtins::printf(&mut self.b, &args).ok_or("`printf` on operands of these types")?][..].into())
     }
 
     /// The text of the constant string that a pointer is known to point to.

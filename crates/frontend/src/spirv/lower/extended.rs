@@ -69,11 +69,7 @@ impl<'a> Lowering<'a, '_, '_> {
             None => (spelled.strip_prefix("s_").unwrap_or(&spelled), Sign::Signed),
         };
         match op {
-            Std::printf => {
-                let args = args.iter().map(|&arg| Ok(self.operand(arg)?.lanes.to_vec())).collect::<Result<Vec<_>>>()?;
-                let lanes = builtins::expand(&mut self.b, "printf", &args, &ty.lanes()?);
-                lanes.map(Values::from).ok_or_else(|| "`printf` on operands of these types".into())
-            }
+            Std::printf => self.printf(args),
             Std::fclamp => self.builtin("clamp", sign, args, ty),
             Std::fmax_common => self.builtin("max", sign, args, ty),
             Std::fmin_common => self.builtin("min", sign, args, ty),

@@ -111,6 +111,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let Some(cells) = ty.and_then(Ty::cells) else {
             return self.b.effect(IrOp::Copy(BYTEWISE), &[target, source, size]);
         };
+        let [target, source] = [target, source].map(|end| ty.map_or(end, |ty| self.as_pointer_to(ty, end)));
         for (offset, ty) in cells {
             let (from, to) = (self.b.offset_by(source, offset), self.b.offset_by(target, offset));
             let value = self.b.load(BYTEWISE, from, ty, 1);
@@ -128,6 +129,7 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn load(&mut self, access: Access, pointer: Value, ty: &Ty) -> Result<Values> {
+        let pointer = self.as_pointer_to(ty, pointer);
         let mut values = Values::new();
         for (offset, piece) in ty.pieces()? {
             let ((lane, _), (stored, count)) = (piece.run()?, stored_as(piece)?);
@@ -145,6 +147,7 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn store(&mut self, access: Access, pointer: Value, value: &Operand) -> Result<()> {
+        let pointer = self.as_pointer_to(&value.ty, pointer);
         let mut rest = &value.lanes[..];
         for (offset, piece) in value.ty.pieces()? {
             let ((lane, length), (stored, count)) = (piece.run()?, stored_as(piece)?);

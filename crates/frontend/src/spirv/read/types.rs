@@ -46,6 +46,8 @@ pub struct Ty {
     pub kind: Kind,
     pub size: u64,
     pub align: u64,
+    /// Whether it is an array, or a struct with one among its fields at any depth.
+    pub holds_array: bool,
     depth: usize,
     /// These two saturate.
     parts: u64,
@@ -100,7 +102,7 @@ impl Ty {
     }
 
     fn plain(kind: Kind, size: u64) -> Self {
-        Self { kind, size, align: size, depth: 0, parts: 1, lanes: 1 }
+        Self { kind, size, align: size, holds_array: false, depth: 0, parts: 1, lanes: 1 }
     }
 
     fn unsupported(what: String) -> Self {
@@ -118,7 +120,8 @@ impl Ty {
     fn array(element: Rc<Self>, length: u64) -> Self {
         let [size, parts, lanes] = [element.size, element.parts, element.lanes].map(|one| one.saturating_mul(length));
         let (align, depth, parts) = (element.align, element.depth + 1, parts.saturating_add(1));
-        Self { kind: Kind::Array(element.clone(), length), size, align, depth, parts, lanes }.checked(&[element])
+        Self { kind: Kind::Array(element.clone(), length), size, align, holds_array: true, depth, parts, lanes }
+            .checked(&[element])
     }
 
     fn record(id: Id, types: Vec<Rc<Self>>, packed: bool) -> Self {
@@ -129,6 +132,7 @@ impl Ty {
             let offset = record.size.next_multiple_of(align);
             fields.push((offset, ty.clone()));
             (record.size, record.align) = (offset + ty.size, record.align.max(align));
+            record.holds_array |= ty.holds_array;
             record.depth = record.depth.max(ty.depth + 1);
             (record.parts, record.lanes) =
                 (record.parts.saturating_add(ty.parts), record.lanes.saturating_add(ty.lanes));

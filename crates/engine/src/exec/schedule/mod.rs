@@ -1,7 +1,10 @@
 //! Runs a group: every work-item goes on to its next sync point, and there they meet.
 
+mod backlog;
+
 use std::ops::Range;
 
+use backlog::Backlog;
 use clsan_ir::abi::FINISHED;
 use clsan_ir::{Collective, Level, Sync};
 use clsan_passes::SyncPoint;
@@ -58,21 +61,30 @@ impl Worker<'_> {
             Monitor::Careful(careful) => careful.start_group(&self.machine),
             Monitor::Fast(fast) => fast.start_group(),
         }
-        let (all, mut rut) = (0..self.machine.items(), Rut::default());
-        self.resume(FINISHED, all.clone())?;
+        let all = 0..self.machine.items();
+        let mut rut = Rut::default();
+        let backlog = &mut Backlog::new(&self.machine);
+        self.resume(backlog, FINISHED, all.clone())?;
         while !self.machine.attempt.code.executable.sync_points.is_empty() {
-            match self.machine.common_stop(all.clone()) {
+            let met_at = match self.machine.common_stop(all.clone()) {
+                _ if !backlog.is_empty() => {
+                    let met_at = self.advance_sub_groups(backlog)?;
+                    self.retry_waits(backlog, met_at.is_some())?;
+                    met_at
+                }
                 Some(FINISHED) => break,
                 Some(stop) if self.machine.level(stop) == Level::WorkGroup => {
-                    if rut.is_stuck(&mut self.machine) {
-                        self.carefully(|careful, machine| careful.in_a_rut(machine, stop));
-                        return Err(GivenUp);
-                    }
+                    self.stop_if_stuck(&mut rut, stop)?;
                     self.meet(stop, all.clone())?;
-                    self.resume(stop, all.clone())?;
+                    self.resume(backlog, stop, all.clone())?;
+                    continue;
                 }
-                _ if self.advance_sub_groups()? => {}
-                _ => self.recover()?,
+                _ => self
+                    .advance_sub_groups(backlog)?
+                    .map_or_else(|| self.recover(backlog).map(|()| None), |stop| Ok(Some(stop)))?,
+            };
+            if let Some(stop) = met_at {
+                self.stop_if_stuck(&mut rut, stop)?;
             }
         }
         match &mut self.monitor {
@@ -82,8 +94,17 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// Runs work-items from the kernel's start, or from a sync point.
-    fn resume(&mut self, stop: u32, items: Range<usize>) -> Result<(), GivenUp> {
+    #[inline]
+    fn stop_if_stuck(&mut self, rut: &mut Rut, stop: u32) -> Result<(), GivenUp> {
+        if rut.is_stuck(&mut self.machine) {
+            self.carefully(|careful, machine| careful.in_a_rut(machine, stop));
+            return Err(GivenUp);
+        }
+        Ok(())
+    }
+
+    /// Runs work-items from the kernel's start, or from a sync point, to their next stop.
+    fn run_region(&mut self, stop: u32, items: Range<usize>) -> Result<(), GivenUp> {
         let region = self.machine.attempt.code.machine_code.regions[stop as usize];
         // SAFETY: a worker starts with its context, whose addresses are those of the machine's memory, laid out for
         // this code. The code checks each access against them, and hooks are the only other users of the pointer.
@@ -95,28 +116,31 @@ impl Worker<'_> {
         if self.machine.context.abandoned == 0 { Ok(()) } else { Err(GivenUp) }
     }
 
-    /// Lets each sub-group go on that has met by itself, and says whether there was one.
-    fn advance_sub_groups(&mut self) -> Result<bool, GivenUp> {
-        let mut advanced = false;
-        for items in self.machine.sub_groups() {
+    /// Lets each sub-group go on that has met by itself. Gives the stop of the first that has.
+    fn advance_sub_groups(&mut self, backlog: &mut Backlog) -> Result<Option<u32>, GivenUp> {
+        let mut first = None;
+        for (number, items) in self.machine.sub_groups().enumerate() {
+            if backlog.holds_up(number) {
+                continue;
+            }
             let stop = self.machine.common_stop(items.clone());
             if let Some(stop) = stop.filter(|&stop| self.machine.level(stop) == Level::SubGroup) {
                 self.meet(stop, items.clone())?;
-                self.resume(stop, items)?;
-                advanced = true;
+                self.resume(backlog, stop, items)?;
+                first = first.or(Some(stop));
             } else {
-                advanced |= self.advance_active(items)?;
+                first = first.or(self.advance_active(backlog, items)?);
             }
         }
-        Ok(advanced)
+        Ok(first)
     }
 
     /// Of the points that a part of a sub-group may pass alone, serves the one of the lowest rank, if there is any.
-    fn advance_active(&mut self, sub_group: Range<usize>) -> Result<bool, GivenUp> {
+    fn advance_active(&mut self, backlog: &mut Backlog, sub_group: Range<usize>) -> Result<Option<u32>, GivenUp> {
         let machine = &mut self.machine;
         let stops = machine.stops[sub_group.clone()].iter().filter(|&&stop| machine.level(stop) == Level::Active);
         let Some(&stop) = stops.min_by_key(|&&stop| machine.sync_point(stop).args.last().map(|rank| rank.1)) else {
-            return Ok(false);
+            return Ok(None);
         };
         let (point, start) = (machine.sync_point(stop), sub_group.start);
         let active: SmallVec<[usize; 32]> = sub_group.filter(|&item| machine.stops[item] == stop).collect();
@@ -126,13 +150,17 @@ impl Worker<'_> {
             for members in active.chunk_by(|a, b| cluster(a) == cluster(b)) {
                 collectives::compute(machine, point, collective, start, members.iter().copied());
             }
+        } else {
+            self.carefully(|careful, _| careful.partial_barrier(&active));
         }
-        active.chunk_by(|a, b| a + 1 == *b).try_for_each(|run| self.resume(stop, run[0]..run[0] + run.len()))?;
-        Ok(true)
+        active
+            .chunk_by(|a, b| a + 1 == *b)
+            .try_for_each(|run| self.resume(backlog, stop, run[0]..run[0] + run.len()))?;
+        Ok(Some(stop))
     }
 
     /// Reports that the work-items cannot meet, and lets neighbours that wait at one place go on together.
-    fn recover(&mut self) -> Result<(), GivenUp> {
+    fn recover(&mut self, backlog: &mut Backlog) -> Result<(), GivenUp> {
         let Monitor::Careful(careful) = &mut self.monitor else { return Err(GivenUp) };
         careful.diverged(&self.machine);
         crate::debugger::pause_here_if_asked();
@@ -142,7 +170,7 @@ impl Worker<'_> {
             start = items.end;
             if run[0] != FINISHED {
                 self.meet(run[0], items.clone())?;
-                self.resume(run[0], items)?;
+                self.resume(backlog, run[0], items)?;
             }
         }
         Ok(())
@@ -169,6 +197,7 @@ impl Worker<'_> {
             (Sync::AsyncCopy { element_size }, Monitor::Careful(careful)) => {
                 careful.start_copy(machine, stop, element_size.into(), items);
             }
+            (Sync::Yield, _) => {}
             (Sync::WaitEvents, Monitor::Careful(careful)) => careful.wait_for_copies(machine, stop, items),
             (Sync::AsyncCopy { element_size }, Monitor::Fast(fast)) => {
                 fast.start_copy(machine, point, element_size.into(), items).ok_or(GivenUp)?;

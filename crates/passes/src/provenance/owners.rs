@@ -1,0 +1,50 @@
+//! Frees a pointer from its member's bounds when it goes back to the struct that holds the member.
+//!
+//! Casts leave no trace in LLVM's IR, so this goes by use: a pointer that is taken for a struct which covers the whole
+//! of the member's own struct has gone back, by a cast of the first member or by subtracting the member's offset. An
+//! index that runs out of the array never gives such a pointer.
+
+use clsan_ir::abi::member_tag;
+use clsan_ir::{Binary, Builder, Compare, MemberId, Owner, Value};
+
+use super::{Origin, Tracer};
+
+/// Whether the `outer` bytes from `address` on hold the `inner` bytes from `start` on.
+fn covers(b: &mut Builder, address: Value, outer: u64, start: Value, inner: Value) -> Value {
+    let outer = b.i64(outer);
+    let lead = b.sub(start, address);
+    let spare = b.sub(outer, inner);
+    let starts_inside = b.compare(Compare::ULe, lead, spare);
+    // An expired variable has the size 0, which wraps round here.
+    let last = b.with(Binary::Sub, inner, 1);
+    let fits = b.compare(Compare::ULt, last, outer);
+    b.and(fits, starts_inside)
+}
+
+impl Tracer<'_> {
+    /// The origin of a pointer that is used for a struct of this size, or with `None` has stepped back by bytes.
+    pub(super) fn origin_as_struct(&mut self, pointer: Value, size: Option<u64>) -> Origin {
+        let origin @ [object, base, start, tag] = self.origin(pointer);
+        let b = &mut self.b;
+        let owner = match b.bits(tag).map(member_tag::split) {
+            Some(Some((member, _))) => match self.module.member(MemberId::new(member)).owner {
+                Some(owner) if size.map_or(owner.offset > 0, |size| size >= owner.size) => Some(owner),
+                _ => return origin,
+            },
+            None if size.is_some() => None,
+            _ => return origin,
+        };
+        let address = b.to_word(pointer);
+        let (first, length) = match owner {
+            Some(Owner { offset, size }) => (b.with(Binary::Sub, start, offset), b.i64(size)),
+            // Which member it is shows only at run time, so covering the member has to be enough.
+            None => (start, b.with(Binary::LShr, tag, member_tag::SHIFT)),
+        };
+        let has_gone_back = match size {
+            Some(size) => covers(b, address, size, first, length),
+            None => b.compare(Compare::Eq, address, first),
+        };
+        let unbound = b.i64(member_tag::NONE);
+        [object, base, start, b.select(has_gone_back, unbound, tag)]
+    }
+}
