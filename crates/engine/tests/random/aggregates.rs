@@ -90,7 +90,8 @@ impl Writer<'_> {
         }
         if self.rng.u8(..3) == 0 {
             text += &format!("uint grid[3][4] = {{{}, {}}};\n", self.initialiser(4), self.initialiser(4));
-            self.arrays.push(Array { name: format!("grid[{}]", self.index(3)), element: "uint", length: 4 });
+            let name = format!("grid[{}]", self.index(3));
+            self.arrays.push(Array { name, element: "uint", length: 4 });
         }
         if self.has_structs {
             let [item, key, words] = [3, 2, 4].map(|length| self.initialiser(length));
