@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
 use crate::{Place, program, support};
@@ -87,4 +88,25 @@ fn an_empty_or_damaged_cache_is_filled_once_for_many_runs() {
         assert_eq!(builds.len(), 1);
         fs::write(builds[0].path().join("libclsan_driver.so"), "damaged").unwrap();
     }
+}
+
+#[test]
+fn a_killed_clang_is_an_internal_error_and_is_not_cached() {
+    let place = Place::with("steps.c", &[]);
+    let clang = clsan_toolchain::find_clang().unwrap();
+    let wrapper = format!("clang-{}", clang.major);
+    let real = clang.path.display();
+    place.write(
+        &wrapper,
+        format!("#!/bin/sh\n[ -e die ] || exec {real} \"$@\"\n{real} \"$@\" | head -n 20\nkill -KILL $$\n"),
+    );
+    fs::set_permissions(place.0.join(&wrapper), fs::Permissions::from_mode(0o755)).unwrap();
+    let run = || {
+        let mut command = place.clsan(&["env", "--ignore-signal=CHLD", "./app", "fill"]);
+        support::run(command.env("CLSAN_CLANG", place.0.join(&wrapper)).env("CLSAN_CACHE", "cache"))
+    };
+    place.write("die", "");
+    run().said("clang died of SIGKILL");
+    fs::remove_file(place.0.join("die")).unwrap();
+    run().ended(0).said("no findings; 1 kernel launch");
 }

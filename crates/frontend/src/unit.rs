@@ -17,7 +17,6 @@ pub struct Unit {
     /// The lines where clang saw a constant divided by zero. It leaves only a `poison` value behind.
     pub(crate) zero_divisions: Vec<u32>,
     /// A unit that has this has nothing else.
-    #[serde(default)]
     pub(crate) spirv: Option<Spirv>,
 }
 

@@ -3,9 +3,9 @@
 mod cached;
 mod log;
 mod options;
+mod process;
 mod source;
 
-use std::io::{self, Read, Seek, Write};
 use std::path::{Component, Path};
 use std::process::Command;
 
@@ -44,8 +44,6 @@ pub fn compile_for(
     let options = Options::parse(options).map_err(|message| BuildError::new(BuildStage::Options, message))?;
     let clang =
         clsan_toolchain::find_clang().map_err(|missing| BuildError::new(BuildStage::Toolchain, missing.to_string()))?;
-    let cannot_run =
-        |error| BuildError::new(BuildStage::Toolchain, format!("cannot run {}: {error}", clang.path.display()));
 
     let source = source::clean(source);
     let mut command = command(&clang, &options, extensions);
@@ -61,7 +59,8 @@ pub fn compile_for(
         }
         None => command.arg("-"),
     };
-    let (llvm, log) = cached::run(command.args(&options.arguments), &input).map_err(cannot_run)?;
+    let (llvm, log) = cached::run(command.args(&options.arguments), &input)
+        .map_err(|failure| BuildError::new(failure.stage(), failure.to_string()))?;
 
     // The scratch folder's name differs from run to run, and means nothing to the user.
     let scratch = folder.as_ref().map(|folder| format!("{}/", folder.path().display()));
@@ -78,7 +77,6 @@ pub fn compile_for(
 fn command(clang: &Clang, options: &Options, extensions: &Extensions) -> Command {
     let mut command = Command::new(&clang.path);
     command
-        .env_remove("LD_PRELOAD")
         .args(["-x", "cl", "--target=spir64", "-S", "-emit-llvm", "-O0", "-g", "-o", "-"])
         .args(["-cl-kernel-arg-info", "-fno-discard-value-names", "-fno-color-diagnostics", "-fno-crash-diagnostics"])
         // Otherwise file names are cut against the working directory.
@@ -99,26 +97,6 @@ fn command(clang: &Clang, options: &Options, extensions: &Extensions) -> Command
         command.args(lenient.map(|warning| format!("-Wno-error={warning}")));
     }
     command
-}
-
-/// Gives the IR, which is empty after an error, and the log.
-///
-/// Files rather than pipes, so that no SIGPIPE can reach the program. The exit status is not consulted, since a
-/// program that ignores SIGCHLD or reaps all children takes it away.
-fn run(command: &mut Command, source: &[u8]) -> io::Result<(String, String)> {
-    let (mut input, mut log) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    input.write_all(source)?;
-    input.rewind()?;
-    let mut child = command.stdin(input).stdout(std::process::Stdio::piped()).stderr(log.try_clone()?).spawn()?;
-    let (mut llvm, mut messages) = (Vec::new(), Vec::new());
-    let read = child.stdout.take().map_or(Ok(0), |mut output| output.read_to_end(&mut llvm));
-    if child.wait().is_ok_and(|status| !status.success()) {
-        llvm.clear();
-    }
-    read?;
-    log.rewind()?;
-    log.read_to_end(&mut messages)?;
-    Ok((String::from_utf8_lossy(&llvm).into_owned(), String::from_utf8_lossy(&messages).into_owned()))
 }
 
 fn write_sources(input: &[u8], headers: &[(String, Vec<u8>)]) -> Result<tempfile::TempDir, Box<BuildError>> {
