@@ -180,6 +180,9 @@ impl<'a> Collector<'a> {
             self.add(draft.note("the launch never ended, so more work-items may do this"));
         }
         self.program_ended(status);
+        for notice in self.resolver.modules.notices() {
+            self.ledger.notice(notice);
+        }
         for (slot, index) in self.slots {
             self.ledger.count(index, counters.get(slot));
         }

@@ -29,9 +29,14 @@ fn without_lines_there_is_an_offset_and_a_hint() {
 fn static_and_stack_arrays_have_their_bounds_with_either_compiler() {
     let clang = clsan_toolchain::find_clang().unwrap().path;
     for compiler in ["g++".as_ref(), clang.as_path()] {
-        for level in ["-O0", "-O2"] {
+        for level in ["-O0", "-O2", "-gsplit-dwarf", "-O2 -gsplit-dwarf -gdwarf-4"] {
             let place = Place::new();
-            support::compile_with(compiler, &program("arrays.cpp"), &[level, "-lstdc++"], &place.0.join("app"));
+            support::compile_with(
+                compiler,
+                &program("arrays.cpp"),
+                &level.split(' ').chain(["-lstdc++"]).collect::<Vec<_>>(),
+                &place.0.join("app"),
+            );
             let outcome = place.run(&["./app"]);
             let context = format!("{} {level}:\n{}", compiler.display(), outcome.stderr);
             assert!(
@@ -54,14 +59,28 @@ fn a_librarys_structs_are_compared_whenever_it_describes_them() {
         (gcc, "-O2", "`Hit` is 8 bytes in the kernel and 5 on the host"),
         (gcc, "-fdebug-types-section", "`#pragma pack`"),
         (&clang, "-O2", "`Hit` is 8 bytes in the kernel and 5 on the host"),
+        (gcc, "-gsplit-dwarf", "`#pragma pack`"),
+        (gcc, "-gsplit-dwarf -fdebug-types-section", "`Hit` is 8 bytes in the kernel and 5 on the host"),
+        (&clang, "-gsplit-dwarf", "`Hit` is 8 bytes in the kernel and 5 on the host"),
         (gcc, "-g0", "struct layouts were not compared"),
     ] {
         let place = Place::new();
-        let flags = [flag, "-std=c++17", "-shared", "-fPIC", "-lstdc++"];
+        let flags: Vec<_> = flag.split(' ').chain(["-std=c++17", "-shared", "-fPIC", "-lstdc++"]).collect();
         support::compile_with(compiler, &program("packed.cpp"), &flags, &place.0.join("libpacked.so"));
         support::run(Command::new("gcc").args(["-o", "app", "./libpacked.so"]).current_dir(&place.0)).ended(0);
         let kernel = "typedef struct { uchar kind; float distance; } Hit; kernel void clear(global Hit *h) {}";
         place.write("kernel.cl", kernel);
         place.run(&["./app"]).said(expected);
     }
+}
+
+#[test]
+fn a_package_stands_in_for_split_files_and_their_absence_is_told() {
+    let place = Place::with("arrays.cpp", &["-gsplit-dwarf", "-gdwarf-4"]);
+    let shell = |script| support::run(Command::new("sh").args(["-c", script]).current_dir(&place.0)).ended(0);
+    shell("dwp -o app.dwp *.dwo && rm *.dwo");
+    let outcome = place.run(&["./app"]).said("`small_in_caller`");
+    assert!(place.kinds(&outcome).len() == 4 && !outcome.stderr.contains(".dwo"), "{}", outcome.stderr);
+    shell("rm app.dwp");
+    place.run(&["./app"]).said("it needs .dwo files, or app.dwp");
 }

@@ -2,41 +2,97 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use addr2line::gimli::{self, AttributeValue, DwAt, DwTag, UnitOffset, UnitType};
+use addr2line::{LookupContinuation, LookupResult};
 use clsan_report::Location;
 use object::{Object, ObjectSection};
 
 use crate::elf::Elf;
+use crate::split::{SplitFiles, SplitUnits};
 
 pub type Reader = gimli::EndianSlice<'static, gimli::NativeEndian>;
-type Unit<'a> = gimli::UnitRef<'a, Reader>;
+pub type Unit<'a> = gimli::UnitRef<'a, Reader>;
 
 /// Bounds every walk along references, which damaged data can make circular.
 pub const MAX_DEPTH: usize = 40;
 
 pub struct Dwarf {
     sections: Arc<gimli::Dwarf<Reader>>,
-    pub lines: addr2line::Context<Reader>,
-    units: OnceCell<Vec<gimli::Unit<Reader>>>,
+    lines: addr2line::Context<Reader>,
+    units: OnceCell<Vec<MainUnit>>,
+    split_files: SplitFiles,
+}
+
+/// A unit of the module itself, and the rest of it if it is a skeleton.
+struct MainUnit {
+    unit: gimli::Unit<Reader>,
+    split: OnceCell<Option<SplitUnits>>,
+}
+
+/// A missing or damaged section is empty. In a `.dwo` file each type unit has a section of its own, all of one name.
+pub fn section(elf: &Elf, name: Option<&str>) -> Reader {
+    let first = name.and_then(|name| elf.section_by_name(name));
+    let parts = elf.sections().filter(|other| first.as_ref().is_some_and(|first| first.name() == other.name()));
+    let parts: Vec<_> = parts.filter_map(|part| part.uncompressed_data().ok()).collect();
+    let bytes: &'static [u8] = match parts[..] {
+        [Cow::Borrowed(bytes)] => bytes,
+        _ => parts.concat().leak(),
+    };
+    Reader::new(bytes, gimli::NativeEndian::default())
+}
+
+pub fn parse_units(sections: &gimli::Dwarf<Reader>) -> Vec<gimli::Unit<Reader>> {
+    let mut code = sections.units();
+    let mut types = sections.type_units();
+    let headers = std::iter::from_fn(|| code.next().ok()?).chain(std::iter::from_fn(|| types.next().ok()?));
+    headers.filter_map(|header| sections.unit(header).ok()).collect()
 }
 
 impl Dwarf {
-    pub fn load(elf: &Elf) -> Option<Self> {
+    /// `elf` is the module at `path`, or the file with its debug information.
+    pub fn load(elf: &Elf, path: &Path) -> Option<Self> {
         elf.section_by_name(".debug_info")?;
-        let section = |id: gimli::SectionId| {
-            let bytes: &'static [u8] = match elf.section_by_name(id.name()).map(|s| s.uncompressed_data()) {
-                Some(Ok(Cow::Borrowed(bytes))) => bytes,
-                Some(Ok(Cow::Owned(bytes))) => bytes.leak(),
-                Some(Err(_)) | None => &[],
-            };
-            Ok::<_, ()>(Reader::new(bytes, gimli::NativeEndian::default()))
-        };
-        let sections = Arc::new(gimli::Dwarf::load(section).ok()?);
+        let sections = Arc::new(gimli::Dwarf::load(|id| Ok::<_, ()>(section(elf, Some(id.name())))).ok()?);
         let lines = addr2line::Context::from_arc_dwarf(sections.clone()).ok()?;
-        Some(Self { sections, lines, units: OnceCell::new() })
+        Some(Self { sections, lines, units: OnceCell::new(), split_files: SplitFiles::new(path) })
+    }
+
+    /// Whether a `.dwo` file was needed and not found.
+    pub fn lacks_split_file(&self) -> bool {
+        self.units.get().into_iter().flatten().any(|main| matches!(main.split.get(), Some(None)))
+    }
+
+    /// The functions and lines of an address, innermost first.
+    pub fn frames(&self, address: u64) -> Option<addr2line::FrameIter<'_, Reader>> {
+        self.with_split_files(self.lines.find_frames(address)).ok()
+    }
+
+    fn with_split_files<L: LookupContinuation<Buf = Reader>>(&self, mut lookup: LookupResult<L>) -> L::Output {
+        loop {
+            lookup = match lookup {
+                LookupResult::Output(output) => return output,
+                LookupResult::Load { load, continuation } => {
+                    continuation.resume(self.split_by_id(load.dwo_id).map(|split| split.sections.clone()))
+                }
+            }
+        }
+    }
+
+    fn main_units(&self) -> &[MainUnit] {
+        let main = |unit| MainUnit { unit, split: OnceCell::new() };
+        self.units.get_or_init(|| parse_units(&self.sections).into_iter().map(main).collect())
+    }
+
+    fn split<'a>(&'a self, main: &'a MainUnit) -> Option<&'a SplitUnits> {
+        main.unit.dwo_id?;
+        main.split.get_or_init(|| self.split_files.load(main.unit.unit_ref(&self.sections))).as_ref()
+    }
+
+    fn split_by_id(&self, id: gimli::DwoId) -> Option<&SplitUnits> {
+        self.split(self.main_units().iter().find(|main| main.unit.dwo_id == Some(id))?)
     }
 
     pub fn size(&self) -> usize {
@@ -44,12 +100,10 @@ impl Dwarf {
     }
 
     fn units(&self) -> impl Iterator<Item = Unit<'_>> {
-        let units = self.units.get_or_init(|| {
-            let (mut code, mut types) = (self.sections.units(), self.sections.type_units());
-            let headers = std::iter::from_fn(|| code.next().ok()?).chain(std::iter::from_fn(|| types.next().ok()?));
-            headers.filter_map(|header| self.sections.unit(header).ok()).collect()
-        });
-        units.iter().map(|unit| unit.unit_ref(&self.sections))
+        let split = self.main_units().iter().filter_map(|main| self.split(main));
+        let split = split.chain(self.split_files.package_types(&self.sections));
+        let main = self.main_units().iter().map(|main| main.unit.unit_ref(&self.sections));
+        main.chain(split.flat_map(|split| split.units.iter().map(|unit| unit.unit_ref(&split.sections))))
     }
 
     /// Every entry that has one of these tags.
@@ -74,7 +128,11 @@ impl Dwarf {
 
     /// The root of the unit whose code holds an address.
     pub fn unit_holding(&self, address: u64) -> Option<Entry<'_>> {
-        let unit = self.lines.find_dwarf_and_unit(address).skip_all_loads()?;
+        let mut unit = self.with_split_files(self.lines.find_dwarf_and_unit(address))?;
+        // addr2line's copy of a split unit has no line table, by which declarations name their files.
+        if let Some(split) = unit.dwo_id.and_then(|id| self.split_by_id(id)) {
+            unit = split.units.iter().find(|own| own.dwo_id == unit.dwo_id)?.unit_ref(&split.sections);
+        }
         self.entry(unit, unit.header.root_offset())
     }
 
@@ -84,12 +142,23 @@ impl Dwarf {
 
     /// Finds an entry again from its [`Entry::id`].
     pub fn entry_by_id(&self, (unit, offset): EntryId) -> Option<Entry<'_>> {
-        self.entry(self.units().find(|other| (other.header.section(), other.header.offset().0) == unit)?, offset)
+        self.entry(self.units().find(|other| unit_id(other) == unit)?, offset)
     }
 }
 
-/// The section and offset of an entry's unit, and its offset there.
-pub type EntryId = ((gimli::SectionId, usize), UnitOffset);
+/// An entry's unit, and its offset there.
+pub type EntryId = (UnitId, UnitOffset);
+/// A section and an offset. Those repeat in each split file, so a split unit also has its id or its type's signature.
+type UnitId = (gimli::SectionId, usize, Option<u64>);
+
+fn unit_id(unit: &Unit) -> UnitId {
+    let split_id = match unit.header.type_() {
+        _ if unit.dwarf.file_type == gimli::DwarfFileType::Main => None,
+        UnitType::Type { type_signature, .. } | UnitType::SplitType { type_signature, .. } => Some(type_signature.0),
+        _ => unit.dwo_id.map(|id| id.0),
+    };
+    (unit.header.section(), unit.header.offset().0, split_id)
+}
 
 #[derive(Clone)]
 pub struct Entry<'a> {
@@ -100,7 +169,7 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn id(&self) -> EntryId {
-        ((self.unit.header.section(), self.unit.header.offset().0), self.raw.offset())
+        (unit_id(&self.unit), self.raw.offset())
     }
 
     pub fn tag(&self) -> DwTag {
@@ -133,11 +202,18 @@ impl<'a> Entry<'a> {
     fn follow(&self, name: DwAt) -> Option<Self> {
         let (unit, offset) = match self.raw.attr_value(name)? {
             AttributeValue::UnitRef(offset) => (self.unit, offset),
-            AttributeValue::DebugInfoRef(offset) => {
-                self.dwarf.units().find_map(|unit| Some((unit, offset.to_unit_offset(&unit.header)?)))?
-            }
+            AttributeValue::DebugInfoRef(offset) => self
+                .dwarf
+                .units()
+                .filter(|unit| std::ptr::eq(unit.dwarf, self.unit.dwarf))
+                .find_map(|unit| Some((unit, offset.to_unit_offset(&unit.header)?)))?,
             AttributeValue::DebugTypesRef(wanted) => self.dwarf.units().find_map(|unit| match unit.header.type_() {
-                UnitType::Type { type_signature, type_offset } if type_signature == wanted => Some((unit, type_offset)),
+                UnitType::Type { type_signature, type_offset }
+                | UnitType::SplitType { type_signature, type_offset }
+                    if type_signature == wanted =>
+                {
+                    Some((unit, type_offset))
+                }
                 _ => None,
             })?,
             _ => return None,

@@ -6,6 +6,7 @@ mod dwarf;
 mod elf;
 mod module;
 mod records;
+mod split;
 mod types;
 mod variables;
 

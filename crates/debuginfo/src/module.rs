@@ -1,7 +1,7 @@
 //! An executable or library, parsed as far as the questions about it need.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
@@ -26,9 +26,24 @@ impl Modules {
         let modified = std::fs::metadata(path).ok()?.modified().ok()?;
         self.0.entry((path.into(), modified)).or_insert_with(|| Module::open(path.as_ref()).map(Rc::new)).clone()
     }
+
+    /// Sentences for the summary, about debug information that was needed and not found.
+    pub fn notices(&self) -> Vec<String> {
+        let lacks_split_file =
+            |module: &&Rc<Module>| module.dwarf.get().and_then(Option::as_ref).is_some_and(Dwarf::lacks_split_file);
+        let names = self.0.values().flatten().filter(lacks_split_file).filter_map(|module| module.path.file_name());
+        let notice = |name: &std::ffi::OsStr| {
+            let name = name.display();
+            format!(
+                "stack arrays and structs of `{name}` were not all checked: it needs .dwo files, or {name}.dwp, that were not found"
+            )
+        };
+        names.map(notice).collect::<BTreeSet<_>>().into_iter().collect()
+    }
 }
 
 pub struct Module {
+    path: PathBuf,
     elf: Elf,
     companion: Option<Elf>,
     symbols: OnceCell<Symbols>,
@@ -42,6 +57,7 @@ impl Module {
         let elf = elf::open(path)?;
         let companion = elf::open_companion(path, &elf);
         Some(Self {
+            path: path.into(),
             elf,
             companion,
             symbols: OnceCell::new(),
@@ -56,7 +72,11 @@ impl Module {
     }
 
     fn dwarf(&self) -> Option<&Dwarf> {
-        self.dwarf.get_or_init(|| Dwarf::load(&self.elf).or_else(|| Dwarf::load(self.companion.as_ref()?))).as_ref()
+        self.dwarf
+            .get_or_init(|| {
+                Dwarf::load(&self.elf, &self.path).or_else(|| Dwarf::load(self.companion.as_ref()?, &self.path))
+            })
+            .as_ref()
     }
 
     /// The function that holds an address, from the symbol table alone.
@@ -66,7 +86,7 @@ impl Module {
 
     /// The source lines of an address: the innermost inlined function first, then its callers.
     pub fn lines(&self, address: u64) -> Vec<Location> {
-        let frames = self.dwarf().and_then(|dwarf| dwarf.lines.find_frames(address).skip_all_loads().ok());
+        let frames = self.dwarf().and_then(|dwarf| dwarf.frames(address));
         let Some(mut frames) = frames else { return Vec::new() };
         let locate = |frame: addr2line::Frame<_>| {
             let location = frame.location?;
