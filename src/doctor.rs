@@ -23,7 +23,7 @@ pub fn examine() -> u8 {
     if let Ok(clang) = clsan_toolchain::find_clang() {
         match clsan_toolchain::find_libclang(&clang) {
             Ok(library) => row("ok", "lint", &library.to_string_lossy()),
-            Err(problem) => row("optional", "lint", &problem),
+            Err(problem) => row("optional", "lint", &problem.to_string()),
         }
     }
     for device in crate::vendor::list() {

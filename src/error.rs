@@ -20,6 +20,8 @@ pub enum Error {
     Line(PathBuf, usize, String),
     #[error(transparent)]
     Toolchain(#[from] clsan_toolchain::Missing),
+    #[error(transparent)]
+    Lint(#[from] clsan_lint::LintError),
     #[error("CLSAN_DRIVER names {0}: {1}")]
     DriverOverride(PathBuf, io::Error),
     #[error("found no folder for {purpose} ({tried}); set {variable} to one that can be used")]
@@ -46,6 +48,8 @@ pub enum Error {
     Start(PathBuf, io::Error),
     #[error("{0}: command not found{1}")]
     NotFound(PathBuf, String),
+    #[error("internal error: {0}; please report it, with the output of `clsan doctor`")]
+    Internal(#[from] clsan_report::internal::InternalError),
     #[error("lost track of the program: {0}")]
     Supervise(#[from] io::Error),
 }

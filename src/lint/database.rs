@@ -8,7 +8,8 @@ use crate::error::Error;
 use crate::input::TextFile;
 
 const NAME: &str = "compile_commands.json";
-const LANGUAGES: [&str; 8] = ["c", "cc", "cpp", "cxx", "c++", "C", "cl", "clcpp"];
+/// In any case.
+const EXTENSIONS: [&str; 11] = ["c", "cc", "cp", "cpp", "cxx", "c++", "h", "hh", "hpp", "hxx", "sycl"];
 const WRAPPERS: [&str; 3] = ["ccache", "sccache", "distcc"];
 
 #[derive(serde::Deserialize)]
@@ -41,15 +42,50 @@ pub fn read(path: &Path) -> Result<Vec<Source>, Error> {
     let source = |Entry { directory, file, arguments, command }| {
         let no_command =
             || Error::Read(path.into(), format!("{} has no command, or its quotes do not close", file.display()));
-        let words = arguments.or_else(|| shlex::split(&command?)).ok_or_else(no_command)?;
+        let words = arguments.or_else(|| split(&command?, &file)).ok_or_else(no_command)?;
         let is_wrapper = |word: &String| WRAPPERS.iter().any(|name| Path::new(word).ends_with(name));
         let mut words = words.into_iter().skip_while(is_wrapper);
         let folder = home.join(directory);
         let (path, compiler) = (folder.join(&file), words.next().map(PathBuf::from));
-        let is_input =
-            |word: &String| word == "--" || !word.starts_with('-') && Path::new(word).file_name() == file.file_name();
-        Ok(Source { flags: words.filter(|word| !is_input(word)).collect(), path, folder, compiler })
+        Ok(Source { flags: words.collect(), path, folder, compiler })
     };
-    let is_c = |entry: &Entry| LANGUAGES.iter().any(|known| entry.file.extension() == Some(known.as_ref()));
-    entries.into_iter().filter(is_c).map(source).collect()
+    entries.into_iter().map(source).collect()
+}
+
+pub fn is_c_family(source: &Source) -> bool {
+    let extension = source.path.extension().unwrap_or_default();
+    let follows_x = source.flags.windows(2).filter(|pair| pair[0] == "-x").map(|pair| pair[1].as_str());
+    let mut languages = follows_x.chain(source.flags.iter().filter_map(|flag| flag.strip_prefix("-x")));
+    source.is_opencl()
+        || EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+        || languages.any(|name| matches!(name, "c" | "c++"))
+}
+
+/// By the format's rules only `"` and `\` are special, but Ninja and Meson also write a shell's single quotes. Those
+/// count as quotes where they pair up, hold no flag between them, and leave the file's name whole.
+fn split(command: &str, file: &Path) -> Option<Vec<String>> {
+    let holds_a_flag = |quoted: &str| quoted.split(" -").skip(1).any(|rest| rest.starts_with(char::is_alphabetic));
+    let names_the_file = |words: &Vec<String>| words.iter().any(|word| Path::new(word).file_name() == file.file_name());
+    let as_a_shell = shlex::split(command).filter(names_the_file);
+    // A command line holds no NUL, so that can stand for the apostrophes meanwhile.
+    let by_the_format =
+        || Some(shlex::split(&command.replace('\'', "\0"))?.iter().map(|word| word.replace('\0', "'")).collect());
+    let has_escaped_quote = command.contains("\\'") || command.contains("'\"'\"'");
+    as_a_shell
+        .filter(|_| has_escaped_quote || !command.split('\'').skip(1).step_by(2).any(holds_a_flag))
+        .or_else(by_the_format)
+}
+
+#[test]
+fn apostrophes_are_quotes_only_where_a_shell_must_have_meant_them() {
+    for (command, words) in [
+        ("cc -I/o'neil a.c", &["-I/o'neil"][..]),
+        ("cc -I/o'neil -I/o'neil/b a.c", &["-I/o'neil", "-I/o'neil/b"]),
+        ("cc -I/o'neil /o'neil/a.c", &["-I/o'neil"]),
+        ("cc \"-I/o'neil x\" -DA=\\\"b\\\" a.c", &["-I/o'neil x", "-DA=\"b\""]),
+        ("cc '-DA=\"b - c\"' -I'my dir' a.c", &["-DA=\"b - c\"", "-Imy dir"]),
+        ("cc -I/o\\'neil -DB a.c", &["-I/o'neil", "-DB"]),
+    ] {
+        assert_eq!(split(command, "a.c".as_ref()).unwrap()[1..=words.len()], *words, "{command}");
+    }
 }

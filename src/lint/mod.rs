@@ -11,18 +11,26 @@ use crate::collect::{Collector, whose};
 use crate::error::Error;
 use crate::layout::HostType;
 use crate::output::Outputs;
+use crate::render::counted;
 
 /// Returns the exit status.
 pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8, Error> {
-    let sources = sources(files, flags)?;
+    let (sources, other_languages) = sources(files, flags)?;
     // SAFETY: the launcher has one thread.
-    let linter = unsafe { Linter::new(whose::is_users_source) }.map_err(Error::Usage)?;
+    let linter = unsafe { Linter::new(whose::is_users_source, crate::temporary::folder()) }?;
     let outputs = Outputs::open(options)?;
     let mut collector = Collector::new(options, &outputs.printer);
+    if let Some(first) = other_languages.first() {
+        let files = counted(other_languages.len() as u64, "file", "files");
+        collector.ledger.notice(format!(
+            "the database has {files} in other languages, such as {}, which lint does not read",
+            first.display()
+        ));
+    }
     let (mut kernels, mut records, mut sycl_kernels) = (Vec::new(), Vec::new(), 0);
     for source in &sources {
         outputs.printer.show_progress(&format!("reading {}", source.path.display()));
-        let results = linter.lint(source).map_err(Error::Usage);
+        let results = linter.lint(source);
         outputs.printer.clear_progress();
         let results = results?;
         for draft in results.drafts {
@@ -45,9 +53,12 @@ pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8
     outputs.finish(&collector.ledger.finish(), 0)
 }
 
-/// Each file with its flags. A database that is named with no host file stands for all of its files.
-fn sources(files: &[PathBuf], flags: &[String]) -> Result<Vec<Source>, Error> {
-    let is_database = |path: &&PathBuf| path.is_dir() || path.extension().is_some_and(|extension| extension == "json");
+/// Each file with its flags. A database that is named with no host file stands for all of its files, and
+/// those of them that are in other languages come second.
+fn sources(files: &[PathBuf], flags: &[String]) -> Result<(Vec<Source>, Vec<PathBuf>), Error> {
+    let is_database = |path: &&PathBuf| {
+        path.is_dir() || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+    };
     let (databases, named): (Vec<_>, Vec<_>) = files.iter().partition(is_database);
     let mut known = Vec::new();
     for path in &databases {
@@ -63,13 +74,16 @@ fn sources(files: &[PathBuf], flags: &[String]) -> Result<Vec<Source>, Error> {
         }
         sources.push(known.iter().find(|entry| is_same_file(&entry.path, &real)).cloned().unwrap_or(plain));
     }
+    let mut other_languages = Vec::new();
     if !databases.is_empty() && sources.iter().all(Source::is_opencl) {
-        sources.extend(known);
+        let (readable, others): (Vec<_>, Vec<_>) = known.into_iter().partition(database::is_c_family);
+        sources.extend(readable);
+        other_languages.extend(others.into_iter().map(|source| source.path));
     }
     sources.iter_mut().for_each(|source| source.flags.extend_from_slice(flags));
-    Ok(sources)
+    Ok((sources, other_languages))
 }
 
 fn is_same_file(path: &Path, real: &Path) -> bool {
-    path.file_name() == real.file_name() && path.canonicalize().is_ok_and(|path| path == real)
+    path.file_name() == real.file_name() && same_file::is_same_file(path, real).unwrap_or(false)
 }

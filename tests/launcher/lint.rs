@@ -40,3 +40,21 @@ fn what_cannot_be_read_is_said() {
 fn a_crash_before_any_opencl_call_points_here() {
     Place::new().run(&["sh", "-c", "kill -SEGV $$"]).ended(1).said("`clsan lint`");
 }
+
+#[test]
+fn a_database_from_intels_compiler_is_read_whole() {
+    let place = Place::new();
+    place.write("o'neil/a.cp", SOURCE);
+    place.write("flags.rsp", format!("-Wp,-I{}\r\n-DFIRST=1", support::tests_folder().join("support/sycl").display()));
+    let entry = |file: &str| {
+        let command = format!("icpx -xHost -fp-model precise -Wp,-MD,a.d @flags.rsp -c {file}");
+        serde_json::json!({"directory": place.0, "file": file, "command": command})
+    };
+    place.write(
+        "compile_commands.json",
+        serde_json::json!([entry("gone.cpp"), entry("o'neil/a.cp"), entry("b.f90")]).to_string(),
+    );
+    let outcome = place.command(&["lint", "."]).ended(1).said("error[comma-vector]");
+    outcome.said("gone.cpp`, so it was not checked").said("1 file in other languages");
+    assert!(!place.0.join("a.d").exists());
+}

@@ -17,9 +17,8 @@ template <class T, size_t N> struct array { T elements[N]; };
 ";
 
 /// OpenCL's headers serve every target, and are wanted without the C library that lies beside them.
-pub fn write_stand_ins() -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    let folder = builder.prefix("clsan-lint-").tempdir().or_else(|_| builder.tempdir_in("/tmp"))?;
+pub fn write_stand_ins(temporary: &Path) -> io::Result<TempDir> {
+    let folder = TempDir::with_prefix_in("clsan-lint-", temporary)?;
     if let Some(opencl) = ["/usr/local/include/CL", "/usr/include/CL"].into_iter().find(|path| Path::new(path).is_dir())
     {
         ["CL", "OpenCL"].iter().try_for_each(|name| std::os::unix::fs::symlink(opencl, folder.path().join(name)))?;
@@ -33,11 +32,9 @@ pub fn write_stand_ins() -> io::Result<TempDir> {
 
 /// Where a SYCL compiler would find its own headers. They are searched last, so the user's flags win.
 pub fn sycl_folders(compiler: Option<&Path>) -> Option<[PathBuf; 2]> {
-    let path = env::var_os("PATH").unwrap_or_default();
     let names = compiler.into_iter().chain(["icpx", "acpp", "clang++"].map(Path::new));
-    let programs = names.flat_map(|name| env::split_paths(&path).map(move |folder| folder.join(name)));
+    let programs = names.filter_map(|name| which::which_all(name).ok()).flatten();
     let prefixes = programs
-        .filter(|program| program.is_file())
         .filter_map(|program| Some(program.parent()?.parent()?.to_owned()))
         .chain(["CMPLR_ROOT", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(PathBuf::from))
         .chain(["/opt/intel/oneapi/compiler/latest".into()])

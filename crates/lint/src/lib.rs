@@ -35,7 +35,7 @@ pub struct Source {
 
 impl Source {
     pub fn is_opencl(&self) -> bool {
-        ["cl", "clcpp", "ocl"].contains(&self.extension())
+        ["cl", "clcpp", "ocl", "opencl", "clh"].iter().any(|known| known.eq_ignore_ascii_case(self.extension()))
     }
 
     fn extension(&self) -> &str {
@@ -54,9 +54,22 @@ pub struct Results {
     pub records: Vec<Layout>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum LintError {
+    #[error(transparent)]
+    NoClang(#[from] clsan_toolchain::Missing),
+    #[error(transparent)]
+    NoLibclang(#[from] clsan_toolchain::NoLibclang),
+    #[error("{0}")]
+    Load(String),
+    #[error("cannot write temporary headers: {0}")]
+    Temporary(#[from] std::io::Error),
+}
+
 pub struct Linter {
     library: Library,
     clang: PathBuf,
+    temporary: PathBuf,
     /// Tells the user's files from those of compilers and runtimes.
     is_users: fn(&str) -> bool,
 }
@@ -64,22 +77,33 @@ pub struct Linter {
 impl Linter {
     /// # Safety
     /// No other thread may be running.
-    pub unsafe fn new(is_users: fn(&str) -> bool) -> Result<Self, String> {
-        let clang = clsan_toolchain::find_clang().map_err(|missing| missing.to_string())?;
+    pub unsafe fn new(is_users: fn(&str) -> bool, temporary: &Path) -> Result<Self, LintError> {
+        let clang = clsan_toolchain::find_clang()?;
         // SAFETY: the caller's promise.
         let library = unsafe { Library::load(&clsan_toolchain::find_libclang(&clang)?) }?;
         // Clang finds its own headers beside its real file.
-        Ok(Self { library, clang: clang.path.canonicalize().unwrap_or(clang.path), is_users })
+        Ok(Self {
+            library,
+            clang: clang.path.canonicalize().unwrap_or(clang.path),
+            temporary: temporary.into(),
+            is_users,
+        })
     }
 
-    pub fn lint(&self, source: &Source) -> Result<Results, String> {
-        let failed = |reason: String| format!("cannot read {}: {reason}", source.path.display());
-        let flags = Flags::new(&self.clang, source).map_err(|error| failed(error.to_string()))?;
-        let unit = self.library.parse(&flags.words);
-        let unit = unit.ok_or_else(|| failed(format!("clang gave up on `{}`", flags.words.join(" "))))?;
+    pub fn lint(&self, source: &Source) -> Result<Results, LintError> {
+        let flags = Flags::new(&self.clang, source, &self.temporary)?;
+        // One file that cannot be read must not cost the findings in all the others.
+        let Some(unit) = self.library.parse(&flags.words) else {
+            let file = source.path.display().to_string();
+            let message = format!("clang gave up on `{file}`, so it was not checked");
+            let draft = Draft::new(Kind::Unsupported, Site::Source(Location { file, ..Location::default() }), message);
+            let drafts = vec![draft.note(format!("the command was `{}`", flags.words.join(" ")))];
+            return Ok(Results { drafts, notices: flags.notices, ..Results::default() });
+        };
 
         let program = Program::read(unit.root(), self.is_users);
-        let mut results = Results { sycl_kernels: program.kernels.len(), ..Results::default() };
+        let mut results =
+            Results { sycl_kernels: program.kernels.len(), notices: flags.notices.clone(), ..Results::default() };
         judge_errors(unit.errors(), &source.path, flags.lacks_system_headers(), &mut results);
         if source.is_opencl() {
             results.kernels = layouts::kernels(&program);

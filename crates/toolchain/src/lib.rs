@@ -34,15 +34,13 @@ pub fn find_llvm() -> Result<Llvm, Missing> {
 }
 
 /// The libclang that came with a clang.
-pub fn find_libclang(clang: &Clang) -> Result<PathBuf, String> {
-    search::libclang_beside(&clang.path).ok_or_else(|| {
-        format!(
-            "`clsan lint` needs libclang, and there is none beside {}; run `{}`",
-            clang.path.display(),
-            install_command()
-        )
-    })
+pub fn find_libclang(clang: &Clang) -> Result<PathBuf, NoLibclang> {
+    search::libclang_beside(&clang.path).ok_or_else(|| NoLibclang(clang.path.clone()))
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("`clsan lint` needs libclang, and there is none beside {0}; run `{command}`", command = install_command())]
+pub struct NoLibclang(PathBuf);
 
 fn find(tool: Tool) -> Result<(u32, PathBuf), Missing> {
     let wish = std::env::var_os(tool.variable()).filter(|wish| !wish.is_empty());

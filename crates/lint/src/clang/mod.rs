@@ -22,10 +22,10 @@ pub struct Library(CXIndex);
 impl Library {
     /// # Safety
     /// No other thread may be running, because the bindings take the path from the environment.
-    pub unsafe fn load(path: &Path) -> Result<Self, String> {
+    pub unsafe fn load(path: &Path) -> Result<Self, crate::LintError> {
         // SAFETY: the caller has only this thread.
         unsafe { std::env::set_var("LIBCLANG_PATH", path) };
-        clang_sys::load()?;
+        clang_sys::load().map_err(crate::LintError::Load)?;
         // LLVM does not survive being unloaded.
         std::mem::forget(get_library());
         // SAFETY: takes no pointers.
