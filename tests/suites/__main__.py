@@ -1,6 +1,7 @@
 """Runs outside test suites under clsan, and prints what passed and which error findings they drew.
 
-Exits with 1 if a test fails or draws an error finding that known.txt does not account for.
+Exits with 1 if a test fails or draws an error finding that known.txt does not account for, or if a test no longer
+draws a finding that known.txt lists for it.
 """
 
 import argparse
@@ -12,7 +13,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from .catalogue import all_jobs
-from .job import Outcome, run
+from .job import Job, Outcome, run
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -42,6 +43,19 @@ def surprises(outcome: Outcome, known: list[tuple[str, str]]) -> list[str]:
     return [f"{outcome.job.title}: {text}" for what, text in events if what not in excused]
 
 
+def missing_findings(outcome: Outcome, known: list[tuple[str, str]]) -> list[str]:
+    """Each listed finding is a true mistake in the test, so losing it is a fault of clsan's."""
+    listed = {what for what, pattern in known if what != "fails" and fnmatchcase(outcome.job.title, pattern)}
+    lost = sorted(listed - {error.kind for error in outcome.errors})
+    return [f"{outcome.job.title}: no {kind} was found; see {outcome.log}" for kind in lost]
+
+
+def is_in_sample(job: Job, known: list[tuple[str, str]]) -> bool:
+    """piglit's tests are short, so the sample has all of those that draw a finding."""
+    is_listed = any(what != "fails" and fnmatchcase(job.title, pattern) for what, pattern in known)
+    return job.quick or (is_listed and job.suite.startswith("piglit"))
+
+
 def print_table(outcomes: list[Outcome]) -> None:
     print(f"{'suite':16}{'passed':>8}{'failed':>8}{'skipped':>9}{'launches':>10}{'seconds':>9}  error findings")
     for suite in dict.fromkeys(outcome.job.suite for outcome in outcomes):
@@ -57,7 +71,8 @@ def print_table(outcomes: list[Outcome]) -> None:
 
 def main() -> int:
     options = parse_arguments()
-    jobs = [job for job in all_jobs() if job.quick or not options.quick]
+    known = read_known()
+    jobs = [job for job in all_jobs() if not options.quick or is_in_sample(job, known)]
     jobs = [job for job in jobs if any(fnmatchcase(job.title, f"*{part}*") for part in options.patterns or [""])]
     if not jobs:
         sys.exit(f"No test matches {' '.join(options.patterns)}; --list prints the names.")
@@ -68,15 +83,18 @@ def main() -> int:
     clsan = None if options.pocl else [os.environ["CLSAN"], *shlex.split(options.flags)]
     logs = options.logs.resolve() / ("pocl" if options.pocl else "clsan")
     logs.mkdir(parents=True, exist_ok=True)
-    known, outcomes, unexpected = read_known(), [], 0
+    # Options such as --checks may rightly remove a finding.
+    required = [] if options.pocl or options.flags else known
+    outcomes = []
+    unexpected = 0
     with ThreadPoolExecutor(options.jobs) as pool:
         for outcome in pool.map(lambda job: run(job, clsan, logs, options.timeout), jobs):
             outcomes.append(outcome)
-            for line in surprises(outcome, known):
+            for line in surprises(outcome, known) + missing_findings(outcome, required):
                 unexpected += 1
                 print(line, flush=True)
     print_table(outcomes)
-    print(f"{unexpected} failures and error findings are not in tests/suites/known.txt")
+    print(f"{unexpected} failures and error findings differ from tests/suites/known.txt")
     return int(unexpected > 0)
 
 
