@@ -21,11 +21,13 @@ mod vendor;
 use std::process::ExitCode;
 
 use cli::Request;
+use clsan_report::internal::catch_internal;
 use error::Error;
 
 fn main() -> ExitCode {
     run::survive_file_size_limit();
-    ExitCode::from(cli::parse().and_then(serve).unwrap_or_else(|error| {
+    let result = catch_internal(|| cli::parse().and_then(serve)).unwrap_or_else(|bug| Err(bug.into()));
+    ExitCode::from(result.unwrap_or_else(|error| {
         render::Printer::new(render::Colour::Auto, None).failure(&error);
         error.exit_status()
     }))

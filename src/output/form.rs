@@ -70,7 +70,7 @@ impl Form {
             Self::Json => "a JSON report",
             Self::Sarif => "a SARIF report",
             Self::Html => "an HTML report",
-            Self::Suppressions => "a valid suppression file",
+            Self::Suppressions => "a suppression file",
             Self::Log => "a log",
             Self::Capture => "a capture",
         }

@@ -8,6 +8,7 @@ use std::path::Path;
 use clsan_report::{input, output};
 use toml::de::DeTable;
 
+use crate::error::Error;
 use crate::input::TextFile;
 use crate::suppress::Suppressions;
 
@@ -20,6 +21,12 @@ pub fn is_suppression_file(path: &Path) -> bool {
         |line: &str| line.split_whitespace().next().is_none_or(|word| word.bytes().all(|byte| byte == b'#'));
     let has_content = |file: TextFile| !entries(&file).is_empty() || file.text.lines().all(is_comment);
     Suppressions::read(&[path.into()]).is_ok() && TextFile::read_toml(path).is_ok_and(has_content)
+}
+
+/// What is wrong with a file that was meant to be a suppression file.
+pub fn mistake_in(path: &Path) -> Option<Error> {
+    TextFile::read_toml(path).ok().filter(|file| file.text.contains("[[suppress]]"))?;
+    Suppressions::read(&[path.into()]).err()
 }
 
 /// `generated` holds entries with a blank line between them.

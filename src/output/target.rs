@@ -71,7 +71,10 @@ impl Target {
     fn check_content(&self) -> Result<(), Error> {
         match self.existing().map(|path| self.form.may_replace(path)) {
             None | Some(Ok(true)) => Ok(()),
-            Some(Ok(false)) => Err(Error::NotOurs(self.name.clone(), self.form)),
+            Some(Ok(false)) => {
+                let mistake = (self.form == Form::Suppressions).then(|| super::suppressions::mistake_in(&self.name));
+                Err(mistake.flatten().unwrap_or_else(|| Error::NotOurs(self.name.clone(), self.form)))
+            }
             Some(Err(error)) => Err(Error::Write(self.name.clone(), error)),
         }
     }

@@ -17,6 +17,8 @@ use crate::render::Printer;
 
 /// Processes that outlive the program are waited for until none has done OpenCL work for this long.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+/// After a signal, the processes that got it too have this long to say where they were.
+const GRACE_PERIOD: Duration = Duration::from_millis(250);
 
 pub struct Supervisor<'a, 'b> {
     receiver: &'a mut Receiver,
@@ -93,7 +95,7 @@ impl<'a, 'b> Supervisor<'a, 'b> {
     }
 
     /// A script may leave its last step running in the background. A daemon, though, would never end.
-    fn wait_for_survivors(&mut self, program: Pid, was_interrupted: bool) {
+    fn wait_for_survivors(&mut self, program: Pid, mut was_interrupted: bool) {
         let started = Instant::now();
         let mut last_work = (self.processes.opencl_time(), started);
         let mut has_told = false;
@@ -107,7 +109,8 @@ impl<'a, 'b> Supervisor<'a, 'b> {
             if self.processes.opencl_time() != last_work.0 {
                 last_work = (self.processes.opencl_time(), Instant::now());
             }
-            let is_told_to_end = was_interrupted || self.sink.has_halted() || signals::take_pending().next().is_some();
+            was_interrupted |= self.sink.has_halted() || signals::take_pending().next().is_some();
+            let is_told_to_end = was_interrupted && started.elapsed() >= GRACE_PERIOD;
             if is_told_to_end || self.processes.are_all_gone() || last_work.1.elapsed() >= IDLE_TIMEOUT {
                 return;
             }

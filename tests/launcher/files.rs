@@ -66,9 +66,10 @@ fn each_output_replaces_its_own_form_and_outlasts_a_failed_start() {
 
 #[test]
 fn a_file_that_the_program_writes_meanwhile_is_kept() {
-    let place = Place::new();
-    place.run(&["sh", "-c", "echo mine > report.json"]).ended(125).said("would be overwritten");
-    assert_eq!(place.read("report.json"), "mine\n");
+    let place = Place::with("steps.c", &[]);
+    let outcome = place.run(&["--capture", "bug", "sh", "-c", "echo mine | tee bug > report.json; ./app overrun"]);
+    outcome.ended(125).said("would be overwritten").said("could not be captured");
+    assert_eq!([place.read("report.json"), place.read("bug")], ["mine\n"; 2]);
 }
 
 #[test]
@@ -139,6 +140,8 @@ fn generating_suppressions_keeps_what_people_wrote() {
         assert_eq!(clsan_report::input::text(&now).matches("[[suppress]]").count(), 3);
         place.command(&["--strict", "--suppressions", "known", "./app", "warn", "overrun"]).ended(0);
     }
+    place.write("known", "[[suppress]]\nkernal = 'k'");
+    generate(&["warn"]).ended(125).said("known:2: `kernal` is not a key");
 }
 
 #[test]

@@ -6,13 +6,15 @@ use clsan_engine::{AddressMap, Argument, Kernel, Launch, ParameterKind, Program,
 use clsan_report::channel::{self, Activity};
 use clsan_report::{Settings, Stack};
 
-pub fn find_kernel<'a>(program: &'a Program, symbol: &str) -> Result<&'a Kernel, String> {
+use crate::ReplayError;
+
+pub fn find_kernel<'a>(program: &'a Program, symbol: &str) -> Result<&'a Kernel, ReplayError> {
     if let Some(kernel) = program.kernels().iter().find(|kernel| kernel.info().symbol == symbol) {
         return Ok(kernel);
     }
     let names: Vec<_> = program.kernels().iter().map(|kernel| format!("`{}`", kernel.info().name)).collect();
     let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-    Err(format!("there is no kernel `{symbol}`; the program has {names}"))
+    Err(ReplayError::Invalid(format!("there is no kernel `{symbol}`; the program has {names}")))
 }
 
 pub fn run(
@@ -22,7 +24,7 @@ pub fn run(
     addresses: &dyn AddressMap,
     enqueued: Stack,
     settings: &Settings,
-) -> Result<(), String> {
+) -> Result<(), ReplayError> {
     check_range(kernel, &range, settings)?;
     check_arguments(kernel, arguments, settings)?;
     let Settings { checks, strict, threads, kernel_timeout: timeout, .. } = *settings;
@@ -38,29 +40,29 @@ pub fn run(
     Ok(())
 }
 
-fn check_range(kernel: &Kernel, range: &Range, settings: &Settings) -> Result<(), String> {
+fn check_range(kernel: &Kernel, range: &Range, settings: &Settings) -> Result<(), ReplayError> {
     let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1, u64::checked_mul);
     let limit = settings.limits.max_work_group_size;
     if !(1..=3).contains(&range.dimensions) || range.local.contains(&0) || product(range.global).is_none() {
-        Err("its sizes are not those of a launch".into())
+        Err(ReplayError::invalid("its sizes are not those of a launch"))
     } else if product(range.local).is_none_or(|items| items > limit) {
-        Err(format!(
+        Err(ReplayError::Resource(format!(
             "the local size {:?} exceeds the device's {limit} work-items; --max-work-group-size raises that",
             range.local
-        ))
+        )))
     } else if let Some(required) = kernel.info().required_group_size.filter(|required| *required != range.local) {
-        Err(format!("the kernel requires the local size {required:?}"))
+        Err(ReplayError::Invalid(format!("the kernel requires the local size {required:?}")))
     } else if kernel.info().uniform_groups && (0..3).any(|axis| !range.global[axis].is_multiple_of(range.local[axis])) {
-        Err(format!(
+        Err(ReplayError::Invalid(format!(
             "the local size {:?} does not divide the global size {:?}; `--build-options -cl-std=CL2.0` allows that",
             range.local, range.global
-        ))
+        )))
     } else {
         Ok(())
     }
 }
 
-fn check_arguments(kernel: &Kernel, arguments: &[Argument], settings: &Settings) -> Result<(), String> {
+fn check_arguments(kernel: &Kernel, arguments: &[Argument], settings: &Settings) -> Result<(), ReplayError> {
     let suits = |pair: (&Argument, ParameterKind)| match pair {
         (Argument::Value(bytes), ParameterKind::Value { size }) => bytes.len() as u64 == size,
         (Argument::Local(_), ParameterKind::Pointer(space)) => space == Space::Local,
@@ -71,13 +73,13 @@ fn check_arguments(kernel: &Kernel, arguments: &[Argument], settings: &Settings)
     };
     let parameters = &kernel.info().parameters;
     if arguments.len() != parameters.len() || !arguments.iter().zip(parameters.iter().map(|p| p.kind)).all(suits) {
-        return Err("its arguments do not suit its kernel".into());
+        return Err(ReplayError::invalid("its arguments do not suit its kernel"));
     }
     let sizes = arguments.iter().map(|argument| if let Argument::Local(size) = argument { *size as u64 } else { 0 });
     match (sizes.fold(kernel.usage().local_bytes, u64::saturating_add), settings.limits.local_memory) {
-        (needed, limit) if needed > limit => Err(format!(
+        (needed, limit) if needed > limit => Err(ReplayError::Resource(format!(
             "it needs {needed} bytes of local memory, and the device has {limit}; --local-memory raises that"
-        )),
+        ))),
         _ => Ok(()),
     }
 }

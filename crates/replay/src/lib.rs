@@ -2,6 +2,7 @@
 //! Oclgrind's `.sim` files. Both work on the engine, below OpenCL's objects.
 
 mod capture;
+mod error;
 mod launch;
 mod memory;
 mod sim;
@@ -11,6 +12,8 @@ use std::path::Path;
 pub use capture::Recorder;
 use clsan_report::channel::{self, Message};
 use clsan_report::input::{self, ReadError};
+use clsan_report::internal::catch_internal;
+use error::ReplayError;
 
 /// The most bytes in a capture, and in a `.sim` file.
 const LARGEST_CAPTURE: u64 = 1 << 30;
@@ -18,11 +21,22 @@ const LARGEST_SIM: u64 = 256 << 20;
 
 /// Runs the launch in a file, and sends the launcher its findings or the reason why the file was refused.
 pub fn replay(path: &Path) {
-    let result = std::panic::catch_unwind(|| run(path))
-        .unwrap_or_else(|_| Err(format!("clsan failed to replay {}", path.display())));
-    if let Err(reason) = result {
-        channel::send(&Message::Refusal(reason));
-    }
+    let refusal = match catch_internal(|| run(path)) {
+        Ok(Ok(())) => return,
+        Ok(Err(refusal)) => refusal,
+        Err(bug) => Refusal::Replay(path, ReplayError::Internal(bug.to_string())),
+    };
+    channel::send(&Message::Refusal(refusal.to_string()));
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Refusal<'a> {
+    #[error("cannot read {0}: {1}")]
+    Read(&'a Path, ReadError),
+    #[error("cannot replay {0}: {1}")]
+    Replay(&'a Path, ReplayError),
+    #[error("{0}:{line}: {reason}", line = .1.line, reason = .1.reason)]
+    Line(&'a Path, sim::Mistake),
 }
 
 fn size_limit(start: &[u8]) -> Result<u64, ReadError> {
@@ -35,12 +49,11 @@ fn size_limit(start: &[u8]) -> Result<u64, ReadError> {
     }
 }
 
-fn run(path: &Path) -> Result<(), String> {
-    let bytes =
-        input::read_by_start(path, size_limit).map_err(|reason| format!("cannot read {}: {reason}", path.display()))?;
+fn run(path: &Path) -> Result<(), Refusal<'_>> {
+    let bytes = input::read_by_start(path, size_limit).map_err(|reason| Refusal::Read(path, reason))?;
     if capture::is_capture(&bytes) {
-        capture::replay(path, &bytes).map_err(|reason| format!("cannot replay {}: {reason}", path.display()))
+        capture::replay(path, &bytes).map_err(|reason| Refusal::Replay(path, reason))
     } else {
-        sim::replay(path, &bytes)
+        sim::replay(path, &bytes).map_err(|mistake| Refusal::Line(path, mistake))
     }
 }

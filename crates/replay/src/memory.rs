@@ -6,14 +6,20 @@ use std::sync::Arc;
 use clsan_engine::Allocation;
 use clsan_report::Settings;
 
+use crate::ReplayError;
+
 /// `used` adds up what a replay has taken so far.
-pub fn allocate(size: usize, used: &mut u64) -> Result<Arc<Allocation>, String> {
+pub fn allocate(size: usize, used: &mut u64) -> Result<Arc<Allocation>, ReplayError> {
     let limit = Settings::from_env().limits.global_memory;
     *used = used.saturating_add(size as u64);
     if *used > limit {
-        return Err(format!("its memory exceeds the device's {limit} bytes; --global-memory raises that"));
+        return Err(ReplayError::Resource(format!(
+            "its memory exceeds the device's {limit} bytes; --global-memory raises that"
+        )));
     }
-    Allocation::new(size).map(Arc::new).ok_or(format!("there is no room for {size} bytes"))
+    Allocation::new(size)
+        .map(Arc::new)
+        .ok_or_else(|| ReplayError::Resource(format!("there is no room for {size} bytes")))
 }
 
 pub fn read(allocation: &Allocation, range: Range<usize>) -> Vec<u8> {

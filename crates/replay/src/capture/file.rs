@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use clsan_report::output::CAPTURE_SIGNATURE as SIGNATURE;
 
 use super::Capture;
+use crate::ReplayError;
 
 const VERSION: u32 = 1;
 
@@ -22,18 +23,21 @@ pub(super) fn write(file: &mut impl Write, capture: &Capture, data: &[u8]) -> io
     file.write_all(&sum.finalize().to_le_bytes())
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<(Capture, &[u8]), String> {
-    let damaged = || "it is cut short or damaged".to_owned();
+pub(super) fn read(bytes: &[u8]) -> Result<(Capture, &[u8]), ReplayError> {
+    let damaged = || ReplayError::invalid("it is cut short or damaged");
     let (content, sum) = bytes.split_last_chunk().ok_or_else(damaged)?;
     let (version, rest) =
         content.strip_prefix(SIGNATURE).and_then(|rest| rest.split_first_chunk()).ok_or_else(damaged)?;
     if u32::from_le_bytes(*version) != VERSION {
-        return Err(format!("it has version {}, and this clsan reads version {VERSION}", u32::from_le_bytes(*version)));
+        return Err(ReplayError::Unsupported(format!(
+            "it has version {}, and this clsan reads version {VERSION}",
+            u32::from_le_bytes(*version)
+        )));
     }
     let (length, rest) = rest
         .split_first_chunk()
         .filter(|_| crc32fast::hash(content) == u32::from_le_bytes(*sum))
         .ok_or_else(damaged)?;
     let (head, data) = rest.split_at_checked(u64::from_le_bytes(*length) as usize).ok_or_else(damaged)?;
-    Ok((serde_json::from_slice(head).map_err(|error| format!("it is damaged: {error}"))?, data))
+    Ok((serde_json::from_slice(head).map_err(|error| ReplayError::Invalid(format!("it is damaged: {error}")))?, data))
 }

@@ -6,6 +6,8 @@ use clsan_report::Settings;
 use clsan_report::channel::{self, Message};
 use clsan_report::settings::variable;
 
+use crate::ReplayError;
+
 const CARRIED: [&str; 5] = ["checks", "strict", "kernel-timeout", "max-work-group-size", "local-memory"];
 
 /// The text of each option that was given, by its long name.
@@ -20,10 +22,10 @@ pub fn of_this_run() -> Options {
 }
 
 /// The settings for a replay, in which the user's options override the saved ones.
-pub fn apply(saved: &Options) -> Result<Settings, String> {
+pub fn apply(saved: &Options) -> Result<Settings, ReplayError> {
     let carried = |option: &str| saved.get(option).filter(|_| CARRIED.contains(&option) && given(option).is_none());
     let settings = Settings::read(|option| carried(option).cloned().or_else(|| given(option)))
-        .map_err(|bad| format!("it is damaged: for --{}, {}", bad.option, bad.reason))?;
+        .map_err(|bad| ReplayError::Invalid(format!("it is damaged: for --{}, {}", bad.option, bad.reason)))?;
     let flags: Vec<_> = CARRIED.iter().filter_map(|option| Some(format!("--{option}={}", carried(option)?))).collect();
     if !flags.is_empty() {
         channel::send(&Message::Notice(format!("the launch ran as it was captured, with `{}`", flags.join(" "))));

@@ -1,7 +1,8 @@
 //! Takes down a launch as it starts.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -68,6 +69,14 @@ impl<'a> Recorder<'a> {
         }
         if channel::capture_flag().swap(true, Relaxed) {
             return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        // The launcher has checked the name, but the program may have written there since.
+        let mut start = Vec::new();
+        if File::open(path).and_then(|old| old.take(4096).read_to_end(&mut start)).is_ok()
+            && !start.trim_ascii().is_empty()
+            && !file::is_capture(&start)
+        {
+            return Err(io::Error::other("another file has that name"));
         }
         let mut bytes = Vec::new();
         file::write(&mut bytes, &state.capture, &state.data)?;

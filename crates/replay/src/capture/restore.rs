@@ -9,24 +9,27 @@ use clsan_engine::{self as engine, AddressMap, Allocation, Kernel, Located, Prog
 use clsan_report::{Frame, Stack};
 
 use super::{Argument, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, Region, file, options};
-use crate::{launch, memory};
+use crate::{ReplayError, launch, memory};
 
-const INCONSISTENT: &str = "it is damaged: its parts do not fit together";
+fn inconsistent() -> ReplayError {
+    ReplayError::invalid("it is damaged: its parts do not fit together")
+}
 
-pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), String> {
+pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), ReplayError> {
     let (capture, data) = file::read(bytes)?;
     let settings = options::apply(&capture.options)?;
-    let (_, units) = engine::decode_binary(data.get(capture.program.clone()).ok_or(INCONSISTENT)?)?;
-    let program = Program::link(&units).map_err(|error| error.message)?;
+    let (_, units) = engine::decode_binary(data.get(capture.program.clone()).ok_or_else(inconsistent)?)
+        .map_err(ReplayError::invalid)?;
+    let program = Program::link(&units).map_err(|error| ReplayError::of_build(&error, error.message.clone()))?;
     let kernel = launch::find_kernel(&program, &capture.kernel)?;
 
     let origin = Stack([Frame::script(&path.to_string_lossy(), "", 0)].into());
     let mut memory = Memory::allocate(&capture, kernel, origin.clone())?;
-    memory.fill(data).ok_or(INCONSISTENT)?;
+    memory.fill(data).ok_or_else(inconsistent)?;
     let arguments: Option<Vec<_>> = capture.arguments.iter().map(|argument| memory.argument(argument)).collect();
     let [offset, global, local] = capture.sizes;
     let range = engine::Range { dimensions: capture.dimensions, offset, global, local };
-    launch::run(kernel, range, &arguments.ok_or(INCONSISTENT)?, &memory, origin, &settings)
+    launch::run(kernel, range, &arguments.ok_or_else(inconsistent)?, &memory, origin, &settings)
 }
 
 struct Memory<'a> {
@@ -46,14 +49,14 @@ fn is_near(address: u64, start: u64, size: usize) -> bool {
 }
 
 impl<'a> Memory<'a> {
-    fn allocate(capture: &'a Capture, kernel: &Kernel, origin: Stack) -> Result<Self, String> {
+    fn allocate(capture: &'a Capture, kernel: &Kernel, origin: Stack) -> Result<Self, ReplayError> {
         let own: BTreeMap<_, _> =
             capture.variables.iter().map(|old| old.block).zip(kernel.program_variables()).collect();
         let (mut allocations, mut used) = (Vec::new(), 0);
         for (index, block) in capture.blocks.iter().enumerate() {
             allocations.push(match own.get(&index) {
                 Some(variable) if variable.allocation.size() == block.size => variable.allocation.clone(),
-                Some(_) => return Err(INCONSISTENT.into()),
+                Some(_) => return Err(inconsistent()),
                 None => memory::allocate(block.size, &mut used)?,
             });
         }

@@ -101,8 +101,8 @@ impl<'a> Header<'a> {
         }
     }
 
-    pub fn blame(&self, reason: impl Into<String>) -> Mistake {
-        Mistake { line: self.line, reason: reason.into() }
+    pub fn blame(&self, reason: impl ToString) -> Mistake {
+        Mistake { line: self.line, reason: reason.to_string() }
     }
 
     pub fn element(&self, parameter: &Parameter) -> Result<Element, Mistake> {

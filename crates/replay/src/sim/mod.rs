@@ -11,10 +11,11 @@ use clsan_engine::{self as engine, AddressMap, Argument, Kernel, Located, Progra
 use clsan_report::channel::{self, Activity};
 use clsan_report::{Draft, Frame, Kind, Settings, Site, Stack, input};
 
-use crate::launch;
+use crate::{ReplayError, launch};
 use argument::Dump;
 use header::Header;
-use words::{Mistake, Words};
+pub use words::Mistake;
+use words::Words;
 
 const LARGEST_SOURCE: u64 = 64 << 20;
 
@@ -34,9 +35,8 @@ pub fn may_start_with(start: &[u8]) -> bool {
     !text.contains('\0') && !Words::new(&text).next().is_some_and(is_binary)
 }
 
-pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), String> {
-    let blame = |Mistake { line, reason }| format!("{}:{line}: {reason}", path.display());
-    run(path, &mut Words::new(&input::text(bytes))).map_err(blame)
+pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), Mistake> {
+    run(path, &mut Words::new(&input::text(bytes)))
 }
 
 fn run(path: &Path, words: &mut Words) -> Result<(), Mistake> {
@@ -69,7 +69,7 @@ fn run(path: &Path, words: &mut Words) -> Result<(), Mistake> {
     }
 
     launch::run(kernel, range, &arguments, &Nowhere, place(line), Settings::from_env())
-        .map_err(|reason| Mistake { line, reason })?;
+        .map_err(|reason| Mistake { line, reason: reason.to_string() })?;
     // A closed pipe leaves nobody to tell.
     let _ = dumps.iter().try_for_each(Dump::print);
     Ok(())
@@ -84,13 +84,16 @@ fn dimensions(kernel: &Kernel, global: [u64; 3], local: [u64; 3]) -> u32 {
 }
 
 /// Oclgrind looks in the working folder. Beside the `.sim` file is the other place where people expect it.
-fn build(name: &str, sim: &Path) -> Result<Program, String> {
+fn build(name: &str, sim: &Path) -> Result<Program, ReplayError> {
     let beside = sim.with_file_name(name);
     let path = if Path::new(name).exists() || !beside.exists() { Path::new(name) } else { &beside };
-    let source = input::read(path, LARGEST_SOURCE)
-        .map_err(|reason| format!("cannot read {name}: {reason}; a .sim file starts with the name of its program"))?;
+    let source = input::read(path, LARGEST_SOURCE).map_err(|reason| {
+        ReplayError::Invalid(format!("cannot read {name}: {reason}; a .sim file starts with the name of its program"))
+    })?;
     if source.starts_with(b"BC\xc0\xde") {
-        return Err(format!("{name} is LLVM bitcode, which clsan does not read; name its OpenCL C source"));
+        return Err(ReplayError::Unsupported(format!(
+            "{name} is LLVM bitcode, which clsan does not read; name its OpenCL C source"
+        )));
     }
     let quoted = path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
     let source = format!("#line 1 \"{quoted}\"\n{}", input::text(&source));
@@ -98,9 +101,9 @@ fn build(name: &str, sim: &Path) -> Result<Program, String> {
     let options = format!("-I \"{}\" {}", folder.display(), Settings::from_env().build_options);
     let compile = || Program::link(&[engine::compile(source.as_bytes(), &options, &[])?.unit]);
     channel::busy(Activity::Building, "", compile).map_err(|error| {
-        if let Some(location) = error.location {
+        if let Some(location) = error.location.clone() {
             channel::report(Draft::new(Kind::BuildError, Site::Source(location), &error.message));
         }
-        format!("{name} does not build: {}", error.message)
+        ReplayError::of_build(&error, format!("{name} does not build: {}", error.message))
     })
 }

@@ -40,8 +40,8 @@ impl<'a> Words<'a> {
         Self { rest: text, line: 1 }
     }
 
-    pub fn blame(&self, reason: impl Into<String>) -> Mistake {
-        Mistake { line: self.line, reason: reason.into() }
+    pub fn blame(&self, reason: impl ToString) -> Mistake {
+        Mistake { line: self.line, reason: reason.to_string() }
     }
 
     pub fn expect(&mut self, what: &str) -> Result<&'a str, Mistake> {
