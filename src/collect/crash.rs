@@ -1,7 +1,8 @@
-//! The `host-crash` finding.
+//! The finding for a death by signal: `host-crash`, or `internal-error` if it was clsan's own doing.
 
 use clsan_debuginfo::Modules;
 use clsan_report::channel::Crash;
+use clsan_report::internal::InternalError;
 use clsan_report::{Draft, Frame, Kind, Site, Stack};
 
 use super::resolve::Resolver;
@@ -52,7 +53,28 @@ pub fn unseen(signal: i32) -> Draft {
         .help("run it under a debugger to see where it was: `clsan gdb --args PROGRAM`")
 }
 
+fn describe_internal(crash: Crash, resolver: &mut Resolver) -> Draft {
+    let name = |frame: &Frame| {
+        let function = resolver.modules.open(&frame.module).and_then(|module| module.function(frame.offset));
+        function.unwrap_or_else(|| format!("{}+{:#x}", whose::file_name(&frame.module), frame.offset))
+    };
+    let frames: Vec<_> = crash.stack.0.iter().take(FRAMES_SHOWN).map(name).collect();
+    let error = InternalError(format!("it got {}", signal_name(crash.signal)));
+    let mut draft = error
+        .draft("running or compiling the program's commands", Site::Host(crash.stack))
+        .note("a program that has damaged its heap can cause this too");
+    draft.notes.extend(crash.notes);
+    if frames.is_empty() {
+        draft
+    } else {
+        draft.note(format!("the stack, innermost first:\n  {}", frames.join("\n  ")))
+    }
+}
+
 pub fn describe(crash: Crash, resolver: &mut Resolver) -> Draft {
+    if crash.internal {
+        return describe_internal(crash, resolver);
+    }
     let steps = stacks::steps(&crash.stack, &mut resolver.modules);
     let mut in_runtimes = crash.stack.0.iter().take_while(|frame| whose::is_runtime(&frame.module));
     let in_call = in_runtimes.any(|frame| is_opencl_call(frame, &mut resolver.modules));

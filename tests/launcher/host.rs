@@ -3,20 +3,30 @@
 use crate::{Place, support};
 
 #[test]
-fn watchpoints_show_the_line_that_touches_a_small_array() {
-    let place = Place::with("small_transfers.c", &[]);
-    let outcome = place.run(&["./app"]);
-    if outcome.status == 77 {
-        return eprintln!("skipped: this system does not allow hardware watchpoints");
+fn commands_are_checked_however_the_program_leaves() {
+    let place = Place::with("endings.c", &["-D_GNU_SOURCE", "-pthread"]);
+    for way in ["exec", "quick-exit"] {
+        let outcome = place.run(&["./app", way]).ended(1);
+        assert_eq!(place.kinds(&outcome), [("out-of-bounds".into(), 1)], "{way}");
     }
-    let findings = place.report(&outcome.ended(1)).findings;
-    let comments = findings.iter().map(|finding| {
-        let source = finding.location.as_ref().and_then(|location| location.source.as_deref()).unwrap_or_default();
-        format!("{}: {}", finding.kind, source.split_once("; ").map_or(source, |(_, comment)| comment))
-    });
-    let expected =
-        ["the last element", "the source", "behind many uploads"].map(|at| format!("missing-sync: /* {at} */"));
-    assert_eq!(comments.collect::<Vec<_>>(), expected);
+    support::run(place.clsan(&["./app", "beside-worker"]).env("CLSAN_CACHE", "off")).ended(0);
+}
+
+#[test]
+fn a_signal_on_clsans_thread_is_its_own_unless_a_pointer_caused_it() {
+    let place = Place::with("endings.c", &["-D_GNU_SOURCE", "-pthread"]);
+    let own = place.run(&["./app", "own-thread"]).ended(125).said("error[internal-error]").said("SIGABRT");
+    let lent = place.run(&["./app", "constant-target"]).ended(1).said("error[host-crash]");
+    assert!(!own.stderr.contains("host-crash") && !lent.stderr.contains("internal-error"));
+}
+
+#[test]
+fn a_limit_on_address_space_is_met_or_named() {
+    let place = Place::with("endings.c", &["-D_GNU_SOURCE", "-pthread"]);
+    let limited =
+        |megabytes: u32| place.run(&["sh", "-c", &format!("ulimit -v {}; exec ./app quick-exit", megabytes << 10)]);
+    limited(2000).ended(1).said("error[out-of-bounds]");
+    limited(200).ended(125).said("limited to 200 MiB (`ulimit -v`)");
 }
 
 #[test]

@@ -84,6 +84,13 @@ impl Error {
         self.with(|draft| draft.help(help))
     }
 
+    /// Reports a mistake that real drivers do not refuse, so the call goes on.
+    pub fn tolerate(self, call: Call) {
+        let Details { reason, kind, additions, .. } = *self.0;
+        let Some(draft) = kind.map(|kind| Draft::new(kind, call.site(), reason)) else { return };
+        findings::report(additions.into_iter().fold(draft, |draft, add| add(draft)));
+    }
+
     pub fn report(self, call: Call) -> cl_int {
         let Details { code: Code { number, name }, reason, kind, additions } = *self.0;
         crash::note_failure(call, name);

@@ -4,8 +4,9 @@ use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 
 use clsan_os::heap::{Untracked, hooks as heap_hooks};
-use clsan_os::io;
+use clsan_os::process::hooks as process_hooks;
 use clsan_os::signal::hooks as signal_hooks;
+use clsan_os::syscall::hooks as io;
 use opencl_sys::{cl_int, cl_uint};
 
 use crate::abi::{In, Out, PlatformId};
@@ -44,6 +45,7 @@ extern "C" fn __tsan_default_suppressions() -> *const c_char {
 unsafe extern "C" fn clsanReplay(path: *const c_char) {
     // SAFETY: the launcher passes a live string.
     let path = OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes());
+    let _own = clsan_os::process::OwnWork::begin();
     clsan_os::signal::intercept_interrupts(clsan_engine::interrupt);
     clsan_replay::replay(path.as_ref());
     clsan_os::signal::raise_postponed();
@@ -80,6 +82,17 @@ export! { "C" signal_hooks:
     fn __sysv_signal(number: c_int, handler: usize) -> usize;
     fn sigprocmask(how: c_int, set: *const c_void, old: *mut c_void) -> c_int;
     fn pthread_sigmask(how: c_int, set: *const c_void, old: *mut c_void) -> c_int;
+}
+
+export! { "C" process_hooks:
+    fn pthread_create(thread: usize, attributes: usize, routine: process_hooks::Routine, argument: *mut c_void) -> c_int;
+    fn __cxa_atexit(function: usize, argument: usize, module: usize) -> c_int;
+    fn _exit(status: c_int) -> !;
+    fn _Exit = _exit(status: c_int) -> !;
+    fn quick_exit(status: c_int) -> !;
+    fn execve(path: usize, words: usize, variables: usize) -> c_int;
+    fn execv(path: usize, words: usize) -> c_int;
+    fn execvp(path: usize, words: usize) -> c_int;
 }
 
 export! { "C-unwind" io:

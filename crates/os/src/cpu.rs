@@ -48,3 +48,135 @@ pub fn faulted_on_write(context: &libc::ucontext_t) -> bool {
 pub fn first_arguments(context: &libc::ucontext_t) -> [usize; 2] {
     [libc::REG_RDI, libc::REG_RSI].map(|index| context.uc_mcontext.gregs[index as usize] as usize)
 }
+
+// The one stretch of code whose system calls are never intercepted. The kernel judges a call by the address after it.
+std::arch::global_asm!(
+    ".pushsection .text.clsan_gate,\"ax\",@progbits",
+    ".globl clsan_gate_start, clsan_system_call, clsan_signal_return, clsan_clone, clsan_in_place, clsan_gate_end",
+    ".hidden clsan_gate_start, clsan_system_call, clsan_signal_return, clsan_clone, clsan_in_place, clsan_gate_end",
+    "clsan_gate_start:",
+    "clsan_system_call:",
+    ".cfi_startproc",
+    "mov rax, rdi",
+    "mov rdi, [rsi]",
+    "mov rdx, [rsi + 16]",
+    "mov r10, [rsi + 24]",
+    "mov r8, [rsi + 32]",
+    "mov r9, [rsi + 40]",
+    "mov rsi, [rsi + 8]",
+    "syscall",
+    "ret",
+    ".cfi_endproc",
+    // Parent and child each find their way back below the red zone of their own stack.
+    "clsan_clone:",
+    "lea rsp, [rsp - 136]",
+    "mov [rsp], rcx",
+    "lea rsi, [rsi - 136]",
+    "syscall",
+    "lea rsi, [rsi + 136]",
+    "ret 128",
+    // Goes back to the address in `rcx`, which a system call may change anyway.
+    "clsan_in_place:",
+    ".cfi_startproc",
+    ".cfi_def_cfa rsp, 0",
+    ".cfi_register rip, rcx",
+    "lea rsp, [rsp - 136]",
+    ".cfi_def_cfa_offset 136",
+    "mov [rsp], rcx",
+    ".cfi_offset rip, -136",
+    "syscall",
+    "ret 128",
+    ".cfi_endproc",
+    // Unwinders know a signal frame by these very bytes, where no unwind table covers them or the byte before.
+    "nop",
+    "clsan_signal_return:",
+    ".byte 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05",
+    "ud2",
+    "clsan_gate_end:",
+    ".popsection",
+);
+
+unsafe extern "C-unwind" {
+    fn clsan_gate_start();
+    fn clsan_system_call(number: libc::c_long, arguments: &[usize; 6]) -> isize;
+    fn clsan_signal_return();
+    fn clsan_clone();
+    fn clsan_in_place();
+    fn clsan_gate_end();
+}
+
+/// The code whose system calls are never intercepted.
+pub fn gate() -> std::ops::Range<usize> {
+    clsan_gate_start as *const () as usize..clsan_gate_end as *const () as usize
+}
+
+/// Code in the gate for a signal handler to return to.
+pub fn signal_return() -> usize {
+    clsan_signal_return as *const () as usize
+}
+
+/// Makes a system call that is not intercepted. An error is a negative result, and `errno` is left alone.
+///
+/// # Safety
+/// The arguments must be what the call needs.
+#[inline]
+pub unsafe fn system_call(number: libc::c_long, arguments: &[usize; 6]) -> isize {
+    // SAFETY: as the caller promises.
+    unsafe { clsan_system_call(number, arguments) }
+}
+
+/// The registers of a thread that was stopped as it made a system call. It goes on behind the call.
+pub struct StoppedCall<'a>(pub &'a mut libc::ucontext_t);
+
+impl StoppedCall<'_> {
+    /// The red zone, and a return address below it.
+    const CLONE_FRAME: usize = 128 + 8;
+
+    fn register(&mut self, index: i32) -> &mut i64 {
+        &mut self.0.uc_mcontext.gregs[index as usize]
+    }
+
+    pub fn number(&self) -> libc::c_long {
+        self.0.uc_mcontext.gregs[libc::REG_RAX as usize]
+    }
+
+    pub fn arguments(&self) -> [usize; 6] {
+        let registers = [libc::REG_RDI, libc::REG_RSI, libc::REG_RDX, libc::REG_R10, libc::REG_R8, libc::REG_R9];
+        registers.map(|index| self.0.uc_mcontext.gregs[index as usize] as usize)
+    }
+
+    /// For a stack walk from the instruction that made the call.
+    pub fn registers(&self) -> Registers {
+        let after = Registers::interrupted(self.0);
+        Registers { pc: after.pc - 1, ..after }
+    }
+
+    pub fn set_result(&mut self, result: isize) {
+        *self.register(libc::REG_RAX) = result as i64;
+    }
+
+    /// Has the thread make its `rt_sigreturn` in the gate, on the stack that it was stopped with.
+    pub fn redirect_signal_return(&mut self) {
+        *self.register(libc::REG_RIP) = signal_return() as i64;
+    }
+
+    /// Has the thread make the call in the gate, once the handler has returned.
+    pub fn redirect(&mut self) {
+        *self.register(libc::REG_RCX) = *self.register(libc::REG_RIP);
+        *self.register(libc::REG_RIP) = clsan_in_place as *const () as i64;
+    }
+
+    /// Has the thread make its `clone` in the gate.
+    ///
+    /// # Safety
+    /// The call's second argument must be the top of a stack for the child.
+    pub unsafe fn redirect_clone(&mut self) {
+        let back = *self.register(libc::REG_RIP);
+        // A system call may change `rcx` anyway.
+        *self.register(libc::REG_RCX) = back;
+        let child_stack = *self.register(libc::REG_RSI) as usize;
+        // SAFETY: the word lies below the red zone of a stack that nothing uses yet.
+        unsafe { ((child_stack - Self::CLONE_FRAME) as *mut i64).write_unaligned(back) };
+        *self.register(libc::REG_RIP) = clsan_clone as *const () as i64;
+    }
+}

@@ -3,11 +3,12 @@
 mod cpu;
 pub mod guard;
 pub mod heap;
-pub mod io;
+pub mod intervals;
 pub mod modules;
 mod next;
 pub mod pages;
 pub mod process;
 pub mod signal;
 pub mod stack;
+pub mod syscall;
 pub mod watchpoint;

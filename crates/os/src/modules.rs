@@ -62,6 +62,17 @@ pub fn frame_at(address: usize) -> Option<Frame> {
     })
 }
 
+/// Whether an address is in a library whose file name starts so.
+pub(crate) fn is_in_library_named(address: usize, start: &[u8]) -> bool {
+    let found = search(|module, segments| {
+        segment_at(module, segments, libc::PT_LOAD, address)?;
+        // SAFETY: the loader gives every module a name.
+        let path = unsafe { CStr::from_ptr(module.dlpi_name) }.to_bytes();
+        Some(path.rsplit(|&byte| byte == b'/').next()?.starts_with(start))
+    });
+    found == Some(true)
+}
+
 /// Code or data of a module.
 pub struct Segment {
     pub range: Range<usize>,

@@ -1,51 +1,32 @@
 //! Catches one thread touching one byte, with a debug register of the processor.
 //!
-//! This needs Linux 5.13, a `perf_event_paranoid` of 2 or less, and no debugger. A thread has room for four.
+//! This needs Linux 5.13, a `perf_event_paranoid` of 2 or less, and no debugger. A thread has room for four. It keeps
+//! its events between watches, since moving one costs less than half as much as opening one.
 
+use std::cell::OnceCell;
 use std::ffi::c_int;
 use std::os::fd::RawFd;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use perf_event_open_sys::bindings::{self, perf_event_attr};
+use perf_event_open_sys::{ioctls, perf_event_open};
 
 use crate::cpu::Registers;
 use crate::next::Next;
 use crate::stack::{self, StackId, Walk};
-use crate::{modules, signal};
+use crate::{modules, process, signal};
 
-const TYPE_BREAKPOINT: u32 = 5;
-const WRITE: u32 = 2;
-const READ_OR_WRITE: u32 = 3;
-const EXCLUDE_KERNEL: u64 = 1 << 5;
-const EXCLUDE_HYPERVISOR: u64 = 1 << 6;
-const REMOVE_ON_EXEC: u64 = 1 << 36;
-const SEND_SIGTRAP: u64 = 1 << 37;
-const CLOSE_ON_EXEC: usize = 8;
-const IOCTL_DISABLE: libc::Ioctl = 0x2401;
+const REGISTERS: usize = 4;
+/// Idle events take descriptors that the program may need.
+const MAX_IDLE_EVENTS: usize = 16;
 const TRAP_PERF: c_int = 6;
-/// The high half of the word that the kernel passes back with the signal.
-const MARK: u64 = 0x636c_7361;
-
-/// `struct perf_event_attr`, as far as Linux 5.13 has it.
-#[derive(Default)]
-#[repr(C)]
-struct Attributes {
-    kind: u32,
-    size: u32,
-    config: u64,
-    period: u64,
-    formats: [u64; 2],
-    flags: u64,
-    wakeup: u32,
-    accesses: u32,
-    address: u64,
-    length: u64,
-    unused: [u64; 6],
-    signal_data: u64,
-}
+/// The top 16 bits of the word that the kernel passes back with the signal.
+const MARK: u64 = 0x636c;
+const MARK_SHIFT: u32 = 48;
 
 /// The start of a `siginfo_t` whose code is `TRAP_PERF`.
 #[repr(C)]
@@ -70,23 +51,148 @@ pub enum Trigger {
 /// Says whether the watch is over.
 type Handler = Arc<dyn Fn(StackId) -> bool + Send + Sync>;
 
+/// Why there is no watchpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WatchError {
+    #[error("hardware watchpoints are not available (see `kernel.perf_event_paranoid`), or a debugger has them")]
+    Unavailable,
+    #[error("a thread had more of them under way than its four hardware watchpoints can cover")]
+    NoRegister,
+    #[error("the process had no file descriptor to spare for a hardware watchpoint")]
+    NoDescriptor,
+}
+
+/// A performance event, which owns a debug register of one thread.
+struct Event {
+    /// What the kernel passes back with the signal.
+    tag: u64,
+    descriptor: RawFd,
+    /// The number that [`thread_number`] gives its thread.
+    thread: u64,
+    /// The child of a fork has copies of its parent's descriptors, and must leave the events alone.
+    generation: u32,
+}
+
 struct Entry {
-    number: u32,
+    number: u64,
+    event: Event,
     address: usize,
-    event: RawFd,
-    thread: libc::pid_t,
     trigger: Trigger,
     is_spare: bool,
     handler: Handler,
 }
 
-static ENTRIES: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+struct Watches {
+    active: Vec<Entry>,
+    idle: Vec<Event>,
+}
+
+static WATCHES: Mutex<Watches> = Mutex::new(Watches { active: Vec::new(), idle: Vec::new() });
 
 /// Those of the C library whose reads can be told from a glance past the end of something else.
 static EXACT_FUNCTIONS: LazyLock<[usize; 3]> =
     LazyLock::new(|| [c"memcpy", c"memmove", c"memcmp"].map(|name| Next::new(name).address()));
 
-pub struct Watchpoint(u32);
+fn next_number() -> u64 {
+    static NUMBERS: AtomicU64 = AtomicU64::new(0);
+    NUMBERS.fetch_add(1, Relaxed)
+}
+
+/// Unlike a thread's id, it is never given to a later thread.
+fn thread_number() -> u64 {
+    thread_local!(static NUMBER: OnceCell<u64> = const { OnceCell::new() });
+    NUMBER.with(|number| *number.get_or_init(next_number))
+}
+
+fn attributes(tag: u64, address: usize, trigger: Trigger) -> perf_event_attr {
+    let mut attributes = perf_event_attr::default();
+    attributes.type_ = bindings::PERF_TYPE_BREAKPOINT;
+    attributes.size = bindings::PERF_ATTR_SIZE_VER7;
+    attributes.__bindgen_anon_1.sample_period = 1;
+    attributes.bp_type = if trigger == Trigger::Write { bindings::HW_BREAKPOINT_W } else { bindings::HW_BREAKPOINT_RW };
+    attributes.__bindgen_anon_3.bp_addr = address as u64;
+    attributes.__bindgen_anon_4.bp_len = 1;
+    attributes.sig_data = tag;
+    attributes.set_exclude_kernel(1);
+    attributes.set_exclude_hv(1);
+    attributes.set_remove_on_exec(1);
+    attributes.set_sigtrap(1);
+    attributes
+}
+
+impl Event {
+    fn open(address: usize, trigger: Trigger) -> Result<Self, WatchError> {
+        let tag = MARK << MARK_SHIFT | next_number();
+        let flags = bindings::PERF_FLAG_FD_CLOEXEC.into();
+        // SAFETY: the attributes ask for an event on this thread only.
+        let descriptor = unsafe { perf_event_open(&mut attributes(tag, address, trigger), 0, -1, -1, flags) };
+        if descriptor < 0 {
+            return Err(match std::io::Error::last_os_error().raw_os_error() {
+                Some(libc::ENOSPC) => WatchError::NoRegister,
+                Some(libc::EMFILE | libc::ENFILE) => WatchError::NoDescriptor,
+                _ => WatchError::Unavailable,
+            });
+        }
+        Ok(Self { tag, descriptor, thread: thread_number(), generation: process::generation() })
+    }
+
+    fn is_of_this_thread(&self) -> bool {
+        self.thread == thread_number() && self.generation == process::generation()
+    }
+
+    /// Fails if the program has closed the descriptor, since only a performance event takes the request.
+    fn move_to(&self, address: usize, trigger: Trigger) -> bool {
+        // SAFETY: the request only reads the attributes.
+        unsafe { ioctls::MODIFY_ATTRIBUTES(self.descriptor, &mut attributes(self.tag, address, trigger)) == 0 }
+    }
+
+    /// Fails likewise.
+    fn disable(&self) -> bool {
+        // SAFETY: the request takes no memory.
+        self.generation == process::generation() && unsafe { ioctls::DISABLE(self.descriptor, 0) == 0 }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // A forked child may have a copy of the descriptor, so closing it would not end the watch.
+        if self.disable() {
+            // SAFETY: only a performance event can be disabled, so the descriptor is ours.
+            unsafe { libc::close(self.descriptor) };
+        }
+    }
+}
+
+impl Watches {
+    /// An event of the calling thread that watches an address.
+    fn arm(&mut self, address: usize, trigger: Trigger) -> Result<Event, WatchError> {
+        while let Some(index) = self.idle.iter().rposition(Event::is_of_this_thread) {
+            let event = self.idle.remove(index);
+            if event.move_to(address, trigger) {
+                return Ok(event);
+            }
+        }
+        let event = Event::open(address, trigger)?;
+        // An older event with this descriptor has been closed by the program.
+        let older = self.idle.iter_mut().chain(self.active.iter_mut().map(|entry| &mut entry.event));
+        older.filter(|older| older.descriptor == event.descriptor).for_each(|older| older.descriptor = -1);
+        Ok(event)
+    }
+
+    /// Ends a watch. Its handler is to be dropped outside the lock, since it may own other watches.
+    fn end(&mut self, is_wanted: impl Fn(&Entry) -> bool) -> Option<Handler> {
+        let Entry { event, handler, .. } = self.active.remove(self.active.iter().position(is_wanted)?);
+        if event.disable() {
+            if self.idle.len() == MAX_IDLE_EVENTS {
+                self.idle.remove(0);
+            }
+            self.idle.push(event);
+        }
+        Some(handler)
+    }
+}
+
+pub struct Watchpoint(u64);
 
 /// Calls `on_touch`, in a signal handler, when the program touches a byte on the calling thread, until that returns
 /// true. A spare watch gives up its register to one that is not.
@@ -95,70 +201,30 @@ pub fn watch(
     trigger: Trigger,
     is_spare: bool,
     on_touch: impl Fn(StackId) -> bool + Send + Sync + 'static,
-) -> Option<Watchpoint> {
-    const REGISTERS: usize = 4;
-    static AVAILABLE: LazyLock<AtomicBool> = LazyLock::new(|| {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        AtomicBool::new(status.contains("TracerPid:\t0\n"))
-    });
-    static NUMBERS: AtomicU32 = AtomicU32::new(0);
-    if !AVAILABLE.load(Relaxed) || !signal::handle(libc::SIGTRAP) {
-        return None;
+) -> Result<Watchpoint, WatchError> {
+    static IS_UNAVAILABLE: AtomicBool = AtomicBool::new(false);
+    if IS_UNAVAILABLE.load(Relaxed) || process::is_traced() || !signal::handle(libc::SIGTRAP) {
+        return Err(WatchError::Unavailable);
     }
     // A signal handler could not look these up.
     LazyLock::force(&EXACT_FUNCTIONS);
-    // SAFETY: the call has no preconditions.
-    let thread = unsafe { libc::gettid() };
-    if ENTRIES.lock().iter().filter(|entry| entry.thread == thread).count() >= REGISTERS {
-        take(|entry| entry.thread == thread && entry.is_spare && !is_spare)?;
+    let handler: Handler = Arc::new(on_touch);
+    let _displaced;
+    let mut watches = WATCHES.lock();
+    if watches.active.iter().filter(|entry| entry.event.is_of_this_thread()).count() >= REGISTERS {
+        let gives_way = |entry: &Entry| entry.event.is_of_this_thread() && entry.is_spare && !is_spare;
+        _displaced = watches.end(gives_way).ok_or(WatchError::NoRegister)?;
     }
-    let number = NUMBERS.fetch_add(1, Relaxed);
-    let attributes = Attributes {
-        kind: TYPE_BREAKPOINT,
-        size: size_of::<Attributes>() as u32,
-        period: 1,
-        flags: EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR | REMOVE_ON_EXEC | SEND_SIGTRAP,
-        accesses: if trigger == Trigger::Write { WRITE } else { READ_OR_WRITE },
-        address: address as u64,
-        length: 1,
-        signal_data: MARK << 32 | u64::from(number),
-        ..Attributes::default()
-    };
-    // SAFETY: the attributes have the kernel's layout, and ask for an event on this thread only.
-    let event = unsafe { libc::syscall(libc::SYS_perf_event_open, &attributes, 0, -1, -1, CLOSE_ON_EXEC) };
-    if event < 0 {
-        let is_full = std::io::Error::last_os_error().raw_os_error() == Some(libc::ENOSPC);
-        AVAILABLE.store(is_full, Relaxed);
-        return None;
-    }
-    let event = event as RawFd;
-    ENTRIES.lock().push(Entry { number, address, event, thread, trigger, is_spare, handler: Arc::new(on_touch) });
-    Some(Watchpoint(number))
-}
-
-/// The entry is to be dropped outside the lock, since its handler may own other watches.
-fn take(is_wanted: impl Fn(&Entry) -> bool) -> Option<Entry> {
-    let mut entries = ENTRIES.lock();
-    let index = entries.iter().position(is_wanted)?;
-    Some(entries.remove(index))
-}
-
-impl Drop for Entry {
-    fn drop(&mut self) {
-        // A forked child may have a copy of the descriptor, so closing it would not end the watch. The program may
-        // have closed it and used its number again, and then the request fails.
-        // SAFETY: only a performance event takes this request, so the descriptor that is closed is ours.
-        unsafe {
-            if libc::ioctl(self.event, IOCTL_DISABLE, 0) == 0 {
-                libc::close(self.event);
-            }
-        }
-    }
+    let event = watches.arm(address, trigger);
+    let event = event.inspect_err(|error| IS_UNAVAILABLE.store(*error == WatchError::Unavailable, Relaxed))?;
+    let number = next_number();
+    watches.active.push(Entry { number, event, address, trigger, is_spare, handler });
+    Ok(Watchpoint(number))
 }
 
 impl Drop for Watchpoint {
     fn drop(&mut self) {
-        take(|entry| entry.number == self.0);
+        let _handler = WATCHES.lock().end(|entry| entry.number == self.0);
     }
 }
 
@@ -177,24 +243,25 @@ fn is_meant(pc: usize, arguments: [usize; 2], entries: &[Entry]) -> bool {
 pub(crate) fn on_trap(info: &libc::siginfo_t, at: Registers, arguments: [usize; 2]) -> bool {
     // SAFETY: a `siginfo_t` is larger than `Trap`, whose fields take any bytes.
     let trap = unsafe { &*std::ptr::from_ref(info).cast::<Trap>() };
-    if info.si_code != TRAP_PERF || trap.signal_data >> 32 != MARK {
+    if info.si_code != TRAP_PERF || trap.signal_data >> MARK_SHIFT != MARK {
         return false;
     }
     let code_of = |function: *const ()| modules::segment(function as usize).map_or(0..0, |segment| segment.range);
     // Inside an OpenCL call the access is not the program's, and any lock may be held.
     let ours = code_of(signal::handle as *const ());
-    if trap.delayed != 0 || Walk::from(at).any(|frame| ours.contains(&frame.pc)) {
+    let is_ours = |frame: stack::StackFrame| ours.contains(&frame.pc) && !process::hooks::starts_threads(frame.pc);
+    if trap.delayed != 0 || Walk::from(at).any(is_ours) {
         return true;
     }
     let is_libc = code_of(libc::gnu_get_libc_version as *const ()).contains(&at.pc);
-    let is_this = |entry: &Entry| entry.number == trap.signal_data as u32;
-    let handler = ENTRIES.try_lock_for(Duration::from_millis(20)).and_then(|entries| {
-        let entry = entries.iter().find(|entry| is_this(entry))?;
-        let counts = entry.trigger == Trigger::Write || !is_libc || is_meant(at.pc, arguments, &entries);
-        counts.then(|| entry.handler.clone())
+    let is_this = |entry: &Entry| entry.event.tag == trap.signal_data;
+    let handler = WATCHES.try_lock_for(Duration::from_millis(20)).and_then(|watches| {
+        let entry = watches.active.iter().find(|entry| is_this(entry))?;
+        let counts = entry.trigger == Trigger::Write || !is_libc || is_meant(at.pc, arguments, &watches.active);
+        counts.then(|| (entry.number, entry.handler.clone()))
     });
-    if handler.is_some_and(|handler| handler(StackId::of_access(at))) {
-        take(is_this);
+    if let Some((number, _)) = handler.filter(|(_, handler)| handler(StackId::of_access(at))) {
+        drop(Watchpoint(number));
     }
     true
 }

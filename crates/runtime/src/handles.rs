@@ -6,16 +6,18 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
 use crate::{Call, StackId};
 
 const CELL: usize = 16;
-const CELLS: usize = 1 << 26;
+/// Cells lie in segments, each twice as long as the one before, so that address space is taken as it is needed.
+const FIRST_SEGMENT_CELLS: usize = 1 << 16;
+const SEGMENTS: usize = 16;
 const QUARANTINE: usize = 1 << 15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -90,22 +92,37 @@ struct Table {
 }
 
 static TABLE: Mutex<Table> = Mutex::new(Table { cells: Vec::new(), vacant: VecDeque::new() });
-/// The address of the first cell, and the word that every cell starts with.
-static ARENA: OnceLock<(usize, usize)> = OnceLock::new();
+/// The word that every cell starts with.
+static HEADER: AtomicUsize = AtomicUsize::new(0);
+/// The address of each segment that exists.
+static STARTS: [AtomicUsize; SEGMENTS] = [const { AtomicUsize::new(0) }; SEGMENTS];
 
 /// Must be called before any object is made.
 pub fn initialize(header: usize) {
-    ARENA.get_or_init(|| (clsan_os::pages::reserve(CELL * CELLS).map_or(0, |start| start as usize), header));
+    HEADER.store(header, Relaxed);
 }
 
-#[inline]
-fn arena() -> (usize, usize) {
-    *ARENA.get().filter(|(start, _)| *start != 0).expect("no address space for handles")
+fn first_index(segment: usize) -> usize {
+    (FIRST_SEGMENT_CELLS << segment) - FIRST_SEGMENT_CELLS
+}
+
+fn segment_of(index: usize) -> usize {
+    (index / FIRST_SEGMENT_CELLS + 1).ilog2() as usize
+}
+
+fn address_of(index: usize) -> usize {
+    let segment = segment_of(index);
+    STARTS[segment].load(Relaxed) + (index - first_index(segment)) * CELL
 }
 
 #[inline]
 fn index_of(address: usize) -> Option<usize> {
-    address.checked_sub(arena().0).filter(|offset| offset % CELL == 0 && *offset < CELL * CELLS).map(|o| o / CELL)
+    let starts = STARTS.iter().map(|start| start.load(Relaxed)).take_while(|&start| start != 0);
+    starts.enumerate().find_map(|(segment, start)| {
+        let offset = address.wrapping_sub(start);
+        (offset % CELL == 0 && offset / CELL < FIRST_SEGMENT_CELLS << segment)
+            .then(|| first_index(segment) + offset / CELL)
+    })
 }
 
 /// An object's claim on its cell.
@@ -138,7 +155,7 @@ impl Ticket {
 
 impl Handle {
     pub fn address(&self) -> usize {
-        arena().0 + self.ticket.index as usize * CELL
+        address_of(self.ticket.index as usize)
     }
 
     pub fn ticket(&self) -> Ticket {
@@ -165,10 +182,13 @@ pub fn create<T: Object>(created: Call, make: impl FnOnce(Handle) -> T) -> Arc<T
     let reused = if table.vacant.len() > QUARANTINE { table.vacant.pop_front() } else { None };
     let index = reused.unwrap_or(table.cells.len() as u32);
     if reused.is_none() {
-        assert!((index as usize) < CELLS, "the program holds {CELLS} objects");
-        let (start, header) = arena();
-        // SAFETY: the cell is inside the arena, and nobody has its address yet.
-        unsafe { ((start + index as usize * CELL) as *mut usize).write(header) };
+        let segment = segment_of(index as usize);
+        if STARTS[segment].load(Relaxed) == 0 {
+            let start = clsan_os::pages::reserve((FIRST_SEGMENT_CELLS << segment) * CELL);
+            STARTS[segment].store(start.expect("no memory for handles") as usize, Relaxed);
+        }
+        // SAFETY: the cell is inside its segment, and nobody has its address yet.
+        unsafe { (address_of(index as usize) as *mut usize).write(HEADER.load(Relaxed)) };
         table.cells.push(Cell { life, generation: 0, owned: None, reachable: None });
     }
     let cell = &mut table.cells[index as usize];
@@ -249,5 +269,5 @@ pub fn life_at(address: usize) -> Option<Life> {
 pub(crate) fn unreleased() -> Vec<(usize, Life)> {
     let table = TABLE.lock();
     let held = table.cells.iter().enumerate().filter(|(_, cell)| cell.owned.is_some());
-    held.map(|(index, cell)| (arena().0 + index * CELL, cell.life)).collect()
+    held.map(|(index, cell)| (address_of(index), cell.life)).collect()
 }

@@ -6,6 +6,7 @@ pub mod checks;
 pub mod commands;
 pub mod findings;
 pub mod handles;
+pub mod internal;
 pub mod lifecycle;
 pub mod memory;
 pub mod objects;

@@ -1,30 +1,64 @@
 //! The start and the end of a checked process.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use clsan_os::{heap, io, process, signal};
-use clsan_report::Kind;
+use clsan_os::{heap, process, signal, syscall};
+use clsan_report::{Kind, channel};
 
 use crate::order::{callbacks, scheduler};
 use crate::{checks, findings, handles, memory};
 
-/// The process generation that first used OpenCL.
+/// The process generation that first used OpenCL, and the last.
 static STARTED: OnceLock<u32> = OnceLock::new();
+static LAST_USED: AtomicU32 = AtomicU32::new(u32::MAX);
+/// The id of the process of that last generation. The child of a `vfork` shares its parent's.
+static PROCESS: AtomicU32 = AtomicU32::new(0);
 
 /// Runs as the library is loaded, in every process under the launcher, so it does little.
 pub fn on_load() {
+    /// Runs what is left while the program's static objects, whose memory commands may use, still exist.
+    struct Finisher;
+    impl Drop for Finisher {
+        fn drop(&mut self) {
+            if uses_opencl() && process::is_main_thread() {
+                scheduler::shut_down();
+            }
+        }
+    }
+    // `exit` destroys its thread's thread-locals before any static.
+    thread_local!(static FINISHER: Finisher = const { Finisher });
+
     heap::start_tracking();
-    io::prepare();
+    syscall::hooks::prepare();
     signal::hooks::prepare();
+    process::hooks::prepare();
+    channel::connect();
     process::at_exit(on_exit);
+    FINISHER.with(|_| ());
 }
 
-/// Runs at the first OpenCL call. `handle_header` is the word that handles start with.
+/// False before the first OpenCL call, and in the child of a fork until it makes one of its own.
+pub(crate) fn uses_opencl() -> bool {
+    LAST_USED.load(Relaxed) == process::generation() && PROCESS.load(Relaxed) == std::process::id()
+}
+
+/// Runs at every OpenCL call. `handle_header` is the word that handles start with.
 #[inline]
 pub fn start(handle_header: usize) {
+    if LAST_USED.load(Acquire) != process::generation() {
+        start_generation(handle_header);
+    }
+}
+
+#[cold]
+fn start_generation(handle_header: usize) {
     STARTED.get_or_init(|| {
-        let has_launcher = clsan_report::channel::connect();
+        let has_launcher = channel::connect();
+        process::hooks::before_leaving(on_leaving);
         handles::initialize(handle_header);
+        signal::contain_crashes(clsan_engine::contain_compiler_crash);
         signal::report_crashes(checks::crash::report);
         signal::intercept_interrupts(clsan_engine::interrupt);
         heap::observe_frees(heap::FreeObserver { pinned: memory::loan::on_free, foreign: memory::svm::on_free });
@@ -37,33 +71,32 @@ pub fn start(handle_header: usize) {
         }
         process::generation()
     });
+    PROCESS.store(std::process::id(), Relaxed);
+    LAST_USED.store(process::generation(), Release);
 }
 
-/// Sees to it that commands still waiting at exit are run and checked.
-pub(crate) fn finish_commands_at_exit() {
-    struct Finisher;
-    impl Drop for Finisher {
-        fn drop(&mut self) {
-            if process::is_main_thread() {
-                scheduler::shut_down();
-            }
-        }
+/// For an end without exit handlers.
+fn on_leaving() {
+    if uses_opencl() {
+        scheduler::shut_down();
+        checks::host_overrun::check_at_exit();
     }
-    // `exit` destroys its thread's thread-locals before any static, so LLVM is still whole then.
-    thread_local!(static FINISHER: Finisher = const { Finisher });
-    // The only failure is that the thread is past that point.
-    let _ = FINISHER.try_with(|_| ());
 }
 
 fn on_exit(status: i32) {
-    if STARTED.get() != Some(&process::generation()) {
+    if !uses_opencl() {
         return;
     }
     crate::vendor::Device::prepare_for_exit();
     scheduler::shut_down();
     callbacks::settle();
-    // A program that gives up has no reason to tidy up.
-    if status == 0 {
+    checks::host_overrun::check_at_exit();
+    // A program that gives up has no reason to tidy up, and a child need not release its parent's objects.
+    if status == 0 && STARTED.get() == Some(&process::generation()) {
         checks::leak::report();
+    }
+    // With no launcher to hear of an error, only the exit status can tell of it.
+    if status == 0 && channel::has_undelivered_error() {
+        process::exit_now(1);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use clsan_engine::{Allocation, Kernel, Launch, Outcome};
+use clsan_engine::{Allocation, Extensions, Kernel, Launch, Outcome};
 use clsan_report::settings::DEVICE_LIBRARY_VARIABLE;
 use clsan_report::{Draft, Group, Kind, Site};
 pub use clsan_vendor::Device;
@@ -22,6 +22,7 @@ const LEFT_OUT: [(Group, &str); 3] = [
 pub fn device() -> Option<&'static Device> {
     static DEVICE: OnceLock<Option<Device>> = OnceLock::new();
     let open = |wanted: &String| {
+        let _own = clsan_os::process::OwnWork::begin();
         let libraries: Vec<_> = std::env::var_os(DEVICE_LIBRARY_VARIABLE).into_iter().map(Into::into).collect();
         let opened =
             clsan_vendor::find(&libraries, wanted).ok_or_else(|| "it was not found".to_owned()).and_then(Device::open);
@@ -34,6 +35,15 @@ pub fn device() -> Option<&'static Device> {
             .ok()
     };
     DEVICE.get_or_init(|| settings().device.as_ref().and_then(open)).as_ref()
+}
+
+/// The extensions and features of OpenCL C that kernels may use.
+pub fn extensions() -> &'static Extensions {
+    static EXTENSIONS: LazyLock<Extensions> = LazyLock::new(|| match device() {
+        Some(real) => Extensions::only(|name| real.description.extensions.iter().any(|listed| listed == name)),
+        None => Extensions::ALL,
+    });
+    &EXTENSIONS
 }
 
 /// Runs a launch wherever the user wants it, and tells what that means for the checks.

@@ -1,13 +1,11 @@
 //! What happens around every call.
 
 use std::cell::OnceCell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use clsan_os::heap;
+use clsan_os::{heap, process};
 use clsan_runtime::handles::Object;
-use clsan_runtime::order::scheduler;
-use clsan_runtime::{Call, StackId, lifecycle};
+use clsan_runtime::{Call, StackId, internal, lifecycle};
 use opencl_sys::{CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int};
 
 use super::{Id, Out};
@@ -26,23 +24,21 @@ impl Api {
         Call { name: self.name, stack: *self.stack.get_or_init(StackId::capture) }
     }
 
-    /// Runs work that allocates a lot, none of it for the program.
+    /// Runs work that allocates a lot, and uses none of the program's memory.
     pub fn untracked<T>(&self, work: impl FnOnce() -> T) -> T {
         let _pause = heap::Pause::new();
+        let _own = process::OwnWork::begin();
         work()
     }
 }
 
 fn enter<T>(name: &'static str, body: impl FnOnce(&Api) -> Result<T>) -> std::result::Result<T, cl_int> {
     let api = Api { name, stack: OnceCell::new() };
-    let result = catch_unwind(AssertUnwindSafe(|| {
+    let work = || {
         lifecycle::start(dispatch::address());
         body(&api).map_err(|error| error.report(api.call()))
-    }));
-    result.unwrap_or_else(|panic| {
-        scheduler::report_panic(name, api.call(), &*panic);
-        Err(CL_OUT_OF_RESOURCES)
-    })
+    };
+    internal::catch(|| api.call(), || format!("carrying out `{name}`"), work).unwrap_or(Err(CL_OUT_OF_RESOURCES))
 }
 
 /// For a function that returns its error code.

@@ -4,6 +4,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 
+use clsan_os::stack::is_on_this_stack;
 use clsan_runtime::checks::host_pointer;
 use clsan_runtime::memory::is_accessible;
 
@@ -11,6 +12,18 @@ use crate::error::Result;
 
 /// How many bytes of `count` items exist. A shortfall is reported, and the call goes on.
 fn check<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
+    let size = check_mapped(name, pointer, count)?;
+    // The compiler has checked the size of one number or handle, but one on the heap may have been freed.
+    let is_scalar = size <= size_of::<T>().min(size_of::<usize>());
+    Ok(if size == 0 || is_scalar && is_on_this_stack(pointer as usize) {
+        size
+    } else {
+        host_pointer::check_parameter(name, pointer as usize, size)
+    })
+}
+
+/// The size of `count` items, if there is any memory there for them.
+fn check_mapped<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
     ensure!(!pointer.is_null() || count == 0, CL_INVALID_VALUE, "`{name}` is null");
     let size = size_of::<T>().saturating_mul(count);
     ensure!(
@@ -18,9 +31,7 @@ fn check<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
         CL_INVALID_VALUE,
         "`{name}` is {pointer:p}, where there are no {size} bytes of memory"
     );
-    // The compiler has checked a pointer to one number or handle.
-    let is_scalar = size <= size_of::<T>().min(size_of::<usize>());
-    Ok(if is_scalar { size } else { host_pointer::check_parameter(name, pointer as usize, size) })
+    Ok(size)
 }
 
 /// Copies the `present` bytes that exist of `count` items, and zeroes the rest.
@@ -65,6 +76,12 @@ impl<T: Copy> In<T> {
         }
     }
 
+    /// The value, if there is memory for it. Nothing is reported.
+    pub fn peek(self) -> Option<T> {
+        // SAFETY: the bytes are there, and any bytes are a valid `T`.
+        (!self.is_null() && is_accessible(self.address(), size_of::<T>())).then(|| unsafe { self.0.read_unaligned() })
+    }
+
     pub fn optional(self, name: &str) -> Result<Option<T>> {
         (!self.is_null()).then(|| self.get(name)).transpose()
     }
@@ -107,7 +124,7 @@ impl<T: Copy + Default + PartialEq + std::fmt::LowerHex> In<T> {
 
 impl In<c_char> {
     pub fn bytes(self, name: &str) -> Result<Vec<u8>> {
-        check(name, self.0, 1)?;
+        check_mapped(name, self.0, 1)?;
         if let Some(size) = host_pointer::check_string(name, self.address()) {
             // SAFETY: that many bytes are there.
             return Ok(unsafe { std::slice::from_raw_parts(self.0.cast(), size) }.to_vec());

@@ -58,7 +58,7 @@ pub extern "C" fn clCreatePipe(
 }
 
 pub extern "C" fn clGetPipeInfo(pipe: Id<Memory>) -> cl_int {
-    status("clGetPipeInfo", |_| pipe.get().and(Err(lacking("pipes").quiet())))
+    status("clGetPipeInfo", |_| pipe.get().and(Err(error!(CL_INVALID_MEM_OBJECT, "the object is no pipe").quiet())))
 }
 
 pub extern "C" fn clSetDefaultDeviceCommandQueue(context: Id<Context>) -> cl_int {

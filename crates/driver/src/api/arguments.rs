@@ -58,7 +58,7 @@ impl<'a> Slot<'a> {
 
     fn value(&self, api: &Api, expected: usize, size: usize, value: In<u8>) -> Result<Argument> {
         let name = || self.name();
-        let handle = (size == HANDLE_SIZE).then(|| value.cast().get("").ok()).flatten().and_then(handles::life_at);
+        let handle = (size == HANDLE_SIZE).then(|| value.cast().peek()).flatten().and_then(handles::life_at);
         if size != expected {
             describe_wrong_size(api.call(), self.kernel, self.index as usize, size);
             let error = error!(CL_INVALID_ARG_SIZE, "{} takes {}, but is given {size}", name(), bytes(expected));
@@ -77,7 +77,7 @@ impl<'a> Slot<'a> {
         }
         if handle.is_some_and(|life| life.kind == ObjectKind::Memory && life.references > 0) {
             let error = error!(CL_INVALID_ARG_VALUE, "{} is a value, but is given a memory object", name());
-            return Err(self.mismatch(error).help("are the arguments in the kernel's order?"));
+            self.mismatch(error).help("are the arguments in the kernel's order?").tolerate(api.call());
         }
         value.list("arg_value", size).map(Argument::Value).map_err(bad_pointer)
     }
@@ -207,7 +207,7 @@ impl<'a> Slot<'a> {
     }
 
     fn sampler(&self, size: usize, value: In<u8>) -> Result<Argument> {
-        ensure!(!value.is_null() || size != HANDLE_SIZE, CL_INVALID_ARG_VALUE, "{} is given no value", self.name());
+        ensure!(!value.is_null() || size != HANDLE_SIZE, CL_INVALID_SAMPLER, "{} is given no value", self.name());
         let sampler = self.object::<Sampler>("cl_sampler", size, value)?;
         let sampler = sampler.ok_or_else(|| error!(CL_INVALID_SAMPLER, "{} is given null", self.name()))?;
         context::check_same(&self.kernel.program.context, &sampler.context, "sampler")

@@ -57,7 +57,11 @@ fn run(api: &Api, program: &Program, request: Request, options: String, notify: 
     if let Some(notify) = notify {
         notify(Id::of(program), data);
     }
-    let code = |stage| if stage == BuildStage::Options { bad_options } else { failure };
+    let code = |stage| match stage {
+        BuildStage::Options => bad_options,
+        BuildStage::Resource => code!(CL_OUT_OF_HOST_MEMORY),
+        _ => failure,
+    };
     result.map_err(|stage| Error::new(code(stage), String::new()).quiet())
 }
 

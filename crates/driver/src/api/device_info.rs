@@ -1,17 +1,13 @@
 //! What the device says about itself.
 
-use clsan_engine::{EXTENSIONS, FEATURES, SUB_GROUP_SIZE, SUB_GROUP_SIZES};
+use clsan_engine::{FEATURES, SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 use clsan_runtime::objects::Device;
 use clsan_runtime::{settings, sycl, vendor};
 use opencl_sys::*;
 
-use super::{platform, spirv, usm};
+use super::{limits, platform, spirv, usm};
 use crate::abi::{DeviceId, Info, Out, PlatformId, Reply, status, unknown_query};
 
-pub const IMAGE_2D_SIZE: usize = 16384;
-pub const IMAGE_3D_SIZE: usize = 2048;
-pub const IMAGE_LAYERS: usize = 2048;
-pub const IMAGE_BUFFER_SIZE: usize = 1 << 27;
 /// In pixels, for images made from buffers.
 pub const IMAGE_PITCH_ALIGNMENT: usize = 1;
 pub const QUEUE_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
@@ -29,11 +25,16 @@ const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4233;
 const FLOAT_ATOMICS: u64 = 0b110 | 0b110 << 16;
 
 fn has(name: &str) -> bool {
-    EXTENSIONS.contains(&name) || FEATURES.contains(&name)
+    vendor::extensions().has(name)
 }
 
 fn bits_if(name: &str, bits: u64) -> u64 {
     if has(name) { bits } else { 0 }
+}
+
+/// What both the CPU and the real device, if there is one, offer for a type.
+fn float_config(query: cl_uint) -> u64 {
+    IEEE & vendor::device().and_then(|real| real.description.numbers(query)?.first().copied()).unwrap_or(IEEE)
 }
 
 pub extern "C" fn clGetDeviceInfo(
@@ -104,34 +105,40 @@ fn identity(device: Device, name: cl_uint) -> Option<Info> {
 
 fn limit(name: cl_uint) -> Option<Info> {
     let limits = settings().limits;
+    let fixed = limits::fixed();
     let group_size = limits.max_work_group_size as usize;
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => Info::uint(limits.compute_units as cl_uint),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Info::uint(3),
-        CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(&[group_size; 3]),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(&fixed.work_item_sizes),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Info::size(group_size),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(SUB_GROUP_SIZE.min(group_size)),
-        CL_DEVICE_MAX_NUM_SUB_GROUPS => Info::uint(group_size.div_ceil(SUB_GROUP_SIZE) as cl_uint),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => {
+            Info::uint(SUB_GROUP_SIZES.iter().map(|&size| group_size.div_ceil(size)).max()? as cl_uint)
+        }
         CL_DEVICE_SUB_GROUP_SIZES_INTEL => Info::list(&SUB_GROUP_SIZES),
         CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(limits.global_memory),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::ulong(limits.max_allocation),
         CL_DEVICE_LOCAL_MEM_SIZE => Info::ulong(limits.local_memory),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Info::ulong(limits.constant_memory),
-        CL_DEVICE_MAX_CONSTANT_ARGS => Info::uint(16),
-        CL_DEVICE_MAX_PARAMETER_SIZE => Info::size(4096),
+        CL_DEVICE_MAX_CONSTANT_ARGS => Info::uint(fixed.constant_arguments as cl_uint),
+        CL_DEVICE_MAX_PARAMETER_SIZE => Info::ulong(fixed.parameter_bytes),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => Info::uint(limits.sub_buffer_alignment as cl_uint * 8),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Info::uint(128),
         CL_DEVICE_PRINTF_BUFFER_SIZE => Info::size(16 << 20),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS => Info::uint(128),
-        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => Info::uint(64),
-        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => Info::uint(bits_if("__opencl_c_read_write_images", 64) as cl_uint),
-        CL_DEVICE_MAX_SAMPLERS => Info::uint(32),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => Info::size(IMAGE_2D_SIZE),
-        CL_DEVICE_IMAGE3D_MAX_WIDTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_DEPTH => {
-            Info::size(IMAGE_3D_SIZE)
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => Info::uint(fixed.read_images as cl_uint),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => Info::uint(fixed.write_images as cl_uint),
+        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
+            Info::uint(bits_if("__opencl_c_read_write_images", fixed.read_write_images) as cl_uint)
         }
-        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Info::size(IMAGE_LAYERS),
-        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => Info::size(IMAGE_BUFFER_SIZE),
+        CL_DEVICE_MAX_SAMPLERS => Info::uint(fixed.samplers as cl_uint),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH => Info::size(fixed.image_2d[0]),
+        CL_DEVICE_IMAGE2D_MAX_HEIGHT => Info::size(fixed.image_2d[1]),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH => Info::size(fixed.image_3d[0]),
+        CL_DEVICE_IMAGE3D_MAX_HEIGHT => Info::size(fixed.image_3d[1]),
+        CL_DEVICE_IMAGE3D_MAX_DEPTH => Info::size(fixed.image_3d[2]),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Info::size(fixed.image_layers),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => Info::size(fixed.image_buffer),
         CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
             Info::uint(IMAGE_PITCH_ALIGNMENT as cl_uint)
         }
@@ -160,17 +167,21 @@ fn language(name: cl_uint) -> Option<Info> {
         ),
         CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
         | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => Info::list(&[CL_FALSE; 6]),
+        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT if !has("cl_khr_fp64") => Info::ulong(0),
         CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT | CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => {
-            Info::ulong(FLOAT_ATOMICS)
+            Info::ulong(bits_if("cl_ext_float_atomics", FLOAT_ATOMICS))
         }
         CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => Info::ulong(0),
-        CL_DEVICE_OPENCL_C_FEATURES => Info::versions(FEATURES.iter().map(|&name| (name, make_version(3, 0, 0)))),
+        CL_DEVICE_OPENCL_C_FEATURES => {
+            Info::versions(FEATURES.iter().filter(|name| has(name)).map(|&name| (name, make_version(3, 0, 0))))
+        }
         CL_DEVICE_IL_VERSION => spirv::version_names(),
         CL_DEVICE_ILS_WITH_VERSION => spirv::versions(),
-        CL_DEVICE_SINGLE_FP_CONFIG if vendor::device().is_some() => Info::ulong(IEEE),
+        CL_DEVICE_SINGLE_FP_CONFIG if vendor::device().is_some() => Info::ulong(float_config(name)),
         CL_DEVICE_SINGLE_FP_CONFIG => Info::ulong(IEEE | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-        CL_DEVICE_DOUBLE_FP_CONFIG => Info::ulong(bits_if("cl_khr_fp64", IEEE)),
-        CL_DEVICE_HALF_FP_CONFIG => Info::ulong(bits_if("cl_khr_fp16", IEEE)),
+        CL_DEVICE_DOUBLE_FP_CONFIG => Info::ulong(bits_if("cl_khr_fp64", float_config(name))),
+        CL_DEVICE_HALF_FP_CONFIG => Info::ulong(bits_if("cl_khr_fp16", float_config(name))),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Info::flag(has("cl_khr_subgroups")),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => Info::uint(1),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
@@ -213,8 +224,7 @@ fn absent(name: cl_uint) -> Option<Info> {
         | CL_DEVICE_PIPE_SUPPORT
         | CL_DEVICE_MAX_PIPE_ARGS
         | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-        | CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Info::uint(0),
+        | CL_DEVICE_PIPE_MAX_PACKET_SIZE => Info::uint(0),
         _ => return None,
     })
 }

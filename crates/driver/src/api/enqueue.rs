@@ -98,7 +98,7 @@ impl Command {
 pub fn check_outcome(status: Status) -> Result {
     match status {
         Status::Complete => Ok(()),
-        // Only the program itself makes an event fail.
+        // The program itself made the event fail, or else clsan has reported why.
         _ => {
             Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event that was waited for has failed").quiet())
         }

@@ -110,11 +110,12 @@ fn new_image(
     flags::check_host_pointer(flags, host)?;
 
     let pitch = read_pitches(kind, &description, size, pixel_size, host != 0 || parent.is_some())?;
-    let given = ImageShape { kind, format, pixel_size, size, pitch };
+    let row_pitch = description.image_row_pitch.max(size[0] * pixel_size);
+    let given = ImageShape { kind, format, pixel_size, size, pitch, row_pitch };
     let source = given.whole();
     // A copy leaves out the gaps.
     let pitch = if flags & CL_MEM_COPY_HOST_PTR != 0 { pitches(kind, source.size, [0; 2])? } else { pitch };
-    let shape = ImageShape { pitch, ..given };
+    let shape = ImageShape { pitch, row_pitch: row_pitch.min(pitch[0]), ..given };
     let size = shape.whole().hull().len();
     memory::check_size(size).map_err(|error| error.recode(code!(CL_INVALID_IMAGE_SIZE)))?;
 

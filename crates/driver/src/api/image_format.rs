@@ -28,7 +28,9 @@ pub fn read_format(format: In<cl_image_format>, kind: ImageKind) -> Result<(Form
         None => error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "there is no image format {format}"),
     };
     let Explanation { reason, help } = explain(format);
-    Err(error.kind(Kind::ImageFormat).with(|draft| Draft { help, ..draft.note(reason) }))
+    // A program may try a format that OpenCL allows, and fall back on another.
+    let kind = if format.pixel_size().is_some() { Kind::ApiError } else { Kind::ImageFormat };
+    Err(error.kind(Kind::ImageFormat).with(move |draft| Draft { kind, help, ..draft.note(reason) }))
 }
 
 pub extern "C" fn clGetSupportedImageFormats(

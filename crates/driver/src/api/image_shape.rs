@@ -4,7 +4,7 @@ use clsan_engine::image::ImageKind;
 use clsan_runtime::objects::{ImageShape, Memory};
 use opencl_sys::*;
 
-use super::device_info::{IMAGE_2D_SIZE, IMAGE_3D_SIZE, IMAGE_BUFFER_SIZE, IMAGE_LAYERS};
+use super::limits::{self, FixedLimits};
 use crate::abi::{Id, Info, Out, Reply, status, unknown_query};
 use crate::error::Result;
 
@@ -43,16 +43,17 @@ pub fn read_size(kind: ImageKind, description: &cl_image_desc) -> Result<[usize;
     let &cl_image_desc {
         image_width: width, image_height: height, image_depth: depth, image_array_size: layers, ..
     } = description;
+    let &FixedLimits { image_2d, image_3d, image_layers, image_buffer, .. } = limits::fixed();
     let axes: &[_] = match kind {
-        ImageKind::Image1d => &[("width", width, IMAGE_2D_SIZE)],
-        ImageKind::Image1dBuffer => &[("width", width, IMAGE_BUFFER_SIZE)],
-        ImageKind::Image1dArray => &[("width", width, IMAGE_2D_SIZE), ("array size", layers, IMAGE_LAYERS)],
-        ImageKind::Image2d => &[("width", width, IMAGE_2D_SIZE), ("height", height, IMAGE_2D_SIZE)],
+        ImageKind::Image1d => &[("width", width, image_2d[0])],
+        ImageKind::Image1dBuffer => &[("width", width, image_buffer)],
+        ImageKind::Image1dArray => &[("width", width, image_2d[0]), ("array size", layers, image_layers)],
+        ImageKind::Image2d => &[("width", width, image_2d[0]), ("height", height, image_2d[1])],
         ImageKind::Image2dArray => {
-            &[("width", width, IMAGE_2D_SIZE), ("height", height, IMAGE_2D_SIZE), ("array size", layers, IMAGE_LAYERS)]
+            &[("width", width, image_2d[0]), ("height", height, image_2d[1]), ("array size", layers, image_layers)]
         }
         ImageKind::Image3d => {
-            &[("width", width, IMAGE_3D_SIZE), ("height", height, IMAGE_3D_SIZE), ("depth", depth, IMAGE_3D_SIZE)]
+            &[("width", width, image_3d[0]), ("height", height, image_3d[1]), ("depth", depth, image_3d[2])]
         }
     };
     for (name, size, most) in axes {
@@ -83,7 +84,7 @@ pub fn pitches(kind: ImageKind, size: [usize; 3], [row, slice]: [usize; 2]) -> R
 /// The row and slice pitch as the API reports them.
 pub fn api_pitches(shape: &ImageShape) -> [usize; 2] {
     match shape.kind {
-        ImageKind::Image1dArray => [shape.pitch[0]; 2],
+        ImageKind::Image1dArray => [shape.row_pitch, shape.pitch[0]],
         ImageKind::Image2dArray | ImageKind::Image3d => shape.pitch,
         _ => [shape.pitch[0], 0],
     }

@@ -17,7 +17,8 @@ pub extern "C" fn clCreateKernel(program: Id<Program>, name: In<c_char>, code: O
         let program = program.get()?;
         let executable = program::executable(&program)?;
         let name = name.text("kernel_name")?;
-        let Some(code) = executable.kernels().iter().find(|kernel| kernel.info().symbol == name).cloned() else {
+        let code = program.build.lock().kernels.get(&name).cloned();
+        let Some(code) = code else {
             const SHOWN: usize = 12;
             let names = program::kernel_names(&executable);
             let help = match names.len() {
@@ -211,6 +212,9 @@ pub extern "C" fn clGetKernelSubGroupInfo(
             Ok(input.list("input_value", input_size / WORD)?.into_iter().fold(1, usize::saturating_mul))
         };
         Reply(room, value, size).send(match name {
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE if kernel.info().required_sub_groups.is_some() => {
+                product(3).map(|_| Info::size(full))?
+            }
             CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => Info::size(product(3)?.min(full)),
             CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => Info::size(product(3)?.div_ceil(full)),
             CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {

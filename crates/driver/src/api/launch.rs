@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clsan_engine::Range;
+use clsan_engine::{ImageAccess, ParameterKind, Range};
 use clsan_runtime::checks::portability;
 use clsan_runtime::commands::{Enqueue, choose_group_size};
 use clsan_runtime::objects::{Argument, Event, Kernel, Ordering, Queue};
@@ -10,8 +10,8 @@ use clsan_runtime::order::Task;
 use clsan_runtime::settings;
 use opencl_sys::*;
 
-use super::context;
 use super::enqueue::{Command, Events};
+use super::{context, limits};
 use crate::abi::{Id, In, Out};
 use crate::error::Result;
 
@@ -69,10 +69,18 @@ fn launch(
     if global.contains(&0) {
         return Ok(enqueue.mark(Ordering::default()));
     }
-    let local = local.or(kernel.info().required_group_size).unwrap_or_else(|| choose_group_size(global));
+    let chosen = || {
+        let longest = limits::fixed().work_item_sizes;
+        let local = choose_group_size(global);
+        std::array::from_fn(|axis| {
+            (1..=local[axis].min(longest[axis])).rfind(|&size| local[axis].is_multiple_of(size)).unwrap_or(1)
+        })
+    };
+    let local = local.or(kernel.info().required_group_size).unwrap_or_else(chosen);
     let range = Range { dimensions, offset, global, local };
     check_global(&range)?;
     check_groups(kernel, &range)?;
+    check_parameters(kernel)?;
     check_resources(kernel, &arguments)?;
     Ok(enqueue.launch(kernel, arguments, range))
 }
@@ -131,6 +139,14 @@ fn check_groups(kernel: &Kernel, range: &Range) -> Result {
         "local size {} makes groups of {items} work-items, but the device allows {most}",
         local()
     );
+    let longest = limits::fixed().work_item_sizes;
+    ensure!(
+        (0..3).all(|axis| range.local[axis] <= longest[axis]),
+        CL_INVALID_WORK_ITEM_SIZE,
+        "local size {} does not fit the device's {}",
+        local(),
+        spell(&longest[used])
+    );
     if kernel.info().uniform_groups && (0..3).any(|axis| !range.global[axis].is_multiple_of(range.local[axis])) {
         let rounded: [u64; 3] = std::array::from_fn(|axis| range.global[axis].next_multiple_of(range.local[axis]));
         let error =
@@ -139,6 +155,36 @@ fn check_groups(kernel: &Kernel, range: &Range) -> Result {
             "round the global size up to {} and return early from the extra work-items, or pass no local size",
             spell(&rounded[used])
         )));
+    }
+    Ok(())
+}
+
+fn check_parameters(kernel: &Kernel) -> Result {
+    let limits = limits::fixed();
+    let [mut bytes, mut samplers, mut read, mut written, mut both] = [0; 5];
+    for parameter in &kernel.info().parameters {
+        bytes += if let ParameterKind::Value { size } = parameter.kind { size } else { size_of::<usize>() as u64 };
+        match parameter.kind {
+            ParameterKind::Sampler => samplers += 1,
+            ParameterKind::Image { access: ImageAccess::ReadOnly, .. } => read += 1,
+            ParameterKind::Image { access: ImageAccess::WriteOnly, .. } => written += 1,
+            ParameterKind::Image { access: ImageAccess::ReadWrite, .. } => both += 1,
+            _ => {}
+        }
+    }
+    for (needed, most, what) in [
+        (bytes, limits.parameter_bytes, "bytes of parameters"),
+        (samplers, limits.samplers, "samplers"),
+        (read, limits.read_images, "`read_only` images"),
+        (written, limits.write_images, "`write_only` images"),
+        (both, limits.read_write_images, "`read_write` images"),
+    ] {
+        ensure!(
+            needed <= most,
+            CL_OUT_OF_RESOURCES,
+            "kernel `{}` has {needed} {what}, but the device allows {most}",
+            kernel.name
+        );
     }
     Ok(())
 }

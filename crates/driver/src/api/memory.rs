@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clsan_runtime::checks::portability;
-use clsan_runtime::memory::{Span, explain_no_room};
+use clsan_runtime::memory::{Place, Span, explain_no_room, svm};
 use clsan_runtime::objects::{Backing, Context, Declared, Memory};
 use clsan_runtime::order::callbacks;
 use clsan_runtime::settings;
@@ -71,6 +71,11 @@ fn new_buffer(
     flags::check_host_pointer(flags, host)?;
     let whole = Span::linear(0..size);
     let source = if host == 0 { whole } else { host_span("host_ptr", host, whole)? };
+    if flags & CL_MEM_USE_HOST_PTR != 0 && svm::room_at(host, &context).is_some_and(|(room, _)| room < size) {
+        // The check of the pointer makes the finding.
+        Place::host(api.call(), source, None);
+        return Err(error!(CL_INVALID_BUFFER_SIZE, "the buffer is larger than the block behind it").quiet());
+    }
     let declared = Declared { size, image: None, rights: flags::rights(flags), flags, properties };
     new_object(api, context, declared, backing(flags, source))
 }

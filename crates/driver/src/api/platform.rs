@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use clsan_runtime::sycl;
+use clsan_runtime::{sycl, vendor};
 use opencl_sys::*;
 
 use super::{kernel, queue, spirv, usm};
@@ -23,11 +23,8 @@ pub fn extensions() -> impl Iterator<Item = &'static str> {
     ];
     // These work for SPIR-V kernels only.
     let for_sycl = ["cl_intel_global_variable_access", "cl_intel_required_subgroup_size"];
-    let is_real = |name: &str| {
-        clsan_runtime::vendor::device().is_none_or(|real| real.description.extensions.iter().any(|known| known == name))
-    };
-    let of_language =
-        clsan_engine::EXTENSIONS.iter().copied().filter(move |name| !of_api.contains(name) && is_real(name));
+    let is_of_language = move |name: &&str| !of_api.contains(name) && vendor::extensions().has(name);
+    let of_language = clsan_engine::EXTENSIONS.iter().copied().filter(is_of_language);
     // DPC++ asks which GPU it is before it sends an ESIMD kernel.
     let for_esimd = sycl::has_esimd_kernels().then_some("cl_intel_device_attribute_query");
     of_api

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_runtime::objects::{Context, Event, Ordering, Queue};
+use clsan_runtime::order::scheduler;
 use opencl_sys::*;
 
 use super::device_info::QUEUE_PROPERTIES;
@@ -124,9 +125,8 @@ pub extern "C" fn clSetCommandQueueProperty(queue: Id<Queue>, bits: u64, enable:
     })
 }
 
-/// Commands start when something needs them, or after a while, so there is nothing to send on its way.
 pub extern "C" fn clFlush(queue: Id<Queue>) -> cl_int {
-    status("clFlush", |_| queue.get().map(drop))
+    status("clFlush", |_| queue.get().map(|_| scheduler::flush()))
 }
 
 pub extern "C" fn clFinish(queue: Id<Queue>) -> cl_int {

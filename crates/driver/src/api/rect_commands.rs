@@ -27,6 +27,11 @@ fn rect(side: &str, origin: In<[usize; 3]>, size: [usize; 3], pitch: [usize; 2])
         "the {side}'s slice pitch, {slice}, is less than {} rows of {row} bytes",
         size[1]
     );
+    ensure!(
+        pitch[1].is_multiple_of(row),
+        CL_INVALID_VALUE,
+        "the {side}'s slice pitch, {slice}, is not a multiple of its row pitch, {row}"
+    );
     let start = origin[2].saturating_mul(slice).saturating_add(origin[1].saturating_mul(row)).saturating_add(origin[0]);
     Ok(Span { start, size, pitch: [row, slice] })
 }

@@ -87,10 +87,11 @@ pub extern "C" fn clSharedMemAllocINTEL(
     })
 }
 
-fn free(name: &'static str, context: Id<Context>, address: usize, waits: bool) -> cl_int {
+fn free(name: &'static str, context: Id<Context>, address: usize, is_blocking: bool) -> cl_int {
     status(name, |api| {
         let context = context.get()?;
-        if waits {
+        // `sycl::free` blocks here, but SYCL does not promise that, and on other back ends it does not.
+        if is_blocking && !sycl::is_caller(api.call()) {
             svm::wait_for_users(address);
         }
         if address != 0 {
@@ -104,9 +105,8 @@ pub extern "C" fn clMemFreeINTEL(context: Id<Context>, address: usize) -> cl_int
     free("clMemFreeINTEL", context, address, false)
 }
 
-/// `sycl::free` comes here, but SYCL does not promise that it waits, and on other back ends it does not.
 pub extern "C" fn clMemBlockingFreeINTEL(context: Id<Context>, address: usize) -> cl_int {
-    free("clMemBlockingFreeINTEL", context, address, !sycl::is_in_use())
+    free("clMemBlockingFreeINTEL", context, address, true)
 }
 
 pub extern "C" fn clGetMemAllocInfoINTEL(

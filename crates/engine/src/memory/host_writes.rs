@@ -1,13 +1,127 @@
-//! Finds out what the host wrote through a plain pointer: unwritten bytes get a pattern, and those that lose it
-//! were written. Where that cannot be told, a byte counts as written.
+//! Finds out what the host wrote through a plain pointer: unwritten bytes get a pattern, and those that lose it were
+//! written.
+//!
+//! The host may also write a byte that equals the pattern. So the pattern takes its bytes from 64 values that text,
+//! small numbers and the top bytes of most floats lack, and changes from byte to byte. A run that still holds it is a
+//! gap only if the host's other data makes chance an unlikely cause. Where that cannot be told, it counts as written:
+//! that misses a gap of under 8 bytes in data that looks random.
 
 use std::ops::Range;
 
-use super::{Allocation, CHUNK, UNWRITTEN, WRITTEN};
+use super::{Allocation, CHUNK, MIXED, NEVER_WRITTEN, UNWRITTEN, WRITTEN};
 
-const PATTERN: [u8; 4] = [0xa7, 0x5d, 0xc3, 0xe9];
-/// In a larger allocation untouched pages get no pattern, which would make them take memory.
-const LARGEST_PATTERNED: usize = 16 << 20;
+/// Even bytes are from 0x90 to 0xaf, and odd ones from 0xd0 to 0xef.
+static PATTERN: [u8; CHUNK] = {
+    let mut pattern = [0; CHUNK];
+    let mut state: u32 = 1;
+    let mut index = 0;
+    while index < CHUNK {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        pattern[index] = 0x90 + 0x40 * (index % 2) as u8 + (state >> 27) as u8;
+        index += 1;
+    }
+    pattern
+};
+
+/// A larger block gets its pattern as its pages are touched, so that the others take no memory.
+const MAX_FILLED: usize = 16 << 20;
+/// A byte's lane is its offset modulo this, so the same byte of each number falls in the same lanes.
+const LANES: usize = 8;
+const WORD: usize = 4;
+/// Bytes are scanned in blocks of this many, which the compiler makes vectors of.
+const BLOCK: usize = 32;
+
+fn is_pattern_value(byte: u8) -> bool {
+    byte.wrapping_sub(0x90) & !0x5f == 0
+}
+
+/// What the host has written, and how much of that could be mistaken for the pattern.
+#[derive(Default)]
+struct Survey {
+    /// By lane: the bytes that changed, and those of them that took one of the pattern's values.
+    changed: [usize; LANES],
+    lookalikes: [usize; LANES],
+    /// By lane: the bytes of runs shorter than a word that still hold the pattern.
+    short: [usize; LANES],
+    zeros: usize,
+}
+
+impl Survey {
+    fn add(&mut self, data: &[u8], shadow: &[u8]) {
+        let [mut changed, mut lookalikes, mut zeros] = [[0u8; BLOCK]; 3];
+        for ((data, shadow), pattern) in data.chunks(BLOCK).zip(shadow.chunks(BLOCK)).zip(PATTERN.chunks(BLOCK)) {
+            for index in 0..data.len().min(shadow.len()).min(pattern.len()).min(BLOCK) {
+                let is_changed = (data[index] ^ pattern[index]) & shadow[index] != 0;
+                changed[index] = changed[index].wrapping_add(is_changed.into());
+                lookalikes[index] = lookalikes[index].wrapping_add((is_changed & is_pattern_value(data[index])).into());
+                zeros[index] = zeros[index].wrapping_add((is_changed & (data[index] == 0)).into());
+            }
+        }
+        for index in 0..BLOCK {
+            self.changed[index % LANES] += usize::from(changed[index]);
+            self.lookalikes[index % LANES] += usize::from(lookalikes[index]);
+            self.zeros += usize::from(zeros[index]);
+        }
+    }
+
+    /// Whether there is enough data to tell that it has none of the pattern's values.
+    fn is_plain(&self) -> bool {
+        self.lookalikes == [0; LANES] && self.changed.iter().sum::<usize>() >= 15
+    }
+
+    /// Whether it is plain, and is text or other bytes. Wider numbers would have more zeros, and the low byte of a
+    /// single one may be anything.
+    fn is_plain_bytes(&self) -> bool {
+        self.is_plain() && self.zeros * 4 < self.changed.iter().sum()
+    }
+
+    /// The same for the lane of one offset.
+    fn is_plain_at(&self, offset: usize) -> bool {
+        let lane = offset % LANES;
+        self.is_plain() || self.lookalikes[lane] == 0 && self.changed[lane] + self.short[lane] >= 32
+    }
+
+    /// Whether even the top bytes of its numbers could be mistaken.
+    fn is_noise(&self) -> bool {
+        self.lookalikes[WORD - 1] > 0 && self.lookalikes[LANES - 1] > 0
+    }
+
+    /// Whether a lane keeps the pattern too often for chance, as a member that is skipped in each struct does.
+    fn is_skipped_at(&self, offset: usize) -> bool {
+        let lane = offset % LANES;
+        self.short[lane] >= 4 + self.lookalikes[lane] / 4 && self.is_plain_at(offset)
+    }
+
+    /// The part of a run of the pattern that surely was not written. `is_loose` says which of its ends touch a byte
+    /// that the host has just written, and so could be the host's too.
+    fn gap_in(&self, run: Range<usize>, is_loose: [bool; 2], size: usize) -> Range<usize> {
+        /// One in 2^30 of such bytes is part of a word of the pattern.
+        const MAX_LOOKALIKES: usize = 1 << 14;
+        let word = run.start.next_multiple_of(WORD);
+        let has_word = word + WORD <= run.end
+            && (run.start == 0
+                || run.end == size
+                || (word..word + WORD).any(|offset| self.lookalikes[offset % LANES] < MAX_LOOKALIKES));
+        if run.len() < LANES && !has_word {
+            let is_sure = |offset: &usize| {
+                self.is_skipped_at(*offset)
+                    || self.is_plain_bytes()
+                    || (run.len() > 1 || run.end == size) && run.clone().all(|offset| self.is_plain_at(offset))
+            };
+            let start = run.clone().find(is_sure).unwrap_or(run.end);
+            return start..(start..run.end).find(|offset| !is_sure(offset)).unwrap_or(run.end);
+        }
+        // Gaps mostly start and end with a word. In noise, a byte or two at each end could still be chance.
+        let margin = if self.is_noise() { ((run.len() - 1) / 2).min(2) } else { 0 };
+        let is_sure_end = |edge: usize, byte: usize, dropped: usize| {
+            let is_plain = self.is_plain_at(byte) && (self.is_plain_bytes() || !byte.is_multiple_of(WORD));
+            is_plain || dropped >= margin && (edge.is_multiple_of(WORD) || self.is_noise())
+        };
+        let start = run.clone().find(|&start| !is_loose[0] || is_sure_end(start, start, start - run.start));
+        let last = run.clone().rfind(|&last| !is_loose[1] || is_sure_end(last + 1, last, run.end - 1 - last));
+        start.unwrap_or(run.end)..last.map_or(run.start, |last| last + 1)
+    }
+}
 
 impl Allocation {
     /// Prepares bytes that the host may write directly.
@@ -16,64 +130,218 @@ impl Allocation {
             return;
         }
         for (chunk, piece) in self.pieces(range) {
-            let shadow = match self.state(chunk) {
-                WRITTEN => continue,
-                UNWRITTEN if self.size > LARGEST_PATTERNED => continue,
-                UNWRITTEN => vec![u8::MAX; piece.len()],
-                _ => self.read_shadow(piece.clone(), <[u8]>::to_vec),
-            };
-            self.edit_data(piece.clone(), |data| {
-                for ((byte, unwritten), offset) in data.iter_mut().zip(shadow).zip(piece) {
-                    *byte = *byte & !unwritten | PATTERN[offset % PATTERN.len()] & unwritten;
-                }
-            });
+            let pattern = &PATTERN[piece.start % CHUNK..][..piece.len()];
+            match self.state(chunk) {
+                WRITTEN => {}
+                UNWRITTEN => self.edit_data(piece, |data| data.copy_from_slice(pattern)),
+                _ => self.read_shadow(piece.clone(), |shadow| {
+                    self.edit_data(piece, |data| {
+                        for ((byte, unwritten), pattern) in data.iter_mut().zip(shadow).zip(pattern) {
+                            *byte = *byte & !unwritten | pattern & unwritten;
+                        }
+                    })
+                }),
+            }
         }
     }
 
-    /// Marks as written the exposed bytes that no longer hold the pattern.
+    /// The same for all of an allocation that nothing has touched yet.
+    pub fn expose_new_to_host(&self) {
+        let tiled =
+            if self.size > MAX_FILLED { self.pages.tile(Self::MARGIN..Self::MARGIN + self.size, &PATTERN) } else { 0 };
+        self.expose_to_host(tiled..self.size);
+    }
+
+    /// Marks as written the exposed bytes that the host has written, in all chunks that a range meets.
     pub fn absorb_host_writes(&self, range: Range<usize>) {
         if self.is_written(range.clone()) {
             return;
         }
         let first = range.start / CHUNK;
-        let touched = (self.size > LARGEST_PATTERNED)
-            .then(|| self.pages.touched(Self::MARGIN + first * CHUNK..Self::MARGIN + range.end));
-        for (chunk, piece) in self.pieces(range.clone()) {
-            let is_untouched = touched.as_ref().is_some_and(|touched| !touched[chunk - first]);
-            if self.state(chunk) == WRITTEN || self.state(chunk) == UNWRITTEN && is_untouched {
-                continue;
+        let range = first * CHUNK..range.end.next_multiple_of(CHUNK).min(self.size);
+        let copied = (self.size > MAX_FILLED && range.len() > CHUNK)
+            .then(|| self.pages.private_copies(Self::MARGIN + range.start..Self::MARGIN + range.end));
+        let may_be_changed = |&chunk: &usize| match self.state(chunk) {
+            UNWRITTEN => copied.as_ref().is_none_or(|copied| copied[chunk - first]),
+            state => state == MIXED,
+        };
+        let is_changed = |&chunk: &usize| {
+            self.inspect(chunk, |data, shadow| {
+                let changes =
+                    data.iter().zip(shadow).zip(&PATTERN).map(|((byte, bits), pattern)| (byte ^ pattern) & bits);
+                changes.fold(0, |all, change| all | change) != 0
+            })
+        };
+        let changed: Vec<_> = (first..range.end.div_ceil(CHUNK)).filter(may_be_changed).filter(is_changed).collect();
+        // A single byte has no other data to be judged by.
+        if self.size == 1 {
+            return self.mark_written(range);
+        }
+
+        let mut survey = Survey::default();
+        let mut runs = Vec::new();
+        for &chunk in &changed {
+            self.inspect(chunk, |data, shadow| survey.add(data, shadow));
+            self.pattern_runs(chunk, &range, &mut runs);
+            for offset in runs.iter().filter(|(run, _)| run.len() < WORD).flat_map(|(run, _)| run.clone()) {
+                survey.short[offset % LANES] += 1;
             }
-            let kept = self.pattern_runs(piece.clone(), &range);
-            if kept.is_empty() {
-                self.mark_written(piece);
-            } else if kept[0] != piece {
-                self.mix(chunk);
-                let starts = [piece.start].into_iter().chain(kept.iter().map(|run| run.end));
-                for (start, end) in starts.zip(kept.iter().map(|run| run.start).chain([piece.end])) {
-                    self.edit_shadow(start..end, |shadow| shadow.fill(0));
+        }
+        for &chunk in &changed {
+            self.pattern_runs(chunk, &range, &mut runs);
+            let Range { start: mut done, end } = self.extent(chunk);
+            for (run, is_loose) in runs.drain(..).filter(|(run, _)| !self.repeats_neighbour(run, &range)) {
+                let gap = survey.gap_in(run, is_loose, self.size);
+                if gap.start.max(done) < gap.end.min(end) {
+                    self.mix(chunk);
+                    self.edit_shadow(done..gap.start.max(done), |shadow| shadow.fill(0));
+                    done = gap.end.min(end);
                 }
-                self.settle(piece);
+            }
+            self.mark_written(done..end);
+        }
+    }
+
+    /// Gives `look` a chunk's bytes and which bits of them are unwritten.
+    fn inspect<T>(&self, chunk: usize, look: impl FnOnce(&[u8], &[u8]) -> T) -> T {
+        self.edit_data(self.extent(chunk), |data| match self.state(chunk) {
+            UNWRITTEN => look(data, &[NEVER_WRITTEN; CHUNK][..data.len()]),
+            _ => self.read_shadow(self.extent(chunk), |shadow| look(data, shadow)),
+        })
+    }
+
+    /// `None` for a byte that is written, and otherwise whether it holds the pattern.
+    fn holds_pattern(&self, offset: usize) -> Option<bool> {
+        let at = offset % CHUNK;
+        self.inspect(offset / CHUNK, |data, shadow| {
+            (shadow[at] != 0).then(|| (data[at] ^ PATTERN[at]) & shadow[at] == 0)
+        })
+    }
+
+    /// The runs of unwritten bytes in a chunk that hold the pattern, each with whether the host has just written the
+    /// byte before it and the byte behind. A run is followed a little way into the next chunks, if they are `within`.
+    fn pattern_runs(&self, chunk: usize, within: &Range<usize>, runs: &mut Vec<(Range<usize>, [bool; 2])>) {
+        runs.clear();
+        let base = chunk * CHUNK;
+        self.inspect(chunk, |data, shadow| {
+            let holds = |((byte, bits), pattern): ((&u8, &u8), &u8)| (*bits != 0) & ((byte ^ pattern) & bits == 0);
+            for (index, (data, shadow)) in data.chunks(BLOCK).zip(shadow.chunks(BLOCK)).enumerate() {
+                let bytes = data.iter().zip(shadow).zip(&PATTERN[index * BLOCK..]).map(holds);
+                if !bytes.clone().fold(false, |any, holds| any | holds) {
+                    continue;
+                }
+                for (offset, _) in (base + index * BLOCK..).zip(bytes).filter(|(_, holds)| *holds) {
+                    match runs.last_mut() {
+                        Some((run, _)) if run.end == offset => run.end += 1,
+                        _ => runs.push((offset..offset + 1, [false; 2])),
+                    }
+                }
+            }
+        });
+        let state = |offset: usize| within.contains(&offset).then(|| self.holds_pattern(offset)).flatten();
+        for (run, is_loose) in runs {
+            run.start -= (1..=LANES).take_while(|&back| state(run.start.wrapping_sub(back)) == Some(true)).count();
+            run.end += (0..LANES).take_while(|&ahead| state(run.end + ahead) == Some(true)).count();
+            *is_loose = [run.start.wrapping_sub(1), run.end].map(|offset| state(offset) == Some(false));
+        }
+    }
+
+    /// Whether a short run is part of a fill with one value, which happens to be the pattern's there.
+    fn repeats_neighbour(&self, run: &Range<usize>, within: &Range<usize>) -> bool {
+        let equals_run = |start: usize| {
+            let is_within = within.contains(&start) && start + run.len() <= within.end;
+            is_within
+                && self.edit_data(start..start + run.len(), |other| self.edit_data(run.clone(), |own| own == other))
+        };
+        (WORD..LANES).contains(&run.len())
+            && [run.start.wrapping_sub(LANES), run.start + LANES].into_iter().any(equals_run)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The runs that stay unwritten when the host writes `value(offset)` wherever that gives one.
+    fn gaps(size: usize, mut value: impl FnMut(usize) -> Option<u8>) -> Vec<(usize, usize)> {
+        let allocation = Allocation::new(size).unwrap();
+        allocation.expose_new_to_host();
+        allocation.edit_data(0..size, |data| {
+            (0..size).for_each(|offset| value(offset).into_iter().for_each(|byte| data[offset] = byte));
+        });
+        allocation.absorb_host_writes(0..size);
+        let written = allocation.written_runs(0..size);
+        let starts = [0].into_iter().chain(written.iter().map(|run| run.end));
+        starts.zip(written.iter().map(|run| run.start).chain([size])).filter(|(start, end)| start < end).collect()
+    }
+
+    fn counting(offset: usize) -> u8 {
+        (offset as u32 / 4).to_le_bytes()[offset % 4]
+    }
+
+    fn floats(offset: usize) -> u8 {
+        ((offset / 4) as f32 * 0.37 - 50.0).to_le_bytes()[offset % 4]
+    }
+
+    fn text(offset: usize) -> u8 {
+        b'a' + (offset % 26) as u8
+    }
+
+    #[test]
+    fn gaps_of_every_size_are_found_exactly() {
+        let size = 3 * CHUNK + 40;
+        for (data, width) in [(counting as fn(usize) -> u8, 4), (floats, 4), (text, 1)] {
+            for length in [1, 2, 3, 7, 1500].map(|elements| elements * width) {
+                for start in [0, 101 * width, CHUNK - width, CHUNK, size - length] {
+                    let gap = start..start + length;
+                    let found = gaps(size, |offset| (!gap.contains(&offset)).then(|| data(offset)));
+                    assert_eq!(found, [(gap.start, gap.end)]);
+                }
             }
         }
     }
 
-    /// The runs of whole words in `piece` that hold the pattern. Real data holds one such word now and then, so a
-    /// lone one counts only at an end of what was `exposed`, where an off-by-one leaves it.
-    fn pattern_runs(&self, piece: Range<usize>, exposed: &Range<usize>) -> Vec<Range<usize>> {
-        let width = PATTERN.len();
-        let start = piece.start.next_multiple_of(width).min(piece.end);
-        let mut runs: Vec<Range<usize>> = Vec::new();
-        self.edit_data(start..piece.end, |data| {
-            for (_, offset) in
-                data.chunks_exact(width).zip((start..).step_by(width)).filter(|(word, _)| *word == PATTERN)
-            {
-                match runs.last_mut() {
-                    Some(run) if run.end == offset => run.end += width,
-                    _ => runs.push(offset..offset + width),
-                }
+    #[test]
+    fn a_channel_that_is_skipped_in_noise_is_found() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let found = gaps(2 * CHUNK, |offset| (offset % 4 != 3).then(|| random.u8(..)));
+        assert!(found.iter().all(|&(start, end)| start % 4 == 3 && end == start + 1));
+        assert!(found.len() > 2 * CHUNK / 4 - 8, "{}", found.len());
+    }
+
+    #[test]
+    fn bytes_that_equal_the_pattern_by_chance_count_as_written() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for size in (1..64).chain([1 << 20]) {
+            assert_eq!(gaps(size, |_| Some(random.u8(..))), [], "{size}");
+        }
+        for value in 0..=u8::MAX {
+            for size in [1, 2, 13, 600] {
+                assert_eq!(gaps(size, |_| Some(value)), [], "{size} of {value}");
             }
-        });
-        runs.retain(|run| run.len() > width || run.start == exposed.start || run.end == exposed.end);
-        runs
+            assert_eq!(gaps(256, |offset| Some(if offset == 40 { value } else { 0 })), [], "{value}");
+            assert!(gaps(64, |offset| (offset < 13).then_some(value))[0].0 >= 13, "{value}");
+        }
+        assert_eq!(gaps(600, |offset| Some(PATTERN[offset % 4])), []);
+        for written in 32..600 {
+            assert!(gaps(1024, |offset| (offset < written).then(|| random.u8(..)))[0].0 >= written, "{written}");
+        }
+    }
+
+    #[test]
+    fn a_large_block_gets_its_pattern_as_it_is_touched() {
+        for size in [MAX_FILLED, 3 * MAX_FILLED + 24] {
+            let allocation = Allocation::new(size).unwrap();
+            allocation.expose_new_to_host();
+            let copies = allocation.pages.private_copies(Allocation::MARGIN..Allocation::MARGIN + size);
+            assert_eq!(
+                copies.iter().filter(|&&is_copy| is_copy).count(),
+                if size > MAX_FILLED { 1 } else { size / CHUNK }
+            );
+            allocation.edit_data(CHUNK..CHUNK + 400, |data| data.fill(0));
+            allocation.edit_data(size - 8..size, |data| data.fill(1));
+            allocation.absorb_host_writes(0..size);
+            assert_eq!(allocation.written_runs(0..size), [CHUNK..CHUNK + 400, size - 8..size]);
+        }
     }
 }

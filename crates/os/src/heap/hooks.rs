@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 
 use super::next::{Allocator, allocator};
 use super::table::{self, Entry};
-use super::{FREE_OBSERVER, FreedBlock, is_recording, is_tracking, note_vacated};
+use super::{FREE_OBSERVER, FreedBlock, give_back, is_recording, is_tracking, note_vacated, quarantine, retire};
 use crate::pages::PAGE;
 use crate::stack::StackId;
 
@@ -28,6 +28,17 @@ fn live_entry(block: Pointer) -> Option<Entry> {
     if is_tracking() { table::starting_at(block as usize) } else { None }
 }
 
+/// The same for a block that is to be freed. If it has been already, the allocator is left to notice that.
+#[inline(always)]
+fn entry_to_free(block: Pointer) -> Option<Entry> {
+    let entry = if is_tracking() { table::allocated_at(block as usize)? } else { return None };
+    let is_freed = entry.is_freed();
+    if is_freed && quarantine::withdraw(entry) {
+        give_back(entry);
+    }
+    (!is_freed).then_some(entry)
+}
+
 /// Gives a pinned block to the observer, which frees it by dropping it.
 #[cold]
 fn hand_over(entry: Entry, reallocated: bool) {
@@ -35,7 +46,7 @@ fn hand_over(entry: Entry, reallocated: bool) {
     let errno = unsafe { &mut *libc::__errno_location() };
     let (saved, stack) = (*errno, StackId::of_allocation());
     entry.mark_freed(stack);
-    let block = FreedBlock { block: entry.block(), reallocated };
+    let block = FreedBlock { entry, block: entry.block(), reallocated };
     if let Some(observer) = FREE_OBSERVER.get() {
         (observer.pinned)(block);
     }
@@ -99,14 +110,11 @@ pub unsafe fn pvalloc(size: usize) -> Pointer {
 #[inline(always)]
 pub unsafe fn free(block: Pointer) {
     let Some(next) = allocator().filter(|_| !block.is_null()) else { return };
-    match live_entry(block) {
+    match entry_to_free(block) {
         Some(entry) if entry.is_pinned() => hand_over(entry, false),
         Some(entry) => {
-            let freed = entry.block();
             entry.mark_freed(StackId::of_allocation());
-            // SAFETY: forwards the call.
-            unsafe { (next.free)(block) };
-            note_vacated(&freed);
+            retire(entry);
         }
         None if (block as usize).is_multiple_of(PAGE) && is_claimed(block) => {}
         // SAFETY: forwards the call.
@@ -127,7 +135,7 @@ pub unsafe fn malloc_usable_size(block: Pointer) -> usize {
 #[inline(always)]
 pub unsafe fn realloc(block: Pointer, size: usize) -> Pointer {
     let Some(next) = allocator() else { return null_mut() };
-    let Some(entry) = Some(block).filter(|block| !block.is_null()).and_then(live_entry) else {
+    let Some(entry) = Some(block).filter(|block| !block.is_null()).and_then(entry_to_free) else {
         // SAFETY: forwards the call.
         return record(unsafe { (next.realloc)(block, size) }, size);
     };

@@ -3,6 +3,7 @@
 mod asan;
 pub mod hooks;
 mod next;
+mod quarantine;
 mod table;
 mod vacated;
 
@@ -15,6 +16,7 @@ pub use asan::is_in_use as has_address_sanitizer;
 pub use next::Untracked;
 pub(crate) use next::without_heap;
 pub use table::Block;
+use table::Entry;
 
 use crate::stack::StackId;
 use crate::{modules, pages};
@@ -115,13 +117,21 @@ pub fn block_at(address: usize) -> Option<Block> {
     if !is_tracking() {
         return asan::block_near(address).filter(|block| (block.start..block.start + block.size).contains(&address));
     }
-    table::containing(address).map(table::Entry::block).filter(|block| {
+    let entry = table::containing(address)?;
+    Some(entry.block()).filter(|block| {
         block.freed.is_none()
+            || entry.is_pinned()
             || is_in_main_heap(address)
             || (block.start == address && block.size < vacated::SMALLEST)
             || vacated::holds(address)
             || !pages::is_mapped(&(address..address + 1))
     })
+}
+
+/// Whether a range lies within one live block.
+pub fn is_within_block(range: &std::ops::Range<usize>) -> bool {
+    let holds = |block: Block| block.freed.is_none() && range.end <= block.start + block.size;
+    is_tracking() && table::containing(range.start).is_some_and(|entry| holds(entry.block()))
 }
 
 /// The live block that ends at an address, or so shortly before it that no other block can lie there.
@@ -145,6 +155,26 @@ fn note_vacated(block: &Block) {
     }
 }
 
+/// Gives a freed block back to the allocator, after a stay in quarantine once the program uses OpenCL.
+#[inline]
+fn retire(entry: Entry) {
+    entry.set_held(true);
+    if let Some(oldest) = if FREE_OBSERVER.get().is_some() { quarantine::exchange(entry) } else { Some(entry) } {
+        give_back(oldest);
+    }
+}
+
+#[inline]
+fn give_back(entry: Entry) {
+    let block = entry.block();
+    entry.set_held(false);
+    if let Some(next) = next::allocator() {
+        // SAFETY: the program gave the block up, and it has not been passed on.
+        unsafe { (next.free)(block.start as *mut c_void) };
+        note_vacated(&block);
+    }
+}
+
 /// Has a live block given to the observer when the program frees it.
 pub fn pin(block: &Block) {
     if let Some(entry) = table::starting_at(block.start) {
@@ -159,6 +189,7 @@ pub fn observe_frees(observer: FreeObserver) {
 
 /// A pinned block that the program has freed. Its memory stays usable until this is dropped.
 pub struct FreedBlock {
+    entry: Entry,
     block: Block,
     reallocated: bool,
 }
@@ -175,10 +206,6 @@ impl FreedBlock {
 
 impl Drop for FreedBlock {
     fn drop(&mut self) {
-        if let Some(next) = next::allocator() {
-            // SAFETY: the program gave the block up, and the hook did not pass it on.
-            unsafe { (next.free)(self.block.start as *mut c_void) };
-            note_vacated(&self.block);
-        }
+        retire(self.entry);
     }
 }

@@ -60,7 +60,7 @@ extern "C" fn find() -> Option<&'static Allocator> {
 /// The allocator for clsan's own data, which bypasses the hooks.
 pub struct Untracked;
 
-const EMERGENCY_BYTES: usize = 1 << 30;
+const EMERGENCY_BYTES: usize = 64 << 20;
 static EMERGENCY_START: AtomicUsize = AtomicUsize::new(0);
 static EMERGENCY_USED: AtomicUsize = AtomicUsize::new(0);
 static EMERGENCY: AtomicBool = AtomicBool::new(false);

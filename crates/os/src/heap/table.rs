@@ -13,14 +13,14 @@ use crate::stack::{ID_BITS, StackId};
 const ADDRESS_BITS: u32 = 47;
 /// The granule of each level, as a power of two. glibc's smallest blocks are 32 bytes apart.
 const LEVELS: [u32; 7] = [5, 10, 15, 20, 25, 30, 35];
-const CHUNK_BITS: u32 = 22;
+const CHUNK_BITS: u32 = 20;
 const STACK_MASK: u64 = (1 << ID_BITS) - 1;
 const PINNED: u64 = 1 << 63;
 
-struct Slot {
+pub struct Slot {
     /// The start in units of 16 bytes, above the stack that freed the block, which is 0 while it lives.
     start: AtomicU64,
-    /// `PINNED`, then the size, above the stack that allocated the block.
+    /// `PINNED`, which on a freed block means that the allocator does not have it back yet, then the size, above the stack that allocated the block.
     size: AtomicU64,
 }
 
@@ -53,8 +53,30 @@ impl Entry {
         }
     }
 
+    pub fn as_ptr(self) -> *mut Slot {
+        std::ptr::from_ref(self.0).cast_mut()
+    }
+
+    /// # Safety
+    /// The pointer must be null or come from [`Self::as_ptr`].
+    pub unsafe fn from_ptr(slot: *mut Slot) -> Option<Self> {
+        // SAFETY: slots are never unmapped.
+        unsafe { slot.as_ref() }.map(Self)
+    }
+
     pub fn pin(self) {
         self.0.size.fetch_or(PINNED, Relaxed);
+    }
+
+    /// For a freed block, which only the caller may change.
+    #[inline]
+    pub fn set_held(self, is_held: bool) {
+        self.0.size.store(self.0.size.load(Relaxed) & !PINNED | if is_held { PINNED } else { 0 }, Relaxed);
+    }
+
+    #[inline]
+    pub fn is_freed(self) -> bool {
+        self.0.start.load(Acquire) & STACK_MASK != 0
     }
 
     #[inline]
@@ -102,7 +124,16 @@ pub fn starting_at(start: usize) -> Option<Entry> {
     LEVELS.iter().filter_map(|&level| entry(level, start >> level)).find(|entry| entry.0.start.load(Acquire) == wanted)
 }
 
-/// The live block that holds an address or, failing that, the freed one that starts nearest before it.
+/// The block that starts at an address, if it is live or has been freed but is held back from the allocator.
+#[inline]
+pub fn allocated_at(start: usize) -> Option<Entry> {
+    let is_wanted = |entry: &Entry| {
+        entry.0.start.load(Acquire) >> ID_BITS == start as u64 >> 4 && (!entry.is_freed() || entry.is_pinned())
+    };
+    LEVELS.iter().filter_map(|&level| entry(level, start >> level)).find(is_wanted)
+}
+
+/// The live or held block that holds an address or, failing that, the freed one that starts nearest before it.
 pub fn containing(address: usize) -> Option<Entry> {
     if address >> ADDRESS_BITS != 0 {
         return None;
@@ -115,7 +146,7 @@ pub fn containing(address: usize) -> Option<Entry> {
             if block.start == 0 || !(block.start..block.start + block.size.max(1)).contains(&address) {
                 continue;
             }
-            if block.freed.is_none() {
+            if block.freed.is_none() || entry.is_pinned() {
                 return Some(entry);
             }
             if freed.is_none_or(|other| other.block().start < block.start) {

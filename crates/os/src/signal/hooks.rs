@@ -7,7 +7,7 @@
 use std::ffi::{c_int, c_void};
 
 use super::layers::{SIGACTION, install, next_sigaction};
-use super::{CRASHES, ON_DEATH};
+use super::{CRASHES, ON_DEATH, is_needed};
 use crate::next::Next;
 
 static SIGNAL: Next = Next::new(c"signal");
@@ -23,14 +23,18 @@ pub fn prepare() {
 }
 
 fn return_to_front(signal: c_int) {
-    if ON_DEATH.get().is_some() && CRASHES.contains(&signal) {
+    if ON_DEATH.get().is_some() && CRASHES.contains(&signal) || is_needed(signal) {
         install(signal);
     }
 }
 
 pub unsafe fn sigaction(signal: c_int, new: *const c_void, old: *mut c_void) -> c_int {
-    // SAFETY: forwards the call.
-    let status = unsafe { next_sigaction(signal, new.cast(), old.cast()) };
+    // SAFETY: the caller passes null or an action, and the call is forwarded with a copy of it.
+    let status = unsafe {
+        let mut action = new.cast::<libc::sigaction>().as_ref().copied();
+        action.iter_mut().for_each(|action| _ = libc::sigdelset(&mut action.sa_mask, libc::SIGSYS));
+        next_sigaction(signal, action.as_ref().map_or(std::ptr::null(), std::ptr::from_ref), old.cast())
+    };
     if status == 0 && !new.is_null() {
         return_to_front(signal);
     }
@@ -57,7 +61,7 @@ pub unsafe fn __sysv_signal(signal: c_int, handler: usize) -> usize {
     unsafe { set_handler(&SYSV_SIGNAL, signal, handler) }
 }
 
-/// Leaves SIGSEGV out. Blocking it does not stop a fault, but makes that of a page guard fatal.
+/// Leaves SIGSEGV and SIGSYS out. Blocking them makes a guard's fault or an intercepted system call fatal.
 unsafe fn set_mask(function: &Next, how: c_int, set: *const c_void, old: *mut c_void) -> c_int {
     type Function = unsafe extern "C" fn(c_int, Option<&libc::sigset_t>, *mut c_void) -> c_int;
     // SAFETY: the caller passes null or a set, and the call is forwarded with a copy of it.
@@ -65,6 +69,7 @@ unsafe fn set_mask(function: &Next, how: c_int, set: *const c_void, old: *mut c_
         let mut set = set.cast::<libc::sigset_t>().as_ref().copied();
         if let Some(set) = set.as_mut().filter(|_| how != libc::SIG_UNBLOCK) {
             libc::sigdelset(set, libc::SIGSEGV);
+            libc::sigdelset(set, libc::SIGSYS);
         }
         function.get::<Function>()(how, set.as_ref(), old)
     }

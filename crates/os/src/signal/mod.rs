@@ -15,7 +15,7 @@ pub use stack::provide_signal_stack;
 
 use crate::cpu::{self, Registers};
 use crate::stack::StackId;
-use crate::{guard, heap, watchpoint};
+use crate::{guard, heap, process, watchpoint};
 
 const CRASHES: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT];
 const INTERRUPTS: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
@@ -28,10 +28,15 @@ pub struct Death {
     pub stack: StackId,
     /// Whether the program's own handler runs next, and may yet save it.
     pub handled: bool,
+    /// Whether the thread brought it on itself while it was working for clsan.
+    pub is_in_clsan: bool,
 }
 
 static ON_DEATH: OnceLock<fn(Death)> = OnceLock::new();
 static ON_INTERRUPT: OnceLock<fn() -> bool> = OnceLock::new();
+/// A bit for each signal.
+static NEEDED: AtomicU32 = AtomicU32::new(0);
+static CONTAIN: OnceLock<fn(i32)> = OnceLock::new();
 static POSTPONED: AtomicI32 = AtomicI32::new(0);
 
 /// Calls `on_death` when a fault or an abort is about to kill the process.
@@ -41,6 +46,11 @@ pub fn report_crashes(on_death: fn(Death)) {
     for signal in CRASHES {
         install(signal);
     }
+}
+
+/// Offers each fault or abort to `contain` first, which returns only if it is not one that the process can survive.
+pub fn contain_crashes(contain: fn(i32)) {
+    CONTAIN.get_or_init(|| contain);
 }
 
 /// Asks `postpone` about Ctrl-C and SIGTERM. If it agrees, the signal waits for [`raise_postponed`].
@@ -64,7 +74,15 @@ pub fn raise_postponed() {
 /// Makes sure that a signal comes to us, even on a stack whose pages are guarded.
 pub(crate) fn handle(signal: c_int) -> bool {
     provide_signal_stack();
-    install(signal)
+    // A guard's fault is fatal without the handler, and the program may have gone round the hooks to replace it.
+    let is_installed = signal != libc::SIGSEGV && is_needed(signal) || install(signal);
+    NEEDED.fetch_or(u32::from(is_installed) << signal, Relaxed);
+    is_installed
+}
+
+/// Whether our handler was put in front for a guard or a watchpoint. The hooks then keep it there.
+fn is_needed(signal: c_int) -> bool {
+    NEEDED.load(Relaxed).checked_shr(signal as u32).is_some_and(|bits| bits & 1 != 0)
 }
 
 unsafe extern "C" fn handler<const LAYER: usize>(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
@@ -99,7 +117,11 @@ unsafe extern "C" fn handler<const LAYER: usize>(signal: c_int, info: *mut libc:
     }
     let handled = !matches!(replaced.sa_sigaction, libc::SIG_DFL | libc::SIG_IGN);
     if CRASHES.contains(&signal) {
-        announce(handled, || Death { signal, address, stack: stack(), handled });
+        // Any thread may be the one to take a signal that was sent to the process.
+        let is_own_doing = code > 0 || code == libc::SI_TKILL;
+        CONTAIN.get().filter(|_| is_own_doing).inspect(|contain| contain(signal));
+        let is_in_clsan = is_own_doing && process::works_for_clsan();
+        announce(handled, || Death { signal, address, stack: stack(), handled, is_in_clsan });
         *errno = saved_errno;
     }
     match handled {

@@ -1,7 +1,10 @@
 //! Stores each distinct stack once and names it by a small number. Lock-free, and never calls `malloc`.
 
+use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
+
+use rustc_hash::FxBuildHasher;
 
 use crate::pages::LazyTable;
 
@@ -33,8 +36,7 @@ pub enum Share {
 
 pub fn store(addresses: &[usize], share: Share) -> Option<StackId> {
     let (records, buckets) = (RECORDS.get_or_map()?, BUCKETS.get_or_map()?);
-    let sum = addresses.iter().fold(0usize, |sum, &address| sum.rotate_left(7) ^ address);
-    let bucket = &buckets[sum.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BUCKET_BITS)];
+    let bucket = &buckets[FxBuildHasher.hash_one(addresses) as usize % buckets.len()];
 
     let mut id = bucket.load(Acquire);
     while id != 0 {

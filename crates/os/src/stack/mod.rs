@@ -87,6 +87,13 @@ impl StackId {
     }
 }
 
+/// Whether the calling thread is inside a signal handler.
+pub(crate) fn is_in_signal_handler() -> bool {
+    let mut walk = Walk::from_here();
+    walk.by_ref().for_each(drop);
+    walk.leave_signal_frame()
+}
+
 fn frame(address: usize) -> Option<Frame> {
     static FRAMES: LazyLock<Mutex<FxHashMap<usize, Option<Frame>>>> = LazyLock::new(Mutex::default);
     if let Some(frame) = FRAMES.lock().get(&address) {

@@ -97,6 +97,8 @@ pub struct Crash {
     pub notes: Vec<Note>,
     /// The program's own handler runs next, so this counts only if the program then dies.
     pub handled: bool,
+    /// The thread was running clsan's code, a compiler's or a kernel's, and none of the program's.
+    pub internal: bool,
 }
 
 /// A variable of the host program.

@@ -1,14 +1,14 @@
 //! What is known when the program dies of a signal.
 
-use clsan_os::heap;
 use clsan_os::signal::Death;
+use clsan_os::{guard, heap, process};
 use clsan_report::Note;
 use clsan_report::channel::{self, Crash, Message};
 use parking_lot::Mutex;
 
 use crate::findings::bytes;
 use crate::memory::registry::{self, position};
-use crate::{Call, StackId, handles};
+use crate::{Call, StackId, handles, lifecycle};
 
 static LAST_FAILURE: Mutex<Option<(Call, &'static str)>> = Mutex::new(None);
 
@@ -43,6 +43,13 @@ fn notes_on(address: usize) -> Vec<Note> {
 }
 
 pub(crate) fn report(death: Death) {
+    // A child that a test forks to see it die is none of clsan's business.
+    if !lifecycle::uses_opencl() {
+        return;
+    }
+    // The program may have lent a command memory that lacks the rights for it.
+    let is_lent = |address| guard::is_lifted(address) && registry::find(address).is_none();
+    let internal = death.is_in_clsan && !death.address.is_some_and(is_lent);
     let mut notes = death.address.map(notes_on).unwrap_or_default();
     if let Some((call, error)) = LAST_FAILURE.try_lock().and_then(|failure| *failure) {
         notes.push(note(
@@ -51,7 +58,10 @@ pub(crate) fn report(death: Death) {
             "",
         ));
     }
-    let Death { signal, address, stack, handled } = death;
+    if internal {
+        notes.extend(process::memory_limits().map(|limits| note(limits, StackId::default(), "")));
+    }
+    let Death { signal, address, stack, handled, .. } = death;
     let address = address.map(|address| address as u64);
-    channel::send(&Message::Crash(Crash { signal, address, stack: stack.resolve(), notes, handled }));
+    channel::send(&Message::Crash(Crash { signal, address, stack: stack.resolve(), notes, handled, internal }));
 }

@@ -1,27 +1,47 @@
 //! Catches the host running past the end of a mapped region or of a block of SVM or USM.
 //!
-//! The page behind the memory is guarded, which shows the guilty line. The bytes before that page get a pattern.
+//! The page behind the memory is guarded, which shows the faulting line. The bytes before that page get a pattern, and
+//! so does the page itself when guards have run short.
 
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use clsan_os::guard::{self, Forbid, Guard};
+use clsan_os::guard::{self, Forbid, Guard, Reason, Touch};
 use clsan_os::pages::PAGE;
 use clsan_report::{Draft, Kind};
+use parking_lot::Mutex;
 
-use super::sampling::FirstCalls;
-use crate::memory::registry::{Identity, Record};
+use crate::memory::registry::{self, Identity, Record};
 use crate::memory::{Access, Purpose};
 use crate::{StackId, findings};
 
-const PATTERN: u8 = 0xcb;
+/// No repeated byte equals it.
+static PATTERN: [u8; 2 * PAGE] = {
+    let mut pattern = [0xcb; 2 * PAGE];
+    let mut index = 1;
+    while index < pattern.len() {
+        pattern[index] = 0xbc;
+        index += 2;
+    }
+    pattern
+};
 
-pub struct Fence {
-    /// Declared first, so that it goes before its page.
-    _guard: Option<Guard>,
-    record: Arc<Record>,
-    is_reported: Arc<AtomicBool>,
+/// The bytes behind an allocation.
+pub struct Redzone {
+    /// On the page behind the last. It stays when the allocation is used again, which spares two system calls.
+    guard: Mutex<Option<Guard>>,
+    /// The first address that the host must not use, or 0 if it is not checked or has been reported.
+    start: AtomicUsize,
+}
+
+impl Redzone {
+    pub fn new(guard: Option<Guard>) -> Self {
+        Self { guard: Mutex::new(guard), start: AtomicUsize::new(0) }
+    }
+
+    pub fn take_guard(&mut self) -> Option<Guard> {
+        self.guard.get_mut().take().filter(Guard::is_armed)
+    }
 }
 
 fn kind(purpose: Purpose) -> Kind {
@@ -36,42 +56,72 @@ fn draft(identity: &Identity, access: Access, address: usize, stack: StackId) ->
     identity.note_address(draft, address)
 }
 
-/// The unused rest of an allocation's last page.
-fn slack(record: &Record) -> Range<usize> {
-    record.addresses().end..record.addresses().end.next_multiple_of(PAGE)
+fn page_behind(record: &Record) -> Range<usize> {
+    let start = record.addresses().end.next_multiple_of(PAGE);
+    start..start + PAGE
 }
 
-impl Fence {
-    /// For an allocation that is new, and that nothing guards yet.
-    pub fn new(record: &Arc<Record>) -> Option<Self> {
-        static CALLS: FirstCalls = FirstCalls::new();
-        if !findings::is_enabled(kind(record.purpose)) || !CALLS.admit(record.created.stack) {
-            return None;
-        }
-        let (slack, identity) = (slack(record), record.identity());
-        // SAFETY: an allocation owns its last page, and nothing else uses these bytes of it.
-        unsafe { (slack.start as *mut u8).write_bytes(PATTERN, slack.len()) };
-        let is_reported = Arc::new(AtomicBool::new(false));
-        let claim = is_reported.clone();
-        let _guard = guard::protect(slack.end..slack.end + PAGE, Forbid::Everything, move |touch| {
-            if !claim.swap(true, Relaxed) {
-                findings::report(draft(&identity, Access::of(&touch), touch.address, touch.stack));
-            }
-        });
-        Some(Self { _guard, record: record.clone(), is_reported })
-    }
+/// The bytes from `start` on that hold the pattern.
+fn patterned(record: &Record, start: usize) -> Range<usize> {
+    let behind = page_behind(record);
+    start..if record.redzone.guard.lock().is_some() { behind.start } else { behind.end }
+}
 
-    /// For the call that gives the memory back.
-    pub fn check(self, call: StackId) {
-        let slack = slack(&self.record);
-        let lift = guard::lift(slack.clone());
-        // SAFETY: as in `new`.
-        let bytes = unsafe { std::slice::from_raw_parts(slack.start as *const u8, slack.len()) };
-        let changed = bytes.iter().position(|&byte| byte != PATTERN);
-        drop(lift);
-        if let Some(offset) = changed.filter(|_| !self.is_reported.load(Relaxed)) {
-            let draft = draft(&self.record.identity(), Access::Write, slack.start + offset, call);
-            findings::report(draft.label("the write came before this call"));
-        }
+fn on_touch(touch: Touch) {
+    let Some(entry) = registry::find(touch.address / PAGE * PAGE - 1) else { return };
+    if entry.record.redzone.start.swap(0, Relaxed) != 0 {
+        findings::report(draft(&entry.record.identity(), Access::of(&touch), touch.address, touch.stack));
+    }
+}
+
+/// For an allocation that is new, and whose own pages nothing guards yet.
+pub fn arm(record: &Record) {
+    arm_beyond(record, 0);
+}
+
+/// The same if the host may also use `allowed` bytes behind it.
+pub fn arm_beyond(record: &Record, allowed: usize) {
+    let start = record.addresses().end.saturating_add(allowed);
+    let behind = page_behind(record);
+    let mut guard = record.redzone.guard.lock();
+    if !findings::is_enabled(kind(record.purpose)) || start > behind.start {
+        *guard = None;
+    } else if guard.is_none() {
+        *guard = guard::protect(behind.clone(), Forbid::Everything, Reason::Redzone, on_touch);
+    }
+    drop(guard);
+    if findings::is_enabled(kind(record.purpose)) && start < behind.end {
+        let size = patterned(record, start).len();
+        // SAFETY: an allocation owns its last page and the one behind, and nothing else uses these bytes of them.
+        unsafe { (start as *mut u8).copy_from_nonoverlapping(PATTERN.as_ptr(), size) };
+        record.redzone.start.store(start, Relaxed);
+    }
+}
+
+/// The first address whose pattern the host has overwritten. Ends the check.
+fn first_overwritten(record: &Record) -> Option<usize> {
+    let start = Some(record.redzone.start.swap(0, Relaxed)).filter(|&start| start != 0)?;
+    let patterned = patterned(record, start);
+    let _lift = guard::lift(patterned.clone());
+    // SAFETY: as in `arm_beyond`.
+    let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, patterned.len()) };
+    (*bytes != PATTERN[..bytes.len()]).then(|| start + bytes.iter().zip(&PATTERN).take_while(|(a, b)| a == b).count())
+}
+
+/// For the call that gives the memory back.
+pub fn check(record: &Record, call: StackId) {
+    if let Some(address) = first_overwritten(record) {
+        findings::report(
+            draft(&record.identity(), Access::Write, address, call).label("the write came before this call"),
+        );
+    }
+}
+
+/// Checks the memory that the program never gave back.
+pub fn check_at_exit() {
+    for record in registry::held_by_host() {
+        let Some(address) = first_overwritten(&record) else { continue };
+        let draft = draft(&record.identity(), Access::Write, address, record.created.stack);
+        findings::report(Draft { related: Vec::new(), ..draft }.label("the write was found as the program ended"));
     }
 }

@@ -8,4 +8,3 @@ pub mod host_pointer;
 pub mod image_format;
 pub(crate) mod leak;
 pub mod portability;
-mod sampling;

@@ -15,7 +15,7 @@ use super::addresses::Addresses;
 use crate::checks::early_use::KernelWatch;
 use crate::checks::{arguments, portability};
 use crate::memory::{Access, Bytes, Footprint, Storage, registry, svm};
-use crate::objects::{Argument, Kernel, Memory, Ordering};
+use crate::objects::{Argument, Kernel, Memory, Ordering, View};
 use crate::order::Task;
 use crate::{findings, settings};
 
@@ -39,6 +39,7 @@ impl Enqueue {
         arguments::describe_layouts(self.call, kernel, &arguments, &range);
         portability::check_launch(self.call, kernel, &arguments, &range);
 
+        let shared = Argument::shared_views(&arguments);
         let mut operands = Vec::new();
         let mut bound = Vec::with_capacity(arguments.len());
         for (index, argument) in arguments.into_iter().enumerate() {
@@ -46,7 +47,7 @@ impl Enqueue {
             let operand = |storage, range, object| {
                 operands.push(Operand { index: Some(index), storage, range, object, access, watch: None })
             };
-            bound.push(bind(argument, operand));
+            bound.push(bind(argument, &shared, operand));
         }
         add_captured(&kernel.code, &bound, &mut operands);
 
@@ -99,17 +100,23 @@ fn add_captured(code: &engine::Kernel, arguments: &[engine::Argument], operands:
     }
 }
 
-fn bind(argument: Argument, operand: impl FnOnce(Arc<Storage>, Range<usize>, Option<Arc<Memory>>)) -> engine::Argument {
+fn bind(
+    argument: Argument,
+    shared: &[Arc<View>],
+    operand: impl FnOnce(Arc<Storage>, Range<usize>, Option<Arc<Memory>>),
+) -> engine::Argument {
     match argument {
         Argument::Value(bytes) => engine::Argument::Value(bytes),
         Argument::Local(size) => engine::Argument::Local(size),
         Argument::Sampler { settings, .. } => engine::Argument::Sampler(settings),
         Argument::Memory { object, view, .. } => {
             view.storage.register();
-            operand(view.storage.clone(), view.range(), object.upgrade());
-            let region = view.region();
+            let reach = view.reach(shared);
+            let region = engine::Region { offset: reach.start, size: reach.len(), ..view.region() };
+            let offset = view.offset - reach.start;
+            operand(view.storage.clone(), reach, object.upgrade());
             match view.image {
-                None => engine::Argument::Pointer { region, offset: 0 },
+                None => engine::Argument::Pointer { region, offset },
                 Some(shape) => {
                     let (kind, format, size, pitch) = (shape.kind, shape.format, shape.size, shape.pitch);
                     engine::Argument::Image(engine::image::Image { region, kind, format, size, pitch })

@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
+use clsan_os::guard;
 use parking_lot::Mutex;
 
 use super::Enqueue;
 use crate::checks::early_use;
 use crate::findings;
-use crate::memory::{MapAccess, Mapping, Place, Purpose, Rights, Span, Storage, svm};
+use crate::memory::{Access, MapAccess, Mapping, Mappings, Place, Purpose, Rights, Span, Storage, svm};
 use crate::objects::Memory;
 use crate::order::Task;
 
 /// The pointer is not that of a current mapping.
 pub struct NotMapped;
-
-type Mappings = Mutex<Vec<Arc<Mapping>>>;
 
 impl Enqueue {
     /// Returns the address that the host may use, or `None` when the system has no memory for it.
@@ -42,17 +41,18 @@ impl Enqueue {
     fn start_mapping(
         &self,
         storage: Arc<Storage>,
-        list: &Mappings,
+        list: &Mutex<Mappings>,
         mapping: Mapping,
         object: Option<Arc<Memory>>,
     ) -> Arc<Task> {
         let mapping = Arc::new(mapping);
-        if mapping.is_writable() {
-            // Where two mappings are the same memory, either pointer may now be written through.
-            list.lock().iter().filter(|other| other.staging.is_none()).for_each(|other| other.allow_writes());
+        // Where two mappings are the same memory, either pointer may be written through if one may.
+        let is_in_place = mapping.staging.is_none();
+        if is_in_place && mapping.is_writable() {
+            list.lock().overlapping(mapping.span, Access::Read).for_each(|other| other.allow_writes());
         }
-        let beside_writable = list.lock().iter().any(|other| other.staging.is_none() && other.is_writable());
-        list.lock().push(mapping.clone());
+        let beside_writable = is_in_place && list.lock().overlapping(mapping.span, Access::Write).next().is_some();
+        list.lock().add(mapping.clone());
         let mut submission = self.begin();
         submission.claim(storage.addresses(mapping.span.hull()), mapping.host_access());
         object.iter().for_each(|object| object.note_use(submission.task()));
@@ -72,13 +72,13 @@ impl Enqueue {
     }
 
     pub fn unmap(&self, memory: Arc<Memory>, address: usize) -> Result<Arc<Task>, NotMapped> {
-        let mapping = take_mapping(&memory.mappings, address)?;
+        let mapping = memory.mappings.lock().take(address).ok_or(NotMapped)?;
         Ok(self.end_mapping(memory.view.storage.clone(), mapping, Some(memory)))
     }
 
     pub fn unmap_shared(&self, address: usize) -> Result<Arc<Task>, NotMapped> {
         let block = svm::block_at(address).ok_or(NotMapped)?;
-        let mapping = take_mapping(&block.mappings, address)?;
+        let mapping = block.mappings.lock().take(address).ok_or(NotMapped)?;
         let is_last = block.mappings.lock().is_empty() && block.storage.mappings.lock().len() == 1;
         let task = self.end_mapping(block.storage.clone(), mapping, None);
         if is_last && !task.is_gated() {
@@ -92,7 +92,7 @@ impl Enqueue {
         submission.claim(storage.addresses(mapping.span.hull()), mapping.host_access());
         object.iter().for_each(|object| object.note_use(submission.task()));
         // The storage is not told of this use: programs free their memory right after unmapping it, and do no harm.
-        mapping.allow_writes();
+        mapping.end_read_only(self.call.stack);
         if !submission.is_gated() {
             mapping.evict_host(self.call.stack, "unmapped");
         }
@@ -103,22 +103,14 @@ impl Enqueue {
     }
 }
 
-fn take_mapping(list: &Mappings, address: usize) -> Result<Arc<Mapping>, NotMapped> {
-    let mut list = list.lock();
-    let index = list.iter().rposition(|mapping| mapping.address == address).ok_or(NotMapped)?;
-    Ok(list.remove(index))
-}
-
 fn staged(mapping: &Mapping, staging: &Arc<Storage>) -> Place {
     Place::device(staging.clone(), Span { start: 0, ..mapping.span })
 }
 
 fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
     let is_fine = storage.record.purpose.is_fine();
-    let clashes =
-        |other: &&Arc<Mapping>| mapping.is_writable() && other.is_writable() && other.span.overlaps(&mapping.span);
-    let clash = storage.mappings.lock().iter().find(clashes).cloned();
-    if let Some(other) = clash.filter(|_| !is_fine) {
+    let clash = storage.mappings.lock().overlapping(mapping.span, Access::Write).next().cloned();
+    if let Some(other) = clash.filter(|_| mapping.is_writable() && !is_fine) {
         findings::report(storage.record.identity().note(other.overlap(task.call), "the memory is"));
     }
     storage.check_order(task, mapping.span, mapping.host_access());
@@ -126,7 +118,8 @@ fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
     if let Some(staging) = &mapping.staging {
         Place::device(storage.clone(), mapping.span).copy_to(&staged(&mapping, staging));
         let whole = 0..staging.allocation().size();
-        let _opened = staging.open(whole.clone());
+        // Opening the copy would take all that differs from the pattern, which is not in it yet, for the host's writes.
+        let _lift = guard::lift(staging.record.addresses());
         if mapping.access == MapAccess::Replace {
             staging.allocation().mark_unwritten(whole.clone());
         }
@@ -136,17 +129,18 @@ fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
     } else if matches!(storage.record.purpose, Purpose::Shared { .. }) && storage.record.released.get().is_none() {
         storage.let_host_in();
     }
+    mapping.note_contents();
     // Fine-grained memory needs no mapping, so kernels may go on using it.
     if !is_fine {
-        storage.mappings.lock().push(mapping);
+        storage.mappings.lock().add(mapping);
     }
 }
 
 fn run_unmap(task: &Arc<Task>, storage: &Arc<Storage>, mapping: &Arc<Mapping>) {
-    storage.mappings.lock().retain(|other| !Arc::ptr_eq(other, mapping));
+    storage.mappings.lock().remove(mapping);
     storage.check_order(task, mapping.span, mapping.host_access());
     mapping.evict_host(task.call.stack, "unmapped");
-    if let Some(staging) = mapping.staging.as_ref().filter(|_| mapping.is_writable()) {
+    if let Some(staging) = mapping.staging.as_ref().filter(|_| mapping.is_dirty()) {
         staged(mapping, staging).copy_to(&Place::device(storage.clone(), mapping.span));
     }
     if storage.mappings.lock().is_empty() {

@@ -58,6 +58,15 @@ impl Bytes {
         Some(run.start.max(range.start)..run.end.min(range.end)).filter(|shared| !shared.is_empty())
     }
 
+    /// Bytes around an offset that are none of these. Empty if the offset may be one.
+    pub fn gap_around(&self, offset: usize) -> Range<usize> {
+        let hull = self.hull();
+        let runs = if let Self::Runs(runs) = self { &runs[..] } else { std::slice::from_ref(&hull) };
+        let (before, after) = runs.split_at(runs.partition_point(|run| run.end <= offset));
+        let gap = before.last().map_or(0, |run| run.end)..after.first().map_or(usize::MAX, |run| run.start);
+        if gap.contains(&offset) { gap } else { offset..offset }
+    }
+
     /// True only if whatever meets `other` meets these too.
     fn covers(&self, other: &Self) -> bool {
         let holds = |run: &Range<usize>| run.start <= other.hull().start && other.hull().end <= run.end;
@@ -129,6 +138,7 @@ mod tests {
         fn agrees_with_sets_of_bytes(a in bytes(), b in bytes()) {
             let (left, right) = (set_of(&a), set_of(&b));
             prop_assert_eq!(a.shared_with(&b).map(|run| run.start), left.intersection(&right).next().copied());
+            prop_assert!(right.iter().all(|&at| left.iter().all(|byte| !a.gap_around(at).contains(byte))));
             prop_assert!(!a.covers(&b) || left.is_superset(&right));
         }
     }

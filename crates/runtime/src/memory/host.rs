@@ -1,5 +1,6 @@
 //! What lies at a host address, and how far it reaches.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -10,7 +11,7 @@ use clsan_os::{modules, pages};
 use clsan_report::channel::{self, Base, Variable};
 use clsan_report::{Draft, Kind, Site};
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::registry;
 use crate::StackId;
@@ -127,21 +128,36 @@ fn stack_variable(frame: &StackFrame, address: usize) -> Option<Found> {
 
 fn static_variable(address: usize, load_bias: usize) -> Option<Found> {
     /// A program that walks through an unnamed array must not cause a question at every step.
-    const MOST_QUESTIONS: usize = 1024;
-    static ANSWERS: Mutex<Vec<(usize, Option<Found>)>> = Mutex::new(Vec::new());
-    let mut answers = ANSWERS.lock();
-    let fits = |(asked, answer): &&(usize, Option<Found>)| {
-        *asked == address || answer.as_ref().is_some_and(|(bounds, _)| bounds.contains(&address))
-    };
-    if let Some((_, answer)) = answers.iter().find(fits) {
-        return answer.clone();
+    const MAX_UNANSWERED: usize = 1024;
+    #[derive(Default)]
+    struct Module {
+        /// By their starts.
+        variables: BTreeMap<usize, Found>,
+        unanswered: FxHashSet<usize>,
     }
-    if answers.len() == MOST_QUESTIONS || !findings::is_enabled(Kind::HostOverflow) {
+    static MODULES: Mutex<BTreeMap<usize, Module>> = Mutex::new(BTreeMap::new());
+    let mut modules = MODULES.lock();
+    let module = modules.entry(load_bias).or_default();
+    let known = module.variables.range(..=address).next_back().map(|(_, found)| found);
+    if let Some(found) = known.filter(|(bounds, _)| bounds.contains(&address)) {
+        return Some(found.clone());
+    }
+    let is_in_vain = module.unanswered.len() == MAX_UNANSWERED || module.unanswered.contains(&address);
+    if is_in_vain || !findings::is_enabled(Kind::HostOverflow) {
         return None;
     }
     let variable = modules::frame_at(address).and_then(|place| channel::static_variable(&place));
     let answer = variable.map(|v| placed(&Arc::new(v), load_bias)).filter(|(bounds, _)| bounds.contains(&address));
-    answers.push((address, answer.clone()));
+    match &answer {
+        Some(found) => _ = module.variables.insert(found.0.start, found.clone()),
+        None => _ = module.unanswered.insert(address),
+    }
+    if module.unanswered.len() == MAX_UNANSWERED && !module.variables.is_empty() {
+        findings::notice(&format!(
+            "the bounds of some static arrays were not checked: {MAX_UNANSWERED} pointers into one module's data \
+             belonged to no named variable, and clsan stopped asking"
+        ));
+    }
     answer
 }
 

@@ -1,34 +1,42 @@
-//! The latest writes that commands made to host memory, which tells them from the program's own.
+//! Tells the writes that commands make to host memory from the program's own.
 
-use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use clsan_os::intervals::IntervalMap;
 use parking_lot::Mutex;
 
-/// The host memory that commands wrote lately, after a count of all such writes.
-static HOST_WRITES: Mutex<(u64, VecDeque<Range<usize>>)> = Mutex::new((0, VecDeque::new()));
+/// The ranges that no command has written to since they were first watched, by their watch's number.
+static UNWRITTEN: Mutex<IntervalMap<u64, ()>> = Mutex::new(IntervalMap::new());
 
 pub(super) fn note_host_write(range: Range<usize>) {
-    const REMEMBERED: usize = 256;
-    let (count, recent) = &mut *HOST_WRITES.lock();
-    *count += 1;
-    recent.truncate(REMEMBERED - 1);
-    recent.push_front(range);
+    let mut unwritten = UNWRITTEN.lock();
+    let hit: Vec<_> = unwritten.overlapping(range).map(|(range, number, ())| (range, number)).collect();
+    hit.into_iter().for_each(|(range, number)| _ = unwritten.remove(&range, number));
 }
 
-/// A moment in the series of commands' writes to host memory.
-#[derive(Clone, Copy)]
-pub(crate) struct HostWrites(u64);
+/// Watches for commands' writes to a range of host memory.
+pub(crate) struct HostWrites {
+    range: Range<usize>,
+    number: u64,
+}
 
 impl HostWrites {
-    pub fn now() -> Self {
-        Self(HOST_WRITES.lock().0)
+    pub fn watch(range: Range<usize>) -> Self {
+        static NUMBERS: AtomicU64 = AtomicU64::new(0);
+        let number = NUMBERS.fetch_add(1, Relaxed);
+        UNWRITTEN.lock().insert(&range, number, ());
+        Self { range, number }
     }
 
-    /// Whether a command may have written to a range since.
-    pub fn may_have_hit(self, range: &Range<usize>) -> bool {
-        let (count, recent) = &*HOST_WRITES.lock();
-        let since = (count - self.0) as usize;
-        since > recent.len() || recent.range(..since).any(|write| write.start < range.end && range.start < write.end)
+    /// Whether a command has written to the range since.
+    pub fn have_hit(&self) -> bool {
+        UNWRITTEN.lock().get_mut(&self.range, self.number).is_none()
+    }
+}
+
+impl Drop for HostWrites {
+    fn drop(&mut self) {
+        UNWRITTEN.lock().remove(&self.range, self.number);
     }
 }

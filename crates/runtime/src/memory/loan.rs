@@ -24,7 +24,8 @@ pub struct Loan {
     /// Keeps a block that was freed too early, so that the run can go on.
     freed: OnceLock<Arc<FreedBlock>>,
     /// One mistake shows in several ways, and only the first is reported.
-    reported: AtomicBool,
+    reported_early_use: AtomicBool,
+    reported_end: AtomicBool,
     /// Whether it outlasts the call that made it.
     is_lasting: AtomicBool,
     /// Whether the memory has gone, with its stack frame or its mapping.
@@ -36,8 +37,8 @@ static LOANS: Mutex<BTreeMap<(usize, usize), Weak<Loan>>> = Mutex::new(BTreeMap:
 
 impl Loan {
     pub fn new(call: Call, range: Range<usize>, extent: Extent) -> Arc<Self> {
-        let (uses, freed, reported, is_lasting, lost) = Default::default();
-        Arc::new(Self { range, extent, call, uses, freed, reported, is_lasting, lost })
+        let (uses, freed, reported_early_use, reported_end, is_lasting, lost) = Default::default();
+        Arc::new(Self { range, extent, call, uses, freed, reported_early_use, reported_end, is_lasting, lost })
     }
 
     /// For a loan that outlasts the call that made it.
@@ -49,15 +50,16 @@ impl Loan {
         }
     }
 
-    /// True the first time only.
-    pub fn claim_report(&self) -> bool {
-        !self.reported.swap(true, Relaxed)
+    /// True the first time only for each of the two kinds. Memory that has ended changes, which is no early use.
+    pub fn claim_report(&self, kind: Kind) -> bool {
+        let is_first_use = !self.reported_early_use.swap(true, Relaxed);
+        if kind == Kind::MissingSync { is_first_use } else { !self.reported_end.swap(true, Relaxed) }
     }
 
     /// Notes a command as it is enqueued.
     pub fn note_use(&self, task: &Arc<Task>) {
         self.uses.add(task);
-        if let Some(freed) = self.freed.get().filter(|_| self.claim_report()) {
+        if let Some(freed) = self.freed.get().filter(|_| self.claim_report(Kind::HostUseAfterFree)) {
             let message =
                 format!("{} uses a CL_MEM_USE_HOST_PTR object whose host memory was {}", task.describe(), verb(freed));
             let draft = Draft::new(Kind::HostUseAfterFree, task.call.site(), message)
@@ -89,7 +91,7 @@ impl Loan {
         };
         self.lost.store(true, Relaxed);
         // What `main` leaves unfinished has no effect on the program.
-        if !scheduler::is_exiting() && self.claim_report() {
+        if !scheduler::is_exiting() && self.claim_report(Kind::HostUseAfterFree) {
             let user = self.uses.unfinished();
             let who = user.as_ref().map_or_else(|| "a command".into(), |task| task.describe());
             let message = format!("{who} uses host memory {what}");
@@ -171,7 +173,7 @@ pub fn on_free(freed: FreedBlock) {
     let mut latest: Option<(&Loan, Arc<Task>)> = None;
     for loan in &loans {
         loan.freed.get_or_init(|| freed.clone());
-        if let Some(task) = loan.uses.unfinished().filter(|_| loan.claim_report())
+        if let Some(task) = loan.uses.unfinished().filter(|_| loan.claim_report(Kind::HostUseAfterFree))
             && latest.as_ref().is_none_or(|(_, other)| other.serial < task.serial)
         {
             latest = Some((loan, task));

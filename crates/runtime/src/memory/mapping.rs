@@ -4,8 +4,9 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use clsan_os::guard::{self, Forbid, Guard, Touch};
+use clsan_os::guard::{self, Forbid, Guard, Reason, Touch};
 use clsan_os::pages;
 use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
@@ -13,7 +14,8 @@ use parking_lot::Mutex;
 use super::host::Owner;
 use super::loan::Loan;
 use super::{Access, Bytes, Footprint, Purpose, Span, Storage};
-use crate::checks::host_overrun::Fence;
+use crate::checks::early_use::Snapshot;
+use crate::checks::host_overrun;
 use crate::order::Task;
 use crate::{Call, StackId, findings};
 
@@ -25,11 +27,26 @@ pub enum MapAccess {
     Replace,
 }
 
+/// Catches writes through a mapping that is only for reading.
+struct ReadOnly {
+    /// Declared first, so that it goes before its memory.
+    guard: Option<Guard>,
+    mirror: Option<Arc<Loan>>,
+    snapshot: Option<Snapshot>,
+}
+
+fn written_through(mapped: Call, stack: StackId) -> Draft {
+    Draft::new(Kind::Mapping, stack.site(), "the host writes to memory that is mapped only for reading")
+        .related("mapped here with CL_MAP_READ", mapped.site())
+        .note("a device with memory of its own never sees the write")
+        .help("map with CL_MAP_READ | CL_MAP_WRITE")
+}
+
 pub struct Mapping {
-    /// Catches writes through a mapping that is only for reading.
-    read_only: Mutex<Option<(Guard, Option<Arc<Loan>>)>>,
-    /// Catches the host running past the end of the copy.
-    fence: Mutex<Option<Fence>>,
+    read_only: Mutex<Option<ReadOnly>>,
+    was_written: Arc<AtomicBool>,
+    /// Counts up in the order of the calls.
+    pub(super) number: u64,
     pub call: Call,
     /// Counted from the start of the storage.
     pub span: Span,
@@ -42,10 +59,26 @@ pub struct Mapping {
 
 impl Mapping {
     pub fn new(call: Call, span: Span, access: MapAccess, address: usize, staging: Option<Arc<Storage>>) -> Self {
-        // A program may well copy the gap behind the last row, as it does those behind the others.
-        let has_gaps = span.pitch[0] != span.size[0] || !span.is_contiguous();
-        let fence = staging.as_ref().filter(|_| !has_gaps).and_then(|staging| Fence::new(&staging.record));
-        Self { read_only: Mutex::default(), fence: Mutex::new(fence), call, span, access, address, staging }
+        if let Some(staging) = &staging {
+            // A program may well copy the gap behind the last row, as it does those behind the others.
+            let with_gap = if span.size[2] > 1 {
+                span.pitch[1].saturating_mul(span.size[2])
+            } else {
+                span.pitch[0] * span.size[1]
+            };
+            host_overrun::arm_beyond(&staging.record, with_gap.saturating_sub(span.hull().len()));
+        }
+        static NUMBERS: AtomicU64 = AtomicU64::new(0);
+        Self {
+            read_only: Mutex::default(),
+            was_written: Arc::default(),
+            number: NUMBERS.fetch_add(1, Relaxed),
+            call,
+            span,
+            access,
+            address,
+            staging,
+        }
     }
 
     pub fn is_writable(&self) -> bool {
@@ -104,29 +137,57 @@ impl Mapping {
     }
 
     pub fn forbid_writes(&self, storage: &Storage) {
-        let Some(addresses) = self.guardable(storage).filter(|_| findings::is_enabled(Kind::Mapping)) else { return };
-        let (mapped, start) = (self.call, self.address);
+        let mapped = self.call;
+        let start = self.address;
+        let was_written = self.was_written.clone();
         let report = move |touch: Touch| {
-            let draft = Draft::new(
-                Kind::Mapping,
-                touch.stack.site(),
-                "the host writes to memory that is mapped only for reading",
-            )
-            .label(format!("byte {} of the mapped region", touch.address - start))
-            .related("mapped here with CL_MAP_READ", mapped.site())
-            .note("a device with memory of its own never sees the write")
-            .help("map with CL_MAP_READ | CL_MAP_WRITE");
-            findings::report(draft);
+            was_written.store(true, Relaxed);
+            let draft = written_through(mapped, touch.stack);
+            findings::report(draft.label(format!("byte {} of the mapped region", touch.address - start)));
         };
-        // A guard must go before its memory does.
         let mirror = storage.mirror();
-        if mirror.as_ref().is_none_or(|mirror| !matches!(mirror.extent.owner, Owner::Stack { .. })) {
-            *self.read_only.lock() = guard::protect(addresses, Forbid::Writes, report).map(|guard| (guard, mirror));
+        let is_on_stack = mirror.as_ref().is_some_and(|mirror| matches!(mirror.extent.owner, Owner::Stack { .. }));
+        let addresses = self.guardable(storage).filter(|_| !is_on_stack);
+        let guard = addresses.and_then(|addresses| guard::protect(addresses, Forbid::Writes, Reason::Rule, report));
+        *self.read_only.lock() = Some(ReadOnly { guard, mirror, snapshot: None });
+    }
+
+    /// For the map command. Notes the bytes of the program's own array that the guard of [`Self::forbid_writes`] leaves.
+    pub fn note_contents(&self) {
+        let mut read_only = self.read_only.lock();
+        let Some(ReadOnly { guard, mirror: Some(mirror), snapshot }) = &mut *read_only else { return };
+        if !findings::is_enabled(Kind::Mapping) || !mirror.check_alive() {
+            return;
         }
+        let span = Span { start: self.address, ..self.span };
+        let end = span.hull().end.min(mirror.range.end).max(span.start);
+        let inner = pages::inner(&(span.start..end));
+        let unguarded = match guard {
+            Some(_) => [span.start..inner.start, inner.end..end].map(Span::linear),
+            None => [span, Span::linear(end..end)],
+        };
+        *snapshot = Some(Snapshot::take(mirror, unguarded));
     }
 
     pub fn allow_writes(&self) {
-        let _guard = self.read_only.lock().take();
+        let _ended = self.read_only.lock().take();
+    }
+
+    /// The same for the call that unmaps it, which reports a write that no guard has caught.
+    pub fn end_read_only(&self, unmapped: StackId) {
+        let Some(ReadOnly { guard, mirror: Some(mirror), snapshot: Some(snapshot) }) = self.read_only.lock().take()
+        else {
+            return;
+        };
+        drop(guard);
+        if !self.was_written.load(Relaxed) && mirror.check_alive() && snapshot.first_change(&mirror).is_some() {
+            findings::report(written_through(self.call, unmapped).label("the write came before this call"));
+        }
+    }
+
+    /// Whether the copy goes back to the device. A write through a mapping for reading is a finding, but takes effect.
+    pub fn is_dirty(&self) -> bool {
+        self.is_writable() || self.was_written.load(Relaxed)
     }
 
     /// Takes the host's rights away. `how` completes "after it was".
@@ -135,8 +196,7 @@ impl Mapping {
         if staging.record.released.set(ended).is_err() {
             return;
         }
-        let fence = self.fence.lock().take();
-        fence.into_iter().for_each(|fence| fence.check(ended));
+        host_overrun::check(&staging.record, ended);
         let identity = staging.record.identity();
         staging.keep_host_out(Kind::Mapping, Forbid::Everything, move |touch| {
             let message = format!("the host {} a mapped region after it was {how}", Access::of(&touch).verb());
@@ -148,8 +208,8 @@ impl Mapping {
     }
 
     /// Ends a mapping whose object was released.
-    pub fn abandon(self: Arc<Self>, storage: &Storage, released: StackId) {
-        storage.mappings.lock().retain(|other| !Arc::ptr_eq(other, &self));
+    pub fn abandon(&self, storage: &Storage, released: StackId) {
+        storage.mappings.lock().remove(self);
         self.allow_writes();
         self.evict_host(released, "released with its memory object");
     }

@@ -7,7 +7,7 @@ use clsan_os::guard::{self, Lift};
 use clsan_report::Kind;
 use parking_lot::Mutex;
 
-use super::history::History;
+use super::history::{Conflict, History};
 use super::host;
 use super::host_writes::note_host_write;
 use super::loan::Loan;
@@ -33,7 +33,7 @@ pub struct Place {
     span: Span,
     /// Keeps the object from being destroyed under its command.
     object: Option<Arc<Memory>>,
-    snapshot: Option<Arc<early_use::Snapshot>>,
+    watch: Option<early_use::TransferWatch>,
 }
 
 /// What lies behind the pointer of a `CL_MEM_USE_HOST_PTR` object.
@@ -64,7 +64,7 @@ impl InUse {
 
 impl Place {
     pub(crate) fn device(storage: Arc<Storage>, span: Span) -> Self {
-        Self { home: Home::Device(storage), span, object: None, snapshot: None }
+        Self { home: Home::Device(storage), span, object: None, watch: None }
     }
 
     /// Bytes of a memory object, counted from its start.
@@ -81,7 +81,7 @@ impl Place {
     /// The same for bytes that an origin puts some way behind the pointer.
     pub fn host_from(call: Call, pointer: usize, span: Span, image: Option<&ImageShape>) -> Self {
         let wanted = span.hull();
-        let nowhere = Self { home: Home::Nowhere, span, object: None, snapshot: None };
+        let nowhere = Self { home: Home::Nowhere, span, object: None, watch: None };
         if wanted.is_empty() || host_pointer::check_is_handle(call, pointer) {
             return nowhere;
         }
@@ -141,7 +141,7 @@ impl Place {
                 loan.note_use(&task);
                 loan.watch_for_free();
                 if watch {
-                    self.snapshot = Some(early_use::watch_transfer(submission, loan, self.span, access));
+                    self.watch = Some(early_use::TransferWatch::start(submission, loan, self.span, access));
                 }
                 submission.hold(loan.clone());
             }
@@ -157,13 +157,16 @@ impl Place {
             // Through a pointer, the command uses mapped memory on the host's behalf.
             Home::Device(storage) => storage.check_order(task, self.span, access),
             Home::Host(loan) if findings::is_enabled(Kind::MissingSync) && loan.check_alive() => {
-                if let Some(snapshot) = &self.snapshot {
-                    snapshot.check(task, loan, access);
+                if let Some(watch) = &self.watch {
+                    watch.check(task, loan, access);
                 }
-                let existing = Some(self.span).filter(|span| span.hull() == loan.range);
-                let conflict = existing
-                    .and_then(|span| HOST_HISTORY.lock().add(task, Footprint::plain(Bytes::Span(span), access)));
-                if let Some(conflict) = conflict.filter(|_| loan.claim_report()) {
+                let is_cut = self.span.hull() != loan.range && self.span.is_contiguous();
+                let existing = if is_cut { Span::linear(loan.range.clone()) } else { self.span };
+                let mut conflicts = Vec::new();
+                if !loan.range.is_empty() && existing.hull() == loan.range {
+                    HOST_HISTORY.lock().add(task, Footprint::plain(Bytes::Span(existing), access), &mut conflicts);
+                }
+                for conflict in Conflict::latest_first(conflicts) {
                     findings::report(loan.extent.note(conflict.draft("host memory"), "the memory is in"));
                 }
             }

@@ -11,6 +11,7 @@ use clsan_report::Draft;
 use parking_lot::{Mutex, RwLock};
 
 use super::{Rights, Storage};
+use crate::checks::host_overrun::Redzone;
 use crate::findings::bytes;
 use crate::objects::Device;
 use crate::{Call, StackId};
@@ -59,6 +60,11 @@ impl Purpose {
 
     pub fn is_host_visible(self) -> bool {
         self.is_block() || self == Self::Staging
+    }
+
+    /// Whether the host may use it through a pointer, and so could run past its end.
+    pub fn has_redzone(self) -> bool {
+        self.is_host_visible() && !matches!(self, Self::Unified(Usm::Device, _))
     }
 
     /// Whether the program holds it by a pointer, and frees it by that.
@@ -129,6 +135,7 @@ pub fn position(address: usize, block: Range<usize>) -> String {
 pub struct Record {
     /// Keeps the host out. Declared first, so that it goes before its pages.
     pub guard: Mutex<Option<Guard>>,
+    pub(crate) redzone: Redzone,
     pub allocation: Arc<Allocation>,
     pub purpose: Purpose,
     pub rights: Rights,
@@ -182,22 +189,27 @@ struct Registry {
 
 static REGISTRY: RwLock<Registry> =
     RwLock::new(Registry { entries: BTreeMap::new(), quarantine: VecDeque::new(), quarantined_bytes: 0 });
-static SPARE: Mutex<VecDeque<Arc<Allocation>>> = Mutex::new(VecDeque::new());
+/// An allocation, after the guard of the page behind it if it has one.
+type Spare = (Option<Guard>, Arc<Allocation>);
+static SPARE: Mutex<VecDeque<Spare>> = Mutex::new(VecDeque::new());
 
-/// Zeroed memory that counts as unwritten.
-pub fn allocate(size: usize) -> Option<Arc<Allocation>> {
+/// Zeroed memory that counts as unwritten. With `has_redzone`, it may come with a guard on the page behind it.
+pub fn allocate(size: usize, has_redzone: bool) -> Option<(Arc<Allocation>, Option<Guard>)> {
     let mut spares = SPARE.lock();
     // The record that had one may still be on its way out.
-    let is_usable = |spare: &Arc<Allocation>| spare.suits(size) && Arc::strong_count(spare) == 1;
-    let spare = spares.iter().rposition(is_usable).and_then(|index| spares.remove(index));
+    let is_usable =
+        |(guard, spare): &Spare| spare.suits(size) && (has_redzone || guard.is_none()) && Arc::strong_count(spare) == 1;
+    let is_best = |spare: &Spare| spare.0.is_some() == has_redzone && is_usable(spare);
+    let spare = spares.iter().rposition(is_best).or_else(|| spares.iter().rposition(is_usable));
+    let spare = spare.and_then(|index| spares.remove(index));
     drop(spares);
-    if let Some(mut spare) = spare
+    if let Some((guard, mut spare)) = spare
         && let Some(allocation) = Arc::get_mut(&mut spare)
     {
         allocation.recycle(size);
-        return Some(spare);
+        return Some((spare, guard));
     }
-    Allocation::new(size).map(Arc::new)
+    Some((Arc::new(Allocation::new(size)?), None))
 }
 
 pub fn add(entry: Entry) {
@@ -226,11 +238,12 @@ pub fn quarantine(record: &Record) {
 
 /// Gives up an allocation that no pointer is expected to reach any more.
 pub fn recycle(record: &mut Arc<Record>) {
-    let Some(Record { guard, allocation, .. }) = Arc::get_mut(record) else { return };
+    let Some(Record { guard, redzone, allocation, .. }) = Arc::get_mut(record) else { return };
     *guard.get_mut() = None;
     if allocation.size() <= SMALL && Arc::strong_count(allocation) == 1 {
+        let spare = (redzone.take_guard(), allocation.clone());
         let mut spares = SPARE.lock();
-        spares.push_back(allocation.clone());
+        spares.push_back(spare);
         let _oldest = (spares.len() > SPARES).then(|| spares.pop_front());
     }
 }
@@ -241,4 +254,11 @@ pub fn find(address: usize) -> Option<Entry> {
     let registry = REGISTRY.try_read_for(Duration::from_secs(2))?;
     let (_, entry) = registry.entries.range(..=address.saturating_add(Allocation::MARGIN)).next_back()?;
     (address < entry.record.addresses().end + Allocation::MARGIN).then(|| entry.clone())
+}
+
+/// Those whose address the program holds, and has not given back.
+pub fn held_by_host() -> Vec<Arc<Record>> {
+    let registry = REGISTRY.read();
+    let records = registry.entries.values().map(|entry| &entry.record);
+    records.filter(|record| record.purpose.is_host_visible() && record.released.get().is_none()).cloned().collect()
 }

@@ -5,16 +5,17 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Once, OnceLock};
 
 use clsan_engine::Allocation;
-use clsan_os::guard::{self, Forbid, Lift, Touch};
+use clsan_os::guard::{self, Forbid, Lift, Reason, Touch};
 use clsan_os::pages;
 use clsan_report::{Draft, Group, Kind};
 use parking_lot::Mutex;
 
 use super::budget::Share;
-use super::history::History;
+use super::history::{Conflict, History};
 use super::loan::Loan;
 use super::registry::{self, Entry, Purpose, Record, Usm};
-use super::{Access, Bytes, Footprint, Mapping, Rights, Span};
+use super::{Access, Bytes, Footprint, Mapping, Mappings, Rights, Span};
+use crate::checks::host_overrun::Redzone;
 use crate::order::{Task, Uses};
 use crate::{Call, StackId, findings, settings};
 
@@ -30,7 +31,7 @@ pub struct Storage {
     /// Set once a launch on it should have kept a record of its bytes, and had not.
     surprised: AtomicBool,
     /// Those whose map command has run and whose unmap command has not.
-    pub mappings: Mutex<Vec<Arc<Mapping>>>,
+    pub mappings: Mutex<Mappings>,
 }
 
 impl Storage {
@@ -43,12 +44,22 @@ impl Storage {
     ) -> Option<Arc<Self>> {
         let is_on_host = matches!(purpose, Purpose::Staging | Purpose::Unified(Usm::Host, _));
         let share = if is_on_host { Share::default() } else { Share::take(size)? };
-        let allocation = registry::allocate(size)?;
+        let (allocation, redzone_guard) = registry::allocate(size, purpose.has_redzone())?;
         if mirror.is_some() {
             allocation.mark_written(0..size);
         }
-        let record =
-            Record { guard: Mutex::new(None), allocation, purpose, rights, created, released: OnceLock::new() };
+        if mirror.is_some() && size >= pages::PAGE || purpose.is_fine() {
+            clsan_os::syscall::note_shared_memory();
+        }
+        let record = Record {
+            guard: Mutex::new(None),
+            redzone: Redzone::new(redzone_guard),
+            allocation,
+            purpose,
+            rights,
+            created,
+            released: OnceLock::new(),
+        };
         let (uses, history, surprised, mappings) = Default::default();
         let (record, mirror) = (Arc::new(record), mirror.map(|mirror| Mutex::new(Some(mirror))));
         let storage =
@@ -97,11 +108,18 @@ impl Storage {
         }
     }
 
+    /// The same for all of a block that nothing has touched yet.
+    pub fn expose_new(&self) {
+        if settings().checks.has(Group::Uninit) {
+            self.allocation().expose_new_to_host();
+        }
+    }
+
     /// Reports the host's next access of a forbidden sort, in place of whatever was watched for before.
     pub fn keep_host_out(&self, kind: Kind, forbid: Forbid, draft: impl Fn(Touch) -> Draft + Send + Sync + 'static) {
         let pages = pages::outer(&self.record.addresses());
         let report = move |touch| findings::report(draft(touch));
-        let guard = findings::is_enabled(kind).then(|| guard::protect(pages, forbid, report)).flatten();
+        let guard = findings::is_enabled(kind).then(|| guard::protect(pages, forbid, Reason::Rule, report)).flatten();
         let _earlier = std::mem::replace(&mut *self.record.guard.lock(), guard);
     }
 
@@ -124,6 +142,9 @@ impl Storage {
         let start = self.record.start();
         let visible = self.record.purpose.is_host_visible();
         let lift = visible.then(|| guard::lift(start + range.start..start + range.end));
+        if self.record.purpose.is_block() && !self.record.purpose.is_fine() {
+            super::svm::restore_guard(self);
+        }
         let is_exposed = visible && !matches!(self.record.purpose, Purpose::Unified(Usm::Device, _));
         if is_exposed && settings().checks.has(Group::Uninit) {
             self.allocation().absorb_host_writes(range.clone());
@@ -149,7 +170,7 @@ impl Storage {
     /// Whether it matters which bytes of a footprint a running command really touches.
     pub fn is_contested(&self, task: &Task, footprint: &Footprint) -> bool {
         self.surprised.load(Relaxed)
-            || self.mappings.lock().iter().any(|mapping| mapping.excludes(footprint))
+            || self.mappings.lock().excluding(footprint).next().is_some()
             || self.history.lock().has_conflict(task, footprint)
     }
 
@@ -158,34 +179,43 @@ impl Storage {
         self.check_all(task, &[Footprint::plain(Bytes::Span(span), access)]);
     }
 
-    /// The same for all that one command did, which is one mistake at most.
+    /// The same for all that one command did.
     pub fn check_all(&self, task: &Arc<Task>, parts: &[Footprint]) {
-        let intrusion = parts.iter().find_map(|part| {
-            let mapping = self.mappings.lock().iter().find(|mapping| mapping.excludes(part)).cloned()?;
-            Some(mapping.intrusion(task, part.access))
-        });
-        match intrusion {
-            Some(draft) => findings::report(self.record.identity().note(draft, "it is")),
-            None => self.add_to_history(task, parts),
+        let mut intruded: Vec<(Arc<Mapping>, Access)> = Vec::new();
+        for part in parts {
+            for mapping in self.mappings.lock().excluding(part) {
+                if intruded.iter().all(|(other, _)| other.call.stack != mapping.call.stack) {
+                    intruded.push((mapping.clone(), part.access));
+                }
+            }
         }
+        for (mapping, access) in &intruded {
+            findings::report(self.record.identity().note(mapping.intrusion(task, *access), "it is"));
+        }
+        // Missing order with a map command is that same mistake.
+        let is_new = |conflict: &Conflict| intruded.iter().all(|(mapping, _)| !conflict.is_with(mapping.call));
+        self.add_to_history(task, parts, is_new);
     }
 
     pub fn check_order(&self, task: &Arc<Task>, span: Span, access: Access) {
-        self.add_to_history(task, &[Footprint::plain(Bytes::Span(span), access)]);
+        self.add_to_history(task, &[Footprint::plain(Bytes::Span(span), access)], |_| true);
     }
 
-    fn add_to_history(&self, task: &Arc<Task>, parts: &[Footprint]) {
+    fn add_to_history(&self, task: &Arc<Task>, parts: &[Footprint], is_new: impl Fn(&Conflict) -> bool) {
         if !findings::is_enabled(Kind::MissingSync) {
             return;
         }
-        let parts = parts.iter().filter(|part| !part.bytes.hull().is_empty());
-        let conflicts = parts.filter_map(|part| self.history.lock().add(task, part.clone()));
-        let Some(conflict) = conflicts.min_by_key(|conflict| !conflict.is_certain) else { return };
-        if conflict.is_certain {
-            let subject = format!("both touch bytes {} to {} of", conflict.bytes.start, conflict.bytes.end - 1);
-            findings::report(self.record.identity().note(conflict.draft(self.record.purpose.a_noun()), &subject));
-        } else if !self.surprised.swap(true, Relaxed) {
-            findings::notice(&conflict.doubt());
+        let mut conflicts = Vec::new();
+        for part in parts.iter().filter(|part| !part.bytes.hull().is_empty()) {
+            self.history.lock().add(task, part.clone(), &mut conflicts);
+        }
+        for conflict in Conflict::latest_first(conflicts).filter(is_new) {
+            if conflict.is_certain {
+                let subject = format!("both touch bytes {} to {} of", conflict.bytes.start, conflict.bytes.end - 1);
+                findings::report(self.record.identity().note(conflict.draft(self.record.purpose.a_noun()), &subject));
+            } else if !self.surprised.swap(true, Relaxed) {
+                findings::notice(&conflict.doubt());
+            }
         }
     }
 }

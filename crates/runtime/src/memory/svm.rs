@@ -9,8 +9,8 @@ use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
 
 use super::registry::{self, Identity, Purpose, Usm};
-use super::{Access, Mapping, Rights, Storage, describe_address};
-use crate::checks::host_overrun::Fence;
+use super::{Access, Mappings, Rights, Storage, describe_address};
+use crate::checks::host_overrun;
 use crate::handles::Ticket;
 use crate::objects::Context;
 use crate::order::{Task, scheduler};
@@ -20,8 +20,7 @@ pub(crate) struct Block {
     pub storage: Arc<Storage>,
     context: Ticket,
     /// Those that the program has not yet asked to unmap.
-    pub mappings: Mutex<Vec<Arc<Mapping>>>,
-    fence: Mutex<Option<Fence>>,
+    pub mappings: Mutex<Mappings>,
 }
 
 static BLOCKS: Mutex<BTreeMap<usize, Arc<Block>>> = Mutex::new(BTreeMap::new());
@@ -29,16 +28,15 @@ static BLOCKS: Mutex<BTreeMap<usize, Arc<Block>>> = Mutex::new(BTreeMap::new());
 /// `None` when the system has no memory for it.
 pub fn allocate(call: Call, context: &Context, size: usize, rights: Rights, purpose: Purpose) -> Option<usize> {
     let storage = Storage::new(call, purpose, size, rights, None)?;
-    let is_for_device = matches!(purpose, Purpose::Unified(Usm::Device, _));
-    let fence = Mutex::new(if is_for_device { None } else { Fence::new(&storage.record) });
-    if is_for_device {
+    if matches!(purpose, Purpose::Unified(Usm::Device, _)) {
         keep_for_device(&storage);
     } else {
-        storage.expose(0..size);
+        storage.expose_new();
+        host_overrun::arm(&storage.record);
         require_mapping(&storage, None);
     }
     let address = storage.record.start();
-    let block = Block { storage, context: context.handle.ticket(), mappings: Mutex::default(), fence };
+    let block = Block { storage, context: context.handle.ticket(), mappings: Mutex::default() };
     BLOCKS.lock().insert(address, Arc::new(block));
     Some(address)
 }
@@ -72,6 +70,16 @@ fn keep_for_device(storage: &Storage) {
     });
 }
 
+/// Guards a block again once the host has broken in, so that one mistake does not hide the next.
+pub(crate) fn restore_guard(storage: &Storage) {
+    let has_fired = storage.record.guard.lock().as_ref().is_some_and(|guard| !guard.is_armed());
+    match storage.record.purpose {
+        _ if !has_fired || storage.record.released.get().is_some() => {}
+        Purpose::Unified(Usm::Device, _) => keep_for_device(storage),
+        _ => require_mapping(storage, None),
+    }
+}
+
 /// Waits for the commands that may use a block.
 pub fn wait_for_users(address: usize) {
     scheduler::run_ready();
@@ -98,7 +106,12 @@ pub(crate) fn require_mapping(storage: &Storage, unmapped: Option<StackId>) {
 
 /// Frees a block at once, or as a running `command`.
 pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<Task>>) {
-    let Some(block) = BLOCKS.lock().remove(&address) else { return findings::report(bad_free(call, address)) };
+    if command.is_none() {
+        // Only running a kernel shows which blocks it reaches through pointers in memory.
+        scheduler::run_ready();
+    }
+    let removed = BLOCKS.lock().remove(&address);
+    let Some(block) = removed else { return findings::report(bad_free(call, address)) };
     let (storage, identity) = (&block.storage, block.storage.record.identity());
     let family = identity.purpose.family();
     if block.context != context.handle.ticket() {
@@ -107,11 +120,7 @@ pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<
     }
     let user = match command {
         Some(command) => storage.uses.all().into_iter().find(|user| !user.precedes(command)),
-        None => {
-            // Only running a kernel shows which blocks it reaches through pointers in memory.
-            scheduler::run_ready();
-            storage.uses.unfinished()
-        }
+        None => storage.uses.unfinished(),
     };
     if let Some(user) = user {
         let message = format!("{family} is freed while {} may still use it", user.describe());
@@ -125,8 +134,7 @@ pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<
         findings::report(identity.note(draft, "it is"));
     }
     block.mappings.lock().iter().for_each(|mapping| mapping.allow_writes());
-    let fence = block.fence.lock().take();
-    fence.into_iter().for_each(|fence| fence.check(call.stack));
+    host_overrun::check(&storage.record, call.stack);
     storage.release(call.stack);
     storage.keep_host_out(Kind::HostUseAfterFree, Forbid::Everything, move |touch| {
         let message = format!("the host {} {family} that was freed", Access::of(&touch).verb());
@@ -170,7 +178,8 @@ pub(crate) fn on_free(address: usize, stack: StackId) -> bool {
     let draft = Draft::new(Kind::InvalidHandle, stack.site(), format!("{what} is passed to `free` or `delete`"));
     findings::report(record.identity().note(draft.help(help), "it is"));
     // It would be a second finding for one mistake if the block then leaked.
-    let _block = BLOCKS.lock().remove(&address);
+    let block = BLOCKS.lock().remove(&address);
+    block.inspect(|block| host_overrun::check(&block.storage.record, stack));
     true
 }
 

@@ -33,6 +33,13 @@ impl Argument {
         Self::Memory { object: Arc::downgrade(memory), ticket: memory.handle.ticket(), view: memory.view.clone() }
     }
 
+    /// The memory objects among some arguments that were made over shared virtual memory.
+    pub(crate) fn shared_views(arguments: &[Self]) -> Vec<Arc<View>> {
+        let views =
+            arguments.iter().filter_map(|given| if let Self::Memory { view, .. } = given { Some(view) } else { None });
+        views.filter(|view| view.is_shared()).cloned().collect()
+    }
+
     pub fn sampler(sampler: &Sampler) -> Self {
         Self::Sampler { ticket: sampler.handle.ticket(), settings: sampler.settings }
     }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::{Context, Destructors};
 use crate::Call;
 use crate::handles::{self, Handle};
-use crate::memory::{HostBacking, Mapping, Place, Purpose, Rights, Span, Storage};
+use crate::memory::{HostBacking, Mappings, Place, Purpose, Rights, Span, Storage};
 use crate::order::{Uses, scheduler};
 
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +22,8 @@ pub struct ImageShape {
     pub size: [usize; 3],
     /// Bytes from one value of the second coordinate to the next, and likewise for the third.
     pub pitch: [usize; 2],
+    /// The row pitch of a 1D array, whose second coordinate is the layer. Otherwise the first of `pitch`.
+    pub row_pitch: usize,
 }
 
 impl ImageShape {
@@ -65,6 +67,23 @@ impl View {
         }
     }
 
+    /// What a kernel may reach through this view. Pointers into shared virtual memory are the block's own addresses,
+    /// so a sub-buffer of that leads on into those beside it that are arguments too.
+    pub(crate) fn reach(&self, arguments: &[Arc<View>]) -> Range<usize> {
+        let mut reach = self.range();
+        let is_sibling =
+            |other: &&Arc<View>| self.is_shared() && self.image.is_none() && Arc::ptr_eq(&self.storage, &other.storage);
+        let widens = |reach: &Range<usize>, other: &Range<usize>| {
+            other.start <= reach.end && reach.start <= other.end && (other.start < reach.start || reach.end < other.end)
+        };
+        while let Some(other) =
+            arguments.iter().filter(is_sibling).map(|other| other.range()).find(|other| widens(&reach, other))
+        {
+            reach = reach.start.min(other.start)..reach.end.max(other.end);
+        }
+        reach
+    }
+
     /// Whether the object was made over shared virtual memory.
     pub fn is_shared(&self) -> bool {
         self.storage.record.purpose.is_block()
@@ -105,7 +124,7 @@ pub struct Memory {
     pub host_address: Option<usize>,
     pub destructors: Destructors,
     /// Those that the program has not yet asked to unmap.
-    pub(crate) mappings: Mutex<Vec<Arc<Mapping>>>,
+    pub(crate) mappings: Mutex<Mappings>,
     pub(crate) uses: Uses,
     owns_storage: bool,
 }
@@ -202,7 +221,7 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         let released = self.handle.ticket().life().and_then(|life| life.released).unwrap_or_default();
-        for mapping in std::mem::take(self.mappings.get_mut()) {
+        for mapping in std::mem::take(self.mappings.get_mut()).iter() {
             mapping.abandon(&self.view.storage, released);
         }
         if self.owns_storage {

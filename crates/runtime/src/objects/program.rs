@@ -5,14 +5,16 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use clsan_engine::spirv::Spirv;
 use clsan_engine::{self as engine, BinaryKind, BuildError, BuildStage, Unit};
+use clsan_os::process;
 use clsan_report::channel::{self, Activity};
+use clsan_report::internal::InternalError;
 use clsan_report::{Draft, Kind, Site};
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Device};
 use crate::handles::{self, Handle};
-use crate::{Call, findings, settings};
+use crate::{Call, findings, internal, settings, vendor};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum BuildStatus {
@@ -31,6 +33,8 @@ pub struct Build {
     pub log: String,
     pub binary: Option<(BinaryKind, Vec<Unit>)>,
     pub executable: Option<Arc<engine::Program>>,
+    /// The executable's kernels, by the names that the host asks for them by.
+    pub kernels: Arc<FxHashMap<String, Arc<engine::Kernel>>>,
 }
 
 pub enum Request {
@@ -107,27 +111,24 @@ impl Program {
         let mut build = Build { status: BuildStatus::Failed, options, binary, ..Build::default() };
         let produce = || channel::busy(Activity::Building, "", || self.produce(request, &mut build));
         // Should the compiler panic, the program must not stay claimed.
-        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(produce));
+        let result = internal::catch(|| call, || format!("building a program for `{}`", call.name), produce);
         match &result {
-            Ok(Ok(())) => build.status = BuildStatus::Succeeded,
-            Ok(Err(error)) => {
+            Some(Ok(())) => build.status = BuildStatus::Succeeded,
+            Some(Err(error)) => {
                 build.log += &error.log;
                 report_failure(call, error, &build.options);
             }
-            Err(panic) => {
-                build.log += "clsan's compiler failed\n";
-                crate::order::scheduler::report_panic(call.name, call, &**panic);
-            }
+            None => build.log += "clsan's compiler failed\n",
         }
         self.described.lock().clear();
         *self.build.lock() = build;
-        result.map_or(Err(BuildStage::Compile), |result| result.map_err(|error| error.stage))
+        result.map_or(Err(BuildStage::Internal), |result| result.map_err(|error| error.stage))
     }
 
     fn produce(&self, request: Request, build: &mut Build) -> Result<(), Box<BuildError>> {
         let mut compile = |source, headers| {
-            let compiled =
-                engine::compile(source, &format!("{} {}", build.options, settings().build_options), headers)?;
+            let options = format!("{} {}", build.options, settings().build_options);
+            let compiled = engine::compile_for(source, &options, headers, vendor::extensions())?;
             build.log = compiled.log;
             Ok::<_, Box<BuildError>>(vec![compiled.unit])
         };
@@ -144,7 +145,10 @@ impl Program {
             }
         };
         if kind == BinaryKind::Executable {
-            build.executable = Some(Arc::new(engine::Program::link(&units)?));
+            let executable = engine::Program::link(&units)?;
+            let named = executable.kernels().iter().map(|kernel| (kernel.info().symbol.clone(), kernel.clone()));
+            build.kernels = Arc::new(named.rev().collect());
+            build.executable = Some(Arc::new(executable));
         }
         build.binary = Some((kind, units));
         Ok(())
@@ -152,7 +156,14 @@ impl Program {
 }
 
 fn report_failure(call: Call, error: &BuildError, options: &str) {
-    let kind = if error.stage == BuildStage::Toolchain { Kind::Unsupported } else { Kind::BuildError };
+    let kind = match error.stage {
+        BuildStage::Options | BuildStage::Compile | BuildStage::Link => Kind::BuildError,
+        BuildStage::Toolchain if process::memory_limits().is_none() => Kind::Unsupported,
+        // Under a limit on memory, that is the likely reason why clang or LLVM did not load.
+        BuildStage::Toolchain | BuildStage::Resource | BuildStage::Internal => {
+            return internal::report(InternalError(error.message.clone()).draft("building a program", call.site()));
+        }
+    };
     let mut draft = match &error.location {
         Some(location) => Draft::new(kind, Site::Source(location.clone()), &error.message)
             .related(format!("`{}` was called here", call.name), call.site()),

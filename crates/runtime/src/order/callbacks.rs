@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use clsan_os::process;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use crate::internal;
+
 pub(super) const THREAD_NAME: &str = "clsan-callbacks";
 const STACK_SIZE: usize = 8 << 20;
 
@@ -35,14 +37,17 @@ pub fn post(job: impl FnOnce() + Send + 'static) {
         Some((thread, generation)) if *generation == process::generation() => thread.unpark(),
         _ => {
             let thread = process::spawn(THREAD_NAME, STACK_SIZE, serve);
-            jobs.thread = Some((thread.expect("cannot start a thread for callbacks"), process::generation()));
+            jobs.thread = Some((
+                thread.unwrap_or_else(|error| internal::give_up("starting the thread for callbacks", &error)),
+                process::generation(),
+            ));
         }
     }
 }
 
 fn serve() {
     IS_CALLBACK_THREAD.set(true);
-    clsan_os::signal::provide_signal_stack();
+    process::lend_thread_to_program();
     let mut jobs = JOBS.lock();
     loop {
         let Some(job) = jobs.waiting.pop_front() else {

@@ -8,6 +8,6 @@ mod clock;
 pub mod scheduler;
 mod task;
 
-pub(crate) use clock::Clock;
+pub(crate) use clock::{Clock, Step};
 pub(crate) use task::Uses;
 pub use task::{Profile, Status, Task, now};

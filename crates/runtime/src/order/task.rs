@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use clsan_os::process;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
 use super::clock::{Clock, Step};
@@ -18,7 +18,7 @@ pub enum Status {
     Submitted,
     Running,
     Complete,
-    /// The program gave a user event this negative status.
+    /// The program gave a user event this negative status, or clsan could not carry out the command.
     Failed(i32),
     /// An event in the command's wait list failed, so it did not run.
     Abandoned,
@@ -52,21 +52,27 @@ pub struct Task {
     pub(crate) call: Call,
     /// That of the process which made it.
     pub(super) generation: u32,
+    /// The thread that made it.
+    pub(super) thread: usize,
     pub(super) kernel: Option<Arc<str>>,
-    pub(super) step: Step,
+    pub(crate) step: Step,
     /// Whether it is, or was enqueued behind, a user event that the program had yet to set.
     pub(super) gated: bool,
     pub(super) progress: Mutex<Progress>,
+    /// Goes with the scheduler's lock.
+    pub(super) ended: Condvar,
     pub(super) flags: Flags,
 }
 
 /// Why a command is to run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Demand {
     /// The host may go on to enqueue other commands without having waited for it.
     Early = 1,
-    /// The host waits for it, or it has lain too far back to be kept.
-    Due = 2,
+    /// The process is ending, or the command keeps too much released memory alive.
+    Forced = 2,
+    /// The host waits for it.
+    Due = 3,
 }
 
 #[derive(Default)]
@@ -76,6 +82,7 @@ pub(super) struct Flags {
     /// Whether a command that is not ordered with it may use the same bytes.
     pub contested: AtomicBool,
     polled: AtomicBool,
+    pub failed: AtomicBool,
     /// Whether it is a user event that was set to end a deadlock. The program may still set it once.
     pub set_by_clsan: AtomicBool,
 }
@@ -85,8 +92,8 @@ pub(super) struct Progress {
     /// What is ordered before the task's end. Whole once the task has started.
     pub clock: Clock,
     pub profile: Profile,
-    /// Whether a thread sleeps until it is over.
-    pub awaited: bool,
+    /// The serial numbers of the commands that wait for it to be over.
+    pub dependants: SmallVec<[u64; 2]>,
     callbacks: Vec<(Status, Callback)>,
 }
 
@@ -98,10 +105,18 @@ impl Task {
             serial: 0,
             call,
             generation: process::generation(),
+            thread: process::thread_id(),
+            ended: Condvar::new(),
             kernel: None,
             step: Step::default(),
             gated: true,
-            progress: Mutex::new(Progress { status, clock, profile, awaited: false, callbacks: Vec::new() }),
+            progress: Mutex::new(Progress {
+                status,
+                clock,
+                profile,
+                dependants: SmallVec::new(),
+                callbacks: Vec::new(),
+            }),
             flags: Flags::default(),
         }
     }
@@ -119,7 +134,8 @@ impl Task {
     }
 
     pub(super) fn demand(&self) -> Option<Demand> {
-        [None, Some(Demand::Early), Some(Demand::Due)][usize::from(self.flags.demand.load(Relaxed))]
+        [None, Some(Demand::Early), Some(Demand::Forced), Some(Demand::Due)]
+            [usize::from(self.flags.demand.load(Relaxed))]
     }
 
     pub(super) fn raise_demand(&self, demand: Demand) {
@@ -128,6 +144,16 @@ impl Task {
 
     pub(crate) fn runs_early(&self) -> bool {
         self.demand() == Some(Demand::Early)
+    }
+
+    /// Whether the host is waiting for it, or about to.
+    pub(crate) fn is_due(&self) -> bool {
+        self.demand() == Some(Demand::Due)
+    }
+
+    /// Has a running command end with an error, since clsan could not carry it out.
+    pub(crate) fn fail(&self) {
+        self.flags.failed.store(true, Relaxed);
     }
 
     pub(crate) fn is_contested(&self) -> bool {
@@ -196,6 +222,11 @@ impl Task {
         self.step.chain == later.step.chain || later.progress.lock().clock.includes(self.step)
     }
 
+    /// What is ordered before the end of this task, which has started.
+    pub(crate) fn clock(&self) -> Clock {
+        self.progress.lock().clock.clone()
+    }
+
     /// Adds all that is ordered before this task's end to a clock, if the task is over.
     pub(crate) fn fold_into(&self, clock: &mut Clock) -> bool {
         let progress = self.progress.lock();
@@ -211,18 +242,26 @@ impl Task {
     }
 }
 
-/// The latest commands that use something: one of each chain.
+/// The latest commands that use something: at least the last of each chain.
 #[derive(Default)]
 pub struct Uses(Mutex<SmallVec<[Arc<Task>; 2]>>);
 
 impl Uses {
     pub fn add(&self, task: &Arc<Task>) {
         let mut tasks = self.0.lock();
-        match tasks.iter_mut().find(|other| other.step.chain == task.step.chain) {
-            Some(other) if other.serial < task.serial => *other = task.clone(),
-            Some(_) => {}
-            None => tasks.push(task.clone()),
+        if let Some(last) = tasks.last_mut().filter(|last| last.step.chain == task.step.chain) {
+            if last.serial < task.serial {
+                *last = task.clone();
+            }
+            return;
         }
+        if tasks.len() == tasks.capacity() {
+            tasks.sort_unstable_by_key(|task| (task.step.chain, std::cmp::Reverse(task.serial)));
+            tasks.dedup_by_key(|task| task.step.chain);
+            let kept = tasks.len();
+            tasks.reserve(kept);
+        }
+        tasks.push(task.clone());
     }
 
     pub fn all(&self) -> SmallVec<[Arc<Task>; 2]> {

@@ -4,24 +4,30 @@
 //! rest of a transfer's memory only writes can be seen, by comparing it with a copy when the command runs.
 
 mod shared;
+mod snapshot;
 mod transfer;
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use clsan_os::guard::Touch;
 use clsan_os::watchpoint::{self, Trigger, Watchpoint};
 use clsan_report::{Draft, Kind};
 pub use shared::{KernelWatch, watch_mapping, watch_storage};
-pub use transfer::{Snapshot, watch_transfer};
+pub use snapshot::Snapshot;
+pub use transfer::TransferWatch;
 
-use crate::StackId;
 use crate::memory::Access;
 use crate::order::Task;
+use crate::{StackId, findings};
 
 const HELP: &str =
     "wait for the command first, with clFinish, clWaitForEvents or a blocking call; clFlush does not wait";
 
-/// What the host did to one byte.
+/// What the host did to memory.
 struct HostUse {
     address: usize,
+    /// The bytes that are known to be used.
+    size: usize,
     /// `None` when a watchpoint cannot tell.
     access: Option<Access>,
     stack: StackId,
@@ -29,7 +35,7 @@ struct HostUse {
 
 impl HostUse {
     fn of(touch: Touch) -> Self {
-        Self { address: touch.address, access: Some(Access::of(&touch)), stack: touch.stack }
+        Self { address: touch.address, size: touch.size, access: Some(Access::of(&touch)), stack: touch.stack }
     }
 
     fn verb(&self) -> &'static str {
@@ -59,5 +65,16 @@ fn watch_byte(
         Access::Write => (Trigger::Use, None),
         Access::Read => (Trigger::Write, Some(Access::Write)),
     };
-    watchpoint::watch(address, trigger, is_spare, move |stack| on_use(HostUse { address, access, stack }))
+    let on_touch = move |stack| on_use(HostUse { address, size: 1, access, stack });
+    let watched = watchpoint::watch(address, trigger, is_spare, on_touch);
+    /// A bit for each error.
+    static TOLD: AtomicU8 = AtomicU8::new(0);
+    // What a spare watch would find, another watch or a comparison does too.
+    if let Err(error) = watched
+        && !is_spare
+        && TOLD.fetch_or(1 << error as u8, Relaxed) & 1 << error as u8 == 0
+    {
+        findings::notice(&format!("early reads of some small arrays that commands fill were not checked: {error}"));
+    }
+    watched.ok()
 }

@@ -4,16 +4,23 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use clsan_os::{guard, pages};
+use clsan_os::guard::{self, Reason};
+use clsan_os::pages;
 use clsan_report::{Draft, Kind};
 
 use super::{HostUse, watch_byte};
-use crate::checks::sampling::FirstCalls;
 use crate::findings;
 use crate::memory::loan::Loan;
 use crate::memory::{Access, Footprint, Mapping, Storage};
 use crate::order::Task;
 use crate::order::scheduler::{self, Submission};
+
+/// What a use of watched memory turns out to be.
+enum Verdict {
+    Mistake(Box<Draft>),
+    /// These addresses around it are the host's to use in any way.
+    Rightful(Range<usize>),
+}
 
 /// Watches addresses for what clashes with `access` until the command is observed, and says whether it can. `judge`
 /// is asked about a use once the command has run, so that the program goes on with the data that it expected.
@@ -22,23 +29,31 @@ fn watch(
     addresses: Range<usize>,
     storage: &Storage,
     access: Access,
-    judge: impl Fn(&HostUse, &Task) -> Option<Draft> + Send + Sync + 'static,
+    reason: Reason,
+    judge: impl Fn(&HostUse, &Task) -> Verdict + Send + Sync + 'static,
 ) -> bool {
-    static CALLS: FirstCalls = FirstCalls::new();
-    let (task, mirror) = (submission.task().clone(), storage.mirror());
+    const ALL: Range<usize> = 0..usize::MAX;
+    let task = submission.task().clone();
+    let mirror = storage.mirror();
     let has_loose_start =
         !addresses.is_empty() && (!addresses.start.is_multiple_of(pages::PAGE) || addresses.len() < pages::PAGE);
-    let watches_start = has_loose_start
-        && mirror.as_ref().is_some_and(|mirror| mirror.extent.has_known_life())
-        && CALLS.admit(task.call.stack);
-    let (loan, is_reported) = (mirror.clone(), AtomicBool::new(false));
+    let watches_start = has_loose_start && mirror.as_ref().is_some_and(|mirror| mirror.extent.has_known_life());
+    let loan = mirror.clone();
+    // A loop over an array meets both its watchpoint and its guard.
+    let is_reported = AtomicBool::new(false);
     let on_use = Arc::new(move |host: HostUse| {
         if loan.as_deref().is_some_and(Loan::was_popped) || scheduler::is_observed(&task) {
-            return;
+            return ALL;
         }
         scheduler::run_early(&task);
-        if let Some(draft) = judge(&host, &task).filter(|_| !is_reported.swap(true, Relaxed)) {
-            findings::report(draft);
+        match judge(&host, &task) {
+            Verdict::Rightful(addresses) => addresses,
+            Verdict::Mistake(draft) => {
+                if !is_reported.swap(true, Relaxed) {
+                    findings::report(*draft);
+                }
+                ALL
+            }
         }
     });
     let on_start = on_use.clone();
@@ -47,7 +62,10 @@ fn watch(
         true
     };
     let start = watches_start.then(|| watch_byte(addresses.start, access, access == Access::Read, on_start)).flatten();
-    let guard = guard::protect(addresses, access.forbids(), move |touch| on_use(HostUse::of(touch)));
+    let guard = match reason {
+        Reason::PartialCommand => guard::protect_parts(addresses, access.forbids(), move |at| on_use(HostUse::of(at))),
+        _ => guard::protect(addresses, access.forbids(), reason, move |at| _ = on_use(HostUse::of(at))),
+    };
     let is_watched = start.is_some() || guard.is_some();
     // A guard must go before its memory does.
     submission.hold((guard, start, storage.record.clone(), mirror));
@@ -59,9 +77,10 @@ pub fn watch_storage(submission: &mut Submission, storage: &Arc<Storage>, range:
     // Device USM, and coarse-grained memory that is not mapped, are guarded already.
     if storage.record.purpose.is_fine() || !storage.record.purpose.is_block() {
         let identity = storage.record.identity();
-        let judge =
-            move |host: &HostUse, task: &Task| Some(identity.note_address(host.draft(task, access), host.address));
-        watch(submission, storage.guardable(range), storage, access, judge);
+        let judge = move |host: &HostUse, task: &Task| {
+            Verdict::Mistake(identity.note_address(host.draft(task, access), host.address).into())
+        };
+        watch(submission, storage.guardable(range), storage, access, Reason::Command, judge);
     }
 }
 
@@ -71,14 +90,15 @@ pub fn watch_mapping(submission: &mut Submission, storage: &Arc<Storage>, mappin
         return;
     };
     // Until a host pointer is mapped, it may be in rightful use under an earlier mapping.
-    if mapping.staging.is_none() && (submission.is_gated() || !storage.mappings.lock().is_empty()) {
+    let is_mapped = |access| storage.mappings.lock().overlapping(mapping.span, access).next().is_some();
+    if mapping.staging.is_none() && (submission.is_gated() || is_mapped(Access::Read) || is_mapped(Access::Write)) {
         return;
     }
     let judge = |host: &HostUse, task: &Task| {
         let message = format!("the host {} a region before waiting for the command that maps it", host.verb());
-        Some(Draft { message, ..host.draft(task, Access::Write) })
+        Verdict::Mistake(Draft { message, ..host.draft(task, Access::Write) }.into())
     };
-    watch(submission, addresses, mapping.staging.as_ref().unwrap_or(storage), Access::Write, judge);
+    watch(submission, addresses, mapping.staging.as_ref().unwrap_or(storage), Access::Write, Reason::Command, judge);
 }
 
 /// Watches memory that both the host and a kernel can reach. The host may use the bytes that the kernel does not,
@@ -107,16 +127,22 @@ impl KernelWatch {
         let this = Arc::new(Self(OnceLock::new()));
         let (footprint, identity) = (this.clone(), storage.record.identity());
         let judge = move |host: &HostUse, task: &Task| {
+            let Some(footprint) = footprint.0.get() else { return Verdict::Rightful(0..usize::MAX) };
             let offset = host.address - base;
-            let clashes = |part: &&Footprint| {
-                part.access.clashes(host.access.unwrap_or(Access::Read))
-                    && part.bytes.is_exact()
-                    && part.bytes.meet(&(offset..offset + 1)).is_some()
-            };
-            let access = footprint.0.get()?.iter().find(clashes)?.access;
-            Some(identity.note_address(host.draft(task, access), identity.start + offset))
+            let exact = footprint.iter().filter(|part| part.bytes.is_exact());
+            let clashing = exact.clone().filter(|part| part.access.clashes(host.access.unwrap_or(Access::Read)));
+            let used = offset..offset.saturating_add(host.size);
+            if let Some((part, bytes)) = clashing.filter_map(|part| Some((part, part.bytes.meet(&used)?))).next() {
+                let draft = identity.note_address(host.draft(task, part.access), identity.start + bytes.start);
+                return Verdict::Mistake(draft.into());
+            }
+            // Only whole pages can be opened, and those that hold a byte of the kernel's stay guarded.
+            let gap = exact.map(|part| part.bytes.gap_around(offset));
+            let gap = gap.fold(0..isize::MAX as usize, |all, gap| all.start.max(gap.start)..all.end.min(gap.end));
+            let pages = pages::inner(&(base + gap.start..base + gap.end));
+            Verdict::Rightful(if pages.is_empty() { host.address..host.address } else { pages })
         };
-        watch(submission, addresses, storage, access, judge).then_some(this)
+        watch(submission, addresses, storage, access, Reason::PartialCommand, judge).then_some(this)
     }
 
     pub fn settle(&self, footprint: Vec<Footprint>) {

@@ -1,9 +1,12 @@
 //! The pointers through which a call takes its own parameters and gives its answers.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use clsan_os::heap;
+use clsan_os::stack::{self, Walk};
+use clsan_os::{heap, modules};
 use clsan_report::{Draft, Kind};
+use rustc_hash::FxBuildHasher;
 
 use super::{report_freed, with_origin};
 use crate::StackId;
@@ -38,14 +41,15 @@ pub fn check_string(name: &str, address: usize) -> Option<usize> {
 
 /// Checks a parameter that points to an array or a value of `size` bytes, and gives how many of them exist.
 pub fn check_parameter(name: &str, address: usize, size: usize) -> usize {
-    if has_fitted_before(address, size) {
+    let key = lasting_key(address, size);
+    if key.map_or_else(|| heap::is_within_block(&(address..address + size)), |key| fit_slot(key).load(Relaxed) == key) {
         return size;
     }
     let extent = findings::is_enabled(Kind::HostOverflow).then(|| host::known_extent(address)).flatten();
     let is_wrong =
         |extent: &Extent| extent.freed().is_some() || extent.is_exact() && extent.bounds.end - address < size;
     let Some(extent) = extent.filter(is_wrong) else {
-        note_fit(address, size);
+        key.inspect(|&key| fit_slot(key).store(key, Relaxed));
         return size;
     };
     if extent.freed().is_some() {
@@ -66,24 +70,18 @@ pub fn check_parameter(name: &str, address: usize, size: usize) -> usize {
     room
 }
 
-/// Parameters that fitted lately, by address and size. A look-up costs several times as much as a small call, so a
-/// program that has had many is trusted to pass the same variable at the same address.
-static FITTED: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; 256];
-
-fn fit_slot(address: usize, size: usize) -> (&'static AtomicUsize, usize) {
-    (&FITTED[address / 4 % FITTED.len()], address ^ size.rotate_right(16))
+/// Names a parameter whose bounds cannot change: by its address in the executable, or by its place in the frame of a
+/// function that is stopped at one call.
+fn lasting_key(address: usize, size: usize) -> Option<u64> {
+    let (code, offset) = match stack::is_on_this_stack(address) {
+        true => Walk::from_here().find(|frame| address < frame.end).map(|frame| (frame.pc, frame.end - address))?,
+        false => modules::is_in_executable(&(address..address + size)).then_some((0, address))?,
+    };
+    Some(FxBuildHasher.hash_one((code, offset, size)))
 }
 
-fn has_fitted_before(address: usize, size: usize) -> bool {
-    let (slot, key) = fit_slot(address, size);
-    slot.load(Relaxed) == key
-}
-
-fn note_fit(address: usize, size: usize) {
-    const ALWAYS_LOOKED_UP: usize = 10_000;
-    static LOOKED_UP: AtomicUsize = AtomicUsize::new(0);
-    if LOOKED_UP.fetch_add(1, Relaxed) >= ALWAYS_LOOKED_UP {
-        let (slot, key) = fit_slot(address, size);
-        slot.store(key, Relaxed);
-    }
+/// The keys of such parameters that fitted lately. A look-up costs several times as much as a small call.
+fn fit_slot(key: u64) -> &'static AtomicU64 {
+    static FITTED: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; 1024];
+    &FITTED[key as usize % FITTED.len()]
 }

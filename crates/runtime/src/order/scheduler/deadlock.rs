@@ -25,7 +25,7 @@ pub(super) fn cause(state: &State, task: &Arc<Task>) -> Option<Arc<Task>> {
     if !state.is_idle() || !callbacks::are_finished() || !is_only_thread() {
         return None;
     }
-    let wanted = state.queued.iter().filter(|command| command.task.demand() == Some(Demand::Due));
+    let wanted = state.queued.values().filter(|command| command.task.demand() == Some(Demand::Due));
     let mut awaited = [task].into_iter().chain(wanted.flat_map(|command| &command.after));
     awaited.find(|task| task.is_user_event() && !task.status().is_over()).cloned()
 }

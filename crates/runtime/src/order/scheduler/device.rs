@@ -1,25 +1,32 @@
 //! Runs commands: on the device's own thread, or on one that waits for them.
 
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use clsan_os::{heap, process, signal};
-use clsan_report::{Draft, Kind};
+use clsan_os::{heap, process};
 use parking_lot::MutexGuard;
 
-use super::state::{Command, PROGRESS, STATE, State};
+use super::state::{Command, STATE, State};
+use crate::internal;
 use crate::order::clock::Clock;
 use crate::order::task::{Demand, Status};
-use crate::{Call, findings};
 
 pub(super) const THREAD_NAME: &str = "clsan-device";
+/// `CL_OUT_OF_RESOURCES`.
+const OUT_OF_RESOURCES: i32 = -5;
 const STACK_SIZE: usize = 64 << 20;
 /// A command that nothing asks for runs when it has lain for a whole one of these.
 const TICK: Duration = Duration::from_secs(2);
+
+/// One that was flushed runs after this long. A program that waits for it sooner spares it the record of its bytes.
+const FLUSH_DELAY: Duration = Duration::from_millis(400);
+
+/// The thread that is ending the process, or 0.
+pub(super) static EXITING_THREAD: AtomicUsize = AtomicUsize::new(0);
+/// Whether the running command is one which that thread left behind.
+pub(super) static IS_LEFT_OVER: AtomicBool = AtomicBool::new(false);
 
 /// The process generation in which the thread was started.
 static STARTED_IN: AtomicU32 = AtomicU32::new(u32::MAX);
@@ -29,73 +36,79 @@ pub(super) fn is_started() -> bool {
     STARTED_IN.load(Relaxed) == process::generation()
 }
 
+/// No command can run without the thread, so the process ends if there is none to be had.
 pub(super) fn start(state: &mut State) {
+    if let Err(error) = try_start(state) {
+        internal::give_up("starting the thread that runs commands", &error);
+    }
+}
+
+fn try_start(state: &mut State) -> std::io::Result<()> {
     if is_started() {
-        return;
+        return Ok(());
     }
     // A fork does not copy the thread that was running a command.
-    if let Some((task, _)) = state.running.take() {
-        task.advance(&mut task.progress.lock(), Status::Complete);
+    if let Some((task, ..)) = state.running.take() {
+        state.end(&task, Status::Complete);
     }
-    let thread = process::spawn(THREAD_NAME, STACK_SIZE, serve);
-    state.device_thread = Some(thread.expect("cannot start the device's thread"));
+    state.device_thread = Some(process::spawn(THREAD_NAME, STACK_SIZE, serve)?);
     STARTED_IN.store(process::generation(), Relaxed);
+    Ok(())
 }
 
 /// It parks, since a condition variable would keep it as a waiter even in the child of a fork.
 fn serve() {
     let _pause = heap::Pause::new();
-    signal::provide_signal_stack();
     let mut state = STATE.lock();
-    let (mut tick, mut last_at_tick) = (Instant::now(), 0);
+    let mut tick = Instant::now();
+    let mut last_at_tick = 0;
     loop {
-        if let Some(index) = state.next_to_run() {
-            run(&mut state, index);
-        } else if state.dozing {
+        if run_next(&mut state) {
+            continue;
+        }
+        let until_flush = state.flushed.map(|(time, _)| FLUSH_DELAY.saturating_sub(time.elapsed()));
+        if let Some((_, serial)) = state.flushed.filter(|_| until_flush == Some(Duration::ZERO)) {
+            state.demand_up_to(serial, Demand::Early);
+            state.flushed = (state.flushed_serial > serial).then(|| (Instant::now(), state.flushed_serial));
+        } else if state.dozing && until_flush.is_none() {
             MutexGuard::unlocked(&mut state, thread::park);
             tick = Instant::now();
         } else if let Some(rest) = TICK.checked_sub(tick.elapsed()) {
-            MutexGuard::unlocked(&mut state, || thread::park_timeout(rest));
+            MutexGuard::unlocked(&mut state, || thread::park_timeout(until_flush.unwrap_or(rest).min(rest)));
         } else {
             // The program may be waiting in a way that cannot be seen, such as for a kernel's output.
             state.dozing = state.last_serial == last_at_tick;
-            let old = state.queued.partition_point(|command| command.task.serial <= last_at_tick);
-            state.demand_oldest(old, Demand::Early);
-            (tick, last_at_tick) = (Instant::now(), state.last_serial);
+            state.demand_up_to(last_at_tick, Demand::Early);
+            tick = Instant::now();
+            last_at_tick = state.last_serial;
         }
     }
 }
 
-pub(super) fn run(state: &mut MutexGuard<State>, index: usize) {
-    let Some(Command { task, after, explicit, work, .. }) = state.queued.remove(index) else { return };
-    state.running = Some((task.clone(), thread::current().id()));
+/// Runs a command if one can start, and says whether one did.
+pub(super) fn run_next(state: &mut MutexGuard<State>) -> bool {
+    let Some(command) = state.start_next() else { return false };
+    let Command { task, after, explicit, work, .. } = *command;
     let status = MutexGuard::unlocked(state, || {
+        // A clock grows after its task is enqueued only by that of a user event.
         let mut before = Clock::new();
-        after.iter().for_each(|earlier| before.join(&earlier.progress.lock().clock));
+        after.iter().filter(|earlier| earlier.gated).for_each(|earlier| before.join(&earlier.progress.lock().clock));
         task.progress.lock().clock.join(&before);
         if after[..explicit].iter().any(|earlier| earlier.status() != Status::Complete) {
             drop(work);
             return Status::Abandoned;
         }
         task.advance(&mut task.progress.lock(), Status::Running);
-        if let Some(Err(panic)) = work.map(|work| catch_unwind(AssertUnwindSafe(|| work(&task)))) {
-            report_panic(&task.describe(), task.call, &*panic);
+        IS_LEFT_OVER.store(task.demand() < Some(Demand::Due) && task.thread == EXITING_THREAD.load(Relaxed), Relaxed);
+        if work.is_some_and(|work| {
+            internal::catch(|| task.call, || format!("running {}", task.describe()), || work(&task)).is_none()
+        }) {
+            task.fail();
         }
-        Status::Complete
+        IS_LEFT_OVER.store(false, Relaxed);
+        if task.flags.failed.load(Relaxed) { Status::Failed(OUT_OF_RESOURCES) } else { Status::Complete }
     });
     state.running = None;
-    let mut progress = task.progress.lock();
-    task.advance(&mut progress, status);
-    let awaited = progress.awaited;
-    drop(progress);
-    if awaited || state.next_ready().is_none() {
-        PROGRESS.notify_all();
-    }
-}
-
-pub fn report_panic(what: &str, call: Call, panic: &(dyn Any + Send)) {
-    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    let message = format!("clsan failed in {what}: {}", text.unwrap_or("no reason given"));
-    let draft = Draft::new(Kind::Unsupported, call.site(), message);
-    findings::report(draft.note("this is a fault in clsan, not in the program"));
+    state.end(&task, status);
+    true
 }

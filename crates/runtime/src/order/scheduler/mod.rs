@@ -8,6 +8,7 @@
 //!
 //! A command that has run is not yet *observed*: the host may only rely on it once it has waited for it.
 
+mod claims;
 mod deadlock;
 mod device;
 mod state;
@@ -15,11 +16,10 @@ mod submission;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-pub use device::report_panic;
-use parking_lot::MutexGuard;
+use clsan_os::process;
+use parking_lot::{Condvar, MutexGuard};
 pub(crate) use state::Tasks;
 use state::{PROGRESS, STATE, State};
 pub(crate) use submission::Submission;
@@ -33,20 +33,16 @@ const MOST_RELEASED_BYTES: usize = 256 << 20;
 /// How long a wait lasts before it is asked whether it can ever end.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-static HORIZON: AtomicU64 = AtomicU64::new(0);
-static EXITING: AtomicBool = AtomicBool::new(false);
-
-/// Runs wanted commands, or has them run, until `is_done`. Gives false if nothing has happened for a while.
-fn drive(state: &mut MutexGuard<State>, is_done: impl Fn(&State) -> bool) -> bool {
+/// Runs wanted commands, or has them run, until `is_done`. Gives false if `wakeup` has been silent for a while.
+fn drive(state: &mut MutexGuard<State>, wakeup: &Condvar, is_done: impl Fn(&State) -> bool) -> bool {
     while !is_done(state) {
-        match state.next_to_run() {
-            Some(index) if state.queued[index].task.kernel.is_none() => device::run(state, index),
-            _ => {
-                state.wake_device();
-                if PROGRESS.wait_for(state, PATIENCE).timed_out() {
-                    return false;
-                }
-            }
+        if state.next_to_run().is_some_and(|command| command.task.kernel.is_none()) {
+            device::run_next(state);
+            continue;
+        }
+        state.wake_device();
+        if wakeup.wait_for(state, PATIENCE).timed_out() {
+            return false;
         }
     }
     state.wake_device();
@@ -55,42 +51,63 @@ fn drive(state: &mut MutexGuard<State>, is_done: impl Fn(&State) -> bool) -> boo
 
 /// Has a task run in the background.
 pub(crate) fn start(task: &Arc<Task>) {
-    let state = STATE.lock();
+    let mut state = STATE.lock();
     state.demand([task], Demand::Early);
     state.wake_device();
 }
 
-/// Runs what `choose` demands, as far as it is ready. The host learns nothing from it.
-fn run_chosen(choose: impl FnOnce(&State), is_done: impl Fn() -> bool) {
+/// Has the commands so far run soon, as a device would start on them now.
+pub fn flush() {
+    let mut state = STATE.lock();
+    state.flushed_serial = state.last_serial;
+    if state.flushed.is_none() && !state.queued.is_empty() {
+        state.flushed = Some((Instant::now(), state.last_serial));
+        state.device_thread.iter().for_each(|thread| thread.unpark());
+    }
+}
+
+/// Runs what `choose` demands among the commands so far, as far as it is ready. The host learns nothing from it.
+fn run_chosen(choose: impl FnOnce(&mut State), is_done: impl Fn() -> bool) {
     if !device::is_started() {
         return;
     }
     let mut state = STATE.lock();
     // A fault or a `free` in the midst of a command can lead here.
-    let is_nested = state.running.as_ref().is_some_and(|(_, thread)| *thread == std::thread::current().id());
+    let is_nested = state.running.as_ref().is_some_and(|(_, thread, _)| *thread == std::thread::current().id());
     if !is_nested {
-        choose(&state);
-        while !drive(&mut state, |state| is_done() || state.is_idle()) {}
+        choose(&mut state);
+        // Other threads may keep the device busy for ever.
+        let last = state.last_serial;
+        while !drive(&mut state, &PROGRESS, |state| is_done() || state.is_idle_up_to(last)) {}
     }
 }
 
-fn run_oldest(count: usize, demand: Demand) {
-    run_chosen(|state| state.demand_oldest(count, demand), || false);
+fn run_up_to(serial: u64, demand: Demand) {
+    run_chosen(|state| state.demand_up_to(serial, demand), || false);
 }
 
 /// Runs all that can run.
 pub(crate) fn run_ready() {
-    run_oldest(usize::MAX, Demand::Early);
+    run_up_to(u64::MAX, Demand::Early);
+}
+
+fn run_tasks(tasks: &[Arc<Task>], demand: Demand) {
+    let over = std::cell::Cell::new(0);
+    let are_over = || {
+        over.set(over.get() + tasks[over.get()..].iter().take_while(|task| task.status().is_over()).count());
+        over.get() == tasks.len()
+    };
+    run_chosen(|state| state.demand(tasks, demand), are_over);
 }
 
 /// Runs a task that the host has not asked to wait for, if it can run.
 pub(crate) fn run_early(task: &Arc<Task>) {
-    run_chosen(|state| state.demand([task], Demand::Early), || task.status().is_over());
+    run_tasks(std::slice::from_ref(task), Demand::Early);
 }
 
 /// Runs tasks that the host is about to observe, if they can run.
 pub(crate) fn run_due(tasks: &[Arc<Task>]) {
-    run_chosen(|state| state.demand(tasks, Demand::Due), || tasks.iter().all(|task| task.status().is_over()));
+    run_tasks(tasks, Demand::Due);
 }
 
 /// Notes that the program has released memory which queued commands may still use.
@@ -100,7 +117,7 @@ pub(crate) fn note_released(bytes: usize) {
     if state.released_bytes > MOST_RELEASED_BYTES {
         state.released_bytes = 0;
         drop(state);
-        run_oldest(usize::MAX, Demand::Due);
+        run_up_to(u64::MAX, Demand::Forced);
     }
 }
 
@@ -117,8 +134,7 @@ pub fn wait_all(tasks: &[Arc<Task>]) -> Status {
     }
     state.demand(tasks, Demand::Due);
     for task in tasks.iter().rev() {
-        task.progress.lock().awaited = true;
-        while !drive(&mut state, |_| task.status().is_over()) {
+        while !drive(&mut state, &task.ended, |_| task.status().is_over()) {
             if let Some(event) = deadlock::cause(&state, task) {
                 MutexGuard::unlocked(&mut state, || deadlock::resolve(&event));
             }
@@ -143,36 +159,31 @@ pub(crate) fn observe_all(clock: &Clock) {
 }
 
 fn learn(mut state: MutexGuard<State>, clock: &Clock) {
-    state.observed.join(clock);
-    if state.queued.is_empty() && state.chains.are_all_in(&state.observed) {
-        HORIZON.store(state.last_serial, Relaxed);
-    }
-    let ended = state.end_holds();
+    let ended = state.observe(clock);
     drop((state, ended));
 }
 
-/// The commands up to this serial number are ordered before all that have yet to run.
-pub(crate) fn horizon() -> u64 {
-    HORIZON.load(Relaxed)
+/// What is ordered before every command that has yet to end, and before all that are still to come.
+pub(crate) fn settled() -> Clock {
+    STATE.lock().settled().clone()
 }
 
 /// Whether the host may rely on a task being over. The child of a fork owes its parent's commands no wait.
 pub(crate) fn is_observed(task: &Task) -> bool {
-    task.generation != clsan_os::process::generation() || STATE.lock().observed.includes(task.step)
+    task.generation != process::generation() || STATE.lock().chains.observed().includes(task.step)
 }
 
 /// Ends a user event, unless that was done before. What the host knows now is ordered before its dependants.
 pub fn set_user_event(task: &Arc<Task>, status: Status) -> bool {
-    let state = STATE.lock();
+    let mut state = STATE.lock();
     let mut progress = task.progress.lock();
     if progress.status.is_over() {
         return task.flags.set_by_clsan.swap(false, Relaxed);
     }
-    progress.clock = state.observed.clone();
-    task.advance(&mut progress, status);
+    progress.clock = state.chains.observed().clone();
     drop(progress);
+    state.end(task, status);
     state.wake_device();
-    PROGRESS.notify_all();
     drop(state);
     callbacks::settle();
     true
@@ -180,12 +191,12 @@ pub fn set_user_event(task: &Arc<Task>, status: Status) -> bool {
 
 /// Runs what is left, as the process exits.
 pub(crate) fn shut_down() {
-    EXITING.store(true, Relaxed);
-    run_oldest(usize::MAX, Demand::Due);
-    EXITING.store(false, Relaxed);
+    device::EXITING_THREAD.store(process::thread_id(), Relaxed);
+    run_up_to(u64::MAX, Demand::Forced);
+    device::EXITING_THREAD.store(0, Relaxed);
 }
 
-/// Whether commands are running only because the process exits, when its memory may already be gone.
+/// Whether the running command runs only because its thread is ending the process, when its memory may be gone.
 pub(crate) fn is_exiting() -> bool {
-    EXITING.load(Relaxed)
+    device::IS_LEFT_OVER.load(Relaxed)
 }

@@ -5,18 +5,25 @@ use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::state::{Command, Holds, STATE, Tasks};
-use super::{device, run_oldest};
+use smallvec::SmallVec;
+
+use super::claims::Claim;
+use super::state::{Holds, STATE, Tasks, Work};
+use super::{device, run_up_to};
+use crate::Call;
 use crate::memory::Access;
 use crate::order::clock::Clock;
 use crate::order::task::{Demand, Status, Task};
-use crate::{Call, lifecycle};
 
-const MOST_QUEUED: usize = 1024;
+/// With this many commands queued, the older half runs. That takes launches out of the fast tier if they may yet get
+/// rivals, so the number is as high as memory allows.
+const MAX_QUEUED: usize = 1 << 15;
 
-/// A command that has its place in the order. It is queued when this is dropped.
+/// A command that has its place in the order. It can run once this is dropped.
 pub(crate) struct Submission {
-    command: Command,
+    task: Arc<Task>,
+    claims: SmallVec<[Claim; 2]>,
+    work: Option<Work>,
     holds: Holds,
 }
 
@@ -25,29 +32,27 @@ impl Submission {
         let gated = after.iter().any(|task| task.gated && !task.status().is_over());
         after.iter().for_each(|earlier| clock.join(&earlier.progress.lock().clock));
         let mut state = STATE.lock();
-        clock.join(&state.observed);
-        let step = state.chains.extend(after.iter().rev().map(|task| task.step), &clock);
-        clock.include(step);
+        let step = state.chains.extend(after.iter().rev().map(|task| task.step), &mut clock);
         state.last_serial += 1;
         let task =
             Arc::new(Task { serial: state.last_serial, kernel, step, gated, ..Task::new(call, Status::Queued, clock) });
-        let (claims, rivals) = Default::default();
-        Self { command: Command { task, after, explicit, claims, rivals, work: None }, holds: Vec::new() }
+        state.begin(task.clone(), after, explicit);
+        Self { task, claims: SmallVec::new(), work: None, holds: Vec::new() }
     }
 
     pub fn task(&self) -> &Arc<Task> {
-        &self.command.task
+        &self.task
     }
 
     /// Whether the program itself decides, by a user event, when the command may start. Until then it may do as it
     /// likes with the command's memory.
     pub fn is_gated(&self) -> bool {
-        self.command.task.gated
+        self.task.gated
     }
 
     /// Notes addresses that the command may use.
     pub fn claim(&mut self, addresses: Range<usize>, access: Access) {
-        self.command.claims.push((addresses, access));
+        self.claims.push((addresses, access));
     }
 
     /// Keeps something until the host has waited for the command.
@@ -56,35 +61,24 @@ impl Submission {
     }
 
     pub fn submit(mut self, work: impl FnOnce(&Arc<Task>) + Send + 'static) -> Arc<Task> {
-        self.command.work = Some(Box::new(work));
-        self.command.task.clone()
+        self.work = Some(Box::new(work));
+        self.task.clone()
     }
 }
 
 impl Drop for Submission {
     fn drop(&mut self) {
-        let Command { task, after, explicit, claims, rivals, work } = &mut self.command;
-        let (after, claims, rivals, work) = (take(after), take(claims), take(rivals), take(work));
-        let mut command = Command { task: task.clone(), after, explicit: *explicit, claims, rivals, work };
-        lifecycle::finish_commands_at_exit();
-
         let mut state = STATE.lock();
         device::start(&mut state);
-        state.find_rivals(&mut command);
-        let place = state.queued.iter().rposition(|other| other.task.serial < task.serial).map_or(0, |i| i + 1);
-        state.queued.insert(place, command);
-        let expired = state.hold(task, take(&mut self.holds));
-        // Another thread may be waiting already for a command that follows this one.
-        if let Some(demand) = task.demand() {
-            state.demand([&*task], demand);
-        }
-        if take(&mut state.dozing) || task.demand().is_some() {
+        state.hold(&self.task, take(&mut self.holds));
+        state.complete(&self.task, take(&mut self.claims), self.work.take());
+        if take(&mut state.dozing) || self.task.demand().is_some() {
             state.device_thread.iter().for_each(|thread| thread.unpark());
         }
-        let is_crowded = state.queued.len().is_multiple_of(MOST_QUEUED);
-        drop((state, expired));
-        if is_crowded {
-            run_oldest(MOST_QUEUED / 2, Demand::Due);
+        let is_crowded = state.queued.len() >= MAX_QUEUED;
+        drop(state);
+        if is_crowded && self.task.serial.is_multiple_of(MAX_QUEUED as u64 / 2) {
+            run_up_to(self.task.serial - MAX_QUEUED as u64 / 2, Demand::Early);
         }
     }
 }

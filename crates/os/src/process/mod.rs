@@ -1,10 +1,15 @@
 //! The life of the process: forks, exit and standard output.
 
+pub mod hooks;
+mod threads;
+
 use std::ffi::{c_int, c_void};
 use std::io::Write;
-use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::thread::Thread;
+use std::sync::{LazyLock, Once};
+
+pub(crate) use threads::any_thread_blocks;
+pub use threads::{OwnWork, is_main_thread, lend_thread_to_program, spawn, thread_id, thread_names, works_for_clsan};
 
 unsafe extern "C" {
     static stdout: *mut libc::FILE;
@@ -38,16 +43,35 @@ pub fn at_exit(function: fn(i32)) {
     unsafe { on_exit(call, function as *mut c_void) };
 }
 
-pub fn is_main_thread() -> bool {
-    // SAFETY: neither call has preconditions.
-    unsafe { libc::gettid() == libc::getpid() }
+/// Ends the process at once, but for writing out the C library's streams.
+pub fn exit_now(status: i32) -> ! {
+    // SAFETY: a null stream stands for all of them, and the process does not go on.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        loop {
+            crate::cpu::system_call(libc::SYS_exit_group, &[status as usize, 0, 0, 0, 0, 0]);
+        }
+    }
 }
 
-/// The name of each thread of the process. A thread that is given none has that of the one which started it.
-pub fn thread_names() -> std::io::Result<Vec<String>> {
-    let name = |thread: std::io::Result<std::fs::DirEntry>| std::fs::read(thread?.path().join("comm"));
-    let names = std::fs::read_dir("/proc/self/task")?.map(name);
-    names.map(|name| Ok(String::from_utf8_lossy(&name?).trim_end().into())).collect()
+/// Whether a debugger was attached when this was first asked, or that cannot be told.
+pub(crate) fn is_traced() -> bool {
+    static IS_TRACED: LazyLock<bool> =
+        LazyLock::new(|| !std::fs::read_to_string("/proc/self/status").unwrap_or_default().contains("TracerPid:\t0\n"));
+    *IS_TRACED
+}
+
+/// The limits on the process's memory that are set, in words for a message.
+pub fn memory_limits() -> Option<String> {
+    let describe = |(resource, what, option)| {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        // SAFETY: only fills in `limit`.
+        unsafe { libc::getrlimit(resource, &mut limit) };
+        let is_set = limit.rlim_cur != libc::RLIM_INFINITY;
+        is_set.then(|| format!("{what} is limited to {} MiB (`ulimit {option}`)", limit.rlim_cur >> 20))
+    };
+    let resources = [(libc::RLIMIT_AS, "the address space", "-v"), (libc::RLIMIT_DATA, "the data segment", "-d")];
+    resources.into_iter().filter_map(describe).reduce(|first, second| format!("{first}, and {second}"))
 }
 
 /// Writes to the program's standard output, after whatever the program has printed so far.
@@ -71,22 +95,5 @@ pub fn print(bytes: &[u8]) {
         libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout);
         libc::fflush(stdout);
         funlockfile(stdout);
-    }
-}
-
-/// Starts a thread that leaves the program's signals to the program's own threads.
-pub fn spawn(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static) -> std::io::Result<Thread> {
-    // SAFETY: the sets are initialised before use, and this thread's mask is put back.
-    unsafe {
-        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut blocked);
-        let wanted = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGABRT];
-        for signal in wanted {
-            libc::sigdelset(&mut blocked, signal);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
-        let spawned = std::thread::Builder::new().name(name.into()).stack_size(stack_size).spawn(body);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        spawned.map(|handle| handle.thread().clone())
     }
 }

@@ -31,6 +31,17 @@ int main(void) {
     for (int i = 0; i < 5; i++) OK(clEnqueueWriteBuffer(c.queue, buffer, CL_FALSE, 4 * i, 4, sources + i, NO_EVENTS));
     OK(clEnqueueReadBuffer(c.queue, buffer, CL_FALSE, 0, sizeof values, values, NO_EVENTS));
     sum += values[0]; /* behind many uploads */
+    OK(clFinish(c.queue));
+
+    for (int round = 0; round < 100; round++) {
+        OK(clEnqueueReadBuffer(c.queue, buffer, CL_FALSE, 0, sizeof values, values, NO_EVENTS));
+        if (round == 99)
+            sum += values[0]; /* a late round */
+        OK(clFinish(c.queue));
+    }
+
+    /* More than the registers can cover. */
+    for (int i = 0; i < 5; i++) OK(clEnqueueReadBuffer(c.queue, buffer, CL_FALSE, 0, 4, values + i, NO_EVENTS));
     OK(clReleaseMemObject(buffer));
     host_close(&c);
     return 0;

@@ -1,7 +1,8 @@
 //! The C functions that read and write files and sockets, for the driver to export.
 //!
-//! The kernel does not fault on a guarded page: it fails the call, and the mistake would go unreported. So each of
-//! these trips the guards on its buffer first. They may unwind, since a thread can be cancelled inside them.
+//! Each trips the guards on its buffer first. That finds the commonest mistakes while system calls are not being
+//! intercepted, such as saving a region after it was unmapped. They may unwind, since a thread can be cancelled
+//! inside them.
 //!
 //! # Safety
 //! Each function asks of its caller what the C function of the same name does.
@@ -11,6 +12,7 @@ use std::ffi::c_int;
 
 use crate::guard;
 use crate::next::Next;
+use crate::stack::StackId;
 
 macro_rules! hooks {
     ($($symbol:literal: fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $before:block)*) => {
@@ -38,23 +40,23 @@ macro_rules! hooks {
 }
 
 hooks! {
-    c"read": fn read(file: c_int, data: usize, size: usize) -> isize { guard::trip(data, size, true) }
-    c"write": fn write(file: c_int, data: usize, size: usize) -> isize { guard::trip(data, size, false) }
-    c"pread64": fn pread(file: c_int, data: usize, size: usize, at: i64) -> isize { guard::trip(data, size, true) }
-    c"pwrite64": fn pwrite(file: c_int, data: usize, size: usize, at: i64) -> isize { guard::trip(data, size, false) }
+    c"read": fn read(file: c_int, data: usize, size: usize) -> isize { trip(data, size, true) }
+    c"write": fn write(file: c_int, data: usize, size: usize) -> isize { trip(data, size, false) }
+    c"pread64": fn pread(file: c_int, data: usize, size: usize, at: i64) -> isize { trip(data, size, true) }
+    c"pwrite64": fn pwrite(file: c_int, data: usize, size: usize, at: i64) -> isize { trip(data, size, false) }
     c"fread": fn fread(data: usize, size: usize, count: usize, stream: usize) -> usize {
-        guard::trip(data, size.saturating_mul(count), true)
+        trip(data, size.saturating_mul(count), true)
     }
     c"fwrite": fn fwrite(data: usize, size: usize, count: usize, stream: usize) -> usize {
-        guard::trip(data, size.saturating_mul(count), false)
+        trip(data, size.saturating_mul(count), false)
     }
-    c"send": fn send(socket: c_int, data: usize, size: usize, flags: c_int) -> isize { guard::trip(data, size, false) }
-    c"recv": fn recv(socket: c_int, data: usize, size: usize, flags: c_int) -> isize { guard::trip(data, size, true) }
+    c"send": fn send(socket: c_int, data: usize, size: usize, flags: c_int) -> isize { trip(data, size, false) }
+    c"recv": fn recv(socket: c_int, data: usize, size: usize, flags: c_int) -> isize { trip(data, size, true) }
     c"sendto": fn sendto(socket: c_int, data: usize, size: usize, flags: c_int, to: usize, length: u32) -> isize {
-        guard::trip(data, size, false)
+        trip(data, size, false)
     }
     c"recvfrom": fn recvfrom(socket: c_int, data: usize, size: usize, flags: c_int, from: usize, length: usize) -> isize {
-        guard::trip(data, size, true)
+        trip(data, size, true)
     }
     c"readv": fn readv(file: c_int, parts: usize, count: c_int) -> isize {
         // SAFETY: the caller passes `count` parts.
@@ -70,6 +72,10 @@ unsafe fn trip_parts(parts: usize, count: c_int, write: bool) {
     for index in 0..count.clamp(0, libc::UIO_MAXIOV) as usize {
         // SAFETY: the caller passes `count` parts.
         let part = unsafe { (parts as *const libc::iovec).add(index).read() };
-        guard::trip(part.iov_base as usize, part.iov_len, write);
+        trip(part.iov_base as usize, part.iov_len, write);
     }
+}
+
+fn trip(start: usize, size: usize, write: bool) {
+    guard::trip(start, size, write, StackId::capture);
 }

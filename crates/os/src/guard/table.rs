@@ -1,0 +1,239 @@
+//! The guards that exist, and the rights of the pages under them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{Forbid, Reason, Touch};
+use crate::intervals::IntervalMap;
+use crate::{cpu, pages, syscall};
+
+/// Gives the addresses that need the guard no longer.
+pub(super) type Handler = Arc<dyn Fn(Touch) -> Range<usize> + Send + Sync>;
+
+/// One guard. A touch may cut a hole in it, which leaves several pieces.
+pub(super) struct Member {
+    pub forbid: Forbid,
+    pub reason: Reason,
+    pub handler: Handler,
+    /// The end of each piece, by its start.
+    pieces: BTreeMap<usize, usize>,
+}
+
+/// The numbers of the guards that have one piece in common. The strictest sorts last.
+type Sharers = BTreeMap<(Forbid, u64), Reason>;
+
+pub(super) struct Table {
+    members: BTreeMap<u64, Member>,
+    pieces: IntervalMap<(), Sharers>,
+    /// How many times each range is lifted.
+    lifted: IntervalMap<(), usize>,
+    /// The guards that are there for a command's sake.
+    for_commands: usize,
+    /// Counts changes, and gives guards their numbers.
+    pub changes: u64,
+    /// The last fault that no guard explained, and `changes` then.
+    pub unexplained: (usize, u64),
+}
+
+static TABLE: Mutex<Table> = Mutex::new(Table {
+    members: BTreeMap::new(),
+    pieces: IntervalMap::new(),
+    lifted: IntervalMap::new(),
+    for_commands: 0,
+    changes: 0,
+    unexplained: (0, 0),
+});
+
+static ANY_EXIST: AtomicBool = AtomicBool::new(false);
+
+/// A guarded range may split a mapping in three. The kernel limits a process's mappings, and an eighth of them is
+/// left to the program.
+pub(super) static MAX_PIECES: LazyLock<usize> = LazyLock::new(|| {
+    const USUAL_LIMIT: usize = 65530;
+    let limit = std::fs::read_to_string("/proc/sys/vm/max_map_count").ok().and_then(|text| text.trim().parse().ok());
+    limit.unwrap_or(USUAL_LIMIT) / 16 * 7
+});
+
+#[inline]
+pub(crate) fn any_exist() -> bool {
+    ANY_EXIST.load(SeqCst)
+}
+
+/// Makes [`any_exist`] true ahead of a guard. The caller holds the table.
+pub(super) fn expect_guard() {
+    ANY_EXIST.store(true, SeqCst);
+}
+
+/// A guard may lie on a stack frame that has gone. Growing the stack first keeps that fault out of the lock.
+pub(super) fn lock() -> MutexGuard<'static, Table> {
+    #[inline(never)]
+    fn grow_stack() {
+        std::hint::black_box(&mut std::mem::MaybeUninit::<[u8; 3 * pages::PAGE]>::uninit());
+    }
+    if any_exist() {
+        grow_stack();
+    }
+    TABLE.lock()
+}
+
+/// For a signal handler, which may have interrupted the lock's holder, or a thread that is parking on another lock.
+pub(super) fn try_lock_for(timeout: Duration) -> Option<MutexGuard<'static, Table>> {
+    TABLE.try_lock().or_else(|| {
+        let start = Instant::now();
+        while start.elapsed() < timeout {
+            // SAFETY: the call takes no arguments.
+            unsafe { cpu::system_call(libc::SYS_sched_yield, &[0; 6]) };
+            if let Some(table) = TABLE.try_lock() {
+                return Some(table);
+            }
+        }
+        None
+    })
+}
+
+fn strictest(sharers: &Sharers) -> Option<Forbid> {
+    sharers.last_key_value().map(|((forbid, _), _)| *forbid)
+}
+
+impl Table {
+    /// Whether a guard of these pages keeps the number of pieces within a limit.
+    pub fn has_room(&mut self, pages: &Range<usize>, limit: usize) -> bool {
+        self.pieces.len() < limit || self.pieces.get_mut(pages, ()).is_some()
+    }
+
+    pub fn add(&mut self, pieces: [Range<usize>; 2], forbid: Forbid, reason: Reason, handler: Handler) -> u64 {
+        self.changes += 1;
+        let number = self.changes;
+        let pieces = pieces.iter().filter(|piece| !piece.is_empty());
+        let ends = pieces.clone().map(|piece| (piece.start, piece.end)).collect();
+        self.members.insert(number, Member { forbid, reason, handler, pieces: ends });
+        if reason.is_for_command() {
+            self.for_commands += 1;
+            syscall::note_guards(true);
+        }
+        pieces.for_each(|piece| self.edit(piece, |sharers| sharers.insert((forbid, number), reason)));
+        number
+    }
+
+    pub fn remove(&mut self, number: u64) -> Option<Member> {
+        let member = self.members.remove(&number)?;
+        for (&start, &end) in &member.pieces {
+            self.edit(&(start..end), |sharers| sharers.remove(&(member.forbid, number)));
+        }
+        if member.reason.is_for_command() {
+            self.for_commands -= 1;
+            syscall::note_guards(self.for_commands > 0);
+        }
+        Some(member)
+    }
+
+    pub fn member(&self, number: u64) -> Option<&Member> {
+        self.members.get(&number)
+    }
+
+    /// Takes pages out of the piece of a guard that holds an address.
+    pub fn cut(&mut self, number: u64, address: usize, hole: &Range<usize>) {
+        let Some(member) = self.members.get_mut(&number) else { return };
+        let Some((&start, &end)) = member.pieces.range(..=address).next_back().filter(|(_, end)| address < **end)
+        else {
+            return;
+        };
+        if hole.end <= start || end <= hole.start {
+            return;
+        }
+        let key = (member.forbid, number);
+        let reason = member.reason;
+        let has_room = self.pieces.len() < *MAX_PIECES;
+        let rest = [start..hole.start, hole.end..end].into_iter().filter(|piece| has_room && !piece.is_empty());
+        member.pieces.remove(&start);
+        member.pieces.extend(rest.clone().map(|piece| (piece.start, piece.end)));
+        for piece in rest {
+            self.pieces.get_or_default(&piece, ()).insert(key, reason);
+        }
+        self.edit(&(start..end), |sharers| sharers.remove(&key));
+    }
+
+    /// The guards that an access to a range would break, each with the piece that it meets. Does not allocate.
+    pub fn broken_by(&self, range: Range<usize>, write: bool) -> impl Iterator<Item = (Range<usize>, u64, Reason)> {
+        let weakest = if write { Forbid::Writes } else { Forbid::Everything };
+        self.pieces.overlapping(range).flat_map(move |(piece, (), sharers)| {
+            sharers.range((weakest, 0)..).map(move |(&(_, number), &reason)| (piece.clone(), number, reason))
+        })
+    }
+
+    pub fn is_lifted(&self, address: usize) -> bool {
+        self.lifted.overlapping(address..address.saturating_add(1)).next().is_some()
+    }
+
+    pub fn lift(&mut self, pages: &Range<usize>) {
+        let count = self.lifted.get_or_default(pages, ());
+        *count += 1;
+        if *count == 1 {
+            self.apply(pages, false);
+        }
+    }
+
+    pub fn end_lift(&mut self, pages: &Range<usize>) {
+        let Some(count) = self.lifted.get_mut(pages, ()) else { return };
+        *count -= 1;
+        if *count == 0 {
+            self.lifted.remove(pages, ());
+            self.apply(pages, false);
+        }
+    }
+
+    fn edit<T>(&mut self, pages: &Range<usize>, change: impl FnOnce(&mut Sharers) -> T) {
+        let sharers = self.pieces.get_or_default(pages, ());
+        let before = strictest(sharers);
+        change(sharers);
+        let after = strictest(sharers);
+        if after.is_none() {
+            self.pieces.remove(pages, ());
+        }
+        ANY_EXIST.store(!self.pieces.is_empty(), SeqCst);
+        if before != after {
+            self.apply(pages, true);
+        }
+    }
+
+    /// Gives pages the rights that the guards and lifts now call for. Pages under no guard are left alone unless they
+    /// are `known` to be ordinary data.
+    fn apply(&mut self, pages: &Range<usize>, known: bool) {
+        const LIFT: usize = 2;
+        let guarded = self.pieces.overlapping(pages.clone());
+        let mut guarded = guarded.filter_map(|(piece, (), set)| Some((piece, strictest(set)? as usize))).peekable();
+        if !known && guarded.peek().is_none() {
+            return;
+        }
+        let lifted = self.lifted.overlapping(pages.clone()).map(|(range, ..)| (range, LIFT));
+        let edges = guarded.chain(lifted).flat_map(|(range, layer)| {
+            [(range.start.max(pages.start), layer, 1), (range.end.min(pages.end), layer, -1)]
+        });
+        let mut edges: Vec<(usize, usize, isize)> = edges.chain([(pages.end, LIFT, 0)]).collect();
+        edges.sort_unstable();
+        self.changes += 1;
+
+        // How many guards of each strictness, and how many lifts, cover the pages from `done` on.
+        let mut depths = [0; 3];
+        let mut done = pages.start;
+        for (edge, layer, change) in edges {
+            let rights = match depths {
+                [0, 0, _] if !known => None,
+                [0, 0, _] | [_, _, (1..)] => Some(libc::PROT_READ | libc::PROT_WRITE),
+                [_, 0, _] => Some(libc::PROT_READ),
+                _ => Some(libc::PROT_NONE),
+            };
+            if let Some(rights) = rights.filter(|_| edge > done) {
+                // SAFETY: the pages are ordinary data, and a fault on them is handled. Failure only loses a check.
+                unsafe { cpu::system_call(libc::SYS_mprotect, &[done, edge - done, rights as usize, 0, 0, 0]) };
+            }
+            done = edge;
+            depths[layer] += change;
+        }
+    }
+}
