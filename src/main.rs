@@ -11,6 +11,7 @@ mod layout;
 mod lint;
 mod merge;
 mod output;
+mod policy;
 mod render;
 mod replay;
 mod run;

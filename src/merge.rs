@@ -25,7 +25,7 @@ pub fn merge(options: &Options, files: &[PathBuf]) -> Result<u8, Error> {
     for (Report { findings, summary, .. }, path) in reports.into_iter().zip(files) {
         for mut finding in findings {
             rename_files(&mut finding, path, &mut sources);
-            ledger.add(finding);
+            ledger.add(finding.into());
         }
         add_summary(&mut ledger, &summary);
         summaries.push(summary);
@@ -60,6 +60,7 @@ fn read(path: &Path) -> Result<Report, Error> {
 
 /// Names a finding's files from this working folder, so that runs in other folders agree on them.
 fn rename_files(finding: &mut Finding, report: &Path, sources: &mut Sources) {
+    finding.folded.iter_mut().for_each(|folded| rename_files(folded, report, sources));
     let related = finding.related.iter_mut().map(|related| &mut related.location);
     for at in finding.location.iter_mut().chain(related).chain(&mut finding.stack) {
         // A report usually lies in the folder where its run took place.
@@ -80,6 +81,7 @@ fn add_summary(ledger: &mut Ledger, summary: &Summary) {
     let total = &mut ledger.summary;
     total.launches = total.launches.saturating_add(summary.launches);
     total.suppressed = total.suppressed.saturating_add(summary.suppressed);
+    total.dropped = sum([total.dropped, summary.dropped]);
     total.files = sum([total.files, summary.files]);
     total.unchecked = sum([total.unchecked, summary.unchecked]);
 }

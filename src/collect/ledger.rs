@@ -1,45 +1,67 @@
-//! The findings so far, one for each cause. Each is printed when it is new, unless it is suppressed.
+//! The findings so far, as [`crate::policy`] sorts them. Each is printed when it is new.
 
 use std::collections::{HashMap, HashSet};
 
 use clsan_report::{Finding, Kind, Location, RelatedPlace, Report, Severity, Summary};
 
 use super::resolve::CALLED;
-use super::sources::is_synthetic;
 use crate::cli::Options;
-use crate::render::{Printer, counted};
+use crate::policy::{self, Candidate, Cause, GroupKey, Verdict};
+use crate::render::{Printer, counted, place};
 use crate::suppress::note_on_unused;
 
-const MOST_RELATED: usize = 16;
+const MAX_RELATED: usize = 16;
+/// The most other buffers or messages that one finding lists.
+const MAX_ALSO: usize = 64;
+/// The most first lines that are kept for the repeats from one call stack. They differ in numbers, without bound.
+const MAX_MESSAGES: usize = 64;
 
-/// Findings that agree in this are one finding, whichever process made them.
+/// All that a suppression can match in a finding, but for its first line.
 #[derive(PartialEq, Eq, Hash)]
-struct Cause {
+struct Context {
     kind: Kind,
-    place: Option<Location>,
-    /// Only where the place does not tell causes apart.
-    message: Option<String>,
+    location: Option<Location>,
+    kernel: Option<String>,
+    stack: Vec<Location>,
+    libraries: Vec<String>,
 }
 
-impl Cause {
+impl Context {
     fn of(finding: &Finding) -> Self {
-        let place = finding.location.clone().map(|at| match is_synthetic(&at.file) {
-            // The number in the name depends on how many programs were built before; the text does not.
-            true => Location { file: String::new(), ..at },
-            // A template or a header's function has many names and one place.
-            false => Location { function: None, ..at },
-        });
-        let vague = place.is_none() || matches!(finding.kind, Kind::Unsupported | Kind::LayoutMismatch);
-        Self { kind: finding.kind, place, message: vague.then(|| finding.message.clone()) }
+        let Finding { kind, location, kernel, stack, libraries, .. } = finding.clone();
+        Self { kind, location, kernel, stack, libraries }
+    }
+}
+
+/// A finding that is shown, and what has joined it.
+struct Group {
+    finding: Finding,
+    /// The first lines of the finding and of those in its `folded`.
+    messages: HashMap<Context, HashSet<String>>,
+    /// The memory, or else the first line, of the finding and of its repeats.
+    subjects: HashSet<String>,
+    /// What the repeats have added after the finding was printed. Each continues "this also happens".
+    also: Vec<String>,
+}
+
+impl Group {
+    /// Keeps a finding that a suppression could tell from all that are kept so far.
+    fn keep(&mut self, mut finding: Finding) {
+        let nested = std::mem::take(&mut finding.folded);
+        let messages = self.messages.entry(Context::of(&finding)).or_default();
+        if messages.len() < MAX_MESSAGES && messages.insert(finding.message.clone()) {
+            self.finding.folded.push(finding);
+        }
+        nested.into_iter().for_each(|finding| self.keep(finding));
     }
 }
 
 pub struct Ledger<'a> {
     options: &'a Options,
     printer: &'a Printer,
-    findings: Vec<Finding>,
-    causes: HashMap<Cause, usize>,
-    suppressed: HashSet<Cause>,
+    groups: Vec<Group>,
+    positions: HashMap<GroupKey, usize>,
+    suppressed: HashSet<GroupKey>,
     noticed: HashSet<String>,
     counts_grew: bool,
     /// What the findings themselves do not tell.
@@ -51,8 +73,8 @@ impl<'a> Ledger<'a> {
         let mut ledger = Self {
             options,
             printer,
-            findings: Vec::new(),
-            causes: HashMap::new(),
+            groups: Vec::new(),
+            positions: HashMap::new(),
             suppressed: HashSet::new(),
             noticed: HashSet::new(),
             counts_grew: false,
@@ -64,21 +86,44 @@ impl<'a> Ledger<'a> {
         ledger
     }
 
-    /// Returns the index of the finding that this became or joined.
-    pub fn add(&mut self, mut finding: Finding) -> Option<usize> {
-        let cause = Cause::of(&finding);
-        if self.options.suppressions.hide(&finding) {
-            self.suppressed.insert(cause);
-            return None;
-        }
+    /// Returns the index of the finding that counts this one.
+    pub fn add(&mut self, mut candidate: Candidate) -> Option<usize> {
         if self.options.settings.strict {
-            finding.severity = Severity::Error;
+            candidate.finding.severity = Severity::Error;
+            candidate.causes.iter_mut().for_each(|cause| cause.finding.severity = Severity::Error);
+            candidate.repeat_of.iter_mut().for_each(|first| first.severity = Severity::Error);
         }
-        let index = *self.causes.entry(cause).or_insert(self.findings.len());
-        if index < self.findings.len() {
-            self.join(index, finding);
-            return Some(index);
+        match policy::decide(&self.options.suppressions, &candidate, |key| self.positions.contains_key(key)) {
+            Verdict::Suppressed => self.suppress(candidate),
+            Verdict::Folded(key) => self.groups[self.positions[&key]].keep(candidate.finding),
+            Verdict::Shown => return Some(self.show(candidate)),
         }
+        None
+    }
+
+    fn suppress(&mut self, Candidate { mut finding, repeat_of, stops_launch, .. }: Candidate) {
+        if !repeat_of.is_some_and(|first| policy::is_suppressed(&self.options.suppressions, &first)) {
+            self.suppressed.insert(GroupKey::of(&finding));
+        }
+        if let Some(kernel) = finding.kernel.as_ref().filter(|_| stops_launch) {
+            let kind = finding.kind;
+            self.notice(format!(
+                "a suppressed `{kind}` stopped a launch of `{kernel}`, so the rest of it neither ran nor was checked"
+            ));
+        }
+        // In a saved report, the findings under this one now stand alone.
+        for folded in std::mem::take(&mut finding.folded) {
+            self.add(folded.into());
+        }
+    }
+
+    fn show(&mut self, Candidate { mut finding, causes, memory, .. }: Candidate) -> usize {
+        let index = *self.positions.entry(GroupKey::of(&finding)).or_insert(self.groups.len());
+        if index < self.groups.len() {
+            self.join(index, finding, memory);
+            return index;
+        }
+        finding.notes.extend(causes.first().map(|cause| self.note_on_cause(cause)));
         match finding.severity {
             Severity::Error => self.summary.errors += 1,
             Severity::Warning => self.summary.warnings += 1,
@@ -86,35 +131,67 @@ impl<'a> Ledger<'a> {
         if index < self.options.max_findings {
             self.printer.finding(&finding);
         }
-        self.findings.push(finding);
-        Some(index)
+        let folded = std::mem::take(&mut finding.folded);
+        let mut group = Group {
+            messages: [(Context::of(&finding), [finding.message.clone()].into())].into(),
+            subjects: [memory.unwrap_or_else(|| finding.message.clone())].into(),
+            also: Vec::new(),
+            finding,
+        };
+        folded.into_iter().for_each(|finding| group.keep(finding));
+        self.groups.push(group);
+        index
+    }
+
+    fn note_on_cause(&self, Cause { finding, is_selected }: &Cause) -> String {
+        let why_hidden = match is_selected {
+            false => ", which the options leave out",
+            true if policy::is_suppressed(&self.options.suppressions, finding) => ", which is suppressed",
+            true => "",
+        };
+        let at = finding.location.as_ref().map(|at| format!(" at {}", place(at))).unwrap_or_default();
+        format!("this may follow from the `{}`{at}{why_hidden}: {}", finding.kind, finding.message)
     }
 
     pub fn would_be_error(&self, finding: &Finding) -> bool {
         (self.options.settings.strict || finding.severity == Severity::Error)
-            && !self.options.suppressions.hide(finding)
+            && !policy::is_suppressed(&self.options.suppressions, finding)
     }
 
-    fn join(&mut self, index: usize, repeat: Finding) {
-        let first = &mut self.findings[index];
+    fn join(&mut self, index: usize, repeat: Finding, memory: Option<String>) {
+        self.count(index, repeat.count);
+        let group = &mut self.groups[index];
+        let first = &mut group.finding;
         // Only some of the saved reports may come from runs with `--strict`.
         if (first.severity, repeat.severity) == (Severity::Warning, Severity::Error) {
             first.severity = Severity::Error;
             self.summary.warnings -= 1;
             self.summary.errors += 1;
         }
-        if let Some(caller) = repeat.related.into_iter().next()
+        if let Some(caller) = repeat.related.first()
             && caller.label == CALLED
-            && first.related.len() < MOST_RELATED
+            && first.related.len() < MAX_RELATED
             && first.related.iter().all(|known| known.location != caller.location)
         {
-            first.related.push(RelatedPlace { label: format!("also {CALLED}"), minor: true, ..caller });
+            first.related.push(RelatedPlace { label: format!("also {CALLED}"), minor: true, ..caller.clone() });
         }
-        self.count(index, repeat.count);
+        // A kernel's first line changes with the work-item that is its example, so only its memory tells causes apart.
+        let subject = match memory {
+            Some(memory) => Some(("where", memory)),
+            None => repeat.kernel.is_none().then(|| ("as:", repeat.message.clone())),
+        };
+        if let Some((link, subject)) = subject
+            && group.subjects.insert(subject.clone())
+            && group.also.len() < MAX_ALSO
+        {
+            group.also.push(format!("{link} {subject}"));
+        }
+        group.keep(repeat);
     }
 
     pub fn count(&mut self, index: usize, repeats: u64) {
-        self.findings[index].count = self.findings[index].count.saturating_add(repeats);
+        let finding = &mut self.groups[index].finding;
+        finding.count = finding.count.saturating_add(repeats);
         self.counts_grew |= repeats > 0;
     }
 
@@ -137,8 +214,18 @@ impl<'a> Ledger<'a> {
             self.notice(note);
         }
         self.summary.unused_suppressions = unused;
-        let unprinted = self.findings.len().saturating_sub(self.options.max_findings) as u64;
-        let report = Report { version: Report::VERSION, findings: self.findings, summary: self.summary };
+        let mut findings = Vec::new();
+        for Group { mut finding, subjects, mut also, .. } in self.groups {
+            let unlisted = subjects.len() - 1 - also.len();
+            also.extend((unlisted > 0).then(|| format!("in {unlisted} more ways")));
+            if !also.is_empty() && findings.len() < self.options.max_findings {
+                self.printer.repeats(&finding, &also);
+            }
+            finding.notes.extend(also.iter().map(|rest| format!("this also happens {rest}")));
+            findings.push(finding);
+        }
+        let unprinted = findings.len().saturating_sub(self.options.max_findings) as u64;
+        let report = Report { version: Report::VERSION, findings, summary: self.summary };
         if unprinted > 0 {
             self.printer
                 .remark(&format!("--max-findings left {} unprinted", counted(unprinted, "finding", "findings")));

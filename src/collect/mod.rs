@@ -6,7 +6,7 @@ mod resolve;
 #[cfg(test)]
 pub mod samples;
 mod sources;
-mod stacks;
+pub mod stacks;
 mod sycl;
 pub mod whose;
 
@@ -21,6 +21,7 @@ use clsan_report::{Checks, Draft, Finding, Kind, Report, Settings};
 
 use crate::cli::Options;
 use crate::layout::{HostType, LayoutCheck};
+use crate::policy::{self, Candidate, Cause};
 use crate::render::Printer;
 use crate::run::signal_name;
 pub use ledger::Ledger;
@@ -102,8 +103,9 @@ impl<'a> Collector<'a> {
                 return Some(Answer::Variables(variables.unwrap_or_default()));
             }
             Message::AnyError(drafts) => {
-                let findings: Vec<_> = drafts.into_iter().filter_map(|draft| self.finding(draft)).collect();
-                return Some(Answer::AnyError(findings.iter().any(|finding| self.ledger.would_be_error(finding))));
+                let candidates: Vec<_> = drafts.into_iter().filter_map(|draft| self.candidate(draft)).collect();
+                let is_error = |candidate: &Candidate| self.ledger.would_be_error(&candidate.finding);
+                return Some(Answer::AnyError(candidates.iter().any(is_error)));
             }
         }
         None
@@ -153,23 +155,36 @@ impl<'a> Collector<'a> {
         self.add(draft);
     }
 
-    /// Returns the index of the finding that the draft became or joined.
+    /// Returns the index of the finding that counts the draft.
     pub fn add(&mut self, draft: Draft) -> Option<usize> {
-        let finding = self.finding(draft)?;
-        self.ledger.add(finding)
+        let candidate = self.candidate(draft)?;
+        self.ledger.add(candidate)
     }
 
-    /// `None` when the user's options leave it out, or it is a runtime's own business.
-    fn finding(&mut self, mut draft: Draft) -> Option<Finding> {
-        // A kernel that cannot run, or does not end, changes what the program does next.
-        let is_left_out = draft.kernel.as_ref().is_some_and(|name| !self.settings.kernels.selects(name))
-            && !matches!(draft.kind, Kind::Unsupported | Kind::Hang);
-        if is_left_out || !self.settings.checks.reports(draft.kind) {
+    /// `None` when the user's options leave it out, or a library does it on purpose.
+    fn candidate(&mut self, mut draft: Draft) -> Option<Candidate> {
+        if !policy::is_selected(self.settings, &draft)
+            || policy::libraries::is_intended(&draft, &mut self.resolver.modules)
+        {
             return None;
         }
-        draft = sycl::translate(draft, &mut self.resolver.modules)?;
+        let causes = std::mem::take(&mut draft.follows_from).into_iter().map(|cause| {
+            let is_selected = policy::is_selected(self.settings, &cause);
+            Cause { finding: self.finding(cause), is_selected }
+        });
+        Some(Candidate {
+            causes: causes.collect(),
+            repeat_of: draft.repeat_of.take().map(|first| self.finding(*first)),
+            memory: draft.memory.as_ref().map(|note| self.resolver.note(note)),
+            stops_launch: draft.stops_launch,
+            finding: self.finding(draft),
+        })
+    }
+
+    fn finding(&mut self, draft: Draft) -> Finding {
+        let mut draft = sycl::translate(draft);
         self.layouts.explain_symptom(&mut draft);
-        Some(self.resolver.finding(draft))
+        self.resolver.finding(draft)
     }
 
     pub fn finish_run(mut self, status: ExitStatus, counters: Counters) -> Report {
@@ -187,6 +202,7 @@ impl<'a> Collector<'a> {
             self.ledger.count(index, counters.get(slot));
         }
         self.ledger.summary.launches = counters.launches();
+        self.ledger.summary.dropped = Some(counters.dropped_accesses()).filter(|count| *count > 0);
         self.ledger.summary.unchecked = Some(counters.skipped_launches()).filter(|count| *count > 0);
         self.ledger.finish()
     }

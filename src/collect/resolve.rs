@@ -50,6 +50,7 @@ impl Resolver {
         let is_on_host = matches!(draft.site, Site::Host(_)) && !places.is_empty();
         Finding {
             libraries: libraries(&draft),
+            folded: Vec::new(),
             kind: draft.kind,
             severity: draft.kind.severity(),
             count: draft.count,
@@ -100,7 +101,7 @@ impl Resolver {
         notes
     }
 
-    fn note(&mut self, Note { text, site, tail }: &Note) -> String {
+    pub fn note(&mut self, Note { text, site, tail }: &Note) -> String {
         let Some(places) = site.as_ref().map(|site| self.places(site)) else { return format!("{text}{tail}") };
         let at = places.first().map_or("an unknown place".into(), place);
         format!("{text} at {at}{}{tail}", called_from(&places))

@@ -25,6 +25,7 @@ pub fn finding(text: &str, line: u32, column: u32) -> Finding {
         accesses: None,
         stack: vec![location],
         libraries: Vec::new(),
+        folded: Vec::new(),
     }
 }
 

@@ -1,9 +1,6 @@
-//! Findings that came through a SYCL runtime: what is the runtime's own business, and SYCL's words for the rest.
+//! SYCL's words for the findings that came through a SYCL runtime.
 
-use clsan_debuginfo::Modules;
-use clsan_report::{Draft, Kind, Site, Stack, is_sycl_runtime, is_users_source};
-
-use super::stacks;
+use clsan_report::{Draft, Site, Stack, is_sycl_runtime, is_users_source};
 
 /// What the checks say, and what a SYCL programmer would. An entry comes before any that is a part of it.
 const WORDS: &[(&str, &str)] = &[
@@ -66,33 +63,30 @@ fn is_through_sycl(stack: &Stack) -> bool {
     stack.0.iter().any(|frame| is_sycl_runtime(&frame.module))
 }
 
-/// Gives `None` for what only the runtime's authors could repair.
-pub fn translate(mut draft: Draft, modules: &mut Modules) -> Option<Draft> {
+pub fn translate(mut draft: Draft) -> Draft {
     let sites = draft.related.iter().map(|related| &related.site).chain(draft.notes.iter().flat_map(|note| &note.site));
     let stacks =
         sites.chain([&draft.site]).filter_map(|site| if let Site::Host(stack) = site { Some(stack) } else { None });
     if !stacks.chain(&draft.launch).any(is_through_sycl) {
-        return Some(draft);
+        return draft;
     }
-    match (&draft.site, &draft.launch) {
-        (Site::Host(stack), _) if is_through_sycl(stack) && is_own_business(&draft, stack, modules) => return None,
-        // A library's kernel, or one without lines, is known to the user by its `submit`.
-        (Site::Source(at), Some(launch)) if at.line == 0 || !is_users_source(&at.file) => {
-            let has_line = at.line != 0;
-            let inside = std::mem::replace(&mut draft.site, Site::Host(launch.clone()));
-            draft.related.retain(|related| !matches!(&related.site, Site::Source(at) if at.line == 0));
-            if has_line {
-                draft = draft.note_at("it happened in a library's code", inside, "");
-            }
+    // A library's kernel, or one without lines, is known to the user by its `submit`.
+    if let (Site::Source(at), Some(launch)) = (&draft.site, &draft.launch)
+        && (at.line == 0 || !is_users_source(&at.file))
+    {
+        let has_line = at.line != 0;
+        let inside = std::mem::replace(&mut draft.site, Site::Host(launch.clone()));
+        draft.related.retain(|related| !matches!(&related.site, Site::Source(at) if at.line == 0));
+        if has_line {
+            draft = draft.note_at("it happened in a library's code", inside, "");
         }
-        _ => {}
     }
     let notes = draft.notes.iter_mut().flat_map(|note| [&mut note.text, &mut note.tail]);
     let labels = draft.related.iter_mut().map(|related| &mut related.label).chain(&mut draft.label);
     for text in notes.chain(labels).chain(&mut draft.help).chain([&mut draft.message]) {
         *text = in_sycls_words(std::mem::take(text));
     }
-    Some(draft)
+    draft
 }
 
 fn in_sycls_words(mut text: String) -> String {
@@ -104,21 +98,4 @@ fn in_sycls_words(mut text: String) -> String {
         }
     }
     WORDS.iter().fold(text, |text, (opencl, sycl)| text.replace(opencl, sycl))
-}
-
-fn is_own_business(draft: &Draft, stack: &Stack, modules: &mut Modules) -> bool {
-    match draft.kind {
-        // The runtime probes the device, and takes no for an answer.
-        Kind::ApiError => draft.message.starts_with("`clGet"),
-        // All that a user can leak is what an allocation function gave them.
-        Kind::Leak => {
-            let steps = stacks::steps(stack, modules);
-            let mut calls = steps.windows(2).skip_while(|pair| !pair[0].is_opencl());
-            let by_user = calls.find(|pair| !pair[1].is_runtime()).filter(|pair| pair[1].is_users());
-            let called = by_user.map(|pair| &pair[0].location.function);
-            let name = called.and_then(Option::as_deref).and_then(|name| name.split(['(', '<']).next());
-            !name.is_some_and(|name| name.contains("alloc"))
-        }
-        _ => false,
-    }
 }

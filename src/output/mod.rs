@@ -89,6 +89,9 @@ impl Outputs {
     pub fn finish(&self, report: &Report, status: u8) -> Result<u8, Error> {
         // One full disk should not cost the other reports.
         self.reports.iter().map(|target| self.write(target, report)).fold(Ok(()), Result::and)?;
+        if report.findings.iter().any(|finding| finding.kind == clsan_report::Kind::InternalError) {
+            return Ok(crate::error::FAILED);
+        }
         Ok(if report.summary.errors > 0 && self.error_status != 0 { self.error_status } else { status })
     }
 

@@ -89,6 +89,11 @@ impl Printer {
         self.print(&format!("{}\n\n", finding::render(finding, &renderer)));
     }
 
+    /// Tells how a finding has happened again since it was printed.
+    pub fn repeats(&self, finding: &Finding, ways: &[String]) {
+        self.print(&summary::repeats(finding, ways));
+    }
+
     /// `counts_grew` says that some finding has happened again since it was printed.
     pub fn summary(&self, report: &Report, counts_grew: bool) {
         self.print(&summary::render(report, counts_grew, |colour| self.style(colour)));

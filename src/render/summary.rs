@@ -1,7 +1,7 @@
 //! The lines that end a run.
 
 use anstyle::{AnsiColor, Style};
-use clsan_report::{Report, Summary};
+use clsan_report::{Finding, Report, Summary};
 
 use super::{counted, place, printable};
 
@@ -13,9 +13,13 @@ pub fn render(report: &Report, counts_grew: bool, style: impl Fn(AnsiColor) -> S
         text += "clsan: how often each happened:\n";
         let width = report.findings.iter().map(|finding| finding.count.to_string().len()).max().unwrap_or(0);
         for finding in &report.findings {
-            let at = finding.location.as_ref().map(|at| format!(" at {}", place(at))).unwrap_or_default();
-            text += &printable(&format!("  {:width$}  {}{at}\n", finding.count, finding.kind));
+            text += &printable(&format!("  {:width$}  {}\n", finding.count, kind_and_place(finding)));
         }
+    }
+    match report.summary.dropped {
+        Some(1) => text += "clsan: 1 access outside its allocation was dropped or gave zero\n",
+        Some(count) => text += &format!("clsan: {count} accesses outside their allocation were dropped or gave zero\n"),
+        None => {}
     }
     for notice in notices {
         text += &format!("clsan: {}\n", printable(notice));
@@ -27,6 +31,17 @@ pub fn render(report: &Report, counts_grew: bool, style: impl Fn(AnsiColor) -> S
         _ => AnsiColor::Yellow,
     });
     text + &format!("{style}clsan: {}{style:#}; {}\n", found(&report.summary), checked(&report.summary))
+}
+
+fn kind_and_place(finding: &Finding) -> String {
+    let at = finding.location.as_ref().map(|at| format!(" at {}", place(at))).unwrap_or_default();
+    format!("{}{at}", finding.kind)
+}
+
+/// Each of `ways` continues "also happens".
+pub fn repeats(finding: &Finding, ways: &[String]) -> String {
+    let lines: String = ways.iter().map(|way| format!("  {way}\n")).collect();
+    printable(&format!("clsan: the {} also happens\n{lines}", kind_and_place(finding)))
 }
 
 /// `2 errors and 1 warning, 3 suppressed`.

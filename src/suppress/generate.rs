@@ -17,7 +17,13 @@ pub fn generate(report: &Report) -> String {
         let comment = printable(&finding.message).replace('\n', " ");
         seen.insert(conditions.clone()).then(|| format!("# {comment}\n[[suppress]]\n{conditions}"))
     };
-    report.findings.iter().filter_map(entry).collect::<Vec<_>>().join("\n")
+    // What is folded into a finding is shown once that is suppressed.
+    let findings = report.findings.iter().flat_map(|finding| [finding].into_iter().chain(&finding.folded));
+    findings
+        .filter(|finding| finding.kind != clsan_report::Kind::InternalError)
+        .filter_map(entry)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// A line is named by its text, which outlasts edits elsewhere in the file.

@@ -84,6 +84,12 @@ impl Suppressions {
         Ok(all)
     }
 
+    #[cfg(test)]
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let mut suppressions = Self::default();
+        suppressions.add(&TextFile::new("s.toml".as_ref(), text.as_bytes())).map(|()| suppressions)
+    }
+
     fn add(&mut self, file: &TextFile) -> Result<(), Error> {
         // Entries come in the file's order, so their lines are counted in one pass.
         let (mut counted, mut line) = (0, 1);
@@ -160,11 +166,6 @@ mod tests {
     use super::*;
     use crate::collect::samples;
 
-    fn parse(text: &str) -> Result<Suppressions, Error> {
-        let mut suppressions = Suppressions::default();
-        suppressions.add(&TextFile::new("s.toml".as_ref(), text.as_bytes())).map(|()| suppressions)
-    }
-
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
@@ -174,7 +175,7 @@ mod tests {
             finding.location.iter_mut().for_each(|at| (at.file, at.function) = (format!("a{text}.c"), Some(format!("f{text}g"))));
             finding.kernel = Some(format!("k{text}l"));
             finding.libraries = finding.location.iter().filter_map(|at| Some(at.file.rsplit_once("+0x")?.0.into())).collect();
-            let suppressions = parse(&generate(&samples::report(finding.clone()))).unwrap();
+            let suppressions = Suppressions::parse(&generate(&samples::report(finding.clone()))).unwrap();
             prop_assert!(suppressions.hide(&finding));
             finding.kind = Kind::Hang;
             prop_assert!(!suppressions.hide(&finding));
@@ -182,7 +183,7 @@ mod tests {
 
         #[test]
         fn any_text_is_taken_or_blamed_on_a_line(text in r#"((\[\[suppress\]\]|kind|file| ?= ?|"leak"|"é|[\[\]{}.*1])\n?){0,12}"#) {
-            if let Err(error) = parse(&text) {
+            if let Err(error) = Suppressions::parse(&text) {
                 prop_assert!(matches!(error, Error::Line(_, line, _) if line <= text.lines().count() + 1));
             }
         }

@@ -30,7 +30,12 @@ impl Run {
     pub fn new(folder: &Path, marks: &Marks, command: &[OsString], scratch: &Path) -> Self {
         let json = scratch.join("report.json");
         let mut clsan = support::clsan(folder);
-        clsan.envs(marks.variables.iter().copied());
+        clsan.envs(marks.variables.iter().cloned());
+        if !marks.suppressions.is_empty() {
+            let file = scratch.join("known.toml");
+            std::fs::write(&file, &marks.suppressions).unwrap();
+            clsan.arg("--suppressions").arg(file.strip_prefix(folder).unwrap_or(&file));
+        }
         let outcome = support::run(clsan.args(&marks.clsan_flags).arg("--json").arg(&json).arg("--").args(command));
         Self { report: support::read_report(&json, &outcome), outcome }
     }
@@ -51,7 +56,7 @@ impl Run {
 }
 
 pub fn judge(marks: &Marks, snapshot: &Path, run: impl Fn(Form) -> Run) -> Result<(), Failed> {
-    snapshot::compare(snapshot, &meets_marks(marks, run)?)
+    snapshot::compare(snapshot, &meets_marks(marks, run)?, true)
 }
 
 /// Gives what a snapshot would hold.
@@ -79,7 +84,8 @@ pub fn correct(run: &Run) -> Result<(), String> {
 
 fn faulty(marks: &Marks, run: &Run) -> Result<(), String> {
     let findings = &run.report.findings;
-    if let Some(missed) = marks.expected.iter().find(|mark| !findings.iter().any(|finding| meets(finding, mark))) {
+    let mut required = marks.expected.iter().filter(|mark| !mark.is_optional);
+    if let Some(missed) = required.find(|mark| !findings.iter().any(|finding| meets(finding, mark))) {
         return Err(format!("no {} at line {}: {}", missed.kinds.join(" or "), missed.line, missed.source.trim()));
     }
     let errors = || findings.iter().filter(|finding| finding.severity == Severity::Error);
@@ -89,7 +95,10 @@ fn faulty(marks: &Marks, run: &Run) -> Result<(), String> {
     let says = |finding: &Finding, fact: &str| {
         finding.notes.iter().chain(&finding.help).chain([&finding.message]).any(|text| text.contains(fact))
     };
-    if let Some(fact) = marks.mentions.iter().find(|fact| !findings.iter().any(|finding| says(finding, fact))) {
+    let is_whole = marks.expected.iter().all(|mark| !mark.is_optional);
+    if let Some(fact) =
+        marks.mentions.iter().filter(|_| is_whole).find(|fact| !findings.iter().any(|finding| says(finding, fact)))
+    {
         return Err(format!("no message, note or help mentions {fact:?}"));
     }
     if errors().next().is_some() && run.outcome.status != 1 {

@@ -36,9 +36,10 @@ fn main() {
     }
     for path in files_under(&tests.join("kernels")).into_iter().filter(|path| path.extension().unwrap() == "cl") {
         let name = name(&path);
-        for way in Way::all_for(&name) {
+        for way in Way::all_for(&name, &Marks::read([&path])) {
             let (name, path) = (format!("{}{name}", way.prefix()), path.clone());
-            trials.push(Trial::test(name.clone(), move || kernel(&name, &path, way)));
+            let trial = Trial::test(name.clone(), move || kernel(&name, &path, way));
+            trials.push(trial.with_ignored_flag(way == Way::OnDeviceSlowly));
         }
     }
     for path in files_under(&tests.join("lint"))
@@ -81,16 +82,24 @@ fn kernel(name: &str, path: &Path, way: Way) -> Result<(), Failed> {
     // Alone in a folder, the file is the only one that its lines can be taken for.
     let (file, scratch) = (path.file_name().unwrap().to_str().unwrap(), support::scratch(name));
     fs::copy(path, scratch.join(file))?;
-    let marks = Marks { variables: way.variables(), ..Marks::read([path]) };
+    let trace = scratch.join("trace");
+    let marks = way.adapt(Marks::read([path]), &trace);
     let host = scratch.join("host.c");
     fs::write(&host, kernel_host::generate(file, &fs::read_to_string(path)?, marks.has_fixed_form)?)?;
     let printed = judge::meets_marks(&marks, |form| {
+        fs::write(&trace, "").unwrap();
         let run = Run::new(&scratch, &marks, &[build(&host, &marks, form, &scratch).into()], &scratch);
-        assert!(!run.outcome.stderr.contains("wrong result"), "{}", run.outcome.stderr);
-        assert!(way != Way::OnDevice || run.outcome.stderr.contains("kernels ran on"), "{}", run.outcome.stderr);
+        let is_correct = run.report.findings.is_empty() && run.report.summary.suppressed == 0;
+        // A racy kernel may compute anything on a device.
+        let may_be_wrong = way == Way::OnDeviceSlowly && form == Form::AsWritten && !marks.expected.is_empty();
+        assert!(may_be_wrong || !run.outcome.stderr.contains("wrong result"), "{}", run.outcome.stderr);
+        way.assert_taken(&run, &fs::read_to_string(&trace).unwrap(), is_correct && !marks.leaves_fast_code);
         run
     })?;
-    if way == Way::OnDevice { Ok(()) } else { snapshot::compare(&path.with_extension("txt"), &printed) }
+    match way {
+        Way::OnDeviceSlowly => Ok(()),
+        _ => snapshot::compare(&path.with_extension("txt"), &Way::without_notices(&printed), way == Way::Plain),
+    }
 }
 
 /// A host file, with the kernel file of the same name if there is one.

@@ -8,9 +8,13 @@ pub struct Marks {
     pub mentions: Vec<String>,
     pub clsan_flags: Vec<String>,
     /// Set for clsan by the test, not by a mark.
-    pub variables: Vec<(&'static str, &'static str)>,
+    pub variables: Vec<(&'static str, std::ffi::OsString)>,
     pub compiler_flags: Vec<String>,
     pub has_fixed_form: bool,
+    /// A suppression file.
+    pub suppressions: String,
+    /// Fast code gives up on this kernel though it is correct.
+    pub leaves_fast_code: bool,
 }
 
 pub struct Expected {
@@ -18,6 +22,8 @@ pub struct Expected {
     pub kinds: Vec<String>,
     pub line: u32,
     pub source: String,
+    /// Set by a test that runs where the kind is not always checked.
+    pub is_optional: bool,
 }
 
 /// The `word: text` comments on a line.
@@ -36,15 +42,25 @@ impl Marks {
                 for (word, text) in comments(source) {
                     let words = || text.split([' ', '|']).filter(|word| !word.is_empty()).map(String::from);
                     match word {
-                        "expect" => {
-                            marks.expected.push(Expected { kinds: words().collect(), line, source: source.into() })
-                        }
+                        "expect" => marks.expected.push(Expected {
+                            kinds: words().collect(),
+                            line,
+                            source: source.into(),
+                            is_optional: false,
+                        }),
                         "expect next" => {
                             let source = text_of_file.lines().nth(line as usize).unwrap_or_default().into();
-                            marks.expected.push(Expected { kinds: words().collect(), line: line + 1, source })
+                            marks.expected.push(Expected {
+                                kinds: words().collect(),
+                                line: line + 1,
+                                source,
+                                is_optional: false,
+                            })
                         }
                         "mention" => marks.mentions.push(text.into()),
                         "clsan" => marks.clsan_flags.extend(words()),
+                        "suppress" => marks.suppressions += &format!("[[suppress]]\n{}\n", text.replace("; ", "\n")),
+                        "leaves fast code" => marks.leaves_fast_code = true,
                         "cc" => marks.compiler_flags.extend(words()),
                         _ => {}
                     }

@@ -10,13 +10,13 @@ use crate::support;
 
 const REFRESH: &str = "UPDATE_SNAPSHOTS";
 
-/// A test that prints nothing has no file.
-pub fn compare(path: &Path, printed: &str) -> Result<(), Failed> {
+/// A test that prints nothing has no file. Of the tests that share a file, only one `may_rewrite` it.
+pub fn compare(path: &Path, printed: &str, may_rewrite: bool) -> Result<(), Failed> {
     let (kept, printed) = (fs::read_to_string(path).unwrap_or_default(), masked(printed));
     compare_quotations(path, &printed)?;
     if kept == printed {
         Ok(())
-    } else if std::env::var_os(REFRESH).is_some() {
+    } else if may_rewrite && std::env::var_os(REFRESH).is_some() {
         Ok(if printed.is_empty() { fs::remove_file(path) } else { fs::write(path, printed) }?)
     } else {
         let line = kept.lines().zip(printed.lines()).take_while(|(old, new)| old == new).count();

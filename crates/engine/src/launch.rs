@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use clsan_report::{Checks, Draft, Stack};
+use clsan_report::channel::{self, Message};
+use clsan_report::{Checks, Draft, Kind, Stack};
 
 use crate::Allocation;
 use crate::image::{Image, Sampler};
@@ -116,7 +117,16 @@ pub enum Argument {
     Sampler(Sampler),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl Argument {
+    pub fn region(&self) -> Option<&Region> {
+        match self {
+            Self::Pointer { region, .. } | Self::Image(Image { region, .. }) => Some(region),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum HostMemory {
     Stack,
     Heap,
@@ -137,6 +147,9 @@ pub trait AddressMap: Sync {
     /// A region also owns the [`Allocation::MARGIN`] bytes on each side of it. Freed regions are found while they
     /// are in quarantine.
     fn locate(&self, address: u64) -> Located;
+
+    /// Makes the rest of a region's allocation fit for the kernel, which is about to overrun the region.
+    fn open_whole(&self, _region: &Region) {}
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -159,13 +172,24 @@ pub struct Launch<'a> {
     pub options: RunOptions,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum End {
+    Completed,
+    /// It was stopped or could not start. A finding of this kind says why, and has [`Draft::stops_launch`].
+    Stopped(Kind),
+}
+
+#[must_use]
 pub struct Outcome {
+    pub end: End,
     pub findings: Vec<Draft>,
     /// What the kernel printed.
     pub output: Vec<u8>,
-    /// False when the launch was stopped or could not start. A finding says why.
-    pub completed: bool,
+    /// How many accesses left their allocation, and so were dropped or gave zero.
+    pub dropped: u64,
+    /// Sentences for the summary, about what was not checked or went wrong in clsan.
+    pub notices: Vec<String>,
     /// Fast code ran it, and had no doubt.
     pub was_fast: bool,
     /// Why it ran on the CPU though a device was asked for.
@@ -174,6 +198,41 @@ pub struct Outcome {
     pub touched: Option<Vec<Touched>>,
     /// Likewise for each region that the launch found by address, by the start of its allocation.
     pub touched_elsewhere: Vec<(usize, Touched)>,
+}
+
+impl Outcome {
+    pub(crate) fn completed(findings: Vec<Draft>) -> Self {
+        Self {
+            end: End::Completed,
+            findings,
+            output: Vec::new(),
+            dropped: 0,
+            notices: Vec::new(),
+            was_fast: false,
+            refusal: None,
+            touched: None,
+            touched_elsewhere: Vec::new(),
+        }
+    }
+
+    /// One of the findings must be the reason.
+    pub(crate) fn stopped(findings: Vec<Draft>) -> Self {
+        let reason = findings.iter().find(|draft| draft.stops_launch).expect("a launch stops only for a finding");
+        Self { end: End::Stopped(reason.kind), ..Self::completed(findings) }
+    }
+
+    /// If the launch was stopped, makes that the likely cause of any unwritten bytes in the regions that it may write.
+    pub(crate) fn explain_gaps<'a>(&self, written: impl Iterator<Item = &'a Region>) {
+        if let Some(reason) = self.findings.iter().find(|draft| draft.stops_launch) {
+            written.for_each(|region| region.allocation.set_cause_of_gaps(reason));
+        }
+    }
+
+    /// Tells the launcher what belongs in the summary.
+    pub fn add_to_summary(&self) {
+        channel::count_dropped_accesses(self.dropped);
+        self.notices.iter().for_each(|text| channel::send(&Message::Notice(text.clone())));
+    }
 }
 
 /// Ranges of bytes in an allocation, in order and apart.

@@ -29,7 +29,7 @@ pub use clsan_passes::Tier;
 pub use exec::interrupt;
 pub use kernel::{Kernel, Tuning, Usage};
 pub use launch::{
-    AddressMap, Argument, HostMemory, Launch, Located, Outcome, Range, Region, RegionKind, RunOptions, Touched,
+    AddressMap, Argument, End, HostMemory, Launch, Located, Outcome, Range, Region, RegionKind, RunOptions, Touched,
 };
 pub use memory::Allocation;
 pub use program::{BinaryKind, Compiled, Program, Unit, compile, compile_for, decode_binary, encode_binary};

@@ -64,6 +64,8 @@ pub struct Context {
     pub item: u64,
     /// Not zero once the launch was given up.
     pub abandoned: u64,
+    /// How many bytes of private and local memory hold a value from an invalid read.
+    pub tainted_bytes: u64,
 }
 
 /// A work-item's stop when it has returned from the kernel. Other stops are numbers of sync points, from 1.
@@ -130,8 +132,8 @@ pub mod origin {
             variable: u32,
             offset: u32,
         },
-        /// A float that did not fit the integer it was converted to at this site.
-        Conversion {
+        /// The undefined result of the conversion or division at this site.
+        Arithmetic {
             site: u32,
         },
         SpareLane,
@@ -145,7 +147,7 @@ pub mod origin {
                     site << SITE_SHIFT | address
                 }
                 Self::Variable { variable, offset } => 1 << KIND_SHIFT | u64::from(variable) << 32 | u64::from(offset),
-                Self::Conversion { site } => 2 << KIND_SHIFT | u64::from(site),
+                Self::Arithmetic { site } => 2 << KIND_SHIFT | u64::from(site),
                 Self::SpareLane => 3 << KIND_SHIFT,
             }
         }
@@ -158,7 +160,7 @@ pub mod origin {
                     site: ((body >> SITE_SHIFT) as u32).checked_sub(1),
                 },
                 1 => Self::Variable { variable: (body >> 32) as u32, offset: body as u32 },
-                2 => Self::Conversion { site: body as u32 },
+                2 => Self::Arithmetic { site: body as u32 },
                 _ => Self::SpareLane,
             }
         }
@@ -189,10 +191,20 @@ named_enum! {
         Unwritten = "unwritten",
         /// `site, address, object, shadow, origin, whole -> go on`: unwritten bits were stored, in all lanes if `whole`.
         StoredUnwritten = "stored_unwritten",
-        /// `target, source, bytes, target_shadow`: memory was copied, with whatever was unwritten in it.
+        /// `site, target, source, bytes`: memory was copied, with whatever was unwritten in it.
         Copied = "copied",
         /// `site, a, b`: a division or multiplication had bad operands.
         Arithmetic = "arithmetic",
+        /// `site, taint, value`: a value from an invalid read decided something.
+        Tainted = "tainted",
+        /// `address, bytes, otherwise -> taint`
+        LoadTaint = "load_taint",
+        /// `address, bytes, taint, source`: `source` is 0 unless memory was copied.
+        StoreTaint = "store_taint",
+        /// `-> taint` of the image read that has just been served.
+        PixelTaint = "pixel_taint",
+        /// `site -> taint`: an atomic operation has happened at another address than its own.
+        DivertedAtomic = "diverted_atomic",
         /// `site, address, object, order, scope, wrote`: an atomic operation has happened.
         Synchronize = "synchronize",
         /// `flags, order, scope`

@@ -410,6 +410,7 @@ impl Op {
     pub fn is_removable(&self) -> bool {
         match self {
             Self::Load(access) => access.is_raw(),
+            Self::HookIf(Hook::LoadTaint) => true,
             Self::Hook(Hook::Locate) | Self::Restore(_) | Self::Service(Service::ImageInfo(_)) => true,
             _ => self.is_pure(),
         }

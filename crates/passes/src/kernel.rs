@@ -76,6 +76,7 @@ pub struct Kernel {
     /// The greatest alignment among them.
     pub private_align: u64,
     pub usage: Usage,
+    pub is_sycl: bool,
     /// By object: the size of its elements, if it can be laid out by lanes.
     pub columns: Vec<Option<u8>>,
 }
@@ -115,6 +116,7 @@ impl Kernel {
             private_bytes: end.next_multiple_of(8),
             private_align,
             usage: Usage::default(),
+            is_sycl: false,
             columns: Vec::new(),
         }
     }

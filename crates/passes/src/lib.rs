@@ -33,7 +33,8 @@ pub fn prepare(module: &Module, entry: FunctionId) -> Kernel {
     let info = module.kernels.iter().find(|kernel| kernel.function == entry).map(|kernel| &kernel.info);
     let sub_groups = info.and_then(|info| info.required_sub_groups);
     kernel.code.rewrite(|function, _, _| shape::fix_sub_groups(function, sub_groups));
-    if info.is_some_and(|info| info.is_sycl) {
+    kernel.is_sycl = info.is_some_and(|info| info.is_sycl);
+    if kernel.is_sycl {
         shape::add_partial_barriers(&mut kernel.code.body);
     }
     provenance::add_guards(module, &mut kernel);
@@ -46,10 +47,11 @@ pub fn instrument(kernel: &Kernel, variant: &Variant) -> Executable {
     let mut code = kernel.code.clone();
     checks::loops::add_polls(&mut code);
     waits::add_yields(&mut code.body, variant.tier);
+    let taints = checks::taint::track(&mut code, kernel, variant);
     if variant.unwritten || variant.arithmetic {
-        checks::unwritten::track(&mut code, kernel, variant);
+        checks::unwritten::track(&mut code, kernel, variant, &taints);
     }
-    checks::arithmetic::add_checks(&mut code, variant);
+    checks::arithmetic::add_checks(&mut code, kernel, variant, &taints);
     if variant.races && variant.tier.makes_findings() && kernel.usage.synchronizes {
         checks::ordering::add_hooks(&mut code);
     }

@@ -52,7 +52,7 @@ impl AccessSite {
 }
 
 /// What an unwritten value may not decide.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Decision {
     Branch,
     Address,
@@ -60,6 +60,8 @@ pub enum Decision {
     Coordinate,
     /// An argument of a copy or a collective function that says where or how much.
     Extent,
+    /// An argument of `printf`.
+    Output,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +70,12 @@ pub enum SiteKind {
     Decision(Decision),
     /// A division or a 24-bit multiplication.
     Arithmetic(Binary, Type),
+    /// A division whose result is undefined: by zero, or else of the least integer by -1.
+    Quotient {
+        op: Binary,
+        ty: Type,
+        by_zero: bool,
+    },
     Conversion {
         to: Type,
         signed: bool,

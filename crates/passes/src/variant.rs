@@ -14,6 +14,16 @@ pub enum Tier {
 }
 
 impl Tier {
+    pub const ALL: [Self; 3] = [Self::Careful, Self::Brisk, Self::Fast];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Careful => "careful",
+            Self::Brisk => "brisk",
+            Self::Fast => "fast",
+        }
+    }
+
     pub fn makes_findings(self) -> bool {
         self != Self::Fast
     }

@@ -34,6 +34,7 @@ pub fn run(
     let outcome = channel::busy(Activity::Running, &kernel.info().name, || kernel.run(&launch));
     // A closed pipe leaves nobody to tell.
     let _ = std::io::stdout().write_all(&outcome.output).and_then(|()| std::io::stdout().flush());
+    outcome.add_to_summary();
     for draft in outcome.findings {
         channel::report(draft);
     }

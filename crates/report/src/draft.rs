@@ -66,7 +66,7 @@ pub struct Related {
 }
 
 /// One line of facts. With a site it reads `{text} at main.c:14{tail}`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Note {
     pub text: String,
     pub site: Option<Site>,
@@ -115,6 +115,14 @@ pub struct Draft {
     pub launch: Option<Stack>,
     /// The index of the kernel argument whose memory this is about.
     pub argument: Option<u32>,
+    /// The one of `notes` that describes that memory.
+    pub memory: Option<Note>,
+    /// The findings of which this may be a symptom: the nearest first, then its own causes.
+    pub follows_from: Vec<Draft>,
+    /// The finding that already tells of this one, as in "also used here".
+    pub repeat_of: Option<Box<Draft>>,
+    /// The launch ended here, with work-items that had not finished.
+    pub stops_launch: bool,
 }
 
 impl Draft {
@@ -134,6 +142,10 @@ impl Draft {
             accesses: None,
             launch: None,
             argument: None,
+            memory: None,
+            follows_from: Vec::new(),
+            repeat_of: None,
+            stops_launch: false,
         }
     }
 
@@ -156,6 +168,18 @@ impl Draft {
     pub fn note_at(mut self, text: impl Into<String>, site: Site, tail: impl Into<String>) -> Self {
         self.notes.push(Note { text: text.into(), site: Some(site), tail: tail.into() });
         self
+    }
+
+    /// Marks this as a possible symptom of `cause`, and so of whatever `cause` follows from or repeats.
+    pub fn add_cause(&mut self, mut cause: Self) {
+        let first = cause.repeat_of.take().map(|first| *first);
+        let earlier = std::mem::take(&mut cause.follows_from);
+        for cause in [cause].into_iter().chain(first).chain(earlier) {
+            let is_same = |known: &Self| (&known.site, &known.message) == (&cause.site, &cause.message);
+            if !self.follows_from.iter().any(is_same) {
+                self.follows_from.push(cause);
+            }
+        }
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {

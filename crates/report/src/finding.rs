@@ -42,6 +42,9 @@ pub struct Finding {
     /// The file names of the executable and the libraries on that stack, without OpenCL's own.
     #[serde(default)]
     pub libraries: Vec<String>,
+    /// Its likely symptoms, and those of its repeats that a suppression could tell from it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub folded: Vec<Finding>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +63,9 @@ pub struct Summary {
     pub warnings: usize,
     pub suppressed: usize,
     pub launches: u64,
+    /// Accesses outside their allocation, which were dropped or gave zero.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped: Option<u64>,
     /// Launches that `--kernels` left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unchecked: Option<u64>,

@@ -3,18 +3,43 @@
 use std::sync::{Arc, LazyLock};
 
 use clsan_report::channel::{self, Message, Tally};
-use clsan_report::{Draft, Kind, Site, Stack};
+use clsan_report::{Draft, Kind, Note, Site, Stack};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::settings;
 
+/// Findings that agree in this are only counted: no suppression can tell them apart, and they fold alike.
 #[derive(PartialEq, Eq, Hash)]
-struct Cause {
+struct Identity {
     kind: Kind,
     site: Site,
     launch: Option<Stack>,
     kernel: Option<String>,
+    message: String,
+    memory: Option<Note>,
+    stops_launch: bool,
+    others: Vec<Identity>,
+}
+
+impl Identity {
+    fn of(draft: &Draft) -> Self {
+        // Wrong flags are repaired buffer by buffer, and one helper may create them all, so there the size counts too.
+        let memory = draft.memory.clone().map(|note| match draft.kind {
+            Kind::AccessMode => note,
+            _ => Note { text: String::new(), tail: String::new(), ..note },
+        });
+        Self {
+            kind: draft.kind,
+            site: draft.site.clone(),
+            launch: draft.launch.clone(),
+            kernel: draft.kernel.clone(),
+            message: draft.message.clone(),
+            memory,
+            stops_launch: draft.stops_launch,
+            others: draft.follows_from.iter().chain(draft.repeat_of.as_deref()).map(Self::of).collect(),
+        }
+    }
 }
 
 pub fn is_enabled(kind: Kind) -> bool {
@@ -23,22 +48,17 @@ pub fn is_enabled(kind: Kind) -> bool {
 
 /// Sends a finding, or only counts it when its like was sent before.
 pub fn report(draft: Draft) {
-    static SENT: LazyLock<Mutex<FxHashMap<Cause, Arc<Tally>>>> = LazyLock::new(Mutex::default);
+    static SENT: LazyLock<Mutex<FxHashMap<Identity, Arc<Tally>>>> = LazyLock::new(Mutex::default);
     if !is_enabled(draft.kind) {
         return;
     }
-    let cause = Cause {
-        kind: draft.kind,
-        site: draft.site.clone(),
-        launch: draft.launch.clone(),
-        kernel: draft.kernel.clone(),
-    };
-    let earlier = SENT.lock().get(&cause).cloned();
+    let identity = Identity::of(&draft);
+    let earlier = SENT.lock().get(&identity).cloned();
     match earlier {
         Some(tally) => tally.add(draft.count),
         None => {
             let tally = Arc::new(channel::report(draft));
-            SENT.lock().insert(cause, tally);
+            SENT.lock().insert(identity, tally);
         }
     }
 }

@@ -5,7 +5,7 @@
 #else
 // run: mark(half) global 65
 #endif
-// always: whole = i >= 128 && i < 192
+// always: whole = i >= 128 && i < (IS_FIXED ? 192 : 193)
 kernel void mark(global int *part) {
     part[get_global_id(0)] = 1; // expect: out-of-bounds
 }

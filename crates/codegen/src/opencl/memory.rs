@@ -13,6 +13,8 @@ use super::{Check, Home, Printer, type_name};
 /// The longest vector that is loaded or stored at once.
 const WIDEST_ACCESS: u64 = 16;
 
+const MISALIGNED: u64 = 2;
+
 impl<'a> Printer<'a> {
     fn site(&self, guard: Guard) -> &'a AccessSite {
         self.kernel.code.sites.access(guard.site)
@@ -35,7 +37,8 @@ impl<'a> Printer<'a> {
         objects.collect()
     }
 
-    /// Puts the offset in the guard's first result, and in its second whether the access may go ahead.
+    /// Puts the offset in the guard's first result, and in its second 0 to drop the access, 1 to carry it out, or
+    /// [`MISALIGNED`] to carry it out byte by byte.
     pub(super) fn guard(&mut self, inst: &Inst) {
         let Some(guard) = Guard::of(inst) else { return };
         let (site, proved) = (self.site(guard), self.target.proof.site(guard.site));
@@ -44,13 +47,20 @@ impl<'a> Printer<'a> {
         self.guards.insert(inst.results[0], guard);
         put!(self, "{offset} = {pointer} - {}; {fine} = 1;", self.v(guard.base));
         if !site.proved && !proved.in_bounds {
-            let size = self.candidates(guard).into_iter().fold("0UL".to_owned(), |others, (object, _)| {
-                let size = match site.mode {
-                    Mode::Read => self.fact(object, 2),
-                    Mode::Write => self.fact(object, 3),
-                    Mode::Update => format!("min({}, {})", self.fact(object, 2), self.fact(object, 3)),
-                };
-                format!("({} == {object} ? {size} : {others})", self.v(guard.object))
+            let of_object = |fact: &dyn Fn(usize) -> String| {
+                self.candidates(guard).into_iter().fold("0UL".to_owned(), |others, (object, _)| {
+                    format!("({} == {object} ? {} : {others})", self.v(guard.object), fact(object))
+                })
+            };
+            let size = of_object(&|object| match site.mode {
+                Mode::Read => self.fact(object, 2),
+                Mode::Write => self.fact(object, 3),
+                Mode::Update => format!("min({}, {})", self.fact(object, 2), self.fact(object, 3)),
+            });
+            let lead = of_object(&|object| self.fact(object, 5));
+            let span = of_object(&|object| match self.target.homes[object] {
+                Home::Value { .. } if site.mode.writes() => "0UL".into(),
+                _ => self.fact(object, 6),
             });
             let fits = |offset: &str, size: &str| format!("{offset} < sub_sat({size}, {bytes} - 1)");
             let (tag, inside) = (self.v(guard.member_tag), format!("{pointer} - {}", self.v(guard.member_start)));
@@ -62,8 +72,13 @@ impl<'a> Printer<'a> {
                 fits(&offset, &size),
                 member_tag::NONE
             );
-            let failure = self.fail_if(&format!("!{fine} && {bytes}"), Check::Access, inst.place);
-            put!(self, "{failure}");
+            // No device has a misaligned atomic.
+            let if_misaligned = if site.atomic_scope.is_some() && site.mode.writes() { 0 } else { MISALIGNED };
+            let stays = fits(&format!("{offset} + {lead}"), &span);
+            let failure = self.fail_if("true", Check::Access, inst.place);
+            let dropped = self.fail_if(&format!("!{fine}"), Check::Dropped, inst.place);
+            let carry_out = format!("{fine} = !({stays}) ? 0 : {is_aligned} ? 1 : {if_misaligned};");
+            put!(self, "if (!{fine} && {bytes}) {{ {failure} {carry_out} {dropped} }}");
         }
         for (object, _) in self.candidates(guard).into_iter().filter(|_| !proved.race_free) {
             let Home::Local { cells: Some(shift) } = self.target.homes[object] else { continue };
@@ -148,6 +163,11 @@ impl<'a> Printer<'a> {
         let is_aligned_for = |bytes: u64| u64::from(site.align) >= bytes && u64::from(site.lead) % bytes == 0;
         let volatile = if site.volatile || site.atomic_scope.is_some() { "volatile " } else { "" };
         let aligned = each(&|at| format!("(({volatile}{space} any_{name} *)p)[{at}]"));
+        let packed = each(&|at| format!("(({space} packed_{name} *)p)[{at}].value"));
+        if !site.proved && !self.target.proof.site(self.guards[&pointer].site).in_bounds && site.align > 1 {
+            let fine = self.v(self.definitions[&pointer].results[1]);
+            put!(self, "if ({fine} == {MISALIGNED}) {{ {packed} }} else");
+        }
         let whole = count * ty.bytes();
         if count > 1
             && count.is_power_of_two()
@@ -158,11 +178,10 @@ impl<'a> Printer<'a> {
             let (memory, parts) = (format!("*({space} any_{name}{count} *)p"), each(&|at| format!("w.s{at:x}")));
             let all = transfer(&memory, "w");
             let steps = if site.mode.writes() { [parts, all] } else { [all, parts] };
-            put!(self, "{name}{count} w; {}", steps.concat());
+            put!(self, "{{ {name}{count} w; {} }}", steps.concat());
         } else if is_aligned_for(ty.bytes()) {
-            put!(self, "{aligned}");
+            put!(self, "{{ {aligned} }}");
         } else {
-            let packed = each(&|at| format!("(({space} packed_{name} *)p)[{at}].value"));
             put!(self, "if ({} & {}) {{ {packed} }} else {{ {aligned} }}", self.v(pointer), ty.bytes() - 1);
         }
     }

@@ -1,7 +1,8 @@
 //! Prints a kernel with its checks as OpenCL C, for a vendor's compiler.
 //!
 //! Pointers are the numbers that they are on the host, and an access adds its offset to the device's copy of its
-//! object. A check that fails drops its access and sets a bit, which the work-item records when it ends.
+//! object. A check that fails sets a bit, which the work-item records when it ends. Its access is dropped only if it
+//! leaves the allocation.
 
 /// Appends one line to the kernel's body.
 macro_rules! put {
@@ -50,11 +51,14 @@ pub struct Facts {
     pub writable: u64,
     /// Where it starts in its buffer.
     pub origin: u64,
+    /// The memory in which a bad access is still carried out: its bytes before the object, and its size.
+    pub lead: u64,
+    pub span: u64,
 }
 
 impl Facts {
-    pub fn lanes(self) -> [u64; 5] {
-        [self.argument, self.base, self.readable, self.writable, self.origin]
+    pub fn lanes(self) -> [u64; 7] {
+        [self.argument, self.base, self.readable, self.writable, self.origin, self.lead, self.span]
     }
 }
 
@@ -72,6 +76,8 @@ pub struct Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Check {
     Access,
+    /// Fails beside `Access` when that has left its allocation.
+    Dropped,
     Image,
     Race,
     Division,
@@ -176,7 +182,7 @@ impl Printer<'_> {
             _ => return format!("facts{object}.s{lane}"),
         };
         let address = (object as u64 + 1) << 48;
-        format!("{}UL", [address, address, size, if is_writable { size } else { 0 }, 0][lane])
+        format!("{}UL", [address, address, size, if is_writable { size } else { 0 }, 0, 0, size][lane])
     }
 
     /// Notes a check, and gives the statement that fails it when a condition holds.

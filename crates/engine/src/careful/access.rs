@@ -1,6 +1,6 @@
 //! Judges an access against the object that its pointer came from.
-
-use std::sync::OnceLock;
+//!
+//! A bad access that stays inside its allocation is reported and carried out. One that leaves it is dropped.
 
 use clsan_ir::SiteId;
 use clsan_ir::abi::member_tag;
@@ -8,17 +8,16 @@ use clsan_ir::{MemberId, MemberRole};
 use clsan_passes::{AccessSite, Mode};
 use clsan_report::{Group, Kind};
 
+use super::Careful;
 use super::cause::{BadAccess, Cause, Fault};
-use super::findings::Subject;
-use super::{Careful, Harm};
-use crate::exec::{Backing, Machine, Pixel};
-use crate::explain::{NULL_PAGE, Scene};
-use crate::memory::Pages;
+use super::findings::{FindingId, Occurrence};
+use super::scratch::{self, Addresses};
+use crate::exec::{Backing, Machine, Pixel, Target};
+use crate::explain::NULL_PAGE;
 use crate::races::{Class, Memory};
 
-/// The largest access that can be dropped. A larger bad one stops the launch.
-const LARGEST_DROPPED: usize = 64 << 20;
-/// A work-item with this many bad accesses is taken to be searching memory for something that zeros never are.
+/// A dropped read gives zero, so a loop that searches for another value would never end. The launch is stopped when
+/// one work-item has had this many accesses dropped.
 const MOST_DROPS: u64 = 1 << 22;
 
 #[derive(Clone, Copy)]
@@ -40,34 +39,45 @@ pub(super) struct Touch {
     pub bytes: u64,
     /// It may store unwritten bits.
     pub poisons: bool,
+    pub is_pixel: bool,
+    /// The invalid read that its address was computed from. Such an access draws no finding of its own.
+    pub tainted_by: Option<FindingId>,
 }
 
 impl Touch {
     #[inline]
     fn at(site: u32, how: &AccessSite, machine: &Machine, bytes: u64) -> Self {
-        Self { site, maker: machine.context.item as u32, mode: how.mode, class: Class::of(how), bytes, poisons: false }
+        Self { class: Class::of(how), ..Self::plain(site, machine.context.item as u32, how.mode, bytes) }
     }
 
+    #[inline]
     pub fn plain(site: u32, maker: u32, mode: Mode, bytes: u64) -> Self {
         let class = if mode.writes() { Class::WRITE } else { Class::READ };
-        Self { site, maker, mode, class, bytes, poisons: false }
+        Self { site, maker, mode, class, bytes, poisons: false, is_pixel: false, tainted_by: None }
     }
 }
 
-/// Where dropped accesses go: zeros to read, then data and shadow to write.
-fn void() -> Option<u64> {
-    static VOID: OnceLock<Option<Pages>> = OnceLock::new();
-    Some(VOID.get_or_init(|| Pages::new(3 * LARGEST_DROPPED)).as_ref()?.start() as u64)
+/// What becomes of an access.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fate {
+    /// Without `shadow_matters`, the shadow is clear and stays so.
+    CarriedOut {
+        shadow_matters: bool,
+    },
+    Dropped,
+    StopsLaunch,
 }
 
-fn divert(mode: Mode, bytes: u64) -> Option<(u64, u64)> {
-    let zeros = void().filter(|_| bytes <= LARGEST_DROPPED as u64)?;
-    let [data, shadow] = [1, 2].map(|part| zeros + part * LARGEST_DROPPED as u64);
-    if mode == Mode::Update {
-        // SAFETY: an atomic is at most a word, both addresses start parts of the void, and launches take turns.
-        [data, shadow].into_iter().for_each(|address| unsafe { (address as *mut u64).write(0) });
-    }
-    Some(if mode == Mode::Read { (zeros, zeros) } else { (data, shadow) })
+fn stays_in_allocation(target: &Target, touch: Touch, pointer: Pointer) -> bool {
+    let (lead, span) = target.allocation_around();
+    // All work-items share the bytes of an argument.
+    let changes_argument = matches!(target.backing, Backing::Value(_)) && touch.mode.writes();
+    !changes_argument && fits(pointer.address.wrapping_sub(pointer.base).wrapping_add(lead), touch.bytes, span)
+}
+
+#[inline(always)]
+fn fits(offset: u64, bytes: u64, size: u64) -> bool {
+    offset < size && bytes <= size - offset
 }
 
 impl Careful<'_> {
@@ -83,26 +93,51 @@ impl Careful<'_> {
         pointer: Pointer,
         bytes: u64,
         poisons: bool,
-    ) -> Option<(u64, u64)> {
+    ) -> Option<Addresses> {
         let how = self.attempt.code.executable.sites.access(SiteId(site));
-        let touch = Touch { poisons, ..Touch::at(site, how, machine, bytes) };
+        let tainted_by = self.take_address_taint(machine, site, pointer.address);
+        let touch = Touch { poisons, tainted_by, ..Touch::at(site, how, machine, bytes) };
         let member = self.left_member.take();
+        let own = Addresses {
+            data: pointer.address,
+            shadow: pointer.address.wrapping_add(machine.objects.get(pointer.object).shadow_offset),
+        };
         if bytes == 0 {
-            return divert(how.mode, 0);
+            return Some(scratch::addresses(how.mode, 0).unwrap_or(own));
         }
         let fault = self.judge(machine, touch, pointer, (how.align.into(), how.lead.into()), member);
-        let Some(fault) = fault else {
-            let shadow_matters = self.observe(machine, touch, pointer, false);
-            let shadow = pointer.address + machine.objects.get(pointer.object).shadow_offset;
-            return Some((
-                pointer.address,
-                if shadow_matters { shadow } else { divert(how.mode, bytes).map_or(shadow, |to| to.1) },
-            ));
+        let addresses = match self.admit(machine, touch, pointer, fault) {
+            Fate::CarriedOut { shadow_matters: true } => own,
+            Fate::CarriedOut { .. } => {
+                Addresses { data: own.data, ..scratch::addresses(how.mode, bytes).unwrap_or(own) }
+            }
+            Fate::Dropped => return scratch::addresses(how.mode, bytes),
+            Fate::StopsLaunch => return None,
         };
-        let (nowhere, shadow) = self.drop_access(machine, touch, pointer, fault).then(|| divert(how.mode, bytes))??;
-        // Reading a write-only buffer harms nothing, and GPUs give its data.
-        let is_harmless = fault == Fault::Forbidden && how.mode == Mode::Read && !touch.class.is_atomic();
-        Some((if is_harmless { pointer.address } else { nowhere }, shadow))
+        if fault.is_some() && how.atomic_scope.is_some() && how.mode.writes() && !pointer.address.is_multiple_of(bytes)
+        {
+            return Some(Addresses { data: self.stage_atomic(machine, pointer, bytes), ..addresses });
+        }
+        Some(addresses)
+    }
+
+    /// A misaligned atomic may trap, so it works on an aligned copy. Gives the copy's address.
+    #[cold]
+    fn stage_atomic(&mut self, machine: &mut Machine, pointer: Pointer, bytes: u64) -> u64 {
+        let mut word = [0; 8];
+        word[..bytes as usize].copy_from_slice(machine.data(pointer.object, pointer.address, bytes as usize));
+        self.staged_atomic = Some((pointer, bytes as usize));
+        self.staged_word.set(u64::from_ne_bytes(word));
+        self.staged_word.as_ptr() as u64
+    }
+
+    /// Completes an atomic that did not go to its own address, and gives the taint of its result.
+    pub fn diverted_atomic(&mut self, machine: &mut Machine, site: u32) -> u64 {
+        let Some((pointer, bytes)) = self.staged_atomic.take() else { return u64::from(site) + 1 };
+        machine
+            .data(pointer.object, pointer.address, bytes)
+            .copy_from_slice(&self.staged_word.get().to_ne_bytes()[..bytes]);
+        0
     }
 
     /// Sees an access that was proved good.
@@ -110,7 +145,9 @@ impl Careful<'_> {
     pub fn watch(&mut self, machine: &mut Machine, site: u32, address: u64, object: usize, bytes: u64, poisons: bool) {
         let how = self.attempt.code.executable.sites.access(SiteId(site));
         let pointer = Pointer { address, object, base: machine.objects.get(object).base };
-        self.observe(machine, Touch { poisons, ..Touch::at(site, how, machine, bytes) }, pointer, false);
+        let tainted_by = self.take_address_taint(machine, site, address);
+        let touch = Touch { poisons, tainted_by, ..Touch::at(site, how, machine, bytes) };
+        self.admit(machine, touch, pointer, None);
     }
 
     /// `alignment` is what the access needs, and how far it lies past the address that needs it.
@@ -123,9 +160,10 @@ impl Careful<'_> {
         (align, lead): (u64, u64),
         member: Option<(u64, u64)>,
     ) -> Option<Fault> {
-        let (target, rights, offset) =
-            (machine.target(object), machine.objects.get(object), address.wrapping_sub(base));
-        let is_inside = offset < target.size && touch.bytes <= target.size - offset;
+        let target = machine.target(object);
+        let rights = machine.objects.get(object);
+        let offset = address.wrapping_sub(base);
+        let is_inside = fits(offset, touch.bytes, target.size);
         let is_allowed =
             (rights.readable != 0 || !touch.mode.reads()) && (rights.writable != 0 || !touch.mode.writes());
         let is_aligned = offset.wrapping_sub(lead) & (align - 1) == 0;
@@ -145,19 +183,62 @@ impl Careful<'_> {
             _ if target.region().is_some_and(|region| region.released.is_some()) => Fault::Freed,
             Some((member, start)) if is_checked && is_to_blame(member, start) => Fault::Member(member, start as i64),
             _ if !is_inside => Fault::Outside,
-            // What harms nothing is carried out when nobody asked about it. A misaligned atomic may trap.
-            _ if !is_checked && (is_aligned || !touch.class.is_atomic()) => return None,
             _ if !is_allowed => Fault::Forbidden,
-            _ => Fault::Misaligned(align),
+            _ if !is_aligned => Fault::Misaligned(align),
+            _ => return None,
         })
     }
 
-    /// Reports a bad access, and says whether the launch can go on.
+    /// Reports the access if it has a fault, and lets the other checks see it if it is carried out.
+    #[inline(always)]
+    pub(super) fn admit(
+        &mut self,
+        machine: &mut Machine,
+        touch: Touch,
+        pointer: Pointer,
+        fault: Option<Fault>,
+    ) -> Fate {
+        self.compare_overwrites(machine);
+        if let Some(fault) = fault {
+            return self.admit_bad_access(machine, touch, pointer, fault);
+        }
+        let shadow_matters = self.prepare_memory(machine, touch, pointer);
+        self.check_conflicts(machine, touch, pointer, self.symptoms.cause_in(touch.maker));
+        Fate::CarriedOut { shadow_matters }
+    }
+
     #[cold]
-    pub(super) fn drop_access(&mut self, machine: &mut Machine, touch: Touch, pointer: Pointer, fault: Fault) -> bool {
-        let (item, Pointer { address, object, base }) = (machine.item(), pointer);
-        let (target, offset) = (machine.target(object), address.wrapping_sub(base) as i64);
-        let kind = match (fault, &target.backing) {
+    fn admit_bad_access(&mut self, machine: &mut Machine, touch: Touch, pointer: Pointer, fault: Fault) -> Fate {
+        let finding = touch.tainted_by.unwrap_or_else(|| self.report_access(machine, touch, pointer, fault));
+        self.findings.faulty_places.insert(self.attempt.code.place(touch.site));
+        let target = machine.target(pointer.object);
+        if !stays_in_allocation(target, touch, pointer) {
+            return self.drop_access(machine, touch, pointer, finding);
+        }
+        if !fits(pointer.address.wrapping_sub(pointer.base), touch.bytes, target.size) {
+            // Beside a sub-buffer, a race or an unwritten byte would only tell of the overrun again.
+            target.region().into_iter().for_each(|region| self.attempt.launch.addresses.open_whole(region));
+            let shadow_matters = self.prepare_memory(machine, touch, pointer) && touch.mode.writes();
+            return Fate::CarriedOut { shadow_matters };
+        }
+        let shadow_matters = self.prepare_memory(machine, touch, pointer);
+        let mut cause = self.symptoms.cause_in(touch.maker);
+        // What a neighbouring member holds, or who else uses it, is beside the point.
+        if matches!(fault, Fault::Member(..)) {
+            cause = Some(finding);
+            if touch.mode.reads() && shadow_matters {
+                self.findings.explain_unwritten(finding, pointer.address..pointer.address + touch.bytes);
+            }
+        }
+        self.check_conflicts(machine, touch, pointer, cause);
+        Fate::CarriedOut { shadow_matters }
+    }
+
+    fn report_access(&mut self, machine: &Machine, touch: Touch, pointer: Pointer, fault: Fault) -> FindingId {
+        let Pointer { address, object, base } = pointer;
+        let Touch { mode, bytes, .. } = touch;
+        let offset = address.wrapping_sub(base) as i64;
+        let kind = match (fault, &machine.target(object).backing) {
             (_, Backing::Host(..)) => Kind::HostPointer,
             (_, Backing::Nowhere(_)) if base < NULL_PAGE => Kind::NullDereference,
             (Fault::Freed | Fault::Member(MemberId::EXPIRED, _), _) => Kind::UseAfterFree,
@@ -165,16 +246,17 @@ impl Careful<'_> {
             (Fault::Forbidden, _) => Kind::AccessMode,
             (Fault::Misaligned(_), _) => Kind::Misaligned,
         };
-        self.drops = (item, if self.drops.0 == item { self.drops.1 + 1 } else { 1 });
-        let can_go_on = self.drops.1 < MOST_DROPS && touch.bytes <= LARGEST_DROPPED as u64;
-        let is_symptom = match self.harm_of(machine) {
-            Harm::None => false,
-            Harm::Zeroed => kind == Kind::NullDereference && target.name == crate::exec::Name::Unnamed,
-            Harm::Lost => true,
+        let is_before_start = match fault {
+            Fault::Member(_, start) => offset < start,
+            _ => offset < 0,
         };
-        let place = self.attempt.code.place(touch.site);
-        let subject = Subject { line: Scene::of(machine).line(place), object: Some(object), variable: None };
-        let (Touch { mode, bytes, .. }, is_atomic) = (touch, touch.class.is_atomic());
+        let occurrence = self.occurrence(machine, kind, touch.site).about(object);
+        let occurrence = Occurrence {
+            // A branch on a wrong value seldom explains a wrong address.
+            follows_from: self.symptoms.cause_of_address(occurrence.item.local, occurrence.place),
+            ..occurrence.worded_by((touch.site, mode.writes(), std::mem::discriminant(&fault), is_before_start))
+        };
+        let is_atomic = touch.class.is_atomic();
         let reach = offset..offset.saturating_add_unsigned(bytes);
         let example = BadAccess {
             fault,
@@ -187,31 +269,44 @@ impl Careful<'_> {
             reach: reach.clone(),
             last_offset: offset,
         };
-        if !is_symptom && let Some(finding) = self.findings.add((kind, subject), place, item, || Cause::Access(example))
-        {
-            finding.endless |= !can_go_on;
-            if let Cause::Access(first) = &mut finding.cause {
-                first.reach = first.reach.start.min(reach.start)..first.reach.end.max(reach.end);
-                first.last_offset = offset;
-            }
+        let id = self.findings.add(occurrence, || Cause::Access(example));
+        if let Cause::Access(first) = &mut self.findings.summary_of(id).cause {
+            first.reach = first.reach.start.min(reach.start)..first.reach.end.max(reach.end);
+            first.last_offset = offset;
         }
-        if mode.reads() {
-            self.inflict(machine, Harm::Zeroed);
-        }
-        // Code that runs over its rows may mean to fill the next ones.
-        let was_meant = match fault {
-            Fault::Member(member, _) => self.attempt.kernel.linked.module.member(member).role == MemberRole::Row,
-            fault => fault != Fault::Freed,
-        };
-        if mode.writes() && was_meant {
-            self.count_as_written(machine, pointer, bytes);
-        }
-        can_go_on
+        id
     }
 
-    /// Keeps a dropped write from leaving unwritten bytes behind.
+    fn drop_access(&mut self, machine: &mut Machine, touch: Touch, pointer: Pointer, finding: FindingId) -> Fate {
+        let item = machine.item();
+        self.dropped += 1;
+        self.drops_in_item = (item, if self.drops_in_item.0 == item { self.drops_in_item.1 + 1 } else { 1 });
+        if touch.mode.reads() {
+            self.symptoms.invalid_read(touch.site, finding);
+        }
+        if touch.mode.writes() && machine.target(pointer.object).region().is_none_or(|region| region.released.is_none())
+        {
+            self.count_as_written(machine, pointer, touch.bytes);
+        }
+        let is_endless = self.drops_in_item.1 >= MOST_DROPS;
+        if !is_endless && scratch::addresses(touch.mode, touch.bytes).is_some() {
+            return Fate::Dropped;
+        }
+        self.findings.summary_of(finding).endless = true;
+        let kind = if is_endless { Kind::Hang } else { Kind::Unsupported };
+        let occurrence = Occurrence { follows_from: Some(finding), ..self.occurrence(machine, kind, touch.site) };
+        let reason = self.report_as(machine, occurrence, |scene, place| match is_endless {
+            true => scene.endless_bad_accesses(place, MOST_DROPS),
+            false => scene.unsupported(place, &format!("a bad access of more than {} MiB", scratch::MAX_BYTES >> 20)),
+        });
+        self.stop_for(reason);
+        Fate::StopsLaunch
+    }
+
+    /// Keeps a dropped write that starts inside its object from leaving unwritten bytes there.
     fn count_as_written(&mut self, machine: &mut Machine, Pointer { address, object, base }: Pointer, bytes: u64) {
-        let (target, offset) = (machine.target(object), address.wrapping_sub(base));
+        let target = machine.target(object);
+        let offset = address.wrapping_sub(base);
         if offset >= target.size || !self.attempt.code.variant.unwritten {
             return;
         }
@@ -226,43 +321,46 @@ impl Careful<'_> {
         }
     }
 
-    /// Lets the other checks see a good access. Gives false when its shadow is clear and stays so.
+    /// Records an access to device memory and readies its shadow. Gives false when that is clear and stays so.
     #[inline(always)]
-    pub(super) fn observe(&mut self, machine: &mut Machine, touch: Touch, pointer: Pointer, is_pixel: bool) -> bool {
-        self.compare_overwrites(machine);
-        let (target, Pointer { address, object, .. }) = (machine.target(pointer.object), pointer);
-        let (mut shadow_matters, may_race) = (true, target.may_race());
-        let memory = match &target.backing {
-            Backing::Device(region) => {
-                let start = (address - region.allocation.as_ptr() as u64) as usize;
-                let range = start..start + touch.bytes as usize;
-                self.trails.note(object, region, range.clone(), touch.mode, touch.class.is_device_atomic());
-                shadow_matters = self.attempt.code.variant.unwritten
-                    && region.allocation.open(range, touch.poisons && touch.mode.writes());
-                if is_pixel { Memory::Image } else { Memory::Global }
-            }
+    fn prepare_memory(&mut self, machine: &Machine, touch: Touch, pointer: Pointer) -> bool {
+        let Backing::Device(region) = &machine.target(pointer.object).backing else { return true };
+        let start = (pointer.address - region.allocation.as_ptr() as u64) as usize;
+        let range = start..start + touch.bytes as usize;
+        self.trails.note(pointer.object, region, range.clone(), touch.mode, touch.class.is_device_atomic());
+        self.attempt.code.variant.unwritten && region.allocation.open(range, touch.poisons && touch.mode.writes())
+    }
+
+    /// Looks for races and disturbed copies. What it finds may follow from `cause`.
+    #[inline(always)]
+    fn check_conflicts(&mut self, machine: &mut Machine, touch: Touch, pointer: Pointer, cause: Option<FindingId>) {
+        let target = machine.target(pointer.object);
+        let memory = match target.backing {
+            _ if self.races.is_none() || touch.tainted_by.is_some() => return,
+            Backing::Device(_) if touch.is_pixel => Memory::Image,
+            Backing::Device(_) => Memory::Global,
             Backing::Local(_) => Memory::Local,
-            _ => return true,
+            _ => return,
         };
-        if self.races.is_some() && self.harm_of(machine) == Harm::None {
-            self.check_copies_in_flight(machine, touch, pointer);
-            if may_race {
-                self.check_races(machine, touch, pointer, memory);
-            }
+        let may_race = target.may_race();
+        self.check_copies_in_flight(machine, touch, pointer, cause);
+        if may_race {
+            self.check_races(machine, touch, pointer, memory, cause);
         }
-        shadow_matters
     }
 
     /// Gives false when the access is dropped.
     pub fn touch_pixel(&mut self, machine: &mut Machine, site: u32, mode: Mode, pixel: Pixel, poisons: bool) -> bool {
         let pointer =
             Pointer { address: pixel.address, object: pixel.object, base: machine.objects.get(pixel.object).base };
-        let touch = Touch { poisons, ..Touch::plain(site, machine.context.item as u32, mode, pixel.size as u64) };
+        let tainted_by = self.symptoms.cause_of_taint(self.symptoms.pixel_taint);
+        let plain = Touch::plain(site, machine.context.item as u32, mode, pixel.size as u64);
+        let touch = Touch { poisons, tainted_by, is_pixel: true, ..plain };
         let fault = self.judge(machine, touch, pointer, (1, 0), None);
-        match fault {
-            Some(fault) => self.drop_access(machine, touch, pointer, fault),
-            None => self.observe(machine, touch, pointer, true),
-        };
-        fault.is_none()
+        let is_carried_out = matches!(self.admit(machine, touch, pointer, fault), Fate::CarriedOut { .. });
+        if !is_carried_out {
+            self.symptoms.pixel_taint = u64::from(site) + 1;
+        }
+        is_carried_out
     }
 }

@@ -5,9 +5,10 @@ use std::ops::Range;
 use clsan_passes::Mode;
 use clsan_report::Kind;
 
-use super::access::{Pointer, Touch};
-use super::{Careful, Harm};
-use crate::exec::{AsyncCopy, Machine};
+use super::Careful;
+use super::access::{Fate, Pointer, Touch};
+use super::findings::{FindingId, Occurrence};
+use crate::exec::{AsyncCopy, GivenUp, Machine};
 use crate::explain::Scene;
 use crate::launch::WorkItem;
 use crate::races::Order;
@@ -24,36 +25,35 @@ pub(super) struct Copies {
 }
 
 impl Careful<'_> {
-    pub fn start_copy(&mut self, machine: &mut Machine, stop: u32, size: u64, items: Range<usize>) {
+    pub fn start_copy(
+        &mut self,
+        machine: &mut Machine,
+        stop: u32,
+        size: u64,
+        items: Range<usize>,
+    ) -> Result<(), GivenUp> {
         let (point, site) = (machine.sync_point(stop), self.attempt.code.site_of_stop(stop));
         for item in items.clone().skip(1) {
             if let Some(position) = machine.differing_argument(point, items.start, item) {
-                self.disagree(machine, item, site, ARGUMENTS[position]);
+                self.disagree(machine, item, stop, ARGUMENTS[position]);
             }
         }
         let AsyncCopy { event, target, source } = machine.async_copy(point, items.start, size);
         machine.context.item = items.start as u64;
         let maker = if machine.items() == 1 { 0 } else { Order::COPIER };
-        let mut harm = self.harm_of(machine);
         for index in 0..target.count {
-            if !self.copy_element(machine, site, maker, [target.get(index), source.get(index)], size) {
-                break;
-            }
+            self.copy_element(machine, site, maker, [target.get(index), source.get(index)], size)?;
         }
         self.compare_overwrites(machine);
-        // The whole group has got the zeros.
-        if std::mem::replace(&mut harm, self.harm_of(machine)) != harm {
-            self.harm.iter_mut().for_each(|known| *known = harm.max(*known));
-        }
         self.copies.events += u64::from(event == 0);
         let event = if event == 0 { self.copies.events } else { event };
         if self.races.is_some() {
             self.copies.in_flight.push((AsyncCopy { event, target, source }, site));
         }
         items.for_each(|item| machine.answer(item, &[event]));
+        Ok(())
     }
 
-    /// Gives false when the rest is not worth trying.
     fn copy_element(
         &mut self,
         machine: &mut Machine,
@@ -61,30 +61,40 @@ impl Careful<'_> {
         maker: u32,
         [to, from]: [Pointer; 2],
         size: u64,
-    ) -> bool {
-        let (mut data, mut shadow, length) = ([0; 128], [0; 128], size as usize);
-        let (is_tracked, mut can_go_on) = (self.attempt.code.variant.unwritten, true);
-        let mut touch = Touch::plain(site, maker, Mode::Read, size);
-        if let Some(fault) = self.judge(machine, touch, from, (1, 0), None) {
-            can_go_on = self.drop_access(machine, touch, from, fault);
-        } else {
-            if self.observe(machine, touch, from, false) && is_tracked {
-                shadow[..length].copy_from_slice(machine.shadow(from.object, from.address, length));
+    ) -> Result<(), GivenUp> {
+        let length = size as usize;
+        let is_tracked = self.attempt.code.variant.unwritten;
+        let mut data = [0; 128];
+        let mut shadow = [0; 128];
+        let mut taint = 0;
+        let read = Touch::plain(site, maker, Mode::Read, size);
+        let fault = self.judge(machine, read, from, (1, 0), None);
+        match self.admit(machine, read, from, fault) {
+            Fate::StopsLaunch => return Err(GivenUp),
+            Fate::Dropped => taint = u64::from(site) + 1,
+            Fate::CarriedOut { shadow_matters } => {
+                data[..length].copy_from_slice(machine.data(from.object, from.address, length));
+                if shadow_matters && is_tracked {
+                    shadow[..length].copy_from_slice(machine.shadow(from.object, from.address, length));
+                }
             }
-            data[..length].copy_from_slice(machine.data(from.object, from.address, length));
         }
-        touch = Touch { poisons: shadow != [0; 128], ..Touch::plain(site, maker, Mode::Write, size) };
-        if let Some(fault) = self.judge(machine, touch, to, (1, 0), None) {
-            return self.drop_access(machine, touch, to, fault) && can_go_on;
-        }
-        if self.observe(machine, touch, to, false) && is_tracked {
-            machine.shadow(to.object, to.address, length).copy_from_slice(&shadow[..length]);
+        let write = Touch { poisons: shadow != [0; 128], ..Touch::plain(site, maker, Mode::Write, size) };
+        let fault = self.judge(machine, write, to, (1, 0), None);
+        match self.admit(machine, write, to, fault) {
+            Fate::StopsLaunch => return Err(GivenUp),
+            Fate::Dropped => return Ok(()),
+            Fate::CarriedOut { shadow_matters: true } if is_tracked => {
+                machine.shadow(to.object, to.address, length).copy_from_slice(&shadow[..length]);
+            }
+            Fate::CarriedOut { .. } => {}
         }
         machine.data(to.object, to.address, length).copy_from_slice(&data[..length]);
-        if touch.poisons {
-            self.copied(machine, to.address, from.address, size);
+        self.symptoms.store_taint(machine, to.address, size, taint, from.address);
+        if write.poisons {
+            self.copied(machine, site, to.address, from.address, size);
         }
-        can_go_on
+        Ok(())
     }
 
     pub fn wait_for_copies(&mut self, machine: &mut Machine, stop: u32, items: Range<usize>) {
@@ -97,15 +107,14 @@ impl Careful<'_> {
             if touch.bytes == 0 {
                 continue;
             }
-            if let Some(fault) = self.judge(machine, touch, list, (1, 0), None) {
-                self.drop_access(machine, touch, list, fault);
+            if let Some(fault) = self.judge(machine, touch, list, (1, 0), None)
+                && !matches!(self.admit(machine, touch, list, Some(fault)), Fate::CarriedOut { .. })
+            {
                 self.copies.in_flight.clear();
                 continue;
             }
             if !machine.are_real_events(list, bytes, self.copies.events) {
-                if self.harm[item] == Harm::None {
-                    self.report(machine, Kind::AsyncCopy, site, |scene, place| scene.unknown_event(place));
-                }
+                self.report(machine, Kind::AsyncCopy, site, |scene, place| scene.unknown_event(place));
                 // It may have been meant for any copy.
                 self.copies.in_flight.clear();
                 continue;
@@ -113,56 +122,63 @@ impl Careful<'_> {
             let events: Vec<u64> = machine.events_at(list, bytes).collect();
             self.copies.in_flight.retain(|(copy, _)| !events.contains(&copy.event));
             if *agreed.get_or_insert_with(|| events.clone()) != events {
-                self.disagree(machine, item, site, "list of events");
+                self.disagree(machine, item, stop, "list of events");
             }
         }
     }
 
-    fn disagree(&mut self, machine: &Machine, item: usize, site: u32, argument: &str) {
-        if self.harm[item] == Harm::None {
-            let item = WorkItem { group: machine.group, local: item as u32 };
-            self.report_for(machine, item, (Kind::AsyncCopy, None), site, |scene, at| {
-                scene.differing_copies(at, argument)
-            });
-        }
-        self.harm[item] = Harm::Lost;
-        self.harm[0] = Harm::Lost;
+    fn disagree(&mut self, machine: &Machine, item: usize, stop: u32, argument: &str) {
+        let site = self.attempt.code.site_of_stop(stop);
+        let occurrence = Occurrence {
+            item: WorkItem { group: machine.group, local: item as u32 },
+            follows_from: self.symptoms.cause_in(item as u32),
+            ..self.occurrence(machine, Kind::AsyncCopy, site).worded_by(argument)
+        };
+        let id = self.report_as(machine, occurrence, |scene, at| scene.differing_copies(at, argument));
+        self.symptoms.derail(item..item + 1, id);
+        // The copy is made with the first work-item's arguments.
+        self.symptoms.derail_address(0, occurrence.place, id);
     }
 
     #[inline]
-    pub(super) fn check_copies_in_flight(&mut self, machine: &Machine, touch: Touch, pointer: Pointer) {
+    pub(super) fn check_copies_in_flight(
+        &mut self,
+        machine: &Machine,
+        touch: Touch,
+        pointer: Pointer,
+        cause: Option<FindingId>,
+    ) {
         if !self.copies.in_flight.is_empty() {
-            self.report_disturbed_copy(machine, touch, pointer);
+            self.report_disturbed_copy(machine, touch, pointer, cause);
         }
     }
 
-    fn report_disturbed_copy(&mut self, machine: &Machine, touch: Touch, pointer: Pointer) {
+    fn report_disturbed_copy(&mut self, machine: &Machine, touch: Touch, pointer: Pointer, cause: Option<FindingId>) {
         let addresses = pointer.address..pointer.address + touch.bytes;
         let mut copies = self.copies.in_flight.iter();
         let hit =
             copies.find_map(|(copy, site)| Some((*site, copy.is_disturbed(addresses.clone(), touch.mode.writes())?)));
         if let Some((copy, fills)) = hit {
             let word = |scene: &Scene, place| scene.touched_in_flight(place, touch.mode, pointer.object, copy, fills);
-            self.report_for(machine, machine.item(), (Kind::AsyncCopy, Some(pointer.object)), touch.site, word);
+            let occurrence = self.occurrence(machine, Kind::AsyncCopy, touch.site).about(pointer.object);
+            let occurrence = Occurrence { follows_from: cause, ..occurrence.worded_by((touch.site, fills)) };
+            let id = self.report_as(machine, occurrence, word);
+            self.findings.explain_unwritten(id, addresses);
         }
     }
 
     pub(super) fn report_unawaited_copies(&mut self, machine: &Machine) {
         for (copy, site) in std::mem::take(&mut self.copies).in_flight {
             let object = copy.target.first.object;
+            let occurrence = self.occurrence(machine, Kind::AsyncCopy, site).about(object);
             // Touching it early has told the same story.
-            if self.harm[0] == Harm::None
-                && !self.findings.has_other(
-                    Kind::AsyncCopy,
-                    object,
-                    Scene::of(machine).line(self.attempt.code.place(site)),
-                )
-            {
-                let item = WorkItem { group: machine.group, local: 0 };
-                self.report_for(machine, item, (Kind::AsyncCopy, Some(object)), site, |scene, at| {
-                    scene.never_awaited(at, object)
-                });
-            }
+            let touched = self.findings.other(Kind::AsyncCopy, object, occurrence.subject.line);
+            let occurrence = Occurrence {
+                item: WorkItem { group: machine.group, local: 0 },
+                follows_from: touched.or(self.symptoms.cause_in(0)),
+                ..occurrence
+            };
+            self.report_as(machine, occurrence, |scene, at| scene.never_awaited(at, object));
         }
     }
 }

@@ -74,7 +74,7 @@ pub enum Source {
     SpareLane,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub enum Use {
     Decides(Decision),
     StoredIn(usize),

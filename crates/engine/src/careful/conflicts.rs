@@ -5,11 +5,12 @@ use std::ops::Range;
 use clsan_ir::memory_model::SCOPE_WORK_GROUP;
 use clsan_ir::{Level, PlaceId, SiteId, Sync};
 use clsan_report::Kind;
+use rustc_hash::FxHashMap;
 
 use super::Careful;
 use super::access::{Pointer, Touch};
 use super::cause::{Cause, Party, Race};
-use super::findings::Subject;
+use super::findings::{FindingId, Occurrence, Subject};
 use crate::exec::{Attempt, Machine};
 use crate::explain::Scene;
 use crate::launch::WorkItem;
@@ -21,10 +22,16 @@ pub(super) struct Races {
     /// Racing writes that have yet to show whether they change anything.
     overwrites: Vec<Overwrite>,
     last_barrier: PlaceId,
+    /// The history keeps only a site for each access. One that may follow from a finding gets a number from
+    /// `first_spare_site` on, which indexes `suspect_sites`.
+    first_spare_site: u32,
+    suspect_sites: Vec<(u32, FindingId)>,
+    suspect_numbers: FxHashMap<(u32, FindingId), u32>,
 }
 
 struct Overwrite {
     race: Race,
+    cause: Option<FindingId>,
     address: u64,
     /// The bytes that both wrote, as they were before the second.
     before: ([u8; 4], usize),
@@ -34,18 +41,58 @@ impl Races {
     pub fn new(attempt: &Attempt) -> Self {
         let points = &attempt.code.executable.sync_points;
         let history = History::new(points.iter().any(|point| point.sync == Sync::Barrier(Level::SubGroup)));
-        Self { history, conflicts: Vec::new(), overwrites: Vec::new(), last_barrier: PlaceId::default() }
+        Self {
+            history,
+            conflicts: Vec::new(),
+            overwrites: Vec::new(),
+            last_barrier: PlaceId::default(),
+            first_spare_site: (attempt.code.executable.sites.count() + points.len()) as u32,
+            suspect_sites: Vec::new(),
+            suspect_numbers: FxHashMap::default(),
+        }
+    }
+
+    #[cold]
+    fn encode_site(&mut self, site: u32, cause: FindingId) -> u32 {
+        let next = self.first_spare_site + self.suspect_sites.len() as u32;
+        if next > History::LAST_SITE {
+            return site;
+        }
+        *self.suspect_numbers.entry((site, cause)).or_insert_with(|| {
+            self.suspect_sites.push((site, cause));
+            next
+        })
+    }
+
+    fn decode_site(&self, number: u32) -> (u32, Option<FindingId>) {
+        let suspect = number.checked_sub(self.first_spare_site).and_then(|at| self.suspect_sites.get(at as usize));
+        suspect.map_or((number, None), |&(site, cause)| (site, Some(cause)))
+    }
+
+    /// Tells of the races that the detector's limits may have hidden.
+    pub fn notice(&self, name: &str) -> Option<String> {
+        self.history.has_overflowed.then(|| {
+            format!("a launch of `{name}` has over 33 million groups, barriers and releases, so races between its early and late parts were not checked")
+        })
     }
 }
 
 impl Careful<'_> {
     #[inline]
-    pub(super) fn check_races(&mut self, machine: &mut Machine, touch: Touch, pointer: Pointer, memory: Memory) {
+    pub(super) fn check_races(
+        &mut self,
+        machine: &mut Machine,
+        touch: Touch,
+        pointer: Pointer,
+        memory: Memory,
+        cause: Option<FindingId>,
+    ) {
         let Some(races) = &mut self.races else { return };
         if touch.class.is_atomic() && self.attempt.code.executable.sites.access(SiteId(touch.site)).is_exchange {
             return;
         }
-        let access = Access { item: touch.maker, site: touch.site, class: touch.class, memory };
+        let site = cause.map_or(touch.site, |cause| races.encode_site(touch.site, cause));
+        let access = Access { item: touch.maker, site, class: touch.class, memory };
         races.history.access(access, pointer.address..pointer.address + touch.bytes, &mut races.conflicts);
         if !races.conflicts.is_empty() {
             self.weigh_conflicts(machine, access, pointer);
@@ -56,7 +103,11 @@ impl Careful<'_> {
     fn weigh_conflicts(&mut self, machine: &mut Machine, access: Access, Pointer { object, base, .. }: Pointer) {
         let Some(races) = &mut self.races else { return };
         let mut certain = Vec::new();
-        for conflict in races.conflicts.drain(..) {
+        let (site, own_cause) = races.decode_site(access.site);
+        let mut conflicts = std::mem::take(&mut races.conflicts);
+        for conflict in conflicts.drain(..) {
+            let (earlier_site, earlier_cause) = races.decode_site(conflict.site);
+            let cause = own_cause.or(earlier_cause);
             let skipped = conflict.bytes.trailing_zeros();
             let (address, size) =
                 (conflict.word + u64::from(skipped), (conflict.bytes >> skipped).trailing_ones() as usize);
@@ -65,10 +116,10 @@ impl Careful<'_> {
                 object,
                 offset: address - base,
                 memory: access.memory,
-                first: Party { item: conflict.item, site: conflict.site, class: conflict.class },
+                first: Party { item: conflict.item, site: earlier_site, class: conflict.class },
                 second: Party {
                     item: WorkItem { group: machine.group, local: access.item },
-                    site: access.site,
+                    site,
                     class: access.class,
                 },
                 barrier: conflict.across_barrier.then_some(races.last_barrier),
@@ -78,14 +129,15 @@ impl Careful<'_> {
                 same_value: false,
             };
             if [conflict.class, access.class] != [Class::WRITE; 2] {
-                certain.push(race);
+                certain.push((race, cause));
                 continue;
             }
             let mut before = [0; 4];
             before[..size].copy_from_slice(machine.data(object, address, size));
-            races.overwrites.push(Overwrite { race, address, before: (before, size) });
+            races.overwrites.push(Overwrite { race, cause, address, before: (before, size) });
         }
-        certain.into_iter().for_each(|race| self.report_race(machine, race));
+        races.conflicts = conflicts;
+        certain.into_iter().for_each(|(race, cause)| self.report_race(machine, race, cause));
     }
 
     /// Call whenever code has handed over, and before any other finding, so that their order is the same in each tier.
@@ -99,26 +151,38 @@ impl Careful<'_> {
     #[cold]
     fn report_overwrites(&mut self, machine: &mut Machine) {
         let Some(races) = &mut self.races else { return };
-        for Overwrite { race, address, before: (before, size) } in std::mem::take(&mut races.overwrites) {
+        for Overwrite { race, cause, address, before: (before, size) } in std::mem::take(&mut races.overwrites) {
             let same_value = *machine.data(race.object, address, size) == before[..size];
             if !same_value || self.attempt.launch.options.strict {
-                self.report_race(machine, Race { same_value, ..race });
+                self.report_race(machine, Race { same_value, ..race }, cause);
             }
         }
     }
 
     /// The races with one write have one cause.
-    fn report_race(&mut self, machine: &Machine, race: Race) {
+    fn report_race(&mut self, machine: &Machine, race: Race, follows_from: Option<FindingId>) {
         let scene = Scene::of(machine);
         let [first, second] = [race.first, race.second].map(|party| self.attempt.code.place(party.site));
         let writes = [(race.first, first), (race.second, second)].into_iter().filter(|(party, _)| party.class.writes());
         let line = writes.map(|(_, place)| scene.line(place)).min().unwrap_or_default();
         let subject = Subject { line, object: scene.aliases(race.object).next().or(Some(race.object)), variable: None };
-        let Some(finding) =
-            self.findings.add((Kind::DataRace, subject), second, race.second.item, || Cause::Race(race))
-        else {
-            return;
+        let is_within_group = race.first.item.group == race.second.item.group;
+        let occurrence = Occurrence {
+            kind: Kind::DataRace,
+            subject,
+            place: second,
+            wording: 0,
+            item: race.second.item,
+            follows_from,
         };
+        let occurrence = occurrence.worded_by((race.first.class, race.second.class, is_within_group));
+        let id = self.findings.add(occurrence, || Cause::Race(race));
+        // A read that comes too early finds memory unwritten.
+        if race.with_read && machine.target(race.object).region().is_none_or(|it| !it.allocation.is_all_written()) {
+            let address = machine.objects.get(race.object).base + race.offset;
+            self.findings.explain_unwritten(id, address..address + 1);
+        }
+        let finding = self.findings.summary_of(id);
         let Cause::Race(example) = &mut finding.cause else { return };
         example.with_read |= race.with_read;
         example.between_writes |= race.between_writes;

@@ -1,11 +1,15 @@
-//! The findings of one launch: one for each cause, with its first example and the work-items that share it.
+//! The findings of one launch, each with its first example and the work-items that share it.
+//!
+//! Nothing is dropped here. Occurrences with one cause make one finding, and each other line or wording among them
+//! also makes a repeat of that finding, for the case that a suppression matches only the first.
 
 use clsan_ir::PlaceId;
 use clsan_report::{Checks, Draft, Extent, Kind, Severity, channel};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Careful;
-use super::cause::Cause;
+use super::cause::{Cause, Source};
+use super::words::{WordOwners, WordSet};
 use crate::debugger;
 use crate::exec::Machine;
 use crate::explain::Scene;
@@ -15,6 +19,10 @@ use crate::races::Order;
 /// The most places that one finding shows beside its own.
 const MOST_OTHER_PLACES: usize = 6;
 
+/// A finding's position among those of its launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FindingId(pub u32);
+
 /// What tells two causes of one kind apart.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Subject {
@@ -22,6 +30,18 @@ pub struct Subject {
     pub line: (u32, u32),
     pub object: Option<usize>,
     pub variable: Option<u32>,
+}
+
+/// One work-item's mistake.
+#[derive(Clone, Copy)]
+pub struct Occurrence {
+    pub kind: Kind,
+    pub subject: Subject,
+    pub place: PlaceId,
+    /// Differs between occurrences at one place whose first lines differ in more than a distance.
+    pub wording: u64,
+    pub item: WorkItem,
+    pub follows_from: Option<FindingId>,
 }
 
 pub struct Finding {
@@ -38,17 +58,50 @@ pub struct Finding {
     pub pixels: Option<Extent>,
     /// The launch was stopped because one work-item did this without end.
     pub endless: bool,
+    pub stops_launch: bool,
+    /// The object in which this mistake may have left unwritten bytes that later launches read.
+    pub leaves_unwritten: Option<usize>,
+    /// The words of shared memory that an `uninitialized` finding has read.
+    pub words: WordSet,
     subject: Subject,
+    wording: u64,
+    follows_from: Option<FindingId>,
+    repeat_of: Option<FindingId>,
     /// A bit for each work-item of the last one's group that was counted.
     counted: Vec<u64>,
 }
 
 impl Finding {
+    fn new(occurrence: Occurrence, cause: Cause, repeat_of: Option<FindingId>) -> Self {
+        let Occurrence { kind, subject, place, wording, item, follows_from } = occurrence;
+        Self {
+            kind,
+            place,
+            cause,
+            other_places: Vec::new(),
+            first: item,
+            last: item,
+            count: 0,
+            work_items: None,
+            pixels: None,
+            endless: false,
+            stops_launch: false,
+            leaves_unwritten: None,
+            words: WordSet::default(),
+            subject,
+            wording,
+            follows_from,
+            repeat_of,
+            counted: Vec::new(),
+        }
+    }
+
     fn count(&mut self, item: WorkItem, range: &crate::Range) {
         if item.group != self.last.group {
             self.counted.clear();
         }
-        let (word, bit) = (item.local as usize / 64, 1 << (item.local % 64));
+        let word = item.local as usize / 64;
+        let bit = 1 << (item.local % 64);
         self.counted.resize(self.counted.len().max(word + 1), 0);
         if self.counted[word] & bit == 0 {
             self.counted[word] |= bit;
@@ -78,10 +131,16 @@ pub struct Findings {
     checks: Checks,
     range: crate::Range,
     list: Vec<Finding>,
-    positions: FxHashMap<(Kind, Subject), usize>,
+    by_cause: FxHashMap<(Kind, Subject, Option<FindingId>), FindingId>,
+    /// By the finding that each repeats, its place and its wording.
+    repeats: FxHashMap<(FindingId, PlaceId, u64), FindingId>,
+    /// The words that a race or an overrun has reached, and which may be unwritten for that reason alone.
+    misread: WordOwners,
     deposited: usize,
     /// In order.
     pub faulty_groups: Vec<u64>,
+    /// Where a check has failed, also when that was only a use of the zero from an invalid read.
+    pub faulty_places: FxHashSet<PlaceId>,
 }
 
 impl Findings {
@@ -90,9 +149,12 @@ impl Findings {
             checks,
             range,
             list: Vec::new(),
-            positions: FxHashMap::default(),
+            by_cause: FxHashMap::default(),
+            repeats: FxHashMap::default(),
+            misread: WordOwners::default(),
             deposited: 0,
             faulty_groups: Vec::new(),
+            faulty_places: FxHashSet::default(),
         }
     }
 
@@ -100,57 +162,65 @@ impl Findings {
         self.list.is_empty()
     }
 
-    /// Counts a work-item for a finding, which is made if it is new. `None` when its check is off.
-    pub fn add(
-        &mut self,
-        (kind, subject): (Kind, Subject),
-        place: PlaceId,
-        item: WorkItem,
-        cause: impl FnOnce() -> Cause,
-    ) -> Option<&mut Finding> {
-        if !self.checks.reports(kind) {
-            return None;
-        }
-        let position = *self.positions.entry((kind, subject)).or_insert_with(|| {
-            if debugger::is_attached() && kind.severity() == Severity::Error {
-                let id = &self.range.global_id(WorkItem { local: item.local % Order::COPIER, ..item })
-                    [..self.range.dimensions as usize];
-                debugger::pause(&format!("{kind} in work-item {id:?}"));
+    pub fn get(&mut self, id: FindingId) -> &mut Finding {
+        &mut self.list[id.0 as usize]
+    }
+
+    /// The finding that sums up all occurrences of a cause. `id` is that one or a repeat of it.
+    pub fn summary_of(&mut self, id: FindingId) -> &mut Finding {
+        let first = self.get(id).repeat_of.unwrap_or(id);
+        self.get(first)
+    }
+
+    /// Counts a work-item, and gives the finding or repeat that has the occurrence's place and wording.
+    pub fn add(&mut self, occurrence: Occurrence, cause: impl FnOnce() -> Cause) -> FindingId {
+        let Occurrence { kind, subject, place, wording, item, follows_from } = occurrence;
+        let new = FindingId(self.list.len() as u32);
+        let first = *self.by_cause.entry((kind, subject, follows_from)).or_insert(new);
+        let id = match self.list.get(first.0 as usize) {
+            Some(known) if (known.place, known.wording) != (place, wording) => {
+                *self.repeats.entry((first, place, wording)).or_insert(new)
             }
-            let (other_places, counted, endless) = Default::default();
-            let (cause, first, last) = (cause(), item, item);
-            self.list.push(Finding {
-                kind,
-                place,
-                cause,
-                other_places,
-                first,
-                last,
-                count: 0,
-                work_items: None,
-                pixels: None,
-                endless,
-                subject,
-                counted,
-            });
-            self.list.len() - 1
-        });
+            _ => first,
+        };
+        if id == new {
+            if id == first {
+                self.pause_debugger(occurrence);
+            }
+            self.faulty_places.insert(place);
+            self.list.push(Finding::new(occurrence, cause(), (id != first).then_some(first)));
+        }
         if self.faulty_groups.last() != Some(&item.group) {
             self.faulty_groups.push(item.group);
         }
-        self.list[position].count(item, &self.range);
-        Some(&mut self.list[position])
+        self.list[first.0 as usize].count(item, &self.range);
+        if id != first {
+            self.list[id.0 as usize].count(item, &self.range);
+        }
+        id
     }
 
-    /// Whether there is a finding of this kind about the object, away from a line.
-    pub fn has_other(&self, kind: Kind, object: usize, line: (u32, u32)) -> bool {
-        self.list
-            .iter()
-            .any(|found| found.kind == kind && found.subject.object == Some(object) && found.subject.line != line)
+    fn pause_debugger(&self, Occurrence { kind, item, follows_from, .. }: Occurrence) {
+        let is_error = kind.severity() == Severity::Error && self.checks.reports(kind);
+        if debugger::is_attached() && is_error && follows_from.is_none() {
+            let id = self.range.global_id(WorkItem { local: item.local % Order::COPIER, ..item });
+            debugger::pause(&format!("{kind} in work-item {:?}", &id[..self.range.dimensions as usize]));
+        }
     }
 
-    pub fn add_worded(&mut self, kind: Kind, subject: Subject, item: WorkItem, draft: Draft) {
-        self.add((kind, subject), PlaceId::default(), item, || Cause::Worded(draft.into()));
+    /// Notes that a finding has reached these addresses, so that finding them unwritten may be its symptom.
+    pub fn explain_unwritten(&mut self, id: FindingId, addresses: std::ops::Range<u64>) {
+        // Such a finding might in turn follow from the unwritten value.
+        if self.get(id).follows_from.is_none() {
+            self.misread.claim(addresses, id);
+        }
+    }
+
+    /// A finding of this kind about the object, away from a line.
+    pub fn other(&self, kind: Kind, object: usize, line: (u32, u32)) -> Option<FindingId> {
+        let is_other =
+            |found: &Finding| found.kind == kind && found.subject.object == Some(object) && found.subject.line != line;
+        self.list.iter().position(is_other).map(|position| FindingId(position as u32))
     }
 
     pub fn raise_counts(&mut self, counts: &[(PlaceId, u64)], scene: &Scene) {
@@ -160,15 +230,54 @@ impl Findings {
         }
     }
 
-    pub fn drafts(&self, scene: &Scene) -> Vec<Draft> {
-        // Reading too early finds memory unwritten, which is then only a symptom.
-        let is_early = |finding: &&Finding| matches!(finding.kind, Kind::DataRace | Kind::AsyncCopy);
-        let early = self.list.iter().filter(is_early).filter_map(|found| found.subject.object);
-        let early: Vec<usize> = early.flat_map(|object| scene.aliases(object).chain([object])).collect();
-        let is_symptom = |finding: &Finding| {
-            finding.kind == Kind::Uninitialized && finding.subject.object.is_some_and(|object| early.contains(&object))
+    /// The draft of each finding, with its causes.
+    fn linked_drafts(&self, scene: &Scene) -> Vec<Draft> {
+        let mut drafts: Vec<Draft> = Vec::with_capacity(self.list.len());
+        let unlinked = |id: FindingId| scene.draft(&self.list[id.0 as usize]);
+        for finding in &self.list {
+            let mut draft = scene.draft(finding);
+            if let Some(cause) = finding.follows_from {
+                draft.add_cause(drafts[cause.0 as usize].clone());
+            }
+            for cause in self.misread.owners_of_all(&finding.words) {
+                let repeat_of = self.list[cause.0 as usize].repeat_of.map(|first| unlinked(first).into());
+                draft.add_cause(Draft { repeat_of, ..unlinked(cause) });
+            }
+            if let Cause::Unwritten(Source::Memory { object, .. }, _) = finding.cause
+                && let Some(cause) = scene.region(object).and_then(|region| region.allocation.cause_of_gaps())
+            {
+                draft.add_cause(cause);
+            }
+            let first = finding.repeat_of.map(|first| &drafts[first.0 as usize]);
+            draft.repeat_of = first.map(|first| Draft { follows_from: Vec::new(), ..first.clone() }.into());
+            drafts.push(draft);
+        }
+        drafts
+    }
+
+    /// A cause comes before its symptoms, and a finding before its repeats.
+    fn in_order(&self, scene: &Scene, drafts: Vec<Draft>) -> Vec<Draft> {
+        let mut seen = FxHashSet::default();
+        let is_distinct = |(finding, draft): &(&Finding, Draft)| {
+            let place = scene.place(finding.place);
+            let cause = (finding.kind, finding.subject, finding.follows_from, draft.follows_from.len());
+            seen.insert((cause, place.file, place.line, place.function.clone(), draft.message.clone()))
+                || finding.stops_launch
         };
-        self.list.iter().filter(|finding| !is_symptom(finding)).map(|finding| scene.draft(finding)).collect()
+        let mut drafts: Vec<_> = self.list.iter().zip(drafts).filter(is_distinct).map(|pair| pair.1).collect();
+        drafts.sort_by_key(|draft| !draft.follows_from.is_empty());
+        drafts
+    }
+
+    /// The drafts of a launch that has ended. Memory that a mistake left unwritten keeps its draft for later launches.
+    pub fn finish(&self, scene: &Scene) -> Vec<Draft> {
+        let drafts = self.linked_drafts(scene);
+        for (finding, draft) in self.list.iter().zip(&drafts) {
+            if let Some(region) = finding.leaves_unwritten.and_then(|object| scene.region(object)) {
+                region.allocation.set_cause_of_gaps(draft);
+            }
+        }
+        self.in_order(scene, drafts)
     }
 
     /// Whether there are findings that the launcher has not been given to keep.
@@ -178,11 +287,24 @@ impl Findings {
 
     pub fn deposit(&mut self, scene: &Scene) {
         self.deposited = self.list.len();
-        channel::deposit(self.drafts(scene));
+        channel::deposit(self.in_order(scene, self.linked_drafts(scene)));
     }
 }
 
 impl Careful<'_> {
+    /// An occurrence in the running work-item, whose cause is told by its line.
+    pub(super) fn occurrence(&self, machine: &Machine, kind: Kind, site: u32) -> Occurrence {
+        let place = self.attempt.code.place(site);
+        Occurrence {
+            kind,
+            subject: Subject { line: Scene::of(machine).line(place), object: None, variable: None },
+            place,
+            wording: site.into(),
+            item: machine.item(),
+            follows_from: self.symptoms.cause_in(machine.item().local),
+        }
+    }
+
     /// Counts the running work-item for a finding at a site. `word` puts it into words if it is new.
     pub(super) fn report(
         &mut self,
@@ -190,20 +312,32 @@ impl Careful<'_> {
         kind: Kind,
         site: u32,
         word: impl FnOnce(&Scene, PlaceId) -> Draft,
-    ) {
-        self.report_for(machine, machine.item(), (kind, None), site, word);
+    ) -> FindingId {
+        self.report_as(machine, self.occurrence(machine, kind, site), word)
     }
 
-    pub(super) fn report_for(
+    pub(super) fn report_as(
         &mut self,
         machine: &Machine,
-        item: WorkItem,
-        (kind, object): (Kind, Option<usize>),
-        site: u32,
+        occurrence: Occurrence,
         word: impl FnOnce(&Scene, PlaceId) -> Draft,
-    ) -> Option<&mut Finding> {
-        let (scene, place) = (Scene::of(machine), self.attempt.code.place(site));
-        let subject = Subject { line: scene.line(place), object, variable: None };
-        self.findings.add((kind, subject), place, item, || Cause::Worded(word(&scene, place).into()))
+    ) -> FindingId {
+        self.findings.add(occurrence, || Cause::Worded(word(&Scene::of(machine), occurrence.place).into()))
+    }
+
+    /// Makes a finding the reason why the launch ends early.
+    pub(super) fn stop_for(&mut self, reason: FindingId) {
+        self.findings.get(reason).stops_launch = true;
+    }
+}
+
+impl Occurrence {
+    pub fn about(self, object: usize) -> Self {
+        Self { subject: Subject { object: Some(object), ..self.subject }, ..self }
+    }
+
+    /// `facts` holds all that decides the first line.
+    pub fn worded_by(self, facts: impl std::hash::Hash) -> Self {
+        Self { wording: std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, facts), ..self }
     }
 }

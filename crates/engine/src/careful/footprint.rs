@@ -5,10 +5,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use clsan_passes::Mode;
+use rustc_hash::FxHashMap;
 
 use crate::exec::Machine;
 use crate::memory::Undo;
-use crate::{Region, Touched};
+use crate::{Allocation, Region, Touched};
 
 /// As in [`crate::Outcome::touched_elsewhere`].
 type Elsewhere = Vec<(usize, Touched)>;
@@ -18,6 +19,7 @@ pub(super) struct Trails {
     is_exact: bool,
     /// By object.
     trails: Vec<Option<Trail>>,
+    undos: FxHashMap<*const Allocation, Rc<Undo>>,
 }
 
 struct Trail {
@@ -79,7 +81,7 @@ impl Bytes {
 
 impl Trails {
     pub fn new(can_undo: bool, is_exact: bool) -> Self {
-        Self { can_undo, is_exact, trails: Vec::new() }
+        Self { can_undo, is_exact, trails: Vec::new(), undos: FxHashMap::default() }
     }
 
     /// Call before the access. `range` is in the region's allocation.
@@ -113,11 +115,11 @@ impl Trails {
 
     #[cold]
     fn begin(&mut self, object: usize, region: &Region) {
-        let alias =
-            self.trails.iter().flatten().find(|trail| Arc::ptr_eq(&trail.region.allocation, &region.allocation));
-        let shared = alias.and_then(|alias| alias.undo.clone());
-        let undo = shared.or_else(|| self.can_undo.then(|| Rc::new(Undo::new(region.allocation.clone()))));
-        let size = if self.is_exact { region.extent().end } else { 0 };
+        let undo = self.can_undo.then(|| {
+            let shared = self.undos.entry(Arc::as_ptr(&region.allocation));
+            shared.or_insert_with(|| Rc::new(Undo::new(region.allocation.clone()))).clone()
+        });
+        let size = if self.is_exact { region.allocation.size() } else { 0 };
         self.trails.resize_with(self.trails.len().max(object + 1), || None);
         let none = || [Bytes::new(size), Bytes::new(size)];
         self.trails[object] =
@@ -125,7 +127,7 @@ impl Trails {
     }
 
     pub fn undo(&self) {
-        self.trails.iter().flatten().flat_map(|trail| &trail.undo).for_each(|undo| undo.restore());
+        self.undos.values().for_each(|undo| undo.restore());
     }
 
     pub fn finish(&self, machine: &Machine) -> Option<(Vec<Touched>, Elsewhere)> {

@@ -9,9 +9,13 @@ pub mod findings;
 mod footprint;
 mod mistakes;
 mod print;
+mod scratch;
 mod sub_groups;
+mod symptoms;
 mod unwritten;
+mod words;
 
+use std::cell::Cell;
 use std::time::Duration;
 
 pub use access::Pointer;
@@ -19,12 +23,13 @@ pub use brisk::watches;
 use clsan_ir::PlaceId;
 use clsan_passes::{SiteKind, Tier};
 use clsan_report::{Group, Kind};
-use findings::Findings;
-use rustc_hash::FxHashMap;
+use findings::{Findings, Occurrence, Subject};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Outcome;
 use crate::exec::{Attempt, GivenUp, Machine, Monitor, Spin, Watchdog, Worker};
 use crate::explain::Scene;
+use crate::kernel::{LaunchError, trace};
 use crate::launch::WorkItem;
 
 /// Reading the clock costs as much as this many rounds of a loop.
@@ -35,27 +40,20 @@ const WARM_UP: Duration = Duration::from_millis(2);
 /// A launch that takes longer may be killed before its end, so its findings are left with the launcher as they come.
 const LONG_LAUNCH: Duration = Duration::from_millis(20);
 
-/// What an earlier mistake has done to a work-item. Its further mistakes may be mere symptoms.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Harm {
-    None,
-    /// It has got a zero in place of a value.
-    Zeroed,
-    /// Even its addresses mean nothing.
-    Lost,
-}
-
 pub struct Careful<'a> {
     attempt: Attempt<'a>,
     findings: Findings,
     /// How many objects brisk code has been told about.
     adopted: usize,
-    /// By work-item of the running group.
-    harm: Vec<Harm>,
+    pub symptoms: symptoms::Symptoms,
     /// The start and tag of the array inside a struct that the coming access has left.
     left_member: Option<(u64, u64)>,
-    /// How many accesses in a row were dropped for one work-item.
-    drops: (WorkItem, u64),
+    /// How many accesses were dropped: in all, and in a row for one work-item.
+    dropped: u64,
+    drops_in_item: (WorkItem, u64),
+    /// The address and size of a misaligned atomic that is working on `staged_word`.
+    staged_atomic: Option<(Pointer, usize)>,
+    staged_word: Box<Cell<u64>>,
     races: Option<conflicts::Races>,
     copies: async_copy::Copies,
     /// By word of private and local memory: where the unwritten bits that were stored there came from.
@@ -81,6 +79,8 @@ pub struct Judged {
     pub outcome: Outcome,
     /// The groups in which something was found, in order.
     pub faulty_groups: Vec<u64>,
+    /// The places at which a check failed.
+    pub faulty_places: FxHashSet<PlaceId>,
 }
 
 /// The groups that stand for a launch which has run elsewhere, and how many work-items failed there at each place.
@@ -127,6 +127,7 @@ struct Ran<'a> {
 
 /// `None` when a group's memory cannot be had.
 fn run_groups(attempt: Attempt, budget: Option<Duration>, mut groups: impl Iterator<Item = u64>) -> Option<Ran> {
+    trace::panic_if_asked(attempt.code.variant.tier);
     let is_brisk = attempt.code.variant.tier == Tier::Brisk;
     let attention = if is_brisk { Watchdog::periodic_attention() } else { Watchdog::constant_attention() };
     let (mut machine, mut careful) = (Machine::new(attempt, attention)?, Box::new(Careful::new(attempt, budget)));
@@ -143,22 +144,31 @@ fn run_groups(attempt: Attempt, budget: Option<Duration>, mut groups: impl Itera
 
 fn conclude(attempt: Attempt, ran: Option<Ran>, counts: &[(PlaceId, u64)]) -> Judged {
     let Some(Ran { machine, mut careful, completed }) = ran else {
-        let outcome = attempt.kernel.cannot_run(attempt.launch, "its private and local memory is more than there is");
-        return Judged { outcome, faulty_groups: Vec::new() };
+        let error = LaunchError::Resource("its private and local memory is more than there is".into());
+        let outcome = attempt.kernel.cannot_run(attempt.launch, &error);
+        return Judged { outcome, faulty_groups: Vec::new(), faulty_places: FxHashSet::default() };
     };
+    trace::record(attempt.code.variant.tier, if completed { "completed" } else { "stopped" });
     crate::debugger::pause_here_if_asked();
     let (touched, touched_elsewhere) = careful.trails.finish(&machine).unzip();
     careful.findings.raise_counts(counts, &Scene::of(&machine));
-    let faulty_groups = std::mem::take(&mut careful.findings.faulty_groups);
+    let findings = careful.findings.finish(&Scene::of(&machine));
+    let name = &attempt.kernel.info().name;
+    let lost_output = (careful.output.len() >= print::MOST_OUTPUT).then(|| {
+        format!("a launch of `{name}` printed {} MiB, and any further output was dropped", print::MOST_OUTPUT >> 20)
+    });
     let outcome = Outcome {
-        findings: careful.findings.drafts(&Scene::of(&machine)),
         output: careful.output,
-        completed,
+        dropped: careful.dropped,
+        notices: careful.races.iter().filter_map(|races| races.notice(name)).chain(lost_output).collect(),
         touched,
         touched_elsewhere: touched_elsewhere.unwrap_or_default(),
-        ..Outcome::default()
+        ..if completed { Outcome::completed(findings) } else { Outcome::stopped(findings) }
     };
-    Judged { outcome, faulty_groups }
+    let written = machine.objects.targets.iter().filter(|target| target.usage.writes);
+    outcome.explain_gaps(written.filter_map(|target| target.region()));
+    let Findings { faulty_groups, faulty_places, .. } = careful.findings;
+    Judged { outcome, faulty_groups, faulty_places }
 }
 
 impl<'a> Careful<'a> {
@@ -167,9 +177,12 @@ impl<'a> Careful<'a> {
             attempt,
             findings: Findings::new(attempt.launch.options.checks, attempt.launch.range),
             adopted: 0,
-            harm: Vec::new(),
+            symptoms: Default::default(),
             left_member: None,
-            drops: Default::default(),
+            dropped: 0,
+            drops_in_item: Default::default(),
+            staged_atomic: None,
+            staged_word: Box::default(),
             races: attempt.launch.options.checks.has(Group::Races).then(|| conflicts::Races::new(&attempt)),
             copies: Default::default(),
             origins: FxHashMap::default(),
@@ -182,9 +195,8 @@ impl<'a> Careful<'a> {
         }
     }
 
-    pub fn start_group(&mut self, machine: &Machine) {
-        self.harm.clear();
-        self.harm.resize(machine.items(), Harm::None);
+    pub fn start_group(&mut self, machine: &mut Machine) {
+        self.symptoms.start_group(machine);
         self.origins.clear();
         if let Some(races) = &mut self.races {
             races.history.order.division = self.attempt.kernel.info().sub_groups();
@@ -200,9 +212,8 @@ impl<'a> Careful<'a> {
         if let SiteKind::Loop { has_state: true, reads_shared_memory } = self.attempt.code.site(site).kind
             && self.spin.is_stuck(site.into(), state, machine.group, machine.context.item)
         {
-            if self.harm_of(machine) == Harm::None {
-                self.report(machine, Kind::Hang, site, |scene, place| scene.spin(place, reads_shared_memory));
-            }
+            let reason = self.report(machine, Kind::Hang, site, |scene, place| scene.spin(place, reads_shared_memory));
+            self.stop_for(reason);
             return Err(GivenUp);
         }
         self.polls += 1;
@@ -216,8 +227,16 @@ impl<'a> Careful<'a> {
     fn look_at_clock(&mut self, machine: &Machine, site: Option<u32>, groups_done: u64) -> Result<(), GivenUp> {
         let (watchdog, groups) = (self.attempt.watchdog, self.attempt.launch.range.groups());
         if let Some(halt) = watchdog.halt() {
-            let draft = Scene::of(machine).halt(halt, site, groups_done);
-            self.findings.add_worded(Kind::Hang, Default::default(), machine.item(), draft);
+            let occurrence = Occurrence {
+                kind: Kind::Hang,
+                subject: Subject::default(),
+                place: PlaceId::default(),
+                wording: 0,
+                item: machine.item(),
+                follows_from: None,
+            };
+            let reason = self.report_as(machine, occurrence, |scene, _| scene.halt(halt, site, groups_done));
+            self.stop_for(reason);
             return Err(GivenUp);
         }
         let Some(budget) = self.budget else {
@@ -239,19 +258,5 @@ impl<'a> Careful<'a> {
     /// Fast code does not print, and might end a wait by luck, with another thread or lane.
     fn needs_care(&self) -> bool {
         !self.findings.is_empty() || !self.output.is_empty() || self.spin.is_repeating()
-    }
-
-    fn harm_of(&self, machine: &Machine) -> Harm {
-        self.harm[machine.context.item as usize]
-    }
-
-    /// Whether no work-item of the group has come to harm.
-    fn is_unharmed(&self) -> bool {
-        self.harm.iter().all(|&harm| harm == Harm::None)
-    }
-
-    fn inflict(&mut self, machine: &Machine, harm: Harm) {
-        let known = &mut self.harm[machine.context.item as usize];
-        *known = harm.max(*known);
     }
 }

@@ -5,15 +5,12 @@ use clsan_passes::Mode;
 use clsan_report::Kind;
 
 use super::Careful;
-use super::access::{Pointer, Touch};
-use super::cause::Cause;
-use super::findings::Subject;
+use super::access::{Fate, Pointer, Touch};
 use crate::exec::{Machine, Name};
-use crate::explain::Scene;
 use crate::printf::{self, Argument, Mismatch, Text};
 
 /// Once a launch has printed this much, its further calls fail, as they do on a device whose buffer is full.
-const MOST_OUTPUT: usize = 256 << 20;
+pub(super) const MOST_OUTPUT: usize = 256 << 20;
 
 impl Careful<'_> {
     /// `types` and `words` hold the format, then the lanes of each argument. Says whether there was room to print.
@@ -47,11 +44,11 @@ impl Careful<'_> {
 
     /// Each conversion of a line is a cause of its own.
     fn report_mismatch(&mut self, machine: &Machine, site: u32, mismatch: &Mismatch) {
-        let scene = Scene::of(machine);
-        let place = self.attempt.code.place(site);
-        let subject = Subject { line: scene.line(place), object: None, variable: Some(mismatch.offset as u32) };
-        let cause = || Cause::Worded(scene.format_mismatch(place, mismatch).into());
-        self.findings.add((Kind::FormatMismatch, subject), place, machine.item(), cause);
+        let mut occurrence = self.occurrence(machine, Kind::FormatMismatch, site);
+        occurrence.subject.variable = Some(mismatch.offset as u32);
+        // No value has a say in it.
+        occurrence.follows_from = None;
+        self.report_as(machine, occurrence, |scene, place| scene.format_mismatch(place, mismatch));
     }
 
     /// Reads at most `limit` bytes. A string that runs out of its object ends there.
@@ -68,8 +65,8 @@ impl Careful<'_> {
         let mut bytes = Vec::new();
         while bytes.len() < limit {
             let pointer = Pointer { address: start + bytes.len() as u64, object, base };
-            if let Some(fault) = self.judge(machine, touch, pointer, (1, 0), None) {
-                self.drop_access(machine, touch, pointer, fault);
+            let fault = self.judge(machine, touch, pointer, (1, 0), None);
+            if !matches!(self.admit(machine, touch, pointer, fault), Fate::CarriedOut { .. }) {
                 // The bad access is the finding.
                 return Text { bytes, is_literal: true };
             }

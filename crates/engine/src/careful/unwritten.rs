@@ -1,13 +1,13 @@
 //! Follows unwritten values through private and local memory, and reports their uses.
 
-use clsan_ir::SiteId;
 use clsan_ir::abi::origin::{COMPUTED, Origin};
+use clsan_ir::{PlaceId, SiteId};
 use clsan_passes::{Decision, SiteKind};
 use clsan_report::Kind;
 
+use super::Careful;
 use super::cause::{Cause, Source, Use};
-use super::findings::Subject;
-use super::{Careful, Harm};
+use super::findings::{FindingId, Occurrence, Subject};
 use crate::exec::{Backing, Machine};
 use crate::explain::Scene;
 use crate::memory::NEVER_WRITTEN;
@@ -15,7 +15,7 @@ use crate::memory::NEVER_WRITTEN;
 const WORD: u64 = 4;
 
 fn words(address: u64, bytes: u64) -> std::ops::Range<u64> {
-    address / WORD..(address + bytes).div_ceil(WORD)
+    super::words::words(address..address + bytes)
 }
 
 impl Careful<'_> {
@@ -36,9 +36,9 @@ impl Careful<'_> {
     pub fn decided_by_unwritten(&mut self, machine: &Machine, site: u32, origin: u64) {
         let SiteKind::Decision(decision) = self.attempt.code.site(site).kind else { return };
         let origin = self.trace(origin);
-        self.report_unwritten(machine, site, origin, Use::Decides(decision));
-        if decision != Decision::Branch && !matches!(Origin::unpack(origin), Origin::Conversion { .. }) {
-            self.inflict(machine, Harm::Lost);
+        let id = self.report_unwritten(machine, site, origin, Use::Decides(decision));
+        if !matches!(decision, Decision::Branch | Decision::Output) {
+            self.symptoms.derail_address(machine.item().local, self.attempt.code.place(site), id);
         }
     }
 
@@ -58,11 +58,12 @@ impl Careful<'_> {
         if is_tracked && was_dropped {
             return;
         }
-        if machine.target(object).region().is_none() {
+        // Without shadows, private and local memory cannot keep a value undefined, so storing it there is a use.
+        if machine.target(object).region().is_none() && is_tracked {
             return self.origins.extend(words(address, bytes).map(|word| (word, origin)));
         }
         let is_used = match Origin::unpack(origin) {
-            Origin::Conversion { .. } => true,
+            Origin::Arithmetic { .. } => true,
             // Changing some bits of a word in place leaves the others as they were.
             Origin::Memory { address: from, .. } if from == address => {
                 whole && machine.shadow(object, address, bytes as usize).iter().all(|&bits| bits == NEVER_WRITTEN)
@@ -74,13 +75,18 @@ impl Careful<'_> {
         }
     }
 
+    /// Whether the undefined bits are the result of a conversion or a division, and not unwritten memory.
+    pub fn is_arithmetic(&self, origin: u64) -> bool {
+        matches!(Origin::unpack(self.trace(origin)), Origin::Arithmetic { .. })
+    }
+
     /// Judges storing a wholly unwritten value in global memory. One that is reported counts as written from now on.
     pub fn stays_unwritten(&mut self, machine: &Machine, site: u32, object: usize, origin: u64) -> bool {
         let origin = self.trace(origin);
         let is_copy = match Origin::unpack(origin) {
             Origin::Memory { address, .. } => !machine.is_on_chip(address),
             Origin::SpareLane => true,
-            Origin::Variable { .. } | Origin::Conversion { .. } => false,
+            Origin::Variable { .. } | Origin::Arithmetic { .. } => false,
         };
         let is_copy = is_copy
             || self.attempt.kernel.info().is_optimised && Scene::of(machine).may_be_of_a_struct(machine, origin);
@@ -91,29 +97,50 @@ impl Careful<'_> {
         false
     }
 
-    pub fn copied(&mut self, machine: &mut Machine, target: u64, source: u64, bytes: u64) {
-        let Some((object, _)) = machine.object_holding(target).filter(|_| machine.is_on_chip(target)) else { return };
+    pub fn copied(&mut self, machine: &mut Machine, site: u32, target: u64, source: u64, bytes: u64) {
+        let is_on_chip = machine.is_on_chip(target);
+        let has_origins = is_on_chip || machine.is_on_chip(source) && !self.origins.is_empty();
+        let Some((object, _)) = machine.object_holding(target).filter(|_| has_origins) else { return };
         let shadow = machine.shadow(object, target, bytes as usize);
         let gaps = (0..).step_by(WORD as usize).zip(shadow.chunks(WORD as usize));
         let gaps = gaps.filter_map(|(at, word): (u64, _)| Some(at + word.iter().position(|&bits| bits != 0)? as u64));
-        let traced =
-            |at| ((target + at) / WORD, self.trace(Origin::Memory { address: source + at, site: None }.pack()));
+        let traced = |at| (target + at, self.trace(Origin::Memory { address: source + at, site: None }.pack()));
         let origins: Vec<_> = gaps.map(traced).collect();
-        self.origins.extend(origins);
+        if is_on_chip {
+            return self.origins.extend(origins.into_iter().map(|(address, origin)| (address / WORD, origin)));
+        }
+        // A struct may go to global memory with unwritten members, but not with the result of a bad operation.
+        for (address, origin) in origins {
+            if self.is_arithmetic(origin) {
+                self.report_unwritten(machine, site, origin, Use::StoredIn(object));
+                let end = (address + 1).next_multiple_of(WORD).min(target + bytes);
+                machine.shadow(object, address, (end - address) as usize).fill(0);
+            }
+        }
+    }
+
+    fn report_arithmetic(&mut self, machine: &Machine, site: u32, used_at: PlaceId, how: Use) -> FindingId {
+        let is_by_zero = matches!(self.attempt.code.site(site).kind, SiteKind::Quotient { by_zero: true, .. });
+        let kind = if is_by_zero { Kind::DivisionByZero } else { Kind::UndefinedArithmetic };
+        let mut occurrence = self.occurrence(machine, kind, site).worded_by((site, how));
+        // One bad result may be used again after it has decided an address.
+        let is_own = |cause| self.findings.get(cause).place == occurrence.place;
+        if occurrence.follows_from.is_some_and(is_own) {
+            occurrence.follows_from = None;
+        }
+        self.report_as(machine, occurrence, |scene, at| scene.undefined_result(at, site, used_at, how))
     }
 
     /// The uses of one object's unwritten bytes have one cause.
-    fn report_unwritten(&mut self, machine: &Machine, site: u32, origin: u64, how: Use) {
-        if self.harm_of(machine) != Harm::None {
-            return;
-        }
-        let (scene, place, mut subject) = (Scene::of(machine), self.attempt.code.place(site), Subject::default());
-        let (mut origin, mut base) = (Origin::unpack(origin), 0);
+    fn report_unwritten(&mut self, machine: &Machine, site: u32, origin: u64, how: Use) -> FindingId {
+        let scene = Scene::of(machine);
+        let occurrence = self.occurrence(machine, Kind::Uninitialized, site).worded_by(how);
+        let place = occurrence.place;
+        let mut subject = Subject::default();
+        let mut origin = Origin::unpack(origin);
+        let mut base = 0;
         match origin {
-            Origin::Conversion { site: conversion } => {
-                let word = |scene: &Scene, at| scene.conversion(at, conversion, place, how);
-                return self.report(machine, Kind::UndefinedArithmetic, conversion, word);
-            }
+            Origin::Arithmetic { site } => return self.report_arithmetic(machine, site, place, how),
             Origin::Variable { variable, .. } => subject.variable = Some(variable),
             Origin::Memory { address, .. } => match machine.object_holding(address) {
                 Some(found) => (subject.object, base) = (Some(found.0), found.1),
@@ -137,8 +164,11 @@ impl Careful<'_> {
             _ => Source::SpareLane,
         };
         let cause = || Cause::Unwritten(source(), how);
-        if let Some(finding) = self.findings.add((Kind::Uninitialized, subject), place, machine.item(), cause) {
-            finding.also_at(place, &scene);
+        let id = self.findings.add(Occurrence { subject, ..occurrence }, cause);
+        self.findings.summary_of(id).also_at(place, &scene);
+        if let Origin::Memory { address, .. } = origin {
+            self.findings.get(id).words.insert(address);
         }
+        id
     }
 }

@@ -27,8 +27,8 @@ pub fn homes(bindings: &Bindings, launch: &Launch, proof: &Proof) -> Vec<Home> {
     homes.collect()
 }
 
-fn ulong8(lanes: [u64; 5]) -> Passed<'static> {
-    Passed::Bytes(lanes.into_iter().chain([0; 3]).flat_map(u64::to_le_bytes).collect())
+fn ulong8<const N: usize>(lanes: [u64; N]) -> Passed<'static> {
+    Passed::Bytes(lanes.into_iter().chain(std::iter::repeat_n(0, 8 - N)).flat_map(u64::to_le_bytes).collect())
 }
 
 /// `buffers` holds, by object, the device's copy of its allocation.
@@ -53,7 +53,8 @@ pub fn list<'a>(
             Some(Argument::Address(address)) => *address,
             _ => base,
         };
-        let facts = ulong8(Facts { argument, base, readable, writable, origin }.lanes());
+        let (lead, span) = target.allocation_around();
+        let facts = ulong8(Facts { argument, base, readable, writable, origin, lead, span }.lanes());
         match (homes[object], given, &buffers[object]) {
             (Home::Global, _, Some(buffer)) => {
                 let geometry = if let Some(Argument::Image(image)) = given { image.geometry() } else { [0; 5] };

@@ -1,14 +1,15 @@
 //! The checks that failed on the device.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use clsan_codegen::opencl::Check;
 use clsan_ir::PlaceId;
 use clsan_report::{Draft, Kind, Site};
 use clsan_vendor::Buffer;
 
-use crate::careful::Sample;
-use crate::{Kernel, Launch};
+use crate::careful::{Judged, Sample};
+use crate::{Allocation, Kernel, Launch};
 
 const WORD: usize = 4;
 const RECORD_WORDS: usize = 3;
@@ -23,8 +24,18 @@ struct Failure {
     groups: [u32; 2],
 }
 
-#[derive(Default)]
-pub struct Failures(Vec<Failure>);
+impl Failure {
+    /// `groups` are in order.
+    fn began_in(&self, groups: &[u64]) -> bool {
+        groups.binary_search(&self.groups[0].into()).is_ok()
+    }
+}
+
+pub struct Failures {
+    list: Vec<Failure>,
+    /// The allocations that the device has a copy of from before the launch.
+    pub(super) backed_up: Vec<Arc<Allocation>>,
+}
 
 impl Failures {
     pub(super) fn record_bytes(checks: usize) -> usize {
@@ -46,59 +57,77 @@ impl Failures {
             items,
             groups: [!first, last],
         });
-        Ok(Self(failures.collect()))
+        Ok(Self { list: failures.collect(), backed_up: Vec::new() })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.list.is_empty()
+    }
+
+    /// Gives the host's bytes the values that the launch started with, as far as it read them.
+    pub fn restore_host_memory(&self) -> Result<(), String> {
+        self.backed_up.iter().try_for_each(|allocation| allocation.fetch_backup())
+    }
+
+    /// The device counts work-items, so one that has an access dropped again and again counts once.
+    pub fn dropped(&self) -> u64 {
+        let dropped = self.list.iter().filter(|failure| matches!(failure.check, Check::Dropped | Check::Image));
+        dropped.map(|failure| u64::from(failure.items)).sum()
+    }
+
+    pub fn has_division(&self) -> bool {
+        self.list.iter().any(|failure| failure.check == Check::Division)
+    }
+
+    pub fn forget_divisions(&mut self) {
+        self.list.retain(|failure| failure.check != Check::Division);
     }
 
     /// The part of the launch to run again, or `None` for all of it.
     pub fn sample(&self, launch: &Launch) -> Option<Sample> {
-        let groups: BTreeSet<u64> = self.0.iter().flat_map(|failure| failure.groups.map(u64::from)).collect();
+        let groups: BTreeSet<u64> = self.list.iter().flat_map(|failure| failure.groups.map(u64::from)).collect();
         // A race counts the work-items that came second, and divergence those that came, unlike the findings.
-        let counted = self.0.iter().filter(|failure| !matches!(failure.check, Check::Race | Check::Divergence));
+        let counted = self.list.iter().filter(|failure| !matches!(failure.check, Check::Race | Check::Divergence));
         let counts = counted.map(|failure| (failure.place, failure.items.into())).collect();
         (launch.range.items() > LARGEST_REPEATED).then(|| Sample { groups: groups.into_iter().collect(), counts })
     }
 
-    /// Forgets the failures that began in one of these groups, which are in order. They had findings on the CPU, and
-    /// those are either the same failures or their causes.
-    pub fn forget_explained(&mut self, faulty_groups: &[u64]) {
-        self.0.retain(|failure| faulty_groups.binary_search(&failure.groups[0].into()).is_err());
+    /// Forgets the failures that the replay on the CPU has met too.
+    pub fn forget_explained(&mut self, replay: &Judged, prepared: &clsan_passes::Kernel) {
+        let line = |place: PlaceId| (prepared.places.get(place).file, prepared.places.get(place).line);
+        let lines: HashSet<_> = replay.faulty_places.iter().copied().map(line).collect();
+        self.list.retain(|failure| !failure.began_in(&replay.faulty_groups) || !lines.contains(&line(failure.place)));
     }
 
-    /// Plain findings, for failures that did not show again on the CPU. What looked like a race then was none.
-    pub fn unexplained(&self, kernel: &Kernel, prepared: &clsan_passes::Kernel, launch: &Launch) -> Vec<Draft> {
-        let drafts = self.0.iter().filter_map(|failure| {
+    /// Plain findings, for failures that did not show again on the CPU. What looked like a race then was none, and
+    /// in OpenCL C a quotient by zero was not used.
+    pub fn unexplained(
+        &self,
+        kernel: &Kernel,
+        prepared: &clsan_passes::Kernel,
+        launch: &Launch,
+        replay: &Judged,
+    ) -> Vec<Draft> {
+        let drafts = self.list.iter().filter_map(|failure| {
             let (kind, what) = match failure.check {
                 Check::Access => (Kind::OutOfBounds, "an access that its memory does not allow"),
                 Check::Image => (Kind::ImageBounds, "an access outside an image"),
-                Check::Division => (Kind::DivisionByZero, "an integer division by zero"),
+                Check::Division if prepared.is_sycl => (Kind::DivisionByZero, "an integer division by zero"),
                 Check::Divergence => (Kind::BarrierDivergence, "a barrier that only part of a group reached"),
                 Check::Trap => (Kind::Assertion, "a trap"),
-                Check::Race => return None,
+                Check::Race | Check::Division | Check::Dropped => return None,
             };
-            let draft = Draft::new(kind, Site::Source(prepared.places.location(failure.place)), format!("{what} on the device"))
+            let mut draft = Draft::new(kind, Site::Source(prepared.places.location(failure.place)), format!("{what} on the device"))
                 .note(format!("it first happened in the group with linear id {}", failure.groups[0]))
-                .note("that group ran without fault on the CPU, so it depends on rounding, on the order of work-items or on unwritten memory")
+                .note("that did not happen on the CPU, so it depends on rounding, on the order of work-items or on unwritten memory")
                 .help("run once without --device, where races and unwritten values are checked in full");
+            // The device goes on differently after a mistake, so a failure in a faulty group may be its symptom.
+            if let Some(cause) = replay.outcome.findings.first().filter(|_| failure.began_in(&replay.faulty_groups)) {
+                draft.add_cause(cause.clone());
+            }
             let (count, name) = (failure.items.into(), kernel.info().name.clone());
             Some(Draft { count, kernel: Some(name), launch: Some(launch.enqueued.clone()), ..draft })
         });
-        drafts.filter(|draft| launch.options.checks.reports(draft.kind)).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_finding_in_one_group_does_not_hide_a_failure_in_another() {
-        let failure = |groups| Failure { check: Check::Access, place: PlaceId::default(), items: 1, groups };
-        let mut failures = Failures(vec![failure([0, 7]), failure([3, 3]), failure([7, 7])]);
-        failures.forget_explained(&[0, 7]);
-        assert_eq!(failures.0.iter().map(|failure| failure.groups).collect::<Vec<_>>(), [[3, 3]]);
+        drafts.collect()
     }
 }

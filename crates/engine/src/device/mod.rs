@@ -1,6 +1,6 @@
 //! The executor for a vendor's device.
 //!
-//! Device code drops bad accesses and records which checks failed, how often and in which groups. The careful tier
+//! Device code drops the accesses that leave their allocation, and records which checks failed, how often and in which groups. The careful tier
 //! then runs those groups again on the memory as it was, so the findings are the ones that it always makes.
 
 mod arguments;
@@ -73,7 +73,7 @@ impl Builds {
             .iter()
             .map(|target| target.region().map(|region| region.allocation.on_device(device)).transpose());
         let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
-        let written = || bindings.targets.iter().filter(|target| target.usage.writes && target.rights().1 > 0);
+        let written = || bindings.targets.iter().filter(|target| target.usage.writes && target.rights() != (0, 0));
         let kept = allocations(written().filter(|target| target.usage.reads && !built.checks.is_empty()));
         kept.iter().try_for_each(|allocation| allocation.back_up(device))?;
         let arguments = arguments::list(&built.records, &homes, bindings, launch, &buffers);
@@ -85,13 +85,16 @@ impl Builds {
             .filter_map(|target| target.region())
             .for_each(|region| region.allocation.written_on_device(region.extent()));
 
-        let failures = Failures::collect(&built.records, &built.checks).map_err(Trouble::Broke)?;
+        let mut failures = Failures::collect(&built.records, &built.checks).map_err(Trouble::Broke)?;
         if !failures.is_empty() {
             for allocation in allocations(bindings.targets.iter()) {
-                let is_kept = kept.iter().any(|known| Arc::ptr_eq(known, allocation));
-                let fetched = if is_kept { allocation.fetch_backup() } else { allocation.fetch(0..allocation.size()) };
-                fetched.map_err(Trouble::Broke)?;
+                if kept.iter().any(|known| Arc::ptr_eq(known, allocation)) {
+                    failures.backed_up.push(allocation.clone());
+                } else {
+                    allocation.fetch(0..allocation.size()).map_err(Trouble::Broke)?;
+                }
             }
+            failures.restore_host_memory().map_err(Trouble::Broke)?;
         }
         Ok(failures)
     }

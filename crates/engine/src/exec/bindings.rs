@@ -9,7 +9,7 @@ use super::machine::Arena;
 use crate::program::Linked;
 use crate::{Allocation, Argument, HostMemory, Launch, Located, Region};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Name {
     Parameter(usize),
     Variable(VariableId),
@@ -72,6 +72,17 @@ impl Target {
         }
     }
 
+    /// The memory in which a bad access is still carried out: how many bytes of it come before the object, and its size.
+    pub fn allocation_around(&self) -> (u64, u64) {
+        match &self.backing {
+            Backing::Device(region) if region.released.is_some() => (0, 0),
+            Backing::Device(region) if !matches!(self.name, Name::Variable(_)) => {
+                (region.offset as u64, region.allocation.size() as u64)
+            }
+            _ => (0, self.size),
+        }
+    }
+
     pub fn lies_in(&self, allocation: &Arc<Allocation>) -> bool {
         self.region().is_some_and(|region| Arc::ptr_eq(&region.allocation, allocation))
     }
@@ -109,11 +120,17 @@ fn reserve(end: &mut u64, size: u64) -> u64 {
 
 impl Bindings {
     pub fn new(linked: &Linked, prepared: &clsan_passes::Kernel, launch: &Launch) -> Option<Self> {
-        let (mut local_bytes, mut value_bytes) = (0, 0);
+        let mut local_bytes = 0;
+        let mut local_align = 1;
+        let mut value_bytes = 0;
         let targets = prepared.objects.iter().enumerate().map(|(index, &object)| {
             let usage = prepared.usage.of(index);
             let sized = |name, backing, size| Target { name, backing, size, usage };
-            let mut local = |name, size| sized(name, Backing::Local(reserve(&mut local_bytes, size)), size);
+            let mut local = |name, size, align: u64| {
+                local_align = local_align.max(align);
+                local_bytes = u64::next_multiple_of(local_bytes, align);
+                sized(name, Backing::Local(reserve(&mut local_bytes, size)), size)
+            };
             let name = Name::Parameter(index);
             match object {
                 ObjectKind::Nowhere => Target::new(Name::Unnamed, Backing::Nowhere(0), usage),
@@ -122,13 +139,17 @@ impl Bindings {
                 }
                 ObjectKind::Shared { variable, size } => match linked.variables.get(variable) {
                     Some(region) => Target::new(Name::Variable(variable), Backing::Device(region.clone()), usage),
-                    None => local(Name::Variable(variable), size),
+                    None => local(
+                        Name::Variable(variable),
+                        size,
+                        u64::from(linked.module.variables[variable.index()].align).max(1),
+                    ),
                 },
                 ObjectKind::Parameter => match &launch.arguments[index] {
                     Argument::Value(bytes) => {
                         sized(name, Backing::Value(reserve(&mut value_bytes, bytes.len() as u64)), bytes.len() as u64)
                     }
-                    Argument::Local(size) => local(name, *size as u64),
+                    Argument::Local(size) => local(name, *size as u64, 1),
                     Argument::Pointer { region, .. } => Target::new(name, Backing::Device(region.clone()), usage),
                     Argument::Image(image) => {
                         let splits_words = image.format.pixel_size().is_none_or(|size| size % 4 != 0);
@@ -140,8 +161,9 @@ impl Bindings {
             }
         });
         let mut targets: Vec<Target> = targets.collect();
-        for index in 0..targets.len() {
-            targets[index].usage = usage_with_aliases(&targets, &targets[index]);
+        // Each variable has memory of its own.
+        for index in 0..prepared.parameters {
+            targets[index].usage = usage_with_aliases(&targets[..prepared.parameters], &targets[index]);
         }
         // The second half is the first one's shadow, and stays clear.
         let mut values = Arena::new(2 * value_bytes)?;
@@ -150,7 +172,7 @@ impl Bindings {
                 values.bytes()[offset as usize..][..bytes.len()].copy_from_slice(bytes);
             }
         }
-        Some(Self { targets, values, local_bytes })
+        Some(Self { targets, values, local_bytes: local_bytes.next_multiple_of(local_align) })
     }
 }
 

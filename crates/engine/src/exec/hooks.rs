@@ -39,7 +39,7 @@ macro_rules! hooks {
 hooks! {
     Access(worker, site, address, object, base, bytes, poisoned) -> Pair => worker.carefully(|careful, machine| {
         let pointer = Pointer { address, object: machine.objects.index_at(object), base };
-        careful.access(machine, site as u32, pointer, bytes, poisoned != 0).map_or(Pair(0, 0), |to| Pair(to.0, to.1))
+        careful.access(machine, site as u32, pointer, bytes, poisoned != 0).map_or(Pair(0, 0), |to| Pair(to.data, to.shadow))
     });
     LeftMember(worker, _site, _address, _object, _base, bytes, start, tag) -> u64 => worker.carefully(|careful, _| {
         careful.leave_member(start, tag);
@@ -84,11 +84,24 @@ hooks! {
             }),
         }
     };
-    Copied(worker, target, source, bytes, _shadow) -> () => {
-        worker.carefully(|careful, machine| careful.copied(machine, target, source, bytes))
+    Copied(worker, site, target, source, bytes) -> () => {
+        worker.carefully(|careful, machine| careful.copied(machine, site as u32, target, source, bytes))
     };
     Arithmetic(worker, site, a, b) -> () => {
         worker.carefully(|careful, machine| careful.bad_operands(machine, site as u32, [a, b]))
+    };
+    Tainted(worker, site, taint, value) -> () => {
+        worker.carefully(|careful, machine| careful.decided_by_taint(machine, site as u32, taint, value))
+    };
+    LoadTaint(worker, address, bytes, otherwise) -> u64 => {
+        worker.carefully(|careful, _| careful.symptoms.load_taint(address, bytes).unwrap_or(otherwise))
+    };
+    StoreTaint(worker, address, bytes, taint, source) -> () => {
+        worker.carefully(|careful, machine| careful.symptoms.store_taint(machine, address, bytes, taint, source))
+    };
+    PixelTaint(worker) -> u64 => worker.take_pixel_taint();
+    DivertedAtomic(worker, site) -> u64 => {
+        worker.carefully(|careful, machine| careful.diverted_atomic(machine, site as u32))
     };
     Synchronize(worker, site, address, _object, order, scope, wrote) -> () => {
         worker.carefully(|careful, machine| careful.atomic(machine, site as u32, address, (order, scope), wrote != 0))
@@ -114,6 +127,10 @@ impl<'a> Worker<'a> {
             }
             Monitor::Fast(_) => T::default(),
         }
+    }
+
+    pub(super) fn take_pixel_taint(&mut self) -> u64 {
+        self.carefully(|careful, _| std::mem::take(&mut careful.symptoms.pixel_taint))
     }
 
     #[inline(always)]

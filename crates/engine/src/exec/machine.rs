@@ -14,6 +14,9 @@ use crate::Argument;
 use crate::launch::WorkItem;
 use crate::memory::{NEVER_WRITTEN, Pages};
 
+/// The greatest `aligned` attribute that is honoured.
+const MAX_VARIABLE_ALIGN: u64 = 4096;
+
 #[derive(Clone, Copy)]
 #[repr(C, align(128))]
 struct Line([u8; MAX_ALIGN as usize]);
@@ -31,8 +34,11 @@ impl Arena {
             let pages = Pages::new(size as usize)?;
             return Some(Self { start: pages.start() as u64, size, _owner: (Vec::new(), Some(pages)) });
         }
-        let mut lines = vec![Line([0; _]); size.div_ceil(MAX_ALIGN) as usize];
-        Some(Self { start: lines.as_mut_ptr() as u64, size, _owner: (lines, None) })
+        // The size is a multiple of the greatest alignment that a variable in it asks for.
+        let align = (1 << size.trailing_zeros().min(MAX_VARIABLE_ALIGN.ilog2())).max(MAX_ALIGN);
+        let slack = if size == 0 { 0 } else { align - MAX_ALIGN };
+        let mut lines = vec![Line([0; _]); (size + slack).div_ceil(MAX_ALIGN) as usize];
+        Some(Self { start: (lines.as_mut_ptr() as u64).next_multiple_of(align), size, _owner: (lines, None) })
     }
 
     pub fn start(&self) -> u64 {
@@ -177,7 +183,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Bytes within an object.
+    /// Bytes within an object's allocation.
     pub fn data(&mut self, object: usize, address: u64, size: usize) -> &mut [u8] {
         self.view(object, address, size, 0)
     }
@@ -188,7 +194,11 @@ impl<'a> Machine<'a> {
 
     fn view(&mut self, object: usize, address: u64, size: usize, distance: u64) -> &mut [u8] {
         let (target, base) = (self.target(object), self.objects.get(object).base);
-        let extent = match target.backing {
+        let extent = match &target.backing {
+            Backing::Device(region) => {
+                let start = region.allocation.as_ptr() as u64;
+                start..start + region.allocation.size() as u64
+            }
             Backing::Private(_) => self.frames.start()..self.frames.addresses().end - distance,
             _ => base..base + target.size,
         };

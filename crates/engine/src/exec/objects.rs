@@ -1,15 +1,33 @@
 //! The table of objects that code checks against, and finding the object that an address belongs to.
 
+use std::collections::BTreeMap;
+
 use clsan_ir::abi::Object;
 use rustc_hash::FxHashMap;
 
 use super::bindings::usage_with_aliases;
 use super::machine::Arena;
 use super::{Attempt, Backing, Machine, Name, Target};
-use crate::Argument;
+use crate::{Argument, HostMemory};
 
-/// Beyond this many, pointers that left their objects are forgotten.
-const MOST_STRAYS: usize = 1 << 16;
+/// What makes two lookups by address find the same object.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    Device { start: u64, size: usize },
+    Host(Name, HostMemory),
+    Nowhere(Name),
+}
+
+impl Identity {
+    fn of(name: Name, backing: &Backing) -> Option<Self> {
+        match backing {
+            Backing::Device(region) => Some(Self::Device { start: region.start(), size: region.size }),
+            Backing::Host(_, memory) => Some(Self::Host(name, *memory)),
+            Backing::Nowhere(_) => Some(Self::Nowhere(name)),
+            _ => None,
+        }
+    }
+}
 
 pub struct Objects {
     /// The objects that the code names.
@@ -19,8 +37,12 @@ pub struct Objects {
     located: Vec<Box<Object>>,
     /// By object.
     pub targets: Vec<Target>,
-    /// The start, end and index of the objects that have one address, largest first.
+    /// The start, end and index of the named objects that have one address, largest first.
     spans: Vec<(u64, u64, usize)>,
+    /// The end and index of the objects that were found by address, by their starts. They do not overlap.
+    located_spans: BTreeMap<u64, (u64, usize)>,
+    /// Filled at the first lookup, which most launches never make.
+    by_identity: FxHashMap<Identity, usize>,
     /// The frame offset and index of each private variable, in order.
     private: Vec<(u64, usize)>,
     /// The object and base of each pointer that was outside its object when it went to memory.
@@ -65,7 +87,16 @@ impl Objects {
         });
         let table = table.collect();
         spans.sort_by_key(|&(start, end, _)| start.wrapping_sub(end));
-        Self { table, located: Vec::new(), targets, spans, private, strays: FxHashMap::default() }
+        Self {
+            table,
+            located: Vec::new(),
+            targets,
+            spans,
+            located_spans: BTreeMap::new(),
+            by_identity: FxHashMap::default(),
+            private,
+            strays: FxHashMap::default(),
+        }
     }
 
     #[inline]
@@ -100,7 +131,7 @@ impl Objects {
         let index = self.targets.len();
         let object = device_object(&target, index);
         if target.region().is_some() {
-            self.spans.push((object.base, object.base + target.size, index));
+            self.located_spans.insert(object.base, (object.base + target.size, index));
         }
         self.located.push(Box::new(object));
         self.targets.push(target);
@@ -130,14 +161,15 @@ impl Machine<'_> {
             return Some((index, address - (offset - start)));
         }
         let mut spans = self.objects.spans.iter();
-        spans.find(|&&(start, end, _)| (start..end).contains(&address)).map(|&(start, _, index)| (index, start))
+        let named = spans.find(|&&(start, end, _)| (start..end).contains(&address));
+        named.map(|&(start, _, index)| (index, start)).or_else(|| {
+            let (&start, &(end, index)) = self.objects.located_spans.range(..=address).next_back()?;
+            (address < end).then_some((index, start))
+        })
     }
 
     pub fn remember_stray(&mut self, address: u64, object: usize, base: u64) {
         if address.wrapping_sub(base) >= self.target(object).size.max(1) {
-            if self.objects.strays.len() == MOST_STRAYS {
-                self.objects.strays.clear();
-            }
             self.objects.strays.insert(address, (object, base));
         }
     }
@@ -154,18 +186,22 @@ impl Machine<'_> {
             Some((variable, region)) => (Name::Variable(variable), Backing::Device(region.clone())),
             None => (Name::Unnamed, Backing::at(address, launch)),
         };
-        let is_same = |known: &Target| match (&known.backing, &backing) {
-            (Backing::Device(a), Backing::Device(b)) => (a.start(), a.size) == (b.start(), b.size),
-            (Backing::Host(_, a), Backing::Host(_, b)) => known.name == name && a == b,
-            (Backing::Nowhere(_), Backing::Nowhere(_)) => known.name == name,
-            _ => false,
-        };
         let base = if let Backing::Device(region) = &backing { region.start() } else { address };
-        let index = self.objects.targets.iter().position(is_same).unwrap_or_else(|| {
+        let objects = &mut self.objects;
+        if objects.by_identity.is_empty() {
+            // Of several names for one memory, the first is kept.
+            let named = objects.targets.iter().enumerate().rev();
+            objects
+                .by_identity
+                .extend(named.filter_map(|(index, it)| Some((Identity::of(it.name, &it.backing)?, index))));
+        }
+        let identity = Identity::of(name, &backing).expect("private and local memory is never looked up");
+        let index = *objects.by_identity.entry(identity).or_insert(objects.targets.len());
+        if index == objects.targets.len() {
             let mut target = Target::new(name, backing, prepared.usage.located);
-            target.usage = usage_with_aliases(&self.objects.targets, &target);
-            self.objects.add(target)
-        });
+            target.usage = usage_with_aliases(&objects.targets[..objects.table.len()], &target);
+            objects.add(target);
+        }
         (index, base)
     }
 }

@@ -84,6 +84,9 @@ impl<'a> Worker<'a> {
         };
         let may_be_unwritten = self.machine.attempt.code.variant.unwritten && !image.region.allocation.is_all_written();
         let (mut outcome, mut unwritten) = (Ok(true), None);
+        if let Some(fault) = image.read_mismatch(sampler, at, texel) {
+            self.image_fault(site, object, image, fault)?;
+        }
         let color = image.read(sampler, at, texel, &mut |offset, bytes| {
             let pixel = Pixel { object, address: image.region.start() + offset as u64, size: bytes.len() };
             outcome = outcome.and_then(|_| self.touch_pixel(site, Mode::Read, pixel, false));
@@ -105,12 +108,18 @@ impl<'a> Worker<'a> {
         let (at, color) = ([1, 2, 3].map(|slot| args[slot] as i32), [4, 5, 6, 7].map(|slot| args[slot] as u32));
         // A colour with one good lane may be all that the program ever reads.
         let stored = u64::from(image.format.stored_lanes());
-        let origin = args.get(8).filter(|&&lanes| lanes & stored == stored).map(|_| args[9]);
-        let poisoned = match (&mut self.monitor, origin) {
-            (_, None) => false,
-            (Monitor::Careful(careful), Some(origin)) => careful.stays_unwritten(&self.machine, site, object, origin),
-            (Monitor::Fast(_), Some(_)) => return Err(GivenUp),
+        let undefined_lanes = args.get(8).map_or(0, |lanes| lanes & stored);
+        let poisoned = match &mut self.monitor {
+            _ if undefined_lanes == 0 => false,
+            Monitor::Careful(careful) if undefined_lanes == stored || careful.is_arithmetic(args[9]) => {
+                careful.stays_unwritten(&self.machine, site, object, args[9])
+            }
+            Monitor::Fast(_) if undefined_lanes == stored => return Err(GivenUp),
+            _ => false,
         };
+        if let Some(fault) = image.write_mismatch(at, texel) {
+            self.image_fault(site, object, image, fault)?;
+        }
         let mut outcome = Ok(true);
         let written = image.write(at, texel, color, &mut |offset, bytes| {
             let pixel = Pixel { object, address: image.region.start() + offset as u64, size: bytes.len() };
@@ -124,7 +133,9 @@ impl<'a> Worker<'a> {
             }
         });
         outcome?;
-        written.or_else(|fault| self.image_fault(site, object, image, fault))
+        written.or_else(|fault| self.image_fault(site, object, image, fault))?;
+        self.take_pixel_taint();
+        Ok(())
     }
 }
 

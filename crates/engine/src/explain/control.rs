@@ -71,6 +71,13 @@ impl Scene<'_> {
             .help("wait for work-items of the same group with a barrier, and for other groups by ending the launch")
     }
 
+    pub fn endless_bad_accesses(&self, place: PlaceId, count: u64) -> Draft {
+        self.begin(Kind::Hang, place, "this loop keeps accessing memory outside its object")
+            .label(format!("{count} accesses were dropped"))
+            .note("the launch was stopped here, so its results are incomplete")
+            .help("end the loop at the object's size; a read outside it gives 0, which a search may never accept")
+    }
+
     pub fn rut(&self, place: PlaceId) -> Draft {
         let draft = self.begin(Kind::Hang, place, "the loop in which the group meets here never ends");
         let draft = draft.label("each round is the same as the last");

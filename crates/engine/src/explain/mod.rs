@@ -11,9 +11,10 @@ mod race;
 mod values;
 
 pub use access::NULL_PAGE;
-use clsan_ir::PlaceId;
+use clsan_ir::{Place, PlaceId};
 use clsan_report::{Draft, Extent, Kind, Site};
 
+use crate::Region;
 use crate::careful::cause::{Cause, Fault};
 use crate::careful::findings::Finding;
 use crate::exec::{Attempt, Machine, Target};
@@ -34,9 +35,17 @@ impl<'a> Scene<'a> {
         Self { attempt: machine.attempt, targets: &machine.objects.targets }
     }
 
+    pub fn region(&self, object: usize) -> Option<&'a Region> {
+        self.targets[object].region()
+    }
+
+    pub fn place(&self, place: PlaceId) -> &'a Place {
+        self.attempt.prepared.places.get(place)
+    }
+
     /// The numbers of a place's file and line.
     pub fn line(&self, place: PlaceId) -> (u32, u32) {
-        let place = self.attempt.prepared.places.get(place);
+        let place = self.place(place);
         (place.file, place.line)
     }
 
@@ -83,7 +92,7 @@ impl<'a> Scene<'a> {
             size.reverse();
             [low, high].into_iter().for_each(|corner| corner.reverse());
         }
-        self.alone(Draft { count, work_items, accesses, ..draft }, first)
+        self.alone(Draft { count, work_items, accesses, stops_launch: finding.stops_launch, ..draft }, first)
     }
 
     /// Adds the work-item and the launch.

@@ -147,7 +147,8 @@ impl<'a> Scene<'a> {
                     RegionKind::SubBuffer => format!(", starting at byte {} of its buffer", region.offset),
                     _ => String::new(),
                 };
-                draft.note_at(text + " created", Site::Host(region.created.clone()), start)
+                draft = draft.note_at(text + " created", Site::Host(region.created.clone()), start);
+                Draft { memory: draft.notes.last().cloned(), ..draft }
             }
             Backing::Local(_) | Backing::Value(_) => draft.note(text),
             _ => draft,

@@ -28,6 +28,7 @@ impl Scene<'_> {
             Use::Decides(Decision::Divisor) => "is used as a divisor".into(),
             Use::Decides(Decision::Coordinate) => "is used as an image coordinate".into(),
             Use::Decides(Decision::Extent) => "decides what a group function or a copy works on".into(),
+            Use::Decides(Decision::Output) => "is printed".into(),
             Use::StoredIn(object) => format!("is stored in {}", self.name(object)),
         }
     }
@@ -114,20 +115,27 @@ impl Scene<'_> {
         layout.is_none_or(|layout| matches!(layout.shape, Shape::Record { .. } | Shape::Opaque))
     }
 
-    pub fn conversion(&self, place: PlaceId, site: u32, used_at: PlaceId, how: Use) -> Draft {
-        let target = match self.attempt.code.site(site).kind {
-            SiteKind::Conversion { to, signed } => integer_name(to, signed),
-            _ => "an integer".into(),
+    /// The result of the conversion or division at `site` is undefined, and was used.
+    pub fn undefined_result(&self, place: PlaceId, site: u32, used_at: PlaceId, how: Use) -> Draft {
+        let draft = match self.attempt.code.site(site).kind {
+            SiteKind::Quotient { op, ty, by_zero } => {
+                let operands = if by_zero { [0, 0] } else { [1 << (ty.bits() - 1), ty.mask()] };
+                self.bad_operands(place, op, ty, operands)
+            }
+            SiteKind::Conversion { to, signed } => self.conversion(place, &integer_name(to, signed), how),
+            ref other => unreachable!("an undefined result comes from the site {other:?}"),
         };
+        if self.line(used_at) == self.line(place) { draft } else { draft.related("used here", self.site(used_at)) }
+    }
+
+    fn conversion(&self, place: PlaceId, target: &str, how: Use) -> Draft {
         let message = format!(
             "a float that is NaN or out of range is converted to {target}, and the result {}",
             self.consequence(how)
         );
-        let draft = self
-            .begin(Kind::UndefinedArithmetic, place, message)
+        self.begin(Kind::UndefinedArithmetic, place, message)
             .note("devices give different results for such a conversion")
-            .help(format!("clamp the value first, or use `convert_{}_sat`", target.trim_matches('`')));
-        if self.line(used_at) == self.line(place) { draft } else { draft.related("used here", self.site(used_at)) }
+            .help(format!("clamp the value first, or use `convert_{}_sat`", target.trim_matches('`')))
     }
 
     pub fn bad_operands(&self, place: PlaceId, op: Binary, ty: Type, operands: [u64; 2]) -> Draft {

@@ -7,13 +7,14 @@ mod pool;
 mod shadows;
 mod watch;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use clsan_passes::SiteKind;
+use clsan_passes::{SiteKind, Tier};
+use clsan_report::Draft;
+use clsan_report::internal::{InternalError, catch_internal};
 pub use lanes::lanes_for;
 use parking_lot::Mutex;
 pub use plan::Plan;
@@ -22,6 +23,7 @@ pub use watch::{Fast, Lanes};
 use crate::Outcome;
 use crate::exec::{Attempt, GivenUp, Machine, Monitor, StandardFloats, Watchdog, Worker};
 use crate::explain::Scene;
+use crate::kernel::trace;
 
 /// The least work that pays for waking a thread.
 const WORK_PER_THREAD: Duration = Duration::from_micros(25);
@@ -32,6 +34,8 @@ const BATCHES_PER_THREAD: u64 = 32;
 pub struct Doubt {
     /// The group that was running, unless the doubt came from comparing the threads.
     pub group: Option<u64>,
+    /// Set when the cause was a bug of clsan's.
+    pub failure: Option<InternalError>,
 }
 
 /// What the threads of one attempt share.
@@ -42,7 +46,7 @@ struct Team<'a> {
     /// The first to give up.
     doubted_group: OnceLock<u64>,
     /// Set when the launch was stopped from outside.
-    halted: Mutex<Option<clsan_report::Draft>>,
+    halted: Mutex<Option<Draft>>,
 }
 
 /// `expected` is how long the launch may take on one thread.
@@ -57,20 +61,26 @@ pub fn run(attempt: Attempt, plan: &Plan, expected: Duration) -> Result<Outcome,
     let (next_group, stopping, doubted_group, halted) = Default::default();
     let team = Team { plan, next_group, stopping, doubted_group, halted };
     let attention = Watchdog::periodic_attention();
+    let failure = OnceLock::new();
     pool::share(threads as usize - 1, &|| {
         let _floats = StandardFloats::enter();
-        // Careful code reports a fault of clsan's own, if it meets the same.
-        if !matches!(catch_unwind(AssertUnwindSafe(|| team.work(attempt, attention, batch))), Ok(Ok(()))) {
+        let result = catch_internal(|| team.work(attempt, attention, batch));
+        if !matches!(result.map_err(|error| failure.set(error)), Ok(Ok(()))) {
             team.stopping.store(true, Relaxed);
         }
     });
     let halted = team.halted.into_inner();
     if team.stopping.into_inner() && halted.is_none() {
+        trace::record(Tier::Fast, "undone");
         plan.undo();
-        return Err(Doubt { group: team.doubted_group.into_inner() });
+        return Err(Doubt { group: team.doubted_group.into_inner(), failure: failure.into_inner() });
     }
+    trace::record(Tier::Fast, if halted.is_none() { "completed" } else { "stopped" });
     plan.settle(attempt.bindings);
-    Ok(Outcome { completed: halted.is_none(), findings: halted.into_iter().collect(), ..Outcome::default() })
+    Ok(match halted {
+        Some(draft) => Outcome::stopped(vec![Draft { stops_launch: true, ..draft }]),
+        None => Outcome::completed(Vec::new()),
+    })
 }
 
 impl<'a> Team<'a> {
@@ -78,6 +88,7 @@ impl<'a> Team<'a> {
         if self.next_group.load(Relaxed) >= attempt.launch.range.groups() || self.stopping.load(Relaxed) {
             return Ok(());
         }
+        trace::panic_if_asked(Tier::Fast);
         let mut machine = Machine::new(attempt, attention).ok_or(GivenUp)?;
         let fast = Fast::new(self, &mut machine);
         let (mut worker, groups) = (Worker::new(machine, Monitor::Fast(fast)), attempt.launch.range.groups());

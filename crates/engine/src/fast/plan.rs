@@ -7,6 +7,7 @@ use clsan_passes::prove::Proof;
 use clsan_passes::{ObjectUse, Usage, Watch};
 use clsan_report::Group;
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::shadows::{Cells, Grain, OwnCells, Tally};
 use crate::exec::{Attempt, Backing, Bindings, Target};
@@ -31,6 +32,8 @@ pub enum RaceShadow {
 /// An allocation that the launch can reach.
 pub struct Watched {
     pub allocation: Arc<Allocation>,
+    /// How many others the launch had reached before it.
+    pub number: usize,
     /// `None` when a second run would overwrite all that the first has written, and read none of it.
     pub undo: Option<Undo>,
     pub races: RaceShadow,
@@ -54,7 +57,8 @@ pub struct Plan {
     located: ObjectUse,
     /// Whether every run of the launch writes the same places, in objects that are known beforehand.
     is_repeatable: bool,
-    watched: Mutex<Vec<Arc<Watched>>>,
+    /// By the address of the allocation.
+    watched: Mutex<FxHashMap<usize, Arc<Watched>>>,
 }
 
 impl Plan {
@@ -124,8 +128,9 @@ impl Plan {
         aliases: impl Iterator<Item = (&'t Target, bool)>,
         stores_unwritten: bool,
     ) -> Option<Arc<Watched>> {
-        let mut list = self.watched.lock();
-        if let Some(known) = list.iter().find(|known| Arc::ptr_eq(&known.allocation, allocation)) {
+        let mut all = self.watched.lock();
+        let address = allocation.as_ptr() as usize;
+        if let Some(known) = all.get(&address) {
             return Some(known.clone());
         }
         let (mut usage, mut is_contested, mut is_dense) = (self.located, false, true);
@@ -148,8 +153,9 @@ impl Plan {
         // The log also tells which chunks of a sparsely written shadow to tidy.
         let needs_undo = usage.writes && (usage.reads || !self.is_repeatable || has_shadow && !is_dense);
         let undo = needs_undo.then(|| Undo::new(allocation.clone()));
-        list.push(Arc::new(Watched { allocation: allocation.clone(), undo, races, has_shadow }));
-        list.last().cloned()
+        let watched = Arc::new(Watched { allocation: allocation.clone(), number: all.len(), undo, races, has_shadow });
+        all.insert(address, watched.clone());
+        Some(watched)
     }
 
     fn dense_regions<'t>(
@@ -174,11 +180,11 @@ impl Plan {
     }
 
     pub(super) fn undo(&self) {
-        self.watched.lock().iter().flat_map(|watched| &watched.undo).for_each(Undo::restore);
+        self.watched.lock().values().flat_map(|watched| &watched.undo).for_each(Undo::restore);
     }
 
     pub(super) fn settle(&self, bindings: &Bindings) {
-        self.watched.lock().iter().flat_map(|watched| &watched.undo).for_each(Undo::settle);
+        self.watched.lock().values().flat_map(|watched| &watched.undo).for_each(Undo::settle);
         for (_, region, _) in self.dense_regions(bindings).filter(|(target, ..)| target.usage.writes) {
             region.allocation.settle(region.extent());
         }

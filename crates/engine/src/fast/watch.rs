@@ -52,18 +52,16 @@ fn prefetch(_address: u64) {
     }
 }
 
+/// One thread's shadows, by [`Watched::number`].
+type Shadows<T> = Vec<Option<(Arc<Watched>, T)>>;
+
 /// This thread's shadow of an allocation, which is made at its first use.
 #[inline(always)]
-fn own<'s, T>(
-    shadows: &'s mut Vec<(Arc<Watched>, T)>,
-    watched: &Arc<Watched>,
-    make: impl FnOnce(usize) -> T,
-) -> &'s mut T {
-    let position = shadows.iter().position(|(owner, _)| Arc::ptr_eq(owner, watched)).unwrap_or_else(|| {
-        shadows.push((watched.clone(), make(watched.allocation.size())));
-        shadows.len() - 1
-    });
-    &mut shadows[position].1
+fn own<'s, T>(shadows: &'s mut Shadows<T>, watched: &Arc<Watched>, make: impl FnOnce(usize) -> T) -> &'s mut T {
+    if shadows.len() <= watched.number {
+        shadows.resize_with(watched.number + 1, || None);
+    }
+    &mut shadows[watched.number].get_or_insert_with(|| (watched.clone(), make(watched.allocation.size()))).1
 }
 
 pub struct Fast<'a> {
@@ -71,8 +69,8 @@ pub struct Fast<'a> {
     pub(super) spin: Spin,
     /// By object.
     watched: Vec<Option<Arc<Watched>>>,
-    tallies: Vec<(Arc<Watched>, Tally)>,
-    own_cells: Vec<(Arc<Watched>, OwnCells)>,
+    tallies: Shadows<Tally>,
+    own_cells: Shadows<OwnCells>,
     local: Option<(Cells, Tokens)>,
     /// The barriers so far: for local memory in any group, for global memory in this one.
     phases: [u32; 2],
@@ -253,7 +251,7 @@ impl<'a> Fast<'a> {
 
     /// Compares this thread's accesses with those of the threads that are done.
     pub(super) fn finish(self) -> Result<(), GivenUp> {
-        for (watched, cells) in self.own_cells {
+        for (watched, cells) in self.own_cells.into_iter().flatten() {
             let RaceShadow::OwnCells(_, _, done, _) = &watched.races else { continue };
             let mut done = done.lock();
             if done.iter().any(|other| other.clashes_with(&cells)) {
@@ -261,7 +259,7 @@ impl<'a> Fast<'a> {
             }
             done.push(cells);
         }
-        for (watched, tally) in self.tallies {
+        for (watched, tally) in self.tallies.into_iter().flatten() {
             let RaceShadow::Tallies(_, all) = &watched.races else { continue };
             match &mut *all.lock() {
                 Some(all) => all.merge(&tally).ok_or(GivenUp)?,

@@ -32,10 +32,16 @@ pub(super) enum Cause {
 
 impl Fault {
     pub fn kind(&self) -> Kind {
-        match self.cause {
-            Cause::Outside { .. } | Cause::NotFinite { .. } => Kind::ImageBounds,
-            _ => Kind::ImageMismatch,
-        }
+        if self.is_outside() { Kind::ImageBounds } else { Kind::ImageMismatch }
+    }
+
+    /// Whether the access has no pixel, and so is dropped.
+    pub fn is_outside(&self) -> bool {
+        matches!(self.cause, Cause::Outside { .. } | Cause::NotFinite { .. })
+    }
+
+    pub fn is_of_channel_type(&self) -> bool {
+        self.cause == Cause::ChannelType
     }
 
     pub fn is_write(&self) -> bool {

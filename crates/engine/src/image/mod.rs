@@ -1,7 +1,8 @@
 //! Images and samplers as kernels see them.
 //!
 //! Nothing here touches memory: reads and writes name the pixels that they need to a callback, so that the caller
-//! can watch them. A [`Fault`] comes only where the specification leaves the result undefined.
+//! can watch them. A [`Fault`] comes only where the specification leaves the result undefined. An access whose
+//! function or sampler does not suit the image is still carried out, with the channels' bits as they are.
 
 mod fault;
 mod format;
@@ -51,9 +52,10 @@ impl Image {
         fetch: &mut impl FnMut(usize, &mut [u8]),
     ) -> Result<[u32; 4], Fault> {
         let fault = |cause| Fault { cause, writing: false, texel, sampler, at };
-        let sampler = sampler.unwrap_or(Sampler::PLAIN);
-        if let Some(cause) = self.mismatch(sampler, at, texel) {
-            return Err(fault(cause));
+        let mut sampler = sampler.unwrap_or(Sampler::PLAIN);
+        sampler.linear &= matches!(at, Coordinates::Float(_)) && self.format.texel() == Texel::Float;
+        if sampler.wraps() && !sampler.normalized {
+            sampler.addressing = Addressing::ClampToEdge;
         }
         let [xs, ys, zs] = self.taps(sampler, at).map_err(fault)?;
         let pixel_size = self.pixel_size();
@@ -88,9 +90,6 @@ impl Image {
         store: &mut impl FnMut(usize, &[u8]),
     ) -> Result<(), Fault> {
         let fault = |cause| Fault { cause, writing: true, texel, sampler: None, at: Coordinates::Int(at) };
-        if !self.takes(texel) {
-            return Err(fault(Cause::ChannelType));
-        }
         let mut position = [0; 3];
         for axis in 0..self.axes() {
             let inside = usize::try_from(at[axis]).ok().filter(|&index| index < self.size[axis]);
@@ -100,6 +99,17 @@ impl Image {
         self.format.encode(color, pixel);
         store(self.offset(position, pixel.len()), pixel);
         Ok(())
+    }
+
+    /// The fault of a read whose function or sampler does not suit the image.
+    pub fn read_mismatch(&self, sampler: Option<Sampler>, at: Coordinates, texel: Texel) -> Option<Fault> {
+        let cause = self.mismatch(sampler.unwrap_or(Sampler::PLAIN), at, texel)?;
+        Some(Fault { cause, writing: false, texel, sampler, at })
+    }
+
+    pub fn write_mismatch(&self, at: [i32; 3], texel: Texel) -> Option<Fault> {
+        let fault = Fault { cause: Cause::ChannelType, writing: true, texel, sampler: None, at: Coordinates::Int(at) };
+        (!self.takes(texel)).then_some(fault)
     }
 
     pub fn info(&self, query: ImageQuery) -> u64 {

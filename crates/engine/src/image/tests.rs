@@ -29,6 +29,9 @@ fn sampler(normalized: bool, addressing: Addressing, linear: bool) -> Option<Sam
 
 /// Reads a grey image whose pixels count up from 10. Gives the value and the pixels that were fetched.
 fn read(image: &Image, sampler: Option<Sampler>, at: Coordinates) -> Result<(f32, Vec<usize>), Kind> {
+    if let Some(fault) = image.read_mismatch(sampler, at, Texel::Float) {
+        return Err(fault.kind());
+    }
     let mut fetched = Vec::new();
     let color = image.read(sampler, at, Texel::Float, &mut |offset, pixel| {
         fetched.push(offset / 4);
@@ -150,7 +153,7 @@ fn reads_clamp_the_layer_and_writes_do_not() {
 #[test]
 fn a_wrong_function_is_told_both_repairs() {
     let photo = image(ImageKind::Image2d, Format { order: order::RGBA, channel_type: UNSIGNED_INT8 }, [2, 2, 1]);
-    let fault = photo.read(None, Coordinates::Int([0; 3]), Texel::Float, &mut |_, _| panic!("fetched")).unwrap_err();
+    let fault = photo.read_mismatch(None, Coordinates::Int([0; 3]), Texel::Float).unwrap();
     let draft = fault.describe(&photo, "photo", Site::Source(Location::default()));
     assert_eq!(draft.message, "`read_imagef` on image `photo`, whose channels are CL_UNSIGNED_INT8");
     assert_eq!(

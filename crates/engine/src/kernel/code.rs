@@ -3,6 +3,7 @@
 use clsan_codegen::{CodegenError, Debugging, Import, MachineCode};
 use clsan_ir::{PlaceId, SiteId, Sync};
 use clsan_passes::{Executable, Site, Tier, Variant};
+use clsan_report::internal::InternalError;
 
 use crate::{debugger, exec};
 
@@ -57,14 +58,6 @@ pub fn shielded<T: Send>(step: impl FnOnce() -> T + Send) -> Result<T, CodegenEr
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().name("clsan-compiler".into()).stack_size(COMPILER_STACK);
         let thread = builder.spawn_scoped(scope, step).map_err(CodegenError::no_thread)?;
-        thread.join().map_err(|panic| CodegenError::Internal(panic_text(&*panic).to_owned()))
+        thread.join().map_err(|panic| CodegenError::Internal(InternalError::from_panic(&*panic).0))
     })
-}
-
-fn panic_text(panic: &(dyn std::any::Any + Send)) -> &str {
-    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic")
-}
-
-pub fn own_fault(panic: Box<dyn std::any::Any + Send>) -> String {
-    format!("clsan has a bug here, please report it ({})", panic_text(&*panic))
 }

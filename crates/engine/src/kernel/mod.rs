@@ -1,20 +1,23 @@
 //! A kernel, its code in each tier, and the choice between them.
 
 mod code;
+mod error;
 mod on_device;
 mod passage;
 mod prover;
 mod state;
 mod tiers;
+pub(crate) mod trace;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 use clsan_ir::{Entry, KernelInfo, Space};
 use clsan_passes::ObjectKind;
+use clsan_report::internal::catch_internal;
 use clsan_report::{Draft, Kind, Site, channel};
 use clsan_vendor::Device;
 pub(crate) use code::{Code, shielded};
+pub(crate) use error::LaunchError;
 use parking_lot::Mutex;
 use passage::Passage;
 use state::State;
@@ -43,7 +46,7 @@ pub struct Usage {
 pub struct Kernel {
     pub(crate) linked: Arc<Linked>,
     entry: Entry,
-    prepared: OnceLock<Result<clsan_passes::Kernel, String>>,
+    prepared: OnceLock<Result<clsan_passes::Kernel, LaunchError>>,
     usage: OnceLock<Usage>,
     state: Mutex<State>,
 }
@@ -101,6 +104,9 @@ impl Kernel {
         let mut early = self.construct_variables(launch);
         let mut outcome = self.run_in_turn(launch, tuning, device);
         channel::deposit(Vec::new());
+        let may_write = |index: &usize| self.usage().writes.get(*index) != Some(&false);
+        outcome
+            .explain_gaps((0..launch.arguments.len()).filter(may_write).filter_map(|at| launch.arguments[at].region()));
         outcome.findings.splice(..0, early.drain(..));
         outcome
     }
@@ -122,35 +128,34 @@ impl Kernel {
 
     fn run_in_turn(&self, launch: &Launch, tuning: Tuning, device: Option<&Device>) -> Outcome {
         if launch.range.items() == 0 {
-            return Outcome { completed: true, ..Outcome::default() };
+            return Outcome::completed(Vec::new());
         }
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let outcome = catch_internal(|| {
             let state = &mut self.state.lock();
             let mut passage = Passage::new(self, self.prepared()?, launch, tuning, state)?;
-            match device {
-                Some(device) => passage.on_device(device),
-                None => passage.on_cpu(),
-            }
-        }));
-        outcome.unwrap_or_else(|panic| Err(code::own_fault(panic))).unwrap_or_else(|why| self.cannot_run(launch, &why))
+            let mut outcome = match device {
+                Some(device) => passage.on_device(device)?,
+                None => passage.on_cpu()?,
+            };
+            outcome.notices.append(&mut passage.notices);
+            Ok(outcome)
+        });
+        outcome.unwrap_or_else(|error| Err(error.into())).unwrap_or_else(|error| self.cannot_run(launch, &error))
     }
 
-    pub(crate) fn cannot_run(&self, launch: &Launch, why: &str) -> Outcome {
+    pub(crate) fn cannot_run(&self, launch: &Launch, error: &LaunchError) -> Outcome {
         let KernelInfo { name, location, .. } = self.info();
-        let draft = Draft::new(
-            Kind::Unsupported,
-            Site::Source(location.clone()),
-            format!("clsan cannot run kernel `{name}`: {why}"),
-        );
-        let draft = Draft { kernel: Some(name.clone()), launch: Some(launch.enqueued.clone()), ..draft };
-        Outcome { findings: vec![draft], ..Outcome::default() }
+        let site = Site::Source(location.clone());
+        let draft = match error {
+            LaunchError::Internal(error) => error.draft(&format!("running kernel `{name}`"), site),
+            _ => Draft::new(Kind::Unsupported, site, format!("clsan cannot run kernel `{name}`: {error}")),
+        };
+        let enqueued = Some(launch.enqueued.clone());
+        Outcome::stopped(vec![Draft { kernel: Some(name.clone()), launch: enqueued, stops_launch: true, ..draft }])
     }
 
-    fn prepared(&self) -> Result<&clsan_passes::Kernel, String> {
-        let prepare = || {
-            shielded(|| clsan_passes::prepare(&self.linked.module, self.entry.function))
-                .map_err(|error| error.to_string())
-        };
-        self.prepared.get_or_init(prepare).as_ref().map_err(String::clone)
+    fn prepared(&self) -> Result<&clsan_passes::Kernel, LaunchError> {
+        let prepare = || Ok(shielded(|| clsan_passes::prepare(&self.linked.module, self.entry.function))?);
+        self.prepared.get_or_init(prepare).as_ref().map_err(LaunchError::clone)
     }
 }

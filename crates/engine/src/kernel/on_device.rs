@@ -3,13 +3,18 @@
 use clsan_passes::Variant;
 use clsan_vendor::Device;
 
+use super::LaunchError;
 use super::passage::Passage;
 use crate::Outcome;
-use crate::careful::{self, Judged};
+use crate::careful;
 use crate::device::{self, Trouble};
 
+fn device_failed(why: impl std::fmt::Display) -> LaunchError {
+    LaunchError::Resource(format!("the device failed: {why}"))
+}
+
 impl Passage<'_> {
-    pub fn on_device(&mut self, device: &Device) -> Result<Outcome, String> {
+    pub fn on_device(&mut self, device: &Device) -> Result<Outcome, LaunchError> {
         let launch = self.launch;
         if launch.options.exact_footprint {
             return self
@@ -19,27 +24,39 @@ impl Passage<'_> {
         let prepared = special.kernel.as_ref().unwrap_or(self.prepared);
         let proof = special.fast.prover.prove(prepared, &self.bindings, launch, self.tuning);
         let mut failures = match special.on_device.run(device, prepared, &self.bindings, launch, &proof) {
-            Ok(failures) if failures.is_empty() => return Ok(Outcome { completed: true, ..Outcome::default() }),
+            Ok(failures) if failures.is_empty() => return Ok(Outcome::completed(Vec::new())),
             Ok(failures) => failures,
             Err(Trouble::Refused(why)) => return self.away_from_device(why),
-            Err(Trouble::Broke(why)) => return Err(format!("the device failed: {why}")),
+            Err(Trouble::Broke(why)) => return Err(device_failed(why)),
         };
         let variant = Variant { unwritten: false, ..self.careful_variant() };
         let sample = failures.sample(launch);
-        let Judged { outcome, faulty_groups } = careful::run(self.careful_attempt(variant)?, sample.as_ref());
-        failures.forget_explained(&faulty_groups);
-        let mut findings = outcome.findings;
-        findings.extend(failures.unexplained(self.kernel, self.prepared, launch));
-        Ok(Outcome { findings, completed: true, ..Outcome::default() })
+        let mut replay = careful::run(self.careful_attempt(variant)?, sample.as_ref());
+        let dropped = sample.as_ref().map_or(0, |_| failures.dropped()).max(replay.outcome.dropped);
+        failures.forget_explained(&replay, self.prepared);
+        // The device cannot tell whether a quotient by zero is used, and other groups than these may use theirs.
+        if sample.is_some() && failures.has_division() && !self.prepared.is_sycl {
+            failures.restore_host_memory().map_err(device_failed)?;
+            replay.outcome = self.with_findings()?;
+            failures.forget_divisions();
+        }
+        let unexplained = failures.unexplained(self.kernel, self.prepared, launch, &replay);
+        let mut outcome = Outcome { dropped, ..replay.outcome };
+        outcome.findings.extend(unexplained);
+        Ok(outcome)
     }
 
-    fn away_from_device(&mut self, why: String) -> Result<Outcome, String> {
+    fn away_from_device(&mut self, why: String) -> Result<Outcome, LaunchError> {
         for allocation in device::allocations(self.bindings.targets.iter()) {
-            allocation.fetch(0..allocation.size())?;
+            allocation.fetch(0..allocation.size()).map_err(device_failed)?;
         }
         let outcome = self.on_cpu();
+        // An overrun of a sub-buffer is carried out, so more than the sub-buffer may have changed.
+        let has_findings = outcome.as_ref().is_ok_and(|outcome| !outcome.findings.is_empty());
         let written = self.bindings.targets.iter().filter(|target| target.usage.writes);
-        written.filter_map(|target| target.region()).for_each(|region| region.allocation.send(region.extent()));
+        for region in written.filter_map(|target| target.region()) {
+            region.allocation.send(if has_findings { 0..region.allocation.size() } else { region.extent() });
+        }
         Ok(Outcome { refusal: Some(why), ..outcome? })
     }
 }

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use clsan_passes::{Tier, Variant};
 use clsan_report::Group;
+use clsan_report::internal::InternalError;
 
 use super::state::State;
 use super::tiers::{self, Tuning};
-use super::{Code, Kernel};
+use super::{Code, Kernel, LaunchError};
 use crate::careful::{self, TooSlow};
 use crate::exec::{Attempt, Bindings, Watchdog};
 use crate::fast::{self, Doubt};
@@ -20,6 +21,7 @@ pub struct Passage<'a> {
     pub bindings: Bindings,
     pub tuning: Tuning,
     pub state: &'a mut State,
+    pub notices: Vec<String>,
 }
 
 impl<'a> Passage<'a> {
@@ -29,12 +31,13 @@ impl<'a> Passage<'a> {
         launch: &'a Launch,
         tuning: Tuning,
         state: &'a mut State,
-    ) -> Result<Self, String> {
-        let bindings = Bindings::new(&kernel.linked, prepared, launch).ok_or("there is no memory for its arguments")?;
-        Ok(Self { kernel, prepared, launch, bindings, tuning, state })
+    ) -> Result<Self, LaunchError> {
+        let bindings = Bindings::new(&kernel.linked, prepared, launch);
+        let bindings = bindings.ok_or_else(|| LaunchError::Resource("there is no memory for its arguments".into()))?;
+        Ok(Self { kernel, prepared, launch, bindings, tuning, state, notices: Vec::new() })
     }
 
-    pub fn on_cpu(&mut self) -> Result<Outcome, String> {
+    pub fn on_cpu(&mut self) -> Result<Outcome, LaunchError> {
         let may_be_fast = !self.launch.options.exact_footprint
             && self.tuning.tier.map_or_else(|| self.state.experience.may_try_fast(), |tier| tier == Tier::Fast);
         if may_be_fast && let Some(outcome) = self.try_to_hurry()? {
@@ -44,7 +47,7 @@ impl<'a> Passage<'a> {
     }
 
     /// `None` when the launch needs code that makes findings.
-    fn try_to_hurry(&mut self) -> Result<Option<Outcome>, String> {
+    fn try_to_hurry(&mut self) -> Result<Option<Outcome>, LaunchError> {
         let is_forced = self.tuning.tier.is_some();
         let has_code = self.state.specialisations.has_fast_code();
         if let Some(budget) = self.budget(Tier::Fast).filter(|_| !is_forced && !has_code) {
@@ -54,11 +57,11 @@ impl<'a> Passage<'a> {
                 Err(_) => {}
             }
         }
-        let doubt = match self.quickly()? {
+        let doubt = match self.quickly() {
             Ok(outcome) => return Ok(Some(outcome)),
             Err(doubt) => doubt,
         };
-        if self.state.experience.is_wary || self.state.experience.was_faulty && !is_forced {
+        if doubt.failure.is_some() || self.state.experience.is_wary || self.state.experience.was_faulty && !is_forced {
             return Ok(None);
         }
         // Careful code mostly finds the cause of a doubt soon. If not, there may have been none.
@@ -77,15 +80,12 @@ impl<'a> Passage<'a> {
             return Ok(None);
         }
         self.state.experience.is_wary = true;
-        Ok(self.quickly()?.ok())
+        Ok(self.quickly().ok())
     }
 
-    fn with_findings(&mut self) -> Result<Outcome, String> {
+    pub fn with_findings(&mut self) -> Result<Outcome, LaunchError> {
         match self.tuning.tier {
-            Some(Tier::Careful | Tier::Fast) => {
-                let variant = self.careful_variant();
-                return Ok(careful::run(self.careful_attempt(variant)?, None).outcome);
-            }
+            Some(Tier::Careful | Tier::Fast) => return self.carefully_to_the_end(),
             None if self.state.brisk.is_empty() => {
                 if let Some(budget) = self.budget(Tier::Brisk)
                     && let Ok(outcome) = self.carefully(budget)?
@@ -108,17 +108,17 @@ impl<'a> Passage<'a> {
         Variant::careful(has(Group::Races), has(Group::Uninit), has(Group::Arithmetic))
     }
 
-    pub fn careful_attempt(&mut self, variant: Variant) -> Result<Attempt<'_>, String> {
+    pub fn careful_attempt(&mut self, variant: Variant) -> Result<Attempt<'_>, LaunchError> {
         let &mut Self { kernel, prepared, launch, ref bindings, .. } = self;
         let code = match self.state.careful.take().filter(|code| code.variant == variant) {
             Some(code) => code,
-            None => Code::new(prepared, variant).map_err(|error| error.to_string())?,
+            None => Code::new(prepared, variant)?,
         };
         let (code, watchdog) = (self.state.careful.insert(code), Watchdog::start(launch.options.timeout));
         Ok(Attempt { kernel, prepared, launch, bindings, code, watchdog })
     }
 
-    fn carefully(&mut self, budget: Duration) -> Result<Result<Outcome, TooSlow>, String> {
+    fn carefully(&mut self, budget: Duration) -> Result<Result<Outcome, TooSlow>, LaunchError> {
         let attempt = self.careful_attempt(self.careful_variant())?;
         let outcome = careful::run_within(attempt, budget).map(|judged| judged.outcome);
         let (spent, experience) = (attempt.watchdog.started.elapsed(), &mut self.state.experience);
@@ -128,19 +128,39 @@ impl<'a> Passage<'a> {
         Ok(outcome)
     }
 
-    fn briskly(&mut self) -> Result<Outcome, String> {
+    fn carefully_to_the_end(&mut self) -> Result<Outcome, LaunchError> {
+        Ok(careful::run(self.careful_attempt(self.careful_variant())?, None).outcome)
+    }
+
+    /// An optimised tier has failed. A slower one finds the same, so the user only hears of it in the summary.
+    fn note_fallback(&mut self, error: &dyn std::fmt::Display) {
+        let name = &self.kernel.info().name;
+        self.notices.push(format!("kernel `{name}` ran in slower code, with all its checks, since clsan failed to optimise it; please report this: {error}"));
+    }
+
+    fn briskly(&mut self) -> Result<Outcome, LaunchError> {
         let wanted = Variant { tier: Tier::Brisk, watches: careful::watches(&self.bindings), ..self.careful_variant() };
         let &mut Self { kernel, prepared, launch, ref bindings, tuning, .. } = self;
         let State { brisk, experience, .. } = &mut *self.state;
         let proof = brisk.prover.prove(prepared, bindings, launch, tuning);
-        let code = brisk.code(prepared, wanted, &proof, experience)?;
+        let code = match brisk.code(prepared, wanted, &proof, experience) {
+            Ok(code) => code,
+            Err(error) => {
+                self.note_fallback(&error);
+                return self.carefully_to_the_end();
+            }
+        };
         let watchdog = Watchdog::start(launch.options.timeout);
         let outcome = careful::run(Attempt { kernel, prepared, launch, bindings, code, watchdog }, None).outcome;
         experience.was_faulty = !outcome.findings.is_empty();
         Ok(outcome)
     }
 
-    fn quickly(&mut self) -> Result<Result<Outcome, Doubt>, String> {
+    fn quickly(&mut self) -> Result<Outcome, Doubt> {
+        self.try_fast_code().inspect_err(|doubt| doubt.failure.iter().for_each(|error| self.note_fallback(error)))
+    }
+
+    fn try_fast_code(&mut self) -> Result<Outcome, Doubt> {
         let base = self.careful_variant();
         let &mut Self { kernel, launch, ref bindings, tuning, .. } = self;
         let State { specialisations, experience, .. } = &mut *self.state;
@@ -148,11 +168,12 @@ impl<'a> Passage<'a> {
         let prepared = special.kernel.as_ref().unwrap_or(self.prepared);
         let proof = special.fast.prover.prove(prepared, bindings, launch, tuning);
         let Some(plan) = fast::Plan::new(prepared, bindings, launch, &proof, experience.is_wary) else {
-            return Ok(Err(Doubt { group: None }));
+            return Err(Doubt { group: None, failure: None });
         };
         let lanes = fast::lanes_for(kernel, prepared, &launch.range, &proof, experience.is_wary, tuning.lanes);
         let wanted = Variant { tier: Tier::Fast, watches: plan.watches.clone(), lanes, ..base };
-        let code = special.fast.code(prepared, wanted, &proof, experience)?;
+        let code = special.fast.code(prepared, wanted, &proof, experience);
+        let code = code.map_err(|error| Doubt { group: None, failure: Some(InternalError(error.to_string())) })?;
         let (watchdog, items) = (Watchdog::start(launch.options.timeout), launch.range.items());
         let attempt = Attempt { kernel, prepared, launch, bindings, code, watchdog };
         let outcome = fast::run(attempt, &plan, experience.expected_fast(items));
@@ -160,6 +181,6 @@ impl<'a> Passage<'a> {
             Ok(_) => experience.ran_fast(watchdog.started.elapsed(), items),
             Err(_) => experience.doubted(),
         }
-        Ok(outcome.map(|outcome| Outcome { was_fast: true, ..outcome }))
+        outcome.map(|outcome| Outcome { was_fast: true, ..outcome })
     }
 }

@@ -1,5 +1,6 @@
 //! What a kernel keeps between launches.
 
+use clsan_codegen::CodegenError;
 use clsan_passes::Variant;
 use clsan_passes::prove::Proof;
 
@@ -24,7 +25,7 @@ pub struct State {
 #[derive(Default)]
 pub struct Optimised {
     pub prover: Prover,
-    variants: Variants<Variant, Result<Code, String>>,
+    variants: Variants<Variant, Result<Code, CodegenError>>,
 }
 
 impl Optimised {
@@ -39,12 +40,12 @@ impl Optimised {
         wanted: Variant,
         proof: &Proof,
         experience: &mut Experience,
-    ) -> Result<&Code, String> {
+    ) -> Result<&Code, CodegenError> {
         let compile = |wanted: &Variant, proof| {
             experience.compiled();
-            Code::new(kernel, Variant { proof, ..wanted.clone() }).map_err(|error| error.to_string())
+            Code::new(kernel, Variant { proof, ..wanted.clone() })
         };
-        self.variants.get_or_compile(wanted, proof, compile).as_ref().map_err(String::clone)
+        self.variants.get_or_compile(wanted, proof, compile).as_ref().map_err(CodegenError::clone)
     }
 }
 

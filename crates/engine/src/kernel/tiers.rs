@@ -31,10 +31,7 @@ impl Tuning {
         static TUNING: OnceLock<Tuning> = OnceLock::new();
         let named = |variable| std::env::var(variable).unwrap_or_default();
         *TUNING.get_or_init(|| Self {
-            tier: [("careful", Tier::Careful), ("brisk", Tier::Brisk), ("fast", Tier::Fast)]
-                .iter()
-                .find(|(name, _)| named("CLSAN_TIER") == *name)
-                .map(|found| found.1)
+            tier: (Tier::ALL.into_iter().find(|tier| named("CLSAN_TIER") == tier.name()))
                 .or(crate::debugger::is_attached().then_some(Tier::Careful)),
             proofs: named("CLSAN_PROOFS") != "off",
             lanes: named("CLSAN_LANES").parse().ok().filter(|lanes| [1, 4, 8, 16].contains(lanes)),

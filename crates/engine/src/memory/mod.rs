@@ -15,6 +15,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
+use clsan_report::Draft;
 pub(crate) use pages::Pages;
 use parking_lot::Mutex;
 pub(crate) use undo::Undo;
@@ -40,6 +41,8 @@ pub struct Allocation {
     resident: Mutex<Option<resident::Resident>>,
     /// Spares taking that lock.
     was_resident: AtomicBool,
+    /// The mistake that may have kept a kernel from writing its unwritten bytes.
+    cause_of_gaps: Mutex<Option<Box<Draft>>>,
 }
 
 impl Allocation {
@@ -59,6 +62,7 @@ impl Allocation {
             opening: Mutex::new(()),
             resident: Mutex::new(None),
             was_resident: AtomicBool::new(false),
+            cause_of_gaps: Mutex::new(None),
         })
     }
 
@@ -95,6 +99,7 @@ impl Allocation {
     pub fn mark_unwritten(&self, range: Range<usize>) {
         if range.len() == self.size {
             self.leave_device();
+            self.cause_of_gaps.lock().take();
         }
         self.mark(range, UNWRITTEN, NEVER_WRITTEN);
     }
@@ -114,6 +119,7 @@ impl Allocation {
         });
         let gaps: Vec<_> = gaps.collect();
         self.mark_written(offset..offset + size);
+        let cause = if gaps.is_empty() { None } else { source.cause_of_gaps() };
         for (piece, shadow) in gaps {
             let Some(shadow) = shadow else {
                 self.mark_unwritten(piece);
@@ -122,6 +128,16 @@ impl Allocation {
             self.open(piece.clone(), true);
             self.edit_shadow(piece, |target| target.copy_from_slice(&shadow));
         }
+        cause.iter().for_each(|cause| self.set_cause_of_gaps(cause));
+    }
+
+    pub(crate) fn cause_of_gaps(&self) -> Option<Draft> {
+        self.cause_of_gaps.lock().as_deref().cloned()
+    }
+
+    /// The first cause stays, so that the causes of repeated launches do not pile up.
+    pub(crate) fn set_cause_of_gaps(&self, cause: &Draft) {
+        self.cause_of_gaps.lock().get_or_insert_with(|| cause.clone().into());
     }
 
     /// The runs of wholly written bytes in a range, in order.

@@ -4,12 +4,13 @@
 //! kept at all when others already prove every race that it could. Most words then need one record.
 
 use super::order::Moment;
+use super::overflow::Overflow;
 use super::records::{Pages, Record, Records, Slot};
 use super::{Class, Memory, Order};
 use crate::launch::WorkItem;
 
 const WORD: u64 = 4;
-/// With release and acquire no number of like accesses is always enough. This many are kept.
+/// With release and acquire no number of like accesses is always enough. Beyond this many, they go to the [`Overflow`].
 const MOST_ALIKE: usize = 8;
 
 /// An earlier access that races with the present one.
@@ -29,21 +30,28 @@ pub struct Conflict {
 pub struct History {
     pub order: Order,
     pages: Pages,
+    overflow: Overflow,
     /// The groups that ran before the rounds last started again.
     forgotten_groups: u64,
     has_sub_group_barriers: bool,
+    /// The rounds ran out, so some accesses were forgotten or never recorded.
+    pub has_overflowed: bool,
 }
 
 impl History {
+    pub const LAST_SITE: u32 = Record::LAST_SITE;
+
     pub fn new(has_sub_group_barriers: bool) -> Self {
         Self { has_sub_group_barriers, ..Self::default() }
     }
 
     /// Groups must come in order. Skipping some forgets those before.
     pub fn start_group(&mut self, number: u64, items: usize, synchronizes: bool) {
-        if self.order.round() > Record::LAST_ROUND / 2 || number != self.forgotten_groups + self.order.groups() {
+        let is_full = self.order.round() > Record::LAST_ROUND / 2;
+        if is_full || number != self.forgotten_groups + self.order.groups() {
             let division = self.order.division;
-            *self = Self { forgotten_groups: number, ..Self::new(self.has_sub_group_barriers) };
+            let has_overflowed = self.has_overflowed || is_full;
+            *self = Self { forgotten_groups: number, has_overflowed, ..Self::new(self.has_sub_group_barriers) };
             self.order.division = division;
         }
         self.order.start_group(items, synchronizes);
@@ -53,13 +61,14 @@ impl History {
     #[inline(always)]
     pub fn access(&mut self, access: Access, addresses: std::ops::Range<u64>, conflicts: &mut Vec<Conflict>) {
         if self.order.round() > Record::LAST_ROUND {
+            self.has_overflowed = true;
             return;
         }
         for word in addresses.start / WORD..addresses.end.div_ceil(WORD) {
             let (skipped, spare) =
                 (addresses.start.saturating_sub(word * WORD), (word * WORD + WORD).saturating_sub(addresses.end));
             let bytes = 15 << skipped & 15 >> spare;
-            if !replace_lone_record(self.pages.slot(word), &self.order, access, bytes) {
+            if self.overflow.has(word) || !replace_lone_record(self.pages.slot(word), &self.order, access, bytes) {
                 self.access_word(access, word, bytes, conflicts);
             }
         }
@@ -67,8 +76,26 @@ impl History {
 
     fn access_word(&mut self, access: Access, word: u64, bytes: u8, conflicts: &mut Vec<Conflict>) {
         let Access { item, site, class, memory } = access;
-        let (order, mut slot, mut alike) = (&mut self.order, self.pages.slot(word), Alike::default());
-        let (now, oldest) = (Moment { round: order.round(), item }, order.oldest_that_matters(memory));
+        let Self { order, pages, overflow, forgotten_groups, .. } = self;
+        let mut slot = pages.slot(word);
+        let mut alike = Alike::default();
+        let now = Moment { round: order.round(), item };
+        let oldest = order.oldest_that_matters(memory);
+        let earlier_conflicts = conflicts.len();
+        let resets_counter = |order: &mut Order, earlier: Class| {
+            earlier.is_atomic() && !class.is_atomic() && order.has_acquired_from(item, word * WORD)
+        };
+        let conflict = |order: &Order, record: Record| {
+            let then = record.moment();
+            Conflict {
+                item: WorkItem { group: *forgotten_groups + u64::from(order.group_of(then.round)), local: then.item },
+                site: record.site(),
+                class: record.class(),
+                word: word * WORD,
+                bytes: record.bytes() & bytes,
+                across_barrier: order.is_this_group(then.round) && order.has_met_since(then.round),
+            }
+        };
         let mut records = Records::new();
         slot.take(&mut records);
         records.retain(|record| {
@@ -86,26 +113,16 @@ impl History {
             if !(may_race || stands_in || class.covers(earlier)) {
                 return true;
             }
-            let resets_counter = |order: &mut Order| {
-                earlier.is_atomic() && !class.is_atomic() && order.has_acquired_from(item, word * WORD)
-            };
             let is_replaced = if order.is_before(then, item, memory) {
                 class.covers(earlier)
             } else if !may_race {
+                alike.is_enough |= stands_in && order.synchronizes() && order.is_never_released(then);
                 alike.count(stands_in, same_group, order.division.of(then.item), order.division.of(item));
                 false
-            } else if resets_counter(order) {
+            } else if resets_counter(order, earlier) {
                 false
             } else {
-                let group = self.forgotten_groups + u64::from(order.group_of(then.round));
-                conflicts.push(Conflict {
-                    item: WorkItem { group, local: then.item },
-                    site: record.site(),
-                    class: earlier,
-                    word: word * WORD,
-                    bytes: shared,
-                    across_barrier: same_group && order.has_met_since(then.round),
-                });
+                conflicts.push(conflict(order, *record));
                 // One finding is enough for a word that is overwritten.
                 class == Class::WRITE
             };
@@ -114,8 +131,30 @@ impl History {
             }
             record.bytes() != 0
         });
-        if !alike.is_enough && !alike.proves_all(order.synchronizes(), self.has_sub_group_barriers) {
-            let new = Record::new(now, site, class, bytes);
+        if overflow.has(word) {
+            overflow.forget(word, oldest, 0);
+            let races = |record: &Record| {
+                class.conflicts(record.class(), order.is_this_group(record.moment().round))
+                    && !order.is_before(record.moment(), item, memory)
+                    && !resets_counter(order, record.class())
+            };
+            if conflicts.len() == earlier_conflicts
+                && let Some(record) = overflow.rivals(word, class, bytes).find(races)
+            {
+                conflicts.push(conflict(order, record));
+            }
+            if class == Class::WRITE {
+                overflow.forget(word, oldest, bytes);
+            }
+            let stands_in = |last: &Record| last.bytes() & bytes == bytes;
+            let last = overflow.last(word, class).filter(stands_in);
+            alike.is_enough |= last.is_some_and(|last| order.is_never_released(last.moment()));
+        }
+        let new = Record::new(now, site, class, bytes);
+        if alike.is_enough {
+        } else if order.synchronizes() && alike.total() >= MOST_ALIKE {
+            overflow.push(word, new);
+        } else if order.synchronizes() || !alike.proves_all(self.has_sub_group_barriers) {
             match records.iter_mut().find_map(|record| Some((record.joined(new)?, record))) {
                 Some((both, record)) => *record = both,
                 None => records.push(new),
@@ -176,12 +215,13 @@ impl Alike {
         }
     }
 
-    /// Whether every later access that races with the new one also races with one of these.
-    fn proves_all(&self, synchronizes: bool, has_sub_group_barriers: bool) -> bool {
+    fn total(&self) -> usize {
+        self.in_other_groups + self.in_own_sub_group + self.in_other_sub_groups
+    }
+
+    /// Whether every later access that races with the new one also races with one of these, if only barriers order.
+    fn proves_all(&self, has_sub_group_barriers: bool) -> bool {
         let in_group = self.in_own_sub_group + self.in_other_sub_groups;
-        if synchronizes {
-            return self.in_other_groups + in_group >= MOST_ALIKE;
-        }
         let spans_sub_groups = self.other.is_some_and(|(_, has_second)| has_second || self.in_own_sub_group > 0);
         self.in_other_groups > 0
             || if has_sub_group_barriers { spans_sub_groups || self.in_own_sub_group >= 2 } else { in_group >= 2 }

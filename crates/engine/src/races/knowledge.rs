@@ -5,17 +5,17 @@
 //! acquiring take constant time, and the graph is searched only when two accesses would otherwise race.
 
 use clsan_ir::abi::SubGroups;
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use rustc_hash::FxHashMap;
 
 use super::Memory;
 use super::order::{Moment, Round};
+use super::search::{Depth, Search};
 
-/// A search that takes more steps than this counts as having found an order.
-const MOST_STEPS: usize = 20_000;
+/// How many releases had been published.
+pub(super) type Time = u32;
 
-/// A node of the graph.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+/// A node of the graph. Later nodes are greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Knows(u32);
 
 impl Knows {
@@ -59,60 +59,101 @@ impl Release {
 
 /// The first releases of a log, as one group saw them.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Prefix {
-    log: u32,
-    length: u32,
-    reader: u32,
-    device: bool,
-}
-
-impl Prefix {
-    fn sees(&self, release: &Release) -> bool {
-        self.device && release.device || self.reader == release.group
-    }
+pub(super) struct Prefix {
+    pub log: u32,
+    pub length: u32,
+    pub reader: u32,
+    pub device: bool,
 }
 
 #[derive(Clone, Copy)]
-enum Node {
+pub(super) enum Node {
     Read(Knows, Prefix),
     Both(Knows, Knows),
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub release: Release,
+    pub time: Time,
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    /// Node 1 is the first. Each knows only of releases before its time.
+    nodes: Vec<(Node, Time)>,
+    /// Groups run in order, so each log is sorted by group.
+    pub logs: Vec<Vec<Entry>>,
+}
+
+impl Graph {
+    /// `known` is not [`Knows::NOTHING`].
+    pub fn node(&self, known: Knows) -> (Node, Time) {
+        self.nodes[known.0 as usize - 1]
+    }
+}
+
+/// Where a release is in the logs, and the round in which it was put there.
+struct Publication {
+    log: u32,
+    index: u32,
+    round: Round,
+}
+
+/// What one group has released.
+struct Releases {
+    /// The time of the first.
+    start: Time,
+    /// None covers an access in this round or later.
+    covered_until: Round,
+}
+
 #[derive(Default)]
 pub struct Knowledge {
-    /// Node 1 is the first.
-    nodes: Vec<Node>,
-    /// Groups run in order, so each log is sorted by group.
-    logs: Vec<Vec<Release>>,
+    graph: Graph,
+    /// By time.
+    publications: Vec<Publication>,
+    /// By group.
+    groups: Vec<Releases>,
     /// By address: in local memory, and elsewhere.
     log_at: [FxHashMap<u64, u32>; 2],
-    /// How many groups have started.
-    groups: u32,
+    search: Search,
     /// The last search that succeeded by a release of a whole group: its start, the group and the rounds.
     last_found: Option<(Knows, u32, [Round; 2])>,
 }
 
 impl Knowledge {
     pub fn start_group(&mut self) {
-        self.groups += 1;
+        self.groups.push(Releases { start: self.now(), covered_until: 0 });
         self.log_at[0].clear();
     }
 
-    pub fn publish(&mut self, (address, memory): (u64, Memory), release: Release) {
+    fn now(&self) -> Time {
+        self.publications.len() as Time
+    }
+
+    pub fn publish(&mut self, (address, memory): (u64, Memory), release: Release, round: Round) {
+        let time = self.now();
+        let logs = &mut self.graph.logs;
         let log = *self.log_at[usize::from(memory != Memory::Local)].entry(address).or_insert_with(|| {
-            self.logs.push(Vec::new());
-            self.logs.len() as u32 - 1
+            logs.push(Vec::new());
+            logs.len() as u32 - 1
         });
-        let log = &mut self.logs[log as usize];
-        if !log.iter().rev().take(2).any(|known| *known == release) {
-            log.push(release);
+        let entries = &mut logs[log as usize];
+        if !entries.iter().rev().take(2).any(|known| known.release == release) {
+            self.publications.push(Publication { log, index: entries.len() as u32, round });
+            entries.push(Entry { release, time });
+            let covered_until = &mut self.groups[release.group as usize].covered_until;
+            let rounds = [release.own, release.sub_group, release.whole_group].into_iter().flatten();
+            *covered_until = rounds.fold(*covered_until, Round::max);
         }
     }
 
     pub fn read(&mut self, known: Knows, (address, memory): (u64, Memory), device: bool) -> Knows {
         let Some(&log) = self.log_at[usize::from(memory != Memory::Local)].get(&address) else { return known };
-        let prefix = Prefix { log, length: self.logs[log as usize].len() as u32, reader: self.groups - 1, device };
-        match self.node(known) {
+        let length = self.graph.logs[log as usize].len() as u32;
+        let prefix = Prefix { log, length, reader: self.groups.len() as u32 - 1, device };
+        match (known != Knows::NOTHING).then(|| self.graph.node(known).0) {
             Some(Node::Read(_, last)) if last == prefix => known,
             Some(Node::Read(rest, last)) if (last.log, last.device) == (log, device) => {
                 self.add(Node::Read(rest, prefix))
@@ -129,6 +170,11 @@ impl Knowledge {
         }
     }
 
+    /// Whether any release that a group has made so far may cover its accesses in a round.
+    pub fn may_be_released(&self, group: u32, round: Round) -> bool {
+        round < self.groups[group as usize].covered_until
+    }
+
     /// Whether an access that `group` made is known to have happened.
     pub fn covers(&mut self, known: Knows, group: u32, then: Moment, memory: Memory) -> bool {
         let is_cached = |(start, found, rounds): (Knows, u32, [Round; 2])| {
@@ -137,67 +183,37 @@ impl Knowledge {
         if self.last_found.is_some_and(is_cached) {
             return true;
         }
-        let mut rounds = None;
-        let found = self.search(known, |prefix, releases| {
-            let made = &releases[releases.partition_point(|release| release.group < group)..];
-            let made = &made[..made.partition_point(|release| release.group == group)];
-            let release = made.iter().rev().find(|release| prefix.sees(release) && release.covers(then, memory));
-            rounds = release.map(|release| release.whole_group);
-            release.is_some()
+        if !self.may_be_released(group, then.round) {
+            return false;
+        }
+        let end = self.groups.get(group as usize + 1).map_or(self.now(), |next| next.start);
+        let Self { graph, publications, groups, search, .. } = self;
+        let made = &publications[groups[group as usize].start as usize..end as usize];
+        let since = &made[made.partition_point(|publication| publication.round <= then.round)..];
+        let release =
+            |publication: &Publication| graph.logs[publication.log as usize][publication.index as usize].release;
+        search.start_from(known);
+        // The acquire mostly comes soon after the access or soon before the question, so both ends are tried first.
+        let from_both_ends =
+            (0..since.len()).map(|step| &since[if step % 2 == 0 { since.len() - 1 - step / 2 } else { step / 2 }]);
+        let candidates = from_both_ends.filter(|publication| release(publication).covers(then, memory));
+        let found = [Depth::Direct, Depth::Transitive].into_iter().find_map(|depth| {
+            candidates.clone().find(|candidate| search.reaches_entry(graph, candidate.log, candidate.index, depth))
         });
-        self.last_found = rounds.map(|rounds| (known, group, rounds));
-        found
+        self.last_found = found.map(|publication| (known, group, release(publication).whole_group));
+        found.is_some()
     }
 
     /// Whether the knowledge came through the atomic at this address.
-    pub fn reaches(&self, known: Knows, address: u64) -> bool {
-        let log = self.log_at.iter().find_map(|logs| logs.get(&address));
-        log.is_some_and(|&log| self.search(known, |prefix, _| prefix.log == log))
-    }
-
-    /// Goes through the prefixes that are known directly, then through what their releases knew, and so on.
-    fn search(&self, start: Knows, mut is_wanted: impl FnMut(&Prefix, &[Release]) -> bool) -> bool {
-        let (mut pending, mut prefixes) =
-            (SmallVec::<[Knows; 8]>::from_slice(&[start]), SmallVec::<[Prefix; 8]>::new());
-        let (mut seen, mut expanded) = (FxHashSet::default(), FxHashMap::default());
-        let (mut steps, mut next) = (0, 0);
-        loop {
-            while let Some(known) = pending.pop() {
-                steps += 1;
-                match self.node(known).filter(|_| steps == 1 || seen.insert(known)) {
-                    _ if steps > MOST_STEPS => return true,
-                    Some(Node::Both(a, b)) => pending.extend([a, b]),
-                    Some(Node::Read(_, prefix)) if is_wanted(&prefix, self.releases(&prefix)) => return true,
-                    Some(Node::Read(rest, prefix)) => {
-                        prefixes.push(prefix);
-                        pending.push(rest);
-                    }
-                    None => {}
-                }
-            }
-            let Some(prefix) = prefixes.get(next) else { return false };
-            next += 1;
-            let done: &mut u32 = expanded.entry((prefix.log, prefix.reader, prefix.device)).or_default();
-            let fresh = self.releases(prefix).get(*done as usize..).unwrap_or_default();
-            *done = prefix.length.max(*done);
-            steps += fresh.len();
-            if steps > MOST_STEPS {
-                return true;
-            }
-            pending.extend(fresh.iter().filter(|release| prefix.sees(release)).map(|release| release.acquired));
-        }
-    }
-
-    fn releases(&self, prefix: &Prefix) -> &[Release] {
-        &self.logs[prefix.log as usize][..prefix.length as usize]
-    }
-
-    fn node(&self, known: Knows) -> Option<Node> {
-        Some(self.nodes[known.0.checked_sub(1)? as usize])
+    pub fn reaches(&mut self, known: Knows, address: u64) -> bool {
+        let Some(&log) = self.log_at.iter().find_map(|logs| logs.get(&address)) else { return false };
+        self.search.start_from(known);
+        self.search.reaches_log(&self.graph, log)
     }
 
     fn add(&mut self, node: Node) -> Knows {
-        self.nodes.push(node);
-        Knows(self.nodes.len() as u32)
+        let time = self.now();
+        self.graph.nodes.push((node, time));
+        Knows(self.graph.nodes.len() as u32)
     }
 }

@@ -1,14 +1,16 @@
 //! Data races, by the OpenCL memory model.
 //!
 //! [`order`] knows which accesses happen before which, and [`history`] keeps the accesses that a later one could
-//! still race with. Together they are exact. [`filter`] is a quick test for fast code that may doubt without cause,
+//! still race with. Every word that has a race gets a conflict, though not every racing pair does. [`filter`] is a quick test for fast code that may doubt without cause,
 //! but never misses a race.
 
 pub mod filter;
 mod history;
 mod knowledge;
 mod order;
+mod overflow;
 mod records;
+mod search;
 
 use clsan_passes::AccessSite;
 pub use history::{Access, Conflict, History};
@@ -32,7 +34,7 @@ impl Memory {
 }
 
 /// What an access does, as far as races go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Class(u8);
 
 impl Class {

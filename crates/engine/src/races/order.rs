@@ -143,6 +143,11 @@ impl Order {
         self.known_by(item).is_some_and(|known| self.knowledge.reaches(known, address))
     }
 
+    /// Whether an access races with every later one that conflicts with it: its group has ended without releasing it.
+    pub fn is_never_released(&self, then: Moment) -> bool {
+        !self.is_this_group(then.round) && !self.knowledge.may_be_released(self.group_of(then.round), then.round)
+    }
+
     fn known_by(&self, item: u32) -> Option<Knows> {
         let item = self.items.get(if item == Self::COPIER { 0 } else { item as usize })?;
         (item.acquired != Knows::NOTHING).then_some(item.acquired)
@@ -215,7 +220,7 @@ impl Order {
         if releases(order) {
             self.round += 1;
             let release = self.release(item, FENCE_LOCAL | FENCE_GLOBAL, device);
-            self.knowledge.publish(at, release);
+            self.knowledge.publish(at, release, self.round);
             // It has also acquired its own release, which a barrier then passes on. DPC++'s reductions rely on that.
             if does.reads && acquires(order) {
                 let state = &mut self.items[item as usize];
@@ -226,7 +231,7 @@ impl Order {
         let by_barrier =
             self.barrier_release.map(|(release, widely)| Release { device: widely || does.legacy, ..release });
         for release in [by_barrier, state.fence].into_iter().flatten() {
-            self.knowledge.publish(at, Release { device: release.device && device, ..release });
+            self.knowledge.publish(at, Release { device: release.device && device, ..release }, self.round);
         }
     }
 

@@ -21,7 +21,7 @@ pub type Records = SmallVec<[Record; 16]>;
 impl Record {
     pub const NONE: Self = Self(0);
     pub const LAST_ROUND: u32 = (1 << 26) - 1;
-    const LAST_SITE: u32 = (1 << 17) - 1;
+    pub const LAST_SITE: u32 = (1 << 17) - 1;
     const ITEM_SHIFT: u32 = 25;
     const ALL_BYTES: u8 = 15;
     /// It stands for one record for each of its bytes. The work-item is that of the first, and they count up with

@@ -127,7 +127,7 @@ fn run(source: &str, input: &[u8], output_size: usize, items: usize) -> Vec<u8> 
         addresses: &NoAddresses,
         options: RunOptions { checks: Checks::ALL, strict: true, timeout: None, threads: 1, exact_footprint: false },
     });
-    assert!(outcome.completed && outcome.findings.is_empty(), "{:#?}", outcome.findings);
+    assert!(outcome.end == clsan_engine::End::Completed && outcome.findings.is_empty(), "{:#?}", outcome.findings);
     // SAFETY: the allocation has this size, and the launch is over.
     unsafe { std::slice::from_raw_parts(buffers[1].as_ptr(), output_size) }.to_vec()
 }

@@ -75,11 +75,15 @@ impl Seen {
     }
 }
 
-/// Also tells whether fast code had no doubt.
-pub fn run(kernel: &Kernel, range: Range, arguments: &[Argument], tuning: Tuning) -> (Seen, bool) {
+pub fn outcome(kernel: &Kernel, range: Range, arguments: &[Argument], tuning: Tuning) -> clsan_engine::Outcome {
     let options = RunOptions { checks: Checks::ALL, strict: false, timeout: None, threads: 3, exact_footprint: false };
     let launch = Launch { range, arguments, enqueued: Default::default(), addresses: &NoMemory, options };
-    let outcome = kernel.run_tuned(&launch, tuning);
+    kernel.run_tuned(&launch, tuning)
+}
+
+/// Also tells whether fast code had no doubt.
+pub fn run(kernel: &Kernel, range: Range, arguments: &[Argument], tuning: Tuning) -> (Seen, bool) {
+    let outcome = outcome(kernel, range, arguments, tuning);
     let regions = arguments.iter().filter_map(|argument| match argument {
         Argument::Pointer { region, .. } => Some(region),
         Argument::Image(image) => Some(&image.region),

@@ -3,6 +3,7 @@
 
 mod aggregates;
 mod control_flow;
+mod faults;
 mod harness;
 mod images;
 mod math;

@@ -150,11 +150,15 @@ impl Wide {
         }
         let words = [self.low, self.high, divisor.low, divisor.high];
         let [low, high] = ["quotient128_low", "quotient128_high"].map(|name| b.routine(name, &words, Type::I64));
-        if op == Binary::UDiv {
-            return Self { low, high };
+        let mut result = Self { low, high };
+        if op != Binary::UDiv {
+            let product = divisor.multiply(b, result);
+            result = self.add_or_subtract(b, Binary::Sub, product);
         }
-        let product = divisor.multiply(b, Self { low, high });
-        self.add_or_subtract(b, Binary::Sub, product)
+        // The checks report an undefined quotient where it is used, so the result must depend on it.
+        let is_by_zero = b.compare_with(Compare::Eq, zero_if_divisor_is, 0);
+        let [low, high] = [result.low, result.high].map(|half| b.select(is_by_zero, narrow, half));
+        Self { low, high }
     }
 
     pub fn magnitude(self, b: &mut Builder) -> Self {

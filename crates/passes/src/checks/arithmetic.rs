@@ -3,12 +3,21 @@
 use clsan_ir::abi::Hook;
 use clsan_ir::{Binary, BlockId, Builder, Compare, Op, Value};
 
+use super::taint::Taints;
 use super::{forbid, hook_if};
 use crate::kernel::Code;
-use crate::{SiteKind, Tier, Variant};
+use crate::{Kernel, SiteKind, Tier, Variant};
 
-pub fn add_checks(code: &mut Code, variant: &Variant) {
+/// Whether a bad division is reported where its result is used. In OpenCL C that result is only unspecified, whereas
+/// in C++ the division itself is undefined.
+pub fn reports_quotient_on_use(kernel: &Kernel, variant: &Variant) -> bool {
+    variant.arithmetic && variant.tier.makes_findings() && !kernel.is_sycl
+}
+
+pub fn add_checks(code: &mut Code, kernel: &Kernel, variant: &Variant, taints: &[Taints]) {
+    let mut taints = taints.iter();
     code.rewrite(|function, sites, _| {
+        let taints = taints.next().expect("each function has its taints");
         let mut b = Builder::new(function, BlockId::ENTRY);
         for block in b.function.block_ids() {
             for mut inst in b.take(block) {
@@ -19,7 +28,10 @@ pub fn add_checks(code: &mut Code, variant: &Variant) {
                     match variant.tier {
                         _ if !variant.arithmetic || b.bits(bad) == Some(0) => {}
                         Tier::Fast => forbid(&mut b, bad),
+                        _ if op.is_division() && reports_quotient_on_use(kernel, variant) => {}
                         Tier::Careful | Tier::Brisk => {
+                            let culprits = if op.is_division() { &inst.args[1..] } else { &inst.args[..] };
+                            let bad = taints.unless_tainted(&mut b, bad, culprits);
                             let site = sites.add(inst.place, SiteKind::Arithmetic(op, b.ty(x)));
                             hook_if(&mut b, bad, Hook::Arithmetic, site, &[x, y]);
                         }
@@ -37,7 +49,7 @@ pub fn add_checks(code: &mut Code, variant: &Variant) {
     });
 }
 
-fn has_bad_operands(b: &mut Builder, op: Binary, x: Value, y: Value) -> Option<Value> {
+pub fn has_bad_operands(b: &mut Builder, op: Binary, x: Value, y: Value) -> Option<Value> {
     Some(match op {
         Binary::UDiv | Binary::URem => b.compare_with(Compare::Eq, y, 0),
         Binary::SDiv | Binary::SRem => {

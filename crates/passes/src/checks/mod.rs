@@ -5,6 +5,7 @@ pub mod bounds;
 pub mod exchange;
 pub mod loops;
 pub mod ordering;
+pub mod taint;
 pub mod unwritten;
 
 use clsan_ir::abi::Hook;

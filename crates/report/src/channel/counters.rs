@@ -18,7 +18,8 @@ const CURRENT: usize = 4;
 const ACTIVITY: usize = 5;
 /// The ticket of the activity that the terminal shows.
 const HELD: usize = 6;
-const NAME: std::ops::Range<usize> = 7..15;
+const DROPPED: usize = 7;
+const NAME: std::ops::Range<usize> = 8..16;
 const FIRST_FREE: usize = NAME.end;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +46,15 @@ impl Counters {
 
     pub(super) fn count_launch(self) {
         self.0[LAUNCHES].fetch_add(1, Relaxed);
+    }
+
+    /// Accesses outside their allocation.
+    pub fn dropped_accesses(self) -> u64 {
+        self.get(DROPPED)
+    }
+
+    pub(super) fn count_dropped_accesses(self, count: u64) {
+        self.0[DROPPED].fetch_add(count, Relaxed);
     }
 
     pub fn skipped_launches(self) -> u64 {

@@ -82,6 +82,13 @@ pub fn count_launch() {
     }
 }
 
+/// Counts accesses outside their allocation, which were dropped or gave zero.
+pub fn count_dropped_accesses(count: u64) {
+    if let Some(launcher) = launcher().filter(|_| count > 0) {
+        launcher.counters().count_dropped_accesses(count);
+    }
+}
+
 /// Counts a launch that `--kernels` left out.
 pub fn count_skipped_launch() {
     if let Some(launcher) = launcher() {

@@ -16,11 +16,6 @@ struct Group {
     bytes: usize,
 }
 
-/// OpenCV keeps its context, its programs and a pool of buffers until exit on purpose, and its users cannot help it.
-fn is_cached(created: StackId) -> bool {
-    created.resolve().0.iter().any(|frame| frame.module.contains("/libopencv_core") || frame.module.contains("/cv2"))
-}
-
 pub fn report() {
     if !findings::is_enabled(Kind::Leak) {
         return;
@@ -31,7 +26,7 @@ pub fn report() {
         group.draft.count += 1;
         group.bytes += size;
     };
-    for (address, life) in handles::unreleased().into_iter().filter(|(_, life)| !is_cached(life.created.stack)) {
+    for (address, life) in handles::unreleased() {
         let size = handles::lookup::<Memory>(address).map_or(0, |memory| memory.view.size);
         add((life.created.stack, Some(life.kind)), size, &|| {
             let message = format!("{} made by `{}` is never released", life.kind.a_noun(), life.created.name);

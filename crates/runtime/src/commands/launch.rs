@@ -186,6 +186,7 @@ fn run(
     if !outcome.output.is_empty() {
         process::print(&outcome.output);
     }
+    outcome.add_to_summary();
     outcome.findings.into_iter().for_each(findings::report);
     signal::raise_postponed();
 }

@@ -58,7 +58,7 @@ impl Worker<'_> {
     pub fn run_group(&mut self, number: u64) -> Result<(), GivenUp> {
         self.machine.start_group(number);
         match &mut self.monitor {
-            Monitor::Careful(careful) => careful.start_group(&self.machine),
+            Monitor::Careful(careful) => careful.start_group(&mut self.machine),
             Monitor::Fast(fast) => fast.start_group(),
         }
         let all = 0..self.machine.items();
@@ -195,7 +195,7 @@ impl Worker<'_> {
                 fast.barrier(level, machine.sync_argument(point, items.start, 0))
             }
             (Sync::AsyncCopy { element_size }, Monitor::Careful(careful)) => {
-                careful.start_copy(machine, stop, element_size.into(), items);
+                careful.start_copy(machine, stop, element_size.into(), items)?;
             }
             (Sync::Yield, _) => {}
             (Sync::WaitEvents, Monitor::Careful(careful)) => careful.wait_for_copies(machine, stop, items),

@@ -6,7 +6,7 @@ use clsan_ir::{Access, AtomicOp, Binary, Compare, Constant, Inst, Op, Service, S
 
 use super::{Shadow, Tracker};
 use crate::checks::bounds::{Guard, column, private_shadow};
-use crate::checks::{ask_if, forbid};
+use crate::checks::{ask_if, forbid, hook_args};
 use crate::kernel::known_object;
 use crate::{Decision, ObjectKind};
 
@@ -77,8 +77,7 @@ impl Tracker<'_> {
             _ => {
                 self.b.effect(Op::Copy(Access::RAW), &[target.state, targets[0].state, inst.args[2]]);
                 if self.is_careful() {
-                    let args =
-                        [inst.args[0], inst.args[1], inst.args[2], target.state].map(|value| self.b.to_word(value));
+                    let args = hook_args(&mut self.b, target.guard.site, &inst.args);
                     self.b.effect(Op::Hook(Hook::Copied), &args);
                 }
             }
@@ -124,6 +123,11 @@ impl Tracker<'_> {
             } else {
                 self.b.i64(if is_global { 0 } else { COMPUTED })
             };
+            // What lies at an address that came from an invalid read is beside the point.
+            let always = self.b.bool(true);
+            let counts = self.taints.unless_tainted(&mut self.b, always, &[guard.pointer]);
+            let clear = self.b.int(ty.as_int(), 0);
+            let bits = self.b.select(counts, bits, clear);
             let shadow = self.exact(bits, origin, false);
             self.shadows.insert(lane, shadow);
         }
@@ -200,6 +204,7 @@ impl Tracker<'_> {
                 });
                 inst.args.extend([mask, self.first_of(&lanes).1]);
             }
+            Op::Service(Service::Print(_)) => self.check(&inst.args, Decision::Output),
             _ => {}
         }
         self.b.push(inst);

@@ -1,8 +1,8 @@
 //! Tracks unwritten bits through values and memory.
 //!
 //! Each value that may hold such bits gets a shadow, as in MemorySanitizer: a mask of them, and in careful code
-//! their [`origin`]. A float that does not fit the integer it is converted to is tracked in the same way, so that
-//! it is reported only when it is used.
+//! their [`origin`]. A float that does not fit the integer it is converted to, and a quotient by zero, are tracked
+//! in the same way, so that they are reported only when they are used.
 
 mod memory;
 mod reach;
@@ -13,6 +13,7 @@ use clsan_ir::abi::origin::{COMPUTED, Origin};
 use clsan_ir::{Binary, BlockId, Builder, Compare, Constant, Inst, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
+use super::taint::Taints;
 use super::{forbid, hook_if};
 use crate::kernel::Code;
 use crate::{Decision, Kernel, SiteKind, Sites, Variant};
@@ -29,11 +30,14 @@ struct Shadow {
     computed: bool,
 }
 
-pub fn track(code: &mut Code, kernel: &Kernel, variant: &Variant) {
+pub fn track(code: &mut Code, kernel: &Kernel, variant: &Variant, taints: &[Taints]) {
+    let mut taints = taints.iter();
     code.rewrite(|function, sites, is_body| {
-        let suspects = reach::suspects(function, variant, is_body);
+        let taints = taints.next().expect("each function has its taints");
+        let suspects = reach::suspects(function, kernel, variant, is_body);
         let b = Builder::new(function, BlockId::ENTRY);
-        Tracker { b, sites, kernel, variant, suspects, shadows: FxHashMap::default(), guards: Vec::new() }.run(is_body);
+        let shadows = FxHashMap::default();
+        Tracker { b, sites, kernel, variant, taints, suspects, shadows, guards: Vec::new() }.run(is_body);
     });
 }
 
@@ -42,6 +46,7 @@ struct Tracker<'a> {
     sites: &'a mut Sites,
     kernel: &'a Kernel,
     variant: &'a Variant,
+    taints: &'a Taints,
     /// By value: whether it may hold unwritten bits.
     suspects: Vec<bool>,
     shadows: FxHashMap<Value, Shadow>,

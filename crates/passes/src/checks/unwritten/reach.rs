@@ -3,11 +3,12 @@
 use clsan_ir::{Cast, Constant, Function, Op, Service, Sync, Value};
 use rustc_hash::FxHashSet;
 
-use crate::Variant;
+use crate::checks::arithmetic::reports_quotient_on_use;
 use crate::kernel::known_object;
+use crate::{Kernel, Variant};
 
 /// By value.
-pub fn suspects(function: &Function, variant: &Variant, is_body: bool) -> Vec<bool> {
+pub fn suspects(function: &Function, kernel: &Kernel, variant: &Variant, is_body: bool) -> Vec<bool> {
     let is_unwritten = |value| variant.unwritten && matches!(function.constant(value), Some(Constant::Unwritten(_)));
     let mut suspects: Vec<bool> = (0..function.value_count()).map(Value::new).map(is_unwritten).collect();
     function.params().iter().for_each(|param| suspects[param.index()] = !is_body);
@@ -15,6 +16,10 @@ pub fn suspects(function: &Function, variant: &Variant, is_body: bool) -> Vec<bo
     let may_be_unwritten = |object| variant.unwritten && variant.watch(known_object(function, object)).unwritten;
     let doubtful: FxHashSet<Value> =
         guards.filter(|guard| may_be_unwritten(guard.args[1])).map(|guard| guard.results[0]).collect();
+    let may_be_undefined = |divisor: Value| {
+        let is_safe = function.bits(divisor).is_some_and(|bits| bits != 0 && bits != function.ty(divisor).mask());
+        reports_quotient_on_use(kernel, variant) && !is_safe
+    };
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for block in &function.blocks {
@@ -28,6 +33,7 @@ pub fn suspects(function: &Function, variant: &Variant, is_body: bool) -> Vec<bo
                     {
                         true
                     }
+                    Op::Binary(op) if op.is_division() && may_be_undefined(inst.args[1]) => true,
                     Op::Binary(_) => inst.args.iter().any(|arg| suspects[arg.index()]),
                     ref op => op.is_pure() && *op != Op::Peek && inst.args.iter().any(|arg| suspects[arg.index()]),
                 };

@@ -4,6 +4,7 @@ use clsan_ir::abi::origin::{COMPUTED, Origin};
 use clsan_ir::{Binary, Cast, Compare, Inst, Op, Type, Value};
 
 use super::{Shadow, Tracker};
+use crate::checks::arithmetic::{has_bad_operands, reports_quotient_on_use};
 use crate::checks::forbid;
 use crate::{Decision, SiteKind};
 
@@ -25,6 +26,13 @@ impl Tracker<'_> {
             (Op::Select, &[condition, a, b]) => self.select(&inst.args, condition, a, b),
             (&Op::Cast(cast), &[from]) if is_conversion => {
                 self.convert(inst.args[0], from, ty, cast == Cast::FloatToSigned)
+            }
+            (&Op::Binary(op), &[dividend, divisor])
+                if op.is_division() && reports_quotient_on_use(self.kernel, self.variant) =>
+            {
+                let undefined = self.undefined_quotient(op, inst.args[0], inst.args[1]);
+                let (any, origin) = self.computed_from(&[divisor, undefined, dividend]);
+                self.whole(any, ty, origin)
             }
             _ => {
                 let (any, origin) = self.computed_from(&shadows);
@@ -118,6 +126,19 @@ impl Tracker<'_> {
         self.exact(bits, origin, chosen.computed)
     }
 
+    fn undefined_quotient(&mut self, op: Binary, dividend: Value, divisor: Value) -> Shadow {
+        let ty = self.b.ty(divisor);
+        let is_bad = has_bad_operands(&mut self.b, op, dividend, divisor).expect("a division can have bad operands");
+        let is_bad = self.taints.unless_tainted(&mut self.b, is_bad, &[divisor]);
+        let [by_zero, overflow] = [true, false].map(|by_zero| {
+            let site = self.sites.add(self.b.place, SiteKind::Quotient { op, ty, by_zero });
+            self.b.i64(Origin::Arithmetic { site: site.0 }.pack() | COMPUTED)
+        });
+        let is_by_zero = self.b.compare_with(Compare::Eq, divisor, 0);
+        let origin = self.b.select(is_by_zero, by_zero, overflow);
+        self.whole(is_bad, ty, origin)
+    }
+
     fn convert(&mut self, number: Value, from: Shadow, to: Type, signed: bool) -> Shadow {
         let (b, ty) = (&mut self.b, number);
         let ty = b.ty(ty);
@@ -128,10 +149,11 @@ impl Tracker<'_> {
         let (above, below) = (b.compare(Compare::FLe, low, truncated), b.compare(Compare::FLt, number, high));
         let fits = b.and(above, below);
         let any = b.not(fits);
+        let any = self.taints.unless_tainted(b, any, &[number]);
         let mut causes = vec![from];
         if self.is_careful() {
             let site = self.sites.add(self.b.place, SiteKind::Conversion { to, signed });
-            let origin = self.b.i64(Origin::Conversion { site: site.0 }.pack() | COMPUTED);
+            let origin = self.b.i64(Origin::Arithmetic { site: site.0 }.pack() | COMPUTED);
             causes.push(self.whole(any, to, origin));
         } else {
             let written = self.b.not(from.any);

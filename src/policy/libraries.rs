@@ -1,0 +1,54 @@
+//! What libraries do on purpose, and their users can neither see nor repair.
+
+use clsan_debuginfo::Modules;
+use clsan_report::{Draft, Kind, Site, Stack, is_sycl_runtime};
+
+use crate::collect::{stacks, whose};
+
+pub fn is_intended(draft: &Draft, modules: &mut Modules) -> bool {
+    let Site::Host(stack) = &draft.site else { return false };
+    let is_through_sycl = stack.0.iter().any(|frame| is_sycl_runtime(&frame.module));
+    match draft.kind {
+        // A SYCL runtime probes the device, and takes no for an answer.
+        Kind::ApiError => is_through_sycl && draft.message.starts_with("`clGet"),
+        Kind::Leak if is_through_sycl => !is_users_sycl_allocation(stack, modules),
+        // OpenCV keeps its context, its programs and a pool of buffers until exit.
+        Kind::Leak => caller(stack).is_some_and(is_opencv),
+        _ => false,
+    }
+}
+
+/// The module that made the OpenCL call.
+fn caller(stack: &Stack) -> Option<&str> {
+    let native = stack.0.iter().filter(|frame| frame.as_script().is_none());
+    native.map(|frame| &*frame.module).find(|module| !whose::is_opencl(module))
+}
+
+/// OpenCV's core library, or its Python module, into which the wheels link that library.
+fn is_opencv(module: &str) -> bool {
+    let name = whose::file_name(module);
+    ["libopencv_core", "libopencv_world"].iter().any(|start| name.starts_with(start))
+        || name.starts_with("cv2.") && name.ends_with(".so")
+}
+
+/// All that a SYCL program can leak is what an allocation function gave it.
+fn is_users_sycl_allocation(stack: &Stack, modules: &mut Modules) -> bool {
+    let steps = stacks::steps(stack, modules);
+    let mut calls = steps.windows(2).skip_while(|pair| !pair[0].is_opencl());
+    let by_user = calls.find(|pair| !pair[1].is_runtime()).filter(|pair| pair[1].is_users());
+    let called = by_user.and_then(|pair| pair[0].location.function.as_deref());
+    called.and_then(|name| name.split(['(', '<']).next()).is_some_and(|name| name.contains("alloc"))
+}
+
+#[test]
+fn only_what_opencv_itself_created_is_its_own() {
+    let is_hidden = |modules: &[&str]| {
+        let frames = modules.iter().map(|&module| clsan_report::Frame { module: module.into(), offset: 0 });
+        is_intended(&Draft::new(Kind::Leak, Site::Host(Stack(frames.collect())), ""), &mut Modules::default())
+    };
+    assert!(is_hidden(&["/lib/libOpenCL.so.1", "/lib/libopencv_core.so.406", "/home/a/app"]));
+    assert!(is_hidden(&["/lib/libOpenCL.so.1", "/venv/cv2/cv2.abi3.so"]));
+    assert!(!is_hidden(&["/lib/libOpenCL.so.1", "/home/a/cv2_port/app"]));
+    // The program's own call, from a callback that OpenCV runs.
+    assert!(!is_hidden(&["/lib/libOpenCL.so.1", "/home/a/app", "/lib/libopencv_core.so.406"]));
+}
