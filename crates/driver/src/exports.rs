@@ -46,7 +46,7 @@ unsafe extern "C" fn clsanReplay(path: *const c_char) {
     // SAFETY: the launcher passes a live string.
     let path = OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes());
     let _own = clsan_os::process::OwnWork::begin();
-    clsan_os::signal::intercept_interrupts(clsan_engine::interrupt);
+    clsan_runtime::lifecycle::start_replay();
     clsan_replay::replay(path.as_ref());
     clsan_os::signal::raise_postponed();
 }

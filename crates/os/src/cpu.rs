@@ -44,6 +44,13 @@ pub fn faulted_on_write(context: &libc::ucontext_t) -> bool {
     context.uc_mcontext.gregs[libc::REG_ERR as usize] & 2 != 0
 }
 
+/// Whether stopped code raises SIGTRAP after its next instruction.
+pub fn set_trap_flag(context: &mut libc::ucontext_t, is_set: bool) {
+    const TRAP_FLAG: i64 = 1 << 8;
+    let flags = &mut context.uc_mcontext.gregs[libc::REG_EFL as usize];
+    *flags = if is_set { *flags | TRAP_FLAG } else { *flags & !TRAP_FLAG };
+}
+
 /// The registers in which a function got its first two arguments, whatever they hold by now.
 pub fn first_arguments(context: &libc::ucontext_t) -> [usize; 2] {
     [libc::REG_RDI, libc::REG_RSI].map(|index| context.uc_mcontext.gregs[index as usize] as usize)

@@ -58,9 +58,7 @@ fn start_generation(handle_header: usize) {
         let has_launcher = channel::connect();
         process::hooks::before_leaving(on_leaving);
         handles::initialize(handle_header);
-        signal::contain_crashes(clsan_engine::contain_compiler_crash);
-        signal::report_crashes(checks::crash::report);
-        signal::intercept_interrupts(clsan_engine::interrupt);
+        handle_signals();
         heap::observe_frees(heap::FreeObserver { pinned: memory::loan::on_free, foreign: memory::svm::on_free });
         let knows_heap = heap::is_tracking() || heap::has_address_sanitizer();
         if has_launcher && !knows_heap && findings::is_enabled(Kind::HostOverflow) {
@@ -71,6 +69,22 @@ fn start_generation(handle_header: usize) {
         }
         process::generation()
     });
+    note_use();
+}
+
+/// Takes the place of [`start`] in a process that replays a launch, and has no program.
+pub fn start_replay() {
+    handle_signals();
+    note_use();
+}
+
+fn handle_signals() {
+    signal::contain_crashes(clsan_engine::contain_compiler_crash);
+    signal::report_crashes(checks::crash::report);
+    signal::intercept_interrupts(clsan_engine::interrupt);
+}
+
+fn note_use() {
     PROCESS.store(std::process::id(), Relaxed);
     LAST_USED.store(process::generation(), Release);
 }

@@ -16,7 +16,7 @@ int main(void) {
 #ifdef FIXED
     OK(clFinish(c.queue));
 #endif
-    REQUIRE(shared[31] == 124); // expect: missing-sync
+    REQUIRE(shared[32] == -1 && shared[31] == 124); // expect: missing-sync
     OK(clFinish(c.queue));
     clSVMFree(c.context, shared);
     OK(clReleaseKernel(twice));

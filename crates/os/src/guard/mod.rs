@@ -3,6 +3,7 @@
 //! When a guard fires the access is reported, the pages are opened, and the program carries on. Guards may overlap.
 //! They must only be put on pages that are otherwise readable and writable.
 
+mod step;
 mod table;
 
 use std::ops::Range;
@@ -11,9 +12,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use clsan_report::channel::{self, Message};
+pub(crate) use step::on_trap;
 pub(crate) use table::any_exist;
 use table::{Handler, MAX_PIECES};
 
+use crate::cpu::{self, Registers};
 use crate::stack::StackId;
 use crate::{pages, syscall};
 
@@ -72,7 +75,8 @@ pub fn protect(
     })
 }
 
-/// The same for [`Reason::PartialCommand`]. `on_touch` gives the addresses to open, and the rest stay guarded.
+/// The same for [`Reason::PartialCommand`]. `on_touch` gives the addresses to open, and the rest stay guarded. If it
+/// gives none, the touched page is opened for that one instruction, for the first few such touches.
 pub fn protect_parts(
     range: Range<usize>,
     forbid: Forbid,
@@ -170,8 +174,9 @@ pub(crate) fn lift_partial(range: Range<usize>, lifts: &mut Vec<Lift>) {
 }
 
 /// Deals with a fault on a page without rights, and says whether the access should be tried again.
-pub(crate) fn on_fault(address: usize, write: bool, stack: impl FnOnce() -> StackId) -> bool {
-    if fire(address..address + 1, write, stack) {
+pub(crate) fn on_fault(address: usize, stopped: &mut libc::ucontext_t) -> bool {
+    let registers = Registers::interrupted(stopped);
+    if fire(address..address + 1, cpu::faulted_on_write(stopped), || StackId::of_access(registers), Some(stopped)) {
         return true;
     }
     // Another thread may have removed the guard since the fault.
@@ -181,7 +186,12 @@ pub(crate) fn on_fault(address: usize, write: bool, stack: impl FnOnce() -> Stac
 }
 
 /// Fires the guards that an access breaks at its first byte, and says whether there were any.
-fn fire(bytes: Range<usize>, write: bool, stack: impl FnOnce() -> StackId) -> bool {
+fn fire(
+    bytes: Range<usize>,
+    write: bool,
+    stack: impl FnOnce() -> StackId,
+    mut stopped: Option<&mut libc::ucontext_t>,
+) -> bool {
     let address = bytes.start;
     let Some(mut table) = table::try_lock_for(FAULT_TIMEOUT) else { return false };
     let broken: Vec<_> = table.broken_by(address..address + 1, write).collect();
@@ -206,6 +216,12 @@ fn fire(bytes: Range<usize>, write: bool, stack: impl FnOnce() -> StackId) -> bo
         if open.end == usize::MAX && open.start == 0 {
             let member = table.remove(number);
             drop((table, member));
+        } else if open.is_empty() {
+            let may_step = table.take_step(number);
+            drop(table);
+            if let Some(stopped) = stopped.as_deref_mut().filter(|_| may_step) {
+                step::close_after(number, page.start, stopped);
+            }
         } else {
             let hole = pages::outer(&(open.start.min(page.start)..open.end.min(isize::MAX as usize).max(page.end)));
             table.cut(number, page.start - 1, &hole);
@@ -228,7 +244,7 @@ pub(crate) fn trip(start: usize, size: usize, write: bool, stack: impl Fn() -> S
         };
         let is_lifted = table.is_lifted(address);
         drop(table);
-        has_fired |= !is_lifted && fire(address..end, write, &stack);
+        has_fired |= !is_lifted && fire(address..end, write, &stack, None);
         done = (address + 1).next_multiple_of(pages::PAGE);
     }
     has_fired
@@ -280,6 +296,19 @@ mod tests {
         read(start);
         read(start + PAGE);
         assert_eq!(*log.lock(), [(start + PAGE, false)]);
+    }
+
+    #[test]
+    fn a_shared_page_is_guarded_again_after_each_of_the_first_touches() {
+        let start = pages::reserve(PAGE).unwrap() as usize;
+        let log = Log::default();
+        let seen = log.clone();
+        let _guard = protect_parts(start..start + PAGE, Forbid::Everything, move |touch| {
+            seen.lock().push((touch.address, touch.write));
+            0..0
+        });
+        (start..start + PAGE).for_each(write);
+        assert_eq!(*log.lock(), (0..=table::MAX_STEPS).map(|offset| (start + offset, true)).collect::<Vec<_>>());
     }
 
     #[test]

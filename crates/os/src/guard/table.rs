@@ -22,7 +22,11 @@ pub(super) struct Member {
     pub handler: Handler,
     /// The end of each piece, by its start.
     pieces: BTreeMap<usize, usize>,
+    steps: usize,
 }
+
+/// How often a guard closes a page again after a rightful access. Each time costs two signals.
+pub(super) const MAX_STEPS: usize = 64;
 
 /// The numbers of the guards that have one piece in common. The strictest sorts last.
 type Sharers = BTreeMap<(Forbid, u64), Reason>;
@@ -111,7 +115,7 @@ impl Table {
         let number = self.changes;
         let pieces = pieces.iter().filter(|piece| !piece.is_empty());
         let ends = pieces.clone().map(|piece| (piece.start, piece.end)).collect();
-        self.members.insert(number, Member { forbid, reason, handler, pieces: ends });
+        self.members.insert(number, Member { forbid, reason, handler, pieces: ends, steps: 0 });
         if reason.is_for_command() {
             self.for_commands += 1;
             syscall::note_guards(true);
@@ -156,6 +160,23 @@ impl Table {
             self.pieces.get_or_default(&piece, ()).insert(key, reason);
         }
         self.edit(&(start..end), |sharers| sharers.remove(&key));
+    }
+
+    /// Counts a step of a guard's, and says whether it may take it.
+    pub fn take_step(&mut self, number: u64) -> bool {
+        self.members.get_mut(&number).is_some_and(|member| {
+            member.steps += 1;
+            member.steps <= MAX_STEPS
+        })
+    }
+
+    /// Gives a guard back a page that was cut out of it, if the guard is still there.
+    pub fn restore(&mut self, number: u64, page: Range<usize>) {
+        let Some(member) = self.members.get_mut(&number) else { return };
+        member.pieces.insert(page.start, page.end);
+        let key = (member.forbid, number);
+        let reason = member.reason;
+        self.edit(&page, |sharers| sharers.insert(key, reason));
     }
 
     /// The guards that an access to a range would break, each with the piece that it meets. Does not allocate.
@@ -205,7 +226,16 @@ impl Table {
     /// are `known` to be ordinary data.
     fn apply(&mut self, pages: &Range<usize>, known: bool) {
         const LIFT: usize = 2;
-        let guarded = self.pieces.overlapping(pages.clone());
+        // Under one piece that covers all the pages, the others may not matter, and there may be thousands of them.
+        let covers = |range: &Range<usize>| range.start <= pages.start && pages.end <= range.end;
+        let first = pages.start..pages.start + 1;
+        let is_lifted = self.lifted.overlapping(first.clone()).any(|(range, ..)| covers(&range));
+        let decides = |(piece, _, sharers): &(Range<usize>, (), &Sharers)| {
+            covers(piece) && (is_lifted || strictest(sharers) == Some(Forbid::Everything))
+        };
+        let deciding = self.pieces.overlapping(first).find(decides);
+        let others = self.pieces.overlapping(if deciding.is_some() { 0..0 } else { pages.clone() });
+        let guarded = deciding.into_iter().chain(others);
         let mut guarded = guarded.filter_map(|(piece, (), set)| Some((piece, strictest(set)? as usize))).peekable();
         if !known && guarded.peek().is_none() {
             return;
@@ -214,26 +244,33 @@ impl Table {
         let edges = guarded.chain(lifted).flat_map(|(range, layer)| {
             [(range.start.max(pages.start), layer, 1), (range.end.min(pages.end), layer, -1)]
         });
-        let mut edges: Vec<(usize, usize, isize)> = edges.chain([(pages.end, LIFT, 0)]).collect();
+        let mut edges: Vec<(usize, usize, isize)> =
+            edges.chain([(pages.start, LIFT, 0), (pages.end, LIFT, 0)]).collect();
         edges.sort_unstable();
         self.changes += 1;
 
         // How many guards of each strictness, and how many lifts, cover the pages from `done` on.
         let mut depths = [0; 3];
         let mut done = pages.start;
-        for (edge, layer, change) in edges {
+        let mut current = None;
+        for changes in edges.chunk_by(|left, right| left.0 == right.0) {
+            let edge = changes[0].0;
+            changes.iter().for_each(|&(_, layer, change)| depths[layer] += change);
             let rights = match depths {
+                _ if edge == pages.end => None,
                 [0, 0, _] if !known => None,
                 [0, 0, _] | [_, _, (1..)] => Some(libc::PROT_READ | libc::PROT_WRITE),
                 [_, 0, _] => Some(libc::PROT_READ),
                 _ => Some(libc::PROT_NONE),
             };
-            if let Some(rights) = rights.filter(|_| edge > done) {
-                // SAFETY: the pages are ordinary data, and a fault on them is handled. Failure only loses a check.
-                unsafe { cpu::system_call(libc::SYS_mprotect, &[done, edge - done, rights as usize, 0, 0, 0]) };
+            if rights != current {
+                if let Some(rights) = current {
+                    // SAFETY: the pages are ordinary data, and a fault on them is handled. Failure only loses a check.
+                    unsafe { cpu::system_call(libc::SYS_mprotect, &[done, edge - done, rights as usize, 0, 0, 0]) };
+                }
+                done = edge;
+                current = rights;
             }
-            done = edge;
-            depths[layer] += change;
         }
     }
 }

@@ -58,11 +58,14 @@ pub fn thread_names() -> std::io::Result<Vec<String>> {
     thread_files("comm")?.map(|name| Ok(name?.trim_end().into())).collect()
 }
 
-/// Whether a thread blocks a signal, or that cannot be told.
-pub(crate) fn any_thread_blocks(signal: i32) -> bool {
+/// Whether one of some threads, chosen by their ids, blocks a signal, or that cannot be told.
+pub(crate) fn any_thread_blocks(signal: i32, is_chosen: impl Fn(usize) -> bool) -> bool {
     let blocks = |status: String| {
-        let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigBlk:")?.trim(), 16).ok());
-        mask.is_none_or(|mask| mask >> (signal - 1) & 1 != 0)
+        let field = |name, radix| {
+            status.lines().find_map(|line| usize::from_str_radix(line.strip_prefix(name)?.trim(), radix).ok())
+        };
+        field("Pid:", 10).is_none_or(&is_chosen)
+            && field("SigBlk:", 16).is_none_or(|mask| mask >> (signal - 1) & 1 != 0)
     };
     thread_files("status").map_or(true, |files| files.flatten().any(blocks))
 }

@@ -88,23 +88,22 @@ fn is_needed(signal: c_int) -> bool {
 unsafe extern "C" fn handler<const LAYER: usize>(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes valid pointers. A handler in front of ours may pass null ones.
     let (details, state, errno) =
-        unsafe { (info.as_ref(), context.cast::<libc::ucontext_t>().as_ref(), &mut *libc::__errno_location()) };
+        unsafe { (info.as_ref(), context.cast::<libc::ucontext_t>().as_mut(), &mut *libc::__errno_location()) };
     let saved_errno = *errno;
     let code = details.map_or(0, |details| details.si_code);
     // SAFETY: a positive code means that the kernel raised the signal, and then these two carry an address.
     let address = details
         .filter(|_| code > 0 && code != libc::SI_KERNEL && matches!(signal, libc::SIGSEGV | libc::SIGBUS))
         .map(|details| unsafe { details.si_addr() } as usize);
-    let registers = state.map(Registers::interrupted);
+    let registers = state.as_deref().map(Registers::interrupted);
     let stack = || registers.map(StackId::of_crash).unwrap_or_default();
 
     let is_ours = match (signal, address, state) {
-        (libc::SIGSEGV, Some(address), Some(state)) if code == SEGV_ACCERR => {
-            guard::on_fault(address, cpu::faulted_on_write(state), || StackId::of_access(Registers::interrupted(state)))
-        }
+        (libc::SIGSEGV, Some(address), Some(state)) if code == SEGV_ACCERR => guard::on_fault(address, state),
         (libc::SIGTRAP, _, Some(state)) => details.is_some_and(|details| {
             let after = Registers::interrupted(state);
-            watchpoint::on_trap(details, Registers { pc: after.pc - 1, ..after }, cpu::first_arguments(state))
+            guard::on_trap(code, state)
+                || watchpoint::on_trap(details, Registers { pc: after.pc - 1, ..after }, cpu::first_arguments(state))
         }),
         (libc::SIGINT | libc::SIGTERM, ..) => postpones(signal),
         _ => false,

@@ -6,7 +6,9 @@ mod rules;
 mod walk;
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use clsan_report::channel::{self, Message};
 use clsan_report::{Frame, Site, Stack};
 pub(crate) use depot::ID_BITS;
 use depot::Share;
@@ -37,7 +39,7 @@ impl StackId {
         let mut addresses = [0; DEPTH];
         let script = python::frames(&mut addresses[..DEPTH / 2]);
         let native = fill(&mut addresses[script..], Walk::from(registers));
-        depot::store(&addresses[..script + native], Share::Whole).unwrap_or_default()
+        depot::store(&addresses[..script + native], Share::Whole).unwrap_or_else(tell_of_full_depot)
     }
 
     /// A shorter stack that is safe to take inside the allocator.
@@ -85,6 +87,17 @@ impl StackId {
     pub fn site(self) -> Site {
         Site::Host(self.resolve())
     }
+}
+
+#[cold]
+fn tell_of_full_depot() -> StackId {
+    static TOLD: AtomicBool = AtomicBool::new(false);
+    if !TOLD.swap(true, Relaxed) {
+        let text =
+            "there was no room for more host stacks, so findings from later calls have no place and may be merged";
+        channel::send(&Message::Notice(text.into()));
+    }
+    StackId::default()
 }
 
 /// Whether the calling thread is inside a signal handler.

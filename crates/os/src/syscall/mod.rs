@@ -20,6 +20,7 @@ use std::time::Duration;
 
 pub(crate) use in_progress::in_use;
 
+use crate::pages::LazyTable;
 use crate::{cpu, process, signal};
 
 const PR_SET_SYSCALL_USER_DISPATCH: usize = 59;
@@ -30,6 +31,15 @@ static SELECTOR: AtomicU8 = AtomicU8::new(0);
 static HAS_THREADS: AtomicBool = AtomicBool::new(false);
 static SHARES_MEMORY: AtomicBool = AtomicBool::new(false);
 static IS_FOR_GOOD: AtomicBool = AtomicBool::new(false);
+
+/// Whether a thread with this id has been enabled. Helpers of the C library or of a sanitizer never are.
+fn was_enabled(id: usize) -> Option<&'static AtomicBool> {
+    /// The kernel's `PID_MAX_LIMIT`.
+    const IDS: usize = 1 << 22;
+    // SAFETY: zero is false.
+    static FLAGS: LazyTable<AtomicBool, IDS> = unsafe { LazyTable::new() };
+    FLAGS.get_or_map()?.get(id)
+}
 
 /// Lets the calling thread's calls be intercepted. A kernel that cannot do that leaves only the [`hooks`].
 pub(crate) fn enable_thread() {
@@ -46,6 +56,7 @@ pub(crate) fn enable_thread() {
     unsafe {
         let unblock = [libc::SIG_UNBLOCK as usize, &raw const sigsys as usize, 0, size_of::<u64>(), 0, 0];
         cpu::system_call(libc::SYS_rt_sigprocmask, &unblock);
+        was_enabled(libc::gettid() as usize).inspect(|flag| flag.store(true, SeqCst));
         let enable = [PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, gate.start, gate.len(), selector, 0];
         cpu::system_call(libc::SYS_prctl, &enable);
     }
@@ -102,7 +113,7 @@ fn decide() {
     intercept::install();
     for _ in 0..TRIES {
         // The kernel would kill a thread that cannot take the signal.
-        if !process::any_thread_blocks(libc::SIGSYS) {
+        if !process::any_thread_blocks(libc::SIGSYS, |id| was_enabled(id).is_none_or(|flag| flag.load(SeqCst))) {
             IS_FOR_GOOD.store(true, SeqCst);
             SELECTOR.store(1, SeqCst);
             return;

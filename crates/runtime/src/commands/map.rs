@@ -118,7 +118,6 @@ fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
     if let Some(staging) = &mapping.staging {
         Place::device(storage.clone(), mapping.span).copy_to(&staged(&mapping, staging));
         let whole = 0..staging.allocation().size();
-        // Opening the copy would take all that differs from the pattern, which is not in it yet, for the host's writes.
         let _lift = guard::lift(staging.record.addresses());
         if mapping.access == MapAccess::Replace {
             staging.allocation().mark_unwritten(whole.clone());
@@ -141,6 +140,10 @@ fn run_unmap(task: &Arc<Task>, storage: &Arc<Storage>, mapping: &Arc<Mapping>) {
     storage.check_order(task, mapping.span, mapping.host_access());
     mapping.evict_host(task.call.stack, "unmapped");
     if let Some(staging) = mapping.staging.as_ref().filter(|_| mapping.is_dirty()) {
+        if !mapping.is_writable() {
+            // Without the pattern there is no telling which bytes the host wrote.
+            staging.allocation().mark_written(0..staging.allocation().size());
+        }
         staged(mapping, staging).copy_to(&Place::device(storage.clone(), mapping.span));
     }
     if storage.mappings.lock().is_empty() {

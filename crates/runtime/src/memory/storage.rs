@@ -30,6 +30,8 @@ pub struct Storage {
     history: Mutex<History>,
     /// Set once a launch on it should have kept a record of its bytes, and had not.
     surprised: AtomicBool,
+    /// Set once its unwritten bytes hold the pattern that shows the host's writes.
+    is_exposed: AtomicBool,
     /// Those whose map command has run and whose unmap command has not.
     pub mappings: Mutex<Mappings>,
 }
@@ -48,7 +50,7 @@ impl Storage {
         if mirror.is_some() {
             allocation.mark_written(0..size);
         }
-        if mirror.is_some() && size >= pages::PAGE || purpose.is_fine() {
+        if (mirror.is_some() && size >= pages::PAGE || purpose.is_fine()) && findings::is_enabled(Kind::MissingSync) {
             clsan_os::syscall::note_shared_memory();
         }
         let record = Record {
@@ -60,10 +62,19 @@ impl Storage {
             created,
             released: OnceLock::new(),
         };
-        let (uses, history, surprised, mappings) = Default::default();
+        let (uses, history, surprised, is_exposed, mappings) = Default::default();
         let (record, mirror) = (Arc::new(record), mirror.map(|mirror| Mutex::new(Some(mirror))));
-        let storage =
-            Arc::new(Self { record, mirror, share, registered: Once::new(), uses, history, surprised, mappings });
+        let storage = Arc::new(Self {
+            record,
+            mirror,
+            share,
+            registered: Once::new(),
+            uses,
+            history,
+            surprised,
+            is_exposed,
+            mappings,
+        });
         if purpose.is_host_visible() {
             storage.register();
         }
@@ -105,6 +116,7 @@ impl Storage {
     pub fn expose(&self, range: Range<usize>) {
         if settings().checks.has(Group::Uninit) {
             self.allocation().expose_to_host(range);
+            self.is_exposed.store(true, Relaxed);
         }
     }
 
@@ -112,6 +124,7 @@ impl Storage {
     pub fn expose_new(&self) {
         if settings().checks.has(Group::Uninit) {
             self.allocation().expose_new_to_host();
+            self.is_exposed.store(true, Relaxed);
         }
     }
 
@@ -145,8 +158,7 @@ impl Storage {
         if self.record.purpose.is_block() && !self.record.purpose.is_fine() {
             super::svm::restore_guard(self);
         }
-        let is_exposed = visible && !matches!(self.record.purpose, Purpose::Unified(Usm::Device, _));
-        if is_exposed && settings().checks.has(Group::Uninit) {
+        if self.is_exposed.load(Relaxed) {
             self.allocation().absorb_host_writes(range.clone());
         }
         let mirror = self.mirror().filter(|mirror| mirror.check_alive());

@@ -140,7 +140,7 @@ impl KernelWatch {
             let gap = exact.map(|part| part.bytes.gap_around(offset));
             let gap = gap.fold(0..isize::MAX as usize, |all, gap| all.start.max(gap.start)..all.end.min(gap.end));
             let pages = pages::inner(&(base + gap.start..base + gap.end));
-            Verdict::Rightful(if pages.is_empty() { host.address..host.address } else { pages })
+            Verdict::Rightful(if pages.contains(&host.address) { pages } else { 0..0 })
         };
         watch(submission, addresses, storage, access, Reason::PartialCommand, judge).then_some(this)
     }

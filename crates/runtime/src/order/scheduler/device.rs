@@ -112,3 +112,21 @@ pub(super) fn run_next(state: &mut MutexGuard<State>) -> bool {
     state.end(&task, status);
     true
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::order::scheduler::{self, Submission, Tasks};
+    use crate::{Call, StackId};
+
+    #[test]
+    fn a_panic_fails_its_command_and_those_that_wait_for_its_event() {
+        let call = Call { name: "clEnqueueCopyBuffer", stack: StackId::default() };
+        let begin = |after: Tasks, explicit| Submission::new(call, None, after, explicit, Clock::new());
+        let broken = begin(Tasks::new(), 0).submit(|_| panic!("injected"));
+        let waiting = begin(Tasks::from_iter([broken.clone()]), 1).submit(|_| ());
+        let later = begin(Tasks::from_iter([waiting.clone()]), 0).submit(|_| ());
+        assert_eq!(scheduler::wait(&later), Status::Complete);
+        assert_eq!([broken.status(), waiting.status()], [Status::Failed(OUT_OF_RESOURCES), Status::Abandoned]);
+    }
+}
