@@ -26,7 +26,9 @@ const KEYS: [(&str, Test); 7] = [
     ("function", matches_function),
     ("library", matches_library),
     ("source", matches_source),
-    ("message", |pattern, finding| matches(pattern, finding.message.trim())),
+    ("message", |pattern, finding| {
+        matches(&pattern.replace(is_blank, " "), &finding.message.trim().replace(is_blank, " "))
+    }),
 ];
 
 /// A pattern may leave out the folders in front, and a file's name may lack those that the working folder gives.

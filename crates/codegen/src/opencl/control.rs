@@ -9,8 +9,8 @@ use clsan_ir::{BlockId, Edge, Inst, Level, Op, Sync, Terminator};
 
 use super::{Check, Printer};
 
-/// A work-item with a failed check may be searching for something that zeros never are. It stops after this many
-/// more rounds of loops.
+/// A dropped read gives zero, so a loop that searches for another value would never end. A work-item that has had an
+/// access dropped stops after this many more rounds of loops.
 const MOST_FAILED_ROUNDS: u32 = 1 << 22;
 const FENCES: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
 
@@ -54,7 +54,10 @@ impl Printer<'_> {
         text.extend(pairs().map(|(at, (_, &param))| format!("{} = t{at}; ", self.v(param))));
         let may_leave = !self.in_step || !self.function.insts().any(|inst| matches!(inst.op, Op::Sync(_)));
         if graph.is_back_edge(from, edge.target) && may_leave && self.is_steered_by_checks(from, edge.target) {
-            let failed = (0..self.checks.len().div_ceil(32)).map(|word| format!("failed{word}")).collect::<Vec<_>>();
+            let drops = |(check, _): &(Check, _)| matches!(check, Check::Dropped | Check::Image);
+            let mask = |checks: &[_]| checks.iter().rev().fold(0u32, |mask, check| mask << 1 | u32::from(drops(check)));
+            let words = self.checks.chunks(32).enumerate();
+            let failed: Vec<_> = words.map(|(word, checks)| format!("failed{word} & {}U", mask(checks))).collect();
             text += &format!("if (({}) && ++failed_rounds > {MOST_FAILED_ROUNDS}) goto end; ", failed.join(" | "));
         }
         format!("{{ {text}goto b{}; }}", edge.target.0)

@@ -25,6 +25,11 @@ struct Failure {
 }
 
 impl Failure {
+    /// A device cannot tell whether racing writes have one value, nor whether OpenCL C uses a quotient by zero.
+    fn may_be_harmless(&self, prepared: &clsan_passes::Kernel) -> bool {
+        self.check == Check::Race || self.check == Check::Division && !prepared.is_sycl
+    }
+
     /// `groups` are in order.
     fn began_in(&self, groups: &[u64]) -> bool {
         groups.binary_search(&self.groups[0].into()).is_ok()
@@ -75,12 +80,9 @@ impl Failures {
         dropped.map(|failure| u64::from(failure.items)).sum()
     }
 
-    pub fn has_division(&self) -> bool {
-        self.list.iter().any(|failure| failure.check == Check::Division)
-    }
-
-    pub fn forget_divisions(&mut self) {
-        self.list.retain(|failure| failure.check != Check::Division);
+    /// Whether a failure is left that only the CPU can tell from something harmless.
+    pub fn has_undecided(&self, prepared: &clsan_passes::Kernel) -> bool {
+        self.list.iter().any(|failure| failure.may_be_harmless(prepared))
     }
 
     /// The part of the launch to run again, or `None` for all of it.
@@ -99,8 +101,7 @@ impl Failures {
         self.list.retain(|failure| !failure.began_in(&replay.faulty_groups) || !lines.contains(&line(failure.place)));
     }
 
-    /// Plain findings, for failures that did not show again on the CPU. What looked like a race then was none, and
-    /// in OpenCL C a quotient by zero was not used.
+    /// Plain findings, for the failures that did not show again on the CPU and cannot be harmless.
     pub fn unexplained(
         &self,
         kernel: &Kernel,
@@ -108,14 +109,14 @@ impl Failures {
         launch: &Launch,
         replay: &Judged,
     ) -> Vec<Draft> {
-        let drafts = self.list.iter().filter_map(|failure| {
+        let drafts = self.list.iter().filter(|failure| !failure.may_be_harmless(prepared)).filter_map(|failure| {
             let (kind, what) = match failure.check {
                 Check::Access => (Kind::OutOfBounds, "an access that its memory does not allow"),
                 Check::Image => (Kind::ImageBounds, "an access outside an image"),
-                Check::Division if prepared.is_sycl => (Kind::DivisionByZero, "an integer division by zero"),
+                Check::Division => (Kind::DivisionByZero, "an integer division by zero"),
                 Check::Divergence => (Kind::BarrierDivergence, "a barrier that only part of a group reached"),
                 Check::Trap => (Kind::Assertion, "a trap"),
-                Check::Race | Check::Division | Check::Dropped => return None,
+                Check::Race | Check::Dropped => return None,
             };
             let mut draft = Draft::new(kind, Site::Source(prepared.places.location(failure.place)), format!("{what} on the device"))
                 .note(format!("it first happened in the group with linear id {}", failure.groups[0]))

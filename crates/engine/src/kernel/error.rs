@@ -5,9 +5,10 @@ use clsan_report::internal::InternalError;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum LaunchError {
+    /// By clsan, or by the device.
     #[error("{0}")]
     Unsupported(String),
-    /// The system has too little of something, or a device has failed.
+    /// The system has too little of something.
     #[error("{0}")]
     Resource(String),
     #[error(transparent)]

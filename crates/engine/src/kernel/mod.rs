@@ -146,9 +146,12 @@ impl Kernel {
     pub(crate) fn cannot_run(&self, launch: &Launch, error: &LaunchError) -> Outcome {
         let KernelInfo { name, location, .. } = self.info();
         let site = Site::Source(location.clone());
+        let message = format!("clsan cannot run kernel `{name}`: {error}");
         let draft = match error {
             LaunchError::Internal(error) => error.draft(&format!("running kernel `{name}`"), site),
-            _ => Draft::new(Kind::Unsupported, site, format!("clsan cannot run kernel `{name}`: {error}")),
+            LaunchError::Resource(_) => Draft::new(Kind::InternalError, site, message)
+                .help("free some memory, or raise the limits that the process runs under"),
+            LaunchError::Unsupported(_) => Draft::new(Kind::Unsupported, site, message),
         };
         let enqueued = Some(launch.enqueued.clone());
         Outcome::stopped(vec![Draft { kernel: Some(name.clone()), launch: enqueued, stops_launch: true, ..draft }])

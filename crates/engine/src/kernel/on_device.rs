@@ -10,7 +10,7 @@ use crate::careful;
 use crate::device::{self, Trouble};
 
 fn device_failed(why: impl std::fmt::Display) -> LaunchError {
-    LaunchError::Resource(format!("the device failed: {why}"))
+    LaunchError::Unsupported(format!("the device failed: {why}"))
 }
 
 impl Passage<'_> {
@@ -34,11 +34,10 @@ impl Passage<'_> {
         let mut replay = careful::run(self.careful_attempt(variant)?, sample.as_ref());
         let dropped = sample.as_ref().map_or(0, |_| failures.dropped()).max(replay.outcome.dropped);
         failures.forget_explained(&replay, self.prepared);
-        // The device cannot tell whether a quotient by zero is used, and other groups than these may use theirs.
-        if sample.is_some() && failures.has_division() && !self.prepared.is_sycl {
+        // What was harmless in the sample may not be so in other groups.
+        if sample.is_some() && failures.has_undecided(self.prepared) {
             failures.restore_host_memory().map_err(device_failed)?;
             replay.outcome = self.with_findings()?;
-            failures.forget_divisions();
         }
         let unexplained = failures.unexplained(self.kernel, self.prepared, launch, &replay);
         let mut outcome = Outcome { dropped, ..replay.outcome };

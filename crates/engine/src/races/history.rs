@@ -2,6 +2,9 @@
 //!
 //! An access is forgotten once a later one that is ordered after it conflicts with all that it does, and is not
 //! kept at all when others already prove every race that it could. Most words then need one record.
+//!
+//! Racing writes of one value are let pass, and so are their makers' reads of it. The last write that such a write has
+//! replaced stays as [`Class::OVERWRITTEN`], since it still races with a later write of another value.
 
 use super::order::Moment;
 use super::overflow::Overflow;
@@ -98,7 +101,11 @@ impl History {
         };
         let mut records = Records::new();
         slot.take(&mut records);
+        let mut overwritten = Records::new();
         records.retain(|record| {
+            if record.class() == Class::OVERWRITTEN {
+                return record.moment().round >= oldest;
+            }
             let (then, earlier, shared) = (record.moment(), record.class(), record.bytes() & bytes);
             if then.round < oldest || shared == 0 {
                 return then.round >= oldest;
@@ -123,6 +130,9 @@ impl History {
                 false
             } else {
                 conflicts.push(conflict(order, *record));
+                if [earlier, class] == [Class::WRITE; 2] {
+                    overwritten.push(Record::new(then, record.site(), Class::OVERWRITTEN, shared));
+                }
                 // One finding is enough for a word that is overwritten.
                 class == Class::WRITE
             };
@@ -131,6 +141,21 @@ impl History {
             }
             record.bytes() != 0
         });
+        if class.writes() {
+            let superseded = overwritten.iter().fold(0, |all, record| all | record.bytes());
+            records.retain(|record| {
+                if record.class() != Class::OVERWRITTEN || record.bytes() & bytes == 0 {
+                    return true;
+                }
+                let is_ordered = order.is_before(record.moment(), item, memory);
+                if !is_ordered && conflicts.len() == earlier_conflicts {
+                    conflicts.push(Conflict { class: Class::WRITE, ..conflict(order, *record) });
+                }
+                *record = record.without(if is_ordered && class == Class::WRITE { bytes } else { superseded });
+                record.bytes() != 0
+            });
+            records.append(&mut overwritten);
+        }
         if overflow.has(word) {
             overflow.forget(word, oldest, 0);
             let races = |record: &Record| {

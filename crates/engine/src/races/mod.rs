@@ -40,6 +40,8 @@ pub struct Class(u8);
 impl Class {
     pub const READ: Self = Self(0);
     pub const WRITE: Self = Self(Self::WRITES);
+    /// A plain write that another work-item's has replaced. No access has these bits.
+    const OVERWRITTEN: Self = Self(Self::WRITES | Self::ATOMIC_EVERYWHERE);
     const WRITES: u8 = 1;
     const ATOMIC_IN_GROUP: u8 = 2;
     const ATOMIC_EVERYWHERE: u8 = 4;
