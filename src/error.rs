@@ -35,7 +35,7 @@ pub enum Error {
     )]
     NotOurs(PathBuf, Form),
     #[error(
-        "{0} holds the findings of a run, and would be overwritten unread; give --json a file name of its own, or name \
+        "{0} holds findings that the inputs lack, and would be overwritten unread; give --json a file name of its own, or name \
          the file as an input too"
     )]
     UnreadReport(PathBuf),

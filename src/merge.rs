@@ -19,7 +19,7 @@ const MOST_PARTS: usize = 10_000;
 pub fn merge(options: &Options, files: &[PathBuf]) -> Result<u8, Error> {
     // All are read first, since an output may take the place of one.
     let reports: Vec<_> = files.iter().map(|path| read(path)).collect::<Result<_, _>>()?;
-    let outputs = Outputs::open_for_merge(options, files)?;
+    let outputs = Outputs::open_for_merge(options, &reports)?;
     let mut ledger = Ledger::new(options, &outputs.printer);
     let (mut sources, mut summaries) = (Sources::new(), Vec::new());
     for (Report { findings, summary, .. }, path) in reports.into_iter().zip(files) {

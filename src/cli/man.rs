@@ -43,5 +43,5 @@ pub fn manual_page() -> io::Result<Vec<u8>> {
 }
 
 fn entry(page: &mut Vec<u8>, term: &str, text: &str) -> io::Result<()> {
-    Roff::new().control("TP", []).text([bold(term)]).text([roman(text.replace('`', ""))]).to_writer(page)
+    write!(page, "{}", Roff::new().control("TP", []).text([bold(term)]).text([roman(text.replace('`', ""))]).to_roff())
 }

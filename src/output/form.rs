@@ -32,7 +32,8 @@ pub struct SavedReport {
     _version: u32,
     #[serde(rename = "summary")]
     _summary: SavedSummary,
-    pub findings: Vec<IgnoredAny>,
+    #[serde(rename = "findings")]
+    _findings: Vec<IgnoredAny>,
     #[serde(default)]
     pub merged: bool,
 }

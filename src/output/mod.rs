@@ -8,10 +8,11 @@ mod sarif;
 mod suppressions;
 mod target;
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use clsan_report::Report;
+use clsan_report::{Finding, Report};
 use same_file::is_same_file;
 
 use crate::cli::Options;
@@ -61,11 +62,15 @@ impl Outputs {
     }
 
     /// For `clsan report`. In `clsan report --json out-*.json` the first input is taken for the output's name.
-    pub fn open_for_merge(options: &Options, inputs: &[PathBuf]) -> Result<Self, Error> {
+    pub fn open_for_merge(options: &Options, inputs: &[Report]) -> Result<Self, Error> {
         let outputs = Self { is_merged: true, ..Self::open(options)? };
+        let key = |finding: &Finding| (finding.kind, finding.message.clone(), finding.location.clone());
         let has_own_findings = |path: &Path| {
-            let is_input = inputs.iter().any(|input| input.is_file() && is_same_file(input, path).unwrap_or(false));
-            !is_input && form::read_json(path).is_some_and(|old: SavedReport| !old.merged && !old.findings.is_empty())
+            let kept: HashSet<_> = inputs.iter().flat_map(|input| &input.findings).map(key).collect();
+            let is_merged = form::read_json(path).is_some_and(|old: SavedReport| old.merged);
+            !is_merged
+                && form::read_json(path)
+                    .is_some_and(|old: Report| old.findings.iter().any(|finding| !kept.contains(&key(finding))))
         };
         match outputs
             .reports

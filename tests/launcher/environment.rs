@@ -106,7 +106,7 @@ fn a_killed_clang_is_an_internal_error_and_is_not_cached() {
         support::run(command.env("CLSAN_CLANG", place.0.join(&wrapper)).env("CLSAN_CACHE", "cache"))
     };
     place.write("die", "");
-    run().said("clang died of SIGKILL");
+    run().said("error[internal-error]").said("clang died of SIGKILL");
     fs::remove_file(place.0.join("die")).unwrap();
     run().ended(0).said("no findings; 1 kernel launch");
 }

@@ -79,7 +79,7 @@ fn a_process_without_a_launcher_prints_for_itself() {
         )
     };
     run("warn").ended(0).said("clsan: warning[api-error]");
-    run("overrun").said("clsan: error[out-of-bounds]");
+    run("overrun").ended(1).said("clsan: error[out-of-bounds]");
 }
 
 #[test]
