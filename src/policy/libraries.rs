@@ -9,6 +9,10 @@ pub fn is_intended(draft: &Draft, modules: &mut Modules) -> bool {
     let Site::Host(stack) = &draft.site else { return false };
     let is_through_sycl = stack.0.iter().any(|frame| is_sycl_runtime(&frame.module));
     match draft.kind {
+        // PyOpenCL takes any attribute that a program lacks for a kernel, even its own private ones.
+        Kind::ApiError if draft.message.contains("there is no kernel `_") => {
+            stack.0.iter().any(|frame| frame.module.contains("/pyopencl/"))
+        }
         // A SYCL runtime probes the device, and takes no for an answer.
         Kind::ApiError => is_through_sycl && draft.message.starts_with("`clGet"),
         Kind::Leak if is_through_sycl => !is_users_sycl_allocation(stack, modules),

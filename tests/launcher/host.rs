@@ -25,7 +25,7 @@ fn a_limit_on_address_space_is_met_or_named() {
     let place = Place::with("endings.c", &["-D_GNU_SOURCE", "-pthread"]);
     let limited =
         |megabytes: u32| place.run(&["sh", "-c", &format!("ulimit -v {}; exec ./app quick-exit", megabytes << 10)]);
-    limited(2000).ended(1).said("error[out-of-bounds]");
+    limited(1000).ended(1).said("error[out-of-bounds]");
     limited(200).ended(125).said("limited to 200 MiB (`ulimit -v`)");
 }
 

@@ -26,11 +26,7 @@ pub extern "C" fn clCreateKernel(program: Id<Program>, name: In<c_char>, code: O
                 1..=SHOWN => format!("the program has: {}", names.join(", ")),
                 count => format!("the program has: {}, and {} more", names[..SHOWN].join(", "), count - SHOWN),
             };
-            let error = error!(CL_INVALID_KERNEL_NAME, "there is no kernel `{name}`").help(help);
-            // PyOpenCL takes any attribute that a program lacks for a kernel, even its own private ones.
-            let is_probe = name.starts_with('_')
-                && api.call().stack.resolve().0.iter().any(|frame| frame.module.contains("/pyopencl/"));
-            return Err(if is_probe { error.quiet() } else { error });
+            return Err(error!(CL_INVALID_KERNEL_NAME, "there is no kernel `{name}`").help(help));
         };
         Ok(Kernel::new(api.call(), program, executable, code))
     })

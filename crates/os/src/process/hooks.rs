@@ -6,6 +6,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::threads;
 use crate::next::Next;
@@ -97,6 +98,9 @@ pub unsafe fn pthread_create(thread: usize, attributes: usize, routine: Routine,
     let works_for_clsan = threads::works_for_clsan();
     if !works_for_clsan {
         syscall::note_new_thread();
+    } else if attributes != 0 {
+        // SAFETY: the caller passes attributes, which are clsan's own or a vendor's.
+        unsafe { threads::fit_stack(attributes as *mut libc::pthread_attr_t) };
     }
     let start = Box::into_raw(Box::new(Start { routine, argument, works_for_clsan }));
     // SAFETY: forwards the call. The box is the new thread's, if there is one.
@@ -104,6 +108,7 @@ pub unsafe fn pthread_create(thread: usize, attributes: usize, routine: Routine,
         let status = PTHREAD_CREATE.get::<Function>()(thread, attributes, run_thread, start.cast());
         if status != 0 {
             drop(Box::from_raw(start));
+            threads::WAS_REFUSED.fetch_or(works_for_clsan, Relaxed);
         }
         status
     }

@@ -9,7 +9,10 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{LazyLock, Once};
 
 pub(crate) use threads::any_thread_blocks;
-pub use threads::{OwnWork, is_main_thread, lend_thread_to_program, spawn, thread_id, thread_names, works_for_clsan};
+pub use threads::{
+    OwnWork, is_main_thread, lend_thread_to_program, spawn, take_thread_refusal, thread_id, thread_names,
+    works_for_clsan,
+};
 
 unsafe extern "C" {
     static stdout: *mut libc::FILE;

@@ -1,6 +1,7 @@
 //! The threads of the process, and which of them work for clsan.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::Thread;
 
 thread_local!(static WORKS_FOR_CLSAN: Cell<bool> = const { Cell::new(false) });
@@ -34,6 +35,34 @@ impl Drop for OwnWork {
 pub fn lend_thread_to_program() {
     WORKS_FOR_CLSAN.set(false);
     crate::syscall::note_new_thread();
+}
+
+pub(super) static WAS_REFUSED: AtomicBool = AtomicBool::new(false);
+
+/// Whether the system has refused clsan a thread since this was last asked.
+pub fn take_thread_refusal() -> bool {
+    WAS_REFUSED.swap(false, Relaxed)
+}
+
+/// Shortens a stack to a share of the address space, if that is limited. clsan's threads ask for far more than all but
+/// the largest kernels need.
+///
+/// # Safety
+/// The pointer must be to initialised attributes that nothing else is using.
+pub(super) unsafe fn fit_stack(attributes: *mut libc::pthread_attr_t) {
+    const SHARES: usize = 32;
+    const MIN_STACK: usize = 8 << 20;
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    let mut size = 0;
+    // SAFETY: as the caller promises.
+    unsafe {
+        libc::getrlimit(libc::RLIMIT_AS, &mut limit);
+        libc::pthread_attr_getstacksize(attributes, &mut size);
+        let share = (limit.rlim_cur as usize / SHARES / MIN_STACK).max(1) * MIN_STACK;
+        if size > share {
+            libc::pthread_attr_setstacksize(attributes, share);
+        }
+    }
 }
 
 pub fn is_main_thread() -> bool {

@@ -29,12 +29,8 @@ fn return_to_front(signal: c_int) {
 }
 
 pub unsafe fn sigaction(signal: c_int, new: *const c_void, old: *mut c_void) -> c_int {
-    // SAFETY: the caller passes null or an action, and the call is forwarded with a copy of it.
-    let status = unsafe {
-        let mut action = new.cast::<libc::sigaction>().as_ref().copied();
-        action.iter_mut().for_each(|action| _ = libc::sigdelset(&mut action.sa_mask, libc::SIGSYS));
-        next_sigaction(signal, action.as_ref().map_or(std::ptr::null(), std::ptr::from_ref), old.cast())
-    };
+    // SAFETY: forwards the call.
+    let status = unsafe { next_sigaction(signal, new.cast(), old.cast()) };
     if status == 0 && !new.is_null() {
         return_to_front(signal);
     }
@@ -45,6 +41,7 @@ unsafe fn set_handler(function: &Next, signal: c_int, handler: usize) -> usize {
     // SAFETY: forwards the call.
     let old = unsafe { function.get::<unsafe extern "C" fn(c_int, usize) -> usize>()(signal, handler) };
     if old != libc::SIG_ERR {
+        crate::syscall::let_handler_call(signal);
         return_to_front(signal);
     }
     old

@@ -24,7 +24,11 @@ pub(super) static SIGACTION: Next = Next::new(c"sigaction");
 pub(super) unsafe fn next_sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int {
     type Function = unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
     // SAFETY: forwards the call.
-    unsafe { SIGACTION.get::<Function>()(signal, new, old) }
+    let status = unsafe { SIGACTION.get::<Function>()(signal, new, old) };
+    if status == 0 && !new.is_null() {
+        crate::syscall::let_handler_call(signal);
+    }
+    status
 }
 
 pub(super) fn disposition(signal: c_int) -> libc::sigaction {

@@ -1,7 +1,7 @@
 //! The handler that makes an intercepted system call on the program's behalf.
 
 use std::ffi::{c_int, c_long, c_void};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::buffers::{self, Buffer, peek};
 use super::in_progress;
@@ -25,9 +25,33 @@ fn set_program_action(action: Action) {
     PROGRAM_ACTION.iter().zip(action).for_each(|(word, value)| word.store(value, Relaxed));
 }
 
+/// Takes SIGSYS out of the signals that are blocked while a signal's handler runs. It asks the kernel, since a
+/// sanitizer installs handlers of its own in place of those that it is given.
+pub fn let_handler_call(signal: c_int) {
+    let mut action: Action = [0; 4];
+    // SAFETY: the action has the kernel's layout, and is put back with only its mask changed.
+    unsafe {
+        cpu::system_call(
+            libc::SYS_rt_sigaction,
+            &[signal as usize, 0, action.as_mut_ptr() as usize, size_of::<u64>(), 0, 0],
+        );
+        if action[3] & SIGSYS_BIT as usize != 0 {
+            action[3] &= !SIGSYS_BIT as usize;
+            cpu::system_call(
+                libc::SYS_rt_sigaction,
+                &[signal as usize, action.as_ptr() as usize, 0, size_of::<u64>(), 0, 0],
+            );
+        }
+    }
+}
+
 /// Makes the handler that of SIGSYS. It goes round the C library, whose way back from a handler is intercepted too.
 pub fn install() {
+    static IS_PREPARED: AtomicBool = AtomicBool::new(false);
     in_progress::prepare();
+    if !IS_PREPARED.swap(true, Relaxed) {
+        (1..=u64::BITS as c_int).for_each(let_handler_call);
+    }
     let flags = (libc::SA_SIGINFO | libc::SA_NODEFER | libc::SA_ONSTACK) as usize | SA_RESTORER;
     let ours: Action = [handler as *const () as usize, flags, cpu::signal_return(), 0];
     let mut before: Action = [0; 4];

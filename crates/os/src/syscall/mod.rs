@@ -19,6 +19,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::time::Duration;
 
 pub(crate) use in_progress::in_use;
+pub(crate) use intercept::let_handler_call;
 
 use crate::pages::LazyTable;
 use crate::{cpu, process, signal};

@@ -1,9 +1,9 @@
 //! Tells a running kernel what lies at an address.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use clsan_engine::{AddressMap, HostMemory, Located};
+use clsan_engine::{AddressMap, HostMemory, Located, Region};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -18,11 +18,18 @@ pub struct Addresses<'a> {
     reached: Mutex<FxHashMap<usize, Opened>>,
     /// What is open already, for the kernel's arguments.
     opened: &'a [(Opened, Range<usize>)],
+    /// For each of those that the kernel has overrun, the rest of its storage.
+    rests: Vec<OnceLock<Vec<Opened>>>,
 }
 
 impl<'a> Addresses<'a> {
     pub fn new(task: &'a Arc<Task>, stack: Range<usize>, opened: &'a [(Opened, Range<usize>)]) -> Self {
-        Self { task, stack, reached: Mutex::default(), opened }
+        Self { task, stack, reached: Mutex::default(), opened, rests: opened.iter().map(|_| OnceLock::new()).collect() }
+    }
+
+    /// The arguments' storage that the kernel has used beyond their own bytes.
+    pub fn overrun(&self) -> impl Iterator<Item = &Opened> {
+        self.opened.iter().zip(&self.rests).filter(|(_, rest)| rest.get().is_some()).map(|((opened, _), _)| opened)
     }
 
     pub fn into_reached(self) -> impl Iterator<Item = Opened> {
@@ -46,6 +53,25 @@ impl<'a> Addresses<'a> {
 }
 
 impl AddressMap for Addresses<'_> {
+    fn open_whole(&self, region: &Region) {
+        let is_of_region =
+            |(opened, _): &&(Opened, _)| Arc::ptr_eq(&opened.storage.record.allocation, &region.allocation);
+        let Some(index) = self.opened.iter().position(|argument| is_of_region(&argument)) else { return };
+        self.rests[index].get_or_init(|| {
+            // Opening host-backed bytes again would undo what the kernel has written so far.
+            let mut open: Vec<_> = self.opened.iter().filter(is_of_region).map(|(_, range)| range.clone()).collect();
+            open.sort_by_key(|range| range.start);
+            let size = region.allocation.size();
+            let mut done = 0;
+            let gaps = open.into_iter().chain(std::iter::once(size..size)).map(|range| {
+                let gap = done..range.start;
+                done = done.max(range.end);
+                gap
+            });
+            gaps.filter(|gap| !gap.is_empty()).map(|gap| self.opened[index].0.storage.open(gap)).collect()
+        });
+    }
+
     fn locate(&self, address: u64) -> Located {
         let address = address as usize;
         match registry::find(address) {

@@ -6,9 +6,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clsan_engine::{self as engine, Launch, Outcome, RunOptions, SUB_GROUP_SIZE};
-use clsan_os::{process, signal, stack};
-use clsan_report::Kind;
+use clsan_engine::{self as engine, End, Launch, Outcome, RunOptions, SUB_GROUP_SIZE};
+use clsan_os::{pages, process, signal, stack};
+use clsan_report::{Draft, Kind};
 
 use super::Enqueue;
 use super::addresses::Addresses;
@@ -17,7 +17,7 @@ use crate::checks::{arguments, portability};
 use crate::memory::{Access, Bytes, Footprint, Storage, registry, svm};
 use crate::objects::{Argument, Kernel, Memory, Ordering, View};
 use crate::order::Task;
-use crate::{findings, settings};
+use crate::{findings, internal, settings};
 
 /// The memory behind one argument.
 struct Operand {
@@ -146,7 +146,10 @@ fn run(
     exact_footprint: bool,
 ) {
     let (operands, captured) = operands.split_at(operands.partition_point(|operand| operand.index.is_some()));
-    let opened: Vec<_> = operands.iter().map(|o| (o.storage.open(o.range.clone()), o.range.clone())).collect();
+    // A launch is undone by whole pages, which must not bring back stale bytes from beside an argument.
+    let pages_of =
+        |o: &Operand| pages::outer(&o.range).start..pages::outer(&o.range).end.min(o.storage.allocation().size());
+    let opened: Vec<_> = operands.iter().map(|o| (o.storage.open(pages_of(o)), pages_of(o))).collect();
     let addresses = Addresses::new(task, stack, &opened);
     let settings = settings();
     let options = RunOptions {
@@ -177,6 +180,7 @@ fn run(
             }
         }
     }
+    addresses.overrun().for_each(|opened| opened.publish_range(0..opened.storage.allocation().size()));
     let reached: Vec<_> = addresses.into_reached().collect();
     let was_reached = |operand: &&Operand| reached.iter().any(|opened| Arc::ptr_eq(&opened.storage, &operand.storage));
     for operand in captured.iter().filter(was_reached) {
@@ -187,7 +191,17 @@ fn run(
         process::print(&outcome.output);
     }
     outcome.add_to_summary();
-    outcome.findings.into_iter().for_each(findings::report);
+    // A launch for which there was no thread is clsan's failure, and says nothing of what clsan supports.
+    let lacked_thread = process::take_thread_refusal() && outcome.end == End::Stopped(Kind::Unsupported);
+    if lacked_thread || outcome.end == End::Stopped(Kind::InternalError) {
+        task.fail();
+    }
+    for draft in outcome.findings {
+        match draft.kind == Kind::InternalError || lacked_thread && draft.stops_launch {
+            true => internal::report(Draft { kind: Kind::InternalError, ..draft }),
+            false => findings::report(draft),
+        }
+    }
     signal::raise_postponed();
 }
 
