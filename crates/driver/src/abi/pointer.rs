@@ -4,6 +4,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 
+use clsan_os::modules::is_in_executable;
 use clsan_os::stack::is_on_this_stack;
 use clsan_runtime::checks::host_pointer;
 use clsan_runtime::memory::is_accessible;
@@ -14,8 +15,10 @@ use crate::error::Result;
 fn check<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
     let size = check_mapped(name, pointer, count)?;
     // The compiler has checked the size of one number or handle, but one on the heap may have been freed.
+    let address = pointer as usize;
+    let is_lasting = || is_on_this_stack(address) || is_in_executable(&(address..address + size));
     let is_scalar = size <= size_of::<T>().min(size_of::<usize>());
-    Ok(if size == 0 || is_scalar && is_on_this_stack(pointer as usize) {
+    Ok(if size == 0 || is_scalar && is_lasting() {
         size
     } else {
         host_pointer::check_parameter(name, pointer as usize, size)
