@@ -175,7 +175,7 @@ impl<'a> Collector<'a> {
         Some(Candidate {
             causes: causes.collect(),
             repeat_of: draft.repeat_of.take().map(|first| self.finding(*first)),
-            memory: draft.memory.as_ref().map(|note| self.resolver.note(note)),
+            memory: draft.memory.as_ref().map(|note| self.resolver.memory(note)),
             stops_launch: draft.stops_launch,
             finding: self.finding(draft),
         })

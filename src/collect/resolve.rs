@@ -101,7 +101,21 @@ impl Resolver {
         notes
     }
 
-    pub fn note(&mut self, Note { text, site, tail }: &Note) -> String {
+    /// A note on where memory was created. Without source lines that place is often a wrapper that creates all
+    /// buffers, so its callers are added to tell them apart.
+    pub fn memory(&mut self, note: &Note) -> String {
+        const CALLERS: usize = 2;
+        let text = self.note(note);
+        let Some(Site::Host(stack)) = &note.site else { return text };
+        let steps = stacks::steps(stack, &mut self.modules);
+        if steps.iter().any(|step| !step.is_runtime() && step.location.line > 0) {
+            return text;
+        }
+        let callers = steps.iter().filter(|step| !step.is_runtime()).skip(1).take(CALLERS);
+        callers.fold(text, |text, caller| format!("{text}, from {}", place(&caller.location)))
+    }
+
+    fn note(&mut self, Note { text, site, tail }: &Note) -> String {
         let Some(places) = site.as_ref().map(|site| self.places(site)) else { return format!("{text}{tail}") };
         let at = places.first().map_or("an unknown place".into(), place);
         format!("{text} at {at}{}{tail}", called_from(&places))

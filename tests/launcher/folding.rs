@@ -27,3 +27,14 @@ fn a_saved_report_unfolds_as_a_run_does() {
     let outcome = place.command(&["report", "saved.json", "--suppressions", "known.toml", "--json", "report.json"]);
     assert_eq!(place.kinds(&outcome).into_iter().map(|(kind, _)| kind).collect::<Vec<_>>(), expected);
 }
+
+#[test]
+fn each_buffer_of_a_repeated_finding_is_named_with_or_without_lines() {
+    for flags in [&[][..], &["-g0"]] {
+        let place = Place::with("read_only.c", flags);
+        let outcome = place.run(&["./app"]).ended(1);
+        let [finding] = &place.report(&outcome).findings[..] else { panic!("{}", outcome.stderr) };
+        assert_eq!(finding.notes.iter().filter(|note| note.contains("a buffer of 64 bytes")).count(), 3);
+        assert_eq!(outcome.stderr.matches("a buffer of 64 bytes").count(), 3);
+    }
+}
