@@ -32,4 +32,6 @@ pub use launch::{
     AddressMap, Argument, End, HostMemory, Launch, Located, Outcome, Range, Region, RegionKind, RunOptions, Touched,
 };
 pub use memory::Allocation;
-pub use program::{BinaryKind, Compiled, Program, Unit, compile, compile_for, decode_binary, encode_binary};
+pub use program::{
+    BinaryError, BinaryKind, Compiled, Program, Unit, compile, compile_for, decode_binary, encode_binary,
+};

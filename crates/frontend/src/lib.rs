@@ -15,7 +15,7 @@ pub mod spirv;
 mod unit;
 
 pub use clang::{Compiled, compile, compile_for};
-pub use error::{BuildError, BuildStage};
+pub use error::{BuildError, BuildStage, LowerError};
 pub use language::{EXTENSIONS, Extensions, FEATURES};
 pub use spirv::Spirv;
 pub use unit::{Unit, link};

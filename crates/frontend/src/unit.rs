@@ -31,7 +31,7 @@ pub fn link(units: &[&Unit]) -> Result<Module, Box<BuildError>> {
     let mut module = match modules.len() {
         0 => crate::lower::link(units)?,
         all if all == units.len() => crate::spirv::link(&modules)?,
-        _ => return Err(BuildError::new(BuildStage::Toolchain, "clsan cannot link SPIR-V with OpenCL C")),
+        _ => return Err(BuildError::new(BuildStage::Unsupported, "clsan cannot link SPIR-V with OpenCL C")),
     };
     module.places.share();
     Ok(module)

@@ -1,13 +1,15 @@
 //! The shape of a function's control flow.
 
+use fixedbitset::FixedBitSet;
+
 use crate::{BlockId, Function};
 
 /// The blocks that can be reached from `start`, each before its successors except along loops.
 pub fn reverse_postorder(function: &Function, start: BlockId) -> Vec<BlockId> {
-    let mut seen = vec![false; function.blocks.len()];
+    let mut seen = FixedBitSet::with_capacity(function.blocks.len());
     let mut order = Vec::new();
     let mut stack = vec![(start, 0)];
-    seen[start.index()] = true;
+    seen.insert(start.index());
     while let Some((block, next)) = stack.pop() {
         // Last edge first, so that the order follows the source.
         let Some(edge) = function.block(block).end.edges().iter().rev().nth(next) else {
@@ -15,7 +17,7 @@ pub fn reverse_postorder(function: &Function, start: BlockId) -> Vec<BlockId> {
             continue;
         };
         stack.push((block, next + 1));
-        if !std::mem::replace(&mut seen[edge.target.index()], true) {
+        if !seen.put(edge.target.index()) {
             stack.push((edge.target, 0));
         }
     }

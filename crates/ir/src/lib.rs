@@ -32,7 +32,7 @@ pub use op::{
 };
 pub use places::{Place, Places, SourceFile};
 pub use types::{Space, Type};
-pub use verify::verify;
+pub use verify::{VerifyError, verify};
 
 /// Declares an index into one of the IR's tables.
 macro_rules! index_type {

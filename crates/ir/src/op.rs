@@ -302,6 +302,8 @@ pub enum Service {
     SpaceOf,
     /// `-> anything`: stops the launch, naming what clsan cannot run.
     Unsupported(Arc<str>),
+    /// `-> anything`: stops the launch, naming what clsan has failed to translate through a bug of its own.
+    Internal(Arc<str>),
     /// Stops the launch: the kernel reached a trap, or a point that it promised never to reach.
     Trap(Arc<str>),
 }

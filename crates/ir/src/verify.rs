@@ -3,9 +3,17 @@
 use crate::graph::Graph;
 use crate::{BlockId, Cast, Function, Inst, Op, Terminator, Type, Value};
 
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("in `{function}`, block {}: {problem}", block.0)]
+pub struct VerifyError {
+    function: String,
+    block: BlockId,
+    problem: String,
+}
+
 /// Every value is defined once and before its uses, and arguments have the types their instructions take.
-pub fn verify(function: &Function) -> Result<(), String> {
-    let fail = |block: BlockId, what: String| Err(format!("in `{}`, block {}: {what}", function.name, block.0));
+pub fn verify(function: &Function) -> Result<(), VerifyError> {
+    let fail = |block, problem| Err(VerifyError { function: function.name.clone(), block, problem });
     let graph = Graph::new(function);
     if !graph.predecessors[0].is_empty() {
         return fail(BlockId::ENTRY, "the entry has a predecessor".into());

@@ -28,7 +28,7 @@ fn values_are_renumbered_and_comments_dropped() {
 
 #[test]
 fn errors_name_the_line_and_the_cause() {
-    let error = |body: &str| parse(&format!("function f() {{\n{body}\n}}")).unwrap_err();
+    let error = |body: &str| parse(&format!("function f() {{\n{body}\n}}")).unwrap_err().to_string();
     assert_eq!(error("return v9"), "line 2: `v9` is not defined");
     assert_eq!(error("return 256:i8"), "line 2: `256` is not a constant of this type");
     assert_eq!(error("load[wide]"), "line 2: `load[wide]` is not an operation");
@@ -77,7 +77,7 @@ proptest! {
         let text = [&EVERYTHING[..start], &patch, EVERYTHING.get(start + cut..).unwrap_or("")].concat();
         match parse(&text) {
             Ok(module) => prop_assert_eq!(print(&parse(&print(&module)).unwrap()), print(&module)),
-            Err(error) => prop_assert!(error.starts_with("line ")),
+            Err(error) => prop_assert!(error.to_string().starts_with("line ")),
         }
     }
 }

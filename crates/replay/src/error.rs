@@ -24,7 +24,7 @@ impl ReplayError {
 
     pub fn of_build(error: &BuildError, reason: String) -> Self {
         match error.stage {
-            BuildStage::Toolchain => Self::Unsupported(reason),
+            BuildStage::Toolchain | BuildStage::Unsupported => Self::Unsupported(reason),
             BuildStage::Resource => Self::Resource(reason),
             BuildStage::Internal => Self::Internal(reason),
             _ => Self::Invalid(reason),

@@ -45,6 +45,16 @@ void accumulator(sycl::queue &queue, bool fixed) {
     }).wait();
 }
 
+void row(sycl::queue &queue, int column) {
+    Shared<int> result(queue, 1);
+    queue.single_task([=, out = result.data] {
+        int table[3][3] = {};
+        int *flat = &table[1][column - 2];
+        flat[3] = table[0][column + 2];
+        *out = table[1][column]; // expect: out-of-bounds
+    }).wait();
+}
+
 int main(int count, char **) {
     bool fixed = is_fixed(count);
     sycl::queue queue;
@@ -52,4 +62,5 @@ int main(int count, char **) {
     swapped(queue, fixed ? 5 : 1, fixed ? 1 : 5);
     member(queue, fixed ? 2 : 3);
     accumulator(queue, fixed);
+    row(queue, fixed ? 2 : 3);
 }

@@ -4,6 +4,7 @@ use std::mem::offset_of;
 
 use clsan_ir::abi::Context;
 use clsan_ir::{BlockId, Edge, Inst, Op, Query, Terminator, Value};
+use fixedbitset::FixedBitSet;
 
 use super::printer::Printer;
 use super::tuple_name;
@@ -49,11 +50,11 @@ impl<'a> Printer<'a> {
     }
 
     /// Prints, once, what is the same for the whole group. LLVM would not move a load above a check by itself.
-    /// Gives, by value, whether it is done.
-    pub fn hoist(&self) -> Vec<bool> {
+    /// Gives the values that are done.
+    pub fn hoist(&self) -> FixedBitSet {
         let function = self.function;
-        let mut uniform: Vec<bool> =
-            (0..function.value_count()).map(|index| function.constant(Value::new(index)).is_some()).collect();
+        let mut uniform = FixedBitSet::with_capacity(function.value_count());
+        uniform.extend((0..function.value_count()).filter(|&index| function.constant(Value::new(index)).is_some()));
         for inst in function.insts() {
             let varies = matches!(
                 inst.op,
@@ -64,13 +65,13 @@ impl<'a> Printer<'a> {
             );
             if inst.op.is_pure() && !varies && inst.args.iter().all(|arg| uniform[arg.index()]) {
                 self.inst(inst);
-                uniform[inst.results[0].index()] = true;
+                uniform.insert(inst.results[0].index());
             }
         }
         uniform
     }
 
-    pub fn blocks(&self, hoisted: &[bool]) {
+    pub fn blocks(&self, hoisted: &FixedBitSet) {
         put!(self, "br label %b0");
         let before = self.text.take();
         // For each block: its text, and the label and arguments of each edge into it.

@@ -30,6 +30,8 @@ impl<'a> Worker<'a> {
                 answer[0] = if careful.print(&mut self.machine, site, arguments, types, &args) { 0 } else { u64::MAX };
             }
             Service::Unsupported(what) => return Err(self.stop(|careful, at| careful.unsupported(at, site, what))),
+            // The launch ends as it does on a panic in a hook: with an `internal-error`.
+            Service::Internal(what) => std::panic::resume_unwind(Box::new(format!("it could not translate {what}"))),
             Service::Trap(why) => return Err(self.stop(|careful, at| careful.trapped(at, site, why))),
         }
         self.machine.answer(item, &answer[..*results]);

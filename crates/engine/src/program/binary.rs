@@ -22,23 +22,35 @@ pub fn encode_binary(kind: BinaryKind, units: &[Unit]) -> Vec<u8> {
     [MAGIC, words.as_flattened(), &(body.len() as u64).to_le_bytes(), &body].concat()
 }
 
-/// The error says what is wrong with the bytes.
-pub fn decode_binary(bytes: &[u8]) -> Result<(BinaryKind, Vec<Unit>), String> {
-    const CUT_SHORT: &str = "the binary is cut short";
-    let mut rest = bytes.strip_prefix(MAGIC).ok_or("the binary was not made by clsan")?;
+#[derive(Debug, thiserror::Error)]
+pub enum BinaryError {
+    #[error("the binary was not made by clsan")]
+    Foreign,
+    #[error("the binary is cut short")]
+    CutShort,
+    #[error("the binary has format version {0}, and this clsan reads version {VERSION}")]
+    OtherVersion(u64),
+    #[error("the binary is damaged")]
+    Damaged,
+    #[error("the binary is damaged: {0}")]
+    Unreadable(#[from] serde_json::Error),
+}
+
+pub fn decode_binary(bytes: &[u8]) -> Result<(BinaryKind, Vec<Unit>), BinaryError> {
+    let mut rest = bytes.strip_prefix(MAGIC).ok_or(BinaryError::Foreign)?;
     let mut number = |size: usize| {
-        let bytes = rest.split_off(..size).ok_or(CUT_SHORT)?;
-        Ok::<_, &str>(bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        let bytes = rest.split_off(..size).ok_or(BinaryError::CutShort)?;
+        Ok::<_, BinaryError>(bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
     };
     let (version, kind, checksum, length) = (number(4)?, number(4)?, number(4)?, number(8)?);
     if version != u64::from(VERSION) {
-        return Err(format!("the binary has format version {version}, and this clsan reads version {VERSION}"));
+        return Err(BinaryError::OtherVersion(version));
     }
-    let body = rest.get(..length as usize).ok_or(CUT_SHORT)?;
+    let body = rest.get(..length as usize).ok_or(BinaryError::CutShort)?;
     let kinds = [BinaryKind::Object, BinaryKind::Library, BinaryKind::Executable];
     let kind = kinds.into_iter().find(|&known| known as u64 == kind && checksum == u64::from(crc32fast::hash(body)));
-    let kind = kind.ok_or("the binary is damaged")?;
-    let units: Vec<_> = serde_json::from_slice(body).map_err(|error| format!("the binary is damaged: {error}"))?;
+    let kind = kind.ok_or(BinaryError::Damaged)?;
+    let units: Vec<_> = serde_json::from_slice(body)?;
     Ok((kind, units.into_iter().map(|unit| Unit(Arc::new(unit))).collect()))
 }
 

@@ -5,7 +5,7 @@ mod variables;
 
 use std::sync::{Arc, Once};
 
-pub use binary::{BinaryKind, decode_binary, encode_binary};
+pub use binary::{BinaryError, BinaryKind, decode_binary, encode_binary};
 use clsan_codegen::CodegenError;
 use clsan_frontend::{BuildError, BuildStage, Extensions, Spirv};
 use clsan_ir::{Module, Space};
@@ -53,7 +53,8 @@ pub fn compile_for(
 
 fn build_error(error: CodegenError) -> Box<BuildError> {
     let stage = match error {
-        CodegenError::Toolchain(_) | CodegenError::Unsupported(_) => BuildStage::Toolchain,
+        CodegenError::Toolchain(_) => BuildStage::Toolchain,
+        CodegenError::Unsupported(_) => BuildStage::Unsupported,
         CodegenError::Resource(_) => BuildStage::Resource,
         CodegenError::Internal(_) => BuildStage::Internal,
     };

@@ -41,7 +41,7 @@ pub fn compile_for(
         let message = format!("the source has {} bytes, and the limit is {MAX_SOURCE_BYTES}", source.len());
         return Err(BuildError::new(BuildStage::Compile, message));
     }
-    let options = Options::parse(options).map_err(|message| BuildError::new(BuildStage::Options, message))?;
+    let options = Options::parse(options).map_err(|error| BuildError::new(BuildStage::Options, error.to_string()))?;
     let clang =
         clsan_toolchain::find_clang().map_err(|missing| BuildError::new(BuildStage::Toolchain, missing.to_string()))?;
 

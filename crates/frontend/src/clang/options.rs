@@ -55,6 +55,18 @@ const VENDOR_PREFIXES: &[&str] = &[
 
 const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++", "CLC++1.0", "CLC++2021"];
 
+#[derive(Debug, thiserror::Error)]
+pub enum OptionError {
+    #[error("the build option `{0}` needs a value")]
+    NoValue(String),
+    #[error("unknown build option `{0}`")]
+    Unknown(String),
+    #[error("unknown language version in `{0}`; the choices are {choices}", choices = STANDARDS.join(", "))]
+    UnknownStandard(String),
+    #[error("a quote in the build options is never closed")]
+    OpenQuote,
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Options {
     pub standard: &'static str,
@@ -65,11 +77,11 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, OptionError> {
         let mut options = Self { standard: "CL1.2", arguments: Vec::new(), quiet: false, warnings_are_errors: false };
         let mut words = split(text)?.into_iter();
         while let Some(word) = words.next() {
-            let mut value = || words.next().ok_or_else(|| format!("the build option `{word}` needs a value"));
+            let mut value = || words.next().ok_or_else(|| OptionError::NoValue(word.clone()));
             match word.as_str() {
                 // Joined, so that a value starting with `@` is not taken for a file of more options.
                 "-D" | "-I" | "-U" => options.arguments.push(format!("{word}{}", value()?)),
@@ -86,11 +98,11 @@ impl Options {
                 }
                 word if IGNORED.contains(&word) || VENDOR_PREFIXES.iter().any(|start| word.starts_with(start)) => {}
                 word => {
-                    let name = word.strip_prefix("-cl-std=").ok_or_else(|| format!("unknown build option `{word}`"))?;
-                    options.standard =
-                        STANDARDS.iter().find(|known| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
-                            format!("unknown language version in `{word}`; the choices are {}", STANDARDS.join(", "))
-                        })?;
+                    let name = word.strip_prefix("-cl-std=").ok_or_else(|| OptionError::Unknown(word.into()))?;
+                    options.standard = STANDARDS
+                        .iter()
+                        .find(|known| known.eq_ignore_ascii_case(name))
+                        .ok_or_else(|| OptionError::UnknownStandard(word.into()))?;
                 }
             }
         }
@@ -107,7 +119,7 @@ impl Options {
 }
 
 /// Splits at white space. Double quotes group and are dropped, and `\"` is a quote that stays.
-fn split(text: &str) -> Result<Vec<String>, String> {
+fn split(text: &str) -> Result<Vec<String>, OptionError> {
     let (mut words, mut word, mut quoted) = (Vec::new(), String::new(), false);
     let mut characters = text.trim_start_matches('\u{feff}').chars().peekable();
     while let Some(character) = characters.next() {
@@ -119,7 +131,7 @@ fn split(text: &str) -> Result<Vec<String>, String> {
         }
     }
     if quoted {
-        return Err("a quote in the build options is never closed".to_owned());
+        return Err(OptionError::OpenQuote);
     }
     words.push(word);
     words.retain(|word| !word.is_empty());
@@ -146,7 +158,7 @@ mod tests {
     #[test]
     fn errors_name_the_option() {
         for (text, named) in [("-o x", "`-o`"), ("-cl-std=CL9", "`-cl-std=CL9`"), ("-D", "`-D`"), ("-D\"A", "quote")] {
-            assert!(Options::parse(text).unwrap_err().contains(named), "{text}");
+            assert!(Options::parse(text).unwrap_err().to_string().contains(named), "{text}");
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The tokens of one line.
 
 use super::{MAX_DEPTH, Result};
+use crate::LowerError;
 
 #[derive(Clone)]
 pub struct Cursor<'a> {
@@ -48,8 +49,8 @@ impl<'a> Cursor<'a> {
         if self.eat(symbol) { Ok(()) } else { Err(self.unexpected()) }
     }
 
-    pub fn unexpected(&self) -> String {
-        format!("LLVM syntax `{}`", self.rest.chars().take(40).collect::<String>())
+    pub fn unexpected(&self) -> LowerError {
+        LowerError::Unsupported(format!("LLVM syntax `{}`", self.rest.chars().take(40).collect::<String>()))
     }
 
     /// The keyword or number that comes next, or nothing.
@@ -139,7 +140,7 @@ impl<'a> Cursor<'a> {
     /// Runs `parse` one level deeper.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= MAX_DEPTH {
-            return Err(format!("a type or constant nested more than {MAX_DEPTH} deep"));
+            return Err(LowerError::Limit(format!("a type or constant nested more than {MAX_DEPTH} deep")));
         }
         self.depth += 1;
         let parsed = parse(self);

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::operand::skip_attributes;
 use super::types::address_space;
 use super::{Cursor, Node, Result, Ty, Typed};
+use crate::LowerError;
 
 #[derive(Default)]
 pub struct Document<'a> {
@@ -107,7 +108,7 @@ impl<'a> Document<'a> {
         cursor.expect("(")?;
         let params = cursor.list(")", |cursor| {
             if cursor.at("...") {
-                return Err("a function with a variable number of arguments".to_owned());
+                return Err(LowerError::Unsupported("a function with a variable number of arguments".into()));
             }
             let ty = self.ty(cursor)?;
             let by_value = skip_attributes(self, cursor)?;

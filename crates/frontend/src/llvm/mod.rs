@@ -17,8 +17,9 @@ pub use metadata::Node;
 pub use operand::{Address, Operand, Typed};
 pub use types::{Record, Ty};
 
-/// Says what could not be read or lowered.
-pub type Result<T> = std::result::Result<T, String>;
+use crate::LowerError;
+
+pub type Result<T> = std::result::Result<T, LowerError>;
 
 /// Types, constants and metadata nested deeper than this are refused.
 const MAX_DEPTH: usize = 200;

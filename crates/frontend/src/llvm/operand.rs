@@ -1,6 +1,7 @@
 //! Operands: names, constants and constant expressions.
 
 use super::{Cursor, Document, Result, Ty};
+use crate::LowerError;
 
 #[derive(Clone, Debug)]
 pub enum Operand<'a> {
@@ -126,11 +127,14 @@ impl<'a> Document<'a> {
             "c" => Operand::Bytes(cursor.bytes()?),
             word if word.starts_with(|first: char| first.is_ascii_lowercase()) => self.expression(cursor, word)?,
             word if *ty == Ty::WIDE => {
-                let number: i128 = word.parse().map_err(|_| format!("the constant `{word}`"))?;
+                let number: i128 =
+                    word.parse().map_err(|_| LowerError::Unsupported(format!("the constant `{word}`")))?;
                 let word = |bits: i128| Typed { ty: Ty::WORD, operand: Operand::Bits(bits as u64) };
                 Operand::Parts(vec![word(number), word(number >> 64)])
             }
-            word => Operand::Bits(number(word, ty).ok_or_else(|| format!("the constant `{word}`"))?),
+            word => Operand::Bits(
+                number(word, ty).ok_or_else(|| LowerError::Unsupported(format!("the constant `{word}`")))?,
+            ),
         })
     }
 
@@ -155,7 +159,7 @@ impl<'a> Document<'a> {
                 self.ty(cursor)?;
                 Operand::Cast(name, Box::new(inner))
             }
-            _ => return Err(format!("the constant expression `{name}`")),
+            _ => return Err(LowerError::Unsupported(format!("the constant expression `{name}`"))),
         };
         cursor.expect(")")?;
         Ok(operand)

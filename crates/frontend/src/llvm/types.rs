@@ -5,6 +5,7 @@ use std::rc::Rc;
 use clsan_ir::{Space, Type};
 
 use super::{Cursor, Document, Result};
+use crate::LowerError;
 
 /// Larger types are refused, which also keeps sums of sizes from overflowing.
 const MAX_SIZE: u64 = 1 << 39;
@@ -84,7 +85,7 @@ impl Ty {
             Self::Int(128) if index < 2 => Some((index * 8, const { &Self::WORD })),
             _ => None,
         }
-        .ok_or_else(|| "an index into a type that has no such part".to_owned())
+        .ok_or_else(|| LowerError::Internal("an index into a type that has no such part".into()))
     }
 
     pub fn part_count(&self) -> Option<u64> {
@@ -98,13 +99,13 @@ impl Ty {
 
     pub fn scalar(&self) -> Result<Type> {
         match self {
-            Self::Int(bits) => Type::int(*bits).ok_or_else(|| format!("{bits}-bit integers")),
+            Self::Int(bits) => Type::int(*bits).ok_or_else(|| LowerError::Unsupported(format!("{bits}-bit integers"))),
             Self::Half => Ok(Type::I16),
             Self::Float => Ok(Type::F32),
             Self::Double => Ok(Type::F64),
             Self::Pointer(space) => Ok(Type::Ptr(*space)),
             Self::Handle => Ok(Type::I64),
-            _ => Err("an aggregate where a scalar is needed".to_owned()),
+            _ => Err(LowerError::Unsupported("an aggregate where a scalar is needed".into())),
         }
     }
 
@@ -118,7 +119,7 @@ impl Ty {
             let (start, part) = self.part(index)?;
             leaves.extend(part.leaves()?.into_iter().map(|(offset, ty)| (start + offset, ty)));
             if leaves.len().max(index as usize) > MAX_LANES {
-                return Err(format!("a single value of more than {MAX_LANES} scalars"));
+                return Err(LowerError::Limit(format!("a single value of more than {MAX_LANES} scalars")));
             }
         }
         Ok(leaves)
@@ -143,7 +144,7 @@ impl<'a> Document<'a> {
         }
         let ty = cursor.nested(|cursor| self.bare_type(cursor))?;
         if ty.size() > MAX_SIZE {
-            return Err(format!("a type of more than {MAX_SIZE} bytes"));
+            return Err(LowerError::Limit(format!("a type of more than {MAX_SIZE} bytes")));
         }
         Ok(ty)
     }
@@ -175,9 +176,11 @@ impl<'a> Document<'a> {
             "double" => Ty::Double,
             "ptr" => Ty::Pointer(address_space(cursor)?),
             "target" => cursor.skip_parentheses().map(|()| Ty::Handle)?,
-            word => {
-                Ty::Int(word.strip_prefix('i').and_then(|bits| bits.parse().ok()).ok_or(format!("the type `{word}`"))?)
-            }
+            word => Ty::Int(
+                word.strip_prefix('i')
+                    .and_then(|bits| bits.parse().ok())
+                    .ok_or_else(|| LowerError::Unsupported(format!("the type `{word}`")))?,
+            ),
         })
     }
 
@@ -186,7 +189,8 @@ impl<'a> Document<'a> {
         if let Some(ty) = self.parsed_types.borrow().get(name) {
             return Ok(ty.clone());
         }
-        let mut body = cursor.jump(self.types.get(name).ok_or_else(|| format!("the undefined type `{name}`"))?);
+        let mut body = cursor
+            .jump(self.types.get(name).ok_or_else(|| LowerError::Internal(format!("the undefined type `{name}`")))?);
         let ty = if body.eat("opaque") { Ty::Void } else { self.record(&mut body, name)? };
         self.parsed_types.borrow_mut().insert(name, ty.clone());
         Ok(ty)
@@ -215,5 +219,5 @@ pub fn address_space(cursor: &mut Cursor) -> Result<Space> {
     }
     let number = cursor.number()?;
     cursor.expect(")")?;
-    Space::from_number(number).ok_or_else(|| format!("address space {number}"))
+    Space::from_number(number).ok_or_else(|| LowerError::Unsupported(format!("address space {number}")))
 }

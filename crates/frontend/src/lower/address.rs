@@ -5,6 +5,7 @@ use clsan_report::{Layout, Shape};
 
 use super::Symbol;
 use super::function::Lowering;
+use crate::LowerError;
 use crate::llvm::{Address, Record, Result, Ty, Typed};
 
 impl<'a> Lowering<'a, '_, '_> {
@@ -30,7 +31,8 @@ impl<'a> Lowering<'a, '_, '_> {
         let mut ty = pointee;
         for (position, index) in indices.iter().enumerate() {
             if let (Ty::Record(record), 1..) = (ty, position) {
-                let field = index.signed().ok_or("a variable index into a struct")? as u64;
+                let field =
+                    index.signed().ok_or_else(|| LowerError::Internal("a variable index into a struct".into()))? as u64;
                 let (offset, part) = ty.part(field)?;
                 pointer = self.b.offset_by(pointer, offset);
                 if let Some(member) = self.member(record, field as usize) {

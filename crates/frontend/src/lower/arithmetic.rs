@@ -4,6 +4,7 @@ use clsan_ir::{Binary, Cast, Compare, Type, Unary, Value};
 
 use super::function::{Lanes, Lowering};
 use super::wide::Wide;
+use crate::LowerError;
 use crate::builtins::{self, half_to_float, to_half};
 use crate::llvm::{Cursor, Result, Ty};
 
@@ -13,7 +14,9 @@ impl<'a> Lowering<'a, '_, '_> {
     pub fn arithmetic(&mut self, opcode: &str, cursor: &mut Cursor<'a>) -> Result<Lanes> {
         while FAST_MATH_FLAGS.iter().any(|flag| cursor.eat_word(flag)) {}
         let predicate = if opcode.ends_with("cmp") { cursor.word() } else { "" };
-        let (ty, first) = self.next(cursor).map_err(|what| format!("{what}, in the LLVM instruction `{opcode}`"))?;
+        let (ty, first) = self
+            .next(cursor)
+            .map_err(|error| error.reworded(|what| format!("{what}, in the LLVM instruction `{opcode}`")))?;
         if cursor.eat_word("to") {
             let target = self.scope.document.ty(cursor)?;
             return self.cast(opcode, &ty, &first, &target);
@@ -35,7 +38,7 @@ impl<'a> Lowering<'a, '_, '_> {
         if opcode == "frem" {
             let types = ty.lanes()?;
             return builtins::expand(&mut self.b, "llvm.fmod", &[first, second], &types)
-                .ok_or_else(|| "`frem`".to_owned());
+                .ok_or_else(|| LowerError::Unsupported("`frem`".into()));
         }
         if *ty.element() == Ty::WIDE {
             return self.on_wide(opcode, predicate, &first, &second).ok_or_else(|| too_wide(opcode));
@@ -62,7 +65,8 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     pub fn binary(&mut self, opcode: &str, ty: &Ty, a: Value, b: Value) -> Result<Value> {
-        let op = Binary::from_name(opcode).ok_or_else(|| format!("the LLVM instruction `{opcode}`"))?;
+        let op = Binary::from_name(opcode)
+            .ok_or_else(|| LowerError::Unsupported(format!("the LLVM instruction `{opcode}`")))?;
         let (a, b) = (self.widen(ty, a), self.widen(ty, b));
         let result = self.b.binary(op, a, b);
         Ok(if *ty == Ty::Half { to_half(&mut self.b, result) } else { result })
@@ -96,7 +100,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 let (less, greater) = (self.b.compare(Compare::FLt, a, b), self.b.compare(Compare::FLt, b, a));
                 self.b.or(less, greater)
             }
-            _ => return Err(format!("the comparison `{predicate}`")),
+            _ => return Err(LowerError::Unsupported(format!("the comparison `{predicate}`"))),
         };
         Ok(if ordered == predicate { holds } else { self.b.not(holds) })
     }
@@ -124,7 +128,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 "fptoui" => Cast::FloatToUnsigned,
                 "sitofp" => Cast::SignedToFloat,
                 "uitofp" => Cast::UnsignedToFloat,
-                _ => return Err(format!("the LLVM instruction `{opcode}`")),
+                _ => return Err(LowerError::Unsupported(format!("the LLVM instruction `{opcode}`"))),
             };
             let result = self.b.cast(op, lane, if to_halves { Type::F64 } else { target });
             Ok(if to_halves { to_half(&mut self.b, result) } else { result })
@@ -158,9 +162,13 @@ impl<'a> Lowering<'a, '_, '_> {
 fn comparison<T>(predicate: &str, a: T, b: T) -> Result<(Compare, T, T)> {
     let (name, a, b) =
         if predicate.contains('g') { (predicate.replace('g', "l"), b, a) } else { (predicate.into(), a, b) };
-    Ok((Compare::from_name(&name).ok_or_else(|| format!("the comparison `{predicate}`"))?, a, b))
+    Ok((
+        Compare::from_name(&name).ok_or_else(|| LowerError::Unsupported(format!("the comparison `{predicate}`")))?,
+        a,
+        b,
+    ))
 }
 
-pub fn too_wide(operation: &str) -> String {
-    format!("`{operation}` on 128-bit integers")
+pub fn too_wide(operation: &str) -> LowerError {
+    LowerError::Unsupported(format!("`{operation}` on 128-bit integers"))
 }

@@ -8,6 +8,7 @@ use super::Symbol;
 use super::arithmetic::too_wide;
 use super::function::{Lanes, Lowering};
 use super::wide::Wide;
+use crate::LowerError;
 use crate::builtins;
 use crate::llvm::{Cursor, Document, Operand, Result, Ty};
 
@@ -29,10 +30,12 @@ impl<'a> Lowering<'a, '_, '_> {
         let results = result.lanes()?;
         cursor.skip_parentheses()?;
         if cursor.eat_word("asm") {
-            return self.empty_assembly(cursor, &results).ok_or_else(|| "inline assembly".to_owned());
+            return self
+                .empty_assembly(cursor, &results)
+                .ok_or_else(|| LowerError::Unsupported("inline assembly".into()));
         }
         if !cursor.at("@") {
-            return Err("a call through a pointer or a block".to_owned());
+            return Err(LowerError::Unsupported("a call through a pointer or a block".into()));
         }
         let name = cursor.name("@")?;
         if ["llvm.dbg.", "llvm.lifetime.", "llvm.invariant.", "llvm.experimental.noalias"]
@@ -58,7 +61,7 @@ impl<'a> Lowering<'a, '_, '_> {
             let function = &self.scope.module.functions[callee.index()];
             let expected = function.params().iter().map(|&param| function.ty(param));
             if !expected.eq(flat.iter().map(|&arg| self.b.ty(arg))) || function.results != results {
-                return Err(format!("a call to `{name}` whose types differ from its definition"));
+                return Err(LowerError::Invalid(format!("a call to `{name}` whose types differ from its definition")));
             }
             return Ok(self.b.emit(Op::Call(callee), &flat, &results).to_vec());
         }
@@ -80,7 +83,10 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             Ok((lanes, *ty.element() == Ty::Half))
         })?;
-        Ok(vec![builtins::printf(&mut self.b, &args).ok_or("`printf` on operands of these types")?])
+        Ok(vec![
+            builtins::printf(&mut self.b, &args)
+                .ok_or_else(|| LowerError::Unsupported("`printf` on operands of these types".into()))?,
+        ])
     }
 
     /// A statement with no instruction only holds back an optimiser. Each output is the input that is tied to it.

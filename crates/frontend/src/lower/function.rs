@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::rows::Rows;
 use super::wide::Wide;
 use super::{Scope, narrow};
+use crate::LowerError;
 use crate::llvm::{Cursor, Definition, Document, Result};
 
 /// The scalars of one LLVM value.
@@ -63,14 +64,21 @@ pub fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &Definit
         rows,
     };
     // Verified here, because the text may come from a program binary.
-    if let Err(what) = lowering.body(definition).and_then(|()| clsan_ir::verify(&function)) {
-        super::make_unsupported(&mut function, &what, place);
+    // An instruction that could not be lowered may leave the function malformed, and is then the cause.
+    let verified = lowering.body(definition).and_then(|first_error| {
+        let malformed = |error| first_error.unwrap_or_else(|| LowerError::Internal(format!("malformed IR {error}")));
+        clsan_ir::verify(&function).map_err(malformed)
+    });
+    if let Err(error) = verified {
+        super::replace_with_stop(&mut function, &error, place);
     }
     function
 }
 
 impl<'a> Lowering<'a, '_, '_> {
-    fn body(mut self, definition: &Definition<'a>) -> Result<()> {
+    /// Gives the error of the first instruction that has become a stop.
+    fn body(mut self, definition: &Definition<'a>) -> Result<Option<LowerError>> {
+        let mut first_error = None;
         let mut params = self.b.function.params().to_vec().into_iter();
         for (name, ty, by_value) in self.scope.document.signature(definition)?.params {
             let mut lanes: Lanes = params.by_ref().take(ty.lanes()?.len()).collect();
@@ -91,12 +99,13 @@ impl<'a> Lowering<'a, '_, '_> {
                 let cases: Vec<_> =
                     lines.by_ref().map(|(_, line)| line).take_while(|line| !line.trim().starts_with(']')).collect();
                 self.switch(&mut Cursor::new(line), &cases)?;
-            } else if let Err(what) = self.instruction(line) {
-                self.b.effect(Op::Service(Service::Unsupported(what.into())), &[]);
+            } else if let Err(error) = self.instruction(line) {
+                self.b.effect(Op::Service(error.stop()), &[]);
+                first_error.get_or_insert(error);
             }
         }
         self.finish();
-        Ok(())
+        Ok(first_error)
     }
 
     fn finish(mut self) {
@@ -201,7 +210,9 @@ impl<'a> Lowering<'a, '_, '_> {
             edges.push(self.edge(cursor)?);
         }
         edges.push(default);
-        let (value, cases) = self.narrow_switch(&value, &cases).ok_or("a switch case that is not a number")?;
+        let (value, cases) = self
+            .narrow_switch(&value, &cases)
+            .ok_or_else(|| LowerError::Internal("a switch case that is not a number".into()))?;
         self.b.end(Terminator::Switch(value, cases, edges));
         Ok(())
     }

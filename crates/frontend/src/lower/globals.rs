@@ -3,6 +3,7 @@
 use clsan_ir::{Module, Relocation, Space, Variable, VariableId};
 
 use super::{Scope, Symbol};
+use crate::LowerError;
 use crate::llvm::{Global, Operand, Result, Typed};
 
 /// Initial values whose non-zero part is longer than this are refused.
@@ -25,7 +26,7 @@ pub fn define(scope: &mut Scope, id: VariableId, symbol: &str, global: &Global) 
     }
     if let Some(initial) = &global.initial {
         write(scope, &mut variable, 0, initial)
-            .map_err(|what| format!("{what}, in the initial value of `{symbol}`"))?;
+            .map_err(|error| error.reworded(|what| format!("{what}, in the initial value of `{symbol}`")))?;
     }
     scope.module.variables[id.index()] = variable;
     Ok(())
@@ -35,7 +36,7 @@ fn write(scope: &Scope, variable: &mut Variable, offset: u64, value: &Typed) -> 
     let mut put = |bytes: &[u8]| {
         let end = offset + bytes.len() as u64;
         if end > variable.size.min(MAX_INITIAL_BYTES) {
-            return Err("a constant that is too large".to_owned());
+            return Err(LowerError::Limit("a constant that is too large".into()));
         }
         variable.initial.resize(variable.initial.len().max(end as usize), 0);
         variable.initial[offset as usize..end as usize].copy_from_slice(bytes);
@@ -53,12 +54,13 @@ fn write(scope: &Scope, variable: &mut Variable, offset: u64, value: &Typed) -> 
         }
         Operand::Cast(_, inner) => write(scope, variable, offset, inner),
         _ => {
-            let (name, addend) = value.symbolic().ok_or("a constant expression")?;
+            let (name, addend) =
+                value.symbolic().ok_or_else(|| LowerError::Unsupported("a constant expression".into()))?;
             let target = match scope.symbols.get(name) {
                 Some(&Symbol::Variable(target)) => target,
                 // clang calls a block by name, and a call through a pointer stops the kernel that makes it.
                 Some(Symbol::Function(_)) => return Ok(()),
-                None => return Err(format!("the address of `{name}`")),
+                None => return Err(LowerError::Unsupported(format!("the address of `{name}`"))),
             };
             put(&[0; 8])?;
             variable.relocations.push(Relocation { offset, target, addend });

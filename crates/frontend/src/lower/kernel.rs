@@ -8,6 +8,7 @@ use clsan_ir::{
 use clsan_report::Location;
 
 use super::{Scope, Symbol};
+use crate::LowerError;
 use crate::llvm::{Cursor, Definition, Result, Signature, Ty};
 
 /// From clang 21 on, a kernel is a stub that calls a function with this prefix.
@@ -23,7 +24,7 @@ pub fn entry<'a>(scope: &mut Scope<'a, '_>, kernel: &'a Definition<'a>) -> Resul
     });
     let body = body.unwrap_or(kernel);
     let Some(&Symbol::Function(callee)) = scope.symbols.get(body.name) else {
-        return Err(format!("the kernel `{}`, whose name is also a variable's", kernel.name));
+        return Err(LowerError::Invalid(format!("the kernel `{}`, whose name is also a variable's", kernel.name)));
     };
     let required_group_size = sizes(scope, kernel, "reqd_work_group_size");
     let location = body.attachment("dbg").map(|id| location(scope, id)).unwrap_or_default();
@@ -41,12 +42,12 @@ pub fn entry<'a>(scope: &mut Scope<'a, '_>, kernel: &'a Definition<'a>) -> Resul
         location,
     };
     let function = match sub_group_size(scope, kernel).filter(|_| info.required_sub_groups.is_none()) {
-        Some(size) => Err(format!("sub-groups of {size} work-items")),
+        Some(size) => Err(LowerError::Unsupported(format!("sub-groups of {size} work-items"))),
         None => wrapper(&info, &signature, callee),
     };
     let mut function = function.unwrap_or_else(|what| {
         let mut function = Function::new(kernel.name, &vec![Type::I64; info.parameters.len()], Vec::new());
-        super::make_unsupported(&mut function, &what, Default::default());
+        super::replace_with_stop(&mut function, &what, Default::default());
         function
     });
     function.name = kernel.name.to_owned();

@@ -3,6 +3,7 @@
 use clsan_ir::Compare;
 
 use super::function::{Lanes, Lowering};
+use crate::LowerError;
 use crate::llvm::{Cursor, Result, Ty};
 
 impl<'a> Lowering<'a, '_, '_> {
@@ -56,7 +57,7 @@ fn field_lanes(mut ty: &Ty, cursor: &mut Cursor) -> Result<std::ops::Range<usize
     while cursor.eat(",") && !cursor.at("!") {
         let index: u64 = cursor.number()?;
         if ty.part_count().is_none_or(|count| index >= count) {
-            return Err("a field that its struct does not have".to_owned());
+            return Err(LowerError::Internal("a field that its struct does not have".into()));
         }
         for earlier in 0..index {
             start += ty.part(earlier)?.1.lanes()?.len();

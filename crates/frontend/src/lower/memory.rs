@@ -4,6 +4,7 @@ use clsan_ir::memory_model::{ACQ_REL, ACQUIRE, FENCE_GLOBAL, FENCE_LOCAL, RELAXE
 use clsan_ir::{Access, Atomic, AtomicOp, Compare, Constant, Op, Space, Type, Value, Variable, VariableId};
 
 use super::function::{Lanes, Lowering};
+use crate::LowerError;
 use crate::llvm::{Cursor, Result, Ty};
 
 /// The memory orders that the rest of an atomic instruction names.
@@ -29,7 +30,7 @@ impl<'a> Lowering<'a, '_, '_> {
             "alloca" => {
                 let ty = self.scope.document.ty(cursor)?;
                 if cursor.eat(",") && !cursor.at("align") {
-                    return Err("an array whose length is not constant".to_owned());
+                    return Err(LowerError::Unsupported("an array whose length is not constant".into()));
                 }
                 let variable = self.add_variable(&ty, align.into());
                 self.unmarked.push(variable);
@@ -58,7 +59,8 @@ impl<'a> Lowering<'a, '_, '_> {
                     "xchg" => AtomicOp::Exchange,
                     "min" => AtomicOp::SMin,
                     "max" => AtomicOp::SMax,
-                    name => AtomicOp::from_name(name).ok_or_else(|| format!("the atomic operation `{name}`"))?,
+                    name => AtomicOp::from_name(name)
+                        .ok_or_else(|| LowerError::Unsupported(format!("the atomic operation `{name}`")))?,
                 };
                 let (pointer, operand) = (self.next_scalar(cursor)?, self.next_scalar(cursor)?);
                 self.atomic(op, cursor, pointer, &[operand], self.b.ty(operand))

@@ -1,6 +1,6 @@
 //! Lowers LLVM modules into one IR module.
 //!
-//! An instruction that cannot be lowered becomes [`Service::Unsupported`], so it matters only to a kernel that
+//! An instruction that cannot be lowered becomes [`clsan_ir::Service::Unsupported`], so it matters only to a kernel that
 //! reaches it.
 
 mod address;
@@ -17,14 +17,13 @@ mod rows;
 mod subscript;
 mod wide;
 
-use clsan_ir::{
-    BlockId, Builder, Function, FunctionId, MemberId, Module, Op, PlaceId, Service, Terminator, VariableId,
-};
+use clsan_ir::{BlockId, Builder, Function, FunctionId, MemberId, Module, Op, PlaceId, Terminator, VariableId};
+use fixedbitset::FixedBitSet;
 pub use narrow::narrow_vector_accesses;
 use rustc_hash::FxHashMap;
 
 use crate::llvm::{DebugInfo, Definition, Document};
-use crate::{BuildError, BuildStage, Unit};
+use crate::{BuildError, BuildStage, LowerError, Unit};
 
 #[derive(Clone, Copy)]
 enum Symbol {
@@ -46,15 +45,14 @@ struct Scope<'a, 'm> {
 }
 
 pub fn link(units: &[&Unit]) -> Result<Module, Box<BuildError>> {
-    let failed = |message| BuildError::new(BuildStage::Link, message);
-    let unreadable = |what| failed(format!("clsan cannot read {what}"));
+    let unreadable = |error: LowerError| error.reworded(|what| format!("clsan cannot read {what}")).fail_build();
     let documents =
         units.iter().map(|unit| Document::new(&unit.llvm)).collect::<Result<Vec<_>, _>>().map_err(unreadable)?;
     let mut module = Module::default();
     let (mut exports, mut undefined) = (Exports::default(), Vec::new());
     let mut tables = Vec::new();
     for document in &documents {
-        tables.push(declare(&mut module, document, &mut exports).map_err(failed)?);
+        tables.push(declare(&mut module, document, &mut exports).map_err(LowerError::fail_build)?);
     }
     for ((&unit, document), own) in units.iter().zip(&documents).zip(tables) {
         let exported = exports.0.iter().map(|(&name, &(symbol, _))| (name, symbol));
@@ -99,7 +97,7 @@ fn declare<'a>(
     module: &mut Module,
     document: &'a Document<'a>,
     exports: &mut Exports<'a>,
-) -> Result<Table<'a>, String> {
+) -> Result<Table<'a>, LowerError> {
     let mut table = Table::default();
     let mut defined = FxHashMap::default();
     let mut publish = |name: &'a str, symbol, text: &str, may_repeat: bool| {
@@ -111,7 +109,9 @@ fn declare<'a>(
             return Ok(());
         }
         match exports.0.get(name) {
-            Some((_, false)) if !weak => return Err(format!("`{name}` is defined in more than one program")),
+            Some((_, false)) if !weak => {
+                return Err(LowerError::Invalid(format!("`{name}` is defined in more than one program")));
+            }
             Some(_) if weak => {}
             _ => drop(exports.0.insert(name, (symbol, weak))),
         }
@@ -157,10 +157,10 @@ fn is_inline(document: &Document, definition: &Definition) -> bool {
 
 /// Fails if a kernel can reach a symbol that nothing defines.
 fn refuse_undefined(module: &Module, undefined: &[(FunctionId, String, PlaceId)]) -> Result<(), Box<BuildError>> {
-    let mut reached = vec![false; module.functions.len()];
+    let mut reached = FixedBitSet::with_capacity(module.functions.len());
     let mut pending: Vec<_> = module.kernels.iter().map(|kernel| kernel.function).collect();
     while let Some(id) = pending.pop().filter(|_| !undefined.is_empty()) {
-        if !std::mem::replace(&mut reached[id.index()], true) {
+        if !reached.put(id.index()) {
             let insts = module.functions[id.index()].insts();
             pending.extend(insts.filter_map(|inst| if let Op::Call(callee) = inst.op { Some(callee) } else { None }));
         }
@@ -172,12 +172,12 @@ fn refuse_undefined(module: &Module, undefined: &[(FunctionId, String, PlaceId)]
 }
 
 /// Replaces the body of `function` with a stop that names what clsan cannot run.
-pub fn make_unsupported(function: &mut Function, what: &str, place: PlaceId) {
+pub fn replace_with_stop(function: &mut Function, error: &LowerError, place: PlaceId) {
     function.blocks.truncate(1);
     let results = function.results.clone();
     let mut builder = Builder::new(function, BlockId::ENTRY);
     builder.take(BlockId::ENTRY);
     builder.place = place;
-    let results = builder.emit(Op::Service(Service::Unsupported(what.into())), &[], &results);
+    let results = builder.emit(Op::Service(error.stop()), &[], &results);
     builder.end(Terminator::Return(results));
 }

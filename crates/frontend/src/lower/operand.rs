@@ -4,6 +4,7 @@ use clsan_ir::{Binary, Cast, Constant, Type, Value, VariableId};
 
 use super::Symbol;
 use super::function::{Lanes, Lowering};
+use crate::LowerError;
 use crate::llvm::{Cursor, Operand, Result, Ty, Typed};
 
 impl<'a> Lowering<'a, '_, '_> {
@@ -23,7 +24,7 @@ impl<'a> Lowering<'a, '_, '_> {
     pub fn scalar(&mut self, operand: &Typed<'a>) -> Result<Value> {
         match self.lanes(operand)?[..] {
             [value] => Ok(value),
-            _ => Err("a vector where a scalar is needed".to_owned()),
+            _ => Err(LowerError::Unsupported("a vector where a scalar is needed".into())),
         }
     }
 
@@ -58,7 +59,7 @@ impl<'a> Lowering<'a, '_, '_> {
             }
         };
         let fits = lanes.iter().map(|&lane| self.b.ty(lane)).eq(types);
-        if fits { Ok(lanes) } else { Err("an operand that does not fit its type".to_owned()) }
+        if fits { Ok(lanes) } else { Err(LowerError::Internal("an operand that does not fit its type".into())) }
     }
 
     /// Within a vector, `poison` is just a spare lane.
@@ -88,7 +89,7 @@ impl<'a> Lowering<'a, '_, '_> {
         }
     }
 
-    pub fn undefined(&mut self, name: &str) -> String {
+    pub fn undefined(&mut self, name: &str) -> LowerError {
         // From version 21 on, clang calls a kernel through a function with this prefix.
         let name = name.strip_prefix("__clang_ocl_kern_imp_").unwrap_or(name);
         // Names that start with `__` are clang's own, for pipes and blocks.
@@ -99,7 +100,7 @@ impl<'a> Lowering<'a, '_, '_> {
             let letters = rest.trim_start_matches(|character: char| character.is_ascii_digit());
             letters.get(..rest[..rest.len() - letters.len()].parse().ok()?)
         });
-        format!("`{}`", mangled.unwrap_or(name))
+        LowerError::Unsupported(format!("`{}`", mangled.unwrap_or(name)))
     }
 
     /// The private variable that an `alloca` or a `byval` parameter of this name stands for.

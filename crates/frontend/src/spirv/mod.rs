@@ -15,8 +15,9 @@ pub(crate) use lower::link;
 use read::Document;
 use serde::{Deserialize, Serialize};
 
-/// The error names what is wrong, or what clsan cannot run.
-type Result<T> = std::result::Result<T, String>;
+use crate::LowerError;
+
+type Result<T> = std::result::Result<T, LowerError>;
 
 /// The minor versions of SPIR-V 1 that are read.
 pub const MINOR_VERSIONS: std::ops::RangeInclusive<u32> = 0..=6;

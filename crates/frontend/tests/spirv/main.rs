@@ -16,7 +16,7 @@ const SAMPLES: [&[u8]; 3] = [
 ];
 
 fn build(bytes: &[u8]) -> Result<Module, String> {
-    link(&[&Spirv::new(bytes)?.into()]).map_err(|error| error.message)
+    link(&[&Spirv::new(bytes).map_err(|error| error.to_string())?.into()]).map_err(|error| error.message)
 }
 
 fn stops(module: &Module) -> Vec<String> {
@@ -82,8 +82,8 @@ fn every_cut_is_refused() {
     let sample = SAMPLES[1];
     // Cut before its first entry point, it is a sound module with no kernel.
     assert!((0..sample.len()).step_by(2).all(|length| Spirv::new(&sample[..length]).is_err() || length < 200));
-    assert!(Spirv::new(&sample[..sample.len() - 4]).unwrap_err().contains("cut short"));
-    assert!(Spirv::new(b"BC\xc0\xde....").unwrap_err().contains("LLVM bitcode"));
+    assert!(Spirv::new(&sample[..sample.len() - 4]).unwrap_err().to_string().contains("cut short"));
+    assert!(Spirv::new(b"BC\xc0\xde....").unwrap_err().to_string().contains("LLVM bitcode"));
 }
 
 #[test]

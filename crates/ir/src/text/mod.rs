@@ -27,5 +27,5 @@ mod parse;
 mod print;
 mod words;
 
-pub use parse::parse;
+pub use parse::{ParseError, parse};
 pub use print::{print, print_function};

@@ -63,6 +63,7 @@ pub fn spell(op: &Op, labels: &Labels) -> String {
             with_attributes("print", &arguments.iter().map(spell).collect::<Vec<_>>())
         }
         Op::Service(Service::Unsupported(what)) => spelled!("unsupported", what),
+        Op::Service(Service::Internal(what)) => spelled!("internal", what),
         Op::Service(Service::Trap(what)) => spelled!("trap", what),
         Op::Call(function) => spelled!("call", label_at(&labels.functions, function.index())),
         Op::Get(register) => spelled!("get", register),
@@ -109,6 +110,7 @@ pub fn read(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> {
             Op::Service(Service::Print(arguments.iter().map(read).collect::<Option<_>>()?))
         }
         ("unsupported", &[what]) => Op::Service(Service::Unsupported(what.into())),
+        ("internal", &[what]) => Op::Service(Service::Internal(what.into())),
         ("trap", &[what]) => Op::Service(Service::Trap(what.into())),
         ("call", [label]) => Op::Call(FunctionId::new(position(&labels.functions, label)?)),
         ("get", [register]) => Op::Get(register.parse().ok()?),

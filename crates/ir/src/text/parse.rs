@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::op::{read, read_parameter};
-use super::words::{Labels, Line, UNNAMED_WHOLE, name_in, with_attributes};
+use super::words::{Labels, Line, SyntaxError, UNNAMED_WHOLE, name_in, with_attributes};
 use crate::{
     BlockId, Constant, Edge, Entry, Function, FunctionId, Inst, KernelInfo, Member, MemberRole, Module, Owner,
     Parameter, Place, PlaceId, Relocation, Space, Terminator, Type, Value, Values, Variable, VariableId,
@@ -12,8 +12,15 @@ use crate::{
 const PARENTHESES: [char; 2] = ['(', ')'];
 const BRACKETS: [char; 2] = ['[', ']'];
 
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {problem}")]
+pub struct ParseError {
+    line: usize,
+    problem: String,
+}
+
 /// Checks the syntax and the names. [`crate::verify`] checks the rest.
-pub fn parse(text: &str) -> Result<Module, String> {
+pub fn parse(text: &str) -> Result<Module, ParseError> {
     let mut lines = Vec::new();
     for (index, text) in text.lines().enumerate() {
         lines.push((index + 1, Line::split(text).map_err(|error| at(index + 1, &error))?));
@@ -38,19 +45,22 @@ pub fn parse(text: &str) -> Result<Module, String> {
     Ok(parser.module)
 }
 
-fn at(number: usize, error: &str) -> String {
-    format!("line {number}: {error}")
+fn at(line: usize, error: &(impl ToString + ?Sized)) -> ParseError {
+    ParseError { line, problem: error.to_string() }
 }
 
-fn each(lines: &mut [(usize, Line)], mut step: impl FnMut(&mut Line) -> Result<(), String>) -> Result<(), String> {
+fn each(
+    lines: &mut [(usize, Line)],
+    mut step: impl FnMut(&mut Line) -> Result<(), SyntaxError>,
+) -> Result<(), ParseError> {
     lines.iter_mut().try_for_each(|(number, line)| step(line).map_err(|error| at(*number, &error)))
 }
 
 /// A word and its attributes, if `read` can make `what` of them.
-fn attributed<T>(line: &mut Line, what: &str, read: impl FnOnce(&str, &[&str]) -> Option<T>) -> Result<T, String> {
+fn attributed<T>(line: &mut Line, what: &str, read: impl FnOnce(&str, &[&str]) -> Option<T>) -> Result<T, SyntaxError> {
     let (word, attributes) = (line.word()?, line.attributes()?);
     read(&word, &attributes.iter().map(String::as_str).collect::<Vec<_>>())
-        .ok_or_else(|| format!("`{}` is not {what}", with_attributes(&word, &attributes)))
+        .ok_or_else(|| SyntaxError(format!("`{}` is not {what}", with_attributes(&word, &attributes))))
 }
 
 struct Parser {
@@ -59,7 +69,7 @@ struct Parser {
 }
 
 impl Parser {
-    fn declare(&mut self, line: &mut Line) -> Result<(), String> {
+    fn declare(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
         let Labels { functions, variables, members } = &mut self.labels;
         let tables = [("function", functions), ("variable", variables), ("member", members)];
         // `member` also starts an instruction, where a bracket follows it.
@@ -67,7 +77,7 @@ impl Parser {
             && let Ok(label) = line.word()
         {
             if labels.contains(&label) {
-                return Err(format!("`{label}` is declared twice"));
+                return Err(SyntaxError(format!("`{label}` is declared twice")));
             }
             labels.push(label);
         }
@@ -78,27 +88,27 @@ impl Parser {
         self.labels.variables.iter().position(|known| known == label).map(VariableId::new)
     }
 
-    fn function_id(&self, label: &str) -> Result<FunctionId, String> {
+    fn function_id(&self, label: &str) -> Result<FunctionId, SyntaxError> {
         let index = self.labels.functions.iter().position(|known| known == label);
-        index.map(FunctionId::new).ok_or_else(|| format!("there is no function `{label}`"))
+        index.map(FunctionId::new).ok_or_else(|| SyntaxError(format!("there is no function `{label}`")))
     }
 
-    fn place(&mut self, line: &mut Line) -> Result<PlaceId, String> {
+    fn place(&mut self, line: &mut Line) -> Result<PlaceId, SyntaxError> {
         let line = if line.eat('@') { line.number()? } else { 0 };
         Ok(self.module.places.add(Place { line, ..Place::default() }))
     }
 
-    fn item(&mut self, line: &mut Line) -> Result<(), String> {
+    fn item(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
         match &*line.word()? {
             "variable" => self.variable(line).map(|variable| self.module.variables.push(variable)),
             "member" => self.member(line).map(|member| _ = self.module.add_member(member)),
             "kernel" => self.kernel(line).map(|entry| self.module.kernels.push(entry)),
             "constructor" => self.function_id(&line.word()?).map(|function| self.module.constructors.push(function)),
-            other => Err(format!("`{other}` does not start a declaration")),
+            other => Err(SyntaxError(format!("`{other}` does not start a declaration"))),
         }
     }
 
-    fn variable(&mut self, line: &mut Line) -> Result<Variable, String> {
+    fn variable(&mut self, line: &mut Line) -> Result<Variable, SyntaxError> {
         let name =
             line.read("a name that starts with `$`", |label| Some(name_in(label.strip_prefix('$')?).to_owned()))?;
         let space = line.read("an address space", Space::from_name)?;
@@ -119,7 +129,7 @@ impl Parser {
         Ok(variable)
     }
 
-    fn member(&mut self, line: &mut Line) -> Result<Member, String> {
+    fn member(&mut self, line: &mut Line) -> Result<Member, SyntaxError> {
         let name = name_in(&line.word()?).into();
         line.read("`in`", |word| (word == "in").then_some(()))?;
         let (record, size, element_size) = (line.word()?, line.field("size")?, line.field("element")?);
@@ -131,7 +141,7 @@ impl Parser {
         Ok(Member { role, name, size, element_size, owner, place: self.place(line)? })
     }
 
-    fn kernel(&mut self, line: &mut Line) -> Result<Entry, String> {
+    fn kernel(&mut self, line: &mut Line) -> Result<Entry, SyntaxError> {
         let name = line.word()?;
         let parameters = line.enclosed(PARENTHESES, |line| {
             let name = line.word()?;
@@ -144,7 +154,7 @@ impl Parser {
         let mut required_group_size = None;
         if line.eat_word("group") {
             let sizes = line.enclosed(BRACKETS, Line::number)?;
-            required_group_size = Some(sizes.try_into().map_err(|_| "a group has three sizes")?);
+            required_group_size = Some(sizes.try_into().map_err(|_| SyntaxError("a group has three sizes".into()))?);
         }
         let (uniform_groups, (location, attributes)) = (line.eat_word("uniform"), Default::default());
         let (symbol, is_sycl, is_optimised, required_sub_groups) = (name.clone(), false, false, None);
@@ -164,7 +174,7 @@ impl Parser {
     }
 
     /// From just after `function` to the closing brace.
-    fn function(&mut self, lines: &mut [(usize, Line)]) -> Result<(), String> {
+    fn function(&mut self, lines: &mut [(usize, Line)]) -> Result<(), ParseError> {
         let function = Function::new("", &[], Vec::new());
         let mut body = Body { parser: self, function, values: FxHashMap::default(), results: Vec::new() };
         let (head, lines) = lines.split_at_mut(1);
@@ -176,8 +186,8 @@ impl Parser {
         each(lines, |line| {
             match (line.eat(':') || line.eat('}'), ended) {
                 (true, true) => (block, ended) = (BlockId(block.0 + 1), false),
-                (true, false) => return Err("the block above has no terminator".into()),
-                (false, true) => return Err("expected a block's label after a terminator".into()),
+                (true, false) => return Err(SyntaxError("the block above has no terminator".into())),
+                (false, true) => return Err(SyntaxError("expected a block's label after a terminator".into())),
                 (false, false) => ended = body.step(line, block)?,
             }
             line.finish()
@@ -197,7 +207,7 @@ struct Body<'a> {
 }
 
 impl Body<'_> {
-    fn header(&mut self, line: &mut Line) -> Result<(), String> {
+    fn header(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
         self.function.name = name_in(&line.word()?).into();
         self.function.blocks[0].params = line.enclosed(PARENTHESES, |line| self.definition(line))?;
         if line.eat_word("->") {
@@ -206,15 +216,17 @@ impl Body<'_> {
         line.expect('{').and_then(|()| line.finish())
     }
 
-    fn definition(&mut self, line: &mut Line) -> Result<Value, String> {
+    fn definition(&mut self, line: &mut Line) -> Result<Value, SyntaxError> {
         let name = line.word()?;
         line.expect(':')?;
         let value = self.function.add_value(line.ty()?);
-        self.values.insert(name.clone(), value).map_or(Ok(value), |_| Err(format!("`{name}` is defined twice")))
+        self.values
+            .insert(name.clone(), value)
+            .map_or(Ok(value), |_| Err(SyntaxError(format!("`{name}` is defined twice"))))
     }
 
     /// Takes the definitions off a line. Of a label, it leaves only the colon.
-    fn define(&mut self, line: &mut Line) -> Result<(), String> {
+    fn define(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
         if line.ends_with(':') {
             let block = self.function.add_block();
             let label = format!("b{}", block.0);
@@ -225,7 +237,7 @@ impl Body<'_> {
             self.results.push(results.into());
             line.expect('=')?;
             if !line.at_word() {
-                return Err("expected an operation after `=`".into());
+                return Err(SyntaxError("expected an operation after `=`".into()));
             }
         } else {
             self.results.push(Values::new());
@@ -234,7 +246,7 @@ impl Body<'_> {
     }
 
     /// Reads an instruction or a terminator, and says whether it was the latter.
-    fn step(&mut self, line: &mut Line, block: BlockId) -> Result<bool, String> {
+    fn step(&mut self, line: &mut Line, block: BlockId) -> Result<bool, SyntaxError> {
         let results = self.results.pop().unwrap_or_default();
         if results.is_empty()
             && let Some(end) = self.terminator(line)?
@@ -250,12 +262,12 @@ impl Body<'_> {
         Ok(false)
     }
 
-    fn terminator(&mut self, line: &mut Line) -> Result<Option<Terminator>, String> {
+    fn terminator(&mut self, line: &mut Line) -> Result<Option<Terminator>, SyntaxError> {
         Ok(Some(if line.eat_word("jump") {
             Terminator::Jump(self.edge(line)?)
         } else if line.eat_word("branch") {
             let (condition, edges) = self.choice(line)?;
-            Terminator::Branch(condition, edges.try_into().map_err(|_| "a branch has two edges")?)
+            Terminator::Branch(condition, edges.try_into().map_err(|_| SyntaxError("a branch has two edges".into()))?)
         } else if line.eat_word("switch") {
             let (cases, (value, edges)) = (line.enclosed(BRACKETS, Line::number)?, self.choice(line)?);
             Terminator::Switch(value, cases, edges)
@@ -266,21 +278,21 @@ impl Body<'_> {
         }))
     }
 
-    fn choice(&mut self, line: &mut Line) -> Result<(Value, Vec<Edge>), String> {
+    fn choice(&mut self, line: &mut Line) -> Result<(Value, Vec<Edge>), SyntaxError> {
         let value = self.value(line)?;
         line.expect(',')?;
         Ok((value, line.list(|line| self.edge(line))?))
     }
 
-    fn edge(&mut self, line: &mut Line) -> Result<Edge, String> {
+    fn edge(&mut self, line: &mut Line) -> Result<Edge, SyntaxError> {
         let exists = |&index: &usize| index < self.function.blocks.len();
         let target = line.read("a block", |word| word.strip_prefix('b')?.parse().ok().filter(exists))?;
         Ok(Edge { target: BlockId::new(target), args: line.enclosed(PARENTHESES, |line| self.value(line))?.into() })
     }
 
-    fn value(&mut self, line: &mut Line) -> Result<Value, String> {
+    fn value(&mut self, line: &mut Line) -> Result<Value, SyntaxError> {
         let (word, attributes) = (line.word()?, line.attributes()?);
-        let unknown = |what| format!("`{}` is not {what}", with_attributes(&word, &attributes));
+        let unknown = |what| SyntaxError(format!("`{}` is not {what}", with_attributes(&word, &attributes)));
         if !line.eat(':') {
             return self.values.get(&word).copied().filter(|_| attributes.is_empty()).ok_or_else(|| unknown("defined"));
         }

@@ -94,13 +94,19 @@ pub struct Line {
     tokens: Vec<Token>,
 }
 
+/// What is wrong with a line.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SyntaxError(pub String);
+
 impl Line {
-    pub fn split(text: &str) -> Result<Self, String> {
+    pub fn split(text: &str) -> Result<Self, SyntaxError> {
         let (mut tokens, mut chars) = (Vec::new(), text.chars().peekable());
         while let Some(c) = chars.next() {
             match c {
                 ';' => break,
-                '"' => tokens.push(Token::Word(unquote(&mut chars).ok_or("a quote is not closed")?)),
+                '"' => tokens
+                    .push(Token::Word(unquote(&mut chars).ok_or_else(|| SyntaxError("a quote is not closed".into()))?)),
                 _ if is_word_char(c) => {
                     let rest = std::iter::from_fn(|| chars.next_if(|&c| is_word_char(c)));
                     tokens.push(Token::Word([c].into_iter().chain(rest).collect()));
@@ -137,49 +143,52 @@ impl Line {
         self.tokens.pop_if(|token| matches!(token, Token::Word(word) if word == wanted)).is_some()
     }
 
-    fn unexpected<T>(&self, wanted: &str) -> Result<T, String> {
-        Err(match self.tokens.last() {
+    fn unexpected<T>(&self, wanted: &str) -> Result<T, SyntaxError> {
+        Err(SyntaxError(match self.tokens.last() {
             Some(Token::Word(word)) => format!("expected {wanted}, found `{word}`"),
             Some(Token::Mark(mark)) => format!("expected {wanted}, found `{mark}`"),
             None => format!("expected {wanted}, found the end of the line"),
-        })
+        }))
     }
 
-    pub fn expect(&mut self, mark: char) -> Result<(), String> {
+    pub fn expect(&mut self, mark: char) -> Result<(), SyntaxError> {
         if self.eat(mark) { Ok(()) } else { self.unexpected(&format!("`{mark}`")) }
     }
 
-    pub fn finish(&self) -> Result<(), String> {
+    pub fn finish(&self) -> Result<(), SyntaxError> {
         if self.is_empty() { Ok(()) } else { self.unexpected("the end of the line") }
     }
 
     /// The next word, if `read` can make `what` of it.
-    pub fn read<T>(&mut self, what: &str, read: impl FnOnce(&str) -> Option<T>) -> Result<T, String> {
+    pub fn read<T>(&mut self, what: &str, read: impl FnOnce(&str) -> Option<T>) -> Result<T, SyntaxError> {
         let Some(Token::Word(word)) = self.tokens.last() else { return self.unexpected(what) };
         let Some(value) = read(word) else { return self.unexpected(what) };
         self.tokens.pop();
         Ok(value)
     }
 
-    pub fn word(&mut self) -> Result<String, String> {
+    pub fn word(&mut self) -> Result<String, SyntaxError> {
         self.read("a name", |word| Some(word.into()))
     }
 
-    pub fn number<T: FromStr>(&mut self) -> Result<T, String> {
+    pub fn number<T: FromStr>(&mut self) -> Result<T, SyntaxError> {
         self.read("a number", |word| word.parse().ok())
     }
 
     /// A number after its keyword.
-    pub fn field(&mut self, keyword: &str) -> Result<u64, String> {
+    pub fn field(&mut self, keyword: &str) -> Result<u64, SyntaxError> {
         if self.eat_word(keyword) { self.number() } else { self.unexpected(&format!("`{keyword}`")) }
     }
 
-    pub fn ty(&mut self) -> Result<Type, String> {
+    pub fn ty(&mut self) -> Result<Type, SyntaxError> {
         self.read("a type", type_named)
     }
 
     /// Any number of items with commas between them. Each starts with a word.
-    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T, String>) -> Result<Vec<T>, String> {
+    pub fn list<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<T, SyntaxError>,
+    ) -> Result<Vec<T>, SyntaxError> {
         let mut items = Vec::new();
         while if items.is_empty() { self.at_word() } else { self.eat(',') } {
             items.push(item(self)?);
@@ -191,8 +200,8 @@ impl Line {
     pub fn enclosed<T>(
         &mut self,
         [open, close]: [char; 2],
-        item: impl FnMut(&mut Self) -> Result<T, String>,
-    ) -> Result<Vec<T>, String> {
+        item: impl FnMut(&mut Self) -> Result<T, SyntaxError>,
+    ) -> Result<Vec<T>, SyntaxError> {
         if !self.eat(open) {
             return Ok(Vec::new());
         }
@@ -200,7 +209,7 @@ impl Line {
         self.expect(close).map(|()| items)
     }
 
-    pub fn attributes(&mut self) -> Result<Vec<String>, String> {
+    pub fn attributes(&mut self) -> Result<Vec<String>, SyntaxError> {
         self.enclosed(['[', ']'], Self::word)
     }
 }

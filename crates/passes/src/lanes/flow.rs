@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use clsan_ir::Function;
+use fixedbitset::FixedBitSet;
 
 use super::{Node, Shape, Wide};
 
@@ -21,18 +22,18 @@ pub struct Flow {
     /// The later positions at which lanes may be waiting meanwhile.
     pub waiting: Vec<BTreeSet<usize>>,
     /// Whether lanes may wait here.
-    pub gathers: Vec<bool>,
+    pub gathers: FixedBitSet,
     /// Whether those lanes may have come by different edges, or in different rounds of a loop.
-    pub mixes: Vec<bool>,
+    pub mixes: FixedBitSet,
     /// Whether the lanes may take different edges from here.
-    pub splits: Vec<bool>,
+    pub splits: FixedBitSet,
     /// Of a header: whether lanes may leave its loop in different rounds.
-    pub is_ragged: Vec<bool>,
+    pub is_ragged: FixedBitSet,
 }
 
 impl Flow {
     pub(super) fn new(count: usize) -> Self {
-        let none = || vec![false; count];
+        let none = || FixedBitSet::with_capacity(count);
         Self {
             waiting: vec![BTreeSet::new(); count],
             gathers: none(),
@@ -55,7 +56,7 @@ impl Flow {
     /// Goes on to the first of the places where lanes wait.
     fn try_first(&mut self, mut waiting: BTreeSet<usize>) {
         if let Some(next) = waiting.pop_first() {
-            self.gathers[next] = true;
+            self.gathers.insert(next);
             self.waiting[next].extend(waiting);
         }
     }
@@ -65,12 +66,14 @@ impl Wide {
     /// Brings the flow up to date with the shapes, and says whether it changed.
     pub(super) fn route(&mut self, function: &Function) -> bool {
         let (before, count) = (self.flow.clone(), self.order.nodes.len());
-        let (mut entries, mut from_loop) = (vec![0; count], vec![false; count]);
+        let mut entries = vec![0; count];
+        let mut from_loop = FixedBitSet::with_capacity(count);
         for from in 0..count {
             let targets = self.order.targets(function, from);
-            if let (Node::Block(block), [_, _, ..]) = (self.order.nodes[from], &targets[..]) {
-                self.flow.splits[from] |=
-                    self.shape_at(function.block(block).end.operands()[0], from) != Shape::UNIFORM;
+            if let (Node::Block(block), [_, _, ..]) = (self.order.nodes[from], &targets[..])
+                && self.shape_at(function.block(block).end.operands()[0], from) != Shape::UNIFORM
+            {
+                self.flow.splits.insert(from);
             }
             let (waiting, flow) = (self.flow.waiting[from].clone(), &mut self.flow);
             if flow.gathers[from] {
@@ -78,20 +81,22 @@ impl Wide {
             }
             for (edge, &target) in targets.iter().enumerate() {
                 entries[target] += 1;
-                from_loop[target] |= self.order.loops_left(from, target).next().is_some();
+                if self.order.loops_left(from, target).next().is_some() {
+                    from_loop.insert(target);
+                }
                 if flow.route(from, &targets, edge) == Route::Direct {
                     flow.waiting[target].extend(&waiting);
                     continue;
                 }
-                self.order.loops_left(from, target).for_each(|header| flow.is_ragged[header] = true);
+                flow.is_ragged.extend(self.order.loops_left(from, target));
                 let parked = if flow.splits[from] { &targets[..] } else { &targets[edge..=edge] };
                 flow.try_first(waiting.iter().chain(parked).copied().collect());
             }
         }
-        for position in (0..count).filter(|&position| self.flow.gathers[position]) {
+        for position in self.flow.gathers.ones() {
             // No lane comes round to a header while others wait there.
             let rounds = usize::from(self.order.is_header(position));
-            self.flow.mixes[position] = entries[position] - rounds > 1 || from_loop[position];
+            self.flow.mixes.set(position, entries[position] - rounds > 1 || from_loop[position]);
         }
         self.flow != before
     }

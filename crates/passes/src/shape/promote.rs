@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use clsan_ir::{Access, BlockId, Builder, Constant, Function, Inst, Module, Op, Type, Value, VariableId};
+use fixedbitset::FixedBitSet;
 
 use super::{Aliases, KnownAddresses, registers_to_ssa};
 
@@ -80,8 +81,8 @@ pub fn promote(module: &Module, function: &mut Function) -> bool {
 
 /// Drops sound loads of private memory that nothing uses. A split copy leaves such a one, whose pieces fit no others.
 fn drop_idle_loads(function: &mut Function, known: &KnownAddresses) {
-    let mut used = vec![false; function.value_count()];
-    function.blocks.iter().flat_map(|block| block.uses()).for_each(|value| used[value.index()] = true);
+    let mut used = FixedBitSet::with_capacity(function.value_count());
+    function.blocks.iter().flat_map(|block| block.uses()).for_each(|value| used.insert(value.index()));
     for id in function.block_ids() {
         let mut insts = std::mem::take(&mut function.block_mut(id).insts);
         insts.retain(|inst| {

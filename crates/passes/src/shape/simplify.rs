@@ -2,6 +2,7 @@
 
 use clsan_ir::graph::reverse_postorder;
 use clsan_ir::{BlockId, Builder, Function, Op, Terminator, Value, Values};
+use fixedbitset::FixedBitSet;
 
 use super::Aliases;
 
@@ -133,10 +134,10 @@ fn remove_dead_values(function: &mut Function) {
         }
         pending.extend(block.end.operands());
     }
-    let mut live = vec![false; function.value_count()];
+    let mut live = FixedBitSet::with_capacity(function.value_count());
     while let Some(value) = pending.pop() {
         match sources[value.index()] {
-            _ if std::mem::replace(&mut live[value.index()], true) => {}
+            _ if live.put(value.index()) => {}
             Source::Inst(block, at) => pending.extend(&function.blocks[block].insts[at].args),
             Source::Param(block, position) => {
                 pending.extend(

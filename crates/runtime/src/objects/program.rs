@@ -159,6 +159,7 @@ fn report_failure(call: Call, error: &BuildError, options: &str) {
     let kind = match error.stage {
         BuildStage::Options | BuildStage::Compile | BuildStage::Link => Kind::BuildError,
         BuildStage::Toolchain | BuildStage::Resource if process::memory_limits().is_none() => Kind::Unsupported,
+        BuildStage::Unsupported => Kind::Unsupported,
         // Under a limit on memory, that is the likely reason why clang or LLVM did not load.
         BuildStage::Toolchain | BuildStage::Resource | BuildStage::Internal => {
             return internal::report(InternalError(error.message.clone()).draft("building a program", call.site()));

@@ -14,6 +14,7 @@ use std::ops::Deref;
 use clsan_ir::abi::{Context, Hook};
 use clsan_ir::{Cast, Inst, Op, Query, Type, Value};
 use clsan_passes::lanes::{Plan, Shape, Wide, Widening};
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::printer::Printer;
@@ -29,8 +30,8 @@ struct WidePrinter<'a> {
     /// The node being printed, and the name of its mask.
     position: Cell<usize>,
     mask: RefCell<String>,
-    /// By value: whether it is printed once for the whole group.
-    hoisted: Vec<bool>,
+    /// The values that are printed once for the whole group.
+    hoisted: FixedBitSet,
     /// By value: whether another block uses it, and whether one does after lanes left its loop at different times.
     escapes: Vec<(bool, bool)>,
     /// The values that this node has at hand, as scalars or as vectors.
@@ -88,7 +89,7 @@ impl WidePrinter<'_> {
             true => put!(self, "%all = icmp eq {words} zeroinitializer, zeroinitializer"),
             false => put!(self, "%all = icmp ult {words} {items}, {end}"),
         }
-        for position in (0..self.wide.order.nodes.len()).filter(|&position| self.wide.flow.gathers[position]) {
+        for position in self.wide.flow.gathers.ones() {
             self.clear_waiting(position);
         }
         put!(self, "br label %b0");

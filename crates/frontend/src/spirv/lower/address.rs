@@ -6,6 +6,7 @@ use spirv::Op;
 use super::expression::{Expression, Lowered};
 use super::function::Lowering;
 use super::operand::NOT_AN_INTEGER;
+use crate::LowerError;
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Kind, Ty};
 
@@ -15,7 +16,12 @@ impl<'a> Lowering<'a, '_, '_> {
             Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
                 let base = self.operand(e.arg(0)?)?;
                 let steps_whole = matches!(e.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
-                self.chain(e.arg(0)?, &*self.pointee(&base.ty)?, steps_whole, e.rest(1))?
+                let pointee = self.pointee(&base.ty)?;
+                let address = self.chain(e.arg(0)?, &pointee, steps_whole, e.rest(1))?;
+                if steps_whole {
+                    self.note_subscript(e.id, e.arg(0)?, &pointee, e.rest(1))?;
+                }
+                address
             }
             Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => {
                 self.chain(e.arg(1)?, &*self.document.ty(e.arg(0)?)?, false, e.rest(2))?
@@ -45,12 +51,19 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// With `steps_whole`, the first index counts whole objects of type `ty`.
     fn chain(&mut self, base: Id, mut ty: &Ty, steps_whole: bool, indices: &[Id]) -> Result<Value> {
-        let pointer = self.pointer(base)?;
+        let starts_in_place =
+            !steps_whole || indices.first().is_some_and(|&first| self.document.number(first) == Some(0));
+        let is_field =
+            starts_in_place && indices.len() > usize::from(steps_whole) && matches!(ty.kind, Kind::Struct(..));
+        let pointer = if is_field { self.accessed(base, ty)? } else { self.pointer(base)? };
         let mut pointer = self.as_pointer_to(ty, pointer);
         for (position, &index) in indices.iter().enumerate() {
             let steps_in = position > 0 || !steps_whole;
             if let (Kind::Struct(..), true) = (&ty.kind, steps_in) {
-                let field = self.document.number(index).ok_or("a variable index into a struct")?;
+                let field = self
+                    .document
+                    .number(index)
+                    .ok_or_else(|| LowerError::Invalid("a variable index into a struct".into()))?;
                 let (offset, part) = ty.part(field)?;
                 pointer = self.b.offset_by(pointer, offset);
                 if let Some(member) = self.member(ty, field) {
@@ -62,7 +75,7 @@ impl<'a> Lowering<'a, '_, '_> {
             ty = if steps_in { ty.part(0)?.1 } else { ty.supported()? };
             let index = self.operand(index)?;
             let (Kind::Int(_), &[index]) = (&index.ty.kind, &self.sign_extended(&index)[..]) else {
-                return Err(NOT_AN_INTEGER.into());
+                return Err(LowerError::Invalid(NOT_AN_INTEGER.into()));
             };
             let index = self.b.resize(index, Type::I64, true);
             let bytes = self.b.with(Binary::Mul, index, ty.size);

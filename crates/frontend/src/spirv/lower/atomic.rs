@@ -9,6 +9,7 @@ use spirv::{MemorySemantics, Op};
 
 use super::expression::{Expression, Lowered};
 use super::function::Lowering;
+use crate::LowerError;
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction};
 
@@ -77,10 +78,12 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// `args` starts with the pointer, the scope and the semantics.
     fn apply(&mut self, op: AtomicOp, args: &[Id], operands: &[Value], ty: Type) -> Result<Values> {
-        let &[pointer, scope, semantics, ..] = args else { return Err("an atomic instruction without a scope".into()) };
+        let &[pointer, scope, semantics, ..] = args else {
+            return Err(LowerError::Invalid("an atomic instruction without a scope".into()));
+        };
         let on_floats = matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax);
         if ty == Type::I1 || on_floats && !ty.is_float() {
-            return Err("an atomic operation on a `half` or a `bool`".into());
+            return Err(LowerError::Unsupported("an atomic operation on a `half` or a `bool`".into()));
         }
         let carrier = if on_floats { ty } else { ty.as_int() };
         let mut order = self.order(semantics)?;
@@ -122,8 +125,8 @@ impl<'a> Lowering<'a, '_, '_> {
         match self.b.bits(scope) {
             Some(SCOPE_WORK_GROUP) => Ok(Level::WorkGroup),
             Some(SCOPE_SUB_GROUP) => Ok(Level::SubGroup),
-            Some(_) => Err("a barrier or group function over the whole device".into()),
-            None => Err("a barrier or group function whose scope is not a constant".into()),
+            Some(_) => Err(LowerError::Unsupported("a barrier or group function over the whole device".into())),
+            None => Err(LowerError::Unsupported("a barrier or group function whose scope is not a constant".into())),
         }
     }
 

@@ -7,6 +7,7 @@ use super::Symbol;
 use super::expression::{Expression, Lowered};
 use super::function::Lowering;
 use super::globals::evaluate;
+use crate::LowerError;
 use crate::builtins;
 use crate::spirv::read::{Id, Kind};
 use crate::spirv::{Result, kernel_name};
@@ -20,8 +21,10 @@ impl<'a> Lowering<'a, '_, '_> {
     pub fn call(&mut self, e: &Expression<'a, '_>) -> Lowered {
         match e.op {
             Op::FunctionCall => self.call_function(e.arg(0)?, e.rest(1), &e.ty.lanes()?).map(Some),
-            Op::FunctionPointerCallINTEL => Err("a call through a pointer, or to a virtual function".into()),
-            Op::AsmCallINTEL => Err("inline assembly".into()),
+            Op::FunctionPointerCallINTEL => {
+                Err(LowerError::Unsupported("a call through a pointer, or to a virtual function".into()))
+            }
+            Op::AsmCallINTEL => Err(LowerError::Unsupported("inline assembly".into())),
             _ => Ok(None),
         }
     }
@@ -50,9 +53,10 @@ impl<'a> Lowering<'a, '_, '_> {
         let args = args.iter().map(|&arg| Ok(self.operand(arg)?.lanes.to_vec())).collect::<Result<Vec<_>>>()?;
         builtins::expand(&mut self.b, &name, &args, results).map(Values::from).ok_or_else(|| {
             if name.starts_with("llvm.genx.") {
-                return ESIMD.into();
+                return LowerError::Unsupported(ESIMD.into());
             }
-            format!("`{}`, which neither the program nor the device defines", kernel_name::readable(&name))
+            let name = kernel_name::readable(&name);
+            LowerError::Unsupported(format!("`{name}`, which neither the program nor the device defines"))
         })
     }
 
@@ -62,7 +66,9 @@ impl<'a> Lowering<'a, '_, '_> {
             Ok((operand.lanes.to_vec(), matches!(operand.ty.element().kind, Kind::Float(Type::I16))))
         });
         let args = args.collect::<Result<Vec<_>>>()?;
-        Ok([builtins::printf(&mut self.b, &args).ok_or("`printf` on operands of these types")?][..].into())
+        Ok([builtins::printf(&mut self.b, &args)
+            .ok_or_else(|| LowerError::Unsupported("`printf` on operands of these types".into()))?][..]
+            .into())
     }
 
     /// The text of the constant string that a pointer is known to point to.

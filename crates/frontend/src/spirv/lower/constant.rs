@@ -7,6 +7,7 @@ use spirv::Op;
 
 use super::Symbol;
 use super::function::Lowering;
+use crate::LowerError;
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, MAX_DEPTH, Ty};
 
@@ -16,13 +17,13 @@ impl<'a> Lowering<'a, '_, '_> {
         let Some(&inst) = self.document.globals.get(&id) else {
             let is_function = self.document.function_indices.contains_key(&id);
             return Err(if is_function {
-                "a pointer to a function".into()
+                LowerError::FunctionPointer("a pointer to a function")
             } else {
-                format!("%{id}, which has no value")
+                LowerError::Invalid(format!("%{id}, which has no value"))
             });
         };
         if self.depth == MAX_DEPTH {
-            return Err(format!("a constant nested more than {MAX_DEPTH} deep"));
+            return Err(LowerError::Limit(format!("a constant nested more than {MAX_DEPTH} deep")));
         }
         let ty = self.document.ty(inst.word(0)?)?;
         let block = std::mem::replace(&mut self.b.block, BlockId::ENTRY);
@@ -59,8 +60,10 @@ impl<'a> Lowering<'a, '_, '_> {
             Op::Undef | Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
                 self.expression(inst, ty, inst.rest(2))
             }
-            Op::ConstantFunctionPointerINTEL => Err("a pointer to a function, or a virtual function".into()),
-            _ => Err(inst.name()),
+            Op::ConstantFunctionPointerINTEL => {
+                Err(LowerError::FunctionPointer("a pointer to a function, or a virtual function"))
+            }
+            _ => Err(LowerError::Unsupported(inst.name())),
         }
     }
 }

@@ -6,6 +6,7 @@ use clsan_ir::Values;
 use spirv::Op;
 
 use super::function::Lowering;
+use crate::LowerError;
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, Ty};
 
@@ -20,15 +21,18 @@ pub struct Expression<'a, 't> {
 
 impl<'a> Expression<'a, '_> {
     pub fn arg(&self, index: usize) -> Result<u32> {
-        self.args.get(index).copied().ok_or_else(|| format!("{} with too few operands", self.inst.name()))
+        self.args
+            .get(index)
+            .copied()
+            .ok_or_else(|| LowerError::Invalid(format!("{} with too few operands", self.inst.name())))
     }
 
     pub fn rest(&self, index: usize) -> &'a [u32] {
         self.args.get(index..).unwrap_or_default()
     }
 
-    pub fn misused(&self) -> String {
-        format!("{} on operands of these types", self.inst.name())
+    pub fn misused(&self) -> LowerError {
+        LowerError::Unsupported(format!("{} on operands of these types", self.inst.name()))
     }
 }
 
@@ -50,6 +54,9 @@ impl<'a> Lowering<'a, '_, '_> {
             Self::group,
             Self::image,
         ];
-        families.iter().find_map(|family| family(self, &expression).transpose()).unwrap_or_else(|| Err(inst.name()))
+        families
+            .iter()
+            .find_map(|family| family(self, &expression).transpose())
+            .unwrap_or_else(|| Err(LowerError::Unsupported(inst.name())))
     }
 }

@@ -5,6 +5,7 @@ use spirv::OpenclStd100Op as Std;
 
 use super::function::Lowering;
 use super::operand::Operand;
+use crate::LowerError;
 use crate::builtins::{self, Argument, Call, Scalar, SourceType};
 use crate::spirv::Result;
 use crate::spirv::read::{DebugOp, Id, Instruction, Kind, Record, Set, Ty};
@@ -43,9 +44,15 @@ pub fn rounding_suffix(mode: u32) -> &'static str {
 impl<'a> Lowering<'a, '_, '_> {
     pub fn extended(&mut self, inst: Instruction<'a>) -> Result<()> {
         let (set, number) = (inst.word(2)?, inst.word(3)?);
-        match self.document.sets.get(&set).ok_or("an extended instruction of no set")? {
+        match self
+            .document
+            .sets
+            .get(&set)
+            .ok_or_else(|| LowerError::Invalid("an extended instruction of no set".into()))?
+        {
             Set::OpenCl => {
-                let op = Std::from_u32(number).ok_or_else(|| format!("the OpenCL.std instruction {number}"))?;
+                let op = Std::from_u32(number)
+                    .ok_or_else(|| LowerError::Unsupported(format!("the OpenCL.std instruction {number}")))?;
                 let ty = self.document.ty(inst.word(0)?)?;
                 let lanes = self.standard(op, inst.rest(4), &ty)?;
                 return self.define(inst.word(1)?, ty, &lanes);
@@ -57,7 +64,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 }
             }
             Set::NonSemantic => {}
-            Set::Unknown(name) => return Err(format!("the SPIR-V instruction set `{name}`")),
+            Set::Unknown(name) => return Err(LowerError::Unsupported(format!("the SPIR-V instruction set `{name}`"))),
         }
         Ok(())
     }
@@ -81,7 +88,9 @@ impl<'a> Lowering<'a, '_, '_> {
     /// OpenCL C has the width and the rounding mode in the function's name.
     fn vector_access(&mut self, name: &str, args: &[u32], result: &Ty) -> Result<Values> {
         let is_store = name.starts_with("vstore");
-        let (args, literals) = args.split_at_checked(2 + usize::from(is_store)).ok_or("too few operands of `vload`")?;
+        let (args, literals) = args
+            .split_at_checked(2 + usize::from(is_store))
+            .ok_or_else(|| LowerError::Invalid("too few operands of `vload`".into()))?;
         let data = if is_store { Some(self.operand(args[0])?.ty) } else { None };
         let data = data.as_deref().unwrap_or(result);
         let width = Some(data.part_count()).filter(|&width| width > 1).map(|width| width.to_string());
@@ -111,10 +120,10 @@ impl<'a> Lowering<'a, '_, '_> {
         result: &Ty,
         target: Option<(Scalar, usize)>,
     ) -> Result<Values> {
-        let misused = || format!("`{name}` on operands of these types");
+        let misused = || LowerError::Unsupported(format!("`{name}` on operands of these types"));
         let mut operands = args.iter().map(|&arg| self.operand(arg)).collect::<Result<Vec<Operand>>>()?;
         if operands.iter().any(|operand| operand.ty.odd_width().is_some()) && !["min", "max", "abs"].contains(&name) {
-            return Err(format!("`{name}` on an integer of an odd width"));
+            return Err(LowerError::Unsupported(format!("`{name}` on an integer of an odd width")));
         }
         for operand in operands.iter_mut().filter(|_| sign == Sign::Signed) {
             operand.lanes = self.sign_extended(operand);

@@ -8,8 +8,10 @@ use rustc_hash::FxHashMap;
 use spirv::Op;
 
 use super::operand::Operand;
+use super::rows::Rows;
 use super::{Scope, Symbol};
-use crate::lower::{make_unsupported, narrow_vector_accesses};
+use crate::LowerError;
+use crate::lower::{narrow_vector_accesses, replace_with_stop};
 use crate::spirv::Result;
 use crate::spirv::read::{DebugOp, Definition, Document, Id, Instruction, Position, Record};
 
@@ -32,6 +34,7 @@ pub struct Lowering<'a, 'm, 's> {
     position: Position,
     blocks: FxHashMap<Id, BlockId>,
     /// The labels of blocks that have been jumped to and not yet lowered.
+    pub rows: Rows,
     pending: Vec<Id>,
     phis: Vec<(BlockId, Instruction<'a>, Values)>,
 }
@@ -43,7 +46,7 @@ pub fn signature(document: &Document, definition: &Definition) -> Result<(Vec<Ty
     for &(ty, _) in &definition.parameters {
         parameters.extend(document.ty(ty)?.lanes()?);
         if parameters.len() > MOST_LANES {
-            return Err(format!("a function whose parameters hold more than {MOST_LANES} scalars"));
+            return Err(LowerError::Limit(format!("a function whose parameters hold more than {MOST_LANES} scalars")));
         }
     }
     Ok((parameters, document.ty(definition.result_type)?.lanes()?))
@@ -63,10 +66,10 @@ fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &'a Definiti
     let mut function = scope.module.functions[id.index()].clone();
     let lowered =
         signature(scope.document, definition).and_then(|_| Lowering::new(scope, &mut function).body(definition));
-    if let Err(what) =
-        lowered.and_then(|()| clsan_ir::verify(&function).map_err(|why| format!("invalid SPIR-V ({why})")))
-    {
-        make_unsupported(&mut function, &what, PlaceId::default());
+    if let Err(what) = lowered.and_then(|()| {
+        clsan_ir::verify(&function).map_err(|why| LowerError::Invalid(format!("invalid SPIR-V ({why})")))
+    }) {
+        replace_with_stop(&mut function, &what, PlaceId::default());
     }
     function
 }
@@ -87,6 +90,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             vector_loads,
             position,
             blocks,
+            rows: Rows::default(),
             pending,
             phis,
         }
@@ -109,7 +113,11 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
         let bodies: FxHashMap<Id, _> = definition.blocks.iter().map(|(label, body)| (*label, body)).collect();
         while let Some(label) = self.pending.pop() {
             self.b.block = self.blocks[&label];
-            self.block(bodies.get(&label).ok_or_else(|| format!("a jump to %{label}, which is no block"))?);
+            self.block(
+                bodies
+                    .get(&label)
+                    .ok_or_else(|| LowerError::Invalid(format!("a jump to %{label}, which is no block")))?,
+            );
         }
         self.connect_phis();
         self.b.block = BlockId::ENTRY;
@@ -128,7 +136,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
                 None => match self.statement(inst) {
                     Ok(true) => return,
                     Ok(false) => {}
-                    Err(what) => return self.stop(Service::Unsupported(what.into())),
+                    Err(error) => return self.stop(error.stop()),
                 },
             }
         }
@@ -217,7 +225,10 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             }
             _ => {
                 // An instruction without a result type is none of those below.
-                let ty = inst.word(0).and_then(|id| self.document.ty(id)).map_err(|_| inst.name())?;
+                let ty = inst
+                    .word(0)
+                    .and_then(|id| self.document.ty(id))
+                    .map_err(|_| LowerError::Unsupported(inst.name()))?;
                 let lanes = self.expression(inst, &ty, inst.rest(2))?;
                 self.define(inst.word(1)?, ty, &lanes)
             }

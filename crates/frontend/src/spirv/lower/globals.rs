@@ -7,6 +7,7 @@ use spirv::{Decoration, LinkageType, Op};
 
 use super::function::Lowering;
 use super::{Scope, Symbol};
+use crate::LowerError;
 use crate::spirv::Result;
 use crate::spirv::read::{DebugOp, Document, Id, Instruction, Kind, Record, Ty};
 
@@ -53,7 +54,8 @@ pub fn declare(module: &mut Module, document: &Document, id: Id) -> Option<Varia
 pub fn define_all(scope: &mut Scope, own: &[(Id, Symbol)]) -> Result<()> {
     for &(id, symbol) in own {
         if let Symbol::Variable(variable) = symbol {
-            define(scope, id, variable).map_err(|what| format!("{what}, in the initial value of a variable"))?;
+            define(scope, id, variable)
+                .map_err(|error| error.reworded(|what| format!("{what}, in the initial value of a variable")))?;
         }
     }
     name_variables(scope);
@@ -119,15 +121,19 @@ impl Lowering<'_, '_, '_> {
 
     /// Tables of virtual functions hold casts of their addresses.
     fn refuse_unless_function(&mut self, value: Id) -> Result<()> {
-        self.operand(value).map(drop).or_else(|what| if what.contains("to a function") { Ok(()) } else { Err(what) })
+        match self.operand(value) {
+            Ok(_) | Err(LowerError::FunctionPointer(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     fn put(&mut self, variable: &mut Variable, offset: u64, ty: Type, value: Value) -> Result<()> {
-        let (target, bits) = evaluate(self.b.function, value).ok_or("a constant expression")?;
+        let (target, bits) =
+            evaluate(self.b.function, value).ok_or_else(|| LowerError::Unsupported("a constant expression".into()))?;
         variable.relocations.extend(target.map(|target| Relocation { offset, target, addend: bits as i64 }));
         let (bytes, end) = (if target.is_some() { 0 } else { bits }.to_le_bytes(), offset + ty.bytes());
         if end > MAX_INITIAL_BYTES {
-            return Err(format!("a constant of more than {MAX_INITIAL_BYTES} bytes"));
+            return Err(LowerError::Limit(format!("a constant of more than {MAX_INITIAL_BYTES} bytes")));
         }
         self.scope.spend((end as usize).saturating_sub(variable.initial.len()) / 16)?;
         variable.initial.resize(variable.initial.len().max(end as usize), 0);

@@ -1,12 +1,13 @@
 //! What a work-group or sub-group computes or copies together.
 
-use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_SUB_GROUP, SCOPE_WORK_GROUP};
+use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_SUB_GROUP, SCOPE_WORK_GROUP, SEQ_CST};
 use clsan_ir::{Access, Binary, Collective, Combine, Level, Op as IrOp, Space, Sync, Type, Value, Values};
 use spirv::{GroupOperation, Op};
 
 use super::expression::{Expression, Lowered};
 use super::extended::Sign;
 use super::function::Lowering;
+use crate::LowerError;
 use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, Kind};
@@ -93,6 +94,14 @@ impl<'a> Lowering<'a, '_, '_> {
             let args = [FENCE_LOCAL | FENCE_GLOBAL, scope].map(|number| self.b.int(Type::I32, number));
             self.b.effect(IrOp::Sync(Sync::Barrier(level)), &args);
         }
+        // For a part of a sub-group, this is the fence that DPC++ gives for a barrier, and the passes make it one.
+        let is_algorithm = combine(e.op).is_some()
+            || matches!(e.op, Op::GroupNonUniformBroadcast | Op::GroupNonUniformAll | Op::GroupNonUniformAny);
+        if self.scope.is_sycl && level == Some(Level::Active) && is_algorithm {
+            let args =
+                [FENCE_LOCAL | FENCE_GLOBAL, SEQ_CST, SCOPE_SUB_GROUP].map(|number| self.b.int(Type::I32, number));
+            self.b.effect(IrOp::Fence, &args);
+        }
         Ok(lanes)
     }
 
@@ -102,7 +111,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 Some(GroupOperation::Reduce | GroupOperation::ClusteredReduce) => Collective::Reduce(combine),
                 Some(GroupOperation::InclusiveScan) => Collective::InclusiveScan(combine),
                 Some(GroupOperation::ExclusiveScan) => Collective::ExclusiveScan(combine),
-                _ => return Err("a reduction over partitions of a sub-group".into()),
+                _ => return Err(LowerError::Unsupported("a reduction over partitions of a sub-group".into())),
             };
             let level = if is_non_uniform(e.op) { Level::Active } else { self.level(e.arg(0)?)? };
             let cluster = e.arg(3).map_or(Ok(self.b.i64(0)), |size| self.integer(size, Type::I64))?;
@@ -166,7 +175,7 @@ impl<'a> Lowering<'a, '_, '_> {
 
     fn async_copy(&mut self, e: &Expression) -> Result<Value> {
         if self.level(e.arg(0)?)? != Level::WorkGroup {
-            return Err("an asynchronous copy by a sub-group".into());
+            return Err(LowerError::Unsupported("an asynchronous copy by a sub-group".into()));
         }
         let element = self.operand(e.arg(1)?).and_then(|target| self.pointee(&target.ty))?;
         let (target, source) = (self.pointer(e.arg(1)?)?, self.pointer(e.arg(2)?)?);

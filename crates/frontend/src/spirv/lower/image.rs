@@ -5,6 +5,7 @@ use spirv::{ImageOperands, Op};
 
 use super::expression::{Expression, Lowered};
 use super::function::Lowering;
+use crate::LowerError;
 use crate::builtins::{half_to_float, to_half};
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, Kind, Ty};
@@ -34,7 +35,11 @@ fn texel(ty: &Ty, image_operands: &[u32]) -> Result<(Texel, Type)> {
         Kind::Int(32) if flags.contains(ImageOperands::SIGN_EXTEND) => (Texel::Signed, Type::I32),
         Kind::Int(32) if flags.contains(ImageOperands::ZERO_EXTEND) => (Texel::Unsigned, Type::I32),
         Kind::Int(32) => (Texel::Integer, Type::I32),
-        _ => return Err("a pixel whose channels are not `half`, `float` or 32-bit integers".into()),
+        _ => {
+            return Err(LowerError::Unsupported(
+                "a pixel whose channels are not `half`, `float` or 32-bit integers".into(),
+            ));
+        }
     })
 }
 
@@ -87,7 +92,7 @@ impl<'a> Lowering<'a, '_, '_> {
         match operand.ty.kind {
             Kind::Image(image) => Ok((image.kind, operand.lanes[0], self.b.i64(Service::NO_SAMPLER))),
             Kind::SampledImage(image) => Ok((image.kind, operand.lanes[0], operand.lanes[1])),
-            _ => Err("another type where SPIR-V needs an image".into()),
+            _ => Err(LowerError::Invalid("another type where SPIR-V needs an image".into())),
         }
     }
 
@@ -100,7 +105,11 @@ impl<'a> Lowering<'a, '_, '_> {
     fn coordinates(&mut self, kind: ImageKind, id: Id) -> Result<[Value; 3]> {
         let (at, count) = (self.operand(id)?, extents(kind).len());
         let ty = at.ty.scalar()?;
-        let used = at.lanes.get(..count).filter(|_| ty.bits() == 32).ok_or("image coordinates of this type")?;
+        let used = at
+            .lanes
+            .get(..count)
+            .filter(|_| ty.bits() == 32)
+            .ok_or_else(|| LowerError::Unsupported("image coordinates of this type".into()))?;
         let mut position = [self.b.int(ty, 0); 3];
         position[..count].copy_from_slice(used);
         Ok(position)

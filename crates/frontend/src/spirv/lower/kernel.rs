@@ -15,7 +15,8 @@ use super::convert::type_name;
 use super::extended::Sign;
 use super::function::Lowering;
 use super::{Scope, Symbol};
-use crate::lower::make_unsupported;
+use crate::LowerError;
+use crate::lower::replace_with_stop;
 use crate::spirv::read::{DebugOp, Definition, Document, Id, Kind, Position, Record, Ty};
 use crate::spirv::{Result, kernel_name};
 
@@ -27,9 +28,11 @@ pub fn add_entries(scope: &mut Scope) {
         let (info, place) = describe(scope, symbol, definition);
         let mut function = Function::new(symbol, &[], Vec::new());
         let wrapped = Lowering::new(scope, &mut function).wrap(definition, &info);
-        if let Err(what) = wrapped.and_then(|()| clsan_ir::verify(&function)) {
+        if let Err(what) =
+            wrapped.and_then(|()| clsan_ir::verify(&function).map_err(|why| LowerError::Invalid(why.to_string())))
+        {
             function = Function::new(symbol, &vec![Type::I64; info.parameters.len()], Vec::new());
-            make_unsupported(&mut function, &what, place);
+            replace_with_stop(&mut function, &what, place);
         }
         scope.module.kernels.push(Entry { function: FunctionId::new(scope.module.functions.len()), info });
         scope.module.functions.push(function);
@@ -217,10 +220,10 @@ impl Lowering<'_, '_, '_> {
             .iter()
             .any(|&id| self.document.decoration(id, Decoration::VectorComputeFunctionINTEL).is_some())
         {
-            return Err(ESIMD.into());
+            return Err(LowerError::Unsupported(ESIMD.into()));
         }
         if let Some(size) = sub_group_size(self.document, kernel).filter(|_| info.required_sub_groups.is_none()) {
-            return Err(format!("sub-groups of {size} work-items"));
+            return Err(LowerError::Unsupported(format!("sub-groups of {size} work-items")));
         }
         let mut args = Vec::new();
         for (&(ty, id), parameter) in kernel.parameters.iter().zip(&info.parameters) {
@@ -242,7 +245,7 @@ impl Lowering<'_, '_, '_> {
             }
         }
         let Some(&Symbol::Function(callee)) = self.scope.symbols.get(&kernel.id) else {
-            return Err("a kernel whose name is also a variable's".into());
+            return Err(LowerError::Invalid("a kernel whose name is also a variable's".into()));
         };
         let function = &self.scope.module.functions[callee.index()];
         let types: Vec<Type> = function.params().iter().map(|&param| function.ty(param)).collect();

@@ -9,6 +9,7 @@ use super::expression::{Expression, Lowered};
 use super::function::Lowering;
 use super::globals::{alignment, contents};
 use super::operand::Operand;
+use crate::LowerError;
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, Kind, Record, Ty};
 
@@ -37,7 +38,7 @@ impl<'a> Lowering<'a, '_, '_> {
     pub fn memory(&mut self, e: &Expression<'a, '_>) -> Lowered {
         Ok(Some(match e.op {
             Op::Load => {
-                let pointer = self.pointer(e.arg(0)?)?;
+                let pointer = self.accessed(e.arg(0)?, e.ty)?;
                 self.load(access(e.rest(1), e.ty), pointer, e.ty)?
             }
             Op::Variable | Op::UntypedVariableKHR => {
@@ -52,7 +53,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 [address][..].into()
             }
             Op::VariableLengthArrayINTEL | Op::SaveMemoryINTEL => {
-                return Err("an array whose length is not constant".into());
+                return Err(LowerError::Unsupported("an array whose length is not constant".into()));
             }
             _ => return Ok(None),
         }))
@@ -63,6 +64,7 @@ impl<'a> Lowering<'a, '_, '_> {
         match inst.op {
             Op::Store => {
                 let value = self.operand(inst.word(1)?)?;
+                let target = self.accessed(inst.word(0)?, &value.ty)?;
                 self.store(access(inst.rest(2), &value.ty), target, &value)?;
             }
             Op::LifetimeStart => {
@@ -164,7 +166,9 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     pub fn pointee(&self, pointer: &Ty) -> Result<Rc<Ty>> {
-        let Kind::Pointer(_, Some(id)) = pointer.kind else { return Err("a pointer that lacks a type".into()) };
+        let Kind::Pointer(_, Some(id)) = pointer.kind else {
+            return Err(LowerError::Invalid("a pointer that lacks a type".into()));
+        };
         let ty = self.document.ty(id)?;
         ty.supported()?;
         Ok(ty)

@@ -17,6 +17,7 @@ mod image;
 mod kernel;
 mod memory;
 mod operand;
+mod rows;
 mod work_item;
 
 use clsan_ir::{Function, FunctionId, MemberId, Module, VariableId};
@@ -25,7 +26,7 @@ use spirv::LinkageType;
 
 use super::read::{DebugInfo, Document, Id};
 use super::{Result, Spirv, kernel_name};
-use crate::{BuildError, BuildStage};
+use crate::{BuildError, LowerError};
 
 /// The most lanes that the values of one program may have in all. It bounds the time and memory of a build.
 const MAX_LANES: usize = 1 << 26;
@@ -62,12 +63,16 @@ impl<'a, 'm> Scope<'a, 'm> {
 
     fn spend(&mut self, lanes: usize) -> Result<()> {
         self.lanes_left = self.lanes_left.saturating_sub(lanes);
-        if self.lanes_left == 0 { Err(format!("a program of more than {MAX_LANES} values")) } else { Ok(()) }
+        if self.lanes_left == 0 {
+            Err(LowerError::Limit(format!("a program of more than {MAX_LANES} values")))
+        } else {
+            Ok(())
+        }
     }
 }
 
 pub fn link(modules: &[&Spirv]) -> std::result::Result<Module, Box<BuildError>> {
-    lower(modules).map_err(|message| BuildError::new(BuildStage::Link, message))
+    lower(modules).map_err(LowerError::fail_build)
 }
 
 fn lower(modules: &[&Spirv]) -> Result<Module> {
@@ -77,7 +82,9 @@ fn lower(modules: &[&Spirv]) -> Result<Module> {
     let tables = tables.collect::<Result<Vec<_>>>()?;
     let mut scope = |document, own: &[(Id, Symbol)], work: &dyn Fn(&mut Scope) -> Result<()>| {
         let mut scope = Scope::new(&mut module, document, own, &exports);
-        work(&mut scope).and_then(|()| scope.spend(0)).map_err(|what| format!("clsan cannot build {what}"))
+        work(&mut scope)
+            .and_then(|()| scope.spend(0))
+            .map_err(|error| error.reworded(|what| format!("clsan cannot build {what}")))
     };
     // Functions look at the constants that they use, which may be another module's.
     for (document, own) in documents.iter().zip(&tables) {
@@ -113,7 +120,10 @@ fn declare(module: &mut Module, document: &Document, exports: &mut Exports) -> R
         let weak = linkage != LinkageType::Export;
         match exports.get(&name) {
             Some((_, false)) if !weak => {
-                return Err(format!("`{}` is defined in more than one program", name.escape_debug()));
+                return Err(LowerError::Invalid(format!(
+                    "`{}` is defined in more than one program",
+                    name.escape_debug()
+                )));
             }
             Some(_) if weak => {}
             _ => drop(exports.insert(name, (symbol, weak))),

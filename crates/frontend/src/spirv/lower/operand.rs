@@ -5,6 +5,7 @@ use std::rc::Rc;
 use clsan_ir::{Binary, Type, Value, Values};
 
 use super::function::Lowering;
+use crate::LowerError;
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Ty};
 
@@ -23,7 +24,7 @@ impl Lowering<'_, '_, '_> {
         let fits =
             |(&lane, &ty): (&Value, &Type)| self.b.ty(lane) == ty || self.b.ty(lane).is_pointer() && ty.is_pointer();
         if lanes.len() != types.len() || !lanes.iter().zip(types).all(fits) {
-            return Err("a SPIR-V value that does not fit its type".into());
+            return Err(LowerError::Invalid("a SPIR-V value that does not fit its type".into()));
         }
         Ok(lanes.iter().zip(types).map(|(&lane, &ty)| self.b.reinterpret(lane, ty)).collect())
     }
@@ -50,18 +51,26 @@ impl Lowering<'_, '_, '_> {
     pub fn scalar(&mut self, id: Id) -> Result<Value> {
         match self.operand(id)?.lanes[..] {
             [value] => Ok(value),
-            _ => Err("a composite where SPIR-V needs a scalar".into()),
+            _ => Err(LowerError::Invalid("a composite where SPIR-V needs a scalar".into())),
         }
     }
 
     pub fn pointer(&mut self, id: Id) -> Result<Value> {
         let value = self.scalar(id)?;
-        if self.b.ty(value).is_pointer() { Ok(value) } else { Err("a number where SPIR-V needs a pointer".into()) }
+        if self.b.ty(value).is_pointer() {
+            Ok(value)
+        } else {
+            Err(LowerError::Invalid("a number where SPIR-V needs a pointer".into()))
+        }
     }
 
     /// A scalar integer, zero-extended or truncated to `ty`.
     pub fn integer(&mut self, id: Id, ty: Type) -> Result<Value> {
         let value = self.scalar(id)?;
-        if self.b.ty(value).is_int() { Ok(self.b.resize(value, ty, false)) } else { Err(NOT_AN_INTEGER.into()) }
+        if self.b.ty(value).is_int() {
+            Ok(self.b.resize(value, ty, false))
+        } else {
+            Err(LowerError::Invalid(NOT_AN_INTEGER.into()))
+        }
     }
 }

@@ -5,6 +5,7 @@ use spirv::{BuiltIn, Decoration};
 
 use super::function::Lowering;
 use super::globals::contents;
+use crate::LowerError;
 use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction};
@@ -45,7 +46,9 @@ impl Lowering<'_, '_, '_> {
         let (ty, _) = contents(self.document, inst)?;
         let name = self.document.name(id).unwrap_or_default();
         let number = self.document.decoration(id, Decoration::BuiltIn).and_then(|words| words.first().copied());
-        let missing = || format!("the variable `{name}`, which neither the program nor the device defines");
+        let missing = || {
+            LowerError::Unsupported(format!("the variable `{name}`, which neither the program nor the device defines"))
+        };
         let (lane, count) = ty.run().ok().filter(|&(lane, count)| lane.is_int() && count <= 4).ok_or_else(missing)?;
         let built_in = number.and_then(BuiltIn::from_u32).ok_or_else(missing)?;
         let lanes: Option<Values> = (0..count as u64).map(|index| self.built_in_lane(built_in, index, lane)).collect();

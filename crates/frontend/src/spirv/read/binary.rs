@@ -2,6 +2,7 @@
 
 use spirv::{MAGIC_NUMBER, Op};
 
+use crate::LowerError;
 use crate::spirv::{MINOR_VERSIONS, Result};
 
 pub type Id = u32;
@@ -23,7 +24,10 @@ impl<'a> Instruction<'a> {
     }
 
     pub fn word(self, index: usize) -> Result<u32> {
-        self.operands.get(index).copied().ok_or_else(|| format!("{} with too few operands", self.name()))
+        self.operands
+            .get(index)
+            .copied()
+            .ok_or_else(|| LowerError::Invalid(format!("{} with too few operands", self.name())))
     }
 
     /// The operands from `index` on.
@@ -49,23 +53,29 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     let read = match words.first() {
         Some(&first) if first == MAGIC_NUMBER.to_le_bytes() => u32::from_le_bytes,
         Some(&first) if first == MAGIC_NUMBER.to_be_bytes() => u32::from_be_bytes,
-        _ if bytes.starts_with(b"BC\xc0\xde") => return Err("it is LLVM bitcode, not SPIR-V".into()),
-        _ => return Err("it does not start with SPIR-V's magic number".into()),
+        _ if bytes.starts_with(b"BC\xc0\xde") => {
+            return Err(LowerError::Invalid("it is LLVM bitcode, not SPIR-V".into()));
+        }
+        _ => return Err(LowerError::Invalid("it does not start with SPIR-V's magic number".into())),
     };
     if !spare.is_empty() {
-        return Err(format!("its {} bytes are not a whole number of words", bytes.len()));
+        return Err(LowerError::Invalid(format!("its {} bytes are not a whole number of words", bytes.len())));
     }
     if bytes.len() > MAX_BYTES {
-        return Err(format!("it has {} bytes, and the limit is {MAX_BYTES}", bytes.len()));
+        return Err(LowerError::Limit(format!("it has {} bytes, and the limit is {MAX_BYTES}", bytes.len())));
     }
     Ok(words.iter().map(|&word| read(word)).collect())
 }
 
 pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
-    let (header, mut rest) = words.split_at_checked(HEADER_WORDS).ok_or("it ends inside its header")?;
+    let (header, mut rest) =
+        words.split_at_checked(HEADER_WORDS).ok_or_else(|| LowerError::Invalid("it ends inside its header".into()))?;
     let (major, minor) = (header[1] >> 16, header[1] >> 8 & 0xff);
     if major != 1 || !MINOR_VERSIONS.contains(&minor) {
-        return Err(format!("it is SPIR-V {major}.{minor}, and clsan reads 1.0 to 1.{}", MINOR_VERSIONS.end()));
+        return Err(LowerError::Unsupported(format!(
+            "it is SPIR-V {major}.{minor}, and clsan reads 1.0 to 1.{}",
+            MINOR_VERSIONS.end()
+        )));
     }
     let mut instructions = Vec::new();
     while let Some(&first) = rest.first() {
@@ -77,8 +87,8 @@ pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
             }
             // Containers pad their images.
             Some(_) if rest.iter().all(|&word| word == 0) => break,
-            Some(_) => return Err(format!("the instruction at byte {offset} has no length")),
-            None => return Err(format!("it ends inside the instruction at byte {offset}")),
+            Some(_) => return Err(LowerError::Invalid(format!("the instruction at byte {offset} has no length"))),
+            None => return Err(LowerError::Invalid(format!("it ends inside the instruction at byte {offset}"))),
         }
     }
     Ok(instructions)

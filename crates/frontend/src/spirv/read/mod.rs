@@ -14,6 +14,7 @@ use spirv::{Decoration, ExecutionModel, FunctionControl, LinkageType, Op};
 pub use types::{Kind, Ty};
 
 use super::Result;
+use crate::LowerError;
 
 /// How deep types, constants and debug scopes may nest.
 pub const MAX_DEPTH: usize = 200;
@@ -98,7 +99,11 @@ impl<'a> Document<'a> {
                 Op::MemoryModel if inst.word(0)? == spirv::AddressingModel::Physical64 as u32 => {
                     has_memory_model = true
                 }
-                Op::MemoryModel => return Err("its addressing model is not Physical64, which the device has".into()),
+                Op::MemoryModel => {
+                    return Err(LowerError::Unsupported(
+                        "its addressing model is not Physical64, which the device has".into(),
+                    ));
+                }
                 Op::EntryPoint if inst.word(0)? == ExecutionModel::Kernel as u32 => {
                     entries.push((binary::text(inst.rest(2)), inst.word(1)?));
                 }
@@ -115,9 +120,9 @@ impl<'a> Document<'a> {
             }
         }
         if !has_memory_model {
-            return Err("it has no OpMemoryModel, so it may be cut short".into());
+            return Err(LowerError::Invalid("it has no OpMemoryModel, so it may be cut short".into()));
         }
-        let missing = |what: String| format!("{what} is missing, so it may be cut short");
+        let missing = |what: String| LowerError::Invalid(format!("{what} is missing, so it may be cut short"));
         for (name, id) in entries {
             let index = document.function_indices.get(&id).filter(|&&at| !document.functions[at].blocks.is_empty());
             let &index = index.ok_or_else(|| missing(format!("the code of the kernel `{}`", name.escape_debug())))?;
@@ -194,10 +199,12 @@ impl<'a> Document<'a> {
         let (result_type, id, control) = (start.word(0)?, start.word(1)?, start.word(2)?);
         let mut function = Definition { id, result_type, control, parameters: Vec::new(), blocks: Vec::new() };
         loop {
-            let inst = rest.next().ok_or("its last function has no end, so it may be cut short")?;
+            let inst = rest
+                .next()
+                .ok_or_else(|| LowerError::Invalid("its last function has no end, so it may be cut short".into()))?;
             match (inst.op, function.blocks.last_mut()) {
                 (Op::FunctionEnd, _) => break,
-                (Op::Function, _) => return Err(format!("the function %{id} has no end")),
+                (Op::Function, _) => return Err(LowerError::Invalid(format!("the function %{id} has no end"))),
                 (Op::FunctionParameter, _) => function.parameters.push((inst.word(0)?, inst.word(1)?)),
                 (Op::Label, _) => function.blocks.push((inst.word(0)?, Vec::new())),
                 (_, Some((_, block))) => block.push(inst),
@@ -205,14 +212,17 @@ impl<'a> Document<'a> {
             }
         }
         if self.function_indices.insert(id, self.functions.len()).is_some() {
-            return Err(format!("the function %{id} is defined twice"));
+            return Err(LowerError::Invalid(format!("the function %{id} is defined twice")));
         }
         self.functions.push(function);
         Ok(())
     }
 
     pub fn ty(&self, id: Id) -> Result<Rc<Ty>> {
-        self.types.get(&id).cloned().ok_or_else(|| format!("%{id} as a type, which the module does not define"))
+        self.types
+            .get(&id)
+            .cloned()
+            .ok_or_else(|| LowerError::Invalid(format!("%{id} as a type, which the module does not define")))
     }
 
     /// The bits of a scalar constant.

@@ -7,6 +7,7 @@ use clsan_ir::{ImageAccess, ImageKind, Space, Type};
 use spirv::{Decoration, Dim, Op, StorageClass};
 
 use super::{Document, Id, Instruction, MAX_DEPTH};
+use crate::LowerError;
 use crate::spirv::Result;
 
 const MAX_SIZE: u64 = 1 << 39;
@@ -57,7 +58,9 @@ pub struct Ty {
 impl Ty {
     pub(super) fn read(document: &Document, inst: Instruction) -> Result<Self> {
         let inner = |index| {
-            Ok::<_, String>(document.ty(inst.word(index)?).unwrap_or_else(|what| Self::unsupported(what).into()))
+            Ok::<_, LowerError>(
+                document.ty(inst.word(index)?).unwrap_or_else(|what| Self::unsupported(what.to_string()).into()),
+            )
         };
         Ok(match inst.op {
             Op::TypeVoid => Self { lanes: 0, ..Self::plain(Kind::Void, 1) },
@@ -143,7 +146,7 @@ impl Ty {
 
     fn checked(self, parts: &[Rc<Self>]) -> Self {
         match parts.iter().find_map(|part| part.supported().err()) {
-            Some(what) => Self::unsupported(what),
+            Some(what) => Self::unsupported(what.to_string()),
             None if self.size > MAX_SIZE => Self::unsupported(format!("a type of more than {MAX_SIZE} bytes")),
             None if self.depth > MAX_DEPTH => Self::unsupported(format!("a type nested more than {MAX_DEPTH} deep")),
             None => self,
@@ -152,7 +155,7 @@ impl Ty {
 
     pub fn supported(&self) -> Result<&Self> {
         match &self.kind {
-            Kind::Unsupported(what) => Err(what.to_string()),
+            Kind::Unsupported(what) => Err(LowerError::Unsupported(what.to_string())),
             _ => Ok(self),
         }
     }
@@ -176,7 +179,7 @@ impl Ty {
             Kind::Image(_) | Kind::Sampler | Kind::Event => Some(Type::I64),
             _ => None,
         }
-        .ok_or_else(|| "a composite where SPIR-V needs a scalar or a vector".into())
+        .ok_or_else(|| LowerError::Invalid("a composite where SPIR-V needs a scalar or a vector".into()))
     }
 
     /// The width of an integer, or of a vector's, that does not fill its lanes.
@@ -203,7 +206,7 @@ impl Ty {
             Kind::Struct(_, fields) => fields.get(index as usize).map(|(offset, ty)| (*offset, ty)),
             _ => None,
         }
-        .ok_or_else(|| format!("part {index} of a type that has no such part"))
+        .ok_or_else(|| LowerError::Invalid(format!("part {index} of a type that has no such part")))
     }
 
     /// The lanes that a path of indices selects.
@@ -211,7 +214,7 @@ impl Ty {
         let (mut ty, mut start) = (self, 0);
         for &index in path {
             if u64::from(index) >= ty.part_count() {
-                return Err(format!("part {index} of a value that has no such part"));
+                return Err(LowerError::Invalid(format!("part {index} of a value that has no such part")));
             }
             start += (0..index.into()).map(|earlier| Ok(ty.part(earlier)?.1.lanes)).sum::<Result<u64>>()? as usize;
             ty = ty.part(index.into())?.1;
@@ -222,7 +225,7 @@ impl Ty {
     /// The scalars and vectors that a value is made of, with their offsets.
     pub fn pieces(&self) -> Result<Vec<(u64, &Self)>> {
         if self.supported()?.parts > MAX_PARTS {
-            return Err(format!("a single value of more than {MAX_PARTS} parts"));
+            return Err(LowerError::Limit(format!("a single value of more than {MAX_PARTS} parts")));
         }
         let (mut pieces, mut pending) = (Vec::new(), vec![(0, self)]);
         while let Some((start, ty)) = pending.pop() {
