@@ -95,8 +95,12 @@ impl Places {
         &self.files[self.get(id).file as usize].source
     }
 
-    /// `id` as reached through the call at `caller`. An unknown place becomes the call's.
-    pub fn inlined(&mut self, id: PlaceId, caller: PlaceId) -> PlaceId {
+    /// `id` as reached through the call at `caller`. An unknown place becomes the call's. `known` holds the earlier
+    /// answers for this call, so that a long chain of callers is walked only once.
+    pub fn inlined(&mut self, id: PlaceId, caller: PlaceId, known: &mut FxHashMap<PlaceId, PlaceId>) -> PlaceId {
+        if let Some(&moved) = known.get(&id) {
+            return moved;
+        }
         let mut place = self.get(id).clone();
         if place.line == 0 {
             return caller;
@@ -104,8 +108,10 @@ impl Places {
         if self.get(caller).line == 0 {
             return id;
         }
-        place.caller = Some(place.caller.map_or(caller, |inner| self.inlined(inner, caller)));
-        self.add(place)
+        place.caller = Some(place.caller.map_or(caller, |inner| self.inlined(inner, caller, known)));
+        let moved = self.add(place);
+        known.insert(id, moved);
+        moved
     }
 
     /// `id` and the calls that led to it, without those in a library's headers.

@@ -14,7 +14,7 @@ use std::time::Duration;
 use crate::CodegenError;
 
 /// LLVM recurses over deep expressions.
-const STACK_BYTES: usize = 256 << 20;
+const STACK_BYTES: usize = 64 << 20;
 
 struct Job {
     waiter: Thread,

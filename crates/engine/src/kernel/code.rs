@@ -8,7 +8,7 @@ use clsan_report::internal::InternalError;
 use crate::{debugger, exec};
 
 /// Passes and LLVM recurse over deep expressions, and the caller's stack may be small.
-const COMPILER_STACK: usize = 256 << 20;
+const COMPILER_STACK: usize = 64 << 20;
 
 pub struct Code {
     pub variant: Variant,

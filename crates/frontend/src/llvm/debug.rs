@@ -17,8 +17,18 @@ pub struct DebugInfo<'a> {
     scopes: FxHashMap<u32, (u32, Option<Arc<str>>)>,
     places: FxHashMap<u32, PlaceId>,
     layouts: FxHashMap<u32, Arc<Layout>>,
-    /// The nodes of all structs and classes, once one was needed.
-    records: Option<Vec<u32>>,
+    /// The names and nodes of the fields of all structs and classes, once one was needed.
+    field_index: Option<FxHashMap<FieldKey, Vec<(String, u32)>>>,
+}
+
+/// Sizes and offsets are in bits, as in the debug information.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct FieldKey {
+    /// The struct's tag or typedef. Each field is also listed under `None`.
+    record: Option<String>,
+    record_size: u64,
+    offset: u64,
+    size: u64,
 }
 
 fn opaque() -> Arc<Layout> {
@@ -28,7 +38,7 @@ fn opaque() -> Arc<Layout> {
 impl<'a> DebugInfo<'a> {
     pub fn new(document: &'a Document<'a>, sources: &'a BTreeMap<String, String>) -> Self {
         let (files, scopes, places, layouts) = Default::default();
-        Self { document, sources, files, scopes, places, layouts, records: None }
+        Self { document, sources, files, scopes, places, layouts, field_index: None }
     }
 
     fn file(&mut self, places: &mut Places, node: &Node) -> Option<u32> {
@@ -183,29 +193,44 @@ impl<'a> DebugInfo<'a> {
         index: usize,
         hint: &str,
     ) -> Option<(String, PlaceId)> {
-        let document = self.document;
-        let records = self.records.get_or_insert_with(|| {
-            let is_record = |text: &str| text.contains("DW_TAG_structure_type") || text.contains("DW_TAG_class_type");
-            let mut ids: Vec<u32> =
-                document.metadata.iter().filter(|(_, text)| is_record(text)).map(|(&id, _)| id).collect();
-            ids.sort_unstable();
-            ids
-        });
+        if self.field_index.is_none() {
+            self.field_index = Some(self.index_fields());
+        }
+        let fields = self.field_index.as_ref()?;
         let (offset, ty) = &record.fields[index];
-        let mut best = None;
-        for node in records.clone().into_iter().map(|id| document.node(id)) {
-            if node.number("size") != Some(record.size * 8) {
-                continue;
+        let name = record.name.split('.').nth(1).map(str::to_owned);
+        let key = FieldKey { record: name, record_size: record.size * 8, offset: offset * 8, size: ty.size() * 8 };
+        let candidates = fields.get(&key).or_else(|| fields.get(&FieldKey { record: None, ..key }))?;
+        let (name, id) = candidates.iter().max_by_key(|&field| (hint.starts_with(&field.0), field))?.clone();
+        Some((name, self.place(places, id)))
+    }
+
+    fn index_fields(&self) -> FxHashMap<FieldKey, Vec<(String, u32)>> {
+        let document = self.document;
+        let with_tag = |tags: &'static [&str]| {
+            let nodes = document.metadata.iter().filter(move |(_, text)| tags.iter().any(|tag| text.contains(tag)));
+            nodes.map(|(&id, _)| (id, document.node(id)))
+        };
+        let mut typedefs: FxHashMap<u32, Vec<String>> = FxHashMap::default();
+        for (_, typedef) in with_tag(&["DW_TAG_typedef"]) {
+            if let Some(base) = typedef.link("baseType") {
+                typedefs.entry(base).or_default().extend(typedef.text("name"));
             }
-            let same_tag = node.text("name").is_some_and(|name| record.name.split('.').nth(1) == Some(&name));
-            for (id, field) in self.elements(&node).into_iter().map(|id| (id, document.node(id))) {
-                if field.number("offset").unwrap_or(0) == offset * 8 && field.number("size") == Some(ty.size() * 8) {
-                    let name = field.text("name").unwrap_or_default();
-                    best = best.max(Some((same_tag, hint.starts_with(&name), name, id)));
+        }
+        let mut index: FxHashMap<FieldKey, Vec<(String, u32)>> = FxHashMap::default();
+        for (id, record) in with_tag(&["DW_TAG_structure_type", "DW_TAG_class_type"]) {
+            let names = record.text("name").map(|tag| vec![tag]).or(typedefs.remove(&id)).unwrap_or_default();
+            let record_size = record.number("size").unwrap_or(0);
+            for id in self.elements(&record) {
+                let field = document.node(id);
+                let [offset, size] = ["offset", "size"].map(|key| field.number(key).unwrap_or(0));
+                for record in names.iter().cloned().map(Some).chain([None]) {
+                    let fields = index.entry(FieldKey { record, record_size, offset, size }).or_default();
+                    fields.push((field.text("name").unwrap_or_default(), id));
                 }
             }
         }
-        best.map(|(.., name, id)| (name, self.place(places, id)))
+        index
     }
 }
 

@@ -19,6 +19,7 @@ pub struct Document<'a> {
     /// Names, with the text after the `=`.
     pub globals: Vec<(&'a str, &'a str)>,
     pub functions: Vec<Definition<'a>>,
+    function_positions: FxHashMap<&'a str, usize>,
 }
 
 /// A function with a body.
@@ -77,6 +78,7 @@ impl<'a> Document<'a> {
             } else if let Some(header) = line.strip_prefix("define") {
                 let name = Cursor::new(&header[header.find('@').unwrap_or(0)..]).name("@")?;
                 let body = lines.by_ref().take_while(|&line| line != "}").filter(|line| !line.is_empty()).collect();
+                document.function_positions.insert(name, document.functions.len());
                 document.functions.push(Definition { name, header, body });
             }
         }
@@ -90,6 +92,10 @@ impl<'a> Document<'a> {
             let target = words.any(|word| word == "alias").then(|| text.rfind('@'))??;
             Some((name, (Cursor::new(&text[target..]).name("@").ok()?, text)))
         })
+    }
+
+    pub fn function(&self, name: &str) -> Option<&Definition<'a>> {
+        self.function_positions.get(name).map(|&position| &self.functions[position])
     }
 
     pub fn node(&self, id: u32) -> Node<'a> {

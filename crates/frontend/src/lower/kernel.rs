@@ -18,10 +18,8 @@ pub fn entry<'a>(scope: &mut Scope<'a, '_>, kernel: &'a Definition<'a>) -> Resul
     let document = scope.document;
     let signature = document.signature(kernel)?;
     let types = |signature: &Signature| signature.params.iter().map(|param| param.1.clone()).collect::<Vec<_>>();
-    let body = document.functions.iter().find(|function| {
-        function.name.strip_prefix(BODY_PREFIX) == Some(kernel.name)
-            && document.signature(function).is_ok_and(|own| types(&own) == types(&signature))
-    });
+    let body = document.function(&format!("{BODY_PREFIX}{}", kernel.name));
+    let body = body.filter(|body| document.signature(body).is_ok_and(|own| types(&own) == types(&signature)));
     let body = body.unwrap_or(kernel);
     let Some(&Symbol::Function(callee)) = scope.symbols.get(body.name) else {
         return Err(LowerError::Invalid(format!("the kernel `{}`, whose name is also a variable's", kernel.name)));

@@ -135,7 +135,7 @@ fn copy_body(function: &mut Function, from: BlockId, call: &Inst, callee: &Funct
 
     let mut values: Vec<Option<Value>> = vec![None; callee.value_count()];
     let mut moved: FxHashMap<PlaceId, PlaceId> = FxHashMap::default();
-    let mut place = |place| *moved.entry(place).or_insert_with(|| places.inlined(place, call.place));
+    let mut place = |place| places.inlined(place, call.place, &mut moved);
     for mut block in callee.blocks.iter().cloned() {
         let mut value = |value: Value| *values[value.index()].get_or_insert_with(|| function.import(callee, value));
         block.map_uses(&mut value);

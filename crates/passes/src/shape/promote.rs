@@ -53,7 +53,7 @@ pub fn promote(module: &Module, function: &mut Function) -> bool {
                     // The whole source is still read, for the checks to see.
                     if !known.get(source).is_some_and(|known| known.admits(access, bytes)) {
                         source = b.as_struct(source, bytes);
-                        let ty = if bytes % 4 == 0 { Type::I32 } else { Type::I8 };
+                        let ty = if bytes.is_multiple_of(4) { Type::I32 } else { Type::I8 };
                         b.load(access, source, ty, (bytes / ty.bytes()) as usize);
                     }
                     for (&offset, &(ty, register)) in pieces.range(start..start + bytes) {
