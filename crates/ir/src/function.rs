@@ -1,16 +1,19 @@
 //! Functions, blocks and values.
 
+use cranelift_entity::entity_impl;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Op, PlaceId, Type, VariableId, index_type};
+use crate::{EntityRef, Op, PlaceId, Type, VariableId};
 
-index_type! {
-    /// A constant, a block parameter or a result. It belongs to one function.
-    Value
-}
+/// A constant, a block parameter or a result. It belongs to one function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(pub u32);
+entity_impl!(Value);
 
-index_type! { BlockId }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(pub u32);
+entity_impl!(BlockId);
 
 impl BlockId {
     /// Nothing jumps to it, and its parameters are the function's.

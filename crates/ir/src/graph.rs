@@ -2,7 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use crate::{BlockId, Function};
+use crate::{BlockId, EntityRef, Function};
 
 /// The blocks that can be reached from `start`, each before its successors except along loops.
 pub fn reverse_postorder(function: &Function, start: BlockId) -> Vec<BlockId> {

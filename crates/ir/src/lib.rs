@@ -21,6 +21,7 @@ mod types;
 mod verify;
 
 pub use builder::Builder;
+pub use cranelift_entity::EntityRef;
 pub use function::{Block, BlockId, Constant, Edge, Function, Inst, Terminator, Value, Values};
 pub use kernel::{ImageAccess, ImageKind, KernelInfo, Parameter, ParameterKind};
 pub use module::{
@@ -33,27 +34,6 @@ pub use op::{
 pub use places::{Place, Places, SourceFile};
 pub use types::{Space, Type};
 pub use verify::{VerifyError, verify};
-
-/// Declares an index into one of the IR's tables.
-macro_rules! index_type {
-    ($(#[$doc:meta])* $name:ident) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(pub u32);
-
-        impl $name {
-            pub fn new(index: usize) -> Self {
-                Self(index as u32)
-            }
-
-            #[inline]
-            pub fn index(self) -> usize {
-                self.0 as usize
-            }
-        }
-    };
-}
-pub(crate) use index_type;
 
 /// Declares an enum whose variants have names in the text form.
 macro_rules! named_enum {

@@ -3,18 +3,28 @@
 use std::sync::Arc;
 
 use clsan_report::Layout;
+use cranelift_entity::entity_impl;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use crate::{Function, KernelInfo, Places, Space, index_type};
+use crate::{EntityRef, Function, KernelInfo, Places, Space};
 
-index_type! { FunctionId }
-index_type! { VariableId }
-index_type! { MemberId }
-index_type! {
-    /// The default is an unknown place.
-    PlaceId
-}
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FunctionId(pub u32);
+entity_impl!(FunctionId);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VariableId(pub u32);
+entity_impl!(VariableId);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct MemberId(pub u32);
+entity_impl!(MemberId);
+
+/// The default is an unknown place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PlaceId(pub u32);
+entity_impl!(PlaceId);
 
 /// Memory with a name. Kernels cannot recurse, so even a private variable exists once for each work-item.
 #[derive(Clone, Debug)]

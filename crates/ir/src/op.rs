@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use cranelift_entity::entity_impl;
+
 use crate::abi::Hook;
-use crate::{FunctionId, MemberId, index_type, named_enum};
+use crate::{FunctionId, MemberId, named_enum};
 
 /// The numbers that OpenCL C gives to fence flags, orders and scopes. Instructions take them as `i32` arguments.
 pub mod memory_model {
@@ -312,10 +314,10 @@ impl Service {
     pub const NO_SAMPLER: u64 = u64::MAX;
 }
 
-index_type! {
-    /// A checked place in a kernel. The passes keep the table.
-    SiteId
-}
+/// A checked place in a kernel. The passes keep the table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SiteId(pub u32);
+entity_impl!(SiteId);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use clsan_report::{Location, is_users_source};
 use rustc_hash::FxHashMap;
 
-use crate::PlaceId;
+use crate::{EntityRef, PlaceId};
 
 #[derive(Debug, Default)]
 pub struct SourceFile {

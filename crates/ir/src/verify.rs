@@ -1,7 +1,7 @@
 //! Checks the rules that passes and back ends rely on.
 
 use crate::graph::Graph;
-use crate::{BlockId, Cast, Function, Inst, Op, Terminator, Type, Value};
+use crate::{BlockId, Cast, EntityRef, Function, Inst, Op, Terminator, Type, Value};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("in `{function}`, block {}: {problem}", block.0)]

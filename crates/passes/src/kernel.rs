@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use clsan_ir::{Constant, Function, Module, Places, Space, Value, VariableId};
+use clsan_ir::{Constant, EntityRef, Function, Module, Places, Space, Value, VariableId};
 
 use crate::shape::Inlined;
 use crate::{Sites, Usage};

@@ -1,7 +1,7 @@
 //! The natural loops of a function.
 
-use clsan_ir::BlockId;
 use clsan_ir::graph::Graph;
+use clsan_ir::{BlockId, EntityRef};
 use rustc_hash::FxHashSet;
 
 pub struct Loop {

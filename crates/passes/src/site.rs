@@ -1,7 +1,7 @@
 //! The table that tells the executor what each checked place is.
 
 use clsan_ir::memory_model::{SCOPE_ALL_DEVICES, SCOPE_DEVICE};
-use clsan_ir::{Binary, PlaceId, Service, SiteId, Space, Type};
+use clsan_ir::{Binary, EntityRef, PlaceId, Service, SiteId, Space, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {

@@ -1,7 +1,7 @@
 //! What a kernel's code may do to each object.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, RELAXED};
-use clsan_ir::{Constant, Function, Inst, Level, Op, Service, Space, Sync, Terminator, Value};
+use clsan_ir::{Constant, EntityRef, Function, Inst, Level, Op, Service, Space, Sync, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::checks::bounds::Guard;

@@ -6,7 +6,9 @@
 
 use clsan_ir::abi::Hook;
 use clsan_ir::graph::Graph;
-use clsan_ir::{AtomicOp, Binary, BlockId, Builder, Function, Inst, Op, Space, Sync, Terminator, Type, Value};
+use clsan_ir::{
+    AtomicOp, Binary, BlockId, Builder, EntityRef, Function, Inst, Op, Space, Sync, Terminator, Type, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::loops::{Loop, loops};

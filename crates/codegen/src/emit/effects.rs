@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use clsan_ir::abi::{Context, Hook};
-use clsan_ir::{Access, AtomicOp, Binary, Inst, Op, Space, Type, Value};
+use clsan_ir::{Access, AtomicOp, Binary, EntityRef, Inst, Op, Space, Type, Value};
 
 use super::function::ITEM_ARGS;
 use super::printer::Printer;

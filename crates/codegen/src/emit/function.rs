@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use clsan_ir::abi::Context;
-use clsan_ir::{BlockId, Edge, Inst, Op, Query, Terminator, Value};
+use clsan_ir::{BlockId, Edge, EntityRef, Inst, Op, Query, Terminator, Value};
 use fixedbitset::FixedBitSet;
 
 use super::printer::Printer;

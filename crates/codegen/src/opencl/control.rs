@@ -5,7 +5,7 @@
 
 use clsan_ir::graph::Graph;
 use clsan_ir::memory_model::FENCE_LOCAL;
-use clsan_ir::{BlockId, Edge, Inst, Level, Op, Sync, Terminator};
+use clsan_ir::{BlockId, Edge, EntityRef, Inst, Level, Op, Sync, Terminator};
 
 use super::{Check, Printer};
 

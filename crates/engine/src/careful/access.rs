@@ -4,7 +4,7 @@
 
 use clsan_ir::SiteId;
 use clsan_ir::abi::member_tag;
-use clsan_ir::{MemberId, MemberRole};
+use clsan_ir::{EntityRef, MemberId, MemberRole};
 use clsan_passes::{AccessSite, Mode};
 use clsan_report::{Group, Kind};
 

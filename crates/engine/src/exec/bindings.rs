@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clsan_ir::VariableId;
+use clsan_ir::{EntityRef, VariableId};
 use clsan_passes::{MAX_ALIGN, ObjectKind, ObjectUse};
 
 use super::machine::Arena;

@@ -1,6 +1,6 @@
 //! How findings name memory and its parts.
 
-use clsan_ir::{Space, Variable, VariableId};
+use clsan_ir::{EntityRef, Space, Variable, VariableId};
 use clsan_report::{Draft, Layout, Shape, Site};
 
 use super::{Scene, counted};

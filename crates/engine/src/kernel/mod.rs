@@ -11,7 +11,7 @@ pub(crate) mod trace;
 
 use std::sync::{Arc, OnceLock};
 
-use clsan_ir::{Entry, KernelInfo, Space};
+use clsan_ir::{EntityRef, Entry, KernelInfo, Space};
 use clsan_passes::ObjectKind;
 use clsan_report::internal::catch_internal;
 use clsan_report::{Draft, Kind, Site, channel};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clsan_ir::{Module, Space, VariableId};
+use clsan_ir::{EntityRef, Module, Space, VariableId};
 use clsan_passes::MAX_ALIGN;
 
 use crate::{Allocation, Region, RegionKind};

@@ -1,6 +1,6 @@
 //! Address arithmetic, and the points where a pointer enters an array inside a struct.
 
-use clsan_ir::{Binary, Member, MemberId, MemberRole, Op, Owner, PlaceId, Type, Value};
+use clsan_ir::{Binary, EntityRef, Member, MemberId, MemberRole, Op, Owner, PlaceId, Type, Value};
 use clsan_report::{Layout, Shape};
 
 use super::Symbol;

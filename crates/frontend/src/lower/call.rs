@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clsan_ir::{Access, Op, Type, Unary, Value};
+use clsan_ir::{Access, EntityRef, Op, Type, Unary, Value};
 
 use super::Symbol;
 use super::arithmetic::too_wide;

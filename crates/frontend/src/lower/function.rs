@@ -1,6 +1,8 @@
 //! One function: its blocks and its control flow.
 
-use clsan_ir::{BlockId, Builder, Compare, Edge, Function, FunctionId, Op, Service, Terminator, Value, VariableId};
+use clsan_ir::{
+    BlockId, Builder, Compare, Edge, EntityRef, Function, FunctionId, Op, Service, Terminator, Value, VariableId,
+};
 use rustc_hash::FxHashMap;
 
 use super::rows::Rows;

@@ -1,6 +1,6 @@
 //! Variables at program scope, and `local` ones.
 
-use clsan_ir::{Module, Relocation, Space, Variable, VariableId};
+use clsan_ir::{EntityRef, Module, Relocation, Space, Variable, VariableId};
 
 use super::{Scope, Symbol};
 use crate::LowerError;

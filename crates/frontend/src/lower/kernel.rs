@@ -2,8 +2,8 @@
 
 use clsan_ir::abi::SubGroups;
 use clsan_ir::{
-    BlockId, Builder, Entry, Function, FunctionId, ImageAccess, ImageKind, KernelInfo, Op, Parameter, ParameterKind,
-    Space, Terminator, Type,
+    BlockId, Builder, EntityRef, Entry, Function, FunctionId, ImageAccess, ImageKind, KernelInfo, Op, Parameter,
+    ParameterKind, Space, Terminator, Type,
 };
 use clsan_report::Location;
 

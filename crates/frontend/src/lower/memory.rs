@@ -1,7 +1,7 @@
 //! Private variables, loads, stores and LLVM's own atomic instructions.
 
 use clsan_ir::memory_model::{ACQ_REL, ACQUIRE, FENCE_GLOBAL, FENCE_LOCAL, RELAXED, RELEASE, SCOPE_DEVICE, SEQ_CST};
-use clsan_ir::{Access, Atomic, AtomicOp, Compare, Constant, Op, Space, Type, Value, Variable, VariableId};
+use clsan_ir::{Access, Atomic, AtomicOp, Compare, Constant, EntityRef, Op, Space, Type, Value, Variable, VariableId};
 
 use super::function::{Lanes, Lowering};
 use crate::LowerError;

@@ -17,7 +17,9 @@ mod rows;
 mod subscript;
 mod wide;
 
-use clsan_ir::{BlockId, Builder, Function, FunctionId, MemberId, Module, Op, PlaceId, Terminator, VariableId};
+use clsan_ir::{
+    BlockId, Builder, EntityRef, Function, FunctionId, MemberId, Module, Op, PlaceId, Terminator, VariableId,
+};
 use fixedbitset::FixedBitSet;
 pub use narrow::narrow_vector_accesses;
 use rustc_hash::FxHashMap;

@@ -3,8 +3,9 @@
 use super::words::{Labels, label_at, type_name, type_named, with_attributes};
 use crate::abi::Hook;
 use crate::{
-    Access, Atomic, AtomicOp, Binary, Cast, Collective, Combine, Compare, FunctionId, ImageAccess, ImageKind,
-    ImageQuery, Level, MemberId, Op, ParameterKind, PrintArgument, Query, Service, SiteId, Sync, Texel, Type, Unary,
+    Access, Atomic, AtomicOp, Binary, Cast, Collective, Combine, Compare, EntityRef, FunctionId, ImageAccess,
+    ImageKind, ImageQuery, Level, MemberId, Op, ParameterKind, PrintArgument, Query, Service, SiteId, Sync, Texel,
+    Type, Unary,
 };
 
 /// The operations that have no attributes.

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use super::op::{read, read_parameter};
 use super::words::{Labels, Line, SyntaxError, UNNAMED_WHOLE, name_in, with_attributes};
 use crate::{
-    BlockId, Constant, Edge, Entry, Function, FunctionId, Inst, KernelInfo, Member, MemberRole, Module, Owner,
-    Parameter, Place, PlaceId, Relocation, Space, Terminator, Type, Value, Values, Variable, VariableId,
+    BlockId, Constant, Edge, EntityRef, Entry, Function, FunctionId, Inst, KernelInfo, Member, MemberRole, Module,
+    Owner, Parameter, Place, PlaceId, Relocation, Space, Terminator, Type, Value, Values, Variable, VariableId,
 };
 
 const PARENTHESES: [char; 2] = ['(', ')'];

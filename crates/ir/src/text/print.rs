@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 use super::op::{spell, spell_parameter};
 use super::words::{Labels, UNNAMED_WHOLE, label_at, quote, type_name, with_attributes};
 use crate::{
-    Block, Constant, Edge, Entry, Function, Inst, MemberRole, Module, PlaceId, Terminator, Type, Value, Variable,
+    Block, Constant, Edge, EntityRef, Entry, Function, Inst, MemberRole, Module, PlaceId, Terminator, Type, Value,
+    Variable,
 };
 
 pub fn print(module: &Module) -> String {

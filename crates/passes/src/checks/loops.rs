@@ -7,7 +7,8 @@
 use clsan_ir::abi::{Context, Hook};
 use clsan_ir::graph::Graph;
 use clsan_ir::{
-    Access, AtomicOp, Binary, BlockId, Builder, Compare, Function, Inst, Op, PlaceId, Space, Terminator, Type, Value,
+    Access, AtomicOp, Binary, BlockId, Builder, Compare, EntityRef, Function, Inst, Op, PlaceId, Space, Terminator,
+    Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 

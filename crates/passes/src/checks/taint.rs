@@ -8,8 +8,8 @@ use std::mem::offset_of;
 
 use clsan_ir::abi::{Context, Hook};
 use clsan_ir::{
-    Access, Binary, BlockId, Builder, Compare, Function, Inst, Op, Service, SiteId, Space, Sync, Terminator, Type,
-    Value,
+    Access, Binary, BlockId, Builder, Compare, EntityRef, Function, Inst, Op, Service, SiteId, Space, Sync, Terminator,
+    Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -5,7 +5,7 @@
 //! point's arguments. A point at the end of each loop around them holds back those who have finished the round.
 
 use clsan_ir::graph::Graph;
-use clsan_ir::{Builder, Collective, Combine, Edge, Function, Inst, Level, Op, Sync, Terminator, Type};
+use clsan_ir::{Builder, Collective, Combine, Edge, EntityRef, Function, Inst, Level, Op, Sync, Terminator, Type};
 
 use crate::loops::{Loop, loops};
 

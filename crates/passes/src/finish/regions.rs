@@ -6,7 +6,7 @@
 
 use clsan_ir::abi::FINISHED;
 use clsan_ir::graph::{Graph, reverse_postorder};
-use clsan_ir::{BlockId, Builder, Function, Inst, Op, Terminator, Type, Value};
+use clsan_ir::{BlockId, Builder, EntityRef, Function, Inst, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::{SyncPoint, load_word, store_word};

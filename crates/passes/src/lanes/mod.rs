@@ -10,7 +10,7 @@ mod flow;
 mod order;
 mod shapes;
 
-use clsan_ir::{BlockId, Function, Op, Value};
+use clsan_ir::{BlockId, EntityRef, Function, Op, Value};
 pub use flow::{Flow, Route};
 pub use order::{Node, Order};
 use rustc_hash::FxHashMap;

@@ -1,7 +1,7 @@
 //! An order of blocks in which each comes after its predecessors, and each loop is one unbroken run.
 
 use clsan_ir::graph::Graph;
-use clsan_ir::{BlockId, Function, Terminator};
+use clsan_ir::{BlockId, EntityRef, Function, Terminator};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Node {

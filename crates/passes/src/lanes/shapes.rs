@@ -1,7 +1,7 @@
 //! How a value differs from one lane to the next.
 
 use clsan_ir::abi::Hook;
-use clsan_ir::{Binary, Cast, Compare, Function, Inst, Op, Query, Space, Type, Value};
+use clsan_ir::{Binary, Cast, Compare, EntityRef, Function, Inst, Op, Query, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Lanes, Node, Wide, Widening};

@@ -1,6 +1,6 @@
 //! What the branches that lead to a block say about its values.
 
-use clsan_ir::{Binary, BlockId, Cast, Compare, Op, Terminator, Type, Value};
+use clsan_ir::{Binary, BlockId, Cast, Compare, EntityRef, Op, Terminator, Type, Value};
 
 use super::form::Form;
 use super::values::Values;

@@ -1,7 +1,7 @@
 //! Loop counters. One that moves by a constant step toward a limit bounds the number of rounds, and every counter
 //! of that loop is then linear in the round's number.
 
-use clsan_ir::{Binary, BlockId, Cast, Op, Value};
+use clsan_ir::{Binary, BlockId, Cast, EntityRef, Op, Value};
 
 use super::facts::{Claim, Order};
 use super::form::{Form, Range};

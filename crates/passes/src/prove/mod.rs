@@ -12,7 +12,7 @@ mod sharing;
 mod values;
 
 use clsan_ir::abi::member_tag;
-use clsan_ir::{BlockId, Cast, Op};
+use clsan_ir::{BlockId, Cast, EntityRef, Op};
 use form::Form;
 use values::Values;
 

@@ -2,7 +2,7 @@
 //! local memory between two barriers.
 
 use clsan_ir::memory_model::FENCE_LOCAL;
-use clsan_ir::{BlockId, Function, Inst, Level, Op, Service, SiteId, Space, Sync};
+use clsan_ir::{BlockId, EntityRef, Function, Inst, Level, Op, Service, SiteId, Space, Sync};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::disjoint::{Access, Place, contested};

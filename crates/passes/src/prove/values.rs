@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use clsan_ir::abi::Object;
 use clsan_ir::graph::Graph;
-use clsan_ir::{Binary, BlockId, Cast, Constant, Function, Inst, Op, Query, Type, Value};
+use clsan_ir::{Binary, BlockId, Cast, Constant, EntityRef, Function, Inst, Op, Query, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::form::{Form, Range, Symbols};

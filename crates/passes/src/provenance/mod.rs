@@ -7,7 +7,9 @@ mod guards;
 mod owners;
 
 use clsan_ir::abi::{Hook, Object, member_tag};
-use clsan_ir::{Binary, BlockId, Builder, Cast, Compare, Constant, Inst, Module, Op, Service, Terminator, Type, Value};
+use clsan_ir::{
+    Binary, BlockId, Builder, Cast, Compare, Constant, EntityRef, Inst, Module, Op, Service, Terminator, Type, Value,
+};
 use guards::compare_exchange_seeds;
 pub use guards::guard_parameter;
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -5,7 +5,7 @@
 //! index that runs out of the array never gives such a pointer.
 
 use clsan_ir::abi::member_tag;
-use clsan_ir::{Binary, Builder, Compare, MemberId, Owner, Value};
+use clsan_ir::{Binary, Builder, Compare, EntityRef, MemberId, Owner, Value};
 
 use super::{Origin, Tracer};
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use clsan_ir::graph::reverse_postorder;
-use clsan_ir::{Access, BlockId, Cast, Constant, Function, Inst, Module, Op, Space, Value, VariableId};
+use clsan_ir::{Access, BlockId, Cast, Constant, EntityRef, Function, Inst, Module, Op, Space, Value, VariableId};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone)]

@@ -1,7 +1,8 @@
 //! Cuts a kernel out of its module, inlining what it calls as far as that keeps the code small.
 
 use clsan_ir::{
-    Block, BlockId, Edge, Function, FunctionId, Inst, Module, Op, PlaceId, Places, Service, Terminator, Value,
+    Block, BlockId, Edge, EntityRef, Function, FunctionId, Inst, Module, Op, PlaceId, Places, Service, Terminator,
+    Value,
 };
 use rustc_hash::FxHashMap;
 

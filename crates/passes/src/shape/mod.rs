@@ -16,7 +16,7 @@ pub use simplify::simplify;
 pub use ssa::registers_to_ssa;
 
 use clsan_ir::abi::SubGroups;
-use clsan_ir::{Function, Op, Query, Type, Value};
+use clsan_ir::{EntityRef, Function, Op, Query, Type, Value};
 
 /// Puts in the size of the sub-groups, which kernels that share a function need not agree on.
 pub fn fix_sub_groups(function: &mut Function, required: Option<SubGroups>) {

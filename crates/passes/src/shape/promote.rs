@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clsan_ir::{Access, BlockId, Builder, Constant, Function, Inst, Module, Op, Type, Value, VariableId};
+use clsan_ir::{Access, BlockId, Builder, Constant, EntityRef, Function, Inst, Module, Op, Type, Value, VariableId};
 use fixedbitset::FixedBitSet;
 
 use super::{Aliases, KnownAddresses, registers_to_ssa};

@@ -1,7 +1,7 @@
 //! Folds constants, and drops dead code and needless blocks and parameters. Leaves blocks in reverse postorder.
 
 use clsan_ir::graph::reverse_postorder;
-use clsan_ir::{BlockId, Builder, Function, Op, Terminator, Value, Values};
+use clsan_ir::{BlockId, Builder, EntityRef, Function, Op, Terminator, Value, Values};
 use fixedbitset::FixedBitSet;
 
 use super::Aliases;

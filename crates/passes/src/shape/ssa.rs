@@ -1,7 +1,7 @@
 //! Replaces `Get` and `Set` with block parameters, by the method of Cytron and others.
 
 use clsan_ir::graph::Graph;
-use clsan_ir::{Block, BlockId, Function, Op, Value};
+use clsan_ir::{Block, BlockId, EntityRef, Function, Op, Value};
 
 use super::Aliases;
 

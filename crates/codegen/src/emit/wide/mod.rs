@@ -12,7 +12,7 @@ use std::mem::offset_of;
 use std::ops::Deref;
 
 use clsan_ir::abi::{Context, Hook};
-use clsan_ir::{Cast, Inst, Op, Query, Type, Value};
+use clsan_ir::{Cast, EntityRef, Inst, Op, Query, Type, Value};
 use clsan_passes::lanes::{Plan, Shape, Wide, Widening};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;

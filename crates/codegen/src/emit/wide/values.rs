@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use clsan_ir::{Function, Type, Value};
+use clsan_ir::{EntityRef, Function, Type, Value};
 use clsan_passes::lanes::{Shape, Wide};
 
 use super::WidePrinter;

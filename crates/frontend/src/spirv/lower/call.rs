@@ -1,6 +1,6 @@
 //! Calls: to the program's own functions, to what it imports, and to `assert`.
 
-use clsan_ir::{Op as IrOp, Service, Type, Values};
+use clsan_ir::{EntityRef, Op as IrOp, Service, Type, Values};
 use spirv::Op;
 
 use super::Symbol;

@@ -1,8 +1,8 @@
 //! One function: its blocks and its control flow.
 
 use clsan_ir::{
-    BlockId, Builder, Edge, Function, FunctionId, Op as IrOp, PlaceId, Service, Terminator, Type, Value, Values,
-    VariableId,
+    BlockId, Builder, Edge, EntityRef, Function, FunctionId, Op as IrOp, PlaceId, Service, Terminator, Type, Value,
+    Values, VariableId,
 };
 use rustc_hash::FxHashMap;
 use spirv::Op;

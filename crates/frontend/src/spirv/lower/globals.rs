@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use clsan_ir::{Constant, Function, Module, Op as IrOp, Relocation, Space, Type, Value, Variable, VariableId};
+use clsan_ir::{
+    Constant, EntityRef, Function, Module, Op as IrOp, Relocation, Space, Type, Value, Variable, VariableId,
+};
 use spirv::{Decoration, LinkageType, Op};
 
 use super::function::Lowering;

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use clsan_ir::abi::SubGroups;
 use clsan_ir::{
-    Access, BlockId, Entry, Function, FunctionId, KernelInfo, Op as IrOp, Parameter, ParameterKind, PlaceId, Space,
-    Terminator, Type, Value,
+    Access, BlockId, EntityRef, Entry, Function, FunctionId, KernelInfo, Op as IrOp, Parameter, ParameterKind, PlaceId,
+    Space, Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, ExecutionMode, Op};

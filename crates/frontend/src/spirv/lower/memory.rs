@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use clsan_ir::{Access, BlockId, Constant, Op as IrOp, Space, Type, Value, Values, Variable, VariableId};
+use clsan_ir::{Access, BlockId, Constant, EntityRef, Op as IrOp, Space, Type, Value, Values, Variable, VariableId};
 use spirv::{MemoryAccess, Op};
 
 use super::expression::{Expression, Lowered};

@@ -20,7 +20,7 @@ mod operand;
 mod rows;
 mod work_item;
 
-use clsan_ir::{Function, FunctionId, MemberId, Module, VariableId};
+use clsan_ir::{EntityRef, Function, FunctionId, MemberId, Module, VariableId};
 use rustc_hash::FxHashMap;
 use spirv::LinkageType;
 

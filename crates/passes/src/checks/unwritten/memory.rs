@@ -2,7 +2,7 @@
 
 use clsan_ir::abi::Hook;
 use clsan_ir::abi::origin::{COMPUTED, Origin};
-use clsan_ir::{Access, AtomicOp, Binary, Compare, Constant, Inst, Op, Service, Space, Sync, Type, Value};
+use clsan_ir::{Access, AtomicOp, Binary, Compare, Constant, EntityRef, Inst, Op, Service, Space, Sync, Type, Value};
 
 use super::{Shadow, Tracker};
 use crate::checks::bounds::{Guard, column, private_shadow};

@@ -10,7 +10,7 @@ mod rules;
 
 use clsan_ir::abi::Hook;
 use clsan_ir::abi::origin::{COMPUTED, Origin};
-use clsan_ir::{Binary, BlockId, Builder, Compare, Constant, Inst, Op, Terminator, Type, Value};
+use clsan_ir::{Binary, BlockId, Builder, Compare, Constant, EntityRef, Inst, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::taint::Taints;

@@ -1,6 +1,6 @@
 //! Finds the values that unwritten bits can reach, so that the rest need no shadow.
 
-use clsan_ir::{Cast, Constant, Function, Op, Service, Sync, Value};
+use clsan_ir::{Cast, Constant, EntityRef, Function, Op, Service, Sync, Value};
 use rustc_hash::FxHashSet;
 
 use crate::checks::arithmetic::reports_quotient_on_use;

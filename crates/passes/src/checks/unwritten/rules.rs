@@ -1,7 +1,7 @@
 //! How unwritten bits pass through arithmetic. Masking, shifting and selecting are exact.
 
 use clsan_ir::abi::origin::{COMPUTED, Origin};
-use clsan_ir::{Binary, Cast, Compare, Inst, Op, Type, Value};
+use clsan_ir::{Binary, Cast, Compare, EntityRef, Inst, Op, Type, Value};
 
 use super::{Shadow, Tracker};
 use crate::checks::arithmetic::{has_bad_operands, reports_quotient_on_use};
