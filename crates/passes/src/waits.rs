@@ -164,12 +164,12 @@ impl<'a> Body<'a> {
             matches!(operation(read), Some(AtomicOp::Exchange | AtomicOp::CompareExchange))
                 && changing.contains(&read.args[3])
         };
-        // A loop that adds to a counter and uses other memory is taking work from a queue.
-        let takes_work = |read: &Inst| {
-            matches!(operation(read), Some(AtomicOp::Add | AtomicOp::Sub))
-                && self.function.bits(read.args[3]) != Some(0)
-                && !others.is_empty()
-        };
+        let counts = |read: &Inst, op| operation(read) == Some(op) && self.function.bits(read.args[3]) != Some(0);
+        let directions = [AtomicOp::Add, AtomicOp::Sub];
+        // A loop that moves a counter on is taking work from a queue, unless it also takes its step back, as one does
+        // that waits for a semaphore.
+        let steps_back = others.is_empty() && directions.iter().all(|&op| reads.iter().any(|read| counts(read, op)));
+        let takes_work = |read: &Inst| !steps_back && directions.iter().any(|&op| counts(read, op));
         let polls = reads.iter().filter(|read| !changing.contains(&read.args[0]) && !takes_work(read));
         self.decides_a_branch(polls.flat_map(|read| &read.results).copied())
             && !reads.iter().any(retries)

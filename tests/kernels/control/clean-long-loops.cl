@@ -9,4 +9,3 @@ kernel void toil(global const int *next, global int *left) {
     while (counts[at & 1]++ < 150000) at = next[at];
     *left = at == 0;
 }
-// leaves fast code: which takes the first loop for a wait
