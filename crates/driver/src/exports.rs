@@ -35,9 +35,10 @@ extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const c_void {
 }
 
 /// ThreadSanitizer sees the driver's copies and allocations but not its locks, and would call them all races.
+/// It would also object to what the handlers of page guards do.
 #[unsafe(no_mangle)]
 extern "C" fn __tsan_default_suppressions() -> *const c_char {
-    c"race:libclsan_driver.so\nrace:libLLVM\n".as_ptr()
+    c"race:libclsan_driver.so\nrace:libLLVM\nsignal:libclsan_driver.so\n".as_ptr()
 }
 
 /// What `clsan replay` calls.

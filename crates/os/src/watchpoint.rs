@@ -105,9 +105,11 @@ fn thread_number() -> u64 {
 }
 
 fn attributes(tag: u64, address: usize, trigger: Trigger) -> perf_event_attr {
-    let mut attributes = perf_event_attr::default();
-    attributes.type_ = bindings::PERF_TYPE_BREAKPOINT;
-    attributes.size = bindings::PERF_ATTR_SIZE_VER7;
+    let mut attributes = perf_event_attr {
+        type_: bindings::PERF_TYPE_BREAKPOINT,
+        size: bindings::PERF_ATTR_SIZE_VER7,
+        ..Default::default()
+    };
     attributes.__bindgen_anon_1.sample_period = 1;
     attributes.bp_type = if trigger == Trigger::Write { bindings::HW_BREAKPOINT_W } else { bindings::HW_BREAKPOINT_RW };
     attributes.__bindgen_anon_3.bp_addr = address as u64;
