@@ -11,9 +11,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-const SCAN_INTERVAL: Duration = Duration::from_millis(10);
+const SCAN_INTERVAL: Duration = Duration::from_millis(20);
 /// The pause after a scan is at least this many times its processor time, which bounds the cost on a busy machine.
-const PAUSE_FACTOR: u32 = 25;
+const PAUSE_FACTOR: u32 = 50;
 
 pub struct Processes {
     ours: BTreeMap<u32, Process>,

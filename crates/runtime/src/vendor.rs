@@ -24,8 +24,9 @@ pub fn device() -> Option<&'static Device> {
     let open = |wanted: &String| {
         let _own = clsan_os::process::OwnWork::begin();
         let libraries: Vec<_> = std::env::var_os(DEVICE_LIBRARY_VARIABLE).into_iter().map(Into::into).collect();
-        let opened =
-            clsan_vendor::find(&libraries, wanted).ok_or_else(|| "it was not found".to_owned()).and_then(Device::open);
+        let opened = clsan_vendor::find(&libraries, wanted)
+            .ok_or_else(|| "it was not found".to_owned())
+            .and_then(|found| Device::open(found).map_err(|error| error.to_string()));
         opened
             .inspect_err(|why| {
                 findings::notice(&format!(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clsan_codegen::opencl::Check;
 use clsan_ir::PlaceId;
 use clsan_report::{Draft, Kind, Site};
-use clsan_vendor::Buffer;
+use clsan_vendor::{Buffer, VendorError};
 
 use crate::careful::{Judged, Sample};
 use crate::{Allocation, Kernel, Launch};
@@ -48,7 +48,7 @@ impl Failures {
     }
 
     /// Waits for the launch, and clears the records for the next.
-    pub(super) fn collect(records: &Buffer, checks: &[(Check, PlaceId)]) -> Result<Self, String> {
+    pub(super) fn collect(records: &Buffer, checks: &[(Check, PlaceId)]) -> Result<Self, VendorError> {
         let mut bytes = vec![0; Self::record_bytes(checks.len())];
         records.read(0, &mut bytes)?;
         let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
@@ -70,7 +70,7 @@ impl Failures {
     }
 
     /// Gives the host's bytes the values that the launch started with, as far as it read them.
-    pub fn restore_host_memory(&self) -> Result<(), String> {
+    pub fn restore_host_memory(&self) -> Result<(), VendorError> {
         self.backed_up.iter().try_for_each(|allocation| allocation.fetch_backup())
     }
 

@@ -12,7 +12,7 @@ use clsan_codegen::opencl::{self, Check, Target};
 use clsan_ir::PlaceId;
 use clsan_passes::prove::Proof;
 use clsan_report::Group;
-use clsan_vendor::{Buffer, Device};
+use clsan_vendor::{Buffer, Device, VendorError};
 use failures::Failures;
 
 use crate::exec::{self, Bindings};
@@ -41,6 +41,16 @@ impl From<String> for Trouble {
     fn from(why: String) -> Self {
         Self::Refused(why)
     }
+}
+
+impl From<VendorError> for Trouble {
+    fn from(error: VendorError) -> Self {
+        Self::Refused(error.to_string())
+    }
+}
+
+fn broke(error: VendorError) -> Trouble {
+    Trouble::Broke(error.to_string())
 }
 
 impl Builds {
@@ -85,16 +95,16 @@ impl Builds {
             .filter_map(|target| target.region())
             .for_each(|region| region.allocation.written_on_device(region.extent()));
 
-        let mut failures = Failures::collect(&built.records, &built.checks).map_err(Trouble::Broke)?;
+        let mut failures = Failures::collect(&built.records, &built.checks).map_err(broke)?;
         if !failures.is_empty() {
             for allocation in allocations(bindings.targets.iter()) {
                 if kept.iter().any(|known| Arc::ptr_eq(known, allocation)) {
                     failures.backed_up.push(allocation.clone());
                 } else {
-                    allocation.fetch(0..allocation.size()).map_err(Trouble::Broke)?;
+                    allocation.fetch(0..allocation.size()).map_err(broke)?;
                 }
             }
-            failures.restore_host_memory().map_err(Trouble::Broke)?;
+            failures.restore_host_memory().map_err(broke)?;
         }
         Ok(failures)
     }
@@ -111,8 +121,10 @@ pub fn allocations<'a>(targets: impl Iterator<Item = &'a exec::Target>) -> Vec<&
 fn build(device: &Device, prepared: &clsan_passes::Kernel, target: &Target) -> Result<Built, String> {
     let opencl::Source { text, checks } = opencl::print(prepared, target)?;
     clsan_codegen::dump("cl", &text).map_err(|error| error.to_string())?;
-    let (kernel, size) = (device.build(&text, opencl::ENTRY)?, Failures::record_bytes(checks.len()));
-    let records = device.buffer(size)?;
-    records.write(0, &vec![0; size])?;
+    let refused = |error: VendorError| error.to_string();
+    let kernel = device.build(&text, opencl::ENTRY).map_err(refused)?;
+    let size = Failures::record_bytes(checks.len());
+    let records = device.buffer(size).map_err(refused)?;
+    records.write(0, &vec![0; size]).map_err(refused)?;
     Ok(Built { kernel, checks, records })
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_vendor::{Buffer, Device};
+use clsan_vendor::{Buffer, Device, VendorError};
 
 use super::{Allocation, WRITTEN};
 
@@ -20,7 +20,7 @@ pub(super) struct Resident {
 
 impl Allocation {
     /// Makes the host's bytes in a range current. The error tells how the device failed.
-    pub fn fetch(&self, range: Range<usize>) -> Result<(), String> {
+    pub fn fetch(&self, range: Range<usize>) -> Result<(), VendorError> {
         self.with_resident(|resident| {
             if resident.is_newer {
                 self.edit_data(range.clone(), |bytes| resident.buffer.read(range.start, bytes))?;
@@ -46,7 +46,7 @@ impl Allocation {
     }
 
     #[inline]
-    fn with_resident(&self, act: impl FnOnce(&mut Resident) -> Result<(), String>) -> Result<(), String> {
+    fn with_resident(&self, act: impl FnOnce(&mut Resident) -> Result<(), VendorError>) -> Result<(), VendorError> {
         if self.was_resident.load(Relaxed) { self.resident.lock().as_mut().map_or(Ok(()), act) } else { Ok(()) }
     }
 
@@ -57,7 +57,7 @@ impl Allocation {
     }
 
     /// The device's copy, made current.
-    pub(crate) fn on_device(&self, device: &Device) -> Result<Arc<Buffer>, String> {
+    pub(crate) fn on_device(&self, device: &Device) -> Result<Arc<Buffer>, VendorError> {
         let mut slot = self.resident.lock();
         let resident = match &mut *slot {
             Some(resident) => resident,
@@ -76,7 +76,7 @@ impl Allocation {
         Ok(resident.buffer.clone())
     }
 
-    pub(crate) fn back_up(&self, device: &Device) -> Result<(), String> {
+    pub(crate) fn back_up(&self, device: &Device) -> Result<(), VendorError> {
         self.with_resident(|resident| {
             let backup = resident.backup.take().map_or_else(|| device.buffer(self.size), Ok)?;
             resident.backup.insert(backup).copy_from(&resident.buffer)
@@ -84,7 +84,7 @@ impl Allocation {
     }
 
     /// Puts the backup in the host's bytes, to look into a launch there. The device's bytes stay the true ones.
-    pub(crate) fn fetch_backup(&self) -> Result<(), String> {
+    pub(crate) fn fetch_backup(&self) -> Result<(), VendorError> {
         self.with_resident(|resident| {
             self.edit_data(0..self.size, |bytes| resident.backup.iter().try_for_each(|backup| backup.read(0, bytes)))
         })
