@@ -65,7 +65,9 @@ pub fn is_c_family(source: &Source) -> bool {
 /// count as quotes where they pair up, hold no flag between them, and leave the file's name whole.
 fn split(command: &str, file: &Path) -> Option<Vec<String>> {
     let holds_a_flag = |quoted: &str| quoted.split(" -").skip(1).any(|rest| rest.starts_with(char::is_alphabetic));
-    let names_the_file = |words: &Vec<String>| words.iter().any(|word| Path::new(word).file_name() == file.file_name());
+    let names_the_file = |words: &Vec<String>| {
+        words.iter().any(|word| !word.starts_with('-') && Path::new(word).file_name() == file.file_name())
+    };
     let as_a_shell = shlex::split(command).filter(names_the_file);
     // A command line holds no NUL, so that can stand for the apostrophes meanwhile.
     let by_the_format =

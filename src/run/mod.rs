@@ -44,6 +44,7 @@ pub fn run(options: &Options, words: &[OsString]) -> Result<u8, Error> {
 }
 
 fn check(options: &Options, words: &[OsString], outputs: &Outputs) -> Result<(Report, ExitStatus), Error> {
+    check_tier()?;
     let capture = options.capture.as_ref().map(|name| outputs.capture_path(name)).transpose()?;
     let driver = Driver::install()?;
     let (folder, mut receiver) = open_channel()?;
@@ -66,6 +67,16 @@ fn check(options: &Options, words: &[OsString], outputs: &Outputs) -> Result<(Re
         Some(reason) => Err(Error::Usage(reason)),
         None => Ok((collector.finish_run(status, receiver.counters()), status)),
     }
+}
+
+/// The engine would pass over a name that it does not know, and a test of that tier would then test nothing.
+fn check_tier() -> Result<(), Error> {
+    const VARIABLE: &str = "CLSAN_TIER";
+    let value = std::env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().into_owned();
+    if ["", "careful", "brisk", "fast"].contains(&value.as_str()) {
+        return Ok(());
+    }
+    Err(Error::Setting { name: VARIABLE.into(), value, reason: "expected careful, brisk or fast".into() })
 }
 
 fn open_channel() -> Result<(TempDir, Receiver), Error> {

@@ -19,6 +19,7 @@ fn bad_options_name_the_cause() {
         place.run(arguments).ended(125).said(cause);
     }
     support::run(place.clsan(&["true"]).env("CLSAN_THREADS", "many")).ended(125).said("'many' for CLSAN_THREADS");
+    support::run(place.clsan(&["true"]).env("CLSAN_TIER", "quick")).ended(125).said("expected careful, brisk or fast");
 }
 
 #[test]

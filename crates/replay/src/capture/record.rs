@@ -85,6 +85,10 @@ impl<'a> Recorder<'a> {
 }
 
 impl AddressMap for Recorder<'_> {
+    fn open_whole(&self, region: &engine::Region) {
+        self.addresses.open_whole(region);
+    }
+
     fn locate(&self, address: u64) -> Located {
         let mut state = self.state.lock();
         let located = self.addresses.locate(address);

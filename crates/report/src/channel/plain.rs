@@ -10,6 +10,7 @@ pub(super) struct Plain<'a, T>(pub &'a T);
 impl Display for Plain<'_, Message> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self.0 {
+            Message::Finding(draft) | Message::Counted { draft, .. } if draft.repeat_of.is_some() => Ok(()),
             Message::Finding(draft) | Message::Counted { draft, .. } => Plain(&**draft).fmt(f),
             Message::Crash(crash) if crash.handled => Ok(()),
             Message::Crash(crash) => {
