@@ -22,7 +22,10 @@ fn the_json_has_its_documented_fields() {
     place.run(&["./app", "overrun"]);
     let report: Value = serde_json::from_slice(&std::fs::read(place.0.join("report.json")).unwrap()).unwrap();
     assert_eq!(report["version"], 1);
-    assert_eq!(report["summary"], json!({"errors": 1, "warnings": 0, "suppressed": 0, "launches": 1, "dropped": 2, "notices": []}));
+    assert_eq!(
+        report["summary"],
+        json!({"errors": 1, "warnings": 0, "suppressed": 0, "launches": 1, "dropped": 2, "notices": []})
+    );
     let finding = &report["findings"][0];
     for (pointer, value) in [
         ("/kind", json!("out-of-bounds")),

@@ -2,7 +2,8 @@
 
 use clsan_ir::{Binary, Cast, Compare, Inst, Op, Query, Type, Unary, Value};
 
-use super::{Check, Printer, type_name};
+use super::{Check, Printer, type_name, unsupported};
+use crate::CodegenError;
 
 /// The routines whose builtin takes a pointer or has another name.
 const UNPRINTABLE: &[&str] = &["frexp", "lgamma_sign", "remquo_quotient"];
@@ -19,9 +20,9 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn compute(&mut self, inst: &Inst) -> Result<(), String> {
+    pub(super) fn compute(&mut self, inst: &Inst) -> Result<(), CodegenError> {
         let (args, &[result]) = (&inst.args[..], &inst.results[..]) else {
-            return Err("it has sub-group functions".into());
+            return unsupported("it has sub-group functions");
         };
         let arg = |position: usize| self.v(args[position]);
         let expression = match &inst.op {
@@ -38,7 +39,7 @@ impl Printer<'_> {
             Op::Member(_) => arg(0),
             Op::Routine(name) => self.routine(name, args)?,
             Op::Query(query, axis) => self.query(*query, *axis)?,
-            op => return Err(format!("it has the operation {op:?}")),
+            op => return unsupported(format!("it has the operation {op:?}")),
         };
         let cut = if self.function.ty(result) == Type::I1 { " & 1" } else { "" };
         put!(self, "{} = ({})(({expression}){cut});", self.v(result), self.ty(result));
@@ -126,12 +127,12 @@ impl Printer<'_> {
         }
     }
 
-    fn routine(&self, name: &str, args: &[Value]) -> Result<String, String> {
+    fn routine(&self, name: &str, args: &[Value]) -> Result<String, CodegenError> {
         if UNPRINTABLE.iter().any(|start| name.starts_with(start)) {
-            return Err("it calls `frexp`, `lgamma_r` or `remquo`".into());
+            return unsupported("it calls `frexp`, `lgamma_r` or `remquo`");
         }
         if name.starts_with("quotient128") {
-            return Err("it divides 128-bit integers".into());
+            return unsupported("it divides 128-bit integers");
         }
         let first = self.v(args[0]);
         Ok(match name.split_once("_to_") {
@@ -149,7 +150,7 @@ impl Printer<'_> {
         })
     }
 
-    fn query(&self, query: Query, axis: u8) -> Result<String, String> {
+    fn query(&self, query: Query, axis: u8) -> Result<String, CodegenError> {
         Ok(match query {
             Query::LocalLinearId => "me".into(),
             Query::Dimensions => self.target.dimensions.to_string(),
@@ -158,7 +159,7 @@ impl Printer<'_> {
             Query::LocalId | Query::GlobalId | Query::GroupId | Query::GlobalSize | Query::GlobalOffset => {
                 format!("get_{}({axis})", query.name())
             }
-            _ => return Err("it has sub-group functions".into()),
+            _ => return unsupported("it has sub-group functions"),
         })
     }
 }

@@ -7,7 +7,8 @@ use clsan_ir::graph::Graph;
 use clsan_ir::memory_model::FENCE_LOCAL;
 use clsan_ir::{BlockId, Edge, EntityRef, Inst, Level, Op, Sync, Terminator};
 
-use super::{Check, Printer};
+use super::{Check, Printer, unsupported};
+use crate::CodegenError;
 
 /// A dropped read gives zero, so a loop that searches for another value would never end. A work-item that has had an
 /// access dropped stops after this many more rounds of loops.
@@ -15,7 +16,7 @@ const MOST_FAILED_ROUNDS: u32 = 1 << 22;
 const FENCES: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
 
 impl Printer<'_> {
-    pub(super) fn blocks(&mut self) -> Result<(), String> {
+    pub(super) fn blocks(&mut self) -> Result<(), CodegenError> {
         let (function, graph) = (self.function, Graph::new(self.function));
         let start = self.text.len();
         for &id in &graph.order {
@@ -79,11 +80,11 @@ impl Printer<'_> {
             && blocks.any(|block| self.function.block(block).insts.iter().any(is_checked))
     }
 
-    pub(super) fn sync(&mut self, sync: Sync, inst: &Inst) -> Result<(), String> {
+    pub(super) fn sync(&mut self, sync: Sync, inst: &Inst) -> Result<(), CodegenError> {
         match sync {
             Sync::Barrier(Level::WorkGroup) => {}
-            Sync::AsyncCopy { .. } | Sync::WaitEvents => return Err("it makes asynchronous copies".into()),
-            _ => return Err("it calls sub-group or collective functions".into()),
+            Sync::AsyncCopy { .. } | Sync::WaitEvents => return unsupported("it makes asynchronous copies"),
+            _ => return unsupported("it calls sub-group or collective functions"),
         }
         put!(self, "phase += ({} & {FENCE_LOCAL}) != 0;", self.v(inst.args[0]));
         if self.in_step {

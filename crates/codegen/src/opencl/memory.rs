@@ -8,7 +8,8 @@ use clsan_ir::{Atomic, AtomicOp, Constant, Inst, Op, Space, Type, Value};
 use clsan_passes::checks::bounds::Guard;
 use clsan_passes::{AccessSite, Mode};
 
-use super::{Check, Home, Printer, type_name};
+use super::{Check, Home, Printer, type_name, unsupported};
+use crate::CodegenError;
 
 /// The longest vector that is loaded or stored at once.
 const WIDEST_ACCESS: u64 = 16;
@@ -104,9 +105,10 @@ impl<'a> Printer<'a> {
         &mut self,
         pointer: Value,
         name: &str,
-        mut statement: impl FnMut(&mut Self, &str) -> Result<(), String>,
-    ) -> Result<(), String> {
-        let guard = *self.guards.get(&pointer).ok_or("it has an access without a guard")?;
+        mut statement: impl FnMut(&mut Self, &str) -> Result<(), CodegenError>,
+    ) -> Result<(), CodegenError> {
+        let guard =
+            *self.guards.get(&pointer).ok_or_else(|| CodegenError::Internal("an access has no guard".into()))?;
         let fine = self.v(self.definitions[&pointer].results[1]);
         for (object, space) in self.candidates(guard) {
             put!(
@@ -121,7 +123,7 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
-    pub(super) fn access(&mut self, inst: &Inst) -> Result<(), String> {
+    pub(super) fn access(&mut self, inst: &Inst) -> Result<(), CodegenError> {
         let (args, arg) = (&inst.args[..], inst.args.iter().map(|&arg| self.v(arg)).collect::<Vec<_>>());
         inst.results.iter().for_each(|&result| put!(self, "{} = 0;", self.v(result)));
         self.through(args[0], "p", |this, space| {
@@ -186,12 +188,12 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn atomic(&mut self, Atomic { op, legacy }: Atomic, space: &str, inst: &Inst) -> Result<(), String> {
+    fn atomic(&mut self, Atomic { op, legacy }: Atomic, space: &str, inst: &Inst) -> Result<(), CodegenError> {
         let sample = *inst.results.first().unwrap_or(&inst.args[inst.args.len() - 1]);
         let (ty, operands) =
             (self.function.ty(sample), inst.args[3..].iter().map(|&arg| self.v(arg)).collect::<Vec<_>>());
         if ty.bits() < 32 || space == "private" || !legacy && self.function.bits(inst.args[1]) != Some(RELAXED) {
-            return Err("it has atomics that OpenCL 1.2 cannot express".into());
+            return unsupported("it has atomics that OpenCL 1.2 cannot express");
         }
         let (prefix, unsigned) = (if ty.bits() == 32 { "atomic" } else { "atom" }, type_name(ty.as_int()));
         let int = if matches!(op, AtomicOp::SMin | AtomicOp::SMax) { &unsigned[1..] } else { unsigned };

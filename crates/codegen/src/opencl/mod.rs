@@ -25,6 +25,8 @@ use clsan_passes::prove::Proof;
 use clsan_passes::{Kernel, ObjectKind};
 use rustc_hash::FxHashMap;
 
+use crate::CodegenError;
+
 pub const ENTRY: &CStr = c"clsan_kernel";
 
 /// What an object is on the device, and so which arguments the kernel takes for it, in order.
@@ -92,9 +94,9 @@ pub struct Source {
 }
 
 /// The error names what has no OpenCL C form here.
-pub fn print(kernel: &Kernel, target: &Target) -> Result<Source, String> {
+pub fn print(kernel: &Kernel, target: &Target) -> Result<Source, CodegenError> {
     if !kernel.code.helpers.is_empty() {
-        return Err("it has functions that are too large to inline".into());
+        return unsupported("it has functions that are too large to inline");
     }
     let function = &kernel.code.body;
     let definitions =
@@ -122,6 +124,11 @@ pub fn print(kernel: &Kernel, target: &Target) -> Result<Source, String> {
         printer.text
     );
     Ok(Source { text, checks: printer.checks })
+}
+
+/// `why` is a clause about the kernel, as in "it calls `printf`".
+fn unsupported<T>(why: impl Into<String>) -> Result<T, CodegenError> {
+    Err(CodegenError::Unsupported(why.into()))
 }
 
 pub fn value_words(size: u64) -> u64 {
@@ -242,10 +249,10 @@ impl Printer<'_> {
         (parameters, variables + &set_up)
     }
 
-    fn inst(&mut self, inst: &Inst) -> Result<(), String> {
+    fn inst(&mut self, inst: &Inst) -> Result<(), CodegenError> {
         match &inst.op {
             Op::Begin | Op::HookIf(_) => {}
-            Op::Hook(_) => return Err("it follows pointers that it reads from memory or makes from integers".into()),
+            Op::Hook(_) => return unsupported("it follows pointers that it reads from memory or makes from integers"),
             Op::Guard(_) => self.guard(inst),
             Op::Load(_) | Op::Store(_) | Op::Copy(_) | Op::Fill(_) | Op::Atomic(_) => self.access(inst)?,
             Op::Peek => self.peek(inst),
@@ -259,10 +266,10 @@ impl Printer<'_> {
                 let failure = self.fail_if("true", Check::Trap, inst.place);
                 put!(self, "{failure}");
             }
-            Op::Service(Service::Print(_)) => return Err("it calls `printf`".into()),
-            Op::Service(Service::Unsupported(what)) => return Err(format!("it has {what}")),
-            Op::Service(Service::SpaceOf) => return Err("it asks which space a pointer is in".into()),
-            Op::Service(_) => return Err("it uses an image that is partly unwritten, or holds halves or sRGB".into()),
+            Op::Service(Service::Print(_)) => return unsupported("it calls `printf`"),
+            Op::Service(Service::Unsupported(what)) => return unsupported(format!("it has {what}")),
+            Op::Service(Service::SpaceOf) => return unsupported("it asks which space a pointer is in"),
+            Op::Service(_) => return unsupported("it uses an image that is partly unwritten, or holds halves or sRGB"),
             _ => self.compute(inst)?,
         }
         Ok(())

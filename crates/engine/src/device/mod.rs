@@ -8,6 +8,7 @@ mod failures;
 
 use std::sync::Arc;
 
+use clsan_codegen::CodegenError;
 use clsan_codegen::opencl::{self, Check, Target};
 use clsan_ir::PlaceId;
 use clsan_passes::prove::Proof;
@@ -28,18 +29,19 @@ struct Built {
 }
 
 #[derive(Default)]
-pub struct Builds(Variants<Target, Result<Built, String>>);
+pub struct Builds(Variants<Target, Result<Built, Trouble>>);
 
 /// Why a launch did not finish on the device.
+#[derive(Clone)]
 pub enum Trouble {
     /// It was never started, and can run elsewhere.
     Refused(String),
     Broke(String),
 }
 
-impl From<String> for Trouble {
-    fn from(why: String) -> Self {
-        Self::Refused(why)
+impl From<CodegenError> for Trouble {
+    fn from(error: CodegenError) -> Self {
+        Self::Refused(error.to_string())
     }
 }
 
@@ -118,13 +120,12 @@ pub fn allocations<'a>(targets: impl Iterator<Item = &'a exec::Target>) -> Vec<&
     found
 }
 
-fn build(device: &Device, prepared: &clsan_passes::Kernel, target: &Target) -> Result<Built, String> {
+fn build(device: &Device, prepared: &clsan_passes::Kernel, target: &Target) -> Result<Built, Trouble> {
     let opencl::Source { text, checks } = opencl::print(prepared, target)?;
-    clsan_codegen::dump("cl", &text).map_err(|error| error.to_string())?;
-    let refused = |error: VendorError| error.to_string();
-    let kernel = device.build(&text, opencl::ENTRY).map_err(refused)?;
+    clsan_codegen::dump("cl", &text)?;
+    let kernel = device.build(&text, opencl::ENTRY)?;
     let size = Failures::record_bytes(checks.len());
-    let records = device.buffer(size).map_err(refused)?;
-    records.write(0, &vec![0; size]).map_err(refused)?;
+    let records = device.buffer(size)?;
+    records.write(0, &vec![0; size])?;
     Ok(Built { kernel, checks, records })
 }

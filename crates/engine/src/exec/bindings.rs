@@ -139,11 +139,9 @@ impl Bindings {
                 }
                 ObjectKind::Shared { variable, size } => match linked.variables.get(variable) {
                     Some(region) => Target::new(Name::Variable(variable), Backing::Device(region.clone()), usage),
-                    None => local(
-                        Name::Variable(variable),
-                        size,
-                        u64::from(linked.module.variables[variable.index()].align).max(1),
-                    ),
+                    None => {
+                        local(Name::Variable(variable), size, linked.module.variables[variable.index()].align.max(1))
+                    }
                 },
                 ObjectKind::Parameter => match &launch.arguments[index] {
                     Argument::Value(bytes) => {

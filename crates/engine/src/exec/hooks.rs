@@ -1,9 +1,8 @@
 //! The functions that generated code calls. [`Hook`] tells what each one takes and gives.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use clsan_ir::SiteId;
 use clsan_ir::abi::Hook;
+use clsan_report::internal::catch_internal;
 
 use super::{Machine, Monitor, Worker};
 use crate::careful::{Careful, Pointer};
@@ -24,7 +23,7 @@ macro_rules! hooks {
                     unsafe extern "C" fn call(worker: *mut Worker $(, $arg: u64)*) -> $result {
                         // SAFETY: code passes the worker that started it, which does nothing else meanwhile.
                         let $worker = unsafe { &mut *worker };
-                        catch_unwind(AssertUnwindSafe(|| $body)).unwrap_or_else(|panic| {
+                        catch_internal(|| $body).unwrap_or_else(|panic| {
                             $worker.panic = Some(panic);
                             None$(.or(Some($fallback)))?.unwrap_or_default()
                         })

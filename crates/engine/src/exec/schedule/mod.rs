@@ -110,7 +110,7 @@ impl Worker<'_> {
         // this code. The code checks each access against them, and hooks are the only other users of the pointer.
         unsafe { region(std::ptr::from_mut(self).cast(), items.start as u64, items.end as u64) };
         if let Some(panic) = self.panic.take() {
-            std::panic::resume_unwind(panic);
+            std::panic::resume_unwind(Box::new(panic.0));
         }
         self.carefully(Careful::compare_overwrites);
         if self.machine.context.abandoned == 0 { Ok(()) } else { Err(GivenUp) }
