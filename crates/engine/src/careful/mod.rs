@@ -2,6 +2,7 @@
 
 mod access;
 mod async_copy;
+mod bad_access;
 mod brisk;
 pub mod cause;
 mod conflicts;
