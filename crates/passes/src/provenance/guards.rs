@@ -27,10 +27,15 @@ impl Tracer<'_> {
                 access.align = 0;
             }
             Op::Copy(access) => {
-                inst.args[1] = self.guard_block(inst.args[1], inst.args[2], Mode::Read, *access);
-                inst.args[0] = self.guard_block(inst.args[0], inst.args[2], Mode::Write, *access);
+                // Later passes expect nothing between an access and its guards, and finding an origin may add code.
+                let [target, source] = [0, 1].map(|at| self.origin_of_block(inst.args[at], inst.args[2]));
+                inst.args[1] = self.guard_in(source, inst.args[1], inst.args[2], Mode::Read, *access, None);
+                inst.args[0] = self.guard_in(target, inst.args[0], inst.args[2], Mode::Write, *access, None);
             }
-            Op::Fill(access) => inst.args[0] = self.guard_block(inst.args[0], inst.args[2], Mode::Write, *access),
+            Op::Fill(access) => {
+                let origin = self.origin_of_block(inst.args[0], inst.args[2]);
+                inst.args[0] = self.guard_in(origin, inst.args[0], inst.args[2], Mode::Write, *access, None);
+            }
             Op::Atomic(atomic) => {
                 let size = inst.results.first().or(inst.args.last()).map_or(1, |&value| self.b.ty(value).bytes());
                 let mode = match atomic.op {
@@ -47,19 +52,29 @@ impl Tracer<'_> {
     }
 
     /// A copy or a fill of a constant size may be that of a whole struct, through a pointer to one of its members.
-    fn guard_block(&mut self, pointer: Value, bytes: Value, mode: Mode, access: Access) -> Value {
-        let Some(size) = self.b.bits(bytes) else { return self.guard(pointer, bytes, mode, access, None) };
-        let as_struct = self.origin_as_struct(pointer, Some(size));
-        let plain = self.origin(pointer);
-        self.origins.insert(pointer, as_struct);
-        let guarded = self.guard(pointer, bytes, mode, access, None);
-        self.origins.insert(pointer, plain);
-        guarded
+    fn origin_of_block(&mut self, pointer: Value, bytes: Value) -> [Value; 4] {
+        match self.b.bits(bytes) {
+            Some(size) => self.origin_as_struct(pointer, Some(size)),
+            None => self.origin(pointer),
+        }
     }
 
     /// Gives the pointer that the access should use. `atomic` holds the scope and the operation.
     fn guard(
         &mut self,
+        pointer: Value,
+        bytes: Value,
+        mode: Mode,
+        access: Access,
+        atomic: Option<(u8, Atomic)>,
+    ) -> Value {
+        let origin = self.origin(pointer);
+        self.guard_in(origin, pointer, bytes, mode, access, atomic)
+    }
+
+    fn guard_in(
+        &mut self,
+        [object, base, start, tag]: [Value; 4],
         pointer: Value,
         bytes: Value,
         mode: Mode,
@@ -84,7 +99,6 @@ impl Tracer<'_> {
                 .is_some_and(|(known, bytes)| known.admits(access, bytes)),
         };
         let site = self.sites.add(self.b.place, SiteKind::Access(site));
-        let [object, base, start, tag] = self.origin(pointer);
         let poisoned = self.b.bool(false);
         self.b.emit(Op::Guard(site), &[pointer, object, base, start, tag, bytes, poisoned], &[ty, Type::RAW])[0]
     }

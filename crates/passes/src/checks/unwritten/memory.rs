@@ -40,6 +40,7 @@ impl Tracker<'_> {
             self.b.push(guard);
         }
         self.b.push(inst.clone());
+        assert!(!matches!(inst.op, Op::Copy(_)) || targets.len() == 2, "a copy comes right after both its guards");
         let Some(&target) = targets.last() else { return };
         match inst.op {
             Op::Load(_) => drop(self.load(target, &inst.results)),
