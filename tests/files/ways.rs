@@ -30,6 +30,9 @@ const ON_DEVICE: &[&str] = &[
     "races/missing-barrier-between-steps",
 ];
 
+/// PoCL lacks some of their image formats.
+const NOT_ON_DEVICE: [&str; 2] = ["images/formats", "images/kinds"];
+
 /// A device does not check these, or not in all memory.
 const NOT_ALWAYS_ON_DEVICE: [&str; 3] = ["data-race", "uninitialized", "undefined-arithmetic"];
 
@@ -54,7 +57,8 @@ impl Way {
         // Nothing stops a hang on a device.
         let hangs = marks.expected.iter().flat_map(|mark| &mark.kinds).any(|kind| kind == "hang")
             || marks.suppressions.contains("hang");
-        [Self::Plain, Self::Brisk, Self::Fast].into_iter().chain((!hangs).then_some(on_device)).collect()
+        let suits_device = !hangs && !NOT_ON_DEVICE.iter().any(|name| test.ends_with(name));
+        [Self::Plain, Self::Brisk, Self::Fast].into_iter().chain(suits_device.then_some(on_device)).collect()
     }
 
     pub fn prefix(self) -> &'static str {

@@ -42,3 +42,12 @@ fn the_devices_are_listed_by_the_doctor_and_when_none_matches() {
     assert!(place.command(&["doctor"]).stdout.contains("Portable Computing Language"));
     place.command(&["--device", "Abacus", "true"]).ended(125).said("no OpenCL device has `Abacus`").said("Portable");
 }
+
+#[test]
+fn what_the_device_cannot_do_keeps_its_result_on_the_cpu() {
+    let place = Place::with("beyond_device.c", &[]);
+    let outcome = place.run(&["--device", "Portable", "./app"]).ended(1);
+    assert_eq!(outcome.stdout, "4 1024\n");
+    assert_eq!(place.kinds(&outcome), [("misaligned".to_owned(), 4)]);
+    outcome.said("it has a misaligned atomic").said("needs an extension that");
+}

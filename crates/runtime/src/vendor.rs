@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use clsan_engine::{Allocation, Extensions, Kernel, Launch, Outcome};
+use clsan_engine::{Allocation, BuildError, Compiled, Extensions, Kernel, Launch, Outcome};
 use clsan_report::settings::DEVICE_LIBRARY_VARIABLE;
 use clsan_report::{Draft, Group, Kind, Site};
 pub use clsan_vendor::Device;
@@ -45,6 +45,18 @@ pub fn extensions() -> &'static Extensions {
         None => Extensions::ALL,
     });
     &EXTENSIONS
+}
+
+/// Compiles with the macros of the device's extensions. A program that needs one that the device lacks is compiled
+/// with all of clsan's, since its kernels can still be checked.
+pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> Result<Compiled, Box<BuildError>> {
+    clsan_engine::compile_for(source, options, headers, extensions()).or_else(|error| {
+        let Some(device) = device() else { return Err(error) };
+        let compiled = clsan_engine::compile(source, options, headers)?;
+        let name = &device.description.name;
+        findings::notice(&format!("a program needs an extension that {name} lacks, and builds only under clsan"));
+        Ok(compiled)
+    })
 }
 
 /// Runs a launch wherever the user wants it, and tells what that means for the checks.

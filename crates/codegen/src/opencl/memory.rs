@@ -74,9 +74,13 @@ impl<'a> Printer<'a> {
                 member_tag::NONE
             );
             // No device has a misaligned atomic.
-            let if_misaligned = if site.atomic_scope.is_some() && site.mode.writes() { 0 } else { MISALIGNED };
+            let is_atomic = site.atomic_scope.is_some() && site.mode.writes();
+            let if_misaligned = if is_atomic { 0 } else { MISALIGNED };
             let stays = fits(&format!("{offset} + {lead}"), &span);
-            let failure = self.fail_if("true", Check::Access, inst.place);
+            let mut failure = self.fail_if("true", Check::Access, inst.place);
+            if is_atomic {
+                failure += &self.fail_if(&format!("{stays} && !{is_aligned}"), Check::MisalignedAtomic, inst.place);
+            }
             let dropped = self.fail_if(&format!("!{fine}"), Check::Dropped, inst.place);
             let carry_out = format!("{fine} = !({stays}) ? 0 : {is_aligned} ? 1 : {if_misaligned};");
             put!(self, "if (!{fine} && {bytes}) {{ {failure} {carry_out} {dropped} }}");

@@ -80,6 +80,8 @@ pub enum Check {
     Access,
     /// Fails beside `Access` when that has left its allocation.
     Dropped,
+    /// Fails beside `Access` for an atomic that only the CPU can carry out.
+    MisalignedAtomic,
     Image,
     Race,
     Division,

@@ -80,6 +80,10 @@ impl Failures {
         dropped.map(|failure| u64::from(failure.items)).sum()
     }
 
+    pub fn has_misaligned_atomic(&self) -> bool {
+        self.list.iter().any(|failure| failure.check == Check::MisalignedAtomic)
+    }
+
     /// Whether a failure is left that only the CPU can tell from something harmless.
     pub fn has_undecided(&self, prepared: &clsan_passes::Kernel) -> bool {
         self.list.iter().any(|failure| failure.may_be_harmless(prepared))
@@ -116,7 +120,7 @@ impl Failures {
                 Check::Division => (Kind::DivisionByZero, "an integer division by zero"),
                 Check::Divergence => (Kind::BarrierDivergence, "a barrier that only part of a group reached"),
                 Check::Trap => (Kind::Assertion, "a trap"),
-                Check::Race | Check::Dropped => return None,
+                Check::Race | Check::Dropped | Check::MisalignedAtomic => return None,
             };
             let mut draft = Draft::new(kind, Site::Source(prepared.places.location(failure.place)), format!("{what} on the device"))
                 .note(format!("it first happened in the group with linear id {}", failure.groups[0]))

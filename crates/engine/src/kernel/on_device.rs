@@ -25,6 +25,9 @@ impl Passage<'_> {
         let proof = special.fast.prover.prove(prepared, &self.bindings, launch, self.tuning);
         let mut failures = match special.on_device.run(device, prepared, &self.bindings, launch, &proof) {
             Ok(failures) if failures.is_empty() => return Ok(Outcome::completed(Vec::new())),
+            Ok(failures) if failures.has_misaligned_atomic() => {
+                return self.on_host_memory("it has a misaligned atomic, which no device carries out".into());
+            }
             Ok(failures) => failures,
             Err(Trouble::Refused(why)) => return self.away_from_device(why),
             Err(Trouble::Broke(why)) => return Err(device_failed(why)),
@@ -49,8 +52,13 @@ impl Passage<'_> {
         for allocation in device::allocations(self.bindings.targets.iter()) {
             allocation.fetch(0..allocation.size()).map_err(device_failed)?;
         }
+        self.on_host_memory(why)
+    }
+
+    /// Runs the launch on the CPU, from the host's bytes, and passes the result on to the device.
+    fn on_host_memory(&mut self, why: String) -> Result<Outcome, LaunchError> {
         let outcome = self.on_cpu();
-        // An overrun of a sub-buffer is carried out, so more than the sub-buffer may have changed.
+        // After a mistake, more than a sub-buffer may have changed, here or on the device.
         let has_findings = outcome.as_ref().is_ok_and(|outcome| !outcome.findings.is_empty());
         let written = self.bindings.targets.iter().filter(|target| target.usage.writes);
         for region in written.filter_map(|target| target.region()) {

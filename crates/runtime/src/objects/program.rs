@@ -128,7 +128,7 @@ impl Program {
     fn produce(&self, request: Request, build: &mut Build) -> Result<(), Box<BuildError>> {
         let mut compile = |source, headers| {
             let options = format!("{} {}", build.options, settings().build_options);
-            let compiled = engine::compile_for(source, &options, headers, vendor::extensions())?;
+            let compiled = vendor::compile(source, &options, headers)?;
             build.log = compiled.log;
             Ok::<_, Box<BuildError>>(vec![compiled.unit])
         };
