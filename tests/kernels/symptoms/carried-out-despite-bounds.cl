@@ -1,12 +1,12 @@
 // Each access leaves a member, a row, a sub-buffer or its alignment, but not its allocation.
 // suppress: kind = "out-of-bounds"
 // suppress: kind = "misaligned"
-// buffer: int whole[96] = i
-// sub-buffer: part = whole[32..64]
+// buffer: int whole[192] = i - 96
+// sub-buffer: part = whole[128..160]
 // buffer: int out[8] = 0
 // run: stray(part, out, 2) global 1
 // result: out = {34, 7, 31, 33, 34, 35, 36, 9}
-// result: whole = i == 64 ? -1 : i
+// result: whole = i == 160 ? -1 : i - 96
 typedef struct { int pair[2], next; } Cell;
 kernel void stray(global int *part, global int *out, int two) {
     int table[2][2] = {{5, 6}, {7, 8}};
