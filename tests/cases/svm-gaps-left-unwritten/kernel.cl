@@ -1,5 +1,6 @@
 kernel void letters(global int *total, global const char *text) {
-    if (text[get_global_id(0)] == 'a') atomic_inc(total); // expect: uninitialized
+    bool is_a = text[get_global_id(0)] == 'a';
+    if (is_a) atomic_inc(total); // expect: uninitialized
 }
 
 kernel void numbers(global int *total, global const int *values) {

@@ -9,5 +9,6 @@ kernel void paint(write_only image2d_t picture) {
 }
 
 kernel void count(read_only image2d_t picture, global int *lit) {
-    if (read_imagei(picture, (int2)(get_global_id(0), 0)).x > 0) atomic_inc(lit); // expect: uninitialized
+    int red = read_imagei(picture, (int2)(get_global_id(0), 0)).x;
+    if (red) atomic_inc(lit); // expect: uninitialized
 }

@@ -1,14 +1,14 @@
 // suppress: kind = "assertion"
 // mention: may follow from the `assertion`
 // buffer: int scores[4]
-// buffer: int odd[1] = 0
+// buffer: int scored[1] = 0
 // run: score(scores) global 4
-// run: count(scores, odd) global 4
+// run: count(scores, scored) global 4
 kernel void score(global int *scores) {
     if (get_global_id(0) == 2) __builtin_trap();
     scores[get_global_id(0)] = 1;
 }
 
-kernel void count(global const int *scores, global int *odd) {
-    if (scores[get_global_id(0)] & 1) atomic_inc(odd); // expect: uninitialized
+kernel void count(global const int *scores, global int *scored) {
+    if (scores[get_global_id(0)]) atomic_inc(scored); // expect: uninitialized
 }
