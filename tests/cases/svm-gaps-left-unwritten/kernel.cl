@@ -4,9 +4,11 @@ kernel void letters(global int *total, global const char *text) {
 }
 
 kernel void numbers(global int *total, global const int *values) {
-    if (values[get_global_id(0)] > 0) atomic_inc(total); // expect: uninitialized
+    bool counts = values[get_global_id(0)] > 0;
+    if (counts) atomic_inc(total); // expect: uninitialized
 }
 
 kernel void pixels(global int *total, read_only image2d_t image) {
-    if (read_imagei(image, (int2)(get_global_id(0), 1)).x > 0) atomic_inc(total); // expect: uninitialized
+    bool counts = read_imagei(image, (int2)(get_global_id(0), 1)).x > 0;
+    if (counts) atomic_inc(total); // expect: uninitialized
 }
