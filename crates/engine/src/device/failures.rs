@@ -102,7 +102,12 @@ impl Failures {
     pub fn forget_explained(&mut self, replay: &Judged, prepared: &clsan_passes::Kernel) {
         let line = |place: PlaceId| (prepared.places.get(place).file, prepared.places.get(place).line);
         let lines: HashSet<_> = replay.faulty_places.iter().copied().map(line).collect();
-        self.list.retain(|failure| !failure.began_in(&replay.faulty_groups) || !lines.contains(&line(failure.place)));
+        self.forget(&replay.faulty_groups, |place| lines.contains(&line(place)));
+    }
+
+    /// Forgets the failures at a faulty place that began in one of these groups, which are in order.
+    fn forget(&mut self, faulty_groups: &[u64], is_faulty: impl Fn(PlaceId) -> bool) {
+        self.list.retain(|failure| !failure.began_in(faulty_groups) || !is_faulty(failure.place));
     }
 
     /// Plain findings, for the failures that did not show again on the CPU and cannot be harmless.
@@ -134,5 +139,27 @@ impl Failures {
             Some(Draft { count, kernel: Some(name), launch: Some(launch.enqueued.clone()), ..draft })
         });
         drafts.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn groups_left(is_at_faulty_place: bool) -> Vec<[u32; 2]> {
+        let failure = |groups| Failure { check: Check::Access, place: PlaceId::default(), items: 1, groups };
+        let mut failures = Failures { list: [[0, 7], [3, 3], [7, 7]].map(failure).into(), backed_up: Vec::new() };
+        failures.forget(&[0, 7], |_| is_at_faulty_place);
+        failures.list.iter().map(|failure| failure.groups).collect()
+    }
+
+    #[test]
+    fn a_finding_in_one_group_does_not_hide_a_failure_in_another() {
+        assert_eq!(groups_left(true), [[3, 3]]);
+    }
+
+    #[test]
+    fn a_finding_at_one_line_does_not_hide_a_failure_at_another() {
+        assert_eq!(groups_left(false), [[0, 7], [3, 3], [7, 7]]);
     }
 }

@@ -1,7 +1,8 @@
 //! The executor for a vendor's device.
 //!
-//! Device code drops the accesses that leave their allocation, and records which checks failed, how often and in which groups. The careful tier
-//! then runs those groups again on the memory as it was, so the findings are the ones that it always makes.
+//! Device code drops the accesses that leave their allocation, and records which checks failed, how often and in which
+//! groups. The careful tier then runs those groups again on the memory as it was, so the findings are the ones that it
+//! always makes.
 
 mod arguments;
 mod failures;
