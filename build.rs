@@ -27,7 +27,8 @@ fn build_driver(out: &Path) -> PathBuf {
     // The outer cargo holds the lock on its own folder. This one sits beside `build`, so that it outlives `OUT_DIR`.
     let build = out.ancestors().find(|folder| folder.ends_with("build"));
     let folder = build.and_then(Path::parent).unwrap_or(out).join("driver");
-    let (profile, target) = (variable("PROFILE"), variable("TARGET"));
+    let profile = variable("PROFILE");
+    let target = variable("TARGET");
     let mut cargo = Command::new(variable("CARGO"));
     cargo.args(["build", "--locked", "--package", "clsan-driver", "--lib", "--target", &target, "--target-dir"]);
     cargo.arg(&folder).args((profile == "release").then_some("--release"));

@@ -21,7 +21,8 @@ pub fn merge(options: &Options, files: &[PathBuf]) -> Result<u8, Error> {
     let reports: Vec<_> = files.iter().map(|path| read(path)).collect::<Result<_, _>>()?;
     let outputs = Outputs::open_for_merge(options, &reports)?;
     let mut ledger = Ledger::new(options, &outputs.printer);
-    let (mut sources, mut summaries) = (Sources::new(), Vec::new());
+    let mut sources = Sources::new();
+    let mut summaries = Vec::new();
     for (Report { findings, summary, .. }, path) in reports.into_iter().zip(files) {
         for mut finding in findings {
             rename_files(&mut finding, path, &mut sources);

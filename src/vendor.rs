@@ -47,7 +47,8 @@ pub fn list() -> Vec<String> {
 
 /// Drivers start threads, which must not take the signals that are meant for the program.
 fn without_signals<T>(load: impl FnOnce() -> T) -> T {
-    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    let mut all = MaybeUninit::uninit();
+    let mut before = MaybeUninit::uninit();
     // SAFETY: each set is filled before it is read.
     unsafe {
         libc::sigfillset(all.as_mut_ptr());

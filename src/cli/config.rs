@@ -28,7 +28,8 @@ pub fn read(path: &Path, values: &mut Values) -> Result<(), Error> {
     let file = TextFile::read_toml(path)?;
     let folder = path.parent().unwrap_or(Path::new(""));
     for (key, value) in &file.toml()? {
-        let (written, at) = (key.get_ref(), key.span().start);
+        let written = key.get_ref();
+        let at = key.span().start;
         let name = written.trim().to_lowercase().replace('_', "-");
         let Some(option) = table::all().find(|option| option.name == name) else {
             return Err(file.error_at(at, format!("`{written}` is not an option; {}", hint(&name, value.get_ref()))));

@@ -22,7 +22,8 @@ The nearest \fIclsan.toml\fR, in the working directory or above it, holds option
 "#;
 
 pub fn manual_page() -> io::Result<Vec<u8>> {
-    let (mut page, mut command) = (Vec::new(), command());
+    let mut page = Vec::new();
+    let mut command = command();
     command.build();
     let man = Man::new(command.clone());
     man.render_title(&mut page)?;

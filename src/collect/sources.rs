@@ -108,7 +108,9 @@ fn without_dots(path: &Path) -> PathBuf {
 
 /// The kernel files under a folder, nearest first.
 fn kernel_files(root: &Path) -> Vec<PathBuf> {
-    let (mut found, mut folders, mut budget) = (Vec::new(), VecDeque::from([root.to_owned()]), ENTRIES_SEARCHED);
+    let mut found = Vec::new();
+    let mut folders = VecDeque::from([root.to_owned()]);
+    let mut budget = ENTRIES_SEARCHED;
     while let Some(folder) = folders.pop_front().filter(|_| budget > 0) {
         for entry in folder.read_dir().into_iter().flatten().flatten().take(budget) {
             budget -= 1;

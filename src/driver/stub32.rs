@@ -10,7 +10,10 @@ const TABLES: u32 = DYNAMIC + DYNAMIC_SIZE;
 const SIZE: u32 = TABLES + 16;
 
 pub fn library() -> Vec<u8> {
-    let (hash, strings, symbols, strings_size) = (4, 5, 6, 10);
+    let hash = 4;
+    let strings = 5;
+    let symbols = 6;
+    let strings_size = 10;
     let halves = |low: u32, high: u32| low | high << 16;
     let segment = |kind, start, size, align| [kind, start, start, start, size, size, libc::PF_R | libc::PF_W, align];
     let words = [

@@ -42,7 +42,8 @@ pub fn first(kernel: &Layout, host: &Layout) -> Option<Difference> {
 /// `strided` says that the record's size decides where its next element is.
 fn in_records(kernel: &Layout, host: &Layout, strided: bool) -> Option<Difference> {
     let here = |what| Difference { path: Vec::new(), kernel: kernel.clone(), host: host.clone(), what };
-    let (ours, theirs) = (fields::of(kernel), fields::of(host));
+    let ours = fields::of(kernel);
+    let theirs = fields::of(host);
     let overlap = |a: &Field, b: &Field| a.offset < b.offset + b.layout.size && b.offset < a.offset + a.layout.size;
     for field in ours.iter().filter(|field| !fields::is_padding(&field.name)) {
         let kernel = field.clone();
@@ -74,7 +75,8 @@ fn in_records(kernel: &Layout, host: &Layout, strided: bool) -> Option<Differenc
 
 /// The records that two structs, or two arrays of as many structs, are made of, and whether there are several.
 fn as_records<'a>(mut kernel: &'a Layout, host: &'a Layout) -> Option<(&'a Layout, &'a Layout, bool)> {
-    let (mut host, mut strided) = (unwrapped(host), false);
+    let mut host = unwrapped(host);
+    let mut strided = false;
     while let (Shape::Array { element: ours, length }, Shape::Array { element: theirs, length: other }) =
         (&kernel.shape, &host.shape)
     {

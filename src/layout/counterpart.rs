@@ -138,7 +138,8 @@ const COMMON_NAMES: &str = "width height depth rows cols min max first second ke
 /// Whether the evidence is enough to blame a host type that differs. The less alike the names, the more the sizes
 /// must say.
 fn is_convincing(likeness: Likeness, parameter: &ParameterLayout, host: &Layout, fits: (Fit, Fit)) -> bool {
-    let (kernel, (kernel_fit, host_fit)) = (&*parameter.layout, fits);
+    let kernel = &*parameter.layout;
+    let (kernel_fit, host_fit) = fits;
     let sizes_point_at_host = host_fit > kernel_fit;
     match (parameter.passed, likeness) {
         // Only the size of local memory comes from the host.

@@ -66,7 +66,9 @@ fn detail(Difference { path, kernel: ours, host: theirs, what }: &Difference) ->
     let described = |field: &Field| format!("`{}` ({})", field.layout.name, bytes(field.layout.size));
     match what {
         What::Offset { kernel, host } => {
-            let (name, ours, theirs) = (name(kernel), kernel.offset, host.offset);
+            let name = name(kernel);
+            let ours = kernel.offset;
+            let theirs = host.offset;
             format!("`{name}` is at byte {ours}{inside} in the kernel and {theirs} on the host")
         }
         What::Type { kernel, host } => {
@@ -78,7 +80,9 @@ fn detail(Difference { path, kernel: ours, host: theirs, what }: &Difference) ->
             format!("the fields agree{last}, so element 0 is right and the later ones are not")
         }
         What::Size => {
-            let (array, ours, theirs) = (path.join("."), ours.size, theirs.size);
+            let array = path.join(".");
+            let ours = ours.size;
+            let theirs = theirs.size;
             format!("each element of `{array}` is {ours} bytes in the kernel and {theirs} on the host")
         }
     }

@@ -45,7 +45,8 @@ enum Suspicion {
 impl LayoutCheck {
     /// Returns the findings, and the names of the structs that no host type matches.
     pub fn check(&mut self, kernel: &KernelLayouts, types: &[HostType]) -> (Vec<Draft>, Vec<String>) {
-        let (mut drafts, mut unmatched) = (Vec::new(), Vec::new());
+        let mut drafts = Vec::new();
+        let mut unmatched = Vec::new();
         for parameter in kernel.parameters.iter().filter(|p| matches!(p.layout.shape, Shape::Record { .. })) {
             let name = &parameter.layout.name;
             let suspicion = match counterpart::find(parameter, kernel.work_items, types) {

@@ -6,7 +6,8 @@ use super::compare::{Difference, What};
 use super::fields;
 
 pub fn advice(Difference { kernel, host, what, .. }: &Difference) -> String {
-    let (ours, theirs) = (fields::of(kernel), fields::of(host));
+    let ours = fields::of(kernel);
+    let theirs = fields::of(host);
     match what {
         What::Type { kernel, host } => for_type(kernel, host),
         What::Absent { kernel } => {
@@ -23,8 +24,8 @@ pub fn advice(Difference { kernel, host, what, .. }: &Difference) -> String {
             .or_else(|| ours.iter().filter(|_| host.size < kernel.size).find_map(|field| for_vector(field, &theirs)))
             .or_else(|| for_packing(kernel, host))
             .unwrap_or_else(|| {
-                let (side, extra) =
-                    (if kernel.size < host.size { "kernel" } else { "host" }, kernel.size.abs_diff(host.size));
+                let side = if kernel.size < host.size { "kernel" } else { "host" };
+                let extra = kernel.size.abs_diff(host.size);
                 format!("give both structs the same alignment, or end the {side}'s with {extra} bytes of padding")
             }),
     }
@@ -71,7 +72,8 @@ fn for_type(kernel: &Field, host: &Field) -> String {
 
 fn for_order(ours: &[Field], theirs: &[Field]) -> Option<String> {
     let keys = |side: &[Field]| fields::keys(side.iter().map(|field| &field.name));
-    let (kernel, host) = (keys(ours), keys(theirs));
+    let kernel = keys(ours);
+    let host = keys(theirs);
     let only = |side: &[Field], other: &[String]| {
         let mut names = side.iter().map(|field| field.name.clone());
         names.find(|name| !fields::is_padding(name) && !other.contains(&fields::key(name)))
@@ -91,7 +93,9 @@ fn for_order(ours: &[Field], theirs: &[Field]) -> Option<String> {
 fn for_earlier_size(ours: &[Field], theirs: &[Field], end: u64) -> Option<String> {
     let field = ours.iter().rfind(|field| field.offset < end && !fields::is_padding(&field.name))?;
     let other = fields::named(theirs, &field.name).filter(|other| other.layout.size != field.layout.size)?;
-    let (name, size, spelled) = (&field.name, field.layout.size, &field.layout.name);
+    let name = &field.name;
+    let size = field.layout.size;
+    let spelled = &field.layout.name;
     Some(match (&field.layout.shape, host_type(&field.layout)) {
         (Shape::Vector { lanes: 3, .. }, Some(spelling)) => {
             format!(
@@ -106,7 +110,8 @@ fn for_earlier_size(ours: &[Field], theirs: &[Field], end: u64) -> Option<String
 
 /// A vector of the kernel's that the host spells as something with less alignment.
 fn for_vector(field: &Field, theirs: &[Field]) -> Option<String> {
-    let (name, Layout { name: spelled, size, shape }) = (&field.name, &*field.layout);
+    let name = &field.name;
+    let Layout { name: spelled, size, shape } = &*field.layout;
     let spelling = host_type(&field.layout).filter(|_| matches!(shape, Shape::Vector { .. }))?;
     let other = fields::named(theirs, name).filter(|other| !other.layout.name.starts_with("cl_") || is_array(other))?;
     let there = &other.layout.name;

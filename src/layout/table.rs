@@ -70,7 +70,8 @@ fn element(layout: &Layout) -> &Layout {
 
 /// Fields paired by name, or else by offset, in the order of their offsets.
 fn pairs(kernel: &Layout, host: &Layout) -> Vec<(Option<Field>, Option<Field>)> {
-    let (ours, mut theirs) = (fields::of(kernel), fields::of(host));
+    let ours = fields::of(kernel);
+    let mut theirs = fields::of(host);
     let mut pairs = Vec::new();
     for field in &ours {
         let unclaimed = |host: &&Field| host.offset == field.offset && fields::named(&ours, &host.name).is_none();

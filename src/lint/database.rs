@@ -46,7 +46,8 @@ pub fn read(path: &Path) -> Result<Vec<Source>, Error> {
         let is_wrapper = |word: &String| WRAPPERS.iter().any(|name| Path::new(word).ends_with(name));
         let mut words = words.into_iter().skip_while(is_wrapper);
         let folder = home.join(directory);
-        let (path, compiler) = (folder.join(&file), words.next().map(PathBuf::from));
+        let path = folder.join(&file);
+        let compiler = words.next().map(PathBuf::from);
         Ok(Source { flags: words.collect(), path, folder, compiler })
     };
     entries.into_iter().map(source).collect()

@@ -27,7 +27,9 @@ pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8
             first.display()
         ));
     }
-    let (mut kernels, mut records, mut sycl_kernels) = (Vec::new(), Vec::new(), 0);
+    let mut kernels = Vec::new();
+    let mut records = Vec::new();
+    let mut sycl_kernels = 0;
     for source in &sources {
         outputs.printer.show_progress(&format!("reading {}", source.path.display()));
         let results = linter.lint(source);

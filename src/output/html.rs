@@ -8,7 +8,8 @@ use crate::render::{checked, found, marked_parts, place, printable};
 
 pub fn page(report: &Report) -> String {
     let summary = &report.summary;
-    let (found, style) = (found(summary), include_str!("report.css"));
+    let found = found(summary);
+    let style = include_str!("report.css");
     let tone = match (summary.errors, summary.warnings) {
         (0, 0) => "clean",
         (0, _) => "warning",

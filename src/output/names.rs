@@ -8,7 +8,8 @@ use crate::error::Error;
 
 /// Any other `%` stands for itself.
 pub fn expand(pattern: &Path) -> Result<PathBuf, Error> {
-    let (mut name, mut rest) = (OsString::new(), pattern.as_os_str().as_bytes());
+    let mut name = OsString::new();
+    let mut rest = pattern.as_os_str().as_bytes();
     while !rest.is_empty() {
         let closing = rest.iter().position(|byte| *byte == b'}');
         let (text, length): (OsString, _) = match (rest, closing) {
@@ -18,7 +19,8 @@ pub fn expand(pattern: &Path) -> Result<PathBuf, Error> {
             ([b'%', b'q', b'{', ..], Some(closing)) => {
                 let variable = OsStr::from_bytes(&rest[3..closing]);
                 let Some(value) = std::env::var_os(variable) else {
-                    let (pattern, variable) = (pattern.display(), variable.display());
+                    let pattern = pattern.display();
+                    let variable = variable.display();
                     return Err(Error::Usage(format!("{pattern} needs the variable {variable}, which is not set")));
                 };
                 (value, closing + 1)

@@ -42,7 +42,8 @@ fn accesses(extent: &Extent) -> Option<String> {
         _ => format!("Pixels {}, against an image of {}", bounds(extent), size(extent)),
     };
     let frame = Frame::new(extent)?;
-    let (bad, whole) = (frame.rectangle("bad", &extent.low, &extent.high)?, frame.whole());
+    let bad = frame.rectangle("bad", &extent.low, &extent.high)?;
+    let whole = frame.whole();
     let shapes = if frame.is_overreached() { bad + &whole } else { whole + &bad };
     Some(frame.figure(&shapes, &caption))
 }
@@ -80,7 +81,8 @@ impl Axis {
         let size = (*extent.size.get(dimension)?).max(1) as f64;
         let wanted = [*extent.low.get(dimension)? as f64, *extent.high.get(dimension)? as f64 + 1.0];
         let near = wanted.map(|at| at.clamp(-FARTHEST * size, (1.0 + FARTHEST) * size));
-        let (first, end) = (near[0].min(0.0), near[1].max(size));
+        let first = near[0].min(0.0);
+        let end = near[1].max(size);
         Some(Self { size, first, end, scale: (room - 2.0 * LEAST) / (end - first), is_to_scale: wanted == near })
     }
 
@@ -93,8 +95,10 @@ impl Axis {
     }
 
     fn span(&self, low: i64, high: i64) -> Span {
-        let (low, end) = (low as f64, high as f64 + 1.0);
-        let (mut from, mut to) = (self.at(low), self.at(end));
+        let low = low as f64;
+        let end = high as f64 + 1.0;
+        let mut from = self.at(low);
+        let mut to = self.at(end);
         // What sticks out of the whole must show on its side, however little it is.
         if low < 0.0 {
             from = from.min(self.at(0.0) - LEAST);
@@ -173,7 +177,8 @@ mod tests {
             (i64::MIN, -1, false),
         ] {
             let axis = Axis::new(&line(1_000_000, low, high), 0, WIDTH).unwrap();
-            let (whole, bad) = (axis.whole(), axis.span(low, high));
+            let whole = axis.whole();
+            let bad = axis.span(low, high);
             let overlap = (whole.0 + whole.1).min(bad.0 + bad.1) - whole.0.max(bad.0);
             assert_eq!(overlap > 0.01, is_inside, "{low}");
             assert!(bad.1 >= LEAST && whole.1 > WIDTH / 4.0 && bad.0 > -0.01 && bad.0 + bad.1 < WIDTH + 0.01, "{low}");

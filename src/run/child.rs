@@ -38,7 +38,8 @@ fn explain(program: PathBuf, error: io::Error) -> Error {
 }
 
 fn why_not_found(program: &Path) -> Option<String> {
-    let (name, grammar) = (program.to_string_lossy(), crate::cli::command());
+    let name = program.to_string_lossy();
+    let grammar = crate::cli::command();
     if grammar.find_subcommand(program).is_some() {
         Some(format!("for clsan's own command, write `clsan {name}` before the options"))
     } else if !program.is_file() {

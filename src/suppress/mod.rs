@@ -79,7 +79,8 @@ pub struct Suppressions {
 
 impl Suppressions {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Error> {
-        let (mut all, mut seen) = (Self { entries: Vec::new(), files: paths.into() }, HashSet::new());
+        let mut all = Self { entries: Vec::new(), files: paths.into() };
+        let mut seen = HashSet::new();
         for path in paths.iter().filter(|path| seen.insert(path.canonicalize().unwrap_or(path.into()))) {
             all.add(&TextFile::read_toml(path)?)?;
         }
@@ -94,7 +95,8 @@ impl Suppressions {
 
     fn add(&mut self, file: &TextFile) -> Result<(), Error> {
         // Entries come in the file's order, so their lines are counted in one pass.
-        let (mut counted, mut line) = (0, 1);
+        let mut counted = 0;
+        let mut line = 1;
         for (key, value) in &file.toml()? {
             let misplaced = || file.error_at(key.span().start, "each entry starts with the line `[[suppress]]`");
             for entry in value.get_ref().as_array().filter(|_| key.get_ref() == "suppress").ok_or_else(misplaced)? {
@@ -142,7 +144,8 @@ pub fn note_on_unused(places: &[String]) -> Option<String> {
 fn conditions(file: &TextFile, entry: &DeTable) -> Result<Vec<(Test, String)>, Error> {
     let mut conditions = Vec::new();
     for (key, value) in entry.iter().filter(|(key, _)| !key.get_ref().eq_ignore_ascii_case("reason")) {
-        let (name, wrong) = (key.get_ref(), |reason| file.error_at(key.span().start, reason));
+        let name = key.get_ref();
+        let wrong = |reason| file.error_at(key.span().start, reason);
         let Some((_, test)) = KEYS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
             let known = KEYS.map(|(known, _)| known);
             let hint = match misspelt(name, known) {

@@ -6,7 +6,9 @@ use crate::marks::comments;
 
 /// `checks_only_fixed` leaves results unchecked in the faulty form.
 pub fn generate(file: &str, text: &str, checks_only_fixed: bool) -> Result<String, String> {
-    let (mut options, mut body, mut svm) = (Vec::new(), String::new(), Vec::new());
+    let mut options = Vec::new();
+    let mut body = String::new();
+    let mut svm = Vec::new();
     // For each open conditional, whether the host follows it too.
     let mut conditionals = Vec::new();
     for (source, line) in text.trim_start_matches('\u{feff}').lines().zip(1..) {

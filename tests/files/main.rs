@@ -37,7 +37,8 @@ fn main() {
     for path in files_under(&tests.join("kernels")).into_iter().filter(|path| path.extension().unwrap() == "cl") {
         let name = name(&path);
         for way in Way::all_for(&name, &Marks::read([&path])) {
-            let (name, path) = (format!("{}{name}", way.prefix()), path.clone());
+            let name = format!("{}{name}", way.prefix());
+            let path = path.clone();
             let trial = Trial::test(name.clone(), move || kernel(&name, &path, way));
             trials.push(trial.with_ignored_flag(way == Way::OnDeviceSlowly));
         }
@@ -65,7 +66,8 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn case(name: &str, main: &Path) -> Result<(), Failed> {
-    let (folder, scratch) = (main.parent().unwrap(), support::scratch(name));
+    let folder = main.parent().unwrap();
+    let scratch = support::scratch(name);
     let snapshot = folder.join("report.txt");
     let marks = Marks::read(files_under(folder).iter().filter(|path| **path != snapshot));
     judge::judge(&marks, &snapshot, |form| {
@@ -80,7 +82,8 @@ fn case(name: &str, main: &Path) -> Result<(), Failed> {
 
 fn kernel(name: &str, path: &Path, way: Way) -> Result<(), Failed> {
     // Alone in a folder, the file is the only one that its lines can be taken for.
-    let (file, scratch) = (path.file_name().unwrap().to_str().unwrap(), support::scratch(name));
+    let file = path.file_name().unwrap().to_str().unwrap();
+    let scratch = support::scratch(name);
     fs::copy(path, scratch.join(file))?;
     let trace = scratch.join("trace");
     let marks = way.adapt(Marks::read([path]), &trace);
@@ -105,7 +108,8 @@ fn kernel(name: &str, path: &Path, way: Way) -> Result<(), Failed> {
 /// A host file, with the kernel file of the same name if there is one.
 fn lint(name: &str, path: &Path) -> Result<(), Failed> {
     let files: Vec<_> = [path.into(), path.with_extension("cl")].into_iter().filter(|path| path.exists()).collect();
-    let (marks, scratch) = (Marks::read(&files), support::scratch(name));
+    let marks = Marks::read(&files);
+    let scratch = support::scratch(name);
     judge::judge(&marks, &path.with_extension("txt"), |form| {
         let flags: Vec<_> = marks.compiler_flags.iter().map(String::as_str).chain(form.define()).collect();
         Run::lint(&files, &flags, &scratch)

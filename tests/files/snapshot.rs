@@ -12,7 +12,8 @@ const REFRESH: &str = "UPDATE_SNAPSHOTS";
 
 /// A test that prints nothing has no file. Of the tests that share a file, only one `may_rewrite` it.
 pub fn compare(path: &Path, printed: &str, may_rewrite: bool) -> Result<(), Failed> {
-    let (kept, printed) = (fs::read_to_string(path).unwrap_or_default(), masked(printed));
+    let kept = fs::read_to_string(path).unwrap_or_default();
+    let printed = masked(printed);
     compare_quotations(path, &printed)?;
     if kept == printed {
         Ok(())
@@ -20,7 +21,8 @@ pub fn compare(path: &Path, printed: &str, may_rewrite: bool) -> Result<(), Fail
         Ok(if printed.is_empty() { fs::remove_file(path) } else { fs::write(path, printed) }?)
     } else {
         let line = kept.lines().zip(printed.lines()).take_while(|(old, new)| old == new).count();
-        let (path, old) = (path.display(), kept.lines().nth(line).unwrap_or("(the end)"));
+        let path = path.display();
+        let old = kept.lines().nth(line).unwrap_or("(the end)");
         Err(format!(
             "{path}:{} reads\n{old}\nbut the test printed this ({REFRESH}=1 accepts it):\n\n{printed}",
             line + 1

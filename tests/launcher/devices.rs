@@ -18,7 +18,8 @@ fn a_kernel_that_cannot_be_handed_over_runs_on_the_cpu_with_a_note() {
 
 #[test]
 fn a_large_launch_gets_the_finding_that_the_cpu_gives() {
-    let (place, words) = (with_rounds(), ["./app", "add", "1048576", "1000000"]);
+    let place = with_rounds();
+    let words = ["./app", "add", "1048576", "1000000"];
     let [on_cpu, on_device] = [&[][..], &["--device", "Portable"]].map(|options| {
         let outcome = place.run(&[options, &words].concat()).ended(1);
         assert_eq!(outcome.stdout, "3 102\n");

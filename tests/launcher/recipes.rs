@@ -28,7 +28,8 @@ fn shell(place: &Place, script: &str) -> support::Outcome {
 #[test]
 fn ctest_fails_the_faulty_test_alone() {
     let place = Place::new();
-    let (source, headers) = (program("steps.c"), support::tests_folder().join("support"));
+    let source = program("steps.c");
+    let headers = support::tests_folder().join("support");
     let project = format!(
         "cmake_minimum_required(VERSION 3.16)\nproject(app C)\nenable_testing()\nadd_executable(app {source:?})\n\
          target_include_directories(app PRIVATE {headers:?})\ntarget_link_libraries(app OpenCL pthread)\n{}\

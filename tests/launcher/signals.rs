@@ -9,7 +9,8 @@ fn signalled(script: &str, signal: i32) -> (Option<i32>, String) {
     command.envs(support::clsan(&Place::new().0).get_envs().map(|(name, value)| (name, value.unwrap())));
     command.args(["sh", "-c", script]).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut clsan: Child = command.spawn().unwrap();
-    let (mut stdout, mut rest) = (BufReader::new(clsan.stdout.take().unwrap()), String::new());
+    let mut stdout = BufReader::new(clsan.stdout.take().unwrap());
+    let mut rest = String::new();
     stdout.read_line(&mut String::new()).unwrap();
     // SAFETY: takes no pointers, and the child has not been waited for.
     unsafe { libc::kill(clsan.id() as i32, signal) };

@@ -31,7 +31,8 @@ fn main() {
         let text = fs::read_to_string(&source).unwrap();
         let builds = text.lines().find_map(|line| line.strip_prefix("// builds: ")).unwrap_or("-g -O0");
         for flags in builds.split(" | ").map(str::to_owned) {
-            let (source, suffix) = (source.clone(), flags.replace(' ', ""));
+            let source = source.clone();
+            let suffix = flags.replace(' ', "");
             let name = format!("{}{suffix}", source.parent().unwrap().file_name().unwrap().display());
             let trial = Trial::test(name.clone(), move || case(&name, &source, &flags));
             trials.push(trial.with_ignored_flag(env::var_os("WITHOUT_DPCPP").is_some()));
@@ -41,8 +42,9 @@ fn main() {
 }
 
 fn case(name: &str, source: &Path, flags: &str) -> Result<(), Failed> {
-    let (folder, scratch, marks) =
-        (source.parent().unwrap(), support::scratch(&format!("sycl/{name}")), Marks::read([source]));
+    let folder = source.parent().unwrap();
+    let scratch = support::scratch(&format!("sycl/{name}"));
+    let marks = Marks::read([source]);
     let program = build(name, source, flags.split(' ').chain(marks.compiler_flags.iter().map(String::as_str)))?;
     // A correct program prints the same however it was built.
     let suffix = if marks.expected.is_empty() { String::new() } else { flags.replace(' ', "") };
@@ -62,8 +64,9 @@ fn prefix() -> PathBuf {
 
 /// Compiles only what has changed, since each program takes DPC++ many seconds.
 fn build<'a>(name: &str, source: &Path, flags: impl Iterator<Item = &'a str>) -> Result<PathBuf, Failed> {
-    let (compiler, libraries, headers) =
-        (prefix().join("bin/icpx"), prefix().join("lib"), support::tests_folder().join("support"));
+    let compiler = prefix().join("bin/icpx");
+    let libraries = prefix().join("lib");
+    let headers = support::tests_folder().join("support");
     let mut command = Command::new(&compiler);
     command.arg("-fsycl").args(flags).arg("-I").arg(&headers).arg(source);
     command.arg("-L").arg(&libraries).arg(format!("-Wl,-rpath,{}", libraries.display()));

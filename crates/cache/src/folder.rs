@@ -23,7 +23,8 @@ pub fn claim(folder: &Path) -> io::Result<()> {
     }
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     // The owner of a link can point it elsewhere later.
-    let (link, found) = (folder.symlink_metadata()?, folder.metadata()?);
+    let link = folder.symlink_metadata()?;
+    let found = folder.metadata()?;
     if link.uid() != user() || found.uid() != user() || found.mode() & (libc::S_IWGRP | libc::S_IWOTH) != 0 {
         return Err(io::Error::other("other users can change it"));
     }

@@ -113,7 +113,8 @@ impl Cache {
 
     fn try_put(&self, key: Key, contents: &[u8]) -> Option<()> {
         let path = self.path(key);
-        let (shelf, size) = (path.parent()?, (size_of::<Key>() + contents.len()) as u64);
+        let shelf = path.parent()?;
+        let size = (size_of::<Key>() + contents.len()) as u64;
         // A larger write would kill the checked program with SIGXFSZ.
         getrlimit(Resource::RLIMIT_FSIZE).ok()?.0.checked_sub(size)?;
         DirBuilder::new().recursive(true).mode(0o700).create(shelf).ok()?;
@@ -180,7 +181,8 @@ mod tests {
 
     #[test]
     fn damage_is_a_miss_that_the_next_put_mends() {
-        let ((_scratch, cache), key) = (cache(SHELF_BYTES), Key::of("kernel"));
+        let (_scratch, cache) = cache(SHELF_BYTES);
+        let key = Key::of("kernel");
         cache.put(key, b"machine code");
         let whole = fs::read(cache.path(key)).unwrap();
         for position in 0..whole.len() {
@@ -231,7 +233,8 @@ mod tests {
 
     #[test]
     fn readers_never_see_half_an_entry() {
-        let ((_scratch, cache), key) = (cache(SHELF_BYTES), Key::of("shared"));
+        let (_scratch, cache) = cache(SHELF_BYTES);
+        let key = Key::of("shared");
         cache.put(key, &[0; 50_000]);
         std::thread::scope(|scope| {
             for byte in 0..4 {

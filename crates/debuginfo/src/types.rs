@@ -127,7 +127,8 @@ fn scalar(base: &Entry, size: u64) -> Shape {
 
 fn array(entry: &Entry, depth: usize) -> (String, Shape) {
     let mut layout = layout_at(entry.target().as_ref(), depth + 1);
-    let (base, mut brackets) = (layout.name.clone(), String::new());
+    let base = layout.name.clone();
+    let mut brackets = String::new();
     for length in lengths(entry).into_iter().rev().map(|length| length.unwrap_or(0)) {
         brackets = format!("[{length}]{brackets}");
         let size = layout.size.saturating_mul(length);

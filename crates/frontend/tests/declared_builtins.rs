@@ -50,7 +50,8 @@ fn odd_signatures_are_refused_or_valid() {
         let args: Vec<Vec<_>> = types.iter().map(|types| lanes.by_ref().take(types.len()).collect()).collect();
         for name in names.split_whitespace() {
             for result in [&[][..], &[Type::I1], &[Type::I32], &[Type::F32], &[global], &[Type::I32; 2]] {
-                let (symbol, before) = (format!("_Z{}{name}{codes}", name.len()), function.size());
+                let symbol = format!("_Z{}{name}{codes}", name.len());
+                let before = function.size();
                 let lanes = builtins::expand(&mut Builder::new(&mut function, BlockId::ENTRY), &symbol, &args, result);
                 assert!(lanes.is_some() || function.size() == before, "{symbol} left instructions behind");
             }

@@ -147,7 +147,9 @@ pub struct Function {
 impl Function {
     /// A function with an empty entry block.
     pub fn new(name: impl Into<String>, params: &[Type], results: Vec<Type>) -> Self {
-        let (blocks, values, constants) = (vec![Block::default()], Vec::new(), FxHashMap::default());
+        let blocks = vec![Block::default()];
+        let values = Vec::new();
+        let constants = FxHashMap::default();
         let mut function = Self { name: name.into(), results, blocks, values, constants };
         for &ty in params {
             function.add_param(BlockId::ENTRY, ty);

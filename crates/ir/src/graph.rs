@@ -39,7 +39,8 @@ impl Graph {
     pub fn new(function: &Function) -> Self {
         let order = reverse_postorder(function, BlockId::ENTRY);
         let count = function.blocks.len();
-        let (mut predecessors, mut position) = (vec![Vec::new(); count], vec![usize::MAX; count]);
+        let mut predecessors = vec![Vec::new(); count];
+        let mut position = vec![usize::MAX; count];
         for (index, &block) in order.iter().enumerate() {
             position[block.index()] = index;
             for edge in function.block(block).end.edges() {
@@ -47,7 +48,8 @@ impl Graph {
             }
         }
         let mut graph = Self { order, predecessors, position, dominator: vec![BlockId::ENTRY; count] };
-        let (mut first_round, mut changed) = (true, true);
+        let mut first_round = true;
+        let mut changed = true;
         while std::mem::take(&mut changed) {
             for index in 1..graph.order.len() {
                 let block = graph.order[index];

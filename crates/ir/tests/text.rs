@@ -60,7 +60,8 @@ proptest! {
     fn names_operations_and_constants_survive(name: String, steps in vec((any_op(), any_constant()), 0..12)) {
         let mut function = Function::new(&name, &[], Vec::new());
         for (op, (ty, bits)) in steps {
-            let (args, results) = (vec![function.add_bits(ty, bits)].into(), vec![function.add_value(ty)].into());
+            let args = vec![function.add_bits(ty, bits)].into();
+            let results = vec![function.add_value(ty)].into();
             function.block_mut(BlockId::ENTRY).insts.push(Inst { op, args, results, place: Default::default() });
         }
         let facts = |function: &Function| -> Vec<_> {

@@ -203,7 +203,8 @@ fn shaping_flags(flags: &[String]) -> Vec<&str> {
 }
 
 fn for_kernels<'a>(flags: &[&'a str]) -> Vec<&'a str> {
-    let (mut kept, mut words) = (Vec::new(), flags.iter().copied());
+    let mut kept = Vec::new();
+    let mut words = flags.iter().copied();
     while let Some(word) = words.next() {
         if FOR_KERNELS.iter().any(|start| word.starts_with(start)) {
             kept.push(word);

@@ -15,7 +15,8 @@ const MAX_DEPTH: usize = 32;
 
 /// The complete structs that the user's host code defines or names.
 pub fn records(program: &Program) -> Vec<Layout> {
-    let (mut layouts, mut order) = (HashMap::new(), Vec::new());
+    let mut layouts = HashMap::new();
+    let mut order = Vec::new();
     let kinds =
         [CXCursor_StructDecl, CXCursor_ClassDecl, CXCursor_UnionDecl, CXCursor_TypedefDecl, CXCursor_TypeAliasDecl];
     for node in program.nodes.iter().filter(|node| kinds.contains(&node.kind())) {
@@ -46,7 +47,9 @@ pub fn kernels(program: &Program) -> Vec<KernelLayouts> {
             return None;
         }
         let layout = Some(layout(data, 0)).filter(|layout| matches!(layout.shape, Shape::Record { .. }))?.into();
-        let (index, name, location) = (index as u32, parameter.name(), location(parameter)?);
+        let index = index as u32;
+        let name = parameter.name();
+        let location = location(parameter)?;
         Some(ParameterLayout { index, name, location, layout, passed: Passed::Unknown })
     };
     let kernel = |function: Cursor| KernelLayouts {

@@ -49,7 +49,8 @@ impl<'u> Program<'u> {
     pub fn read(root: Cursor<'u>, is_users: fn(&str) -> bool) -> Self {
         let mut program = Self { nodes: Vec::new(), kernels: Vec::new(), lambdas: HashMap::new(), is_users };
         let mut pending: Vec<_> = root.children().into_iter().filter(|node| program.owns(*node)).rev().collect();
-        let (mut instances, mut nodes) = (HashSet::new(), Vec::new());
+        let mut instances = HashSet::new();
+        let mut nodes = Vec::new();
         while let Some(start) = pending.pop() {
             start.walk(|node| {
                 nodes.push(node);

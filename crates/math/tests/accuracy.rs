@@ -145,7 +145,8 @@ proptest! {
 
     #[test]
     fn quotients_keep_seven_bits(x in -1_000_000..1_000_000, y in 1..500) {
-        let (x, y) = (f64::from(x), f64::from(y));
+        let x = f64::from(x);
+        let y = f64::from(y);
         prop_assert_eq!(call2::<_, _, u64>("remquo_quotient_f64", x, y) as i32, (x / y).round_ties_even() as i32 % 128);
     }
 

@@ -104,7 +104,8 @@ pub fn mapped_prefix(range: &Range<usize>) -> usize {
     if is_mapped(range) {
         return range.len();
     }
-    let (mut mapped, mut unmapped) = (0, range.len());
+    let mut mapped = 0;
+    let mut unmapped = range.len();
     while unmapped - mapped > 1 {
         let middle = mapped + (unmapped - mapped) / 2;
         if is_mapped(&(range.start..range.start + middle)) { mapped = middle } else { unmapped = middle }
@@ -125,7 +126,8 @@ mod tests {
 
     #[test]
     fn data_is_ordinary_and_code_is_not() {
-        let (data, code) = (reserve(PAGE).unwrap() as usize, reserve as *const () as usize);
+        let data = reserve(PAGE).unwrap() as usize;
+        let code = reserve as *const () as usize;
         assert!(is_ordinary(&(data..data + PAGE)));
         assert!(!is_ordinary(&(code..code + 1)));
     }

@@ -196,7 +196,8 @@ fn follows_atomics(function: &Function) -> bool {
 }
 
 fn synchronizes(functions: &[&Function]) -> bool {
-    let (mut atomics, mut orders) = (false, false);
+    let mut atomics = false;
+    let mut orders = false;
     for function in functions {
         for inst in function.insts() {
             // A fence also makes a barrier order the memory that it names.

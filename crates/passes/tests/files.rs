@@ -31,8 +31,8 @@ fn situation(module: &Module, kernel: &Kernel) -> Situation {
 
 fn run(stage: &str, module: &Module) -> String {
     let kernel = prepare(module, module.kernels[0].function);
-    let (proof, has) =
-        (prove(&kernel, &situation(module, &kernel)), |word| stage.split(' ').any(|found| found == word));
+    let proof = prove(&kernel, &situation(module, &kernel));
+    let has = |word| stage.split(' ').any(|found| found == word);
     let careful = Variant::careful(has("races"), has("unwritten"), has("arithmetic"));
     let functions = match stage.split(' ').next() {
         Some("prepare") => kernel.code.functions().cloned().collect(),

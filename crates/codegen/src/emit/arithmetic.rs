@@ -30,8 +30,8 @@ impl Printer<'_> {
 
     /// Calls an intrinsic whose result has the type of its first argument. `extra` is a last `i1` argument.
     fn intrinsic(&self, to: &str, name: &str, args: &[Value], extra: Option<bool>) {
-        let (name, ty) =
-            (format!("{name}.{}", self.suffix(self.function.ty(args[0]), self.width.get())), self.ty(args[0]));
+        let name = format!("{name}.{}", self.suffix(self.function.ty(args[0]), self.width.get()));
+        let ty = self.ty(args[0]);
         let types: Vec<String> = args.iter().map(|&arg| self.ty(arg)).chain(extra.map(|_| "i1".into())).collect();
         self.declare(format!("{ty} @llvm.{name}({})", types.join(", ")));
         let args = args.iter().map(|&arg| format!("{:#}", self.v(arg))).chain(extra.map(|flag| format!("i1 {flag}")));
@@ -39,7 +39,10 @@ impl Printer<'_> {
     }
 
     pub fn binary(&self, op: Binary, to: &str, x: Value, y: Value) {
-        let (a, b, ty, bits) = (self.v(x), self.v(y), self.ty(x), self.function.ty(x).bits());
+        let a = self.v(x);
+        let b = self.v(y);
+        let ty = self.ty(x);
+        let bits = self.function.ty(x).bits();
         let intrinsic = match op {
             Binary::SMin | Binary::SMax | Binary::UMin | Binary::UMax | Binary::CopySign => op.name(),
             Binary::SAddSat => "sadd.sat",
@@ -54,9 +57,10 @@ impl Printer<'_> {
                 return put!(self, "{to} = {} {a:#}, {count}", op.name());
             }
             Binary::SMulHi | Binary::UMulHi => {
-                let ([wide_a, wide_b, product, high], lane) =
-                    ([(); 4].map(|()| self.fresh()), format!("i{}", 2 * bits));
-                let (extend, wide) = (if op == Binary::SMulHi { "sext" } else { "zext" }, self.widened(&lane));
+                let [wide_a, wide_b, product, high] = [(); 4].map(|()| self.fresh());
+                let lane = format!("i{}", 2 * bits);
+                let extend = if op == Binary::SMulHi { "sext" } else { "zext" };
+                let wide = self.widened(&lane);
                 put!(self, "{wide_a} = {extend} {a:#} to {wide}");
                 put!(self, "{wide_b} = {extend} {b:#} to {wide}");
                 put!(self, "{product} = mul {wide} {wide_a}, {wide_b}");
@@ -69,8 +73,10 @@ impl Printer<'_> {
     }
 
     pub fn pure(&self, inst: &Inst) {
-        let (result, args) = (inst.results[0], &inst.args[..]);
-        let (to, arg) = (&self.v(result).to_string(), |position: usize| self.v(args[position]));
+        let result = inst.results[0];
+        let args = &inst.args[..];
+        let to = &self.v(result).to_string();
+        let arg = |position: usize| self.v(args[position]);
         match &inst.op {
             Op::Unary(Unary::FNeg) => put!(self, "{to} = fneg {:#}", arg(0)),
             Op::Unary(Unary::Clz) => self.intrinsic(to, "ctlz", args, Some(false)),
@@ -118,7 +124,8 @@ impl Printer<'_> {
     }
 
     fn cast(&self, cast: Cast, result: Value, arg: Value) {
-        let (from, to) = (self.function.ty(arg), self.function.ty(result));
+        let from = self.function.ty(arg);
+        let to = self.function.ty(result);
         let opcode = match cast {
             Cast::Trunc | Cast::ZExt | Cast::SExt => cast.name(),
             Cast::Float if to == Type::F64 => "fpext",
@@ -130,8 +137,8 @@ impl Printer<'_> {
             Cast::Bits if from.is_pointer() == to.is_pointer() => "bitcast",
             Cast::Bits => {
                 // Through an integer, since the other side may be a double.
-                let (word, [first, second]) =
-                    (self.fresh(), if from.is_pointer() { ["ptrtoint", "bitcast"] } else { ["bitcast", "inttoptr"] });
+                let word = self.fresh();
+                let [first, second] = if from.is_pointer() { ["ptrtoint", "bitcast"] } else { ["bitcast", "inttoptr"] };
                 put!(self, "{word} = {first} {:#} to {}", self.v(arg), self.widened("i64"));
                 return put!(
                     self,
@@ -147,10 +154,14 @@ impl Printer<'_> {
 
     /// Converts a float to an integer. LLVM's own saturating conversion takes vectors apart.
     fn saturate(&self, result: Value, arg: Value, signed: bool) {
-        let (from, to, number, ty) = (self.function.ty(arg), self.function.ty(result), self.v(arg), self.ty(result));
+        let from = self.function.ty(arg);
+        let to = self.function.ty(result);
+        let number = self.v(arg);
+        let ty = self.ty(result);
         let float =
             |x: f64| self.number(from, if from == Type::F32 { (x as f32).to_bits().into() } else { x.to_bits() });
-        let (limit, most) = (2f64.powi(to.bits() as i32 - i32::from(signed)), to.mask() >> u32::from(signed));
+        let limit = 2f64.powi(to.bits() as i32 - i32::from(signed));
+        let most = to.mask() >> u32::from(signed);
         let mut value = self.fresh();
         put!(self, "{value} = {} {number:#} to {ty}", if signed { "fptosi" } else { "fptoui" });
         for (test, bound, instead) in
@@ -185,7 +196,8 @@ impl Printer<'_> {
             put!(self, "{wide} = zext {:#} to i64", self.v(arg));
             format!("i64 {wide}")
         });
-        let (args, answer) = (args.collect::<Vec<_>>().join(", "), self.fresh());
+        let args = args.collect::<Vec<_>>().join(", ");
+        let answer = self.fresh();
         put!(self, "{answer} = call {} @{symbol}({args})", carrier(result));
         let opcode = if is_narrow(result) { "trunc" } else { "bitcast" };
         put!(self, "{} = {opcode} {} {answer} to {}", self.v(result), carrier(result), self.ty(result));

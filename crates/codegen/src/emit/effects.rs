@@ -12,7 +12,8 @@ use crate::Import;
 
 impl Printer<'_> {
     pub fn effect(&self, inst: &Inst) {
-        let (args, results) = (&inst.args[..], &inst.results[..]);
+        let args = &inst.args[..];
+        let results = &inst.results[..];
         let volatile = |access: Access| if access.volatile { " volatile" } else { "" };
         match inst.op {
             Op::Load(access) => self.each_lane(args[0], results, |lane, address| {
@@ -91,7 +92,8 @@ impl Printer<'_> {
 
     /// A group runs on one thread, so atomics on its own memory need no lock.
     fn unshared_atomic(&self, op: AtomicOp, pointer: Value, operands: &[Value], results: &[Value]) {
-        let (pointer, new) = (self.v(pointer), self.fresh());
+        let pointer = self.v(pointer);
+        let new = self.fresh();
         results.iter().for_each(|&old| put!(self, "{} = load {}, {pointer:#}, align 1", self.v(old), self.ty(old)));
         match (Binary::from_name(op.name()), results, operands) {
             (_, _, []) => return,
@@ -113,8 +115,11 @@ impl Printer<'_> {
 
     fn atomic(&self, op: AtomicOp, pointer: Value, operands: &[Value], results: &[Value]) {
         let sample = results.first().unwrap_or_else(|| &operands[0]);
-        let (pointer, ty, align) = (self.v(pointer), self.ty(*sample), self.function.ty(*sample).bytes());
-        let (old, operand) = (self.v(*sample), |position: usize| self.v(operands[position]));
+        let pointer = self.v(pointer);
+        let ty = self.ty(*sample);
+        let align = self.function.ty(*sample).bytes();
+        let old = self.v(*sample);
+        let operand = |position: usize| self.v(operands[position]);
         let name = match op {
             AtomicOp::Load => return put!(self, "{old} = load atomic {ty}, {pointer:#} seq_cst, align {align}"),
             AtomicOp::Store => return put!(self, "store atomic {:#}, {pointer:#} seq_cst, align {align}", operand(0)),
@@ -183,7 +188,8 @@ impl Printer<'_> {
 
     fn hook_if(&self, hook: Hook, args: &[Value], results: &[Value]) {
         let (defaults, hook_args) = args[1..].split_at(results.len());
-        let ([unwanted, call, after], before) = ([(); 3].map(|()| self.fresh()), self.label.borrow().clone());
+        let [unwanted, call, after] = [(); 3].map(|()| self.fresh());
+        let before = self.label.borrow().clone();
         put!(self, "{unwanted} = xor {:#}, true", self.v(args[0]));
         // Watching is as often on as off. Every other hook stands for a mistake or a rare request.
         let weights = if matches!(hook, Hook::Watch | Hook::Access) { String::new() } else { format!(", {LIKELY}") };

@@ -20,7 +20,8 @@ impl<'a> Printer<'a> {
     /// Prints an instruction with its source line, if lines are wanted.
     fn placed(&self, inst: &Inst) {
         let Some((lines, node)) = self.lines else { return self.inst(inst) };
-        let (before, location) = (self.text.take(), lines.location(node, inst.place));
+        let before = self.text.take();
+        let location = lines.location(node, inst.place);
         self.inst(inst);
         let place = |line: &str| {
             if line.starts_with(' ') { format!("{line}, !dbg !{location}\n") } else { format!("{line}\n") }

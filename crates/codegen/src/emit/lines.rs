@@ -42,8 +42,8 @@ impl<'a> Lines<'a> {
     }
 
     fn subprogram(&self, place: PlaceId) -> usize {
-        let (name, file) =
-            (quoted(self.debugging.places.get(place).function.as_deref().unwrap_or("kernel")), self.file(place));
+        let name = quoted(self.debugging.places.get(place).function.as_deref().unwrap_or("kernel"));
+        let file = self.file(place);
         self.add(format!(
             "distinct !DISubprogram(name: \"{name}\", file: !{file}, type: !6, spFlags: DISPFlagDefinition, unit: !4)"
         ))

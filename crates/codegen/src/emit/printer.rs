@@ -56,7 +56,9 @@ impl<'a> Printer<'a> {
     ) -> Self {
         let lines = lines.map(|lines| (lines, lines.function(function)));
         let (text, label, names, renamed) = Default::default();
-        let (width, is_region, item_is_published) = (Cell::new(1), false, true);
+        let width = Cell::new(1);
+        let is_region = false;
+        let item_is_published = true;
         Self {
             executable,
             function,

@@ -89,7 +89,8 @@ pub fn load(
     }
     jit.unload_idle()?;
     imports.iter().try_for_each(|&(name, address)| jit.define(name, address))?;
-    let (cache, entry) = (Cache::of_user(), Key::of((jit.identity, key)));
+    let cache = Cache::of_user();
+    let entry = Key::of((jit.identity, key));
     let object = match cache.and_then(|cache| cache.get(entry)) {
         Some(object) => object,
         None => match jit.compiler.compile(text, optimise) {

@@ -47,11 +47,11 @@ impl Printer<'_> {
     }
 
     fn divide(&mut self, op: Binary, inst: &Inst) -> String {
-        let (x, y, ty) = (inst.args[0], inst.args[1], self.function.ty(inst.args[0]));
-        let (sign, is_signed) = (
-            if matches!(op, Binary::SDiv | Binary::UDiv) { '/' } else { '%' },
-            matches!(op, Binary::SDiv | Binary::SRem),
-        );
+        let x = inst.args[0];
+        let y = inst.args[1];
+        let ty = self.function.ty(inst.args[0]);
+        let sign = if matches!(op, Binary::SDiv | Binary::UDiv) { '/' } else { '%' };
+        let is_signed = matches!(op, Binary::SDiv | Binary::SRem);
         let [a, b] = [x, y].map(|value| if is_signed { self.signed(value) } else { self.v(value) });
         if self.function.bits(y).is_some_and(|bits| bits != 0 && bits != ty.mask()) {
             return format!("{a} {sign} {b}");
@@ -75,7 +75,8 @@ impl Printer<'_> {
         let [a, b] = [x, y].map(|value| if is_signed { self.signed(value) } else { self.v(value) });
         // Small types would be promoted to `int`.
         let wide = if ty.is_int() && ty.bits() < 32 && !is_signed { "(uint)" } else { "" };
-        let (infix, call) = (|sign: &str| format!("{wide}{a} {sign} {b}"), |name: &str| format!("{name}({a}, {b})"));
+        let infix = |sign: &str| format!("{wide}{a} {sign} {b}");
+        let call = |name: &str| format!("{name}({a}, {b})");
         match op {
             Add | FAdd => infix("+"),
             Sub | FSub => infix("-"),
@@ -96,7 +97,8 @@ impl Printer<'_> {
     }
 
     fn unary(&self, op: Unary, x: Value) -> String {
-        let (a, ty) = (self.v(x), self.ty(x));
+        let a = self.v(x);
+        let ty = self.ty(x);
         match op {
             Unary::FNeg => format!("-{a}"),
             Unary::FTrunc => format!("trunc({a})"),

@@ -17,7 +17,8 @@ const FENCES: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
 
 impl Printer<'_> {
     pub(super) fn blocks(&mut self) -> Result<(), CodegenError> {
-        let (function, graph) = (self.function, Graph::new(self.function));
+        let function = self.function;
+        let graph = Graph::new(self.function);
         let start = self.text.len();
         for &id in &graph.order {
             put!(self, "b{}:;", id.0);

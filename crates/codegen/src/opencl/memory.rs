@@ -23,7 +23,8 @@ impl<'a> Printer<'a> {
 
     /// The objects that an access may be to, with their spaces.
     fn candidates(&self, guard: Guard) -> Vec<(usize, &'static str)> {
-        let (known, wanted) = (self.function.constant(guard.object), self.site(guard).space);
+        let known = self.function.constant(guard.object);
+        let wanted = self.site(guard).space;
         let objects = self.target.homes.iter().enumerate().filter_map(|(object, home)| {
             let (space, name) = match home {
                 Home::Global => (if wanted == Space::Constant { wanted } else { Space::Global }, "global"),
@@ -42,7 +43,8 @@ impl<'a> Printer<'a> {
     /// [`MISALIGNED`] to carry it out byte by byte.
     pub(super) fn guard(&mut self, inst: &Inst) {
         let Some(guard) = Guard::of(inst) else { return };
-        let (site, proved) = (self.site(guard), self.target.proof.site(guard.site));
+        let site = self.site(guard);
+        let proved = self.target.proof.site(guard.site);
         let [offset, fine, bytes, pointer] =
             [inst.results[0], inst.results[1], guard.bytes, guard.pointer].map(|value| self.v(value));
         self.guards.insert(inst.results[0], guard);
@@ -64,7 +66,8 @@ impl<'a> Printer<'a> {
                 _ => self.fact(object, 6),
             });
             let fits = |offset: &str, size: &str| format!("{offset} < sub_sat({size}, {bytes} - 1)");
-            let (tag, inside) = (self.v(guard.member_tag), format!("{pointer} - {}", self.v(guard.member_start)));
+            let tag = self.v(guard.member_tag);
+            let inside = format!("{pointer} - {}", self.v(guard.member_start));
             let in_member = fits(&inside, &format!("{tag} >> {}", member_tag::SHIFT));
             let is_aligned = format!("!(({offset} - {}) & {})", site.lead, site.align - 1);
             put!(
@@ -128,7 +131,8 @@ impl<'a> Printer<'a> {
     }
 
     pub(super) fn access(&mut self, inst: &Inst) -> Result<(), CodegenError> {
-        let (args, arg) = (&inst.args[..], inst.args.iter().map(|&arg| self.v(arg)).collect::<Vec<_>>());
+        let args = &inst.args[..];
+        let arg = inst.args.iter().map(|&arg| self.v(arg)).collect::<Vec<_>>();
         inst.results.iter().for_each(|&result| put!(self, "{} = 0;", self.v(result)));
         self.through(args[0], "p", |this, space| {
             match inst.op {
@@ -161,8 +165,11 @@ impl<'a> Printer<'a> {
     }
 
     fn lanes(&mut self, pointer: Value, space: &str, lanes: &[Value], transfer: impl Fn(&str, &str) -> String) {
-        let (site, ty, count) = (self.site(self.guards[&pointer]), self.function.ty(lanes[0]), lanes.len() as u64);
-        let (name, names) = (type_name(ty), lanes.iter().map(|&lane| self.v(lane)).collect::<Vec<_>>());
+        let site = self.site(self.guards[&pointer]);
+        let ty = self.function.ty(lanes[0]);
+        let count = lanes.len() as u64;
+        let name = type_name(ty);
+        let names = lanes.iter().map(|&lane| self.v(lane)).collect::<Vec<_>>();
         let each = |place: &dyn Fn(usize) -> String| {
             names.iter().enumerate().map(|(at, lane)| transfer(&place(at), lane)).collect::<String>()
         };
@@ -181,7 +188,8 @@ impl<'a> Printer<'a> {
             && is_aligned_for(whole)
             && volatile.is_empty()
         {
-            let (memory, parts) = (format!("*({space} any_{name}{count} *)p"), each(&|at| format!("w.s{at:x}")));
+            let memory = format!("*({space} any_{name}{count} *)p");
+            let parts = each(&|at| format!("w.s{at:x}"));
             let all = transfer(&memory, "w");
             let steps = if site.mode.writes() { [parts, all] } else { [all, parts] };
             put!(self, "{{ {name}{count} w; {} }}", steps.concat());
@@ -194,14 +202,16 @@ impl<'a> Printer<'a> {
 
     fn atomic(&mut self, Atomic { op, legacy }: Atomic, space: &str, inst: &Inst) -> Result<(), CodegenError> {
         let sample = *inst.results.first().unwrap_or(&inst.args[inst.args.len() - 1]);
-        let (ty, operands) =
-            (self.function.ty(sample), inst.args[3..].iter().map(|&arg| self.v(arg)).collect::<Vec<_>>());
+        let ty = self.function.ty(sample);
+        let operands = inst.args[3..].iter().map(|&arg| self.v(arg)).collect::<Vec<_>>();
         if ty.bits() < 32 || space == "private" || !legacy && self.function.bits(inst.args[1]) != Some(RELAXED) {
             return unsupported("it has atomics that OpenCL 1.2 cannot express");
         }
-        let (prefix, unsigned) = (if ty.bits() == 32 { "atomic" } else { "atom" }, type_name(ty.as_int()));
+        let prefix = if ty.bits() == 32 { "atomic" } else { "atom" };
+        let unsigned = type_name(ty.as_int());
         let int = if matches!(op, AtomicOp::SMin | AtomicOp::SMax) { &unsigned[1..] } else { unsigned };
-        let (place, float) = (format!("(volatile {space} {int} *)p"), type_name(ty));
+        let place = format!("(volatile {space} {int} *)p");
+        let float = type_name(ty);
         let call = |name: &str| {
             let operands: String = operands.iter().map(|operand| format!(", as_{int}({operand})")).collect();
             format!("{int} old = {prefix}_{name}({place}{operands});")
@@ -228,7 +238,9 @@ impl<'a> Printer<'a> {
 
     /// Reads a field of an object, or part of an argument.
     pub(super) fn peek(&mut self, inst: &Inst) {
-        let (mut root, mut offset, result) = (inst.args[0], 0, inst.results[0]);
+        let mut root = inst.args[0];
+        let mut offset = 0;
+        let result = inst.results[0];
         while let Some(step) = self.definitions.get(&root).filter(|step| step.op == Op::Offset) {
             (root, offset) = (step.args[0], offset + self.function.bits(step.args[1]).unwrap_or(0) as usize);
         }

@@ -203,7 +203,9 @@ impl Printer<'_> {
 
     /// The parameters after the first, and the variables.
     fn declarations(&self) -> (String, String) {
-        let (mut parameters, mut variables, mut set_up) = (String::new(), String::new(), String::new());
+        let mut parameters = String::new();
+        let mut variables = String::new();
+        let mut set_up = String::new();
         for (object, (home, kind)) in self.target.homes.iter().zip(&self.kernel.objects).enumerate() {
             // Writing to a string cannot fail.
             let _ = match (*home, *kind) {

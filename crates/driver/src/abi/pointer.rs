@@ -71,7 +71,8 @@ impl<T: Copy> In<T> {
     }
 
     pub fn get(self, name: &str) -> Result<T> {
-        let (present, mut value) = (check(name, self.0, 1)?, MaybeUninit::uninit());
+        let present = check(name, self.0, 1)?;
+        let mut value = MaybeUninit::uninit();
         // SAFETY: that many bytes are there, and any bytes are a valid `T`.
         unsafe {
             copy_padded(self.0, present, value.as_mut_ptr(), 1);

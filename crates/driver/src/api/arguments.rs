@@ -42,8 +42,9 @@ impl<'a> Slot<'a> {
     }
 
     fn mismatch(&self, error: Error) -> Error {
-        let (kernel, index, Parameter { name, location, .. }) =
-            (self.kernel.name.to_string(), self.index, self.parameter.clone());
+        let kernel = self.kernel.name.to_string();
+        let index = self.index;
+        let Parameter { name, location, .. } = self.parameter.clone();
         error.kind(Kind::ArgumentMismatch).with(move |draft| {
             let draft = draft.note(format!("`{name}` is argument {index} of kernel `{kernel}`"));
             let draft = if location.line == 0 { draft } else { draft.related("declared here", Site::Source(location)) };

@@ -62,7 +62,8 @@ pub extern "C" fn clEnqueueCopyBuffer(
     event: Out<Id<Event>>,
 ) -> cl_int {
     Command::new("clEnqueueCopyBuffer", CL_COMMAND_COPY_BUFFER).run(queue, Events(count, waits, event), |enqueue| {
-        let (source, target) = (enqueue::buffer(enqueue, source)?, enqueue::buffer(enqueue, target)?);
+        let source = enqueue::buffer(enqueue, source)?;
+        let target = enqueue::buffer(enqueue, target)?;
         let from = check_range(&source, "source buffer", source_offset, size)?;
         let to = check_range(&target, "destination buffer", target_offset, size)?;
         ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");

@@ -67,7 +67,8 @@ impl Command {
         events: Events,
         body: impl FnOnce(&Enqueue) -> Result<Arc<Task>>,
     ) -> Result {
-        let (queue, Events(count, list, event)) = (queue.get()?, events);
+        let queue = queue.get()?;
+        let Events(count, list, event) = events;
         ensure!(
             list.is_null() == (count == 0),
             CL_INVALID_EVENT_WAIT_LIST,

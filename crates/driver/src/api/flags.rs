@@ -74,7 +74,8 @@ pub fn inherit(flags: u64, parent: &Memory) -> Result<u64> {
     );
     let mut result = flags | parent.flags & HOST_POINTER;
     for (group, widest, narrowest) in [(KERNEL_ACCESS, CL_MEM_READ_WRITE, 0), (HOST_ACCESS, 0, CL_MEM_HOST_NO_ACCESS)] {
-        let (own, inherited) = (flags & group, parent.flags & group);
+        let own = flags & group;
+        let inherited = parent.flags & group;
         let is_allowed = [0, inherited, narrowest].contains(&own) || [0, widest].contains(&inherited);
         ensure!(
             is_allowed,

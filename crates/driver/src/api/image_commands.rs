@@ -26,7 +26,9 @@ impl Pixels {
     fn new(enqueue: &Enqueue, image: Id<Memory>, origin: In<[usize; 3]>, region: In<[usize; 3]>) -> Result<Self> {
         let image = enqueue::memory(enqueue, image)?;
         let shape = image_shape::shape_of(&image)?;
-        let (origin, region, size) = (origin.get("origin")?, enqueue::read_region(region)?, shape.size);
+        let origin = origin.get("origin")?;
+        let region = enqueue::read_region(region)?;
+        let size = shape.size;
         if (0..3).any(|axis| origin[axis].saturating_add(region[axis]) > size[axis]) {
             let error = error!(
                 CL_INVALID_VALUE,

@@ -91,7 +91,8 @@ pub extern "C" fn clGetKernelInfo(
 }
 
 pub fn parameter(kernel: &Kernel, index: cl_uint) -> Result<&Parameter> {
-    let (name, parameters) = (&kernel.name, &kernel.info().parameters);
+    let name = &kernel.name;
+    let parameters = &kernel.info().parameters;
     parameters.get(index as usize).ok_or_else(|| {
         error!(
             CL_INVALID_ARG_INDEX,

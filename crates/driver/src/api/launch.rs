@@ -119,7 +119,8 @@ fn check_global(range: &Range) -> Result {
 
 fn check_groups(kernel: &Kernel, range: &Range) -> Result {
     let used = ..range.dimensions as usize;
-    let (local, global) = (|| spell(&range.local[used]), || spell(&range.global[used]));
+    let local = || spell(&range.local[used]);
+    let global = || spell(&range.global[used]);
     let most = settings().limits.max_work_group_size;
     ensure!(!range.local.contains(&0), CL_INVALID_WORK_GROUP_SIZE, "local size {} is empty", local());
     if let Some(required) = kernel.info().required_group_size {
@@ -190,7 +191,8 @@ fn check_parameters(kernel: &Kernel) -> Result {
 }
 
 fn check_resources(kernel: &Kernel, arguments: &[Argument]) -> Result {
-    let (limits, name) = (settings().limits, &kernel.name);
+    let limits = settings().limits;
+    let name = &kernel.name;
     let local = kernel.local_bytes(arguments);
     ensure!(
         local <= limits.local_memory,

@@ -103,7 +103,8 @@ pub extern "C" fn clCreateBufferWithProperties(
 
 /// The bytes of a buffer that a call names, which `what` says more about.
 pub fn check_range(buffer: &Memory, what: &str, offset: usize, size: usize) -> Result<Span> {
-    let (whole, created) = (buffer.view.size, buffer.view.created);
+    let whole = buffer.view.size;
+    let created = buffer.view.created;
     if offset.checked_add(size).is_none_or(|end| end > whole) {
         let error =
             error!(CL_INVALID_VALUE, "{size} bytes at offset {offset} do not fit in the {what}, which has {whole}")
@@ -169,7 +170,8 @@ pub extern "C" fn clGetMemObjectInfo(
 ) -> cl_int {
     status("clGetMemObjectInfo", |_| {
         let memory = memory.get()?;
-        let (shape, parent) = (memory.view.image, memory.parent.as_ref());
+        let shape = memory.view.image;
+        let parent = memory.parent.as_ref();
         Reply(room, value, size).send(match name {
             CL_MEM_TYPE => Info::uint(shape.map_or(CL_MEM_OBJECT_BUFFER, |shape| image_shape::type_number(shape.kind))),
             CL_MEM_FLAGS => Info::ulong(memory.flags),

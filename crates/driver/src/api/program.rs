@@ -56,7 +56,8 @@ pub extern "C" fn clCreateProgramWithBinary(
         let context = context.get()?;
         let devices = device::list(count, devices, &context.devices, "context")?;
         ensure!(!devices.is_empty(), CL_INVALID_VALUE, "no device is given");
-        let (lengths, binaries) = (lengths.list("lengths", devices.len())?, binaries.list("binaries", devices.len())?);
+        let lengths = lengths.list("lengths", devices.len())?;
+        let binaries = binaries.list("binaries", devices.len())?;
         let decode = |(binary, length): (In<u8>, usize)| {
             ensure!(length > 0, CL_INVALID_VALUE, "a binary has length 0");
             decode_binary(&binary.list("binaries[i]", length)?).map_err(|reason| {
@@ -95,8 +96,8 @@ fn send_binaries(program: &Program, reply: Reply) -> Result {
     if reply.1.is_null() {
         return Ok(());
     }
-    let (binary, targets) =
-        (binary(program), reply.1.as_input::<Out<u8>>().list("param_value", program.devices.len())?);
+    let binary = binary(program);
+    let targets = reply.1.as_input::<Out<u8>>().list("param_value", program.devices.len())?;
     targets.into_iter().try_for_each(|target| target.set_all("param_value[i]", &binary))
 }
 
@@ -108,7 +109,8 @@ pub extern "C" fn clGetProgramInfo(
     size: Out<usize>,
 ) -> cl_int {
     status("clGetProgramInfo", |_| {
-        let (program, reply) = (program.get()?, Reply(room, value, size));
+        let program = program.get()?;
+        let reply = Reply(room, value, size);
         let info = match name {
             CL_PROGRAM_REFERENCE_COUNT => Info::uint(program.handle.references()),
             CL_PROGRAM_CONTEXT => Info::of(Id::of(&*program.context)),

@@ -76,7 +76,8 @@ macro_rules! transfer_function {
         ) -> cl_int {
             let command = Command::new(stringify!($name), $command_type).blocking(blocking);
             command.run(queue, Events(count, waits, event), |enqueue| {
-                let (buffer, region) = (enqueue::buffer(enqueue, buffer)?, enqueue::read_region(region)?);
+                let buffer = enqueue::buffer(enqueue, buffer)?;
+                let region = enqueue::read_region(region)?;
                 let buffer_pitch = [buffer_row_pitch, buffer_slice_pitch];
                 let span = buffer_rect("buffer", &buffer, buffer_origin, region, buffer_pitch)?;
                 let on_host = rect("host", host_origin, region, [host_row_pitch, host_slice_pitch])?;
@@ -107,7 +108,8 @@ pub extern "C" fn clEnqueueCopyBufferRect(
     let command = Command::new("clEnqueueCopyBufferRect", CL_COMMAND_COPY_BUFFER_RECT);
     command.run(queue, Events(count, waits, event), |enqueue| {
         let is_one_buffer = source.address() == target.address();
-        let (source, target) = (enqueue::buffer(enqueue, source)?, enqueue::buffer(enqueue, target)?);
+        let source = enqueue::buffer(enqueue, source)?;
+        let target = enqueue::buffer(enqueue, target)?;
         let region = enqueue::read_region(region)?;
         let from = buffer_rect("source", &source, source_origin, region, [source_row_pitch, source_slice_pitch])?;
         let to = buffer_rect("destination", &target, target_origin, region, [target_row_pitch, target_slice_pitch])?;

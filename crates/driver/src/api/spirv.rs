@@ -48,7 +48,8 @@ pub extern "C" fn clSetProgramSpecializationConstant(
     value: In<u8>,
 ) -> cl_int {
     status("clSetProgramSpecializationConstant", |_| {
-        let (program, value) = (program.get()?, value.list("spec_value", size)?);
+        let program = program.get()?;
+        let value = value.list("spec_value", size)?;
         let mut module = program.spirv.lock();
         let module =
             module.as_mut().ok_or_else(|| error!(CL_INVALID_PROGRAM, "the program was not made from SPIR-V"))?;
@@ -99,7 +100,8 @@ fn transfer(
     events: Events,
 ) -> cl_int {
     command.run(queue, events, |enqueue| {
-        let (program, name) = (program.get()?, name.text("name")?);
+        let program = program.get()?;
+        let name = name.text("name")?;
         context::check_same(&enqueue.queue.context, &program.context, "program")?;
         let executable = program::executable(&program)?;
         let variable = executable.host_variable(&name);

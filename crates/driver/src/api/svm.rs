@@ -106,7 +106,8 @@ pub(super) fn copy(
     command.run(queue, events, |enqueue| {
         let from = host_span("src_ptr", source, Span::linear(0..size))?;
         let to = host_span("dst_ptr", target, Span::linear(0..size))?;
-        let (source_place, target_place) = (Place::host(enqueue.call, from, None), Place::host(enqueue.call, to, None));
+        let source_place = Place::host(enqueue.call, from, None);
+        let target_place = Place::host(enqueue.call, to, None);
         ensure!(
             !from.overlaps(&to),
             CL_MEM_COPY_OVERLAP,

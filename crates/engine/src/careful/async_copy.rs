@@ -32,7 +32,8 @@ impl Careful<'_> {
         size: u64,
         items: Range<usize>,
     ) -> Result<(), GivenUp> {
-        let (point, site) = (machine.sync_point(stop), self.attempt.code.site_of_stop(stop));
+        let point = machine.sync_point(stop);
+        let site = self.attempt.code.site_of_stop(stop);
         for item in items.clone().skip(1) {
             if let Some(position) = machine.differing_argument(point, items.start, item) {
                 self.disagree(machine, item, stop, ARGUMENTS[position]);
@@ -98,7 +99,8 @@ impl Careful<'_> {
     }
 
     pub fn wait_for_copies(&mut self, machine: &mut Machine, stop: u32, items: Range<usize>) {
-        let (point, site) = (machine.sync_point(stop), self.attempt.code.site_of_stop(stop));
+        let point = machine.sync_point(stop);
+        let site = self.attempt.code.site_of_stop(stop);
         let mut agreed: Option<Vec<u64>> = None;
         for item in items {
             machine.context.item = item as u64;

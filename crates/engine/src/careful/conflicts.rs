@@ -109,8 +109,8 @@ impl Careful<'_> {
             let (earlier_site, earlier_cause) = races.decode_site(conflict.site);
             let cause = own_cause.or(earlier_cause);
             let skipped = conflict.bytes.trailing_zeros();
-            let (address, size) =
-                (conflict.word + u64::from(skipped), (conflict.bytes >> skipped).trailing_ones() as usize);
+            let address = conflict.word + u64::from(skipped);
+            let size = (conflict.bytes >> skipped).trailing_ones() as usize;
             let between_writes = conflict.class.writes() && access.class.writes();
             let race = Race {
                 object,

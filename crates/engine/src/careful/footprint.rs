@@ -54,8 +54,8 @@ impl Bytes {
     fn add(&mut self, range: Range<usize>) {
         widen(&mut self.hull, &range);
         for index in range.start / 64..range.end.div_ceil(64) {
-            let (skipped, spare) =
-                (range.start.saturating_sub(index * 64), (index * 64 + 64).saturating_sub(range.end));
+            let skipped = range.start.saturating_sub(index * 64);
+            let spare = (index * 64 + 64).saturating_sub(range.end);
             self.bits[index] |= u64::MAX << skipped & u64::MAX >> spare;
         }
     }

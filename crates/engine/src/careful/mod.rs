@@ -131,9 +131,11 @@ fn run_groups(attempt: Attempt, budget: Option<Duration>, mut groups: impl Itera
     trace::panic_if_asked(attempt.code.variant.tier);
     let is_brisk = attempt.code.variant.tier == Tier::Brisk;
     let attention = if is_brisk { Watchdog::periodic_attention() } else { Watchdog::constant_attention() };
-    let (mut machine, mut careful) = (Machine::new(attempt, attention)?, Box::new(Careful::new(attempt, budget)));
+    let mut machine = Machine::new(attempt, attention)?;
+    let mut careful = Box::new(Careful::new(attempt, budget));
     careful.adopt_new_objects(&mut machine);
-    let (mut worker, count) = (Worker::new(machine, Monitor::Careful(careful)), attempt.launch.range.groups());
+    let mut worker = Worker::new(machine, Monitor::Careful(careful));
+    let count = attempt.launch.range.groups();
     let completed = groups.all(|group| {
         let may_go_on =
             |careful: &mut Careful, machine: &mut Machine| careful.look_at_clock(machine, None, group + 1).is_ok();
@@ -226,7 +228,8 @@ impl<'a> Careful<'a> {
     }
 
     fn look_at_clock(&mut self, machine: &Machine, site: Option<u32>, groups_done: u64) -> Result<(), GivenUp> {
-        let (watchdog, groups) = (self.attempt.watchdog, self.attempt.launch.range.groups());
+        let watchdog = self.attempt.watchdog;
+        let groups = self.attempt.launch.range.groups();
         if let Some(halt) = watchdog.halt() {
             let occurrence = Occurrence {
                 kind: Kind::Hang,

@@ -51,7 +51,8 @@ impl Careful<'_> {
         origin: u64,
         whole: bool,
     ) {
-        let ((object, address, shadow), origin) = (to, self.trace(origin));
+        let (object, address, shadow) = to;
+        let origin = self.trace(origin);
         let was_dropped = shadow != address.wrapping_add(machine.objects.get(object).shadow_offset);
         let bytes = self.attempt.code.executable.sites.access(SiteId(site)).bytes.unwrap_or(1);
         let is_tracked = self.attempt.code.variant.unwritten;

@@ -41,7 +41,8 @@ pub fn list<'a>(
 ) -> Vec<Passed<'a>> {
     let mut list = vec![Passed::Buffer(records)];
     for (object, target) in bindings.targets.iter().enumerate() {
-        let (given, (readable, writable)) = (launch.arguments.get(object), target.rights());
+        let given = launch.arguments.get(object);
+        let (readable, writable) = target.rights();
         let (base, origin) = match &target.backing {
             Backing::Device(region) => (region.start(), region.offset as u64),
             Backing::Local(offset) => (LOCAL_ADDRESSES + offset, 0),

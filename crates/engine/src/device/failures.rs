@@ -135,7 +135,8 @@ impl Failures {
             if let Some(cause) = replay.outcome.findings.first().filter(|_| failure.began_in(&replay.faulty_groups)) {
                 draft.add_cause(cause.clone());
             }
-            let (count, name) = (failure.items.into(), kernel.info().name.clone());
+            let count = failure.items.into();
+            let name = kernel.info().name.clone();
             Some(Draft { count, kernel: Some(name), launch: Some(launch.enqueued.clone()), ..draft })
         });
         drafts.collect()

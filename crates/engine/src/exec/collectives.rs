@@ -21,7 +21,8 @@ pub fn compute(
     start: usize,
     items: impl Iterator<Item = usize> + Clone,
 ) {
-    let (ty, is_tracked) = (point.args[0].0, point.results > 1);
+    let ty = point.args[0].0;
+    let is_tracked = point.results > 1;
     let lanes = items.clone().map(|item| {
         let mut argument = |position| machine.sync_argument(point, item, position);
         if is_tracked { [argument(0), argument(2), argument(3)] } else { [argument(0), 0, 0] }
@@ -63,7 +64,8 @@ pub struct BadSource {
 }
 
 pub fn bad_source(machine: &mut Machine, point: &SyncPoint, mut items: Range<usize>) -> Option<BadSource> {
-    let (count, first_source) = (items.len() as u64, machine.sync_argument(point, items.start, 1));
+    let count = items.len() as u64;
+    let first_source = machine.sync_argument(point, items.start, 1);
     items.find_map(|item| {
         let source = machine.sync_argument(point, item, 1);
         (source != first_source || source >= count).then_some(BadSource { item, source, first_source })
@@ -88,7 +90,8 @@ fn from_float(ty: Type, value: f64) -> u64 {
 
 fn combine(op: Combine, ty: Type, a: u64, b: u64) -> u64 {
     let float = |op: fn(f64, f64) -> f64| from_float(ty, op(to_float(ty, a), to_float(ty, b)));
-    let (a, b) = (a & ty.mask(), b & ty.mask());
+    let a = a & ty.mask();
+    let b = b & ty.mask();
     ty.mask()
         & match op {
             Combine::Add => a.wrapping_add(b),

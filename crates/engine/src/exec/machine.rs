@@ -78,9 +78,11 @@ pub struct Machine<'a> {
 impl<'a> Machine<'a> {
     /// `None` when the group's memory cannot be had.
     pub fn new(attempt: Attempt<'a>, attention: u64) -> Option<Self> {
-        let (range, executable) = (attempt.launch.range, &attempt.code.executable);
+        let range = attempt.launch.range;
+        let executable = &attempt.code.executable;
         let for_all = |bytes: u64| Arena::new(bytes.checked_mul(executable.frames(range.group_items()) as u64)?);
-        let (frames, columns) = (for_all(executable.frame_bytes)?, for_all(executable.column_bytes)?);
+        let frames = for_all(executable.frame_bytes)?;
+        let columns = for_all(executable.column_bytes)?;
         let local = Arena::new(2 * attempt.bindings.local_bytes)?;
         let objects = Objects::new(&attempt, &local);
         let arguments = attempt.launch.arguments.iter().enumerate().map(|(index, argument)| match argument {
@@ -193,7 +195,8 @@ impl<'a> Machine<'a> {
     }
 
     fn view(&mut self, object: usize, address: u64, size: usize, distance: u64) -> &mut [u8] {
-        let (target, base) = (self.target(object), self.objects.get(object).base);
+        let target = self.target(object);
+        let base = self.objects.get(object).base;
         let extent = match &target.backing {
             Backing::Device(region) => {
                 let start = region.allocation.as_ptr() as u64;

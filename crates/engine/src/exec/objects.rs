@@ -64,10 +64,13 @@ fn device_object(target: &Target, index: usize) -> Object {
 
 impl Objects {
     pub(super) fn new(attempt: &Attempt, local: &Arena) -> Self {
-        let (targets, values) = (attempt.bindings.targets.clone(), &attempt.bindings.values);
-        let (mut spans, mut private) = (Vec::new(), Vec::new());
+        let targets = attempt.bindings.targets.clone();
+        let values = &attempt.bindings.values;
+        let mut spans = Vec::new();
+        let mut private = Vec::new();
         let table = targets.iter().enumerate().map(|(index, target)| {
-            let (blank, size) = (device_object(target, index), target.size);
+            let blank = device_object(target, index);
+            let size = target.size;
             let open = |base, shadow_offset| Object { base, readable: size, writable: size, shadow_offset, ..blank };
             let object = match target.backing {
                 Backing::Device(_) => match attempt.launch.arguments.get(index) {

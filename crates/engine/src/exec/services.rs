@@ -77,7 +77,8 @@ impl<'a> Worker<'a> {
 
     /// Gives the colour, a bit for each unwritten lane, and their origin.
     fn read_image(&mut self, site: u32, texel: Texel, args: &[u64], coordinate: Type) -> Result<[u64; 6], GivenUp> {
-        let (object, image) = (args[0] as usize, self.image(site, args[0])?);
+        let object = args[0] as usize;
+        let image = self.image(site, args[0])?;
         let sampler = (args[1] != Service::NO_SAMPLER).then(|| Sampler::from_bits(args[1]));
         let at = [args[2], args[3], args[4]].map(|bits| bits as u32);
         let at = match coordinate {
@@ -85,7 +86,8 @@ impl<'a> Worker<'a> {
             _ => Coordinates::Int(at.map(u32::cast_signed)),
         };
         let may_be_unwritten = self.machine.attempt.code.variant.unwritten && !image.region.allocation.is_all_written();
-        let (mut outcome, mut unwritten) = (Ok(true), None);
+        let mut outcome = Ok(true);
+        let mut unwritten = None;
         if let Some(fault) = image.read_mismatch(sampler, at, texel) {
             self.image_fault(site, object, image, fault)?;
         }
@@ -106,8 +108,10 @@ impl<'a> Worker<'a> {
     }
 
     fn write_image(&mut self, site: u32, texel: Texel, args: &[u64]) -> Result<(), GivenUp> {
-        let (object, image) = (args[0] as usize, self.image(site, args[0])?);
-        let (at, color) = ([1, 2, 3].map(|slot| args[slot] as i32), [4, 5, 6, 7].map(|slot| args[slot] as u32));
+        let object = args[0] as usize;
+        let image = self.image(site, args[0])?;
+        let at = [1, 2, 3].map(|slot| args[slot] as i32);
+        let color = [4, 5, 6, 7].map(|slot| args[slot] as u32);
         // A colour with one good lane may be all that the program ever reads.
         let stored = u64::from(image.format.stored_lanes());
         let undefined_lanes = args.get(8).map_or(0, |lanes| lanes & stored);

@@ -39,7 +39,8 @@ impl Scene<'_> {
     pub(super) fn bad_access(&self, finding: &Finding, access: &BadAccess) -> Draft {
         let &Finding { kind, place, first, last, endless, .. } = finding;
         let &BadAccess { object, offset, bytes, .. } = access;
-        let (target, name) = (&self.targets[object], self.name(object));
+        let target = &self.targets[object];
+        let name = self.name(object);
         let what = format!("{} of {}", action(access.mode, access.is_atomic), counted(bytes, "byte"));
         let begin = |rest: String| {
             self.begin(kind, place, format!("{what}{}{rest}", if rest.starts_with(',') { "" } else { " " }))
@@ -93,7 +94,8 @@ impl Scene<'_> {
     fn position_in_table(&self, object: usize, offset: i64) -> Option<String> {
         let lengths = self.table_lengths(object)?;
         let mut step = self.targets[object].size as i64;
-        let (mut rest, mut indices) = (offset, String::new());
+        let mut rest = offset;
+        let mut indices = String::new();
         for &length in &lengths {
             step /= length as i64;
             indices += &format!("[{}]", rest.checked_div_euclid(step)?);
@@ -124,7 +126,8 @@ impl Scene<'_> {
     }
 
     fn no_memory(&self, begin: impl Fn(String) -> Draft, kind: Kind, access: &BadAccess) -> Draft {
-        let (name, parameter) = (self.name(access.object), self.targets[access.object].name);
+        let name = self.name(access.object);
+        let parameter = self.targets[access.object].name;
         match (kind, parameter) {
             (Kind::NullDereference, Name::Parameter(index)) => begin(format!("through {name}, which is null"))
                 .note(format!("argument {index} was set to a null pointer"))
@@ -141,7 +144,8 @@ impl Scene<'_> {
     }
 
     fn forbidden(&self, begin: impl Fn(String) -> Draft, access: &BadAccess) -> Draft {
-        let (target, name) = (&self.targets[access.object], self.name(access.object));
+        let target = &self.targets[access.object];
+        let name = self.name(access.object);
         let Some(region) = target.region().filter(|_| !matches!(target.name, Name::Variable(_))) else {
             return begin(format!("in {name}, which is constant"))
                 .help("copy it into private or global memory to change it");

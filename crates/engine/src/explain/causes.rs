@@ -43,7 +43,8 @@ impl Scene<'_> {
 
     /// Whether each work-item takes the element of its own id, and there are too many of them.
     fn oversized_range(&self, access: &BadAccess, items: [WorkItem; 2], step: u64, name: &str) -> Option<String> {
-        let (range, target) = (self.attempt.launch.range, &self.targets[access.object]);
+        let range = self.attempt.launch.range;
+        let target = &self.targets[access.object];
         let length = target.size / step;
         let indices = [access.offset, access.last_offset].map(|offset| offset as u64 / step);
         if target.is_local() {
@@ -83,7 +84,8 @@ impl Scene<'_> {
     fn oversized_grid(&self, items: [WorkItem; 2], length: u64, name: &str) -> Option<String> {
         let range = self.attempt.launch.range;
         let is_at_edge = |item: WorkItem| {
-            let (id, counts) = (range.group(item.group).0, range.group_counts());
+            let id = range.group(item.group).0;
+            let counts = range.group_counts();
             (0..3).any(|axis| range.global[axis] > 1 && id[axis] + 1 == counts[axis])
         };
         let inner: u64 = (0..3).map(|axis| range.global[axis].saturating_sub(range.local[axis]) + 1).product();
@@ -115,8 +117,10 @@ struct Overrun<'a> {
 
 impl<'a> Overrun<'a> {
     fn new(scene: &'a Scene, access: &'a BadAccess) -> Self {
-        let (target, element) = (&scene.targets[access.object], scene.element(access.object));
-        let (size, step) = (target.size, element.map_or(access.bytes, |element| element.size));
+        let target = &scene.targets[access.object];
+        let element = scene.element(access.object);
+        let size = target.size;
+        let step = element.map_or(access.bytes, |element| element.size);
         let needed = u64::try_from(access.reach.end).unwrap_or(0).next_multiple_of(step);
         let is_sized_by_host =
             !matches!(target.name, Name::Variable(_)) && !matches!(target.backing, Backing::Value(_));
@@ -161,7 +165,8 @@ impl<'a> Overrun<'a> {
         let Layout { name, shape: Shape::Vector { lanes: 3, element: lane }, .. } = self.host_sized? else {
             return None;
         };
-        let (step, packed) = (self.step, 3 * lane.size);
+        let step = self.step;
+        let packed = 3 * lane.size;
         (self.size.is_multiple_of(packed) && self.is_meant(self.size / packed)).then(|| {
             format!(
                 "a `{name}` takes {step} bytes, not {packed}; pad each to four lanes on the host, or keep the data packed \
@@ -171,7 +176,8 @@ impl<'a> Overrun<'a> {
     }
 
     fn size_in_elements(&self) -> Option<String> {
-        let (&Self { size, step, .. }, type_name) = (self, &self.host_sized?.name);
+        let &Self { size, step, .. } = self;
+        let type_name = &self.host_sized?.name;
         let fits = self.wanted == size || size > self.range.group_items() as u64 && self.is_meant(size);
         (step > 1 && fits).then(|| {
             let bytes = counted(size * step, "byte");
@@ -193,8 +199,11 @@ impl<'a> Overrun<'a> {
 
     /// The memory has one element for each work-item, of a half, a quarter or an eighth of the size.
     fn smaller_type(&self) -> Option<String> {
-        let (element, items) = (self.host_sized?, self.range.items());
-        let (&Self { size, step, needed, length, .. }, name, type_name) = (self, &self.name, &element.name);
+        let element = self.host_sized?;
+        let items = self.range.items();
+        let &Self { size, step, needed, length, .. } = self;
+        let name = &self.name;
+        let type_name = &element.name;
         let ratio = needed.checked_div(size)?;
         let fits = items > 1 && self.wanted == items && [2, 4, 8].contains(&ratio) && ratio * size == needed;
         (fits && step >= ratio).then(|| match &element.shape {
@@ -211,7 +220,8 @@ impl<'a> Overrun<'a> {
     }
 
     fn vector_access(&self) -> Option<String> {
-        let (&Self { access, size, step, length, .. }, name) = (self, &self.name);
+        let &Self { access, size, step, length, .. } = self;
+        let name = &self.name;
         let lanes = Some(access.bytes / step).filter(|_| access.bytes > step)?;
         if (access.offset as u64) < size && access.reach.end - access.offset == access.bytes as i64 {
             return Some(format!(
@@ -226,11 +236,13 @@ impl<'a> Overrun<'a> {
     }
 
     fn high_index(&self) -> String {
-        let (&Self { size, step, needed, length, .. }, name) = (self, &self.name);
+        let &Self { size, step, needed, length, .. } = self;
+        let name = &self.name;
         if needed == size + step && self.access.bytes <= step {
             return format!("the index is one too high: the last element of {name} is {}", length.saturating_sub(1));
         }
-        let (highest, room) = (self.wanted - 1, counted(needed, "byte"));
+        let highest = self.wanted - 1;
+        let room = counted(needed, "byte");
         format!("the index goes up to {highest}; keep it below {length}, or give {name} {room}")
     }
 }

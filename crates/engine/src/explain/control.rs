@@ -43,7 +43,8 @@ impl Scene<'_> {
     }
 
     pub fn bad_broadcast(&self, place: PlaceId, level: Level, bad: &BadSource, size: usize) -> Draft {
-        let (team, &BadSource { source, first_source, .. }) = (team(level), bad);
+        let team = team(level);
+        let &BadSource { source, first_source, .. } = bad;
         let begin = |message| self.begin(Kind::UndefinedArithmetic, place, message);
         if source == first_source {
             return begin(format!("broadcast from work-item {source} of a {team} that has {size}"))
@@ -91,7 +92,8 @@ impl Scene<'_> {
 
     /// `site` is the loop that was running, if any.
     pub fn halt(&self, halt: Halt, site: Option<u32>, groups_done: u64) -> Draft {
-        let (name, groups) = (&self.attempt.kernel.info().name, self.attempt.launch.range.groups());
+        let name = &self.attempt.kernel.info().name;
+        let groups = self.attempt.launch.range.groups();
         let place = site.map(|site| self.attempt.code.place(site)).unwrap_or_default();
         let (message, help) = match halt {
             Halt::Interrupted => (

@@ -18,7 +18,8 @@ impl Scene<'_> {
         id: MemberId,
         start: i64,
     ) -> Draft {
-        let (member, offset) = (self.attempt.kernel.linked.module.member(id), access.offset.wrapping_sub(start));
+        let member = self.attempt.kernel.linked.module.member(id);
+        let offset = access.offset.wrapping_sub(start);
         match &member.role {
             MemberRole::Field(record) => self.left_field(begin, access, member, record, offset),
             MemberRole::Row => self.left_row(begin, access, member, offset),
@@ -30,8 +31,10 @@ impl Scene<'_> {
     }
 
     fn left_row(&self, begin: impl Fn(String) -> Draft, access: &BadAccess, row: &Member, offset: i64) -> Draft {
-        let (name, element) = (self.name(access.object), row.element_size.max(1));
-        let (index, length) = (offset.div_euclid(element as i64), row.size / element);
+        let name = self.name(access.object);
+        let element = row.element_size.max(1);
+        let index = offset.div_euclid(element as i64);
+        let length = row.size / element;
         let draft = begin(format!("{} a row of {name}", distance(offset, access.bytes, row.size)))
             .label(format!("element {index} of {length}"))
             .help(format!("keep the last index from 0 to {}, or make the rows longer", length.saturating_sub(1)));
@@ -55,7 +58,8 @@ impl Scene<'_> {
         offset: i64,
     ) -> Draft {
         let element = member.element_size.max(1);
-        let (name, length) = (&member.name, member.size / element);
+        let name = &member.name;
+        let length = member.size / element;
         let mut draft =
             begin(format!("{} `{name}`, an array inside `{record}`", distance(offset, access.bytes, member.size)))
                 .label(format!("element {} of {length}", offset.div_euclid(element as i64)))
@@ -73,7 +77,8 @@ impl Scene<'_> {
 
     /// An accessor's arguments are its memory, its range, the buffer's range and its offset.
     fn left_range(&self, begin: impl Fn(String) -> Draft, access: &BadAccess, dimension: usize) -> Draft {
-        let (name, arguments) = (self.name(access.object), self.attempt.launch.arguments);
+        let name = self.name(access.object);
+        let arguments = self.attempt.launch.arguments;
         let [range, whole, offset] = [1, 2, 3].map(|next| match (self.targets[access.object].name, arguments) {
             (Name::Parameter(index), all) if let Some(Argument::Value(bytes)) = all.get(index + next) => {
                 bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect()

@@ -97,7 +97,8 @@ impl<'a> Scene<'a> {
 
     /// Adds the work-item and the launch.
     pub fn alone(&self, mut draft: Draft, item: WorkItem) -> Draft {
-        let (name, launch) = (&self.attempt.kernel.info().name, self.attempt.launch);
+        let name = &self.attempt.kernel.info().name;
+        let launch = self.attempt.launch;
         let who = format!("in {} of kernel `{name}`", self.who(item));
         draft.label = Some(draft.label.map_or(who.clone(), |label| format!("{label}, {who}")));
         draft.kernel = Some(name.clone());

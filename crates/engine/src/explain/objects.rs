@@ -84,7 +84,8 @@ impl<'a> Scene<'a> {
 
     /// The type that the object is an array of.
     pub(super) fn element(&self, object: usize) -> Option<&'a Layout> {
-        let (target, mut layout) = (&self.targets[object], self.layout(object)?);
+        let target = &self.targets[object];
+        let mut layout = self.layout(object)?;
         let is_pointee = matches!(target.name, Name::Parameter(_)) && !matches!(target.backing, Backing::Value(_));
         let is_array = is_pointee || matches!(layout.shape, Shape::Array { .. });
         while let Shape::Array { element, .. } = &layout.shape {
@@ -95,7 +96,8 @@ impl<'a> Scene<'a> {
 
     /// The lengths of a variable that is an array of arrays, from the outermost.
     pub(super) fn table_lengths(&self, object: usize) -> Option<Vec<u64>> {
-        let (mut layout, mut lengths) = (self.layout(object)?, Vec::new());
+        let mut layout = self.layout(object)?;
+        let mut lengths = Vec::new();
         while let Shape::Array { element, .. } = &layout.shape {
             lengths.push(layout.size.checked_div(element.size).filter(|&length| length > 0)?);
             layout = element;
@@ -105,7 +107,8 @@ impl<'a> Scene<'a> {
 
     /// The part at an offset as the source would write it, such as `rays[3].origin`.
     pub(super) fn path(&self, object: usize, offset: u64) -> Option<String> {
-        let (target, name) = (&self.targets[object], self.bare_name(object)?);
+        let target = &self.targets[object];
+        let name = self.bare_name(object)?;
         if let Name::Parameter(index) = target.name
             && let Argument::Image(image) = &self.attempt.launch.arguments[index]
         {
@@ -125,7 +128,8 @@ impl<'a> Scene<'a> {
 
     /// Adds what the object is, how large, and where it was made.
     pub(super) fn describe(&self, mut draft: Draft, object: usize) -> Draft {
-        let (target, name) = (&self.targets[object], self.name(object));
+        let target = &self.targets[object];
+        let name = self.name(object);
         let size = counted(target.size, "byte");
         let subject = match target.name {
             Name::Variable(variable) => return self.describe_variable(draft, variable),

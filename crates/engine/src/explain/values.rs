@@ -55,7 +55,8 @@ impl Scene<'_> {
             Source::SpareLane => begin("the unused lane of a vector")
                 .help("a vector of three has no fourth value; set that lane before using it"),
             Source::Variable { variable, offset } => {
-                let (id, variable) = (VariableId(variable), self.variable(VariableId(variable)));
+                let id = VariableId(variable);
+                let variable = self.variable(VariableId(variable));
                 let part = variable.layout.as_ref().map_or(String::new(), |layout| path_within(layout, offset));
                 let name = if variable.name.is_empty() {
                     unnamed(variable).into()
@@ -66,7 +67,8 @@ impl Scene<'_> {
                 self.describe_variable(begin(&name).help(help), id)
             }
             Source::Memory { object, offset, ref run, read_at } => {
-                let (target, name) = (&self.targets[object], self.name(object));
+                let target = &self.targets[object];
+                let name = self.name(object);
                 let part = self.path(object, offset).unwrap_or_else(|| format!("byte {offset} of {name}"));
                 let draft = match how {
                     Use::StoredIn(to) if to == object => {

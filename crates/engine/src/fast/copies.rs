@@ -40,7 +40,8 @@ impl Fast<'_> {
     }
 
     fn copy_run(&mut self, machine: &mut Machine, ends: [Elements; 2], run: u64, bytes: u64) -> Option<()> {
-        let ([to, from], size) = (ends.map(|end| end.get(run)), bytes as usize);
+        let [to, from] = ends.map(|end| end.get(run));
+        let size = bytes as usize;
         for (end, writes) in [(from, false), (to, true)] {
             self.watch_copy(
                 machine,

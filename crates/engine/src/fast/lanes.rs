@@ -16,7 +16,8 @@ pub fn lanes_for(
     is_wary: bool,
     forced: Option<usize>,
 ) -> Lanes {
-    let (items, row) = (range.group_items(), range.local[0] as usize);
+    let items = range.group_items();
+    let row = range.local[0] as usize;
     let mut width = forced.unwrap_or_else(clsan_codegen::native_lanes).min(items.next_power_of_two());
     // Sub-groups go their own ways, so a vector must not span two.
     if prepared.usage.meets_in_sub_groups {

@@ -91,7 +91,8 @@ impl<'a> Team<'a> {
         trace::panic_if_asked(Tier::Fast);
         let mut machine = Machine::new(attempt, attention).ok_or(GivenUp)?;
         let fast = Fast::new(self, &mut machine);
-        let (mut worker, groups) = (Worker::new(machine, Monitor::Fast(fast)), attempt.launch.range.groups());
+        let mut worker = Worker::new(machine, Monitor::Fast(fast));
+        let groups = attempt.launch.range.groups();
         loop {
             let first = self.next_group.fetch_add(batch, Relaxed);
             if first >= groups {

@@ -70,7 +70,9 @@ impl Plan {
         proof: &Proof,
         is_wary: bool,
     ) -> Option<Self> {
-        let (checks, range, targets) = (launch.options.checks, launch.range, &bindings.targets);
+        let checks = launch.options.checks;
+        let range = launch.range;
+        let targets = &bindings.targets;
         let Usage { located, copies_anywhere, writes_anywhere, follows_atomics, .. } = prepared.usage;
         let races = checks.has(Group::Races);
         let makers = range.group_items() + usize::from(prepared.usage.copies_asynchronously);
@@ -133,7 +135,9 @@ impl Plan {
         if let Some(known) = all.get(&address) {
             return Some(known.clone());
         }
-        let (mut usage, mut is_contested, mut is_dense) = (self.located, false, true);
+        let mut usage = self.located;
+        let mut is_contested = false;
+        let mut is_dense = true;
         for (alias, contested) in aliases {
             usage = usage.union(alias.usage);
             usage.splits_words |= alias.region().is_some_and(|region| region.offset % 4 != 0);

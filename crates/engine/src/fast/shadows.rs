@@ -106,7 +106,8 @@ impl OwnCells {
     }
 
     pub fn new(bytes: usize, grain: Grain) -> Self {
-        let (pieces, mut spares) = (Self::pieces(bytes, grain), SPARES.lock());
+        let pieces = Self::pieces(bytes, grain);
+        let mut spares = SPARES.lock();
         let spare = spares.iter().position(|spare| spare.len() >= pieces * PIECE).map(|at| spares.swap_remove(at));
         Self { cells: spare.unwrap_or_else(|| vec![0; pieces * PIECE]), grain, in_use: vec![false; pieces] }
     }
@@ -114,7 +115,8 @@ impl OwnCells {
     /// `None` when the access may race, or the threads have together used all the `allowed` pieces.
     #[inline(always)]
     pub fn mark(&mut self, lanes: Lanes, start: u64, tokens: Tokens, first: u32, allowed: &AtomicIsize) -> Option<()> {
-        let (cells, in_use) = (&mut self.cells[..], &mut self.in_use[..]);
+        let cells = &mut self.cells[..];
+        let in_use = &mut self.in_use[..];
         self.grain.each(lanes, start, |lane, grain| {
             let mark = Tokens::for_lane(first, lane);
             if !in_use[grain / PIECE] {
@@ -164,9 +166,11 @@ impl Tally {
     /// `None` when some grain was written before.
     #[inline(always)]
     pub fn add(&mut self, lanes: Lanes, start: u64) -> Option<()> {
-        let (bits, Range { start: mut low, end: mut high }) = (&mut self.bits[..], self.used.clone());
+        let bits = &mut self.bits[..];
+        let Range { start: mut low, end: mut high } = self.used.clone();
         self.grain.each(lanes, start, |_, grain| {
-            let (word, bit) = (grain / 64, 1 << (grain % 64));
+            let word = grain / 64;
+            let bit = 1 << (grain % 64);
             (low, high) = (low.min(word), high.max(word + 1));
             bits[word] ^= bit;
             (bits[word] & bit != 0).then_some(())

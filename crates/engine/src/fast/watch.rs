@@ -100,8 +100,10 @@ impl<'a> Fast<'a> {
     #[inline]
     pub fn adopt_new_objects(&mut self, machine: &mut Machine) {
         while self.watched.len() < machine.objects.targets.len() {
-            let (plan, index) = (self.team.plan, self.watched.len());
-            let (target, watched) = (machine.target(index), plan.located(machine.target(index)));
+            let plan = self.team.plan;
+            let index = self.watched.len();
+            let target = machine.target(index);
+            let watched = plan.located(machine.target(index));
             let is_contested = match &watched {
                 Some(watched) => target.may_race() && !matches!(watched.races, RaceShadow::None),
                 None => plan.contested.get(index).copied().unwrap_or(true),
@@ -153,7 +155,8 @@ impl<'a> Fast<'a> {
     /// A copy conflicts with all that work-items have done in this phase, as a write would. Its mark then moves to an
     /// earlier phase, since they may all go on after the wait.
     pub(super) fn watch_copy(&mut self, machine: &Machine, object: usize, writes: bool, lanes: Lanes) -> Option<()> {
-        let (rights, copier) = (machine.objects.get(object), self.team.plan.makers as u32 - 1);
+        let rights = machine.objects.get(object);
+        let copier = self.team.plan.makers as u32 - 1;
         if rights.watch_reads | rights.watch_writes == 0 {
             return Some(());
         }

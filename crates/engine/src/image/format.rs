@@ -105,7 +105,8 @@ impl Format {
 
     /// `None` when OpenCL has no such order or type, or does not let them go together.
     pub fn pixel_size(self) -> Option<usize> {
-        let (channels, (_, packing)) = (self.channels()?, self.storage()?);
+        let channels = self.channels()?;
+        let (_, packing) = self.storage()?;
         self.is_allowed().then_some(match packing {
             Packing::Even(bits) => channels.len() * bits as usize / 8,
             Packing::Packed(bytes, _) => bytes,

@@ -114,14 +114,16 @@ impl<'a> Passage<'a> {
             Some(code) => code,
             None => Code::new(prepared, variant)?,
         };
-        let (code, watchdog) = (self.state.careful.insert(code), Watchdog::start(launch.options.timeout));
+        let code = self.state.careful.insert(code);
+        let watchdog = Watchdog::start(launch.options.timeout);
         Ok(Attempt { kernel, prepared, launch, bindings, code, watchdog })
     }
 
     fn carefully(&mut self, budget: Duration) -> Result<Result<Outcome, TooSlow>, LaunchError> {
         let attempt = self.careful_attempt(self.careful_variant())?;
         let outcome = careful::run_within(attempt, budget).map(|judged| judged.outcome);
-        let (spent, experience) = (attempt.watchdog.started.elapsed(), &mut self.state.experience);
+        let spent = attempt.watchdog.started.elapsed();
+        let experience = &mut self.state.experience;
         let needed = outcome.as_ref().err().map_or(spent, |too_slow| too_slow.expected);
         experience.ran_carefully(spent, needed, self.launch.range.items());
         experience.was_faulty = outcome.as_ref().is_ok_and(|outcome| !outcome.findings.is_empty());
@@ -174,7 +176,8 @@ impl<'a> Passage<'a> {
         let wanted = Variant { tier: Tier::Fast, watches: plan.watches.clone(), lanes, ..base };
         let code = special.fast.code(prepared, wanted, &proof, experience);
         let code = code.map_err(|error| Doubt { group: None, failure: Some(InternalError(error.to_string())) })?;
-        let (watchdog, items) = (Watchdog::start(launch.options.timeout), launch.range.items());
+        let watchdog = Watchdog::start(launch.options.timeout);
+        let items = launch.range.items();
         let attempt = Attempt { kernel, prepared, launch, bindings, code, watchdog };
         let outcome = fast::run(attempt, &plan, experience.expected_fast(items));
         match outcome {

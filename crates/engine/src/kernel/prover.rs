@@ -54,7 +54,8 @@ fn situation(bindings: &Bindings, launch: &Launch) -> Situation {
             _ => extent,
         }
     };
-    let (Range { dimensions, offset, global, local }, options) = (launch.range, launch.options);
+    let Range { dimensions, offset, global, local } = launch.range;
+    let options = launch.options;
     let objects = bindings.targets.iter().enumerate().map(extent).collect();
     Situation {
         dimensions,

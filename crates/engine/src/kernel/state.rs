@@ -69,7 +69,8 @@ impl Specialisations {
     pub fn for_launch(&mut self, prepared: &clsan_passes::Kernel, launch: &Launch) -> &mut Specialisation {
         let known: Vec<_> = launch.arguments.iter().map(image::Known::of).collect();
         let position = self.0.iter().position(|special| special.known == known).unwrap_or_else(|| {
-            let (kernel, (fast, on_device)) = (image::specialise(prepared, launch.arguments), Default::default());
+            let kernel = image::specialise(prepared, launch.arguments);
+            let (fast, on_device) = Default::default();
             self.0.truncate(MOST_SPECIALISATIONS - 1);
             self.0.insert(0, Specialisation { known, kernel, fast, on_device });
             0

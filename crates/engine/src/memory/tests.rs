@@ -29,7 +29,8 @@ proptest! {
     fn marks_copies_and_undoing_agree_with_a_flag_for_each_byte(
         steps in prop::collection::vec((0..4, offset(), offset(), offset()), 1..12),
     ) {
-        let (allocation, mut model) = (Arc::new(Allocation::new(SIZE).unwrap()), vec![false; SIZE]);
+        let allocation = Arc::new(Allocation::new(SIZE).unwrap());
+        let mut model = vec![false; SIZE];
         for (action, a, b, target) in steps {
             let range = a.min(b)..a.max(b);
             match action {

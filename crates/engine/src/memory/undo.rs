@@ -52,14 +52,16 @@ impl Undo {
 
     #[cold]
     fn save_chunk(&self, chunk: usize) {
-        let (mut log, allocation) = (self.log.lock(), &self.allocation);
+        let mut log = self.log.lock();
+        let allocation = &self.allocation;
         if self.has(chunk) {
             return;
         }
         if log.chunks.is_empty() && allocation.size > Pages::WORTHWHILE {
             log.bytes = SPARES.lock().pop().unwrap_or_default();
         }
-        let (state, extent) = (allocation.state(chunk), allocation.extent(chunk));
+        let state = allocation.state(chunk);
+        let extent = allocation.extent(chunk);
         log.chunks.push((chunk, state));
         allocation.edit_data(extent.clone(), |data| log.bytes.extend_from_slice(data));
         if state == MIXED {
@@ -69,7 +71,8 @@ impl Undo {
     }
 
     pub fn restore(&self) {
-        let (log, allocation) = (self.log.lock(), &self.allocation);
+        let log = self.log.lock();
+        let allocation = &self.allocation;
         let mut rest = &log.bytes[..];
         let mut put_back = |target: &mut [u8]| {
             target.copy_from_slice(&rest[..target.len()]);

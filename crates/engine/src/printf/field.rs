@@ -53,7 +53,8 @@ impl Conversion<'_> {
     fn integer(&self, passed: Type, bits: u64) -> Field {
         let named = self.length.unwrap_or(if self.lanes.is_some() { passed } else { Type::I32 });
         let ty = if named.bits() < passed.bits() { named } else { passed };
-        let (signed, bits) = (ty.signed(bits), bits & ty.mask());
+        let signed = ty.signed(bits);
+        let bits = bits & ty.mask();
         let (prefix, digits) = match self.letter {
             b'd' | b'i' => (self.sign(signed < 0), signed.unsigned_abs().to_string()),
             b'u' => ("", bits.to_string()),
@@ -72,7 +73,8 @@ impl Conversion<'_> {
         if !number.is_finite() {
             return Field { prefix, ..Field::text(if number.is_nan() { "nan" } else { "inf" }) };
         }
-        let (magnitude, precision) = (number.abs(), self.precision.unwrap_or(6));
+        let magnitude = number.abs();
+        let precision = self.precision.unwrap_or(6);
         let (mut digits, exponent) = match self.letter.to_ascii_lowercase() {
             b'a' => {
                 prefix += "0x";
@@ -129,7 +131,8 @@ fn without_trailing_zeros(digits: &str) -> String {
 
 fn hexadecimal(magnitude: f64, precision: Option<usize>) -> (String, String) {
     const DIGITS: usize = 13;
-    let (biased, fraction) = (magnitude.to_bits() >> 52, magnitude.to_bits() & ((1 << 52) - 1));
+    let biased = magnitude.to_bits() >> 52;
+    let fraction = magnitude.to_bits() & ((1 << 52) - 1);
     let power = if magnitude == 0.0 { 0 } else { biased.max(1) as i32 - 1023 };
     let shown = precision.unwrap_or(DIGITS);
     let unit = (1u64 << (4 * DIGITS.saturating_sub(shown))) as f64;

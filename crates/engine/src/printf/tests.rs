@@ -33,7 +33,8 @@ fn printed(text: &str, args: &[Argument]) -> String {
 /// What the C library prints for one argument.
 macro_rules! c_printed {
     ($format:expr, $argument:expr) => {{
-        let (format, mut buffer) = (CString::new($format).unwrap(), [0u8; 512]);
+        let format = CString::new($format).unwrap();
+        let mut buffer = [0u8; 512];
         // SAFETY: the size is the buffer's, and each caller's format takes one argument of the type it passes.
         unsafe { libc::snprintf(buffer.as_mut_ptr().cast(), buffer.len(), format.as_ptr(), $argument) };
         CStr::from_bytes_until_nul(&buffer).unwrap().to_str().unwrap().to_owned()

@@ -42,7 +42,10 @@ pub fn decode_binary(bytes: &[u8]) -> Result<(BinaryKind, Vec<Unit>), BinaryErro
         let bytes = rest.split_off(..size).ok_or(BinaryError::CutShort)?;
         Ok::<_, BinaryError>(bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
     };
-    let (version, kind, checksum, length) = (number(4)?, number(4)?, number(4)?, number(8)?);
+    let version = number(4)?;
+    let kind = number(4)?;
+    let checksum = number(4)?;
+    let length = number(8)?;
     if version != u64::from(VERSION) {
         return Err(BinaryError::OtherVersion(version));
     }

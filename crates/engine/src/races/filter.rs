@@ -26,7 +26,8 @@ impl Tokens {
     /// `None` when the ids do not fit.
     pub fn new(groups: u64, items: usize) -> Option<Self> {
         let bits = |count: u64| count.checked_next_power_of_two().map(u64::trailing_zeros);
-        let (phase_shift, group_shift) = (FLAG_BITS + bits(items as u64)?, u32::BITS.checked_sub(bits(groups)?)?);
+        let phase_shift = FLAG_BITS + bits(items as u64)?;
+        let group_shift = u32::BITS.checked_sub(bits(groups)?)?;
         (phase_shift <= group_shift).then_some(Self { phase_shift, group_shift })
     }
 
@@ -82,7 +83,8 @@ impl Tokens {
         if cell == 0 || (cell ^ mark) & !WRITE == 0 {
             return Some(cell | mark);
         }
-        let (difference, kind) = (u64::from(cell ^ mark), mark & WRITE);
+        let difference = u64::from(cell ^ mark);
+        let kind = mark & WRITE;
         let is_alike = cell & WRITE == kind;
         let is_harmless = is_alike && kind != WRITE;
         if cell & SHARED != 0 || difference >> self.group_shift != 0 {

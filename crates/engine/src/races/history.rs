@@ -68,8 +68,8 @@ impl History {
             return;
         }
         for word in addresses.start / WORD..addresses.end.div_ceil(WORD) {
-            let (skipped, spare) =
-                (addresses.start.saturating_sub(word * WORD), (word * WORD + WORD).saturating_sub(addresses.end));
+            let skipped = addresses.start.saturating_sub(word * WORD);
+            let spare = (word * WORD + WORD).saturating_sub(addresses.end);
             let bytes = 15 << skipped & 15 >> spare;
             if self.overflow.has(word) || !replace_lone_record(self.pages.slot(word), &self.order, access, bytes) {
                 self.access_word(access, word, bytes, conflicts);
@@ -106,13 +106,15 @@ impl History {
             if record.class() == Class::OVERWRITTEN {
                 return record.moment().round >= oldest;
             }
-            let (then, earlier, shared) = (record.moment(), record.class(), record.bytes() & bytes);
+            let then = record.moment();
+            let earlier = record.class();
+            let shared = record.bytes() & bytes;
             if then.round < oldest || shared == 0 {
                 return then.round >= oldest;
             }
             let same_group = order.is_this_group(then.round);
-            let (may_race, stands_in) =
-                (class.conflicts(earlier, same_group), shared == bytes && earlier.covers(class));
+            let may_race = class.conflicts(earlier, same_group);
+            let stands_in = shared == bytes && earlier.covers(class);
             if then == now && stands_in {
                 alike.is_enough = true;
                 return true;
@@ -194,7 +196,8 @@ impl History {
 #[inline(always)]
 fn replace_lone_record(mut slot: Slot, order: &Order, access: Access, bytes: u8) -> bool {
     let Some(record) = slot.lone() else { return false };
-    let (now, then) = (Moment { round: order.round(), item: access.item }, record.moment());
+    let now = Moment { round: order.round(), item: access.item };
+    let then = record.moment();
     if then == now && record.bytes() & bytes == bytes && record.class().covers(access.class) {
         return true;
     }

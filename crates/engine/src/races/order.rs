@@ -177,7 +177,8 @@ impl Order {
 
     /// Devices pass on what a work-item has acquired at any barrier, and programs rely on that.
     fn share_knowledge(&mut self, items: Range<usize>) -> Knows {
-        let (mut all, mut last) = (Knows::NOTHING, Knows::NOTHING);
+        let mut all = Knows::NOTHING;
+        let mut last = Knows::NOTHING;
         for item in &self.items[items.clone()] {
             for part in [item.acquired, item.observed].into_iter().filter(|&part| part != Knows::NOTHING) {
                 if std::mem::replace(&mut last, part) != part {

@@ -111,7 +111,8 @@ impl Slot<'_> {
     /// Call after [`Self::take`].
     #[inline]
     pub fn put(&mut self, records: &[Record]) {
-        let (levels, mut used) = (&mut self.page.0, 0);
+        let levels = &mut self.page.0;
+        let mut used = 0;
         for &record in records {
             let mut earlier = levels[..used].iter_mut().map(|level| &mut level[self.word]);
             if record.bytes().is_power_of_two()
@@ -169,7 +170,8 @@ mod tests {
 
     #[test]
     fn a_word_gives_back_the_records_that_it_was_given() {
-        let (mut rng, mut pages) = (fastrand::Rng::with_seed(1), Pages::default());
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut pages = Pages::default();
         for _ in 0..20_000 {
             let record = |_| {
                 let moment = Moment { round: rng.u32(1..3), item: rng.u32(..5) };

@@ -60,7 +60,8 @@ impl Table {
                 _ => format!("vstore#(({expression}), i, {target});\n"),
             }
         };
-        let (name, stores) = (self.input.name, self.columns.iter().enumerate().map(store).collect::<String>());
+        let name = self.input.name;
+        let stores = self.columns.iter().enumerate().map(store).collect::<String>();
         let [x, y, z] = [0, 1, 2].map(load);
         let body = format!(
             "typedef {name}# T;
@@ -115,7 +116,9 @@ fn run(source: &str, input: &[u8], output_size: usize, items: usize) -> Vec<u8> 
     unsafe { buffers[0].as_ptr().copy_from(input.as_ptr(), input.len()) };
     buffers[0].mark_written(0..input.len());
     let arguments = buffers.clone().map(|allocation| {
-        let (size, kind, created) = (allocation.size(), RegionKind::Buffer, Stack::default());
+        let size = allocation.size();
+        let kind = RegionKind::Buffer;
+        let created = Stack::default();
         let region =
             Region { allocation, offset: 0, size, kind, readable: true, writable: true, created, released: None };
         Argument::Pointer { region, offset: 0 }

@@ -79,7 +79,8 @@ impl Writer<'_> {
             _ => {
                 let limit = self.number(0);
                 self.loops += 1;
-                let (i, body) = (format!("i{}", self.loops), self.block(depth - 1));
+                let i = format!("i{}", self.loops);
+                let body = self.block(depth - 1);
                 self.loops -= 1;
                 match self.rng.bool() {
                     true => format!("for ({i} = 0; {i} < ({limit} & 3); {i}++) {{ {body} }} b += {i};"),
@@ -118,10 +119,12 @@ fn lanes_compute_what_scalar_code_does() {
     let make = |rng: &mut Rng| {
         let local = pick(rng, &[[64, 1], [16, 2], [8, 4], [7, 3], [20, 1], [4, 1]]);
         let global = [local[0] * 2 + pick(rng, &[0, 0, 3]), local[1] * 2];
-        let (lanes, has_barriers) = (pick(rng, &[4, 8, 16, 16]), rng.u8(..3) == 0);
+        let lanes = pick(rng, &[4, 8, 16, 16]);
+        let has_barriers = rng.u8(..3) == 0;
         ((range(global, local), lanes, rng.u64(..)), Writer { rng, loops: 0, has_barriers }.kernel())
     };
-    let (mut count, mut undoubted) = (0, 0);
+    let mut count = 0;
+    let mut undoubted = 0;
     for ((range, lanes, seed), text, kernel) in cases(40, make) {
         let mut rng = Rng::with_seed(seed);
         let table: Vec<u8> = (0..TABLE).flat_map(|_| rng.i32(-9..40).to_le_bytes()).collect();

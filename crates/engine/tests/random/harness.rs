@@ -42,11 +42,13 @@ pub fn range(global: [u64; 2], local: [u64; 2]) -> Range {
 
 /// Memory whose first `written` bytes count as written.
 pub fn region(bytes: &[u8], written: usize) -> Region {
-    let (allocation, size) = (Arc::new(Allocation::new(bytes.len()).unwrap()), bytes.len());
+    let allocation = Arc::new(Allocation::new(bytes.len()).unwrap());
+    let size = bytes.len();
     // SAFETY: the allocation is new and of this size.
     unsafe { allocation.as_ptr().copy_from(bytes.as_ptr(), size) };
     allocation.mark_written(0..written);
-    let (kind, created) = (RegionKind::Buffer, Default::default());
+    let kind = RegionKind::Buffer;
+    let created = Default::default();
     Region { allocation, offset: 0, size, kind, readable: true, writable: true, created, released: None }
 }
 

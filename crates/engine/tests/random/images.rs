@@ -21,7 +21,8 @@ fn image(kind: ImageKind, format: Format, size: [usize; 3], rng: &mut Rng) -> Ar
 #[test]
 fn inline_reads_and_writes_give_the_same_bits() {
     let make = |rng: &mut Rng| {
-        let (format, is_float) = (pick(rng, Format::supported()), rng.u8(..4) > 0);
+        let format = pick(rng, Format::supported());
+        let is_float = rng.u8(..4) > 0;
         let (suffix, color) = match format.type_name().unwrap() {
             name if name.starts_with("CL_SIGNED") => ("i", "int4"),
             name if name.starts_with("CL_UNSIGNED") => ("ui", "uint4"),
@@ -59,17 +60,20 @@ fn inline_reads_and_writes_give_the_same_bits() {
         );
         ((kind, format, size, sampler, rng.u64(..)), text)
     };
-    let (mut count, mut undoubted) = (0, 0);
+    let mut count = 0;
+    let mut undoubted = 0;
     for ((kind, format, size, sampler, seed), text, kernel) in cases(40, make) {
         let arguments = || {
             let rng = &mut Rng::with_seed(seed);
             let (low, high) = if sampler.addressing == Addressing::None { (0, 32) } else { (-40, 72) };
             let scale = if sampler.normalized { 32.0 } else { 8.0 };
             let at: Vec<u8> = (0..4 * ITEMS).flat_map(|_| (rng.i32(low..high) as f32 / scale).to_le_bytes()).collect();
-            let (input, output) = (image(kind, format, size, rng), image(ImageKind::Image2d, format, [8, 4, 1], rng));
+            let input = image(kind, format, size, rng);
+            let output = image(ImageKind::Image2d, format, [8, 4, 1], rng);
             [input, output, Argument::Sampler(sampler), buffer(&at, at.len()), buffer(&[0; 16 * ITEMS], 0)]
         };
-        let (range, text) = (range([ITEMS as u64, 1], [16, 1]), format!("{format} {sampler:?}\n{text}"));
+        let range = range([ITEMS as u64, 1], [16, 1]);
+        let text = format!("{format} {sampler:?}\n{text}");
         let careful = run(&kernel, range, &arguments(), CAREFUL).0;
         count += 1;
         undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), fast(true, 8)));

@@ -54,8 +54,8 @@ fn inline_functions_are_within_one_unit_and_alike_in_all_tiers() {
     });
     let program = Program::link(&[compile(source.collect::<String>().as_bytes(), "", &[]).unwrap().unit]).unwrap();
     for ((call, reference), kernel) in functions.into_iter().zip(program.kernels()) {
-        let (range, arguments) =
-            (range([COUNT as u64, 1], [64, 1]), || [buffer(&[0; 4 * COUNT], 0), buffer(&bytes, bytes.len())]);
+        let range = range([COUNT as u64, 1], [64, 1]);
+        let arguments = || [buffer(&[0; 4 * COUNT], 0), buffer(&bytes, bytes.len())];
         let careful = run(kernel, range, &arguments(), CAREFUL).0;
         for (got, pair) in
             careful.memory[0].as_chunks().0.iter().map(|&got| f32::from_le_bytes(got)).zip(numbers.windows(2))

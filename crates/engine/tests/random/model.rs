@@ -135,10 +135,14 @@ impl Case {
         let fresh = |bytes: usize, written: usize| {
             (0..bytes).map(|at| ((at < written).then_some(at as u8), Vec::new())).collect::<Vec<_>>()
         };
-        let (mut global, mut sums) = (fresh(self.global_bytes, self.written_bytes), Vec::new());
-        let (mut races, mut ties, mut unwritten) = (false, false, false);
+        let mut global = fresh(self.global_bytes, self.written_bytes);
+        let mut sums = Vec::new();
+        let mut races = false;
+        let mut ties = false;
+        let mut unwritten = false;
         for group in 0..self.groups {
-            let (mut local, mut group_sums) = (fresh(self.local_bytes, 0), vec![0u32; self.items as usize]);
+            let mut local = fresh(self.local_bytes, 0);
+            let mut group_sums = vec![0u32; self.items as usize];
             for (statement, &what) in self.statements.iter().enumerate() {
                 let Statement::Access { action, space, size, index, condition, rounds } = what else { continue };
                 for (item, round) in (0..self.items).flat_map(|item| (0..rounds).map(move |round| (item, round))) {
@@ -146,10 +150,8 @@ impl Case {
                     if !condition.holds(item, id) {
                         continue;
                     }
-                    let (touch, memory) = (
-                        Touch { group, item, statement, action },
-                        if space == Space::Local { &mut local } else { &mut global },
-                    );
+                    let touch = Touch { group, item, statement, action };
+                    let memory = if space == Space::Local { &mut local } else { &mut global };
                     let start = usize::try_from(index.at([item, group, round])).ok().map(|index| index * size);
                     let Some(bytes) = start.and_then(|start| memory.get_mut(start..start + size)) else {
                         return Some(Verdict::OutOfBounds);

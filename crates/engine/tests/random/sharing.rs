@@ -9,8 +9,11 @@ use crate::model::{Action, Case, Condition, Index, Space, Statement, Verdict};
 
 /// Most accesses follow one pattern that gives each work-item its own elements. The rest are a little off.
 fn random_case(rng: &mut Rng) -> Case {
-    let (groups, items, rounds) = (rng.i32(1..5), pick(rng, &[1, 4, 8, 16, 24, 64]), rng.i32(1..4));
-    let (size, mistakes) = (pick(rng, &[1, 2, 4, 4, 4]), pick(rng, &[0, 4, 8, 12]));
+    let groups = rng.i32(1..5);
+    let items = pick(rng, &[1, 4, 8, 16, 24, 64]);
+    let rounds = rng.i32(1..4);
+    let size = pick(rng, &[1, 2, 4, 4, 4]);
+    let mistakes = pick(rng, &[0, 4, 8, 12]);
     let [by_item, by_round] = pick(rng, &[[1, items], [rounds, 1]]);
     let own = |space| {
         let factors = [by_item, if space == Space::Local { 0 } else { items * rounds }, by_round];
@@ -26,11 +29,10 @@ fn random_case(rng: &mut Rng) -> Case {
     };
     let mut statements = vec![access(Action::Write, Space::Local)];
     for _ in 0..rng.usize(1..6) {
-        let (space, action) = (
-            pick(rng, &[Space::Local, Space::Global]),
-            pick(rng, &[Action::Read, Action::Read, Action::Write, Action::Atomic]),
-        );
-        let (mut index, mut size) = (own(space), size);
+        let space = pick(rng, &[Space::Local, Space::Global]);
+        let action = pick(rng, &[Action::Read, Action::Read, Action::Write, Action::Atomic]);
+        let mut index = own(space);
+        let mut size = size;
         let is_shuffled = rng.u8(..3) == 0 && items > 1;
         if is_shuffled {
             index.flip = pick(rng, &[1, 3]);
@@ -43,7 +45,8 @@ fn random_case(rng: &mut Rng) -> Case {
             4 => size = pick(rng, &[1, 2]),
             _ => {}
         }
-        let (some_item, some_id) = (rng.i32(..=items).rem_euclid(items + 1), rng.i32(0..=items * groups));
+        let some_item = rng.i32(..=items).rem_euclid(items + 1);
+        let some_id = rng.i32(0..=items * groups);
         let conditions = [
             Condition::ItemBelow(some_item),
             Condition::ItemIs(some_item),
@@ -72,14 +75,16 @@ fn random_case(rng: &mut Rng) -> Case {
 
 #[test]
 fn findings_match_the_model_in_every_tier() {
-    let (mut verdicts, mut undoubted) = ([0; 4], 0);
+    let mut verdicts = [0; 4];
+    let mut undoubted = 0;
     let make = |rng: &mut Rng| {
         let case = random_case(rng);
         let source = case.source();
         ((case, pick(rng, &[1, 4, 8, 16])), source)
     };
     for ((case, lanes), text, kernel) in cases(80, make) {
-        let (items, all) = (case.items as u64, (case.items * case.groups) as u64);
+        let items = case.items as u64;
+        let all = (case.items * case.groups) as u64;
         let contents: Vec<u8> = (0..case.global_bytes).map(|at| at as u8).collect();
         let arguments = || {
             [
@@ -91,7 +96,8 @@ fn findings_match_the_model_in_every_tier() {
         let range = range([all, 1], [items, 1]);
         let careful = run(&kernel, range, &arguments(), CAREFUL).0;
         let Some(verdict) = case.verdict() else { continue };
-        let (outside, races) = (careful.has(Kind::OutOfBounds), careful.has(Kind::DataRace));
+        let outside = careful.has(Kind::OutOfBounds);
+        let races = careful.has(Kind::DataRace);
         let (position, is_right) = match &verdict {
             Verdict::OutOfBounds => (0, outside),
             Verdict::Race => (1, races && !outside),
@@ -130,7 +136,8 @@ fn one_planted_fault_in_a_large_launch_is_always_found() {
     };
     const COUNT: i32 = 512 * 256;
     for ((kind, victim), text, kernel) in cases(faults.len() as u64, make) {
-        let (zeros, range) = (vec![0; 4 * COUNT as usize], range([512, 256], [32, 4]));
+        let zeros = vec![0; 4 * COUNT as usize];
+        let range = range([512, 256], [32, 4]);
         let arguments = |victim: i32| {
             let numbers = [COUNT, victim].map(|number| Argument::Value(number.to_le_bytes().into()));
             [zeros.len(), zeros.len(), 0]
@@ -179,10 +186,12 @@ fn asynchronous_copies_are_judged_alike_in_fast_code() {
             ),
         )
     };
-    let (mut faulty, mut undoubted) = (0, 0);
+    let mut faulty = 0;
+    let mut undoubted = 0;
     for ((), text, kernel) in cases(24, make) {
         let contents: Vec<u8> = (0..=255).collect();
-        let (range, arguments) = (range([64, 1], [16, 1]), || [buffer(&[0; 256], 0), buffer(&contents, 256)]);
+        let range = range([64, 1], [16, 1]);
+        let arguments = || [buffer(&[0; 256], 0), buffer(&contents, 256)];
         let careful = run(&kernel, range, &arguments(), CAREFUL).0;
         faulty += usize::from(!careful.findings.is_empty());
         undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), fast(true, 8)));

@@ -50,7 +50,8 @@ fn every_operator_agrees_with_rust_in_all_tiers() {
     while numbers.len() <= COUNT {
         let last = numbers[numbers.len() - 1];
         let mut power = || 1u128 << rng.u32(..128);
-        let (sparse, run) = (power() | power() | power(), power() - 1);
+        let sparse = power() | power() | power();
+        let run = power() - 1;
         numbers.push(match rng.u8(..7) {
             0 => last,
             1 => last ^ u128::from(rng.u64(..)),

@@ -12,10 +12,12 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         let mask = mask(b, relation.strip_suffix("_mask")?)?;
         return Some(as_ballot(b, mask));
     }
-    let (name, unused) = (call.name.strip_prefix("sub_group_")?, b.i64(0));
+    let name = call.name.strip_prefix("sub_group_")?;
+    let unused = b.i64(0);
     match (name, call.args) {
         ("elect", []) => {
-            let (first, own) = (first_active(b), sub_group_local_id(b));
+            let first = first_active(b);
+            let own = sub_group_local_id(b);
             let is_first = b.compare(Compare::Eq, first, own);
             Some(vec![b.resize(is_first, Type::I32, false)])
         }
@@ -23,7 +25,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         ("non_uniform_any", [vote]) => arithmetic(b, "reduce_logical_or", vote, unused),
         ("non_uniform_all_equal", [value]) => all_equal(b, value),
         ("ballot", [vote]) => {
-            let (vote, own) = (truth(b, vote, Type::I64)?, sub_group_local_id(b));
+            let vote = truth(b, vote, Type::I64)?;
+            let own = sub_group_local_id(b);
             let bit = b.binary(Binary::Shl, vote, own);
             let ballot = reduce(b, Combine::Or, bit);
             Some(as_ballot(b, ballot))
@@ -76,7 +79,8 @@ fn arithmetic(b: &mut Builder, name: &str, value: &Argument, cluster: Value) -> 
     if !name.contains("logical_") {
         return Some(meet(b, Level::Active, combining(name, value.scalar()?)?, value.lanes, cluster));
     }
-    let (collective, vote) = (combining(&name.replace("logical_", ""), Scalar::INT)?, truth(b, value, Type::I32)?);
+    let collective = combining(&name.replace("logical_", ""), Scalar::INT)?;
+    let vote = truth(b, value, Type::I32)?;
     let combined = meet(b, Level::Active, collective, &[vote], cluster)[0];
     // An exclusive `and` starts from all ones.
     Some(vec![b.with(Binary::And, combined, 1)])
@@ -86,7 +90,8 @@ fn all_equal(b: &mut Builder, value: &Argument) -> Option<Lanes> {
     let (first, &[own]) = (first_active(b), value.lanes) else { return None };
     let theirs = fetch(b, value, first)?[0];
     let same = if value.scalar()?.is_float() {
-        let (own, theirs) = (b.widen(own), b.widen(theirs));
+        let own = b.widen(own);
+        let theirs = b.widen(theirs);
         b.compare(Compare::FEq, own, theirs)
     } else {
         b.compare(Compare::Eq, own, theirs)
@@ -149,7 +154,8 @@ fn read_ballot(b: &mut Builder, name: &str, ballot: &Argument, rest: &[Argument]
         ("ballot_inclusive_scan", []) => mask(b, "le")?,
         ("ballot_exclusive_scan", []) => mask(b, "lt")?,
         ("ballot_bit_extract", [index]) => {
-            let (one, index) = (b.i64(1), index.integer_as(b, Type::I64)?);
+            let one = b.i64(1);
+            let index = index.integer_as(b, Type::I64)?;
             b.binary(Binary::Shl, one, index)
         }
         _ => return None,

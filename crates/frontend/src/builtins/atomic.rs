@@ -31,7 +31,8 @@ fn model(b: &mut Builder, given: &[Argument], default_order: u64) -> Option<[Val
 }
 
 fn fence(b: &mut Builder, flags: &Argument, given: &[Argument], default_order: u64) -> Option<Lanes> {
-    let (flags, [order, scope]) = (flags.integer_as(b, Type::I32)?, model(b, given, default_order)?);
+    let flags = flags.integer_as(b, Type::I32)?;
+    let [order, scope] = model(b, given, default_order)?;
     b.effect(Op::Fence, &[flags, order, scope]);
     Some(Vec::new())
 }

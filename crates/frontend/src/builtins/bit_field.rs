@@ -12,15 +12,19 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     }
     let (name, [values @ .., offset, count]) = (call.name.strip_prefix("bitfield_")?, call.args) else { return None };
     shared_scalar(values)?;
-    let (offset, count) = (offset.integer_as(b, ty)?, count.integer_as(b, ty)?);
+    let offset = offset.integer_as(b, ty)?;
+    let count = count.integer_as(b, ty)?;
     // Shift counts wrap, so an empty field needs a case of its own.
-    let (is_empty, zero, ones) = (b.compare_with(Compare::Eq, count, 0), b.int(ty, 0), b.int(ty, u64::MAX));
+    let is_empty = b.compare_with(Compare::Eq, count, 0);
+    let zero = b.int(ty, 0);
+    let ones = b.int(ty, u64::MAX);
     let unused = b.sub(zero, count);
     let low_ones = b.binary(Binary::LShr, ones, unused);
     let mask = b.select(is_empty, zero, low_ones);
     lanewise(values, |row| match (name, row) {
         ("insert", &[base, field]) => {
-            let (mask, field) = (b.binary(Binary::Shl, mask, offset), b.binary(Binary::Shl, field, offset));
+            let mask = b.binary(Binary::Shl, mask, offset);
+            let field = b.binary(Binary::Shl, field, offset);
             Some(merge(b, base, field, mask))
         }
         ("extract_unsigned", &[base]) => {
@@ -40,7 +44,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
 /// Takes each bit from `if_set` where `mask` has a 1.
 pub fn merge(b: &mut Builder, if_clear: Value, if_set: Value, mask: Value) -> Value {
     let inverse = b.not(mask);
-    let (kept, taken) = (b.and(if_clear, inverse), b.and(if_set, mask));
+    let kept = b.and(if_clear, inverse);
+    let taken = b.and(if_set, mask);
     b.or(kept, taken)
 }
 
@@ -49,8 +54,10 @@ pub fn reverse(b: &mut Builder, x: Value, unit: u32) -> Value {
     (unit.ilog2()..b.ty(x).bits().ilog2()).fold(x, |x, level| {
         let run = 1 << level;
         let even_runs = u64::MAX / ((1 << run) + 1);
-        let (low, high) = (b.with(Binary::And, x, even_runs), b.with(Binary::And, x, !even_runs));
-        let (up, down) = (b.with(Binary::Shl, low, run), b.with(Binary::LShr, high, run));
+        let low = b.with(Binary::And, x, even_runs);
+        let high = b.with(Binary::And, x, !even_runs);
+        let up = b.with(Binary::Shl, low, run);
+        let down = b.with(Binary::LShr, high, run);
         b.or(up, down)
     })
 }

@@ -12,7 +12,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
 }
 
 fn lane(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
-    let (zero, one) = (b.like(row[0], 0.0), b.like(row[0], 1.0));
+    let zero = b.like(row[0], 0.0);
+    let one = b.like(row[0], 1.0);
     Some(match (name, row) {
         ("clamp", &[x, low, high]) => clamp(b, x, low, high),
         ("degrees", &[x]) => b.float_with(Binary::FMul, x, 180.0 / PI),
@@ -28,14 +29,20 @@ fn lane(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
             b.select(below, zero, one)
         }
         ("smoothstep", &[low, high, x]) => {
-            let (rise, span) = (b.binary(Binary::FSub, x, low), b.binary(Binary::FSub, high, low));
+            let rise = b.binary(Binary::FSub, x, low);
+            let span = b.binary(Binary::FSub, high, low);
             let t = b.binary(Binary::FDiv, rise, span);
-            let (t, minus_two, three) = (clamp(b, t, zero, one), b.like(x, -2.0), b.like(x, 3.0));
-            let (square, slope) = (b.binary(Binary::FMul, t, t), b.mad(minus_two, t, three));
+            let t = clamp(b, t, zero, one);
+            let minus_two = b.like(x, -2.0);
+            let three = b.like(x, 3.0);
+            let square = b.binary(Binary::FMul, t, t);
+            let slope = b.mad(minus_two, t, three);
             b.binary(Binary::FMul, square, slope)
         }
         ("sign", &[x]) => {
-            let (is_zero, is_nan, unit) = (b.is_zero(x), b.is_nan(x), b.signed_like(x, 1.0));
+            let is_zero = b.is_zero(x);
+            let is_nan = b.is_nan(x);
+            let unit = b.signed_like(x, 1.0);
             let sign = b.select(is_zero, x, unit);
             b.select(is_nan, zero, sign)
         }

@@ -41,7 +41,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     if width_suffix(&name[type_name.len()..])? != source.lanes.len() {
         return None;
     }
-    let (from, to) = (source.scalar()?, scalar_named(type_name)?);
+    let from = source.scalar()?;
+    let to = scalar_named(type_name)?;
     lanewise(call.args, |row| {
         Some(match (from.is_float(), to.is_float()) {
             (false, false) if saturate => saturate_integer(b, row[0], from, to),
@@ -76,7 +77,8 @@ fn range(scalar: Scalar) -> (i64, u64) {
 }
 
 fn saturate_integer(b: &mut Builder, mut x: Value, from: Scalar, to: Scalar) -> Value {
-    let ((from_least, from_greatest), (least, greatest)) = (range(from), range(to));
+    let (from_least, from_greatest) = range(from);
+    let (least, greatest) = range(to);
     if from_least < least {
         x = b.with(Binary::SMax, x, least as u64);
     }
@@ -118,7 +120,8 @@ fn integer_to_float(b: &mut Builder, x: Value, signed: bool, to: Type, rounding:
     match directed(rounding).filter(|_| b.ty(x).bits() > fraction_bits(to)) {
         Some(suffix) => {
             let long = b.resize(x, Type::I64, signed);
-            let (source, target) = (if signed { "long" } else { "ulong" }, float_name(to));
+            let source = if signed { "long" } else { "ulong" };
+            let target = float_name(to);
             b.routine(&format!("{source}_to_{target}{suffix}"), &[long], to)
         }
         None => b.cast(cast, x, to),

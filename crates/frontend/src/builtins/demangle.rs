@@ -144,7 +144,8 @@ mod tests {
         let float4 = Number(Scalar::Float(Type::F32), 4);
         let remquo = ("remquo", vec![float4, float4, Pointer(Some((Scalar::INT, 4)))]);
         assert_eq!(demangle("_Z6remquoDv4_fS_PU3AS4Dv4_i"), Some(remquo));
-        let (int, pointer) = (Number(Scalar::INT, 1), Pointer(Some((Scalar::INT, 1))));
+        let int = Number(Scalar::INT, 1);
+        let pointer = Pointer(Some((Scalar::INT, 1)));
         let symbol = "_Z39atomic_compare_exchange_strong_explicitPU3AS4VU7_AtomiciPU3AS4ii12memory_orderS4_";
         assert_eq!(demangle(symbol).unwrap().1, [pointer, pointer, int, int, int]);
         assert_eq!(demangle("_Z12get_work_dimv"), Some(("get_work_dim", vec![])));

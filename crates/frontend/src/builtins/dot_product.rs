@@ -17,7 +17,9 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         _ if form.is_empty() => [x.integer()?.is_signed(), y.integer()?.is_signed()],
         _ => return None,
     };
-    let (x, y, zero) = (factors(b, x, signed[0])?, factors(b, y, signed[1])?, b.int(Type::I32, 0));
+    let x = factors(b, x, signed[0])?;
+    let y = factors(b, y, signed[1])?;
+    let zero = b.int(Type::I32, 0);
     let sum = x.into_iter().zip(y).fold(zero, |sum, (x, y)| {
         let product = b.mul(x, y);
         b.add(sum, product)

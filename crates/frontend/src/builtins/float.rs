@@ -79,7 +79,8 @@ impl FloatOps for Builder<'_> {
     }
 
     fn is_infinite(&mut self, a: Value) -> Value {
-        let (magnitude, infinity) = (self.unary(Unary::FAbs, a), self.like(a, f64::INFINITY));
+        let magnitude = self.unary(Unary::FAbs, a);
+        let infinity = self.like(a, f64::INFINITY);
         self.compare(Compare::FEq, magnitude, infinity)
     }
 

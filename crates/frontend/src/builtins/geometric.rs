@@ -41,8 +41,10 @@ fn cross(b: &mut Builder, p: &[Value], q: &[Value], lane: usize) -> Value {
     if lane == 3 {
         return b.like(p[0], 0.0);
     }
-    let (next, last) = ((lane + 1) % 3, (lane + 2) % 3);
-    let (plus, minus) = (b.binary(Binary::FMul, p[next], q[last]), b.binary(Binary::FMul, p[last], q[next]));
+    let next = (lane + 1) % 3;
+    let last = (lane + 2) % 3;
+    let plus = b.binary(Binary::FMul, p[next], q[last]);
+    let minus = b.binary(Binary::FMul, p[last], q[next]);
     b.binary(Binary::FSub, plus, minus)
 }
 
@@ -59,7 +61,8 @@ fn length(b: &mut Builder, p: &[Value]) -> Value {
 
 fn fast_normalize(b: &mut Builder, p: &[Value]) -> Lanes {
     let length = fast_length(b, p);
-    let (is_zero, one) = (b.is_zero(length), b.like(length, 1.0));
+    let is_zero = b.is_zero(length);
+    let one = b.like(length, 1.0);
     let divisor = b.select(is_zero, one, length);
     p.iter().map(|&lane| b.binary(Binary::FDiv, lane, divisor)).collect()
 }
@@ -71,7 +74,8 @@ fn in_safe_range(b: &mut Builder, p: &[Value]) -> (Lanes, Option<Value>) {
     }
     let largest = largest_magnitude(b, p);
     let [huge, tiny, shrink, grow, one] = [500, -500, -600, 600, 0].map(|power| b.like(largest, 2f64.powi(power)));
-    let (is_huge, is_tiny) = (b.compare(Compare::FLt, huge, largest), b.compare(Compare::FLt, largest, tiny));
+    let is_huge = b.compare(Compare::FLt, huge, largest);
+    let is_tiny = b.compare(Compare::FLt, largest, tiny);
     let factor = b.select(is_tiny, grow, one);
     let factor = b.select(is_huge, shrink, factor);
     (p.iter().map(|&lane| b.binary(Binary::FMul, lane, factor)).collect(), Some(factor))
@@ -82,7 +86,8 @@ fn without_infinities(b: &mut Builder, p: &[Value]) -> Lanes {
     let largest = largest_magnitude(b, p);
     let any_infinite = b.is_infinite(largest);
     let finite = |&lane: &Value| {
-        let (is_infinite, unit) = (b.is_infinite(lane), b.signed_like(lane, 1.0));
+        let is_infinite = b.is_infinite(lane);
+        let unit = b.signed_like(lane, 1.0);
         let zero = b.float_with(Binary::FMul, lane, 0.0);
         let direction = b.select(is_infinite, unit, zero);
         b.select(any_infinite, direction, lane)

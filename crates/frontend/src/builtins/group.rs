@@ -22,7 +22,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             barrier(b, level, flags, scope)
         }
         ("all" | "any", [predicate]) => {
-            let (vote, unused) = (truth(b, predicate, Type::I32)?, b.i64(0));
+            let vote = truth(b, predicate, Type::I32)?;
+            let unused = b.i64(0);
             let combine = if name == "all" { Combine::And } else { Combine::Or };
             Some(meet(b, level, Collective::Reduce(combine), &[vote], unused))
         }
@@ -34,7 +35,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             Some(meet(b, level, collective, value.lanes, index))
         }
         (_, [value]) => {
-            let (collective, unused) = (combining(name, value.scalar()?)?, b.i64(0));
+            let collective = combining(name, value.scalar()?)?;
+            let unused = b.i64(0);
             Some(meet(b, level, collective, value.lanes, unused))
         }
         (_, [values @ .., distance]) if level == Level::SubGroup => relative_shuffle(b, level, name, values, distance),
@@ -94,7 +96,8 @@ pub fn relative_shuffle(
         _ => return None,
     };
     shared_scalar(values)?;
-    let (own, distance) = (sub_group_local_id(b), distance.integer_as(b, Type::I64)?);
+    let own = sub_group_local_id(b);
+    let distance = distance.integer_as(b, Type::I64)?;
     let index = b.binary(op, own, distance);
     // Reaching past the end is routine in a scan, which then ignores the answer. Such a work-item keeps its own value.
     let fetch = |b: &mut Builder, value: &Argument, index: Value| {
@@ -111,7 +114,9 @@ pub fn relative_shuffle(
         _ => return None,
     };
     let size = max_sub_group_size(b);
-    let (inside, wrapped) = (b.compare(Compare::ULt, index, size), b.binary(wrap, index, size));
-    let (near, far) = (fetch(b, current, index), fetch(b, neighbour, wrapped));
+    let inside = b.compare(Compare::ULt, index, size);
+    let wrapped = b.binary(wrap, index, size);
+    let near = fetch(b, current, index);
+    let far = fetch(b, neighbour, wrapped);
     Some(near.into_iter().zip(far).map(|(near, far)| b.select(inside, near, far)).collect())
 }

@@ -15,14 +15,16 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             [sampler, at] if sampler.ty == SourceType::Sampler => (b.to_word(sampler.lanes[0]), at),
             _ => return None,
         };
-        let ([x, y, z], (texel, lane)) = (coordinates(b, kind, at)?, texel(suffix)?);
+        let [x, y, z] = coordinates(b, kind, at)?;
+        let (texel, lane) = texel(suffix)?;
         let color = b.emit(Op::Service(Service::ReadImage(texel)), &[image, sampler, x, y, z], &[lane; 4]);
         // A depth image gives one lane.
         let lanes = color.into_iter().take(call.result.len());
         return Some(lanes.map(|lane| if texel == Texel::Half { to_half(b, lane) } else { lane }).collect());
     }
     if let (Some(suffix), [at, color]) = (call.name.strip_prefix("write_image"), rest) {
-        let ([x, y, z], (texel, lane)) = (at.integer().and(coordinates(b, kind, at))?, texel(suffix)?);
+        let [x, y, z] = at.integer().and(coordinates(b, kind, at))?;
+        let (texel, lane) = texel(suffix)?;
         color.scalar().filter(|&scalar| scalar.ty() == lane || (scalar, texel) == (Scalar::HALF, Texel::Half))?;
         let mut args = vec![image, x, y, z];
         args.extend(color.lanes.iter().map(|&lane| b.widen(lane)));

@@ -16,7 +16,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
 
 fn lane(b: &mut Builder, name: &str, row: &[Value], scalar: Scalar) -> Option<Value> {
     use Binary::*;
-    let (ty, signed) = (scalar.ty(), scalar.is_signed());
+    let ty = scalar.ty();
+    let signed = scalar.is_signed();
     let pick = |if_signed, if_unsigned| if signed { if_signed } else { if_unsigned };
     Some(match (name, row) {
         ("abs", &[x]) if !signed => x,
@@ -25,7 +26,8 @@ fn lane(b: &mut Builder, name: &str, row: &[Value], scalar: Scalar) -> Option<Va
             b.binary(SMax, x, negated)
         }
         ("abs_diff", &[x, y]) => {
-            let (high, low) = (b.binary(pick(SMax, UMax), x, y), b.binary(pick(SMin, UMin), x, y));
+            let high = b.binary(pick(SMax, UMax), x, y);
+            let low = b.binary(pick(SMin, UMin), x, y);
             b.sub(high, low)
         }
         ("add_sat", &[x, y]) => b.binary(pick(SAddSat, UAddSat), x, y),
@@ -54,14 +56,17 @@ fn lane(b: &mut Builder, name: &str, row: &[Value], scalar: Scalar) -> Option<Va
         }
         ("mad_sat", &[x, y, z]) if signed => signed_mad_sat(b, x, y, z),
         ("mad_sat", &[x, y, z]) => {
-            let (low, high) = (b.mul(x, y), b.binary(UMulHi, x, y));
-            let (fits, sum) = (b.compare_with(Compare::Eq, high, 0), b.binary(UAddSat, low, z));
+            let low = b.mul(x, y);
+            let high = b.binary(UMulHi, x, y);
+            let fits = b.compare_with(Compare::Eq, high, 0);
+            let sum = b.binary(UAddSat, low, z);
             let largest = b.int(ty, u64::MAX);
             b.select(fits, sum, largest)
         }
         ("rotate", &[x, count]) => {
             let back = negate(b, count);
-            let (left, right) = (b.binary(Shl, x, count), b.binary(LShr, x, back));
+            let left = b.binary(Shl, x, count);
+            let right = b.binary(LShr, x, back);
             b.or(left, right)
         }
         ("upsample", &[high, low]) => b.regroup(&[low, high], Type::int(ty.bits() * 2)?)[0],
@@ -83,20 +88,27 @@ pub fn sign_mask(b: &mut Builder, x: Value) -> Value {
 pub fn funnel_shift(b: &mut Builder, toward: Binary, kept: Value, neighbour: Value, count: Value) -> Value {
     let away = if toward == Binary::Shl { Binary::LShr } else { Binary::Shl };
     // In two steps, because a count of 0 must shift all of the neighbour out.
-    let (stepped, rest) = (b.with(away, neighbour, 1), b.not(count));
-    let (kept, joining) = (b.binary(toward, kept, count), b.binary(away, stepped, rest));
+    let stepped = b.with(away, neighbour, 1);
+    let rest = b.not(count);
+    let kept = b.binary(toward, kept, count);
+    let joining = b.binary(away, stepped, rest);
     b.or(kept, joining)
 }
 
 /// Adds at twice the width, in two words.
 fn signed_mad_sat(b: &mut Builder, x: Value, y: Value, z: Value) -> Value {
     let ty = b.ty(x);
-    let (product, product_high, z_high) = (b.mul(x, y), b.binary(Binary::SMulHi, x, y), sign_mask(b, z));
-    let (low, high) = (b.add(product, z), b.add(product_high, z_high));
+    let product = b.mul(x, y);
+    let product_high = b.binary(Binary::SMulHi, x, y);
+    let z_high = sign_mask(b, z);
+    let low = b.add(product, z);
+    let high = b.add(product_high, z_high);
     let carried = b.compare(Compare::ULt, low, product);
     let carry = b.resize(carried, ty, false);
     let high = b.add(high, carry);
-    let (low_sign, high_sign) = (sign_mask(b, low), sign_mask(b, high));
-    let (fits, limit) = (b.compare(Compare::Eq, high, low_sign), b.with(Binary::Xor, high_sign, ty.mask() >> 1));
+    let low_sign = sign_mask(b, low);
+    let high_sign = sign_mask(b, high);
+    let fits = b.compare(Compare::Eq, high, low_sign);
+    let limit = b.with(Binary::Xor, high_sign, ty.mask() >> 1);
     b.select(fits, low, limit)
 }

@@ -133,7 +133,8 @@ fn float_intrinsic(b: &mut Builder, name: &str, lanes: &[Vec<Value>], result: &[
         "frexp" | "modf" | "sincos" => two_results(b, name, &args).map(|(first, second)| [first, second].concat()),
         "maximum" | "minimum" if args.len() == 2 => on_floats(b, &args, |b, row| {
             let picked = b.binary(if name == "maximum" { Binary::FMax } else { Binary::FMin }, row[0], row[1]);
-            let (unordered, nan) = (b.compare(Compare::FUnordered, row[0], row[1]), b.like(picked, f64::NAN));
+            let unordered = b.compare(Compare::FUnordered, row[0], row[1]);
+            let nan = b.like(picked, f64::NAN);
             Some(b.select(unordered, nan, picked))
         }),
         "is.fpclass" => {
@@ -153,7 +154,9 @@ fn float_intrinsic(b: &mut Builder, name: &str, lanes: &[Vec<Value>], result: &[
 /// `classes` has LLVM's bits: two for NaNs, then one for each class from minus to plus infinity.
 fn is_in_class(b: &mut Builder, x: Value, classes: u64) -> Value {
     let ty = b.ty(x);
-    let (infinity, normal, sign) = (infinity_bits(ty), 1 << fraction_bits(ty), (ty.mask() >> 1) + 1);
+    let infinity = infinity_bits(ty);
+    let normal = 1 << fraction_bits(ty);
+    let sign = (ty.mask() >> 1) + 1;
     let bits = b.reinterpret(x, ty.as_int());
     let magnitude = b.with(Binary::And, bits, sign - 1);
     let nans = [infinity + 1..infinity + normal / 2, infinity + normal / 2..sign].map(|range| (magnitude, range));
@@ -199,8 +202,10 @@ fn with_overflow(b: &mut Builder, operation: &str, args: &[Argument]) -> Option<
 
 /// The float sum and product take a starting value before the vector.
 fn reduce(b: &mut Builder, operation: &str, args: &[Vec<Value>]) -> Option<Lanes> {
-    let (op, lanes) = (Binary::from_name(operation)?, args.concat());
-    let (ty, on_floats) = (b.ty(*lanes.first()?), operation.starts_with('f'));
+    let op = Binary::from_name(operation)?;
+    let lanes = args.concat();
+    let ty = b.ty(*lanes.first()?);
+    let on_floats = operation.starts_with('f');
     let fits = if on_floats { FLOAT(ty).is_float() } else { ty.is_int() && !op.is_division() };
     if !fits || lanes.iter().any(|&lane| b.ty(lane) != ty) {
         return None;
@@ -209,7 +214,8 @@ fn reduce(b: &mut Builder, operation: &str, args: &[Vec<Value>]) -> Option<Lanes
         if !on_floats {
             return b.binary(op, so_far, lane);
         }
-        let (so_far, lane) = (b.widen(so_far), b.widen(lane));
+        let so_far = b.widen(so_far);
+        let lane = b.widen(lane);
         let combined = b.binary(op, so_far, lane);
         b.round_to(combined, ty)
     };

@@ -64,7 +64,8 @@ fn lane(b: &mut Builder, name: &str, row: &[Value], ty: Type) -> Option<Value> {
         ("fmax", &[x, y]) => b.binary(Binary::FMax, x, y),
         ("fmin", &[x, y]) => b.binary(Binary::FMin, x, y),
         ("fdim", &[x, y]) => {
-            let (no_gap, zero) = (b.compare(Compare::FLe, x, y), b.like(x, 0.0));
+            let no_gap = b.compare(Compare::FLe, x, y);
+            let zero = b.like(x, 0.0);
             let gap = b.binary(Binary::FSub, x, y);
             b.select(no_gap, zero, gap)
         }
@@ -117,18 +118,23 @@ pub fn two_results(b: &mut Builder, name: &str, inputs: &[Argument]) -> Option<(
 
 fn fract(b: &mut Builder, x: Value, ty: Type) -> (Value, Value) {
     let floor = b.unary(Unary::Floor, x);
-    let (fraction, limit) = (b.binary(Binary::FSub, x, floor), b.like(x, below_one(ty)));
+    let fraction = b.binary(Binary::FSub, x, floor);
+    let limit = b.like(x, below_one(ty));
     // Unlike a minimum, this keeps a NaN.
     let too_close = b.compare(Compare::FLt, limit, fraction);
     let fraction = b.select(too_close, limit, fraction);
-    let (is_zero, is_infinite) = (b.is_zero(x), b.is_infinite(x));
-    let (keeps_sign, zero) = (b.or(is_zero, is_infinite), b.signed_like(x, 0.0));
+    let is_zero = b.is_zero(x);
+    let is_infinite = b.is_infinite(x);
+    let keeps_sign = b.or(is_zero, is_infinite);
+    let zero = b.signed_like(x, 0.0);
     (b.select(keeps_sign, zero, fraction), floor)
 }
 
 fn modf(b: &mut Builder, x: Value) -> (Value, Value) {
     let whole = b.unary(Unary::FTrunc, x);
-    let (fraction, is_infinite, zero) = (b.binary(Binary::FSub, x, whole), b.is_infinite(x), b.like(x, 0.0));
+    let fraction = b.binary(Binary::FSub, x, whole);
+    let is_infinite = b.is_infinite(x);
+    let zero = b.like(x, 0.0);
     let fraction = b.select(is_infinite, zero, fraction);
     (b.binary(Binary::CopySign, fraction, x), whole)
 }
@@ -143,9 +149,11 @@ fn reciprocal(b: &mut Builder, x: Value) -> Value {
 }
 
 fn by_magnitude(b: &mut Builder, x: Value, y: Value, pick: Binary) -> Value {
-    let (x_size, y_size) = (b.unary(Unary::FAbs, x), b.unary(Unary::FAbs, y));
+    let x_size = b.unary(Unary::FAbs, x);
+    let y_size = b.unary(Unary::FAbs, y);
     let (if_x_less, if_y_less) = if pick == Binary::FMin { (x, y) } else { (y, x) };
-    let (x_less, y_less) = (b.compare(Compare::FLt, x_size, y_size), b.compare(Compare::FLt, y_size, x_size));
+    let x_less = b.compare(Compare::FLt, x_size, y_size);
+    let y_less = b.compare(Compare::FLt, y_size, x_size);
     let tie = b.binary(pick, x, y);
     let otherwise = b.select(y_less, if_y_less, tie);
     b.select(x_less, if_x_less, otherwise)
@@ -153,11 +161,17 @@ fn by_magnitude(b: &mut Builder, x: Value, y: Value, pick: Binary) -> Value {
 
 /// Steps the bits of `from`, so that halves move by their own spacing.
 fn next_after(b: &mut Builder, from: Value, toward: Value) -> Value {
-    let (ty, int) = (b.ty(from), b.ty(from).as_int());
-    let (x, y) = (b.widen(from), b.widen(toward));
-    let (bits, goal) = (b.reinterpret(from, int), b.reinterpret(toward, int));
-    let (rises, negative) = (b.compare(Compare::FLt, x, y), b.compare_with(Compare::SLt, bits, 0));
-    let (grows, larger, smaller) = (b.xor(rises, negative), b.with(Binary::Add, bits, 1), b.with(Binary::Sub, bits, 1));
+    let ty = b.ty(from);
+    let int = b.ty(from).as_int();
+    let x = b.widen(from);
+    let y = b.widen(toward);
+    let bits = b.reinterpret(from, int);
+    let goal = b.reinterpret(toward, int);
+    let rises = b.compare(Compare::FLt, x, y);
+    let negative = b.compare_with(Compare::SLt, bits, 0);
+    let grows = b.xor(rises, negative);
+    let larger = b.with(Binary::Add, bits, 1);
+    let smaller = b.with(Binary::Sub, bits, 1);
     let mut next = b.select(grows, larger, smaller);
     let goal_sign = b.with(Binary::And, goal, !(int.mask() >> 1));
     let special_cases = [

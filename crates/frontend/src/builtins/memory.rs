@@ -26,7 +26,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         ("to_private", [pointer]) => to_space(b, pointer.pointer()?, Space::Private),
         ("get_fence", [pointer]) => {
             let is_local = points_into(b, pointer.pointer()?, Space::Local);
-            let (local, global) = (b.int(Type::I32, FENCE_LOCAL), b.int(Type::I32, FENCE_GLOBAL));
+            let local = b.int(Type::I32, FENCE_LOCAL);
+            let global = b.int(Type::I32, FENCE_GLOBAL);
             Some(vec![b.select(is_local, local, global)])
         }
         (name, [index, pointer]) => load(b, name.strip_prefix("vload")?, index, pointer, *call.result.first()?),
@@ -49,7 +50,8 @@ struct Slot {
 fn slot(b: &mut Builder, form: &str, index: &Argument, pointer: &Argument) -> Option<Slot> {
     let target = pointer.target().filter(|target| target.width == 1)?;
     let digits = form.trim_start_matches(|c: char| !c.is_ascii_digit());
-    let (element, width) = (target.scalar, width_suffix(digits)?);
+    let element = target.scalar;
+    let width = width_suffix(digits)?;
     let (converts, aligned) = match &form[..form.len() - digits.len()] {
         "" => (false, false),
         "_half" if element == Scalar::HALF => (true, false),
@@ -86,7 +88,9 @@ fn store(b: &mut Builder, form: &str, data: &Argument, index: &Argument, pointer
 
 fn async_copy(b: &mut Builder, args: [&Argument; 4], stride: Option<&Argument>, result: &[Type]) -> Option<Lanes> {
     let [target, source, count, event] = args;
-    let (target, source, count) = (target.target()?, source.pointer()?, count.integer_as(b, Type::I64)?);
+    let target = target.target()?;
+    let source = source.pointer()?;
+    let count = count.integer_as(b, Type::I64)?;
     let event = (event.ty == SourceType::Event).then(|| b.to_word(event.lanes[0]))?;
     let one = b.i64(1);
     let stride = stride.map_or(Some(one), |stride| stride.integer_as(b, Type::I64))?;
@@ -110,6 +114,7 @@ fn points_into(b: &mut Builder, pointer: Value, space: Space) -> Value {
 
 fn to_space(b: &mut Builder, pointer: Value, space: Space) -> Option<Lanes> {
     let inside = points_into(b, pointer, space);
-    let (cast, null) = (b.reinterpret(pointer, Type::Ptr(space)), b.int(Type::Ptr(space), 0));
+    let cast = b.reinterpret(pointer, Type::Ptr(space));
+    let null = b.int(Type::Ptr(space), 0);
     Some(vec![b.select(inside, cast, null)])
 }

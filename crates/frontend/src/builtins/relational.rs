@@ -47,7 +47,8 @@ fn test(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
     match *row {
         [x] => classify(b, name, x),
         [x, y] => {
-            let (x, y) = (b.widen(x), b.widen(y));
+            let x = b.widen(x);
+            let y = b.widen(y);
             compare(b, name, x, y)
         }
         _ => None,
@@ -63,7 +64,8 @@ fn compare(b: &mut Builder, name: &str, x: Value, y: Value) -> Option<Value> {
         "isless" => b.compare(Compare::FLt, x, y),
         "islessequal" => b.compare(Compare::FLe, x, y),
         "islessgreater" => {
-            let (less, greater) = (b.compare(Compare::FLt, x, y), b.compare(Compare::FLt, y, x));
+            let less = b.compare(Compare::FLt, x, y);
+            let greater = b.compare(Compare::FLt, y, x);
             b.or(less, greater)
         }
         "isunordered" => b.compare(Compare::FUnordered, x, y),
@@ -77,7 +79,8 @@ fn compare(b: &mut Builder, name: &str, x: Value, y: Value) -> Option<Value> {
 
 fn classify(b: &mut Builder, name: &str, x: Value) -> Option<Value> {
     let ty = b.ty(x);
-    let (infinity, smallest_normal) = (infinity_bits(ty), 1 << fraction_bits(ty));
+    let infinity = infinity_bits(ty);
+    let smallest_normal = 1 << fraction_bits(ty);
     let magnitudes = match name {
         "signbit" => return Some(top_bit(b, x)),
         "isfinite" => 0..infinity,

@@ -35,7 +35,8 @@ fn along(b: &mut Builder, query: Query, dimension: Value, beyond: u64) -> Value 
         Some(known @ 0..3) => b.query(query, known as u8),
         Some(_) => beyond,
         None => (0..3).fold(beyond, |otherwise, candidate| {
-            let (asked, answer) = (b.compare_with(Compare::Eq, dimension, candidate.into()), b.query(query, candidate));
+            let asked = b.compare_with(Compare::Eq, dimension, candidate.into());
+            let answer = b.query(query, candidate);
             b.select(asked, answer, otherwise)
         }),
     }
@@ -47,7 +48,8 @@ fn without_dimension(b: &mut Builder, name: &str) -> Option<Value> {
         "get_local_linear_id" => b.query(Query::LocalLinearId, 0),
         "get_global_linear_id" => {
             let position = [0, 1, 2].map(|dimension| {
-                let (id, offset) = (b.query(Query::GlobalId, dimension), b.query(Query::GlobalOffset, dimension));
+                let id = b.query(Query::GlobalId, dimension);
+                let offset = b.query(Query::GlobalOffset, dimension);
                 b.sub(id, offset)
             });
             linear_id(b, &position, Query::GlobalSize)
@@ -84,14 +86,17 @@ pub fn sub_group_local_id(b: &mut Builder) -> Value {
 }
 
 fn full_sub_group(b: &mut Builder) -> Value {
-    let (one, shift) = (b.i64(1), b.query(Query::SubGroupShift, 0));
+    let one = b.i64(1);
+    let shift = b.query(Query::SubGroupShift, 0);
     b.binary(Binary::Shl, one, shift)
 }
 
 /// The last sub-group of a group holds what is left over.
 pub fn sub_group_size(b: &mut Builder) -> Value {
-    let (id, total) = (b.query(Query::LocalLinearId, 0), volume(b, Query::LocalSize));
-    let (own, full) = (sub_group_local_id(b), full_sub_group(b));
+    let id = b.query(Query::LocalLinearId, 0);
+    let total = volume(b, Query::LocalSize);
+    let own = sub_group_local_id(b);
+    let full = full_sub_group(b);
     let start = b.sub(id, own);
     let left = b.sub(total, start);
     b.binary(Binary::UMin, left, full)
@@ -108,7 +113,8 @@ pub fn max_sub_group_size(b: &mut Builder) -> Value {
 
 fn sub_group_count(b: &mut Builder, size: Query) -> Value {
     let total = volume(b, size);
-    let (last_item, shift) = (b.with(Binary::Sub, total, 1), b.query(Query::SubGroupShift, 0));
+    let last_item = b.with(Binary::Sub, total, 1);
+    let shift = b.query(Query::SubGroupShift, 0);
     let last = b.binary(Binary::LShr, last_item, shift);
     b.with(Binary::Add, last, 1)
 }

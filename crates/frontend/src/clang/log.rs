@@ -10,7 +10,8 @@ fn diagnostic<'a>(line: &'a str, severity: &str) -> Option<(Option<Location>, &'
     let (place, message) = line.split_once(&format!("{severity}: "))?;
     let mut parts = place.strip_suffix("fatal ").unwrap_or(place).trim_end_matches([':', ' ']).rsplitn(3, ':');
     let mut location = || {
-        let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+        let column = parts.next()?.parse().ok()?;
+        let line = parts.next()?.parse().ok()?;
         Some(Location { file: parts.next()?.to_owned(), line, column, ..Location::default() })
     };
     Some((location(), message))

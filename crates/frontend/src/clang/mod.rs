@@ -65,7 +65,8 @@ pub fn compile_for(
     // The scratch folder's name differs from run to run, and means nothing to the user.
     let scratch = folder.as_ref().map(|folder| format!("{}/", folder.path().display()));
     let tidy = |text: String| scratch.iter().fold(text, |text, scratch| text.replace(scratch, ""));
-    let (llvm, log) = (tidy(llvm), tidy(log));
+    let llvm = tidy(llvm);
+    let log = tidy(log);
     let mut files = source::Files::new(&source, headers);
     if llvm.is_empty() {
         return Err(log::first_error(log, &mut files));

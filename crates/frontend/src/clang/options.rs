@@ -120,7 +120,9 @@ impl Options {
 
 /// Splits at white space. Double quotes group and are dropped, and `\"` is a quote that stays.
 fn split(text: &str) -> Result<Vec<String>, OptionError> {
-    let (mut words, mut word, mut quoted) = (Vec::new(), String::new(), false);
+    let mut words = Vec::new();
+    let mut word = String::new();
+    let mut quoted = false;
     let mut characters = text.trim_start_matches('\u{feff}').chars().peekable();
     while let Some(character) = characters.next() {
         match character {

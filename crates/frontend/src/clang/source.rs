@@ -34,7 +34,8 @@ impl<'a> Files<'a> {
     }
 
     fn add(&mut self, name: &str, text: &[u8]) {
-        let (mut name, mut number) = (name.to_owned(), 1);
+        let mut name = name.to_owned();
+        let mut number = 1;
         for line in String::from_utf8_lossy(text).lines() {
             if let Some((next, file)) = line_directive(line) {
                 (number, name) = (next, file.map_or(name, str::to_owned));

@@ -102,7 +102,8 @@ impl<'a> Cursor<'a> {
 
     /// Takes everything up to the next comma or closing bracket that is not inside brackets or quotes.
     pub fn item(&mut self) -> &'a str {
-        let (mut depth, mut quoted) = (0usize, false);
+        let mut depth = 0usize;
+        let mut quoted = false;
         let end = self.rest.bytes().position(|byte| {
             match byte {
                 b'"' => quoted = !quoted,

@@ -98,7 +98,8 @@ impl<'a> DebugInfo<'a> {
         // A struct that points to itself meets this in place of its own layout.
         self.layouts.insert(id, opaque());
         let node = self.document.node(id);
-        let (name, size) = (node.text("name").unwrap_or_default(), node.number("size").unwrap_or(0) / 8);
+        let name = node.text("name").unwrap_or_default();
+        let size = node.number("size").unwrap_or(0) / 8;
         let mut base = || self.layout_within(places, node.link("baseType"), depth);
         let layout = match node.field("tag").unwrap_or_default().trim_start_matches("DW_TAG_") {
             _ if node.kind == "DIBasicType" => Arc::new(Layout { name, size, shape: basic_shape(&node) }),
@@ -162,7 +163,8 @@ impl<'a> DebugInfo<'a> {
         }
         counts.into_iter().rev().fold(element, |element, length| {
             let (base, inner) = element.name.split_at(element.name.find('[').unwrap_or(element.name.len()));
-            let (name, size) = (format!("{base}[{length}]{inner}"), element.size.saturating_mul(length));
+            let name = format!("{base}[{length}]{inner}");
+            let size = element.size.saturating_mul(length);
             Arc::new(Layout { name, size, shape: Shape::Array { element, length } })
         })
     }

@@ -125,7 +125,8 @@ impl<'a> Document<'a> {
 
     pub fn global(&self, text: &'a str) -> Result<Global<'a>> {
         let mut cursor = Cursor::new(text);
-        let (mut space, mut declared) = (Space::Private, false);
+        let mut space = Space::Private;
+        let mut declared = false;
         while !cursor.eat_word("global") && !cursor.eat_word("constant") {
             match cursor.peek() {
                 "" => return Err(cursor.unexpected()),

@@ -28,7 +28,8 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             "fneg" => return Ok(first.iter().map(|&a| self.b.unary(Unary::FNeg, a)).collect()),
             "select" => {
-                let ((_, a), (_, b)) = (self.next(cursor)?, self.next(cursor)?);
+                let (_, a) = self.next(cursor)?;
+                let (_, b) = self.next(cursor)?;
                 let lanes = first.iter().cycle().zip(a.into_iter().zip(b));
                 return Ok(lanes.map(|(&condition, (a, b))| self.b.select(condition, a, b)).collect());
             }
@@ -52,7 +53,8 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn on_wide(&mut self, opcode: &str, predicate: &str, a: &[Value], b: &[Value]) -> Option<Lanes> {
-        let (a, b) = (Wide::of(a)?, Wide::of(b)?);
+        let a = Wide::of(a)?;
+        let b = Wide::of(b)?;
         if opcode != "icmp" {
             return a.binary(&mut self.b, Binary::from_name(opcode)?, b).map(Wide::lanes);
         }
@@ -67,7 +69,8 @@ impl<'a> Lowering<'a, '_, '_> {
     pub fn binary(&mut self, opcode: &str, ty: &Ty, a: Value, b: Value) -> Result<Value> {
         let op = Binary::from_name(opcode)
             .ok_or_else(|| LowerError::Unsupported(format!("the LLVM instruction `{opcode}`")))?;
-        let (a, b) = (self.widen(ty, a), self.widen(ty, b));
+        let a = self.widen(ty, a);
+        let b = self.widen(ty, b);
         let result = self.b.binary(op, a, b);
         Ok(if *ty == Ty::Half { to_half(&mut self.b, result) } else { result })
     }
@@ -78,7 +81,8 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn compare_floats(&mut self, predicate: &str, ty: &Ty, a: Value, b: Value) -> Result<Value> {
-        let (a, b) = (self.widen(ty, a), self.widen(ty, b));
+        let a = self.widen(ty, a);
+        let b = self.widen(ty, b);
         let ordered = match predicate {
             "ueq" => "one",
             "ugt" => "ole",
@@ -97,7 +101,8 @@ impl<'a> Lowering<'a, '_, '_> {
             "oge" => self.b.compare(Compare::FLe, b, a),
             "uno" => self.b.compare(Compare::FUnordered, a, b),
             "one" => {
-                let (less, greater) = (self.b.compare(Compare::FLt, a, b), self.b.compare(Compare::FLt, b, a));
+                let less = self.b.compare(Compare::FLt, a, b);
+                let greater = self.b.compare(Compare::FLt, b, a);
                 self.b.or(less, greater)
             }
             _ => return Err(LowerError::Unsupported(format!("the comparison `{predicate}`"))),

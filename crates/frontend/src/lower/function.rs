@@ -204,8 +204,10 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn switch(&mut self, cursor: &mut Cursor<'a>, lines: &[&'a str]) -> Result<()> {
-        let (value, default) = (self.next(cursor)?.1, self.edge(cursor)?);
-        let (mut cases, mut edges) = (Vec::new(), Vec::new());
+        let value = self.next(cursor)?.1;
+        let default = self.edge(cursor)?;
+        let mut cases = Vec::new();
+        let mut edges = Vec::new();
         for line in lines {
             let cursor = &mut Cursor::new(line);
             cases.push(self.next(cursor)?.1);
@@ -224,16 +226,19 @@ impl<'a> Lowering<'a, '_, '_> {
         if let &[value] = value {
             return Some((value, cases.iter().map(|case| self.b.bits(*case.first()?)).collect::<Option<_>>()?));
         }
-        let (value, mut found) = (Wide::of(value)?, self.b.i64(cases.len() as u64));
+        let value = Wide::of(value)?;
+        let mut found = self.b.i64(cases.len() as u64);
         for (position, case) in (0..).zip(cases) {
-            let (matches, position) = (value.compare(&mut self.b, Compare::Eq, Wide::of(case)?)?, self.b.i64(position));
+            let matches = value.compare(&mut self.b, Compare::Eq, Wide::of(case)?)?;
+            let position = self.b.i64(position);
             found = self.b.select(matches, position, found);
         }
         Some((found, (0..cases.len() as u64).collect()))
     }
 
     fn phi(&mut self, cursor: &mut Cursor<'a>) -> Result<Lanes> {
-        let (ty, block) = (self.scope.document.ty(cursor)?, self.b.block);
+        let ty = self.scope.document.ty(cursor)?;
+        let block = self.b.block;
         let mut seen = Vec::new();
         while cursor.eat("[") {
             let operand = self.scope.document.operand(cursor, ty.clone())?;

@@ -23,7 +23,8 @@ impl<'a> Lowering<'a, '_, '_> {
                 Ok(vec![chosen])
             }
             "insertelement" => {
-                let (value, index) = (self.next_scalar(cursor)?, self.next_scalar(cursor)?);
+                let value = self.next_scalar(cursor)?;
+                let index = self.next_scalar(cursor)?;
                 if let Some((access, pointer)) = self.place_of_lane(&lanes, index) {
                     self.b.store(access, pointer, &[value]);
                     self.next_store_is_done = true;
@@ -37,7 +38,8 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             "shufflevector" => {
                 lanes.extend(self.next(cursor)?.1);
-                let (spare, mask) = (self.b.spare(ty.element().scalar()?), self.next(cursor)?.1);
+                let spare = self.b.spare(ty.element().scalar()?);
+                let mask = self.next(cursor)?.1;
                 let pick = |index| self.b.bits(index).and_then(|index| lanes.get(index as usize).copied());
                 Ok(mask.into_iter().map(|index| pick(index).unwrap_or(spare)).collect())
             }

@@ -62,12 +62,14 @@ impl<'a> Lowering<'a, '_, '_> {
                     name => AtomicOp::from_name(name)
                         .ok_or_else(|| LowerError::Unsupported(format!("the atomic operation `{name}`")))?,
                 };
-                let (pointer, operand) = (self.next_scalar(cursor)?, self.next_scalar(cursor)?);
+                let pointer = self.next_scalar(cursor)?;
+                let operand = self.next_scalar(cursor)?;
                 self.atomic(op, cursor, pointer, &[operand], self.b.ty(operand))
             }
             "cmpxchg" => {
-                let (pointer, expected, new) =
-                    (self.next_scalar(cursor)?, self.next_scalar(cursor)?, self.next_scalar(cursor)?);
+                let pointer = self.next_scalar(cursor)?;
+                let expected = self.next_scalar(cursor)?;
+                let new = self.next_scalar(cursor)?;
                 let old = self.atomic(AtomicOp::CompareExchange, cursor, pointer, &[expected, new], self.b.ty(new))?[0];
                 Ok(vec![old, self.b.compare(Compare::Eq, old, expected)])
             }
@@ -149,7 +151,8 @@ impl<'a> Lowering<'a, '_, '_> {
     /// Gives the function its own copy of a struct that is passed by value.
     pub fn copy_argument(&mut self, pointer: Value, ty: &Ty) -> Value {
         let variable = self.add_variable(ty, ty.align());
-        let (copy, size) = (self.address_of(variable), self.b.i64(ty.size()));
+        let copy = self.address_of(variable);
+        let size = self.b.i64(ty.size());
         self.b.effect(Op::Copy(Access::aligned(1)), &[copy, pointer, size]);
         copy
     }
@@ -157,7 +160,8 @@ impl<'a> Lowering<'a, '_, '_> {
     /// Names a private variable after its debug information, and starts its lifetime here.
     pub fn declare_variable(&mut self, name: &str, debug: u32) {
         let Some(id) = self.variable_named(name) else { return };
-        let (node, scope) = (self.scope.document.node(debug), &mut *self.scope);
+        let node = self.scope.document.node(debug);
+        let scope = &mut *self.scope;
         let variable = &mut scope.module.variables[id.index()];
         if variable.space != Space::Private {
             return;

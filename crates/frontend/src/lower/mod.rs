@@ -51,7 +51,8 @@ pub fn link(units: &[&Unit]) -> Result<Module, Box<BuildError>> {
     let documents =
         units.iter().map(|unit| Document::new(&unit.llvm)).collect::<Result<Vec<_>, _>>().map_err(unreadable)?;
     let mut module = Module::default();
-    let (mut exports, mut undefined) = (Exports::default(), Vec::new());
+    let mut exports = Exports::default();
+    let mut undefined = Vec::new();
     let mut tables = Vec::new();
     for document in &documents {
         tables.push(declare(&mut module, document, &mut exports).map_err(LowerError::fail_build)?);

@@ -57,7 +57,8 @@ fn split(builder: &mut Builder, inst: &Inst, keeps: impl Fn(usize) -> bool) {
     let positions: Vec<usize> = (0..lanes.len()).filter(|&lane| keeps(lane)).collect();
     for run in positions.chunk_by(|a, b| a + 1 == *b) {
         let lead = run[0] as u64 * builder.ty(lanes[0]).bytes();
-        let (pointer, access) = (builder.offset_by(inst.args[0], lead), Access { lead: lead as u32, ..access });
+        let pointer = builder.offset_by(inst.args[0], lead);
+        let access = Access { lead: lead as u32, ..access };
         let lanes = &lanes[run[0]..][..run.len()];
         match inst.op {
             Op::Load(_) => builder.push(Inst {

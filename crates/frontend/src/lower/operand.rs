@@ -53,7 +53,8 @@ impl<'a> Lowering<'a, '_, '_> {
                 self.cast(opcode, &inner.ty, &lanes, ty)?
             }
             Operand::Binary(name, pair) | Operand::Compare(name, pair) => {
-                let (a, b) = (self.scalar(&pair[0])?, self.scalar(&pair[1])?);
+                let a = self.scalar(&pair[0])?;
+                let b = self.scalar(&pair[1])?;
                 let is_comparison = matches!(operand, Operand::Compare(..));
                 vec![if is_comparison { self.compare_ints(name, a, b)? } else { self.binary(name, &pair[0].ty, a, b)? }]
             }

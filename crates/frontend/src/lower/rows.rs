@@ -46,7 +46,8 @@ impl<'a> Lowering<'a, '_, '_> {
             return Ok(());
         }
         let member = self.scope.module.add_member(Member::unnamed(MemberRole::Row, row.size(), element.size()));
-        let (start, index) = (self.scalar(base)?, self.scalar(index)?);
+        let start = self.scalar(base)?;
+        let index = self.scalar(index)?;
         let start = self.b.value(Op::Member(member), &[start], self.b.ty(start));
         let address = self.element_at(start, index, element.size());
         self.rows.elements.insert(self.result_name, (address, element.size()));

@@ -38,7 +38,8 @@ impl Wide {
             UDiv | URem => self.divide(b, op, other),
             SDiv | SRem => {
                 let signs = if op == SDiv { b.xor(self.high, other.high) } else { self.high };
-                let (dividend, divisor) = (self.magnitude(b), other.magnitude(b));
+                let dividend = self.magnitude(b);
+                let divisor = other.magnitude(b);
                 dividend.divide(b, if op == SDiv { UDiv } else { URem }, divisor).with_sign_of(b, signs)
             }
             _ => return None,
@@ -58,7 +59,8 @@ impl Wide {
             _ => return None,
         };
         let is_tied = b.compare(Eq, self.high, other.high);
-        let (by_low, by_high) = (b.compare(on_low, self.low, other.low), b.compare(on_high, self.high, other.high));
+        let by_low = b.compare(on_low, self.low, other.low);
+        let by_high = b.compare(on_high, self.high, other.high);
         Some(b.select(is_tied, by_low, by_high))
     }
 
@@ -75,7 +77,8 @@ impl Wide {
     pub fn convert_to_float(self, b: &mut Builder, ty: Type, signed: bool) -> Value {
         let magnitude = if signed { self.magnitude(b) } else { self };
         // The top 64 bits round as the whole would, once their last one stands for all that was cut off.
-        let (zeros, word) = (b.unary(Unary::Clz, magnitude.high), b.i64(64));
+        let zeros = b.unary(Unary::Clz, magnitude.high);
+        let word = b.i64(64);
         let excess = b.sub(word, zeros);
         let top = magnitude.shift(b, Binary::LShr, excess).low;
         let cut_off = Self::extend(b, magnitude.low, false).shift(b, Binary::Shl, zeros).low;
@@ -133,11 +136,13 @@ impl Wide {
         use Binary::{AShr, LShr, Shl};
         // Bits move out of the giver, and into the taker.
         let (giver, taker, toward) = if op == Shl { (self.low, self.high, Shl) } else { (self.high, self.low, LShr) };
-        let (given, taken) = (b.binary(op, giver, count), funnel_shift(b, toward, taker, giver, count));
+        let given = b.binary(op, giver, count);
+        let taken = funnel_shift(b, toward, taker, giver, count);
         let fill = if op == AShr { sign_mask(b, giver) } else { b.i64(0) };
         let whole_words = b.with(Binary::And, count, 64);
         let is_far = b.compare_with(Compare::Ne, whole_words, 0);
-        let (giver, taker) = (b.select(is_far, fill, given), b.select(is_far, given, taken));
+        let giver = b.select(is_far, fill, given);
+        let taker = b.select(is_far, given, taken);
         if op == Shl { Self { low: giver, high: taker } } else { Self { low: taker, high: giver } }
     }
 

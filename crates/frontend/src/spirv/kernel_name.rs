@@ -37,7 +37,9 @@ fn shortened(scopes: &[&str]) -> String {
 }
 
 fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
-    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0usize);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut depth = 0usize;
     for (at, character) in text.char_indices() {
         if depth == 0 && at >= start && text[at..].starts_with(separator) {
             parts.push(&text[start..at]);

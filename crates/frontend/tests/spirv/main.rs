@@ -121,7 +121,8 @@ fn deep_and_huge_definitions_meet_a_limit() {
         let globals: Vec<_> = [first].into_iter().chain((11..=count).map(next)).collect();
         stops(&build(&assemble(&globals, &[(last, operands)])).unwrap()).concat()
     };
-    let (one, empty) = (|| (Spv::Constant, vec![2, 10, 1]), || (Spv::TypeStruct, vec![10]));
+    let one = || (Spv::Constant, vec![2, 10, 1]);
+    let empty = || (Spv::TypeStruct, vec![10]);
     let sum = |id| (Spv::SpecConstantOp, vec![2, id, Spv::IAdd as u32, id - 1, id - 1]);
     assert!(nested(one(), sum, 50_000, Spv::Store, vec![9, 50_000]).contains("nested more than 200"));
     let wrapped = |id| (Spv::TypeStruct, vec![id, id - 1]);
@@ -134,7 +135,8 @@ fn deep_and_huge_definitions_meet_a_limit() {
 fn damage(words: &mut [u32], (which, operand, other, how, noise): (Index, Index, Index, u8, u32)) {
     let starts = std::iter::successors(Some(5), |&at| Some(at + (*words.get(at)? as usize >> 16).max(1)));
     let starts: Vec<usize> = starts.take_while(|&at| at < words.len()).collect();
-    let (start, donor) = (*which.get(&starts), *other.get(&starts));
+    let start = *which.get(&starts);
+    let donor = *other.get(&starts);
     let at = (start + operand.index((words[start] as usize >> 16).max(1))).min(words.len() - 1);
     match how {
         0 => words[at] = noise,

@@ -58,7 +58,8 @@ fn each(
 
 /// A word and its attributes, if `read` can make `what` of them.
 fn attributed<T>(line: &mut Line, what: &str, read: impl FnOnce(&str, &[&str]) -> Option<T>) -> Result<T, SyntaxError> {
-    let (word, attributes) = (line.word()?, line.attributes()?);
+    let word = line.word()?;
+    let attributes = line.attributes()?;
     read(&word, &attributes.iter().map(String::as_str).collect::<Vec<_>>())
         .ok_or_else(|| SyntaxError(format!("`{}` is not {what}", with_attributes(&word, &attributes))))
 }
@@ -132,7 +133,9 @@ impl Parser {
     fn member(&mut self, line: &mut Line) -> Result<Member, SyntaxError> {
         let name = name_in(&line.word()?).into();
         line.read("`in`", |word| (word == "in").then_some(()))?;
-        let (record, size, element_size) = (line.word()?, line.field("size")?, line.field("element")?);
+        let record = line.word()?;
+        let size = line.field("size")?;
+        let element_size = line.field("element")?;
         let role = if record == UNNAMED_WHOLE { MemberRole::Row } else { MemberRole::Field(record) };
         let mut owner = None;
         if line.eat_word("at") {
@@ -156,8 +159,12 @@ impl Parser {
             let sizes = line.enclosed(BRACKETS, Line::number)?;
             required_group_size = Some(sizes.try_into().map_err(|_| SyntaxError("a group has three sizes".into()))?);
         }
-        let (uniform_groups, (location, attributes)) = (line.eat_word("uniform"), Default::default());
-        let (symbol, is_sycl, is_optimised, required_sub_groups) = (name.clone(), false, false, None);
+        let uniform_groups = line.eat_word("uniform");
+        let (location, attributes) = Default::default();
+        let symbol = name.clone();
+        let is_sycl = false;
+        let is_optimised = false;
+        let required_sub_groups = None;
         let info = KernelInfo {
             name,
             symbol,
@@ -182,7 +189,8 @@ impl Parser {
         // Blocks come in any order, so all definitions are read before any use.
         each(lines, |line| body.define(line))?;
         body.results.reverse();
-        let (mut block, mut ended) = (BlockId::ENTRY, false);
+        let mut block = BlockId::ENTRY;
+        let mut ended = false;
         each(lines, |line| {
             match (line.eat(':') || line.eat('}'), ended) {
                 (true, true) => (block, ended) = (BlockId(block.0 + 1), false),
@@ -251,7 +259,8 @@ impl Body<'_> {
         if results.is_empty()
             && let Some(end) = self.terminator(line)?
         {
-            let (place, block) = (self.parser.place(line)?, self.function.block_mut(block));
+            let place = self.parser.place(line)?;
+            let block = self.function.block_mut(block);
             (block.end, block.end_place) = (end, place);
             return Ok(true);
         }
@@ -269,7 +278,8 @@ impl Body<'_> {
             let (condition, edges) = self.choice(line)?;
             Terminator::Branch(condition, edges.try_into().map_err(|_| SyntaxError("a branch has two edges".into()))?)
         } else if line.eat_word("switch") {
-            let (cases, (value, edges)) = (line.enclosed(BRACKETS, Line::number)?, self.choice(line)?);
+            let cases = line.enclosed(BRACKETS, Line::number)?;
+            let (value, edges) = self.choice(line)?;
             Terminator::Switch(value, cases, edges)
         } else if line.eat_word("return") {
             Terminator::Return(line.list(|line| self.value(line))?.into())
@@ -291,7 +301,8 @@ impl Body<'_> {
     }
 
     fn value(&mut self, line: &mut Line) -> Result<Value, SyntaxError> {
-        let (word, attributes) = (line.word()?, line.attributes()?);
+        let word = line.word()?;
+        let attributes = line.attributes()?;
         let unknown = |what| SyntaxError(format!("`{}` is not {what}", with_attributes(&word, &attributes)));
         if !line.eat(':') {
             return self.values.get(&word).copied().filter(|_| attributes.is_empty()).ok_or_else(|| unknown("defined"));

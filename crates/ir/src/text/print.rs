@@ -15,7 +15,9 @@ pub fn print(module: &Module) -> String {
     let variables = module.variables.iter().zip(&labels.variables).map(|(it, label)| printer.variable(it, label));
     let members = module.members.iter().zip(&labels.members).map(|(it, label)| {
         let record = if let MemberRole::Field(record) = &it.role { record } else { UNNAMED_WHOLE };
-        let (label, record, place) = (quote(label), quote(record), printer.place(it.place));
+        let label = quote(label);
+        let record = quote(record);
+        let place = printer.place(it.place);
         let owner = it.owner.map(|owner| format!(" at {} of {}", owner.offset, owner.size)).unwrap_or_default();
         format!("member {label} in {record} size {} element {}{owner}{place}\n", it.size, it.element_size)
     });
@@ -142,7 +144,8 @@ impl Body<'_> {
     }
 
     fn inst(&self, inst: &Inst) -> String {
-        let (results, equals) = (self.definitions(&inst.results), if inst.results.is_empty() { "" } else { " = " });
+        let results = self.definitions(&inst.results);
+        let equals = if inst.results.is_empty() { "" } else { " = " };
         format!("{results}{equals}{} {}", spell(&inst.op, &self.printer.labels), self.values(&inst.args))
     }
 
@@ -165,7 +168,8 @@ impl Body<'_> {
 
 /// Hexadecimal stands for the bits themselves, in any type.
 fn number(ty: Type, bits: u64) -> String {
-    let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
+    let single = f32::from_bits(bits as u32);
+    let double = f64::from_bits(bits);
     match ty {
         Type::I1 => bits.to_string(),
         Type::F32 if !single.is_nan() => format!("{single:?}"),

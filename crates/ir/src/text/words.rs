@@ -101,7 +101,8 @@ pub struct SyntaxError(pub String);
 
 impl Line {
     pub fn split(text: &str) -> Result<Self, SyntaxError> {
-        let (mut tokens, mut chars) = (Vec::new(), text.chars().peekable());
+        let mut tokens = Vec::new();
+        let mut chars = text.chars().peekable();
         while let Some(c) = chars.next() {
             match c {
                 ';' => break,

@@ -36,7 +36,9 @@ impl Library {
     pub fn parse(&self, arguments: &[String]) -> Option<Unit> {
         let owned: Vec<_> = arguments.iter().map(|word| CString::new(word.as_str()).ok()).collect::<Option<_>>()?;
         let words: Vec<_> = owned.iter().map(|word| word.as_ptr()).collect();
-        let (mut unit, count, options) = (null_mut(), words.len() as c_int, CXTranslationUnit_KeepGoing);
+        let mut unit = null_mut();
+        let count = words.len() as c_int;
+        let options = CXTranslationUnit_KeepGoing;
         // SAFETY: `words` holds `count` live strings, and there are no unsaved files.
         let status = unsafe {
             clang_parseTranslationUnit2FullArgv(

@@ -20,7 +20,10 @@ impl<'u> Spot<'u> {
     /// # Safety
     /// `at` must belong to `unit`, which must live for `'u`.
     pub(super) unsafe fn new(unit: CXTranslationUnit, at: CXSourceLocation) -> Option<Self> {
-        let (mut file, mut line, mut offset, mut size) = (null_mut(), 0, 0, 0);
+        let mut file = null_mut();
+        let mut line = 0;
+        let mut offset = 0;
+        let mut size = 0;
         // SAFETY: the pointers are to live values, and the unit keeps the text of its files.
         unsafe {
             clang_getFileLocation(at, &mut file, &mut line, null_mut(), &mut offset);

@@ -10,7 +10,9 @@ use crate::program::{Kernel, Program};
 const WHY: &str = "the kernel runs later, on a device; by then the reference dangles or points into host memory";
 
 pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Draft> {
-    let (mut drafts, mut classes, mut next) = (Vec::new(), vec![kernel.class], 0);
+    let mut drafts = Vec::new();
+    let mut classes = vec![kernel.class];
+    let mut next = 0;
     // A kernel takes along the lambdas that it captures by value, and their references with them.
     while let Some(&class) = classes.get(next) {
         next += 1;
@@ -131,7 +133,9 @@ fn outer_variables(lambda: Cursor) -> Vec<(String, Option<Spot>)> {
 
 /// The brackets that a lambda starts with, and the items in them.
 fn capture_list(lambda: &str) -> Option<(&str, Vec<&str>)> {
-    let (mut items, mut start, mut depth) = (Vec::new(), 1, 0);
+    let mut items = Vec::new();
+    let mut start = 1;
+    let mut depth = 0;
     for (at, byte) in lambda.bytes().enumerate().skip(1).filter(|_| lambda.starts_with('[')) {
         match byte {
             b',' | b']' if depth == 0 => {

@@ -27,7 +27,8 @@ fn check_cast(cast: Cursor) -> Option<Draft> {
     let brackets = converted.find(|node| !is_implicit(node)).filter(|node| node.kind() == CXCursor_ParenExpr)?;
     let comma = operand(brackets).filter(|inner| inner.kind() == CXCursor_BinaryOperator && inner.is_comma())?;
 
-    let (written, list) = (cast.text(), brackets.text());
+    let written = cast.text();
+    let list = brackets.text();
     let name = written.strip_suffix(&list).and_then(|rest| rest.trim_end().strip_prefix('(')?.strip_suffix(')'));
     let line = name.map(str::trim).and_then(|name| match is_built_in {
         true => repaired_line(cast.start(), &written, &format!("{name}{{{}}}", comma.text())),

@@ -276,7 +276,8 @@ mod tests {
 
     #[test]
     fn fires_once_and_only_on_what_it_forbids() {
-        let (start, log) = (pages::reserve(3 * PAGE).unwrap() as usize, Log::default());
+        let start = pages::reserve(3 * PAGE).unwrap() as usize;
+        let log = Log::default();
         let _guard = logged(start + 8..start + 3 * PAGE, Forbid::Writes, &log);
         write(start + 8);
         read(start + PAGE);
@@ -287,7 +288,8 @@ mod tests {
 
     #[test]
     fn outlasts_a_lift_and_an_overlapping_guard() {
-        let (start, log) = (pages::reserve(3 * PAGE).unwrap() as usize, Log::default());
+        let start = pages::reserve(3 * PAGE).unwrap() as usize;
+        let log = Log::default();
         let first = logged(start..start + 2 * PAGE, Forbid::Everything, &log);
         let _second = logged(start + PAGE..start + 3 * PAGE, Forbid::Everything, &log);
         let lifted = lift(start..start + 3 * PAGE);

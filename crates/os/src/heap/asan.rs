@@ -34,7 +34,8 @@ pub fn is_in_use() -> bool {
 }
 
 fn stack(get: GetStack, address: usize) -> Option<StackId> {
-    let (mut addresses, mut thread) = ([0; 32], 0);
+    let mut addresses = [0; 32];
+    let mut thread = 0;
     // SAFETY: the array has the stated room, and any address may be asked about.
     let depth = unsafe { get(address, addresses.as_mut_ptr(), addresses.len(), &mut thread) };
     (depth > 0).then(|| StackId::of_addresses(&addresses[..depth]))
@@ -44,7 +45,8 @@ fn stack(get: GetStack, address: usize) -> Option<StackId> {
 pub fn block_near(address: usize) -> Option<Block> {
     let asan = interface()?;
     let allocated = stack(asan.allocated, address)?;
-    let (mut start, mut size) = (0, 0);
+    let mut start = 0;
+    let mut size = 0;
     // SAFETY: no name is asked for, and both numbers are writable.
     unsafe { (asan.locate)(address, std::ptr::null_mut(), 0, &mut start, &mut size) };
     (start != 0).then(|| Block { start, size, allocated, freed: stack(asan.freed, address) })

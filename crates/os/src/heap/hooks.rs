@@ -44,7 +44,8 @@ fn entry_to_free(block: Pointer) -> Option<Entry> {
 fn hand_over(entry: Entry, reallocated: bool) {
     // SAFETY: the location is this thread's own. `free` must leave it as it was.
     let errno = unsafe { &mut *libc::__errno_location() };
-    let (saved, stack) = (*errno, StackId::of_allocation());
+    let saved = *errno;
+    let stack = StackId::of_allocation();
     entry.mark_freed(stack);
     let block = FreedBlock { entry, block: entry.block(), reallocated };
     if let Some(observer) = FREE_OBSERVER.get() {
@@ -144,7 +145,8 @@ pub unsafe fn realloc(block: Pointer, size: usize) -> Pointer {
         return unsafe { move_pinned(entry, size) };
     }
     // Once the call returns, another thread may already have been given the old address.
-    let (old, stack) = (entry.block(), StackId::of_allocation());
+    let old = entry.block();
+    let stack = StackId::of_allocation();
     entry.mark_freed(stack);
     // SAFETY: forwards the call.
     let moved = unsafe { (next.realloc)(block, size) };

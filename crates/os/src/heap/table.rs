@@ -43,7 +43,8 @@ pub struct Entry(&'static Slot);
 
 impl Entry {
     pub fn block(self) -> Block {
-        let (start, size) = (self.0.start.load(Acquire), self.0.size.load(Relaxed) & !PINNED);
+        let start = self.0.start.load(Acquire);
+        let size = self.0.size.load(Relaxed) & !PINNED;
         let stack = |word| StackId((word & STACK_MASK) as u32);
         Block {
             start: (start >> ID_BITS << 4) as usize,

@@ -35,7 +35,8 @@ pub enum Share {
 }
 
 pub fn store(addresses: &[usize], share: Share) -> Option<StackId> {
-    let (records, buckets) = (RECORDS.get_or_map()?, BUCKETS.get_or_map()?);
+    let records = RECORDS.get_or_map()?;
+    let buckets = BUCKETS.get_or_map()?;
     let bucket = &buckets[FxBuildHasher.hash_one(addresses) as usize % buckets.len()];
 
     let mut id = bucket.load(Acquire);

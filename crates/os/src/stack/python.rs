@@ -73,7 +73,8 @@ pub fn frames(words: &mut [usize]) -> usize {
         let lock = (python.lock)();
         let [mut kind, mut value, mut trace] = [null_mut(); 3];
         (python.take_error)(&mut kind, &mut value, &mut trace);
-        let (mut frame, mut count) = ((python.innermost)((python.this_thread)()), 0);
+        let mut frame = (python.innermost)((python.this_thread)());
+        let mut count = 0;
         while !frame.is_null() && count < words.len() {
             words[count] = SCRIPT | python.number_of(frame) << 32 | (python.line)(frame).max(0) as usize;
             count += 1;

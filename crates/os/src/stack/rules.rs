@@ -33,7 +33,8 @@ impl Rule {
     const END: Self = Self { anchor: Anchor::None, distance: 0, saved_frame_pointer: 0 };
 
     fn pack(self) -> u32 {
-        let (distance, saved) = (self.distance / 8, self.saved_frame_pointer / 8);
+        let distance = self.distance / 8;
+        let saved = self.saved_frame_pointer / 8;
         if distance >> 22 != 0 || saved >> 8 != 0 {
             return 0;
         }
@@ -62,7 +63,8 @@ static CACHE: LazyTable<AtomicU64, { 1 << INDEX_BITS }> = unsafe { LazyTable::ne
 #[inline(always)]
 pub fn at(pc: usize) -> Rule {
     let Some(cache) = CACHE.get_or_map() else { return Rule::END };
-    let (entry, tag) = (&cache[pc % (1 << INDEX_BITS)], (pc >> INDEX_BITS) as u64);
+    let entry = &cache[pc % (1 << INDEX_BITS)];
+    let tag = (pc >> INDEX_BITS) as u64;
     let mut bits = entry.load(Relaxed);
     if bits >> 32 != tag {
         bits = tag << 32 | u64::from(read(pc).unwrap_or(Rule::END).pack());
@@ -88,7 +90,8 @@ fn describe(pc: usize) -> Option<(gimli::FrameDescriptionEntry<Bytes>, EhFrame<B
     let bases = BaseAddresses::default().set_eh_frame_hdr(header as u64);
     let header = EhFrameHdr::new(from(header), NativeEndian).parse(&bases, 8).ok()?;
     let start = header.eh_frame_ptr().direct().ok()?;
-    let (section, bases) = (EhFrame::new(from(start as usize), NativeEndian), bases.set_eh_frame(start));
+    let section = EhFrame::new(from(start as usize), NativeEndian);
+    let bases = bases.set_eh_frame(start);
     let function = header.table()?.fde_for_address(&section, &bases, pc as u64, EhFrame::cie_from_offset).ok()?;
     Some((function, section, bases))
 }
@@ -113,7 +116,9 @@ fn read(pc: usize) -> Option<Rule> {
         CfaRule::RegisterAndOffset { .. } => return None,
         CfaRule::Expression(expression) => {
             let mut code = expression.get(&section).ok()?.0;
-            let (base, offset, then) = (code.read_u8().ok()?, code.read_sleb128().ok()?, code.read_u8().ok()?);
+            let base = code.read_u8().ok()?;
+            let offset = code.read_sleb128().ok()?;
+            let then = code.read_u8().ok()?;
             if base != gimli::DW_OP_breg0.0 + cpu::FRAME_POINTER.0 as u8 || then != gimli::DW_OP_deref.0 {
                 return None;
             }

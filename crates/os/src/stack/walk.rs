@@ -83,7 +83,8 @@ impl Walk {
 
     /// Goes on to the code that a signal stopped, if the walk has ended at the return from a handler.
     pub(crate) fn leave_signal_frame(&mut self) -> bool {
-        let (code, sp) = (self.registers.pc.wrapping_add(1), self.registers.sp);
+        let code = self.registers.pc.wrapping_add(1);
+        let sp = self.registers.sp;
         let is_readable = |start: usize, size| crate::pages::is_mapped(&(start..start.saturating_add(size)));
         // SAFETY: both ranges are mapped, and the kernel keeps the stopped code's context where a handler returns.
         unsafe {

@@ -97,14 +97,16 @@ fn fits(b: &mut Builder, offset: Value, bytes: Value, size: Value) -> Value {
         let limit = b.with(Binary::USubSat, size, bytes - 1);
         return b.compare(Compare::ULt, offset, limit);
     }
-    let (room, starts_inside) = (b.binary(Binary::USubSat, size, offset), b.compare(Compare::ULe, offset, size));
+    let room = b.binary(Binary::USubSat, size, offset);
+    let starts_inside = b.compare(Compare::ULe, offset, size);
     let ends_inside = b.compare(Compare::ULe, bytes, room);
     b.and(starts_inside, ends_inside)
 }
 
 pub fn within_member(b: &mut Builder, address: Value, bytes: Value, start: Value, tag: Value) -> Value {
     let unbounded = b.compare_with(Compare::Eq, tag, member_tag::NONE);
-    let (offset, size) = (b.sub(address, start), b.with(Binary::LShr, tag, member_tag::SHIFT));
+    let offset = b.sub(address, start);
+    let size = b.with(Binary::LShr, tag, member_tag::SHIFT);
     let inside = fits(b, offset, bytes, size);
     b.or(unbounded, inside)
 }
@@ -136,7 +138,8 @@ fn ask_if_needed(
     guard: Guard,
     site: &AccessSite,
 ) -> (Value, Value) {
-    let (proved, mut is_watched) = (variant.proof.site(guard.site), b.bool(false));
+    let proved = variant.proof.site(guard.site);
+    let mut is_watched = b.bool(false);
     if site.space != Space::Private {
         let reasons = if variant.races && !proved.race_free { watch::ALL | watch::CONTESTED } else { watch::ALL };
         let flags = watch_flags(b, guard, site);
@@ -166,7 +169,8 @@ fn ask_if_needed(
 
 fn go_ahead(b: &mut Builder, kernel: &Kernel, variant: &Variant, guard: Guard, site: &AccessSite) -> (Value, Value) {
     let Guard { pointer, object, bytes, poisoned, .. } = guard;
-    let (index, proved) = (known_object(b.function, object), variant.proof.site(guard.site));
+    let index = known_object(b.function, object);
+    let proved = variant.proof.site(guard.site);
     if !site.proved && !proved.in_bounds {
         conditions(b, kernel, guard, site).into_iter().for_each(|holds| b.effect(Op::Require, &[holds]));
     }

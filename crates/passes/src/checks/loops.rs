@@ -28,7 +28,8 @@ pub fn add_polls(code: &mut Code) {
             let site = sites.add(place, SiteKind::Loop { has_state: state.is_some(), reads_shared_memory });
             let mut hash = b.i64(0);
             for value in state.into_iter().flat_map(|state| state.values) {
-                let (word, spread) = (b.to_word(value), b.with(Binary::Mul, hash, 0x9e37_79b9_7f4a_7c15));
+                let word = b.to_word(value);
+                let spread = b.with(Binary::Mul, hash, 0x9e37_79b9_7f4a_7c15);
                 hash = b.add(spread, word);
             }
             let flag = context_pointer(b, std::mem::offset_of!(Context, attention));
@@ -62,7 +63,8 @@ fn polled_loops(function: &Function) -> Vec<Poll> {
     for &latch in &graph.order {
         let edges = function.block(latch).end.edges().iter();
         for edge in edges.filter(|edge| graph.is_back_edge(latch, edge.target) && !loops.is_short(latch, edge.target)) {
-            let (place, state) = (function.block(edge.target).end_place, loops.state(latch, edge.target));
+            let place = function.block(edge.target).end_place;
+            let state = loops.state(latch, edge.target);
             polls.push(Poll { latch, place, state, waits_as_a_group: loops.waits_as_a_group(latch, edge.target) });
         }
     }
@@ -113,7 +115,8 @@ impl Loops<'_> {
         else {
             return false;
         };
-        let (counter, entries) = (test.args[0], &self.graph.predecessors[header.index()]);
+        let counter = test.args[0];
+        let entries = &self.graph.predecessors[header.index()];
         self.function.ty(counter).bits() >= 32
             && small(test.args[1])
             && self.step(latch, header, counter).is_some_and(|step| step <= SHORT_COUNT)
@@ -134,7 +137,8 @@ impl Loops<'_> {
     }
 
     fn body(&self, latch: BlockId, header: BlockId) -> FxHashSet<BlockId> {
-        let (mut body, mut pending) = (FxHashSet::from_iter([header]), vec![latch]);
+        let mut body = FxHashSet::from_iter([header]);
+        let mut pending = vec![latch];
         while let Some(block) = pending.pop() {
             if body.insert(block) {
                 pending.extend(&self.graph.predecessors[block.index()]);
@@ -176,7 +180,8 @@ impl Loops<'_> {
         }
         let mut body: Vec<BlockId> = self.body(latch, header).into_iter().collect();
         body.sort_unstable();
-        let (mut pending, mut params) = (Vec::new(), FxHashMap::default());
+        let mut pending = Vec::new();
+        let mut params = FxHashMap::default();
         for (&id, block) in body.iter().map(|id| (id, self.function.block(*id))) {
             pending.extend(block.end.operands());
             params.extend(block.params.iter().map(|&param| (param, id)));
@@ -188,7 +193,8 @@ impl Loops<'_> {
                 }
             }
         }
-        let (mut state, mut seen) = (State::default(), FxHashSet::default());
+        let mut state = State::default();
+        let mut seen = FxHashSet::default();
         while let Some(value) = pending.pop() {
             match (params.get(&value), self.definitions.get(&value)) {
                 _ if !seen.insert(value) => {}

@@ -21,7 +21,8 @@ pub fn expand(function: &mut Function) {
     let mut aliases = Aliases::new(function);
     let b = &mut Builder::new(function, BlockId::ENTRY);
     for block in b.function.block_ids() {
-        let (end, end_place) = (b.function.block(block).end.clone(), b.function.block(block).end_place);
+        let end = b.function.block(block).end.clone();
+        let end_place = b.function.block(block).end_place;
         for inst in b.take(block) {
             b.place = inst.place;
             match &inst.op {
@@ -52,7 +53,8 @@ impl Doubles<'_, '_> {
         }
         if let Some(factor) = factor([("log", 1.0), ("log2", LOG2_E), ("log10", LOG10_E)]) {
             let x = self.widen(call.args[0]);
-            let (logarithm, is_usual) = (self.logarithm(x, factor), self.is_between(0.0, x, f64::INFINITY));
+            let logarithm = self.logarithm(x, factor);
+            let is_usual = self.is_between(0.0, x, f64::INFINITY);
             let result = self.narrow(logarithm);
             return Some(self.or_call(is_usual, result, call));
         }
@@ -63,10 +65,11 @@ impl Doubles<'_, '_> {
             }
             "pow" | "powr" => {
                 let [x, y] = [0, 1].map(|position| self.widen(call.args[position]));
-                let (logarithm, magnitude) = (self.logarithm(x, LOG2_E), self.0.unary(Unary::FAbs, y));
+                let logarithm = self.logarithm(x, LOG2_E);
+                let magnitude = self.0.unary(Unary::FAbs, y);
                 let power = self.0.binary(Binary::FMul, logarithm, y);
-                let (base, exponent) =
-                    (self.is_between(0.0, x, f64::INFINITY), self.is_between(-1.0, magnitude, f64::INFINITY));
+                let base = self.is_between(0.0, x, f64::INFINITY);
+                let exponent = self.is_between(-1.0, magnitude, f64::INFINITY);
                 (self.exp2(power), self.0.and(base, exponent))
             }
             _ => return None,
@@ -105,7 +108,8 @@ impl Doubles<'_, '_> {
 
     fn is_between(&mut self, low: f64, x: Value, high: f64) -> Value {
         let [low, high] = [low, high].map(|bound| self.0.float(Type::F64, bound));
-        let (above, below) = (self.0.compare(Compare::FLt, low, x), self.0.compare(Compare::FLt, x, high));
+        let above = self.0.compare(Compare::FLt, low, x);
+        let below = self.0.compare(Compare::FLt, x, high);
         self.0.and(above, below)
     }
 
@@ -127,7 +131,8 @@ impl Doubles<'_, '_> {
     fn exp2(&mut self, mut power: Value) -> Value {
         // Beyond these a float is 0 or infinite. Unlike `fmin`, this keeps a NaN.
         let [low, high] = [-200.0, 200.0].map(|bound| self.0.float(Type::F64, bound));
-        let (is_low, is_high) = (self.0.compare(Compare::FLt, power, low), self.0.compare(Compare::FLt, high, power));
+        let is_low = self.0.compare(Compare::FLt, power, low);
+        let is_high = self.0.compare(Compare::FLt, high, power);
         power = self.0.select(is_low, low, power);
         power = self.0.select(is_high, high, power);
         let (whole, bits) = self.round(power);
@@ -144,13 +149,12 @@ impl Doubles<'_, '_> {
     fn logarithm(&mut self, x: Value, factor: f64) -> Value {
         let bits = self.0.reinterpret(x, Type::I64);
         let above = self.0.with(Binary::Sub, bits, FRAC_1_SQRT_2.to_bits());
-        let (exponent, scale) = (
-            self.0.with(Binary::AShr, above, MANTISSA_BITS),
-            self.0.with(Binary::And, above, u64::MAX << MANTISSA_BITS),
-        );
+        let exponent = self.0.with(Binary::AShr, above, MANTISSA_BITS);
+        let scale = self.0.with(Binary::And, above, u64::MAX << MANTISSA_BITS);
         let mantissa = self.0.sub(bits, scale);
         let mantissa = self.0.reinterpret(mantissa, Type::F64);
-        let (less, more) = (self.with(Binary::FSub, mantissa, 1.0), self.with(Binary::FAdd, mantissa, 1.0));
+        let less = self.with(Binary::FSub, mantissa, 1.0);
+        let more = self.with(Binary::FAdd, mantissa, 1.0);
         let ratio = self.0.binary(Binary::FDiv, less, more);
         let square = self.0.binary(Binary::FMul, ratio, ratio);
         let sum = self.series(square, 7, |n| 2.0 * factor / f64::from(2 * n + 1));
@@ -178,7 +182,8 @@ impl Doubles<'_, '_> {
         let square = self.0.binary(Binary::FMul, rest, rest);
         let sum = self.series(square, 7, |n| (-1f64).powi(n as i32) / factorial(2 * n + 1));
         let sine = self.0.binary(Binary::FMul, sum, rest);
-        let (sine, sign) = (self.0.reinterpret(sine, Type::I64), self.0.with(Binary::Shl, bits, 63));
+        let sine = self.0.reinterpret(sine, Type::I64);
+        let sign = self.0.with(Binary::Shl, bits, 63);
         let signed = self.0.xor(sine, sign);
         let signed = self.0.reinterpret(signed, Type::F64);
         self.narrow(signed)

@@ -89,7 +89,8 @@ pub fn finish(mut code: Code, kernel: &Kernel, lanes: Lanes) -> Executable {
     });
     let has_columns = code.body.insts().any(|inst| matches!(inst.op, Op::Column(_)));
     let split = regions::split(code.body, exchange, if has_columns { exchange } else { 0 });
-    let (mut regions, mut helpers) = (split.regions, code.helpers);
+    let mut regions = split.regions;
+    let mut helpers = code.helpers;
     for function in regions.iter_mut().chain(&mut helpers) {
         debug_verify(function);
         symbols::bind(function, kernel);
@@ -101,7 +102,9 @@ pub fn finish(mut code: Code, kernel: &Kernel, lanes: Lanes) -> Executable {
     let is_partial = |sync| matches!(sync, Sync::Collective(Level::Active, _) | Sync::Barrier(Level::Active));
     let splits_sub_groups = split.points.iter().any(|point| is_partial(point.sync));
     let plan = if splits_sub_groups { None } else { lanes::plan(&regions, lanes, frame_bytes) };
-    let (sites, sync_points, column_bytes) = (code.sites, split.points, split.column_bytes.next_multiple_of(8));
+    let sites = code.sites;
+    let sync_points = split.points;
+    let column_bytes = split.column_bytes.next_multiple_of(8);
     let lanes = if plan.is_some() { lanes } else { Lanes::SCALAR };
     Executable { regions, helpers, sites, sync_points, exchange, frame_bytes, column_bytes, lanes, plan }
 }
@@ -112,7 +115,8 @@ fn frame_address(b: &mut Builder, offset: u64) -> Value {
 }
 
 fn store_word(b: &mut Builder, offset: u64, value: Value) {
-    let (address, word) = (frame_address(b, offset), b.to_word(value));
+    let address = frame_address(b, offset);
+    let word = b.to_word(value);
     b.store(Access::RAW, address, &[word]);
 }
 

@@ -23,7 +23,8 @@ pub fn rank_points(body: &mut Function) {
         }
     }
     let graph = Graph::new(body);
-    let (loops, mut order) = (loops(&graph), graph.order.clone());
+    let loops = loops(&graph);
+    let mut order = graph.order.clone();
     let mut position = vec![0; body.blocks.len()];
     order.iter().enumerate().for_each(|(index, block)| position[block.index()] = index);
     // Reverse postorder may put what follows a loop in the middle of it.
@@ -44,7 +45,8 @@ pub fn rank_points(body: &mut Function) {
 
 /// Leads every way back to the header through one new point.
 fn end_rounds_together(body: &mut Function, Loop { header, latches, .. }: &Loop) {
-    let (block, place) = (body.add_block(), body.block(*header).end_place);
+    let block = body.add_block();
+    let place = body.block(*header).end_place;
     let params = body.block(*header).params.clone();
     let args = params.into_iter().map(|param| body.add_param(block, body.ty(param))).collect();
     for &latch in latches {

@@ -39,7 +39,8 @@ struct Plan {
 pub fn split(mut body: Function, exchange: u64, mut column_bytes: u64) -> Split {
     let (mut cuts, points) = cut_blocks(&mut body, exchange);
     find_live_values(&body, &mut cuts);
-    let (recipes, mut slots) = (find_recipes(&body), FxHashMap::default());
+    let recipes = find_recipes(&body);
+    let mut slots = FxHashMap::default();
     for &value in cuts.iter().flat_map(|cut| &cut.live).filter(|value| !recipes.contains_key(value)) {
         slots.entry(value).or_insert_with(|| {
             let size = body.ty(value).bytes();
@@ -69,10 +70,13 @@ pub fn split(mut body: Function, exchange: u64, mut column_bytes: u64) -> Split 
 
 /// Ends a block at each sync point, whose arguments and results then go through the exchange area.
 fn cut_blocks(body: &mut Function, exchange: u64) -> (Vec<Cut>, Vec<SyncPoint>) {
-    let (mut cuts, mut points, mut aliases) = (Vec::new(), Vec::new(), Aliases::new(body));
+    let mut cuts = Vec::new();
+    let mut points = Vec::new();
+    let mut aliases = Aliases::new(body);
     let b = &mut Builder::new(body, BlockId::ENTRY);
     for block in b.function.block_ids() {
-        let (end, end_place) = (b.function.block(block).end.clone(), b.function.block(block).end_place);
+        let end = b.function.block(block).end.clone();
+        let end_place = b.function.block(block).end_place;
         for inst in b.take(block) {
             let Op::Sync(sync) = inst.op else {
                 b.push(inst);
@@ -127,7 +131,8 @@ fn find_live_values(body: &Function, cuts: &mut [Cut]) {
 }
 
 fn find_recipes(body: &Function) -> FxHashMap<Value, Inst> {
-    let (mut recipes, mut costs) = (FxHashMap::default(), FxHashMap::default());
+    let mut recipes = FxHashMap::default();
+    let mut costs = FxHashMap::default();
     for inst in reverse_postorder(body, BlockId::ENTRY).into_iter().flat_map(|block| &body.block(block).insts) {
         let by_constant = matches!(inst.op, Op::Binary(_)) && body.bits(inst.args[1]).is_some();
         if inst.op.is_pure() && !matches!(inst.op, Op::Routine(_) | Op::Column(_)) || by_constant {
@@ -163,7 +168,9 @@ impl Copier<'_> {
             order.iter().flat_map(|&block| body.block(block).definitions()).collect();
 
         // A live value that the region defines again, in a loop, goes through a register.
-        let (mut registers, mut initial, mut entering) = (FxHashMap::default(), Vec::new(), FxHashMap::default());
+        let mut registers = FxHashMap::default();
+        let mut initial = Vec::new();
+        let mut entering = FxHashMap::default();
         for &value in live {
             let restored = self.restore(value, &mut entering);
             if defined.contains(&value) {

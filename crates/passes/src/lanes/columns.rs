@@ -42,7 +42,8 @@ pub fn find(kernel: &Kernel) -> Vec<Option<u8>> {
         if let (Op::Guard(site), Some(&object)) =
             (&inst.op, inst.results.first().and_then(|result| guarded.get(result)))
         {
-            let (site, size) = (kernel.code.sites.access(*site), sizes[object].max(1));
+            let site = kernel.code.sites.access(*site);
+            let size = sizes[object].max(1);
             let is_at_start = matches!(body.constant(inst.args[0]), Some(Constant::Address(_)));
             let is_aligned = is_at_start || u64::from(site.align) >= size && u64::from(site.lead) % size == 0;
             if !is_aligned || site.bytes.is_none_or(|bytes| bytes % size != 0) {

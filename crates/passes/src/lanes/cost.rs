@@ -19,10 +19,12 @@ const ROUNDS_PER_LOOP: f64 = 10.0;
 const RAGGED: f64 = 2.0;
 
 pub fn lanes_pay(regions: &[Function], plan: &Plan, width: usize) -> bool {
-    let (mut scalar, mut vector) = (0.0, 0.0);
+    let mut scalar = 0.0;
+    let mut vector = 0.0;
     for (function, wide) in regions.iter().zip(&plan.regions) {
         for block in function.block_ids() {
-            let (position, insts) = (wide.order.position(block), &function.block(block).insts);
+            let position = wide.order.position(block);
+            let insts = &function.block(block).insts;
             let loops = wide.order.loops_around(position);
             let rounds = ROUNDS_PER_LOOP.powi(loops.len() as i32);
             let waste = if loops.iter().any(|&header| wide.flow.is_ragged[header]) { RAGGED } else { 1.0 };

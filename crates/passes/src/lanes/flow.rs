@@ -65,7 +65,8 @@ impl Flow {
 impl Wide {
     /// Brings the flow up to date with the shapes, and says whether it changed.
     pub(super) fn route(&mut self, function: &Function) -> bool {
-        let (before, count) = (self.flow.clone(), self.order.nodes.len());
+        let before = self.flow.clone();
+        let count = self.order.nodes.len();
         let mut entries = vec![0; count];
         let mut from_loop = FixedBitSet::with_capacity(count);
         for from in 0..count {
@@ -75,7 +76,8 @@ impl Wide {
             {
                 self.flow.splits.insert(from);
             }
-            let (waiting, flow) = (self.flow.waiting[from].clone(), &mut self.flow);
+            let waiting = self.flow.waiting[from].clone();
+            let flow = &mut self.flow;
             if flow.gathers[from] {
                 flow.try_first(waiting.clone());
             }

@@ -130,7 +130,8 @@ fn analyse(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<Plan>
 
 impl Wide {
     fn start(function: &Function) -> Option<Self> {
-        let (order, count) = (Order::new(function)?, function.value_count());
+        let order = Order::new(function)?;
+        let count = function.value_count();
         let mut homes = vec![0; count];
         for block in function.block_ids() {
             function.block(block).definitions().for_each(|value| homes[value.index()] = order.position(block));

@@ -46,7 +46,8 @@ impl Order {
             keyed.push(([&paths[header.index()][..], &[rank]].concat(), Node::Block(header)));
         }
         keyed.sort_by(|a, b| a.0.cmp(&b.0));
-        let (mut positions, mut ends) = (vec![0; function.blocks.len()], vec![0; keyed.len()]);
+        let mut positions = vec![0; function.blocks.len()];
+        let mut ends = vec![0; keyed.len()];
         for (position, (_, node)) in keyed.iter().enumerate() {
             match node {
                 Node::Block(block) => positions[block.index()] = position,

@@ -89,10 +89,13 @@ fn tells_the_item(values: &Values, places: &[&Place], in_group: bool) -> bool {
     };
 
     // Each digit's factor and width, and the part of the offsets that the ids make.
-    let (mut digits, mut by_ids) = (Vec::new(), Form::default());
+    let mut digits = Vec::new();
+    let mut by_ids = Form::default();
     for axis in 0..3 {
-        let (local, group) = (&values.local_ids[axis], &values.group_ids[axis]);
-        let (small, large) = (factor_in(model, local), factor_in(model, group));
+        let local = &values.local_ids[axis];
+        let group = &values.group_ids[axis];
+        let small = factor_in(model, local);
+        let large = factor_in(model, group);
         by_ids = by_ids.plus_times(small, local).plus_times(large, group);
         let parts = if in_group {
             vec![(small, local.clone())]

@@ -96,7 +96,8 @@ impl Values<'_> {
 
     /// The comparisons of integers that follow from a condition.
     pub(super) fn claims(&self, condition: Value, holds: bool) -> Vec<Claim> {
-        let (mut claims, mut pending) = (Vec::new(), vec![(condition, holds)]);
+        let mut claims = Vec::new();
+        let mut pending = vec![(condition, holds)];
         while let Some((condition, holds)) = pending.pop().filter(|_| claims.len() + pending.len() < MOST_FACTS) {
             let Some((op, &[x, y])) = self.definition(condition).map(|inst| (&inst.op, &inst.args[..])) else {
                 continue;
@@ -118,8 +119,8 @@ impl Values<'_> {
                 (Op::Compare(Compare::Eq | Compare::Ne), _) => claims.push(Claim::Different(x, y)),
                 (Op::Compare(op), _) => {
                     let (small, large) = if holds { (x, y) } else { (y, x) };
-                    let (or_equal, signed) =
-                        (matches!(op, Compare::SLe | Compare::ULe), matches!(op, Compare::SLt | Compare::SLe));
+                    let or_equal = matches!(op, Compare::SLe | Compare::ULe);
+                    let signed = matches!(op, Compare::SLt | Compare::SLe);
                     claims.push(Claim::Order(Order { small, large, or_equal: or_equal == holds, signed }));
                 }
                 _ => {}

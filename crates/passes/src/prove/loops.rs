@@ -22,7 +22,8 @@ impl Values<'_> {
         let params = self.body.block(header).params.iter().enumerate();
         let counters: Vec<Counter> = params
             .filter_map(|(position, &param)| {
-                let (first, next) = (self.passed(entry, header, position)?, self.passed(latch, header, position)?);
+                let first = self.passed(entry, header, position)?;
+                let next = self.passed(latch, header, position)?;
                 Some(Counter { param, first, next, step: self.step(header, param, next)? })
             })
             .collect();
@@ -88,7 +89,8 @@ impl Values<'_> {
 
     /// The number of the round, and a fact that keeps the counter within its range.
     fn bound(&mut self, header: BlockId, counter: &Counter, claim: Claim) -> Option<(Form, Form)> {
-        let (rises, facts) = (counter.step > 0, self.facts[header.index()].clone());
+        let rises = counter.step > 0;
+        let facts = self.facts[header.index()].clone();
         let order = match claim {
             Claim::Order(order) => order,
             Claim::Different(small, large) if counter.step == 1 => {
@@ -110,9 +112,12 @@ impl Values<'_> {
         };
         // From here on a falling counter is mirrored into a rising one.
         let mirror = |range: Range| if rises { range } else { Range::new(-range.high, -range.low) };
-        let (start, whole) = (self.symbols.range(&first, &facts), Range::of_type(self.body.ty(tested).bits(), signed));
+        let start = self.symbols.range(&first, &facts);
+        let whole = Range::of_type(self.body.ty(tested).bits(), signed);
         let compares_numbers = order.signed || !signed || rises && start.low >= 0;
-        let (start, limit, step) = (mirror(start), mirror(limit), counter.step.abs());
+        let start = mirror(start);
+        let limit = mirror(limit);
+        let step = counter.step.abs();
         let meets_limit = matches!(claim, Claim::Order(_)) || limit.width() == 0 && start.high < limit.low;
         let last_passed = limit.high - i128::from(!order.or_equal);
         let (highest, computed) = match tested == counter.param {

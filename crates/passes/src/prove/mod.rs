@@ -118,9 +118,11 @@ pub fn prove(kernel: &Kernel, situation: &Situation) -> Proof {
 }
 
 fn is_in_bounds(values: &Values, block: BlockId, guard: Guard) -> Option<()> {
-    let (body, site) = (&values.kernel.code.body, values.kernel.code.sites.access(guard.site));
+    let body = &values.kernel.code.body;
+    let site = values.kernel.code.sites.access(guard.site);
     let object = known_object(body, guard.object)? as usize;
-    let (offset, bytes) = (values.offset_in(object, guard.pointer), i128::from(site.bytes?));
+    let offset = values.offset_in(object, guard.pointer);
+    let bytes = i128::from(site.bytes?);
     let fits = |offset: &Form, size: u64| {
         let range = values.range_in(block, offset);
         (range.low >= 0 && range.high + bytes <= size.into()).then_some(())

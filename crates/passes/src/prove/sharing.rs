@@ -20,7 +20,8 @@ struct Use {
 }
 
 pub fn find_races(values: &Values, strict: bool, proof: &mut Proof) {
-    let (code, objects) = (&values.kernel.code, &values.situation.objects);
+    let code = &values.kernel.code;
+    let objects = &values.situation.objects;
     proof.sites.iter_mut().for_each(|site| site.race_free = true);
     proof.contested.fill(false);
     let live = || code.body.block_ids().filter(|&block| !values.is_dead(block));
@@ -80,7 +81,9 @@ fn fences_local(function: &Function, inst: &Inst) -> bool {
 
 /// The positions of the instructions that can run from `start` on, before a barrier fences local memory.
 fn phase(body: &Function, start: (BlockId, usize)) -> Vec<(BlockId, usize)> {
-    let (mut reached, mut pending, mut seen) = (Vec::new(), vec![start], FxHashSet::default());
+    let mut reached = Vec::new();
+    let mut pending = vec![start];
+    let mut seen = FxHashSet::default();
     while let Some((block, first)) = pending.pop() {
         let insts = &body.block(block).insts;
         let barrier = (first..insts.len()).find(|&position| fences_local(body, &insts[position]));
@@ -94,10 +97,8 @@ fn phase(body: &Function, start: (BlockId, usize)) -> Vec<(BlockId, usize)> {
 /// The two ends of an asynchronous copy.
 fn copy_uses(body: &Function, inst: &Inst) -> Vec<Use> {
     let end = |(object, writes): (usize, bool)| {
-        let (object, access) = (
-            known_object(body, inst.args[object]),
-            Access { writes, atomic: (false, false), place: None, stored: None },
-        );
+        let object = known_object(body, inst.args[object]);
+        let access = Access { writes, atomic: (false, false), place: None, stored: None };
         Use { site: None, object: object.map(|object| object as usize), space: Space::Generic, access }
     };
     if matches!(inst.op, Op::Sync(Sync::AsyncCopy { .. })) {
@@ -128,7 +129,8 @@ fn vague_use(values: &Values, function: &Function, inst: &Inst) -> Option<Use> {
 }
 
 fn use_in_body(values: &Values, (block, position): (BlockId, usize)) -> Option<Use> {
-    let (body, sites) = (&values.kernel.code.body, &values.kernel.code.sites);
+    let body = &values.kernel.code.body;
+    let sites = &values.kernel.code.sites;
     let insts = &body.block(block).insts[position..];
     let mut found = vague_use(values, body, &insts[0])?;
     if let (Some(guard), Some(object)) = (Guard::of(&insts[0]), found.object) {

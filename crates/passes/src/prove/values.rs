@@ -38,15 +38,17 @@ pub struct Values<'a> {
 
 impl<'a> Values<'a> {
     pub fn evaluate(kernel: &'a Kernel, situation: &'a Situation) -> Self {
-        let (body, mut symbols) = (&kernel.code.body, Symbols::default());
+        let body = &kernel.code.body;
+        let mut symbols = Symbols::default();
         let mut below = |count: u64| symbols.any(Range::new(0, i128::from(count) - 1));
         let local_ids = situation.local.map(&mut below);
         let group_ids = [0, 1, 2].map(|axis| below(situation.global[axis].div_ceil(situation.local[axis])));
         let mut definitions = vec![None; body.value_count()];
         body.insts().for_each(|inst| inst.results.iter().for_each(|result| definitions[result.index()] = Some(inst)));
         let (readings, quotients) = Default::default();
-        let (graph, forms, facts) =
-            (Graph::new(body), vec![None; body.value_count()], vec![Vec::new(); body.blocks.len()]);
+        let graph = Graph::new(body);
+        let forms = vec![None; body.value_count()];
+        let facts = vec![Vec::new(); body.blocks.len()];
         let mut values = Self {
             kernel,
             situation,
@@ -122,7 +124,8 @@ impl<'a> Values<'a> {
 
     /// A form that is the very number that the value's bits mean, where `facts` hold.
     pub(super) fn read(&mut self, value: Value, signed: bool, facts: &[Form]) -> Form {
-        let (form, bits) = (self.form(value), self.body.ty(value).bits());
+        let form = self.form(value);
+        let bits = self.body.ty(value).bits();
         let whole = Range::of_type(bits, signed);
         let shift = |range: Range| {
             let turns = (range.low - whole.low) >> bits;
@@ -218,7 +221,9 @@ impl<'a> Values<'a> {
     }
 
     fn binary(&mut self, op: Binary, x: Value, y: Value, facts: &[Form]) -> Option<Form> {
-        let (a, b, bits) = (self.form(x), self.form(y), self.body.ty(x).bits());
+        let a = self.form(x);
+        let b = self.form(y);
+        let bits = self.body.ty(x).bits();
         let power = b.as_number().map(|count| 1i128 << (count & i128::from(bits - 1)));
         let signed = matches!(op, Binary::SDiv | Binary::SRem | Binary::AShr | Binary::SMin | Binary::SMax);
         Some(match (op, a.as_number(), b.as_number()) {
@@ -250,7 +255,8 @@ impl<'a> Values<'a> {
 
     /// For operations that depend on the very numbers, which `operands` are.
     fn on_numbers(&mut self, op: Binary, operands: [Form; 2], facts: &[Form], bits: u32) -> Option<Form> {
-        let ([left, right], [a, b]) = (operands.each_ref().map(|form| self.symbols.range(form, facts)), operands);
+        let [left, right] = operands.each_ref().map(|form| self.symbols.range(form, facts));
+        let [a, b] = operands;
         let range = match op {
             Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem if left.low >= 0 && right.low > 0 => {
                 let is_rest = matches!(op, Binary::SRem | Binary::URem);

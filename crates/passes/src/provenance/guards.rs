@@ -43,7 +43,8 @@ impl Tracer<'_> {
                     AtomicOp::Store => Mode::Write,
                     _ => Mode::Update,
                 };
-                let (scope, bytes) = (self.b.bits(inst.args[2]).unwrap_or(SCOPE_DEVICE) as u8, self.b.i64(size));
+                let scope = self.b.bits(inst.args[2]).unwrap_or(SCOPE_DEVICE) as u8;
+                let bytes = self.b.i64(size);
                 inst.args[0] =
                     self.guard(inst.args[0], bytes, mode, Access::aligned(size as u32), Some((scope, *atomic)));
             }
@@ -125,7 +126,8 @@ pub fn guard_parameter(
         bytes: Some(bytes),
         proved: false,
     };
-    let (site, ty) = (sites.add(b.place, SiteKind::Access(site)), Type::Ptr(site.space));
+    let ty = Type::Ptr(site.space);
+    let site = sites.add(b.place, SiteKind::Access(site));
     let object = b.function.add_constant(Type::RAW, Constant::Object(parameter));
     let base = object_field(b, object, std::mem::offset_of!(Object, base));
     let start = b.value(Op::Peek, &[object], ty);

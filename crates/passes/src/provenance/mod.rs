@@ -25,7 +25,8 @@ const ORIGIN_TYPES: [Type; 4] = [Type::RAW, Type::I64, Type::I64, Type::I64];
 pub fn add_guards(module: &Module, kernel: &mut Kernel) {
     let mut code = kernel.code.clone();
     code.rewrite(|function, sites, is_body| {
-        let (known, seeds) = (KnownAddresses::new(module, function), compare_exchange_seeds(function));
+        let known = KnownAddresses::new(module, function);
+        let seeds = compare_exchange_seeds(function);
         let (origins, integers) = Default::default();
         let b = Builder::new(function, BlockId::ENTRY);
         Tracer { module, kernel, sites, b, known, seeds, origins, integers }.run(is_body);
@@ -170,13 +171,15 @@ impl Tracer<'_> {
                 Some(self.origin_as_struct(inst.args[0], inst.args.get(1).and_then(|&size| self.b.bits(size))))
             }
             Op::Select => {
-                let (a, b) = (self.origin(inst.args[1]), self.origin(inst.args[2]));
+                let a = self.origin(inst.args[1]);
+                let b = self.origin(inst.args[2]);
                 Some([0, 1, 2, 3].map(|part| self.b.select(inst.args[0], a[part], b[part])))
             }
             Op::Member(member) => {
                 let [object, base, outer_start, outer_tag] = self.origin(inst.args[0]);
                 let size = self.module.member(member).size;
-                let (start, tag) = (self.b.to_word(inst.args[0]), self.b.i64(member_tag::new(member.index(), size)));
+                let start = self.b.to_word(inst.args[0]);
+                let tag = self.b.i64(member_tag::new(member.index(), size));
                 if let Some(&outside) = inst.args.get(1) {
                     let start = self.b.with(Binary::Sub, start, size);
                     let [start, tag] =
@@ -203,9 +206,10 @@ impl Tracer<'_> {
     fn remember_if_stray(&mut self, pointer: Value) {
         let [object, base, ..] = self.origin(pointer);
         let address = self.b.to_word(pointer);
-        let (offset, size) =
-            (self.b.sub(address, base), object_field(&mut self.b, object, std::mem::offset_of!(Object, readable)));
-        let (outside, object) = (self.b.compare(Compare::ULe, size, offset), self.b.to_word(object));
+        let offset = self.b.sub(address, base);
+        let size = object_field(&mut self.b, object, std::mem::offset_of!(Object, readable));
+        let outside = self.b.compare(Compare::ULe, size, offset);
+        let object = self.b.to_word(object);
         self.b.effect(Op::HookIf(Hook::Stray), &[outside, address, object, base]);
     }
 }

@@ -39,7 +39,8 @@ pub fn inline(module: &Module, entry: FunctionId) -> Inlined {
         }
         expire_returned_pointers(&mut function);
         debug_verify(&function);
-        let (size, copies) = (function.size(), calls.get(&id).copied().unwrap_or(1));
+        let size = function.size();
+        let copies = calls.get(&id).copied().unwrap_or(1);
         let inlined = size <= TINY
             || size * (copies - 1) <= GROWTH_ALLOWED
             || function.insts().any(|inst| matches!(inst.op, Op::Sync(_)))
@@ -72,7 +73,8 @@ fn callees_first(module: &Module, entry: FunctionId) -> (Vec<FunctionId>, FxHash
             .insts()
             .filter_map(|inst| if let Op::Call(callee) = inst.op { Some(callee) } else { None })
     };
-    let (mut order, mut calls) = (Vec::new(), FxHashMap::from_iter([(entry, 1)]));
+    let mut order = Vec::new();
+    let mut calls = FxHashMap::from_iter([(entry, 1)]);
     let mut stack = vec![(entry, callees(entry))];
     while let Some((id, rest)) = stack.last_mut() {
         match rest.next() {

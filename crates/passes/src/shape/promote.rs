@@ -116,7 +116,8 @@ fn find_promotable(module: &Module, function: &Function, known: &KnownAddresses)
                         (1..=LONGEST_SPLIT_COPY).contains(&bytes) && address.admits(access, bytes) && !access.volatile
                     }),
                     Op::Load(access) | Op::Store(access) => {
-                        let (ty, lanes) = (function.ty(lanes_of(inst)[0]), lanes_of(inst).len() as u64);
+                        let ty = function.ty(lanes_of(inst)[0]);
+                        let lanes = lanes_of(inst).len() as u64;
                         address.admits(access, lanes * ty.bytes())
                             && (0..lanes).all(|lane| add_piece(pieces, address.offset + lane * ty.bytes(), ty))
                     }

@@ -23,7 +23,8 @@ pub fn registers_to_ssa(function: &mut Function, initial: &[Value]) {
         Leave(usize),
     }
     let mut aliases = Aliases::new(function);
-    let (mut current, mut overwritten) = (initial.to_vec(), Vec::new());
+    let mut current = initial.to_vec();
+    let mut overwritten = Vec::new();
     let mut steps = vec![Step::Visit(BlockId::ENTRY)];
     while let Some(step) = steps.pop() {
         let id = match step {
@@ -59,7 +60,8 @@ pub fn registers_to_ssa(function: &mut Function, initial: &[Value]) {
 
 /// Adds a parameter wherever two values of a register meet and one may still be read. Gives them by block.
 fn place_merges(function: &mut Function, graph: &Graph, initial: &[Value]) -> Vec<Vec<(usize, Value)>> {
-    let (mut writers, mut readers) = (vec![Vec::new(); initial.len()], vec![Vec::new(); initial.len()]);
+    let mut writers = vec![Vec::new(); initial.len()];
+    let mut readers = vec![Vec::new(); initial.len()];
     for &block in &graph.order {
         for inst in &function.block(block).insts {
             let (Op::Get(register) | Op::Set(register)) = inst.op else { continue };

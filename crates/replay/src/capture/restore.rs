@@ -52,7 +52,8 @@ impl<'a> Memory<'a> {
     fn allocate(capture: &'a Capture, kernel: &Kernel, origin: Stack) -> Result<Self, ReplayError> {
         let own: BTreeMap<_, _> =
             capture.variables.iter().map(|old| old.block).zip(kernel.program_variables()).collect();
-        let (mut allocations, mut used) = (Vec::new(), 0);
+        let mut allocations = Vec::new();
+        let mut used = 0;
         for (index, block) in capture.blocks.iter().enumerate() {
             allocations.push(match own.get(&index) {
                 Some(variable) if variable.allocation.size() == block.size => variable.allocation.clone(),
@@ -107,7 +108,8 @@ impl<'a> Memory<'a> {
         if offset.checked_add(size)? > allocation.size() {
             return None;
         }
-        let (kind, created) = (*REGION_KINDS.get(kind)?, self.origin.clone());
+        let kind = *REGION_KINDS.get(kind)?;
+        let created = self.origin.clone();
         Some(engine::Region {
             allocation,
             offset,
@@ -128,7 +130,8 @@ impl<'a> Memory<'a> {
             Argument::Local(size) => engine::Argument::Local(size),
             Argument::Sampler(bits) => engine::Argument::Sampler(Sampler::from_bits(bits)),
             Argument::Image { ref region, kind, format: [order, channel_type], size, pitch } => {
-                let (region, format) = (self.region(region)?, Format { order, channel_type });
+                let region = self.region(region)?;
+                let format = Format { order, channel_type };
                 let pixel = format.pixel_size().filter(|_| Format::supported().contains(&format))?;
                 let mut steps = size.into_iter().zip([pixel, pitch[0], pitch[1]]);
                 let end = steps

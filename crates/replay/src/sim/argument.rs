@@ -45,7 +45,8 @@ pub fn bind(
 }
 
 fn value(header: &Header, parameter: &Parameter, words: &mut Words, wanted: usize) -> Result<Vec<u8>, Mistake> {
-    let (size, name) = (header.size.unwrap_or(0), &parameter.type_name);
+    let size = header.size.unwrap_or(0);
+    let name = &parameter.type_name;
     let is_three_lanes = name.strip_suffix('3').and_then(Element::named).is_some_and(|lane| size == 3 * lane.size);
     if size != wanted && !is_three_lanes {
         return Err(header.blame(format!("its type `{name}` has {wanted} bytes, not {size}")));

@@ -45,12 +45,15 @@ fn run(path: &Path, words: &mut Words) -> Result<(), Mistake> {
     let program = build(name, path).map_err(|reason| words.blame(reason))?;
     let name = words.expect("the kernel's name")?;
     let kernel = launch::find_kernel(&program, name).map_err(|reason| words.blame(reason))?;
-    let (global, line) = (words.sizes("global")?, words.line);
+    let global = words.sizes("global")?;
+    let line = words.line;
     let local = words.sizes("local")?;
     let dimensions = dimensions(kernel, global, local);
     let range = engine::Range { dimensions, offset: [0; 3], global, local };
 
-    let (mut arguments, mut dumps, mut used) = (Vec::new(), Vec::new(), 0);
+    let mut arguments = Vec::new();
+    let mut dumps = Vec::new();
+    let mut used = 0;
     for parameter in &kernel.info().parameters {
         let about = |mistake: Mistake| Mistake {
             reason: format!("argument `{}`: {}", parameter.name, mistake.reason),

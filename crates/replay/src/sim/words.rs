@@ -22,7 +22,8 @@ impl<'a> Iterator for Words<'a> {
 
     /// `<` and `>` are words of their own.
     fn next(&mut self) -> Option<&'a str> {
-        let (mut rest, mut line) = (self.rest, self.line);
+        let mut rest = self.rest;
+        let mut line = self.line;
         while let Some(first) = rest.chars().next().filter(|c| is_blank(*c) || *c == '#') {
             line += u32::from(first == '\n');
             rest = &rest[if first == '#' { rest.find('\n').unwrap_or(rest.len()) } else { first.len_utf8() }..];

@@ -48,7 +48,8 @@ fn has_record(layout: &Layout) -> bool {
 
 fn parameter_layout(index: usize, parameter: &Parameter, passed: impl FnOnce() -> Passed) -> Option<ParameterLayout> {
     let layout = parameter.layout.clone().filter(|layout| has_record(layout))?;
-    let (name, location) = (parameter.name.clone(), parameter.location.clone());
+    let name = parameter.name.clone();
+    let location = parameter.location.clone();
     Some(ParameterLayout { index: index as u32, name, location, layout, passed: passed() })
 }
 

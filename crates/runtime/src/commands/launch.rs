@@ -62,7 +62,9 @@ impl Enqueue {
                 submission.hold(mirror);
             }
         }
-        let (code, executable, stack) = (kernel.code.clone(), kernel.executable.clone(), stack::this_stack());
+        let code = kernel.code.clone();
+        let executable = kernel.executable.clone();
+        let stack = stack::this_stack();
         let may_get_rivals = self.queue.may_have_rivals() || operands.iter().any(|operand| operand.watch.is_some());
         submission.submit(move |task| {
             let _executable = executable;
@@ -94,7 +96,8 @@ fn add_captured(code: &engine::Kernel, arguments: &[engine::Argument], operands:
         values.flat_map(|bytes| bytes.as_chunks().0).filter_map(|&word| svm::block_at(usize::from_le_bytes(word)))
     {
         if !operands.iter().any(|operand| Arc::ptr_eq(&operand.storage, &block.storage)) {
-            let (storage, range) = (block.storage.clone(), 0..block.storage.allocation().size());
+            let storage = block.storage.clone();
+            let range = 0..block.storage.allocation().size();
             operands.push(Operand { index: None, storage, range, object: None, access, watch: None });
         }
     }
@@ -118,7 +121,10 @@ fn bind(
             match view.image {
                 None => engine::Argument::Pointer { region, offset },
                 Some(shape) => {
-                    let (kind, format, size, pitch) = (shape.kind, shape.format, shape.size, shape.pitch);
+                    let kind = shape.kind;
+                    let format = shape.format;
+                    let size = shape.size;
+                    let pitch = shape.pitch;
                     engine::Argument::Image(engine::image::Image { region, kind, format, size, pitch })
                 }
             }

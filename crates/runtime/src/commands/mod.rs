@@ -57,7 +57,8 @@ impl Enqueue {
         writes: bool,
     ) -> Option<Arc<Task>> {
         let relay = Storage::new(self.call, Purpose::Buffer, bytes.len(), Rights::ALL, None)?;
-        let (mut submission, access) = (self.begin(), if writes { Access::Read } else { Access::Write });
+        let mut submission = self.begin();
+        let access = if writes { Access::Read } else { Access::Write };
         host.enlist(&mut submission, access, self.blocking);
         let task = submission.submit(move |task| {
             host.check(task, access);

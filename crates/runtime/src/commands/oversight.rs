@@ -11,7 +11,8 @@ use clsan_report::{Draft, Group, Severity};
 use crate::{findings, settings, vendor};
 
 pub fn run(kernel: &Kernel, launch: Launch) -> Outcome {
-    let (settings, name) = (settings(), &kernel.info().name);
+    let settings = settings();
+    let name = &kernel.info().name;
     let run = |launch: &Launch| channel::busy(Activity::Running, name, || vendor::run(kernel, launch));
     if !settings.kernels.selects(name) {
         channel::count_skipped_launch();

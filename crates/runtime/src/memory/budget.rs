@@ -13,7 +13,8 @@ pub struct Share(AtomicU64);
 
 impl Share {
     pub fn take(size: usize) -> Option<Self> {
-        let (size, most) = (size as u64, settings().limits.global_memory);
+        let size = size as u64;
+        let most = settings().limits.global_memory;
         let add = |used: u64| used.checked_add(size).filter(|&sum| sum <= most);
         let take = || IN_USE.fetch_update(Relaxed, Relaxed, add).is_ok();
         // Queued commands may be all that keeps released objects alive.
@@ -39,7 +40,8 @@ impl Drop for Share {
 
 /// Why there was no memory for `size` bytes.
 pub fn explain_no_room(size: usize) -> String {
-    let (used, most) = (IN_USE.load(Relaxed), settings().limits.global_memory);
+    let used = IN_USE.load(Relaxed);
+    let most = settings().limits.global_memory;
     match used.saturating_add(size as u64) > most {
         true => {
             format!("{size} bytes do not fit in global memory, of which {used} of {most} are in use (--global-memory)")

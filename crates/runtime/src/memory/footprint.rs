@@ -136,7 +136,8 @@ mod tests {
     proptest! {
         #[test]
         fn agrees_with_sets_of_bytes(a in bytes(), b in bytes()) {
-            let (left, right) = (set_of(&a), set_of(&b));
+            let left = set_of(&a);
+            let right = set_of(&b);
             prop_assert_eq!(a.shared_with(&b).map(|run| run.start), left.intersection(&right).next().copied());
             prop_assert!(right.iter().all(|&at| left.iter().all(|byte| !a.gap_around(at).contains(byte))));
             prop_assert!(!a.covers(&b) || left.is_superset(&right));

@@ -213,14 +213,15 @@ impl Place {
     }
 
     fn copy(&self, to: &Place, lifted: bool) {
-        let (source, target) = (self.open(Access::Read, lifted), to.open(Access::Write, lifted));
+        let source = self.open(Access::Read, lifted);
+        let target = to.open(Access::Write, lifted);
         let whole = self.span.is_contiguous() && to.span.is_contiguous();
         let [from_rows, to_rows] = [self.span, to.span].map(|span| if whole { span.flattened() } else { span }.rows());
         for (from, to) in from_rows.zip(to_rows) {
             let room = target.existing(&to);
             let size = source.existing(&from).min(room);
-            let (from_address, to_address) =
-                ((source.base + from.start) as *const u8, (target.base + to.start) as *mut u8);
+            let from_address = (source.base + from.start) as *const u8;
+            let to_address = (target.base + to.start) as *mut u8;
             let mut plain = to.start..to.start + room;
             match (&source.opened, &target.opened) {
                 _ if size == 0 => {}

@@ -63,7 +63,8 @@ impl Storage {
             released: OnceLock::new(),
         };
         let (uses, history, surprised, is_exposed, mappings) = Default::default();
-        let (record, mirror) = (Arc::new(record), mirror.map(|mirror| Mutex::new(Some(mirror))));
+        let record = Arc::new(record);
+        let mirror = mirror.map(|mirror| Mutex::new(Some(mirror)));
         let storage = Arc::new(Self {
             record,
             mirror,

@@ -112,7 +112,8 @@ pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<
     }
     let removed = BLOCKS.lock().remove(&address);
     let Some(block) = removed else { return findings::report(bad_free(call, address)) };
-    let (storage, identity) = (&block.storage, block.storage.record.identity());
+    let storage = &block.storage;
+    let identity = block.storage.record.identity();
     let family = identity.purpose.family();
     if block.context != context.handle.ticket() {
         let message = format!("`{}` frees {family} that belongs to another context", call.name);

@@ -63,7 +63,8 @@ impl Kernel {
         code: Arc<engine::Kernel>,
     ) -> Arc<Self> {
         program.kernel_objects.fetch_add(1, Relaxed);
-        let (name, arguments) = (code.info().name.as_str().into(), vec![None; code.info().parameters.len()].into());
+        let name = code.info().name.as_str().into();
+        let arguments = vec![None; code.info().parameters.len()].into();
         handles::create(call, |handle| Self { handle, program, name, code, executable, arguments })
     }
 

@@ -137,7 +137,9 @@ impl Memory {
         let purpose = if image.is_some() { Purpose::Image } else { Purpose::Buffer };
         let whole = image.map_or(Span::linear(0..size), |image| image.whole());
         let fresh = |mirror| Storage::new(call, purpose, size, rights, mirror);
-        let (mut parent, mut host_address, mut owns_storage) = (None, None, true);
+        let mut parent = None;
+        let mut host_address = None;
+        let mut owns_storage = true;
 
         let (storage, offset) = match backing {
             Backing::Unwritten => (fresh(None)?, 0),

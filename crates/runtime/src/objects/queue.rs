@@ -61,7 +61,8 @@ impl Queue {
     pub(crate) fn begin(&self, call: Call, kernel: Option<Arc<str>>, waits: &Tasks, ordering: Ordering) -> Submission {
         let in_order = !self.out_of_order.load(Relaxed);
         let mut frontier = self.frontier.lock();
-        let (mut after, mut clock) = (waits.clone(), Clock::new());
+        let mut after = waits.clone();
+        let mut clock = Clock::new();
         after.extend(frontier.barrier.clone());
         if in_order || ordering.follows_earlier {
             after.extend(frontier.open.drain(..));

@@ -15,7 +15,8 @@ struct Transfer {
 
 impl WidePrinter<'_> {
     pub(super) fn node(&self, position: usize) {
-        let (flow, masks) = (&self.wide.flow, self.vector(Type::I1));
+        let flow = &self.wide.flow;
+        let masks = self.vector(Type::I1);
         self.position.set(position);
         self.at_hand.take();
         if flow.gathers[position] {
@@ -51,8 +52,9 @@ impl WidePrinter<'_> {
             }
             Node::LoopEnd(header) => {
                 let transfers = self.function.block(header).params.iter().enumerate().map(|(index, &param)| {
-                    let (ty, waited, shape) =
-                        (self.function.ty(param), self.wide.next_round_shape(header, index), self.wide.shape(param));
+                    let ty = self.function.ty(param);
+                    let waited = self.wide.next_round_shape(header, index);
+                    let shape = self.wide.shape(param);
                     let name = self.read_slot(&format!("%n{}", param.0), &self.carrier(ty, waited));
                     let name = match (waited, shape) {
                         (Shape::Step(step), Shape::Varying) => self.stepping(&name, ty, step),
@@ -116,8 +118,10 @@ impl WidePrinter<'_> {
 
     /// The lanes that take each edge.
     fn split_mask(&self, end: &Terminator) -> Vec<String> {
-        let (value, masks) = (end.operands()[0], self.vector(Type::I1));
-        let (ty, lanes) = (self.function.ty(value), self.lanes_of(value));
+        let value = end.operands()[0];
+        let masks = self.vector(Type::I1);
+        let ty = self.function.ty(value);
+        let lanes = self.lanes_of(value);
         let mut conditions = match end {
             Terminator::Switch(_, cases, _) => {
                 let is = |&case| {
@@ -140,7 +144,8 @@ impl WidePrinter<'_> {
 
     /// All running lanes take one edge.
     fn take_edge(&self, targets: &[usize], edge: usize, transfers: &[Transfer]) {
-        let (route, mask) = (self.wide.flow.route(self.position.get(), targets, edge), self.mask.borrow());
+        let route = self.wide.flow.route(self.position.get(), targets, edge);
+        let mask = self.mask.borrow();
         if route == Route::Direct {
             transfers.iter().for_each(|to| self.write_slot(&to.slot, &self.carrier(to.ty, to.shape), &to.name));
             self.write_slot("%mask", &self.vector(Type::I1), &mask);
@@ -164,7 +169,8 @@ impl WidePrinter<'_> {
                 false => self.write_slot(slot, &self.carrier(*ty, *shape), name),
             }
         }
-        let (slot, masks) = (format!("%w{target}"), self.vector(Type::I1));
+        let slot = format!("%w{target}");
+        let masks = self.vector(Type::I1);
         let earlier = self.read_slot(&slot, &masks);
         self.write_slot(&slot, &masks, &self.compute(format_args!("or {masks} {earlier}, {mask}")));
     }

@@ -32,7 +32,8 @@ impl WidePrinter<'_> {
 
     /// Prints what runs unless `skipped` holds.
     fn seldom(&self, skipped: &str, hook: Hook, print: impl FnOnce()) {
-        let ([call, after], at_hand) = ([(); 2].map(|()| self.fresh()), self.at_hand.borrow().clone());
+        let [call, after] = [(); 2].map(|()| self.fresh());
+        let at_hand = self.at_hand.borrow().clone();
         let weights = if hook == Hook::Watch { String::new() } else { format!(", {LIKELY}") };
         put!(self, "br i1 {skipped}, label {after}, label {call}{weights}");
         self.start_block(&call);
@@ -62,7 +63,8 @@ impl WidePrinter<'_> {
             _ if self.function.ty(arg) == Type::I1 => (arg, Err(self.lanes_of(arg))),
             _ => (arg, Err(self.lay_out(arg, position))),
         });
-        let (inputs, [top, done]) = (inputs.collect::<Vec<_>>(), [(); 2].map(|()| self.fresh()));
+        let inputs = inputs.collect::<Vec<_>>();
+        let [top, done] = [(); 2].map(|()| self.fresh());
         self.write_slot("%left", "i64", &self.mask_bits(mask));
         put!(self, "br label {top}");
         self.start_block(&top);
@@ -100,7 +102,8 @@ impl WidePrinter<'_> {
         let [condition, default, site] = [0, 1, 2].map(|position| self.first_of(inst.args[position]));
         self.write_slot("%answer", "i64", &default);
         self.seldom(&self.compute(format_args!("xor i1 {condition}, true")), hook, || {
-            let (bits, answer) = (self.mask_bits(&self.mask.borrow()), [self.fresh()]);
+            let bits = self.mask_bits(&self.mask.borrow());
+            let answer = [self.fresh()];
             if let [address, object, bytes, poisoned] = inst.args[3..] {
                 let slot = self.lay_out(address, 0);
                 let addresses = self.compute(format_args!("ptrtoint ptr {slot} to i64"));
@@ -115,7 +118,8 @@ impl WidePrinter<'_> {
                     &answer,
                 );
             } else {
-                let (lane, states) = (self.first_lane(&bits), self.lanes_of(inst.args[3]));
+                let lane = self.first_lane(&bits);
+                let states = self.lanes_of(inst.args[3]);
                 let state =
                     self.compute(format_args!("extractelement {} {states}, i64 {lane}", self.vector(Type::I64)));
                 self.publish_item(&self.compute(format_args!("add i64 %item, {lane}")));

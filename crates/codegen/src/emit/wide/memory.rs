@@ -18,7 +18,8 @@ impl WidePrinter<'_> {
     }
 
     pub(super) fn load(&self, pointer: Value, results: &[Value]) {
-        let (ty, vector) = (self.function.ty(results[0]), self.vector(self.function.ty(results[0])));
+        let ty = self.function.ty(results[0]);
+        let vector = self.vector(self.function.ty(results[0]));
         let Some(spacing) = self.spacing(pointer, ty, results.len()) else {
             for (index, result) in results.iter().enumerate() {
                 let (name, operands) = self.scattered("gather", pointer, ty, index);
@@ -32,7 +33,8 @@ impl WidePrinter<'_> {
             return;
         };
         let length = spacing * self.lanes;
-        let (run, flags) = (format!("<{length} x {}>", type_name(ty)), format!("<{length} x i1>"));
+        let run = format!("<{length} x {}>", type_name(ty));
+        let flags = format!("<{length} x i1>");
         let name = format!("@llvm.masked.load.{}.p0", self.suffix(ty, length));
         self.declare(format!("{run} {name}(ptr, i32, {flags}, {run})"));
         for (part, results) in results.chunks(spacing).enumerate() {
@@ -52,10 +54,12 @@ impl WidePrinter<'_> {
     }
 
     pub(super) fn store(&self, pointer: Value, values: &[Value]) {
-        let (ty, vector) = (self.function.ty(values[0]), self.vector(self.function.ty(values[0])));
+        let ty = self.function.ty(values[0]);
+        let vector = self.vector(self.function.ty(values[0]));
         let Some(spacing) = self.spacing(pointer, ty, values.len()) else {
             for (index, &value) in values.iter().enumerate() {
-                let (lanes, (name, operands)) = (self.lanes_of(value), self.scattered("scatter", pointer, ty, index));
+                let lanes = self.lanes_of(value);
+                let (name, operands) = self.scattered("scatter", pointer, ty, index);
                 self.declare(format!(
                     "void {name}({vector}, {}, i32, {})",
                     self.vector(Type::RAW),
@@ -86,14 +90,16 @@ impl WidePrinter<'_> {
     }
 
     pub(super) fn store_run(&self, start: &str, ty: Type, length: usize, values: &str, mask: &str) {
-        let (run, flags) = (format!("<{length} x {}>", type_name(ty)), format!("<{length} x i1>"));
+        let run = format!("<{length} x {}>", type_name(ty));
+        let flags = format!("<{length} x i1>");
         let name = format!("@llvm.masked.store.{}.p0", self.suffix(ty, length));
         self.declare(format!("void {name}({run}, ptr, i32, {flags})"));
         put!(self, "call void {name}({run} {values}, ptr {start}, i32 1, {flags} {mask})");
     }
 
     fn shuffle(&self, ty: Type, length: usize, [a, b]: [&str; 2], picks: Vec<usize>) -> String {
-        let (vector, count) = (format!("<{length} x {}>", type_name(ty)), picks.len());
+        let vector = format!("<{length} x {}>", type_name(ty));
+        let count = picks.len();
         self.compute(format_args!(
             "shufflevector {vector} {a}, {vector} {b}, <{count} x i32> {}",
             list(Type::I32, picks.into_iter())
@@ -110,7 +116,8 @@ impl WidePrinter<'_> {
 
     /// The name of a gather or scatter, and its addresses, alignment and mask.
     fn scattered(&self, action: &str, pointer: Value, ty: Type, index: usize) -> (String, String) {
-        let (pointers, starts) = (self.vector(Type::RAW), self.lanes_of(pointer));
+        let pointers = self.vector(Type::RAW);
+        let starts = self.lanes_of(pointer);
         let addresses = self.compute(format_args!("getelementptr {}, {pointers} {starts}, i64 {index}", type_name(ty)));
         let name = format!("@llvm.masked.{action}.{}.v{}p0", self.suffix(ty, self.lanes), self.lanes);
         (name, format!("{pointers} {addresses}, i32 1, {} {}", self.vector(Type::I1), self.mask.borrow()))

@@ -49,8 +49,10 @@ impl<'a> Deref for WidePrinter<'a> {
 
 pub fn region<'a>(printer: Printer<'a>, plan: &'a Plan, number: usize, name: &str) -> String {
     printer.start_region(name);
-    let (head, hoisted) = (printer.text.take(), printer.hoist());
-    let (wide, lanes) = (&plan.regions[number], printer.executable.lanes.width);
+    let head = printer.text.take();
+    let hoisted = printer.hoist();
+    let wide = &plan.regions[number];
+    let lanes = printer.executable.lanes.width;
     let (position, mask, at_hand, stack_slots) = Default::default();
     let escapes = values::find_escapes(printer.function, wide);
     let this = WidePrinter { printer, plan, wide, lanes, position, mask, hoisted, escapes, at_hand, stack_slots };
@@ -78,13 +80,15 @@ impl WidePrinter<'_> {
         self.start_block("%vector");
         put!(self, "%item = phi i64 [%first, %entry], [%next_item, %b{}]", self.wide.order.nodes.len() - 1);
         self.find_frame();
-        let (lanes, items) = (self.executable.lanes, self.stepping("%item", Type::I64, 1));
+        let lanes = self.executable.lanes;
+        let items = self.stepping("%item", Type::I64, 1);
         if lanes.in_one_row {
             self.split_id("%item", |scalar| scalar.to_owned());
         } else {
             self.widely(|| self.split_id(&items, |scalar| self.splat(scalar, Type::I64)));
         }
-        let (words, end) = (self.vector(Type::I64), self.splat("%end", Type::I64));
+        let words = self.vector(Type::I64);
+        let end = self.splat("%end", Type::I64);
         match lanes.full {
             true => put!(self, "%all = icmp eq {words} zeroinitializer, zeroinitializer"),
             false => put!(self, "%all = icmp ult {words} {items}, {end}"),
@@ -96,10 +100,12 @@ impl WidePrinter<'_> {
     }
 
     fn split_id(&self, item: &str, spread: impl Fn(&str) -> String) {
-        let (ty, bits) = (self.widened("i64"), self.number(Type::I64, RECIPROCAL_BITS.into()));
+        let ty = self.widened("i64");
+        let bits = self.number(Type::I64, RECIPROCAL_BITS.into());
         for (whole, side, quotient, rest) in [(item, "%width", "%rows", "%id0"), ("%rows", "%height", "%id2", "%id1")] {
-            let ([scaled, taken], reciprocal, side) =
-                ([(); 2].map(|()| self.fresh()), spread(&format!("{side}_reciprocal")), spread(side));
+            let [scaled, taken] = [(); 2].map(|()| self.fresh());
+            let reciprocal = spread(&format!("{side}_reciprocal"));
+            let side = spread(side);
             put!(self, "{scaled} = mul {ty} {whole}, {reciprocal}");
             put!(self, "{quotient} = lshr {ty} {scaled}, {bits}");
             put!(self, "{taken} = mul {ty} {quotient}, {side}");
@@ -108,7 +114,8 @@ impl WidePrinter<'_> {
     }
 
     fn inst(&self, inst: &Inst) {
-        let (args, result) = (&inst.args[..], inst.results.first().copied());
+        let args = &inst.args[..];
+        let result = inst.results.first().copied();
         if result.is_some_and(|result| self.hoisted[result.index()]) {
             return;
         }
@@ -157,18 +164,21 @@ impl WidePrinter<'_> {
     }
 
     fn column(&self, inst: &Inst, size: u8) {
-        let (row, offsets) = (self.fresh(), self.lanes_of(inst.args[0]));
+        let row = self.fresh();
+        let offsets = self.lanes_of(inst.args[0]);
         self.with_names(vec![(inst.args[0], offsets), (inst.results[0], row.clone())], || {
             self.widely(|| self.printer.inst(inst))
         });
-        let (to, steps) = (inst.results[0].0, self.steps(Type::I64, size.into()));
+        let to = inst.results[0].0;
+        let steps = self.steps(Type::I64, size.into());
         put!(self, "%v{to} = getelementptr i8, {} {row}, {} {steps}", self.vector(Type::RAW), self.vector(Type::I64));
     }
 
     /// Widens an index that steps evenly. A lane that does not run may hold anything, so it goes by one that does.
     fn widen_index(&self, cast: Cast, inst: &Inst) {
         let (from, to, Shape::Step(step)) = (inst.args[0], inst.results[0].0, self.shape(inst.args[0])) else { return };
-        let (base, bits) = (self.first_of(from), self.mask_bits(&self.mask.borrow()));
+        let base = self.first_of(from);
+        let bits = self.mask_bits(&self.mask.borrow());
         let by_lane = |lane: String| {
             let skipped = self.compute(format_args!("mul i64 {lane}, {step}"));
             let narrow = self.compute(format_args!("trunc i64 {skipped} to i32"));

@@ -78,7 +78,8 @@ impl WidePrinter<'_> {
 
     /// Keeps a new value for the other blocks that use it.
     pub(super) fn pass_out(&self, value: Value) {
-        let ((plain, late), ty) = (self.escapes[value.index()], self.function.ty(value));
+        let (plain, late) = self.escapes[value.index()];
+        let ty = self.function.ty(value);
         if plain {
             self.write_slot(
                 &format!("%s{}", value.0),
@@ -102,7 +103,8 @@ impl WidePrinter<'_> {
 
     /// The value as its shape keeps it: the first lane's, or all lanes if it varies.
     pub(super) fn first_of(&self, value: Value) -> String {
-        let (ty, position) = (self.function.ty(value), self.position.get());
+        let ty = self.function.ty(value);
+        let position = self.position.get();
         if self.hoisted[value.index()] || [0, position].contains(&self.wide.home(value)) {
             return self.v(value).to_string();
         }

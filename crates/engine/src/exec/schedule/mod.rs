@@ -41,7 +41,8 @@ impl<'a> Machine<'a> {
     }
 
     pub fn sub_groups(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let (items, size) = (self.items(), self.attempt.kernel.info().sub_groups().size());
+        let items = self.items();
+        let size = self.attempt.kernel.info().sub_groups().size();
         (0..items).step_by(size).map(move |start| start..items.min(start + size))
     }
 
@@ -142,7 +143,8 @@ impl Worker<'_> {
         let Some(&stop) = stops.min_by_key(|&&stop| machine.sync_point(stop).args.last().map(|rank| rank.1)) else {
             return Ok(None);
         };
-        let (point, start) = (machine.sync_point(stop), sub_group.start);
+        let point = machine.sync_point(stop);
+        let start = sub_group.start;
         let active: SmallVec<[usize; 32]> = sub_group.filter(|&item| machine.stops[item] == stop).collect();
         if let Sync::Collective(_, collective) = point.sync {
             let size = if collective == Collective::Shuffle { 0 } else { machine.sync_argument(point, active[0], 1) };
@@ -177,7 +179,8 @@ impl Worker<'_> {
     }
 
     fn meet(&mut self, stop: u32, items: Range<usize>) -> Result<(), GivenUp> {
-        let (point, machine) = (self.machine.sync_point(stop), &mut self.machine);
+        let point = self.machine.sync_point(stop);
+        let machine = &mut self.machine;
         match (point.sync, &mut self.monitor) {
             (Sync::Collective(level, collective), monitor) => {
                 if collective == Collective::Broadcast

@@ -41,8 +41,10 @@ impl Known {
 pub fn specialise(kernel: &Kernel, arguments: &[Argument]) -> Option<Kernel> {
     arguments.iter().any(|argument| matches!(argument, Argument::Image(_))).then_some(())?;
     let mut kernel = kernel.clone();
-    let (body, sites) = (&mut kernel.code.body, &mut kernel.code.sites);
-    let (params, mut aliases) = (body.params().to_vec(), Aliases::new(body));
+    let body = &mut kernel.code.body;
+    let sites = &mut kernel.code.sites;
+    let params = body.params().to_vec();
+    let mut aliases = Aliases::new(body);
     // Older versions of clang pass images and samplers round as pointers.
     let casts = body.insts().filter(|inst| inst.op == Op::Cast(Cast::Bits));
     let casts: FxHashMap<Value, Value> = casts.map(|cast| (cast.results[0], cast.args[0])).collect();
@@ -112,8 +114,8 @@ impl Lowering<'_, '_> {
                     taps::pick(self.b, Sampler::PLAIN, inst.args[1 + axis], size)
                 });
                 let taps: Vec<Tap> = taps.collect();
-                let (words, pointer) =
-                    (pixels::encode(self.b, format, &inst.args[4..8]), self.pixel(&taps, Mode::Write));
+                let words = pixels::encode(self.b, format, &inst.args[4..8]);
+                let pointer = self.pixel(&taps, Mode::Write);
                 self.b.store(Access::RAW, pointer, &words);
                 Some(Vec::new())
             }
@@ -132,7 +134,8 @@ impl Lowering<'_, '_> {
     }
 
     fn pixel(&mut self, taps: &[Tap], mode: Mode) -> Value {
-        let (bytes, mut offset) = (self.image.pixel_size() as u64, self.b.i64(0));
+        let bytes = self.image.pixel_size() as u64;
+        let mut offset = self.b.i64(0);
         for (axis, tap) in taps.iter().enumerate() {
             let step = if axis == 0 { self.b.i64(bytes) } else { self.geometry(2 + axis) };
             let index = self.b.resize(tap.index, Type::I64, true);
@@ -144,7 +147,8 @@ impl Lowering<'_, '_> {
 
     /// The bits of the colour's lanes.
     fn color(&mut self, taps: &[Tap]) -> Vec<Value> {
-        let (format, pointer) = (self.image.format, self.pixel(taps, Mode::Read));
+        let format = self.image.format;
+        let pointer = self.pixel(taps, Mode::Read);
         let (ty, count) = pixels::words(format);
         let words = self.b.load(Access::RAW, pointer, ty, count);
         let inside = taps.iter().fold(self.b.bool(true), |inside, tap| self.b.and(inside, tap.inside));

@@ -47,7 +47,8 @@ pub fn encode(b: &mut Builder, format: Format, color: &[Value]) -> Vec<Value> {
     let (ty, count) = words(format);
     let mut words = vec![b.int(Type::I32, 0); count];
     for channel in format.layout() {
-        let (bits, largest) = (b.reinterpret(color[channel.lane], Type::I32), channel.largest_signed());
+        let bits = b.reinterpret(color[channel.lane], Type::I32);
+        let largest = channel.largest_signed();
         let mut scaled = |largest: u32, cast| {
             let number = b.reinterpret(bits, Type::F32);
             let number = with_float(b, Binary::FMul, number, largest);
@@ -67,8 +68,8 @@ pub fn encode(b: &mut Builder, format: Format, color: &[Value]) -> Vec<Value> {
             }
             _ => b.with(Binary::UMin, number, channel.mask().into()),
         };
-        let (word, stored) =
-            (&mut words[channel.shift as usize / 32], b.with(Binary::Shl, stored, (channel.shift % 32).into()));
+        let word = &mut words[channel.shift as usize / 32];
+        let stored = b.with(Binary::Shl, stored, (channel.shift % 32).into());
         *word = b.or(*word, stored);
     }
     words.into_iter().map(|word| b.resize(word, ty, false)).collect()

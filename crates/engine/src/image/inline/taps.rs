@@ -20,12 +20,16 @@ fn require(b: &mut Builder, op: Compare, x: Value, y: Value) {
 }
 
 fn address(b: &mut Builder, addressing: Addressing, position: Value, size: Value) -> Tap {
-    let (last, always, weight) = (b.with(Binary::Sub, size, 1), b.bool(true), b.float(Type::F32, 1.0));
+    let last = b.with(Binary::Sub, size, 1);
+    let always = b.bool(true);
+    let weight = b.float(Type::F32, 1.0);
     let mut index = position;
     if addressing == Addressing::Repeat {
         // Positions are at most one step outside.
-        let (is_below, is_above) = (b.compare_with(Compare::SLt, position, 0), b.compare(Compare::SLt, last, position));
-        let (raised, lowered) = (b.add(position, size), b.sub(position, size));
+        let is_below = b.compare_with(Compare::SLt, position, 0);
+        let is_above = b.compare(Compare::SLt, last, position);
+        let raised = b.add(position, size);
+        let lowered = b.sub(position, size);
         index = b.select(is_above, lowered, position);
         index = b.select(is_below, raised, index);
     }
@@ -50,7 +54,8 @@ pub fn along(b: &mut Builder, sampler: Sampler, coordinate: Value, size: Value, 
     };
     let is_float = b.ty(coordinate).is_float();
     if is_float {
-        let (magnitude, infinity) = (b.unary(Unary::FAbs, coordinate), b.float(Type::F32, f64::INFINITY));
+        let magnitude = b.unary(Unary::FAbs, coordinate);
+        let infinity = b.float(Type::F32, f64::INFINITY);
         require(b, Compare::FLt, magnitude, infinity);
     }
     if is_layer {
@@ -62,7 +67,8 @@ pub fn along(b: &mut Builder, sampler: Sampler, coordinate: Value, size: Value, 
     }
     let extent = b.cast(Cast::SignedToFloat, size, Type::F32);
     let position = scale(b, sampler, coordinate, extent);
-    let (position, beyond) = (with_float(b, Binary::FMax, position, -2.0), with_float(b, Binary::FAdd, extent, 2.0));
+    let position = with_float(b, Binary::FMax, position, -2.0);
+    let beyond = with_float(b, Binary::FAdd, extent, 2.0);
     let position = b.binary(Binary::FMin, position, beyond);
     if !sampler.linear {
         let position = whole(b, Unary::Floor, position);
@@ -74,9 +80,11 @@ pub fn along(b: &mut Builder, sampler: Sampler, coordinate: Value, size: Value, 
         require(b, Compare::FLe, position, extent);
     }
     let centred = with_float(b, Binary::FSub, position, 0.5);
-    let (floor, first, one) =
-        (b.unary(Unary::Floor, centred), whole(b, Unary::Floor, centred), b.float(Type::F32, 1.0));
-    let (share, second) = (b.binary(Binary::FSub, centred, floor), b.with(Binary::Add, first, 1));
+    let floor = b.unary(Unary::Floor, centred);
+    let first = whole(b, Unary::Floor, centred);
+    let one = b.float(Type::F32, 1.0);
+    let share = b.binary(Binary::FSub, centred, floor);
+    let second = b.with(Binary::Add, first, 1);
     let taps = [(first, b.binary(Binary::FSub, one, share)), (second, share)];
     taps.map(|(position, weight)| Tap { weight, ..address(b, sampler.addressing, position, size) }).to_vec()
 }

@@ -31,7 +31,8 @@ impl Lowering<'_, '_, '_> {
                 let address = self.b.offset_by(object, 8 * u64::from(word));
                 self.b.load(Access::aligned(1), address, Type::I64, 1)[0]
             });
-            let (outside, member) = (self.b.compare(Compare::ULe, extent, index), self.range_member(dimension));
+            let outside = self.b.compare(Compare::ULe, extent, index);
+            let member = self.range_member(dimension);
             element = self.b.value(IrOp::Member(member), &[element, outside], self.b.ty(element));
         }
         element

@@ -30,10 +30,13 @@ impl<'a> Lowering<'a, '_, '_> {
                 self.chain(e.arg(1)?, &*self.document.ty(e.arg(0)?)?, true, e.rest(2))?
             }
             Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
-                let (first, second) = (self.pointer(e.arg(0)?)?, self.pointer(e.arg(1)?)?);
-                let (first, second) = (self.b.to_word(first), self.b.to_word(second));
+                let first = self.pointer(e.arg(0)?)?;
+                let second = self.pointer(e.arg(1)?)?;
+                let first = self.b.to_word(first);
+                let second = self.b.to_word(second);
                 if e.op == Op::PtrDiff {
-                    let (bytes, ty) = (self.b.sub(first, second), self.operand(e.arg(0)?)?.ty);
+                    let bytes = self.b.sub(first, second);
+                    let ty = self.operand(e.arg(0)?)?.ty;
                     let count = self.b.with(Binary::SDiv, bytes, self.pointee(&ty).map_or(1, |ty| ty.size.max(1)));
                     self.b.resize(count, e.ty.scalar()?, true)
                 } else {

@@ -96,7 +96,8 @@ impl<'a> Lowering<'a, '_, '_> {
             return Ok(Some(pairs.map(|(x, y)| self.integer_lane(op, e.op == Op::SMod, x, y)).collect()));
         }
         if let Some(op) = float_op(e.op) {
-            let (pairs, is_half) = (self.float_pairs(e)?, e.ty.scalar()? == Type::I16);
+            let pairs = self.float_pairs(e)?;
+            let is_half = e.ty.scalar()? == Type::I16;
             let lanes = pairs.into_iter().map(|(x, y)| {
                 let result = self.b.binary(op, x, y);
                 if is_half { to_half(&mut self.b, result) } else { result }
@@ -118,7 +119,8 @@ impl<'a> Lowering<'a, '_, '_> {
         Ok(Some(match e.op {
             Op::FOrdNotEqual | Op::LessOrGreater | Op::FUnordEqual => {
                 let lanes = self.float_pairs(e)?.into_iter().map(|(x, y)| {
-                    let (less, greater) = (self.b.compare(Compare::FLt, x, y), self.b.compare(Compare::FLt, y, x));
+                    let less = self.b.compare(Compare::FLt, x, y);
+                    let greater = self.b.compare(Compare::FLt, y, x);
                     let differ = self.b.or(less, greater);
                     if e.op == Op::FUnordEqual { self.b.not(differ) } else { differ }
                 });
@@ -183,9 +185,10 @@ impl<'a> Lowering<'a, '_, '_> {
         if !takes_divisors_sign {
             return result;
         }
-        let (signs, moved) = (self.b.xor(result, y), self.b.add(result, y));
-        let (differ, inexact) =
-            (self.b.compare_with(Compare::SLt, signs, 0), self.b.compare_with(Compare::Ne, result, 0));
+        let signs = self.b.xor(result, y);
+        let moved = self.b.add(result, y);
+        let differ = self.b.compare_with(Compare::SLt, signs, 0);
+        let inexact = self.b.compare_with(Compare::Ne, result, 0);
         let moves = self.b.and(differ, inexact);
         self.b.select(moves, moved, result)
     }
@@ -206,7 +209,8 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn integer_dot(&mut self, e: &Expression) -> Result<Values> {
-        let (ty, is_unsigned) = (e.ty.scalar()?, matches!(e.op, Op::UDot | Op::UDotAccSat));
+        let ty = e.ty.scalar()?;
+        let is_unsigned = matches!(e.op, Op::UDot | Op::UDotAccSat);
         let mut factors = Vec::new();
         for (index, signed) in [(0, !is_unsigned), (1, matches!(e.op, Op::SDot | Op::SDotAccSat))] {
             let lanes = self.integers(e, index, signed)?;

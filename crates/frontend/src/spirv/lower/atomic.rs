@@ -131,15 +131,18 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn memory_scope(&mut self, scope: Id) -> Result<Value> {
-        let (scope, widest) = (self.integer(scope, Type::I32)?, self.b.int(Type::I32, SCOPE_ALL_DEVICES));
+        let scope = self.integer(scope, Type::I32)?;
+        let widest = self.b.int(Type::I32, SCOPE_ALL_DEVICES);
         Ok((0..).zip(SCOPES).fold(widest, |otherwise, (number, ours)| {
-            let (matches, ours) = (self.b.compare_with(Compare::Eq, scope, number), self.b.int(Type::I32, ours));
+            let matches = self.b.compare_with(Compare::Eq, scope, number);
+            let ours = self.b.int(Type::I32, ours);
             self.b.select(matches, ours, otherwise)
         }))
     }
 
     fn order(&mut self, semantics: Id) -> Result<Value> {
-        let (semantics, relaxed) = (self.integer(semantics, Type::I32)?, self.b.int(Type::I32, RELAXED));
+        let semantics = self.integer(semantics, Type::I32)?;
+        let relaxed = self.b.int(Type::I32, RELAXED);
         Ok(ORDERS.into_iter().fold(relaxed, |otherwise, (bit, order)| {
             let order = self.b.int(Type::I32, order);
             self.if_set(semantics, bit, order, otherwise)
@@ -147,7 +150,8 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn fence_flags(&mut self, semantics: Id) -> Result<Value> {
-        let (semantics, none) = (self.integer(semantics, Type::I32)?, self.b.int(Type::I32, 0));
+        let semantics = self.integer(semantics, Type::I32)?;
+        let none = self.b.int(Type::I32, 0);
         Ok(FENCES.into_iter().fold(none, |flags, (bit, flag)| {
             let more = self.b.with(Binary::Or, flags, flag);
             self.if_set(semantics, bit, more, flags)

@@ -39,7 +39,8 @@ impl<'a> Lowering<'a, '_, '_> {
         if let Some(&Symbol::Function(id)) = self.scope.symbols.get(&callee) {
             let function = &self.scope.module.functions[id.index()];
             let parameters: Vec<Type> = function.params().iter().map(|&param| function.ty(param)).collect();
-            let (results, args) = (function.results.clone(), self.concatenate(args)?);
+            let results = function.results.clone();
+            let args = self.concatenate(args)?;
             let args = self.coerce(&args, &parameters)?;
             let mut results = self.b.emit(IrOp::Call(id), &args, &results);
             if let [result] = &mut results[..] {

@@ -24,16 +24,19 @@ impl<'a> Lowering<'a, '_, '_> {
                 whole.lanes[whole.ty.part_lanes(e.rest(1))?].into()
             }
             Op::CompositeInsert => {
-                let (part, whole) = (self.operand(e.arg(0)?)?, self.operand(e.arg(1)?)?);
+                let part = self.operand(e.arg(0)?)?;
+                let whole = self.operand(e.arg(1)?)?;
                 let range = whole.ty.part_lanes(e.rest(2))?;
                 [&whole.lanes[..range.start], &part.lanes, &whole.lanes[range.end..]].concat().into()
             }
             Op::VectorShuffle => {
-                let (lanes, spare) = (self.concatenate(&[e.arg(0)?, e.arg(1)?])?, self.b.spare(e.ty.scalar()?));
+                let lanes = self.concatenate(&[e.arg(0)?, e.arg(1)?])?;
+                let spare = self.b.spare(e.ty.scalar()?);
                 e.rest(2).iter().map(|&index| lanes.get(index as usize).copied().unwrap_or(spare)).collect()
             }
             Op::VectorExtractDynamic => {
-                let (vector, index) = (self.operand(e.arg(0)?)?, self.integer(e.arg(1)?, Type::I64)?);
+                let vector = self.operand(e.arg(0)?)?;
+                let index = self.integer(e.arg(1)?, Type::I64)?;
                 let mut chosen = self.b.spare(e.ty.scalar()?);
                 for (position, lane) in (0..).zip(vector.lanes) {
                     let here = self.b.compare_with(Compare::Eq, index, position);
@@ -42,7 +45,8 @@ impl<'a> Lowering<'a, '_, '_> {
                 [chosen][..].into()
             }
             Op::VectorInsertDynamic => {
-                let (vector, value) = (self.operand(e.arg(0)?)?, self.scalar(e.arg(1)?)?);
+                let vector = self.operand(e.arg(0)?)?;
+                let value = self.scalar(e.arg(1)?)?;
                 let index = self.integer(e.arg(2)?, Type::I64)?;
                 let lanes = (0..).zip(vector.lanes).map(|(position, lane)| {
                     let here = self.b.compare_with(Compare::Eq, index, position);
@@ -51,8 +55,10 @@ impl<'a> Lowering<'a, '_, '_> {
                 lanes.collect()
             }
             Op::Select => {
-                let (types, conditions) = (e.ty.lanes()?, self.operand(e.arg(0)?)?.lanes);
-                let (yes, no) = (self.operand(e.arg(1)?)?.lanes, self.operand(e.arg(2)?)?.lanes);
+                let types = e.ty.lanes()?;
+                let conditions = self.operand(e.arg(0)?)?.lanes;
+                let yes = self.operand(e.arg(1)?)?.lanes;
+                let no = self.operand(e.arg(2)?)?.lanes;
                 let pairs = self.coerce(&yes, &types)?.into_iter().zip(self.coerce(&no, &types)?);
                 conditions.iter().cycle().zip(pairs).map(|(&holds, (yes, no))| self.b.select(holds, yes, no)).collect()
             }

@@ -53,7 +53,9 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             Op::ConstantSampler => {
                 // OpenCL C's `CLK_` bits, whose addressing modes are in SPIR-V's order.
-                let (addressing, normalized, filter) = (inst.word(2)? & 7, inst.word(3)? & 1, inst.word(4)? & 1);
+                let addressing = inst.word(2)? & 7;
+                let normalized = inst.word(3)? & 1;
+                let filter = inst.word(4)? & 1;
                 Ok([self.b.int(Type::I64, (normalized | addressing << 1 | 0x10 << filter).into())][..].into())
             }
             Op::SpecConstantOp => self.expression(Instruction::new(inst.word(2)?, inst.operands), ty, inst.rest(3)),

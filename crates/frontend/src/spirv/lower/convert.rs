@@ -49,7 +49,8 @@ impl<'a> Lowering<'a, '_, '_> {
                 floats.into_iter().map(|float| self.round_to_bfloat(float)).collect()
             }
             Op::ConvertBF16ToFINTEL => {
-                let (halves, zero) = (self.operand(e.arg(0)?)?.lanes, self.b.int(Type::I16, 0));
+                let halves = self.operand(e.arg(0)?)?.lanes;
+                let zero = self.b.int(Type::I16, 0);
                 let halves = self.coerce(&halves, &vec![Type::I16; halves.len()])?;
                 halves.into_iter().flat_map(|high| self.b.regroup(&[zero, high], Type::F32)).collect()
             }
@@ -58,7 +59,8 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn bitcast(&mut self, e: &Expression) -> Result<Values> {
-        let (from, (ty, count)) = (self.operand(e.arg(0)?)?, e.ty.run()?);
+        let from = self.operand(e.arg(0)?)?;
+        let (ty, count) = e.ty.run()?;
         from.ty.run()?;
         if ty.is_pointer() {
             self.uncast.insert(e.id, self.uncast.get(&e.arg(0)?).copied().unwrap_or(e.arg(0)?));
@@ -70,7 +72,8 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn number(&mut self, e: &Expression, from_sign: Sign, to_sign: Sign) -> Result<Values> {
-        let (operand, to) = (self.operand(e.arg(0)?)?, to_sign.read(e.ty).ok_or_else(|| e.misused())?);
+        let operand = self.operand(e.arg(0)?)?;
+        let to = to_sign.read(e.ty).ok_or_else(|| e.misused())?;
         let lanes = if from_sign == Sign::Signed { self.sign_extended(&operand) } else { operand.lanes.clone() };
         let (lanes, from) = match operand.ty.element().kind {
             Kind::Bool => {
@@ -82,8 +85,8 @@ impl<'a> Lowering<'a, '_, '_> {
         let saturates =
             from_sign != to_sign || self.document.decoration(e.id, Decoration::SaturatedConversion).is_some();
         let mode = self.document.decoration(e.id, Decoration::FPRoundingMode).and_then(|words| words.first());
-        let (saturation, rounding) =
-            (if saturates { "_sat" } else { "" }, mode.map_or("", |&mode| rounding_suffix(mode)));
+        let saturation = if saturates { "_sat" } else { "" };
+        let rounding = mode.map_or("", |&mode| rounding_suffix(mode));
         let name = format!("convert_{}{saturation}{rounding}", type_name(to));
         let convert = |lane: Value| {
             let args = [Argument { ty: SourceType::Number(from, 1), lanes: &[lane] }];
@@ -96,9 +99,11 @@ impl<'a> Lowering<'a, '_, '_> {
     fn round_to_bfloat(&mut self, float: Value) -> Value {
         let bits = self.b.reinterpret(float, Type::I32);
         let high = self.b.with(Binary::LShr, bits, 16);
-        let (odd, nearly_half) = (self.b.with(Binary::And, high, 1), self.b.with(Binary::Add, bits, 0x7fff));
+        let odd = self.b.with(Binary::And, high, 1);
+        let nearly_half = self.b.with(Binary::Add, bits, 0x7fff);
         let nudged = self.b.add(nearly_half, odd);
-        let (rounded, quiet) = (self.b.with(Binary::LShr, nudged, 16), self.b.with(Binary::Or, high, 0x40));
+        let rounded = self.b.with(Binary::LShr, nudged, 16);
+        let quiet = self.b.with(Binary::Or, high, 0x40);
         let is_nan = self.b.compare(Compare::FUnordered, float, float);
         let chosen = self.b.select(is_nan, quiet, rounded);
         self.b.cast(Cast::Trunc, chosen, Type::I16)

@@ -43,7 +43,8 @@ pub fn rounding_suffix(mode: u32) -> &'static str {
 
 impl<'a> Lowering<'a, '_, '_> {
     pub fn extended(&mut self, inst: Instruction<'a>) -> Result<()> {
-        let (set, number) = (inst.word(2)?, inst.word(3)?);
+        let set = inst.word(2)?;
+        let number = inst.word(3)?;
         match self
             .document
             .sets

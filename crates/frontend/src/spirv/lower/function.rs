@@ -77,7 +77,9 @@ fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &'a Definiti
 impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
     pub fn new(scope: &'s mut Scope<'a, 'm>, function: &'s mut Function) -> Self {
         let (values, uncast, depth, unmarked, vector_loads, position, blocks, pending, phis) = Default::default();
-        let (document, b, unoptimised) = (scope.document, Builder::new(function, BlockId::ENTRY), false);
+        let document = scope.document;
+        let b = Builder::new(function, BlockId::ENTRY);
+        let unoptimised = false;
         Self {
             scope,
             document,
@@ -184,13 +186,15 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
         let end = match inst.op {
             Op::Branch => Terminator::Jump(self.edge(inst.word(0)?)),
             Op::BranchConditional => {
-                let (condition, labels) = (self.scalar(inst.word(0)?)?, [inst.word(1)?, inst.word(2)?]);
+                let condition = self.scalar(inst.word(0)?)?;
+                let labels = [inst.word(1)?, inst.word(2)?];
                 Terminator::Branch(condition, Box::new(labels.map(|label| self.edge(label))))
             }
             Op::Switch => self.switch(inst)?,
             Op::Return => Terminator::default(),
             Op::ReturnValue => {
-                let (value, results) = (self.operand(inst.word(0)?)?, self.b.function.results.clone());
+                let value = self.operand(inst.word(0)?)?;
+                let results = self.b.function.results.clone();
                 Terminator::Return(self.coerce(&value.lanes, &results)?)
             }
             Op::Unreachable => {
@@ -216,7 +220,8 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             Op::ImageWrite => self.write_image(inst),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended(inst),
             Op::Phi => {
-                let (ty, block) = (self.document.ty(inst.word(0)?)?, self.b.block);
+                let ty = self.document.ty(inst.word(0)?)?;
+                let block = self.b.block;
                 let types = ty.lanes()?;
                 self.scope.spend(types.len() * inst.operands.len())?;
                 let params: Values = types.into_iter().map(|ty| self.b.function.add_param(block, ty)).collect();
@@ -244,8 +249,10 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
     }
 
     fn switch(&mut self, inst: Instruction) -> Result<Terminator> {
-        let (value, default) = (self.scalar(inst.word(0)?)?, inst.word(1)?);
-        let (ty, mut edges) = (self.b.ty(value), std::collections::BTreeMap::new());
+        let value = self.scalar(inst.word(0)?)?;
+        let default = inst.word(1)?;
+        let ty = self.b.ty(value);
+        let mut edges = std::collections::BTreeMap::new();
         for case in inst.rest(2).chunks_exact(if ty.bits() > 32 { 3 } else { 2 }) {
             let high = if ty.bits() > 32 { u64::from(case[1]) << 32 } else { 0 };
             edges.insert((high | u64::from(case[0])) & ty.mask(), self.edge(case[case.len() - 1]));

@@ -133,7 +133,8 @@ impl Lowering<'_, '_, '_> {
         let (target, bits) =
             evaluate(self.b.function, value).ok_or_else(|| LowerError::Unsupported("a constant expression".into()))?;
         variable.relocations.extend(target.map(|target| Relocation { offset, target, addend: bits as i64 }));
-        let (bytes, end) = (if target.is_some() { 0 } else { bits }.to_le_bytes(), offset + ty.bytes());
+        let bytes = if target.is_some() { 0 } else { bits }.to_le_bytes();
+        let end = offset + ty.bytes();
         if end > MAX_INITIAL_BYTES {
             return Err(LowerError::Limit(format!("a constant of more than {MAX_INITIAL_BYTES} bytes")));
         }
@@ -147,8 +148,8 @@ impl Lowering<'_, '_, '_> {
 /// A value as a number, or as a constant distance into a variable. Only the newest instructions are searched.
 pub fn evaluate(function: &Function, mut value: Value) -> Option<(Option<VariableId>, u64)> {
     const SEARCHED: usize = 4096;
-    let (mut distance, mut insts) =
-        (0u64, function.blocks.iter().rev().flat_map(|block| block.insts.iter().rev()).take(SEARCHED));
+    let mut distance = 0u64;
+    let mut insts = function.blocks.iter().rev().flat_map(|block| block.insts.iter().rev()).take(SEARCHED);
     loop {
         match function.constant(value) {
             Some(Constant::Bits(bits)) => return Some((None, distance.wrapping_add(bits))),

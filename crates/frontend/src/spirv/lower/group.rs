@@ -134,7 +134,9 @@ impl<'a> Lowering<'a, '_, '_> {
         let value = match e.op {
             Op::GroupAll | Op::GroupAny => {
                 let combine = if e.op == Op::GroupAll { Combine::And } else { Combine::Or };
-                let (level, vote, unused) = (self.level(e.arg(0)?)?, self.scalar(e.arg(1)?)?, self.b.i64(0));
+                let level = self.level(e.arg(0)?)?;
+                let vote = self.scalar(e.arg(1)?)?;
+                let unused = self.b.i64(0);
                 self.meet(level, Collective::Reduce(combine), vote, unused)
             }
             Op::GroupAsyncCopy => self.async_copy(e)?,
@@ -159,7 +161,8 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// `args` holds one or two values, then where to take them from. Any type travels as integers.
     fn shuffle(&mut self, e: &Expression, name: &str, args: &[Id]) -> Result<Values> {
-        let ((ty, count), (&source, values)) = (e.ty.run()?, args.split_last().ok_or_else(|| e.misused())?);
+        let (ty, count) = e.ty.run()?;
+        let (&source, values) = args.split_last().ok_or_else(|| e.misused())?;
         let carrier = if ty == Type::I1 { Type::I8 } else { ty.as_int() };
         let mut lists = Vec::new();
         for &value in values {
@@ -178,9 +181,12 @@ impl<'a> Lowering<'a, '_, '_> {
             return Err(LowerError::Unsupported("an asynchronous copy by a sub-group".into()));
         }
         let element = self.operand(e.arg(1)?).and_then(|target| self.pointee(&target.ty))?;
-        let (target, source) = (self.pointer(e.arg(1)?)?, self.pointer(e.arg(2)?)?);
-        let (count, stride) = (self.integer(e.arg(3)?, Type::I64)?, self.integer(e.arg(4)?, Type::I64)?);
-        let (event, one) = (self.scalar(e.arg(5)?)?, self.b.i64(1));
+        let target = self.pointer(e.arg(1)?)?;
+        let source = self.pointer(e.arg(2)?)?;
+        let count = self.integer(e.arg(3)?, Type::I64)?;
+        let stride = self.integer(e.arg(4)?, Type::I64)?;
+        let event = self.scalar(e.arg(5)?)?;
+        let one = self.b.i64(1);
         // The stride belongs to the side in global memory.
         let strides = if self.b.ty(target) == Type::Ptr(Space::Local) { [one, stride] } else { [stride, one] };
         let args = [target, source, count, strides[0], strides[1], self.b.to_word(event)];
@@ -196,8 +202,9 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// A block's elements are dealt to the sub-group's work-items in turn.
     fn block_addresses(&mut self, pointer: Id, ty: Type, count: usize) -> Result<Values> {
-        let (pointer, own, size) =
-            (self.pointer(pointer)?, self.ask("get_sub_group_local_id"), self.ask("get_max_sub_group_size"));
+        let pointer = self.pointer(pointer)?;
+        let own = self.ask("get_sub_group_local_id");
+        let size = self.ask("get_max_sub_group_size");
         let addresses = (0..count as u64).map(|round| {
             let start = self.b.with(Binary::Mul, size, round);
             let index = self.b.add(start, own);

@@ -50,14 +50,16 @@ impl<'a> Lowering<'a, '_, '_> {
             Op::Image => [self.image_operand(e.arg(0)?)?.1][..].into(),
             Op::ImageRead | Op::ImageFetch | Op::ImageSampleExplicitLod => {
                 let (kind, image, sampler) = self.image_operand(e.arg(0)?)?;
-                let ([x, y, z], (texel, lane)) = (self.coordinates(kind, e.arg(1)?)?, texel(e.ty, e.rest(2))?);
+                let [x, y, z] = self.coordinates(kind, e.arg(1)?)?;
+                let (texel, lane) = texel(e.ty, e.rest(2))?;
                 let color =
                     self.b.emit(IrOp::Service(Service::ReadImage(texel)), &[image, sampler, x, y, z], &[lane; 4]);
                 let lanes = color.into_iter().take(e.ty.run()?.1);
                 lanes.map(|lane| if texel == Texel::Half { to_half(&mut self.b, lane) } else { lane }).collect()
             }
             Op::ImageQuerySize | Op::ImageQuerySizeLod => {
-                let ((kind, image, _), (ty, count)) = (self.image_operand(e.arg(0)?)?, e.ty.run()?);
+                let (kind, image, _) = self.image_operand(e.arg(0)?)?;
+                let (ty, count) = e.ty.run()?;
                 let mut sizes: Values = extents(kind).iter().map(|&query| self.image_info(image, query, ty)).collect();
                 sizes.resize(count, self.b.int(ty, 0));
                 sizes
@@ -76,8 +78,10 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     pub fn write_image(&mut self, inst: Instruction) -> Result<()> {
-        let ((kind, image, _), color) = (self.image_operand(inst.word(0)?)?, self.operand(inst.word(2)?)?);
-        let (position, (texel, lane)) = (self.coordinates(kind, inst.word(1)?)?, texel(&color.ty, inst.rest(3))?);
+        let (kind, image, _) = self.image_operand(inst.word(0)?)?;
+        let color = self.operand(inst.word(2)?)?;
+        let position = self.coordinates(kind, inst.word(1)?)?;
+        let (texel, lane) = texel(&color.ty, inst.rest(3))?;
         let mut args = vec![image];
         args.extend(self.coerce(&position, &[Type::I32; 3])?);
         args.extend(color.lanes.iter().map(|&x| if texel == Texel::Half { half_to_float(&mut self.b, x) } else { x }));
@@ -103,7 +107,8 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// Drops the lanes that the image has no use for, as a kernel need not have written them.
     fn coordinates(&mut self, kind: ImageKind, id: Id) -> Result<[Value; 3]> {
-        let (at, count) = (self.operand(id)?, extents(kind).len());
+        let at = self.operand(id)?;
+        let count = extents(kind).len();
         let ty = at.ty.scalar()?;
         let used = at
             .lanes

@@ -70,7 +70,8 @@ fn body<'a>(document: &'a Document<'a>, entry: &'a Definition<'a>) -> &'a Defini
 }
 
 fn describe<'a>(scope: &mut Scope<'a, '_>, symbol: &str, entry: &'a Definition<'a>) -> (KernelInfo, PlaceId) {
-    let (document, body) = (scope.document, body(scope.document, entry));
+    let document = scope.document;
+    let body = body(scope.document, entry);
     let records = || body.instructions().filter_map(|inst| Record::of(document, inst));
     let outermost = records().find(|record| record.op == Some(DebugOp::DebugScope) && record.id(1).is_none());
     let position = Position { scope: outermost.and_then(|record| record.id(0)), ..Position::default() };
@@ -80,7 +81,8 @@ fn describe<'a>(scope: &mut Scope<'a, '_>, symbol: &str, entry: &'a Definition<'
     let mut variables = parameter_variables(document, body, position.scope);
     match_structs(scope, body, &mut variables);
     let parameters = body.parameters.iter().enumerate().map(|(index, &(ty, id))| {
-        let (ty, variable) = (document.ty(ty).ok(), variables.get(&index).copied());
+        let ty = document.ty(ty).ok();
+        let variable = variables.get(&index).copied();
         let kind =
             ty.as_ref().map_or(ParameterKind::Value { size: 0 }, |ty| kind(document, entry.parameters[index].1, ty));
         let layout = variable.and_then(|variable| match kind {
@@ -188,7 +190,8 @@ fn parameter_variables<'a>(
 ) -> FxHashMap<usize, Record<'a>> {
     // The parameter that a value is, or that a variable holds.
     let mut holders: FxHashMap<Id, usize> = body.parameters.iter().enumerate().map(|(at, &(_, id))| (id, at)).collect();
-    let (mut casts, mut variables) = (FxHashMap::<Id, Id>::default(), FxHashMap::default());
+    let mut casts = FxHashMap::<Id, Id>::default();
+    let mut variables = FxHashMap::default();
     for inst in body.instructions() {
         let uncast = |id: Id| casts.get(&id).copied().unwrap_or(id);
         match (inst.op, inst.operands, Record::of(document, inst)) {
@@ -249,7 +252,8 @@ impl Lowering<'_, '_, '_> {
         };
         let function = &self.scope.module.functions[callee.index()];
         let types: Vec<Type> = function.params().iter().map(|&param| function.ty(param)).collect();
-        let (results, args) = (function.results.clone(), self.coerce(&args, &types)?);
+        let results = function.results.clone();
+        let args = self.coerce(&args, &types)?;
         self.b.emit(IrOp::Call(callee), &args, &results);
         self.b.end(Terminator::default());
         Ok(())
@@ -267,7 +271,8 @@ impl Lowering<'_, '_, '_> {
         let variable = self.add_variable(ty.size, ty.align);
         let copy = self.address_of(variable);
         for (offset, ty) in cells {
-            let (value, target) = (self.peek(bytes, offset, ty), self.b.offset_by(copy, offset));
+            let value = self.peek(bytes, offset, ty);
+            let target = self.b.offset_by(copy, offset);
             self.b.store(Access::aligned(1), target, &[value]);
         }
         copy

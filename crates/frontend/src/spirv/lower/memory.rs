@@ -115,7 +115,8 @@ impl<'a> Lowering<'a, '_, '_> {
         };
         let [target, source] = [target, source].map(|end| ty.map_or(end, |ty| self.as_pointer_to(ty, end)));
         for (offset, ty) in cells {
-            let (from, to) = (self.b.offset_by(source, offset), self.b.offset_by(target, offset));
+            let from = self.b.offset_by(source, offset);
+            let to = self.b.offset_by(target, offset);
             let value = self.b.load(BYTEWISE, from, ty, 1);
             self.b.store(BYTEWISE, to, &value);
         }
@@ -134,7 +135,8 @@ impl<'a> Lowering<'a, '_, '_> {
         let pointer = self.as_pointer_to(ty, pointer);
         let mut values = Values::new();
         for (offset, piece) in ty.pieces()? {
-            let ((lane, _), (stored, count)) = (piece.run()?, stored_as(piece)?);
+            let (lane, _) = piece.run()?;
+            let (stored, count) = stored_as(piece)?;
             let address = self.b.offset_by(pointer, offset);
             let lanes = self.b.load(Access { lead: offset as u32, ..access }, address, stored, count);
             if matches!(ty.kind, Kind::Vector(..)) {
@@ -152,7 +154,8 @@ impl<'a> Lowering<'a, '_, '_> {
         let pointer = self.as_pointer_to(&value.ty, pointer);
         let mut rest = &value.lanes[..];
         for (offset, piece) in value.ty.pieces()? {
-            let ((lane, length), (stored, count)) = (piece.run()?, stored_as(piece)?);
+            let (lane, length) = piece.run()?;
+            let (stored, count) = stored_as(piece)?;
             let lanes;
             (lanes, rest) = rest.split_at(length);
             let lanes = match lane {
@@ -198,7 +201,8 @@ impl<'a> Lowering<'a, '_, '_> {
     pub fn copy_argument(&mut self, pointer: Value, ty: &Ty) -> Result<Value> {
         let ty = self.pointee(ty)?;
         let variable = self.add_variable(ty.size, ty.align);
-        let (copy, size) = (self.address_of(variable), self.b.i64(ty.size));
+        let copy = self.address_of(variable);
+        let size = self.b.i64(ty.size);
         self.scope.spend(ty.size.min(512) as usize)?;
         self.copy(copy, pointer, size, Some(&ty));
         Ok(copy)

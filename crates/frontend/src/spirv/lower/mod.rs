@@ -55,7 +55,8 @@ impl<'a, 'm> Scope<'a, 'm> {
         let ids = document.variables.iter().copied().chain(document.functions.iter().map(|function| function.id));
         let linked = ids.filter_map(|id| Some((id, exports.get(&document.linkage(id)?.0)?.0)));
         let symbols = own.iter().copied().chain(linked).collect();
-        let (debug, members) = (DebugInfo::new(document), FxHashMap::default());
+        let debug = DebugInfo::new(document);
+        let members = FxHashMap::default();
         // A module without kernels is a library for others.
         let is_sycl = document.kernels.iter().all(|(symbol, _)| kernel_name::is_sycl(symbol));
         Self { module, document, debug, symbols, members, lanes_left: MAX_LANES, is_sycl }
@@ -77,7 +78,8 @@ pub fn link(modules: &[&Spirv]) -> std::result::Result<Module, Box<BuildError>> 
 
 fn lower(modules: &[&Spirv]) -> Result<Module> {
     let documents = modules.iter().map(|module| module.document()).collect::<Result<Vec<_>>>()?;
-    let (mut module, mut exports) = (Module::default(), Exports::default());
+    let mut module = Module::default();
+    let mut exports = Exports::default();
     let tables = documents.iter().map(|document| declare(&mut module, document, &mut exports));
     let tables = tables.collect::<Result<Vec<_>>>()?;
     let mut scope = |document, own: &[(Id, Symbol)], work: &dyn Fn(&mut Scope) -> Result<()>| {

@@ -52,7 +52,8 @@ impl Lowering<'_, '_, '_> {
         let (lane, count) = ty.run().ok().filter(|&(lane, count)| lane.is_int() && count <= 4).ok_or_else(missing)?;
         let built_in = number.and_then(BuiltIn::from_u32).ok_or_else(missing)?;
         let lanes: Option<Values> = (0..count as u64).map(|index| self.built_in_lane(built_in, index, lane)).collect();
-        let (lanes, variable) = (lanes.ok_or_else(missing)?, self.add_variable(ty.size, ty.align));
+        let lanes = lanes.ok_or_else(missing)?;
+        let variable = self.add_variable(ty.size, ty.align);
         let address = self.address_of(variable);
         self.b.store(Access::aligned(1), address, &lanes);
         Ok(address)

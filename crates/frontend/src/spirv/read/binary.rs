@@ -70,7 +70,8 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
 pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
     let (header, mut rest) =
         words.split_at_checked(HEADER_WORDS).ok_or_else(|| LowerError::Invalid("it ends inside its header".into()))?;
-    let (major, minor) = (header[1] >> 16, header[1] >> 8 & 0xff);
+    let major = header[1] >> 16;
+    let minor = header[1] >> 8 & 0xff;
     if major != 1 || !MINOR_VERSIONS.contains(&minor) {
         return Err(LowerError::Unsupported(format!(
             "it is SPIR-V {major}.{minor}, and clsan reads 1.0 to 1.{}",
@@ -79,7 +80,8 @@ pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
     }
     let mut instructions = Vec::new();
     while let Some(&first) = rest.first() {
-        let (length, offset) = ((first >> 16) as usize, 4 * (words.len() - rest.len()));
+        let length = (first >> 16) as usize;
+        let offset = 4 * (words.len() - rest.len());
         match rest.split_at_checked(length) {
             Some(([_, operands @ ..], after)) => {
                 instructions.push(Instruction::new(first & 0xffff, operands));

@@ -180,10 +180,12 @@ impl<'a> DebugInfo<'a> {
     /// The place of a `DebugInlinedAt`.
     fn call(&mut self, places: &mut Places, id: Id, depth: usize) -> Option<PlaceId> {
         if !self.calls.contains_key(&id) {
-            let (record, depth) = (Record::find(self.document, id)?, depth.checked_sub(1)?);
+            let record = Record::find(self.document, id)?;
+            let depth = depth.checked_sub(1)?;
             let (column, next) = if record.flavour == Flavour::Shader200 { (record.literal(1), 2) } else { (0, 1) };
             let caller = record.id(next + 1).and_then(|outer| self.call(places, outer, depth));
-            let (file, scope) = (self.scope(record.id(next)?).file, record.id(next));
+            let file = self.scope(record.id(next)?).file;
+            let scope = record.id(next);
             let position = Position { file, line: record.literal(0), column, scope, inlined_at: None };
             let place = self.place_called_from(places, position, caller);
             self.calls.insert(id, place);
@@ -194,7 +196,9 @@ impl<'a> DebugInfo<'a> {
     /// Where a variable or a member is declared.
     pub fn declaration(&mut self, places: &mut Places, record: Record) -> PlaceId {
         let scope = record.id(5).filter(|_| record.op == Some(DebugOp::DebugLocalVariable));
-        let (file, line, column) = (record.id(2).unwrap_or(0), record.literal(3), record.literal(4));
+        let file = record.id(2).unwrap_or(0);
+        let line = record.literal(3);
+        let column = record.literal(4);
         self.place(places, Position { file, line, column, scope, inlined_at: None })
     }
 
@@ -233,7 +237,8 @@ impl<'a> DebugInfo<'a> {
                 (format!("{}*", name.as_deref().unwrap_or("void")), 8, Shape::Pointer)
             }
             DebugOp::DebugTypeVector => {
-                let (element, lanes) = (inner(0), u64::from(ty.literal(1)));
+                let element = inner(0);
+                let lanes = u64::from(ty.literal(1));
                 let size = element.size.saturating_mul(lanes.next_power_of_two());
                 (format!("{}{lanes}", element.name), size, Shape::Vector { element, lanes })
             }
@@ -241,7 +246,8 @@ impl<'a> DebugInfo<'a> {
             DebugOp::DebugTypeComposite => {
                 const UNION: u32 = 2;
                 let fields = (9..ty.operands.len()).filter_map(|index| self.field(ty.link(index)?, depth)).collect();
-                let (names, is_union) = (vec![ty.text(0)], ty.literal(1) == UNION);
+                let names = vec![ty.text(0)];
+                let is_union = ty.literal(1) == UNION;
                 (ty.text(0), ty.constant(7) / 8, Shape::Record { names, is_union, fields, location: None })
             }
             _ => return None,
@@ -325,7 +331,8 @@ fn array(ty: Record, element: Arc<Layout>) -> Arc<Layout> {
     });
     lengths.rev().fold(element, |element, length| {
         let (base, inner) = element.name.split_at(element.name.find('[').unwrap_or(element.name.len()));
-        let (name, size) = (format!("{base}[{length}]{inner}"), element.size.saturating_mul(length));
+        let name = format!("{base}[{length}]{inner}");
+        let size = element.size.saturating_mul(length);
         Arc::new(Layout { name, size, shape: Shape::Array { element, length } })
     })
 }

@@ -93,7 +93,9 @@ impl<'a> Document<'a> {
     pub fn new(words: &'a [u32], chosen: &BTreeMap<u32, u64>) -> Result<Self> {
         let mut document = Self::default();
         let mut instructions = binary::instructions(words)?.into_iter();
-        let (mut entries, mut has_memory_model, mut last_composite) = (Vec::new(), false, 0);
+        let mut entries = Vec::new();
+        let mut has_memory_model = false;
+        let mut last_composite = 0;
         while let Some(inst) = instructions.next() {
             match inst.op {
                 Op::MemoryModel if inst.word(0)? == spirv::AddressingModel::Physical64 as u32 => {
@@ -196,7 +198,9 @@ impl<'a> Document<'a> {
     }
 
     fn add_function(&mut self, start: Instruction, rest: &mut impl Iterator<Item = Instruction<'a>>) -> Result<()> {
-        let (result_type, id, control) = (start.word(0)?, start.word(1)?, start.word(2)?);
+        let result_type = start.word(0)?;
+        let id = start.word(1)?;
+        let control = start.word(2)?;
         let mut function = Definition { id, result_type, control, parameters: Vec::new(), blocks: Vec::new() };
         loop {
             let inst = rest

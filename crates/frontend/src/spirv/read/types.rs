@@ -122,7 +122,9 @@ impl Ty {
 
     fn array(element: Rc<Self>, length: u64) -> Self {
         let [size, parts, lanes] = [element.size, element.parts, element.lanes].map(|one| one.saturating_mul(length));
-        let (align, depth, parts) = (element.align, element.depth + 1, parts.saturating_add(1));
+        let align = element.align;
+        let depth = element.depth + 1;
+        let parts = parts.saturating_add(1);
         Self { kind: Kind::Array(element.clone(), length), size, align, holds_array: true, depth, parts, lanes }
             .checked(&[element])
     }
@@ -211,7 +213,8 @@ impl Ty {
 
     /// The lanes that a path of indices selects.
     pub fn part_lanes(&self, path: &[u32]) -> Result<Range<usize>> {
-        let (mut ty, mut start) = (self, 0);
+        let mut ty = self;
+        let mut start = 0;
         for &index in path {
             if u64::from(index) >= ty.part_count() {
                 return Err(LowerError::Invalid(format!("part {index} of a value that has no such part")));
@@ -227,7 +230,8 @@ impl Ty {
         if self.supported()?.parts > MAX_PARTS {
             return Err(LowerError::Limit(format!("a single value of more than {MAX_PARTS} parts")));
         }
-        let (mut pieces, mut pending) = (Vec::new(), vec![(0, self)]);
+        let mut pieces = Vec::new();
+        let mut pending = vec![(0, self)];
         while let Some((start, ty)) = pending.pop() {
             match ty.kind {
                 Kind::Array(..) | Kind::Struct(..) => {
@@ -264,7 +268,8 @@ impl Ty {
         const MOST_BYTES: u64 = 512;
         const MOST_CELLS: usize = 96;
         let mut fields = (self.size <= MOST_BYTES).then(|| self.scalars().ok())??.into_iter().peekable();
-        let (mut cells, mut offset) = (Vec::new(), 0);
+        let mut cells = Vec::new();
+        let mut offset = 0;
         while offset < self.size {
             let field = fields.next_if(|&(start, _)| start == offset).filter(|&(_, ty)| ty != Type::I1);
             cells.push(field.unwrap_or((offset, Type::I8)));
@@ -291,7 +296,8 @@ fn space(storage_class: u32) -> Option<Space> {
 }
 
 fn image(inst: Instruction) -> Result<Option<Image>> {
-    let (arrayed, multisampled) = (inst.word(4)? != 0, inst.word(5)? != 0);
+    let arrayed = inst.word(4)? != 0;
+    let multisampled = inst.word(5)? != 0;
     let kind = match (Dim::from_u32(inst.word(2)?), arrayed) {
         _ if multisampled => return Ok(None),
         (Some(Dim::Dim1D), false) => ImageKind::Image1d,

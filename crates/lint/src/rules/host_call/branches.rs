@@ -11,7 +11,8 @@ pub fn is_in_host_branch(text: &str) -> bool {
             let before = before.trim_end_matches([' ', '\t', '(']).trim_end_matches("defined").trim_end();
             before.ends_with('!') || before.ends_with("ndef")
         });
-        let (for_host, for_device) = (negated == Some(true), negated == Some(false));
+        let for_host = negated == Some(true);
+        let for_device = negated == Some(false);
         if line.starts_with("if") {
             open.push((for_host, for_device));
         } else if let Some((now, later)) = open.last_mut().filter(|_| line.starts_with("el")) {

@@ -37,7 +37,8 @@ fn takes(function: Cursor, arguments: usize) -> bool {
 
 /// Some functions of a class or its bases. For a class made from a template, libclang lists only the template's.
 pub fn members<'u>(class: Cursor<'u>, wanted: fn(Cursor) -> bool) -> Vec<Cursor<'u>> {
-    let (mut classes, mut next) = (vec![class], 0);
+    let mut classes = vec![class];
+    let mut next = 0;
     while let Some(&class) = classes.get(next) {
         next += 1;
         let children = class.definition().unwrap_or(class).children();

@@ -36,7 +36,8 @@ pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Draft> {
     };
     // Each function comes with the uses that lead to it.
     let mut pending: VecDeque<(Cursor, Vec<Use>)> = bodies.into_iter().map(|body| (body, Vec::new())).collect();
-    let (mut entered, mut drafts) = (HashSet::new(), Vec::new());
+    let mut entered = HashSet::new();
+    let mut drafts = Vec::new();
     while let Some((function, path)) = pending.pop_front() {
         let mut lines = HashSet::new();
         function.walk(|node| {
@@ -93,7 +94,8 @@ fn allocates(function: Cursor) -> bool {
             && target.namespaces().last().is_some_and(|name| name == "std")
     };
     let mut pending: Vec<_> = Some(function).filter(in_library).into_iter().collect();
-    let (mut seen, mut found) = (HashSet::new(), false);
+    let mut seen = HashSet::new();
+    let mut found = false;
     // A template's own text holds every branch of `if constexpr` and every overload.
     while let Some(function) = pending.pop().filter(|_| !found) {
         let Some(body) = function.definition().filter(|body| body.kind() != CXCursor_FunctionTemplate) else {

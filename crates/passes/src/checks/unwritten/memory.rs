@@ -165,7 +165,9 @@ impl Tracker<'_> {
             && let ObjectKind::Private { size, .. } = self.kernel.objects[self.kernel.object_of(variable) as usize]
             && self.variant.unwritten
         {
-            let (start, ones, size) = (self.b.i64(0), self.b.int(Type::I8, 0xff), self.b.i64(size));
+            let start = self.b.i64(0);
+            let ones = self.b.int(Type::I8, 0xff);
+            let size = self.b.i64(size);
             let state = match column(&mut self.b, self.kernel, self.variant, self.kernel.object_of(variable), start) {
                 Some((_, state)) => state,
                 None => private_shadow(&mut self.b, self.kernel, address),
@@ -183,7 +185,8 @@ impl Tracker<'_> {
         match inst.op {
             Op::Service(Service::ReadImage(_)) => {
                 self.check(&inst.args[1..], Decision::Coordinate);
-                let (lanes, [mask, origin]) = (inst.results.clone(), self.add_results(&mut inst));
+                let lanes = inst.results.clone();
+                let [mask, origin] = self.add_results(&mut inst);
                 self.b.push(inst);
                 for (index, lane) in
                     lanes.into_iter().enumerate().filter(|(_, lane)| self.suspects[lane.index()]).collect::<Vec<_>>()
@@ -218,7 +221,8 @@ impl Tracker<'_> {
             return self.b.push(inst);
         }
         self.check(&inst.args[1..], Decision::Extent);
-        let (shadow, result) = (self.shadow(inst.args[0]), inst.results[0]);
+        let shadow = self.shadow(inst.args[0]);
+        let result = inst.results[0];
         inst.args.extend([shadow.bits, shadow.origin]);
         let [bits, origin] = self.add_results(&mut inst);
         self.b.push(inst);

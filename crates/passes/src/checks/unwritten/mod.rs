@@ -128,7 +128,8 @@ impl Tracker<'_> {
             }
             _ => (0, COMPUTED),
         };
-        let (bits, computed) = (self.b.int(self.b.ty(value).as_int(), bits), origin == COMPUTED);
+        let bits = self.b.int(self.b.ty(value).as_int(), bits);
+        let computed = origin == COMPUTED;
         let origin = self.b.i64(origin);
         self.exact(bits, origin, computed)
     }

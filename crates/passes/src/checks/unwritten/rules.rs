@@ -20,7 +20,8 @@ impl Tracker<'_> {
         if !self.suspects[result.index()] && !is_conversion {
             return;
         }
-        let (ty, shadows) = (self.b.ty(result), self.shadows_of(&inst.args));
+        let ty = self.b.ty(result);
+        let shadows = self.shadows_of(&inst.args);
         let shadow = match (&inst.op, &shadows[..]) {
             (Op::Cast(Cast::Bits) | Op::Member(_), &[same]) => same,
             (Op::Select, &[condition, a, b]) => self.select(&inst.args, condition, a, b),
@@ -47,7 +48,8 @@ impl Tracker<'_> {
 
     /// The unwritten bits of the result, for operations that can keep some bits clear of them.
     fn exact_bits(&mut self, inst: &Inst, shadows: &[Shadow]) -> Option<Value> {
-        let (b, ty) = (&mut self.b, inst.results[0]);
+        let b = &mut self.b;
+        let ty = inst.results[0];
         let ty = b.ty(ty);
         let (op, &[x, y], &[sx, sy]) = (&inst.op, &inst.args[..], shadows) else {
             return match (&inst.op, shadows) {
@@ -79,7 +81,8 @@ impl Tracker<'_> {
                 }
             }
             Op::Binary(op @ (Binary::Shl | Binary::LShr | Binary::AShr)) => {
-                let (shifted, count) = (b.binary(op, sx.bits, y), b.resize(sy.any, ty, true));
+                let shifted = b.binary(op, sx.bits, y);
+                let count = b.resize(sy.any, ty, true);
                 b.or(shifted, count)
             }
             Op::Binary(op @ (Binary::Add | Binary::Sub | Binary::Mul | Binary::SMul24 | Binary::UMul24)) => {
@@ -98,9 +101,11 @@ impl Tracker<'_> {
             }
             Op::Compare(Compare::Eq | Compare::Ne) => {
                 // One written bit that differs decides it.
-                let (different, written) = (b.xor(x, y), b.not(either));
+                let different = b.xor(x, y);
+                let written = b.not(either);
                 let deciding = b.and(different, written);
-                let (undecided, any) = (b.compare_with(Compare::Eq, deciding, 0), b.or(sx.any, sy.any));
+                let undecided = b.compare_with(Compare::Eq, deciding, 0);
+                let any = b.or(sx.any, sy.any);
                 b.and(undecided, any)
             }
             Op::Compare(Compare::SLt) if b.bits(y) == Some(0) => b.compare_with(Compare::SLt, sx.bits, 0),
@@ -118,7 +123,8 @@ impl Tracker<'_> {
         }
         // With an unwritten condition, only the bits that both sides agree on are known.
         let [left, right] = [args[1], args[2]].map(|value| b.reinterpret(value, b.ty(value).as_int()));
-        let (different, either) = (b.xor(left, right), b.or(x.bits, y.bits));
+        let different = b.xor(left, right);
+        let either = b.or(x.bits, y.bits);
         let unknown = b.or(different, either);
         let bits = b.select(condition.any, unknown, bits);
         let blamed = b.with(Binary::Or, condition.origin, COMPUTED);
@@ -140,13 +146,15 @@ impl Tracker<'_> {
     }
 
     fn convert(&mut self, number: Value, from: Shadow, to: Type, signed: bool) -> Shadow {
-        let (b, ty) = (&mut self.b, number);
+        let b = &mut self.b;
+        let ty = number;
         let ty = b.ty(ty);
         let limit = 2f64.powi(to.bits() as i32 - i32::from(signed));
         // Truncation is exact, and so is the least integer as a float. A NaN fails both comparisons.
         let [low, high] = [if signed { -limit } else { 0.0 }, limit].map(|bound| b.float(ty, bound));
         let truncated = b.unary(clsan_ir::Unary::FTrunc, number);
-        let (above, below) = (b.compare(Compare::FLe, low, truncated), b.compare(Compare::FLt, number, high));
+        let above = b.compare(Compare::FLe, low, truncated);
+        let below = b.compare(Compare::FLt, number, high);
         let fits = b.and(above, below);
         let any = b.not(fits);
         let any = self.taints.unless_tainted(b, any, &[number]);

@@ -125,7 +125,8 @@ impl KernelWatch {
             _ => return None,
         };
         let this = Arc::new(Self(OnceLock::new()));
-        let (footprint, identity) = (this.clone(), storage.record.identity());
+        let footprint = this.clone();
+        let identity = storage.record.identity();
         let judge = move |host: &HostUse, task: &Task| {
             let Some(footprint) = footprint.0.get() else { return Verdict::Rightful(0..usize::MAX) };
             let offset = host.address - base;

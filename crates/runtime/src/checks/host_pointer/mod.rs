@@ -115,7 +115,9 @@ pub(crate) fn check_is_handle(call: Call, address: usize) -> bool {
 }
 
 fn overflow(call: Call, need: &Need, room: usize, exact: bool) -> Draft {
-    let (span, image, needed) = (&need.span, need.image, need.size());
+    let span = &need.span;
+    let image = need.image;
+    let needed = need.size();
     let has = if exact || room == 0 { "only" } else { "at most" };
     let message = format!("`{}` needs {} of host memory, but its pointer has {has} {room}", call.name, bytes(needed));
     let mut draft =

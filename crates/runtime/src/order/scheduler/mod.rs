@@ -128,7 +128,9 @@ pub fn wait(task: &Arc<Task>) -> Status {
 
 /// Blocks until the tasks are over, and gives the worst of their ends.
 pub fn wait_all(tasks: &[Arc<Task>]) -> Status {
-    let (mut state, mut clock, mut worst) = (STATE.lock(), Clock::new(), Status::Complete);
+    let mut state = STATE.lock();
+    let mut clock = Clock::new();
+    let mut worst = Status::Complete;
     if !state.queued.is_empty() || state.running.is_some() {
         device::start(&mut state);
     }
