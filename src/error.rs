@@ -49,7 +49,7 @@ pub enum Error {
     #[error("{0}: command not found{1}")]
     NotFound(PathBuf, String),
     #[error("internal error: {0}; please report it, with the output of `clsan doctor`")]
-    Internal(#[from] clsan_report::internal::InternalError),
+    Internal(#[from] clsan_diagnostic::internal::InternalError),
     #[error("lost track of the program: {0}")]
     Supervise(#[from] io::Error),
 }

@@ -1,6 +1,6 @@
 //! `clsan explain`. Its text is the manual's page on the kinds.
 
-use clsan_report::Kind;
+use clsan_diagnostic::Kind;
 
 use crate::error::Error;
 

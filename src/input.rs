@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clsan_report::input;
+use clsan_os::files::input;
 use serde::de::DeserializeOwned;
 use toml::de::DeTable;
 use toml_parser::lexer::{Token, TokenKind};

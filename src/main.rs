@@ -16,13 +16,14 @@ mod render;
 mod replay;
 mod run;
 mod suppress;
+mod symbolize;
 mod temporary;
 mod vendor;
 
 use std::process::ExitCode;
 
 use cli::Request;
-use clsan_report::internal::catch_internal;
+use clsan_diagnostic::internal::catch_internal;
 use error::Error;
 
 fn main() -> ExitCode {

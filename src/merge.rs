@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use clsan_report::{Finding, Report, Summary};
+use clsan_diagnostic::{Finding, Report, Summary};
 
 use crate::cli::Options;
 use crate::collect::{Ledger, Sources, is_synthetic, whose};

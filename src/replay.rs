@@ -4,7 +4,7 @@ use std::ffi::{CString, OsString, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use clsan_report::settings::variable;
+use clsan_ipc::settings::variable;
 use libloading::os::unix::Library;
 
 use crate::cli::Options;

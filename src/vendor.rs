@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::mem::MaybeUninit;
 
-use clsan_report::Settings;
-use clsan_report::settings::{DEVICE_LIBRARY_VARIABLE, variable};
+use clsan_ipc::Settings;
+use clsan_ipc::settings::{DEVICE_LIBRARY_VARIABLE, variable};
 
 use crate::error::Error;
 

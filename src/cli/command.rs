@@ -7,7 +7,9 @@ use clap::{Arg, ArgAction, Command, ValueHint, value_parser};
 use clap_complete::Shell;
 
 use super::oclgrind;
-use super::table::{self, Opt, Takes};
+use super::table::{
+    Opt, Takes, {self},
+};
 
 const USAGE: &str = "clsan [OPTIONS] [--] PROGRAM [ARGS]...\n       clsan COMMAND [ARGS]...";
 const ELSEWHERE: &str = "Each option is also a key of clsan.toml, and a variable such as CLSAN_HALT_ON_ERROR=1.";

@@ -3,7 +3,7 @@
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, Command};
 use clap_complete::Shell;
-use clsan_report::{Checks, Kind};
+use clsan_diagnostic::{Checks, Kind};
 
 pub fn completions(shell: Shell) -> Vec<u8> {
     let mut script = Vec::new();

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use toml::de::DeValue;
 
-use super::table::{self, Takes};
+use super::table::{
+    Takes, {self},
+};
 use super::values::Values;
 use crate::error::Error;
 use crate::input::TextFile;
@@ -17,7 +19,9 @@ pub fn find() -> Option<PathBuf> {
     // The file can name files to overwrite, so one that a stranger left in a folder such as /tmp is not obeyed.
     let is_trusted = |folder: &Path, file: &Path| {
         let (Ok(folder), Ok(file)) = (folder.metadata(), file.symlink_metadata()) else { return false };
-        file.uid() == clsan_cache::folder::user() || file.uid() == folder.uid() || folder.mode() & libc::S_IWOTH == 0
+        file.uid() == clsan_toolchain::cache::directory::user()
+            || file.uid() == folder.uid()
+            || folder.mode() & libc::S_IWOTH == 0
     };
     let mut candidates = here.ancestors().map(|folder| (folder, folder.join("clsan.toml")));
     let (_, path) = candidates.find(|(folder, file)| is_trusted(folder, file))?;

@@ -1,9 +1,11 @@
 //! The manual page.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use clap_mangen::Man;
-use clsan_report::Kind;
+use clsan_diagnostic::Kind;
 use roff::{Roff, bold, roman};
 
 use super::command;

@@ -13,12 +13,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::ArgMatches;
-
-use crate::error::{Error, FAILED};
 pub use command::command;
 pub use completions::completions;
 pub use man::manual_page;
 pub use options::Options;
+
+use crate::error::{Error, FAILED};
 
 pub enum Request {
     Run { options: Options, command: Vec<OsString> },

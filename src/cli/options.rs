@@ -4,10 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::ArgMatches;
-use clsan_report::Settings;
-use clsan_report::settings::variable;
+use clsan_ipc::Settings;
+use clsan_ipc::settings::variable;
 
-use super::table::{self, Opt, Takes};
+use super::table::{
+    Opt, Takes, {self},
+};
 use super::values::Values;
 use super::{all, config, oclgrind};
 use crate::error::Error;

@@ -77,12 +77,12 @@ pub fn all() -> impl Iterator<Item = Opt> {
 
 /// The option that a key or a variable is a misspelling of.
 pub fn misspelt(name: &str) -> Option<&'static str> {
-    clsan_report::pattern::misspelt(name, all().map(|option| option.name))
+    clsan_ipc::pattern::misspelt(name, all().map(|option| option.name))
 }
 
 #[test]
 fn the_defaults_in_the_help_are_the_real_ones() {
-    use clsan_report::Settings;
+    use clsan_ipc::Settings;
     let stated = |option: &str| {
         let Opt { help, .. } = DEVICE.iter().find(|known| known.name == option)?;
         Some(help.split_once("[default: ").unwrap().1.trim_end_matches(']').to_owned())

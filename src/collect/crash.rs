@@ -1,15 +1,17 @@
 //! The finding for a death by signal: `host-crash`, or `internal-error` if it was clsan's own doing.
 
-use clsan_debuginfo::Modules;
-use clsan_report::channel::Crash;
-use clsan_report::internal::InternalError;
-use clsan_report::{Draft, Frame, Kind, Site, Stack};
+use clsan_diagnostic::internal::InternalError;
+use clsan_diagnostic::{Draft, Frame, Kind, Site, Stack};
+use clsan_ipc::Crash;
 
 use super::resolve::Resolver;
-use super::stacks::{self, Step};
+use super::stacks::{
+    Step, {self},
+};
 use super::whose;
 use crate::render::place;
 use crate::run::signal_name;
+use crate::symbolize::Modules;
 
 const FRAMES_SHOWN: usize = 16;
 /// A stack is cut at 64 frames, so this many of one call mean that there were more.

@@ -2,11 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use clsan_report::{Finding, Kind, Location, RelatedPlace, Report, Severity, Summary};
+use clsan_diagnostic::{Finding, Kind, Location, RelatedPlace, Report, Severity, Summary};
 
 use super::resolve::CALLED;
 use crate::cli::Options;
-use crate::policy::{self, Candidate, Cause, GroupKey, Verdict};
+use crate::policy::{
+    Candidate, Cause, GroupKey, Verdict, {self},
+};
 use crate::render::{Printer, counted, place};
 use crate::suppress::note_on_unused;
 

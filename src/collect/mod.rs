@@ -15,18 +15,20 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::rc::Rc;
 
-use clsan_debuginfo::Module;
-use clsan_report::channel::{Answer, Counters, Crash, KernelLayouts, Message};
-use clsan_report::{Checks, Draft, Finding, Kind, Report, Settings};
-
-use crate::cli::Options;
-use crate::layout::{HostType, LayoutCheck};
-use crate::policy::{self, Candidate, Cause};
-use crate::render::Printer;
-use crate::run::signal_name;
+use clsan_diagnostic::{Checks, Draft, Finding, Kind, Report};
+use clsan_ipc::{Answer, Counters, Crash, KernelLayouts, Message, Settings};
 pub use ledger::Ledger;
 use resolve::Resolver;
 pub use sources::{Sources, is_synthetic, project_folder};
+
+use crate::cli::Options;
+use crate::layout::{HostType, LayoutCheck};
+use crate::policy::{
+    Candidate, Cause, {self},
+};
+use crate::render::Printer;
+use crate::run::signal_name;
+use crate::symbolize::Module;
 
 pub struct Collector<'a> {
     pub ledger: Ledger<'a>,

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use clsan_debuginfo::Modules;
-use clsan_report::{Draft, Finding, Kind, Location, Note, RelatedPlace, Site};
+use clsan_diagnostic::{Draft, Finding, Kind, Location, Note, RelatedPlace, Site};
 
 use super::sources::Sources;
 use super::{stacks, whose};
 use crate::render::place;
+use crate::symbolize::Modules;
 
 pub const CALLED: &str = "called from here";
 

@@ -1,6 +1,6 @@
 //! Findings for tests, with one text in every field.
 
-use clsan_report::{Finding, Kind, Location, RelatedPlace, Report, Severity, Summary};
+use clsan_diagnostic::{Finding, Kind, Location, RelatedPlace, Report, Severity, Summary};
 
 /// Text that could steer a terminal, a parser or a browser.
 pub const TEXT: &str = "[\\x00-\\x7f\u{9b}\u{202e}\u{301}é漢]{0,200}";

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::path::{Component, Path, PathBuf};
 
-use clsan_report::{Location, input};
+use clsan_diagnostic::Location;
+use clsan_os::files::input;
 
 const LARGEST_FILE: u64 = 32 << 20;
 const KERNEL_EXTENSIONS: [&str; 5] = ["cl", "clcpp", "ocl", "opencl", "clh"];

@@ -1,9 +1,9 @@
 //! From raw host frames to the lines that the user wrote.
 
-use clsan_debuginfo::Modules;
-use clsan_report::{Frame, Location, Stack};
+use clsan_diagnostic::{Frame, Location, Stack};
 
 use super::whose;
+use crate::symbolize::Modules;
 
 /// A frame, or a function inlined in one.
 pub struct Step {

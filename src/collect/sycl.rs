@@ -1,6 +1,6 @@
 //! SYCL's words for the findings that came through a SYCL runtime.
 
-use clsan_report::{Draft, Site, Stack, is_sycl_runtime, is_users_source};
+use clsan_diagnostic::{Draft, Site, Stack, is_sycl_runtime, is_users_source};
 
 /// What the checks say, and what a SYCL programmer would. An entry comes before any that is a part of it.
 const WORDS: &[(&str, &str)] = &[

@@ -1,6 +1,6 @@
 //! Which code is the user's, and which belongs to a runtime, a binding or the system.
 
-pub use clsan_report::is_users_source;
+pub use clsan_diagnostic::is_users_source;
 
 use crate::driver::LIBRARY_NAME;
 

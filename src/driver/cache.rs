@@ -1,12 +1,14 @@
 //! A folder for each build of the driver, where only this user can change it.
 
 use std::cmp::Reverse;
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use clsan_cache::folder;
+use clsan_toolchain::cache::directory;
 use nix::sys::statvfs::{FsFlags, statvfs};
 
 use crate::error::Error;
@@ -29,8 +31,8 @@ pub fn prepare(name: &str, fill: impl Fn(&Path) -> io::Result<()>) -> Result<(Pa
 fn roots() -> impl Iterator<Item = PathBuf> {
     // LD_PRELOAD cannot name every path that TMPDIR may hold.
     let temporary = [crate::temporary::folder(), Path::new("/tmp")];
-    let temporary = temporary.map(|path| path.join(format!("clsan-drivers-{}", folder::user())));
-    folder::home().map(|home| home.join("drivers")).into_iter().chain(temporary)
+    let temporary = temporary.map(|path| path.join(format!("clsan-drivers-{}", directory::user())));
+    directory::home().map(|home| home.join("drivers")).into_iter().chain(temporary)
 }
 
 fn prepare_in(root: &Path, name: &str, fill: impl Fn(&Path) -> io::Result<()>) -> io::Result<(PathBuf, File)> {
@@ -55,7 +57,7 @@ fn claim(root: &Path) -> io::Result<()> {
     if root.as_os_str().as_bytes().iter().any(|byte| b" :$\n".contains(byte)) {
         return refuse("LD_PRELOAD cannot name a path with a space, a colon or a dollar sign");
     }
-    folder::claim(root)?;
+    directory::claim(root)?;
     let forbids_code = statvfs(root).is_ok_and(|mount| mount.flags().contains(FsFlags::ST_NOEXEC));
     if forbids_code { refuse("it is mounted noexec") } else { Ok(()) }
 }

@@ -5,8 +5,12 @@ mod stub32;
 mod sycl;
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    Write, {self},
+};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -35,7 +39,7 @@ impl Driver {
         let chosen = chosen.map(|path| path.canonicalize().map_err(|error| Error::DriverOverride(path, error)));
         let chosen = chosen.transpose()?;
         let name = match &chosen {
-            Some(path) => format!("link-{}", clsan_cache::Key::of(path)),
+            Some(path) => format!("link-{}", clsan_toolchain::cache::Key::of(path)),
             None => env!("CLSAN_DRIVER_HASH").to_owned(),
         };
         let (folder, _in_use) = cache::prepare(&name, |folder| fill(folder, chosen.as_deref()))?;
@@ -100,7 +104,7 @@ fn ensure_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     {
         return Ok(());
     }
-    clsan_report::output::check_size_limit(contents.len())?;
+    clsan_os::files::output::check_size_limit(contents.len())?;
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // A running program may have the old file mapped, so it is replaced and not rewritten.
     let partial = path.with_extension("partial");

@@ -3,7 +3,7 @@
 //! Only bytes matter. `float4` agrees with four floats, an enum with an `int`, signed with unsigned, a pointer with an
 //! integer of its size, and padding with anything.
 
-use clsan_report::{Field, Layout, Shape};
+use clsan_diagnostic::{Field, Layout, Shape};
 
 use super::fields;
 

@@ -1,9 +1,11 @@
 //! Which host type, if any, a kernel's struct stands for.
 
-use clsan_report::channel::{ParameterLayout, Passed};
-use clsan_report::{Layout, Shape};
+use clsan_diagnostic::{Layout, Shape};
+use clsan_ipc::{ParameterLayout, Passed};
 
-use super::compare::{self, Difference};
+use super::compare::{
+    Difference, {self},
+};
 use super::{HostType, fields};
 use crate::collect::whose;
 

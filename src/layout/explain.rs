@@ -1,7 +1,7 @@
 //! Words a layout mismatch: what differs, the two layouts side by side, and the repair.
 
-use clsan_report::channel::{KernelLayouts, ParameterLayout};
-use clsan_report::{Draft, Field, Kind, Layout, Location, Shape, Site};
+use clsan_diagnostic::{Draft, Field, Kind, Layout, Location, Shape, Site};
+use clsan_ipc::{KernelLayouts, ParameterLayout};
 
 use super::compare::{Difference, What};
 use super::{fields, repair, table};

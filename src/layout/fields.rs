@@ -1,6 +1,6 @@
 //! The fields of a record, and when two of them have the same name.
 
-use clsan_report::{Field, Layout, Shape};
+use clsan_diagnostic::{Field, Layout, Shape};
 
 /// A record's fields, with those of anonymous structs and unions in place of them.
 pub fn of(layout: &Layout) -> Vec<Field> {

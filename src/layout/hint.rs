@@ -1,7 +1,7 @@
 //! What the sizes alone show, when the host's definition of a struct cannot be had.
 
-use clsan_report::channel::{ParameterLayout, Passed};
-use clsan_report::{Layout, Shape};
+use clsan_diagnostic::{Layout, Shape};
+use clsan_ipc::{ParameterLayout, Passed};
 
 use super::table;
 

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use clsan_debuginfo::Module;
-use clsan_report::{Layout, Shape};
+use clsan_diagnostic::{Layout, Shape};
+
+use crate::symbolize::Module;
 
 pub struct HostType<'a> {
     /// Its tag and typedef names.

@@ -15,9 +15,8 @@ mod table;
 
 use std::collections::HashMap;
 
-use clsan_report::channel::{KernelLayouts, ParameterLayout, Passed};
-use clsan_report::{Draft, Kind, Layout, Shape, Site};
-
+use clsan_diagnostic::{Draft, Kind, Layout, Shape, Site};
+use clsan_ipc::{KernelLayouts, ParameterLayout, Passed};
 use counterpart::Counterpart;
 pub use host_type::HostType;
 

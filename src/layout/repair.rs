@@ -1,6 +1,6 @@
 //! The usual causes of a layout mismatch, and what to change for each.
 
-use clsan_report::{Field, Layout, Shape};
+use clsan_diagnostic::{Field, Layout, Shape};
 
 use super::compare::{Difference, What};
 use super::fields;

@@ -1,6 +1,6 @@
 //! Layouts as tables.
 
-use clsan_report::{Field, Layout, Shape};
+use clsan_diagnostic::{Field, Layout, Shape};
 
 use super::compare::{Difference, What};
 use super::fields;

@@ -1,12 +1,16 @@
 //! The forms of file that clsan writes, and how each is recognised by its content.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{
+    BufReader, Read, {self},
+};
 use std::path::Path;
 
-use clsan_report::Kind;
-use clsan_report::input::{self, is_blank};
-use clsan_report::output::CAPTURE_SIGNATURE;
+use clsan_diagnostic::Kind;
+use clsan_os::files::input::{
+    is_blank, {self},
+};
+use clsan_os::files::output::CAPTURE_SIGNATURE;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 

@@ -1,6 +1,6 @@
 //! The report as one page that needs no other file and runs no script.
 
-use clsan_report::{Finding, Location, Report};
+use clsan_diagnostic::{Finding, Location, Report};
 
 use super::picture;
 use crate::explain;

@@ -9,20 +9,22 @@ mod suppressions;
 mod target;
 
 use std::collections::HashSet;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 
-use clsan_report::{Finding, Report};
+use clsan_diagnostic::{Finding, Report};
+pub use form::Form;
+use form::SavedReport;
+pub use names::literal as literal_name;
 use same_file::is_same_file;
+pub use target::OutputName;
+use target::{Destination, Target};
 
 use crate::cli::Options;
 use crate::error::Error;
 use crate::render::{Log, Printer};
-pub use form::Form;
-use form::SavedReport;
-pub use names::literal as literal_name;
-pub use target::OutputName;
-use target::{Destination, Target};
 
 pub struct Outputs {
     pub printer: Printer,
@@ -94,7 +96,7 @@ impl Outputs {
     pub fn finish(&self, report: &Report, status: u8) -> Result<u8, Error> {
         // One full disk should not cost the other reports.
         self.reports.iter().map(|target| self.write(target, report)).fold(Ok(()), Result::and)?;
-        if report.findings.iter().any(|finding| finding.kind == clsan_report::Kind::InternalError) {
+        if report.findings.iter().any(|finding| finding.kind == clsan_diagnostic::Kind::InternalError) {
             return Ok(crate::error::FAILED);
         }
         Ok(if report.summary.errors > 0 && self.error_status != 0 { self.error_status } else { status })

@@ -1,6 +1,6 @@
 //! Pictures of which work-items failed, and of where their accesses fell.
 
-use clsan_report::{Extent, Finding};
+use clsan_diagnostic::{Extent, Finding};
 
 /// The room for a drawing, in the picture's own units.
 const WIDTH: f64 = 360.0;

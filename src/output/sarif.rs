@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use clsan_report::{Finding, Kind, Location, RelatedPlace, Report};
+use clsan_diagnostic::{Finding, Kind, Location, RelatedPlace, Report};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};

@@ -1,11 +1,13 @@
 //! Adds generated entries to a suppression file. People edit these files, so all that one holds is kept.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io;
 use std::path::Path;
 
-use clsan_report::{input, output};
+use clsan_os::files::{input, output};
 use toml::de::DeTable;
 
 use crate::error::Error;

@@ -1,7 +1,9 @@
 //! Where an output's name leads, and whether clsan may write there.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 
@@ -85,7 +87,7 @@ impl Target {
         let written = match &self.destination {
             Destination::Stream(stream) => { stream }.write_all(bytes),
             Destination::File(path) if self.form == Form::Suppressions => super::suppressions::add_to(path, bytes),
-            Destination::File(path) => clsan_report::output::replace(path, bytes),
+            Destination::File(path) => clsan_os::files::output::replace(path, bytes),
         };
         written.map_err(|error| Error::Write(self.name.clone(), error))
     }

@@ -1,9 +1,9 @@
 //! What libraries do on purpose, and their users can neither see nor repair.
 
-use clsan_debuginfo::Modules;
-use clsan_report::{Draft, Kind, Site, Stack, is_sycl_runtime};
+use clsan_diagnostic::{Draft, Kind, Site, Stack, is_sycl_runtime};
 
 use crate::collect::{stacks, whose};
+use crate::symbolize::Modules;
 
 pub fn is_intended(draft: &Draft, modules: &mut Modules) -> bool {
     let Site::Host(stack) = &draft.site else { return false };
@@ -47,7 +47,7 @@ fn is_users_sycl_allocation(stack: &Stack, modules: &mut Modules) -> bool {
 #[test]
 fn only_what_opencv_itself_created_is_its_own() {
     let is_hidden = |modules: &[&str]| {
-        let frames = modules.iter().map(|&module| clsan_report::Frame { module: module.into(), offset: 0 });
+        let frames = modules.iter().map(|&module| clsan_diagnostic::Frame { module: module.into(), offset: 0 });
         is_intended(&Draft::new(Kind::Leak, Site::Host(Stack(frames.collect())), ""), &mut Modules::default())
     };
     assert!(is_hidden(&["/lib/libOpenCL.so.1", "/lib/libopencv_core.so.406", "/home/a/app"]));

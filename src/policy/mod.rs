@@ -7,7 +7,8 @@ pub mod libraries;
 #[cfg(test)]
 mod tests;
 
-use clsan_report::{Draft, Finding, Kind, Location, Settings, Severity};
+use clsan_diagnostic::{Draft, Finding, Kind, Location, Severity};
+use clsan_ipc::Settings;
 
 use crate::collect::is_synthetic;
 use crate::suppress::Suppressions;

@@ -1,7 +1,7 @@
 //! One finding, with its source lines.
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
-use clsan_report::{Finding, Location, Severity};
+use clsan_diagnostic::{Finding, Location, Severity};
 
 use super::{place, printable, span};
 

@@ -12,7 +12,7 @@ use std::io::{IsTerminal, Write};
 use annotate_snippets::Renderer;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
-use clsan_report::{Finding, Location, Report};
+use clsan_diagnostic::{Finding, Location, Report};
 use crossterm::cursor::{RestorePosition, SavePosition};
 use crossterm::style::Print;
 use crossterm::terminal::{Clear, ClearType, DisableLineWrap, EnableLineWrap};

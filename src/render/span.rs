@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clsan_report::Location;
+use clsan_diagnostic::Location;
 
 /// A place's line in three parts, of which the middle is to be marked.
 pub fn marked_parts(location: &Location) -> Option<[&str; 3]> {

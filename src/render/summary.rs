@@ -1,7 +1,7 @@
 //! The lines that end a run.
 
 use anstyle::{AnsiColor, Style};
-use clsan_report::{Finding, Report, Summary};
+use clsan_diagnostic::{Finding, Report, Summary};
 
 use super::{counted, place, printable};
 

@@ -7,15 +7,20 @@ mod signals;
 mod supervise;
 
 use std::ffi::OsString;
-use std::fs::{self, Permissions};
+use std::fs::{
+    Permissions, {self},
+};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
-use clsan_report::channel::{FOLDER_VARIABLE, Receiver};
-use clsan_report::settings::{DEVICE_LIBRARY_VARIABLE, variable};
-use clsan_report::{Report, Summary};
+use clsan_diagnostic::{Report, Summary};
+use clsan_ipc::settings::{DEVICE_LIBRARY_VARIABLE, variable};
+use clsan_ipc::{FOLDER_VARIABLE, Receiver};
+use processes::Processes;
+pub use signals::{name as signal_name, survive_file_size_limit};
+use supervise::Supervisor;
 use tempfile::TempDir;
 
 use crate::cli::Options;
@@ -23,9 +28,6 @@ use crate::collect::Collector;
 use crate::driver::Driver;
 use crate::error::Error;
 use crate::output::{Form, Outputs};
-use processes::Processes;
-pub use signals::{name as signal_name, survive_file_size_limit};
-use supervise::Supervisor;
 
 /// `words` holds the program and its arguments. Returns the exit status for clsan.
 pub fn run(options: &Options, words: &[OsString]) -> Result<u8, Error> {
@@ -100,8 +102,8 @@ fn command(options: &Options, words: &[OsString], driver: &Driver, channel: &Pat
     }
     command.envs(options.variables.iter().cloned());
     // The program may change its working folder.
-    if let clsan_cache::Choice::Folder(folder) = clsan_cache::Choice::from_env() {
-        command.env(clsan_cache::VARIABLE, folder);
+    if let clsan_toolchain::cache::Choice::Folder(folder) = clsan_toolchain::cache::Choice::from_env() {
+        command.env(clsan_toolchain::cache::VARIABLE, folder);
     }
     if std::env::var_os("TMPDIR").is_some() && !crate::temporary::is_tmpdir_usable() {
         command.env("TMPDIR", channel);

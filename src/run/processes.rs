@@ -164,7 +164,7 @@ impl Library {
     /// A driver offers the entry points of `cl_khr_icd`. A loader has one of those too, but also the API itself.
     fn of(path: &Path) -> Self {
         let names = ["clIcdGetPlatformIDsKHR", "clGetExtensionFunctionAddress", "clGetPlatformIDs", "clsanReplay"];
-        match clsan_debuginfo::exported_functions(path, names) {
+        match crate::symbolize::exported_functions(path, names) {
             // CLSAN_DRIVER may give clsan's driver any name.
             [.., true] => Self::Other,
             [true, ..] | [_, true, false, _] => Self::Driver,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use clsan_report::channel::{Activity, Counters};
+use clsan_ipc::{Activity, Counters};
 
 use crate::render::Printer;
 

@@ -6,8 +6,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicU32};
 
-use clsan_report::channel::Doorbell;
-use nix::sys::signal::Signal::{self, *};
+use clsan_ipc::Doorbell;
+use nix::sys::signal::Signal::{
+    *, {self},
+};
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, sigaction};
 use nix::unistd::Pid;
 

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use clsan_report::channel::{Answer, Handler, Message, Receiver};
+use clsan_ipc::{Answer, Handler, Message, Receiver};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use clsan_report::pattern::literal;
-use clsan_report::{Finding, Report};
+use clsan_diagnostic::{Finding, Report};
+use clsan_ipc::pattern::literal;
 
 use super::line;
 use crate::collect::{is_synthetic, project_folder};
@@ -20,7 +20,7 @@ pub fn generate(report: &Report) -> String {
     // What is folded into a finding is shown once that is suppressed.
     let findings = report.findings.iter().flat_map(|finding| [finding].into_iter().chain(&finding.folded));
     findings
-        .filter(|finding| finding.kind != clsan_report::Kind::InternalError)
+        .filter(|finding| finding.kind != clsan_diagnostic::Kind::InternalError)
         .filter_map(entry)
         .collect::<Vec<_>>()
         .join("\n")

@@ -7,14 +7,14 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use clsan_report::input::is_blank;
-use clsan_report::pattern::{matches, misspelt};
-use clsan_report::{Finding, Kind, Location};
+use clsan_diagnostic::{Finding, Kind, Location};
+use clsan_ipc::pattern::{matches, misspelt};
+use clsan_os::files::input::is_blank;
+pub use generate::generate;
 use toml::de::DeTable;
 
 use crate::error::Error;
 use crate::input::TextFile;
-pub use generate::generate;
 
 /// Whether a finding fits a pattern.
 type Test = fn(&str, &Finding) -> bool;

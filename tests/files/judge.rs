@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clsan_report::{Finding, Report, Severity};
+use clsan_diagnostic::{Finding, Report, Severity};
 use libtest_mimic::Failed;
 
 use crate::marks::{Expected, Marks};

@@ -14,10 +14,9 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clsan_report::Kind;
-use libtest_mimic::{Arguments, Failed, Trial};
-
+use clsan_diagnostic::Kind;
 use judge::{Form, Run};
+use libtest_mimic::{Arguments, Failed, Trial};
 use marks::Marks;
 use ways::Way;
 

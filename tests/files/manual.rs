@@ -4,10 +4,12 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
-use clsan_report::Kind;
+use clsan_diagnostic::Kind;
 use libtest_mimic::Failed;
 
-use crate::judge::{self, Form, Run};
+use crate::judge::{
+    Form, Run, {self},
+};
 use crate::marks::Marks;
 use crate::{build, kernel_host, support};
 

@@ -137,7 +137,7 @@ fn generating_suppressions_keeps_what_people_wrote() {
         }
         let now = fs::read(place.0.join("known")).unwrap();
         assert!(now.starts_with(&bytes));
-        assert_eq!(clsan_report::input::text(&now).matches("[[suppress]]").count(), 3);
+        assert_eq!(clsan_os::files::input::text(&now).matches("[[suppress]]").count(), 3);
         place.command(&["--strict", "--suppressions", "known", "./app", "warn", "overrun"]).ended(0);
     }
     place.write("known", "[[suppress]]\nkernal = 'k'");

@@ -27,7 +27,7 @@ mod suppressions;
 use std::path::PathBuf;
 use std::process::Command;
 
-use clsan_report::Report;
+use clsan_diagnostic::Report;
 use support::Outcome;
 
 /// A folder of the running test's own.

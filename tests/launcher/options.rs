@@ -112,7 +112,7 @@ fn kernels_choose_what_is_checked() {
 fn explain_lists_the_kinds_and_helps_with_a_wrong_name() {
     let place = Place::new();
     let list = place.command(&["explain"]).ended(0).stdout;
-    assert_eq!(list.lines().filter(|line| line.ends_with('.')).count(), clsan_report::Kind::ALL.len());
+    assert_eq!(list.lines().filter(|line| line.ends_with('.')).count(), clsan_diagnostic::Kind::ALL.len());
     assert!(place.command(&["explain", "error[Data_Race]"]).stdout.starts_with("error[data-race]\n\nTwo work-items"));
     place.command(&["explain", "uninitialised"]).ended(125).said("did you mean `uninitialized`?");
     place.run(&["explain"]).ended(127).said("write `clsan explain` before the options");

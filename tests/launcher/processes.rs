@@ -1,4 +1,6 @@
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use clsan_report::Report;
+use clsan_diagnostic::Report;
 
 use crate::{Place, program, support};
 

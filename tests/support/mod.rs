@@ -1,10 +1,12 @@
 //! Builds small programs and runs them under the `clsan` command.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use clsan_report::Report;
+use clsan_diagnostic::Report;
 
 /// Ends a run that hangs. Nothing is judged by how long it takes.
 const GIVE_UP_SECONDS: &str = "300";

@@ -63,7 +63,7 @@ pub fn compile(
 /// Saves generated code in the folder that `CLSAN_DUMP` names, if it does.
 pub fn dump(extension: &str, text: &str) -> Result<(), CodegenError> {
     let Some(folder) = std::env::var_os("CLSAN_DUMP") else { return Ok(()) };
-    let path = std::path::Path::new(&folder).join(format!("{}.{extension}", clsan_cache::Key::of(text)));
+    let path = std::path::Path::new(&folder).join(format!("{}.{extension}", clsan_toolchain::cache::Key::of(text)));
     std::fs::write(&path, text)
         .map_err(|error| CodegenError::Resource(format!("cannot write {}: {error}", path.display())))
 }

@@ -9,8 +9,8 @@ use clsan_os::signal::hooks as signal_hooks;
 use clsan_os::syscall::hooks as io;
 use opencl_sys::{cl_int, cl_uint};
 
-use crate::abi::{In, Out, PlatformId};
-use crate::api::platform;
+use crate::opencl::abi::{In, Out, PlatformId};
+use crate::opencl::api::platform;
 
 #[global_allocator]
 static ALLOCATOR: Untracked = Untracked;
@@ -48,7 +48,7 @@ unsafe extern "C" fn clsanReplay(path: *const c_char) {
     let path = OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes());
     let _own = clsan_os::process::OwnWork::begin();
     clsan_runtime::lifecycle::start_replay();
-    clsan_replay::replay(path.as_ref());
+    clsan_runtime::replay::replay(path.as_ref());
     clsan_os::signal::raise_postponed();
 }
 

@@ -2,9 +2,5 @@
 
 #![allow(non_snake_case, non_upper_case_globals, reason = "the API's names are kept")]
 
-#[macro_use]
-mod error;
-mod abi;
-mod api;
-mod dispatch;
 mod exports;
+mod opencl;

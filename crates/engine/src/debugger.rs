@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
+use clsan_ipc::FOLDER_VARIABLE;
 use clsan_ir::SourceFile;
-use clsan_report::channel::FOLDER_VARIABLE;
 
 /// Code stops after its present hook when this is set, and clears it.
 static PAUSE: AtomicU8 = AtomicU8::new(0);

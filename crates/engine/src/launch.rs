@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use clsan_report::channel::{self, Message};
-use clsan_report::{Checks, Draft, Kind, Stack};
+use clsan_diagnostic::{Checks, Draft, Kind, Stack};
+use clsan_ipc::Message;
 
 use crate::Allocation;
 use crate::image::{Image, Sampler};
@@ -230,8 +230,8 @@ impl Outcome {
 
     /// Tells the launcher what belongs in the summary.
     pub fn add_to_summary(&self) {
-        channel::count_dropped_accesses(self.dropped);
-        self.notices.iter().for_each(|text| channel::send(&Message::Notice(text.clone())));
+        clsan_ipc::count_dropped_accesses(self.dropped);
+        self.notices.iter().for_each(|text| clsan_ipc::send(&Message::Notice(text.clone())));
     }
 }
 

@@ -15,6 +15,7 @@ mod fast;
 pub mod image;
 mod kernel;
 mod launch;
+pub mod math;
 mod memory;
 pub mod printf;
 mod program;

@@ -1,7 +1,7 @@
 //! Why a program could not be built.
 
+use clsan_diagnostic::Location;
 use clsan_ir::Service;
-use clsan_report::Location;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BuildStage {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clsan_report::{Layout, Location};
+use clsan_diagnostic::{Layout, Location};
 
 use crate::Space;
 use crate::abi::SubGroups;

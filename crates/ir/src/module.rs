@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clsan_report::Layout;
+use clsan_diagnostic::Layout;
 use cranelift_entity::entity_impl;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;

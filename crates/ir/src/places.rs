@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use clsan_report::{Location, is_users_source};
+use clsan_diagnostic::{Location, is_users_source};
 use rustc_hash::FxHashMap;
 
 use crate::{EntityRef, PlaceId};

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, io};
 
-use clsan_report::input;
+use clsan_os::files::input;
 use tempfile::TempDir;
 
 use crate::{Source, headers};

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use clang_sys::*;
-use clsan_report::channel::{KernelLayouts, ParameterLayout, Passed};
-use clsan_report::{Field, Layout, Location, Shape, Stack};
+use clsan_diagnostic::{Field, Layout, Location, Shape, Stack};
+use clsan_ipc::{KernelLayouts, ParameterLayout, Passed};
 
 use crate::clang::{Cursor, Spot, Type};
 use crate::program::Program;

@@ -15,10 +15,9 @@ mod rules;
 
 use std::path::{Path, PathBuf};
 
-use clsan_report::channel::KernelLayouts;
-use clsan_report::{Draft, Kind, Layout, Location, Site};
-
 use clang::{CompileError, Library};
+use clsan_diagnostic::{Draft, Kind, Layout, Location, Site};
+use clsan_ipc::KernelLayouts;
 use flags::Flags;
 use program::Program;
 

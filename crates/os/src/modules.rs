@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use clsan_report::Frame;
+use clsan_diagnostic::Frame;
 
 /// Calls `visit` for each module until it returns something.
 pub(crate) fn search<T, F>(visit: F) -> Option<T>

@@ -1,7 +1,8 @@
 //! The definitions that clsan's exports stand in front of.
 
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The definition of a C library function that the program would have used without clsan.
 pub(crate) struct Next {

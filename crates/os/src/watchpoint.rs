@@ -12,12 +12,16 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use perf_event_open_sys::bindings::{self, perf_event_attr};
+use perf_event_open_sys::bindings::{
+    perf_event_attr, {self},
+};
 use perf_event_open_sys::{ioctls, perf_event_open};
 
 use crate::cpu::Registers;
 use crate::next::Next;
-use crate::stack::{self, StackId, Walk};
+use crate::stack::{
+    StackId, Walk, {self},
+};
 use crate::{modules, process, signal};
 
 const REGISTERS: usize = 4;

@@ -20,7 +20,6 @@ mod variant;
 mod waits;
 
 use clsan_ir::{FunctionId, Module};
-
 pub use finish::{Executable, SyncPoint};
 pub use kernel::{Code, Kernel, MAX_ALIGN, ObjectKind};
 pub use site::{AccessSite, Decision, Mode, Site, SiteKind, Sites};

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use clsan_report::channel::{self, Message, Tally};
-use clsan_report::{Draft, Kind, Note, Site, Stack};
+use clsan_diagnostic::{Draft, Kind, Note, Site, Stack};
+use clsan_ipc::{Message, Tally};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -57,7 +57,7 @@ pub fn report(draft: Draft) {
     match earlier {
         Some(tally) => tally.add(draft.count),
         None => {
-            let tally = Arc::new(channel::report(draft));
+            let tally = Arc::new(clsan_ipc::report(draft));
             SENT.lock().insert(identity, tally);
         }
     }
@@ -65,7 +65,7 @@ pub fn report(draft: Draft) {
 
 /// Tells the user of a check that cannot run.
 pub fn notice(text: &str) {
-    channel::send(&Message::Notice(text.into()));
+    clsan_ipc::send(&Message::Notice(text.into()));
 }
 
 /// `1 byte`, `2 bytes`.

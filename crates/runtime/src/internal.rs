@@ -1,8 +1,8 @@
 //! clsan's own failures inside a call or a command.
 
+use clsan_diagnostic::internal::{InternalError, catch_internal};
+use clsan_diagnostic::{Draft, Site, Stack};
 use clsan_os::process;
-use clsan_report::internal::{InternalError, catch_internal};
-use clsan_report::{Draft, Site, Stack};
 
 use crate::{Call, findings};
 

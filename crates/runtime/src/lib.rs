@@ -11,11 +11,13 @@ pub mod lifecycle;
 pub mod memory;
 pub mod objects;
 pub mod order;
+pub mod replay;
 pub mod sycl;
 pub mod vendor;
 
+use clsan_diagnostic::Site;
+use clsan_ipc::Settings;
 pub use clsan_os::stack::StackId;
-use clsan_report::{Settings, Site};
 
 /// An API call that the program made.
 #[derive(Clone, Copy, Debug)]

@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use clsan_diagnostic::Kind;
 use clsan_os::{heap, process, signal, syscall};
-use clsan_report::{Kind, channel};
 
 use crate::order::{callbacks, scheduler};
 use crate::{checks, findings, handles, memory};
@@ -30,11 +30,12 @@ pub fn on_load() {
     // `exit` destroys its thread's thread-locals before any static.
     thread_local!(static FINISHER: Finisher = const { Finisher });
 
+    clsan_os::notice::set_handler(findings::notice);
     heap::start_tracking();
     syscall::hooks::prepare();
     signal::hooks::prepare();
     process::hooks::prepare();
-    channel::connect();
+    clsan_ipc::connect();
     process::at_exit(on_exit);
     FINISHER.with(|_| ());
 }
@@ -55,7 +56,7 @@ pub fn start(handle_header: usize) {
 #[cold]
 fn start_generation(handle_header: usize) {
     STARTED.get_or_init(|| {
-        let has_launcher = channel::connect();
+        let has_launcher = clsan_ipc::connect();
         process::hooks::before_leaving(on_leaving);
         handles::initialize(handle_header);
         handle_signals();
@@ -110,7 +111,7 @@ fn on_exit(status: i32) {
         checks::leak::report();
     }
     // With no launcher to hear of an error, only the exit status can tell of it.
-    if status == 0 && channel::has_undelivered_error() {
+    if status == 0 && clsan_ipc::has_undelivered_error() {
         process::exit_now(1);
     }
 }

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
+use clsan_diagnostic::{Draft, Group, Kind, Site};
 use clsan_engine::{Allocation, BuildError, Compiled, Extensions, Kernel, Launch, Outcome};
-use clsan_report::settings::DEVICE_LIBRARY_VARIABLE;
-use clsan_report::{Draft, Group, Kind, Site};
+use clsan_ipc::settings::DEVICE_LIBRARY_VARIABLE;
 pub use clsan_vendor::Device;
 use parking_lot::Mutex;
 

@@ -1,5 +1,6 @@
 //! Finds the installed clang and the LLVM shared library. The two need not be of one version.
 
+pub mod cache;
 mod missing;
 mod search;
 

@@ -1,6 +1,8 @@
 //! Why a tool cannot be used, and the command that installs it.
 
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{
+    Display, Formatter, {self},
+};
 use std::path::PathBuf;
 
 use crate::OLDEST;

@@ -21,9 +21,9 @@ mod wide;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use clsan_cache::Key;
 use clsan_ir::Type;
 use clsan_passes::Executable;
+use clsan_toolchain::cache::Key;
 
 use crate::{Debugging, Import};
 

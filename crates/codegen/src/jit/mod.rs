@@ -10,7 +10,7 @@ use std::ptr::null_mut;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use api::{Api, Ref, SymbolDefinition};
-use clsan_cache::{Cache, Key};
+use clsan_toolchain::cache::{Cache, Key};
 use compiler::{Compiler, PIPELINE};
 pub use containment::contain_crash;
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -1,15 +1,16 @@
 //! Judges an access against the object that its pointer came from.
 
-use clsan_ir::SiteId;
+use clsan_diagnostic::Group;
 use clsan_ir::abi::member_tag;
-use clsan_ir::{EntityRef, MemberId, MemberRole};
+use clsan_ir::{EntityRef, MemberId, MemberRole, SiteId};
 use clsan_passes::{AccessSite, Mode};
-use clsan_report::Group;
 
 use super::Careful;
 use super::cause::Fault;
 use super::findings::FindingId;
-use super::scratch::{self, Addresses};
+use super::scratch::{
+    Addresses, {self},
+};
 use crate::exec::{Backing, Machine, Pixel};
 use crate::races::{Class, Memory};
 

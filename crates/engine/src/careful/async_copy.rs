@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use clsan_diagnostic::Kind;
 use clsan_passes::Mode;
-use clsan_report::Kind;
 
 use super::Careful;
 use super::access::{Fate, Pointer, Touch};

@@ -1,7 +1,7 @@
 //! Reports a bad access. It is carried out if it stays inside its allocation, and dropped if it leaves it.
 
+use clsan_diagnostic::Kind;
 use clsan_ir::MemberId;
-use clsan_report::Kind;
 
 use super::access::{Fate, Pointer, Touch, fits};
 use super::cause::{BadAccess, Cause, Fault};

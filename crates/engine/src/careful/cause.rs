@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use clsan_diagnostic::Draft;
 use clsan_ir::{MemberId, PlaceId};
 use clsan_passes::{Decision, Mode};
-use clsan_report::Draft;
 
 use crate::launch::WorkItem;
 use crate::races::{Class, Memory};

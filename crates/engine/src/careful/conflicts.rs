@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use clsan_diagnostic::Kind;
 use clsan_ir::memory_model::SCOPE_WORK_GROUP;
 use clsan_ir::{Level, PlaceId, SiteId, Sync};
-use clsan_report::Kind;
 use rustc_hash::FxHashMap;
 
 use super::Careful;

@@ -1,10 +1,10 @@
 //! The mistakes that need no state to be judged.
 
+use clsan_diagnostic::{Draft, Kind};
 use clsan_ir::abi::FINISHED;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
 use clsan_ir::{Level, PlaceId};
 use clsan_passes::SiteKind;
-use clsan_report::{Draft, Kind};
 
 use super::Careful;
 use super::findings::{FindingId, Occurrence};

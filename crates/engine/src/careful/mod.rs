@@ -21,9 +21,9 @@ use std::time::Duration;
 
 pub use access::Pointer;
 pub use brisk::watches;
+use clsan_diagnostic::{Group, Kind};
 use clsan_ir::PlaceId;
 use clsan_passes::{SiteKind, Tier};
-use clsan_report::{Group, Kind};
 use findings::{Findings, Occurrence, Subject};
 use rustc_hash::{FxHashMap, FxHashSet};
 

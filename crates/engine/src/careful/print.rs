@@ -1,13 +1,15 @@
 //! `printf`, whose strings are checked like any access, and whose conversions are held to their arguments.
 
+use clsan_diagnostic::Kind;
 use clsan_ir::{PrintArgument, Type};
 use clsan_passes::Mode;
-use clsan_report::Kind;
 
 use super::Careful;
 use super::access::{Fate, Pointer, Touch};
 use crate::exec::{Machine, Name};
-use crate::printf::{self, Argument, Mismatch, Text};
+use crate::printf::{
+    Argument, Mismatch, Text, {self},
+};
 
 /// Once a launch has printed this much, its further calls fail, as they do on a device whose buffer is full.
 pub(super) const MOST_OUTPUT: usize = 256 << 20;

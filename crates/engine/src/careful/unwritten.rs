@@ -1,9 +1,9 @@
 //! Follows unwritten values through private and local memory, and reports their uses.
 
+use clsan_diagnostic::Kind;
 use clsan_ir::abi::origin::{COMPUTED, Origin};
 use clsan_ir::{PlaceId, SiteId};
 use clsan_passes::{Decision, SiteKind};
-use clsan_report::Kind;
 
 use super::Careful;
 use super::cause::{Cause, Source, Use};

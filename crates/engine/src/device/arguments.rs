@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use clsan_codegen::opencl::{Facts, Home, value_words};
+use clsan_diagnostic::Group;
 use clsan_passes::prove::Proof;
-use clsan_report::Group;
 use clsan_vendor::{Argument as Passed, Buffer};
 
 use crate::exec::{Backing, Bindings};

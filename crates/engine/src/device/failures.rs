@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use clsan_codegen::opencl::Check;
+use clsan_diagnostic::{Draft, Kind, Site};
 use clsan_ir::PlaceId;
-use clsan_report::{Draft, Kind, Site};
 use clsan_vendor::{Buffer, VendorError};
 
 use crate::careful::{Judged, Sample};

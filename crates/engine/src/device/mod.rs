@@ -10,14 +10,18 @@ mod failures;
 use std::sync::Arc;
 
 use clsan_codegen::CodegenError;
-use clsan_codegen::opencl::{self, Check, Target};
+use clsan_codegen::opencl::{
+    Check, Target, {self},
+};
+use clsan_diagnostic::Group;
 use clsan_ir::PlaceId;
 use clsan_passes::prove::Proof;
-use clsan_report::Group;
 use clsan_vendor::{Buffer, Device, VendorError};
 use failures::Failures;
 
-use crate::exec::{self, Bindings};
+use crate::exec::{
+    Bindings, {self},
+};
 use crate::variants::Variants;
 use crate::{Allocation, Launch};
 

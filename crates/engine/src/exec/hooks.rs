@@ -1,8 +1,8 @@
 //! The functions that generated code calls. [`Hook`] tells what each one takes and gives.
 
+use clsan_diagnostic::internal::catch_internal;
 use clsan_ir::SiteId;
 use clsan_ir::abi::Hook;
-use clsan_report::internal::catch_internal;
 
 use super::{Machine, Monitor, Worker};
 use crate::careful::{Careful, Pointer};

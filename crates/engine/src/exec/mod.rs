@@ -52,7 +52,7 @@ pub struct Worker<'a> {
     pub machine: Machine<'a>,
     pub monitor: Monitor<'a>,
     /// What a hook panicked with. It is raised again once the generated code has returned.
-    panic: Option<clsan_report::internal::InternalError>,
+    panic: Option<clsan_diagnostic::internal::InternalError>,
 }
 
 impl<'a> Worker<'a> {

@@ -1,15 +1,17 @@
 //! Accesses that their object does not allow.
 
+use clsan_diagnostic::{Draft, Kind, Layout, Shape, Site};
 use clsan_ir::PlaceId;
 use clsan_passes::Mode;
-use clsan_report::{Draft, Kind, Layout, Shape, Site};
 
 use super::{Scene, counted, join};
 use crate::HostMemory;
 use crate::careful::cause::{BadAccess, Fault};
 use crate::careful::findings::Finding;
 use crate::exec::{Backing, Name};
-use crate::image::{self, Image};
+use crate::image::{
+    Image, {self},
+};
 
 /// A pointer below this address is null, perhaps with a field's offset added.
 pub const NULL_PAGE: u64 = 4096;

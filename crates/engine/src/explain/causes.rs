@@ -1,6 +1,6 @@
 //! Finds the usual cause that the numbers of an overrun fit.
 
-use clsan_report::{Layout, Shape};
+use clsan_diagnostic::{Layout, Shape};
 
 use super::{Scene, counted};
 use crate::Range;

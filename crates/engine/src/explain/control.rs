@@ -1,8 +1,8 @@
 //! Kernels that do not get to their end: divergence, hangs, traps, and what clsan cannot run.
 
+use clsan_diagnostic::{Draft, Kind};
 use clsan_ir::abi::FINISHED;
 use clsan_ir::{Level, PlaceId, Sync};
-use clsan_report::{Draft, Kind};
 
 use super::Scene;
 use crate::exec::{BadSource, Halt};

@@ -1,8 +1,8 @@
 //! Asynchronous copies and their waits.
 
+use clsan_diagnostic::{Draft, Kind};
 use clsan_ir::PlaceId;
 use clsan_passes::Mode;
-use clsan_report::{Draft, Kind};
 
 use super::Scene;
 use super::access::action;

@@ -1,7 +1,7 @@
 //! A `printf` conversion that does not fit its argument.
 
+use clsan_diagnostic::{Draft, Kind};
 use clsan_ir::PlaceId;
-use clsan_report::{Draft, Kind};
 
 use super::{Scene, counted};
 use crate::printf::{Mismatch, Problem};

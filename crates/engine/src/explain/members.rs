@@ -1,7 +1,7 @@
 //! Accesses that stay inside their object, but leave the part of it that their pointer is bound to.
 
+use clsan_diagnostic::Draft;
 use clsan_ir::{Member, MemberId, MemberRole};
-use clsan_report::Draft;
 
 use super::access::distance;
 use super::{Scene, counted, join, tuple};

@@ -11,8 +11,8 @@ mod race;
 mod values;
 
 pub use access::NULL_PAGE;
+use clsan_diagnostic::{Draft, Extent, Kind, Site};
 use clsan_ir::{Place, PlaceId};
-use clsan_report::{Draft, Extent, Kind, Site};
 
 use crate::Region;
 use crate::careful::cause::{Cause, Fault};
@@ -75,7 +75,7 @@ impl<'a> Scene<'a> {
         }
         if count > 1 {
             let text = format!("{count} work-items did this, from {} to {}", self.id(first), self.id(last));
-            draft.notes.insert(0, clsan_report::Note { text, site: None, tail: String::new() });
+            draft.notes.insert(0, clsan_diagnostic::Note { text, site: None, tail: String::new() });
         }
         if finding.endless {
             draft = draft.note("the launch was stopped here, since there was no end to these accesses");

@@ -1,7 +1,7 @@
 //! How findings name memory and its parts.
 
+use clsan_diagnostic::{Draft, Layout, Shape, Site};
 use clsan_ir::{EntityRef, Space, Variable, VariableId};
-use clsan_report::{Draft, Layout, Shape, Site};
 
 use super::{Scene, counted};
 use crate::exec::{Backing, Name};

@@ -1,8 +1,8 @@
 //! Data races, and the repair that fits each.
 
+use clsan_diagnostic::{Draft, Kind, Shape};
 use clsan_ir::{Level, Op, PlaceId, Space, Sync};
 use clsan_passes::{AccessSite, Mode, SiteKind};
-use clsan_report::{Draft, Kind, Shape};
 
 use super::Scene;
 use super::access::action;

@@ -1,9 +1,9 @@
 //! Unwritten values and undefined arithmetic.
 
+use clsan_diagnostic::{Draft, Kind, Shape};
 use clsan_ir::abi::origin::Origin;
 use clsan_ir::{Binary, PlaceId, Type, VariableId};
 use clsan_passes::{Decision, SiteKind};
-use clsan_report::{Draft, Kind, Shape};
 
 use super::objects::{path_within, unnamed};
 use super::{Scene, counted};

@@ -27,10 +27,10 @@ pub fn lanes_for(
         return Lanes::SCALAR;
     }
     let has_even_rows = range.global[0].is_multiple_of(range.local[0]);
-    if row != items && has_even_rows && row % FEWEST_LANES == 0 {
+    if row != items && has_even_rows && row.is_multiple_of(FEWEST_LANES) {
         width = width.min(1 << row.trailing_zeros());
     }
-    let full = has_even_rows && row % width == 0;
+    let full = has_even_rows && row.is_multiple_of(width);
     let widening = match (proof.never_wraps, is_wary) {
         (true, _) => Widening::Proved,
         (false, false) => Widening::Checked,

@@ -12,9 +12,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
+use clsan_diagnostic::Draft;
+use clsan_diagnostic::internal::{InternalError, catch_internal};
 use clsan_passes::{SiteKind, Tier};
-use clsan_report::Draft;
-use clsan_report::internal::{InternalError, catch_internal};
 pub use lanes::lanes_for;
 use parking_lot::Mutex;
 pub use plan::Plan;

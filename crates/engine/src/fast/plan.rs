@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicIsize;
 
+use clsan_diagnostic::Group;
 use clsan_passes::prove::Proof;
 use clsan_passes::{ObjectUse, Usage, Watch};
-use clsan_report::Group;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 

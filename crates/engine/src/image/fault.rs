@@ -1,7 +1,7 @@
 //! Image accesses whose result is undefined, and how to explain them.
 
+use clsan_diagnostic::{Draft, Extent, Kind, Site};
 use clsan_ir::Texel;
-use clsan_report::{Draft, Extent, Kind, Site};
 
 use super::{Addressing, Coordinates, Format, Image, Sampler, channel_type};
 

@@ -159,8 +159,9 @@ impl Format {
     }
 
     pub(super) fn storage(self) -> Option<(Encoding, Packing)> {
+        use Encoding::*;
+        use Packing::*;
         use channel_type::*;
-        use {Encoding::*, Packing::*};
         Some(match self.channel_type {
             SNORM_INT8 => (SignedNormal, Even(8)),
             SNORM_INT16 => (SignedNormal, Even(16)),

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use clsan_report::{Kind, Location, Site, Stack};
+use clsan_diagnostic::{Kind, Location, Site, Stack};
 
 use super::channel_type::*;
 use super::*;

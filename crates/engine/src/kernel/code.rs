@@ -1,9 +1,9 @@
 //! A kernel compiled in one variant.
 
 use clsan_codegen::{CodegenError, Debugging, Import, MachineCode};
+use clsan_diagnostic::internal::InternalError;
 use clsan_ir::{PlaceId, SiteId, Sync};
 use clsan_passes::{Executable, Site, Tier, Variant};
-use clsan_report::internal::InternalError;
 
 use crate::{debugger, exec};
 
@@ -29,7 +29,7 @@ impl Code {
             let machine_code =
                 clsan_codegen::compile(&executable, variant.tier.is_optimised(), debugging, |import| match import {
                     Import::Hook(hook) => Some(exec::address_of(*hook)),
-                    Import::Routine(name) => clsan_math::routine(name),
+                    Import::Routine(name) => crate::math::routine(name),
                 })?;
             let yields = executable.sync_points.iter().any(|point| point.sync == Sync::Yield);
             Ok(Self { is_infallible: executable.is_infallible(), yields, variant, executable, machine_code })

@@ -1,7 +1,7 @@
 //! Why a launch cannot run.
 
 use clsan_codegen::CodegenError;
-use clsan_report::internal::InternalError;
+use clsan_diagnostic::internal::InternalError;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum LaunchError {

@@ -11,10 +11,10 @@ pub(crate) mod trace;
 
 use std::sync::{Arc, OnceLock};
 
+use clsan_diagnostic::internal::catch_internal;
+use clsan_diagnostic::{Draft, Kind, Site};
 use clsan_ir::{EntityRef, Entry, KernelInfo, Space};
 use clsan_passes::ObjectKind;
-use clsan_report::internal::catch_internal;
-use clsan_report::{Draft, Kind, Site, channel};
 use clsan_vendor::Device;
 pub(crate) use code::{Code, shielded};
 pub(crate) use error::LaunchError;
@@ -103,7 +103,7 @@ impl Kernel {
         let _turn = (Running::wait(), StandardFloats::enter());
         let mut early = self.construct_variables(launch);
         let mut outcome = self.run_in_turn(launch, tuning, device);
-        channel::deposit(Vec::new());
+        clsan_ipc::deposit(Vec::new());
         let may_write = |index: &usize| self.usage().writes.get(*index) != Some(&false);
         outcome
             .explain_gaps((0..launch.arguments.len()).filter(may_write).filter_map(|at| launch.arguments[at].region()));

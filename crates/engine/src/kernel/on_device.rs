@@ -5,9 +5,10 @@ use clsan_vendor::Device;
 
 use super::LaunchError;
 use super::passage::Passage;
-use crate::Outcome;
-use crate::careful;
-use crate::device::{self, Trouble};
+use crate::device::{
+    Trouble, {self},
+};
+use crate::{Outcome, careful};
 
 fn device_failed(why: impl std::fmt::Display) -> LaunchError {
     LaunchError::Unsupported(format!("the device failed: {why}"))

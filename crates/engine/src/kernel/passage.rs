@@ -2,16 +2,22 @@
 
 use std::time::Duration;
 
+use clsan_diagnostic::Group;
+use clsan_diagnostic::internal::InternalError;
 use clsan_passes::{Tier, Variant};
-use clsan_report::Group;
-use clsan_report::internal::InternalError;
 
 use super::state::State;
-use super::tiers::{self, Tuning};
+use super::tiers::{
+    Tuning, {self},
+};
 use super::{Code, Kernel, LaunchError};
-use crate::careful::{self, TooSlow};
+use crate::careful::{
+    TooSlow, {self},
+};
 use crate::exec::{Attempt, Bindings, Watchdog};
-use crate::fast::{self, Doubt};
+use crate::fast::{
+    Doubt, {self},
+};
 use crate::{Launch, Outcome};
 
 pub struct Passage<'a> {

@@ -1,7 +1,7 @@
 //! Describes a launch to the passes, and keeps their proof for as long as the launches are alike.
 
+use clsan_diagnostic::Group;
 use clsan_passes::prove::{Extent, Proof, Shared, Situation, prove};
-use clsan_report::Group;
 
 use super::Tuning;
 use crate::exec::{Backing, Bindings, Target};

@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
-use clsan_report::Draft;
+use clsan_diagnostic::Draft;
 pub(crate) use pages::Pages;
 use parking_lot::Mutex;
 pub(crate) use undo::Undo;

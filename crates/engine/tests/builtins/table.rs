@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use clsan_diagnostic::{Checks, Stack};
 use clsan_engine::{
     AddressMap, Allocation, Argument, Launch, Located, Program, Range, Region, RegionKind, RunOptions, compile,
 };
-use clsan_report::{Checks, Stack};
 
 use crate::number::Number;
 

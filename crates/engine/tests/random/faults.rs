@@ -1,8 +1,8 @@
 //! Kernels with two unrelated faults. Each must be found, and neither may be taken for a symptom of the other, so
 //! that suppressing one leaves the other.
 
+use clsan_diagnostic::Kind;
 use clsan_engine::{Argument, Region};
-use clsan_report::Kind;
 
 use crate::harness::{CAREFUL, brisk, buffer, cases, fast, outcome, pick, range, region};
 

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
+use clsan_diagnostic::{Checks, Kind};
 use clsan_engine::{
     AddressMap, Allocation, Argument, Kernel, Launch, Located, Program, Range, Region, RegionKind, RunOptions, Tier,
     Tuning, compile,
 };
-use clsan_report::{Checks, Kind};
 use fastrand::Rng;
 
 pub const CAREFUL: Tuning = Tuning { tier: Some(Tier::Careful), proofs: true, lanes: None };

@@ -1,7 +1,7 @@
 //! Bounds, races and unwritten values, against the model.
 
+use clsan_diagnostic::Kind;
 use clsan_engine::{Argument, Tuning};
-use clsan_report::Kind;
 use fastrand::Rng;
 
 use crate::harness::{CAREFUL, agrees, brisk, buffer, cases, fast, pick, range, run};

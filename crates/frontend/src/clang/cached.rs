@@ -2,9 +2,11 @@
 
 use std::process::Command;
 
-use clsan_cache::{Cache, Key};
+use clsan_toolchain::cache::{Cache, Key};
 
-use super::process::{self, Failure};
+use super::process::{
+    Failure, {self},
+};
 
 /// Part of the key. Entries without it were stored whether or not clang had finished.
 const WHOLE_OUTPUT: &str = "whole";

@@ -1,6 +1,6 @@
 //! Reads clang's diagnostics.
 
-use clsan_report::Location;
+use clsan_diagnostic::Location;
 
 use super::source::Files;
 use crate::{BuildError, BuildStage};

@@ -10,9 +10,9 @@ use std::path::{Component, Path};
 use std::process::Command;
 
 use clsan_toolchain::Clang;
+use options::Options;
 
 use crate::{BuildError, BuildStage, Extensions, Unit, language};
-use options::Options;
 
 /// Longer sources are refused.
 const MAX_SOURCE_BYTES: usize = 64 << 20;

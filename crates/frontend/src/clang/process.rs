@@ -4,7 +4,9 @@
 //! clang, and prints the status after clang's output. Output without that last line was cut short.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{
+    Read, Seek, Write, {self},
+};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
@@ -43,7 +45,7 @@ pub fn run(clang: &Command, source: &[u8]) -> Result<(String, String), Failure> 
     let in_memory = || memfd_create("clsan-clang", MFdFlags::MFD_CLOEXEC).map(File::from).map_err(io::Error::from);
     let mut input = in_memory()?;
     let mut log = in_memory()?;
-    clsan_report::output::check_size_limit(source.len())?;
+    clsan_os::files::output::check_size_limit(source.len())?;
     input.write_all(source)?;
     input.rewind()?;
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use clsan_diagnostic::{Field, Layout, Shape};
 use clsan_ir::{Place, PlaceId, Places, SourceFile};
-use clsan_report::{Field, Layout, Shape};
 use rustc_hash::FxHashMap;
 
 use super::{Document, MAX_DEPTH, Node, Record};

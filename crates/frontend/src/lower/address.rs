@@ -1,7 +1,7 @@
 //! Address arithmetic, and the points where a pointer enters an array inside a struct.
 
+use clsan_diagnostic::{Layout, Shape};
 use clsan_ir::{Binary, EntityRef, Member, MemberId, MemberRole, Op, Owner, PlaceId, Type, Value};
-use clsan_report::{Layout, Shape};
 
 use super::Symbol;
 use super::function::Lowering;

@@ -5,7 +5,9 @@ use clsan_ir::{Binary, Cast, Compare, Type, Unary, Value};
 use super::function::{Lanes, Lowering};
 use super::wide::Wide;
 use crate::LowerError;
-use crate::builtins::{self, half_to_float, to_half};
+use crate::builtins::{
+    half_to_float, to_half, {self},
+};
 use crate::llvm::{Cursor, Result, Ty};
 
 const FAST_MATH_FLAGS: &[&str] = &["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc", "samesign"];

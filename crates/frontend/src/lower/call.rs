@@ -8,9 +8,8 @@ use super::Symbol;
 use super::arithmetic::too_wide;
 use super::function::{Lanes, Lowering};
 use super::wide::Wide;
-use crate::LowerError;
-use crate::builtins;
 use crate::llvm::{Cursor, Document, Operand, Result, Ty};
+use crate::{LowerError, builtins};
 
 /// The name of the pointer and the debug variable, if the line declares one.
 pub fn declaration<'a>(document: &Document<'a>, line: &'a str) -> Option<(&'a str, u32)> {

@@ -1,11 +1,11 @@
 //! A kernel's description, and the function that unpacks its arguments.
 
+use clsan_diagnostic::Location;
 use clsan_ir::abi::SubGroups;
 use clsan_ir::{
     BlockId, Builder, EntityRef, Entry, Function, FunctionId, ImageAccess, ImageKind, KernelInfo, Op, Parameter,
     ParameterKind, Space, Terminator, Type,
 };
-use clsan_report::Location;
 
 use super::{Scope, Symbol};
 use crate::LowerError;

@@ -3,8 +3,8 @@
 //! Kernels often walk a whole table from `&table[y][x]`, or as `table[0][i]`. So only an access that names the element
 //! itself is held to the row, and not one in a first row that the source spells out.
 
+use clsan_diagnostic::Shape;
 use clsan_ir::{Member, MemberRole, Op, Value};
-use clsan_report::Shape;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::function::Lowering;

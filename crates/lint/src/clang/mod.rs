@@ -10,8 +10,7 @@ use std::path::Path;
 use std::ptr::null_mut;
 
 use clang_sys::*;
-use clsan_report::Location;
-
+use clsan_diagnostic::Location;
 pub use cursor::Cursor;
 pub use spot::Spot;
 pub use types::Type;

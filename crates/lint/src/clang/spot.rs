@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use clang_sys::*;
-use clsan_report::Location;
+use clsan_diagnostic::Location;
 
 use super::{Cursor, string};
 

@@ -1,7 +1,7 @@
 //! `capture-by-reference`: a kernel is copied to the device and runs later, so what it refers to is out of reach.
 
 use clang_sys::*;
-use clsan_report::{Draft, Kind};
+use clsan_diagnostic::{Draft, Kind};
 
 use super::{is_unevaluated, repaired_line, site, with_line};
 use crate::clang::{Cursor, Spot};

@@ -1,7 +1,7 @@
 //! `comma-vector`: OpenCL C's `(int2)(x, y)` is, in C++, a cast of the last operand alone.
 
 use clang_sys::*;
-use clsan_report::{Draft, Kind};
+use clsan_diagnostic::{Draft, Kind};
 
 use super::{repaired_line, site, with_line};
 use crate::clang::Cursor;

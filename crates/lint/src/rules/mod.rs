@@ -4,7 +4,7 @@ mod capture;
 mod comma_vector;
 mod host_call;
 
-use clsan_report::{Draft, Site};
+use clsan_diagnostic::{Draft, Site};
 
 use crate::clang::{Cursor, Spot};
 use crate::program::Program;

@@ -8,15 +8,17 @@ mod table;
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use clsan_report::channel::{self, Message};
 pub(crate) use step::on_trap;
 pub(crate) use table::any_exist;
 use table::{Handler, MAX_PIECES};
 
-use crate::cpu::{self, Registers};
+use crate::cpu::{
+    Registers, {self},
+};
 use crate::stack::StackId;
 use crate::{pages, syscall};
 
@@ -119,11 +121,11 @@ fn add(
 fn tell_of_limit() {
     static TOLD: AtomicBool = AtomicBool::new(false);
     if !TOLD.swap(true, Relaxed) {
-        channel::send(&Message::Notice(format!(
+        crate::notice::send(&format!(
             "the host's use of some memory was not checked: more than {} ranges needed page protection at once, \
              which is all that `vm.max_map_count` allows",
             *MAX_PIECES
-        )));
+        ));
     }
 }
 

@@ -3,7 +3,8 @@
 //! The page is opened, the thread runs one instruction with the trap flag set, and the trap closes the page.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{SYSTEM_CALL_TIMEOUT, table};
 use crate::pages::PAGE;

@@ -8,7 +8,9 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
 use super::next::{Allocator, allocator};
-use super::table::{self, Entry};
+use super::table::{
+    Entry, {self},
+};
 use super::{FREE_OBSERVER, FreedBlock, give_back, is_recording, is_tracking, note_vacated, quarantine, retire};
 use crate::pages::PAGE;
 use crate::stack::StackId;

@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use super::Block;
-use crate::pages::{self, PAGE};
+use crate::pages::{
+    PAGE, {self},
+};
 
 /// glibc maps a block on its own only from this size on.
 pub const SMALLEST: usize = 128 << 10;

@@ -1,7 +1,8 @@
 //! The threads of the process, and which of them work for clsan.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::Thread;
 
 thread_local!(static WORKS_FOR_CLSAN: Cell<bool> = const { Cell::new(false) });

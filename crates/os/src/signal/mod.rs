@@ -13,7 +13,9 @@ use std::time::{Duration, Instant};
 use layers::{Handler, disposition, install, reset};
 pub use stack::provide_signal_stack;
 
-use crate::cpu::{self, Registers};
+use crate::cpu::{
+    Registers, {self},
+};
 use crate::stack::StackId;
 use crate::{guard, heap, process, watchpoint};
 

@@ -6,10 +6,10 @@ mod rules;
 mod walk;
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_report::channel::{self, Message};
-use clsan_report::{Frame, Site, Stack};
+use clsan_diagnostic::{Frame, Site, Stack};
 pub(crate) use depot::ID_BITS;
 use depot::Share;
 pub use depot::StackId;
@@ -95,7 +95,7 @@ fn tell_of_full_depot() -> StackId {
     if !TOLD.swap(true, Relaxed) {
         let text =
             "there was no room for more host stacks, so findings from later calls have no place and may be merged";
-        channel::send(&Message::Notice(text.into()));
+        crate::notice::send(text);
     }
     StackId::default()
 }

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::LazyLock;
 
-use clsan_report::Frame;
+use clsan_diagnostic::Frame;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 

@@ -3,7 +3,8 @@
 //! This runs inside `malloc` and signal handlers, so it neither allocates nor keeps a lock.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use gimli::{BaseAddresses, CfaRule, EhFrame, EhFrameHdr, NativeEndian, Reader, RegisterRule, UnwindSection};
 

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::rules::{self, Anchor};
+use super::rules::{
+    Anchor, {self},
+};
 use crate::cpu::{Registers, SIGNAL_RETURN};
 
 unsafe extern "C" {

@@ -1,11 +1,16 @@
 //! The handler that makes an intercepted system call on the program's behalf.
 
 use std::ffi::{c_int, c_long, c_void};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::buffers::{self, Buffer, peek};
+use super::buffers::{
+    Buffer, peek, {self},
+};
 use super::in_progress;
-use crate::cpu::{self, StoppedCall};
+use crate::cpu::{
+    StoppedCall, {self},
+};
 use crate::guard;
 use crate::stack::StackId;
 

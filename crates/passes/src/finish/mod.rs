@@ -14,7 +14,9 @@ use clsan_ir::abi::Hook;
 use clsan_ir::{Access, Builder, Function, Level, Op, PlaceId, Sync, Type, Value};
 
 use crate::kernel::{Code, MAX_ALIGN, debug_verify};
-use crate::lanes::{self, Lanes, Widening};
+use crate::lanes::{
+    Lanes, Widening, {self},
+};
 use crate::shape::simplify;
 use crate::{Kernel, SiteKind, Sites};
 

@@ -9,14 +9,13 @@ mod simplify;
 mod ssa;
 
 pub use addresses::KnownAddresses;
+use clsan_ir::abi::SubGroups;
+use clsan_ir::{EntityRef, Function, Op, Query, Type, Value};
 pub use inline::{Inlined, inline};
 pub use partial_barriers::add_partial_barriers;
 pub use promote::promote;
 pub use simplify::simplify;
 pub use ssa::registers_to_ssa;
-
-use clsan_ir::abi::SubGroups;
-use clsan_ir::{EntityRef, Function, Op, Query, Type, Value};
 
 /// Puts in the size of the sub-groups, which kernels that share a function need not agree on.
 pub fn fix_sub_groups(function: &mut Function, required: Option<SubGroups>) {

@@ -1,9 +1,9 @@
 //! Checks on a kernel's arguments as a whole.
 
+use clsan_diagnostic::{Draft, Kind, Layout, Shape};
 use clsan_engine::{Parameter, Range};
+use clsan_ipc::{KernelLayouts, Message, ParameterLayout, Passed};
 use clsan_os::modules;
-use clsan_report::channel::{self, KernelLayouts, Message, ParameterLayout, Passed};
-use clsan_report::{Draft, Kind, Layout, Shape};
 
 use crate::memory::svm;
 use crate::objects::{Argument, Kernel};
@@ -55,7 +55,7 @@ fn parameter_layout(index: usize, parameter: &Parameter, passed: impl FnOnce() -
 
 fn send_layouts(call: Call, kernel: &Kernel, parameters: Vec<ParameterLayout>, work_items: u64) {
     if !parameters.is_empty() && findings::is_enabled(Kind::LayoutMismatch) {
-        channel::send(&Message::Layouts(KernelLayouts {
+        clsan_ipc::send(&Message::Layouts(KernelLayouts {
             kernel: kernel.name.to_string(),
             location: kernel.info().location.clone(),
             parameters,

@@ -1,13 +1,15 @@
 //! What is known when the program dies of a signal.
 
+use clsan_diagnostic::Note;
+use clsan_ipc::{Crash, Message};
 use clsan_os::signal::Death;
 use clsan_os::{guard, heap, process};
-use clsan_report::Note;
-use clsan_report::channel::{self, Crash, Message};
 use parking_lot::Mutex;
 
 use crate::findings::bytes;
-use crate::memory::registry::{self, position};
+use crate::memory::registry::{
+    position, {self},
+};
 use crate::{Call, StackId, handles, lifecycle};
 
 static LAST_FAILURE: Mutex<Option<(Call, &'static str)>> = Mutex::new(None);
@@ -63,5 +65,5 @@ pub(crate) fn report(death: Death) {
     }
     let Death { signal, address, stack, handled, .. } = death;
     let address = address.map(|address| address as u64);
-    channel::send(&Message::Crash(Crash { signal, address, stack: stack.resolve(), notes, handled, internal }));
+    clsan_ipc::send(&Message::Crash(Crash { signal, address, stack: stack.resolve(), notes, handled, internal }));
 }

@@ -4,14 +4,19 @@
 //! so does the page itself when guards have run short.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_os::guard::{self, Forbid, Guard, Reason, Touch};
+use clsan_diagnostic::{Draft, Kind};
+use clsan_os::guard::{
+    Forbid, Guard, Reason, Touch, {self},
+};
 use clsan_os::pages::PAGE;
-use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
 
-use crate::memory::registry::{self, Identity, Record};
+use crate::memory::registry::{
+    Identity, Record, {self},
+};
 use crate::memory::{Access, Purpose};
 use crate::{StackId, findings};
 

@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use clsan_report::{Draft, Kind};
+use clsan_diagnostic::{Draft, Kind};
 
 use crate::StackId;
-use crate::findings::{self, bytes};
-use crate::handles::{self, ObjectKind};
+use crate::findings::{
+    bytes, {self},
+};
+use crate::handles::{
+    ObjectKind, {self},
+};
 use crate::memory::svm;
 use crate::objects::Memory;
 

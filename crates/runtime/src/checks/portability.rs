@@ -1,7 +1,7 @@
 //! What works on this device but exceeds the least that mainstream GPUs offer.
 
+use clsan_diagnostic::{Draft, Kind};
 use clsan_engine::{ParameterKind, Range, Space};
-use clsan_report::{Draft, Kind};
 
 use crate::objects::{Argument, Kernel};
 use crate::{Call, findings, settings};

@@ -6,9 +6,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clsan_engine::{self as engine, End, Launch, Outcome, RunOptions, SUB_GROUP_SIZE};
+use clsan_diagnostic::{Draft, Kind};
+use clsan_engine::{
+    End, Launch, Outcome, RunOptions, SUB_GROUP_SIZE, {self as engine},
+};
 use clsan_os::{pages, process, signal, stack};
-use clsan_report::{Draft, Kind};
 
 use super::Enqueue;
 use super::addresses::Addresses;

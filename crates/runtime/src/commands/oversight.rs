@@ -2,25 +2,25 @@
 
 use std::io::ErrorKind;
 
+use clsan_diagnostic::{Draft, Group, Severity};
 use clsan_engine::image::Image;
 use clsan_engine::{Argument, Kernel, Launch, Outcome, RunOptions};
-use clsan_replay::Recorder;
-use clsan_report::channel::{self, Activity};
-use clsan_report::{Draft, Group, Severity};
+use clsan_ipc::Activity;
 
+use crate::replay::Recorder;
 use crate::{findings, settings, vendor};
 
 pub fn run(kernel: &Kernel, launch: Launch) -> Outcome {
     let settings = settings();
     let name = &kernel.info().name;
-    let run = |launch: &Launch| channel::busy(Activity::Running, name, || vendor::run(kernel, launch));
+    let run = |launch: &Launch| clsan_ipc::busy(Activity::Running, name, || vendor::run(kernel, launch));
     if !settings.kernels.selects(name) {
-        channel::count_skipped_launch();
+        clsan_ipc::count_skipped_launch();
         // The other checks stay, unreported: they keep an overrun harmless, and record what the kernel writes.
         let checks = launch.options.checks.without(Group::Races).without(Group::Arithmetic);
         return run(&Launch { options: RunOptions { checks, ..launch.options }, ..launch });
     }
-    channel::count_launch();
+    clsan_ipc::count_launch();
     let Some(path) = settings.capture.as_ref().filter(|_| Recorder::is_wanted()) else { return run(&launch) };
     for argument in launch.arguments {
         if let Argument::Pointer { region, .. } | Argument::Image(Image { region, .. }) = argument {
@@ -30,7 +30,7 @@ pub fn run(kernel: &Kernel, launch: Launch) -> Outcome {
     let recorder = Recorder::new(kernel, &launch);
     let outcome = run(&Launch { addresses: &recorder, ..launch });
     let is_error = |draft: &Draft| settings.strict || draft.kind.severity() == Severity::Error;
-    if outcome.findings.iter().any(is_error) && !channel::are_excused(&outcome.findings) {
+    if outcome.findings.iter().any(is_error) && !clsan_ipc::are_excused(&outcome.findings) {
         let shown = path.to_string_lossy();
         let word = shlex::try_quote(&shown).unwrap_or(shown.clone());
         findings::notice(&match recorder.save(kernel, path) {

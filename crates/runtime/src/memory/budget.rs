@@ -1,6 +1,7 @@
 //! Holds the program to the device's global memory.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::order::scheduler;
 use crate::settings;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use clsan_diagnostic::{Draft, Kind};
 use clsan_os::intervals::IntervalMap;
-use clsan_report::{Draft, Kind};
 use smallvec::SmallVec;
 
 use super::{Access, Footprint};

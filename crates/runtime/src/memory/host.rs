@@ -4,18 +4,24 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
+use clsan_diagnostic::{Draft, Kind, Site};
 use clsan_engine::HostMemory;
-use clsan_os::heap::{self, Block};
-use clsan_os::stack::{self, StackFrame, Walk};
+use clsan_ipc::{Base, Variable};
+use clsan_os::heap::{
+    Block, {self},
+};
+use clsan_os::stack::{
+    StackFrame, Walk, {self},
+};
 use clsan_os::{modules, pages};
-use clsan_report::channel::{self, Base, Variable};
-use clsan_report::{Draft, Kind, Site};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::registry;
 use crate::StackId;
-use crate::findings::{self, bytes};
+use crate::findings::{
+    bytes, {self},
+};
 
 /// Tells whether a stack frame is still there, by its return address.
 #[derive(Clone, Copy)]
@@ -112,7 +118,7 @@ fn stack_variable(frame: &StackFrame, address: usize) -> Option<Found> {
     }
     let known = BY_CALL.lock().get(&frame.pc).cloned();
     let variables = known.unwrap_or_else(|| {
-        let answer = modules::frame_at(frame.pc).map(|call| channel::frame_variables(&call)).unwrap_or_default();
+        let answer = modules::frame_at(frame.pc).map(|call| clsan_ipc::frame_variables(&call)).unwrap_or_default();
         let variables: Variables = answer.into_iter().map(Arc::new).collect();
         BY_CALL.lock().insert(frame.pc, variables.clone());
         variables
@@ -146,7 +152,7 @@ fn static_variable(address: usize, load_bias: usize) -> Option<Found> {
     if is_in_vain || !findings::is_enabled(Kind::HostOverflow) {
         return None;
     }
-    let variable = modules::frame_at(address).and_then(|place| channel::static_variable(&place));
+    let variable = modules::frame_at(address).and_then(|place| clsan_ipc::static_variable(&place));
     let answer = variable.map(|v| placed(&Arc::new(v), load_bias)).filter(|(bounds, _)| bounds.contains(&address));
     match &answer {
         Some(found) => _ = module.variables.insert(found.0.start, found.clone()),

@@ -1,7 +1,8 @@
 //! Tells the writes that commands make to host memory from the program's own.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_os::intervals::IntervalMap;
 use parking_lot::Mutex;

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
 
-use clsan_os::heap::{self, Block, FreedBlock};
+use clsan_diagnostic::{Draft, Kind};
+use clsan_os::heap::{
+    Block, FreedBlock, {self},
+};
 use clsan_os::{guard, pages};
-use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
 
 use super::host::{Extent, Owner};

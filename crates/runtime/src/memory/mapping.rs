@@ -4,11 +4,14 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use clsan_os::guard::{self, Forbid, Guard, Reason, Touch};
+use clsan_diagnostic::{Draft, Kind};
+use clsan_os::guard::{
+    Forbid, Guard, Reason, Touch, {self},
+};
 use clsan_os::pages;
-use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
 
 use super::host::Owner;

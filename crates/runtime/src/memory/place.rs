@@ -3,20 +3,25 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clsan_os::guard::{self, Lift};
-use clsan_report::Kind;
+use clsan_diagnostic::Kind;
+use clsan_os::guard::{
+    Lift, {self},
+};
 use parking_lot::Mutex;
 
 use super::history::{Conflict, History};
-use super::host;
 use super::host_writes::note_host_write;
 use super::loan::Loan;
-use super::{Access, Bytes, Footprint, Opened, Span, Storage, registry};
+use super::{Access, Bytes, Footprint, Opened, Span, Storage, host, registry};
 use crate::checks::early_use;
-use crate::checks::host_pointer::{self, Need};
+use crate::checks::host_pointer::{
+    Need, {self},
+};
 use crate::objects::{ImageShape, Memory};
 use crate::order::Task;
-use crate::order::scheduler::{self, Submission};
+use crate::order::scheduler::{
+    Submission, {self},
+};
 use crate::{Call, findings};
 
 enum Home {

@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+use clsan_diagnostic::Draft;
 use clsan_engine::{Allocation, Region, RegionKind};
 use clsan_os::guard::Guard;
-use clsan_report::Draft;
 use parking_lot::{Mutex, RwLock};
 
 use super::{Rights, Storage};

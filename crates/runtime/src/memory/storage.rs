@@ -1,19 +1,24 @@
 //! One allocation while it is in use, and what must happen around each command that touches it.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Once, OnceLock};
 
+use clsan_diagnostic::{Draft, Group, Kind};
 use clsan_engine::Allocation;
-use clsan_os::guard::{self, Forbid, Lift, Reason, Touch};
+use clsan_os::guard::{
+    Forbid, Lift, Reason, Touch, {self},
+};
 use clsan_os::pages;
-use clsan_report::{Draft, Group, Kind};
 use parking_lot::Mutex;
 
 use super::budget::Share;
 use super::history::{Conflict, History};
 use super::loan::Loan;
-use super::registry::{self, Entry, Purpose, Record, Usm};
+use super::registry::{
+    Entry, Purpose, Record, Usm, {self},
+};
 use super::{Access, Bytes, Footprint, Mapping, Mappings, Rights, Span};
 use crate::checks::host_overrun::Redzone;
 use crate::order::{Task, Uses};

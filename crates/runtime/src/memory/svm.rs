@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use clsan_diagnostic::{Draft, Kind};
 use clsan_os::guard::Forbid;
-use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
 
-use super::registry::{self, Identity, Purpose, Usm};
+use super::registry::{
+    Identity, Purpose, Usm, {self},
+};
 use super::{Access, Mappings, Rights, Storage, describe_address};
 use crate::checks::host_overrun;
 use crate::handles::Ticket;

@@ -5,7 +5,9 @@ use std::sync::atomic::AtomicUsize;
 
 use super::Destructors;
 use crate::Call;
-use crate::handles::{self, Handle};
+use crate::handles::{
+    Handle, {self},
+};
 
 /// One device under two types, since a type with both bits set confuses programs that choose by type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

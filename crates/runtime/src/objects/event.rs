@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::{Context, Queue};
 use crate::Call;
-use crate::handles::{self, Handle};
+use crate::handles::{
+    Handle, {self},
+};
 use crate::order::Task;
 
 pub struct Event {

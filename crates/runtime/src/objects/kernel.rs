@@ -3,12 +3,16 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use clsan_engine::{self as engine, KernelInfo, image};
+use clsan_engine::{
+    KernelInfo, image, {self as engine},
+};
 use parking_lot::Mutex;
 
 use super::{Memory, Program, Sampler, View};
 use crate::Call;
-use crate::handles::{self, Handle, Ticket};
+use crate::handles::{
+    Handle, Ticket, {self},
+};
 
 /// Setting an argument does not retain its object. Enough of it is kept here to run a launch that ignores this.
 #[derive(Clone)]

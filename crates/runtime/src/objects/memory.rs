@@ -9,7 +9,9 @@ use parking_lot::Mutex;
 
 use super::{Context, Destructors};
 use crate::Call;
-use crate::handles::{self, Handle};
+use crate::handles::{
+    Handle, {self},
+};
 use crate::memory::{HostBacking, Mappings, Place, Purpose, Rights, Span, Storage};
 use crate::order::{Uses, scheduler};
 

@@ -1,19 +1,24 @@
 //! Programs: compiling, linking, and what is left of each step.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use clsan_diagnostic::internal::InternalError;
+use clsan_diagnostic::{Draft, Kind, Site};
 use clsan_engine::spirv::Spirv;
-use clsan_engine::{self as engine, BinaryKind, BuildError, BuildStage, Unit};
+use clsan_engine::{
+    BinaryKind, BuildError, BuildStage, Unit, {self as engine},
+};
+use clsan_ipc::Activity;
 use clsan_os::process;
-use clsan_report::channel::{self, Activity};
-use clsan_report::internal::InternalError;
-use clsan_report::{Draft, Kind, Site};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Device};
-use crate::handles::{self, Handle};
+use crate::handles::{
+    Handle, {self},
+};
 use crate::{Call, findings, internal, settings, vendor};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -109,7 +114,7 @@ impl Program {
     pub fn run(&self, call: Call, request: Request, options: String) -> Result<(), BuildStage> {
         let binary = self.build.lock().binary.clone().filter(|_| !self.can_be_compiled());
         let mut build = Build { status: BuildStatus::Failed, options, binary, ..Build::default() };
-        let produce = || channel::busy(Activity::Building, "", || self.produce(request, &mut build));
+        let produce = || clsan_ipc::busy(Activity::Building, "", || self.produce(request, &mut build));
         // Should the compiler panic, the program must not stay claimed.
         let result = internal::catch(|| call, || format!("building a program for `{}`", call.name), produce);
         match &result {

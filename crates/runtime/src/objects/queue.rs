@@ -1,14 +1,19 @@
 //! Command queues, and the order that they give their commands.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
 use super::{Context, Device};
 use crate::Call;
-use crate::handles::{self, Handle};
-use crate::order::scheduler::{self, Submission, Tasks};
+use crate::handles::{
+    Handle, {self},
+};
+use crate::order::scheduler::{
+    Submission, Tasks, {self},
+};
 use crate::order::{Clock, Task};
 
 pub struct Queue {

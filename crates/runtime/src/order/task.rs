@@ -1,6 +1,7 @@
 //! The progress of one command or user event.
 
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 

@@ -1,6 +1,6 @@
 //! Turns a launch's findings into drafts, each linked to its likely causes and to the finding that it repeats.
 
-use clsan_report::{Draft, channel};
+use clsan_diagnostic::Draft;
 use rustc_hash::FxHashSet;
 
 use super::{Finding, FindingId, Findings};
@@ -65,6 +65,6 @@ impl Findings {
 
     pub fn deposit(&mut self, scene: &Scene) {
         self.deposited = self.list.len();
-        channel::deposit(self.in_order(scene, self.linked_drafts(scene)));
+        clsan_ipc::deposit(self.in_order(scene, self.linked_drafts(scene)));
     }
 }

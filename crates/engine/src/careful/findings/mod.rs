@@ -5,8 +5,8 @@
 
 mod drafts;
 
+use clsan_diagnostic::{Checks, Draft, Extent, Kind, Severity};
 use clsan_ir::PlaceId;
-use clsan_report::{Checks, Draft, Extent, Kind, Severity};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Careful;

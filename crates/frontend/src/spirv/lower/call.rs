@@ -7,10 +7,9 @@ use super::Symbol;
 use super::expression::{Expression, Lowered};
 use super::function::Lowering;
 use super::globals::evaluate;
-use crate::LowerError;
-use crate::builtins;
 use crate::spirv::read::{Id, Kind};
 use crate::spirv::{Result, kernel_name};
+use crate::{LowerError, builtins};
 
 pub const ESIMD: &str = "ESIMD, Intel's explicit SIMD extension";
 

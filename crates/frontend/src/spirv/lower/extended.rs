@@ -6,7 +6,9 @@ use spirv::OpenclStd100Op as Std;
 use super::function::Lowering;
 use super::operand::Operand;
 use crate::LowerError;
-use crate::builtins::{self, Argument, Call, Scalar, SourceType};
+use crate::builtins::{
+    Argument, Call, Scalar, SourceType, {self},
+};
 use crate::spirv::Result;
 use crate::spirv::read::{DebugOp, Id, Instruction, Kind, Record, Set, Ty};
 

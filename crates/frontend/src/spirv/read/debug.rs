@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use clsan_diagnostic::{Field, Layout, Shape};
 use clsan_ir::{Place, PlaceId, Places, SourceFile};
-use clsan_report::{Field, Layout, Shape};
 use rustc_hash::FxHashMap;
 /// The flavours agree on the numbers of the records that they share.
 pub use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;

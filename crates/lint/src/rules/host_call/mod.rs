@@ -10,16 +10,16 @@ mod wording;
 
 use std::collections::{HashSet, VecDeque};
 
+use branches::is_in_host_branch;
+use calls::{is_placement, members, targets};
 use clang_sys::*;
-use clsan_report::Draft;
+use clsan_diagnostic::Draft;
+use service::Service;
+use wording::{draft, shown};
 
 use super::is_unevaluated;
 use crate::clang::Cursor;
 use crate::program::{FUNCTIONS, Kernel, Program, is_sycl};
-use branches::is_in_host_branch;
-use calls::{is_placement, members, targets};
-use service::Service;
-use wording::{draft, shown};
 
 /// A use of something in the user's code.
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 //! The words of a `host-call` finding.
 
 use clang_sys::*;
-use clsan_report::{Draft, Kind};
+use clsan_diagnostic::{Draft, Kind};
 
 use super::Use;
 use super::service::Service;

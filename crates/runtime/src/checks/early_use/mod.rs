@@ -7,11 +7,14 @@ mod shared;
 mod snapshot;
 mod transfer;
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
+use clsan_diagnostic::{Draft, Kind};
 use clsan_os::guard::Touch;
-use clsan_os::watchpoint::{self, Trigger, Watchpoint};
-use clsan_report::{Draft, Kind};
+use clsan_os::watchpoint::{
+    Trigger, Watchpoint, {self},
+};
 pub use shared::{KernelWatch, watch_mapping, watch_storage};
 pub use snapshot::Snapshot;
 pub use transfer::TransferWatch;

@@ -1,19 +1,24 @@
 //! Memory that both host and device can reach: SVM, USM, mapped regions and the arrays of `CL_MEM_USE_HOST_PTR`.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use clsan_os::guard::{self, Reason};
+use clsan_diagnostic::{Draft, Kind};
+use clsan_os::guard::{
+    Reason, {self},
+};
 use clsan_os::pages;
-use clsan_report::{Draft, Kind};
 
 use super::{HostUse, watch_byte};
 use crate::findings;
 use crate::memory::loan::Loan;
 use crate::memory::{Access, Footprint, Mapping, Storage};
 use crate::order::Task;
-use crate::order::scheduler::{self, Submission};
+use crate::order::scheduler::{
+    Submission, {self},
+};
 
 /// What a use of watched memory turns out to be.
 enum Verdict {

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use clsan_os::guard::{self, Reason};
+use clsan_diagnostic::{Draft, Kind};
+use clsan_os::guard::{
+    Reason, {self},
+};
 use clsan_os::pages;
 use clsan_os::watchpoint::Watchpoint;
-use clsan_report::{Draft, Kind};
 use parking_lot::Mutex;
 
 use super::snapshot::Snapshot;
@@ -15,7 +17,9 @@ use crate::memory::host::Owner;
 use crate::memory::loan::Loan;
 use crate::memory::{Access, Span};
 use crate::order::Task;
-use crate::order::scheduler::{self, Submission};
+use crate::order::scheduler::{
+    Submission, {self},
+};
 use crate::{StackId, findings};
 
 type Watchpoints = Arc<Mutex<Vec<Watchpoint>>>;

@@ -4,11 +4,13 @@ mod parameter;
 
 use std::collections::BTreeSet;
 
-use clsan_report::{Draft, Kind};
+use clsan_diagnostic::{Draft, Kind};
 pub use parameter::{check_parameter, check_string};
 use parking_lot::Mutex;
 
-use crate::findings::{self, bytes};
+use crate::findings::{
+    bytes, {self},
+};
 use crate::memory::host::{Extent, Owner};
 use crate::memory::registry::{Record, position};
 use crate::memory::{Purpose, Span};

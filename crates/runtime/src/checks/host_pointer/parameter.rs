@@ -1,17 +1,24 @@
 //! The pointers through which a call takes its own parameters and gives its answers.
 
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_os::stack::{self, Walk};
+use clsan_diagnostic::{Draft, Kind};
+use clsan_os::stack::{
+    Walk, {self},
+};
 use clsan_os::{heap, modules};
-use clsan_report::{Draft, Kind};
 use rustc_hash::FxBuildHasher;
 
 use super::{report_freed, with_origin};
 use crate::StackId;
-use crate::findings::{self, bytes};
-use crate::memory::host::{self, Extent};
+use crate::findings::{
+    bytes, {self},
+};
+use crate::memory::host::{
+    Extent, {self},
+};
 use crate::memory::registry::position;
 
 fn report_freed_parameter(name: &str, extent: &Extent) {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use clsan_diagnostic::{Draft, Kind};
 use clsan_os::process;
-use clsan_report::{Draft, Kind};
 
 use super::device;
 use super::state::State;

@@ -116,7 +116,9 @@ pub(super) fn run_next(state: &mut MutexGuard<State>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::order::scheduler::{self, Submission, Tasks};
+    use crate::order::scheduler::{
+        Submission, Tasks, {self},
+    };
     use crate::{Call, StackId};
 
     #[test]

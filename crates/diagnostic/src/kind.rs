@@ -1,0 +1,194 @@
+//! The kinds of finding, and the groups that `--checks` selects.
+
+use std::fmt::{
+    Display, Formatter, {self},
+};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    OutOfBounds,
+    UseAfterFree,
+    NullDereference,
+    HostPointer,
+    Misaligned,
+    AccessMode,
+    ImageBounds,
+    ImageMismatch,
+    DataRace,
+    AsyncCopy,
+    Uninitialized,
+    DivisionByZero,
+    UndefinedArithmetic,
+    ImageFormat,
+    HostOverflow,
+    HostUseAfterFree,
+    InvalidHandle,
+    Mapping,
+    MissingSync,
+    LayoutMismatch,
+    ArgumentMismatch,
+    ApiError,
+    BuildError,
+    Leak,
+    Portability,
+    BarrierDivergence,
+    Assertion,
+    Hang,
+    HostCrash,
+    Unsupported,
+    FormatMismatch,
+    InternalError,
+    CaptureByReference,
+    CommaVector,
+    HostCall,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    Memory,
+    Races,
+    Uninit,
+    Arithmetic,
+    Host,
+}
+
+impl Kind {
+    #[rustfmt::skip]
+    pub const ALL: [Self; 35] = {
+        use Kind::*;
+        [
+            OutOfBounds, UseAfterFree, NullDereference, HostPointer, Misaligned, AccessMode, ImageBounds,
+            ImageMismatch, DataRace, AsyncCopy, Uninitialized, DivisionByZero, UndefinedArithmetic, ImageFormat,
+            HostOverflow, HostUseAfterFree, InvalidHandle, Mapping, MissingSync, LayoutMismatch, ArgumentMismatch,
+            ApiError, BuildError, Leak, Portability, BarrierDivergence, Assertion, Hang, HostCrash, Unsupported,
+            FormatMismatch, InternalError, CaptureByReference, CommaVector, HostCall,
+        ]
+    };
+
+    /// The group that switches this kind on, or `None` when it is always on.
+    pub fn group(self) -> Option<Group> {
+        use Kind::*;
+        match self {
+            OutOfBounds | UseAfterFree | NullDereference | HostPointer | Misaligned | AccessMode | ImageBounds
+            | ImageMismatch => Some(Group::Memory),
+            DataRace | AsyncCopy => Some(Group::Races),
+            Uninitialized => Some(Group::Uninit),
+            DivisionByZero | UndefinedArithmetic => Some(Group::Arithmetic),
+            ImageFormat | HostOverflow | HostUseAfterFree | InvalidHandle | Mapping | MissingSync | LayoutMismatch
+            | ArgumentMismatch | ApiError | BuildError | Leak | Portability => Some(Group::Host),
+            BarrierDivergence | Assertion | Hang | HostCrash | Unsupported | FormatMismatch | InternalError => None,
+            CaptureByReference | CommaVector | HostCall => None,
+        }
+    }
+
+    pub fn severity(self) -> Severity {
+        use Kind::*;
+        match self {
+            UndefinedArithmetic | ApiError | BuildError | Leak | Portability => Severity::Warning,
+            _ => Severity::Error,
+        }
+    }
+}
+
+/// A set of check groups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Checks(u8);
+
+impl Checks {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self(0b1_1111);
+
+    pub fn with(self, group: Group) -> Self {
+        Self(self.0 | 1 << group as u8)
+    }
+
+    pub fn without(self, group: Group) -> Self {
+        Self(self.0 & !(1 << group as u8))
+    }
+
+    pub fn has(self, group: Group) -> bool {
+        self.0 & 1 << group as u8 != 0
+    }
+
+    pub fn reports(self, kind: Kind) -> bool {
+        kind.group().is_none_or(|group| self.has(group))
+    }
+}
+
+impl Group {
+    const NAMED: [(&str, Self); 5] = [
+        ("memory", Self::Memory),
+        ("races", Self::Races),
+        ("uninit", Self::Uninit),
+        ("arithmetic", Self::Arithmetic),
+        ("host", Self::Host),
+    ];
+}
+
+impl FromStr for Kind {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.trim().to_lowercase().replace(['_', ' '], "-");
+        if let Some(kind) = Self::ALL.into_iter().find(|kind| kind.to_string() == name) {
+            return Ok(kind);
+        }
+        // People recall a part of a name, such as `race`, more often than they mistype it.
+        let likeness = |known: &String| (100.0 * strsim::sorensen_dice(&name, known)) as u32;
+        let nearest = Self::ALL.iter().rev().map(Self::to_string).max_by_key(likeness);
+        let hint = nearest.filter(|known| likeness(known) >= 40).map(|known| format!("did you mean `{known}`? "));
+        Err(format!("`{text}` is not a kind of finding; {}`clsan explain` lists them", hint.unwrap_or_default()))
+    }
+}
+
+impl FromStr for Checks {
+    type Err = String;
+
+    /// Reads group names joined by commas.
+    fn from_str(list: &str) -> Result<Self, String> {
+        list.split(',').map(str::trim).try_fold(Self::NONE, |checks, name| {
+            match Group::NAMED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+                Some(&(_, group)) => Ok(checks.with(group)),
+                None if name.eq_ignore_ascii_case("all") => Ok(Self::ALL),
+                None if name.eq_ignore_ascii_case("none") => Ok(checks),
+                None if let Some(group) = name.parse().ok().and_then(Kind::group) => {
+                    Err(format!("`{name}` is a kind of finding, and its group is `{}`", Self::NONE.with(group)))
+                }
+                None => {
+                    let known = Group::NAMED.map(|(known, _)| known).join(", ");
+                    Err(format!("`{name}` is not a group of checks; choose from {known}, all and none"))
+                }
+            }
+        })
+    }
+}
+
+impl Display for Checks {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let names: Vec<_> = Group::NAMED.iter().filter(|(_, group)| self.has(*group)).map(|(name, _)| *name).collect();
+        f.write_str(&if names.is_empty() { "none".into() } else { names.join(",") })
+    }
+}
+
+impl Display for Kind {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Display for Severity {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,60 @@
+//! What happens around every call.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use clsan_os::{heap, process};
+use clsan_runtime::handles::Object;
+use clsan_runtime::{Call, StackId, internal, lifecycle};
+use opencl_sys::{CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int};
+
+use super::{Id, Out};
+use crate::opencl::dispatch;
+use crate::opencl::error::Result;
+
+/// The call in progress.
+pub struct Api {
+    name: &'static str,
+    stack: OnceCell<StackId>,
+}
+
+impl Api {
+    /// Takes the stack, which most calls never need.
+    pub fn call(&self) -> Call {
+        Call { name: self.name, stack: *self.stack.get_or_init(StackId::capture) }
+    }
+
+    /// Runs work that allocates a lot, and uses none of the program's memory.
+    pub fn untracked<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _pause = heap::Pause::new();
+        let _own = process::OwnWork::begin();
+        work()
+    }
+}
+
+fn enter<T>(name: &'static str, body: impl FnOnce(&Api) -> Result<T>) -> std::result::Result<T, cl_int> {
+    let api = Api { name, stack: OnceCell::new() };
+    let work = || {
+        lifecycle::start(dispatch::address());
+        body(&api).map_err(|error| error.report(api.call()))
+    };
+    internal::catch(|| api.call(), || format!("carrying out `{name}`"), work).unwrap_or(Err(CL_OUT_OF_RESOURCES))
+}
+
+/// For a function that returns its error code.
+pub fn status(name: &'static str, body: impl FnOnce(&Api) -> Result) -> cl_int {
+    enter(name, body).err().unwrap_or(CL_SUCCESS)
+}
+
+/// For a function that returns an address, or null and an error code.
+pub fn produce(name: &'static str, code: Out<cl_int>, body: impl FnOnce(&Api) -> Result<usize>) -> usize {
+    let result = enter(name, body);
+    // A bad pointer for the code leaves no way to tell of it.
+    let _ = code.set("errcode_ret", result.err().unwrap_or(CL_SUCCESS));
+    result.unwrap_or(0)
+}
+
+/// For a function that returns a new object.
+pub fn create<T: Object>(name: &'static str, code: Out<cl_int>, body: impl FnOnce(&Api) -> Result<Arc<T>>) -> Id<T> {
+    Id::at(produce(name, code, |api| Ok(body(api)?.handle().address())))
+}

@@ -1,0 +1,195 @@
+//! Pointers from the program. Only the C ABI makes these types, and then the API's contract vouches for them.
+//! They are still checked for pointing at enough memory.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::MaybeUninit;
+
+use clsan_os::modules::is_in_executable;
+use clsan_os::stack::is_on_this_stack;
+use clsan_runtime::checks::host_pointer;
+use clsan_runtime::memory::is_accessible;
+
+use crate::opencl::error::Result;
+
+/// How many bytes of `count` items exist. A shortfall is reported, and the call goes on.
+fn check<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
+    let size = check_mapped(name, pointer, count)?;
+    // The compiler has checked the size of one number or handle, but one on the heap may have been freed.
+    let address = pointer as usize;
+    let is_lasting = || is_on_this_stack(address) || is_in_executable(&(address..address + size));
+    let is_scalar = size <= size_of::<T>().min(size_of::<usize>());
+    Ok(if size == 0 || is_scalar && is_lasting() {
+        size
+    } else {
+        host_pointer::check_parameter(name, pointer as usize, size)
+    })
+}
+
+/// The size of `count` items, if there is any memory there for them.
+fn check_mapped<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
+    ensure!(!pointer.is_null() || count == 0, CL_INVALID_VALUE, "`{name}` is null");
+    let size = size_of::<T>().saturating_mul(count);
+    ensure!(
+        is_accessible(pointer as usize, size),
+        CL_INVALID_VALUE,
+        "`{name}` is {pointer:p}, where there are no {size} bytes of memory"
+    );
+    Ok(size)
+}
+
+/// Copies the `present` bytes that exist of `count` items, and zeroes the rest.
+///
+/// # Safety
+/// `from` must have `present` bytes, and `to` room for the items.
+unsafe fn copy_padded<T>(from: *const T, present: usize, to: *mut T, count: usize) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        to.write_bytes(0, count);
+        to.cast::<u8>().copy_from(from.cast(), present);
+    }
+}
+
+/// A pointer to plain data that the call reads.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct In<T>(*const T);
+
+impl<T: Copy> In<T> {
+    pub const NULL: Self = Self(std::ptr::null());
+
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    /// For a `void *`. Any bytes must be a valid `U`.
+    pub fn cast<U>(self) -> In<U> {
+        In(self.0.cast())
+    }
+
+    pub fn get(self, name: &str) -> Result<T> {
+        let present = check(name, self.0, 1)?;
+        let mut value = MaybeUninit::uninit();
+        // SAFETY: that many bytes are there, and any bytes are a valid `T`.
+        unsafe {
+            copy_padded(self.0, present, value.as_mut_ptr(), 1);
+            Ok(value.assume_init())
+        }
+    }
+
+    /// The value, if there is memory for it. Nothing is reported.
+    pub fn peek(self) -> Option<T> {
+        // SAFETY: the bytes are there, and any bytes are a valid `T`.
+        (!self.is_null() && is_accessible(self.address(), size_of::<T>())).then(|| unsafe { self.0.read_unaligned() })
+    }
+
+    pub fn optional(self, name: &str) -> Result<Option<T>> {
+        (!self.is_null()).then(|| self.get(name)).transpose()
+    }
+
+    pub fn list(self, name: &str, count: usize) -> Result<Vec<T>> {
+        let present = check(name, self.0, count)?;
+        let mut items = Vec::with_capacity(count);
+        if count > 0 {
+            // SAFETY: that many bytes are there, and any bytes are a valid `T`.
+            unsafe {
+                copy_padded(self.0, present, items.as_mut_ptr(), count);
+                items.set_len(count);
+            }
+        }
+        Ok(items)
+    }
+}
+
+impl<T: Copy + Default + PartialEq + std::fmt::LowerHex> In<T> {
+    /// A list of names and values with its closing zero, or nothing for null.
+    pub fn properties(self) -> Result<Vec<T>> {
+        let mut list = Vec::new();
+        while !self.is_null() {
+            let item = In(self.0.wrapping_add(list.len())).get("properties")?;
+            let is_name = list.len() % 2 == 0;
+            ensure!(
+                !is_name || !list.iter().step_by(2).any(|name| *name == item),
+                CL_INVALID_PROPERTY,
+                "property {item:#x} is given twice"
+            );
+            list.push(item);
+            if is_name && item == T::default() {
+                break;
+            }
+            ensure!(list.len() < 64, CL_INVALID_PROPERTY, "`properties` does not end with 0");
+        }
+        Ok(list)
+    }
+}
+
+impl In<c_char> {
+    pub fn bytes(self, name: &str) -> Result<Vec<u8>> {
+        check_mapped(name, self.0, 1)?;
+        if let Some(size) = host_pointer::check_string(name, self.address()) {
+            // SAFETY: that many bytes are there.
+            return Ok(unsafe { std::slice::from_raw_parts(self.0.cast(), size) }.to_vec());
+        }
+        // SAFETY: there is memory there, and the API says that it is a C string.
+        Ok(unsafe { CStr::from_ptr(self.0) }.to_bytes().to_vec())
+    }
+
+    pub fn text(self, name: &str) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes(name)?).into_owned())
+    }
+}
+
+/// A pointer to room for a result. Null means that the result is not wanted.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Out<T>(*mut T);
+
+impl<T: Copy> Out<T> {
+    pub const NULL: Self = Self(std::ptr::null_mut());
+
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    /// For room that holds pointers to the real room.
+    pub fn as_input<U>(self) -> In<U> {
+        In(self.0.cast())
+    }
+
+    /// Fails as [`Self::set`] would, before there is anything to undo.
+    pub fn check(self, name: &str) -> Result {
+        if self.is_null() { Ok(()) } else { check(name, self.0, 1).map(drop) }
+    }
+
+    pub fn set(self, name: &str, value: T) -> Result {
+        self.set_all(name, &[value])
+    }
+
+    pub fn set_all(self, name: &str, values: &[T]) -> Result {
+        if !self.is_null() {
+            let present = check(name, self.0, values.len())?;
+            // SAFETY: that many bytes are there, and the API says that they may be written.
+            unsafe { self.0.cast::<u8>().copy_from(values.as_ptr().cast(), present) };
+        }
+        Ok(())
+    }
+}
+
+/// What the program wants passed to its callback.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct UserData(*mut c_void);
+
+// SAFETY: the pointer is only handed back, and OpenCL says that callbacks may run on any thread.
+unsafe impl Send for UserData {}
+
+impl UserData {
+    /// The rule for every optional callback.
+    pub fn check_has(self, has_callback: bool) -> Result {
+        ensure!(has_callback || self.0.is_null(), CL_INVALID_VALUE, "`user_data` is given without a callback");
+        Ok(())
+    }
+}

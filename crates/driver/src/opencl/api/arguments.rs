@@ -1,0 +1,286 @@
+//! Setting kernel arguments.
+
+use std::sync::Arc;
+
+use clsan_diagnostic::{Draft, Kind, Shape, Site};
+use clsan_engine::image::{ImageKind, order};
+use clsan_engine::{ImageAccess, Parameter, ParameterKind, Space};
+use clsan_runtime::checks::arguments::describe_wrong_size;
+use clsan_runtime::findings::bytes;
+use clsan_runtime::handles::{
+    Object, ObjectKind, {self},
+};
+use clsan_runtime::memory::describe_address;
+use clsan_runtime::objects::{Argument, Kernel, Memory, Sampler};
+use opencl_sys::*;
+
+use super::{context, flags, image_shape, kernel};
+use crate::opencl::abi::{Api, Id, In, status};
+use crate::opencl::error::{Error, Result};
+
+const HANDLE_SIZE: usize = size_of::<usize>();
+
+/// One parameter of a kernel, while it is being set.
+struct Slot<'a> {
+    kernel: &'a Kernel,
+    index: cl_uint,
+    parameter: &'a Parameter,
+}
+
+impl<'a> Slot<'a> {
+    fn new(kernel: &'a Kernel, index: cl_uint) -> Result<Self> {
+        Ok(Self { kernel, index, parameter: kernel::parameter(kernel, index)? })
+    }
+
+    /// Reads `` `values` (`global float*`) ``.
+    fn name(&self) -> String {
+        let space = match self.parameter.kind {
+            ParameterKind::Pointer(Space::Global) => "global ",
+            ParameterKind::Pointer(Space::Constant) => "constant ",
+            ParameterKind::Pointer(Space::Local) => "local ",
+            _ => "",
+        };
+        format!("`{space}{} {}`", self.parameter.type_name, self.parameter.name)
+    }
+
+    fn mismatch(&self, error: Error) -> Error {
+        let kernel = self.kernel.name.to_string();
+        let index = self.index;
+        let Parameter { name, location, .. } = self.parameter.clone();
+        error.kind(Kind::ArgumentMismatch).with(move |draft| {
+            let draft = draft.note(format!("`{name}` is argument {index} of kernel `{kernel}`"));
+            let draft = if location.line == 0 { draft } else { draft.related("declared here", Site::Source(location)) };
+            Draft { kernel: Some(kernel), argument: Some(index), ..draft }
+        })
+    }
+
+    fn set(&self, argument: Argument) {
+        // The old value may be the last owner of some memory, which is given up outside the lock.
+        let _old = self.kernel.arguments.lock()[self.index as usize].replace(argument);
+    }
+
+    fn value(&self, api: &Api, expected: usize, size: usize, value: In<u8>) -> Result<Argument> {
+        let name = || self.name();
+        let handle = (size == HANDLE_SIZE).then(|| value.cast().peek()).flatten().and_then(handles::life_at);
+        if size != expected {
+            describe_wrong_size(api.call(), self.kernel, self.index as usize, size);
+            let error = error!(CL_INVALID_ARG_SIZE, "{} takes {}, but is given {size}", name(), bytes(expected));
+            let help = match handle {
+                Some(life) => format!("the value is {}; are the arguments in the kernel's order?", life.kind.a_noun()),
+                None => self.size_advice(expected, size),
+            };
+            return Err(self.mismatch(error).help(help));
+        }
+        if value.is_null() {
+            return Err(self.mismatch(error!(
+                CL_INVALID_ARG_VALUE,
+                "{} is given no value, as if it were `local`",
+                name()
+            )));
+        }
+        if handle.is_some_and(|life| life.kind == ObjectKind::Memory && life.references > 0) {
+            let error = error!(CL_INVALID_ARG_VALUE, "{} is a value, but is given a memory object", name());
+            self.mismatch(error).help("are the arguments in the kernel's order?").tolerate(api.call());
+        }
+        value.list("arg_value", size).map(Argument::Value).map_err(bad_pointer)
+    }
+
+    fn size_advice(&self, expected: usize, size: usize) -> String {
+        let Some(layout) = &self.parameter.layout else { return format!("pass a value of {}", bytes(expected)) };
+        let integer = |signed: bool, size| {
+            let name = ["char", "short", "int", "long"][(size as usize).ilog2().min(3) as usize];
+            format!("cl_{}{name}", if signed { "" } else { "u" })
+        };
+        match layout.shape {
+            Shape::Float if (expected, size) == (4, 8) => {
+                "pass a `cl_float`; a `double`, like a Python float, takes 8 bytes".into()
+            }
+            Shape::Float => format!("pass a `cl_{}`", ["half", "float", "double"][(expected / 4).min(2)]),
+            Shape::Integer { signed } => {
+                format!("pass a `{}`, which has the kernel's size on every host", integer(signed, layout.size))
+            }
+            Shape::Vector { lanes: 3, .. } => {
+                "a vector of three takes the room of four: pass a type such as `cl_float3`".into()
+            }
+            Shape::Record { .. } if size == HANDLE_SIZE => {
+                "pass the size of the struct, not that of a pointer to it".into()
+            }
+            Shape::Record { .. } => {
+                "declare the host's struct with the `cl_` types, which are aligned as the kernel's are".into()
+            }
+            _ => format!("pass a value of {}", bytes(expected)),
+        }
+    }
+
+    fn local(&self, size: usize, value: In<u8>) -> Result<Argument> {
+        if !value.is_null() {
+            let error = error!(CL_INVALID_ARG_VALUE, "{} takes only a size, but is given a value", self.name());
+            return Err(self.mismatch(error).help("pass the number of bytes and NULL"));
+        }
+        ensure!(size > 0, CL_INVALID_ARG_SIZE, "{} is given a size of 0", self.name());
+        Ok(Argument::Local(size))
+    }
+
+    /// The object whose handle is passed, or `None` for null. `handle_type` is its type in C.
+    fn object<T: Object>(&self, handle_type: &str, size: usize, value: In<u8>) -> Result<Option<Arc<T>>> {
+        if size != HANDLE_SIZE {
+            let error = error!(
+                CL_INVALID_ARG_SIZE,
+                "{} takes a `{handle_type}` of {HANDLE_SIZE} bytes, but is given {size}",
+                self.name()
+            );
+            return Err(self.mismatch(error).help(match value.is_null() {
+                true => "a size and NULL are for `local` parameters".into(),
+                false => format!("pass `sizeof({handle_type})` and the address of the handle"),
+            }));
+        }
+        let Some(id) = value.cast::<Id<T>>().optional("arg_value").map_err(bad_pointer)?.filter(|id| !id.is_null())
+        else {
+            return Ok(None);
+        };
+        id.get().map(Some).map_err(|error| {
+            let given = match handles::life_at(id.address()) {
+                Some(life) if life.kind == T::KIND => return error,
+                Some(life) => life.kind.a_noun(),
+                None if handles::life_at(value.address()).is_some() => {
+                    let reason = format!("{} is given a handle instead of the address of one", self.name());
+                    return self.mismatch(Error::new(error.code(), reason)).help("write `&` before the handle");
+                }
+                None => describe_address(id.address()).unwrap_or("a value that is no handle").into(),
+            };
+            let reason = format!("{} takes a `{handle_type}`, but is given {given}", self.name());
+            self.mismatch(Error::new(error.code(), reason)).help(match given.as_str() {
+                "an SVM pointer" => "set it with clSetKernelArgSVMPointer",
+                "a USM pointer" => "set it with clSetKernelArgMemPointerINTEL",
+                _ if given.contains("pointer") => "a kernel cannot use host memory; put the data in a buffer",
+                _ => "are the arguments in the kernel's order?",
+            })
+        })
+    }
+
+    fn memory(&self, size: usize, value: In<u8>) -> Result<Option<Arc<Memory>>> {
+        let memory = self.object::<Memory>("cl_mem", size, value)?;
+        if let Some(memory) = &memory {
+            context::check_same(&self.kernel.program.context, &memory.context, "memory object")
+                .map_err(|error| error.recode(code!(CL_INVALID_MEM_OBJECT)))?;
+        }
+        Ok(memory)
+    }
+
+    fn buffer(&self, size: usize, value: In<u8>) -> Result<Argument> {
+        // AdaptiveCpp sets its USM pointers in this way.
+        if self.kernel.info().is_sycl
+            && size == HANDLE_SIZE
+            && let Ok(address) = value.cast::<usize>().get("arg_value")
+            && handles::life_at(address).is_none()
+        {
+            return Ok(Argument::Address(address));
+        }
+        let Some(memory) = self.memory(size, value)? else { return Ok(Argument::Address(0)) };
+        if memory.view.image.is_some() {
+            return Err(self.mismatch(error!(
+                CL_INVALID_MEM_OBJECT,
+                "{} takes a buffer, but is given an image",
+                self.name()
+            )));
+        }
+        Ok(Argument::memory(&memory))
+    }
+
+    fn image(&self, kind: ImageKind, depth: bool, access: ImageAccess, size: usize, value: In<u8>) -> Result<Argument> {
+        let wrong = |given: &str| self.mismatch(error!(CL_INVALID_MEM_OBJECT, "{} is given {given}", self.name()));
+        let memory = self.memory(size, value)?.ok_or_else(|| wrong("null"))?;
+        let shape = memory.view.image.ok_or_else(|| wrong("a buffer"))?;
+        if shape.kind != kind {
+            return Err(wrong(&format!("an `{}`", image_shape::type_name(shape.kind))));
+        }
+        if depth != (shape.format.order == order::DEPTH) {
+            return Err(wrong(&format!("an image of format {}", shape.format)));
+        }
+        let rights = flags::rights(memory.flags);
+        let (verb, flag) = match access {
+            ImageAccess::ReadOnly | ImageAccess::ReadWrite if !rights.read => ("read", "CL_MEM_WRITE_ONLY"),
+            ImageAccess::WriteOnly | ImageAccess::ReadWrite if !rights.write => ("written", "CL_MEM_READ_ONLY"),
+            _ => return Ok(Argument::memory(&memory)),
+        };
+        let error =
+            error!(CL_INVALID_ARG_VALUE, "{} is to be {verb}, but is given an image created with {flag}", self.name());
+        let created = memory.view.created;
+        Err(self.mismatch(error).with(move |draft| draft.related("created here", created.site())))
+    }
+
+    fn sampler(&self, size: usize, value: In<u8>) -> Result<Argument> {
+        ensure!(!value.is_null() || size != HANDLE_SIZE, CL_INVALID_SAMPLER, "{} is given no value", self.name());
+        let sampler = self.object::<Sampler>("cl_sampler", size, value)?;
+        let sampler = sampler.ok_or_else(|| error!(CL_INVALID_SAMPLER, "{} is given null", self.name()))?;
+        context::check_same(&self.kernel.program.context, &sampler.context, "sampler")
+            .map_err(|error| error.recode(code!(CL_INVALID_SAMPLER)))?;
+        Ok(Argument::sampler(&sampler))
+    }
+}
+
+fn bad_pointer(error: Error) -> Error {
+    error.recode(code!(CL_INVALID_ARG_VALUE)).kind(Kind::ArgumentMismatch).help("pass the address of the value")
+}
+
+pub extern "C" fn clSetKernelArg(kernel: Id<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
+    status("clSetKernelArg", |api| {
+        let kernel = kernel.get()?;
+        let slot = Slot::new(&kernel, index)?;
+        slot.set(match slot.parameter.kind {
+            ParameterKind::Value { size: expected } => slot.value(api, expected as usize, size, value)?,
+            ParameterKind::Pointer(Space::Local) => slot.local(size, value)?,
+            ParameterKind::Pointer(_) => slot.buffer(size, value)?,
+            ParameterKind::Image { kind, depth, access } => slot.image(kind, depth, access, size, value)?,
+            ParameterKind::Sampler => slot.sampler(size, value)?,
+        });
+        Ok(())
+    })
+}
+
+/// Any address is taken. One that is not of a live block is reported where the kernel uses it.
+pub(super) fn set_pointer(kernel: Id<Kernel>, index: cl_uint, address: usize, what: &str) -> Result {
+    let kernel = kernel.get()?;
+    let slot = Slot::new(&kernel, index)?;
+    if !matches!(slot.parameter.kind, ParameterKind::Pointer(space) if space != Space::Local) {
+        return Err(slot.mismatch(error!(CL_INVALID_ARG_VALUE, "{} is given {what}", slot.name())));
+    }
+    if let Some(life) = handles::life_at(address) {
+        let error = error!(CL_INVALID_ARG_VALUE, "{} is given {} as {what}", slot.name(), life.kind.a_noun());
+        return Err(slot.mismatch(error).help("set it with clSetKernelArg"));
+    }
+    slot.set(Argument::Address(address));
+    Ok(())
+}
+
+pub extern "C" fn clSetKernelArgSVMPointer(kernel: Id<Kernel>, index: cl_uint, address: usize) -> cl_int {
+    status("clSetKernelArgSVMPointer", |_| set_pointer(kernel, index, address, "an SVM pointer"))
+}
+
+/// Kernels can reach every SVM and USM block here, so the list is only checked.
+pub extern "C" fn clSetKernelExecInfo(kernel: Id<Kernel>, name: cl_uint, size: usize, value: In<u8>) -> cl_int {
+    status("clSetKernelExecInfo", |_| {
+        kernel.get()?;
+        match name {
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+                ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a `cl_bool`");
+                value.list("param_value", size).map(drop)
+            }
+            CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
+                ensure!(
+                    size.is_multiple_of(HANDLE_SIZE),
+                    CL_INVALID_VALUE,
+                    "{size} bytes are not a whole number of pointers"
+                );
+                value.list("param_value", size).map(drop)
+            }
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+                ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a `cl_bool`");
+                let wanted: cl_bool = value.cast().get("param_value")?;
+                ensure!(wanted == CL_FALSE, CL_INVALID_OPERATION, "the device lacks CL_DEVICE_SVM_FINE_GRAIN_SYSTEM");
+                Ok(())
+            }
+            _ => Err(crate::opencl::abi::unknown_query(name)),
+        }
+    })
+}

@@ -1,0 +1,90 @@
+//! Finding devices.
+
+use clsan_runtime::objects::Device;
+use clsan_runtime::{order, sycl};
+use opencl_sys::*;
+
+use crate::opencl::abi::{DeviceId, In, Out, PlatformId, status};
+use crate::opencl::error::Result;
+
+/// The one device that a request finds, so that a program which runs on every device runs once.
+pub fn of_type(wanted: cl_device_type) -> Result<Device> {
+    let known = CL_DEVICE_TYPE_DEFAULT
+        | CL_DEVICE_TYPE_CPU
+        | CL_DEVICE_TYPE_GPU
+        | CL_DEVICE_TYPE_ACCELERATOR
+        | CL_DEVICE_TYPE_CUSTOM;
+    // Some programs write all 64 bits for CL_DEVICE_TYPE_ALL, which has 32.
+    let is_valid = wanted & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL || wanted != 0 && wanted & !known == 0;
+    ensure!(is_valid, CL_INVALID_DEVICE_TYPE, "{wanted:#x} is not a device type");
+    match wanted {
+        _ if wanted & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT) != 0 => Ok(Device::Gpu),
+        _ if wanted & CL_DEVICE_TYPE_CPU != 0 => Ok(Device::Cpu),
+        _ => Err(error!(CL_DEVICE_NOT_FOUND, "there is no device of type {wanted:#x}").quiet()),
+    }
+}
+
+/// A list of devices that must all be among `allowed`, those of `owner`. Empty when there is none.
+pub fn list(count: cl_uint, devices: In<DeviceId>, allowed: &[Device], owner: &str) -> Result<Vec<Device>> {
+    ensure!(
+        devices.is_null() == (count == 0),
+        CL_INVALID_VALUE,
+        "`num_devices` is {count}, and the list of devices is {}",
+        nullness(devices.is_null())
+    );
+    devices.list("devices", count as usize)?.into_iter().map(|device| device.among(allowed, owner)).collect()
+}
+
+pub fn nullness(is_null: bool) -> &'static str {
+    if is_null { "null" } else { "not null" }
+}
+
+pub extern "C" fn clGetDeviceIDs(
+    platform: PlatformId,
+    wanted: cl_device_type,
+    room: cl_uint,
+    devices: Out<DeviceId>,
+    count: Out<cl_uint>,
+) -> cl_int {
+    status("clGetDeviceIDs", |_| {
+        platform.check()?;
+        ensure!(devices.is_null() || room > 0, CL_INVALID_VALUE, "`devices` is given, but `num_entries` is 0");
+        ensure!(!devices.is_null() || !count.is_null(), CL_INVALID_VALUE, "`devices` and `num_devices` are both null");
+        // A SYCL runtime asks once for all devices, and its selectors choose among them.
+        let both = CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU;
+        if wanted & both == both && sycl::is_in_use() {
+            let all = [Device::Gpu, Device::Cpu].map(DeviceId::of);
+            count.set("num_devices", all.len() as cl_uint)?;
+            return devices.set_all("devices", &all[..all.len().min(room as usize)]);
+        }
+        let device = of_type(wanted);
+        count.set("num_devices", device.is_ok().into())?;
+        devices.set("devices", DeviceId::of(device?))
+    })
+}
+
+pub extern "C" fn clRetainDevice(device: DeviceId) -> cl_int {
+    status("clRetainDevice", |_| device.get().map(drop))
+}
+
+pub extern "C" fn clReleaseDevice(device: DeviceId) -> cl_int {
+    status("clReleaseDevice", |_| device.get().map(drop))
+}
+
+pub extern "C" fn clGetHostTimer(device: DeviceId, host: Out<u64>) -> cl_int {
+    status("clGetHostTimer", |_| {
+        device.get()?;
+        ensure!(!host.is_null(), CL_INVALID_VALUE, "`host_timestamp` is null");
+        host.set("host_timestamp", order::now())
+    })
+}
+
+pub extern "C" fn clGetDeviceAndHostTimer(device: DeviceId, on_device: Out<u64>, on_host: Out<u64>) -> cl_int {
+    status("clGetDeviceAndHostTimer", |_| {
+        device.get()?;
+        ensure!(!on_device.is_null() && !on_host.is_null(), CL_INVALID_VALUE, "a pointer for a timestamp is null");
+        let now = order::now();
+        on_device.set("device_timestamp", now)?;
+        on_host.set("host_timestamp", now)
+    })
+}

@@ -1,0 +1,158 @@
+//! What all `clEnqueue…` functions share.
+
+use std::sync::Arc;
+
+use clsan_runtime::commands::Enqueue;
+use clsan_runtime::memory::{Place, Span};
+use clsan_runtime::objects::{Event, Memory, Queue};
+use clsan_runtime::order::{Status, Task, scheduler};
+use opencl_sys::*;
+
+use super::device::nullness;
+use super::memory::host_span;
+use super::{context, flags};
+use crate::opencl::abi::{Api, Id, In, Out, produce, status};
+use crate::opencl::error::{Error, Result};
+
+/// The parameters that end every command: the length of the wait list, the list, and where its event goes.
+#[derive(Clone, Copy)]
+pub struct Events(pub cl_uint, pub In<Id<Event>>, pub Out<Id<Event>>);
+
+/// What sort of command a function enqueues.
+#[derive(Clone, Copy)]
+pub struct Command {
+    pub function: &'static str,
+    pub command_type: cl_command_type,
+    pub blocking: bool,
+}
+
+impl Command {
+    pub fn new(function: &'static str, command_type: cl_command_type) -> Self {
+        Self { function, command_type, blocking: false }
+    }
+
+    pub fn blocking(self, blocking: cl_bool) -> Self {
+        Self { blocking: blocking != CL_FALSE, ..self }
+    }
+
+    /// `body` checks the command's own arguments and enqueues it.
+    pub fn run(self, queue: Id<Queue>, events: Events, body: impl FnOnce(&Enqueue) -> Result<Arc<Task>>) -> cl_int {
+        status(self.function, |api| self.run_within(api, queue, events, body))
+    }
+
+    /// The same for a command that maps memory. `body` gives the address too, unless there is no room for it.
+    pub fn run_map(
+        self,
+        queue: Id<Queue>,
+        events: Events,
+        code: Out<cl_int>,
+        body: impl FnOnce(&Enqueue) -> Result<Option<(Arc<Task>, usize)>>,
+    ) -> usize {
+        produce(self.function, code, |api| {
+            let mut mapped = 0;
+            self.run_within(api, queue, events, |enqueue| {
+                let no_room = || error!(CL_MAP_FAILURE, "the system has no room for the mapped region");
+                let (task, address) = body(enqueue)?.ok_or_else(no_room)?;
+                mapped = address;
+                Ok(task)
+            })?;
+            Ok(mapped)
+        })
+    }
+
+    pub fn run_within(
+        self,
+        api: &Api,
+        queue: Id<Queue>,
+        events: Events,
+        body: impl FnOnce(&Enqueue) -> Result<Arc<Task>>,
+    ) -> Result {
+        let queue = queue.get()?;
+        let Events(count, list, event) = events;
+        ensure!(
+            list.is_null() == (count == 0),
+            CL_INVALID_EVENT_WAIT_LIST,
+            "the wait list is {}, and its length is {count}",
+            nullness(list.is_null())
+        );
+        let bad_list = |error: Error| error.recode(code!(CL_INVALID_EVENT_WAIT_LIST));
+        let waits = list.list("event_wait_list", count as usize).map_err(bad_list)?.into_iter().map(|event| {
+            let event = event.get().map_err(bad_list)?;
+            context::check_same(&queue.context, &event.context, "event in the wait list")?;
+            Ok(event.task.clone())
+        });
+        let waits = waits.collect::<Result<_>>()?;
+        event.check("event")?;
+
+        let enqueue = Enqueue { call: api.call(), queue, waits, blocking: self.blocking };
+        let task = body(&enqueue)?;
+        if self.blocking {
+            check_outcome(scheduler::wait(&task))?;
+        }
+        if !event.is_null() {
+            event.set("event", Id::of(&Event::of_command(enqueue.queue, self.command_type, task)))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn check_outcome(status: Status) -> Result {
+    match status {
+        Status::Complete => Ok(()),
+        // The program itself made the event fail, or else clsan has reported why.
+        _ => {
+            Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event that was waited for has failed").quiet())
+        }
+    }
+}
+
+/// A memory object of the queue's context.
+pub fn memory(enqueue: &Enqueue, id: Id<Memory>) -> Result<Arc<Memory>> {
+    let memory = id.get()?;
+    context::check_same(&enqueue.queue.context, &memory.context, "memory object")?;
+    Ok(memory)
+}
+
+pub fn buffer(enqueue: &Enqueue, id: Id<Memory>) -> Result<Arc<Memory>> {
+    let memory = memory(enqueue, id)?;
+    ensure!(memory.view.image.is_none(), CL_INVALID_MEM_OBJECT, "an image is given where a buffer is needed");
+    Ok(memory)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    ToHost,
+    FromHost,
+}
+
+/// Copies between bytes of a memory object and the `host` bytes, which count from `pointer`.
+pub fn transfer(
+    enqueue: &Enqueue,
+    direction: Direction,
+    memory: Arc<Memory>,
+    span: Span,
+    pointer: usize,
+    host: Span,
+) -> Result<Arc<Task>> {
+    let host = host_span("ptr", pointer, host)?;
+    match direction {
+        Direction::ToHost => flags::check_host_reads(&memory)?,
+        Direction::FromHost => flags::check_host_writes(&memory)?,
+    }
+    let on_host = Place::host_from(enqueue.call, pointer, host, memory.view.image.as_ref());
+    let on_device = Place::object(memory, span);
+    Ok(match direction {
+        Direction::ToHost => enqueue.copy(on_device, on_host),
+        Direction::FromHost => enqueue.copy(on_host, on_device),
+    })
+}
+
+/// The `region` of a command on a rectangle or an image.
+pub fn read_region(region: In<[usize; 3]>) -> Result<[usize; 3]> {
+    let region = region.get("region")?;
+    if region.contains(&0) {
+        let error = error!(CL_INVALID_VALUE, "the region {region:?} is empty");
+        return Err(error.help("give 1 for a dimension that is not used"));
+    }
+    Ok(region)
+}

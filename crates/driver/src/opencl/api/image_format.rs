@@ -1,0 +1,59 @@
+//! The formats that images may have.
+
+use clsan_diagnostic::{Draft, Kind};
+use clsan_engine::image::{Format, ImageKind, order};
+use clsan_runtime::checks::image_format::{Explanation, explain};
+use clsan_runtime::objects::Context;
+use clsan_runtime::vendor;
+use opencl_sys::*;
+
+use super::flags;
+use super::image_shape::{kind_of, type_name};
+use crate::opencl::abi::{Id, In, Out, status};
+use crate::opencl::error::Result;
+
+fn is_supported(format: &Format, kind: ImageKind) -> bool {
+    Format::supported().contains(format)
+        && vendor::device().is_none_or(|real| real.formats.contains(&(format.order, format.channel_type)))
+        && (format.order != order::DEPTH || matches!(kind, ImageKind::Image2d | ImageKind::Image2dArray))
+}
+
+/// The format and the size of its pixels.
+pub fn read_format(format: In<cl_image_format>, kind: ImageKind) -> Result<(Format, usize)> {
+    let given = format.get("image_format").map_err(|e| e.recode(code!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)))?;
+    let format = Format { order: given.image_channel_order, channel_type: given.image_channel_data_type };
+    let error = match format.pixel_size() {
+        Some(pixel_size) if is_supported(&format, kind) => return Ok((format, pixel_size)),
+        Some(_) => error!(CL_IMAGE_FORMAT_NOT_SUPPORTED, "an `{}` cannot have the format {format}", type_name(kind)),
+        None => error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "there is no image format {format}"),
+    };
+    let Explanation { reason, help } = explain(format);
+    // A program may try a format that OpenCL allows, and fall back on another.
+    let kind = if format.pixel_size().is_some() { Kind::ApiError } else { Kind::ImageFormat };
+    Err(error.kind(Kind::ImageFormat).with(move |draft| Draft { kind, help, ..draft.note(reason) }))
+}
+
+pub extern "C" fn clGetSupportedImageFormats(
+    context: Id<Context>,
+    flags: u64,
+    image_type: cl_mem_object_type,
+    room: cl_uint,
+    formats: Out<cl_image_format>,
+    count: Out<cl_uint>,
+) -> cl_int {
+    status("clGetSupportedImageFormats", |_| {
+        context.get()?;
+        flags::check(flags, CL_MEM_KERNEL_READ_AND_WRITE)?;
+        let kind =
+            kind_of(image_type).ok_or_else(|| error!(CL_INVALID_VALUE, "{image_type:#x} is not an image type"))?;
+        ensure!(formats.is_null() || room > 0, CL_INVALID_VALUE, "`image_formats` is given, but `num_entries` is 0");
+        let supported: Vec<_> = (Format::supported().iter().filter(|format| is_supported(format, kind)))
+            .map(|format| cl_image_format {
+                image_channel_order: format.order,
+                image_channel_data_type: format.channel_type,
+            })
+            .collect();
+        count.set("num_image_formats", supported.len() as cl_uint)?;
+        formats.set_all("image_formats", &supported[..supported.len().min(room as usize)])
+    })
+}

@@ -1,0 +1,205 @@
+//! Buffers, and what all memory objects share.
+
+use std::sync::Arc;
+
+use clsan_runtime::checks::portability;
+use clsan_runtime::memory::{Place, Span, explain_no_room, svm};
+use clsan_runtime::objects::{Backing, Context, Declared, Memory};
+use clsan_runtime::order::callbacks;
+use clsan_runtime::settings;
+use opencl_sys::*;
+
+use super::{flags, image_shape};
+use crate::opencl::abi::{Api, Id, In, Info, Out, Reply, UserData, create, status, unknown_query};
+use crate::opencl::error::Result;
+
+pub fn read_properties(properties: In<u64>) -> Result<Vec<u64>> {
+    let properties = properties.properties()?;
+    ensure!(properties.len() <= 1, CL_INVALID_PROPERTY, "this device has no memory property {:#x}", properties[0]);
+    Ok(properties)
+}
+
+pub fn check_size(size: usize) -> Result {
+    let most = settings().limits.max_allocation;
+    ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
+    if size as u64 > most {
+        let error =
+            error!(CL_INVALID_BUFFER_SIZE, "{size} bytes are more than CL_DEVICE_MAX_MEM_ALLOC_SIZE, which is {most}");
+        return Err(error.help(match size as isize {
+            negative @ ..0 => format!("as a signed number the size is {negative}"),
+            _ => "if the real device allows this much, raise clsan's --max-allocation and --global-memory".into(),
+        }));
+    }
+    Ok(())
+}
+
+/// `source` is where the bytes are if the flags say that the host has them.
+pub fn backing(flags: u64, source: Span) -> Backing {
+    match flags {
+        _ if flags & CL_MEM_USE_HOST_PTR != 0 => Backing::Host(source.start),
+        _ if flags & CL_MEM_COPY_HOST_PTR != 0 => Backing::Copy(source),
+        _ => Backing::Unwritten,
+    }
+}
+
+pub fn new_object(api: &Api, context: Arc<Context>, declared: Declared, backing: Backing) -> Result<Arc<Memory>> {
+    let size = declared.size;
+    Memory::new(api.call(), context, declared, backing)
+        .ok_or_else(|| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{}", explain_no_room(size)))
+}
+
+/// The host memory at a pointer, which must not wrap around.
+pub fn host_span(name: &str, address: usize, span: Span) -> Result<Span> {
+    ensure!(address != 0, CL_INVALID_VALUE, "`{name}` is null");
+    let fits = span.hull().end.checked_add(address).is_some_and(|end| end <= isize::MAX as usize);
+    ensure!(fits, CL_INVALID_VALUE, "`{name}` is {address:#x}, where there is no room for {} bytes", span.hull().end);
+    Ok(span.moved(address))
+}
+
+fn new_buffer(
+    api: &Api,
+    context: Id<Context>,
+    properties: In<u64>,
+    flags: u64,
+    size: usize,
+    host: usize,
+) -> Result<Arc<Memory>> {
+    let context = context.get()?;
+    let properties = read_properties(properties)?;
+    flags::check(flags, 0)?;
+    check_size(size)?;
+    flags::check_host_pointer(flags, host)?;
+    let whole = Span::linear(0..size);
+    let source = if host == 0 { whole } else { host_span("host_ptr", host, whole)? };
+    if flags & CL_MEM_USE_HOST_PTR != 0 && svm::room_at(host, &context).is_some_and(|(room, _)| room < size) {
+        // The check of the pointer makes the finding.
+        Place::host(api.call(), source, None);
+        return Err(error!(CL_INVALID_BUFFER_SIZE, "the buffer is larger than the block behind it").quiet());
+    }
+    let declared = Declared { size, image: None, rights: flags::rights(flags), flags, properties };
+    new_object(api, context, declared, backing(flags, source))
+}
+
+pub extern "C" fn clCreateBuffer(
+    context: Id<Context>,
+    flags: u64,
+    size: usize,
+    host: usize,
+    code: Out<cl_int>,
+) -> Id<Memory> {
+    create("clCreateBuffer", code, |api| new_buffer(api, context, In::NULL, flags, size, host))
+}
+
+pub extern "C" fn clCreateBufferWithProperties(
+    context: Id<Context>,
+    properties: In<u64>,
+    flags: u64,
+    size: usize,
+    host: usize,
+    code: Out<cl_int>,
+) -> Id<Memory> {
+    create("clCreateBufferWithProperties", code, |api| new_buffer(api, context, properties, flags, size, host))
+}
+
+/// The bytes of a buffer that a call names, which `what` says more about.
+pub fn check_range(buffer: &Memory, what: &str, offset: usize, size: usize) -> Result<Span> {
+    let whole = buffer.view.size;
+    let created = buffer.view.created;
+    if offset.checked_add(size).is_none_or(|end| end > whole) {
+        let error =
+            error!(CL_INVALID_VALUE, "{size} bytes at offset {offset} do not fit in the {what}, which has {whole}")
+                .with(move |draft| draft.note_at("the buffer was created", created.site(), ""));
+        let was_in_elements = offset == 0 && [2, 4, 8, 16].iter().any(|each| whole.checked_mul(*each) == Some(size));
+        return Err(if was_in_elements {
+            error.help("was the buffer's size given in elements? OpenCL wants bytes")
+        } else {
+            error
+        });
+    }
+    Ok(Span::linear(offset..offset + size))
+}
+
+pub extern "C" fn clCreateSubBuffer(
+    parent: Id<Memory>,
+    flags: u64,
+    how: cl_buffer_create_type,
+    region: In<cl_buffer_region>,
+    code: Out<cl_int>,
+) -> Id<Memory> {
+    create("clCreateSubBuffer", code, |api| {
+        let parent = parent.get()?;
+        ensure!(parent.view.image.is_none(), CL_INVALID_MEM_OBJECT, "an image cannot have sub-buffers");
+        ensure!(parent.parent.is_none(), CL_INVALID_MEM_OBJECT, "a sub-buffer cannot have sub-buffers");
+        let flags = flags::inherit(flags, &parent)?;
+        ensure!(how == CL_BUFFER_CREATE_TYPE_REGION, CL_INVALID_VALUE, "{how:#x} is not CL_BUFFER_CREATE_TYPE_REGION");
+        let cl_buffer_region { origin, size } = region.get("buffer_create_info")?;
+        check_range(&parent, "buffer", origin, size)?;
+        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
+        let alignment = settings().limits.sub_buffer_alignment as usize;
+        ensure!(
+            origin.is_multiple_of(alignment),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "origin {origin} is not a multiple of {alignment} bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN, in bits)"
+        );
+        portability::check_sub_buffer(api.call(), origin);
+        let declared = Declared { size, image: None, rights: flags::rights(flags), flags, properties: Vec::new() };
+        new_object(api, parent.context.clone(), declared, Backing::Part(parent, origin))
+    })
+}
+
+pub extern "C" fn clRetainMemObject(memory: Id<Memory>) -> cl_int {
+    status("clRetainMemObject", |_| memory.retain())
+}
+
+pub extern "C" fn clReleaseMemObject(memory: Id<Memory>) -> cl_int {
+    status("clReleaseMemObject", |_| {
+        if let Some(memory) = memory.release()? {
+            memory.close();
+            callbacks::settle();
+        }
+        Ok(())
+    })
+}
+
+pub extern "C" fn clGetMemObjectInfo(
+    memory: Id<Memory>,
+    name: cl_uint,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    status("clGetMemObjectInfo", |_| {
+        let memory = memory.get()?;
+        let shape = memory.view.image;
+        let parent = memory.parent.as_ref();
+        Reply(room, value, size).send(match name {
+            CL_MEM_TYPE => Info::uint(shape.map_or(CL_MEM_OBJECT_BUFFER, |shape| image_shape::type_number(shape.kind))),
+            CL_MEM_FLAGS => Info::ulong(memory.flags),
+            CL_MEM_SIZE => {
+                Info::size(shape.map_or(memory.view.size, |shape| shape.pitch[1].saturating_mul(shape.size[2])))
+            }
+            CL_MEM_HOST_PTR => Info::size(memory.host_address.unwrap_or(0)),
+            CL_MEM_MAP_COUNT => Info::uint(memory.map_count() as cl_uint),
+            CL_MEM_REFERENCE_COUNT => Info::uint(memory.handle.references()),
+            CL_MEM_CONTEXT => Info::of(Id::of(&*memory.context)),
+            CL_MEM_ASSOCIATED_MEMOBJECT => Info::of(Id::exposed(parent.map(|(parent, _)| parent))),
+            CL_MEM_OFFSET => Info::size(parent.map_or(0, |(_, offset)| *offset)),
+            CL_MEM_USES_SVM_POINTER => Info::flag(memory.view.is_shared()),
+            CL_MEM_PROPERTIES => Info::list(&memory.properties),
+            _ => return Err(unknown_query(name)),
+        })
+    })
+}
+
+pub extern "C" fn clSetMemObjectDestructorCallback(
+    id: Id<Memory>,
+    notify: Option<extern "C" fn(Id<Memory>, UserData)>,
+    data: UserData,
+) -> cl_int {
+    status("clSetMemObjectDestructorCallback", |_| {
+        let memory = id.get()?;
+        let notify = notify.ok_or_else(|| error!(CL_INVALID_VALUE, "`pfn_notify` is null"))?;
+        memory.destructors.add(move || notify(id, data));
+        Ok(())
+    })
+}

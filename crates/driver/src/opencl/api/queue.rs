@@ -1,0 +1,178 @@
+//! Command queues, and the commands that only give order.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clsan_runtime::objects::{Context, Event, Ordering, Queue};
+use clsan_runtime::order::scheduler;
+use opencl_sys::*;
+
+use super::device_info::QUEUE_PROPERTIES;
+use super::enqueue::{Command, Events};
+use super::event;
+use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, create, status, unknown_query};
+use crate::opencl::error::Result;
+
+const MARKER: Ordering = Ordering { follows_earlier: true, precedes_later: false };
+const BARRIER: Ordering = Ordering { follows_earlier: true, precedes_later: true };
+
+fn check_bits(bits: u64) -> Result {
+    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
+    ensure!(
+        bits & !(QUEUE_PROPERTIES | on_device) == 0,
+        CL_INVALID_VALUE,
+        "{bits:#x} has bits that are no queue properties"
+    );
+    ensure!(bits & on_device == 0, CL_INVALID_QUEUE_PROPERTIES, "the device has no queues of its own");
+    Ok(())
+}
+
+fn bits_of(queue: &Queue) -> u64 {
+    let bit = |is_set, bit| if is_set { bit } else { 0 };
+    bit(queue.out_of_order.load(Relaxed), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        | bit(queue.profiling.load(Relaxed), CL_QUEUE_PROFILING_ENABLE)
+}
+
+fn set_bits(queue: &Queue, bits: u64) {
+    queue.out_of_order.store(bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0, Relaxed);
+    queue.profiling.store(bits & CL_QUEUE_PROFILING_ENABLE != 0, Relaxed);
+}
+
+fn new_queue(api: &Api, context: Id<Context>, device: DeviceId, bits: u64, properties: Vec<u64>) -> Result<Arc<Queue>> {
+    let context = context.get()?;
+    let device = device.among(&context.devices, "context")?;
+    check_bits(bits)?;
+    let queue = Queue::new(api.call(), context, device, properties);
+    set_bits(&queue, bits);
+    Ok(queue)
+}
+
+pub extern "C" fn clCreateCommandQueue(
+    context: Id<Context>,
+    device: DeviceId,
+    bits: u64,
+    code: Out<cl_int>,
+) -> Id<Queue> {
+    create("clCreateCommandQueue", code, |api| new_queue(api, context, device, bits, Vec::new()))
+}
+
+pub extern "C" fn clCreateCommandQueueWithProperties(
+    context: Id<Context>,
+    device: DeviceId,
+    properties: In<u64>,
+    code: Out<cl_int>,
+) -> Id<Queue> {
+    create("clCreateCommandQueueWithProperties", code, |api| {
+        let properties = properties.properties().map_err(|error| error.recode(code!(CL_INVALID_VALUE)))?;
+        let mut bits = 0;
+        for pair in properties.chunks_exact(2) {
+            if pair[0] != u64::from(CL_QUEUE_PROPERTIES) {
+                check_bits(bits)?;
+                let error = error!(CL_INVALID_VALUE, "a host queue has no property {:#x}", pair[0]);
+                return Err(error.help("write the list as {CL_QUEUE_PROPERTIES, bits, 0}"));
+            }
+            bits = pair[1];
+        }
+        new_queue(api, context, device, bits, properties)
+    })
+}
+
+pub extern "C" fn clRetainCommandQueue(queue: Id<Queue>) -> cl_int {
+    status("clRetainCommandQueue", |_| queue.retain())
+}
+
+pub extern "C" fn clReleaseCommandQueue(queue: Id<Queue>) -> cl_int {
+    status("clReleaseCommandQueue", |_| {
+        if let Some(queue) = queue.release()? {
+            queue.close();
+        }
+        Ok(())
+    })
+}
+
+pub extern "C" fn clGetCommandQueueInfo(
+    queue: Id<Queue>,
+    name: cl_uint,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    status("clGetCommandQueueInfo", |_| {
+        let queue = queue.get()?;
+        Reply(room, value, size).send(match name {
+            CL_QUEUE_CONTEXT => Info::of(Id::of(&*queue.context)),
+            CL_QUEUE_DEVICE => Info::of(DeviceId::of(queue.device)),
+            CL_QUEUE_REFERENCE_COUNT => Info::uint(queue.handle.references()),
+            CL_QUEUE_PROPERTIES => Info::ulong(bits_of(&queue)),
+            CL_QUEUE_PROPERTIES_ARRAY => Info::list(&queue.properties),
+            CL_QUEUE_DEVICE_DEFAULT => Info::size(0),
+            CL_QUEUE_SIZE => return Err(error!(CL_INVALID_COMMAND_QUEUE, "only a device queue has a size").quiet()),
+            _ => return Err(unknown_query(name)),
+        })
+    })
+}
+
+pub extern "C" fn clSetCommandQueueProperty(queue: Id<Queue>, bits: u64, enable: cl_bool, before: Out<u64>) -> cl_int {
+    status("clSetCommandQueueProperty", |_| {
+        let queue = queue.get()?;
+        check_bits(bits)?;
+        before.set("old_properties", bits_of(&queue))?;
+        if bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            queue.finish();
+        }
+        set_bits(&queue, if enable == CL_FALSE { bits_of(&queue) & !bits } else { bits_of(&queue) | bits });
+        Ok(())
+    })
+}
+
+pub extern "C" fn clFlush(queue: Id<Queue>) -> cl_int {
+    status("clFlush", |_| queue.get().map(|_| scheduler::flush()))
+}
+
+pub extern "C" fn clFinish(queue: Id<Queue>) -> cl_int {
+    status("clFinish", |_| queue.get().map(|queue| queue.finish()))
+}
+
+pub extern "C" fn clEnqueueMarkerWithWaitList(
+    queue: Id<Queue>,
+    count: cl_uint,
+    waits: In<Id<Event>>,
+    event: Out<Id<Event>>,
+) -> cl_int {
+    let ordering = Ordering { follows_earlier: count == 0, ..MARKER };
+    Command::new("clEnqueueMarkerWithWaitList", CL_COMMAND_MARKER)
+        .run(queue, Events(count, waits, event), |enqueue| Ok(enqueue.mark(ordering)))
+}
+
+pub extern "C" fn clEnqueueBarrierWithWaitList(
+    queue: Id<Queue>,
+    count: cl_uint,
+    waits: In<Id<Event>>,
+    event: Out<Id<Event>>,
+) -> cl_int {
+    let ordering = Ordering { follows_earlier: count == 0, ..BARRIER };
+    let command = Command::new("clEnqueueBarrierWithWaitList", CL_COMMAND_BARRIER);
+    command.run(queue, Events(count, waits, event), |enqueue| Ok(enqueue.mark(ordering)))
+}
+
+pub extern "C" fn clEnqueueMarker(queue: Id<Queue>, event: Out<Id<Event>>) -> cl_int {
+    Command::new("clEnqueueMarker", CL_COMMAND_MARKER).run(queue, Events(0, In::NULL, event), |enqueue| {
+        ensure!(!event.is_null(), CL_INVALID_VALUE, "`event` is null");
+        Ok(enqueue.mark(MARKER))
+    })
+}
+
+pub extern "C" fn clEnqueueBarrier(queue: Id<Queue>) -> cl_int {
+    Command::new("clEnqueueBarrier", CL_COMMAND_BARRIER)
+        .run(queue, Events(0, In::NULL, Out::NULL), |enqueue| Ok(enqueue.mark(BARRIER)))
+}
+
+pub extern "C" fn clEnqueueWaitForEvents(queue: Id<Queue>, count: cl_uint, waits: In<Id<Event>>) -> cl_int {
+    let command = Command::new("clEnqueueWaitForEvents", CL_COMMAND_BARRIER);
+    status(command.function, |api| {
+        queue.get()?;
+        event::list(count, waits)?;
+        let ordering = Ordering { follows_earlier: false, ..BARRIER };
+        command.run_within(api, queue, Events(count, waits, Out::NULL), |enqueue| Ok(enqueue.mark(ordering)))
+    })
+}

@@ -1,0 +1,121 @@
+//! Programs made from SPIR-V, their specialization constants, and the variables that the host can reach.
+
+use std::ffi::c_char;
+
+use clsan_diagnostic::Kind;
+use clsan_engine::spirv::{MINOR_VERSIONS, SpecializeError, Spirv};
+use clsan_runtime::memory::{Place, Span, explain_no_room};
+use clsan_runtime::objects::{Context, Event, Program, Queue};
+use opencl_sys::*;
+
+use super::enqueue::{Command, Events};
+use super::memory::host_span;
+use super::{context, program};
+use crate::opencl::abi::{Id, In, Info, Out, create, status};
+
+pub fn version_names() -> Info {
+    Info::text(MINOR_VERSIONS.map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" "))
+}
+
+pub fn versions() -> Info {
+    Info::versions(MINOR_VERSIONS.map(|minor| ("SPIR-V", make_version(1, minor, 0))))
+}
+
+pub extern "C" fn clCreateProgramWithIL(
+    context: Id<Context>,
+    il: In<u8>,
+    length: usize,
+    code: Out<cl_int>,
+) -> Id<Program> {
+    create("clCreateProgramWithIL", code, |api| {
+        let context = context.get()?;
+        ensure!(length > 0, CL_INVALID_VALUE, "the module has length 0");
+        let bytes = il.list("il", length)?;
+        let module = api.untracked(|| Spirv::new(&bytes)).map_err(|why| {
+            error!(CL_INVALID_VALUE, "the SPIR-V module cannot be read: {why}").kind(Kind::BuildError)
+        })?;
+        let devices = context.devices.clone();
+        let program = Program::new(api.call(), context, devices, None, None);
+        *program.spirv.lock() = Some(module);
+        Ok(program)
+    })
+}
+
+pub extern "C" fn clSetProgramSpecializationConstant(
+    program: Id<Program>,
+    id: cl_uint,
+    size: usize,
+    value: In<u8>,
+) -> cl_int {
+    status("clSetProgramSpecializationConstant", |_| {
+        let program = program.get()?;
+        let value = value.list("spec_value", size)?;
+        let mut module = program.spirv.lock();
+        let module =
+            module.as_mut().ok_or_else(|| error!(CL_INVALID_PROGRAM, "the program was not made from SPIR-V"))?;
+        module.specialize(id, &value).map_err(|error| match error {
+            SpecializeError::NoSuchConstant => {
+                error!(CL_INVALID_SPEC_ID, "the module has no constant with the id {id}")
+            }
+            SpecializeError::WrongSize { expected } => {
+                error!(CL_INVALID_VALUE, "constant {id} takes {expected} bytes, but is given {size}")
+            }
+        })
+    })
+}
+
+/// Makes one of the two functions of `cl_intel_global_variable_access`, which differ only in their direction.
+macro_rules! variable_transfer {
+    ($name:ident, $command_type:expr, writes: $writes:literal) => {
+        pub extern "C" fn $name(
+            queue: Id<Queue>,
+            program: Id<Program>,
+            name: In<c_char>,
+            blocking: cl_bool,
+            size: usize,
+            offset: usize,
+            pointer: usize,
+            count: cl_uint,
+            waits: In<Id<Event>>,
+            event: Out<Id<Event>>,
+        ) -> cl_int {
+            let command = Command::new(stringify!($name), $command_type).blocking(blocking);
+            transfer(command, queue, program, name, offset, size, pointer, $writes, Events(count, waits, event))
+        }
+    };
+}
+
+variable_transfer!(clEnqueueReadGlobalVariableINTEL, CL_COMMAND_READ_BUFFER, writes: false);
+variable_transfer!(clEnqueueWriteGlobalVariableINTEL, CL_COMMAND_WRITE_BUFFER, writes: true);
+
+fn transfer(
+    command: Command,
+    queue: Id<Queue>,
+    program: Id<Program>,
+    name: In<c_char>,
+    offset: usize,
+    size: usize,
+    pointer: usize,
+    writes: bool,
+    events: Events,
+) -> cl_int {
+    command.run(queue, events, |enqueue| {
+        let program = program.get()?;
+        let name = name.text("name")?;
+        context::check_same(&enqueue.queue.context, &program.context, "program")?;
+        let executable = program::executable(&program)?;
+        let variable = executable.host_variable(&name);
+        let variable = variable.ok_or_else(|| error!(CL_INVALID_ARG_VALUE, "the program has no variable `{name}`"))?;
+        ensure!(
+            size > 0 && offset.checked_add(size).is_some_and(|end| end <= variable.size),
+            CL_INVALID_VALUE,
+            "{size} bytes at offset {offset} do not lie within the {} bytes of `{name}`",
+            variable.size
+        );
+        let host = Place::host(enqueue.call, host_span("ptr", pointer, Span::linear(0..size))?, None);
+        let start = variable.offset + offset;
+        enqueue
+            .copy_variable(variable.allocation.clone(), start..start + size, host, writes)
+            .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_no_room(size)))
+    })
+}

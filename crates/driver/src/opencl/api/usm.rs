@@ -1,0 +1,227 @@
+//! Unified shared memory: `cl_intel_unified_shared_memory`.
+
+use clsan_runtime::memory::{Place, Purpose, Rights, Span, Usm, svm};
+use clsan_runtime::objects::{Context, Event, Kernel, Ordering, Queue};
+use clsan_runtime::sycl;
+use opencl_sys::*;
+
+use super::arguments::set_pointer;
+use super::buffer_commands::read_pattern;
+use super::enqueue::{Command, Events};
+use super::flags;
+use super::memory::host_span;
+use super::svm::copy;
+use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, produce, status, unknown_query};
+use crate::opencl::error::Result;
+
+/// Host and kernel may use one block at once, as long as they keep to different bytes.
+pub const CAPABILITIES: u64 = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL
+    | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL
+    | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL;
+
+fn check_properties(properties: In<u64>) -> Result {
+    const PLACEMENTS: u64 = CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
+    for &[name, value] in properties.properties()?.as_chunks().0 {
+        let is_valid = match name {
+            CL_MEM_ALLOC_FLAGS_INTEL => {
+                value & !(PLACEMENTS | CL_MEM_ALLOC_WRITE_COMBINED_INTEL) == 0 && value & PLACEMENTS != PLACEMENTS
+            }
+            _ => name == CL_MEM_ALLOC_BUFFER_LOCATION_INTEL,
+        };
+        ensure!(is_valid, CL_INVALID_PROPERTY, "{name:#x} with the value {value:#x} is no property of an allocation");
+    }
+    Ok(())
+}
+
+fn allocate(
+    api: &Api,
+    kind: Usm,
+    context: Id<Context>,
+    device: DeviceId,
+    properties: In<u64>,
+    size: usize,
+    alignment: cl_uint,
+) -> Result<usize> {
+    let context = context.get()?;
+    let is_named = kind == Usm::Device || device != DeviceId::NULL;
+    let device = is_named.then(|| device.among(&context.devices, "context")).transpose()?;
+    check_properties(properties)?;
+    super::svm::allocate(api, &context, size, alignment, Rights::ALL, Purpose::Unified(kind, device))
+}
+
+pub extern "C" fn clHostMemAllocINTEL(
+    context: Id<Context>,
+    properties: In<u64>,
+    size: usize,
+    alignment: cl_uint,
+    code: Out<cl_int>,
+) -> usize {
+    produce("clHostMemAllocINTEL", code, |api| {
+        allocate(api, Usm::Host, context, DeviceId::NULL, properties, size, alignment)
+    })
+}
+
+pub extern "C" fn clDeviceMemAllocINTEL(
+    context: Id<Context>,
+    device: DeviceId,
+    properties: In<u64>,
+    size: usize,
+    alignment: cl_uint,
+    code: Out<cl_int>,
+) -> usize {
+    produce("clDeviceMemAllocINTEL", code, |api| {
+        allocate(api, Usm::Device, context, device, properties, size, alignment)
+    })
+}
+
+pub extern "C" fn clSharedMemAllocINTEL(
+    context: Id<Context>,
+    device: DeviceId,
+    properties: In<u64>,
+    size: usize,
+    alignment: cl_uint,
+    code: Out<cl_int>,
+) -> usize {
+    produce("clSharedMemAllocINTEL", code, |api| {
+        allocate(api, Usm::Shared, context, device, properties, size, alignment)
+    })
+}
+
+fn free(name: &'static str, context: Id<Context>, address: usize, is_blocking: bool) -> cl_int {
+    status(name, |api| {
+        let context = context.get()?;
+        // `sycl::free` blocks here, but SYCL does not promise that, and on other back ends it does not.
+        if is_blocking && !sycl::is_caller(api.call()) {
+            svm::wait_for_users(address);
+        }
+        if address != 0 {
+            svm::free(api.call(), &context, address, None);
+        }
+        Ok(())
+    })
+}
+
+pub extern "C" fn clMemFreeINTEL(context: Id<Context>, address: usize) -> cl_int {
+    free("clMemFreeINTEL", context, address, false)
+}
+
+pub extern "C" fn clMemBlockingFreeINTEL(context: Id<Context>, address: usize) -> cl_int {
+    free("clMemBlockingFreeINTEL", context, address, true)
+}
+
+pub extern "C" fn clGetMemAllocInfoINTEL(
+    context: Id<Context>,
+    address: usize,
+    name: cl_uint,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    status("clGetMemAllocInfoINTEL", |_| {
+        let (kind, device, addresses) = match svm::describe(address, &*context.get()?) {
+            Some((Purpose::Unified(kind, device), addresses)) => (Some(kind), device, addresses),
+            _ => (None, None, 0..0),
+        };
+        Reply(room, value, size).send(match name {
+            CL_MEM_ALLOC_TYPE_INTEL => Info::uint(match kind {
+                None => CL_MEM_TYPE_UNKNOWN_INTEL,
+                Some(Usm::Host) => CL_MEM_TYPE_HOST_INTEL,
+                Some(Usm::Device) => CL_MEM_TYPE_DEVICE_INTEL,
+                Some(Usm::Shared) => CL_MEM_TYPE_SHARED_INTEL,
+            }),
+            CL_MEM_ALLOC_BASE_PTR_INTEL => Info::size(addresses.start),
+            CL_MEM_ALLOC_SIZE_INTEL => Info::size(addresses.len()),
+            CL_MEM_ALLOC_DEVICE_INTEL => Info::of(device.map_or(DeviceId::NULL, DeviceId::of)),
+            // The flags are hints, and none of them was followed.
+            _ if u64::from(name) == CL_MEM_ALLOC_FLAGS_INTEL => Info::ulong(0),
+            _ => return Err(unknown_query(name)),
+        })
+    })
+}
+
+pub extern "C" fn clSetKernelArgMemPointerINTEL(kernel: Id<Kernel>, index: cl_uint, address: usize) -> cl_int {
+    status("clSetKernelArgMemPointerINTEL", |_| set_pointer(kernel, index, address, "a USM pointer"))
+}
+
+pub extern "C" fn clEnqueueMemcpyINTEL(
+    queue: Id<Queue>,
+    blocking: cl_bool,
+    target: usize,
+    source: usize,
+    size: usize,
+    count: cl_uint,
+    waits: In<Id<Event>>,
+    event: Out<Id<Event>>,
+) -> cl_int {
+    let command = Command::new("clEnqueueMemcpyINTEL", CL_COMMAND_MEMCPY_INTEL).blocking(blocking);
+    copy(command, queue, target, source, size, Events(count, waits, event))
+}
+
+pub extern "C" fn clEnqueueMemFillINTEL(
+    queue: Id<Queue>,
+    target: usize,
+    pattern: In<u8>,
+    pattern_size: usize,
+    size: usize,
+    count: cl_uint,
+    waits: In<Id<Event>>,
+    event: Out<Id<Event>>,
+) -> cl_int {
+    Command::new("clEnqueueMemFillINTEL", CL_COMMAND_MEMFILL_INTEL).run(queue, Events(count, waits, event), |enqueue| {
+        let span = host_span("dst_ptr", target, Span::linear(0..size))?;
+        // SYCL asks only for the alignment of the pattern's type, which may be less than its size.
+        let start = if target.is_multiple_of(pattern_size) || sycl::is_in_use() { 0 } else { target };
+        let pattern = read_pattern(pattern, pattern_size, start, size)?;
+        Ok(enqueue.fill(Place::host(enqueue.call, span, None), pattern))
+    })
+}
+
+pub extern "C" fn clEnqueueMemsetINTEL(
+    queue: Id<Queue>,
+    target: usize,
+    byte: cl_int,
+    size: usize,
+    count: cl_uint,
+    waits: In<Id<Event>>,
+    event: Out<Id<Event>>,
+) -> cl_int {
+    Command::new("clEnqueueMemsetINTEL", CL_COMMAND_MEMFILL_INTEL).run(queue, Events(count, waits, event), |enqueue| {
+        let span = host_span("dst_ptr", target, Span::linear(0..size))?;
+        Ok(enqueue.fill(Place::host(enqueue.call, span, None), vec![byte as u8]))
+    })
+}
+
+/// A hint changes nothing, but its pointer is checked.
+fn hint(command: Command, queue: Id<Queue>, address: usize, size: usize, events: Events, valid: Result) -> cl_int {
+    command.run(queue, events, |enqueue| {
+        valid?;
+        Place::host(enqueue.call, host_span("ptr", address, Span::linear(0..size))?, None);
+        Ok(enqueue.mark(Ordering::default()))
+    })
+}
+
+pub extern "C" fn clEnqueueMigrateMemINTEL(
+    queue: Id<Queue>,
+    address: usize,
+    size: usize,
+    flags: cl_mem_migration_flags,
+    count: cl_uint,
+    waits: In<Id<Event>>,
+    event: Out<Id<Event>>,
+) -> cl_int {
+    let command = Command::new("clEnqueueMigrateMemINTEL", CL_COMMAND_MIGRATEMEM_INTEL);
+    hint(command, queue, address, size, Events(count, waits, event), flags::check_migration(flags))
+}
+
+pub extern "C" fn clEnqueueMemAdviseINTEL(
+    queue: Id<Queue>,
+    address: usize,
+    size: usize,
+    _advice: cl_uint,
+    count: cl_uint,
+    waits: In<Id<Event>>,
+    event: Out<Id<Event>>,
+) -> cl_int {
+    let command = Command::new("clEnqueueMemAdviseINTEL", CL_COMMAND_MEMADVISE_INTEL);
+    hint(command, queue, address, size, Events(count, waits, event), Ok(()))
+}

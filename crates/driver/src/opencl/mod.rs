@@ -1,0 +1,7 @@
+//! The OpenCL API: `abi` converts what crosses the C boundary, and `api` validates each call.
+
+#[macro_use]
+pub mod error;
+pub mod abi;
+pub mod api;
+pub mod dispatch;

@@ -1,0 +1,124 @@
+//! What a checked process tells the launcher, and what it asks.
+
+use std::sync::Arc;
+
+use clsan_diagnostic::{Draft, Frame, Layout, Location, Note, Stack};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Message {
+    Finding(Box<Draft>),
+    /// A finding whose repeats are added up in the shared counter `slot`.
+    Counted {
+        draft: Box<Draft>,
+        slot: usize,
+    },
+    /// What a launch that is still running has found. It replaces the process's last such message, and counts only
+    /// if none follows it.
+    Unfinished {
+        process: u32,
+        drafts: Vec<Draft>,
+    },
+    /// Sent before a kernel's first launch.
+    Layouts(KernelLayouts),
+    /// The process is about to die of a signal.
+    Crash(Crash),
+    /// A sentence for the summary, about a check that could not run.
+    Notice(String),
+    /// Why a file cannot be replayed. It ends the run as a failure of clsan's.
+    Refusal(String),
+    /// Asks for the progress line to be cleared, before the program prints again.
+    Idle,
+    /// Asks for the static variable at an address, given as a module and an offset. The answer has at most one.
+    StaticVariable(Frame),
+    /// Asks for the variables that lie in a stack frame while it is stopped at this call.
+    FrameVariables(Frame),
+    /// Asks whether any of these would be an error in the report, after suppressions and filters.
+    AnyError(Vec<Draft>),
+}
+
+/// What the launcher sends back, when a message is a question.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Variables(Vec<Variable>),
+    AnyError(bool),
+}
+
+impl Message {
+    /// Whether its sender waits until the launcher closes the connection. A crashed process may not have the time.
+    pub fn is_awaited(&self) -> bool {
+        !matches!(self, Self::Crash(_))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KernelLayouts {
+    pub kernel: String,
+    pub location: Location,
+    /// Only those whose type is, or points to, a struct or union need be listed.
+    pub parameters: Vec<ParameterLayout>,
+    pub launch: Stack,
+    /// The product of the global sizes, or 0 when there is no launch yet.
+    pub work_items: u64,
+    /// The paths of the executable and its libraries.
+    pub modules: Vec<Arc<str>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ParameterLayout {
+    pub index: u32,
+    pub name: String,
+    pub location: Location,
+    /// The type of a value, or the type that a pointer points to.
+    pub layout: Arc<Layout>,
+    pub passed: Passed,
+}
+
+/// What the host gave for a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Passed {
+    /// This many bytes by value.
+    Value(u64),
+    /// A buffer or SVM block of this many bytes.
+    Memory(u64),
+    /// This many bytes of local memory.
+    Local(u64),
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Crash {
+    pub signal: i32,
+    /// The address that faulted, for the signals that have one.
+    pub address: Option<u64>,
+    /// Starts at the faulting instruction.
+    pub stack: Stack,
+    pub notes: Vec<Note>,
+    /// The program's own handler runs next, so this counts only if the program then dies.
+    pub handled: bool,
+    /// The thread was running clsan's code, a compiler's or a kernel's, and none of the program's.
+    pub internal: bool,
+}
+
+/// A variable of the host program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    /// It starts at `base + offset`.
+    pub base: Base,
+    pub offset: i64,
+    pub size: u64,
+    pub declared: Option<Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Base {
+    /// The module's load bias.
+    Module,
+    /// The frame's canonical frame address: its caller's stack pointer at the call.
+    CallFrame,
+    /// The frame's own stack pointer at the call that it is stopped in.
+    StackPointer,
+    /// The frame-pointer register (`rbp`, `x29`) in this frame.
+    FramePointer,
+}

@@ -1,0 +1,73 @@
+//! Messages as plain lines, for a process that has no launcher to tell.
+
+use std::fmt::{
+    Display, Formatter, {self},
+};
+
+use clsan_diagnostic::{Draft, Note, Site, Stack};
+
+use crate::Message;
+
+pub(super) struct Plain<'a, T>(pub &'a T);
+
+impl Display for Plain<'_, Message> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self.0 {
+            Message::Finding(draft) | Message::Counted { draft, .. } if draft.repeat_of.is_some() => Ok(()),
+            Message::Finding(draft) | Message::Counted { draft, .. } => Plain(&**draft).fmt(f),
+            Message::Crash(crash) if crash.handled => Ok(()),
+            Message::Crash(crash) => {
+                writeln!(f, "clsan: error[host-crash]: signal {} in {}", crash.signal, Plain(&crash.stack))?;
+                crash.notes.iter().try_for_each(|note| Plain(note).fmt(f))
+            }
+            Message::Notice(text) | Message::Refusal(text) => writeln!(f, "clsan: {text}"),
+            Message::Unfinished { .. }
+            | Message::Layouts(_)
+            | Message::Idle
+            | Message::StaticVariable(_)
+            | Message::FrameVariables(_)
+            | Message::AnyError(_) => Ok(()),
+        }
+    }
+}
+
+impl Display for Plain<'_, Draft> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let draft = self.0;
+        writeln!(f, "clsan: {}[{}]: {}", draft.kind.severity(), draft.kind, draft.message)?;
+        writeln!(f, "  --> {}", Plain(&draft.site))?;
+        draft.label.iter().try_for_each(|label| writeln!(f, "   = {label}"))?;
+        draft.related.iter().try_for_each(|other| writeln!(f, "   = {}: {}", other.label, Plain(&other.site)))?;
+        draft.notes.iter().try_for_each(|note| Plain(note).fmt(f))?;
+        draft.help.iter().try_for_each(|help| writeln!(f, "help: {help}"))
+    }
+}
+
+impl Display for Plain<'_, Note> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let Note { text, site, tail } = self.0;
+        match site {
+            Some(site) => writeln!(f, "   = {text} at {}{tail}", Plain(site)),
+            None => writeln!(f, "   = {text}{tail}"),
+        }
+    }
+}
+
+impl Display for Plain<'_, Site> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self.0 {
+            Site::Source(location) => write!(f, "{}:{}", location.file, location.line),
+            Site::Host(stack) => Plain(stack).fmt(f),
+        }
+    }
+}
+
+impl Display for Plain<'_, Stack> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let is_ours = |module: &str| module.contains("libclsan_driver") || module.contains("libOpenCL");
+        match self.0.0.iter().find(|frame| !is_ours(&frame.module)) {
+            Some(frame) => write!(f, "{}+{:#x}", frame.module, frame.offset),
+            None => f.write_str("an unknown place"),
+        }
+    }
+}

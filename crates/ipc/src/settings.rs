@@ -1,0 +1,260 @@
+//! The options of a run. They reach every checked process through its environment.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use clsan_diagnostic::Checks;
+use fundu::{CustomDurationParser, CustomTimeUnit, TimeUnit};
+
+use crate::pattern::Filter;
+
+/// Names the driver that has the chosen device. The loader's own variables lead only to clsan.
+pub const DEVICE_LIBRARY_VARIABLE: &str = "CLSAN_DEVICE_LIBRARY";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    pub checks: Checks,
+    pub strict: bool,
+    /// Threads that run kernels; at least 1.
+    pub threads: usize,
+    pub kernel_timeout: Option<Duration>,
+    /// Whether to warn of what exceeds the least that mainstream GPUs offer.
+    pub portability: bool,
+    /// The kernels to check.
+    pub kernels: Filter,
+    pub halt_on_error: bool,
+    /// Added to the options of every build.
+    pub build_options: String,
+    /// Where to save the first launch that draws an error.
+    pub capture: Option<std::path::PathBuf>,
+    /// Part of the name of the vendor's device that should run the kernels.
+    pub device: Option<String>,
+    pub limits: Limits,
+}
+
+/// What the device reports and enforces. Sizes are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub max_work_group_size: u64,
+    pub local_memory: u64,
+    pub constant_memory: u64,
+    pub global_memory: u64,
+    pub max_allocation: u64,
+    pub compute_units: u64,
+    pub sub_buffer_alignment: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_work_group_size: 1024,
+            local_memory: 64 << 10,
+            constant_memory: 64 << 10,
+            global_memory: 8 << 30,
+            max_allocation: 2 << 30,
+            compute_units: 8,
+            sub_buffer_alignment: 128,
+        }
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            checks: Checks::ALL,
+            strict: false,
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            kernel_timeout: None,
+            portability: false,
+            kernels: Filter::default(),
+            halt_on_error: false,
+            build_options: String::new(),
+            capture: None,
+            device: None,
+            limits: Limits::default(),
+        }
+    }
+}
+
+/// A value that its option does not take.
+#[derive(Debug, PartialEq, Eq)]
+pub struct BadSetting {
+    /// The option's long name, without dashes in front.
+    pub option: &'static str,
+    pub value: String,
+    pub reason: String,
+}
+
+/// The long names of the options.
+const OPTIONS: [&str; 17] = [
+    "checks",
+    "strict",
+    "threads",
+    "kernel-timeout",
+    "portability",
+    "kernels",
+    "halt-on-error",
+    "build-options",
+    "capture",
+    "device",
+    "max-work-group-size",
+    "local-memory",
+    "constant-memory",
+    "global-memory",
+    "max-allocation",
+    "compute-units",
+    "sub-buffer-alignment",
+];
+
+/// The environment variable that stands for an option: `CLSAN_LOCAL_MEMORY` for `local-memory`.
+pub fn variable(option: &str) -> String {
+    format!("CLSAN_{}", option.to_uppercase().replace('-', "_"))
+}
+
+impl Settings {
+    /// Reads each option's text from `value_of`. One that is absent or empty keeps its default.
+    pub fn read(value_of: impl Fn(&str) -> Option<String>) -> Result<Self, BadSetting> {
+        let mut settings = Self::default();
+        for option in OPTIONS {
+            if let Some(value) = value_of(option).filter(|value| !value.trim().is_empty()) {
+                settings.set(option, value.trim()).map_err(|reason| BadSetting { option, value, reason })?;
+            }
+        }
+        let limits = &mut settings.limits;
+        limits.max_allocation = limits.max_allocation.min(limits.global_memory);
+        Ok(settings)
+    }
+
+    fn set(&mut self, option: &str, text: &str) -> Result<(), String> {
+        match option {
+            "checks" => self.checks = text.parse()?,
+            "strict" => self.strict = switch(text)?,
+            "threads" => self.threads = count(text, 1024)? as usize,
+            "kernel-timeout" => self.kernel_timeout = duration(text)?,
+            "portability" => self.portability = switch(text)?,
+            "kernels" => self.kernels = text.parse()?,
+            "halt-on-error" => self.halt_on_error = switch(text)?,
+            "build-options" => self.build_options = text.into(),
+            "capture" => self.capture = Some(text.into()),
+            "device" => self.device = Some(text.into()),
+            "max-work-group-size" => self.limits.max_work_group_size = count(text, 4096)?,
+            "local-memory" => self.limits.local_memory = size(text, 16 << 20)?,
+            "constant-memory" => self.limits.constant_memory = size(text, 1 << 40)?,
+            "global-memory" => self.limits.global_memory = size(text, 1 << 44)?,
+            "max-allocation" => self.limits.max_allocation = size(text, 1 << 44)?,
+            "compute-units" => self.limits.compute_units = count(text, 1024)?,
+            "sub-buffer-alignment" => self.limits.sub_buffer_alignment = alignment(text)?,
+            _ => return Err("there is no such option".into()),
+        }
+        Ok(())
+    }
+
+    /// The settings of this process, read once. The launcher refuses bad values; without it they draw a warning.
+    pub fn from_env() -> &'static Self {
+        static SETTINGS: OnceLock<Settings> = OnceLock::new();
+        SETTINGS.get_or_init(|| {
+            Self::read(|option| std::env::var(variable(option)).ok()).unwrap_or_else(|bad| {
+                let notice = format!("{}={}: {}; using the defaults", variable(bad.option), bad.value, bad.reason);
+                crate::send(&crate::Message::Notice(notice));
+                Self::default()
+            })
+        })
+    }
+}
+
+fn switch(text: &str) -> Result<bool, String> {
+    match text.to_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" => Ok(true),
+        "0" | "false" | "no" | "off" => Ok(false),
+        _ => Err("expected 1 or 0".into()),
+    }
+}
+
+fn count(text: &str, most: u64) -> Result<u64, String> {
+    text.parse().ok().filter(|n| (1..=most).contains(n)).ok_or(format!("expected a whole number from 1 to {most}"))
+}
+
+fn size(text: &str, most: u64) -> Result<u64, String> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text);
+    let bytes = bytes.map_err(|_| "expected a whole number of bytes, or a size such as 48K, 512M or 2G")?;
+    Some(bytes).filter(|n| (1..=most).contains(n)).ok_or(format!("expected 1 to {most} bytes"))
+}
+
+fn alignment(text: &str) -> Result<u64, String> {
+    // 128 bytes is the size of `long16`, which OpenCL sets as the least.
+    let bytes = size(text, 4096).ok().filter(|n| n.is_power_of_two() && *n >= 128);
+    bytes.ok_or("expected a power of two from 128 to 4096 bytes".into())
+}
+
+/// Zero means no limit.
+fn duration(text: &str) -> Result<Option<Duration>, String> {
+    let mut parser = CustomDurationParser::with_time_units(&[
+        CustomTimeUnit::with_default(TimeUnit::MilliSecond, &["ms"]),
+        CustomTimeUnit::with_default(TimeUnit::Second, &["s"]),
+        CustomTimeUnit::with_default(TimeUnit::Minute, &["m", "min"]),
+        CustomTimeUnit::with_default(TimeUnit::Hour, &["h"]),
+    ]);
+    let limit = parser
+        .allow_time_unit_delimiter(true)
+        .parse(&text.to_lowercase())
+        .ok()
+        .and_then(|limit| Duration::try_from(limit).ok());
+    let limit = limit.filter(|limit| *limit < Duration::from_secs(1_000_000_000));
+    let limit = limit.ok_or("expected seconds, or a time such as 500ms, 2.5s or 10m")?;
+    Ok(Some(limit).filter(|limit| !limit.is_zero()))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn with(option: &str, value: &str) -> Result<Settings, BadSetting> {
+        Settings::read(|name| (name == option).then(|| value.to_owned()))
+    }
+
+    #[test]
+    fn times_have_units_and_zero_is_no_limit() {
+        for (text, millis) in [
+            ("2", Some(2000)),
+            ("2.5 s", Some(2500)),
+            ("40ms", Some(40)),
+            ("1m", Some(60_000)),
+            ("2 Min", Some(120_000)),
+            ("0", None),
+        ] {
+            assert_eq!(with("kernel-timeout", text).unwrap().kernel_timeout, millis.map(Duration::from_millis));
+        }
+    }
+
+    #[test]
+    fn no_allocation_exceeds_global_memory() {
+        assert_eq!(with("global-memory", "1M").unwrap().limits.max_allocation, 1 << 20);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_size_reads_the_same_in_any_spelling(number in 1..16_384_u64, unit in " ?[kK](i?[bB])?[ \r]?") {
+            prop_assert_eq!(with("local-memory", &format!("{number}{unit}")).unwrap().limits.local_memory, number << 10);
+        }
+
+        #[test]
+        fn checks_read_back_as_printed(list in "(memory|Races|uninit|arithmetic|host|none)( ?, ?(memory|host|all)){0,3}") {
+            let checks = with("checks", &list).unwrap().checks;
+            prop_assert_eq!(checks.to_string().parse(), Ok(checks));
+        }
+
+        #[test]
+        fn any_text_is_taken_or_blamed(index in 0..OPTIONS.len(), text in "[-+.]?[0-9.]{0,24}[ eEkmgsé]{0,3}") {
+            let option = OPTIONS[index];
+            match with(option, &text) {
+                Ok(settings) => prop_assert!(settings.threads > 0 && settings.limits.max_work_group_size <= 4096),
+                Err(bad) => prop_assert_eq!((bad.option, bad.value), (option, text)),
+            }
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Reading and writing users' files.
+
+pub mod input;
+pub mod output;

@@ -1,0 +1,162 @@
+//! Builds a captured launch again, trusting nothing in the file.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use clsan_diagnostic::{Frame, Stack};
+use clsan_engine::image::{Format, Image, Sampler};
+use clsan_engine::{
+    AddressMap, Allocation, Kernel, Located, Program, {self as engine},
+};
+
+use super::{Argument, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, Region, file, options};
+use crate::replay::{ReplayError, launch, memory};
+
+fn inconsistent() -> ReplayError {
+    ReplayError::invalid("it is damaged: its parts do not fit together")
+}
+
+pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), ReplayError> {
+    let (capture, data) = file::read(bytes)?;
+    let settings = options::apply(&capture.options)?;
+    let (_, units) = engine::decode_binary(data.get(capture.program.clone()).ok_or_else(inconsistent)?)
+        .map_err(ReplayError::invalid)?;
+    let program = Program::link(&units).map_err(|error| ReplayError::of_build(&error, error.message.clone()))?;
+    let kernel = launch::find_kernel(&program, &capture.kernel)?;
+
+    let origin = Stack([Frame::script(&path.to_string_lossy(), "", 0)].into());
+    let mut memory = Memory::allocate(&capture, kernel, origin.clone())?;
+    memory.fill(data).ok_or_else(inconsistent)?;
+    let arguments: Option<Vec<_>> = capture.arguments.iter().map(|argument| memory.argument(argument)).collect();
+    let [offset, global, local] = capture.sizes;
+    let range = engine::Range { dimensions: capture.dimensions, offset, global, local };
+    launch::run(kernel, range, &arguments.ok_or_else(inconsistent)?, &memory, origin, &settings)
+}
+
+struct Memory<'a> {
+    capture: &'a Capture,
+    /// By block.
+    allocations: Vec<Arc<Allocation>>,
+    /// The blocks by their old addresses.
+    blocks: BTreeMap<u64, usize>,
+    reached: Vec<engine::Region>,
+    origin: Stack,
+}
+
+/// Whether an address lies in an allocation that starts at `start`, or in its margins.
+fn is_near(address: u64, start: u64, size: usize) -> bool {
+    let margin = Allocation::MARGIN as u64;
+    address.wrapping_sub(start).wrapping_add(margin) < size as u64 + 2 * margin
+}
+
+impl<'a> Memory<'a> {
+    fn allocate(capture: &'a Capture, kernel: &Kernel, origin: Stack) -> Result<Self, ReplayError> {
+        let own: BTreeMap<_, _> =
+            capture.variables.iter().map(|old| old.block).zip(kernel.program_variables()).collect();
+        let mut allocations = Vec::new();
+        let mut used = 0;
+        for (index, block) in capture.blocks.iter().enumerate() {
+            allocations.push(match own.get(&index) {
+                Some(variable) if variable.allocation.size() == block.size => variable.allocation.clone(),
+                Some(_) => return Err(inconsistent()),
+                None => memory::allocate(block.size, &mut used)?,
+            });
+        }
+        let blocks = capture.blocks.iter().map(|block| block.address).zip(0..).collect();
+        Ok(Self { capture, allocations, blocks, reached: Vec::new(), origin })
+    }
+
+    fn fill(&mut self, data: &[u8]) -> Option<()> {
+        // Runs that shared their data could make a small file take any time and memory.
+        let mut budget = data.len();
+        for (block, allocation) in self.capture.blocks.iter().zip(&self.allocations) {
+            for (offset, bytes) in &block.written {
+                let bytes = data.get(bytes.clone())?;
+                budget = budget.checked_sub(bytes.len())?;
+                if offset.checked_add(bytes.len())? > block.size {
+                    return None;
+                }
+                memory::write(allocation, *offset, &self.relocated(bytes, *offset));
+            }
+        }
+        self.reached = self.capture.reached.iter().map(|region| self.region(region)).collect::<Option<_>>()?;
+        Some(())
+    }
+
+    /// `bytes` lie at `offset` from an aligned address.
+    fn relocated(&self, bytes: &[u8], offset: usize) -> Vec<u8> {
+        let mut bytes = bytes.to_vec();
+        let aligned = bytes.get_mut(offset.wrapping_neg() % 8..).unwrap_or_default();
+        for word in aligned.as_chunks_mut().0 {
+            *word = self.moved(u64::from_le_bytes(*word)).to_le_bytes();
+        }
+        bytes
+    }
+
+    fn moved(&self, address: u64) -> u64 {
+        let nearest = self.blocks.range(..=address.saturating_add(Allocation::MARGIN as u64)).next_back();
+        match nearest.map(|(start, block)| (*start, &self.allocations[*block])) {
+            Some((start, new)) if is_near(address, start, new.size()) => {
+                address.wrapping_sub(start).wrapping_add(new.as_ptr() as u64)
+            }
+            _ => address,
+        }
+    }
+
+    fn region(&self, saved: &Region) -> Option<engine::Region> {
+        let Region { block, offset, size, kind, readable, writable, freed } = *saved;
+        let allocation = self.allocations.get(block)?.clone();
+        if offset.checked_add(size)? > allocation.size() {
+            return None;
+        }
+        let kind = *REGION_KINDS.get(kind)?;
+        let created = self.origin.clone();
+        Some(engine::Region {
+            allocation,
+            offset,
+            size,
+            kind,
+            readable,
+            writable,
+            released: freed.then(|| created.clone()),
+            created,
+        })
+    }
+
+    fn argument(&self, argument: &Argument) -> Option<engine::Argument> {
+        Some(match *argument {
+            Argument::Value(ref bytes) => engine::Argument::Value(self.relocated(bytes, 0)),
+            Argument::Pointer(ref region, offset) => engine::Argument::Pointer { region: self.region(region)?, offset },
+            Argument::Address(address) => engine::Argument::Address(self.moved(address)),
+            Argument::Local(size) => engine::Argument::Local(size),
+            Argument::Sampler(bits) => engine::Argument::Sampler(Sampler::from_bits(bits)),
+            Argument::Image { ref region, kind, format: [order, channel_type], size, pitch } => {
+                let region = self.region(region)?;
+                let format = Format { order, channel_type };
+                let pixel = format.pixel_size().filter(|_| Format::supported().contains(&format))?;
+                let mut steps = size.into_iter().zip([pixel, pitch[0], pitch[1]]);
+                let end = steps
+                    .try_fold(pixel, |end, (count, step)| count.checked_sub(1)?.checked_mul(step)?.checked_add(end))?;
+                if end > region.size {
+                    return None;
+                }
+                engine::Argument::Image(Image { region, kind: *IMAGE_KINDS.get(kind)?, format, size, pitch })
+            }
+        })
+    }
+}
+
+impl AddressMap for Memory<'_> {
+    fn locate(&self, address: u64) -> Located {
+        let hosts = &self.capture.host_addresses;
+        if let Ok(index) = hosts.binary_search_by_key(&address, |(known, _)| *known)
+            && let Some(&memory) = HOST_MEMORIES.get(hosts[index].1)
+        {
+            return Located::Host(memory);
+        }
+        let holds =
+            |region: &&engine::Region| is_near(address, region.allocation.as_ptr() as u64, region.allocation.size());
+        self.reached.iter().find(holds).cloned().map_or(Located::Nothing, Located::Device)
+    }
+}

@@ -1,0 +1,86 @@
+//! Runs a launch that came from a file, after the checks that OpenCL's calls would have made.
+
+use std::io::Write;
+
+use clsan_diagnostic::Stack;
+use clsan_engine::{AddressMap, Argument, Kernel, Launch, ParameterKind, Program, Range, RunOptions, Space};
+use clsan_ipc::{Activity, Settings};
+
+use crate::replay::ReplayError;
+
+pub fn find_kernel<'a>(program: &'a Program, symbol: &str) -> Result<&'a Kernel, ReplayError> {
+    if let Some(kernel) = program.kernels().iter().find(|kernel| kernel.info().symbol == symbol) {
+        return Ok(kernel);
+    }
+    let names: Vec<_> = program.kernels().iter().map(|kernel| format!("`{}`", kernel.info().name)).collect();
+    let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+    Err(ReplayError::Invalid(format!("there is no kernel `{symbol}`; the program has {names}")))
+}
+
+pub fn run(
+    kernel: &Kernel,
+    range: Range,
+    arguments: &[Argument],
+    addresses: &dyn AddressMap,
+    enqueued: Stack,
+    settings: &Settings,
+) -> Result<(), ReplayError> {
+    check_range(kernel, &range, settings)?;
+    check_arguments(kernel, arguments, settings)?;
+    let Settings { checks, strict, threads, kernel_timeout: timeout, .. } = *settings;
+    let options = RunOptions { checks, strict, timeout, threads, exact_footprint: false };
+    clsan_ipc::count_launch();
+    let launch = Launch { range, arguments, enqueued, addresses, options };
+    let outcome = clsan_ipc::busy(Activity::Running, &kernel.info().name, || kernel.run(&launch));
+    // A closed pipe leaves nobody to tell.
+    let _ = std::io::stdout().write_all(&outcome.output).and_then(|()| std::io::stdout().flush());
+    outcome.add_to_summary();
+    for draft in outcome.findings {
+        clsan_ipc::report(draft);
+    }
+    Ok(())
+}
+
+fn check_range(kernel: &Kernel, range: &Range, settings: &Settings) -> Result<(), ReplayError> {
+    let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1, u64::checked_mul);
+    let limit = settings.limits.max_work_group_size;
+    if !(1..=3).contains(&range.dimensions) || range.local.contains(&0) || product(range.global).is_none() {
+        Err(ReplayError::invalid("its sizes are not those of a launch"))
+    } else if product(range.local).is_none_or(|items| items > limit) {
+        Err(ReplayError::Resource(format!(
+            "the local size {:?} exceeds the device's {limit} work-items; --max-work-group-size raises that",
+            range.local
+        )))
+    } else if let Some(required) = kernel.info().required_group_size.filter(|required| *required != range.local) {
+        Err(ReplayError::Invalid(format!("the kernel requires the local size {required:?}")))
+    } else if kernel.info().uniform_groups && (0..3).any(|axis| !range.global[axis].is_multiple_of(range.local[axis])) {
+        Err(ReplayError::Invalid(format!(
+            "the local size {:?} does not divide the global size {:?}; `--build-options -cl-std=CL2.0` allows that",
+            range.local, range.global
+        )))
+    } else {
+        Ok(())
+    }
+}
+
+fn check_arguments(kernel: &Kernel, arguments: &[Argument], settings: &Settings) -> Result<(), ReplayError> {
+    let suits = |pair: (&Argument, ParameterKind)| match pair {
+        (Argument::Value(bytes), ParameterKind::Value { size }) => bytes.len() as u64 == size,
+        (Argument::Local(_), ParameterKind::Pointer(space)) => space == Space::Local,
+        (Argument::Pointer { .. } | Argument::Address(_), ParameterKind::Pointer(space)) => space != Space::Local,
+        (Argument::Image(image), ParameterKind::Image { kind, .. }) => image.kind == kind,
+        (Argument::Sampler(_), ParameterKind::Sampler) => true,
+        _ => false,
+    };
+    let parameters = &kernel.info().parameters;
+    if arguments.len() != parameters.len() || !arguments.iter().zip(parameters.iter().map(|p| p.kind)).all(suits) {
+        return Err(ReplayError::invalid("its arguments do not suit its kernel"));
+    }
+    let sizes = arguments.iter().map(|argument| if let Argument::Local(size) = argument { *size as u64 } else { 0 });
+    match (sizes.fold(kernel.usage().local_bytes, u64::saturating_add), settings.limits.local_memory) {
+        (needed, limit) if needed > limit => Err(ReplayError::Resource(format!(
+            "it needs {needed} bytes of local memory, and the device has {limit}; --local-memory raises that"
+        ))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,96 @@
+//! Where variables lie: in a stack frame, or at a fixed address.
+
+use std::collections::HashMap;
+
+use addr2line::gimli::{
+    AttributeValue, DwAt, Operation, Register, {self},
+};
+use clsan_diagnostic::Location;
+use clsan_ipc::{Base, Variable};
+
+use super::dwarf::{Dwarf, Entry, MAX_DEPTH, Reader};
+use super::types;
+
+/// The name and declaration of each static variable, by its address.
+pub fn statics(dwarf: &Dwarf) -> HashMap<u64, (String, Location)> {
+    let describe = |entry: &Entry| {
+        let address = match sole_operation(entry, gimli::DW_AT_location, 0)? {
+            Operation::Address { address } => address,
+            Operation::AddressIndex { index } => entry.unit.address(index).ok()?,
+            _ => return None,
+        };
+        Some((address, (entry.name()?, entry.declared()?)))
+    };
+    let mut statics = HashMap::new();
+    dwarf.each_entry(&[gimli::DW_TAG_variable], |entry| statics.extend(describe(&entry)));
+    statics
+}
+
+pub fn in_frame(dwarf: &Dwarf, address: u64) -> Vec<Variable> {
+    let Some(function) = dwarf.unit_holding(address).and_then(|unit| function_holding(&unit, address, 0)) else {
+        return Vec::new();
+    };
+    let frame_base = match sole_operation(&function, gimli::DW_AT_frame_base, address) {
+        Some(Operation::CallFrameCFA) => Some(Base::CallFrame),
+        Some(Operation::Register { register }) => register_base(register),
+        _ => None,
+    };
+    let mut variables = Vec::new();
+    let mut scopes = vec![function];
+    while let Some(scope) = scopes.pop() {
+        for child in scope.children() {
+            match child.tag() {
+                gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => {
+                    variables.extend(variable(&child, frame_base, address));
+                }
+                gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine if child.holds(address) => {
+                    scopes.push(child);
+                }
+                _ => {}
+            }
+        }
+    }
+    variables
+}
+
+/// Functions also sit in namespaces, and gcc puts a lambda's in its class, inside the function that wrote it.
+fn function_holding<'a>(parent: &Entry<'a>, address: u64, depth: usize) -> Option<Entry<'a>> {
+    let children = parent.children();
+    let direct = children.iter().find(|child| child.tag() == gimli::DW_TAG_subprogram && child.holds(address));
+    let mut nested = children.iter().filter(|child| child.raw.has_children() && depth < MAX_DEPTH);
+    direct.cloned().or_else(|| nested.find_map(|child| function_holding(child, address, depth + 1)))
+}
+
+fn variable(entry: &Entry, frame_base: Option<Base>, address: u64) -> Option<Variable> {
+    let (base, offset) = match sole_operation(entry, gimli::DW_AT_location, address)? {
+        Operation::FrameOffset { offset } => (frame_base?, offset),
+        Operation::RegisterOffset { register, offset, .. } => (register_base(register)?, offset),
+        _ => return None,
+    };
+    let size = types::size(&entry.target()?).filter(|size| *size > 0)?;
+    Some(Variable { name: entry.name()?, base, offset, size, declared: entry.declared() })
+}
+
+fn register_base(register: Register) -> Option<Base> {
+    let (frame, stack) = match std::env::consts::ARCH {
+        "x86_64" => (gimli::X86_64::RBP, gimli::X86_64::RSP),
+        "aarch64" => (gimli::AArch64::X29, gimli::AArch64::SP),
+        _ => return None,
+    };
+    (register == frame).then_some(Base::FramePointer).or((register == stack).then_some(Base::StackPointer))
+}
+
+/// A place that takes several operations is computed or in pieces, and gives no plain bounds.
+fn sole_operation(entry: &Entry, name: DwAt, address: u64) -> Option<Operation<Reader>> {
+    let expression = match entry.raw.attr_value(name)? {
+        AttributeValue::Exprloc(expression) => expression,
+        list => {
+            let mut list = entry.unit.attr_locations(list).ok()??;
+            let mut places = std::iter::from_fn(|| list.next().ok()?);
+            places.find(|place| (place.range.begin..place.range.end).contains(&address))?.data
+        }
+    };
+    let mut operations = expression.operations(entry.unit.encoding());
+    let first = operations.next().ok()??;
+    matches!(operations.next(), Ok(None)).then_some(first)
+}
