@@ -16,7 +16,7 @@ fn main() {
     let mut hasher = DefaultHasher::new();
     hasher.write(&library);
     println!("cargo::rustc-env=CLSAN_DRIVER_HASH={:016x}", hasher.finish());
-    fs::write(out.join("driver.so"), library).expect("the build folder is writable");
+    fs::write(out.join("driver.so"), library).expect("the build directory is writable");
 }
 
 fn variable(name: &str) -> String {
@@ -24,19 +24,19 @@ fn variable(name: &str) -> String {
 }
 
 fn build_driver(out: &Path) -> PathBuf {
-    // The outer cargo holds the lock on its own folder. This one sits beside `build`, so that it outlives `OUT_DIR`.
-    let build = out.ancestors().find(|folder| folder.ends_with("build"));
-    let folder = build.and_then(Path::parent).unwrap_or(out).join("driver");
+    // The outer cargo holds the lock on its own directory. This one sits beside `build`, so that it outlives `OUT_DIR`.
+    let build = out.ancestors().find(|directory| directory.ends_with("build"));
+    let directory = build.and_then(Path::parent).unwrap_or(out).join("driver");
     let profile = variable("PROFILE");
     let target = variable("TARGET");
     let mut cargo = Command::new(variable("CARGO"));
     cargo.args(["build", "--locked", "--package", "clsan-driver", "--lib", "--target", &target, "--target-dir"]);
-    cargo.arg(&folder).args((profile == "release").then_some("--release"));
-    cargo.env("CARGO_BUILD_BUILD_DIR", &folder).stdout(std::io::stderr());
+    cargo.arg(&directory).args((profile == "release").then_some("--release"));
+    cargo.env("CARGO_BUILD_BUILD_DIR", &directory).stdout(std::io::stderr());
     assert!(cargo.status().expect("cargo starts").success(), "the driver did not build");
 
     for input in ["Cargo.toml", "Cargo.lock", "crates"] {
         println!("cargo::rerun-if-changed={input}");
     }
-    folder.join(target).join(profile).join("libclsan_driver.so")
+    directory.join(target).join(profile).join("libclsan_driver.so")
 }

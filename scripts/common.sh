@@ -76,7 +76,7 @@ install_dpcpp() {
     [ -x "$DPCPP_PREFIX/bin/icpx" ] && return
     local conda
     if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
-        echo "The SYCL tests need DPC++: install micromamba, or set DPCPP_PREFIX to a folder with bin/icpx" >&2
+        echo "The SYCL tests need DPC++: install micromamba, or set DPCPP_PREFIX to a directory with bin/icpx" >&2
         return 1
     fi
     echo "Installing DPC++ in $DPCPP_PREFIX" >&2

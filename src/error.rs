@@ -24,8 +24,8 @@ pub enum Error {
     Lint(#[from] clsan_lint::LintError),
     #[error("CLSAN_DRIVER names {0}: {1}")]
     DriverOverride(PathBuf, io::Error),
-    #[error("found no folder for {purpose} ({tried}); set {variable} to one that can be used")]
-    NoFolder { purpose: &'static str, tried: String, variable: &'static str },
+    #[error("found no directory for {purpose} ({tried}); set {variable} to one that can be used")]
+    NoDirectory { purpose: &'static str, tried: String, variable: &'static str },
     #[error("cannot write {0}: {1}")]
     Write(PathBuf, io::Error),
     #[error(
@@ -40,7 +40,7 @@ pub enum Error {
     )]
     UnreadReport(PathBuf),
     #[error(
-        "`{option}` in {config} leads to {path}, outside that file's folder; to allow it, give --{option} or \
+        "`{option}` in {config} leads to {path}, outside that file's directory; to allow it, give --{option} or \
          `--config {config}`"
     )]
     OutsideProject { config: PathBuf, option: &'static str, path: PathBuf },

@@ -10,11 +10,11 @@ use toml_parser::lexer::{Token, TokenKind};
 use crate::error::Error;
 
 /// The most bytes in a configuration or suppression file.
-const LARGEST_TOML: u64 = 4 << 20;
+const MAX_TOML: u64 = 4 << 20;
 /// The most bytes in a saved report or a compilation database.
-const LARGEST_JSON: u64 = 128 << 20;
+const MAX_JSON: u64 = 128 << 20;
 /// A value takes far more memory than its text. A true report of the largest size has fewer.
-const MOST_JSON_VALUES: usize = 8 << 20;
+const MAX_JSON_VALUES: usize = 8 << 20;
 
 pub struct TextFile {
     pub path: PathBuf,
@@ -28,7 +28,7 @@ fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
 
 impl TextFile {
     pub fn read_toml(path: &Path) -> Result<Self, Error> {
-        Ok(Self::new_toml(path, &read(path, LARGEST_TOML)?))
+        Ok(Self::new_toml(path, &read(path, MAX_TOML)?))
     }
 
     pub fn new_toml(path: &Path, bytes: &[u8]) -> Self {
@@ -43,9 +43,9 @@ impl TextFile {
     }
 
     pub fn read_json(path: &Path) -> Result<Self, Error> {
-        let file = Self::new(path, &read(path, LARGEST_JSON)?);
-        if file.text.bytes().filter(|byte| *byte == b',').count() > MOST_JSON_VALUES {
-            return Err(Error::Read(path.into(), format!("it has more than the limit of {MOST_JSON_VALUES} values")));
+        let file = Self::new(path, &read(path, MAX_JSON)?);
+        if file.text.bytes().filter(|byte| *byte == b',').count() > MAX_JSON_VALUES {
+            return Err(Error::Read(path.into(), format!("it has more than the limit of {MAX_JSON_VALUES} values")));
         }
         Ok(file)
     }

@@ -13,7 +13,7 @@ use crate::output::Outputs;
 use crate::suppress::note_on_unused;
 
 /// Far more places and notes than any check gives one finding.
-const MOST_PARTS: usize = 10_000;
+const MAX_PARTS: usize = 10_000;
 
 /// Returns the exit status.
 pub fn merge(options: &Options, files: &[PathBuf]) -> Result<u8, Error> {
@@ -53,18 +53,18 @@ fn read(path: &Path) -> Result<Report, Error> {
     }
     let report: Report = file.json(WHAT)?;
     let parts = |finding: &Finding| finding.related.len() + finding.notes.len() + finding.stack.len();
-    if report.findings.iter().any(|finding| parts(finding) > MOST_PARTS) {
-        return refuse(format!("it is damaged: a finding has more than {MOST_PARTS} places and notes"));
+    if report.findings.iter().any(|finding| parts(finding) > MAX_PARTS) {
+        return refuse(format!("it is damaged: a finding has more than {MAX_PARTS} places and notes"));
     }
     Ok(report)
 }
 
-/// Names a finding's files from this working folder, so that runs in other folders agree on them.
+/// Names a finding's files from this working directory, so that runs in other directories agree on them.
 fn rename_files(finding: &mut Finding, report: &Path, sources: &mut Sources) {
     finding.folded.iter_mut().for_each(|folded| rename_files(folded, report, sources));
     let related = finding.related.iter_mut().map(|related| &mut related.location);
     for at in finding.location.iter_mut().chain(related).chain(&mut finding.stack) {
-        // A report usually lies in the folder where its run took place.
+        // A report usually lies in the directory where its run took place.
         let beside = report.with_file_name(&at.file);
         if at.line > 0 && !is_synthetic(&at.file) && !Path::new(&at.file).exists() && beside.exists() {
             at.file = beside.to_string_lossy().into_owned();

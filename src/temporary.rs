@@ -1,4 +1,4 @@
-//! The one folder for temporary files.
+//! The one directory for temporary files.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 const DEFAULT: &str = "/tmp";
 
 static TMPDIR: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-    std::path::absolute(std::env::var_os("TMPDIR")?).ok().filter(|folder| tempfile::tempfile_in(folder).is_ok())
+    std::path::absolute(std::env::var_os("TMPDIR")?).ok().filter(|directory| tempfile::tempfile_in(directory).is_ok())
 });
 
 /// `TMPDIR` if that can be written, and otherwise `/tmp`.
-pub fn folder() -> &'static Path {
+pub fn directory() -> &'static Path {
     TMPDIR.as_deref().unwrap_or(DEFAULT.as_ref())
 }
 

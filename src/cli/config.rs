@@ -13,24 +13,24 @@ use crate::error::Error;
 use crate::input::TextFile;
 use crate::output::literal_name;
 
-/// The file in the working folder, or else the nearest above it.
+/// The file in the working directory, or else the nearest above it.
 pub fn find() -> Option<PathBuf> {
     let here = std::env::current_dir().ok()?;
-    // The file can name files to overwrite, so one that a stranger left in a folder such as /tmp is not obeyed.
-    let is_trusted = |folder: &Path, file: &Path| {
-        let (Ok(folder), Ok(file)) = (folder.metadata(), file.symlink_metadata()) else { return false };
+    // The file can name files to overwrite, so one that a stranger left in a directory such as /tmp is not obeyed.
+    let is_trusted = |directory: &Path, file: &Path| {
+        let (Ok(directory), Ok(file)) = (directory.metadata(), file.symlink_metadata()) else { return false };
         file.uid() == clsan_toolchain::cache::directory::user()
-            || file.uid() == folder.uid()
-            || folder.mode() & libc::S_IWOTH == 0
+            || file.uid() == directory.uid()
+            || directory.mode() & libc::S_IWOTH == 0
     };
-    let mut candidates = here.ancestors().map(|folder| (folder, folder.join("clsan.toml")));
-    let (_, path) = candidates.find(|(folder, file)| is_trusted(folder, file))?;
+    let mut candidates = here.ancestors().map(|directory| (directory, directory.join("clsan.toml")));
+    let (_, path) = candidates.find(|(directory, file)| is_trusted(directory, file))?;
     Some(path.strip_prefix(&here).unwrap_or(&path).into())
 }
 
 pub fn read(path: &Path, values: &mut Values) -> Result<(), Error> {
     let file = TextFile::read_toml(path)?;
-    let folder = path.parent().unwrap_or(Path::new(""));
+    let directory = path.parent().unwrap_or(Path::new(""));
     for (key, value) in &file.toml()? {
         let written = key.get_ref();
         let at = key.span().start;
@@ -47,10 +47,10 @@ pub fn read(path: &Path, values: &mut Values) -> Result<(), Error> {
         };
         let origin = format!("`{written}` at {}:{}", path.display(), file.line_of(at));
         if matches!(option.takes, Takes::File | Takes::Files) {
-            // An output's name is a pattern, in which the folder's own percent signs must stay as they are.
-            let folder = if option.takes == Takes::File { literal_name(folder) } else { folder.into() };
+            // An output's name is a pattern, in which the directory's own percent signs must stay as they are.
+            let directory = if option.takes == Takes::File { literal_name(directory) } else { directory.into() };
             for text in texts {
-                let path = if ["", "-"].contains(&text.as_str()) { text.into() } else { folder.join(text) };
+                let path = if ["", "-"].contains(&text.as_str()) { text.into() } else { directory.join(text) };
                 values.set(option.name, path.into(), origin.clone());
             }
         } else {

@@ -17,7 +17,7 @@ const CLOSING: &str = r#".SH "EXIT STATUS"
 .SH ENVIRONMENT
 Each option has a variable, such as \fBCLSAN_HALT_ON_ERROR\fR.
 \fBCLSAN_CLANG\fR and \fBCLSAN_LLVM\fR choose the clang and the libLLVM, by path or major version.
-\fBCLSAN_CACHE\fR names the folder for compiled kernels, or is \fBoff\fR.
+\fBCLSAN_CACHE\fR names the directory for compiled kernels, or is \fBoff\fR.
 Oclgrind's flags and variables are accepted too.
 .SH FILES
 The nearest \fIclsan.toml\fR, in the working directory or above it, holds options by their long names.

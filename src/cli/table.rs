@@ -17,7 +17,7 @@ pub enum Takes {
     Text,
     /// Words joined by commas, which a configuration file may give as an array.
     List,
-    /// A path, which a configuration file gives from its own folder.
+    /// A path, which a configuration file gives from its own directory.
     File,
     /// Likewise, but all that are given count.
     Files,

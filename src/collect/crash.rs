@@ -1,7 +1,7 @@
 //! The finding for a death by signal: `host-crash`, or `internal-error` if it was clsan's own doing.
 
 use clsan_diagnostic::internal::InternalError;
-use clsan_diagnostic::{Draft, Frame, Kind, Site, Stack};
+use clsan_diagnostic::{Diagnostic, Frame, Kind, Site, Stack};
 use clsan_ipc::Crash;
 
 use super::resolve::Resolver;
@@ -42,38 +42,38 @@ pub fn led_to(handled: &Crash, fatal: &Crash) -> bool {
     handled.stack.0.first().is_some_and(|fault| fatal.stack.0.contains(fault))
 }
 
-fn draft(signal: i32, stack: Stack) -> Draft {
+fn diagnostic(signal: i32, stack: Stack) -> Diagnostic {
     let meaning = meaning(signal).map(|meaning| format!(", {meaning}")).unwrap_or_default();
-    Draft::new(Kind::HostCrash, Site::Host(stack), format!("the program died of {}{meaning}", signal_name(signal)))
+    Diagnostic::new(Kind::HostCrash, Site::Host(stack), format!("the program died of {}{meaning}", signal_name(signal)))
 }
 
 /// A crash that only the exit status tells of.
-pub fn unseen(signal: i32) -> Draft {
-    draft(signal, Stack::default())
+pub fn unseen(signal: i32) -> Diagnostic {
+    diagnostic(signal, Stack::default())
         .note("there is no stack: the program had not called OpenCL yet, or had replaced clsan's signal handler")
         .note("some SYCL implementations run kernels as host C++, where no driver sees them; `clsan lint` reads those")
         .help("run it under a debugger to see where it was: `clsan gdb --args PROGRAM`")
 }
 
-fn describe_internal(crash: Crash, resolver: &mut Resolver) -> Draft {
+fn describe_internal(crash: Crash, resolver: &mut Resolver) -> Diagnostic {
     let name = |frame: &Frame| {
         let function = resolver.modules.open(&frame.module).and_then(|module| module.function(frame.offset));
         function.unwrap_or_else(|| format!("{}+{:#x}", whose::file_name(&frame.module), frame.offset))
     };
     let frames: Vec<_> = crash.stack.0.iter().take(FRAMES_SHOWN).map(name).collect();
     let error = InternalError(format!("it got {}", signal_name(crash.signal)));
-    let mut draft = error
-        .draft("running or compiling the program's commands", Site::Host(crash.stack))
+    let mut diagnostic = error
+        .diagnostic("running or compiling the program's commands", Site::Host(crash.stack))
         .note("a program that has damaged its heap can cause this too");
-    draft.notes.extend(crash.notes);
+    diagnostic.notes.extend(crash.notes);
     if frames.is_empty() {
-        draft
+        diagnostic
     } else {
-        draft.note(format!("the stack, innermost first:\n  {}", frames.join("\n  ")))
+        diagnostic.note(format!("the stack, innermost first:\n  {}", frames.join("\n  ")))
     }
 }
 
-pub fn describe(crash: Crash, resolver: &mut Resolver) -> Draft {
+pub fn describe(crash: Crash, resolver: &mut Resolver) -> Diagnostic {
     if crash.internal {
         return describe_internal(crash, resolver);
     }
@@ -85,25 +85,26 @@ pub fn describe(crash: Crash, resolver: &mut Resolver) -> Draft {
     let repeats = |frame: &Frame| frames.iter().filter(|other| *other == frame).count();
     let recurses =
         frames.iter().any(|frame| repeats(frame) >= ENDLESS_REPEATS) && crash.address.is_some_and(|at| at >= NULL_PAGE);
-    let mut draft = draft(crash.signal, crash.stack);
+    let mut diagnostic = diagnostic(crash.signal, crash.stack);
     if is_python {
-        draft = draft.help("`python3 -X faulthandler` also prints the lines of Python");
+        diagnostic = diagnostic.help("`python3 -X faulthandler` also prints the lines of Python");
     } else if recurses {
-        draft = draft.help("the stack is deep in recursion, and may have overflowed; see that the recursion ends");
+        diagnostic =
+            diagnostic.help("the stack is deep in recursion, and may have overflowed; see that the recursion ends");
     }
     match crash.address.filter(|_| matches!(crash.signal, libc::SIGSEGV | libc::SIGBUS)) {
-        Some(0) => draft = draft.note("the address was 0: a null pointer"),
+        Some(0) => diagnostic = diagnostic.note("the address was 0: a null pointer"),
         Some(address @ ..NULL_PAGE) => {
-            draft = draft.note(format!("the address was {address}: a null pointer plus an offset"))
+            diagnostic = diagnostic.note(format!("the address was {address}: a null pointer plus an offset"))
         }
-        Some(address) => draft = draft.note(format!("the address was {address:#x}")),
+        Some(address) => diagnostic = diagnostic.note(format!("the address was {address:#x}")),
         None => {}
     }
     if in_call {
-        draft = draft.note("it happened inside an OpenCL call; check the pointers that the call was given");
+        diagnostic = diagnostic.note("it happened inside an OpenCL call; check the pointers that the call was given");
     }
-    draft.notes.extend(crash.notes);
-    if steps.is_empty() { draft } else { draft.note(listing(steps, resolver)) }
+    diagnostic.notes.extend(crash.notes);
+    if steps.is_empty() { diagnostic } else { diagnostic.note(listing(steps, resolver)) }
 }
 
 /// The driver is also on the stack of every `malloc` and `free`.

@@ -15,11 +15,11 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::rc::Rc;
 
-use clsan_diagnostic::{Checks, Draft, Finding, Kind, Report};
+use clsan_diagnostic::{Checks, Diagnostic, Finding, Kind, Report};
 use clsan_ipc::{Answer, Counters, Crash, KernelLayouts, Message, Settings};
 pub use ledger::Ledger;
 use resolve::Resolver;
-pub use sources::{Sources, is_synthetic, project_folder};
+pub use sources::{Sources, is_synthetic, project_directory};
 
 use crate::cli::Options;
 use crate::layout::{HostType, LayoutCheck};
@@ -40,7 +40,7 @@ pub struct Collector<'a> {
     /// Shared counters, each with the finding that it counts.
     slots: Vec<(usize, usize)>,
     /// By process: the findings of a launch that has not ended.
-    unfinished: BTreeMap<u32, Vec<Draft>>,
+    unfinished: BTreeMap<u32, Vec<Diagnostic>>,
     /// The last crash that the program's own handler may yet survive.
     handled_crash: Option<Crash>,
     fatal_signals: Vec<i32>,
@@ -75,14 +75,14 @@ impl<'a> Collector<'a> {
     pub fn receive(&mut self, message: Message) -> Option<Answer> {
         match message {
             _ if self.has_halted() => {}
-            Message::Finding(draft) => {
-                self.add(*draft);
+            Message::Finding(diagnostic) => {
+                self.add(*diagnostic);
             }
-            Message::Counted { draft, slot } => {
-                let index = self.add(*draft);
+            Message::Counted { diagnostic, slot } => {
+                let index = self.add(*diagnostic);
                 self.slots.extend(index.map(|index| (slot, index)));
             }
-            Message::Unfinished { process, drafts } => drop(self.unfinished.insert(process, drafts)),
+            Message::Unfinished { process, diagnostics } => drop(self.unfinished.insert(process, diagnostics)),
             Message::Layouts(kernel) if self.settings.checks.reports(Kind::LayoutMismatch) => {
                 let modules: Vec<_> = kernel.modules.iter().filter_map(|path| self.users_module(path)).collect();
                 let types: Vec<_> = modules.iter().flat_map(|module| HostType::all_in(module)).collect();
@@ -104,8 +104,9 @@ impl<'a> Collector<'a> {
                 let variables = module.map(|module| module.frame_variables(at.offset));
                 return Some(Answer::Variables(variables.unwrap_or_default()));
             }
-            Message::AnyError(drafts) => {
-                let candidates: Vec<_> = drafts.into_iter().filter_map(|draft| self.candidate(draft)).collect();
+            Message::AnyError(diagnostics) => {
+                let candidates: Vec<_> =
+                    diagnostics.into_iter().filter_map(|diagnostic| self.candidate(diagnostic)).collect();
                 let is_error = |candidate: &Candidate| self.ledger.would_be_error(&candidate.finding);
                 return Some(Answer::AnyError(candidates.iter().any(is_error)));
             }
@@ -119,9 +120,9 @@ impl<'a> Collector<'a> {
 
     /// `unknown` says why there are no host types at all.
     pub fn compare_layouts(&mut self, kernel: &KernelLayouts, types: &[HostType], unknown: Option<&str>) {
-        let (drafts, unmatched) = self.layouts.check(kernel, types);
-        for draft in drafts {
-            self.add(draft);
+        let (diagnostics, unmatched) = self.layouts.check(kernel, types);
+        for diagnostic in diagnostics {
+            self.add(diagnostic);
         }
         for name in unmatched {
             self.ledger.notice(match unknown {
@@ -153,48 +154,48 @@ impl<'a> Collector<'a> {
         // When the handler of a fault gives up and dies, the fault is the cause.
         let earlier = self.handled_crash.take().filter(|earlier| crash::led_to(earlier, &crash));
         self.fatal_signals.push(crash.signal);
-        let draft = crash::describe(earlier.unwrap_or(crash), &mut self.resolver);
-        self.add(draft);
+        let diagnostic = crash::describe(earlier.unwrap_or(crash), &mut self.resolver);
+        self.add(diagnostic);
     }
 
     /// Returns the index of the finding that counts the draft.
-    pub fn add(&mut self, draft: Draft) -> Option<usize> {
-        let candidate = self.candidate(draft)?;
+    pub fn add(&mut self, diagnostic: Diagnostic) -> Option<usize> {
+        let candidate = self.candidate(diagnostic)?;
         self.ledger.add(candidate)
     }
 
     /// `None` when the user's options leave it out, or a library does it on purpose.
-    fn candidate(&mut self, mut draft: Draft) -> Option<Candidate> {
-        if !policy::is_selected(self.settings, &draft)
-            || policy::libraries::is_intended(&draft, &mut self.resolver.modules)
+    fn candidate(&mut self, mut diagnostic: Diagnostic) -> Option<Candidate> {
+        if !policy::is_selected(self.settings, &diagnostic)
+            || policy::libraries::is_intended(&diagnostic, &mut self.resolver.modules)
         {
             return None;
         }
-        let causes = std::mem::take(&mut draft.follows_from).into_iter().map(|cause| {
+        let causes = std::mem::take(&mut diagnostic.follows_from).into_iter().map(|cause| {
             let is_selected = policy::is_selected(self.settings, &cause);
             Cause { finding: self.finding(cause), is_selected }
         });
         Some(Candidate {
             causes: causes.collect(),
-            repeat_of: draft.repeat_of.take().map(|first| self.finding(*first)),
-            memory: draft.memory.as_ref().map(|note| self.resolver.memory(note)),
-            stops_launch: draft.stops_launch,
-            finding: self.finding(draft),
+            repeat_of: diagnostic.repeat_of.take().map(|first| self.finding(*first)),
+            memory: diagnostic.memory.as_ref().map(|note| self.resolver.memory(note)),
+            stops_launch: diagnostic.stops_launch,
+            finding: self.finding(diagnostic),
         })
     }
 
-    fn finding(&mut self, draft: Draft) -> Finding {
-        let mut draft = sycl::translate(draft);
-        self.layouts.explain_symptom(&mut draft);
-        self.resolver.finding(draft)
+    fn finding(&mut self, diagnostic: Diagnostic) -> Finding {
+        let mut diagnostic = sycl::translate(diagnostic);
+        self.layouts.explain_symptom(&mut diagnostic);
+        self.resolver.finding(diagnostic)
     }
 
     pub fn finish_run(mut self, status: ExitStatus, counters: Counters) -> Report {
         if self.has_halted() {
             self.ledger.notice("the program was stopped at its first error, by `--halt-on-error`".into());
         }
-        for draft in std::mem::take(&mut self.unfinished).into_values().flatten() {
-            self.add(draft.note("the launch never ended, so more work-items may do this"));
+        for diagnostic in std::mem::take(&mut self.unfinished).into_values().flatten() {
+            self.add(diagnostic.note("the launch never ended, so more work-items may do this"));
         }
         self.program_ended(status);
         for notice in self.resolver.modules.notices() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use clsan_diagnostic::{Draft, Finding, Kind, Location, Note, RelatedPlace, Site};
+use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, Note, RelatedPlace, Site};
 
 use super::sources::Sources;
 use super::{stacks, whose};
@@ -37,47 +37,47 @@ impl Resolver {
         places.into_iter().map(|location| self.sources.complete(location)).collect()
     }
 
-    pub fn finding(&mut self, draft: Draft) -> Finding {
+    pub fn finding(&mut self, diagnostic: Diagnostic) -> Finding {
         self.lacking_lines.clear();
-        let launch = draft.launch.clone().map(Site::Host).filter(|launch| *launch != draft.site);
+        let launch = diagnostic.launch.clone().map(Site::Host).filter(|launch| *launch != diagnostic.site);
         let launch_places = launch.as_ref().map(|launch| self.places(launch)).unwrap_or_default();
         self.sources.launched_at(launch_places.first());
-        let places = self.places(&draft.site);
+        let places = self.places(&diagnostic.site);
 
-        let mut related = self.related(&draft, &places);
+        let mut related = self.related(&diagnostic, &places);
         related.extend(with_caller("launched here".into(), launch_places.clone(), true));
-        let notes = self.notes(&draft, &places, launch.filter(|_| !launch_places.is_empty()));
-        let is_on_host = matches!(draft.site, Site::Host(_)) && !places.is_empty();
+        let notes = self.notes(&diagnostic, &places, launch.filter(|_| !launch_places.is_empty()));
+        let is_on_host = matches!(diagnostic.site, Site::Host(_)) && !places.is_empty();
         Finding {
-            libraries: libraries(&draft),
+            libraries: libraries(&diagnostic),
             folded: Vec::new(),
-            kind: draft.kind,
-            severity: draft.kind.severity(),
-            count: draft.count,
-            message: draft.message,
+            kind: diagnostic.kind,
+            severity: diagnostic.kind.severity(),
+            count: diagnostic.count,
+            message: diagnostic.message,
             location: places.first().cloned(),
-            label: draft.label,
+            label: diagnostic.label,
             related,
             notes,
-            help: draft.help,
-            kernel: draft.kernel,
-            work_item: draft.work_item,
-            work_items_failed: draft.work_items.is_some().then_some(draft.count),
-            work_items: draft.work_items,
-            accesses: draft.accesses,
+            help: diagnostic.help,
+            kernel: diagnostic.kernel,
+            work_item: diagnostic.work_item,
+            work_items_failed: diagnostic.work_items.is_some().then_some(diagnostic.count),
+            work_items: diagnostic.work_items,
+            accesses: diagnostic.accesses,
             stack: if is_on_host { places } else { launch_places },
         }
     }
 
     /// `places` holds the draft's own place and its callers.
-    fn related(&mut self, draft: &Draft, places: &[Location]) -> Vec<RelatedPlace> {
+    fn related(&mut self, diagnostic: &Diagnostic, places: &[Location]) -> Vec<RelatedPlace> {
         let mut related = Vec::new();
         // The guilty call often sits in a wrapper, and then the mistake is in its caller.
         for (depth, caller) in places.iter().enumerate().skip(1).take(3) {
-            let minor = depth > 1 || draft.kind == Kind::HostCrash;
+            let minor = depth > 1 || diagnostic.kind == Kind::HostCrash;
             related.push(RelatedPlace { label: CALLED.into(), location: caller.clone(), minor });
         }
-        for other in &draft.related {
+        for other in &diagnostic.related {
             let places = self.places(&other.site);
             let label = format!("{}{}", other.label, called_from(&places));
             related.extend(with_caller(label, places, false));
@@ -85,14 +85,15 @@ impl Resolver {
         related
     }
 
-    fn notes(&mut self, draft: &Draft, places: &[Location], launch: Option<Site>) -> Vec<String> {
-        let mut notes: Vec<_> = draft.notes.iter().map(|note| self.note(note)).collect();
+    fn notes(&mut self, diagnostic: &Diagnostic, places: &[Location], launch: Option<Site>) -> Vec<String> {
+        let mut notes: Vec<_> = diagnostic.notes.iter().map(|note| self.note(note)).collect();
         let further: Vec<_> = places.iter().skip(2).take(4).map(place).collect();
         // A crash lists its whole stack.
-        if !further.is_empty() && draft.kind != Kind::HostCrash {
+        if !further.is_empty() && diagnostic.kind != Kind::HostCrash {
             notes.push(format!("reached from {}", further.join(", from ")));
         }
-        let mut told = draft.notes.iter().flat_map(|note| &note.site).chain(draft.related.iter().map(|r| &r.site));
+        let mut told =
+            diagnostic.notes.iter().flat_map(|note| &note.site).chain(diagnostic.related.iter().map(|r| &r.site));
         if let Some(launch) = launch.filter(|launch| !told.any(|site| site == launch)) {
             notes.push(self.note(&Note { text: "launched".into(), site: Some(launch), tail: String::new() }));
         }
@@ -122,9 +123,9 @@ impl Resolver {
     }
 }
 
-fn libraries(draft: &Draft) -> Vec<String> {
-    let own = if let Site::Host(stack) = &draft.site { Some(stack) } else { None };
-    let frames = own.into_iter().chain(&draft.launch).flat_map(|stack| stack.0.iter());
+fn libraries(diagnostic: &Diagnostic) -> Vec<String> {
+    let own = if let Site::Host(stack) = &diagnostic.site { Some(stack) } else { None };
+    let frames = own.into_iter().chain(&diagnostic.launch).flat_map(|stack| stack.0.iter());
     let modules = frames.filter(|frame| frame.as_script().is_none() && !whose::is_opencl(&frame.module));
     let names: BTreeSet<_> = modules.map(|frame| whose::file_name(&frame.module)).collect();
     names.into_iter().map(String::from).collect()

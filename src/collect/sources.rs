@@ -6,17 +6,17 @@ use std::path::{Component, Path, PathBuf};
 use clsan_diagnostic::Location;
 use clsan_os::files::input;
 
-const LARGEST_FILE: u64 = 32 << 20;
+const MAX_FILE: u64 = 32 << 20;
 const KERNEL_EXTENSIONS: [&str; 5] = ["cl", "clcpp", "ocl", "opencl", "clh"];
 /// The search for kernel files is a courtesy, so it gives up soon in a large tree.
 const ENTRIES_SEARCHED: usize = 5000;
 
 pub struct Sources {
-    working_folder: PathBuf,
+    working_directory: PathBuf,
     files: HashMap<PathBuf, Vec<String>>,
-    /// The kernel files under each folder that was searched.
+    /// The kernel files under each directory that was searched.
     kernel_files: HashMap<PathBuf, Vec<PathBuf>>,
-    /// Holds the source that launched the kernel in hand, if the working folder does not.
+    /// Holds the source that launched the kernel in hand, if the working directory does not.
     project: Option<PathBuf>,
 }
 
@@ -25,9 +25,9 @@ pub fn is_synthetic(file: &str) -> bool {
     file.starts_with('<') && file.ends_with('>')
 }
 
-/// The folder that holds both a source file and the working folder, as a checkout holds `src` and `build`.
-pub fn project_folder(working_folder: &Path, file: &Path) -> Option<PathBuf> {
-    let shared = working_folder.ancestors().find(|folder| file.starts_with(folder))?;
+/// The directory that holds both a source file and the working directory, as a checkout holds `src` and `build`.
+pub fn project_directory(working_directory: &Path, file: &Path) -> Option<PathBuf> {
+    let shared = working_directory.ancestors().find(|directory| file.starts_with(directory))?;
     // These hold many unrelated things.
     let is_too_wide = shared.parent().is_none() || ["/home", "/tmp"].map(Path::new).contains(&shared);
     (!is_too_wide).then(|| shared.into())
@@ -38,13 +38,13 @@ impl Sources {
         Self::under(std::env::current_dir().unwrap_or_default())
     }
 
-    fn under(working_folder: PathBuf) -> Self {
-        Self { working_folder, files: HashMap::new(), kernel_files: HashMap::new(), project: None }
+    fn under(working_directory: PathBuf) -> Self {
+        Self { working_directory, files: HashMap::new(), kernel_files: HashMap::new(), project: None }
     }
 
     /// Tells where the next kernels were launched, since their files may lie near there.
     pub fn launched_at(&mut self, location: Option<&Location>) {
-        self.project = location.and_then(|at| project_folder(&self.working_folder, Path::new(&at.file)));
+        self.project = location.and_then(|at| project_directory(&self.working_directory, Path::new(&at.file)));
     }
 
     /// Adds the line's text, and gives the file the name that the user knows it by.
@@ -52,28 +52,28 @@ impl Sources {
         if location.line == 0 {
             return location;
         }
-        let path = self.working_folder.join(&location.file);
+        let path = self.working_directory.join(&location.file);
         let known = location.source.as_ref().map(|line| input::text(line.as_bytes()).trim_end_matches('\n').to_owned());
         location.source = known.or_else(|| self.line(&path, location.line).map(str::to_owned));
         self.rename(&mut location);
         location
     }
 
-    /// Names the file from the working folder if it lies there, and a kernel's string by the file that it came from.
+    /// Names the file from the working directory if it lies there, and a kernel's string by the file that it came from.
     pub fn rename(&mut self, location: &mut Location) {
         let path = match location.line {
             0 => None,
             _ if is_synthetic(&location.file) => self.file_of_kernel(location),
-            _ => Some(without_dots(&self.working_folder.join(&location.file))),
+            _ => Some(without_dots(&self.working_directory.join(&location.file))),
         };
         if let Some(path) = path {
-            location.file = path.strip_prefix(&self.working_folder).unwrap_or(&path).to_string_lossy().into_owned();
+            location.file = path.strip_prefix(&self.working_directory).unwrap_or(&path).to_string_lossy().into_owned();
         }
     }
 
     fn lines(&mut self, path: &Path) -> &[String] {
         self.files.entry(path.into()).or_insert_with(|| {
-            let readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE);
+            let readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE);
             let bytes = readable.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
             input::text(&bytes).lines().map(str::to_owned).collect()
         })
@@ -84,15 +84,15 @@ impl Sources {
     }
 
     fn file_of_kernel(&mut self, location: &Location) -> Option<PathBuf> {
-        let folders = [Some(self.working_folder.clone()), self.project.clone()];
-        folders.into_iter().flatten().find_map(|folder| self.file_under(folder, location))
+        let directories = [Some(self.working_directory.clone()), self.project.clone()];
+        directories.into_iter().flatten().find_map(|directory| self.file_under(directory, location))
     }
 
     /// The nearest kernel file that has this very line, unless another as near has it too.
-    fn file_under(&mut self, folder: PathBuf, location: &Location) -> Option<PathBuf> {
+    fn file_under(&mut self, directory: PathBuf, location: &Location) -> Option<PathBuf> {
         let wanted = location.source.as_deref()?;
         let function = location.function.as_deref().unwrap_or_default();
-        let files = self.kernel_files.entry(folder).or_insert_with_key(|folder| kernel_files(folder)).clone();
+        let files = self.kernel_files.entry(directory).or_insert_with_key(|directory| kernel_files(directory)).clone();
         let mut found = files.into_iter().filter(|path| {
             self.line(path, location.line) == Some(wanted)
                 && self.lines(path).iter().any(|line| line.contains(function))
@@ -107,17 +107,17 @@ fn without_dots(path: &Path) -> PathBuf {
     climbs.then(|| path.canonicalize().ok()).flatten().unwrap_or_else(|| path.components().collect())
 }
 
-/// The kernel files under a folder, nearest first.
+/// The kernel files under a directory, nearest first.
 fn kernel_files(root: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    let mut folders = VecDeque::from([root.to_owned()]);
+    let mut directories = VecDeque::from([root.to_owned()]);
     let mut budget = ENTRIES_SEARCHED;
-    while let Some(folder) = folders.pop_front().filter(|_| budget > 0) {
-        for entry in folder.read_dir().into_iter().flatten().flatten().take(budget) {
+    while let Some(directory) = directories.pop_front().filter(|_| budget > 0) {
+        for entry in directory.read_dir().into_iter().flatten().flatten().take(budget) {
             budget -= 1;
             let path = entry.path();
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.extend((!entry.file_name().to_string_lossy().starts_with('.')).then_some(path));
+                directories.extend((!entry.file_name().to_string_lossy().starts_with('.')).then_some(path));
             } else if KERNEL_EXTENSIONS.iter().any(|known| path.extension() == Some(known.as_ref())) {
                 found.push(path);
             }
@@ -131,11 +131,11 @@ mod tests {
     use super::*;
 
     fn complete(files: &[(&str, &str)], file: &str, source: Option<&str>) -> (String, Option<String>) {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::create_dir(folder.path().join("sub")).unwrap();
-        files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+        let directory = tempfile::tempdir().unwrap();
+        std::fs::create_dir(directory.path().join("sub")).unwrap();
+        files.iter().for_each(|(name, text)| std::fs::write(directory.path().join(name), text).unwrap());
         let location = Location { file: file.into(), line: 1, source: source.map(Into::into), ..Location::default() };
-        let location = Sources::under(folder.path().canonicalize().unwrap()).complete(location);
+        let location = Sources::under(directory.path().canonicalize().unwrap()).complete(location);
         (location.file, location.source)
     }
 

@@ -1,6 +1,6 @@
 //! SYCL's words for the findings that came through a SYCL runtime.
 
-use clsan_diagnostic::{Draft, Site, Stack, is_sycl_runtime, is_users_source};
+use clsan_diagnostic::{Diagnostic, Site, Stack, is_sycl_runtime, is_users_source};
 
 /// What the checks say, and what a SYCL programmer would. An entry comes before any that is a part of it.
 const WORDS: &[(&str, &str)] = &[
@@ -63,30 +63,35 @@ fn is_through_sycl(stack: &Stack) -> bool {
     stack.0.iter().any(|frame| is_sycl_runtime(&frame.module))
 }
 
-pub fn translate(mut draft: Draft) -> Draft {
-    let sites = draft.related.iter().map(|related| &related.site).chain(draft.notes.iter().flat_map(|note| &note.site));
-    let stacks =
-        sites.chain([&draft.site]).filter_map(|site| if let Site::Host(stack) = site { Some(stack) } else { None });
-    if !stacks.chain(&draft.launch).any(is_through_sycl) {
-        return draft;
+pub fn translate(mut diagnostic: Diagnostic) -> Diagnostic {
+    let sites = diagnostic
+        .related
+        .iter()
+        .map(|related| &related.site)
+        .chain(diagnostic.notes.iter().flat_map(|note| &note.site));
+    let stacks = sites
+        .chain([&diagnostic.site])
+        .filter_map(|site| if let Site::Host(stack) = site { Some(stack) } else { None });
+    if !stacks.chain(&diagnostic.launch).any(is_through_sycl) {
+        return diagnostic;
     }
     // A library's kernel, or one without lines, is known to the user by its `submit`.
-    if let (Site::Source(at), Some(launch)) = (&draft.site, &draft.launch)
+    if let (Site::Source(at), Some(launch)) = (&diagnostic.site, &diagnostic.launch)
         && (at.line == 0 || !is_users_source(&at.file))
     {
         let has_line = at.line != 0;
-        let inside = std::mem::replace(&mut draft.site, Site::Host(launch.clone()));
-        draft.related.retain(|related| !matches!(&related.site, Site::Source(at) if at.line == 0));
+        let inside = std::mem::replace(&mut diagnostic.site, Site::Host(launch.clone()));
+        diagnostic.related.retain(|related| !matches!(&related.site, Site::Source(at) if at.line == 0));
         if has_line {
-            draft = draft.note_at("it happened in a library's code", inside, "");
+            diagnostic = diagnostic.note_at("it happened in a library's code", inside, "");
         }
     }
-    let notes = draft.notes.iter_mut().flat_map(|note| [&mut note.text, &mut note.tail]);
-    let labels = draft.related.iter_mut().map(|related| &mut related.label).chain(&mut draft.label);
-    for text in notes.chain(labels).chain(&mut draft.help).chain([&mut draft.message]) {
+    let notes = diagnostic.notes.iter_mut().flat_map(|note| [&mut note.text, &mut note.tail]);
+    let labels = diagnostic.related.iter_mut().map(|related| &mut related.label).chain(&mut diagnostic.label);
+    for text in notes.chain(labels).chain(&mut diagnostic.help).chain([&mut diagnostic.message]) {
         *text = in_sycls_words(std::mem::take(text));
     }
-    draft
+    diagnostic
 }
 
 fn in_sycls_words(mut text: String) -> String {

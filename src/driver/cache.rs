@@ -1,4 +1,4 @@
-//! A folder for each build of the driver, where only this user can change it.
+//! A directory for each build of the driver, where only this user can change it.
 
 use std::cmp::Reverse;
 use std::fs::{
@@ -16,7 +16,7 @@ use crate::error::Error;
 /// How many builds stay on disk, besides those in use.
 const KEPT: usize = 4;
 
-/// Runs `fill` on the folder `name` in the first place that will do. The folder stays while the file is open.
+/// Runs `fill` on the directory `name` in the first place that will do. The directory stays while the file is open.
 pub fn prepare(name: &str, fill: impl Fn(&Path) -> io::Result<()>) -> Result<(PathBuf, File), Error> {
     let mut failures = Vec::new();
     for root in roots() {
@@ -25,12 +25,12 @@ pub fn prepare(name: &str, fill: impl Fn(&Path) -> io::Result<()>) -> Result<(Pa
             Err(error) => failures.push(format!("{}: {error}", root.display())),
         }
     }
-    Err(Error::NoFolder { purpose: "the driver library", tried: failures.join("; "), variable: "XDG_CACHE_HOME" })
+    Err(Error::NoDirectory { purpose: "the driver library", tried: failures.join("; "), variable: "XDG_CACHE_HOME" })
 }
 
 fn roots() -> impl Iterator<Item = PathBuf> {
     // LD_PRELOAD cannot name every path that TMPDIR may hold.
-    let temporary = [crate::temporary::folder(), Path::new("/tmp")];
+    let temporary = [crate::temporary::directory(), Path::new("/tmp")];
     let temporary = temporary.map(|path| path.join(format!("clsan-drivers-{}", directory::user())));
     directory::home().map(|home| home.join("drivers")).into_iter().chain(temporary)
 }
@@ -39,16 +39,16 @@ fn prepare_in(root: &Path, name: &str, fill: impl Fn(&Path) -> io::Result<()>) -
     claim(root)?;
     let turn = File::open(root)?;
     turn.lock()?;
-    let folder = root.join(name);
-    let is_new = !folder.exists();
-    fs::create_dir_all(&folder)?;
-    fill(&folder)?;
-    let in_use = File::open(&folder)?;
+    let directory = root.join(name);
+    let is_new = !directory.exists();
+    fs::create_dir_all(&directory)?;
+    fill(&directory)?;
+    let in_use = File::open(&directory)?;
     in_use.lock_shared()?;
     if is_new {
         clear_old_builds(root);
     }
-    Ok((folder, in_use))
+    Ok((directory, in_use))
 }
 
 /// Creates the root if need be, and checks that a library can safely be loaded from it.
@@ -68,10 +68,10 @@ fn clear_old_builds(root: &Path) {
     };
     let mut builds: Vec<_> = fs::read_dir(root).into_iter().flatten().flatten().filter(is_a_build).collect();
     builds.sort_by_cached_key(|build| Reverse(build.metadata().and_then(|found| found.modified()).ok()));
-    for folder in builds.iter().skip(KEPT).map(|build| build.path()) {
-        if File::open(&folder).is_ok_and(|lock| lock.try_lock().is_ok()) {
+    for directory in builds.iter().skip(KEPT).map(|build| build.path()) {
+        if File::open(&directory).is_ok_and(|lock| lock.try_lock().is_ok()) {
             // One that will not go only wastes space.
-            let _ = fs::remove_dir_all(folder);
+            let _ = fs::remove_dir_all(directory);
         }
     }
 }

@@ -27,8 +27,8 @@ const PLATFORMS_64: [&str; 3] = ["x86_64", "haswell", "xeon_phi"];
 const PLATFORMS_32: [&str; 2] = ["i686", "i586"];
 
 pub struct Driver {
-    folder: PathBuf,
-    /// Keeps other runs from clearing the folder away.
+    directory: PathBuf,
+    /// Keeps other runs from clearing the directory away.
     _in_use: File,
 }
 
@@ -42,19 +42,19 @@ impl Driver {
             Some(path) => format!("link-{}", clsan_toolchain::cache::Key::of(path)),
             None => env!("CLSAN_DRIVER_HASH").to_owned(),
         };
-        let (folder, _in_use) = cache::prepare(&name, |folder| fill(folder, chosen.as_deref()))?;
-        Ok(Self { folder, _in_use })
+        let (directory, _in_use) = cache::prepare(&name, |directory| fill(directory, chosen.as_deref()))?;
+        Ok(Self { directory, _in_use })
     }
 
     pub fn library(&self) -> PathBuf {
-        self.folder.join(LIBRARY_NAME)
+        self.directory.join(LIBRARY_NAME)
     }
 
     /// A command whose processes see this driver and no other, and have its allocator hooks.
     pub fn command(&self, program: &OsStr) -> Command {
         let mut command = Command::new(program);
-        // Both loaders take a folder. Older Khronos ones join it to a file name without a slash.
-        command.env("OCL_ICD_VENDORS", self.folder.join("vendors/"));
+        // Both loaders take a directory. Older Khronos ones join it to a file name without a slash.
+        command.env("OCL_ICD_VENDORS", self.directory.join("vendors/"));
         // These add platforms, or choose among ones that are now gone.
         command.env_remove("OCL_ICD_FILENAMES").env_remove("OCL_ICD_DEFAULT_PLATFORM");
         if std::env::var_os("PYOPENCL_CTX").is_some() {
@@ -70,8 +70,9 @@ impl Driver {
     }
 
     fn preload(&self, inherited: &OsStr) -> OsString {
-        let folder = if cfg!(target_arch = "x86_64") { self.folder.join("${PLATFORM}") } else { self.folder.clone() };
-        let mut list = folder.join(LIBRARY_NAME).into_os_string();
+        let directory =
+            if cfg!(target_arch = "x86_64") { self.directory.join("${PLATFORM}") } else { self.directory.clone() };
+        let mut list = directory.join(LIBRARY_NAME).into_os_string();
         let libraries = inherited.as_bytes().split(|byte| b": ".contains(byte));
         // An enclosing clsan's driver would be a second copy.
         for library in libraries.filter(|path| !path.is_empty() && !path.ends_with(LIBRARY_NAME.as_bytes())) {
@@ -81,24 +82,24 @@ impl Driver {
     }
 }
 
-/// Makes the folder complete, whether it is new, whole or damaged.
-fn fill(folder: &Path, chosen: Option<&Path>) -> io::Result<()> {
-    let library = folder.join(LIBRARY_NAME);
+/// Makes the directory complete, whether it is new, whole or damaged.
+fn fill(directory: &Path, chosen: Option<&Path>) -> io::Result<()> {
+    let library = directory.join(LIBRARY_NAME);
     match chosen {
         Some(path) => ensure_link(&library, path)?,
         None => ensure_file(&library, EMBEDDED)?,
     }
-    ensure_file(&folder.join(ICD_FILE), &[library.as_os_str().as_bytes(), b"\n"].concat())?;
+    ensure_file(&directory.join(ICD_FILE), &[library.as_os_str().as_bytes(), b"\n"].concat())?;
     if cfg!(target_arch = "x86_64") {
-        PLATFORMS_64.iter().try_for_each(|name| ensure_link(&folder.join(name), Path::new(".")))?;
+        PLATFORMS_64.iter().try_for_each(|name| ensure_link(&directory.join(name), Path::new(".")))?;
         let stub = stub32::library();
-        PLATFORMS_32.iter().try_for_each(|name| ensure_file(&folder.join(name).join(LIBRARY_NAME), &stub))?;
+        PLATFORMS_32.iter().try_for_each(|name| ensure_file(&directory.join(name).join(LIBRARY_NAME), &stub))?;
     }
     Ok(())
 }
 
 fn ensure_file(path: &Path, contents: &[u8]) -> io::Result<()> {
-    // The folder's name fixes the contents, and any later write changes the date, so the library need not be read.
+    // The directory's name fixes the contents, and any later write changes the date, so the library need not be read.
     let placed = UNIX_EPOCH + Duration::from_secs(1 << 30);
     if fs::metadata(path).is_ok_and(|file| file.len() == contents.len() as u64 && file.modified().ok() == Some(placed))
     {

@@ -1,13 +1,18 @@
 //! Words a layout mismatch: what differs, the two layouts side by side, and the repair.
 
-use clsan_diagnostic::{Draft, Field, Kind, Layout, Location, Shape, Site};
+use clsan_diagnostic::{Diagnostic, Field, Kind, Layout, Location, Shape, Site};
 use clsan_ipc::{KernelLayouts, ParameterLayout};
 
 use super::compare::{Difference, What};
 use super::{fields, repair, table};
 use crate::render::counted;
 
-pub fn draft(kernel: &KernelLayouts, parameter: &ParameterLayout, host: &Layout, difference: &Difference) -> Draft {
+pub fn diagnostic(
+    kernel: &KernelLayouts,
+    parameter: &ParameterLayout,
+    host: &Layout,
+    difference: &Difference,
+) -> Diagnostic {
     let layout = &*parameter.layout;
     let detail = detail(difference);
     let message = if layout.size == host.size {
@@ -16,10 +21,10 @@ pub fn draft(kernel: &KernelLayouts, parameter: &ParameterLayout, host: &Layout,
         format!("`{}` is {} bytes in the kernel and {} on the host", layout.name, layout.size, host.size)
     };
     let location = if parameter.location.line == 0 { &kernel.location } else { &parameter.location };
-    let mut draft = Draft::new(Kind::LayoutMismatch, Site::Source(location.clone()), message)
+    let mut diagnostic = Diagnostic::new(Kind::LayoutMismatch, Site::Source(location.clone()), message)
         .label(format!("argument {} of kernel `{}`", parameter.index, kernel.kernel));
     if kernel.location.line != location.line {
-        draft = draft.related("in this kernel", Site::Source(kernel.location.clone()));
+        diagnostic = diagnostic.related("in this kernel", Site::Source(kernel.location.clone()));
     }
 
     let (ours, theirs) = match &difference.what {
@@ -35,21 +40,22 @@ pub fn draft(kernel: &KernelLayouts, parameter: &ParameterLayout, host: &Layout,
         };
         let of_record = || Some((format!("the {side}'s `{}`: {} bytes", record.name, record.size), defined(record)?));
         if let Some((label, location)) = field.and_then(of_field).or_else(of_record) {
-            draft = draft.related(label, Site::Source(location));
+            diagnostic = diagnostic.related(label, Site::Source(location));
         }
     }
     if layout.size != host.size {
-        draft = draft.note(detail);
+        diagnostic = diagnostic.note(detail);
     }
-    draft = draft.note(table::side_by_side(layout, host, difference));
+    diagnostic = diagnostic.note(table::side_by_side(layout, host, difference));
     for (side, record) in [("kernel", layout), ("host", host)] {
         if let Some(location) = defined(record) {
-            draft = draft.note_at(format!("the {side}'s `{}` is defined", record.name), Site::Source(location), "");
+            diagnostic =
+                diagnostic.note_at(format!("the {side}'s `{}` is defined", record.name), Site::Source(location), "");
         }
     }
-    draft.kernel = Some(kernel.kernel.clone());
-    draft.launch = Some(kernel.launch.clone()).filter(|_| kernel.work_items > 0);
-    draft.help(repair::advice(difference))
+    diagnostic.kernel = Some(kernel.kernel.clone());
+    diagnostic.launch = Some(kernel.launch.clone()).filter(|_| kernel.work_items > 0);
+    diagnostic.help(repair::advice(difference))
 }
 
 fn bytes(count: u64) -> String {

@@ -15,7 +15,7 @@ mod table;
 
 use std::collections::HashMap;
 
-use clsan_diagnostic::{Draft, Kind, Layout, Shape, Site};
+use clsan_diagnostic::{Diagnostic, Kind, Layout, Shape, Site};
 use clsan_ipc::{KernelLayouts, ParameterLayout, Passed};
 use counterpart::Counterpart;
 pub use host_type::HostType;
@@ -43,15 +43,19 @@ enum Suspicion {
 
 impl LayoutCheck {
     /// Returns the findings, and the names of the structs that no host type matches.
-    pub fn check(&mut self, kernel: &KernelLayouts, types: &[HostType]) -> (Vec<Draft>, Vec<String>) {
-        let mut drafts = Vec::new();
+    pub fn check(&mut self, kernel: &KernelLayouts, types: &[HostType]) -> (Vec<Diagnostic>, Vec<String>) {
+        let mut diagnostics = Vec::new();
         let mut unmatched = Vec::new();
         for parameter in kernel.parameters.iter().filter(|p| matches!(p.layout.shape, Shape::Record { .. })) {
             let name = &parameter.layout.name;
             let suspicion = match counterpart::find(parameter, kernel.work_items, types) {
                 Counterpart::Agrees => None,
                 Counterpart::Differs(host, difference) => {
-                    drafts.push(self.merged(explain::draft(kernel, parameter, &host, &difference), parameter, host));
+                    diagnostics.push(self.merged(
+                        explain::diagnostic(kernel, parameter, &host, &difference),
+                        parameter,
+                        host,
+                    ));
                     Some(Suspicion::Mismatch(name.clone()))
                 }
                 // Local memory never holds the host's data.
@@ -67,32 +71,32 @@ impl LayoutCheck {
                 None => self.parameters.remove(&key),
             };
         }
-        (drafts, unmatched)
+        (diagnostics, unmatched)
     }
 
     /// Gives a draft the site of the first with its pair of types, so that the two merge.
-    fn merged(&mut self, mut draft: Draft, parameter: &ParameterLayout, host: Layout) -> Draft {
+    fn merged(&mut self, mut diagnostic: Diagnostic, parameter: &ParameterLayout, host: Layout) -> Diagnostic {
         let same = |a: &Layout, b: &Layout| a.name == b.name && a.size == b.size && compare::first(a, b).is_none();
         let kernel = &*parameter.layout;
         match self.reported.iter().find(|known| same(&known.kernel, kernel) && known.host == host) {
-            Some(known) => draft.site = known.site.clone(),
-            None => self.reported.push(Reported { kernel: kernel.clone(), host, site: draft.site.clone() }),
+            Some(known) => diagnostic.site = known.site.clone(),
+            None => self.reported.push(Reported { kernel: kernel.clone(), host, site: diagnostic.site.clone() }),
         }
-        draft
+        diagnostic
     }
 
     /// Says so when a finding follows from a mismatch.
-    pub fn explain_symptom(&self, draft: &mut Draft) {
+    pub fn explain_symptom(&self, diagnostic: &mut Diagnostic) {
         let symptoms = [Kind::OutOfBounds, Kind::ArgumentMismatch, Kind::Misaligned, Kind::Uninitialized];
-        let key = draft.kernel.clone().zip(draft.argument).filter(|_| symptoms.contains(&draft.kind));
+        let key = diagnostic.kernel.clone().zip(diagnostic.argument).filter(|_| symptoms.contains(&diagnostic.kind));
         let note = match key.and_then(|key| self.parameters.get(&key)) {
             Some(Suspicion::Mismatch(name)) => {
-                draft.help = Some(format!("repair the layout of `{name}` first"));
+                diagnostic.help = Some(format!("repair the layout of `{name}` first"));
                 format!("this follows from the layout mismatch of `{name}`, reported above")
             }
-            Some(Suspicion::Hint(hint)) if draft.kind != Kind::Uninitialized => hint.clone(),
+            Some(Suspicion::Hint(hint)) if diagnostic.kind != Kind::Uninitialized => hint.clone(),
             _ => return,
         };
-        *draft = draft.clone().note(note);
+        *diagnostic = diagnostic.clone().note(note);
     }
 }

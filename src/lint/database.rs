@@ -21,18 +21,18 @@ struct Entry {
     command: Option<String>,
 }
 
-/// The database in a folder above the file, or in `build` there.
+/// The database in a directory above the file, or in `build` there.
 pub fn nearest(file: &Path) -> Option<PathBuf> {
-    file.ancestors().find_map(in_folder)
+    file.ancestors().find_map(in_directory)
 }
 
-fn in_folder(folder: &Path) -> Option<PathBuf> {
-    [folder.join(NAME), folder.join("build").join(NAME)].into_iter().find(|path| path.is_file())
+fn in_directory(directory: &Path) -> Option<PathBuf> {
+    [directory.join(NAME), directory.join("build").join(NAME)].into_iter().find(|path| path.is_file())
 }
 
-/// The database that the user means by a file or a folder.
+/// The database that the user means by a file or a directory.
 pub fn named(path: &Path) -> Result<PathBuf, Error> {
-    let found = if path.is_dir() { in_folder(path) } else { Some(path.into()) };
+    let found = if path.is_dir() { in_directory(path) } else { Some(path.into()) };
     found.ok_or_else(|| Error::Usage(format!("{} has no {NAME}; name the source files to read", path.display())))
 }
 
@@ -45,10 +45,10 @@ pub fn read(path: &Path) -> Result<Vec<Source>, Error> {
         let words = arguments.or_else(|| split(&command?, &file)).ok_or_else(no_command)?;
         let is_wrapper = |word: &String| WRAPPERS.iter().any(|name| Path::new(word).ends_with(name));
         let mut words = words.into_iter().skip_while(is_wrapper);
-        let folder = home.join(directory);
-        let path = folder.join(&file);
+        let directory = home.join(directory);
+        let path = directory.join(&file);
         let compiler = words.next().map(PathBuf::from);
-        Ok(Source { flags: words.collect(), path, folder, compiler })
+        Ok(Source { flags: words.collect(), path, directory, compiler })
     };
     entries.into_iter().map(source).collect()
 }

@@ -17,7 +17,7 @@ use crate::render::counted;
 pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8, Error> {
     let (sources, other_languages) = sources(files, flags)?;
     // SAFETY: the launcher has one thread.
-    let linter = unsafe { Linter::new(whose::is_users_source, crate::temporary::folder()) }?;
+    let linter = unsafe { Linter::new(whose::is_users_source, crate::temporary::directory()) }?;
     let outputs = Outputs::open(options)?;
     let mut collector = Collector::new(options, &outputs.printer);
     if let Some(first) = other_languages.first() {
@@ -35,8 +35,8 @@ pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8
         let results = linter.lint(source);
         outputs.printer.clear_progress();
         let results = results?;
-        for draft in results.drafts {
-            collector.add(draft);
+        for diagnostic in results.diagnostics {
+            collector.add(diagnostic);
         }
         for text in results.notices {
             collector.ledger.notice(text);
@@ -66,11 +66,11 @@ fn sources(files: &[PathBuf], flags: &[String]) -> Result<(Vec<Source>, Vec<Path
     for path in &databases {
         known.extend(database::read(&database::named(path)?)?);
     }
-    let folder = std::env::current_dir().unwrap_or_default();
+    let directory = std::env::current_dir().unwrap_or_default();
     let mut sources = Vec::new();
     for path in named {
         let real = path.canonicalize().map_err(|error| Error::Read(path.clone(), error.to_string()))?;
-        let plain = Source { path: path.clone(), folder: folder.clone(), compiler: None, flags: Vec::new() };
+        let plain = Source { path: path.clone(), directory: directory.clone(), compiler: None, flags: Vec::new() };
         if databases.is_empty() && flags.is_empty() && !plain.is_opencl() {
             known = database::nearest(&real).map(|path| database::read(&path)).transpose()?.unwrap_or_default();
         }

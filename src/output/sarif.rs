@@ -12,7 +12,7 @@ use crate::explain;
 use crate::render::{marked_parts, place};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-/// Relative paths start from the working folder.
+/// Relative paths start from the working directory.
 const BASE: &str = "WORKDIR";
 
 #[derive(Serialize)]
@@ -45,7 +45,7 @@ impl Serialize for Results<'_> {
 pub fn log(report: &Report) -> Log<'_> {
     let rules: BTreeSet<_> = report.findings.iter().map(|finding| finding.kind).collect();
     let notices = report.summary.notices.iter().map(|text| json!({"level": "note", "message": message(text)}));
-    let folder = std::env::current_dir().unwrap_or_default().to_string_lossy().trim_end_matches('/').to_owned();
+    let directory = std::env::current_dir().unwrap_or_default().to_string_lossy().trim_end_matches('/').to_owned();
     let about = json!({
         "tool": {"driver": {
             "name": "clsan",
@@ -53,7 +53,7 @@ pub fn log(report: &Report) -> Log<'_> {
             "rules": rules.iter().copied().map(rule).collect::<Vec<_>>(),
         }},
         "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notices.collect::<Vec<_>>()}],
-        "originalUriBaseIds": {BASE: {"uri": format!("file://{}/", encoded(&folder))}},
+        "originalUriBaseIds": {BASE: {"uri": format!("file://{}/", encoded(&directory))}},
         "columnKind": "unicodeCodePoints",
         "properties": {"launches": report.summary.launches, "suppressed": report.summary.suppressed},
     });
@@ -113,7 +113,7 @@ fn result(finding: &Finding, rule_index: usize) -> Value {
 }
 
 /// Viewers drop a result that has no file. So a kernel built from a string is shown where it was launched, and
-/// a finding without any line at its executable, or else at the working folder.
+/// a finding without any line at its executable, or else at the working directory.
 fn shown_at(finding: &Finding) -> Value {
     let related = finding.related.iter().map(|related| &related.location);
     if let Some(at) = finding.location.iter().chain(&finding.stack).chain(related).find(|at| is_in_file(at)) {

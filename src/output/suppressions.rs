@@ -34,7 +34,7 @@ pub fn mistake_in(path: &Path) -> Option<Error> {
 /// `generated` holds entries with a blank line between them.
 pub fn add_to(path: &Path, generated: &[u8]) -> io::Result<()> {
     // Tests that run side by side may all add to one file. Some network file systems have no locks.
-    let _turn = File::open(path.parent().unwrap_or(path)).inspect(|folder| _ = folder.lock());
+    let _turn = File::open(path.parent().unwrap_or(path)).inspect(|directory| _ = directory.lock());
     let old = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return output::replace(path, generated),
         result => result?,

@@ -47,8 +47,8 @@ impl Target {
         let failed = |error| Error::Write(name.clone(), error);
         let real = resolve(&name).map_err(failed)?;
         if let Some(config) = output.found_in.as_ref().filter(|_| !HARMLESS.map(Path::new).contains(&&*name)) {
-            let folder = std::path::absolute(config).and_then(|config| config.with_file_name("").canonicalize());
-            if !real.starts_with(folder.map_err(failed)?) || real.starts_with("/proc") {
+            let directory = std::path::absolute(config).and_then(|config| config.with_file_name("").canonicalize());
+            if !real.starts_with(directory.map_err(failed)?) || real.starts_with("/proc") {
                 return Err(Error::OutsideProject { config: config.clone(), option: form.option(), path: real });
             }
         }
@@ -98,11 +98,11 @@ fn resolve(name: &Path) -> io::Result<PathBuf> {
     let mut path = std::path::absolute(name)?;
     for _ in 0..MAX_LINKS {
         let file = path.file_name().filter(|_| !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
-        let (folder, file) = path.parent().zip(file).ok_or(io::ErrorKind::IsADirectory)?;
-        let folder = folder.canonicalize()?;
-        path = folder.join(file);
+        let (directory, file) = path.parent().zip(file).ok_or(io::ErrorKind::IsADirectory)?;
+        let directory = directory.canonicalize()?;
+        path = directory.join(file);
         match path.read_link() {
-            Ok(target) if !folder.starts_with("/proc") => path = folder.join(target),
+            Ok(target) if !directory.starts_with("/proc") => path = directory.join(target),
             _ => return Ok(path),
         }
     }

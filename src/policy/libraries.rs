@@ -1,20 +1,20 @@
 //! What libraries do on purpose, and their users can neither see nor repair.
 
-use clsan_diagnostic::{Draft, Kind, Site, Stack, is_sycl_runtime};
+use clsan_diagnostic::{Diagnostic, Kind, Site, Stack, is_sycl_runtime};
 
 use crate::collect::{stacks, whose};
 use crate::symbolize::Modules;
 
-pub fn is_intended(draft: &Draft, modules: &mut Modules) -> bool {
-    let Site::Host(stack) = &draft.site else { return false };
+pub fn is_intended(diagnostic: &Diagnostic, modules: &mut Modules) -> bool {
+    let Site::Host(stack) = &diagnostic.site else { return false };
     let is_through_sycl = stack.0.iter().any(|frame| is_sycl_runtime(&frame.module));
-    match draft.kind {
+    match diagnostic.kind {
         // PyOpenCL takes any attribute that a program lacks for a kernel, even its own private ones.
-        Kind::ApiError if draft.message.contains("there is no kernel `_") => {
+        Kind::ApiError if diagnostic.message.contains("there is no kernel `_") => {
             stack.0.iter().any(|frame| frame.module.contains("/pyopencl/"))
         }
         // A SYCL runtime probes the device, and takes no for an answer.
-        Kind::ApiError => is_through_sycl && draft.message.starts_with("`clGet"),
+        Kind::ApiError => is_through_sycl && diagnostic.message.starts_with("`clGet"),
         Kind::Leak if is_through_sycl => !is_users_sycl_allocation(stack, modules),
         // OpenCV keeps its context, its programs and a pool of buffers until exit.
         Kind::Leak => caller(stack).is_some_and(is_opencv),
@@ -48,7 +48,7 @@ fn is_users_sycl_allocation(stack: &Stack, modules: &mut Modules) -> bool {
 fn only_what_opencv_itself_created_is_its_own() {
     let is_hidden = |modules: &[&str]| {
         let frames = modules.iter().map(|&module| clsan_diagnostic::Frame { module: module.into(), offset: 0 });
-        is_intended(&Draft::new(Kind::Leak, Site::Host(Stack(frames.collect())), ""), &mut Modules::default())
+        is_intended(&Diagnostic::new(Kind::Leak, Site::Host(Stack(frames.collect())), ""), &mut Modules::default())
     };
     assert!(is_hidden(&["/lib/libOpenCL.so.1", "/lib/libopencv_core.so.406", "/home/a/app"]));
     assert!(is_hidden(&["/lib/libOpenCL.so.1", "/venv/cv2/cv2.abi3.so"]));

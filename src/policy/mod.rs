@@ -7,7 +7,7 @@ pub mod libraries;
 #[cfg(test)]
 mod tests;
 
-use clsan_diagnostic::{Draft, Finding, Kind, Location, Severity};
+use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, Severity};
 use clsan_ipc::Settings;
 
 use crate::collect::is_synthetic;
@@ -73,11 +73,11 @@ impl GroupKey {
 
 /// Whether `--checks` and `--kernels` ask for a finding. They never remove the reason why a launch did not finish,
 /// since that changes what the program does next.
-pub fn is_selected(settings: &Settings, draft: &Draft) -> bool {
-    let is_in_selected_kernel = draft.kernel.as_ref().is_none_or(|name| settings.kernels.selects(name));
-    draft.stops_launch
-        || matches!(draft.kind, Kind::Unsupported | Kind::InternalError)
-        || is_in_selected_kernel && settings.checks.reports(draft.kind)
+pub fn is_selected(settings: &Settings, diagnostic: &Diagnostic) -> bool {
+    let is_in_selected_kernel = diagnostic.kernel.as_ref().is_none_or(|name| settings.kernels.selects(name));
+    diagnostic.stops_launch
+        || matches!(diagnostic.kind, Kind::Unsupported | Kind::InternalError)
+        || is_in_selected_kernel && settings.checks.reports(diagnostic.kind)
 }
 
 pub fn is_suppressed(suppressions: &Suppressions, finding: &Finding) -> bool {

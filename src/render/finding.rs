@@ -6,7 +6,7 @@ use clsan_diagnostic::{Finding, Location, Severity};
 use super::{place, printable, span};
 
 /// Far more than a check makes. A saved report may hold anything, and each quotation takes some kilobytes.
-const MOST_QUOTED: usize = 64;
+const MAX_QUOTED: usize = 64;
 
 pub fn render(finding: &Finding, renderer: &Renderer) -> String {
     let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
@@ -22,7 +22,7 @@ pub fn render(finding: &Finding, renderer: &Renderer) -> String {
             notes.extend(finding.label.clone());
         }
     }
-    for related in finding.related.iter().filter(|related| !related.minor).take(MOST_QUOTED) {
+    for related in finding.related.iter().filter(|related| !related.minor).take(MAX_QUOTED) {
         match quote(&related.location, AnnotationKind::Context, Some(&related.label)) {
             Some(quoted) => group = group.element(quoted),
             None => notes.push(format!("{}: {}", related.label, place(&related.location))),

@@ -46,7 +46,7 @@ fn why_not_found(program: &Path) -> Option<String> {
         let commands = grammar.get_subcommands().map(|command| command.get_name());
         misspelt(&name, commands).map(|command| format!("did you mean `clsan {command}`?"))
     } else if program.components().count() == 1 {
-        how_to_run(program).or_else(|| Some(format!("write ./{name} for the one in this folder")))
+        how_to_run(program).or_else(|| Some(format!("write ./{name} for the one in this directory")))
     } else {
         Some("the file exists, so its interpreter is what is missing (a #! line that ends in CRLF does this)".into())
     }

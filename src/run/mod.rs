@@ -17,7 +17,7 @@ use std::process::{Command, ExitStatus};
 
 use clsan_diagnostic::{Report, Summary};
 use clsan_ipc::settings::{DEVICE_LIBRARY_VARIABLE, variable};
-use clsan_ipc::{FOLDER_VARIABLE, Receiver};
+use clsan_ipc::{DIRECTORY_VARIABLE, Receiver};
 use processes::Processes;
 pub use signals::{name as signal_name, survive_file_size_limit};
 use supervise::Supervisor;
@@ -49,8 +49,8 @@ fn check(options: &Options, words: &[OsString], outputs: &Outputs) -> Result<(Re
     check_tier()?;
     let capture = options.capture.as_ref().map(|name| outputs.capture_path(name)).transpose()?;
     let driver = Driver::install()?;
-    let (folder, mut receiver) = open_channel()?;
-    let mut command = command(options, words, &driver, folder.path())?;
+    let (directory, mut receiver) = open_channel()?;
+    let mut command = command(options, words, &driver, directory.path())?;
     command.envs(capture.iter().map(|path| (variable(Form::Capture.option()), path)));
     let mut collector = Collector::new(options, &outputs.printer);
     if is_under_gdb() {
@@ -75,25 +75,25 @@ fn check(options: &Options, words: &[OsString], outputs: &Outputs) -> Result<(Re
 fn check_tier() -> Result<(), Error> {
     const VARIABLE: &str = "CLSAN_TIER";
     let value = std::env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().into_owned();
-    if ["", "careful", "brisk", "fast"].contains(&value.as_str()) {
+    if ["", "baseline", "optimised", "speculative"].contains(&value.as_str()) {
         return Ok(());
     }
-    Err(Error::Setting { name: VARIABLE.into(), value, reason: "expected careful, brisk or fast".into() })
+    Err(Error::Setting { name: VARIABLE.into(), value, reason: "expected baseline, optimised or speculative".into() })
 }
 
 fn open_channel() -> Result<(TempDir, Receiver), Error> {
-    let parent = crate::temporary::folder();
+    let parent = crate::temporary::directory();
     let failed = |error| Error::Write(parent.into(), error);
     let private = Permissions::from_mode(0o700);
-    let folder =
+    let directory =
         tempfile::Builder::new().prefix("clsan-run-").permissions(private).tempdir_in(parent).map_err(failed)?;
-    let receiver = Receiver::create(folder.path()).map_err(failed)?;
-    Ok((folder, receiver))
+    let receiver = Receiver::create(directory.path()).map_err(failed)?;
+    Ok((directory, receiver))
 }
 
 fn command(options: &Options, words: &[OsString], driver: &Driver, channel: &Path) -> Result<Command, Error> {
     let mut command = driver.command(&words[0]);
-    command.args(&words[1..]).env(FOLDER_VARIABLE, channel);
+    command.args(&words[1..]).env(DIRECTORY_VARIABLE, channel);
     command.env("CLSAN_CLANG", clsan_toolchain::find_clang()?.path);
     command.env("CLSAN_LLVM", clsan_toolchain::find_llvm()?.path);
     // A device's limits come first, so that options override them.
@@ -101,9 +101,9 @@ fn command(options: &Options, words: &[OsString], driver: &Driver, channel: &Pat
         command.envs(crate::vendor::choose(wanted)?);
     }
     command.envs(options.variables.iter().cloned());
-    // The program may change its working folder.
-    if let clsan_toolchain::cache::Choice::Folder(folder) = clsan_toolchain::cache::Choice::from_env() {
-        command.env(clsan_toolchain::cache::VARIABLE, folder);
+    // The program may change its working directory.
+    if let clsan_toolchain::cache::Choice::Directory(directory) = clsan_toolchain::cache::Choice::from_env() {
+        command.env(clsan_toolchain::cache::VARIABLE, directory);
     }
     if std::env::var_os("TMPDIR").is_some() && !crate::temporary::is_tmpdir_usable() {
         command.env("TMPDIR", channel);

@@ -178,7 +178,7 @@ impl Library {
 fn sees_only_clsan(id: u32) -> bool {
     let environment = read(id, "environ").unwrap_or_default();
     let vendors = environment.split('\0').find_map(|entry| entry.strip_prefix("OCL_ICD_VENDORS="));
-    environment.is_empty() || vendors.is_some_and(|folder| Path::new(folder).join("clsan.icd").exists())
+    environment.is_empty() || vendors.is_some_and(|directory| Path::new(directory).join("clsan.icd").exists())
 }
 
 fn all_ids() -> HashSet<u32> {

@@ -7,7 +7,7 @@ use clsan_diagnostic::{Finding, Report};
 use clsan_ipc::pattern::literal;
 
 use super::line;
-use crate::collect::{is_synthetic, project_folder};
+use crate::collect::{is_synthetic, project_directory};
 use crate::render::printable;
 
 pub fn generate(report: &Report) -> String {
@@ -45,8 +45,8 @@ fn conditions(finding: &Finding) -> String {
     format!("kind = \"{}\"\n", finding.kind) + &lines.collect::<String>()
 }
 
-/// Drops the folders that would differ in another checkout.
+/// Drops the directories that would differ in another checkout.
 fn within_project(file: &str) -> &str {
-    let project = project_folder(&std::env::current_dir().unwrap_or_default(), Path::new(file));
+    let project = project_directory(&std::env::current_dir().unwrap_or_default(), Path::new(file));
     project.and_then(|project| Path::new(file).strip_prefix(project).ok()?.to_str()).unwrap_or(file)
 }

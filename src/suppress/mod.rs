@@ -31,12 +31,12 @@ const KEYS: [(&str, Test); 7] = [
     }),
 ];
 
-/// A pattern may leave out the folders in front, and a file's name may lack those that the working folder gives.
+/// A pattern may leave out the directories in front, and a file's name may lack those that the working directory gives.
 fn matches_path(pattern: &str, path: &str) -> bool {
-    static WORKING_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
-    let whole = WORKING_FOLDER.join(path).to_string_lossy().into_owned();
+    static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
+    let whole = WORKING_DIRECTORY.join(path).to_string_lossy().into_owned();
     let pattern = pattern.trim_start_matches("./");
-    // A closing slash names a folder.
+    // A closing slash names a directory.
     let rest = if pattern.ends_with('/') { "*" } else { "" };
     matches(&format!("{pattern}{rest}"), &whole) || matches(&format!("*/{pattern}{rest}"), &whole)
 }

@@ -254,7 +254,7 @@ impl<'a> Entry<'a> {
         let file = header.file(index)?;
         let mut path: PathBuf = owner.unit.comp_dir.iter().map(|dir| dir.to_string_lossy().into_owned()).collect();
         if file.directory_index() != 0 {
-            path.extend(file.directory(header).and_then(|folder| owner.text(folder)));
+            path.extend(file.directory(header).and_then(|directory| owner.text(directory)));
         }
         path.push(owner.text(file.path_name())?);
         Some(Location {

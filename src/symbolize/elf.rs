@@ -9,7 +9,7 @@ use object::{Object, ObjectSymbol, SymbolKind};
 /// Files stay mapped until the launcher exits, which lets everything parsed from them borrow freely.
 pub type Elf = object::File<'static>;
 
-const DEBUG_FOLDER: &str = "/usr/lib/debug";
+const DEBUG_DIRECTORY: &str = "/usr/lib/debug";
 
 pub fn open(path: &Path) -> Option<Elf> {
     object::File::parse(&**Box::leak(Box::new(map(path)?))).ok()
@@ -44,11 +44,11 @@ pub fn open_companion(path: &Path, elf: &Elf) -> Option<Elf> {
     let mut candidates: Vec<PathBuf> = Vec::new();
     if let Some([first, rest @ ..]) = build_id {
         let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
-        candidates.push(format!("{DEBUG_FOLDER}/.build-id/{first:02x}/{rest}.debug").into());
+        candidates.push(format!("{DEBUG_DIRECTORY}/.build-id/{first:02x}/{rest}.debug").into());
     }
-    if let (Ok(Some((name, _))), Some(folder)) = (elf.gnu_debuglink(), path.parent()) {
-        let installed = Path::new(DEBUG_FOLDER).join(folder.strip_prefix("/").unwrap_or(folder));
-        candidates.extend([folder, &folder.join(".debug"), &installed].map(|f| f.join(OsStr::from_bytes(name))));
+    if let (Ok(Some((name, _))), Some(directory)) = (elf.gnu_debuglink(), path.parent()) {
+        let installed = Path::new(DEBUG_DIRECTORY).join(directory.strip_prefix("/").unwrap_or(directory));
+        candidates.extend([directory, &directory.join(".debug"), &installed].map(|f| f.join(OsStr::from_bytes(name))));
     }
     candidates.iter().filter_map(|path| open(path)).find(|other| other.build_id().ok().flatten() == build_id)
 }

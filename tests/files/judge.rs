@@ -27,14 +27,14 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(folder: &Path, marks: &Marks, command: &[OsString], scratch: &Path) -> Self {
+    pub fn new(directory: &Path, marks: &Marks, command: &[OsString], scratch: &Path) -> Self {
         let json = scratch.join("report.json");
-        let mut clsan = support::clsan(folder);
+        let mut clsan = support::clsan(directory);
         clsan.envs(marks.variables.iter().cloned());
         if !marks.suppressions.is_empty() {
             let file = scratch.join("known.toml");
             std::fs::write(&file, &marks.suppressions).unwrap();
-            clsan.arg("--suppressions").arg(file.strip_prefix(folder).unwrap_or(&file));
+            clsan.arg("--suppressions").arg(file.strip_prefix(directory).unwrap_or(&file));
         }
         let outcome = support::run(clsan.args(&marks.clsan_flags).arg("--json").arg(&json).arg("--").args(command));
         Self { report: support::read_report(&json, &outcome), outcome }
@@ -42,7 +42,7 @@ impl Run {
 
     pub fn lint(files: &[PathBuf], flags: &[&str], scratch: &Path) -> Self {
         let json = scratch.join("report.json");
-        let own = support::tests_folder().join("support/sycl");
+        let own = support::tests_directory().join("support/sycl");
         let headers = std::env::var_os("SYCL_INCLUDE").map_or(own, PathBuf::from);
         let mut clsan = support::clsan(files[0].parent().unwrap());
         clsan.args(["lint", "--json"]).arg(&json).args(files).args(["--", "-I"]).arg(headers).args(flags);

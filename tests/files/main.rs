@@ -21,7 +21,7 @@ use marks::Marks;
 use ways::Way;
 
 fn main() {
-    let tests = support::tests_folder();
+    let tests = support::tests_directory();
     let root = tests.parent().unwrap();
     let name = |path: &Path| {
         let name = path.strip_prefix(&tests).or(path.strip_prefix(root)).unwrap();
@@ -57,30 +57,30 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
 
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+fn files_under(directory: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     let files = paths.into_iter().flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] });
     files.filter(|path| path.extension().is_some()).collect()
 }
 
 fn case(name: &str, main: &Path) -> Result<(), Failed> {
-    let folder = main.parent().unwrap();
+    let directory = main.parent().unwrap();
     let scratch = support::scratch(name);
-    let snapshot = folder.join("report.txt");
-    let marks = Marks::read(files_under(folder).iter().filter(|path| **path != snapshot));
+    let snapshot = directory.join("report.txt");
+    let marks = Marks::read(files_under(directory).iter().filter(|path| **path != snapshot));
     judge::judge(&marks, &snapshot, |form| {
         let command: Vec<OsString> = if main.extension().unwrap() == "py" {
             ["/usr/bin/python3", "-B", "main.py"].into_iter().chain(form.define()).map(Into::into).collect()
         } else {
             vec![build(main, &marks, form, &scratch).into()]
         };
-        Run::new(folder, &marks, &command, &scratch)
+        Run::new(directory, &marks, &command, &scratch)
     })
 }
 
 fn kernel(name: &str, path: &Path, way: Way) -> Result<(), Failed> {
-    // Alone in a folder, the file is the only one that its lines can be taken for.
+    // Alone in a directory, the file is the only one that its lines can be taken for.
     let file = path.file_name().unwrap().to_str().unwrap();
     let scratch = support::scratch(name);
     fs::copy(path, scratch.join(file))?;
@@ -95,7 +95,7 @@ fn kernel(name: &str, path: &Path, way: Way) -> Result<(), Failed> {
         // A racy kernel may compute anything on a device.
         let may_be_wrong = way == Way::OnDeviceSlowly && form == Form::AsWritten && !marks.expected.is_empty();
         assert!(may_be_wrong || !run.outcome.stderr.contains("wrong result"), "{}", run.outcome.stderr);
-        way.assert_taken(&run, &fs::read_to_string(&trace).unwrap(), is_correct && !marks.leaves_fast_code);
+        way.assert_taken(&run, &fs::read_to_string(&trace).unwrap(), is_correct && !marks.leaves_speculative_code);
         run
     })?;
     match way {

@@ -14,7 +14,7 @@ pub struct Marks {
     /// A suppression file.
     pub suppressions: String,
     /// Fast code gives up on this kernel though it is correct.
-    pub leaves_fast_code: bool,
+    pub leaves_speculative_code: bool,
 }
 
 pub struct Expected {
@@ -60,7 +60,7 @@ impl Marks {
                         "mention" => marks.mentions.push(text.into()),
                         "clsan" => marks.clsan_flags.extend(words()),
                         "suppress" => marks.suppressions += &format!("[[suppress]]\n{}\n", text.replace("; ", "\n")),
-                        "leaves fast code" => marks.leaves_fast_code = true,
+                        "leaves speculative code" => marks.leaves_speculative_code = true,
                         "cc" => marks.compiler_flags.extend(words()),
                         _ => {}
                     }

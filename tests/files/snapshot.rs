@@ -58,7 +58,7 @@ fn compare_quotations(snapshot: &Path, printed: &str) -> Result<(), Failed> {
 
 /// Hides what differs between runs and checkouts: addresses, and the path of the repository.
 fn masked(text: &str) -> String {
-    let text = text.replace(&format!("{}/", support::tests_folder().display()), "");
+    let text = text.replace(&format!("{}/", support::tests_directory().display()), "");
     let text = text.replace(concat!(env!("CARGO_MANIFEST_DIR"), "/"), "");
     let mut parts = text.split("0x");
     let start = parts.next().unwrap_or_default().to_owned();

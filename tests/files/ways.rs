@@ -39,8 +39,8 @@ const NOT_ALWAYS_ON_DEVICE: [&str; 3] = ["data-race", "uninitialized", "undefine
 #[derive(Clone, Copy, PartialEq)]
 pub enum Way {
     Plain,
-    Brisk,
-    Fast,
+    Optimised,
+    Speculative,
     /// With the same snapshot as on the CPU.
     OnDevice,
     /// Held to its marks alone. The kernel may fall back to the CPU.
@@ -58,14 +58,14 @@ impl Way {
         let hangs = marks.expected.iter().flat_map(|mark| &mark.kinds).any(|kind| kind == "hang")
             || marks.suppressions.contains("hang");
         let suits_device = !hangs && !NOT_ON_DEVICE.iter().any(|name| test.ends_with(name));
-        [Self::Plain, Self::Brisk, Self::Fast].into_iter().chain(suits_device.then_some(on_device)).collect()
+        [Self::Plain, Self::Optimised, Self::Speculative].into_iter().chain(suits_device.then_some(on_device)).collect()
     }
 
     pub fn prefix(self) -> &'static str {
         match self {
             Self::Plain => "",
-            Self::Brisk => "brisk/",
-            Self::Fast => "fast/",
+            Self::Optimised => "optimised/",
+            Self::Speculative => "speculative/",
             Self::OnDevice | Self::OnDeviceSlowly => "device/",
         }
     }
@@ -75,8 +75,8 @@ impl Way {
         marks.variables.push(("CLSAN_TRACE", trace.into()));
         marks.variables.extend(match self {
             Self::Plain => None,
-            Self::Brisk => Some(("CLSAN_TIER", "brisk".into())),
-            Self::Fast => Some(("CLSAN_TIER", "fast".into())),
+            Self::Optimised => Some(("CLSAN_TIER", "optimised".into())),
+            Self::Speculative => Some(("CLSAN_TIER", "speculative".into())),
             Self::OnDevice | Self::OnDeviceSlowly => Some(("CLSAN_DEVICE", "Portable".into())),
         });
         for mark in marks.expected.iter_mut().filter(|_| self == Self::OnDeviceSlowly) {
@@ -85,16 +85,18 @@ impl Way {
         marks
     }
 
-    /// With `suits_fast_code`, that code must have run every launch to its end.
-    pub fn assert_taken(self, run: &Run, trace: &str, suits_fast_code: bool) {
+    /// With `suits_speculative_code`, that code must have run every launch to its end.
+    pub fn assert_taken(self, run: &Run, trace: &str, suits_speculative_code: bool) {
         let notices = &run.report.summary.notices;
         let all_start_with = |start| trace.lines().all(|line| line.starts_with(start));
         let is_taken = match self {
             _ if run.report.summary.launches == 0 => true,
             Self::Plain => true,
-            Self::Brisk => !trace.is_empty() && all_start_with("brisk"),
-            Self::Fast if suits_fast_code => trace.ends_with("fast completed\n") && all_start_with("fast"),
-            Self::Fast => trace.starts_with("fast"),
+            Self::Optimised => !trace.is_empty() && all_start_with("optimised"),
+            Self::Speculative if suits_speculative_code => {
+                trace.ends_with("speculative completed\n") && all_start_with("speculative")
+            }
+            Self::Speculative => trace.starts_with("speculative"),
             Self::OnDevice => notices.iter().any(|notice| notice.starts_with("kernels ran on")),
             Self::OnDeviceSlowly => notices.iter().any(|notice| notice.contains(" ran on ")),
         };

@@ -1,37 +1,37 @@
 //! No finding is lost between a process and the launcher, and no process goes unchecked in silence.
 
-use crate::{Place, support};
+use crate::{Workspace, support};
 
-fn assert_overrun(place: &Place, words: &[&str]) {
-    let outcome = place.run(words).ended(1);
-    assert_eq!(place.kinds(&outcome), [("out-of-bounds".into(), 1)], "{words:?}: {}", outcome.stderr);
+fn assert_overrun(workspace: &Workspace, words: &[&str]) {
+    let outcome = workspace.run(words).ended(1);
+    assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 1)], "{words:?}: {}", outcome.stderr);
 }
 
 #[test]
 fn a_process_that_cuts_itself_off_still_reports() {
-    let place = Place::with("cut_off.c", &[]);
-    for way in ["descriptors", "environment", "folder", "jail"] {
-        assert_overrun(&place, &["./app", way]);
+    let workspace = Workspace::with("cut_off.c", &[]);
+    for way in ["descriptors", "environment", "directory", "jail"] {
+        assert_overrun(&workspace, &["./app", way]);
     }
 }
 
 #[test]
-fn a_process_that_starts_without_the_folder_still_reports() {
-    let place = Place::with("cut_off.c", &[]);
-    assert_overrun(&place, &["sh", "-c", "rm -r \"$CLSAN_CHANNEL\"; ./app; true"]);
-    assert_overrun(&place, &["sh", "-c", "env -u CLSAN_CHANNEL ./app; true"]);
+fn a_process_that_starts_without_the_directory_still_reports() {
+    let workspace = Workspace::with("cut_off.c", &[]);
+    assert_overrun(&workspace, &["sh", "-c", "rm -r \"$CLSAN_CHANNEL\"; ./app; true"]);
+    assert_overrun(&workspace, &["sh", "-c", "env -u CLSAN_CHANNEL ./app; true"]);
 }
 
 #[test]
 fn a_process_that_outlives_the_program_still_reports() {
-    let place = Place::with("cut_off.c", &[]);
-    assert_overrun(&place, &["sh", "-c", "(while kill -0 $$ 2>/dev/null; do :; done; ./app) &"]);
+    let workspace = Workspace::with("cut_off.c", &[]);
+    assert_overrun(&workspace, &["sh", "-c", "(while kill -0 $$ 2>/dev/null; do :; done; ./app) &"]);
 }
 
 #[test]
 fn a_daemon_is_named_and_left_running() {
-    let place = Place::new();
-    let outcome = place.run(&["sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!"]);
+    let workspace = Workspace::new();
+    let outcome = workspace.run(&["sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!"]);
     let daemon = nix::unistd::Pid::from_raw(outcome.stdout.trim().parse().unwrap());
     nix::sys::signal::kill(daemon, nix::sys::signal::SIGKILL).unwrap();
     outcome.ended(0).said("`sleep` was still running");
@@ -39,27 +39,27 @@ fn a_daemon_is_named_and_left_running() {
 
 #[test]
 fn a_process_on_another_driver_is_named() {
-    let place = Place::with("steps.c", &[]);
+    let workspace = Workspace::with("steps.c", &[]);
     for escape in [&["env", "OCL_ICD_VENDORS=pocl.icd"][..], &["env", "-i", "PATH=/usr/bin"]] {
-        let cache = format!("POCL_CACHE_DIR={}", place.0.join(escape[1].replace('=', "-")).display());
-        place
+        let cache = format!("POCL_CACHE_DIR={}", workspace.0.join(escape[1].replace('=', "-")).display());
+        workspace
             .run(&[escape, &[&cache, "./app", "fill"]].concat())
             .ended(0)
             .said("`app` loaded another OpenCL driver (libpocl");
     }
     for words in [&["./app", "fill"][..], &["--device", "portable", "./app", "fill"]] {
-        assert!(!place.run(words).ended(0).stderr.contains("another OpenCL driver"));
+        assert!(!workspace.run(words).ended(0).stderr.contains("another OpenCL driver"));
     }
 }
 
 #[test]
 fn the_program_inherits_ignored_and_blocked_signals() {
-    let place = Place::new();
+    let workspace = Workspace::new();
     let show = ["grep", "-E", "Sig(Ign|Blk)", "/proc/self/status"];
     for flags in [&[][..], &["--ignore-signal=PIPE,CHLD,HUP,XFSZ", "--block-signal=USR1,TERM"]] {
         let run = |launcher: &[&str]| {
             let mut command = std::process::Command::new("env");
-            command.args(flags).args(launcher).args(show).current_dir(&place.0);
+            command.args(flags).args(launcher).args(show).current_dir(&workspace.0);
             let masks = support::run(command.env("XDG_CACHE_HOME", support::cache())).ended(0).stdout;
             // glibc keeps signals 32 and 33 to itself.
             masks.lines().map(|line| u64::from_str_radix(&line[8..], 16).unwrap() & !(3 << 31)).collect::<Vec<_>>()

@@ -1,11 +1,11 @@
-use crate::{Place, support};
+use crate::{Workspace, support};
 
 #[test]
 fn flags_override_variables_which_override_the_file() {
-    let place = Place::with("steps.c", &[]);
-    place.write("clsan.toml", "\u{feff} max_work_group_size =\u{a0}128 \r\n\u{feff}local-memory = ' 16K'\r\n");
+    let workspace = Workspace::with("steps.c", &[]);
+    workspace.write("clsan.toml", "\u{feff} max_work_group_size =\u{a0}128 \r\n\u{feff}local-memory = ' 16K'\r\n");
     let describe = |flags: &[&str], variables: &[(&str, &str)]| {
-        let mut command = place.clsan(&[flags, &["./app", "describe"]].concat());
+        let mut command = workspace.clsan(&[flags, &["./app", "describe"]].concat());
         support::run(command.envs(variables.iter().copied())).ended(0).stdout
     };
     assert_eq!(describe(&[], &[]), "1 clsan 128 16384\n");
@@ -20,25 +20,26 @@ fn flags_override_variables_which_override_the_file() {
 
 #[test]
 fn the_file_is_found_above_and_its_paths_start_there() {
-    let place = Place::with("steps.c", &[]);
-    place.write(
+    let workspace = Workspace::with("steps.c", &[]);
+    workspace.write(
         "clsan.toml",
         "strict = true\nchecks = ['memory', 'host']\nsuppressions = ['ci/known.toml']\nlog = 'é.log'\n",
     );
-    place.write("ci/known.toml", "[[suppress]]\nkernel = 'k'\n");
+    workspace.write("ci/known.toml", "[[suppress]]\nkernel = 'k'\n");
     let run = |flags: &[&str]| {
-        support::run(support::clsan(&place.0.join("ci")).args(flags).args(["../app", "warn", "overrun"]))
+        support::run(support::clsan(&workspace.0.join("ci")).args(flags).args(["../app", "warn", "overrun"]))
     };
     assert_eq!(run(&[]).ended(1).stderr, "");
     assert!(
-        place.read("é.log").contains("1 error, 1 suppressed") && place.read("é.log").contains("--checks memory,host")
+        workspace.read("é.log").contains("1 error, 1 suppressed")
+            && workspace.read("é.log").contains("--checks memory,host")
     );
     run(&["--strict=0"]).ended(0);
 }
 
 #[test]
 fn a_wrong_file_gets_its_line_and_the_cause() {
-    let place = Place::new();
+    let workspace = Workspace::new();
     for (text, cause) in [
         ("strict = true\nthreds = 2", "clsan.toml:2: `threds` is not an option; did you mean `threads`?"),
         ("[clsan]\nstrict = true", "clsan.toml:1: `clsan` is not an option; the file has no sections"),
@@ -48,14 +49,14 @@ fn a_wrong_file_gets_its_line_and_the_cause() {
         ("strict = true\r\nstrict = false", "clsan.toml:2: duplicate key"),
         ("color = 'red'", "expected auto, always or never"),
     ] {
-        place.write("clsan.toml", text);
-        place.run(&["true"]).ended(125).said(cause);
+        workspace.write("clsan.toml", text);
+        workspace.run(&["true"]).ended(125).said(cause);
     }
 }
 
 #[test]
 fn a_misspelt_variable_is_pointed_out() {
-    let mut command = Place::new().clsan(&["true"]);
+    let mut command = Workspace::new().clsan(&["true"]);
     command.env("CLSAN_SUPRESSIONS", "known.toml").env("CLSAN_CACHE", "off").env("CLSAN_STRICT", "1");
     let outcome =
         support::run(&mut command).ended(0).said("CLSAN_SUPRESSIONS has no effect; did you mean CLSAN_SUPPRESSIONS?");
@@ -64,15 +65,15 @@ fn a_misspelt_variable_is_pointed_out() {
 
 #[test]
 fn oclgrinds_flags_work_or_say_what_to_use() {
-    let place = Place::with("steps.c", &[]);
+    let workspace = Workspace::with("steps.c", &[]);
     let flags = ["--check-api", "--data-races", "--uninitialized", "--num-threads", "1", "--local-mem-size", "32768"];
-    assert_eq!(place.run(&[&flags[..], &["./app", "describe"]].concat()).ended(0).stdout, "1 clsan 1024 32768\n");
+    assert_eq!(workspace.run(&[&flags[..], &["./app", "describe"]].concat()).ended(0).stdout, "1 clsan 1024 32768\n");
     let capped =
-        place.run(&["--max-errors", "1", "./app", "warn", "overrun"]).ended(1).said("left 1 finding unprinted");
-    assert!(!capped.stderr.contains("error[out-of-bounds]") && place.kinds(&capped).len() == 2);
-    place.run(&["--build-options", "-Dget_global_id(n)=0", "./app", "overrun"]).ended(0);
-    place.run(&["-q", "./app"]).ended(125).said("--quick is Oclgrind's: clsan runs every work-group");
-    support::run(place.clsan(&["true"]).env("OCLGRIND_INTERACTIVE", "1"))
+        workspace.run(&["--max-errors", "1", "./app", "warn", "overrun"]).ended(1).said("left 1 finding unprinted");
+    assert!(!capped.stderr.contains("error[out-of-bounds]") && workspace.kinds(&capped).len() == 2);
+    workspace.run(&["--build-options", "-Dget_global_id(n)=0", "./app", "overrun"]).ended(0);
+    workspace.run(&["-q", "./app"]).ended(125).said("--quick is Oclgrind's: clsan runs every work-group");
+    support::run(workspace.clsan(&["true"]).env("OCLGRIND_INTERACTIVE", "1"))
         .ended(0)
         .said("OCLGRIND_INTERACTIVE has no effect");
 }

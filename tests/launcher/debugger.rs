@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::process::Command;
 
-use crate::{Place, support, with_rounds};
+use crate::{Workspace, support, with_rounds};
 
 #[test]
 fn gdb_stops_at_the_faulty_line_with_its_callers_and_can_go_on() {
@@ -21,11 +21,11 @@ fn gdb_stops_at_the_faulty_line_with_its_callers_and_can_go_on() {
 
 #[test]
 fn a_replay_stops_under_gdb_too() {
-    let place = with_rounds();
-    place.run(&["--capture", "bug", "./app", "add", "128", "100"]).ended(1);
-    place.write("commands", "run\nbacktrace 2\nkill\nquit\n");
-    let mut replay = support::clsan(&place.0);
-    replay.args(["replay", "--gdb", "bug"]).stdin(File::open(place.0.join("commands")).unwrap());
+    let workspace = with_rounds();
+    workspace.run(&["--capture", "bug", "./app", "add", "128", "100"]).ended(1);
+    workspace.write("commands", "run\nbacktrace 2\nkill\nquit\n");
+    let mut replay = support::clsan(&workspace.0);
+    replay.args(["replay", "--gdb", "bug"]).stdin(File::open(workspace.0.join("commands")).unwrap());
     let outcome = support::run(&mut replay).said("stopped for out-of-bounds in work-item [100]");
     assert!(outcome.stdout.contains("*value += 1;"), "{}", outcome.stdout);
 }
@@ -33,7 +33,7 @@ fn a_replay_stops_under_gdb_too() {
 #[test]
 fn gdb_in_front_of_clsan_is_told_the_right_order() {
     let mut gdb = Command::new("gdb");
-    gdb.current_dir(Place::new().0).env("XDG_CACHE_HOME", support::cache());
+    gdb.current_dir(Workspace::new().0).env("XDG_CACHE_HOME", support::cache());
     gdb.args(["-nx", "-batch", "-ex", "run", "--args", env!("CARGO_BIN_EXE_clsan"), "true"]);
     support::run(&mut gdb).said("write `clsan gdb --args PROGRAM`");
 }

@@ -1,6 +1,6 @@
 //! `--device`, with PoCL as the vendor. The file tests under `device/` cover the checks.
 
-use crate::{Place, with_rounds};
+use crate::{Workspace, with_rounds};
 
 #[test]
 fn the_hosts_commands_and_the_device_see_each_others_writes() {
@@ -18,12 +18,12 @@ fn a_kernel_that_cannot_be_handed_over_runs_on_the_cpu_with_a_note() {
 
 #[test]
 fn a_large_launch_gets_the_finding_that_the_cpu_gives() {
-    let place = with_rounds();
+    let workspace = with_rounds();
     let words = ["./app", "add", "1048576", "1000000"];
     let [on_cpu, on_device] = [&[][..], &["--device", "Portable"]].map(|options| {
-        let outcome = place.run(&[options, &words].concat()).ended(1);
+        let outcome = workspace.run(&[options, &words].concat()).ended(1);
         assert_eq!(outcome.stdout, "3 102\n");
-        place.report(&outcome).findings
+        workspace.report(&outcome).findings
     });
     assert_eq!(on_device, on_cpu);
     assert_eq!(on_cpu[0].count, 3 * 48576);
@@ -31,7 +31,7 @@ fn a_large_launch_gets_the_finding_that_the_cpu_gives() {
 
 #[test]
 fn the_devices_own_limits_are_reported_unless_an_option_sets_them() {
-    let outcome = Place::new().run(&["--device", "Portable", "--local-memory", "2K", "clinfo", "--raw"]).ended(0);
+    let outcome = Workspace::new().run(&["--device", "Portable", "--local-memory", "2K", "clinfo", "--raw"]).ended(0);
     let value = |name: &str| outcome.stdout.lines().find_map(|line| Some(line.split_once(name)?.1.trim())).unwrap();
     assert!(value("CL_DEVICE_NAME").starts_with("clsan on "));
     assert_eq!([value("CL_DEVICE_MAX_WORK_GROUP_SIZE"), value("CL_DEVICE_LOCAL_MEM_SIZE")], ["4096", "2048"]);
@@ -39,16 +39,20 @@ fn the_devices_own_limits_are_reported_unless_an_option_sets_them() {
 
 #[test]
 fn the_devices_are_listed_by_the_doctor_and_when_none_matches() {
-    let place = Place::new();
-    assert!(place.command(&["doctor"]).stdout.contains("Portable Computing Language"));
-    place.command(&["--device", "Abacus", "true"]).ended(125).said("no OpenCL device has `Abacus`").said("Portable");
+    let workspace = Workspace::new();
+    assert!(workspace.command(&["doctor"]).stdout.contains("Portable Computing Language"));
+    workspace
+        .command(&["--device", "Abacus", "true"])
+        .ended(125)
+        .said("no OpenCL device has `Abacus`")
+        .said("Portable");
 }
 
 #[test]
 fn what_the_device_cannot_do_keeps_its_result_on_the_cpu() {
-    let place = Place::with("beyond_device.c", &[]);
-    let outcome = place.run(&["--device", "Portable", "./app"]).ended(1);
+    let workspace = Workspace::with("beyond_device.c", &[]);
+    let outcome = workspace.run(&["--device", "Portable", "./app"]).ended(1);
     assert_eq!(outcome.stdout, "4 1024\n");
-    assert_eq!(place.kinds(&outcome), [("misaligned".to_owned(), 4)]);
+    assert_eq!(workspace.kinds(&outcome), [("misaligned".to_owned(), 4)]);
     outcome.said("it has a misaligned atomic").said("needs an extension that");
 }

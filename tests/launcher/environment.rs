@@ -2,30 +2,30 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
-use crate::{Place, program, support};
+use crate::{Workspace, program, support};
 
 const ONLY_CLSAN: &str = "1 clsan 1024 65536\n";
 
 #[test]
 fn clsan_is_the_only_platform_whatever_was_chosen_before() {
-    let place = Place::with("steps.c", &[]);
-    let mut command = place.clsan(&["sh", "-c", "./app describe; echo ${OCL_ICD_FILENAMES-unset}"]);
+    let workspace = Workspace::with("steps.c", &[]);
+    let mut command = workspace.clsan(&["sh", "-c", "./app describe; echo ${OCL_ICD_FILENAMES-unset}"]);
     command.env("OCL_ICD_VENDORS", "other.icd").env("OCL_ICD_FILENAMES", "libother.so");
     assert_eq!(support::run(&mut command).stdout, format!("{ONLY_CLSAN}unset\n"));
 }
 
 #[test]
 fn the_users_preloads_stay() {
-    let mut command = Place::new().clsan(&["cat", "/proc/self/maps"]);
+    let mut command = Workspace::new().clsan(&["cat", "/proc/self/maps"]);
     let maps = support::run(command.env("LD_PRELOAD", "libm.so.6 libOpenCL.so.1")).stdout;
     assert!(["libclsan_driver", "libm.so", "libOpenCL"].iter().all(|library| maps.contains(library)), "{maps}");
 }
 
 #[test]
 fn an_address_sanitizer_build_runs() {
-    let place = Place::with("steps.c", &["-fsanitize=address"]);
-    let outcome = place.run(&["./app", "overrun"]);
-    assert_eq!(place.kinds(&outcome), [("out-of-bounds".into(), 2)]);
+    let workspace = Workspace::with("steps.c", &["-fsanitize=address"]);
+    let outcome = workspace.run(&["./app", "overrun"]);
+    assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 2)]);
     assert!(
         !outcome.stderr.contains("ASan runtime") && !outcome.stderr.contains("LeakSanitizer"),
         "{}",
@@ -37,25 +37,26 @@ fn an_address_sanitizer_build_runs() {
 #[cfg(target_arch = "x86_64")]
 fn static_and_32_bit_children_run_quietly() {
     for linking in ["-static", "-pie"] {
-        let place = Place::new();
+        let workspace = Workspace::new();
         let mut gcc = Command::new("gcc");
-        support::run(gcc.current_dir(&place.0).args(["-m32", "-nostdlib", linking]).arg(program("exit32.s"))).ended(0);
-        if Command::new(place.0.join("a.out")).status().is_err() {
+        support::run(gcc.current_dir(&workspace.0).args(["-m32", "-nostdlib", linking]).arg(program("exit32.s")))
+            .ended(0);
+        if Command::new(workspace.0.join("a.out")).status().is_err() {
             return eprintln!("skipped: this system does not run 32-bit programs linked with {linking}");
         }
-        let outcome = place.run(&["./a.out"]).ended(32);
+        let outcome = workspace.run(&["./a.out"]).ended(32);
         assert_eq!(outcome.stderr.lines().count(), 1, "{}", outcome.stderr);
     }
 }
 
 #[test]
-fn unusable_folders_are_passed_over() {
-    let place = Place::with("steps.c", &[]);
-    let spaced = place.0.join("déjà vu ".repeat(15));
+fn unusable_directories_are_passed_over() {
+    let workspace = Workspace::with("steps.c", &[]);
+    let spaced = workspace.0.join("déjà vu ".repeat(15));
     fs::create_dir(&spaced).unwrap();
-    fs::copy(place.0.join("app"), spaced.join("my app")).unwrap();
-    for home in [spaced.clone(), place.0.join("app")] {
-        let mut command = place.clsan(&[spaced.join("my app").to_str().unwrap(), "describe", "warn"]);
+    fs::copy(workspace.0.join("app"), spaced.join("my app")).unwrap();
+    for home in [spaced.clone(), workspace.0.join("app")] {
+        let mut command = workspace.clsan(&[spaced.join("my app").to_str().unwrap(), "describe", "warn"]);
         command.env_remove("XDG_CACHE_HOME").env("HOME", home).env("TMPDIR", &spaced);
         assert_eq!(support::run(&mut command).ended(0).said("steps.c:14").stdout, ONLY_CLSAN);
     }
@@ -63,20 +64,20 @@ fn unusable_folders_are_passed_over() {
 
 #[test]
 fn kernels_build_when_tmpdir_cannot_be_written() {
-    let place = Place::with("steps.c", &[]);
-    let mut command = place.clsan(&["./app", "fill"]);
-    support::run(command.env("TMPDIR", place.0.join("absent")).env("CLSAN_CACHE", "off"))
+    let workspace = Workspace::with("steps.c", &[]);
+    let mut command = workspace.clsan(&["./app", "fill"]);
+    support::run(command.env("TMPDIR", workspace.0.join("absent")).env("CLSAN_CACHE", "off"))
         .ended(0)
         .said("1 kernel launch");
 }
 
 #[test]
 fn an_empty_or_damaged_cache_is_filled_once_for_many_runs() {
-    let place = Place::with("steps.c", &[]);
+    let workspace = Workspace::with("steps.c", &[]);
     let cache = tempfile::tempdir().unwrap();
     for _ in 0..2 {
         let start = |_| {
-            let mut command = support::clsan(&place.0);
+            let mut command = support::clsan(&workspace.0);
             command.args(["./app", "describe"]).env("XDG_CACHE_HOME", cache.path()).env_remove("CLSAN_DRIVER");
             command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
         };
@@ -92,21 +93,21 @@ fn an_empty_or_damaged_cache_is_filled_once_for_many_runs() {
 
 #[test]
 fn a_killed_clang_is_an_internal_error_and_is_not_cached() {
-    let place = Place::with("steps.c", &[]);
+    let workspace = Workspace::with("steps.c", &[]);
     let clang = clsan_toolchain::find_clang().unwrap();
     let wrapper = format!("clang-{}", clang.major);
     let real = clang.path.display();
-    place.write(
+    workspace.write(
         &wrapper,
         format!("#!/bin/sh\n[ -e die ] || exec {real} \"$@\"\n{real} \"$@\" | head -n 20\nkill -KILL $$\n"),
     );
-    fs::set_permissions(place.0.join(&wrapper), fs::Permissions::from_mode(0o755)).unwrap();
+    fs::set_permissions(workspace.0.join(&wrapper), fs::Permissions::from_mode(0o755)).unwrap();
     let run = || {
-        let mut command = place.clsan(&["env", "--ignore-signal=CHLD", "./app", "fill"]);
-        support::run(command.env("CLSAN_CLANG", place.0.join(&wrapper)).env("CLSAN_CACHE", "cache"))
+        let mut command = workspace.clsan(&["env", "--ignore-signal=CHLD", "./app", "fill"]);
+        support::run(command.env("CLSAN_CLANG", workspace.0.join(&wrapper)).env("CLSAN_CACHE", "cache"))
     };
-    place.write("die", "");
+    workspace.write("die", "");
     run().said("error[internal-error]").said("clang died of SIGKILL");
-    fs::remove_file(place.0.join("die")).unwrap();
+    fs::remove_file(workspace.0.join("die")).unwrap();
     run().ended(0).said("no findings; 1 kernel launch");
 }

@@ -30,19 +30,19 @@ use std::process::Command;
 use clsan_diagnostic::Report;
 use support::Outcome;
 
-/// A folder of the running test's own.
-struct Place(PathBuf);
+/// A directory of the running test's own.
+struct Workspace(PathBuf);
 
-impl Place {
+impl Workspace {
     fn new() -> Self {
         Self(support::scratch(&format!("launcher/{}", std::thread::current().name().unwrap().replace("::", "-"))))
     }
 
     /// Builds a file of `programs/` here, as `./app`.
     fn with(source: &str, flags: &[&str]) -> Self {
-        let place = Self::new();
-        support::compile(&program(source), flags, &place.0.join("app"));
-        place
+        let workspace = Self::new();
+        support::compile(&program(source), flags, &workspace.0.join("app"));
+        workspace
     }
 
     fn clsan(&self, arguments: &[&str]) -> Command {
@@ -81,14 +81,14 @@ impl Place {
 }
 
 fn program(name: &str) -> PathBuf {
-    support::tests_folder().join("launcher/programs").join(name)
+    support::tests_directory().join("launcher/programs").join(name)
 }
 
 /// A place with `programs/rounds.c` as `./app`, and its kernels.
-fn with_rounds() -> Place {
-    let place = Place::with("rounds.c", &[]);
-    place.write("rounds.cl", std::fs::read(program("rounds.cl")).unwrap());
-    place
+fn with_rounds() -> Workspace {
+    let workspace = Workspace::with("rounds.c", &[]);
+    workspace.write("rounds.cl", std::fs::read(program("rounds.cl")).unwrap());
+    workspace
 }
 
 impl Outcome {

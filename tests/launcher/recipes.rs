@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::{Place, program, support};
+use crate::{Workspace, program, support};
 
 /// The page's one block of code in a language.
 fn recipe(language: &str) -> &'static str {
@@ -12,10 +12,10 @@ fn recipe(language: &str) -> &'static str {
 }
 
 /// A shell in which `clsan` is the command under test.
-fn shell(place: &Place, script: &str) -> support::Outcome {
+fn shell(workspace: &Workspace, script: &str) -> support::Outcome {
     let commands = Path::new(env!("CARGO_BIN_EXE_clsan")).parent().unwrap();
     let mut shell = Command::new("bash");
-    shell.current_dir(&place.0).args(["-c", script]).env("XDG_CACHE_HOME", support::cache());
+    shell.current_dir(&workspace.0).args(["-c", script]).env("XDG_CACHE_HOME", support::cache());
     shell.env("PATH", format!("{}:/usr/bin:/bin", commands.display()));
     // Open MPI refuses root, and more ranks than cores.
     shell.envs(
@@ -27,18 +27,18 @@ fn shell(place: &Place, script: &str) -> support::Outcome {
 
 #[test]
 fn ctest_fails_the_faulty_test_alone() {
-    let place = Place::new();
+    let workspace = Workspace::new();
     let source = program("steps.c");
-    let headers = support::tests_folder().join("support");
+    let headers = support::tests_directory().join("support");
     let project = format!(
         "cmake_minimum_required(VERSION 3.16)\nproject(app C)\nenable_testing()\nadd_executable(app {source:?})\n\
          target_include_directories(app PRIVATE {headers:?})\ntarget_link_libraries(app OpenCL pthread)\n{}\
          add_checked_test(good app fill)\nadd_checked_test(bad app overrun)\n",
         recipe("cmake")
     );
-    place.write("CMakeLists.txt", project);
+    workspace.write("CMakeLists.txt", project);
     let outcome =
-        shell(&place, "cmake -B build && cmake --build build && cd build && ctest --output-on-failure").ended(8);
+        shell(&workspace, "cmake -B build && cmake --build build && cd build && ctest --output-on-failure").ended(8);
     assert!(
         ["1 tests failed out of 2", "- bad (Failed)", "error[out-of-bounds]"]
             .iter()
@@ -46,46 +46,46 @@ fn ctest_fails_the_faulty_test_alone() {
         "{}",
         outcome.stdout
     );
-    shell(&place, "clsan report build/clsan-*.json").ended(1).said("1 error; 2 kernel launches checked");
+    shell(&workspace, "clsan report build/clsan-*.json").ended(1).said("1 error; 2 kernel launches checked");
 }
 
 #[test]
 fn pytest_fails_the_faulty_test_alone() {
-    let place = Place::new();
-    place.write("conftest.py", recipe("python"));
-    place.write("test_fill.py", std::fs::read(program("fill_tests.py")).unwrap());
-    let outcome = shell(&place, "clsan --log clsan.log python3 -B -m pytest -p no:cacheprovider -rE").ended(1);
+    let workspace = Workspace::new();
+    workspace.write("conftest.py", recipe("python"));
+    workspace.write("test_fill.py", std::fs::read(program("fill_tests.py")).unwrap());
+    let outcome = shell(&workspace, "clsan --log clsan.log python3 -B -m pytest -p no:cacheprovider -rE").ended(1);
     let errors: Vec<_> = outcome.stdout.lines().filter(|line| line.starts_with("ERROR")).collect();
     assert!(
         errors.len() == 1 && errors[0].contains("test_too_many") && outcome.stdout.contains("error[out-of-bounds]"),
         "{}",
         outcome.stdout
     );
-    shell(&place, "clsan --log clsan.log python3 -B -m pytest -p no:cacheprovider -k 'not too_many'").ended(0);
+    shell(&workspace, "clsan --log clsan.log python3 -B -m pytest -p no:cacheprovider -k 'not too_many'").ended(0);
 }
 
 #[test]
 fn the_ranks_of_open_mpi_make_one_report_either_way() {
-    let place = Place::with("steps.c", &[]);
-    let together = shell(&place, "clsan --json report.json mpirun -n 2 ./app overrun warn").ended(1);
+    let workspace = Workspace::with("steps.c", &[]);
+    let together = shell(&workspace, "clsan --json report.json mpirun -n 2 ./app overrun warn").ended(1);
     let expected = [("out-of-bounds".into(), 4), ("api-error".into(), 2)];
-    assert_eq!(place.kinds(&together), expected);
-    let first = place.report(&together);
+    assert_eq!(workspace.kinds(&together), expected);
+    let first = workspace.report(&together);
 
     // A rank that fails makes mpirun end the others.
-    shell(&place, "mpirun -n 2 clsan --error-exitcode 0 --json 'out-%p.json' ./app overrun warn").ended(0);
-    let merged = shell(&place, "ls out-*.json | wc -l; clsan report --json report.json out-*.json").ended(1);
-    assert_eq!((merged.stdout.as_str(), place.report(&merged)), ("2\n", first));
+    shell(&workspace, "mpirun -n 2 clsan --error-exitcode 0 --json 'out-%p.json' ./app overrun warn").ended(0);
+    let merged = shell(&workspace, "ls out-*.json | wc -l; clsan report --json report.json out-*.json").ended(1);
+    assert_eq!((merged.stdout.as_str(), workspace.report(&merged)), ("2\n", first));
 }
 
 #[test]
 fn completions_complete_and_the_manual_page_formats() {
-    let place = Place::new();
+    let workspace = Workspace::new();
     let complete = "source <(clsan completions bash); COMP_WORDS=(clsan --hal); COMP_CWORD=1; _clsan clsan --hal clsan; echo $COMPREPLY";
-    assert_eq!(shell(&place, complete).stdout, "--halt-on-error\n");
+    assert_eq!(shell(&workspace, complete).stdout, "--halt-on-error\n");
     let kind = "source <(clsan completions bash); COMP_WORDS=(clsan explain dat); COMP_CWORD=2; _clsan clsan dat explain; echo $COMPREPLY";
-    assert_eq!(shell(&place, kind).stdout, "data-race\n");
-    let page = shell(&place, "clsan man | groff -man -ww -Tascii -P-cbou -rLL=200n").ended(0);
+    assert_eq!(shell(&workspace, kind).stdout, "data-race\n");
+    let page = shell(&workspace, "clsan man | groff -man -ww -Tascii -P-cbou -rLL=200n").ended(0);
     assert_eq!(page.stderr, "");
     assert!(
         ["--sarif", "clsan lint", "data-race", "EXIT STATUS"].iter().all(|text| page.stdout.contains(text)),
@@ -96,11 +96,11 @@ fn completions_complete_and_the_manual_page_formats() {
 
 #[test]
 fn a_long_launch_shows_progress_on_a_terminal_alone() {
-    let place = Place::with("steps.c", &[]);
+    let workspace = Workspace::with("steps.c", &[]);
     // The kernel never ends, so the run is stopped once the line has come.
     let watched = "script -qfc 'echo $$ >pid; TERM=xterm exec clsan ./app spin' screen >/dev/null &
         for _ in $(seq 1200); do grep -qs 'kernel `k`, [0-9]* s' screen && break; sleep 0.1; done; kill $(cat pid); wait; cat screen";
-    let screen = shell(&place, watched).stdout;
+    let screen = shell(&workspace, watched).stdout;
     assert!(screen.contains("[clsan: launch 1, kernel `k`, ") && screen.contains("\x1b8\x1b[K"), "{screen:?}");
-    assert!(!place.run(&["--kernel-timeout", "2", "./app", "spin"]).said("error[hang]").stderr.contains('\x1b'));
+    assert!(!workspace.run(&["--kernel-timeout", "2", "./app", "spin"]).said("error[hang]").stderr.contains('\x1b'));
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use clsan_diagnostic::Report;
 
-use crate::{Place, program, support};
+use crate::{Workspace, program, support};
 
 /// What should be the same in a run and in its replay.
 fn essence(report: Report) -> Vec<String> {
@@ -23,21 +23,21 @@ fn essence(report: Report) -> Vec<String> {
 }
 
 /// Captures a program, and replays it where neither the program nor its kernel's file is.
-fn replays_alike(place: &Place, folder: &std::path::Path) {
-    let [capture, json] = ["bug.capture", "report.json"].map(|name| place.0.join(name));
+fn replays_alike(workspace: &Workspace, directory: &std::path::Path) {
+    let [capture, json] = ["bug.capture", "report.json"].map(|name| workspace.0.join(name));
     let run = support::run(
-        support::clsan(folder).arg("--capture").arg(&capture).arg("--json").arg(json).arg(place.0.join("app")),
+        support::clsan(directory).arg("--capture").arg(&capture).arg("--json").arg(json).arg(workspace.0.join("app")),
     );
-    let original = essence(place.report(&run.ended(1).said("was captured")));
-    fs::remove_file(place.0.join("app")).unwrap();
-    let replay = place.command(&["replay", "bug.capture", "--json", "report.json"]).ended(1);
+    let original = essence(workspace.report(&run.ended(1).said("was captured")));
+    fs::remove_file(workspace.0.join("app")).unwrap();
+    let replay = workspace.command(&["replay", "bug.capture", "--json", "report.json"]).ended(1);
     assert!(!original.is_empty());
-    assert_eq!(essence(place.report(&replay)), original, "{}", folder.display());
+    assert_eq!(essence(workspace.report(&replay)), original, "{}", directory.display());
 }
 
 #[test]
 fn a_capture_gives_the_same_findings_without_its_program() {
-    let place = Place::new();
+    let workspace = Workspace::new();
     for case in [
         "negative-index",
         "image-coordinates",
@@ -46,90 +46,90 @@ fn a_capture_gives_the_same_findings_without_its_program() {
         "host-pointer-in-struct",
         "write-to-read-only",
     ] {
-        let folder = support::tests_folder().join("cases").join(case);
-        support::compile(&folder.join("main.c"), &[], &place.0.join("app"));
-        replays_alike(&place, &folder);
+        let directory = support::tests_directory().join("cases").join(case);
+        support::compile(&directory.join("main.c"), &[], &workspace.0.join("app"));
+        replays_alike(&workspace, &directory);
     }
 }
 
 #[test]
 fn a_capture_holds_linked_memory_and_program_variables_as_they_were() {
-    let place = Place::with("linked.c", &[]);
-    replays_alike(&place, &program(""));
+    let workspace = Workspace::with("linked.c", &[]);
+    replays_alike(&workspace, &program(""));
 }
 
 #[test]
 fn a_capture_carries_the_options_that_its_finding_needs() {
-    let place = Place::with("named.c", &[]);
-    place.write("all.cl", fs::read(program("named.cl")).unwrap());
+    let workspace = Workspace::with("named.c", &[]);
+    workspace.write("all.cl", fs::read(program("named.cl")).unwrap());
     for (option, kernel, kind) in [
         ("--kernel-timeout=200ms", "stuck", "error[hang]"),
         ("--local-memory=128K", "roomy", "error[out-of-bounds]"),
         ("--strict=1", "same", "error[data-race]"),
     ] {
-        place.run(&[option, "--capture", "bug", "./app", "all.cl", kernel]).ended(1).said(kind);
-        place.command(&["replay", "bug"]).ended(1).said(kind).said(option);
+        workspace.run(&[option, "--capture", "bug", "./app", "all.cl", kernel]).ended(1).said(kind);
+        workspace.command(&["replay", "bug"]).ended(1).said(kind).said(option);
     }
-    place.command(&["replay", "--strict=0", "bug"]).ended(0);
+    workspace.command(&["replay", "--strict=0", "bug"]).ended(0);
 }
 
 #[test]
 fn a_suppressed_launch_is_not_the_one_captured() {
-    let place = Place::with("named.c", &[]);
-    place.write("all.cl", fs::read(program("named.cl")).unwrap());
-    place.write("known", "[[suppress]]\nkernel = 'same'\n");
+    let workspace = Workspace::with("named.c", &[]);
+    workspace.write("all.cl", fs::read(program("named.cl")).unwrap());
+    workspace.write("known", "[[suppress]]\nkernel = 'same'\n");
     let options = ["--strict", "--local-memory=128K", "--suppressions=known", "--capture=my bug"];
-    let outcome = place.run(&[&options[..], &["./app", "all.cl", "same", "roomy"]].concat()).ended(1);
+    let outcome = workspace.run(&[&options[..], &["./app", "all.cl", "same", "roomy"]].concat()).ended(1);
     outcome.said("a launch of `roomy` was captured; `clsan replay '");
-    place.command(&["replay", "my bug"]).ended(1).said("error[out-of-bounds]");
+    workspace.command(&["replay", "my bug"]).ended(1).said("error[out-of-bounds]");
 }
 
 #[test]
 fn a_clean_run_leaves_no_capture_and_a_damaged_one_is_refused() {
-    let place = Place::with("steps.c", &[]);
-    place.run(&["--capture", "bug", "./app", "fill", "overrun"]).ended(1);
-    let whole = fs::read(place.0.join("bug")).unwrap();
-    place.run(&["--capture", "none", "./app", "fill"]).ended(0);
-    assert!(!place.0.join("none").exists());
+    let workspace = Workspace::with("steps.c", &[]);
+    workspace.run(&["--capture", "bug", "./app", "fill", "overrun"]).ended(1);
+    let whole = fs::read(workspace.0.join("bug")).unwrap();
+    workspace.run(&["--capture", "none", "./app", "fill"]).ended(0);
+    assert!(!workspace.0.join("none").exists());
 
     let changed = |at: usize| [&whole[..at], &[whole[at] ^ 2], &whole[at + 1..]].concat();
     let mut damaged = vec![(changed(16), "it has version 3"), (changed(0), "neither a capture nor a .sim file")];
     damaged.extend([20, 27, 60, whole.len() / 2, whole.len() - 1].map(|at| (changed(at), "damaged")));
     damaged.extend([7, 22, whole.len() - 1].map(|length| (whole[..length].to_vec(), "cut short")));
     for (bytes, cause) in damaged {
-        place.write("bug", bytes);
-        place.command(&["replay", "bug"]).ended(125).said(cause);
+        workspace.write("bug", bytes);
+        workspace.command(&["replay", "bug"]).ended(125).said(cause);
     }
-    fs::File::options().write(true).open(place.0.join("bug")).unwrap().set_len(1 << 40).unwrap();
-    place.command(&["replay", "bug"]).ended(125).said("limit of 1024 MiB");
-    place.write("bug", [0xff; 5000]);
+    fs::File::options().write(true).open(workspace.0.join("bug")).unwrap().set_len(1 << 40).unwrap();
+    workspace.command(&["replay", "bug"]).ended(125).said("limit of 1024 MiB");
+    workspace.write("bug", [0xff; 5000]);
     for junk in ["bug", "/dev/zero"] {
-        place.command(&["replay", junk]).ended(125).said("neither a capture nor a .sim file");
+        workspace.command(&["replay", junk]).ended(125).said("neither a capture nor a .sim file");
     }
 }
 
 /// `dumps.txt` is what `oclgrind-kernel dumps.sim` prints.
 #[test]
 fn a_sim_file_dumps_what_oclgrind_does_however_it_is_saved() {
-    let place = Place::new();
+    let workspace = Workspace::new();
     let [sim, source, expected] =
         ["dumps.sim", "dumps.cl", "dumps.txt"].map(|name| fs::read_to_string(program(name)).unwrap());
     let windows =
         |text: &str| format!("\u{feff}{}", text.replace('\n', " \r\n").replace('<', "< ").replace("size=", "size = "));
     for (sim, source) in [(windows(&sim), windows(&source)), (sim, source)] {
-        place.write("tests/dumps.sim", sim);
-        place.write("tests/dumps.cl", source);
-        assert_eq!(place.command(&["replay", "--data-races", "tests/dumps.sim"]).ended(0).stdout, expected);
+        workspace.write("tests/dumps.sim", sim);
+        workspace.write("tests/dumps.cl", source);
+        assert_eq!(workspace.command(&["replay", "--data-races", "tests/dumps.sim"]).ended(0).stdout, expected);
     }
 }
 
 #[test]
 fn a_sim_file_is_checked_and_a_wrong_one_gets_its_line() {
-    let place = Place::new();
-    place.write("k.cl", "kernel void k(global int *a, int n) {\n    a[get_global_id(0)] = n;\n}\n");
+    let workspace = Workspace::new();
+    workspace.write("k.cl", "kernel void k(global int *a, int n) {\n    a[get_global_id(0)] = n;\n}\n");
     let replay = |text: &str| {
-        place.write("a.sim", text.replace('|', "\n"));
-        place.command(&["replay", "a.sim"])
+        workspace.write("a.sim", text.replace('|', "\n"));
+        workspace.command(&["replay", "a.sim"])
     };
     replay("k.cl|k|5 1 1|1 1 1|<size=16 noinit>|<size=4> 1")
         .ended(1)

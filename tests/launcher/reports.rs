@@ -6,21 +6,21 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::{Place, program, support};
+use crate::{Workspace, program, support};
 
 /// Runs `clsan report` with every form, on a copy of `programs/saved.json`.
-fn render(place: &Place) -> support::Outcome {
-    place.write("saved.json", fs::read(program("saved.json")).unwrap());
-    place
+fn render(workspace: &Workspace) -> support::Outcome {
+    workspace.write("saved.json", fs::read(program("saved.json")).unwrap());
+    workspace
         .command(&["report", "saved.json", "--json", "report.json", "--sarif", "out.sarif", "--html", "out.html"])
         .ended(1)
 }
 
 #[test]
 fn the_json_has_its_documented_fields() {
-    let place = Place::with("steps.c", &[]);
-    place.run(&["./app", "overrun"]);
-    let report: Value = serde_json::from_slice(&std::fs::read(place.0.join("report.json")).unwrap()).unwrap();
+    let workspace = Workspace::with("steps.c", &[]);
+    workspace.run(&["./app", "overrun"]);
+    let report: Value = serde_json::from_slice(&std::fs::read(workspace.0.join("report.json")).unwrap()).unwrap();
     assert_eq!(report["version"], 1);
     assert_eq!(
         report["summary"],
@@ -45,31 +45,35 @@ fn the_json_has_its_documented_fields() {
 
 #[test]
 fn only_clsan_colours_the_terminal() {
-    let place = Place::with("steps.c", &[]);
-    assert!(!place.run(&["./app", "escapes"]).said("]0;title").stderr.contains(['\x1b', '\x07']));
-    let coloured = place.run(&["--color", "always", "./app", "escapes"]).said("\x1b[1m");
+    let workspace = Workspace::with("steps.c", &[]);
+    assert!(!workspace.run(&["./app", "escapes"]).said("]0;title").stderr.contains(['\x1b', '\x07']));
+    let coloured = workspace.run(&["--color", "always", "./app", "escapes"]).said("\x1b[1m");
     assert!(!coloured.stderr.contains("\x1b]") && !coloured.stderr.contains("\x1b[2J"));
 }
 
 #[test]
 fn a_saved_report_renders_as_the_run_did() {
-    let place = Place::with("steps.c", &[]);
-    let run = place.run(&["--html", "run.html", "--sarif", "run.sarif", "./app", "warn", "overrun"]);
-    let again = place.command(&["report", "report.json", "--html", "again.html", "--sarif", "again.sarif"]).ended(1);
+    let workspace = Workspace::with("steps.c", &[]);
+    let run = workspace.run(&["--html", "run.html", "--sarif", "run.sarif", "./app", "warn", "overrun"]);
+    let again =
+        workspace.command(&["report", "report.json", "--html", "again.html", "--sarif", "again.sarif"]).ended(1);
     assert_eq!(again.stderr, run.stderr);
     assert_eq!(
-        (place.read("again.html"), place.read("again.sarif")),
-        (place.read("run.html"), place.read("run.sarif"))
+        (workspace.read("again.html"), workspace.read("again.sarif")),
+        (workspace.read("run.html"), workspace.read("run.sarif"))
     );
-    assert_eq!(place.read("run.html").matches("<svg").count(), 2);
-    place.write("known.toml", "[[suppress]]\nlibrary = 'app'\nkind = 'out-of-bounds'");
-    place.command(&["report", "report.json", "--suppressions", "known.toml"]).ended(0).said("1 warning, 1 suppressed");
-    place.command(&["report", "report.json", "--suppressions", "known.toml", "--strict"]).ended(1);
+    assert_eq!(workspace.read("run.html").matches("<svg").count(), 2);
+    workspace.write("known.toml", "[[suppress]]\nlibrary = 'app'\nkind = 'out-of-bounds'");
+    workspace
+        .command(&["report", "report.json", "--suppressions", "known.toml"])
+        .ended(0)
+        .said("1 warning, 1 suppressed");
+    workspace.command(&["report", "report.json", "--suppressions", "known.toml", "--strict"]).ended(1);
 }
 
 #[test]
 fn a_damaged_report_is_refused() {
-    let place = Place::new();
+    let workspace = Workspace::new();
     let whole = fs::read_to_string(program("saved.json")).unwrap();
     for (text, cause) in [
         (&whole[..whole.find("\"notes\"").unwrap()], "it ends too early"),
@@ -81,34 +85,34 @@ fn a_damaged_report_is_refused() {
         (&whole.replacen("\"notes\": [", &format!("\"notes\": [{}", "\"\",".repeat(20_000)), 1), "places and notes"),
         (&",".repeat(9 << 20), "values"),
     ] {
-        place.write("bad.json", text);
-        place.command(&["report", "bad.json"]).ended(125).said(cause);
+        workspace.write("bad.json", text);
+        workspace.command(&["report", "bad.json"]).ended(125).said(cause);
     }
-    place.command(&["report", "/dev/zero"]).ended(125).said("limit of 128 MiB");
-    place.write("windows.json", format!("\u{feff}{}", whole.replace('\n', "\r\n")));
-    assert_eq!(place.command(&["report", "windows.json"]).stderr, render(&place).stderr);
+    workspace.command(&["report", "/dev/zero"]).ended(125).said("limit of 128 MiB");
+    workspace.write("windows.json", format!("\u{feff}{}", whole.replace('\n', "\r\n")));
+    assert_eq!(workspace.command(&["report", "windows.json"]).stderr, render(&workspace).stderr);
 }
 
 #[test]
 fn a_report_needs_only_its_main_fields_and_an_error_outranks_a_warning() {
-    let place = Place::new();
+    let workspace = Workspace::new();
     for severity in ["warning", "error"] {
         let finding = json!({
             "kind": "leak", "severity": severity, "count": 1, "message": "never released",
             "location": {"file": "main.c", "line": 3},
         });
         let summary = json!({"errors": 0, "warnings": 0, "suppressed": 0, "launches": 1});
-        place.write(severity, json!({"version": 1, "findings": [finding], "summary": summary}).to_string());
+        workspace.write(severity, json!({"version": 1, "findings": [finding], "summary": summary}).to_string());
     }
-    place.command(&["report", "warning"]).ended(0).said("main.c:3");
-    place.command(&["report", "warning", "error"]).ended(1).said("clsan: 1 error; 2 kernel launches");
+    workspace.command(&["report", "warning"]).ended(0).said("main.c:3");
+    workspace.command(&["report", "warning", "error"]).ended(1).said("clsan: 1 error; 2 kernel launches");
 }
 
 #[test]
 fn sarif_gives_a_file_to_findings_that_have_no_line() {
-    let place = Place::with("steps.c", &["-g0"]);
-    place.run(&["--sarif", "out.sarif", "sh", "-c", "./app warn overrun; kill -SEGV $$"]).ended(1);
-    let log: Value = serde_json::from_str(&place.read("out.sarif")).unwrap();
+    let workspace = Workspace::with("steps.c", &["-g0"]);
+    workspace.run(&["--sarif", "out.sarif", "sh", "-c", "./app warn overrun; kill -SEGV $$"]).ended(1);
+    let log: Value = serde_json::from_str(&workspace.read("out.sarif")).unwrap();
     let results = log["runs"][0]["results"].as_array().unwrap().iter();
     let files: Vec<_> =
         results.map(|result| &result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).collect();
@@ -148,14 +152,14 @@ fn sarif_schema() -> PathBuf {
 
 #[test]
 fn sarif_fits_its_schema_and_points_at_the_source() {
-    let place = Place::new();
-    render(&place);
-    place.run(&["--sarif", "empty.sarif", "true"]);
-    let text = place.read("out.sarif");
-    place.write("wrong.sarif", text.replace("\"startLine\": 6", "\"startLine\": 0"));
+    let workspace = Workspace::new();
+    render(&workspace);
+    workspace.run(&["--sarif", "empty.sarif", "true"]);
+    let text = workspace.read("out.sarif");
+    workspace.write("wrong.sarif", text.replace("\"startLine\": 6", "\"startLine\": 0"));
     for (file, status) in [("out.sarif", 0), ("empty.sarif", 0), ("wrong.sarif", 1)] {
         let mut validator = Command::new("/usr/bin/python3");
-        support::run(validator.args(["-m", "jsonschema", "-i"]).arg(place.0.join(file)).arg(sarif_schema()))
+        support::run(validator.args(["-m", "jsonschema", "-i"]).arg(workspace.0.join(file)).arg(sarif_schema()))
             .ended(status);
     }
     let log: Value = serde_json::from_str(&text).unwrap();
@@ -183,9 +187,9 @@ fn sarif_fits_its_schema_and_points_at_the_source() {
 
 #[test]
 fn a_browser_shows_the_page_and_runs_nothing_from_it() {
-    let place = Place::new();
-    render(&place);
-    place.write("inspect.html", fs::read(program("inspect.html")).unwrap());
+    let workspace = Workspace::new();
+    render(&workspace);
+    workspace.write("inspect.html", fs::read(program("inspect.html")).unwrap());
     let mut browser = Command::new("chromium");
     browser.args([
         "--headless",
@@ -197,7 +201,9 @@ fn a_browser_shows_the_page_and_runs_nothing_from_it() {
     browser.args(["--disable-component-update", "--disable-sync", "--allow-file-access-from-files", "--dump-dom"]);
     // SAFETY: takes no arguments. Chromium does not start as root with its sandbox.
     browser.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
-    browser.arg(format!("--user-data-dir={}", place.0.join("profile").display())).arg(place.0.join("inspect.html"));
+    browser
+        .arg(format!("--user-data-dir={}", workspace.0.join("profile").display()))
+        .arg(workspace.0.join("inspect.html"));
     let page = support::run(&mut browser).ended(0).stdout;
     let seen = page.split_once("<output>").and_then(|(_, rest)| rest.split_once("</output>")).unwrap().0;
     let expected = json!({

@@ -1,12 +1,12 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Command, Stdio};
 
-use crate::{Place, support};
+use crate::{Workspace, support};
 
 /// Starts a shell script under clsan, sends clsan a signal once the script has printed a line, and waits for both.
 fn signalled(script: &str, signal: i32) -> (Option<i32>, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_clsan"));
-    command.envs(support::clsan(&Place::new().0).get_envs().map(|(name, value)| (name, value.unwrap())));
+    command.envs(support::clsan(&Workspace::new().0).get_envs().map(|(name, value)| (name, value.unwrap())));
     command.args(["sh", "-c", script]).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut clsan: Child = command.spawn().unwrap();
     let mut stdout = BufReader::new(clsan.stdout.take().unwrap());
@@ -37,14 +37,14 @@ fn the_program_does_not_outlive_a_killed_clsan() {
 
 #[test]
 fn the_program_starts_with_no_signal_blocked() {
-    let outcome = Place::new().run(&["grep", "SigBlk", "/proc/self/status"]);
+    let outcome = Workspace::new().run(&["grep", "SigBlk", "/proc/self/status"]);
     assert_eq!(outcome.stdout, "SigBlk:\t0000000000000000\n");
 }
 
 #[test]
 fn a_crash_that_the_driver_never_saw_is_still_a_finding() {
-    let place = Place::new();
-    let outcome = place.run(&["sh", "-c", "kill -SEGV $$"]).ended(1).said("died of SIGSEGV");
-    assert_eq!(place.kinds(&outcome), [("host-crash".into(), 1)]);
-    place.run(&["--error-exitcode", "0", "sh", "-c", "kill -SEGV $$"]).ended(139);
+    let workspace = Workspace::new();
+    let outcome = workspace.run(&["sh", "-c", "kill -SEGV $$"]).ended(1).said("died of SIGSEGV");
+    assert_eq!(workspace.kinds(&outcome), [("host-crash".into(), 1)]);
+    workspace.run(&["--error-exitcode", "0", "sh", "-c", "kill -SEGV $$"]).ended(139);
 }

@@ -1,4 +1,4 @@
-//! What each release wrote or offered still works. A folder holds one release's files, which are never edited.
+//! What each release wrote or offered still works. A directory holds one release's files, which are never edited.
 
 #[path = "../support/mod.rs"]
 #[allow(dead_code, reason = "reports are read as plain JSON here")]
@@ -12,18 +12,19 @@ use serde_json::Value;
 use support::Outcome;
 
 struct Release {
-    folder: PathBuf,
+    directory: PathBuf,
     scratch: PathBuf,
 }
 
 fn releases() -> Vec<Release> {
     let test = std::thread::current().name().unwrap().to_owned();
-    let folders = fs::read_dir(support::tests_folder().join("released")).unwrap().map(|entry| entry.unwrap().path());
-    let release = |folder: PathBuf| {
-        let scratch = support::scratch(&format!("released/{}/{test}", folder.file_name().unwrap().display()));
-        Release { folder, scratch }
+    let directories =
+        fs::read_dir(support::tests_directory().join("released")).unwrap().map(|entry| entry.unwrap().path());
+    let release = |directory: PathBuf| {
+        let scratch = support::scratch(&format!("released/{}/{test}", directory.file_name().unwrap().display()));
+        Release { directory, scratch }
     };
-    let releases: Vec<_> = folders.filter(|folder| folder.is_dir()).map(release).collect();
+    let releases: Vec<_> = directories.filter(|directory| directory.is_dir()).map(release).collect();
     assert!(!releases.is_empty());
     releases
 }
@@ -31,12 +32,12 @@ fn releases() -> Vec<Release> {
 impl Release {
     fn app(&self) -> String {
         let app = self.scratch.join("app");
-        support::compile(&self.folder.join("app.c"), &[], &app);
+        support::compile(&self.directory.join("app.c"), &[], &app);
         app.to_str().unwrap().into()
     }
 
     fn run(&self, words: &[&str]) -> Outcome {
-        support::run(support::clsan(&self.folder).args(words))
+        support::run(support::clsan(&self.directory).args(words))
     }
 
     fn report_of(&self, words: &[&str]) -> Value {
@@ -45,7 +46,7 @@ impl Release {
     }
 
     fn stored_report(&self) -> Value {
-        serde_json::from_slice(&fs::read(self.folder.join("report.json")).unwrap()).unwrap()
+        serde_json::from_slice(&fs::read(self.directory.join("report.json")).unwrap()).unwrap()
     }
 }
 
@@ -115,7 +116,7 @@ fn every_option_is_still_known() {
     for release in releases() {
         let is_known = |option: &str| !release.run(&[option]).stderr.contains("unexpected argument");
         assert!(!is_known("--no-such-option"));
-        for option in fs::read_to_string(release.folder.join("options.txt")).unwrap().lines() {
+        for option in fs::read_to_string(release.directory.join("options.txt")).unwrap().lines() {
             assert!(is_known(option), "{option}");
         }
     }

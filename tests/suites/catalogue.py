@@ -89,15 +89,15 @@ def opencv() -> Iterator[Job]:
 
 def sycl_libraries() -> Iterator[Job]:
     """Only when scripts/suites has installed them, which takes minutes and gigabytes."""
-    if not (folder := os.environ.get("SYCL_LIBRARIES")):
+    if not (directory := os.environ.get("SYCL_LIBRARIES")):
         return
     score = last_verdict(r"^verdict: (\w+)")
-    yield Job("sycl-libraries", "onedpl", [f"{folder}/onedpl"], score, needs_launch=True)
+    yield Job("sycl-libraries", "onedpl", [f"{directory}/onedpl"], score, needs_launch=True)
     script = str(Path(__file__).resolve().with_name("dpnp_check.py"))
     # The wheels' OpenCL loader does not find its own libraries.
-    environment = {"LD_LIBRARY_PATH": f"{folder}/lib"}
+    environment = {"LD_LIBRARY_PATH": f"{directory}/lib"}
     for family in DPNP_FAMILIES:
-        command = [f"{folder}/bin/python", "-B", script, family]
+        command = [f"{directory}/bin/python", "-B", script, family]
         yield Job("sycl-libraries", f"dpnp/{family}", command, score, environment, needs_launch=True)
 
 

@@ -32,7 +32,7 @@ class Job:
     """Whether the program would pass without running a kernel, by falling back to the host."""
 
     files: dict[str, str] = field(default_factory=dict)
-    """The names and text of files that it needs in its working folder."""
+    """The names and text of files that it needs in its working directory."""
 
     @property
     def title(self) -> str:

@@ -11,21 +11,21 @@ use clsan_diagnostic::Report;
 /// Ends a run that hangs. Nothing is judged by how long it takes.
 const GIVE_UP_SECONDS: &str = "300";
 
-pub fn tests_folder() -> PathBuf {
+pub fn tests_directory() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")
 }
 
-/// An empty folder that stays after the test, for a look at what went wrong.
+/// An empty directory that stays after the test, for a look at what went wrong.
 pub fn scratch(name: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-    if folder.exists() {
-        fs::remove_dir_all(&folder).unwrap();
+    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    if directory.exists() {
+        fs::remove_dir_all(&directory).unwrap();
     }
-    fs::create_dir_all(&folder).unwrap();
-    folder.canonicalize().unwrap()
+    fs::create_dir_all(&directory).unwrap();
+    directory.canonicalize().unwrap()
 }
 
-/// Compiles C or C++ to `program`, in that program's folder.
+/// Compiles C or C++ to `program`, in that program's directory.
 pub fn compile(source: &Path, flags: &[&str], program: &Path) {
     let compiler = if source.extension().is_some_and(|extension| extension == "cpp") { "g++" } else { "gcc" };
     compile_with(Path::new(compiler), source, flags, program);
@@ -33,7 +33,7 @@ pub fn compile(source: &Path, flags: &[&str], program: &Path) {
 
 pub fn compile_with(compiler: &Path, source: &Path, flags: &[&str], program: &Path) {
     let mut command = Command::new(compiler);
-    command.current_dir(program.parent().unwrap()).args(["-g", "-O0", "-I"]).arg(tests_folder().join("support"));
+    command.current_dir(program.parent().unwrap()).args(["-g", "-O0", "-I"]).arg(tests_directory().join("support"));
     command.arg(source).arg("-o").arg(program).args(flags).args(["-lOpenCL", "-lm", "-pthread"]);
     let output = command.output().unwrap_or_else(|error| panic!("cannot run {}: {error}", compiler.display()));
     assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
@@ -43,11 +43,11 @@ pub fn cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
 }
 
-/// The command under test, to run in `folder`.
-pub fn clsan(folder: &Path) -> Command {
+/// The command under test, to run in `directory`.
+pub fn clsan(directory: &Path) -> Command {
     let mut command = Command::new("timeout");
     command.args(["--foreground", "--signal=KILL", GIVE_UP_SECONDS, env!("CARGO_BIN_EXE_clsan")]);
-    command.current_dir(folder).stdin(Stdio::null());
+    command.current_dir(directory).stdin(Stdio::null());
     command.env("XDG_CACHE_HOME", cache());
     command
 }

@@ -22,8 +22,9 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use marks::Marks;
 
 fn main() {
-    let folders = fs::read_dir(support::tests_folder().join("sycl")).unwrap().map(|entry| entry.unwrap().path());
-    let mut sources: Vec<_> = folders.map(|folder| folder.join("main.cpp")).filter(|source| source.exists()).collect();
+    let directories = fs::read_dir(support::tests_directory().join("sycl")).unwrap().map(|entry| entry.unwrap().path());
+    let mut sources: Vec<_> =
+        directories.map(|directory| directory.join("main.cpp")).filter(|source| source.exists()).collect();
     sources.sort();
     sources.push(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/host-capture/sycl.cpp"));
     let mut trials = Vec::new();
@@ -42,16 +43,16 @@ fn main() {
 }
 
 fn case(name: &str, source: &Path, flags: &str) -> Result<(), Failed> {
-    let folder = source.parent().unwrap();
+    let directory = source.parent().unwrap();
     let scratch = support::scratch(&format!("sycl/{name}"));
     let marks = Marks::read([source]);
     let program = build(name, source, flags.split(' ').chain(marks.compiler_flags.iter().map(String::as_str)))?;
     // A correct program prints the same however it was built.
     let suffix = if marks.expected.is_empty() { String::new() } else { flags.replace(' ', "") };
-    judge::judge(&marks, &folder.join(format!("report{suffix}.txt")), |form| {
+    judge::judge(&marks, &directory.join(format!("report{suffix}.txt")), |form| {
         let command: Vec<OsString> =
             [program.clone().into()].into_iter().chain(form.define().map(Into::into)).collect();
-        Run::new(folder, &marks, &command, &scratch)
+        Run::new(directory, &marks, &command, &scratch)
     })
 }
 
@@ -66,17 +67,17 @@ fn prefix() -> PathBuf {
 fn build<'a>(name: &str, source: &Path, flags: impl Iterator<Item = &'a str>) -> Result<PathBuf, Failed> {
     let compiler = prefix().join("bin/icpx");
     let libraries = prefix().join("lib");
-    let headers = support::tests_folder().join("support");
+    let headers = support::tests_directory().join("support");
     let mut command = Command::new(&compiler);
     command.arg("-fsycl").args(flags).arg("-I").arg(&headers).arg(source);
     command.arg("-L").arg(&libraries).arg(format!("-Wl,-rpath,{}", libraries.display()));
     let mut hasher = DefaultHasher::new();
     (format!("{command:?}"), fs::read(source)?, fs::read(headers.join("sycl_case.hpp"))?).hash(&mut hasher);
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("sycl-builds/{name}"));
-    let program = folder.join(format!("{:016x}/program", hasher.finish()));
+    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("sycl-builds/{name}"));
+    let program = directory.join(format!("{:016x}/program", hasher.finish()));
     if !program.exists() {
-        if folder.exists() {
-            fs::remove_dir_all(&folder)?;
+        if directory.exists() {
+            fs::remove_dir_all(&directory)?;
         }
         fs::create_dir_all(program.parent().unwrap())?;
         let output = command.arg("-o").arg(&program).output();

@@ -15,13 +15,13 @@ fn main() {
 }
 
 fn small_arrays() -> Result<Completion, Failed> {
-    let folder = support::scratch("watchpoints");
-    support::compile(&support::tests_folder().join("watchpoints/small_transfers.c"), &[], &folder.join("app"));
-    let outcome = support::run(support::clsan(&folder).args(["--json", "report.json", "./app"]));
+    let directory = support::scratch("watchpoints");
+    support::compile(&support::tests_directory().join("watchpoints/small_transfers.c"), &[], &directory.join("app"));
+    let outcome = support::run(support::clsan(&directory).args(["--json", "report.json", "./app"]));
     if outcome.status == UNAVAILABLE {
         return Ok(Completion::ignored_with("this system does not allow hardware watchpoints"));
     }
-    let findings = support::read_report(&folder.join("report.json"), &outcome).findings;
+    let findings = support::read_report(&directory.join("report.json"), &outcome).findings;
     let comments = findings.iter().map(|finding| {
         let source = finding.location.as_ref().and_then(|location| location.source.as_deref()).unwrap_or_default();
         format!("{}: {}", finding.kind, source.split_once("; ").map_or(source, |(_, comment)| comment))

@@ -1,15 +1,15 @@
-//! IR to machine code through the installed LLVM, or to [`opencl`] C for a vendor's compiler.
+//! IR to machine code through the installed LLVM, or to [`opencl_c`] C for a vendor's compiler.
 //!
-//! [`emit`] prints LLVM IR as text, in a dialect that every version from 15 on reads. [`jit`] loads libLLVM at run
+//! [`llvm`] prints LLVM IR as text, in a dialect that every version from 15 on reads. [`jit`] loads libLLVM at run
 //! time and has it compile and link that text.
 
-mod emit;
 mod error;
 mod jit;
-pub mod opencl;
+mod llvm;
+pub mod opencl_c;
 
 use clsan_ir::abi::{Context, Hook};
-use clsan_ir::{Places, SourceFile};
+use clsan_ir::{SourceFile, SourceLocs};
 use clsan_passes::Executable;
 pub use error::CodegenError;
 pub use jit::contain_crash;
@@ -33,7 +33,7 @@ pub struct MachineCode {
 
 /// What scalar code needs to be run under a debugger.
 pub struct Debugging<'a> {
-    pub places: &'a Places,
+    pub locs: &'a SourceLocs,
     pub path_of: fn(&SourceFile) -> String,
     /// The address of a byte. When a hook has set it, the code clears it and traps.
     pub pause_flag: u64,
@@ -46,7 +46,7 @@ pub fn compile(
     debugging: Option<&Debugging>,
     resolve: impl Fn(&Import) -> Option<usize>,
 ) -> Result<MachineCode, CodegenError> {
-    let module = emit::module(executable, optimise, debugging);
+    let module = llvm::module(executable, optimise, debugging);
     dump("ll", &module.text)?;
     let imports = module.imports.iter().map(|(name, import)| match resolve(import) {
         Some(address) => Ok((name.as_str(), address)),
@@ -54,16 +54,16 @@ pub fn compile(
     });
     let imports = imports.collect::<Result<Vec<_>, _>>()?;
     let (loaded, addresses) = jit::load(module.key, module.text, optimise, &imports, &module.regions)?;
-    // SAFETY: `emit` gave each region this signature, and `loaded` keeps the code in memory.
+    // SAFETY: `llvm` gave each region this signature, and `loaded` keeps the code in memory.
     let regions =
         addresses.into_iter().map(|address| unsafe { std::mem::transmute::<usize, RegionFn>(address) }).collect();
     Ok(MachineCode { regions, _loaded: loaded })
 }
 
-/// Saves generated code in the folder that `CLSAN_DUMP` names, if it does.
+/// Saves generated code in the directory that `CLSAN_DUMP` names, if it does.
 pub fn dump(extension: &str, text: &str) -> Result<(), CodegenError> {
-    let Some(folder) = std::env::var_os("CLSAN_DUMP") else { return Ok(()) };
-    let path = std::path::Path::new(&folder).join(format!("{}.{extension}", clsan_toolchain::cache::Key::of(text)));
+    let Some(directory) = std::env::var_os("CLSAN_DUMP") else { return Ok(()) };
+    let path = std::path::Path::new(&directory).join(format!("{}.{extension}", clsan_toolchain::cache::Key::of(text)));
     std::fs::write(&path, text)
         .map_err(|error| CodegenError::Resource(format!("cannot write {}: {error}", path.display())))
 }

@@ -94,7 +94,7 @@ impl Extent {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Draft {
+pub struct Diagnostic {
     pub kind: Kind,
     pub message: String,
     pub site: Site,
@@ -118,14 +118,14 @@ pub struct Draft {
     /// The one of `notes` that describes that memory.
     pub memory: Option<Note>,
     /// The findings of which this may be a symptom: the nearest first, then its own causes.
-    pub follows_from: Vec<Draft>,
+    pub follows_from: Vec<Diagnostic>,
     /// The finding that already tells of this one, as in "also used here".
-    pub repeat_of: Option<Box<Draft>>,
+    pub repeat_of: Option<Box<Diagnostic>>,
     /// The launch ended here, with work-items that had not finished.
     pub stops_launch: bool,
 }
 
-impl Draft {
+impl Diagnostic {
     pub fn new(kind: Kind, site: Site, message: impl Into<String>) -> Self {
         Self {
             kind,

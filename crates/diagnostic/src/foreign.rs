@@ -1,7 +1,7 @@
 //! Which files are the user's own, and which a runtime's.
 
 /// Parts of the paths of sources that came with a compiler, a runtime or a binding.
-const FOREIGN_FOLDERS: &str = "/usr/include/ /usr/lib/ /usr/lib64/ /include/c++/ /lib/gcc/ /lib/clang/ /include/sycl/ \
+const FOREIGN_DIRECTORIES: &str = "/usr/include/ /usr/lib/ /usr/lib64/ /include/c++/ /lib/gcc/ /lib/clang/ /include/sycl/ \
     /CL/sycl/ /include/oneapi/ /hipSYCL/ /include/AdaptiveCpp/ /boost/compute/ /pybind11/ /nanobind/ /libsanitizer/ \
     /site-packages/ /dist-packages/ /lib/python3 /.cargo/registry/ /rustc/ <frozen <pyopencl";
 
@@ -9,7 +9,7 @@ const BINDING_HEADERS: [&str; 3] = ["opencl.hpp", "cl2.hpp", "cl.hpp"];
 
 pub fn is_users_source(path: &str) -> bool {
     !BINDING_HEADERS.contains(&path.rsplit('/').next().unwrap_or(path))
-        && !FOREIGN_FOLDERS.split(' ').any(|part| path.contains(part))
+        && !FOREIGN_DIRECTORIES.split(' ').any(|part| path.contains(part))
 }
 
 /// DPC++'s runtime, or AdaptiveCpp's OpenCL back end.

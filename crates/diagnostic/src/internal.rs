@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::{Draft, Kind, Site};
+use crate::{Diagnostic, Kind, Site};
 
 /// A bug in clsan, or a crash of a compiler that it runs.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -17,8 +17,8 @@ impl InternalError {
     }
 
     /// The finding for this failure. `activity` follows "while", as in "running kernel `blur`".
-    pub fn draft(&self, activity: &str, site: Site) -> Draft {
-        Draft::new(Kind::InternalError, site, format!("clsan failed while {activity}: {self}"))
+    pub fn diagnostic(&self, activity: &str, site: Site) -> Diagnostic {
+        Diagnostic::new(Kind::InternalError, site, format!("clsan failed while {activity}: {self}"))
             .note("this is not a mistake in the program, but that work was not done or checked")
             .help("please report it, with the output of `clsan doctor`")
     }

@@ -7,7 +7,7 @@ pub mod internal;
 mod kind;
 mod layout;
 
-pub use diagnostic::{Draft, Extent, Frame, Location, Note, Related, Site, Stack};
+pub use diagnostic::{Diagnostic, Extent, Frame, Location, Note, Related, Site, Stack};
 pub use finding::{Finding, RelatedPlace, Report, Summary};
 pub use foreign::{is_sycl_runtime, is_users_source};
 pub use kind::{Checks, Group, Kind, Severity};

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_ipc::FOLDER_VARIABLE;
+use clsan_ipc::DIRECTORY_VARIABLE;
 use clsan_ir::SourceFile;
 
 /// Code stops after its present hook when this is set, and clears it.
@@ -47,8 +47,8 @@ pub fn path_of(file: &SourceFile) -> String {
     if file.text.is_empty() || std::path::Path::new(&file.name).is_file() {
         return file.name.clone();
     }
-    let folder = std::env::var_os(FOLDER_VARIABLE).map_or_else(std::env::temp_dir, PathBuf::from);
-    let path = folder.join(format!("program-{:08x}.cl", crc32fast::hash(file.text.as_bytes())));
+    let directory = std::env::var_os(DIRECTORY_VARIABLE).map_or_else(std::env::temp_dir, PathBuf::from);
+    let path = directory.join(format!("program-{:08x}.cl", crc32fast::hash(file.text.as_bytes())));
     // Without the file the debugger still shows line numbers.
     let _ = std::fs::File::create_new(&path).and_then(|mut saved| saved.write_all(file.text.as_bytes()));
     path.to_string_lossy().into_owned()

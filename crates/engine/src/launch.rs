@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use clsan_diagnostic::{Checks, Draft, Kind, Stack};
+use clsan_diagnostic::{Checks, Diagnostic, Kind, Stack};
 use clsan_ipc::Message;
 
 use crate::Allocation;
@@ -176,14 +176,14 @@ pub struct Launch<'a> {
 #[must_use]
 pub enum End {
     Completed,
-    /// It was stopped or could not start. A finding of this kind says why, and has [`Draft::stops_launch`].
+    /// It was stopped or could not start. A finding of this kind says why, and has [`Diagnostic::stops_launch`].
     Stopped(Kind),
 }
 
 #[must_use]
 pub struct Outcome {
     pub end: End,
-    pub findings: Vec<Draft>,
+    pub findings: Vec<Diagnostic>,
     /// What the kernel printed.
     pub output: Vec<u8>,
     /// How many accesses left their allocation, and so were dropped or gave zero.
@@ -201,7 +201,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub(crate) fn completed(findings: Vec<Draft>) -> Self {
+    pub(crate) fn completed(findings: Vec<Diagnostic>) -> Self {
         Self {
             end: End::Completed,
             findings,
@@ -216,14 +216,15 @@ impl Outcome {
     }
 
     /// One of the findings must be the reason.
-    pub(crate) fn stopped(findings: Vec<Draft>) -> Self {
-        let reason = findings.iter().find(|draft| draft.stops_launch).expect("a launch stops only for a finding");
+    pub(crate) fn stopped(findings: Vec<Diagnostic>) -> Self {
+        let reason =
+            findings.iter().find(|diagnostic| diagnostic.stops_launch).expect("a launch stops only for a finding");
         Self { end: End::Stopped(reason.kind), ..Self::completed(findings) }
     }
 
     /// If the launch was stopped, makes that the likely cause of any unwritten bytes in the regions that it may write.
     pub(crate) fn explain_gaps<'a>(&self, written: impl Iterator<Item = &'a Region>) {
-        if let Some(reason) = self.findings.iter().find(|draft| draft.stops_launch) {
+        if let Some(reason) = self.findings.iter().find(|diagnostic| diagnostic.stops_launch) {
             written.for_each(|region| region.allocation.set_cause_of_gaps(reason));
         }
     }

@@ -6,20 +6,20 @@
 //! threads. [`kernel`] chooses the tier, [`exec`] is what the tiers share, [`races`] knows the memory model, and
 //! [`explain`] puts findings into words. [`device`] runs kernels on a vendor's device in place of the fast tier.
 
-mod careful;
+mod checks;
 mod debugger;
-mod device;
 mod exec;
 mod explain;
-mod fast;
 pub mod image;
 mod kernel;
 mod launch;
 pub mod math;
 mod memory;
+mod offload;
 pub mod printf;
 mod program;
 mod races;
+mod speculate;
 mod variants;
 
 pub use clsan_codegen::contain_crash as contain_compiler_crash;
@@ -28,7 +28,7 @@ pub use clsan_ir::abi::{SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 pub use clsan_ir::{ImageAccess, KernelInfo, Parameter, ParameterKind, Space};
 pub use clsan_passes::Tier;
 pub use exec::interrupt;
-pub use kernel::{Kernel, Tuning, Usage};
+pub use kernel::{LinkedKernel, TierOverrides, Usage};
 pub use launch::{
     AddressMap, Argument, End, HostMemory, Launch, Located, Outcome, Range, Region, RegionKind, RunOptions, Touched,
 };

@@ -1,7 +1,7 @@
 //! Why a program could not be built.
 
 use clsan_diagnostic::Location;
-use clsan_ir::Service;
+use clsan_ir::RuntimeCall;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BuildStage {
@@ -68,9 +68,9 @@ impl LowerError {
     }
 
     /// What stops a kernel that reaches the part.
-    pub(crate) fn stop(&self) -> Service {
+    pub(crate) fn stop(&self) -> RuntimeCall {
         let text = self.to_string().into();
-        if let Self::Internal(_) = self { Service::Internal(text) } else { Service::Unsupported(text) }
+        if let Self::Internal(_) = self { RuntimeCall::Internal(text) } else { RuntimeCall::Unsupported(text) }
     }
 
     pub(crate) fn fail_build(self) -> Box<BuildError> {

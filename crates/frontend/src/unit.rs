@@ -33,6 +33,6 @@ pub fn link(units: &[&Unit]) -> Result<Module, Box<BuildError>> {
         all if all == units.len() => crate::spirv::link(&modules)?,
         _ => return Err(BuildError::new(BuildStage::Unsupported, "clsan cannot link SPIR-V with OpenCL C")),
     };
-    module.places.share();
+    module.locs.share();
     Ok(module)
 }

@@ -20,7 +20,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use clsan_diagnostic::{Draft, Frame, Severity};
+use clsan_diagnostic::{Diagnostic, Frame, Severity};
 pub use counters::{Activity, Counters};
 pub use message::{Answer, Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, Variable};
 use nix::sys::signal::{Signal, raise};
@@ -29,8 +29,8 @@ use sender::Unreachable;
 pub use settings::{Limits, Settings};
 use shared::Shared;
 
-/// The variable that names the launcher's folder.
-pub const FOLDER_VARIABLE: &str = "CLSAN_CHANNEL";
+/// The variable that names the launcher's directory.
+pub const DIRECTORY_VARIABLE: &str = "CLSAN_CHANNEL";
 
 static HAS_UNDELIVERED_ERROR: AtomicBool = AtomicBool::new(false);
 
@@ -54,8 +54,8 @@ pub fn send(message: &Message) {
     }
     // A closed standard error leaves nobody to tell.
     let _ = write!(std::io::stderr(), "{}", plain::Plain(message));
-    if let Message::Finding(draft) | Message::Counted { draft, .. } = message
-        && draft.kind.severity() == Severity::Error
+    if let Message::Finding(diagnostic) | Message::Counted { diagnostic, .. } = message
+        && diagnostic.kind.severity() == Severity::Error
     {
         HAS_UNDELIVERED_ERROR.store(true, Relaxed);
         launcher().inspect(|launcher| _ = launcher.mailboxes.undelivered.fetch_add(1, SeqCst));
@@ -116,49 +116,51 @@ pub fn busy<T>(activity: Activity, name: &str, work: impl FnOnce() -> T) -> T {
 }
 
 /// Sends a finding. Keep the result to count its repeats cheaply.
-pub fn report(draft: Draft) -> Tally {
-    let draft = Box::new(draft);
+pub fn report(diagnostic: Diagnostic) -> RepeatCounter {
+    let diagnostic = Box::new(diagnostic);
     let Some(launcher) = launcher() else {
-        send(&Message::Finding(draft));
-        return Tally(Repeats::Unheard);
+        send(&Message::Finding(diagnostic));
+        return RepeatCounter(Repeats::Unheard);
     };
     let Some((slot, counter)) = launcher.counters().claim() else {
-        send(&Message::Finding(draft.clone()));
-        return Tally(Repeats::Resent(draft));
+        send(&Message::Finding(diagnostic.clone()));
+        return RepeatCounter(Repeats::Resent(diagnostic));
     };
-    send(&Message::Counted { draft, slot });
-    Tally(Repeats::Shared(counter))
+    send(&Message::Counted { diagnostic, slot });
+    RepeatCounter(Repeats::Shared(counter))
 }
 
 static HAS_UNFINISHED: AtomicBool = AtomicBool::new(false);
 
 /// Leaves the running launch's findings with the launcher, in case the process is killed. An empty list takes them
 /// back.
-pub fn deposit(drafts: Vec<Draft>) {
-    if HAS_UNFINISHED.swap(!drafts.is_empty(), Relaxed) || !drafts.is_empty() {
-        send(&Message::Unfinished { process: std::process::id(), drafts });
+pub fn checkpoint(diagnostics: Vec<Diagnostic>) {
+    if HAS_UNFINISHED.swap(!diagnostics.is_empty(), Relaxed) || !diagnostics.is_empty() {
+        send(&Message::Unfinished { process: std::process::id(), diagnostics });
     }
 }
 
 /// The count of a finding that was already sent.
 #[derive(Clone, Debug)]
-pub struct Tally(Repeats);
+pub struct RepeatCounter(Repeats);
 
 #[derive(Clone, Debug)]
 enum Repeats {
     Shared(&'static AtomicU64),
     /// The shared counters ran out.
-    Resent(Box<Draft>),
+    Resent(Box<Diagnostic>),
     Unheard,
 }
 
-impl Tally {
+impl RepeatCounter {
     pub fn add(&self, count: u64) {
         match &self.0 {
             Repeats::Shared(counter) => {
                 counter.fetch_add(count, Relaxed);
             }
-            Repeats::Resent(draft) => send(&Message::Finding(Box::new(Draft { count, ..(**draft).clone() }))),
+            Repeats::Resent(diagnostic) => {
+                send(&Message::Finding(Box::new(Diagnostic { count, ..(**diagnostic).clone() })))
+            }
             Repeats::Unheard => {}
         }
     }
@@ -183,8 +185,8 @@ fn variables(question: &Message) -> Vec<Variable> {
 }
 
 /// Whether the user's suppressions and filters leave no error among these. With no launcher there are none to apply.
-pub fn are_excused(drafts: &[Draft]) -> bool {
-    ask(&Message::AnyError(drafts.to_vec())) == Some(Answer::AnyError(false))
+pub fn all_suppressed(diagnostics: &[Diagnostic]) -> bool {
+    ask(&Message::AnyError(diagnostics.to_vec())) == Some(Answer::AnyError(false))
 }
 
 fn ask(question: &Message) -> Option<Answer> {

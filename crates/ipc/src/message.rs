@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use clsan_diagnostic::{Draft, Frame, Layout, Location, Note, Stack};
+use clsan_diagnostic::{Diagnostic, Frame, Layout, Location, Note, Stack};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Message {
-    Finding(Box<Draft>),
+    Finding(Box<Diagnostic>),
     /// A finding whose repeats are added up in the shared counter `slot`.
     Counted {
-        draft: Box<Draft>,
+        diagnostic: Box<Diagnostic>,
         slot: usize,
     },
     /// What a launch that is still running has found. It replaces the process's last such message, and counts only
     /// if none follows it.
     Unfinished {
         process: u32,
-        drafts: Vec<Draft>,
+        diagnostics: Vec<Diagnostic>,
     },
     /// Sent before a kernel's first launch.
     Layouts(KernelLayouts),
@@ -34,7 +34,7 @@ pub enum Message {
     /// Asks for the variables that lie in a stack frame while it is stopped at this call.
     FrameVariables(Frame),
     /// Asks whether any of these would be an error in the report, after suppressions and filters.
-    AnyError(Vec<Draft>),
+    AnyError(Vec<Diagnostic>),
 }
 
 /// What the launcher sends back, when a message is a question.

@@ -4,7 +4,7 @@ use std::fmt::{
     Display, Formatter, {self},
 };
 
-use clsan_diagnostic::{Draft, Note, Site, Stack};
+use clsan_diagnostic::{Diagnostic, Note, Site, Stack};
 
 use crate::Message;
 
@@ -13,8 +13,10 @@ pub(super) struct Plain<'a, T>(pub &'a T);
 impl Display for Plain<'_, Message> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self.0 {
-            Message::Finding(draft) | Message::Counted { draft, .. } if draft.repeat_of.is_some() => Ok(()),
-            Message::Finding(draft) | Message::Counted { draft, .. } => Plain(&**draft).fmt(f),
+            Message::Finding(diagnostic) | Message::Counted { diagnostic, .. } if diagnostic.repeat_of.is_some() => {
+                Ok(())
+            }
+            Message::Finding(diagnostic) | Message::Counted { diagnostic, .. } => Plain(&**diagnostic).fmt(f),
             Message::Crash(crash) if crash.handled => Ok(()),
             Message::Crash(crash) => {
                 writeln!(f, "clsan: error[host-crash]: signal {} in {}", crash.signal, Plain(&crash.stack))?;
@@ -31,15 +33,15 @@ impl Display for Plain<'_, Message> {
     }
 }
 
-impl Display for Plain<'_, Draft> {
+impl Display for Plain<'_, Diagnostic> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let draft = self.0;
-        writeln!(f, "clsan: {}[{}]: {}", draft.kind.severity(), draft.kind, draft.message)?;
-        writeln!(f, "  --> {}", Plain(&draft.site))?;
-        draft.label.iter().try_for_each(|label| writeln!(f, "   = {label}"))?;
-        draft.related.iter().try_for_each(|other| writeln!(f, "   = {}: {}", other.label, Plain(&other.site)))?;
-        draft.notes.iter().try_for_each(|note| Plain(note).fmt(f))?;
-        draft.help.iter().try_for_each(|help| writeln!(f, "help: {help}"))
+        let diagnostic = self.0;
+        writeln!(f, "clsan: {}[{}]: {}", diagnostic.kind.severity(), diagnostic.kind, diagnostic.message)?;
+        writeln!(f, "  --> {}", Plain(&diagnostic.site))?;
+        diagnostic.label.iter().try_for_each(|label| writeln!(f, "   = {label}"))?;
+        diagnostic.related.iter().try_for_each(|other| writeln!(f, "   = {}: {}", other.label, Plain(&other.site)))?;
+        diagnostic.notes.iter().try_for_each(|note| Plain(note).fmt(f))?;
+        diagnostic.help.iter().try_for_each(|help| writeln!(f, "help: {help}"))
     }
 }
 

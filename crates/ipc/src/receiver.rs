@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
-use clsan_diagnostic::{Draft, Kind, Site, Stack};
+use clsan_diagnostic::{Diagnostic, Kind, Site, Stack};
 use serde::Deserialize;
 
 use crate::mailbox::{MAILBOXES, Mailbox, Phase, State};
@@ -48,9 +48,9 @@ impl Doorbell {
 }
 
 impl Receiver {
-    /// Makes the shared file in a folder that only the user can enter.
-    pub fn create(folder: &Path) -> io::Result<Self> {
-        let (shared, _file) = Shared::create(folder)?;
+    /// Makes the shared file in a directory that only the user can enter.
+    pub fn create(directory: &Path) -> io::Result<Self> {
+        let (shared, _file) = Shared::create(directory)?;
         // The heartbeat has its own thread, since reading debug information or writing to a pager can take any time.
         std::thread::Builder::new().stack_size(128 << 10).spawn(|| {
             while shared.mailboxes.closed.load(Relaxed) == 0 {
@@ -176,7 +176,7 @@ fn parse(bytes: &[u8]) -> Message {
 }
 
 fn failure(message: String) -> Message {
-    Message::Finding(Box::new(Draft::new(Kind::InternalError, Site::Host(Stack::default()), message)))
+    Message::Finding(Box::new(Diagnostic::new(Kind::InternalError, Site::Host(Stack::default()), message)))
 }
 
 #[cfg(test)]
@@ -258,7 +258,7 @@ mod tests {
         mailbox.advance(mailbox.state(), Phase::MessageEnd);
         let mut handler = Echo::default();
         receiver.close(&mut handler);
-        assert!(matches!(&handler.0[..], [Message::Finding(draft)] if draft.kind == Kind::InternalError));
+        assert!(matches!(&handler.0[..], [Message::Finding(diagnostic)] if diagnostic.kind == Kind::InternalError));
         assert!(deliver(&receiver.shared.mailboxes, &Message::Idle).is_err());
     }
 }

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
 use memmap2::MmapRaw;
 
-use crate::FOLDER_VARIABLE;
+use crate::DIRECTORY_VARIABLE;
 use crate::counters::{
     Counters, {self},
 };
@@ -37,9 +37,9 @@ pub(super) struct Shared {
 
 impl Shared {
     /// The launcher keeps the file open, for [`Self::find`].
-    pub fn create(folder: &Path) -> io::Result<(&'static Self, File)> {
+    pub fn create(directory: &Path) -> io::Result<(&'static Self, File)> {
         clsan_os::files::output::check_size_limit(size_of::<Self>())?;
-        let mut file = File::options().read(true).write(true).create_new(true).open(folder.join(FILE_NAME))?;
+        let mut file = File::options().read(true).write(true).create_new(true).open(directory.join(FILE_NAME))?;
         // A sparse file would turn a full disk into SIGBUS in the checked program.
         file.write_all(&vec![0; size_of::<Self>()])?;
         let shared = Self::map(&file)?;
@@ -51,7 +51,8 @@ impl Shared {
     /// still leads to it.
     pub fn find() -> Option<&'static Self> {
         let open = |path: PathBuf| Self::map(&File::options().read(true).write(true).open(path).ok()?).ok();
-        let named = std::env::var_os(FOLDER_VARIABLE).and_then(|folder| open(Path::new(&folder).join(FILE_NAME)));
+        let named =
+            std::env::var_os(DIRECTORY_VARIABLE).and_then(|directory| open(Path::new(&directory).join(FILE_NAME)));
         let ancestors = std::iter::successors(Some(std::os::unix::process::parent_id()), |&id| parent_of(id));
         let shared = named.or_else(|| ancestors.take(MAX_ANCESTORS).find_map(held_by).and_then(open))?;
         let is_here =

@@ -55,15 +55,15 @@ pub struct Context {
     /// The private memory of the first work-item.
     pub frames: u64,
     /// More private memory, in which the work-items of one vector take turns element by element.
-    pub columns: u64,
+    pub interleaved: u64,
     /// An array of `u32`: for each work-item, where it stopped.
-    pub stops: u64,
+    pub sync_point_ids: u64,
     /// A byte that another thread sets to make loops call [`Hook::Poll`].
-    pub attention: u64,
+    pub interrupt_flag: u64,
     /// The linear local id of the running work-item.
     pub item: u64,
     /// Not zero once the launch was given up.
-    pub abandoned: u64,
+    pub aborted: u64,
     /// How many bytes of private and local memory hold a value from an invalid read.
     pub tainted_bytes: u64,
 }
@@ -80,9 +80,9 @@ pub struct Object {
     /// The size if it may be read, else 0.
     pub readable: u64,
     pub writable: u64,
-    /// Which reads the executor must see, as bits of [`watch`].
-    pub watch_reads: u64,
-    pub watch_writes: u64,
+    /// Which reads the executor must see, as bits of [`tracking`].
+    pub tracked_reads: u64,
+    pub tracked_writes: u64,
     /// The distance from a byte to its written-state, a byte with a one for each unwritten bit.
     pub shadow_offset: u64,
     /// The executor's own number for the object.
@@ -92,14 +92,14 @@ pub struct Object {
 }
 
 /// Why the executor wants to see good accesses to an object. Fast code does not tell the reasons apart.
-pub mod watch {
+pub mod tracking {
     pub const ALL: u64 = 1;
     /// Those that were not proved free of races.
-    pub const CONTESTED: u64 = 2;
+    pub const MAY_CONFLICT: u64 = 2;
 }
 
 /// Packs the length of an array inside a struct with its number.
-pub mod member_tag {
+pub mod sub_object_tag {
     pub const SHIFT: u64 = 24;
     pub const NONE: u64 = u64::MAX;
 
@@ -173,24 +173,24 @@ named_enum! {
         /// `site, address, object, base, bytes, poisoned -> address, shadow`: judges an access in full. Gives the
         /// address 0 to give up.
         Access = "access",
-        /// `site, address, object, base, bytes, member_start, member_tag -> bytes`: an access left its array inside
+        /// `site, address, object, base, bytes, sub_object_start, sub_object_tag -> bytes`: an access left its array inside
         /// a struct.
-        LeftMember = "left_member",
+        SubObjectOverrun = "left_member",
         /// `site, address, object, bytes, poisoned -> go on`: an access known to be in bounds.
-        Watch = "watch",
+        Track = "track",
         /// `site, addresses, object, bytes, poisoned, mask -> go on`: the same for the lanes in a mask, from the
         /// running work-item on.
-        WatchLanes = "watch_lanes",
+        TrackLanes = "watch_lanes",
         /// `address -> object, base`, for a pointer that came from memory or from an integer.
         Locate = "locate",
         /// `address, object, base`: a pointer that is outside its object goes to memory.
-        Stray = "stray",
+        PointerEscaped = "stray",
         /// `address, bytes`: a private variable starts its life.
         Begin = "begin",
         /// `site, origin`: an unwritten value decided something.
-        Unwritten = "unwritten",
+        Uninit = "unwritten",
         /// `site, address, object, shadow, origin, whole -> go on`: unwritten bits were stored, in all lanes if `whole`.
-        StoredUnwritten = "stored_unwritten",
+        StoredUninit = "stored_unwritten",
         /// `site, target, source, bytes`: memory was copied, with whatever was unwritten in it.
         Copied = "copied",
         /// `site, a, b`: a division or multiplication had bad operands.
@@ -213,6 +213,6 @@ named_enum! {
         Poll = "poll",
         /// `site -> go on`: does the site's service. Its arguments are in the frame's exchange area, and its results
         /// go there.
-        Service = "service",
+        RuntimeCall = "service",
     }
 }

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use crate::fold::fold;
 use crate::{
-    Access, Binary, BlockId, Cast, Compare, Constant, Function, Inst, Op, PlaceId, Query, Terminator, Type, Unary,
+    Access, Binary, BlockId, Cast, Compare, Constant, Function, Inst, Op, Query, SourceLocId, Terminator, Type, Unary,
     Value, Values,
 };
 
@@ -12,7 +12,7 @@ pub struct Builder<'a> {
     pub function: &'a mut Function,
     pub block: BlockId,
     /// The place that new instructions get.
-    pub place: PlaceId,
+    pub loc: SourceLocId,
 }
 
 macro_rules! binary_methods {
@@ -25,7 +25,7 @@ macro_rules! binary_methods {
 
 impl<'a> Builder<'a> {
     pub fn new(function: &'a mut Function, block: BlockId) -> Self {
-        Self { function, block, place: PlaceId::default() }
+        Self { function, block, loc: SourceLocId::default() }
     }
 
     /// Empties the block and returns its instructions, so that a pass can put back what it wants.
@@ -62,7 +62,7 @@ impl<'a> Builder<'a> {
 
     /// A lane that holds no value.
     pub fn spare(&mut self, ty: Type) -> Value {
-        self.function.add_constant(ty, Constant::Unwritten(None))
+        self.function.add_constant(ty, Constant::Uninit(None))
     }
 
     pub fn push(&mut self, inst: Inst) {
@@ -76,7 +76,7 @@ impl<'a> Builder<'a> {
             return smallvec![value];
         }
         let results: Values = results.iter().map(|&ty| self.function.add_value(ty)).collect();
-        self.push(Inst { op, args: args.into(), results: results.clone(), place: self.place });
+        self.push(Inst { op, args: args.into(), results: results.clone(), loc: self.loc });
         results
     }
 
@@ -99,7 +99,7 @@ impl<'a> Builder<'a> {
 
     pub fn end(&mut self, end: Terminator) {
         let block = self.function.block_mut(self.block);
-        (block.end, block.end_place) = (end, self.place);
+        (block.end, block.end_loc) = (end, self.loc);
     }
 
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {

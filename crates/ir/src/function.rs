@@ -4,7 +4,7 @@ use cranelift_entity::entity_impl;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{EntityRef, Op, PlaceId, Type, VariableId};
+use crate::{EntityRef, Op, SourceLocId, Type, VariableId};
 
 /// A constant, a block parameter or a result. It belongs to one function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,7 +27,7 @@ pub enum Constant {
     /// A number's bits, zero-extended.
     Bits(u64),
     /// No value: that of a variable at this byte offset before its first write, or else a spare lane. Reads as 0.
-    Unwritten(Option<(VariableId, u32)>),
+    Uninit(Option<(VariableId, u32)>),
     Address(VariableId),
     /// The address of the [`crate::abi::Object`] with this index.
     Object(u32),
@@ -38,7 +38,7 @@ pub struct Inst {
     pub op: Op,
     pub args: Values,
     pub results: Values,
-    pub place: PlaceId,
+    pub loc: SourceLocId,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -117,7 +117,7 @@ pub struct Block {
     pub insts: Vec<Inst>,
     pub end: Terminator,
     /// The terminator's place.
-    pub end_place: PlaceId,
+    pub end_loc: SourceLocId,
 }
 
 impl Block {

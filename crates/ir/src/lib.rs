@@ -13,9 +13,9 @@ mod fold;
 mod function;
 pub mod graph;
 mod kernel;
+mod locs;
 mod module;
 mod op;
-mod places;
 pub mod text;
 mod types;
 mod verify;
@@ -24,14 +24,15 @@ pub use builder::Builder;
 pub use cranelift_entity::EntityRef;
 pub use function::{Block, BlockId, Constant, Edge, Function, Inst, Terminator, Value, Values};
 pub use kernel::{ImageAccess, ImageKind, KernelInfo, Parameter, ParameterKind};
+pub use locs::{SourceFile, SourceLoc, SourceLocs};
 pub use module::{
-    Entry, FunctionId, Member, MemberId, MemberRole, Module, Owner, PlaceId, Relocation, Variable, VariableId,
+    Entry, FunctionId, Module, Owner, Relocation, SourceLocId, SubObject, SubObjectId, SubObjectRole, Variable,
+    VariableId,
 };
 pub use op::{
     Access, Atomic, AtomicOp, Binary, Cast, Collective, Combine, Compare, ImageQuery, Level, Op, PrintArgument, Query,
-    Service, SiteId, Sync, Texel, Unary, memory_model,
+    RuntimeCall, SiteId, Sync, Texel, Unary, memory_model,
 };
-pub use places::{Place, Places, SourceFile};
 pub use types::{Space, Type};
 pub use verify::{VerifyError, verify};
 

@@ -7,7 +7,7 @@ use cranelift_entity::entity_impl;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use crate::{EntityRef, Function, KernelInfo, Places, Space};
+use crate::{EntityRef, Function, KernelInfo, SourceLocs, Space};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FunctionId(pub u32);
@@ -18,13 +18,13 @@ pub struct VariableId(pub u32);
 entity_impl!(VariableId);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct MemberId(pub u32);
-entity_impl!(MemberId);
+pub struct SubObjectId(pub u32);
+entity_impl!(SubObjectId);
 
 /// The default is an unknown place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct PlaceId(pub u32);
-entity_impl!(PlaceId);
+pub struct SourceLocId(pub u32);
+entity_impl!(SourceLocId);
 
 /// Memory with a name. Kernels cannot recurse, so even a private variable exists once for each work-item.
 #[derive(Clone, Debug)]
@@ -34,7 +34,7 @@ pub struct Variable {
     pub space: Space,
     pub size: u64,
     pub align: u64,
-    pub place: PlaceId,
+    pub loc: SourceLocId,
     pub layout: Option<Arc<Layout>>,
     /// The first bytes of a global or constant variable. The rest are zero.
     pub initial: Vec<u8>,
@@ -43,8 +43,8 @@ pub struct Variable {
 
 impl Variable {
     pub fn new(name: impl Into<String>, space: Space, size: u64, align: u64) -> Self {
-        let (place, initial, relocations) = Default::default();
-        Self { name: name.into(), space, size, align, place, layout: None, initial, relocations }
+        let (loc, initial, relocations) = Default::default();
+        Self { name: name.into(), space, size, align, loc, layout: None, initial, relocations }
     }
 }
 
@@ -58,14 +58,14 @@ pub struct Relocation {
 
 /// Bounds that are narrower than those of a pointer's object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Member {
-    pub role: MemberRole,
+pub struct SubObject {
+    pub role: SubObjectRole,
     pub name: String,
     pub size: u64,
     pub element_size: u64,
-    /// Only a [`MemberRole::Field`] has one.
+    /// Only a [`SubObjectRole::Field`] has one.
     pub owner: Option<Owner>,
-    pub place: PlaceId,
+    pub loc: SourceLocId,
 }
 
 /// The struct that holds a member.
@@ -77,7 +77,7 @@ pub struct Owner {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum MemberRole {
+pub enum SubObjectRole {
     /// An array inside the struct of this name.
     Field(String),
     /// One of an array of arrays.
@@ -88,15 +88,15 @@ pub enum MemberRole {
     Expired,
 }
 
-impl Member {
-    pub const fn unnamed(role: MemberRole, size: u64, element_size: u64) -> Self {
-        Self { role, name: String::new(), size, element_size, owner: None, place: PlaceId(0) }
+impl SubObject {
+    pub const fn unnamed(role: SubObjectRole, size: u64, element_size: u64) -> Self {
+        Self { role, name: String::new(), size, element_size, owner: None, loc: SourceLocId(0) }
     }
 }
 
-impl MemberId {
+impl SubObjectId {
     /// Every module has this one, outside its list.
-    pub const EXPIRED: Self = Self((1 << crate::abi::member_tag::SHIFT) - 1);
+    pub const EXPIRED: Self = Self((1 << crate::abi::sub_object_tag::SHIFT) - 1);
 }
 
 /// A kernel. Its function takes one value for each parameter; a parameter passed by value arrives as a pointer to
@@ -111,22 +111,22 @@ pub struct Entry {
 pub struct Module {
     pub functions: Vec<Function>,
     pub variables: Vec<Variable>,
-    pub members: IndexSet<Member, FxBuildHasher>,
+    pub sub_objects: IndexSet<SubObject, FxBuildHasher>,
     pub kernels: Vec<Entry>,
     /// Functions to run once, on one work-item, before any kernel.
     pub constructors: Vec<FunctionId>,
     /// The variables that the host can read and write, by the names it uses.
     pub host_variables: Vec<(String, VariableId)>,
-    pub places: Places,
+    pub locs: SourceLocs,
 }
 
 impl Module {
-    pub fn member(&self, id: MemberId) -> &Member {
-        static EXPIRED: Member = Member::unnamed(MemberRole::Expired, 0, 1);
-        if id == MemberId::EXPIRED { &EXPIRED } else { &self.members[id.index()] }
+    pub fn sub_object(&self, id: SubObjectId) -> &SubObject {
+        static EXPIRED: SubObject = SubObject::unnamed(SubObjectRole::Expired, 0, 1);
+        if id == SubObjectId::EXPIRED { &EXPIRED } else { &self.sub_objects[id.index()] }
     }
 
-    pub fn add_member(&mut self, member: Member) -> MemberId {
-        MemberId::new(self.members.insert_full(member).0)
+    pub fn add_sub_object(&mut self, sub_object: SubObject) -> SubObjectId {
+        SubObjectId::new(self.sub_objects.insert_full(sub_object).0)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_entity::entity_impl;
 
 use crate::abi::Hook;
-use crate::{FunctionId, MemberId, named_enum};
+use crate::{FunctionId, SubObjectId, named_enum};
 
 /// The numbers that OpenCL C gives to fence flags, orders and scopes. Instructions take them as `i32` arguments.
 pub mod memory_model {
@@ -290,8 +290,8 @@ pub struct PrintArgument {
 
 /// Work that the executor does for a kernel. Images and samplers are `i64` handles.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Service {
-    /// `image, sampler, x, y, z -> r, g, b, a`. The sampler is its `CLK_` bits or [`Service::NO_SAMPLER`].
+pub enum RuntimeCall {
+    /// `image, sampler, x, y, z -> r, g, b, a`. The sampler is its `CLK_` bits or [`RuntimeCall::NO_SAMPLER`].
     /// Coordinates are all `i32` or all `f32`, and 0 where the image has none.
     ReadImage(Texel),
     /// `image, x, y, z, r, g, b, a`
@@ -310,7 +310,7 @@ pub enum Service {
     Trap(Arc<str>),
 }
 
-impl Service {
+impl RuntimeCall {
     pub const NO_SAMPLER: u64 = u64::MAX;
 }
 
@@ -341,9 +341,9 @@ pub enum Op {
     Routine(Arc<str>),
     /// `-> i64`, along a dimension below 3.
     Query(Query, u8),
-    /// `pointer -> pointer`: from here on, the pointer belongs to this [`crate::Member`] of its object.
+    /// `pointer -> pointer`: from here on, the pointer belongs to this [`crate::SubObject`] of its object.
     /// With a second argument `outside: i1`: if that holds, the pointer lies just past the member's end.
-    Member(MemberId),
+    SubObject(SubObjectId),
     /// `pointer, bytes: i64 -> pointer`: the code takes it for a struct of that size. If the struct covers the one
     /// that holds the pointer's member, the pointer has gone back from the member, and is no longer bound to it.
     /// Without `bytes`, the pointer has stepped back by bytes, and is freed if it is now at that struct's start.
@@ -363,7 +363,7 @@ pub enum Op {
     /// `flags, order, scope`. The fences of OpenCL 1.x have device scope.
     Fence,
     Sync(Sync),
-    Service(Service),
+    RuntimeCall(RuntimeCall),
     /// `arguments... -> results...`
     Call(FunctionId),
 
@@ -372,7 +372,7 @@ pub enum Op {
     Get(u32),
     /// `value`: writes such a register.
     Set(u32),
-    /// `pointer, object, base, member_start, member_tag, bytes, poisoned -> pointer, shadow`: judges the access
+    /// `pointer, object, base, sub_object_start, sub_object_tag, bytes, poisoned -> pointer, shadow`: judges the access
     /// that follows, and gives the addresses that it and its written-state should really use.
     Guard(SiteId),
     /// `arguments: i64... -> up to two i64`: calls the executor.
@@ -386,13 +386,13 @@ pub enum Op {
     /// `-> pointer` to the work-item's private memory.
     Frame,
     /// `offset -> pointer` to an element of this size in a private array that is laid out by lanes.
-    Column(u8),
+    InterleavedElement(u8),
     /// `value`: keeps it across a sync point, at this offset in the work-item's column memory.
     Save(u32),
     /// `-> value`
     Restore(u32),
     /// `pointer -> value`: loads what cannot change while the group runs.
-    Peek,
+    UncheckedLoad,
 }
 
 impl Op {
@@ -404,8 +404,13 @@ impl Op {
             Self::Unary(_) | Self::Compare(_) | Self::Cast(_) | Self::MulAdd { .. } | Self::Select | Self::Offset => {
                 true
             }
-            Self::Routine(_) | Self::Query(..) | Self::Member(_) | Self::Context | Self::Frame | Self::Peek => true,
-            Self::Column(_) | Self::Owner => true,
+            Self::Routine(_)
+            | Self::Query(..)
+            | Self::SubObject(_)
+            | Self::Context
+            | Self::Frame
+            | Self::UncheckedLoad => true,
+            Self::InterleavedElement(_) | Self::Owner => true,
             _ => false,
         }
     }
@@ -415,7 +420,7 @@ impl Op {
         match self {
             Self::Load(access) => access.is_raw(),
             Self::HookIf(Hook::LoadTaint) => true,
-            Self::Hook(Hook::Locate) | Self::Restore(_) | Self::Service(Service::ImageInfo(_)) => true,
+            Self::Hook(Hook::Locate) | Self::Restore(_) | Self::RuntimeCall(RuntimeCall::ImageInfo(_)) => true,
             _ => self.is_pure(),
         }
     }

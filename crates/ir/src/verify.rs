@@ -67,10 +67,10 @@ fn fits(inst: &Inst, args: &[Type], results: &[Type]) -> bool {
         (Op::Select, [I1, a, b], [result]) => a == b && a == result,
         (Op::Offset, [pointer @ Ptr(_), I64], [result])
         | (Op::Owner, [pointer @ Ptr(_)] | [pointer @ Ptr(_), I64], [result])
-        | (Op::Member(_), [pointer @ Ptr(_)] | [pointer @ Ptr(_), I1], [result]) => pointer == result,
+        | (Op::SubObject(_), [pointer @ Ptr(_)] | [pointer @ Ptr(_), I1], [result]) => pointer == result,
         (Op::Load(_), [Ptr(_)], lanes) | (Op::Store(_), [Ptr(_), lanes @ ..], []) => alike(lanes),
         (Op::Query(_, 0..3), [], [I64])
-        | (Op::Routine(_) | Op::Get(_) | Op::Restore(_) | Op::Column(_), _, [_])
+        | (Op::Routine(_) | Op::Get(_) | Op::Restore(_) | Op::InterleavedElement(_), _, [_])
         | (Op::Begin, [Ptr(_)], [])
         | (Op::Copy(_), [Ptr(_), Ptr(_), I64], [])
         | (Op::Fill(_), [Ptr(_), I8, I64], [])
@@ -80,8 +80,8 @@ fn fits(inst: &Inst, args: &[Type], results: &[Type]) -> bool {
         | (Op::Set(_) | Op::Save(_), [_], [])
         | (Op::Require, [I1], [])
         | (Op::Context | Op::Frame, [], [Ptr(_)])
-        | (Op::Peek, [Ptr(_)], [_])
-        | (Op::Sync(_) | Op::Service(_) | Op::Call(_), ..) => true,
+        | (Op::UncheckedLoad, [Ptr(_)], [_])
+        | (Op::Sync(_) | Op::RuntimeCall(_) | Op::Call(_), ..) => true,
         (Op::Hook(_), words, _) | (Op::HookIf(_), [I1, words @ ..], _) => {
             results.len() <= 2 && words.iter().chain(results).all(|&ty| ty == I64)
         }

@@ -3,7 +3,7 @@
 use clsan_ir::abi::Hook;
 use clsan_ir::text::{parse, print};
 use clsan_ir::{
-    Binary, BlockId, Cast, Compare, Function, Inst, Module, Op, Query, Service, Space, Type, Unary, verify,
+    Binary, BlockId, Cast, Compare, Function, Inst, Module, Op, Query, RuntimeCall, Space, Type, Unary, verify,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -44,7 +44,7 @@ fn any_op() -> impl Strategy<Value = Op> {
         select(Cast::ALL).prop_map(Op::Cast),
         select(Hook::ALL).prop_map(Op::HookIf),
         (select(Query::ALL), 0..3u8).prop_map(|(query, dimension)| Op::Query(query, dimension)),
-        any::<String>().prop_map(|what| Op::Service(Service::Trap(format!("{what}\n").into()))),
+        any::<String>().prop_map(|what| Op::RuntimeCall(RuntimeCall::Trap(format!("{what}\n").into()))),
     ]
 }
 
@@ -62,7 +62,7 @@ proptest! {
         for (op, (ty, bits)) in steps {
             let args = vec![function.add_bits(ty, bits)].into();
             let results = vec![function.add_value(ty)].into();
-            function.block_mut(BlockId::ENTRY).insts.push(Inst { op, args, results, place: Default::default() });
+            function.block_mut(BlockId::ENTRY).insts.push(Inst { op, args, results, loc: Default::default() });
         }
         let facts = |function: &Function| -> Vec<_> {
             let fact = |inst: &Inst| (inst.op.clone(), function.ty(inst.args[0]), function.bits(inst.args[0]));

@@ -94,7 +94,7 @@ pub struct Flags {
 
 impl Flags {
     pub fn new(clang: &Path, source: &Source, temporary: &Path) -> io::Result<Self> {
-        let words = vec![clang.display().to_string(), format!("-working-directory={}", source.folder.display())];
+        let words = vec![clang.display().to_string(), format!("-working-directory={}", source.directory.display())];
         let mut flags = Self { words, notices: Vec::new(), stand_ins: None };
         flags.add(["-w", "-ferror-limit=0", "-Wno-error=implicit-function-declaration"]);
         let expanded = expand(source, &mut flags.notices);
@@ -104,7 +104,7 @@ impl Flags {
         } else {
             flags.add_for_host(source, &given, temporary)?;
         }
-        flags.add([source.folder.join(&source.path).display()]);
+        flags.add([source.directory.join(&source.path).display()]);
         Ok(flags)
     }
 
@@ -135,12 +135,12 @@ impl Flags {
         self.add(given.iter().filter(|flag| !is_for_another(flag)));
         self.add(["-fno-delayed-template-parsing"]);
         if is_foreign(given) {
-            let folder = self.stand_ins.insert(headers::write_stand_ins(temporary)?).path().display().to_string();
-            self.add(["-ffreestanding", "-idirafter", &folder, "-include", "stdint.h", "-include", "stddef.h"]);
+            let directory = self.stand_ins.insert(headers::write_stand_ins(temporary)?).path().display().to_string();
+            self.add(["-ffreestanding", "-idirafter", &directory, "-include", "stdint.h", "-include", "stddef.h"]);
         }
         if is_cpp {
-            for folder in headers::sycl_folders(source.compiler.as_deref()).into_iter().flatten() {
-                self.add(["-idirafter", &folder.display().to_string()]);
+            for directory in headers::sycl_directories(source.compiler.as_deref()).into_iter().flatten() {
+                self.add(["-idirafter", &directory.display().to_string()]);
             }
         }
         Ok(())
@@ -155,7 +155,7 @@ fn expand(source: &Source, notices: &mut Vec<String>) -> Vec<String> {
     while let Some(word) = pending.pop() {
         if let Some(name) = word.strip_prefix('@') {
             files += 1;
-            let read = || input::read(&source.folder.join(name), MAX_RESPONSE_FILE_BYTES).ok();
+            let read = || input::read(&source.directory.join(name), MAX_RESPONSE_FILE_BYTES).ok();
             match (files <= MAX_RESPONSE_FILES)
                 .then(read)
                 .flatten()
@@ -240,7 +240,7 @@ mod tests {
         let line = "-xCORE-AVX2 -xSKYLAKE -fp-model precise -ipo -Wp,-I,a,-DB,-MD,a.d -Xclang -include-pch -Xclang p.pch \
                     -Xclang -include -Xclang p.h -x c++ --write-dependencies -ftime-trace=t --config c @absent main.cpp";
         let flags = line.split(' ').map(String::from).collect();
-        let source = Source { path: "main.cpp".into(), folder: "/".into(), compiler: None, flags };
+        let source = Source { path: "main.cpp".into(), directory: "/".into(), compiler: None, flags };
         let mut notices = Vec::new();
         let expanded = expand(&source, &mut notices);
         assert_eq!(shaping_flags(&expanded), ["-march=haswell", "-I", "a", "-DB", "-include", "p.h", "-xc++"]);

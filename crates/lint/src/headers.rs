@@ -18,20 +18,20 @@ template <class T, size_t N> struct array { T elements[N]; };
 
 /// OpenCL's headers serve every target, and are wanted without the C library that lies beside them.
 pub fn write_stand_ins(temporary: &Path) -> io::Result<TempDir> {
-    let folder = TempDir::with_prefix_in("clsan-lint-", temporary)?;
+    let directory = TempDir::with_prefix_in("clsan-lint-", temporary)?;
     if let Some(opencl) = ["/usr/local/include/CL", "/usr/include/CL"].into_iter().find(|path| Path::new(path).is_dir())
     {
-        ["CL", "OpenCL"].iter().try_for_each(|name| std::os::unix::fs::symlink(opencl, folder.path().join(name)))?;
+        ["CL", "OpenCL"].iter().try_for_each(|name| std::os::unix::fs::symlink(opencl, directory.path().join(name)))?;
     }
-    fs::write(folder.path().join("clsan_types.hpp"), CPP_TYPES)?;
+    fs::write(directory.path().join("clsan_types.hpp"), CPP_TYPES)?;
     for name in ["cstdint", "cstddef", "array"] {
-        fs::write(folder.path().join(name), "#include <clsan_types.hpp>\n")?;
+        fs::write(directory.path().join(name), "#include <clsan_types.hpp>\n")?;
     }
-    Ok(folder)
+    Ok(directory)
 }
 
 /// Where a SYCL compiler would find its own headers. They are searched last, so the user's flags win.
-pub fn sycl_folders(compiler: Option<&Path>) -> Option<[PathBuf; 2]> {
+pub fn sycl_directories(compiler: Option<&Path>) -> Option<[PathBuf; 2]> {
     let names = compiler.into_iter().chain(["icpx", "acpp", "clang++"].map(Path::new));
     let programs = names.filter_map(|name| which::which_all(name).ok()).flatten();
     let prefixes = programs
@@ -39,7 +39,9 @@ pub fn sycl_folders(compiler: Option<&Path>) -> Option<[PathBuf; 2]> {
         .chain(["CMPLR_ROOT", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(PathBuf::from))
         .chain(["/opt/intel/oneapi/compiler/latest".into()])
         .chain(fs::read_dir("/opt").into_iter().flatten().flatten().map(|entry| entry.path()));
-    let mut folders = prefixes.flat_map(|prefix| ["include", "include/AdaptiveCpp"].map(|part| prefix.join(part)));
+    let mut directories = prefixes.flat_map(|prefix| ["include", "include/AdaptiveCpp"].map(|part| prefix.join(part)));
     // DPC++ once kept `CL/sycl.hpp` one level down.
-    folders.find(|folder| folder.join("sycl/sycl.hpp").is_file()).map(|folder| [folder.clone(), folder.join("sycl")])
+    directories
+        .find(|directory| directory.join("sycl/sycl.hpp").is_file())
+        .map(|directory| [directory.clone(), directory.join("sycl")])
 }

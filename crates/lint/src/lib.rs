@@ -16,7 +16,7 @@ mod rules;
 use std::path::{Path, PathBuf};
 
 use clang::{CompileError, Library};
-use clsan_diagnostic::{Draft, Kind, Layout, Location, Site};
+use clsan_diagnostic::{Diagnostic, Kind, Layout, Location, Site};
 use clsan_ipc::KernelLayouts;
 use flags::Flags;
 use program::Program;
@@ -26,7 +26,7 @@ use program::Program;
 pub struct Source {
     pub path: PathBuf,
     /// What relative paths in the flags start from.
-    pub folder: PathBuf,
+    pub directory: PathBuf,
     /// The compiler that the project uses, if known. Its SYCL headers lie beside it.
     pub compiler: Option<PathBuf>,
     pub flags: Vec<String>,
@@ -44,7 +44,7 @@ impl Source {
 
 #[derive(Default)]
 pub struct Results {
-    pub drafts: Vec<Draft>,
+    pub diagnostics: Vec<Diagnostic>,
     pub notices: Vec<String>,
     pub sycl_kernels: usize,
     /// The kernels of an OpenCL C file.
@@ -95,9 +95,10 @@ impl Linter {
         let Some(unit) = self.library.parse(&flags.words) else {
             let file = source.path.display().to_string();
             let message = format!("clang gave up on `{file}`, so it was not checked");
-            let draft = Draft::new(Kind::Unsupported, Site::Source(Location { file, ..Location::default() }), message);
-            let drafts = vec![draft.note(format!("the command was `{}`", flags.words.join(" ")))];
-            return Ok(Results { drafts, notices: flags.notices, ..Results::default() });
+            let diagnostic =
+                Diagnostic::new(Kind::Unsupported, Site::Source(Location { file, ..Location::default() }), message);
+            let diagnostics = vec![diagnostic.note(format!("the command was `{}`", flags.words.join(" ")))];
+            return Ok(Results { diagnostics, notices: flags.notices, ..Results::default() });
         };
 
         let program = Program::read(unit.root(), self.is_users);
@@ -107,7 +108,7 @@ impl Linter {
         if source.is_opencl() {
             results.kernels = layouts::kernels(&program);
         } else {
-            results.drafts.extend(rules::check(&program));
+            results.diagnostics.extend(rules::check(&program));
             results.records = layouts::records(&program);
         }
         Ok(results)
@@ -134,13 +135,13 @@ fn judge_errors(errors: Vec<CompileError>, path: &Path, lacks_system_headers: bo
     let site = first.location.clone().unwrap_or(Location { file: path.display().to_string(), ..Location::default() });
     let name = path.file_name().unwrap_or_default().display();
     let message = format!("clang cannot compile `{name}`, so it was checked only in part: {}", first.message);
-    let mut draft = Draft::new(Kind::Unsupported, Site::Source(site), message).help(if lacks_sycl {
-        "name the folder of the SYCL headers, as in `-- -I /opt/intel/oneapi/compiler/latest/include`"
+    let mut diagnostic = Diagnostic::new(Kind::Unsupported, Site::Source(site), message).help(if lacks_sycl {
+        "name the directory of the SYCL headers, as in `-- -I /opt/intel/oneapi/compiler/latest/include`"
     } else {
         "give the flags that the file is built with after `--`, or give a compile_commands.json"
     });
     if errors.len() > 1 {
-        draft = draft.note(format!("this is the first of {} errors", errors.len()));
+        diagnostic = diagnostic.note(format!("this is the first of {} errors", errors.len()));
     }
-    results.drafts.push(draft);
+    results.diagnostics.push(diagnostic);
 }

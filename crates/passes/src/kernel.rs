@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use clsan_ir::{Constant, EntityRef, Function, Module, Places, Space, Value, VariableId};
+use clsan_ir::{Constant, EntityRef, Function, Module, SourceLocs, Space, Value, VariableId};
 
-use crate::shape::Inlined;
+use crate::canonicalise::Inlined;
 use crate::{Sites, Usage};
 
 /// Private variables keep this far apart, so that a pointer just past one is not inside the next.
@@ -65,9 +65,9 @@ pub enum ObjectKind {
 }
 
 #[derive(Clone)]
-pub struct Kernel {
+pub struct PreparedKernel {
     pub code: Code,
-    pub places: Places,
+    pub locs: SourceLocs,
     /// The parameters, then nowhere, then the variables in order. [`Constant::Object`] indexes this.
     pub objects: Vec<ObjectKind>,
     pub parameters: usize,
@@ -78,11 +78,11 @@ pub struct Kernel {
     pub usage: Usage,
     pub is_sycl: bool,
     /// By object: the size of its elements, if it can be laid out by lanes.
-    pub columns: Vec<Option<u8>>,
+    pub interleaved: Vec<Option<u8>>,
 }
 
-impl Kernel {
-    pub fn new(module: &Module, Inlined { body, helpers, places }: Inlined) -> Self {
+impl PreparedKernel {
+    pub fn new(module: &Module, Inlined { body, helpers, locs }: Inlined) -> Self {
         let parameters = body.params().len();
         let code = Code { body, helpers, sites: Sites::default() };
         let mut variables = BTreeSet::new();
@@ -110,14 +110,14 @@ impl Kernel {
         }));
         Self {
             code,
-            places,
+            locs,
             objects,
             parameters,
             private_bytes: end.next_multiple_of(8),
             private_align,
             usage: Usage::default(),
             is_sycl: false,
-            columns: Vec::new(),
+            interleaved: Vec::new(),
         }
     }
 

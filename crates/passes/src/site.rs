@@ -1,7 +1,7 @@
 //! The table that tells the executor what each checked place is.
 
 use clsan_ir::memory_model::{SCOPE_ALL_DEVICES, SCOPE_DEVICE};
-use clsan_ir::{Binary, EntityRef, PlaceId, Service, SiteId, Space, Type};
+use clsan_ir::{Binary, EntityRef, RuntimeCall, SiteId, SourceLocId, Space, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -85,8 +85,8 @@ pub enum SiteKind {
         has_state: bool,
         reads_shared_memory: bool,
     },
-    Service {
-        service: Service,
+    RuntimeCall {
+        runtime_call: RuntimeCall,
         args: Vec<Type>,
         results: usize,
     },
@@ -94,7 +94,7 @@ pub enum SiteKind {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Site {
-    pub place: PlaceId,
+    pub loc: SourceLocId,
     pub kind: SiteKind,
 }
 
@@ -102,8 +102,8 @@ pub struct Site {
 pub struct Sites(Vec<Site>);
 
 impl Sites {
-    pub fn add(&mut self, place: PlaceId, kind: SiteKind) -> SiteId {
-        self.0.push(Site { place, kind });
+    pub fn add(&mut self, loc: SourceLocId, kind: SiteKind) -> SiteId {
+        self.0.push(Site { loc, kind });
         SiteId::new(self.0.len() - 1)
     }
 

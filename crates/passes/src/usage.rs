@@ -1,12 +1,12 @@
 //! What a kernel's code may do to each object.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, RELAXED};
-use clsan_ir::{Constant, EntityRef, Function, Inst, Level, Op, Service, Space, Sync, Terminator, Value};
+use clsan_ir::{Constant, EntityRef, Function, Inst, Level, Op, RuntimeCall, Space, Sync, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::checks::bounds::Guard;
+use crate::instrument::bounds::Guard;
 use crate::kernel::known_object;
-use crate::{AccessSite, Kernel, Mode};
+use crate::{AccessSite, Mode, PreparedKernel};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ObjectUse {
@@ -79,7 +79,7 @@ impl Usage {
 /// A value of the function with this position in [`crate::kernel::Code::functions`].
 type Node = (usize, Value);
 
-pub fn find(kernel: &Kernel) -> Usage {
+pub fn find(kernel: &PreparedKernel) -> Usage {
     let functions: Vec<&Function> = kernel.code.functions().collect();
     let sources = sources(&functions);
     let mut pending: Vec<(Node, ObjectUse)> = Vec::new();
@@ -98,7 +98,7 @@ pub fn find(kernel: &Kernel) -> Usage {
         copies_anywhere: functions.iter().copied().any(copies_anywhere),
         writes_anywhere: functions.iter().any(|function| writes_anywhere(kernel, function)),
         follows_atomics: functions.iter().copied().any(follows_atomics),
-        waits: functions.iter().copied().any(crate::checks::loops::has_wait),
+        waits: functions.iter().copied().any(crate::instrument::loops::has_wait),
         copies_asynchronously: meets(|sync| matches!(sync, Sync::AsyncCopy { .. })),
         meets_in_sub_groups: meets(|sync| {
             matches!(sync, Sync::Barrier(Level::SubGroup) | Sync::Collective(Level::SubGroup, _))
@@ -127,7 +127,7 @@ pub fn find(kernel: &Kernel) -> Usage {
 }
 
 /// The objects and images that `inst` uses.
-fn uses(kernel: &Kernel, inst: &Inst) -> Vec<(Value, ObjectUse)> {
+fn uses(kernel: &PreparedKernel, inst: &Inst) -> Vec<(Value, ObjectUse)> {
     match inst.op {
         Op::Guard(site) => vec![(inst.args[1], ObjectUse::of(kernel.code.sites.access(site)))],
         Op::Sync(Sync::AsyncCopy { element_size }) => {
@@ -136,8 +136,8 @@ fn uses(kernel: &Kernel, inst: &Inst) -> Vec<(Value, ObjectUse)> {
                 (inst.args[8], ObjectUse::bulk(Mode::Read, element_size)),
             ]
         }
-        Op::Service(Service::ReadImage(_)) => vec![(inst.args[0], ObjectUse::bulk(Mode::Read, 4))],
-        Op::Service(Service::WriteImage(_)) => {
+        Op::RuntimeCall(RuntimeCall::ReadImage(_)) => vec![(inst.args[0], ObjectUse::bulk(Mode::Read, 4))],
+        Op::RuntimeCall(RuntimeCall::WriteImage(_)) => {
             vec![(inst.args[0], ObjectUse { reads: false, splits_words: false, ..ObjectUse::ANY })]
         }
         _ => Vec::new(),
@@ -180,7 +180,7 @@ fn copies_anywhere(function: &Function) -> bool {
     guards.any(|guard| targets.contains(&guard.results[0]) && known_object(function, guard.args[1]).is_none())
 }
 
-fn writes_anywhere(kernel: &Kernel, function: &Function) -> bool {
+fn writes_anywhere(kernel: &PreparedKernel, function: &Function) -> bool {
     function.insts().filter_map(Guard::of).any(|guard| {
         let site = kernel.code.sites.access(guard.site);
         site.mode.writes()

@@ -32,8 +32,8 @@ pub fn add_yields(body: &mut Function, tier: Tier) {
             let mut end = std::mem::take(&mut body.block_mut(latch).end);
             for edge in end.edges_mut().iter_mut().filter(|edge| edge.target == header) {
                 let block = body.add_block();
-                let place = body.block(header).end_place;
-                let mut b = Builder { function: body, block, place };
+                let loc = body.block(header).end_loc;
+                let mut b = Builder { function: body, block, loc };
                 let never = b.bool(false);
                 match tier.makes_findings() {
                     true => b.effect(Op::Sync(Sync::Yield), &[has_gone_round]),
@@ -74,7 +74,7 @@ pub fn add_states(body: &mut Function, sites: &Sites) {
 fn waiting_loops(function: &Function) -> Vec<Loop> {
     // Polls read the executor's flag at an address that they peek.
     let peeked: FxHashSet<Value> =
-        function.insts().filter(|inst| inst.op == Op::Peek).map(|it| it.results[0]).collect();
+        function.insts().filter(|inst| inst.op == Op::UncheckedLoad).map(|it| it.results[0]).collect();
     let is_shared_access = |inst: &Inst| {
         matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Copy(_) | Op::Fill(_) | Op::Atomic(_))
             && function.ty(inst.args[0]) != Type::Ptr(Space::Private)

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use clsan_ir::text::{parse, print_function};
 use clsan_ir::{Module, verify};
-use clsan_passes::lanes::{Lanes, Widening};
-use clsan_passes::prove::{Extent, Shared, Situation, prove};
-use clsan_passes::{Kernel, ObjectKind, Tier, Variant, Watch, instrument, prepare};
+use clsan_passes::prove::{Extent, LaunchFacts, Shared, prove};
+use clsan_passes::vectorise::{Lanes, Widening};
+use clsan_passes::{ObjectKind, PreparedKernel, Tier, TrackingFlags, Variant, instrument, prepare};
 
 /// 1024 work-items in groups of 64, buffers of 4000 bytes, and 1000 for each number.
-fn situation(module: &Module, kernel: &Kernel) -> Situation {
+fn launch_facts(module: &Module, kernel: &PreparedKernel) -> LaunchFacts {
     let extent = |(first, object): (usize, &ObjectKind)| {
         let sized = |size, shared| Extent { readable: size, writable: size, shared, ..Extent::default() };
         match *object {
@@ -26,21 +26,21 @@ fn situation(module: &Module, kernel: &Kernel) -> Situation {
         }
     };
     let objects = kernel.objects.iter().enumerate().map(extent).collect();
-    Situation { dimensions: 1, offset: [0; 3], global: [1024, 1, 1], local: [64, 1, 1], objects, strict: Some(false) }
+    LaunchFacts { dimensions: 1, offset: [0; 3], global: [1024, 1, 1], local: [64, 1, 1], objects, strict: Some(false) }
 }
 
 fn run(stage: &str, module: &Module) -> String {
     let kernel = prepare(module, module.kernels[0].function);
-    let proof = prove(&kernel, &situation(module, &kernel));
+    let proof = prove(&kernel, &launch_facts(module, &kernel));
     let has = |word| stage.split(' ').any(|found| found == word);
-    let careful = Variant::careful(has("races"), has("unwritten"), has("arithmetic"));
+    let baseline = Variant::baseline(has("races"), has("unwritten"), has("arithmetic"));
     let functions = match stage.split(' ').next() {
         Some("prepare") => kernel.code.functions().cloned().collect(),
-        Some("careful") => instrument(&kernel, &careful).regions,
-        Some("fast") => {
+        Some("baseline") => instrument(&kernel, &baseline).regions,
+        Some("speculative") => {
             let lanes = Lanes { width: 8, widening: Widening::Proved, is_forced: true, ..Lanes::SCALAR };
-            let watches = vec![Watch { races: true, ..Watch::default() }; kernel.objects.len()];
-            instrument(&kernel, &Variant { tier: Tier::Fast, watches, proof, lanes, ..careful }).regions
+            let tracking = vec![TrackingFlags { races: true, ..TrackingFlags::default() }; kernel.objects.len()];
+            instrument(&kernel, &Variant { tier: Tier::Speculative, tracking, proof, lanes, ..baseline }).regions
         }
         Some("prove") => {
             let lines = kernel
@@ -48,7 +48,7 @@ fn run(stage: &str, module: &Module) -> String {
                 .sites
                 .iter()
                 .zip(proof.sites)
-                .map(|(site, proved)| format!("line {}: {proved:?}\n", kernel.places.get(site.place).line));
+                .map(|(site, proved)| format!("line {}: {proved:?}\n", kernel.locs.get(site.loc).line));
             return lines.collect();
         }
         _ => panic!("no stage `{stage}`"),

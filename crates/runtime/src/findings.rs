@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use clsan_diagnostic::{Draft, Kind, Note, Site, Stack};
-use clsan_ipc::{Message, Tally};
+use clsan_diagnostic::{Diagnostic, Kind, Note, Site, Stack};
+use clsan_ipc::{Message, RepeatCounter};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -23,21 +23,21 @@ struct Identity {
 }
 
 impl Identity {
-    fn of(draft: &Draft) -> Self {
+    fn of(diagnostic: &Diagnostic) -> Self {
         // Wrong flags are repaired buffer by buffer, and one helper may create them all, so there the size counts too.
-        let memory = draft.memory.clone().map(|note| match draft.kind {
+        let memory = diagnostic.memory.clone().map(|note| match diagnostic.kind {
             Kind::AccessMode => note,
             _ => Note { text: String::new(), tail: String::new(), ..note },
         });
         Self {
-            kind: draft.kind,
-            site: draft.site.clone(),
-            launch: draft.launch.clone(),
-            kernel: draft.kernel.clone(),
-            message: draft.message.clone(),
+            kind: diagnostic.kind,
+            site: diagnostic.site.clone(),
+            launch: diagnostic.launch.clone(),
+            kernel: diagnostic.kernel.clone(),
+            message: diagnostic.message.clone(),
             memory,
-            stops_launch: draft.stops_launch,
-            others: draft.follows_from.iter().chain(draft.repeat_of.as_deref()).map(Self::of).collect(),
+            stops_launch: diagnostic.stops_launch,
+            others: diagnostic.follows_from.iter().chain(diagnostic.repeat_of.as_deref()).map(Self::of).collect(),
         }
     }
 }
@@ -47,17 +47,17 @@ pub fn is_enabled(kind: Kind) -> bool {
 }
 
 /// Sends a finding, or only counts it when its like was sent before.
-pub fn report(draft: Draft) {
-    static SENT: LazyLock<Mutex<FxHashMap<Identity, Arc<Tally>>>> = LazyLock::new(Mutex::default);
-    if !is_enabled(draft.kind) {
+pub fn report(diagnostic: Diagnostic) {
+    static SENT: LazyLock<Mutex<FxHashMap<Identity, Arc<RepeatCounter>>>> = LazyLock::new(Mutex::default);
+    if !is_enabled(diagnostic.kind) {
         return;
     }
-    let identity = Identity::of(&draft);
+    let identity = Identity::of(&diagnostic);
     let earlier = SENT.lock().get(&identity).cloned();
     match earlier {
-        Some(tally) => tally.add(draft.count),
+        Some(tally) => tally.add(diagnostic.count),
         None => {
-            let tally = Arc::new(clsan_ipc::report(draft));
+            let tally = Arc::new(clsan_ipc::report(diagnostic));
             SENT.lock().insert(identity, tally);
         }
     }

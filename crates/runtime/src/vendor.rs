@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use clsan_diagnostic::{Draft, Group, Kind, Site};
-use clsan_engine::{Allocation, BuildError, Compiled, Extensions, Kernel, Launch, Outcome};
+use clsan_diagnostic::{Diagnostic, Group, Kind, Site};
+use clsan_engine::{Allocation, BuildError, Compiled, Extensions, Launch, LinkedKernel, Outcome};
 use clsan_ipc::settings::DEVICE_LIBRARY_VARIABLE;
 pub use clsan_vendor::Device;
 use parking_lot::Mutex;
@@ -60,7 +60,7 @@ pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> R
 }
 
 /// Runs a launch wherever the user wants it, and tells what that means for the checks.
-pub fn run(kernel: &Kernel, launch: &Launch) -> Outcome {
+pub fn run(kernel: &LinkedKernel, launch: &Launch) -> Outcome {
     static TOLD: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
     let Some(device) = device() else { return kernel.run(launch) };
     let outcome = kernel.run_on(device, launch);
@@ -82,6 +82,6 @@ pub fn run(kernel: &Kernel, launch: &Launch) -> Outcome {
 pub fn fetch(allocation: &Allocation, range: Range<usize>) {
     if let Err(why) = allocation.fetch(range) {
         let message = format!("a buffer's contents were lost, since the device failed: {why}");
-        findings::report(Draft::new(Kind::Unsupported, Site::Host(Default::default()), message));
+        findings::report(Diagnostic::new(Kind::Unsupported, Site::Host(Default::default()), message));
     }
 }

@@ -7,7 +7,7 @@ mod search;
 use std::path::PathBuf;
 
 pub use missing::{Missing, install_command};
-use search::{Folders, Tool};
+use search::{Directories, Tool};
 
 /// The oldest major version of clang and LLVM that clsan works with.
 pub const OLDEST: u32 = 15;
@@ -45,5 +45,5 @@ pub struct NoLibclang(PathBuf);
 
 fn find(tool: Tool) -> Result<(u32, PathBuf), Missing> {
     let wish = std::env::var_os(tool.variable()).filter(|wish| !wish.is_empty());
-    search::find(tool, wish.as_deref(), &Folders::of_this_machine(tool))
+    search::find(tool, wish.as_deref(), &Directories::of_this_machine(tool))
 }

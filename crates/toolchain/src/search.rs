@@ -53,10 +53,10 @@ fn ask_clang(path: &Path) -> Option<u32> {
     first_number(String::from_utf8_lossy(&output.stdout).split_once("clang version")?.1)
 }
 
-/// The folders to look in, the preferred ones first.
-pub struct Folders(Vec<PathBuf>);
+/// The directories to look in, the preferred ones first.
+pub struct Directories(Vec<PathBuf>);
 
-impl Folders {
+impl Directories {
     pub fn of_this_machine(tool: Tool) -> Self {
         let listed = |variable| std::env::split_paths(&std::env::var_os(variable).unwrap_or_default()).collect();
         let programs: Vec<PathBuf> = listed("PATH");
@@ -65,29 +65,31 @@ impl Folders {
         for (parent, start) in [("/usr/lib", "llvm"), ("/usr/lib64", "llvm"), ("/opt", "llvm"), ("/usr/lib/llvm", "")] {
             prefixes.extend(entries(Path::new(parent), |name| name.starts_with(start)));
         }
-        let mut folders = match tool {
+        let mut directories = match tool {
             Tool::Clang => programs.into_iter().chain(prefixes.iter().map(|prefix| prefix.join("bin"))).collect(),
             Tool::Llvm => {
-                prefixes.extend(programs.iter().filter_map(|folder| Some(folder.parent()?.to_owned())));
-                let mut folders: Vec<PathBuf> = listed("LD_LIBRARY_PATH");
-                folders.push(format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH).into());
-                folders.extend(prefixes.iter().flat_map(|prefix| [prefix.join("lib64"), prefix.join("lib")]));
-                folders
+                prefixes.extend(programs.iter().filter_map(|directory| Some(directory.parent()?.to_owned())));
+                let mut directories: Vec<PathBuf> = listed("LD_LIBRARY_PATH");
+                directories.push(format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH).into());
+                directories.extend(prefixes.iter().flat_map(|prefix| [prefix.join("lib64"), prefix.join("lib")]));
+                directories
             }
         };
         let mut seen = std::collections::HashSet::new();
-        folders.retain(|folder: &PathBuf| folder.is_absolute() && folder.canonicalize().is_ok_and(|f| seen.insert(f)));
-        Self(folders)
+        directories.retain(|directory: &PathBuf| {
+            directory.is_absolute() && directory.canonicalize().is_ok_and(|f| seen.insert(f))
+        });
+        Self(directories)
     }
 
     fn installed(&self, tool: Tool) -> Vec<(u32, PathBuf)> {
-        let paths = self.0.iter().flat_map(|folder| entries(folder, |name| tool.suffix(name).is_some()));
+        let paths = self.0.iter().flat_map(|directory| entries(directory, |name| tool.suffix(name).is_some()));
         paths.filter_map(|path| Some((tool.version(&path)?, path))).collect()
     }
 }
 
-fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
-    let all = std::fs::read_dir(folder).into_iter().flatten().flatten();
+fn entries(directory: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let all = std::fs::read_dir(directory).into_iter().flatten().flatten();
     let mut paths: Vec<_> = all.filter(|e| e.file_name().to_str().is_some_and(&wanted)).map(|e| e.path()).collect();
     paths.sort();
     paths
@@ -97,25 +99,29 @@ pub fn libclang_beside(clang: &Path) -> Option<PathBuf> {
     let real = clang.canonicalize().ok()?;
     let prefix = real.parent()?.parent()?;
     let is_libclang = |name: &str| name.starts_with("libclang") && name.contains(".so") && !name.contains("cpp");
-    ["lib64", "lib"].iter().flat_map(|folder| entries(&prefix.join(folder), is_libclang)).find(|path| path.is_file())
+    ["lib64", "lib"]
+        .iter()
+        .flat_map(|directory| entries(&prefix.join(directory), is_libclang))
+        .find(|path| path.is_file())
 }
 
-pub fn find(tool: Tool, wish: Option<&OsStr>, folders: &Folders) -> Result<(u32, PathBuf), Missing> {
+pub fn find(tool: Tool, wish: Option<&OsStr>, directories: &Directories) -> Result<(u32, PathBuf), Missing> {
     let found = match wish.map(|wish| (wish, wish.to_string_lossy().trim().parse::<u32>())) {
-        // `max_by_key` takes the last of equals, so reversing keeps the preferred folder.
-        None => folders.installed(tool).into_iter().rev().max_by_key(|found| found.0).ok_or(Cause::NotInstalled),
+        // `max_by_key` takes the last of equals, so reversing keeps the preferred directory.
+        None => directories.installed(tool).into_iter().rev().max_by_key(|found| found.0).ok_or(Cause::NotInstalled),
         Some((_, Ok(major))) => {
-            folders.installed(tool).into_iter().find(|found| found.0 == major).ok_or(Cause::NoSuchVersion(major))
+            directories.installed(tool).into_iter().find(|found| found.0 == major).ok_or(Cause::NoSuchVersion(major))
         }
-        Some((path, Err(_))) => at_path(tool, Path::new(path), folders),
+        Some((path, Err(_))) => at_path(tool, Path::new(path), directories),
     };
     let recent = |(major, path)| if major < OLDEST { Err(Cause::TooOld(major, path)) } else { Ok((major, path)) };
     found.and_then(recent).map_err(|cause| Missing { tool, cause })
 }
 
-fn at_path(tool: Tool, path: &Path, folders: &Folders) -> Result<(u32, PathBuf), Cause> {
-    let in_folders = folders.0.iter().filter(|_| path.components().count() == 1).map(|folder| folder.join(path));
-    let file = in_folders.chain(std::path::absolute(path)).find(|candidate| candidate.is_file());
+fn at_path(tool: Tool, path: &Path, directories: &Directories) -> Result<(u32, PathBuf), Cause> {
+    let in_directories =
+        directories.0.iter().filter(|_| path.components().count() == 1).map(|directory| directory.join(path));
+    let file = in_directories.chain(std::path::absolute(path)).find(|candidate| candidate.is_file());
     let file = file.ok_or_else(|| Cause::NoSuchFile(path.into()))?;
     Ok((tool.version(&file).ok_or_else(|| Cause::Unrecognised(file.clone()))?, file))
 }
@@ -125,9 +131,9 @@ mod tests {
     use super::*;
 
     fn choose(tool: Tool, wish: Option<&str>, files: &[&str]) -> Result<(u32, String), String> {
-        let folder = tempfile::tempdir().unwrap();
-        files.iter().for_each(|name| std::fs::write(folder.path().join(name), "").unwrap());
-        match find(tool, wish.map(OsStr::new), &Folders(vec![folder.path().into()])) {
+        let directory = tempfile::tempdir().unwrap();
+        files.iter().for_each(|name| std::fs::write(directory.path().join(name), "").unwrap());
+        match find(tool, wish.map(OsStr::new), &Directories(vec![directory.path().into()])) {
             Ok((major, path)) => Ok((major, path.file_name().unwrap().to_str().unwrap().into())),
             Err(missing) => Err(missing.to_string()),
         }
@@ -143,8 +149,8 @@ mod tests {
 
     #[test]
     fn a_prefix_tells_the_version_of_a_plain_name() {
-        let folder = tempfile::tempdir().unwrap();
-        let clang = folder.path().join("llvm-19/bin/clang");
+        let directory = tempfile::tempdir().unwrap();
+        let clang = directory.path().join("llvm-19/bin/clang");
         std::fs::create_dir_all(clang.parent().unwrap()).unwrap();
         std::fs::write(&clang, "").unwrap();
         assert_eq!(Tool::Clang.version(&clang), Some(19));

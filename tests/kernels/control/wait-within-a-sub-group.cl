@@ -11,4 +11,4 @@ kernel void wait_for(global atomic_int *flag) {
     if (get_local_id(0) == 0) while (!atomic_load(flag)) {} // expect: hang
     if (get_local_id(0) == SETTER) atomic_store(flag, 1);
 }
-// leaves fast code: which knows only the barriers of whole groups
+// leaves speculative code: which knows only the barriers of whole groups

@@ -10,4 +10,4 @@ kernel void rotate_row(read_write image1d_t row) {
 #endif
     write_imagei(row, x, right); // expect: data-race
 }
-// leaves fast code: which knows only the barriers of whole groups
+// leaves speculative code: which knows only the barriers of whole groups

@@ -15,4 +15,4 @@ kernel void pass(global int *message, volatile global int *flag) {
         message[1] = message[0];
     }
 }
-// leaves fast code: which knows only the barriers of whole groups
+// leaves speculative code: which knows only the barriers of whole groups

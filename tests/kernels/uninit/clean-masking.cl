@@ -18,4 +18,4 @@ kernel void mask(global uint *words, global uint *out, int zero) {
     out[6] = words[1] >> 4 & 15;
     out[7] = (uchar)words[0] == 0x12 || unset;
 }
-// leaves fast code: which cannot tell these copies of unwritten bits from uses
+// leaves speculative code: which cannot tell these copies of unwritten bits from uses

@@ -31,4 +31,4 @@ kernel void weigh(global const Particle *particles, global float *out) {
     Particle own = particles[get_global_id(0)];
     out[get_global_id(0)] = dot(own.position, (float3)1) + own.kind;
 }
-// leaves fast code: which cannot tell these copies of unwritten bits from uses
+// leaves speculative code: which cannot tell these copies of unwritten bits from uses

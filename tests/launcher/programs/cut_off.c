@@ -22,7 +22,7 @@ int main(int count, char **words) {
 #define WAY(name) if (count > 1 && !strcmp(words[1], name))
     WAY("descriptors") REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0);
     WAY("environment") clearenv();
-    WAY("folder") REQUIRE(system("rm -r \"$CLSAN_CHANNEL\"") == 0);
+    WAY("directory") REQUIRE(system("rm -r \"$CLSAN_CHANNEL\"") == 0);
     /* Only root can do this. */
     WAY("jail") REQUIRE(geteuid() != 0 || (chroot(".") == 0 && setuid(65534) == 0));
 

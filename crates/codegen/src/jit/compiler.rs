@@ -44,7 +44,7 @@ struct Diagnostics {
 }
 
 unsafe extern "C" fn on_diagnostic(info: Ref, diagnostics: Ref) {
-    // SAFETY: LLVM passes a live diagnostic and the pointer that `emit` gave it, and the text is ours to free.
+    // SAFETY: LLVM passes a live diagnostic and the pointer that `llvm` gave it, and the text is ours to free.
     unsafe {
         let Diagnostics { api, error } = &mut *diagnostics.cast::<Diagnostics>();
         if (api.LLVMGetDiagInfoSeverity)(info) == SEVERITY_ERROR && error.is_none() {

@@ -21,7 +21,7 @@ use crate::CodegenError;
 const MATH_LIBRARY: &CStr = c"libm.so.6";
 
 /// Programs often build one source again and again, so this much code stays loaded though nothing uses it.
-const MOST_IDLE_MODULES: usize = 64;
+const MAX_IDLE_MODULES: usize = 64;
 
 /// Flags of a symbol.
 const EXPORTED_AND_CALLABLE: u8 = 1 | 4;
@@ -154,7 +154,7 @@ impl Jit {
     }
 
     fn unload_idle(&mut self) -> Result<(), CodegenError> {
-        if self.modules.values().filter(|module| module.users == 0).count() < MOST_IDLE_MODULES {
+        if self.modules.values().filter(|module| module.users == 0).count() < MAX_IDLE_MODULES {
             return Ok(());
         }
         for (_, Module { tracker, .. }) in self.modules.extract_if(|_, module| module.users == 0) {

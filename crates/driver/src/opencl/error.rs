@@ -1,6 +1,6 @@
 //! Failed calls: the code for the program, and the finding for its author.
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_runtime::checks::crash;
 use clsan_runtime::{Call, findings};
 use opencl_sys::cl_int;
@@ -44,7 +44,7 @@ struct Details {
     reason: String,
     /// `None` when there is to be no finding.
     kind: Option<Kind>,
-    additions: Vec<Box<dyn FnOnce(Draft) -> Draft>>,
+    additions: Vec<Box<dyn FnOnce(Diagnostic) -> Diagnostic>>,
 }
 
 impl Error {
@@ -74,34 +74,34 @@ impl Error {
         self
     }
 
-    pub fn with(mut self, addition: impl FnOnce(Draft) -> Draft + 'static) -> Self {
+    pub fn with(mut self, addition: impl FnOnce(Diagnostic) -> Diagnostic + 'static) -> Self {
         self.0.additions.push(Box::new(addition));
         self
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
         let help = help.into();
-        self.with(|draft| draft.help(help))
+        self.with(|diagnostic| diagnostic.help(help))
     }
 
     /// Reports a mistake that real drivers do not refuse, so the call goes on.
     pub fn tolerate(self, call: Call) {
         let Details { reason, kind, additions, .. } = *self.0;
-        let Some(draft) = kind.map(|kind| Draft::new(kind, call.site(), reason)) else { return };
-        findings::report(additions.into_iter().fold(draft, |draft, add| add(draft)));
+        let Some(diagnostic) = kind.map(|kind| Diagnostic::new(kind, call.site(), reason)) else { return };
+        findings::report(additions.into_iter().fold(diagnostic, |diagnostic, add| add(diagnostic)));
     }
 
     pub fn report(self, call: Call) -> cl_int {
         let Details { code: Code { number, name }, reason, kind, additions } = *self.0;
         crash::note_failure(call, name);
-        let draft = match kind {
+        let diagnostic = match kind {
             None => return number,
             Some(Kind::ApiError) => {
-                Draft::new(Kind::ApiError, call.site(), format!("`{}` fails with {name}: {reason}", call.name))
+                Diagnostic::new(Kind::ApiError, call.site(), format!("`{}` fails with {name}: {reason}", call.name))
             }
-            Some(kind) => Draft::new(kind, call.site(), reason).note(format!("`{}` fails with {name}", call.name)),
+            Some(kind) => Diagnostic::new(kind, call.site(), reason).note(format!("`{}` fails with {name}", call.name)),
         };
-        findings::report(additions.into_iter().fold(draft, |draft, add| add(draft)));
+        findings::report(additions.into_iter().fold(diagnostic, |diagnostic, add| add(diagnostic)));
         number
     }
 }

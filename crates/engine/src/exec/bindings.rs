@@ -119,7 +119,7 @@ fn reserve(end: &mut u64, size: u64) -> u64 {
 }
 
 impl Bindings {
-    pub fn new(linked: &Linked, prepared: &clsan_passes::Kernel, launch: &Launch) -> Option<Self> {
+    pub fn new(linked: &Linked, prepared: &clsan_passes::PreparedKernel, launch: &Launch) -> Option<Self> {
         let mut local_bytes = 0;
         let mut local_align = 1;
         let mut value_bytes = 0;

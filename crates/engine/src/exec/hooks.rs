@@ -5,9 +5,9 @@ use clsan_ir::SiteId;
 use clsan_ir::abi::Hook;
 
 use super::{Machine, Monitor, Worker};
-use crate::careful::{Careful, Pointer};
-use crate::fast::Lanes;
+use crate::checks::{Pointer, ReportingMonitor};
 use crate::races::Class;
+use crate::speculate::Lanes;
 
 #[derive(Default)]
 #[repr(C)]
@@ -40,20 +40,20 @@ hooks! {
         let pointer = Pointer { address, object: machine.objects.index_at(object), base };
         careful.access(machine, site as u32, pointer, bytes, poisoned != 0).map_or(Pair(0, 0), |to| Pair(to.data, to.shadow))
     });
-    LeftMember(worker, _site, _address, _object, _base, bytes, start, tag) -> u64 => worker.carefully(|careful, _| {
+    SubObjectOverrun(worker, _site, _address, _object, _base, bytes, start, tag) -> u64 => worker.carefully(|careful, _| {
         careful.leave_member(start, tag);
         bytes
     });
-    Watch(worker, site, address, object, bytes, poisoned) -> u64 => match worker.monitor {
-        Monitor::Fast(_) => {
+    Track(worker, site, address, object, bytes, poisoned) -> u64 => match worker.monitor {
+        Monitor::Speculative(_) => {
             worker.watch(site, object, Lanes { addresses: &[address], mask: 1, bytes, poisons: poisoned != 0 })
         }
-        Monitor::Careful(_) => worker.carefully(|careful, machine| {
+        Monitor::Reporting(_) => worker.carefully(|careful, machine| {
             careful.watch(machine, site as u32, address, machine.objects.index_at(object), bytes, poisoned != 0);
             1
         }),
     };
-    WatchLanes(worker, site, addresses, object, bytes, poisoned, mask) -> u64 => {
+    TrackLanes(worker, site, addresses, object, bytes, poisoned, mask) -> u64 => {
         // SAFETY: code passes an array with an address for each of its lanes.
         let addresses = unsafe { std::slice::from_raw_parts(addresses as *const u64, mask.ilog2() as usize + 1) };
         worker.watch(site, object, Lanes { addresses, mask, bytes, poisons: poisoned != 0 })
@@ -61,24 +61,24 @@ hooks! {
     Locate(worker, address) -> Pair | worker.nowhere() => {
         let (object, base) = worker.machine.locate(address);
         match &mut worker.monitor {
-            Monitor::Careful(careful) => careful.adopt_new_objects(&mut worker.machine),
-            Monitor::Fast(fast) => fast.adopt_new_objects(&mut worker.machine),
+            Monitor::Reporting(careful) => careful.adopt_new_objects(&mut worker.machine),
+            Monitor::Speculative(fast) => fast.adopt_new_objects(&mut worker.machine),
         }
         Pair(worker.machine.objects.address_of(object), base)
     };
-    Stray(worker, address, object, base) -> () => {
+    PointerEscaped(worker, address, object, base) -> () => {
         worker.machine.remember_stray(address, worker.machine.objects.index_at(object), base)
     };
     Begin(worker, address, bytes) -> () => worker.carefully(|careful, _| careful.forget_origins(address, bytes));
-    Unwritten(worker, site, origin) -> () => {
-        worker.carefully(|careful, machine| careful.decided_by_unwritten(machine, site as u32, origin))
+    Uninit(worker, site, origin) -> () => {
+        worker.carefully(|careful, machine| careful.decided_by_uninit(machine, site as u32, origin))
     };
-    StoredUnwritten(worker, site, address, object, shadow, origin, whole) -> u64 => {
+    StoredUninit(worker, site, address, object, shadow, origin, whole) -> u64 => {
         let object = worker.machine.objects.index_at(object);
         match &mut worker.monitor {
-            Monitor::Fast(fast) => fast.may_store_unwritten(&worker.machine, object, address, origin).into(),
-            Monitor::Careful(_) => worker.carefully(|careful, machine| {
-                careful.stored_unwritten(machine, site as u32, (object, address, shadow), origin, whole != 0);
+            Monitor::Speculative(fast) => fast.may_store_uninit(&worker.machine, object, address, origin).into(),
+            Monitor::Reporting(_) => worker.carefully(|careful, machine| {
+                careful.stored_uninit(machine, site as u32, (object, address, shadow), origin, whole != 0);
                 1
             }),
         }
@@ -109,22 +109,22 @@ hooks! {
         worker.carefully(|careful, machine| careful.fence(machine, flags, order, scope))
     };
     Poll(worker, site, state) -> u64 => match &mut worker.monitor {
-        Monitor::Careful(_) => worker.carefully(|careful, machine| careful.poll(machine, site as u32, state).is_ok().into()),
-        Monitor::Fast(fast) => fast.poll(&worker.machine, site as u32, state).is_ok().into(),
+        Monitor::Reporting(_) => worker.carefully(|careful, machine| careful.poll(machine, site as u32, state).is_ok().into()),
+        Monitor::Speculative(fast) => fast.poll(&worker.machine, site as u32, state).is_ok().into(),
     };
-    Service(worker, site) -> u64 => worker.serve(site as u32).is_ok().into();
+    RuntimeCall(worker, site) -> u64 => worker.serve(site as u32).is_ok().into();
 }
 
 impl<'a> Worker<'a> {
     /// For the hooks that only careful and brisk code have.
     #[inline]
-    pub fn carefully<T: Default>(&mut self, hook: impl FnOnce(&mut Careful<'a>, &mut Machine<'a>) -> T) -> T {
+    pub fn carefully<T: Default>(&mut self, hook: impl FnOnce(&mut ReportingMonitor<'a>, &mut Machine<'a>) -> T) -> T {
         match &mut self.monitor {
-            Monitor::Careful(careful) => {
+            Monitor::Reporting(careful) => {
                 careful.compare_overwrites(&mut self.machine);
                 hook(careful, &mut self.machine)
             }
-            Monitor::Fast(_) => T::default(),
+            Monitor::Speculative(_) => T::default(),
         }
     }
 
@@ -134,7 +134,7 @@ impl<'a> Worker<'a> {
 
     #[inline(always)]
     fn watch(&mut self, site: u64, object: u64, lanes: Lanes) -> u64 {
-        let Monitor::Fast(fast) = &mut self.monitor else { return 0 };
+        let Monitor::Speculative(fast) = &mut self.monitor else { return 0 };
         let class = Class::of(self.machine.attempt.code.executable.sites.access(SiteId(site as u32)));
         fast.watch(&self.machine, self.machine.objects.index_at(object), class, lanes).is_some().into()
     }

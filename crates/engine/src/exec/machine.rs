@@ -9,7 +9,7 @@ use clsan_ir::abi::{Context, FINISHED};
 use clsan_passes::MAX_ALIGN;
 
 use super::objects::Objects;
-use super::{Attempt, Backing, Target};
+use super::{Backing, RunContext, Target};
 use crate::Argument;
 use crate::launch::WorkItem;
 use crate::memory::{NEVER_WRITTEN, Pages};
@@ -62,14 +62,14 @@ impl Arena {
 #[repr(C)]
 pub struct Machine<'a> {
     pub context: Context,
-    pub attempt: Attempt<'a>,
+    pub attempt: RunContext<'a>,
     pub objects: Objects,
     /// The linear id of the running group.
     pub group: u64,
     /// For each of its work-items, where it waits.
-    pub stops: Vec<u32>,
+    pub sync_point_ids: Vec<u32>,
     pub(super) frames: Arena,
-    columns: Arena,
+    interleaved: Arena,
     /// Local memory, then its shadow.
     local: Arena,
     arguments: Vec<u64>,
@@ -77,12 +77,12 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     /// `None` when the group's memory cannot be had.
-    pub fn new(attempt: Attempt<'a>, attention: u64) -> Option<Self> {
+    pub fn new(attempt: RunContext<'a>, interrupt_flag: u64) -> Option<Self> {
         let range = attempt.launch.range;
         let executable = &attempt.code.executable;
         let for_all = |bytes: u64| Arena::new(bytes.checked_mul(executable.frames(range.group_items()) as u64)?);
         let frames = for_all(executable.frame_bytes)?;
-        let columns = for_all(executable.column_bytes)?;
+        let interleaved = for_all(executable.interleaved_bytes)?;
         let local = Arena::new(2 * attempt.bindings.local_bytes)?;
         let objects = Objects::new(&attempt, &local);
         let arguments = attempt.launch.arguments.iter().enumerate().map(|(index, argument)| match argument {
@@ -101,12 +101,21 @@ impl<'a> Machine<'a> {
             dimensions: range.dimensions.into(),
             objects: objects.address_of(0),
             frames: frames.start(),
-            columns: columns.start(),
-            attention,
+            interleaved: interleaved.start(),
+            interrupt_flag,
             ..Context::default()
         };
-        let mut machine =
-            Self { context, attempt, objects, group: 0, stops: Vec::new(), frames, columns, local, arguments };
+        let mut machine = Self {
+            context,
+            attempt,
+            objects,
+            group: 0,
+            sync_point_ids: Vec::new(),
+            frames,
+            interleaved,
+            local,
+            arguments,
+        };
         machine.context.arguments = machine.arguments.as_ptr() as u64;
         Some(machine)
     }
@@ -123,20 +132,20 @@ impl<'a> Machine<'a> {
         self.group = number;
         (self.context.group_id, self.context.local_size) = (id, size);
         self.context.group_start = [0, 1, 2].map(|axis| range.offset[axis].wrapping_add(id[axis] * range.local[axis]));
-        self.stops.resize(size.iter().product::<u64>() as usize, FINISHED);
-        self.context.stops = self.stops.as_mut_ptr() as u64;
-        if self.attempt.code.variant.unwritten && self.local.size() > 0 {
+        self.sync_point_ids.resize(size.iter().product::<u64>() as usize, FINISHED);
+        self.context.sync_point_ids = self.sync_point_ids.as_mut_ptr() as u64;
+        if self.attempt.code.variant.uninit && self.local.size() > 0 {
             self.local.bytes()[self.attempt.bindings.local_bytes as usize..].fill(NEVER_WRITTEN);
         }
     }
 
     pub fn wants_attention(&self) -> bool {
         // SAFETY: the context holds the address of a static flag.
-        unsafe { AtomicU8::from_ptr(self.context.attention as *mut u8) }.load(Relaxed) != 0
+        unsafe { AtomicU8::from_ptr(self.context.interrupt_flag as *mut u8) }.load(Relaxed) != 0
     }
 
     pub fn items(&self) -> usize {
-        self.stops.len()
+        self.sync_point_ids.len()
     }
 
     /// The running work-item.
@@ -153,15 +162,15 @@ impl<'a> Machine<'a> {
     }
 
     /// Whether the address is in private or local memory.
-    pub fn is_on_chip(&self, address: u64) -> bool {
+    pub fn is_private_or_local(&self, address: u64) -> bool {
         self.frames.addresses().contains(&address) || self.local.addresses().contains(&address)
     }
 
     /// Stands for the group's private and local memory, and for where its work-items wait.
     pub fn hash_of_own_memory(&mut self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        self.stops.hash(&mut hasher);
-        [&mut self.frames, &mut self.columns, &mut self.local]
+        self.sync_point_ids.hash(&mut hasher);
+        [&mut self.frames, &mut self.interleaved, &mut self.local]
             .into_iter()
             .for_each(|arena| hasher.write(arena.bytes()));
         hasher.finish()

@@ -1,36 +1,36 @@
 //! What both tiers need to run a group: its memory, the order of its work-items, and the calls that code makes.
 
-mod attention;
 mod bindings;
 mod collectives;
 mod copies;
 mod floats;
 mod hooks;
+mod interrupt_flag;
 mod machine;
 mod objects;
+mod runtime_calls;
 mod rut;
 mod schedule;
-mod services;
 
-pub use attention::{Halt, Running, Spin, Watchdog, interrupt};
 pub use bindings::{Backing, Bindings, Name, Target};
 pub use collectives::BadSource;
 pub use copies::{AsyncCopy, Elements};
 pub use floats::StandardFloats;
 pub use hooks::address_of;
+pub use interrupt_flag::{Halt, Running, Spin, Watchdog, interrupt};
 pub use machine::{Arena, Machine};
-pub use services::Pixel;
+pub use runtime_calls::Pixel;
 
-use crate::careful::Careful;
-use crate::fast::Fast;
+use crate::checks::ReportingMonitor;
 use crate::kernel::Code;
-use crate::{Kernel, Launch};
+use crate::speculate::SpeculativeMonitor;
+use crate::{Launch, LinkedKernel};
 
 /// One try at a launch, with one kind of code.
 #[derive(Clone, Copy)]
-pub struct Attempt<'a> {
-    pub kernel: &'a Kernel,
-    pub prepared: &'a clsan_passes::Kernel,
+pub struct RunContext<'a> {
+    pub kernel: &'a LinkedKernel,
+    pub prepared: &'a clsan_passes::PreparedKernel,
     pub launch: &'a Launch<'a>,
     pub bindings: &'a Bindings,
     pub code: &'a Code,
@@ -42,8 +42,8 @@ pub struct Attempt<'a> {
     reason = "there is one for each thread, and fast hooks should not chase a pointer"
 )]
 pub enum Monitor<'a> {
-    Careful(Box<Careful<'a>>),
-    Fast(Fast<'a>),
+    Reporting(Box<ReportingMonitor<'a>>),
+    Speculative(SpeculativeMonitor<'a>),
 }
 
 /// One thread's share of an attempt. Code gets its address as that of the context.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::bindings::usage_with_aliases;
 use super::machine::Arena;
-use super::{Attempt, Backing, Machine, Name, Target};
+use super::{Backing, Machine, Name, RunContext, Target};
 use crate::{Argument, HostMemory};
 
 /// What makes two lookups by address find the same object.
@@ -63,7 +63,7 @@ fn device_object(target: &Target, index: usize) -> Object {
 }
 
 impl Objects {
-    pub(super) fn new(attempt: &Attempt, local: &Arena) -> Self {
+    pub(super) fn new(attempt: &RunContext, local: &Arena) -> Self {
         let targets = attempt.bindings.targets.clone();
         let values = &attempt.bindings.values;
         let mut spans = Vec::new();
@@ -183,7 +183,7 @@ impl Machine<'_> {
 
     #[cold]
     fn look_up(&mut self, address: u64) -> (usize, u64) {
-        let Attempt { kernel, prepared, launch, .. } = self.attempt;
+        let RunContext { kernel, prepared, launch, .. } = self.attempt;
         let mut variables = kernel.linked.variables.iter();
         let (name, backing) = match variables.find(|(_, at)| address.wrapping_sub(at.start()) <= at.size as u64) {
             Some((variable, region)) => (Name::Variable(variable), Backing::Device(region.clone())),

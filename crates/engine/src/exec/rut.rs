@@ -10,7 +10,7 @@ use super::Machine;
 /// A search begins at this meeting of a group, and again whenever their number has doubled.
 const FIRST_SEARCH: u64 = 1 << 12;
 /// The most meetings in one round that a search allows for.
-const LONGEST_ROUND: u64 = 64;
+const MAX_ROUND: u64 = 64;
 
 #[derive(Default)]
 pub struct Rut {
@@ -35,7 +35,7 @@ impl Rut {
     }
 
     fn search(&mut self, machine: &mut Machine) -> bool {
-        let deadline = self.meetings + LONGEST_ROUND;
+        let deadline = self.meetings + MAX_ROUND;
         let Some(search) = self.search.take().filter(|search| self.meetings <= search.deadline) else {
             if self.meetings.is_power_of_two() {
                 self.search = Some(Search { own: machine.hash_of_own_memory(), deadline, device: None });

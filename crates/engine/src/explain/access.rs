@@ -1,13 +1,13 @@
 //! Accesses that their object does not allow.
 
-use clsan_diagnostic::{Draft, Kind, Layout, Shape, Site};
-use clsan_ir::PlaceId;
+use clsan_diagnostic::{Diagnostic, Kind, Layout, Shape, Site};
+use clsan_ir::SourceLocId;
 use clsan_passes::Mode;
 
-use super::{Scene, counted, join};
+use super::{DiagnosticContext, counted, join};
 use crate::HostMemory;
-use crate::careful::cause::{BadAccess, Fault};
-use crate::careful::findings::Finding;
+use crate::checks::cause::{BadAccess, Fault};
+use crate::checks::findings::Finding;
 use crate::exec::{Backing, Name};
 use crate::image::{
     Image, {self},
@@ -37,23 +37,23 @@ pub(super) fn distance(offset: i64, bytes: u64, size: u64) -> String {
     }
 }
 
-impl Scene<'_> {
-    pub(super) fn bad_access(&self, finding: &Finding, access: &BadAccess) -> Draft {
-        let &Finding { kind, place, first, last, endless, .. } = finding;
+impl DiagnosticContext<'_> {
+    pub(super) fn bad_access(&self, finding: &Finding, access: &BadAccess) -> Diagnostic {
+        let &Finding { kind, loc, first, last, endless, .. } = finding;
         let &BadAccess { object, offset, bytes, .. } = access;
         let target = &self.targets[object];
         let name = self.name(object);
         let what = format!("{} of {}", action(access.mode, access.is_atomic), counted(bytes, "byte"));
         let begin = |rest: String| {
-            self.begin(kind, place, format!("{what}{}{rest}", if rest.starts_with(',') { "" } else { " " }))
+            self.begin(kind, loc, format!("{what}{}{rest}", if rest.starts_with(',') { "" } else { " " }))
         };
-        let draft = match (access.fault, &target.backing) {
+        let diagnostic = match (access.fault, &target.backing) {
             (_, Backing::Host(_, memory)) => self.host_pointer(begin, object, *memory),
             (_, Backing::Nowhere(_)) => self.no_memory(begin, kind, access),
             (Fault::Outside, _) => begin(format!("{} {name}", distance(offset, bytes, target.size)))
                 .label(self.position(access))
                 .help(self.usual_cause(access, [first, last], endless)),
-            (Fault::Member(member, start), _) => self.left_member(begin, access, member, start),
+            (Fault::SubObject(sub_object, start), _) => self.left_member(begin, access, sub_object, start),
             (Fault::Freed, _) => {
                 let released = target.region().and_then(|region| region.released.clone()).unwrap_or_default();
                 begin(format!("in {name}, which was already freed"))
@@ -69,7 +69,7 @@ impl Scene<'_> {
                     "a cast pointer must be aligned for its new type; pad the data, or put the value together from single bytes"
                 }),
         };
-        self.describe(draft, object)
+        self.describe(diagnostic, object)
     }
 
     fn position(&self, &BadAccess { object, offset, bytes, .. }: &BadAccess) -> String {
@@ -106,7 +106,7 @@ impl Scene<'_> {
         Some(format!("element {indices} of {}", join(&lengths, " x ")))
     }
 
-    fn host_pointer(&self, begin: impl Fn(String) -> Draft, object: usize, memory: HostMemory) -> Draft {
+    fn host_pointer(&self, begin: impl Fn(String) -> Diagnostic, object: usize, memory: HostMemory) -> Diagnostic {
         let memory = match memory {
             HostMemory::Stack => "the host's stack",
             HostMemory::Heap => "the host's heap",
@@ -127,7 +127,7 @@ impl Scene<'_> {
             .help("put the data in a buffer or a shared allocation, and pass that as an argument; within data, keep indices instead of pointers")
     }
 
-    fn no_memory(&self, begin: impl Fn(String) -> Draft, kind: Kind, access: &BadAccess) -> Draft {
+    fn no_memory(&self, begin: impl Fn(String) -> Diagnostic, kind: Kind, access: &BadAccess) -> Diagnostic {
         let name = self.name(access.object);
         let parameter = self.targets[access.object].name;
         match (kind, parameter) {
@@ -145,7 +145,7 @@ impl Scene<'_> {
         }
     }
 
-    fn forbidden(&self, begin: impl Fn(String) -> Draft, access: &BadAccess) -> Draft {
+    fn forbidden(&self, begin: impl Fn(String) -> Diagnostic, access: &BadAccess) -> Diagnostic {
         let target = &self.targets[access.object];
         let name = self.name(access.object);
         let Some(region) = target.region().filter(|_| !matches!(target.name, Name::Variable(_))) else {
@@ -158,8 +158,8 @@ impl Scene<'_> {
             .help(format!("create it with CL_MEM_READ_WRITE; {flag} tells what kernels do, not the host"))
     }
 
-    pub fn image_fault(&self, place: PlaceId, object: usize, image: &Image, fault: image::Fault) -> Draft {
+    pub fn image_fault(&self, loc: SourceLocId, object: usize, image: &Image, fault: image::Fault) -> Diagnostic {
         let name = self.bare_name(object).map_or_else(|| format!("argument {object}"), str::to_owned);
-        self.describe(fault.describe(image, &name, self.site(place)), object)
+        self.describe(fault.describe(image, &name, self.site(loc)), object)
     }
 }

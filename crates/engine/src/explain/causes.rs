@@ -2,9 +2,9 @@
 
 use clsan_diagnostic::{Layout, Shape};
 
-use super::{Scene, counted};
+use super::{DiagnosticContext, counted};
 use crate::Range;
-use crate::careful::cause::BadAccess;
+use crate::checks::cause::BadAccess;
 use crate::exec::{Backing, Name};
 use crate::launch::WorkItem;
 
@@ -13,7 +13,7 @@ const WRAP_DISTANCE: i64 = 1 << 24;
 /// An index below this is no neighbour that was missed, but a large number that wrapped round.
 const OVERFLOWED: i64 = -(1 << 28);
 
-impl Scene<'_> {
+impl DiagnosticContext<'_> {
     /// `items` are the first and the last work-item that made the access.
     pub(super) fn usual_cause(&self, access: &BadAccess, items: [WorkItem; 2], is_endless: bool) -> String {
         let overrun = Overrun::new(self, access);
@@ -116,7 +116,7 @@ struct Overrun<'a> {
 }
 
 impl<'a> Overrun<'a> {
-    fn new(scene: &'a Scene, access: &'a BadAccess) -> Self {
+    fn new(scene: &'a DiagnosticContext, access: &'a BadAccess) -> Self {
         let target = &scene.targets[access.object];
         let element = scene.element(access.object);
         let size = target.size;

@@ -1,19 +1,19 @@
 //! Kernels that do not get to their end: divergence, hangs, traps, and what clsan cannot run.
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_ir::abi::FINISHED;
-use clsan_ir::{Level, PlaceId, Sync};
+use clsan_ir::{Level, SourceLocId, Sync};
 
-use super::Scene;
+use super::DiagnosticContext;
 use crate::exec::{BadSource, Halt};
 
 fn team(level: Level) -> &'static str {
     if level == Level::SubGroup { "sub-group" } else { "group" }
 }
 
-impl Scene<'_> {
-    /// `stops` are those of the work-items that should all be at `stop`, and `other` is that of the example.
-    pub fn divergence(&self, place: PlaceId, stop: u32, stops: &[u32], other: u32) -> Draft {
+impl DiagnosticContext<'_> {
+    /// `sync_point_ids` are those of the work-items that should all be at `stop`, and `other` is that of the example.
+    pub fn divergence(&self, loc: SourceLocId, stop: u32, sync_point_ids: &[u32], other: u32) -> Diagnostic {
         let point = |stop: u32| &self.attempt.code.executable.sync_points[stop as usize - 1];
         let (what, level) = match point(stop).sync {
             Sync::Barrier(level) => ("barrier", level),
@@ -22,30 +22,31 @@ impl Scene<'_> {
             Sync::WaitEvents | Sync::Yield => ("wait", Level::WorkGroup),
         };
         let team = team(level);
-        let count = |wanted: u32| stops.iter().filter(|&&stop| stop == wanted).count();
-        let message = format!("only {} of the {} work-items of a {team} reach this {what}", count(stop), stops.len());
-        let draft = self.begin(Kind::BarrierDivergence, place, message).label("not reached");
+        let count = |wanted: u32| sync_point_ids.iter().filter(|&&stop| stop == wanted).count();
+        let message =
+            format!("only {} of the {} work-items of a {team} reach this {what}", count(stop), sync_point_ids.len());
+        let diagnostic = self.begin(Kind::BarrierDivergence, loc, message).label("not reached");
         if other == FINISHED {
-            return draft.note(format!("{} returned from the kernel without it", count(FINISHED))).help(format!(
+            return diagnostic.note(format!("{} returned from the kernel without it", count(FINISHED))).help(format!(
                 "all work-items of a {team} must reach it equally often; instead of returning or leaving a loop early, \
                  let them skip the work and keep the {what} outside the `if`"
             ));
         }
-        draft
-            .related(format!("{} wait here instead", count(other)), self.site(point(other).place))
+        diagnostic
+            .related(format!("{} wait here instead", count(other)), self.site(point(other).loc))
             .help(format!("all work-items of a {team} must reach the same {what}; move it out of the branch or loop that they take differently"))
     }
 
-    pub fn differing_flags(&self, place: PlaceId) -> Draft {
-        self.begin(Kind::BarrierDivergence, place, "the work-items pass different flags to this barrier")
+    pub fn differing_flags(&self, loc: SourceLocId) -> Diagnostic {
+        self.begin(Kind::BarrierDivergence, loc, "the work-items pass different flags to this barrier")
             .label("differs from those of the first work-item")
             .help("pass the same flags in all work-items; name every memory that any of them needs")
     }
 
-    pub fn bad_broadcast(&self, place: PlaceId, level: Level, bad: &BadSource, size: usize) -> Draft {
+    pub fn bad_broadcast(&self, loc: SourceLocId, level: Level, bad: &BadSource, size: usize) -> Diagnostic {
         let team = team(level);
         let &BadSource { source, first_source, .. } = bad;
-        let begin = |message| self.begin(Kind::UndefinedArithmetic, place, message);
+        let begin = |message| self.begin(Kind::UndefinedArithmetic, loc, message);
         if source == first_source {
             return begin(format!("broadcast from work-item {source} of a {team} that has {size}"))
                 .label("the result is undefined")
@@ -57,14 +58,14 @@ impl Scene<'_> {
             .help(format!("pass one id in all work-items; for a source of its own in each, {way_out}"))
     }
 
-    pub fn spin(&self, place: PlaceId, reads_shared_memory: bool) -> Draft {
+    pub fn spin(&self, loc: SourceLocId, reads_shared_memory: bool) -> Diagnostic {
         if !reads_shared_memory {
             return self
-                .begin(Kind::Hang, place, "this loop never ends")
+                .begin(Kind::Hang, loc, "this loop never ends")
                 .label("each round is the same as the last")
                 .help("see that the loop changes what its condition tests");
         }
-        self.begin(Kind::Hang, place, "this loop waits for memory that nothing will change")
+        self.begin(Kind::Hang, loc, "this loop waits for memory that nothing will change")
             .label("each round is the same as the last")
             .note(
                 "while one work-item spins, a device need not run any other, in its own sub-group or in a later group",
@@ -72,29 +73,29 @@ impl Scene<'_> {
             .help("wait for work-items of the same group with a barrier, and for other groups by ending the launch")
     }
 
-    pub fn endless_bad_accesses(&self, place: PlaceId, count: u64) -> Draft {
-        self.begin(Kind::Hang, place, "this loop keeps accessing memory outside its object")
+    pub fn endless_bad_accesses(&self, loc: SourceLocId, count: u64) -> Diagnostic {
+        self.begin(Kind::Hang, loc, "this loop keeps accessing memory outside its object")
             .label(format!("{count} accesses were dropped"))
             .note("the launch was stopped here, so its results are incomplete")
             .help("end the loop at the object's size; a read outside it gives 0, which a search may never accept")
     }
 
-    pub fn rut(&self, place: PlaceId) -> Draft {
-        let draft = self.begin(Kind::Hang, place, "the loop in which the group meets here never ends");
-        let draft = draft.label("each round is the same as the last");
+    pub fn rut(&self, loc: SourceLocId) -> Diagnostic {
+        let diagnostic = self.begin(Kind::Hang, loc, "the loop in which the group meets here never ends");
+        let diagnostic = diagnostic.label("each round is the same as the last");
         if !self.attempt.prepared.usage.waits {
-            return draft.help("see that the loop changes what its condition tests");
+            return diagnostic.help("see that the loop changes what its condition tests");
         }
-        draft
+        diagnostic
             .note("while one group waits, a device need not start any other")
             .help("wait for other groups by ending the launch")
     }
 
     /// `site` is the loop that was running, if any.
-    pub fn halt(&self, halt: Halt, site: Option<u32>, groups_done: u64) -> Draft {
+    pub fn halt(&self, halt: Halt, site: Option<u32>, groups_done: u64) -> Diagnostic {
         let name = &self.attempt.kernel.info().name;
         let groups = self.attempt.launch.range.groups();
-        let place = site.map(|site| self.attempt.code.place(site)).unwrap_or_default();
+        let loc = site.map(|site| self.attempt.code.loc(site)).unwrap_or_default();
         let (message, help) = match halt {
             Halt::Interrupted => (
                 format!("kernel `{name}` was interrupted"),
@@ -106,15 +107,15 @@ impl Scene<'_> {
             ),
         };
         let progress = format!("about {groups_done} of its {groups} groups had finished");
-        self.begin(Kind::Hang, place, message).label("it was here").note(progress).help(help)
+        self.begin(Kind::Hang, loc, message).label("it was here").note(progress).help(help)
     }
 
-    pub fn trap(&self, place: PlaceId, why: &str) -> Draft {
-        self.begin(Kind::Assertion, place, format!("the kernel reached {why}")).note("the launch was stopped here")
+    pub fn trap(&self, loc: SourceLocId, why: &str) -> Diagnostic {
+        self.begin(Kind::Assertion, loc, format!("the kernel reached {why}")).note("the launch was stopped here")
     }
 
-    pub fn unsupported(&self, place: PlaceId, what: &str) -> Draft {
-        self.begin(Kind::Unsupported, place, format!("clsan cannot run {what}"))
+    pub fn unsupported(&self, loc: SourceLocId, what: &str) -> Diagnostic {
+        self.begin(Kind::Unsupported, loc, format!("clsan cannot run {what}"))
             .note("the launch was stopped here, so its results are incomplete")
     }
 }

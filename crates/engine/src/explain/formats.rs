@@ -1,14 +1,14 @@
 //! A `printf` conversion that does not fit its argument.
 
-use clsan_diagnostic::{Draft, Kind};
-use clsan_ir::PlaceId;
+use clsan_diagnostic::{Diagnostic, Kind};
+use clsan_ir::SourceLocId;
 
-use super::{Scene, counted};
+use super::{DiagnosticContext, counted};
 use crate::printf::{Mismatch, Problem};
 
-impl Scene<'_> {
-    pub fn format_mismatch(&self, place: PlaceId, Mismatch { conversion, problem, .. }: &Mismatch) -> Draft {
-        let begin = |message: String| self.begin(Kind::FormatMismatch, place, message);
+impl DiagnosticContext<'_> {
+    pub fn format_mismatch(&self, loc: SourceLocId, Mismatch { conversion, problem, .. }: &Mismatch) -> Diagnostic {
+        let begin = |message: String| self.begin(Kind::FormatMismatch, loc, message);
         match problem {
             Problem::Malformed(reason, fitting) => {
                 begin(format!("`{conversion}` is not a conversion of `printf`")).label(*reason).help(match fitting {

@@ -5,32 +5,32 @@ mod causes;
 mod control;
 mod copies;
 mod formats;
-mod members;
 mod objects;
 mod race;
+mod sub_objects;
 mod values;
 
 pub use access::NULL_PAGE;
-use clsan_diagnostic::{Draft, Extent, Kind, Site};
-use clsan_ir::{Place, PlaceId};
+use clsan_diagnostic::{Diagnostic, Extent, Kind, Site};
+use clsan_ir::{SourceLoc, SourceLocId};
 
 use crate::Region;
-use crate::careful::cause::{Cause, Fault};
-use crate::careful::findings::Finding;
-use crate::exec::{Attempt, Machine, Target};
+use crate::checks::cause::{Cause, Fault};
+use crate::checks::findings::Finding;
+use crate::exec::{Machine, RunContext, Target};
 use crate::launch::WorkItem;
 
 /// The most calls that a finding shows on the way to its line.
-const MOST_CALLERS: usize = 3;
+const MAX_CALLERS: usize = 3;
 
 /// A launch, as far as it has come.
-pub struct Scene<'a> {
-    attempt: Attempt<'a>,
+pub struct DiagnosticContext<'a> {
+    attempt: RunContext<'a>,
     /// By object.
     targets: &'a [Target],
 }
 
-impl<'a> Scene<'a> {
+impl<'a> DiagnosticContext<'a> {
     pub fn of(machine: &'a Machine) -> Self {
         Self { attempt: machine.attempt, targets: &machine.objects.targets }
     }
@@ -39,46 +39,46 @@ impl<'a> Scene<'a> {
         self.targets[object].region()
     }
 
-    pub fn place(&self, place: PlaceId) -> &'a Place {
-        self.attempt.prepared.places.get(place)
+    pub fn loc(&self, loc: SourceLocId) -> &'a SourceLoc {
+        self.attempt.prepared.locs.get(loc)
     }
 
     /// The numbers of a place's file and line.
-    pub fn line(&self, place: PlaceId) -> (u32, u32) {
-        let place = self.place(place);
-        (place.file, place.line)
+    pub fn line(&self, loc: SourceLocId) -> (u32, u32) {
+        let loc = self.loc(loc);
+        (loc.file, loc.line)
     }
 
     /// An unknown place becomes the kernel's own.
-    fn site(&self, place: PlaceId) -> Site {
-        let location = self.attempt.prepared.places.location(place);
+    fn site(&self, loc: SourceLocId) -> Site {
+        let location = self.attempt.prepared.locs.location(loc);
         Site::Source(if location.line == 0 { self.attempt.kernel.info().location.clone() } else { location })
     }
 
-    fn begin(&self, kind: Kind, place: PlaceId, message: impl Into<String>) -> Draft {
-        Draft::new(kind, self.site(place), message)
+    fn begin(&self, kind: Kind, loc: SourceLocId, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(kind, self.site(loc), message)
     }
 
-    pub fn draft(&self, finding: &Finding) -> Draft {
-        let &Finding { kind, place, first, last, count, .. } = finding;
-        let (mut draft, also) = match &finding.cause {
+    pub fn diagnostic(&self, finding: &Finding) -> Diagnostic {
+        let &Finding { kind, loc, first, last, count, .. } = finding;
+        let (mut diagnostic, also) = match &finding.cause {
             Cause::Access(access) => (self.bad_access(finding, access), ""),
-            Cause::Race(race) => (self.race(place, race), "this races too"),
-            Cause::Unwritten(source, how) => (self.unwritten(place, source, *how), "also used here"),
-            Cause::Worded(draft) => ((**draft).clone(), ""),
+            Cause::Race(race) => (self.race(loc, race), "this races too"),
+            Cause::Uninit(source, how) => (self.uninit(loc, source, *how), "also used here"),
+            Cause::Worded(diagnostic) => ((**diagnostic).clone(), ""),
         };
         for &other in &finding.other_places {
-            draft = draft.related(also, self.site(other));
+            diagnostic = diagnostic.related(also, self.site(other));
         }
-        for caller in self.attempt.prepared.places.callers(place).take(MOST_CALLERS) {
-            draft = draft.related("called from here", self.site(caller));
+        for caller in self.attempt.prepared.locs.callers(loc).take(MAX_CALLERS) {
+            diagnostic = diagnostic.related("called from here", self.site(caller));
         }
         if count > 1 {
             let text = format!("{count} work-items did this, from {} to {}", self.id(first), self.id(last));
-            draft.notes.insert(0, clsan_diagnostic::Note { text, site: None, tail: String::new() });
+            diagnostic.notes.insert(0, clsan_diagnostic::Note { text, site: None, tail: String::new() });
         }
         if finding.endless {
-            draft = draft.note("the launch was stopped here, since there was no end to these accesses");
+            diagnostic = diagnostic.note("the launch was stopped here, since there was no end to these accesses");
         }
         let accesses = match &finding.cause {
             Cause::Access(access) if kind == Kind::OutOfBounds && access.fault == Fault::Outside => {
@@ -92,24 +92,24 @@ impl<'a> Scene<'a> {
             size.reverse();
             [low, high].into_iter().for_each(|corner| corner.reverse());
         }
-        self.alone(Draft { count, work_items, accesses, stops_launch: finding.stops_launch, ..draft }, first)
+        self.alone(Diagnostic { count, work_items, accesses, stops_launch: finding.stops_launch, ..diagnostic }, first)
     }
 
     /// Adds the work-item and the launch.
-    pub fn alone(&self, mut draft: Draft, item: WorkItem) -> Draft {
+    pub fn alone(&self, mut diagnostic: Diagnostic, item: WorkItem) -> Diagnostic {
         let name = &self.attempt.kernel.info().name;
         let launch = self.attempt.launch;
         let who = format!("in {} of kernel `{name}`", self.who(item));
-        draft.label = Some(draft.label.map_or(who.clone(), |label| format!("{label}, {who}")));
-        draft.kernel = Some(name.clone());
-        draft.launch = Some(launch.enqueued.clone());
-        draft.work_item = Some(self.axes(self.global_id(item)));
+        diagnostic.label = Some(diagnostic.label.map_or(who.clone(), |label| format!("{label}, {who}")));
+        diagnostic.kernel = Some(name.clone());
+        diagnostic.launch = Some(launch.enqueued.clone());
+        diagnostic.work_item = Some(self.axes(self.global_id(item)));
         let [global, local] = [launch.range.global, launch.range.local].map(|size| join(&self.axes(size), " x "));
         let mut sizes = format!(" with global size {global} and local size {local}");
         if launch.range.offset != [0; 3] {
             sizes += &format!(", from offset {}", tuple(&self.axes(launch.range.offset)));
         }
-        draft.note_at("launched", Site::Host(launch.enqueued.clone()), sizes)
+        diagnostic.note_at("launched", Site::Host(launch.enqueued.clone()), sizes)
     }
 
     /// A copy is put down to its group's first work-item.

@@ -1,13 +1,13 @@
 //! How findings name memory and its parts.
 
-use clsan_diagnostic::{Draft, Layout, Shape, Site};
+use clsan_diagnostic::{Diagnostic, Layout, Shape, Site};
 use clsan_ir::{EntityRef, Space, Variable, VariableId};
 
-use super::{Scene, counted};
+use super::{DiagnosticContext, counted};
 use crate::exec::{Backing, Name};
 use crate::{Argument, RegionKind};
 
-impl<'a> Scene<'a> {
+impl<'a> DiagnosticContext<'a> {
     pub(super) fn variable(&self, variable: VariableId) -> &'a Variable {
         &self.attempt.kernel.linked.module.variables[variable.index()]
     }
@@ -127,14 +127,14 @@ impl<'a> Scene<'a> {
     }
 
     /// Adds what the object is, how large, and where it was made.
-    pub(super) fn describe(&self, mut draft: Draft, object: usize) -> Draft {
+    pub(super) fn describe(&self, mut diagnostic: Diagnostic, object: usize) -> Diagnostic {
         let target = &self.targets[object];
         let name = self.name(object);
         let size = counted(target.size, "byte");
         let subject = match target.name {
-            Name::Variable(variable) => return self.describe_variable(draft, variable),
+            Name::Variable(variable) => return self.describe_variable(diagnostic, variable),
             Name::Parameter(index) => {
-                draft.argument = Some(index as u32);
+                diagnostic.argument = Some(index as u32);
                 // SYCL's compiler chooses the arguments, so their numbers mean nothing to the user.
                 if self.bare_name(object).is_some() && !self.attempt.kernel.info().is_sycl {
                     format!("{name} is argument {index},")
@@ -151,19 +151,19 @@ impl<'a> Scene<'a> {
                     RegionKind::SubBuffer => format!(", starting at byte {} of its buffer", region.offset),
                     _ => String::new(),
                 };
-                draft = draft.note_at(text + " created", Site::Host(region.created.clone()), start);
-                Draft { memory: draft.notes.last().cloned(), ..draft }
+                diagnostic = diagnostic.note_at(text + " created", Site::Host(region.created.clone()), start);
+                Diagnostic { memory: diagnostic.notes.last().cloned(), ..diagnostic }
             }
-            Backing::Local(_) | Backing::Value(_) => draft.note(text),
-            _ => draft,
+            Backing::Local(_) | Backing::Value(_) => diagnostic.note(text),
+            _ => diagnostic,
         }
     }
 
-    pub(super) fn describe_variable(&self, draft: Draft, variable: VariableId) -> Draft {
+    pub(super) fn describe_variable(&self, diagnostic: Diagnostic, variable: VariableId) -> Diagnostic {
         let variable = self.variable(variable);
         let size = counted(variable.size, "byte");
         if variable.name.is_empty() {
-            return draft.note(format!("it is {} of {size}", unnamed(variable)));
+            return diagnostic.note(format!("it is {} of {size}", unnamed(variable)));
         }
         let is_array = variable.layout.as_ref().is_some_and(|layout| matches!(layout.shape, Shape::Array { .. }));
         let text = format!(
@@ -172,9 +172,9 @@ impl<'a> Scene<'a> {
             variable.space.name(),
             if is_array { "array" } else { "variable" }
         );
-        match self.line(variable.place) {
-            (_, 0) => draft.note(text),
-            _ => draft.note_at(text + " declared", self.site(variable.place), ""),
+        match self.line(variable.loc) {
+            (_, 0) => diagnostic.note(text),
+            _ => diagnostic.note_at(text + " declared", self.site(variable.loc), ""),
         }
     }
 }

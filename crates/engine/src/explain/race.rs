@@ -1,16 +1,16 @@
 //! Data races, and the repair that fits each.
 
-use clsan_diagnostic::{Draft, Kind, Shape};
-use clsan_ir::{Level, Op, PlaceId, Space, Sync};
+use clsan_diagnostic::{Diagnostic, Kind, Shape};
+use clsan_ir::{Level, Op, SourceLocId, Space, Sync};
 use clsan_passes::{AccessSite, Mode, SiteKind};
 
-use super::Scene;
+use super::DiagnosticContext;
 use super::access::action;
-use crate::careful::cause::{Party, Race};
+use crate::checks::cause::{Party, Race};
 use crate::exec::Name;
 
-impl Scene<'_> {
-    pub(super) fn race(&self, place: PlaceId, race: &Race) -> Draft {
+impl DiagnosticContext<'_> {
+    pub(super) fn race(&self, loc: SourceLocId, race: &Race) -> Diagnostic {
         let Race { object, first, second, .. } = *race;
         let [earlier, later] = [first, second].map(|party| self.action(party));
         let same_group = first.item.group == second.item.group;
@@ -19,27 +19,28 @@ impl Scene<'_> {
         let part = part.unwrap_or_else(|| format!("byte {} of {}", race.offset, self.name(object)));
         let both = if later == earlier { format!("{later}s") } else { format!("{later} and {earlier}") };
         let message = format!("{both} of {} by {between}, with nothing to order them", self.name(object));
-        let mut draft = self.begin(Kind::DataRace, place, message).label(format!("{later} of {part}")).related(
+        let mut diagnostic = self.begin(Kind::DataRace, loc, message).label(format!("{later} of {part}")).related(
             format!("{earlier} of {part}, in {}", self.who(first.item)),
-            self.site(self.attempt.code.place(first.site)),
+            self.site(self.attempt.code.loc(first.site)),
         );
         if let Some(barrier) = race.barrier {
-            draft = draft.related("this barrier does not fence that memory", self.site(barrier));
+            diagnostic = diagnostic.related("this barrier does not fence that memory", self.site(barrier));
         }
         if !same_group {
             let [a, b] = [first, second].map(|party| self.group_id(party.item.group));
-            draft = draft.note(format!("the two are in groups {a} and {b}, which may run in any order or at once"));
+            diagnostic =
+                diagnostic.note(format!("the two are in groups {a} and {b}, which may run in any order or at once"));
         }
         if same_group && race.between_groups {
-            draft = draft.note("the same race happens between groups");
+            diagnostic = diagnostic.note("the same race happens between groups");
         }
         if let Some(alias) = self.aliases(object).find(|&other| other != object) {
-            draft = draft.note(format!("{} is the same memory as {}", self.name(alias), self.name(object)));
+            diagnostic = diagnostic.note(format!("{} is the same memory as {}", self.name(alias), self.name(object)));
         }
         if race.same_value {
-            draft = draft.note("both write the same value, which is reported only with --strict");
+            diagnostic = diagnostic.note("both write the same value, which is reported only with --strict");
         }
-        self.describe(draft.help(self.repair(race)), object)
+        self.describe(diagnostic.help(self.repair(race)), object)
     }
 
     fn access_site(&self, party: Party) -> Option<&AccessSite> {
@@ -58,7 +59,7 @@ impl Scene<'_> {
     fn repair(&self, race: &Race) -> String {
         let Race { first, second, object, .. } = *race;
         let flag = ["CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE", "CLK_IMAGE_MEM_FENCE"][race.memory as usize];
-        let [a, b] = [first, second].map(|party| self.line(self.attempt.code.place(party.site)));
+        let [a, b] = [first, second].map(|party| self.line(self.attempt.code.loc(party.site)));
         let is_variable = matches!(self.targets[object].name, Name::Variable(_));
         let is_single = is_variable && self.layout(object).is_some_and(|it| !matches!(it.shape, Shape::Array { .. }));
         match (first.class.is_atomic(), second.class.is_atomic()) {

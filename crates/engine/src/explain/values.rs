@@ -1,13 +1,13 @@
 //! Unwritten values and undefined arithmetic.
 
-use clsan_diagnostic::{Draft, Kind, Shape};
+use clsan_diagnostic::{Diagnostic, Kind, Shape};
 use clsan_ir::abi::origin::Origin;
-use clsan_ir::{Binary, PlaceId, Type, VariableId};
+use clsan_ir::{Binary, SourceLocId, Type, VariableId};
 use clsan_passes::{Decision, SiteKind};
 
 use super::objects::{path_within, unnamed};
-use super::{Scene, counted};
-use crate::careful::cause::{Source, Use};
+use super::{DiagnosticContext, counted};
+use crate::checks::cause::{Source, Use};
 use crate::exec::{Backing, Machine};
 
 fn integer_name(ty: Type, signed: bool) -> String {
@@ -20,7 +20,7 @@ fn integer_name(ty: Type, signed: bool) -> String {
     format!("`{}{name}`", if signed { "" } else { "u" })
 }
 
-impl Scene<'_> {
+impl DiagnosticContext<'_> {
     fn consequence(&self, how: Use) -> String {
         match how {
             Use::Decides(Decision::Branch) => "decides a branch".into(),
@@ -33,11 +33,11 @@ impl Scene<'_> {
         }
     }
 
-    pub(super) fn unwritten(&self, place: PlaceId, source: &Source, how: Use) -> Draft {
+    pub(super) fn uninit(&self, loc: SourceLocId, source: &Source, how: Use) -> Diagnostic {
         let begin = |from: &str| {
             self.begin(
                 Kind::Uninitialized,
-                place,
+                loc,
                 format!("an uninitialized value from {from} {}", self.consequence(how)),
             )
         };
@@ -48,7 +48,7 @@ impl Scene<'_> {
                 begin(&format!("a call of `{function}`"))
                     .related(
                         "this function can end without a `return`",
-                        self.site(self.variable(VariableId(variable)).place),
+                        self.site(self.variable(VariableId(variable)).loc),
                     )
                     .help(format!("return a value on every path through `{function}`"))
             }
@@ -70,34 +70,34 @@ impl Scene<'_> {
                 let target = &self.targets[object];
                 let name = self.name(object);
                 let part = self.path(object, offset).unwrap_or_else(|| format!("byte {offset} of {name}"));
-                let draft = match how {
+                let diagnostic = match how {
                     Use::StoredIn(to) if to == object => {
-                        self.begin(Kind::Uninitialized, place, format!("an uninitialized value in {name} is updated"))
+                        self.begin(Kind::Uninitialized, loc, format!("an uninitialized value in {name} is updated"))
                     }
                     _ => begin(&name),
                 };
-                let mut draft = draft.label(format!("{part} was never written"));
-                let read_at = read_at.map(|site| self.attempt.code.place(site));
-                if let Some(read_at) = read_at.filter(|&read_at| self.line(read_at) != self.line(place)) {
-                    draft = draft.related("read here", self.site(read_at));
+                let mut diagnostic = diagnostic.label(format!("{part} was never written"));
+                let read_at = read_at.map(|site| self.attempt.code.loc(site));
+                if let Some(read_at) = read_at.filter(|&read_at| self.line(read_at) != self.line(loc)) {
+                    diagnostic = diagnostic.related("read here", self.site(read_at));
                 }
-                let draft = match target.backing {
-                    Backing::Device(_) if *run == (0..target.size) => draft
+                let diagnostic = match target.backing {
+                    Backing::Device(_) if *run == (0..target.size) => diagnostic
                         .note(format!("none of the {} of {name} were written", counted(target.size, "byte")))
                         .help(format!("new memory is not cleared; fill or write {name} before this launch")),
-                    Backing::Device(_) => draft
+                    Backing::Device(_) => diagnostic
                         .note(format!("bytes {} to {} of {name} were never written", run.start, run.end - 1))
                         .help(if run.start > 0 && target.size.is_multiple_of(run.start) && self.element(object).is_some_and(|element| element.size * run.start == target.size) {
                             format!("only the first {} bytes were written, which is the number of elements; sizes are in bytes", run.start)
                         } else {
                             format!("write that part of {name} too, or keep the kernel from reading it")
                         }),
-                    Backing::Local(_) => draft.help(format!(
+                    Backing::Local(_) => diagnostic.help(format!(
                         "local memory is not cleared for a group; write every element of {name} that is read, then call a barrier"
                     )),
-                    _ => draft.help(format!("give {name} a value where it is declared, or write every part that is read")),
+                    _ => diagnostic.help(format!("give {name} a value where it is declared, or write every part that is read")),
                 };
-                self.describe(draft, object)
+                self.describe(diagnostic, object)
             }
         }
     }
@@ -118,29 +118,33 @@ impl Scene<'_> {
     }
 
     /// The result of the conversion or division at `site` is undefined, and was used.
-    pub fn undefined_result(&self, place: PlaceId, site: u32, used_at: PlaceId, how: Use) -> Draft {
-        let draft = match self.attempt.code.site(site).kind {
+    pub fn undefined_result(&self, loc: SourceLocId, site: u32, used_at: SourceLocId, how: Use) -> Diagnostic {
+        let diagnostic = match self.attempt.code.site(site).kind {
             SiteKind::Quotient { op, ty, by_zero } => {
                 let operands = if by_zero { [0, 0] } else { [1 << (ty.bits() - 1), ty.mask()] };
-                self.bad_operands(place, op, ty, operands)
+                self.bad_operands(loc, op, ty, operands)
             }
-            SiteKind::Conversion { to, signed } => self.conversion(place, &integer_name(to, signed), how),
+            SiteKind::Conversion { to, signed } => self.conversion(loc, &integer_name(to, signed), how),
             ref other => unreachable!("an undefined result comes from the site {other:?}"),
         };
-        if self.line(used_at) == self.line(place) { draft } else { draft.related("used here", self.site(used_at)) }
+        if self.line(used_at) == self.line(loc) {
+            diagnostic
+        } else {
+            diagnostic.related("used here", self.site(used_at))
+        }
     }
 
-    fn conversion(&self, place: PlaceId, target: &str, how: Use) -> Draft {
+    fn conversion(&self, loc: SourceLocId, target: &str, how: Use) -> Diagnostic {
         let message = format!(
             "a float that is NaN or out of range is converted to {target}, and the result {}",
             self.consequence(how)
         );
-        self.begin(Kind::UndefinedArithmetic, place, message)
+        self.begin(Kind::UndefinedArithmetic, loc, message)
             .note("devices give different results for such a conversion")
             .help(format!("clamp the value first, or use `convert_{}_sat`", target.trim_matches('`')))
     }
 
-    pub fn bad_operands(&self, place: PlaceId, op: Binary, ty: Type, operands: [u64; 2]) -> Draft {
+    pub fn bad_operands(&self, loc: SourceLocId, op: Binary, ty: Type, operands: [u64; 2]) -> Diagnostic {
         let signed = matches!(op, Binary::SDiv | Binary::SRem | Binary::SMul24);
         let [a, b] =
             operands.map(|bits| if signed { ty.signed(bits).to_string() } else { (bits & ty.mask()).to_string() });
@@ -148,20 +152,20 @@ impl Scene<'_> {
             if matches!(op, Binary::SRem | Binary::URem) { ("remainder", '%') } else { ("division", '/') };
         if !op.is_division() {
             return self
-                .begin(Kind::UndefinedArithmetic, place, "an operand of `mul24` or `mad24` does not fit in 24 bits")
+                .begin(Kind::UndefinedArithmetic, loc, "an operand of `mul24` or `mad24` does not fit in 24 bits")
                 .label(format!("{a} times {b}"))
                 .note("some devices drop the upper bits, and others use them")
                 .help("multiply with `*`");
         }
         if b == "0" {
-            self.begin(Kind::DivisionByZero, place, format!("integer {what} by zero"))
+            self.begin(Kind::DivisionByZero, loc, format!("integer {what} by zero"))
                 .label("the divisor is 0")
                 .note("a GPU gives an arbitrary result, and a CPU may kill the program")
                 .help("test the divisor first, and decide what the result should be when it is 0")
         } else {
             self.begin(
                 Kind::UndefinedArithmetic,
-                place,
+                loc,
                 format!("the {what} of the least {} by -1 overflows", integer_name(ty, true)),
             )
             .label(format!("{a} {sign} {b}"))

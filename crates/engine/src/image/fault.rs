@@ -1,6 +1,6 @@
 //! Image accesses whose result is undefined, and how to explain them.
 
-use clsan_diagnostic::{Draft, Extent, Kind, Site};
+use clsan_diagnostic::{Diagnostic, Extent, Kind, Site};
 use clsan_ir::Texel;
 
 use super::{Addressing, Coordinates, Format, Image, Sampler, channel_type};
@@ -64,42 +64,46 @@ impl Fault {
     }
 
     /// `name` is the kernel's name for the image, without quotes.
-    pub fn describe(&self, image: &Image, name: &str, site: Site) -> Draft {
-        let draft = |message: String| Draft::new(self.kind(), site, message);
+    pub fn describe(&self, image: &Image, name: &str, site: Site) -> Diagnostic {
+        let diagnostic = |message: String| Diagnostic::new(self.kind(), site, message);
         let function = self.function(self.texel);
         let point = self.point(image);
         let described = match self.cause {
             Cause::Outside { axis } => {
                 let action = if self.writing { "write to" } else { "read at" };
-                draft(format!("{action} {point}, outside the {} image `{name}`", extent(image)))
+                diagnostic(format!("{action} {point}, outside the {} image `{name}`", extent(image)))
                     .label(self.overshoot(image, axis))
                     .note(self.why_unprotected())
                     .help(self.how_to_stay_inside(image, name, axis))
             }
-            Cause::NotFinite { axis } => draft(format!("read of image `{name}` at {point}, which is not a position"))
-                .label(format!("{} is {}", axis_name(image, axis), self.coordinate(axis)))
-                .note("no addressing mode defines a read at an infinite or NaN coordinate")
-                .help("look for a division by zero where the coordinate is computed"),
+            Cause::NotFinite { axis } => {
+                diagnostic(format!("read of image `{name}` at {point}, which is not a position"))
+                    .label(format!("{} is {}", axis_name(image, axis), self.coordinate(axis)))
+                    .note("no addressing mode defines a read at an infinite or NaN coordinate")
+                    .help("look for a division by zero where the coordinate is computed")
+            }
             Cause::ChannelType => {
                 let stored = image.format.type_name().unwrap_or("of an unknown type");
-                draft(format!("`{function}` on image `{name}`, whose channels are {stored}"))
+                diagnostic(format!("`{function}` on image `{name}`, whose channels are {stored}"))
                     .label(format!("defined only for {} channels", channels_of(self.texel)))
                     .note(format!("the format of `{name}` is {}", image.format))
                     .help(self.how_to_match(image.format))
             }
-            Cause::IntegerCoordinates => {
-                draft(format!("`{function}` reads `{name}` at integer coordinates through a sampler made for floats"))
-                    .label(format!("integer coordinates cannot go with {}", self.float_only_flags()))
-                    .help(
-                        "pass float coordinates, or use a sampler with CLK_NORMALIZED_COORDS_FALSE, \
+            Cause::IntegerCoordinates => diagnostic(format!(
+                "`{function}` reads `{name}` at integer coordinates through a sampler made for floats"
+            ))
+            .label(format!("integer coordinates cannot go with {}", self.float_only_flags()))
+            .help(
+                "pass float coordinates, or use a sampler with CLK_NORMALIZED_COORDS_FALSE, \
                          CLK_FILTER_NEAREST and an addressing mode that does not repeat",
-                    )
+            ),
+            Cause::BlendedIntegers => {
+                diagnostic(format!("`{function}` reads `{name}` through a CLK_FILTER_LINEAR sampler"))
+                    .label("integer channels cannot be blended")
+                    .help("use CLK_FILTER_NEAREST, or give the image a normalized or float type and call `read_imagef`")
             }
-            Cause::BlendedIntegers => draft(format!("`{function}` reads `{name}` through a CLK_FILTER_LINEAR sampler"))
-                .label("integer channels cannot be blended")
-                .help("use CLK_FILTER_NEAREST, or give the image a normalized or float type and call `read_imagef`"),
             Cause::UnnormalizedRepeat => {
-                draft(format!("`{function}` reads `{name}` through a sampler that repeats but is not normalized"))
+                diagnostic(format!("`{function}` reads `{name}` through a sampler that repeats but is not normalized"))
                     .label("repeating is defined only for normalized coordinates")
                     .help("use CLK_NORMALIZED_COORDS_TRUE, and divide the coordinates by the size of the image")
             }

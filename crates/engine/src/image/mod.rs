@@ -18,7 +18,7 @@ use fault::Cause;
 pub use fault::Fault;
 pub use format::{Format, channel_type, order};
 pub(crate) use inline::{Known, specialise};
-use pixel::LARGEST_PIXEL;
+use pixel::MAX_PIXEL;
 pub use sampler::{Addressing, Sampler};
 use sampler::{Taps, single};
 
@@ -61,7 +61,7 @@ impl Image {
         let pixel_size = self.pixel_size();
         let mut color_at = |position: [Option<usize>; 3]| {
             let [Some(x), Some(y), Some(z)] = position else { return self.format.border() };
-            let mut pixel = [0; LARGEST_PIXEL];
+            let mut pixel = [0; MAX_PIXEL];
             fetch(self.offset([x, y, z], pixel_size), &mut pixel[..pixel_size]);
             self.format.decode(pixel)
         };
@@ -95,7 +95,7 @@ impl Image {
             let inside = usize::try_from(at[axis]).ok().filter(|&index| index < self.size[axis]);
             position[axis] = inside.ok_or(fault(Cause::Outside { axis }))?;
         }
-        let pixel = &mut [0; LARGEST_PIXEL][..self.pixel_size()];
+        let pixel = &mut [0; MAX_PIXEL][..self.pixel_size()];
         self.format.encode(color, pixel);
         store(self.offset(position, pixel.len()), pixel);
         Ok(())

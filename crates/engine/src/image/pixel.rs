@@ -6,7 +6,7 @@ use half::f16;
 use super::format::{Encoding, Format, PADDING, Packing, order};
 
 /// The most bytes in a pixel.
-pub(super) const LARGEST_PIXEL: usize = 16;
+pub(super) const MAX_PIXEL: usize = 16;
 
 /// One channel of a pixel that is read as a little-endian number.
 pub(super) struct Channel {
@@ -26,7 +26,7 @@ impl Format {
         pixel.iter_mut().zip(whole.to_le_bytes()).for_each(|(byte, encoded)| *byte = encoded);
     }
 
-    pub(super) fn decode(self, pixel: [u8; LARGEST_PIXEL]) -> [u32; 4] {
+    pub(super) fn decode(self, pixel: [u8; MAX_PIXEL]) -> [u32; 4] {
         let whole = u128::from_le_bytes(pixel);
         let mut color = [0, 0, 0, self.one()];
         for channel in self.layout() {

@@ -145,19 +145,19 @@ fn reads_clamp_the_layer_and_writes_do_not() {
     assert_eq!(read(&rows, None, Coordinates::Int([1, 7, 0])), Ok((19.0, vec![9])));
     assert_eq!((rows.info(ImageQuery::ArraySize), rows.info(ImageQuery::Height)), (3, 0));
     let fault = rows.write([1, 3, 0], Texel::Float, [0; 4], &mut |_, _| panic!("stored")).unwrap_err();
-    let draft = fault.describe(&rows, "rows", Site::Source(Location::default()));
-    assert_eq!(draft.message, "write to (1, 3), outside the 3-layer 4-pixel image `rows`");
-    assert_eq!(draft.label.unwrap(), "the layer is 3, but it must be from 0 to 2");
+    let diagnostic = fault.describe(&rows, "rows", Site::Source(Location::default()));
+    assert_eq!(diagnostic.message, "write to (1, 3), outside the 3-layer 4-pixel image `rows`");
+    assert_eq!(diagnostic.label.unwrap(), "the layer is 3, but it must be from 0 to 2");
 }
 
 #[test]
 fn a_wrong_function_is_told_both_repairs() {
     let photo = image(ImageKind::Image2d, Format { order: order::RGBA, channel_type: UNSIGNED_INT8 }, [2, 2, 1]);
     let fault = photo.read_mismatch(None, Coordinates::Int([0; 3]), Texel::Float).unwrap();
-    let draft = fault.describe(&photo, "photo", Site::Source(Location::default()));
-    assert_eq!(draft.message, "`read_imagef` on image `photo`, whose channels are CL_UNSIGNED_INT8");
+    let diagnostic = fault.describe(&photo, "photo", Site::Source(Location::default()));
+    assert_eq!(diagnostic.message, "`read_imagef` on image `photo`, whose channels are CL_UNSIGNED_INT8");
     assert_eq!(
-        draft.help.unwrap(),
+        diagnostic.help.unwrap(),
         "call `read_imageui`, or create the image with CL_UNORM_INT8, which holds the same bytes"
     );
 }

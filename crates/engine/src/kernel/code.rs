@@ -2,7 +2,7 @@
 
 use clsan_codegen::{CodegenError, Debugging, Import, MachineCode};
 use clsan_diagnostic::internal::InternalError;
-use clsan_ir::{PlaceId, SiteId, Sync};
+use clsan_ir::{SiteId, SourceLocId, Sync};
 use clsan_passes::{Executable, Site, Tier, Variant};
 
 use crate::{debugger, exec};
@@ -20,12 +20,12 @@ pub struct Code {
 }
 
 impl Code {
-    pub fn new(prepared: &clsan_passes::Kernel, variant: Variant) -> Result<Self, CodegenError> {
+    pub fn new(prepared: &clsan_passes::PreparedKernel, variant: Variant) -> Result<Self, CodegenError> {
         shielded(|| {
             let executable = clsan_passes::instrument(prepared, &variant);
             let debugging =
-                Debugging { places: &prepared.places, path_of: debugger::path_of, pause_flag: debugger::pause_flag() };
-            let debugging = (variant.tier == Tier::Careful && debugger::is_attached()).then_some(&debugging);
+                Debugging { locs: &prepared.locs, path_of: debugger::path_of, pause_flag: debugger::pause_flag() };
+            let debugging = (variant.tier == Tier::Baseline && debugger::is_attached()).then_some(&debugging);
             let machine_code =
                 clsan_codegen::compile(&executable, variant.tier.is_optimised(), debugging, |import| match import {
                     Import::Hook(hook) => Some(exec::address_of(*hook)),
@@ -45,10 +45,10 @@ impl Code {
         self.executable.sites.count() as u32 + stop - 1
     }
 
-    pub fn place(&self, site: u32) -> PlaceId {
+    pub fn loc(&self, site: u32) -> SourceLocId {
         match (site as usize).checked_sub(self.executable.sites.count()) {
-            Some(point) => self.executable.sync_points.get(point).map(|point| point.place).unwrap_or_default(),
-            None => self.site(site).place,
+            Some(point) => self.executable.sync_points.get(point).map(|point| point.loc).unwrap_or_default(),
+            None => self.site(site).loc,
         }
     }
 }

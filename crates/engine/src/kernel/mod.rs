@@ -12,16 +12,16 @@ pub(crate) mod trace;
 use std::sync::{Arc, OnceLock};
 
 use clsan_diagnostic::internal::catch_internal;
-use clsan_diagnostic::{Draft, Kind, Site};
+use clsan_diagnostic::{Diagnostic, Kind, Site};
 use clsan_ir::{EntityRef, Entry, KernelInfo, Space};
 use clsan_passes::ObjectKind;
 use clsan_vendor::Device;
 pub(crate) use code::{Code, shielded};
 pub(crate) use error::LaunchError;
 use parking_lot::Mutex;
-use passage::Passage;
+use passage::LaunchDriver;
 use state::State;
-pub use tiers::Tuning;
+pub use tiers::TierOverrides;
 
 use crate::exec::{Running, StandardFloats};
 use crate::program::Linked;
@@ -43,15 +43,15 @@ pub struct Usage {
     pub indirect: (bool, bool),
 }
 
-pub struct Kernel {
+pub struct LinkedKernel {
     pub(crate) linked: Arc<Linked>,
     entry: Entry,
-    prepared: OnceLock<Result<clsan_passes::Kernel, LaunchError>>,
+    prepared: OnceLock<Result<clsan_passes::PreparedKernel, LaunchError>>,
     usage: OnceLock<Usage>,
     state: Mutex<State>,
 }
 
-impl Kernel {
+impl LinkedKernel {
     pub(crate) fn new(linked: Arc<Linked>, entry: Entry) -> Self {
         Self { linked, entry, prepared: OnceLock::new(), usage: OnceLock::new(), state: Mutex::default() }
     }
@@ -86,24 +86,24 @@ impl Kernel {
 
     /// Runs the launch to its end. Launches take turns, and nothing else may use their memory meanwhile.
     pub fn run(&self, launch: &Launch) -> Outcome {
-        self.run_tuned(launch, Tuning::from_env())
+        self.run_tuned(launch, TierOverrides::from_env())
     }
 
-    pub fn run_tuned(&self, launch: &Launch, tuning: Tuning) -> Outcome {
-        self.take_turn(launch, tuning, None)
+    pub fn run_tuned(&self, launch: &Launch, overrides: TierOverrides) -> Outcome {
+        self.take_turn(launch, overrides, None)
     }
 
     /// Runs the launch on a vendor's device if it can, and else on the CPU. What it writes stays on the device until
     /// [`crate::Allocation::fetch`].
     pub fn run_on(&self, device: &Device, launch: &Launch) -> Outcome {
-        self.take_turn(launch, Tuning::from_env(), Some(device))
+        self.take_turn(launch, TierOverrides::from_env(), Some(device))
     }
 
-    fn take_turn(&self, launch: &Launch, tuning: Tuning, device: Option<&Device>) -> Outcome {
+    fn take_turn(&self, launch: &Launch, overrides: TierOverrides, device: Option<&Device>) -> Outcome {
         let _turn = (Running::wait(), StandardFloats::enter());
         let mut early = self.construct_variables(launch);
-        let mut outcome = self.run_in_turn(launch, tuning, device);
-        clsan_ipc::deposit(Vec::new());
+        let mut outcome = self.run_in_turn(launch, overrides, device);
+        clsan_ipc::checkpoint(Vec::new());
         let may_write = |index: &usize| self.usage().writes.get(*index) != Some(&false);
         outcome
             .explain_gaps((0..launch.arguments.len()).filter(may_write).filter_map(|at| launch.arguments[at].region()));
@@ -111,7 +111,7 @@ impl Kernel {
         outcome
     }
 
-    fn construct_variables(&self, launch: &Launch) -> Vec<Draft> {
+    fn construct_variables(&self, launch: &Launch) -> Vec<Diagnostic> {
         if std::mem::replace(&mut *self.linked.constructed.lock(), true) {
             return Vec::new();
         }
@@ -122,17 +122,17 @@ impl Kernel {
             Self::new(self.linked.clone(), Entry { function, info })
         });
         constructors
-            .flat_map(|constructor| constructor.run_in_turn(&alone, Tuning::from_env(), None).findings)
+            .flat_map(|constructor| constructor.run_in_turn(&alone, TierOverrides::from_env(), None).findings)
             .collect()
     }
 
-    fn run_in_turn(&self, launch: &Launch, tuning: Tuning, device: Option<&Device>) -> Outcome {
+    fn run_in_turn(&self, launch: &Launch, overrides: TierOverrides, device: Option<&Device>) -> Outcome {
         if launch.range.items() == 0 {
             return Outcome::completed(Vec::new());
         }
         let outcome = catch_internal(|| {
             let state = &mut self.state.lock();
-            let mut passage = Passage::new(self, self.prepared()?, launch, tuning, state)?;
+            let mut passage = LaunchDriver::new(self, self.prepared()?, launch, overrides, state)?;
             let mut outcome = match device {
                 Some(device) => passage.on_device(device)?,
                 None => passage.on_cpu()?,
@@ -147,17 +147,22 @@ impl Kernel {
         let KernelInfo { name, location, .. } = self.info();
         let site = Site::Source(location.clone());
         let message = format!("clsan cannot run kernel `{name}`: {error}");
-        let draft = match error {
-            LaunchError::Internal(error) => error.draft(&format!("running kernel `{name}`"), site),
-            LaunchError::Resource(_) => Draft::new(Kind::InternalError, site, message)
+        let diagnostic = match error {
+            LaunchError::Internal(error) => error.diagnostic(&format!("running kernel `{name}`"), site),
+            LaunchError::Resource(_) => Diagnostic::new(Kind::InternalError, site, message)
                 .help("free some memory, or raise the limits that the process runs under"),
-            LaunchError::Unsupported(_) => Draft::new(Kind::Unsupported, site, message),
+            LaunchError::Unsupported(_) => Diagnostic::new(Kind::Unsupported, site, message),
         };
         let enqueued = Some(launch.enqueued.clone());
-        Outcome::stopped(vec![Draft { kernel: Some(name.clone()), launch: enqueued, stops_launch: true, ..draft }])
+        Outcome::stopped(vec![Diagnostic {
+            kernel: Some(name.clone()),
+            launch: enqueued,
+            stops_launch: true,
+            ..diagnostic
+        }])
     }
 
-    fn prepared(&self) -> Result<&clsan_passes::Kernel, LaunchError> {
+    fn prepared(&self) -> Result<&clsan_passes::PreparedKernel, LaunchError> {
         let prepare = || Ok(shielded(|| clsan_passes::prepare(&self.linked.module, self.entry.function))?);
         self.prepared.get_or_init(prepare).as_ref().map_err(LaunchError::clone)
     }

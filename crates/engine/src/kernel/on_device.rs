@@ -4,17 +4,17 @@ use clsan_passes::Variant;
 use clsan_vendor::Device;
 
 use super::LaunchError;
-use super::passage::Passage;
-use crate::device::{
+use super::passage::LaunchDriver;
+use crate::offload::{
     Trouble, {self},
 };
-use crate::{Outcome, careful};
+use crate::{Outcome, checks};
 
 fn device_failed(why: impl std::fmt::Display) -> LaunchError {
     LaunchError::Unsupported(format!("the device failed: {why}"))
 }
 
-impl Passage<'_> {
+impl LaunchDriver<'_> {
     pub fn on_device(&mut self, device: &Device) -> Result<Outcome, LaunchError> {
         let launch = self.launch;
         if launch.options.exact_footprint {
@@ -23,7 +23,7 @@ impl Passage<'_> {
         }
         let special = self.state.specialisations.for_launch(self.prepared, launch);
         let prepared = special.kernel.as_ref().unwrap_or(self.prepared);
-        let proof = special.fast.prover.prove(prepared, &self.bindings, launch, self.tuning);
+        let proof = special.fast.prover.prove(prepared, &self.bindings, launch, self.overrides);
         let mut failures = match special.on_device.run(device, prepared, &self.bindings, launch, &proof) {
             Ok(failures) if failures.is_empty() => return Ok(Outcome::completed(Vec::new())),
             Ok(failures) if failures.has_misaligned_atomic() => {
@@ -33,9 +33,9 @@ impl Passage<'_> {
             Err(Trouble::Refused(why)) => return self.away_from_device(why),
             Err(Trouble::Broke(why)) => return Err(device_failed(why)),
         };
-        let variant = Variant { unwritten: false, ..self.careful_variant() };
+        let variant = Variant { uninit: false, ..self.careful_variant() };
         let sample = failures.sample(launch);
-        let mut replay = careful::run(self.careful_attempt(variant)?, sample.as_ref());
+        let mut replay = checks::run(self.careful_attempt(variant)?, sample.as_ref());
         let dropped = sample.as_ref().map_or(0, |_| failures.dropped()).max(replay.outcome.dropped);
         failures.forget_explained(&replay, self.prepared);
         // What was harmless in the sample may not be so in other groups.
@@ -50,7 +50,7 @@ impl Passage<'_> {
     }
 
     fn away_from_device(&mut self, why: String) -> Result<Outcome, LaunchError> {
-        for allocation in device::allocations(self.bindings.targets.iter()) {
+        for allocation in offload::allocations(self.bindings.targets.iter()) {
             allocation.fetch(0..allocation.size()).map_err(device_failed)?;
         }
         self.on_host_memory(why)

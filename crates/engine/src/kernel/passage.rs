@@ -8,44 +8,47 @@ use clsan_passes::{Tier, Variant};
 
 use super::state::State;
 use super::tiers::{
-    Tuning, {self},
+    TierOverrides, {self},
 };
-use super::{Code, Kernel, LaunchError};
-use crate::careful::{
+use super::{Code, LaunchError, LinkedKernel};
+use crate::checks::{
     TooSlow, {self},
 };
-use crate::exec::{Attempt, Bindings, Watchdog};
-use crate::fast::{
-    Doubt, {self},
+use crate::exec::{Bindings, RunContext, Watchdog};
+use crate::speculate::{
+    Deopt, {self},
 };
 use crate::{Launch, Outcome};
 
-pub struct Passage<'a> {
-    pub kernel: &'a Kernel,
-    pub prepared: &'a clsan_passes::Kernel,
+pub struct LaunchDriver<'a> {
+    pub kernel: &'a LinkedKernel,
+    pub prepared: &'a clsan_passes::PreparedKernel,
     pub launch: &'a Launch<'a>,
     pub bindings: Bindings,
-    pub tuning: Tuning,
+    pub overrides: TierOverrides,
     pub state: &'a mut State,
     pub notices: Vec<String>,
 }
 
-impl<'a> Passage<'a> {
+impl<'a> LaunchDriver<'a> {
     pub fn new(
-        kernel: &'a Kernel,
-        prepared: &'a clsan_passes::Kernel,
+        kernel: &'a LinkedKernel,
+        prepared: &'a clsan_passes::PreparedKernel,
         launch: &'a Launch,
-        tuning: Tuning,
+        overrides: TierOverrides,
         state: &'a mut State,
     ) -> Result<Self, LaunchError> {
         let bindings = Bindings::new(&kernel.linked, prepared, launch);
         let bindings = bindings.ok_or_else(|| LaunchError::Resource("there is no memory for its arguments".into()))?;
-        Ok(Self { kernel, prepared, launch, bindings, tuning, state, notices: Vec::new() })
+        Ok(Self { kernel, prepared, launch, bindings, overrides, state, notices: Vec::new() })
     }
 
     pub fn on_cpu(&mut self) -> Result<Outcome, LaunchError> {
         let may_be_fast = !self.launch.options.exact_footprint
-            && self.tuning.tier.map_or_else(|| self.state.experience.may_try_fast(), |tier| tier == Tier::Fast);
+            && self
+                .overrides
+                .tier
+                .map_or_else(|| self.state.experience.may_try_fast(), |tier| tier == Tier::Speculative);
         if may_be_fast && let Some(outcome) = self.try_to_hurry()? {
             return Ok(outcome);
         }
@@ -54,9 +57,9 @@ impl<'a> Passage<'a> {
 
     /// `None` when the launch needs code that makes findings.
     fn try_to_hurry(&mut self) -> Result<Option<Outcome>, LaunchError> {
-        let is_forced = self.tuning.tier.is_some();
+        let is_forced = self.overrides.tier.is_some();
         let has_code = self.state.specialisations.has_fast_code();
-        if let Some(budget) = self.budget(Tier::Fast).filter(|_| !is_forced && !has_code) {
+        if let Some(budget) = self.budget(Tier::Speculative).filter(|_| !is_forced && !has_code) {
             match self.carefully(budget)? {
                 Ok(outcome) => return Ok(Some(outcome)),
                 Err(too_slow) if too_slow.needs_care => return Ok(None),
@@ -71,7 +74,7 @@ impl<'a> Passage<'a> {
             return Ok(None);
         }
         // Careful code mostly finds the cause of a doubt soon. If not, there may have been none.
-        let patience = if is_forced { Duration::ZERO } else { tiers::compile_time(self.prepared, Tier::Fast) };
+        let patience = if is_forced { Duration::ZERO } else { tiers::compile_time(self.prepared, Tier::Speculative) };
         match self.carefully(patience)? {
             Ok(outcome) => {
                 self.state.experience.is_wary = outcome.findings.is_empty();
@@ -81,7 +84,7 @@ impl<'a> Passage<'a> {
             Err(_) => {}
         }
         if let Some(group) = doubt.group
-            && careful::needs_care(self.careful_attempt(self.careful_variant())?, group, patience)
+            && checks::needs_care(self.careful_attempt(self.careful_variant())?, group, patience)
         {
             return Ok(None);
         }
@@ -90,10 +93,10 @@ impl<'a> Passage<'a> {
     }
 
     pub fn with_findings(&mut self) -> Result<Outcome, LaunchError> {
-        match self.tuning.tier {
-            Some(Tier::Careful | Tier::Fast) => return self.carefully_to_the_end(),
+        match self.overrides.tier {
+            Some(Tier::Baseline | Tier::Speculative) => return self.carefully_to_the_end(),
             None if self.state.brisk.is_empty() => {
-                if let Some(budget) = self.budget(Tier::Brisk)
+                if let Some(budget) = self.budget(Tier::Optimised)
                     && let Ok(outcome) = self.carefully(budget)?
                 {
                     return Ok(outcome);
@@ -111,10 +114,10 @@ impl<'a> Passage<'a> {
 
     pub fn careful_variant(&self) -> Variant {
         let has = |group| self.launch.options.checks.has(group);
-        Variant::careful(has(Group::Races), has(Group::Uninit), has(Group::Arithmetic))
+        Variant::baseline(has(Group::Races), has(Group::Uninit), has(Group::Arithmetic))
     }
 
-    pub fn careful_attempt(&mut self, variant: Variant) -> Result<Attempt<'_>, LaunchError> {
+    pub fn careful_attempt(&mut self, variant: Variant) -> Result<RunContext<'_>, LaunchError> {
         let &mut Self { kernel, prepared, launch, ref bindings, .. } = self;
         let code = match self.state.careful.take().filter(|code| code.variant == variant) {
             Some(code) => code,
@@ -122,12 +125,12 @@ impl<'a> Passage<'a> {
         };
         let code = self.state.careful.insert(code);
         let watchdog = Watchdog::start(launch.options.timeout);
-        Ok(Attempt { kernel, prepared, launch, bindings, code, watchdog })
+        Ok(RunContext { kernel, prepared, launch, bindings, code, watchdog })
     }
 
     fn carefully(&mut self, budget: Duration) -> Result<Result<Outcome, TooSlow>, LaunchError> {
         let attempt = self.careful_attempt(self.careful_variant())?;
-        let outcome = careful::run_within(attempt, budget).map(|judged| judged.outcome);
+        let outcome = checks::run_within(attempt, budget).map(|judged| judged.outcome);
         let spent = attempt.watchdog.started.elapsed();
         let experience = &mut self.state.experience;
         let needed = outcome.as_ref().err().map_or(spent, |too_slow| too_slow.expected);
@@ -137,7 +140,7 @@ impl<'a> Passage<'a> {
     }
 
     fn carefully_to_the_end(&mut self) -> Result<Outcome, LaunchError> {
-        Ok(careful::run(self.careful_attempt(self.careful_variant())?, None).outcome)
+        Ok(checks::run(self.careful_attempt(self.careful_variant())?, None).outcome)
     }
 
     /// An optimised tier has failed. A slower one finds the same, so the user only hears of it in the summary.
@@ -147,10 +150,11 @@ impl<'a> Passage<'a> {
     }
 
     fn briskly(&mut self) -> Result<Outcome, LaunchError> {
-        let wanted = Variant { tier: Tier::Brisk, watches: careful::watches(&self.bindings), ..self.careful_variant() };
-        let &mut Self { kernel, prepared, launch, ref bindings, tuning, .. } = self;
+        let wanted =
+            Variant { tier: Tier::Optimised, tracking: checks::tracking(&self.bindings), ..self.careful_variant() };
+        let &mut Self { kernel, prepared, launch, ref bindings, overrides, .. } = self;
         let State { brisk, experience, .. } = &mut *self.state;
-        let proof = brisk.prover.prove(prepared, bindings, launch, tuning);
+        let proof = brisk.prover.prove(prepared, bindings, launch, overrides);
         let code = match brisk.code(prepared, wanted, &proof, experience) {
             Ok(code) => code,
             Err(error) => {
@@ -159,33 +163,33 @@ impl<'a> Passage<'a> {
             }
         };
         let watchdog = Watchdog::start(launch.options.timeout);
-        let outcome = careful::run(Attempt { kernel, prepared, launch, bindings, code, watchdog }, None).outcome;
+        let outcome = checks::run(RunContext { kernel, prepared, launch, bindings, code, watchdog }, None).outcome;
         experience.was_faulty = !outcome.findings.is_empty();
         Ok(outcome)
     }
 
-    fn quickly(&mut self) -> Result<Outcome, Doubt> {
+    fn quickly(&mut self) -> Result<Outcome, Deopt> {
         self.try_fast_code().inspect_err(|doubt| doubt.failure.iter().for_each(|error| self.note_fallback(error)))
     }
 
-    fn try_fast_code(&mut self) -> Result<Outcome, Doubt> {
+    fn try_fast_code(&mut self) -> Result<Outcome, Deopt> {
         let base = self.careful_variant();
-        let &mut Self { kernel, launch, ref bindings, tuning, .. } = self;
+        let &mut Self { kernel, launch, ref bindings, overrides, .. } = self;
         let State { specialisations, experience, .. } = &mut *self.state;
         let special = specialisations.for_launch(self.prepared, launch);
         let prepared = special.kernel.as_ref().unwrap_or(self.prepared);
-        let proof = special.fast.prover.prove(prepared, bindings, launch, tuning);
-        let Some(plan) = fast::Plan::new(prepared, bindings, launch, &proof, experience.is_wary) else {
-            return Err(Doubt { group: None, failure: None });
+        let proof = special.fast.prover.prove(prepared, bindings, launch, overrides);
+        let Some(plan) = speculate::Plan::new(prepared, bindings, launch, &proof, experience.is_wary) else {
+            return Err(Deopt { group: None, failure: None });
         };
-        let lanes = fast::lanes_for(kernel, prepared, &launch.range, &proof, experience.is_wary, tuning.lanes);
-        let wanted = Variant { tier: Tier::Fast, watches: plan.watches.clone(), lanes, ..base };
+        let lanes = speculate::lanes_for(kernel, prepared, &launch.range, &proof, experience.is_wary, overrides.lanes);
+        let wanted = Variant { tier: Tier::Speculative, tracking: plan.tracking.clone(), lanes, ..base };
         let code = special.fast.code(prepared, wanted, &proof, experience);
-        let code = code.map_err(|error| Doubt { group: None, failure: Some(InternalError(error.to_string())) })?;
+        let code = code.map_err(|error| Deopt { group: None, failure: Some(InternalError(error.to_string())) })?;
         let watchdog = Watchdog::start(launch.options.timeout);
         let items = launch.range.items();
-        let attempt = Attempt { kernel, prepared, launch, bindings, code, watchdog };
-        let outcome = fast::run(attempt, &plan, experience.expected_fast(items));
+        let attempt = RunContext { kernel, prepared, launch, bindings, code, watchdog };
+        let outcome = speculate::run(attempt, &plan, experience.expected_fast(items));
         match outcome {
             Ok(_) => experience.ran_fast(watchdog.started.elapsed(), items),
             Err(_) => experience.doubted(),

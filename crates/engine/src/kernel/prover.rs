@@ -1,38 +1,38 @@
 //! Describes a launch to the passes, and keeps their proof for as long as the launches are alike.
 
 use clsan_diagnostic::Group;
-use clsan_passes::prove::{Extent, Proof, Shared, Situation, prove};
+use clsan_passes::prove::{Extent, LaunchFacts, Proof, Shared, prove};
 
-use super::Tuning;
+use super::TierOverrides;
 use crate::exec::{Backing, Bindings, Target};
 use crate::{Argument, Launch, Range};
 
 #[derive(Default)]
-pub struct Prover(Option<(Situation, Proof)>);
+pub struct Prover(Option<(LaunchFacts, Proof)>);
 
 impl Prover {
     /// `kernel` must be the same on every call.
     pub fn prove(
         &mut self,
-        kernel: &clsan_passes::Kernel,
+        kernel: &clsan_passes::PreparedKernel,
         bindings: &Bindings,
         launch: &Launch,
-        tuning: Tuning,
+        overrides: TierOverrides,
     ) -> Proof {
-        if !tuning.proofs {
+        if !overrides.proofs {
             return Proof::nothing(kernel);
         }
-        let situation = situation(bindings, launch);
-        self.0.take_if(|(known, _)| *known != situation);
+        let launch_facts = launch_facts(bindings, launch);
+        self.0.take_if(|(known, _)| *known != launch_facts);
         let (_, proof) = self.0.get_or_insert_with(|| {
-            let proof = prove(kernel, &situation);
-            (situation, proof)
+            let proof = prove(kernel, &launch_facts);
+            (launch_facts, proof)
         });
         proof.clone()
     }
 }
 
-fn situation(bindings: &Bindings, launch: &Launch) -> Situation {
+fn launch_facts(bindings: &Bindings, launch: &Launch) -> LaunchFacts {
     let extent = |(index, target): (usize, &Target)| {
         let (readable, writable) = target.rights();
         let shared = match &target.backing {
@@ -57,7 +57,7 @@ fn situation(bindings: &Bindings, launch: &Launch) -> Situation {
     let Range { dimensions, offset, global, local } = launch.range;
     let options = launch.options;
     let objects = bindings.targets.iter().enumerate().map(extent).collect();
-    Situation {
+    LaunchFacts {
         dimensions,
         offset,
         global,

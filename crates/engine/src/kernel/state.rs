@@ -6,11 +6,11 @@ use clsan_passes::prove::Proof;
 
 use super::Code;
 use super::prover::Prover;
-use super::tiers::Experience;
+use super::tiers::Profile;
 use crate::variants::Variants;
-use crate::{Launch, device, image};
+use crate::{Launch, image, offload};
 
-const MOST_SPECIALISATIONS: usize = 12;
+const MAX_SPECIALISATIONS: usize = 12;
 
 #[derive(Default)]
 pub struct State {
@@ -18,7 +18,7 @@ pub struct State {
     /// Brisk code leaves images to the executor, which explains their faults.
     pub brisk: Optimised,
     pub specialisations: Specialisations,
-    pub experience: Experience,
+    pub experience: Profile,
 }
 
 /// The code of one optimised tier.
@@ -36,10 +36,10 @@ impl Optimised {
     /// Code that serves a launch with this proof. `wanted` has all else.
     pub fn code(
         &mut self,
-        kernel: &clsan_passes::Kernel,
+        kernel: &clsan_passes::PreparedKernel,
         wanted: Variant,
         proof: &Proof,
-        experience: &mut Experience,
+        experience: &mut Profile,
     ) -> Result<&Code, CodegenError> {
         let compile = |wanted: &Variant, proof| {
             experience.compiled();
@@ -53,9 +53,9 @@ impl Optimised {
 pub struct Specialisation {
     known: Vec<image::Known>,
     /// `None` when there was nothing to build in.
-    pub kernel: Option<clsan_passes::Kernel>,
+    pub kernel: Option<clsan_passes::PreparedKernel>,
     pub fast: Optimised,
-    pub on_device: device::Builds,
+    pub on_device: offload::Builds,
 }
 
 #[derive(Default)]
@@ -66,12 +66,12 @@ impl Specialisations {
         self.0.iter().any(|special| !special.fast.is_empty())
     }
 
-    pub fn for_launch(&mut self, prepared: &clsan_passes::Kernel, launch: &Launch) -> &mut Specialisation {
+    pub fn for_launch(&mut self, prepared: &clsan_passes::PreparedKernel, launch: &Launch) -> &mut Specialisation {
         let known: Vec<_> = launch.arguments.iter().map(image::Known::of).collect();
         let position = self.0.iter().position(|special| special.known == known).unwrap_or_else(|| {
             let kernel = image::specialise(prepared, launch.arguments);
             let (fast, on_device) = Default::default();
-            self.0.truncate(MOST_SPECIALISATIONS - 1);
+            self.0.truncate(MAX_SPECIALISATIONS - 1);
             self.0.insert(0, Specialisation { known, kernel, fast, on_device });
             0
         });

@@ -15,24 +15,24 @@ const CAREFUL_ITEM: Duration = Duration::from_nanos(50);
 /// How much more code a kernel has in the brisk tier than in the fast one.
 const BRISK_GROWTH: f64 = 2.0;
 /// Fast code is tried again after at most this many careful launches.
-const LONGEST_PAUSE: u32 = 64;
+const MAX_PAUSE: u32 = 64;
 
 /// Overrides for choices that must not change what a launch does or finds. Tests hold them to that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tuning {
+pub struct TierOverrides {
     pub tier: Option<Tier>,
     pub proofs: bool,
     /// The lanes of fast code, whether they pay or not.
     pub lanes: Option<usize>,
 }
 
-impl Tuning {
+impl TierOverrides {
     pub fn from_env() -> Self {
-        static TUNING: OnceLock<Tuning> = OnceLock::new();
+        static TUNING: OnceLock<TierOverrides> = OnceLock::new();
         let named = |variable| std::env::var(variable).unwrap_or_default();
         *TUNING.get_or_init(|| Self {
             tier: (Tier::ALL.into_iter().find(|tier| named("CLSAN_TIER") == tier.name()))
-                .or(crate::debugger::is_attached().then_some(Tier::Careful)),
+                .or(crate::debugger::is_attached().then_some(Tier::Baseline)),
             proofs: named("CLSAN_PROOFS") != "off",
             lanes: named("CLSAN_LANES").parse().ok().filter(|lanes| [1, 4, 8, 16].contains(lanes)),
         })
@@ -41,7 +41,7 @@ impl Tuning {
 
 /// What a kernel's launches so far have shown.
 #[derive(Default)]
-pub struct Experience {
+pub struct Profile {
     /// Time spent in careful code since optimised code was last compiled.
     rent: Duration,
     /// The seconds that a work-item took in fast code, or is expected to.
@@ -56,12 +56,12 @@ pub struct Experience {
 }
 
 /// How long LLVM may take to optimise a kernel with its checks.
-pub fn compile_time(kernel: &clsan_passes::Kernel, tier: Tier) -> Duration {
-    let size = kernel.usage.instructions as f64 * if tier == Tier::Brisk { BRISK_GROWTH } else { 1.0 };
+pub fn compile_time(kernel: &clsan_passes::PreparedKernel, tier: Tier) -> Duration {
+    let size = kernel.usage.instructions as f64 * if tier == Tier::Optimised { BRISK_GROWTH } else { 1.0 };
     Duration::from_secs_f64(0.012 + size * 1e-4 + size * size * 1e-8)
 }
 
-impl Experience {
+impl Profile {
     pub fn may_try_fast(&mut self) -> bool {
         let paused = self.pause > 0;
         self.pause -= u32::from(paused);
@@ -94,7 +94,7 @@ impl Experience {
     }
 
     pub fn doubted(&mut self) {
-        self.pause = (1 << self.doubts.min(LONGEST_PAUSE.ilog2())) - 1;
+        self.pause = (1 << self.doubts.min(MAX_PAUSE.ilog2())) - 1;
         self.doubts += 1;
     }
 }

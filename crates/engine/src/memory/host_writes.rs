@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-use super::{Allocation, CHUNK, MIXED, NEVER_WRITTEN, UNWRITTEN, WRITTEN};
+use super::{Allocation, CHUNK, MIXED, NEVER_WRITTEN, UNINIT, WRITTEN};
 
 /// Even bytes are from 0x90 to 0xaf, and odd ones from 0xd0 to 0xef.
 static PATTERN: [u8; CHUNK] = {
@@ -133,11 +133,11 @@ impl Allocation {
             let pattern = &PATTERN[piece.start % CHUNK..][..piece.len()];
             match self.state(chunk) {
                 WRITTEN => {}
-                UNWRITTEN => self.edit_data(piece, |data| data.copy_from_slice(pattern)),
+                UNINIT => self.edit_data(piece, |data| data.copy_from_slice(pattern)),
                 _ => self.read_shadow(piece.clone(), |shadow| {
                     self.edit_data(piece, |data| {
-                        for ((byte, unwritten), pattern) in data.iter_mut().zip(shadow).zip(pattern) {
-                            *byte = *byte & !unwritten | pattern & unwritten;
+                        for ((byte, uninit), pattern) in data.iter_mut().zip(shadow).zip(pattern) {
+                            *byte = *byte & !uninit | pattern & uninit;
                         }
                     })
                 }),
@@ -162,7 +162,7 @@ impl Allocation {
         let copied = (self.size > MAX_FILLED && range.len() > CHUNK)
             .then(|| self.pages.private_copies(Self::MARGIN + range.start..Self::MARGIN + range.end));
         let may_be_changed = |&chunk: &usize| match self.state(chunk) {
-            UNWRITTEN => copied.as_ref().is_none_or(|copied| copied[chunk - first]),
+            UNINIT => copied.as_ref().is_none_or(|copied| copied[chunk - first]),
             state => state == MIXED,
         };
         let is_changed = |&chunk: &usize| {
@@ -205,7 +205,7 @@ impl Allocation {
     /// Gives `look` a chunk's bytes and which bits of them are unwritten.
     fn inspect<T>(&self, chunk: usize, look: impl FnOnce(&[u8], &[u8]) -> T) -> T {
         self.edit_data(self.extent(chunk), |data| match self.state(chunk) {
-            UNWRITTEN => look(data, &[NEVER_WRITTEN; CHUNK][..data.len()]),
+            UNINIT => look(data, &[NEVER_WRITTEN; CHUNK][..data.len()]),
             _ => self.read_shadow(self.extent(chunk), |shadow| look(data, shadow)),
         })
     }

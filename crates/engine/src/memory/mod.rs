@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
-use clsan_diagnostic::Draft;
+use clsan_diagnostic::Diagnostic;
 pub(crate) use pages::Pages;
 use parking_lot::Mutex;
 pub(crate) use undo::Undo;
@@ -25,7 +25,7 @@ pub(crate) const CHUNK: usize = pages::PAGE;
 pub(crate) const NEVER_WRITTEN: u8 = 0xff;
 
 // The states of a chunk.
-const UNWRITTEN: u8 = 0;
+const UNINIT: u8 = 0;
 const WRITTEN: u8 = 1;
 const MIXED: u8 = 2;
 
@@ -42,7 +42,7 @@ pub struct Allocation {
     /// Spares taking that lock.
     was_resident: AtomicBool,
     /// The mistake that may have kept a kernel from writing its unwritten bytes.
-    cause_of_gaps: Mutex<Option<Box<Draft>>>,
+    cause_of_gaps: Mutex<Option<Box<Diagnostic>>>,
 }
 
 impl Allocation {
@@ -53,7 +53,7 @@ impl Allocation {
     pub fn new(size: usize) -> Option<Self> {
         let half = size.checked_next_multiple_of(CHUNK)?.checked_add(Self::MARGIN)?;
         let pages = Pages::new(half.checked_mul(2)?)?;
-        let chunks = (0..size.div_ceil(CHUNK)).map(|_| AtomicU8::new(UNWRITTEN)).collect();
+        let chunks = (0..size.div_ceil(CHUNK)).map(|_| AtomicU8::new(UNINIT)).collect();
         Some(Self {
             pages,
             size,
@@ -74,7 +74,7 @@ impl Allocation {
     /// Makes it like a new one, which costs far less than mapping one.
     pub fn recycle(&mut self, size: usize) {
         assert!(self.suits(size));
-        self.mark_unwritten(0..self.size);
+        self.mark_uninit(0..self.size);
         self.size = size;
         self.edit_data(0..size, |data| data.fill(0));
     }
@@ -96,12 +96,12 @@ impl Allocation {
     }
 
     /// Records that these bytes no longer have a defined value.
-    pub fn mark_unwritten(&self, range: Range<usize>) {
+    pub fn mark_uninit(&self, range: Range<usize>) {
         if range.len() == self.size {
             self.leave_device();
             self.cause_of_gaps.lock().take();
         }
-        self.mark(range, UNWRITTEN, NEVER_WRITTEN);
+        self.mark(range, UNINIT, NEVER_WRITTEN);
     }
 
     /// Copies bytes together with their written state.
@@ -112,7 +112,7 @@ impl Allocation {
         let gaps = source.pieces(source_offset..source_offset + size).filter_map(|(chunk, piece)| {
             let shadow = match source.state(chunk) {
                 WRITTEN => return None,
-                UNWRITTEN => None,
+                UNINIT => None,
                 _ => Some(source.read_shadow(piece.clone(), <[u8]>::to_vec)),
             };
             Some((piece.start - source_offset + offset..piece.end - source_offset + offset, shadow))
@@ -122,7 +122,7 @@ impl Allocation {
         let cause = if gaps.is_empty() { None } else { source.cause_of_gaps() };
         for (piece, shadow) in gaps {
             let Some(shadow) = shadow else {
-                self.mark_unwritten(piece);
+                self.mark_uninit(piece);
                 continue;
             };
             self.open(piece.clone(), true);
@@ -131,12 +131,12 @@ impl Allocation {
         cause.iter().for_each(|cause| self.set_cause_of_gaps(cause));
     }
 
-    pub(crate) fn cause_of_gaps(&self) -> Option<Draft> {
+    pub(crate) fn cause_of_gaps(&self) -> Option<Diagnostic> {
         self.cause_of_gaps.lock().as_deref().cloned()
     }
 
     /// The first cause stays, so that the causes of repeated launches do not pile up.
-    pub(crate) fn set_cause_of_gaps(&self, cause: &Draft) {
+    pub(crate) fn set_cause_of_gaps(&self, cause: &Diagnostic) {
         self.cause_of_gaps.lock().get_or_insert_with(|| cause.clone().into());
     }
 
@@ -149,7 +149,7 @@ impl Allocation {
         };
         for (chunk, piece) in self.pieces(range) {
             match self.state(chunk) {
-                UNWRITTEN => {}
+                UNINIT => {}
                 WRITTEN => add(piece),
                 _ => self.read_shadow(piece.clone(), |shadow| {
                     piece.zip(shadow).filter(|(_, bits)| **bits == 0).for_each(|(at, _)| add(at..at + 1));
@@ -163,7 +163,7 @@ impl Allocation {
     pub fn retire(&self) {
         self.leave_device();
         self.pages.discard_all();
-        (0..self.chunks.len()).for_each(|chunk| self.set_state(chunk, UNWRITTEN));
+        (0..self.chunks.len()).for_each(|chunk| self.set_state(chunk, UNINIT));
     }
 
     /// The distance from a byte to its shadow.
@@ -209,9 +209,9 @@ impl Allocation {
     }
 
     /// The run of wholly or partly unwritten bytes around an offset, as far as it lies `within` a range.
-    pub(crate) fn unwritten_run(&self, offset: usize, within: Range<usize>) -> Range<usize> {
+    pub(crate) fn uninit_run(&self, offset: usize, within: Range<usize>) -> Range<usize> {
         let written_in = |(chunk, piece): (usize, Range<usize>), last: bool| match self.state(chunk) {
-            UNWRITTEN => None,
+            UNINIT => None,
             _ => self.read_shadow(piece.clone(), |shadow| {
                 let is_written = |&byte: &u8| byte == 0;
                 let found = if last { shadow.iter().rposition(is_written) } else { shadow.iter().position(is_written) };
@@ -237,7 +237,7 @@ impl Allocation {
     #[cold]
     fn mix(&self, chunk: usize) {
         let _alone = self.opening.lock();
-        if self.state(chunk) == UNWRITTEN {
+        if self.state(chunk) == UNINIT {
             self.edit_shadow(self.extent(chunk), |shadow| shadow.fill(NEVER_WRITTEN));
         }
         self.set_state(chunk, MIXED);

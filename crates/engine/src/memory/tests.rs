@@ -35,7 +35,7 @@ proptest! {
             let range = a.min(b)..a.max(b);
             match action {
                 0 => (allocation.mark_written(range.clone()), model[range].fill(true)).0,
-                1 => (allocation.mark_unwritten(range.clone()), model[range].fill(false)).0,
+                1 => (allocation.mark_uninit(range.clone()), model[range].fill(false)).0,
                 2 => {
                     let size = range.len().min(SIZE - target);
                     allocation.copy_from(target, &allocation, range.start, size);
@@ -61,16 +61,16 @@ fn host_writes_are_told_from_the_bytes_left_alone() {
         allocation.edit_data(0..CHUNK, |data| data.fill(0));
         allocation.absorb_host_writes(0..size);
         assert!(allocation.is_written(0..CHUNK));
-        assert_eq!(allocation.unwritten_run(size - 1, 0..size).end, size);
+        assert_eq!(allocation.uninit_run(size - 1, 0..size).end, size);
         assert!(!allocation.is_written(size - 1..size));
     }
 }
 
 #[test]
-fn a_last_word_left_alone_stays_unwritten() {
+fn a_last_word_left_alone_stays_uninit() {
     let allocation = Allocation::new(400).unwrap();
     allocation.expose_to_host(0..400);
     allocation.edit_data(0..396, |data| data.fill(7));
     allocation.absorb_host_writes(0..400);
-    assert_eq!(allocation.unwritten_run(398, 0..400), 396..400);
+    assert_eq!(allocation.uninit_run(398, 0..400), 396..400);
 }

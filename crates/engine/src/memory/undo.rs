@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use super::{Allocation, CHUNK, MIXED, Pages, is_clear};
 
 /// Buffers up to this size are kept for the next launch, since fresh pages cost more than the copy itself.
-const LARGEST_SPARE: usize = 256 << 20;
-const MOST_SPARES: usize = 4;
+const MAX_SPARE: usize = 256 << 20;
+const MAX_SPARES: usize = 4;
 static SPARES: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 pub struct Undo {
@@ -98,10 +98,10 @@ impl Undo {
 impl Drop for Undo {
     fn drop(&mut self) {
         let mut bytes = std::mem::take(&mut self.log.get_mut().bytes);
-        if (Pages::WORTHWHILE..=LARGEST_SPARE).contains(&bytes.capacity()) {
+        if (Pages::WORTHWHILE..=MAX_SPARE).contains(&bytes.capacity()) {
             let mut spares = SPARES.lock();
             bytes.clear();
-            if spares.len() < MOST_SPARES {
+            if spares.len() < MAX_SPARES {
                 spares.push(bytes);
             }
         }

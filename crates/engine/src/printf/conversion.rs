@@ -5,7 +5,7 @@ use clsan_ir::{Space, Type};
 use super::Argument;
 
 /// The greatest width or precision, so that one call cannot ask for unbounded output.
-pub const LARGEST_FIELD: usize = 4096;
+pub const MAX_FIELD: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Class {
@@ -46,7 +46,7 @@ fn take_while<'a>(rest: &mut &'a [u8], wanted: &[u8]) -> &'a [u8] {
 /// No digits count as 0.
 fn number(rest: &mut &[u8]) -> usize {
     let digits = take_while(rest, b"0123456789");
-    digits.iter().fold(0, |number, digit| (number * 10 + usize::from(digit - b'0')).min(LARGEST_FIELD))
+    digits.iter().fold(0, |number, digit| (number * 10 + usize::from(digit - b'0')).min(MAX_FIELD))
 }
 
 impl<'a> Conversion<'a> {

@@ -8,7 +8,7 @@ mod field;
 mod tests;
 
 use clsan_ir::Type;
-use conversion::{Class, Conversion, LARGEST_FIELD};
+use conversion::{Class, Conversion, MAX_FIELD};
 
 pub struct Argument<'a> {
     /// The type of each lane.
@@ -126,7 +126,7 @@ pub fn format(
 fn take_sizes(conversion: &mut Conversion, unused: &mut &[Argument]) {
     let [width, precision] = conversion.stars.map(|is_star| {
         let argument = is_star.then(|| unused.split_off_first())??;
-        Some((argument.lanes[0] as i32).unsigned_abs().min(LARGEST_FIELD as u32) as usize)
+        Some((argument.lanes[0] as i32).unsigned_abs().min(MAX_FIELD as u32) as usize)
     });
     conversion.width = width.unwrap_or(conversion.width);
     conversion.precision = precision.or(conversion.precision);

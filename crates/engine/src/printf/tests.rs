@@ -70,7 +70,7 @@ fn vectors_strings_and_characters_print() {
     assert_eq!(printed("%#v2hhx %v2hhd %4.1v2hf", &[BYTES, BYTES, HALF2]), "0xfa,0x7 -6,7  1.5, 0.0");
     assert_eq!(printed("%-6.4s|%2c 5%%", &[LITERAL, of(Type::I32, &[65]), INT]), "kern  | A 5%");
     assert_eq!(printed("%p %lx", &[LITERAL, LITERAL]), "0x8 8");
-    assert_eq!(printed("%99999999999999999999999d", &[INT]).len(), LARGEST_FIELD);
+    assert_eq!(printed("%99999999999999999999999d", &[INT]).len(), MAX_FIELD);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 pub(crate) use variables::Variables;
 
 use crate::kernel::shielded;
-use crate::{Kernel, Region};
+use crate::{LinkedKernel, Region};
 
 /// One compiled translation unit. Cheap to clone.
 #[derive(Clone)]
@@ -72,7 +72,7 @@ pub(crate) struct Linked {
 
 pub struct Program {
     linked: Arc<Linked>,
-    kernels: Vec<Arc<Kernel>>,
+    kernels: Vec<Arc<LinkedKernel>>,
 }
 
 impl Program {
@@ -84,11 +84,11 @@ impl Program {
             .ok_or_else(|| BuildError::new(BuildStage::Resource, "the program's variables do not fit in memory"))?;
         let linked = Arc::new(Linked { module, units: units.into(), variables, constructed: Mutex::new(false) });
         let entries = linked.module.kernels.iter();
-        let kernels = entries.map(|entry| Arc::new(Kernel::new(linked.clone(), entry.clone()))).collect();
+        let kernels = entries.map(|entry| Arc::new(LinkedKernel::new(linked.clone(), entry.clone()))).collect();
         Ok(Self { linked, kernels })
     }
 
-    pub fn kernels(&self) -> &[Arc<Kernel>] {
+    pub fn kernels(&self) -> &[Arc<LinkedKernel>] {
         &self.kernels
     }
 
@@ -105,7 +105,7 @@ impl Program {
     }
 }
 
-impl Kernel {
+impl LinkedKernel {
     /// The kernel's whole program, for [`decode_binary`].
     pub fn program_binary(&self) -> Vec<u8> {
         encode_binary(BinaryKind::Executable, &self.linked.units)

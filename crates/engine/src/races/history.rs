@@ -14,7 +14,7 @@ use crate::launch::WorkItem;
 
 const WORD: u64 = 4;
 /// With release and acquire no number of like accesses is always enough. Beyond this many, they go to the [`Overflow`].
-const MOST_ALIKE: usize = 8;
+const MAX_ALIKE: usize = 8;
 
 /// An earlier access that races with the present one.
 #[derive(Clone, Copy, Debug)]
@@ -179,7 +179,7 @@ impl History {
         }
         let new = Record::new(now, site, class, bytes);
         if alike.is_enough {
-        } else if order.synchronizes() && alike.total() >= MOST_ALIKE {
+        } else if order.synchronizes() && alike.total() >= MAX_ALIKE {
             overflow.push(word, new);
         } else if order.synchronizes() || !alike.proves_all(self.has_sub_group_barriers) {
             match records.iter_mut().find_map(|record| Some((record.joined(new)?, record))) {

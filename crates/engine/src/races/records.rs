@@ -116,9 +116,9 @@ impl Slot<'_> {
         for &record in records {
             let mut earlier = levels[..used].iter_mut().map(|level| &mut level[self.word]);
             if record.bytes().is_power_of_two()
-                && let Some((both, place)) = earlier.find_map(|place| Some((place.striped_with(record)?, place)))
+                && let Some((both, loc)) = earlier.find_map(|loc| Some((loc.striped_with(record)?, loc)))
             {
-                *place = both;
+                *loc = both;
                 continue;
             }
             if used == levels.len() {

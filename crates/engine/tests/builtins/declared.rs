@@ -6,7 +6,7 @@ use std::io::Write;
 use std::process::Command;
 
 use clsan_frontend::{EXTENSIONS, FEATURES, builtins, compile, link};
-use clsan_ir::{BlockId, Builder, Function, Op, Service, Space, Type, verify};
+use clsan_ir::{BlockId, Builder, Function, Op, RuntimeCall, Space, Type, verify};
 
 const QUALIFIERS: &str =
     "const volatile unsigned global local private constant generic read_only write_only read_write";
@@ -72,7 +72,7 @@ fn assert_all_expand(standard: &str) {
     for (function, caller) in module.functions.iter().zip(&callers) {
         assert_eq!(verify(function), Ok(()), "{caller}");
         missing.extend(function.insts().filter_map(|inst| match &inst.op {
-            Op::Service(Service::Unsupported(_)) => Some(caller.clone()),
+            Op::RuntimeCall(RuntimeCall::Unsupported(_)) => Some(caller.clone()),
             Op::Routine(name) if clsan_engine::math::routine(name).is_none() => Some(name.to_string()),
             _ => None,
         }));

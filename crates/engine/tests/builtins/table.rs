@@ -18,18 +18,18 @@ type Judge = Box<dyn Fn([u64; 3], u64) -> bool>;
 pub struct Table {
     input: Number,
     width: usize,
-    columns: Vec<(Number, String, Judge)>,
+    interleaved: Vec<(Number, String, Judge)>,
 }
 
 impl Table {
     pub fn new(input: Number, width: usize) -> Self {
-        Self { input, width, columns: Vec::new() }
+        Self { input, width, interleaved: Vec::new() }
     }
 
     /// In `expression`, `#` stands for the width in a name, `T` for the inputs' type, and `whole` and `count` are
     /// variables of that type and of `int` at that width.
     pub fn judge(&mut self, result: Number, expression: &str, judge: impl Fn([u64; 3], u64) -> bool + 'static) {
-        self.columns.push((result, expression.into(), Box::new(judge)));
+        self.interleaved.push((result, expression.into(), Box::new(judge)));
     }
 
     pub fn check(self) {
@@ -37,9 +37,9 @@ impl Table {
         let size = self.input.bits as usize / 8;
         let lanes = (0..3).flat_map(|column| inputs.iter().map(move |row| row[column]));
         let bytes: Vec<u8> = lanes.flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect();
-        let output = run(&self.source(), &bytes, self.columns.len() * ROWS * 8, ROWS / self.width);
+        let output = run(&self.source(), &bytes, self.interleaved.len() * ROWS * 8, ROWS / self.width);
         let mut wrong = Vec::new();
-        for ((result, expression, judge), column) in self.columns.iter().zip(output.chunks(ROWS * 8)) {
+        for ((result, expression, judge), column) in self.interleaved.iter().zip(output.chunks(ROWS * 8)) {
             let found = column.chunks(result.bits as usize / 8).map(little_endian);
             if let Some((row, found)) = inputs.iter().zip(found).find(|&(&row, found)| !judge(row, found)) {
                 wrong.push(format!("{expression} of {row:x?} gave {found:x}"));
@@ -61,7 +61,7 @@ impl Table {
             }
         };
         let name = self.input.name;
-        let stores = self.columns.iter().enumerate().map(store).collect::<String>();
+        let stores = self.interleaved.iter().enumerate().map(store).collect::<String>();
         let [x, y, z] = [0, 1, 2].map(load);
         let body = format!(
             "typedef {name}# T;

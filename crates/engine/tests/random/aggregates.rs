@@ -3,7 +3,7 @@
 
 use std::process::Command;
 
-use clsan_engine::{Argument, Tuning};
+use clsan_engine::{Argument, TierOverrides};
 use fastrand::Rng;
 
 use crate::harness::{CAREFUL, agrees, brisk, buffer, cases, fast, pick, range, run};
@@ -54,7 +54,7 @@ impl Writer<'_> {
         }
     }
 
-    fn place(&mut self) -> String {
+    fn loc(&mut self) -> String {
         if self.arrays.is_empty() || self.rng.u8(..4) == 0 {
             return pick(self.rng, &self.scalars).into();
         }
@@ -66,8 +66,8 @@ impl Writer<'_> {
         match self.rng.u8(..7) {
             0 | 1 => self.rng.u8(..).to_string(),
             2 => pick(self.rng, &["id", "n", "table[id]", "table[x % ITEMS]"]).into(),
-            3 => format!("((uint){} {} {})", self.place(), pick(self.rng, &["+", "^", "*", "-"]), self.number()),
-            _ => format!("(uint){}", self.place()),
+            3 => format!("((uint){} {} {})", self.loc(), pick(self.rng, &["+", "^", "*", "-"]), self.number()),
+            _ => format!("(uint){}", self.loc()),
         }
     }
 
@@ -128,7 +128,7 @@ impl Writer<'_> {
     fn statement(&mut self, depth: u32) -> String {
         let (name, element, length) = self.array();
         match self.rng.u8(..if depth == 0 { 11 } else { 14 }) {
-            0 | 1 => format!("{{ uint value = {}; {} = value; }}", self.number(), self.place()),
+            0 | 1 => format!("{{ uint value = {}; {} = value; }}", self.number(), self.loc()),
             2 => format!("x = x * 5 + {};", self.number()),
             3 => {
                 let end = self.index(length + 1);
@@ -172,7 +172,7 @@ impl Writer<'_> {
         let before = self.block(2);
         let barrier = pick(self.rng, &["", "", "barrier(CLK_LOCAL_MEM_FENCE);"]);
         let after = self.block(1);
-        let results = (2..RESULTS).map(|at| format!("out[id * {RESULTS} + {at}] = {};\n", self.place()));
+        let results = (2..RESULTS).map(|at| format!("out[id * {RESULTS} + {at}] = {};\n", self.loc()));
         let results: String = results.collect();
         let text = format!(
             "(global uint *out, global const uint *table, uint n) {{ {TYPES}
@@ -196,11 +196,11 @@ fn results_on_host(kernels: &[&str]) -> Vec<u8> {
         kernels.concat(),
         names.collect::<Vec<_>>().join(", ")
     );
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("main.c"), source).unwrap();
-    let built = Command::new("cc").args(["-w", "main.c", "-o", "main"]).current_dir(&folder).status().unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    std::fs::write(directory.path().join("main.c"), source).unwrap();
+    let built = Command::new("cc").args(["-w", "main.c", "-o", "main"]).current_dir(&directory).status().unwrap();
     assert!(built.success());
-    Command::new(folder.path().join("main")).output().unwrap().stdout
+    Command::new(directory.path().join("main")).output().unwrap().stdout
 }
 
 #[test]
@@ -224,7 +224,7 @@ fn every_tier_computes_what_the_hosts_compiler_does() {
         assert_eq!(careful.findings, [], "{text}");
         assert!(careful.memory[0] == expected, "results differ from the host's\n{text}");
         undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), fast(true, lanes)));
-        let other = if lanes == 16 { brisk(true) } else { Tuning { lanes: None, ..fast(false, 1) } };
+        let other = if lanes == 16 { brisk(true) } else { TierOverrides { lanes: None, ..fast(false, 1) } };
         agrees(&careful, &text, &kernel, range, &arguments(), other);
     }
     assert!(undoubted * 10 >= count * 9, "{undoubted} of {count}");

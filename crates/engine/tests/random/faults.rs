@@ -6,7 +6,7 @@ use clsan_engine::{Argument, Region};
 
 use crate::harness::{CAREFUL, brisk, buffer, cases, fast, outcome, pick, range, region};
 
-/// Statements that add to `sum`, with the kind that each draws. `zeros` and `unwritten` have 64 elements.
+/// Statements that add to `sum`, with the kind that each draws. `zeros` and `uninit` have 64 elements.
 const FAULTS: [(&str, Kind); 11] = [
     ("sum += zeros[i + 64];", Kind::OutOfBounds),
     ("own[i & 3] = zeros[-1 - i]; sum += own[i & 3];", Kind::OutOfBounds),
@@ -36,17 +36,21 @@ fn neither_of_two_faults_hides_the_other() {
         ([first.1, second.1], text)
     };
     for (kinds, text, kernel) in cases(40, make) {
-        for tuning in [CAREFUL, brisk(true), fast(true, 8)] {
+        for overrides in [CAREFUL, brisk(true), fast(true, 8)] {
             let flagged = |readable: bool| Argument::Pointer {
                 region: Region { readable, writable: !readable, ..region(&[0; 256], 256) },
                 offset: 0,
             };
             let arguments =
                 [buffer(&[0; 256], 256), buffer(&[0; 256], 0), flagged(true), flagged(false), buffer(&[0; 1028], 1028)];
-            let findings = outcome(&kernel, range([64, 1], [32, 1]), &arguments, tuning).findings;
-            let is_found = |kind| findings.iter().any(|draft| draft.kind == kind && draft.follows_from.is_empty());
-            assert!(kinds.into_iter().all(is_found), "{tuning:?}\n{text}\n{findings:#?}");
-            assert!(findings.iter().all(|draft| kinds.contains(&draft.kind)), "{tuning:?}\n{text}\n{findings:#?}");
+            let findings = outcome(&kernel, range([64, 1], [32, 1]), &arguments, overrides).findings;
+            let is_found =
+                |kind| findings.iter().any(|diagnostic| diagnostic.kind == kind && diagnostic.follows_from.is_empty());
+            assert!(kinds.into_iter().all(is_found), "{overrides:?}\n{text}\n{findings:#?}");
+            assert!(
+                findings.iter().all(|diagnostic| kinds.contains(&diagnostic.kind)),
+                "{overrides:?}\n{text}\n{findings:#?}"
+            );
         }
     }
 }

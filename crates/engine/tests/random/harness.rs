@@ -2,23 +2,26 @@ use std::sync::Arc;
 
 use clsan_diagnostic::{Checks, Kind};
 use clsan_engine::{
-    AddressMap, Allocation, Argument, Kernel, Launch, Located, Program, Range, Region, RegionKind, RunOptions, Tier,
-    Tuning, compile,
+    AddressMap, Allocation, Argument, Launch, LinkedKernel, Located, Program, Range, Region, RegionKind, RunOptions,
+    Tier, TierOverrides, compile,
 };
 use fastrand::Rng;
 
-pub const CAREFUL: Tuning = Tuning { tier: Some(Tier::Careful), proofs: true, lanes: None };
+pub const CAREFUL: TierOverrides = TierOverrides { tier: Some(Tier::Baseline), proofs: true, lanes: None };
 
-pub fn brisk(proofs: bool) -> Tuning {
-    Tuning { tier: Some(Tier::Brisk), proofs, lanes: None }
+pub fn brisk(proofs: bool) -> TierOverrides {
+    TierOverrides { tier: Some(Tier::Optimised), proofs, lanes: None }
 }
 
-pub fn fast(proofs: bool, lanes: usize) -> Tuning {
-    Tuning { tier: Some(Tier::Fast), proofs, lanes: Some(lanes) }
+pub fn fast(proofs: bool, lanes: usize) -> TierOverrides {
+    TierOverrides { tier: Some(Tier::Speculative), proofs, lanes: Some(lanes) }
 }
 
 /// The cases of each round, with a kernel for each. `make` gives a case and the text after `kernel void name`.
-pub fn cases<T>(count: u64, make: impl Fn(&mut Rng) -> (T, String)) -> impl Iterator<Item = (T, String, Arc<Kernel>)> {
+pub fn cases<T>(
+    count: u64,
+    make: impl Fn(&mut Rng) -> (T, String),
+) -> impl Iterator<Item = (T, String, Arc<LinkedKernel>)> {
     let rounds = std::env::var("CLSAN_TEST_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
     (0..rounds).flat_map(move |round| {
         let cases = (round * count..(round + 1) * count).map(|seed| (seed, make(&mut Rng::with_seed(seed))));
@@ -77,15 +80,20 @@ impl Seen {
     }
 }
 
-pub fn outcome(kernel: &Kernel, range: Range, arguments: &[Argument], tuning: Tuning) -> clsan_engine::Outcome {
+pub fn outcome(
+    kernel: &LinkedKernel,
+    range: Range,
+    arguments: &[Argument],
+    overrides: TierOverrides,
+) -> clsan_engine::Outcome {
     let options = RunOptions { checks: Checks::ALL, strict: false, timeout: None, threads: 3, exact_footprint: false };
     let launch = Launch { range, arguments, enqueued: Default::default(), addresses: &NoMemory, options };
-    kernel.run_tuned(&launch, tuning)
+    kernel.run_tuned(&launch, overrides)
 }
 
 /// Also tells whether fast code had no doubt.
-pub fn run(kernel: &Kernel, range: Range, arguments: &[Argument], tuning: Tuning) -> (Seen, bool) {
-    let outcome = outcome(kernel, range, arguments, tuning);
+pub fn run(kernel: &LinkedKernel, range: Range, arguments: &[Argument], overrides: TierOverrides) -> (Seen, bool) {
+    let outcome = outcome(kernel, range, arguments, overrides);
     let regions = arguments.iter().filter_map(|argument| match argument {
         Argument::Pointer { region, .. } => Some(region),
         Argument::Image(image) => Some(&image.region),
@@ -94,7 +102,10 @@ pub fn run(kernel: &Kernel, range: Range, arguments: &[Argument], tuning: Tuning
     // SAFETY: the launch is over, and each region covers its allocation.
     let bytes =
         |region: &Region| unsafe { std::slice::from_raw_parts(region.allocation.as_ptr(), region.size).to_vec() };
-    let findings = outcome.findings.into_iter().map(|draft| (draft.kind, draft.message, draft.count, draft.label));
+    let findings = outcome
+        .findings
+        .into_iter()
+        .map(|diagnostic| (diagnostic.kind, diagnostic.message, diagnostic.count, diagnostic.label));
     let seen = Seen { findings: findings.collect(), memory: regions.map(bytes).collect() };
     assert!(!seen.has(Kind::Unsupported), "{}: {:?}", kernel.info().name, seen.findings);
     (seen, outcome.was_fast)
@@ -104,14 +115,14 @@ pub fn run(kernel: &Kernel, range: Range, arguments: &[Argument], tuning: Tuning
 pub fn agrees(
     careful: &Seen,
     text: &str,
-    kernel: &Kernel,
+    kernel: &LinkedKernel,
     range: Range,
     arguments: &[Argument],
-    tuning: Tuning,
+    overrides: TierOverrides,
 ) -> bool {
-    let (seen, was_fast) = run(kernel, range, arguments, tuning);
-    assert_eq!(seen.findings, careful.findings, "{tuning:?} {range:?}\n{text}");
-    let may_differ = !seen.findings.is_empty() && tuning.tier == Some(Tier::Fast);
-    assert!(seen.memory == careful.memory || may_differ, "results differ: {tuning:?} {range:?}\n{text}");
+    let (seen, was_fast) = run(kernel, range, arguments, overrides);
+    assert_eq!(seen.findings, careful.findings, "{overrides:?} {range:?}\n{text}");
+    let may_differ = !seen.findings.is_empty() && overrides.tier == Some(Tier::Speculative);
+    assert!(seen.memory == careful.memory || may_differ, "results differ: {overrides:?} {range:?}\n{text}");
     was_fast
 }

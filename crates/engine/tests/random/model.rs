@@ -71,7 +71,7 @@ pub enum Verdict {
 }
 
 #[derive(Clone, Copy)]
-struct Touch {
+struct MemoryAccess {
     group: i32,
     item: i32,
     statement: usize,
@@ -118,7 +118,7 @@ impl Case {
         text + "sums[id] = sum;\n}"
     }
 
-    fn is_ordered(&self, space: Space, earlier: Touch, later: Touch) -> bool {
+    fn is_ordered(&self, space: Space, earlier: MemoryAccess, later: MemoryAccess) -> bool {
         let orders = |statement: &Statement| match *statement {
             Statement::Barrier { local, global, sub_group } => {
                 (if space == Space::Local { local } else { global })
@@ -139,7 +139,7 @@ impl Case {
         let mut sums = Vec::new();
         let mut races = false;
         let mut ties = false;
-        let mut unwritten = false;
+        let mut uninit = false;
         for group in 0..self.groups {
             let mut local = fresh(self.local_bytes, 0);
             let mut group_sums = vec![0u32; self.items as usize];
@@ -150,18 +150,19 @@ impl Case {
                     if !condition.holds(item, id) {
                         continue;
                     }
-                    let touch = Touch { group, item, statement, action };
+                    let touch = MemoryAccess { group, item, statement, action };
                     let memory = if space == Space::Local { &mut local } else { &mut global };
                     let start = usize::try_from(index.at([item, group, round])).ok().map(|index| index * size);
                     let Some(bytes) = start.and_then(|start| memory.get_mut(start..start + size)) else {
                         return Some(Verdict::OutOfBounds);
                     };
-                    let stored = |touch: Touch| {
+                    let stored = |touch: MemoryAccess| {
                         ((touch.group * self.items + touch.item + touch.statement as i32 * 37) % 251 + 1) as u8
                     };
                     for (_, touches) in bytes.iter_mut() {
-                        for &other in
-                            touches.iter().filter(|other: &&Touch| action == Action::Write || other.action != action)
+                        for &other in touches
+                            .iter()
+                            .filter(|other: &&MemoryAccess| action == Action::Write || other.action != action)
                         {
                             if !self.is_ordered(space, other, touch) {
                                 let is_tie =
@@ -177,14 +178,14 @@ impl Case {
                         Action::Write => Some(0x0101_0101 * u32::from(stored(touch))),
                         Action::Atomic => old.map(|old| old.wrapping_add(1)),
                         Action::Read => {
-                            unwritten |= old.is_none();
+                            uninit |= old.is_none();
                             group_sums[item as usize] = group_sums[item as usize].wrapping_add(old.unwrap_or(0));
                             continue;
                         }
                     };
                     // An update in place of a word that is only partly written has rules of its own.
                     ties |= new.is_none() && bytes.iter().any(|(byte, _)| byte.is_some());
-                    unwritten |= new.is_none() && space == Space::Global;
+                    uninit |= new.is_none() && space == Space::Global;
                     (0..).zip(bytes).for_each(|(at, (byte, _))| *byte = new.map(|new| (new >> (8 * at)) as u8));
                 }
             }
@@ -192,7 +193,7 @@ impl Case {
         }
         let verdict = if races {
             Verdict::Race
-        } else if unwritten {
+        } else if uninit {
             Verdict::Uninitialized
         } else {
             Verdict::Clean(sums)

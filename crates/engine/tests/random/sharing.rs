@@ -1,7 +1,7 @@
 //! Bounds, races and unwritten values, against the model.
 
 use clsan_diagnostic::Kind;
-use clsan_engine::{Argument, Tuning};
+use clsan_engine::{Argument, TierOverrides};
 use fastrand::Rng;
 
 use crate::harness::{CAREFUL, agrees, brisk, buffer, cases, fast, pick, range, run};
@@ -110,8 +110,8 @@ fn findings_match_the_model_in_every_tier() {
         };
         assert!(is_right, "{verdict:?}, but {:?}; {range:?}, {} written\n{text}", careful.findings, case.written_bytes);
         verdicts[position] += 1;
-        for tuning in [fast(false, lanes), fast(true, lanes), brisk(true)] {
-            undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), tuning));
+        for overrides in [fast(false, lanes), fast(true, lanes), brisk(true)] {
+            undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), overrides));
         }
     }
     assert!(verdicts.iter().all(|&count| count >= 3) && undoubted > verdicts[3], "{verdicts:?} {undoubted}");
@@ -148,14 +148,14 @@ fn one_planted_fault_in_a_large_launch_is_always_found() {
         };
         let careful = run(&kernel, range, &arguments(victim), CAREFUL).0;
         assert!(careful.has(kind) && careful.findings.len() == 1, "{:?}\n{text}", careful.findings);
-        for tuning in [fast(true, 16), fast(false, 8), fast(true, 1)] {
+        for overrides in [fast(true, 16), fast(false, 8), fast(true, 1)] {
             // A clean launch must not excuse the next one.
-            assert!(run(&kernel, range, &arguments(-5), tuning).1, "{text}");
-            agrees(&careful, &text, &kernel, range, &arguments(victim), tuning);
+            assert!(run(&kernel, range, &arguments(-5), overrides).1, "{text}");
+            agrees(&careful, &text, &kernel, range, &arguments(victim), overrides);
         }
-        for tuning in [brisk(true), brisk(false), Tuning { tier: None, ..CAREFUL }] {
-            assert_eq!(run(&kernel, range, &arguments(-5), tuning).0.findings, [], "{text}");
-            agrees(&careful, &text, &kernel, range, &arguments(victim), tuning);
+        for overrides in [brisk(true), brisk(false), TierOverrides { tier: None, ..CAREFUL }] {
+            assert_eq!(run(&kernel, range, &arguments(-5), overrides).0.findings, [], "{text}");
+            agrees(&careful, &text, &kernel, range, &arguments(victim), overrides);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The image functions, which the executor carries out.
 
-use clsan_ir::{Builder, ImageKind, ImageQuery, Op, Service, Texel, Type, Value};
+use clsan_ir::{Builder, ImageKind, ImageQuery, Op, RuntimeCall, Texel, Type, Value};
 
 use super::float::{FloatOps, to_half};
 use super::{Argument, Call, Lanes, Scalar, SourceType};
@@ -11,13 +11,13 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     let image = b.to_word(image.lanes[0]);
     if let Some(suffix) = call.name.strip_prefix("read_image") {
         let (sampler, at) = match rest {
-            [at] => (b.i64(Service::NO_SAMPLER), at),
+            [at] => (b.i64(RuntimeCall::NO_SAMPLER), at),
             [sampler, at] if sampler.ty == SourceType::Sampler => (b.to_word(sampler.lanes[0]), at),
             _ => return None,
         };
         let [x, y, z] = coordinates(b, kind, at)?;
         let (texel, lane) = texel(suffix)?;
-        let color = b.emit(Op::Service(Service::ReadImage(texel)), &[image, sampler, x, y, z], &[lane; 4]);
+        let color = b.emit(Op::RuntimeCall(RuntimeCall::ReadImage(texel)), &[image, sampler, x, y, z], &[lane; 4]);
         // A depth image gives one lane.
         let lanes = color.into_iter().take(call.result.len());
         return Some(lanes.map(|lane| if texel == Texel::Half { to_half(b, lane) } else { lane }).collect());
@@ -29,7 +29,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         let mut args = vec![image, x, y, z];
         args.extend(color.lanes.iter().map(|&lane| b.widen(lane)));
         args.resize(8, b.int(lane, 0));
-        b.effect(Op::Service(Service::WriteImage(texel)), &args);
+        b.effect(Op::RuntimeCall(RuntimeCall::WriteImage(texel)), &args);
         return Some(Vec::new());
     }
     if !rest.is_empty() || !call.result.iter().all(|ty| ty.is_int()) {
@@ -43,7 +43,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     };
     let answer = |(index, &ty): (usize, &Type)| match queries.get(index) {
         Some(&query) => {
-            let word = b.value(Op::Service(Service::ImageInfo(query)), &[image], Type::I64);
+            let word = b.value(Op::RuntimeCall(RuntimeCall::ImageInfo(query)), &[image], Type::I64);
             b.word_as(word, ty)
         }
         None => b.int(ty, 0),

@@ -1,6 +1,6 @@
 //! The LLVM intrinsics that clang emits for operators and for `__builtin_` functions.
 
-use clsan_ir::{Binary, Builder, Cast, Compare, Op, Service, Type, Value};
+use clsan_ir::{Binary, Builder, Cast, Compare, Op, RuntimeCall, Type, Value};
 
 use super::bit_field::reverse;
 use super::call::{lanewise, rows, shared_scalar};
@@ -70,7 +70,7 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Vec<Value>], result: &[Type])
             Some(vec![b.int(*result.first()?, if wants_least { 0 } else { u64::MAX })])
         }
         "trap" | "debugtrap" | "ubsantrap" => {
-            b.effect(Op::Service(Service::Trap("`__builtin_trap`".into())), &[]);
+            b.effect(Op::RuntimeCall(RuntimeCall::Trap("`__builtin_trap`".into())), &[]);
             Some(Vec::new())
         }
         "bswap" | "fshl" | "fshr" => {

@@ -1,7 +1,7 @@
 //! Vector loads and stores, asynchronous copies, and questions about generic pointers.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL};
-use clsan_ir::{Access, Binary, Builder, Compare, Op, Service, Space, Sync, Type, Value};
+use clsan_ir::{Access, Binary, Builder, Compare, Op, RuntimeCall, Space, Sync, Type, Value};
 
 use super::call::width_suffix;
 use super::convert::{Rounding, float_to_float};
@@ -105,7 +105,7 @@ fn async_copy(b: &mut Builder, args: [&Argument; 4], stride: Option<&Argument>, 
 fn points_into(b: &mut Builder, pointer: Value, space: Space) -> Value {
     match b.ty(pointer) {
         Type::Ptr(Space::Generic) => {
-            let actual = b.value(Op::Service(Service::SpaceOf), &[pointer], Type::I32);
+            let actual = b.value(Op::RuntimeCall(RuntimeCall::SpaceOf), &[pointer], Type::I32);
             b.compare_with(Compare::Eq, actual, space as u64)
         }
         known => b.bool(known == Type::Ptr(space)),

@@ -26,7 +26,7 @@ mod relational;
 mod work_item;
 
 pub use call::{Argument, Call, Scalar, SourceType};
-use clsan_ir::{Builder, Op, PrintArgument, Service, Type, Value};
+use clsan_ir::{Builder, Op, PrintArgument, RuntimeCall, Type, Value};
 pub use float::{half_to_float, to_half};
 pub use integer::{funnel_shift, sign_mask};
 
@@ -81,9 +81,9 @@ pub fn printf(b: &mut Builder, args: &[(Vec<Value>, bool)]) -> Option<Value> {
     let describe = |(lanes, is_half): &(Lanes, bool)| {
         Some(PrintArgument { lanes: u8::try_from(lanes.len()).ok().filter(|&count| count > 0)?, is_half: *is_half })
     };
-    let service = Service::Print(printed.iter().map(describe).collect::<Option<_>>()?);
+    let runtime_call = RuntimeCall::Print(printed.iter().map(describe).collect::<Option<_>>()?);
     let lanes: Lanes = args.iter().flat_map(|(lanes, _)| lanes).copied().collect();
-    Some(b.value(Op::Service(service), &lanes, Type::I32))
+    Some(b.value(Op::RuntimeCall(runtime_call), &lanes, Type::I32))
 }
 
 /// Keeps an expansion only if it gives the lanes that the caller expects.

@@ -7,8 +7,8 @@ use crate::{BuildError, BuildStage};
 
 /// Splits `file:line:column: severity: message`.
 fn diagnostic<'a>(line: &'a str, severity: &str) -> Option<(Option<Location>, &'a str)> {
-    let (place, message) = line.split_once(&format!("{severity}: "))?;
-    let mut parts = place.strip_suffix("fatal ").unwrap_or(place).trim_end_matches([':', ' ']).rsplitn(3, ':');
+    let (loc, message) = line.split_once(&format!("{severity}: "))?;
+    let mut parts = loc.strip_suffix("fatal ").unwrap_or(loc).trim_end_matches([':', ' ']).rsplitn(3, ':');
     let mut location = || {
         let column = parts.next()?.parse().ok()?;
         let line = parts.next()?.parse().ok()?;

@@ -50,10 +50,10 @@ pub fn compile_for(
     command.args(language::enables_unknown_to_clang(&source).then_some("-Wno-ignored-pragmas"));
     let start = format!("{}#line 1 \"{}\"\n", extensions.prelude(), source::PROGRAM);
     let input = [start.as_bytes(), &source, b"\n"].concat();
-    let folder = if headers.is_empty() { None } else { Some(write_sources(&input, headers)?) };
-    match folder.as_ref().map(tempfile::TempDir::path) {
+    let directory = if headers.is_empty() { None } else { Some(write_sources(&input, headers)?) };
+    match directory.as_ref().map(tempfile::TempDir::path) {
         // clang looks beside the including file first, which for its standard input is the working directory.
-        // Embedded headers must come before that, so the program is compiled from their folder.
+        // Embedded headers must come before that, so the program is compiled from their directory.
         Some(path) => {
             command.arg(path.join(INPUT_NAME)).arg("-iquote").arg(path).args(["-iquote", ".", "-I"]).arg(path)
         }
@@ -62,8 +62,8 @@ pub fn compile_for(
     let (llvm, log) = cached::run(command.args(&options.arguments), &input)
         .map_err(|failure| BuildError::new(failure.stage(), failure.to_string()))?;
 
-    // The scratch folder's name differs from run to run, and means nothing to the user.
-    let scratch = folder.as_ref().map(|folder| format!("{}/", folder.path().display()));
+    // The scratch directory's name differs from run to run, and means nothing to the user.
+    let scratch = directory.as_ref().map(|directory| format!("{}/", directory.path().display()));
     let tidy = |text: String| scratch.iter().fold(text, |text, scratch| text.replace(scratch, ""));
     let llvm = tidy(llvm);
     let log = tidy(log);
@@ -102,17 +102,17 @@ fn command(clang: &Clang, options: &Options, extensions: &Extensions) -> Command
 
 fn write_sources(input: &[u8], headers: &[(String, Vec<u8>)]) -> Result<tempfile::TempDir, Box<BuildError>> {
     let failed = |error| BuildError::new(BuildStage::Resource, format!("cannot save the program's headers: {error}"));
-    let folder = tempfile::Builder::new().prefix("clsan-headers").tempdir().map_err(failed)?;
+    let directory = tempfile::Builder::new().prefix("clsan-headers").tempdir().map_err(failed)?;
     // Of two headers with one name, the first counts.
     for (name, text) in headers.iter().rev() {
         if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
             let message = format!("the header name `{name}` must be a relative path without `..`");
             return Err(BuildError::new(BuildStage::Compile, message));
         }
-        let path = folder.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap_or(folder.path())).map_err(failed)?;
+        let path = directory.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap_or(directory.path())).map_err(failed)?;
         std::fs::write(path, source::clean(text)).map_err(failed)?;
     }
-    std::fs::write(folder.path().join(INPUT_NAME), input).map_err(failed)?;
-    Ok(folder)
+    std::fs::write(directory.path().join(INPUT_NAME), input).map_err(failed)?;
+    Ok(directory)
 }

@@ -41,7 +41,7 @@ impl Failure {
 
 /// Gives the whole IR, or none after an error in the source, and the log.
 pub fn run(clang: &Command, source: &[u8]) -> Result<(String, String), Failure> {
-    // Files in memory raise no SIGPIPE in the program, and need no temporary folder.
+    // Files in memory raise no SIGPIPE in the program, and need no temporary directory.
     let in_memory = || memfd_create("clsan-clang", MFdFlags::MFD_CLOEXEC).map(File::from).map_err(io::Error::from);
     let mut input = in_memory()?;
     let mut log = in_memory()?;

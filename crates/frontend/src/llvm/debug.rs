@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clsan_diagnostic::{Field, Layout, Shape};
-use clsan_ir::{Place, PlaceId, Places, SourceFile};
+use clsan_ir::{SourceFile, SourceLoc, SourceLocId, SourceLocs};
 use rustc_hash::FxHashMap;
 
 use super::{Document, MAX_DEPTH, Node, Record};
@@ -15,7 +15,7 @@ pub struct DebugInfo<'a> {
     files: FxHashMap<String, u32>,
     /// The file and function of each scope.
     scopes: FxHashMap<u32, (u32, Option<Arc<str>>)>,
-    places: FxHashMap<u32, PlaceId>,
+    locs: FxHashMap<u32, SourceLocId>,
     layouts: FxHashMap<u32, Arc<Layout>>,
     /// The names and nodes of the fields of all structs and classes, once one was needed.
     field_index: Option<FxHashMap<FieldKey, Vec<(String, u32)>>>,
@@ -37,20 +37,19 @@ fn opaque() -> Arc<Layout> {
 
 impl<'a> DebugInfo<'a> {
     pub fn new(document: &'a Document<'a>, sources: &'a BTreeMap<String, String>) -> Self {
-        let (files, scopes, places, layouts) = Default::default();
-        Self { document, sources, files, scopes, places, layouts, field_index: None }
+        let (files, scopes, locs, layouts) = Default::default();
+        Self { document, sources, files, scopes, locs, layouts, field_index: None }
     }
 
-    fn file(&mut self, places: &mut Places, node: &Node) -> Option<u32> {
+    fn file(&mut self, locs: &mut SourceLocs, node: &Node) -> Option<u32> {
         let name = self.document.node(node.link("file")?).text("filename")?;
         let file = self.files.entry(name).or_insert_with_key(|name| {
-            places
-                .add_file(SourceFile { name: name.clone(), text: self.sources.get(name).cloned().unwrap_or_default() })
+            locs.add_file(SourceFile { name: name.clone(), text: self.sources.get(name).cloned().unwrap_or_default() })
         });
         Some(*file)
     }
 
-    fn scope(&mut self, places: &mut Places, id: u32) -> (u32, Option<Arc<str>>) {
+    fn scope(&mut self, locs: &mut SourceLocs, id: u32) -> (u32, Option<Arc<str>>) {
         if let Some(scope) = self.scopes.get(&id) {
             return scope.clone();
         }
@@ -58,39 +57,39 @@ impl<'a> DebugInfo<'a> {
         let outward = std::iter::successors(Some(document.node(id)), |node| Some(document.node(node.link("scope")?)));
         let function = outward.take(8 * MAX_DEPTH).find(|node| node.kind == "DISubprogram");
         let function = function.and_then(|function| function.text("name")).map(Arc::from);
-        let scope = (self.file(places, &document.node(id)).unwrap_or(0), function);
+        let scope = (self.file(locs, &document.node(id)).unwrap_or(0), function);
         self.scopes.insert(id, scope.clone());
         scope
     }
 
     /// The place of a location, or of anything else that has a line.
-    pub fn place(&mut self, places: &mut Places, id: u32) -> PlaceId {
-        if let Some(&place) = self.places.get(&id) {
-            return place;
+    pub fn loc(&mut self, locs: &mut SourceLocs, id: u32) -> SourceLocId {
+        if let Some(&loc) = self.locs.get(&id) {
+            return loc;
         }
         let node = self.document.node(id);
         let (file, function) =
-            self.scope(places, if node.kind == "DILocation" { node.link("scope").unwrap_or(id) } else { id });
+            self.scope(locs, if node.kind == "DILocation" { node.link("scope").unwrap_or(id) } else { id });
         let [line, column] = ["line", "column"].map(|key| node.number(key).unwrap_or(0) as u32);
-        let place = places.add(Place { file, line, column, function, caller: None });
-        self.places.insert(id, place);
-        place
+        let loc = locs.add(SourceLoc { file, line, column, function, caller: None });
+        self.locs.insert(id, loc);
+        loc
     }
 
-    pub fn layout(&mut self, places: &mut Places, id: Option<u32>) -> Arc<Layout> {
-        self.layout_within(places, id, MAX_DEPTH)
+    pub fn layout(&mut self, locs: &mut SourceLocs, id: Option<u32>) -> Arc<Layout> {
+        self.layout_within(locs, id, MAX_DEPTH)
     }
 
     /// The layout of what a pointer type points to.
-    pub fn pointee(&mut self, places: &mut Places, id: Option<u32>) -> Arc<Layout> {
+    pub fn pointee(&mut self, locs: &mut SourceLocs, id: Option<u32>) -> Arc<Layout> {
         let document = self.document;
         let inward =
             std::iter::successors(id.map(|id| document.node(id)), |node| Some(document.node(node.link("baseType")?)));
         let pointer = inward.take(MAX_DEPTH).find(|node| node.field("tag") == Some("DW_TAG_pointer_type"));
-        self.layout(places, pointer.and_then(|pointer| pointer.link("baseType")))
+        self.layout(locs, pointer.and_then(|pointer| pointer.link("baseType")))
     }
 
-    fn layout_within(&mut self, places: &mut Places, id: Option<u32>, depth: usize) -> Arc<Layout> {
+    fn layout_within(&mut self, locs: &mut SourceLocs, id: Option<u32>, depth: usize) -> Arc<Layout> {
         let (Some(id), Some(depth)) = (id, depth.checked_sub(1)) else { return opaque() };
         if let Some(layout) = self.layouts.get(&id) {
             return layout.clone();
@@ -100,7 +99,7 @@ impl<'a> DebugInfo<'a> {
         let node = self.document.node(id);
         let name = node.text("name").unwrap_or_default();
         let size = node.number("size").unwrap_or(0) / 8;
-        let mut base = || self.layout_within(places, node.link("baseType"), depth);
+        let mut base = || self.layout_within(locs, node.link("baseType"), depth);
         let layout = match node.field("tag").unwrap_or_default().trim_start_matches("DW_TAG_") {
             _ if node.kind == "DIBasicType" => Arc::new(Layout { name, size, shape: basic_shape(&node) }),
             "typedef" => {
@@ -123,13 +122,13 @@ impl<'a> DebugInfo<'a> {
                 self.array(&node, element, size)
             }
             "structure_type" | "class_type" | "union_type" if node.field("elements").is_some() => {
-                let fields = self.fields(places, &node, depth);
-                let location = self.place(places, id);
+                let fields = self.fields(locs, &node, depth);
+                let location = self.loc(locs, id);
                 let shape = Shape::Record {
                     names: Some(name.clone()).filter(|name| !name.is_empty()).into_iter().collect(),
                     is_union: node.field("tag") == Some("DW_TAG_union_type"),
                     fields,
-                    location: Some(places.location(location)),
+                    location: Some(locs.location(location)),
                 };
                 Arc::new(Layout { name, size, shape })
             }
@@ -169,18 +168,18 @@ impl<'a> DebugInfo<'a> {
         })
     }
 
-    fn fields(&mut self, places: &mut Places, record: &Node, depth: usize) -> Vec<Field> {
+    fn fields(&mut self, locs: &mut SourceLocs, record: &Node, depth: usize) -> Vec<Field> {
         let mut fields = Vec::new();
         for id in self.elements(record) {
             let node = self.document.node(id);
             let is_static = node.field("flags").is_some_and(|flags| flags.contains("DIFlagStaticMember"));
             if matches!(node.field("tag"), Some("DW_TAG_member" | "DW_TAG_inheritance")) && !is_static {
-                let place = self.place(places, id);
+                let loc = self.loc(locs, id);
                 fields.push(Field {
                     name: node.text("name").unwrap_or_default(),
                     offset: node.number("offset").unwrap_or(0) / 8,
-                    layout: self.layout_within(places, node.link("baseType"), depth),
-                    location: Some(places.location(place)),
+                    layout: self.layout_within(locs, node.link("baseType"), depth),
+                    location: Some(locs.location(loc)),
                 });
             }
         }
@@ -190,11 +189,11 @@ impl<'a> DebugInfo<'a> {
     /// The source's name and place for a field of an LLVM struct. `hint` is a name that starts with the field's.
     pub fn field(
         &mut self,
-        places: &mut Places,
+        locs: &mut SourceLocs,
         record: &Record,
         index: usize,
         hint: &str,
-    ) -> Option<(String, PlaceId)> {
+    ) -> Option<(String, SourceLocId)> {
         if self.field_index.is_none() {
             self.field_index = Some(self.index_fields());
         }
@@ -204,7 +203,7 @@ impl<'a> DebugInfo<'a> {
         let key = FieldKey { record: name, record_size: record.size * 8, offset: offset * 8, size: ty.size() * 8 };
         let candidates = fields.get(&key).or_else(|| fields.get(&FieldKey { record: None, ..key }))?;
         let (name, id) = candidates.iter().max_by_key(|&field| (hint.starts_with(&field.0), field))?.clone();
-        Some((name, self.place(places, id)))
+        Some((name, self.loc(locs, id)))
     }
 
     fn index_fields(&self) -> FxHashMap<FieldKey, Vec<(String, u32)>> {

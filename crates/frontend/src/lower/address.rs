@@ -1,7 +1,7 @@
 //! Address arithmetic, and the points where a pointer enters an array inside a struct.
 
 use clsan_diagnostic::{Layout, Shape};
-use clsan_ir::{Binary, EntityRef, Member, MemberId, MemberRole, Op, Owner, PlaceId, Type, Value};
+use clsan_ir::{Binary, EntityRef, Op, Owner, SourceLocId, SubObject, SubObjectId, SubObjectRole, Type, Value};
 
 use super::Symbol;
 use super::function::Lowering;
@@ -23,7 +23,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let is_field = matches!((pointee, &indices[..]), (Ty::Record(_), [first, _]) if first.signed() == Some(0));
         let mut pointer = if is_field { self.accessed(base, pointee)? } else { self.scalar(base)? };
         if let Some(member) = self.folded_member(base, pointee) {
-            pointer = self.b.value(Op::Member(member), &[pointer], self.b.ty(pointer));
+            pointer = self.b.value(Op::SubObject(member), &[pointer], self.b.ty(pointer));
         }
         if matches!(pointee, Ty::Record(record) if record.holds_array) {
             pointer = self.b.as_struct(pointer, pointee.size());
@@ -36,7 +36,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 let (offset, part) = ty.part(field)?;
                 pointer = self.b.offset_by(pointer, offset);
                 if let Some(member) = self.member(record, field as usize) {
-                    pointer = self.b.value(Op::Member(member), &[pointer], self.b.ty(pointer));
+                    pointer = self.b.value(Op::SubObject(member), &[pointer], self.b.ty(pointer));
                 }
                 ty = part;
                 continue;
@@ -56,7 +56,7 @@ impl<'a> Lowering<'a, '_, '_> {
         self.b.offset(start, bytes)
     }
 
-    fn member(&mut self, record: &Record, field: usize) -> Option<MemberId> {
+    fn member(&mut self, record: &Record, field: usize) -> Option<SubObjectId> {
         let ty @ Ty::Array(length, element) = &record.fields[field].1 else { return None };
         // A last array of no or one element stands for one of any length. Arrays of bytes after it are padding.
         let is_padding = |(_, ty): &(u64, Ty)| matches!(ty, Ty::Array(_, byte) if **byte == Ty::Int(8));
@@ -69,16 +69,16 @@ impl<'a> Lowering<'a, '_, '_> {
             return Some(id);
         }
         let scope = &mut *self.scope;
-        let (name, place) = scope.debug.field(&mut scope.module.places, record, field, self.result_name)?;
+        let (name, loc) = scope.debug.field(&mut scope.module.locs, record, field, self.result_name)?;
         let owner = Some(Owner { offset: record.fields[field].0, size: record.size });
         let record = record.name.split('.').nth(1).unwrap_or_default().to_owned();
-        let id = self.scope.module.add_member(Member {
+        let id = self.scope.module.add_sub_object(SubObject {
             name,
-            role: MemberRole::Field(record),
+            role: SubObjectRole::Field(record),
             size: ty.size(),
             element_size: element.size(),
             owner,
-            place,
+            loc,
         });
         self.scope.members.insert(key, id);
         Some(id)
@@ -93,17 +93,17 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// LLVM folds the step from a global struct to its field into a plain address. The array type that is then
     /// indexed gives the field away.
-    fn folded_member(&mut self, base: &Typed, pointee: &Ty) -> Option<MemberId> {
+    fn folded_member(&mut self, base: &Typed, pointee: &Ty) -> Option<SubObjectId> {
         let Ty::Array(2.., element) = pointee else { return None };
         let (layout, offset) = self.place_in_global(base)?;
         let (record, name, owner) = array_field(layout, offset, pointee.size())?;
-        Some(self.scope.module.add_member(Member {
+        Some(self.scope.module.add_sub_object(SubObject {
             name,
-            role: MemberRole::Field(record),
+            role: SubObjectRole::Field(record),
             size: pointee.size(),
             element_size: element.size(),
             owner: Some(owner),
-            place: PlaceId::default(),
+            loc: SourceLocId::default(),
         }))
     }
 }

@@ -1,7 +1,7 @@
 //! One function: its blocks and its control flow.
 
 use clsan_ir::{
-    BlockId, Builder, Compare, Edge, EntityRef, Function, FunctionId, Op, Service, Terminator, Value, VariableId,
+    BlockId, Builder, Compare, Edge, EntityRef, Function, FunctionId, Op, RuntimeCall, Terminator, Value, VariableId,
 };
 use rustc_hash::FxHashMap;
 
@@ -47,10 +47,9 @@ pub fn declare<'a>(document: &Document<'a>, definition: &Definition<'a>) -> Func
 
 pub fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &Definition<'a>) -> Function {
     let mut function = scope.module.functions[id.index()].clone();
-    let place =
-        definition.attachment("dbg").map(|id| scope.debug.place(&mut scope.module.places, id)).unwrap_or_default();
+    let loc = definition.attachment("dbg").map(|id| scope.debug.loc(&mut scope.module.locs, id)).unwrap_or_default();
     let (values, forward, blocks, incoming, unmarked, partial_loads, next_store_is_done, rows) = Default::default();
-    let b = Builder { function: &mut function, block: BlockId::ENTRY, place };
+    let b = Builder { function: &mut function, block: BlockId::ENTRY, loc };
     let lowering = Lowering {
         scope,
         b,
@@ -72,7 +71,7 @@ pub fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &Definit
         clsan_ir::verify(&function).map_err(malformed)
     });
     if let Err(error) = verified {
-        super::replace_with_stop(&mut function, &error, place);
+        super::replace_with_stop(&mut function, &error, loc);
     }
     function
 }
@@ -102,7 +101,7 @@ impl<'a> Lowering<'a, '_, '_> {
                     lines.by_ref().map(|(_, line)| line).take_while(|line| !line.trim().starts_with(']')).collect();
                 self.switch(&mut Cursor::new(line), &cases)?;
             } else if let Err(error) = self.instruction(line) {
-                self.b.effect(Op::Service(error.stop()), &[]);
+                self.b.effect(Op::RuntimeCall(error.stop()), &[]);
                 first_error.get_or_insert(error);
             }
         }
@@ -156,9 +155,9 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         let cursor = &mut Cursor::new(line);
         if let Some(id) = cursor.trailing("!dbg !") {
-            let place = self.scope.debug.place(&mut self.scope.module.places, id);
-            if self.scope.module.places.get(place).line != 0 {
-                self.b.place = place;
+            let loc = self.scope.debug.loc(&mut self.scope.module.locs, id);
+            if self.scope.module.locs.get(loc).line != 0 {
+                self.b.loc = loc;
             }
         }
         self.result_name = if cursor.at("%") { cursor.name("%")? } else { "" };
@@ -195,7 +194,7 @@ impl<'a> Lowering<'a, '_, '_> {
             "ret" => Terminator::Return(self.next(cursor)?.1.into()),
             _ => {
                 let what = "a point that it should never reach, such as the end of a function that must return a value";
-                self.b.effect(Op::Service(Service::Trap(what.into())), &[]);
+                self.b.effect(Op::RuntimeCall(RuntimeCall::Trap(what.into())), &[]);
                 return Ok(());
             }
         };

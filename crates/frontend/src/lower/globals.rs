@@ -21,8 +21,8 @@ pub fn define(scope: &mut Scope, id: VariableId, symbol: &str, global: &Global) 
     if let Some(debug) = global.debug.and_then(|expression| scope.document.node(expression).link("var")) {
         let node = scope.document.node(debug);
         variable.name = node.text("name").unwrap_or_default();
-        variable.place = scope.debug.place(&mut scope.module.places, debug);
-        variable.layout = Some(scope.debug.layout(&mut scope.module.places, node.link("type")));
+        variable.loc = scope.debug.loc(&mut scope.module.locs, debug);
+        variable.layout = Some(scope.debug.layout(&mut scope.module.locs, node.link("type")));
     }
     if let Some(initial) = &global.initial {
         write(scope, &mut variable, 0, initial)

@@ -54,8 +54,8 @@ pub fn entry<'a>(scope: &mut Scope<'a, '_>, kernel: &'a Definition<'a>) -> Resul
 }
 
 fn location(scope: &mut Scope, id: u32) -> Location {
-    let place = scope.debug.place(&mut scope.module.places, id);
-    scope.module.places.location(place)
+    let loc = scope.debug.loc(&mut scope.module.locs, id);
+    scope.module.locs.location(loc)
 }
 
 fn wrapper(info: &KernelInfo, signature: &Signature, callee: FunctionId) -> Result<Function> {
@@ -69,7 +69,7 @@ fn wrapper(info: &KernelInfo, signature: &Signature, callee: FunctionId) -> Resu
                 let bytes = param(Type::Ptr(Space::Private));
                 for (offset, lane) in ty.leaves()? {
                     let address = builder.offset_by(bytes, offset);
-                    args.push(builder.value(Op::Peek, &[address], lane));
+                    args.push(builder.value(Op::UncheckedLoad, &[address], lane));
                 }
             }
             ParameterKind::Value { .. } | ParameterKind::Pointer(_) => args.push(param(ty.scalar()?)),
@@ -104,10 +104,10 @@ fn parameters<'a>(
         let kind = kind(ty, by_value.as_ref(), &text(&base_types), &text(&accesses));
         let variable = declared.iter().find(|(number, _)| *number == index as u64 + 1).map(|(_, id)| *id);
         let declared_type = variable.and_then(|id| document.node(id).link("type"));
-        let places = &mut scope.module.places;
+        let locs = &mut scope.module.locs;
         let layout = match kind {
-            ParameterKind::Value { .. } => Some(scope.debug.layout(places, declared_type)),
-            ParameterKind::Pointer(_) => Some(scope.debug.pointee(places, declared_type)),
+            ParameterKind::Value { .. } => Some(scope.debug.layout(locs, declared_type)),
+            ParameterKind::Pointer(_) => Some(scope.debug.pointee(locs, declared_type)),
             _ => None,
         };
         parameters.push(Parameter {

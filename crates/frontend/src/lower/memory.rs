@@ -131,11 +131,9 @@ impl<'a> Lowering<'a, '_, '_> {
 
     fn add_variable(&mut self, ty: &Ty, align: u64) -> VariableId {
         let module = &mut *self.scope.module;
-        let function = module.places.get(self.b.place).function.as_deref().filter(|_| self.result_name == "retval");
+        let function = module.locs.get(self.b.loc).function.as_deref().filter(|_| self.result_name == "retval");
         let name = function.map(|function| format!("{function}()")).unwrap_or_default();
-        module
-            .variables
-            .push(Variable { place: self.b.place, ..Variable::new(name, Space::Private, ty.size(), align) });
+        module.variables.push(Variable { loc: self.b.loc, ..Variable::new(name, Space::Private, ty.size(), align) });
         VariableId::new(module.variables.len() - 1)
     }
 
@@ -167,8 +165,8 @@ impl<'a> Lowering<'a, '_, '_> {
             return;
         }
         variable.name = node.text("name").unwrap_or_default();
-        variable.place = scope.debug.place(&mut scope.module.places, debug);
-        variable.layout = Some(scope.debug.layout(&mut scope.module.places, node.link("type")));
+        variable.loc = scope.debug.loc(&mut scope.module.locs, debug);
+        variable.layout = Some(scope.debug.layout(&mut scope.module.locs, node.link("type")));
         // A parameter is declared after it got its value.
         if node.field("arg").is_none() {
             // A jump can skip a declaration, so only the costly start of a large variable is left to it alone.

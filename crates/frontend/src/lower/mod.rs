@@ -1,6 +1,6 @@
 //! Lowers LLVM modules into one IR module.
 //!
-//! An instruction that cannot be lowered becomes [`clsan_ir::Service::Unsupported`], so it matters only to a kernel that
+//! An instruction that cannot be lowered becomes [`clsan_ir::RuntimeCall::Unsupported`], so it matters only to a kernel that
 //! reaches it.
 
 mod address;
@@ -18,7 +18,7 @@ mod subscript;
 mod wide;
 
 use clsan_ir::{
-    BlockId, Builder, EntityRef, Function, FunctionId, MemberId, Module, Op, PlaceId, Terminator, VariableId,
+    BlockId, Builder, EntityRef, Function, FunctionId, Module, Op, SourceLocId, SubObjectId, Terminator, VariableId,
 };
 use fixedbitset::FixedBitSet;
 pub use narrow::narrow_vector_accesses;
@@ -41,9 +41,9 @@ struct Scope<'a, 'm> {
     debug: DebugInfo<'a>,
     /// The unit's own symbols, and those that other units export.
     symbols: FxHashMap<&'a str, Symbol>,
-    members: FxHashMap<(String, usize), MemberId>,
+    members: FxHashMap<(String, usize), SubObjectId>,
     /// Uses of symbols that no unit defines: the function, the name and the place.
-    undefined: &'m mut Vec<(FunctionId, String, PlaceId)>,
+    undefined: &'m mut Vec<(FunctionId, String, SourceLocId)>,
 }
 
 pub fn link(units: &[&Unit]) -> Result<Module, Box<BuildError>> {
@@ -159,7 +159,7 @@ fn is_inline(document: &Document, definition: &Definition) -> bool {
 }
 
 /// Fails if a kernel can reach a symbol that nothing defines.
-fn refuse_undefined(module: &Module, undefined: &[(FunctionId, String, PlaceId)]) -> Result<(), Box<BuildError>> {
+fn refuse_undefined(module: &Module, undefined: &[(FunctionId, String, SourceLocId)]) -> Result<(), Box<BuildError>> {
     let mut reached = FixedBitSet::with_capacity(module.functions.len());
     let mut pending: Vec<_> = module.kernels.iter().map(|kernel| kernel.function).collect();
     while let Some(id) = pending.pop().filter(|_| !undefined.is_empty()) {
@@ -168,19 +168,19 @@ fn refuse_undefined(module: &Module, undefined: &[(FunctionId, String, PlaceId)]
             pending.extend(insts.filter_map(|inst| if let Op::Call(callee) = inst.op { Some(callee) } else { None }));
         }
     }
-    let Some((_, name, place)) = undefined.iter().find(|(user, ..)| reached[user.index()]) else { return Ok(()) };
+    let Some((_, name, loc)) = undefined.iter().find(|(user, ..)| reached[user.index()]) else { return Ok(()) };
     let mut error = BuildError::new(BuildStage::Link, format!("`{name}` is used but never defined"));
-    error.location = Some(module.places.location(*place));
+    error.location = Some(module.locs.location(*loc));
     Err(error)
 }
 
 /// Replaces the body of `function` with a stop that names what clsan cannot run.
-pub fn replace_with_stop(function: &mut Function, error: &LowerError, place: PlaceId) {
+pub fn replace_with_stop(function: &mut Function, error: &LowerError, loc: SourceLocId) {
     function.blocks.truncate(1);
     let results = function.results.clone();
     let mut builder = Builder::new(function, BlockId::ENTRY);
     builder.take(BlockId::ENTRY);
-    builder.place = place;
-    let results = builder.emit(Op::Service(error.stop()), &[], &results);
+    builder.loc = loc;
+    let results = builder.emit(Op::RuntimeCall(error.stop()), &[], &results);
     builder.end(Terminator::Return(results));
 }

@@ -53,7 +53,7 @@ fn split(builder: &mut Builder, inst: &Inst, keeps: impl Fn(usize) -> bool) {
         Op::Store(access) => (access, &inst.args[1..]),
         _ => return builder.push(inst.clone()),
     };
-    builder.place = inst.place;
+    builder.loc = inst.loc;
     let positions: Vec<usize> = (0..lanes.len()).filter(|&lane| keeps(lane)).collect();
     for run in positions.chunk_by(|a, b| a + 1 == *b) {
         let lead = run[0] as u64 * builder.ty(lanes[0]).bytes();
@@ -65,7 +65,7 @@ fn split(builder: &mut Builder, inst: &Inst, keeps: impl Fn(usize) -> bool) {
                 op: Op::Load(access),
                 args: [pointer][..].into(),
                 results: lanes.into(),
-                place: inst.place,
+                loc: inst.loc,
             }),
             _ => builder.store(access, pointer, lanes),
         }

@@ -73,7 +73,7 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// Puts back the kind of mistake that clang folded to `poison`, so that the checks meet it.
     fn folded_mistake(&mut self, ty: Type) -> Value {
-        if self.scope.unit.zero_divisions.contains(&self.scope.module.places.get(self.b.place).line) {
+        if self.scope.unit.zero_divisions.contains(&self.scope.module.locs.get(self.b.loc).line) {
             let one = self.b.int(ty, 1);
             return self.b.with(Binary::SDiv, one, 0);
         }
@@ -95,7 +95,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let name = name.strip_prefix("__clang_ocl_kern_imp_").unwrap_or(name);
         // Names that start with `__` are clang's own, for pipes and blocks.
         if !name.starts_with("__") && !name.starts_with("_Z") && !name.starts_with("llvm.") {
-            self.scope.undefined.push((self.id, name.to_owned(), self.b.place));
+            self.scope.undefined.push((self.id, name.to_owned(), self.b.loc));
         }
         let mangled = name.strip_prefix("_Z").and_then(|rest| {
             let letters = rest.trim_start_matches(|character: char| character.is_ascii_digit());

@@ -4,7 +4,7 @@
 //! itself is held to the row, and not one in a first row that the source spells out.
 
 use clsan_diagnostic::Shape;
-use clsan_ir::{Member, MemberRole, Op, Value};
+use clsan_ir::{Op, SubObject, SubObjectRole, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::function::Lowering;
@@ -45,10 +45,11 @@ impl<'a> Lowering<'a, '_, '_> {
         if !is_row || index.signed().is_some_and(|index| (index as u64) < *length) {
             return Ok(());
         }
-        let member = self.scope.module.add_member(Member::unnamed(MemberRole::Row, row.size(), element.size()));
+        let member =
+            self.scope.module.add_sub_object(SubObject::unnamed(SubObjectRole::Row, row.size(), element.size()));
         let start = self.scalar(base)?;
         let index = self.scalar(index)?;
-        let start = self.b.value(Op::Member(member), &[start], self.b.ty(start));
+        let start = self.b.value(Op::SubObject(member), &[start], self.b.ty(start));
         let address = self.element_at(start, index, element.size());
         self.rows.elements.insert(self.result_name, (address, element.size()));
         Ok(())

@@ -2,7 +2,7 @@
 
 use clsan_frontend::spirv::SpecializeError;
 use clsan_frontend::{Spirv, link};
-use clsan_ir::{Module, Op, ParameterKind, Service, Space, verify};
+use clsan_ir::{Module, Op, ParameterKind, RuntimeCall, Space, verify};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
@@ -19,9 +19,10 @@ fn build(bytes: &[u8]) -> Result<Module, String> {
     link(&[&Spirv::new(bytes).map_err(|error| error.to_string())?.into()]).map_err(|error| error.message)
 }
 
-fn stops(module: &Module) -> Vec<String> {
+fn sync_point_ids(module: &Module) -> Vec<String> {
     let insts = module.functions.iter().flat_map(|function| function.insts());
-    let named = |op: &Op| if let Op::Service(Service::Unsupported(what)) = op { Some(what.to_string()) } else { None };
+    let named =
+        |op: &Op| if let Op::RuntimeCall(RuntimeCall::Unsupported(what)) = op { Some(what.to_string()) } else { None };
     insts.filter_map(|inst| named(&inst.op)).collect()
 }
 
@@ -58,7 +59,7 @@ fn stored_constant(module: &Module) -> Option<u64> {
 fn every_flavour_gives_lines_and_names() {
     for sample in SAMPLES {
         let module = build(sample).unwrap();
-        assert_eq!(stops(&module), [""; 0]);
+        assert_eq!(sync_point_ids(&module), [""; 0]);
         let [paint, gather] = &module.kernels[..] else { panic!("there are two kernels") };
         let names: Vec<_> = paint.info.parameters.iter().map(|parameter| &parameter.name[..]).collect();
         assert_eq!(names, ["in", "out", "table", "n"]);
@@ -66,7 +67,7 @@ fn every_flavour_gives_lines_and_names() {
         assert_eq!(gather.info.parameters[0].kind, ParameterKind::Pointer(Space::Global));
         assert_eq!(gather.info.required_group_size, Some([8, 1, 1]));
         let mut insts = module.functions.iter().flat_map(|function| function.insts());
-        let at = module.places.location(insts.find(|inst| matches!(inst.op, Op::Atomic(_))).unwrap().place);
+        let at = module.locs.location(insts.find(|inst| matches!(inst.op, Op::Atomic(_))).unwrap().loc);
         assert!(at.file.ends_with("sample.cl") && at.line == 32, "{at:?}");
     }
 }
@@ -112,14 +113,14 @@ fn integers_of_odd_widths_wrap_and_keep_their_sign() {
 #[test]
 fn what_cannot_run_is_named() {
     let module = build(&assemble(&[], &[(Spv::GetNumPipePackets, vec![2, 10, 9, 9, 9])])).unwrap();
-    assert_eq!(stops(&module), ["the SPIR-V instruction OpGetNumPipePackets"]);
+    assert_eq!(sync_point_ids(&module), ["the SPIR-V instruction OpGetNumPipePackets"]);
 }
 
 #[test]
 fn deep_and_huge_definitions_meet_a_limit() {
     let nested = |first: (Spv, Vec<u32>), next: fn(u32) -> (Spv, Vec<u32>), count, last: Spv, operands| {
         let globals: Vec<_> = [first].into_iter().chain((11..=count).map(next)).collect();
-        stops(&build(&assemble(&globals, &[(last, operands)])).unwrap()).concat()
+        sync_point_ids(&build(&assemble(&globals, &[(last, operands)])).unwrap()).concat()
     };
     let one = || (Spv::Constant, vec![2, 10, 1]);
     let empty = || (Spv::TypeStruct, vec![10]);

@@ -19,7 +19,7 @@
 //! ```
 //!
 //! What is fixed in an operation goes in brackets. Besides numbers and addresses, the constants are `spare`,
-//! `unwritten[$variable, offset]` and `object[index]`. A name that is empty or taken gets `#index` after it.
+//! `uninit[$variable, offset]` and `object[index]`. A name that is empty or taken gets `#index` after it.
 //! Of a place only the line is kept, and layouts and what only the host API reports are left out.
 
 mod op;

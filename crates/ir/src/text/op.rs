@@ -4,8 +4,8 @@ use super::words::{Labels, label_at, type_name, type_named, with_attributes};
 use crate::abi::Hook;
 use crate::{
     Access, Atomic, AtomicOp, Binary, Cast, Collective, Combine, Compare, EntityRef, FunctionId, ImageAccess,
-    ImageKind, ImageQuery, Level, MemberId, Op, ParameterKind, PrintArgument, Query, Service, SiteId, Sync, Texel,
-    Type, Unary,
+    ImageKind, ImageQuery, Level, Op, ParameterKind, PrintArgument, Query, RuntimeCall, SiteId, SubObjectId, Sync,
+    Texel, Type, Unary,
 };
 
 /// The operations that have no attributes.
@@ -19,11 +19,11 @@ const PLAIN: &[(&str, Op)] = &[
     ("yield", Op::Sync(Sync::Yield)),
     ("fence", Op::Fence),
     ("wait_events", Op::Sync(Sync::WaitEvents)),
-    ("space_of", Op::Service(Service::SpaceOf)),
+    ("space_of", Op::RuntimeCall(RuntimeCall::SpaceOf)),
     ("require", Op::Require),
     ("context", Op::Context),
     ("frame", Op::Frame),
-    ("peek", Op::Peek),
+    ("peek", Op::UncheckedLoad),
 ];
 
 macro_rules! spelled {
@@ -40,8 +40,8 @@ pub fn spell(op: &Op, labels: &Labels) -> String {
         Op::Cast(op) => spelled!(op.name()),
         Op::Routine(name) => spelled!("routine", name),
         Op::Query(query, dimension) => spelled!(query.name(), dimension),
-        Op::Member(MemberId::EXPIRED) => spelled!("expire"),
-        Op::Member(member) => spelled!("member", label_at(&labels.members, member.index())),
+        Op::SubObject(SubObjectId::EXPIRED) => spelled!("expire"),
+        Op::SubObject(sub_object) => spelled!("member", label_at(&labels.sub_objects, sub_object.index())),
         Op::Load(access) => spell_access("load", *access),
         Op::Store(access) => spell_access("store", *access),
         Op::Copy(access) => spell_access("copy", *access),
@@ -56,20 +56,20 @@ pub fn spell(op: &Op, labels: &Labels) -> String {
             Collective::Broadcast => spelled!("broadcast", level.name()),
         },
         Op::Sync(Sync::AsyncCopy { element_size }) => spelled!("async_copy", element_size),
-        Op::Service(Service::ReadImage(texel)) => spelled!("read_image", texel.name()),
-        Op::Service(Service::WriteImage(texel)) => spelled!("write_image", texel.name()),
-        Op::Service(Service::ImageInfo(query)) => spelled!("image_info", query.name()),
-        Op::Service(Service::Print(arguments)) => {
+        Op::RuntimeCall(RuntimeCall::ReadImage(texel)) => spelled!("read_image", texel.name()),
+        Op::RuntimeCall(RuntimeCall::WriteImage(texel)) => spelled!("write_image", texel.name()),
+        Op::RuntimeCall(RuntimeCall::ImageInfo(query)) => spelled!("image_info", query.name()),
+        Op::RuntimeCall(RuntimeCall::Print(arguments)) => {
             let spell = |it: &PrintArgument| format!("{}{}", it.lanes, if it.is_half { "h" } else { "" });
             with_attributes("print", &arguments.iter().map(spell).collect::<Vec<_>>())
         }
-        Op::Service(Service::Unsupported(what)) => spelled!("unsupported", what),
-        Op::Service(Service::Internal(what)) => spelled!("internal", what),
-        Op::Service(Service::Trap(what)) => spelled!("trap", what),
+        Op::RuntimeCall(RuntimeCall::Unsupported(what)) => spelled!("unsupported", what),
+        Op::RuntimeCall(RuntimeCall::Internal(what)) => spelled!("internal", what),
+        Op::RuntimeCall(RuntimeCall::Trap(what)) => spelled!("trap", what),
         Op::Call(function) => spelled!("call", label_at(&labels.functions, function.index())),
         Op::Get(register) => spelled!("get", register),
         Op::Set(register) => spelled!("set", register),
-        Op::Column(size) => spelled!("column", size),
+        Op::InterleavedElement(size) => spelled!("column", size),
         Op::Save(slot) => spelled!("save", slot),
         Op::Restore(slot) => spelled!("restore", slot),
         Op::Guard(site) => spelled!("guard", site.0),
@@ -85,8 +85,8 @@ pub fn read(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> {
     let combine = Combine::from_name;
     Some(match (word, attributes) {
         ("routine", &[name]) => Op::Routine(name.into()),
-        ("expire", []) => Op::Member(MemberId::EXPIRED),
-        ("member", [label]) => Op::Member(MemberId::new(position(&labels.members, label)?)),
+        ("expire", []) => Op::SubObject(SubObjectId::EXPIRED),
+        ("member", [label]) => Op::SubObject(SubObjectId::new(position(&labels.sub_objects, label)?)),
         ("load", _) => Op::Load(read_access(attributes)?),
         ("store", _) => Op::Store(read_access(attributes)?),
         ("copy", _) => Op::Copy(read_access(attributes)?),
@@ -101,22 +101,22 @@ pub fn read(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> {
         ("broadcast", [level]) => collective(level, Collective::Broadcast)?,
         ("shuffle", [level]) => collective(level, Collective::Shuffle)?,
         ("async_copy", [size]) => Op::Sync(Sync::AsyncCopy { element_size: size.parse().ok()? }),
-        ("read_image", [texel]) => Op::Service(Service::ReadImage(Texel::from_name(texel)?)),
-        ("write_image", [texel]) => Op::Service(Service::WriteImage(Texel::from_name(texel)?)),
-        ("image_info", [query]) => Op::Service(Service::ImageInfo(ImageQuery::from_name(query)?)),
+        ("read_image", [texel]) => Op::RuntimeCall(RuntimeCall::ReadImage(Texel::from_name(texel)?)),
+        ("write_image", [texel]) => Op::RuntimeCall(RuntimeCall::WriteImage(Texel::from_name(texel)?)),
+        ("image_info", [query]) => Op::RuntimeCall(RuntimeCall::ImageInfo(ImageQuery::from_name(query)?)),
         ("print", arguments) => {
             let read = |word: &&str| {
                 Some(PrintArgument { lanes: word.trim_end_matches('h').parse().ok()?, is_half: word.ends_with('h') })
             };
-            Op::Service(Service::Print(arguments.iter().map(read).collect::<Option<_>>()?))
+            Op::RuntimeCall(RuntimeCall::Print(arguments.iter().map(read).collect::<Option<_>>()?))
         }
-        ("unsupported", &[what]) => Op::Service(Service::Unsupported(what.into())),
-        ("internal", &[what]) => Op::Service(Service::Internal(what.into())),
-        ("trap", &[what]) => Op::Service(Service::Trap(what.into())),
+        ("unsupported", &[what]) => Op::RuntimeCall(RuntimeCall::Unsupported(what.into())),
+        ("internal", &[what]) => Op::RuntimeCall(RuntimeCall::Internal(what.into())),
+        ("trap", &[what]) => Op::RuntimeCall(RuntimeCall::Trap(what.into())),
         ("call", [label]) => Op::Call(FunctionId::new(position(&labels.functions, label)?)),
         ("get", [register]) => Op::Get(register.parse().ok()?),
         ("set", [register]) => Op::Set(register.parse().ok()?),
-        ("column", [size]) => Op::Column(size.parse().ok()?),
+        ("column", [size]) => Op::InterleavedElement(size.parse().ok()?),
         ("save", [slot]) => Op::Save(slot.parse().ok()?),
         ("restore", [slot]) => Op::Restore(slot.parse().ok()?),
         ("guard", [site]) => Op::Guard(SiteId(site.parse().ok()?)),

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 use super::op::{read, read_parameter};
 use super::words::{Labels, Line, SyntaxError, UNNAMED_WHOLE, name_in, with_attributes};
 use crate::{
-    BlockId, Constant, Edge, EntityRef, Entry, Function, FunctionId, Inst, KernelInfo, Member, MemberRole, Module,
-    Owner, Parameter, Place, PlaceId, Relocation, Space, Terminator, Type, Value, Values, Variable, VariableId,
+    BlockId, Constant, Edge, EntityRef, Entry, Function, FunctionId, Inst, KernelInfo, Module, Owner, Parameter,
+    Relocation, SourceLoc, SourceLocId, Space, SubObject, SubObjectRole, Terminator, Type, Value, Values, Variable,
+    VariableId,
 };
 
 const PARENTHESES: [char; 2] = ['(', ')'];
@@ -71,9 +72,9 @@ struct Parser {
 
 impl Parser {
     fn declare(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
-        let Labels { functions, variables, members } = &mut self.labels;
-        let tables = [("function", functions), ("variable", variables), ("member", members)];
-        // `member` also starts an instruction, where a bracket follows it.
+        let Labels { functions, variables, sub_objects } = &mut self.labels;
+        let tables = [("function", functions), ("variable", variables), ("member", sub_objects)];
+        // `sub_object` also starts an instruction, where a bracket follows it.
         if let Some((_, labels)) = tables.into_iter().find(|(keyword, _)| line.eat_word(keyword))
             && let Ok(label) = line.word()
         {
@@ -94,15 +95,15 @@ impl Parser {
         index.map(FunctionId::new).ok_or_else(|| SyntaxError(format!("there is no function `{label}`")))
     }
 
-    fn place(&mut self, line: &mut Line) -> Result<PlaceId, SyntaxError> {
+    fn loc(&mut self, line: &mut Line) -> Result<SourceLocId, SyntaxError> {
         let line = if line.eat('@') { line.number()? } else { 0 };
-        Ok(self.module.places.add(Place { line, ..Place::default() }))
+        Ok(self.module.locs.add(SourceLoc { line, ..SourceLoc::default() }))
     }
 
     fn item(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
         match &*line.word()? {
             "variable" => self.variable(line).map(|variable| self.module.variables.push(variable)),
-            "member" => self.member(line).map(|member| _ = self.module.add_member(member)),
+            "member" => self.sub_object(line).map(|sub_object| _ = self.module.add_sub_object(sub_object)),
             "kernel" => self.kernel(line).map(|entry| self.module.kernels.push(entry)),
             "constructor" => self.function_id(&line.word()?).map(|function| self.module.constructors.push(function)),
             other => Err(SyntaxError(format!("`{other}` does not start a declaration"))),
@@ -126,22 +127,22 @@ impl Parser {
                 Some(Relocation { offset: offset.parse().ok()?, target, addend: addend.parse().ok()? })
             })?);
         }
-        variable.place = self.place(line)?;
+        variable.loc = self.loc(line)?;
         Ok(variable)
     }
 
-    fn member(&mut self, line: &mut Line) -> Result<Member, SyntaxError> {
+    fn sub_object(&mut self, line: &mut Line) -> Result<SubObject, SyntaxError> {
         let name = name_in(&line.word()?).into();
         line.read("`in`", |word| (word == "in").then_some(()))?;
         let record = line.word()?;
         let size = line.field("size")?;
         let element_size = line.field("element")?;
-        let role = if record == UNNAMED_WHOLE { MemberRole::Row } else { MemberRole::Field(record) };
+        let role = if record == UNNAMED_WHOLE { SubObjectRole::Row } else { SubObjectRole::Field(record) };
         let mut owner = None;
         if line.eat_word("at") {
             owner = Some(Owner { offset: line.number()?, size: line.field("of")? });
         }
-        Ok(Member { role, name, size, element_size, owner, place: self.place(line)? })
+        Ok(SubObject { role, name, size, element_size, owner, loc: self.loc(line)? })
     }
 
     fn kernel(&mut self, line: &mut Line) -> Result<Entry, SyntaxError> {
@@ -259,14 +260,13 @@ impl Body<'_> {
         if results.is_empty()
             && let Some(end) = self.terminator(line)?
         {
-            let place = self.parser.place(line)?;
+            let loc = self.parser.loc(line)?;
             let block = self.function.block_mut(block);
-            (block.end, block.end_place) = (end, place);
+            (block.end, block.end_loc) = (end, loc);
             return Ok(true);
         }
         let op = attributed(line, "an operation", |word, attributes| read(word, attributes, &self.parser.labels))?;
-        let inst =
-            Inst { op, args: line.list(|line| self.value(line))?.into(), results, place: self.parser.place(line)? };
+        let inst = Inst { op, args: line.list(|line| self.value(line))?.into(), results, loc: self.parser.loc(line)? };
         self.function.block_mut(block).insts.push(inst);
         Ok(false)
     }
@@ -314,9 +314,9 @@ impl Body<'_> {
 
     fn constant(&self, word: &str, attributes: &[String], ty: Type) -> Option<Constant> {
         Some(match (word, attributes) {
-            ("spare", []) => Constant::Unwritten(None),
+            ("spare", []) => Constant::Uninit(None),
             ("unwritten", [variable, offset]) => {
-                Constant::Unwritten(Some((self.parser.variable_id(variable)?, offset.parse().ok()?)))
+                Constant::Uninit(Some((self.parser.variable_id(variable)?, offset.parse().ok()?)))
             }
             ("object", [index]) => Constant::Object(index.parse().ok()?),
             (_, []) if word.starts_with('$') => Constant::Address(self.parser.variable_id(word)?),

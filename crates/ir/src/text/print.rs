@@ -5,26 +5,26 @@ use rustc_hash::FxHashMap;
 use super::op::{spell, spell_parameter};
 use super::words::{Labels, UNNAMED_WHOLE, label_at, quote, type_name, with_attributes};
 use crate::{
-    Block, Constant, Edge, EntityRef, Entry, Function, Inst, MemberRole, Module, PlaceId, Terminator, Type, Value,
-    Variable,
+    Block, Constant, Edge, EntityRef, Entry, Function, Inst, Module, SourceLocId, SubObjectRole, Terminator, Type,
+    Value, Variable,
 };
 
 pub fn print(module: &Module) -> String {
     let printer = Printer { module, labels: Labels::of(module) };
     let labels = &printer.labels;
     let variables = module.variables.iter().zip(&labels.variables).map(|(it, label)| printer.variable(it, label));
-    let members = module.members.iter().zip(&labels.members).map(|(it, label)| {
-        let record = if let MemberRole::Field(record) = &it.role { record } else { UNNAMED_WHOLE };
+    let sub_objects = module.sub_objects.iter().zip(&labels.sub_objects).map(|(it, label)| {
+        let record = if let SubObjectRole::Field(record) = &it.role { record } else { UNNAMED_WHOLE };
         let label = quote(label);
         let record = quote(record);
-        let place = printer.place(it.place);
+        let loc = printer.loc(it.loc);
         let owner = it.owner.map(|owner| format!(" at {} of {}", owner.offset, owner.size)).unwrap_or_default();
-        format!("member {label} in {record} size {} element {}{owner}{place}\n", it.size, it.element_size)
+        format!("member {label} in {record} size {} element {}{owner}{loc}\n", it.size, it.element_size)
     });
     let kernels = module.kernels.iter().map(|entry| printer.kernel(entry));
     let constructors = (module.constructors.iter())
         .map(|function| format!("constructor {}\n", quote(&label_at(&labels.functions, function.index()))));
-    let head: String = variables.chain(members).chain(kernels).chain(constructors).collect();
+    let head: String = variables.chain(sub_objects).chain(kernels).chain(constructors).collect();
     let functions = module.functions.iter().zip(&labels.functions).map(|(it, label)| printer.function(it, label));
     Some(head).filter(|head| !head.is_empty()).into_iter().chain(functions).collect::<Vec<_>>().join("\n")
 }
@@ -48,8 +48,8 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn place(&self, place: PlaceId) -> String {
-        match self.module.places.get(place).line {
+    fn loc(&self, loc: SourceLocId) -> String {
+        match self.module.locs.get(loc).line {
             0 => String::new(),
             line => format!(" @{line}"),
         }
@@ -70,7 +70,7 @@ impl Printer<'_> {
             let target = quote(&self.variable_label(relocation.target.index()));
             text += &format!(" pointer[{}, {target}, {}]", relocation.offset, relocation.addend);
         }
-        text + &self.place(variable.place) + "\n"
+        text + &self.loc(variable.loc) + "\n"
     }
 
     fn kernel(&self, Entry { function, info }: &Entry) -> String {
@@ -101,9 +101,9 @@ impl Printer<'_> {
             if index > 0 {
                 text += &format!("b{index}{}:\n", parenthesized(body.definitions(&block.params)));
             }
-            let insts = block.insts.iter().map(|inst| (body.inst(inst), inst.place));
-            for (step, place) in insts.chain([(body.terminator(&block.end), block.end_place)]) {
-                text += &format!("  {}{}\n", step.trim_end(), self.place(place));
+            let insts = block.insts.iter().map(|inst| (body.inst(inst), inst.loc));
+            for (step, loc) in insts.chain([(body.terminator(&block.end), block.end_loc)]) {
+                text += &format!("  {}{}\n", step.trim_end(), self.loc(loc));
             }
         }
         text + "}\n"
@@ -125,8 +125,8 @@ impl Body<'_> {
                 return self.numbers.get(&value).map_or_else(|| format!("undefined{}", value.0), |n| format!("v{n}"));
             }
             Some(Constant::Bits(bits)) => number(ty, bits),
-            Some(Constant::Unwritten(None)) => "spare".into(),
-            Some(Constant::Unwritten(Some((variable, offset)))) => {
+            Some(Constant::Uninit(None)) => "spare".into(),
+            Some(Constant::Uninit(Some((variable, offset)))) => {
                 with_attributes("unwritten", &[self.printer.variable_label(variable.index()), offset.to_string()])
             }
             Some(Constant::Address(variable)) => quote(&self.printer.variable_label(variable.index())),

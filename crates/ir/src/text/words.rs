@@ -47,7 +47,7 @@ pub fn type_named(name: &str) -> Option<Type> {
 pub struct Labels {
     pub functions: Vec<String>,
     pub variables: Vec<String>,
-    pub members: Vec<String>,
+    pub sub_objects: Vec<String>,
 }
 
 impl Labels {
@@ -55,7 +55,7 @@ impl Labels {
         Self {
             functions: distinct("", module.functions.iter().map(|function| &*function.name)),
             variables: distinct("$", module.variables.iter().map(|variable| &*variable.name)),
-            members: distinct("", module.members.iter().map(|member| &*member.name)),
+            sub_objects: distinct("", module.sub_objects.iter().map(|sub_object| &*sub_object.name)),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! `capture-by-reference`: a kernel is copied to the device and runs later, so what it refers to is out of reach.
 
 use clang_sys::*;
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 
 use super::{is_unevaluated, repaired_line, site, with_line};
 use crate::clang::{Cursor, Spot};
@@ -9,8 +9,8 @@ use crate::program::{Kernel, Program};
 
 const WHY: &str = "the kernel runs later, on a device; by then the reference dangles or points into host memory";
 
-pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Draft> {
-    let mut drafts = Vec::new();
+pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
     let mut classes = vec![kernel.class];
     let mut next = 0;
     // A kernel takes along the lambdas that it captures by value, and their references with them.
@@ -21,9 +21,9 @@ pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Draft> {
             None => in_class(class),
         };
         let is_far = class != kernel.class || program.lambda_of(class).is_none();
-        drafts.extend(found.into_iter().map(|draft| match is_far {
-            true => draft.related("it goes to the device here", site(kernel.launch.spot())),
-            false => draft,
+        diagnostics.extend(found.into_iter().map(|diagnostic| match is_far {
+            true => diagnostic.related("it goes to the device here", site(kernel.launch.spot())),
+            false => diagnostic,
         }));
         let copied = class.ty().fields().into_iter().filter(|field| !field.ty().is_reference());
         for held in copied.filter_map(|field| field.ty().class()) {
@@ -32,24 +32,24 @@ pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Draft> {
             }
         }
     }
-    drafts
+    diagnostics
 }
 
-fn in_class(class: Cursor) -> Vec<Draft> {
-    let draft = |field: Cursor| {
+fn in_class(class: Cursor) -> Vec<Diagnostic> {
+    let diagnostic = |field: Cursor| {
         let message = format!("`{}` takes the reference `{}` into a kernel", class.name(), field.name());
         let line = field.spot().and_then(|spot| {
             let (before, after) = spot.split_line();
             let kept = before.trim_end().strip_suffix('&')?.trim_end_matches('&').trim();
             Some(format!("{kept} {}", after.split(" //").next()?.trim_end()))
         });
-        let draft = Draft::new(Kind::CaptureByReference, site(field.spot()), message);
-        draft.label("a reference").note(WHY).help(with_line("keep a copy", line))
+        let diagnostic = Diagnostic::new(Kind::CaptureByReference, site(field.spot()), message);
+        diagnostic.label("a reference").note(WHY).help(with_line("keep a copy", line))
     };
-    class.ty().fields().into_iter().filter(|field| field.ty().is_reference()).map(draft).collect()
+    class.ty().fields().into_iter().filter(|field| field.ty().is_reference()).map(diagnostic).collect()
 }
 
-fn in_lambda(lambda: Cursor, is_kernel: bool) -> Option<Draft> {
+fn in_lambda(lambda: Cursor, is_kernel: bool) -> Option<Diagnostic> {
     let text = lambda.text();
     let list = capture_list(&text);
     let mut captured: Vec<(String, Option<Spot>)> = Vec::new();
@@ -73,17 +73,17 @@ fn in_lambda(lambda: Cursor, is_kernel: bool) -> Option<Draft> {
     let message = format!("{who} captures {} by reference", names.join(", "));
     let has_this = captured.iter().any(|(name, _)| name == "this");
     let line = list.and_then(|(written, items)| repaired_line(lambda.start(), written, &by_value(&items, has_this)));
-    let mut draft =
-        Draft::new(Kind::CaptureByReference, site(lambda.start()), message).label("captured here").note(WHY);
+    let mut diagnostic =
+        Diagnostic::new(Kind::CaptureByReference, site(lambda.start()), message).label("captured here").note(WHY);
     if first_use.map(|spot| spot.location().line) != lambda.start().map(|spot| spot.location().line) {
-        draft = draft.related(format!("{} is used here", names[0]), site(*first_use));
+        diagnostic = diagnostic.related(format!("{} is used here", names[0]), site(*first_use));
     }
     let advice = if has_this {
         "copy the members into local variables, or capture the object by value"
     } else {
         "capture by value"
     };
-    Some(draft.help(with_line(advice, line)))
+    Some(diagnostic.help(with_line(advice, line)))
 }
 
 fn first_word(text: &[u8]) -> String {

@@ -1,17 +1,17 @@
 //! `comma-vector`: OpenCL C's `(int2)(x, y)` is, in C++, a cast of the last operand alone.
 
 use clang_sys::*;
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 
 use super::{repaired_line, site, with_line};
 use crate::clang::Cursor;
 use crate::program::{Program, is_sycl};
 
-pub fn check(program: &Program) -> Vec<Draft> {
+pub fn check(program: &Program) -> Vec<Diagnostic> {
     program.of_kind(CXCursor_CStyleCastExpr).filter_map(check_cast).collect()
 }
 
-fn check_cast(cast: Cursor) -> Option<Draft> {
+fn check_cast(cast: Cursor) -> Option<Diagnostic> {
     let is_built_in = matches!(cast.ty().canonical().kind(), CXType_Vector | CXType_ExtVector);
     let is_vector = |class: Cursor| is_sycl(class) && ["vec", "marray"].contains(&class.name().as_str());
     if !is_built_in && !cast.ty().class().is_some_and(is_vector) {
@@ -38,10 +38,10 @@ fn check_cast(cast: Cursor) -> Option<Draft> {
     let last = last.map_or("the last value".into(), |text| format!("`{text}`"));
     let message =
         format!("every lane of this `{}` gets {last}", name.map_or_else(|| cast.ty().spelling(), String::from));
-    let draft = Draft::new(Kind::CommaVector, site(cast.start()), message)
+    let diagnostic = Diagnostic::new(Kind::CommaVector, site(cast.start()), message)
         .label("a cast of a comma expression")
         .note("this is a vector literal only in OpenCL C; C++ drops all the values but the last");
-    Some(draft.help(with_line(if is_built_in { "use braces" } else { "call the constructor" }, line)))
+    Some(diagnostic.help(with_line(if is_built_in { "use braces" } else { "call the constructor" }, line)))
 }
 
 fn operand(node: Cursor) -> Option<Cursor> {

@@ -4,18 +4,18 @@ mod capture;
 mod comma_vector;
 mod host_call;
 
-use clsan_diagnostic::{Draft, Site};
+use clsan_diagnostic::{Diagnostic, Site};
 
 use crate::clang::{Cursor, Spot};
 use crate::program::Program;
 
-pub fn check(program: &Program) -> Vec<Draft> {
-    let mut drafts = comma_vector::check(program);
+pub fn check(program: &Program) -> Vec<Diagnostic> {
+    let mut diagnostics = comma_vector::check(program);
     for kernel in &program.kernels {
-        drafts.extend(capture::check(program, kernel));
-        drafts.extend(host_call::check(program, kernel));
+        diagnostics.extend(capture::check(program, kernel));
+        diagnostics.extend(host_call::check(program, kernel));
     }
-    drafts
+    diagnostics
 }
 
 fn site(spot: Option<Spot>) -> Site {

@@ -25,10 +25,10 @@ pub fn check_size_limit(bytes: usize) -> io::Result<()> {
 /// Writes beside the file and renames. `path` must not be a symbolic link, which would be replaced itself.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     check_size_limit(bytes.len())?;
-    let folder = path.parent().unwrap_or(path);
+    let directory = path.parent().unwrap_or(path);
     let mut builder = tempfile::Builder::new();
     builder.prefix(".clsan-partial-").permissions(Permissions::from_mode(0o666));
-    let renamed = builder.tempfile_in(folder).and_then(|mut partial| {
+    let renamed = builder.tempfile_in(directory).and_then(|mut partial| {
         if let Ok(old) = path.metadata() {
             // Some file systems have no permissions to keep.
             let _ = partial.as_file().set_permissions(old.permissions());
@@ -38,7 +38,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     });
     use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
     match renamed {
-        // A file in a closed folder, or one that is mounted into a container, can only be written in place.
+        // A file in a closed directory, or one that is mounted into a container, can only be written in place.
         Err(error) if matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem | ResourceBusy) => {
             fs::write(path, bytes)
         }

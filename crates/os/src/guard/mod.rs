@@ -27,7 +27,7 @@ const FAULT_TIMEOUT: Duration = Duration::from_secs(2);
 const SYSTEM_CALL_TIMEOUT: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Forbid {
+pub enum Protection {
     Writes,
     Everything,
 }
@@ -53,7 +53,7 @@ impl Reason {
 
 /// An access that a guard caught.
 #[derive(Clone, Copy, Debug)]
-pub struct Touch {
+pub struct GuardedAccess {
     pub address: usize,
     /// The bytes that are known to be touched: all of a system call's, but only the first of an instruction's.
     pub size: usize,
@@ -61,16 +61,16 @@ pub struct Touch {
     pub stack: StackId,
 }
 
-pub struct Guard(u64);
+pub struct PageGuard(u64);
 
 /// Guards the whole pages inside a range, if it has any, until the first touch. `on_touch` runs in a signal handler
 /// on the thread that touched them.
 pub fn protect(
     range: Range<usize>,
-    forbid: Forbid,
+    forbid: Protection,
     reason: Reason,
-    on_touch: impl Fn(Touch) + Send + Sync + 'static,
-) -> Option<Guard> {
+    on_touch: impl Fn(GuardedAccess) + Send + Sync + 'static,
+) -> Option<PageGuard> {
     add(range, forbid, reason, move |touch| {
         on_touch(touch);
         0..usize::MAX
@@ -81,18 +81,18 @@ pub fn protect(
 /// gives none, the touched page is opened for that one instruction, for the first few such touches.
 pub fn protect_parts(
     range: Range<usize>,
-    forbid: Forbid,
-    on_touch: impl Fn(Touch) -> Range<usize> + Send + Sync + 'static,
-) -> Option<Guard> {
+    forbid: Protection,
+    on_touch: impl Fn(GuardedAccess) -> Range<usize> + Send + Sync + 'static,
+) -> Option<PageGuard> {
     add(range, forbid, Reason::PartialCommand, on_touch)
 }
 
 fn add(
     range: Range<usize>,
-    forbid: Forbid,
+    forbid: Protection,
     reason: Reason,
-    on_touch: impl Fn(Touch) -> Range<usize> + Send + Sync + 'static,
-) -> Option<Guard> {
+    on_touch: impl Fn(GuardedAccess) -> Range<usize> + Send + Sync + 'static,
+) -> Option<PageGuard> {
     let pages = pages::inner(&range);
     if pages.is_empty() || !crate::signal::handle(libc::SIGSEGV) {
         return None;
@@ -114,7 +114,7 @@ fn add(
     table::expect_guard();
     let in_use = (reason == Reason::PartialCommand).then(|| syscall::in_use(&pages)).flatten();
     let hole = in_use.map_or(pages.end..pages.end, |addresses| pages::outer(&addresses));
-    Some(Guard(table.add([pages.start..hole.start, hole.end..pages.end], forbid, reason, handler)))
+    Some(PageGuard(table.add([pages.start..hole.start, hole.end..pages.end], forbid, reason, handler)))
 }
 
 #[cold]
@@ -129,14 +129,14 @@ fn tell_of_limit() {
     }
 }
 
-impl Guard {
+impl PageGuard {
     /// False once it has fired.
     pub fn is_armed(&self) -> bool {
         table::lock().member(self.0).is_some()
     }
 }
 
-impl Drop for Guard {
+impl Drop for PageGuard {
     fn drop(&mut self) {
         // The handler may own things with guards of their own, so it is dropped after the lock.
         let _member = table::lock().remove(self.0);
@@ -144,34 +144,34 @@ impl Drop for Guard {
 }
 
 /// While it lives, clsan itself may use a range that is guarded.
-pub struct Lift(Range<usize>);
+pub struct UnprotectScope(Range<usize>);
 
-pub fn lift(range: Range<usize>) -> Lift {
+pub fn unprotect(range: Range<usize>) -> UnprotectScope {
     let pages = pages::outer(&range);
-    table::lock().lift(&pages);
-    Lift(pages)
+    table::lock().unprotect(&pages);
+    UnprotectScope(pages)
 }
 
-impl Drop for Lift {
+impl Drop for UnprotectScope {
     fn drop(&mut self) {
         table::lock().end_lift(&self.0);
     }
 }
 
 /// Whether clsan is using the page of an address on the program's behalf.
-pub fn is_lifted(address: usize) -> bool {
-    table::try_lock_for(SYSTEM_CALL_TIMEOUT).is_some_and(|table| table.is_lifted(address))
+pub fn is_unprotected(address: usize) -> bool {
+    table::try_lock_for(SYSTEM_CALL_TIMEOUT).is_some_and(|table| table.is_unprotected(address))
 }
 
 /// Lifts the guards on a range that a correct program may run into. It allocates only if there are any.
-pub(crate) fn lift_partial(range: Range<usize>, lifts: &mut Vec<Lift>) {
+pub(crate) fn lift_partial(range: Range<usize>, lifts: &mut Vec<UnprotectScope>) {
     let Some(mut table) = table::try_lock_for(SYSTEM_CALL_TIMEOUT) else { return };
     let partial = table.broken_by(range, true).filter(|(.., reason)| *reason == Reason::PartialCommand);
     let mut pieces: Vec<_> = partial.map(|(piece, ..)| piece).collect();
     pieces.dedup();
     for piece in pieces {
-        table.lift(&piece);
-        lifts.push(Lift(piece));
+        table.unprotect(&piece);
+        lifts.push(UnprotectScope(piece));
     }
 }
 
@@ -211,7 +211,7 @@ fn fire(
     if fired.is_empty() {
         return false;
     }
-    let touch = Touch { address, size: bytes.len(), write, stack: stack() };
+    let touch = GuardedAccess { address, size: bytes.len(), write, stack: stack() };
     for (number, handler) in fired {
         let open = handler(touch);
         let mut table = table::lock();
@@ -244,9 +244,9 @@ pub(crate) fn trip(start: usize, size: usize, write: bool, stack: impl Fn() -> S
         let Some(address) = table.broken_by(done..end, write).map(|(piece, ..)| piece.start.max(done)).min() else {
             break;
         };
-        let is_lifted = table.is_lifted(address);
+        let is_unprotected = table.is_unprotected(address);
         drop(table);
-        has_fired |= !is_lifted && fire(address..end, write, &stack, None);
+        has_fired |= !is_unprotected && fire(address..end, write, &stack, None);
         done = (address + 1).next_multiple_of(pages::PAGE);
     }
     has_fired
@@ -261,7 +261,7 @@ mod tests {
 
     type Log = Arc<Mutex<Vec<(usize, bool)>>>;
 
-    fn logged(range: Range<usize>, forbid: Forbid, log: &Log) -> Option<Guard> {
+    fn logged(range: Range<usize>, forbid: Protection, log: &Log) -> Option<PageGuard> {
         let log = log.clone();
         protect(range, forbid, Reason::Rule, move |touch| log.lock().push((touch.address, touch.write)))
     }
@@ -280,7 +280,7 @@ mod tests {
     fn fires_once_and_only_on_what_it_forbids() {
         let start = pages::reserve(3 * PAGE).unwrap() as usize;
         let log = Log::default();
-        let _guard = logged(start + 8..start + 3 * PAGE, Forbid::Writes, &log);
+        let _guard = logged(start + 8..start + 3 * PAGE, Protection::Writes, &log);
         write(start + 8);
         read(start + PAGE);
         write(start + PAGE + 1);
@@ -292,9 +292,9 @@ mod tests {
     fn outlasts_a_lift_and_an_overlapping_guard() {
         let start = pages::reserve(3 * PAGE).unwrap() as usize;
         let log = Log::default();
-        let first = logged(start..start + 2 * PAGE, Forbid::Everything, &log);
-        let _second = logged(start + PAGE..start + 3 * PAGE, Forbid::Everything, &log);
-        let lifted = lift(start..start + 3 * PAGE);
+        let first = logged(start..start + 2 * PAGE, Protection::Everything, &log);
+        let _second = logged(start + PAGE..start + 3 * PAGE, Protection::Everything, &log);
+        let lifted = unprotect(start..start + 3 * PAGE);
         write(start + PAGE);
         drop((lifted, first));
         read(start);
@@ -307,7 +307,7 @@ mod tests {
         let start = pages::reserve(PAGE).unwrap() as usize;
         let log = Log::default();
         let seen = log.clone();
-        let _guard = protect_parts(start..start + PAGE, Forbid::Everything, move |touch| {
+        let _guard = protect_parts(start..start + PAGE, Protection::Everything, move |touch| {
             seen.lock().push((touch.address, touch.write));
             0..0
         });
@@ -320,7 +320,7 @@ mod tests {
         let start = pages::reserve(5 * PAGE).unwrap() as usize;
         let log = Log::default();
         let seen = log.clone();
-        let _guard = protect_parts(start..start + 5 * PAGE, Forbid::Everything, move |touch| {
+        let _guard = protect_parts(start..start + 5 * PAGE, Protection::Everything, move |touch| {
             seen.lock().push((touch.address, touch.write));
             touch.address..touch.address + PAGE + 1
         });

@@ -9,16 +9,16 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Forbid, Reason, Touch};
+use super::{GuardedAccess, Protection, Reason};
 use crate::intervals::IntervalMap;
 use crate::{cpu, pages, syscall};
 
 /// Gives the addresses that need the guard no longer.
-pub(super) type Handler = Arc<dyn Fn(Touch) -> Range<usize> + Send + Sync>;
+pub(super) type Handler = Arc<dyn Fn(GuardedAccess) -> Range<usize> + Send + Sync>;
 
 /// One guard. A touch may cut a hole in it, which leaves several pieces.
 pub(super) struct Member {
-    pub forbid: Forbid,
+    pub forbid: Protection,
     pub reason: Reason,
     pub handler: Handler,
     /// The end of each piece, by its start.
@@ -30,7 +30,7 @@ pub(super) struct Member {
 pub(super) const MAX_STEPS: usize = 64;
 
 /// The numbers of the guards that have one piece in common. The strictest sorts last.
-type Sharers = BTreeMap<(Forbid, u64), Reason>;
+type Sharers = BTreeMap<(Protection, u64), Reason>;
 
 pub(super) struct Table {
     members: BTreeMap<u64, Member>,
@@ -101,7 +101,7 @@ pub(super) fn try_lock_for(timeout: Duration) -> Option<MutexGuard<'static, Tabl
     })
 }
 
-fn strictest(sharers: &Sharers) -> Option<Forbid> {
+fn strictest(sharers: &Sharers) -> Option<Protection> {
     sharers.last_key_value().map(|((forbid, _), _)| *forbid)
 }
 
@@ -111,7 +111,7 @@ impl Table {
         self.pieces.len() < limit || self.pieces.get_mut(pages, ()).is_some()
     }
 
-    pub fn add(&mut self, pieces: [Range<usize>; 2], forbid: Forbid, reason: Reason, handler: Handler) -> u64 {
+    pub fn add(&mut self, pieces: [Range<usize>; 2], forbid: Protection, reason: Reason, handler: Handler) -> u64 {
         self.changes += 1;
         let number = self.changes;
         let pieces = pieces.iter().filter(|piece| !piece.is_empty());
@@ -182,17 +182,17 @@ impl Table {
 
     /// The guards that an access to a range would break, each with the piece that it meets. Does not allocate.
     pub fn broken_by(&self, range: Range<usize>, write: bool) -> impl Iterator<Item = (Range<usize>, u64, Reason)> {
-        let weakest = if write { Forbid::Writes } else { Forbid::Everything };
+        let weakest = if write { Protection::Writes } else { Protection::Everything };
         self.pieces.overlapping(range).flat_map(move |(piece, (), sharers)| {
             sharers.range((weakest, 0)..).map(move |(&(_, number), &reason)| (piece.clone(), number, reason))
         })
     }
 
-    pub fn is_lifted(&self, address: usize) -> bool {
+    pub fn is_unprotected(&self, address: usize) -> bool {
         self.lifted.overlapping(address..address.saturating_add(1)).next().is_some()
     }
 
-    pub fn lift(&mut self, pages: &Range<usize>) {
+    pub fn unprotect(&mut self, pages: &Range<usize>) {
         let count = self.lifted.get_or_default(pages, ());
         *count += 1;
         if *count == 1 {
@@ -230,9 +230,9 @@ impl Table {
         // Under one piece that covers all the pages, the others may not matter, and there may be thousands of them.
         let covers = |range: &Range<usize>| range.start <= pages.start && pages.end <= range.end;
         let first = pages.start..pages.start + 1;
-        let is_lifted = self.lifted.overlapping(first.clone()).any(|(range, ..)| covers(&range));
+        let is_unprotected = self.lifted.overlapping(first.clone()).any(|(range, ..)| covers(&range));
         let decides = |(piece, _, sharers): &(Range<usize>, (), &Sharers)| {
-            covers(piece) && (is_lifted || strictest(sharers) == Some(Forbid::Everything))
+            covers(piece) && (is_unprotected || strictest(sharers) == Some(Protection::Everything))
         };
         let deciding = self.pieces.overlapping(first).find(decides);
         let others = self.pieces.overlapping(if deciding.is_some() { 0..0 } else { pages.clone() });

@@ -171,7 +171,7 @@ unsafe fn move_pinned(entry: Entry, size: usize) -> Pointer {
     unsafe {
         let moved = if size == 0 { null_mut() } else { malloc(size) };
         if !moved.is_null() {
-            let _lift = crate::guard::lift(old.start..old.start + old.size);
+            let _lift = crate::guard::unprotect(old.start..old.start + old.size);
             moved.copy_from_nonoverlapping(old.start as Pointer, old.size.min(size));
         }
         if !moved.is_null() || size == 0 {

@@ -24,7 +24,7 @@ const INTERRUPTS: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
 const SEGV_ACCERR: c_int = 2;
 
 /// A signal that is about to kill the process.
-pub struct Death {
+pub struct FatalSignal {
     pub signal: i32,
     pub address: Option<usize>,
     pub stack: StackId,
@@ -34,7 +34,7 @@ pub struct Death {
     pub is_in_clsan: bool,
 }
 
-static ON_DEATH: OnceLock<fn(Death)> = OnceLock::new();
+static ON_DEATH: OnceLock<fn(FatalSignal)> = OnceLock::new();
 static ON_INTERRUPT: OnceLock<fn() -> bool> = OnceLock::new();
 /// A bit for each signal.
 static NEEDED: AtomicU32 = AtomicU32::new(0);
@@ -42,7 +42,7 @@ static CONTAIN: OnceLock<fn(i32)> = OnceLock::new();
 static POSTPONED: AtomicI32 = AtomicI32::new(0);
 
 /// Calls `on_death` when a fault or an abort is about to kill the process.
-pub fn report_crashes(on_death: fn(Death)) {
+pub fn report_crashes(on_death: fn(FatalSignal)) {
     ON_DEATH.get_or_init(|| on_death);
     provide_signal_stack();
     for signal in CRASHES {
@@ -122,7 +122,7 @@ unsafe extern "C" fn handler<const LAYER: usize>(signal: c_int, info: *mut libc:
         let is_own_doing = code > 0 || code == libc::SI_TKILL;
         CONTAIN.get().filter(|_| is_own_doing).inspect(|contain| contain(signal));
         let is_in_clsan = is_own_doing && process::works_for_clsan();
-        announce(handled, || Death { signal, address, stack: stack(), handled, is_in_clsan });
+        announce(handled, || FatalSignal { signal, address, stack: stack(), handled, is_in_clsan });
         *errno = saved_errno;
     }
     match handled {
@@ -140,15 +140,15 @@ unsafe fn call(action: &libc::sigaction, signal: c_int, info: *mut libc::siginfo
     unsafe { std::mem::transmute::<usize, Handler>(action.sa_sigaction)(signal, info, context) };
 }
 
-fn announce(handled: bool, death: impl FnOnce() -> Death) {
+fn announce(handled: bool, death: impl FnOnce() -> FatalSignal) {
     /// The crash may have left a lock held. Then an alarm ends the process, instead of a hang.
     const PATIENCE_SECONDS: u32 = 10;
     /// Some language runtimes take faults all the time.
-    const MOST_HANDLED: u32 = 16;
+    const MAX_HANDLED: u32 = 16;
     static HANDLED: AtomicU32 = AtomicU32::new(0);
     static ANNOUNCING: AtomicBool = AtomicBool::new(false);
     let Some(on_death) = ON_DEATH.get() else { return };
-    if handled && HANDLED.fetch_update(Relaxed, Relaxed, |count| (count < MOST_HANDLED).then(|| count + 1)).is_err() {
+    if handled && HANDLED.fetch_update(Relaxed, Relaxed, |count| (count < MAX_HANDLED).then(|| count + 1)).is_err() {
         return;
     }
     if ANNOUNCING.swap(true, SeqCst) {

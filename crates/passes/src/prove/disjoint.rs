@@ -7,26 +7,26 @@ use std::collections::BTreeMap;
 
 use clsan_ir::BlockId;
 
-use super::form::{Form, Range};
+use super::form::{AffineExpr, Range};
 use super::values::Values;
 
 pub struct Access {
     pub writes: bool,
     /// Whether it is atomic within its group, and toward all groups.
     pub atomic: (bool, bool),
-    pub place: Option<Place>,
+    pub destination: Option<Destination>,
     /// The one number that it stores, if it is a plain store of a constant.
     pub stored: Option<i128>,
 }
 
-pub struct Place {
+pub struct Destination {
     pub block: BlockId,
-    pub offset: Form,
+    pub offset: AffineExpr,
     pub bytes: i128,
 }
 
 /// The positions of the accesses that may race. With `in_group`, only work-items of one group share the memory.
-pub fn contested(values: &Values, accesses: &[&Access], in_group: bool, strict: bool) -> Vec<usize> {
+pub fn may_conflict(values: &Values, accesses: &[&Access], in_group: bool, strict: bool) -> Vec<usize> {
     let is_harmless = |accesses: &[&Access]| {
         let is_atomic = |access: &&Access| if in_group { access.atomic.0 } else { access.atomic.1 };
         accesses.iter().all(|access| !access.writes)
@@ -36,21 +36,24 @@ pub fn contested(values: &Values, accesses: &[&Access], in_group: bool, strict: 
     if is_harmless(accesses) {
         return Vec::new();
     }
-    let mut contested = Vec::new();
+    let mut may_conflict = Vec::new();
     for cluster in clusters(values, accesses) {
-        let members: Vec<&Access> = cluster.iter().map(|&position| accesses[position]).collect();
-        let places: Option<Vec<&Place>> = members.iter().map(|access| access.place.as_ref()).collect();
-        if !is_harmless(&members) && !places.is_some_and(|places| tells_the_item(values, &places, in_group)) {
-            contested.extend(cluster);
+        let sub_objects: Vec<&Access> = cluster.iter().map(|&position| accesses[position]).collect();
+        let locs: Option<Vec<&Destination>> = sub_objects.iter().map(|access| access.destination.as_ref()).collect();
+        if !is_harmless(&sub_objects) && !locs.is_some_and(|locs| tells_the_item(values, &locs, in_group)) {
+            may_conflict.extend(cluster);
         }
     }
-    contested
+    may_conflict
 }
 
 fn stores_one_value(accesses: &[&Access]) -> bool {
     let what = |access: &Access| {
-        let place = access.place.as_ref().filter(|place| place.offset.is_multiple_of(place.bytes.max(1)))?;
-        Some((access.stored?, place.bytes))
+        let destination = access
+            .destination
+            .as_ref()
+            .filter(|destination| destination.offset.is_multiple_of(destination.bytes.max(1)))?;
+        Some((access.stored?, destination.bytes))
     };
     what(accesses[0]).is_some_and(|first| accesses.iter().all(|access| what(access) == Some(first)))
 }
@@ -58,13 +61,13 @@ fn stores_one_value(accesses: &[&Access]) -> bool {
 /// Splits the accesses into sets that share no byte.
 fn clusters(values: &Values, accesses: &[&Access]) -> Vec<Vec<usize>> {
     let span = |access: &Access| {
-        let Some(place) = &access.place else { return (i128::MIN, i128::MAX) };
-        let range = values.range_in(place.block, &place.offset);
+        let Some(destination) = &access.destination else { return (i128::MIN, i128::MAX) };
+        let range = values.range_in(destination.block, &destination.offset);
         // An offset this far off may stand for another, 2^64 away.
         if range.low.abs().max(range.high.abs()) >> 62 != 0 {
             (i128::MIN, i128::MAX)
         } else {
-            (range.low, range.high + place.bytes)
+            (range.low, range.high + destination.bytes)
         }
     };
     let mut spans: Vec<_> = accesses.iter().map(|access| span(access)).zip(0..).collect();
@@ -80,17 +83,21 @@ fn clusters(values: &Values, accesses: &[&Access]) -> Vec<Vec<usize>> {
     clusters
 }
 
-fn tells_the_item(values: &Values, places: &[&Place], in_group: bool) -> bool {
-    let range_of = |form: &Form| places.iter().map(|place| values.range_in(place.block, form)).reduce(Range::hull);
-    let factor_in = |place: &Place, id: &Form| id.terms.first().map_or(0, |term| place.offset.factor(term.0));
+fn tells_the_item(values: &Values, locs: &[&Destination], in_group: bool) -> bool {
+    let range_of =
+        |form: &AffineExpr| locs.iter().map(|destination| values.range_in(destination.block, form)).reduce(Range::hull);
+    let factor_in = |destination: &Destination, id: &AffineExpr| {
+        id.terms.first().map_or(0, |term| destination.offset.factor(term.0))
+    };
     let ids = || values.local_ids.iter().chain(&values.group_ids);
-    let Some(model) = places.iter().max_by_key(|place| ids().filter(|id| factor_in(place, id) != 0).count()) else {
+    let Some(model) = locs.iter().max_by_key(|destination| ids().filter(|id| factor_in(destination, id) != 0).count())
+    else {
         return true;
     };
 
     // Each digit's factor and width, and the part of the offsets that the ids make.
     let mut digits = Vec::new();
-    let mut by_ids = Form::default();
+    let mut by_ids = AffineExpr::default();
     for axis in 0..3 {
         let local = &values.local_ids[axis];
         let group = &values.group_ids[axis];
@@ -99,7 +106,7 @@ fn tells_the_item(values: &Values, places: &[&Place], in_group: bool) -> bool {
         by_ids = by_ids.plus_times(small, local).plus_times(large, group);
         let parts = if in_group {
             vec![(small, local.clone())]
-        } else if small != 0 && large == small * i128::from(values.situation.local[axis]) {
+        } else if small != 0 && large == small * i128::from(values.launch_facts.local[axis]) {
             vec![(small, values.id_from_zero(axis))]
         } else {
             vec![(small, local.clone()), (large, group.clone())]
@@ -111,8 +118,8 @@ fn tells_the_item(values: &Values, places: &[&Place], in_group: bool) -> bool {
 
     // The other terms are further digits if they are large, and else belong to the work-item's own bytes.
     let is_id = |symbol| ids().any(|id| id.factor(symbol) != 0);
-    let rests: Vec<Form> = places.iter().map(|place| place.offset.minus(&by_ids)).collect();
-    let large_terms = |rest: &Form| {
+    let rests: Vec<AffineExpr> = locs.iter().map(|destination| destination.offset.minus(&by_ids)).collect();
+    let large_terms = |rest: &AffineExpr| {
         rest.terms
             .iter()
             .copied()
@@ -122,18 +129,18 @@ fn tells_the_item(values: &Values, places: &[&Place], in_group: bool) -> bool {
     let mut others: BTreeMap<i128, Option<Range>> =
         rests.iter().flat_map(large_terms).map(|term| (term.1, None)).collect();
     let mut own: Option<Range> = None;
-    for (place, mut rest) in places.iter().zip(rests) {
+    for (destination, mut rest) in locs.iter().zip(rests) {
         let terms = large_terms(&rest);
         for (&factor, hull) in &mut others {
             let digit = terms
                 .iter()
                 .filter(|term| term.1 == factor)
-                .fold(Form::default(), |sum, term| sum.plus(&Form::symbol(term.0)));
-            let range = values.range_in(place.block, &digit);
+                .fold(AffineExpr::default(), |sum, term| sum.plus(&AffineExpr::symbol(term.0)));
+            let range = values.range_in(destination.block, &digit);
             (*hull, rest) = (Some(hull.map_or(range, |hull| hull.hull(range))), rest.plus_times(-factor, &digit));
         }
-        let range = values.range_in(place.block, &rest);
-        let range = Range::new(range.low, range.high + place.bytes - 1);
+        let range = values.range_in(destination.block, &rest);
+        let range = Range::new(range.low, range.high + destination.bytes - 1);
         own = Some(own.map_or(range, |own| own.hull(range)));
     }
     digits.extend(

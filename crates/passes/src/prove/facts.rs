@@ -2,11 +2,11 @@
 
 use clsan_ir::{Binary, BlockId, Cast, Compare, EntityRef, Op, Terminator, Type, Value};
 
-use super::form::Form;
+use super::form::AffineExpr;
 use super::values::Values;
 
 /// A block keeps the facts of this many of its nearest branches.
-const MOST_FACTS: usize = 24;
+const MAX_FACTS: usize = 24;
 
 /// `small < large`, or with `or_equal` also `==`.
 #[derive(Clone, Copy)]
@@ -30,11 +30,11 @@ impl Values<'_> {
         let entries = self.graph.predecessors[block.index()].clone();
         let forward: Vec<BlockId> =
             entries.iter().copied().filter(|&from| !self.graph.is_back_edge(from, block)).collect();
-        let mut edges: Vec<Vec<Form>> = forward.iter().map(|&from| self.facts_along(from, block)).collect();
+        let mut edges: Vec<Vec<AffineExpr>> = forward.iter().map(|&from| self.facts_along(from, block)).collect();
         let is_natural = entries.iter().all(|&from| forward.contains(&from) || self.graph.dominates(block, from));
         self.facts[block.index()] = match &edges[..] {
             [only] if is_natural => only.clone(),
-            all if is_natural && all.iter().all(|facts| self.contradicts(facts)) => vec![Form::number(-1)],
+            all if is_natural && all.iter().all(|facts| self.contradicts(facts)) => vec![AffineExpr::number(-1)],
             _ => self.facts[self.graph.dominator(block).index()].clone(),
         };
         if let (&[entry], &[a, b], true) = (&forward[..], &entries[..], is_natural) {
@@ -74,18 +74,18 @@ impl Values<'_> {
         }
     }
 
-    fn facts_along(&mut self, from: BlockId, to: BlockId) -> Vec<Form> {
+    fn facts_along(&mut self, from: BlockId, to: BlockId) -> Vec<AffineExpr> {
         let mut facts = self.facts[from.index()].clone();
         if let Some((condition, holds)) = self.condition(from, to) {
             self.assume(condition, holds, &mut facts);
         }
         if self.contradicts(&facts) {
-            return vec![Form::number(-1)];
+            return vec![AffineExpr::number(-1)];
         }
-        facts.split_off(facts.len().saturating_sub(MOST_FACTS))
+        facts.split_off(facts.len().saturating_sub(MAX_FACTS))
     }
 
-    pub(super) fn contradicts(&self, facts: &[Form]) -> bool {
+    pub(super) fn contradicts(&self, facts: &[AffineExpr]) -> bool {
         facts.iter().any(|fact| self.symbols.rough_range(fact).high < 0)
     }
 
@@ -98,7 +98,7 @@ impl Values<'_> {
     pub(super) fn claims(&self, condition: Value, holds: bool) -> Vec<Claim> {
         let mut claims = Vec::new();
         let mut pending = vec![(condition, holds)];
-        while let Some((condition, holds)) = pending.pop().filter(|_| claims.len() + pending.len() < MOST_FACTS) {
+        while let Some((condition, holds)) = pending.pop().filter(|_| claims.len() + pending.len() < MAX_FACTS) {
             let Some((op, &[x, y])) = self.definition(condition).map(|inst| (&inst.op, &inst.args[..])) else {
                 continue;
             };
@@ -129,7 +129,7 @@ impl Values<'_> {
         claims
     }
 
-    pub(super) fn assume(&mut self, condition: Value, holds: bool, facts: &mut Vec<Form>) {
+    pub(super) fn assume(&mut self, condition: Value, holds: bool, facts: &mut Vec<AffineExpr>) {
         for claim in self.claims(condition, holds) {
             let (x, y, signed) = match claim {
                 Claim::Order(order) => (order.small, order.large, order.signed),
@@ -137,7 +137,7 @@ impl Values<'_> {
             };
             let gap = self.read(y, signed, facts).minus(&self.read(x, signed, facts));
             match claim {
-                _ if !gap.is_tame() => {}
+                _ if !gap.is_in_range() => {}
                 Claim::Order(order) => facts.push(gap.plus_constant(if order.or_equal { 0 } else { -1 })),
                 Claim::Equal(..) => facts.extend([gap.times(-1), gap]),
                 Claim::Different(..) => match self.symbols.range(&gap, facts) {

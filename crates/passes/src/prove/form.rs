@@ -3,11 +3,11 @@
 use smallvec::SmallVec;
 
 /// Factors stay below this, so that no product with a 64-bit number overflows.
-const LARGEST_FACTOR: i128 = 1 << 52;
-const LARGEST_CONSTANT: i128 = 1 << 100;
-const MOST_TERMS: usize = 12;
+const MAX_FACTOR: i128 = 1 << 52;
+const MAX_CONSTANT: i128 = 1 << 100;
+const MAX_TERMS: usize = 12;
 /// The most inequalities that one bound is made from.
-const MOST_STEPS: usize = 5;
+const MAX_STEPS: usize = 5;
 
 pub type Symbol = u32;
 
@@ -38,13 +38,13 @@ impl Range {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Form {
+pub struct AffineExpr {
     pub constant: i128,
     /// In the order of their symbols, with no factor of 0.
     pub terms: SmallVec<[(Symbol, i128); 3]>,
 }
 
-impl Form {
+impl AffineExpr {
     pub fn number(constant: impl Into<i128>) -> Self {
         Self { constant: constant.into(), terms: SmallVec::new() }
     }
@@ -62,10 +62,10 @@ impl Form {
     }
 
     /// Whether further arithmetic on it is safe.
-    pub fn is_tame(&self) -> bool {
-        self.terms.len() <= MOST_TERMS
-            && self.constant.abs() < LARGEST_CONSTANT
-            && self.terms.iter().all(|term| term.1.abs() < LARGEST_FACTOR)
+    pub fn is_in_range(&self) -> bool {
+        self.terms.len() <= MAX_TERMS
+            && self.constant.abs() < MAX_CONSTANT
+            && self.terms.iter().all(|term| term.1.abs() < MAX_FACTOR)
     }
 
     /// `self + factor * other`. What overflows is not tame.
@@ -107,26 +107,26 @@ impl Form {
 #[derive(Default)]
 pub struct Symbols {
     ranges: Vec<Range>,
-    pub facts: Vec<Form>,
+    pub facts: Vec<AffineExpr>,
 }
 
 impl Symbols {
     /// Something that can be any number in the range.
-    pub fn any(&mut self, range: Range) -> Form {
+    pub fn any(&mut self, range: Range) -> AffineExpr {
         if range.low >= range.high {
-            return Form::number(range.low);
+            return AffineExpr::number(range.low);
         }
         self.ranges.push(range);
-        Form::symbol(self.ranges.len() as Symbol - 1)
+        AffineExpr::symbol(self.ranges.len() as Symbol - 1)
     }
 
     /// The range without regard to any inequality.
-    pub fn rough_range(&self, form: &Form) -> Range {
+    pub fn rough_range(&self, form: &AffineExpr) -> Range {
         Range::new(-self.rough_high(&form.times(-1)), self.rough_high(form))
     }
 
-    fn rough_high(&self, form: &Form) -> i128 {
-        if !form.is_tame() {
+    fn rough_high(&self, form: &AffineExpr) -> i128 {
+        if !form.is_in_range() {
             return i128::MAX >> 2;
         }
         form.terms.iter().fold(form.constant, |sum, &(symbol, factor)| {
@@ -136,14 +136,14 @@ impl Symbols {
     }
 
     /// The range where none of `facts` is negative.
-    pub fn range(&self, form: &Form, facts: &[Form]) -> Range {
+    pub fn range(&self, form: &AffineExpr, facts: &[AffineExpr]) -> Range {
         Range::new(-self.high(form.times(-1), facts), self.high(form.clone(), facts))
     }
 
     /// Adding a multiple of a fact can only raise a form, and may cancel what made its rough range wide.
-    fn high(&self, mut form: Form, facts: &[Form]) -> i128 {
+    fn high(&self, mut form: AffineExpr, facts: &[AffineExpr]) -> i128 {
         let mut best = self.rough_high(&form);
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             let mut better = None;
             for fact in facts.iter().chain(&self.facts) {
                 for &(symbol, scale) in &fact.terms {

@@ -4,7 +4,7 @@
 use clsan_ir::{Binary, BlockId, Cast, EntityRef, Op, Value};
 
 use super::facts::{Claim, Order};
-use super::form::{Form, Range};
+use super::form::{AffineExpr, Range};
 use super::values::Values;
 
 /// How many instructions deep a step or a limit is computed ahead of its turn.
@@ -32,7 +32,7 @@ impl Values<'_> {
         let Some((round, fact)) = pairs.find_map(|(counter, claim)| self.bound(header, counter, claim)) else { return };
         self.facts[header.index()].push(fact);
         for Counter { param, first, step, .. } in counters {
-            self.forms[param.index()] = Some(self.form(first).plus_times(step, &round)).filter(Form::is_tame);
+            self.forms[param.index()] = Some(self.form(first).plus_times(step, &round)).filter(AffineExpr::is_in_range);
         }
     }
 
@@ -88,7 +88,7 @@ impl Values<'_> {
     }
 
     /// The number of the round, and a fact that keeps the counter within its range.
-    fn bound(&mut self, header: BlockId, counter: &Counter, claim: Claim) -> Option<(Form, Form)> {
+    fn bound(&mut self, header: BlockId, counter: &Counter, claim: Claim) -> Option<(AffineExpr, AffineExpr)> {
         let rises = counter.step > 0;
         let facts = self.facts[header.index()].clone();
         let order = match claim {
@@ -127,6 +127,6 @@ impl Values<'_> {
         (compares_numbers && meets_limit && computed <= mirror(whole).high).then_some(())?;
         let round = self.symbols.any(Range::new(0, (highest - start.low) / step));
         let reached = first.times(counter.step.signum()).plus_times(step, &round);
-        Some((round, Form::number(highest).minus(&reached))).filter(|(_, fact)| fact.is_tame())
+        Some((round, AffineExpr::number(highest).minus(&reached))).filter(|(_, fact)| fact.is_in_range())
     }
 }

@@ -11,18 +11,18 @@ mod loops;
 mod sharing;
 mod values;
 
-use clsan_ir::abi::member_tag;
+use clsan_ir::abi::sub_object_tag;
 use clsan_ir::{BlockId, Cast, EntityRef, Op};
-use form::Form;
+use form::AffineExpr;
 use values::Values;
 
-use crate::checks::bounds::Guard;
+use crate::instrument::bounds::Guard;
 use crate::kernel::known_object;
-use crate::{Kernel, Mode};
+use crate::{Mode, PreparedKernel};
 
 /// What is the same for all work-items of a launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Situation {
+pub struct LaunchFacts {
     pub dimensions: u32,
     pub offset: [u64; 3],
     pub global: [u64; 3],
@@ -69,7 +69,7 @@ pub struct Proof {
     /// By site.
     pub sites: Vec<Proved>,
     /// By object: whether some access to it was not proved free of races.
-    pub contested: Vec<bool>,
+    pub may_conflict: Vec<bool>,
     /// No integer that is widened to 64 bits wraps round between one work-item and the next.
     pub never_wraps: bool,
 }
@@ -87,7 +87,7 @@ impl Proof {
         };
         Self {
             sites: self.sites.iter().zip(&other.sites).map(both).collect(),
-            contested: self.contested.iter().zip(&other.contested).map(|(a, b)| a | b).collect(),
+            may_conflict: self.may_conflict.iter().zip(&other.may_conflict).map(|(a, b)| a | b).collect(),
             never_wraps: self.never_wraps && other.never_wraps,
         }
     }
@@ -96,14 +96,14 @@ impl Proof {
         self.common(other) == *other
     }
 
-    pub fn nothing(kernel: &Kernel) -> Self {
+    pub fn nothing(kernel: &PreparedKernel) -> Self {
         let sites = vec![Proved::default(); kernel.code.sites.count()];
-        Self { sites, contested: vec![true; kernel.objects.len()], never_wraps: false }
+        Self { sites, may_conflict: vec![true; kernel.objects.len()], never_wraps: false }
     }
 }
 
-pub fn prove(kernel: &Kernel, situation: &Situation) -> Proof {
-    let values = Values::evaluate(kernel, situation);
+pub fn prove(kernel: &PreparedKernel, launch_facts: &LaunchFacts) -> Proof {
+    let values = Values::evaluate(kernel, launch_facts);
     let mut proof = Proof { never_wraps: values.never_wraps, ..Proof::nothing(kernel) };
     for block in kernel.code.body.block_ids() {
         for guard in kernel.code.body.block(block).insts.iter().filter_map(Guard::of) {
@@ -111,7 +111,7 @@ pub fn prove(kernel: &Kernel, situation: &Situation) -> Proof {
                 values.is_dead(block) || is_in_bounds(&values, block, guard).is_some();
         }
     }
-    if let Some(strict) = situation.strict {
+    if let Some(strict) = launch_facts.strict {
         sharing::find_races(&values, strict, &mut proof);
     }
     proof
@@ -123,11 +123,11 @@ fn is_in_bounds(values: &Values, block: BlockId, guard: Guard) -> Option<()> {
     let object = known_object(body, guard.object)? as usize;
     let offset = values.offset_in(object, guard.pointer);
     let bytes = i128::from(site.bytes?);
-    let fits = |offset: &Form, size: u64| {
+    let fits = |offset: &AffineExpr, size: u64| {
         let range = values.range_in(block, offset);
         (range.low >= 0 && range.high + bytes <= size.into()).then_some(())
     };
-    let extent = &values.situation.objects[object];
+    let extent = &values.launch_facts.objects[object];
     let size = match site.mode {
         Mode::Read => extent.readable,
         Mode::Write => extent.writable,
@@ -135,7 +135,7 @@ fn is_in_bounds(values: &Values, block: BlockId, guard: Guard) -> Option<()> {
     };
     fits(&offset, size)?;
     offset.plus_constant(-i128::from(site.lead)).is_multiple_of(site.align.into()).then_some(())?;
-    let Some((_, size)) = member_tag::split(body.bits(guard.member_tag)?) else { return Some(()) };
-    let start = values.definition(guard.member_start).filter(|start| start.op == Op::Cast(Cast::Bits))?;
+    let Some((_, size)) = sub_object_tag::split(body.bits(guard.sub_object_tag)?) else { return Some(()) };
+    let start = values.definition(guard.sub_object_start).filter(|start| start.op == Op::Cast(Cast::Bits))?;
     fits(&offset.minus(&values.offset_in(object, start.args[0])), size)
 }

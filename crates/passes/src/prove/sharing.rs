@@ -2,13 +2,13 @@
 //! local memory between two barriers.
 
 use clsan_ir::memory_model::FENCE_LOCAL;
-use clsan_ir::{BlockId, EntityRef, Function, Inst, Level, Op, Service, SiteId, Space, Sync};
+use clsan_ir::{BlockId, EntityRef, Function, Inst, Level, Op, RuntimeCall, SiteId, Space, Sync};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::disjoint::{Access, Place, contested};
+use super::disjoint::{Access, Destination, may_conflict};
 use super::values::Values;
 use super::{Proof, Shared};
-use crate::checks::bounds::Guard;
+use crate::instrument::bounds::Guard;
 use crate::kernel::known_object;
 
 /// An access, and the object if that is known.
@@ -21,9 +21,9 @@ struct Use {
 
 pub fn find_races(values: &Values, strict: bool, proof: &mut Proof) {
     let code = &values.kernel.code;
-    let objects = &values.situation.objects;
+    let objects = &values.launch_facts.objects;
     proof.sites.iter_mut().for_each(|site| site.race_free = true);
-    proof.contested.fill(false);
+    proof.may_conflict.fill(false);
     let live = || code.body.block_ids().filter(|&block| !values.is_dead(block));
     let in_body =
         live().flat_map(|block| (0..code.body.block(block).insts.len()).map(move |position| (block, position)));
@@ -53,11 +53,11 @@ pub fn find_races(values: &Values, strict: bool, proof: &mut Proof) {
                 |found: &Use| may_be_anywhere(found) || memory.is_some() && found.object.and_then(memory_of) == memory;
             let here: Vec<&Use> = uses.iter().copied().filter(|found| is_here(found)).collect();
             let accesses: Vec<&Access> = here.iter().map(|found| &found.access).collect();
-            for position in contested(values, &accesses, is_local, strict) {
+            for position in may_conflict(values, &accesses, is_local, strict) {
                 here[position].site.into_iter().for_each(|site| proof.sites[site.index()].race_free = false);
                 (0..objects.len())
                     .filter(|&object| memory.is_some() && memory_of(object) == memory)
-                    .for_each(|object| proof.contested[object] = true);
+                    .for_each(|object| proof.may_conflict[object] = true);
             }
         }
     };
@@ -98,7 +98,7 @@ fn phase(body: &Function, start: (BlockId, usize)) -> Vec<(BlockId, usize)> {
 fn copy_uses(body: &Function, inst: &Inst) -> Vec<Use> {
     let end = |(object, writes): (usize, bool)| {
         let object = known_object(body, inst.args[object]);
-        let access = Access { writes, atomic: (false, false), place: None, stored: None };
+        let access = Access { writes, atomic: (false, false), destination: None, stored: None };
         Use { site: None, object: object.map(|object| object as usize), space: Space::Generic, access }
     };
     if matches!(inst.op, Op::Sync(Sync::AsyncCopy { .. })) {
@@ -110,15 +110,15 @@ fn copy_uses(body: &Function, inst: &Inst) -> Vec<Use> {
 
 /// A use whose address is not known.
 fn vague_use(values: &Values, function: &Function, inst: &Inst) -> Option<Use> {
-    let plain = |writes| Access { writes, atomic: (false, false), place: None, stored: None };
-    if let Op::Service(service @ (Service::ReadImage(_) | Service::WriteImage(_))) = &inst.op {
+    let plain = |writes| Access { writes, atomic: (false, false), destination: None, stored: None };
+    if let Op::RuntimeCall(runtime_call @ (RuntimeCall::ReadImage(_) | RuntimeCall::WriteImage(_))) = &inst.op {
         let is_body = std::ptr::eq(function, &values.kernel.code.body);
         let object = function.params().iter().position(|&param| is_body && param == inst.args[0]);
         return Some(Use {
             site: None,
             object,
             space: Space::Global,
-            access: plain(matches!(service, Service::WriteImage(_))),
+            access: plain(matches!(runtime_call, RuntimeCall::WriteImage(_))),
         });
     }
     let guard = Guard::of(inst)?;
@@ -134,12 +134,13 @@ fn use_in_body(values: &Values, (block, position): (BlockId, usize)) -> Option<U
     let insts = &body.block(block).insts[position..];
     let mut found = vague_use(values, body, &insts[0])?;
     if let (Some(guard), Some(object)) = (Guard::of(&insts[0]), found.object) {
-        let skipped = match values.situation.objects[object].shared? {
+        let skipped = match values.launch_facts.objects[object].shared? {
             Shared::Local => 0,
             Shared::Global { offset, .. } => offset,
         };
         let offset = values.offset_in(object, guard.pointer).plus_constant(skipped.into());
-        found.access.place = sites.access(guard.site).bytes.map(|bytes| Place { block, offset, bytes: bytes.into() });
+        found.access.destination =
+            sites.access(guard.site).bytes.map(|bytes| Destination { block, offset, bytes: bytes.into() });
         let store = insts.get(1).filter(|next| {
             matches!(next.op, Op::Store(_)) && next.args.len() == 2 && next.args[0] == insts[0].results[0]
         });

@@ -7,42 +7,42 @@ use clsan_ir::graph::Graph;
 use clsan_ir::{Binary, BlockId, Cast, Constant, EntityRef, Function, Inst, Op, Query, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::form::{Form, Range, Symbols};
-use super::{Situation, is_in_bounds};
-use crate::Kernel;
-use crate::checks::bounds::Guard;
+use super::form::{AffineExpr, Range, Symbols};
+use super::{LaunchFacts, is_in_bounds};
+use crate::PreparedKernel;
+use crate::instrument::bounds::Guard;
 use crate::kernel::known_object;
 
 /// Objects get made-up addresses this far apart. No form of an integer ever depends on them.
 const OBJECT_SPACING: i128 = 1 << 48;
 /// Beyond this many, the facts about quotients are dropped, since every bound goes through them all.
-const MOST_GENERAL_FACTS: usize = 48;
+const MAX_GENERAL_FACTS: usize = 48;
 
 pub struct Values<'a> {
-    pub kernel: &'a Kernel,
-    pub situation: &'a Situation,
+    pub kernel: &'a PreparedKernel,
+    pub launch_facts: &'a LaunchFacts,
     pub(super) body: &'a Function,
     pub(super) graph: Graph,
     pub symbols: Symbols,
-    pub local_ids: [Form; 3],
-    pub group_ids: [Form; 3],
-    pub(super) forms: Vec<Option<Form>>,
+    pub local_ids: [AffineExpr; 3],
+    pub group_ids: [AffineExpr; 3],
+    pub(super) forms: Vec<Option<AffineExpr>>,
     definitions: Vec<Option<&'a Inst>>,
     /// By block: forms that are not negative there.
-    pub(super) facts: Vec<Vec<Form>>,
+    pub(super) facts: Vec<Vec<AffineExpr>>,
     /// What stands for a value that may have wrapped round, when it is read as signed or not.
-    readings: FxHashMap<(Value, bool), Form>,
-    quotients: FxHashMap<(Form, i128), Form>,
+    readings: FxHashMap<(Value, bool), AffineExpr>,
+    quotients: FxHashMap<(AffineExpr, i128), AffineExpr>,
     pub never_wraps: bool,
 }
 
 impl<'a> Values<'a> {
-    pub fn evaluate(kernel: &'a Kernel, situation: &'a Situation) -> Self {
+    pub fn evaluate(kernel: &'a PreparedKernel, launch_facts: &'a LaunchFacts) -> Self {
         let body = &kernel.code.body;
         let mut symbols = Symbols::default();
         let mut below = |count: u64| symbols.any(Range::new(0, i128::from(count) - 1));
-        let local_ids = situation.local.map(&mut below);
-        let group_ids = [0, 1, 2].map(|axis| below(situation.global[axis].div_ceil(situation.local[axis])));
+        let local_ids = launch_facts.local.map(&mut below);
+        let group_ids = [0, 1, 2].map(|axis| below(launch_facts.global[axis].div_ceil(launch_facts.local[axis])));
         let mut definitions = vec![None; body.value_count()];
         body.insts().for_each(|inst| inst.results.iter().for_each(|result| definitions[result.index()] = Some(inst)));
         let (readings, quotients) = Default::default();
@@ -51,7 +51,7 @@ impl<'a> Values<'a> {
         let facts = vec![Vec::new(); body.blocks.len()];
         let mut values = Self {
             kernel,
-            situation,
+            launch_facts,
             body,
             graph,
             symbols,
@@ -75,30 +75,31 @@ impl<'a> Values<'a> {
     }
 
     fn seed(&mut self) {
-        for axis in (0..3).filter(|&axis| !self.situation.global[axis].is_multiple_of(self.situation.local[axis])) {
-            let last = Form::number(self.situation.global[axis] - 1);
+        for axis in (0..3).filter(|&axis| !self.launch_facts.global[axis].is_multiple_of(self.launch_facts.local[axis]))
+        {
+            let last = AffineExpr::number(self.launch_facts.global[axis] - 1);
             self.symbols.facts.push(last.minus(&self.id_from_zero(axis)));
         }
         for value in (0..self.body.value_count()).map(Value::new) {
             self.forms[value.index()] = match self.body.constant(value) {
-                Some(Constant::Bits(bits)) => Some(Form::number(self.body.ty(value).signed(bits))),
+                Some(Constant::Bits(bits)) => Some(AffineExpr::number(self.body.ty(value).signed(bits))),
                 Some(Constant::Address(variable)) if self.body.ty(value).is_pointer() => {
-                    Some(Form::number(address_of(self.kernel.object_of(variable) as usize)))
+                    Some(AffineExpr::number(address_of(self.kernel.object_of(variable) as usize)))
                 }
                 Some(_) => Some(self.unknown(value)),
                 None => None,
             };
         }
         for (index, &param) in self.body.params().iter().enumerate() {
-            let address = Form::number(address_of(index) + i128::from(self.situation.objects[index].start));
+            let address = AffineExpr::number(address_of(index) + i128::from(self.launch_facts.objects[index].start));
             self.forms[param.index()] =
                 Some(if self.body.ty(param).is_pointer() { address } else { self.unknown(param) });
         }
     }
 
     /// The global id without the launch's offset.
-    pub fn id_from_zero(&self, axis: usize) -> Form {
-        self.local_ids[axis].plus_times(self.situation.local[axis].into(), &self.group_ids[axis])
+    pub fn id_from_zero(&self, axis: usize) -> AffineExpr {
+        self.local_ids[axis].plus_times(self.launch_facts.local[axis].into(), &self.group_ids[axis])
     }
 
     pub fn definition(&self, value: Value) -> Option<&'a Inst> {
@@ -106,24 +107,24 @@ impl<'a> Values<'a> {
     }
 
     /// Only for a value that has been evaluated.
-    pub fn form(&self, value: Value) -> Form {
+    pub fn form(&self, value: Value) -> AffineExpr {
         self.forms[value.index()].clone().expect("definitions come before uses")
     }
 
-    pub fn offset_in(&self, object: usize, pointer: Value) -> Form {
+    pub fn offset_in(&self, object: usize, pointer: Value) -> AffineExpr {
         self.form(pointer).plus_constant(-address_of(object))
     }
 
-    pub fn range_in(&self, block: BlockId, form: &Form) -> Range {
+    pub fn range_in(&self, block: BlockId, form: &AffineExpr) -> Range {
         self.symbols.range(form, &self.facts[block.index()])
     }
 
-    pub(super) fn unknown(&mut self, value: Value) -> Form {
+    pub(super) fn unknown(&mut self, value: Value) -> AffineExpr {
         self.symbols.any(Range::of_type(self.body.ty(value).bits(), true))
     }
 
     /// A form that is the very number that the value's bits mean, where `facts` hold.
-    pub(super) fn read(&mut self, value: Value, signed: bool, facts: &[Form]) -> Form {
+    pub(super) fn read(&mut self, value: Value, signed: bool, facts: &[AffineExpr]) -> AffineExpr {
         let form = self.form(value);
         let bits = self.body.ty(value).bits();
         let whole = Range::of_type(bits, signed);
@@ -143,21 +144,29 @@ impl<'a> Values<'a> {
             if self.forms[result.index()].is_none() {
                 let ty = self.body.ty(result);
                 let form = if ty == Type::I1 { None } else { self.result(block, inst, position, ty, &facts) };
-                self.forms[result.index()] = Some(form.filter(Form::is_tame).unwrap_or_else(|| self.unknown(result)));
+                self.forms[result.index()] =
+                    Some(form.filter(AffineExpr::is_in_range).unwrap_or_else(|| self.unknown(result)));
             }
         }
         self.facts[block.index()] = facts;
     }
 
-    fn result(&mut self, block: BlockId, inst: &Inst, position: usize, ty: Type, facts: &[Form]) -> Option<Form> {
+    fn result(
+        &mut self,
+        block: BlockId,
+        inst: &Inst,
+        position: usize,
+        ty: Type,
+        facts: &[AffineExpr],
+    ) -> Option<AffineExpr> {
         let args = &inst.args[..];
         Some(match inst.op {
             // An object starts with its address.
-            Op::Peek if let Some(object) = known_object(self.body, args[0]).filter(|_| ty.is_pointer()) => {
-                Form::number(address_of(object as usize))
+            Op::UncheckedLoad if let Some(object) = known_object(self.body, args[0]).filter(|_| ty.is_pointer()) => {
+                AffineExpr::number(address_of(object as usize))
             }
-            Op::Peek if let Some(number) = self.geometry(args[0]) => Form::number(number),
-            Op::Load(_) | Op::Peek if !ty.is_pointer() => {
+            Op::UncheckedLoad if let Some(number) = self.geometry(args[0]) => AffineExpr::number(number),
+            Op::Load(_) | Op::UncheckedLoad if !ty.is_pointer() => {
                 let bytes = self.argument_bytes(args[0], position as u64 * ty.bytes(), ty)?;
                 // A bad read gives zero instead, and brisk code goes on with that.
                 let guard = self.definition(args[0]).and_then(Guard::of);
@@ -165,7 +174,7 @@ impl<'a> Values<'a> {
             }
             _ if ty.is_float() => return None,
             Op::Query(query, axis) => self.query(query, axis.into())?,
-            Op::Guard(_) | Op::Member(_) if position == 0 => self.form(args[0]),
+            Op::Guard(_) | Op::SubObject(_) if position == 0 => self.form(args[0]),
             Op::Cast(Cast::Bits) if ty.is_pointer() == self.body.ty(args[0]).is_pointer() => self.form(args[0]),
             Op::Cast(Cast::Trunc) => self.form(args[0]),
             Op::Cast(cast @ (Cast::SExt | Cast::ZExt)) => {
@@ -182,25 +191,25 @@ impl<'a> Values<'a> {
     }
 
     /// What is loaded from an argument that is passed by value.
-    fn argument_bytes(&self, pointer: Value, skipped: u64, ty: Type) -> Option<Form> {
+    fn argument_bytes(&self, pointer: Value, skipped: u64, ty: Type) -> Option<AffineExpr> {
         let address = self.form(pointer).as_number()? + i128::from(skipped);
-        let extent = self.situation.objects.get(usize::try_from(address / OBJECT_SPACING - 1).ok()?)?;
+        let extent = self.launch_facts.objects.get(usize::try_from(address / OBJECT_SPACING - 1).ok()?)?;
         let bytes = extent.value.get((address % OBJECT_SPACING) as usize..)?.get(..ty.bytes() as usize)?;
-        Some(Form::number(ty.signed(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))))
+        Some(AffineExpr::number(ty.signed(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))))
     }
 
     /// What is loaded from an image's geometry.
     fn geometry(&self, pointer: Value) -> Option<u64> {
         let step = self.definition(pointer).filter(|step| step.op == Op::Offset)?;
         let skipped = self.body.bits(step.args[1])?.checked_sub(offset_of!(Object, geometry) as u64)?;
-        self.situation.objects[known_object(self.body, step.args[0])? as usize]
+        self.launch_facts.objects[known_object(self.body, step.args[0])? as usize]
             .geometry
             .get(skipped as usize / 8)
             .copied()
     }
 
-    fn query(&mut self, query: Query, axis: usize) -> Option<Form> {
-        let Situation { dimensions, offset, global, local, .. } = *self.situation;
+    fn query(&mut self, query: Query, axis: usize) -> Option<AffineExpr> {
+        let LaunchFacts { dimensions, offset, global, local, .. } = *self.launch_facts;
         let is_even = |axis: usize| global[axis].is_multiple_of(local[axis]);
         Some(match query {
             Query::LocalId => self.local_ids[axis].clone(),
@@ -211,16 +220,16 @@ impl<'a> Values<'a> {
                 x.plus_times(local[0].into(), &y.plus_times(local[1].into(), z))
             }
             Query::LocalSize if !is_even(axis) => self.symbols.any(Range::new(1, local[axis].into())),
-            Query::LocalSize | Query::EnqueuedLocalSize => Form::number(local[axis]),
-            Query::GlobalSize => Form::number(global[axis]),
-            Query::GlobalOffset => Form::number(offset[axis]),
-            Query::GroupCount => Form::number(global[axis].div_ceil(local[axis])),
-            Query::Dimensions => Form::number(dimensions),
+            Query::LocalSize | Query::EnqueuedLocalSize => AffineExpr::number(local[axis]),
+            Query::GlobalSize => AffineExpr::number(global[axis]),
+            Query::GlobalOffset => AffineExpr::number(offset[axis]),
+            Query::GroupCount => AffineExpr::number(global[axis].div_ceil(local[axis])),
+            Query::Dimensions => AffineExpr::number(dimensions),
             _ => return None,
         })
     }
 
-    fn binary(&mut self, op: Binary, x: Value, y: Value, facts: &[Form]) -> Option<Form> {
+    fn binary(&mut self, op: Binary, x: Value, y: Value, facts: &[AffineExpr]) -> Option<AffineExpr> {
         let a = self.form(x);
         let b = self.form(y);
         let bits = self.body.ty(x).bits();
@@ -254,7 +263,13 @@ impl<'a> Values<'a> {
     }
 
     /// For operations that depend on the very numbers, which `operands` are.
-    fn on_numbers(&mut self, op: Binary, operands: [Form; 2], facts: &[Form], bits: u32) -> Option<Form> {
+    fn on_numbers(
+        &mut self,
+        op: Binary,
+        operands: [AffineExpr; 2],
+        facts: &[AffineExpr],
+        bits: u32,
+    ) -> Option<AffineExpr> {
         let [left, right] = operands.each_ref().map(|form| self.symbols.range(form, facts));
         let [a, b] = operands;
         let range = match op {
@@ -284,14 +299,14 @@ impl<'a> Values<'a> {
         self.within(range, bits)
     }
 
-    pub(super) fn within(&mut self, range: Range, bits: u32) -> Option<Form> {
+    pub(super) fn within(&mut self, range: Range, bits: u32) -> Option<AffineExpr> {
         let is_small = range.width() >> bits == 0 && range.low.saturating_abs() >> 65 == 0;
         is_small.then(|| self.symbols.any(range))
     }
 
     /// Rounds down.
-    fn quotient(&mut self, dividend: &Form, divisor: i128) -> Form {
-        let mut whole = Form::number(dividend.constant.div_euclid(divisor));
+    fn quotient(&mut self, dividend: &AffineExpr, divisor: i128) -> AffineExpr {
+        let mut whole = AffineExpr::number(dividend.constant.div_euclid(divisor));
         whole
             .terms
             .extend(dividend.terms.iter().filter(|term| term.1 % divisor == 0).map(|term| (term.0, term.1 / divisor)));
@@ -301,19 +316,19 @@ impl<'a> Values<'a> {
             let [low, high] = [range.low, range.high].map(|end| end.div_euclid(divisor));
             // A symbol this wide would overflow later, and so the form is made wild instead.
             if low.abs().max(high.abs()) >> 66 != 0 {
-                return Form::number(i128::MAX);
+                return AffineExpr::number(i128::MAX);
             }
             let part = self.symbols.any(Range::new(low, high));
             let left_over = rest.plus_times(-divisor, &part);
-            if low < high && left_over.is_tame() && self.symbols.facts.len() < MOST_GENERAL_FACTS {
-                self.symbols.facts.extend([Form::number(divisor - 1).minus(&left_over), left_over]);
+            if low < high && left_over.is_in_range() && self.symbols.facts.len() < MAX_GENERAL_FACTS {
+                self.symbols.facts.extend([AffineExpr::number(divisor - 1).minus(&left_over), left_over]);
             }
             part
         });
         whole.plus(part)
     }
 
-    fn select(&mut self, args: &[Value], facts: &[Form]) -> Form {
+    fn select(&mut self, args: &[Value], facts: &[AffineExpr]) -> AffineExpr {
         let sides = [(args[1], true), (args[2], false)].map(|(value, holds)| {
             let mut facts = facts.to_vec();
             self.assume(args[0], holds, &mut facts);
@@ -323,7 +338,7 @@ impl<'a> Values<'a> {
     }
 
     /// A value that is one of several forms, each under its own facts. `like` is a value of the same type.
-    pub(super) fn either(&mut self, sides: &[(Form, Vec<Form>)], like: Value) -> Form {
+    pub(super) fn either(&mut self, sides: &[(AffineExpr, Vec<AffineExpr>)], like: Value) -> AffineExpr {
         let live: Vec<_> = sides.iter().filter(|(_, facts)| !self.contradicts(facts)).collect();
         if let Some((first, _)) = live.first().filter(|(first, _)| live.iter().all(|(form, _)| form == first)) {
             return first.clone();

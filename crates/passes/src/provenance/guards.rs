@@ -1,12 +1,12 @@
 //! Puts a guard before an access, and enters it in the table of sites.
 
-use clsan_ir::abi::{Object, member_tag};
+use clsan_ir::abi::{Object, sub_object_tag};
 use clsan_ir::memory_model::SCOPE_DEVICE;
 use clsan_ir::{Access, Atomic, AtomicOp, Builder, Cast, Constant, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashSet;
 
 use super::Tracer;
-use crate::checks::object_field;
+use crate::instrument::object_field;
 use crate::{AccessSite, Mode, SiteKind, Sites};
 
 impl Tracer<'_> {
@@ -99,7 +99,7 @@ impl Tracer<'_> {
                 .zip(self.b.bits(bytes))
                 .is_some_and(|(known, bytes)| known.admits(access, bytes)),
         };
-        let site = self.sites.add(self.b.place, SiteKind::Access(site));
+        let site = self.sites.add(self.b.loc, SiteKind::Access(site));
         let poisoned = self.b.bool(false);
         self.b.emit(Op::Guard(site), &[pointer, object, base, start, tag, bytes, poisoned], &[ty, Type::RAW])[0]
     }
@@ -127,11 +127,12 @@ pub fn guard_parameter(
         proved: false,
     };
     let ty = Type::Ptr(site.space);
-    let site = sites.add(b.place, SiteKind::Access(site));
+    let site = sites.add(b.loc, SiteKind::Access(site));
     let object = b.function.add_constant(Type::RAW, Constant::Object(parameter));
     let base = object_field(b, object, std::mem::offset_of!(Object, base));
-    let start = b.value(Op::Peek, &[object], ty);
-    let args = [b.offset(start, offset), object, base, b.i64(0), b.i64(member_tag::NONE), b.i64(bytes), b.bool(false)];
+    let start = b.value(Op::UncheckedLoad, &[object], ty);
+    let args =
+        [b.offset(start, offset), object, base, b.i64(0), b.i64(sub_object_tag::NONE), b.i64(bytes), b.bool(false)];
     b.emit(Op::Guard(site), &args, &[ty, Type::RAW])[0]
 }
 

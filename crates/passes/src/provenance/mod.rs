@@ -6,23 +6,24 @@
 mod guards;
 mod owners;
 
-use clsan_ir::abi::{Hook, Object, member_tag};
+use clsan_ir::abi::{Hook, Object, sub_object_tag};
 use clsan_ir::{
-    Binary, BlockId, Builder, Cast, Compare, Constant, EntityRef, Inst, Module, Op, Service, Terminator, Type, Value,
+    Binary, BlockId, Builder, Cast, Compare, Constant, EntityRef, Inst, Module, Op, RuntimeCall, Terminator, Type,
+    Value,
 };
 use guards::compare_exchange_seeds;
 pub use guards::guard_parameter;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::checks::object_field;
-use crate::shape::{KnownAddresses, simplify};
-use crate::{Kernel, Sites};
+use crate::canonicalise::{KnownAddresses, simplify};
+use crate::instrument::object_field;
+use crate::{PreparedKernel, Sites};
 
-/// The object, its address, and the start and [`member_tag`] of the array inside a struct.
+/// The object, its address, and the start and [`sub_object_tag`] of the array inside a struct.
 type Origin = [Value; 4];
 const ORIGIN_TYPES: [Type; 4] = [Type::RAW, Type::I64, Type::I64, Type::I64];
 
-pub fn add_guards(module: &Module, kernel: &mut Kernel) {
+pub fn add_guards(module: &Module, kernel: &mut PreparedKernel) {
     let mut code = kernel.code.clone();
     code.rewrite(|function, sites, is_body| {
         let known = KnownAddresses::new(module, function);
@@ -37,7 +38,7 @@ pub fn add_guards(module: &Module, kernel: &mut Kernel) {
 
 struct Tracer<'a> {
     module: &'a Module,
-    kernel: &'a Kernel,
+    kernel: &'a PreparedKernel,
     sites: &'a mut Sites,
     b: Builder<'a>,
     known: KnownAddresses,
@@ -90,7 +91,7 @@ impl Tracer<'_> {
     }
 
     fn whole(&mut self, object: Value, base: Value) -> Origin {
-        [object, base, self.b.i64(0), self.b.i64(member_tag::NONE)]
+        [object, base, self.b.i64(0), self.b.i64(sub_object_tag::NONE)]
     }
 
     fn origin(&mut self, pointer: Value) -> Origin {
@@ -108,7 +109,7 @@ impl Tracer<'_> {
     }
 
     fn inst(&mut self, mut inst: Inst) {
-        self.b.place = inst.place;
+        self.b.loc = inst.loc;
         self.guard_accesses(&mut inst);
         match inst.op {
             Op::Call(_) => {
@@ -126,13 +127,13 @@ impl Tracer<'_> {
                     inst.args.extend_from_slice(&self.origin(pointer)[..2]);
                 }
             }
-            Op::Service(Service::SpaceOf) => inst.args.push(self.origin(inst.args[0])[0]),
+            Op::RuntimeCall(RuntimeCall::SpaceOf) => inst.args.push(self.origin(inst.args[0])[0]),
             _ => self.trace_integer(&inst),
         }
         let results = self.pointers(&inst.results);
-        let kept = if matches!(inst.op, Op::Member(_) | Op::Owner) { 1 } else { inst.args.len() };
+        let kept = if matches!(inst.op, Op::SubObject(_) | Op::Owner) { 1 } else { inst.args.len() };
         let op = if inst.op == Op::Owner { Op::Cast(Cast::Bits) } else { inst.op.clone() };
-        self.b.push(Inst { op, args: inst.args[..kept].into(), results: inst.results.clone(), place: inst.place });
+        self.b.push(Inst { op, args: inst.args[..kept].into(), results: inst.results.clone(), loc: inst.loc });
         for result in results {
             let origin = self.derive(&inst).unwrap_or_else(|| self.locate(result));
             self.origins.insert(result, origin);
@@ -175,11 +176,11 @@ impl Tracer<'_> {
                 let b = self.origin(inst.args[2]);
                 Some([0, 1, 2, 3].map(|part| self.b.select(inst.args[0], a[part], b[part])))
             }
-            Op::Member(member) => {
+            Op::SubObject(sub_object) => {
                 let [object, base, outer_start, outer_tag] = self.origin(inst.args[0]);
-                let size = self.module.member(member).size;
+                let size = self.module.sub_object(sub_object).size;
                 let start = self.b.to_word(inst.args[0]);
-                let tag = self.b.i64(member_tag::new(member.index(), size));
+                let tag = self.b.i64(sub_object_tag::new(sub_object.index(), size));
                 if let Some(&outside) = inst.args.get(1) {
                     let start = self.b.with(Binary::Sub, start, size);
                     let [start, tag] =
@@ -188,7 +189,7 @@ impl Tracer<'_> {
                 }
                 // A pointer that has already left an outer array stays guilty of that.
                 let one = self.b.i64(1);
-                let inside = crate::checks::bounds::within_member(&mut self.b, start, one, outer_start, outer_tag);
+                let inside = crate::instrument::bounds::within_member(&mut self.b, start, one, outer_start, outer_tag);
                 Some([object, base, self.b.select(inside, start, outer_start), self.b.select(inside, tag, outer_tag)])
             }
             _ => None,
@@ -210,6 +211,6 @@ impl Tracer<'_> {
         let size = object_field(&mut self.b, object, std::mem::offset_of!(Object, readable));
         let outside = self.b.compare(Compare::ULe, size, offset);
         let object = self.b.to_word(object);
-        self.b.effect(Op::HookIf(Hook::Stray), &[outside, address, object, base]);
+        self.b.effect(Op::HookIf(Hook::PointerEscaped), &[outside, address, object, base]);
     }
 }

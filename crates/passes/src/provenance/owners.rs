@@ -4,8 +4,8 @@
 //! of the member's own struct has gone back, by a cast of the first member or by subtracting the member's offset. An
 //! index that runs out of the array never gives such a pointer.
 
-use clsan_ir::abi::member_tag;
-use clsan_ir::{Binary, Builder, Compare, EntityRef, MemberId, Owner, Value};
+use clsan_ir::abi::sub_object_tag;
+use clsan_ir::{Binary, Builder, Compare, EntityRef, Owner, SubObjectId, Value};
 
 use super::{Origin, Tracer};
 
@@ -26,8 +26,8 @@ impl Tracer<'_> {
     pub(super) fn origin_as_struct(&mut self, pointer: Value, size: Option<u64>) -> Origin {
         let origin @ [object, base, start, tag] = self.origin(pointer);
         let b = &mut self.b;
-        let owner = match b.bits(tag).map(member_tag::split) {
-            Some(Some((member, _))) => match self.module.member(MemberId::new(member)).owner {
+        let owner = match b.bits(tag).map(sub_object_tag::split) {
+            Some(Some((sub_object, _))) => match self.module.sub_object(SubObjectId::new(sub_object)).owner {
                 Some(owner) if size.map_or(owner.offset > 0, |size| size >= owner.size) => Some(owner),
                 _ => return origin,
             },
@@ -38,13 +38,13 @@ impl Tracer<'_> {
         let (first, length) = match owner {
             Some(Owner { offset, size }) => (b.with(Binary::Sub, start, offset), b.i64(size)),
             // Which member it is shows only at run time, so covering the member has to be enough.
-            None => (start, b.with(Binary::LShr, tag, member_tag::SHIFT)),
+            None => (start, b.with(Binary::LShr, tag, sub_object_tag::SHIFT)),
         };
         let has_gone_back = match size {
             Some(size) => covers(b, address, size, first, length),
             None => b.compare(Compare::Eq, address, first),
         };
-        let unbound = b.i64(member_tag::NONE);
+        let unbound = b.i64(sub_object_tag::NONE);
         [object, base, start, b.select(has_gone_back, unbound, tag)]
     }
 }

@@ -1,6 +1,6 @@
 //! Checks on a kernel's arguments as a whole.
 
-use clsan_diagnostic::{Draft, Kind, Layout, Shape};
+use clsan_diagnostic::{Diagnostic, Kind, Layout, Shape};
 use clsan_engine::{Parameter, Range};
 use clsan_ipc::{KernelLayouts, Message, ParameterLayout, Passed};
 use clsan_os::modules;
@@ -24,17 +24,24 @@ pub(crate) fn check_released(call: Call, kernel: &Kernel, arguments: &[Argument]
         }
         let message =
             format!("kernel `{}` is launched with `{}` set to {what} that was released", kernel.name, parameter.name);
-        let mut draft = Draft::new(Kind::UseAfterFree, call.site(), message).help(
+        let mut diagnostic = Diagnostic::new(Kind::UseAfterFree, call.site(), message).help(
             "a kernel does not keep its arguments alive, but a command does: release the object after the launch",
         );
         if let Some(released) = ticket.life().and_then(|life| life.released) {
-            draft = draft.related("released here", released.site());
+            diagnostic = diagnostic.related("released here", released.site());
         }
         if let Some(created) = created.or(ticket.life().map(|life| life.created)) {
-            draft =
-                draft.note_at(format!("`{}` is argument {index}, {what} created", parameter.name), created.site(), "");
+            diagnostic = diagnostic.note_at(
+                format!("`{}` is argument {index}, {what} created", parameter.name),
+                created.site(),
+                "",
+            );
         }
-        findings::report(Draft { kernel: Some(kernel.name.to_string()), argument: Some(index as u32), ..draft });
+        findings::report(Diagnostic {
+            kernel: Some(kernel.name.to_string()),
+            argument: Some(index as u32),
+            ..diagnostic
+        });
     }
 }
 

@@ -2,7 +2,7 @@
 
 use clsan_diagnostic::Note;
 use clsan_ipc::{Crash, Message};
-use clsan_os::signal::Death;
+use clsan_os::signal::FatalSignal;
 use clsan_os::{guard, heap, process};
 use parking_lot::Mutex;
 
@@ -44,13 +44,13 @@ fn notes_on(address: usize) -> Vec<Note> {
     [note(text, block.allocated, "")].into_iter().chain(freed).collect()
 }
 
-pub(crate) fn report(death: Death) {
+pub(crate) fn report(death: FatalSignal) {
     // A child that a test forks to see it die is none of clsan's business.
     if !lifecycle::uses_opencl() {
         return;
     }
     // The program may have lent a command memory that lacks the rights for it.
-    let is_lent = |address| guard::is_lifted(address) && registry::find(address).is_none();
+    let is_lent = |address| guard::is_unprotected(address) && registry::find(address).is_none();
     let internal = death.is_in_clsan && !death.address.is_some_and(is_lent);
     let mut notes = death.address.map(notes_on).unwrap_or_default();
     if let Some((call, error)) = LAST_FAILURE.try_lock().and_then(|failure| *failure) {
@@ -63,7 +63,7 @@ pub(crate) fn report(death: Death) {
     if internal {
         notes.extend(process::memory_limits().map(|limits| note(limits, StackId::default(), "")));
     }
-    let Death { signal, address, stack, handled, .. } = death;
+    let FatalSignal { signal, address, stack, handled, .. } = death;
     let address = address.map(|address| address as u64);
     clsan_ipc::send(&Message::Crash(Crash { signal, address, stack: stack.resolve(), notes, handled, internal }));
 }

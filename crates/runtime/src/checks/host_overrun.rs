@@ -7,9 +7,9 @@ use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_os::guard::{
-    Forbid, Guard, Reason, Touch, {self},
+    GuardedAccess, PageGuard, Protection, Reason, {self},
 };
 use clsan_os::pages::PAGE;
 use parking_lot::Mutex;
@@ -34,18 +34,18 @@ static PATTERN: [u8; 2 * PAGE] = {
 /// The bytes behind an allocation.
 pub struct Redzone {
     /// On the page behind the last. It stays when the allocation is used again, which spares two system calls.
-    guard: Mutex<Option<Guard>>,
+    guard: Mutex<Option<PageGuard>>,
     /// The first address that the host must not use, or 0 if it is not checked or has been reported.
     start: AtomicUsize,
 }
 
 impl Redzone {
-    pub fn new(guard: Option<Guard>) -> Self {
+    pub fn new(guard: Option<PageGuard>) -> Self {
         Self { guard: Mutex::new(guard), start: AtomicUsize::new(0) }
     }
 
-    pub fn take_guard(&mut self) -> Option<Guard> {
-        self.guard.get_mut().take().filter(Guard::is_armed)
+    pub fn take_guard(&mut self) -> Option<PageGuard> {
+        self.guard.get_mut().take().filter(PageGuard::is_armed)
     }
 }
 
@@ -53,12 +53,12 @@ fn kind(purpose: Purpose) -> Kind {
     if purpose.is_block() { Kind::HostOverflow } else { Kind::Mapping }
 }
 
-fn draft(identity: &Identity, access: Access, address: usize, stack: StackId) -> Draft {
+fn diagnostic(identity: &Identity, access: Access, address: usize, stack: StackId) -> Diagnostic {
     let message = format!("the host {} past the end of {}", access.verb(), identity.purpose.a_noun());
-    let draft = Draft::new(kind(identity.purpose), stack.site(), message)
+    let diagnostic = Diagnostic::new(kind(identity.purpose), stack.site(), message)
         .related("its size was given here", identity.created.site())
         .help("check the index, and that the size was given in bytes and not in elements");
-    identity.note_address(draft, address)
+    identity.note_address(diagnostic, address)
 }
 
 fn page_behind(record: &Record) -> Range<usize> {
@@ -72,10 +72,10 @@ fn patterned(record: &Record, start: usize) -> Range<usize> {
     start..if record.redzone.guard.lock().is_some() { behind.start } else { behind.end }
 }
 
-fn on_touch(touch: Touch) {
+fn on_touch(touch: GuardedAccess) {
     let Some(entry) = registry::find(touch.address / PAGE * PAGE - 1) else { return };
     if entry.record.redzone.start.swap(0, Relaxed) != 0 {
-        findings::report(draft(&entry.record.identity(), Access::of(&touch), touch.address, touch.stack));
+        findings::report(diagnostic(&entry.record.identity(), Access::of(&touch), touch.address, touch.stack));
     }
 }
 
@@ -92,7 +92,7 @@ pub fn arm_beyond(record: &Record, allowed: usize) {
     if !findings::is_enabled(kind(record.purpose)) || start > behind.start {
         *guard = None;
     } else if guard.is_none() {
-        *guard = guard::protect(behind.clone(), Forbid::Everything, Reason::Redzone, on_touch);
+        *guard = guard::protect(behind.clone(), Protection::Everything, Reason::Redzone, on_touch);
     }
     drop(guard);
     if findings::is_enabled(kind(record.purpose)) && start < behind.end {
@@ -107,7 +107,7 @@ pub fn arm_beyond(record: &Record, allowed: usize) {
 fn first_overwritten(record: &Record) -> Option<usize> {
     let start = Some(record.redzone.start.swap(0, Relaxed)).filter(|&start| start != 0)?;
     let patterned = patterned(record, start);
-    let _lift = guard::lift(patterned.clone());
+    let _lift = guard::unprotect(patterned.clone());
     // SAFETY: as in `arm_beyond`.
     let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, patterned.len()) };
     (*bytes != PATTERN[..bytes.len()]).then(|| start + bytes.iter().zip(&PATTERN).take_while(|(a, b)| a == b).count())
@@ -117,7 +117,7 @@ fn first_overwritten(record: &Record) -> Option<usize> {
 pub fn check(record: &Record, call: StackId) {
     if let Some(address) = first_overwritten(record) {
         findings::report(
-            draft(&record.identity(), Access::Write, address, call).label("the write came before this call"),
+            diagnostic(&record.identity(), Access::Write, address, call).label("the write came before this call"),
         );
     }
 }
@@ -126,7 +126,9 @@ pub fn check(record: &Record, call: StackId) {
 pub fn check_at_exit() {
     for record in registry::held_by_host() {
         let Some(address) = first_overwritten(&record) else { continue };
-        let draft = draft(&record.identity(), Access::Write, address, record.created.stack);
-        findings::report(Draft { related: Vec::new(), ..draft }.label("the write was found as the program ended"));
+        let diagnostic = diagnostic(&record.identity(), Access::Write, address, record.created.stack);
+        findings::report(
+            Diagnostic { related: Vec::new(), ..diagnostic }.label("the write was found as the program ended"),
+        );
     }
 }

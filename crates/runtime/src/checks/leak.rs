@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 
 use crate::StackId;
 use crate::findings::{
@@ -16,7 +16,7 @@ use crate::objects::Memory;
 
 /// The leaks from one place.
 struct Group {
-    draft: Draft,
+    diagnostic: Diagnostic,
     bytes: usize,
 }
 
@@ -25,9 +25,11 @@ pub fn report() {
         return;
     }
     let mut groups: BTreeMap<(StackId, Option<ObjectKind>), Group> = BTreeMap::new();
-    let mut add = |key, size, draft: &dyn Fn() -> Draft| {
-        let group = groups.entry(key).or_insert_with(|| Group { draft: Draft { count: 0, ..draft() }, bytes: 0 });
-        group.draft.count += 1;
+    let mut add = |key, size, diagnostic: &dyn Fn() -> Diagnostic| {
+        let group = groups
+            .entry(key)
+            .or_insert_with(|| Group { diagnostic: Diagnostic { count: 0, ..diagnostic() }, bytes: 0 });
+        group.diagnostic.count += 1;
         group.bytes += size;
     };
     for (address, life) in handles::unreleased() {
@@ -40,18 +42,23 @@ pub fn report() {
                 }
                 kind => format!("call {} once for its creation and once for each retain", kind.release_call()),
             };
-            let draft = Draft::new(Kind::Leak, life.created.site(), message).help(help);
-            if life.references > 1 { draft.note(format!("{} references are left", life.references)) } else { draft }
+            let diagnostic = Diagnostic::new(Kind::Leak, life.created.site(), message).help(help);
+            if life.references > 1 {
+                diagnostic.note(format!("{} references are left", life.references))
+            } else {
+                diagnostic
+            }
         });
     }
     for block in svm::unfreed() {
-        let draft = || {
+        let diagnostic = || {
             let message = format!("{} is never freed", block.purpose.a_noun());
-            Draft::new(Kind::Leak, block.created.site(), message).help(format!("call {}", block.purpose.free_call()))
+            Diagnostic::new(Kind::Leak, block.created.site(), message)
+                .help(format!("call {}", block.purpose.free_call()))
         };
-        add((block.created.stack, None), block.size, &draft);
+        add((block.created.stack, None), block.size, &diagnostic);
     }
-    for Group { draft, bytes: size } in groups.into_values() {
-        findings::report(if size > 0 { draft.note(format!("{} in all", bytes(size))) } else { draft });
+    for Group { diagnostic, bytes: size } in groups.into_values() {
+        findings::report(if size > 0 { diagnostic.note(format!("{} in all", bytes(size))) } else { diagnostic });
     }
 }

@@ -1,6 +1,6 @@
 //! What works on this device but exceeds the least that mainstream GPUs offer.
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_engine::{ParameterKind, Range, Space};
 
 use crate::objects::{Argument, Kernel};
@@ -45,8 +45,8 @@ pub(crate) fn check_launch(call: Call, kernel: &Kernel, arguments: &[Argument], 
         .unzip();
     if !excesses.is_empty() {
         let message = format!("kernel `{}` needs {}", kernel.name, excesses.join(", and "));
-        let draft = Draft::new(Kind::Portability, call.site(), message);
-        findings::report(draft.help(format!("use less, or choose by {}", queries.join(" and "))));
+        let diagnostic = Diagnostic::new(Kind::Portability, call.site(), message);
+        findings::report(diagnostic.help(format!("use less, or choose by {}", queries.join(" and "))));
     }
 }
 
@@ -54,7 +54,7 @@ pub fn check_sub_buffer(call: Call, origin: usize) {
     if settings().portability && !origin.is_multiple_of(SUB_BUFFER_ALIGNMENT) {
         let message =
             format!("a sub-buffer starts at byte {origin}, where some GPUs need a multiple of {SUB_BUFFER_ALIGNMENT}");
-        let draft = Draft::new(Kind::Portability, call.site(), message);
-        findings::report(draft.help("align it to CL_DEVICE_MEM_BASE_ADDR_ALIGN, which is in bits"));
+        let diagnostic = Diagnostic::new(Kind::Portability, call.site(), message);
+        findings::report(diagnostic.help("align it to CL_DEVICE_MEM_BASE_ADDR_ALIGN, which is in bits"));
     }
 }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_engine::{
     End, Launch, Outcome, RunOptions, SUB_GROUP_SIZE, {self as engine},
 };
@@ -79,13 +79,13 @@ impl Enqueue {
     }
 }
 
-fn strongest_access(code: &engine::Kernel, index: usize) -> Option<Access> {
+fn strongest_access(code: &engine::LinkedKernel, index: usize) -> Option<Access> {
     let may = |uses: &[bool]| uses.get(index).copied().unwrap_or(true);
     let usage = code.usage();
     may(&usage.writes).then_some(Access::Write).or(may(&usage.reads).then_some(Access::Read))
 }
 
-fn add_captured(code: &engine::Kernel, arguments: &[engine::Argument], operands: &mut Vec<Operand>) {
+fn add_captured(code: &engine::LinkedKernel, arguments: &[engine::Argument], operands: &mut Vec<Operand>) {
     let access = match code.usage().indirect {
         (_, true) => Some(Access::Write),
         (true, false) => Some(Access::Read),
@@ -146,7 +146,7 @@ fn bind(
 
 fn run(
     task: &Arc<Task>,
-    code: &engine::Kernel,
+    code: &engine::LinkedKernel,
     range: engine::Range,
     arguments: &[engine::Argument],
     operands: &[Operand],
@@ -204,10 +204,10 @@ fn run(
     if lacked_thread || outcome.end == End::Stopped(Kind::InternalError) {
         task.fail();
     }
-    for draft in outcome.findings {
-        match draft.kind == Kind::InternalError || lacked_thread && draft.stops_launch {
-            true => internal::report(Draft { kind: Kind::InternalError, ..draft }),
-            false => findings::report(draft),
+    for diagnostic in outcome.findings {
+        match diagnostic.kind == Kind::InternalError || lacked_thread && diagnostic.stops_launch {
+            true => internal::report(Diagnostic { kind: Kind::InternalError, ..diagnostic }),
+            false => findings::report(diagnostic),
         }
     }
     signal::raise_postponed();

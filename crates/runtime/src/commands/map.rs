@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::Enqueue;
 use crate::checks::early_use;
 use crate::findings;
-use crate::memory::{Access, MapAccess, Mapping, Mappings, Place, Purpose, Rights, Span, Storage, svm};
+use crate::memory::{Access, MapAccess, Mapping, Mappings, Purpose, Rights, Span, Storage, TransferEnd, svm};
 use crate::objects::Memory;
 use crate::order::Task;
 
@@ -103,8 +103,8 @@ impl Enqueue {
     }
 }
 
-fn staged(mapping: &Mapping, staging: &Arc<Storage>) -> Place {
-    Place::device(staging.clone(), Span { start: 0, ..mapping.span })
+fn staged(mapping: &Mapping, staging: &Arc<Storage>) -> TransferEnd {
+    TransferEnd::device(staging.clone(), Span { start: 0, ..mapping.span })
 }
 
 fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
@@ -116,11 +116,11 @@ fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
     storage.check_order(task, mapping.span, mapping.host_access());
 
     if let Some(staging) = &mapping.staging {
-        Place::device(storage.clone(), mapping.span).copy_to(&staged(&mapping, staging));
+        TransferEnd::device(storage.clone(), mapping.span).copy_to(&staged(&mapping, staging));
         let whole = 0..staging.allocation().size();
-        let _lift = guard::lift(staging.record.addresses());
+        let _lift = guard::unprotect(staging.record.addresses());
         if mapping.access == MapAccess::Replace {
-            staging.allocation().mark_unwritten(whole.clone());
+            staging.allocation().mark_uninit(whole.clone());
         }
         if mapping.is_writable() {
             staging.expose(whole);
@@ -144,7 +144,7 @@ fn run_unmap(task: &Arc<Task>, storage: &Arc<Storage>, mapping: &Arc<Mapping>) {
             // Without the pattern there is no telling which bytes the host wrote.
             staging.allocation().mark_written(0..staging.allocation().size());
         }
-        staged(mapping, staging).copy_to(&Place::device(storage.clone(), mapping.span));
+        staged(mapping, staging).copy_to(&TransferEnd::device(storage.clone(), mapping.span));
     }
     if storage.mappings.lock().is_empty() {
         svm::require_mapping(storage, Some(task.call.stack));

@@ -13,7 +13,7 @@ pub use launch::choose_group_size;
 pub use map::NotMapped;
 
 use crate::Call;
-use crate::memory::{Access, Place, Purpose, Rights, Span, Storage, svm};
+use crate::memory::{Access, Purpose, Rights, Span, Storage, TransferEnd, svm};
 use crate::objects::{Memory, Ordering, Queue};
 use crate::order::Task;
 use crate::order::scheduler::Submission;
@@ -37,7 +37,7 @@ impl Enqueue {
         self.queue.begin(self.call, None, &self.waits, ordering).task().clone()
     }
 
-    pub fn copy(&self, mut from: Place, mut to: Place) -> Arc<Task> {
+    pub fn copy(&self, mut from: TransferEnd, mut to: TransferEnd) -> Arc<Task> {
         let mut submission = self.begin();
         from.enlist(&mut submission, Access::Read, self.blocking);
         to.enlist(&mut submission, Access::Write, self.blocking);
@@ -53,7 +53,7 @@ impl Enqueue {
         &self,
         variables: Arc<Allocation>,
         bytes: Range<usize>,
-        mut host: Place,
+        mut host: TransferEnd,
         writes: bool,
     ) -> Option<Arc<Task>> {
         let relay = Storage::new(self.call, Purpose::Buffer, bytes.len(), Rights::ALL, None)?;
@@ -62,7 +62,7 @@ impl Enqueue {
         host.enlist(&mut submission, access, self.blocking);
         let task = submission.submit(move |task| {
             host.check(task, access);
-            let relayed = Place::device(relay.clone(), Span::linear(0..bytes.len()));
+            let relayed = TransferEnd::device(relay.clone(), Span::linear(0..bytes.len()));
             if writes {
                 host.copy_to(&relayed);
                 variables.copy_from(bytes.start, relay.allocation(), 0, bytes.len());
@@ -78,7 +78,7 @@ impl Enqueue {
         Some(task)
     }
 
-    pub fn fill(&self, mut to: Place, pattern: Vec<u8>) -> Arc<Task> {
+    pub fn fill(&self, mut to: TransferEnd, pattern: Vec<u8>) -> Arc<Task> {
         let mut submission = self.begin();
         to.enlist(&mut submission, Access::Write, self.blocking);
         submission.submit(move |task| {
@@ -97,7 +97,7 @@ impl Enqueue {
         submission.submit(move |task| {
             for view in objects.iter().map(|object| &object.view) {
                 view.storage.check(task, Span::linear(view.range()), Access::Write);
-                view.storage.allocation().mark_unwritten(view.range());
+                view.storage.allocation().mark_uninit(view.range());
             }
         })
     }

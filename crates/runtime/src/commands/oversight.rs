@@ -2,15 +2,15 @@
 
 use std::io::ErrorKind;
 
-use clsan_diagnostic::{Draft, Group, Severity};
+use clsan_diagnostic::{Diagnostic, Group, Severity};
 use clsan_engine::image::Image;
-use clsan_engine::{Argument, Kernel, Launch, Outcome, RunOptions};
+use clsan_engine::{Argument, Launch, LinkedKernel, Outcome, RunOptions};
 use clsan_ipc::Activity;
 
 use crate::replay::Recorder;
 use crate::{findings, settings, vendor};
 
-pub fn run(kernel: &Kernel, launch: Launch) -> Outcome {
+pub fn run(kernel: &LinkedKernel, launch: Launch) -> Outcome {
     let settings = settings();
     let name = &kernel.info().name;
     let run = |launch: &Launch| clsan_ipc::busy(Activity::Running, name, || vendor::run(kernel, launch));
@@ -29,8 +29,8 @@ pub fn run(kernel: &Kernel, launch: Launch) -> Outcome {
     }
     let recorder = Recorder::new(kernel, &launch);
     let outcome = run(&Launch { addresses: &recorder, ..launch });
-    let is_error = |draft: &Draft| settings.strict || draft.kind.severity() == Severity::Error;
-    if outcome.findings.iter().any(is_error) && !clsan_ipc::are_excused(&outcome.findings) {
+    let is_error = |diagnostic: &Diagnostic| settings.strict || diagnostic.kind.severity() == Severity::Error;
+    if outcome.findings.iter().any(is_error) && !clsan_ipc::all_suppressed(&outcome.findings) {
         let shown = path.to_string_lossy();
         let word = shlex::try_quote(&shown).unwrap_or(shown.clone());
         findings::notice(&match recorder.save(kernel, path) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_os::intervals::IntervalMap;
 use smallvec::SmallVec;
 
@@ -162,7 +162,7 @@ impl Conflict {
     }
 
     /// `memory` names what was touched, such as `a buffer`.
-    pub fn draft(&self, memory: &str) -> Draft {
+    pub fn diagnostic(&self, memory: &str) -> Diagnostic {
         let [(first, first_access), (second, second_access)] = &self.ends;
         let message = format!(
             "{} {} {memory} that {} {}, and nothing orders the two",
@@ -171,7 +171,7 @@ impl Conflict {
             first.describe(),
             first_access.verb()
         );
-        Draft::new(Kind::MissingSync, second.call.site(), message)
+        Diagnostic::new(Kind::MissingSync, second.call.site(), message)
             .label("may run before, during or after the other command")
             .related(format!("{} was enqueued here", first.describe()), first.call.site())
             .note("commands on different queues, or on an out-of-order queue, are ordered only by events, barriers and waits")

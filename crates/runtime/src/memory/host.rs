@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use clsan_diagnostic::{Draft, Kind, Site};
+use clsan_diagnostic::{Diagnostic, Kind, Site};
 use clsan_engine::HostMemory;
 use clsan_ipc::{Base, Variable};
 use clsan_os::heap::{
@@ -42,7 +42,7 @@ impl FrameWitness {
         if !stack::is_on_this_stack(word.start) && !pages::is_mapped(&word) {
             return true;
         }
-        let _lift = clsan_os::guard::lift(word);
+        let _lift = clsan_os::guard::unprotect(word);
         // SAFETY: the word is mapped. Its thread may be writing it, and then any value will do.
         unsafe { (self.address as *const usize).read_volatile() != self.value }
     }
@@ -235,10 +235,10 @@ impl Extent {
     }
 
     /// Adds a note that reads `{subject} a heap block of 16 bytes allocated at main.c:3`.
-    pub fn note(&self, draft: Draft, subject: &str) -> Draft {
+    pub fn note(&self, diagnostic: Diagnostic, subject: &str) -> Diagnostic {
         match self.origin() {
-            Some((verb, site)) => draft.note_at(format!("{subject} {} {verb}", self.describe()), site, ""),
-            None => draft.note(format!("{subject} {}", self.describe())),
+            Some((verb, site)) => diagnostic.note_at(format!("{subject} {} {verb}", self.describe()), site, ""),
+            None => diagnostic.note(format!("{subject} {}", self.describe())),
         }
     }
 }

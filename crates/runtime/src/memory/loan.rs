@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_os::heap::{
     Block, FreedBlock, {self},
 };
@@ -65,11 +65,11 @@ impl Loan {
         if let Some(freed) = self.freed.get().filter(|_| self.claim_report(Kind::HostUseAfterFree)) {
             let message =
                 format!("{} uses a CL_MEM_USE_HOST_PTR object whose host memory was {}", task.describe(), verb(freed));
-            let draft = Draft::new(Kind::HostUseAfterFree, task.call.site(), message)
+            let diagnostic = Diagnostic::new(Kind::HostUseAfterFree, task.call.site(), message)
                 .related(format!("{} here", verb(freed)), freed.block().freed.unwrap_or_default().site())
                 .related("the object was created here", self.call.site())
                 .help("keep the memory until the object is destroyed, or create it with CL_MEM_COPY_HOST_PTR");
-            findings::report(self.extent.note(draft, "the memory is"));
+            findings::report(self.extent.note(diagnostic, "the memory is"));
         }
     }
 
@@ -98,13 +98,17 @@ impl Loan {
             let user = self.uses.unfinished();
             let who = user.as_ref().map_or_else(|| "a command".into(), |task| task.describe());
             let message = format!("{who} uses host memory {what}");
-            let mut draft = Draft::new(Kind::HostUseAfterFree, self.call.site(), message)
+            let mut diagnostic = Diagnostic::new(Kind::HostUseAfterFree, self.call.site(), message)
                 .label("the memory was handed to OpenCL here")
                 .help("wait for the command before the memory goes, or give it memory that lives longer");
             if let Some(task) = user.filter(|task| task.call.stack != self.call.stack) {
-                draft = draft.related(format!("{who} was enqueued here"), task.call.site());
+                diagnostic = diagnostic.related(format!("{who} was enqueued here"), task.call.site());
             }
-            findings::report(if self.extent.is_exact() { self.extent.note(draft, "the memory was") } else { draft });
+            findings::report(if self.extent.is_exact() {
+                self.extent.note(diagnostic, "the memory was")
+            } else {
+                diagnostic
+            });
         }
         false
     }
@@ -118,7 +122,7 @@ impl Loan {
     /// Copies from the host. Bytes that do not exist are left as they are.
     pub fn read(&self, offset: usize, into: &mut [u8]) {
         let range = self.clip(offset, into.len());
-        let _lift = guard::lift(range.clone());
+        let _lift = guard::unprotect(range.clone());
         // SAFETY: the range is part of the loan, and no longer than `into`.
         unsafe { std::ptr::copy(range.start as *const u8, into.as_mut_ptr(), range.len()) }
     }
@@ -132,7 +136,7 @@ impl Loan {
         if hull.is_empty() || scheduler::is_exiting() {
             return;
         }
-        let _lift = guard::lift(hull.clone());
+        let _lift = guard::unprotect(hull.clone());
         for run in runs {
             let range = self.clip(run.start, run.len());
             for (address, new) in range.clone().step_by(CHUNK).zip(whole[run.start..][..range.len()].chunks(CHUNK)) {
@@ -184,14 +188,15 @@ pub fn on_free(freed: FreedBlock) {
     }
     let Some((loan, task)) = latest else { return };
     let message = format!("host memory is {} while {} may still use it", verb(&freed), task.describe());
-    let mut draft = Draft::new(Kind::HostUseAfterFree, freed.block().freed.unwrap_or_default().site(), message)
-        .related("enqueued here, and not waited for since", task.call.site());
-    draft = if task.call.stack == loan.call.stack {
-        draft.help("make the transfer blocking, or wait for its event or its queue before freeing the memory")
+    let mut diagnostic =
+        Diagnostic::new(Kind::HostUseAfterFree, freed.block().freed.unwrap_or_default().site(), message)
+            .related("enqueued here, and not waited for since", task.call.site());
+    diagnostic = if task.call.stack == loan.call.stack {
+        diagnostic.help("make the transfer blocking, or wait for its event or its queue before freeing the memory")
     } else {
-        draft
+        diagnostic
             .related("given to a CL_MEM_USE_HOST_PTR object here", loan.call.site())
             .help("wait for the command before freeing the memory, or free it in the object's destructor callback")
     };
-    findings::report(loan.extent.note(draft, "the memory is"));
+    findings::report(loan.extent.note(diagnostic, "the memory is"));
 }

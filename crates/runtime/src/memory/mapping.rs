@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_os::guard::{
-    Forbid, Guard, Reason, Touch, {self},
+    GuardedAccess, PageGuard, Protection, Reason, {self},
 };
 use clsan_os::pages;
 use parking_lot::Mutex;
@@ -33,13 +33,13 @@ pub enum MapAccess {
 /// Catches writes through a mapping that is only for reading.
 struct ReadOnly {
     /// Declared first, so that it goes before its memory.
-    guard: Option<Guard>,
+    guard: Option<PageGuard>,
     mirror: Option<Arc<Loan>>,
     snapshot: Option<Snapshot>,
 }
 
-fn written_through(mapped: Call, stack: StackId) -> Draft {
-    Draft::new(Kind::Mapping, stack.site(), "the host writes to memory that is mapped only for reading")
+fn written_through(mapped: Call, stack: StackId) -> Diagnostic {
+    Diagnostic::new(Kind::Mapping, stack.site(), "the host writes to memory that is mapped only for reading")
         .related("mapped here with CL_MAP_READ", mapped.site())
         .note("a device with memory of its own never sees the write")
         .help("map with CL_MAP_READ | CL_MAP_WRITE")
@@ -102,10 +102,10 @@ impl Mapping {
         if self.is_writable() { "writing" } else { "reading" }
     }
 
-    pub fn intrusion(&self, task: &Task, access: Access) -> Draft {
+    pub fn intrusion(&self, task: &Task, access: Access) -> Diagnostic {
         let message = format!("{} {} memory that is mapped for {}", task.describe(), access.verb(), self.purpose());
         let hull = self.span.hull();
-        Draft::new(Kind::Mapping, task.call.site(), message)
+        Diagnostic::new(Kind::Mapping, task.call.site(), message)
             .related("mapped here", self.call.site())
             .note(format!(
                 "bytes {} to {} are mapped, and belong to the host until they are unmapped",
@@ -115,10 +115,10 @@ impl Mapping {
             .help("unmap the region before this command; across queues, also make the command wait for the unmapping")
     }
 
-    pub fn overlap(&self, call: Call) -> Draft {
+    pub fn overlap(&self, call: Call) -> Diagnostic {
         let message =
             format!("`{}` maps for writing a region that is already mapped for {}", call.name, self.purpose());
-        Draft::new(Kind::Mapping, call.site(), message)
+        Diagnostic::new(Kind::Mapping, call.site(), message)
             .related("first mapped here", self.call.site())
             .note("each mapping may be a separate copy, so writes through one can be lost")
             .help("unmap the first region, or keep using its pointer")
@@ -143,15 +143,15 @@ impl Mapping {
         let mapped = self.call;
         let start = self.address;
         let was_written = self.was_written.clone();
-        let report = move |touch: Touch| {
+        let report = move |touch: GuardedAccess| {
             was_written.store(true, Relaxed);
-            let draft = written_through(mapped, touch.stack);
-            findings::report(draft.label(format!("byte {} of the mapped region", touch.address - start)));
+            let diagnostic = written_through(mapped, touch.stack);
+            findings::report(diagnostic.label(format!("byte {} of the mapped region", touch.address - start)));
         };
         let mirror = storage.mirror();
         let is_on_stack = mirror.as_ref().is_some_and(|mirror| matches!(mirror.extent.owner, Owner::Stack { .. }));
         let addresses = self.guardable(storage).filter(|_| !is_on_stack);
-        let guard = addresses.and_then(|addresses| guard::protect(addresses, Forbid::Writes, Reason::Rule, report));
+        let guard = addresses.and_then(|addresses| guard::protect(addresses, Protection::Writes, Reason::Rule, report));
         *self.read_only.lock() = Some(ReadOnly { guard, mirror, snapshot: None });
     }
 
@@ -201,12 +201,12 @@ impl Mapping {
         }
         host_overrun::check(&staging.record, ended);
         let identity = staging.record.identity();
-        staging.keep_host_out(Kind::Mapping, Forbid::Everything, move |touch| {
+        staging.keep_host_out(Kind::Mapping, Protection::Everything, move |touch| {
             let message = format!("the host {} a mapped region after it was {how}", Access::of(&touch).verb());
-            let draft = Draft::new(Kind::Mapping, touch.stack.site(), message)
+            let diagnostic = Diagnostic::new(Kind::Mapping, touch.stack.site(), message)
                 .related(format!("{how} here"), ended.site())
                 .help("finish with the pointer first, or map the region again and use the new pointer");
-            identity.note_address(draft, touch.address)
+            identity.note_address(diagnostic, touch.address)
         });
     }
 

@@ -22,7 +22,7 @@ pub use mapping::MapAccess;
 pub(crate) use mapping::Mapping;
 pub(crate) use mappings::Mappings;
 pub(crate) use place::HostBacking;
-pub use place::Place;
+pub use place::TransferEnd;
 pub use registry::{Purpose, Usm};
 pub use span::Span;
 pub(crate) use storage::{Opened, Storage};
@@ -58,14 +58,14 @@ impl Access {
     }
 
     /// What others may not do meanwhile.
-    pub fn forbids(self) -> clsan_os::guard::Forbid {
+    pub fn forbids(self) -> clsan_os::guard::Protection {
         match self {
-            Self::Read => clsan_os::guard::Forbid::Writes,
-            Self::Write => clsan_os::guard::Forbid::Everything,
+            Self::Read => clsan_os::guard::Protection::Writes,
+            Self::Write => clsan_os::guard::Protection::Everything,
         }
     }
 
-    pub fn of(touch: &clsan_os::guard::Touch) -> Self {
+    pub fn of(touch: &clsan_os::guard::GuardedAccess) -> Self {
         if touch.write { Self::Write } else { Self::Read }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clsan_diagnostic::Kind;
 use clsan_os::guard::{
-    Lift, {self},
+    UnprotectScope, {self},
 };
 use parking_lot::Mutex;
 
@@ -33,7 +33,7 @@ enum Home {
     Nowhere,
 }
 
-pub struct Place {
+pub struct TransferEnd {
     home: Home,
     span: Span,
     /// Keeps the object from being destroyed under its command.
@@ -58,7 +58,7 @@ struct InUse {
     /// Where the memory ends, in the span's terms.
     end: usize,
     opened: Option<Opened>,
-    _lift: Option<Lift>,
+    _lift: Option<UnprotectScope>,
 }
 
 impl InUse {
@@ -67,7 +67,7 @@ impl InUse {
     }
 }
 
-impl Place {
+impl TransferEnd {
     pub(crate) fn device(storage: Arc<Storage>, span: Span) -> Self {
         Self { home: Home::Device(storage), span, object: None, watch: None }
     }
@@ -172,7 +172,7 @@ impl Place {
                     HOST_HISTORY.lock().add(task, Footprint::plain(Bytes::Span(existing), access), &mut conflicts);
                 }
                 for conflict in Conflict::latest_first(conflicts) {
-                    findings::report(loan.extent.note(conflict.draft("host memory"), "the memory is in"));
+                    findings::report(loan.extent.note(conflict.diagnostic("host memory"), "the memory is in"));
                 }
             }
             _ => {}
@@ -193,7 +193,7 @@ impl Place {
                 InUse { base: storage.record.start(), end, opened: Some(opened), _lift: None }
             }
             Home::Host(loan) if loan.check_alive() && !(access == Access::Write && scheduler::is_exiting()) => {
-                InUse { end: loan.range.end, _lift: lifted.then(|| guard::lift(loan.range.clone())), ..nothing }
+                InUse { end: loan.range.end, _lift: lifted.then(|| guard::unprotect(loan.range.clone())), ..nothing }
             }
             _ => nothing,
         }
@@ -208,16 +208,16 @@ impl Place {
     }
 
     /// Copies within an API call, on behalf of the calling thread.
-    pub(crate) fn copy_now(&self, to: &Place) {
+    pub(crate) fn copy_now(&self, to: &TransferEnd) {
         self.copy(to, false);
     }
 
     /// Copies to a place with as many bytes, in rows of the same size unless one of the two has no gaps.
-    pub(crate) fn copy_to(&self, to: &Place) {
+    pub(crate) fn copy_to(&self, to: &TransferEnd) {
         self.copy(to, true);
     }
 
-    fn copy(&self, to: &Place, lifted: bool) {
+    fn copy(&self, to: &TransferEnd, lifted: bool) {
         let source = self.open(Access::Read, lifted);
         let target = to.open(Access::Write, lifted);
         let whole = self.span.is_contiguous() && to.span.is_contiguous();

@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
-use clsan_diagnostic::Draft;
+use clsan_diagnostic::Diagnostic;
 use clsan_engine::{Allocation, Region, RegionKind};
-use clsan_os::guard::Guard;
+use clsan_os::guard::PageGuard;
 use parking_lot::{Mutex, RwLock};
 
 use super::{Rights, Storage};
@@ -102,8 +102,8 @@ pub struct Identity {
 
 impl Identity {
     /// Adds a note that reads `{subject} a buffer of 16 bytes created at main.c:3`.
-    pub fn note(&self, draft: Draft, subject: &str) -> Draft {
-        draft.note_at(format!("{subject} {}", self.describe()), self.created.site(), "")
+    pub fn note(&self, diagnostic: Diagnostic, subject: &str) -> Diagnostic {
+        diagnostic.note_at(format!("{subject} {}", self.describe()), self.created.site(), "")
     }
 
     pub fn describe(&self) -> String {
@@ -115,8 +115,8 @@ impl Identity {
         format!("{} of {} {verb}", self.purpose.a_noun(), bytes(self.size))
     }
 
-    pub fn note_address(&self, draft: Draft, address: usize) -> Draft {
-        self.note(draft, &format!("the address is {}", position(address, self.start..self.start + self.size)))
+    pub fn note_address(&self, diagnostic: Diagnostic, address: usize) -> Diagnostic {
+        self.note(diagnostic, &format!("the address is {}", position(address, self.start..self.start + self.size)))
     }
 }
 
@@ -134,7 +134,7 @@ pub fn position(address: usize, block: Range<usize>) -> String {
 /// An allocation and its story, which outlive its storage.
 pub struct Record {
     /// Keeps the host out. Declared first, so that it goes before its pages.
-    pub guard: Mutex<Option<Guard>>,
+    pub guard: Mutex<Option<PageGuard>>,
     pub(crate) redzone: Redzone,
     pub allocation: Arc<Allocation>,
     pub purpose: Purpose,
@@ -190,11 +190,11 @@ struct Registry {
 static REGISTRY: RwLock<Registry> =
     RwLock::new(Registry { entries: BTreeMap::new(), quarantine: VecDeque::new(), quarantined_bytes: 0 });
 /// An allocation, after the guard of the page behind it if it has one.
-type Spare = (Option<Guard>, Arc<Allocation>);
+type Spare = (Option<PageGuard>, Arc<Allocation>);
 static SPARE: Mutex<VecDeque<Spare>> = Mutex::new(VecDeque::new());
 
 /// Zeroed memory that counts as unwritten. With `has_redzone`, it may come with a guard on the page behind it.
-pub fn allocate(size: usize, has_redzone: bool) -> Option<(Arc<Allocation>, Option<Guard>)> {
+pub fn allocate(size: usize, has_redzone: bool) -> Option<(Arc<Allocation>, Option<PageGuard>)> {
     let mut spares = SPARE.lock();
     // The record that had one may still be on its way out.
     let is_usable =

@@ -5,10 +5,10 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Once, OnceLock};
 
-use clsan_diagnostic::{Draft, Group, Kind};
+use clsan_diagnostic::{Diagnostic, Group, Kind};
 use clsan_engine::Allocation;
 use clsan_os::guard::{
-    Forbid, Lift, Reason, Touch, {self},
+    GuardedAccess, Protection, Reason, UnprotectScope, {self},
 };
 use clsan_os::pages;
 use parking_lot::Mutex;
@@ -135,9 +135,14 @@ impl Storage {
     }
 
     /// Reports the host's next access of a forbidden sort, in place of whatever was watched for before.
-    pub fn keep_host_out(&self, kind: Kind, forbid: Forbid, draft: impl Fn(Touch) -> Draft + Send + Sync + 'static) {
+    pub fn keep_host_out(
+        &self,
+        kind: Kind,
+        forbid: Protection,
+        diagnostic: impl Fn(GuardedAccess) -> Diagnostic + Send + Sync + 'static,
+    ) {
         let pages = pages::outer(&self.record.addresses());
-        let report = move |touch| findings::report(draft(touch));
+        let report = move |touch| findings::report(diagnostic(touch));
         let guard = findings::is_enabled(kind).then(|| guard::protect(pages, forbid, Reason::Rule, report)).flatten();
         let _earlier = std::mem::replace(&mut *self.record.guard.lock(), guard);
     }
@@ -160,7 +165,7 @@ impl Storage {
     pub fn open(self: &Arc<Self>, range: Range<usize>) -> Opened {
         let start = self.record.start();
         let visible = self.record.purpose.is_host_visible();
-        let lift = visible.then(|| guard::lift(start + range.start..start + range.end));
+        let unprotect = visible.then(|| guard::unprotect(start + range.start..start + range.end));
         if self.record.purpose.is_block() && !self.record.purpose.is_fine() {
             super::svm::restore_guard(self);
         }
@@ -173,7 +178,7 @@ impl Storage {
             mirror.read(range.start, unsafe { self.bytes(range.clone()) });
             self.allocation().mark_written(range);
         }
-        Opened { storage: self.clone(), mirror, _lift: lift }
+        Opened { storage: self.clone(), mirror, _lift: unprotect }
     }
 
     /// # Safety
@@ -230,7 +235,9 @@ impl Storage {
         for conflict in Conflict::latest_first(conflicts).filter(is_new) {
             if conflict.is_certain {
                 let subject = format!("both touch bytes {} to {} of", conflict.bytes.start, conflict.bytes.end - 1);
-                findings::report(self.record.identity().note(conflict.draft(self.record.purpose.a_noun()), &subject));
+                findings::report(
+                    self.record.identity().note(conflict.diagnostic(self.record.purpose.a_noun()), &subject),
+                );
             } else if !self.surprised.swap(true, Relaxed) {
                 findings::notice(&conflict.doubt());
             }
@@ -251,7 +258,7 @@ impl Drop for Storage {
 pub struct Opened {
     pub storage: Arc<Storage>,
     mirror: Option<Arc<Loan>>,
-    _lift: Option<Lift>,
+    _lift: Option<UnprotectScope>,
 }
 
 impl Opened {

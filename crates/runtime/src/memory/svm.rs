@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use clsan_diagnostic::{Draft, Kind};
-use clsan_os::guard::Forbid;
+use clsan_diagnostic::{Diagnostic, Kind};
+use clsan_os::guard::Protection;
 use parking_lot::Mutex;
 
 use super::registry::{
@@ -64,11 +64,11 @@ pub fn describe(address: usize, context: &Context) -> Option<(Purpose, Range<usi
 
 fn keep_for_device(storage: &Storage) {
     let identity = storage.record.identity();
-    storage.keep_host_out(Kind::Mapping, Forbid::Everything, move |touch| {
+    storage.keep_host_out(Kind::Mapping, Protection::Everything, move |touch| {
         let message = format!("the host {} USM that only the device can reach", Access::of(&touch).verb());
-        let draft = Draft::new(Kind::Mapping, touch.stack.site(), message)
+        let diagnostic = Diagnostic::new(Kind::Mapping, touch.stack.site(), message)
             .help("copy the data with clEnqueueMemcpyINTEL, or allocate it with clSharedMemAllocINTEL");
-        identity.note_address(draft, touch.address)
+        identity.note_address(diagnostic, touch.address)
     });
 }
 
@@ -94,15 +94,15 @@ pub(crate) fn require_mapping(storage: &Storage, unmapped: Option<StackId>) {
         return;
     }
     let identity = storage.record.identity();
-    storage.keep_host_out(Kind::Mapping, Forbid::Everything, move |touch| {
+    storage.keep_host_out(Kind::Mapping, Protection::Everything, move |touch| {
         let message = format!("the host {} coarse-grained SVM that is not mapped", Access::of(&touch).verb());
-        let mut draft = Draft::new(Kind::Mapping, touch.stack.site(), message).help(
+        let mut diagnostic = Diagnostic::new(Kind::Mapping, touch.stack.site(), message).help(
             "put the access between clEnqueueSVMMap and clEnqueueSVMUnmap, or allocate with CL_MEM_SVM_FINE_GRAIN_BUFFER",
         );
         if let Some(unmapped) = unmapped {
-            draft = draft.related("unmapped here", unmapped.site());
+            diagnostic = diagnostic.related("unmapped here", unmapped.site());
         }
-        identity.note_address(draft, touch.address)
+        identity.note_address(diagnostic, touch.address)
     });
 }
 
@@ -119,7 +119,7 @@ pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<
     let family = identity.purpose.family();
     if block.context != context.handle.ticket() {
         let message = format!("`{}` frees {family} that belongs to another context", call.name);
-        findings::report(identity.note(Draft::new(Kind::InvalidHandle, call.site(), message), "it is"));
+        findings::report(identity.note(Diagnostic::new(Kind::InvalidHandle, call.site(), message), "it is"));
     }
     let user = match command {
         Some(command) => storage.uses.all().into_iter().find(|user| !user.precedes(command)),
@@ -127,44 +127,45 @@ pub fn free(call: Call, context: &Context, address: usize, command: Option<&Arc<
     };
     if let Some(user) = user {
         let message = format!("{family} is freed while {} may still use it", user.describe());
-        let draft = Draft::new(Kind::UseAfterFree, call.site(), message)
+        let diagnostic = Diagnostic::new(Kind::UseAfterFree, call.site(), message)
             .related("enqueued here, and not waited for since", user.call.site())
             .help(match command {
                 Some(_) => "put the command's event in the wait list of clEnqueueSVMFree",
                 None if family == "USM" => "clMemFreeINTEL does not wait for commands: use clMemBlockingFreeINTEL",
                 None => "clSVMFree does not wait for commands: call clFinish first, or use clEnqueueSVMFree",
             });
-        findings::report(identity.note(draft, "it is"));
+        findings::report(identity.note(diagnostic, "it is"));
     }
     block.mappings.lock().iter().for_each(|mapping| mapping.allow_writes());
     host_overrun::check(&storage.record, call.stack);
     storage.release(call.stack);
-    storage.keep_host_out(Kind::HostUseAfterFree, Forbid::Everything, move |touch| {
+    storage.keep_host_out(Kind::HostUseAfterFree, Protection::Everything, move |touch| {
         let message = format!("the host {} {family} that was freed", Access::of(&touch).verb());
-        let draft = Draft::new(Kind::HostUseAfterFree, touch.stack.site(), message).related("freed here", call.site());
-        identity.note_address(draft, touch.address)
+        let diagnostic =
+            Diagnostic::new(Kind::HostUseAfterFree, touch.stack.site(), message).related("freed here", call.site());
+        identity.note_address(diagnostic, touch.address)
     });
 }
 
-fn bad_free(call: Call, address: usize) -> Draft {
+fn bad_free(call: Call, address: usize) -> Diagnostic {
     let entry = registry::find(address).filter(|entry| entry.record.purpose.is_block());
     let Some(record) = entry.map(|entry| entry.record) else {
         let family = if call.name.contains("SVM") { "SVM" } else { "USM" };
         let what = describe_address(address).unwrap_or("a pointer to nothing");
         let message = format!("`{}` is given {what}, which is no {family} block", call.name);
-        return Draft::new(Kind::InvalidHandle, call.site(), message);
+        return Diagnostic::new(Kind::InvalidHandle, call.site(), message);
     };
     match record.released.get().filter(|_| address == record.start()) {
         Some(first) => {
-            let draft =
-                Draft::new(Kind::UseAfterFree, call.site(), format!("{} is freed twice", record.purpose.family()));
-            record.identity().note(draft.related("first freed here", first.site()), "it is")
+            let diagnostic =
+                Diagnostic::new(Kind::UseAfterFree, call.site(), format!("{} is freed twice", record.purpose.family()));
+            record.identity().note(diagnostic.related("first freed here", first.site()), "it is")
         }
         None => {
             let message = format!("`{}` is given a pointer that is not the start of its block", call.name);
-            let draft = Draft::new(Kind::InvalidHandle, call.site(), message)
+            let diagnostic = Diagnostic::new(Kind::InvalidHandle, call.site(), message)
                 .help("pass the pointer that the allocation returned");
-            record.identity().note_address(draft, address)
+            record.identity().note_address(diagnostic, address)
         }
     }
 }
@@ -178,8 +179,9 @@ pub(crate) fn on_free(address: usize, stack: StackId) -> bool {
         block if block.is_block() => (block.family(), format!("free it with {}", block.free_call())),
         _ => ("a mapped region", "give it back with clEnqueueUnmapMemObject".into()),
     };
-    let draft = Draft::new(Kind::InvalidHandle, stack.site(), format!("{what} is passed to `free` or `delete`"));
-    findings::report(record.identity().note(draft.help(help), "it is"));
+    let diagnostic =
+        Diagnostic::new(Kind::InvalidHandle, stack.site(), format!("{what} is passed to `free` or `delete`"));
+    findings::report(record.identity().note(diagnostic.help(help), "it is"));
     // It would be a second finding for one mistake if the block then leaked.
     let block = BLOCKS.lock().remove(&address);
     block.inspect(|block| host_overrun::check(&block.storage.record, stack));

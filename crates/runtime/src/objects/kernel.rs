@@ -53,7 +53,7 @@ pub struct Kernel {
     pub handle: Handle,
     pub program: Arc<Program>,
     pub name: Arc<str>,
-    pub code: Arc<engine::Kernel>,
+    pub code: Arc<engine::LinkedKernel>,
     /// Owns what the kernels of a program share, such as its global variables.
     pub(crate) executable: Arc<engine::Program>,
     pub arguments: Mutex<Vec<Option<Argument>>>,
@@ -64,7 +64,7 @@ impl Kernel {
         call: Call,
         program: Arc<Program>,
         executable: Arc<engine::Program>,
-        code: Arc<engine::Kernel>,
+        code: Arc<engine::LinkedKernel>,
     ) -> Arc<Self> {
         program.kernel_objects.fetch_add(1, Relaxed);
         let name = code.info().name.as_str().into();

@@ -12,7 +12,7 @@ use crate::Call;
 use crate::handles::{
     Handle, {self},
 };
-use crate::memory::{HostBacking, Mappings, Place, Purpose, Rights, Span, Storage};
+use crate::memory::{HostBacking, Mappings, Purpose, Rights, Span, Storage, TransferEnd};
 use crate::order::{Uses, scheduler};
 
 #[derive(Clone, Copy, Debug)]
@@ -105,7 +105,7 @@ pub struct Declared {
 
 /// Where a memory object's bytes come from.
 pub enum Backing {
-    Unwritten,
+    Uninit,
     /// A copy of the host memory at these addresses.
     Copy(Span),
     /// The host memory at this address, for the object's whole life.
@@ -144,16 +144,16 @@ impl Memory {
         let mut owns_storage = true;
 
         let (storage, offset) = match backing {
-            Backing::Unwritten => (fresh(None)?, 0),
+            Backing::Uninit => (fresh(None)?, 0),
             Backing::Copy(source) => {
                 let storage = fresh(None)?;
-                Place::host(call, source, image.as_ref()).copy_now(&Place::device(storage.clone(), whole));
+                TransferEnd::host(call, source, image.as_ref()).copy_now(&TransferEnd::device(storage.clone(), whole));
                 (storage, 0)
             }
             Backing::Host(address) => {
                 host_address = Some(address);
                 let span = Span { start: address, ..whole };
-                match Place::host(call, span, image.as_ref()).into_backing(size) {
+                match TransferEnd::host(call, span, image.as_ref()).into_backing(size) {
                     HostBacking::Shared(storage, offset) => {
                         owns_storage = false;
                         (storage, offset)

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use clsan_diagnostic::internal::InternalError;
-use clsan_diagnostic::{Draft, Kind, Site};
+use clsan_diagnostic::{Diagnostic, Kind, Site};
 use clsan_engine::spirv::Spirv;
 use clsan_engine::{
     BinaryKind, BuildError, BuildStage, Unit, {self as engine},
@@ -39,7 +39,7 @@ pub struct Build {
     pub binary: Option<(BinaryKind, Vec<Unit>)>,
     pub executable: Option<Arc<engine::Program>>,
     /// The executable's kernels, by the names that the host asks for them by.
-    pub kernels: Arc<FxHashMap<String, Arc<engine::Kernel>>>,
+    pub kernels: Arc<FxHashMap<String, Arc<engine::LinkedKernel>>>,
 }
 
 pub enum Request {
@@ -167,20 +167,23 @@ fn report_failure(call: Call, error: &BuildError, options: &str) {
         BuildStage::Unsupported => Kind::Unsupported,
         // Under a limit on memory, that is the likely reason why clang or LLVM did not load.
         BuildStage::Toolchain | BuildStage::Resource | BuildStage::Internal => {
-            return internal::report(InternalError(error.message.clone()).draft("building a program", call.site()));
+            return internal::report(
+                InternalError(error.message.clone()).diagnostic("building a program", call.site()),
+            );
         }
     };
-    let mut draft = match &error.location {
-        Some(location) => Draft::new(kind, Site::Source(location.clone()), &error.message)
+    let mut diagnostic = match &error.location {
+        Some(location) => Diagnostic::new(kind, Site::Source(location.clone()), &error.message)
             .related(format!("`{}` was called here", call.name), call.site()),
-        None => Draft::new(kind, call.site(), &error.message),
+        None => Diagnostic::new(kind, call.site(), &error.message),
     };
     if !options.trim().is_empty() {
-        draft = draft.note(format!("the options were `{}`", options.trim()));
+        diagnostic = diagnostic.note(format!("the options were `{}`", options.trim()));
     }
     let errors = error.log.lines().filter(|line| line.contains("error: ")).count();
     if errors > 1 {
-        draft = draft.note(format!("this is the first of {errors} errors; CL_PROGRAM_BUILD_LOG has them all"));
+        diagnostic =
+            diagnostic.note(format!("this is the first of {errors} errors; CL_PROGRAM_BUILD_LOG has them all"));
     }
-    findings::report(draft);
+    findings::report(diagnostic);
 }

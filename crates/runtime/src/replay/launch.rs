@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use clsan_diagnostic::Stack;
-use clsan_engine::{AddressMap, Argument, Kernel, Launch, ParameterKind, Program, Range, RunOptions, Space};
+use clsan_engine::{AddressMap, Argument, Launch, LinkedKernel, ParameterKind, Program, Range, RunOptions, Space};
 use clsan_ipc::{Activity, Settings};
 
 use crate::replay::ReplayError;
 
-pub fn find_kernel<'a>(program: &'a Program, symbol: &str) -> Result<&'a Kernel, ReplayError> {
+pub fn find_kernel<'a>(program: &'a Program, symbol: &str) -> Result<&'a LinkedKernel, ReplayError> {
     if let Some(kernel) = program.kernels().iter().find(|kernel| kernel.info().symbol == symbol) {
         return Ok(kernel);
     }
@@ -18,7 +18,7 @@ pub fn find_kernel<'a>(program: &'a Program, symbol: &str) -> Result<&'a Kernel,
 }
 
 pub fn run(
-    kernel: &Kernel,
+    kernel: &LinkedKernel,
     range: Range,
     arguments: &[Argument],
     addresses: &dyn AddressMap,
@@ -35,13 +35,13 @@ pub fn run(
     // A closed pipe leaves nobody to tell.
     let _ = std::io::stdout().write_all(&outcome.output).and_then(|()| std::io::stdout().flush());
     outcome.add_to_summary();
-    for draft in outcome.findings {
-        clsan_ipc::report(draft);
+    for diagnostic in outcome.findings {
+        clsan_ipc::report(diagnostic);
     }
     Ok(())
 }
 
-fn check_range(kernel: &Kernel, range: &Range, settings: &Settings) -> Result<(), ReplayError> {
+fn check_range(kernel: &LinkedKernel, range: &Range, settings: &Settings) -> Result<(), ReplayError> {
     let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1, u64::checked_mul);
     let limit = settings.limits.max_work_group_size;
     if !(1..=3).contains(&range.dimensions) || range.local.contains(&0) || product(range.global).is_none() {
@@ -63,7 +63,7 @@ fn check_range(kernel: &Kernel, range: &Range, settings: &Settings) -> Result<()
     }
 }
 
-fn check_arguments(kernel: &Kernel, arguments: &[Argument], settings: &Settings) -> Result<(), ReplayError> {
+fn check_arguments(kernel: &LinkedKernel, arguments: &[Argument], settings: &Settings) -> Result<(), ReplayError> {
     let suits = |pair: (&Argument, ParameterKind)| match pair {
         (Argument::Value(bytes), ParameterKind::Value { size }) => bytes.len() as u64 == size,
         (Argument::Local(_), ParameterKind::Pointer(space)) => space == Space::Local,

@@ -18,8 +18,8 @@ use clsan_os::files::input::{
 use error::ReplayError;
 
 /// The most bytes in a capture, and in a `.sim` file.
-const LARGEST_CAPTURE: u64 = 1 << 30;
-const LARGEST_SIM: u64 = 256 << 20;
+const MAX_CAPTURE: u64 = 1 << 30;
+const MAX_SIM: u64 = 256 << 20;
 
 /// Runs the launch in a file, and sends the launcher its findings or the reason why the file was refused.
 pub fn replay(path: &Path) {
@@ -43,9 +43,9 @@ enum Refusal<'a> {
 
 fn size_limit(start: &[u8]) -> Result<u64, ReadError> {
     if capture::is_capture(start) {
-        Ok(LARGEST_CAPTURE)
+        Ok(MAX_CAPTURE)
     } else if sim::may_start_with(start) {
-        Ok(LARGEST_SIM)
+        Ok(MAX_SIM)
     } else {
         Err(ReadError::WrongSort("it is neither a capture nor a .sim file"))
     }

@@ -24,7 +24,7 @@ pub const VARIABLE: &str = "CLSAN_CACHE";
 /// How an entry is named until it is whole.
 const PARTIAL_PREFIX: &str = ".clsan-partial-";
 
-/// Entries are spread over this many folders, each of which is kept small by itself.
+/// Entries are spread over this many directories, each of which is kept small by itself.
 const SHELVES: u128 = 64;
 const SHELF_BYTES: u64 = 8 << 20;
 /// What even the smallest file takes on disk.
@@ -57,7 +57,7 @@ impl fmt::Display for Key {
 pub enum Choice {
     Off,
     Default,
-    Folder(PathBuf),
+    Directory(PathBuf),
 }
 
 impl Choice {
@@ -65,40 +65,40 @@ impl Choice {
         Self::parse(&std::env::var_os(VARIABLE).unwrap_or_default())
     }
 
-    /// The words for a switch are not names of folders. `./off` is.
+    /// The words for a switch are not names of directories. `./off` is.
     fn parse(value: &OsStr) -> Self {
         match value.to_string_lossy().trim().to_lowercase().as_str() {
             "off" | "0" | "false" | "no" | "none" => Self::Off,
             "" | "on" | "1" | "true" | "yes" => Self::Default,
-            _ => std::path::absolute(value).map_or(Self::Off, Self::Folder),
+            _ => std::path::absolute(value).map_or(Self::Off, Self::Directory),
         }
     }
 }
 
 pub struct Cache {
-    folder: PathBuf,
+    directory: PathBuf,
     shelf_bytes: u64,
 }
 
 impl Cache {
-    /// The cache that `CLSAN_CACHE` chooses. `None` when it is off, or the folder cannot be used.
+    /// The cache that `CLSAN_CACHE` chooses. `None` when it is off, or the directory cannot be used.
     pub fn of_user() -> Option<&'static Self> {
         static CACHE: OnceLock<Option<Cache>> = OnceLock::new();
         let open = || match Choice::from_env() {
             Choice::Off => None,
             Choice::Default => Self::open(directory::home()?.join("builds"), SHELF_BYTES),
-            Choice::Folder(folder) => Self::open(folder, SHELF_BYTES),
+            Choice::Directory(directory) => Self::open(directory, SHELF_BYTES),
         };
         CACHE.get_or_init(open).as_ref()
     }
 
-    fn open(folder: PathBuf, shelf_bytes: u64) -> Option<Self> {
-        directory::claim(&folder).ok()?;
-        Some(Self { folder, shelf_bytes })
+    fn open(directory: PathBuf, shelf_bytes: u64) -> Option<Self> {
+        directory::claim(&directory).ok()?;
+        Some(Self { directory, shelf_bytes })
     }
 
     fn path(&self, key: Key) -> PathBuf {
-        self.folder.join(format!("{:02}/{key}", key.0 % SHELVES))
+        self.directory.join(format!("{:02}/{key}", key.0 % SHELVES))
     }
 
     pub fn get(&self, key: Key) -> Option<Vec<u8>> {
@@ -225,11 +225,11 @@ mod tests {
     }
 
     #[test]
-    fn a_switch_in_any_spelling_is_not_a_folder() {
+    fn a_switch_in_any_spelling_is_not_a_directory() {
         let choices = ["OFF", " Off\r", "0", "", "On", "/off"].map(|value| Choice::parse(value.as_ref()));
         assert_eq!(
             choices,
-            [Choice::Off, Choice::Off, Choice::Off, Choice::Default, Choice::Default, Choice::Folder("/off".into())]
+            [Choice::Off, Choice::Off, Choice::Off, Choice::Default, Choice::Default, Choice::Directory("/off".into())]
         );
     }
 
@@ -252,7 +252,7 @@ mod tests {
     }
 
     #[test]
-    fn a_folder_that_others_can_write_is_refused() {
+    fn a_directory_that_others_can_write_is_refused() {
         let scratch = tempfile::tempdir().unwrap();
         fs::set_permissions(scratch.path(), fs::Permissions::from_mode(0o777)).unwrap();
         assert!(Cache::open(scratch.path().into(), SHELF_BYTES).is_none());

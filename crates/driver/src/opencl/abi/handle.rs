@@ -87,12 +87,12 @@ fn invalid(kind: ObjectKind, address: usize, why: Invalid, verb: &str) -> Error 
         // Every driver refuses null, but a stale or wild handle crashes most.
         Invalid::Unknown if address == 0 => error,
         Invalid::Unknown => error.kind(Kind::InvalidHandle),
-        Invalid::WrongKind(life) | Invalid::Released(life) => error.kind(Kind::InvalidHandle).with(move |draft| {
-            let draft = match life.released.filter(|_| life.references == 0) {
-                Some(released) => draft.related("released here", released.site()),
-                None => draft,
+        Invalid::WrongKind(life) | Invalid::Released(life) => error.kind(Kind::InvalidHandle).with(move |diagnostic| {
+            let diagnostic = match life.released.filter(|_| life.references == 0) {
+                Some(released) => diagnostic.related("released here", released.site()),
+                None => diagnostic,
             };
-            draft.related("created here", life.created.site())
+            diagnostic.related("created here", life.created.site())
         }),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clsan_diagnostic::{Draft, Kind, Shape, Site};
+use clsan_diagnostic::{Diagnostic, Kind, Shape, Site};
 use clsan_engine::image::{ImageKind, order};
 use clsan_engine::{ImageAccess, Parameter, ParameterKind, Space};
 use clsan_runtime::checks::arguments::describe_wrong_size;
@@ -47,10 +47,14 @@ impl<'a> Slot<'a> {
         let kernel = self.kernel.name.to_string();
         let index = self.index;
         let Parameter { name, location, .. } = self.parameter.clone();
-        error.kind(Kind::ArgumentMismatch).with(move |draft| {
-            let draft = draft.note(format!("`{name}` is argument {index} of kernel `{kernel}`"));
-            let draft = if location.line == 0 { draft } else { draft.related("declared here", Site::Source(location)) };
-            Draft { kernel: Some(kernel), argument: Some(index), ..draft }
+        error.kind(Kind::ArgumentMismatch).with(move |diagnostic| {
+            let diagnostic = diagnostic.note(format!("`{name}` is argument {index} of kernel `{kernel}`"));
+            let diagnostic = if location.line == 0 {
+                diagnostic
+            } else {
+                diagnostic.related("declared here", Site::Source(location))
+            };
+            Diagnostic { kernel: Some(kernel), argument: Some(index), ..diagnostic }
         })
     }
 
@@ -206,7 +210,7 @@ impl<'a> Slot<'a> {
         let error =
             error!(CL_INVALID_ARG_VALUE, "{} is to be {verb}, but is given an image created with {flag}", self.name());
         let created = memory.view.created;
-        Err(self.mismatch(error).with(move |draft| draft.related("created here", created.site())))
+        Err(self.mismatch(error).with(move |diagnostic| diagnostic.related("created here", created.site())))
     }
 
     fn sampler(&self, size: usize, value: In<u8>) -> Result<Argument> {

@@ -2,7 +2,7 @@
 
 use clsan_diagnostic::Kind;
 use clsan_runtime::commands::NotMapped;
-use clsan_runtime::memory::{Place, Span};
+use clsan_runtime::memory::{Span, TransferEnd};
 use clsan_runtime::objects::{Event, Memory, Ordering, Queue};
 use opencl_sys::*;
 
@@ -70,7 +70,7 @@ pub extern "C" fn clEnqueueCopyBuffer(
         let to = check_range(&target, "destination buffer", target_offset, size)?;
         ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
         check_apart(&source, from, &target, to)?;
-        Ok(enqueue.copy(Place::object(source, from), Place::object(target, to)))
+        Ok(enqueue.copy(TransferEnd::object(source, from), TransferEnd::object(target, to)))
     })
 }
 
@@ -109,7 +109,7 @@ pub extern "C" fn clEnqueueFillBuffer(
         let buffer = enqueue::buffer(enqueue, buffer)?;
         let span = check_range(&buffer, "buffer", offset, size)?;
         let pattern = read_pattern(pattern, pattern_size, offset, size)?;
-        Ok(enqueue.fill(Place::object(buffer, span), pattern))
+        Ok(enqueue.fill(TransferEnd::object(buffer, span), pattern))
     })
 }
 
@@ -150,7 +150,7 @@ pub extern "C" fn clEnqueueUnmapMemObject(
         enqueue.unmap(memory, address).map_err(|NotMapped| {
             error!(CL_INVALID_VALUE, "the pointer to unmap is not that of a current mapping of the object")
                 .kind(Kind::Mapping)
-                .with(move |draft| draft.note_at("the object was created", created.site(), ""))
+                .with(move |diagnostic| diagnostic.note_at("the object was created", created.site(), ""))
                 .help("unmap each mapping once, with the pointer and the object that it was made with")
         })
     })

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clsan_runtime::commands::Enqueue;
-use clsan_runtime::memory::{Place, Span};
+use clsan_runtime::memory::{Span, TransferEnd};
 use clsan_runtime::objects::{Event, Memory, Queue};
 use clsan_runtime::order::{Status, Task, scheduler};
 use opencl_sys::*;
@@ -139,8 +139,8 @@ pub fn transfer(
         Direction::ToHost => flags::check_host_reads(&memory)?,
         Direction::FromHost => flags::check_host_writes(&memory)?,
     }
-    let on_host = Place::host_from(enqueue.call, pointer, host, memory.view.image.as_ref());
-    let on_device = Place::object(memory, span);
+    let on_host = TransferEnd::host_from(enqueue.call, pointer, host, memory.view.image.as_ref());
+    let on_device = TransferEnd::object(memory, span);
     Ok(match direction {
         Direction::ToHost => enqueue.copy(on_device, on_host),
         Direction::FromHost => enqueue.copy(on_host, on_device),

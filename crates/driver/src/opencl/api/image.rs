@@ -125,7 +125,7 @@ fn new_image(
             check_fits(&shape, &parent)?;
             (flags::inherit(flags & !CL_MEM_KERNEL_READ_AND_WRITE, &parent)?, Backing::Part(parent, 0))
         }
-        None if host == 0 => (flags, Backing::Unwritten),
+        None if host == 0 => (flags, Backing::Uninit),
         None => (flags, memory::backing(flags, memory::host_span("host_ptr", host, source)?)),
     };
     let declared = Declared { size, image: Some(shape), rights: flags::rights(flags), flags, properties };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clsan_engine::image::order;
 use clsan_runtime::commands::Enqueue;
-use clsan_runtime::memory::{Place, Span};
+use clsan_runtime::memory::{Span, TransferEnd};
 use clsan_runtime::objects::{Event, ImageShape, Memory, Queue};
 use opencl_sys::*;
 
@@ -47,18 +47,18 @@ impl Pixels {
         Ok(Self { image, shape, span: shape.span(origin, region) })
     }
 
-    fn place(self) -> Place {
-        Place::object(self.image, self.span)
+    fn place(self) -> TransferEnd {
+        TransferEnd::object(self.image, self.span)
     }
 
     /// The same pixels, packed in a buffer.
-    fn in_buffer(&self, enqueue: &Enqueue, buffer: Id<Memory>, offset: usize) -> Result<Place> {
+    fn in_buffer(&self, enqueue: &Enqueue, buffer: Id<Memory>, offset: usize) -> Result<TransferEnd> {
         let buffer = enqueue::buffer(enqueue, buffer)?;
         let is_own = self.image.parent.as_ref().is_some_and(|(parent, _)| Arc::ptr_eq(parent, &buffer));
         ensure!(!is_own, CL_INVALID_MEM_OBJECT, "the image was made from this very buffer");
         check_range(&buffer, "buffer", offset, self.span.bytes())?;
         let size = self.span.size;
-        Ok(Place::object(buffer, Span { start: offset, size, pitch: [size[0], size[0] * size[1]] }))
+        Ok(TransferEnd::object(buffer, Span { start: offset, size, pitch: [size[0], size[0] * size[1]] }))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The formats that images may have.
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_engine::image::{Format, ImageKind, order};
 use clsan_runtime::checks::image_format::{Explanation, explain};
 use clsan_runtime::objects::Context;
@@ -30,7 +30,7 @@ pub fn read_format(format: In<cl_image_format>, kind: ImageKind) -> Result<(Form
     let Explanation { reason, help } = explain(format);
     // A program may try a format that OpenCL allows, and fall back on another.
     let kind = if format.pixel_size().is_some() { Kind::ApiError } else { Kind::ImageFormat };
-    Err(error.kind(Kind::ImageFormat).with(move |draft| Draft { kind, help, ..draft.note(reason) }))
+    Err(error.kind(Kind::ImageFormat).with(move |diagnostic| Diagnostic { kind, help, ..diagnostic.note(reason) }))
 }
 
 pub extern "C" fn clGetSupportedImageFormats(

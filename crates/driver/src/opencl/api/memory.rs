@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clsan_runtime::checks::portability;
-use clsan_runtime::memory::{Place, Span, explain_no_room, svm};
+use clsan_runtime::memory::{Span, TransferEnd, explain_no_room, svm};
 use clsan_runtime::objects::{Backing, Context, Declared, Memory};
 use clsan_runtime::order::callbacks;
 use clsan_runtime::settings;
@@ -38,7 +38,7 @@ pub fn backing(flags: u64, source: Span) -> Backing {
     match flags {
         _ if flags & CL_MEM_USE_HOST_PTR != 0 => Backing::Host(source.start),
         _ if flags & CL_MEM_COPY_HOST_PTR != 0 => Backing::Copy(source),
-        _ => Backing::Unwritten,
+        _ => Backing::Uninit,
     }
 }
 
@@ -73,7 +73,7 @@ fn new_buffer(
     let source = if host == 0 { whole } else { host_span("host_ptr", host, whole)? };
     if flags & CL_MEM_USE_HOST_PTR != 0 && svm::room_at(host, &context).is_some_and(|(room, _)| room < size) {
         // The check of the pointer makes the finding.
-        Place::host(api.call(), source, None);
+        TransferEnd::host(api.call(), source, None);
         return Err(error!(CL_INVALID_BUFFER_SIZE, "the buffer is larger than the block behind it").quiet());
     }
     let declared = Declared { size, image: None, rights: flags::rights(flags), flags, properties };
@@ -108,7 +108,7 @@ pub fn check_range(buffer: &Memory, what: &str, offset: usize, size: usize) -> R
     if offset.checked_add(size).is_none_or(|end| end > whole) {
         let error =
             error!(CL_INVALID_VALUE, "{size} bytes at offset {offset} do not fit in the {what}, which has {whole}")
-                .with(move |draft| draft.note_at("the buffer was created", created.site(), ""));
+                .with(move |diagnostic| diagnostic.note_at("the buffer was created", created.site(), ""));
         let was_in_elements = offset == 0 && [2, 4, 8, 16].iter().any(|each| whole.checked_mul(*each) == Some(size));
         return Err(if was_in_elements {
             error.help("was the buffer's size given in elements? OpenCL wants bytes")

@@ -1,6 +1,6 @@
 //! Commands on a rectangle or box of a buffer.
 
-use clsan_runtime::memory::{Place, Span};
+use clsan_runtime::memory::{Span, TransferEnd};
 use clsan_runtime::objects::{Event, Memory, Queue};
 use opencl_sys::*;
 
@@ -123,6 +123,6 @@ pub extern "C" fn clEnqueueCopyBufferRect(
             to.pitch
         );
         check_apart(&source, from, &target, to)?;
-        Ok(enqueue.copy(Place::object(source, from), Place::object(target, to)))
+        Ok(enqueue.copy(TransferEnd::object(source, from), TransferEnd::object(target, to)))
     })
 }

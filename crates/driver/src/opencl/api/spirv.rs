@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use clsan_diagnostic::Kind;
 use clsan_engine::spirv::{MINOR_VERSIONS, SpecializeError, Spirv};
-use clsan_runtime::memory::{Place, Span, explain_no_room};
+use clsan_runtime::memory::{Span, TransferEnd, explain_no_room};
 use clsan_runtime::objects::{Context, Event, Program, Queue};
 use opencl_sys::*;
 
@@ -112,7 +112,7 @@ fn transfer(
             "{size} bytes at offset {offset} do not lie within the {} bytes of `{name}`",
             variable.size
         );
-        let host = Place::host(enqueue.call, host_span("ptr", pointer, Span::linear(0..size))?, None);
+        let host = TransferEnd::host(enqueue.call, host_span("ptr", pointer, Span::linear(0..size))?, None);
         let start = variable.offset + offset;
         enqueue
             .copy_variable(variable.allocation.clone(), start..start + size, host, writes)

@@ -2,7 +2,7 @@
 
 use clsan_diagnostic::Kind;
 use clsan_runtime::commands::{Enqueue, NotMapped};
-use clsan_runtime::memory::{Place, Purpose, Rights, Span, explain_no_room, svm};
+use clsan_runtime::memory::{Purpose, Rights, Span, TransferEnd, explain_no_room, svm};
 use clsan_runtime::objects::{Context, Event, Ordering, Queue};
 use opencl_sys::*;
 
@@ -24,10 +24,10 @@ pub(super) fn allocate(
     purpose: Purpose,
 ) -> Result<usize> {
     /// Blocks start on a page.
-    const MOST_ALIGNED: cl_uint = 4096;
+    const MAX_ALIGNED: cl_uint = 4096;
     check_size(size)?;
-    let is_possible = alignment == 0 || alignment.is_power_of_two() && alignment <= MOST_ALIGNED;
-    ensure!(is_possible, CL_INVALID_VALUE, "the alignment, {alignment}, is not a power of two up to {MOST_ALIGNED}");
+    let is_possible = alignment == 0 || alignment.is_power_of_two() && alignment <= MAX_ALIGNED;
+    ensure!(is_possible, CL_INVALID_VALUE, "the alignment, {alignment}, is not a power of two up to {MAX_ALIGNED}");
     svm::allocate(api.call(), context, size, rights, purpose)
         .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_no_room(size)))
 }
@@ -106,8 +106,8 @@ pub(super) fn copy(
     command.run(queue, events, |enqueue| {
         let from = host_span("src_ptr", source, Span::linear(0..size))?;
         let to = host_span("dst_ptr", target, Span::linear(0..size))?;
-        let source_place = Place::host(enqueue.call, from, None);
-        let target_place = Place::host(enqueue.call, to, None);
+        let source_place = TransferEnd::host(enqueue.call, from, None);
+        let target_place = TransferEnd::host(enqueue.call, to, None);
         ensure!(
             !from.overlaps(&to),
             CL_MEM_COPY_OVERLAP,
@@ -131,14 +131,16 @@ pub extern "C" fn clEnqueueSVMMemFill(
     Command::new("clEnqueueSVMMemFill", CL_COMMAND_SVM_MEMFILL).run(queue, Events(count, waits, event), |enqueue| {
         let span = host_span("svm_ptr", target, Span::linear(0..size))?;
         let pattern = read_pattern(pattern, pattern_size, target, size)?;
-        Ok(enqueue.fill(Place::host(enqueue.call, span, None), pattern))
+        Ok(enqueue.fill(TransferEnd::host(enqueue.call, span, None), pattern))
     })
 }
 
 fn not_shared(address: usize) -> Error {
     let error = error!(CL_INVALID_VALUE, "the pointer is not into a live SVM block");
     match svm::freed_at(address) {
-        Some(freed) => error.kind(Kind::UseAfterFree).with(move |draft| draft.related("freed here", freed.site())),
+        Some(freed) => {
+            error.kind(Kind::UseAfterFree).with(move |diagnostic| diagnostic.related("freed here", freed.site()))
+        }
         None => error,
     }
 }

@@ -1,6 +1,6 @@
 //! Unified shared memory: `cl_intel_unified_shared_memory`.
 
-use clsan_runtime::memory::{Place, Purpose, Rights, Span, Usm, svm};
+use clsan_runtime::memory::{Purpose, Rights, Span, TransferEnd, Usm, svm};
 use clsan_runtime::objects::{Context, Event, Kernel, Ordering, Queue};
 use clsan_runtime::sycl;
 use opencl_sys::*;
@@ -172,7 +172,7 @@ pub extern "C" fn clEnqueueMemFillINTEL(
         // SYCL asks only for the alignment of the pattern's type, which may be less than its size.
         let start = if target.is_multiple_of(pattern_size) || sycl::is_in_use() { 0 } else { target };
         let pattern = read_pattern(pattern, pattern_size, start, size)?;
-        Ok(enqueue.fill(Place::host(enqueue.call, span, None), pattern))
+        Ok(enqueue.fill(TransferEnd::host(enqueue.call, span, None), pattern))
     })
 }
 
@@ -187,7 +187,7 @@ pub extern "C" fn clEnqueueMemsetINTEL(
 ) -> cl_int {
     Command::new("clEnqueueMemsetINTEL", CL_COMMAND_MEMFILL_INTEL).run(queue, Events(count, waits, event), |enqueue| {
         let span = host_span("dst_ptr", target, Span::linear(0..size))?;
-        Ok(enqueue.fill(Place::host(enqueue.call, span, None), vec![byte as u8]))
+        Ok(enqueue.fill(TransferEnd::host(enqueue.call, span, None), vec![byte as u8]))
     })
 }
 
@@ -195,7 +195,7 @@ pub extern "C" fn clEnqueueMemsetINTEL(
 fn hint(command: Command, queue: Id<Queue>, address: usize, size: usize, events: Events, valid: Result) -> cl_int {
     command.run(queue, events, |enqueue| {
         valid?;
-        Place::host(enqueue.call, host_span("ptr", address, Span::linear(0..size))?, None);
+        TransferEnd::host(enqueue.call, host_span("ptr", address, Span::linear(0..size))?, None);
         Ok(enqueue.mark(Ordering::default()))
     })
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use clsan_ir::Sync;
 use clsan_ir::abi::FINISHED;
 
-use crate::careful::Careful;
+use crate::checks::ReportingMonitor;
 use crate::exec::{GivenUp, Machine, Worker};
 
 /// After this many rounds in which no waiting loop has changed its state, none ever will.
@@ -75,7 +75,7 @@ impl Worker<'_> {
         backlog.idle_rounds = if moved { 0 } else { backlog.idle_rounds.saturating_add(1) };
         // A loop that repeats itself while something else moves may yet end.
         if moved {
-            self.carefully(|careful: &mut Careful, _| careful.forget_spin());
+            self.carefully(|careful: &mut ReportingMonitor, _| careful.forget_spin());
         }
         Ok(())
     }
@@ -86,7 +86,7 @@ impl Worker<'_> {
         while let Some((item, from)) = queue.items.pop_front() {
             self.run_region(from, item..item + 1)?;
             let machine = &mut self.machine;
-            let stop = machine.stops[item];
+            let stop = machine.sync_point_ids[item];
             if stop != FINISHED && machine.sync_point(stop).sync == Sync::Yield {
                 let [repeats, state] =
                     [0, 1].map(|position| machine.sync_argument(machine.sync_point(stop), item, position));

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::rut::Rut;
 use super::{GivenUp, Machine, Monitor, Worker, collectives};
-use crate::careful::Careful;
+use crate::checks::ReportingMonitor;
 
 impl<'a> Machine<'a> {
     pub fn sync_point(&self, stop: u32) -> &'a SyncPoint {
@@ -36,8 +36,9 @@ impl<'a> Machine<'a> {
 
     /// The stop that all these work-items share.
     pub fn common_stop(&self, items: Range<usize>) -> Option<u32> {
-        let stops = &self.stops[items];
-        (stops.iter().fold(0, |differences, stop| differences | stop ^ stops[0]) == 0).then_some(stops[0])
+        let sync_point_ids = &self.sync_point_ids[items];
+        (sync_point_ids.iter().fold(0, |differences, stop| differences | stop ^ sync_point_ids[0]) == 0)
+            .then_some(sync_point_ids[0])
     }
 
     pub fn sub_groups(&self) -> impl Iterator<Item = Range<usize>> + use<> {
@@ -59,8 +60,8 @@ impl Worker<'_> {
     pub fn run_group(&mut self, number: u64) -> Result<(), GivenUp> {
         self.machine.start_group(number);
         match &mut self.monitor {
-            Monitor::Careful(careful) => careful.start_group(&mut self.machine),
-            Monitor::Fast(fast) => fast.start_group(),
+            Monitor::Reporting(careful) => careful.start_group(&mut self.machine),
+            Monitor::Speculative(fast) => fast.start_group(),
         }
         let all = 0..self.machine.items();
         let mut rut = Rut::default();
@@ -89,8 +90,8 @@ impl Worker<'_> {
             }
         }
         match &mut self.monitor {
-            Monitor::Careful(careful) => careful.end_group(&mut self.machine),
-            Monitor::Fast(fast) => fast.end_group()?,
+            Monitor::Reporting(careful) => careful.end_group(&mut self.machine),
+            Monitor::Speculative(fast) => fast.end_group()?,
         }
         Ok(())
     }
@@ -113,8 +114,8 @@ impl Worker<'_> {
         if let Some(panic) = self.panic.take() {
             std::panic::resume_unwind(Box::new(panic.0));
         }
-        self.carefully(Careful::compare_overwrites);
-        if self.machine.context.abandoned == 0 { Ok(()) } else { Err(GivenUp) }
+        self.carefully(ReportingMonitor::compare_overwrites);
+        if self.machine.context.aborted == 0 { Ok(()) } else { Err(GivenUp) }
     }
 
     /// Lets each sub-group go on that has met by itself. Gives the stop of the first that has.
@@ -139,18 +140,20 @@ impl Worker<'_> {
     /// Of the points that a part of a sub-group may pass alone, serves the one of the lowest rank, if there is any.
     fn advance_active(&mut self, backlog: &mut Backlog, sub_group: Range<usize>) -> Result<Option<u32>, GivenUp> {
         let machine = &mut self.machine;
-        let stops = machine.stops[sub_group.clone()].iter().filter(|&&stop| machine.level(stop) == Level::Active);
-        let Some(&stop) = stops.min_by_key(|&&stop| machine.sync_point(stop).args.last().map(|rank| rank.1)) else {
+        let sync_point_ids =
+            machine.sync_point_ids[sub_group.clone()].iter().filter(|&&stop| machine.level(stop) == Level::Active);
+        let Some(&stop) = sync_point_ids.min_by_key(|&&stop| machine.sync_point(stop).args.last().map(|rank| rank.1))
+        else {
             return Ok(None);
         };
         let point = machine.sync_point(stop);
         let start = sub_group.start;
-        let active: SmallVec<[usize; 32]> = sub_group.filter(|&item| machine.stops[item] == stop).collect();
+        let active: SmallVec<[usize; 32]> = sub_group.filter(|&item| machine.sync_point_ids[item] == stop).collect();
         if let Sync::Collective(_, collective) = point.sync {
             let size = if collective == Collective::Shuffle { 0 } else { machine.sync_argument(point, active[0], 1) };
             let cluster = |item: &usize| (item - start).checked_div(size as usize);
-            for members in active.chunk_by(|a, b| cluster(a) == cluster(b)) {
-                collectives::compute(machine, point, collective, start, members.iter().copied());
+            for sub_objects in active.chunk_by(|a, b| cluster(a) == cluster(b)) {
+                collectives::compute(machine, point, collective, start, sub_objects.iter().copied());
             }
         } else {
             self.carefully(|careful, _| careful.partial_barrier(&active));
@@ -163,11 +166,11 @@ impl Worker<'_> {
 
     /// Reports that the work-items cannot meet, and lets neighbours that wait at one place go on together.
     fn recover(&mut self, backlog: &mut Backlog) -> Result<(), GivenUp> {
-        let Monitor::Careful(careful) = &mut self.monitor else { return Err(GivenUp) };
+        let Monitor::Reporting(careful) = &mut self.monitor else { return Err(GivenUp) };
         careful.diverged(&self.machine);
         crate::debugger::pause_here_if_asked();
         let mut start = 0;
-        for run in self.machine.stops.clone().chunk_by(u32::eq) {
+        for run in self.machine.sync_point_ids.clone().chunk_by(u32::eq) {
             let items = start..start + run.len();
             start = items.end;
             if run[0] != FINISHED {
@@ -187,25 +190,27 @@ impl Worker<'_> {
                     && machine.attempt.code.variant.arithmetic
                     && let Some(bad) = collectives::bad_source(machine, point, items.clone())
                 {
-                    let Monitor::Careful(careful) = monitor else { return Err(GivenUp) };
+                    let Monitor::Reporting(careful) = monitor else { return Err(GivenUp) };
                     careful.bad_broadcast(machine, stop, level, &bad, items.len());
                 }
                 collectives::compute(machine, point, collective, items.start, items)
             }
-            (Sync::Barrier(level), Monitor::Careful(careful)) => careful.barrier(machine, stop, level, items),
-            (Sync::Barrier(level), Monitor::Fast(fast)) => {
+            (Sync::Barrier(level), Monitor::Reporting(careful)) => careful.barrier(machine, stop, level, items),
+            (Sync::Barrier(level), Monitor::Speculative(fast)) => {
                 machine.other_flags(point, items.clone()).is_none().then_some(()).ok_or(GivenUp)?;
                 fast.barrier(level, machine.sync_argument(point, items.start, 0))
             }
-            (Sync::AsyncCopy { element_size }, Monitor::Careful(careful)) => {
+            (Sync::AsyncCopy { element_size }, Monitor::Reporting(careful)) => {
                 careful.start_copy(machine, stop, element_size.into(), items)?;
             }
             (Sync::Yield, _) => {}
-            (Sync::WaitEvents, Monitor::Careful(careful)) => careful.wait_for_copies(machine, stop, items),
-            (Sync::AsyncCopy { element_size }, Monitor::Fast(fast)) => {
+            (Sync::WaitEvents, Monitor::Reporting(careful)) => careful.wait_for_copies(machine, stop, items),
+            (Sync::AsyncCopy { element_size }, Monitor::Speculative(fast)) => {
                 fast.start_copy(machine, point, element_size.into(), items).ok_or(GivenUp)?;
             }
-            (Sync::WaitEvents, Monitor::Fast(fast)) => fast.wait_for_copies(machine, point, items).ok_or(GivenUp)?,
+            (Sync::WaitEvents, Monitor::Speculative(fast)) => {
+                fast.wait_for_copies(machine, point, items).ok_or(GivenUp)?
+            }
         }
         Ok(())
     }

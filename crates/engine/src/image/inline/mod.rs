@@ -7,11 +7,11 @@ mod taps;
 use std::mem::offset_of;
 
 use clsan_ir::abi::Object;
-use clsan_ir::{Access, Binary, BlockId, Builder, Cast, Compare, Constant, Inst, Op, Service, Texel, Type, Value};
-use clsan_passes::checks::object_field;
+use clsan_ir::{Access, Binary, BlockId, Builder, Cast, Compare, Constant, Inst, Op, RuntimeCall, Texel, Type, Value};
+use clsan_passes::canonicalise::{Aliases, simplify};
+use clsan_passes::instrument::object_field;
 use clsan_passes::provenance::guard_parameter;
-use clsan_passes::shape::{Aliases, simplify};
-use clsan_passes::{Kernel, Mode, Sites};
+use clsan_passes::{Mode, PreparedKernel, Sites};
 use rustc_hash::FxHashMap;
 use taps::Tap;
 
@@ -38,7 +38,7 @@ impl Known {
 }
 
 /// `None` when the kernel has no images.
-pub fn specialise(kernel: &Kernel, arguments: &[Argument]) -> Option<Kernel> {
+pub fn specialise(kernel: &PreparedKernel, arguments: &[Argument]) -> Option<PreparedKernel> {
     arguments.iter().any(|argument| matches!(argument, Argument::Image(_))).then_some(())?;
     let mut kernel = kernel.clone();
     let body = &mut kernel.code.body;
@@ -55,15 +55,15 @@ pub fn specialise(kernel: &Kernel, arguments: &[Argument]) -> Option<Kernel> {
     let b = &mut Builder::new(body, BlockId::ENTRY);
     for block in b.function.block_ids() {
         for inst in b.take(block) {
-            b.place = inst.place;
+            b.loc = inst.loc;
             let results = match (&inst.op, inst.args.first().and_then(|&handle| argument(handle))) {
-                (Op::Service(service), Some((index, Argument::Image(image)))) => {
+                (Op::RuntimeCall(runtime_call), Some((index, Argument::Image(image)))) => {
                     let sampler = inst.args.get(1).and_then(|&bits| match (b.bits(bits), argument(bits)) {
-                        (Some(Service::NO_SAMPLER), _) => Some(Sampler::PLAIN),
+                        (Some(RuntimeCall::NO_SAMPLER), _) => Some(Sampler::PLAIN),
                         (_, Some((_, Argument::Sampler(sampler)))) => Some(*sampler),
                         (bits, _) => bits.map(Sampler::from_bits),
                     });
-                    Lowering { b, sites, image, index }.service(service, &inst, sampler)
+                    Lowering { b, sites, image, index }.runtime_call(runtime_call, &inst, sampler)
                 }
                 _ => None,
             };
@@ -97,18 +97,23 @@ struct Lowering<'a, 'b> {
 
 impl Lowering<'_, '_> {
     /// `None` leaves the call to the executor.
-    fn service(&mut self, service: &Service, inst: &Inst, sampler: Option<Sampler>) -> Option<Vec<Value>> {
+    fn runtime_call(
+        &mut self,
+        runtime_call: &RuntimeCall,
+        inst: &Inst,
+        sampler: Option<Sampler>,
+    ) -> Option<Vec<Value>> {
         let format = self.image.format;
-        match *service {
-            Service::ImageInfo(query) => Some(vec![match self.image.axis_of(query) {
+        match *runtime_call {
+            RuntimeCall::ImageInfo(query) => Some(vec![match self.image.axis_of(query) {
                 Some(axis) => self.geometry(axis),
                 None => self.b.i64(self.image.info(query)),
             }]),
             _ if !pixels::is_plain(format) => None,
-            Service::ReadImage(texel) if self.image.region.allocation.is_all_written() => {
+            RuntimeCall::ReadImage(texel) if self.image.region.allocation.is_all_written() => {
                 self.read(texel, sampler?, &inst.args[2..])
             }
-            Service::WriteImage(texel) if self.image.takes(texel) => {
+            RuntimeCall::WriteImage(texel) if self.image.takes(texel) => {
                 let taps = (0..self.image.axes()).map(|axis| {
                     let size = self.size(axis);
                     taps::pick(self.b, Sampler::PLAIN, inst.args[1 + axis], size)

@@ -3,7 +3,7 @@
 //! An index that leaves a ranged accessor, or a row of any accessor, may still land inside the buffer. Only
 //! unoptimised code keeps the subscript as a call, and the range beside the pointer.
 
-use clsan_ir::{Access, Compare, Member, MemberId, MemberRole, Op as IrOp, Type, Value};
+use clsan_ir::{Access, Compare, Op as IrOp, SubObject, SubObjectId, SubObjectRole, Type, Value};
 
 use super::function::Lowering;
 
@@ -33,12 +33,12 @@ impl Lowering<'_, '_, '_> {
             });
             let outside = self.b.compare(Compare::ULe, extent, index);
             let member = self.range_member(dimension);
-            element = self.b.value(IrOp::Member(member), &[element, outside], self.b.ty(element));
+            element = self.b.value(IrOp::SubObject(member), &[element, outside], self.b.ty(element));
         }
         element
     }
 
-    fn range_member(&mut self, dimension: u8) -> MemberId {
-        self.scope.module.add_member(Member::unnamed(MemberRole::Range(dimension), REACH_BACK, 1))
+    fn range_member(&mut self, dimension: u8) -> SubObjectId {
+        self.scope.module.add_sub_object(SubObject::unnamed(SubObjectRole::Range(dimension), REACH_BACK, 1))
     }
 }

@@ -1,6 +1,6 @@
 //! Address arithmetic, and the points where a pointer enters an array inside a struct.
 
-use clsan_ir::{Binary, Compare, Member, MemberId, MemberRole, Op as IrOp, Owner, Type, Value};
+use clsan_ir::{Binary, Compare, Op as IrOp, Owner, SubObject, SubObjectId, SubObjectRole, Type, Value};
 use spirv::Op;
 
 use super::expression::{Expression, Lowered};
@@ -70,7 +70,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 let (offset, part) = ty.part(field)?;
                 pointer = self.b.offset_by(pointer, offset);
                 if let Some(member) = self.member(ty, field) {
-                    pointer = self.b.value(IrOp::Member(member), &[pointer], self.b.ty(pointer));
+                    pointer = self.b.value(IrOp::SubObject(member), &[pointer], self.b.ty(pointer));
                 }
                 ty = part;
                 continue;
@@ -98,11 +98,11 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     /// An optimiser reaches one field through the address of another, so its code is held to whole objects only.
-    fn member(&mut self, record: &Ty, field: u64) -> Option<MemberId> {
+    fn member(&mut self, record: &Ty, field: u64) -> Option<SubObjectId> {
         let Kind::Struct(id, fields) = &record.kind else { return None };
         if self.unoptimised && self.depth == 0 && !self.scope.members.contains_key(&(*id, field)) {
             let member = self.describe_member(*id, record.size, fields, field as usize);
-            let member = member.map(|member| self.scope.module.add_member(member));
+            let member = member.map(|member| self.scope.module.add_sub_object(member));
             self.scope.members.insert((*id, field), member);
         }
         self.scope.members.get(&(*id, field)).copied().flatten().filter(|_| self.unoptimised && self.depth == 0)
@@ -114,7 +114,7 @@ impl<'a> Lowering<'a, '_, '_> {
         size: u64,
         fields: &[(u64, std::rc::Rc<Ty>)],
         field: usize,
-    ) -> Option<Member> {
+    ) -> Option<SubObject> {
         let (offset, ty) = &fields[field];
         let Kind::Array(element, length) = &ty.kind else { return None };
         // A last array of no or one element stands for one of any length. Arrays of bytes after it are padding.
@@ -126,13 +126,13 @@ impl<'a> Lowering<'a, '_, '_> {
         let path = name.strip_prefix("struct.").or(name.strip_prefix("class."))?.split('.').next()?;
         let scope = &mut *self.scope;
         let declared = scope.debug.member(path.rsplit("::").next()?, size, *offset, ty.size);
-        Some(Member {
+        Some(SubObject {
             name: declared.map_or_else(|| format!("field {field}"), |member| member.text(0)),
-            role: MemberRole::Field(path.replace("_V1::", "")),
+            role: SubObjectRole::Field(path.replace("_V1::", "")),
             size: ty.size,
             element_size: element.size,
             owner: Some(Owner { offset: *offset, size }),
-            place: declared.map(|member| scope.debug.declaration(&mut scope.module.places, member)).unwrap_or_default(),
+            loc: declared.map(|member| scope.debug.declaration(&mut scope.module.locs, member)).unwrap_or_default(),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Calls: to the program's own functions, to what it imports, and to `assert`.
 
-use clsan_ir::{EntityRef, Op as IrOp, Service, Type, Values};
+use clsan_ir::{EntityRef, Op as IrOp, RuntimeCall, Type, Values};
 use spirv::Op;
 
 use super::Symbol;
@@ -33,7 +33,7 @@ impl<'a> Lowering<'a, '_, '_> {
         if FAILED_ASSERTS.contains(&name.as_str()) {
             let condition = args.first().and_then(|&text| self.string_at(text));
             let what = condition.map_or("a failed `assert`".into(), |text| format!("a failed `assert({text})`"));
-            return Ok(self.b.emit(IrOp::Service(Service::Trap(what.into())), &[], results));
+            return Ok(self.b.emit(IrOp::RuntimeCall(RuntimeCall::Trap(what.into())), &[], results));
         }
         if let Some(&Symbol::Function(id)) = self.scope.symbols.get(&callee) {
             let function = &self.scope.module.functions[id.index()];

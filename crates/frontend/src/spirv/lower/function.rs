@@ -1,8 +1,8 @@
 //! One function: its blocks and its control flow.
 
 use clsan_ir::{
-    BlockId, Builder, Edge, EntityRef, Function, FunctionId, Op as IrOp, PlaceId, Service, Terminator, Type, Value,
-    Values, VariableId,
+    BlockId, Builder, Edge, EntityRef, Function, FunctionId, Op as IrOp, RuntimeCall, SourceLocId, Terminator, Type,
+    Value, Values, VariableId,
 };
 use rustc_hash::FxHashMap;
 use spirv::Op;
@@ -41,12 +41,12 @@ pub struct Lowering<'a, 'm, 's> {
 
 /// The lanes of a function's parameters and of its result.
 pub fn signature(document: &Document, definition: &Definition) -> Result<(Vec<Type>, Vec<Type>)> {
-    const MOST_LANES: usize = 1 << 16;
+    const MAX_LANES: usize = 1 << 16;
     let mut parameters = Vec::new();
     for &(ty, _) in &definition.parameters {
         parameters.extend(document.ty(ty)?.lanes()?);
-        if parameters.len() > MOST_LANES {
-            return Err(LowerError::Limit(format!("a function whose parameters hold more than {MOST_LANES} scalars")));
+        if parameters.len() > MAX_LANES {
+            return Err(LowerError::Limit(format!("a function whose parameters hold more than {MAX_LANES} scalars")));
         }
     }
     Ok((parameters, document.ty(definition.result_type)?.lanes()?))
@@ -69,7 +69,7 @@ fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &'a Definiti
     if let Err(what) = lowered.and_then(|()| {
         clsan_ir::verify(&function).map_err(|why| LowerError::Invalid(format!("invalid SPIR-V ({why})")))
     }) {
-        replace_with_stop(&mut function, &what, PlaceId::default());
+        replace_with_stop(&mut function, &what, SourceLocId::default());
     }
     function
 }
@@ -142,12 +142,12 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
                 },
             }
         }
-        self.stop(Service::Unsupported("a SPIR-V block that has no end".into()));
+        self.stop(RuntimeCall::Unsupported("a SPIR-V block that has no end".into()));
     }
 
     /// Ends the block, and the launch.
-    fn stop(&mut self, service: Service) {
-        self.b.effect(IrOp::Service(service), &[]);
+    fn stop(&mut self, runtime_call: RuntimeCall) {
+        self.b.effect(IrOp::RuntimeCall(runtime_call), &[]);
         let zeros = self.b.function.results.clone().into_iter().map(|ty| self.b.int(ty, 0)).collect();
         self.b.end(Terminator::Return(zeros));
     }
@@ -175,9 +175,9 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
 
     fn move_to(&mut self, position: Position) {
         self.position = position;
-        let place = self.scope.debug.place(&mut self.scope.module.places, position);
-        if place != PlaceId::default() {
-            self.b.place = place;
+        let loc = self.scope.debug.loc(&mut self.scope.module.locs, position);
+        if loc != SourceLocId::default() {
+            self.b.loc = loc;
         }
     }
 
@@ -199,7 +199,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             }
             Op::Unreachable => {
                 let what = "a point that it should never reach, such as the end of a function that must return a value";
-                self.stop(Service::Trap(what.into()));
+                self.stop(RuntimeCall::Trap(what.into()));
                 return Ok(true);
             }
             _ => return self.instruction(inst).map(|()| false),

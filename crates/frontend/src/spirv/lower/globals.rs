@@ -91,7 +91,7 @@ impl Scope<'_, '_> {
     pub fn describe_variable(&mut self, id: VariableId, record: Record) {
         let variable = &mut self.module.variables[id.index()];
         variable.name = record.text(0);
-        variable.place = self.debug.declaration(&mut self.module.places, record);
+        variable.loc = self.debug.declaration(&mut self.module.locs, record);
         variable.layout = Some(self.debug.layout(record));
     }
 }

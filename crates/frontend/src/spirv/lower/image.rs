@@ -1,6 +1,6 @@
 //! The image instructions, which the executor carries out.
 
-use clsan_ir::{Binary, ImageKind, ImageQuery, Op as IrOp, Service, Texel, Type, Value, Values};
+use clsan_ir::{Binary, ImageKind, ImageQuery, Op as IrOp, RuntimeCall, Texel, Type, Value, Values};
 use spirv::{ImageOperands, Op};
 
 use super::expression::{Expression, Lowered};
@@ -52,8 +52,11 @@ impl<'a> Lowering<'a, '_, '_> {
                 let (kind, image, sampler) = self.image_operand(e.arg(0)?)?;
                 let [x, y, z] = self.coordinates(kind, e.arg(1)?)?;
                 let (texel, lane) = texel(e.ty, e.rest(2))?;
-                let color =
-                    self.b.emit(IrOp::Service(Service::ReadImage(texel)), &[image, sampler, x, y, z], &[lane; 4]);
+                let color = self.b.emit(
+                    IrOp::RuntimeCall(RuntimeCall::ReadImage(texel)),
+                    &[image, sampler, x, y, z],
+                    &[lane; 4],
+                );
                 let lanes = color.into_iter().take(e.ty.run()?.1);
                 lanes.map(|lane| if texel == Texel::Half { to_half(&mut self.b, lane) } else { lane }).collect()
             }
@@ -86,7 +89,7 @@ impl<'a> Lowering<'a, '_, '_> {
         args.extend(self.coerce(&position, &[Type::I32; 3])?);
         args.extend(color.lanes.iter().map(|&x| if texel == Texel::Half { half_to_float(&mut self.b, x) } else { x }));
         args.resize(8, self.b.int(lane, 0));
-        self.b.effect(IrOp::Service(Service::WriteImage(texel)), &args);
+        self.b.effect(IrOp::RuntimeCall(RuntimeCall::WriteImage(texel)), &args);
         Ok(())
     }
 
@@ -94,14 +97,14 @@ impl<'a> Lowering<'a, '_, '_> {
     fn image_operand(&mut self, id: Id) -> Result<(ImageKind, Value, Value)> {
         let operand = self.operand(id)?;
         match operand.ty.kind {
-            Kind::Image(image) => Ok((image.kind, operand.lanes[0], self.b.i64(Service::NO_SAMPLER))),
+            Kind::Image(image) => Ok((image.kind, operand.lanes[0], self.b.i64(RuntimeCall::NO_SAMPLER))),
             Kind::SampledImage(image) => Ok((image.kind, operand.lanes[0], operand.lanes[1])),
             _ => Err(LowerError::Invalid("another type where SPIR-V needs an image".into())),
         }
     }
 
     fn image_info(&mut self, image: Value, query: ImageQuery, ty: Type) -> Value {
-        let word = self.b.value(IrOp::Service(Service::ImageInfo(query)), &[image], Type::I64);
+        let word = self.b.value(IrOp::RuntimeCall(RuntimeCall::ImageInfo(query)), &[image], Type::I64);
         self.b.word_as(word, ty)
     }
 

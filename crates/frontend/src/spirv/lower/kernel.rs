@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use clsan_ir::abi::SubGroups;
 use clsan_ir::{
-    Access, BlockId, EntityRef, Entry, Function, FunctionId, KernelInfo, Op as IrOp, Parameter, ParameterKind, PlaceId,
-    Space, Terminator, Type, Value,
+    Access, BlockId, EntityRef, Entry, Function, FunctionId, KernelInfo, Op as IrOp, Parameter, ParameterKind,
+    SourceLocId, Space, Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, ExecutionMode, Op};
@@ -25,14 +25,14 @@ pub fn add_entries(scope: &mut Scope) {
     let mut symbols: FxHashSet<String> = scope.module.kernels.iter().map(|kernel| kernel.info.symbol.clone()).collect();
     for (symbol, index) in document.kernels.iter().filter(|(symbol, _)| symbols.insert(symbol.clone())) {
         let definition = &document.functions[*index];
-        let (info, place) = describe(scope, symbol, definition);
+        let (info, loc) = describe(scope, symbol, definition);
         let mut function = Function::new(symbol, &[], Vec::new());
         let wrapped = Lowering::new(scope, &mut function).wrap(definition, &info);
         if let Err(what) =
             wrapped.and_then(|()| clsan_ir::verify(&function).map_err(|why| LowerError::Invalid(why.to_string())))
         {
             function = Function::new(symbol, &vec![Type::I64; info.parameters.len()], Vec::new());
-            replace_with_stop(&mut function, &what, place);
+            replace_with_stop(&mut function, &what, loc);
         }
         scope.module.kernels.push(Entry { function: FunctionId::new(scope.module.functions.len()), info });
         scope.module.functions.push(function);
@@ -69,14 +69,14 @@ fn body<'a>(document: &'a Document<'a>, entry: &'a Definition<'a>) -> &'a Defini
     }
 }
 
-fn describe<'a>(scope: &mut Scope<'a, '_>, symbol: &str, entry: &'a Definition<'a>) -> (KernelInfo, PlaceId) {
+fn describe<'a>(scope: &mut Scope<'a, '_>, symbol: &str, entry: &'a Definition<'a>) -> (KernelInfo, SourceLocId) {
     let document = scope.document;
     let body = body(scope.document, entry);
     let records = || body.instructions().filter_map(|inst| Record::of(document, inst));
     let outermost = records().find(|record| record.op == Some(DebugOp::DebugScope) && record.id(1).is_none());
     let position = Position { scope: outermost.and_then(|record| record.id(0)), ..Position::default() };
-    let place = scope.debug.place(&mut scope.module.places, position);
-    let location = scope.module.places.location(place);
+    let loc = scope.debug.loc(&mut scope.module.locs, position);
+    let location = scope.module.locs.location(loc);
 
     let mut variables = parameter_variables(document, body, position.scope);
     match_structs(scope, body, &mut variables);
@@ -121,7 +121,7 @@ fn describe<'a>(scope: &mut Scope<'a, '_>, symbol: &str, entry: &'a Definition<'
         required_sub_groups: sub_group_size(document, entry).and_then(SubGroups::of_size),
         uniform_groups: false,
     };
-    (info, place)
+    (info, loc)
 }
 
 /// An optimiser takes structs apart, and leaves nothing that ties one to its variable. So each gets the only
@@ -261,7 +261,7 @@ impl Lowering<'_, '_, '_> {
 
     fn peek(&mut self, bytes: Value, offset: u64, ty: Type) -> Value {
         let address = self.b.offset_by(bytes, offset);
-        let value = self.b.value(IrOp::Peek, &[address], if ty == Type::I1 { Type::I8 } else { ty });
+        let value = self.b.value(IrOp::UncheckedLoad, &[address], if ty == Type::I1 { Type::I8 } else { ty });
         if ty == Type::I1 { self.b.resize(value, ty, false) } else { value }
     }
 

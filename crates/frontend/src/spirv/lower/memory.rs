@@ -179,7 +179,7 @@ impl<'a> Lowering<'a, '_, '_> {
 
     pub fn add_variable(&mut self, size: u64, align: u64) -> VariableId {
         let variables = &mut self.scope.module.variables;
-        variables.push(Variable { place: self.b.place, ..Variable::new("", Space::Private, size, align) });
+        variables.push(Variable { loc: self.b.loc, ..Variable::new("", Space::Private, size, align) });
         VariableId::new(variables.len() - 1)
     }
 

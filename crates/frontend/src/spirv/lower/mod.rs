@@ -20,7 +20,7 @@ mod operand;
 mod rows;
 mod work_item;
 
-use clsan_ir::{EntityRef, Function, FunctionId, MemberId, Module, VariableId};
+use clsan_ir::{EntityRef, Function, FunctionId, Module, SubObjectId, VariableId};
 use rustc_hash::FxHashMap;
 use spirv::LinkageType;
 
@@ -45,7 +45,7 @@ struct Scope<'a, 'm> {
     /// The module's own definitions, and those that it imports.
     symbols: FxHashMap<Id, Symbol>,
     /// By struct type and field.
-    members: FxHashMap<(Id, u64), Option<MemberId>>,
+    members: FxHashMap<(Id, u64), Option<SubObjectId>>,
     lanes_left: usize,
     is_sycl: bool,
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clsan_diagnostic::{Field, Layout, Shape};
-use clsan_ir::{Place, PlaceId, Places, SourceFile};
+use clsan_ir::{SourceFile, SourceLoc, SourceLocId, SourceLocs};
 use rustc_hash::FxHashMap;
 /// The flavours agree on the numbers of the records that they share.
 pub use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
@@ -106,7 +106,7 @@ pub struct DebugInfo<'a> {
     document: &'a Document<'a>,
     files: FxHashMap<Id, u32>,
     scopes: FxHashMap<Id, Scope>,
-    calls: FxHashMap<Id, PlaceId>,
+    calls: FxHashMap<Id, SourceLocId>,
     layouts: FxHashMap<Id, Arc<Layout>>,
     /// The records of all structs and classes by their size, once one was needed.
     structs: Option<FxHashMap<u64, Vec<Record<'a>>>>,
@@ -124,10 +124,10 @@ impl<'a> DebugInfo<'a> {
         Self { document, files, scopes, calls, layouts, structs: None, parameters: None }
     }
 
-    fn file(&mut self, places: &mut Places, id: Id) -> u32 {
+    fn file(&mut self, locs: &mut SourceLocs, id: Id) -> u32 {
         let string = Record::find(self.document, id).and_then(|source| source.id(0)).unwrap_or(id);
         *self.files.entry(string).or_insert_with(|| match self.document.string(string) {
-            Some(name) => places.add_file(SourceFile { name, text: String::new() }),
+            Some(name) => locs.add_file(SourceFile { name, text: String::new() }),
             None => 0,
         })
     }
@@ -161,45 +161,45 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// Code that an optimiser merged from several lines has none, and gets that of its scope.
-    pub fn place(&mut self, places: &mut Places, position: Position) -> PlaceId {
-        let caller = position.inlined_at.and_then(|call| self.call(places, call, MAX_DEPTH));
-        self.place_called_from(places, position, caller)
+    pub fn loc(&mut self, locs: &mut SourceLocs, position: Position) -> SourceLocId {
+        let caller = position.inlined_at.and_then(|call| self.call(locs, call, MAX_DEPTH));
+        self.loc_called_from(locs, position, caller)
     }
 
-    fn place_called_from(&mut self, places: &mut Places, at: Position, caller: Option<PlaceId>) -> PlaceId {
+    fn loc_called_from(&mut self, locs: &mut SourceLocs, at: Position, caller: Option<SourceLocId>) -> SourceLocId {
         let scope = at.scope.map(|id| self.scope(id)).unwrap_or_default();
         let (file, line, column) =
             if at.line == 0 { (scope.file, scope.line, 0) } else { (at.file, at.line, at.column) };
         if line == 0 {
             return caller.unwrap_or_default();
         }
-        let file = self.file(places, file);
-        places.add(Place { file, line, column, function: scope.function, caller })
+        let file = self.file(locs, file);
+        locs.add(SourceLoc { file, line, column, function: scope.function, caller })
     }
 
     /// The place of a `DebugInlinedAt`.
-    fn call(&mut self, places: &mut Places, id: Id, depth: usize) -> Option<PlaceId> {
+    fn call(&mut self, locs: &mut SourceLocs, id: Id, depth: usize) -> Option<SourceLocId> {
         if !self.calls.contains_key(&id) {
             let record = Record::find(self.document, id)?;
             let depth = depth.checked_sub(1)?;
             let (column, next) = if record.flavour == Flavour::Shader200 { (record.literal(1), 2) } else { (0, 1) };
-            let caller = record.id(next + 1).and_then(|outer| self.call(places, outer, depth));
+            let caller = record.id(next + 1).and_then(|outer| self.call(locs, outer, depth));
             let file = self.scope(record.id(next)?).file;
             let scope = record.id(next);
             let position = Position { file, line: record.literal(0), column, scope, inlined_at: None };
-            let place = self.place_called_from(places, position, caller);
-            self.calls.insert(id, place);
+            let loc = self.loc_called_from(locs, position, caller);
+            self.calls.insert(id, loc);
         }
-        Some(self.calls[&id]).filter(|&place| place != PlaceId::default())
+        Some(self.calls[&id]).filter(|&loc| loc != SourceLocId::default())
     }
 
     /// Where a variable or a member is declared.
-    pub fn declaration(&mut self, places: &mut Places, record: Record) -> PlaceId {
+    pub fn declaration(&mut self, locs: &mut SourceLocs, record: Record) -> SourceLocId {
         let scope = record.id(5).filter(|_| record.op == Some(DebugOp::DebugLocalVariable));
         let file = record.id(2).unwrap_or(0);
         let line = record.literal(3);
         let column = record.literal(4);
-        self.place(places, Position { file, line, column, scope, inlined_at: None })
+        self.loc(locs, Position { file, line, column, scope, inlined_at: None })
     }
 
     /// The layout of a variable's type.
@@ -323,9 +323,9 @@ fn unwrapped(ty: Option<Record<'_>>) -> impl Iterator<Item = Record<'_>> {
 }
 
 fn array(ty: Record, element: Arc<Layout>) -> Arc<Layout> {
-    const MOST_DIMENSIONS: usize = 8;
+    const MAX_DIMENSIONS: usize = 8;
     // The older flavours follow the lengths with as many lower bounds, which are 0.
-    let lengths = (1..ty.operands.len().min(1 + MOST_DIMENSIONS)).filter_map(|index| match ty.link(index) {
+    let lengths = (1..ty.operands.len().min(1 + MAX_DIMENSIONS)).filter_map(|index| match ty.link(index) {
         Some(subrange) if subrange.op.is_none() => Some(subrange.constant(2)),
         _ => Some(ty.constant(index)).filter(|&length| length > 0 || index == 1),
     });

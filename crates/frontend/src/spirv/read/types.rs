@@ -265,9 +265,9 @@ impl Ty {
 
     /// Scalars that cover every byte of a small type. Padding counts, since it may be a union's other member.
     pub fn cells(&self) -> Option<Vec<(u64, Type)>> {
-        const MOST_BYTES: u64 = 512;
-        const MOST_CELLS: usize = 96;
-        let mut fields = (self.size <= MOST_BYTES).then(|| self.scalars().ok())??.into_iter().peekable();
+        const MAX_BYTES: u64 = 512;
+        const MAX_CELLS: usize = 96;
+        let mut fields = (self.size <= MAX_BYTES).then(|| self.scalars().ok())??.into_iter().peekable();
         let mut cells = Vec::new();
         let mut offset = 0;
         while offset < self.size {
@@ -275,7 +275,7 @@ impl Ty {
             cells.push(field.unwrap_or((offset, Type::I8)));
             offset += cells[cells.len() - 1].1.bytes();
         }
-        (cells.len() <= MOST_CELLS).then_some(cells)
+        (cells.len() <= MAX_CELLS).then_some(cells)
     }
 
     pub fn lanes(&self) -> Result<Vec<Type>> {

@@ -13,9 +13,9 @@ use std::collections::{HashSet, VecDeque};
 use branches::is_in_host_branch;
 use calls::{is_placement, members, targets};
 use clang_sys::*;
-use clsan_diagnostic::Draft;
+use clsan_diagnostic::Diagnostic;
 use service::Service;
-use wording::{draft, shown};
+use wording::{diagnostic, shown};
 
 use super::is_unevaluated;
 use crate::clang::Cursor;
@@ -28,7 +28,7 @@ struct Use<'u> {
     name: String,
 }
 
-pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Draft> {
+pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Diagnostic> {
     let bodies = match program.lambda_of(kernel.class) {
         // Only the body, since the initialisers of captures run on the host.
         Some(lambda) => lambda.children().pop().into_iter().collect(),
@@ -37,7 +37,7 @@ pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Draft> {
     // Each function comes with the uses that lead to it.
     let mut pending: VecDeque<(Cursor, Vec<Use>)> = bodies.into_iter().map(|body| (body, Vec::new())).collect();
     let mut entered = HashSet::new();
-    let mut drafts = Vec::new();
+    let mut diagnostics = Vec::new();
     while let Some((function, path)) = pending.pop_front() {
         let mut lines = HashSet::new();
         function.walk(|node| {
@@ -50,7 +50,7 @@ pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Draft> {
             if let Some((service, name)) = needs.filter(|_| on_device())
                 && lines.insert((node.start().map(|at| at.location().line), service.need()))
             {
-                drafts.push(draft(kernel, service, &Use { at: node, name }, &path));
+                diagnostics.push(diagnostic(kernel, service, &Use { at: node, name }, &path));
             }
             for callee in callees {
                 if !entered.contains(&callee) && on_device() {
@@ -62,7 +62,7 @@ pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Draft> {
             true
         });
     }
-    drafts
+    diagnostics
 }
 
 /// What a node needs from the host, and the user's functions that it leads to.

@@ -1,7 +1,7 @@
 //! The words of a `host-call` finding.
 
 use clang_sys::*;
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 
 use super::Use;
 use super::service::Service;
@@ -23,19 +23,23 @@ pub fn shown(declaration: Cursor) -> String {
 }
 
 /// `path` holds the calls that lead to the guilty use, from the kernel on.
-pub fn draft(kernel: &Kernel, service: Service, guilty: &Use, path: &[Use]) -> Draft {
+pub fn diagnostic(kernel: &Kernel, service: Service, guilty: &Use, path: &[Use]) -> Diagnostic {
     let message = format!("a kernel uses `{}`, which {}", guilty.name, service.need());
-    let mut draft = Draft::new(Kind::HostCall, site(guilty.at.spot()), message).label("not available on a device");
+    let mut diagnostic =
+        Diagnostic::new(Kind::HostCall, site(guilty.at.spot()), message).label("not available on a device");
     for (depth, caller) in path.iter().enumerate().rev() {
         let label =
             format!("{} `{}` here", if depth == 0 { "the kernel calls" } else { "through a call of" }, caller.name);
         match depth == 0 || path.len() - depth < CALLERS_SHOWN {
-            true => draft = draft.related(label, site(caller.at.spot())),
-            false => draft = draft.note_at(format!("through a call of `{}`", caller.name), site(caller.at.spot()), ""),
+            true => diagnostic = diagnostic.related(label, site(caller.at.spot())),
+            false => {
+                diagnostic =
+                    diagnostic.note_at(format!("through a call of `{}`", caller.name), site(caller.at.spot()), "")
+            }
         }
     }
-    let draft = draft.note_at("the kernel is launched", site(kernel.launch.spot()), "");
-    draft.help(match (guilty.name.trim_start_matches("std::"), guilty.at.text()) {
+    let diagnostic = diagnostic.note_at("the kernel is launched", site(kernel.launch.spot()), "");
+    diagnostic.help(match (guilty.name.trim_start_matches("std::"), guilty.at.text()) {
         ("rand", name) => {
             let advice = "give each work-item its own `std::minstd_rand random(id + 1)`, and pass it here";
             with_line(advice, repaired_line(guilty.at.start(), &name, "random"))

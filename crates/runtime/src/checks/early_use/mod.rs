@@ -10,8 +10,8 @@ mod transfer;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_diagnostic::{Draft, Kind};
-use clsan_os::guard::Touch;
+use clsan_diagnostic::{Diagnostic, Kind};
+use clsan_os::guard::GuardedAccess;
 use clsan_os::watchpoint::{
     Trigger, Watchpoint, {self},
 };
@@ -37,7 +37,7 @@ struct HostUse {
 }
 
 impl HostUse {
-    fn of(touch: Touch) -> Self {
+    fn of(touch: GuardedAccess) -> Self {
         Self { address: touch.address, size: touch.size, access: Some(Access::of(&touch)), stack: touch.stack }
     }
 
@@ -46,8 +46,8 @@ impl HostUse {
     }
 
     /// `access` is the command's.
-    fn draft(&self, task: &Task, access: Access) -> Draft {
-        Draft::new(Kind::MissingSync, self.stack.site(), message(self.verb(), task, access))
+    fn diagnostic(&self, task: &Task, access: Access) -> Diagnostic {
+        Diagnostic::new(Kind::MissingSync, self.stack.site(), message(self.verb(), task, access))
             .related("enqueued here, and not waited for since", task.call.site())
             .help(HELP)
     }

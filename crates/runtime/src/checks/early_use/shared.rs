@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_os::guard::{
     Reason, {self},
 };
@@ -22,7 +22,7 @@ use crate::order::scheduler::{
 
 /// What a use of watched memory turns out to be.
 enum Verdict {
-    Mistake(Box<Draft>),
+    Mistake(Box<Diagnostic>),
     /// These addresses around it are the host's to use in any way.
     Rightful(Range<usize>),
 }
@@ -53,9 +53,9 @@ fn watch(
         scheduler::run_early(&task);
         match judge(&host, &task) {
             Verdict::Rightful(addresses) => addresses,
-            Verdict::Mistake(draft) => {
+            Verdict::Mistake(diagnostic) => {
                 if !is_reported.swap(true, Relaxed) {
-                    findings::report(*draft);
+                    findings::report(*diagnostic);
                 }
                 ALL
             }
@@ -83,7 +83,7 @@ pub fn watch_storage(submission: &mut Submission, storage: &Arc<Storage>, range:
     if storage.record.purpose.is_fine() || !storage.record.purpose.is_block() {
         let identity = storage.record.identity();
         let judge = move |host: &HostUse, task: &Task| {
-            Verdict::Mistake(identity.note_address(host.draft(task, access), host.address).into())
+            Verdict::Mistake(identity.note_address(host.diagnostic(task, access), host.address).into())
         };
         watch(submission, storage.guardable(range), storage, access, Reason::Command, judge);
     }
@@ -101,7 +101,7 @@ pub fn watch_mapping(submission: &mut Submission, storage: &Arc<Storage>, mappin
     }
     let judge = |host: &HostUse, task: &Task| {
         let message = format!("the host {} a region before waiting for the command that maps it", host.verb());
-        Verdict::Mistake(Draft { message, ..host.draft(task, Access::Write) }.into())
+        Verdict::Mistake(Diagnostic { message, ..host.diagnostic(task, Access::Write) }.into())
     };
     watch(submission, addresses, mapping.staging.as_ref().unwrap_or(storage), Access::Write, Reason::Command, judge);
 }
@@ -139,8 +139,9 @@ impl KernelWatch {
             let clashing = exact.clone().filter(|part| part.access.clashes(host.access.unwrap_or(Access::Read)));
             let used = offset..offset.saturating_add(host.size);
             if let Some((part, bytes)) = clashing.filter_map(|part| Some((part, part.bytes.meet(&used)?))).next() {
-                let draft = identity.note_address(host.draft(task, part.access), identity.start + bytes.start);
-                return Verdict::Mistake(draft.into());
+                let diagnostic =
+                    identity.note_address(host.diagnostic(task, part.access), identity.start + bytes.start);
+                return Verdict::Mistake(diagnostic.into());
             }
             // Only whole pages can be opened, and those that hold a byte of the kernel's stay guarded.
             let gap = exact.map(|part| part.bytes.gap_around(offset));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_os::guard::{
     Reason, {self},
 };
@@ -45,7 +45,7 @@ impl Transfer {
         if self.loan.claim_report(Kind::MissingSync) {
             let offset = host.address - self.loan.range.start;
             let subject = format!("the address is byte {offset} of the transfer's memory, in");
-            findings::report(self.loan.extent.note(host.draft(&self.task, self.access), &subject));
+            findings::report(self.loan.extent.note(host.diagnostic(&self.task, self.access), &subject));
             scheduler::run_early(&self.task);
         }
     }
@@ -130,10 +130,10 @@ impl TransferWatch {
                 1 => format!("byte {}", bytes.start),
                 _ => format!("one of bytes {} to {}", bytes.start, bytes.end - 1),
             };
-            let draft = Draft::new(Kind::MissingSync, task.call.site(), message("writes", task, access))
+            let diagnostic = Diagnostic::new(Kind::MissingSync, task.call.site(), message("writes", task, access))
                 .label(format!("{place} of the host memory changed after this call"))
                 .help(HELP);
-            findings::report(loan.extent.note(draft, "the memory is in"));
+            findings::report(loan.extent.note(diagnostic, "the memory is in"));
         }
     }
 }

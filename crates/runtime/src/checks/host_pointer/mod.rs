@@ -4,7 +4,7 @@ mod parameter;
 
 use std::collections::BTreeSet;
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 pub use parameter::{check_parameter, check_string};
 use parking_lot::Mutex;
 
@@ -42,33 +42,33 @@ pub(crate) fn check_extent(call: Call, extent: &Extent, need: &Need) {
     if room >= need.size() || is_repeated_by_sycl(extent, &need.span) {
         return;
     }
-    let mut draft = with_origin(overflow(call, need, room, extent.is_exact()), extent);
-    draft = match extent.owner {
-        Owner::Unknown if room == 0 => draft.note(format!("there is no memory at {:#x}", need.pointer)),
+    let mut diagnostic = with_origin(overflow(call, need, room, extent.is_exact()), extent);
+    diagnostic = match extent.owner {
+        Owner::Unknown if room == 0 => diagnostic.note(format!("there is no memory at {:#x}", need.pointer)),
         _ if extent.is_exact() => {
-            extent.note(draft, &format!("the pointer is {}", position(need.pointer, extent.bounds.clone())))
+            extent.note(diagnostic, &format!("the pointer is {}", position(need.pointer, extent.bounds.clone())))
         }
-        _ => draft.note(format!("the pointer is into {}, which ends there", extent.describe())),
+        _ => diagnostic.note(format!("the pointer is into {}, which ends there", extent.describe())),
     };
     if matches!(extent.owner, Owner::Stack { variable: Some(_), .. }) && extent.bounds.len() == size_of::<usize>() {
-        draft = draft.help("if the variable is a pointer, pass its value and not its address");
+        diagnostic = diagnostic.help("if the variable is a pointer, pass its value and not its address");
     }
-    findings::report(draft);
+    findings::report(diagnostic);
 }
 
-fn with_origin(draft: Draft, extent: &Extent) -> Draft {
+fn with_origin(diagnostic: Diagnostic, extent: &Extent) -> Diagnostic {
     match extent.origin() {
-        Some((verb, site)) => draft.related(format!("{verb} here"), site),
-        None => draft,
+        Some((verb, site)) => diagnostic.related(format!("{verb} here"), site),
+        None => diagnostic,
     }
 }
 
 fn report_freed(stack: StackId, message: String, extent: &Extent) {
-    let mut draft = Draft::new(Kind::HostUseAfterFree, stack.site(), message);
+    let mut diagnostic = Diagnostic::new(Kind::HostUseAfterFree, stack.site(), message);
     if let Some(freed) = extent.freed().filter(|freed| freed.is_known()) {
-        draft = draft.related("freed here", freed.site());
+        diagnostic = diagnostic.related("freed here", freed.site());
     }
-    findings::report(extent.note(draft, "the memory was"));
+    findings::report(extent.note(diagnostic, "the memory was"));
 }
 
 /// A SYCL runtime moves the array behind a buffer or an image in several calls, all for one mistake of the user's.
@@ -88,18 +88,18 @@ pub(crate) fn check_allocation(call: Call, record: &Record, need: &Need) -> bool
             Purpose::Shared { .. } | Purpose::Unified(..) => (Kind::UseAfterFree, record.purpose.family(), "freed"),
             Purpose::Buffer | Purpose::Image => (Kind::UseAfterFree, "device memory", "released"),
         };
-        let draft = Draft::new(kind, call.site(), format!("`{}` is given {what} that was {how}", call.name));
-        findings::report(identity.note_address(draft.related(format!("{how} here"), ended.site()), need.pointer));
+        let diagnostic = Diagnostic::new(kind, call.site(), format!("`{}` is given {what} that was {how}", call.name));
+        findings::report(identity.note_address(diagnostic.related(format!("{how} here"), ended.site()), need.pointer));
         return false;
     }
     let starts_inside = record.addresses().contains(&need.pointer);
     let room = if starts_inside { record.addresses().end - need.pointer } else { 0 };
     if room < need.size() {
-        let mut draft = overflow(call, need, room, true);
+        let mut diagnostic = overflow(call, need, room, true);
         if record.purpose.is_block() {
-            draft.message = draft.message.replace("host memory", record.purpose.family());
+            diagnostic.message = diagnostic.message.replace("host memory", record.purpose.family());
         }
-        findings::report(identity.note_address(draft, need.pointer));
+        findings::report(identity.note_address(diagnostic, need.pointer));
     }
     starts_inside
 }
@@ -112,23 +112,25 @@ pub(crate) fn check_is_handle(call: Call, address: usize) -> bool {
         call.name,
         life.kind.a_noun()
     );
-    findings::report(Draft::new(Kind::HostOverflow, call.site(), message).related("created here", life.created.site()));
+    findings::report(
+        Diagnostic::new(Kind::HostOverflow, call.site(), message).related("created here", life.created.site()),
+    );
     true
 }
 
-fn overflow(call: Call, need: &Need, room: usize, exact: bool) -> Draft {
+fn overflow(call: Call, need: &Need, room: usize, exact: bool) -> Diagnostic {
     let span = &need.span;
     let image = need.image;
     let needed = need.size();
     let has = if exact || room == 0 { "only" } else { "at most" };
     let message = format!("`{}` needs {} of host memory, but its pointer has {has} {room}", call.name, bytes(needed));
-    let mut draft =
-        Draft::new(Kind::HostOverflow, call.site(), message).label(format!("{} too many", bytes(needed - room)));
+    let mut diagnostic =
+        Diagnostic::new(Kind::HostOverflow, call.site(), message).label(format!("{} too many", bytes(needed - room)));
     let [row, rows, slices] = span.size;
     if let Some(image) = image {
         let sizes = [row / image.pixel_size, rows, slices].map(|size| size.to_string());
         let sizes = sizes[..if slices > 1 { 3 } else { 2 }].join(" x ");
-        draft = draft.note(format!(
+        diagnostic = diagnostic.note(format!(
             "that is {sizes} pixels of {} each, in format {}",
             bytes(image.pixel_size),
             image.format
@@ -137,17 +139,20 @@ fn overflow(call: Call, need: &Need, room: usize, exact: bool) -> Draft {
     if !span.is_contiguous() {
         let slices =
             if slices > 1 { format!(", in {slices} slices that are {} apart", span.pitch[1]) } else { String::new() };
-        draft =
-            draft.note(format!("the pitches count: {rows} rows of {} are {} apart{slices}", bytes(row), span.pitch[0]));
+        diagnostic = diagnostic.note(format!(
+            "the pitches count: {rows} rows of {} are {} apart{slices}",
+            bytes(row),
+            span.pitch[0]
+        ));
     }
     let skipped = span.start - need.pointer;
     if skipped > 0 {
-        draft = draft.note(format!("the origin counts: it skips the first {}", bytes(skipped)));
+        diagnostic = diagnostic.note(format!("the origin counts: it skips the first {}", bytes(skipped)));
     }
-    draft = draft.note("the bytes past the end were left alone");
+    diagnostic = diagnostic.note("the bytes past the end were left alone");
     match advice(span, image, room).filter(|_| exact && skipped == 0) {
-        Some(help) => draft.help(help),
-        None => draft,
+        Some(help) => diagnostic.help(help),
+        None => diagnostic,
     }
 }
 

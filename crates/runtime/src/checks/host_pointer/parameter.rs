@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_os::stack::{
     Walk, {self},
 };
@@ -38,10 +38,10 @@ pub fn check_string(name: &str, address: usize) -> Option<usize> {
         return None;
     }
     let message = format!("`{name}` must end with a zero byte, but has none in its {}", bytes(room));
-    let draft = with_origin(Draft::new(Kind::HostOverflow, StackId::capture().site(), message), &extent);
-    let draft = extent.note(draft, &format!("the pointer is {}", position(address, extent.bounds.clone())));
+    let diagnostic = with_origin(Diagnostic::new(Kind::HostOverflow, StackId::capture().site(), message), &extent);
+    let diagnostic = extent.note(diagnostic, &format!("the pointer is {}", position(address, extent.bounds.clone())));
     findings::report(
-        draft.help("allocate one byte more and set it to 0; a program's source may have a length instead"),
+        diagnostic.help("allocate one byte more and set it to 0; a program's source may have a length instead"),
     );
     Some(room)
 }
@@ -65,11 +65,11 @@ pub fn check_parameter(name: &str, address: usize, size: usize) -> usize {
     }
     let room = extent.bounds.end - address;
     let message = format!("the call needs {} at `{name}`, but that pointer has only {room}", bytes(size));
-    let draft = Draft::new(Kind::HostOverflow, StackId::capture().site(), message)
+    let diagnostic = Diagnostic::new(Kind::HostOverflow, StackId::capture().site(), message)
         .label(format!("{} too many", bytes(size - room)));
     let subject = format!("the pointer is {}", position(address, extent.bounds.clone()));
-    let draft = extent.note(with_origin(draft, &extent), &subject);
-    findings::report(draft.note("the bytes past the end were left alone").help(match name {
+    let diagnostic = extent.note(with_origin(diagnostic, &extent), &subject);
+    findings::report(diagnostic.note("the bytes past the end were left alone").help(match name {
         "origin" | "region" => "give all three coordinates, even for fewer dimensions",
         "arg_value" | "param_value" | "pattern" => "pass a variable of the type whose size is given",
         _ => "make the array as long as the count that is given for it",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_diagnostic::{Draft, Kind};
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_os::process;
 
 use super::device;
@@ -33,12 +33,12 @@ pub(super) fn cause(state: &State, task: &Arc<Task>) -> Option<Arc<Task>> {
 /// Reports the wait, and lets it end.
 pub(super) fn resolve(event: &Arc<Task>) {
     let message = "the program's only thread waits for a user event that has not been set";
-    let draft = Draft::new(Kind::Hang, StackId::capture().site(), message)
+    let diagnostic = Diagnostic::new(Kind::Hang, StackId::capture().site(), message)
         .label("this call would never return")
         .related("the event was created here", event.call.site())
         .note("clsan set the event, so that the run goes on")
         .help("call clSetUserEventStatus before waiting, or make the call one that does not block");
-    findings::report(draft);
+    findings::report(diagnostic);
     super::set_user_event(event, Status::Complete);
     event.flags.set_by_clsan.store(true, Relaxed);
 }

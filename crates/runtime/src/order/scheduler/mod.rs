@@ -29,7 +29,7 @@ use super::clock::Clock;
 use super::task::{Demand, Status, Task};
 
 /// Of released memory that queued commands may be keeping alive.
-const MOST_RELEASED_BYTES: usize = 256 << 20;
+const MAX_RELEASED_BYTES: usize = 256 << 20;
 /// How long a wait lasts before it is asked whether it can ever end.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -114,7 +114,7 @@ pub(crate) fn run_due(tasks: &[Arc<Task>]) {
 pub(crate) fn note_released(bytes: usize) {
     let mut state = STATE.lock();
     state.released_bytes = if state.queued.is_empty() { 0 } else { state.released_bytes + bytes };
-    if state.released_bytes > MOST_RELEASED_BYTES {
+    if state.released_bytes > MAX_RELEASED_BYTES {
         state.released_bytes = 0;
         drop(state);
         run_up_to(u64::MAX, Demand::Forced);

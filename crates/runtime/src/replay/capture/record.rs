@@ -11,16 +11,16 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_engine::{
-    AddressMap, Allocation, Kernel, Launch, Located, {self as engine},
+    AddressMap, Allocation, Launch, LinkedKernel, Located, {self as engine},
 };
 use clsan_os::files::output;
 use parking_lot::Mutex;
 
 use super::{Argument, Block, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, Region, file, options};
-use crate::replay::{LARGEST_CAPTURE, memory};
+use crate::replay::{MAX_CAPTURE, memory};
 
 /// One example of a pointer to the host is enough for a finding, and a list of them may be endless.
-const MOST_HOST_ADDRESSES: usize = 1 << 16;
+const MAX_HOST_ADDRESSES: usize = 1 << 16;
 
 /// Stands in for the launch's map of addresses, to copy memory just before the kernel first comes to it.
 pub struct Recorder<'a> {
@@ -43,7 +43,7 @@ fn position<T: PartialEq>(list: &[T], item: &T) -> usize {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(kernel: &Kernel, launch: &Launch<'a>) -> Self {
+    pub fn new(kernel: &LinkedKernel, launch: &Launch<'a>) -> Self {
         let engine::Range { dimensions, offset, global, local } = launch.range;
         let capture = Capture {
             kernel: kernel.info().symbol.clone(),
@@ -64,12 +64,12 @@ impl<'a> Recorder<'a> {
     }
 
     /// Writes the capture. The first launch to fail, in any process, is the one kept; the rest get `AlreadyExists`.
-    pub fn save(self, kernel: &Kernel, path: &Path) -> io::Result<()> {
+    pub fn save(self, kernel: &LinkedKernel, path: &Path) -> io::Result<()> {
         let mut state = self.state.into_inner();
         state.capture.program = state.add(&kernel.program_binary());
         state.capture.host_addresses = state.host_addresses.into_iter().collect();
         if state.is_too_large {
-            return Err(io::Error::other(format!("it takes more than the limit of {} MiB", LARGEST_CAPTURE >> 20)));
+            return Err(io::Error::other(format!("it takes more than the limit of {} MiB", MAX_CAPTURE >> 20)));
         }
         if clsan_ipc::capture_flag().swap(true, Relaxed) {
             return Err(io::ErrorKind::AlreadyExists.into());
@@ -103,7 +103,7 @@ impl AddressMap for Recorder<'_> {
                     state.capture.reached.push(region);
                 }
             }
-            Located::Host(memory) if state.host_addresses.len() < MOST_HOST_ADDRESSES => {
+            Located::Host(memory) if state.host_addresses.len() < MAX_HOST_ADDRESSES => {
                 state.host_addresses.insert(address, position(&HOST_MEMORIES, memory));
             }
             _ => {}
@@ -175,7 +175,7 @@ impl State {
         const LISTED: usize = 64;
         let runs: usize = self.capture.blocks.iter().map(|block| block.written.len()).sum();
         // A tenth is left for the program and the rest of the head.
-        (self.data.len() + size + runs * LISTED) as u64 <= LARGEST_CAPTURE / 10 * 9
+        (self.data.len() + size + runs * LISTED) as u64 <= MAX_CAPTURE / 10 * 9
     }
 
     fn add(&mut self, bytes: &[u8]) -> Range<usize> {

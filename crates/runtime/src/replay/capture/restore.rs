@@ -7,7 +7,7 @@ use std::sync::Arc;
 use clsan_diagnostic::{Frame, Stack};
 use clsan_engine::image::{Format, Image, Sampler};
 use clsan_engine::{
-    AddressMap, Allocation, Kernel, Located, Program, {self as engine},
+    AddressMap, Allocation, LinkedKernel, Located, Program, {self as engine},
 };
 
 use super::{Argument, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, Region, file, options};
@@ -51,7 +51,7 @@ fn is_near(address: u64, start: u64, size: usize) -> bool {
 }
 
 impl<'a> Memory<'a> {
-    fn allocate(capture: &'a Capture, kernel: &Kernel, origin: Stack) -> Result<Self, ReplayError> {
+    fn allocate(capture: &'a Capture, kernel: &LinkedKernel, origin: Stack) -> Result<Self, ReplayError> {
         let own: BTreeMap<_, _> =
             capture.variables.iter().map(|old| old.block).zip(kernel.program_variables()).collect();
         let mut allocations = Vec::new();

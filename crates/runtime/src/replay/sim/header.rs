@@ -5,7 +5,7 @@ use clsan_engine::Parameter;
 use super::number::Element;
 use super::words::{Mistake, Words};
 
-const MOST_WORDS: usize = 64;
+const MAX_WORDS: usize = 64;
 
 #[derive(Debug, Default)]
 pub struct Header<'a> {
@@ -26,7 +26,7 @@ pub struct Header<'a> {
 enum Contents<'a> {
     Fill(&'a str),
     Range(&'a str),
-    Unwritten,
+    Uninit,
     Null,
 }
 
@@ -41,7 +41,7 @@ impl<'a> Header<'a> {
         loop {
             match words.next().filter(|word| words.line == header.line && *word != "<") {
                 Some(">") => break,
-                Some(_) if items.len() > MOST_WORDS => return Err(header.blame("the header has too many words")),
+                Some(_) if items.len() > MAX_WORDS => return Err(header.blame("the header has too many words")),
                 Some(word) => items.extend(word.split('=').filter(|part| !part.is_empty())),
                 None => return Err(header.blame("the header does not end with `>` on its line")),
             }
@@ -79,7 +79,7 @@ impl<'a> Header<'a> {
             }
             "fill" => contents = Some(Contents::Fill(value()?)),
             "range" => contents = Some(Contents::Range(value()?)),
-            "noinit" => contents = Some(Contents::Unwritten),
+            "noinit" => contents = Some(Contents::Uninit),
             "null" => contents = Some(Contents::Null),
             "hex" => self.hex = true,
             "dump" => self.dump = true,
@@ -124,7 +124,7 @@ impl<'a> Header<'a> {
 
     /// The argument's bytes, unless they are to stay unwritten.
     pub fn values(&self, parameter: &Parameter, words: &mut Words) -> Result<Option<Vec<u8>>, Mistake> {
-        if matches!(self.contents, Some(Contents::Unwritten | Contents::Null)) {
+        if matches!(self.contents, Some(Contents::Uninit | Contents::Null)) {
             return Ok(None);
         }
         self.bytes(self.element(parameter)?, words).map(Some)

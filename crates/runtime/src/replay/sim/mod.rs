@@ -8,9 +8,9 @@ mod words;
 use std::path::Path;
 
 use argument::Dump;
-use clsan_diagnostic::{Draft, Frame, Kind, Site, Stack};
+use clsan_diagnostic::{Diagnostic, Frame, Kind, Site, Stack};
 use clsan_engine::{
-    AddressMap, Argument, Kernel, Located, Program, {self as engine},
+    AddressMap, Argument, LinkedKernel, Located, Program, {self as engine},
 };
 use clsan_ipc::{Activity, Settings};
 use clsan_os::files::input;
@@ -20,7 +20,7 @@ use words::Words;
 
 use crate::replay::{ReplayError, launch};
 
-const LARGEST_SOURCE: u64 = 64 << 20;
+const MAX_SOURCE: u64 = 64 << 20;
 
 /// A `.sim` file has no way to put a pointer in memory.
 struct Nowhere;
@@ -82,18 +82,18 @@ fn run(path: &Path, words: &mut Words) -> Result<(), Mistake> {
 }
 
 /// Oclgrind always launches three. Findings read better without the unused ones, where the program cannot tell.
-fn dimensions(kernel: &Kernel, global: [u64; 3], local: [u64; 3]) -> u32 {
+fn dimensions(kernel: &LinkedKernel, global: [u64; 3], local: [u64; 3]) -> u32 {
     if String::from_utf8_lossy(&kernel.program_binary()).contains("get_work_dim") {
         return 3;
     }
     (1..3).rfind(|&axis| global[axis] > 1 || local[axis] > 1).map_or(1, |axis| axis as u32 + 1)
 }
 
-/// Oclgrind looks in the working folder. Beside the `.sim` file is the other place where people expect it.
+/// Oclgrind looks in the working directory. Beside the `.sim` file is the other place where people expect it.
 fn build(name: &str, sim: &Path) -> Result<Program, ReplayError> {
     let beside = sim.with_file_name(name);
     let path = if Path::new(name).exists() || !beside.exists() { Path::new(name) } else { &beside };
-    let source = input::read(path, LARGEST_SOURCE).map_err(|reason| {
+    let source = input::read(path, MAX_SOURCE).map_err(|reason| {
         ReplayError::Invalid(format!("cannot read {name}: {reason}; a .sim file starts with the name of its program"))
     })?;
     if source.starts_with(b"BC\xc0\xde") {
@@ -103,12 +103,12 @@ fn build(name: &str, sim: &Path) -> Result<Program, ReplayError> {
     }
     let quoted = path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
     let source = format!("#line 1 \"{quoted}\"\n{}", input::text(&source));
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let options = format!("-I \"{}\" {}", folder.display(), Settings::from_env().build_options);
+    let directory = path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let options = format!("-I \"{}\" {}", directory.display(), Settings::from_env().build_options);
     let compile = || Program::link(&[engine::compile(source.as_bytes(), &options, &[])?.unit]);
     clsan_ipc::busy(Activity::Building, "", compile).map_err(|error| {
         if let Some(location) = error.location.clone() {
-            clsan_ipc::report(Draft::new(Kind::BuildError, Site::Source(location), &error.message));
+            clsan_ipc::report(Diagnostic::new(Kind::BuildError, Site::Source(location), &error.message));
         }
         ReplayError::of_build(&error, format!("{name} does not build: {}", error.message))
     })

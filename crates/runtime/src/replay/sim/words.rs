@@ -3,7 +3,7 @@
 use clsan_os::files::input::is_blank;
 
 /// No path or number is longer, and a wrong word is quoted to the user.
-const LONGEST_WORD: usize = 4096;
+const MAX_WORD: usize = 4096;
 
 #[derive(Debug)]
 pub struct Mistake {
@@ -28,7 +28,7 @@ impl<'a> Iterator for Words<'a> {
             line += u32::from(first == '\n');
             rest = &rest[if first == '#' { rest.find('\n').unwrap_or(rest.len()) } else { first.len_utf8() }..];
         }
-        let longest = &rest[..rest.floor_char_boundary(LONGEST_WORD)];
+        let longest = &rest[..rest.floor_char_boundary(MAX_WORD)];
         let end = longest.find(|c: char| is_blank(c) || "<>#".contains(c)).unwrap_or(longest.len());
         let (word, rest) = rest.split_at_checked(end.max(1))?;
         (self.rest, self.line) = (rest, line);

@@ -1,0 +1,210 @@
+//! Instructions that touch memory or call out.
+
+use std::mem::offset_of;
+
+use clsan_ir::abi::{Context, Hook};
+use clsan_ir::{Access, AtomicOp, Binary, EntityRef, Inst, Op, Space, Type, Value};
+
+use super::function::ITEM_ARGS;
+use super::printer::Printer;
+use super::{LIKELY, tuple_name};
+use crate::Import;
+
+impl Printer<'_> {
+    pub fn effect(&self, inst: &Inst) {
+        let args = &inst.args[..];
+        let results = &inst.results[..];
+        let volatile = |access: Access| if access.volatile { " volatile" } else { "" };
+        match inst.op {
+            Op::Load(access) => self.each_lane(args[0], results, |lane, address| {
+                put!(self, "{} = load{} {}, ptr {address}, align 1", self.v(lane), volatile(access), self.ty(lane));
+            }),
+            Op::Store(access) => self.each_lane(args[0], &args[1..], |lane, address| {
+                put!(self, "store{} {:#}, ptr {address}, align 1", volatile(access), self.v(lane));
+            }),
+            Op::Copy(_) => self.bulk("memmove.p0.p0.i64", args),
+            Op::Fill(_) => self.bulk("memset.p0.i64", args),
+            Op::Save(slot) => {
+                let address = self.slot(slot);
+                put!(self, "store {:#}, ptr {address}, align 1", self.v(args[0]));
+            }
+            Op::Restore(slot) => {
+                let address = self.slot(slot);
+                put!(self, "{} = load {}, ptr {address}, align 1", self.v(results[0]), self.ty(results[0]));
+            }
+            Op::Atomic(atomic) if matches!(self.function.ty(args[0]), Type::Ptr(Space::Local | Space::Private)) => {
+                self.unshared_atomic(atomic.op, args[0], &args[3..], results);
+            }
+            Op::Atomic(atomic) => self.atomic(atomic.op, args[0], &args[3..], results),
+            Op::Fence => put!(self, "fence seq_cst"),
+            Op::Require => self.go_on_if(self.v(args[0])),
+            Op::Hook(hook) => {
+                let names: Vec<String> = results.iter().map(|&result| self.v(result).to_string()).collect();
+                self.hook(hook, args, &names);
+            }
+            Op::HookIf(hook) => self.hook_if(hook, args, results),
+            Op::Call(callee) => {
+                let ty = tuple_name(self.executable.helpers[callee.index()].results.iter().copied());
+                let args: String = args.iter().map(|&arg| format!(", {:#}", self.v(arg))).collect();
+                let [tuple, flag, going] = [(); 3].map(|()| self.fresh());
+                put!(self, "{tuple} = call fastcc {ty} @helper{}({ITEM_ARGS}{args})", callee.0);
+                results
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, &result)| put!(self, "{} = extractvalue {ty} {tuple}, {at}", self.v(result)));
+                let address = self.context_address(offset_of!(Context, aborted));
+                put!(self, "{flag} = load i64, ptr {address}, align 8");
+                put!(self, "{going} = icmp eq i64 {flag}, 0");
+                self.go_on_if(going);
+            }
+            ref op => unreachable!("the passes leave no {op:?}"),
+        }
+    }
+
+    pub fn go_on_if(&self, condition: impl std::fmt::Display) {
+        let next = self.fresh();
+        put!(self, "br i1 {condition}, label {next}, label %abandon, {LIKELY}");
+        self.start_block(&next);
+    }
+
+    fn each_lane(&self, pointer: Value, lanes: &[Value], access: impl Fn(Value, &str)) {
+        access(lanes[0], &self.v(pointer).to_string());
+        for (index, &lane) in lanes.iter().enumerate().skip(1) {
+            let address = self.fresh();
+            put!(self, "{address} = getelementptr {}, {:#}, i64 {index}", self.ty(lane), self.v(pointer));
+            access(lane, &address);
+        }
+    }
+
+    fn bulk(&self, name: &str, args: &[Value]) {
+        self.declarations
+            .lines
+            .borrow_mut()
+            .insert(format!("declare void @llvm.{name}(ptr, {}, i64, i1)\n", self.ty(args[1])));
+        put!(
+            self,
+            "call void @llvm.{name}({:#}, {:#}, {:#}, i1 false)",
+            self.v(args[0]),
+            self.v(args[1]),
+            self.v(args[2])
+        );
+    }
+
+    /// A group runs on one thread, so atomics on its own memory need no lock.
+    fn unshared_atomic(&self, op: AtomicOp, pointer: Value, operands: &[Value], results: &[Value]) {
+        let pointer = self.v(pointer);
+        let new = self.fresh();
+        results.iter().for_each(|&old| put!(self, "{} = load {}, {pointer:#}, align 1", self.v(old), self.ty(old)));
+        match (Binary::from_name(op.name()), results, operands) {
+            (_, _, []) => return,
+            (_, &[old], &[expected, desired]) => {
+                let same = self.fresh();
+                put!(self, "{same} = icmp eq {:#}, {}", self.v(old), self.v(expected));
+                put!(self, "{new} = select i1 {same}, {:#}, {:#}", self.v(desired), self.v(old));
+            }
+            (_, &[old], &[operand]) if op == AtomicOp::Nand => {
+                let both = self.fresh();
+                self.binary(Binary::And, &both, old, operand);
+                put!(self, "{new} = xor {} {both}, -1", self.ty(old));
+            }
+            (Some(op), &[old], _) => self.binary(op, &new, old, operands[0]),
+            _ => put!(self, "{new} = bitcast {:#} to {}", self.v(operands[0]), self.ty(operands[0])),
+        }
+        put!(self, "store {} {new}, {pointer:#}, align 1", self.ty(operands[0]));
+    }
+
+    fn atomic(&self, op: AtomicOp, pointer: Value, operands: &[Value], results: &[Value]) {
+        let sample = results.first().unwrap_or_else(|| &operands[0]);
+        let pointer = self.v(pointer);
+        let ty = self.ty(*sample);
+        let align = self.function.ty(*sample).bytes();
+        let old = self.v(*sample);
+        let operand = |position: usize| self.v(operands[position]);
+        let name = match op {
+            AtomicOp::Load => return put!(self, "{old} = load atomic {ty}, {pointer:#} seq_cst, align {align}"),
+            AtomicOp::Store => return put!(self, "store atomic {:#}, {pointer:#} seq_cst, align {align}", operand(0)),
+            AtomicOp::CompareExchange => {
+                let pair = self.fresh();
+                put!(
+                    self,
+                    "{pair} = cmpxchg {pointer:#}, {:#}, {:#} seq_cst seq_cst, align {align}",
+                    operand(0),
+                    operand(1)
+                );
+                return put!(self, "{old} = extractvalue {{{ty}, i1}} {pair}, 0");
+            }
+            AtomicOp::Exchange => "xchg",
+            AtomicOp::SMin => "min",
+            AtomicOp::SMax => "max",
+            _ => op.name(),
+        };
+        put!(self, "{old} = atomicrmw {name} {pointer:#}, {:#} seq_cst, align {align}", operand(0));
+    }
+
+    pub fn hook(&self, hook: Hook, args: &[Value], results: &[String]) {
+        self.call_hook(hook, &args.iter().map(|&arg| self.v(arg).to_string()).collect::<Vec<_>>(), results);
+    }
+
+    pub fn call_hook(&self, hook: Hook, args: &[String], results: &[String]) {
+        let symbol = format!("clsan.hook.{}", hook.name());
+        let ty = match results.len() {
+            0 => "void".to_owned(),
+            1 => "i64".to_owned(),
+            count => tuple_name(vec![Type::I64; count]),
+        };
+        let declaration = format!("declare {ty} @{symbol}(ptr{}) nounwind\n", ", i64".repeat(args.len()));
+        self.declarations.lines.borrow_mut().insert(declaration);
+        let args: String = args.iter().map(|arg| format!(", i64 {arg}")).collect();
+        let call = format!("call {ty} @{symbol}(ptr %context{args})");
+        match results {
+            [] => put!(self, "{call}"),
+            [result] => put!(self, "{result} = {call}"),
+            _ => {
+                let tuple = self.fresh();
+                put!(self, "{tuple} = {call}");
+                results
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, result)| put!(self, "{result} = extractvalue {ty} {tuple}, {at}"));
+            }
+        }
+        self.declarations.imports.borrow_mut().insert(symbol, Import::Hook(hook));
+        if let Some((lines, _)) = self.lines {
+            self.pause_if_asked(lines.debugging.pause_flag);
+        }
+    }
+
+    fn pause_if_asked(&self, flag: u64) {
+        let [asked, pause, after] = [(); 3].map(|()| self.fresh());
+        self.declare("void @llvm.debugtrap()".into());
+        put!(self, "{asked} = load volatile i1, ptr inttoptr (i64 {flag} to ptr)");
+        put!(self, "br i1 {asked}, label {pause}, label {after}");
+        self.start_block(&pause);
+        put!(self, "call void @llvm.debugtrap()");
+        put!(self, "store volatile i8 0, ptr inttoptr (i64 {flag} to ptr)");
+        put!(self, "br label {after}");
+        self.start_block(&after);
+    }
+
+    fn hook_if(&self, hook: Hook, args: &[Value], results: &[Value]) {
+        let (defaults, hook_args) = args[1..].split_at(results.len());
+        let [unwanted, call, after] = [(); 3].map(|()| self.fresh());
+        let before = self.label.borrow().clone();
+        put!(self, "{unwanted} = xor {:#}, true", self.v(args[0]));
+        // Watching is as often on as off. Every other hook stands for a mistake or a rare request.
+        let weights = if matches!(hook, Hook::Track | Hook::Access) { String::new() } else { format!(", {LIKELY}") };
+        put!(self, "br i1 {unwanted}, label {after}, label {call}{weights}");
+        self.start_block(&call);
+        if !self.item_is_published {
+            self.publish_item("%item");
+        }
+        let answers: Vec<String> = results.iter().map(|_| self.fresh()).collect();
+        self.hook(hook, hook_args, &answers);
+        let call = self.label.borrow().clone();
+        put!(self, "br label {after}");
+        self.start_block(&after);
+        for ((&result, &default), answer) in results.iter().zip(defaults).zip(answers) {
+            put!(self, "{} = phi i64 [{}, {before}], [{answer}, {call}]", self.v(result), self.v(default));
+        }
+    }
+}

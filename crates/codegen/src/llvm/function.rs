@@ -1,0 +1,173 @@
+//! Functions, their blocks and the edges between them.
+
+use std::mem::offset_of;
+
+use clsan_ir::abi::Context;
+use clsan_ir::{BlockId, Edge, EntityRef, Inst, Op, Query, Terminator, Value};
+use fixedbitset::FixedBitSet;
+
+use super::printer::Printer;
+use super::tuple_name;
+
+/// What a helper knows about its work-item.
+pub const ITEM_ARGS: &str = "ptr %context, ptr %frame, i64 %item, i64 %id0, i64 %id1, i64 %id2";
+
+impl<'a> Printer<'a> {
+    pub fn debug_attributes(&self) -> String {
+        self.lines.map_or(String::new(), |(_, node)| format!(" uwtable !dbg !{node}"))
+    }
+
+    /// Prints an instruction with its source line, if lines are wanted.
+    fn placed(&self, inst: &Inst) {
+        let Some((lines, node)) = self.lines else { return self.inst(inst) };
+        let before = self.text.take();
+        let location = lines.location(node, inst.loc);
+        self.inst(inst);
+        let loc = |line: &str| {
+            if line.starts_with(' ') { format!("{line}, !dbg !{location}\n") } else { format!("{line}\n") }
+        };
+        self.text.replace_with(|text| before + &text.lines().map(loc).collect::<String>());
+    }
+
+    pub fn helper(self, number: usize) -> String {
+        let results = tuple_name(self.function.results.iter().copied());
+        let params: String = self.function.params().iter().map(|&param| format!(", {:#}", self.v(param))).collect();
+        put!(
+            self,
+            "define internal fastcc {results} @helper{number}({ITEM_ARGS}{params}) noinline nounwind{} {{",
+            self.debug_attributes()
+        );
+        self.start_block("%entry");
+        self.blocks(&self.hoist());
+        self.finish(&format!("{results} zeroinitializer"))
+    }
+
+    pub fn finish(self, nothing: &str) -> String {
+        self.start_block("%abandon");
+        let flag = self.context_address(offset_of!(Context, aborted));
+        put!(self, "store i64 1, ptr {flag}, align 8");
+        put!(self, "ret {nothing}\n}}");
+        self.text.into_inner()
+    }
+
+    /// Prints, once, what is the same for the whole group. LLVM would not move a load above a check by itself.
+    /// Gives the values that are done.
+    pub fn hoist(&self) -> FixedBitSet {
+        let function = self.function;
+        let mut uniform = FixedBitSet::with_capacity(function.value_count());
+        uniform.extend((0..function.value_count()).filter(|&index| function.constant(Value::new(index)).is_some()));
+        for inst in function.insts() {
+            let varies = matches!(
+                inst.op,
+                Op::Frame
+                    | Op::InterleavedElement(_)
+                    | Op::Routine(_)
+                    | Op::Query(Query::LocalId | Query::LocalLinearId | Query::GlobalId, _)
+            );
+            if inst.op.is_pure() && !varies && inst.args.iter().all(|arg| uniform[arg.index()]) {
+                self.inst(inst);
+                uniform.insert(inst.results[0].index());
+            }
+        }
+        uniform
+    }
+
+    pub fn blocks(&self, hoisted: &FixedBitSet) {
+        put!(self, "br label %b0");
+        let before = self.text.take();
+        // For each block: its text, and the label and arguments of each edge into it.
+        let mut bodies = Vec::new();
+        let mut incoming = vec![Vec::new(); self.function.blocks.len()];
+        for id in self.function.block_ids() {
+            self.label.replace(format!("%b{}", id.0));
+            let block = self.function.block(id);
+            block
+                .insts
+                .iter()
+                .filter(|inst| !inst.results.first().is_some_and(|result| hoisted[result.index()]))
+                .for_each(|inst| self.placed(inst));
+            for (label, edge) in self.terminator(&block.end) {
+                incoming[edge.target.index()].push((label, &edge.args));
+            }
+            bodies.push(self.text.take());
+        }
+        self.text.replace(before);
+        for ((id, body), edges) in self.function.block_ids().zip(bodies).zip(incoming) {
+            self.start_block(&format!("%b{}", id.0));
+            for (position, &param) in self.function.block(id).params.iter().enumerate().filter(|_| id != BlockId::ENTRY)
+            {
+                let sources: Vec<String> =
+                    edges.iter().map(|(label, args)| format!("[{}, {label}]", self.v(args[position]))).collect();
+                put!(self, "{} = phi {} {}", self.v(param), self.ty(param), sources.join(", "));
+            }
+            self.text.borrow_mut().push_str(&body);
+        }
+    }
+
+    /// Gives the label that each edge leaves from.
+    fn terminator(&self, end: &'a Terminator) -> Vec<(String, &'a Edge)> {
+        let edges = end.edges();
+        // A phi cannot tell two edges from one block apart, so those get blocks of their own.
+        let is_repeated =
+            |edge: &Edge| !edge.args.is_empty() && edges.iter().filter(|other| other.target == edge.target).count() > 1;
+        let labels: Vec<String> = edges
+            .iter()
+            .map(|edge| if is_repeated(edge) { self.fresh() } else { format!("%b{}", edge.target.0) })
+            .collect();
+        self.branch(end, &labels);
+        let here = self.label.borrow().clone();
+        let sources = edges.iter().zip(labels).map(|(edge, label)| {
+            if !is_repeated(edge) {
+                return (here.clone(), edge);
+            }
+            self.start_block(&label);
+            put!(self, "br label %b{}", edge.target.0);
+            (label, edge)
+        });
+        sources.collect()
+    }
+
+    /// `labels` are those of the edges.
+    pub fn branch(&self, end: &Terminator, labels: &[String]) {
+        match end {
+            Terminator::Jump(_) => put!(self, "br label {}", labels[0]),
+            Terminator::Branch(condition, _) => {
+                put!(self, "br {:#}, label {}, label {}", self.v(*condition), labels[0], labels[1])
+            }
+            Terminator::Switch(value, cases, _) => {
+                put!(self, "switch {:#}, label {} [", self.v(*value), labels[cases.len()]);
+                for (&case, label) in cases.iter().zip(labels) {
+                    put!(self, "{} {}, label {label}", self.ty(*value), self.function.ty(*value).signed(case));
+                }
+                put!(self, "]");
+            }
+            Terminator::Return(values) => self.leave(values),
+        }
+    }
+
+    fn leave(&self, values: &[Value]) {
+        if self.is_region {
+            if !self.executable.sync_points.is_empty() {
+                let stop = self.fresh();
+                put!(self, "{stop} = getelementptr i32, ptr %stops, i64 %item");
+                put!(self, "store {:#}, ptr {stop}, align 4", self.v(values[0]));
+            }
+            return put!(self, "br label %item_done");
+        }
+        let ty = tuple_name(self.function.results.iter().copied());
+        let tuple = values.iter().enumerate().fold("zeroinitializer".to_owned(), |tuple, (position, &value)| {
+            let longer = self.fresh();
+            put!(self, "{longer} = insertvalue {ty} {tuple}, {:#}, {position}", self.v(value));
+            longer
+        });
+        put!(self, "ret {ty} {tuple}");
+    }
+
+    pub fn inst(&self, inst: &Inst) {
+        match inst.op {
+            Op::Binary(op) => self.binary(op, &self.v(inst.results[0]).to_string(), inst.args[0], inst.args[1]),
+            ref op if op.is_pure() => self.pure(inst),
+            _ => self.effect(inst),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The loop over work-items that surrounds a region.
+
+use std::mem::offset_of;
+
+use clsan_ir::Op;
+use clsan_ir::abi::Context;
+
+use super::printer::Printer;
+
+impl Printer<'_> {
+    pub fn start_region(&self, name: &str) {
+        put!(
+            self,
+            "define void @{name}(ptr %context, i64 %first, i64 %end) nounwind \"min-legal-vector-width\"=\"512\"{} {{",
+            self.debug_attributes()
+        );
+        self.start_block("%entry");
+        self.load_context("%width", "i64", offset_of!(Context, local_size));
+        self.load_context("%height", "i64", offset_of!(Context, local_size) + 8);
+        self.load_context("%frames", "ptr", offset_of!(Context, frames));
+        self.load_context("%columns", "ptr", offset_of!(Context, interleaved));
+        self.load_context("%stops", "ptr", offset_of!(Context, sync_point_ids));
+    }
+
+    /// Finds the private memory of `%item`, which is the first of its vector.
+    pub fn find_frame(&self) {
+        put!(self, "%frame_number = and i64 %item, {}", self.executable.frame_mask() as i64);
+        for (name, size) in [("frame", self.executable.frame_bytes), ("column", self.executable.interleaved_bytes)] {
+            put!(self, "%{name}_offset = mul i64 %frame_number, {size}");
+            put!(self, "%{name} = getelementptr i8, ptr %{name}s, i64 %{name}_offset");
+        }
+    }
+
+    /// The address of a slot in the column memory.
+    pub fn slot(&self, slot: u32) -> String {
+        let address = self.fresh();
+        put!(self, "{address} = getelementptr i8, ptr %column, i64 {}", slot as usize * self.executable.lanes.width);
+        address
+    }
+
+    pub fn region(mut self, name: &str) -> String {
+        self.is_region = true;
+        self.item_is_published = self.function.insts().any(|inst| matches!(inst.op, Op::Hook(_) | Op::Call(_)));
+        self.start_region(name);
+        let hoisted = self.hoist();
+        put!(self, "br label %row");
+        self.start_block("%row");
+        put!(self, "%start = phi i64 [%first, %entry], [%after_row, %row_done]");
+        put!(self, "%start_x = urem i64 %start, %width");
+        put!(self, "%rows = udiv i64 %start, %width");
+        put!(self, "%id1 = urem i64 %rows, %height");
+        put!(self, "%id2 = udiv i64 %rows, %height");
+        put!(self, "%row_start = sub i64 %start, %start_x");
+        put!(self, "%left = sub i64 %end, %row_start");
+        put!(self, "%is_last = icmp ule i64 %left, %width");
+        put!(self, "%end_x = select i1 %is_last, i64 %left, i64 %width");
+        put!(self, "br label %work_item");
+        self.start_block("%work_item");
+        put!(self, "%id0 = phi i64 [%start_x, %row], [%next_x, %item_done]");
+        put!(self, "%item = add nuw nsw i64 %row_start, %id0");
+        self.find_frame();
+        if self.item_is_published {
+            self.publish_item("%item");
+        }
+        self.blocks(&hoisted);
+        self.start_block("%item_done");
+        put!(self, "%next_x = add nuw nsw i64 %id0, 1");
+        put!(self, "%in_row = icmp ult i64 %next_x, %end_x");
+        put!(self, "br i1 %in_row, label %work_item, label %row_done");
+        self.start_block("%row_done");
+        put!(self, "%after_row = add i64 %row_start, %width");
+        put!(self, "br i1 %is_last, label %done, label %row");
+        self.start_block("%done");
+        put!(self, "ret void");
+        self.finish("void")
+    }
+}

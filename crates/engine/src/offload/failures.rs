@@ -1,0 +1,162 @@
+//! The checks that failed on the device.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use clsan_codegen::opencl_c::Check;
+use clsan_diagnostic::{Diagnostic, Kind, Site};
+use clsan_ir::SourceLocId;
+use clsan_vendor::{Buffer, VendorError};
+
+use crate::checks::{RunResult, Sample};
+use crate::{Allocation, Launch, LinkedKernel};
+
+const WORD: usize = 4;
+const RECORD_WORDS: usize = 3;
+/// A launch with no more work-items than this is run again whole.
+const MAX_REPEATED: u64 = 1 << 18;
+
+struct Failure {
+    check: Check,
+    loc: SourceLocId,
+    items: u32,
+    /// The first and the last.
+    groups: [u32; 2],
+}
+
+impl Failure {
+    /// A device cannot tell whether racing writes have one value, nor whether OpenCL C uses a quotient by zero.
+    fn may_be_harmless(&self, prepared: &clsan_passes::PreparedKernel) -> bool {
+        self.check == Check::Race || self.check == Check::Division && !prepared.is_sycl
+    }
+
+    /// `groups` are in order.
+    fn began_in(&self, groups: &[u64]) -> bool {
+        groups.binary_search(&self.groups[0].into()).is_ok()
+    }
+}
+
+pub struct Failures {
+    list: Vec<Failure>,
+    /// The allocations that the device has a copy of from before the launch.
+    pub(super) backed_up: Vec<Arc<Allocation>>,
+}
+
+impl Failures {
+    pub(super) fn record_bytes(checks: usize) -> usize {
+        WORD * (1 + RECORD_WORDS * checks)
+    }
+
+    /// Waits for the launch, and clears the records for the next.
+    pub(super) fn collect(records: &Buffer, checks: &[(Check, SourceLocId)]) -> Result<Self, VendorError> {
+        let mut bytes = vec![0; Self::record_bytes(checks.len())];
+        records.read(0, &mut bytes)?;
+        let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        if words[0] != 0 {
+            records.write(0, &vec![0; bytes.len()])?;
+        }
+        let failed = checks.iter().zip(words[1..].as_chunks::<RECORD_WORDS>().0).filter(|(_, record)| record[0] != 0);
+        let failures =
+            failed.map(|(&(check, loc), &[items, first, last])| Failure { check, loc, items, groups: [!first, last] });
+        Ok(Self { list: failures.collect(), backed_up: Vec::new() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    /// Gives the host's bytes the values that the launch started with, as far as it read them.
+    pub fn restore_host_memory(&self) -> Result<(), VendorError> {
+        self.backed_up.iter().try_for_each(|allocation| allocation.fetch_backup())
+    }
+
+    /// The device counts work-items, so one that has an access dropped again and again counts once.
+    pub fn dropped(&self) -> u64 {
+        let dropped = self.list.iter().filter(|failure| matches!(failure.check, Check::Dropped | Check::Image));
+        dropped.map(|failure| u64::from(failure.items)).sum()
+    }
+
+    pub fn has_misaligned_atomic(&self) -> bool {
+        self.list.iter().any(|failure| failure.check == Check::MisalignedAtomic)
+    }
+
+    /// Whether a failure is left that only the CPU can tell from something harmless.
+    pub fn has_undecided(&self, prepared: &clsan_passes::PreparedKernel) -> bool {
+        self.list.iter().any(|failure| failure.may_be_harmless(prepared))
+    }
+
+    /// The part of the launch to run again, or `None` for all of it.
+    pub fn sample(&self, launch: &Launch) -> Option<Sample> {
+        let groups: BTreeSet<u64> = self.list.iter().flat_map(|failure| failure.groups.map(u64::from)).collect();
+        // A race counts the work-items that came second, and divergence those that came, unlike the findings.
+        let counted = self.list.iter().filter(|failure| !matches!(failure.check, Check::Race | Check::Divergence));
+        let counts = counted.map(|failure| (failure.loc, failure.items.into())).collect();
+        (launch.range.items() > MAX_REPEATED).then(|| Sample { groups: groups.into_iter().collect(), counts })
+    }
+
+    /// Forgets the failures that the replay on the CPU has met too.
+    pub fn forget_explained(&mut self, replay: &RunResult, prepared: &clsan_passes::PreparedKernel) {
+        let line = |loc: SourceLocId| (prepared.locs.get(loc).file, prepared.locs.get(loc).line);
+        let lines: HashSet<_> = replay.faulty_places.iter().copied().map(line).collect();
+        self.forget(&replay.faulty_groups, |loc| lines.contains(&line(loc)));
+    }
+
+    /// Forgets the failures at a faulty place that began in one of these groups, which are in order.
+    fn forget(&mut self, faulty_groups: &[u64], is_faulty: impl Fn(SourceLocId) -> bool) {
+        self.list.retain(|failure| !failure.began_in(faulty_groups) || !is_faulty(failure.loc));
+    }
+
+    /// Plain findings, for the failures that did not show again on the CPU and cannot be harmless.
+    pub fn unexplained(
+        &self,
+        kernel: &LinkedKernel,
+        prepared: &clsan_passes::PreparedKernel,
+        launch: &Launch,
+        replay: &RunResult,
+    ) -> Vec<Diagnostic> {
+        let diagnostics = self.list.iter().filter(|failure| !failure.may_be_harmless(prepared)).filter_map(|failure| {
+            let (kind, what) = match failure.check {
+                Check::Access => (Kind::OutOfBounds, "an access that its memory does not allow"),
+                Check::Image => (Kind::ImageBounds, "an access outside an image"),
+                Check::Division => (Kind::DivisionByZero, "an integer division by zero"),
+                Check::Divergence => (Kind::BarrierDivergence, "a barrier that only part of a group reached"),
+                Check::Trap => (Kind::Assertion, "a trap"),
+                Check::Race | Check::Dropped | Check::MisalignedAtomic => return None,
+            };
+            let mut diagnostic = Diagnostic::new(kind, Site::Source(prepared.locs.location(failure.loc)), format!("{what} on the device"))
+                .note(format!("it first happened in the group with linear id {}", failure.groups[0]))
+                .note("that did not happen on the CPU, so it depends on rounding, on the order of work-items or on unwritten memory")
+                .help("run once without --device, where races and unwritten values are checked in full");
+            // The device goes on differently after a mistake, so a failure in a faulty group may be its symptom.
+            if let Some(cause) = replay.outcome.findings.first().filter(|_| failure.began_in(&replay.faulty_groups)) {
+                diagnostic.add_cause(cause.clone());
+            }
+            let count = failure.items.into();
+            let name = kernel.info().name.clone();
+            Some(Diagnostic { count, kernel: Some(name), launch: Some(launch.enqueued.clone()), ..diagnostic })
+        });
+        diagnostics.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn groups_left(is_at_faulty_place: bool) -> Vec<[u32; 2]> {
+        let failure = |groups| Failure { check: Check::Access, loc: SourceLocId::default(), items: 1, groups };
+        let mut failures = Failures { list: [[0, 7], [3, 3], [7, 7]].map(failure).into(), backed_up: Vec::new() };
+        failures.forget(&[0, 7], |_| is_at_faulty_place);
+        failures.list.iter().map(|failure| failure.groups).collect()
+    }
+
+    #[test]
+    fn a_finding_in_one_group_does_not_hide_a_failure_in_another() {
+        assert_eq!(groups_left(true), [[3, 3]]);
+    }
+
+    #[test]
+    fn a_finding_at_one_line_does_not_hide_a_failure_at_another() {
+        assert_eq!(groups_left(false), [[0, 7], [3, 3], [7, 7]]);
+    }
+}

@@ -1,0 +1,161 @@
+//! Source files, and the places in them that instructions come from.
+
+use std::sync::{Arc, OnceLock};
+
+use clsan_diagnostic::{Location, is_users_source};
+use rustc_hash::FxHashMap;
+
+use crate::{EntityRef, SourceLocId};
+
+#[derive(Debug, Default)]
+pub struct SourceFile {
+    pub name: String,
+    /// Empty when the text cannot be had.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SourceLoc {
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+    pub function: Option<Arc<str>>,
+    /// The call that this place was inlined into.
+    pub caller: Option<SourceLocId>,
+}
+
+#[derive(Debug, Default)]
+struct IndexedFile {
+    source: SourceFile,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl IndexedFile {
+    /// Lines count from 1.
+    fn line(&self, number: u32) -> Option<&str> {
+        let text = &self.source.text;
+        let find_starts = || [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1)).collect();
+        let start = *self.line_starts.get_or_init(find_starts).get(number.checked_sub(1)? as usize)?;
+        text[start..].lines().next()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+struct Table {
+    locs: Vec<SourceLoc>,
+    ids: FxHashMap<SourceLoc, SourceLocId>,
+}
+
+/// Each kernel adds the places of its inlined calls to a clone of its program's, so clones share what they can.
+#[derive(Clone, Debug)]
+pub struct SourceLocs {
+    files: Arc<Vec<Arc<IndexedFile>>>,
+    shared: Arc<Table>,
+    /// Those added since [`Self::share`]. Their ids follow the shared ones'.
+    own: Table,
+}
+
+impl Default for SourceLocs {
+    fn default() -> Self {
+        let mut locs = Self { files: Arc::new(vec![Arc::default()]), shared: Arc::default(), own: Table::default() };
+        locs.add(SourceLoc::default());
+        locs
+    }
+}
+
+impl SourceLocs {
+    pub fn add_file(&mut self, source: SourceFile) -> u32 {
+        Arc::make_mut(&mut self.files).push(Arc::new(IndexedFile { source, line_starts: OnceLock::new() }));
+        self.files.len() as u32 - 1
+    }
+
+    pub fn add(&mut self, loc: SourceLoc) -> SourceLocId {
+        if let Some(&id) = self.shared.ids.get(&loc) {
+            return id;
+        }
+        *self.own.ids.entry(loc).or_insert_with_key(|loc| {
+            self.own.locs.push(loc.clone());
+            SourceLocId::new(self.shared.locs.len() + self.own.locs.len() - 1)
+        })
+    }
+
+    /// From now on, a clone does not copy the places that there are so far.
+    pub fn share(&mut self) {
+        let Table { locs, ids } = std::mem::take(&mut self.own);
+        let shared = Arc::make_mut(&mut self.shared);
+        shared.locs.extend(locs);
+        shared.ids.extend(ids);
+    }
+
+    pub fn get(&self, id: SourceLocId) -> &SourceLoc {
+        self.shared.locs.get(id.index()).unwrap_or_else(|| &self.own.locs[id.index() - self.shared.locs.len()])
+    }
+
+    pub fn file(&self, id: SourceLocId) -> &SourceFile {
+        &self.files[self.get(id).file as usize].source
+    }
+
+    /// `id` as reached through the call at `caller`. An unknown place becomes the call's. `known` holds the earlier
+    /// answers for this call, so that a long chain of callers is walked only once.
+    pub fn inlined(
+        &mut self,
+        id: SourceLocId,
+        caller: SourceLocId,
+        known: &mut FxHashMap<SourceLocId, SourceLocId>,
+    ) -> SourceLocId {
+        if let Some(&moved) = known.get(&id) {
+            return moved;
+        }
+        let mut loc = self.get(id).clone();
+        if loc.line == 0 {
+            return caller;
+        }
+        if self.get(caller).line == 0 {
+            return id;
+        }
+        loc.caller = Some(loc.caller.map_or(caller, |inner| self.inlined(inner, caller, known)));
+        let moved = self.add(loc);
+        known.insert(id, moved);
+        moved
+    }
+
+    /// `id` and the calls that led to it, without those in a library's headers.
+    fn users_frames(&self, id: SourceLocId) -> impl Iterator<Item = SourceLocId> {
+        let frames = std::iter::successors(Some(id), |&inner| self.get(inner).caller);
+        frames.filter(|&frame| is_users_source(&self.file(frame).name))
+    }
+
+    /// The user's calls that led to the [`Self::location`] of `id`, innermost first.
+    pub fn callers(&self, id: SourceLocId) -> impl Iterator<Item = SourceLocId> {
+        self.users_frames(id).skip(1)
+    }
+
+    /// A place inside a library's header is given as the user's line that called it, if there is one.
+    pub fn location(&self, id: SourceLocId) -> Location {
+        let loc = self.get(self.users_frames(id).next().unwrap_or(id));
+        let file = &self.files[loc.file as usize];
+        Location {
+            file: file.source.name.clone(),
+            line: loc.line,
+            column: loc.column,
+            function: loc.function.as_deref().map(str::to_owned),
+            source: file.line(loc.line).map(str::to_owned),
+        }
+    }
+}
+
+#[test]
+fn clones_share_earlier_places_and_keep_later_ones_apart() {
+    let mut program = SourceLocs::default();
+    let file = program.add_file(SourceFile { name: "k.cl".into(), text: "one\r\n\nthree".into() });
+    let at = |line| SourceLoc { file, line, ..SourceLoc::default() };
+    let first = program.add(at(1));
+    program.share();
+    let [mut one, mut other] = [(); 2].map(|()| program.clone());
+    assert!(Arc::ptr_eq(&one.shared, &other.shared) && one.own.locs.is_empty());
+    assert_eq!(one.add(at(1)), first);
+    let [third, fourth] = [one.add(at(3)), other.add(at(4))];
+    assert_eq!(one.location(first).source.as_deref(), Some("one"));
+    assert_eq!(one.location(third).source.as_deref(), Some("three"));
+    assert_eq!(other.location(fourth).source, None);
+}

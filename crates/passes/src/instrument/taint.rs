@@ -1,0 +1,332 @@
+//! Taint tracking for the zero that an invalid read gives, so that its uses are not reported as further mistakes.
+//!
+//! A value's taint is 0, or one more than the site of an invalid read that it was computed from. It is kept apart
+//! from the shadow for unwritten bits, so it needs no check to be on, and hides no unwritten value that it is mixed
+//! with. Taint follows values through private and local memory, where the executor keeps it. It ends in global memory.
+
+use std::mem::offset_of;
+
+use clsan_ir::abi::{Context, Hook};
+use clsan_ir::{
+    Access, Binary, BlockId, Builder, Compare, EntityRef, Function, Inst, Op, RuntimeCall, SiteId, Space, Sync,
+    Terminator, Type, Value,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::bounds::Guard;
+use super::{hook_args, hook_if};
+use crate::kernel::Code;
+use crate::{Decision, PreparedKernel, SiteKind, Sites, Variant};
+
+/// The taint of each value of one function that can have any.
+#[derive(Default)]
+pub struct Taints(FxHashMap<Value, Value>);
+
+impl Taints {
+    /// Whether `condition` holds, and none of the values is tainted.
+    pub fn unless_tainted(&self, b: &mut Builder, condition: Value, values: &[Value]) -> Value {
+        let taint = self.union(b, values);
+        let is_clean = b.compare_with(Compare::Eq, taint, 0);
+        b.and(condition, is_clean)
+    }
+
+    pub fn can_be_tainted(&self, value: Value) -> bool {
+        self.0.contains_key(&value)
+    }
+
+    fn union(&self, b: &mut Builder, values: &[Value]) -> Value {
+        let taints = values.iter().filter_map(|value| self.0.get(value).copied());
+        let union = taints.reduce(|one, other| if one == other { one } else { b.binary(Binary::UMax, one, other) });
+        union.unwrap_or_else(|| b.i64(0))
+    }
+}
+
+/// Gives the taints of each function, in the order of [`Code::functions`].
+pub fn track(code: &mut Code, kernel: &PreparedKernel, variant: &Variant) -> Vec<Taints> {
+    if !variant.tier.makes_findings() {
+        return code.functions().map(|_| Taints::default()).collect();
+    }
+    let mut sources = Sources { variant, includes_memory: false };
+    sources.includes_memory =
+        kernel.usage.copies_asynchronously || !code.helpers.is_empty() || sources.reach_memory(&code.body, &code.sites);
+    let mut all = Vec::new();
+    code.rewrite(|function, sites, is_body| {
+        let reached = sources.reach(function, sites, is_body);
+        let b = Builder::new(function, BlockId::ENTRY);
+        let mut tracker = Tracker { b, sites, sources, reached, taints: Taints::default(), guards: Vec::new() };
+        tracker.run(is_body);
+        all.push(tracker.taints);
+    });
+    all
+}
+
+/// Tells which reads can give a tainted value.
+#[derive(Clone, Copy)]
+struct Sources<'a> {
+    variant: &'a Variant,
+    /// Whether the kernel can store taint in private or local memory.
+    includes_memory: bool,
+}
+
+fn may_keep_taint(sites: &Sites, site: SiteId) -> bool {
+    matches!(sites.access(site).space, Space::Private | Space::Local | Space::Generic)
+}
+
+/// By the pointer that each gives.
+fn guards_of(function: &Function) -> FxHashMap<Value, Guard> {
+    function.insts().filter_map(|inst| Some((*inst.results.first()?, Guard::of(inst)?))).collect()
+}
+
+impl Sources<'_> {
+    fn may_be_invalid(self, sites: &Sites, site: SiteId) -> bool {
+        !sites.access(site).proved && !self.variant.proof.site(site).in_bounds
+    }
+
+    fn has_memory_taint(self, sites: &Sites, site: SiteId) -> bool {
+        self.includes_memory && may_keep_taint(sites, site)
+    }
+
+    /// The values that taint can reach.
+    fn reach(self, function: &Function, sites: &Sites, is_body: bool) -> FxHashSet<Value> {
+        let mut reached = FxHashSet::default();
+        reached.extend(function.params().iter().filter(|_| !is_body));
+        let guards = guards_of(function);
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for block in &function.blocks {
+                for inst in &block.insts {
+                    let is_reached = match inst.op {
+                        Op::Load(_) | Op::Atomic(_) => guards.get(&inst.args[0]).is_some_and(|guard| {
+                            self.may_be_invalid(sites, guard.site)
+                                || self.has_memory_taint(sites, guard.site)
+                                || reached.contains(&guard.pointer)
+                        }),
+                        Op::Call(_) | Op::RuntimeCall(RuntimeCall::ReadImage(_)) => true,
+                        _ => passes_taint_on(inst) && inst.args.iter().any(|arg| reached.contains(arg)),
+                    };
+                    reached.extend(inst.results.iter().filter(|_| is_reached));
+                }
+                for edge in block.end.edges() {
+                    for (arg, &param) in edge.args.iter().zip(&function.block(edge.target).params) {
+                        changed |= reached.contains(arg) && reached.insert(param);
+                    }
+                }
+            }
+        }
+        reached
+    }
+
+    /// Whether the body can store a tainted value in private or local memory.
+    fn reach_memory(self, body: &Function, sites: &Sites) -> bool {
+        let reached = self.reach(body, sites, true);
+        let guards = guards_of(body);
+        body.insts().any(|inst| {
+            let is_tainted = match inst.op {
+                Op::Store(_) | Op::Fill(_) | Op::Atomic(_) => inst.args[1..].iter().any(|arg| reached.contains(arg)),
+                Op::Copy(_) => guards
+                    .get(&inst.args[1])
+                    .is_some_and(|source| self.may_be_invalid(sites, source.site) || reached.contains(&source.pointer)),
+                _ => false,
+            };
+            is_tainted && guards.get(&inst.args[0]).is_some_and(|target| may_keep_taint(sites, target.site))
+        })
+    }
+}
+
+fn passes_taint_on(inst: &Inst) -> bool {
+    inst.op.is_pure() || matches!(inst.op, Op::Binary(_) | Op::Sync(Sync::Collective(..)))
+}
+
+struct Tracker<'a> {
+    b: Builder<'a>,
+    sites: &'a mut Sites,
+    sources: Sources<'a>,
+    reached: FxHashSet<Value>,
+    taints: Taints,
+    /// Guards are held back, since later passes expect nothing between them and their access.
+    guards: Vec<Inst>,
+}
+
+impl Tracker<'_> {
+    fn run(&mut self, is_body: bool) {
+        let params: Vec<Vec<Value>> = self.b.function.blocks.iter().map(|block| block.params.clone()).collect();
+        let results = self.b.function.results.len();
+        self.b.function.results.extend(std::iter::repeat_n(Type::I64, results));
+        for block in self.b.function.block_ids() {
+            for &param in params[block.index()].iter().filter(|param| self.reached.contains(param)) {
+                debug_assert!(!is_body || block != BlockId::ENTRY, "a kernel's arguments have no taint");
+                self.taints.0.insert(param, self.b.function.add_param(block, Type::I64));
+            }
+            self.b.take(block).into_iter().for_each(|inst| self.inst(inst));
+            self.release_guards();
+            self.b.loc = self.b.function.block(block).end_loc;
+            let mut end = std::mem::take(&mut self.b.function.block_mut(block).end);
+            match &mut end {
+                Terminator::Return(values) => values.extend(self.taints_of(&values.clone())),
+                Terminator::Branch(value, _) | Terminator::Switch(value, ..) => self.sink(&[*value], Decision::Branch),
+                Terminator::Jump(_) => {}
+            }
+            for edge in end.edges_mut() {
+                let pairs = edge.args.iter().zip(&params[edge.target.index()]);
+                let args: Vec<Value> =
+                    pairs.filter(|(_, param)| self.reached.contains(param)).map(|pair| *pair.0).collect();
+                edge.args.extend(self.taints_of(&args));
+            }
+            self.b.function.block_mut(block).end = end;
+        }
+    }
+
+    fn taints_of(&mut self, values: &[Value]) -> Vec<Value> {
+        values.iter().map(|&value| self.taints.union(&mut self.b, &[value])).collect()
+    }
+
+    fn set(&mut self, values: &[Value], taint: Value) {
+        self.taints.0.extend(values.iter().filter(|value| self.reached.contains(value)).map(|&value| (value, taint)));
+    }
+
+    /// Tells the executor when tainted values decide something. It also gets the first of them.
+    fn sink(&mut self, values: &[Value], decision: Decision) {
+        if values.iter().any(|&value| self.taints.can_be_tainted(value)) {
+            let taint = self.taints.union(&mut self.b, values);
+            let is_tainted = self.b.compare_with(Compare::Ne, taint, 0);
+            let site = self.sites.add(self.b.loc, SiteKind::Decision(decision));
+            hook_if(&mut self.b, is_tainted, Hook::Tainted, site, &[taint, values[0]]);
+        }
+    }
+
+    fn release_guards(&mut self) -> Vec<Inst> {
+        let guards = std::mem::take(&mut self.guards);
+        guards.iter().for_each(|guard| self.b.push(guard.clone()));
+        guards
+    }
+
+    fn inst(&mut self, mut inst: Inst) {
+        self.b.loc = inst.loc;
+        match inst.op {
+            Op::Guard(_) => {
+                self.sink(&inst.args[..1], Decision::Address);
+                self.sink(&inst.args[5..6], Decision::Branch);
+                return self.guards.push(inst);
+            }
+            Op::Load(_) | Op::Store(_) | Op::Copy(_) | Op::Fill(_) | Op::Atomic(_) => return self.access(inst),
+            _ => drop(self.release_guards()),
+        }
+        match inst.op {
+            Op::Call(_) => {
+                inst.args.extend(self.taints_of(&inst.args.clone()));
+                for result in inst.results.clone() {
+                    let taint = self.b.function.add_value(Type::I64);
+                    inst.results.push(taint);
+                    self.set(&[result], taint);
+                }
+                return self.b.push(inst);
+            }
+            Op::RuntimeCall(RuntimeCall::ReadImage(_)) => self.sink(&inst.args[1..], Decision::Coordinate),
+            Op::RuntimeCall(RuntimeCall::WriteImage(_)) => self.sink(&inst.args[1..4], Decision::Coordinate),
+            Op::Sync(_) => self.sink(&inst.args, Decision::Extent),
+            _ => {}
+        }
+        self.b.push(inst.clone());
+        if !inst.results.iter().any(|result| self.reached.contains(result)) {
+            return;
+        }
+        let taint = match inst.op {
+            Op::RuntimeCall(RuntimeCall::ReadImage(_)) => self.b.value(Op::Hook(Hook::PixelTaint), &[], Type::I64),
+            Op::Select => {
+                let taints = self.taints_of(&inst.args);
+                let chosen = self.b.select(inst.args[0], taints[1], taints[2]);
+                self.b.binary(Binary::UMax, taints[0], chosen)
+            }
+            _ => self.taints.union(&mut self.b, &inst.args),
+        };
+        self.set(&inst.results, taint);
+    }
+
+    fn access(&mut self, inst: Inst) {
+        let guards = self.release_guards();
+        self.b.push(inst.clone());
+        let guard_of = |pointer| Guard::of(guards.iter().find(|guard| guard.results[0] == pointer)?);
+        let Some(guard) = guard_of(inst.args[0]) else { return };
+        let pointer = inst.args[0];
+        match inst.op {
+            Op::Load(_) if inst.results.iter().any(|result| self.reached.contains(result)) => {
+                let of_read = self.taint_of_read(guard, pointer);
+                let taint = self.load_taint(guard, pointer, of_read);
+                self.set(&inst.results, taint);
+            }
+            Op::Store(_) | Op::Fill(_) => {
+                let taint = self.taints.union(&mut self.b, &inst.args[1..]);
+                self.store_taint(guard, pointer, taint, None);
+            }
+            Op::Copy(_) => {
+                let Some(source) = guard_of(inst.args[1]) else { return };
+                let taint = self.taint_of_read(source, inst.args[1]);
+                self.store_taint(guard, pointer, taint, Some(inst.args[1]));
+            }
+            Op::Atomic(atomic) => {
+                let mut old = self.taints.union(&mut self.b, &[guard.pointer]);
+                if self.sources.may_be_invalid(self.sites, guard.site) {
+                    let is_diverted = self.is_diverted(guard, pointer);
+                    let args = [vec![is_diverted, old], hook_args(&mut self.b, guard.site, &[])].concat();
+                    old = self.b.value(Op::HookIf(Hook::DivertedAtomic), &args, Type::I64);
+                }
+                let old = self.load_taint(guard, pointer, old);
+                self.set(&inst.results, old);
+                let operands = self.taints.union(&mut self.b, &inst.args[3..]);
+                let new = match atomic.op {
+                    clsan_ir::AtomicOp::Load => return,
+                    clsan_ir::AtomicOp::Store | clsan_ir::AtomicOp::Exchange => operands,
+                    _ => self.b.binary(Binary::UMax, old, operands),
+                };
+                self.store_taint(guard, pointer, new, None);
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether the guard gave another address than the one that it judged.
+    fn is_diverted(&mut self, guard: Guard, used: Value) -> Value {
+        let wanted = self.b.to_word(guard.pointer);
+        let used = self.b.to_word(used);
+        self.b.compare(Compare::Ne, wanted, used)
+    }
+
+    /// The taint of an invalid read, or else that of its address.
+    fn taint_of_read(&mut self, guard: Guard, used: Value) -> Value {
+        let of_address = self.taints.union(&mut self.b, &[guard.pointer]);
+        if !self.sources.may_be_invalid(self.sites, guard.site) {
+            return of_address;
+        }
+        let is_diverted = self.is_diverted(guard, used);
+        let own = self.b.i64(guard.site.index() as u64 + 1);
+        self.b.select(is_diverted, own, of_address)
+    }
+
+    fn memory_has_taint(&mut self) -> Value {
+        let context = self.b.value(Op::Context, &[], Type::RAW);
+        let address = self.b.offset_by(context, offset_of!(Context, tainted_bytes) as u64);
+        let count = self.b.load(Access { volatile: true, ..Access::RAW }, address, Type::I64, 1)[0];
+        self.b.compare_with(Compare::Ne, count, 0)
+    }
+
+    /// The taint of the bytes that were read, or else `otherwise`.
+    fn load_taint(&mut self, guard: Guard, pointer: Value, otherwise: Value) -> Value {
+        if !self.sources.has_memory_taint(self.sites, guard.site) {
+            return otherwise;
+        }
+        let args = [self.memory_has_taint(), otherwise, self.b.to_word(pointer), guard.bytes, otherwise];
+        self.b.value(Op::HookIf(Hook::LoadTaint), &args, Type::I64)
+    }
+
+    /// Without a taint of their own, the bytes get that of `source`, if there is one.
+    fn store_taint(&mut self, guard: Guard, pointer: Value, taint: Value, source: Option<Value>) {
+        if self.sources.has_memory_taint(self.sites, guard.site) {
+            let is_tainted = self.b.compare_with(Compare::Ne, taint, 0);
+            let may_overwrite_taint = self.memory_has_taint();
+            let matters = self.b.or(is_tainted, may_overwrite_taint);
+            let source = source.unwrap_or_else(|| self.b.i64(0));
+            let args = [matters, self.b.to_word(pointer), guard.bytes, taint, self.b.to_word(source)];
+            self.b.effect(Op::HookIf(Hook::StoreTaint), &args);
+        }
+    }
+}

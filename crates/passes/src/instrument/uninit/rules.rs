@@ -1,0 +1,174 @@
+//! How unwritten bits pass through arithmetic. Masking, shifting and selecting are exact.
+
+use clsan_ir::abi::origin::{COMPUTED, Origin};
+use clsan_ir::{Binary, Cast, Compare, EntityRef, Inst, Op, Type, Value};
+
+use super::{Shadow, Tracker};
+use crate::instrument::arithmetic::{has_bad_operands, reports_quotient_on_use};
+use crate::instrument::forbid;
+use crate::{Decision, SiteKind};
+
+impl Tracker<'_> {
+    pub fn compute(&mut self, inst: Inst) {
+        if matches!(inst.op, Op::Binary(op) if op.is_division()) {
+            self.check(&inst.args[1..], Decision::Divisor);
+        }
+        self.b.push(inst.clone());
+        let &[result] = &inst.results[..] else { return };
+        let is_conversion =
+            matches!(inst.op, Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned)) && self.variant.arithmetic;
+        if !self.suspects[result.index()] && !is_conversion {
+            return;
+        }
+        let ty = self.b.ty(result);
+        let shadows = self.shadows_of(&inst.args);
+        let shadow = match (&inst.op, &shadows[..]) {
+            (Op::Cast(Cast::Bits) | Op::SubObject(_), &[same]) => same,
+            (Op::Select, &[condition, a, b]) => self.select(&inst.args, condition, a, b),
+            (&Op::Cast(cast), &[from]) if is_conversion => {
+                self.convert(inst.args[0], from, ty, cast == Cast::FloatToSigned)
+            }
+            (&Op::Binary(op), &[dividend, divisor])
+                if op.is_division() && reports_quotient_on_use(self.kernel, self.variant) =>
+            {
+                let undefined = self.undefined_quotient(op, inst.args[0], inst.args[1]);
+                let (any, origin) = self.computed_from(&[divisor, undefined, dividend]);
+                self.whole(any, ty, origin)
+            }
+            _ => {
+                let (any, origin) = self.computed_from(&shadows);
+                match self.exact_bits(&inst, &shadows) {
+                    Some(bits) => self.exact(bits, origin, true),
+                    None => self.whole(any, ty, origin),
+                }
+            }
+        };
+        self.shadows.insert(result, shadow);
+    }
+
+    /// The unwritten bits of the result, for operations that can keep some bits clear of them.
+    fn exact_bits(&mut self, inst: &Inst, shadows: &[Shadow]) -> Option<Value> {
+        let b = &mut self.b;
+        let ty = inst.results[0];
+        let ty = b.ty(ty);
+        let (op, &[x, y], &[sx, sy]) = (&inst.op, &inst.args[..], shadows) else {
+            return match (&inst.op, shadows) {
+                (&Op::Cast(cast @ (Cast::Trunc | Cast::ZExt | Cast::SExt)), [from]) => {
+                    Some(b.cast(cast, from.bits, ty))
+                }
+                _ => None,
+            };
+        };
+        if !b.ty(x).is_int() {
+            return None;
+        }
+        let either = b.or(sx.bits, sy.bits);
+        Some(match *op {
+            Op::Binary(op @ (Binary::And | Binary::Or)) => {
+                // A written 0 decides an `and`, and a written 1 an `or`.
+                let [x, y] = [(x, sx), (y, sy)].map(|(value, shadow)| {
+                    let open = if op == Binary::Or { b.not(value) } else { value };
+                    b.or(open, shadow.bits)
+                });
+                let undecided = b.and(x, y);
+                b.and(either, undecided)
+            }
+            Op::Binary(Binary::Xor) => {
+                if x == y {
+                    b.int(ty, 0)
+                } else {
+                    either
+                }
+            }
+            Op::Binary(op @ (Binary::Shl | Binary::LShr | Binary::AShr)) => {
+                let shifted = b.binary(op, sx.bits, y);
+                let count = b.resize(sy.any, ty, true);
+                b.or(shifted, count)
+            }
+            Op::Binary(op @ (Binary::Add | Binary::Sub | Binary::Mul | Binary::SMul24 | Binary::UMul24)) => {
+                // Carries reach every higher bit.
+                let zero = b.int(ty, 0);
+                let negated = b.sub(zero, either);
+                let mut bits = b.or(either, negated);
+                if !matches!(op, Binary::Add | Binary::Sub) {
+                    for (factor, shadow) in [(x, sx), (y, sy)] {
+                        let possible = b.or(factor, shadow.bits);
+                        let is_zero = b.compare_with(Compare::Eq, possible, 0);
+                        bits = b.select(is_zero, zero, bits);
+                    }
+                }
+                bits
+            }
+            Op::Compare(Compare::Eq | Compare::Ne) => {
+                // One written bit that differs decides it.
+                let different = b.xor(x, y);
+                let written = b.not(either);
+                let deciding = b.and(different, written);
+                let undecided = b.compare_with(Compare::Eq, deciding, 0);
+                let any = b.or(sx.any, sy.any);
+                b.and(undecided, any)
+            }
+            Op::Compare(Compare::SLt) if b.bits(y) == Some(0) => b.compare_with(Compare::SLt, sx.bits, 0),
+            _ => return None,
+        })
+    }
+
+    fn select(&mut self, args: &[Value], condition: Shadow, x: Shadow, y: Shadow) -> Shadow {
+        let b = &mut self.b;
+        let [bits, any, origin] =
+            [(x.bits, y.bits), (x.any, y.any), (x.origin, y.origin)].map(|(x, y)| b.select(args[0], x, y));
+        let chosen = Shadow { bits, any, origin, computed: x.computed && y.computed };
+        if b.bits(condition.any) == Some(0) {
+            return chosen;
+        }
+        // With an unwritten condition, only the bits that both sides agree on are known.
+        let [left, right] = [args[1], args[2]].map(|value| b.reinterpret(value, b.ty(value).as_int()));
+        let different = b.xor(left, right);
+        let either = b.or(x.bits, y.bits);
+        let unknown = b.or(different, either);
+        let bits = b.select(condition.any, unknown, bits);
+        let blamed = b.with(Binary::Or, condition.origin, COMPUTED);
+        let origin = b.select(condition.any, blamed, origin);
+        self.exact(bits, origin, chosen.computed)
+    }
+
+    fn undefined_quotient(&mut self, op: Binary, dividend: Value, divisor: Value) -> Shadow {
+        let ty = self.b.ty(divisor);
+        let is_bad = has_bad_operands(&mut self.b, op, dividend, divisor).expect("a division can have bad operands");
+        let is_bad = self.taints.unless_tainted(&mut self.b, is_bad, &[divisor]);
+        let [by_zero, overflow] = [true, false].map(|by_zero| {
+            let site = self.sites.add(self.b.loc, SiteKind::Quotient { op, ty, by_zero });
+            self.b.i64(Origin::Arithmetic { site: site.0 }.pack() | COMPUTED)
+        });
+        let is_by_zero = self.b.compare_with(Compare::Eq, divisor, 0);
+        let origin = self.b.select(is_by_zero, by_zero, overflow);
+        self.whole(is_bad, ty, origin)
+    }
+
+    fn convert(&mut self, number: Value, from: Shadow, to: Type, signed: bool) -> Shadow {
+        let b = &mut self.b;
+        let ty = number;
+        let ty = b.ty(ty);
+        let limit = 2f64.powi(to.bits() as i32 - i32::from(signed));
+        // Truncation is exact, and so is the least integer as a float. A NaN fails both comparisons.
+        let [low, high] = [if signed { -limit } else { 0.0 }, limit].map(|bound| b.float(ty, bound));
+        let truncated = b.unary(clsan_ir::Unary::FTrunc, number);
+        let above = b.compare(Compare::FLe, low, truncated);
+        let below = b.compare(Compare::FLt, number, high);
+        let fits = b.and(above, below);
+        let any = b.not(fits);
+        let any = self.taints.unless_tainted(b, any, &[number]);
+        let mut causes = vec![from];
+        if self.is_baseline() {
+            let site = self.sites.add(self.b.loc, SiteKind::Conversion { to, signed });
+            let origin = self.b.i64(Origin::Arithmetic { site: site.0 }.pack() | COMPUTED);
+            causes.push(self.whole(any, to, origin));
+        } else {
+            let written = self.b.not(from.any);
+            let mistake = self.b.and(any, written);
+            forbid(&mut self.b, mistake);
+        }
+        let (any, origin) = self.computed_from(&causes);
+        self.whole(any, to, origin)
+    }
+}
