@@ -195,7 +195,7 @@ impl<'a> Collector<'a> {
             self.ledger.notice("the program was stopped at its first error, by `--halt-on-error`".into());
         }
         for diagnostic in std::mem::take(&mut self.unfinished).into_values().flatten() {
-            self.add(diagnostic.note("the launch never ended, so more work-items may do this"));
+            self.add(Diagnostic { is_unfinished: true, ..diagnostic });
         }
         self.program_ended(status);
         for notice in self.resolver.modules.notices() {

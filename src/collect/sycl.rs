@@ -1,6 +1,6 @@
 //! SYCL's words for the findings that came through a SYCL runtime.
 
-use clsan_diagnostic::{Diagnostic, Site, Stack, is_sycl_runtime, is_users_source};
+use clsan_diagnostic::{Diagnostic, Problem, Site, Stack, is_sycl_runtime, is_users_source, wording};
 
 /// What the checks say, and what a SYCL programmer would. An entry comes before any that is a part of it.
 const WORDS: &[(&str, &str)] = &[
@@ -63,7 +63,21 @@ fn is_through_sycl(stack: &Stack) -> bool {
     stack.0.iter().any(|frame| is_sycl_runtime(&frame.module))
 }
 
-pub fn translate(mut diagnostic: Diagnostic) -> Diagnostic {
+fn worded(diagnostic: Diagnostic, dialect: &wording::Dialect) -> Diagnostic {
+    let wording::Text { message, label, related, notes, help, memory_note } = wording::text(&diagnostic, dialect);
+    Diagnostic {
+        memory: memory_note.map(|index| notes[index].clone()),
+        message,
+        label,
+        related,
+        notes,
+        help,
+        ..diagnostic
+    }
+}
+
+pub fn translate(facts: Diagnostic) -> Diagnostic {
+    let mut diagnostic = worded(facts.clone(), &wording::OPENCL);
     let sites = diagnostic
         .related
         .iter()
@@ -75,6 +89,7 @@ pub fn translate(mut diagnostic: Diagnostic) -> Diagnostic {
     if !stacks.chain(&diagnostic.launch).any(is_through_sycl) {
         return diagnostic;
     }
+    diagnostic = worded(facts, &wording::SYCL);
     // A library's kernel, or one without lines, is known to the user by its `submit`.
     if let (Site::Source(at), Some(launch)) = (&diagnostic.site, &diagnostic.launch)
         && (at.line == 0 || !is_users_source(&at.file))
@@ -85,6 +100,9 @@ pub fn translate(mut diagnostic: Diagnostic) -> Diagnostic {
         if has_line {
             diagnostic = diagnostic.note_at("it happened in a library's code", inside, "");
         }
+    }
+    if !matches!(diagnostic.problem, Problem::Worded(_)) {
+        return diagnostic;
     }
     let notes = diagnostic.notes.iter_mut().flat_map(|note| [&mut note.text, &mut note.tail]);
     let labels = diagnostic.related.iter_mut().map(|related| &mut related.label).chain(&mut diagnostic.label);

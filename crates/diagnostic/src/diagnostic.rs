@@ -1,77 +1,8 @@
-//! A finding as the checked process makes it: host places are still raw addresses.
-
-use std::sync::Arc;
+//! A finding as a check emits it: facts without text, and host places that are still raw addresses.
 
 use serde::{Deserialize, Serialize};
 
-use crate::Kind;
-
-/// A place in source text. Lines and columns count from 1; 0 means unknown.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Location {
-    pub file: String,
-    pub line: u32,
-    #[serde(default)]
-    pub column: u32,
-    pub function: Option<String>,
-    /// The whole line, where its text can be had.
-    pub source: Option<String>,
-}
-
-/// A host code address, in a form that outlives the process.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Frame {
-    /// The path of the executable or library.
-    pub module: Arc<str>,
-    /// An address inside the call instruction, less the module's load bias.
-    pub offset: u64,
-}
-
-impl Frame {
-    /// A frame of an interpreted program. No path holds a NUL, so it cannot be taken for a module.
-    pub fn script(file: &str, function: &str, line: u32) -> Self {
-        Self { module: format!("{file}\0{function}").into(), offset: line.into() }
-    }
-
-    /// The place of a frame made by [`Self::script`].
-    pub fn as_script(&self) -> Option<Location> {
-        let (file, function) = self.module.split_once('\0')?;
-        let line = self.offset.try_into().ok()?;
-        Some(Location {
-            file: file.into(),
-            line,
-            function: (!function.is_empty()).then(|| function.into()),
-            ..Location::default()
-        })
-    }
-}
-
-/// A host call stack, innermost frame first. Cheap to clone.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Stack(pub Arc<[Frame]>);
-
-/// Where something happened.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Site {
-    Source(Location),
-    /// The launcher turns this into the first line that the user wrote.
-    Host(Stack),
-}
-
-/// The other end of a finding, shown with its source line.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Related {
-    pub label: String,
-    pub site: Site,
-}
-
-/// One line of facts. With a site it reads `{text} at main.c:14{tail}`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Note {
-    pub text: String,
-    pub site: Option<Site>,
-    pub tail: String,
-}
+use crate::{Kind, Note, Problem, Related, Site, Stack};
 
 /// The smallest box that holds what went wrong, against a whole that starts at 0. Each has one number per dimension.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,6 +26,7 @@ impl Extent {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Diagnostic {
+    pub problem: Problem,
     pub kind: Kind,
     pub message: String,
     pub site: Site,
@@ -123,11 +55,31 @@ pub struct Diagnostic {
     pub repeat_of: Option<Box<Diagnostic>>,
     /// The launch ended here, with work-items that had not finished.
     pub stops_launch: bool,
+    /// The process died during the launch, so the count is too low.
+    pub is_unfinished: bool,
+    /// For a failure of clsan's: the system's description of the limits that the process runs under.
+    pub memory_limits: Option<String>,
+}
+
+/// Diagnostics with equal keys may be merged before `policy`: no suppression can tell them apart, and they fold alike.
+#[derive(PartialEq, Eq, Hash)]
+pub struct MergeKey {
+    problem: Problem,
+    kind: Kind,
+    site: Site,
+    launch: Option<Stack>,
+    kernel: Option<String>,
+    worded: Option<(String, Option<Note>)>,
+    stops_launch: bool,
+    linked: Vec<MergeKey>,
 }
 
 impl Diagnostic {
     pub fn new(kind: Kind, site: Site, message: impl Into<String>) -> Self {
         Self {
+            problem: Problem::Worded(kind),
+            is_unfinished: false,
+            memory_limits: None,
             kind,
             message: message.into(),
             site,
@@ -146,6 +98,31 @@ impl Diagnostic {
             follows_from: Vec::new(),
             repeat_of: None,
             stops_launch: false,
+        }
+    }
+
+    pub fn at(site: Site, problem: Problem) -> Self {
+        let mut diagnostic = Self { problem: problem.clone(), ..Self::new(problem.kind(), site, "") };
+        let crate::wording::Text { message, label, related, notes, help, .. } =
+            crate::wording::text(&diagnostic, &crate::wording::OPENCL);
+        diagnostic = Self { message, label, related, notes, help, ..diagnostic };
+        diagnostic
+    }
+
+    pub fn merge_key(&self) -> MergeKey {
+        let memory = self.memory.clone().map(|note| match self.kind {
+            Kind::AccessMode => note,
+            _ => Note { text: String::new(), tail: String::new(), ..note },
+        });
+        MergeKey {
+            problem: self.problem.clone(),
+            kind: self.kind,
+            site: self.site.clone(),
+            launch: self.launch.clone(),
+            kernel: self.kernel.clone(),
+            worded: matches!(self.problem, Problem::Worded(_)).then(|| (self.message.clone(), memory)),
+            stops_launch: self.stops_launch,
+            linked: self.follows_from.iter().chain(self.repeat_of.as_deref()).map(Self::merge_key).collect(),
         }
     }
 

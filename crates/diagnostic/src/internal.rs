@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::{Diagnostic, Kind, Site};
+use crate::problem::internal::{Activity, InternalProblem};
+use crate::{Diagnostic, Kind, Problem, Site};
 
 /// A bug in clsan, or a crash of a compiler that it runs.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,6 +15,10 @@ impl InternalError {
     pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         Self(text.unwrap_or("a panic").into())
+    }
+
+    pub fn during(&self, activity: Activity) -> Problem {
+        Problem::Internal(InternalProblem::Failed { activity, error: self.0.clone() })
     }
 
     /// The finding for this failure. `activity` follows "while", as in "running kernel `blur`".

@@ -1,4 +1,8 @@
-//! Findings as data.
+//! Findings as data, and their wording. This crate does no I/O.
+//!
+//! A check emits a [`Diagnostic`], whose [`Problem`] holds facts. [`wording`] makes its text. The launcher then resolves
+//! host stacks to source lines, which gives the [`Finding`] of a report.
+#![forbid(unsafe_code)]
 
 mod diagnostic;
 mod finding;
@@ -6,9 +10,15 @@ mod foreign;
 pub mod internal;
 mod kind;
 mod layout;
+pub mod problem;
+mod site;
+pub mod wording;
 
-pub use diagnostic::{Diagnostic, Extent, Frame, Location, Note, Related, Site, Stack};
+pub use diagnostic::{Diagnostic, Extent, MergeKey};
 pub use finding::{Finding, RelatedPlace, Report, Summary};
 pub use foreign::{is_sycl_runtime, is_users_source};
 pub use kind::{Checks, Group, Kind, Severity};
 pub use layout::{Field, Layout, Shape};
+pub use problem::{Detail, Problem};
+pub use site::{Frame, Location, Site, Stack};
+pub use wording::{Note, Related};

@@ -1,0 +1,60 @@
+//! What went wrong, as facts. [`crate::wording`] has a module of the same name for each module here.
+//!
+//! Two problems are equal when their first lines would be. So a variant holds exactly the facts of its first line as
+//! plain fields, and all others as [`Detail`]s.
+
+pub mod host;
+pub mod internal;
+pub mod lint;
+
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Kind;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Problem {
+    Host(host::HostProblem),
+    Lint(lint::LintProblem),
+    Internal(internal::InternalProblem),
+    /// The text is in the diagnostic's own fields.
+    Worded(Kind),
+}
+
+impl Problem {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Host(problem) => problem.kind(),
+            Self::Lint(problem) => problem.kind(),
+            Self::Internal(_) => Kind::InternalError,
+            Self::Worded(kind) => *kind,
+        }
+    }
+}
+
+/// A fact that the first line does not show. Comparisons and hashes ignore it: no suppression can match it, so repeats
+/// that differ only in details are merged, and the first one's details are reported.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Detail<T>(pub T);
+
+impl<T> PartialEq for Detail<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl<T> Eq for Detail<T> {}
+
+impl<T> Hash for Detail<T> {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+impl<T> Deref for Detail<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}

@@ -1,0 +1,140 @@
+//! The names and the advice that differ between APIs. Supporting another API takes one more [`Dialect`].
+
+/// Each field is a name or a phrase that wording functions put into their sentences.
+pub struct Dialect {
+    /// The driver's entry points that the user knows by another name.
+    calls: &'static [(&'static str, &'static str)],
+
+    // On the host.
+    /// Follows "wait for the command first, ".
+    pub(super) how_to_wait: &'static str,
+    /// Precedes " for its event or its queue".
+    pub(super) wait_for_transfer: &'static str,
+    pub(super) order_commands: &'static str,
+    pub(super) usm_copy: &'static str,
+    pub(super) usm_shared_alloc: &'static str,
+    pub(super) usm_free: &'static str,
+    pub(super) usm_free_does_not_wait: &'static str,
+    /// Follows "keep the pixels as they are in a buffer".
+    pub(super) read_packed_pixels: &'static str,
+    /// Follows "put the data in ".
+    pub(super) device_memory: &'static str,
+
+    // In kernels. The arrays are for local, global and image memory.
+    pub(super) barrier: [&'static str; 3],
+    pub(super) barrier_between_steps: [&'static str; 3],
+    pub(super) widen_barrier: [&'static str; 3],
+    pub(super) sub_group_barrier: &'static str,
+    pub(super) global_fence: &'static str,
+    pub(super) atomic_update: &'static str,
+    pub(super) device_scope: &'static str,
+    pub(super) wait_for_copy: &'static str,
+    pub(super) vector_load: &'static str,
+    pub(super) vector_store: &'static str,
+    pub(super) address_none: &'static str,
+    pub(super) address_clamp_to_edge: &'static str,
+    pub(super) filter_nearest: &'static str,
+    pub(super) filter_linear: &'static str,
+    /// The expression for the size of the image of this name along an axis.
+    pub(super) image_size: fn(&str, usize) -> String,
+}
+
+impl Dialect {
+    /// What the user called, when the driver's function of this name ran.
+    pub(super) fn call<'a>(&self, name: &'a str) -> &'a str {
+        self.calls.iter().find(|(entry_point, _)| *entry_point == name).map_or(name, |(_, known_as)| known_as)
+    }
+}
+
+pub const OPENCL: Dialect = Dialect {
+    calls: &[],
+
+    how_to_wait: "with clFinish, clWaitForEvents or a blocking call; clFlush does not wait",
+    wait_for_transfer: "make the transfer blocking, or wait",
+    order_commands: "take an event from the first command and put it in the wait list of the second",
+    usm_copy: "clEnqueueMemcpyINTEL",
+    usm_shared_alloc: "clSharedMemAllocINTEL",
+    usm_free: "clMemBlockingFreeINTEL",
+    usm_free_does_not_wait: "clMemFreeINTEL does not wait for commands: use clMemBlockingFreeINTEL",
+    read_packed_pixels: ", and read them with `vload3`",
+    device_memory: "a buffer or a shared allocation, and pass that as an argument",
+
+    barrier: ["`barrier(CLK_LOCAL_MEM_FENCE)`", "`barrier(CLK_GLOBAL_MEM_FENCE)`", "`barrier(CLK_IMAGE_MEM_FENCE)`"],
+    barrier_between_steps: [
+        "`barrier(CLK_LOCAL_MEM_FENCE)` or `sub_group_barrier`",
+        "`barrier(CLK_GLOBAL_MEM_FENCE)` or `sub_group_barrier`",
+        "`barrier(CLK_IMAGE_MEM_FENCE)` or `sub_group_barrier`",
+    ],
+    widen_barrier: [
+        "add CLK_LOCAL_MEM_FENCE to its flags",
+        "add CLK_GLOBAL_MEM_FENCE to its flags",
+        "add CLK_IMAGE_MEM_FENCE to its flags",
+    ],
+    sub_group_barrier: "`sub_group_barrier`",
+    global_fence: "`mem_fence(CLK_GLOBAL_MEM_FENCE)`",
+    atomic_update: "an atomic, such as `atomic_add` or `atomic_max`",
+    device_scope: "`memory_scope_device`",
+    wait_for_copy: "`wait_group_events`",
+    vector_load: "`vloadn`",
+    vector_store: "`vstoren`",
+    address_none: "CLK_ADDRESS_NONE",
+    address_clamp_to_edge: "CLK_ADDRESS_CLAMP_TO_EDGE",
+    filter_nearest: "CLK_FILTER_NEAREST",
+    filter_linear: "CLK_FILTER_LINEAR",
+    image_size: |image, axis| format!("get_image_{}({image})", ["width", "height", "depth"][axis]),
+};
+
+pub const SYCL: Dialect = Dialect {
+    calls: &[
+        ("clEnqueueNDRangeKernel", "parallel_for"),
+        ("clEnqueueMemcpyINTEL", "memcpy"),
+        ("clEnqueueMemFillINTEL", "fill"),
+        ("clEnqueueReadGlobalVariableINTEL", "copy"),
+        ("clEnqueueWriteGlobalVariableINTEL", "copy"),
+        ("clEnqueueReadBufferRect", "sycl::buffer"),
+        ("clEnqueueWriteBufferRect", "sycl::buffer"),
+        ("clEnqueueReadBuffer", "sycl::buffer"),
+        ("clEnqueueWriteBuffer", "sycl::buffer"),
+        ("clCreateBuffer", "sycl::buffer"),
+        ("clEnqueueReadImage", "sycl::image"),
+        ("clEnqueueWriteImage", "sycl::image"),
+        ("clMemBlockingFreeINTEL", "sycl::free"),
+        ("clHostMemAllocINTEL", "sycl::malloc_host"),
+        ("clDeviceMemAllocINTEL", "sycl::malloc_device"),
+        ("clSharedMemAllocINTEL", "sycl::malloc_shared"),
+    ],
+
+    how_to_wait: "with `wait()` on its event or its queue",
+    wait_for_transfer: "wait",
+    order_commands: "pass the first command's event to `depends_on` of the second, or use an in-order queue",
+    usm_copy: "`queue::memcpy`",
+    usm_shared_alloc: "`sycl::malloc_shared`",
+    usm_free: "`sycl::free`",
+    usm_free_does_not_wait: "`sycl::free` need not wait for commands: call `wait()` on the event or the queue first",
+    read_packed_pixels: "",
+    device_memory: "a `sycl::buffer`, or in memory from `sycl::malloc_shared`",
+
+    barrier: ["`sycl::group_barrier`", "`sycl::group_barrier`", OPENCL.barrier[2]],
+    barrier_between_steps: [
+        "`sycl::group_barrier`",
+        "`sycl::group_barrier` or a sub-group's barrier",
+        "`barrier(CLK_IMAGE_MEM_FENCE)` or a sub-group's barrier",
+    ],
+    widen_barrier: [
+        "use `sycl::group_barrier`, which names all memory",
+        "use `sycl::group_barrier`, which names all memory",
+        OPENCL.widen_barrier[2],
+    ],
+    sub_group_barrier: "a sub-group's barrier",
+    global_fence: "`sycl::atomic_fence`",
+    atomic_update: "`sycl::atomic_ref` or a `sycl::reduction`",
+    device_scope: "`memory_scope::device`",
+    wait_for_copy: "`wait_for`",
+    vector_load: "`vec::load`",
+    vector_store: "`vec::store`",
+    address_none: "`addressing_mode::none`",
+    address_clamp_to_edge: "`addressing_mode::clamp_to_edge`",
+    filter_nearest: "`filtering_mode::nearest`",
+    filter_linear: "`filtering_mode::linear`",
+    image_size: |image, axis| format!("{image}.get_range()[{axis}]"),
+};

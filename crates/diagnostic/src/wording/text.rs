@@ -1,0 +1,77 @@
+//! The sentences of one finding, and the builder that wording functions use.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Site;
+
+/// A finding in words. Its sites are still raw, because only the launcher can turn a host stack into source lines.
+#[derive(Clone, Debug, Default)]
+pub struct Text {
+    /// The first line, which suppressions match.
+    pub message: String,
+    /// Shown under the faulting line.
+    pub label: Option<String>,
+    pub related: Vec<Related>,
+    pub notes: Vec<Note>,
+    pub help: Option<String>,
+    /// The index of the note that says which memory a kernel's finding is about.
+    pub memory_note: Option<usize>,
+}
+
+/// Another place that takes part in a finding, shown with its source line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Related {
+    pub label: String,
+    pub site: Site,
+}
+
+/// One line of facts. With a site it reads `{text} at main.c:14{tail}`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Note {
+    pub text: String,
+    pub site: Option<Site>,
+    pub tail: String,
+}
+
+impl Text {
+    pub(super) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    pub(super) fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+
+    pub(super) fn related(mut self, label: impl Into<String>, site: &(impl Into<Site> + Clone)) -> Self {
+        self.related.push(Related { label: label.into(), site: site.clone().into() });
+        self
+    }
+
+    pub(super) fn note(mut self, text: impl Into<String>) -> Self {
+        self.notes.push(Note { text: text.into(), site: None, tail: String::new() });
+        self
+    }
+
+    /// Adds a note that reads `{text} at main.c:14{tail}`.
+    pub(super) fn note_at(mut self, text: impl Into<String>, site: &(impl Into<Site> + Clone), tail: &str) -> Self {
+        self.notes.push(Note { text: text.into(), site: Some(site.clone().into()), tail: tail.into() });
+        self
+    }
+
+    pub(super) fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Applies `add` if there is a `fact`.
+    pub(super) fn with<T>(self, fact: Option<T>, add: impl FnOnce(Self, T) -> Self) -> Self {
+        match fact {
+            Some(fact) => add(self, fact),
+            None => self,
+        }
+    }
+
+    /// The sites that the text refers to.
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        self.related.iter().map(|related| &related.site).chain(self.notes.iter().flat_map(|note| &note.site))
+    }
+}
