@@ -92,7 +92,7 @@ fn the_defaults_in_the_help_are_the_real_ones() {
 
 #[test]
 fn the_manual_has_every_option() {
-    let manual = include_str!("../../docs/usage.md");
+    let manual = [include_str!("../../docs/usage.md"), include_str!("../../docs/device.md")].concat();
     for Opt { name, .. } in all() {
         assert!(manual.contains(&format!("| `--{name}")), "{name}");
     }
