@@ -3,8 +3,8 @@
 use std::ffi::OsStr;
 use std::process::{Command, Stdio};
 
-use crate::driver::Driver;
-use crate::error::FAILED;
+use crate::error::FAILURE_STATUS;
+use crate::launch::driver::Driver;
 
 /// What was found, or what is wrong and how to fix it.
 type Verdict = Result<String, String>;
@@ -26,13 +26,13 @@ pub fn examine() -> u8 {
             Err(problem) => row("optional", "lint", &problem.to_string()),
         }
     }
-    for device in crate::vendor::list() {
+    for device in crate::launch::vendor::list() {
         row("optional", "device", &device);
     }
     let ready = verdicts.iter().all(|(_, verdict)| verdict.is_ok());
     text += if ready { "Ready: run `clsan ./your-program`.\n" } else { "clsan cannot check programs yet.\n" };
-    crate::output::answer(text);
-    if ready { 0 } else { FAILED }
+    crate::output::print_stdout(text);
+    if ready { 0 } else { FAILURE_STATUS }
 }
 
 fn clang() -> Verdict {

@@ -3,10 +3,10 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::output::Form;
+use crate::output::FileKind;
 
 /// The exit status when clsan itself fails.
-pub const FAILED: u8 = 125;
+pub const FAILURE_STATUS: u8 = 125;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -33,7 +33,7 @@ pub enum Error {
         what = .1.description(),
         option = .1.option()
     )]
-    NotOurs(PathBuf, Form),
+    NotOurs(PathBuf, FileKind),
     #[error(
         "{0} holds findings that the inputs lack, and would be overwritten unread; give --json a file name of its own, or name \
          the file as an input too"
@@ -59,7 +59,7 @@ impl Error {
         match self {
             Self::Start(..) => 126,
             Self::NotFound(..) => 127,
-            _ => FAILED,
+            _ => FAILURE_STATUS,
         }
     }
 }

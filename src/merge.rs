@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use clsan_diagnostic::{Finding, Report, Summary};
 
 use crate::cli::Options;
-use crate::collect::{Ledger, Sources, is_synthetic, whose};
+use crate::collect::Ledger;
 use crate::error::Error;
 use crate::input::TextFile;
 use crate::output::Outputs;
-use crate::suppress::note_on_unused;
+use crate::policy::suppress::note_on_unused;
+use crate::symbolize::frame_filter;
+use crate::symbolize::sources::{Sources, is_synthetic};
 
 /// Far more places and notes than any check gives one finding.
 const MAX_PARTS: usize = 10_000;
@@ -19,7 +21,7 @@ const MAX_PARTS: usize = 10_000;
 pub fn merge(options: &Options, files: &[PathBuf]) -> Result<u8, Error> {
     // All are read first, since an output may take the place of one.
     let reports: Vec<_> = files.iter().map(|path| read(path)).collect::<Result<_, _>>()?;
-    let outputs = Outputs::open_for_merge(options, &reports)?;
+    let outputs = Outputs::open_for_merge(&options.output, &reports)?;
     let mut ledger = Ledger::new(options, &outputs.printer);
     let mut sources = Sources::new();
     let mut summaries = Vec::new();
@@ -94,8 +96,8 @@ fn unused_by_all(runs: &[Summary], options: &Options) -> Vec<String> {
     let mut lists = now.iter().chain(runs.iter().filter(had_entries).map(|run| &run.unused_suppressions));
     let mut unused = lists.next().cloned().unwrap_or_default();
     for list in lists {
-        let places: HashSet<_> = list.iter().map(|place| whose::file_name(place)).collect();
-        unused.retain(|place| places.contains(whose::file_name(place)));
+        let places: HashSet<_> = list.iter().map(|place| frame_filter::file_name(place)).collect();
+        unused.retain(|place| places.contains(frame_filter::file_name(place)));
     }
     unused
 }

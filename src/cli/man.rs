@@ -9,7 +9,7 @@ use clsan_diagnostic::Kind;
 use roff::{Roff, bold, roman};
 
 use super::command;
-use crate::explain;
+use crate::output::explain;
 
 const CLOSING: &str = r#".SH "EXIT STATUS"
 1, or the value of \fB\-\-error\-exitcode\fR, after an error finding; otherwise the program's own, or 128 + N for signal N.

@@ -18,7 +18,10 @@ pub use completions::completions;
 pub use man::manual_page;
 pub use options::Options;
 
-use crate::error::{Error, FAILED};
+use crate::error::{Error, FAILURE_STATUS};
+
+/// Starts the process in which `clsan replay` runs the launch. Clap does not know it, so completions do not offer it.
+pub const REPLAY_IN_DRIVER_FLAG: &str = "--replay-in-driver";
 
 pub enum Request {
     Run { options: Options, command: Vec<OsString> },
@@ -35,7 +38,7 @@ pub enum Request {
 pub fn parse() -> Result<Request, Error> {
     let words: Vec<_> = std::env::args_os().collect();
     if let [_, flag, file] = &words[..]
-        && flag == crate::replay::INNER_FLAG
+        && flag == REPLAY_IN_DRIVER_FLAG
     {
         return Ok(Request::ReplayInDriver(file.into()));
     }
@@ -64,7 +67,7 @@ fn match_or_exit(words: &[OsString]) -> ArgMatches {
     command::with_oclgrinds_flags().try_get_matches_from(words).unwrap_or_else(|error| {
         // A closed pipe leaves nobody to tell.
         let _ = error.print();
-        std::process::exit(if error.use_stderr() { FAILED.into() } else { 0 })
+        std::process::exit(if error.use_stderr() { FAILURE_STATUS.into() } else { 0 })
     })
 }
 

@@ -13,26 +13,23 @@ use super::table::{
 use super::values::Values;
 use super::{all, config, oclgrind};
 use crate::error::Error;
-use crate::output::{Form, OutputName};
-use crate::render::Colour;
-use crate::suppress::Suppressions;
+use crate::output::Colour;
+use crate::output::{FileKind, OutputName, OutputOptions};
+use crate::policy::suppress::Suppressions;
 
 pub struct Options {
     pub settings: Settings,
     /// The settings, as the variables that carry them to the driver.
     pub variables: Vec<(String, String)>,
-    pub reports: Vec<(Form, OutputName)>,
-    pub log: Option<OutputName>,
+    pub output: OutputOptions,
     pub capture: Option<OutputName>,
     pub suppressions: Suppressions,
     pub max_findings: usize,
-    pub error_status: u8,
-    pub colour: Colour,
     /// About variables that have no effect.
     pub notices: Vec<String>,
 }
 
-const REPORTS: [Form; 4] = [Form::Json, Form::Sarif, Form::Html, Form::Suppressions];
+const REPORTS: [FileKind; 4] = [FileKind::Json, FileKind::Sarif, FileKind::Html, FileKind::Suppressions];
 
 impl Options {
     pub(super) fn read(matches: &ArgMatches) -> Result<Self, Error> {
@@ -74,13 +71,16 @@ impl Options {
         Ok(Self {
             settings: Settings::read(|name| values.text(name)).map_err(|bad| values.blame(bad.option, bad.reason))?,
             variables: table::settings().filter_map(as_variable).collect(),
-            reports: REPORTS.into_iter().filter_map(|form| Some((form, values.output(form.option())?))).collect(),
-            log: values.output(Form::Log.option()),
-            capture: values.output(Form::Capture.option()),
+            output: OutputOptions {
+                reports: REPORTS.into_iter().filter_map(|form| Some((form, values.output(form.option())?))).collect(),
+                log: values.output(FileKind::Log.option()),
+                colour: values.parse("color", "auto, always or never", colour)?.unwrap_or(Colour::Auto),
+                error_status: error_status.unwrap_or(1),
+                inputs: values.paths("suppressions"),
+            },
+            capture: values.output(FileKind::Capture.option()),
             suppressions: Suppressions::read(&values.paths("suppressions"))?,
             max_findings: max_findings.unwrap_or(usize::MAX),
-            error_status: error_status.unwrap_or(1),
-            colour: values.parse("color", "auto, always or never", colour)?.unwrap_or(Colour::Auto),
             notices,
         })
     }

@@ -5,13 +5,13 @@ use clsan_diagnostic::{Diagnostic, Frame, Kind, Site, Stack};
 use clsan_ipc::Crash;
 
 use super::resolve::Resolver;
-use super::stacks::{
+use crate::launch::signal_name;
+use crate::output::place;
+use crate::symbolize::Modules;
+use crate::symbolize::frame_filter;
+use crate::symbolize::stacks::{
     Step, {self},
 };
-use super::whose;
-use crate::render::place;
-use crate::run::signal_name;
-use crate::symbolize::Modules;
 
 const FRAMES_SHOWN: usize = 16;
 /// A stack is cut at 64 frames, so this many of one call mean that there were more.
@@ -58,7 +58,7 @@ pub fn unseen(signal: i32) -> Diagnostic {
 fn describe_internal(crash: Crash, resolver: &mut Resolver) -> Diagnostic {
     let name = |frame: &Frame| {
         let function = resolver.modules.open(&frame.module).and_then(|module| module.function(frame.offset));
-        function.unwrap_or_else(|| format!("{}+{:#x}", whose::file_name(&frame.module), frame.offset))
+        function.unwrap_or_else(|| format!("{}+{:#x}", frame_filter::file_name(&frame.module), frame.offset))
     };
     let frames: Vec<_> = crash.stack.0.iter().take(FRAMES_SHOWN).map(name).collect();
     let error = InternalError(format!("it got {}", signal_name(crash.signal)));
@@ -78,10 +78,10 @@ pub fn describe(crash: Crash, resolver: &mut Resolver) -> Diagnostic {
         return describe_internal(crash, resolver);
     }
     let steps = stacks::steps(&crash.stack, &mut resolver.modules);
-    let mut in_runtimes = crash.stack.0.iter().take_while(|frame| whose::is_runtime(&frame.module));
+    let mut in_runtimes = crash.stack.0.iter().take_while(|frame| frame_filter::is_runtime(&frame.module));
     let in_call = in_runtimes.any(|frame| is_opencl_call(frame, &mut resolver.modules));
     let frames = &crash.stack.0;
-    let is_python = frames.iter().any(|frame| whose::is_python(&frame.module));
+    let is_python = frames.iter().any(|frame| frame_filter::is_python(&frame.module));
     let repeats = |frame: &Frame| frames.iter().filter(|other| *other == frame).count();
     let recurses =
         frames.iter().any(|frame| repeats(frame) >= ENDLESS_REPEATS) && crash.address.is_some_and(|at| at >= NULL_PAGE);
@@ -114,7 +114,7 @@ fn is_opencl_call(frame: &Frame, modules: &mut Modules) -> bool {
             || name.contains("clsan_driver::abi::")
             || name.starts_with("cl") && !name.contains("::")
     };
-    whose::is_opencl(&frame.module)
+    frame_filter::is_opencl(&frame.module)
         && modules.open(&frame.module).and_then(|m| m.function(frame.offset)).is_some_and(is_entry)
 }
 

@@ -6,11 +6,11 @@ use clsan_diagnostic::{Finding, Kind, Location, RelatedPlace, Report, Severity, 
 
 use super::resolve::CALLED;
 use crate::cli::Options;
+use crate::output::{Printer, counted, place};
+use crate::policy::suppress::note_on_unused;
 use crate::policy::{
     Candidate, Cause, GroupKey, Verdict, {self},
 };
-use crate::render::{Printer, counted, place};
-use crate::suppress::note_on_unused;
 
 const MAX_RELATED: usize = 16;
 /// The most other buffers or messages that one finding lists.

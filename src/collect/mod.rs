@@ -3,12 +3,7 @@
 mod crash;
 mod ledger;
 mod resolve;
-#[cfg(test)]
-pub mod samples;
-mod sources;
-pub mod stacks;
 mod sycl;
-pub mod whose;
 
 use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
@@ -19,16 +14,15 @@ use clsan_diagnostic::{Checks, Diagnostic, Finding, Kind, Report};
 use clsan_ipc::{Answer, Counters, Crash, KernelLayouts, Message, Settings};
 pub use ledger::Ledger;
 use resolve::Resolver;
-pub use sources::{Sources, is_synthetic, project_directory};
 
 use crate::cli::Options;
+use crate::launch::signal_name;
 use crate::layout::{HostType, LayoutCheck};
+use crate::output::Printer;
 use crate::policy::{
     Candidate, Cause, {self},
 };
-use crate::render::Printer;
-use crate::run::signal_name;
-use crate::symbolize::Module;
+use crate::symbolize::{Module, frame_filter};
 
 pub struct Collector<'a> {
     pub ledger: Ledger<'a>,
@@ -115,7 +109,7 @@ impl<'a> Collector<'a> {
     }
 
     fn users_module(&mut self, path: &str) -> Option<Rc<Module>> {
-        if whose::is_runtime(path) { None } else { self.resolver.modules.open(path) }
+        if frame_filter::is_runtime(path) { None } else { self.resolver.modules.open(path) }
     }
 
     /// `unknown` says why there are no host types at all.

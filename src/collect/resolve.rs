@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, Note, RelatedPlace, Site};
 
-use super::sources::Sources;
-use super::{stacks, whose};
-use crate::render::place;
+use crate::output::place;
 use crate::symbolize::Modules;
+use crate::symbolize::sources::Sources;
+use crate::symbolize::{frame_filter, stacks};
 
 pub const CALLED: &str = "called from here";
 
@@ -126,8 +126,8 @@ impl Resolver {
 fn libraries(diagnostic: &Diagnostic) -> Vec<String> {
     let own = if let Site::Host(stack) = &diagnostic.site { Some(stack) } else { None };
     let frames = own.into_iter().chain(&diagnostic.launch).flat_map(|stack| stack.0.iter());
-    let modules = frames.filter(|frame| frame.as_script().is_none() && !whose::is_opencl(&frame.module));
-    let names: BTreeSet<_> = modules.map(|frame| whose::file_name(&frame.module)).collect();
+    let modules = frames.filter(|frame| frame.as_script().is_none() && !frame_filter::is_opencl(&frame.module));
+    let names: BTreeSet<_> = modules.map(|frame| frame_filter::file_name(&frame.module)).collect();
     names.into_iter().map(String::from).collect()
 }
 

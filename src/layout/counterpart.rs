@@ -7,7 +7,7 @@ use super::compare::{
     Difference, {self},
 };
 use super::{HostType, fields};
-use crate::collect::whose;
+use crate::symbolize::frame_filter;
 
 pub enum Counterpart {
     Agrees,
@@ -82,7 +82,7 @@ fn is_rivalled(blamed: &Candidate, parameter: &ParameterLayout, work_items: u64,
     let kernel = &*parameter.layout;
     let is_copy = |record: &HostType| {
         record.fields.len() == fields::of(kernel).len()
-            && whose::is_users_source(record.file)
+            && frame_filter::is_users_source(record.file)
             && (record.layout)().is_some_and(|layout| compare::first(kernel, &layout).is_none())
     };
     blamed.layout.size != kernel.size
@@ -126,7 +126,7 @@ fn likeness(names: &[String], keys: &[String], record: &HostType) -> Option<Like
             _ if 2 * shared > all => Some(Likeness::NameAndMostFields),
             _ => (keys.len() == theirs.len() || shared == keys.len().min(theirs.len())).then_some(Likeness::Name),
         }
-    } else if shared == all && shared >= 2 && whose::is_users_source(record.file) {
+    } else if shared == all && shared >= 2 && frame_filter::is_users_source(record.file) {
         let is_common = |key: &String| key.len() <= 2 || COMMON_NAMES.split(' ').any(|common| common == key);
         Some(if keys.iter().all(is_common) { Likeness::CommonFields } else { Likeness::Fields })
     } else {

@@ -5,7 +5,7 @@ use clsan_ipc::{KernelLayouts, ParameterLayout};
 
 use super::compare::{Difference, What};
 use super::{fields, repair, table};
-use crate::render::counted;
+use crate::output::counted;
 
 pub fn diagnostic(
     kernel: &KernelLayouts,

@@ -7,18 +7,19 @@ use std::path::{Path, PathBuf};
 use clsan_lint::{Linter, Source};
 
 use crate::cli::Options;
-use crate::collect::{Collector, whose};
+use crate::collect::Collector;
 use crate::error::Error;
 use crate::layout::HostType;
 use crate::output::Outputs;
-use crate::render::counted;
+use crate::output::counted;
+use crate::symbolize::frame_filter;
 
 /// Returns the exit status.
 pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8, Error> {
     let (sources, other_languages) = sources(files, flags)?;
     // SAFETY: the launcher has one thread.
-    let linter = unsafe { Linter::new(whose::is_users_source, crate::temporary::directory()) }?;
-    let outputs = Outputs::open(options)?;
+    let linter = unsafe { Linter::new(frame_filter::is_users_source, crate::launch::temporary::directory()) }?;
+    let outputs = Outputs::open(&options.output)?;
     let mut collector = Collector::new(options, &outputs.printer);
     if let Some(first) = other_languages.first() {
         let files = counted(other_languages.len() as u64, "file", "files");

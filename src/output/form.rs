@@ -20,7 +20,7 @@ use super::suppressions;
 const START_BYTES: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum FileKind {
     Json,
     Sarif,
     Html,
@@ -58,7 +58,7 @@ struct SarifRun {
     tool: serde_json::Value,
 }
 
-impl Form {
+impl FileKind {
     pub fn option(self) -> &'static str {
         match self {
             Self::Json => "json",

@@ -3,8 +3,8 @@
 use clsan_diagnostic::{Finding, Location, Report};
 
 use super::picture;
-use crate::explain;
-use crate::render::{checked, found, marked_parts, place, printable};
+use crate::output::explain;
+use crate::output::{checked, found, marked_parts, place, printable};
 
 pub fn page(report: &Report) -> String {
     let summary = &report.summary;
@@ -122,7 +122,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use crate::collect::samples;
+    use crate::samples;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]

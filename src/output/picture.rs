@@ -187,7 +187,7 @@ mod tests {
 
     #[test]
     fn failures_at_both_edges_do_not_colour_the_middle() {
-        let mut finding = crate::collect::samples::finding("", 1, 1);
+        let mut finding = crate::samples::finding("", 1, 1);
         (finding.count, finding.work_items_failed) = (2000, Some(2));
         (finding.work_items, finding.accesses) = (Some(line(1000, 0, 999)), Some(line(4000, -4, 4003)));
         let html = pictures(&finding);

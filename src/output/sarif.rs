@@ -7,9 +7,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::collect::is_synthetic;
-use crate::explain;
-use crate::render::{marked_parts, place};
+use crate::output::explain;
+use crate::output::{marked_parts, place};
+use crate::symbolize::sources::is_synthetic;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 /// Relative paths start from the working directory.

@@ -12,7 +12,7 @@ use toml::de::DeTable;
 
 use crate::error::Error;
 use crate::input::TextFile;
-use crate::suppress::Suppressions;
+use crate::policy::suppress::Suppressions;
 
 /// The keys and values of an entry, less its reason.
 type Conditions = Vec<(String, String)>;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use nix::unistd::{AccessFlags, access};
 
-use super::{Form, names};
+use super::{FileKind, names};
 use crate::error::Error;
 
 /// Linux's limit on the links in one path.
@@ -27,7 +27,7 @@ pub struct OutputName {
 }
 
 pub struct Target {
-    pub form: Form,
+    pub form: FileKind,
     /// As the user knows it.
     pub name: PathBuf,
     pub destination: Destination,
@@ -42,7 +42,7 @@ pub enum Destination {
 
 impl Target {
     /// Finds a bad name before a long run, and changes no file.
-    pub fn open(form: Form, output: &OutputName) -> Result<Self, Error> {
+    pub fn open(form: FileKind, output: &OutputName) -> Result<Self, Error> {
         let name = names::expand(&output.pattern)?;
         let failed = |error| Error::Write(name.clone(), error);
         let real = resolve(&name).map_err(failed)?;
@@ -74,7 +74,8 @@ impl Target {
         match self.existing().map(|path| self.form.may_replace(path)) {
             None | Some(Ok(true)) => Ok(()),
             Some(Ok(false)) => {
-                let mistake = (self.form == Form::Suppressions).then(|| super::suppressions::mistake_in(&self.name));
+                let mistake =
+                    (self.form == FileKind::Suppressions).then(|| super::suppressions::mistake_in(&self.name));
                 Err(mistake.flatten().unwrap_or_else(|| Error::NotOurs(self.name.clone(), self.form)))
             }
             Some(Err(error)) => Err(Error::Write(self.name.clone(), error)),
@@ -86,7 +87,7 @@ impl Target {
         self.check_content()?;
         let written = match &self.destination {
             Destination::Stream(stream) => { stream }.write_all(bytes),
-            Destination::File(path) if self.form == Form::Suppressions => super::suppressions::add_to(path, bytes),
+            Destination::File(path) if self.form == FileKind::Suppressions => super::suppressions::add_to(path, bytes),
             Destination::File(path) => clsan_os::files::output::replace(path, bytes),
         };
         written.map_err(|error| Error::Write(self.name.clone(), error))

@@ -2,8 +2,8 @@
 
 use clsan_diagnostic::{Diagnostic, Kind, Site, Stack, is_sycl_runtime};
 
-use crate::collect::{stacks, whose};
 use crate::symbolize::Modules;
+use crate::symbolize::{frame_filter, stacks};
 
 pub fn is_intended(diagnostic: &Diagnostic, modules: &mut Modules) -> bool {
     let Site::Host(stack) = &diagnostic.site else { return false };
@@ -25,12 +25,12 @@ pub fn is_intended(diagnostic: &Diagnostic, modules: &mut Modules) -> bool {
 /// The module that made the OpenCL call.
 fn caller(stack: &Stack) -> Option<&str> {
     let native = stack.0.iter().filter(|frame| frame.as_script().is_none());
-    native.map(|frame| &*frame.module).find(|module| !whose::is_opencl(module))
+    native.map(|frame| &*frame.module).find(|module| !frame_filter::is_opencl(module))
 }
 
 /// OpenCV's core library, or its Python module, into which the wheels link that library.
 fn is_opencv(module: &str) -> bool {
-    let name = whose::file_name(module);
+    let name = frame_filter::file_name(module);
     ["libopencv_core", "libopencv_world"].iter().any(|start| name.starts_with(start))
         || name.starts_with("cv2.") && name.ends_with(".so")
 }

@@ -4,14 +4,15 @@
 //! suppressions, fold a symptom into its cause while that is shown, and group the repeats by [`GroupKey`].
 
 pub mod libraries;
+pub mod suppress;
 #[cfg(test)]
 mod tests;
 
 use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, Severity};
 use clsan_ipc::Settings;
 
-use crate::collect::is_synthetic;
-use crate::suppress::Suppressions;
+use crate::symbolize::sources::is_synthetic;
+use suppress::Suppressions;
 
 /// A finding, with what its check knows about its relation to others.
 pub struct Candidate {
@@ -81,7 +82,7 @@ pub fn is_selected(settings: &Settings, diagnostic: &Diagnostic) -> bool {
 }
 
 pub fn is_suppressed(suppressions: &Suppressions, finding: &Finding) -> bool {
-    finding.kind != Kind::InternalError && suppressions.hide(finding)
+    finding.kind != Kind::InternalError && suppressions.suppresses(finding)
 }
 
 /// `is_shown` tells whether the report has a finding for a key.

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::collect::samples;
+use crate::samples;
 
 fn finding(kind: Kind, name: &str) -> Finding {
     Finding { kind, severity: kind.severity(), ..samples::finding(name, 1, 1) }

@@ -4,9 +4,12 @@
 
 mod dwarf;
 mod elf;
+pub mod frame_filter;
 mod module;
 mod records;
+pub mod sources;
 mod split;
+pub mod stacks;
 mod types;
 mod variables;
 

@@ -4,7 +4,7 @@ use clsan_diagnostic::Kind;
 
 use crate::error::Error;
 
-const PAGE: &str = include_str!("../docs/kinds.md");
+const PAGE: &str = include_str!("../../docs/kinds.md");
 
 /// What the page says under the kind's heading.
 pub fn section(kind: Kind) -> &'static str {

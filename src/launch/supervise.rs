@@ -13,7 +13,7 @@ use super::processes::Processes;
 use super::progress::Progress;
 use super::signals;
 use crate::collect::Collector;
-use crate::render::Printer;
+use crate::output::Printer;
 
 /// Processes that outlive the program are waited for until none has done OpenCL work for this long.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);

@@ -2,7 +2,7 @@
 
 use clsan_diagnostic::{Frame, Location, Stack};
 
-use super::whose;
+use super::frame_filter;
 use crate::symbolize::Modules;
 
 /// A frame, or a function inlined in one.
@@ -52,27 +52,29 @@ pub fn steps(stack: &Stack, modules: &mut Modules) -> Vec<Step> {
 
 fn steps_in(frame: &Frame, modules: &mut Modules) -> Vec<Step> {
     if let Some(location) = frame.as_script() {
-        let owner = if whose::is_users_source(&location.file) { Owner::UsersScript } else { Owner::InstalledScript };
+        let owner =
+            if frame_filter::is_users_source(&location.file) { Owner::UsersScript } else { Owner::InstalledScript };
         return vec![Step { location, owner }];
     }
-    let file = format!("{}+{:#x}", whose::file_name(&frame.module), frame.offset);
+    let file = format!("{}+{:#x}", frame_filter::file_name(&frame.module), frame.offset);
     let bare = |function, owner| vec![Step { location: Location { file, function, ..Location::default() }, owner }];
-    if whose::is_opencl(&frame.module) {
+    if frame_filter::is_opencl(&frame.module) {
         return bare(None, Owner::OpenCl);
     }
     let module = modules.open(&frame.module);
     let function = module.as_ref().and_then(|module| module.function(frame.offset));
-    if whose::is_runtime(&frame.module) {
+    if frame_filter::is_runtime(&frame.module) {
         return bare(function, Owner::Runtime);
     }
     let lines = module.map(|module| module.lines(frame.offset)).unwrap_or_default();
     if !lines.is_empty() {
-        let owner = |at: &Location| if whose::is_users_source(&at.file) { Owner::UsersSource } else { Owner::Runtime };
+        let owner =
+            |at: &Location| if frame_filter::is_users_source(&at.file) { Owner::UsersSource } else { Owner::Runtime };
         return lines.into_iter().map(|location| Step { owner: owner(&location), location }).collect();
     }
-    let owner = match function.as_deref().is_none_or(whose::is_users_function) {
+    let owner = match function.as_deref().is_none_or(frame_filter::is_users_function) {
         false => Owner::Runtime,
-        true if whose::is_installed(&frame.module) => Owner::InstalledModule,
+        true if frame_filter::is_installed(&frame.module) => Owner::InstalledModule,
         true => Owner::UsersModule,
     };
     bare(function, owner)

@@ -7,11 +7,8 @@ use std::path::Path;
 use clsan_ipc::settings::variable;
 use libloading::os::unix::Library;
 
-use crate::cli::Options;
+use crate::cli::{Options, REPLAY_IN_DRIVER_FLAG};
 use crate::error::Error;
-
-/// What the inner process is started with. It is no part of the grammar, so that completions do not offer it.
-pub const INNER_FLAG: &str = "--replay-in-driver";
 
 /// Returns the exit status.
 pub fn replay(mut options: Options, file: &Path, under_gdb: bool) -> Result<u8, Error> {
@@ -20,8 +17,8 @@ pub fn replay(mut options: Options, file: &Path, under_gdb: bool) -> Result<u8, 
     options.variables.retain(|(name, _)| *name != variable("capture"));
     let mut words: Vec<OsString> =
         if under_gdb { vec!["gdb".into(), "-q".into(), "--args".into()] } else { Vec::new() };
-    words.extend([std::env::current_exe()?.into(), INNER_FLAG.into(), file.into()]);
-    crate::run::run(&options, &words)
+    words.extend([std::env::current_exe()?.into(), REPLAY_IN_DRIVER_FLAG.into(), file.into()]);
+    crate::launch::run(&options, &words)
 }
 
 pub fn in_driver(file: &Path) -> Result<u8, Error> {

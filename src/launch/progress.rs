@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use clsan_ipc::{Activity, Counters};
 
-use crate::render::Printer;
+use crate::output::Printer;
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(250);
 /// How long an activity lasts before it is shown.

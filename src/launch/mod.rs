@@ -1,10 +1,14 @@
 //! Runs a program to its end while listening to the processes it starts.
 
 mod child;
+pub mod driver;
 mod processes;
 mod progress;
+pub mod replay;
 mod signals;
 mod supervise;
+pub mod temporary;
+pub mod vendor;
 
 use std::ffi::OsString;
 use std::fs::{
@@ -25,13 +29,13 @@ use tempfile::TempDir;
 
 use crate::cli::Options;
 use crate::collect::Collector;
-use crate::driver::Driver;
 use crate::error::Error;
-use crate::output::{Form, Outputs};
+use crate::output::{FileKind, Outputs};
+use driver::Driver;
 
 /// `words` holds the program and its arguments. Returns the exit status for clsan.
 pub fn run(options: &Options, words: &[OsString]) -> Result<u8, Error> {
-    let outputs = Outputs::open(options)?;
+    let outputs = Outputs::open(&options.output)?;
     match check(options, words, &outputs) {
         Ok((report, status)) => {
             let as_in_a_shell = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or_default();
@@ -51,7 +55,7 @@ fn check(options: &Options, words: &[OsString], outputs: &Outputs) -> Result<(Re
     let driver = Driver::install()?;
     let (directory, mut receiver) = open_channel()?;
     let mut command = command(options, words, &driver, directory.path())?;
-    command.envs(capture.iter().map(|path| (variable(Form::Capture.option()), path)));
+    command.envs(capture.iter().map(|path| (variable(FileKind::Capture.option()), path)));
     let mut collector = Collector::new(options, &outputs.printer);
     if is_under_gdb() {
         collector.ledger.notice("gdb runs clsan and not the program; write `clsan gdb --args PROGRAM`".into());
@@ -82,7 +86,7 @@ fn check_tier() -> Result<(), Error> {
 }
 
 fn open_channel() -> Result<(TempDir, Receiver), Error> {
-    let parent = crate::temporary::directory();
+    let parent = temporary::directory();
     let failed = |error| Error::Write(parent.into(), error);
     let private = Permissions::from_mode(0o700);
     let directory =
@@ -98,14 +102,14 @@ fn command(options: &Options, words: &[OsString], driver: &Driver, channel: &Pat
     command.env("CLSAN_LLVM", clsan_toolchain::find_llvm()?.path);
     // A device's limits come first, so that options override them.
     if let Some(wanted) = &options.settings.device {
-        command.envs(crate::vendor::choose(wanted)?);
+        command.envs(vendor::choose(wanted)?);
     }
     command.envs(options.variables.iter().cloned());
     // The program may change its working directory.
     if let clsan_toolchain::cache::Choice::Directory(directory) = clsan_toolchain::cache::Choice::from_env() {
         command.env(clsan_toolchain::cache::VARIABLE, directory);
     }
-    if std::env::var_os("TMPDIR").is_some() && !crate::temporary::is_tmpdir_usable() {
+    if std::env::var_os("TMPDIR").is_some() && !temporary::is_tmpdir_usable() {
         command.env("TMPDIR", channel);
     }
     Ok(command)

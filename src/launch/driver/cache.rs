@@ -30,7 +30,7 @@ pub fn prepare(name: &str, fill: impl Fn(&Path) -> io::Result<()>) -> Result<(Pa
 
 fn roots() -> impl Iterator<Item = PathBuf> {
     // LD_PRELOAD cannot name every path that TMPDIR may hold.
-    let temporary = [crate::temporary::directory(), Path::new("/tmp")];
+    let temporary = [crate::launch::temporary::directory(), Path::new("/tmp")];
     let temporary = temporary.map(|path| path.join(format!("clsan-drivers-{}", directory::user())));
     directory::home().map(|home| home.join("drivers")).into_iter().chain(temporary)
 }

@@ -2,7 +2,7 @@
 
 pub use clsan_diagnostic::is_users_source;
 
-use crate::driver::LIBRARY_NAME;
+use crate::launch::driver::LIBRARY_NAME;
 
 /// How the file names of runtime libraries start.
 const RUNTIMES: &str = "libc.so libc-2. libm.so libdl libpthread ld-linux linux-vdso libstdc++ libc++ libgcc_s libgomp \

@@ -7,8 +7,8 @@ use clsan_diagnostic::{Finding, Report};
 use clsan_ipc::pattern::literal;
 
 use super::line;
-use crate::collect::{is_synthetic, project_directory};
-use crate::render::printable;
+use crate::output::printable;
+use crate::symbolize::sources::{is_synthetic, project_directory};
 
 pub fn generate(report: &Report) -> String {
     let mut seen = HashSet::new();

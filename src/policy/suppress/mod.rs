@@ -49,7 +49,7 @@ fn matches_function(pattern: &str, finding: &Finding) -> bool {
 
 /// `libfoo.so` goes on matching `libfoo.so.2`, wherever that lies.
 fn matches_library(pattern: &str, finding: &Finding) -> bool {
-    let pattern = crate::collect::whose::file_name(pattern);
+    let pattern = crate::symbolize::frame_filter::file_name(pattern);
     finding.libraries.iter().any(|name| matches(pattern, name) || matches(&format!("{pattern}.*"), name))
 }
 
@@ -117,7 +117,7 @@ impl Suppressions {
         Ok(())
     }
 
-    pub fn hide(&self, finding: &Finding) -> bool {
+    pub fn suppresses(&self, finding: &Finding) -> bool {
         let mut is_hidden = false;
         for entry in &self.entries {
             if entry.conditions.iter().all(|(test, pattern)| test(pattern, finding)) {
@@ -169,7 +169,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::collect::samples;
+    use crate::samples;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
@@ -181,9 +181,9 @@ mod tests {
             finding.kernel = Some(format!("k{text}l"));
             finding.libraries = finding.location.iter().filter_map(|at| Some(at.file.rsplit_once("+0x")?.0.into())).collect();
             let suppressions = Suppressions::parse(&generate(&samples::report(finding.clone()))).unwrap();
-            prop_assert!(suppressions.hide(&finding));
+            prop_assert!(suppressions.suppresses(&finding));
             finding.kind = Kind::Hang;
-            prop_assert!(!suppressions.hide(&finding));
+            prop_assert!(!suppressions.suppresses(&finding));
         }
 
         #[test]
