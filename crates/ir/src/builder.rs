@@ -4,8 +4,8 @@ use smallvec::smallvec;
 
 use crate::fold::fold;
 use crate::{
-    Access, Binary, BlockId, Cast, Compare, Constant, Function, Inst, Op, Query, SourceLocId, Terminator, Type, Unary,
-    Value, Values,
+    Binary, BlockId, Cast, Compare, Constant, Function, Inst, MemFlags, Op, Query, SourceLocId, Terminator, Type,
+    Unary, Value, Values,
 };
 
 pub struct Builder<'a> {
@@ -61,7 +61,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A lane that holds no value.
-    pub fn spare(&mut self, ty: Type) -> Value {
+    pub fn undef(&mut self, ty: Type) -> Value {
         self.function.add_constant(ty, Constant::Uninit(None))
     }
 
@@ -116,13 +116,13 @@ impl<'a> Builder<'a> {
     }
 
     /// A binary operation whose second operand is a constant.
-    pub fn with(&mut self, op: Binary, a: Value, bits: u64) -> Value {
+    pub fn binary_imm(&mut self, op: Binary, a: Value, bits: u64) -> Value {
         let b = self.int(self.ty(a), bits);
         self.binary(op, a, b)
     }
 
     pub fn not(&mut self, a: Value) -> Value {
-        self.with(Binary::Xor, a, u64::MAX)
+        self.binary_imm(Binary::Xor, a, u64::MAX)
     }
 
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
@@ -134,7 +134,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A comparison whose second operand is a constant.
-    pub fn compare_with(&mut self, op: Compare, a: Value, bits: u64) -> Value {
+    pub fn compare_imm(&mut self, op: Compare, a: Value, bits: u64) -> Value {
         let b = self.int(self.ty(a), bits);
         self.compare(op, a, b)
     }
@@ -148,8 +148,8 @@ impl<'a> Builder<'a> {
     }
 
     /// The same bits as another type of the same width.
-    pub fn reinterpret(&mut self, a: Value, ty: Type) -> Value {
-        self.cast(Cast::Bits, a, ty)
+    pub fn bitcast(&mut self, a: Value, ty: Type) -> Value {
+        self.cast(Cast::Bitcast, a, ty)
     }
 
     /// Truncates or extends an integer.
@@ -160,29 +160,29 @@ impl<'a> Builder<'a> {
 
     /// The bits of any value, zero-extended to an `i64`.
     pub fn to_word(&mut self, a: Value) -> Value {
-        let int = self.reinterpret(a, self.ty(a).as_int());
+        let int = self.bitcast(a, self.ty(a).as_int());
         self.resize(int, Type::I64, false)
     }
 
     /// Undoes [`Self::to_word`].
     pub fn word_as(&mut self, word: Value, ty: Type) -> Value {
         let int = self.resize(word, ty.as_int(), false);
-        self.reinterpret(int, ty)
+        self.bitcast(int, ty)
     }
 
     /// Regroups the bits of `lanes`, in little-endian order, into lanes of type `ty`.
-    pub fn regroup(&mut self, lanes: &[Value], ty: Type) -> Vec<Value> {
+    pub fn bitcast_lanes(&mut self, lanes: &[Value], ty: Type) -> Vec<Value> {
         let Some(from) = lanes.first().map(|&lane| self.ty(lane)) else { return Vec::new() };
         if from.bits() == ty.bits() {
-            return lanes.iter().map(|&lane| self.reinterpret(lane, ty)).collect();
+            return lanes.iter().map(|&lane| self.bitcast(lane, ty)).collect();
         }
-        let ints: Vec<Value> = lanes.iter().map(|&lane| self.reinterpret(lane, from.as_int())).collect();
+        let ints: Vec<Value> = lanes.iter().map(|&lane| self.bitcast(lane, from.as_int())).collect();
         let mut regrouped = Vec::new();
         if from.bits() > ty.bits() {
             for (int, shift) in
                 ints.iter().flat_map(|&int| (0..from.bits()).step_by(ty.bits() as usize).map(move |shift| (int, shift)))
             {
-                let part = self.with(Binary::LShr, int, shift.into());
+                let part = self.binary_imm(Binary::LShr, int, shift.into());
                 regrouped.push(self.word_as(part, ty));
             }
             return regrouped;
@@ -191,32 +191,32 @@ impl<'a> Builder<'a> {
             let mut whole = self.int(ty.as_int(), 0);
             for (index, &part) in parts.iter().enumerate() {
                 let part = self.resize(part, ty.as_int(), false);
-                let part = self.with(Binary::Shl, part, index as u64 * u64::from(from.bits()));
+                let part = self.binary_imm(Binary::Shl, part, index as u64 * u64::from(from.bits()));
                 whole = self.or(whole, part);
             }
-            regrouped.push(self.reinterpret(whole, ty));
+            regrouped.push(self.bitcast(whole, ty));
         }
         regrouped
     }
 
-    pub fn offset(&mut self, pointer: Value, bytes: Value) -> Value {
-        self.value(Op::Offset, &[pointer, bytes], self.ty(pointer))
+    pub fn ptr_add(&mut self, pointer: Value, bytes: Value) -> Value {
+        self.value(Op::PtrAdd, &[pointer, bytes], self.ty(pointer))
     }
 
-    pub fn offset_by(&mut self, pointer: Value, bytes: u64) -> Value {
+    pub fn ptr_add_imm(&mut self, pointer: Value, bytes: u64) -> Value {
         let bytes = self.i64(bytes);
-        self.offset(pointer, bytes)
+        self.ptr_add(pointer, bytes)
     }
 
-    /// The pointer, as one to a struct of this size. See [`Op::Owner`].
-    pub fn as_struct(&mut self, pointer: Value, size: u64) -> Value {
+    /// The pointer, as one to a struct of this size. See [`Op::ContainerOf`].
+    pub fn container_of(&mut self, pointer: Value, size: u64) -> Value {
         let size = self.i64(size);
-        self.value(Op::Owner, &[pointer, size], self.ty(pointer))
+        self.value(Op::ContainerOf, &[pointer, size], self.ty(pointer))
     }
 
     /// Packs the two orders of a compare-exchange into one argument.
-    pub fn exchange_orders(&mut self, on_success: Value, on_failure: Value) -> Value {
-        let high = self.with(Binary::Shl, on_failure, crate::memory_model::FAILURE_ORDER_SHIFT);
+    pub fn pack_orders(&mut self, on_success: Value, on_failure: Value) -> Value {
+        let high = self.binary_imm(Binary::Shl, on_failure, crate::memory_model::FAILURE_ORDER_SHIFT);
         self.or(on_success, high)
     }
 
@@ -224,15 +224,15 @@ impl<'a> Builder<'a> {
         self.value(Op::Query(query, dimension), &[], Type::I64)
     }
 
-    pub fn routine(&mut self, name: &str, args: &[Value], ty: Type) -> Value {
-        self.value(Op::Routine(name.into()), args, ty)
+    pub fn libcall(&mut self, name: &str, args: &[Value], ty: Type) -> Value {
+        self.value(Op::LibCall(name.into()), args, ty)
     }
 
-    pub fn load(&mut self, access: Access, pointer: Value, ty: Type, lanes: usize) -> Values {
+    pub fn load(&mut self, access: MemFlags, pointer: Value, ty: Type, lanes: usize) -> Values {
         self.emit(Op::Load(access), &[pointer], &vec![ty; lanes])
     }
 
-    pub fn store(&mut self, access: Access, pointer: Value, lanes: &[Value]) {
+    pub fn store(&mut self, access: MemFlags, pointer: Value, lanes: &[Value]) {
         self.effect(Op::Store(access), &[&[pointer], lanes].concat());
     }
 }

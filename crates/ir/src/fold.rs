@@ -23,9 +23,9 @@ pub fn fold(function: &mut Function, op: &Op, args: &[Value], ty: Type) -> Optio
                 return Some(a);
             }
             let constant = match (op, function.constant(a)?) {
-                (Cast::Trunc | Cast::ZExt | Cast::Bits, Constant::Bits(bits)) => Constant::Bits(bits & ty.mask()),
+                (Cast::Trunc | Cast::ZExt | Cast::Bitcast, Constant::Bits(bits)) => Constant::Bits(bits & ty.mask()),
                 (Cast::SExt, Constant::Bits(bits)) => Constant::Bits(function.ty(a).signed(bits) as u64 & ty.mask()),
-                (Cast::Bits, address @ Constant::Address(_)) if ty.is_pointer() => address,
+                (Cast::Bitcast, address @ Constant::Address(_)) if ty.is_pointer() => address,
                 _ => return None,
             };
             Some(function.add_constant(ty, constant))
@@ -35,9 +35,9 @@ pub fn fold(function: &mut Function, op: &Op, args: &[Value], ty: Type) -> Optio
             (_, Some(1), Some(0)) if ty == Type::I1 => Some(condition),
             _ => (a == b).then_some(a),
         },
-        (Op::Offset, &[pointer, bytes]) => (function.bits(bytes) == Some(0)).then_some(pointer),
+        (Op::PtrAdd, &[pointer, bytes]) => (function.bits(bytes) == Some(0)).then_some(pointer),
         // The address of a variable is bound to no member.
-        (Op::Owner, &[pointer, ..]) => function.constant(pointer).map(|_| pointer),
+        (Op::ContainerOf, &[pointer, ..]) => function.constant(pointer).map(|_| pointer),
         _ => None,
     }
 }

@@ -26,7 +26,7 @@ pub fn reverse_postorder(function: &Function, start: BlockId) -> Vec<BlockId> {
 }
 
 /// Order, predecessors and dominators of the reachable blocks.
-pub struct Graph {
+pub struct Cfg {
     pub order: Vec<BlockId>,
     /// One entry for each edge into the block.
     pub predecessors: Vec<Vec<BlockId>>,
@@ -34,7 +34,7 @@ pub struct Graph {
     dominator: Vec<BlockId>,
 }
 
-impl Graph {
+impl Cfg {
     /// Uses the iteration of Cooper, Harvey and Kennedy.
     pub fn new(function: &Function) -> Self {
         let order = reverse_postorder(function, BlockId::ENTRY);

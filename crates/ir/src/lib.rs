@@ -26,12 +26,12 @@ pub use function::{Block, BlockId, Constant, Edge, Function, Inst, Terminator, V
 pub use kernel::{ImageAccess, ImageKind, KernelInfo, Parameter, ParameterKind};
 pub use locs::{SourceFile, SourceLoc, SourceLocs};
 pub use module::{
-    Entry, FunctionId, Module, Owner, Relocation, SourceLocId, SubObject, SubObjectId, SubObjectRole, Variable,
-    VariableId,
+    Container, EntryPoint, FunctionId, Module, Relocation, SourceLocId, SubObject, SubObjectId, SubObjectKind,
+    Variable, VariableId,
 };
 pub use op::{
-    Access, Atomic, AtomicOp, Binary, Cast, Collective, Combine, Compare, ImageQuery, Level, Op, PrintArgument, Query,
-    RuntimeCall, SiteId, Sync, Texel, Unary, memory_model,
+    Atomic, AtomicOp, Binary, Cast, Collective, Compare, ExecutionScope, ImageQuery, MemFlags, Op, PrintfArgument,
+    Query, ReduceOp, RuntimeCall, SiteId, SyncOp, TexelType, Unary, memory_model,
 };
 pub use types::{Space, Type};
 pub use verify::{VerifyError, verify};

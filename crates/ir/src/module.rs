@@ -59,25 +59,25 @@ pub struct Relocation {
 /// Bounds that are narrower than those of a pointer's object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SubObject {
-    pub role: SubObjectRole,
+    pub kind: SubObjectKind,
     pub name: String,
     pub size: u64,
     pub element_size: u64,
-    /// Only a [`SubObjectRole::Field`] has one.
-    pub owner: Option<Owner>,
+    /// Only a [`SubObjectKind::Field`] has one.
+    pub container: Option<Container>,
     pub loc: SourceLocId,
 }
 
 /// The struct that holds a member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Owner {
+pub struct Container {
     /// The member's offset in it.
     pub offset: u64,
     pub size: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum SubObjectRole {
+pub enum SubObjectKind {
     /// An array inside the struct of this name.
     Field(String),
     /// One of an array of arrays.
@@ -89,8 +89,8 @@ pub enum SubObjectRole {
 }
 
 impl SubObject {
-    pub const fn unnamed(role: SubObjectRole, size: u64, element_size: u64) -> Self {
-        Self { role, name: String::new(), size, element_size, owner: None, loc: SourceLocId(0) }
+    pub const fn unnamed(kind: SubObjectKind, size: u64, element_size: u64) -> Self {
+        Self { kind, name: String::new(), size, element_size, container: None, loc: SourceLocId(0) }
     }
 }
 
@@ -102,7 +102,7 @@ impl SubObjectId {
 /// A kernel. Its function takes one value for each parameter; a parameter passed by value arrives as a pointer to
 /// its bytes.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct EntryPoint {
     pub function: FunctionId,
     pub info: KernelInfo,
 }
@@ -112,7 +112,7 @@ pub struct Module {
     pub functions: Vec<Function>,
     pub variables: Vec<Variable>,
     pub sub_objects: IndexSet<SubObject, FxBuildHasher>,
-    pub kernels: Vec<Entry>,
+    pub kernels: Vec<EntryPoint>,
     /// Functions to run once, on one work-item, before any kernel.
     pub constructors: Vec<FunctionId>,
     /// The variables that the host can read and write, by the names it uses.
@@ -122,7 +122,7 @@ pub struct Module {
 
 impl Module {
     pub fn sub_object(&self, id: SubObjectId) -> &SubObject {
-        static EXPIRED: SubObject = SubObject::unnamed(SubObjectRole::Expired, 0, 1);
+        static EXPIRED: SubObject = SubObject::unnamed(SubObjectKind::Expired, 0, 1);
         if id == SubObjectId::EXPIRED { &EXPIRED } else { &self.sub_objects[id.index()] }
     }
 

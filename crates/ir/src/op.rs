@@ -123,7 +123,7 @@ named_enum! {
         SignedToFloat = "stof",
         UnsignedToFloat = "utof",
         /// The same bits in another type of the same width, pointers included.
-        Bits = "bits",
+        Bitcast = "bitcast",
     }
 }
 
@@ -148,22 +148,22 @@ named_enum! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Access {
+pub struct MemFlags {
     /// The alignment that the source promises, or 0 for an access that needs no checks (any more).
     pub align: u32,
     /// How far the address lies past the aligned one: the lanes skipped by an access to part of a vector.
-    pub lead: u32,
+    pub align_offset: u32,
     pub volatile: bool,
 }
 
-impl Access {
-    pub const RAW: Self = Self::aligned(0);
+impl MemFlags {
+    pub const UNCHECKED: Self = Self::aligned(0);
 
     pub const fn aligned(align: u32) -> Self {
-        Self { align, lead: 0, volatile: false }
+        Self { align, align_offset: 0, volatile: false }
     }
 
-    pub fn is_raw(self) -> bool {
+    pub fn is_unchecked(self) -> bool {
         self.align == 0
     }
 }
@@ -175,7 +175,7 @@ named_enum! {
         /// No result.
         Store = "store",
         Exchange = "exchange",
-        /// Two operands: the expected value and the new one. [`crate::Builder::exchange_orders`] makes its order.
+        /// Two operands: the expected value and the new one. [`crate::Builder::pack_orders`] makes its order.
         CompareExchange = "compare_exchange",
         Add = "add",
         Sub = "sub",
@@ -198,11 +198,11 @@ named_enum! {
 pub struct Atomic {
     pub op: AtomicOp,
     /// An OpenCL 1.x function, which has no order of its own: it is relaxed, at device scope.
-    pub legacy: bool,
+    pub is_opencl1: bool,
 }
 
 named_enum! {
-    Level {
+    ExecutionScope {
         WorkGroup = "work_group",
         SubGroup = "sub_group",
         /// The work-items of a sub-group that get there together. The collectives among these that combine
@@ -213,7 +213,7 @@ named_enum! {
 
 named_enum! {
     /// A float operation on an `i16` works on halves.
-    Combine {
+    ReduceOp {
         Add = "add",
         Mul = "mul",
         SMin = "smin",
@@ -232,9 +232,9 @@ named_enum! {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Collective {
-    Reduce(Combine),
-    InclusiveScan(Combine),
-    ExclusiveScan(Combine),
+    Reduce(ReduceOp),
+    InclusiveScan(ReduceOp),
+    ExclusiveScan(ReduceOp),
     /// Each work-item gets the value of the one whose linear id in the group or sub-group is its `index`.
     Shuffle,
     /// A shuffle whose `index` must be the same for all, and that of one of them.
@@ -243,11 +243,11 @@ pub enum Collective {
 
 /// A point where the work-items of a group or sub-group meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Sync {
+pub enum SyncOp {
     /// `flags, scope`
-    Barrier(Level),
+    Barrier(ExecutionScope),
     /// `value, index: i64 -> value`
-    Collective(Level, Collective),
+    Collective(ExecutionScope, Collective),
     /// `target, source, count, target_stride, source_stride, event -> event`, all `i64` but the pointers, and
     /// counted in elements.
     AsyncCopy { element_size: u32 },
@@ -260,7 +260,7 @@ pub enum Sync {
 
 named_enum! {
     /// The family of an image function. Halves travel as floats.
-    Texel {
+    TexelType {
         Float = "float",
         Half = "half",
         Signed = "signed",
@@ -283,7 +283,7 @@ named_enum! {
 
 /// What the types of its lanes leave unsaid about an argument of `printf`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct PrintArgument {
+pub struct PrintfArgument {
     pub lanes: u8,
     pub is_half: bool,
 }
@@ -293,13 +293,13 @@ pub struct PrintArgument {
 pub enum RuntimeCall {
     /// `image, sampler, x, y, z -> r, g, b, a`. The sampler is its `CLK_` bits or [`RuntimeCall::NO_SAMPLER`].
     /// Coordinates are all `i32` or all `f32`, and 0 where the image has none.
-    ReadImage(Texel),
+    ReadImage(TexelType),
     /// `image, x, y, z, r, g, b, a`
-    WriteImage(Texel),
+    WriteImage(TexelType),
     /// `image -> i64`
     ImageInfo(ImageQuery),
     /// `format, lanes... -> i32`, with a description of each printed argument.
-    Print(Arc<[PrintArgument]>),
+    Printf(Arc<[PrintfArgument]>),
     /// `pointer -> i32`: the number of the [`crate::Space`] that it points into.
     SpaceOf,
     /// `-> anything`: stops the launch, naming what clsan cannot run.
@@ -336,9 +336,9 @@ pub enum Op {
     /// `condition, if_true, if_false -> value`
     Select,
     /// `pointer, bytes: i64 -> pointer`
-    Offset,
+    PtrAdd,
     /// `arguments... -> value`: a pure function that the executor supplies under this name.
-    Routine(Arc<str>),
+    LibCall(Arc<str>),
     /// `-> i64`, along a dimension below 3.
     Query(Query, u8),
     /// `pointer -> pointer`: from here on, the pointer belongs to this [`crate::SubObject`] of its object.
@@ -347,40 +347,40 @@ pub enum Op {
     /// `pointer, bytes: i64 -> pointer`: the code takes it for a struct of that size. If the struct covers the one
     /// that holds the pointer's member, the pointer has gone back from the member, and is no longer bound to it.
     /// Without `bytes`, the pointer has stepped back by bytes, and is freed if it is now at that struct's start.
-    Owner,
+    ContainerOf,
     /// `variable`: its lifetime starts, and it holds no value.
-    Begin,
+    LifetimeStart,
     /// `pointer -> lanes...`, all of one type and side by side.
-    Load(Access),
+    Load(MemFlags),
     /// `pointer, lanes...`
-    Store(Access),
+    Store(MemFlags),
     /// `target, source, bytes: i64`. The ranges may overlap.
-    Copy(Access),
+    MemMove(MemFlags),
     /// `target, byte: i8, bytes: i64`
-    Fill(Access),
+    MemSet(MemFlags),
     /// `pointer, order, scope, operands... -> old value`
     Atomic(Atomic),
     /// `flags, order, scope`. The fences of OpenCL 1.x have device scope.
     Fence,
-    Sync(Sync),
+    Sync(SyncOp),
     RuntimeCall(RuntimeCall),
     /// `arguments... -> results...`
     Call(FunctionId),
 
     // Only the passes make the rest.
     /// `-> value`: reads a register that is about to be put in SSA form.
-    Get(u32),
+    UseVar(u32),
     /// `value`: writes such a register.
-    Set(u32),
+    DefVar(u32),
     /// `pointer, object, base, sub_object_start, sub_object_tag, bytes, poisoned -> pointer, shadow`: judges the access
     /// that follows, and gives the addresses that it and its written-state should really use.
-    Guard(SiteId),
+    CheckAccess(SiteId),
     /// `arguments: i64... -> up to two i64`: calls the executor.
-    Hook(Hook),
+    CallHook(Hook),
     /// `condition, defaults..., arguments... -> results...`: likewise, or gives the defaults, one for each result.
-    HookIf(Hook),
+    CallHookIf(Hook),
     /// `condition`: gives up the launch unless it holds.
-    Require,
+    DeoptUnless,
     /// `-> pointer` to the [`crate::abi::Context`].
     Context,
     /// `-> pointer` to the work-item's private memory.
@@ -388,9 +388,9 @@ pub enum Op {
     /// `offset -> pointer` to an element of this size in a private array that is laid out by lanes.
     InterleavedElement(u8),
     /// `value`: keeps it across a sync point, at this offset in the work-item's column memory.
-    Save(u32),
+    Spill(u32),
     /// `-> value`
-    Restore(u32),
+    Reload(u32),
     /// `pointer -> value`: loads what cannot change while the group runs.
     UncheckedLoad,
 }
@@ -401,16 +401,16 @@ impl Op {
         match self {
             // Their mistakes count even when the result is not used.
             Self::Binary(op) => !op.is_division() && !matches!(op, Binary::SMul24 | Binary::UMul24),
-            Self::Unary(_) | Self::Compare(_) | Self::Cast(_) | Self::MulAdd { .. } | Self::Select | Self::Offset => {
+            Self::Unary(_) | Self::Compare(_) | Self::Cast(_) | Self::MulAdd { .. } | Self::Select | Self::PtrAdd => {
                 true
             }
-            Self::Routine(_)
+            Self::LibCall(_)
             | Self::Query(..)
             | Self::SubObject(_)
             | Self::Context
             | Self::Frame
             | Self::UncheckedLoad => true,
-            Self::InterleavedElement(_) | Self::Owner => true,
+            Self::InterleavedElement(_) | Self::ContainerOf => true,
             _ => false,
         }
     }
@@ -418,9 +418,9 @@ impl Op {
     /// Whether the instruction may go when its results are unused.
     pub fn is_removable(&self) -> bool {
         match self {
-            Self::Load(access) => access.is_raw(),
-            Self::HookIf(Hook::LoadTaint) => true,
-            Self::Hook(Hook::Locate) | Self::Restore(_) | Self::RuntimeCall(RuntimeCall::ImageInfo(_)) => true,
+            Self::Load(access) => access.is_unchecked(),
+            Self::CallHookIf(Hook::LoadTaint) => true,
+            Self::CallHook(Hook::Locate) | Self::Reload(_) | Self::RuntimeCall(RuntimeCall::ImageInfo(_)) => true,
             _ => self.is_pure(),
         }
     }

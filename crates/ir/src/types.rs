@@ -34,7 +34,7 @@ pub enum Type {
 
 impl Type {
     /// The type of the addresses that only the checks use.
-    pub const RAW: Self = Self::Ptr(Space::Generic);
+    pub const RAW_PTR: Self = Self::Ptr(Space::Generic);
 
     pub fn int(bits: u32) -> Option<Self> {
         [Self::I1, Self::I8, Self::I16, Self::I32, Self::I64].into_iter().find(|ty| ty.bits() == bits)

@@ -1,6 +1,6 @@
 //! Checks the rules that passes and back ends rely on.
 
-use crate::graph::Graph;
+use crate::graph::Cfg;
 use crate::{BlockId, Cast, EntityRef, Function, Inst, Op, Terminator, Type, Value};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,7 +14,7 @@ pub struct VerifyError {
 /// Every value is defined once and before its uses, and arguments have the types their instructions take.
 pub fn verify(function: &Function) -> Result<(), VerifyError> {
     let fail = |block, problem| Err(VerifyError { function: function.name.clone(), block, problem });
-    let graph = Graph::new(function);
+    let graph = Cfg::new(function);
     if !graph.predecessors[0].is_empty() {
         return fail(BlockId::ENTRY, "the entry has a predecessor".into());
     }
@@ -65,24 +65,24 @@ fn fits(inst: &Inst, args: &[Type], results: &[Type]) -> bool {
         (&Op::Cast(cast), &[from], &[to]) => cast_fits(cast, from, to),
         (Op::MulAdd { .. }, [a, b, c], [result]) => a.is_float() && alike(&[*a, *b, *c, *result]),
         (Op::Select, [I1, a, b], [result]) => a == b && a == result,
-        (Op::Offset, [pointer @ Ptr(_), I64], [result])
-        | (Op::Owner, [pointer @ Ptr(_)] | [pointer @ Ptr(_), I64], [result])
+        (Op::PtrAdd, [pointer @ Ptr(_), I64], [result])
+        | (Op::ContainerOf, [pointer @ Ptr(_)] | [pointer @ Ptr(_), I64], [result])
         | (Op::SubObject(_), [pointer @ Ptr(_)] | [pointer @ Ptr(_), I1], [result]) => pointer == result,
         (Op::Load(_), [Ptr(_)], lanes) | (Op::Store(_), [Ptr(_), lanes @ ..], []) => alike(lanes),
         (Op::Query(_, 0..3), [], [I64])
-        | (Op::Routine(_) | Op::Get(_) | Op::Restore(_) | Op::InterleavedElement(_), _, [_])
-        | (Op::Begin, [Ptr(_)], [])
-        | (Op::Copy(_), [Ptr(_), Ptr(_), I64], [])
-        | (Op::Fill(_), [Ptr(_), I8, I64], [])
+        | (Op::LibCall(_) | Op::UseVar(_) | Op::Reload(_) | Op::InterleavedElement(_), _, [_])
+        | (Op::LifetimeStart, [Ptr(_)], [])
+        | (Op::MemMove(_), [Ptr(_), Ptr(_), I64], [])
+        | (Op::MemSet(_), [Ptr(_), I8, I64], [])
         | (Op::Atomic(_), [Ptr(_), I32, I32, ..], [] | [_])
         | (Op::Fence, [I32, I32, I32], [])
-        | (Op::Guard(_), [Ptr(_), Ptr(_), I64, I64, I64, I64, I1], [Ptr(_), Ptr(_)])
-        | (Op::Set(_) | Op::Save(_), [_], [])
-        | (Op::Require, [I1], [])
+        | (Op::CheckAccess(_), [Ptr(_), Ptr(_), I64, I64, I64, I64, I1], [Ptr(_), Ptr(_)])
+        | (Op::DefVar(_) | Op::Spill(_), [_], [])
+        | (Op::DeoptUnless, [I1], [])
         | (Op::Context | Op::Frame, [], [Ptr(_)])
         | (Op::UncheckedLoad, [Ptr(_)], [_])
         | (Op::Sync(_) | Op::RuntimeCall(_) | Op::Call(_), ..) => true,
-        (Op::Hook(_), words, _) | (Op::HookIf(_), [I1, words @ ..], _) => {
+        (Op::CallHook(_), words, _) | (Op::CallHookIf(_), [I1, words @ ..], _) => {
             results.len() <= 2 && words.iter().chain(results).all(|&ty| ty == I64)
         }
         _ => false,
@@ -95,7 +95,7 @@ fn cast_fits(cast: Cast, from: Type, to: Type) -> bool {
         Cast::ZExt | Cast::SExt => from.is_int() && to.is_int() && from.bits() < to.bits(),
         Cast::Float => from.is_float() && to.is_float(),
         Cast::SignedToFloat | Cast::UnsignedToFloat => from.is_int() && to.is_float(),
-        Cast::Bits => from.bits() == to.bits(),
+        Cast::Bitcast => from.bits() == to.bits(),
         _ => from.is_float() && to.is_int(),
     }
 }

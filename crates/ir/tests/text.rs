@@ -42,7 +42,7 @@ fn any_op() -> impl Strategy<Value = Op> {
         select(Unary::ALL).prop_map(Op::Unary),
         select(Compare::ALL).prop_map(Op::Compare),
         select(Cast::ALL).prop_map(Op::Cast),
-        select(Hook::ALL).prop_map(Op::HookIf),
+        select(Hook::ALL).prop_map(Op::CallHookIf),
         (select(Query::ALL), 0..3u8).prop_map(|(query, dimension)| Op::Query(query, dimension)),
         any::<String>().prop_map(|what| Op::RuntimeCall(RuntimeCall::Trap(format!("{what}\n").into()))),
     ]

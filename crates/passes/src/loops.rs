@@ -1,6 +1,6 @@
 //! The natural loops of a function.
 
-use clsan_ir::graph::Graph;
+use clsan_ir::graph::Cfg;
 use clsan_ir::{BlockId, EntityRef};
 use rustc_hash::FxHashSet;
 
@@ -12,7 +12,7 @@ pub struct Loop {
 }
 
 /// Outer loops come before the ones inside them.
-pub fn loops(graph: &Graph) -> Vec<Loop> {
+pub fn loops(graph: &Cfg) -> Vec<Loop> {
     let found = graph.order.iter().map(|&header| {
         let entries = graph.predecessors[header.index()].iter().copied();
         let latches: Vec<_> = entries.filter(|&from| graph.dominates(header, from)).collect();

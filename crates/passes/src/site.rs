@@ -30,13 +30,13 @@ pub struct AccessSite {
     pub atomic_scope: Option<u8>,
     pub volatile: bool,
     /// An OpenCL 1.x atomic function.
-    pub legacy: bool,
+    pub is_opencl1: bool,
     /// A compare-exchange, which writes only if it succeeds. The race detector sees it after it has run.
     pub is_exchange: bool,
     /// The space in the pointer's type.
     pub space: Space,
     pub align: u32,
-    pub lead: u32,
+    pub align_offset: u32,
     /// `None` when it is known only at run time.
     pub bytes: Option<u64>,
     /// The access is known to lie within a private variable.

@@ -1,7 +1,9 @@
 //! What a kernel's code may do to each object.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, RELAXED};
-use clsan_ir::{Constant, EntityRef, Function, Inst, Level, Op, RuntimeCall, Space, Sync, Terminator, Value};
+use clsan_ir::{
+    Constant, EntityRef, ExecutionScope, Function, Inst, Op, RuntimeCall, Space, SyncOp, Terminator, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::instrument::bounds::Guard;
@@ -33,7 +35,7 @@ impl ObjectUse {
     fn of(site: &AccessSite) -> Self {
         // A struct copy promises no alignment. The executor checks that it did cover whole words.
         let whole_words = site.bytes.is_some_and(|bytes| bytes % 4 == 0)
-            && site.lead.is_multiple_of(4)
+            && site.align_offset.is_multiple_of(4)
             && (site.align >= 4 || site.bytes > Some(16));
         Self {
             reads: site.mode.reads(),
@@ -88,7 +90,7 @@ pub fn find(kernel: &PreparedKernel) -> Usage {
             pending.extend(uses(kernel, inst).into_iter().map(|(value, how)| ((id, value), how)));
         }
     }
-    let meets = |wanted: fn(Sync) -> bool| {
+    let meets = |wanted: fn(SyncOp) -> bool| {
         kernel.code.body.insts().any(|inst| matches!(inst.op, Op::Sync(sync) if wanted(sync)))
     };
     let mut usage = Usage {
@@ -99,9 +101,9 @@ pub fn find(kernel: &PreparedKernel) -> Usage {
         writes_anywhere: functions.iter().any(|function| writes_anywhere(kernel, function)),
         follows_atomics: functions.iter().copied().any(follows_atomics),
         waits: functions.iter().copied().any(crate::instrument::loops::has_wait),
-        copies_asynchronously: meets(|sync| matches!(sync, Sync::AsyncCopy { .. })),
+        copies_asynchronously: meets(|sync| matches!(sync, SyncOp::AsyncCopy { .. })),
         meets_in_sub_groups: meets(|sync| {
-            matches!(sync, Sync::Barrier(Level::SubGroup) | Sync::Collective(Level::SubGroup, _))
+            matches!(sync, SyncOp::Barrier(ExecutionScope::SubGroup) | SyncOp::Collective(ExecutionScope::SubGroup, _))
         }),
         instructions: functions.iter().map(|function| function.size()).sum(),
     };
@@ -129,8 +131,8 @@ pub fn find(kernel: &PreparedKernel) -> Usage {
 /// The objects and images that `inst` uses.
 fn uses(kernel: &PreparedKernel, inst: &Inst) -> Vec<(Value, ObjectUse)> {
     match inst.op {
-        Op::Guard(site) => vec![(inst.args[1], ObjectUse::of(kernel.code.sites.access(site)))],
-        Op::Sync(Sync::AsyncCopy { element_size }) => {
+        Op::CheckAccess(site) => vec![(inst.args[1], ObjectUse::of(kernel.code.sites.access(site)))],
+        Op::Sync(SyncOp::AsyncCopy { element_size }) => {
             vec![
                 (inst.args[6], ObjectUse::bulk(Mode::Write, element_size)),
                 (inst.args[8], ObjectUse::bulk(Mode::Read, element_size)),
@@ -156,7 +158,7 @@ fn sources(functions: &[&Function]) -> FxHashMap<Node, Vec<Node>> {
             for inst in &block.insts {
                 match inst.op {
                     Op::Select => copy(id, &[inst.results[0]; 2], id, &inst.args[1..]),
-                    Op::Cast(clsan_ir::Cast::Bits) => copy(id, &inst.results, id, &inst.args),
+                    Op::Cast(clsan_ir::Cast::Bitcast) => copy(id, &inst.results, id, &inst.args),
                     Op::Call(callee) => {
                         copy(callee.index(), functions[callee.index()].params(), id, &inst.args);
                         for block in &functions[callee.index()].blocks {
@@ -175,8 +177,8 @@ fn sources(functions: &[&Function]) -> FxHashMap<Node, Vec<Node>> {
 
 fn copies_anywhere(function: &Function) -> bool {
     let targets: Vec<Value> =
-        function.insts().filter(|inst| matches!(inst.op, Op::Copy(_))).map(|copy| copy.args[0]).collect();
-    let mut guards = function.insts().filter(|inst| matches!(inst.op, Op::Guard(_)));
+        function.insts().filter(|inst| matches!(inst.op, Op::MemMove(_))).map(|copy| copy.args[0]).collect();
+    let mut guards = function.insts().filter(|inst| matches!(inst.op, Op::CheckAccess(_)));
     guards.any(|guard| targets.contains(&guard.results[0]) && known_object(function, guard.args[1]).is_none())
 }
 
@@ -205,7 +207,9 @@ fn synchronizes(functions: &[&Function]) -> bool {
             orders |= match inst.op {
                 Op::Atomic(_) => function.bits(inst.args[1]) != Some(RELAXED),
                 Op::Fence => true,
-                Op::Sync(Sync::Barrier(_)) => function.bits(inst.args[0]).is_none_or(|flags| flags & FENCE_GLOBAL != 0),
+                Op::Sync(SyncOp::Barrier(_)) => {
+                    function.bits(inst.args[0]).is_none_or(|flags| flags & FENCE_GLOBAL != 0)
+                }
                 _ => false,
             };
         }

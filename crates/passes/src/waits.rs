@@ -5,9 +5,9 @@
 //! help from others, and are left alone because a yield is slow.
 
 use clsan_ir::abi::Hook;
-use clsan_ir::graph::Graph;
+use clsan_ir::graph::Cfg;
 use clsan_ir::{
-    AtomicOp, Binary, BlockId, Builder, EntityRef, Function, Inst, Op, Space, Sync, Terminator, Type, Value,
+    AtomicOp, Binary, BlockId, Builder, EntityRef, Function, Inst, Op, Space, SyncOp, Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,7 +18,7 @@ pub fn has_waiting_loop(function: &Function) -> bool {
     !waiting_loops(function).is_empty()
 }
 
-/// Puts a [`Sync::Yield`] on each way round a waiting loop. Fast code gives the launch up there instead.
+/// Puts a [`SyncOp::Yield`] on each way round a waiting loop. Fast code gives the launch up there instead.
 pub fn add_yields(body: &mut Function, tier: Tier) {
     for Loop { header, mut latches, .. } in waiting_loops(body) {
         let has_gone_round = body.add_param(header, Type::I1);
@@ -36,8 +36,8 @@ pub fn add_yields(body: &mut Function, tier: Tier) {
                 let mut b = Builder { function: body, block, loc };
                 let never = b.bool(false);
                 match tier.makes_findings() {
-                    true => b.effect(Op::Sync(Sync::Yield), &[has_gone_round]),
-                    false => b.effect(Op::Require, &[never]),
+                    true => b.effect(Op::Sync(SyncOp::Yield), &[has_gone_round]),
+                    false => b.effect(Op::DeoptUnless, &[never]),
                 }
                 b.end(Terminator::Jump(std::mem::replace(edge, block.into())));
             }
@@ -49,15 +49,15 @@ pub fn add_yields(body: &mut Function, tier: Tier) {
 /// Gives each yield the state that the poll before it has. That comes after the other checks, since the state may
 /// hold unwritten bits that decide nothing.
 pub fn add_states(body: &mut Function, sites: &Sites) {
-    let is_yield = |inst: &Inst| inst.op == Op::Sync(Sync::Yield);
+    let is_yield = |inst: &Inst| inst.op == Op::Sync(SyncOp::Yield);
     if !body.insts().any(is_yield) {
         return;
     }
-    let graph = Graph::new(body);
+    let graph = Cfg::new(body);
     for &block in &graph.order {
         let Some(position) = body.block(block).insts.iter().position(is_yield) else { continue };
         let latch = body.block(graph.predecessors[block.index()][0]);
-        let poll = latch.insts.iter().rfind(|inst| inst.op == Op::HookIf(Hook::Poll));
+        let poll = latch.insts.iter().rfind(|inst| inst.op == Op::CallHookIf(Hook::Poll));
         let state = poll.and_then(|poll| {
             let site = sites.get(clsan_ir::SiteId(body.bits(poll.args[2])? as u32));
             matches!(site.kind, SiteKind::Loop { has_state: true, .. }).then_some(poll.args[3])
@@ -76,14 +76,14 @@ fn waiting_loops(function: &Function) -> Vec<Loop> {
     let peeked: FxHashSet<Value> =
         function.insts().filter(|inst| inst.op == Op::UncheckedLoad).map(|it| it.results[0]).collect();
     let is_shared_access = |inst: &Inst| {
-        matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Copy(_) | Op::Fill(_) | Op::Atomic(_))
+        matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::MemMove(_) | Op::MemSet(_) | Op::Atomic(_))
             && function.ty(inst.args[0]) != Type::Ptr(Space::Private)
             && !peeked.contains(&inst.args[0])
     };
     if !function.insts().any(|inst| is_shared_access(inst) && may_see_others(inst)) {
         return Vec::new();
     }
-    let mut loops = loops(&Graph::new(function));
+    let mut loops = loops(&Cfg::new(function));
     loops.retain(|found| Body::of(function, found).waits(&is_shared_access));
     loops
 }

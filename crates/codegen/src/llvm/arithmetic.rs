@@ -103,8 +103,8 @@ impl Printer<'_> {
                 put!(self, "{to} = fadd {:#}, {product}", arg(2));
             }
             Op::Select => put!(self, "{to} = select {:#}, {:#}, {:#}", arg(0), arg(1), arg(2)),
-            Op::Offset => put!(self, "{to} = getelementptr i8, {:#}, {:#}", arg(0), arg(1)),
-            Op::Routine(name) => self.routine(name, result, args),
+            Op::PtrAdd => put!(self, "{to} = getelementptr i8, {:#}, {:#}", arg(0), arg(1)),
+            Op::LibCall(name) => self.routine(name, result, args),
             Op::Query(query, dimension) => self.query(*query, usize::from(*dimension), result),
             Op::Context => put!(self, "{to} = bitcast ptr %context to ptr"),
             Op::Frame => put!(self, "{to} = bitcast ptr %frame to ptr"),
@@ -134,8 +134,8 @@ impl Printer<'_> {
             Cast::FloatToUnsigned | Cast::FloatToUnsignedSat => return self.saturate(result, arg, false),
             Cast::SignedToFloat => "sitofp",
             Cast::UnsignedToFloat => "uitofp",
-            Cast::Bits if from.is_pointer() == to.is_pointer() => "bitcast",
-            Cast::Bits => {
+            Cast::Bitcast if from.is_pointer() == to.is_pointer() => "bitcast",
+            Cast::Bitcast => {
                 // Through an integer, since the other side may be a double.
                 let word = self.fresh();
                 let [first, second] = if from.is_pointer() { ["ptrtoint", "bitcast"] } else { ["bitcast", "inttoptr"] };

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use clsan_ir::abi::{Context, Hook};
-use clsan_ir::{Access, AtomicOp, Binary, EntityRef, Inst, Op, Space, Type, Value};
+use clsan_ir::{AtomicOp, Binary, EntityRef, Inst, MemFlags, Op, Space, Type, Value};
 
 use super::function::ITEM_ARGS;
 use super::printer::Printer;
@@ -14,7 +14,7 @@ impl Printer<'_> {
     pub fn effect(&self, inst: &Inst) {
         let args = &inst.args[..];
         let results = &inst.results[..];
-        let volatile = |access: Access| if access.volatile { " volatile" } else { "" };
+        let volatile = |access: MemFlags| if access.volatile { " volatile" } else { "" };
         match inst.op {
             Op::Load(access) => self.each_lane(args[0], results, |lane, address| {
                 put!(self, "{} = load{} {}, ptr {address}, align 1", self.v(lane), volatile(access), self.ty(lane));
@@ -22,13 +22,13 @@ impl Printer<'_> {
             Op::Store(access) => self.each_lane(args[0], &args[1..], |lane, address| {
                 put!(self, "store{} {:#}, ptr {address}, align 1", volatile(access), self.v(lane));
             }),
-            Op::Copy(_) => self.bulk("memmove.p0.p0.i64", args),
-            Op::Fill(_) => self.bulk("memset.p0.i64", args),
-            Op::Save(slot) => {
+            Op::MemMove(_) => self.bulk("memmove.p0.p0.i64", args),
+            Op::MemSet(_) => self.bulk("memset.p0.i64", args),
+            Op::Spill(slot) => {
                 let address = self.slot(slot);
                 put!(self, "store {:#}, ptr {address}, align 1", self.v(args[0]));
             }
-            Op::Restore(slot) => {
+            Op::Reload(slot) => {
                 let address = self.slot(slot);
                 put!(self, "{} = load {}, ptr {address}, align 1", self.v(results[0]), self.ty(results[0]));
             }
@@ -37,12 +37,12 @@ impl Printer<'_> {
             }
             Op::Atomic(atomic) => self.atomic(atomic.op, args[0], &args[3..], results),
             Op::Fence => put!(self, "fence seq_cst"),
-            Op::Require => self.go_on_if(self.v(args[0])),
-            Op::Hook(hook) => {
+            Op::DeoptUnless => self.go_on_if(self.v(args[0])),
+            Op::CallHook(hook) => {
                 let names: Vec<String> = results.iter().map(|&result| self.v(result).to_string()).collect();
                 self.hook(hook, args, &names);
             }
-            Op::HookIf(hook) => self.hook_if(hook, args, results),
+            Op::CallHookIf(hook) => self.hook_if(hook, args, results),
             Op::Call(callee) => {
                 let ty = tuple_name(self.executable.helpers[callee.index()].results.iter().copied());
                 let args: String = args.iter().map(|&arg| format!(", {:#}", self.v(arg))).collect();

@@ -61,7 +61,7 @@ impl<'a> Printer<'a> {
                 inst.op,
                 Op::Frame
                     | Op::InterleavedElement(_)
-                    | Op::Routine(_)
+                    | Op::LibCall(_)
                     | Op::Query(Query::LocalId | Query::LocalLinearId | Query::GlobalId, _)
             );
             if inst.op.is_pure() && !varies && inst.args.iter().all(|arg| uniform[arg.index()]) {

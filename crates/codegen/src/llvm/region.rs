@@ -40,7 +40,7 @@ impl Printer<'_> {
 
     pub fn region(mut self, name: &str) -> String {
         self.is_region = true;
-        self.item_is_published = self.function.insts().any(|inst| matches!(inst.op, Op::Hook(_) | Op::Call(_)));
+        self.item_is_published = self.function.insts().any(|inst| matches!(inst.op, Op::CallHook(_) | Op::Call(_)));
         self.start_region(name);
         let hoisted = self.hoist();
         put!(self, "br label %row");

@@ -35,9 +35,9 @@ impl Printer<'_> {
                 format!("{}({}, {}, {})", if *fused { "fma" } else { "mad" }, arg(0), arg(1), arg(2))
             }
             Op::Select => format!("{} ? {} : {}", arg(0), arg(1), arg(2)),
-            Op::Offset => format!("{} + {}", arg(0), arg(1)),
+            Op::PtrAdd => format!("{} + {}", arg(0), arg(1)),
             Op::SubObject(_) => arg(0),
-            Op::Routine(name) => self.routine(name, args)?,
+            Op::LibCall(name) => self.routine(name, args)?,
             Op::Query(query, axis) => self.query(*query, *axis)?,
             op => return unsupported(format!("it has the operation {op:?}")),
         };
@@ -124,7 +124,7 @@ impl Printer<'_> {
             Cast::SExt | Cast::SignedToFloat => self.signed(x),
             Cast::FloatToSigned | Cast::FloatToSignedSat => format!("convert_{}_sat({})", signed_name(to), self.v(x)),
             Cast::FloatToUnsigned | Cast::FloatToUnsignedSat => format!("convert_{}_sat({})", type_name(to), self.v(x)),
-            Cast::Bits => format!("as_{}({})", type_name(to), self.v(x)),
+            Cast::Bitcast => format!("as_{}({})", type_name(to), self.v(x)),
             Cast::Trunc | Cast::ZExt | Cast::Float | Cast::UnsignedToFloat => self.v(x),
         }
     }

@@ -3,9 +3,9 @@
 //! A device may hang at a barrier that only part of a group reaches. So unless the group is known to keep in step,
 //! all barriers and the kernel's end lead to one meeting place, where the work-items compare where they came from.
 
-use clsan_ir::graph::Graph;
+use clsan_ir::graph::Cfg;
 use clsan_ir::memory_model::FENCE_LOCAL;
-use clsan_ir::{BlockId, Edge, EntityRef, Inst, Level, Op, Sync, Terminator};
+use clsan_ir::{BlockId, Edge, EntityRef, ExecutionScope, Inst, Op, SyncOp, Terminator};
 
 use super::{Check, Printer, unsupported};
 use crate::CodegenError;
@@ -18,7 +18,7 @@ const FENCES: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
 impl Printer<'_> {
     pub(super) fn blocks(&mut self) -> Result<(), CodegenError> {
         let function = self.function;
-        let graph = Graph::new(self.function);
+        let graph = Cfg::new(self.function);
         let start = self.text.len();
         for &id in &graph.order {
             put!(self, "b{}:;", id.0);
@@ -49,7 +49,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn jump(&self, graph: &Graph, from: BlockId, edge: &Edge) -> String {
+    fn jump(&self, graph: &Cfg, from: BlockId, edge: &Edge) -> String {
         let pairs = || edge.args.iter().zip(&self.function.block(edge.target).params).enumerate();
         let mut text: String =
             pairs().map(|(at, (&arg, _))| format!("{} t{at} = {}; ", self.ty(arg), self.v(arg))).collect();
@@ -67,7 +67,8 @@ impl Printer<'_> {
 
     /// Whether the loop's own test may depend on an access that is dropped.
     fn is_steered_by_checks(&self, latch: BlockId, header: BlockId) -> bool {
-        let is_checked = |inst: &Inst| matches!(inst.op, Op::Guard(site) if !self.target.proof.site(site).in_bounds);
+        let is_checked =
+            |inst: &Inst| matches!(inst.op, Op::CheckAccess(site) if !self.target.proof.site(site).in_bounds);
         let counts = |block: BlockId| {
             let test = self.function.block(block).end.operands().first().and_then(|test| self.definitions.get(test));
             let params = &self.function.block(header).params;
@@ -81,10 +82,10 @@ impl Printer<'_> {
             && blocks.any(|block| self.function.block(block).insts.iter().any(is_checked))
     }
 
-    pub(super) fn sync(&mut self, sync: Sync, inst: &Inst) -> Result<(), CodegenError> {
+    pub(super) fn sync(&mut self, sync: SyncOp, inst: &Inst) -> Result<(), CodegenError> {
         match sync {
-            Sync::Barrier(Level::WorkGroup) => {}
-            Sync::AsyncCopy { .. } | Sync::WaitEvents => return unsupported("it makes asynchronous copies"),
+            SyncOp::Barrier(ExecutionScope::WorkGroup) => {}
+            SyncOp::AsyncCopy { .. } | SyncOp::WaitEvents => return unsupported("it makes asynchronous copies"),
             _ => return unsupported("it calls sub-group or collective functions"),
         }
         put!(self, "phase += ({} & {FENCE_LOCAL}) != 0;", self.v(inst.args[0]));

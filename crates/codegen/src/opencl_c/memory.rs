@@ -69,7 +69,7 @@ impl<'a> Printer<'a> {
             let tag = self.v(guard.sub_object_tag);
             let inside = format!("{pointer} - {}", self.v(guard.sub_object_start));
             let in_member = fits(&inside, &format!("{tag} >> {}", sub_object_tag::SHIFT));
-            let is_aligned = format!("!(({offset} - {}) & {})", site.lead, site.align - 1);
+            let is_aligned = format!("!(({offset} - {}) & {})", site.align_offset, site.align - 1);
             put!(
                 self,
                 "{fine} = {} && {is_aligned} && ({tag} == {}UL || {in_member});",
@@ -138,7 +138,7 @@ impl<'a> Printer<'a> {
             match inst.op {
                 Op::Load(_) => this.lanes(args[0], space, &inst.results, |memory, lane| format!("{lane} = {memory};")),
                 Op::Store(_) => this.lanes(args[0], space, &args[1..], |memory, lane| format!("{memory} = {lane};")),
-                Op::Fill(_) => put!(this, "for (ulong i = 0; i < {}; i++) p[i] = {};", arg[2], arg[1]),
+                Op::MemSet(_) => put!(this, "for (ulong i = 0; i < {}; i++) p[i] = {};", arg[2], arg[1]),
                 Op::Atomic(atomic) => this.atomic(atomic, space, inst)?,
                 _ => {
                     put!(
@@ -173,7 +173,7 @@ impl<'a> Printer<'a> {
         let each = |loc: &dyn Fn(usize) -> String| {
             names.iter().enumerate().map(|(at, lane)| transfer(&loc(at), lane)).collect::<String>()
         };
-        let is_aligned_for = |bytes: u64| u64::from(site.align) >= bytes && u64::from(site.lead) % bytes == 0;
+        let is_aligned_for = |bytes: u64| u64::from(site.align) >= bytes && u64::from(site.align_offset) % bytes == 0;
         let volatile = if site.volatile || site.atomic_scope.is_some() { "volatile " } else { "" };
         let aligned = each(&|at| format!("(({volatile}{space} any_{name} *)p)[{at}]"));
         let packed = each(&|at| format!("(({space} packed_{name} *)p)[{at}].value"));
@@ -200,11 +200,11 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn atomic(&mut self, Atomic { op, legacy }: Atomic, space: &str, inst: &Inst) -> Result<(), CodegenError> {
+    fn atomic(&mut self, Atomic { op, is_opencl1 }: Atomic, space: &str, inst: &Inst) -> Result<(), CodegenError> {
         let sample = *inst.results.first().unwrap_or(&inst.args[inst.args.len() - 1]);
         let ty = self.function.ty(sample);
         let operands = inst.args[3..].iter().map(|&arg| self.v(arg)).collect::<Vec<_>>();
-        if ty.bits() < 32 || space == "private" || !legacy && self.function.bits(inst.args[1]) != Some(RELAXED) {
+        if ty.bits() < 32 || space == "private" || !is_opencl1 && self.function.bits(inst.args[1]) != Some(RELAXED) {
             return unsupported("it has atomics that OpenCL 1.2 cannot express");
         }
         let prefix = if ty.bits() == 32 { "atomic" } else { "atom" };
@@ -241,7 +241,7 @@ impl<'a> Printer<'a> {
         let mut root = inst.args[0];
         let mut offset = 0;
         let result = inst.results[0];
-        while let Some(step) = self.definitions.get(&root).filter(|step| step.op == Op::Offset) {
+        while let Some(step) = self.definitions.get(&root).filter(|step| step.op == Op::PtrAdd) {
             (root, offset) = (step.args[0], offset + self.function.bits(step.args[1]).unwrap_or(0) as usize);
         }
         let parameter = self.function.params().iter().position(|&param| param == root);

@@ -255,14 +255,16 @@ impl Printer<'_> {
 
     fn inst(&mut self, inst: &Inst) -> Result<(), CodegenError> {
         match &inst.op {
-            Op::Begin | Op::HookIf(_) => {}
-            Op::Hook(_) => return unsupported("it follows pointers that it reads from memory or makes from integers"),
-            Op::Guard(_) => self.guard(inst),
-            Op::Load(_) | Op::Store(_) | Op::Copy(_) | Op::Fill(_) | Op::Atomic(_) => self.access(inst)?,
+            Op::LifetimeStart | Op::CallHookIf(_) => {}
+            Op::CallHook(_) => {
+                return unsupported("it follows pointers that it reads from memory or makes from integers");
+            }
+            Op::CheckAccess(_) => self.guard(inst),
+            Op::Load(_) | Op::Store(_) | Op::MemMove(_) | Op::MemSet(_) | Op::Atomic(_) => self.access(inst)?,
             Op::UncheckedLoad => self.peek(inst),
             Op::Fence => put!(self, "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"),
             Op::Sync(sync) => self.sync(*sync, inst)?,
-            Op::Require => {
+            Op::DeoptUnless => {
                 let failure = self.fail_if(&format!("!{}", self.v(inst.args[0])), Check::Image, inst.loc);
                 put!(self, "{failure}");
             }
@@ -270,7 +272,7 @@ impl Printer<'_> {
                 let failure = self.fail_if("true", Check::Trap, inst.loc);
                 put!(self, "{failure}");
             }
-            Op::RuntimeCall(RuntimeCall::Print(_)) => return unsupported("it calls `printf`"),
+            Op::RuntimeCall(RuntimeCall::Printf(_)) => return unsupported("it calls `printf`"),
             Op::RuntimeCall(RuntimeCall::Unsupported(what)) => return unsupported(format!("it has {what}")),
             Op::RuntimeCall(RuntimeCall::SpaceOf) => return unsupported("it asks which space a pointer is in"),
             Op::RuntimeCall(_) => {

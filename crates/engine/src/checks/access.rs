@@ -2,7 +2,7 @@
 
 use clsan_diagnostic::Group;
 use clsan_ir::abi::sub_object_tag;
-use clsan_ir::{EntityRef, SiteId, SubObjectId, SubObjectRole};
+use clsan_ir::{EntityRef, SiteId, SubObjectId, SubObjectKind};
 use clsan_passes::{AccessSite, Mode};
 
 use super::ReportingMonitor;
@@ -92,7 +92,7 @@ impl ReportingMonitor<'_> {
         if bytes == 0 {
             return Some(scratch::addresses(how.mode, 0).unwrap_or(own));
         }
-        let fault = self.judge(machine, touch, pointer, (how.align.into(), how.lead.into()), sub_object);
+        let fault = self.judge(machine, touch, pointer, (how.align.into(), how.align_offset.into()), sub_object);
         let addresses = match self.admit(machine, touch, pointer, fault) {
             Fate::CarriedOut { shadow_matters: true } => own,
             Fate::CarriedOut { .. } => {
@@ -142,10 +142,10 @@ impl ReportingMonitor<'_> {
             .and_then(|(start, tag)| Some((SubObjectId::new(sub_object_tag::split(tag)?.0), start.wrapping_sub(base))));
         let is_checked = self.attempt.launch.options.checks.has(Group::Memory);
         // Otherwise the bounds of the whole object tell more.
-        let is_to_blame = |sub_object, start| match self.attempt.kernel.linked.module.sub_object(sub_object).role {
-            SubObjectRole::Field(_) => start < target.size,
-            SubObjectRole::Row | SubObjectRole::Range(_) => is_inside,
-            SubObjectRole::Expired => true,
+        let is_to_blame = |sub_object, start| match self.attempt.kernel.linked.module.sub_object(sub_object).kind {
+            SubObjectKind::Field(_) => start < target.size,
+            SubObjectKind::Row | SubObjectKind::Range(_) => is_inside,
+            SubObjectKind::Expired => true,
         };
         Some(match sub_object {
             _ if target.region().is_some_and(|region| region.released.is_some()) => Fault::Freed,

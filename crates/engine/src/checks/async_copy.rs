@@ -13,7 +13,7 @@ use crate::explain::DiagnosticContext;
 use crate::launch::WorkItem;
 use crate::races::Order;
 
-/// The names of a copy's arguments, in the order of [`clsan_ir::Sync::AsyncCopy`].
+/// The names of a copy's arguments, in the order of [`clsan_ir::SyncOp::AsyncCopy`].
 const ARGUMENTS: [&str; 6] = ["destination", "source", "number of elements", "stride", "stride", "event"];
 
 #[derive(Default)]

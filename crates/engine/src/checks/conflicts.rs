@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use clsan_diagnostic::Kind;
 use clsan_ir::memory_model::SCOPE_WORK_GROUP;
-use clsan_ir::{Level, SiteId, SourceLocId, Sync};
+use clsan_ir::{ExecutionScope, SiteId, SourceLocId, SyncOp};
 use rustc_hash::FxHashMap;
 
 use super::ReportingMonitor;
@@ -40,7 +40,7 @@ struct Overwrite {
 impl Races {
     pub fn new(attempt: &RunContext) -> Self {
         let points = &attempt.code.executable.sync_points;
-        let history = History::new(points.iter().any(|point| point.sync == Sync::Barrier(Level::SubGroup)));
+        let history = History::new(points.iter().any(|point| point.sync == SyncOp::Barrier(ExecutionScope::SubGroup)));
         Self {
             history,
             conflicts: Vec::new(),
@@ -189,7 +189,7 @@ impl ReportingMonitor<'_> {
             .for_each(|loc| finding.also_at(loc, &scene));
     }
 
-    pub fn barrier(&mut self, machine: &mut Machine, stop: u32, level: Level, items: Range<usize>) {
+    pub fn barrier(&mut self, machine: &mut Machine, stop: u32, level: ExecutionScope, items: Range<usize>) {
         let point = machine.sync_point(stop);
         let [mut flags, scope] = [0, 1].map(|position| machine.sync_argument(point, items.start, position));
         if let Some(other) = machine.other_flags(point, items.clone()) {
@@ -199,11 +199,13 @@ impl ReportingMonitor<'_> {
         }
         let Some(races) = &mut self.races else { return };
         match level {
-            Level::SubGroup if items.len() < machine.items() => races.history.order.sub_group_barrier(items, flags),
+            ExecutionScope::SubGroup if items.len() < machine.items() => {
+                races.history.order.sub_group_barrier(items, flags)
+            }
             // A group with one sub-group meets as a whole.
-            Level::SubGroup => races.history.order.group_barrier(flags, SCOPE_WORK_GROUP),
-            Level::Active => {}
-            Level::WorkGroup => {
+            ExecutionScope::SubGroup => races.history.order.group_barrier(flags, SCOPE_WORK_GROUP),
+            ExecutionScope::Active => {}
+            ExecutionScope::WorkGroup => {
                 races.history.order.group_barrier(flags, scope);
                 races.last_barrier = point.loc;
             }
@@ -220,7 +222,7 @@ impl ReportingMonitor<'_> {
         let Some(races) = &mut self.races else { return };
         let how = self.attempt.code.executable.sites.access(SiteId(site));
         let memory = if machine.local_addresses().contains(&address) { Memory::Local } else { Memory::Global };
-        let does = Atomic { reads: how.mode.reads(), writes: wrote, legacy: how.legacy };
+        let does = Atomic { reads: how.mode.reads(), writes: wrote, is_opencl1: how.is_opencl1 };
         races.history.order.atomic(machine.context.item as u32, (address, memory), order_and_scope, does);
     }
 }

@@ -3,7 +3,7 @@
 use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_ir::abi::FINISHED;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
-use clsan_ir::{Level, SourceLocId};
+use clsan_ir::{ExecutionScope, SourceLocId};
 use clsan_passes::SiteKind;
 
 use super::ReportingMonitor;
@@ -63,7 +63,7 @@ impl ReportingMonitor<'_> {
         self.report_at_stop(machine, item, Kind::BarrierDivergence, stop, |scene, at| scene.differing_flags(at));
     }
 
-    pub fn bad_broadcast(&mut self, machine: &Machine, stop: u32, level: Level, bad: &BadSource, size: usize) {
+    pub fn bad_broadcast(&mut self, machine: &Machine, stop: u32, level: ExecutionScope, bad: &BadSource, size: usize) {
         let word = |scene: &DiagnosticContext, loc| scene.bad_broadcast(loc, level, bad, size);
         self.report_at_stop(machine, bad.item, Kind::UndefinedArithmetic, stop, word);
     }
@@ -77,11 +77,11 @@ impl ReportingMonitor<'_> {
     /// The work-items wait at different places, and none can go on.
     pub fn diverged(&mut self, machine: &Machine) {
         let is_split = |items: &std::ops::Range<usize>| {
-            machine.sync_point_ids[items.clone()].iter().any(|&stop| machine.level(stop) == Level::SubGroup)
+            machine.sync_point_ids[items.clone()].iter().any(|&stop| machine.level(stop) == ExecutionScope::SubGroup)
         };
         let (level, items) = match machine.sub_groups().find(is_split) {
-            Some(items) => (Level::SubGroup, items),
-            None => (Level::WorkGroup, 0..machine.items()),
+            Some(items) => (ExecutionScope::SubGroup, items),
+            None => (ExecutionScope::WorkGroup, 0..machine.items()),
         };
         let sync_point_ids = &machine.sync_point_ids[items.clone()];
         if let Some(stop) =

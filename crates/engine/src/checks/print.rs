@@ -1,7 +1,7 @@
 //! `printf`, whose strings are checked like any access, and whose conversions are held to their arguments.
 
 use clsan_diagnostic::Kind;
-use clsan_ir::{PrintArgument, Type};
+use clsan_ir::{PrintfArgument, Type};
 use clsan_passes::Mode;
 
 use super::ReportingMonitor;
@@ -20,13 +20,13 @@ impl ReportingMonitor<'_> {
         &mut self,
         machine: &mut Machine,
         site: u32,
-        arguments: &[PrintArgument],
+        arguments: &[PrintfArgument],
         types: &[Type],
         words: &[u64],
     ) -> bool {
         let format = self.string_at(machine, site, words[0], usize::MAX).bytes;
         let mut next = 1;
-        let arguments = arguments.iter().map(|&PrintArgument { lanes, is_half }| {
+        let arguments = arguments.iter().map(|&PrintfArgument { lanes, is_half }| {
             let first = next;
             next += usize::from(lanes);
             Argument { ty: types[first], is_half, lanes: &words[first..next] }

@@ -18,7 +18,7 @@ impl ReportingMonitor<'_> {
         // No memory has such an address, and each release starts a new round.
         let atomic = (!u64::from(order.round()), Memory::Local);
         for step in [RELEASE, ACQUIRE] {
-            let does = Atomic { reads: step == ACQUIRE, writes: step == RELEASE, legacy: false };
+            let does = Atomic { reads: step == ACQUIRE, writes: step == RELEASE, is_opencl1: false };
             items.iter().for_each(|&item| order.atomic(item as u32, atomic, (step, SCOPE_WORK_GROUP), does));
         }
     }

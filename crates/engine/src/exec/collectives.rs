@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use clsan_ir::abi::origin::COMPUTED;
-use clsan_ir::{Collective, Combine, Type};
+use clsan_ir::{Collective, ReduceOp, Type};
 use clsan_passes::SyncPoint;
 use half::f16;
 use smallvec::SmallVec;
@@ -88,37 +88,37 @@ fn from_float(ty: Type, value: f64) -> u64 {
     }
 }
 
-fn combine(op: Combine, ty: Type, a: u64, b: u64) -> u64 {
+fn combine(op: ReduceOp, ty: Type, a: u64, b: u64) -> u64 {
     let float = |op: fn(f64, f64) -> f64| from_float(ty, op(to_float(ty, a), to_float(ty, b)));
     let a = a & ty.mask();
     let b = b & ty.mask();
     ty.mask()
         & match op {
-            Combine::Add => a.wrapping_add(b),
-            Combine::Mul => a.wrapping_mul(b),
-            Combine::SMin => ty.signed(a).min(ty.signed(b)) as u64,
-            Combine::SMax => ty.signed(a).max(ty.signed(b)) as u64,
-            Combine::UMin => a.min(b),
-            Combine::UMax => a.max(b),
-            Combine::And => a & b,
-            Combine::Or => a | b,
-            Combine::Xor => a ^ b,
-            Combine::FAdd => float(|a, b| a + b),
-            Combine::FMul => float(|a, b| a * b),
-            Combine::FMin => float(f64::min),
-            Combine::FMax => float(f64::max),
+            ReduceOp::Add => a.wrapping_add(b),
+            ReduceOp::Mul => a.wrapping_mul(b),
+            ReduceOp::SMin => ty.signed(a).min(ty.signed(b)) as u64,
+            ReduceOp::SMax => ty.signed(a).max(ty.signed(b)) as u64,
+            ReduceOp::UMin => a.min(b),
+            ReduceOp::UMax => a.max(b),
+            ReduceOp::And => a & b,
+            ReduceOp::Or => a | b,
+            ReduceOp::Xor => a ^ b,
+            ReduceOp::FAdd => float(|a, b| a + b),
+            ReduceOp::FMul => float(|a, b| a * b),
+            ReduceOp::FMin => float(f64::min),
+            ReduceOp::FMax => float(f64::max),
         }
 }
 
-fn identity(op: Combine, ty: Type) -> u64 {
+fn identity(op: ReduceOp, ty: Type) -> u64 {
     match op {
-        Combine::Add | Combine::UMax | Combine::Or | Combine::Xor | Combine::FAdd => 0,
-        Combine::Mul => 1,
-        Combine::SMin => ty.mask() >> 1,
-        Combine::SMax => ty.mask() ^ ty.mask() >> 1,
-        Combine::UMin | Combine::And => ty.mask(),
-        Combine::FMul => from_float(ty, 1.0),
-        Combine::FMin => from_float(ty, f64::INFINITY),
-        Combine::FMax => from_float(ty, f64::NEG_INFINITY),
+        ReduceOp::Add | ReduceOp::UMax | ReduceOp::Or | ReduceOp::Xor | ReduceOp::FAdd => 0,
+        ReduceOp::Mul => 1,
+        ReduceOp::SMin => ty.mask() >> 1,
+        ReduceOp::SMax => ty.mask() ^ ty.mask() >> 1,
+        ReduceOp::UMin | ReduceOp::And => ty.mask(),
+        ReduceOp::FMul => from_float(ty, 1.0),
+        ReduceOp::FMin => from_float(ty, f64::INFINITY),
+        ReduceOp::FMax => from_float(ty, f64::NEG_INFINITY),
     }
 }

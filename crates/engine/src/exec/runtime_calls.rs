@@ -1,7 +1,7 @@
 //! Work that code leaves to the executor: images, `printf`, and stopping.
 
 use clsan_ir::abi::origin::Origin;
-use clsan_ir::{RuntimeCall, Space, Texel, Type};
+use clsan_ir::{RuntimeCall, Space, TexelType, Type};
 use clsan_passes::{Mode, SiteKind};
 use smallvec::SmallVec;
 
@@ -26,7 +26,7 @@ impl<'a> Worker<'a> {
             RuntimeCall::WriteImage(texel) => self.write_image(site, *texel, &args)?,
             RuntimeCall::ImageInfo(query) => answer[0] = self.image(site, args[0])?.info(*query),
             RuntimeCall::SpaceOf => answer[0] = self.space_of(args[1]) as u64,
-            RuntimeCall::Print(arguments) => {
+            RuntimeCall::Printf(arguments) => {
                 let Monitor::Reporting(careful) = &mut self.monitor else { return Err(GivenUp) };
                 answer[0] = if careful.print(&mut self.machine, site, arguments, types, &args) { 0 } else { u64::MAX };
             }
@@ -79,7 +79,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Gives the colour, a bit for each unwritten lane, and their origin.
-    fn read_image(&mut self, site: u32, texel: Texel, args: &[u64], coordinate: Type) -> Result<[u64; 6], GivenUp> {
+    fn read_image(&mut self, site: u32, texel: TexelType, args: &[u64], coordinate: Type) -> Result<[u64; 6], GivenUp> {
         let object = args[0] as usize;
         let image = self.image(site, args[0])?;
         let sampler = (args[1] != RuntimeCall::NO_SAMPLER).then(|| Sampler::from_bits(args[1]));
@@ -110,7 +110,7 @@ impl<'a> Worker<'a> {
         Ok([r.into(), g.into(), b.into(), a.into(), lanes, origin])
     }
 
-    fn write_image(&mut self, site: u32, texel: Texel, args: &[u64]) -> Result<(), GivenUp> {
+    fn write_image(&mut self, site: u32, texel: TexelType, args: &[u64]) -> Result<(), GivenUp> {
         let object = args[0] as usize;
         let image = self.image(site, args[0])?;
         let at = [1, 2, 3].map(|slot| args[slot] as i32);

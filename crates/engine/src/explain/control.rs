@@ -2,13 +2,13 @@
 
 use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_ir::abi::FINISHED;
-use clsan_ir::{Level, SourceLocId, Sync};
+use clsan_ir::{ExecutionScope, SourceLocId, SyncOp};
 
 use super::DiagnosticContext;
 use crate::exec::{BadSource, Halt};
 
-fn team(level: Level) -> &'static str {
-    if level == Level::SubGroup { "sub-group" } else { "group" }
+fn team(level: ExecutionScope) -> &'static str {
+    if level == ExecutionScope::SubGroup { "sub-group" } else { "group" }
 }
 
 impl DiagnosticContext<'_> {
@@ -16,10 +16,10 @@ impl DiagnosticContext<'_> {
     pub fn divergence(&self, loc: SourceLocId, stop: u32, sync_point_ids: &[u32], other: u32) -> Diagnostic {
         let point = |stop: u32| &self.attempt.code.executable.sync_points[stop as usize - 1];
         let (what, level) = match point(stop).sync {
-            Sync::Barrier(level) => ("barrier", level),
-            Sync::Collective(level, _) => ("collective function", level),
-            Sync::AsyncCopy { .. } => ("asynchronous copy", Level::WorkGroup),
-            Sync::WaitEvents | Sync::Yield => ("wait", Level::WorkGroup),
+            SyncOp::Barrier(level) => ("barrier", level),
+            SyncOp::Collective(level, _) => ("collective function", level),
+            SyncOp::AsyncCopy { .. } => ("asynchronous copy", ExecutionScope::WorkGroup),
+            SyncOp::WaitEvents | SyncOp::Yield => ("wait", ExecutionScope::WorkGroup),
         };
         let team = team(level);
         let count = |wanted: u32| sync_point_ids.iter().filter(|&&stop| stop == wanted).count();
@@ -43,7 +43,7 @@ impl DiagnosticContext<'_> {
             .help("pass the same flags in all work-items; name every memory that any of them needs")
     }
 
-    pub fn bad_broadcast(&self, loc: SourceLocId, level: Level, bad: &BadSource, size: usize) -> Diagnostic {
+    pub fn bad_broadcast(&self, loc: SourceLocId, level: ExecutionScope, bad: &BadSource, size: usize) -> Diagnostic {
         let team = team(level);
         let &BadSource { source, first_source, .. } = bad;
         let begin = |message| self.begin(Kind::UndefinedArithmetic, loc, message);
@@ -52,7 +52,7 @@ impl DiagnosticContext<'_> {
                 .label("the result is undefined")
                 .help(format!("take the id from the {team}'s own size; the last one may be smaller than the others"));
         }
-        let way_out = if level == Level::SubGroup { "use a shuffle" } else { "go through local memory" };
+        let way_out = if level == ExecutionScope::SubGroup { "use a shuffle" } else { "go through local memory" };
         begin(format!("the work-items of a {team} pass different ids to this broadcast"))
             .label(format!("{source} where the first passed {first_source}"))
             .help(format!("pass one id in all work-items; for a source of its own in each, {way_out}"))

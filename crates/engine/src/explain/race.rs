@@ -1,7 +1,7 @@
 //! Data races, and the repair that fits each.
 
 use clsan_diagnostic::{Diagnostic, Kind, Shape};
-use clsan_ir::{Level, Op, SourceLocId, Space, Sync};
+use clsan_ir::{ExecutionScope, Op, SourceLocId, Space, SyncOp};
 use clsan_passes::{AccessSite, Mode, SiteKind};
 
 use super::DiagnosticContext;
@@ -98,8 +98,8 @@ impl DiagnosticContext<'_> {
         [race.first, race.second].into_iter().any(|party| self.access_site(party).is_some_and(|site| site.volatile))
     }
 
-    fn has_barrier(&self, level: Level) -> bool {
-        self.attempt.code.executable.sync_points.iter().any(|point| point.sync == Sync::Barrier(level))
+    fn has_barrier(&self, level: ExecutionScope) -> bool {
+        self.attempt.code.executable.sync_points.iter().any(|point| point.sync == SyncOp::Barrier(level))
     }
 
     fn repair_within_group(&self, race: &Race, flag: &str, on_one_line: bool) -> String {
@@ -113,9 +113,9 @@ impl DiagnosticContext<'_> {
                 "this assumes that neighbouring work-items run in lockstep, which `volatile` does not make them; \
                  put `barrier({flag})` or `sub_group_barrier` between the steps"
             )
-        } else if !are_neighbours && self.has_barrier(Level::SubGroup) {
+        } else if !are_neighbours && self.has_barrier(ExecutionScope::SubGroup) {
             format!("the two are in different sub-groups, which `sub_group_barrier` does not order; {between}")
-        } else if has_fence && !self.has_barrier(Level::WorkGroup) {
+        } else if has_fence && !self.has_barrier(ExecutionScope::WorkGroup) {
             format!("a fence does not wait for other work-items; {between}")
         } else if on_one_line {
             format!(
@@ -133,7 +133,7 @@ impl DiagnosticContext<'_> {
             _ => None,
         });
         match global_atomic {
-            Some(atomic) if atomic.legacy => {
+            Some(atomic) if atomic.is_opencl1 => {
                 "an atomic flag or counter orders other memory only after a fence; call \
                  `mem_fence(CLK_GLOBAL_MEM_FENCE)` between the write and the atomic, or split the kernel into two launches"
             }
@@ -144,7 +144,7 @@ impl DiagnosticContext<'_> {
             None if self.is_volatile(race) => {
                 "`volatile` neither makes an access atomic nor orders it; use atomics, or split the kernel into two launches"
             }
-            None if self.has_barrier(Level::WorkGroup) => {
+            None if self.has_barrier(ExecutionScope::WorkGroup) => {
                 "a barrier cannot order two groups; split the kernel into two launches there"
             }
             None => "write the results to a second buffer, or split the kernel into two launches",

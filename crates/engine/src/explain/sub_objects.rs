@@ -1,7 +1,7 @@
 //! Accesses that stay inside their object, but leave the part of it that their pointer is bound to.
 
 use clsan_diagnostic::Diagnostic;
-use clsan_ir::{SubObject, SubObjectId, SubObjectRole};
+use clsan_ir::{SubObject, SubObjectId, SubObjectKind};
 
 use super::access::distance;
 use super::{DiagnosticContext, counted, join, tuple};
@@ -20,11 +20,11 @@ impl DiagnosticContext<'_> {
     ) -> Diagnostic {
         let sub_object = self.attempt.kernel.linked.module.sub_object(id);
         let offset = access.offset.wrapping_sub(start);
-        match &sub_object.role {
-            SubObjectRole::Field(record) => self.left_field(begin, access, sub_object, record, offset),
-            SubObjectRole::Row => self.left_row(begin, access, sub_object, offset),
-            SubObjectRole::Range(dimension) => self.left_range(begin, access, usize::from(*dimension)),
-            SubObjectRole::Expired => begin(format!("in {}, whose function has returned", self.name(access.object)))
+        match &sub_object.kind {
+            SubObjectKind::Field(record) => self.left_field(begin, access, sub_object, record, offset),
+            SubObjectKind::Row => self.left_row(begin, access, sub_object, offset),
+            SubObjectKind::Range(dimension) => self.left_range(begin, access, usize::from(*dimension)),
+            SubObjectKind::Expired => begin(format!("in {}, whose function has returned", self.name(access.object)))
                 .label("the pointer has outlived its variable")
                 .help("let the caller declare the variable and pass its address, or return a struct by value"),
         }

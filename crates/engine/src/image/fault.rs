@@ -1,7 +1,7 @@
 //! Image accesses whose result is undefined, and how to explain them.
 
 use clsan_diagnostic::{Diagnostic, Extent, Kind, Site};
-use clsan_ir::Texel;
+use clsan_ir::TexelType;
 
 use super::{Addressing, Coordinates, Format, Image, Sampler, channel_type};
 
@@ -9,7 +9,7 @@ use super::{Addressing, Coordinates, Format, Image, Sampler, channel_type};
 pub struct Fault {
     pub(super) cause: Cause,
     pub(super) writing: bool,
-    pub(super) texel: Texel,
+    pub(super) texel: TexelType,
     pub(super) sampler: Option<Sampler>,
     pub(super) at: Coordinates,
 }
@@ -114,12 +114,12 @@ impl Fault {
         }
     }
 
-    fn function(&self, texel: Texel) -> String {
+    fn function(&self, texel: TexelType) -> String {
         let suffix = match texel {
-            Texel::Float => "f",
-            Texel::Half => "h",
-            Texel::Signed | Texel::Integer => "i",
-            Texel::Unsigned => "ui",
+            TexelType::Float => "f",
+            TexelType::Half => "h",
+            TexelType::Signed | TexelType::Integer => "i",
+            TexelType::Unsigned => "ui",
         };
         format!("{}_image{suffix}", if self.writing { "write" } else { "read" })
     }
@@ -199,17 +199,17 @@ fn axis_name(image: &Image, axis: usize) -> &'static str {
     if image.layer_axis() == Some(axis) { "the layer" } else { ["x", "y", "z"][axis] }
 }
 
-fn channels_of(texel: Texel) -> &'static str {
+fn channels_of(texel: TexelType) -> &'static str {
     match texel {
-        Texel::Float | Texel::Half => "normalized and floating-point",
-        Texel::Signed => "CL_SIGNED_INT8, CL_SIGNED_INT16 and CL_SIGNED_INT32",
-        Texel::Unsigned => "CL_UNSIGNED_INT8, CL_UNSIGNED_INT16 and CL_UNSIGNED_INT32",
-        Texel::Integer => "integer",
+        TexelType::Float | TexelType::Half => "normalized and floating-point",
+        TexelType::Signed => "CL_SIGNED_INT8, CL_SIGNED_INT16 and CL_SIGNED_INT32",
+        TexelType::Unsigned => "CL_UNSIGNED_INT8, CL_UNSIGNED_INT16 and CL_UNSIGNED_INT32",
+        TexelType::Integer => "integer",
     }
 }
 
 /// The channel type that stores the same numbers as `stored` and that the functions of `texel` can use.
-fn counterpart(stored: u32, texel: Texel) -> Option<u32> {
+fn counterpart(stored: u32, texel: TexelType) -> Option<u32> {
     use channel_type::*;
     let pairs = [
         (UNSIGNED_INT8, UNORM_INT8),
@@ -218,10 +218,10 @@ fn counterpart(stored: u32, texel: Texel) -> Option<u32> {
         (SIGNED_INT16, SNORM_INT16),
     ];
     match texel {
-        Texel::Float | Texel::Half => pairs.iter().find(|pair| pair.0 == stored).map(|pair| pair.1),
-        Texel::Unsigned => pairs[..2].iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
-        Texel::Integer => pairs.iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
-        Texel::Signed => pairs[2..].iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
+        TexelType::Float | TexelType::Half => pairs.iter().find(|pair| pair.0 == stored).map(|pair| pair.1),
+        TexelType::Unsigned => pairs[..2].iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
+        TexelType::Integer => pairs.iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
+        TexelType::Signed => pairs[2..].iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use clsan_ir::Texel;
+use clsan_ir::TexelType;
 
 /// A channel order and a channel type, by OpenCL's numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -127,11 +127,11 @@ impl Format {
     }
 
     /// The family of image functions that is defined for this format. `Half` goes wherever `Float` does.
-    pub(super) fn texel(self) -> Texel {
+    pub(super) fn texel(self) -> TexelType {
         match self.storage() {
-            Some((Encoding::Signed, _)) => Texel::Signed,
-            Some((Encoding::Unsigned, _)) => Texel::Unsigned,
-            _ => Texel::Float,
+            Some((Encoding::Signed, _)) => TexelType::Signed,
+            Some((Encoding::Unsigned, _)) => TexelType::Unsigned,
+            _ => TexelType::Float,
         }
     }
 
@@ -192,7 +192,7 @@ impl Format {
             _ if self.channel_type == UNORM_INT_101010_2 => self.order == order::RGBA,
             _ if self.is_srgb() => self.channel_type == UNORM_INT8,
             order::BGRA | order::ARGB | order::ABGR => matches!(self.storage(), Some((_, Packing::Even(8)))),
-            order::INTENSITY | order::LUMINANCE => self.texel() == Texel::Float,
+            order::INTENSITY | order::LUMINANCE => self.texel() == TexelType::Float,
             order::DEPTH => matches!(self.channel_type, UNORM_INT16 | FLOAT),
             _ => true,
         }

@@ -13,7 +13,7 @@ mod sampler;
 mod tests;
 
 pub use clsan_ir::ImageKind;
-use clsan_ir::{ImageQuery, Texel};
+use clsan_ir::{ImageQuery, TexelType};
 use fault::Cause;
 pub use fault::Fault;
 pub use format::{Format, channel_type, order};
@@ -48,12 +48,12 @@ impl Image {
         &self,
         sampler: Option<Sampler>,
         at: Coordinates,
-        texel: Texel,
+        texel: TexelType,
         fetch: &mut impl FnMut(usize, &mut [u8]),
     ) -> Result<[u32; 4], Fault> {
         let fault = |cause| Fault { cause, writing: false, texel, sampler, at };
         let mut sampler = sampler.unwrap_or(Sampler::PLAIN);
-        sampler.linear &= matches!(at, Coordinates::Float(_)) && self.format.texel() == Texel::Float;
+        sampler.linear &= matches!(at, Coordinates::Float(_)) && self.format.texel() == TexelType::Float;
         if sampler.wraps() && !sampler.normalized {
             sampler.addressing = Addressing::ClampToEdge;
         }
@@ -85,7 +85,7 @@ impl Image {
     pub fn write(
         &self,
         at: [i32; 3],
-        texel: Texel,
+        texel: TexelType,
         color: [u32; 4],
         store: &mut impl FnMut(usize, &[u8]),
     ) -> Result<(), Fault> {
@@ -102,12 +102,12 @@ impl Image {
     }
 
     /// The fault of a read whose function or sampler does not suit the image.
-    pub fn read_mismatch(&self, sampler: Option<Sampler>, at: Coordinates, texel: Texel) -> Option<Fault> {
+    pub fn read_mismatch(&self, sampler: Option<Sampler>, at: Coordinates, texel: TexelType) -> Option<Fault> {
         let cause = self.mismatch(sampler.unwrap_or(Sampler::PLAIN), at, texel)?;
         Some(Fault { cause, writing: false, texel, sampler, at })
     }
 
-    pub fn write_mismatch(&self, at: [i32; 3], texel: Texel) -> Option<Fault> {
+    pub fn write_mismatch(&self, at: [i32; 3], texel: TexelType) -> Option<Fault> {
         let fault = Fault { cause: Cause::ChannelType, writing: true, texel, sampler: None, at: Coordinates::Int(at) };
         (!self.takes(texel)).then_some(fault)
     }
@@ -165,20 +165,20 @@ impl Image {
         x * pixel_size + y * self.pitch[0] + z * self.pitch[1]
     }
 
-    fn takes(&self, texel: Texel) -> bool {
+    fn takes(&self, texel: TexelType) -> bool {
         match texel {
-            Texel::Half => self.format.texel() == Texel::Float,
-            Texel::Integer => self.format.texel() != Texel::Float,
+            TexelType::Half => self.format.texel() == TexelType::Float,
+            TexelType::Integer => self.format.texel() != TexelType::Float,
             _ => self.format.texel() == texel,
         }
     }
 
-    fn mismatch(&self, sampler: Sampler, at: Coordinates, texel: Texel) -> Option<Cause> {
+    fn mismatch(&self, sampler: Sampler, at: Coordinates, texel: TexelType) -> Option<Cause> {
         if !self.takes(texel) {
             Some(Cause::ChannelType)
         } else if matches!(at, Coordinates::Int(_)) && (sampler.normalized || sampler.linear || sampler.wraps()) {
             Some(Cause::IntegerCoordinates)
-        } else if sampler.linear && matches!(texel, Texel::Signed | Texel::Unsigned | Texel::Integer) {
+        } else if sampler.linear && matches!(texel, TexelType::Signed | TexelType::Unsigned | TexelType::Integer) {
             Some(Cause::BlendedIntegers)
         } else if sampler.wraps() && !sampler.normalized {
             Some(Cause::UnnormalizedRepeat)

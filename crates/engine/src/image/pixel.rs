@@ -1,6 +1,6 @@
 //! Pixels to colours and back. A colour is the bits of four lanes: floats, or integers for an integer format.
 
-use clsan_ir::Texel;
+use clsan_ir::TexelType;
 use half::f16;
 
 use super::format::{Encoding, Format, PADDING, Packing, order};
@@ -46,7 +46,7 @@ impl Format {
     }
 
     pub(super) fn one(self) -> u32 {
-        if self.texel() == Texel::Float { 1f32.to_bits() } else { 1 }
+        if self.texel() == TexelType::Float { 1f32.to_bits() } else { 1 }
     }
 
     pub(super) fn layout(self) -> impl Iterator<Item = Channel> {

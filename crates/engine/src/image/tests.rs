@@ -29,11 +29,11 @@ fn sampler(normalized: bool, addressing: Addressing, linear: bool) -> Option<Sam
 
 /// Reads a grey image whose pixels count up from 10. Gives the value and the pixels that were fetched.
 fn read(image: &Image, sampler: Option<Sampler>, at: Coordinates) -> Result<(f32, Vec<usize>), Kind> {
-    if let Some(fault) = image.read_mismatch(sampler, at, Texel::Float) {
+    if let Some(fault) = image.read_mismatch(sampler, at, TexelType::Float) {
         return Err(fault.kind());
     }
     let mut fetched = Vec::new();
-    let color = image.read(sampler, at, Texel::Float, &mut |offset, pixel| {
+    let color = image.read(sampler, at, TexelType::Float, &mut |offset, pixel| {
         fetched.push(offset / 4);
         pixel.copy_from_slice(&(10.0 + (offset / 4) as f32).to_le_bytes());
     });
@@ -144,7 +144,7 @@ fn reads_clamp_the_layer_and_writes_do_not() {
     let rows = image(ImageKind::Image1dArray, GREY, [4, 3, 1]);
     assert_eq!(read(&rows, None, Coordinates::Int([1, 7, 0])), Ok((19.0, vec![9])));
     assert_eq!((rows.info(ImageQuery::ArraySize), rows.info(ImageQuery::Height)), (3, 0));
-    let fault = rows.write([1, 3, 0], Texel::Float, [0; 4], &mut |_, _| panic!("stored")).unwrap_err();
+    let fault = rows.write([1, 3, 0], TexelType::Float, [0; 4], &mut |_, _| panic!("stored")).unwrap_err();
     let diagnostic = fault.describe(&rows, "rows", Site::Source(Location::default()));
     assert_eq!(diagnostic.message, "write to (1, 3), outside the 3-layer 4-pixel image `rows`");
     assert_eq!(diagnostic.label.unwrap(), "the layer is 3, but it must be from 0 to 2");
@@ -153,7 +153,7 @@ fn reads_clamp_the_layer_and_writes_do_not() {
 #[test]
 fn a_wrong_function_is_told_both_repairs() {
     let photo = image(ImageKind::Image2d, Format { order: order::RGBA, channel_type: UNSIGNED_INT8 }, [2, 2, 1]);
-    let fault = photo.read_mismatch(None, Coordinates::Int([0; 3]), Texel::Float).unwrap();
+    let fault = photo.read_mismatch(None, Coordinates::Int([0; 3]), TexelType::Float).unwrap();
     let diagnostic = fault.describe(&photo, "photo", Site::Source(Location::default()));
     assert_eq!(diagnostic.message, "`read_imagef` on image `photo`, whose channels are CL_UNSIGNED_INT8");
     assert_eq!(

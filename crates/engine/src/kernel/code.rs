@@ -2,7 +2,7 @@
 
 use clsan_codegen::{CodegenError, Debugging, Import, MachineCode};
 use clsan_diagnostic::internal::InternalError;
-use clsan_ir::{SiteId, SourceLocId, Sync};
+use clsan_ir::{SiteId, SourceLocId, SyncOp};
 use clsan_passes::{Executable, Site, Tier, Variant};
 
 use crate::{debugger, exec};
@@ -31,7 +31,7 @@ impl Code {
                     Import::Hook(hook) => Some(exec::address_of(*hook)),
                     Import::Routine(name) => crate::math::routine(name),
                 })?;
-            let yields = executable.sync_points.iter().any(|point| point.sync == Sync::Yield);
+            let yields = executable.sync_points.iter().any(|point| point.sync == SyncOp::Yield);
             Ok(Self { is_infallible: executable.is_infallible(), yields, variant, executable, machine_code })
         })?
     }

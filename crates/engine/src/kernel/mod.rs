@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use clsan_diagnostic::internal::catch_internal;
 use clsan_diagnostic::{Diagnostic, Kind, Site};
-use clsan_ir::{EntityRef, Entry, KernelInfo, Space};
+use clsan_ir::{EntityRef, EntryPoint, KernelInfo, Space};
 use clsan_passes::ObjectKind;
 use clsan_vendor::Device;
 pub(crate) use code::{Code, shielded};
@@ -45,14 +45,14 @@ pub struct Usage {
 
 pub struct LinkedKernel {
     pub(crate) linked: Arc<Linked>,
-    entry: Entry,
+    entry: EntryPoint,
     prepared: OnceLock<Result<clsan_passes::PreparedKernel, LaunchError>>,
     usage: OnceLock<Usage>,
     state: Mutex<State>,
 }
 
 impl LinkedKernel {
-    pub(crate) fn new(linked: Arc<Linked>, entry: Entry) -> Self {
+    pub(crate) fn new(linked: Arc<Linked>, entry: EntryPoint) -> Self {
         Self { linked, entry, prepared: OnceLock::new(), usage: OnceLock::new(), state: Mutex::default() }
     }
 
@@ -119,7 +119,7 @@ impl LinkedKernel {
         let alone = Launch { range, arguments: &[], enqueued: launch.enqueued.clone(), ..*launch };
         let constructors = self.linked.module.constructors.iter().map(|&function| {
             let info = KernelInfo { parameters: Vec::new(), ..self.entry.info.clone() };
-            Self::new(self.linked.clone(), Entry { function, info })
+            Self::new(self.linked.clone(), EntryPoint { function, info })
         });
         constructors
             .flat_map(|constructor| constructor.run_in_turn(&alone, TierOverrides::from_env(), None).findings)

@@ -96,7 +96,7 @@ fn an_argument_of_another_type_is_noted_and_printed_as_it_is() {
         assert!(matches!(&problems[..], [Problem::WrongType { fitting, .. }] if fitting == wanted), "{problems:?}");
     }
     assert_eq!(run(b"%d %d.", &[INT]), ("7 %d.".into(), vec![Problem::NoArgument(1)]));
-    assert_eq!(run(b"%s", &[of(Type::RAW, &[16])]), ("kernel".into(), vec![Problem::NotLiteral]));
+    assert_eq!(run(b"%s", &[of(Type::RAW_PTR, &[16])]), ("kernel".into(), vec![Problem::NotLiteral]));
 }
 
 #[test]

@@ -212,7 +212,7 @@ impl Order {
         let device = is_device(scope);
         if does.reads {
             let state = &mut self.items[item as usize];
-            let known = if does.legacy || acquires(order) { &mut state.acquired } else { &mut state.observed };
+            let known = if does.is_opencl1 || acquires(order) { &mut state.acquired } else { &mut state.observed };
             *known = self.knowledge.read(*known, at, device);
         }
         if !does.writes {
@@ -230,7 +230,7 @@ impl Order {
             return;
         }
         let by_barrier =
-            self.barrier_release.map(|(release, widely)| Release { device: widely || does.legacy, ..release });
+            self.barrier_release.map(|(release, widely)| Release { device: widely || does.is_opencl1, ..release });
         for release in [by_barrier, state.fence].into_iter().flatten() {
             self.knowledge.publish(at, Release { device: release.device && device, ..release }, self.round);
         }
@@ -257,7 +257,7 @@ impl Order {
 pub struct Atomic {
     pub reads: bool,
     pub writes: bool,
-    pub legacy: bool,
+    pub is_opencl1: bool,
 }
 
 impl Meeting {

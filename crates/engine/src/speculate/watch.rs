@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clsan_ir::Level;
+use clsan_ir::ExecutionScope;
 use clsan_ir::abi::origin::COMPUTED;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL};
 use clsan_passes::{Mode, TrackingFlags};
@@ -127,11 +127,11 @@ impl<'a> SpeculativeMonitor<'a> {
         if self.in_flight.is_empty() { Ok(()) } else { Err(GivenUp) }
     }
 
-    pub fn barrier(&mut self, level: Level, flags: u64) {
-        if level == Level::WorkGroup && flags & FENCE_LOCAL != 0 {
+    pub fn barrier(&mut self, level: ExecutionScope, flags: u64) {
+        if level == ExecutionScope::WorkGroup && flags & FENCE_LOCAL != 0 {
             self.next_local_phase();
         }
-        if level == Level::WorkGroup && flags & FENCE_GLOBAL != 0 {
+        if level == ExecutionScope::WorkGroup && flags & FENCE_GLOBAL != 0 {
             self.phases[1] = self.phases[1].saturating_add(1);
         }
     }

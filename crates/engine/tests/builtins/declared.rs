@@ -73,7 +73,7 @@ fn assert_all_expand(standard: &str) {
         assert_eq!(verify(function), Ok(()), "{caller}");
         missing.extend(function.insts().filter_map(|inst| match &inst.op {
             Op::RuntimeCall(RuntimeCall::Unsupported(_)) => Some(caller.clone()),
-            Op::Routine(name) if clsan_engine::math::routine(name).is_none() => Some(name.to_string()),
+            Op::LibCall(name) if clsan_engine::math::routine(name).is_none() => Some(name.to_string()),
             _ => None,
         }));
     }

@@ -1,6 +1,6 @@
 //! The sub-group functions that a part of a sub-group may call: votes, ballots, shuffles and their arithmetic.
 
-use clsan_ir::{Binary, Builder, Collective, Combine, Compare, Level, Type, Unary, Value};
+use clsan_ir::{Binary, Builder, Collective, Compare, ExecutionScope, ReduceOp, Type, Unary, Value};
 
 use super::float::FloatOps;
 use super::group::{combining, meet, relative_shuffle, truth};
@@ -28,7 +28,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             let vote = truth(b, vote, Type::I64)?;
             let own = sub_group_local_id(b);
             let bit = b.binary(Binary::Shl, vote, own);
-            let ballot = reduce(b, Combine::Or, bit);
+            let ballot = reduce(b, ReduceOp::Or, bit);
             Some(as_ballot(b, ballot))
         }
         ("broadcast_first", [value]) => {
@@ -40,7 +40,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             fetch(b, value, source)
         }
         ("shuffle_xor" | "shuffle_up" | "shuffle_down", [value, distance]) => {
-            relative_shuffle(b, Level::Active, name, &[*value], distance)
+            relative_shuffle(b, ExecutionScope::Active, name, &[*value], distance)
         }
         ("rotate", [value, distance]) => {
             let size = max_sub_group_size(b);
@@ -60,30 +60,30 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     }
 }
 
-fn reduce(b: &mut Builder, combine: Combine, value: Value) -> Value {
+fn reduce(b: &mut Builder, combine: ReduceOp, value: Value) -> Value {
     let unused = b.i64(0);
-    meet(b, Level::Active, Collective::Reduce(combine), &[value], unused)[0]
+    meet(b, ExecutionScope::Active, Collective::Reduce(combine), &[value], unused)[0]
 }
 
 fn first_active(b: &mut Builder) -> Value {
     let own = sub_group_local_id(b);
-    reduce(b, Combine::UMin, own)
+    reduce(b, ReduceOp::UMin, own)
 }
 
 fn fetch(b: &mut Builder, value: &Argument, source: Value) -> Option<Lanes> {
-    value.scalar().map(|_| meet(b, Level::Active, Collective::Shuffle, value.lanes, source))
+    value.scalar().map(|_| meet(b, ExecutionScope::Active, Collective::Shuffle, value.lanes, source))
 }
 
 /// `name` is one like `reduce_add` or `scan_exclusive_logical_or`.
 fn arithmetic(b: &mut Builder, name: &str, value: &Argument, cluster: Value) -> Option<Lanes> {
     if !name.contains("logical_") {
-        return Some(meet(b, Level::Active, combining(name, value.scalar()?)?, value.lanes, cluster));
+        return Some(meet(b, ExecutionScope::Active, combining(name, value.scalar()?)?, value.lanes, cluster));
     }
     let collective = combining(&name.replace("logical_", ""), Scalar::INT)?;
     let vote = truth(b, value, Type::I32)?;
-    let combined = meet(b, Level::Active, collective, &[vote], cluster)[0];
+    let combined = meet(b, ExecutionScope::Active, collective, &[vote], cluster)[0];
     // An exclusive `and` starts from all ones.
-    Some(vec![b.with(Binary::And, combined, 1)])
+    Some(vec![b.binary_imm(Binary::And, combined, 1)])
 }
 
 fn all_equal(b: &mut Builder, value: &Argument) -> Option<Lanes> {
@@ -97,7 +97,7 @@ fn all_equal(b: &mut Builder, value: &Argument) -> Option<Lanes> {
         b.compare(Compare::Eq, own, theirs)
     };
     let vote = b.resize(same, Type::I32, false);
-    Some(vec![reduce(b, Combine::And, vote)])
+    Some(vec![reduce(b, ReduceOp::And, vote)])
 }
 
 /// Rotates within runs of `size` work-items, which need not be a power of two. The distance may be negative.
@@ -105,9 +105,9 @@ fn rotate(b: &mut Builder, value: &Argument, distance: &Argument, size: Value) -
     let own = sub_group_local_id(b);
     let distance = distance.integer_as(b, Type::I32)?;
     let distance = b.resize(distance, Type::I64, true);
-    let size = b.with(Binary::UMax, size, 1);
+    let size = b.binary_imm(Binary::UMax, size, 1);
     // Adding a multiple of the size makes the sum positive without changing its remainder.
-    let turns = b.with(Binary::Shl, size, 31);
+    let turns = b.binary_imm(Binary::Shl, size, 31);
     let forward = b.add(distance, turns);
     let moved = b.add(own, forward);
     let [old_position, new_position] = [own, moved].map(|id| b.binary(Binary::URem, id, size));
@@ -126,7 +126,7 @@ fn low_bits(b: &mut Builder, count: Value) -> Value {
 fn mask(b: &mut Builder, relation: &str) -> Option<Value> {
     let own = sub_group_local_id(b);
     let size = max_sub_group_size(b);
-    let next = b.with(Binary::Add, own, 1);
+    let next = b.binary_imm(Binary::Add, own, 1);
     let [below, up_to, all] = [own, next, size].map(|count| low_bits(b, count));
     Some(match relation {
         "lt" => below,
@@ -165,7 +165,7 @@ fn read_ballot(b: &mut Builder, name: &str, ballot: &Argument, rest: &[Argument]
         "ballot_find_lsb" => b.unary(Unary::Ctz, bits),
         "ballot_find_msb" => {
             let leading = b.unary(Unary::Clz, bits);
-            b.with(Binary::Xor, leading, 63)
+            b.binary_imm(Binary::Xor, leading, 63)
         }
         _ => b.unary(Unary::Popcount, bits),
     };

@@ -1,7 +1,7 @@
 //! Atomic functions and fences: those of OpenCL 1.x, and those taken from C11.
 
 use clsan_ir::memory_model::{ACQ_REL, ACQUIRE, RELAXED, RELEASE, SCOPE_DEVICE, SEQ_CST};
-use clsan_ir::{Access, Atomic, AtomicOp, Builder, Compare, Op, Type, Unary, Value};
+use clsan_ir::{Atomic, AtomicOp, Builder, Compare, MemFlags, Op, Type, Unary, Value};
 
 use super::call::Target;
 use super::{Argument, Call, Lanes, Scalar};
@@ -15,7 +15,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         (name, [object, rest @ ..]) => {
             let name = name.strip_prefix("atomic_").or(name.strip_prefix("atom_"))?;
             let target = object.target().filter(|target| target.width == 1)?;
-            legacy(b, name, target, rest).or_else(|| c11(b, name.trim_end_matches("_explicit"), target, rest))
+            opencl1(b, name, target, rest).or_else(|| c11(b, name.trim_end_matches("_explicit"), target, rest))
         }
         _ => None,
     }
@@ -41,7 +41,7 @@ fn fence(b: &mut Builder, flags: &Argument, given: &[Argument], default_order: u
 struct Object {
     target: Target,
     model: [Value; 2],
-    legacy: bool,
+    is_opencl1: bool,
 }
 
 impl Object {
@@ -50,10 +50,10 @@ impl Object {
         let ty = self.target.scalar.ty();
         let carrier = if matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) { ty } else { ty.as_int() };
         let mut args = vec![self.target.pointer, self.model[0], self.model[1]];
-        args.extend(operands.iter().map(|&operand| b.reinterpret(operand, carrier)));
+        args.extend(operands.iter().map(|&operand| b.bitcast(operand, carrier)));
         let results = if op == AtomicOp::Store { &[][..] } else { &[carrier] };
-        let old = b.emit(Op::Atomic(Atomic { op, legacy: self.legacy }), &args, results);
-        old.into_iter().map(|old| b.reinterpret(old, ty)).collect()
+        let old = b.emit(Op::Atomic(Atomic { op, is_opencl1: self.is_opencl1 }), &args, results);
+        old.into_iter().map(|old| b.bitcast(old, ty)).collect()
     }
 
     /// `name` is one of `add`, `min` and their like.
@@ -83,8 +83,8 @@ fn operand(target: Target, arg: &Argument) -> Option<Value> {
     (arg.scalar()?.ty() == target.scalar.ty() && arg.lanes.len() == 1).then(|| arg.lanes[0])
 }
 
-fn legacy(b: &mut Builder, name: &str, target: Target, args: &[Argument]) -> Option<Lanes> {
-    let object = Object { target, model: model(b, &[], RELAXED)?, legacy: true };
+fn opencl1(b: &mut Builder, name: &str, target: Target, args: &[Argument]) -> Option<Lanes> {
+    let object = Object { target, model: model(b, &[], RELAXED)?, is_opencl1: true };
     let operands = args.iter().map(|arg| operand(target, arg)).collect::<Option<Lanes>>()?;
     match (name, &operands[..]) {
         ("inc" | "dec", []) if !target.scalar.is_float() => {
@@ -100,9 +100,10 @@ fn legacy(b: &mut Builder, name: &str, target: Target, args: &[Argument]) -> Opt
 
 fn c11(b: &mut Builder, name: &str, target: Target, args: &[Argument]) -> Option<Lanes> {
     let ty = target.scalar.ty();
-    let plain = Access::aligned(target.scalar.vector_bytes(1));
-    let object =
-        |b: &mut Builder, given: &[Argument]| Some(Object { target, model: model(b, given, SEQ_CST)?, legacy: false });
+    let plain = MemFlags::aligned(target.scalar.vector_bytes(1));
+    let object = |b: &mut Builder, given: &[Argument]| {
+        Some(Object { target, model: model(b, given, SEQ_CST)?, is_opencl1: false })
+    };
     match (name, args) {
         ("init", [value]) => {
             b.store(plain, target.pointer, &[operand(target, value)?]);
@@ -119,7 +120,7 @@ fn c11(b: &mut Builder, name: &str, target: Target, args: &[Argument]) -> Option
         ("flag_test_and_set", given) if ty.is_int() => {
             let set = b.int(ty, 1);
             let old = object(b, given)?.apply(b, AtomicOp::Exchange, &[set])[0];
-            Some(vec![b.compare_with(Compare::Ne, old, 0)])
+            Some(vec![b.compare_imm(Compare::Ne, old, 0)])
         }
         ("compare_exchange_strong" | "compare_exchange_weak", [expected_at, desired, given @ ..]) => {
             let order_at = |b: &mut Builder, position: usize| match given.get(position) {
@@ -131,15 +132,15 @@ fn c11(b: &mut Builder, name: &str, target: Target, args: &[Argument]) -> Option
             let [_, scope] = model(b, given.get(1..).unwrap_or_default(), SEQ_CST)?;
             let object = Object {
                 target: Target { scalar: Scalar::Unsigned(ty.as_int()), ..target },
-                model: [b.exchange_orders(on_success, on_failure), scope],
-                legacy: false,
+                model: [b.pack_orders(on_success, on_failure), scope],
+                is_opencl1: false,
             };
             let expected_at = expected_at.pointer()?;
             let desired = operand(target, desired)?;
             let expected = b.load(plain, expected_at, ty, 1)[0];
-            let expected = b.reinterpret(expected, ty.as_int());
+            let expected = b.bitcast(expected, ty.as_int());
             let old = object.apply(b, AtomicOp::CompareExchange, &[expected, desired])[0];
-            let seen = b.reinterpret(old, ty);
+            let seen = b.bitcast(old, ty);
             b.store(plain, expected_at, &[seen]);
             Some(vec![b.compare(Compare::Eq, old, expected)])
         }

@@ -15,7 +15,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     let offset = offset.integer_as(b, ty)?;
     let count = count.integer_as(b, ty)?;
     // Shift counts wrap, so an empty field needs a case of its own.
-    let is_empty = b.compare_with(Compare::Eq, count, 0);
+    let is_empty = b.compare_imm(Compare::Eq, count, 0);
     let zero = b.int(ty, 0);
     let ones = b.int(ty, u64::MAX);
     let unused = b.sub(zero, count);
@@ -54,10 +54,10 @@ pub fn reverse(b: &mut Builder, x: Value, unit: u32) -> Value {
     (unit.ilog2()..b.ty(x).bits().ilog2()).fold(x, |x, level| {
         let run = 1 << level;
         let even_runs = u64::MAX / ((1 << run) + 1);
-        let low = b.with(Binary::And, x, even_runs);
-        let high = b.with(Binary::And, x, !even_runs);
-        let up = b.with(Binary::Shl, low, run);
-        let down = b.with(Binary::LShr, high, run);
+        let low = b.binary_imm(Binary::And, x, even_runs);
+        let high = b.binary_imm(Binary::And, x, !even_runs);
+        let up = b.binary_imm(Binary::Shl, low, run);
+        let down = b.binary_imm(Binary::LShr, high, run);
         b.or(up, down)
     })
 }

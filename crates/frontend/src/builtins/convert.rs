@@ -80,10 +80,10 @@ fn saturate_integer(b: &mut Builder, mut x: Value, from: Scalar, to: Scalar) -> 
     let (from_least, from_greatest) = range(from);
     let (least, greatest) = range(to);
     if from_least < least {
-        x = b.with(Binary::SMax, x, least as u64);
+        x = b.binary_imm(Binary::SMax, x, least as u64);
     }
     if from_greatest > greatest {
-        x = b.with(if from.is_signed() { Binary::SMin } else { Binary::UMin }, x, greatest);
+        x = b.binary_imm(if from.is_signed() { Binary::SMin } else { Binary::UMin }, x, greatest);
     }
     b.resize(x, to.ty(), from.is_signed())
 }
@@ -122,7 +122,7 @@ fn integer_to_float(b: &mut Builder, x: Value, signed: bool, to: Type, rounding:
             let long = b.resize(x, Type::I64, signed);
             let source = if signed { "long" } else { "ulong" };
             let target = float_name(to);
-            b.routine(&format!("{source}_to_{target}{suffix}"), &[long], to)
+            b.libcall(&format!("{source}_to_{target}{suffix}"), &[long], to)
         }
         None => b.cast(cast, x, to),
     }
@@ -137,7 +137,7 @@ pub fn float_to_float(b: &mut Builder, x: Value, to: Type, rounding: Option<Roun
     match directed(rounding).filter(|_| to.bits() < from.bits()) {
         Some(suffix) => {
             let double = b.cast(Cast::Float, x, Type::F64);
-            b.routine(&format!("double_to_{}{suffix}", float_name(to)), &[double], to)
+            b.libcall(&format!("double_to_{}{suffix}", float_name(to)), &[double], to)
         }
         None => b.round_to(x, to),
     }

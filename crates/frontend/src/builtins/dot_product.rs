@@ -31,5 +31,5 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
 /// The four bytes of a vector or a word, as `int`s.
 fn factors(b: &mut Builder, bytes: &Argument, signed: bool) -> Option<Vec<Value>> {
     bytes.integer().filter(|scalar| scalar.ty().bits() as usize * bytes.lanes.len() == 32)?;
-    Some(b.regroup(bytes.lanes, Type::I8).into_iter().map(|byte| b.resize(byte, Type::I32, signed)).collect())
+    Some(b.bitcast_lanes(bytes.lanes, Type::I8).into_iter().map(|byte| b.resize(byte, Type::I32, signed)).collect())
 }

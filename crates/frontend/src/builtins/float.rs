@@ -7,13 +7,13 @@ use super::{Argument, Lanes};
 
 /// Widens the bits of a `half` to an `f32`.
 pub fn half_to_float(builder: &mut Builder, half: Value) -> Value {
-    builder.routine("half_to_float", &[half], Type::F32)
+    builder.libcall("half_to_float", &[half], Type::F32)
 }
 
 /// Rounds an `f32` or `f64` to the nearest `half`.
 pub fn to_half(builder: &mut Builder, number: Value) -> Value {
     let name = if builder.ty(number) == Type::F32 { "float_to_half" } else { "double_to_half" };
-    builder.routine(name, &[number], Type::I16)
+    builder.libcall(name, &[number], Type::I16)
 }
 
 /// Computes each lane of a function whose arguments and result all have one float type.
@@ -71,7 +71,7 @@ impl FloatOps for Builder<'_> {
     }
 
     fn is_zero(&mut self, a: Value) -> Value {
-        self.compare_with(Compare::FEq, a, 0)
+        self.compare_imm(Compare::FEq, a, 0)
     }
 
     fn is_nan(&mut self, a: Value) -> Value {
@@ -90,7 +90,7 @@ impl FloatOps for Builder<'_> {
     }
 
     fn math_routine(&mut self, function: &str, args: &[Value], result: Type) -> Value {
-        self.routine(&format!("{function}_f{}", self.ty(args[0]).bits()), args, result)
+        self.libcall(&format!("{function}_f{}", self.ty(args[0]).bits()), args, result)
     }
 }
 

@@ -1,20 +1,24 @@
 //! Barriers, and the functions that a work-group or sub-group computes together.
 
 use clsan_ir::memory_model::{SCOPE_SUB_GROUP, SCOPE_WORK_GROUP};
-use clsan_ir::{Binary, Builder, Collective, Combine, Compare, Level, Op, Query, Sync, Type, Value};
+use clsan_ir::{Binary, Builder, Collective, Compare, ExecutionScope, Op, Query, ReduceOp, SyncOp, Type, Value};
 
 use super::call::shared_scalar;
 use super::work_item::{linear_id, max_sub_group_size, sub_group_local_id, sub_group_size};
 use super::{Argument, Call, Lanes, Scalar};
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
-    const PREFIXES: [(&str, Level); 3] =
-        [("work_group_", Level::WorkGroup), ("sub_group_", Level::SubGroup), ("intel_sub_group_", Level::SubGroup)];
+    const PREFIXES: [(&str, ExecutionScope); 3] = [
+        ("work_group_", ExecutionScope::WorkGroup),
+        ("sub_group_", ExecutionScope::SubGroup),
+        ("intel_sub_group_", ExecutionScope::SubGroup),
+    ];
     let name = if call.name == "barrier" { "work_group_barrier" } else { call.name };
     let (name, level) = PREFIXES.iter().find_map(|&(prefix, level)| Some((name.strip_prefix(prefix)?, level)))?;
     match (name, call.args) {
         ("barrier", [flags]) => {
-            let scope = b.int(Type::I32, if level == Level::SubGroup { SCOPE_SUB_GROUP } else { SCOPE_WORK_GROUP });
+            let scope =
+                b.int(Type::I32, if level == ExecutionScope::SubGroup { SCOPE_SUB_GROUP } else { SCOPE_WORK_GROUP });
             barrier(b, level, flags, scope)
         }
         ("barrier", [flags, scope]) => {
@@ -24,7 +28,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         ("all" | "any", [predicate]) => {
             let vote = truth(b, predicate, Type::I32)?;
             let unused = b.i64(0);
-            let combine = if name == "all" { Combine::And } else { Combine::Or };
+            let combine = if name == "all" { ReduceOp::And } else { ReduceOp::Or };
             Some(meet(b, level, Collective::Reduce(combine), &[vote], unused))
         }
         ("broadcast" | "shuffle", [value, position @ ..]) if (1..=3).contains(&position.len()) => {
@@ -39,26 +43,28 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             let unused = b.i64(0);
             Some(meet(b, level, collective, value.lanes, unused))
         }
-        (_, [values @ .., distance]) if level == Level::SubGroup => relative_shuffle(b, level, name, values, distance),
+        (_, [values @ .., distance]) if level == ExecutionScope::SubGroup => {
+            relative_shuffle(b, level, name, values, distance)
+        }
         _ => None,
     }
 }
 
-fn barrier(b: &mut Builder, level: Level, flags: &Argument, scope: Value) -> Option<Lanes> {
+fn barrier(b: &mut Builder, level: ExecutionScope, flags: &Argument, scope: Value) -> Option<Lanes> {
     let flags = flags.integer_as(b, Type::I32)?;
-    b.effect(Op::Sync(Sync::Barrier(level)), &[flags, scope]);
+    b.effect(Op::Sync(SyncOp::Barrier(level)), &[flags, scope]);
     Some(Vec::new())
 }
 
 /// 1 or 0.
 pub fn truth(b: &mut Builder, predicate: &Argument, ty: Type) -> Option<Value> {
     let predicate = predicate.integer_as(b, Type::I64)?;
-    let holds = b.compare_with(Compare::Ne, predicate, 0);
+    let holds = b.compare_imm(Compare::Ne, predicate, 0);
     Some(b.resize(holds, ty, false))
 }
 
-pub fn meet(b: &mut Builder, level: Level, collective: Collective, lanes: &[Value], index: Value) -> Lanes {
-    let op = Op::Sync(Sync::Collective(level, collective));
+pub fn meet(b: &mut Builder, level: ExecutionScope, collective: Collective, lanes: &[Value], index: Value) -> Lanes {
+    let op = Op::Sync(SyncOp::Collective(level, collective));
     lanes.iter().map(|&lane| b.value(op.clone(), &[lane, index], b.ty(lane))).collect()
 }
 
@@ -73,7 +79,7 @@ pub fn combining(name: &str, scalar: Scalar) -> Option<Collective> {
         (_, "add" | "mul" | "and" | "or" | "xor") => "",
         _ => return None,
     };
-    let combine = Combine::from_name(&format!("{family}{operation}"))?;
+    let combine = ReduceOp::from_name(&format!("{family}{operation}"))?;
     match shape {
         "reduce" => Some(Collective::Reduce(combine)),
         "scan_inclusive" => Some(Collective::InclusiveScan(combine)),
@@ -84,7 +90,7 @@ pub fn combining(name: &str, scalar: Scalar) -> Option<Collective> {
 
 pub fn relative_shuffle(
     b: &mut Builder,
-    level: Level,
+    level: ExecutionScope,
     name: &str,
     values: &[Argument],
     distance: &Argument,

@@ -1,6 +1,6 @@
 //! The image functions, which the executor carries out.
 
-use clsan_ir::{Builder, ImageKind, ImageQuery, Op, RuntimeCall, Texel, Type, Value};
+use clsan_ir::{Builder, ImageKind, ImageQuery, Op, RuntimeCall, TexelType, Type, Value};
 
 use super::float::{FloatOps, to_half};
 use super::{Argument, Call, Lanes, Scalar, SourceType};
@@ -20,12 +20,12 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         let color = b.emit(Op::RuntimeCall(RuntimeCall::ReadImage(texel)), &[image, sampler, x, y, z], &[lane; 4]);
         // A depth image gives one lane.
         let lanes = color.into_iter().take(call.result.len());
-        return Some(lanes.map(|lane| if texel == Texel::Half { to_half(b, lane) } else { lane }).collect());
+        return Some(lanes.map(|lane| if texel == TexelType::Half { to_half(b, lane) } else { lane }).collect());
     }
     if let (Some(suffix), [at, color]) = (call.name.strip_prefix("write_image"), rest) {
         let [x, y, z] = at.integer().and(coordinates(b, kind, at))?;
         let (texel, lane) = texel(suffix)?;
-        color.scalar().filter(|&scalar| scalar.ty() == lane || (scalar, texel) == (Scalar::HALF, Texel::Half))?;
+        color.scalar().filter(|&scalar| scalar.ty() == lane || (scalar, texel) == (Scalar::HALF, TexelType::Half))?;
         let mut args = vec![image, x, y, z];
         args.extend(color.lanes.iter().map(|&lane| b.widen(lane)));
         args.resize(8, b.int(lane, 0));
@@ -52,12 +52,12 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
 }
 
 /// The family, and the type of a colour's lanes on the way to or from the executor.
-fn texel(suffix: &str) -> Option<(Texel, Type)> {
+fn texel(suffix: &str) -> Option<(TexelType, Type)> {
     match suffix {
-        "f" => Some((Texel::Float, Type::F32)),
-        "h" => Some((Texel::Half, Type::F32)),
-        "i" => Some((Texel::Signed, Type::I32)),
-        "ui" => Some((Texel::Unsigned, Type::I32)),
+        "f" => Some((TexelType::Float, Type::F32)),
+        "h" => Some((TexelType::Half, Type::F32)),
+        "i" => Some((TexelType::Signed, Type::I32)),
+        "ui" => Some((TexelType::Unsigned, Type::I32)),
         _ => None,
     }
 }

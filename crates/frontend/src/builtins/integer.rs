@@ -34,7 +34,7 @@ fn lane(b: &mut Builder, name: &str, row: &[Value], scalar: Scalar) -> Option<Va
         ("sub_sat", &[x, y]) => b.binary(pick(SSubSat, USubSat), x, y),
         ("hadd" | "rhadd", &[x, y]) => {
             let different = b.xor(x, y);
-            let half = b.with(pick(AShr, LShr), different, 1);
+            let half = b.binary_imm(pick(AShr, LShr), different, 1);
             let (merge, apply) = if name == "hadd" { (And, Add) } else { (Or, Sub) };
             let merged = b.binary(merge, x, y);
             b.binary(apply, merged, half)
@@ -58,7 +58,7 @@ fn lane(b: &mut Builder, name: &str, row: &[Value], scalar: Scalar) -> Option<Va
         ("mad_sat", &[x, y, z]) => {
             let low = b.mul(x, y);
             let high = b.binary(UMulHi, x, y);
-            let fits = b.compare_with(Compare::Eq, high, 0);
+            let fits = b.compare_imm(Compare::Eq, high, 0);
             let sum = b.binary(UAddSat, low, z);
             let largest = b.int(ty, u64::MAX);
             b.select(fits, sum, largest)
@@ -69,7 +69,7 @@ fn lane(b: &mut Builder, name: &str, row: &[Value], scalar: Scalar) -> Option<Va
             let right = b.binary(LShr, x, back);
             b.or(left, right)
         }
-        ("upsample", &[high, low]) => b.regroup(&[low, high], Type::int(ty.bits() * 2)?)[0],
+        ("upsample", &[high, low]) => b.bitcast_lanes(&[low, high], Type::int(ty.bits() * 2)?)[0],
         _ => return None,
     })
 }
@@ -81,14 +81,14 @@ fn negate(b: &mut Builder, x: Value) -> Value {
 
 /// Copies of the sign bit.
 pub fn sign_mask(b: &mut Builder, x: Value) -> Value {
-    b.with(Binary::AShr, x, (b.ty(x).bits() - 1).into())
+    b.binary_imm(Binary::AShr, x, (b.ty(x).bits() - 1).into())
 }
 
 /// Shifts `kept` by `Shl` or `LShr`, and fills the gap with the nearest bits of its `neighbour`.
 pub fn funnel_shift(b: &mut Builder, toward: Binary, kept: Value, neighbour: Value, count: Value) -> Value {
     let away = if toward == Binary::Shl { Binary::LShr } else { Binary::Shl };
     // In two steps, because a count of 0 must shift all of the neighbour out.
-    let stepped = b.with(away, neighbour, 1);
+    let stepped = b.binary_imm(away, neighbour, 1);
     let rest = b.not(count);
     let kept = b.binary(toward, kept, count);
     let joining = b.binary(away, stepped, rest);
@@ -109,6 +109,6 @@ fn signed_mad_sat(b: &mut Builder, x: Value, y: Value, z: Value) -> Value {
     let low_sign = sign_mask(b, low);
     let high_sign = sign_mask(b, high);
     let fits = b.compare(Compare::Eq, high, low_sign);
-    let limit = b.with(Binary::Xor, high_sign, ty.mask() >> 1);
+    let limit = b.binary_imm(Binary::Xor, high_sign, ty.mask() >> 1);
     b.select(fits, low, limit)
 }

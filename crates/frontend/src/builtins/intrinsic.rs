@@ -157,8 +157,8 @@ fn is_in_class(b: &mut Builder, x: Value, classes: u64) -> Value {
     let infinity = infinity_bits(ty);
     let normal = 1 << fraction_bits(ty);
     let sign = (ty.mask() >> 1) + 1;
-    let bits = b.reinterpret(x, ty.as_int());
-    let magnitude = b.with(Binary::And, bits, sign - 1);
+    let bits = b.bitcast(x, ty.as_int());
+    let magnitude = b.binary_imm(Binary::And, bits, sign - 1);
     let nans = [infinity + 1..infinity + normal / 2, infinity + normal / 2..sign].map(|range| (magnitude, range));
     let positive = [0..1, 1..normal, normal..infinity, infinity..infinity + 1];
     let negative = positive.iter().rev().map(|range| (bits, sign + range.start..sign + range.end));

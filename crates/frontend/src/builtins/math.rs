@@ -1,6 +1,6 @@
 //! The math functions. The simple ones are inline, and the rest call a routine for each lane.
 
-use clsan_ir::{Access, Binary, Builder, Cast, Compare, Op, Type, Unary, Value};
+use clsan_ir::{Binary, Builder, Cast, Compare, MemFlags, Op, Type, Unary, Value};
 
 use super::call::{lanewise, rows, shared_scalar};
 use super::float::{FloatOps, fraction_bits, infinity_bits, on_floats};
@@ -90,7 +90,7 @@ fn with_output(b: &mut Builder, name: &str, inputs: &[Argument], output: &Argume
     if seconds.len() != target.width || b.ty(seconds[0]) != target.scalar.ty() {
         return None;
     }
-    b.store(Access::aligned(target.scalar.vector_bytes(target.width)), target.pointer, &seconds);
+    b.store(MemFlags::aligned(target.scalar.vector_bytes(target.width)), target.pointer, &seconds);
     Some(results)
 }
 
@@ -165,17 +165,17 @@ fn next_after(b: &mut Builder, from: Value, toward: Value) -> Value {
     let int = b.ty(from).as_int();
     let x = b.widen(from);
     let y = b.widen(toward);
-    let bits = b.reinterpret(from, int);
-    let goal = b.reinterpret(toward, int);
+    let bits = b.bitcast(from, int);
+    let goal = b.bitcast(toward, int);
     let rises = b.compare(Compare::FLt, x, y);
-    let negative = b.compare_with(Compare::SLt, bits, 0);
+    let negative = b.compare_imm(Compare::SLt, bits, 0);
     let grows = b.xor(rises, negative);
-    let larger = b.with(Binary::Add, bits, 1);
-    let smaller = b.with(Binary::Sub, bits, 1);
+    let larger = b.binary_imm(Binary::Add, bits, 1);
+    let smaller = b.binary_imm(Binary::Sub, bits, 1);
     let mut next = b.select(grows, larger, smaller);
-    let goal_sign = b.with(Binary::And, goal, !(int.mask() >> 1));
+    let goal_sign = b.binary_imm(Binary::And, goal, !(int.mask() >> 1));
     let special_cases = [
-        (b.is_zero(x), b.with(Binary::Or, goal_sign, 1)),
+        (b.is_zero(x), b.binary_imm(Binary::Or, goal_sign, 1)),
         (b.compare(Compare::FEq, x, y), goal),
         (b.is_nan(y), goal),
         (b.is_nan(x), bits),
@@ -183,15 +183,15 @@ fn next_after(b: &mut Builder, from: Value, toward: Value) -> Value {
     for (applies, answer) in special_cases {
         next = b.select(applies, answer, next);
     }
-    b.reinterpret(next, ty)
+    b.bitcast(next, ty)
 }
 
 fn nan(b: &mut Builder, code: &Argument, ty: Type) -> Option<Lanes> {
     code.integer().filter(|scalar| scalar.ty() == ty.as_int() && Scalar::float_or_signed(ty).is_float())?;
     let quiet = 1 << (fraction_bits(ty) - 1);
     lanewise(&[*code], |row| {
-        let payload = b.with(Binary::And, row[0], quiet - 1);
-        let bits = b.with(Binary::Or, payload, infinity_bits(ty) | quiet);
-        Some(b.reinterpret(bits, ty))
+        let payload = b.binary_imm(Binary::And, row[0], quiet - 1);
+        let bits = b.binary_imm(Binary::Or, payload, infinity_bits(ty) | quiet);
+        Some(b.bitcast(bits, ty))
     })
 }

@@ -1,7 +1,7 @@
 //! Vector loads and stores, asynchronous copies, and questions about generic pointers.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL};
-use clsan_ir::{Access, Binary, Builder, Compare, Op, RuntimeCall, Space, Sync, Type, Value};
+use clsan_ir::{Binary, Builder, Compare, MemFlags, Op, RuntimeCall, Space, SyncOp, Type, Value};
 
 use super::call::width_suffix;
 use super::convert::{Rounding, float_to_float};
@@ -17,7 +17,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         }
         ("wait_group_events", [count, events]) => {
             let args = [count.integer_as(b, Type::I32)?, events.pointer()?];
-            b.effect(Op::Sync(Sync::WaitEvents), &args);
+            b.effect(Op::Sync(SyncOp::WaitEvents), &args);
             Some(Vec::new())
         }
         ("prefetch", [_, _]) => Some(Vec::new()),
@@ -39,7 +39,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
 /// The vector that a `vload` or `vstore` reaches.
 struct Slot {
     address: Value,
-    access: Access,
+    access: MemFlags,
     element: Scalar,
     width: usize,
     /// Memory holds halves, and the kernel wider floats.
@@ -61,8 +61,8 @@ fn slot(b: &mut Builder, form: &str, index: &Argument, pointer: &Argument) -> Op
     let align = element.vector_bytes(if aligned { width } else { 1 });
     let stride = if aligned { align.into() } else { element.ty().bytes() * width as u64 };
     let index = index.integer_as(b, Type::I64)?;
-    let bytes = b.with(Binary::Mul, index, stride);
-    Some(Slot { address: b.offset(target.pointer, bytes), access: Access::aligned(align), element, width, converts })
+    let bytes = b.binary_imm(Binary::Mul, index, stride);
+    Some(Slot { address: b.ptr_add(target.pointer, bytes), access: MemFlags::aligned(align), element, width, converts })
 }
 
 fn load(b: &mut Builder, form: &str, index: &Argument, pointer: &Argument, result: Type) -> Option<Lanes> {
@@ -97,7 +97,7 @@ fn async_copy(b: &mut Builder, args: [&Argument; 4], stride: Option<&Argument>, 
     // The stride belongs to the side in global memory.
     let gathers = b.ty(target.pointer) == Type::Ptr(Space::Local);
     let (target_stride, source_stride) = if gathers { (one, stride) } else { (stride, one) };
-    let op = Op::Sync(Sync::AsyncCopy { element_size: target.scalar.vector_bytes(target.width) });
+    let op = Op::Sync(SyncOp::AsyncCopy { element_size: target.scalar.vector_bytes(target.width) });
     let event = b.value(op, &[target.pointer, source, count, target_stride, source_stride, event], Type::I64);
     Some(vec![b.word_as(event, *result.first()?)])
 }
@@ -106,7 +106,7 @@ fn points_into(b: &mut Builder, pointer: Value, space: Space) -> Value {
     match b.ty(pointer) {
         Type::Ptr(Space::Generic) => {
             let actual = b.value(Op::RuntimeCall(RuntimeCall::SpaceOf), &[pointer], Type::I32);
-            b.compare_with(Compare::Eq, actual, space as u64)
+            b.compare_imm(Compare::Eq, actual, space as u64)
         }
         known => b.bool(known == Type::Ptr(space)),
     }
@@ -114,7 +114,7 @@ fn points_into(b: &mut Builder, pointer: Value, space: Space) -> Value {
 
 fn to_space(b: &mut Builder, pointer: Value, space: Space) -> Option<Lanes> {
     let inside = points_into(b, pointer, space);
-    let cast = b.reinterpret(pointer, Type::Ptr(space));
+    let cast = b.bitcast(pointer, Type::Ptr(space));
     let null = b.int(Type::Ptr(space), 0);
     Some(vec![b.select(inside, cast, null)])
 }

@@ -26,7 +26,7 @@ mod relational;
 mod work_item;
 
 pub use call::{Argument, Call, Scalar, SourceType};
-use clsan_ir::{Builder, Op, PrintArgument, RuntimeCall, Type, Value};
+use clsan_ir::{Builder, Op, PrintfArgument, RuntimeCall, Type, Value};
 pub use float::{half_to_float, to_half};
 pub use integer::{funnel_shift, sign_mask};
 
@@ -79,9 +79,9 @@ pub fn printf(b: &mut Builder, args: &[(Vec<Value>, bool)]) -> Option<Value> {
     let ((format, _), printed) = args.split_first()?;
     matches!(format[..], [format] if b.ty(format).is_pointer()).then_some(())?;
     let describe = |(lanes, is_half): &(Lanes, bool)| {
-        Some(PrintArgument { lanes: u8::try_from(lanes.len()).ok().filter(|&count| count > 0)?, is_half: *is_half })
+        Some(PrintfArgument { lanes: u8::try_from(lanes.len()).ok().filter(|&count| count > 0)?, is_half: *is_half })
     };
-    let runtime_call = RuntimeCall::Print(printed.iter().map(describe).collect::<Option<_>>()?);
+    let runtime_call = RuntimeCall::Printf(printed.iter().map(describe).collect::<Option<_>>()?);
     let lanes: Lanes = args.iter().flat_map(|(lanes, _)| lanes).copied().collect();
     Some(b.value(Op::RuntimeCall(runtime_call), &lanes, Type::I32))
 }

@@ -19,16 +19,16 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         ("bitselect", [_, _, _]) => {
             let ty = shared_scalar(call.args)?.ty();
             lanewise(call.args, |row| {
-                let [if_clear, if_set, mask] = [0, 1, 2].map(|index| b.reinterpret(row[index], ty.as_int()));
+                let [if_clear, if_set, mask] = [0, 1, 2].map(|index| b.bitcast(row[index], ty.as_int()));
                 let merged = merge(b, if_clear, if_set, mask);
-                Some(b.reinterpret(merged, ty))
+                Some(b.bitcast(merged, ty))
             })
         }
         ("select", [_, _, condition]) => {
             shared_scalar(&call.args[..2]).and(condition.integer())?;
             let is_vector = condition.lanes.len() > 1;
             lanewise(call.args, |row| {
-                let holds = if is_vector { top_bit(b, row[2]) } else { b.compare_with(Compare::Ne, row[2], 0) };
+                let holds = if is_vector { top_bit(b, row[2]) } else { b.compare_imm(Compare::Ne, row[2], 0) };
                 Some(b.select(holds, row[1], row[0]))
             })
         }
@@ -89,20 +89,20 @@ fn classify(b: &mut Builder, name: &str, x: Value) -> Option<Value> {
         "isnan" => infinity + 1..(ty.mask() >> 1) + 1,
         _ => return None,
     };
-    let bits = b.reinterpret(x, ty.as_int());
-    let magnitude = b.with(Binary::And, bits, ty.mask() >> 1);
+    let bits = b.bitcast(x, ty.as_int());
+    let magnitude = b.binary_imm(Binary::And, bits, ty.mask() >> 1);
     Some(is_within(b, magnitude, magnitudes))
 }
 
 pub fn is_within(b: &mut Builder, x: Value, range: std::ops::Range<u64>) -> Value {
-    let above_start = b.with(Binary::Sub, x, range.start);
-    b.compare_with(Compare::ULt, above_start, range.end - range.start)
+    let above_start = b.binary_imm(Binary::Sub, x, range.start);
+    b.compare_imm(Compare::ULt, above_start, range.end - range.start)
 }
 
 /// Shifts instead of comparing, so that the other bits need not have been written.
 fn bit(b: &mut Builder, x: Value, index: u32) -> Value {
-    let bits = b.reinterpret(x, b.ty(x).as_int());
-    let shifted = b.with(Binary::LShr, bits, index.into());
+    let bits = b.bitcast(x, b.ty(x).as_int());
+    let shifted = b.binary_imm(Binary::LShr, bits, index.into());
     b.resize(shifted, Type::I1, false)
 }
 

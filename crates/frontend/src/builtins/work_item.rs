@@ -35,7 +35,7 @@ fn along(b: &mut Builder, query: Query, dimension: Value, beyond: u64) -> Value 
         Some(known @ 0..3) => b.query(query, known as u8),
         Some(_) => beyond,
         None => (0..3).fold(beyond, |otherwise, candidate| {
-            let asked = b.compare_with(Compare::Eq, dimension, candidate.into());
+            let asked = b.compare_imm(Compare::Eq, dimension, candidate.into());
             let answer = b.query(query, candidate);
             b.select(asked, answer, otherwise)
         }),
@@ -81,7 +81,7 @@ pub fn linear_id(b: &mut Builder, position: &[Value], size: Query) -> Value {
 pub fn sub_group_local_id(b: &mut Builder) -> Value {
     let id = b.query(Query::LocalLinearId, 0);
     let full = full_sub_group(b);
-    let last = b.with(Binary::Sub, full, 1);
+    let last = b.binary_imm(Binary::Sub, full, 1);
     b.and(id, last)
 }
 
@@ -113,10 +113,10 @@ pub fn max_sub_group_size(b: &mut Builder) -> Value {
 
 fn sub_group_count(b: &mut Builder, size: Query) -> Value {
     let total = volume(b, size);
-    let last_item = b.with(Binary::Sub, total, 1);
+    let last_item = b.binary_imm(Binary::Sub, total, 1);
     let shift = b.query(Query::SubGroupShift, 0);
     let last = b.binary(Binary::LShr, last_item, shift);
-    b.with(Binary::Add, last, 1)
+    b.binary_imm(Binary::Add, last, 1)
 }
 
 fn volume(b: &mut Builder, size: Query) -> Value {

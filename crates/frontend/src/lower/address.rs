@@ -1,7 +1,7 @@
 //! Address arithmetic, and the points where a pointer enters an array inside a struct.
 
 use clsan_diagnostic::{Layout, Shape};
-use clsan_ir::{Binary, EntityRef, Op, Owner, SourceLocId, SubObject, SubObjectId, SubObjectRole, Type, Value};
+use clsan_ir::{Binary, Container, EntityRef, Op, SourceLocId, SubObject, SubObjectId, SubObjectKind, Type, Value};
 
 use super::Symbol;
 use super::function::Lowering;
@@ -16,7 +16,11 @@ impl<'a> Lowering<'a, '_, '_> {
         // This is clang's name for the result of pointer arithmetic, as opposed to a subscript.
         let is_arithmetic = self.result_name.starts_with("add.ptr") && address.pointee == Ty::Int(8);
         let steps_back = matches!(&address.indices[..], [bytes] if bytes.signed().is_some_and(i64::is_negative));
-        Ok(if is_arithmetic && steps_back { self.b.value(Op::Owner, &[pointer], self.b.ty(pointer)) } else { pointer })
+        Ok(if is_arithmetic && steps_back {
+            self.b.value(Op::ContainerOf, &[pointer], self.b.ty(pointer))
+        } else {
+            pointer
+        })
     }
 
     pub fn address(&mut self, Address { pointee, base, indices }: &Address<'a>) -> Result<Value> {
@@ -26,7 +30,7 @@ impl<'a> Lowering<'a, '_, '_> {
             pointer = self.b.value(Op::SubObject(member), &[pointer], self.b.ty(pointer));
         }
         if matches!(pointee, Ty::Record(record) if record.holds_array) {
-            pointer = self.b.as_struct(pointer, pointee.size());
+            pointer = self.b.container_of(pointer, pointee.size());
         }
         let mut ty = pointee;
         for (position, index) in indices.iter().enumerate() {
@@ -34,7 +38,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 let field =
                     index.signed().ok_or_else(|| LowerError::Internal("a variable index into a struct".into()))? as u64;
                 let (offset, part) = ty.part(field)?;
-                pointer = self.b.offset_by(pointer, offset);
+                pointer = self.b.ptr_add_imm(pointer, offset);
                 if let Some(member) = self.member(record, field as usize) {
                     pointer = self.b.value(Op::SubObject(member), &[pointer], self.b.ty(pointer));
                 }
@@ -52,8 +56,8 @@ impl<'a> Lowering<'a, '_, '_> {
 
     pub fn element_at(&mut self, start: Value, index: Value, element_size: u64) -> Value {
         let index = self.b.resize(index, Type::I64, true);
-        let bytes = self.b.with(Binary::Mul, index, element_size);
-        self.b.offset(start, bytes)
+        let bytes = self.b.binary_imm(Binary::Mul, index, element_size);
+        self.b.ptr_add(start, bytes)
     }
 
     fn member(&mut self, record: &Record, field: usize) -> Option<SubObjectId> {
@@ -70,14 +74,14 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         let scope = &mut *self.scope;
         let (name, loc) = scope.debug.field(&mut scope.module.locs, record, field, self.result_name)?;
-        let owner = Some(Owner { offset: record.fields[field].0, size: record.size });
+        let container = Some(Container { offset: record.fields[field].0, size: record.size });
         let record = record.name.split('.').nth(1).unwrap_or_default().to_owned();
         let id = self.scope.module.add_sub_object(SubObject {
             name,
-            role: SubObjectRole::Field(record),
+            kind: SubObjectKind::Field(record),
             size: ty.size(),
             element_size: element.size(),
-            owner,
+            container,
             loc,
         });
         self.scope.members.insert(key, id);
@@ -96,27 +100,27 @@ impl<'a> Lowering<'a, '_, '_> {
     fn folded_member(&mut self, base: &Typed, pointee: &Ty) -> Option<SubObjectId> {
         let Ty::Array(2.., element) = pointee else { return None };
         let (layout, offset) = self.place_in_global(base)?;
-        let (record, name, owner) = array_field(layout, offset, pointee.size())?;
+        let (record, name, container) = array_field(layout, offset, pointee.size())?;
         Some(self.scope.module.add_sub_object(SubObject {
             name,
-            role: SubObjectRole::Field(record),
+            kind: SubObjectKind::Field(record),
             size: pointee.size(),
             element_size: element.size(),
-            owner: Some(owner),
+            container: Some(container),
             loc: SourceLocId::default(),
         }))
     }
 }
 
 /// The names of the struct and of its array field that has this offset and size, and where the field lies.
-fn array_field(layout: &Layout, offset: u64, size: u64) -> Option<(String, String, Owner)> {
+fn array_field(layout: &Layout, offset: u64, size: u64) -> Option<(String, String, Container)> {
     match &layout.shape {
         Shape::Array { element, .. } => array_field(element, offset.checked_rem(element.size)?, size),
         Shape::Record { fields, is_union: false, .. } => {
             let field = fields.iter().rfind(|field| field.offset <= offset)?;
             if field.offset == offset && field.layout.size == size && matches!(field.layout.shape, Shape::Array { .. })
             {
-                return Some((layout.name.clone(), field.name.clone(), Owner { offset, size: layout.size }));
+                return Some((layout.name.clone(), field.name.clone(), Container { offset, size: layout.size }));
             }
             array_field(&field.layout, offset - field.offset, size)
         }

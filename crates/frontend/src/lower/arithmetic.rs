@@ -26,7 +26,7 @@ impl<'a> Lowering<'a, '_, '_> {
         match opcode {
             "freeze" => return Ok(first),
             "fneg" if *ty.element() == Ty::Half => {
-                return Ok(first.iter().map(|&a| self.b.with(Binary::Xor, a, 0x8000)).collect());
+                return Ok(first.iter().map(|&a| self.b.binary_imm(Binary::Xor, a, 0x8000)).collect());
             }
             "fneg" => return Ok(first.iter().map(|&a| self.b.unary(Unary::FNeg, a)).collect()),
             "select" => {
@@ -118,7 +118,7 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         let target = to.element().scalar()?;
         if matches!(opcode, "bitcast" | "addrspacecast") {
-            return Ok(self.b.regroup(lanes, target));
+            return Ok(self.b.bitcast_lanes(lanes, target));
         }
         let to_halves = *to.element() == Ty::Half;
         let lanes = lanes.iter().map(|&lane| {
@@ -147,7 +147,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let target = *to.lanes().ok()?.first()?;
         let signed = matches!(opcode, "sext" | "fptosi" | "sitofp");
         Some(match (opcode, lanes) {
-            ("bitcast", _) => self.b.regroup(lanes, target),
+            ("bitcast", _) => self.b.bitcast_lanes(lanes, target),
             ("zext" | "sext", &[narrow]) => Wide::extend(&mut self.b, narrow, signed).lanes(),
             ("ptrtoint", &[pointer]) => vec![self.b.to_word(pointer), self.b.i64(0)],
             ("fptosi" | "fptoui", &[number]) => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clsan_ir::{Access, EntityRef, Op, Type, Unary, Value};
+use clsan_ir::{EntityRef, MemFlags, Op, Type, Unary, Value};
 
 use super::Symbol;
 use super::arithmetic::too_wide;
@@ -119,8 +119,8 @@ impl<'a> Lowering<'a, '_, '_> {
     fn memory_intrinsic(&mut self, name: &str, args: &[Value]) -> bool {
         // Devices copy structs in pieces of their own choosing, so no alignment is held against the kernel.
         let op = match name.split('.').nth(1) {
-            Some("memcpy" | "memmove") => Op::Copy(Access::aligned(1)),
-            Some("memset") => Op::Fill(Access::aligned(1)),
+            Some("memcpy" | "memmove") => Op::MemMove(MemFlags::aligned(1)),
+            Some("memset") => Op::MemSet(MemFlags::aligned(1)),
             _ => return false,
         };
         let &[target, source, size, ..] = args else { return false };

@@ -3,7 +3,7 @@
 use clsan_diagnostic::Location;
 use clsan_ir::abi::SubGroups;
 use clsan_ir::{
-    BlockId, Builder, EntityRef, Entry, Function, FunctionId, ImageAccess, ImageKind, KernelInfo, Op, Parameter,
+    BlockId, Builder, EntityRef, EntryPoint, Function, FunctionId, ImageAccess, ImageKind, KernelInfo, Op, Parameter,
     ParameterKind, Space, Terminator, Type,
 };
 
@@ -14,7 +14,7 @@ use crate::llvm::{Cursor, Definition, Result, Signature, Ty};
 /// From clang 21 on, a kernel is a stub that calls a function with this prefix.
 const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
-pub fn entry<'a>(scope: &mut Scope<'a, '_>, kernel: &'a Definition<'a>) -> Result<Entry> {
+pub fn entry<'a>(scope: &mut Scope<'a, '_>, kernel: &'a Definition<'a>) -> Result<EntryPoint> {
     let document = scope.document;
     let signature = document.signature(kernel)?;
     let types = |signature: &Signature| signature.params.iter().map(|param| param.1.clone()).collect::<Vec<_>>();
@@ -50,7 +50,7 @@ pub fn entry<'a>(scope: &mut Scope<'a, '_>, kernel: &'a Definition<'a>) -> Resul
     });
     function.name = kernel.name.to_owned();
     scope.module.functions.push(function);
-    Ok(Entry { function: FunctionId::new(scope.module.functions.len() - 1), info })
+    Ok(EntryPoint { function: FunctionId::new(scope.module.functions.len() - 1), info })
 }
 
 fn location(scope: &mut Scope, id: u32) -> Location {
@@ -68,7 +68,7 @@ fn wrapper(info: &KernelInfo, signature: &Signature, callee: FunctionId) -> Resu
             ParameterKind::Value { .. } if by_value.is_none() => {
                 let bytes = param(Type::Ptr(Space::Private));
                 for (offset, lane) in ty.leaves()? {
-                    let address = builder.offset_by(bytes, offset);
+                    let address = builder.ptr_add_imm(bytes, offset);
                     args.push(builder.value(Op::UncheckedLoad, &[address], lane));
                 }
             }

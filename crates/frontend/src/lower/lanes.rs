@@ -15,9 +15,9 @@ impl<'a> Lowering<'a, '_, '_> {
                 if let Some((access, pointer)) = self.place_of_lane(&lanes, index) {
                     return Ok(self.b.load(access, pointer, ty.element().scalar()?, 1).to_vec());
                 }
-                let mut chosen = self.b.spare(ty.element().scalar()?);
+                let mut chosen = self.b.undef(ty.element().scalar()?);
                 for (position, &lane) in (0..).zip(&lanes) {
-                    let here = self.b.compare_with(Compare::Eq, index, position);
+                    let here = self.b.compare_imm(Compare::Eq, index, position);
                     chosen = self.b.select(here, lane, chosen);
                 }
                 Ok(vec![chosen])
@@ -31,14 +31,14 @@ impl<'a> Lowering<'a, '_, '_> {
                     return Ok(lanes);
                 }
                 for (position, lane) in (0..).zip(&mut lanes) {
-                    let here = self.b.compare_with(Compare::Eq, index, position);
+                    let here = self.b.compare_imm(Compare::Eq, index, position);
                     *lane = self.b.select(here, value, *lane);
                 }
                 Ok(lanes)
             }
             "shufflevector" => {
                 lanes.extend(self.next(cursor)?.1);
-                let spare = self.b.spare(ty.element().scalar()?);
+                let spare = self.b.undef(ty.element().scalar()?);
                 let mask = self.next(cursor)?.1;
                 let pick = |index| self.b.bits(index).and_then(|index| lanes.get(index as usize).copied());
                 Ok(mask.into_iter().map(|index| pick(index).unwrap_or(spare)).collect())

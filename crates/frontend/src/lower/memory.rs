@@ -1,7 +1,9 @@
 //! Private variables, loads, stores and LLVM's own atomic instructions.
 
 use clsan_ir::memory_model::{ACQ_REL, ACQUIRE, FENCE_GLOBAL, FENCE_LOCAL, RELAXED, RELEASE, SCOPE_DEVICE, SEQ_CST};
-use clsan_ir::{Access, Atomic, AtomicOp, Compare, Constant, EntityRef, Op, Space, Type, Value, Variable, VariableId};
+use clsan_ir::{
+    Atomic, AtomicOp, Compare, Constant, EntityRef, MemFlags, Op, Space, Type, Value, Variable, VariableId,
+};
 
 use super::function::{Lanes, Lowering};
 use crate::LowerError;
@@ -25,7 +27,7 @@ impl<'a> Lowering<'a, '_, '_> {
         cursor.eat_word("weak");
         let volatile = cursor.eat_word("volatile");
         let align = cursor.trailing::<u32>(", align ").filter(|align| align.is_power_of_two()).unwrap_or(1);
-        let access = Access { volatile, ..Access::aligned(align) };
+        let access = MemFlags { volatile, ..MemFlags::aligned(align) };
         match opcode {
             "alloca" => {
                 let ty = self.scope.document.ty(cursor)?;
@@ -87,17 +89,17 @@ impl<'a> Lowering<'a, '_, '_> {
         let mut order = self.b.int(Type::I32, orders.next().unwrap_or(SEQ_CST));
         if op == AtomicOp::CompareExchange {
             let on_failure = self.b.int(Type::I32, orders.next().unwrap_or(SEQ_CST));
-            order = self.b.exchange_orders(order, on_failure);
+            order = self.b.pack_orders(order, on_failure);
         }
         let carrier = if matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) { ty } else { ty.as_int() };
         let mut args = vec![pointer, order, self.b.int(Type::I32, SCOPE_DEVICE)];
-        args.extend(operands.iter().map(|&operand| self.b.reinterpret(operand, carrier)));
+        args.extend(operands.iter().map(|&operand| self.b.bitcast(operand, carrier)));
         let results: &[Type] = if op == AtomicOp::Store { &[] } else { &[carrier] };
-        let old = self.b.emit(Op::Atomic(Atomic { op, legacy: false }), &args, results);
-        Ok(old.into_iter().map(|old| self.b.reinterpret(old, ty)).collect())
+        let old = self.b.emit(Op::Atomic(Atomic { op, is_opencl1: false }), &args, results);
+        Ok(old.into_iter().map(|old| self.b.bitcast(old, ty)).collect())
     }
 
-    fn load(&mut self, access: Access, pointer: Value, ty: &Ty) -> Result<Lanes> {
+    fn load(&mut self, access: MemFlags, pointer: Value, ty: &Ty) -> Result<Lanes> {
         let leaves = ty.leaves()?;
         if let (Ty::Vector(..), Some(&(_, lane))) = (ty, leaves.first()) {
             let lanes = self.b.load(access, pointer, lane, leaves.len());
@@ -108,23 +110,23 @@ impl<'a> Lowering<'a, '_, '_> {
             return Ok(lanes.to_vec());
         }
         let lanes = leaves.into_iter().map(|(offset, lane)| {
-            let address = self.b.offset_by(pointer, offset);
+            let address = self.b.ptr_add_imm(pointer, offset);
             let stored = if lane == Type::I1 { Type::I8 } else { lane };
-            let value = self.b.load(Access { lead: offset as u32, ..access }, address, stored, 1)[0];
+            let value = self.b.load(MemFlags { align_offset: offset as u32, ..access }, address, stored, 1)[0];
             if lane == Type::I1 { self.b.resize(value, lane, false) } else { value }
         });
         Ok(lanes.collect())
     }
 
-    fn store(&mut self, access: Access, pointer: Value, ty: &Ty, lanes: &[Value]) -> Result<()> {
+    fn store(&mut self, access: MemFlags, pointer: Value, ty: &Ty, lanes: &[Value]) -> Result<()> {
         if let Ty::Vector(..) = ty {
             self.b.store(access, pointer, lanes);
             return Ok(());
         }
         for ((offset, ty), &lane) in ty.leaves()?.into_iter().zip(lanes) {
-            let address = self.b.offset_by(pointer, offset);
+            let address = self.b.ptr_add_imm(pointer, offset);
             let stored = if ty == Type::I1 { self.b.resize(lane, Type::I8, false) } else { lane };
-            self.b.store(Access { lead: offset as u32, ..access }, address, &[stored]);
+            self.b.store(MemFlags { align_offset: offset as u32, ..access }, address, &[stored]);
         }
         Ok(())
     }
@@ -143,7 +145,7 @@ impl<'a> Lowering<'a, '_, '_> {
 
     pub fn begin(&mut self, variable: VariableId) {
         let address = self.address_of(variable);
-        self.b.effect(Op::Begin, &[address]);
+        self.b.effect(Op::LifetimeStart, &[address]);
     }
 
     /// Gives the function its own copy of a struct that is passed by value.
@@ -151,7 +153,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let variable = self.add_variable(ty, ty.align());
         let copy = self.address_of(variable);
         let size = self.b.i64(ty.size());
-        self.b.effect(Op::Copy(Access::aligned(1)), &[copy, pointer, size]);
+        self.b.effect(Op::MemMove(MemFlags::aligned(1)), &[copy, pointer, size]);
         copy
     }
 

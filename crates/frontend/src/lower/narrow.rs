@@ -4,7 +4,7 @@
 //! Taken literally, two work-items that use different lanes would race. Unoptimised code keeps every variable in
 //! memory, so a loaded lane without a use is one that the source did not name.
 
-use clsan_ir::{Access, Builder, Function, Inst, Op, Value};
+use clsan_ir::{Builder, Function, Inst, MemFlags, Op, Value};
 use rustc_hash::FxHashSet;
 
 /// `loads` holds the first result of each load that may be narrowed.
@@ -56,9 +56,9 @@ fn split(builder: &mut Builder, inst: &Inst, keeps: impl Fn(usize) -> bool) {
     builder.loc = inst.loc;
     let positions: Vec<usize> = (0..lanes.len()).filter(|&lane| keeps(lane)).collect();
     for run in positions.chunk_by(|a, b| a + 1 == *b) {
-        let lead = run[0] as u64 * builder.ty(lanes[0]).bytes();
-        let pointer = builder.offset_by(inst.args[0], lead);
-        let access = Access { lead: lead as u32, ..access };
+        let align_offset = run[0] as u64 * builder.ty(lanes[0]).bytes();
+        let pointer = builder.ptr_add_imm(inst.args[0], align_offset);
+        let access = MemFlags { align_offset: align_offset as u32, ..access };
         let lanes = &lanes[run[0]..][..run.len()];
         match inst.op {
             Op::Load(_) => builder.push(Inst {

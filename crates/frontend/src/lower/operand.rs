@@ -43,7 +43,7 @@ impl<'a> Lowering<'a, '_, '_> {
             Operand::Bits(bits) => vec![self.b.int(ty.scalar()?, *bits)],
             Operand::Zero => types.iter().map(|&ty| self.b.int(ty, 0)).collect(),
             Operand::Poison if matches!(ty, Ty::Int(_)) => vec![self.folded_mistake(types[0]); types.len()],
-            Operand::Undef | Operand::Poison => types.iter().map(|&ty| self.b.spare(ty)).collect(),
+            Operand::Undef | Operand::Poison => types.iter().map(|&ty| self.b.undef(ty)).collect(),
             Operand::Bytes(bytes) => bytes.iter().map(|&byte| self.b.int(Type::I8, byte.into())).collect(),
             Operand::Parts(parts) => parts.iter().map(|part| self.part(part)).collect::<Result<Vec<_>>>()?.concat(),
             Operand::Splat(lane) => vec![self.scalar(lane)?; types.len()],
@@ -75,7 +75,7 @@ impl<'a> Lowering<'a, '_, '_> {
     fn folded_mistake(&mut self, ty: Type) -> Value {
         if self.scope.unit.zero_divisions.contains(&self.scope.module.locs.get(self.b.loc).line) {
             let one = self.b.int(ty, 1);
-            return self.b.with(Binary::SDiv, one, 0);
+            return self.b.binary_imm(Binary::SDiv, one, 0);
         }
         let infinity = self.b.float(Type::F32, f64::INFINITY);
         self.b.cast(Cast::FloatToSigned, infinity, ty)

@@ -4,7 +4,7 @@
 //! itself is held to the row, and not one in a first row that the source spells out.
 
 use clsan_diagnostic::Shape;
-use clsan_ir::{Op, SubObject, SubObjectRole, Value};
+use clsan_ir::{Op, SubObject, SubObjectKind, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::function::Lowering;
@@ -46,7 +46,7 @@ impl<'a> Lowering<'a, '_, '_> {
             return Ok(());
         }
         let member =
-            self.scope.module.add_sub_object(SubObject::unnamed(SubObjectRole::Row, row.size(), element.size()));
+            self.scope.module.add_sub_object(SubObject::unnamed(SubObjectKind::Row, row.size(), element.size()));
         let start = self.scalar(base)?;
         let index = self.scalar(index)?;
         let start = self.b.value(Op::SubObject(member), &[start], self.b.ty(start));

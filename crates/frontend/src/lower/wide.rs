@@ -51,7 +51,7 @@ impl Wide {
         let (on_high, on_low) = match op {
             Eq | Ne => {
                 let differences = self.wordwise(b, Binary::Xor, other).any_bits(b);
-                return Some(b.compare_with(op, differences, 0));
+                return Some(b.compare_imm(op, differences, 0));
             }
             ULt | ULe => (ULt, op),
             SLt => (SLt, ULt),
@@ -69,7 +69,7 @@ impl Wide {
         let (first, second) = if op == Unary::Clz { (self.high, self.low) } else { (self.low, self.high) };
         let [in_first, in_second] = [first, second].map(|word| b.unary(op, word));
         let in_both = b.add(in_first, in_second);
-        let goes_on = if op == Unary::Popcount { b.bool(true) } else { b.compare_with(Compare::Eq, first, 0) };
+        let goes_on = if op == Unary::Popcount { b.bool(true) } else { b.compare_imm(Compare::Eq, first, 0) };
         let count = b.select(goes_on, in_both, in_first);
         Self::extend(b, count, false)
     }
@@ -82,16 +82,16 @@ impl Wide {
         let excess = b.sub(word, zeros);
         let top = magnitude.shift(b, Binary::LShr, excess).low;
         let cut_off = Self::extend(b, magnitude.low, false).shift(b, Binary::Shl, zeros).low;
-        let is_inexact = b.compare_with(Compare::Ne, cut_off, 0);
+        let is_inexact = b.compare_imm(Compare::Ne, cut_off, 0);
         let sticky = b.resize(is_inexact, Type::I64, false);
         let top = b.or(top, sticky);
         let rounded = b.cast(Cast::UnsignedToFloat, top, ty);
 
-        let exponent = b.with(Binary::Add, excess, f64::MAX_EXP as u64 - 1);
-        let power = b.with(Binary::Shl, exponent, u64::from(f64::MANTISSA_DIGITS) - 1);
-        let sign = b.with(Binary::And, self.high, u64::from(signed) << 63);
+        let exponent = b.binary_imm(Binary::Add, excess, f64::MAX_EXP as u64 - 1);
+        let power = b.binary_imm(Binary::Shl, exponent, u64::from(f64::MANTISSA_DIGITS) - 1);
+        let sign = b.binary_imm(Binary::And, self.high, u64::from(signed) << 63);
         let scale = b.or(power, sign);
-        let scale = b.reinterpret(scale, Type::F64);
+        let scale = b.bitcast(scale, Type::F64);
         let scale = if ty == Type::F64 { scale } else { b.cast(Cast::Float, scale, ty) };
         b.binary(Binary::FMul, rounded, scale)
     }
@@ -105,7 +105,7 @@ impl Wide {
         let taken = b.binary(Binary::FMul, words, word);
         let rest = b.binary(Binary::FSub, magnitude, taken);
         let [low, high] = [rest, words].map(|part| b.cast(Cast::FloatToUnsigned, part, Type::I64));
-        let sign = b.reinterpret(number, Type::I64);
+        let sign = b.bitcast(number, Type::I64);
         if signed { Self { low, high }.with_sign_of(b, sign) } else { Self { low, high } }
     }
 
@@ -139,8 +139,8 @@ impl Wide {
         let given = b.binary(op, giver, count);
         let taken = funnel_shift(b, toward, taker, giver, count);
         let fill = if op == AShr { sign_mask(b, giver) } else { b.i64(0) };
-        let whole_words = b.with(Binary::And, count, 64);
-        let is_far = b.compare_with(Compare::Ne, whole_words, 0);
+        let whole_words = b.binary_imm(Binary::And, count, 64);
+        let is_far = b.compare_imm(Compare::Ne, whole_words, 0);
         let giver = b.select(is_far, fill, given);
         let taker = b.select(is_far, given, taken);
         if op == Shl { Self { low: giver, high: taker } } else { Self { low: taker, high: giver } }
@@ -154,14 +154,14 @@ impl Wide {
             return Self::extend(b, narrow, false);
         }
         let words = [self.low, self.high, divisor.low, divisor.high];
-        let [low, high] = ["quotient128_low", "quotient128_high"].map(|name| b.routine(name, &words, Type::I64));
+        let [low, high] = ["quotient128_low", "quotient128_high"].map(|name| b.libcall(name, &words, Type::I64));
         let mut result = Self { low, high };
         if op != Binary::UDiv {
             let product = divisor.multiply(b, result);
             result = self.add_or_subtract(b, Binary::Sub, product);
         }
         // The checks report an undefined quotient where it is used, so the result must depend on it.
-        let is_by_zero = b.compare_with(Compare::Eq, zero_if_divisor_is, 0);
+        let is_by_zero = b.compare_imm(Compare::Eq, zero_if_divisor_is, 0);
         let [low, high] = [result.low, result.high].map(|half| b.select(is_by_zero, narrow, half));
         Self { low, high }
     }

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use super::op::{read, read_parameter};
 use super::words::{Labels, Line, SyntaxError, UNNAMED_WHOLE, name_in, with_attributes};
 use crate::{
-    BlockId, Constant, Edge, EntityRef, Entry, Function, FunctionId, Inst, KernelInfo, Module, Owner, Parameter,
-    Relocation, SourceLoc, SourceLocId, Space, SubObject, SubObjectRole, Terminator, Type, Value, Values, Variable,
-    VariableId,
+    BlockId, Constant, Container, Edge, EntityRef, EntryPoint, Function, FunctionId, Inst, KernelInfo, Module,
+    Parameter, Relocation, SourceLoc, SourceLocId, Space, SubObject, SubObjectKind, Terminator, Type, Value, Values,
+    Variable, VariableId,
 };
 
 const PARENTHESES: [char; 2] = ['(', ')'];
@@ -73,7 +73,7 @@ struct Parser {
 impl Parser {
     fn declare(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
         let Labels { functions, variables, sub_objects } = &mut self.labels;
-        let tables = [("function", functions), ("variable", variables), ("member", sub_objects)];
+        let tables = [("function", functions), ("variable", variables), ("sub_object", sub_objects)];
         // `sub_object` also starts an instruction, where a bracket follows it.
         if let Some((_, labels)) = tables.into_iter().find(|(keyword, _)| line.eat_word(keyword))
             && let Ok(label) = line.word()
@@ -103,7 +103,7 @@ impl Parser {
     fn item(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
         match &*line.word()? {
             "variable" => self.variable(line).map(|variable| self.module.variables.push(variable)),
-            "member" => self.sub_object(line).map(|sub_object| _ = self.module.add_sub_object(sub_object)),
+            "sub_object" => self.sub_object(line).map(|sub_object| _ = self.module.add_sub_object(sub_object)),
             "kernel" => self.kernel(line).map(|entry| self.module.kernels.push(entry)),
             "constructor" => self.function_id(&line.word()?).map(|function| self.module.constructors.push(function)),
             other => Err(SyntaxError(format!("`{other}` does not start a declaration"))),
@@ -137,15 +137,15 @@ impl Parser {
         let record = line.word()?;
         let size = line.field("size")?;
         let element_size = line.field("element")?;
-        let role = if record == UNNAMED_WHOLE { SubObjectRole::Row } else { SubObjectRole::Field(record) };
-        let mut owner = None;
+        let kind = if record == UNNAMED_WHOLE { SubObjectKind::Row } else { SubObjectKind::Field(record) };
+        let mut container = None;
         if line.eat_word("at") {
-            owner = Some(Owner { offset: line.number()?, size: line.field("of")? });
+            container = Some(Container { offset: line.number()?, size: line.field("of")? });
         }
-        Ok(SubObject { role, name, size, element_size, owner, loc: self.loc(line)? })
+        Ok(SubObject { kind, name, size, element_size, container, loc: self.loc(line)? })
     }
 
-    fn kernel(&mut self, line: &mut Line) -> Result<Entry, SyntaxError> {
+    fn kernel(&mut self, line: &mut Line) -> Result<EntryPoint, SyntaxError> {
         let name = line.word()?;
         let parameters = line.enclosed(PARENTHESES, |line| {
             let name = line.word()?;
@@ -178,7 +178,7 @@ impl Parser {
             required_sub_groups,
             uniform_groups,
         };
-        Ok(Entry { function, info })
+        Ok(EntryPoint { function, info })
     }
 
     /// From just after `function` to the closing brace.
@@ -314,8 +314,8 @@ impl Body<'_> {
 
     fn constant(&self, word: &str, attributes: &[String], ty: Type) -> Option<Constant> {
         Some(match (word, attributes) {
-            ("spare", []) => Constant::Uninit(None),
-            ("unwritten", [variable, offset]) => {
+            ("undef", []) => Constant::Uninit(None),
+            ("uninit", [variable, offset]) => {
                 Constant::Uninit(Some((self.parser.variable_id(variable)?, offset.parse().ok()?)))
             }
             ("object", [index]) => Constant::Object(index.parse().ok()?),

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::op::{spell, spell_parameter};
 use super::words::{Labels, UNNAMED_WHOLE, label_at, quote, type_name, with_attributes};
 use crate::{
-    Block, Constant, Edge, EntityRef, Entry, Function, Inst, Module, SourceLocId, SubObjectRole, Terminator, Type,
+    Block, Constant, Edge, EntityRef, EntryPoint, Function, Inst, Module, SourceLocId, SubObjectKind, Terminator, Type,
     Value, Variable,
 };
 
@@ -14,12 +14,13 @@ pub fn print(module: &Module) -> String {
     let labels = &printer.labels;
     let variables = module.variables.iter().zip(&labels.variables).map(|(it, label)| printer.variable(it, label));
     let sub_objects = module.sub_objects.iter().zip(&labels.sub_objects).map(|(it, label)| {
-        let record = if let SubObjectRole::Field(record) = &it.role { record } else { UNNAMED_WHOLE };
+        let record = if let SubObjectKind::Field(record) = &it.kind { record } else { UNNAMED_WHOLE };
         let label = quote(label);
         let record = quote(record);
         let loc = printer.loc(it.loc);
-        let owner = it.owner.map(|owner| format!(" at {} of {}", owner.offset, owner.size)).unwrap_or_default();
-        format!("member {label} in {record} size {} element {}{owner}{loc}\n", it.size, it.element_size)
+        let container =
+            it.container.map(|container| format!(" at {} of {}", container.offset, container.size)).unwrap_or_default();
+        format!("sub_object {label} in {record} size {} element {}{container}{loc}\n", it.size, it.element_size)
     });
     let kernels = module.kernels.iter().map(|entry| printer.kernel(entry));
     let constructors = (module.constructors.iter())
@@ -73,7 +74,7 @@ impl Printer<'_> {
         text + &self.loc(variable.loc) + "\n"
     }
 
-    fn kernel(&self, Entry { function, info }: &Entry) -> String {
+    fn kernel(&self, EntryPoint { function, info }: &EntryPoint) -> String {
         let parameters = commas(&info.parameters, |it| format!("{}: {}", quote(&it.name), spell_parameter(it.kind)));
         let mut text = format!("kernel {}({parameters})", quote(&info.name));
         let function = label_at(&self.labels.functions, function.index());
@@ -125,9 +126,9 @@ impl Body<'_> {
                 return self.numbers.get(&value).map_or_else(|| format!("undefined{}", value.0), |n| format!("v{n}"));
             }
             Some(Constant::Bits(bits)) => number(ty, bits),
-            Some(Constant::Uninit(None)) => "spare".into(),
+            Some(Constant::Uninit(None)) => "undef".into(),
             Some(Constant::Uninit(Some((variable, offset)))) => {
-                with_attributes("unwritten", &[self.printer.variable_label(variable.index()), offset.to_string()])
+                with_attributes("uninit", &[self.printer.variable_label(variable.index()), offset.to_string()])
             }
             Some(Constant::Address(variable)) => quote(&self.printer.variable_label(variable.index())),
             Some(Constant::Object(index)) => format!("object[{index}]"),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use clsan_ir::graph::reverse_postorder;
-use clsan_ir::{Access, BlockId, Cast, Constant, EntityRef, Function, Inst, Module, Op, Space, Value, VariableId};
+use clsan_ir::{BlockId, Cast, Constant, EntityRef, Function, Inst, MemFlags, Module, Op, Space, Value, VariableId};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone)]
@@ -16,10 +16,10 @@ pub struct KnownAddress {
 
 impl KnownAddress {
     /// Whether no check could object to this access.
-    pub fn admits(&self, access: Access, bytes: u64) -> bool {
+    pub fn admits(&self, access: MemFlags, bytes: u64) -> bool {
         self.bounds.contains(&self.offset)
             && bytes <= self.bounds.end - self.offset
-            && self.offset.wrapping_sub(access.lead.into()) % u64::from(access.align.max(1)) == 0
+            && self.offset.wrapping_sub(access.align_offset.into()) % u64::from(access.align.max(1)) == 0
     }
 }
 
@@ -51,10 +51,10 @@ impl KnownAddresses {
     fn derive(&self, module: &Module, function: &Function, inst: &Inst) -> Option<KnownAddress> {
         let from = self.get(*inst.args.first()?)?.clone();
         match inst.op {
-            Op::Offset => Some(KnownAddress { offset: from.offset.wrapping_add(function.bits(inst.args[1])?), ..from }),
-            Op::Cast(Cast::Bits) if function.ty(inst.results[0]).is_pointer() => Some(from),
+            Op::PtrAdd => Some(KnownAddress { offset: from.offset.wrapping_add(function.bits(inst.args[1])?), ..from }),
+            Op::Cast(Cast::Bitcast) if function.ty(inst.results[0]).is_pointer() => Some(from),
             // Narrower bounds than the guard's only keep an access from being proved.
-            Op::Owner => Some(from),
+            Op::ContainerOf => Some(from),
             Op::SubObject(sub_object) if inst.args.len() == 1 => {
                 let end = from.offset.saturating_add(module.sub_object(sub_object).size);
                 Some(KnownAddress { bounds: from.offset.max(from.bounds.start)..end.min(from.bounds.end), ..from })

@@ -37,9 +37,9 @@ struct OwnPointers {
 
 impl OwnPointers {
     fn of(function: &Function) -> Self {
-        let variables = function.insts().filter(|inst| inst.op == Op::Begin).map(|inst| inst.args[0]).collect();
+        let variables = function.insts().filter(|inst| inst.op == Op::LifetimeStart).map(|inst| inst.args[0]).collect();
         let steps = function.insts().filter(|inst| {
-            matches!(inst.op, Op::Offset | Op::SubObject(_) | Op::Owner | Op::Cast(Cast::Bits))
+            matches!(inst.op, Op::PtrAdd | Op::SubObject(_) | Op::ContainerOf | Op::Cast(Cast::Bitcast))
                 && function.ty(inst.results[0]).is_pointer()
         });
         Self { variables, made_from: steps.map(|inst| (inst.results[0], inst.args[0])).collect() }

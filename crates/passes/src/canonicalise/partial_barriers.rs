@@ -4,7 +4,7 @@
 //! work-items of a sub-group running in step. Unoptimised code computes the scope, so this comes after inlining.
 
 use clsan_ir::memory_model::{SCOPE_SUB_GROUP, SEQ_CST};
-use clsan_ir::{BlockId, Builder, Function, Level, Op, Sync};
+use clsan_ir::{BlockId, Builder, ExecutionScope, Function, Op, SyncOp};
 
 pub fn add_partial_barriers(body: &mut Function) {
     let mut b = Builder::new(body, BlockId::ENTRY);
@@ -14,7 +14,7 @@ pub fn add_partial_barriers(body: &mut Function) {
                 && [order, scope].map(|arg| b.bits(arg)) == [Some(SEQ_CST), Some(SCOPE_SUB_GROUP)]
             {
                 b.loc = inst.loc;
-                b.effect(Op::Sync(Sync::Barrier(Level::Active)), &[flags, scope]);
+                b.effect(Op::Sync(SyncOp::Barrier(ExecutionScope::Active)), &[flags, scope]);
             }
             b.push(inst);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clsan_ir::{Access, BlockId, Builder, Constant, EntityRef, Function, Inst, Module, Op, Type, Value, VariableId};
+use clsan_ir::{BlockId, Builder, Constant, EntityRef, Function, Inst, MemFlags, Module, Op, Type, Value, VariableId};
 use fixedbitset::FixedBitSet;
 
 use super::{Aliases, KnownAddresses, registers_to_ssa};
@@ -40,35 +40,35 @@ pub fn promote(module: &Module, function: &mut Function) -> bool {
             b.loc = inst.loc;
             let from_here = pieces.range(start..).map(|(_, &piece)| piece);
             match inst.op {
-                Op::Begin => {
-                    from_here.for_each(|(_, register)| b.effect(Op::Set(register), &[registers[register as usize]]))
+                Op::LifetimeStart => {
+                    from_here.for_each(|(_, register)| b.effect(Op::DefVar(register), &[registers[register as usize]]))
                 }
-                Op::Fill(_) => from_here.for_each(|(ty, register)| {
+                Op::MemSet(_) => from_here.for_each(|(ty, register)| {
                     let zero = b.int(ty, 0);
-                    b.effect(Op::Set(register), &[zero]);
+                    b.effect(Op::DefVar(register), &[zero]);
                 }),
-                Op::Copy(access) => {
+                Op::MemMove(access) => {
                     let mut source = inst.args[1];
                     let bytes = b.bits(inst.args[2]).unwrap_or(0);
                     // The whole source is still read, for the checks to see.
                     if !known.get(source).is_some_and(|known| known.admits(access, bytes)) {
-                        source = b.as_struct(source, bytes);
+                        source = b.container_of(source, bytes);
                         let ty = if bytes.is_multiple_of(4) { Type::I32 } else { Type::I8 };
                         b.load(access, source, ty, (bytes / ty.bytes()) as usize);
                     }
                     for (&offset, &(ty, register)) in pieces.range(start..start + bytes) {
-                        let source = b.offset_by(source, offset - start);
-                        let value = b.load(Access::aligned(1), source, ty, 1)[0];
-                        b.effect(Op::Set(register), &[value]);
+                        let source = b.ptr_add_imm(source, offset - start);
+                        let value = b.load(MemFlags::aligned(1), source, ty, 1)[0];
+                        b.effect(Op::DefVar(register), &[value]);
                     }
                 }
                 Op::Load(_) => from_here.zip(&inst.results).for_each(|((ty, register), &result)| {
-                    let value = b.value(Op::Get(register), &[], ty);
-                    aliases.set(result, b.reinterpret(value, b.ty(result)));
+                    let value = b.value(Op::UseVar(register), &[], ty);
+                    aliases.set(result, b.bitcast(value, b.ty(result)));
                 }),
                 Op::Store(_) => from_here.zip(&inst.args[1..]).for_each(|((ty, register), &lane)| {
-                    let value = b.reinterpret(lane, ty);
-                    b.effect(Op::Set(register), &[value]);
+                    let value = b.bitcast(lane, ty);
+                    b.effect(Op::DefVar(register), &[value]);
                 }),
                 _ => {}
             }
@@ -105,11 +105,11 @@ fn find_promotable(module: &Module, function: &Function, known: &KnownAddresses)
                 let entry = variables.entry(address.variable).or_insert_with(|| Some(Pieces::new()));
                 let size = module.variables[address.variable.index()].size;
                 let mut fits = |pieces: &mut Pieces| match inst.op {
-                    Op::Begin => true,
-                    Op::Fill(_) => {
+                    Op::LifetimeStart => true,
+                    Op::MemSet(_) => {
                         address.offset == 0 && [1, 2].map(|at| function.bits(inst.args[at])) == [Some(0), Some(size)]
                     }
-                    Op::Copy(access) => function.bits(inst.args[2]).is_some_and(|bytes| {
+                    Op::MemMove(access) => function.bits(inst.args[2]).is_some_and(|bytes| {
                         copy_ends.extend(
                             [address.offset, address.offset.wrapping_add(bytes)].map(|end| (address.variable, end)),
                         );

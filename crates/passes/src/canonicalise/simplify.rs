@@ -85,8 +85,8 @@ fn fold(function: &mut Function, aliases: &mut Aliases) -> bool {
             let condition = inst.args.first().and_then(|&arg| b.bits(arg));
             match (&inst.op, condition, b.folded(&inst)) {
                 (_, _, Some(value)) => aliases.set(inst.results[0], value),
-                (Op::Require, Some(1), _) => {}
-                (Op::HookIf(_), Some(0), _) => {
+                (Op::DeoptUnless, Some(1), _) => {}
+                (Op::CallHookIf(_), Some(0), _) => {
                     inst.results
                         .iter()
                         .zip(&inst.args[1..])

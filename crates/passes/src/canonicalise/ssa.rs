@@ -1,13 +1,13 @@
 //! Replaces `Get` and `Set` with block parameters, by the method of Cytron and others.
 
-use clsan_ir::graph::Graph;
+use clsan_ir::graph::Cfg;
 use clsan_ir::{Block, BlockId, EntityRef, Function, Op, Value};
 
 use super::Aliases;
 
 /// `initial` holds each register's constant value at the entry.
 pub fn registers_to_ssa(function: &mut Function, initial: &[Value]) {
-    let graph = Graph::new(function);
+    let graph = Cfg::new(function);
     for block in function.block_ids().filter(|&block| !graph.is_reachable(block)) {
         *function.block_mut(block) = Block::default();
     }
@@ -42,8 +42,8 @@ pub fn registers_to_ssa(function: &mut Function, initial: &[Value]) {
         let block = function.block_mut(id);
         block.insts.retain(|inst| {
             match inst.op {
-                Op::Get(register) => aliases.set(inst.results[0], current[register as usize]),
-                Op::Set(register) => {
+                Op::UseVar(register) => aliases.set(inst.results[0], current[register as usize]),
+                Op::DefVar(register) => {
                     let register = register as usize;
                     overwritten.push((register, std::mem::replace(&mut current[register], aliases.get(inst.args[0]))));
                 }
@@ -59,14 +59,14 @@ pub fn registers_to_ssa(function: &mut Function, initial: &[Value]) {
 }
 
 /// Adds a parameter wherever two values of a register meet and one may still be read. Gives them by block.
-fn place_merges(function: &mut Function, graph: &Graph, initial: &[Value]) -> Vec<Vec<(usize, Value)>> {
+fn place_merges(function: &mut Function, graph: &Cfg, initial: &[Value]) -> Vec<Vec<(usize, Value)>> {
     let mut writers = vec![Vec::new(); initial.len()];
     let mut readers = vec![Vec::new(); initial.len()];
     for &block in &graph.order {
         for inst in &function.block(block).insts {
-            let (Op::Get(register) | Op::Set(register)) = inst.op else { continue };
+            let (Op::UseVar(register) | Op::DefVar(register)) = inst.op else { continue };
             if writers[register as usize].last() != Some(&block) {
-                let list = if matches!(inst.op, Op::Set(_)) { &mut writers } else { &mut readers };
+                let list = if matches!(inst.op, Op::DefVar(_)) { &mut writers } else { &mut readers };
                 list[register as usize].push(block);
             }
         }
@@ -98,7 +98,7 @@ fn place_merges(function: &mut Function, graph: &Graph, initial: &[Value]) -> Ve
     merges
 }
 
-fn frontiers(function: &Function, graph: &Graph) -> Vec<Vec<BlockId>> {
+fn frontiers(function: &Function, graph: &Cfg) -> Vec<Vec<BlockId>> {
     let mut frontiers = vec![Vec::new(); function.blocks.len()];
     for &block in &graph.order {
         for mut runner in graph.predecessors[block.index()].iter().copied() {

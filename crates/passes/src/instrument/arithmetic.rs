@@ -51,21 +51,21 @@ pub fn add_checks(code: &mut Code, kernel: &PreparedKernel, variant: &Variant, t
 
 pub fn has_bad_operands(b: &mut Builder, op: Binary, x: Value, y: Value) -> Option<Value> {
     Some(match op {
-        Binary::UDiv | Binary::URem => b.compare_with(Compare::Eq, y, 0),
+        Binary::UDiv | Binary::URem => b.compare_imm(Compare::Eq, y, 0),
         Binary::SDiv | Binary::SRem => {
-            let zero = b.compare_with(Compare::Eq, y, 0);
-            let minus_one = b.compare_with(Compare::Eq, y, u64::MAX);
-            let least = b.compare_with(Compare::Eq, x, 1 << (b.ty(x).bits() - 1));
+            let zero = b.compare_imm(Compare::Eq, y, 0);
+            let minus_one = b.compare_imm(Compare::Eq, y, u64::MAX);
+            let least = b.compare_imm(Compare::Eq, x, 1 << (b.ty(x).bits() - 1));
             let overflows = b.and(least, minus_one);
             b.or(zero, overflows)
         }
         Binary::SMul24 | Binary::UMul24 => {
             let bias = if op == Binary::SMul24 { 1 << 23 } else { 0 };
-            let x = b.with(Binary::Add, x, bias);
-            let y = b.with(Binary::Add, y, bias);
+            let x = b.binary_imm(Binary::Add, x, bias);
+            let y = b.binary_imm(Binary::Add, y, bias);
             let both = b.or(x, y);
-            let high = b.with(Binary::LShr, both, 24);
-            b.compare_with(Compare::Ne, high, 0)
+            let high = b.binary_imm(Binary::LShr, both, 24);
+            b.compare_imm(Compare::Ne, high, 0)
         }
         _ => return None,
     })

@@ -12,7 +12,7 @@ use crate::kernel::{Code, known_object};
 use crate::vectorise::interleaved;
 use crate::{AccessSite, Mode, ObjectKind, PreparedKernel, Tier, Variant};
 
-/// The arguments of [`Op::Guard`].
+/// The arguments of [`Op::CheckAccess`].
 #[derive(Clone, Copy)]
 pub struct Guard {
     pub site: SiteId,
@@ -28,7 +28,7 @@ pub struct Guard {
 impl Guard {
     pub fn of(inst: &Inst) -> Option<Self> {
         match (&inst.op, &inst.args[..]) {
-            (&Op::Guard(site), &[pointer, object, base, sub_object_start, sub_object_tag, bytes, poisoned]) => {
+            (&Op::CheckAccess(site), &[pointer, object, base, sub_object_start, sub_object_tag, bytes, poisoned]) => {
                 Some(Self { site, pointer, object, base, sub_object_start, sub_object_tag, bytes, poisoned })
             }
             _ => None,
@@ -59,7 +59,7 @@ pub fn lower_guards(code: &mut Code, kernel: &PreparedKernel, variant: &Variant)
                 }
                 match inst.op {
                     Op::SubObject(_) => aliases.set(inst.results[0], inst.args[0]),
-                    Op::Begin => {}
+                    Op::LifetimeStart => {}
                     _ => b.push(inst),
                 }
             }
@@ -70,8 +70,8 @@ pub fn lower_guards(code: &mut Code, kernel: &PreparedKernel, variant: &Variant)
 }
 
 pub fn private_shadow(b: &mut Builder, kernel: &PreparedKernel, pointer: Value) -> Value {
-    let pointer = b.reinterpret(pointer, Type::RAW);
-    b.offset_by(pointer, kernel.private_bytes)
+    let pointer = b.bitcast(pointer, Type::RAW_PTR);
+    b.ptr_add_imm(pointer, kernel.private_bytes)
 }
 
 /// The addresses of an element of a private variable and of its written-state, if it is laid out by lanes.
@@ -85,8 +85,8 @@ pub fn column(
     let size = kernel.interleaved[object as usize].filter(|_| variant.lanes.width > 1)?;
     let ObjectKind::Private { offset: start, .. } = kernel.objects[object as usize] else { return None };
     let [data, state] = [start, start + kernel.private_bytes].map(|start| {
-        let offset = b.with(Binary::Add, offset, start);
-        b.value(Op::InterleavedElement(size), &[offset], Type::RAW)
+        let offset = b.binary_imm(Binary::Add, offset, start);
+        b.value(Op::InterleavedElement(size), &[offset], Type::RAW_PTR)
     });
     Some((data, state))
 }
@@ -94,7 +94,7 @@ pub fn column(
 /// Whether `bytes` bytes at `offset` lie within `size`.
 fn fits(b: &mut Builder, offset: Value, bytes: Value, size: Value) -> Value {
     if let Some(bytes @ 1..) = b.bits(bytes) {
-        let limit = b.with(Binary::USubSat, size, bytes - 1);
+        let limit = b.binary_imm(Binary::USubSat, size, bytes - 1);
         return b.compare(Compare::ULt, offset, limit);
     }
     let room = b.binary(Binary::USubSat, size, offset);
@@ -104,9 +104,9 @@ fn fits(b: &mut Builder, offset: Value, bytes: Value, size: Value) -> Value {
 }
 
 pub fn within_member(b: &mut Builder, address: Value, bytes: Value, start: Value, tag: Value) -> Value {
-    let unbounded = b.compare_with(Compare::Eq, tag, sub_object_tag::NONE);
+    let unbounded = b.compare_imm(Compare::Eq, tag, sub_object_tag::NONE);
     let offset = b.sub(address, start);
-    let size = b.with(Binary::LShr, tag, sub_object_tag::SHIFT);
+    let size = b.binary_imm(Binary::LShr, tag, sub_object_tag::SHIFT);
     let inside = fits(b, offset, bytes, size);
     b.or(unbounded, inside)
 }
@@ -120,17 +120,17 @@ fn describe(b: &mut Builder, guard: Guard) -> Vec<Value> {
         vec![b.not(inside), bytes],
         hook_args(b, site, &[address, object, base, bytes, sub_object_start, sub_object_tag]),
     ];
-    let bytes = b.value(Op::HookIf(Hook::SubObjectOverrun), &args.concat(), Type::I64);
+    let bytes = b.value(Op::CallHookIf(Hook::SubObjectOverrun), &args.concat(), Type::I64);
     hook_args(b, site, &[address, object, base, bytes, poisoned])
 }
 
 /// Like the two functions below, it gives the addresses that the access and its written-state should use.
 fn ask_executor(b: &mut Builder, guard: Guard) -> (Value, Value) {
     let args = describe(b, guard);
-    let answer = b.emit(Op::Hook(Hook::Access), &args, &[Type::I64; 2]);
+    let answer = b.emit(Op::CallHook(Hook::Access), &args, &[Type::I64; 2]);
     // A work-item that makes mistakes without end is stopped.
     require_nonzero(b, answer[0]);
-    (b.reinterpret(answer[0], b.ty(guard.pointer)), b.reinterpret(answer[1], Type::RAW))
+    (b.bitcast(answer[0], b.ty(guard.pointer)), b.bitcast(answer[1], Type::RAW_PTR))
 }
 
 fn ask_if_needed(
@@ -146,8 +146,8 @@ fn ask_if_needed(
         let reasons =
             if variant.races && !proved.race_free { tracking::ALL | tracking::MAY_CONFLICT } else { tracking::ALL };
         let flags = tracking_flags(b, guard, site);
-        let flags = b.with(Binary::And, flags, reasons);
-        is_tracked = b.compare_with(Compare::Ne, flags, 0);
+        let flags = b.binary_imm(Binary::And, flags, reasons);
+        is_tracked = b.compare_imm(Compare::Ne, flags, 0);
     }
     // Device memory must be readied before it takes unwritten bits.
     if site.mode.writes() && !matches!(site.space, Space::Private | Space::Local) {
@@ -163,11 +163,11 @@ fn ask_if_needed(
         b.or(needed, fails)
     });
     let args = [vec![needed, b.to_word(guard.pointer), b.to_word(shadow)], describe(b, guard)].concat();
-    let answer = b.emit(Op::HookIf(Hook::Access), &args, &[Type::I64; 2]);
-    let is_null = b.compare_with(Compare::Eq, answer[0], 0);
+    let answer = b.emit(Op::CallHookIf(Hook::Access), &args, &[Type::I64; 2]);
+    let is_null = b.compare_imm(Compare::Eq, answer[0], 0);
     let is_stopped = b.and(needed, is_null);
     forbid(b, is_stopped);
-    (b.reinterpret(answer[0], b.ty(guard.pointer)), b.reinterpret(answer[1], Type::RAW))
+    (b.bitcast(answer[0], b.ty(guard.pointer)), b.bitcast(answer[1], Type::RAW_PTR))
 }
 
 fn go_ahead(
@@ -181,7 +181,7 @@ fn go_ahead(
     let index = known_object(b.function, object);
     let proved = variant.proof.site(guard.site);
     if !site.proved && !proved.in_bounds {
-        conditions(b, kernel, guard, site).into_iter().for_each(|holds| b.effect(Op::Require, &[holds]));
+        conditions(b, kernel, guard, site).into_iter().for_each(|holds| b.effect(Op::DeoptUnless, &[holds]));
     }
     let address = b.to_word(pointer);
     if let Some(index) = index.filter(|&index| matches!(kernel.objects[index as usize], ObjectKind::Private { .. })) {
@@ -193,7 +193,7 @@ fn go_ahead(
     let is_tracked = if site.mode.writes() { tracking.writes } else { tracking.reads };
     if site.space != Space::Private && (is_tracked || tracking.races && variant.races && !proved.race_free) {
         let flags = tracking_flags(b, guard, site);
-        let watched = b.compare_with(Compare::Ne, flags, 0);
+        let watched = b.compare_imm(Compare::Ne, flags, 0);
         ask_if(b, watched, Hook::Track, guard.site, &[address, object, bytes, poisoned]);
     }
     (pointer, shadow_of(b, guard))
@@ -205,9 +205,9 @@ fn tracking_flags(b: &mut Builder, guard: Guard, site: &AccessSite) -> Value {
 }
 
 fn shadow_of(b: &mut Builder, Guard { pointer, object, .. }: Guard) -> Value {
-    let raw = b.reinterpret(pointer, Type::RAW);
+    let raw = b.bitcast(pointer, Type::RAW_PTR);
     let distance = object_field(b, object, offset_of!(Object, shadow_offset));
-    b.offset(raw, distance)
+    b.ptr_add(raw, distance)
 }
 
 /// What holds of a good access: it is inside its object, aligned, and inside any array that it belongs to.
@@ -226,11 +226,11 @@ fn conditions(b: &mut Builder, kernel: &PreparedKernel, guard: Guard, site: &Acc
     };
     let address = b.to_word(pointer);
     let offset = b.sub(address, guard.base);
-    let skew = b.with(Binary::Sub, offset, site.lead.into());
-    let skew = b.with(Binary::And, skew, u64::from(site.align) - 1);
+    let skew = b.binary_imm(Binary::Sub, offset, site.align_offset.into());
+    let skew = b.binary_imm(Binary::And, skew, u64::from(site.align) - 1);
     [
         fits(b, offset, bytes, size),
-        b.compare_with(Compare::Eq, skew, 0),
+        b.compare_imm(Compare::Eq, skew, 0),
         within_member(b, address, bytes, sub_object_start, sub_object_tag),
     ]
 }

@@ -33,7 +33,7 @@ pub fn add_hooks(code: &mut Code, variant: &Variant) {
                 let was_made = b.compare(Compare::Eq, address, used);
                 let zero = b.i64(0);
                 b.value(
-                    Op::HookIf(Hook::Track),
+                    Op::CallHookIf(Hook::Track),
                     &[was_made, zero, site, address, object, guard.bytes, zero],
                     Type::I64,
                 );

@@ -5,10 +5,10 @@
 //! work-item can end the loop.
 
 use clsan_ir::abi::{Context, Hook};
-use clsan_ir::graph::Graph;
+use clsan_ir::graph::Cfg;
 use clsan_ir::{
-    Access, AtomicOp, Binary, BlockId, Builder, Compare, EntityRef, Function, Inst, Op, SourceLocId, Space, Terminator,
-    Type, Value,
+    AtomicOp, Binary, BlockId, Builder, Compare, EntityRef, Function, Inst, MemFlags, Op, SourceLocId, Space,
+    Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -29,12 +29,12 @@ pub fn add_polls(code: &mut Code) {
             let mut hash = b.i64(0);
             for value in state.into_iter().flat_map(|state| state.values) {
                 let word = b.to_word(value);
-                let spread = b.with(Binary::Mul, hash, 0x9e37_79b9_7f4a_7c15);
+                let spread = b.binary_imm(Binary::Mul, hash, 0x9e37_79b9_7f4a_7c15);
                 hash = b.add(spread, word);
             }
             let flag = context_pointer(b, std::mem::offset_of!(Context, interrupt_flag));
-            let flag = b.load(Access { volatile: true, ..Access::RAW }, flag, Type::I8, 1)[0];
-            let wanted = b.compare_with(Compare::Ne, flag, 0);
+            let flag = b.load(MemFlags { volatile: true, ..MemFlags::UNCHECKED }, flag, Type::I8, 1)[0];
+            let wanted = b.compare_imm(Compare::Ne, flag, 0);
             ask_if(b, wanted, Hook::Poll, site, &[hash]);
         }
     });
@@ -55,7 +55,7 @@ struct Poll {
 }
 
 fn polled_loops(function: &Function) -> Vec<Poll> {
-    let graph = Graph::new(function);
+    let graph = Cfg::new(function);
     let definitions = function.block_ids().flat_map(|id| function.block(id).insts.iter().map(move |inst| (id, inst)));
     let definitions = definitions.flat_map(|(id, inst)| inst.results.iter().map(move |&result| (result, (id, inst))));
     let loops = Loops { function, graph: &graph, definitions: definitions.collect() };
@@ -73,7 +73,7 @@ fn polled_loops(function: &Function) -> Vec<Poll> {
 
 struct Loops<'a> {
     function: &'a Function,
-    graph: &'a Graph,
+    graph: &'a Cfg,
     definitions: FxHashMap<Value, (BlockId, &'a Inst)>,
 }
 
@@ -187,8 +187,8 @@ impl Loops<'_> {
             params.extend(block.params.iter().map(|&param| (param, id)));
             for inst in &block.insts {
                 match inst.op {
-                    Op::Call(_) | Op::Sync(_) | Op::RuntimeCall(_) | Op::Copy(_) => return None,
-                    Op::Store(_) | Op::Fill(_) | Op::Atomic(_) => pending.extend(&inst.args),
+                    Op::Call(_) | Op::Sync(_) | Op::RuntimeCall(_) | Op::MemMove(_) => return None,
+                    Op::Store(_) | Op::MemSet(_) | Op::Atomic(_) => pending.extend(&inst.args),
                     _ => {}
                 }
             }

@@ -16,10 +16,10 @@ pub fn add_hooks(code: &mut Code) {
                 b.loc = inst.loc;
                 b.push(inst.clone());
                 match (inst.op, last_guard) {
-                    (Op::Guard(site), _) => last_guard = Some((site, inst.args[0], inst.args[1])),
+                    (Op::CheckAccess(site), _) => last_guard = Some((site, inst.args[0], inst.args[1])),
                     (Op::Fence, _) => {
                         let args: Vec<_> = inst.args.iter().map(|&arg| b.to_word(arg)).collect();
-                        b.effect(Op::Hook(Hook::Fence), &args);
+                        b.effect(Op::CallHook(Hook::Fence), &args);
                     }
                     (Op::Atomic(atomic), Some((site, pointer, object))) => {
                         let wrote = match atomic.op {
@@ -28,12 +28,12 @@ pub fn add_hooks(code: &mut Code) {
                         };
                         let mut order = inst.args[1];
                         if atomic.op == AtomicOp::CompareExchange {
-                            let on_success = b.with(Binary::And, order, (1 << FAILURE_ORDER_SHIFT) - 1);
-                            let on_failure = b.with(Binary::LShr, order, FAILURE_ORDER_SHIFT);
+                            let on_success = b.binary_imm(Binary::And, order, (1 << FAILURE_ORDER_SHIFT) - 1);
+                            let on_failure = b.binary_imm(Binary::LShr, order, FAILURE_ORDER_SHIFT);
                             order = b.select(wrote, on_success, on_failure);
                         }
                         let args = hook_args(&mut b, site, &[pointer, object, order, inst.args[2], wrote]);
-                        b.effect(Op::Hook(Hook::Synchronize), &args);
+                        b.effect(Op::CallHook(Hook::Synchronize), &args);
                     }
                     _ => {}
                 }

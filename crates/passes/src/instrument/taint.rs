@@ -8,7 +8,7 @@ use std::mem::offset_of;
 
 use clsan_ir::abi::{Context, Hook};
 use clsan_ir::{
-    Access, Binary, BlockId, Builder, Compare, EntityRef, Function, Inst, Op, RuntimeCall, SiteId, Space, Sync,
+    Binary, BlockId, Builder, Compare, EntityRef, Function, Inst, MemFlags, Op, RuntimeCall, SiteId, Space, SyncOp,
     Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -26,7 +26,7 @@ impl Taints {
     /// Whether `condition` holds, and none of the values is tainted.
     pub fn unless_tainted(&self, b: &mut Builder, condition: Value, values: &[Value]) -> Value {
         let taint = self.union(b, values);
-        let is_clean = b.compare_with(Compare::Eq, taint, 0);
+        let is_clean = b.compare_imm(Compare::Eq, taint, 0);
         b.and(condition, is_clean)
     }
 
@@ -122,8 +122,8 @@ impl Sources<'_> {
         let guards = guards_of(body);
         body.insts().any(|inst| {
             let is_tainted = match inst.op {
-                Op::Store(_) | Op::Fill(_) | Op::Atomic(_) => inst.args[1..].iter().any(|arg| reached.contains(arg)),
-                Op::Copy(_) => guards
+                Op::Store(_) | Op::MemSet(_) | Op::Atomic(_) => inst.args[1..].iter().any(|arg| reached.contains(arg)),
+                Op::MemMove(_) => guards
                     .get(&inst.args[1])
                     .is_some_and(|source| self.may_be_invalid(sites, source.site) || reached.contains(&source.pointer)),
                 _ => false,
@@ -134,7 +134,7 @@ impl Sources<'_> {
 }
 
 fn passes_taint_on(inst: &Inst) -> bool {
-    inst.op.is_pure() || matches!(inst.op, Op::Binary(_) | Op::Sync(Sync::Collective(..)))
+    inst.op.is_pure() || matches!(inst.op, Op::Binary(_) | Op::Sync(SyncOp::Collective(..)))
 }
 
 struct Tracker<'a> {
@@ -188,7 +188,7 @@ impl Tracker<'_> {
     fn sink(&mut self, values: &[Value], decision: Decision) {
         if values.iter().any(|&value| self.taints.can_be_tainted(value)) {
             let taint = self.taints.union(&mut self.b, values);
-            let is_tainted = self.b.compare_with(Compare::Ne, taint, 0);
+            let is_tainted = self.b.compare_imm(Compare::Ne, taint, 0);
             let site = self.sites.add(self.b.loc, SiteKind::Decision(decision));
             hook_if(&mut self.b, is_tainted, Hook::Tainted, site, &[taint, values[0]]);
         }
@@ -203,12 +203,12 @@ impl Tracker<'_> {
     fn inst(&mut self, mut inst: Inst) {
         self.b.loc = inst.loc;
         match inst.op {
-            Op::Guard(_) => {
+            Op::CheckAccess(_) => {
                 self.sink(&inst.args[..1], Decision::Address);
                 self.sink(&inst.args[5..6], Decision::Branch);
                 return self.guards.push(inst);
             }
-            Op::Load(_) | Op::Store(_) | Op::Copy(_) | Op::Fill(_) | Op::Atomic(_) => return self.access(inst),
+            Op::Load(_) | Op::Store(_) | Op::MemMove(_) | Op::MemSet(_) | Op::Atomic(_) => return self.access(inst),
             _ => drop(self.release_guards()),
         }
         match inst.op {
@@ -231,7 +231,7 @@ impl Tracker<'_> {
             return;
         }
         let taint = match inst.op {
-            Op::RuntimeCall(RuntimeCall::ReadImage(_)) => self.b.value(Op::Hook(Hook::PixelTaint), &[], Type::I64),
+            Op::RuntimeCall(RuntimeCall::ReadImage(_)) => self.b.value(Op::CallHook(Hook::PixelTaint), &[], Type::I64),
             Op::Select => {
                 let taints = self.taints_of(&inst.args);
                 let chosen = self.b.select(inst.args[0], taints[1], taints[2]);
@@ -254,11 +254,11 @@ impl Tracker<'_> {
                 let taint = self.load_taint(guard, pointer, of_read);
                 self.set(&inst.results, taint);
             }
-            Op::Store(_) | Op::Fill(_) => {
+            Op::Store(_) | Op::MemSet(_) => {
                 let taint = self.taints.union(&mut self.b, &inst.args[1..]);
                 self.store_taint(guard, pointer, taint, None);
             }
-            Op::Copy(_) => {
+            Op::MemMove(_) => {
                 let Some(source) = guard_of(inst.args[1]) else { return };
                 let taint = self.taint_of_read(source, inst.args[1]);
                 self.store_taint(guard, pointer, taint, Some(inst.args[1]));
@@ -268,7 +268,7 @@ impl Tracker<'_> {
                 if self.sources.may_be_invalid(self.sites, guard.site) {
                     let is_diverted = self.is_diverted(guard, pointer);
                     let args = [vec![is_diverted, old], hook_args(&mut self.b, guard.site, &[])].concat();
-                    old = self.b.value(Op::HookIf(Hook::DivertedAtomic), &args, Type::I64);
+                    old = self.b.value(Op::CallHookIf(Hook::DivertedAtomic), &args, Type::I64);
                 }
                 let old = self.load_taint(guard, pointer, old);
                 self.set(&inst.results, old);
@@ -303,10 +303,10 @@ impl Tracker<'_> {
     }
 
     fn memory_has_taint(&mut self) -> Value {
-        let context = self.b.value(Op::Context, &[], Type::RAW);
-        let address = self.b.offset_by(context, offset_of!(Context, tainted_bytes) as u64);
-        let count = self.b.load(Access { volatile: true, ..Access::RAW }, address, Type::I64, 1)[0];
-        self.b.compare_with(Compare::Ne, count, 0)
+        let context = self.b.value(Op::Context, &[], Type::RAW_PTR);
+        let address = self.b.ptr_add_imm(context, offset_of!(Context, tainted_bytes) as u64);
+        let count = self.b.load(MemFlags { volatile: true, ..MemFlags::UNCHECKED }, address, Type::I64, 1)[0];
+        self.b.compare_imm(Compare::Ne, count, 0)
     }
 
     /// The taint of the bytes that were read, or else `otherwise`.
@@ -315,18 +315,18 @@ impl Tracker<'_> {
             return otherwise;
         }
         let args = [self.memory_has_taint(), otherwise, self.b.to_word(pointer), guard.bytes, otherwise];
-        self.b.value(Op::HookIf(Hook::LoadTaint), &args, Type::I64)
+        self.b.value(Op::CallHookIf(Hook::LoadTaint), &args, Type::I64)
     }
 
     /// Without a taint of their own, the bytes get that of `source`, if there is one.
     fn store_taint(&mut self, guard: Guard, pointer: Value, taint: Value, source: Option<Value>) {
         if self.sources.has_memory_taint(self.sites, guard.site) {
-            let is_tainted = self.b.compare_with(Compare::Ne, taint, 0);
+            let is_tainted = self.b.compare_imm(Compare::Ne, taint, 0);
             let may_overwrite_taint = self.memory_has_taint();
             let matters = self.b.or(is_tainted, may_overwrite_taint);
             let source = source.unwrap_or_else(|| self.b.i64(0));
             let args = [matters, self.b.to_word(pointer), guard.bytes, taint, self.b.to_word(source)];
-            self.b.effect(Op::HookIf(Hook::StoreTaint), &args);
+            self.b.effect(Op::CallHookIf(Hook::StoreTaint), &args);
         }
     }
 }

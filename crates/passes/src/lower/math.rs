@@ -26,7 +26,7 @@ pub fn expand(function: &mut Function) {
         for inst in b.take(block) {
             b.loc = inst.loc;
             match &inst.op {
-                Op::Routine(name) if let Some(result) = Doubles(b).routine(name, &inst) => {
+                Op::LibCall(name) if let Some(result) = Doubles(b).routine(name, &inst) => {
                     aliases.set(inst.results[0], result)
                 }
                 _ => b.push(inst),
@@ -124,7 +124,7 @@ impl Doubles<'_, '_> {
     /// The nearest whole number, as a double and in the low bits of an integer.
     fn round(&mut self, x: Value) -> (Value, Value) {
         let shifted = self.with(Binary::FAdd, x, ROUNDER);
-        (self.with(Binary::FSub, shifted, ROUNDER), self.0.reinterpret(shifted, Type::I64))
+        (self.with(Binary::FSub, shifted, ROUNDER), self.0.bitcast(shifted, Type::I64))
     }
 
     /// Gives a float.
@@ -138,21 +138,21 @@ impl Doubles<'_, '_> {
         let (whole, bits) = self.round(power);
         let rest = self.0.binary(Binary::FSub, power, whole);
         let sum = self.series(rest, 8, |n| LN_2.powi(n as i32) / factorial(n));
-        let exponent = self.0.with(Binary::Shl, bits, MANTISSA_BITS);
-        let scale = self.0.with(Binary::Add, exponent, 1f64.to_bits());
-        let scale = self.0.reinterpret(scale, Type::F64);
+        let exponent = self.0.binary_imm(Binary::Shl, bits, MANTISSA_BITS);
+        let scale = self.0.binary_imm(Binary::Add, exponent, 1f64.to_bits());
+        let scale = self.0.bitcast(scale, Type::F64);
         let result = self.0.binary(Binary::FMul, sum, scale);
         self.narrow(result)
     }
 
     /// The natural logarithm of a positive number, times a factor.
     fn logarithm(&mut self, x: Value, factor: f64) -> Value {
-        let bits = self.0.reinterpret(x, Type::I64);
-        let above = self.0.with(Binary::Sub, bits, FRAC_1_SQRT_2.to_bits());
-        let exponent = self.0.with(Binary::AShr, above, MANTISSA_BITS);
-        let scale = self.0.with(Binary::And, above, u64::MAX << MANTISSA_BITS);
+        let bits = self.0.bitcast(x, Type::I64);
+        let above = self.0.binary_imm(Binary::Sub, bits, FRAC_1_SQRT_2.to_bits());
+        let exponent = self.0.binary_imm(Binary::AShr, above, MANTISSA_BITS);
+        let scale = self.0.binary_imm(Binary::And, above, u64::MAX << MANTISSA_BITS);
         let mantissa = self.0.sub(bits, scale);
-        let mantissa = self.0.reinterpret(mantissa, Type::F64);
+        let mantissa = self.0.bitcast(mantissa, Type::F64);
         let less = self.with(Binary::FSub, mantissa, 1.0);
         let more = self.with(Binary::FAdd, mantissa, 1.0);
         let ratio = self.0.binary(Binary::FDiv, less, more);
@@ -182,10 +182,10 @@ impl Doubles<'_, '_> {
         let square = self.0.binary(Binary::FMul, rest, rest);
         let sum = self.series(square, 7, |n| (-1f64).powi(n as i32) / factorial(2 * n + 1));
         let sine = self.0.binary(Binary::FMul, sum, rest);
-        let sine = self.0.reinterpret(sine, Type::I64);
-        let sign = self.0.with(Binary::Shl, bits, 63);
+        let sine = self.0.bitcast(sine, Type::I64);
+        let sign = self.0.binary_imm(Binary::Shl, bits, 63);
         let signed = self.0.xor(sine, sign);
-        let signed = self.0.reinterpret(signed, Type::F64);
+        let signed = self.0.bitcast(signed, Type::F64);
         self.narrow(signed)
     }
 }

@@ -11,7 +11,7 @@ mod runtime_calls;
 mod symbols;
 
 use clsan_ir::abi::Hook;
-use clsan_ir::{Access, Builder, Function, Level, Op, SourceLocId, Sync, Type, Value};
+use clsan_ir::{Builder, ExecutionScope, Function, MemFlags, Op, SourceLocId, SyncOp, Type, Value};
 
 use crate::canonicalise::simplify;
 use crate::kernel::{Code, MAX_ALIGN, debug_verify};
@@ -23,7 +23,7 @@ use crate::{PreparedKernel, SiteKind, Sites};
 /// Where work-items wait for one another.
 #[derive(Clone, Debug)]
 pub struct SyncPoint {
-    pub sync: Sync,
+    pub sync: SyncOp,
     pub loc: SourceLocId,
     /// The type of each argument, and its value if that is constant. The others are in the exchange area.
     pub args: Vec<(Type, Option<u64>)>,
@@ -64,7 +64,7 @@ impl Executable {
         let is_sure = |function: &Function| {
             let count = |wanted: Op| function.insts().filter(|inst| inst.op == wanted).count();
             // Each poll comes with one test of its answer.
-            count(Op::Require) == count(Op::HookIf(Hook::Poll))
+            count(Op::DeoptUnless) == count(Op::CallHookIf(Hook::Poll))
         };
         !spins
             && self.sync_points.is_empty()
@@ -101,7 +101,8 @@ pub fn finish(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executab
     let align = if kernel.private_bytes == 0 { 8 } else { kernel.private_bytes.next_power_of_two().min(MAX_ALIGN) };
     let frame_bytes = (exchange + 8 * words as u64).next_multiple_of(align.max(kernel.private_align));
     // Lanes cannot wait for one another in different rounds of a loop.
-    let is_partial = |sync| matches!(sync, Sync::Collective(Level::Active, _) | Sync::Barrier(Level::Active));
+    let is_partial =
+        |sync| matches!(sync, SyncOp::Collective(ExecutionScope::Active, _) | SyncOp::Barrier(ExecutionScope::Active));
     let splits_sub_groups = split.points.iter().any(|point| is_partial(point.sync));
     let plan = if splits_sub_groups { None } else { vectorise::plan(&regions, lanes, frame_bytes) };
     let sites = code.sites;
@@ -112,18 +113,18 @@ pub fn finish(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executab
 }
 
 fn frame_address(b: &mut Builder, offset: u64) -> Value {
-    let frame = b.value(Op::Frame, &[], Type::RAW);
-    b.offset_by(frame, offset)
+    let frame = b.value(Op::Frame, &[], Type::RAW_PTR);
+    b.ptr_add_imm(frame, offset)
 }
 
 fn store_word(b: &mut Builder, offset: u64, value: Value) {
     let address = frame_address(b, offset);
     let word = b.to_word(value);
-    b.store(Access::RAW, address, &[word]);
+    b.store(MemFlags::UNCHECKED, address, &[word]);
 }
 
 fn load_word(b: &mut Builder, offset: u64, ty: Type) -> Value {
     let address = frame_address(b, offset);
-    let word = b.load(Access::RAW, address, Type::I64, 1)[0];
+    let word = b.load(MemFlags::UNCHECKED, address, Type::I64, 1)[0];
     b.word_as(word, ty)
 }

@@ -4,25 +4,27 @@
 //! gets the same result by always serving the waiting point of the lowest rank, which this pass appends to each
 //! point's arguments. A point at the end of each loop around them holds back those who have finished the round.
 
-use clsan_ir::graph::Graph;
-use clsan_ir::{Builder, Collective, Combine, Edge, EntityRef, Function, Inst, Level, Op, Sync, Terminator, Type};
+use clsan_ir::graph::Cfg;
+use clsan_ir::{
+    Builder, Collective, Edge, EntityRef, ExecutionScope, Function, Inst, Op, ReduceOp, SyncOp, Terminator, Type,
+};
 
 use crate::loops::{Loop, loops};
 
 fn is_point(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Sync(Sync::Collective(Level::Active, _) | Sync::Barrier(Level::Active)))
+    matches!(inst.op, Op::Sync(SyncOp::Collective(ExecutionScope::Active, _) | SyncOp::Barrier(ExecutionScope::Active)))
 }
 
 pub fn rank_points(body: &mut Function) {
     if !body.insts().any(is_point) {
         return;
     }
-    for found in loops(&Graph::new(body)) {
+    for found in loops(&Cfg::new(body)) {
         if found.blocks.iter().any(|&block| body.block(block).insts.iter().any(is_point)) {
             end_rounds_together(body, &found);
         }
     }
-    let graph = Graph::new(body);
+    let graph = Cfg::new(body);
     let loops = loops(&graph);
     let mut order = graph.order.clone();
     let mut position = vec![0; body.blocks.len()];
@@ -55,6 +57,10 @@ fn end_rounds_together(body: &mut Function, Loop { header, latches, .. }: &Loop)
     }
     let mut b = Builder { function: body, block, loc };
     let unused = b.i64(0);
-    b.value(Op::Sync(Sync::Collective(Level::Active, Collective::Reduce(Combine::Or))), &[unused; 2], Type::I64);
+    b.value(
+        Op::Sync(SyncOp::Collective(ExecutionScope::Active, Collective::Reduce(ReduceOp::Or))),
+        &[unused; 2],
+        Type::I64,
+    );
     b.end(Terminator::Jump(Edge { target: *header, args }));
 }

@@ -5,7 +5,7 @@
 //! kept in the work-item's column memory otherwise.
 
 use clsan_ir::abi::FINISHED;
-use clsan_ir::graph::{Graph, reverse_postorder};
+use clsan_ir::graph::{Cfg, reverse_postorder};
 use clsan_ir::{BlockId, Builder, EntityRef, Function, Inst, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -110,7 +110,7 @@ fn find_live_values(body: &Function, cuts: &mut [Cut]) {
     if cuts.is_empty() {
         return;
     }
-    let graph = Graph::new(body);
+    let graph = Cfg::new(body);
     let cut_at: FxHashMap<BlockId, usize> = cuts.iter().enumerate().map(|(index, cut)| (cut.after, index)).collect();
     let mut users = vec![Vec::new(); body.value_count()];
     for id in body.block_ids() {
@@ -135,7 +135,7 @@ fn find_recipes(body: &Function) -> FxHashMap<Value, Inst> {
     let mut costs = FxHashMap::default();
     for inst in reverse_postorder(body, BlockId::ENTRY).into_iter().flat_map(|block| &body.block(block).insts) {
         let by_constant = matches!(inst.op, Op::Binary(_)) && body.bits(inst.args[1]).is_some();
-        if inst.op.is_pure() && !matches!(inst.op, Op::Routine(_) | Op::InterleavedElement(_)) || by_constant {
+        if inst.op.is_pure() && !matches!(inst.op, Op::LibCall(_) | Op::InterleavedElement(_)) || by_constant {
             let cost = inst
                 .args
                 .iter()
@@ -175,7 +175,7 @@ impl Copier<'_> {
             let restored = self.restore(value, &mut entering);
             if defined.contains(&value) {
                 registers.insert(value, initial.len() as u32);
-                self.b.effect(Op::Set(initial.len() as u32), &[restored]);
+                self.b.effect(Op::DefVar(initial.len() as u32), &[restored]);
                 initial.push(self.b.int(body.ty(value), 0));
             } else {
                 self.values.insert(value, restored);
@@ -203,7 +203,7 @@ impl Copier<'_> {
             {
                 let value = self.read(value, &registers);
                 let value = if self.b.ty(value) == Type::I1 { self.b.resize(value, Type::I8, false) } else { value };
-                self.b.effect(Op::Save(slot as u32), &[value]);
+                self.b.effect(Op::Spill(slot as u32), &[value]);
             }
             let mut end = block.end.clone();
             end.map_uses(|value| self.read(value, &registers));
@@ -219,7 +219,7 @@ impl Copier<'_> {
 
     fn read(&mut self, value: Value, registers: &FxHashMap<Value, u32>) -> Value {
         match registers.get(&value) {
-            Some(&register) => self.b.value(Op::Get(register), &[], self.body.ty(value)),
+            Some(&register) => self.b.value(Op::UseVar(register), &[], self.body.ty(value)),
             None => self.value(value),
         }
     }
@@ -227,7 +227,7 @@ impl Copier<'_> {
     fn write_registers(&mut self, values: &[Value], registers: &FxHashMap<Value, u32>) {
         for (&value, &register) in values.iter().filter_map(|value| registers.get_key_value(value)) {
             let value = self.value(value);
-            self.b.effect(Op::Set(register), &[value]);
+            self.b.effect(Op::DefVar(register), &[value]);
         }
     }
 
@@ -241,7 +241,7 @@ impl Copier<'_> {
             let args: Vec<Value> = recipe.args.iter().map(|&arg| self.restore(arg, restored)).collect();
             self.b.value(recipe.op.clone(), &args, ty)
         } else if let Some(&slot) = self.plan.slots.get(&value) {
-            let kept = self.b.value(Op::Restore(slot as u32), &[], if ty == Type::I1 { Type::I8 } else { ty });
+            let kept = self.b.value(Op::Reload(slot as u32), &[], if ty == Type::I1 { Type::I8 } else { ty });
             if ty == Type::I1 { self.b.resize(kept, ty, false) } else { kept }
         } else {
             self.value(value)

@@ -26,7 +26,7 @@ pub fn lower(code: &mut Code, exchange: u64) {
                 let site =
                     sites.add(inst.loc, SiteKind::RuntimeCall { runtime_call, args, results: inst.results.len() });
                 let args = hook_args(b, site, &[]);
-                let answer = b.value(Op::Hook(Hook::RuntimeCall), &args, Type::I64);
+                let answer = b.value(Op::CallHook(Hook::RuntimeCall), &args, Type::I64);
                 require_nonzero(b, answer);
                 slots()
                     .zip(&inst.results)

@@ -28,7 +28,7 @@ pub fn load_arguments(body: &mut Function) {
     let params = std::mem::take(&mut body.block_mut(BlockId::ENTRY).params);
     define_at_entry(body, params, |b, index, param| {
         let arguments = context_pointer(b, offset_of!(Context, arguments));
-        let address = b.offset_by(arguments, 8 * index as u64);
+        let address = b.ptr_add_imm(arguments, 8 * index as u64);
         b.value(Op::UncheckedLoad, &[address], b.ty(param))
     });
 }
@@ -55,11 +55,11 @@ pub fn bind(function: &mut Function, kernel: &PreparedKernel) {
             Some(Constant::Object(index)) => object_address(b, index),
             _ => symbol,
         };
-        b.reinterpret(address, b.ty(symbol))
+        b.bitcast(address, b.ty(symbol))
     });
 }
 
 fn object_address(b: &mut Builder, index: u32) -> Value {
     let table = context_pointer(b, offset_of!(Context, objects));
-    b.offset_by(table, u64::from(index) * size_of::<Object>() as u64)
+    b.ptr_add_imm(table, u64::from(index) * size_of::<Object>() as u64)
 }

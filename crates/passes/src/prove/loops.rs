@@ -39,7 +39,7 @@ impl Values<'_> {
     fn step(&mut self, header: BlockId, param: Value, next: Value) -> Option<i128> {
         let inst = self.definition(next)?;
         let (amount, sign) = match (&inst.op, &inst.args[..]) {
-            (Op::Binary(Binary::Add) | Op::Offset, &[from, amount]) if from == param => (amount, 1),
+            (Op::Binary(Binary::Add) | Op::PtrAdd, &[from, amount]) if from == param => (amount, 1),
             (Op::Binary(Binary::Add), &[amount, from]) if from == param => (amount, 1),
             (Op::Binary(Binary::Sub), &[from, amount]) if from == param => (amount, -1),
             // `i += get_global_size(0)` adds in 64 bits.

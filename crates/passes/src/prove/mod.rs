@@ -134,8 +134,8 @@ fn is_in_bounds(values: &Values, block: BlockId, guard: Guard) -> Option<()> {
         Mode::Update => extent.readable.min(extent.writable),
     };
     fits(&offset, size)?;
-    offset.plus_constant(-i128::from(site.lead)).is_multiple_of(site.align.into()).then_some(())?;
+    offset.plus_constant(-i128::from(site.align_offset)).is_multiple_of(site.align.into()).then_some(())?;
     let Some((_, size)) = sub_object_tag::split(body.bits(guard.sub_object_tag)?) else { return Some(()) };
-    let start = values.definition(guard.sub_object_start).filter(|start| start.op == Op::Cast(Cast::Bits))?;
+    let start = values.definition(guard.sub_object_start).filter(|start| start.op == Op::Cast(Cast::Bitcast))?;
     fits(&offset.minus(&values.offset_in(object, start.args[0])), size)
 }

@@ -2,7 +2,7 @@
 //! local memory between two barriers.
 
 use clsan_ir::memory_model::FENCE_LOCAL;
-use clsan_ir::{BlockId, EntityRef, Function, Inst, Level, Op, RuntimeCall, SiteId, Space, Sync};
+use clsan_ir::{BlockId, EntityRef, ExecutionScope, Function, Inst, Op, RuntimeCall, SiteId, Space, SyncOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::disjoint::{Access, Destination, may_conflict};
@@ -75,7 +75,7 @@ pub fn find_races(values: &Values, strict: bool, proof: &mut Proof) {
 }
 
 fn fences_local(function: &Function, inst: &Inst) -> bool {
-    inst.op == Op::Sync(Sync::Barrier(Level::WorkGroup))
+    inst.op == Op::Sync(SyncOp::Barrier(ExecutionScope::WorkGroup))
         && function.bits(inst.args[0]).is_some_and(|flags| flags & FENCE_LOCAL != 0)
 }
 
@@ -101,7 +101,7 @@ fn copy_uses(body: &Function, inst: &Inst) -> Vec<Use> {
         let access = Access { writes, atomic: (false, false), destination: None, stored: None };
         Use { site: None, object: object.map(|object| object as usize), space: Space::Generic, access }
     };
-    if matches!(inst.op, Op::Sync(Sync::AsyncCopy { .. })) {
+    if matches!(inst.op, Op::Sync(SyncOp::AsyncCopy { .. })) {
         [(6, true), (8, false)].map(end).into()
     } else {
         Vec::new()

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use clsan_ir::abi::Object;
-use clsan_ir::graph::Graph;
+use clsan_ir::graph::Cfg;
 use clsan_ir::{Binary, BlockId, Cast, Constant, EntityRef, Function, Inst, Op, Query, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -22,7 +22,7 @@ pub struct Values<'a> {
     pub kernel: &'a PreparedKernel,
     pub launch_facts: &'a LaunchFacts,
     pub(super) body: &'a Function,
-    pub(super) graph: Graph,
+    pub(super) graph: Cfg,
     pub symbols: Symbols,
     pub local_ids: [AffineExpr; 3],
     pub group_ids: [AffineExpr; 3],
@@ -46,7 +46,7 @@ impl<'a> Values<'a> {
         let mut definitions = vec![None; body.value_count()];
         body.insts().for_each(|inst| inst.results.iter().for_each(|result| definitions[result.index()] = Some(inst)));
         let (readings, quotients) = Default::default();
-        let graph = Graph::new(body);
+        let graph = Cfg::new(body);
         let forms = vec![None; body.value_count()];
         let facts = vec![Vec::new(); body.blocks.len()];
         let mut values = Self {
@@ -174,8 +174,8 @@ impl<'a> Values<'a> {
             }
             _ if ty.is_float() => return None,
             Op::Query(query, axis) => self.query(query, axis.into())?,
-            Op::Guard(_) | Op::SubObject(_) if position == 0 => self.form(args[0]),
-            Op::Cast(Cast::Bits) if ty.is_pointer() == self.body.ty(args[0]).is_pointer() => self.form(args[0]),
+            Op::CheckAccess(_) | Op::SubObject(_) if position == 0 => self.form(args[0]),
+            Op::Cast(Cast::Bitcast) if ty.is_pointer() == self.body.ty(args[0]).is_pointer() => self.form(args[0]),
             Op::Cast(Cast::Trunc) => self.form(args[0]),
             Op::Cast(cast @ (Cast::SExt | Cast::ZExt)) => {
                 let form = self.read(args[0], cast == Cast::SExt, facts);
@@ -183,7 +183,7 @@ impl<'a> Values<'a> {
                     self.body.ty(args[0]) != Type::I32 || self.symbols.range(&form, facts).width() >> 31 == 0;
                 form
             }
-            Op::Offset => self.form(args[0]).plus(&self.form(args[1])),
+            Op::PtrAdd => self.form(args[0]).plus(&self.form(args[1])),
             Op::Binary(op) => self.binary(op, args[0], args[1], facts)?,
             Op::Select if ty.is_int() => self.select(args, facts),
             _ => return None,
@@ -200,7 +200,7 @@ impl<'a> Values<'a> {
 
     /// What is loaded from an image's geometry.
     fn geometry(&self, pointer: Value) -> Option<u64> {
-        let step = self.definition(pointer).filter(|step| step.op == Op::Offset)?;
+        let step = self.definition(pointer).filter(|step| step.op == Op::PtrAdd)?;
         let skipped = self.body.bits(step.args[1])?.checked_sub(offset_of!(Object, geometry) as u64)?;
         self.launch_facts.objects[known_object(self.body, step.args[0])? as usize]
             .geometry

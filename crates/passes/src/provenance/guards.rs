@@ -2,7 +2,7 @@
 
 use clsan_ir::abi::{Object, sub_object_tag};
 use clsan_ir::memory_model::SCOPE_DEVICE;
-use clsan_ir::{Access, Atomic, AtomicOp, Builder, Cast, Constant, Function, Inst, Op, Type, Value};
+use clsan_ir::{Atomic, AtomicOp, Builder, Cast, Constant, Function, Inst, MemFlags, Op, Type, Value};
 use rustc_hash::FxHashSet;
 
 use super::Tracer;
@@ -16,7 +16,7 @@ impl Tracer<'_> {
             Op::Load(access) => {
                 let bytes = lane_bytes(&mut self.b, &inst.results);
                 let is_seed = inst.results.iter().any(|result| self.seeds.contains(result));
-                let atomic = is_seed.then_some((SCOPE_DEVICE as u8, Atomic { op: AtomicOp::Load, legacy: false }));
+                let atomic = is_seed.then_some((SCOPE_DEVICE as u8, Atomic { op: AtomicOp::Load, is_opencl1: false }));
                 inst.args[0] = self.guard(inst.args[0], bytes, Mode::Read, *access, atomic);
                 access.align = 0;
             }
@@ -26,13 +26,13 @@ impl Tracer<'_> {
                 inst.args[0] = self.guard(inst.args[0], bytes, Mode::Write, *access, None);
                 access.align = 0;
             }
-            Op::Copy(access) => {
+            Op::MemMove(access) => {
                 // Later passes expect nothing between an access and its guards, and finding an origin may add code.
                 let [target, source] = [0, 1].map(|at| self.origin_of_block(inst.args[at], inst.args[2]));
                 inst.args[1] = self.guard_in(source, inst.args[1], inst.args[2], Mode::Read, *access, None);
                 inst.args[0] = self.guard_in(target, inst.args[0], inst.args[2], Mode::Write, *access, None);
             }
-            Op::Fill(access) => {
+            Op::MemSet(access) => {
                 let origin = self.origin_of_block(inst.args[0], inst.args[2]);
                 inst.args[0] = self.guard_in(origin, inst.args[0], inst.args[2], Mode::Write, *access, None);
             }
@@ -46,7 +46,7 @@ impl Tracer<'_> {
                 let scope = self.b.bits(inst.args[2]).unwrap_or(SCOPE_DEVICE) as u8;
                 let bytes = self.b.i64(size);
                 inst.args[0] =
-                    self.guard(inst.args[0], bytes, mode, Access::aligned(size as u32), Some((scope, *atomic)));
+                    self.guard(inst.args[0], bytes, mode, MemFlags::aligned(size as u32), Some((scope, *atomic)));
             }
             _ => {}
         }
@@ -66,7 +66,7 @@ impl Tracer<'_> {
         pointer: Value,
         bytes: Value,
         mode: Mode,
-        access: Access,
+        access: MemFlags,
         atomic: Option<(u8, Atomic)>,
     ) -> Value {
         let origin = self.origin(pointer);
@@ -79,18 +79,18 @@ impl Tracer<'_> {
         pointer: Value,
         bytes: Value,
         mode: Mode,
-        access: Access,
+        access: MemFlags,
         atomic: Option<(u8, Atomic)>,
     ) -> Value {
         let ty = self.b.ty(pointer);
         let site = AccessSite {
             mode,
             atomic_scope: atomic.map(|(scope, _)| scope),
-            legacy: atomic.is_some_and(|(_, atomic)| atomic.legacy),
+            is_opencl1: atomic.is_some_and(|(_, atomic)| atomic.is_opencl1),
             is_exchange: atomic.is_some_and(|(_, atomic)| atomic.op == AtomicOp::CompareExchange),
             space: if let Type::Ptr(space) = ty { space } else { clsan_ir::Space::Generic },
             align: access.align.max(1),
-            lead: access.lead,
+            align_offset: access.align_offset,
             volatile: access.volatile,
             bytes: self.b.bits(bytes),
             proved: self
@@ -101,7 +101,8 @@ impl Tracer<'_> {
         };
         let site = self.sites.add(self.b.loc, SiteKind::Access(site));
         let poisoned = self.b.bool(false);
-        self.b.emit(Op::Guard(site), &[pointer, object, base, start, tag, bytes, poisoned], &[ty, Type::RAW])[0]
+        self.b.emit(Op::CheckAccess(site), &[pointer, object, base, start, tag, bytes, poisoned], &[ty, Type::RAW_PTR])
+            [0]
     }
 }
 
@@ -118,22 +119,22 @@ pub fn guard_parameter(
         mode,
         atomic_scope: None,
         volatile: false,
-        legacy: false,
+        is_opencl1: false,
         is_exchange: false,
         space: clsan_ir::Space::Global,
         align: 1,
-        lead: 0,
+        align_offset: 0,
         bytes: Some(bytes),
         proved: false,
     };
     let ty = Type::Ptr(site.space);
     let site = sites.add(b.loc, SiteKind::Access(site));
-    let object = b.function.add_constant(Type::RAW, Constant::Object(parameter));
+    let object = b.function.add_constant(Type::RAW_PTR, Constant::Object(parameter));
     let base = object_field(b, object, std::mem::offset_of!(Object, base));
     let start = b.value(Op::UncheckedLoad, &[object], ty);
     let args =
-        [b.offset(start, offset), object, base, b.i64(0), b.i64(sub_object_tag::NONE), b.i64(bytes), b.bool(false)];
-    b.emit(Op::Guard(site), &args, &[ty, Type::RAW])[0]
+        [b.ptr_add(start, offset), object, base, b.i64(0), b.i64(sub_object_tag::NONE), b.i64(bytes), b.bool(false)];
+    b.emit(Op::CheckAccess(site), &args, &[ty, Type::RAW_PTR])[0]
 }
 
 /// The values that a compare-exchange expects. The usual loop takes its first guess with a plain read, and since
@@ -144,7 +145,7 @@ pub fn compare_exchange_seeds(function: &Function) -> FxHashSet<Value> {
     let mut seeds = FxHashSet::default();
     while let Some(value) = pending.pop() {
         if seeds.insert(value) {
-            let casts = function.insts().filter(|inst| inst.op == Op::Cast(Cast::Bits) && inst.results[0] == value);
+            let casts = function.insts().filter(|inst| inst.op == Op::Cast(Cast::Bitcast) && inst.results[0] == value);
             pending.extend(casts.map(|inst| inst.args[0]));
             for edge in function.blocks.iter().flat_map(|block| block.end.edges()) {
                 let params = &function.block(edge.target).params;

@@ -21,7 +21,7 @@ use crate::{PreparedKernel, Sites};
 
 /// The object, its address, and the start and [`sub_object_tag`] of the array inside a struct.
 type Origin = [Value; 4];
-const ORIGIN_TYPES: [Type; 4] = [Type::RAW, Type::I64, Type::I64, Type::I64];
+const ORIGIN_TYPES: [Type; 4] = [Type::RAW_PTR, Type::I64, Type::I64, Type::I64];
 
 pub fn add_guards(module: &Module, kernel: &mut PreparedKernel) {
     let mut code = kernel.code.clone();
@@ -75,7 +75,7 @@ impl Tracer<'_> {
 
     fn trace_parameters(&mut self) {
         for (index, param) in (0..).zip(self.b.function.params().to_vec()) {
-            let object = self.b.function.add_constant(Type::RAW, Constant::Object(index));
+            let object = self.b.function.add_constant(Type::RAW_PTR, Constant::Object(index));
             let base = object_field(&mut self.b, object, std::mem::offset_of!(Object, base));
             let origin = self.whole(object, base);
             self.origins.insert(param, origin);
@@ -104,7 +104,7 @@ impl Tracer<'_> {
             }
             _ => (self.kernel.nowhere(), self.b.i64(0)),
         };
-        let object = self.b.function.add_constant(Type::RAW, Constant::Object(index));
+        let object = self.b.function.add_constant(Type::RAW_PTR, Constant::Object(index));
         self.whole(object, base)
     }
 
@@ -122,7 +122,7 @@ impl Tracer<'_> {
                 return self.b.push(inst);
             }
             // The executor makes these accesses itself.
-            Op::Sync(clsan_ir::Sync::AsyncCopy { .. } | clsan_ir::Sync::WaitEvents) => {
+            Op::Sync(clsan_ir::SyncOp::AsyncCopy { .. } | clsan_ir::SyncOp::WaitEvents) => {
                 for pointer in self.pointers(&inst.args) {
                     inst.args.extend_from_slice(&self.origin(pointer)[..2]);
                 }
@@ -131,8 +131,8 @@ impl Tracer<'_> {
             _ => self.trace_integer(&inst),
         }
         let results = self.pointers(&inst.results);
-        let kept = if matches!(inst.op, Op::SubObject(_) | Op::Owner) { 1 } else { inst.args.len() };
-        let op = if inst.op == Op::Owner { Op::Cast(Cast::Bits) } else { inst.op.clone() };
+        let kept = if matches!(inst.op, Op::SubObject(_) | Op::ContainerOf) { 1 } else { inst.args.len() };
+        let op = if inst.op == Op::ContainerOf { Op::Cast(Cast::Bitcast) } else { inst.op.clone() };
         self.b.push(Inst { op, args: inst.args[..kept].into(), results: inst.results.clone(), loc: inst.loc });
         for result in results {
             let origin = self.derive(&inst).unwrap_or_else(|| self.locate(result));
@@ -143,7 +143,7 @@ impl Tracer<'_> {
     fn trace_integer(&mut self, inst: &Inst) {
         let traced = |position: usize| self.integers.get(&inst.args[position]).copied();
         let origin = match inst.op {
-            Op::Cast(Cast::Bits) if self.b.ty(inst.args[0]).is_pointer() => {
+            Op::Cast(Cast::Bitcast) if self.b.ty(inst.args[0]).is_pointer() => {
                 // Code that goes through integers is not held to an array inside a struct.
                 let [object, base, ..] = self.origin(inst.args[0]);
                 Some(self.whole(object, base))
@@ -167,8 +167,8 @@ impl Tracer<'_> {
     fn derive(&mut self, inst: &Inst) -> Option<Origin> {
         match inst.op {
             Op::Cast(_) if !self.b.ty(inst.args[0]).is_pointer() => *self.integers.get(&inst.args[0])?,
-            Op::Cast(_) | Op::Offset => Some(self.origin(inst.args[0])),
-            Op::Owner => {
+            Op::Cast(_) | Op::PtrAdd => Some(self.origin(inst.args[0])),
+            Op::ContainerOf => {
                 Some(self.origin_as_struct(inst.args[0], inst.args.get(1).and_then(|&size| self.b.bits(size))))
             }
             Op::Select => {
@@ -182,7 +182,7 @@ impl Tracer<'_> {
                 let start = self.b.to_word(inst.args[0]);
                 let tag = self.b.i64(sub_object_tag::new(sub_object.index(), size));
                 if let Some(&outside) = inst.args.get(1) {
-                    let start = self.b.with(Binary::Sub, start, size);
+                    let start = self.b.binary_imm(Binary::Sub, start, size);
                     let [start, tag] =
                         [(start, outer_start), (tag, outer_tag)].map(|(new, old)| self.b.select(outside, new, old));
                     return Some([object, base, start, tag]);
@@ -198,8 +198,8 @@ impl Tracer<'_> {
 
     fn locate(&mut self, pointer: Value) -> Origin {
         let address = self.b.to_word(pointer);
-        let found = self.b.emit(Op::Hook(Hook::Locate), &[address], &[Type::I64; 2]);
-        let object = self.b.reinterpret(found[0], Type::RAW);
+        let found = self.b.emit(Op::CallHook(Hook::Locate), &[address], &[Type::I64; 2]);
+        let object = self.b.bitcast(found[0], Type::RAW_PTR);
         self.whole(object, found[1])
     }
 
@@ -211,6 +211,6 @@ impl Tracer<'_> {
         let size = object_field(&mut self.b, object, std::mem::offset_of!(Object, readable));
         let outside = self.b.compare(Compare::ULe, size, offset);
         let object = self.b.to_word(object);
-        self.b.effect(Op::HookIf(Hook::PointerEscaped), &[outside, address, object, base]);
+        self.b.effect(Op::CallHookIf(Hook::PointerEscaped), &[outside, address, object, base]);
     }
 }

@@ -5,7 +5,7 @@
 //! index that runs out of the array never gives such a pointer.
 
 use clsan_ir::abi::sub_object_tag;
-use clsan_ir::{Binary, Builder, Compare, EntityRef, Owner, SubObjectId, Value};
+use clsan_ir::{Binary, Builder, Compare, Container, EntityRef, SubObjectId, Value};
 
 use super::{Origin, Tracer};
 
@@ -16,7 +16,7 @@ fn covers(b: &mut Builder, address: Value, outer: u64, start: Value, inner: Valu
     let spare = b.sub(outer, inner);
     let starts_inside = b.compare(Compare::ULe, lead, spare);
     // An expired variable has the size 0, which wraps round here.
-    let last = b.with(Binary::Sub, inner, 1);
+    let last = b.binary_imm(Binary::Sub, inner, 1);
     let fits = b.compare(Compare::ULt, last, outer);
     b.and(fits, starts_inside)
 }
@@ -26,19 +26,19 @@ impl Tracer<'_> {
     pub(super) fn origin_as_struct(&mut self, pointer: Value, size: Option<u64>) -> Origin {
         let origin @ [object, base, start, tag] = self.origin(pointer);
         let b = &mut self.b;
-        let owner = match b.bits(tag).map(sub_object_tag::split) {
-            Some(Some((sub_object, _))) => match self.module.sub_object(SubObjectId::new(sub_object)).owner {
-                Some(owner) if size.map_or(owner.offset > 0, |size| size >= owner.size) => Some(owner),
+        let container = match b.bits(tag).map(sub_object_tag::split) {
+            Some(Some((sub_object, _))) => match self.module.sub_object(SubObjectId::new(sub_object)).container {
+                Some(container) if size.map_or(container.offset > 0, |size| size >= container.size) => Some(container),
                 _ => return origin,
             },
             None if size.is_some() => None,
             _ => return origin,
         };
         let address = b.to_word(pointer);
-        let (first, length) = match owner {
-            Some(Owner { offset, size }) => (b.with(Binary::Sub, start, offset), b.i64(size)),
+        let (first, length) = match container {
+            Some(Container { offset, size }) => (b.binary_imm(Binary::Sub, start, offset), b.i64(size)),
             // Which member it is shows only at run time, so covering the member has to be enough.
-            None => (start, b.with(Binary::LShr, tag, sub_object_tag::SHIFT)),
+            None => (start, b.binary_imm(Binary::LShr, tag, sub_object_tag::SHIFT)),
         };
         let has_gone_back = match size {
             Some(size) => covers(b, address, size, first, length),

@@ -32,7 +32,7 @@ pub fn lanes_pay(regions: &[Function], plan: &Plan, width: usize) -> bool {
             let varies = |inst: &&Inst| !inst.op.is_pure() || wide.shape(inst.results[0]) != Uniformity::UNIFORM;
             let count = (insts.iter().filter(varies).count() + 1) as f64;
             let by_lane: f64 = insts.iter().map(|inst| cost_for_each_lane(wide, position, inst)).sum();
-            let tracking = insts.iter().filter(|inst| inst.op == Op::HookIf(Hook::Track)).count() as f64;
+            let tracking = insts.iter().filter(|inst| inst.op == Op::CallHookIf(Hook::Track)).count() as f64;
             scalar += rounds * (count * SCALAR_INSTRUCTION + tracking * LONE_WATCH) * width as f64;
             vector += rounds * waste * (count * VECTOR_INSTRUCTION + by_lane * width as f64);
         }
@@ -46,7 +46,7 @@ fn cost_for_each_lane(wide: &Wide, position: usize, inst: &Inst) -> f64 {
     match (&inst.op, inst.args.first().map(|&pointer| wide.shape_at(pointer, position))) {
         (Op::Load(_) | Op::Store(_), Some(Uniformity::Step(0..=32))) => 0.0,
         (Op::Load(_) | Op::Store(_), _) => GATHERED_LANE * lanes as f64,
-        (Op::Atomic(_) | Op::Copy(_) | Op::Fill(_), _) => SINGLE_LANE,
+        (Op::Atomic(_) | Op::MemMove(_) | Op::MemSet(_), _) => SINGLE_LANE,
         _ => 0.0,
     }
 }

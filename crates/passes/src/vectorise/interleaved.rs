@@ -2,7 +2,7 @@
 //! same index in all lanes is one load or store. Only an array whose address goes nowhere else can be moved so.
 
 use clsan_ir::abi::Hook;
-use clsan_ir::{Access, Binary, BlockId, Builder, Constant, Function, Inst, Op, Type, Value};
+use clsan_ir::{Binary, BlockId, Builder, Constant, Function, Inst, MemFlags, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::kernel::known_object;
@@ -21,7 +21,7 @@ pub fn find(kernel: &PreparedKernel) -> Vec<Option<u8>> {
         for (position, &arg) in inst.args.iter().enumerate() {
             if let Some(object) = known_object(body, arg).map(|object| object as usize) {
                 match inst.op {
-                    Op::Guard(_) if position == 1 => drop(guarded.insert(inst.results[0], object)),
+                    Op::CheckAccess(_) if position == 1 => drop(guarded.insert(inst.results[0], object)),
                     _ => sizes[object] = u64::MAX,
                 }
             } else if let Some(&object) = guarded.get(&arg) {
@@ -29,7 +29,7 @@ pub fn find(kernel: &PreparedKernel) -> Vec<Option<u8>> {
                 sizes[object] |= match inst.op {
                     Op::Load(_) => lane(inst.results[0]),
                     Op::Store(_) if position == 0 => lane(inst.args[1]),
-                    Op::Copy(_) | Op::Fill(_) if body.bits(inst.args[2]).is_some() => 0,
+                    Op::MemMove(_) | Op::MemSet(_) if body.bits(inst.args[2]).is_some() => 0,
                     _ => u64::MAX,
                 };
             }
@@ -39,20 +39,20 @@ pub fn find(kernel: &PreparedKernel) -> Vec<Option<u8>> {
     passed_on.for_each(|object| sizes[object as usize] = u64::MAX);
     // Each access must cover whole elements, which its checked alignment or its place at the start makes sure of.
     for inst in body.insts() {
-        if let (Op::Guard(site), Some(&object)) =
+        if let (Op::CheckAccess(site), Some(&object)) =
             (&inst.op, inst.results.first().and_then(|result| guarded.get(result)))
         {
             let site = kernel.code.sites.access(*site);
             let size = sizes[object].max(1);
             let is_at_start = matches!(body.constant(inst.args[0]), Some(Constant::Address(_)));
-            let is_aligned = is_at_start || u64::from(site.align) >= size && u64::from(site.lead) % size == 0;
+            let is_aligned = is_at_start || u64::from(site.align) >= size && u64::from(site.align_offset) % size == 0;
             if !is_aligned || site.bytes.is_none_or(|bytes| bytes % size != 0) {
                 sizes[object] = u64::MAX;
             }
         }
     }
     let finds_by_address =
-        !kernel.code.helpers.is_empty() || body.insts().any(|inst| inst.op == Op::Hook(Hook::Locate));
+        !kernel.code.helpers.is_empty() || body.insts().any(|inst| inst.op == Op::CallHook(Hook::Locate));
     let column = |(object, &element): (&ObjectKind, &u64)| match *object {
         ObjectKind::Private { size, .. } if !finds_by_address && element.is_power_of_two() => {
             (size % element == 0 && size / element <= MAX_ELEMENTS).then_some(element as u8)
@@ -60,7 +60,7 @@ pub fn find(kernel: &PreparedKernel) -> Vec<Option<u8>> {
         _ => None,
     };
     let mut interleaved: Vec<_> = kernel.objects.iter().zip(&sizes).map(column).collect();
-    for copy in body.insts().filter(|inst| matches!(inst.op, Op::Copy(_))) {
+    for copy in body.insts().filter(|inst| matches!(inst.op, Op::MemMove(_))) {
         let ends = [0, 1].map(|end| guarded.get(&copy.args[end]).copied());
         if let [Some(a), Some(b)] = ends
             && interleaved[a].zip(interleaved[b]).is_some_and(|(a, b)| a != b)
@@ -82,7 +82,8 @@ pub fn split_accesses(function: &mut Function) {
     for block in b.function.block_ids() {
         for inst in b.take(block) {
             let size = inst.args.iter().take(2).find_map(|arg| interleaved.get(arg)).map(|column| column.0);
-            let Some(size) = size.filter(|_| matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Copy(_) | Op::Fill(_)))
+            let Some(size) =
+                size.filter(|_| matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::MemMove(_) | Op::MemSet(_)))
             else {
                 b.push(inst);
                 continue;
@@ -90,10 +91,10 @@ pub fn split_accesses(function: &mut Function) {
             b.loc = inst.loc;
             let element = |b: &mut Builder, pointer: Value, index: usize| match interleaved.get(&pointer) {
                 Some(&(size, offset)) => {
-                    let offset = b.with(Binary::Add, offset, index as u64 * u64::from(size));
-                    b.value(Op::InterleavedElement(size), &[offset], Type::RAW)
+                    let offset = b.binary_imm(Binary::Add, offset, index as u64 * u64::from(size));
+                    b.value(Op::InterleavedElement(size), &[offset], Type::RAW_PTR)
                 }
-                None => b.offset_by(pointer, index as u64 * u64::from(size)),
+                None => b.ptr_add_imm(pointer, index as u64 * u64::from(size)),
             };
             split(b, &inst, Type::int(8 * u32::from(size)).unwrap_or(Type::I8), element);
         }
@@ -104,10 +105,10 @@ fn split(b: &mut Builder, inst: &Inst, ty: Type, element: impl Fn(&mut Builder, 
     let count = |b: &Builder| (b.bits(inst.args[2]).unwrap_or(0) / ty.bytes()) as usize;
     let lanes: Vec<Value> = match inst.op {
         Op::Store(_) => inst.args[1..].to_vec(),
-        Op::Fill(_) => b.regroup(&vec![inst.args[1]; ty.bytes() as usize], ty).repeat(count(b)),
-        Op::Copy(_) => {
+        Op::MemSet(_) => b.bitcast_lanes(&vec![inst.args[1]; ty.bytes() as usize], ty).repeat(count(b)),
+        Op::MemMove(_) => {
             let sources: Vec<Value> = (0..count(b)).map(|index| element(b, inst.args[1], index)).collect();
-            sources.into_iter().map(|source| b.load(Access::RAW, source, ty, 1)[0]).collect()
+            sources.into_iter().map(|source| b.load(MemFlags::UNCHECKED, source, ty, 1)[0]).collect()
         }
         _ => {
             for (index, &result) in inst.results.iter().enumerate() {
@@ -119,6 +120,6 @@ fn split(b: &mut Builder, inst: &Inst, ty: Type, element: impl Fn(&mut Builder, 
     };
     for (index, lane) in lanes.into_iter().enumerate() {
         let target = element(b, inst.args[0], index);
-        b.store(Access::RAW, target, &[lane]);
+        b.store(MemFlags::UNCHECKED, target, &[lane]);
     }
 }

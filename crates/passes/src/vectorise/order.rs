@@ -1,6 +1,6 @@
 //! An order of blocks in which each comes after its predecessors, and each loop is one unbroken run.
 
-use clsan_ir::graph::Graph;
+use clsan_ir::graph::Cfg;
 use clsan_ir::{BlockId, EntityRef, Function, Terminator};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub struct Order {
 impl Order {
     /// `None` when a loop has two entries.
     pub fn new(function: &Function) -> Option<Self> {
-        let graph = Graph::new(function);
+        let graph = Cfg::new(function);
         // By block: the ranks of the headers around it. Sorting by these, then by its own rank, gives the order.
         let mut paths = vec![Vec::new(); function.blocks.len()];
         let mut keyed = vec![(vec![usize::MAX], Node::Exit)];

@@ -90,8 +90,8 @@ impl Sweep<'_> {
         let args: Option<Vec<Uniformity>> = inst.args.iter().map(|&arg| Self::known(wide, arg, position)).collect();
         let Some(args) = args else { return };
         let shape = match inst.op {
-            Op::Save(slot) => return Self::widen_entry(&mut self.changed, self.slots.entry(slot), args[0]),
-            Op::Restore(slot) => self.slots.get(&slot).copied(),
+            Op::Spill(slot) => return Self::widen_entry(&mut self.changed, self.slots.entry(slot), args[0]),
+            Op::Reload(slot) => self.slots.get(&slot).copied(),
             _ => inst.results.first().map(|&result| self.result(inst, &args, self.function.ty(result))),
         };
         inst.results.iter().for_each(|&result| self.widen(wide, result, shape));
@@ -108,20 +108,21 @@ impl Sweep<'_> {
             }
             (Op::Frame, _) => Some(self.frame_bytes as i64),
             (Op::InterleavedElement(size), _) => is_uniform.then_some((*size).into()),
-            (Op::Hook(Hook::Locate) | Op::Load(_) | Op::Binary(_), _) if is_uniform => Some(0),
+            (Op::CallHook(Hook::Locate) | Op::Load(_) | Op::Binary(_), _) if is_uniform => Some(0),
             (op, _) if op.is_pure() && is_uniform => Some(0),
             // These answer for all lanes at once.
-            (Op::HookIf(Hook::Poll), _) => Some(0),
-            (Op::HookIf(Hook::Track), &[Uniformity::UNIFORM, _, _, _, Uniformity::UNIFORM, Uniformity::UNIFORM, _]) => {
-                Some(0)
-            }
+            (Op::CallHookIf(Hook::Poll), _) => Some(0),
+            (
+                Op::CallHookIf(Hook::Track),
+                &[Uniformity::UNIFORM, _, _, _, Uniformity::UNIFORM, Uniformity::UNIFORM, _],
+            ) => Some(0),
             // The distance between the two is the same in all lanes, and private addresses never wrap round.
             (&Op::Compare(op), &[Step(a), Step(b)]) if a == b => {
                 let is_private = self.function.ty(inst.args[0]) == Type::Ptr(Space::Private);
                 (matches!(op, Compare::Eq | Compare::Ne) || is_private && a == self.frame_bytes as i64).then_some(0)
             }
             _ if ty.is_float() || ty == Type::I1 => None,
-            (Op::Binary(Binary::Add) | Op::Offset, &[Step(a), Step(b)]) => Some(a.wrapping_add(b)),
+            (Op::Binary(Binary::Add) | Op::PtrAdd, &[Step(a), Step(b)]) => Some(a.wrapping_add(b)),
             (Op::Binary(Binary::Sub), &[Step(a), Step(b)]) => Some(a.wrapping_sub(b)),
             (Op::Binary(Binary::Mul), &[Step(a), Step(b)]) => {
                 constant(1).map(|factor| a.wrapping_mul(factor)).or(constant(0).map(|factor| b.wrapping_mul(factor)))
@@ -132,7 +133,7 @@ impl Sweep<'_> {
                 constant(1).filter(|&mask| mask as u64 >> a.trailing_zeros().min(63) == 0).map(|_| 0)
             }
             (Op::Select, &[Uniformity::UNIFORM, Step(a), Step(b)]) => (a == b).then_some(a),
-            (Op::Cast(Cast::Trunc | Cast::Bits), &[Step(a)]) => Some(a),
+            (Op::Cast(Cast::Trunc | Cast::Bitcast), &[Step(a)]) => Some(a),
             (Op::Cast(Cast::SExt | Cast::ZExt), &[Step(a)]) if self.function.ty(inst.args[0]) == Type::I32 => {
                 (self.lanes.widening != Widening::Unknown && a.abs() <= MAX_WIDENED_STEP).then_some(a)
             }

@@ -13,13 +13,13 @@ impl WidePrinter<'_> {
             inst.results.iter().map(|&result| (result, format!("%r{}", result.0))).collect();
         let vector_of = |value: Value| self.vector(self.function.ty(value));
         let mask = self.mask.borrow().clone();
-        if let Op::HookIf(hook) = inst.op {
+        if let Op::CallHookIf(hook) = inst.op {
             let (defaults, args) = inst.args[1..].split_at(outputs.len());
             for (&default, (_, slot)) in defaults.iter().zip(&outputs) {
                 self.write_slot(slot, &vector_of(default), &self.lanes_of(default));
             }
             let mask = self.masked(&self.lanes_of(inst.args[0]));
-            let call = Inst { op: Op::Hook(hook), args: args.into(), ..inst.clone() };
+            let call = Inst { op: Op::CallHook(hook), args: args.into(), ..inst.clone() };
             self.seldom(&self.test(&mask, "eq"), hook, || self.lane_loop(&call, &mask, &outputs));
         } else {
             self.lane_loop(inst, &mask, &outputs);
@@ -81,7 +81,7 @@ impl WidePrinter<'_> {
             inputs.into_iter().map(|(arg, name)| (arg, name.unwrap_or_else(|lanes| pick(arg, lanes)))).collect();
         let results: Vec<String> = outputs.iter().map(|_| self.fresh()).collect();
         names.extend(inst.results.iter().copied().zip(results.clone()));
-        if matches!(inst.op, Op::Hook(_)) {
+        if matches!(inst.op, Op::CallHook(_)) {
             self.publish_item(&self.compute(format_args!("add i64 %item, {lane}")));
         }
         self.with_names(names, || self.printer.inst(inst));

@@ -25,7 +25,7 @@ impl WidePrinter<'_> {
                 let (name, operands) = self.scattered("gather", pointer, ty, index);
                 self.declare(format!(
                     "{vector} {name}({}, i32, {}, {vector})",
-                    self.vector(Type::RAW),
+                    self.vector(Type::RAW_PTR),
                     self.vector(Type::I1)
                 ));
                 put!(self, "%v{} = call {vector} {name}({operands}, {vector} zeroinitializer)", result.0);
@@ -62,7 +62,7 @@ impl WidePrinter<'_> {
                 let (name, operands) = self.scattered("scatter", pointer, ty, index);
                 self.declare(format!(
                     "void {name}({vector}, {}, i32, {})",
-                    self.vector(Type::RAW),
+                    self.vector(Type::RAW_PTR),
                     self.vector(Type::I1)
                 ));
                 put!(self, "call void {name}({vector} {lanes}, {operands})");
@@ -116,7 +116,7 @@ impl WidePrinter<'_> {
 
     /// The name of a gather or scatter, and its addresses, alignment and mask.
     fn scattered(&self, action: &str, pointer: Value, ty: Type, index: usize) -> (String, String) {
-        let pointers = self.vector(Type::RAW);
+        let pointers = self.vector(Type::RAW_PTR);
         let starts = self.lanes_of(pointer);
         let addresses = self.compute(format_args!("getelementptr {}, {pointers} {starts}, i64 {index}", type_name(ty)));
         let name = format!("@llvm.masked.{action}.{}.v{}p0", self.suffix(ty, self.lanes), self.lanes);

@@ -122,18 +122,18 @@ impl WidePrinter<'_> {
         let varies = result.is_some_and(|result| self.wide.shape(result) == Uniformity::Varying);
         let is_uniform = !varies && args.iter().all(|&arg| self.shape(arg) == Uniformity::UNIFORM);
         match inst.op {
-            Op::Require if !is_uniform => {
+            Op::DeoptUnless if !is_uniform => {
                 let failed = self.masked(&self.negated(&self.lanes_of(args[0])));
                 self.go_on_if(self.test(&failed, "eq"));
             }
-            Op::Save(slot) if self.plan.slots.get(&slot) == Some(&Uniformity::Varying) => self.as_vector(inst),
-            Op::Hook(Hook::Locate) if is_uniform => self.as_scalar(inst),
-            Op::HookIf(hook @ (Hook::Poll | Hook::Track)) if !varies => self.ask_once(hook, inst),
+            Op::Spill(slot) if self.plan.slots.get(&slot) == Some(&Uniformity::Varying) => self.as_vector(inst),
+            Op::CallHook(Hook::Locate) if is_uniform => self.as_scalar(inst),
+            Op::CallHookIf(hook @ (Hook::Poll | Hook::Track)) if !varies => self.ask_once(hook, inst),
             Op::Load(_) | Op::UncheckedLoad if varies => self.load(args[0], &inst.results),
             Op::Store(_) if !is_uniform => self.store(args[0], &args[1..]),
-            Op::Copy(_) | Op::Fill(_) if !is_uniform => self.for_each_lane(inst),
-            Op::Routine(_) if varies => self.for_each_lane(inst),
-            Op::Atomic(_) | Op::Hook(_) | Op::HookIf(_) => self.for_each_lane(inst),
+            Op::MemMove(_) | Op::MemSet(_) if !is_uniform => self.for_each_lane(inst),
+            Op::LibCall(_) if varies => self.for_each_lane(inst),
+            Op::Atomic(_) | Op::CallHook(_) | Op::CallHookIf(_) => self.for_each_lane(inst),
             Op::Query(query, axis) if varies => self.id(query, axis, inst.results[0]),
             Op::InterleavedElement(size) if varies => self.column(inst, size),
             Op::Cast(cast @ (Cast::SExt | Cast::ZExt)) if !varies && !is_uniform => self.widen_index(cast, inst),
@@ -171,7 +171,12 @@ impl WidePrinter<'_> {
         });
         let to = inst.results[0].0;
         let steps = self.steps(Type::I64, size.into());
-        put!(self, "%v{to} = getelementptr i8, {} {row}, {} {steps}", self.vector(Type::RAW), self.vector(Type::I64));
+        put!(
+            self,
+            "%v{to} = getelementptr i8, {} {row}, {} {steps}",
+            self.vector(Type::RAW_PTR),
+            self.vector(Type::I64)
+        );
     }
 
     /// Widens an index that steps evenly. A lane that does not run may hold anything, so it goes by one that does.

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use clsan_ir::Sync;
+use clsan_ir::SyncOp;
 use clsan_ir::abi::FINISHED;
 
 use crate::checks::ReportingMonitor;
@@ -87,7 +87,7 @@ impl Worker<'_> {
             self.run_region(from, item..item + 1)?;
             let machine = &mut self.machine;
             let stop = machine.sync_point_ids[item];
-            if stop != FINISHED && machine.sync_point(stop).sync == Sync::Yield {
+            if stop != FINISHED && machine.sync_point(stop).sync == SyncOp::Yield {
                 let [repeats, state] =
                     [0, 1].map(|position| machine.sync_argument(machine.sync_point(stop), item, position));
                 queue.state = (repeats != 0).then_some(state);

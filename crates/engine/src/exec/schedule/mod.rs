@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use backlog::Backlog;
 use clsan_ir::abi::FINISHED;
-use clsan_ir::{Collective, Level, Sync};
+use clsan_ir::{Collective, ExecutionScope, SyncOp};
 use clsan_passes::SyncPoint;
 use smallvec::SmallVec;
 
@@ -48,10 +48,10 @@ impl<'a> Machine<'a> {
     }
 
     /// Who must come to a stop.
-    pub fn level(&self, stop: u32) -> Level {
+    pub fn level(&self, stop: u32) -> ExecutionScope {
         match (stop != FINISHED).then(|| self.sync_point(stop).sync) {
-            Some(Sync::Barrier(level) | Sync::Collective(level, _)) => level,
-            _ => Level::WorkGroup,
+            Some(SyncOp::Barrier(level) | SyncOp::Collective(level, _)) => level,
+            _ => ExecutionScope::WorkGroup,
         }
     }
 }
@@ -75,7 +75,7 @@ impl Worker<'_> {
                     met_at
                 }
                 Some(FINISHED) => break,
-                Some(stop) if self.machine.level(stop) == Level::WorkGroup => {
+                Some(stop) if self.machine.level(stop) == ExecutionScope::WorkGroup => {
                     self.stop_if_stuck(&mut rut, stop)?;
                     self.meet(stop, all.clone())?;
                     self.resume(backlog, stop, all.clone())?;
@@ -126,7 +126,7 @@ impl Worker<'_> {
                 continue;
             }
             let stop = self.machine.common_stop(items.clone());
-            if let Some(stop) = stop.filter(|&stop| self.machine.level(stop) == Level::SubGroup) {
+            if let Some(stop) = stop.filter(|&stop| self.machine.level(stop) == ExecutionScope::SubGroup) {
                 self.meet(stop, items.clone())?;
                 self.resume(backlog, stop, items)?;
                 first = first.or(Some(stop));
@@ -140,8 +140,9 @@ impl Worker<'_> {
     /// Of the points that a part of a sub-group may pass alone, serves the one of the lowest rank, if there is any.
     fn advance_active(&mut self, backlog: &mut Backlog, sub_group: Range<usize>) -> Result<Option<u32>, GivenUp> {
         let machine = &mut self.machine;
-        let sync_point_ids =
-            machine.sync_point_ids[sub_group.clone()].iter().filter(|&&stop| machine.level(stop) == Level::Active);
+        let sync_point_ids = machine.sync_point_ids[sub_group.clone()]
+            .iter()
+            .filter(|&&stop| machine.level(stop) == ExecutionScope::Active);
         let Some(&stop) = sync_point_ids.min_by_key(|&&stop| machine.sync_point(stop).args.last().map(|rank| rank.1))
         else {
             return Ok(None);
@@ -149,7 +150,7 @@ impl Worker<'_> {
         let point = machine.sync_point(stop);
         let start = sub_group.start;
         let active: SmallVec<[usize; 32]> = sub_group.filter(|&item| machine.sync_point_ids[item] == stop).collect();
-        if let Sync::Collective(_, collective) = point.sync {
+        if let SyncOp::Collective(_, collective) = point.sync {
             let size = if collective == Collective::Shuffle { 0 } else { machine.sync_argument(point, active[0], 1) };
             let cluster = |item: &usize| (item - start).checked_div(size as usize);
             for sub_objects in active.chunk_by(|a, b| cluster(a) == cluster(b)) {
@@ -185,7 +186,7 @@ impl Worker<'_> {
         let point = self.machine.sync_point(stop);
         let machine = &mut self.machine;
         match (point.sync, &mut self.monitor) {
-            (Sync::Collective(level, collective), monitor) => {
+            (SyncOp::Collective(level, collective), monitor) => {
                 if collective == Collective::Broadcast
                     && machine.attempt.code.variant.arithmetic
                     && let Some(bad) = collectives::bad_source(machine, point, items.clone())
@@ -195,20 +196,20 @@ impl Worker<'_> {
                 }
                 collectives::compute(machine, point, collective, items.start, items)
             }
-            (Sync::Barrier(level), Monitor::Reporting(careful)) => careful.barrier(machine, stop, level, items),
-            (Sync::Barrier(level), Monitor::Speculative(fast)) => {
+            (SyncOp::Barrier(level), Monitor::Reporting(careful)) => careful.barrier(machine, stop, level, items),
+            (SyncOp::Barrier(level), Monitor::Speculative(fast)) => {
                 machine.other_flags(point, items.clone()).is_none().then_some(()).ok_or(GivenUp)?;
                 fast.barrier(level, machine.sync_argument(point, items.start, 0))
             }
-            (Sync::AsyncCopy { element_size }, Monitor::Reporting(careful)) => {
+            (SyncOp::AsyncCopy { element_size }, Monitor::Reporting(careful)) => {
                 careful.start_copy(machine, stop, element_size.into(), items)?;
             }
-            (Sync::Yield, _) => {}
-            (Sync::WaitEvents, Monitor::Reporting(careful)) => careful.wait_for_copies(machine, stop, items),
-            (Sync::AsyncCopy { element_size }, Monitor::Speculative(fast)) => {
+            (SyncOp::Yield, _) => {}
+            (SyncOp::WaitEvents, Monitor::Reporting(careful)) => careful.wait_for_copies(machine, stop, items),
+            (SyncOp::AsyncCopy { element_size }, Monitor::Speculative(fast)) => {
                 fast.start_copy(machine, point, element_size.into(), items).ok_or(GivenUp)?;
             }
-            (Sync::WaitEvents, Monitor::Speculative(fast)) => {
+            (SyncOp::WaitEvents, Monitor::Speculative(fast)) => {
                 fast.wait_for_copies(machine, point, items).ok_or(GivenUp)?
             }
         }

@@ -7,7 +7,9 @@ mod taps;
 use std::mem::offset_of;
 
 use clsan_ir::abi::Object;
-use clsan_ir::{Access, Binary, BlockId, Builder, Cast, Compare, Constant, Inst, Op, RuntimeCall, Texel, Type, Value};
+use clsan_ir::{
+    Binary, BlockId, Builder, Cast, Compare, Constant, Inst, MemFlags, Op, RuntimeCall, TexelType, Type, Value,
+};
 use clsan_passes::canonicalise::{Aliases, simplify};
 use clsan_passes::instrument::object_field;
 use clsan_passes::provenance::guard_parameter;
@@ -46,7 +48,7 @@ pub fn specialise(kernel: &PreparedKernel, arguments: &[Argument]) -> Option<Pre
     let params = body.params().to_vec();
     let mut aliases = Aliases::new(body);
     // Older versions of clang pass images and samplers round as pointers.
-    let casts = body.insts().filter(|inst| inst.op == Op::Cast(Cast::Bits));
+    let casts = body.insts().filter(|inst| inst.op == Op::Cast(Cast::Bitcast));
     let casts: FxHashMap<Value, Value> = casts.map(|cast| (cast.results[0], cast.args[0])).collect();
     let source = |value: Value| std::iter::successors(Some(value), |value| casts.get(value).copied()).last();
     let argument = |value: Value| {
@@ -68,11 +70,9 @@ pub fn specialise(kernel: &PreparedKernel, arguments: &[Argument]) -> Option<Pre
                 _ => None,
             };
             match results {
-                Some(results) => inst
-                    .results
-                    .iter()
-                    .zip(results)
-                    .for_each(|(&old, new)| aliases.set(old, b.reinterpret(new, b.ty(old)))),
+                Some(results) => {
+                    inst.results.iter().zip(results).for_each(|(&old, new)| aliases.set(old, b.bitcast(new, b.ty(old))))
+                }
                 None => b.push(inst),
             }
         }
@@ -121,7 +121,7 @@ impl Lowering<'_, '_> {
                 let taps: Vec<Tap> = taps.collect();
                 let words = pixels::encode(self.b, format, &inst.args[4..8]);
                 let pointer = self.pixel(&taps, Mode::Write);
-                self.b.store(Access::RAW, pointer, &words);
+                self.b.store(MemFlags::UNCHECKED, pointer, &words);
                 Some(Vec::new())
             }
             _ => None,
@@ -129,7 +129,7 @@ impl Lowering<'_, '_> {
     }
 
     fn geometry(&mut self, position: usize) -> Value {
-        let object = self.b.function.add_constant(Type::RAW, Constant::Object(self.index));
+        let object = self.b.function.add_constant(Type::RAW_PTR, Constant::Object(self.index));
         object_field(self.b, object, offset_of!(Object, geometry) + 8 * position)
     }
 
@@ -155,7 +155,7 @@ impl Lowering<'_, '_> {
         let format = self.image.format;
         let pointer = self.pixel(taps, Mode::Read);
         let (ty, count) = pixels::words(format);
-        let words = self.b.load(Access::RAW, pointer, ty, count);
+        let words = self.b.load(MemFlags::UNCHECKED, pointer, ty, count);
         let inside = taps.iter().fold(self.b.bool(true), |inside, tap| self.b.and(inside, tap.inside));
         let lanes = pixels::decode(self.b, format, &words).into_iter().zip(format.border());
         lanes
@@ -166,7 +166,7 @@ impl Lowering<'_, '_> {
             .collect()
     }
 
-    fn read(&mut self, texel: Texel, sampler: Sampler, at: &[Value]) -> Option<Vec<Value>> {
+    fn read(&mut self, texel: TexelType, sampler: Sampler, at: &[Value]) -> Option<Vec<Value>> {
         let is_float = self.b.ty(at[0]).is_float();
         let like = if is_float { Coordinates::Float([0.0; 3]) } else { Coordinates::Int([0; 3]) };
         if self.image.mismatch(sampler, like, texel).is_some() {
@@ -192,7 +192,7 @@ impl Lowering<'_, '_> {
             let counts = self.b.compare(Compare::FLt, zero, weight);
             for (sum, lane) in sums.iter_mut().zip(self.color(&corner)) {
                 let b = &mut *self.b;
-                let lane = b.reinterpret(lane, Type::F32);
+                let lane = b.bitcast(lane, Type::F32);
                 let lane = b.cast(Cast::Float, lane, Type::F64);
                 let share = b.binary(Binary::FMul, weight, lane);
                 let more = b.binary(Binary::FAdd, *sum, share);

@@ -22,9 +22,10 @@ pub fn decode(b: &mut Builder, format: Format, words: &[Value]) -> [Value; 4] {
     let mut color = [0, 0, 0, format.one()].map(|bits| b.int(Type::I32, bits.into()));
     for channel in format.layout() {
         let word = b.resize(words[channel.shift as usize / 32], Type::I32, false);
-        let at_top = b.with(Binary::Shl, word, (32 - channel.bits - channel.shift % 32).into());
+        let at_top = b.binary_imm(Binary::Shl, word, (32 - channel.bits - channel.shift % 32).into());
         let is_signed = matches!(channel.encoding, Encoding::Signed | Encoding::SignedNormal);
-        let stored = b.with(if is_signed { Binary::AShr } else { Binary::LShr }, at_top, (32 - channel.bits).into());
+        let stored =
+            b.binary_imm(if is_signed { Binary::AShr } else { Binary::LShr }, at_top, (32 - channel.bits).into());
         let lane = match channel.encoding {
             Encoding::SignedNormal | Encoding::UnsignedNormal => {
                 let number = b.cast(Cast::SignedToFloat, stored, Type::F32);
@@ -34,7 +35,7 @@ pub fn decode(b: &mut Builder, format: Format, words: &[Value]) -> [Value; 4] {
             }
             _ => stored,
         };
-        color[channel.lane] = b.reinterpret(lane, Type::I32);
+        color[channel.lane] = b.bitcast(lane, Type::I32);
     }
     match format.order {
         order::INTENSITY => [color[0]; 4],
@@ -47,10 +48,10 @@ pub fn encode(b: &mut Builder, format: Format, color: &[Value]) -> Vec<Value> {
     let (ty, count) = words(format);
     let mut words = vec![b.int(Type::I32, 0); count];
     for channel in format.layout() {
-        let bits = b.reinterpret(color[channel.lane], Type::I32);
+        let bits = b.bitcast(color[channel.lane], Type::I32);
         let largest = channel.largest_signed();
         let mut scaled = |largest: u32, cast| {
-            let number = b.reinterpret(bits, Type::F32);
+            let number = b.bitcast(bits, Type::F32);
             let number = with_float(b, Binary::FMul, number, largest);
             let number = b.unary(Unary::Rint, number);
             b.cast(cast, number, Type::I32)
@@ -62,14 +63,14 @@ pub fn encode(b: &mut Builder, format: Format, color: &[Value]) -> Vec<Value> {
         };
         let stored = match channel.encoding {
             Encoding::Signed | Encoding::SignedNormal => {
-                let number = b.with(Binary::SMax, number, !largest as u64);
-                let number = b.with(Binary::SMin, number, largest as u64);
-                b.with(Binary::And, number, channel.mask().into())
+                let number = b.binary_imm(Binary::SMax, number, !largest as u64);
+                let number = b.binary_imm(Binary::SMin, number, largest as u64);
+                b.binary_imm(Binary::And, number, channel.mask().into())
             }
-            _ => b.with(Binary::UMin, number, channel.mask().into()),
+            _ => b.binary_imm(Binary::UMin, number, channel.mask().into()),
         };
         let word = &mut words[channel.shift as usize / 32];
-        let stored = b.with(Binary::Shl, stored, (channel.shift % 32).into());
+        let stored = b.binary_imm(Binary::Shl, stored, (channel.shift % 32).into());
         *word = b.or(*word, stored);
     }
     words.into_iter().map(|word| b.resize(word, ty, false)).collect()

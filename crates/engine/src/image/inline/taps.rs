@@ -16,24 +16,24 @@ pub struct Tap {
 
 fn require(b: &mut Builder, op: Compare, x: Value, y: Value) {
     let holds = b.compare(op, x, y);
-    b.effect(Op::Require, &[holds]);
+    b.effect(Op::DeoptUnless, &[holds]);
 }
 
 fn address(b: &mut Builder, addressing: Addressing, position: Value, size: Value) -> Tap {
-    let last = b.with(Binary::Sub, size, 1);
+    let last = b.binary_imm(Binary::Sub, size, 1);
     let always = b.bool(true);
     let weight = b.float(Type::F32, 1.0);
     let mut index = position;
     if addressing == Addressing::Repeat {
         // Positions are at most one step outside.
-        let is_below = b.compare_with(Compare::SLt, position, 0);
+        let is_below = b.compare_imm(Compare::SLt, position, 0);
         let is_above = b.compare(Compare::SLt, last, position);
         let raised = b.add(position, size);
         let lowered = b.sub(position, size);
         index = b.select(is_above, lowered, position);
         index = b.select(is_below, raised, index);
     }
-    let index = b.with(Binary::SMax, index, 0);
+    let index = b.binary_imm(Binary::SMax, index, 0);
     let inside = if addressing == Addressing::Clamp { b.compare(Compare::ULt, position, size) } else { always };
     Tap { index: b.binary(Binary::SMin, index, last), inside, weight }
 }
@@ -84,7 +84,7 @@ pub fn along(b: &mut Builder, sampler: Sampler, coordinate: Value, size: Value, 
     let first = whole(b, Unary::Floor, centred);
     let one = b.float(Type::F32, 1.0);
     let share = b.binary(Binary::FSub, centred, floor);
-    let second = b.with(Binary::Add, first, 1);
+    let second = b.binary_imm(Binary::Add, first, 1);
     let taps = [(first, b.binary(Binary::FSub, one, share)), (second, share)];
     taps.map(|(position, weight)| Tap { weight, ..address(b, sampler.addressing, position, size) }).to_vec()
 }

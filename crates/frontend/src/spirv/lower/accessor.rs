@@ -3,7 +3,7 @@
 //! An index that leaves a ranged accessor, or a row of any accessor, may still land inside the buffer. Only
 //! unoptimised code keeps the subscript as a call, and the range beside the pointer.
 
-use clsan_ir::{Access, Compare, Op as IrOp, SubObject, SubObjectId, SubObjectRole, Type, Value};
+use clsan_ir::{Compare, MemFlags, Op as IrOp, SubObject, SubObjectId, SubObjectKind, Type, Value};
 
 use super::function::Lowering;
 
@@ -28,8 +28,8 @@ impl Lowering<'_, '_, '_> {
         }
         for dimension in 0..dimensions {
             let [extent, index] = [(accessor, dimensions + dimension), (id, dimension)].map(|(object, word)| {
-                let address = self.b.offset_by(object, 8 * u64::from(word));
-                self.b.load(Access::aligned(1), address, Type::I64, 1)[0]
+                let address = self.b.ptr_add_imm(object, 8 * u64::from(word));
+                self.b.load(MemFlags::aligned(1), address, Type::I64, 1)[0]
             });
             let outside = self.b.compare(Compare::ULe, extent, index);
             let member = self.range_member(dimension);
@@ -39,6 +39,6 @@ impl Lowering<'_, '_, '_> {
     }
 
     fn range_member(&mut self, dimension: u8) -> SubObjectId {
-        self.scope.module.add_sub_object(SubObject::unnamed(SubObjectRole::Range(dimension), REACH_BACK, 1))
+        self.scope.module.add_sub_object(SubObject::unnamed(SubObjectKind::Range(dimension), REACH_BACK, 1))
     }
 }

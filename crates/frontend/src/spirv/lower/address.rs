@@ -1,6 +1,6 @@
 //! Address arithmetic, and the points where a pointer enters an array inside a struct.
 
-use clsan_ir::{Binary, Compare, Op as IrOp, Owner, SubObject, SubObjectId, SubObjectRole, Type, Value};
+use clsan_ir::{Binary, Compare, Container, Op as IrOp, SubObject, SubObjectId, SubObjectKind, Type, Value};
 use spirv::Op;
 
 use super::expression::{Expression, Lowered};
@@ -37,7 +37,8 @@ impl<'a> Lowering<'a, '_, '_> {
                 if e.op == Op::PtrDiff {
                     let bytes = self.b.sub(first, second);
                     let ty = self.operand(e.arg(0)?)?.ty;
-                    let count = self.b.with(Binary::SDiv, bytes, self.pointee(&ty).map_or(1, |ty| ty.size.max(1)));
+                    let count =
+                        self.b.binary_imm(Binary::SDiv, bytes, self.pointee(&ty).map_or(1, |ty| ty.size.max(1)));
                     self.b.resize(count, e.ty.scalar()?, true)
                 } else {
                     self.b.compare(if e.op == Op::PtrEqual { Compare::Eq } else { Compare::Ne }, first, second)
@@ -68,7 +69,7 @@ impl<'a> Lowering<'a, '_, '_> {
                     .number(index)
                     .ok_or_else(|| LowerError::Invalid("a variable index into a struct".into()))?;
                 let (offset, part) = ty.part(field)?;
-                pointer = self.b.offset_by(pointer, offset);
+                pointer = self.b.ptr_add_imm(pointer, offset);
                 if let Some(member) = self.member(ty, field) {
                     pointer = self.b.value(IrOp::SubObject(member), &[pointer], self.b.ty(pointer));
                 }
@@ -81,11 +82,11 @@ impl<'a> Lowering<'a, '_, '_> {
                 return Err(LowerError::Invalid(NOT_AN_INTEGER.into()));
             };
             let index = self.b.resize(index, Type::I64, true);
-            let bytes = self.b.with(Binary::Mul, index, ty.size);
-            pointer = self.b.offset(pointer, bytes);
+            let bytes = self.b.binary_imm(Binary::Mul, index, ty.size);
+            pointer = self.b.ptr_add(pointer, bytes);
             let steps_back = self.b.bits(bytes).is_some_and(|bytes| bytes.cast_signed() < 0);
             if self.unoptimised && !steps_in && steps_back && matches!(ty.kind, Kind::Int(8)) {
-                pointer = self.b.value(IrOp::Owner, &[pointer], self.b.ty(pointer));
+                pointer = self.b.value(IrOp::ContainerOf, &[pointer], self.b.ty(pointer));
             }
         }
         Ok(pointer)
@@ -94,7 +95,7 @@ impl<'a> Lowering<'a, '_, '_> {
     /// Marks a pointer that is used for a struct, since it may have come back from an array inside that struct.
     pub fn as_pointer_to(&mut self, ty: &Ty, pointer: Value) -> Value {
         let may_be_owner = self.unoptimised && matches!(ty.kind, Kind::Struct(..)) && ty.holds_array;
-        if may_be_owner { self.b.as_struct(pointer, ty.size) } else { pointer }
+        if may_be_owner { self.b.container_of(pointer, ty.size) } else { pointer }
     }
 
     /// An optimiser reaches one field through the address of another, so its code is held to whole objects only.
@@ -128,10 +129,10 @@ impl<'a> Lowering<'a, '_, '_> {
         let declared = scope.debug.member(path.rsplit("::").next()?, size, *offset, ty.size);
         Some(SubObject {
             name: declared.map_or_else(|| format!("field {field}"), |member| member.text(0)),
-            role: SubObjectRole::Field(path.replace("_V1::", "")),
+            kind: SubObjectKind::Field(path.replace("_V1::", "")),
             size: ty.size,
             element_size: element.size,
-            owner: Some(Owner { offset: *offset, size }),
+            container: Some(Container { offset: *offset, size }),
             loc: declared.map(|member| scope.debug.declaration(&mut scope.module.locs, member)).unwrap_or_default(),
         })
     }

@@ -151,8 +151,9 @@ impl<'a> Lowering<'a, '_, '_> {
             Op::FNegate => {
                 let operand = self.operand(e.arg(0)?)?;
                 let Kind::Float(ty) = operand.ty.element().kind else { return Err(e.misused()) };
-                let negate =
-                    |x| if ty.is_float() { self.b.unary(Unary::FNeg, x) } else { self.b.with(Binary::Xor, x, 0x8000) };
+                let negate = |x| {
+                    if ty.is_float() { self.b.unary(Unary::FNeg, x) } else { self.b.binary_imm(Binary::Xor, x, 0x8000) }
+                };
                 operand.lanes.into_iter().map(negate).collect()
             }
             Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
@@ -187,8 +188,8 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         let signs = self.b.xor(result, y);
         let moved = self.b.add(result, y);
-        let differ = self.b.compare_with(Compare::SLt, signs, 0);
-        let inexact = self.b.compare_with(Compare::Ne, result, 0);
+        let differ = self.b.compare_imm(Compare::SLt, signs, 0);
+        let inexact = self.b.compare_imm(Compare::Ne, result, 0);
         let moves = self.b.and(differ, inexact);
         self.b.select(moves, moved, result)
     }
@@ -215,7 +216,7 @@ impl<'a> Lowering<'a, '_, '_> {
         for (index, signed) in [(0, !is_unsigned), (1, matches!(e.op, Op::SDot | Op::SDotAccSat))] {
             let lanes = self.integers(e, index, signed)?;
             // A scalar is four packed bytes.
-            let lanes = if lanes.len() == 1 { self.b.regroup(&lanes, Type::I8) } else { lanes.to_vec() };
+            let lanes = if lanes.len() == 1 { self.b.bitcast_lanes(&lanes, Type::I8) } else { lanes.to_vec() };
             factors.push(lanes.into_iter().map(|lane| self.b.resize(lane, ty, signed)).collect::<Values>());
         }
         let mut sum = self.b.int(ty, 0);
@@ -235,8 +236,8 @@ impl<'a> Lowering<'a, '_, '_> {
         let Some(bits) = operand.ty.odd_width() else { return operand.lanes.clone() };
         let lanes = operand.lanes.iter().map(|&lane| {
             let spare = u64::from(self.b.ty(lane).bits() - bits);
-            let raised = self.b.with(Binary::Shl, lane, spare);
-            self.b.with(Binary::AShr, raised, spare)
+            let raised = self.b.binary_imm(Binary::Shl, lane, spare);
+            self.b.binary_imm(Binary::AShr, raised, spare)
         });
         lanes.collect()
     }

@@ -4,7 +4,7 @@
 //! known.
 
 use clsan_ir::memory_model::*;
-use clsan_ir::{Atomic, AtomicOp, Binary, Compare, Level, Op as IrOp, Sync, Type, Value, Values};
+use clsan_ir::{Atomic, AtomicOp, Binary, Compare, ExecutionScope, Op as IrOp, SyncOp, Type, Value, Values};
 use spirv::{MemorySemantics, Op};
 
 use super::expression::{Expression, Lowered};
@@ -61,7 +61,7 @@ impl<'a> Lowering<'a, '_, '_> {
             Op::AtomicFlagTestAndSet => {
                 let set = self.b.int(Type::I32, 1);
                 let old = self.apply(AtomicOp::Exchange, e.args, &[set], Type::I32)?[0];
-                return Ok(Some([self.b.compare_with(Compare::Ne, old, 0)][..].into()));
+                return Ok(Some([self.b.compare_imm(Compare::Ne, old, 0)][..].into()));
             }
             other => match update(other) {
                 Some(op) => (op, vec![self.scalar(e.arg(3)?)?]),
@@ -89,21 +89,21 @@ impl<'a> Lowering<'a, '_, '_> {
         let mut order = self.order(semantics)?;
         if let (AtomicOp::CompareExchange, Some(&unequal)) = (op, args.get(3)) {
             let on_failure = self.order(unequal)?;
-            order = self.b.exchange_orders(order, on_failure);
+            order = self.b.pack_orders(order, on_failure);
         }
         let mut args = vec![self.pointer(pointer)?, order, self.memory_scope(scope)?];
         // Translators give the atomics of OpenCL 1.x a group's scope, though they reach the whole device.
-        let legacy = !self.scope.is_sycl
+        let is_opencl1 = !self.scope.is_sycl
             && self.b.bits(args[1]) == Some(RELAXED)
             && self.b.bits(args[2]) == Some(SCOPE_WORK_GROUP);
-        if legacy {
+        if is_opencl1 {
             args[2] = self.b.int(Type::I32, SCOPE_DEVICE);
         }
         let operands = self.coerce(operands, &vec![ty; operands.len()])?;
-        args.extend(operands.into_iter().map(|operand| self.b.reinterpret(operand, carrier)));
+        args.extend(operands.into_iter().map(|operand| self.b.bitcast(operand, carrier)));
         let results: &[Type] = if op == AtomicOp::Store { &[] } else { &[carrier] };
-        let old = self.b.emit(IrOp::Atomic(Atomic { op, legacy }), &args, results);
-        Ok(old.into_iter().map(|old| self.b.reinterpret(old, ty)).collect())
+        let old = self.b.emit(IrOp::Atomic(Atomic { op, is_opencl1 }), &args, results);
+        Ok(old.into_iter().map(|old| self.b.bitcast(old, ty)).collect())
     }
 
     pub fn barrier(&mut self, inst: Instruction) -> Result<()> {
@@ -114,17 +114,17 @@ impl<'a> Lowering<'a, '_, '_> {
         } else {
             let level = self.level(inst.word(0)?)?;
             let args = [self.fence_flags(inst.word(2)?)?, self.memory_scope(inst.word(1)?)?];
-            self.b.effect(IrOp::Sync(Sync::Barrier(level)), &args);
+            self.b.effect(IrOp::Sync(SyncOp::Barrier(level)), &args);
         }
         Ok(())
     }
 
     /// Who takes part in an instruction with this execution scope.
-    pub fn level(&mut self, scope: Id) -> Result<Level> {
+    pub fn level(&mut self, scope: Id) -> Result<ExecutionScope> {
         let scope = self.memory_scope(scope)?;
         match self.b.bits(scope) {
-            Some(SCOPE_WORK_GROUP) => Ok(Level::WorkGroup),
-            Some(SCOPE_SUB_GROUP) => Ok(Level::SubGroup),
+            Some(SCOPE_WORK_GROUP) => Ok(ExecutionScope::WorkGroup),
+            Some(SCOPE_SUB_GROUP) => Ok(ExecutionScope::SubGroup),
             Some(_) => Err(LowerError::Unsupported("a barrier or group function over the whole device".into())),
             None => Err(LowerError::Unsupported("a barrier or group function whose scope is not a constant".into())),
         }
@@ -134,7 +134,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let scope = self.integer(scope, Type::I32)?;
         let widest = self.b.int(Type::I32, SCOPE_ALL_DEVICES);
         Ok((0..).zip(SCOPES).fold(widest, |otherwise, (number, ours)| {
-            let matches = self.b.compare_with(Compare::Eq, scope, number);
+            let matches = self.b.compare_imm(Compare::Eq, scope, number);
             let ours = self.b.int(Type::I32, ours);
             self.b.select(matches, ours, otherwise)
         }))
@@ -153,14 +153,14 @@ impl<'a> Lowering<'a, '_, '_> {
         let semantics = self.integer(semantics, Type::I32)?;
         let none = self.b.int(Type::I32, 0);
         Ok(FENCES.into_iter().fold(none, |flags, (bit, flag)| {
-            let more = self.b.with(Binary::Or, flags, flag);
+            let more = self.b.binary_imm(Binary::Or, flags, flag);
             self.if_set(semantics, bit, more, flags)
         }))
     }
 
     fn if_set(&mut self, semantics: Value, bit: MemorySemantics, then: Value, otherwise: Value) -> Value {
-        let masked = self.b.with(Binary::And, semantics, bit.bits().into());
-        let is_set = self.b.compare_with(Compare::Ne, masked, 0);
+        let masked = self.b.binary_imm(Binary::And, semantics, bit.bits().into());
+        let is_set = self.b.compare_imm(Compare::Ne, masked, 0);
         self.b.select(is_set, then, otherwise)
     }
 }

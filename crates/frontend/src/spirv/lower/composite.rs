@@ -11,7 +11,7 @@ use crate::spirv::read::Id;
 impl<'a> Lowering<'a, '_, '_> {
     pub fn composite(&mut self, e: &Expression<'a, '_>) -> Lowered {
         Ok(Some(match e.op {
-            Op::Undef => e.ty.lanes()?.into_iter().map(|ty| self.b.spare(ty)).collect(),
+            Op::Undef => e.ty.lanes()?.into_iter().map(|ty| self.b.undef(ty)).collect(),
             Op::CopyObject | Op::CopyLogical | Op::ExpectKHR | Op::ArithmeticFenceEXT => self.operand(e.arg(0)?)?.lanes,
             Op::CompositeConstruct => self.concatenate(e.args)?,
             Op::CompositeConstructReplicateEXT
@@ -31,15 +31,15 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             Op::VectorShuffle => {
                 let lanes = self.concatenate(&[e.arg(0)?, e.arg(1)?])?;
-                let spare = self.b.spare(e.ty.scalar()?);
+                let spare = self.b.undef(e.ty.scalar()?);
                 e.rest(2).iter().map(|&index| lanes.get(index as usize).copied().unwrap_or(spare)).collect()
             }
             Op::VectorExtractDynamic => {
                 let vector = self.operand(e.arg(0)?)?;
                 let index = self.integer(e.arg(1)?, Type::I64)?;
-                let mut chosen = self.b.spare(e.ty.scalar()?);
+                let mut chosen = self.b.undef(e.ty.scalar()?);
                 for (position, lane) in (0..).zip(vector.lanes) {
-                    let here = self.b.compare_with(Compare::Eq, index, position);
+                    let here = self.b.compare_imm(Compare::Eq, index, position);
                     chosen = self.b.select(here, lane, chosen);
                 }
                 [chosen][..].into()
@@ -49,7 +49,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 let value = self.scalar(e.arg(1)?)?;
                 let index = self.integer(e.arg(2)?, Type::I64)?;
                 let lanes = (0..).zip(vector.lanes).map(|(position, lane)| {
-                    let here = self.b.compare_with(Compare::Eq, index, position);
+                    let here = self.b.compare_imm(Compare::Eq, index, position);
                     self.b.select(here, value, lane)
                 });
                 lanes.collect()

@@ -41,7 +41,7 @@ impl<'a> Lowering<'a, '_, '_> {
             Op::GenericPtrMemSemantics => {
                 // OpenCL C's flags for local and global memory, in the place of SPIR-V's.
                 let flags = self.builtin("get_fence", Unsigned, &[e.arg(0)?], e.ty)?;
-                flags.into_iter().map(|flags| self.b.with(Binary::Shl, flags, 8)).collect()
+                flags.into_iter().map(|flags| self.b.binary_imm(Binary::Shl, flags, 8)).collect()
             }
             Op::ConvertFToBF16INTEL => {
                 let floats = self.operand(e.arg(0)?)?.lanes;
@@ -52,7 +52,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 let halves = self.operand(e.arg(0)?)?.lanes;
                 let zero = self.b.int(Type::I16, 0);
                 let halves = self.coerce(&halves, &vec![Type::I16; halves.len()])?;
-                halves.into_iter().flat_map(|high| self.b.regroup(&[zero, high], Type::F32)).collect()
+                halves.into_iter().flat_map(|high| self.b.bitcast_lanes(&[zero, high], Type::F32)).collect()
             }
             _ => return Ok(None),
         }))
@@ -65,7 +65,7 @@ impl<'a> Lowering<'a, '_, '_> {
         if ty.is_pointer() {
             self.uncast.insert(e.id, self.uncast.get(&e.arg(0)?).copied().unwrap_or(e.arg(0)?));
         }
-        let mut lanes = self.b.regroup(&from.lanes, ty);
+        let mut lanes = self.b.bitcast_lanes(&from.lanes, ty);
         // An integer of an odd width has bits to spare.
         lanes.truncate(count);
         Ok(lanes.into())
@@ -97,13 +97,13 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// To nearest even.
     fn round_to_bfloat(&mut self, float: Value) -> Value {
-        let bits = self.b.reinterpret(float, Type::I32);
-        let high = self.b.with(Binary::LShr, bits, 16);
-        let odd = self.b.with(Binary::And, high, 1);
-        let nearly_half = self.b.with(Binary::Add, bits, 0x7fff);
+        let bits = self.b.bitcast(float, Type::I32);
+        let high = self.b.binary_imm(Binary::LShr, bits, 16);
+        let odd = self.b.binary_imm(Binary::And, high, 1);
+        let nearly_half = self.b.binary_imm(Binary::Add, bits, 0x7fff);
         let nudged = self.b.add(nearly_half, odd);
-        let rounded = self.b.with(Binary::LShr, nudged, 16);
-        let quiet = self.b.with(Binary::Or, high, 0x40);
+        let rounded = self.b.binary_imm(Binary::LShr, nudged, 16);
+        let quiet = self.b.binary_imm(Binary::Or, high, 0x40);
         let is_nan = self.b.compare(Compare::FUnordered, float, float);
         let chosen = self.b.select(is_nan, quiet, rounded);
         self.b.cast(Cast::Trunc, chosen, Type::I16)

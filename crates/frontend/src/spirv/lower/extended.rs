@@ -149,7 +149,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let lanes = builtins::expand_call(&mut self.b, &Call { name, args: &args, result: &wide });
         let lanes = lanes.ok_or_else(misused)?.into_iter().zip(types);
         Ok(lanes
-            .map(|(lane, ty)| if ty == Type::I1 { self.b.compare_with(Compare::Ne, lane, 0) } else { lane })
+            .map(|(lane, ty)| if ty == Type::I1 { self.b.compare_imm(Compare::Ne, lane, 0) } else { lane })
             .collect())
     }
 }

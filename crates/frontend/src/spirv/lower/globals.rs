@@ -159,8 +159,8 @@ pub fn evaluate(function: &Function, mut value: Value) -> Option<(Option<Variabl
         }
         let inst = insts.find(|inst| inst.results[..] == [value])?;
         match inst.op {
-            IrOp::Cast(clsan_ir::Cast::Bits) => {}
-            IrOp::Offset => distance = distance.wrapping_add(function.bits(inst.args[1])?),
+            IrOp::Cast(clsan_ir::Cast::Bitcast) => {}
+            IrOp::PtrAdd => distance = distance.wrapping_add(function.bits(inst.args[1])?),
             _ => return None,
         }
         value = inst.args[0];

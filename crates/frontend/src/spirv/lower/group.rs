@@ -1,7 +1,9 @@
 //! What a work-group or sub-group computes or copies together.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_SUB_GROUP, SCOPE_WORK_GROUP, SEQ_CST};
-use clsan_ir::{Access, Binary, Collective, Combine, Level, Op as IrOp, Space, Sync, Type, Value, Values};
+use clsan_ir::{
+    Binary, Collective, ExecutionScope, MemFlags, Op as IrOp, ReduceOp, Space, SyncOp, Type, Value, Values,
+};
 use spirv::{GroupOperation, Op};
 
 use super::expression::{Expression, Lowered};
@@ -12,24 +14,24 @@ use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
 use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, Kind};
 
-fn combine(op: Op) -> Option<Combine> {
+fn combine(op: Op) -> Option<ReduceOp> {
     Some(match op {
-        Op::GroupIAdd | Op::GroupNonUniformIAdd => Combine::Add,
-        Op::GroupFAdd | Op::GroupNonUniformFAdd => Combine::FAdd,
-        Op::GroupIMulKHR | Op::GroupNonUniformIMul => Combine::Mul,
-        Op::GroupFMulKHR | Op::GroupNonUniformFMul => Combine::FMul,
-        Op::GroupSMin | Op::GroupNonUniformSMin => Combine::SMin,
-        Op::GroupUMin | Op::GroupNonUniformUMin => Combine::UMin,
-        Op::GroupFMin | Op::GroupNonUniformFMin => Combine::FMin,
-        Op::GroupSMax | Op::GroupNonUniformSMax => Combine::SMax,
-        Op::GroupUMax | Op::GroupNonUniformUMax => Combine::UMax,
-        Op::GroupFMax | Op::GroupNonUniformFMax => Combine::FMax,
-        Op::GroupBitwiseAndKHR | Op::GroupLogicalAndKHR => Combine::And,
-        Op::GroupNonUniformBitwiseAnd | Op::GroupNonUniformLogicalAnd => Combine::And,
-        Op::GroupBitwiseOrKHR | Op::GroupLogicalOrKHR => Combine::Or,
-        Op::GroupNonUniformBitwiseOr | Op::GroupNonUniformLogicalOr => Combine::Or,
-        Op::GroupBitwiseXorKHR | Op::GroupLogicalXorKHR => Combine::Xor,
-        Op::GroupNonUniformBitwiseXor | Op::GroupNonUniformLogicalXor => Combine::Xor,
+        Op::GroupIAdd | Op::GroupNonUniformIAdd => ReduceOp::Add,
+        Op::GroupFAdd | Op::GroupNonUniformFAdd => ReduceOp::FAdd,
+        Op::GroupIMulKHR | Op::GroupNonUniformIMul => ReduceOp::Mul,
+        Op::GroupFMulKHR | Op::GroupNonUniformFMul => ReduceOp::FMul,
+        Op::GroupSMin | Op::GroupNonUniformSMin => ReduceOp::SMin,
+        Op::GroupUMin | Op::GroupNonUniformUMin => ReduceOp::UMin,
+        Op::GroupFMin | Op::GroupNonUniformFMin => ReduceOp::FMin,
+        Op::GroupSMax | Op::GroupNonUniformSMax => ReduceOp::SMax,
+        Op::GroupUMax | Op::GroupNonUniformUMax => ReduceOp::UMax,
+        Op::GroupFMax | Op::GroupNonUniformFMax => ReduceOp::FMax,
+        Op::GroupBitwiseAndKHR | Op::GroupLogicalAndKHR => ReduceOp::And,
+        Op::GroupNonUniformBitwiseAnd | Op::GroupNonUniformLogicalAnd => ReduceOp::And,
+        Op::GroupBitwiseOrKHR | Op::GroupLogicalOrKHR => ReduceOp::Or,
+        Op::GroupNonUniformBitwiseOr | Op::GroupNonUniformLogicalOr => ReduceOp::Or,
+        Op::GroupBitwiseXorKHR | Op::GroupLogicalXorKHR => ReduceOp::Xor,
+        Op::GroupNonUniformBitwiseXor | Op::GroupNonUniformLogicalXor => ReduceOp::Xor,
         _ => return None,
     })
 }
@@ -88,16 +90,16 @@ impl<'a> Lowering<'a, '_, '_> {
         let added = &self.b.function.block(self.b.block).insts[start..];
         let level = added
             .iter()
-            .find_map(|inst| if let IrOp::Sync(Sync::Collective(level, _)) = inst.op { Some(level) } else { None });
-        if let Some(level) = level.filter(|&level| self.scope.is_sycl && level != Level::Active) {
-            let scope = if level == Level::SubGroup { SCOPE_SUB_GROUP } else { SCOPE_WORK_GROUP };
+            .find_map(|inst| if let IrOp::Sync(SyncOp::Collective(level, _)) = inst.op { Some(level) } else { None });
+        if let Some(level) = level.filter(|&level| self.scope.is_sycl && level != ExecutionScope::Active) {
+            let scope = if level == ExecutionScope::SubGroup { SCOPE_SUB_GROUP } else { SCOPE_WORK_GROUP };
             let args = [FENCE_LOCAL | FENCE_GLOBAL, scope].map(|number| self.b.int(Type::I32, number));
-            self.b.effect(IrOp::Sync(Sync::Barrier(level)), &args);
+            self.b.effect(IrOp::Sync(SyncOp::Barrier(level)), &args);
         }
         // For a part of a sub-group, this is the fence that DPC++ gives for a barrier, and the passes make it one.
         let is_algorithm = combine(e.op).is_some()
             || matches!(e.op, Op::GroupNonUniformBroadcast | Op::GroupNonUniformAll | Op::GroupNonUniformAny);
-        if self.scope.is_sycl && level == Some(Level::Active) && is_algorithm {
+        if self.scope.is_sycl && level == Some(ExecutionScope::Active) && is_algorithm {
             let args =
                 [FENCE_LOCAL | FENCE_GLOBAL, SEQ_CST, SCOPE_SUB_GROUP].map(|number| self.b.int(Type::I32, number));
             self.b.effect(IrOp::Fence, &args);
@@ -113,7 +115,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 Some(GroupOperation::ExclusiveScan) => Collective::ExclusiveScan(combine),
                 _ => return Err(LowerError::Unsupported("a reduction over partitions of a sub-group".into())),
             };
-            let level = if is_non_uniform(e.op) { Level::Active } else { self.level(e.arg(0)?)? };
+            let level = if is_non_uniform(e.op) { ExecutionScope::Active } else { self.level(e.arg(0)?)? };
             let cluster = e.arg(3).map_or(Ok(self.b.i64(0)), |size| self.integer(size, Type::I64))?;
             let value = self.operand(e.arg(2)?)?;
             if matches!(value.ty.element().kind, Kind::Float(_)) != combine.name().starts_with('f') {
@@ -122,10 +124,13 @@ impl<'a> Lowering<'a, '_, '_> {
             return Ok(Some(value.lanes.into_iter().map(|lane| self.meet(level, collective, lane, cluster)).collect()));
         }
         if let Some((name, has_scope)) = shuffle(e.op) {
-            let level = if has_scope { self.level(e.arg(0)?)? } else { Level::SubGroup };
+            let level = if has_scope { self.level(e.arg(0)?)? } else { ExecutionScope::SubGroup };
             // Intel's functions are the ones that need the whole sub-group.
-            let family =
-                if level == Level::SubGroup && !is_non_uniform(e.op) { "intel_sub_group" } else { level.name() };
+            let family = if level == ExecutionScope::SubGroup && !is_non_uniform(e.op) {
+                "intel_sub_group"
+            } else {
+                level.name()
+            };
             return self.shuffle(e, &format!("{family}_{name}"), e.rest(has_scope.into())).map(Some);
         }
         if let Some((name, skipped)) = vote(e) {
@@ -133,7 +138,7 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         let value = match e.op {
             Op::GroupAll | Op::GroupAny => {
-                let combine = if e.op == Op::GroupAll { Combine::And } else { Combine::Or };
+                let combine = if e.op == Op::GroupAll { ReduceOp::And } else { ReduceOp::Or };
                 let level = self.level(e.arg(0)?)?;
                 let vote = self.scalar(e.arg(1)?)?;
                 let unused = self.b.i64(0);
@@ -144,7 +149,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 let (ty, count) = e.ty.run()?;
                 let addresses = self.block_addresses(e.arg(0)?, ty, count)?.into_iter();
                 return Ok(Some(
-                    addresses.flat_map(|at| self.b.load(Access::aligned(ty.bytes() as u32), at, ty, 1)).collect(),
+                    addresses.flat_map(|at| self.b.load(MemFlags::aligned(ty.bytes() as u32), at, ty, 1)).collect(),
                 ));
             }
             _ => return Ok(None),
@@ -152,10 +157,10 @@ impl<'a> Lowering<'a, '_, '_> {
         Ok(Some([value][..].into()))
     }
 
-    fn meet(&mut self, level: Level, collective: Collective, value: Value, cluster: Value) -> Value {
+    fn meet(&mut self, level: ExecutionScope, collective: Collective, value: Value, cluster: Value) -> Value {
         let ty = self.b.ty(value);
         let wide = if ty == Type::I1 { self.b.resize(value, Type::I32, false) } else { value };
-        let result = self.b.value(IrOp::Sync(Sync::Collective(level, collective)), &[wide, cluster], self.b.ty(wide));
+        let result = self.b.value(IrOp::Sync(SyncOp::Collective(level, collective)), &[wide, cluster], self.b.ty(wide));
         if ty == Type::I1 { self.b.resize(result, ty, false) } else { result }
     }
 
@@ -177,7 +182,7 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn async_copy(&mut self, e: &Expression) -> Result<Value> {
-        if self.level(e.arg(0)?)? != Level::WorkGroup {
+        if self.level(e.arg(0)?)? != ExecutionScope::WorkGroup {
             return Err(LowerError::Unsupported("an asynchronous copy by a sub-group".into()));
         }
         let element = self.operand(e.arg(1)?).and_then(|target| self.pointee(&target.ty))?;
@@ -191,12 +196,12 @@ impl<'a> Lowering<'a, '_, '_> {
         let strides = if self.b.ty(target) == Type::Ptr(Space::Local) { [one, stride] } else { [stride, one] };
         let args = [target, source, count, strides[0], strides[1], self.b.to_word(event)];
         let element_size = u32::try_from(element.size).ok().filter(|&size| size > 0).ok_or_else(|| e.misused())?;
-        Ok(self.b.value(IrOp::Sync(Sync::AsyncCopy { element_size }), &args, Type::I64))
+        Ok(self.b.value(IrOp::Sync(SyncOp::AsyncCopy { element_size }), &args, Type::I64))
     }
 
     pub fn wait_for_copies(&mut self, inst: Instruction) -> Result<()> {
         let args = [self.integer(inst.word(1)?, Type::I32)?, self.pointer(inst.word(2)?)?];
-        self.b.effect(IrOp::Sync(Sync::WaitEvents), &args);
+        self.b.effect(IrOp::Sync(SyncOp::WaitEvents), &args);
         Ok(())
     }
 
@@ -206,10 +211,10 @@ impl<'a> Lowering<'a, '_, '_> {
         let own = self.ask("get_sub_group_local_id");
         let size = self.ask("get_max_sub_group_size");
         let addresses = (0..count as u64).map(|round| {
-            let start = self.b.with(Binary::Mul, size, round);
+            let start = self.b.binary_imm(Binary::Mul, size, round);
             let index = self.b.add(start, own);
-            let bytes = self.b.with(Binary::Mul, index, ty.bytes());
-            self.b.offset(pointer, bytes)
+            let bytes = self.b.binary_imm(Binary::Mul, index, ty.bytes());
+            self.b.ptr_add(pointer, bytes)
         });
         Ok(addresses.collect())
     }
@@ -218,7 +223,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let value = self.operand(inst.word(1)?)?;
         let (ty, count) = value.ty.run()?;
         for (address, lane) in self.block_addresses(inst.word(0)?, ty, count)?.into_iter().zip(value.lanes) {
-            self.b.store(Access::aligned(ty.bytes() as u32), address, &[lane]);
+            self.b.store(MemFlags::aligned(ty.bytes() as u32), address, &[lane]);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The image instructions, which the executor carries out.
 
-use clsan_ir::{Binary, ImageKind, ImageQuery, Op as IrOp, RuntimeCall, Texel, Type, Value, Values};
+use clsan_ir::{Binary, ImageKind, ImageQuery, Op as IrOp, RuntimeCall, TexelType, Type, Value, Values};
 use spirv::{ImageOperands, Op};
 
 use super::expression::{Expression, Lowered};
@@ -27,14 +27,14 @@ fn extents(kind: ImageKind) -> &'static [ImageQuery] {
 }
 
 /// The family for a colour of type `ty`, and the type of its lanes on the way to or from the executor.
-fn texel(ty: &Ty, image_operands: &[u32]) -> Result<(Texel, Type)> {
+fn texel(ty: &Ty, image_operands: &[u32]) -> Result<(TexelType, Type)> {
     let flags = ImageOperands::from_bits_retain(image_operands.first().copied().unwrap_or(0));
     Ok(match ty.element().kind {
-        Kind::Float(Type::F32) => (Texel::Float, Type::F32),
-        Kind::Float(Type::I16) => (Texel::Half, Type::F32),
-        Kind::Int(32) if flags.contains(ImageOperands::SIGN_EXTEND) => (Texel::Signed, Type::I32),
-        Kind::Int(32) if flags.contains(ImageOperands::ZERO_EXTEND) => (Texel::Unsigned, Type::I32),
-        Kind::Int(32) => (Texel::Integer, Type::I32),
+        Kind::Float(Type::F32) => (TexelType::Float, Type::F32),
+        Kind::Float(Type::I16) => (TexelType::Half, Type::F32),
+        Kind::Int(32) if flags.contains(ImageOperands::SIGN_EXTEND) => (TexelType::Signed, Type::I32),
+        Kind::Int(32) if flags.contains(ImageOperands::ZERO_EXTEND) => (TexelType::Unsigned, Type::I32),
+        Kind::Int(32) => (TexelType::Integer, Type::I32),
         _ => {
             return Err(LowerError::Unsupported(
                 "a pixel whose channels are not `half`, `float` or 32-bit integers".into(),
@@ -58,7 +58,7 @@ impl<'a> Lowering<'a, '_, '_> {
                     &[lane; 4],
                 );
                 let lanes = color.into_iter().take(e.ty.run()?.1);
-                lanes.map(|lane| if texel == Texel::Half { to_half(&mut self.b, lane) } else { lane }).collect()
+                lanes.map(|lane| if texel == TexelType::Half { to_half(&mut self.b, lane) } else { lane }).collect()
             }
             Op::ImageQuerySize | Op::ImageQuerySizeLod => {
                 let (kind, image, _) = self.image_operand(e.arg(0)?)?;
@@ -74,7 +74,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 };
                 let image = self.image_operand(e.arg(0)?)?.1;
                 let code = self.image_info(image, query, Type::I32);
-                [self.b.with(Binary::Sub, code, first)][..].into()
+                [self.b.binary_imm(Binary::Sub, code, first)][..].into()
             }
             _ => return Ok(None),
         }))
@@ -87,7 +87,9 @@ impl<'a> Lowering<'a, '_, '_> {
         let (texel, lane) = texel(&color.ty, inst.rest(3))?;
         let mut args = vec![image];
         args.extend(self.coerce(&position, &[Type::I32; 3])?);
-        args.extend(color.lanes.iter().map(|&x| if texel == Texel::Half { half_to_float(&mut self.b, x) } else { x }));
+        args.extend(
+            color.lanes.iter().map(|&x| if texel == TexelType::Half { half_to_float(&mut self.b, x) } else { x }),
+        );
         args.resize(8, self.b.int(lane, 0));
         self.b.effect(IrOp::RuntimeCall(RuntimeCall::WriteImage(texel)), &args);
         Ok(())

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use clsan_ir::abi::SubGroups;
 use clsan_ir::{
-    Access, BlockId, EntityRef, Entry, Function, FunctionId, KernelInfo, Op as IrOp, Parameter, ParameterKind,
+    BlockId, EntityRef, EntryPoint, Function, FunctionId, KernelInfo, MemFlags, Op as IrOp, Parameter, ParameterKind,
     SourceLocId, Space, Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,7 +34,7 @@ pub fn add_entries(scope: &mut Scope) {
             function = Function::new(symbol, &vec![Type::I64; info.parameters.len()], Vec::new());
             replace_with_stop(&mut function, &what, loc);
         }
-        scope.module.kernels.push(Entry { function: FunctionId::new(scope.module.functions.len()), info });
+        scope.module.kernels.push(EntryPoint { function: FunctionId::new(scope.module.functions.len()), info });
         scope.module.functions.push(function);
     }
 }
@@ -260,7 +260,7 @@ impl Lowering<'_, '_, '_> {
     }
 
     fn peek(&mut self, bytes: Value, offset: u64, ty: Type) -> Value {
-        let address = self.b.offset_by(bytes, offset);
+        let address = self.b.ptr_add_imm(bytes, offset);
         let value = self.b.value(IrOp::UncheckedLoad, &[address], if ty == Type::I1 { Type::I8 } else { ty });
         if ty == Type::I1 { self.b.resize(value, ty, false) } else { value }
     }
@@ -272,8 +272,8 @@ impl Lowering<'_, '_, '_> {
         let copy = self.address_of(variable);
         for (offset, ty) in cells {
             let value = self.peek(bytes, offset, ty);
-            let target = self.b.offset_by(copy, offset);
-            self.b.store(Access::aligned(1), target, &[value]);
+            let target = self.b.ptr_add_imm(copy, offset);
+            self.b.store(MemFlags::aligned(1), target, &[value]);
         }
         copy
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use clsan_ir::{Access, BlockId, Constant, EntityRef, Op as IrOp, Space, Type, Value, Values, Variable, VariableId};
+use clsan_ir::{BlockId, Constant, EntityRef, MemFlags, Op as IrOp, Space, Type, Value, Values, Variable, VariableId};
 use spirv::{MemoryAccess, Op};
 
 use super::expression::{Expression, Lowered};
@@ -14,15 +14,15 @@ use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, Kind, Record, Ty};
 
 /// Devices copy structs in pieces of their own choosing, so no alignment is held against the kernel.
-const BYTEWISE: Access = Access::aligned(1);
+const BYTEWISE: MemFlags = MemFlags::aligned(1);
 
 /// Reads the optional memory operands of an access to `ty`.
-fn access(operands: &[u32], ty: &Ty) -> Access {
+fn access(operands: &[u32], ty: &Ty) -> MemFlags {
     let flags = MemoryAccess::from_bits_retain(operands.first().copied().unwrap_or(0));
     let stated = operands.get(1).filter(|align| flags.contains(MemoryAccess::ALIGNED) && align.is_power_of_two());
     // An optimiser may know of more alignment than the source promised.
     let align = stated.map_or(1, |&align| align.min(ty.align.min(128) as u32));
-    Access { volatile: flags.contains(MemoryAccess::VOLATILE), ..Access::aligned(align) }
+    MemFlags { volatile: flags.contains(MemoryAccess::VOLATILE), ..MemFlags::aligned(align) }
 }
 
 /// The type and number of the lanes that hold a scalar or vector in memory.
@@ -82,7 +82,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 let source = self.pointer(inst.word(1)?)?;
                 if self.is_all_zeros(source, size) {
                     let zero = self.b.int(Type::I8, 0);
-                    self.b.effect(IrOp::Fill(BYTEWISE), &[target, zero, size]);
+                    self.b.effect(IrOp::MemSet(BYTEWISE), &[target, zero, size]);
                 } else {
                     let ty = self.type_to_split([inst.word(0)?, inst.word(1)?], [target, source], size);
                     self.copy(target, source, size, ty.as_deref());
@@ -111,12 +111,12 @@ impl<'a> Lowering<'a, '_, '_> {
     /// Given a type, copies field by field, so that the passes can keep both sides in registers.
     fn copy(&mut self, target: Value, source: Value, size: Value, ty: Option<&Ty>) {
         let Some(cells) = ty.and_then(Ty::cells) else {
-            return self.b.effect(IrOp::Copy(BYTEWISE), &[target, source, size]);
+            return self.b.effect(IrOp::MemMove(BYTEWISE), &[target, source, size]);
         };
         let [target, source] = [target, source].map(|end| ty.map_or(end, |ty| self.as_pointer_to(ty, end)));
         for (offset, ty) in cells {
-            let from = self.b.offset_by(source, offset);
-            let to = self.b.offset_by(target, offset);
+            let from = self.b.ptr_add_imm(source, offset);
+            let to = self.b.ptr_add_imm(target, offset);
             let value = self.b.load(BYTEWISE, from, ty, 1);
             self.b.store(BYTEWISE, to, &value);
         }
@@ -131,26 +131,26 @@ impl<'a> Lowering<'a, '_, '_> {
             && self.b.bits(size).is_some_and(|size| size <= variable.size)
     }
 
-    fn load(&mut self, access: Access, pointer: Value, ty: &Ty) -> Result<Values> {
+    fn load(&mut self, access: MemFlags, pointer: Value, ty: &Ty) -> Result<Values> {
         let pointer = self.as_pointer_to(ty, pointer);
         let mut values = Values::new();
         for (offset, piece) in ty.pieces()? {
             let (lane, _) = piece.run()?;
             let (stored, count) = stored_as(piece)?;
-            let address = self.b.offset_by(pointer, offset);
-            let lanes = self.b.load(Access { lead: offset as u32, ..access }, address, stored, count);
+            let address = self.b.ptr_add_imm(pointer, offset);
+            let lanes = self.b.load(MemFlags { align_offset: offset as u32, ..access }, address, stored, count);
             if matches!(ty.kind, Kind::Vector(..)) {
                 self.vector_loads.push(lanes[0]);
             }
             match lane {
                 Type::I1 => values.extend(lanes.into_iter().map(|byte| self.b.resize(byte, lane, false))),
-                _ => values.extend(self.b.regroup(&lanes, lane)),
+                _ => values.extend(self.b.bitcast_lanes(&lanes, lane)),
             }
         }
         Ok(values)
     }
 
-    fn store(&mut self, access: Access, pointer: Value, value: &Operand) -> Result<()> {
+    fn store(&mut self, access: MemFlags, pointer: Value, value: &Operand) -> Result<()> {
         let pointer = self.as_pointer_to(&value.ty, pointer);
         let mut rest = &value.lanes[..];
         for (offset, piece) in value.ty.pieces()? {
@@ -160,10 +160,10 @@ impl<'a> Lowering<'a, '_, '_> {
             (lanes, rest) = rest.split_at(length);
             let lanes = match lane {
                 Type::I1 => lanes.iter().map(|&flag| self.b.resize(flag, stored, false)).collect(),
-                _ => self.b.regroup(lanes, stored),
+                _ => self.b.bitcast_lanes(lanes, stored),
             };
-            let address = self.b.offset_by(pointer, offset);
-            self.b.store(Access { lead: offset as u32, ..access }, address, &lanes[..count]);
+            let address = self.b.ptr_add_imm(pointer, offset);
+            self.b.store(MemFlags { align_offset: offset as u32, ..access }, address, &lanes[..count]);
         }
         Ok(())
     }
@@ -194,7 +194,7 @@ impl<'a> Lowering<'a, '_, '_> {
 
     pub fn begin(&mut self, variable: VariableId) {
         let address = self.address_of(variable);
-        self.b.effect(IrOp::Begin, &[address]);
+        self.b.effect(IrOp::LifetimeStart, &[address]);
     }
 
     /// Gives the function its own copy of a struct that is passed by value.

@@ -26,14 +26,14 @@ impl Lowering<'_, '_, '_> {
         if lanes.len() != types.len() || !lanes.iter().zip(types).all(fits) {
             return Err(LowerError::Invalid("a SPIR-V value that does not fit its type".into()));
         }
-        Ok(lanes.iter().zip(types).map(|(&lane, &ty)| self.b.reinterpret(lane, ty)).collect())
+        Ok(lanes.iter().zip(types).map(|(&lane, &ty)| self.b.bitcast(lane, ty)).collect())
     }
 
     pub fn define(&mut self, id: Id, ty: Rc<Ty>, lanes: &[Value]) -> Result<()> {
         let mut lanes = self.coerce(lanes, &ty.lanes()?)?;
         self.scope.spend(lanes.len())?;
         if let Some(bits) = ty.odd_width() {
-            lanes.iter_mut().for_each(|lane| *lane = self.b.with(Binary::And, *lane, (1 << bits) - 1));
+            lanes.iter_mut().for_each(|lane| *lane = self.b.binary_imm(Binary::And, *lane, (1 << bits) - 1));
         }
         self.values.insert(id, Operand { ty, lanes });
         Ok(())

@@ -1,6 +1,6 @@
 //! Holds `table[y][x]` to its row, by the same rules as in OpenCL C: see [`crate::lower`]'s `rows`.
 
-use clsan_ir::{Binary, Op as IrOp, SubObject, SubObjectRole, Type, Value};
+use clsan_ir::{Binary, Op as IrOp, SubObject, SubObjectKind, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::function::Lowering;
@@ -32,13 +32,13 @@ impl Lowering<'_, '_, '_> {
         let may_leave = *length > 0 && constant.is_none_or(|index| index >= *length);
         if indices.len() == 2 && may_leave && self.rows.rows.contains(&base) {
             let member =
-                self.scope.module.add_sub_object(SubObject::unnamed(SubObjectRole::Row, pointee.size, element.size));
+                self.scope.module.add_sub_object(SubObject::unnamed(SubObjectKind::Row, pointee.size, element.size));
             let start = self.pointer(base)?;
             let start = self.b.value(IrOp::SubObject(member), &[start], self.b.ty(start));
             let index = self.scalar(last)?;
             let index = self.b.resize(index, Type::I64, true);
-            let bytes = self.b.with(Binary::Mul, index, element.size);
-            let address = self.b.offset(start, bytes);
+            let bytes = self.b.binary_imm(Binary::Mul, index, element.size);
+            let address = self.b.ptr_add(start, bytes);
             self.rows.elements.insert(result, (address, element.size));
         }
         Ok(())

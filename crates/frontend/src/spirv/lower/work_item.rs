@@ -1,6 +1,6 @@
 //! The built-in variables that tell a work-item where it is.
 
-use clsan_ir::{Access, Type, Value, Values};
+use clsan_ir::{MemFlags, Type, Value, Values};
 use spirv::{BuiltIn, Decoration};
 
 use super::function::Lowering;
@@ -55,7 +55,7 @@ impl Lowering<'_, '_, '_> {
         let lanes = lanes.ok_or_else(missing)?;
         let variable = self.add_variable(ty.size, ty.align);
         let address = self.address_of(variable);
-        self.b.store(Access::aligned(1), address, &lanes);
+        self.b.store(MemFlags::aligned(1), address, &lanes);
         Ok(address)
     }
 

@@ -3,7 +3,7 @@
 use clsan_ir::abi::Hook;
 use clsan_ir::abi::origin::{COMPUTED, Origin};
 use clsan_ir::{
-    Access, AtomicOp, Binary, Compare, Constant, EntityRef, Inst, Op, RuntimeCall, Space, Sync, Type, Value,
+    AtomicOp, Binary, Compare, Constant, EntityRef, Inst, MemFlags, Op, RuntimeCall, Space, SyncOp, Type, Value,
 };
 
 use super::{Shadow, Tracker};
@@ -27,14 +27,14 @@ impl Tracker<'_> {
         let stored = match inst.op {
             Op::Store(_) => self.shadows_of(&inst.args[1..]),
             Op::Atomic(_) => self.shadows_of(&inst.args[3..]),
-            Op::Fill(_) => self.shadows_of(&inst.args[1..2]),
+            Op::MemSet(_) => self.shadows_of(&inst.args[1..2]),
             _ => Vec::new(),
         };
-        if matches!(inst.op, Op::Copy(_) | Op::Fill(_)) {
+        if matches!(inst.op, Op::MemMove(_) | Op::MemSet(_)) {
             self.check(&inst.args[2..], Decision::Extent);
         }
         // A copy cannot know without looking.
-        let poisoned = if matches!(inst.op, Op::Copy(_)) { self.b.bool(true) } else { self.first_of(&stored).0 };
+        let poisoned = if matches!(inst.op, Op::MemMove(_)) { self.b.bool(true) } else { self.first_of(&stored).0 };
         let mut targets = Vec::new();
         for mut guard in std::mem::take(&mut self.guards) {
             guard.args[6] = poisoned;
@@ -42,7 +42,7 @@ impl Tracker<'_> {
             self.b.push(guard);
         }
         self.b.push(inst.clone());
-        assert!(!matches!(inst.op, Op::Copy(_)) || targets.len() == 2, "a copy comes right after both its guards");
+        assert!(!matches!(inst.op, Op::MemMove(_)) || targets.len() == 2, "a copy comes right after both its guards");
         let Some(&target) = targets.last() else { return };
         match inst.op {
             Op::Load(_) => drop(self.load(target, &inst.results)),
@@ -70,18 +70,20 @@ impl Tracker<'_> {
                 }
             }
             _ if !self.variant.uninit => {}
-            Op::Fill(_) if self.is_trusted(target) => forbid(&mut self.b, stored[0].any),
-            Op::Copy(_) if self.is_trusted(target) => self.require_written(targets[0]),
-            Op::Copy(_) if self.is_trusted(targets[0]) => {
+            Op::MemSet(_) if self.is_trusted(target) => forbid(&mut self.b, stored[0].any),
+            Op::MemMove(_) if self.is_trusted(target) => self.require_written(targets[0]),
+            Op::MemMove(_) if self.is_trusted(targets[0]) => {
                 let clear = self.b.int(Type::I8, 0);
-                self.b.effect(Op::Fill(Access::RAW), &[target.state, clear, inst.args[2]]);
+                self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[target.state, clear, inst.args[2]]);
             }
-            Op::Fill(_) => self.b.effect(Op::Fill(Access::RAW), &[target.state, stored[0].bits, inst.args[2]]),
+            Op::MemSet(_) => {
+                self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[target.state, stored[0].bits, inst.args[2]])
+            }
             _ => {
-                self.b.effect(Op::Copy(Access::RAW), &[target.state, targets[0].state, inst.args[2]]);
+                self.b.effect(Op::MemMove(MemFlags::UNCHECKED), &[target.state, targets[0].state, inst.args[2]]);
                 if self.is_baseline() {
                     let args = hook_args(&mut self.b, target.guard.site, &inst.args);
-                    self.b.effect(Op::Hook(Hook::Copied), &args);
+                    self.b.effect(Op::CallHook(Hook::Copied), &args);
                 }
             }
         }
@@ -100,9 +102,9 @@ impl Tracker<'_> {
             None => self.b.bool(true),
             Some(bytes) => {
                 let ty = if bytes % 4 == 0 { Type::I32 } else { Type::I8 };
-                let parts = self.b.load(Access::RAW, source.state, ty, (bytes / ty.bytes()) as usize);
+                let parts = self.b.load(MemFlags::UNCHECKED, source.state, ty, (bytes / ty.bytes()) as usize);
                 let all = parts.iter().skip(1).fold(parts[0], |all, &part| self.b.or(all, part));
-                self.b.compare_with(Compare::Ne, all, 0)
+                self.b.compare_imm(Compare::Ne, all, 0)
             }
         };
         forbid(&mut self.b, any);
@@ -115,10 +117,10 @@ impl Tracker<'_> {
         let is_global = matches!(self.b.ty(guard.pointer), Type::Ptr(Space::Global | Space::Constant));
         let address = self.b.to_word(guard.pointer);
         for (index, (&lane, bits)) in
-            (0..).zip(lanes.iter().zip(self.b.load(Access::RAW, state, ty.as_int(), lanes.len())))
+            (0..).zip(lanes.iter().zip(self.b.load(MemFlags::UNCHECKED, state, ty.as_int(), lanes.len())))
         {
             let origin = if self.is_baseline() {
-                self.b.with(
+                self.b.binary_imm(
                     Binary::Add,
                     address,
                     Origin::Memory { address: index * ty.bytes(), site: Some(guard.site.0) }.pack(),
@@ -143,7 +145,7 @@ impl Tracker<'_> {
             return forbid(&mut self.b, any);
         }
         if self.variant.uninit {
-            self.b.store(Access::RAW, state, &lanes.iter().map(|lane| lane.bits).collect::<Vec<_>>());
+            self.b.store(MemFlags::UNCHECKED, state, &lanes.iter().map(|lane| lane.bits).collect::<Vec<_>>());
         }
         // Fast code has no origins to keep, so only global memory concerns it.
         if !self.is_baseline() && matches!(self.b.ty(guard.pointer), Type::Ptr(Space::Private | Space::Local)) {
@@ -174,10 +176,10 @@ impl Tracker<'_> {
                 Some((_, state)) => state,
                 None => private_shadow(&mut self.b, self.kernel, address),
             };
-            self.b.effect(Op::Fill(Access::RAW), &[state, ones, size]);
+            self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[state, ones, size]);
             if self.is_baseline() {
                 let address = self.b.to_word(address);
-                self.b.effect(Op::Hook(Hook::Begin), &[address, size]);
+                self.b.effect(Op::CallHook(Hook::Begin), &[address, size]);
             }
         }
     }
@@ -193,8 +195,8 @@ impl Tracker<'_> {
                 for (index, lane) in
                     lanes.into_iter().enumerate().filter(|(_, lane)| self.suspects[lane.index()]).collect::<Vec<_>>()
                 {
-                    let bit = self.b.with(Binary::And, mask, 1 << index);
-                    let any = self.b.compare_with(Compare::Ne, bit, 0);
+                    let bit = self.b.binary_imm(Binary::And, mask, 1 << index);
+                    let any = self.b.compare_imm(Compare::Ne, bit, 0);
                     let shadow = self.whole(any, self.b.ty(lane), origin);
                     self.shadows.insert(lane, Shadow { computed: false, ..shadow });
                 }
@@ -205,12 +207,12 @@ impl Tracker<'_> {
                 let lanes = self.shadows_of(&inst.args[4..]);
                 let mask = (0..).zip(&lanes).fold(self.b.i64(0), |mask, (index, lane)| {
                     let bit = self.b.to_word(lane.any);
-                    let bit = self.b.with(Binary::Shl, bit, index);
+                    let bit = self.b.binary_imm(Binary::Shl, bit, index);
                     self.b.or(mask, bit)
                 });
                 inst.args.extend([mask, self.first_of(&lanes).1]);
             }
-            Op::RuntimeCall(RuntimeCall::Print(_)) => self.check(&inst.args, Decision::Output),
+            Op::RuntimeCall(RuntimeCall::Printf(_)) => self.check(&inst.args, Decision::Output),
             _ => {}
         }
         self.b.push(inst);
@@ -218,7 +220,7 @@ impl Tracker<'_> {
 
     /// A collective gets two more arguments and results: the unwritten bits of its value, and their origin.
     pub fn sync(&mut self, mut inst: Inst) {
-        if !matches!(inst.op, Op::Sync(Sync::Collective(..))) {
+        if !matches!(inst.op, Op::Sync(SyncOp::Collective(..))) {
             self.check(&inst.args, Decision::Extent);
             return self.b.push(inst);
         }

@@ -107,7 +107,7 @@ impl Tracker<'_> {
     }
 
     fn exact(&mut self, bits: Value, origin: Value, computed: bool) -> Shadow {
-        Shadow { bits, any: self.b.compare_with(Compare::Ne, bits, 0), origin, computed }
+        Shadow { bits, any: self.b.compare_imm(Compare::Ne, bits, 0), origin, computed }
     }
 
     /// The shadow of a value of type `ty` that is unwritten as a whole, or not at all.
@@ -153,7 +153,7 @@ impl Tracker<'_> {
     fn computed_from(&mut self, shadows: &[Shadow]) -> (Value, Value) {
         let (any, origin) = self.first_of(shadows);
         let marked = shadows.iter().all(|shadow| shadow.computed);
-        (any, if marked { origin } else { self.b.with(Binary::Or, origin, COMPUTED) })
+        (any, if marked { origin } else { self.b.binary_imm(Binary::Or, origin, COMPUTED) })
     }
 
     fn shadows_of(&mut self, values: &[Value]) -> Vec<Shadow> {
@@ -182,18 +182,18 @@ impl Tracker<'_> {
 
     fn inst(&mut self, mut inst: Inst) {
         self.b.loc = inst.loc;
-        if !matches!(inst.op, Op::Guard(_)) {
+        if !matches!(inst.op, Op::CheckAccess(_)) {
             self.release_guards(&inst.args);
         }
         match inst.op {
-            Op::Guard(_) => {
+            Op::CheckAccess(_) => {
                 self.check(&inst.args[..1], Decision::Address);
                 self.guards.push(inst);
             }
-            Op::Load(_) | Op::Store(_) | Op::Copy(_) | Op::Fill(_) | Op::Atomic(_) if !self.guards.is_empty() => {
+            Op::Load(_) | Op::Store(_) | Op::MemMove(_) | Op::MemSet(_) | Op::Atomic(_) if !self.guards.is_empty() => {
                 self.access(inst)
             }
-            Op::Begin => self.begin(inst.args[0]),
+            Op::LifetimeStart => self.begin(inst.args[0]),
             Op::RuntimeCall(_) => self.runtime_call(inst),
             Op::Sync(_) => self.sync(inst),
             Op::Call(_) => {

@@ -1,6 +1,6 @@
 //! Finds the values that unwritten bits can reach, so that the rest need no shadow.
 
-use clsan_ir::{Cast, Constant, EntityRef, Function, Op, RuntimeCall, Sync, Value};
+use clsan_ir::{Cast, Constant, EntityRef, Function, Op, RuntimeCall, SyncOp, Value};
 use rustc_hash::FxHashSet;
 
 use crate::instrument::arithmetic::reports_quotient_on_use;
@@ -12,7 +12,7 @@ pub fn suspects(function: &Function, kernel: &PreparedKernel, variant: &Variant,
     let is_uninit = |value| variant.uninit && matches!(function.constant(value), Some(Constant::Uninit(_)));
     let mut suspects: Vec<bool> = (0..function.value_count()).map(Value::new).map(is_uninit).collect();
     function.params().iter().for_each(|param| suspects[param.index()] = !is_body);
-    let guards = function.insts().filter(|inst| matches!(inst.op, Op::Guard(_)));
+    let guards = function.insts().filter(|inst| matches!(inst.op, Op::CheckAccess(_)));
     let may_be_uninit = |object| variant.uninit && variant.tracking(known_object(function, object)).uninit;
     let doubtful: FxHashSet<Value> =
         guards.filter(|guard| may_be_uninit(guard.args[1])).map(|guard| guard.results[0]).collect();
@@ -27,7 +27,7 @@ pub fn suspects(function: &Function, kernel: &PreparedKernel, variant: &Variant,
                 let suspect = match inst.op {
                     Op::Load(_) | Op::Atomic(_) => doubtful.contains(&inst.args[0]),
                     Op::RuntimeCall(RuntimeCall::ReadImage(_)) => may_be_uninit(inst.args[0]),
-                    Op::Call(_) | Op::Sync(Sync::Collective(..)) => true,
+                    Op::Call(_) | Op::Sync(SyncOp::Collective(..)) => true,
                     Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned)
                         if variant.arithmetic && variant.tier.makes_findings() =>
                     {

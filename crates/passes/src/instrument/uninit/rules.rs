@@ -23,7 +23,7 @@ impl Tracker<'_> {
         let ty = self.b.ty(result);
         let shadows = self.shadows_of(&inst.args);
         let shadow = match (&inst.op, &shadows[..]) {
-            (Op::Cast(Cast::Bits) | Op::SubObject(_), &[same]) => same,
+            (Op::Cast(Cast::Bitcast) | Op::SubObject(_), &[same]) => same,
             (Op::Select, &[condition, a, b]) => self.select(&inst.args, condition, a, b),
             (&Op::Cast(cast), &[from]) if is_conversion => {
                 self.convert(inst.args[0], from, ty, cast == Cast::FloatToSigned)
@@ -93,7 +93,7 @@ impl Tracker<'_> {
                 if !matches!(op, Binary::Add | Binary::Sub) {
                     for (factor, shadow) in [(x, sx), (y, sy)] {
                         let possible = b.or(factor, shadow.bits);
-                        let is_zero = b.compare_with(Compare::Eq, possible, 0);
+                        let is_zero = b.compare_imm(Compare::Eq, possible, 0);
                         bits = b.select(is_zero, zero, bits);
                     }
                 }
@@ -104,11 +104,11 @@ impl Tracker<'_> {
                 let different = b.xor(x, y);
                 let written = b.not(either);
                 let deciding = b.and(different, written);
-                let undecided = b.compare_with(Compare::Eq, deciding, 0);
+                let undecided = b.compare_imm(Compare::Eq, deciding, 0);
                 let any = b.or(sx.any, sy.any);
                 b.and(undecided, any)
             }
-            Op::Compare(Compare::SLt) if b.bits(y) == Some(0) => b.compare_with(Compare::SLt, sx.bits, 0),
+            Op::Compare(Compare::SLt) if b.bits(y) == Some(0) => b.compare_imm(Compare::SLt, sx.bits, 0),
             _ => return None,
         })
     }
@@ -122,12 +122,12 @@ impl Tracker<'_> {
             return chosen;
         }
         // With an unwritten condition, only the bits that both sides agree on are known.
-        let [left, right] = [args[1], args[2]].map(|value| b.reinterpret(value, b.ty(value).as_int()));
+        let [left, right] = [args[1], args[2]].map(|value| b.bitcast(value, b.ty(value).as_int()));
         let different = b.xor(left, right);
         let either = b.or(x.bits, y.bits);
         let unknown = b.or(different, either);
         let bits = b.select(condition.any, unknown, bits);
-        let blamed = b.with(Binary::Or, condition.origin, COMPUTED);
+        let blamed = b.binary_imm(Binary::Or, condition.origin, COMPUTED);
         let origin = b.select(condition.any, blamed, origin);
         self.exact(bits, origin, chosen.computed)
     }
@@ -140,7 +140,7 @@ impl Tracker<'_> {
             let site = self.sites.add(self.b.loc, SiteKind::Quotient { op, ty, by_zero });
             self.b.i64(Origin::Arithmetic { site: site.0 }.pack() | COMPUTED)
         });
-        let is_by_zero = self.b.compare_with(Compare::Eq, divisor, 0);
+        let is_by_zero = self.b.compare_imm(Compare::Eq, divisor, 0);
         let origin = self.b.select(is_by_zero, by_zero, overflow);
         self.whole(is_bad, ty, origin)
     }
