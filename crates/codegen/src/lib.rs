@@ -34,7 +34,7 @@ pub struct MachineCode {
 /// What scalar code needs to be run under a debugger.
 pub struct Debugging<'a> {
     pub locs: &'a SourceLocs,
-    pub path_of: fn(&SourceFile) -> String,
+    pub path_of: &'a dyn Fn(&SourceFile) -> String,
     /// The address of a byte. When a hook has set it, the code clears it and traps.
     pub pause_flag: u64,
 }

@@ -1,12 +1,11 @@
 //! Under a debugger, kernels run carefully, have source lines, and stop at the first work-item of each error.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_ipc::DIRECTORY_VARIABLE;
 use clsan_ir::SourceFile;
 
 /// Code stops after its present hook when this is set, and clears it.
@@ -43,11 +42,11 @@ pub fn pause_here_if_asked() {
 }
 
 /// Where a debugger finds a source. One that came from a string is saved for as long as the run lasts.
-pub fn path_of(file: &SourceFile) -> String {
-    if file.text.is_empty() || std::path::Path::new(&file.name).is_file() {
+pub fn path_of(file: &SourceFile, directory: &Path) -> String {
+    if file.text.is_empty() || Path::new(&file.name).is_file() {
         return file.name.clone();
     }
-    let directory = std::env::var_os(DIRECTORY_VARIABLE).map_or_else(std::env::temp_dir, PathBuf::from);
+
     let path = directory.join(format!("program-{:08x}.cl", crc32fast::hash(file.text.as_bytes())));
     // Without the file the debugger still shows line numbers.
     let _ = std::fs::File::create_new(&path).and_then(|mut saved| saved.write_all(file.text.as_bytes()));

@@ -6,13 +6,15 @@
 //! threads. [`kernel`] chooses the tier, [`exec`] is what the tiers share, [`races`] knows the memory model, and
 //! [`explain`] puts findings into words. [`device`] runs kernels on a vendor's device in place of the fast tier.
 
+mod api;
 mod checks;
+mod code;
 mod debugger;
+mod error;
 mod exec;
 mod explain;
 pub mod image;
 mod kernel;
-mod launch;
 pub mod math;
 mod memory;
 mod offload;
@@ -20,8 +22,8 @@ pub mod printf;
 mod program;
 mod races;
 mod speculate;
-mod variants;
 
+pub use api::{AddressMap, Argument, End, HostMemory, Launch, Located, NdRange, Outcome, RunOptions, Sink, Touched};
 pub use clsan_codegen::contain_crash as contain_compiler_crash;
 pub use clsan_frontend::{BuildError, BuildStage, EXTENSIONS, Extensions, FEATURES, spirv};
 pub use clsan_ir::abi::{SUB_GROUP_SIZE, SUB_GROUP_SIZES};
@@ -29,10 +31,7 @@ pub use clsan_ir::{ImageAccess, KernelInfo, Parameter, ParameterKind, Space};
 pub use clsan_passes::Tier;
 pub use exec::interrupt;
 pub use kernel::{LinkedKernel, TierOverrides, Usage};
-pub use launch::{
-    AddressMap, Argument, End, HostMemory, Launch, Located, Outcome, Range, Region, RegionKind, RunOptions, Touched,
-};
-pub use memory::Allocation;
+pub use memory::{Allocation, Region, RegionKind};
 pub use program::{
     BinaryError, BinaryKind, Compiled, Program, Unit, compile, compile_for, decode_binary, encode_binary,
 };

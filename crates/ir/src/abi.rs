@@ -85,6 +85,8 @@ pub struct Object {
     pub tracked_writes: u64,
     /// The distance from a byte to its written-state, a byte with a one for each unwritten bit.
     pub shadow_offset: u64,
+    /// Add it to the address of one of its bytes to get that byte's position in an [`origin::Origin`].
+    pub origin_offset: u64,
     /// The executor's own number for the object.
     pub index: u64,
     /// Of an image: its pixels along each coordinate, then the bytes from one row, and one slice, to the next.

@@ -72,3 +72,22 @@ pub fn notice(text: &str) {
 pub fn bytes(count: usize) -> String {
     format!("{count} byte{}", if count == 1 { "" } else { "s" })
 }
+
+/// Connects a running launch to the launcher.
+pub struct LauncherSink;
+
+impl clsan_engine::Sink for LauncherSink {
+    fn checkpoint(&self, findings: Vec<Diagnostic>) {
+        clsan_ipc::checkpoint(findings);
+    }
+
+    fn source_directory(&self) -> std::path::PathBuf {
+        std::env::var_os(clsan_ipc::DIRECTORY_VARIABLE).map_or_else(std::env::temp_dir, Into::into)
+    }
+}
+
+/// Tells the launcher what a launch adds to the summary.
+pub fn add_to_summary(outcome: &clsan_engine::Outcome) {
+    clsan_ipc::count_dropped_accesses(outcome.dropped);
+    outcome.notices.iter().for_each(|text| clsan_ipc::send(&clsan_ipc::Message::Notice(text.clone())));
+}

@@ -80,7 +80,7 @@ pub fn run(kernel: &LinkedKernel, launch: &Launch) -> Outcome {
 
 /// Brings bytes that a kernel may have written on the device back to the host.
 pub fn fetch(allocation: &Allocation, range: Range<usize>) {
-    if let Err(why) = allocation.fetch(range) {
+    if let Err(why) = allocation.sync_to_host(range) {
         let message = format!("a buffer's contents were lost, since the device failed: {why}");
         findings::report(Diagnostic::new(Kind::Unsupported, Site::Host(Default::default()), message));
     }

@@ -6,13 +6,13 @@ use clsan_ir::{EntityRef, SiteId, SubObjectId, SubObjectKind};
 use clsan_passes::{AccessSite, Mode};
 
 use super::ReportingMonitor;
-use super::cause::Fault;
 use super::findings::FindingId;
 use super::scratch::{
     Addresses, {self},
 };
 use crate::exec::{Backing, Machine, Pixel};
-use crate::races::{Class, Memory};
+use crate::explain::AccessFault;
+use crate::races::{AccessKind, MemorySpace};
 
 #[derive(Clone, Copy)]
 pub struct Pointer {
@@ -29,7 +29,7 @@ pub(super) struct MemoryAccess {
     /// The work-item's linear local id, or the copier's.
     pub maker: u32,
     pub mode: Mode,
-    pub class: Class,
+    pub class: AccessKind,
     pub bytes: u64,
     /// It may store unwritten bits.
     pub poisons: bool,
@@ -41,12 +41,12 @@ pub(super) struct MemoryAccess {
 impl MemoryAccess {
     #[inline]
     fn at(site: u32, how: &AccessSite, machine: &Machine, bytes: u64) -> Self {
-        Self { class: Class::of(how), ..Self::plain(site, machine.context.item as u32, how.mode, bytes) }
+        Self { class: AccessKind::of(how), ..Self::plain(site, machine.context.item as u32, how.mode, bytes) }
     }
 
     #[inline]
     pub fn plain(site: u32, maker: u32, mode: Mode, bytes: u64) -> Self {
-        let class = if mode.writes() { Class::WRITE } else { Class::READ };
+        let class = if mode.writes() { AccessKind::WRITE } else { AccessKind::READ };
         Self { site, maker, mode, class, bytes, poisons: false, is_pixel: false, tainted_by: None }
     }
 }
@@ -81,7 +81,7 @@ impl ReportingMonitor<'_> {
         bytes: u64,
         poisons: bool,
     ) -> Option<Addresses> {
-        let how = self.attempt.code.executable.sites.access(SiteId(site));
+        let how = self.run.code.executable.sites.access(SiteId(site));
         let tainted_by = self.take_address_taint(machine, site, pointer.address);
         let touch = MemoryAccess { poisons, tainted_by, ..MemoryAccess::at(site, how, machine, bytes) };
         let sub_object = self.left_member.take();
@@ -111,7 +111,7 @@ impl ReportingMonitor<'_> {
     /// Sees an access that was proved good.
     #[inline]
     pub fn watch(&mut self, machine: &mut Machine, site: u32, address: u64, object: usize, bytes: u64, poisons: bool) {
-        let how = self.attempt.code.executable.sites.access(SiteId(site));
+        let how = self.run.code.executable.sites.access(SiteId(site));
         let pointer = Pointer { address, object, base: machine.objects.get(object).base };
         let tainted_by = self.take_address_taint(machine, site, address);
         let touch = MemoryAccess { poisons, tainted_by, ..MemoryAccess::at(site, how, machine, bytes) };
@@ -127,34 +127,34 @@ impl ReportingMonitor<'_> {
         Pointer { address, object, base }: Pointer,
         (align, lead): (u64, u64),
         sub_object: Option<(u64, u64)>,
-    ) -> Option<Fault> {
+    ) -> Option<AccessFault> {
         let target = machine.target(object);
-        let rights = machine.objects.get(object);
+        let accessible_bytes = machine.objects.get(object);
         let offset = address.wrapping_sub(base);
         let is_inside = fits(offset, touch.bytes, target.size);
-        let is_allowed =
-            (rights.readable != 0 || !touch.mode.reads()) && (rights.writable != 0 || !touch.mode.writes());
+        let is_allowed = (accessible_bytes.readable != 0 || !touch.mode.reads())
+            && (accessible_bytes.writable != 0 || !touch.mode.writes());
         let is_aligned = offset.wrapping_sub(lead) & (align - 1) == 0;
         if is_inside && is_allowed && is_aligned && sub_object.is_none() {
             return None;
         }
         let sub_object = sub_object
             .and_then(|(start, tag)| Some((SubObjectId::new(sub_object_tag::split(tag)?.0), start.wrapping_sub(base))));
-        let is_checked = self.attempt.launch.options.checks.has(Group::Memory);
+        let is_checked = self.run.launch.options.checks.has(Group::Memory);
         // Otherwise the bounds of the whole object tell more.
-        let is_to_blame = |sub_object, start| match self.attempt.kernel.linked.module.sub_object(sub_object).kind {
+        let is_to_blame = |sub_object, start| match self.run.module.sub_object(sub_object).kind {
             SubObjectKind::Field(_) => start < target.size,
             SubObjectKind::Row | SubObjectKind::Range(_) => is_inside,
             SubObjectKind::Expired => true,
         };
         Some(match sub_object {
-            _ if target.region().is_some_and(|region| region.released.is_some()) => Fault::Freed,
+            _ if target.region().is_some_and(|region| region.released.is_some()) => AccessFault::Freed,
             Some((sub_object, start)) if is_checked && is_to_blame(sub_object, start) => {
-                Fault::SubObject(sub_object, start as i64)
+                AccessFault::SubObject(sub_object, start as i64)
             }
-            _ if !is_inside => Fault::Outside,
-            _ if !is_allowed => Fault::Forbidden,
-            _ if !is_aligned => Fault::Misaligned(align),
+            _ if !is_inside => AccessFault::Outside,
+            _ if !is_allowed => AccessFault::Forbidden,
+            _ if !is_aligned => AccessFault::Misaligned(align),
             _ => return None,
         })
     }
@@ -166,7 +166,7 @@ impl ReportingMonitor<'_> {
         machine: &mut Machine,
         touch: MemoryAccess,
         pointer: Pointer,
-        fault: Option<Fault>,
+        fault: Option<AccessFault>,
     ) -> Fate {
         self.compare_overwrites(machine);
         if let Some(fault) = fault {
@@ -184,7 +184,7 @@ impl ReportingMonitor<'_> {
         let start = (pointer.address - region.allocation.as_ptr() as u64) as usize;
         let range = start..start + touch.bytes as usize;
         self.trails.note(pointer.object, region, range.clone(), touch.mode, touch.class.is_device_atomic());
-        self.attempt.code.variant.uninit && region.allocation.open(range, touch.poisons && touch.mode.writes())
+        self.run.code.variant.uninit && region.allocation.open(range, touch.poisons && touch.mode.writes())
     }
 
     /// Looks for races and disturbed copies. What it finds may follow from `cause`.
@@ -199,9 +199,9 @@ impl ReportingMonitor<'_> {
         let target = machine.target(pointer.object);
         let memory = match target.backing {
             _ if self.races.is_none() || touch.tainted_by.is_some() => return,
-            Backing::Device(_) if touch.is_pixel => Memory::Image,
-            Backing::Device(_) => Memory::Global,
-            Backing::Local(_) => Memory::Local,
+            Backing::Device(_) if touch.is_pixel => MemorySpace::Image,
+            Backing::Device(_) => MemorySpace::Global,
+            Backing::Local(_) => MemorySpace::Local,
             _ => return,
         };
         let may_race = target.may_race();

@@ -8,13 +8,9 @@ use clsan_passes::Mode;
 use super::ReportingMonitor;
 use super::access::{Fate, MemoryAccess, Pointer};
 use super::findings::{FindingId, Occurrence};
+use crate::api::WorkItem;
 use crate::exec::{AsyncCopy, GivenUp, Machine};
-use crate::explain::DiagnosticContext;
-use crate::launch::WorkItem;
-use crate::races::Order;
-
-/// The names of a copy's arguments, in the order of [`clsan_ir::SyncOp::AsyncCopy`].
-const ARGUMENTS: [&str; 6] = ["destination", "source", "number of elements", "stride", "stride", "event"];
+use crate::explain::Facts;
 
 #[derive(Default)]
 pub(super) struct Copies {
@@ -33,15 +29,15 @@ impl ReportingMonitor<'_> {
         items: Range<usize>,
     ) -> Result<(), GivenUp> {
         let point = machine.sync_point(stop);
-        let site = self.attempt.code.site_of_stop(stop);
+        let site = self.run.code.site_of_stop(stop);
         for item in items.clone().skip(1) {
             if let Some(position) = machine.differing_argument(point, items.start, item) {
-                self.disagree(machine, item, stop, ARGUMENTS[position]);
+                self.disagree(machine, item, stop, Some(position));
             }
         }
         let AsyncCopy { event, target, source } = machine.async_copy(point, items.start, size);
         machine.context.item = items.start as u64;
-        let maker = if machine.items() == 1 { 0 } else { Order::COPIER };
+        let maker = if machine.items() == 1 { 0 } else { crate::races::ASYNC_COPY_ITEM };
         for index in 0..target.count {
             self.copy_element(machine, site, maker, [target.get(index), source.get(index)], size)?;
         }
@@ -64,7 +60,7 @@ impl ReportingMonitor<'_> {
         size: u64,
     ) -> Result<(), GivenUp> {
         let length = size as usize;
-        let is_tracked = self.attempt.code.variant.uninit;
+        let is_tracked = self.run.code.variant.uninit;
         let mut data = [0; 128];
         let mut shadow = [0; 128];
         let mut taint = 0;
@@ -100,7 +96,7 @@ impl ReportingMonitor<'_> {
 
     pub fn wait_for_copies(&mut self, machine: &mut Machine, stop: u32, items: Range<usize>) {
         let point = machine.sync_point(stop);
-        let site = self.attempt.code.site_of_stop(stop);
+        let site = self.run.code.site_of_stop(stop);
         let mut agreed: Option<Vec<u64>> = None;
         for item in items {
             machine.context.item = item as u64;
@@ -116,7 +112,7 @@ impl ReportingMonitor<'_> {
                 continue;
             }
             if !machine.are_real_events(list, bytes, self.copies.events) {
-                self.report(machine, Kind::AsyncCopy, site, |scene, loc| scene.unknown_event(loc));
+                self.report(machine, Kind::AsyncCopy, site, || Facts::UnknownEvent);
                 // It may have been meant for any copy.
                 self.copies.in_flight.clear();
                 continue;
@@ -124,19 +120,21 @@ impl ReportingMonitor<'_> {
             let events: Vec<u64> = machine.events_at(list, bytes).collect();
             self.copies.in_flight.retain(|(copy, _)| !events.contains(&copy.event));
             if *agreed.get_or_insert_with(|| events.clone()) != events {
-                self.disagree(machine, item, stop, "list of events");
+                self.disagree(machine, item, stop, None);
             }
         }
     }
 
-    fn disagree(&mut self, machine: &Machine, item: usize, stop: u32, argument: &str) {
-        let site = self.attempt.code.site_of_stop(stop);
+    fn disagree(&mut self, machine: &Machine, item: usize, stop: u32, argument: Option<usize>) {
+        let site = self.run.code.site_of_stop(stop);
         let occurrence = Occurrence {
             item: WorkItem { group: machine.group, local: item as u32 },
             follows_from: self.symptoms.cause_in(item as u32),
             ..self.occurrence(machine, Kind::AsyncCopy, site).worded_by(argument)
         };
-        let id = self.report_as(machine, occurrence, |scene, at| scene.differing_copies(at, argument));
+        let id = self.report_as(machine, occurrence, || {
+            argument.map_or(Facts::DifferingEventLists, Facts::DifferingCopyArgument)
+        });
         self.symptoms.derail(item..item + 1, id);
         // The copy is made with the first work-item's arguments.
         self.symptoms.derail_address(0, occurrence.loc, id);
@@ -167,8 +165,7 @@ impl ReportingMonitor<'_> {
         let hit =
             copies.find_map(|(copy, site)| Some((*site, copy.is_disturbed(addresses.clone(), touch.mode.writes())?)));
         if let Some((copy, fills)) = hit {
-            let word =
-                |scene: &DiagnosticContext, loc| scene.touched_in_flight(loc, touch.mode, pointer.object, copy, fills);
+            let word = || Facts::AccessDuringCopy { mode: touch.mode, object: pointer.object, copy, fills };
             let occurrence = self.occurrence(machine, Kind::AsyncCopy, touch.site).about(pointer.object);
             let occurrence = Occurrence { follows_from: cause, ..occurrence.worded_by((touch.site, fills)) };
             let id = self.report_as(machine, occurrence, word);
@@ -187,7 +184,7 @@ impl ReportingMonitor<'_> {
                 follows_from: touched.or(self.symptoms.cause_in(0)),
                 ..occurrence
             };
-            self.report_as(machine, occurrence, |scene, at| scene.never_awaited(at, object));
+            self.report_as(machine, occurrence, || Facts::CopyNeverAwaited { object });
         }
     }
 }

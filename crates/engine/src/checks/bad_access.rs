@@ -4,17 +4,19 @@ use clsan_diagnostic::Kind;
 use clsan_ir::SubObjectId;
 
 use super::access::{Fate, MemoryAccess, Pointer, fits};
-use super::cause::{BadAccess, Cause, Fault};
 use super::findings::{FindingId, Occurrence};
 use super::{ReportingMonitor, scratch};
-use crate::exec::{Backing, Machine, Target};
-use crate::explain::NULL_PAGE;
+use crate::exec::{Backing, BoundObject, Machine};
+use crate::explain::{AccessFault, BadAccess, Facts};
+
+/// A pointer below this address is null, perhaps with a field's offset added.
+const NULL_PAGE: u64 = 4096;
 
 /// A dropped read gives zero, so a loop that searches for another value would never end. The launch is stopped when
 /// one work-item has had this many accesses dropped.
 const MAX_DROPS: u64 = 1 << 22;
 
-fn stays_in_allocation(target: &Target, touch: MemoryAccess, pointer: Pointer) -> bool {
+fn stays_in_allocation(target: &BoundObject, touch: MemoryAccess, pointer: Pointer) -> bool {
     let (lead, span) = target.allocation_around();
     // All work-items share the bytes of an argument.
     let changes_argument = matches!(target.backing, Backing::Value(_)) && touch.mode.writes();
@@ -28,24 +30,24 @@ impl ReportingMonitor<'_> {
         machine: &mut Machine,
         touch: MemoryAccess,
         pointer: Pointer,
-        fault: Fault,
+        fault: AccessFault,
     ) -> Fate {
         let finding = touch.tainted_by.unwrap_or_else(|| self.report_access(machine, touch, pointer, fault));
-        self.findings.faulty_places.insert(self.attempt.code.loc(touch.site));
+        self.findings.faulty_locs.insert(self.run.code.loc(touch.site));
         let target = machine.target(pointer.object);
         if !stays_in_allocation(target, touch, pointer) {
             return self.drop_access(machine, touch, pointer, finding);
         }
         if !fits(pointer.address.wrapping_sub(pointer.base), touch.bytes, target.size) {
             // Beside a sub-buffer, a race or an unwritten byte would only tell of the overrun again.
-            target.region().into_iter().for_each(|region| self.attempt.launch.addresses.open_whole(region));
+            target.region().into_iter().for_each(|region| self.run.launch.addresses.open_whole(region));
             let shadow_matters = self.prepare_memory(machine, touch, pointer) && touch.mode.writes();
             return Fate::CarriedOut { shadow_matters };
         }
         let shadow_matters = self.prepare_memory(machine, touch, pointer);
         let mut cause = self.symptoms.cause_in(touch.maker);
         // What a neighbouring member holds, or who else uses it, is beside the point.
-        if matches!(fault, Fault::SubObject(..)) {
+        if matches!(fault, AccessFault::SubObject(..)) {
             cause = Some(finding);
             if touch.mode.reads() && shadow_matters {
                 self.findings.explain_uninit(finding, pointer.address..pointer.address + touch.bytes);
@@ -55,20 +57,26 @@ impl ReportingMonitor<'_> {
         Fate::CarriedOut { shadow_matters }
     }
 
-    fn report_access(&mut self, machine: &Machine, touch: MemoryAccess, pointer: Pointer, fault: Fault) -> FindingId {
+    fn report_access(
+        &mut self,
+        machine: &Machine,
+        touch: MemoryAccess,
+        pointer: Pointer,
+        fault: AccessFault,
+    ) -> FindingId {
         let Pointer { address, object, base } = pointer;
         let MemoryAccess { mode, bytes, .. } = touch;
         let offset = address.wrapping_sub(base) as i64;
         let kind = match (fault, &machine.target(object).backing) {
             (_, Backing::Host(..)) => Kind::HostPointer,
             (_, Backing::Nowhere(_)) if base < NULL_PAGE => Kind::NullDereference,
-            (Fault::Freed | Fault::SubObject(SubObjectId::EXPIRED, _), _) => Kind::UseAfterFree,
-            (Fault::Outside | Fault::SubObject(..), _) => Kind::OutOfBounds,
-            (Fault::Forbidden, _) => Kind::AccessMode,
-            (Fault::Misaligned(_), _) => Kind::Misaligned,
+            (AccessFault::Freed | AccessFault::SubObject(SubObjectId::EXPIRED, _), _) => Kind::UseAfterFree,
+            (AccessFault::Outside | AccessFault::SubObject(..), _) => Kind::OutOfBounds,
+            (AccessFault::Forbidden, _) => Kind::AccessMode,
+            (AccessFault::Misaligned(_), _) => Kind::Misaligned,
         };
         let is_before_start = match fault {
-            Fault::SubObject(_, start) => offset < start,
+            AccessFault::SubObject(_, start) => offset < start,
             _ => offset < 0,
         };
         let occurrence = self.occurrence(machine, kind, touch.site).about(object);
@@ -90,8 +98,8 @@ impl ReportingMonitor<'_> {
             reach: reach.clone(),
             last_offset: offset,
         };
-        let id = self.findings.add(occurrence, || Cause::Access(example));
-        if let Cause::Access(first) = &mut self.findings.summary_of(id).cause {
+        let id = self.findings.add(occurrence, || Facts::Access(example));
+        if let Facts::Access(first) = &mut self.findings.summary_of(id).finding.facts {
             first.reach = first.reach.start.min(reach.start)..first.reach.end.max(reach.end);
             first.last_offset = offset;
         }
@@ -119,12 +127,12 @@ impl ReportingMonitor<'_> {
         if !is_endless && scratch::addresses(touch.mode, touch.bytes).is_some() {
             return Fate::Dropped;
         }
-        self.findings.summary_of(finding).endless = true;
+        self.findings.summary_of(finding).finding.endless = true;
         let kind = if is_endless { Kind::Hang } else { Kind::Unsupported };
         let occurrence = Occurrence { follows_from: Some(finding), ..self.occurrence(machine, kind, touch.site) };
-        let reason = self.report_as(machine, occurrence, |scene, loc| match is_endless {
-            true => scene.endless_bad_accesses(loc, MAX_DROPS),
-            false => scene.unsupported(loc, &format!("a bad access of more than {} MiB", scratch::MAX_BYTES >> 20)),
+        let reason = self.report_as(machine, occurrence, || match is_endless {
+            true => Facts::EndlessBadAccesses(MAX_DROPS),
+            false => Facts::BadAccessTooLarge(scratch::MAX_BYTES),
         });
         self.stop_for(reason);
         Fate::StopsLaunch
@@ -134,7 +142,7 @@ impl ReportingMonitor<'_> {
     fn count_as_written(&mut self, machine: &mut Machine, Pointer { address, object, base }: Pointer, bytes: u64) {
         let target = machine.target(object);
         let offset = address.wrapping_sub(base);
-        if offset >= target.size || !self.attempt.code.variant.uninit {
+        if offset >= target.size || !self.run.code.variant.uninit {
             return;
         }
         let size = bytes.min(target.size - offset) as usize;

@@ -9,12 +9,12 @@ use rustc_hash::FxHashMap;
 
 use super::ReportingMonitor;
 use super::access::{MemoryAccess, Pointer};
-use super::cause::{Cause, Party, Race};
 use super::findings::{FindingId, Occurrence, Subject};
 use crate::exec::{Machine, RunContext};
-use crate::explain::DiagnosticContext;
-use crate::launch::WorkItem;
-use crate::races::{Access, Atomic, Class, Conflict, History, Memory};
+use crate::explain::{Facts, Race, RacingAccess};
+
+use crate::api::WorkItem;
+use crate::races::{Access, AccessKind, Atomic, Conflict, History, MemorySpace};
 
 pub(super) struct Races {
     pub history: History,
@@ -38,15 +38,15 @@ struct Overwrite {
 }
 
 impl Races {
-    pub fn new(attempt: &RunContext) -> Self {
-        let points = &attempt.code.executable.sync_points;
+    pub fn new(run: &RunContext) -> Self {
+        let points = &run.code.executable.sync_points;
         let history = History::new(points.iter().any(|point| point.sync == SyncOp::Barrier(ExecutionScope::SubGroup)));
         Self {
             history,
             conflicts: Vec::new(),
             overwrites: Vec::new(),
             last_barrier: SourceLocId::default(),
-            first_spare_site: (attempt.code.executable.sites.count() + points.len()) as u32,
+            first_spare_site: (run.code.executable.sites.count() + points.len()) as u32,
             suspect_sites: Vec::new(),
             suspect_numbers: FxHashMap::default(),
         }
@@ -84,11 +84,11 @@ impl ReportingMonitor<'_> {
         machine: &mut Machine,
         touch: MemoryAccess,
         pointer: Pointer,
-        memory: Memory,
+        memory: MemorySpace,
         cause: Option<FindingId>,
     ) {
         let Some(races) = &mut self.races else { return };
-        if touch.class.is_atomic() && self.attempt.code.executable.sites.access(SiteId(touch.site)).is_exchange {
+        if touch.class.is_atomic() && self.run.code.executable.sites.access(SiteId(touch.site)).is_exchange {
             return;
         }
         let site = cause.map_or(touch.site, |cause| races.encode_site(touch.site, cause));
@@ -116,11 +116,11 @@ impl ReportingMonitor<'_> {
                 object,
                 offset: address - base,
                 memory: access.memory,
-                first: Party { item: conflict.item, site: earlier_site, class: conflict.class },
-                second: Party {
+                first: RacingAccess { item: conflict.item, site: earlier_site, kind: conflict.class },
+                second: RacingAccess {
                     item: WorkItem { group: machine.group, local: access.item },
                     site,
-                    class: access.class,
+                    kind: access.class,
                 },
                 barrier: conflict.across_barrier.then_some(races.last_barrier),
                 with_read: !between_writes,
@@ -128,7 +128,7 @@ impl ReportingMonitor<'_> {
                 between_groups: conflict.item.group != machine.group,
                 same_value: false,
             };
-            if [conflict.class, access.class] != [Class::WRITE; 2] {
+            if [conflict.class, access.class] != [AccessKind::WRITE; 2] {
                 certain.push((race, cause));
                 continue;
             }
@@ -153,7 +153,7 @@ impl ReportingMonitor<'_> {
         let Some(races) = &mut self.races else { return };
         for Overwrite { race, cause, address, before: (before, size) } in std::mem::take(&mut races.overwrites) {
             let same_value = *machine.data(race.object, address, size) == before[..size];
-            if !same_value || self.attempt.launch.options.strict {
+            if !same_value || self.run.launch.options.strict {
                 self.report_race(machine, Race { same_value, ..race }, cause);
             }
         }
@@ -161,28 +161,32 @@ impl ReportingMonitor<'_> {
 
     /// The races with one write have one cause.
     fn report_race(&mut self, machine: &Machine, race: Race, follows_from: Option<FindingId>) {
-        let scene = DiagnosticContext::of(machine);
-        let [first, second] = [race.first, race.second].map(|party| self.attempt.code.loc(party.site));
-        let writes = [(race.first, first), (race.second, second)].into_iter().filter(|(party, _)| party.class.writes());
+        let scene = self.run;
+        let [first, second] = [race.first, race.second].map(|party| self.run.code.loc(party.site));
+        let writes = [(race.first, first), (race.second, second)].into_iter().filter(|(party, _)| party.kind.writes());
         let line = writes.map(|(_, loc)| scene.line(loc)).min().unwrap_or_default();
-        let subject = Subject { line, object: scene.aliases(race.object).next().or(Some(race.object)), variable: None };
+        let subject = Subject {
+            line,
+            object: self.run.arguments_aliasing(machine.target(race.object)).next().or(Some(race.object)),
+            variable: None,
+        };
         let is_within_group = race.first.item.group == race.second.item.group;
         let occurrence =
             Occurrence { kind: Kind::DataRace, subject, loc: second, wording: 0, item: race.second.item, follows_from };
-        let occurrence = occurrence.worded_by((race.first.class, race.second.class, is_within_group));
-        let id = self.findings.add(occurrence, || Cause::Race(race));
+        let occurrence = occurrence.worded_by((race.first.kind, race.second.kind, is_within_group));
+        let id = self.findings.add(occurrence, || Facts::Race(race));
         // A read that comes too early finds memory unwritten.
         if race.with_read && machine.target(race.object).region().is_none_or(|it| !it.allocation.is_all_written()) {
             let address = machine.objects.get(race.object).base + race.offset;
             self.findings.explain_uninit(id, address..address + 1);
         }
         let finding = self.findings.summary_of(id);
-        let Cause::Race(example) = &mut finding.cause else { return };
+        let Facts::Race(example) = &mut finding.finding.facts else { return };
         example.with_read |= race.with_read;
         example.between_writes |= race.between_writes;
         example.between_groups |= race.between_groups;
         example.same_value &= race.same_value;
-        let shown = scene.line(self.attempt.code.loc(example.first.site));
+        let shown = scene.line(self.run.code.loc(example.first.site));
         [first, second]
             .into_iter()
             .filter(|&loc| scene.line(loc) != shown)
@@ -220,8 +224,9 @@ impl ReportingMonitor<'_> {
 
     pub fn atomic(&mut self, machine: &Machine, site: u32, address: u64, order_and_scope: (u64, u64), wrote: bool) {
         let Some(races) = &mut self.races else { return };
-        let how = self.attempt.code.executable.sites.access(SiteId(site));
-        let memory = if machine.local_addresses().contains(&address) { Memory::Local } else { Memory::Global };
+        let how = self.run.code.executable.sites.access(SiteId(site));
+        let memory =
+            if machine.local_addresses().contains(&address) { MemorySpace::Local } else { MemorySpace::Global };
         let does = Atomic { reads: how.mode.reads(), writes: wrote, is_opencl1: how.is_opencl1 };
         races.history.order.atomic(machine.context.item as u32, (address, memory), order_and_scope, does);
     }

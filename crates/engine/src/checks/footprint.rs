@@ -141,7 +141,7 @@ impl Trails {
             },
             _ => Touched::default(),
         };
-        let arguments = machine.attempt.launch.arguments.len();
+        let arguments = machine.run.launch.arguments.len();
         let others = self.trails.iter().enumerate().skip(arguments);
         let others = others
             .filter_map(|(object, trail)| Some((trail.as_ref()?.region.allocation.as_ptr() as usize, touched(object))));

@@ -3,7 +3,7 @@
 mod access;
 mod async_copy;
 mod bad_access;
-pub mod cause;
+
 mod conflicts;
 pub mod findings;
 mod footprint;
@@ -28,10 +28,11 @@ pub use optimised::tracking;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Outcome;
+use crate::api::WorkItem;
+use crate::error::LaunchError;
 use crate::exec::{GivenUp, Machine, Monitor, RunContext, Spin, Watchdog, Worker};
-use crate::explain::DiagnosticContext;
-use crate::kernel::{LaunchError, trace};
-use crate::launch::WorkItem;
+use crate::explain::Facts;
+use crate::kernel::trace;
 
 /// Reading the clock costs as much as this many rounds of a loop.
 const POLLS_PER_LOOK: u32 = 1024;
@@ -42,7 +43,7 @@ const WARM_UP: Duration = Duration::from_millis(2);
 const LONG_LAUNCH: Duration = Duration::from_millis(20);
 
 pub struct ReportingMonitor<'a> {
-    attempt: RunContext<'a>,
+    run: RunContext<'a>,
     findings: Findings,
     /// How many objects brisk code has been told about.
     adopted: usize,
@@ -81,7 +82,7 @@ pub struct RunResult {
     /// The groups in which something was found, in order.
     pub faulty_groups: Vec<u64>,
     /// The places at which a check failed.
-    pub faulty_places: FxHashSet<SourceLocId>,
+    pub faulty_locs: FxHashSet<SourceLocId>,
 }
 
 /// The groups that stand for a launch which has run elsewhere, and how many work-items failed there at each place.
@@ -91,30 +92,30 @@ pub struct Sample {
 }
 
 /// Runs the whole launch, or a sample of it.
-pub fn run(attempt: RunContext, sample: Option<&Sample>) -> RunResult {
-    let groups = attempt.launch.range.groups();
+pub fn run(run: RunContext, sample: Option<&Sample>) -> RunResult {
+    let groups = run.launch.range.groups();
     let ran = match sample {
-        Some(sample) => run_groups(attempt, None, sample.groups.iter().copied()),
-        None => run_groups(attempt, None, 0..groups),
+        Some(sample) => run_groups(run, None, sample.groups.iter().copied()),
+        None => run_groups(run, None, 0..groups),
     };
-    conclude(attempt, ran, sample.map_or(&[], |sample| &sample.counts))
+    conclude(run, ran, sample.map_or(&[], |sample| &sample.counts))
 }
 
-pub fn run_within(attempt: RunContext, budget: Duration) -> Result<RunResult, TooSlow> {
-    let mut ran = run_groups(attempt, Some(budget), 0..attempt.launch.range.groups());
+pub fn run_within(run: RunContext, budget: Duration) -> Result<RunResult, TooSlow> {
+    let mut ran = run_groups(run, Some(budget), 0..run.launch.range.groups());
     if let Some(Ran { machine, careful, .. }) = &mut ran
         && let Some(too_slow) = careful.too_slow.take()
     {
-        careful.findings.checkpoint(&DiagnosticContext::of(machine));
+        careful.findings.checkpoint(machine);
         careful.trails.undo();
         return Err(too_slow);
     }
-    Ok(conclude(attempt, ran, &[]))
+    Ok(conclude(run, ran, &[]))
 }
 
 /// Runs one group by itself, for at most so long, and undoes it. Tells whether fast code is of no use for it.
-pub fn needs_care(attempt: RunContext, group: u64, budget: Duration) -> bool {
-    run_groups(attempt, Some(budget), std::iter::once(group)).is_none_or(|Ran { careful, .. }| {
+pub fn needs_care(run: RunContext, group: u64, budget: Duration) -> bool {
+    run_groups(run, Some(budget), std::iter::once(group)).is_none_or(|Ran { careful, .. }| {
         careful.trails.undo();
         careful.needs_care()
     })
@@ -127,15 +128,15 @@ struct Ran<'a> {
 }
 
 /// `None` when a group's memory cannot be had.
-fn run_groups(attempt: RunContext, budget: Option<Duration>, mut groups: impl Iterator<Item = u64>) -> Option<Ran> {
-    trace::panic_if_asked(attempt.code.variant.tier);
-    let is_brisk = attempt.code.variant.tier == Tier::Optimised;
+fn run_groups(run: RunContext, budget: Option<Duration>, mut groups: impl Iterator<Item = u64>) -> Option<Ran> {
+    trace::panic_if_asked(run.code.variant.tier);
+    let is_brisk = run.code.variant.tier == Tier::Optimised;
     let interrupt_flag = if is_brisk { Watchdog::periodic_attention() } else { Watchdog::constant_attention() };
-    let mut machine = Machine::new(attempt, interrupt_flag)?;
-    let mut careful = Box::new(ReportingMonitor::new(attempt, budget));
+    let mut machine = Machine::new(run, interrupt_flag)?;
+    let mut careful = Box::new(ReportingMonitor::new(run, budget));
     careful.adopt_new_objects(&mut machine);
     let mut worker = Worker::new(machine, Monitor::Reporting(careful));
-    let count = attempt.launch.range.groups();
+    let count = run.launch.range.groups();
     let completed = groups.all(|group| {
         let may_go_on = |careful: &mut ReportingMonitor, machine: &mut Machine| {
             careful.look_at_clock(machine, None, group + 1).is_ok()
@@ -146,18 +147,18 @@ fn run_groups(attempt: RunContext, budget: Option<Duration>, mut groups: impl It
     Some(Ran { machine, careful, completed })
 }
 
-fn conclude(attempt: RunContext, ran: Option<Ran>, counts: &[(SourceLocId, u64)]) -> RunResult {
+fn conclude(run: RunContext, ran: Option<Ran>, counts: &[(SourceLocId, u64)]) -> RunResult {
     let Some(Ran { machine, mut careful, completed }) = ran else {
         let error = LaunchError::Resource("its private and local memory is more than there is".into());
-        let outcome = attempt.kernel.cannot_run(attempt.launch, &error);
-        return RunResult { outcome, faulty_groups: Vec::new(), faulty_places: FxHashSet::default() };
+        let outcome = Outcome::stopped(vec![crate::explain::cannot_run(run.info, run.launch, &error)]);
+        return RunResult { outcome, faulty_groups: Vec::new(), faulty_locs: FxHashSet::default() };
     };
-    trace::record(attempt.code.variant.tier, if completed { "completed" } else { "stopped" });
+    trace::record(run.code.variant.tier, if completed { "completed" } else { "stopped" });
     crate::debugger::pause_here_if_asked();
     let (touched, touched_elsewhere) = careful.trails.finish(&machine).unzip();
-    careful.findings.raise_counts(counts, &DiagnosticContext::of(&machine));
-    let findings = careful.findings.finish(&DiagnosticContext::of(&machine));
-    let name = &attempt.kernel.info().name;
+    careful.findings.raise_counts(counts, &run);
+    let findings = careful.findings.finish(&machine);
+    let name = &run.info.name;
     let lost_output = (careful.output.len() >= print::MAX_OUTPUT).then(|| {
         format!("a launch of `{name}` printed {} MiB, and any further output was dropped", print::MAX_OUTPUT >> 20)
     });
@@ -169,17 +170,17 @@ fn conclude(attempt: RunContext, ran: Option<Ran>, counts: &[(SourceLocId, u64)]
         touched_elsewhere: touched_elsewhere.unwrap_or_default(),
         ..if completed { Outcome::completed(findings) } else { Outcome::stopped(findings) }
     };
-    let written = machine.objects.targets.iter().filter(|target| target.usage.writes);
+    let written = machine.objects.bound.iter().filter(|target| target.usage.writes);
     outcome.explain_gaps(written.filter_map(|target| target.region()));
-    let Findings { faulty_groups, faulty_places, .. } = careful.findings;
-    RunResult { outcome, faulty_groups, faulty_places }
+    let Findings { faulty_groups, faulty_locs, .. } = careful.findings;
+    RunResult { outcome, faulty_groups, faulty_locs }
 }
 
 impl<'a> ReportingMonitor<'a> {
-    fn new(attempt: RunContext<'a>, budget: Option<Duration>) -> Self {
+    fn new(run: RunContext<'a>, budget: Option<Duration>) -> Self {
         Self {
-            attempt,
-            findings: Findings::new(attempt.launch.options.checks, attempt.launch.range),
+            run,
+            findings: Findings::new(run.launch.options.checks, run.launch.range),
             adopted: 0,
             symptoms: Default::default(),
             left_member: None,
@@ -187,10 +188,10 @@ impl<'a> ReportingMonitor<'a> {
             drops_in_item: Default::default(),
             staged_atomic: None,
             staged_word: Box::default(),
-            races: attempt.launch.options.checks.has(Group::Races).then(|| conflicts::Races::new(&attempt)),
+            races: run.launch.options.checks.has(Group::Races).then(|| conflicts::Races::new(&run)),
             copies: Default::default(),
             origins: FxHashMap::default(),
-            trails: footprint::Trails::new(budget.is_some(), attempt.launch.options.exact_footprint),
+            trails: footprint::Trails::new(budget.is_some(), run.launch.options.exact_footprint),
             output: Vec::new(),
             spin: Spin::default(),
             polls: 0,
@@ -203,8 +204,8 @@ impl<'a> ReportingMonitor<'a> {
         self.symptoms.start_group(machine);
         self.origins.clear();
         if let Some(races) = &mut self.races {
-            races.history.order.division = self.attempt.kernel.info().sub_groups();
-            races.history.start_group(machine.group, machine.items(), self.attempt.prepared.usage.synchronizes);
+            races.history.order.division = self.run.info.sub_groups();
+            races.history.start_group(machine.group, machine.items(), self.run.prepared.usage.synchronizes);
         }
     }
 
@@ -213,10 +214,10 @@ impl<'a> ReportingMonitor<'a> {
     }
 
     pub fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> Result<(), GivenUp> {
-        if let SiteKind::Loop { has_state: true, reads_shared_memory } = self.attempt.code.site(site).kind
+        if let SiteKind::Loop { has_state: true, reads_shared_memory } = self.run.code.site(site).kind
             && self.spin.is_stuck(site.into(), state, machine.group, machine.context.item)
         {
-            let reason = self.report(machine, Kind::Hang, site, |scene, loc| scene.spin(loc, reads_shared_memory));
+            let reason = self.report(machine, Kind::Hang, site, || Facts::Spin { reads_shared_memory });
             self.stop_for(reason);
             return Err(GivenUp);
         }
@@ -229,8 +230,8 @@ impl<'a> ReportingMonitor<'a> {
     }
 
     fn look_at_clock(&mut self, machine: &Machine, site: Option<u32>, groups_done: u64) -> Result<(), GivenUp> {
-        let watchdog = self.attempt.watchdog;
-        let groups = self.attempt.launch.range.groups();
+        let watchdog = self.run.watchdog;
+        let groups = self.run.launch.range.groups();
         if let Some(halt) = watchdog.halt() {
             let occurrence = Occurrence {
                 kind: Kind::Hang,
@@ -240,13 +241,13 @@ impl<'a> ReportingMonitor<'a> {
                 item: machine.item(),
                 follows_from: None,
             };
-            let reason = self.report_as(machine, occurrence, |scene, _| scene.halt(halt, site, groups_done));
+            let reason = self.report_as(machine, occurrence, || Facts::Halt { halt, site, groups_done });
             self.stop_for(reason);
             return Err(GivenUp);
         }
         let Some(budget) = self.budget else {
             if self.findings.has_news() && watchdog.started.elapsed() > LONG_LAUNCH {
-                self.findings.checkpoint(&DiagnosticContext::of(machine));
+                self.findings.checkpoint(machine);
             }
             return Ok(());
         };

@@ -4,24 +4,26 @@ use clsan_ir::abi::tracking;
 use clsan_passes::{Tier, TrackingFlags};
 
 use super::ReportingMonitor;
-use crate::exec::{Backing, Bindings, Machine, Target};
+use crate::exec::{Backing, Bindings, BoundObject, Machine};
 
 /// By object. What is written whole, and only read, needs no shadow.
 pub fn tracking(bindings: &Bindings) -> Vec<TrackingFlags> {
-    let is_written = |target: &Target| match &target.backing {
+    let is_written = |target: &BoundObject| match &target.backing {
         Backing::Device(region) => region.allocation.is_all_written(),
         Backing::Value(_) => true,
         _ => false,
     };
-    let watch =
-        |target: &Target| TrackingFlags { uninit: target.usage.writes || !is_written(target), ..TrackingFlags::ALL };
-    bindings.targets.iter().map(watch).collect()
+    let watch = |target: &BoundObject| TrackingFlags {
+        uninit: target.usage.writes || !is_written(target),
+        ..TrackingFlags::ALL
+    };
+    bindings.objects.iter().map(watch).collect()
 }
 
 impl ReportingMonitor<'_> {
     #[inline]
     pub fn adopt_new_objects(&mut self, machine: &mut Machine) {
-        while self.adopted < machine.objects.targets.len() && self.attempt.code.variant.tier == Tier::Optimised {
+        while self.adopted < machine.objects.bound.len() && self.run.code.variant.tier == Tier::Optimised {
             let reasons = self.reasons_to_watch(self.adopted, machine.target(self.adopted));
             let object = machine.objects.get_mut(self.adopted);
             (object.tracked_reads, object.tracked_writes) = (reasons, reasons);
@@ -29,16 +31,16 @@ impl ReportingMonitor<'_> {
         }
     }
 
-    fn reasons_to_watch(&mut self, object: usize, target: &Target) -> u64 {
-        let Self { attempt, trails, .. } = self;
+    fn reasons_to_watch(&mut self, object: usize, target: &BoundObject) -> u64 {
+        let Self { run, trails, .. } = self;
         let may_conflict = if self.races.is_some() && target.may_race() { tracking::MAY_CONFLICT } else { 0 };
-        let is_used = (target.usage.reads || target.usage.writes) && target.rights() != (0, 0);
+        let is_used = (target.usage.reads || target.usage.writes) && target.accessible_bytes() != (0, 0);
         let Some(region) = target.region().filter(|_| is_used) else { return may_conflict };
-        if attempt.launch.options.exact_footprint {
+        if run.launch.options.exact_footprint {
             return tracking::ALL;
         }
-        if attempt.code.variant.uninit && !region.allocation.is_all_written() {
-            if !target.is_dense(attempt.launch.range.items()) {
+        if run.code.variant.uninit && !region.allocation.is_all_written() {
+            if !target.is_dense(run.launch.range.items()) {
                 return tracking::ALL;
             }
             trails.note_change(object, region, region.extent());

@@ -6,7 +6,7 @@ use clsan_passes::Mode;
 
 use super::ReportingMonitor;
 use super::access::{Fate, MemoryAccess, Pointer};
-use crate::exec::{Machine, Name};
+use crate::exec::{Machine, ObjectName};
 use crate::printf::{
     Argument, Mismatch, Text, {self},
 };
@@ -35,7 +35,7 @@ impl ReportingMonitor<'_> {
         let mut line = Vec::new();
         let mut string_at = |address, limit| self.string_at(machine, site, address, limit);
         for mismatch in printf::format(&format, &arguments, &mut string_at, &mut line) {
-            self.report_mismatch(machine, site, &mismatch);
+            self.report_mismatch(machine, site, mismatch);
         }
         let has_room = self.output.len() < MAX_OUTPUT;
         if has_room {
@@ -45,12 +45,12 @@ impl ReportingMonitor<'_> {
     }
 
     /// Each conversion of a line is a cause of its own.
-    fn report_mismatch(&mut self, machine: &Machine, site: u32, mismatch: &Mismatch) {
+    fn report_mismatch(&mut self, machine: &Machine, site: u32, mismatch: Mismatch) {
         let mut occurrence = self.occurrence(machine, Kind::FormatMismatch, site);
         occurrence.subject.variable = Some(mismatch.offset as u32);
         // No value has a say in it.
         occurrence.follows_from = None;
-        self.report_as(machine, occurrence, |scene, loc| scene.format_mismatch(loc, mismatch));
+        self.report_as(machine, occurrence, || crate::explain::Facts::FormatMismatch(mismatch));
     }
 
     /// Reads at most `limit` bytes. A string that runs out of its object ends there.
@@ -59,10 +59,10 @@ impl ReportingMonitor<'_> {
         let touch = MemoryAccess::plain(site, machine.context.item as u32, Mode::Read, 1);
         let target = machine.target(object);
         let is_literal = match target.name {
-            Name::Variable(_) => target.region().is_some(),
-            Name::Parameter(_) => false,
+            ObjectName::Variable(_) => target.region().is_some(),
+            ObjectName::Parameter(_) => false,
             // A literal that only a table points to is not among the kernel's objects.
-            Name::Unnamed => self.attempt.kernel.linked.variables.holds(start),
+            ObjectName::Unnamed => self.run.variables.holds(start),
         };
         let mut bytes = Vec::new();
         while bytes.len() < limit {

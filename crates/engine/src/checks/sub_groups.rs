@@ -3,7 +3,7 @@
 use clsan_ir::memory_model::{ACQUIRE, RELEASE, SCOPE_WORK_GROUP};
 
 use super::ReportingMonitor;
-use crate::races::{Atomic, Memory};
+use crate::races::{Atomic, MemorySpace};
 
 impl ReportingMonitor<'_> {
     /// Starts the count of a loop's identical rounds afresh.
@@ -16,7 +16,7 @@ impl ReportingMonitor<'_> {
         let Some(races) = &mut self.races else { return };
         let order = &mut races.history.order;
         // No memory has such an address, and each release starts a new round.
-        let atomic = (!u64::from(order.round()), Memory::Local);
+        let atomic = (!u64::from(order.round()), MemorySpace::Local);
         for step in [RELEASE, ACQUIRE] {
             let does = Atomic { reads: step == ACQUIRE, writes: step == RELEASE, is_opencl1: false };
             items.iter().for_each(|&item| order.atomic(item as u32, atomic, (step, SCOPE_WORK_GROUP), does));

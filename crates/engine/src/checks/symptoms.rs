@@ -97,12 +97,12 @@ impl Symptoms {
 impl ReportingMonitor<'_> {
     /// `value` is the address, if that is what was decided.
     pub fn decided_by_taint(&mut self, machine: &Machine, site: u32, taint: u64, value: u64) {
-        let SiteKind::Decision(decision) = self.attempt.code.site(site).kind else { return };
+        let SiteKind::Decision(decision) = self.run.code.site(site).kind else { return };
         let Some(cause) = self.symptoms.cause_of_taint(taint) else { return };
         let item = machine.item().local;
         match decision {
             Decision::Address => {
-                self.symptoms.tainted_addresses.insert((item, self.attempt.code.loc(site), value), taint);
+                self.symptoms.tainted_addresses.insert((item, self.run.code.loc(site), value), taint);
             }
             Decision::Coordinate => self.symptoms.pixel_taint = taint,
             Decision::Extent => self.symptoms.derail(0..machine.items(), cause),
@@ -116,7 +116,7 @@ impl ReportingMonitor<'_> {
         if self.symptoms.tainted_addresses.is_empty() {
             return None;
         }
-        let key = (machine.item().local, self.attempt.code.loc(site), address);
+        let key = (machine.item().local, self.run.code.loc(site), address);
         let taint = self.symptoms.tainted_addresses.remove(&key)?;
         self.symptoms.cause_of_taint(taint)
     }

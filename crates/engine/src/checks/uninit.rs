@@ -1,15 +1,15 @@
 //! Follows unwritten values through private and local memory, and reports their uses.
 
-use clsan_diagnostic::Kind;
+use clsan_diagnostic::{Kind, Shape};
 use clsan_ir::abi::origin::{COMPUTED, Origin};
 use clsan_ir::{SiteId, SourceLocId};
 use clsan_passes::{Decision, SiteKind};
 
 use super::ReportingMonitor;
-use super::cause::{Cause, Source, Use};
 use super::findings::{FindingId, Occurrence, Subject};
 use crate::exec::{Backing, Machine};
-use crate::explain::DiagnosticContext;
+use crate::explain::{Facts, UninitSource, UninitUse};
+
 use crate::memory::NEVER_WRITTEN;
 
 const WORD: u64 = 4;
@@ -34,11 +34,11 @@ impl ReportingMonitor<'_> {
     }
 
     pub fn decided_by_uninit(&mut self, machine: &Machine, site: u32, origin: u64) {
-        let SiteKind::Decision(decision) = self.attempt.code.site(site).kind else { return };
+        let SiteKind::Decision(decision) = self.run.code.site(site).kind else { return };
         let origin = self.trace(origin);
-        let id = self.report_uninit(machine, site, origin, Use::Decides(decision));
+        let id = self.report_uninit(machine, site, origin, UninitUse::Decides(decision));
         if !matches!(decision, Decision::Branch | Decision::Output) {
-            self.symptoms.derail_address(machine.item().local, self.attempt.code.loc(site), id);
+            self.symptoms.derail_address(machine.item().local, self.run.code.loc(site), id);
         }
     }
 
@@ -47,8 +47,8 @@ impl ReportingMonitor<'_> {
         let (object, address, shadow) = to;
         let origin = self.trace(origin);
         let was_dropped = shadow != address.wrapping_add(machine.objects.get(object).shadow_offset);
-        let bytes = self.attempt.code.executable.sites.access(SiteId(site)).bytes.unwrap_or(1);
-        let is_tracked = self.attempt.code.variant.uninit;
+        let bytes = self.run.code.executable.sites.access(SiteId(site)).bytes.unwrap_or(1);
+        let is_tracked = self.run.code.variant.uninit;
         if is_tracked && was_dropped {
             return;
         }
@@ -82,13 +82,11 @@ impl ReportingMonitor<'_> {
             Origin::SpareLane => true,
             Origin::Variable { .. } | Origin::Arithmetic { .. } => false,
         };
-        let is_copy = is_copy
-            || self.attempt.kernel.info().is_optimised
-                && DiagnosticContext::of(machine).may_be_of_a_struct(machine, origin);
+        let is_copy = is_copy || self.run.info.is_optimised && may_be_of_a_struct(machine, origin);
         if is_copy && origin & COMPUTED == 0 {
             return true;
         }
-        self.report_uninit(machine, site, origin, Use::StoredIn(object));
+        self.report_uninit(machine, site, origin, UninitUse::StoredIn(object));
         false
     }
 
@@ -107,28 +105,28 @@ impl ReportingMonitor<'_> {
         // A struct may go to global memory with unwritten members, but not with the result of a bad operation.
         for (address, origin) in origins {
             if self.is_arithmetic(origin) {
-                self.report_uninit(machine, site, origin, Use::StoredIn(object));
+                self.report_uninit(machine, site, origin, UninitUse::StoredIn(object));
                 let end = (address + 1).next_multiple_of(WORD).min(target + bytes);
                 machine.shadow(object, address, (end - address) as usize).fill(0);
             }
         }
     }
 
-    fn report_arithmetic(&mut self, machine: &Machine, site: u32, used_at: SourceLocId, how: Use) -> FindingId {
-        let is_by_zero = matches!(self.attempt.code.site(site).kind, SiteKind::Quotient { by_zero: true, .. });
+    fn report_arithmetic(&mut self, machine: &Machine, site: u32, used_at: SourceLocId, how: UninitUse) -> FindingId {
+        let is_by_zero = matches!(self.run.code.site(site).kind, SiteKind::Quotient { by_zero: true, .. });
         let kind = if is_by_zero { Kind::DivisionByZero } else { Kind::UndefinedArithmetic };
         let mut occurrence = self.occurrence(machine, kind, site).worded_by((site, how));
         // One bad result may be used again after it has decided an address.
-        let is_own = |cause| self.findings.get(cause).loc == occurrence.loc;
+        let is_own = |cause| self.findings.get(cause).finding.loc == occurrence.loc;
         if occurrence.follows_from.is_some_and(is_own) {
             occurrence.follows_from = None;
         }
-        self.report_as(machine, occurrence, |scene, at| scene.undefined_result(at, site, used_at, how))
+        self.report_as(machine, occurrence, || Facts::UndefinedResult { site, used_at, how })
     }
 
     /// The uses of one object's unwritten bytes have one cause.
-    fn report_uninit(&mut self, machine: &Machine, site: u32, origin: u64, how: Use) -> FindingId {
-        let scene = DiagnosticContext::of(machine);
+    fn report_uninit(&mut self, machine: &Machine, site: u32, origin: u64, how: UninitUse) -> FindingId {
+        let scene = self.run;
         let occurrence = self.occurrence(machine, Kind::Uninitialized, site).worded_by(how);
         let loc = occurrence.loc;
         let mut subject = Subject::default();
@@ -144,7 +142,7 @@ impl ReportingMonitor<'_> {
             Origin::SpareLane => subject.line = scene.line(loc),
         }
         let source = || match (origin, subject.object) {
-            (Origin::Variable { variable, offset }, _) => Source::Variable { variable, offset: offset.into() },
+            (Origin::Variable { variable, offset }, _) => UninitSource::Variable { variable, offset: offset.into() },
             (Origin::Memory { address, site: read_at }, Some(object)) => {
                 let offset = address - base;
                 let run = match &machine.target(object).backing {
@@ -154,11 +152,11 @@ impl ReportingMonitor<'_> {
                     }
                     _ => offset..offset + 1,
                 };
-                Source::Memory { object, offset, run, read_at }
+                UninitSource::Memory { object, offset, run, read_at }
             }
-            _ => Source::SpareLane,
+            _ => UninitSource::SpareLane,
         };
-        let cause = || Cause::Uninit(source(), how);
+        let cause = || Facts::Uninit(source(), how);
         let id = self.findings.add(Occurrence { subject, ..occurrence }, cause);
         self.findings.summary_of(id).also_at(loc, &scene);
         if let Origin::Memory { address, .. } = origin {
@@ -166,4 +164,21 @@ impl ReportingMonitor<'_> {
         }
         id
     }
+}
+
+/// Whether an unwritten value may be part of a struct, as it may unless its memory is known to hold only numbers.
+fn may_be_of_a_struct(machine: &Machine, origin: u64) -> bool {
+    let mut layout = match Origin::unpack(origin) {
+        Origin::Memory { address, .. } => {
+            machine.object_holding(address).and_then(|(object, _)| machine.run.layout(machine.target(object).name))
+        }
+        Origin::Variable { variable, .. } => {
+            machine.run.layout(crate::exec::ObjectName::Variable(clsan_ir::VariableId(variable)))
+        }
+        _ => return false,
+    };
+    while let Some(Shape::Array { element, .. }) = layout.map(|layout| &layout.shape) {
+        layout = Some(element);
+    }
+    layout.is_none_or(|layout| matches!(layout.shape, Shape::Record { .. } | Shape::Opaque))
 }

@@ -10,7 +10,7 @@ use crate::program::Linked;
 use crate::{Allocation, Argument, HostMemory, Launch, Located, Region};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Name {
+pub enum ObjectName {
     Parameter(usize),
     Variable(VariableId),
     /// Reached through a pointer in memory, or made from an integer.
@@ -43,16 +43,16 @@ impl Backing {
 
 /// An object as the executor knows it.
 #[derive(Clone)]
-pub struct Target {
-    pub name: Name,
+pub struct BoundObject {
+    pub name: ObjectName,
     pub backing: Backing,
     pub size: u64,
     /// What the code may do to its memory, under any name.
     pub usage: ObjectUse,
 }
 
-impl Target {
-    pub fn new(name: Name, backing: Backing, usage: ObjectUse) -> Self {
+impl BoundObject {
+    pub fn new(name: ObjectName, backing: Backing, usage: ObjectUse) -> Self {
         let size = if let Backing::Device(region) = &backing { region.size as u64 } else { 0 };
         Self { name, backing, size, usage }
     }
@@ -62,7 +62,7 @@ impl Target {
     }
 
     /// How many of its bytes may be read, and how many written.
-    pub fn rights(&self) -> (u64, u64) {
+    pub fn accessible_bytes(&self) -> (u64, u64) {
         let size_if = |allowed: bool| if allowed { self.size } else { 0 };
         match &self.backing {
             Backing::Device(region) if region.released.is_some() => (0, 0),
@@ -76,7 +76,7 @@ impl Target {
     pub fn allocation_around(&self) -> (u64, u64) {
         match &self.backing {
             Backing::Device(region) if region.released.is_some() => (0, 0),
-            Backing::Device(region) if !matches!(self.name, Name::Variable(_)) => {
+            Backing::Device(region) if !matches!(self.name, ObjectName::Variable(_)) => {
                 (region.offset as u64, region.allocation.size() as u64)
             }
             _ => (0, self.size),
@@ -107,7 +107,7 @@ impl Target {
 
 pub struct Bindings {
     /// By object.
-    pub targets: Vec<Target>,
+    pub objects: Vec<BoundObject>,
     /// The arguments that are passed by value.
     pub values: Arena,
     pub local_bytes: u64,
@@ -125,40 +125,48 @@ impl Bindings {
         let mut value_bytes = 0;
         let targets = prepared.objects.iter().enumerate().map(|(index, &object)| {
             let usage = prepared.usage.of(index);
-            let sized = |name, backing, size| Target { name, backing, size, usage };
+            let sized = |name, backing, size| BoundObject { name, backing, size, usage };
             let mut local = |name, size, align: u64| {
                 local_align = local_align.max(align);
                 local_bytes = u64::next_multiple_of(local_bytes, align);
                 sized(name, Backing::Local(reserve(&mut local_bytes, size)), size)
             };
-            let name = Name::Parameter(index);
+            let name = ObjectName::Parameter(index);
             match object {
-                ObjectKind::Nowhere => Target::new(Name::Unnamed, Backing::Nowhere(0), usage),
+                ObjectKind::Nowhere => BoundObject::new(ObjectName::Unnamed, Backing::Nowhere(0), usage),
                 ObjectKind::Private { variable, offset, size } => {
-                    sized(Name::Variable(variable), Backing::Private(offset), size)
+                    sized(ObjectName::Variable(variable), Backing::Private(offset), size)
                 }
                 ObjectKind::Shared { variable, size } => match linked.variables.get(variable) {
-                    Some(region) => Target::new(Name::Variable(variable), Backing::Device(region.clone()), usage),
-                    None => {
-                        local(Name::Variable(variable), size, linked.module.variables[variable.index()].align.max(1))
+                    Some(region) => {
+                        BoundObject::new(ObjectName::Variable(variable), Backing::Device(region.clone()), usage)
                     }
+                    None => local(
+                        ObjectName::Variable(variable),
+                        size,
+                        linked.module.variables[variable.index()].align.max(1),
+                    ),
                 },
                 ObjectKind::Parameter => match &launch.arguments[index] {
                     Argument::Value(bytes) => {
                         sized(name, Backing::Value(reserve(&mut value_bytes, bytes.len() as u64)), bytes.len() as u64)
                     }
                     Argument::Local(size) => local(name, *size as u64, 1),
-                    Argument::Pointer { region, .. } => Target::new(name, Backing::Device(region.clone()), usage),
+                    Argument::Pointer { region, .. } => BoundObject::new(name, Backing::Device(region.clone()), usage),
                     Argument::Image(image) => {
                         let splits_words = image.format.pixel_size().is_none_or(|size| size % 4 != 0);
-                        Target::new(name, Backing::Device(image.region.clone()), ObjectUse { splits_words, ..usage })
+                        BoundObject::new(
+                            name,
+                            Backing::Device(image.region.clone()),
+                            ObjectUse { splits_words, ..usage },
+                        )
                     }
-                    Argument::Address(address) => Target::new(name, Backing::at(*address, launch), usage),
-                    Argument::Sampler(_) => Target::new(name, Backing::Nowhere(0), usage),
+                    Argument::Address(address) => BoundObject::new(name, Backing::at(*address, launch), usage),
+                    Argument::Sampler(_) => BoundObject::new(name, Backing::Nowhere(0), usage),
                 },
             }
         });
-        let mut targets: Vec<Target> = targets.collect();
+        let mut targets: Vec<BoundObject> = targets.collect();
         // Each variable has memory of its own.
         for index in 0..prepared.parameters {
             targets[index].usage = usage_with_aliases(&targets[..prepared.parameters], &targets[index]);
@@ -170,12 +178,12 @@ impl Bindings {
                 values.bytes()[offset as usize..][..bytes.len()].copy_from_slice(bytes);
             }
         }
-        Some(Self { targets, values, local_bytes: local_bytes.next_multiple_of(local_align) })
+        Some(Self { objects: targets, values, local_bytes: local_bytes.next_multiple_of(local_align) })
     }
 }
 
 /// What the code may do to a target's bytes, through it or through others that overlap it.
-pub fn usage_with_aliases(targets: &[Target], target: &Target) -> ObjectUse {
+pub fn usage_with_aliases(targets: &[BoundObject], target: &BoundObject) -> ObjectUse {
     let Some(region) = target.region() else { return target.usage };
     let overlaps = |other: &Region| {
         other.start() < region.start() + target.size && region.start() < other.start() + other.size as u64

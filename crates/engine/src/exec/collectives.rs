@@ -57,18 +57,19 @@ pub fn compute(
 }
 
 /// A work-item that asks a broadcast for another source than the first one does, or for one that is not there.
-pub struct BadSource {
+#[derive(Clone, Copy)]
+pub struct BadBroadcast {
     pub item: usize,
     pub source: u64,
     pub first_source: u64,
 }
 
-pub fn bad_source(machine: &mut Machine, point: &SyncPoint, mut items: Range<usize>) -> Option<BadSource> {
+pub fn bad_source(machine: &mut Machine, point: &SyncPoint, mut items: Range<usize>) -> Option<BadBroadcast> {
     let count = items.len() as u64;
     let first_source = machine.sync_argument(point, items.start, 1);
     items.find_map(|item| {
         let source = machine.sync_argument(point, item, 1);
-        (source != first_source || source >= count).then_some(BadSource { item, source, first_source })
+        (source != first_source || source >= count).then_some(BadBroadcast { item, source, first_source })
     })
 }
 

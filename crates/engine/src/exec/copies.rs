@@ -80,7 +80,7 @@ impl Machine<'_> {
 
     /// Whether each event in a list is 0, or one of the `issued` that the group's copies have given.
     pub fn are_real_events(&mut self, list: Pointer, bytes: u64, issued: u64) -> bool {
-        let is_tracked = self.attempt.code.variant.uninit;
+        let is_tracked = self.run.code.variant.uninit;
         (!is_tracked || is_clear(self.shadow(list.object, list.address, bytes as usize)))
             && self.events_at(list, bytes).all(|event| event <= issued)
     }

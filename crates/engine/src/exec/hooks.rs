@@ -6,7 +6,7 @@ use clsan_ir::abi::Hook;
 
 use super::{Machine, Monitor, Worker};
 use crate::checks::{Pointer, ReportingMonitor};
-use crate::races::Class;
+use crate::races::AccessKind;
 use crate::speculate::Lanes;
 
 #[derive(Default)]
@@ -135,11 +135,11 @@ impl<'a> Worker<'a> {
     #[inline(always)]
     fn watch(&mut self, site: u64, object: u64, lanes: Lanes) -> u64 {
         let Monitor::Speculative(fast) = &mut self.monitor else { return 0 };
-        let class = Class::of(self.machine.attempt.code.executable.sites.access(SiteId(site as u32)));
+        let class = AccessKind::of(self.machine.run.code.executable.sites.access(SiteId(site as u32)));
         fast.watch(&self.machine, self.machine.objects.index_at(object), class, lanes).is_some().into()
     }
 
     fn nowhere(&self) -> Pair {
-        Pair(self.machine.objects.address_of(self.machine.attempt.prepared.nowhere() as usize), 0)
+        Pair(self.machine.objects.address_of(self.machine.run.prepared.nowhere() as usize), 0)
     }
 }

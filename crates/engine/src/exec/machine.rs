@@ -9,9 +9,9 @@ use clsan_ir::abi::{Context, FINISHED};
 use clsan_passes::MAX_ALIGN;
 
 use super::objects::Objects;
-use super::{Backing, RunContext, Target};
+use super::{Backing, BoundObject, RunContext};
 use crate::Argument;
-use crate::launch::WorkItem;
+use crate::api::WorkItem;
 use crate::memory::{NEVER_WRITTEN, Pages};
 
 /// The greatest `aligned` attribute that is honoured.
@@ -62,7 +62,7 @@ impl Arena {
 #[repr(C)]
 pub struct Machine<'a> {
     pub context: Context,
-    pub attempt: RunContext<'a>,
+    pub run: RunContext<'a>,
     pub objects: Objects,
     /// The linear id of the running group.
     pub group: u64,
@@ -77,15 +77,15 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     /// `None` when the group's memory cannot be had.
-    pub fn new(attempt: RunContext<'a>, interrupt_flag: u64) -> Option<Self> {
-        let range = attempt.launch.range;
-        let executable = &attempt.code.executable;
+    pub fn new(run: RunContext<'a>, interrupt_flag: u64) -> Option<Self> {
+        let range = run.launch.range;
+        let executable = &run.code.executable;
         let for_all = |bytes: u64| Arena::new(bytes.checked_mul(executable.frames(range.group_items()) as u64)?);
         let frames = for_all(executable.frame_bytes)?;
         let interleaved = for_all(executable.interleaved_bytes)?;
-        let local = Arena::new(2 * attempt.bindings.local_bytes)?;
-        let objects = Objects::new(&attempt, &local);
-        let arguments = attempt.launch.arguments.iter().enumerate().map(|(index, argument)| match argument {
+        let local = Arena::new(2 * run.bindings.local_bytes)?;
+        let objects = Objects::new(&run, &local);
+        let arguments = run.launch.arguments.iter().enumerate().map(|(index, argument)| match argument {
             Argument::Pointer { region, offset } => region.start() + *offset as u64,
             Argument::Address(address) => *address,
             Argument::Image(_) => index as u64,
@@ -105,23 +105,14 @@ impl<'a> Machine<'a> {
             interrupt_flag,
             ..Context::default()
         };
-        let mut machine = Self {
-            context,
-            attempt,
-            objects,
-            group: 0,
-            sync_point_ids: Vec::new(),
-            frames,
-            interleaved,
-            local,
-            arguments,
-        };
+        let mut machine =
+            Self { context, run, objects, group: 0, sync_point_ids: Vec::new(), frames, interleaved, local, arguments };
         machine.context.arguments = machine.arguments.as_ptr() as u64;
         Some(machine)
     }
 
     pub fn start_group(&mut self, number: u64) {
-        let range = &self.attempt.launch.range;
+        let range = &self.run.launch.range;
         // Dividing costs as much as a small group's whole work.
         let mut id = self.context.group_id;
         id[0] += 1;
@@ -134,8 +125,8 @@ impl<'a> Machine<'a> {
         self.context.group_start = [0, 1, 2].map(|axis| range.offset[axis].wrapping_add(id[axis] * range.local[axis]));
         self.sync_point_ids.resize(size.iter().product::<u64>() as usize, FINISHED);
         self.context.sync_point_ids = self.sync_point_ids.as_mut_ptr() as u64;
-        if self.attempt.code.variant.uninit && self.local.size() > 0 {
-            self.local.bytes()[self.attempt.bindings.local_bytes as usize..].fill(NEVER_WRITTEN);
+        if self.run.code.variant.uninit && self.local.size() > 0 {
+            self.local.bytes()[self.run.bindings.local_bytes as usize..].fill(NEVER_WRITTEN);
         }
     }
 
@@ -153,12 +144,12 @@ impl<'a> Machine<'a> {
         WorkItem { group: self.group, local: self.context.item as u32 }
     }
 
-    pub fn target(&self, object: usize) -> &Target {
-        &self.objects.targets[object]
+    pub fn target(&self, object: usize) -> &BoundObject {
+        &self.objects.bound[object]
     }
 
     pub fn local_addresses(&self) -> Range<u64> {
-        self.local.start()..self.local.start() + self.attempt.bindings.local_bytes
+        self.local.start()..self.local.start() + self.run.bindings.local_bytes
     }
 
     /// Whether the address is in private or local memory.
@@ -178,7 +169,7 @@ impl<'a> Machine<'a> {
 
     /// A word of a work-item's exchange area.
     fn slot(&mut self, item: usize, slot: usize) -> &mut [u8] {
-        let executable = &self.attempt.code.executable;
+        let executable = &self.run.code.executable;
         let offset = ((item as u64 & executable.frame_mask()) * executable.frame_bytes + executable.exchange) as usize
             + 8 * slot;
         &mut self.frames.bytes()[offset..offset + 8]

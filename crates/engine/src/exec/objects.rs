@@ -7,19 +7,19 @@ use rustc_hash::FxHashMap;
 
 use super::bindings::usage_with_aliases;
 use super::machine::Arena;
-use super::{Backing, Machine, Name, RunContext, Target};
+use super::{Backing, BoundObject, Machine, ObjectName, RunContext};
 use crate::{Argument, HostMemory};
 
 /// What makes two lookups by address find the same object.
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
     Device { start: u64, size: usize },
-    Host(Name, HostMemory),
-    Nowhere(Name),
+    Host(ObjectName, HostMemory),
+    Nowhere(ObjectName),
 }
 
 impl Identity {
-    fn of(name: Name, backing: &Backing) -> Option<Self> {
+    fn of(name: ObjectName, backing: &Backing) -> Option<Self> {
         match backing {
             Backing::Device(region) => Some(Self::Device { start: region.start(), size: region.size }),
             Backing::Host(_, memory) => Some(Self::Host(name, *memory)),
@@ -36,7 +36,7 @@ pub struct Objects {
     #[expect(clippy::vec_box, reason = "code holds their addresses")]
     located: Vec<Box<Object>>,
     /// By object.
-    pub targets: Vec<Target>,
+    pub bound: Vec<BoundObject>,
     /// The start, end and index of the named objects that have one address, largest first.
     spans: Vec<(u64, u64, usize)>,
     /// The end and index of the objects that were found by address, by their starts. They do not overlap.
@@ -49,9 +49,9 @@ pub struct Objects {
     strays: FxHashMap<u64, (usize, u64)>,
 }
 
-fn device_object(target: &Target, index: usize) -> Object {
+fn device_object(target: &BoundObject, index: usize) -> Object {
     let Some(region) = target.region() else { return Object { index: index as u64, ..Object::default() } };
-    let (readable, writable) = target.rights();
+    let (readable, writable) = target.accessible_bytes();
     Object {
         base: region.start(),
         readable,
@@ -63,9 +63,9 @@ fn device_object(target: &Target, index: usize) -> Object {
 }
 
 impl Objects {
-    pub(super) fn new(attempt: &RunContext, local: &Arena) -> Self {
-        let targets = attempt.bindings.targets.clone();
-        let values = &attempt.bindings.values;
+    pub(super) fn new(run: &RunContext, local: &Arena) -> Self {
+        let targets = run.bindings.objects.clone();
+        let values = &run.bindings.values;
         let mut spans = Vec::new();
         let mut private = Vec::new();
         let table = targets.iter().enumerate().map(|(index, target)| {
@@ -73,7 +73,7 @@ impl Objects {
             let size = target.size;
             let open = |base, shadow_offset| Object { base, readable: size, writable: size, shadow_offset, ..blank };
             let object = match target.backing {
-                Backing::Device(_) => match attempt.launch.arguments.get(index) {
+                Backing::Device(_) => match run.launch.arguments.get(index) {
                     Some(Argument::Image(image)) => Object { geometry: image.geometry(), ..blank },
                     _ => blank,
                 },
@@ -82,7 +82,7 @@ impl Objects {
                 Backing::Value(offset) => Object { writable: 0, ..open(values.start() + offset, values.size() / 2) },
                 Backing::Private(offset) => {
                     private.push((offset, index));
-                    return open(0, attempt.prepared.private_bytes);
+                    return open(0, run.prepared.private_bytes);
                 }
             };
             spans.push((object.base, object.base + size, index));
@@ -93,7 +93,7 @@ impl Objects {
         Self {
             table,
             located: Vec::new(),
-            targets,
+            bound: targets,
             spans,
             located_spans: BTreeMap::new(),
             by_identity: FxHashMap::default(),
@@ -130,14 +130,14 @@ impl Objects {
         unsafe { (*(address as *const Object)).index as usize }
     }
 
-    fn add(&mut self, target: Target) -> usize {
-        let index = self.targets.len();
+    fn add(&mut self, target: BoundObject) -> usize {
+        let index = self.bound.len();
         let object = device_object(&target, index);
         if target.region().is_some() {
             self.located_spans.insert(object.base, (object.base + target.size, index));
         }
         self.located.push(Box::new(object));
-        self.targets.push(target);
+        self.bound.push(target);
         index
     }
 }
@@ -158,7 +158,7 @@ impl Machine<'_> {
     /// Like [`Self::locate`], for an address that was accessed.
     pub fn object_holding(&self, address: u64) -> Option<(usize, u64)> {
         if self.frames.addresses().contains(&address) {
-            let offset = (address - self.frames.start()) % self.attempt.code.executable.frame_bytes;
+            let offset = (address - self.frames.start()) % self.run.code.executable.frame_bytes;
             let before = self.objects.private.partition_point(|&(start, _)| start <= offset).checked_sub(1)?;
             let (start, index) = self.objects.private[before];
             return Some((index, address - (offset - start)));
@@ -183,26 +183,26 @@ impl Machine<'_> {
 
     #[cold]
     fn look_up(&mut self, address: u64) -> (usize, u64) {
-        let RunContext { kernel, prepared, launch, .. } = self.attempt;
-        let mut variables = kernel.linked.variables.iter();
+        let RunContext { variables, prepared, launch, .. } = self.run;
+        let mut variables = variables.iter();
         let (name, backing) = match variables.find(|(_, at)| address.wrapping_sub(at.start()) <= at.size as u64) {
-            Some((variable, region)) => (Name::Variable(variable), Backing::Device(region.clone())),
-            None => (Name::Unnamed, Backing::at(address, launch)),
+            Some((variable, region)) => (ObjectName::Variable(variable), Backing::Device(region.clone())),
+            None => (ObjectName::Unnamed, Backing::at(address, launch)),
         };
         let base = if let Backing::Device(region) = &backing { region.start() } else { address };
         let objects = &mut self.objects;
         if objects.by_identity.is_empty() {
             // Of several names for one memory, the first is kept.
-            let named = objects.targets.iter().enumerate().rev();
+            let named = objects.bound.iter().enumerate().rev();
             objects
                 .by_identity
                 .extend(named.filter_map(|(index, it)| Some((Identity::of(it.name, &it.backing)?, index))));
         }
         let identity = Identity::of(name, &backing).expect("private and local memory is never looked up");
-        let index = *objects.by_identity.entry(identity).or_insert(objects.targets.len());
-        if index == objects.targets.len() {
-            let mut target = Target::new(name, backing, prepared.usage.located);
-            target.usage = usage_with_aliases(&objects.targets[..objects.table.len()], &target);
+        let index = *objects.by_identity.entry(identity).or_insert(objects.bound.len());
+        if index == objects.bound.len() {
+            let mut target = BoundObject::new(name, backing, prepared.usage.located);
+            target.usage = usage_with_aliases(&objects.bound[..objects.table.len()], &target);
             objects.add(target);
         }
         (index, base)

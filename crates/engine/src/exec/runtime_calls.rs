@@ -13,7 +13,7 @@ use crate::memory::{NEVER_WRITTEN, is_clear};
 
 impl<'a> Worker<'a> {
     pub fn serve(&mut self, site: u32) -> Result<(), GivenUp> {
-        let SiteKind::RuntimeCall { runtime_call, args: types, results } = &self.machine.attempt.code.site(site).kind
+        let SiteKind::RuntimeCall { runtime_call, args: types, results } = &self.machine.run.code.site(site).kind
         else {
             return Err(GivenUp);
         };
@@ -30,7 +30,9 @@ impl<'a> Worker<'a> {
                 let Monitor::Reporting(careful) = &mut self.monitor else { return Err(GivenUp) };
                 answer[0] = if careful.print(&mut self.machine, site, arguments, types, &args) { 0 } else { u64::MAX };
             }
-            RuntimeCall::Unsupported(what) => return Err(self.stop(|careful, at| careful.unsupported(at, site, what))),
+            RuntimeCall::Unsupported(what) => {
+                return Err(self.stop(|careful, at| careful.unsupported(at, site, Some(what))));
+            }
             // The launch ends as it does on a panic in a hook: with an `internal-error`.
             RuntimeCall::Internal(what) => {
                 std::panic::resume_unwind(Box::new(format!("it could not translate {what}")))
@@ -58,9 +60,9 @@ impl<'a> Worker<'a> {
 
     /// An image's handle is the index of its parameter, and so of its object.
     fn image(&mut self, site: u32, handle: u64) -> Result<&'a Image, GivenUp> {
-        match self.machine.attempt.launch.arguments.get(handle as usize) {
+        match self.machine.run.launch.arguments.get(handle as usize) {
             Some(Argument::Image(image)) => Ok(image),
-            _ => Err(self.stop(|careful, at| careful.unsupported(at, site, "an image that is not a kernel argument"))),
+            _ => Err(self.stop(|careful, at| careful.unsupported(at, site, None))),
         }
     }
 
@@ -88,7 +90,7 @@ impl<'a> Worker<'a> {
             Type::F32 => Coordinates::Float(at.map(f32::from_bits)),
             _ => Coordinates::Int(at.map(u32::cast_signed)),
         };
-        let may_be_uninit = self.machine.attempt.code.variant.uninit && !image.region.allocation.is_all_written();
+        let may_be_uninit = self.machine.run.code.variant.uninit && !image.region.allocation.is_all_written();
         let mut outcome = Ok(true);
         let mut uninit = None;
         if let Some(fault) = image.read_mismatch(sampler, at, texel) {
@@ -135,7 +137,7 @@ impl<'a> Worker<'a> {
             outcome = self.touch_pixel(site, Mode::Write, pixel, poisoned);
             if let Ok(true) = outcome {
                 self.machine.data(object, pixel.address, pixel.size).copy_from_slice(bytes);
-                if self.machine.attempt.code.variant.uninit && !image.region.allocation.is_all_written() {
+                if self.machine.run.code.variant.uninit && !image.region.allocation.is_all_written() {
                     let shadow = if poisoned { NEVER_WRITTEN } else { 0 };
                     self.machine.shadow(object, pixel.address, pixel.size).fill(shadow);
                 }

@@ -56,10 +56,10 @@ impl Rut {
 
 fn hash_of_device_memory(machine: &mut Machine) -> u64 {
     let mut hasher = DefaultHasher::new();
-    for object in 0..machine.objects.targets.len() {
+    for object in 0..machine.objects.bound.len() {
         let target = machine.target(object);
         let base = machine.objects.get(object).base;
-        if target.region().is_some() && target.usage.writes && target.rights() != (0, 0) {
+        if target.region().is_some() && target.usage.writes && target.accessible_bytes() != (0, 0) {
             hasher.write(machine.data(object, base, target.size as usize));
         }
     }

@@ -4,17 +4,14 @@ use clsan_diagnostic::{Diagnostic, Kind, Layout, Shape, Site};
 use clsan_ir::SourceLocId;
 use clsan_passes::Mode;
 
+use super::Finding;
+use super::{AccessFault, BadAccess};
 use super::{DiagnosticContext, counted, join};
 use crate::HostMemory;
-use crate::checks::cause::{BadAccess, Fault};
-use crate::checks::findings::Finding;
-use crate::exec::{Backing, Name};
+use crate::exec::{Backing, ObjectName};
 use crate::image::{
     Image, {self},
 };
-
-/// A pointer below this address is null, perhaps with a field's offset added.
-pub const NULL_PAGE: u64 = 4096;
 
 pub(super) fn action(mode: Mode, is_atomic: bool) -> &'static str {
     match (mode, is_atomic) {
@@ -50,18 +47,18 @@ impl DiagnosticContext<'_> {
         let diagnostic = match (access.fault, &target.backing) {
             (_, Backing::Host(_, memory)) => self.host_pointer(begin, object, *memory),
             (_, Backing::Nowhere(_)) => self.no_memory(begin, kind, access),
-            (Fault::Outside, _) => begin(format!("{} {name}", distance(offset, bytes, target.size)))
+            (AccessFault::Outside, _) => begin(format!("{} {name}", distance(offset, bytes, target.size)))
                 .label(self.position(access))
                 .help(self.usual_cause(access, [first, last], endless)),
-            (Fault::SubObject(sub_object, start), _) => self.left_member(begin, access, sub_object, start),
-            (Fault::Freed, _) => {
+            (AccessFault::SubObject(sub_object, start), _) => self.left_member(begin, access, sub_object, start),
+            (AccessFault::Freed, _) => {
                 let released = target.region().and_then(|region| region.released.clone()).unwrap_or_default();
                 begin(format!("in {name}, which was already freed"))
                     .related("freed here", Site::Host(released))
                     .help("free memory only after the last kernel that uses it has finished, and drop the pointers to it")
             }
-            (Fault::Forbidden, _) => self.forbidden(begin, access),
-            (Fault::Misaligned(align), _) => begin(format!("at byte {offset} of {name}, which is not a multiple of {align}"))
+            (AccessFault::Forbidden, _) => self.forbidden(begin, access),
+            (AccessFault::Misaligned(align), _) => begin(format!("at byte {offset} of {name}, which is not a multiple of {align}"))
                 .label(format!("needs an address aligned to {}", counted(align, "byte")))
                 .help(if align >= 8 && align == bytes.next_power_of_two() && !access.is_atomic {
                     "a cast pointer must be aligned for its new type; `vloadn` and `vstoren` need only the alignment of one element"
@@ -114,7 +111,7 @@ impl DiagnosticContext<'_> {
             HostMemory::Mapped => "memory that the host has mapped",
         };
         let from = match self.targets[object].name {
-            Name::Parameter(_) => format!("{} is a host address", self.name(object)),
+            ObjectName::Parameter(_) => format!("{} is a host address", self.name(object)),
             _ if let Some(path) = self.captured(object) => format!("{path} is a host address"),
             _ => {
                 "the pointer came from memory or from an argument's bytes, where the host had put an address of its own"
@@ -131,13 +128,13 @@ impl DiagnosticContext<'_> {
         let name = self.name(access.object);
         let parameter = self.targets[access.object].name;
         match (kind, parameter) {
-            (Kind::NullDereference, Name::Parameter(index)) => begin(format!("through {name}, which is null"))
+            (Kind::NullDereference, ObjectName::Parameter(index)) => begin(format!("through {name}, which is null"))
                 .note(format!("argument {index} was set to a null pointer"))
                 .help("see whether creating its memory failed; if it may be null, test for that in the kernel"),
             (Kind::NullDereference, _) => begin("through a null pointer".into())
                 .label(format!("address {}", access.address as i64))
                 .help("set the pointer on every path that leads here, or test it for null"),
-            (_, Name::Parameter(_)) => begin(format!("through {name}, which points to no memory"))
+            (_, ObjectName::Parameter(_)) => begin(format!("through {name}, which points to no memory"))
                 .help("pass a pointer into a live allocation"),
             _ => begin("through a pointer that belongs to no memory".into())
                 .note("the pointer was read from memory or made from an integer, and nothing lies at its address")
@@ -148,7 +145,7 @@ impl DiagnosticContext<'_> {
     fn forbidden(&self, begin: impl Fn(String) -> Diagnostic, access: &BadAccess) -> Diagnostic {
         let target = &self.targets[access.object];
         let name = self.name(access.object);
-        let Some(region) = target.region().filter(|_| !matches!(target.name, Name::Variable(_))) else {
+        let Some(region) = target.region().filter(|_| !matches!(target.name, ObjectName::Variable(_))) else {
             return begin(format!("in {name}, which is constant"))
                 .help("copy it into private or global memory to change it");
         };

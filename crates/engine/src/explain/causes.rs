@@ -2,11 +2,11 @@
 
 use clsan_diagnostic::{Layout, Shape};
 
+use super::BadAccess;
 use super::{DiagnosticContext, counted};
-use crate::Range;
-use crate::checks::cause::BadAccess;
-use crate::exec::{Backing, Name};
-use crate::launch::WorkItem;
+use crate::NdRange;
+use crate::api::WorkItem;
+use crate::exec::{Backing, ObjectName};
 
 /// An index this close below 2^32 was a small negative number once.
 const WRAP_DISTANCE: i64 = 1 << 24;
@@ -43,7 +43,7 @@ impl DiagnosticContext<'_> {
 
     /// Whether each work-item takes the element of its own id, and there are too many of them.
     fn oversized_range(&self, access: &BadAccess, items: [WorkItem; 2], step: u64, name: &str) -> Option<String> {
-        let range = self.attempt.launch.range;
+        let range = self.run.launch.range;
         let target = &self.targets[access.object];
         let length = target.size / step;
         let indices = [access.offset, access.last_offset].map(|offset| offset as u64 / step);
@@ -72,7 +72,7 @@ impl DiagnosticContext<'_> {
             } else {
                 ""
             };
-            let axis = if self.attempt.kernel.info().is_sycl { range.dimensions - 1 } else { 0 };
+            let axis = if self.run.info.is_sycl { range.dimensions - 1 } else { 0 };
             format!(
                 "the range is {} larger than {name}{rounded}; return early when `get_global_id({axis}) >= {length}`",
                 end - length
@@ -82,7 +82,7 @@ impl DiagnosticContext<'_> {
 
     /// Whether the range has more work-items than there are elements, and only its last groups go wrong.
     fn oversized_grid(&self, items: [WorkItem; 2], length: u64, name: &str) -> Option<String> {
-        let range = self.attempt.launch.range;
+        let range = self.run.launch.range;
         let is_at_edge = |item: WorkItem| {
             let id = range.group(item.group).0;
             let counts = range.group_counts();
@@ -102,7 +102,7 @@ impl DiagnosticContext<'_> {
 /// The numbers of an overrun. Each method gives the advice for one cause, if they fit it.
 struct Overrun<'a> {
     access: &'a BadAccess,
-    range: Range,
+    range: NdRange,
     name: String,
     /// The type of the elements, if it was the host that chose the size.
     host_sized: Option<&'a Layout>,
@@ -123,10 +123,10 @@ impl<'a> Overrun<'a> {
         let step = element.map_or(access.bytes, |element| element.size);
         let needed = u64::try_from(access.reach.end).unwrap_or(0).next_multiple_of(step);
         let is_sized_by_host =
-            !matches!(target.name, Name::Variable(_)) && !matches!(target.backing, Backing::Value(_));
+            !matches!(target.name, ObjectName::Variable(_)) && !matches!(target.backing, Backing::Value(_));
         Self {
             access,
-            range: scene.attempt.launch.range,
+            range: scene.run.launch.range,
             name: scene.name(access.object),
             host_sized: element.filter(|_| is_sized_by_host),
             size,

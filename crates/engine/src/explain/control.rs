@@ -5,7 +5,7 @@ use clsan_ir::abi::FINISHED;
 use clsan_ir::{ExecutionScope, SourceLocId, SyncOp};
 
 use super::DiagnosticContext;
-use crate::exec::{BadSource, Halt};
+use crate::exec::{BadBroadcast, Halt};
 
 fn team(level: ExecutionScope) -> &'static str {
     if level == ExecutionScope::SubGroup { "sub-group" } else { "group" }
@@ -14,7 +14,7 @@ fn team(level: ExecutionScope) -> &'static str {
 impl DiagnosticContext<'_> {
     /// `sync_point_ids` are those of the work-items that should all be at `stop`, and `other` is that of the example.
     pub fn divergence(&self, loc: SourceLocId, stop: u32, sync_point_ids: &[u32], other: u32) -> Diagnostic {
-        let point = |stop: u32| &self.attempt.code.executable.sync_points[stop as usize - 1];
+        let point = |stop: u32| &self.run.code.executable.sync_points[stop as usize - 1];
         let (what, level) = match point(stop).sync {
             SyncOp::Barrier(level) => ("barrier", level),
             SyncOp::Collective(level, _) => ("collective function", level),
@@ -43,9 +43,15 @@ impl DiagnosticContext<'_> {
             .help("pass the same flags in all work-items; name every memory that any of them needs")
     }
 
-    pub fn bad_broadcast(&self, loc: SourceLocId, level: ExecutionScope, bad: &BadSource, size: usize) -> Diagnostic {
+    pub fn bad_broadcast(
+        &self,
+        loc: SourceLocId,
+        level: ExecutionScope,
+        bad: &BadBroadcast,
+        size: usize,
+    ) -> Diagnostic {
         let team = team(level);
-        let &BadSource { source, first_source, .. } = bad;
+        let &BadBroadcast { source, first_source, .. } = bad;
         let begin = |message| self.begin(Kind::UndefinedArithmetic, loc, message);
         if source == first_source {
             return begin(format!("broadcast from work-item {source} of a {team} that has {size}"))
@@ -83,7 +89,7 @@ impl DiagnosticContext<'_> {
     pub fn rut(&self, loc: SourceLocId) -> Diagnostic {
         let diagnostic = self.begin(Kind::Hang, loc, "the loop in which the group meets here never ends");
         let diagnostic = diagnostic.label("each round is the same as the last");
-        if !self.attempt.prepared.usage.waits {
+        if !self.run.prepared.usage.waits {
             return diagnostic.help("see that the loop changes what its condition tests");
         }
         diagnostic
@@ -93,9 +99,9 @@ impl DiagnosticContext<'_> {
 
     /// `site` is the loop that was running, if any.
     pub fn halt(&self, halt: Halt, site: Option<u32>, groups_done: u64) -> Diagnostic {
-        let name = &self.attempt.kernel.info().name;
-        let groups = self.attempt.launch.range.groups();
-        let loc = site.map(|site| self.attempt.code.loc(site)).unwrap_or_default();
+        let name = &self.run.info.name;
+        let groups = self.run.launch.range.groups();
+        let loc = site.map(|site| self.run.code.loc(site)).unwrap_or_default();
         let (message, help) = match halt {
             Halt::Interrupted => (
                 format!("kernel `{name}` was interrupted"),

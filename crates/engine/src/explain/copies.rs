@@ -15,7 +15,7 @@ impl DiagnosticContext<'_> {
             format!("{} of {} while an asynchronous copy is still {doing} it", action(mode, false), self.name(object));
         let diagnostic = self
             .begin(Kind::AsyncCopy, loc, message)
-            .related("the copy starts here", self.site(self.attempt.code.loc(copy)))
+            .related("the copy starts here", self.site(self.run.code.loc(copy)))
             .help("call `wait_group_events` on the copy's event first");
         self.describe(diagnostic, object)
     }

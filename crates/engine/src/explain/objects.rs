@@ -4,19 +4,19 @@ use clsan_diagnostic::{Diagnostic, Layout, Shape, Site};
 use clsan_ir::{EntityRef, Space, Variable, VariableId};
 
 use super::{DiagnosticContext, counted};
-use crate::exec::{Backing, Name};
+use crate::exec::{Backing, ObjectName};
 use crate::{Argument, RegionKind};
 
 impl<'a> DiagnosticContext<'a> {
     pub(super) fn variable(&self, variable: VariableId) -> &'a Variable {
-        &self.attempt.kernel.linked.module.variables[variable.index()]
+        &self.run.module.variables[variable.index()]
     }
 
     pub(super) fn bare_name(&self, object: usize) -> Option<&'a str> {
         let name = match self.targets[object].name {
-            Name::Parameter(index) => &self.attempt.kernel.info().parameters[index].name,
-            Name::Variable(variable) => &self.variable(variable).name,
-            Name::Unnamed => return None,
+            ObjectName::Parameter(index) => &self.run.info.parameters[index].name,
+            ObjectName::Variable(variable) => &self.variable(variable).name,
+            ObjectName::Unnamed => return None,
         };
         Some(name.as_str()).filter(|name| !name.is_empty())
     }
@@ -25,9 +25,9 @@ impl<'a> DiagnosticContext<'a> {
     pub(super) fn name(&self, object: usize) -> String {
         match (self.bare_name(object), self.targets[object].name) {
             (Some(name), _) => format!("`{name}`"),
-            (None, Name::Parameter(index)) => format!("argument {index}"),
-            (None, Name::Variable(variable)) => unnamed(self.variable(variable)).into(),
-            (None, Name::Unnamed) => match self.captured(object) {
+            (None, ObjectName::Parameter(index)) => format!("argument {index}"),
+            (None, ObjectName::Variable(variable)) => unnamed(self.variable(variable)).into(),
+            (None, ObjectName::Unnamed) => match self.captured(object) {
                 Some(path) if path.starts_with('`') => path,
                 Some(pointer) => format!("the memory behind {pointer}"),
                 None => self.sort(object).into(),
@@ -42,7 +42,7 @@ impl<'a> DiagnosticContext<'a> {
             &Backing::Host(address, _) => address..address + 1,
             _ => return None,
         };
-        self.attempt.launch.arguments.iter().enumerate().find_map(|(index, argument)| {
+        self.run.launch.arguments.iter().enumerate().find_map(|(index, argument)| {
             let Argument::Value(bytes) = argument else { return None };
             let word = bytes.as_chunks().0.iter().position(|&word| addresses.contains(&u64::from_le_bytes(word)))?;
             // DPC++ leaves the fields of a struct with pointers out of its debug information.
@@ -66,27 +66,17 @@ impl<'a> DiagnosticContext<'a> {
         }
     }
 
-    /// The arguments that are the same memory as an object, which may be one of them.
-    pub fn aliases(&self, object: usize) -> impl Iterator<Item = usize> {
-        let extent = |object: usize| self.targets[object].region().map(|region| (region.start(), region.size));
-        let wanted = extent(object);
-        (0..self.attempt.launch.arguments.len()).filter(move |&other| wanted.is_some() && extent(other) == wanted)
-    }
-
     /// The type of the whole object, or of the elements that a parameter points to.
     pub(super) fn layout(&self, object: usize) -> Option<&'a Layout> {
-        match self.targets[object].name {
-            Name::Parameter(index) => self.attempt.kernel.info().parameters[index].layout.as_deref(),
-            Name::Variable(variable) => self.variable(variable).layout.as_deref(),
-            Name::Unnamed => None,
-        }
+        self.run.layout(self.targets[object].name)
     }
 
     /// The type that the object is an array of.
     pub(super) fn element(&self, object: usize) -> Option<&'a Layout> {
         let target = &self.targets[object];
         let mut layout = self.layout(object)?;
-        let is_pointee = matches!(target.name, Name::Parameter(_)) && !matches!(target.backing, Backing::Value(_));
+        let is_pointee =
+            matches!(target.name, ObjectName::Parameter(_)) && !matches!(target.backing, Backing::Value(_));
         let is_array = is_pointee || matches!(layout.shape, Shape::Array { .. });
         while let Shape::Array { element, .. } = &layout.shape {
             layout = element;
@@ -102,24 +92,27 @@ impl<'a> DiagnosticContext<'a> {
             lengths.push(layout.size.checked_div(element.size).filter(|&length| length > 0)?);
             layout = element;
         }
-        Some(lengths).filter(|lengths| lengths.len() > 1 && matches!(self.targets[object].name, Name::Variable(_)))
+        Some(lengths)
+            .filter(|lengths| lengths.len() > 1 && matches!(self.targets[object].name, ObjectName::Variable(_)))
     }
 
     /// The part at an offset as the source would write it, such as `rays[3].origin`.
     pub(super) fn path(&self, object: usize, offset: u64) -> Option<String> {
         let target = &self.targets[object];
         let name = self.bare_name(object)?;
-        if let Name::Parameter(index) = target.name
-            && let Argument::Image(image) = &self.attempt.launch.arguments[index]
+        if let ObjectName::Parameter(index) = target.name
+            && let Argument::Image(image) = &self.run.launch.arguments[index]
         {
             return Some(format!("pixel {} of `{name}`", super::tuple(&image.pixel_at(offset as usize))));
         }
         let layout = self.layout(object)?;
-        if matches!(target.name, Name::Variable(_)) || matches!(target.backing, Backing::Value(_)) {
+        if matches!(target.name, ObjectName::Variable(_)) || matches!(target.backing, Backing::Value(_)) {
             return Some(format!("`{name}{}`", path_within(layout, offset)));
         }
-        let skipped = match (target.name, self.attempt.launch.arguments) {
-            (Name::Parameter(index), arguments) if let Argument::Pointer { offset, .. } = arguments[index] => offset,
+        let skipped = match (target.name, self.run.launch.arguments) {
+            (ObjectName::Parameter(index), arguments) if let Argument::Pointer { offset, .. } = arguments[index] => {
+                offset
+            }
             _ => 0,
         };
         let offset = offset.checked_sub(skipped as u64)?;
@@ -132,17 +125,17 @@ impl<'a> DiagnosticContext<'a> {
         let name = self.name(object);
         let size = counted(target.size, "byte");
         let subject = match target.name {
-            Name::Variable(variable) => return self.describe_variable(diagnostic, variable),
-            Name::Parameter(index) => {
+            ObjectName::Variable(variable) => return self.describe_variable(diagnostic, variable),
+            ObjectName::Parameter(index) => {
                 diagnostic.argument = Some(index as u32);
                 // SYCL's compiler chooses the arguments, so their numbers mean nothing to the user.
-                if self.bare_name(object).is_some() && !self.attempt.kernel.info().is_sycl {
+                if self.bare_name(object).is_some() && !self.run.info.is_sycl {
                     format!("{name} is argument {index},")
                 } else {
                     format!("{name} is")
                 }
             }
-            Name::Unnamed => "the pointer belongs to".into(),
+            ObjectName::Unnamed => "the pointer belongs to".into(),
         };
         let text = format!("{subject} {} of {size}", self.sort(object));
         match &target.backing {
@@ -172,7 +165,7 @@ impl<'a> DiagnosticContext<'a> {
             variable.space.name(),
             if is_array { "array" } else { "variable" }
         );
-        match self.line(variable.loc) {
+        match self.run.line(variable.loc) {
             (_, 0) => diagnostic.note(text),
             _ => diagnostic.note_at(text + " declared", self.site(variable.loc), ""),
         }

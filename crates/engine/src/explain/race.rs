@@ -6,8 +6,8 @@ use clsan_passes::{AccessSite, Mode, SiteKind};
 
 use super::DiagnosticContext;
 use super::access::action;
-use crate::checks::cause::{Party, Race};
-use crate::exec::Name;
+use super::{Race, RacingAccess};
+use crate::exec::ObjectName;
 
 impl DiagnosticContext<'_> {
     pub(super) fn race(&self, loc: SourceLocId, race: &Race) -> Diagnostic {
@@ -21,7 +21,7 @@ impl DiagnosticContext<'_> {
         let message = format!("{both} of {} by {between}, with nothing to order them", self.name(object));
         let mut diagnostic = self.begin(Kind::DataRace, loc, message).label(format!("{later} of {part}")).related(
             format!("{earlier} of {part}, in {}", self.who(first.item)),
-            self.site(self.attempt.code.loc(first.site)),
+            self.site(self.run.code.loc(first.site)),
         );
         if let Some(barrier) = race.barrier {
             diagnostic = diagnostic.related("this barrier does not fence that memory", self.site(barrier));
@@ -34,7 +34,7 @@ impl DiagnosticContext<'_> {
         if same_group && race.between_groups {
             diagnostic = diagnostic.note("the same race happens between groups");
         }
-        if let Some(alias) = self.aliases(object).find(|&other| other != object) {
+        if let Some(alias) = self.run.arguments_aliasing(&self.targets[object]).find(|&other| other != object) {
             diagnostic = diagnostic.note(format!("{} is the same memory as {}", self.name(alias), self.name(object)));
         }
         if race.same_value {
@@ -43,26 +43,26 @@ impl DiagnosticContext<'_> {
         self.describe(diagnostic.help(self.repair(race)), object)
     }
 
-    fn access_site(&self, party: Party) -> Option<&AccessSite> {
-        let sites = &self.attempt.code.executable.sites;
-        match &((party.site as usize) < sites.count()).then(|| self.attempt.code.site(party.site))?.kind {
+    fn access_site(&self, party: RacingAccess) -> Option<&AccessSite> {
+        let sites = &self.run.code.executable.sites;
+        match &((party.site as usize) < sites.count()).then(|| self.run.code.site(party.site))?.kind {
             SiteKind::Access(access) => Some(access),
             _ => None,
         }
     }
 
-    fn action(&self, party: Party) -> &'static str {
-        let plain = if party.class.writes() { Mode::Write } else { Mode::Read };
-        action(self.access_site(party).map_or(plain, |site| site.mode), party.class.is_atomic())
+    fn action(&self, party: RacingAccess) -> &'static str {
+        let plain = if party.kind.writes() { Mode::Write } else { Mode::Read };
+        action(self.access_site(party).map_or(plain, |site| site.mode), party.kind.is_atomic())
     }
 
     fn repair(&self, race: &Race) -> String {
         let Race { first, second, object, .. } = *race;
         let flag = ["CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE", "CLK_IMAGE_MEM_FENCE"][race.memory as usize];
-        let [a, b] = [first, second].map(|party| self.line(self.attempt.code.loc(party.site)));
-        let is_variable = matches!(self.targets[object].name, Name::Variable(_));
+        let [a, b] = [first, second].map(|party| self.run.line(self.run.code.loc(party.site)));
+        let is_variable = matches!(self.targets[object].name, ObjectName::Variable(_));
         let is_single = is_variable && self.layout(object).is_some_and(|it| !matches!(it.shape, Shape::Array { .. }));
-        match (first.class.is_atomic(), second.class.is_atomic()) {
+        match (first.kind.is_atomic(), second.kind.is_atomic()) {
             (true, true) => "the scope of these atomics covers only one group; use `memory_scope_device`".into(),
             _ if race.barrier.is_some() => {
                 format!("a barrier orders only the memory that it names; add {flag} to its flags")
@@ -99,14 +99,13 @@ impl DiagnosticContext<'_> {
     }
 
     fn has_barrier(&self, level: ExecutionScope) -> bool {
-        self.attempt.code.executable.sync_points.iter().any(|point| point.sync == SyncOp::Barrier(level))
+        self.run.code.executable.sync_points.iter().any(|point| point.sync == SyncOp::Barrier(level))
     }
 
     fn repair_within_group(&self, race: &Race, flag: &str, on_one_line: bool) -> String {
-        let sub_groups = self.attempt.kernel.info().sub_groups();
+        let sub_groups = self.run.info.sub_groups();
         let are_neighbours = sub_groups.of(race.first.item.local) == sub_groups.of(race.second.item.local);
-        let has_fence =
-            self.attempt.prepared.code.functions().flat_map(|code| code.insts()).any(|it| it.op == Op::Fence);
+        let has_fence = self.run.prepared.code.functions().flat_map(|code| code.insts()).any(|it| it.op == Op::Fence);
         let between = format!("put `barrier({flag})` between the two, where all work-items of the group reach it");
         if are_neighbours && self.is_volatile(race) {
             format!(
@@ -128,7 +127,7 @@ impl DiagnosticContext<'_> {
     }
 
     fn repair_between_groups(&self, race: &Race) -> &'static str {
-        let global_atomic = self.attempt.code.executable.sites.iter().find_map(|site| match site.kind {
+        let global_atomic = self.run.code.executable.sites.iter().find_map(|site| match site.kind {
             SiteKind::Access(access) if access.atomic_scope.is_some() && access.space != Space::Local => Some(access),
             _ => None,
         });

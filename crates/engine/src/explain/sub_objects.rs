@@ -3,11 +3,11 @@
 use clsan_diagnostic::Diagnostic;
 use clsan_ir::{SubObject, SubObjectId, SubObjectKind};
 
+use super::BadAccess;
 use super::access::distance;
 use super::{DiagnosticContext, counted, join, tuple};
 use crate::Argument;
-use crate::checks::cause::BadAccess;
-use crate::exec::Name;
+use crate::exec::ObjectName;
 
 impl DiagnosticContext<'_> {
     /// The member starts `start` bytes into the object.
@@ -18,7 +18,7 @@ impl DiagnosticContext<'_> {
         id: SubObjectId,
         start: i64,
     ) -> Diagnostic {
-        let sub_object = self.attempt.kernel.linked.module.sub_object(id);
+        let sub_object = self.run.module.sub_object(id);
         let offset = access.offset.wrapping_sub(start);
         match &sub_object.kind {
             SubObjectKind::Field(record) => self.left_field(begin, access, sub_object, record, offset),
@@ -74,7 +74,7 @@ impl DiagnosticContext<'_> {
                     length.saturating_sub(1)
                 ));
         let text = format!("`{name}` has {}", counted(sub_object.size, "byte"));
-        diagnostic = match self.line(sub_object.loc) {
+        diagnostic = match self.run.line(sub_object.loc) {
             (_, 0) => diagnostic.note(text),
             _ => diagnostic.note_at(text + " and is declared", self.site(sub_object.loc), ""),
         };
@@ -84,9 +84,9 @@ impl DiagnosticContext<'_> {
     /// An accessor's arguments are its memory, its range, the buffer's range and its offset.
     fn left_range(&self, begin: impl Fn(String) -> Diagnostic, access: &BadAccess, dimension: usize) -> Diagnostic {
         let name = self.name(access.object);
-        let arguments = self.attempt.launch.arguments;
+        let arguments = self.run.launch.arguments;
         let [range, whole, offset] = [1, 2, 3].map(|next| match (self.targets[access.object].name, arguments) {
-            (Name::Parameter(index), all) if let Some(Argument::Value(bytes)) = all.get(index + next) => {
+            (ObjectName::Parameter(index), all) if let Some(Argument::Value(bytes)) = all.get(index + next) => {
                 bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect()
             }
             _ => Vec::new(),

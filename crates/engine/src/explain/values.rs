@@ -1,14 +1,14 @@
 //! Unwritten values and undefined arithmetic.
 
-use clsan_diagnostic::{Diagnostic, Kind, Shape};
-use clsan_ir::abi::origin::Origin;
+use clsan_diagnostic::{Diagnostic, Kind};
+
 use clsan_ir::{Binary, SourceLocId, Type, VariableId};
 use clsan_passes::{Decision, SiteKind};
 
 use super::objects::{path_within, unnamed};
 use super::{DiagnosticContext, counted};
-use crate::checks::cause::{Source, Use};
-use crate::exec::{Backing, Machine};
+use super::{UninitSource, UninitUse};
+use crate::exec::Backing;
 
 fn integer_name(ty: Type, signed: bool) -> String {
     let name = match ty.bits() {
@@ -21,19 +21,19 @@ fn integer_name(ty: Type, signed: bool) -> String {
 }
 
 impl DiagnosticContext<'_> {
-    fn consequence(&self, how: Use) -> String {
+    fn consequence(&self, how: UninitUse) -> String {
         match how {
-            Use::Decides(Decision::Branch) => "decides a branch".into(),
-            Use::Decides(Decision::Address) => "decides an address".into(),
-            Use::Decides(Decision::Divisor) => "is used as a divisor".into(),
-            Use::Decides(Decision::Coordinate) => "is used as an image coordinate".into(),
-            Use::Decides(Decision::Extent) => "decides what a group function or a copy works on".into(),
-            Use::Decides(Decision::Output) => "is printed".into(),
-            Use::StoredIn(object) => format!("is stored in {}", self.name(object)),
+            UninitUse::Decides(Decision::Branch) => "decides a branch".into(),
+            UninitUse::Decides(Decision::Address) => "decides an address".into(),
+            UninitUse::Decides(Decision::Divisor) => "is used as a divisor".into(),
+            UninitUse::Decides(Decision::Coordinate) => "is used as an image coordinate".into(),
+            UninitUse::Decides(Decision::Extent) => "decides what a group function or a copy works on".into(),
+            UninitUse::Decides(Decision::Output) => "is printed".into(),
+            UninitUse::StoredIn(object) => format!("is stored in {}", self.name(object)),
         }
     }
 
-    pub(super) fn uninit(&self, loc: SourceLocId, source: &Source, how: Use) -> Diagnostic {
+    pub(super) fn uninit(&self, loc: SourceLocId, source: &UninitSource, how: UninitUse) -> Diagnostic {
         let begin = |from: &str| {
             self.begin(
                 Kind::Uninitialized,
@@ -42,7 +42,7 @@ impl DiagnosticContext<'_> {
             )
         };
         match *source {
-            Source::Variable { variable, .. }
+            UninitSource::Variable { variable, .. }
                 if let Some(function) = self.variable(VariableId(variable)).name.strip_suffix("()") =>
             {
                 begin(&format!("a call of `{function}`"))
@@ -52,9 +52,9 @@ impl DiagnosticContext<'_> {
                     )
                     .help(format!("return a value on every path through `{function}`"))
             }
-            Source::SpareLane => begin("the unused lane of a vector")
+            UninitSource::SpareLane => begin("the unused lane of a vector")
                 .help("a vector of three has no fourth value; set that lane before using it"),
-            Source::Variable { variable, offset } => {
+            UninitSource::Variable { variable, offset } => {
                 let id = VariableId(variable);
                 let variable = self.variable(VariableId(variable));
                 let part = variable.layout.as_ref().map_or(String::new(), |layout| path_within(layout, offset));
@@ -66,19 +66,19 @@ impl DiagnosticContext<'_> {
                 let help = format!("give {name} a value where it is declared, or on every path that leads here");
                 self.describe_variable(begin(&name).help(help), id)
             }
-            Source::Memory { object, offset, ref run, read_at } => {
+            UninitSource::Memory { object, offset, ref run, read_at } => {
                 let target = &self.targets[object];
                 let name = self.name(object);
                 let part = self.path(object, offset).unwrap_or_else(|| format!("byte {offset} of {name}"));
                 let diagnostic = match how {
-                    Use::StoredIn(to) if to == object => {
+                    UninitUse::StoredIn(to) if to == object => {
                         self.begin(Kind::Uninitialized, loc, format!("an uninitialized value in {name} is updated"))
                     }
                     _ => begin(&name),
                 };
                 let mut diagnostic = diagnostic.label(format!("{part} was never written"));
-                let read_at = read_at.map(|site| self.attempt.code.loc(site));
-                if let Some(read_at) = read_at.filter(|&read_at| self.line(read_at) != self.line(loc)) {
+                let read_at = read_at.map(|site| self.run.code.loc(site));
+                if let Some(read_at) = read_at.filter(|&read_at| self.run.line(read_at) != self.run.line(loc)) {
                     diagnostic = diagnostic.related("read here", self.site(read_at));
                 }
                 let diagnostic = match target.backing {
@@ -102,24 +102,9 @@ impl DiagnosticContext<'_> {
         }
     }
 
-    /// Whether an unwritten value may be part of a struct, as it may unless its memory is known to hold only numbers.
-    pub fn may_be_of_a_struct(&self, machine: &Machine, origin: u64) -> bool {
-        let mut layout = match Origin::unpack(origin) {
-            Origin::Memory { address, .. } => {
-                machine.object_holding(address).and_then(|(object, _)| self.layout(object))
-            }
-            Origin::Variable { variable, .. } => self.variable(VariableId(variable)).layout.as_deref(),
-            _ => return false,
-        };
-        while let Some(Shape::Array { element, .. }) = layout.map(|layout| &layout.shape) {
-            layout = Some(element);
-        }
-        layout.is_none_or(|layout| matches!(layout.shape, Shape::Record { .. } | Shape::Opaque))
-    }
-
     /// The result of the conversion or division at `site` is undefined, and was used.
-    pub fn undefined_result(&self, loc: SourceLocId, site: u32, used_at: SourceLocId, how: Use) -> Diagnostic {
-        let diagnostic = match self.attempt.code.site(site).kind {
+    pub fn undefined_result(&self, loc: SourceLocId, site: u32, used_at: SourceLocId, how: UninitUse) -> Diagnostic {
+        let diagnostic = match self.run.code.site(site).kind {
             SiteKind::Quotient { op, ty, by_zero } => {
                 let operands = if by_zero { [0, 0] } else { [1 << (ty.bits() - 1), ty.mask()] };
                 self.bad_operands(loc, op, ty, operands)
@@ -127,14 +112,14 @@ impl DiagnosticContext<'_> {
             SiteKind::Conversion { to, signed } => self.conversion(loc, &integer_name(to, signed), how),
             ref other => unreachable!("an undefined result comes from the site {other:?}"),
         };
-        if self.line(used_at) == self.line(loc) {
+        if self.run.line(used_at) == self.run.line(loc) {
             diagnostic
         } else {
             diagnostic.related("used here", self.site(used_at))
         }
     }
 
-    fn conversion(&self, loc: SourceLocId, target: &str, how: Use) -> Diagnostic {
+    fn conversion(&self, loc: SourceLocId, target: &str, how: UninitUse) -> Diagnostic {
         let message = format!(
             "a float that is NaN or out of range is converted to {target}, and the result {}",
             self.consequence(how)

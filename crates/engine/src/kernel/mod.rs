@@ -1,7 +1,5 @@
 //! A kernel, its code in each tier, and the choice between them.
 
-mod code;
-mod error;
 mod on_device;
 mod passage;
 mod prover;
@@ -11,21 +9,22 @@ pub(crate) mod trace;
 
 use std::sync::{Arc, OnceLock};
 
+use clsan_diagnostic::Diagnostic;
 use clsan_diagnostic::internal::catch_internal;
-use clsan_diagnostic::{Diagnostic, Kind, Site};
 use clsan_ir::{EntityRef, EntryPoint, KernelInfo, Space};
 use clsan_passes::ObjectKind;
 use clsan_vendor::Device;
-pub(crate) use code::{Code, shielded};
-pub(crate) use error::LaunchError;
+
 use parking_lot::Mutex;
 use passage::LaunchDriver;
 use state::State;
 pub use tiers::TierOverrides;
 
+use crate::code::on_compiler_thread;
+use crate::error::LaunchError;
 use crate::exec::{Running, StandardFloats};
 use crate::program::Linked;
-use crate::{Launch, Outcome, Range};
+use crate::{Launch, NdRange, Outcome};
 
 /// What a kernel needs and may do, known without running it.
 #[derive(Clone, Debug, Default)]
@@ -86,15 +85,15 @@ impl LinkedKernel {
 
     /// Runs the launch to its end. Launches take turns, and nothing else may use their memory meanwhile.
     pub fn run(&self, launch: &Launch) -> Outcome {
-        self.run_tuned(launch, TierOverrides::from_env())
+        self.run_with_overrides(launch, TierOverrides::from_env())
     }
 
-    pub fn run_tuned(&self, launch: &Launch, overrides: TierOverrides) -> Outcome {
+    pub fn run_with_overrides(&self, launch: &Launch, overrides: TierOverrides) -> Outcome {
         self.take_turn(launch, overrides, None)
     }
 
     /// Runs the launch on a vendor's device if it can, and else on the CPU. What it writes stays on the device until
-    /// [`crate::Allocation::fetch`].
+    /// [`crate::Allocation::sync_to_host`].
     pub fn run_on(&self, device: &Device, launch: &Launch) -> Outcome {
         self.take_turn(launch, TierOverrides::from_env(), Some(device))
     }
@@ -103,7 +102,7 @@ impl LinkedKernel {
         let _turn = (Running::wait(), StandardFloats::enter());
         let mut early = self.construct_variables(launch);
         let mut outcome = self.run_in_turn(launch, overrides, device);
-        clsan_ipc::checkpoint(Vec::new());
+        launch.sink.checkpoint(Vec::new());
         let may_write = |index: &usize| self.usage().writes.get(*index) != Some(&false);
         outcome
             .explain_gaps((0..launch.arguments.len()).filter(may_write).filter_map(|at| launch.arguments[at].region()));
@@ -115,7 +114,7 @@ impl LinkedKernel {
         if std::mem::replace(&mut *self.linked.constructed.lock(), true) {
             return Vec::new();
         }
-        let range = Range { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
+        let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
         let alone = Launch { range, arguments: &[], enqueued: launch.enqueued.clone(), ..*launch };
         let constructors = self.linked.module.constructors.iter().map(|&function| {
             let info = KernelInfo { parameters: Vec::new(), ..self.entry.info.clone() };
@@ -140,30 +139,13 @@ impl LinkedKernel {
             outcome.notices.append(&mut passage.notices);
             Ok(outcome)
         });
-        outcome.unwrap_or_else(|error| Err(error.into())).unwrap_or_else(|error| self.cannot_run(launch, &error))
-    }
-
-    pub(crate) fn cannot_run(&self, launch: &Launch, error: &LaunchError) -> Outcome {
-        let KernelInfo { name, location, .. } = self.info();
-        let site = Site::Source(location.clone());
-        let message = format!("clsan cannot run kernel `{name}`: {error}");
-        let diagnostic = match error {
-            LaunchError::Internal(error) => error.diagnostic(&format!("running kernel `{name}`"), site),
-            LaunchError::Resource(_) => Diagnostic::new(Kind::InternalError, site, message)
-                .help("free some memory, or raise the limits that the process runs under"),
-            LaunchError::Unsupported(_) => Diagnostic::new(Kind::Unsupported, site, message),
-        };
-        let enqueued = Some(launch.enqueued.clone());
-        Outcome::stopped(vec![Diagnostic {
-            kernel: Some(name.clone()),
-            launch: enqueued,
-            stops_launch: true,
-            ..diagnostic
-        }])
+        outcome
+            .unwrap_or_else(|error| Err(error.into()))
+            .unwrap_or_else(|error| Outcome::stopped(vec![crate::explain::cannot_run(self.info(), launch, &error)]))
     }
 
     fn prepared(&self) -> Result<&clsan_passes::PreparedKernel, LaunchError> {
-        let prepare = || Ok(shielded(|| clsan_passes::prepare(&self.linked.module, self.entry.function))?);
+        let prepare = || Ok(on_compiler_thread(|| clsan_passes::prepare(&self.linked.module, self.entry.function))?);
         self.prepared.get_or_init(prepare).as_ref().map_err(LaunchError::clone)
     }
 }

@@ -3,10 +3,10 @@
 use clsan_passes::Variant;
 use clsan_vendor::Device;
 
-use super::LaunchError;
 use super::passage::LaunchDriver;
+use crate::error::LaunchError;
 use crate::offload::{
-    Trouble, {self},
+    OffloadError, {self},
 };
 use crate::{Outcome, checks};
 
@@ -30,8 +30,8 @@ impl LaunchDriver<'_> {
                 return self.on_host_memory("it has a misaligned atomic, which no device carries out".into());
             }
             Ok(failures) => failures,
-            Err(Trouble::Refused(why)) => return self.away_from_device(why),
-            Err(Trouble::Broke(why)) => return Err(device_failed(why)),
+            Err(OffloadError::Unsupported(why)) => return self.away_from_device(why),
+            Err(OffloadError::Failed(why)) => return Err(device_failed(why)),
         };
         let variant = Variant { uninit: false, ..self.careful_variant() };
         let sample = failures.sample(launch);
@@ -43,15 +43,15 @@ impl LaunchDriver<'_> {
             failures.restore_host_memory().map_err(device_failed)?;
             replay.outcome = self.with_findings()?;
         }
-        let unexplained = failures.unexplained(self.kernel, self.prepared, launch, &replay);
+        let unexplained = failures.unexplained(self.kernel.info(), self.prepared, launch, &replay);
         let mut outcome = Outcome { dropped, ..replay.outcome };
         outcome.findings.extend(unexplained);
         Ok(outcome)
     }
 
     fn away_from_device(&mut self, why: String) -> Result<Outcome, LaunchError> {
-        for allocation in offload::allocations(self.bindings.targets.iter()) {
-            allocation.fetch(0..allocation.size()).map_err(device_failed)?;
+        for allocation in offload::allocations(self.bindings.objects.iter()) {
+            allocation.sync_to_host(0..allocation.size()).map_err(device_failed)?;
         }
         self.on_host_memory(why)
     }
@@ -61,9 +61,9 @@ impl LaunchDriver<'_> {
         let outcome = self.on_cpu();
         // After a mistake, more than a sub-buffer may have changed, here or on the device.
         let has_findings = outcome.as_ref().is_ok_and(|outcome| !outcome.findings.is_empty());
-        let written = self.bindings.targets.iter().filter(|target| target.usage.writes);
+        let written = self.bindings.objects.iter().filter(|target| target.usage.writes);
         for region in written.filter_map(|target| target.region()) {
-            region.allocation.send(if has_findings { 0..region.allocation.size() } else { region.extent() });
+            region.allocation.sync_to_device(if has_findings { 0..region.allocation.size() } else { region.extent() });
         }
         Ok(Outcome { refusal: Some(why), ..outcome? })
     }

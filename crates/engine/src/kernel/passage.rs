@@ -6,14 +6,16 @@ use clsan_diagnostic::Group;
 use clsan_diagnostic::internal::InternalError;
 use clsan_passes::{Tier, Variant};
 
+use super::LinkedKernel;
 use super::state::State;
 use super::tiers::{
     TierOverrides, {self},
 };
-use super::{Code, LaunchError, LinkedKernel};
 use crate::checks::{
     TooSlow, {self},
 };
+use crate::code::Code;
+use crate::error::LaunchError;
 use crate::exec::{Bindings, RunContext, Watchdog};
 use crate::speculate::{
     Deopt, {self},
@@ -121,17 +123,26 @@ impl<'a> LaunchDriver<'a> {
         let &mut Self { kernel, prepared, launch, ref bindings, .. } = self;
         let code = match self.state.careful.take().filter(|code| code.variant == variant) {
             Some(code) => code,
-            None => Code::new(prepared, variant)?,
+            None => Code::new(prepared, variant, launch.sink)?,
         };
         let code = self.state.careful.insert(code);
         let watchdog = Watchdog::start(launch.options.timeout);
-        Ok(RunContext { kernel, prepared, launch, bindings, code, watchdog })
+        Ok(RunContext {
+            info: kernel.info(),
+            module: &kernel.linked.module,
+            variables: &kernel.linked.variables,
+            prepared,
+            launch,
+            bindings,
+            code,
+            watchdog,
+        })
     }
 
     fn carefully(&mut self, budget: Duration) -> Result<Result<Outcome, TooSlow>, LaunchError> {
-        let attempt = self.careful_attempt(self.careful_variant())?;
-        let outcome = checks::run_within(attempt, budget).map(|judged| judged.outcome);
-        let spent = attempt.watchdog.started.elapsed();
+        let run = self.careful_attempt(self.careful_variant())?;
+        let outcome = checks::run_within(run, budget).map(|judged| judged.outcome);
+        let spent = run.watchdog.started.elapsed();
         let experience = &mut self.state.experience;
         let needed = outcome.as_ref().err().map_or(spent, |too_slow| too_slow.expected);
         experience.ran_carefully(spent, needed, self.launch.range.items());
@@ -155,7 +166,7 @@ impl<'a> LaunchDriver<'a> {
         let &mut Self { kernel, prepared, launch, ref bindings, overrides, .. } = self;
         let State { brisk, experience, .. } = &mut *self.state;
         let proof = brisk.prover.prove(prepared, bindings, launch, overrides);
-        let code = match brisk.code(prepared, wanted, &proof, experience) {
+        let code = match brisk.code(prepared, wanted, &proof, experience, launch.sink) {
             Ok(code) => code,
             Err(error) => {
                 self.note_fallback(&error);
@@ -163,7 +174,20 @@ impl<'a> LaunchDriver<'a> {
             }
         };
         let watchdog = Watchdog::start(launch.options.timeout);
-        let outcome = checks::run(RunContext { kernel, prepared, launch, bindings, code, watchdog }, None).outcome;
+        let outcome = checks::run(
+            RunContext {
+                info: kernel.info(),
+                module: &kernel.linked.module,
+                variables: &kernel.linked.variables,
+                prepared,
+                launch,
+                bindings,
+                code,
+                watchdog,
+            },
+            None,
+        )
+        .outcome;
         experience.was_faulty = !outcome.findings.is_empty();
         Ok(outcome)
     }
@@ -184,16 +208,25 @@ impl<'a> LaunchDriver<'a> {
         };
         let lanes = speculate::lanes_for(kernel, prepared, &launch.range, &proof, experience.is_wary, overrides.lanes);
         let wanted = Variant { tier: Tier::Speculative, tracking: plan.tracking.clone(), lanes, ..base };
-        let code = special.fast.code(prepared, wanted, &proof, experience);
+        let code = special.fast.code(prepared, wanted, &proof, experience, launch.sink);
         let code = code.map_err(|error| Deopt { group: None, failure: Some(InternalError(error.to_string())) })?;
         let watchdog = Watchdog::start(launch.options.timeout);
         let items = launch.range.items();
-        let attempt = RunContext { kernel, prepared, launch, bindings, code, watchdog };
-        let outcome = speculate::run(attempt, &plan, experience.expected_fast(items));
+        let run = RunContext {
+            info: kernel.info(),
+            module: &kernel.linked.module,
+            variables: &kernel.linked.variables,
+            prepared,
+            launch,
+            bindings,
+            code,
+            watchdog,
+        };
+        let outcome = speculate::run(run, &plan, experience.expected_fast(items));
         match outcome {
             Ok(_) => experience.ran_fast(watchdog.started.elapsed(), items),
             Err(_) => experience.doubted(),
         }
-        outcome.map(|outcome| Outcome { was_fast: true, ..outcome })
+        outcome.map(|outcome| Outcome { was_speculative: true, ..outcome })
     }
 }

@@ -4,8 +4,8 @@ use clsan_diagnostic::Group;
 use clsan_passes::prove::{Extent, LaunchFacts, Proof, Shared, prove};
 
 use super::TierOverrides;
-use crate::exec::{Backing, Bindings, Target};
-use crate::{Argument, Launch, Range};
+use crate::exec::{Backing, Bindings, BoundObject};
+use crate::{Argument, Launch, NdRange};
 
 #[derive(Default)]
 pub struct Prover(Option<(LaunchFacts, Proof)>);
@@ -33,12 +33,12 @@ impl Prover {
 }
 
 fn launch_facts(bindings: &Bindings, launch: &Launch) -> LaunchFacts {
-    let extent = |(index, target): (usize, &Target)| {
-        let (readable, writable) = target.rights();
+    let extent = |(index, target): (usize, &BoundObject)| {
+        let (readable, writable) = target.accessible_bytes();
         let shared = match &target.backing {
             Backing::Local(_) => Some(Shared::Local),
             Backing::Device(region) => {
-                let first = bindings.targets.iter().position(|other| other.lies_in(&region.allocation));
+                let first = bindings.objects.iter().position(|other| other.lies_in(&region.allocation));
                 Some(Shared::Global { first: first.unwrap_or(index), offset: region.offset as u64 })
             }
             _ => None,
@@ -54,9 +54,9 @@ fn launch_facts(bindings: &Bindings, launch: &Launch) -> LaunchFacts {
             _ => extent,
         }
     };
-    let Range { dimensions, offset, global, local } = launch.range;
+    let NdRange { dimensions, offset, global, local } = launch.range;
     let options = launch.options;
-    let objects = bindings.targets.iter().enumerate().map(extent).collect();
+    let objects = bindings.objects.iter().enumerate().map(extent).collect();
     LaunchFacts {
         dimensions,
         offset,

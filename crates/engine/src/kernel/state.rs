@@ -4,11 +4,11 @@ use clsan_codegen::CodegenError;
 use clsan_passes::Variant;
 use clsan_passes::prove::Proof;
 
-use super::Code;
 use super::prover::Prover;
 use super::tiers::Profile;
-use crate::variants::Variants;
-use crate::{Launch, image, offload};
+use crate::code::Code;
+use crate::code::CodeCache;
+use crate::{Argument, Launch, image, offload};
 
 const MAX_SPECIALISATIONS: usize = 12;
 
@@ -25,7 +25,7 @@ pub struct State {
 #[derive(Default)]
 pub struct Optimised {
     pub prover: Prover,
-    variants: Variants<Variant, Result<Code, CodegenError>>,
+    variants: CodeCache<Variant, Result<Code, CodegenError>>,
 }
 
 impl Optimised {
@@ -40,10 +40,11 @@ impl Optimised {
         wanted: Variant,
         proof: &Proof,
         experience: &mut Profile,
+        sink: &dyn crate::api::Sink,
     ) -> Result<&Code, CodegenError> {
         let compile = |wanted: &Variant, proof| {
             experience.compiled();
-            Code::new(kernel, Variant { proof, ..wanted.clone() })
+            Code::new(kernel, Variant { proof, ..wanted.clone() }, sink)
         };
         self.variants.get_or_compile(wanted, proof, compile).as_ref().map_err(CodegenError::clone)
     }
@@ -67,9 +68,10 @@ impl Specialisations {
     }
 
     pub fn for_launch(&mut self, prepared: &clsan_passes::PreparedKernel, launch: &Launch) -> &mut Specialisation {
-        let known: Vec<_> = launch.arguments.iter().map(image::Known::of).collect();
+        let known: Vec<_> = launch.arguments.iter().map(Argument::known).collect();
         let position = self.0.iter().position(|special| special.known == known).unwrap_or_else(|| {
-            let kernel = image::specialise(prepared, launch.arguments);
+            let images: Vec<_> = launch.arguments.iter().map(Argument::image).collect();
+            let kernel = image::specialise(prepared, &known, &images);
             let (fast, on_device) = Default::default();
             self.0.truncate(MAX_SPECIALISATIONS - 1);
             self.0.insert(0, Specialisation { known, kernel, fast, on_device });

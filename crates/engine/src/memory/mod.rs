@@ -6,10 +6,12 @@
 
 mod host_writes;
 mod pages;
+mod region;
 mod resident;
 #[cfg(test)]
 mod tests;
 mod undo;
+mod variables;
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -18,7 +20,9 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 use clsan_diagnostic::Diagnostic;
 pub(crate) use pages::Pages;
 use parking_lot::Mutex;
+pub use region::{Region, RegionKind};
 pub(crate) use undo::Undo;
+pub(crate) use variables::ProgramVariables;
 
 pub(crate) const CHUNK: usize = pages::PAGE;
 /// The shadow of a byte that was never written.
@@ -47,11 +51,11 @@ pub struct Allocation {
 
 impl Allocation {
     /// Unused address space on each side of every allocation.
-    pub const MARGIN: usize = 4096;
+    pub const REDZONE: usize = 4096;
 
     /// Page-aligned, unwritten memory, or `None` when the system has none.
     pub fn new(size: usize) -> Option<Self> {
-        let half = size.checked_next_multiple_of(CHUNK)?.checked_add(Self::MARGIN)?;
+        let half = size.checked_next_multiple_of(CHUNK)?.checked_add(Self::REDZONE)?;
         let pages = Pages::new(half.checked_mul(2)?)?;
         let chunks = (0..size.div_ceil(CHUNK)).map(|_| AtomicU8::new(UNINIT)).collect();
         Some(Self {
@@ -80,7 +84,7 @@ impl Allocation {
     }
 
     pub fn as_ptr(&self) -> *mut u8 {
-        (self.pages.start() + Self::MARGIN) as *mut u8
+        (self.pages.start() + Self::REDZONE) as *mut u8
     }
 
     pub fn size(&self) -> usize {
@@ -89,7 +93,7 @@ impl Allocation {
 
     /// Records that the caller wrote these bytes through [`Self::as_ptr`].
     pub fn mark_written(&self, range: Range<usize>) {
-        self.send(range.clone());
+        self.sync_to_device(range.clone());
         if !self.is_all_written() {
             self.mark(range, WRITTEN, 0);
         }
@@ -168,7 +172,7 @@ impl Allocation {
 
     /// The distance from a byte to its shadow.
     pub(crate) fn shadow_offset(&self) -> usize {
-        self.chunks.len() * CHUNK + Self::MARGIN
+        self.chunks.len() * CHUNK + Self::REDZONE
     }
 
     pub(crate) fn is_all_written(&self) -> bool {

@@ -44,11 +44,14 @@ impl Pages {
         let Some(file) = repeating_file(page, TILE) else { return 0 };
         let whole = range.len() / PAGE * PAGE;
         let fails = |&done: &usize| {
-            let rights = libc::PROT_READ | libc::PROT_WRITE;
+            let accessible_bytes = libc::PROT_READ | libc::PROT_WRITE;
             let flags = libc::MAP_PRIVATE | libc::MAP_FIXED | libc::MAP_NORESERVE;
             let start = (self.start() + range.start + done) as *mut _;
             // SAFETY: the pages that are replaced are ours and unused.
-            unsafe { libc::mmap(start, TILE.min(whole - done), rights, flags, file.as_raw_fd(), 0) == libc::MAP_FAILED }
+            unsafe {
+                libc::mmap(start, TILE.min(whole - done), accessible_bytes, flags, file.as_raw_fd(), 0)
+                    == libc::MAP_FAILED
+            }
         };
         (0..whole).step_by(TILE).find(fails).unwrap_or(whole)
     }

@@ -20,7 +20,7 @@ pub(super) struct Resident {
 
 impl Allocation {
     /// Makes the host's bytes in a range current. The error tells how the device failed.
-    pub fn fetch(&self, range: Range<usize>) -> Result<(), VendorError> {
+    pub fn sync_to_host(&self, range: Range<usize>) -> Result<(), VendorError> {
         self.with_resident(|resident| {
             if resident.is_newer {
                 self.edit_data(range.clone(), |bytes| resident.buffer.read(range.start, bytes))?;
@@ -31,7 +31,7 @@ impl Allocation {
     }
 
     /// Passes on to the device what was written through [`Self::as_ptr`].
-    pub fn send(&self, range: Range<usize>) {
+    pub fn sync_to_device(&self, range: Range<usize>) {
         // A device that has failed does so again at the next launch or fetch, where that can be reported.
         let _ = self.with_resident(|resident| {
             if range.len() == self.size || !resident.is_newer && range.len() > self.size / 2 {
@@ -57,7 +57,7 @@ impl Allocation {
     }
 
     /// The device's copy, made current.
-    pub(crate) fn on_device(&self, device: &Device) -> Result<Arc<Buffer>, VendorError> {
+    pub(crate) fn device_buffer(&self, device: &Device) -> Result<Arc<Buffer>, VendorError> {
         let mut slot = self.resident.lock();
         let resident = match &mut *slot {
             Some(resident) => resident,
@@ -76,7 +76,7 @@ impl Allocation {
         Ok(resident.buffer.clone())
     }
 
-    pub(crate) fn back_up(&self, device: &Device) -> Result<(), VendorError> {
+    pub(crate) fn back_up_on_device(&self, device: &Device) -> Result<(), VendorError> {
         self.with_resident(|resident| {
             let backup = resident.backup.take().map_or_else(|| device.buffer(self.size), Ok)?;
             resident.backup.insert(backup).copy_from(&resident.buffer)
@@ -84,14 +84,14 @@ impl Allocation {
     }
 
     /// Puts the backup in the host's bytes, to look into a launch there. The device's bytes stay the true ones.
-    pub(crate) fn fetch_backup(&self) -> Result<(), VendorError> {
+    pub(crate) fn restore_host_from_backup(&self) -> Result<(), VendorError> {
         self.with_resident(|resident| {
             self.edit_data(0..self.size, |bytes| resident.backup.iter().try_for_each(|backup| backup.read(0, bytes)))
         })
     }
 
     /// Records that a kernel may have written a range on the device. Nobody there tells which bytes, so all count.
-    pub(crate) fn written_on_device(&self, range: Range<usize>) {
+    pub(crate) fn mark_written_on_device(&self, range: Range<usize>) {
         self.resident.lock().iter_mut().for_each(|resident| resident.is_newer = true);
         if !self.is_all_written() {
             self.mark(range, WRITTEN, 0);

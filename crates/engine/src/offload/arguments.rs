@@ -14,7 +14,7 @@ use crate::{Argument, Launch};
 const LOCAL_ADDRESSES: u64 = 1 << 47;
 
 pub fn homes(bindings: &Bindings, launch: &Launch, proof: &Proof) -> Vec<Home> {
-    let homes = bindings.targets.iter().zip(&proof.may_conflict).map(|(target, &may_conflict)| match target.backing {
+    let homes = bindings.objects.iter().zip(&proof.may_conflict).map(|(target, &may_conflict)| match target.backing {
         Backing::Device(_) => Home::Global,
         Backing::Local(_) => {
             let is_tracked = may_conflict && target.may_race() && launch.options.checks.has(Group::Races);
@@ -40,9 +40,9 @@ pub fn list<'a>(
     buffers: &'a [Option<Arc<Buffer>>],
 ) -> Vec<Passed<'a>> {
     let mut list = vec![Passed::Buffer(records)];
-    for (object, target) in bindings.targets.iter().enumerate() {
+    for (object, target) in bindings.objects.iter().enumerate() {
         let given = launch.arguments.get(object);
-        let (readable, writable) = target.rights();
+        let (readable, writable) = target.accessible_bytes();
         let (base, origin) = match &target.backing {
             Backing::Device(region) => (region.start(), region.offset as u64),
             Backing::Local(offset) => (LOCAL_ADDRESSES + offset, 0),

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use clsan_codegen::opencl_c::Check;
 use clsan_diagnostic::{Diagnostic, Kind, Site};
-use clsan_ir::SourceLocId;
+use clsan_ir::{KernelInfo, SourceLocId};
 use clsan_vendor::{Buffer, VendorError};
 
 use crate::checks::{RunResult, Sample};
-use crate::{Allocation, Launch, LinkedKernel};
+use crate::{Allocation, Launch};
 
 const WORD: usize = 4;
 const RECORD_WORDS: usize = 3;
@@ -67,7 +67,7 @@ impl Failures {
 
     /// Gives the host's bytes the values that the launch started with, as far as it read them.
     pub fn restore_host_memory(&self) -> Result<(), VendorError> {
-        self.backed_up.iter().try_for_each(|allocation| allocation.fetch_backup())
+        self.backed_up.iter().try_for_each(|allocation| allocation.restore_host_from_backup())
     }
 
     /// The device counts work-items, so one that has an access dropped again and again counts once.
@@ -97,7 +97,7 @@ impl Failures {
     /// Forgets the failures that the replay on the CPU has met too.
     pub fn forget_explained(&mut self, replay: &RunResult, prepared: &clsan_passes::PreparedKernel) {
         let line = |loc: SourceLocId| (prepared.locs.get(loc).file, prepared.locs.get(loc).line);
-        let lines: HashSet<_> = replay.faulty_places.iter().copied().map(line).collect();
+        let lines: HashSet<_> = replay.faulty_locs.iter().copied().map(line).collect();
         self.forget(&replay.faulty_groups, |loc| lines.contains(&line(loc)));
     }
 
@@ -109,7 +109,7 @@ impl Failures {
     /// Plain findings, for the failures that did not show again on the CPU and cannot be harmless.
     pub fn unexplained(
         &self,
-        kernel: &LinkedKernel,
+        info: &KernelInfo,
         prepared: &clsan_passes::PreparedKernel,
         launch: &Launch,
         replay: &RunResult,
@@ -132,7 +132,7 @@ impl Failures {
                 diagnostic.add_cause(cause.clone());
             }
             let count = failure.items.into();
-            let name = kernel.info().name.clone();
+            let name = info.name.clone();
             Some(Diagnostic { count, kernel: Some(name), launch: Some(launch.enqueued.clone()), ..diagnostic })
         });
         diagnostics.collect()

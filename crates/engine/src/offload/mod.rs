@@ -19,10 +19,10 @@ use clsan_passes::prove::Proof;
 use clsan_vendor::{Buffer, Device, VendorError};
 use failures::Failures;
 
+use crate::code::CodeCache;
 use crate::exec::{
     Bindings, {self},
 };
-use crate::variants::Variants;
 use crate::{Allocation, Launch};
 
 /// A kernel as the vendor's compiler built it.
@@ -34,30 +34,30 @@ struct Built {
 }
 
 #[derive(Default)]
-pub struct Builds(Variants<Target, Result<Built, Trouble>>);
+pub struct Builds(CodeCache<Target, Result<Built, OffloadError>>);
 
 /// Why a launch did not finish on the device.
 #[derive(Clone)]
-pub enum Trouble {
+pub enum OffloadError {
     /// It was never started, and can run elsewhere.
-    Refused(String),
-    Broke(String),
+    Unsupported(String),
+    Failed(String),
 }
 
-impl From<CodegenError> for Trouble {
+impl From<CodegenError> for OffloadError {
     fn from(error: CodegenError) -> Self {
-        Self::Refused(error.to_string())
+        Self::Unsupported(error.to_string())
     }
 }
 
-impl From<VendorError> for Trouble {
+impl From<VendorError> for OffloadError {
     fn from(error: VendorError) -> Self {
-        Self::Refused(error.to_string())
+        Self::Unsupported(error.to_string())
     }
 }
 
-fn broke(error: VendorError) -> Trouble {
-    Trouble::Broke(error.to_string())
+fn broke(error: VendorError) -> OffloadError {
+    OffloadError::Failed(error.to_string())
 }
 
 impl Builds {
@@ -69,11 +69,11 @@ impl Builds {
         bindings: &Bindings,
         launch: &Launch,
         proof: &Proof,
-    ) -> Result<Failures, Trouble> {
+    ) -> Result<Failures, OffloadError> {
         let range = launch.range;
         if (0..3).any(|axis| !range.global[axis].is_multiple_of(range.local[axis])) || range.groups() > u32::MAX.into()
         {
-            return Err(Trouble::Refused("its groups are of different sizes, or too many".into()));
+            return Err(OffloadError::Unsupported("its groups are of different sizes, or too many".into()));
         }
         let target = Target {
             homes: arguments::homes(bindings, launch, proof),
@@ -86,13 +86,14 @@ impl Builds {
         let compile = |target: &Target, proof| build(device, prepared, &Target { proof, ..target.clone() });
         let built = self.0.get_or_compile(target, proof, compile).as_mut().map_err(|why| why.clone())?;
         let buffers = bindings
-            .targets
+            .objects
             .iter()
-            .map(|target| target.region().map(|region| region.allocation.on_device(device)).transpose());
+            .map(|target| target.region().map(|region| region.allocation.device_buffer(device)).transpose());
         let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
-        let written = || bindings.targets.iter().filter(|target| target.usage.writes && target.rights() != (0, 0));
+        let written =
+            || bindings.objects.iter().filter(|target| target.usage.writes && target.accessible_bytes() != (0, 0));
         let kept = allocations(written().filter(|target| target.usage.reads && !built.checks.is_empty()));
-        kept.iter().try_for_each(|allocation| allocation.back_up(device))?;
+        kept.iter().try_for_each(|allocation| allocation.back_up_on_device(device))?;
         let arguments = arguments::list(&built.records, &homes, bindings, launch, &buffers);
         built.kernel.launch(
             &arguments,
@@ -100,15 +101,15 @@ impl Builds {
         )?;
         written()
             .filter_map(|target| target.region())
-            .for_each(|region| region.allocation.written_on_device(region.extent()));
+            .for_each(|region| region.allocation.mark_written_on_device(region.extent()));
 
         let mut failures = Failures::collect(&built.records, &built.checks).map_err(broke)?;
         if !failures.is_empty() {
-            for allocation in allocations(bindings.targets.iter()) {
+            for allocation in allocations(bindings.objects.iter()) {
                 if kept.iter().any(|known| Arc::ptr_eq(known, allocation)) {
                     failures.backed_up.push(allocation.clone());
                 } else {
-                    allocation.fetch(0..allocation.size()).map_err(broke)?;
+                    allocation.sync_to_host(0..allocation.size()).map_err(broke)?;
                 }
             }
             failures.restore_host_memory().map_err(broke)?;
@@ -118,14 +119,14 @@ impl Builds {
 }
 
 /// The allocations that these objects lie in, each once.
-pub fn allocations<'a>(targets: impl Iterator<Item = &'a exec::Target>) -> Vec<&'a Arc<Allocation>> {
+pub fn allocations<'a>(targets: impl Iterator<Item = &'a exec::BoundObject>) -> Vec<&'a Arc<Allocation>> {
     let mut found: Vec<_> = targets.filter_map(|target| Some(&target.region()?.allocation)).collect();
     found.sort_by_key(|allocation| Arc::as_ptr(allocation));
     found.dedup_by_key(|allocation| Arc::as_ptr(allocation));
     found
 }
 
-fn build(device: &Device, prepared: &clsan_passes::PreparedKernel, target: &Target) -> Result<Built, Trouble> {
+fn build(device: &Device, prepared: &clsan_passes::PreparedKernel, target: &Target) -> Result<Built, OffloadError> {
     let opencl_c::Source { text, checks } = opencl_c::print(prepared, target)?;
     clsan_codegen::dump("cl", &text)?;
     let kernel = device.build(&text, opencl_c::ENTRY)?;

@@ -1,7 +1,6 @@
 //! Programs: compiled units, linked into kernels and the variables that they share.
 
 mod binary;
-mod variables;
 
 use std::sync::{Arc, Once};
 
@@ -10,9 +9,9 @@ use clsan_codegen::CodegenError;
 use clsan_frontend::{BuildError, BuildStage, Extensions, Spirv};
 use clsan_ir::{Module, Space};
 use parking_lot::Mutex;
-pub(crate) use variables::Variables;
 
-use crate::kernel::shielded;
+use crate::code::on_compiler_thread;
+use crate::memory::ProgramVariables;
 use crate::{LinkedKernel, Region};
 
 /// One compiled translation unit. Cheap to clone.
@@ -65,7 +64,7 @@ fn build_error(error: CodegenError) -> Box<BuildError> {
 pub(crate) struct Linked {
     pub module: Module,
     units: Vec<Unit>,
-    pub variables: Variables,
+    pub variables: ProgramVariables,
     /// Whether the module's constructors have run.
     pub constructed: Mutex<bool>,
 }
@@ -79,8 +78,8 @@ impl Program {
     pub fn link(units: &[Unit]) -> Result<Self, Box<BuildError>> {
         clsan_codegen::ensure_llvm().map_err(build_error)?;
         let parts: Vec<_> = units.iter().map(|unit| &*unit.0).collect();
-        let module = shielded(|| clsan_frontend::link(&parts)).map_err(build_error)??;
-        let variables = Variables::new(&module)
+        let module = on_compiler_thread(|| clsan_frontend::link(&parts)).map_err(build_error)??;
+        let variables = ProgramVariables::new(&module)
             .ok_or_else(|| BuildError::new(BuildStage::Resource, "the program's variables do not fit in memory"))?;
         let linked = Arc::new(Linked { module, units: units.into(), variables, constructed: Mutex::new(false) });
         let entries = linked.module.kernels.iter();

@@ -3,7 +3,7 @@
 //! A cell tells who touched its memory last and how. It knows barriers of whole groups and nothing else, so it
 //! doubts code that relies on finer order.
 
-use super::Class;
+use super::AccessKind;
 
 const MANY: u32 = 1 << 0;
 /// The group has also done something else here, so no other group may touch it.
@@ -42,7 +42,7 @@ impl Tokens {
 
     /// The cell of memory that only this access has touched.
     #[inline]
-    pub fn mark(phase: u32, item: u32, class: Class) -> u32 {
+    pub fn mark(phase: u32, item: u32, class: AccessKind) -> u32 {
         let kind = match (class.is_atomic(), class.writes()) {
             (true, _) if class.is_device_atomic() => ATOMIC,
             (true, _) => ATOMIC | OWNED,

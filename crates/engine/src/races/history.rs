@@ -4,13 +4,13 @@
 //! kept at all when others already prove every race that it could. Most words then need one record.
 //!
 //! Racing writes of one value are let pass, and so are their makers' reads of it. The last write that such a write has
-//! replaced stays as [`Class::OVERWRITTEN`], since it still races with a later write of another value.
+//! replaced stays as [`AccessKind::OVERWRITTEN`], since it still races with a later write of another value.
 
 use super::order::Moment;
 use super::overflow::Overflow;
 use super::records::{Pages, Record, Records, Slot};
-use super::{Class, Memory, Order};
-use crate::launch::WorkItem;
+use super::{AccessKind, MemorySpace, Order};
+use crate::api::WorkItem;
 
 const WORD: u64 = 4;
 /// With release and acquire no number of like accesses is always enough. Beyond this many, they go to the [`Overflow`].
@@ -21,7 +21,7 @@ const MAX_ALIKE: usize = 8;
 pub struct Conflict {
     pub item: WorkItem,
     pub site: u32,
-    pub class: Class,
+    pub class: AccessKind,
     /// A word that both touch, and a bit for each of its bytes that they do.
     pub word: u64,
     pub bytes: u8,
@@ -85,7 +85,7 @@ impl History {
         let now = Moment { round: order.round(), item };
         let oldest = order.oldest_that_matters(memory);
         let earlier_conflicts = conflicts.len();
-        let resets_counter = |order: &mut Order, earlier: Class| {
+        let resets_counter = |order: &mut Order, earlier: AccessKind| {
             earlier.is_atomic() && !class.is_atomic() && order.has_acquired_from(item, word * WORD)
         };
         let conflict = |order: &Order, record: Record| {
@@ -103,7 +103,7 @@ impl History {
         slot.take(&mut records);
         let mut overwritten = Records::new();
         records.retain(|record| {
-            if record.class() == Class::OVERWRITTEN {
+            if record.class() == AccessKind::OVERWRITTEN {
                 return record.moment().round >= oldest;
             }
             let then = record.moment();
@@ -132,11 +132,11 @@ impl History {
                 false
             } else {
                 conflicts.push(conflict(order, *record));
-                if [earlier, class] == [Class::WRITE; 2] {
-                    overwritten.push(Record::new(then, record.site(), Class::OVERWRITTEN, shared));
+                if [earlier, class] == [AccessKind::WRITE; 2] {
+                    overwritten.push(Record::new(then, record.site(), AccessKind::OVERWRITTEN, shared));
                 }
                 // One finding is enough for a word that is overwritten.
-                class == Class::WRITE
+                class == AccessKind::WRITE
             };
             if is_replaced {
                 *record = record.without(shared);
@@ -146,14 +146,14 @@ impl History {
         if class.writes() {
             let superseded = overwritten.iter().fold(0, |all, record| all | record.bytes());
             records.retain(|record| {
-                if record.class() != Class::OVERWRITTEN || record.bytes() & bytes == 0 {
+                if record.class() != AccessKind::OVERWRITTEN || record.bytes() & bytes == 0 {
                     return true;
                 }
                 let is_ordered = order.is_before(record.moment(), item, memory);
                 if !is_ordered && conflicts.len() == earlier_conflicts {
-                    conflicts.push(Conflict { class: Class::WRITE, ..conflict(order, *record) });
+                    conflicts.push(Conflict { class: AccessKind::WRITE, ..conflict(order, *record) });
                 }
-                *record = record.without(if is_ordered && class == Class::WRITE { bytes } else { superseded });
+                *record = record.without(if is_ordered && class == AccessKind::WRITE { bytes } else { superseded });
                 record.bytes() != 0
             });
             records.append(&mut overwritten);
@@ -170,7 +170,7 @@ impl History {
             {
                 conflicts.push(conflict(order, record));
             }
-            if class == Class::WRITE {
+            if class == AccessKind::WRITE {
                 overflow.forget(word, oldest, bytes);
             }
             let stands_in = |last: &Record| last.bytes() & bytes == bytes;
@@ -214,8 +214,8 @@ fn replace_lone_record(mut slot: Slot, order: &Order, access: Access, bytes: u8)
 pub struct Access {
     pub item: u32,
     pub site: u32,
-    pub class: Class,
-    pub memory: Memory,
+    pub class: AccessKind,
+    pub memory: MemorySpace,
 }
 
 /// The records that conflict with all that a new access does, and are not ordered before it.

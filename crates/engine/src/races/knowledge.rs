@@ -7,7 +7,7 @@
 use clsan_ir::abi::SubGroups;
 use rustc_hash::FxHashMap;
 
-use super::Memory;
+use super::MemorySpace;
 use super::order::{Moment, Round};
 use super::search::{Depth, Search};
 
@@ -49,8 +49,8 @@ impl Release {
         }
     }
 
-    fn covers(&self, then: Moment, memory: Memory) -> bool {
-        let is_before = |rounds: [Round; 2]| then.round < rounds[usize::from(memory != Memory::Local)];
+    fn covers(&self, then: Moment, memory: MemorySpace) -> bool {
+        let is_before = |rounds: [Round; 2]| then.round < rounds[usize::from(memory != MemorySpace::Local)];
         is_before(self.whole_group)
             || then.item == self.item && is_before(self.own)
             || self.division.of(then.item) == self.division.of(self.item) && is_before(self.sub_group)
@@ -132,10 +132,10 @@ impl Knowledge {
         self.publications.len() as Time
     }
 
-    pub fn publish(&mut self, (address, memory): (u64, Memory), release: Release, round: Round) {
+    pub fn publish(&mut self, (address, memory): (u64, MemorySpace), release: Release, round: Round) {
         let time = self.now();
         let logs = &mut self.graph.logs;
-        let log = *self.log_at[usize::from(memory != Memory::Local)].entry(address).or_insert_with(|| {
+        let log = *self.log_at[usize::from(memory != MemorySpace::Local)].entry(address).or_insert_with(|| {
             logs.push(Vec::new());
             logs.len() as u32 - 1
         });
@@ -149,8 +149,8 @@ impl Knowledge {
         }
     }
 
-    pub fn read(&mut self, known: Knows, (address, memory): (u64, Memory), device: bool) -> Knows {
-        let Some(&log) = self.log_at[usize::from(memory != Memory::Local)].get(&address) else { return known };
+    pub fn read(&mut self, known: Knows, (address, memory): (u64, MemorySpace), device: bool) -> Knows {
+        let Some(&log) = self.log_at[usize::from(memory != MemorySpace::Local)].get(&address) else { return known };
         let length = self.graph.logs[log as usize].len() as u32;
         let prefix = Prefix { log, length, reader: self.groups.len() as u32 - 1, device };
         match (known != Knows::NOTHING).then(|| self.graph.node(known).0) {
@@ -176,9 +176,9 @@ impl Knowledge {
     }
 
     /// Whether an access that `group` made is known to have happened.
-    pub fn covers(&mut self, known: Knows, group: u32, then: Moment, memory: Memory) -> bool {
+    pub fn covers(&mut self, known: Knows, group: u32, then: Moment, memory: MemorySpace) -> bool {
         let is_cached = |(start, found, rounds): (Knows, u32, [Round; 2])| {
-            (start, found) == (known, group) && then.round < rounds[usize::from(memory != Memory::Local)]
+            (start, found) == (known, group) && then.round < rounds[usize::from(memory != MemorySpace::Local)]
         };
         if self.last_found.is_some_and(is_cached) {
             return true;

@@ -16,15 +16,18 @@ use clsan_passes::AccessSite;
 pub use history::{Access, Conflict, History};
 pub use order::{Atomic, Order};
 
+/// The local id under which a group's asynchronous copies access memory. No work-item has it.
+pub const ASYNC_COPY_ITEM: u32 = (1 << 13) - 1;
+
 /// The memories that fences tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Memory {
+pub enum MemorySpace {
     Local = 0,
     Global = 1,
     Image = 2,
 }
 
-impl Memory {
+impl MemorySpace {
     const ALL: [Self; 3] = [Self::Local, Self::Global, Self::Image];
 
     /// Its bit among the fence flags.
@@ -35,9 +38,9 @@ impl Memory {
 
 /// What an access does, as far as races go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Class(u8);
+pub struct AccessKind(u8);
 
-impl Class {
+impl AccessKind {
     pub const READ: Self = Self(0);
     pub const WRITE: Self = Self(Self::WRITES);
     /// A plain write that another work-item's has replaced. No access has these bits.

@@ -10,7 +10,7 @@ use clsan_ir::memory_model::{
     ACQ_REL, ACQUIRE, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, RELEASE, SCOPE_ALL_DEVICES, SCOPE_DEVICE, SEQ_CST,
 };
 
-use super::Memory;
+use super::MemorySpace;
 use super::knowledge::{Knowledge, Knows, Release};
 
 pub type Round = u32;
@@ -72,9 +72,6 @@ fn releases(order: u64) -> bool {
 }
 
 impl Order {
-    /// The maker of a group's asynchronous copies.
-    pub const COPIER: u32 = (1 << 13) - 1;
-
     pub fn start_group(&mut self, items: usize, synchronizes: bool) {
         self.round += 1;
         self.group_starts.push(self.round);
@@ -106,8 +103,8 @@ impl Order {
 
     /// No access before this round can race with any that is yet to come.
     #[inline]
-    pub fn oldest_that_matters(&self, memory: Memory) -> Round {
-        if memory == Memory::Local { self.group.fenced[memory as usize].max(self.group_start) } else { 0 }
+    pub fn oldest_that_matters(&self, memory: MemorySpace) -> Round {
+        if memory == MemorySpace::Local { self.group.fenced[memory as usize].max(self.group_start) } else { 0 }
     }
 
     /// How many groups had run before the one of this round.
@@ -122,11 +119,14 @@ impl Order {
 
     /// Whether an access happens before what `item` does now.
     #[inline]
-    pub fn is_before(&mut self, then: Moment, item: u32, memory: Memory) -> bool {
+    pub fn is_before(&mut self, then: Moment, item: u32, memory: MemorySpace) -> bool {
         if self.is_this_group(then.round) {
             let sub_group = self.division.of(then.item);
             // Copies that are still on their way have a check of their own.
-            if then.item == item || then.item == Self::COPIER || then.round < self.group.fenced[memory as usize] {
+            if then.item == item
+                || then.item == crate::races::ASYNC_COPY_ITEM
+                || then.round < self.group.fenced[memory as usize]
+            {
                 return true;
             }
             if sub_group == self.division.of(item) && then.round < self.sub_groups[sub_group].fenced[memory as usize] {
@@ -149,7 +149,7 @@ impl Order {
     }
 
     fn known_by(&self, item: u32) -> Option<Knows> {
-        let item = self.items.get(if item == Self::COPIER { 0 } else { item as usize })?;
+        let item = self.items.get(if item == crate::races::ASYNC_COPY_ITEM { 0 } else { item as usize })?;
         (item.acquired != Knows::NOTHING).then_some(item.acquired)
     }
 
@@ -207,7 +207,7 @@ impl Order {
 
     /// An atomic has read or written the address. Those of OpenCL 1.x have no orders, and are taken to acquire, and
     /// to release what a fence or a barrier came after.
-    pub fn atomic(&mut self, item: u32, at: (u64, Memory), (order, scope): (u64, u64), does: Atomic) {
+    pub fn atomic(&mut self, item: u32, at: (u64, MemorySpace), (order, scope): (u64, u64), does: Atomic) {
         let Some(&state) = self.items.get(item as usize) else { return };
         let device = is_device(scope);
         if does.reads {
@@ -264,7 +264,7 @@ impl Meeting {
     fn fence(&mut self, flags: u64, round: Round) {
         // Before OpenCL 2.0 there was no flag for images, and the global one did for them.
         let flags = flags | if flags & FENCE_GLOBAL != 0 { FENCE_IMAGE } else { 0 };
-        for memory in Memory::ALL.into_iter().filter(|memory| flags & memory.flag() != 0) {
+        for memory in MemorySpace::ALL.into_iter().filter(|memory| flags & memory.flag() != 0) {
             self.fenced[memory as usize] = round;
         }
     }

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Class;
+use super::AccessKind;
 use super::order::{Moment, Round};
 use super::records::Record;
 
@@ -38,7 +38,7 @@ impl Run {
 
 /// The runs of one class, from the oldest.
 struct List {
-    class: Class,
+    class: AccessKind,
     runs: Vec<Run>,
 }
 
@@ -51,7 +51,7 @@ impl Overflow {
         !self.0.is_empty() && self.0.contains_key(&word)
     }
 
-    pub fn last(&self, word: u64, class: Class) -> Option<Record> {
+    pub fn last(&self, word: u64, class: AccessKind) -> Option<Record> {
         let run = self.0.get(&word)?.iter().find(|list| list.class == class)?.runs.last()?;
         Some(run.get(run.count - 1))
     }
@@ -69,7 +69,7 @@ impl Overflow {
     }
 
     /// The records of these bytes whose class can conflict with `class`.
-    pub fn rivals(&self, word: u64, class: Class, bytes: u8) -> impl Iterator<Item = Record> {
+    pub fn rivals(&self, word: u64, class: AccessKind, bytes: u8) -> impl Iterator<Item = Record> {
         let lists = self.0.get(&word).into_iter().flatten().filter(move |list| class.conflicts(list.class, false));
         let runs = lists.flat_map(|list| &list.runs).filter(move |run| run.first.bytes() & bytes != 0);
         runs.flat_map(|&run| (0..run.count).map(move |index| run.get(index)))
@@ -97,11 +97,11 @@ fn gives_back_the_records_that_it_was_given() {
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {
         let mut overflow = Overflow::default();
-        let record = |_| Record::new(Moment { round: 1, item: rng.u32(..6) }, rng.u32(..2), Class::READ, 15);
+        let record = |_| Record::new(Moment { round: 1, item: rng.u32(..6) }, rng.u32(..2), AccessKind::READ, 15);
         let mut given: Vec<_> = (0..12).map(record).collect();
         given.iter().for_each(|&record| overflow.push(7, record));
         given.dedup();
-        assert_eq!(overflow.rivals(7, Class::WRITE, 1).collect::<Vec<_>>(), given);
-        assert_eq!(overflow.rivals(7, Class::READ, 1).count(), 0);
+        assert_eq!(overflow.rivals(7, AccessKind::WRITE, 1).collect::<Vec<_>>(), given);
+        assert_eq!(overflow.rivals(7, AccessKind::READ, 1).count(), 0);
     }
 }

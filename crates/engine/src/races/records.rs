@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::AccessKind;
 use super::order::Moment;
-use super::{Class, Order};
 
 const PAGE_WORDS: usize = 256;
 /// A prime, since buffers that are walked side by side often lie a power of two apart.
@@ -28,21 +28,24 @@ impl Record {
     /// the bytes. Only pages hold such records, which spares an array of bytes four records a word.
     const STRIPED: u64 = 1 << 7;
 
-    pub fn new(moment: Moment, site: u32, class: Class, bytes: u8) -> Self {
+    pub fn new(moment: Moment, site: u32, class: AccessKind, bytes: u8) -> Self {
         let who = u64::from(moment.round) << 13 | u64::from(moment.item);
         Self(who << Self::ITEM_SHIFT | u64::from(site.min(Self::LAST_SITE)) << 8 | u64::from(class.0 << 4 | bytes))
     }
 
     pub fn moment(self) -> Moment {
-        Moment { round: (self.0 >> 38) as u32, item: (self.0 >> Self::ITEM_SHIFT) as u32 & Order::COPIER }
+        Moment {
+            round: (self.0 >> 38) as u32,
+            item: (self.0 >> Self::ITEM_SHIFT) as u32 & crate::races::ASYNC_COPY_ITEM,
+        }
     }
 
     pub fn site(self) -> u32 {
         (self.0 >> 8) as u32 & Self::LAST_SITE
     }
 
-    pub fn class(self) -> Class {
-        Class(self.0 as u8 >> 4 & 7)
+    pub fn class(self) -> AccessKind {
+        AccessKind(self.0 as u8 >> 4 & 7)
     }
 
     pub fn bytes(self) -> u8 {
@@ -175,7 +178,7 @@ mod tests {
         for _ in 0..20_000 {
             let record = |_| {
                 let moment = Moment { round: rng.u32(1..3), item: rng.u32(..5) };
-                Record::new(moment, rng.u32(..2), Class::READ, [1, 2, 4, 8, 3, 15][rng.usize(..6)])
+                Record::new(moment, rng.u32(..2), AccessKind::READ, [1, 2, 4, 8, 3, 15][rng.usize(..6)])
             };
             let (mut given, mut taken): (Records, _) = ((0..12).map(record).collect(), Records::new());
             pages.slot(WORD).put(&given);
@@ -189,7 +192,7 @@ mod tests {
     #[test]
     fn the_bytes_of_neighbouring_work_items_take_one_record() {
         let mut pages = Pages::default();
-        let record = |byte: u32| Record::new(Moment { round: 1, item: 6 + byte }, 0, Class::WRITE, 1 << byte);
+        let record = |byte: u32| Record::new(Moment { round: 1, item: 6 + byte }, 0, AccessKind::WRITE, 1 << byte);
         pages.slot(WORD).put(&[0, 1, 2, 3].map(record));
         assert_eq!(pages.list[0].0.len(), 1);
     }

@@ -52,7 +52,7 @@ impl SpeculativeMonitor<'_> {
         }
         let mut staged = SmallVec::<[u8; 128]>::from_slice(machine.data(from.object, from.address, size));
         machine.data(to.object, to.address, size).copy_from_slice(&staged);
-        if machine.attempt.code.variant.uninit {
+        if machine.run.code.variant.uninit {
             staged.copy_from_slice(machine.shadow(from.object, from.address, size));
             if !self.has_shadow(to.object) {
                 return is_clear(&staged).then_some(());

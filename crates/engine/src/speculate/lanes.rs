@@ -3,7 +3,7 @@
 use clsan_passes::prove::Proof;
 use clsan_passes::vectorise::{Lanes, Widening};
 
-use crate::{LinkedKernel, Range};
+use crate::{LinkedKernel, NdRange};
 
 /// Fewer lanes do not pay for their masks.
 const FEWEST_LANES: usize = 4;
@@ -11,7 +11,7 @@ const FEWEST_LANES: usize = 4;
 pub fn lanes_for(
     kernel: &LinkedKernel,
     prepared: &clsan_passes::PreparedKernel,
-    range: &Range,
+    range: &NdRange,
     proof: &Proof,
     is_wary: bool,
     forced: Option<usize>,

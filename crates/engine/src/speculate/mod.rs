@@ -50,12 +50,12 @@ struct SharedRunState<'a> {
 }
 
 /// `expected` is how long the launch may take on one thread.
-pub fn run(attempt: RunContext, plan: &Plan, expected: Duration) -> Result<Outcome, Deopt> {
-    plan.prepare(&attempt);
-    let groups = attempt.launch.range.groups();
+pub fn run(run: RunContext, plan: &Plan, expected: Duration) -> Result<Outcome, Deopt> {
+    plan.prepare(&run);
+    let groups = run.launch.range.groups();
     let worthwhile = expected.div_duration_f64(WORK_PER_THREAD) as u64;
     // A wait must end, or not, just as it does in careful code.
-    let allowed = if attempt.prepared.usage.waits { 1 } else { attempt.launch.options.threads as u64 };
+    let allowed = if run.prepared.usage.waits { 1 } else { run.launch.options.threads as u64 };
     let threads = allowed.min(groups).min(worthwhile).max(1);
     let batch = groups.div_ceil(threads * BATCHES_PER_THREAD);
     let (next_group, stopping, doubted_group, halted) = Default::default();
@@ -64,7 +64,7 @@ pub fn run(attempt: RunContext, plan: &Plan, expected: Duration) -> Result<Outco
     let failure = OnceLock::new();
     pool::share(threads as usize - 1, &|| {
         let _floats = StandardFloats::enter();
-        let result = catch_internal(|| team.work(attempt, interrupt_flag, batch));
+        let result = catch_internal(|| team.work(run, interrupt_flag, batch));
         if !matches!(result.map_err(|error| failure.set(error)), Ok(Ok(()))) {
             team.stopping.store(true, Relaxed);
         }
@@ -76,7 +76,7 @@ pub fn run(attempt: RunContext, plan: &Plan, expected: Duration) -> Result<Outco
         return Err(Deopt { group: team.doubted_group.into_inner(), failure: failure.into_inner() });
     }
     trace::record(Tier::Speculative, if halted.is_none() { "completed" } else { "stopped" });
-    plan.settle(attempt.bindings);
+    plan.settle(run.bindings);
     Ok(match halted {
         Some(diagnostic) => Outcome::stopped(vec![Diagnostic { stops_launch: true, ..diagnostic }]),
         None => Outcome::completed(Vec::new()),
@@ -84,15 +84,15 @@ pub fn run(attempt: RunContext, plan: &Plan, expected: Duration) -> Result<Outco
 }
 
 impl<'a> SharedRunState<'a> {
-    fn work(&'a self, attempt: RunContext<'a>, interrupt_flag: u64, batch: u64) -> Result<(), GivenUp> {
-        if self.next_group.load(Relaxed) >= attempt.launch.range.groups() || self.stopping.load(Relaxed) {
+    fn work(&'a self, run: RunContext<'a>, interrupt_flag: u64, batch: u64) -> Result<(), GivenUp> {
+        if self.next_group.load(Relaxed) >= run.launch.range.groups() || self.stopping.load(Relaxed) {
             return Ok(());
         }
         trace::panic_if_asked(Tier::Speculative);
-        let mut machine = Machine::new(attempt, interrupt_flag).ok_or(GivenUp)?;
+        let mut machine = Machine::new(run, interrupt_flag).ok_or(GivenUp)?;
         let fast = SpeculativeMonitor::new(self, &mut machine);
         let mut worker = Worker::new(machine, Monitor::Speculative(fast));
-        let groups = attempt.launch.range.groups();
+        let groups = run.launch.range.groups();
         loop {
             let first = self.next_group.fetch_add(batch, Relaxed);
             if first >= groups {
@@ -111,16 +111,20 @@ impl<'a> SharedRunState<'a> {
         if self.stopping.load(Relaxed) {
             return Err(GivenUp);
         }
-        let Some(halt) = machine.attempt.watchdog.halt() else { return Ok(()) };
-        let scene = DiagnosticContext::of(machine);
-        self.halted.lock().get_or_insert_with(|| scene.alone(scene.halt(halt, site, machine.group), machine.item()));
+        let Some(halt) = machine.run.watchdog.halt() else { return Ok(()) };
+        let facts = crate::explain::Facts::Halt { halt, site, groups_done: machine.group };
+        let finding = crate::explain::Finding {
+            count: 1,
+            ..crate::explain::Finding::new(clsan_diagnostic::Kind::Hang, Default::default(), machine.item(), facts)
+        };
+        self.halted.lock().get_or_insert_with(|| DiagnosticContext::of(machine).diagnostic(&finding));
         Err(GivenUp)
     }
 }
 
 impl SpeculativeMonitor<'_> {
     pub fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> Result<(), GivenUp> {
-        let has_state = matches!(machine.attempt.code.site(site).kind, SiteKind::Loop { has_state: true, .. });
+        let has_state = matches!(machine.run.code.site(site).kind, SiteKind::Loop { has_state: true, .. });
         if has_state && self.spin.is_stuck(site.into(), state, machine.group, machine.context.item) {
             return Err(GivenUp);
         }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::shadows::{Cells, Grain, OwnCells, WriteBitmap};
-use crate::exec::{Backing, Bindings, RunContext, Target};
+use crate::exec::{Backing, Bindings, BoundObject, RunContext};
 use crate::memory::Undo;
 use crate::races::filter::Tokens;
 use crate::{Allocation, Launch, Region};
@@ -72,7 +72,7 @@ impl Plan {
     ) -> Option<Self> {
         let checks = launch.options.checks;
         let range = launch.range;
-        let targets = &bindings.targets;
+        let targets = &bindings.objects;
         let Usage { located, copies_anywhere, writes_anywhere, follows_atomics, .. } = prepared.usage;
         let races = checks.has(Group::Races);
         let makers = range.group_items() + usize::from(prepared.usage.copies_asynchronously);
@@ -118,7 +118,7 @@ impl Plan {
     }
 
     /// The state of an allocation that a pointer from memory has led to.
-    pub(super) fn located(&self, target: &Target) -> Option<Arc<Watched>> {
+    pub(super) fn located(&self, target: &BoundObject) -> Option<Arc<Watched>> {
         self.watched(&target.region()?.allocation, [(target, self.races && target.may_race())].into_iter(), true)
     }
 
@@ -127,7 +127,7 @@ impl Plan {
     fn watched<'t>(
         &self,
         allocation: &Arc<Allocation>,
-        aliases: impl Iterator<Item = (&'t Target, bool)>,
+        aliases: impl Iterator<Item = (&'t BoundObject, bool)>,
         stores_uninit: bool,
     ) -> Option<Arc<Watched>> {
         let mut all = self.watched.lock();
@@ -166,16 +166,17 @@ impl Plan {
     fn dense_regions<'t>(
         &self,
         bindings: &'t Bindings,
-    ) -> impl Iterator<Item = (&'t Target, &'t Region, Arc<Watched>)> {
-        let dense = bindings.targets.iter().filter(|target| target.is_dense(self.items) && target.rights() != (0, 0));
+    ) -> impl Iterator<Item = (&'t BoundObject, &'t Region, Arc<Watched>)> {
+        let dense =
+            bindings.objects.iter().filter(|target| target.is_dense(self.items) && target.accessible_bytes() != (0, 0));
         dense.filter_map(|target| Some((target, target.region()?, self.located(target)?)))
     }
 
     /// Does beforehand, for the buffers that are mostly touched, what watching would do bit by bit.
-    pub(super) fn prepare(&self, attempt: &RunContext) {
-        for (target, region, watched) in self.dense_regions(attempt.bindings) {
+    pub(super) fn prepare(&self, run: &RunContext) {
+        for (target, region, watched) in self.dense_regions(run.bindings) {
             let writes = target.usage.writes && region.writable;
-            if let Some(undo) = watched.undo.as_ref().filter(|_| writes && !attempt.code.is_infallible) {
+            if let Some(undo) = watched.undo.as_ref().filter(|_| writes && !run.code.is_infallible) {
                 undo.save(region.extent());
             }
             if watched.has_shadow && (writes || target.usage.reads) {

@@ -13,7 +13,7 @@ use super::plan::{RaceShadow, Watched};
 use super::shadows::{Cells, Grain, OwnCells, WriteBitmap};
 use crate::RegionKind;
 use crate::exec::{AsyncCopy, GivenUp, Machine, Pixel, Spin};
-use crate::races::Class;
+use crate::races::AccessKind;
 use crate::races::filter::Tokens;
 
 /// One access, made by the work-items in a mask from the running one on.
@@ -81,8 +81,8 @@ pub struct SpeculativeMonitor<'a> {
 
 impl<'a> SpeculativeMonitor<'a> {
     pub(super) fn new(team: &'a SharedRunState<'a>, machine: &mut Machine) -> Self {
-        let bindings = machine.attempt.bindings;
-        let targets = bindings.targets.iter().zip(&team.plan.may_conflict);
+        let bindings = machine.run.bindings;
+        let targets = bindings.objects.iter().zip(&team.plan.may_conflict);
         let splits_words = targets
             .filter(|(target, may_conflict)| **may_conflict && target.is_local())
             .map(|(target, _)| target.usage.splits_words)
@@ -99,7 +99,7 @@ impl<'a> SpeculativeMonitor<'a> {
 
     #[inline]
     pub fn adopt_new_objects(&mut self, machine: &mut Machine) {
-        while self.watched.len() < machine.objects.targets.len() {
+        while self.watched.len() < machine.objects.bound.len() {
             let plan = self.team.plan;
             let index = self.watched.len();
             let target = machine.target(index);
@@ -147,7 +147,7 @@ impl<'a> SpeculativeMonitor<'a> {
 
     /// `None` for a doubt.
     #[inline(always)]
-    pub fn watch(&mut self, machine: &Machine, object: usize, class: Class, lanes: Lanes) -> Option<()> {
+    pub fn watch(&mut self, machine: &Machine, object: usize, class: AccessKind, lanes: Lanes) -> Option<()> {
         self.avoid_copies(class.writes(), lanes)?;
         self.mark(machine, object, (machine.context.item as u32, self.phases), class, lanes)?;
         self.prepare(object, class.writes(), lanes)
@@ -156,15 +156,21 @@ impl<'a> SpeculativeMonitor<'a> {
     /// A copy conflicts with all that work-items have done in this phase, as a write would. Its mark then moves to an
     /// earlier phase, since they may all go on after the wait.
     pub(super) fn watch_copy(&mut self, machine: &Machine, object: usize, writes: bool, lanes: Lanes) -> Option<()> {
-        let rights = machine.objects.get(object);
+        let accessible_bytes = machine.objects.get(object);
         let copier = self.team.plan.makers as u32 - 1;
-        if rights.tracked_reads | rights.tracked_writes == 0 {
+        if accessible_bytes.tracked_reads | accessible_bytes.tracked_writes == 0 {
             return Some(());
         }
         self.avoid_copies(writes, lanes)?;
-        self.mark(machine, object, (copier, self.phases), Class::WRITE, lanes)?;
+        self.mark(machine, object, (copier, self.phases), AccessKind::WRITE, lanes)?;
         if !self.watched[object].as_ref().is_some_and(|watched| matches!(watched.races, RaceShadow::Tallies(..))) {
-            self.mark(machine, object, (copier, self.phases.map(|phase| phase.wrapping_sub(1))), Class::WRITE, lanes)?;
+            self.mark(
+                machine,
+                object,
+                (copier, self.phases.map(|phase| phase.wrapping_sub(1))),
+                AccessKind::WRITE,
+                lanes,
+            )?;
         }
         self.prepare(object, writes, lanes)
     }
@@ -189,7 +195,7 @@ impl<'a> SpeculativeMonitor<'a> {
         machine: &Machine,
         object: usize,
         (item, phases): (u32, [u32; 2]),
-        class: Class,
+        class: AccessKind,
         lanes: Lanes,
     ) -> Option<()> {
         let Some(watched) = &self.watched[object] else {
@@ -232,10 +238,10 @@ impl<'a> SpeculativeMonitor<'a> {
     }
 
     pub fn touch_pixel(&mut self, machine: &Machine, mode: Mode, pixel: Pixel, poisons: bool) -> Result<(), GivenUp> {
-        let rights = machine.objects.get(pixel.object);
+        let accessible_bytes = machine.objects.get(pixel.object);
         let (class, room, is_tracked) = match mode.writes() {
-            true => (Class::WRITE, rights.writable, rights.tracked_writes),
-            false => (Class::READ, rights.readable, rights.tracked_reads),
+            true => (AccessKind::WRITE, accessible_bytes.writable, accessible_bytes.tracked_writes),
+            false => (AccessKind::READ, accessible_bytes.readable, accessible_bytes.tracked_reads),
         };
         let lanes = Lanes { addresses: &[pixel.address], mask: 1, bytes: pixel.size as u64, poisons };
         let is_fine = room != 0 && (is_tracked == 0 || self.watch(machine, pixel.object, class, lanes).is_some());

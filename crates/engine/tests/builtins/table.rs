@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clsan_diagnostic::{Checks, Stack};
 use clsan_engine::{
-    AddressMap, Allocation, Argument, Launch, Located, Program, Range, Region, RegionKind, RunOptions, compile,
+    AddressMap, Allocation, Argument, Launch, Located, NdRange, Program, Region, RegionKind, RunOptions, compile,
 };
 
 use crate::number::Number;
@@ -101,6 +101,8 @@ fn inputs(ty: Number) -> Vec<[u64; 3]> {
 
 struct NoAddresses;
 
+impl clsan_engine::Sink for NoAddresses {}
+
 impl AddressMap for NoAddresses {
     fn locate(&self, _: u64) -> Located {
         Located::Nothing
@@ -124,10 +126,11 @@ fn run(source: &str, input: &[u8], output_size: usize, items: usize) -> Vec<u8> 
         Argument::Pointer { region, offset: 0 }
     });
     let outcome = program.kernels()[0].run(&Launch {
-        range: Range { dimensions: 1, offset: [0; 3], global: [items as u64, 1, 1], local: [10, 1, 1] },
+        range: NdRange { dimensions: 1, offset: [0; 3], global: [items as u64, 1, 1], local: [10, 1, 1] },
         arguments: &arguments,
         enqueued: Stack::default(),
         addresses: &NoAddresses,
+        sink: &NoAddresses,
         options: RunOptions { checks: Checks::ALL, strict: true, timeout: None, threads: 1, exact_footprint: false },
     });
     assert!(outcome.end == clsan_engine::End::Completed && outcome.findings.is_empty(), "{:#?}", outcome.findings);

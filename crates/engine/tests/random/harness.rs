@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use clsan_diagnostic::{Checks, Kind};
 use clsan_engine::{
-    AddressMap, Allocation, Argument, Launch, LinkedKernel, Located, Program, Range, Region, RegionKind, RunOptions,
+    AddressMap, Allocation, Argument, Launch, LinkedKernel, Located, NdRange, Program, Region, RegionKind, RunOptions,
     Tier, TierOverrides, compile,
 };
 use fastrand::Rng;
@@ -39,8 +39,8 @@ pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
 
-pub fn range(global: [u64; 2], local: [u64; 2]) -> Range {
-    Range { dimensions: 2, offset: [0; 3], global: [global[0], global[1], 1], local: [local[0], local[1], 1] }
+pub fn range(global: [u64; 2], local: [u64; 2]) -> NdRange {
+    NdRange { dimensions: 2, offset: [0; 3], global: [global[0], global[1], 1], local: [local[0], local[1], 1] }
 }
 
 /// Memory whose first `written` bytes count as written.
@@ -60,6 +60,8 @@ pub fn buffer(bytes: &[u8], written: usize) -> Argument {
 }
 
 struct NoMemory;
+
+impl clsan_engine::Sink for NoMemory {}
 
 impl AddressMap for NoMemory {
     fn locate(&self, _: u64) -> Located {
@@ -82,17 +84,18 @@ impl Seen {
 
 pub fn outcome(
     kernel: &LinkedKernel,
-    range: Range,
+    range: NdRange,
     arguments: &[Argument],
     overrides: TierOverrides,
 ) -> clsan_engine::Outcome {
     let options = RunOptions { checks: Checks::ALL, strict: false, timeout: None, threads: 3, exact_footprint: false };
-    let launch = Launch { range, arguments, enqueued: Default::default(), addresses: &NoMemory, options };
-    kernel.run_tuned(&launch, overrides)
+    let launch =
+        Launch { range, arguments, enqueued: Default::default(), addresses: &NoMemory, sink: &NoMemory, options };
+    kernel.run_with_overrides(&launch, overrides)
 }
 
 /// Also tells whether fast code had no doubt.
-pub fn run(kernel: &LinkedKernel, range: Range, arguments: &[Argument], overrides: TierOverrides) -> (Seen, bool) {
+pub fn run(kernel: &LinkedKernel, range: NdRange, arguments: &[Argument], overrides: TierOverrides) -> (Seen, bool) {
     let outcome = outcome(kernel, range, arguments, overrides);
     let regions = arguments.iter().filter_map(|argument| match argument {
         Argument::Pointer { region, .. } => Some(region),
@@ -108,7 +111,7 @@ pub fn run(kernel: &LinkedKernel, range: Range, arguments: &[Argument], override
         .map(|diagnostic| (diagnostic.kind, diagnostic.message, diagnostic.count, diagnostic.label));
     let seen = Seen { findings: findings.collect(), memory: regions.map(bytes).collect() };
     assert!(!seen.has(Kind::Unsupported), "{}: {:?}", kernel.info().name, seen.findings);
-    (seen, outcome.was_fast)
+    (seen, outcome.was_speculative)
 }
 
 /// Runs the launch in optimised code, which must find what careful code found. Tells whether fast code had no doubt.
@@ -116,13 +119,13 @@ pub fn agrees(
     careful: &Seen,
     text: &str,
     kernel: &LinkedKernel,
-    range: Range,
+    range: NdRange,
     arguments: &[Argument],
     overrides: TierOverrides,
 ) -> bool {
-    let (seen, was_fast) = run(kernel, range, arguments, overrides);
+    let (seen, was_speculative) = run(kernel, range, arguments, overrides);
     assert_eq!(seen.findings, careful.findings, "{overrides:?} {range:?}\n{text}");
     let may_differ = !seen.findings.is_empty() && overrides.tier == Some(Tier::Speculative);
     assert!(seen.memory == careful.memory || may_differ, "results differ: {overrides:?} {range:?}\n{text}");
-    was_fast
+    was_speculative
 }

@@ -1,7 +1,7 @@
 //! Checks on a kernel's arguments as a whole.
 
 use clsan_diagnostic::{Diagnostic, Kind, Layout, Shape};
-use clsan_engine::{Parameter, Range};
+use clsan_engine::{NdRange, Parameter};
 use clsan_ipc::{KernelLayouts, Message, ParameterLayout, Passed};
 use clsan_os::modules;
 
@@ -74,7 +74,7 @@ fn send_layouts(call: Call, kernel: &Kernel, parameters: Vec<ParameterLayout>, w
 }
 
 /// At a kernel's first launch, has the launcher compare its structs with the host's.
-pub(crate) fn describe_layouts(call: Call, kernel: &Kernel, arguments: &[Argument], range: &Range) {
+pub(crate) fn describe_layouts(call: Call, kernel: &Kernel, arguments: &[Argument], range: &NdRange) {
     // One compiler laid out both sides of a SYCL program.
     if kernel.info().is_sycl || !kernel.program.described.lock().insert(kernel.name.clone()) {
         return;

@@ -1,7 +1,7 @@
 //! What works on this device but exceeds the least that mainstream GPUs offer.
 
 use clsan_diagnostic::{Diagnostic, Kind};
-use clsan_engine::{ParameterKind, Range, Space};
+use clsan_engine::{NdRange, ParameterKind, Space};
 
 use crate::objects::{Argument, Kernel};
 use crate::{Call, findings, settings};
@@ -23,7 +23,7 @@ pub fn constant_sizes(kernel: &Kernel, arguments: &[Argument]) -> impl Iterator<
     })
 }
 
-pub(crate) fn check_launch(call: Call, kernel: &Kernel, arguments: &[Argument], range: &Range) {
+pub(crate) fn check_launch(call: Call, kernel: &Kernel, arguments: &[Argument], range: &NdRange) {
     if !settings().portability {
         return;
     }

@@ -36,7 +36,7 @@ struct Operand {
 
 impl Enqueue {
     /// `arguments` has one for each parameter, of a sort that suits it.
-    pub fn launch(&self, kernel: &Kernel, arguments: Vec<Argument>, range: engine::Range) -> Arc<Task> {
+    pub fn launch(&self, kernel: &Kernel, arguments: Vec<Argument>, range: engine::NdRange) -> Arc<Task> {
         arguments::check_released(self.call, kernel, &arguments);
         arguments::describe_layouts(self.call, kernel, &arguments, &range);
         portability::check_launch(self.call, kernel, &arguments, &range);
@@ -147,7 +147,7 @@ fn bind(
 fn run(
     task: &Arc<Task>,
     code: &engine::LinkedKernel,
-    range: engine::Range,
+    range: engine::NdRange,
     arguments: &[engine::Argument],
     operands: &[Operand],
     stack: Range<usize>,
@@ -170,10 +170,17 @@ fn run(
     // The host uses this memory without a command, so a vendor's device must never have the only true copy.
     let is_shared = |storage: &Storage| storage.record.purpose.is_host_visible() || storage.mirror().is_some();
     let shared = || operands.iter().filter(|operand| settings.device.is_some() && is_shared(&operand.storage));
-    shared().for_each(|operand| operand.storage.allocation().send(operand.range.clone()));
+    shared().for_each(|operand| operand.storage.allocation().sync_to_device(operand.range.clone()));
     let mut outcome = super::oversight::run(
         code,
-        Launch { range, arguments, enqueued: task.call.stack.resolve(), addresses: &addresses, options },
+        Launch {
+            range,
+            arguments,
+            enqueued: task.call.stack.resolve(),
+            addresses: &addresses,
+            sink: &crate::findings::LauncherSink,
+            options,
+        },
     );
 
     shared().for_each(|operand| crate::vendor::fetch(operand.storage.allocation(), operand.range.clone()));
@@ -198,7 +205,7 @@ fn run(
     if !outcome.output.is_empty() {
         process::print(&outcome.output);
     }
-    outcome.add_to_summary();
+    crate::findings::add_to_summary(&outcome);
     // A launch for which there was no thread is clsan's failure, and says nothing of what clsan supports.
     let lacked_thread = process::take_thread_refusal() && outcome.end == End::Stopped(Kind::Unsupported);
     if lacked_thread || outcome.end == End::Stopped(Kind::InternalError) {

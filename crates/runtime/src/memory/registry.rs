@@ -252,8 +252,8 @@ pub fn recycle(record: &mut Arc<Record>) {
 pub fn find(address: usize) -> Option<Entry> {
     // The wait is bounded for the sake of the crash report.
     let registry = REGISTRY.try_read_for(Duration::from_secs(2))?;
-    let (_, entry) = registry.entries.range(..=address.saturating_add(Allocation::MARGIN)).next_back()?;
-    (address < entry.record.addresses().end + Allocation::MARGIN).then(|| entry.clone())
+    let (_, entry) = registry.entries.range(..=address.saturating_add(Allocation::REDZONE)).next_back()?;
+    (address < entry.record.addresses().end + Allocation::REDZONE).then(|| entry.clone())
 }
 
 /// Those whose address the program holds, and has not given back.

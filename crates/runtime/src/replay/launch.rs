@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use clsan_diagnostic::Stack;
-use clsan_engine::{AddressMap, Argument, Launch, LinkedKernel, ParameterKind, Program, Range, RunOptions, Space};
+use clsan_engine::{AddressMap, Argument, Launch, LinkedKernel, NdRange, ParameterKind, Program, RunOptions, Space};
 use clsan_ipc::{Activity, Settings};
 
 use crate::replay::ReplayError;
@@ -19,7 +19,7 @@ pub fn find_kernel<'a>(program: &'a Program, symbol: &str) -> Result<&'a LinkedK
 
 pub fn run(
     kernel: &LinkedKernel,
-    range: Range,
+    range: NdRange,
     arguments: &[Argument],
     addresses: &dyn AddressMap,
     enqueued: Stack,
@@ -30,18 +30,18 @@ pub fn run(
     let Settings { checks, strict, threads, kernel_timeout: timeout, .. } = *settings;
     let options = RunOptions { checks, strict, timeout, threads, exact_footprint: false };
     clsan_ipc::count_launch();
-    let launch = Launch { range, arguments, enqueued, addresses, options };
+    let launch = Launch { range, arguments, enqueued, addresses, sink: &crate::findings::LauncherSink, options };
     let outcome = clsan_ipc::busy(Activity::Running, &kernel.info().name, || kernel.run(&launch));
     // A closed pipe leaves nobody to tell.
     let _ = std::io::stdout().write_all(&outcome.output).and_then(|()| std::io::stdout().flush());
-    outcome.add_to_summary();
+    crate::findings::add_to_summary(&outcome);
     for diagnostic in outcome.findings {
         clsan_ipc::report(diagnostic);
     }
     Ok(())
 }
 
-fn check_range(kernel: &LinkedKernel, range: &Range, settings: &Settings) -> Result<(), ReplayError> {
+fn check_range(kernel: &LinkedKernel, range: &NdRange, settings: &Settings) -> Result<(), ReplayError> {
     let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1, u64::checked_mul);
     let limit = settings.limits.max_work_group_size;
     if !(1..=3).contains(&range.dimensions) || range.local.contains(&0) || product(range.global).is_none() {

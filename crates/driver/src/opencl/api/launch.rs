@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clsan_engine::{ImageAccess, ParameterKind, Range};
+use clsan_engine::{ImageAccess, NdRange, ParameterKind};
 use clsan_runtime::checks::portability;
 use clsan_runtime::commands::{Enqueue, choose_group_size};
 use clsan_runtime::objects::{Argument, Event, Kernel, Ordering, Queue};
@@ -77,7 +77,7 @@ fn launch(
         })
     };
     let local = local.or(kernel.info().required_group_size).unwrap_or_else(chosen);
-    let range = Range { dimensions, offset, global, local };
+    let range = NdRange { dimensions, offset, global, local };
     check_global(&range)?;
     check_groups(kernel, &range)?;
     check_parameters(kernel)?;
@@ -100,7 +100,7 @@ fn spell(sizes: &[u64]) -> String {
     sizes.iter().map(u64::to_string).collect::<Vec<_>>().join(" x ")
 }
 
-fn check_global(range: &Range) -> Result {
+fn check_global(range: &NdRange) -> Result {
     let used = ..range.dimensions as usize;
     let items = range.global.iter().try_fold(1u64, |items, &size| items.checked_mul(size));
     if items.is_none_or(|items| items > i64::MAX as u64) {
@@ -117,7 +117,7 @@ fn check_global(range: &Range) -> Result {
     Ok(())
 }
 
-fn check_groups(kernel: &Kernel, range: &Range) -> Result {
+fn check_groups(kernel: &Kernel, range: &NdRange) -> Result {
     let used = ..range.dimensions as usize;
     let local = || spell(&range.local[used]);
     let global = || spell(&range.global[used]);

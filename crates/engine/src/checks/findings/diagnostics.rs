@@ -3,17 +3,18 @@
 use clsan_diagnostic::Diagnostic;
 use rustc_hash::FxHashSet;
 
-use super::{Finding, FindingId, Findings};
-use crate::checks::cause::{Cause, Source};
+use super::{Entry, FindingId, Findings};
+use crate::exec::Machine;
 use crate::explain::DiagnosticContext;
+use crate::explain::{Facts, UninitSource};
 
 impl Findings {
     /// The draft of each finding, with its causes.
-    fn linked_diagnostics(&self, scene: &DiagnosticContext) -> Vec<Diagnostic> {
+    fn linked_diagnostics(&self, scene: &Machine) -> Vec<Diagnostic> {
         let mut diagnostics: Vec<Diagnostic> = Vec::with_capacity(self.list.len());
-        let unlinked = |id: FindingId| scene.diagnostic(&self.list[id.0 as usize]);
+        let unlinked = |id: FindingId| DiagnosticContext::of(scene).diagnostic(&self.list[id.0 as usize].finding);
         for finding in &self.list {
-            let mut diagnostic = scene.diagnostic(finding);
+            let mut diagnostic = DiagnosticContext::of(scene).diagnostic(&finding.finding);
             if let Some(cause) = finding.follows_from {
                 diagnostic.add_cause(diagnostics[cause.0 as usize].clone());
             }
@@ -21,8 +22,8 @@ impl Findings {
                 let repeat_of = self.list[cause.0 as usize].repeat_of.map(|first| unlinked(first).into());
                 diagnostic.add_cause(Diagnostic { repeat_of, ..unlinked(cause) });
             }
-            if let Cause::Uninit(Source::Memory { object, .. }, _) = finding.cause
-                && let Some(cause) = scene.region(object).and_then(|region| region.allocation.cause_of_gaps())
+            if let Facts::Uninit(UninitSource::Memory { object, .. }, _) = finding.finding.facts
+                && let Some(cause) = scene.target(object).region().and_then(|region| region.allocation.cause_of_gaps())
             {
                 diagnostic.add_cause(cause);
             }
@@ -34,13 +35,13 @@ impl Findings {
     }
 
     /// A cause comes before its symptoms, and a finding before its repeats.
-    fn in_order(&self, scene: &DiagnosticContext, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    fn in_order(&self, scene: &Machine, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let mut seen = FxHashSet::default();
-        let is_distinct = |(finding, diagnostic): &(&Finding, Diagnostic)| {
-            let loc = scene.loc(finding.loc);
-            let cause = (finding.kind, finding.subject, finding.follows_from, diagnostic.follows_from.len());
+        let is_distinct = |(finding, diagnostic): &(&Entry, Diagnostic)| {
+            let loc = scene.run.prepared.locs.get(finding.finding.loc);
+            let cause = (finding.finding.kind, finding.subject, finding.follows_from, diagnostic.follows_from.len());
             seen.insert((cause, loc.file, loc.line, loc.function.clone(), diagnostic.message.clone()))
-                || finding.stops_launch
+                || finding.finding.stops_launch
         };
         let mut diagnostics: Vec<_> =
             self.list.iter().zip(diagnostics).filter(is_distinct).map(|pair| pair.1).collect();
@@ -49,10 +50,10 @@ impl Findings {
     }
 
     /// The drafts of a launch that has ended. Memory that a mistake left unwritten keeps its draft for later launches.
-    pub fn finish(&self, scene: &DiagnosticContext) -> Vec<Diagnostic> {
+    pub fn finish(&self, scene: &Machine) -> Vec<Diagnostic> {
         let diagnostics = self.linked_diagnostics(scene);
         for (finding, diagnostic) in self.list.iter().zip(&diagnostics) {
-            if let Some(region) = finding.leaves_uninit.and_then(|object| scene.region(object)) {
+            if let Some(region) = finding.leaves_uninit.and_then(|object| scene.target(object).region()) {
                 region.allocation.set_cause_of_gaps(diagnostic);
             }
         }
@@ -64,8 +65,8 @@ impl Findings {
         self.list.len() > self.checkpointed
     }
 
-    pub fn checkpoint(&mut self, scene: &DiagnosticContext) {
+    pub fn checkpoint(&mut self, scene: &Machine) {
         self.checkpointed = self.list.len();
-        clsan_ipc::checkpoint(self.in_order(scene, self.linked_diagnostics(scene)));
+        scene.run.launch.sink.checkpoint(self.in_order(scene, self.linked_diagnostics(scene)));
     }
 }

@@ -5,18 +5,17 @@
 
 mod diagnostics;
 
-use clsan_diagnostic::{Checks, Diagnostic, Extent, Kind, Severity};
+use clsan_diagnostic::{Checks, Extent, Kind, Severity};
 use clsan_ir::SourceLocId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ReportingMonitor;
-use super::cause::Cause;
 use super::words::{WordOwners, WordSet};
+use crate::api::WorkItem;
 use crate::debugger;
 use crate::exec::Machine;
-use crate::explain::DiagnosticContext;
-use crate::launch::WorkItem;
-use crate::races::Order;
+use crate::explain::Facts;
+use crate::explain::Finding;
 
 /// The most places that one finding shows beside its own.
 const MAX_OTHER_PLACES: usize = 6;
@@ -46,21 +45,8 @@ pub struct Occurrence {
     pub follows_from: Option<FindingId>,
 }
 
-pub struct Finding {
-    pub kind: Kind,
-    pub loc: SourceLocId,
-    pub cause: Cause,
-    /// Other lines where the same cause shows.
-    pub other_places: Vec<SourceLocId>,
-    pub first: WorkItem,
-    pub last: WorkItem,
-    pub count: u64,
-    /// The boxes around the global ids, and around the pixels outside an image.
-    pub work_items: Option<Extent>,
-    pub pixels: Option<Extent>,
-    /// The launch was stopped because one work-item did this without end.
-    pub endless: bool,
-    pub stops_launch: bool,
+pub struct Entry {
+    pub finding: Finding,
     /// The object in which this mistake may have left unwritten bytes that later launches read.
     pub leaves_uninit: Option<usize>,
     /// The words of shared memory that an `uninitialized` finding has read.
@@ -73,21 +59,11 @@ pub struct Finding {
     counted: Vec<u64>,
 }
 
-impl Finding {
-    fn new(occurrence: Occurrence, cause: Cause, repeat_of: Option<FindingId>) -> Self {
+impl Entry {
+    fn new(occurrence: Occurrence, cause: Facts, repeat_of: Option<FindingId>) -> Self {
         let Occurrence { kind, subject, loc, wording, item, follows_from } = occurrence;
         Self {
-            kind,
-            loc,
-            cause,
-            other_places: Vec::new(),
-            first: item,
-            last: item,
-            count: 0,
-            work_items: None,
-            pixels: None,
-            endless: false,
-            stops_launch: false,
+            finding: Finding::new(kind, loc, item, cause),
             leaves_uninit: None,
             words: WordSet::default(),
             subject,
@@ -98,8 +74,8 @@ impl Finding {
         }
     }
 
-    fn count(&mut self, item: WorkItem, range: &crate::Range) {
-        if item.group != self.last.group {
+    fn count(&mut self, item: WorkItem, range: &crate::NdRange) {
+        if item.group != self.finding.last.group {
             self.counted.clear();
         }
         let word = item.local as usize / 64;
@@ -107,13 +83,13 @@ impl Finding {
         self.counted.resize(self.counted.len().max(word + 1), 0);
         if self.counted[word] & bit == 0 {
             self.counted[word] |= bit;
-            self.count += 1;
-            self.last = item;
-            if item.local != Order::COPIER {
+            self.finding.count += 1;
+            self.finding.last = item;
+            if item.local != crate::races::ASYNC_COPY_ITEM {
                 let axes = 0..range.dimensions as usize;
                 let size = [0, 1, 2].map(|axis| range.offset[axis].saturating_add(range.global[axis]));
                 Extent::include(
-                    &mut self.work_items,
+                    &mut self.finding.work_items,
                     &size[axes.clone()],
                     &range.global_id(item).map(|id| id as i64)[axes],
                 );
@@ -121,18 +97,21 @@ impl Finding {
         }
     }
 
-    pub fn also_at(&mut self, loc: SourceLocId, scene: &DiagnosticContext) {
+    pub fn also_at(&mut self, loc: SourceLocId, scene: &crate::exec::RunContext) {
         let is_new = |known: &SourceLocId| scene.line(*known) != scene.line(loc);
-        if is_new(&self.loc) && self.other_places.len() < MAX_OTHER_PLACES && self.other_places.iter().all(is_new) {
-            self.other_places.push(loc);
+        if is_new(&self.finding.loc)
+            && self.finding.other_locs.len() < MAX_OTHER_PLACES
+            && self.finding.other_locs.iter().all(is_new)
+        {
+            self.finding.other_locs.push(loc);
         }
     }
 }
 
 pub struct Findings {
     checks: Checks,
-    range: crate::Range,
-    list: Vec<Finding>,
+    range: crate::NdRange,
+    list: Vec<Entry>,
     by_cause: FxHashMap<(Kind, Subject, Option<FindingId>), FindingId>,
     /// By the finding that each repeats, its place and its wording.
     repeats: FxHashMap<(FindingId, SourceLocId, u64), FindingId>,
@@ -142,11 +121,11 @@ pub struct Findings {
     /// In order.
     pub faulty_groups: Vec<u64>,
     /// Where a check has failed, also when that was only a use of the zero from an invalid read.
-    pub faulty_places: FxHashSet<SourceLocId>,
+    pub faulty_locs: FxHashSet<SourceLocId>,
 }
 
 impl Findings {
-    pub fn new(checks: Checks, range: crate::Range) -> Self {
+    pub fn new(checks: Checks, range: crate::NdRange) -> Self {
         Self {
             checks,
             range,
@@ -156,7 +135,7 @@ impl Findings {
             misread: WordOwners::default(),
             checkpointed: 0,
             faulty_groups: Vec::new(),
-            faulty_places: FxHashSet::default(),
+            faulty_locs: FxHashSet::default(),
         }
     }
 
@@ -164,23 +143,23 @@ impl Findings {
         self.list.is_empty()
     }
 
-    pub fn get(&mut self, id: FindingId) -> &mut Finding {
+    pub fn get(&mut self, id: FindingId) -> &mut Entry {
         &mut self.list[id.0 as usize]
     }
 
     /// The finding that sums up all occurrences of a cause. `id` is that one or a repeat of it.
-    pub fn summary_of(&mut self, id: FindingId) -> &mut Finding {
+    pub fn summary_of(&mut self, id: FindingId) -> &mut Entry {
         let first = self.get(id).repeat_of.unwrap_or(id);
         self.get(first)
     }
 
     /// Counts a work-item, and gives the finding or repeat that has the occurrence's place and wording.
-    pub fn add(&mut self, occurrence: Occurrence, cause: impl FnOnce() -> Cause) -> FindingId {
+    pub fn add(&mut self, occurrence: Occurrence, cause: impl FnOnce() -> Facts) -> FindingId {
         let Occurrence { kind, subject, loc, wording, item, follows_from } = occurrence;
         let new = FindingId(self.list.len() as u32);
         let first = *self.by_cause.entry((kind, subject, follows_from)).or_insert(new);
         let id = match self.list.get(first.0 as usize) {
-            Some(known) if (known.loc, known.wording) != (loc, wording) => {
+            Some(known) if (known.finding.loc, known.wording) != (loc, wording) => {
                 *self.repeats.entry((first, loc, wording)).or_insert(new)
             }
             _ => first,
@@ -189,8 +168,8 @@ impl Findings {
             if id == first {
                 self.pause_debugger(occurrence);
             }
-            self.faulty_places.insert(loc);
-            self.list.push(Finding::new(occurrence, cause(), (id != first).then_some(first)));
+            self.faulty_locs.insert(loc);
+            self.list.push(Entry::new(occurrence, cause(), (id != first).then_some(first)));
         }
         if self.faulty_groups.last() != Some(&item.group) {
             self.faulty_groups.push(item.group);
@@ -205,7 +184,7 @@ impl Findings {
     fn pause_debugger(&self, Occurrence { kind, item, follows_from, .. }: Occurrence) {
         let is_error = kind.severity() == Severity::Error && self.checks.reports(kind);
         if debugger::is_attached() && is_error && follows_from.is_none() {
-            let id = self.range.global_id(WorkItem { local: item.local % Order::COPIER, ..item });
+            let id = self.range.global_id(WorkItem { local: item.local % crate::races::ASYNC_COPY_ITEM, ..item });
             debugger::pause(&format!("{kind} in work-item {:?}", &id[..self.range.dimensions as usize]));
         }
     }
@@ -220,15 +199,16 @@ impl Findings {
 
     /// A finding of this kind about the object, away from a line.
     pub fn other(&self, kind: Kind, object: usize, line: (u32, u32)) -> Option<FindingId> {
-        let is_other =
-            |found: &Finding| found.kind == kind && found.subject.object == Some(object) && found.subject.line != line;
+        let is_other = |found: &Entry| {
+            found.finding.kind == kind && found.subject.object == Some(object) && found.subject.line != line
+        };
         self.list.iter().position(is_other).map(|position| FindingId(position as u32))
     }
 
-    pub fn raise_counts(&mut self, counts: &[(SourceLocId, u64)], scene: &DiagnosticContext) {
-        for finding in self.list.iter_mut().filter(|finding| finding.kind != Kind::DataRace) {
+    pub fn raise_counts(&mut self, counts: &[(SourceLocId, u64)], scene: &crate::exec::RunContext) {
+        for finding in self.list.iter_mut().filter(|finding| finding.finding.kind != Kind::DataRace) {
             let here = counts.iter().filter(|(loc, _)| scene.line(*loc) == finding.subject.line);
-            finding.count = here.map(|found| found.1).fold(finding.count, u64::max);
+            finding.finding.count = here.map(|found| found.1).fold(finding.finding.count, u64::max);
         }
     }
 }
@@ -236,10 +216,10 @@ impl Findings {
 impl ReportingMonitor<'_> {
     /// An occurrence in the running work-item, whose cause is told by its line.
     pub(super) fn occurrence(&self, machine: &Machine, kind: Kind, site: u32) -> Occurrence {
-        let loc = self.attempt.code.loc(site);
+        let loc = self.run.code.loc(site);
         Occurrence {
             kind,
-            subject: Subject { line: DiagnosticContext::of(machine).line(loc), object: None, variable: None },
+            subject: Subject { line: self.run.line(loc), object: None, variable: None },
             loc,
             wording: site.into(),
             item: machine.item(),
@@ -253,23 +233,23 @@ impl ReportingMonitor<'_> {
         machine: &Machine,
         kind: Kind,
         site: u32,
-        word: impl FnOnce(&DiagnosticContext, SourceLocId) -> Diagnostic,
+        facts: impl FnOnce() -> Facts,
     ) -> FindingId {
-        self.report_as(machine, self.occurrence(machine, kind, site), word)
+        self.report_as(machine, self.occurrence(machine, kind, site), facts)
     }
 
     pub(super) fn report_as(
         &mut self,
-        machine: &Machine,
+        _machine: &Machine,
         occurrence: Occurrence,
-        word: impl FnOnce(&DiagnosticContext, SourceLocId) -> Diagnostic,
+        facts: impl FnOnce() -> Facts,
     ) -> FindingId {
-        self.findings.add(occurrence, || Cause::Worded(word(&DiagnosticContext::of(machine), occurrence.loc).into()))
+        self.findings.add(occurrence, facts)
     }
 
     /// Makes a finding the reason why the launch ends early.
     pub(super) fn stop_for(&mut self, reason: FindingId) {
-        self.findings.get(reason).stops_launch = true;
+        self.findings.get(reason).finding.stops_launch = true;
     }
 }
 

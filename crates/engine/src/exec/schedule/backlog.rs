@@ -31,7 +31,7 @@ struct Queue {
 
 impl Backlog {
     pub fn new(machine: &Machine) -> Self {
-        let yields = machine.attempt.code.yields;
+        let yields = machine.run.code.yields;
         Self { queues: vec![Queue::default(); if yields { machine.sub_groups().count() } else { 0 }], idle_rounds: 0 }
     }
 
@@ -51,7 +51,7 @@ impl Worker<'_> {
         if backlog.queues.is_empty() {
             return self.run_region(stop, items);
         }
-        let sub_groups = self.machine.attempt.kernel.info().sub_groups();
+        let sub_groups = self.machine.run.info.sub_groups();
         for item in items {
             let queue = &mut backlog.queues[sub_groups.of(item as u32)];
             queue.items.push_back((item, stop));

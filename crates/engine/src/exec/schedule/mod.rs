@@ -16,7 +16,7 @@ use crate::checks::ReportingMonitor;
 
 impl<'a> Machine<'a> {
     pub fn sync_point(&self, stop: u32) -> &'a SyncPoint {
-        &self.attempt.code.executable.sync_points[stop as usize - 1]
+        &self.run.code.executable.sync_points[stop as usize - 1]
     }
 
     /// An argument that a waiting work-item gave to its sync point.
@@ -43,7 +43,7 @@ impl<'a> Machine<'a> {
 
     pub fn sub_groups(&self) -> impl Iterator<Item = Range<usize>> + use<> {
         let items = self.items();
-        let size = self.attempt.kernel.info().sub_groups().size();
+        let size = self.run.info.sub_groups().size();
         (0..items).step_by(size).map(move |start| start..items.min(start + size))
     }
 
@@ -67,7 +67,7 @@ impl Worker<'_> {
         let mut rut = Rut::default();
         let backlog = &mut Backlog::new(&self.machine);
         self.resume(backlog, FINISHED, all.clone())?;
-        while !self.machine.attempt.code.executable.sync_points.is_empty() {
+        while !self.machine.run.code.executable.sync_points.is_empty() {
             let met_at = match self.machine.common_stop(all.clone()) {
                 _ if !backlog.is_empty() => {
                     let met_at = self.advance_sub_groups(backlog)?;
@@ -107,7 +107,7 @@ impl Worker<'_> {
 
     /// Runs work-items from the kernel's start, or from a sync point, to their next stop.
     fn run_region(&mut self, stop: u32, items: Range<usize>) -> Result<(), GivenUp> {
-        let region = self.machine.attempt.code.machine_code.regions[stop as usize];
+        let region = self.machine.run.code.machine_code.regions[stop as usize];
         // SAFETY: a worker starts with its context, whose addresses are those of the machine's memory, laid out for
         // this code. The code checks each access against them, and hooks are the only other users of the pointer.
         unsafe { region(std::ptr::from_mut(self).cast(), items.start as u64, items.end as u64) };
@@ -188,7 +188,7 @@ impl Worker<'_> {
         match (point.sync, &mut self.monitor) {
             (SyncOp::Collective(level, collective), monitor) => {
                 if collective == Collective::Broadcast
-                    && machine.attempt.code.variant.arithmetic
+                    && machine.run.code.variant.arithmetic
                     && let Some(bad) = collectives::bad_source(machine, point, items.clone())
                 {
                     let Monitor::Reporting(careful) = monitor else { return Err(GivenUp) };

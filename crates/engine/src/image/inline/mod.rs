@@ -18,7 +18,6 @@ use rustc_hash::FxHashMap;
 use taps::Tap;
 
 use super::{Coordinates, Format, Image, ImageKind, Sampler};
-use crate::Argument;
 
 /// What specialised code takes for granted of an argument.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,19 +28,9 @@ pub enum Known {
     Sampler(Sampler),
 }
 
-impl Known {
-    pub fn of(argument: &Argument) -> Self {
-        match argument {
-            Argument::Image(image) => Self::Image(image.kind, image.format, image.region.allocation.is_all_written()),
-            Argument::Sampler(sampler) => Self::Sampler(*sampler),
-            _ => Self::Nothing,
-        }
-    }
-}
-
-/// `None` when the kernel has no images.
-pub fn specialise(kernel: &PreparedKernel, arguments: &[Argument]) -> Option<PreparedKernel> {
-    arguments.iter().any(|argument| matches!(argument, Argument::Image(_))).then_some(())?;
+/// `known` and `images` have an entry for each argument. `None` when the kernel has no images.
+pub fn specialise(kernel: &PreparedKernel, known: &[Known], images: &[Option<&Image>]) -> Option<PreparedKernel> {
+    images.iter().flatten().next()?;
     let mut kernel = kernel.clone();
     let body = &mut kernel.code.body;
     let sites = &mut kernel.code.sites;
@@ -52,17 +41,20 @@ pub fn specialise(kernel: &PreparedKernel, arguments: &[Argument]) -> Option<Pre
     let casts: FxHashMap<Value, Value> = casts.map(|cast| (cast.results[0], cast.args[0])).collect();
     let source = |value: Value| std::iter::successors(Some(value), |value| casts.get(value).copied()).last();
     let argument = |value: Value| {
-        params.iter().position(|&param| Some(param) == source(value)).map(|index| (index as u32, &arguments[index]))
+        params
+            .iter()
+            .position(|&param| Some(param) == source(value))
+            .map(|index| (index as u32, images[index], known[index]))
     };
     let b = &mut Builder::new(body, BlockId::ENTRY);
     for block in b.function.block_ids() {
         for inst in b.take(block) {
             b.loc = inst.loc;
             let results = match (&inst.op, inst.args.first().and_then(|&handle| argument(handle))) {
-                (Op::RuntimeCall(runtime_call), Some((index, Argument::Image(image)))) => {
+                (Op::RuntimeCall(runtime_call), Some((index, Some(image), _))) => {
                     let sampler = inst.args.get(1).and_then(|&bits| match (b.bits(bits), argument(bits)) {
                         (Some(RuntimeCall::NO_SAMPLER), _) => Some(Sampler::PLAIN),
-                        (_, Some((_, Argument::Sampler(sampler)))) => Some(*sampler),
+                        (_, Some((.., Known::Sampler(sampler)))) => Some(sampler),
                         (bits, _) => bits.map(Sampler::from_bits),
                     });
                     Lowering { b, sites, image, index }.runtime_call(runtime_call, &inst, sampler)

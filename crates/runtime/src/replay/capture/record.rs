@@ -44,7 +44,7 @@ fn position<T: PartialEq>(list: &[T], item: &T) -> usize {
 
 impl<'a> Recorder<'a> {
     pub fn new(kernel: &LinkedKernel, launch: &Launch<'a>) -> Self {
-        let engine::Range { dimensions, offset, global, local } = launch.range;
+        let engine::NdRange { dimensions, offset, global, local } = launch.range;
         let capture = Capture {
             kernel: kernel.info().symbol.clone(),
             dimensions,

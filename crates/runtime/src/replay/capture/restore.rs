@@ -30,7 +30,7 @@ pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), ReplayError> {
     memory.fill(data).ok_or_else(inconsistent)?;
     let arguments: Option<Vec<_>> = capture.arguments.iter().map(|argument| memory.argument(argument)).collect();
     let [offset, global, local] = capture.sizes;
-    let range = engine::Range { dimensions: capture.dimensions, offset, global, local };
+    let range = engine::NdRange { dimensions: capture.dimensions, offset, global, local };
     launch::run(kernel, range, &arguments.ok_or_else(inconsistent)?, &memory, origin, &settings)
 }
 
@@ -46,7 +46,7 @@ struct Memory<'a> {
 
 /// Whether an address lies in an allocation that starts at `start`, or in its margins.
 fn is_near(address: u64, start: u64, size: usize) -> bool {
-    let margin = Allocation::MARGIN as u64;
+    let margin = Allocation::REDZONE as u64;
     address.wrapping_sub(start).wrapping_add(margin) < size as u64 + 2 * margin
 }
 
@@ -95,7 +95,7 @@ impl<'a> Memory<'a> {
     }
 
     fn moved(&self, address: u64) -> u64 {
-        let nearest = self.blocks.range(..=address.saturating_add(Allocation::MARGIN as u64)).next_back();
+        let nearest = self.blocks.range(..=address.saturating_add(Allocation::REDZONE as u64)).next_back();
         match nearest.map(|(start, block)| (*start, &self.allocations[*block])) {
             Some((start, new)) if is_near(address, start, new.size()) => {
                 address.wrapping_sub(start).wrapping_add(new.as_ptr() as u64)

@@ -52,7 +52,7 @@ fn run(path: &Path, words: &mut Words) -> Result<(), Mistake> {
     let line = words.line;
     let local = words.sizes("local")?;
     let dimensions = dimensions(kernel, global, local);
-    let range = engine::Range { dimensions, offset: [0; 3], global, local };
+    let range = engine::NdRange { dimensions, offset: [0; 3], global, local };
 
     let mut arguments = Vec::new();
     let mut dumps = Vec::new();

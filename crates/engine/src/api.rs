@@ -1,17 +1,16 @@
 //! What a caller says about one launch, and what comes back.
 
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clsan_diagnostic::{Checks, Diagnostic, Kind, Stack};
-use clsan_ipc::Message;
 
-use crate::Allocation;
-use crate::image::{Image, Sampler};
+use crate::image::{Image, Known, Sampler};
+use crate::memory::Region;
 
 /// The index space. Unused dimensions have offset 0 and sizes 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Range {
+pub struct NdRange {
     pub dimensions: u32,
     pub offset: [u64; 3],
     pub global: [u64; 3],
@@ -19,7 +18,7 @@ pub struct Range {
     pub local: [u64; 3],
 }
 
-impl Range {
+impl NdRange {
     pub(crate) fn group_counts(&self) -> [u64; 3] {
         [0, 1, 2].map(|axis| self.global[axis].div_ceil(self.local[axis]))
     }
@@ -65,42 +64,6 @@ pub(crate) struct WorkItem {
     pub local: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RegionKind {
-    Buffer,
-    SubBuffer,
-    Image,
-    Svm,
-    Usm,
-}
-
-/// The part of an allocation that one memory object covers.
-#[derive(Clone)]
-pub struct Region {
-    pub allocation: Arc<Allocation>,
-    pub offset: usize,
-    pub size: usize,
-    pub kind: RegionKind,
-    /// False for `CL_MEM_WRITE_ONLY`.
-    pub readable: bool,
-    /// False for `CL_MEM_READ_ONLY`.
-    pub writable: bool,
-    pub created: Stack,
-    /// Where it was released or freed. Every access to such a region is a use after free.
-    pub released: Option<Stack>,
-}
-
-impl Region {
-    pub(crate) fn start(&self) -> u64 {
-        self.allocation.as_ptr() as u64 + self.offset as u64
-    }
-
-    /// Its bytes in the allocation.
-    pub(crate) fn extent(&self) -> std::ops::Range<usize> {
-        self.offset..self.offset + self.size
-    }
-}
-
 #[derive(Clone)]
 pub enum Argument {
     Value(Vec<u8>),
@@ -124,6 +87,18 @@ impl Argument {
             _ => None,
         }
     }
+
+    pub(crate) fn known(&self) -> Known {
+        match self {
+            Self::Image(image) => Known::Image(image.kind, image.format, image.region.allocation.is_all_written()),
+            Self::Sampler(sampler) => Known::Sampler(*sampler),
+            _ => Known::Nothing,
+        }
+    }
+
+    pub(crate) fn image(&self) -> Option<&Image> {
+        if let Self::Image(image) = self { Some(image) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -144,12 +119,24 @@ pub enum Located {
 
 /// Tells what lies at an address, for pointers that a kernel reads from memory or makes from integers.
 pub trait AddressMap: Sync {
-    /// A region also owns the [`Allocation::MARGIN`] bytes on each side of it. Freed regions are found while they
+    /// A region also owns the [`crate::Allocation::REDZONE`] bytes on each side of it. Freed regions are found while they
     /// are in quarantine.
     fn locate(&self, address: u64) -> Located;
 
     /// Makes the rest of a region's allocation fit for the kernel, which is about to overrun the region.
     fn open_whole(&self, _region: &Region) {}
+}
+
+/// What a launch needs from the process around it while it runs. The defaults suit a caller without a launcher.
+pub trait Sink: Sync {
+    /// Stores the findings so far, in case the process is killed before the launch ends. Each call replaces the
+    /// previous one, and the last call of a launch passes none.
+    fn checkpoint(&self, _findings: Vec<Diagnostic>) {}
+
+    /// Where kernel sources that came from strings are saved, so that a debugger can show them.
+    fn source_directory(&self) -> PathBuf {
+        std::env::temp_dir()
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -164,11 +151,12 @@ pub struct RunOptions {
 }
 
 pub struct Launch<'a> {
-    pub range: Range,
+    pub range: NdRange,
     /// One for each parameter, of the kind that the parameter asks for.
     pub arguments: &'a [Argument],
     pub enqueued: Stack,
     pub addresses: &'a dyn AddressMap,
+    pub sink: &'a dyn Sink,
     pub options: RunOptions,
 }
 
@@ -191,7 +179,7 @@ pub struct Outcome {
     /// Sentences for the summary, about what was not checked or went wrong in clsan.
     pub notices: Vec<String>,
     /// Fast code ran it, and had no doubt.
-    pub was_fast: bool,
+    pub was_speculative: bool,
     /// Why it ran on the CPU though a device was asked for.
     pub refusal: Option<String>,
     /// For each argument, what the launch did to its allocation, if that was recorded.
@@ -208,7 +196,7 @@ impl Outcome {
             output: Vec::new(),
             dropped: 0,
             notices: Vec::new(),
-            was_fast: false,
+            was_speculative: false,
             refusal: None,
             touched: None,
             touched_elsewhere: Vec::new(),
@@ -227,12 +215,6 @@ impl Outcome {
         if let Some(reason) = self.findings.iter().find(|diagnostic| diagnostic.stops_launch) {
             written.for_each(|region| region.allocation.set_cause_of_gaps(reason));
         }
-    }
-
-    /// Tells the launcher what belongs in the summary.
-    pub fn add_to_summary(&self) {
-        clsan_ipc::count_dropped_accesses(self.dropped);
-        self.notices.iter().for_each(|text| clsan_ipc::send(&Message::Notice(text.clone())));
     }
 }
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use clsan_ir::{EntityRef, Module, Space, VariableId};
 use clsan_passes::MAX_ALIGN;
 
-use crate::{Allocation, Region, RegionKind};
+use super::{Allocation, Region, RegionKind};
 
 /// By variable.
-pub struct Variables(Vec<Option<Region>>);
+pub struct ProgramVariables(Vec<Option<Region>>);
 
-impl Variables {
+impl ProgramVariables {
     pub fn new(module: &Module) -> Option<Self> {
         let mut regions = vec![None; module.variables.len()];
         // Constants lie apart, so that writing a variable does not make reading them worth watching.

@@ -8,15 +8,15 @@ const MOST: usize = 12;
 const TAILORED: usize = 2;
 
 /// `Key` holds all else that the code was compiled for. The newest comes first.
-pub struct Variants<Key, Code>(Vec<(Key, Proof, Code)>);
+pub struct CodeCache<Key, Code>(Vec<(Key, Proof, Code)>);
 
-impl<Key, Code> Default for Variants<Key, Code> {
+impl<Key, Code> Default for CodeCache<Key, Code> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<Key: PartialEq, Code> Variants<Key, Code> {
+impl<Key: PartialEq, Code> CodeCache<Key, Code> {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

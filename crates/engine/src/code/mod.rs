@@ -1,10 +1,14 @@
 //! A kernel compiled in one variant.
 
+mod cache;
+
+pub use cache::CodeCache;
 use clsan_codegen::{CodegenError, Debugging, Import, MachineCode};
 use clsan_diagnostic::internal::InternalError;
 use clsan_ir::{SiteId, SourceLocId, SyncOp};
 use clsan_passes::{Executable, Site, Tier, Variant};
 
+use crate::api::Sink;
 use crate::{debugger, exec};
 
 /// Passes and LLVM recurse over deep expressions, and the caller's stack may be small.
@@ -20,11 +24,15 @@ pub struct Code {
 }
 
 impl Code {
-    pub fn new(prepared: &clsan_passes::PreparedKernel, variant: Variant) -> Result<Self, CodegenError> {
-        shielded(|| {
+    pub fn new(
+        prepared: &clsan_passes::PreparedKernel,
+        variant: Variant,
+        sink: &dyn Sink,
+    ) -> Result<Self, CodegenError> {
+        on_compiler_thread(|| {
             let executable = clsan_passes::instrument(prepared, &variant);
-            let debugging =
-                Debugging { locs: &prepared.locs, path_of: debugger::path_of, pause_flag: debugger::pause_flag() };
+            let path_of = &|file: &_| debugger::path_of(file, &sink.source_directory());
+            let debugging = Debugging { locs: &prepared.locs, path_of, pause_flag: debugger::pause_flag() };
             let debugging = (variant.tier == Tier::Baseline && debugger::is_attached()).then_some(&debugging);
             let machine_code =
                 clsan_codegen::compile(&executable, variant.tier.is_optimised(), debugging, |import| match import {
@@ -54,7 +62,7 @@ impl Code {
 }
 
 /// Runs a step of the compiler on a large stack, and turns its panic into an error.
-pub fn shielded<T: Send>(step: impl FnOnce() -> T + Send) -> Result<T, CodegenError> {
+pub fn on_compiler_thread<T: Send>(step: impl FnOnce() -> T + Send) -> Result<T, CodegenError> {
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().name("clsan-compiler".into()).stack_size(COMPILER_STACK);
         let thread = builder.spawn_scoped(scope, step).map_err(CodegenError::no_thread)?;

@@ -1,0 +1,192 @@
+//! The facts of a mistake, kept until the launch ends and `explain` puts them into words.
+
+use std::ops::Range;
+
+use clsan_diagnostic::{Extent, Kind};
+use clsan_ir::{Binary, ExecutionScope, SourceLocId, SubObjectId, Type};
+use clsan_passes::{Decision, Mode};
+
+use crate::api::WorkItem;
+use crate::exec::{BadBroadcast, Halt};
+use crate::races::{AccessKind, MemorySpace};
+use crate::{image, printf};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessFault {
+    /// Outside its object, or the object has no memory.
+    Outside,
+    Freed,
+    /// Outside this member, which starts this far into the object.
+    SubObject(SubObjectId, i64),
+    Forbidden,
+    /// The access needs this alignment.
+    Misaligned(u64),
+}
+
+pub struct BadAccess {
+    pub fault: AccessFault,
+    pub object: usize,
+    pub mode: Mode,
+    pub is_atomic: bool,
+    pub address: u64,
+    pub offset: i64,
+    pub bytes: u64,
+    /// The offsets that all the accesses with this cause span.
+    pub reach: Range<i64>,
+    /// The offset of the last one.
+    pub last_offset: i64,
+}
+
+#[derive(Clone, Copy)]
+pub struct RacingAccess {
+    pub item: WorkItem,
+    pub site: u32,
+    pub kind: AccessKind,
+}
+
+#[derive(Clone, Copy)]
+pub struct Race {
+    pub object: usize,
+    pub offset: u64,
+    pub memory: MemorySpace,
+    pub first: RacingAccess,
+    pub second: RacingAccess,
+    /// A barrier that came between them.
+    pub barrier: Option<SourceLocId>,
+    /// Whether any of the races with this cause was between a read and a write, and between two writes.
+    pub with_read: bool,
+    pub between_writes: bool,
+    /// Whether any was between two groups.
+    pub between_groups: bool,
+    pub same_value: bool,
+}
+
+pub enum UninitSource {
+    /// `run` holds the offsets of the unwritten bytes around the one that was read.
+    Memory {
+        object: usize,
+        offset: u64,
+        run: Range<u64>,
+        read_at: Option<u32>,
+    },
+    Variable {
+        variable: u32,
+        offset: u64,
+    },
+    SpareLane,
+}
+
+#[derive(Clone, Copy, Hash)]
+pub enum UninitUse {
+    Decides(Decision),
+    StoredIn(usize),
+}
+
+/// What a check has seen. Objects are indices into the launch's bound objects, and sites are numbered by `Code`.
+pub enum Facts {
+    Access(BadAccess),
+    Race(Race),
+    Uninit(UninitSource, UninitUse),
+    /// The undefined result of the conversion or division at `site` was used.
+    UndefinedResult {
+        site: u32,
+        used_at: SourceLocId,
+        how: UninitUse,
+    },
+    BadOperands {
+        op: Binary,
+        ty: Type,
+        operands: [u64; 2],
+    },
+    BadBroadcast {
+        level: ExecutionScope,
+        bad: BadBroadcast,
+        size: usize,
+    },
+    /// The object is the image's parameter.
+    Image {
+        object: usize,
+        fault: image::Fault,
+    },
+    FormatMismatch(printf::Mismatch),
+    /// Not all work-items reach sync point `expected`. `sync_point_ids` tells where each is, and `other` is the example's.
+    Divergence {
+        expected: u32,
+        sync_point_ids: Vec<u32>,
+        other: u32,
+    },
+    DifferingBarrierFlags,
+    /// Memory was accessed while the asynchronous copy from site `copy` writes it (`fills`) or reads it.
+    AccessDuringCopy {
+        mode: Mode,
+        object: usize,
+        copy: u32,
+        fills: bool,
+    },
+    CopyNeverAwaited {
+        object: usize,
+    },
+    /// The work-items differ in the argument of an asynchronous copy at this position.
+    DifferingCopyArgument(usize),
+    DifferingEventLists,
+    UnknownEvent,
+    /// A loop repeats without changing its state.
+    Spin {
+        reads_shared_memory: bool,
+    },
+    /// A group passes its barriers again and again without changing memory.
+    Livelock,
+    /// One work-item had this many accesses dropped.
+    EndlessBadAccesses(u64),
+    /// `site` is the loop that was running, if any.
+    Halt {
+        halt: Halt,
+        site: Option<u32>,
+        groups_done: u64,
+    },
+    /// With the front end's description of the trap.
+    Trap(String),
+    /// With the front end's description of the construct.
+    Unsupported(String),
+    /// A bad access is larger than this many bytes, which is all that can be redirected.
+    BadAccessTooLarge(u64),
+    ImageNotAnArgument,
+}
+
+/// One mistake: its first example, and the work-items that share it.
+pub struct Finding {
+    pub kind: Kind,
+    pub loc: SourceLocId,
+    pub facts: Facts,
+    /// Other lines where the same mistake shows.
+    pub other_locs: Vec<SourceLocId>,
+    pub first: WorkItem,
+    pub last: WorkItem,
+    /// How many work-items made it.
+    pub count: u64,
+    /// The bounding boxes of their global ids, and of the pixels outside an image.
+    pub work_items: Option<Extent>,
+    pub pixels: Option<Extent>,
+    /// The launch was stopped because one work-item did this without end.
+    pub endless: bool,
+    pub stops_launch: bool,
+}
+
+impl Finding {
+    /// A finding for which no work-item is counted yet.
+    pub fn new(kind: Kind, loc: SourceLocId, item: WorkItem, facts: Facts) -> Self {
+        Self {
+            kind,
+            loc,
+            facts,
+            other_locs: Vec::new(),
+            first: item,
+            last: item,
+            count: 0,
+            work_items: None,
+            pixels: None,
+            endless: false,
+            stops_launch: false,
+        }
+    }
+}

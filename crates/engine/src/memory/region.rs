@@ -1,0 +1,43 @@
+//! The part of an allocation that a buffer, image or shared pointer covers.
+
+use std::sync::Arc;
+
+use clsan_diagnostic::Stack;
+
+use super::Allocation;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RegionKind {
+    Buffer,
+    SubBuffer,
+    Image,
+    Svm,
+    Usm,
+}
+
+/// The part of an allocation that one memory object covers.
+#[derive(Clone)]
+pub struct Region {
+    pub allocation: Arc<Allocation>,
+    pub offset: usize,
+    pub size: usize,
+    pub kind: RegionKind,
+    /// False for `CL_MEM_WRITE_ONLY`.
+    pub readable: bool,
+    /// False for `CL_MEM_READ_ONLY`.
+    pub writable: bool,
+    pub created: Stack,
+    /// Where it was released or freed. Every access to such a region is a use after free.
+    pub released: Option<Stack>,
+}
+
+impl Region {
+    pub(crate) fn start(&self) -> u64 {
+        self.allocation.as_ptr() as u64 + self.offset as u64
+    }
+
+    /// Its bytes in the allocation.
+    pub(crate) fn extent(&self) -> std::ops::Range<usize> {
+        self.offset..self.offset + self.size
+    }
+}
