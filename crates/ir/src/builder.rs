@@ -11,7 +11,7 @@ use crate::{
 pub struct Builder<'a> {
     pub function: &'a mut Function,
     pub block: BlockId,
-    /// The place that new instructions get.
+    /// The source location that new instructions get.
     pub loc: SourceLocId,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Builder<'a> {
         self.int(ty, if ty == Type::F32 { (number as f32).to_bits().into() } else { number.to_bits() })
     }
 
-    /// A lane that holds no value.
+    /// An uninitialised value that belongs to no variable.
     pub fn undef(&mut self, ty: Type) -> Value {
         self.function.add_constant(ty, Constant::Uninit(None))
     }
@@ -90,16 +90,18 @@ impl<'a> Builder<'a> {
         self.emit(op, args, &[]);
     }
 
-    /// The value that `inst` is known to give, if there is no need to run it.
+    /// The value that `inst` is known to give, if constant folding finds one.
     pub fn folded(&mut self, inst: &Inst) -> Option<Value> {
         let [result] = inst.results[..] else { return None };
         let ty = self.ty(result);
         fold(self.function, &inst.op, &inst.args, ty)
     }
 
+    /// Sets the block's terminator.
     pub fn end(&mut self, end: Terminator) {
         let block = self.function.block_mut(self.block);
-        (block.end, block.end_loc) = (end, self.loc);
+        block.end = end;
+        block.end_loc = self.loc;
     }
 
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
@@ -170,22 +172,22 @@ impl<'a> Builder<'a> {
         self.bitcast(int, ty)
     }
 
-    /// Regroups the bits of `lanes`, in little-endian order, into lanes of type `ty`.
+    /// Reinterprets the bits of `lanes`, in little-endian order, as lanes of type `ty`.
     pub fn bitcast_lanes(&mut self, lanes: &[Value], ty: Type) -> Vec<Value> {
         let Some(from) = lanes.first().map(|&lane| self.ty(lane)) else { return Vec::new() };
         if from.bits() == ty.bits() {
             return lanes.iter().map(|&lane| self.bitcast(lane, ty)).collect();
         }
         let ints: Vec<Value> = lanes.iter().map(|&lane| self.bitcast(lane, from.as_int())).collect();
-        let mut regrouped = Vec::new();
+        let mut results = Vec::new();
         if from.bits() > ty.bits() {
-            for (int, shift) in
-                ints.iter().flat_map(|&int| (0..from.bits()).step_by(ty.bits() as usize).map(move |shift| (int, shift)))
-            {
-                let part = self.binary_imm(Binary::LShr, int, shift.into());
-                regrouped.push(self.word_as(part, ty));
+            for int in ints {
+                for shift in (0..from.bits()).step_by(ty.bits() as usize) {
+                    let part = self.binary_imm(Binary::LShr, int, shift.into());
+                    results.push(self.word_as(part, ty));
+                }
             }
-            return regrouped;
+            return results;
         }
         for parts in ints.chunks((ty.bits() / from.bits()) as usize) {
             let mut whole = self.int(ty.as_int(), 0);
@@ -194,9 +196,9 @@ impl<'a> Builder<'a> {
                 let part = self.binary_imm(Binary::Shl, part, index as u64 * u64::from(from.bits()));
                 whole = self.or(whole, part);
             }
-            regrouped.push(self.bitcast(whole, ty));
+            results.push(self.bitcast(whole, ty));
         }
-        regrouped
+        results
     }
 
     pub fn ptr_add(&mut self, pointer: Value, bytes: Value) -> Value {

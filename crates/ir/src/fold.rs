@@ -1,8 +1,9 @@
-//! Results that are known without running an instruction.
+//! Constant folding and algebraic identities.
 
 use crate::{Binary, Cast, Compare, Constant, Function, Op, Type, Value};
 
-/// The value of `op`, if it is a constant or one of its arguments. Never folds a mistake away.
+/// The value of `op`, if it is a constant or one of its arguments. An operation that a check would report, such as a
+/// division by zero, is never folded.
 pub fn fold(function: &mut Function, op: &Op, args: &[Value], ty: Type) -> Option<Value> {
     match (op, args) {
         (&Op::Binary(op), &[a, b]) => match (function.bits(a), function.bits(b)) {
@@ -36,7 +37,7 @@ pub fn fold(function: &mut Function, op: &Op, args: &[Value], ty: Type) -> Optio
             _ => (a == b).then_some(a),
         },
         (Op::PtrAdd, &[pointer, bytes]) => (function.bits(bytes) == Some(0)).then_some(pointer),
-        // The address of a variable is bound to no member.
+        // The address of a variable already has the bounds of the whole object.
         (Op::ContainerOf, &[pointer, ..]) => function.constant(pointer).map(|_| pointer),
         _ => None,
     }

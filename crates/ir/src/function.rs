@@ -1,19 +1,9 @@
 //! Functions, blocks and values.
 
-use cranelift_entity::entity_impl;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{EntityRef, Op, SourceLocId, Type, VariableId};
-
-/// A constant, a block parameter or a result. It belongs to one function.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Value(pub u32);
-entity_impl!(Value);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct BlockId(pub u32);
-entity_impl!(BlockId);
+use crate::{BlockId, EntityRef, Op, SourceLocId, Type, Value, VariableId};
 
 impl BlockId {
     /// Nothing jumps to it, and its parameters are the function's.
@@ -26,7 +16,8 @@ pub type Values = SmallVec<[Value; 4]>;
 pub enum Constant {
     /// A number's bits, zero-extended.
     Bits(u64),
-    /// No value: that of a variable at this byte offset before its first write, or else a spare lane. Reads as 0.
+    /// The value of a variable, at this byte offset, before its first write. `None` is LLVM's `undef`, such as the
+    /// fourth lane of a `float3`. Reads as 0.
     Uninit(Option<(VariableId, u32)>),
     Address(VariableId),
     /// The address of the [`crate::abi::Object`] with this index.
@@ -41,6 +32,7 @@ pub struct Inst {
     pub loc: SourceLocId,
 }
 
+/// A jump's target, with the arguments for its parameters.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edge {
     pub target: BlockId,
@@ -88,7 +80,7 @@ impl Terminator {
         }
     }
 
-    /// The values it reads itself, without those that its edges pass on.
+    /// Its operands, without the arguments of its edges.
     pub fn operands(&self) -> &[Value] {
         match self {
             Self::Jump(_) => &[],
@@ -116,7 +108,7 @@ pub struct Block {
     pub params: Vec<Value>,
     pub insts: Vec<Inst>,
     pub end: Terminator,
-    /// The terminator's place.
+    /// The terminator's source location.
     pub end_loc: SourceLocId,
 }
 
@@ -148,9 +140,8 @@ impl Function {
     /// A function with an empty entry block.
     pub fn new(name: impl Into<String>, params: &[Type], results: Vec<Type>) -> Self {
         let blocks = vec![Block::default()];
-        let values = Vec::new();
         let constants = FxHashMap::default();
-        let mut function = Self { name: name.into(), results, blocks, values, constants };
+        let mut function = Self { name: name.into(), results, blocks, values: Vec::new(), constants };
         for &ty in params {
             function.add_param(BlockId::ENTRY, ty);
         }
@@ -194,7 +185,7 @@ impl Function {
         Value::new(self.values.len() - 1)
     }
 
-    /// Equal constants are the same value.
+    /// Constants are interned: equal ones are the same value.
     pub fn add_constant(&mut self, ty: Type, constant: Constant) -> Value {
         *self.constants.entry((ty, constant)).or_insert_with(|| {
             self.values.push((ty, Some(constant)));
@@ -207,7 +198,7 @@ impl Function {
         self.add_constant(ty, Constant::Bits(bits & ty.mask()))
     }
 
-    /// A value of this function like `value` of `other`: the same constant, or a fresh one of its type.
+    /// The counterpart in this function of a value of `other`: the same constant, or a new value of its type.
     pub fn import(&mut self, other: &Function, value: Value) -> Value {
         match other.constant(value) {
             Some(constant) => self.add_constant(other.ty(value), constant),

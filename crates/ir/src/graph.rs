@@ -1,10 +1,10 @@
-//! The shape of a function's control flow.
+//! The control flow graph and its dominator tree.
 
 use fixedbitset::FixedBitSet;
 
 use crate::{BlockId, EntityRef, Function};
 
-/// The blocks that can be reached from `start`, each before its successors except along loops.
+/// The blocks that can be reached from `start`, each before its successors, back edges aside.
 pub fn reverse_postorder(function: &Function, start: BlockId) -> Vec<BlockId> {
     let mut seen = FixedBitSet::with_capacity(function.blocks.len());
     let mut order = Vec::new();
@@ -25,8 +25,9 @@ pub fn reverse_postorder(function: &Function, start: BlockId) -> Vec<BlockId> {
     order
 }
 
-/// Order, predecessors and dominators of the reachable blocks.
+/// The control flow graph of a function's reachable blocks.
 pub struct Cfg {
+    /// In reverse postorder.
     pub order: Vec<BlockId>,
     /// One entry for each edge into the block.
     pub predecessors: Vec<Vec<BlockId>>,
@@ -35,7 +36,7 @@ pub struct Cfg {
 }
 
 impl Cfg {
-    /// Uses the iteration of Cooper, Harvey and Kennedy.
+    /// Finds dominators as in Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm".
     pub fn new(function: &Function) -> Self {
         let order = reverse_postorder(function, BlockId::ENTRY);
         let count = function.blocks.len();
@@ -84,7 +85,7 @@ impl Cfg {
         self.position[block.index()] != usize::MAX
     }
 
-    /// Every cycle has such an edge.
+    /// Whether the edge goes backwards in reverse postorder. Every cycle has such an edge, even an irreducible one.
     pub fn is_back_edge(&self, from: BlockId, to: BlockId) -> bool {
         self.position[to.index()] <= self.position[from.index()]
     }

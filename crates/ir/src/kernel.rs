@@ -4,24 +4,27 @@ use std::sync::Arc;
 
 use clsan_diagnostic::{Layout, Location};
 
-use crate::Space;
 use crate::abi::SubGroups;
+use crate::{Space, named_enum};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ImageKind {
-    Image1d,
-    Image1dBuffer,
-    Image1dArray,
-    Image2d,
-    Image2dArray,
-    Image3d,
+named_enum! {
+    /// Each has the name that follows `image` in OpenCL C's type.
+    ImageKind {
+        Image1d = "1d",
+        Image1dBuffer = "1d_buffer",
+        Image1dArray = "1d_array",
+        Image2d = "2d",
+        Image2dArray = "2d_array",
+        Image3d = "3d",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ImageAccess {
-    ReadOnly,
-    WriteOnly,
-    ReadWrite,
+named_enum! {
+    ImageAccess {
+        ReadOnly = "read_only",
+        WriteOnly = "write_only",
+        ReadWrite = "read_write",
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,13 +49,21 @@ pub struct Parameter {
     pub location: Location,
 }
 
-#[derive(Clone, Debug)]
+impl Parameter {
+    /// A parameter of which nothing more is known.
+    pub fn new(name: String, kind: ParameterKind) -> Self {
+        let (type_name, is_const, is_restrict, is_volatile, layout, location) = Default::default();
+        Self { name, type_name, kind, is_const, is_restrict, is_volatile, layout, location }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct KernelInfo {
     /// For reports. A SYCL kernel's is demangled.
     pub name: String,
-    /// What the host asks for it by.
+    /// The name that `clCreateKernel` takes.
     pub symbol: String,
-    /// SYCL counts dimensions from the other end, and has its own words for things.
+    /// SYCL numbers dimensions in reverse, and reports use its vocabulary.
     pub is_sycl: bool,
     /// The code came through an optimiser, which copies structs as scalars, padding and all.
     pub is_optimised: bool,

@@ -3,30 +3,12 @@
 use std::sync::Arc;
 
 use clsan_diagnostic::Layout;
-use cranelift_entity::entity_impl;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use crate::{EntityRef, Function, KernelInfo, SourceLocs, Space};
+use crate::{EntityRef, Function, FunctionId, KernelInfo, SourceLocId, SourceLocs, Space, SubObjectId, VariableId};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FunctionId(pub u32);
-entity_impl!(FunctionId);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct VariableId(pub u32);
-entity_impl!(VariableId);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SubObjectId(pub u32);
-entity_impl!(SubObjectId);
-
-/// The default is an unknown place.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SourceLocId(pub u32);
-entity_impl!(SourceLocId);
-
-/// Memory with a name. Kernels cannot recurse, so even a private variable exists once for each work-item.
+/// A global or an `alloca`. Kernels cannot recurse, so a private variable has one static slot in each work-item.
 #[derive(Clone, Debug)]
 pub struct Variable {
     /// Empty for what the compiler made, such as a temporary or a string.
@@ -36,15 +18,15 @@ pub struct Variable {
     pub align: u64,
     pub loc: SourceLocId,
     pub layout: Option<Arc<Layout>>,
-    /// The first bytes of a global or constant variable. The rest are zero.
+    /// The first bytes of a global or constant variable's initialiser. The rest are zero.
     pub initial: Vec<u8>,
     pub relocations: Vec<Relocation>,
 }
 
 impl Variable {
     pub fn new(name: impl Into<String>, space: Space, size: u64, align: u64) -> Self {
-        let (loc, initial, relocations) = Default::default();
-        Self { name: name.into(), space, size, align, loc, layout: None, initial, relocations }
+        let loc = SourceLocId::default();
+        Self { name: name.into(), space, size, align, loc, layout: None, initial: vec![], relocations: vec![] }
     }
 }
 
@@ -56,7 +38,7 @@ pub struct Relocation {
     pub addend: i64,
 }
 
-/// Bounds that are narrower than those of a pointer's object.
+/// A part of an object with bounds of its own, such as an array inside a struct.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SubObject {
     pub kind: SubObjectKind,
@@ -68,10 +50,10 @@ pub struct SubObject {
     pub loc: SourceLocId,
 }
 
-/// The struct that holds a member.
+/// The struct that holds a sub-object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Container {
-    /// The member's offset in it.
+    /// The sub-object's offset in the struct.
     pub offset: u64,
     pub size: u64,
 }
@@ -80,11 +62,11 @@ pub struct Container {
 pub enum SubObjectKind {
     /// An array inside the struct of this name.
     Field(String),
-    /// One of an array of arrays.
+    /// An inner array of a multi-dimensional array.
     Row,
     /// The range of a SYCL accessor along this dimension.
     Range(u8),
-    /// What is left of a variable once its function has returned.
+    /// The empty bounds of a pointer to a variable whose function has returned.
     Expired,
 }
 
@@ -95,7 +77,7 @@ impl SubObject {
 }
 
 impl SubObjectId {
-    /// Every module has this one, outside its list.
+    /// The one [`SubObjectKind::Expired`], which is not stored in [`Module::sub_objects`].
     pub const EXPIRED: Self = Self((1 << crate::abi::sub_object_tag::SHIFT) - 1);
 }
 
@@ -124,6 +106,16 @@ impl Module {
     pub fn sub_object(&self, id: SubObjectId) -> &SubObject {
         static EXPIRED: SubObject = SubObject::unnamed(SubObjectKind::Expired, 0, 1);
         if id == SubObjectId::EXPIRED { &EXPIRED } else { &self.sub_objects[id.index()] }
+    }
+
+    pub fn add_function(&mut self, function: Function) -> FunctionId {
+        self.functions.push(function);
+        FunctionId::new(self.functions.len() - 1)
+    }
+
+    pub fn add_variable(&mut self, variable: Variable) -> VariableId {
+        self.variables.push(variable);
+        VariableId::new(self.variables.len() - 1)
     }
 
     pub fn add_sub_object(&mut self, sub_object: SubObject) -> SubObjectId {

@@ -1,13 +1,11 @@
-//! What instructions do. Each variant's comment gives its arguments, then `->` and its results.
+//! Opcodes. The comment on each gives its signature, as `arguments -> results`.
 
 use std::sync::Arc;
 
-use cranelift_entity::entity_impl;
-
 use crate::abi::Hook;
-use crate::{FunctionId, SubObjectId, named_enum};
+use crate::{FunctionId, SiteId, SubObjectId, named_enum};
 
-/// The numbers that OpenCL C gives to fence flags, orders and scopes. Instructions take them as `i32` arguments.
+/// OpenCL C's values for fence flags, memory orders and memory scopes. Instructions take them as `i32` arguments.
 pub mod memory_model {
     pub const FENCE_LOCAL: u64 = 1;
     pub const FENCE_GLOBAL: u64 = 2;
@@ -18,7 +16,7 @@ pub mod memory_model {
     pub const RELEASE: u64 = 3;
     pub const ACQ_REL: u64 = 4;
     pub const SEQ_CST: u64 = 5;
-    /// The order of a compare-exchange holds its order on failure from this bit up, and that on success below.
+    /// A compare-exchange has its failure order from this bit up, and its success order in the bits below.
     pub const FAILURE_ORDER_SHIFT: u64 = 8;
 
     pub const SCOPE_WORK_ITEM: u64 = 0;
@@ -75,7 +73,7 @@ impl Binary {
 }
 
 named_enum! {
-    /// Counts of zeros give the width for 0.
+    /// `Clz` and `Ctz` of 0 give the bit width.
     Unary {
         Clz = "clz",
         Ctz = "ctz",
@@ -114,7 +112,7 @@ named_enum! {
         SExt = "sext",
         /// Between `f32` and `f64`, to nearest even.
         Float = "float",
-        /// Toward zero. Saturates, but a NaN or a value out of range is the kernel's mistake.
+        /// Toward zero and saturating, but the checks treat the result as undefined for a NaN or an overflow.
         FloatToSigned = "ftos",
         FloatToUnsigned = "ftou",
         /// Toward zero and saturating, with 0 for a NaN.
@@ -140,23 +138,25 @@ named_enum! {
         GlobalOffset = "global_offset",
         GroupCount = "group_count",
         Dimensions = "dimensions",
-        /// The kernel's [`crate::abi::SubGroups::shift`]. The passes make it a constant.
+        /// The base-2 logarithm of the sub-group size. The passes make it a constant.
         SubGroupShift = "sub_group_shift",
         /// The size that the kernel requires of its sub-groups, or 0. The passes make it a constant too.
         RequiredSubGroupSize = "required_sub_group_size",
     }
 }
 
+/// The attributes of a memory access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MemFlags {
-    /// The alignment that the source promises, or 0 for an access that needs no checks (any more).
+    /// The alignment that the source promises, or 0 for [`Self::UNCHECKED`].
     pub align: u32,
-    /// How far the address lies past the aligned one: the lanes skipped by an access to part of a vector.
+    /// `address - align_offset` is what must be aligned. Not 0 for an access to part of a vector or a struct.
     pub align_offset: u32,
     pub volatile: bool,
 }
 
 impl MemFlags {
+    /// For an access that needs no check, or has been given one already.
     pub const UNCHECKED: Self = Self::aligned(0);
 
     pub const fn aligned(align: u32) -> Self {
@@ -197,16 +197,17 @@ named_enum! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Atomic {
     pub op: AtomicOp,
-    /// An OpenCL 1.x function, which has no order of its own: it is relaxed, at device scope.
+    /// From an OpenCL 1.x function such as `atomic_add`, which takes no memory order: it is relaxed, at device scope.
     pub is_opencl1: bool,
 }
 
 named_enum! {
+    /// Which work-items take part in a barrier or a collective, as in SPIR-V.
     ExecutionScope {
         WorkGroup = "work_group",
         SubGroup = "sub_group",
-        /// The work-items of a sub-group that get there together. The collectives among these that combine
-        /// values take their `index` as the size of the clusters to do that in, or 0.
+        /// The active work-items of a sub-group, as in SPIR-V's non-uniform instructions. A reduction or a scan
+        /// in this scope takes its `index` as the cluster size, or 0 for no clusters.
         Active = "active",
     }
 }
@@ -241,7 +242,7 @@ pub enum Collective {
     Broadcast,
 }
 
-/// A point where the work-items of a group or sub-group meet.
+/// An operation at which a work-item waits for others of its group or sub-group: a sync point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SyncOp {
     /// `flags, scope`
@@ -253,13 +254,13 @@ pub enum SyncOp {
     AsyncCopy { element_size: u32 },
     /// `count: i32, events`
     WaitEvents,
-    /// `repeats: i1, state: i64`: a loop that waits for another work-item goes round, and other sub-groups get a turn.
-    /// With `repeats`, it went round just before too, and is stuck if its state is as it was then. Only passes make it.
+    /// `repeats: i1, state: i64`: on the back edge of a spin loop, lets other sub-groups run. `repeats` says that the
+    /// previous iteration yielded too, so that an unchanged `state` means no progress. Only the passes emit it.
     Yield,
 }
 
 named_enum! {
-    /// The family of an image function. Halves travel as floats.
+    /// The suffix of `read_image*` or `write_image*`. Halves are passed as `f32`.
     TexelType {
         Float = "float",
         Half = "half",
@@ -281,14 +282,14 @@ named_enum! {
     }
 }
 
-/// What the types of its lanes leave unsaid about an argument of `printf`.
+/// An argument of `printf`: its vector width, and whether its `i16` lanes are halves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PrintfArgument {
     pub lanes: u8,
     pub is_half: bool,
 }
 
-/// Work that the executor does for a kernel. Images and samplers are `i64` handles.
+/// Work that the engine does for a kernel. Images and samplers are `i64` handles.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum RuntimeCall {
     /// `image, sampler, x, y, z -> r, g, b, a`. The sampler is its `CLK_` bits or [`RuntimeCall::NO_SAMPLER`].
@@ -300,13 +301,13 @@ pub enum RuntimeCall {
     ImageInfo(ImageQuery),
     /// `format, lanes... -> i32`, with a description of each printed argument.
     Printf(Arc<[PrintfArgument]>),
-    /// `pointer -> i32`: the number of the [`crate::Space`] that it points into.
+    /// `pointer -> i32`: the number of the address space that it points into.
     SpaceOf,
     /// `-> anything`: stops the launch, naming what clsan cannot run.
     Unsupported(Arc<str>),
     /// `-> anything`: stops the launch, naming what clsan has failed to translate through a bug of its own.
     Internal(Arc<str>),
-    /// Stops the launch: the kernel reached a trap, or a point that it promised never to reach.
+    /// Stops the launch: the kernel reached a trap, a failed `assert` or an `unreachable`.
     Trap(Arc<str>),
 }
 
@@ -314,10 +315,21 @@ impl RuntimeCall {
     pub const NO_SAMPLER: u64 = u64::MAX;
 }
 
-/// A checked place in a kernel. The passes keep the table.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SiteId(pub u32);
-entity_impl!(SiteId);
+named_enum! {
+    /// A failed check that code for a vendor's device can record.
+    DeviceCheck {
+        Access = "access",
+        /// Recorded beside `Access` when the access has left its allocation.
+        Dropped = "dropped",
+        /// Recorded beside `Access` for an atomic that only the CPU can carry out.
+        MisalignedAtomic = "misaligned_atomic",
+        Image = "image",
+        Race = "race",
+        Division = "division",
+        Divergence = "divergence",
+        Trap = "trap",
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -337,24 +349,24 @@ pub enum Op {
     Select,
     /// `pointer, bytes: i64 -> pointer`
     PtrAdd,
-    /// `arguments... -> value`: a pure function that the executor supplies under this name.
+    /// `arguments... -> value`: calls the pure function of this name in the engine's math library.
     LibCall(Arc<str>),
     /// `-> i64`, along a dimension below 3.
     Query(Query, u8),
-    /// `pointer -> pointer`: from here on, the pointer belongs to this [`crate::SubObject`] of its object.
-    /// With a second argument `outside: i1`: if that holds, the pointer lies just past the member's end.
+    /// `pointer -> pointer`: narrows the pointer's bounds to the sub-object that starts there. An optional
+    /// `outside: i1` says that an index has left the sub-object, and then the pointer counts as just past its end.
     SubObject(SubObjectId),
-    /// `pointer, bytes: i64 -> pointer`: the code takes it for a struct of that size. If the struct covers the one
-    /// that holds the pointer's member, the pointer has gone back from the member, and is no longer bound to it.
-    /// Without `bytes`, the pointer has stepped back by bytes, and is freed if it is now at that struct's start.
+    /// `pointer, bytes: i64 -> pointer`: the code uses the pointer as one to a struct of that size. If such a struct
+    /// would cover the sub-object's container, this is C's `container_of` idiom, and the bounds widen to the object.
+    /// Without `bytes`, it follows a negative byte offset, and widens them if it now points to the container's start.
     ContainerOf,
-    /// `variable`: its lifetime starts, and it holds no value.
+    /// `variable`: starts the variable's lifetime and makes it uninitialised, like `llvm.lifetime.start`.
     LifetimeStart,
-    /// `pointer -> lanes...`, all of one type and side by side.
+    /// `pointer -> lanes...`, contiguous and of one type.
     Load(MemFlags),
     /// `pointer, lanes...`
     Store(MemFlags),
-    /// `target, source, bytes: i64`. The ranges may overlap.
+    /// `target, source, bytes: i64`
     MemMove(MemFlags),
     /// `target, byte: i8, bytes: i64`
     MemSet(MemFlags),
@@ -367,60 +379,59 @@ pub enum Op {
     /// `arguments... -> results...`
     Call(FunctionId),
 
-    // Only the passes make the rest.
-    /// `-> value`: reads a register that is about to be put in SSA form.
+    /// `pointer -> value`: loads what cannot change while the group runs, such as a kernel argument.
+    UncheckedLoad,
+
+    // Only the passes emit the rest.
+    /// `-> value`: reads a numbered variable before SSA construction, like `use_var` in Cranelift.
     UseVar(u32),
-    /// `value`: writes such a register.
+    /// `value`: writes such a variable.
     DefVar(u32),
-    /// `pointer, object, base, sub_object_start, sub_object_tag, bytes, poisoned -> pointer, shadow`: judges the access
-    /// that follows, and gives the addresses that it and its written-state should really use.
+    /// `pointer, object, base, sub_object_start, sub_object_tag, bytes, poisoned -> pointer, shadow`: checks the
+    /// access that follows, and gives the addresses that it must use for its data and for its shadow.
     CheckAccess(SiteId),
-    /// `arguments: i64... -> up to two i64`: calls the executor.
+    /// `arguments: i64... -> up to two i64`: calls the engine.
     CallHook(Hook),
-    /// `condition, defaults..., arguments... -> results...`: likewise, or gives the defaults, one for each result.
+    /// `condition, defaults..., arguments... -> results...`: likewise if `condition` holds, else gives the defaults.
     CallHookIf(Hook),
-    /// `condition`: gives up the launch unless it holds.
+    /// `condition`: deoptimises unless it holds. The engine then undoes the launch and reruns it in a reporting tier.
     DeoptUnless,
+    /// `failed: i1`: on a vendor's device, records a failed check and goes on.
+    Record(DeviceCheck),
+    /// `origin: i64, offset: i64 -> pointer` to the sum of both in the device kernel's memory with this index.
+    DeviceAddress(u32),
     /// `-> pointer` to the [`crate::abi::Context`].
     Context,
     /// `-> pointer` to the work-item's private memory.
     Frame,
-    /// `offset -> pointer` to an element of this size in a private array that is laid out by lanes.
+    /// `offset -> pointer` to an element of this size in a private array that is interleaved across work-items.
     InterleavedElement(u8),
-    /// `value`: keeps it across a sync point, at this offset in the work-item's column memory.
+    /// `value`: keeps it across a sync point, at this offset in the work-item's interleaved memory.
     Spill(u32),
-    /// `-> value`
+    /// `-> value`: reads what was spilled at this offset.
     Reload(u32),
-    /// `pointer -> value`: loads what cannot change while the group runs.
-    UncheckedLoad,
 }
 
 impl Op {
-    /// Whether the results depend on the arguments and the work-item alone, and nothing else happens.
+    /// Whether the results depend only on the arguments and the work-item, and there is no side effect.
     pub fn is_pure(&self) -> bool {
         match self {
-            // Their mistakes count even when the result is not used.
+            // Bad operands of these are reported even when the result is unused.
             Self::Binary(op) => !op.is_division() && !matches!(op, Binary::SMul24 | Binary::UMul24),
-            Self::Unary(_) | Self::Compare(_) | Self::Cast(_) | Self::MulAdd { .. } | Self::Select | Self::PtrAdd => {
-                true
-            }
-            Self::LibCall(_)
-            | Self::Query(..)
-            | Self::SubObject(_)
-            | Self::Context
-            | Self::Frame
-            | Self::UncheckedLoad => true,
-            Self::InterleavedElement(_) | Self::ContainerOf => true,
+            Self::Unary(_) | Self::Compare(_) | Self::Cast(_) | Self::MulAdd { .. } | Self::Select => true,
+            Self::PtrAdd | Self::SubObject(_) | Self::ContainerOf | Self::InterleavedElement(_) => true,
+            Self::LibCall(_) | Self::Query(..) | Self::UncheckedLoad => true,
+            Self::Context | Self::Frame | Self::DeviceAddress(_) => true,
             _ => false,
         }
     }
 
-    /// Whether the instruction may go when its results are unused.
+    /// Whether dead code elimination may remove the instruction when its results are unused.
     pub fn is_removable(&self) -> bool {
         match self {
             Self::Load(access) => access.is_unchecked(),
-            Self::CallHookIf(Hook::LoadTaint) => true,
-            Self::CallHook(Hook::Locate) | Self::Reload(_) | Self::RuntimeCall(RuntimeCall::ImageInfo(_)) => true,
+            Self::CallHookIf(Hook::LoadTaint) | Self::CallHook(Hook::Locate) => true,
+            Self::Reload(_) | Self::RuntimeCall(RuntimeCall::ImageInfo(_)) => true,
             _ => self.is_pure(),
         }
     }

@@ -3,6 +3,7 @@
 use crate::named_enum;
 
 named_enum! {
+    /// An OpenCL address space. The variants are in the order of their numbers on SPIR targets.
     Space {
         Private = "private",
         Global = "global",
@@ -28,12 +29,12 @@ pub enum Type {
     I64,
     F32,
     F64,
-    /// A real address, 64 bits wide in every space.
+    /// A host address, 64 bits wide in every address space.
     Ptr(Space),
 }
 
 impl Type {
-    /// The type of the addresses that only the checks use.
+    /// For pointers that only instrumentation uses, such as those to shadow memory.
     pub const RAW_PTR: Self = Self::Ptr(Space::Generic);
 
     pub fn int(bits: u32) -> Option<Self> {
@@ -82,7 +83,7 @@ impl Type {
 
     /// Reads `bits` as a signed number of this width.
     pub fn signed(self, bits: u64) -> i64 {
-        let spare = 64 - self.bits();
-        (bits << spare) as i64 >> spare
+        let shift = 64 - self.bits();
+        (bits << shift) as i64 >> shift
     }
 }

@@ -1,4 +1,4 @@
-//! Checks the rules that passes and back ends rely on.
+//! The verifier. The crate's documentation lists what it guarantees.
 
 use crate::graph::Cfg;
 use crate::{BlockId, Cast, EntityRef, Function, Inst, Op, Terminator, Type, Value};
@@ -11,7 +11,6 @@ pub struct VerifyError {
     problem: String,
 }
 
-/// Every value is defined once and before its uses, and arguments have the types their instructions take.
 pub fn verify(function: &Function) -> Result<(), VerifyError> {
     let fail = |block, problem| Err(VerifyError { function: function.name.clone(), block, problem });
     let graph = Cfg::new(function);
@@ -19,22 +18,24 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
         return fail(BlockId::ENTRY, "the entry has a predecessor".into());
     }
     let types = |values: &[Value]| values.iter().map(|&value| function.ty(value)).collect::<Vec<_>>();
-    let mut home = vec![None; function.value_count()];
+    let mut defined_in = vec![None; function.value_count()];
     for &id in &graph.order {
         let block = function.block(id);
         let steps = block.insts.iter().map(|inst| (inst.args.to_vec(), &inst.results[..]));
         let steps = [(Vec::new(), &block.params[..])].into_iter().chain(steps);
         for (uses, definitions) in steps.chain([(block.end.uses().collect(), &[][..])]) {
             for value in uses.into_iter().filter(|&value| function.constant(value).is_none()) {
-                if !home[value.index()].is_some_and(|home| graph.dominates(home, id)) {
+                if !defined_in[value.index()].is_some_and(|defined_in| graph.dominates(defined_in, id)) {
                     return fail(id, format!("value {} is used where it is not defined", value.0));
                 }
             }
-            if let Some(value) = definitions.iter().find(|value| home[value.index()].replace(id).is_some()) {
+            if let Some(value) = definitions.iter().find(|value| defined_in[value.index()].replace(id).is_some()) {
                 return fail(id, format!("value {} is defined twice", value.0));
             }
         }
-        if let Some(inst) = block.insts.iter().find(|inst| !fits(inst, &types(&inst.args), &types(&inst.results))) {
+        if let Some(inst) =
+            block.insts.iter().find(|inst| !has_signature(inst, &types(&inst.args), &types(&inst.results)))
+        {
             return fail(id, format!("{:?} from {:?} to {:?}", inst.op, types(&inst.args), types(&inst.results)));
         }
         for edge in block.end.edges() {
@@ -42,33 +43,33 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
                 return fail(id, format!("the edge to block {} has the wrong arguments", edge.target.0));
             }
         }
-        let ends_well = match &block.end {
+        let is_valid_terminator = match &block.end {
             Terminator::Jump(_) => true,
             Terminator::Branch(condition, _) => function.ty(*condition) == Type::I1,
             Terminator::Switch(value, cases, edges) => function.ty(*value).is_int() && cases.len() + 1 == edges.len(),
             Terminator::Return(values) => types(values) == function.results,
         };
-        if !ends_well {
+        if !is_valid_terminator {
             return fail(id, "the terminator has the wrong operands".into());
         }
     }
     Ok(())
 }
 
-fn fits(inst: &Inst, args: &[Type], results: &[Type]) -> bool {
+fn has_signature(inst: &Inst, args: &[Type], results: &[Type]) -> bool {
     use Type::{I1, I8, I32, I64, Ptr};
-    let alike = |lanes: &[Type]| !lanes.is_empty() && lanes.iter().all(|&lane| lane == lanes[0] && lane != I1);
+    let same_type = |lanes: &[Type]| !lanes.is_empty() && lanes.iter().all(|&lane| lane == lanes[0] && lane != I1);
     match (&inst.op, args, results) {
         (Op::Binary(_), [a, b], [result]) => a == b && a == result && !a.is_pointer(),
         (Op::Unary(_), [a], [result]) => a == result,
         (Op::Compare(_), [a, b], [I1]) => a == b,
-        (&Op::Cast(cast), &[from], &[to]) => cast_fits(cast, from, to),
-        (Op::MulAdd { .. }, [a, b, c], [result]) => a.is_float() && alike(&[*a, *b, *c, *result]),
+        (&Op::Cast(cast), &[from], &[to]) => is_valid_cast(cast, from, to),
+        (Op::MulAdd { .. }, [a, b, c], [result]) => a.is_float() && same_type(&[*a, *b, *c, *result]),
         (Op::Select, [I1, a, b], [result]) => a == b && a == result,
         (Op::PtrAdd, [pointer @ Ptr(_), I64], [result])
         | (Op::ContainerOf, [pointer @ Ptr(_)] | [pointer @ Ptr(_), I64], [result])
         | (Op::SubObject(_), [pointer @ Ptr(_)] | [pointer @ Ptr(_), I1], [result]) => pointer == result,
-        (Op::Load(_), [Ptr(_)], lanes) | (Op::Store(_), [Ptr(_), lanes @ ..], []) => alike(lanes),
+        (Op::Load(_), [Ptr(_)], lanes) | (Op::Store(_), [Ptr(_), lanes @ ..], []) => same_type(lanes),
         (Op::Query(_, 0..3), [], [I64])
         | (Op::LibCall(_) | Op::UseVar(_) | Op::Reload(_) | Op::InterleavedElement(_), _, [_])
         | (Op::LifetimeStart, [Ptr(_)], [])
@@ -78,7 +79,8 @@ fn fits(inst: &Inst, args: &[Type], results: &[Type]) -> bool {
         | (Op::Fence, [I32, I32, I32], [])
         | (Op::CheckAccess(_), [Ptr(_), Ptr(_), I64, I64, I64, I64, I1], [Ptr(_), Ptr(_)])
         | (Op::DefVar(_) | Op::Spill(_), [_], [])
-        | (Op::DeoptUnless, [I1], [])
+        | (Op::DeoptUnless | Op::Record(_), [I1], [])
+        | (Op::DeviceAddress(_), [I64, I64], [Ptr(_)])
         | (Op::Context | Op::Frame, [], [Ptr(_)])
         | (Op::UncheckedLoad, [Ptr(_)], [_])
         | (Op::Sync(_) | Op::RuntimeCall(_) | Op::Call(_), ..) => true,
@@ -89,7 +91,7 @@ fn fits(inst: &Inst, args: &[Type], results: &[Type]) -> bool {
     }
 }
 
-fn cast_fits(cast: Cast, from: Type, to: Type) -> bool {
+fn is_valid_cast(cast: Cast, from: Type, to: Type) -> bool {
     match cast {
         Cast::Trunc => from.is_int() && to.is_int() && from.bits() > to.bits(),
         Cast::ZExt | Cast::SExt => from.is_int() && to.is_int() && from.bits() < to.bits(),

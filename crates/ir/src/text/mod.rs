@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! variable $tile local size 64 align 4 @2     ; `@2` is a source line
-//! member weights in Filter size 16 element 4
+//! sub_object weights in Filter size 16 element 4
 //! kernel sum(out: global*, count: value[4]) uniform
 //!
 //! function sum(v0:global*, v1:private*) {
@@ -18,14 +18,15 @@
 //! }
 //! ```
 //!
-//! What is fixed in an operation goes in brackets. Besides numbers and addresses, the constants are `spare`,
-//! `uninit[$variable, offset]` and `object[index]`. A name that is empty or taken gets `#index` after it.
-//! Of a place only the line is kept, and layouts and what only the host API reports are left out.
+//! An opcode's immediates go in brackets. Besides numbers and addresses, the constants are `undef`,
+//! `uninit[$variable, offset]` and `object[index]`. A name that is empty or already taken gets `#index` after it.
+//! Of a source location only the line is kept. Type layouts and what only the host API reports are left out.
 
+mod labels;
+mod lexer;
 mod op;
 mod parse;
 mod print;
-mod words;
 
 pub use parse::{ParseError, parse};
 pub use print::{print, print_function};

@@ -1,11 +1,12 @@
-//! Operations and parameter kinds as a word with attributes, in both directions.
+//! Prints and parses opcodes and parameter kinds, each as a word with attributes.
 
-use super::words::{Labels, label_at, type_name, type_named, with_attributes};
+use super::labels::{Labels, label_at};
+use super::lexer::{type_name, type_named, with_attributes};
 use crate::abi::Hook;
 use crate::{
-    Atomic, AtomicOp, Binary, Cast, Collective, Compare, EntityRef, ExecutionScope, FunctionId, ImageAccess, ImageKind,
-    ImageQuery, MemFlags, Op, ParameterKind, PrintfArgument, Query, ReduceOp, RuntimeCall, SiteId, SubObjectId, SyncOp,
-    TexelType, Type, Unary,
+    Atomic, AtomicOp, Binary, Cast, Collective, Compare, DeviceCheck, EntityRef, ExecutionScope, FunctionId,
+    ImageAccess, ImageKind, ImageQuery, MemFlags, Op, ParameterKind, PrintfArgument, Query, ReduceOp, RuntimeCall,
+    SiteId, SubObjectId, SyncOp, TexelType, Type, Unary,
 };
 
 /// The operations that have no attributes.
@@ -26,92 +27,94 @@ const PLAIN: &[(&str, Op)] = &[
     ("unchecked_load", Op::UncheckedLoad),
 ];
 
-macro_rules! spelled {
+macro_rules! mnemonic {
     ($word:expr $(, $attribute:expr)*) => {
         with_attributes($word, &[$($attribute.to_string()),*])
     };
 }
 
-pub fn spell(op: &Op, labels: &Labels) -> String {
+pub fn print_op(op: &Op, labels: &Labels) -> String {
     match op {
-        Op::Binary(op) => spelled!(op.name()),
-        Op::Unary(op) => spelled!(op.name()),
-        Op::Compare(op) => spelled!(op.name()),
-        Op::Cast(op) => spelled!(op.name()),
-        Op::LibCall(name) => spelled!("libcall", name),
-        Op::Query(query, dimension) => spelled!(query.name(), dimension),
-        Op::SubObject(SubObjectId::EXPIRED) => spelled!("expire"),
-        Op::SubObject(sub_object) => spelled!("sub_object", label_at(&labels.sub_objects, sub_object.index())),
-        Op::Load(access) => spell_access("load", *access),
-        Op::Store(access) => spell_access("store", *access),
-        Op::MemMove(access) => spell_access("memmove", *access),
-        Op::MemSet(access) => spell_access("memset", *access),
+        Op::Binary(op) => mnemonic!(op.name()),
+        Op::Unary(op) => mnemonic!(op.name()),
+        Op::Compare(op) => mnemonic!(op.name()),
+        Op::Cast(op) => mnemonic!(op.name()),
+        Op::LibCall(name) => mnemonic!("libcall", name),
+        Op::Query(query, dimension) => mnemonic!(query.name(), dimension),
+        Op::SubObject(SubObjectId::EXPIRED) => mnemonic!("expire"),
+        Op::SubObject(sub_object) => mnemonic!("sub_object", label_at(&labels.sub_objects, sub_object.index())),
+        Op::Load(flags) => print_flags("load", *flags),
+        Op::Store(flags) => print_flags("store", *flags),
+        Op::MemMove(flags) => print_flags("memmove", *flags),
+        Op::MemSet(flags) => print_flags("memset", *flags),
         Op::Atomic(Atomic { op, is_opencl1 }) => {
-            spelled!(if *is_opencl1 { "opencl1_atomic" } else { "atomic" }, op.name())
+            mnemonic!(if *is_opencl1 { "opencl1_atomic" } else { "atomic" }, op.name())
         }
-        Op::Sync(SyncOp::Barrier(level)) => spelled!("barrier", level.name()),
-        Op::Sync(SyncOp::Collective(level, collective)) => match collective {
-            Collective::Reduce(combine) => spelled!("reduce", level.name(), combine.name()),
-            Collective::InclusiveScan(combine) => spelled!("inclusive_scan", level.name(), combine.name()),
-            Collective::ExclusiveScan(combine) => spelled!("exclusive_scan", level.name(), combine.name()),
-            Collective::Shuffle => spelled!("shuffle", level.name()),
-            Collective::Broadcast => spelled!("broadcast", level.name()),
+        Op::Sync(SyncOp::Barrier(scope)) => mnemonic!("barrier", scope.name()),
+        Op::Sync(SyncOp::Collective(scope, collective)) => match collective {
+            Collective::Reduce(op) => mnemonic!("reduce", scope.name(), op.name()),
+            Collective::InclusiveScan(op) => mnemonic!("inclusive_scan", scope.name(), op.name()),
+            Collective::ExclusiveScan(op) => mnemonic!("exclusive_scan", scope.name(), op.name()),
+            Collective::Shuffle => mnemonic!("shuffle", scope.name()),
+            Collective::Broadcast => mnemonic!("broadcast", scope.name()),
         },
-        Op::Sync(SyncOp::AsyncCopy { element_size }) => spelled!("async_copy", element_size),
-        Op::RuntimeCall(RuntimeCall::ReadImage(texel)) => spelled!("read_image", texel.name()),
-        Op::RuntimeCall(RuntimeCall::WriteImage(texel)) => spelled!("write_image", texel.name()),
-        Op::RuntimeCall(RuntimeCall::ImageInfo(query)) => spelled!("image_info", query.name()),
+        Op::Sync(SyncOp::AsyncCopy { element_size }) => mnemonic!("async_copy", element_size),
+        Op::RuntimeCall(RuntimeCall::ReadImage(texel)) => mnemonic!("read_image", texel.name()),
+        Op::RuntimeCall(RuntimeCall::WriteImage(texel)) => mnemonic!("write_image", texel.name()),
+        Op::RuntimeCall(RuntimeCall::ImageInfo(query)) => mnemonic!("image_info", query.name()),
         Op::RuntimeCall(RuntimeCall::Printf(arguments)) => {
-            let spell = |it: &PrintfArgument| format!("{}{}", it.lanes, if it.is_half { "h" } else { "" });
-            with_attributes("printf", &arguments.iter().map(spell).collect::<Vec<_>>())
+            let print = |it: &PrintfArgument| format!("{}{}", it.lanes, if it.is_half { "h" } else { "" });
+            with_attributes("printf", &arguments.iter().map(print).collect::<Vec<_>>())
         }
-        Op::RuntimeCall(RuntimeCall::Unsupported(what)) => spelled!("unsupported", what),
-        Op::RuntimeCall(RuntimeCall::Internal(what)) => spelled!("internal", what),
-        Op::RuntimeCall(RuntimeCall::Trap(what)) => spelled!("trap", what),
-        Op::Call(function) => spelled!("call", label_at(&labels.functions, function.index())),
-        Op::UseVar(register) => spelled!("use_var", register),
-        Op::DefVar(register) => spelled!("def_var", register),
-        Op::InterleavedElement(size) => spelled!("interleaved_element", size),
-        Op::Spill(slot) => spelled!("spill", slot),
-        Op::Reload(slot) => spelled!("reload", slot),
-        Op::CheckAccess(site) => spelled!("check_access", site.0),
-        Op::CallHook(hook) => spelled!("call_hook", hook.name()),
-        Op::CallHookIf(hook) => spelled!("call_hook_if", hook.name()),
-        _ => PLAIN.iter().find(|(_, plain)| plain == op).map_or_else(|| format!("{op:?}"), |(word, _)| spelled!(word)),
+        Op::RuntimeCall(RuntimeCall::Unsupported(what)) => mnemonic!("unsupported", what),
+        Op::RuntimeCall(RuntimeCall::Internal(what)) => mnemonic!("internal", what),
+        Op::RuntimeCall(RuntimeCall::Trap(what)) => mnemonic!("trap", what),
+        Op::Call(function) => mnemonic!("call", label_at(&labels.functions, function.index())),
+        Op::UseVar(register) => mnemonic!("use_var", register),
+        Op::DefVar(register) => mnemonic!("def_var", register),
+        Op::InterleavedElement(size) => mnemonic!("interleaved_element", size),
+        Op::Spill(slot) => mnemonic!("spill", slot),
+        Op::Reload(slot) => mnemonic!("reload", slot),
+        Op::CheckAccess(site) => mnemonic!("check_access", site.0),
+        Op::Record(check) => mnemonic!("record", check.name()),
+        Op::DeviceAddress(memory) => mnemonic!("device_address", memory),
+        Op::CallHook(hook) => mnemonic!("call_hook", hook.name()),
+        Op::CallHookIf(hook) => mnemonic!("call_hook_if", hook.name()),
+        _ => PLAIN.iter().find(|(_, plain)| plain == op).map_or_else(|| format!("{op:?}"), |(word, _)| mnemonic!(word)),
     }
 }
 
-pub fn read(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> {
+pub fn parse_op(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> {
     let position = |labels: &[String], label: &str| labels.iter().position(|known| known == label);
     let collective =
-        |level, collective| Some(Op::Sync(SyncOp::Collective(ExecutionScope::from_name(level)?, collective)));
-    let combine = ReduceOp::from_name;
+        |scope, collective| Some(Op::Sync(SyncOp::Collective(ExecutionScope::from_name(scope)?, collective)));
+    let reduce_op = ReduceOp::from_name;
     Some(match (word, attributes) {
         ("libcall", &[name]) => Op::LibCall(name.into()),
         ("expire", []) => Op::SubObject(SubObjectId::EXPIRED),
         ("sub_object", [label]) => Op::SubObject(SubObjectId::new(position(&labels.sub_objects, label)?)),
-        ("load", _) => Op::Load(read_access(attributes)?),
-        ("store", _) => Op::Store(read_access(attributes)?),
-        ("memmove", _) => Op::MemMove(read_access(attributes)?),
-        ("memset", _) => Op::MemSet(read_access(attributes)?),
+        ("load", _) => Op::Load(parse_flags(attributes)?),
+        ("store", _) => Op::Store(parse_flags(attributes)?),
+        ("memmove", _) => Op::MemMove(parse_flags(attributes)?),
+        ("memset", _) => Op::MemSet(parse_flags(attributes)?),
         ("atomic" | "opencl1_atomic", [op]) => {
             Op::Atomic(Atomic { op: AtomicOp::from_name(op)?, is_opencl1: word != "atomic" })
         }
-        ("barrier", [level]) => Op::Sync(SyncOp::Barrier(ExecutionScope::from_name(level)?)),
-        ("reduce", [level, op]) => collective(level, Collective::Reduce(combine(op)?))?,
-        ("inclusive_scan", [level, op]) => collective(level, Collective::InclusiveScan(combine(op)?))?,
-        ("exclusive_scan", [level, op]) => collective(level, Collective::ExclusiveScan(combine(op)?))?,
-        ("broadcast", [level]) => collective(level, Collective::Broadcast)?,
-        ("shuffle", [level]) => collective(level, Collective::Shuffle)?,
+        ("barrier", [scope]) => Op::Sync(SyncOp::Barrier(ExecutionScope::from_name(scope)?)),
+        ("reduce", [scope, op]) => collective(scope, Collective::Reduce(reduce_op(op)?))?,
+        ("inclusive_scan", [scope, op]) => collective(scope, Collective::InclusiveScan(reduce_op(op)?))?,
+        ("exclusive_scan", [scope, op]) => collective(scope, Collective::ExclusiveScan(reduce_op(op)?))?,
+        ("broadcast", [scope]) => collective(scope, Collective::Broadcast)?,
+        ("shuffle", [scope]) => collective(scope, Collective::Shuffle)?,
         ("async_copy", [size]) => Op::Sync(SyncOp::AsyncCopy { element_size: size.parse().ok()? }),
         ("read_image", [texel]) => Op::RuntimeCall(RuntimeCall::ReadImage(TexelType::from_name(texel)?)),
         ("write_image", [texel]) => Op::RuntimeCall(RuntimeCall::WriteImage(TexelType::from_name(texel)?)),
         ("image_info", [query]) => Op::RuntimeCall(RuntimeCall::ImageInfo(ImageQuery::from_name(query)?)),
         ("printf", arguments) => {
-            let read = |word: &&str| {
+            let parse = |word: &&str| {
                 Some(PrintfArgument { lanes: word.trim_end_matches('h').parse().ok()?, is_half: word.ends_with('h') })
             };
-            Op::RuntimeCall(RuntimeCall::Printf(arguments.iter().map(read).collect::<Option<_>>()?))
+            Op::RuntimeCall(RuntimeCall::Printf(arguments.iter().map(parse).collect::<Option<_>>()?))
         }
         ("unsupported", &[what]) => Op::RuntimeCall(RuntimeCall::Unsupported(what.into())),
         ("internal", &[what]) => Op::RuntimeCall(RuntimeCall::Internal(what.into())),
@@ -123,6 +126,8 @@ pub fn read(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> {
         ("spill", [slot]) => Op::Spill(slot.parse().ok()?),
         ("reload", [slot]) => Op::Reload(slot.parse().ok()?),
         ("check_access", [site]) => Op::CheckAccess(SiteId(site.parse().ok()?)),
+        ("record", [check]) => Op::Record(DeviceCheck::from_name(check)?),
+        ("device_address", [memory]) => Op::DeviceAddress(memory.parse().ok()?),
         ("call_hook", [hook]) => Op::CallHook(Hook::from_name(hook)?),
         ("call_hook_if", [hook]) => Op::CallHookIf(Hook::from_name(hook)?),
         (_, [dimension]) => Op::Query(Query::from_name(word)?, dimension.parse().ok()?),
@@ -135,69 +140,46 @@ pub fn read(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> {
     })
 }
 
-/// `load[16, +4, volatile]` has an alignment and a lead, and `load[raw]` needs no checks.
-fn spell_access(word: &str, access: MemFlags) -> String {
-    let mut attributes = vec![if access.is_unchecked() { "unchecked".into() } else { access.align.to_string() }];
-    attributes.extend((access.align_offset > 0).then(|| format!("+{}", access.align_offset)));
-    attributes.extend(access.volatile.then(|| "volatile".into()));
+/// `load[16, +4, volatile]` has an alignment and an offset from it, and `load[unchecked]` needs no checks.
+fn print_flags(word: &str, flags: MemFlags) -> String {
+    let mut attributes = vec![if flags.is_unchecked() { "unchecked".into() } else { flags.align.to_string() }];
+    attributes.extend((flags.align_offset > 0).then(|| format!("+{}", flags.align_offset)));
+    attributes.extend(flags.volatile.then(|| "volatile".into()));
     with_attributes(word, &attributes)
 }
 
-fn read_access(attributes: &[&str]) -> Option<MemFlags> {
+fn parse_flags(attributes: &[&str]) -> Option<MemFlags> {
     let (&align, rest) = attributes.split_first()?;
-    let mut access = if align == "unchecked" { MemFlags::UNCHECKED } else { MemFlags::aligned(align.parse().ok()?) };
+    let mut flags = if align == "unchecked" { MemFlags::UNCHECKED } else { MemFlags::aligned(align.parse().ok()?) };
     for &attribute in rest {
         match attribute {
-            "volatile" => access.volatile = true,
-            align_offset => access.align_offset = align_offset.strip_prefix('+')?.parse().ok()?,
+            "volatile" => flags.volatile = true,
+            align_offset => flags.align_offset = align_offset.strip_prefix('+')?.parse().ok()?,
         }
     }
-    Some(access)
+    Some(flags)
 }
 
-const IMAGE_KINDS: &[(&str, ImageKind)] = &[
-    ("1d", ImageKind::Image1d),
-    ("1d_buffer", ImageKind::Image1dBuffer),
-    ("1d_array", ImageKind::Image1dArray),
-    ("2d", ImageKind::Image2d),
-    ("2d_array", ImageKind::Image2dArray),
-    ("3d", ImageKind::Image3d),
-];
-const IMAGE_ACCESSES: &[(&str, ImageAccess)] = &[
-    ("read_only", ImageAccess::ReadOnly),
-    ("write_only", ImageAccess::WriteOnly),
-    ("read_write", ImageAccess::ReadWrite),
-];
-
-fn name_of<T: PartialEq>(table: &[(&'static str, T)], wanted: T) -> &'static str {
-    table.iter().find(|entry| entry.1 == wanted).map_or("", |entry| entry.0)
-}
-
-fn named<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
-    table.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
-}
-
-pub fn spell_parameter(kind: ParameterKind) -> String {
+pub fn print_parameter(kind: ParameterKind) -> String {
     match kind {
-        ParameterKind::Value { size } => spelled!("value", size),
+        ParameterKind::Value { size } => mnemonic!("value", size),
         ParameterKind::Pointer(space) => type_name(Type::Ptr(space)),
-        ParameterKind::Sampler => spelled!("sampler"),
+        ParameterKind::Sampler => mnemonic!("sampler"),
         ParameterKind::Image { kind, depth, access } => {
-            let word = if depth { "depth_image" } else { "image" };
-            spelled!(word, name_of(IMAGE_KINDS, kind), name_of(IMAGE_ACCESSES, access))
+            mnemonic!(if depth { "depth_image" } else { "image" }, kind.name(), access.name())
         }
     }
 }
 
-pub fn read_parameter(word: &str, attributes: &[&str]) -> Option<ParameterKind> {
+pub fn parse_parameter(word: &str, attributes: &[&str]) -> Option<ParameterKind> {
     Some(match (word, attributes, type_named(word)) {
         ("value", [size], _) => ParameterKind::Value { size: size.parse().ok()? },
         (_, [], Some(Type::Ptr(space))) => ParameterKind::Pointer(space),
         ("sampler", [], _) => ParameterKind::Sampler,
         ("image" | "depth_image", [kind, access], _) => ParameterKind::Image {
-            kind: named(IMAGE_KINDS, kind)?,
+            kind: ImageKind::from_name(kind)?,
             depth: word == "depth_image",
-            access: named(IMAGE_ACCESSES, access)?,
+            access: ImageAccess::from_name(access)?,
         },
         _ => return None,
     })

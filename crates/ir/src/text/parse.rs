@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::op::{read, read_parameter};
-use super::words::{Labels, Line, SyntaxError, UNNAMED_WHOLE, name_in, with_attributes};
+use super::labels::{Labels, NO_STRUCT, name_in};
+use super::lexer::{Line, SyntaxError, with_attributes};
+use super::op::{parse_op, parse_parameter};
 use crate::{
     BlockId, Constant, Container, Edge, EntityRef, EntryPoint, Function, FunctionId, Inst, KernelInfo, Module,
     Parameter, Relocation, SourceLoc, SourceLocId, Space, SubObject, SubObjectKind, Terminator, Type, Value, Values,
@@ -24,7 +25,7 @@ pub struct ParseError {
 pub fn parse(text: &str) -> Result<Module, ParseError> {
     let mut lines = Vec::new();
     for (index, text) in text.lines().enumerate() {
-        lines.push((index + 1, Line::split(text).map_err(|error| at(index + 1, &error))?));
+        lines.push((index + 1, Line::lex(text).map_err(|error| at(index + 1, &error))?));
     }
     lines.retain(|(_, line)| !line.is_empty());
     let mut parser = Parser { module: Module::default(), labels: Labels::default() };
@@ -137,7 +138,7 @@ impl Parser {
         let record = line.word()?;
         let size = line.field("size")?;
         let element_size = line.field("element")?;
-        let kind = if record == UNNAMED_WHOLE { SubObjectKind::Row } else { SubObjectKind::Field(record) };
+        let kind = if record == NO_STRUCT { SubObjectKind::Row } else { SubObjectKind::Field(record) };
         let mut container = None;
         if line.eat_word("at") {
             container = Some(Container { offset: line.number()?, size: line.field("of")? });
@@ -150,9 +151,8 @@ impl Parser {
         let parameters = line.enclosed(PARENTHESES, |line| {
             let name = line.word()?;
             line.expect(':')?;
-            let kind = attributed(line, "a kind of parameter", read_parameter)?;
-            let (type_name, is_const, is_restrict, is_volatile, layout, location) = Default::default();
-            Ok(Parameter { name, type_name, kind, is_const, is_restrict, is_volatile, layout, location })
+            let kind = attributed(line, "a kind of parameter", parse_parameter)?;
+            Ok(Parameter::new(name, kind))
         })?;
         let function = self.function_id(&if line.eat_word("runs") { line.word()? } else { name.clone() })?;
         let mut required_group_size = None;
@@ -161,23 +161,8 @@ impl Parser {
             required_group_size = Some(sizes.try_into().map_err(|_| SyntaxError("a group has three sizes".into()))?);
         }
         let uniform_groups = line.eat_word("uniform");
-        let (location, attributes) = Default::default();
         let symbol = name.clone();
-        let is_sycl = false;
-        let is_optimised = false;
-        let required_sub_groups = None;
-        let info = KernelInfo {
-            name,
-            symbol,
-            is_sycl,
-            is_optimised,
-            location,
-            parameters,
-            attributes,
-            required_group_size,
-            required_sub_groups,
-            uniform_groups,
-        };
+        let info = KernelInfo { name, symbol, parameters, required_group_size, uniform_groups, ..Default::default() };
         Ok(EntryPoint { function, info })
     }
 
@@ -194,7 +179,10 @@ impl Parser {
         let mut ended = false;
         each(lines, |line| {
             match (line.eat(':') || line.eat('}'), ended) {
-                (true, true) => (block, ended) = (BlockId(block.0 + 1), false),
+                (true, true) => {
+                    block.0 += 1;
+                    ended = false;
+                }
                 (true, false) => return Err(SyntaxError("the block above has no terminator".into())),
                 (false, true) => return Err(SyntaxError("expected a block's label after a terminator".into())),
                 (false, false) => ended = body.step(line, block)?,
@@ -262,10 +250,11 @@ impl Body<'_> {
         {
             let loc = self.parser.loc(line)?;
             let block = self.function.block_mut(block);
-            (block.end, block.end_loc) = (end, loc);
+            block.end = end;
+            block.end_loc = loc;
             return Ok(true);
         }
-        let op = attributed(line, "an operation", |word, attributes| read(word, attributes, &self.parser.labels))?;
+        let op = attributed(line, "an operation", |word, attributes| parse_op(word, attributes, &self.parser.labels))?;
         let inst = Inst { op, args: line.list(|line| self.value(line))?.into(), results, loc: self.parser.loc(line)? };
         self.function.block_mut(block).insts.push(inst);
         Ok(false)

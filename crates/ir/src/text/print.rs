@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::op::{spell, spell_parameter};
-use super::words::{Labels, UNNAMED_WHOLE, label_at, quote, type_name, with_attributes};
+use super::labels::{Labels, NO_STRUCT, label_at};
+use super::lexer::{quote, type_name, with_attributes};
+use super::op::{print_op, print_parameter};
 use crate::{
     Block, Constant, Edge, EntityRef, EntryPoint, Function, Inst, Module, SourceLocId, SubObjectKind, Terminator, Type,
     Value, Variable,
@@ -14,7 +15,7 @@ pub fn print(module: &Module) -> String {
     let labels = &printer.labels;
     let variables = module.variables.iter().zip(&labels.variables).map(|(it, label)| printer.variable(it, label));
     let sub_objects = module.sub_objects.iter().zip(&labels.sub_objects).map(|(it, label)| {
-        let record = if let SubObjectKind::Field(record) = &it.kind { record } else { UNNAMED_WHOLE };
+        let record = if let SubObjectKind::Field(record) = &it.kind { record } else { NO_STRUCT };
         let label = quote(label);
         let record = quote(record);
         let loc = printer.loc(it.loc);
@@ -35,8 +36,8 @@ pub fn print_function(module: &Module, function: &Function) -> String {
     Printer { module, labels: Labels::of(module) }.function(function, &function.name)
 }
 
-fn commas<T>(items: impl IntoIterator<Item = T>, spell: impl FnMut(T) -> String) -> String {
-    items.into_iter().map(spell).collect::<Vec<_>>().join(", ")
+fn commas<T>(items: impl IntoIterator<Item = T>, print: impl FnMut(T) -> String) -> String {
+    items.into_iter().map(print).collect::<Vec<_>>().join(", ")
 }
 
 fn parenthesized(list: String) -> String {
@@ -75,7 +76,7 @@ impl Printer<'_> {
     }
 
     fn kernel(&self, EntryPoint { function, info }: &EntryPoint) -> String {
-        let parameters = commas(&info.parameters, |it| format!("{}: {}", quote(&it.name), spell_parameter(it.kind)));
+        let parameters = commas(&info.parameters, |it| format!("{}: {}", quote(&it.name), print_parameter(it.kind)));
         let mut text = format!("kernel {}({parameters})", quote(&info.name));
         let function = label_at(&self.labels.functions, function.index());
         if function != info.name {
@@ -147,7 +148,7 @@ impl Body<'_> {
     fn inst(&self, inst: &Inst) -> String {
         let results = self.definitions(&inst.results);
         let equals = if inst.results.is_empty() { "" } else { " = " };
-        format!("{results}{equals}{} {}", spell(&inst.op, &self.printer.labels), self.values(&inst.args))
+        format!("{results}{equals}{} {}", print_op(&inst.op, &self.printer.labels), self.values(&inst.args))
     }
 
     fn edge(&self, edge: &Edge) -> String {

@@ -1,4 +1,4 @@
-//! Source files, and the places in them that instructions come from.
+//! Source files, and the locations in them that instructions come from.
 
 use std::sync::{Arc, OnceLock};
 
@@ -20,7 +20,7 @@ pub struct SourceLoc {
     pub line: u32,
     pub column: u32,
     pub function: Option<Arc<str>>,
-    /// The call that this place was inlined into.
+    /// The call site that this location was inlined at.
     pub caller: Option<SourceLocId>,
 }
 
@@ -46,7 +46,8 @@ struct Table {
     ids: FxHashMap<SourceLoc, SourceLocId>,
 }
 
-/// Each kernel adds the places of its inlined calls to a clone of its program's, so clones share what they can.
+/// Interns source locations. Each kernel clones its program's table and adds to it while inlining, so clones share
+/// the entries that they started with.
 #[derive(Clone, Debug)]
 pub struct SourceLocs {
     files: Arc<Vec<Arc<IndexedFile>>>,
@@ -79,7 +80,7 @@ impl SourceLocs {
         })
     }
 
-    /// From now on, a clone does not copy the places that there are so far.
+    /// From now on, a clone shares the present entries rather than copying them.
     pub fn share(&mut self) {
         let Table { locs, ids } = std::mem::take(&mut self.own);
         let shared = Arc::make_mut(&mut self.shared);
@@ -95,15 +96,15 @@ impl SourceLocs {
         &self.files[self.get(id).file as usize].source
     }
 
-    /// `id` as reached through the call at `caller`. An unknown place becomes the call's. `known` holds the earlier
-    /// answers for this call, so that a long chain of callers is walked only once.
+    /// `id`, inlined at the call site `caller`. An unknown location becomes the call site. `cache` holds earlier
+    /// results for this call site, so that a long chain of callers is walked only once.
     pub fn inlined(
         &mut self,
         id: SourceLocId,
         caller: SourceLocId,
-        known: &mut FxHashMap<SourceLocId, SourceLocId>,
+        cache: &mut FxHashMap<SourceLocId, SourceLocId>,
     ) -> SourceLocId {
-        if let Some(&moved) = known.get(&id) {
+        if let Some(&moved) = cache.get(&id) {
             return moved;
         }
         let mut loc = self.get(id).clone();
@@ -113,26 +114,26 @@ impl SourceLocs {
         if self.get(caller).line == 0 {
             return id;
         }
-        loc.caller = Some(loc.caller.map_or(caller, |inner| self.inlined(inner, caller, known)));
+        loc.caller = Some(loc.caller.map_or(caller, |inner| self.inlined(inner, caller, cache)));
         let moved = self.add(loc);
-        known.insert(id, moved);
+        cache.insert(id, moved);
         moved
     }
 
     /// `id` and the calls that led to it, without those in a library's headers.
-    fn users_frames(&self, id: SourceLocId) -> impl Iterator<Item = SourceLocId> {
+    fn user_frames(&self, id: SourceLocId) -> impl Iterator<Item = SourceLocId> {
         let frames = std::iter::successors(Some(id), |&inner| self.get(inner).caller);
         frames.filter(|&frame| is_users_source(&self.file(frame).name))
     }
 
     /// The user's calls that led to the [`Self::location`] of `id`, innermost first.
     pub fn callers(&self, id: SourceLocId) -> impl Iterator<Item = SourceLocId> {
-        self.users_frames(id).skip(1)
+        self.user_frames(id).skip(1)
     }
 
-    /// A place inside a library's header is given as the user's line that called it, if there is one.
+    /// A location inside a library's header is reported as the user's line that called it, if there is one.
     pub fn location(&self, id: SourceLocId) -> Location {
-        let loc = self.get(self.users_frames(id).next().unwrap_or(id));
+        let loc = self.get(self.user_frames(id).next().unwrap_or(id));
         let file = &self.files[loc.file as usize];
         Location {
             file: file.source.name.clone(),
@@ -145,7 +146,7 @@ impl SourceLocs {
 }
 
 #[test]
-fn clones_share_earlier_places_and_keep_later_ones_apart() {
+fn clones_share_earlier_locations_and_keep_later_ones_apart() {
     let mut program = SourceLocs::default();
     let file = program.add_file(SourceFile { name: "k.cl".into(), text: "one\r\n\nthree".into() });
     let at = |line| SourceLoc { file, line, ..SourceLoc::default() };

@@ -1,10 +1,8 @@
-//! The smallest parts of the text form: words, quoted names and punctuation.
+//! The tokens of the text form: words, quoted names and punctuation.
 
 use std::str::FromStr;
 
-use rustc_hash::FxHashMap;
-
-use crate::{Module, Space, Type};
+use crate::{Space, Type};
 
 fn is_word_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_.$#*+->".contains(c)
@@ -42,49 +40,10 @@ pub fn type_named(name: &str) -> Option<Type> {
     }
 }
 
-/// The labels that the text gives to a module's parts, by index.
-#[derive(Default)]
-pub struct Labels {
-    pub functions: Vec<String>,
-    pub variables: Vec<String>,
-    pub sub_objects: Vec<String>,
-}
-
-impl Labels {
-    pub fn of(module: &Module) -> Self {
-        Self {
-            functions: distinct("", module.functions.iter().map(|function| &*function.name)),
-            variables: distinct("$", module.variables.iter().map(|variable| &*variable.name)),
-            sub_objects: distinct("", module.sub_objects.iter().map(|sub_object| &*sub_object.name)),
-        }
-    }
-}
-
-fn distinct<'a>(sigil: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let mut first_with = FxHashMap::default();
-    let label = |(index, name): (usize, &'a str)| {
-        let is_plain = *first_with.entry(name).or_insert(index) == index && !name.is_empty() && !name.contains('#');
-        if is_plain { format!("{sigil}{name}") } else { format!("{sigil}{name}#{index}") }
-    };
-    names.enumerate().map(label).collect()
-}
-
-/// The label at `index`. A function may be printed apart from the module that it will join.
-/// Stands for the struct of a member that is in none.
-pub const UNNAMED_WHOLE: &str = "[]";
-
-pub fn label_at(labels: &[String], index: usize) -> String {
-    labels.get(index).cloned().unwrap_or_else(|| format!("#{index}"))
-}
-
-pub fn name_in(label: &str) -> &str {
-    label.rsplit_once('#').map_or(label, |(name, _)| name)
-}
-
 #[derive(Clone, Debug, PartialEq)]
 enum Token {
     Word(String),
-    Mark(char),
+    Punct(char),
 }
 
 /// A cursor over one line.
@@ -100,7 +59,7 @@ pub struct Line {
 pub struct SyntaxError(pub String);
 
 impl Line {
-    pub fn split(text: &str) -> Result<Self, SyntaxError> {
+    pub fn lex(text: &str) -> Result<Self, SyntaxError> {
         let mut tokens = Vec::new();
         let mut chars = text.chars().peekable();
         while let Some(c) = chars.next() {
@@ -113,7 +72,7 @@ impl Line {
                     tokens.push(Token::Word([c].into_iter().chain(rest).collect()));
                 }
                 _ if c.is_whitespace() => {}
-                _ => tokens.push(Token::Mark(c)),
+                _ => tokens.push(Token::Punct(c)),
             }
         }
         tokens.reverse();
@@ -124,20 +83,20 @@ impl Line {
         self.tokens.is_empty()
     }
 
-    pub fn contains(&self, mark: char) -> bool {
-        self.tokens.contains(&Token::Mark(mark))
+    pub fn contains(&self, punct: char) -> bool {
+        self.tokens.contains(&Token::Punct(punct))
     }
 
-    pub fn ends_with(&self, mark: char) -> bool {
-        self.tokens.first() == Some(&Token::Mark(mark))
+    pub fn ends_with(&self, punct: char) -> bool {
+        self.tokens.first() == Some(&Token::Punct(punct))
     }
 
     pub fn at_word(&self) -> bool {
         matches!(self.tokens.last(), Some(Token::Word(_)))
     }
 
-    pub fn eat(&mut self, mark: char) -> bool {
-        self.tokens.pop_if(|token| *token == Token::Mark(mark)).is_some()
+    pub fn eat(&mut self, punct: char) -> bool {
+        self.tokens.pop_if(|token| *token == Token::Punct(punct)).is_some()
     }
 
     pub fn eat_word(&mut self, wanted: &str) -> bool {
@@ -147,13 +106,13 @@ impl Line {
     fn unexpected<T>(&self, wanted: &str) -> Result<T, SyntaxError> {
         Err(SyntaxError(match self.tokens.last() {
             Some(Token::Word(word)) => format!("expected {wanted}, found `{word}`"),
-            Some(Token::Mark(mark)) => format!("expected {wanted}, found `{mark}`"),
+            Some(Token::Punct(punct)) => format!("expected {wanted}, found `{punct}`"),
             None => format!("expected {wanted}, found the end of the line"),
         }))
     }
 
-    pub fn expect(&mut self, mark: char) -> Result<(), SyntaxError> {
-        if self.eat(mark) { Ok(()) } else { self.unexpected(&format!("`{mark}`")) }
+    pub fn expect(&mut self, punct: char) -> Result<(), SyntaxError> {
+        if self.eat(punct) { Ok(()) } else { self.unexpected(&format!("`{punct}`")) }
     }
 
     pub fn finish(&self) -> Result<(), SyntaxError> {
@@ -197,7 +156,7 @@ impl Line {
         Ok(items)
     }
 
-    /// A list between two marks, which may be left out altogether.
+    /// A list between two delimiters, which may be left out altogether.
     pub fn enclosed<T>(
         &mut self,
         [open, close]: [char; 2],
