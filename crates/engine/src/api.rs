@@ -213,7 +213,7 @@ impl Outcome {
     /// If the launch was stopped, makes that the likely cause of any unwritten bytes in the regions that it may write.
     pub(crate) fn explain_gaps<'a>(&self, written: impl Iterator<Item = &'a Region>) {
         if let Some(reason) = self.findings.iter().find(|diagnostic| diagnostic.stops_launch) {
-            written.for_each(|region| region.allocation.set_cause_of_gaps(reason));
+            written.for_each(|region| region.allocation.set_uninit_cause(reason));
         }
     }
 }

@@ -31,7 +31,7 @@ pub use clsan_ir::{ImageAccess, KernelInfo, Parameter, ParameterKind, Space};
 pub use clsan_passes::Tier;
 pub use exec::interrupt;
 pub use kernel::{LinkedKernel, TierOverrides, Usage};
-pub use memory::{Allocation, Region, RegionKind};
+pub use memory::{Allocation, Region, RegionKind, SharedBytes};
 pub use program::{
     BinaryError, BinaryKind, Compiled, Program, Unit, compile, compile_for, decode_binary, encode_binary,
 };

@@ -184,7 +184,7 @@ impl ReportingMonitor<'_> {
         let start = (pointer.address - region.allocation.as_ptr() as u64) as usize;
         let range = start..start + touch.bytes as usize;
         self.trails.note(pointer.object, region, range.clone(), touch.mode, touch.class.is_device_atomic());
-        self.run.code.variant.uninit && region.allocation.open(range, touch.poisons && touch.mode.writes())
+        self.run.code.variant.uninit && region.allocation.prepare_shadow(range, touch.poisons && touch.mode.writes())
     }
 
     /// Looks for races and disturbed copies. What it finds may follow from `cause`.

@@ -70,9 +70,9 @@ impl ReportingMonitor<'_> {
             Fate::StopsLaunch => return Err(GivenUp),
             Fate::Dropped => taint = u64::from(site) + 1,
             Fate::CarriedOut { shadow_matters } => {
-                data[..length].copy_from_slice(machine.data(from.object, from.address, length));
+                machine.data(from.object, from.address, length).read(&mut data[..length]);
                 if shadow_matters && is_tracked {
-                    shadow[..length].copy_from_slice(machine.shadow(from.object, from.address, length));
+                    machine.shadow(from.object, from.address, length).read(&mut shadow[..length]);
                 }
             }
         }
@@ -82,11 +82,11 @@ impl ReportingMonitor<'_> {
             Fate::StopsLaunch => return Err(GivenUp),
             Fate::Dropped => return Ok(()),
             Fate::CarriedOut { shadow_matters: true } if is_tracked => {
-                machine.shadow(to.object, to.address, length).copy_from_slice(&shadow[..length]);
+                machine.shadow(to.object, to.address, length).write(&shadow[..length]);
             }
             Fate::CarriedOut { .. } => {}
         }
-        machine.data(to.object, to.address, length).copy_from_slice(&data[..length]);
+        machine.data(to.object, to.address, length).write(&data[..length]);
         self.symptoms.store_taint(machine, to.address, size, taint, from.address);
         if write.poisons {
             self.copied(machine, site, to.address, from.address, size);

@@ -149,7 +149,7 @@ impl ReportingMonitor<'_> {
         let shadow_matters = target.region().is_none_or(|region| {
             let start = region.offset + offset as usize;
             self.trails.note_change(object, region, start..start + size);
-            region.allocation.open(start..start + size, false)
+            region.allocation.prepare_shadow(start..start + size, false)
         });
         if shadow_matters {
             machine.shadow(object, address, size).fill(0);
@@ -160,7 +160,7 @@ impl ReportingMonitor<'_> {
     #[cold]
     pub(super) fn stage_atomic(&mut self, machine: &mut Machine, pointer: Pointer, bytes: u64) -> u64 {
         let mut word = [0; 8];
-        word[..bytes as usize].copy_from_slice(machine.data(pointer.object, pointer.address, bytes as usize));
+        machine.data(pointer.object, pointer.address, bytes as usize).read(&mut word[..bytes as usize]);
         self.staged_atomic = Some((pointer, bytes as usize));
         self.staged_word.set(u64::from_ne_bytes(word));
         self.staged_word.as_ptr() as u64
@@ -169,9 +169,7 @@ impl ReportingMonitor<'_> {
     /// Completes an atomic that did not go to its own address, and gives the taint of its result.
     pub fn diverted_atomic(&mut self, machine: &mut Machine, site: u32) -> u64 {
         let Some((pointer, bytes)) = self.staged_atomic.take() else { return u64::from(site) + 1 };
-        machine
-            .data(pointer.object, pointer.address, bytes)
-            .copy_from_slice(&self.staged_word.get().to_ne_bytes()[..bytes]);
+        machine.data(pointer.object, pointer.address, bytes).write(&self.staged_word.get().to_ne_bytes()[..bytes]);
         0
     }
 }

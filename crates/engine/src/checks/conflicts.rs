@@ -133,7 +133,7 @@ impl ReportingMonitor<'_> {
                 continue;
             }
             let mut before = [0; 4];
-            before[..size].copy_from_slice(machine.data(object, address, size));
+            machine.data(object, address, size).read(&mut before[..size]);
             races.overwrites.push(Overwrite { race, cause, address, before: (before, size) });
         }
         races.conflicts = conflicts;
@@ -152,7 +152,7 @@ impl ReportingMonitor<'_> {
     fn report_overwrites(&mut self, machine: &mut Machine) {
         let Some(races) = &mut self.races else { return };
         for Overwrite { race, cause, address, before: (before, size) } in std::mem::take(&mut races.overwrites) {
-            let same_value = *machine.data(race.object, address, size) == before[..size];
+            let same_value = machine.data(race.object, address, size).iter().eq(before.into_iter().take(size));
             if !same_value || self.run.launch.options.strict {
                 self.report_race(machine, Race { same_value, ..race }, cause);
             }

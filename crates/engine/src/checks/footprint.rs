@@ -8,7 +8,7 @@ use clsan_passes::Mode;
 use rustc_hash::FxHashMap;
 
 use crate::exec::Machine;
-use crate::memory::Undo;
+use crate::memory::UndoLog;
 use crate::{Allocation, Region, Touched};
 
 /// As in [`crate::Outcome::touched_elsewhere`].
@@ -19,13 +19,13 @@ pub(super) struct Trails {
     is_exact: bool,
     /// By object.
     trails: Vec<Option<Trail>>,
-    undos: FxHashMap<*const Allocation, Rc<Undo>>,
+    undos: FxHashMap<*const Allocation, Rc<UndoLog>>,
 }
 
 struct Trail {
     region: Region,
     /// Objects in one allocation share it.
-    undo: Option<Rc<Undo>>,
+    undo: Option<Rc<UndoLog>>,
     /// Spans the offsets whose shadow may have changed.
     changed: Range<usize>,
     /// By plain accesses, then by atomic ones. Empty unless the footprint is exact.
@@ -117,7 +117,7 @@ impl Trails {
     fn begin(&mut self, object: usize, region: &Region) {
         let undo = self.can_undo.then(|| {
             let shared = self.undos.entry(Arc::as_ptr(&region.allocation));
-            shared.or_insert_with(|| Rc::new(Undo::new(region.allocation.clone()))).clone()
+            shared.or_insert_with(|| Rc::new(UndoLog::new(region.allocation.clone()))).clone()
         });
         let size = if self.is_exact { region.allocation.size() } else { 0 };
         self.trails.resize_with(self.trails.len().max(object + 1), || None);
@@ -131,7 +131,7 @@ impl Trails {
     }
 
     pub fn finish(&self, machine: &Machine) -> Option<(Vec<Touched>, Elsewhere)> {
-        self.trails.iter().flatten().for_each(|trail| trail.region.allocation.settle(trail.changed.clone()));
+        self.trails.iter().flatten().for_each(|trail| trail.region.allocation.compact_shadow(trail.changed.clone()));
         let touched = |object: usize| match self.trails.get(object) {
             Some(Some(trail)) => Touched {
                 read: trail.read[0].ranges(),

@@ -44,7 +44,7 @@ impl ReportingMonitor<'_> {
                 return tracking::ALL;
             }
             trails.note_change(object, region, region.extent());
-            region.allocation.open(region.extent(), false);
+            region.allocation.prepare_shadow(region.extent(), false);
         }
         may_conflict
     }

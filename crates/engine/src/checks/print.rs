@@ -72,7 +72,7 @@ impl ReportingMonitor<'_> {
                 // The bad access is the finding.
                 return Text { bytes, is_literal: true };
             }
-            match machine.data(object, pointer.address, 1)[0] {
+            match machine.data(object, pointer.address, 1).load::<1>(0)[0] {
                 0 => break,
                 byte => bytes.push(byte),
             }

@@ -10,7 +10,7 @@ use super::findings::{FindingId, Occurrence, Subject};
 use crate::exec::{Backing, Machine};
 use crate::explain::{Facts, UninitSource, UninitUse};
 
-use crate::memory::NEVER_WRITTEN;
+use crate::memory::POISONED;
 
 const WORD: u64 = 4;
 
@@ -60,7 +60,7 @@ impl ReportingMonitor<'_> {
             Origin::Arithmetic { .. } => true,
             // Changing some bits of a word in place leaves the others as they were.
             Origin::Memory { address: from, .. } if from == address => {
-                whole && machine.shadow(object, address, bytes as usize).iter().all(|&bits| bits == NEVER_WRITTEN)
+                whole && machine.shadow(object, address, bytes as usize).iter().all(|bits| bits == POISONED)
             }
             _ => whole,
         };
@@ -94,7 +94,7 @@ impl ReportingMonitor<'_> {
         let is_private_or_local = machine.is_private_or_local(target);
         let has_origins = is_private_or_local || machine.is_private_or_local(source) && !self.origins.is_empty();
         let Some((object, _)) = machine.object_holding(target).filter(|_| has_origins) else { return };
-        let shadow = machine.shadow(object, target, bytes as usize);
+        let shadow = machine.shadow(object, target, bytes as usize).to_vec();
         let gaps = (0..).step_by(WORD as usize).zip(shadow.chunks(WORD as usize));
         let gaps = gaps.filter_map(|(at, word): (u64, _)| Some(at + word.iter().position(|&bits| bits != 0)? as u64));
         let traced = |at| (target + at, self.trace(Origin::Memory { address: source + at, site: None }.pack()));

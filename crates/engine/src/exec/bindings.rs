@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clsan_ir::{EntityRef, VariableId};
 use clsan_passes::{MAX_ALIGN, ObjectKind, ObjectUse};
 
-use super::machine::Arena;
+use crate::memory::Arena;
 use crate::program::Linked;
 use crate::{Allocation, Argument, HostMemory, Launch, Located, Region};
 
@@ -172,10 +172,10 @@ impl Bindings {
             targets[index].usage = usage_with_aliases(&targets[..prepared.parameters], &targets[index]);
         }
         // The second half is the first one's shadow, and stays clear.
-        let mut values = Arena::new(2 * value_bytes)?;
+        let values = Arena::new(2 * value_bytes)?;
         for (target, argument) in targets.iter().zip(launch.arguments) {
             if let (&Backing::Value(offset), Argument::Value(bytes)) = (&target.backing, argument) {
-                values.bytes()[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+                values.bytes().slice(offset as usize..offset as usize + bytes.len()).write(bytes);
             }
         }
         Some(Self { objects: targets, values, local_bytes: local_bytes.next_multiple_of(local_align) })

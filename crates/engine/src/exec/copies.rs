@@ -6,7 +6,6 @@ use clsan_passes::SyncPoint;
 
 use super::Machine;
 use crate::checks::Pointer;
-use crate::memory::is_clear;
 
 const EVENT_SIZE: u64 = 8;
 
@@ -81,15 +80,11 @@ impl Machine<'_> {
     /// Whether each event in a list is 0, or one of the `issued` that the group's copies have given.
     pub fn are_real_events(&mut self, list: Pointer, bytes: u64, issued: u64) -> bool {
         let is_tracked = self.run.code.variant.uninit;
-        (!is_tracked || is_clear(self.shadow(list.object, list.address, bytes as usize)))
+        (!is_tracked || self.shadow(list.object, list.address, bytes as usize).is_zero())
             && self.events_at(list, bytes).all(|event| event <= issued)
     }
 
     pub fn events_at(&mut self, list: Pointer, bytes: u64) -> impl Iterator<Item = u64> {
-        self.data(list.object, list.address, bytes as usize)
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&event| u64::from_ne_bytes(event))
+        self.data(list.object, list.address, bytes as usize).blocks().map(u64::from_ne_bytes)
     }
 }

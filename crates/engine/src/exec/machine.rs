@@ -6,58 +6,12 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_ir::abi::{Context, FINISHED};
-use clsan_passes::MAX_ALIGN;
 
 use super::objects::Objects;
 use super::{Backing, BoundObject, RunContext};
 use crate::Argument;
 use crate::api::WorkItem;
-use crate::memory::{NEVER_WRITTEN, Pages};
-
-/// The greatest `aligned` attribute that is honoured.
-const MAX_VARIABLE_ALIGN: u64 = 4096;
-
-#[derive(Clone, Copy)]
-#[repr(C, align(128))]
-struct Line([u8; MAX_ALIGN as usize]);
-
-/// Zeroed memory that is aligned for any access, and that generated code changes behind Rust's back.
-pub struct Arena {
-    start: u64,
-    size: u64,
-    _owner: (Vec<Line>, Option<Pages>),
-}
-
-impl Arena {
-    pub fn new(size: u64) -> Option<Self> {
-        if size as usize > Pages::WORTHWHILE {
-            let pages = Pages::new(size as usize)?;
-            return Some(Self { start: pages.start() as u64, size, _owner: (Vec::new(), Some(pages)) });
-        }
-        // The size is a multiple of the greatest alignment that a variable in it asks for.
-        let align = (1 << size.trailing_zeros().min(MAX_VARIABLE_ALIGN.ilog2())).max(MAX_ALIGN);
-        let slack = if size == 0 { 0 } else { align - MAX_ALIGN };
-        let mut lines = vec![Line([0; _]); (size + slack).div_ceil(MAX_ALIGN) as usize];
-        Some(Self { start: (lines.as_mut_ptr() as u64).next_multiple_of(align), size, _owner: (lines, None) })
-    }
-
-    pub fn start(&self) -> u64 {
-        self.start
-    }
-
-    pub fn size(&self) -> u64 {
-        self.size
-    }
-
-    pub fn addresses(&self) -> Range<u64> {
-        self.start..self.start + self.size
-    }
-
-    pub fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: the owner keeps this many bytes alive, and code does not run while they are borrowed.
-        unsafe { std::slice::from_raw_parts_mut(self.start as *mut u8, self.size as usize) }
-    }
-}
+use crate::memory::{Arena, POISONED, SharedBytes};
 
 #[repr(C)]
 pub struct Machine<'a> {
@@ -126,7 +80,7 @@ impl<'a> Machine<'a> {
         self.sync_point_ids.resize(size.iter().product::<u64>() as usize, FINISHED);
         self.context.sync_point_ids = self.sync_point_ids.as_mut_ptr() as u64;
         if self.run.code.variant.uninit && self.local.size() > 0 {
-            self.local.bytes()[self.run.bindings.local_bytes as usize..].fill(NEVER_WRITTEN);
+            self.local.bytes().slice(self.run.bindings.local_bytes as usize..self.local.size() as usize).fill(POISONED);
         }
     }
 
@@ -158,43 +112,43 @@ impl<'a> Machine<'a> {
     }
 
     /// Stands for the group's private and local memory, and for where its work-items wait.
-    pub fn hash_of_own_memory(&mut self) -> u64 {
+    pub fn hash_of_own_memory(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         self.sync_point_ids.hash(&mut hasher);
-        [&mut self.frames, &mut self.interleaved, &mut self.local]
+        [&self.frames, &self.interleaved, &self.local]
             .into_iter()
-            .for_each(|arena| hasher.write(arena.bytes()));
+            .for_each(|arena| arena.bytes().hash_into(&mut hasher));
         hasher.finish()
     }
 
     /// A word of a work-item's exchange area.
-    fn slot(&mut self, item: usize, slot: usize) -> &mut [u8] {
+    fn slot(&self, item: usize, slot: usize) -> SharedBytes<'_> {
         let executable = &self.run.code.executable;
         let offset = ((item as u64 & executable.frame_mask()) * executable.frame_bytes + executable.exchange) as usize
             + 8 * slot;
-        &mut self.frames.bytes()[offset..offset + 8]
+        self.frames.bytes().slice(offset..offset + 8)
     }
 
-    pub fn receive(&mut self, item: usize, slot: usize) -> u64 {
-        u64::from_ne_bytes(self.slot(item, slot).try_into().expect("a slot is a word"))
+    pub fn receive(&self, item: usize, slot: usize) -> u64 {
+        u64::from_ne_bytes(self.slot(item, slot).load(0))
     }
 
-    pub fn answer(&mut self, item: usize, results: &[u64]) {
+    pub fn answer(&self, item: usize, results: &[u64]) {
         for (slot, result) in results.iter().enumerate() {
-            self.slot(item, slot).copy_from_slice(&result.to_ne_bytes());
+            self.slot(item, slot).write(&result.to_ne_bytes());
         }
     }
 
     /// Bytes within an object's allocation.
-    pub fn data(&mut self, object: usize, address: u64, size: usize) -> &mut [u8] {
+    pub fn data(&self, object: usize, address: u64, size: usize) -> SharedBytes<'_> {
         self.view(object, address, size, 0)
     }
 
-    pub fn shadow(&mut self, object: usize, address: u64, size: usize) -> &mut [u8] {
+    pub fn shadow(&self, object: usize, address: u64, size: usize) -> SharedBytes<'_> {
         self.view(object, address, size, self.objects.get(object).shadow_offset)
     }
 
-    fn view(&mut self, object: usize, address: u64, size: usize, distance: u64) -> &mut [u8] {
+    fn view(&self, object: usize, address: u64, size: usize, distance: u64) -> SharedBytes<'_> {
         let target = self.target(object);
         let base = self.objects.get(object).base;
         let extent = match &target.backing {
@@ -208,6 +162,6 @@ impl<'a> Machine<'a> {
         assert!(extent.start <= address && address + size as u64 <= extent.end);
         // SAFETY: the bytes lie in an object or its shadow, which live as long as the launch. Another thread touches
         // them only in a race, and then the launch is run again.
-        unsafe { std::slice::from_raw_parts_mut((address + distance) as *mut u8, size) }
+        unsafe { SharedBytes::from_raw((address + distance) as *mut u8, size) }
     }
 }

@@ -18,7 +18,7 @@ pub use copies::{AsyncCopy, Elements};
 pub use floats::StandardFloats;
 pub use hooks::address_of;
 pub use interrupt_flag::{Halt, Running, Spin, Watchdog, interrupt};
-pub use machine::{Arena, Machine};
+pub use machine::Machine;
 pub use runtime_calls::Pixel;
 
 use crate::Launch;

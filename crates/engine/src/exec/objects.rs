@@ -6,8 +6,8 @@ use clsan_ir::abi::Object;
 use rustc_hash::FxHashMap;
 
 use super::bindings::usage_with_aliases;
-use super::machine::Arena;
 use super::{Backing, BoundObject, Machine, ObjectName, RunContext};
+use crate::memory::Arena;
 use crate::{Argument, HostMemory};
 
 /// What makes two lookups by address find the same object.

@@ -9,7 +9,7 @@ use super::{Backing, GivenUp, Monitor, Worker};
 use crate::Argument;
 use crate::checks::ReportingMonitor;
 use crate::image::{Coordinates, Fault, Image, Sampler};
-use crate::memory::{NEVER_WRITTEN, is_clear};
+use crate::memory::POISONED;
 
 impl<'a> Worker<'a> {
     pub fn serve(&mut self, site: u32) -> Result<(), GivenUp> {
@@ -100,8 +100,8 @@ impl<'a> Worker<'a> {
             let pixel = Pixel { object, address: image.region.start() + offset as u64, size: bytes.len() };
             outcome = outcome.and_then(|_| self.touch_pixel(site, Mode::Read, pixel, false));
             if let Ok(true) = outcome {
-                bytes.copy_from_slice(self.machine.data(object, pixel.address, pixel.size));
-                if may_be_uninit && !is_clear(self.machine.shadow(object, pixel.address, pixel.size)) {
+                self.machine.data(object, pixel.address, pixel.size).read(bytes);
+                if may_be_uninit && !self.machine.shadow(object, pixel.address, pixel.size).is_zero() {
                     uninit.get_or_insert(Origin::Memory { address: pixel.address, site: Some(site) });
                 }
             }
@@ -136,9 +136,9 @@ impl<'a> Worker<'a> {
             let pixel = Pixel { object, address: image.region.start() + offset as u64, size: bytes.len() };
             outcome = self.touch_pixel(site, Mode::Write, pixel, poisoned);
             if let Ok(true) = outcome {
-                self.machine.data(object, pixel.address, pixel.size).copy_from_slice(bytes);
+                self.machine.data(object, pixel.address, pixel.size).write(bytes);
                 if self.machine.run.code.variant.uninit && !image.region.allocation.is_all_written() {
-                    let shadow = if poisoned { NEVER_WRITTEN } else { 0 };
+                    let shadow = if poisoned { POISONED } else { 0 };
                     self.machine.shadow(object, pixel.address, pixel.size).fill(shadow);
                 }
             }

@@ -60,7 +60,7 @@ fn hash_of_device_memory(machine: &mut Machine) -> u64 {
         let target = machine.target(object);
         let base = machine.objects.get(object).base;
         if target.region().is_some() && target.usage.writes && target.accessible_bytes() != (0, 0) {
-            hasher.write(machine.data(object, base, target.size as usize));
+            machine.data(object, base, target.size as usize).hash_into(&mut hasher);
         }
     }
     hasher.finish()

@@ -1,14 +1,14 @@
-//! Finds out what the host wrote through a plain pointer: unwritten bytes get a pattern, and those that lose it were
-//! written.
+//! Detects what the host wrote through a plain pointer. The host is not instrumented, so uninitialised bytes are filled
+//! with a pattern, and those that no longer hold it were written.
 //!
-//! The host may also write a byte that equals the pattern. So the pattern takes its bytes from 64 values that text,
-//! small numbers and the top bytes of most floats lack, and changes from byte to byte. A run that still holds it is a
-//! gap only if the host's other data makes chance an unlikely cause. Where that cannot be told, it counts as written:
-//! that misses a gap of under 8 bytes in data that looks random.
+//! The host may also write a byte that equals the pattern. To make that rare, the pattern changes from byte to byte,
+//! and uses 64 values that text, small numbers and the top bytes of most floats lack. A run that still holds it is a
+//! *gap*, and stays uninitialised, only if the host's other data makes a coincidence unlikely. In case of doubt it
+//! counts as written, which misses a gap of under 8 bytes in data that looks random.
 
 use std::ops::Range;
 
-use super::{Allocation, CHUNK, MIXED, NEVER_WRITTEN, UNINIT, WRITTEN};
+use super::allocation::{Allocation, CHUNK, PARTIAL, POISONED, UNINIT, WRITTEN};
 
 /// Even bytes are from 0x90 to 0xaf, and odd ones from 0xd0 to 0xef.
 static PATTERN: [u8; CHUNK] = {
@@ -23,21 +23,21 @@ static PATTERN: [u8; CHUNK] = {
     pattern
 };
 
-/// A larger block gets its pattern as its pages are touched, so that the others take no memory.
+/// A larger block maps the pattern copy-on-write, so that its untouched pages take no memory.
 const MAX_FILLED: usize = 16 << 20;
 /// A byte's lane is its offset modulo this, so the same byte of each number falls in the same lanes.
 const LANES: usize = 8;
 const WORD: usize = 4;
-/// Bytes are scanned in blocks of this many, which the compiler makes vectors of.
+/// Bytes are scanned in blocks of this many, so that the loops vectorise.
 const BLOCK: usize = 32;
 
 fn is_pattern_value(byte: u8) -> bool {
     byte.wrapping_sub(0x90) & !0x5f == 0
 }
 
-/// What the host has written, and how much of that could be mistaken for the pattern.
+/// Statistics of what the host has written, which tell how likely it is to match the pattern by chance.
 #[derive(Default)]
-struct Survey {
+struct WriteStats {
     /// By lane: the bytes that changed, and those of them that took one of the pattern's values.
     changed: [usize; LANES],
     lookalikes: [usize; LANES],
@@ -46,7 +46,7 @@ struct Survey {
     zeros: usize,
 }
 
-impl Survey {
+impl WriteStats {
     fn add(&mut self, data: &[u8], shadow: &[u8]) {
         let [mut changed, mut lookalikes, mut zeros] = [[0u8; BLOCK]; 3];
         for ((data, shadow), pattern) in data.chunks(BLOCK).zip(shadow.chunks(BLOCK)).zip(PATTERN.chunks(BLOCK)) {
@@ -65,37 +65,37 @@ impl Survey {
     }
 
     /// Whether there is enough data to tell that it has none of the pattern's values.
-    fn is_plain(&self) -> bool {
+    fn avoids_pattern(&self) -> bool {
         self.lookalikes == [0; LANES] && self.changed.iter().sum::<usize>() >= 15
     }
 
-    /// Whether it is plain, and is text or other bytes. Wider numbers would have more zeros, and the low byte of a
-    /// single one may be anything.
-    fn is_plain_bytes(&self) -> bool {
-        self.is_plain() && self.zeros * 4 < self.changed.iter().sum()
+    /// Whether the data avoids the pattern's values, and is text or other single bytes. Wider numbers would have more
+    /// zeros, and the low byte of a single one may be anything.
+    fn is_text_like(&self) -> bool {
+        self.avoids_pattern() && self.zeros * 4 < self.changed.iter().sum()
     }
 
-    /// The same for the lane of one offset.
-    fn is_plain_at(&self, offset: usize) -> bool {
+    /// Whether the data avoids the pattern's values in the lane of one offset.
+    fn avoids_pattern_at(&self, offset: usize) -> bool {
         let lane = offset % LANES;
-        self.is_plain() || self.lookalikes[lane] == 0 && self.changed[lane] + self.short[lane] >= 32
+        self.avoids_pattern() || self.lookalikes[lane] == 0 && self.changed[lane] + self.short[lane] >= 32
     }
 
-    /// Whether even the top bytes of its numbers could be mistaken.
-    fn is_noise(&self) -> bool {
+    /// Whether even the top bytes of its numbers take the pattern's values, as in random data.
+    fn looks_random(&self) -> bool {
         self.lookalikes[WORD - 1] > 0 && self.lookalikes[LANES - 1] > 0
     }
 
     /// Whether a lane keeps the pattern too often for chance, as a member that is skipped in each struct does.
     fn is_skipped_at(&self, offset: usize) -> bool {
         let lane = offset % LANES;
-        self.short[lane] >= 4 + self.lookalikes[lane] / 4 && self.is_plain_at(offset)
+        self.short[lane] >= 4 + self.lookalikes[lane] / 4 && self.avoids_pattern_at(offset)
     }
 
-    /// The part of a run of the pattern that surely was not written. `is_loose` says which of its ends touch a byte
-    /// that the host has just written, and so could be the host's too.
-    fn gap_in(&self, run: Range<usize>, is_loose: [bool; 2], size: usize) -> Range<usize> {
-        /// One in 2^30 of such bytes is part of a word of the pattern.
+    /// The part of a run of the pattern that surely was not written. `borders_write` tells which of its ends touch a
+    /// byte that the host has just written, and so could have been written too.
+    fn gap_in(&self, run: Range<usize>, borders_write: [bool; 2], size: usize) -> Range<usize> {
+        /// One in 2^30 of such bytes starts a whole word of the pattern by chance.
         const MAX_LOOKALIKES: usize = 1 << 14;
         let word = run.start.next_multiple_of(WORD);
         let has_word = word + WORD <= run.end
@@ -105,20 +105,20 @@ impl Survey {
         if run.len() < LANES && !has_word {
             let is_sure = |offset: &usize| {
                 self.is_skipped_at(*offset)
-                    || self.is_plain_bytes()
-                    || (run.len() > 1 || run.end == size) && run.clone().all(|offset| self.is_plain_at(offset))
+                    || self.is_text_like()
+                    || (run.len() > 1 || run.end == size) && run.clone().all(|offset| self.avoids_pattern_at(offset))
             };
             let start = run.clone().find(is_sure).unwrap_or(run.end);
             return start..(start..run.end).find(|offset| !is_sure(offset)).unwrap_or(run.end);
         }
         // Gaps mostly start and end with a word. In noise, a byte or two at each end could still be chance.
-        let margin = if self.is_noise() { ((run.len() - 1) / 2).min(2) } else { 0 };
+        let margin = if self.looks_random() { ((run.len() - 1) / 2).min(2) } else { 0 };
         let is_sure_end = |edge: usize, byte: usize, dropped: usize| {
-            let is_plain = self.is_plain_at(byte) && (self.is_plain_bytes() || !byte.is_multiple_of(WORD));
-            is_plain || dropped >= margin && (edge.is_multiple_of(WORD) || self.is_noise())
+            let avoids_pattern = self.avoids_pattern_at(byte) && (self.is_text_like() || !byte.is_multiple_of(WORD));
+            avoids_pattern || dropped >= margin && (edge.is_multiple_of(WORD) || self.looks_random())
         };
-        let start = run.clone().find(|&start| !is_loose[0] || is_sure_end(start, start, start - run.start));
-        let last = run.clone().rfind(|&last| !is_loose[1] || is_sure_end(last + 1, last, run.end - 1 - last));
+        let start = run.clone().find(|&start| !borders_write[0] || is_sure_end(start, start, start - run.start));
+        let last = run.clone().rfind(|&last| !borders_write[1] || is_sure_end(last + 1, last, run.end - 1 - last));
         start.unwrap_or(run.end)..last.map_or(run.start, |last| last + 1)
     }
 }
@@ -129,17 +129,17 @@ impl Allocation {
         if self.is_all_written() {
             return;
         }
-        for (chunk, piece) in self.pieces(range) {
-            let pattern = &PATTERN[piece.start % CHUNK..][..piece.len()];
+        for (chunk, piece) in self.chunks_in(range) {
+            let within_chunk = piece.start % CHUNK..piece.end - chunk * CHUNK;
             match self.state(chunk) {
                 WRITTEN => {}
-                UNINIT => self.edit_data(piece, |data| data.copy_from_slice(pattern)),
-                _ => self.read_shadow(piece.clone(), |shadow| {
-                    self.edit_data(piece, |data| {
-                        for ((byte, uninit), pattern) in data.iter_mut().zip(shadow).zip(pattern) {
-                            *byte = *byte & !uninit | pattern & uninit;
-                        }
-                    })
+                UNINIT => self.data(piece).write(&PATTERN[within_chunk]),
+                _ => self.inspect(chunk, |data, shadow| {
+                    let mut blended = PATTERN;
+                    for ((blended, byte), uninit) in blended.iter_mut().zip(data).zip(shadow) {
+                        *blended = byte & !uninit | *blended & uninit;
+                    }
+                    self.data(piece).write(&blended[within_chunk]);
                 }),
             }
         }
@@ -147,26 +147,26 @@ impl Allocation {
 
     /// The same for all of an allocation that nothing has touched yet.
     pub fn expose_new_to_host(&self) {
-        let tiled = if self.size > MAX_FILLED {
-            self.pages.tile(Self::REDZONE..Self::REDZONE + self.size, &PATTERN)
+        let tiled = if self.size() > MAX_FILLED {
+            self.pages.tile(Self::REDZONE..Self::REDZONE + self.size(), &PATTERN)
         } else {
             0
         };
-        self.expose_to_host(tiled..self.size);
+        self.expose_to_host(tiled..self.size());
     }
 
-    /// Marks as written the exposed bytes that the host has written, in all chunks that a range meets.
+    /// Marks as written the exposed bytes that the host has written, in all chunks that overlap a range.
     pub fn absorb_host_writes(&self, range: Range<usize>) {
         if self.is_written(range.clone()) {
             return;
         }
         let first = range.start / CHUNK;
-        let range = first * CHUNK..range.end.next_multiple_of(CHUNK).min(self.size);
-        let copied = (self.size > MAX_FILLED && range.len() > CHUNK)
+        let range = first * CHUNK..range.end.next_multiple_of(CHUNK).min(self.size());
+        let copied = (self.size() > MAX_FILLED && range.len() > CHUNK)
             .then(|| self.pages.private_copies(Self::REDZONE + range.start..Self::REDZONE + range.end));
         let may_be_changed = |&chunk: &usize| match self.state(chunk) {
             UNINIT => copied.as_ref().is_none_or(|copied| copied[chunk - first]),
-            state => state == MIXED,
+            state => state == PARTIAL,
         };
         let is_changed = |&chunk: &usize| {
             self.inspect(chunk, |data, shadow| {
@@ -177,27 +177,27 @@ impl Allocation {
         };
         let changed: Vec<_> = (first..range.end.div_ceil(CHUNK)).filter(may_be_changed).filter(is_changed).collect();
         // A single byte has no other data to be judged by.
-        if self.size == 1 {
+        if self.size() == 1 {
             return self.mark_written(range);
         }
 
-        let mut survey = Survey::default();
+        let mut stats = WriteStats::default();
         let mut runs = Vec::new();
         for &chunk in &changed {
-            self.inspect(chunk, |data, shadow| survey.add(data, shadow));
+            self.inspect(chunk, |data, shadow| stats.add(data, shadow));
             self.pattern_runs(chunk, &range, &mut runs);
             for offset in runs.iter().filter(|(run, _)| run.len() < WORD).flat_map(|(run, _)| run.clone()) {
-                survey.short[offset % LANES] += 1;
+                stats.short[offset % LANES] += 1;
             }
         }
         for &chunk in &changed {
             self.pattern_runs(chunk, &range, &mut runs);
-            let Range { start: mut done, end } = self.extent(chunk);
-            for (run, is_loose) in runs.drain(..).filter(|(run, _)| !self.repeats_neighbour(run, &range)) {
-                let gap = survey.gap_in(run, is_loose, self.size);
+            let Range { start: mut done, end } = self.chunk_range(chunk);
+            for (run, borders_write) in runs.drain(..).filter(|(run, _)| !self.repeats_neighbour(run, &range)) {
+                let gap = stats.gap_in(run, borders_write, self.size());
                 if gap.start.max(done) < gap.end.min(end) {
-                    self.mix(chunk);
-                    self.edit_shadow(done..gap.start.max(done), |shadow| shadow.fill(0));
+                    self.make_partial(chunk);
+                    self.shadow(done..gap.start.max(done)).fill(0);
                     done = gap.end.min(end);
                 }
             }
@@ -205,24 +205,29 @@ impl Allocation {
         }
     }
 
-    /// Gives `look` a chunk's bytes and which bits of them are unwritten.
+    /// Passes `look` a copy of a chunk's bytes and of their shadow.
     fn inspect<T>(&self, chunk: usize, look: impl FnOnce(&[u8], &[u8]) -> T) -> T {
-        self.edit_data(self.extent(chunk), |data| match self.state(chunk) {
-            UNINIT => look(data, &[NEVER_WRITTEN; CHUNK][..data.len()]),
-            _ => self.read_shadow(self.extent(chunk), |shadow| look(data, shadow)),
-        })
+        let range = self.chunk_range(chunk);
+        let data = &mut [0; CHUNK][..range.len()];
+        let shadow = &mut [POISONED; CHUNK][..range.len()];
+        self.data(range.clone()).read(data);
+        if self.state(chunk) != UNINIT {
+            self.shadow(range).read(shadow);
+        }
+        look(data, shadow)
     }
 
-    /// `None` for a byte that is written, and otherwise whether it holds the pattern.
+    /// `None` for an initialised byte, and otherwise whether it holds the pattern.
     fn holds_pattern(&self, offset: usize) -> Option<bool> {
-        let at = offset % CHUNK;
-        self.inspect(offset / CHUNK, |data, shadow| {
-            (shadow[at] != 0).then(|| (data[at] ^ PATTERN[at]) & shadow[at] == 0)
-        })
+        let [byte] = self.bytes().load(offset);
+        let [bits] =
+            if self.state(offset / CHUNK) == UNINIT { [POISONED] } else { self.shadow(offset..offset + 1).load(0) };
+        (bits != 0).then(|| (byte ^ PATTERN[offset % CHUNK]) & bits == 0)
     }
 
-    /// The runs of unwritten bytes in a chunk that hold the pattern, each with whether the host has just written the
-    /// byte before it and the byte behind. A run is followed a little way into the next chunks, if they are `within`.
+    /// The runs of uninitialised bytes in a chunk that hold the pattern, each with whether the host has just written
+    /// the byte before it and the byte after it. A run is followed up to 8 bytes into adjacent chunks that are
+    /// `within`.
     fn pattern_runs(&self, chunk: usize, within: &Range<usize>, runs: &mut Vec<(Range<usize>, [bool; 2])>) {
         runs.clear();
         let base = chunk * CHUNK;
@@ -242,10 +247,10 @@ impl Allocation {
             }
         });
         let state = |offset: usize| within.contains(&offset).then(|| self.holds_pattern(offset)).flatten();
-        for (run, is_loose) in runs {
+        for (run, borders_write) in runs {
             run.start -= (1..=LANES).take_while(|&back| state(run.start.wrapping_sub(back)) == Some(true)).count();
             run.end += (0..LANES).take_while(|&ahead| state(run.end + ahead) == Some(true)).count();
-            *is_loose = [run.start.wrapping_sub(1), run.end].map(|offset| state(offset) == Some(false));
+            *borders_write = [run.start.wrapping_sub(1), run.end].map(|offset| state(offset) == Some(false));
         }
     }
 
@@ -253,8 +258,7 @@ impl Allocation {
     fn repeats_neighbour(&self, run: &Range<usize>, within: &Range<usize>) -> bool {
         let equals_run = |start: usize| {
             let is_within = within.contains(&start) && start + run.len() <= within.end;
-            is_within
-                && self.edit_data(start..start + run.len(), |other| self.edit_data(run.clone(), |own| own == other))
+            is_within && self.data(start..start + run.len()).iter().eq(self.data(run.clone()).iter())
         };
         (WORD..LANES).contains(&run.len())
             && [run.start.wrapping_sub(LANES), run.start + LANES].into_iter().any(equals_run)
@@ -265,13 +269,13 @@ impl Allocation {
 mod tests {
     use super::*;
 
-    /// The runs that stay unwritten when the host writes `value(offset)` wherever that gives one.
+    /// The runs that stay uninitialised when the host writes `value(offset)` wherever that returns one.
     fn gaps(size: usize, mut value: impl FnMut(usize) -> Option<u8>) -> Vec<(usize, usize)> {
         let allocation = Allocation::new(size).unwrap();
         allocation.expose_new_to_host();
-        allocation.edit_data(0..size, |data| {
-            (0..size).for_each(|offset| value(offset).into_iter().for_each(|byte| data[offset] = byte));
-        });
+        for offset in 0..size {
+            value(offset).into_iter().for_each(|byte| allocation.data(offset..offset + 1).write(&[byte]));
+        }
         allocation.absorb_host_writes(0..size);
         let written = allocation.written_runs(0..size);
         let starts = [0].into_iter().chain(written.iter().map(|run| run.end));
@@ -341,8 +345,8 @@ mod tests {
                 copies.iter().filter(|&&is_copy| is_copy).count(),
                 if size > MAX_FILLED { 1 } else { size / CHUNK }
             );
-            allocation.edit_data(CHUNK..CHUNK + 400, |data| data.fill(0));
-            allocation.edit_data(size - 8..size, |data| data.fill(1));
+            allocation.data(CHUNK..CHUNK + 400).fill(0);
+            allocation.data(size - 8..size).fill(1);
             allocation.absorb_host_writes(0..size);
             assert_eq!(allocation.written_runs(0..size), [CHUNK..CHUNK + 400, size - 8..size]);
         }

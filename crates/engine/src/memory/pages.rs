@@ -13,9 +13,6 @@ pub const PAGE: usize = 4096;
 pub struct Pages(MmapRaw);
 
 impl Pages {
-    /// Less memory than this is cheaper to get from the heap.
-    pub const WORTHWHILE: usize = 64 << 10;
-
     pub fn new(size: usize) -> Option<Self> {
         let size = size.max(1).checked_next_multiple_of(PAGE)?;
         Some(Self(MmapOptions::new().len(size).no_reserve_swap().map_anon().ok()?.into()))

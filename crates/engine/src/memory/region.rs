@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clsan_diagnostic::Stack;
 
-use super::Allocation;
+use super::{Allocation, SharedBytes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RegionKind {
@@ -36,7 +36,11 @@ impl Region {
         self.allocation.as_ptr() as u64 + self.offset as u64
     }
 
-    /// Its bytes in the allocation.
+    pub fn bytes(&self) -> SharedBytes<'_> {
+        self.allocation.data(self.extent())
+    }
+
+    /// Its offsets in the allocation.
     pub(crate) fn extent(&self) -> std::ops::Range<usize> {
         self.offset..self.offset + self.size
     }

@@ -1,21 +1,23 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::*;
+use super::UndoLog;
+use super::allocation::*;
 
 const SIZE: usize = 3 * CHUNK + 100;
 
 fn written_bytes(allocation: &Allocation) -> Vec<bool> {
     let piece = |(chunk, piece): (usize, Range<usize>)| match allocation.state(chunk) {
-        MIXED => allocation.read_shadow(piece, |shadow| shadow.iter().map(|&byte| byte == 0).collect()),
+        PARTIAL => allocation.shadow(piece).iter().map(|bits| bits == 0).collect(),
         state => {
-            assert!(allocation.read_shadow(piece.clone(), is_clear));
+            assert!(allocation.shadow(piece.clone()).is_zero());
             vec![state == WRITTEN; piece.len()]
         }
     };
-    allocation.pieces(0..allocation.size).flat_map(piece).collect()
+    allocation.chunks_in(0..allocation.size()).flat_map(piece).collect()
 }
 
 fn offset() -> impl Strategy<Value = usize> {
@@ -42,7 +44,7 @@ proptest! {
                     model.copy_within(range.start..range.start + size, target);
                 }
                 _ => {
-                    let undo = Undo::new(allocation.clone());
+                    let undo = UndoLog::new(allocation.clone());
                     undo.save(range.clone());
                     allocation.mark_written(range);
                     undo.restore();
@@ -58,7 +60,7 @@ fn host_writes_are_told_from_the_bytes_left_alone() {
     for size in [SIZE, 32 << 20] {
         let allocation = Allocation::new(size).unwrap();
         allocation.expose_to_host(0..size);
-        allocation.edit_data(0..CHUNK, |data| data.fill(0));
+        allocation.data(0..CHUNK).fill(0);
         allocation.absorb_host_writes(0..size);
         assert!(allocation.is_written(0..CHUNK));
         assert_eq!(allocation.uninit_run(size - 1, 0..size).end, size);
@@ -70,7 +72,7 @@ fn host_writes_are_told_from_the_bytes_left_alone() {
 fn a_last_word_left_alone_stays_uninit() {
     let allocation = Allocation::new(400).unwrap();
     allocation.expose_to_host(0..400);
-    allocation.edit_data(0..396, |data| data.fill(7));
+    allocation.data(0..396).fill(7);
     allocation.absorb_host_writes(0..400);
     assert_eq!(allocation.uninit_run(398, 0..400), 396..400);
 }

@@ -1,4 +1,4 @@
-//! Keeps what a launch overwrites, so that it can be run again.
+//! Saves each chunk before a launch first overwrites it, so that the launch can be undone and run again.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,14 +7,15 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use parking_lot::Mutex;
 
-use super::{Allocation, CHUNK, MIXED, Pages, is_clear};
+use super::allocation::{Allocation, CHUNK, PARTIAL};
+use super::{MAPPING_THRESHOLD, SharedBytes};
 
 /// Buffers up to this size are kept for the next launch, since fresh pages cost more than the copy itself.
 const MAX_SPARE: usize = 256 << 20;
 const MAX_SPARES: usize = 4;
 static SPARES: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
-pub struct Undo {
+pub struct UndoLog {
     allocation: Arc<Allocation>,
     /// A bit for each chunk.
     is_saved: Box<[AtomicU64]>,
@@ -29,9 +30,9 @@ struct Log {
     bytes: Vec<u8>,
 }
 
-impl Undo {
+impl UndoLog {
     pub fn new(allocation: Arc<Allocation>) -> Self {
-        let is_saved = (0..allocation.chunks.len().div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
+        let is_saved = (0..allocation.size().div_ceil(64 * CHUNK)).map(|_| AtomicU64::new(0)).collect();
         Self { allocation, is_saved, log: Mutex::default() }
     }
 
@@ -57,15 +58,15 @@ impl Undo {
         if self.has(chunk) {
             return;
         }
-        if log.chunks.is_empty() && allocation.size > Pages::WORTHWHILE {
+        if log.chunks.is_empty() && allocation.size() > MAPPING_THRESHOLD {
             log.bytes = SPARES.lock().pop().unwrap_or_default();
         }
         let state = allocation.state(chunk);
-        let extent = allocation.extent(chunk);
+        let extent = allocation.chunk_range(chunk);
         log.chunks.push((chunk, state));
-        allocation.edit_data(extent.clone(), |data| log.bytes.extend_from_slice(data));
-        if state == MIXED {
-            allocation.read_shadow(extent, |shadow| log.bytes.extend_from_slice(shadow));
+        allocation.data(extent.clone()).append_to(&mut log.bytes);
+        if state == PARTIAL {
+            allocation.shadow(extent).append_to(&mut log.bytes);
         }
         self.is_saved[chunk / 64].fetch_or(1 << (chunk % 64), Release);
     }
@@ -74,31 +75,33 @@ impl Undo {
         let log = self.log.lock();
         let allocation = &self.allocation;
         let mut rest = &log.bytes[..];
-        let mut put_back = |target: &mut [u8]| {
-            target.copy_from_slice(&rest[..target.len()]);
-            rest = &rest[target.len()..];
-        };
+        let mut put_back = |target: SharedBytes| target.write(rest.split_off(..target.len()).expect("it was saved"));
         for &(chunk, state) in &log.chunks {
-            allocation.edit_data(allocation.extent(chunk), &mut put_back);
-            if state == MIXED {
-                allocation.edit_shadow(allocation.extent(chunk), &mut put_back);
-            } else if !allocation.read_shadow(allocation.extent(chunk), is_clear) {
-                allocation.edit_shadow(allocation.extent(chunk), |shadow| shadow.fill(0));
+            put_back(allocation.data(allocation.chunk_range(chunk)));
+            let shadow = allocation.shadow(allocation.chunk_range(chunk));
+            if state == PARTIAL {
+                put_back(shadow);
+            } else if !shadow.is_zero() {
+                shadow.fill(0);
             }
             allocation.set_state(chunk, state);
         }
     }
 
-    /// Notices the saved chunks that have become written whole.
-    pub fn settle(&self) {
-        self.log.lock().chunks.iter().for_each(|&(chunk, _)| self.allocation.settle(self.allocation.extent(chunk)));
+    /// Calls [`Allocation::compact_shadow`] on the saved chunks.
+    pub fn compact_shadow(&self) {
+        self.log
+            .lock()
+            .chunks
+            .iter()
+            .for_each(|&(chunk, _)| self.allocation.compact_shadow(self.allocation.chunk_range(chunk)));
     }
 }
 
-impl Drop for Undo {
+impl Drop for UndoLog {
     fn drop(&mut self) {
         let mut bytes = std::mem::take(&mut self.log.get_mut().bytes);
-        if (Pages::WORTHWHILE..=MAX_SPARE).contains(&bytes.capacity()) {
+        if (MAPPING_THRESHOLD..=MAX_SPARE).contains(&bytes.capacity()) {
             let mut spares = SPARES.lock();
             bytes.clear();
             if spares.len() < MAX_SPARES {

@@ -13,7 +13,7 @@ pub struct ProgramVariables(Vec<Option<Region>>);
 impl ProgramVariables {
     pub fn new(module: &Module) -> Option<Self> {
         let mut regions = vec![None; module.variables.len()];
-        // Constants lie apart, so that writing a variable does not make reading them worth watching.
+        // Constants get their own allocation, so that they need no race checks when a kernel writes a variable.
         for space in [Space::Constant, Space::Global] {
             let mut end = 0u64;
             let mut greatest_align = MAX_ALIGN;
@@ -53,15 +53,16 @@ impl ProgramVariables {
     fn initialise(&self, module: &Module) {
         for (id, region) in self.iter() {
             let variable = &module.variables[id.index()];
-            // SAFETY: the region was just made, so nothing else refers to it.
-            let bytes = unsafe { std::slice::from_raw_parts_mut(region.start() as *mut u8, region.size) };
-            bytes.iter_mut().zip(&variable.initial).for_each(|(byte, initial)| *byte = *initial);
+            let mut bytes = variable.initial.clone();
             for relocation in &variable.relocations {
                 let address =
                     self.get(relocation.target).map_or(0, Region::start).wrapping_add_signed(relocation.addend);
-                let slot = bytes.iter_mut().skip(relocation.offset as usize);
-                slot.zip(address.to_le_bytes()).for_each(|(byte, part)| *byte = part);
+                let slot = relocation.offset as usize..relocation.offset as usize + size_of::<u64>();
+                bytes.resize(bytes.len().max(slot.end), 0);
+                bytes[slot].copy_from_slice(&address.to_le_bytes());
             }
+            bytes.truncate(region.size);
+            region.bytes().slice(0..bytes.len()).write(&bytes);
         }
     }
 

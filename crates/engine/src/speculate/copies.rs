@@ -8,7 +8,6 @@ use smallvec::SmallVec;
 use super::{Lanes, SpeculativeMonitor};
 use crate::checks::Pointer;
 use crate::exec::{AsyncCopy, Elements, Machine};
-use crate::memory::is_clear;
 
 fn fits(pointer: Pointer, bytes: u64, room: u64) -> Option<()> {
     (pointer.address.wrapping_sub(pointer.base).checked_add(bytes)? <= room).then_some(())
@@ -50,14 +49,13 @@ impl SpeculativeMonitor<'_> {
                 Lanes { addresses: &[end.address], mask: 1, bytes, poisons: true },
             )?;
         }
-        let mut staged = SmallVec::<[u8; 128]>::from_slice(machine.data(from.object, from.address, size));
-        machine.data(to.object, to.address, size).copy_from_slice(&staged);
+        machine.data(to.object, to.address, size).copy_from(machine.data(from.object, from.address, size));
         if machine.run.code.variant.uninit {
-            staged.copy_from_slice(machine.shadow(from.object, from.address, size));
+            let shadow = machine.shadow(from.object, from.address, size);
             if !self.has_shadow(to.object) {
-                return is_clear(&staged).then_some(());
+                return shadow.is_zero().then_some(());
             }
-            machine.shadow(to.object, to.address, size).copy_from_slice(&staged);
+            machine.shadow(to.object, to.address, size).copy_from(shadow);
         }
         Some(())
     }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::shadows::{Cells, Grain, OwnCells, WriteBitmap};
 use crate::exec::{Backing, Bindings, BoundObject, RunContext};
-use crate::memory::Undo;
+use crate::memory::UndoLog;
 use crate::races::filter::Tokens;
 use crate::{Allocation, Launch, Region};
 
@@ -35,7 +35,7 @@ pub struct Watched {
     /// How many others the launch had reached before it.
     pub number: usize,
     /// `None` when a second run would overwrite all that the first has written, and read none of it.
-    pub undo: Option<Undo>,
+    pub undo: Option<UndoLog>,
     pub races: RaceShadow,
     /// Whether code keeps its shadow up to date and looks at it. If not, it is written whole and stays so.
     pub has_shadow: bool,
@@ -157,7 +157,7 @@ impl Plan {
         let has_shadow = self.uninit && (!allocation.is_all_written() || usage.writes && stores_uninit);
         // The log also tells which chunks of a sparsely written shadow to tidy.
         let needs_undo = usage.writes && (usage.reads || !self.is_repeatable || has_shadow && !is_dense);
-        let undo = needs_undo.then(|| Undo::new(allocation.clone()));
+        let undo = needs_undo.then(|| UndoLog::new(allocation.clone()));
         let watched = Arc::new(Watched { allocation: allocation.clone(), number: all.len(), undo, races, has_shadow });
         all.insert(address, watched.clone());
         Some(watched)
@@ -180,19 +180,19 @@ impl Plan {
                 undo.save(region.extent());
             }
             if watched.has_shadow && (writes || target.usage.reads) {
-                region.allocation.open(region.extent(), writes);
+                region.allocation.prepare_shadow(region.extent(), writes);
             }
         }
     }
 
     pub(super) fn undo(&self) {
-        self.watched.lock().values().flat_map(|watched| &watched.undo).for_each(Undo::restore);
+        self.watched.lock().values().flat_map(|watched| &watched.undo).for_each(UndoLog::restore);
     }
 
     pub(super) fn settle(&self, bindings: &Bindings) {
-        self.watched.lock().values().flat_map(|watched| &watched.undo).for_each(Undo::settle);
+        self.watched.lock().values().flat_map(|watched| &watched.undo).for_each(UndoLog::compact_shadow);
         for (_, region, _) in self.dense_regions(bindings).filter(|(target, ..)| target.usage.writes) {
-            region.allocation.settle(region.extent());
+            region.allocation.compact_shadow(region.extent());
         }
     }
 }

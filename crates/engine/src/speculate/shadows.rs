@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicIsize, AtomicU32};
 use parking_lot::Mutex;
 
 use super::Lanes;
-use crate::exec::Arena;
+use crate::memory::Arena;
 use crate::races::filter::Tokens;
 
 /// The bytes that are watched as one, as a power of two.

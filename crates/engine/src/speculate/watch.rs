@@ -231,7 +231,7 @@ impl<'a> SpeculativeMonitor<'a> {
         lanes.each(watched.allocation.as_ptr() as u64, |_, range| {
             watched.undo.iter().filter(|_| writes).for_each(|undo| undo.save(range.clone()));
             if watched.has_shadow {
-                watched.allocation.open(range, lanes.poisons && writes);
+                watched.allocation.prepare_shadow(range, lanes.poisons && writes);
             }
             Some(())
         })

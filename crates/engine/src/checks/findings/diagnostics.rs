@@ -23,7 +23,7 @@ impl Findings {
                 diagnostic.add_cause(Diagnostic { repeat_of, ..unlinked(cause) });
             }
             if let Facts::Uninit(UninitSource::Memory { object, .. }, _) = finding.finding.facts
-                && let Some(cause) = scene.target(object).region().and_then(|region| region.allocation.cause_of_gaps())
+                && let Some(cause) = scene.target(object).region().and_then(|region| region.allocation.uninit_cause())
             {
                 diagnostic.add_cause(cause);
             }
@@ -54,7 +54,7 @@ impl Findings {
         let diagnostics = self.linked_diagnostics(scene);
         for (finding, diagnostic) in self.list.iter().zip(&diagnostics) {
             if let Some(region) = finding.leaves_uninit.and_then(|object| scene.target(object).region()) {
-                region.allocation.set_cause_of_gaps(diagnostic);
+                region.allocation.set_uninit_cause(diagnostic);
             }
         }
         self.in_order(scene, diagnostics)
