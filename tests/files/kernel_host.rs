@@ -1,10 +1,10 @@
-//! Turns the comments of a kernel test into calls of the macros in `support/kernel_host.h`.
+//! Turns the directives of a kernel test into calls of the macros in `support/kernel_host.h`.
 //!
-//! `#line` gives each call the place of its comment, so findings and compiler errors point into the test itself.
+//! `#line` gives each call the location of its directive, so findings and compiler errors point into the test itself.
 
-use crate::marks::comments;
+use crate::directives::comments;
 
-/// `checks_only_fixed` leaves results unchecked in the faulty form.
+/// `checks_only_fixed` leaves results unchecked in the faulty variant.
 pub fn generate(file: &str, text: &str, checks_only_fixed: bool) -> Result<String, String> {
     let mut options = Vec::new();
     let mut body = String::new();

@@ -1,24 +1,24 @@
 //! Runs the programs in `tests/cases` and `examples`, the kernels in `tests/kernels`, the sources in
 //! `tests/lint`, and the examples of `clsan explain`. See `docs/testing.md`.
 
-mod judge;
+mod directives;
+mod explain;
 mod kernel_host;
-mod manual;
-mod marks;
+mod modes;
 mod snapshot;
 #[path = "../support/mod.rs"]
 mod support;
-mod ways;
+mod verify;
 
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use clsan_diagnostic::Kind;
-use judge::{Form, Run};
+use directives::Directives;
 use libtest_mimic::{Arguments, Failed, Trial};
-use marks::Marks;
-use ways::Way;
+use modes::Mode;
+use verify::{Run, Variant};
 
 fn main() {
     let tests = support::tests_directory();
@@ -35,24 +35,22 @@ fn main() {
     }
     for path in files_under(&tests.join("kernels")).into_iter().filter(|path| path.extension().unwrap() == "cl") {
         let name = name(&path);
-        for way in Way::all_for(&name, &Marks::read([&path])) {
-            let name = format!("{}{name}", way.prefix());
+        for mode in Mode::all_for(&name, &Directives::read([&path])) {
+            let name = format!("{}{name}", mode.prefix());
             let path = path.clone();
-            let trial = Trial::test(name.clone(), move || kernel(&name, &path, way));
-            trials.push(trial.with_ignored_flag(way == Way::OnDeviceSlowly));
+            let trial = Trial::test(name.clone(), move || kernel(&name, &path, mode));
+            trials.push(trial.with_ignored_flag(mode == Mode::DeviceSlow));
         }
     }
-    for path in files_under(&tests.join("lint"))
-        .into_iter()
-        .filter(|path| ["c", "cpp"].iter().any(|e| path.extension().unwrap() == *e))
-    {
+    let is_host_source = |path: &PathBuf| ["c", "cpp"].iter().any(|known| path.extension().unwrap() == *known);
+    for path in files_under(&tests.join("lint")).into_iter().filter(is_host_source) {
         let name = name(&path);
         trials.push(Trial::test(name.clone(), move || lint(&name, &path)));
     }
     // No program can show an internal error, so it has no example.
     for kind in Kind::ALL.into_iter().filter(|kind| *kind != Kind::InternalError) {
         let name = format!("explain/{kind}");
-        trials.push(Trial::test(name.clone(), move || manual::example(&name, kind)));
+        trials.push(Trial::test(name.clone(), move || explain::example(&name, kind)));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
@@ -68,56 +66,56 @@ fn case(name: &str, main: &Path) -> Result<(), Failed> {
     let directory = main.parent().unwrap();
     let scratch = support::scratch(name);
     let snapshot = directory.join("report.txt");
-    let marks = Marks::read(files_under(directory).iter().filter(|path| **path != snapshot));
-    judge::judge(&marks, &snapshot, |form| {
+    let directives = Directives::read(files_under(directory).iter().filter(|path| **path != snapshot));
+    verify::verify(&directives, &snapshot, |variant| {
         let command: Vec<OsString> = if main.extension().unwrap() == "py" {
-            ["/usr/bin/python3", "-B", "main.py"].into_iter().chain(form.define()).map(Into::into).collect()
+            ["/usr/bin/python3", "-B", "main.py"].into_iter().chain(variant.define()).map(Into::into).collect()
         } else {
-            vec![build(main, &marks, form, &scratch).into()]
+            vec![build(main, &directives, variant, &scratch).into()]
         };
-        Run::new(directory, &marks, &command, &scratch)
+        Run::new(directory, &directives, &command, &scratch)
     })
 }
 
-fn kernel(name: &str, path: &Path, way: Way) -> Result<(), Failed> {
-    // Alone in a directory, the file is the only one that its lines can be taken for.
+fn kernel(name: &str, path: &Path, mode: Mode) -> Result<(), Failed> {
+    // clsan finds a kernel's file by the text of its lines. Alone in a directory, this file is the only candidate.
     let file = path.file_name().unwrap().to_str().unwrap();
     let scratch = support::scratch(name);
     fs::copy(path, scratch.join(file))?;
     let trace = scratch.join("trace");
-    let marks = way.adapt(Marks::read([path]), &trace);
+    let directives = mode.adapt(Directives::read([path]), &trace);
     let host = scratch.join("host.c");
-    fs::write(&host, kernel_host::generate(file, &fs::read_to_string(path)?, marks.has_fixed_form)?)?;
-    let printed = judge::meets_marks(&marks, |form| {
+    fs::write(&host, kernel_host::generate(file, &fs::read_to_string(path)?, directives.has_fixed_variant)?)?;
+    let printed = verify::check_expectations(&directives, |variant| {
         fs::write(&trace, "").unwrap();
-        let run = Run::new(&scratch, &marks, &[build(&host, &marks, form, &scratch).into()], &scratch);
+        let run = Run::new(&scratch, &directives, &[build(&host, &directives, variant, &scratch).into()], &scratch);
         let is_correct = run.report.findings.is_empty() && run.report.summary.suppressed == 0;
         // A racy kernel may compute anything on a device.
-        let may_be_wrong = way == Way::OnDeviceSlowly && form == Form::AsWritten && !marks.expected.is_empty();
+        let may_be_wrong = mode == Mode::DeviceSlow && variant == Variant::Original && !directives.expected.is_empty();
         assert!(may_be_wrong || !run.outcome.stderr.contains("wrong result"), "{}", run.outcome.stderr);
-        way.assert_taken(&run, &fs::read_to_string(&trace).unwrap(), is_correct && !marks.leaves_speculative_code);
+        mode.assert_used(&run, &fs::read_to_string(&trace).unwrap(), is_correct && !directives.deoptimises);
         run
     })?;
-    match way {
-        Way::OnDeviceSlowly => Ok(()),
-        _ => snapshot::compare(&path.with_extension("txt"), &Way::without_notices(&printed), way == Way::Plain),
+    match mode {
+        Mode::DeviceSlow => Ok(()),
+        _ => snapshot::compare(&path.with_extension("txt"), &Mode::without_notices(&printed), mode == Mode::Default),
     }
 }
 
-/// A host file, with the kernel file of the same name if there is one.
+/// Lints a host file, with the kernel file of the same name if there is one.
 fn lint(name: &str, path: &Path) -> Result<(), Failed> {
     let files: Vec<_> = [path.into(), path.with_extension("cl")].into_iter().filter(|path| path.exists()).collect();
-    let marks = Marks::read(&files);
+    let directives = Directives::read(&files);
     let scratch = support::scratch(name);
-    judge::judge(&marks, &path.with_extension("txt"), |form| {
-        let flags: Vec<_> = marks.compiler_flags.iter().map(String::as_str).chain(form.define()).collect();
+    verify::verify(&directives, &path.with_extension("txt"), |variant| {
+        let flags: Vec<_> = directives.compiler_flags.iter().map(String::as_str).chain(variant.define()).collect();
         Run::lint(&files, &flags, &scratch)
     })
 }
 
-fn build(source: &Path, marks: &Marks, form: Form, scratch: &Path) -> PathBuf {
-    let program = scratch.join(if form == Form::Fixed { "fixed" } else { "program" });
-    let flags: Vec<_> = marks.compiler_flags.iter().map(String::as_str).chain(form.define()).collect();
+fn build(source: &Path, directives: &Directives, variant: Variant, scratch: &Path) -> PathBuf {
+    let program = scratch.join(if variant == Variant::Fixed { "fixed" } else { "program" });
+    let flags: Vec<_> = directives.compiler_flags.iter().map(String::as_str).chain(variant.define()).collect();
     support::compile(source, &flags, &program);
     program
 }

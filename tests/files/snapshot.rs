@@ -1,4 +1,4 @@
-//! What a test printed, kept beside it.
+//! Snapshots: the expected output of a test, in a file beside it.
 
 use std::fs;
 use std::path::Path;
@@ -12,29 +12,25 @@ const REFRESH: &str = "UPDATE_SNAPSHOTS";
 
 /// A test that prints nothing has no file. Of the tests that share a file, only one `may_rewrite` it.
 pub fn compare(path: &Path, printed: &str, may_rewrite: bool) -> Result<(), Failed> {
-    let kept = fs::read_to_string(path).unwrap_or_default();
+    let expected = fs::read_to_string(path).unwrap_or_default();
     let printed = masked(printed);
     compare_quotations(path, &printed)?;
-    if kept == printed {
+    if expected == printed {
         Ok(())
     } else if may_rewrite && std::env::var_os(REFRESH).is_some() {
         Ok(if printed.is_empty() { fs::remove_file(path) } else { fs::write(path, printed) }?)
     } else {
-        let line = kept.lines().zip(printed.lines()).take_while(|(old, new)| old == new).count();
-        let path = path.display();
-        let old = kept.lines().nth(line).unwrap_or("(the end)");
-        Err(format!(
-            "{path}:{} reads\n{old}\nbut the test printed this ({REFRESH}=1 accepts it):\n\n{printed}",
-            line + 1
-        )
-        .into())
+        let equal_lines = expected.lines().zip(printed.lines()).take_while(|(old, new)| old == new).count();
+        let old = expected.lines().nth(equal_lines).unwrap_or("(the end)");
+        let at = format!("{}:{}", path.display(), equal_lines + 1);
+        Err(format!("{at} reads\n{old}\nbut the test printed this ({REFRESH}=1 accepts it):\n\n{printed}").into())
     }
 }
 
 /// A README quotes a test in the block after a line such as `<!-- examples/overrun -->`.
 fn compare_quotations(snapshot: &Path, printed: &str) -> Result<(), Failed> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let _turn = ONE_AT_A_TIME.lock();
+    let _lock = ONE_AT_A_TIME.lock();
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let opening = format!("<!-- {} -->\n```\n", snapshot.parent().unwrap().strip_prefix(root)?.display());
     for page in ["README.md", "examples/README.md"] {
@@ -45,12 +41,7 @@ fn compare_quotations(snapshot: &Path, printed: &str) -> Result<(), Failed> {
             (_, after) if std::env::var_os(REFRESH).is_some() => {
                 fs::write(root.join(page), [before, &opening, printed, "```\n", after].concat())?
             }
-            _ => {
-                return Err(format!(
-                    "{page} does not quote what the test printed ({REFRESH}=1 rewrites it):\n\n{printed}"
-                )
-                .into());
-            }
+            _ => Err(format!("{page} does not quote what the test printed ({REFRESH}=1 rewrites it):\n\n{printed}"))?,
         }
     }
     Ok(())

@@ -1,40 +1,36 @@
+//! `clsan.toml`, environment variables, and Oclgrind's flags.
+
 use crate::{Workspace, support};
 
 #[test]
 fn flags_override_variables_which_override_the_file() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     workspace.write("clsan.toml", "\u{feff} max_work_group_size =\u{a0}128 \r\n\u{feff}local-memory = ' 16K'\r\n");
     let describe = |flags: &[&str], variables: &[(&str, &str)]| {
         let mut command = workspace.clsan(&[flags, &["./app", "describe"]].concat());
-        support::run(command.envs(variables.iter().copied())).ended(0).stdout
+        support::run(command.envs(variables.iter().copied())).exited(0).stdout
     };
     assert_eq!(describe(&[], &[]), "1 clsan 128 16384\n");
     assert_eq!(describe(&[], &[("OCLGRIND_MAX_WGSIZE", "32")]), "1 clsan 32 16384\n");
-    assert_eq!(
-        describe(&[], &[("OCLGRIND_MAX_WGSIZE", "32"), ("CLSAN_MAX_WORK_GROUP_SIZE", "64")]),
-        "1 clsan 64 16384\n"
-    );
+    let both = [("OCLGRIND_MAX_WGSIZE", "32"), ("CLSAN_MAX_WORK_GROUP_SIZE", "64")];
+    assert_eq!(describe(&[], &both), "1 clsan 64 16384\n");
     assert_eq!(describe(&["--max-wgsize", "16"], &[("CLSAN_MAX_WORK_GROUP_SIZE", "64")]), "1 clsan 16 16384\n");
     assert_eq!(describe(&["--config", "/dev/null"], &[]), "1 clsan 1024 65536\n");
 }
 
 #[test]
 fn the_file_is_found_above_and_its_paths_start_there() {
-    let workspace = Workspace::with("steps.c", &[]);
-    workspace.write(
-        "clsan.toml",
-        "strict = true\nchecks = ['memory', 'host']\nsuppressions = ['ci/known.toml']\nlog = 'é.log'\n",
-    );
+    let workspace = Workspace::with_app("steps.c", &[]);
+    let config = "strict = true\nchecks = ['memory', 'host']\nsuppressions = ['ci/known.toml']\nlog = 'é.log'\n";
+    workspace.write("clsan.toml", config);
     workspace.write("ci/known.toml", "[[suppress]]\nkernel = 'k'\n");
     let run = |flags: &[&str]| {
         support::run(support::clsan(&workspace.0.join("ci")).args(flags).args(["../app", "warn", "overrun"]))
     };
-    assert_eq!(run(&[]).ended(1).stderr, "");
-    assert!(
-        workspace.read("é.log").contains("1 error, 1 suppressed")
-            && workspace.read("é.log").contains("--checks memory,host")
-    );
-    run(&["--strict=0"]).ended(0);
+    assert_eq!(run(&[]).exited(1).stderr, "");
+    let log = workspace.read("é.log");
+    assert!(log.contains("1 error, 1 suppressed") && log.contains("--checks memory,host"));
+    run(&["--strict=0"]).exited(0);
 }
 
 #[test]
@@ -50,7 +46,7 @@ fn a_wrong_file_gets_its_line_and_the_cause() {
         ("color = 'red'", "expected auto, always or never"),
     ] {
         workspace.write("clsan.toml", text);
-        workspace.run(&["true"]).ended(125).said(cause);
+        workspace.run(&["true"]).exited(125).stderr_has(cause);
     }
 }
 
@@ -58,22 +54,24 @@ fn a_wrong_file_gets_its_line_and_the_cause() {
 fn a_misspelt_variable_is_pointed_out() {
     let mut command = Workspace::new().clsan(&["true"]);
     command.env("CLSAN_SUPRESSIONS", "known.toml").env("CLSAN_CACHE", "off").env("CLSAN_STRICT", "1");
-    let outcome =
-        support::run(&mut command).ended(0).said("CLSAN_SUPRESSIONS has no effect; did you mean CLSAN_SUPPRESSIONS?");
+    let outcome = support::run(&mut command)
+        .exited(0)
+        .stderr_has("CLSAN_SUPRESSIONS has no effect; did you mean CLSAN_SUPPRESSIONS?");
     assert_eq!(outcome.stderr.matches("no effect").count(), 1);
 }
 
 #[test]
 fn oclgrinds_flags_work_or_say_what_to_use() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let flags = ["--check-api", "--data-races", "--uninitialized", "--num-threads", "1", "--local-mem-size", "32768"];
-    assert_eq!(workspace.run(&[&flags[..], &["./app", "describe"]].concat()).ended(0).stdout, "1 clsan 1024 32768\n");
-    let capped =
-        workspace.run(&["--max-errors", "1", "./app", "warn", "overrun"]).ended(1).said("left 1 finding unprinted");
-    assert!(!capped.stderr.contains("error[out-of-bounds]") && workspace.kinds(&capped).len() == 2);
-    workspace.run(&["--build-options", "-Dget_global_id(n)=0", "./app", "overrun"]).ended(0);
-    workspace.run(&["-q", "./app"]).ended(125).said("--quick is Oclgrind's: clsan runs every work-group");
-    support::run(workspace.clsan(&["true"]).env("OCLGRIND_INTERACTIVE", "1"))
-        .ended(0)
-        .said("OCLGRIND_INTERACTIVE has no effect");
+    assert_eq!(workspace.run(&[&flags[..], &["./app", "describe"]].concat()).exited(0).stdout, "1 clsan 1024 32768\n");
+    let capped = workspace.run(&["--max-errors", "1", "./app", "warn", "overrun"]).exited(1);
+    assert_eq!(workspace.kinds(&capped).len(), 2);
+    capped.stderr_has("left 1 finding unprinted").stderr_lacks("error[out-of-bounds]");
+    workspace.run(&["--build-options", "-Dget_global_id(n)=0", "./app", "overrun"]).exited(0);
+    workspace.run(&["-q", "./app"]).exited(125).stderr_has("--quick is Oclgrind's: clsan runs every work-group");
+    workspace
+        .run_with("OCLGRIND_INTERACTIVE", "1", &["true"])
+        .exited(0)
+        .stderr_has("OCLGRIND_INTERACTIVE has no effect");
 }

@@ -4,16 +4,16 @@ use crate::{Workspace, with_rounds};
 
 #[test]
 fn the_hosts_commands_and_the_device_see_each_others_writes() {
-    let outcome = with_rounds().run(&["--device", "portable", "./app", "add", "128", "128"]).ended(0);
+    let outcome = with_rounds().run(&["--device", "portable", "./app", "add", "128", "128"]).exited(0);
     assert_eq!(outcome.stdout, "3 102\n");
-    outcome.said("not checked there: races in global memory, uninitialized values");
+    outcome.stderr_has("not checked there: races in global memory, uninitialized values");
 }
 
 #[test]
-fn a_kernel_that_cannot_be_handed_over_runs_on_the_cpu_with_a_note() {
-    let outcome = with_rounds().run(&["--device", "Portable", "./app", "add_aloud", "128", "128"]).ended(0);
+fn a_kernel_that_cannot_be_offloaded_runs_on_the_cpu_with_a_note() {
+    let outcome = with_rounds().run(&["--device", "Portable", "./app", "add_aloud", "128", "128"]).exited(0);
     assert_eq!(outcome.stdout, "here\n3 102\n");
-    outcome.said("kernel `add_aloud` ran on the CPU, not on the device: it calls `printf`");
+    outcome.stderr_has("kernel `add_aloud` ran on the CPU, not on the device: it calls `printf`");
 }
 
 #[test]
@@ -21,7 +21,7 @@ fn a_large_launch_gets_the_finding_that_the_cpu_gives() {
     let workspace = with_rounds();
     let words = ["./app", "add", "1048576", "1000000"];
     let [on_cpu, on_device] = [&[][..], &["--device", "Portable"]].map(|options| {
-        let outcome = workspace.run(&[options, &words].concat()).ended(1);
+        let outcome = workspace.run(&[options, &words].concat()).exited(1);
         assert_eq!(outcome.stdout, "3 102\n");
         workspace.report(&outcome).findings
     });
@@ -31,7 +31,7 @@ fn a_large_launch_gets_the_finding_that_the_cpu_gives() {
 
 #[test]
 fn the_devices_own_limits_are_reported_unless_an_option_sets_them() {
-    let outcome = Workspace::new().run(&["--device", "Portable", "--local-memory", "2K", "clinfo", "--raw"]).ended(0);
+    let outcome = Workspace::new().run(&["--device", "Portable", "--local-memory", "2K", "clinfo", "--raw"]).exited(0);
     let value = |name: &str| outcome.stdout.lines().find_map(|line| Some(line.split_once(name)?.1.trim())).unwrap();
     assert!(value("CL_DEVICE_NAME").starts_with("clsan on "));
     assert_eq!([value("CL_DEVICE_MAX_WORK_GROUP_SIZE"), value("CL_DEVICE_LOCAL_MEM_SIZE")], ["4096", "2048"]);
@@ -40,19 +40,16 @@ fn the_devices_own_limits_are_reported_unless_an_option_sets_them() {
 #[test]
 fn the_devices_are_listed_by_the_doctor_and_when_none_matches() {
     let workspace = Workspace::new();
-    assert!(workspace.command(&["doctor"]).stdout.contains("Portable Computing Language"));
-    workspace
-        .command(&["--device", "Abacus", "true"])
-        .ended(125)
-        .said("no OpenCL device has `Abacus`")
-        .said("Portable");
+    workspace.run_bare(&["doctor"]).stdout_has("Portable Computing Language");
+    let outcome = workspace.run_bare(&["--device", "Abacus", "true"]);
+    outcome.exited(125).stderr_has("no OpenCL device has `Abacus`").stderr_has("Portable");
 }
 
 #[test]
 fn what_the_device_cannot_do_keeps_its_result_on_the_cpu() {
-    let workspace = Workspace::with("beyond_device.c", &[]);
-    let outcome = workspace.run(&["--device", "Portable", "./app"]).ended(1);
+    let workspace = Workspace::with_app("beyond_device.c", &[]);
+    let outcome = workspace.run(&["--device", "Portable", "./app"]).exited(1);
     assert_eq!(outcome.stdout, "4 1024\n");
     assert_eq!(workspace.kinds(&outcome), [("misaligned".to_owned(), 4)]);
-    outcome.said("it has a misaligned atomic").said("needs an extension that");
+    outcome.stderr_has("it has a misaligned atomic").stderr_has("needs an extension that");
 }

@@ -1,14 +1,16 @@
+//! The environment that the program gets, and unusual environments for clsan.
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
-use crate::{Workspace, program, support};
+use crate::{Workspace, support};
 
 const ONLY_CLSAN: &str = "1 clsan 1024 65536\n";
 
 #[test]
 fn clsan_is_the_only_platform_whatever_was_chosen_before() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let mut command = workspace.clsan(&["sh", "-c", "./app describe; echo ${OCL_ICD_FILENAMES-unset}"]);
     command.env("OCL_ICD_VENDORS", "other.icd").env("OCL_ICD_FILENAMES", "libother.so");
     assert_eq!(support::run(&mut command).stdout, format!("{ONLY_CLSAN}unset\n"));
@@ -16,21 +18,15 @@ fn clsan_is_the_only_platform_whatever_was_chosen_before() {
 
 #[test]
 fn the_users_preloads_stay() {
-    let mut command = Workspace::new().clsan(&["cat", "/proc/self/maps"]);
-    let maps = support::run(command.env("LD_PRELOAD", "libm.so.6 libOpenCL.so.1")).stdout;
-    assert!(["libclsan_driver", "libm.so", "libOpenCL"].iter().all(|library| maps.contains(library)), "{maps}");
+    let maps = Workspace::new().run_with("LD_PRELOAD", "libm.so.6 libOpenCL.so.1", &["cat", "/proc/self/maps"]);
+    maps.stdout_has("libclsan_driver").stdout_has("libm.so").stdout_has("libOpenCL");
 }
 
 #[test]
 fn an_address_sanitizer_build_runs() {
-    let workspace = Workspace::with("steps.c", &["-fsanitize=address"]);
-    let outcome = workspace.run(&["./app", "overrun"]);
+    let workspace = Workspace::with_app("steps.c", &["-fsanitize=address"]);
+    let outcome = workspace.run(&["./app", "overrun"]).stderr_lacks("ASan runtime").stderr_lacks("LeakSanitizer");
     assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 2)]);
-    assert!(
-        !outcome.stderr.contains("ASan runtime") && !outcome.stderr.contains("LeakSanitizer"),
-        "{}",
-        outcome.stderr
-    );
 }
 
 #[test]
@@ -38,42 +34,40 @@ fn an_address_sanitizer_build_runs() {
 fn static_and_32_bit_children_run_quietly() {
     for linking in ["-static", "-pie"] {
         let workspace = Workspace::new();
-        let mut gcc = Command::new("gcc");
-        support::run(gcc.current_dir(&workspace.0).args(["-m32", "-nostdlib", linking]).arg(program("exit32.s")))
-            .ended(0);
+        workspace.copy("exit32.s", "exit32.s");
+        workspace.shell(&format!("gcc -m32 -nostdlib {linking} exit32.s")).exited(0);
         if Command::new(workspace.0.join("a.out")).status().is_err() {
             return eprintln!("skipped: this system does not run 32-bit programs linked with {linking}");
         }
-        let outcome = workspace.run(&["./a.out"]).ended(32);
+        let outcome = workspace.run(&["./a.out"]).exited(32);
         assert_eq!(outcome.stderr.lines().count(), 1, "{}", outcome.stderr);
     }
 }
 
 #[test]
-fn unusable_directories_are_passed_over() {
-    let workspace = Workspace::with("steps.c", &[]);
+fn unusable_directories_are_skipped() {
+    let workspace = Workspace::with_app("steps.c", &[]);
     let spaced = workspace.0.join("déjà vu ".repeat(15));
     fs::create_dir(&spaced).unwrap();
     fs::copy(workspace.0.join("app"), spaced.join("my app")).unwrap();
     for home in [spaced.clone(), workspace.0.join("app")] {
         let mut command = workspace.clsan(&[spaced.join("my app").to_str().unwrap(), "describe", "warn"]);
         command.env_remove("XDG_CACHE_HOME").env("HOME", home).env("TMPDIR", &spaced);
-        assert_eq!(support::run(&mut command).ended(0).said("steps.c:14").stdout, ONLY_CLSAN);
+        assert_eq!(support::run(&mut command).exited(0).stderr_has("steps.c:14").stdout, ONLY_CLSAN);
     }
 }
 
 #[test]
 fn kernels_build_when_tmpdir_cannot_be_written() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let mut command = workspace.clsan(&["./app", "fill"]);
-    support::run(command.env("TMPDIR", workspace.0.join("absent")).env("CLSAN_CACHE", "off"))
-        .ended(0)
-        .said("1 kernel launch");
+    command.env("TMPDIR", workspace.0.join("absent")).env("CLSAN_CACHE", "off");
+    support::run(&mut command).exited(0).stderr_has("1 kernel launch");
 }
 
 #[test]
 fn an_empty_or_damaged_cache_is_filled_once_for_many_runs() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let cache = tempfile::tempdir().unwrap();
     for _ in 0..2 {
         let start = |_| {
@@ -93,21 +87,19 @@ fn an_empty_or_damaged_cache_is_filled_once_for_many_runs() {
 
 #[test]
 fn a_killed_clang_is_an_internal_error_and_is_not_cached() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let clang = clsan_toolchain::find_clang().unwrap();
     let wrapper = format!("clang-{}", clang.major);
     let real = clang.path.display();
-    workspace.write(
-        &wrapper,
-        format!("#!/bin/sh\n[ -e die ] || exec {real} \"$@\"\n{real} \"$@\" | head -n 20\nkill -KILL $$\n"),
-    );
+    let script = format!("#!/bin/sh\n[ -e die ] || exec {real} \"$@\"\n{real} \"$@\" | head -n 20\nkill -KILL $$\n");
+    workspace.write(&wrapper, script);
     fs::set_permissions(workspace.0.join(&wrapper), fs::Permissions::from_mode(0o755)).unwrap();
     let run = || {
         let mut command = workspace.clsan(&["env", "--ignore-signal=CHLD", "./app", "fill"]);
         support::run(command.env("CLSAN_CLANG", workspace.0.join(&wrapper)).env("CLSAN_CACHE", "cache"))
     };
     workspace.write("die", "");
-    run().said("error[internal-error]").said("clang died of SIGKILL");
+    run().stderr_has("error[internal-error]").stderr_has("clang died of SIGKILL");
     fs::remove_file(workspace.0.join("die")).unwrap();
-    run().ended(0).said("no findings; 1 kernel launch");
+    run().exited(0).stderr_has("no findings; 1 kernel launch");
 }

@@ -1,19 +1,18 @@
 //! Tests of the `clsan` command as a user runs it.
 
-mod channel;
 mod config;
 mod crashes;
 mod debug_info;
 mod debugger;
 mod devices;
 mod environment;
-mod files;
 mod folding;
 mod host;
 mod internal;
+mod ipc;
 mod lint;
 mod options;
-mod others;
+mod output_files;
 mod processes;
 mod projects;
 mod recipes;
@@ -23,14 +22,16 @@ mod signals;
 #[path = "../support/mod.rs"]
 mod support;
 mod suppressions;
+mod third_party;
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clsan_diagnostic::Report;
 use support::Outcome;
 
-/// A directory of the running test's own.
+/// The running test's scratch directory.
 struct Workspace(PathBuf);
 
 impl Workspace {
@@ -39,12 +40,13 @@ impl Workspace {
     }
 
     /// Builds a file of `programs/` here, as `./app`.
-    fn with(source: &str, flags: &[&str]) -> Self {
+    fn with_app(source: &str, flags: &[&str]) -> Self {
         let workspace = Self::new();
         support::compile(&program(source), flags, &workspace.0.join("app"));
         workspace
     }
 
+    /// The command, set to write `report.json`.
     fn clsan(&self, arguments: &[&str]) -> Command {
         let mut command = support::clsan(&self.0);
         command.args(["--json", "report.json"]).args(arguments);
@@ -55,8 +57,22 @@ impl Workspace {
         support::run(&mut self.clsan(arguments))
     }
 
+    fn run_with(&self, variable: &str, value: impl AsRef<OsStr>, arguments: &[&str]) -> Outcome {
+        support::run(self.clsan(arguments).env(variable, value))
+    }
+
+    /// Runs a script in which `clsan` is the command under test.
+    fn shell(&self, script: &str) -> Outcome {
+        let commands = Path::new(env!("CARGO_BIN_EXE_clsan")).parent().unwrap();
+        let mut shell = Command::new("bash");
+        shell.current_dir(&self.0).args(["-c", script]).env("XDG_CACHE_HOME", support::cache());
+        support::run(
+            shell.env("PATH", format!("{}:/usr/bin:/bin:{}", commands.display(), std::env::var("PATH").unwrap())),
+        )
+    }
+
     /// Runs clsan with these arguments and no others.
-    fn command(&self, arguments: &[&str]) -> Outcome {
+    fn run_bare(&self, arguments: &[&str]) -> Outcome {
         support::run(support::clsan(&self.0).args(arguments))
     }
 
@@ -64,6 +80,11 @@ impl Workspace {
         let path = self.0.join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, contents).unwrap();
+    }
+
+    /// Copies a file of `programs/` to `name`.
+    fn copy(&self, source: &str, name: &str) {
+        self.write(name, std::fs::read(program(source)).unwrap());
     }
 
     fn read(&self, name: &str) -> String {
@@ -84,23 +105,35 @@ fn program(name: &str) -> PathBuf {
     support::tests_directory().join("launcher/programs").join(name)
 }
 
-/// A place with `programs/rounds.c` as `./app`, and its kernels.
+/// A workspace with `programs/rounds.c` as `./app`, and its kernels.
 fn with_rounds() -> Workspace {
-    let workspace = Workspace::with("rounds.c", &[]);
-    workspace.write("rounds.cl", std::fs::read(program("rounds.cl")).unwrap());
+    let workspace = Workspace::with_app("rounds.c", &[]);
+    workspace.copy("rounds.cl", "rounds.cl");
     workspace
 }
 
 impl Outcome {
     #[track_caller]
-    fn ended(self, status: i32) -> Self {
+    fn exited(self, status: i32) -> Self {
         assert_eq!(self.status, status, "{}{}", self.stdout, self.stderr);
         self
     }
 
     #[track_caller]
-    fn said(self, text: &str) -> Self {
+    fn stderr_has(self, text: &str) -> Self {
         assert!(self.stderr.contains(text), "{text:?} is not in:\n{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    fn stdout_has(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "{text:?} is not in:\n{}", self.stdout);
+        self
+    }
+
+    #[track_caller]
+    fn stderr_lacks(self, text: &str) -> Self {
+        assert!(!self.stderr.contains(text), "{text:?} is in:\n{}", self.stderr);
         self
     }
 }

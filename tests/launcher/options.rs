@@ -1,3 +1,5 @@
+//! The command line.
+
 use crate::{Workspace, support};
 
 #[test]
@@ -16,17 +18,18 @@ fn bad_options_name_the_cause() {
         (&["--json", "no/directory/x.json", "true"], "cannot write no/directory/x.json"),
         (&["--strict"], "<PROGRAM>"),
     ] {
-        workspace.run(arguments).ended(125).said(cause);
+        workspace.run(arguments).exited(125).stderr_has(cause);
     }
-    support::run(workspace.clsan(&["true"]).env("CLSAN_THREADS", "many")).ended(125).said("'many' for CLSAN_THREADS");
-    support::run(workspace.clsan(&["true"]).env("CLSAN_TIER", "quick"))
-        .ended(125)
-        .said("expected baseline, optimised or speculative");
+    workspace.run_with("CLSAN_THREADS", "many", &["true"]).exited(125).stderr_has("'many' for CLSAN_THREADS");
+    workspace
+        .run_with("CLSAN_TIER", "quick", &["true"])
+        .exited(125)
+        .stderr_has("expected baseline, optimised or speculative");
 }
 
 #[test]
 fn what_follows_the_program_is_its_own() {
-    let outcome = Workspace::new().run(&["printf", "%s|", "--strict", "--", "doctor", "", "-h"]).ended(0);
+    let outcome = Workspace::new().run(&["printf", "%s|", "--strict", "--", "doctor", "", "-h"]).exited(0);
     assert_eq!(outcome.stdout, "--strict|--|doctor||-h|");
 }
 
@@ -34,17 +37,17 @@ fn what_follows_the_program_is_its_own() {
 fn options_may_come_before_a_command_unless_a_program_has_its_name() {
     let workspace = Workspace::new();
     workspace.run(&["true"]);
-    let merged = workspace.command(&["--json", "-", "report", "report.json"]).ended(0);
+    let merged = workspace.run_bare(&["--json", "-", "report", "report.json"]).exited(0);
     assert_eq!(merged.stdout, workspace.read("report.json"));
-    assert!(workspace.command(&["help", "replay"]).ended(0).stdout.starts_with("Run one launch alone"));
-    workspace.command(&["--strict", "--", "report", "report.json"]).ended(127);
+    assert!(workspace.run_bare(&["help", "replay"]).exited(0).stdout.starts_with("Run one launch alone"));
+    workspace.run_bare(&["--strict", "--", "report", "report.json"]).exited(127);
     std::os::unix::fs::symlink("/bin/echo", workspace.0.join("report")).unwrap();
     let path = format!("{}:/usr/bin:/bin", workspace.0.display());
-    assert_eq!(support::run(workspace.clsan(&["report", "mine"]).env("PATH", path)).stdout, "mine\n");
+    assert_eq!(workspace.run_with("PATH", path, &["report", "mine"]).stdout, "mine\n");
 }
 
 #[test]
-fn a_forgotten_file_name_costs_no_file() {
+fn a_forgotten_output_name_overwrites_no_file() {
     let workspace = Workspace::new();
     for (name, contents, words) in [
         ("app", "\x7fELF", &["--json", "./app", "input"][..]),
@@ -55,70 +58,65 @@ fn a_forgotten_file_name_costs_no_file() {
         workspace.run(&["true"]);
         workspace.write("b.cpp", "");
         workspace.write(name, contents);
-        workspace.command(words).ended(125).said("would be overwritten");
+        workspace.run_bare(words).exited(125).stderr_has("would be overwritten");
         assert_eq!(workspace.read(name), contents);
     }
 }
 
 #[test]
 fn device_limits_reach_the_driver() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let mut command = workspace.clsan(&["--max-work-group-size", "256", "./app", "describe"]);
     command.env("CLSAN_MAX_WORK_GROUP_SIZE", "64").env("CLSAN_LOCAL_MEMORY", "48K");
-    assert_eq!(support::run(&mut command).ended(0).stdout, "1 clsan 256 49152\n");
+    assert_eq!(support::run(&mut command).exited(0).stdout, "1 clsan 256 49152\n");
 }
 
 #[test]
 fn checks_choose_what_is_reported() {
-    let workspace = Workspace::with("steps.c", &[]);
-    let outcome = workspace.run(&["--checks", "memory", "./app", "warn", "overrun"]).said("`--checks memory`");
+    let workspace = Workspace::with_app("steps.c", &[]);
+    let outcome = workspace.run(&["--checks", "memory", "./app", "warn", "overrun"]).stderr_has("`--checks memory`");
     assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 2)]);
 }
 
 #[test]
-fn doctor_passes_here_and_names_the_cure_for_a_missing_tool() {
+fn doctor_passes_here_and_names_the_install_command_for_a_missing_tool() {
     let workspace = Workspace::new();
-    assert!(support::run(support::clsan(&workspace.0).arg("doctor")).ended(0).stdout.contains("Ready"));
+    workspace.run_bare(&["doctor"]).exited(0).stdout_has("Ready");
     for variable in ["CLSAN_CLANG", "CLSAN_LLVM"] {
-        let cure = clsan_toolchain::install_command();
-        let doctor = support::run(support::clsan(&workspace.0).arg("doctor").env(variable, "999")).ended(125);
-        assert!(doctor.stdout.contains("MISSING") && doctor.stdout.contains(cure), "{}", doctor.stdout);
-        support::run(workspace.clsan(&["true"]).env(variable, "999")).ended(125).said(cure);
+        let install = clsan_toolchain::install_command();
+        workspace.shell(&format!("{variable}=999 clsan doctor")).exited(125).stdout_has("MISSING").stdout_has(install);
+        workspace.run_with(variable, "999", &["true"]).exited(125).stderr_has(install);
     }
 }
 
 #[test]
 fn halting_stops_the_program_at_its_first_error() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let outcome =
-        workspace.run(&["--halt-on-error", "sh", "-c", "./app warn overrun describe; exec sleep 600"]).ended(1);
+        workspace.run(&["--halt-on-error", "sh", "-c", "./app warn overrun describe; exec sleep 600"]).exited(1);
     assert_eq!((outcome.stdout.as_str(), workspace.kinds(&outcome).len()), ("", 2));
-    outcome.said("stopped at its first error");
+    outcome.stderr_has("stopped at its first error");
     workspace.write("known.toml", "[[suppress]]\nkernel = 'k'");
-    workspace.run(&["--halt-on-error", "--suppressions", "known.toml", "./app", "overrun", "fail"]).ended(7);
+    workspace.run(&["--halt-on-error", "--suppressions", "known.toml", "./app", "overrun", "fail"]).exited(7);
 }
 
 #[test]
 fn kernels_choose_what_is_checked() {
-    let workspace = Workspace::with("steps.c", &[]);
-    workspace.run(&["--kernels", "a, k*", "./app", "overrun"]).ended(1);
+    let workspace = Workspace::with_app("steps.c", &[]);
+    workspace.run(&["--kernels", "a, k*", "./app", "overrun"]).exited(1);
     for list in ["other", "!k"] {
-        workspace
-            .run(&["--kernels", list, "./app", "overrun", "warn"])
-            .ended(0)
-            .said("0 kernel launches checked, and 1 left out")
-            .said("1 warning");
+        let outcome = workspace.run(&["--kernels", list, "./app", "overrun", "warn"]).exited(0);
+        outcome.stderr_has("0 kernel launches checked, and 1 left out").stderr_has("1 warning");
     }
 }
 
 #[test]
 fn explain_lists_the_kinds_and_helps_with_a_wrong_name() {
     let workspace = Workspace::new();
-    let list = workspace.command(&["explain"]).ended(0).stdout;
+    let list = workspace.run_bare(&["explain"]).exited(0).stdout;
     assert_eq!(list.lines().filter(|line| line.ends_with('.')).count(), clsan_diagnostic::Kind::ALL.len());
-    assert!(
-        workspace.command(&["explain", "error[Data_Race]"]).stdout.starts_with("error[data-race]\n\nTwo work-items")
-    );
-    workspace.command(&["explain", "uninitialised"]).ended(125).said("did you mean `uninitialized`?");
-    workspace.run(&["explain"]).ended(127).said("write `clsan explain` before the options");
+    let page = workspace.run_bare(&["explain", "error[Data_Race]"]).stdout;
+    assert!(page.starts_with("error[data-race]\n\nTwo work-items"));
+    workspace.run_bare(&["explain", "uninitialised"]).exited(125).stderr_has("did you mean `uninitialized`?");
+    workspace.run(&["explain"]).exited(127).stderr_has("write `clsan explain` before the options");
 }

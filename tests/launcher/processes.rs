@@ -1,6 +1,6 @@
-use std::fs::{
-    File, {self},
-};
+//! Starting the program, its exit status, and the processes that it starts.
+
+use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
@@ -8,28 +8,28 @@ use crate::{Workspace, support};
 
 #[test]
 fn the_exit_status_follows_the_findings() {
-    let workspace = Workspace::with("steps.c", &[]);
-    workspace.run(&["./app", "fill"]).ended(0).said("no findings; 1 kernel launch checked");
-    workspace.run(&["./app", "warn", "fail"]).ended(7).said("1 warning");
-    workspace.run(&["--strict", "./app", "warn"]).ended(1).said("error[api-error]");
-    workspace.run(&["./app", "overrun", "fail"]).ended(1);
-    workspace.run(&["--error-exitcode", "42", "./app", "overrun"]).ended(42);
-    workspace.run(&["--error-exitcode", "0", "./app", "overrun", "fail"]).ended(7);
+    let workspace = Workspace::with_app("steps.c", &[]);
+    workspace.run(&["./app", "fill"]).exited(0).stderr_has("no findings; 1 kernel launch checked");
+    workspace.run(&["./app", "warn", "fail"]).exited(7).stderr_has("1 warning");
+    workspace.run(&["--strict", "./app", "warn"]).exited(1).stderr_has("error[api-error]");
+    workspace.run(&["./app", "overrun", "fail"]).exited(1);
+    workspace.run(&["--error-exitcode", "42", "./app", "overrun"]).exited(42);
+    workspace.run(&["--error-exitcode", "0", "./app", "overrun", "fail"]).exited(7);
 }
 
 #[test]
 fn a_program_that_cannot_start_ends_as_in_a_shell() {
     let workspace = Workspace::new();
     fs::write(workspace.0.join("text"), "#!/bin/sh\r\n").unwrap();
-    workspace.run(&["./absent"]).ended(127).said("./absent: command not found");
-    workspace.run(&["./text"]).ended(126).said("Permission denied");
+    workspace.run(&["./absent"]).exited(127).stderr_has("./absent: command not found");
+    workspace.run(&["./text"]).exited(126).stderr_has("Permission denied");
     fs::set_permissions(workspace.0.join("text"), fs::Permissions::from_mode(0o755)).unwrap();
-    workspace.run(&["text"]).ended(127).said("write ./text");
-    workspace.run(&["./text"]).ended(127).said("CRLF");
+    workspace.run(&["text"]).exited(127).stderr_has("write ./text");
+    workspace.run(&["./text"]).exited(127).stderr_has("CRLF");
     workspace.write("a.sim", "");
-    workspace.run(&["a.sim"]).ended(127).said("did you mean `clsan replay a.sim`?");
-    workspace.run(&["./a.sim"]).ended(126).said("did you mean `clsan replay ./a.sim`?");
-    workspace.run(&["reprot"]).ended(127).said("did you mean `clsan report`?");
+    workspace.run(&["a.sim"]).exited(127).stderr_has("did you mean `clsan replay a.sim`?");
+    workspace.run(&["./a.sim"]).exited(126).stderr_has("did you mean `clsan replay ./a.sim`?");
+    workspace.run(&["reprot"]).exited(127).stderr_has("did you mean `clsan report`?");
 }
 
 #[test]
@@ -44,26 +44,26 @@ fn standard_input_and_output_pass_through() {
 
 #[test]
 fn many_processes_make_one_report() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let outcome = workspace.run(&["sh", "-c", "./app warn; ./app fill overrun & ./app overrun warn threads & wait"]);
     assert_eq!(workspace.kinds(&outcome), [("api-error".into(), 10), ("out-of-bounds".into(), 4)]);
     assert_eq!(workspace.report(&outcome).summary.launches, 3);
     assert_eq!(outcome.stderr.matches("error[out-of-bounds]").count(), 1);
-    outcome.ended(1).said("4  out-of-bounds at");
+    outcome.exited(1).stderr_has("4  out-of-bounds at");
 }
 
 #[test]
 fn nothing_is_lost_to_closed_descriptors_a_new_directory_or_a_kill() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let outcome =
-        workspace.run(&["./app", "warn", "close", "leave", "warn", "overrun", "kill"]).said("ended by SIGKILL");
+        workspace.run(&["./app", "warn", "close", "leave", "warn", "overrun", "kill"]).stderr_has("ended by SIGKILL");
     assert_eq!(workspace.kinds(&outcome), [("api-error".into(), 2), ("out-of-bounds".into(), 2)]);
 }
 
 #[test]
 fn a_launch_that_is_killed_keeps_its_findings_and_one_that_ends_counts_them_once() {
-    let workspace = Workspace::with("steps.c", &[]);
-    let outcome = workspace.run(&["./app", "kill-when-busy", "overrun-and-spin"]).said("the launch never ended");
+    let workspace = Workspace::with_app("steps.c", &[]);
+    let outcome = workspace.run(&["./app", "kill-when-busy", "overrun-and-spin"]).stderr_has("the launch never ended");
     assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 1)]);
     let outcome = workspace.run(&["./app", "overrun-slowly"]);
     assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 2)]);
@@ -71,30 +71,26 @@ fn a_launch_that_is_killed_keeps_its_findings_and_one_that_ends_counts_them_once
 
 #[test]
 fn a_process_without_a_launcher_prints_for_itself() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let vendors = workspace.run(&["printenv", "OCL_ICD_VENDORS"]).stdout;
     let run = |step| {
-        support::run(
-            Command::new(workspace.0.join("app"))
-                .arg(step)
-                .env("OCL_ICD_VENDORS", vendors.trim())
-                .env("CLSAN_CACHE", "off"),
-        )
+        let mut app = Command::new(workspace.0.join("app"));
+        support::run(app.arg(step).env("OCL_ICD_VENDORS", vendors.trim()).env("CLSAN_CACHE", "off"))
     };
-    run("warn").ended(0).said("clsan: warning[api-error]");
-    run("overrun").ended(1).said("clsan: error[out-of-bounds]");
+    run("warn").exited(0).stderr_has("clsan: warning[api-error]");
+    run("overrun").exited(1).stderr_has("clsan: error[out-of-bounds]");
 }
 
 #[test]
 fn clsan_runs_inside_clsan() {
-    let workspace = Workspace::with("steps.c", &[]);
-    let outcome = support::run(&mut workspace.clsan(&[env!("CARGO_BIN_EXE_clsan"), "./app", "overrun"]));
-    assert_eq!(workspace.kinds(&outcome.ended(1).said("error[out-of-bounds]")), []);
+    let workspace = Workspace::with_app("steps.c", &[]);
+    let outcome = workspace.run(&[env!("CARGO_BIN_EXE_clsan"), "./app", "overrun"]);
+    assert_eq!(workspace.kinds(&outcome.exited(1).stderr_has("error[out-of-bounds]")), []);
 }
 
 #[test]
 fn a_finding_is_printed_before_the_program_goes_on() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let outcome = workspace.run(&["--log", "log", "sh", "-c", "./app overrun; grep -c out-of-bounds log"]);
     assert_eq!(outcome.stdout, "1\n");
 }

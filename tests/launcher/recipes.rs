@@ -1,28 +1,11 @@
 //! The recipes in `docs/ci.md`, run as they are written there.
 
-use std::path::Path;
-use std::process::Command;
-
 use crate::{Workspace, program, support};
 
 /// The page's one block of code in a language.
 fn recipe(language: &str) -> &'static str {
     let (_, rest) = include_str!("../../docs/ci.md").split_once(&format!("```{language}\n")).unwrap();
     rest.split("```").next().unwrap()
-}
-
-/// A shell in which `clsan` is the command under test.
-fn shell(workspace: &Workspace, script: &str) -> support::Outcome {
-    let commands = Path::new(env!("CARGO_BIN_EXE_clsan")).parent().unwrap();
-    let mut shell = Command::new("bash");
-    shell.current_dir(&workspace.0).args(["-c", script]).env("XDG_CACHE_HOME", support::cache());
-    shell.env("PATH", format!("{}:/usr/bin:/bin", commands.display()));
-    // Open MPI refuses root, and more ranks than cores.
-    shell.envs(
-        ["OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "OMPI_MCA_rmaps_base_oversubscribe"]
-            .map(|name| (name, "1")),
-    );
-    support::run(&mut shell)
 }
 
 #[test]
@@ -37,44 +20,41 @@ fn ctest_fails_the_faulty_test_alone() {
         recipe("cmake")
     );
     workspace.write("CMakeLists.txt", project);
-    let outcome =
-        shell(&workspace, "cmake -B build && cmake --build build && cd build && ctest --output-on-failure").ended(8);
-    assert!(
-        ["1 tests failed out of 2", "- bad (Failed)", "error[out-of-bounds]"]
-            .iter()
-            .all(|text| outcome.stdout.contains(text)),
-        "{}",
-        outcome.stdout
-    );
-    shell(&workspace, "clsan report build/clsan-*.json").ended(1).said("1 error; 2 kernel launches checked");
+    let ctest = workspace.shell("cmake -B build && cmake --build build && cd build && ctest --output-on-failure");
+    ctest
+        .exited(8)
+        .stdout_has("1 tests failed out of 2")
+        .stdout_has("- bad (Failed)")
+        .stdout_has("error[out-of-bounds]");
+    workspace.shell("clsan report build/clsan-*.json").exited(1).stderr_has("1 error; 2 kernel launches checked");
 }
 
 #[test]
 fn pytest_fails_the_faulty_test_alone() {
     let workspace = Workspace::new();
     workspace.write("conftest.py", recipe("python"));
-    workspace.write("test_fill.py", std::fs::read(program("fill_tests.py")).unwrap());
-    let outcome = shell(&workspace, "clsan --log clsan.log python3 -B -m pytest -p no:cacheprovider -rE").ended(1);
+    workspace.copy("fill_tests.py", "test_fill.py");
+    let outcome = workspace.shell("clsan --log clsan.log python3 -B -m pytest -p no:cacheprovider -rE").exited(1);
     let errors: Vec<_> = outcome.stdout.lines().filter(|line| line.starts_with("ERROR")).collect();
-    assert!(
-        errors.len() == 1 && errors[0].contains("test_too_many") && outcome.stdout.contains("error[out-of-bounds]"),
-        "{}",
-        outcome.stdout
-    );
-    shell(&workspace, "clsan --log clsan.log python3 -B -m pytest -p no:cacheprovider -k 'not too_many'").ended(0);
+    assert!(errors.len() == 1 && errors[0].contains("test_too_many"), "{}", outcome.stdout);
+    outcome.stdout_has("error[out-of-bounds]");
+    workspace.shell("clsan --log clsan.log python3 -B -m pytest -p no:cacheprovider -k 'not too_many'").exited(0);
 }
 
 #[test]
 fn the_ranks_of_open_mpi_make_one_report_either_way() {
-    let workspace = Workspace::with("steps.c", &[]);
-    let together = shell(&workspace, "clsan --json report.json mpirun -n 2 ./app overrun warn").ended(1);
+    let workspace = Workspace::with_app("steps.c", &[]);
+    // By default Open MPI refuses to run as root, or with more ranks than cores.
+    let allow = "export OMPI_ALLOW_RUN_AS_ROOT{,_CONFIRM}=1 OMPI_MCA_rmaps_base_oversubscribe=1";
+    let mpi = |command: &str| workspace.shell(&format!("{allow}; {command}"));
+    let together = mpi("clsan --json report.json mpirun -n 2 ./app overrun warn").exited(1);
     let expected = [("out-of-bounds".into(), 4), ("api-error".into(), 2)];
     assert_eq!(workspace.kinds(&together), expected);
     let first = workspace.report(&together);
 
     // A rank that fails makes mpirun end the others.
-    shell(&workspace, "mpirun -n 2 clsan --error-exitcode 0 --json 'out-%p.json' ./app overrun warn").ended(0);
-    let merged = shell(&workspace, "ls out-*.json | wc -l; clsan report --json report.json out-*.json").ended(1);
+    mpi("mpirun -n 2 clsan --error-exitcode 0 --json 'out-%p.json' ./app overrun warn").exited(0);
+    let merged = workspace.shell("ls out-*.json | wc -l; clsan report --json report.json out-*.json").exited(1);
     assert_eq!((merged.stdout.as_str(), workspace.report(&merged)), ("2\n", first));
 }
 
@@ -82,25 +62,21 @@ fn the_ranks_of_open_mpi_make_one_report_either_way() {
 fn completions_complete_and_the_manual_page_formats() {
     let workspace = Workspace::new();
     let complete = "source <(clsan completions bash); COMP_WORDS=(clsan --hal); COMP_CWORD=1; _clsan clsan --hal clsan; echo $COMPREPLY";
-    assert_eq!(shell(&workspace, complete).stdout, "--halt-on-error\n");
+    assert_eq!(workspace.shell(complete).stdout, "--halt-on-error\n");
     let kind = "source <(clsan completions bash); COMP_WORDS=(clsan explain dat); COMP_CWORD=2; _clsan clsan dat explain; echo $COMPREPLY";
-    assert_eq!(shell(&workspace, kind).stdout, "data-race\n");
-    let page = shell(&workspace, "clsan man | groff -man -ww -Tascii -P-cbou -rLL=200n").ended(0);
+    assert_eq!(workspace.shell(kind).stdout, "data-race\n");
+    let page = workspace.shell("clsan man | groff -man -ww -Tascii -P-cbou -rLL=200n").exited(0);
     assert_eq!(page.stderr, "");
-    assert!(
-        ["--sarif", "clsan lint", "data-race", "EXIT STATUS"].iter().all(|text| page.stdout.contains(text)),
-        "{}",
-        page.stdout
-    );
+    page.stdout_has("--sarif").stdout_has("clsan lint").stdout_has("data-race").stdout_has("EXIT STATUS");
 }
 
 #[test]
 fn a_long_launch_shows_progress_on_a_terminal_alone() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     // The kernel never ends, so the run is stopped once the line has come.
     let watched = "script -qfc 'echo $$ >pid; TERM=xterm exec clsan ./app spin' screen >/dev/null &
         for _ in $(seq 1200); do grep -qs 'kernel `k`, [0-9]* s' screen && break; sleep 0.1; done; kill $(cat pid); wait; cat screen";
-    let screen = shell(&workspace, watched).stdout;
+    let screen = workspace.shell(watched).stdout;
     assert!(screen.contains("[clsan: launch 1, kernel `k`, ") && screen.contains("\x1b8\x1b[K"), "{screen:?}");
-    assert!(!workspace.run(&["--kernel-timeout", "2", "./app", "spin"]).said("error[hang]").stderr.contains('\x1b'));
+    workspace.run(&["--kernel-timeout", "2", "./app", "spin"]).stderr_has("error[hang]").stderr_lacks("\x1b");
 }

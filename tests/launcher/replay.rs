@@ -2,37 +2,28 @@
 
 use std::fs;
 
-use clsan_diagnostic::Report;
+use clsan_diagnostic::{Finding, Report};
 
 use crate::{Workspace, program, support};
 
-/// What should be the same in a run and in its replay.
-fn essence(report: Report) -> Vec<String> {
-    let of_kernels = report.findings.into_iter().filter(|finding| finding.work_item.is_some());
-    of_kernels
-        .map(|f| {
-            format!(
-                "{} {:?} {:?} {:?}",
-                f.message,
-                f.location.map(|at| (at.line, at.source)),
-                f.work_items,
-                f.work_item
-            )
-        })
-        .collect()
+/// The parts of each kernel finding that must be the same in a run and in its replay.
+fn kernel_findings(report: Report) -> Vec<String> {
+    let describe = |Finding { message, location, work_items, work_item, .. }| {
+        format!("{message} {:?} {work_items:?} {work_item:?}", location.map(|at| (at.line, at.source)))
+    };
+    report.findings.into_iter().filter(|finding| finding.work_item.is_some()).map(describe).collect()
 }
 
 /// Captures a program, and replays it where neither the program nor its kernel's file is.
-fn replays_alike(workspace: &Workspace, directory: &std::path::Path) {
+fn assert_same_in_replay(workspace: &Workspace, directory: &std::path::Path) {
     let [capture, json] = ["bug.capture", "report.json"].map(|name| workspace.0.join(name));
-    let run = support::run(
-        support::clsan(directory).arg("--capture").arg(&capture).arg("--json").arg(json).arg(workspace.0.join("app")),
-    );
-    let original = essence(workspace.report(&run.ended(1).said("was captured")));
+    let mut clsan = support::clsan(directory);
+    let run = support::run(clsan.arg("--capture").arg(&capture).arg("--json").arg(json).arg(workspace.0.join("app")));
+    let original = kernel_findings(workspace.report(&run.exited(1).stderr_has("was captured")));
     fs::remove_file(workspace.0.join("app")).unwrap();
-    let replay = workspace.command(&["replay", "bug.capture", "--json", "report.json"]).ended(1);
+    let replay = workspace.run_bare(&["replay", "bug.capture", "--json", "report.json"]).exited(1);
     assert!(!original.is_empty());
-    assert_eq!(essence(workspace.report(&replay)), original, "{}", directory.display());
+    assert_eq!(kernel_findings(workspace.report(&replay)), original, "{}", directory.display());
 }
 
 #[test]
@@ -48,48 +39,48 @@ fn a_capture_gives_the_same_findings_without_its_program() {
     ] {
         let directory = support::tests_directory().join("cases").join(case);
         support::compile(&directory.join("main.c"), &[], &workspace.0.join("app"));
-        replays_alike(&workspace, &directory);
+        assert_same_in_replay(&workspace, &directory);
     }
 }
 
 #[test]
 fn a_capture_holds_linked_memory_and_program_variables_as_they_were() {
-    let workspace = Workspace::with("linked.c", &[]);
-    replays_alike(&workspace, &program(""));
+    let workspace = Workspace::with_app("linked.c", &[]);
+    assert_same_in_replay(&workspace, &program(""));
 }
 
 #[test]
 fn a_capture_carries_the_options_that_its_finding_needs() {
-    let workspace = Workspace::with("named.c", &[]);
-    workspace.write("all.cl", fs::read(program("named.cl")).unwrap());
+    let workspace = Workspace::with_app("named.c", &[]);
+    workspace.copy("named.cl", "all.cl");
     for (option, kernel, kind) in [
         ("--kernel-timeout=200ms", "stuck", "error[hang]"),
         ("--local-memory=128K", "roomy", "error[out-of-bounds]"),
         ("--strict=1", "same", "error[data-race]"),
     ] {
-        workspace.run(&[option, "--capture", "bug", "./app", "all.cl", kernel]).ended(1).said(kind);
-        workspace.command(&["replay", "bug"]).ended(1).said(kind).said(option);
+        workspace.run(&[option, "--capture", "bug", "./app", "all.cl", kernel]).exited(1).stderr_has(kind);
+        workspace.run_bare(&["replay", "bug"]).exited(1).stderr_has(kind).stderr_has(option);
     }
-    workspace.command(&["replay", "--strict=0", "bug"]).ended(0);
+    workspace.run_bare(&["replay", "--strict=0", "bug"]).exited(0);
 }
 
 #[test]
 fn a_suppressed_launch_is_not_the_one_captured() {
-    let workspace = Workspace::with("named.c", &[]);
-    workspace.write("all.cl", fs::read(program("named.cl")).unwrap());
+    let workspace = Workspace::with_app("named.c", &[]);
+    workspace.copy("named.cl", "all.cl");
     workspace.write("known", "[[suppress]]\nkernel = 'same'\n");
     let options = ["--strict", "--local-memory=128K", "--suppressions=known", "--capture=my bug"];
-    let outcome = workspace.run(&[&options[..], &["./app", "all.cl", "same", "roomy"]].concat()).ended(1);
-    outcome.said("a launch of `roomy` was captured; `clsan replay '");
-    workspace.command(&["replay", "my bug"]).ended(1).said("error[out-of-bounds]");
+    let outcome = workspace.run(&[&options[..], &["./app", "all.cl", "same", "roomy"]].concat()).exited(1);
+    outcome.stderr_has("a launch of `roomy` was captured; `clsan replay '");
+    workspace.run_bare(&["replay", "my bug"]).exited(1).stderr_has("error[out-of-bounds]");
 }
 
 #[test]
 fn a_clean_run_leaves_no_capture_and_a_damaged_one_is_refused() {
-    let workspace = Workspace::with("steps.c", &[]);
-    workspace.run(&["--capture", "bug", "./app", "fill", "overrun"]).ended(1);
+    let workspace = Workspace::with_app("steps.c", &[]);
+    workspace.run(&["--capture", "bug", "./app", "fill", "overrun"]).exited(1);
     let whole = fs::read(workspace.0.join("bug")).unwrap();
-    workspace.run(&["--capture", "none", "./app", "fill"]).ended(0);
+    workspace.run(&["--capture", "none", "./app", "fill"]).exited(0);
     assert!(!workspace.0.join("none").exists());
 
     let changed = |at: usize| [&whole[..at], &[whole[at] ^ 2], &whole[at + 1..]].concat();
@@ -98,13 +89,13 @@ fn a_clean_run_leaves_no_capture_and_a_damaged_one_is_refused() {
     damaged.extend([7, 22, whole.len() - 1].map(|length| (whole[..length].to_vec(), "cut short")));
     for (bytes, cause) in damaged {
         workspace.write("bug", bytes);
-        workspace.command(&["replay", "bug"]).ended(125).said(cause);
+        workspace.run_bare(&["replay", "bug"]).exited(125).stderr_has(cause);
     }
     fs::File::options().write(true).open(workspace.0.join("bug")).unwrap().set_len(1 << 40).unwrap();
-    workspace.command(&["replay", "bug"]).ended(125).said("limit of 1024 MiB");
+    workspace.run_bare(&["replay", "bug"]).exited(125).stderr_has("limit of 1024 MiB");
     workspace.write("bug", [0xff; 5000]);
     for junk in ["bug", "/dev/zero"] {
-        workspace.command(&["replay", junk]).ended(125).said("neither a capture nor a .sim file");
+        workspace.run_bare(&["replay", junk]).exited(125).stderr_has("neither a capture nor a .sim file");
     }
 }
 
@@ -119,7 +110,7 @@ fn a_sim_file_dumps_what_oclgrind_does_however_it_is_saved() {
     for (sim, source) in [(windows(&sim), windows(&source)), (sim, source)] {
         workspace.write("tests/dumps.sim", sim);
         workspace.write("tests/dumps.cl", source);
-        assert_eq!(workspace.command(&["replay", "--data-races", "tests/dumps.sim"]).ended(0).stdout, expected);
+        assert_eq!(workspace.run_bare(&["replay", "--data-races", "tests/dumps.sim"]).exited(0).stdout, expected);
     }
 }
 
@@ -129,13 +120,11 @@ fn a_sim_file_is_checked_and_a_wrong_one_gets_its_line() {
     workspace.write("k.cl", "kernel void k(global int *a, int n) {\n    a[get_global_id(0)] = n;\n}\n");
     let replay = |text: &str| {
         workspace.write("a.sim", text.replace('|', "\n"));
-        workspace.command(&["replay", "a.sim"])
+        workspace.run_bare(&["replay", "a.sim"])
     };
-    replay("k.cl|k|5 1 1|1 1 1|<size=16 noinit>|<size=4> 1")
-        .ended(1)
-        .said("--> k.cl:2:")
-        .said("16 bytes created at a.sim:5");
-    replay("k.cl|k|4 1 1|1 1 1|<size=16 ro fill=0>|<size=4> 1").ended(1).said("error[access-mode]");
+    let overrun = replay("k.cl|k|5 1 1|1 1 1|<size=16 noinit>|<size=4> 1");
+    overrun.exited(1).stderr_has("--> k.cl:2:").stderr_has("16 bytes created at a.sim:5");
+    replay("k.cl|k|4 1 1|1 1 1|<size=16 ro fill=0>|<size=4> 1").exited(1).stderr_has("error[access-mode]");
     for (text, cause) in [
         ("", "a.sim:1: the file ends before the program's file"),
         ("# note|none.cl|k", "a.sim:2: cannot read none.cl"),
@@ -155,6 +144,6 @@ fn a_sim_file_is_checked_and_a_wrong_one_gets_its_line() {
         ("k.cl|k|4 1 1|1 1 1|<size=16 int float fill=0>", "a.sim:5: argument `a`: only one element type"),
         (&format!("k.cl|k|4 1 1|1 1 1|<{}>", "ro ".repeat(1000)), "a.sim:5: argument `a`: the header has too many"),
     ] {
-        replay(text).ended(125).said(cause);
+        replay(text).exited(125).stderr_has(cause);
     }
 }

@@ -1,4 +1,4 @@
-//! The forms of a report: text, JSON, SARIF and HTML.
+//! The report formats: text, JSON, SARIF and HTML.
 
 use std::fs;
 use std::path::PathBuf;
@@ -8,24 +8,20 @@ use serde_json::{Value, json};
 
 use crate::{Workspace, program, support};
 
-/// Runs `clsan report` with every form, on a copy of `programs/saved.json`.
+/// Runs `clsan report` with every format, on a copy of `programs/saved.json`.
 fn render(workspace: &Workspace) -> support::Outcome {
-    workspace.write("saved.json", fs::read(program("saved.json")).unwrap());
-    workspace
-        .command(&["report", "saved.json", "--json", "report.json", "--sarif", "out.sarif", "--html", "out.html"])
-        .ended(1)
+    workspace.copy("saved.json", "saved.json");
+    workspace.shell("clsan report saved.json --json report.json --sarif out.sarif --html out.html").exited(1)
 }
 
 #[test]
 fn the_json_has_its_documented_fields() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     workspace.run(&["./app", "overrun"]);
-    let report: Value = serde_json::from_slice(&std::fs::read(workspace.0.join("report.json")).unwrap()).unwrap();
+    let report: Value = serde_json::from_str(&workspace.read("report.json")).unwrap();
     assert_eq!(report["version"], 1);
-    assert_eq!(
-        report["summary"],
-        json!({"errors": 1, "warnings": 0, "suppressed": 0, "launches": 1, "dropped": 2, "notices": []})
-    );
+    let summary = json!({"errors": 1, "warnings": 0, "suppressed": 0, "launches": 1, "dropped": 2, "notices": []});
+    assert_eq!(report["summary"], summary);
     let finding = &report["findings"][0];
     for (pointer, value) in [
         ("/kind", json!("out-of-bounds")),
@@ -45,30 +41,28 @@ fn the_json_has_its_documented_fields() {
 
 #[test]
 fn only_clsan_colours_the_terminal() {
-    let workspace = Workspace::with("steps.c", &[]);
-    assert!(!workspace.run(&["./app", "escapes"]).said("]0;title").stderr.contains(['\x1b', '\x07']));
-    let coloured = workspace.run(&["--color", "always", "./app", "escapes"]).said("\x1b[1m");
-    assert!(!coloured.stderr.contains("\x1b]") && !coloured.stderr.contains("\x1b[2J"));
+    let workspace = Workspace::with_app("steps.c", &[]);
+    workspace.run(&["./app", "escapes"]).stderr_has("]0;title").stderr_lacks("\x1b").stderr_lacks("\x07");
+    let coloured = workspace.run(&["--color", "always", "./app", "escapes"]);
+    coloured.stderr_has("\x1b[1m").stderr_lacks("\x1b]").stderr_lacks("\x1b[2J");
 }
 
 #[test]
 fn a_saved_report_renders_as_the_run_did() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     let run = workspace.run(&["--html", "run.html", "--sarif", "run.sarif", "./app", "warn", "overrun"]);
     let again =
-        workspace.command(&["report", "report.json", "--html", "again.html", "--sarif", "again.sarif"]).ended(1);
+        workspace.run_bare(&["report", "report.json", "--html", "again.html", "--sarif", "again.sarif"]).exited(1);
     assert_eq!(again.stderr, run.stderr);
-    assert_eq!(
-        (workspace.read("again.html"), workspace.read("again.sarif")),
-        (workspace.read("run.html"), workspace.read("run.sarif"))
-    );
+    assert_eq!(workspace.read("again.html"), workspace.read("run.html"));
+    assert_eq!(workspace.read("again.sarif"), workspace.read("run.sarif"));
     assert_eq!(workspace.read("run.html").matches("<svg").count(), 2);
     workspace.write("known.toml", "[[suppress]]\nlibrary = 'app'\nkind = 'out-of-bounds'");
     workspace
-        .command(&["report", "report.json", "--suppressions", "known.toml"])
-        .ended(0)
-        .said("1 warning, 1 suppressed");
-    workspace.command(&["report", "report.json", "--suppressions", "known.toml", "--strict"]).ended(1);
+        .shell("clsan report report.json --suppressions known.toml")
+        .exited(0)
+        .stderr_has("1 warning, 1 suppressed");
+    workspace.run_bare(&["report", "report.json", "--suppressions", "known.toml", "--strict"]).exited(1);
 }
 
 #[test]
@@ -86,11 +80,11 @@ fn a_damaged_report_is_refused() {
         (&",".repeat(9 << 20), "values"),
     ] {
         workspace.write("bad.json", text);
-        workspace.command(&["report", "bad.json"]).ended(125).said(cause);
+        workspace.run_bare(&["report", "bad.json"]).exited(125).stderr_has(cause);
     }
-    workspace.command(&["report", "/dev/zero"]).ended(125).said("limit of 128 MiB");
+    workspace.run_bare(&["report", "/dev/zero"]).exited(125).stderr_has("limit of 128 MiB");
     workspace.write("windows.json", format!("\u{feff}{}", whole.replace('\n', "\r\n")));
-    assert_eq!(workspace.command(&["report", "windows.json"]).stderr, render(&workspace).stderr);
+    assert_eq!(workspace.run_bare(&["report", "windows.json"]).stderr, render(&workspace).stderr);
 }
 
 #[test]
@@ -104,14 +98,14 @@ fn a_report_needs_only_its_main_fields_and_an_error_outranks_a_warning() {
         let summary = json!({"errors": 0, "warnings": 0, "suppressed": 0, "launches": 1});
         workspace.write(severity, json!({"version": 1, "findings": [finding], "summary": summary}).to_string());
     }
-    workspace.command(&["report", "warning"]).ended(0).said("main.c:3");
-    workspace.command(&["report", "warning", "error"]).ended(1).said("clsan: 1 error; 2 kernel launches");
+    workspace.run_bare(&["report", "warning"]).exited(0).stderr_has("main.c:3");
+    workspace.run_bare(&["report", "warning", "error"]).exited(1).stderr_has("clsan: 1 error; 2 kernel launches");
 }
 
 #[test]
 fn sarif_gives_a_file_to_findings_that_have_no_line() {
-    let workspace = Workspace::with("steps.c", &["-g0"]);
-    workspace.run(&["--sarif", "out.sarif", "sh", "-c", "./app warn overrun; kill -SEGV $$"]).ended(1);
+    let workspace = Workspace::with_app("steps.c", &["-g0"]);
+    workspace.run(&["--sarif", "out.sarif", "sh", "-c", "./app warn overrun; kill -SEGV $$"]).exited(1);
     let log: Value = serde_json::from_str(&workspace.read("out.sarif")).unwrap();
     let results = log["runs"][0]["results"].as_array().unwrap().iter();
     let files: Vec<_> =
@@ -126,11 +120,8 @@ fn assert_every_location_has_a_line(log: &Value) {
         let frames = result["stacks"][0]["frames"].as_array().into_iter().flatten().map(|frame| &frame["location"]);
         for at in ["locations", "relatedLocations"].iter().flat_map(|key| result[key].as_array().unwrap()).chain(frames)
         {
-            let physical = &at["physicalLocation"];
-            assert!(
-                physical["artifactLocation"]["uri"].is_string() && physical["region"]["startLine"].is_u64(),
-                "{at}"
-            );
+            assert!(at["physicalLocation"]["artifactLocation"]["uri"].is_string(), "{at}");
+            assert!(at["physicalLocation"]["region"]["startLine"].is_u64(), "{at}");
         }
     }
 }
@@ -144,7 +135,7 @@ fn sarif_schema() -> PathBuf {
     };
     find()
         .or_else(|| {
-            support::run(Command::new(env!("CARGO")).args(["info", "serde-sarif@0.8.0"]).current_dir("/")).ended(0);
+            support::run(Command::new(env!("CARGO")).args(["info", "serde-sarif@0.8.0"]).current_dir("/")).exited(0);
             find()
         })
         .unwrap()
@@ -158,9 +149,7 @@ fn sarif_fits_its_schema_and_points_at_the_source() {
     let text = workspace.read("out.sarif");
     workspace.write("wrong.sarif", text.replace("\"startLine\": 6", "\"startLine\": 0"));
     for (file, status) in [("out.sarif", 0), ("empty.sarif", 0), ("wrong.sarif", 1)] {
-        let mut validator = Command::new("/usr/bin/python3");
-        support::run(validator.args(["-m", "jsonschema", "-i"]).arg(workspace.0.join(file)).arg(sarif_schema()))
-            .ended(status);
+        workspace.shell(&format!("/usr/bin/python3 -m jsonschema -i {file} {:?}", sarif_schema())).exited(status);
     }
     let log: Value = serde_json::from_str(&text).unwrap();
     assert_every_location_has_a_line(&log);
@@ -178,10 +167,8 @@ fn sarif_fits_its_schema_and_points_at_the_source() {
         assert_eq!(run.pointer(pointer), Some(&value), "{pointer}");
     }
     for result in run["results"].as_array().unwrap() {
-        assert_eq!(
-            run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"],
-            result["ruleId"]
-        );
+        let rule = &run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize];
+        assert_eq!(rule["id"], result["ruleId"]);
     }
 }
 
@@ -189,22 +176,14 @@ fn sarif_fits_its_schema_and_points_at_the_source() {
 fn a_browser_shows_the_page_and_runs_nothing_from_it() {
     let workspace = Workspace::new();
     render(&workspace);
-    workspace.write("inspect.html", fs::read(program("inspect.html")).unwrap());
+    workspace.copy("inspect.html", "inspect.html");
     let mut browser = Command::new("chromium");
-    browser.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-    ]);
+    browser.args(["--headless", "--disable-gpu", "--disable-quic", "--disable-background-networking"]);
+    browser.arg("--no-first-run").arg(format!("--user-data-dir={}", workspace.0.join("profile").display()));
     browser.args(["--disable-component-update", "--disable-sync", "--allow-file-access-from-files", "--dump-dom"]);
-    // SAFETY: takes no arguments. Chromium does not start as root with its sandbox.
-    browser.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
-    browser
-        .arg(format!("--user-data-dir={}", workspace.0.join("profile").display()))
-        .arg(workspace.0.join("inspect.html"));
-    let page = support::run(&mut browser).ended(0).stdout;
+    // Chromium does not start as root with its sandbox.
+    browser.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
+    let page = support::run(browser.arg(workspace.0.join("inspect.html"))).exited(0).stdout;
     let seen = page.split_once("<output>").and_then(|(_, rest)| rest.split_once("</output>")).unwrap().0;
     let expected = json!({
         "title": "clsan: 3 errors and 1 warning", "findings": 4, "foreignElements": 0, "markupStaysText": true,

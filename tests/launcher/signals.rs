@@ -1,10 +1,15 @@
+//! Signals that are sent to clsan or to the program.
+
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Command, Stdio};
+
+use nix::sys::signal::{self, Signal};
+use nix::unistd::Pid;
 
 use crate::{Workspace, support};
 
 /// Starts a shell script under clsan, sends clsan a signal once the script has printed a line, and waits for both.
-fn signalled(script: &str, signal: i32) -> (Option<i32>, String) {
+fn signalled(script: &str, signal: Signal) -> (Option<i32>, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_clsan"));
     command.envs(support::clsan(&Workspace::new().0).get_envs().map(|(name, value)| (name, value.unwrap())));
     command.args(["sh", "-c", script]).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -12,27 +17,26 @@ fn signalled(script: &str, signal: i32) -> (Option<i32>, String) {
     let mut stdout = BufReader::new(clsan.stdout.take().unwrap());
     let mut rest = String::new();
     stdout.read_line(&mut String::new()).unwrap();
-    // SAFETY: takes no pointers, and the child has not been waited for.
-    unsafe { libc::kill(clsan.id() as i32, signal) };
+    signal::kill(Pid::from_raw(clsan.id() as i32), signal).unwrap();
     stdout.read_to_string(&mut rest).unwrap();
     (clsan.wait().unwrap().code(), rest)
 }
 
 #[test]
 fn a_signal_to_clsan_ends_the_program() {
-    assert_eq!(signalled("echo ready; exec sleep 60", libc::SIGTERM), (Some(143), String::new()));
+    assert_eq!(signalled("echo ready; exec sleep 60", Signal::SIGTERM), (Some(143), String::new()));
 }
 
 #[test]
 fn the_program_may_handle_a_signal() {
     let script = "trap 'echo handled; exit 3' USR1; echo ready; for i in $(seq 600); do sleep 0.1; done";
-    assert_eq!(signalled(script, libc::SIGUSR1), (Some(3), "handled\n".into()));
+    assert_eq!(signalled(script, Signal::SIGUSR1), (Some(3), "handled\n".into()));
 }
 
 #[test]
 fn the_program_does_not_outlive_a_killed_clsan() {
     let script = "echo ready; for i in $(seq 600); do sleep 0.1; done; echo survived";
-    assert_eq!(signalled(script, libc::SIGKILL), (None, String::new()));
+    assert_eq!(signalled(script, Signal::SIGKILL), (None, String::new()));
 }
 
 #[test]
@@ -44,7 +48,7 @@ fn the_program_starts_with_no_signal_blocked() {
 #[test]
 fn a_crash_that_the_driver_never_saw_is_still_a_finding() {
     let workspace = Workspace::new();
-    let outcome = workspace.run(&["sh", "-c", "kill -SEGV $$"]).ended(1).said("died of SIGSEGV");
+    let outcome = workspace.run(&["sh", "-c", "kill -SEGV $$"]).exited(1).stderr_has("died of SIGSEGV");
     assert_eq!(workspace.kinds(&outcome), [("host-crash".into(), 1)]);
-    workspace.run(&["--error-exitcode", "0", "sh", "-c", "kill -SEGV $$"]).ended(139);
+    workspace.run(&["--error-exitcode", "0", "sh", "-c", "kill -SEGV $$"]).exited(139);
 }

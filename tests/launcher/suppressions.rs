@@ -1,9 +1,12 @@
+//! Suppression files.
+
 use crate::Workspace;
 
 /// A leak-free program with one warning in `warn` and one overrun in kernel `k`.
 const BOTH: [&str; 3] = ["./app", "warn", "overrun"];
 
-fn left(workspace: &Workspace, entry: &str) -> Vec<String> {
+/// The kinds of the findings that one entry leaves in the report.
+fn unsuppressed(workspace: &Workspace, entry: &str) -> Vec<String> {
     workspace.write("known.toml", format!("[[suppress]]\n{entry}\n"));
     let outcome = workspace.run(&[&["--suppressions", "known.toml"][..], &BOTH].concat());
     let report = workspace.report(&outcome);
@@ -14,7 +17,7 @@ fn left(workspace: &Workspace, entry: &str) -> Vec<String> {
 
 #[test]
 fn each_key_hides_what_it_names_and_no_more() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     for (entry, expected) in [
         ("kind = 'api-error'", &["out-of-bounds"][..]),
         ("kind = 'out-*'\nreason = 'known'", &["api-error"]),
@@ -31,34 +34,35 @@ fn each_key_hides_what_it_names_and_no_more() {
         ("source = 'clCreateBuffer(*'", &["out-of-bounds"]),
         ("source = 'clCreateBuffer (context,CL_MEM_READ_WRITE,\u{a0}0, *'", &["out-of-bounds"]),
     ] {
-        assert_eq!(left(&workspace, entry), expected, "{entry}");
+        assert_eq!(unsuppressed(&workspace, entry), expected, "{entry}");
     }
 }
 
 #[test]
 fn generated_entries_silence_the_run_however_the_file_is_saved() {
     for flags in [&[][..], &["-g0"]] {
-        let workspace = Workspace::with("steps.c", flags);
-        workspace.run(&[&["--generate-suppressions", "known.toml"][..], &BOTH].concat()).ended(1);
+        let workspace = Workspace::with_app("steps.c", flags);
+        workspace.run(&[&["--generate-suppressions", "known.toml"][..], &BOTH].concat()).exited(1);
         let text = workspace.read("known.toml");
-        workspace
-            .write("windows.toml", format!("\u{feff}{}", text.replace('\n', " \r\n\t").replace(" = \"", "  =\" ")));
+        let windows = text.replace('\n', " \r\n\t").replace(" = \"", "  =\" ");
+        workspace.write("windows.toml", format!("\u{feff}{windows}"));
         for file in ["known.toml", "windows.toml"] {
-            workspace
-                .run(&[&["--strict", "--suppressions", file][..], &BOTH].concat())
-                .ended(0)
-                .said("no findings, 2 suppressed");
+            let outcome = workspace.run(&[&["--strict", "--suppressions", file][..], &BOTH].concat());
+            outcome.exited(0).stderr_has("no findings, 2 suppressed");
         }
-        workspace.run(&["--suppressions", "known.toml", "./app", "escapes"]).ended(1).said("unused");
+        workspace.run(&["--suppressions", "known.toml", "./app", "escapes"]).exited(1).stderr_has("unused");
     }
 }
 
 #[test]
 fn an_entry_for_a_finding_without_a_place_hides_only_that_one() {
     let workspace = Workspace::new();
-    workspace.run(&["--generate-suppressions", "known.toml", "sh", "-c", "kill -SEGV $$"]).ended(1);
-    workspace.run(&["--suppressions", "known.toml", "sh", "-c", "kill -SEGV $$"]).ended(139).said("1 suppressed");
-    workspace.run(&["--suppressions", "known.toml", "sh", "-c", "kill -ABRT $$"]).ended(1);
+    workspace.run(&["--generate-suppressions", "known.toml", "sh", "-c", "kill -SEGV $$"]).exited(1);
+    workspace
+        .run(&["--suppressions", "known.toml", "sh", "-c", "kill -SEGV $$"])
+        .exited(139)
+        .stderr_has("1 suppressed");
+    workspace.run(&["--suppressions", "known.toml", "sh", "-c", "kill -ABRT $$"]).exited(1);
 }
 
 #[test]
@@ -74,11 +78,11 @@ fn a_wrong_file_gets_its_line_and_the_cause() {
         (&format!("a = {}", "[".repeat(100_000)), "known.toml:1: "),
     ] {
         workspace.write("known.toml", text);
-        workspace.run(&["--suppressions", "known.toml", "true"]).ended(125).said(cause);
+        workspace.run(&["--suppressions", "known.toml", "true"]).exited(125).stderr_has(cause);
     }
-    workspace.run(&["--suppressions", "absent", "true"]).ended(125).said("cannot read absent");
-    workspace.run(&["--suppressions", "/dev/zero", "true"]).ended(125).said("limit of 4 MiB");
+    workspace.run(&["--suppressions", "absent", "true"]).exited(125).stderr_has("cannot read absent");
+    workspace.run(&["--suppressions", "/dev/zero", "true"]).exited(125).stderr_has("limit of 4 MiB");
     workspace.write("known.toml", "# kept");
-    workspace.run(&["--suppressions", "known.toml", "--generate-suppressions", "./known.toml", "true"]).ended(125);
+    workspace.run(&["--suppressions", "known.toml", "--generate-suppressions", "./known.toml", "true"]).exited(125);
     assert_eq!(workspace.read("known.toml"), "# kept");
 }

@@ -1,4 +1,4 @@
-//! What each release wrote or offered still works. A directory holds one release's files, which are never edited.
+//! Backward compatibility: the files and options of every release still work. A release's files are never edited.
 
 #[path = "../support/mod.rs"]
 #[allow(dead_code, reason = "reports are read as plain JSON here")]
@@ -50,7 +50,7 @@ impl Release {
     }
 }
 
-/// These fields of each finding.
+/// The values of `fields`, which are JSON pointers, in each finding.
 fn findings(report: &Value, fields: &[&str]) -> Vec<Vec<String>> {
     let row = |finding: &Value| fields.iter().map(|field| finding.pointer(field).unwrap().to_string()).collect();
     let mut rows: Vec<_> = report["findings"].as_array().unwrap().iter().map(row).collect();
@@ -58,7 +58,7 @@ fn findings(report: &Value, fields: &[&str]) -> Vec<Vec<String>> {
     rows
 }
 
-const ESSENCE: [&str; 5] = ["/kind", "/severity", "/count", "/location/line", "/location/source"];
+const MAIN_FIELDS: [&str; 5] = ["/kind", "/severity", "/count", "/location/line", "/location/source"];
 
 /// The path of every field, without positions in arrays.
 fn field_names(value: &Value, path: &str) -> BTreeSet<String> {
@@ -75,7 +75,7 @@ fn field_names(value: &Value, path: &str) -> BTreeSet<String> {
 #[test]
 fn a_stored_report_opens_whole() {
     for release in releases() {
-        let fields = [&ESSENCE[..], &["/message", "/label", "/notes", "/help", "/kernel", "/work_item"]].concat();
+        let fields = [&MAIN_FIELDS[..], &["/message", "/label", "/notes", "/help", "/kernel", "/work_item"]].concat();
         let opened = release.report_of(&["report", "report.json"]);
         assert_eq!(findings(&opened, &fields), findings(&release.stored_report(), &fields));
     }
@@ -86,7 +86,7 @@ fn a_stored_binary_gives_the_same_findings_with_every_json_field() {
     for release in releases() {
         let stored = release.stored_report();
         let report = release.report_of(&[&release.app(), "load", "program.bin"]);
-        assert_eq!(findings(&report, &ESSENCE), findings(&stored, &ESSENCE));
+        assert_eq!(findings(&report, &MAIN_FIELDS), findings(&stored, &MAIN_FIELDS));
         let gone = &field_names(&stored, "") - &field_names(&report, "");
         assert!(gone.is_empty(), "{gone:?}");
     }

@@ -1,7 +1,7 @@
-"""Runs outside test suites under clsan, and prints what passed and which error findings they drew.
+"""Runs outside test suites under clsan, and prints what passed and their error findings.
 
-Exits with 1 if a test fails or draws an error finding that known.txt does not account for, or if a test no longer
-draws a finding that known.txt lists for it.
+Exits with 1 if a test fails or has an error finding that known.txt does not account for, or if a test no longer
+has a finding that known.txt lists for it.
 """
 
 import argparse
@@ -35,23 +35,23 @@ def read_known() -> list[tuple[str, str]]:
     return [(what, pattern.strip()) for what, pattern in rows]
 
 
-def surprises(outcome: Outcome, known: list[tuple[str, str]]) -> list[str]:
+def unexpected_results(outcome: Outcome, known: list[tuple[str, str]]) -> list[str]:
     events = [(error.kind, f"{error.kind}: {error.text}") for error in outcome.errors]
     if outcome.score.failed:
         events.append(("fails", f"{outcome.problem or 'failed'}; see {outcome.log}"))
-    excused = {what for what, pattern in known if fnmatchcase(outcome.job.title, pattern)}
-    return [f"{outcome.job.title}: {text}" for what, text in events if what not in excused]
+    allowed = {what for what, pattern in known if fnmatchcase(outcome.job.title, pattern)}
+    return [f"{outcome.job.title}: {text}" for what, text in events if what not in allowed]
 
 
 def missing_findings(outcome: Outcome, known: list[tuple[str, str]]) -> list[str]:
-    """Each listed finding is a true mistake in the test, so losing it is a fault of clsan's."""
+    """Each listed finding is a real bug in the test, so losing it is a regression."""
     listed = {what for what, pattern in known if what != "fails" and fnmatchcase(outcome.job.title, pattern)}
     lost = sorted(listed - {error.kind for error in outcome.errors})
     return [f"{outcome.job.title}: no {kind} was found; see {outcome.log}" for kind in lost]
 
 
 def is_in_sample(job: Job, known: list[tuple[str, str]]) -> bool:
-    """piglit's tests are short, so the sample has all of those that draw a finding."""
+    """piglit's tests are short, so the sample has all of those with a known finding."""
     is_listed = any(what != "fails" and fnmatchcase(job.title, pattern) for what, pattern in known)
     return job.quick or (is_listed and job.suite.startswith("piglit"))
 
@@ -90,7 +90,7 @@ def main() -> int:
     with ThreadPoolExecutor(options.jobs) as pool:
         for outcome in pool.map(lambda job: run(job, clsan, logs, options.timeout), jobs):
             outcomes.append(outcome)
-            for line in surprises(outcome, known) + missing_findings(outcome, required):
+            for line in unexpected_results(outcome, known) + missing_findings(outcome, required):
                 unexpected += 1
                 print(line, flush=True)
     print_table(outcomes)

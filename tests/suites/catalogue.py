@@ -59,7 +59,8 @@ def top_level_names(path: Path) -> Iterator[str]:
 def pyopencl() -> Iterator[Job]:
     def score(output: str) -> Score:
         last = "".join(re.findall(r"(?m)^\d+ \w+.* in [\d.]+s.*$", output)[-1:])
-        failed, skipped = total(r"(\d+) (?:failed|error)", last), total(r"(\d+) (?:skipped|xfailed)", last)
+        failed = total(r"(\d+) (?:failed|error)", last)
+        skipped = total(r"(\d+) (?:skipped|xfailed)", last)
         return Score(total(r"(\d+) x?passed", last), failed, skipped)
 
     for path in sorted(PYOPENCL_TESTS.glob("test_*.py")):

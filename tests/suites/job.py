@@ -1,4 +1,4 @@
-"""One process of a suite, and what came of it."""
+"""One process of a suite, and its outcome."""
 
 import json
 import os
@@ -59,7 +59,8 @@ class Outcome:
 def run(job: Job, clsan: list[str] | None, logs: Path, timeout: float) -> Outcome:
     """Runs a job under the `clsan` command, or on PoCL when there is none."""
     stem = re.sub(r"[^\w.-]", "_", job.title)
-    log, report = logs / f"{stem}.log", logs / f"{stem}.json"
+    log = logs / f"{stem}.log"
+    report = logs / f"{stem}.json"
     report.unlink(missing_ok=True)
     for name, text in job.files.items():
         (logs / name).write_text(text)

@@ -25,7 +25,8 @@ def main() -> None:
     # OpenCV has other kernels for sizes that its vectors do not divide.
     for height, width in [(256, 256), (173, 211)]:
         image = numpy.random.default_rng(1).integers(0, 200, (height, width, channels), numpy.uint8).squeeze()
-        on_device, on_host = apply(cv2.UMat(image)).get(), apply(image)
+        on_device = apply(cv2.UMat(image)).get()
+        on_host = apply(image)
         worst = max(worst, numpy.abs(on_device.astype(int) - on_host).max())
     print(f"largest difference: {worst}\nverdict: {'pass' if worst <= tolerance else 'fail'}")
 

@@ -97,7 +97,7 @@ static inline cl_image_desc describe_image(Object *object, cl_mem_object_type ki
     { __auto_type argument = (__VA_ARGS__); OK(clSetKernelArg(kernel, index, sizeof argument, &argument)); }
 #define LOCAL_ARGUMENT(index, bytes) OK(clSetKernelArg(kernel, index, bytes, NULL))
 #define SVM_ARGUMENT(index, pointer) OK(clSetKernelArgSVMPointer(kernel, index, pointer))
-/* A launch that a check stops may leave an error in the queue, which is not this program's to judge. */
+/* A launch that a check stops may leave an error in the queue, which this program ignores. */
 #define RUN(dimensions, offset, global, local) \
     OK(clEnqueueNDRangeKernel(c.queue, kernel, dimensions, offset, global, local, 0, NULL, NULL)); \
     clFinish(c.queue); \

@@ -1,21 +1,19 @@
 //! Builds small programs and runs them under the `clsan` command.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use clsan_diagnostic::Report;
 
-/// Ends a run that hangs. Nothing is judged by how long it takes.
-const GIVE_UP_SECONDS: &str = "300";
+/// Kills a run that hangs. No test depends on how long it takes.
+const TIMEOUT_SECONDS: &str = "300";
 
 pub fn tests_directory() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")
 }
 
-/// An empty directory that stays after the test, for a look at what went wrong.
+/// An empty directory that stays after the test, for debugging.
 pub fn scratch(name: &str) -> PathBuf {
     let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     if directory.exists() {
@@ -46,7 +44,7 @@ pub fn cache() -> PathBuf {
 /// The command under test, to run in `directory`.
 pub fn clsan(directory: &Path) -> Command {
     let mut command = Command::new("timeout");
-    command.args(["--foreground", "--signal=KILL", GIVE_UP_SECONDS, env!("CARGO_BIN_EXE_clsan")]);
+    command.args(["--foreground", "--signal=KILL", TIMEOUT_SECONDS, env!("CARGO_BIN_EXE_clsan")]);
     command.current_dir(directory).stdin(Stdio::null());
     command.env("XDG_CACHE_HOME", cache());
     command

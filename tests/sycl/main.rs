@@ -2,14 +2,14 @@
 
 #![expect(dead_code, reason = "the modules are shared with the other tests")]
 
-#[path = "../files/judge.rs"]
-mod judge;
-#[path = "../files/marks.rs"]
-mod marks;
+#[path = "../files/directives.rs"]
+mod directives;
 #[path = "../files/snapshot.rs"]
 mod snapshot;
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../files/verify.rs"]
+mod verify;
 
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -17,9 +17,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use judge::Run;
+use directives::Directives;
 use libtest_mimic::{Arguments, Failed, Trial};
-use marks::Marks;
+use verify::Run;
 
 fn main() {
     let directories = fs::read_dir(support::tests_directory().join("sycl")).unwrap().map(|entry| entry.unwrap().path());
@@ -45,14 +45,14 @@ fn main() {
 fn case(name: &str, source: &Path, flags: &str) -> Result<(), Failed> {
     let directory = source.parent().unwrap();
     let scratch = support::scratch(&format!("sycl/{name}"));
-    let marks = Marks::read([source]);
-    let program = build(name, source, flags.split(' ').chain(marks.compiler_flags.iter().map(String::as_str)))?;
+    let directives = Directives::read([source]);
+    let program = build(name, source, flags.split(' ').chain(directives.compiler_flags.iter().map(String::as_str)))?;
     // A correct program prints the same however it was built.
-    let suffix = if marks.expected.is_empty() { String::new() } else { flags.replace(' ', "") };
-    judge::judge(&marks, &directory.join(format!("report{suffix}.txt")), |form| {
+    let suffix = if directives.expected.is_empty() { String::new() } else { flags.replace(' ', "") };
+    verify::verify(&directives, &directory.join(format!("report{suffix}.txt")), |variant| {
         let command: Vec<OsString> =
-            [program.clone().into()].into_iter().chain(form.define().map(Into::into)).collect();
-        Run::new(directory, &marks, &command, &scratch)
+            [program.clone().into()].into_iter().chain(variant.define().map(Into::into)).collect();
+        Run::new(directory, &directives, &command, &scratch)
     })
 }
 

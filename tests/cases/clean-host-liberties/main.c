@@ -1,4 +1,4 @@
-/* Correct: habits that come close to what the host checks look for. */
+/* Correct: idioms that come close to what the host checks report. */
 #include "host.h"
 
 #include <malloc.h>

@@ -1,4 +1,4 @@
-// A class in a namespace, with a base and library members, sent through opencl.hpp. Places are this file's.
+// A class in a namespace, with a base and library members, sent through opencl.hpp. Findings point into this file.
 // mention: main.cpp:38
 // mention: follows from the layout mismatch
 #define CL_HPP_TARGET_OPENCL_VERSION 300

@@ -1,4 +1,4 @@
-/* With AddressSanitizer's allocator, heap arrays are judged by its records. */
+/* With AddressSanitizer's allocator, heap arrays are checked against its records. */
 #include "host.h"
 
 // cc: -fsanitize=address

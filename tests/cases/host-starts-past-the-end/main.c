@@ -1,4 +1,4 @@
-/* A transfer that starts beyond its array is judged by that array, and not by what happens to lie there. */
+/* A transfer that starts beyond its array is checked against that array, and not against what happens to lie there. */
 #include "host.h"
 
 #ifdef FIXED

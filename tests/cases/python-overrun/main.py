@@ -1,4 +1,4 @@
-# The kernel is a string, and the places are lines of Python.
+# The kernel is a string, and the host locations are lines of Python.
 # mention: main.py:16
 import sys
 

@@ -1,4 +1,4 @@
-/* Each block of SVM is given up in a wrong way. */
+/* Each block of SVM is freed in a different wrong way. */
 #include "host.h"
 
 int main(void) {

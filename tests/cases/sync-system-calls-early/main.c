@@ -1,4 +1,4 @@
-/* Results reach the system too early, through calls that no hook of the C library sees. */
+/* Results reach the system too early, through system calls that bypass the hooked C library functions. */
 #define _GNU_SOURCE
 #include "host.h"
 
@@ -26,7 +26,7 @@ int main(void) {
     OK(clSetKernelArgSVMPointer(count, 0, block));
     OK(clEnqueueNDRangeKernel(c.queue, count, 1, NULL, &items, NULL, NO_EVENTS));
     WAIT();
-    /* Neither a rightful call nor a rightful write ends the watch. */
+    /* The array stays guarded after a valid call and after a valid write. */
     REQUIRE(fstat(file, (struct stat *)(block + HALF)) == 0);
     block[HALF + 5000] = 1;
     REQUIRE(syscall(SYS_write, file, block + 8, 100) == 100); // expect: missing-sync

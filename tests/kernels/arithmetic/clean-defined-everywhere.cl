@@ -14,4 +14,4 @@ kernel void edges(global int *out, int most, float zero, float huge) {
     out[7] = mul24(-(most >> 8) - 1, 1);
     out[8] = (int)(zero - 2147483648.0f);
 }
-// leaves speculative code: which checks a conversion whether or not its result is used
+// deoptimises: the speculative tier checks a conversion whether or not its result is used

@@ -1,5 +1,5 @@
 // In OpenCL C a quotient by zero is only an unspecified value.
-// leaves speculative code: which checks the division itself
+// deoptimises: the speculative tier checks the division itself
 // buffer: int counts[8] = i % 3
 // buffer: int out[8]
 // run: average(counts, out) global 2

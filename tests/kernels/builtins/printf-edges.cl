@@ -12,4 +12,4 @@ kernel void say(global int *returned, float zero) {
     printf("%v2ld|%.1v2lf|%v8hd|%v2hf\n", (long2)(-1, 1), (double2)(0.25, 2), (short8)1, (half2)(0.5h, 2.0h));
     *returned = printf("%.3s|%6s|%-3c|\n", "abcdef", zero < 0 ? "yes" : "no", 'x');
 }
-// leaves speculative code: which does not print
+// deoptimises: the speculative tier does not print

@@ -4,4 +4,4 @@ kernel void say(float x) {
     printf("%.2f %e %g\n", x, x, (double)x);
     printf("%.1v4hlf and %#v3hhx\n", (float4)(x, 1, 2, 3), (uchar3)(0xFA, 1, 0));
 }
-// leaves speculative code: which does not print
+// deoptimises: the speculative tier does not print

@@ -1,4 +1,4 @@
-// Work-items that part in a branch or a loop are together again after it, and keep in step from round to round.
+// Work-items that diverge in a branch or a loop reconverge after it, and stay in lockstep across iterations.
 // options: -cl-std=CL3.0
 // buffer: int out[8 * 3]
 // run: count(out) global 8 local 8

@@ -1,4 +1,4 @@
-// Functions that mix lanes. They must not mind unwritten lanes that do not reach the result.
+// Built-ins that mix lanes must not report uninitialised lanes that do not reach the result.
 // buffer: float out[20]
 // run: mix_lanes(out, 5) global 1
 // result: out = {2, 3, 1, 1, 6, 3, 7, 1, -3, 6, -3, 0, 32, 5, 1, 0, 1, 2, 30, 40}

@@ -1,4 +1,4 @@
-// Rounds that look alike but move on, in memory or in a value.
+// Loop iterations that look alike but make progress, in memory or in a variable, are not a livelock.
 // buffer: int next[4] = {1, 2, 3, 0}
 // buffer: int left[1] = 300000
 // run: toil(next, left) global 1

@@ -1,4 +1,4 @@
-// The work-items' own state is the same in every round.
+// Private state is the same in every iteration, and only memory shows the loop's progress.
 // buffer: int rounds[1] = 0
 // run: count(rounds) global 4 local 4
 // result: rounds = {20000}

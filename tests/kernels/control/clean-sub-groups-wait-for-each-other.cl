@@ -72,4 +72,4 @@ __attribute__((intel_reqd_sub_group_size(32))) kernel void patient(global int *l
         RELEASE(done, step);
     }
 }
-// leaves speculative code: which knows only the barriers of whole groups
+// deoptimises: the speculative tier models only work-group barriers

@@ -1,4 +1,4 @@
-// The work-items of one sub-group may run in step, so the first cannot wait for the second.
+// The work-items of one sub-group may run in lockstep, so the first cannot wait for the second.
 // options: -cl-std=CL3.0
 // buffer: int flag[1] = 0
 // run: wait_for(flag) global 64 local 64
@@ -11,4 +11,4 @@ kernel void wait_for(global atomic_int *flag) {
     if (get_local_id(0) == 0) while (!atomic_load(flag)) {} // expect: hang
     if (get_local_id(0) == SETTER) atomic_store(flag, 1);
 }
-// leaves speculative code: which knows only the barriers of whole groups
+// deoptimises: the speculative tier models only work-group barriers

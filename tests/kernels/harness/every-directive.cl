@@ -1,4 +1,4 @@
-// Uses each kind of comment that a kernel test may have.
+// Uses each directive that a kernel test may have.
 // options: -DSCALE=2
 // buffer: read-only float in[64] = i * 0.5f
 // buffer: int table[4] = {1, 2, 3, 4}

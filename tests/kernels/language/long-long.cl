@@ -20,4 +20,4 @@ kernel void mix(global ulong *out, ulong n) {
     default: *(global ulong *)((unsigned long long)out + 8 * i) = 1;
     }
 }
-// leaves speculative code: which does not print
+// deoptimises: the speculative tier does not print

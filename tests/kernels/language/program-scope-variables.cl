@@ -1,4 +1,4 @@
-// They keep their values from one launch to the next.
+// Program-scope variables keep their values from one launch to the next.
 // options: -cl-std=CL3.0
 // buffer: int out[5]
 // run: step_on(out) global 1

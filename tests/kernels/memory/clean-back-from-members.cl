@@ -1,4 +1,4 @@
-// The ways back from an array inside a struct to the struct, and to the structs around it and beside it.
+// Casts from an array member back to its struct, and to the enclosing and sibling structs, as in `container_of`.
 // options: -cl-std=CL3.0
 // buffer: int records[32] = i
 // buffer: int out[9]

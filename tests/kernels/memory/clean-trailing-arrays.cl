@@ -1,4 +1,4 @@
-// A last array of no or one element stands for one of any length.
+// A trailing array of length 0 or 1 is a flexible array member.
 // buffer: int one[9] = 8
 // buffer: int none[9] = 8
 // buffer: int open[9] = 8

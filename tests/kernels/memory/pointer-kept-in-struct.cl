@@ -1,4 +1,4 @@
-// A pointer keeps its object on its way through memory.
+// A pointer keeps its provenance when it is stored and loaded again.
 // buffer: int values[8] = 1
 // buffer: int out[1]
 // run: sum(values, 8, out) global 1

@@ -1,4 +1,4 @@
-// The writes that were dropped leave nothing unwritten to report.
+// A dropped out-of-bounds write causes no uninitialised-value finding later.
 // buffer: int out[1]
 // run: fill(out, 1) global 1
 kernel void fill(global int *out, int first) {

@@ -28,4 +28,4 @@ kernel void scan(global int *data, global atomic_int *ticket, global atomic_int 
     }
     data[i] = own + work_group_broadcast(before, 15);
 }
-// leaves speculative code: which knows only the barriers of whole groups
+// deoptimises: the speculative tier models only work-group barriers

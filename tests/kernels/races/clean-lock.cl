@@ -20,4 +20,4 @@ kernel void add(global int *old, global atomic_flag *new, global int *totals) {
         }
     }
 }
-// leaves speculative code: which knows only the barriers of whole groups
+// deoptimises: the speculative tier models only work-group barriers

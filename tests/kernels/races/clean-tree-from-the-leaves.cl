@@ -12,4 +12,4 @@ kernel void climb(global int *sums, global int *visits) {
         sums[node] = sums[2 * node] + sums[2 * node + 1];
     }
 }
-// leaves speculative code: which knows only the barriers of whole groups
+// deoptimises: the speculative tier models only work-group barriers

@@ -11,4 +11,4 @@ kernel void claim(global int *slot, global int *seen) {
     if (get_local_id(0) == 0) *seen = *slot; // expect: data-race
     else atomic_cmpxchg(slot, guess, 1); // expect: data-race
 }
-// leaves speculative code: which knows only the barriers of whole groups
+// deoptimises: the speculative tier models only work-group barriers

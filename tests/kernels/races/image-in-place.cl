@@ -10,4 +10,4 @@ kernel void rotate_row(read_write image1d_t row) {
 #endif
     write_imagei(row, x, right); // expect: data-race
 }
-// leaves speculative code: which knows only the barriers of whole groups
+// deoptimises: the speculative tier models only work-group barriers

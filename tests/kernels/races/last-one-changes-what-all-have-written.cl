@@ -1,5 +1,5 @@
 // All work-items clear the flag, which is harmless, and only the last one to run then sets it.
-// leaves speculative code: which cannot tell that racing writes have one value
+// deoptimises: the speculative tier cannot tell that racing writes have one value
 // buffer: int values[64] = i
 // buffer: int out[64]
 // run: find(values, out, 63) global 64 local 64

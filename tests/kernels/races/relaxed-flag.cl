@@ -16,4 +16,4 @@ kernel void pass(global int *message, global atomic_int *flag) {
         message[1] = message[0]; // expect: data-race
     }
 }
-// leaves speculative code: which knows only the barriers of whole groups
+// deoptimises: the speculative tier models only work-group barriers

@@ -15,4 +15,4 @@ kernel void pass(global int *message, volatile global int *flag) {
         message[1] = message[0];
     }
 }
-// leaves speculative code: which knows only the barriers of whole groups
+// deoptimises: the speculative tier models only work-group barriers

@@ -1,4 +1,4 @@
-// The zero from past the end is a divisor, an index, a pointer's offset and a float, also after a stay in memory.
+// The zero from an invalid read is a divisor, an index, a pointer offset and a float, also after a store and a load.
 // suppress: kind = "out-of-bounds"; source = "*values[i + 8]*"
 // buffer: int values[8] = i + 1
 // buffer: int unwritten[8]

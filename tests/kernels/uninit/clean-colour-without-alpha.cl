@@ -7,4 +7,4 @@ kernel void shade(global float4 *colors, global uchar4 *pixels) {
     colors[get_global_id(0)] = color * 2;
     pixels[get_global_id(0)] = convert_uchar4(color * 255);
 }
-// leaves speculative code: which cannot tell these copies of unwritten bits from uses
+// deoptimises: the speculative tier cannot tell these copies of uninitialised bits from uses

@@ -1,4 +1,4 @@
-// Masks, shifts and selections leave the unwritten bits behind.
+// Masks, shifts and selects discard the uninitialised bits.
 // buffer: uint words[2]
 // buffer: uint out[8]
 // run: mask(words, out, 0) global 1
@@ -18,4 +18,4 @@ kernel void mask(global uint *words, global uint *out, int zero) {
     out[6] = words[1] >> 4 & 15;
     out[7] = (uchar)words[0] == 0x12 || unset;
 }
-// leaves speculative code: which cannot tell these copies of unwritten bits from uses
+// deoptimises: the speculative tier cannot tell these copies of uninitialised bits from uses

@@ -31,4 +31,4 @@ kernel void weigh(global const Particle *particles, global float *out) {
     Particle own = particles[get_global_id(0)];
     out[get_global_id(0)] = dot(own.position, (float3)1) + own.kind;
 }
-// leaves speculative code: which cannot tell these copies of unwritten bits from uses
+// deoptimises: the speculative tier cannot tell these copies of uninitialised bits from uses

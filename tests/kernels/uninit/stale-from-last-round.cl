@@ -1,4 +1,4 @@
-// A variable starts anew in each round of its loop.
+// A variable is uninitialised again in each iteration of its loop.
 // buffer: int out[2]
 // run: repeat(out) global 1
 // result: out = 5

@@ -1,30 +1,30 @@
-//! No finding is lost between a process and the launcher, and no process goes unchecked in silence.
+//! No finding is lost between a process and the launcher, and no process runs unchecked without a notice.
 
 use crate::{Workspace, support};
 
 fn assert_overrun(workspace: &Workspace, words: &[&str]) {
-    let outcome = workspace.run(words).ended(1);
+    let outcome = workspace.run(words).exited(1);
     assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 1)], "{words:?}: {}", outcome.stderr);
 }
 
 #[test]
 fn a_process_that_cuts_itself_off_still_reports() {
-    let workspace = Workspace::with("cut_off.c", &[]);
-    for way in ["descriptors", "environment", "directory", "jail"] {
-        assert_overrun(&workspace, &["./app", way]);
+    let workspace = Workspace::with_app("cut_off.c", &[]);
+    for step in ["descriptors", "environment", "directory", "jail"] {
+        assert_overrun(&workspace, &["./app", step]);
     }
 }
 
 #[test]
 fn a_process_that_starts_without_the_directory_still_reports() {
-    let workspace = Workspace::with("cut_off.c", &[]);
+    let workspace = Workspace::with_app("cut_off.c", &[]);
     assert_overrun(&workspace, &["sh", "-c", "rm -r \"$CLSAN_CHANNEL\"; ./app; true"]);
     assert_overrun(&workspace, &["sh", "-c", "env -u CLSAN_CHANNEL ./app; true"]);
 }
 
 #[test]
 fn a_process_that_outlives_the_program_still_reports() {
-    let workspace = Workspace::with("cut_off.c", &[]);
+    let workspace = Workspace::with_app("cut_off.c", &[]);
     assert_overrun(&workspace, &["sh", "-c", "(while kill -0 $$ 2>/dev/null; do :; done; ./app) &"]);
 }
 
@@ -34,21 +34,19 @@ fn a_daemon_is_named_and_left_running() {
     let outcome = workspace.run(&["sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!"]);
     let daemon = nix::unistd::Pid::from_raw(outcome.stdout.trim().parse().unwrap());
     nix::sys::signal::kill(daemon, nix::sys::signal::SIGKILL).unwrap();
-    outcome.ended(0).said("`sleep` was still running");
+    outcome.exited(0).stderr_has("`sleep` was still running");
 }
 
 #[test]
 fn a_process_on_another_driver_is_named() {
-    let workspace = Workspace::with("steps.c", &[]);
+    let workspace = Workspace::with_app("steps.c", &[]);
     for escape in [&["env", "OCL_ICD_VENDORS=pocl.icd"][..], &["env", "-i", "PATH=/usr/bin"]] {
         let cache = format!("POCL_CACHE_DIR={}", workspace.0.join(escape[1].replace('=', "-")).display());
-        workspace
-            .run(&[escape, &[&cache, "./app", "fill"]].concat())
-            .ended(0)
-            .said("`app` loaded another OpenCL driver (libpocl");
+        let outcome = workspace.run(&[escape, &[&cache, "./app", "fill"]].concat());
+        outcome.exited(0).stderr_has("`app` loaded another OpenCL driver (libpocl");
     }
     for words in [&["./app", "fill"][..], &["--device", "portable", "./app", "fill"]] {
-        assert!(!workspace.run(words).ended(0).stderr.contains("another OpenCL driver"));
+        workspace.run(words).exited(0).stderr_lacks("another OpenCL driver");
     }
 }
 
@@ -60,7 +58,7 @@ fn the_program_inherits_ignored_and_blocked_signals() {
         let run = |launcher: &[&str]| {
             let mut command = std::process::Command::new("env");
             command.args(flags).args(launcher).args(show).current_dir(&workspace.0);
-            let masks = support::run(command.env("XDG_CACHE_HOME", support::cache())).ended(0).stdout;
+            let masks = support::run(command.env("XDG_CACHE_HOME", support::cache())).exited(0).stdout;
             // glibc keeps signals 32 and 33 to itself.
             masks.lines().map(|line| u64::from_str_radix(&line[8..], 16).unwrap() & !(3 << 31)).collect::<Vec<_>>()
         };

@@ -1,0 +1,69 @@
+//! Test directives: the comments that say how a test runs and what it expects. `docs/testing.md` lists them.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+#[derive(Default)]
+pub struct Directives {
+    pub expected: Vec<Expectation>,
+    pub mentions: Vec<String>,
+    pub clsan_flags: Vec<String>,
+    /// Environment variables for clsan. The test's mode sets these; no directive does.
+    pub variables: Vec<(&'static str, OsString)>,
+    pub compiler_flags: Vec<String>,
+    pub has_fixed_variant: bool,
+    /// The text of a suppression file.
+    pub suppressions: String,
+    /// The speculative tier deoptimises on this kernel, even when the kernel is correct.
+    pub deoptimises: bool,
+}
+
+/// An `expect` directive: a finding must point at this line.
+pub struct Expectation {
+    /// The finding may have any one of these kinds.
+    pub kinds: Vec<String>,
+    pub line: u32,
+    pub source: String,
+    /// Set by a mode that does not always check for the kind.
+    pub is_optional: bool,
+}
+
+/// The `name: value` comments on a line.
+pub fn comments(line: &str) -> impl Iterator<Item = (&str, &str)> {
+    let parts = line.split("// ").skip(1).chain(line.split("# ").skip(1));
+    parts.filter_map(|part| part.split_once(": ")).map(|(name, value)| (name, value.trim()))
+}
+
+impl Directives {
+    pub fn read(files: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let mut directives = Self::default();
+        for file in files {
+            directives.add(&String::from_utf8_lossy(&std::fs::read(file).unwrap()));
+        }
+        directives
+    }
+
+    fn add(&mut self, text: &str) {
+        self.has_fixed_variant |= text.contains("FIXED");
+        let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
+        for (index, line) in lines.iter().enumerate() {
+            for (name, value) in comments(line) {
+                let words = || value.split([' ', '|']).filter(|word| !word.is_empty()).map(String::from);
+                let expect_at = |index: usize| {
+                    let source = lines[index].into();
+                    Expectation { kinds: words().collect(), line: index as u32 + 1, source, is_optional: false }
+                };
+                match name {
+                    "expect" => self.expected.push(expect_at(index)),
+                    "expect next" => self.expected.push(expect_at(index + 1)),
+                    "mention" => self.mentions.push(value.into()),
+                    "clsan" => self.clsan_flags.extend(words()),
+                    "suppress" => self.suppressions += &format!("[[suppress]]\n{}\n", value.replace("; ", "\n")),
+                    "deoptimises" => self.deoptimises = true,
+                    "cc" => self.compiler_flags.extend(words()),
+                    _ => {}
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Runs a test under clsan, and checks the report against the test's directives.
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use clsan_diagnostic::{Finding, Location, Report, Severity};
+use libtest_mimic::Failed;
+
+use crate::directives::{Directives, Expectation};
+use crate::{snapshot, support};
+
+/// A test as it is written, or with its bug fixed by `-DFIXED`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Variant {
+    Original,
+    Fixed,
+}
+
+impl Variant {
+    pub fn define(self) -> Option<&'static str> {
+        (self == Self::Fixed).then_some("-DFIXED")
+    }
+}
+
+pub struct Run {
+    pub outcome: support::Outcome,
+    pub report: Report,
+}
+
+impl Run {
+    pub fn new(directory: &Path, directives: &Directives, command: &[OsString], scratch: &Path) -> Self {
+        let json = scratch.join("report.json");
+        let mut clsan = support::clsan(directory);
+        clsan.envs(directives.variables.iter().cloned());
+        if !directives.suppressions.is_empty() {
+            let file = scratch.join("known.toml");
+            std::fs::write(&file, &directives.suppressions).unwrap();
+            clsan.arg("--suppressions").arg(file.strip_prefix(directory).unwrap_or(&file));
+        }
+        let outcome =
+            support::run(clsan.args(&directives.clsan_flags).arg("--json").arg(&json).arg("--").args(command));
+        Self { report: support::read_report(&json, &outcome), outcome }
+    }
+
+    pub fn lint(files: &[PathBuf], flags: &[&str], scratch: &Path) -> Self {
+        let json = scratch.join("report.json");
+        let own = support::tests_directory().join("support/sycl");
+        let headers = std::env::var_os("SYCL_INCLUDE").map_or(own, PathBuf::from);
+        let mut clsan = support::clsan(files[0].parent().unwrap());
+        clsan.args(["lint", "--json"]).arg(&json).args(files).args(["--", "-I"]).arg(headers).args(flags);
+        let outcome = support::run(&mut clsan);
+        Self { report: support::read_report(&json, &outcome), outcome }
+    }
+
+    pub fn failure(&self, reason: impl Display) -> Failed {
+        format!("{reason}\n\n{}{}", self.outcome.stdout, self.outcome.stderr).into()
+    }
+
+    /// Requires no finding and exit status 0. `subject` names the program in the failure.
+    pub fn check_clean(&self, subject: &str) -> Result<(), Failed> {
+        match (self.report.findings.first(), self.outcome.status) {
+            (Some(finding), _) => Err(self.failure(format!("{subject} has a false positive of kind {}", finding.kind))),
+            (None, 0) => Ok(()),
+            (None, status) => Err(self.failure(format!("{subject} exited with {status}"))),
+        }
+    }
+
+    /// Requires every expected finding and mention, and no error of another kind.
+    fn check_findings(&self, directives: &Directives) -> Result<(), Failed> {
+        let Directives { expected, mentions, .. } = directives;
+        let findings = &self.report.findings;
+        let mut required = expected.iter().filter(|expectation| !expectation.is_optional);
+        if let Some(missed) = required.find(|expectation| !findings.iter().any(|finding| meets(finding, expectation))) {
+            let kinds = missed.kinds.join(" or ");
+            return Err(self.failure(format!("no {kinds} at line {}: {}", missed.line, missed.source.trim())));
+        }
+        let errors = || findings.iter().filter(|finding| finding.severity == Severity::Error);
+        if let Some(extra) = errors().find(|error| !expected.iter().any(|expectation| has_kind(error, expectation))) {
+            return Err(self.failure(format!("no line expects a finding of kind {}", extra.kind)));
+        }
+        let texts = findings.iter().flat_map(|found| found.notes.iter().chain(&found.help).chain([&found.message]));
+        if expected.iter().all(|expectation| !expectation.is_optional)
+            && let Some(missed) = mentions.iter().find(|mention| !texts.clone().any(|text| text.contains(*mention)))
+        {
+            return Err(self.failure(format!("no message, note or help mentions {missed:?}")));
+        }
+        if errors().next().is_some() && self.outcome.status != 1 {
+            return Err(self.failure(format!("exit status {} after an error", self.outcome.status)));
+        }
+        Ok(())
+    }
+}
+
+/// Checks a test's expectations, and then its snapshot.
+pub fn verify(directives: &Directives, snapshot: &Path, run: impl Fn(Variant) -> Run) -> Result<(), Failed> {
+    snapshot::compare(snapshot, &check_expectations(directives, run)?, true)
+}
+
+/// Runs each variant of a test, and returns the text to compare with its snapshot.
+pub fn check_expectations(directives: &Directives, run: impl Fn(Variant) -> Run) -> Result<String, Failed> {
+    let original = run(Variant::Original);
+    if directives.expected.is_empty() {
+        original.check_clean("the correct program")?;
+        return Ok(original.outcome.stdout);
+    }
+    original.check_findings(directives)?;
+    if directives.has_fixed_variant {
+        run(Variant::Fixed).check_clean("the -DFIXED variant")?;
+    }
+    Ok(original.outcome.stdout + &original.outcome.stderr)
+}
+
+fn has_kind(finding: &Finding, expectation: &Expectation) -> bool {
+    expectation.kinds.contains(&finding.kind.to_string())
+}
+
+fn meets(finding: &Finding, expectation: &Expectation) -> bool {
+    let mut locations = finding.location.iter().chain(finding.related.iter().map(|related| &related.location));
+    let is_expected = |at: &Location| at.line == expectation.line && at.source.as_ref() == Some(&expectation.source);
+    has_kind(finding, expectation) && locations.any(is_expected)
+}
