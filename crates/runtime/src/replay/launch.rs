@@ -1,4 +1,4 @@
-//! Runs a launch that came from a file, after the checks that OpenCL's calls would have made.
+//! Runs a launch from a file, after the validation that `clSetKernelArg` and `clEnqueueNDRangeKernel` would do.
 
 use std::io::Write;
 
@@ -13,8 +13,8 @@ pub fn find_kernel<'a>(program: &'a Program, symbol: &str) -> Result<&'a LinkedK
         return Ok(kernel);
     }
     let names: Vec<_> = program.kernels().iter().map(|kernel| format!("`{}`", kernel.info().name)).collect();
-    let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-    Err(ReplayError::Invalid(format!("there is no kernel `{symbol}`; the program has {names}")))
+    let available = if names.is_empty() { "none".into() } else { names.join(", ") };
+    Err(ReplayError::NoKernel { symbol: symbol.into(), available })
 }
 
 pub fn run(
@@ -32,7 +32,7 @@ pub fn run(
     clsan_ipc::count_launch();
     let launch = Launch { range, arguments, enqueued, addresses, sink: &crate::findings::LauncherSink, options };
     let outcome = clsan_ipc::busy(Activity::Running, &kernel.info().name, || kernel.run(&launch));
-    // A closed pipe leaves nobody to tell.
+    // If stdout is closed, nobody wants the kernel's output.
     let _ = std::io::stdout().write_all(&outcome.output).and_then(|()| std::io::stdout().flush());
     crate::findings::add_to_summary(&outcome);
     for diagnostic in outcome.findings {
@@ -43,28 +43,23 @@ pub fn run(
 
 fn check_range(kernel: &LinkedKernel, range: &NdRange, settings: &Settings) -> Result<(), ReplayError> {
     let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1, u64::checked_mul);
+    let Range { dimensions, global, local, .. } = *range;
     let limit = settings.limits.max_work_group_size;
-    if !(1..=3).contains(&range.dimensions) || range.local.contains(&0) || product(range.global).is_none() {
-        Err(ReplayError::invalid("its sizes are not those of a launch"))
-    } else if product(range.local).is_none_or(|items| items > limit) {
-        Err(ReplayError::Resource(format!(
-            "the local size {:?} exceeds the device's {limit} work-items; --max-work-group-size raises that",
-            range.local
-        )))
-    } else if let Some(required) = kernel.info().required_group_size.filter(|required| *required != range.local) {
-        Err(ReplayError::Invalid(format!("the kernel requires the local size {required:?}")))
-    } else if kernel.info().uniform_groups && (0..3).any(|axis| !range.global[axis].is_multiple_of(range.local[axis])) {
-        Err(ReplayError::Invalid(format!(
-            "the local size {:?} does not divide the global size {:?}; `--build-options -cl-std=CL2.0` allows that",
-            range.local, range.global
-        )))
+    if !(1..=3).contains(&dimensions) || local.contains(&0) || product(global).is_none() {
+        Err(ReplayError::InvalidRange)
+    } else if product(local).is_none_or(|items| items > limit) {
+        Err(ReplayError::GroupTooLarge { local, limit })
+    } else if let Some(required) = kernel.info().required_group_size.filter(|required| *required != local) {
+        Err(ReplayError::RequiredGroupSize(required))
+    } else if kernel.info().uniform_groups && (0..3).any(|axis| !global[axis].is_multiple_of(local[axis])) {
+        Err(ReplayError::NonUniformGroups { local, global })
     } else {
         Ok(())
     }
 }
 
 fn check_arguments(kernel: &LinkedKernel, arguments: &[Argument], settings: &Settings) -> Result<(), ReplayError> {
-    let suits = |pair: (&Argument, ParameterKind)| match pair {
+    let matches = |pair: (&Argument, ParameterKind)| match pair {
         (Argument::Value(bytes), ParameterKind::Value { size }) => bytes.len() as u64 == size,
         (Argument::Local(_), ParameterKind::Pointer(space)) => space == Space::Local,
         (Argument::Pointer { .. } | Argument::Address(_), ParameterKind::Pointer(space)) => space != Space::Local,
@@ -73,14 +68,11 @@ fn check_arguments(kernel: &LinkedKernel, arguments: &[Argument], settings: &Set
         _ => false,
     };
     let parameters = &kernel.info().parameters;
-    if arguments.len() != parameters.len() || !arguments.iter().zip(parameters.iter().map(|p| p.kind)).all(suits) {
-        return Err(ReplayError::invalid("its arguments do not suit its kernel"));
+    if arguments.len() != parameters.len() || !arguments.iter().zip(parameters.iter().map(|p| p.kind)).all(matches) {
+        return Err(ReplayError::ArgumentMismatch);
     }
     let sizes = arguments.iter().map(|argument| if let Argument::Local(size) = argument { *size as u64 } else { 0 });
-    match (sizes.fold(kernel.usage().local_bytes, u64::saturating_add), settings.limits.local_memory) {
-        (needed, limit) if needed > limit => Err(ReplayError::Resource(format!(
-            "it needs {needed} bytes of local memory, and the device has {limit}; --local-memory raises that"
-        ))),
-        _ => Ok(()),
-    }
+    let needed = sizes.fold(kernel.usage().local_bytes, u64::saturating_add);
+    let limit = settings.limits.local_memory;
+    if needed > limit { Err(ReplayError::LocalMemoryLimit { needed, limit }) } else { Ok(()) }
 }

@@ -1,4 +1,4 @@
-//! Bytes in and out of device memory that nothing else is using.
+//! Allocates, reads and writes device memory for captures and replays.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,18 +8,14 @@ use clsan_ipc::Settings;
 
 use crate::replay::ReplayError;
 
-/// `used` adds up what a replay has taken so far.
+/// `used` is the running total of the replay's allocations, which the device's global memory limits.
 pub fn allocate(size: usize, used: &mut u64) -> Result<Arc<Allocation>, ReplayError> {
     let limit = Settings::from_env().limits.global_memory;
     *used = used.saturating_add(size as u64);
     if *used > limit {
-        return Err(ReplayError::Resource(format!(
-            "its memory exceeds the device's {limit} bytes; --global-memory raises that"
-        )));
+        return Err(ReplayError::GlobalMemoryLimit(limit));
     }
-    Allocation::new(size)
-        .map(Arc::new)
-        .ok_or_else(|| ReplayError::Resource(format!("there is no room for {size} bytes")))
+    Allocation::new(size).map(Arc::new).ok_or(ReplayError::OutOfMemory(size))
 }
 
 pub fn read(allocation: &Allocation, range: Range<usize>) -> Vec<u8> {

@@ -1,13 +1,12 @@
-//! The file: a signature, a version, the length of the head, the head as JSON, the data, and a CRC-32 of it all.
+//! The capture file format: a signature, a version, the header's length, the header as JSON, the data, and a CRC-32 of
+//! everything before it. Numbers are little-endian.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 
 use clsan_os::files::output::CAPTURE_SIGNATURE as SIGNATURE;
 
 use super::Capture;
-use crate::replay::ReplayError;
+use crate::replay::ReplayError::{self, Corrupt};
 
 const VERSION: u32 = 1;
 
@@ -16,9 +15,9 @@ pub fn is_capture(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn write(file: &mut impl Write, capture: &Capture, data: &[u8]) -> io::Result<()> {
-    let head = serde_json::to_vec(capture)?;
+    let header = serde_json::to_vec(capture)?;
     let mut sum = crc32fast::Hasher::new();
-    for part in [SIGNATURE, &VERSION.to_le_bytes(), &(head.len() as u64).to_le_bytes(), &head, data] {
+    for part in [SIGNATURE, &VERSION.to_le_bytes(), &(header.len() as u64).to_le_bytes(), &header, data] {
         sum.update(part);
         file.write_all(part)?;
     }
@@ -26,20 +25,16 @@ pub(super) fn write(file: &mut impl Write, capture: &Capture, data: &[u8]) -> io
 }
 
 pub(super) fn read(bytes: &[u8]) -> Result<(Capture, &[u8]), ReplayError> {
-    let damaged = || ReplayError::invalid("it is cut short or damaged");
-    let (content, sum) = bytes.split_last_chunk().ok_or_else(damaged)?;
-    let (version, rest) =
-        content.strip_prefix(SIGNATURE).and_then(|rest| rest.split_first_chunk()).ok_or_else(damaged)?;
-    if u32::from_le_bytes(*version) != VERSION {
-        return Err(ReplayError::Unsupported(format!(
-            "it has version {}, and this clsan reads version {VERSION}",
-            u32::from_le_bytes(*version)
-        )));
+    let (content, sum) = bytes.split_last_chunk().ok_or(Corrupt)?;
+    let (version, rest) = content.strip_prefix(SIGNATURE).and_then(|rest| rest.split_first_chunk()).ok_or(Corrupt)?;
+    let found = u32::from_le_bytes(*version);
+    if found != VERSION {
+        return Err(ReplayError::Version { found, supported: VERSION });
     }
-    let (length, rest) = rest
-        .split_first_chunk()
-        .filter(|_| crc32fast::hash(content) == u32::from_le_bytes(*sum))
-        .ok_or_else(damaged)?;
-    let (head, data) = rest.split_at_checked(u64::from_le_bytes(*length) as usize).ok_or_else(damaged)?;
-    Ok((serde_json::from_slice(head).map_err(|error| ReplayError::Invalid(format!("it is damaged: {error}")))?, data))
+    if crc32fast::hash(content) != u32::from_le_bytes(*sum) {
+        return Err(Corrupt);
+    }
+    let (length, rest) = rest.split_first_chunk().ok_or(Corrupt)?;
+    let (header, data) = rest.split_at_checked(u64::from_le_bytes(*length) as usize).ok_or(Corrupt)?;
+    Ok((serde_json::from_slice(header)?, data))
 }

@@ -1,6 +1,7 @@
-//! Captures: a launch with its program, its arguments and its memory as it was before.
+//! Captures: a launch with its program, its arguments and the contents of its memory before it ran.
 //!
-//! Memory lies elsewhere in the replay, so every aligned word that points into captured memory is moved with it.
+//! The replay allocates memory at new addresses. Pointers are relocated conservatively: every aligned 64-bit word whose
+//! value lies in a captured allocation is taken for a pointer. An unaligned or encoded pointer is missed.
 
 mod file;
 mod options;
@@ -16,38 +17,39 @@ pub use record::Recorder;
 pub use restore::replay;
 use serde::{Deserialize, Serialize};
 
-/// The head of a capture. A `Bytes` is a range of the data that follows it.
+/// The JSON header of a capture. Its field names are part of the file format.
 #[derive(Default, Serialize, Deserialize)]
 struct Capture {
-    program: Bytes,
+    program: DataRange,
     kernel: String,
     dimensions: u32,
     /// The offset, the global size and the local size.
     sizes: [[u64; 3]; 3],
-    arguments: Vec<Argument>,
+    arguments: Vec<SavedArgument>,
     blocks: Vec<Block>,
-    /// The program's own variables, in its order.
-    variables: Vec<Region>,
-    /// What the kernel came to through pointers in memory.
-    reached: Vec<Region>,
-    /// The host's addresses that it came to, in order, each with its position in `HOST_MEMORIES`.
+    /// The program-scope variables, in the program's order.
+    variables: Vec<SavedRegion>,
+    /// The regions that the kernel reached through pointers stored in memory.
+    reached: Vec<SavedRegion>,
+    /// The host addresses that it accessed, sorted, each with its index in `HOST_MEMORIES`.
     host_addresses: Vec<(u64, usize)>,
-    options: options::Options,
+    options: options::SavedOptions,
 }
 
-type Bytes = Range<usize>;
+/// A range of the data that follows the header.
+type DataRange = Range<usize>;
 
 /// One allocation.
 #[derive(Serialize, Deserialize)]
 struct Block {
     address: u64,
     size: usize,
-    /// Each at its offset. The rest was unwritten, or not within the kernel's reach.
-    written: Vec<(usize, Bytes)>,
+    /// The initialised runs, each with its offset. The other bytes were uninitialised, or out of the kernel's reach.
+    written: Vec<(usize, DataRange)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Region {
+struct SavedRegion {
     block: usize,
     offset: usize,
     size: usize,
@@ -58,16 +60,16 @@ struct Region {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Argument {
+enum SavedArgument {
     Value(Vec<u8>),
-    Pointer(Region, usize),
+    Pointer(SavedRegion, usize),
     Address(u64),
     Local(usize),
-    Image { region: Region, kind: usize, format: [u32; 2], size: [usize; 3], pitch: [usize; 2] },
+    Image { region: SavedRegion, kind: usize, format: [u32; 2], size: [usize; 3], pitch: [usize; 2] },
     Sampler(u64),
 }
 
-// A capture holds positions in these lists, so they only ever grow at the end.
+// Captures store indices into these lists, so only append to them.
 const REGION_KINDS: [RegionKind; 5] =
     [RegionKind::Buffer, RegionKind::SubBuffer, RegionKind::Image, RegionKind::Svm, RegionKind::Usm];
 const HOST_MEMORIES: [HostMemory; 4] = [HostMemory::Stack, HostMemory::Heap, HostMemory::Static, HostMemory::Mapped];

@@ -1,4 +1,4 @@
-//! The options that decide what a launch finds. A capture carries them, so that its replay finds the same.
+//! The options that affect a launch's findings. A capture stores them, so that its replay has the same findings.
 
 use std::collections::BTreeMap;
 
@@ -7,25 +7,25 @@ use clsan_ipc::{Message, Settings};
 
 use crate::replay::ReplayError;
 
-const CARRIED: [&str; 5] = ["checks", "strict", "kernel-timeout", "max-work-group-size", "local-memory"];
+const SAVED_OPTIONS: [&str; 5] = ["checks", "strict", "kernel-timeout", "max-work-group-size", "local-memory"];
 
 /// The text of each option that was given, by its long name.
-pub type Options = BTreeMap<String, String>;
+pub type SavedOptions = BTreeMap<String, String>;
 
 fn given(option: &str) -> Option<String> {
     std::env::var(variable(option)).ok()
 }
 
-pub fn of_this_run() -> Options {
-    CARRIED.into_iter().filter_map(|option| Some((option.into(), given(option)?))).collect()
+pub fn of_this_run() -> SavedOptions {
+    SAVED_OPTIONS.into_iter().filter_map(|option| Some((option.into(), given(option)?))).collect()
 }
 
 /// The settings for a replay, in which the user's options override the saved ones.
-pub fn apply(saved: &Options) -> Result<Settings, ReplayError> {
-    let carried = |option: &str| saved.get(option).filter(|_| CARRIED.contains(&option) && given(option).is_none());
-    let settings = Settings::read(|option| carried(option).cloned().or_else(|| given(option)))
-        .map_err(|bad| ReplayError::Invalid(format!("it is damaged: for --{}, {}", bad.option, bad.reason)))?;
-    let flags: Vec<_> = CARRIED.iter().filter_map(|option| Some(format!("--{option}={}", carried(option)?))).collect();
+pub fn apply(saved: &SavedOptions) -> Result<Settings, ReplayError> {
+    let inherited = |option: &str| saved.get(option).filter(|_| SAVED_OPTIONS.contains(&option) && given(option).is_none());
+    let settings = Settings::read(|option| inherited(option).cloned().or_else(|| given(option)))
+        .map_err(ReplayError::Setting)?;
+    let flags: Vec<_> = SAVED_OPTIONS.iter().filter_map(|option| Some(format!("--{option}={}", inherited(option)?))).collect();
     if !flags.is_empty() {
         clsan_ipc::send(&Message::Notice(format!("the launch ran as it was captured, with `{}`", flags.join(" "))));
     }

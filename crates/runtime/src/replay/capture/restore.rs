@@ -1,4 +1,4 @@
-//! Builds a captured launch again, trusting nothing in the file.
+//! Restores a captured launch and runs it. Every index and range in the file is validated.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,60 +6,54 @@ use std::sync::Arc;
 
 use clsan_diagnostic::{Frame, Stack};
 use clsan_engine::image::{Format, Image, Sampler};
-use clsan_engine::{
-    AddressMap, Allocation, LinkedKernel, Located, Program, {self as engine},
-};
+use clsan_engine::{self as engine, AddressMap, Allocation, Argument, Region, LinkedKernel, Located, Program};
 
-use super::{Argument, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, Region, file, options};
-use crate::replay::{ReplayError, launch, memory};
-
-fn inconsistent() -> ReplayError {
-    ReplayError::invalid("it is damaged: its parts do not fit together")
-}
+use super::{SavedArgument, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, SavedRegion, file, options};
+use crate::replay::ReplayError::{self, Inconsistent};
+use crate::replay::{launch, memory};
 
 pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), ReplayError> {
     let (capture, data) = file::read(bytes)?;
     let settings = options::apply(&capture.options)?;
-    let (_, units) = engine::decode_binary(data.get(capture.program.clone()).ok_or_else(inconsistent)?)
-        .map_err(ReplayError::invalid)?;
-    let program = Program::link(&units).map_err(|error| ReplayError::of_build(&error, error.message.clone()))?;
+    let (_, units) = engine::decode_binary(data.get(capture.program.clone()).ok_or(Inconsistent)?)?;
+    let program = Program::link(&units).map_err(ReplayError::Link)?;
     let kernel = launch::find_kernel(&program, &capture.kernel)?;
 
     let origin = Stack([Frame::script(&path.to_string_lossy(), "", 0)].into());
-    let mut memory = Memory::allocate(&capture, kernel, origin.clone())?;
-    memory.fill(data).ok_or_else(inconsistent)?;
+    let mut memory = RestoredMemory::allocate(&capture, kernel, origin.clone())?;
+    memory.fill(data).ok_or(Inconsistent)?;
     let arguments: Option<Vec<_>> = capture.arguments.iter().map(|argument| memory.argument(argument)).collect();
     let [offset, global, local] = capture.sizes;
     let range = engine::NdRange { dimensions: capture.dimensions, offset, global, local };
-    launch::run(kernel, range, &arguments.ok_or_else(inconsistent)?, &memory, origin, &settings)
+    launch::run(kernel, range, &arguments.ok_or(Inconsistent)?, &memory, origin, &settings)
 }
 
-struct Memory<'a> {
+struct RestoredMemory<'a> {
     capture: &'a Capture,
-    /// By block.
+    /// Indexed by block.
     allocations: Vec<Arc<Allocation>>,
-    /// The blocks by their old addresses.
+    /// Maps a captured address to its block.
     blocks: BTreeMap<u64, usize>,
-    reached: Vec<engine::Region>,
+    reached: Vec<Region>,
     origin: Stack,
 }
 
-/// Whether an address lies in an allocation that starts at `start`, or in its margins.
-fn is_near(address: u64, start: u64, size: usize) -> bool {
-    let margin = Allocation::REDZONE as u64;
-    address.wrapping_sub(start).wrapping_add(margin) < size as u64 + 2 * margin
+/// Whether an address lies in an allocation that starts at `start`, or in its redzones.
+fn is_in_allocation(address: u64, start: u64, size: usize) -> bool {
+    let redzone = Allocation::REDZONE as u64;
+    address.wrapping_sub(start).wrapping_add(redzone) < size as u64 + 2 * redzone
 }
 
-impl<'a> Memory<'a> {
+impl<'a> RestoredMemory<'a> {
     fn allocate(capture: &'a Capture, kernel: &LinkedKernel, origin: Stack) -> Result<Self, ReplayError> {
-        let own: BTreeMap<_, _> =
+        let variables: BTreeMap<_, _> =
             capture.variables.iter().map(|old| old.block).zip(kernel.program_variables()).collect();
         let mut allocations = Vec::new();
         let mut used = 0;
         for (index, block) in capture.blocks.iter().enumerate() {
-            allocations.push(match own.get(&index) {
+            allocations.push(match variables.get(&index) {
                 Some(variable) if variable.allocation.size() == block.size => variable.allocation.clone(),
-                Some(_) => return Err(inconsistent()),
+                Some(_) => return Err(Inconsistent),
                 None => memory::allocate(block.size, &mut used)?,
             });
         }
@@ -68,7 +62,7 @@ impl<'a> Memory<'a> {
     }
 
     fn fill(&mut self, data: &[u8]) -> Option<()> {
-        // Runs that shared their data could make a small file take any time and memory.
+        // Runs with overlapping data could make a small file take unbounded time and memory.
         let mut budget = data.len();
         for (block, allocation) in self.capture.blocks.iter().zip(&self.allocations) {
             for (offset, bytes) in &block.written {
@@ -77,7 +71,7 @@ impl<'a> Memory<'a> {
                 if offset.checked_add(bytes.len())? > block.size {
                     return None;
                 }
-                memory::write(allocation, *offset, &self.relocated(bytes, *offset));
+                memory::write(allocation, *offset, &self.relocate_words(bytes, *offset));
             }
         }
         self.reached = self.capture.reached.iter().map(|region| self.region(region)).collect::<Option<_>>()?;
@@ -85,53 +79,45 @@ impl<'a> Memory<'a> {
     }
 
     /// `bytes` lie at `offset` from an aligned address.
-    fn relocated(&self, bytes: &[u8], offset: usize) -> Vec<u8> {
+    fn relocate_words(&self, bytes: &[u8], offset: usize) -> Vec<u8> {
         let mut bytes = bytes.to_vec();
         let aligned = bytes.get_mut(offset.wrapping_neg() % 8..).unwrap_or_default();
         for word in aligned.as_chunks_mut().0 {
-            *word = self.moved(u64::from_le_bytes(*word)).to_le_bytes();
+            *word = self.relocate(u64::from_le_bytes(*word)).to_le_bytes();
         }
         bytes
     }
 
-    fn moved(&self, address: u64) -> u64 {
+    fn relocate(&self, address: u64) -> u64 {
         let nearest = self.blocks.range(..=address.saturating_add(Allocation::REDZONE as u64)).next_back();
         match nearest.map(|(start, block)| (*start, &self.allocations[*block])) {
-            Some((start, new)) if is_near(address, start, new.size()) => {
+            Some((start, new)) if is_in_allocation(address, start, new.size()) => {
                 address.wrapping_sub(start).wrapping_add(new.as_ptr() as u64)
             }
             _ => address,
         }
     }
 
-    fn region(&self, saved: &Region) -> Option<engine::Region> {
-        let Region { block, offset, size, kind, readable, writable, freed } = *saved;
+    fn region(&self, saved: &SavedRegion) -> Option<Region> {
+        let SavedRegion { block, offset, size, kind, readable, writable, freed } = *saved;
         let allocation = self.allocations.get(block)?.clone();
         if offset.checked_add(size)? > allocation.size() {
             return None;
         }
         let kind = *REGION_KINDS.get(kind)?;
         let created = self.origin.clone();
-        Some(engine::Region {
-            allocation,
-            offset,
-            size,
-            kind,
-            readable,
-            writable,
-            released: freed.then(|| created.clone()),
-            created,
-        })
+        let released = freed.then(|| created.clone());
+        Some(Region { allocation, offset, size, kind, readable, writable, released, created })
     }
 
-    fn argument(&self, argument: &Argument) -> Option<engine::Argument> {
+    fn argument(&self, argument: &SavedArgument) -> Option<Argument> {
         Some(match *argument {
-            Argument::Value(ref bytes) => engine::Argument::Value(self.relocated(bytes, 0)),
-            Argument::Pointer(ref region, offset) => engine::Argument::Pointer { region: self.region(region)?, offset },
-            Argument::Address(address) => engine::Argument::Address(self.moved(address)),
-            Argument::Local(size) => engine::Argument::Local(size),
-            Argument::Sampler(bits) => engine::Argument::Sampler(Sampler::from_bits(bits)),
-            Argument::Image { ref region, kind, format: [order, channel_type], size, pitch } => {
+            SavedArgument::Value(ref bytes) => Argument::Value(self.relocate_words(bytes, 0)),
+            SavedArgument::Pointer(ref region, offset) => Argument::Pointer { region: self.region(region)?, offset },
+            SavedArgument::Address(address) => Argument::Address(self.relocate(address)),
+            SavedArgument::Local(size) => Argument::Local(size),
+            SavedArgument::Sampler(bits) => Argument::Sampler(Sampler::from_bits(bits)),
+            SavedArgument::Image { ref region, kind, format: [order, channel_type], size, pitch } => {
                 let region = self.region(region)?;
                 let format = Format { order, channel_type };
                 let pixel = format.pixel_size().filter(|_| Format::supported().contains(&format))?;
@@ -141,13 +127,13 @@ impl<'a> Memory<'a> {
                 if end > region.size {
                     return None;
                 }
-                engine::Argument::Image(Image { region, kind: *IMAGE_KINDS.get(kind)?, format, size, pitch })
+                Argument::Image(Image { region, kind: *IMAGE_KINDS.get(kind)?, format, size, pitch })
             }
         })
     }
 }
 
-impl AddressMap for Memory<'_> {
+impl AddressMap for RestoredMemory<'_> {
     fn locate(&self, address: u64) -> Located {
         let hosts = &self.capture.host_addresses;
         if let Ok(index) = hosts.binary_search_by_key(&address, |(known, _)| *known)
@@ -156,7 +142,7 @@ impl AddressMap for Memory<'_> {
             return Located::Host(memory);
         }
         let holds =
-            |region: &&engine::Region| is_near(address, region.allocation.as_ptr() as u64, region.allocation.size());
+            |region: &&Region| is_in_allocation(address, region.allocation.as_ptr() as u64, region.allocation.size());
         self.reached.iter().find(holds).cloned().map_or(Located::Nothing, Located::Device)
     }
 }

@@ -1,9 +1,9 @@
-//! The `<...>` before each argument, and the values that it stands for.
+//! The `<...>` before each argument, and the values that it describes.
 
 use clsan_engine::Parameter;
 
-use super::number::Element;
-use super::words::{Mistake, Words};
+use super::number::ElementType;
+use super::lexer::{LineError, Lexer};
 
 const MAX_WORDS: usize = 64;
 
@@ -12,14 +12,14 @@ pub struct Header<'a> {
     pub line: u32,
     /// Absent for a null buffer.
     pub size: Option<usize>,
-    element: Option<Element>,
+    element: Option<ElementType>,
     contents: Option<Contents<'a>>,
     pub hex: bool,
     pub dump: bool,
     pub read_only: bool,
     pub write_only: bool,
-    /// One of its words that suits only a buffer.
-    pub buffer_word: Option<&'a str>,
+    /// One of its keywords that is valid only for a buffer.
+    pub buffer_keyword: Option<&'a str>,
 }
 
 #[derive(Debug)]
@@ -31,29 +31,26 @@ enum Contents<'a> {
 }
 
 impl<'a> Header<'a> {
-    pub fn read(words: &mut Words<'a>) -> Result<Self, Mistake> {
-        match words.expect("its header")? {
+    pub fn read(lexer: &mut Lexer<'a>) -> Result<Self, LineError> {
+        match lexer.expect("its header")? {
             "<" => {}
-            other => return Err(words.blame(format!("expected a header such as `<size=64 fill=0>`, not `{other}`"))),
+            other => return Err(lexer.error(format!("expected a header such as `<size=64 fill=0>`, not `{other}`"))),
         }
-        let mut header = Self { line: words.line, ..Self::default() };
+        let mut header = Self { line: lexer.line, ..Self::default() };
         let mut items = Vec::new();
         loop {
-            match words.next().filter(|word| words.line == header.line && *word != "<") {
+            match lexer.next().filter(|word| lexer.line == header.line && *word != "<") {
                 Some(">") => break,
-                Some(_) if items.len() > MAX_WORDS => return Err(header.blame("the header has too many words")),
+                Some(_) if items.len() > MAX_WORDS => return Err(header.error("the header has too many words")),
                 Some(word) => items.extend(word.split('=').filter(|part| !part.is_empty())),
-                None => return Err(header.blame("the header does not end with `>` on its line")),
+                None => return Err(header.error("the header does not end with `>` on its line")),
             }
         }
         let mut items = items.into_iter();
         while let Some(item) = items.next() {
-            header.take(item, &mut items).map_err(|reason| header.blame(reason))?;
+            header.parse_item(item, &mut items)?;
         }
-        match header.contradiction() {
-            Some(reason) => Err(header.blame(reason)),
-            None => Ok(header),
-        }
+        header.contradiction().map(|reason| header.error(reason)).map_or(Ok(header), Err)
     }
 
     fn contradiction(&self) -> Option<&'static str> {
@@ -69,13 +66,13 @@ impl<'a> Header<'a> {
         }
     }
 
-    fn take(&mut self, item: &'a str, rest: &mut impl Iterator<Item = &'a str>) -> Result<(), String> {
-        let mut value = || rest.next().ok_or(format!("`{item}` needs a value after `=`"));
+    fn parse_item(&mut self, item: &'a str, rest: &mut impl Iterator<Item = &'a str>) -> Result<(), LineError> {
+        let mut value = || rest.next().ok_or_else(|| self.error(format!("`{item}` needs a value after `=`")));
         let mut contents = None;
         match item {
             "size" => {
                 let size = value()?.parse().ok().filter(|size| *size > 0);
-                self.size = Some(size.ok_or("`size` takes a number of bytes, at least 1")?);
+                self.size = Some(size.ok_or_else(|| self.error("`size` takes a number of bytes, at least 1"))?);
             }
             "fill" => contents = Some(Contents::Fill(value()?)),
             "range" => contents = Some(Contents::Range(value()?)),
@@ -86,74 +83,75 @@ impl<'a> Header<'a> {
             "ro" => self.read_only = true,
             "wo" => self.write_only = true,
             _ => {
-                let element = Element::named(item).ok_or(format!("`{item}` is not a word of a header"))?;
+                let unknown = || self.error(format!("`{item}` is not a word of a header"));
+                let element = ElementType::named(item).ok_or_else(unknown)?;
                 if self.element.replace(element).is_some() {
-                    return Err("only one element type may be given".into());
+                    return Err(self.error("only one element type may be given"));
                 }
             }
         }
         if ["noinit", "null", "dump", "ro", "wo"].contains(&item) {
-            self.buffer_word = Some(item);
+            self.buffer_keyword = Some(item);
         }
         match contents.and_then(|contents| self.contents.replace(contents)) {
-            Some(_) => Err("only one of `fill`, `range`, `noinit` and `null` may be given".into()),
+            Some(_) => Err(self.error("only one of `fill`, `range`, `noinit` and `null` may be given")),
             None => Ok(()),
         }
     }
 
-    pub fn blame(&self, reason: impl ToString) -> Mistake {
-        Mistake { line: self.line, reason: reason.to_string() }
+    pub fn error(&self, reason: impl ToString) -> LineError {
+        LineError { line: self.line, reason: reason.to_string() }
     }
 
-    pub fn element(&self, parameter: &Parameter) -> Result<Element, Mistake> {
+    pub fn element(&self, parameter: &Parameter) -> Result<ElementType, LineError> {
         let name = parameter.type_name.trim_end_matches(|c: char| c == '*' || c.is_ascii_digit());
         let name = match name {
             "void" => "uchar",
             "sampler_t" => "uint",
             name => name,
         };
-        let element = self.element.or(Element::named(name));
+        let element = self.element.or(ElementType::named(name));
         let element = element.ok_or_else(|| {
-            self.blame(format!("name an element type, such as `int`, for this `{}`", parameter.type_name))
+            self.error(format!("name an element type, such as `int`, for this `{}`", parameter.type_name))
         })?;
         match self.size.unwrap_or(0) % element.size {
             0 => Ok(element),
-            _ => Err(self.blame(format!("the size is not a multiple of the {} bytes of an element", element.size))),
+            _ => Err(self.error(format!("the size is not a multiple of the {} bytes of an element", element.size))),
         }
     }
 
-    /// The argument's bytes, unless they are to stay unwritten.
-    pub fn values(&self, parameter: &Parameter, words: &mut Words) -> Result<Option<Vec<u8>>, Mistake> {
+    /// The argument's bytes, or `None` if they stay uninitialised.
+    pub fn values(&self, parameter: &Parameter, lexer: &mut Lexer) -> Result<Option<Vec<u8>>, LineError> {
         if matches!(self.contents, Some(Contents::Uninit | Contents::Null)) {
             return Ok(None);
         }
-        self.bytes(self.element(parameter)?, words).map(Some)
+        self.bytes(self.element(parameter)?, lexer).map(Some)
     }
 
-    fn bytes(&self, element: Element, words: &mut Words) -> Result<Vec<u8>, Mistake> {
+    fn bytes(&self, element: ElementType, lexer: &mut Lexer) -> Result<Vec<u8>, LineError> {
         let count = self.size.unwrap_or(0) / element.size;
-        let parse =
-            |word: &str| element.parse(word, self.hex).ok_or_else(|| format!("`{word}` is not a value of its type"));
+        let parse = |word: &str, line| {
+            let invalid = || LineError { line, reason: format!("`{word}` is not a value of its type") };
+            element.parse(word, self.hex).ok_or_else(invalid)
+        };
         match self.contents {
-            Some(Contents::Fill(word)) => {
-                Ok(element.encode(parse(word).map_err(|reason| self.blame(reason))?).collect::<Vec<_>>().repeat(count))
-            }
+            Some(Contents::Fill(word)) => Ok(element.encode(parse(word, self.line)?).collect::<Vec<_>>().repeat(count)),
             Some(Contents::Range(text)) => {
                 let numbers: Vec<_> =
-                    text.split(':').map(parse).collect::<Result<_, _>>().map_err(|reason| self.blame(reason))?;
-                let [start, step, end] = numbers[..] else { return Err(self.blame("a range is `START:STEP:END`")) };
+                    text.split(':').map(|word| parse(word, self.line)).collect::<Result<_, _>>()?;
+                let [start, step, end] = numbers[..] else { return Err(self.error("a range is `START:STEP:END`")) };
                 let range = start.range(step, end, count).ok_or_else(|| {
-                    self.blame(format!("the range does not have the {count} values that fill the size"))
+                    self.error(format!("the range does not have the {count} values that fill the size"))
                 })?;
                 Ok(range.flat_map(|number| element.encode(number)).collect())
             }
             _ => {
                 let mut bytes = Vec::new();
                 for given in 0..count {
-                    let word = words.next().filter(|word| *word != "<");
+                    let word = lexer.next().filter(|word| *word != "<");
                     let word = word
-                        .ok_or_else(|| self.blame(format!("the size takes {count} values, and only {given} follow")))?;
-                    bytes.extend(element.encode(parse(word).map_err(|reason| words.blame(reason))?));
+                        .ok_or_else(|| self.error(format!("the size takes {count} values, and only {given} follow")))?;
+                    bytes.extend(element.encode(parse(word, lexer.line)?));
                 }
                 Ok(bytes)
             }
@@ -176,16 +174,16 @@ mod tests {
             text in "<size=(8|16) (fill=|range=|hex |é|[=<>#\n]){0,2}(-?[0-9]{1,2}(e300)?:?){0,3}>( -?[0-9f.]{1,21}\n?){0,4}",
             name in "u?(char|int|long)|float|double",
         ) {
-            let mut words = Words::new(&text);
-            match Header::read(&mut words).and_then(|header| Ok((header.size, header.bytes(Element::named(&name).unwrap(), &mut words)?))) {
+            let mut lexer = Lexer::new(&text);
+            match Header::read(&mut lexer).and_then(|header| Ok((header.size, header.bytes(ElementType::named(&name).unwrap(), &mut lexer)?))) {
                 Ok((size, bytes)) => prop_assert_eq!(size, Some(bytes.len())),
-                Err(mistake) => prop_assert!(mistake.line as usize <= text.lines().count()),
+                Err(error) => prop_assert!(error.line as usize <= text.lines().count()),
             }
         }
 
         #[test]
         fn an_integer_reads_back_as_shown(bits: u64, name in "u?(char|short|int|long)", hex: bool) {
-            let element = Element::named(&name).unwrap();
+            let element = ElementType::named(&name).unwrap();
             let bytes = &bits.to_le_bytes()[..element.size];
             // Oclgrind prints a negative `char` as an `int`, and cannot read that back either.
             prop_assume!(!(hex && name == "char" && bytes[0] > 127));

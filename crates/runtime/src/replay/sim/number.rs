@@ -1,15 +1,17 @@
 //! The element types of a `.sim` file, and their values as text.
 
+use std::ffi::{c_char, c_int};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Class {
+enum NumberKind {
     Signed,
     Unsigned,
     Float,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Element {
-    class: Class,
+pub struct ElementType {
+    kind: NumberKind,
     pub size: usize,
 }
 
@@ -19,22 +21,22 @@ pub enum Number {
     Float(f64),
 }
 
-impl Element {
+impl ElementType {
     pub fn named(name: &str) -> Option<Self> {
-        let (class, size) = match (name.strip_prefix('u').unwrap_or(name), name.starts_with('u')) {
-            ("float", false) => (Class::Float, 4),
-            ("double", false) => (Class::Float, 8),
+        let (kind, size) = match (name.strip_prefix('u').unwrap_or(name), name.starts_with('u')) {
+            ("float", false) => (NumberKind::Float, 4),
+            ("double", false) => (NumberKind::Float, 8),
             (integer, is_unsigned) => {
                 let rank = ["char", "short", "int", "long"].iter().position(|known| *known == integer)?;
-                (if is_unsigned { Class::Unsigned } else { Class::Signed }, 1 << rank)
+                (if is_unsigned { NumberKind::Unsigned } else { NumberKind::Signed }, 1 << rank)
             }
         };
-        Some(Self { class, size })
+        Some(Self { kind, size })
     }
 
     /// An integer may be written as the signed or the unsigned form of its bits.
     pub fn parse(self, word: &str, hex: bool) -> Option<Number> {
-        if self.class == Class::Float {
+        if self.kind == NumberKind::Float {
             // A float is rounded once, from its digits.
             let value = if self.size == 4 { word.parse::<f32>().map(f64::from) } else { word.parse() };
             return value.ok().map(Number::Float);
@@ -57,15 +59,15 @@ impl Element {
     pub fn show(self, bytes: &[u8], hex: bool) -> String {
         let bits = bits(bytes);
         let spare = 64 - 8 * self.size;
-        let text = match self.class {
-            Class::Float => {
-                general(if self.size == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) })
+        let text = match self.kind {
+            NumberKind::Float => {
+                format_general(if self.size == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) })
             }
             // A `char` reaches the stream as an `int`.
-            Class::Signed if hex && self.size == 1 => format!("{:x}", i32::from(bits as i8)),
+            NumberKind::Signed if hex && self.size == 1 => format!("{:x}", i32::from(bits as i8)),
             _ if hex => format!("{bits:x}"),
-            Class::Signed => ((bits as i64) << spare >> spare).to_string(),
-            Class::Unsigned => bits.to_string(),
+            NumberKind::Signed => ((bits as i64) << spare >> spare).to_string(),
+            NumberKind::Unsigned => bits.to_string(),
         };
         if hex { format!("0x{text:0>width$}", width = 2 * self.size) } else { text }
     }
@@ -93,15 +95,18 @@ impl Number {
     }
 }
 
-/// The number that up to eight little-endian bytes make.
+/// Reads up to eight bytes as a little-endian number.
 pub fn bits(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte))
 }
 
 /// C's `%g`, which Rust's formatting lacks.
-fn general(value: f64) -> String {
+fn format_general(value: f64) -> String {
+    unsafe extern "C" {
+        fn snprintf(buffer: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
+    }
     let mut text = [0_u8; 32];
     // SAFETY: the format takes one double, and no more than the buffer's length is written.
-    let length = unsafe { libc::snprintf(text.as_mut_ptr().cast(), text.len(), c"%g".as_ptr(), value) };
+    let length = unsafe { snprintf(text.as_mut_ptr().cast(), text.len(), c"%g".as_ptr(), value) };
     String::from_utf8_lossy(&text[..length as usize]).into_owned()
 }

@@ -1,23 +1,24 @@
-//! The words of a `.sim` file, each with its line.
+//! Splits a `.sim` file into words, and tracks the line for error messages.
 
 use clsan_os::files::input::is_blank;
 
-/// No path or number is longer, and a wrong word is quoted to the user.
-const MAX_WORD: usize = 4096;
+/// Longer than any path or number. Error messages quote the word, so it needs a bound.
+const MAX_WORD_BYTES: usize = 4096;
 
+/// An error at a line of the file.
 #[derive(Debug)]
-pub struct Mistake {
+pub struct LineError {
     pub line: u32,
     pub reason: String,
 }
 
-pub struct Words<'a> {
+pub struct Lexer<'a> {
     rest: &'a str,
     /// The line of the latest word.
     pub line: u32,
 }
 
-impl<'a> Iterator for Words<'a> {
+impl<'a> Iterator for Lexer<'a> {
     type Item = &'a str;
 
     /// `<` and `>` are words of their own.
@@ -28,34 +29,33 @@ impl<'a> Iterator for Words<'a> {
             line += u32::from(first == '\n');
             rest = &rest[if first == '#' { rest.find('\n').unwrap_or(rest.len()) } else { first.len_utf8() }..];
         }
-        let longest = &rest[..rest.floor_char_boundary(MAX_WORD)];
+        let longest = &rest[..rest.floor_char_boundary(MAX_WORD_BYTES)];
         let end = longest.find(|c: char| is_blank(c) || "<>#".contains(c)).unwrap_or(longest.len());
         let (word, rest) = rest.split_at_checked(end.max(1))?;
-        (self.rest, self.line) = (rest, line);
+        self.rest = rest;
+        self.line = line;
         Some(word)
     }
 }
 
-impl<'a> Words<'a> {
+impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { rest: text, line: 1 }
     }
 
-    pub fn blame(&self, reason: impl ToString) -> Mistake {
-        Mistake { line: self.line, reason: reason.to_string() }
+    pub fn error(&self, reason: impl ToString) -> LineError {
+        LineError { line: self.line, reason: reason.to_string() }
     }
 
-    pub fn expect(&mut self, what: &str) -> Result<&'a str, Mistake> {
-        self.next().ok_or_else(|| self.blame(format!("the file ends before {what}")))
+    pub fn expect(&mut self, what: &str) -> Result<&'a str, LineError> {
+        self.next().ok_or_else(|| self.error(format!("the file ends before {what}")))
     }
 
-    pub fn sizes(&mut self, which: &str) -> Result<[u64; 3], Mistake> {
+    pub fn sizes(&mut self, which: &str) -> Result<[u64; 3], LineError> {
         let mut size = || {
             let word = self.expect(&format!("the three {which} sizes"))?;
-            word.parse()
-                .ok()
-                .filter(|size| *size > 0)
-                .ok_or_else(|| self.blame(format!("`{word}` is not a {which} size; there are three, each at least 1")))
+            let size = word.parse().ok().filter(|size| *size > 0);
+            size.ok_or_else(|| self.error(format!("`{word}` is not a {which} size; there are three, each at least 1")))
         };
         Ok([size()?, size()?, size()?])
     }
