@@ -43,7 +43,7 @@ pub fn run(
 
 fn check_range(kernel: &LinkedKernel, range: &NdRange, settings: &Settings) -> Result<(), ReplayError> {
     let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1, u64::checked_mul);
-    let Range { dimensions, global, local, .. } = *range;
+    let NdRange { dimensions, global, local, .. } = *range;
     let limit = settings.limits.max_work_group_size;
     if !(1..=3).contains(&dimensions) || local.contains(&0) || product(global).is_none() {
         Err(ReplayError::InvalidRange)

@@ -22,10 +22,12 @@ pub fn of_this_run() -> SavedOptions {
 
 /// The settings for a replay, in which the user's options override the saved ones.
 pub fn apply(saved: &SavedOptions) -> Result<Settings, ReplayError> {
-    let inherited = |option: &str| saved.get(option).filter(|_| SAVED_OPTIONS.contains(&option) && given(option).is_none());
-    let settings = Settings::read(|option| inherited(option).cloned().or_else(|| given(option)))
-        .map_err(ReplayError::Setting)?;
-    let flags: Vec<_> = SAVED_OPTIONS.iter().filter_map(|option| Some(format!("--{option}={}", inherited(option)?))).collect();
+    let inherited =
+        |option: &str| saved.get(option).filter(|_| SAVED_OPTIONS.contains(&option) && given(option).is_none());
+    let settings =
+        Settings::read(|option| inherited(option).cloned().or_else(|| given(option))).map_err(ReplayError::Setting)?;
+    let flags: Vec<_> =
+        SAVED_OPTIONS.iter().filter_map(|option| Some(format!("--{option}={}", inherited(option)?))).collect();
     if !flags.is_empty() {
         clsan_ipc::send(&Message::Notice(format!("the launch ran as it was captured, with `{}`", flags.join(" "))));
     }

@@ -8,12 +8,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_engine::{self as engine, AddressMap, Allocation, Argument, Region, Launch, LinkedKernel, Located};
+use clsan_engine::{self as engine, AddressMap, Allocation, Argument, Launch, LinkedKernel, Located, Region};
 use clsan_os::files::output;
 use parking_lot::Mutex;
 
-use super::{SavedArgument, Block, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, SavedRegion, file, options};
-use crate::replay::{MAX_CAPTURE_BYTES, memory};
+use super::{Block, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, SavedArgument, SavedRegion, file, options};
+use crate::replay::MAX_CAPTURE_BYTES;
 
 /// One host address is enough to reproduce a finding, and a kernel that walks a host list could access millions.
 const MAX_HOST_ADDRESSES: usize = 1 << 16;
@@ -153,7 +153,7 @@ impl Recording {
             for run in allocation.written_runs(part.clone()) {
                 self.is_too_large |= !self.fits(run.len());
                 if !self.is_too_large {
-                    let bytes = self.add(&memory::read(&allocation, run.clone()));
+                    let bytes = self.add(&allocation.bytes().slice(run.clone()).to_vec());
                     self.capture.blocks[block].written.push((run.start, bytes));
                 }
             }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use clsan_diagnostic::{Frame, Stack};
 use clsan_engine::image::{Format, Image, Sampler};
-use clsan_engine::{self as engine, AddressMap, Allocation, Argument, Region, LinkedKernel, Located, Program};
+use clsan_engine::{self as engine, AddressMap, Allocation, Argument, LinkedKernel, Located, Program, Region};
 
-use super::{SavedArgument, Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, SavedRegion, file, options};
+use super::{Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, SavedArgument, SavedRegion, file, options};
 use crate::replay::ReplayError::{self, Inconsistent};
 use crate::replay::{launch, memory};
 

@@ -8,8 +8,8 @@ use clsan_engine::{Argument, Parameter, ParameterKind, Region, RegionKind, Space
 use clsan_ipc::Settings;
 
 use super::header::Header;
+use super::lexer::{Lexer, LineError};
 use super::number::ElementType;
-use super::lexer::{LineError, Lexer};
 use crate::replay::memory;
 
 /// `used` is the running total of global memory.
@@ -87,7 +87,7 @@ impl Dump<'_> {
         let Self { name, region, element, hex } = self;
         let mut out = io::BufWriter::new(io::stdout().lock());
         writeln!(out, "\nArgument '{name}': {} bytes", region.size)?;
-        for (index, bytes) in memory::read(&region.allocation, 0..region.size).chunks(element.size).enumerate() {
+        for (index, bytes) in region.bytes().to_vec().chunks(element.size).enumerate() {
             writeln!(out, "  {name}[{index}] = {}", element.show(bytes, *hex))?;
         }
         writeln!(out)?;

@@ -2,8 +2,8 @@
 
 use clsan_engine::Parameter;
 
+use super::lexer::{Lexer, LineError};
 use super::number::ElementType;
-use super::lexer::{LineError, Lexer};
 
 const MAX_WORDS: usize = 64;
 
@@ -137,8 +137,7 @@ impl<'a> Header<'a> {
         match self.contents {
             Some(Contents::Fill(word)) => Ok(element.encode(parse(word, self.line)?).collect::<Vec<_>>().repeat(count)),
             Some(Contents::Range(text)) => {
-                let numbers: Vec<_> =
-                    text.split(':').map(|word| parse(word, self.line)).collect::<Result<_, _>>()?;
+                let numbers: Vec<_> = text.split(':').map(|word| parse(word, self.line)).collect::<Result<_, _>>()?;
                 let [start, step, end] = numbers[..] else { return Err(self.error("a range is `START:STEP:END`")) };
                 let range = start.range(step, end, count).ok_or_else(|| {
                     self.error(format!("the range does not have the {count} values that fill the size"))

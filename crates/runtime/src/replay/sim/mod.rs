@@ -2,8 +2,8 @@
 
 mod argument;
 mod header;
-mod number;
 mod lexer;
+mod number;
 
 use std::path::Path;
 
@@ -13,8 +13,8 @@ use clsan_engine::{self as engine, AddressMap, Argument, LinkedKernel, Located, 
 use clsan_ipc::{Activity, Settings};
 use clsan_os::files::input;
 use header::Header;
-pub use lexer::LineError;
 use lexer::Lexer;
+pub use lexer::LineError;
 
 use crate::replay::{ReplayError, launch};
 
