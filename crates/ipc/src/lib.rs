@@ -32,6 +32,8 @@ use shared::Shared;
 /// The variable that names the launcher's directory.
 pub const DIRECTORY_VARIABLE: &str = "CLSAN_CHANNEL";
 
+pub const CAPTURE_SIGNATURE: &[u8] = clsan_os::files::output::CAPTURE_SIGNATURE;
+
 static HAS_UNDELIVERED_ERROR: AtomicBool = AtomicBool::new(false);
 
 fn launcher() -> Option<&'static Shared> {

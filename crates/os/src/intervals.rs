@@ -18,7 +18,7 @@ fn class(range: &Range<usize>) -> u32 {
     range.len().max(1).ilog2()
 }
 
-fn place<K>(range: &Range<usize>, key: K) -> (u32, usize, usize, K) {
+fn sort_key<K>(range: &Range<usize>, key: K) -> (u32, usize, usize, K) {
     (class(range), range.start, range.end, key)
 }
 
@@ -52,20 +52,20 @@ impl<K: Ord + Copy + Default, V> IntervalMap<K, V> {
         V: Default,
     {
         self.classes |= 1 << class(range);
-        self.entries.entry(place(range, key)).or_default()
+        self.entries.entry(sort_key(range, key)).or_default()
     }
 
     pub fn get_mut(&mut self, range: &Range<usize>, key: K) -> Option<&mut V> {
-        self.entries.get_mut(&place(range, key))
+        self.entries.get_mut(&sort_key(range, key))
     }
 
     pub fn insert(&mut self, range: &Range<usize>, key: K, value: V) {
         self.classes |= 1 << class(range);
-        self.entries.insert(place(range, key), value);
+        self.entries.insert(sort_key(range, key), value);
     }
 
     pub fn remove(&mut self, range: &Range<usize>, key: K) -> Option<V> {
-        let value = self.entries.remove(&place(range, key));
+        let value = self.entries.remove(&sort_key(range, key));
         if self.entries.is_empty() {
             self.classes = 0;
         }
@@ -87,7 +87,7 @@ impl<K: Ord + Copy + Default, V> IntervalMap<K, V> {
         });
         let candidates = classes.flat_map(move |class| {
             let longest = usize::MAX >> (usize::BITS - 1 - class);
-            // No entry of a range with points ends at 0, so the keys of these bounds do not matter.
+            // No non-empty range ends at 0, so the keys of these bounds do not matter.
             self.entries.range((class, start.saturating_sub(longest), 0, K::default())..(class, end, 0, K::default()))
         });
         let entries = candidates.map(|(&(_, start, end, key), value)| (start..end, key, value));

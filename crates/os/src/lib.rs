@@ -1,16 +1,25 @@
-//! What the runtime needs from the operating system. Everything here is for Linux with glibc on x86-64.
+//! Everything that depends on the operating system or the processor.
+//!
+//! Each system has one directory, which provides the modules that are exported below. Each processor has one file in
+//! [`arch`]. The other modules are portable.
 
-mod cpu;
+pub mod arch;
+mod block_table;
 pub mod files;
-pub mod guard;
-pub mod heap;
 pub mod intervals;
-pub mod modules;
-mod next;
+#[cfg(target_os = "linux")]
+mod linux;
 pub mod notice;
-pub mod pages;
-pub mod process;
-pub mod signal;
-pub mod stack;
-pub mod syscall;
-pub mod watchpoint;
+mod python;
+mod sparse;
+mod stack_depot;
+
+#[cfg(target_os = "linux")]
+pub use linux::{
+    child, debugger, fs, futex, guard, heap, installation, interpose, library, modules, pages, preload, process,
+    processes, shared_memory, signal, stack, subprocess, watchpoint,
+};
+
+pub mod syscall {
+    pub use crate::guard::{hooks, note_shared_memory};
+}

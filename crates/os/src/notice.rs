@@ -1,6 +1,8 @@
 //! Tells the runtime that a fixed-size table is full, so that it can tell the user what went unchecked.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 static HANDLER: OnceLock<fn(&str)> = OnceLock::new();
 
@@ -8,8 +10,9 @@ pub fn set_handler(handler: fn(&str)) {
     HANDLER.get_or_init(|| handler);
 }
 
-pub(crate) fn send(text: &str) {
-    if let Some(handler) = HANDLER.get() {
-        handler(text);
+/// Sends the text unless `was_sent` is set, and sets it.
+pub(crate) fn send_once(was_sent: &AtomicBool, text: std::fmt::Arguments) {
+    if !was_sent.swap(true, Relaxed) {
+        HANDLER.get().inspect(|handler| handler(&text.to_string()));
     }
 }

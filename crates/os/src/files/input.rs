@@ -1,9 +1,7 @@
-//! The files that users hand to clsan, however their editors saved them.
+//! Reads users' files, in any common encoding and with any line ends.
 
 use std::fs::File;
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::path::Path;
 
 /// Why a file could not be read. The caller adds the path.
@@ -23,7 +21,7 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
     read_by_start(path, |_| Ok(limit))
 }
 
-/// Shows `limit_for` the file's first bytes, so that a file of the wrong sort is refused before it is read.
+/// Passes the file's first bytes to `limit_for`, so that a file of the wrong kind is refused before it is read.
 pub fn read_by_start(
     path: &Path,
     limit_for: impl FnOnce(&[u8]) -> Result<u64, ReadError>,
@@ -50,7 +48,7 @@ pub fn text(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// White space, and what comes unseen with text that was pasted from a web page or joined from several files.
+/// White space, or an invisible character from text that was pasted from a web page or joined from several files.
 pub fn is_blank(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{200b}' | '\u{feff}')
 }

@@ -1,0 +1,69 @@
+//! AArch64. The names are documented in `x86_64.rs`.
+
+use std::arch::asm;
+
+use gimli::{AArch64, Register};
+
+use super::Registers;
+
+pub const ADDRESS_BITS: u32 = 48;
+pub(crate) const MAX_PAGE_SIZE: usize = 64 << 10;
+pub const LLVM_TARGET: &str = "AArch64";
+
+pub const STACK_POINTER: Register = AArch64::SP;
+pub const FRAME_POINTER: Register = AArch64::X29;
+pub(crate) const RETURN_ADDRESS: Register = AArch64::X30;
+/// Lets gimli read the call frame instruction for pointer authentication.
+pub(crate) const DWARF_VENDOR: gimli::Vendor = gimli::Vendor::AArch64;
+
+/// A frame record is `x29` with `x30` above it. A leaf function saves neither.
+#[inline(always)]
+pub(crate) fn return_address_slot(frame_pointer_slot: usize) -> Option<usize> {
+    frame_pointer_slot.checked_sub(8)
+}
+
+/// Strips the pointer authentication code.
+#[inline(always)]
+pub(crate) fn code_address(saved: usize) -> usize {
+    saved % (1 << ADDRESS_BITS)
+}
+
+#[inline(always)]
+pub(crate) fn current_registers() -> Registers {
+    let (pc, sp, fp, link);
+    // SAFETY: only copies registers. The outputs are named so that none of them can be `x30` itself.
+    unsafe {
+        asm!(
+            "adr x9, .", "mov x10, sp", "mov x11, x29", "mov x12, x30",
+            out("x9") pc, out("x10") sp, out("x11") fp, out("x12") link,
+            options(nomem, preserves_flags),
+        );
+    }
+    Registers { pc, sp, fp, link }
+}
+
+/// The FPCR register.
+pub(super) type FloatMode = u64;
+pub(super) const STANDARD_FLOAT_MODE: FloatMode = 0;
+
+pub(super) fn swap_float_mode(mode: FloatMode) -> FloatMode {
+    let before;
+    // SAFETY: the new mode is the standard one, or the one that the thread had.
+    unsafe { asm!("mrs {}, fpcr", "msr fpcr, {}", out(reg) before, in(reg) mode) };
+    before
+}
+
+/// Vectorised kernels need masked loads and stores, which NEON lacks.
+pub fn vector_lanes() -> usize {
+    1
+}
+
+pub fn has_fused_multiply_add() -> bool {
+    true
+}
+
+#[inline]
+pub fn prefetch_for_write(address: u64) {
+    // SAFETY: a prefetch is only a hint, and never faults.
+    unsafe { asm!("prfm pstl1keep, [{}]", in(reg) address, options(nostack, preserves_flags, readonly)) };
+}

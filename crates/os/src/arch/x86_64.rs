@@ -1,0 +1,77 @@
+//! x86-64.
+
+use std::arch::asm;
+
+use gimli::{Register, X86_64};
+
+use super::Registers;
+
+/// The width of a user-space address, unless a program asks the system for more.
+pub const ADDRESS_BITS: u32 = 47;
+pub(crate) const MAX_PAGE_SIZE: usize = 4 << 10;
+/// The name of LLVM's back end.
+pub const LLVM_TARGET: &str = "X86";
+
+// DWARF's register numbers.
+pub const STACK_POINTER: Register = X86_64::RSP;
+pub const FRAME_POINTER: Register = X86_64::RBP;
+pub(crate) const RETURN_ADDRESS: Register = X86_64::RA;
+pub(crate) const DWARF_VENDOR: gimli::Vendor = gimli::Vendor::Default;
+
+/// How far below the canonical frame address (CFA) the return address lies, given how far below it the frame pointer
+/// is saved (0 if it is not). `None` means that it is still in the link register.
+#[inline(always)]
+pub(crate) fn return_address_slot(_frame_pointer_slot: usize) -> Option<usize> {
+    Some(8)
+}
+
+/// The address in a saved return address.
+#[inline(always)]
+pub(crate) fn code_address(saved: usize) -> usize {
+    saved
+}
+
+#[inline(always)]
+pub(crate) fn current_registers() -> Registers {
+    let (pc, sp, fp);
+    // SAFETY: only copies registers. The outputs are named so that none of them can be `rbp` itself.
+    unsafe {
+        asm!(
+            "lea rax, [rip]", "mov rcx, rsp", "mov rdx, rbp",
+            out("rax") pc, out("rcx") sp, out("rdx") fp,
+            options(nomem, preserves_flags),
+        );
+    }
+    Registers { pc, sp, fp, link: 0 }
+}
+
+/// The MXCSR register.
+pub(super) type FloatMode = u32;
+/// All exceptions are masked.
+pub(super) const STANDARD_FLOAT_MODE: FloatMode = 0x1f80;
+
+pub(super) fn swap_float_mode(mode: FloatMode) -> FloatMode {
+    let mut before = 0;
+    // SAFETY: both point at words. The new mode is the standard one, or the one that the thread had.
+    unsafe { asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut before, in(reg) &raw const mode) };
+    before
+}
+
+/// How many work-items fit in one of this processor's vectors.
+pub fn vector_lanes() -> usize {
+    match (is_x86_feature_detected!("avx512bw"), is_x86_feature_detected!("avx2")) {
+        (true, _) => 16,
+        (_, true) => 8,
+        _ => 1,
+    }
+}
+
+pub fn has_fused_multiply_add() -> bool {
+    is_x86_feature_detected!("fma")
+}
+
+#[inline]
+pub fn prefetch_for_write(address: u64) {
+    // SAFETY: a prefetch is only a hint, and never faults.
+    unsafe { asm!("prefetchw [{}]", in(reg) address, options(nostack, preserves_flags, readonly)) };
+}

@@ -1,0 +1,147 @@
+//! The executable and its libraries.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use clsan_diagnostic::Frame;
+
+/// Calls `visit` for each module until it returns something.
+pub(crate) fn search<T, F>(visit: F) -> Option<T>
+where
+    F: FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> Option<T>,
+{
+    unsafe extern "C" fn each<T, F>(info: *mut libc::dl_phdr_info, _: usize, state: *mut c_void) -> c_int
+    where
+        F: FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> Option<T>,
+    {
+        // SAFETY: `state` is the pair below, and the loader keeps `info` and its headers valid during the call.
+        let ((visit, found), info, headers) = unsafe {
+            let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
+            (&mut *state.cast::<(F, Option<T>)>(), &*info, headers)
+        };
+        *found = visit(info, headers);
+        found.is_some().into()
+    }
+    let mut state = (visit, None);
+    // SAFETY: `each` is instantiated for the type of `state`, which outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(each::<T, F>), (&raw mut state).cast()) };
+    state.1
+}
+
+pub(crate) fn extent(module: &libc::dl_phdr_info, segment: &libc::Elf64_Phdr) -> Range<usize> {
+    let start = module.dlpi_addr.wrapping_add(segment.p_vaddr) as usize;
+    start..start + segment.p_memsz as usize
+}
+
+pub(crate) fn segment_at<'a>(
+    module: &libc::dl_phdr_info,
+    segments: &'a [libc::Elf64_Phdr],
+    kind: u32,
+    address: usize,
+) -> Option<&'a libc::Elf64_Phdr> {
+    segments.iter().find(|segment| segment.p_type == kind && extent(module, segment).contains(&address))
+}
+
+fn path(module: &libc::dl_phdr_info) -> Arc<str> {
+    // SAFETY: the loader gives every module a name, which is empty for the executable.
+    let name = unsafe { CStr::from_ptr(module.dlpi_name) }.to_string_lossy();
+    let full = match &*name {
+        "" => std::fs::read_link("/proc/self/exe"),
+        relative if !relative.starts_with('/') => std::fs::canonicalize(relative),
+        _ => return name.into(),
+    };
+    full.map_or_else(|_| name.into(), |path| path.to_string_lossy().into())
+}
+
+/// The module that holds an address, and the address less the module's load bias.
+pub fn frame_at(address: usize) -> Option<Frame> {
+    search(|module, segments| {
+        segment_at(module, segments, libc::PT_LOAD, address)?;
+        Some(Frame { module: path(module), offset: address as u64 - module.dlpi_addr })
+    })
+}
+
+/// Whether an address is in a library whose file name starts with `start`.
+pub(crate) fn is_in_library_named(address: usize, start: &[u8]) -> bool {
+    let found = search(|module, segments| {
+        segment_at(module, segments, libc::PT_LOAD, address)?;
+        // SAFETY: the loader gives every module a name.
+        let path = unsafe { CStr::from_ptr(module.dlpi_name) }.to_bytes();
+        Some(path.rsplit(|&byte| byte == b'/').next()?.starts_with(start))
+    });
+    found == Some(true)
+}
+
+/// Code or data of a module.
+pub struct Segment {
+    pub range: Range<usize>,
+    /// Whether the address that was asked about may be written.
+    pub writable: bool,
+    pub load_bias: usize,
+}
+
+pub fn segment(address: usize) -> Option<Segment> {
+    search(|module, segments| {
+        let segment = segment_at(module, segments, libc::PT_LOAD, address)?;
+        let is_relro = segment_at(module, segments, libc::PT_GNU_RELRO, address).is_some();
+        let writable = segment.p_flags & (libc::PF_W | libc::PF_X) == libc::PF_W && !is_relro;
+        Some(Segment { range: extent(module, segment), writable, load_bias: module.dlpi_addr as usize })
+    })
+}
+
+/// The end of the calling thread's copy of a module's thread-local variables, if an address is among them.
+pub fn end_of_thread_locals(address: usize) -> Option<usize> {
+    search(|module, segments| {
+        let size = segments.iter().find(|segment| segment.p_type == libc::PT_TLS)?.p_memsz as usize;
+        let start = Some(module.dlpi_tls_data as usize).filter(|&start| start != 0)?;
+        (start..start + size).contains(&address).then_some(start + size)
+    })
+}
+
+/// Whether a range is in one segment of the executable, which is never unloaded.
+pub fn is_in_executable(range: &Range<usize>) -> bool {
+    static SEGMENTS: LazyLock<Vec<Range<usize>>> = LazyLock::new(|| {
+        let first = search(|module, segments| {
+            let loaded = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
+            Some(loaded.map(|segment| extent(module, segment)).collect())
+        });
+        first.unwrap_or_default()
+    });
+    SEGMENTS.iter().any(|segment| segment.start <= range.start && range.end <= segment.end)
+}
+
+pub fn paths() -> Vec<Arc<str>> {
+    let mut paths = Vec::new();
+    search(|module, _| -> Option<()> {
+        paths.push(path(module));
+        None
+    });
+    paths
+}
+
+/// Whether these bytes are among the executable's constants.
+pub fn executable_holds(wanted: &[u8]) -> bool {
+    // The executable comes first.
+    let found = search(|module, segments| {
+        let constant = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
+        let mut constant = constant.filter(|segment| segment.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R);
+        Some(constant.any(|segment| {
+            let range = extent(module, segment);
+            // SAFETY: the segment is mapped and readable for as long as the process lives.
+            !unsafe { libc::memmem(range.start as _, range.len(), wanted.as_ptr().cast(), wanted.len()) }.is_null()
+        }))
+    });
+    found == Some(true)
+}
+
+/// The address of a symbol as the program sees it.
+pub(crate) fn symbol(name: &CStr) -> Option<usize> {
+    // SAFETY: `name` is a C string.
+    let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
+    if address.is_null() {
+        // SAFETY: clears the error, which the program would otherwise mistake for its own.
+        unsafe { libc::dlerror() };
+    }
+    (!address.is_null()).then_some(address as usize)
+}

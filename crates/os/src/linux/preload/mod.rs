@@ -1,0 +1,61 @@
+//! Loads the driver into a program and all its descendants, through `LD_PRELOAD`.
+
+mod stub32;
+
+use std::ffi::{CString, OsStr, OsString, c_char};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use nix::sys::statvfs::{FsFlags, statvfs};
+
+use super::cpu::{PLATFORMS_32, PLATFORMS_64};
+use super::library::DRIVER;
+
+/// Names that must be links to `.` in the driver's directory.
+pub const SELF_LINKS: &[&str] = PLATFORMS_64;
+
+/// Other files that the driver's directory must hold, with their contents.
+pub fn extra_files() -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+    PLATFORMS_32.iter().map(|platform| (Path::new(platform).join(DRIVER), stub32::library()))
+}
+
+/// Creates a directory if it is missing, and checks that a library can safely be preloaded from it.
+pub fn claim_directory(directory: &Path) -> io::Result<()> {
+    let refuse = |reason| Err(io::Error::other(reason));
+    if directory.as_os_str().as_bytes().iter().any(|byte| b" :$\n".contains(byte)) {
+        return refuse("LD_PRELOAD cannot name a path with a space, a colon or a dollar sign");
+    }
+    super::fs::claim_directory(directory)?;
+    let forbids_code = statvfs(directory).is_ok_and(|mount| mount.flags().contains(FsFlags::ST_NOEXEC));
+    if forbids_code { refuse("it is mounted noexec") } else { Ok(()) }
+}
+
+/// Makes a command preload the driver that is in `directory`.
+pub fn add_driver(command: &mut Command, directory: &Path) {
+    // The dynamic loader expands `${PLATFORM}`, so a 32-bit process gets the stub instead.
+    let directory = if PLATFORMS_32.is_empty() { directory.into() } else { directory.join("${PLATFORM}") };
+    let mut list = directory.join(DRIVER).into_os_string();
+    let inherited = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+    let libraries = inherited.as_bytes().split(|byte| b": ".contains(byte));
+    // An enclosing clsan's driver would be a second copy.
+    for library in libraries.filter(|path| !path.is_empty() && !path.ends_with(DRIVER.as_bytes())) {
+        list.extend([OsStr::new(":"), OsStr::from_bytes(library)]);
+    }
+    // AddressSanitizer refuses to start behind another preloaded library, though the hooks forward to it.
+    let mut asan = OsString::from("verify_asan_link_order=0:");
+    asan.push(std::env::var_os("ASAN_OPTIONS").unwrap_or_default());
+    command.env("LD_PRELOAD", list).env("ASAN_OPTIONS", asan);
+}
+
+/// Calls `clsanReplay` in the driver that is preloaded into this process.
+pub fn call_replay(file: &Path) -> io::Result<()> {
+    let path = CString::new(file.as_os_str().as_bytes())?;
+    // SAFETY: this is the function's type, and the path outlives the call.
+    unsafe {
+        let replay = libloading::os::unix::Library::this().get::<extern "C" fn(*const c_char)>(b"clsanReplay");
+        replay.map_err(io::Error::other)?(path.as_ptr());
+    }
+    Ok(())
+}

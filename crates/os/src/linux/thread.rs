@@ -1,0 +1,81 @@
+//! Identifies threads and forks, and tracks which threads work for clsan.
+
+use std::cell::Cell;
+use std::io;
+use std::sync::Once;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::processes::read_text;
+
+thread_local!(static WORKS_FOR_CLSAN: Cell<bool> = const { Cell::new(false) });
+
+/// Whether the calling thread runs clsan's own code, or a compiler's or a vendor's on its behalf. New threads inherit
+/// this.
+pub fn works_for_clsan() -> bool {
+    WORKS_FOR_CLSAN.get()
+}
+
+pub fn set_works_for_clsan(works: bool) {
+    WORKS_FOR_CLSAN.set(works);
+}
+
+/// While it lives, the calling thread works for clsan.
+pub struct OwnWork(bool);
+
+impl OwnWork {
+    pub fn begin() -> Self {
+        Self(WORKS_FOR_CLSAN.replace(true))
+    }
+}
+
+impl Drop for OwnWork {
+    fn drop(&mut self) {
+        WORKS_FOR_CLSAN.set(self.0);
+    }
+}
+
+/// A number that changes in the child of a fork, which has none of its parent's threads.
+pub fn generation() -> u32 {
+    static FORKS: AtomicU32 = AtomicU32::new(0);
+    static COUNTING: Once = Once::new();
+    extern "C" fn count() {
+        FORKS.fetch_add(1, Relaxed);
+    }
+    // SAFETY: the handler only changes an atomic.
+    COUNTING.call_once(|| unsafe {
+        libc::pthread_atfork(None, None, Some(count));
+    });
+    FORKS.load(Relaxed)
+}
+
+pub fn is_main_thread() -> bool {
+    nix::unistd::gettid() == nix::unistd::getpid()
+}
+
+/// Unique among the threads that are alive.
+pub fn thread_id() -> usize {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::pthread_self() as usize }
+}
+
+/// A file of `/proc` for each thread of the process.
+fn thread_files(name: &str) -> io::Result<impl Iterator<Item = io::Result<String>>> {
+    Ok(std::fs::read_dir("/proc/self/task")?.map(move |thread| read_text(thread?.path().join(name))))
+}
+
+/// The name of each thread of the process. An unnamed thread has the name of the one that started it.
+pub fn thread_names() -> io::Result<Vec<String>> {
+    thread_files("comm")?.map(|name| Ok(name?.trim_end().into())).collect()
+}
+
+/// Whether any thread whose id is chosen may be blocking a signal.
+#[cfg(target_arch = "x86_64")]
+pub fn any_thread_blocks(signal: i32, is_chosen: impl Fn(usize) -> bool) -> bool {
+    let blocks = |status: String| {
+        let number = |name, radix| usize::from_str_radix(super::processes::field(&status, name)?, radix).ok();
+        number("Pid:", 10).is_none_or(&is_chosen)
+            && number("SigBlk:", 16).is_none_or(|mask| mask >> (signal - 1) & 1 != 0)
+    };
+    thread_files("status").map_or(true, |files| files.flatten().any(blocks))
+}
