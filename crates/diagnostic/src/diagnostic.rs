@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::problem::kernel::MemoryObject;
 use crate::{Kind, Note, Problem, Related, Site, Stack};
 
 /// The smallest box that holds what went wrong, against a whole that starts at 0. Each has one number per dimension.
@@ -69,7 +70,9 @@ pub struct MergeKey {
     site: Site,
     launch: Option<Stack>,
     kernel: Option<String>,
-    worded: Option<(String, Option<Note>)>,
+    worded: Option<String>,
+    /// Where the memory was created, and for `access-mode` all its facts.
+    memory: Option<(Stack, Option<MemoryObject>)>,
     stops_launch: bool,
     linked: Vec<MergeKey>,
 }
@@ -103,24 +106,33 @@ impl Diagnostic {
 
     pub fn at(site: Site, problem: Problem) -> Self {
         let mut diagnostic = Self { problem: problem.clone(), ..Self::new(problem.kind(), site, "") };
-        let crate::wording::Text { message, label, related, notes, help, .. } =
+        let crate::wording::Text { message, label, related, notes, help, memory_note } =
             crate::wording::text(&diagnostic, &crate::wording::OPENCL);
-        diagnostic = Self { message, label, related, notes, help, ..diagnostic };
+        diagnostic = Self {
+            memory: memory_note.map(|index| notes[index].clone()),
+            message,
+            label,
+            related,
+            notes,
+            help,
+            ..diagnostic
+        };
         diagnostic
     }
 
     pub fn merge_key(&self) -> MergeKey {
-        let memory = self.memory.clone().map(|note| match self.kind {
-            Kind::AccessMode => note,
-            _ => Note { text: String::new(), tail: String::new(), ..note },
-        });
+        let object = if let Problem::Kernel(_, problem, _) = &self.problem { problem.object() } else { None };
+        // Wrong flags are repaired buffer by buffer, and one helper may create them all, so there the size counts too.
+        let memory =
+            object.and_then(|it| Some((it.created.clone()?, (self.kind == Kind::AccessMode).then(|| it.clone()))));
         MergeKey {
             problem: self.problem.clone(),
             kind: self.kind,
             site: self.site.clone(),
             launch: self.launch.clone(),
             kernel: self.kernel.clone(),
-            worded: matches!(self.problem, Problem::Worded(_)).then(|| (self.message.clone(), memory)),
+            worded: matches!(self.problem, Problem::Worded(_)).then(|| self.message.clone()),
+            memory,
             stops_launch: self.stops_launch,
             linked: self.follows_from.iter().chain(self.repeat_of.as_deref()).map(Self::merge_key).collect(),
         }
@@ -152,7 +164,7 @@ impl Diagnostic {
         let first = cause.repeat_of.take().map(|first| *first);
         let earlier = std::mem::take(&mut cause.follows_from);
         for cause in [cause].into_iter().chain(first).chain(earlier) {
-            let is_same = |known: &Self| (&known.site, &known.message) == (&cause.site, &cause.message);
+            let is_same = |known: &Self| known.site == cause.site && known.problem == cause.problem;
             if !self.follows_from.iter().any(is_same) {
                 self.follows_from.push(cause);
             }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use clsan_diagnostic::problem::kernel::HostMemory;
 use clsan_diagnostic::{Checks, Diagnostic, Kind, Stack};
 
 use crate::image::{Image, Known, Sampler};
@@ -99,16 +100,6 @@ impl Argument {
     pub(crate) fn image(&self) -> Option<&Image> {
         if let Self::Image(image) = self { Some(image) } else { None }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum HostMemory {
-    Stack,
-    Heap,
-    /// Data of an executable or library.
-    Static,
-    /// Any other mapping.
-    Mapped,
 }
 
 pub enum Located {

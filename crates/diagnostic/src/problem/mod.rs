@@ -5,6 +5,7 @@
 
 pub mod host;
 pub mod internal;
+pub mod kernel;
 pub mod lint;
 
 use std::hash::{Hash, Hasher};
@@ -16,6 +17,9 @@ use crate::Kind;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Problem {
+    /// The check chooses the kind, which it needs for every occurrence, long before it gathers these facts.
+    Kernel(Kind, Box<kernel::KernelProblem>, Detail<Box<kernel::Execution>>),
+    Launch(kernel::LaunchProblem),
     Host(host::HostProblem),
     Lint(lint::LintProblem),
     Internal(internal::InternalProblem),
@@ -26,9 +30,11 @@ pub enum Problem {
 impl Problem {
     pub fn kind(&self) -> Kind {
         match self {
+            Self::Kernel(kind, ..) | Self::Launch(kernel::LaunchProblem::OnDevice { kind, .. }) => *kind,
+            Self::Launch(kernel::LaunchProblem::Unsupported { .. }) => Kind::Unsupported,
             Self::Host(problem) => problem.kind(),
             Self::Lint(problem) => problem.kind(),
-            Self::Internal(_) => Kind::InternalError,
+            Self::Internal(_) | Self::Launch(kernel::LaunchProblem::OutOfResources { .. }) => Kind::InternalError,
             Self::Worded(kind) => *kind,
         }
     }

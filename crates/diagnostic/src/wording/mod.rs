@@ -4,6 +4,7 @@
 mod dialect;
 pub mod host;
 mod internal;
+mod kernel;
 mod lint;
 mod text;
 
@@ -14,6 +15,8 @@ use crate::{Diagnostic, Problem};
 
 pub fn text(diagnostic: &Diagnostic, dialect: &Dialect) -> Text {
     let text = match &diagnostic.problem {
+        Problem::Kernel(_, problem, execution) => kernel::text(problem, execution, dialect),
+        Problem::Launch(problem) => kernel::launch_text(problem),
         Problem::Host(problem) => host::text(problem, dialect),
         Problem::Lint(problem) => lint::text(problem, dialect),
         Problem::Internal(problem) => internal::text(problem, dialect),

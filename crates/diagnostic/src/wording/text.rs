@@ -14,7 +14,7 @@ pub struct Text {
     pub related: Vec<Related>,
     pub notes: Vec<Note>,
     pub help: Option<String>,
-    /// The index of the note that says which memory a kernel's finding is about.
+    /// The note that says which memory the finding is about. Repeats that are about other memory are listed by it.
     pub memory_note: Option<usize>,
 }
 
@@ -26,7 +26,7 @@ pub struct Related {
 }
 
 /// One line of facts. With a site it reads `{text} at main.c:14{tail}`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Note {
     pub text: String,
     pub site: Option<Site>,
@@ -56,6 +56,11 @@ impl Text {
     pub(super) fn note_at(mut self, text: impl Into<String>, site: &(impl Into<Site> + Clone), tail: &str) -> Self {
         self.notes.push(Note { text: text.into(), site: Some(site.clone().into()), tail: tail.into() });
         self
+    }
+
+    /// Marks the last note as the one that says which memory the finding is about.
+    pub(super) fn about_memory(self) -> Self {
+        Self { memory_note: self.notes.len().checked_sub(1), ..self }
     }
 
     pub(super) fn help(self, help: impl Into<String>) -> Self {

@@ -1,4 +1,4 @@
-//! The facts of a mistake, kept until the launch ends and `explain` puts them into words.
+//! The facts of a mistake, kept until the launch ends and they become a `Diagnostic`.
 
 use std::ops::Range;
 
@@ -16,7 +16,7 @@ pub enum AccessFault {
     /// Outside its object, or the object has no memory.
     Outside,
     Freed,
-    /// Outside this member, which starts this far into the object.
+    /// Outside this sub-object, which starts this far into the object.
     SubObject(SubObjectId, i64),
     Forbidden,
     /// The access needs this alignment.
@@ -62,7 +62,7 @@ pub struct Race {
 }
 
 pub enum UninitSource {
-    /// `run` holds the offsets of the unwritten bytes around the one that was read.
+    /// `run` holds the offsets of the uninitialised bytes around the one that was read.
     Memory {
         object: usize,
         offset: u64,

@@ -1,25 +1,25 @@
-//! Puts findings into words: what happened, to which memory, in which work-items, and what usually repairs it.
+//! Turns a check's [`Finding`], which refers to the launch's objects and sites by number, into a [`Diagnostic`] that
+//! stands alone. `clsan_diagnostic::wording` makes its text.
 
 mod access;
-mod causes;
-mod control;
-mod copies;
 mod facts;
-mod formats;
 mod objects;
 mod race;
-mod sub_objects;
 mod values;
 
-use clsan_diagnostic::{Diagnostic, Extent, Kind, Site};
-use clsan_ir::{KernelInfo, SourceLocId};
+use clsan_diagnostic::problem::internal::Activity;
+use clsan_diagnostic::problem::kernel::{
+    Binding, CopyArgument, Execution, KernelProblem, LaunchProblem, LaunchRange, Scope, SyncKind, WorkItemId,
+};
+use clsan_diagnostic::{Detail, Diagnostic, Extent, Kind, Location, Problem, Site};
+use clsan_ir::abi::FINISHED;
+use clsan_ir::{ExecutionScope, KernelInfo, SourceLocId, SyncOp};
 pub use facts::{AccessFault, BadAccess, Facts, Finding, Race, RacingAccess, UninitSource, UninitUse};
 
-use crate::api::Launch;
+use crate::api::{Launch, WorkItem};
 use crate::error::LaunchError;
-
-use crate::api::WorkItem;
-use crate::exec::{BoundObject, Machine, RunContext};
+use crate::exec::{BadBroadcast, BoundObject, Halt, Machine, RunContext};
+use crate::races::ASYNC_COPY_ITEM;
 
 /// The most calls that a finding shows on the way to its line.
 const MAX_CALLERS: usize = 3;
@@ -27,170 +27,191 @@ const MAX_CALLERS: usize = 3;
 /// A launch, as far as it has come.
 pub struct DiagnosticContext<'a> {
     run: RunContext<'a>,
-    /// By object.
-    targets: &'a [BoundObject],
+    objects: &'a [BoundObject],
 }
 
 impl<'a> DiagnosticContext<'a> {
     pub fn of(machine: &'a Machine) -> Self {
-        Self { run: machine.run, targets: &machine.objects.bound }
-    }
-
-    /// An unknown place becomes the kernel's own.
-    fn site(&self, loc: SourceLocId) -> Site {
-        let location = self.run.prepared.locs.location(loc);
-        Site::Source(if location.line == 0 { self.run.info.location.clone() } else { location })
-    }
-
-    fn begin(&self, kind: Kind, loc: SourceLocId, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::new(kind, self.site(loc), message)
-    }
-
-    fn headline(&self, finding: &Finding) -> Diagnostic {
-        let loc = finding.loc;
-        match finding.facts {
-            Facts::Access(ref access) => self.bad_access(finding, access),
-            Facts::Race(ref race) => self.race(loc, race),
-            Facts::Uninit(ref source, how) => self.uninit(loc, source, how),
-            Facts::UndefinedResult { site, used_at, how } => self.undefined_result(loc, site, used_at, how),
-            Facts::BadOperands { op, ty, operands } => self.bad_operands(loc, op, ty, operands),
-            Facts::BadBroadcast { level, ref bad, size } => self.bad_broadcast(loc, level, bad, size),
-            Facts::Image { object, fault } => {
-                let image = self.run.launch.arguments[object].image().expect("only images have such faults");
-                self.image_fault(loc, object, image, fault)
-            }
-            Facts::FormatMismatch(ref mismatch) => self.format_mismatch(loc, mismatch),
-            Facts::Divergence { expected, ref sync_point_ids, other } => {
-                self.divergence(loc, expected, sync_point_ids, other)
-            }
-            Facts::DifferingBarrierFlags => self.differing_flags(loc),
-            Facts::AccessDuringCopy { mode, object, copy, fills } => {
-                self.touched_in_flight(loc, mode, object, copy, fills)
-            }
-            Facts::CopyNeverAwaited { object } => self.never_awaited(loc, object),
-            Facts::DifferingCopyArgument(position) => self.differing_copies(
-                loc,
-                ["destination", "source", "number of elements", "stride", "stride", "event"][position],
-            ),
-            Facts::DifferingEventLists => self.differing_copies(loc, "list of events"),
-            Facts::UnknownEvent => self.unknown_event(loc),
-            Facts::Spin { reads_shared_memory } => self.spin(loc, reads_shared_memory),
-            Facts::Livelock => self.rut(loc),
-            Facts::EndlessBadAccesses(count) => self.endless_bad_accesses(loc, count),
-            Facts::Halt { halt, site, groups_done } => self.halt(halt, site, groups_done),
-            Facts::Trap(ref why) => self.trap(loc, why),
-            Facts::Unsupported(ref what) => self.unsupported(loc, what),
-            Facts::BadAccessTooLarge(limit) => {
-                self.unsupported(loc, &format!("a bad access of more than {} MiB", limit >> 20))
-            }
-            Facts::ImageNotAnArgument => self.unsupported(loc, "an image that is not a kernel argument"),
-        }
+        Self { run: machine.run, objects: &machine.objects.bound }
     }
 
     pub fn diagnostic(&self, finding: &Finding) -> Diagnostic {
-        let &Finding { kind, loc, first, last, count, .. } = finding;
-        let mut diagnostic = self.headline(finding);
-        let also = if kind == Kind::DataRace { "this races too" } else { "also used here" };
-        for &other in &finding.other_locs {
-            diagnostic = diagnostic.related(also, self.site(other));
-        }
-        for caller in self.run.prepared.locs.callers(loc).take(MAX_CALLERS) {
-            diagnostic = diagnostic.related("called from here", self.site(caller));
-        }
-        if count > 1 {
-            let text = format!("{count} work-items did this, from {} to {}", self.id(first), self.id(last));
-            diagnostic.notes.insert(0, clsan_diagnostic::Note { text, site: None, tail: String::new() });
-        }
-        if finding.endless {
-            diagnostic = diagnostic.note("the launch was stopped here, since there was no end to these accesses");
-        }
+        let &Finding { kind, count, stops_launch, .. } = finding;
+        let problem = self.problem(finding);
+        let execution = self.execution(finding);
+        let range = &execution.range;
+        let loc = match finding.facts {
+            Facts::Halt { site: Some(site), .. } => self.run.code.loc(site),
+            _ => finding.loc,
+        };
         let accesses = match &finding.facts {
             Facts::Access(access) if kind == Kind::OutOfBounds && access.fault == AccessFault::Outside => {
-                let size = vec![self.targets[access.object].size];
+                let size = vec![self.objects[access.object].size];
                 Some(Extent { size, low: vec![access.reach.start], high: vec![access.reach.end.saturating_sub(1)] })
             }
             _ => finding.pixels.clone(),
         };
-        let mut work_items = finding.work_items.clone();
-        if let Some(Extent { size, low, high }) = work_items.as_mut().filter(|_| self.run.info.is_sycl) {
-            size.reverse();
-            [low, high].into_iter().for_each(|corner| corner.reverse());
+        Diagnostic {
+            count,
+            accesses,
+            stops_launch,
+            kernel: Some(execution.kernel.clone()),
+            launch: Some(execution.launch.clone()),
+            argument: problem.object().and_then(|object| match object.binding {
+                Binding::Parameter(index) => Some(index as u32),
+                _ => None,
+            }),
+            work_item: Some(range.in_source_order(&execution.first.global)),
+            work_items: finding.work_items.as_ref().map(|Extent { size, low, high }| Extent {
+                size: range.in_source_order(size),
+                low: range.in_source_order(low),
+                high: range.in_source_order(high),
+            }),
+            ..Diagnostic::at(
+                Site::Source(self.place(loc)),
+                Problem::Kernel(kind, problem.into(), Detail(execution.into())),
+            )
         }
-        self.alone(Diagnostic { count, work_items, accesses, stops_launch: finding.stops_launch, ..diagnostic }, first)
     }
 
-    /// Adds the work-item and the launch.
-    fn alone(&self, mut diagnostic: Diagnostic, item: WorkItem) -> Diagnostic {
-        let name = &self.run.info.name;
-        let launch = self.run.launch;
-        let who = format!("in {} of kernel `{name}`", self.who(item));
-        diagnostic.label = Some(diagnostic.label.map_or(who.clone(), |label| format!("{label}, {who}")));
-        diagnostic.kernel = Some(name.clone());
-        diagnostic.launch = Some(launch.enqueued.clone());
-        diagnostic.work_item = Some(self.axes(self.global_id(item)));
-        let [global, local] = [launch.range.global, launch.range.local].map(|size| join(&self.axes(size), " x "));
-        let mut sizes = format!(" with global size {global} and local size {local}");
-        if launch.range.offset != [0; 3] {
-            sizes += &format!(", from offset {}", tuple(&self.axes(launch.range.offset)));
+    fn problem(&self, finding: &Finding) -> KernelProblem {
+        use CopyArgument::*;
+        match finding.facts {
+            Facts::Access(ref access) => self.bad_access(finding.kind, access),
+            Facts::Race(ref race) => self.race(race),
+            Facts::Uninit(ref source, how) => self.uninit(finding.loc, source, how),
+            Facts::UndefinedResult { site, used_at, how } => KernelProblem::Arithmetic {
+                fault: self.undefined_result(site, how),
+                used_at: Detail(self.place_on_other_line(used_at, finding.loc)),
+            },
+            Facts::BadOperands { op, ty, operands } => {
+                KernelProblem::Arithmetic { fault: values::bad_operands(op, ty, operands), used_at: Detail(None) }
+            }
+            Facts::BadBroadcast { level, bad: BadBroadcast { source, first_source, .. }, size } => {
+                match source == first_source {
+                    true => KernelProblem::BroadcastOutOfRange { scope: scope(level), source, size },
+                    false => KernelProblem::DifferingBroadcastSource {
+                        scope: scope(level),
+                        sources: Detail([source, first_source]),
+                    },
+                }
+            }
+            Facts::Image { object, fault } => KernelProblem::Image {
+                name: self.source_name(object).map_or_else(|| format!("argument {object}"), str::to_owned),
+                fault: fault.facts(self.run.launch.arguments[object].image().expect("only images have such faults")),
+                sampler: Detail(fault.sampler_flags()),
+                object: self.object(object),
+            },
+            Facts::FormatMismatch(ref mismatch) => {
+                KernelProblem::Printf { conversion: mismatch.conversion.clone(), fault: mismatch.fault.clone() }
+            }
+            Facts::Divergence { expected, ref sync_point_ids, other } => {
+                self.divergence(expected, sync_point_ids, other)
+            }
+            Facts::DifferingBarrierFlags => KernelProblem::DifferingBarrierFlags,
+            Facts::AccessDuringCopy { mode, object, copy, fills } => KernelProblem::AccessDuringCopy {
+                operation: access::operation(mode, false),
+                name: self.name(object),
+                fills,
+                copy: Detail(self.place(self.run.code.loc(copy))),
+                object: self.object(object),
+            },
+            Facts::CopyNeverAwaited { object } => {
+                KernelProblem::CopyNeverAwaited { name: self.name(object), object: self.object(object) }
+            }
+            Facts::DifferingCopyArgument(position) => {
+                KernelProblem::DifferingCopyArgument([Destination, Source, Count, Stride, Stride, Event][position])
+            }
+            Facts::DifferingEventLists => KernelProblem::DifferingCopyArgument(EventList),
+            Facts::UnknownEvent => KernelProblem::UnknownEvent,
+            Facts::Spin { reads_shared_memory } => KernelProblem::Spin { reads_shared_memory },
+            Facts::Livelock => KernelProblem::Livelock { waits_for_memory: Detail(self.run.prepared.usage.waits) },
+            Facts::EndlessBadAccesses(dropped) => KernelProblem::EndlessBadAccesses { dropped: Detail(dropped) },
+            Facts::Halt { halt, groups_done, .. } => {
+                let timeout = if let Halt::TimedOut(limit) = halt { Some(limit) } else { None };
+                KernelProblem::Halted { timeout, groups_done: Detail(groups_done) }
+            }
+            Facts::Trap(ref trap) => KernelProblem::Trap(trap.clone()),
+            Facts::Unsupported(ref construct) => KernelProblem::Unsupported(construct.clone()),
+            Facts::BadAccessTooLarge(limit) => KernelProblem::BadAccessTooLarge { limit },
+            Facts::ImageNotAnArgument => KernelProblem::ImageNotAnArgument,
         }
-        diagnostic.note_at("launched", Site::Host(launch.enqueued.clone()), sizes)
     }
 
-    /// A copy is put down to its group's first work-item.
-    fn global_id(&self, item: WorkItem) -> [u64; 3] {
-        let local = if item.local == crate::races::ASYNC_COPY_ITEM { 0 } else { item.local };
-        self.run.launch.range.global_id(WorkItem { local, ..item })
+    fn divergence(&self, expected: u32, sync_point_ids: &[u32], other: u32) -> KernelProblem {
+        let point = |id: u32| &self.run.code.executable.sync_points[id as usize - 1];
+        let count = |wanted: u32| sync_point_ids.iter().filter(|&&id| id == wanted).count();
+        let (sync, scope) = match point(expected).sync {
+            SyncOp::Barrier(level) => (SyncKind::Barrier, scope(level)),
+            SyncOp::Collective(level, _) => (SyncKind::Collective, scope(level)),
+            SyncOp::AsyncCopy { .. } => (SyncKind::AsyncCopy, Scope::Group),
+            SyncOp::WaitEvents | SyncOp::Yield => (SyncKind::Wait, Scope::Group),
+        };
+        let others = Detail((count(other), (other != FINISHED).then(|| self.place(point(other).loc))));
+        KernelProblem::Divergence { sync, scope, arrived: count(expected), size: sync_point_ids.len(), others }
     }
 
-    /// In the source's order. SYCL's last dimension is OpenCL's first.
-    fn axes(&self, values: [u64; 3]) -> Vec<u64> {
-        let mut axes = values[..self.run.launch.range.dimensions as usize].to_vec();
-        if self.run.info.is_sycl {
-            axes.reverse();
+    fn execution(&self, finding: &Finding) -> Execution {
+        let range = self.run.launch.range;
+        Execution {
+            kernel: self.run.info.name.clone(),
+            launch: self.run.launch.enqueued.clone(),
+            range: LaunchRange {
+                dimensions: range.dimensions as usize,
+                offset: range.offset,
+                global: range.global,
+                local: range.local,
+                items: range.items(),
+                groups: range.groups(),
+                is_sycl: self.run.info.is_sycl,
+            },
+            first: self.work_item_id(finding.first),
+            last: self.work_item_id(finding.last),
+            work_items: finding.count,
+            other_places: finding.other_locs.iter().map(|&loc| self.place(loc)).collect(),
+            callers: self.run.prepared.locs.callers(finding.loc).take(MAX_CALLERS).map(|loc| self.place(loc)).collect(),
+            is_endless: finding.endless,
         }
-        axes
     }
 
-    fn id(&self, item: WorkItem) -> String {
-        tuple(&self.axes(self.global_id(item)))
+    fn work_item_id(&self, item: WorkItem) -> WorkItemId {
+        let range = self.run.launch.range;
+        let local = Some(item.local).filter(|&local| local != ASYNC_COPY_ITEM);
+        let global = range.global_id(WorkItem { local: local.unwrap_or(0), ..item });
+        WorkItemId { global, group: range.group(item.group).0, local }
     }
 
-    fn group_id(&self, group: u64) -> String {
-        tuple(&self.axes(self.run.launch.range.group(group).0))
+    fn known_place(&self, loc: SourceLocId) -> Option<Location> {
+        Some(self.run.prepared.locs.location(loc)).filter(|location| location.line != 0)
     }
 
-    fn who(&self, item: WorkItem) -> String {
-        if item.local == crate::races::ASYNC_COPY_ITEM {
-            return format!("an asynchronous copy of group {}", self.group_id(item.group));
-        }
-        format!("work-item {}", self.id(item))
+    /// An unknown place becomes the kernel's own.
+    fn place(&self, loc: SourceLocId) -> Location {
+        self.known_place(loc).unwrap_or_else(|| self.run.info.location.clone())
+    }
+
+    fn place_on_other_line(&self, loc: SourceLocId, faulting: SourceLocId) -> Option<Location> {
+        (self.run.line(loc) != self.run.line(faulting)).then(|| self.place(loc))
     }
 }
 
-/// The finding for a launch that could not run.
+fn scope(scope: ExecutionScope) -> Scope {
+    if scope == ExecutionScope::SubGroup { Scope::SubGroup } else { Scope::Group }
+}
+
+/// The diagnostic for a launch that could not run.
 pub fn cannot_run(info: &KernelInfo, launch: &Launch, error: &LaunchError) -> Diagnostic {
-    let KernelInfo { name, location, .. } = info;
-    let site = Site::Source(location.clone());
-    let message = format!("clsan cannot run kernel `{name}`: {error}");
-    let diagnostic = match error {
-        LaunchError::Internal(error) => error.diagnostic(&format!("running kernel `{name}`"), site),
-        LaunchError::Resource(_) => Diagnostic::new(Kind::InternalError, site, message)
-            .help("free some memory, or raise the limits that the process runs under"),
-        LaunchError::Unsupported(_) => Diagnostic::new(Kind::Unsupported, site, message),
+    let kernel = info.name.clone();
+    let problem = match error.clone() {
+        LaunchError::Internal(error) => error.during(Activity::Kernel(kernel)),
+        LaunchError::Resource(reason) => Problem::Launch(LaunchProblem::OutOfResources { kernel, reason }),
+        LaunchError::Unsupported(reason) => Problem::Launch(LaunchProblem::Unsupported { kernel, reason }),
     };
-    let enqueued = Some(launch.enqueued.clone());
-    Diagnostic { kernel: Some(name.clone()), launch: enqueued, stops_launch: true, ..diagnostic }
-}
-
-fn join(numbers: &[u64], separator: &str) -> String {
-    numbers.iter().map(u64::to_string).collect::<Vec<_>>().join(separator)
-}
-
-fn tuple(numbers: &[u64]) -> String {
-    if numbers.len() == 1 { join(numbers, "") } else { format!("({})", join(numbers, ", ")) }
-}
-
-/// `1 byte`, `2 bytes`.
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let diagnostic = Diagnostic::at(Site::Source(info.location.clone()), problem);
+    Diagnostic {
+        kernel: Some(info.name.clone()),
+        launch: Some(launch.enqueued.clone()),
+        stops_launch: true,
+        ..diagnostic
+    }
 }

@@ -1,43 +1,98 @@
-//! How findings name memory and its parts.
+//! The facts of a memory object, and the source's names for it and its parts.
 
-use clsan_diagnostic::{Diagnostic, Layout, Shape, Site};
+use clsan_diagnostic::problem::kernel::{self, Binding, MemoryKind, MemoryObject, Part};
+use clsan_diagnostic::{Detail, Layout, Shape};
 use clsan_ir::{EntityRef, Space, Variable, VariableId};
 
-use super::{DiagnosticContext, counted};
+use super::DiagnosticContext;
+use crate::api::Argument;
 use crate::exec::{Backing, ObjectName};
-use crate::{Argument, RegionKind};
+use crate::memory::RegionKind;
 
 impl<'a> DiagnosticContext<'a> {
-    pub(super) fn variable(&self, variable: VariableId) -> &'a Variable {
-        &self.run.module.variables[variable.index()]
+    pub(super) fn object(&self, index: usize) -> Detail<MemoryObject> {
+        let object = &self.objects[index];
+        let kind = self.kind(index);
+        let (binding, layout) = match object.name {
+            ObjectName::Variable(id) => {
+                return Detail(MemoryObject { kind, size: object.size, ..self.variable_object(id) });
+            }
+            ObjectName::Parameter(index) => (Binding::Parameter(index), self.run.info.parameters[index].layout.clone()),
+            ObjectName::Unnamed => (Binding::Indirect, None),
+        };
+        Detail(MemoryObject {
+            name: self.name(index),
+            binding,
+            kind,
+            size: object.size,
+            start: object.region().map_or(0, |region| region.offset),
+            created: object.region().map(|region| region.created.clone()),
+            layout: Detail(layout),
+        })
     }
 
-    pub(super) fn bare_name(&self, object: usize) -> Option<&'a str> {
-        let name = match self.targets[object].name {
+    pub(super) fn variable(&self, id: VariableId) -> &'a Variable {
+        &self.run.module.variables[id.index()]
+    }
+
+    pub(super) fn variable_object(&self, id: VariableId) -> MemoryObject {
+        let variable = self.variable(id);
+        let size = variable.size;
+        MemoryObject {
+            name: variable_name(variable, ""),
+            binding: Binding::Variable {
+                space: variable.space.name().into(),
+                size,
+                declared: self.known_place(variable.loc),
+            },
+            kind: MemoryKind::Other,
+            size,
+            start: 0,
+            created: None,
+            layout: Detail(variable.layout.clone()),
+        }
+    }
+
+    fn kind(&self, object: usize) -> MemoryKind {
+        match &self.objects[object].backing {
+            Backing::Device(region) => match region.kind {
+                RegionKind::Buffer => MemoryKind::Buffer,
+                RegionKind::SubBuffer => MemoryKind::SubBuffer,
+                RegionKind::Image => MemoryKind::Image,
+                RegionKind::Usm => MemoryKind::Usm,
+                RegionKind::Svm => MemoryKind::Svm,
+            },
+            Backing::Local(_) => MemoryKind::Local,
+            Backing::Value(_) => MemoryKind::Value,
+            _ => MemoryKind::Other,
+        }
+    }
+
+    pub(super) fn source_name(&self, object: usize) -> Option<&'a str> {
+        let name = match self.objects[object].name {
             ObjectName::Parameter(index) => &self.run.info.parameters[index].name,
-            ObjectName::Variable(variable) => &self.variable(variable).name,
+            ObjectName::Variable(id) => &self.variable(id).name,
             ObjectName::Unnamed => return None,
         };
         Some(name.as_str()).filter(|name| !name.is_empty())
     }
 
-    /// The name in backticks, or else a description.
-    pub(super) fn name(&self, object: usize) -> String {
-        match (self.bare_name(object), self.targets[object].name) {
-            (Some(name), _) => format!("`{name}`"),
-            (None, ObjectName::Parameter(index)) => format!("argument {index}"),
-            (None, ObjectName::Variable(variable)) => unnamed(self.variable(variable)).into(),
-            (None, ObjectName::Unnamed) => match self.captured(object) {
-                Some(path) if path.starts_with('`') => path,
-                Some(pointer) => format!("the memory behind {pointer}"),
-                None => self.sort(object).into(),
+    pub(super) fn name(&self, object: usize) -> kernel::ObjectName {
+        match self.objects[object].name {
+            ObjectName::Variable(id) => variable_name(self.variable(id), ""),
+            ObjectName::Parameter(index) => match self.source_name(object) {
+                Some(name) => kernel::ObjectName::Source(name.into()),
+                None => kernel::ObjectName::Argument(index),
             },
+            ObjectName::Unnamed => {
+                self.pointing_field(object).unwrap_or(kernel::ObjectName::Unnamed(self.kind(object)))
+            }
         }
     }
 
     /// The field of a struct argument that points to the object, such as `view.data`.
-    pub(super) fn captured(&self, object: usize) -> Option<String> {
-        let addresses = match &self.targets[object].backing {
+    fn pointing_field(&self, object: usize) -> Option<kernel::ObjectName> {
+        let addresses = match &self.objects[object].backing {
             Backing::Device(region) => region.start()..region.start() + region.size as u64,
             &Backing::Host(address, _) => address..address + 1,
             _ => return None,
@@ -45,137 +100,52 @@ impl<'a> DiagnosticContext<'a> {
         self.run.launch.arguments.iter().enumerate().find_map(|(index, argument)| {
             let Argument::Value(bytes) = argument else { return None };
             let word = bytes.as_chunks().0.iter().position(|&word| addresses.contains(&u64::from_le_bytes(word)))?;
+            let name = self.source_name(index)?;
             // DPC++ leaves the fields of a struct with pointers out of its debug information.
-            let path = self.path(index, 8 * word as u64)?;
-            Some(if path == self.name(index) { format!("a pointer in {path}") } else { path })
+            Some(match &*path_within(self.run.layout(self.objects[index].name)?, 8 * word as u64) {
+                "" => kernel::ObjectName::BehindPointerIn(name.into()),
+                path => kernel::ObjectName::Source(format!("{name}{path}")),
+            })
         })
     }
 
-    fn sort(&self, object: usize) -> &'static str {
-        match &self.targets[object].backing {
-            Backing::Device(region) => match region.kind {
-                RegionKind::Buffer => "a buffer",
-                RegionKind::SubBuffer => "a sub-buffer",
-                RegionKind::Image => "an image",
-                RegionKind::Usm => "a USM block",
-                RegionKind::Svm => "a shared allocation",
-            },
-            Backing::Local(_) => "local memory",
-            Backing::Value(_) => "a value",
-            _ => "memory",
-        }
+    pub(super) fn part(&self, object: usize, offset: u64) -> Part {
+        self.named_part(object, offset).unwrap_or_else(|| Part::Byte(offset, self.name(object)))
     }
 
-    /// The type of the whole object, or of the elements that a parameter points to.
-    pub(super) fn layout(&self, object: usize) -> Option<&'a Layout> {
-        self.run.layout(self.targets[object].name)
-    }
-
-    /// The type that the object is an array of.
-    pub(super) fn element(&self, object: usize) -> Option<&'a Layout> {
-        let target = &self.targets[object];
-        let mut layout = self.layout(object)?;
-        let is_pointee =
-            matches!(target.name, ObjectName::Parameter(_)) && !matches!(target.backing, Backing::Value(_));
-        let is_array = is_pointee || matches!(layout.shape, Shape::Array { .. });
-        while let Shape::Array { element, .. } = &layout.shape {
-            layout = element;
-        }
-        Some(layout).filter(|layout| is_array && layout.size > 0)
-    }
-
-    /// The lengths of a variable that is an array of arrays, from the outermost.
-    pub(super) fn table_lengths(&self, object: usize) -> Option<Vec<u64>> {
-        let mut layout = self.layout(object)?;
-        let mut lengths = Vec::new();
-        while let Shape::Array { element, .. } = &layout.shape {
-            lengths.push(layout.size.checked_div(element.size).filter(|&length| length > 0)?);
-            layout = element;
-        }
-        Some(lengths)
-            .filter(|lengths| lengths.len() > 1 && matches!(self.targets[object].name, ObjectName::Variable(_)))
-    }
-
-    /// The part at an offset as the source would write it, such as `rays[3].origin`.
-    pub(super) fn path(&self, object: usize, offset: u64) -> Option<String> {
-        let target = &self.targets[object];
-        let name = self.bare_name(object)?;
-        if let ObjectName::Parameter(index) = target.name
-            && let Argument::Image(image) = &self.run.launch.arguments[index]
-        {
-            return Some(format!("pixel {} of `{name}`", super::tuple(&image.pixel_at(offset as usize))));
-        }
-        let layout = self.layout(object)?;
-        if matches!(target.name, ObjectName::Variable(_)) || matches!(target.backing, Backing::Value(_)) {
-            return Some(format!("`{name}{}`", path_within(layout, offset)));
-        }
-        let skipped = match (target.name, self.run.launch.arguments) {
-            (ObjectName::Parameter(index), arguments) if let Argument::Pointer { offset, .. } = arguments[index] => {
-                offset
+    /// `None` if the object has no name or no known type.
+    pub(super) fn named_part(&self, index: usize, offset: u64) -> Option<Part> {
+        let object = &self.objects[index];
+        let name = self.source_name(index)?;
+        let argument =
+            if let ObjectName::Parameter(index) = object.name { Some(&self.run.launch.arguments[index]) } else { None };
+        let skipped = match argument {
+            Some(Argument::Image(image)) => {
+                return Some(Part::Pixel(image.pixel_at(offset as usize), self.name(index)));
             }
-            _ => 0,
+            None | Some(Argument::Value(_)) => {
+                return Some(Part::Path(format!("{name}{}", path_within(self.run.layout(object.name)?, offset))));
+            }
+            Some(Argument::Pointer { offset, .. }) => *offset as u64,
+            Some(_) => 0,
         };
-        let offset = offset.checked_sub(skipped as u64)?;
-        Some(format!("`{name}[{}]{}`", offset.checked_div(layout.size)?, path_within(layout, offset % layout.size)))
-    }
-
-    /// Adds what the object is, how large, and where it was made.
-    pub(super) fn describe(&self, mut diagnostic: Diagnostic, object: usize) -> Diagnostic {
-        let target = &self.targets[object];
-        let name = self.name(object);
-        let size = counted(target.size, "byte");
-        let subject = match target.name {
-            ObjectName::Variable(variable) => return self.describe_variable(diagnostic, variable),
-            ObjectName::Parameter(index) => {
-                diagnostic.argument = Some(index as u32);
-                // SYCL's compiler chooses the arguments, so their numbers mean nothing to the user.
-                if self.bare_name(object).is_some() && !self.run.info.is_sycl {
-                    format!("{name} is argument {index},")
-                } else {
-                    format!("{name} is")
-                }
-            }
-            ObjectName::Unnamed => "the pointer belongs to".into(),
-        };
-        let text = format!("{subject} {} of {size}", self.sort(object));
-        match &target.backing {
-            Backing::Device(region) => {
-                let start = match region.kind {
-                    RegionKind::SubBuffer => format!(", starting at byte {} of its buffer", region.offset),
-                    _ => String::new(),
-                };
-                diagnostic = diagnostic.note_at(text + " created", Site::Host(region.created.clone()), start);
-                Diagnostic { memory: diagnostic.notes.last().cloned(), ..diagnostic }
-            }
-            Backing::Local(_) | Backing::Value(_) => diagnostic.note(text),
-            _ => diagnostic,
-        }
-    }
-
-    pub(super) fn describe_variable(&self, diagnostic: Diagnostic, variable: VariableId) -> Diagnostic {
-        let variable = self.variable(variable);
-        let size = counted(variable.size, "byte");
-        if variable.name.is_empty() {
-            return diagnostic.note(format!("it is {} of {size}", unnamed(variable)));
-        }
-        let is_array = variable.layout.as_ref().is_some_and(|layout| matches!(layout.shape, Shape::Array { .. }));
-        let text = format!(
-            "`{}` is a {} {} of {size}",
-            variable.name,
-            variable.space.name(),
-            if is_array { "array" } else { "variable" }
-        );
-        match self.run.line(variable.loc) {
-            (_, 0) => diagnostic.note(text),
-            _ => diagnostic.note_at(text + " declared", self.site(variable.loc), ""),
-        }
+        let layout = self.run.layout(object.name)?;
+        let offset = offset.checked_sub(skipped)?;
+        let element = offset.checked_div(layout.size)?;
+        Some(Part::Path(format!("{name}[{element}]{}", path_within(layout, offset % layout.size))))
     }
 }
 
-pub(super) fn unnamed(variable: &Variable) -> &'static str {
-    if variable.space == Space::Private { "a temporary" } else { "a constant" }
+/// `path` leads to a part of the variable.
+pub(super) fn variable_name(variable: &Variable, path: &str) -> kernel::ObjectName {
+    match variable.space {
+        _ if !variable.name.is_empty() => kernel::ObjectName::Source(format!("{}{path}", variable.name)),
+        Space::Private => kernel::ObjectName::Temporary,
+        _ => kernel::ObjectName::Constant,
+    }
 }
 
+/// The subscripts and selectors that lead to the byte at `offset`, such as `[3].origin.y`.
 pub(super) fn path_within(layout: &Layout, offset: u64) -> String {
     match &layout.shape {
         Shape::Array { element, .. } if element.size > 0 => {

@@ -14,8 +14,8 @@ mod tests;
 
 pub use clsan_ir::ImageKind;
 use clsan_ir::{ImageQuery, TexelType};
-use fault::Cause;
 pub use fault::Fault;
+use fault::FaultKind;
 pub use format::{Format, channel_type, order};
 pub(crate) use inline::{Known, specialise};
 use pixel::MAX_PIXEL;
@@ -51,7 +51,7 @@ impl Image {
         texel: TexelType,
         fetch: &mut impl FnMut(usize, &mut [u8]),
     ) -> Result<[u32; 4], Fault> {
-        let fault = |cause| Fault { cause, writing: false, texel, sampler, at };
+        let fault = |kind| Fault { kind, writing: false, texel, sampler, at };
         let mut sampler = sampler.unwrap_or(Sampler::PLAIN);
         sampler.linear &= matches!(at, Coordinates::Float(_)) && self.format.texel() == TexelType::Float;
         if sampler.wraps() && !sampler.normalized {
@@ -89,11 +89,11 @@ impl Image {
         color: [u32; 4],
         store: &mut impl FnMut(usize, &[u8]),
     ) -> Result<(), Fault> {
-        let fault = |cause| Fault { cause, writing: true, texel, sampler: None, at: Coordinates::Int(at) };
+        let fault = |kind| Fault { kind, writing: true, texel, sampler: None, at: Coordinates::Int(at) };
         let mut position = [0; 3];
         for axis in 0..self.axes() {
             let inside = usize::try_from(at[axis]).ok().filter(|&index| index < self.size[axis]);
-            position[axis] = inside.ok_or(fault(Cause::Outside { axis }))?;
+            position[axis] = inside.ok_or(fault(FaultKind::Outside { axis }))?;
         }
         let pixel = &mut [0; MAX_PIXEL][..self.pixel_size()];
         self.format.encode(color, pixel);
@@ -103,12 +103,13 @@ impl Image {
 
     /// The fault of a read whose function or sampler does not suit the image.
     pub fn read_mismatch(&self, sampler: Option<Sampler>, at: Coordinates, texel: TexelType) -> Option<Fault> {
-        let cause = self.mismatch(sampler.unwrap_or(Sampler::PLAIN), at, texel)?;
-        Some(Fault { cause, writing: false, texel, sampler, at })
+        let kind = self.mismatch(sampler.unwrap_or(Sampler::PLAIN), at, texel)?;
+        Some(Fault { kind, writing: false, texel, sampler, at })
     }
 
     pub fn write_mismatch(&self, at: [i32; 3], texel: TexelType) -> Option<Fault> {
-        let fault = Fault { cause: Cause::ChannelType, writing: true, texel, sampler: None, at: Coordinates::Int(at) };
+        let fault =
+            Fault { kind: FaultKind::ChannelType, writing: true, texel, sampler: None, at: Coordinates::Int(at) };
         (!self.takes(texel)).then_some(fault)
     }
 
@@ -173,21 +174,21 @@ impl Image {
         }
     }
 
-    fn mismatch(&self, sampler: Sampler, at: Coordinates, texel: TexelType) -> Option<Cause> {
+    fn mismatch(&self, sampler: Sampler, at: Coordinates, texel: TexelType) -> Option<FaultKind> {
         if !self.takes(texel) {
-            Some(Cause::ChannelType)
+            Some(FaultKind::ChannelType)
         } else if matches!(at, Coordinates::Int(_)) && (sampler.normalized || sampler.linear || sampler.wraps()) {
-            Some(Cause::IntegerCoordinates)
+            Some(FaultKind::IntegerCoordinates)
         } else if sampler.linear && matches!(texel, TexelType::Signed | TexelType::Unsigned | TexelType::Integer) {
-            Some(Cause::BlendedIntegers)
+            Some(FaultKind::LinearFilterOnIntegers)
         } else if sampler.wraps() && !sampler.normalized {
-            Some(Cause::UnnormalizedRepeat)
+            Some(FaultKind::UnnormalizedRepeat)
         } else {
             None
         }
     }
 
-    fn taps(&self, sampler: Sampler, at: Coordinates) -> Result<[Taps; 3], Cause> {
+    fn taps(&self, sampler: Sampler, at: Coordinates) -> Result<[Taps; 3], FaultKind> {
         let mut taps = [single(Some(0)); 3];
         for axis in 0..self.axes() {
             let size = self.size[axis];
@@ -197,11 +198,11 @@ impl Image {
             let picked = match at {
                 Coordinates::Int(at) if is_layer => layer(at[axis].into()),
                 Coordinates::Int(at) => sampler.pick(at[axis].into(), size),
-                Coordinates::Float(at) if !at[axis].is_finite() => return Err(Cause::NotFinite { axis }),
+                Coordinates::Float(at) if !at[axis].is_finite() => return Err(FaultKind::NotFinite { axis }),
                 Coordinates::Float(at) if is_layer => layer(at[axis].round_ties_even() as i64),
                 Coordinates::Float(at) => sampler.sample(at[axis], size),
             };
-            taps[axis] = picked.ok_or(Cause::Outside { axis })?;
+            taps[axis] = picked.ok_or(FaultKind::Outside { axis })?;
         }
         Ok(taps)
     }

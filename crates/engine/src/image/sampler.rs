@@ -1,13 +1,6 @@
 //! Samplers, and the pixels that they pick along one axis.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Addressing {
-    None,
-    ClampToEdge,
-    Clamp,
-    Repeat,
-    MirroredRepeat,
-}
+pub use clsan_diagnostic::problem::kernel::Addressing;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sampler {

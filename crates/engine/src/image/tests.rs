@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use clsan_diagnostic::{Kind, Location, Site, Stack};
+use clsan_diagnostic::problem::kernel::{ImageFault, ImageShape};
+use clsan_diagnostic::{Detail, Kind, Stack};
 
 use super::channel_type::*;
 use super::*;
@@ -145,19 +146,16 @@ fn reads_clamp_the_layer_and_writes_do_not() {
     assert_eq!(read(&rows, None, Coordinates::Int([1, 7, 0])), Ok((19.0, vec![9])));
     assert_eq!((rows.info(ImageQuery::ArraySize), rows.info(ImageQuery::Height)), (3, 0));
     let fault = rows.write([1, 3, 0], TexelType::Float, [0; 4], &mut |_, _| panic!("stored")).unwrap_err();
-    let diagnostic = fault.describe(&rows, "rows", Site::Source(Location::default()));
-    assert_eq!(diagnostic.message, "write to (1, 3), outside the 3-layer 4-pixel image `rows`");
-    assert_eq!(diagnostic.label.unwrap(), "the layer is 3, but it must be from 0 to 2");
+    let ImageFault::Outside { is_write: true, at, shape, axis: Detail(1), .. } = fault.facts(&rows) else { panic!() };
+    assert_eq!(at, ["1", "3"]);
+    assert_eq!(shape, ImageShape { size: vec![4, 3], layer_axis: Some(1) });
 }
 
 #[test]
 fn a_wrong_function_is_told_both_repairs() {
     let photo = image(ImageKind::Image2d, Format { order: order::RGBA, channel_type: UNSIGNED_INT8 }, [2, 2, 1]);
     let fault = photo.read_mismatch(None, Coordinates::Int([0; 3]), TexelType::Float).unwrap();
-    let diagnostic = fault.describe(&photo, "photo", Site::Source(Location::default()));
-    assert_eq!(diagnostic.message, "`read_imagef` on image `photo`, whose channels are CL_UNSIGNED_INT8");
-    assert_eq!(
-        diagnostic.help.unwrap(),
-        "call `read_imageui`, or create the image with CL_UNORM_INT8, which holds the same bytes"
-    );
+    let ImageFault::ChannelType { function, stored, details } = fault.facts(&photo) else { panic!() };
+    assert_eq!([&function, &details.fitting_function], ["read_imagef", "read_imageui"]);
+    assert_eq!([stored.as_deref(), details.fitting_type.as_deref()], [Some("CL_UNSIGNED_INT8"), Some("CL_UNORM_INT8")]);
 }

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use clsan_codegen::opencl_c::Check;
-use clsan_diagnostic::{Diagnostic, Kind, Site};
+use clsan_diagnostic::problem::kernel::LaunchProblem;
+use clsan_diagnostic::{Detail, Diagnostic, Kind, Problem, Site};
 use clsan_ir::{KernelInfo, SourceLocId};
 use clsan_vendor::{Buffer, VendorError};
 
@@ -115,18 +116,16 @@ impl Failures {
         replay: &RunResult,
     ) -> Vec<Diagnostic> {
         let diagnostics = self.list.iter().filter(|failure| !failure.may_be_harmless(prepared)).filter_map(|failure| {
-            let (kind, what) = match failure.check {
-                Check::Access => (Kind::OutOfBounds, "an access that its memory does not allow"),
-                Check::Image => (Kind::ImageBounds, "an access outside an image"),
-                Check::Division => (Kind::DivisionByZero, "an integer division by zero"),
-                Check::Divergence => (Kind::BarrierDivergence, "a barrier that only part of a group reached"),
-                Check::Trap => (Kind::Assertion, "a trap"),
+            let kind = match failure.check {
+                Check::Access => Kind::OutOfBounds,
+                Check::Image => Kind::ImageBounds,
+                Check::Division => Kind::DivisionByZero,
+                Check::Divergence => Kind::BarrierDivergence,
+                Check::Trap => Kind::Assertion,
                 Check::Race | Check::Dropped | Check::MisalignedAtomic => return None,
             };
-            let mut diagnostic = Diagnostic::new(kind, Site::Source(prepared.locs.location(failure.loc)), format!("{what} on the device"))
-                .note(format!("it first happened in the group with linear id {}", failure.groups[0]))
-                .note("that did not happen on the CPU, so it depends on rounding, on the order of work-items or on unwritten memory")
-                .help("run once without --device, where races and unwritten values are checked in full");
+            let problem = Problem::Launch(LaunchProblem::OnDevice { kind, group: Detail(failure.groups[0]) });
+            let mut diagnostic = Diagnostic::at(Site::Source(prepared.locs.location(failure.loc)), problem);
             // The device goes on differently after a mistake, so a failure in a faulty group may be its symptom.
             if let Some(cause) = replay.outcome.findings.first().filter(|_| failure.began_in(&replay.faulty_groups)) {
                 diagnostic.add_cause(cause.clone());

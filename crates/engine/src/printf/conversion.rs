@@ -1,5 +1,6 @@
 //! A conversion specification, and whether an argument fits it.
 
+use clsan_diagnostic::problem::kernel::FormatDefect;
 use clsan_ir::{Space, Type};
 
 use super::Argument;
@@ -85,19 +86,19 @@ impl<'a> Conversion<'a> {
     }
 
     /// Why OpenCL C has no such conversion, whatever the argument.
-    pub fn defect(&self) -> Option<&'static str> {
+    pub fn defect(&self) -> Option<FormatDefect> {
         let takes_numbers = matches!(self.class(), Some(Class::Integer | Class::Float));
         Some(match (self.class(), self.lanes, self.length) {
-            (None, ..) if self.letter == b'n' => "OpenCL C has no `%n`",
-            (None, ..) => "it does not end in a conversion letter",
-            _ if self.stars.contains(&true) => "OpenCL C takes no width or precision from an argument",
-            _ if self.has_unknown_length => "the length modifiers are `hh`, `h`, `hl` and `l`",
-            (_, Some(_), _) if !takes_numbers => "only numbers are printed as vectors",
-            (_, _, Some(_)) if !takes_numbers => "only numbers take a length modifier",
-            (_, Some(lanes), _) if ![2, 3, 4, 8, 16].contains(&lanes) => "a vector has 2, 3, 4, 8 or 16 lanes",
-            (_, Some(_), None) => "a vector needs a length modifier",
-            (_, None, Some(Type::I32)) => "the length modifier `hl` is only for vectors",
-            (Some(Class::Float), _, Some(Type::I8)) => "the length modifier `hh` is only for integers",
+            (None, ..) if self.letter == b'n' => FormatDefect::PercentN,
+            (None, ..) => FormatDefect::NoLetter,
+            _ if self.stars.contains(&true) => FormatDefect::Star,
+            _ if self.has_unknown_length => FormatDefect::UnknownLength,
+            (_, Some(_), _) if !takes_numbers => FormatDefect::VectorOfNonNumbers,
+            (_, _, Some(_)) if !takes_numbers => FormatDefect::LengthOnNonNumber,
+            (_, Some(lanes), _) if ![2, 3, 4, 8, 16].contains(&lanes) => FormatDefect::LaneCount,
+            (_, Some(_), None) => FormatDefect::VectorWithoutLength,
+            (_, None, Some(Type::I32)) => FormatDefect::HlOnScalar,
+            (Some(Class::Float), _, Some(Type::I8)) => FormatDefect::HhOnFloat,
             _ => return None,
         })
     }

@@ -1,12 +1,14 @@
 //! OpenCL's `printf`: C's, with vectors, and never affected by the host program's locale.
 //!
-//! A conversion that does not fit its argument is noted, and the argument is printed as its own type would be.
+//! A conversion that does not fit its argument is reported, and the argument is printed as its own type would be.
 
 mod conversion;
 mod field;
 #[cfg(test)]
 mod tests;
 
+use clsan_diagnostic::Detail;
+use clsan_diagnostic::problem::kernel::{FormatFault, PrintedType};
 use clsan_ir::Type;
 use conversion::{Class, Conversion, MAX_FIELD};
 
@@ -22,11 +24,10 @@ impl Argument<'_> {
         self.ty.is_float() || self.is_half
     }
 
-    /// The type in words. The IR knows neither signedness nor what a scalar was promoted from.
-    fn describe(&self) -> String {
+    fn printed_type(&self) -> PrintedType {
         let element = match self.ty {
             _ if self.is_half => "half",
-            Type::Ptr(_) => return "a pointer".into(),
+            Type::Ptr(_) => return PrintedType::Pointer,
             Type::I1 | Type::I8 => "char",
             Type::I16 => "short",
             Type::I32 => "int",
@@ -35,10 +36,10 @@ impl Argument<'_> {
             Type::F64 => "double",
         };
         match self.lanes.len() {
-            1 if self.is_float() => "a `float` or `double`".into(),
-            1 if self.ty == Type::I64 => "a `long` or `size_t`".into(),
-            1 => "an `int`".into(),
-            lanes => format!("{} `{element}{lanes}`", if element == "int" { "an" } else { "a" }),
+            1 if self.is_float() => PrintedType::Float,
+            1 if self.ty == Type::I64 => PrintedType::Long,
+            1 => PrintedType::Int,
+            lanes => PrintedType::Vector(element.into(), lanes),
         }
     }
 }
@@ -54,22 +55,7 @@ pub struct Mismatch {
     /// The conversion's offset in the format, and its text.
     pub offset: usize,
     pub conversion: String,
-    pub problem: Problem,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Problem {
-    /// With the reason, and a conversion that fits the argument if there is one.
-    Malformed(&'static str, Option<String>),
-    /// With the number of arguments after the format.
-    NoArgument(usize),
-    /// The argument's position after the format, from 1, its type in words, and a conversion that fits it.
-    WrongType {
-        position: usize,
-        given: String,
-        fitting: String,
-    },
-    NotLiteral,
+    pub fault: FormatFault,
 }
 
 /// Appends the text to `out`. `string_at` reads at most so many bytes of the string at an address.
@@ -91,22 +77,26 @@ pub fn format(
         let mut conversion = Conversion::parse(&mut rest);
         let text = &format[offset..format.len() - rest.len()];
         take_sizes(&mut conversion, &mut unused);
-        // What ends in no letter at all is most often a percent sign that was not doubled, and has no argument.
+        // A conversion without a letter is usually a percent sign that was not doubled, so it consumes no argument.
         let argument = conversion.class().and_then(|_| unused.split_off_first());
         let adapted = argument.map(|argument| conversion.adapted_to(argument));
         let fitting = adapted.as_ref().map(Conversion::spelling);
-        let mut problem = match (conversion.defect(), argument) {
-            (Some(reason), _) => Some(Problem::Malformed(reason, fitting.filter(|_| conversion.stars == [false; 2]))),
-            (None, None) => Some(Problem::NoArgument(args.len())),
+        let mut fault = match (conversion.defect(), argument) {
+            (Some(defect), _) => {
+                let fitting = Detail(fitting.filter(|_| conversion.stars == [false; 2]));
+                Some(FormatFault::Malformed { defect: Detail(defect), fitting })
+            }
+            (None, None) => Some(FormatFault::NoArgument(Detail(args.len()))),
             (None, Some(argument)) => fitting.filter(|_| !conversion.fits(argument)).map(|fitting| {
-                Problem::WrongType { position: args.len() - unused.len(), given: argument.describe(), fitting }
+                let position = Detail(args.len() - unused.len());
+                FormatFault::WrongType { given: argument.printed_type(), position, fitting: Detail(fitting) }
             }),
         };
         match argument.zip(adapted) {
             Some((argument, adapted)) => {
-                let used = if problem.is_some() { &adapted } else { &conversion };
+                let used = if fault.is_some() { &adapted } else { &conversion };
                 if !print(used, argument, string_at, out) {
-                    problem.get_or_insert(Problem::NotLiteral);
+                    fault.get_or_insert(FormatFault::NotLiteral);
                 }
             }
             None => out.extend(text),
@@ -114,9 +104,9 @@ pub fn format(
         if conversion.letter == b'n' {
             unused.split_off_first();
         }
-        mismatches.extend(problem.map(|problem| {
+        mismatches.extend(fault.map(|fault| {
             let conversion = String::from_utf8_lossy(text).escape_debug().to_string();
-            Mismatch { offset, conversion, problem }
+            Mismatch { offset, conversion, fault }
         }));
     }
     mismatches

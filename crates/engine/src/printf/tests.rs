@@ -1,4 +1,4 @@
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_char, c_int};
 
 use clsan_ir::Space;
 use proptest::prelude::*;
@@ -17,17 +17,21 @@ const fn of(ty: Type, lanes: &[u64]) -> Argument<'_> {
     Argument { ty, is_half: false, lanes }
 }
 
-fn run(text: &[u8], args: &[Argument]) -> (String, Vec<Problem>) {
+fn run(text: &[u8], args: &[Argument]) -> (String, Vec<FormatFault>) {
     let mut out = Vec::new();
     let mut string_at = |address, limit| Text { bytes: b"kernel"[..6.min(limit)].into(), is_literal: address == 8 };
     let mismatches = format(text, args, &mut string_at, &mut out);
-    (String::from_utf8_lossy(&out).into(), mismatches.into_iter().map(|mismatch| mismatch.problem).collect())
+    (String::from_utf8_lossy(&out).into(), mismatches.into_iter().map(|mismatch| mismatch.fault).collect())
 }
 
 fn printed(text: &str, args: &[Argument]) -> String {
-    let (out, problems) = run(text.as_bytes(), args);
-    assert_eq!(problems, [], "{text}");
+    let (out, faults) = run(text.as_bytes(), args);
+    assert_eq!(faults, [], "{text}");
     out
+}
+
+unsafe extern "C" {
+    fn snprintf(buffer: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
 }
 
 /// What the C library prints for one argument.
@@ -36,7 +40,7 @@ macro_rules! c_printed {
         let format = CString::new($format).unwrap();
         let mut buffer = [0u8; 512];
         // SAFETY: the size is the buffer's, and each caller's format takes one argument of the type it passes.
-        unsafe { libc::snprintf(buffer.as_mut_ptr().cast(), buffer.len(), format.as_ptr(), $argument) };
+        unsafe { snprintf(buffer.as_mut_ptr().cast(), buffer.len(), format.as_ptr(), $argument) };
         CStr::from_bytes_until_nul(&buffer).unwrap().to_str().unwrap().to_owned()
     }};
 }
@@ -91,12 +95,13 @@ fn an_argument_of_another_type_is_noted_and_printed_as_it_is() {
         ("%v2hg", SHORT2, "15872,0", "%v2hd"),
         ("%v2hd", HALF2, "1.500000,0.000000", "%v2hf"),
     ] {
-        let (out, problems) = run(format!("{conversion} %d").as_bytes(), &[argument, INT]);
+        let (out, faults) = run(format!("{conversion} %d").as_bytes(), &[argument, INT]);
         assert_eq!(out, format!("{shown} 7"));
-        assert!(matches!(&problems[..], [Problem::WrongType { fitting, .. }] if fitting == wanted), "{problems:?}");
+        assert!(matches!(&faults[..], [FormatFault::WrongType { fitting, .. }] if fitting.0 == wanted), "{faults:?}");
     }
-    assert_eq!(run(b"%d %d.", &[INT]), ("7 %d.".into(), vec![Problem::NoArgument(1)]));
-    assert_eq!(run(b"%s", &[of(Type::RAW_PTR, &[16])]), ("kernel".into(), vec![Problem::NotLiteral]));
+    let (out, faults) = run(b"%d %d.", &[INT]);
+    assert!(out == "7 %d." && matches!(faults[..], [FormatFault::NoArgument(Detail(1))]));
+    assert_eq!(run(b"%s", &[of(Type::RAW_PTR, &[16])]), ("kernel".into(), vec![FormatFault::NotLiteral]));
 }
 
 #[test]
@@ -112,9 +117,9 @@ fn a_malformed_conversion_loses_nothing() {
         ("%v5hlg", &[FLOAT2], "1.5,0"),
         ("%ls", &[LITERAL], "kernel"),
     ] {
-        let (out, problems) = run(text.as_bytes(), args);
+        let (out, faults) = run(text.as_bytes(), args);
         assert_eq!(out, shown);
-        assert!(matches!(problems[..], [Problem::Malformed(..)]), "{text}: {problems:?}");
+        assert!(matches!(faults[..], [FormatFault::Malformed { .. }]), "{text}: {faults:?}");
     }
 }
 

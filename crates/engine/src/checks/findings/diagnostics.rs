@@ -40,7 +40,7 @@ impl Findings {
         let is_distinct = |(finding, diagnostic): &(&Entry, Diagnostic)| {
             let loc = scene.run.prepared.locs.get(finding.finding.loc);
             let cause = (finding.finding.kind, finding.subject, finding.follows_from, diagnostic.follows_from.len());
-            seen.insert((cause, loc.file, loc.line, loc.function.clone(), diagnostic.message.clone()))
+            seen.insert((cause, loc.file, loc.line, loc.function.clone(), diagnostic.problem.clone()))
                 || finding.finding.stops_launch
         };
         let mut diagnostics: Vec<_> =

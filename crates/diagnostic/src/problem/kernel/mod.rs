@@ -1,0 +1,217 @@
+//! Mistakes that a kernel makes while it runs.
+
+mod access;
+mod image;
+mod memory;
+mod printf;
+mod race;
+mod values;
+
+use std::time::Duration;
+
+pub use access::*;
+pub use image::*;
+pub use memory::*;
+pub use printf::*;
+pub use race::*;
+use serde::{Deserialize, Serialize};
+pub use values::*;
+
+use crate::{Detail, Location, Stack};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum KernelProblem {
+    Access {
+        operation: Operation,
+        size: u64,
+        violation: Violation,
+        object: Detail<MemoryObject>,
+    },
+    /// The operations are the earlier and the later one.
+    Race {
+        name: ObjectName,
+        operations: [Operation; 2],
+        same_group: bool,
+        details: Detail<RaceDetails>,
+    },
+    Uninit(UninitOrigin, ValueUse),
+    /// `used_at` is where the result was used, if that is on another line.
+    Arithmetic {
+        fault: ArithmeticFault,
+        used_at: Detail<Option<Location>>,
+    },
+    Image {
+        name: String,
+        fault: ImageFault,
+        sampler: Detail<Option<SamplerFlags>>,
+        object: Detail<MemoryObject>,
+    },
+    Printf {
+        conversion: String,
+        fault: FormatFault,
+    },
+
+    /// `fills` is true if the copy writes the object, and false if it reads it.
+    AccessDuringCopy {
+        operation: Operation,
+        name: ObjectName,
+        fills: bool,
+        copy: Detail<Location>,
+        object: Detail<MemoryObject>,
+    },
+    CopyNeverAwaited {
+        name: ObjectName,
+        object: Detail<MemoryObject>,
+    },
+    DifferingCopyArgument(CopyArgument),
+    UnknownEvent,
+
+    /// `others` counts the work-items that are where the example is: at another sync point, or else finished.
+    Divergence {
+        sync: SyncKind,
+        scope: Scope,
+        arrived: usize,
+        size: usize,
+        others: Detail<(usize, Option<Location>)>,
+    },
+    DifferingBarrierFlags,
+    BroadcastOutOfRange {
+        scope: Scope,
+        source: u64,
+        size: usize,
+    },
+    /// The sources are those of the example and of the first work-item.
+    DifferingBroadcastSource {
+        scope: Scope,
+        sources: Detail<[u64; 2]>,
+    },
+
+    /// A loop repeats without changing its state.
+    Spin {
+        reads_shared_memory: bool,
+    },
+    /// A group passes its barriers again and again without changing memory.
+    Livelock {
+        waits_for_memory: Detail<bool>,
+    },
+    EndlessBadAccesses {
+        dropped: Detail<u64>,
+    },
+    /// Without a `timeout`, the user interrupted it.
+    Halted {
+        timeout: Option<Duration>,
+        groups_done: Detail<u64>,
+    },
+    /// With the front end's name for the trap.
+    Trap(String),
+    /// With the front end's name for the construct.
+    Unsupported(String),
+    BadAccessTooLarge {
+        limit: u64,
+    },
+    ImageNotAnArgument,
+}
+
+impl KernelProblem {
+    /// The memory that the problem is about.
+    pub fn object(&self) -> Option<&MemoryObject> {
+        match self {
+            Self::Access { object, .. }
+            | Self::Image { object, .. }
+            | Self::AccessDuringCopy { object, .. }
+            | Self::CopyNeverAwaited { object, .. }
+            | Self::Uninit(UninitOrigin::Variable(_, object) | UninitOrigin::Memory(_, object, _), _) => Some(object),
+            Self::Race { details, .. } => Some(&details.object),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum CopyArgument {
+    Destination,
+    Source,
+    Count,
+    Stride,
+    Event,
+    EventList,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum SyncKind {
+    Barrier,
+    Collective,
+    AsyncCopy,
+    Wait,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Scope {
+    Group,
+    SubGroup,
+}
+
+/// The launch in which a problem arose, and the work-items that had it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Execution {
+    pub kernel: String,
+    pub launch: Stack,
+    pub range: LaunchRange,
+    /// The first is the example that the problem's facts describe.
+    pub first: WorkItemId,
+    pub last: WorkItemId,
+    pub work_items: u64,
+    /// Other lines where the same problem shows.
+    pub other_places: Vec<Location>,
+    /// The calls that lead to the faulting line, innermost first.
+    pub callers: Vec<Location>,
+    /// The launch was stopped because one work-item did this without end.
+    pub is_endless: bool,
+}
+
+/// An ND-range, in OpenCL's order of dimensions.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LaunchRange {
+    pub dimensions: usize,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: [u64; 3],
+    pub items: u64,
+    pub groups: u64,
+    /// The kernel was compiled from SYCL, whose last dimension is OpenCL's first.
+    pub is_sycl: bool,
+}
+
+impl LaunchRange {
+    /// One value for each dimension, in the order of the kernel's source.
+    pub fn in_source_order<T: Copy>(&self, values: &[T]) -> Vec<T> {
+        let values = values[..self.dimensions].iter().copied();
+        if self.is_sycl { values.rev().collect() } else { values.collect() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkItemId {
+    pub global: [u64; 3],
+    pub group: [u64; 3],
+    /// The linear local id. `None` stands for an asynchronous copy, which has the global id of the group's first item.
+    pub local: Option<u32>,
+}
+
+/// A launch that could not run, or whose failure on a real device did not recur on the CPU.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum LaunchProblem {
+    Unsupported {
+        kernel: String,
+        reason: String,
+    },
+    OutOfResources {
+        kernel: String,
+        reason: String,
+    },
+    /// `kind` is that of the check that failed, and `group` the linear id of the first group that failed it.
+    OnDevice {
+        kind: crate::Kind,
+        group: Detail<u32>,
+    },
+}

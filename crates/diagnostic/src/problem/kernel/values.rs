@@ -1,0 +1,63 @@
+//! Uninitialised values and undefined arithmetic.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{MemoryObject, ObjectName, Part};
+use crate::{Detail, Location};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum UninitOrigin {
+    /// The name is that of the part that was read.
+    Variable(ObjectName, Detail<MemoryObject>),
+    Memory(ObjectName, Detail<MemoryObject>, Detail<UninitRead>),
+    /// The function of this name ended without a `return`.
+    MissingReturn(String, Detail<Location>),
+    /// The fourth lane of a vector of three.
+    SpareLane,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UninitRead {
+    pub part: Part,
+    /// The offsets of the uninitialised bytes around it.
+    pub run: Range<u64>,
+    /// `None` on the line of the use.
+    pub place: Option<Location>,
+}
+
+/// How an undefined value came to matter.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ValueUse {
+    Branch,
+    Address,
+    Divisor,
+    Coordinate,
+    /// As the size or the source of a collective function or a copy.
+    Extent,
+    Printed,
+    StoredIn(ObjectName),
+    /// Stored in the object that it came from.
+    Updated,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ArithmeticFault {
+    DivisionByZero {
+        is_remainder: bool,
+    },
+    /// The least integer of this many bits was divided by -1.
+    DivisionOverflow {
+        is_remainder: bool,
+        bits: u32,
+        operands: Detail<[i64; 2]>,
+    },
+    Mul24Overflow(Detail<[i64; 2]>),
+    /// A float was converted to an integer type that cannot hold it.
+    Conversion {
+        bits: u32,
+        signed: bool,
+        result: ValueUse,
+    },
+}

@@ -1,0 +1,82 @@
+//! How findings name memory and its parts.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{Context, Text, tuple};
+use crate::Shape;
+use crate::problem::kernel::{Binding, MemoryKind, MemoryObject, ObjectName, Part};
+use crate::wording::bytes;
+
+impl Display for ObjectName {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Source(name) => write!(f, "`{name}`"),
+            Self::Argument(index) => write!(f, "argument {index}"),
+            Self::Temporary => f.write_str("a temporary"),
+            Self::Constant => f.write_str("a constant"),
+            Self::BehindPointerIn(name) => write!(f, "the memory behind a pointer in `{name}`"),
+            Self::Unnamed(kind) => f.write_str(a_noun(*kind)),
+        }
+    }
+}
+
+impl Display for Part {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Path(path) => write!(f, "`{path}`"),
+            Self::Pixel(at, image) => write!(f, "pixel {} of {image}", tuple(at)),
+            Self::Byte(offset, name) => write!(f, "byte {offset} of {name}"),
+        }
+    }
+}
+
+fn a_noun(kind: MemoryKind) -> &'static str {
+    match kind {
+        MemoryKind::Buffer => "a buffer",
+        MemoryKind::SubBuffer => "a sub-buffer",
+        MemoryKind::Image => "an image",
+        MemoryKind::Usm => "a USM block",
+        MemoryKind::Svm => "a shared allocation",
+        MemoryKind::Local => "local memory",
+        MemoryKind::Value => "a value",
+        MemoryKind::Other => "memory",
+    }
+}
+
+impl Context<'_> {
+    /// Adds a note on what the object is, how large, and where it was made.
+    pub(super) fn describe(self, text: Text, object: &MemoryObject) -> Text {
+        let name = &object.name;
+        let has_name = matches!(name, ObjectName::Source(_));
+        let subject = match &object.binding {
+            Binding::Variable { size, .. } if !has_name => {
+                return text.note(format!("it is {name} of {}", bytes(*size)));
+            }
+            Binding::Variable { space, size, declared } => {
+                let is_array = object.layout().is_some_and(|layout| matches!(layout.shape, Shape::Array { .. }));
+                let noun = if is_array { "array" } else { "variable" };
+                let note = format!("{name} is a {space} {noun} of {}", bytes(*size));
+                return match declared {
+                    Some(place) => text.note_at(note + " declared", place, ""),
+                    None => text.note(note),
+                };
+            }
+            // SYCL's compiler chooses the arguments, so their numbers mean nothing to the user.
+            Binding::Parameter(index) if has_name && !self.execution.range.is_sycl => {
+                format!("{name} is argument {index},")
+            }
+            Binding::Parameter(_) => format!("{name} is"),
+            Binding::Indirect => "the pointer belongs to".into(),
+        };
+        let note = format!("{subject} {} of {}", a_noun(object.kind), bytes(object.size));
+        match (&object.created, object.kind) {
+            (Some(created), MemoryKind::SubBuffer) => {
+                let start = format!(", starting at byte {} of its buffer", object.start);
+                text.note_at(note + " created", created, &start).about_memory()
+            }
+            (Some(created), _) => text.note_at(note + " created", created, "").about_memory(),
+            (None, MemoryKind::Other) => text,
+            (None, _) => text.note(note),
+        }
+    }
+}
