@@ -1,5 +1,6 @@
-//! Builds the driver library for the command to carry, because `cargo install` installs only binaries.
+//! Builds the driver library for the command to embed, because `cargo install` installs only binaries.
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,7 +17,7 @@ fn main() {
     let mut hasher = DefaultHasher::new();
     hasher.write(&library);
     println!("cargo::rustc-env=CLSAN_DRIVER_HASH={:016x}", hasher.finish());
-    fs::write(out.join("driver.so"), library).expect("the build directory is writable");
+    fs::write(out.join("driver.bin"), library).expect("the build directory is writable");
 }
 
 fn variable(name: &str) -> String {
@@ -38,5 +39,5 @@ fn build_driver(out: &Path) -> PathBuf {
     for input in ["Cargo.toml", "Cargo.lock", "crates"] {
         println!("cargo::rerun-if-changed={input}");
     }
-    directory.join(target).join(profile).join("libclsan_driver.so")
+    directory.join(target).join(profile).join(format!("{DLL_PREFIX}clsan_driver{DLL_SUFFIX}"))
 }

@@ -1,23 +1,26 @@
 //! `clsan doctor`: what is installed, what is missing, and the command that fixes it.
 
-use std::ffi::OsStr;
+use std::error::Error;
 use std::process::{Command, Stdio};
+
+use clsan_os::installation::INSTALL_LOADER_COMMAND;
+use clsan_os::library::{OPENCL_LOADER, probe};
 
 use crate::error::FAILURE_STATUS;
 use crate::launch::driver::Driver;
 
 /// What was found, or what is wrong and how to fix it.
-type Verdict = Result<String, String>;
+type Diagnosis = Result<String, Box<dyn Error>>;
 
 /// Returns the exit status.
 pub fn examine() -> u8 {
-    let verdicts = [("clang", clang()), ("LLVM", llvm()), ("loader", loader()), ("driver", driver())];
+    let diagnoses = [("clang", clang()), ("LLVM", llvm()), ("loader", loader()), ("driver", driver())];
     let mut text = format!("clsan {}\n", env!("CARGO_PKG_VERSION"));
     let mut row = |state: &str, part: &str, detail: &str| text += &format!("{state:8} {part:7} {detail}\n");
-    for (part, verdict) in &verdicts {
-        match verdict {
+    for (part, diagnosis) in &diagnoses {
+        match diagnosis {
             Ok(found) => row("ok", part, found),
-            Err(problem) => row("MISSING", part, problem),
+            Err(problem) => row("MISSING", part, &problem.to_string()),
         }
     }
     if let Ok(clang) = clsan_toolchain::find_clang() {
@@ -29,14 +32,14 @@ pub fn examine() -> u8 {
     for device in crate::launch::vendor::list() {
         row("optional", "device", &device);
     }
-    let ready = verdicts.iter().all(|(_, verdict)| verdict.is_ok());
+    let ready = diagnoses.iter().all(|(_, diagnosis)| diagnosis.is_ok());
     text += if ready { "Ready: run `clsan ./your-program`.\n" } else { "clsan cannot check programs yet.\n" };
     crate::output::print_stdout(text);
     if ready { 0 } else { FAILURE_STATUS }
 }
 
-fn clang() -> Verdict {
-    let clang = clsan_toolchain::find_clang().map_err(|missing| missing.to_string())?;
+fn clang() -> Diagnosis {
+    let clang = clsan_toolchain::find_clang()?;
     // An empty file is enough to need the SPIR target and the OpenCL headers.
     let mut trial = Command::new(&clang.path);
     trial.args(["-x", "cl", "--target=spir64", "-fsyntax-only", "-"]).stdin(Stdio::null());
@@ -46,34 +49,23 @@ fn clang() -> Verdict {
         Err(error) => error.to_string(),
     };
     let install = clsan_toolchain::install_command();
-    Err(format!("{} cannot compile OpenCL C: {problem}; run `{install}`", clang.path.display()))
+    Err(format!("{} cannot compile OpenCL C: {problem}; run `{install}`", clang.path.display()).into())
 }
 
-fn llvm() -> Verdict {
-    let llvm = clsan_toolchain::find_llvm().map_err(|missing| missing.to_string())?;
-    load(&llvm.path, "LLVMOrcCreateLLJIT")
+fn llvm() -> Diagnosis {
+    let llvm = clsan_toolchain::find_llvm()?;
+    probe(&llvm.path, "LLVMOrcCreateLLJIT")
         .map_err(|why| format!("{why}; run `{}`", clsan_toolchain::install_command()))?;
     Ok(format!("{}, {}", llvm.major, llvm.path.display()))
 }
 
-fn loader() -> Verdict {
-    const NAME: &str = "libOpenCL.so.1";
-    load(NAME, "clGetPlatformIDs").map_err(|why| format!("{why}; run `sudo apt install ocl-icd-opencl-dev`"))?;
-    Ok(NAME.into())
+fn loader() -> Diagnosis {
+    probe(OPENCL_LOADER, "clGetPlatformIDs").map_err(|why| format!("{why}; run `{INSTALL_LOADER_COMMAND}`"))?;
+    Ok(OPENCL_LOADER.into())
 }
 
-fn driver() -> Verdict {
-    let library = Driver::install().map_err(|error| error.to_string())?.library();
-    load(&library, "clGetExtensionFunctionAddress")?;
+fn driver() -> Diagnosis {
+    let library = Driver::install()?.library();
+    probe(&library, "clGetExtensionFunctionAddress")?;
     Ok(library.display().to_string())
-}
-
-fn load(path: impl AsRef<OsStr>, function: &str) -> Result<(), String> {
-    // SAFETY: these are the libraries that a checked program would load, and nothing in them is called.
-    let library = unsafe { libloading::Library::new(path) }.map_err(|error| error.to_string())?;
-    // SAFETY: the symbol is only looked up.
-    let found = unsafe { library.get::<*const ()>(function.as_bytes()) }.map(drop).map_err(|error| error.to_string());
-    // LLVM does not survive being unloaded.
-    std::mem::forget(library);
-    found
 }

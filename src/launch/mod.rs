@@ -1,29 +1,28 @@
 //! Runs a program to its end while listening to the processes it starts.
 
-mod child;
 pub mod driver;
 mod processes;
 mod progress;
 pub mod replay;
-mod signals;
+mod start_error;
 mod supervise;
-pub mod temporary;
+pub mod temporary {
+    pub use clsan_os::fs::temporary_directory as directory;
+}
 pub mod vendor;
 
 use std::ffi::OsString;
-use std::fs::{
-    Permissions, {self},
-};
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use clsan_diagnostic::{Report, Summary};
 use clsan_ipc::settings::{DEVICE_LIBRARY_VARIABLE, variable};
 use clsan_ipc::{DIRECTORY_VARIABLE, Receiver};
+use clsan_os::child::{self, Child};
+pub use clsan_os::signal::{name as signal_name, survive_file_size_limit};
+use clsan_os::{debugger, fs};
+use driver::Driver;
 use processes::Processes;
-pub use signals::{name as signal_name, survive_file_size_limit};
 use supervise::Supervisor;
 use tempfile::TempDir;
 
@@ -31,16 +30,14 @@ use crate::cli::Options;
 use crate::collect::Collector;
 use crate::error::Error;
 use crate::output::{FileKind, Outputs};
-use driver::Driver;
 
-/// `words` holds the program and its arguments. Returns the exit status for clsan.
-pub fn run(options: &Options, words: &[OsString]) -> Result<u8, Error> {
+clsan_os::on_load!(child::record_inherited);
+
+/// `argv` holds the program and its arguments. Returns the exit status for clsan.
+pub fn run(options: &Options, argv: &[OsString]) -> Result<u8, Error> {
     let outputs = Outputs::open(&options.output)?;
-    match check(options, words, &outputs) {
-        Ok((report, status)) => {
-            let as_in_a_shell = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or_default();
-            outputs.finish(&report, as_in_a_shell as u8)
-        }
+    match check(options, argv, &outputs) {
+        Ok((report, status)) => outputs.finish(&report, child::shell_status(status)),
         Err(error) => {
             let summary = Summary { notices: vec![error.to_string()], ..Summary::default() };
             outputs.finish_after_failure(&Report { version: Report::VERSION, findings: Vec::new(), summary });
@@ -49,21 +46,22 @@ pub fn run(options: &Options, words: &[OsString]) -> Result<u8, Error> {
     }
 }
 
-fn check(options: &Options, words: &[OsString], outputs: &Outputs) -> Result<(Report, ExitStatus), Error> {
+fn check(options: &Options, argv: &[OsString], outputs: &Outputs) -> Result<(Report, ExitStatus), Error> {
     check_tier()?;
     let capture = options.capture.as_ref().map(|name| outputs.capture_path(name)).transpose()?;
     let driver = Driver::install()?;
     let (directory, mut receiver) = open_channel()?;
-    let mut command = command(options, words, &driver, directory.path())?;
+    let mut command = command(options, argv, &driver, directory.path())?;
     command.envs(capture.iter().map(|path| (variable(FileKind::Capture.option()), path)));
     let mut collector = Collector::new(options, &outputs.printer);
-    if is_under_gdb() {
+    if debugger::tracer_name().is_some_and(|name| name.starts_with("gdb")) {
         collector.ledger.notice("gdb runs clsan and not the program; write `clsan gdb --args PROGRAM`".into());
     }
     let chosen_device = command.get_envs().find(|(name, _)| *name == DEVICE_LIBRARY_VARIABLE);
     let processes = Processes::new(chosen_device.is_some());
-    signals::take_over(receiver.doorbell())?;
-    let program = child::start(command)?;
+    let doorbell = receiver.doorbell();
+    child::catch_signals(move || doorbell.ring())?;
+    let program = Child::spawn(&mut command).map_err(|error| start_error::explain((&argv[0]).into(), error))?;
     outputs.printer.start_log();
     let status = Supervisor::new(&mut receiver, &mut collector, &outputs.printer, processes).run(program)?;
     if let Some(earlier) = capture.filter(|path| path.exists() && !receiver.has_capture()) {
@@ -75,7 +73,7 @@ fn check(options: &Options, words: &[OsString], outputs: &Outputs) -> Result<(Re
     }
 }
 
-/// The engine would pass over a name that it does not know, and a test of that tier would then test nothing.
+/// The engine ignores a name that it does not know, and a test of that tier would then test nothing.
 fn check_tier() -> Result<(), Error> {
     const VARIABLE: &str = "CLSAN_TIER";
     let value = std::env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().into_owned();
@@ -86,18 +84,18 @@ fn check_tier() -> Result<(), Error> {
 }
 
 fn open_channel() -> Result<(TempDir, Receiver), Error> {
-    let parent = temporary::directory();
+    let parent = fs::temporary_directory();
     let failed = |error| Error::Write(parent.into(), error);
-    let private = Permissions::from_mode(0o700);
+    let private = fs::private_permissions();
     let directory =
         tempfile::Builder::new().prefix("clsan-run-").permissions(private).tempdir_in(parent).map_err(failed)?;
     let receiver = Receiver::create(directory.path()).map_err(failed)?;
     Ok((directory, receiver))
 }
 
-fn command(options: &Options, words: &[OsString], driver: &Driver, channel: &Path) -> Result<Command, Error> {
-    let mut command = driver.command(&words[0]);
-    command.args(&words[1..]).env(DIRECTORY_VARIABLE, channel);
+fn command(options: &Options, argv: &[OsString], driver: &Driver, channel: &Path) -> Result<Command, Error> {
+    let mut command = driver.command(&argv[0]);
+    command.args(&argv[1..]).env(DIRECTORY_VARIABLE, channel);
     command.env("CLSAN_CLANG", clsan_toolchain::find_clang()?.path);
     command.env("CLSAN_LLVM", clsan_toolchain::find_llvm()?.path);
     // A device's limits come first, so that options override them.
@@ -109,14 +107,6 @@ fn command(options: &Options, words: &[OsString], driver: &Driver, channel: &Pat
     if let clsan_toolchain::cache::Choice::Directory(directory) = clsan_toolchain::cache::Choice::from_env() {
         command.env(clsan_toolchain::cache::VARIABLE, directory);
     }
-    if std::env::var_os("TMPDIR").is_some() && !temporary::is_tmpdir_usable() {
-        command.env("TMPDIR", channel);
-    }
+    command.envs(fs::unusable_temporary_variable().map(|name| (name, channel)));
     Ok(command)
-}
-
-fn is_under_gdb() -> bool {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let tracer = status.lines().find_map(|line| line.strip_prefix("TracerPid:")).unwrap_or_default().trim();
-    fs::read_to_string(format!("/proc/{tracer}/comm")).is_ok_and(|name| name.starts_with("gdb"))
 }

@@ -1,15 +1,18 @@
-//! Watches the program's processes through `/proc`, for those that the report would otherwise leave out in silence:
-//! ones that load another OpenCL driver, and ones that outlive the program.
+//! Watches the program's processes for those that the report would otherwise silently omit: ones that load another
+//! OpenCL driver, and ones that outlive the program.
+//!
+//! It works from outside, because a process with a cleared environment does not load clsan's driver. It samples, so it
+//! can miss a process that has its driver loaded for less than [`SCAN_INTERVAL`].
 //!
 //! It works from outside, because a process with a cleared environment has nothing of clsan's in it. It samples, so
 //! it can miss a process that has its driver loaded for less than [`SCAN_INTERVAL`].
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::ffi::OsStr;
-use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+use clsan_os::process::thread_cpu_time;
+use clsan_os::processes;
 
 const SCAN_INTERVAL: Duration = Duration::from_millis(20);
 /// The pause after a scan is at least this many times its processor time, which bounds the cost on a busy machine.
@@ -29,10 +32,9 @@ pub struct Processes {
 #[derive(Default)]
 struct Process {
     name: String,
-    /// The size of its libraries' code, which changes when one is loaded.
     library_size: String,
     has_opencl: bool,
-    /// In clock ticks, with that of the children that it has reaped.
+    /// Its processor time, if it has OpenCL loaded.
     time: u64,
 }
 
@@ -46,11 +48,9 @@ enum Library {
 impl Processes {
     /// Call it before the program starts. The launcher may have children already, as in `clsan ./app 2> >(tee log)`.
     pub fn new(uses_device: bool) -> Self {
-        // Where this is refused, orphans are only seen if they were known before their parents ended.
-        let _ = nix::sys::prctl::set_child_subreaper(true);
         Self {
             ours: BTreeMap::new(),
-            others: all_ids(),
+            others: processes::ids(),
             libraries: HashMap::new(),
             uses_device,
             escaped: BTreeSet::new(),
@@ -63,9 +63,9 @@ impl Processes {
     }
 
     pub fn scan(&mut self) {
-        let started = processor_time();
+        let started = thread_cpu_time();
         let known_libraries = self.libraries.len();
-        let ids = all_ids();
+        let ids = processes::ids();
         self.others.retain(|id| ids.contains(id));
         self.ours.retain(|id, _| ids.contains(id));
         for &id in &ids {
@@ -77,7 +77,7 @@ impl Processes {
             }
         }
         // Reading a library's symbols is paid for only once.
-        let cost = if self.libraries.len() == known_libraries { processor_time() - started } else { Duration::ZERO };
+        let cost = if self.libraries.len() == known_libraries { thread_cpu_time() - started } else { Duration::ZERO };
         self.next_scan = Instant::now() + SCAN_INTERVAL.max(cost * PAUSE_FACTOR);
     }
 
@@ -86,7 +86,7 @@ impl Processes {
         if self.ours.contains_key(&id) || self.others.contains(&id) {
             return Some(self.ours.contains_key(&id));
         }
-        let parent: u32 = field(&read(id, "status")?, "PPid:")?.parse().ok()?;
+        let parent = processes::status(id)?.parent;
         let is_ours = parent == std::process::id() || parent != 0 && self.classify(parent)?;
         if is_ours {
             self.ours.insert(id, Process::default());
@@ -98,31 +98,20 @@ impl Processes {
 
     /// `None` once the process has ended.
     fn examine(&mut self, id: u32, mut process: Process) -> Option<Process> {
-        let status = read(id, "status")?;
-        if field(&status, "State:")?.starts_with('Z') && field(&status, "Threads:")? == "1" {
-            return None;
-        }
-        process.name = field(&status, "Name:")?.into();
-        let library_size = field(&status, "VmLib:").unwrap_or_default();
-        if process.library_size != library_size {
-            process.library_size = library_size.into();
+        let status = processes::status(id).filter(|status| !status.is_zombie)?;
+        process.name = status.name;
+        if process.library_size != status.library_size {
+            process.library_size = status.library_size;
             self.examine_libraries(id, &mut process);
         }
         if process.has_opencl {
-            // After the name come the state and ten more fields, and then the four times.
-            let stat = read(id, "stat")?;
-            let times = stat.rsplit_once(") ")?.1.split(' ').skip(11).take(4);
-            process.time = times.filter_map(|time| time.parse::<u64>().ok()).sum();
+            process.time = processes::cpu_time(id)?;
         }
         Some(process)
     }
 
     fn examine_libraries(&mut self, id: u32, process: &mut Process) {
-        let maps = fs::read(format!("/proc/{id}/maps")).unwrap_or_default();
-        let code =
-            maps.split(|byte| *byte == b'\n').filter(|line| line.split(|byte| *byte == b' ').nth(1) == Some(b"r-xp"));
-        let paths = code.filter_map(|line| Some(&line[line.iter().position(|byte| *byte == b'/')?..]));
-        for path in paths.map(|path| Path::new(OsStr::from_bytes(path))) {
+        for path in &processes::modules(id) {
             let library = *self.libraries.entry(path.into()).or_insert_with(|| Library::of(path));
             process.has_opencl |= library != Library::Other;
             if library == Library::Driver && !(self.uses_device && sees_only_clsan(id)) {
@@ -176,28 +165,7 @@ impl Library {
 
 /// Whether a process was started with clsan's list of drivers.
 fn sees_only_clsan(id: u32) -> bool {
-    let environment = read(id, "environ").unwrap_or_default();
-    let vendors = environment.split('\0').find_map(|entry| entry.strip_prefix("OCL_ICD_VENDORS="));
+    let environment = processes::environment(id);
+    let vendors = environment.iter().find_map(|entry| entry.strip_prefix("OCL_ICD_VENDORS="));
     environment.is_empty() || vendors.is_some_and(|directory| Path::new(directory).join("clsan.icd").exists())
-}
-
-fn all_ids() -> HashSet<u32> {
-    fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .collect()
-}
-
-fn read(id: u32, file: &str) -> Option<String> {
-    Some(String::from_utf8_lossy(&fs::read(format!("/proc/{id}/{file}")).ok()?).into_owned())
-}
-
-fn field<'a>(status: &'a str, name: &str) -> Option<&'a str> {
-    status.lines().find_map(|line| line.strip_prefix(name)).map(str::trim)
-}
-
-fn processor_time() -> Duration {
-    nix::time::ClockId::CLOCK_THREAD_CPUTIME_ID.now().map(Duration::from).unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! A line on the terminal that says what a long build or launch is.
+//! The progress line, which names a long build or launch on the terminal.
 
 use std::time::{Duration, Instant};
 
@@ -8,12 +8,12 @@ use crate::output::Printer;
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(250);
 /// How long an activity lasts before it is shown.
-const PATIENCE: Duration = Duration::from_secs(1);
+const SHOW_DELAY: Duration = Duration::from_secs(1);
 
 pub struct Progress<'a> {
     counters: Counters,
     printer: &'a Printer,
-    /// The activity in hand, and when it was first seen.
+    /// The current activity's id, and when it was first seen.
     seen: Option<(u64, Instant)>,
     updated: Instant,
 }
@@ -29,12 +29,12 @@ impl<'a> Progress<'a> {
         }
         self.updated = Instant::now();
         let activity = self.counters.activity();
-        let ticket = activity.as_ref().map(|(ticket, ..)| *ticket);
-        if self.seen.map(|(seen, _)| seen) != ticket {
-            self.seen = ticket.map(|ticket| (ticket, Instant::now()));
+        let id = activity.as_ref().map(|(id, ..)| *id);
+        if self.seen.map(|(seen, _)| seen) != id {
+            self.seen = id.map(|id| (id, Instant::now()));
         }
         let lasted = self.seen.map_or(Duration::ZERO, |(_, since)| since.elapsed());
-        match activity.filter(|(ticket, ..)| lasted >= PATIENCE && self.counters.hold(*ticket)) {
+        match activity.filter(|(id, ..)| lasted >= SHOW_DELAY && self.counters.request_idle_message(*id)) {
             Some((_, Activity::Building, _)) => {
                 self.printer.show_progress(&format!("building a program, {} s", lasted.as_secs()))
             }

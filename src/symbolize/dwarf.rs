@@ -5,9 +5,7 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use addr2line::gimli::{
-    AttributeValue, DwAt, DwTag, UnitOffset, UnitType, {self},
-};
+use addr2line::gimli::{self, AttributeValue, DwAt, DwTag, UnitOffset, UnitType};
 use addr2line::{LookupContinuation, LookupResult};
 use clsan_diagnostic::Location;
 use object::{Object, ObjectSection};
@@ -28,7 +26,7 @@ pub struct Dwarf {
     split_files: SplitFiles,
 }
 
-/// A unit of the module itself, and the rest of it if it is a skeleton.
+/// A unit of the module itself, and its split units if it is a skeleton.
 struct MainUnit {
     unit: gimli::Unit<Reader>,
     split: OnceCell<Option<SplitUnits>>,
@@ -188,7 +186,7 @@ impl<'a> Entry<'a> {
         children
     }
 
-    /// The entry that has an attribute: this one, or the declaration or inline original that it completes.
+    /// The entry that has an attribute: this one, or the declaration or abstract origin that it completes.
     fn owner_of(&self, name: DwAt) -> Option<Cow<'_, Self>> {
         let mut entry = Cow::Borrowed(self);
         for _ in 0..MAX_DEPTH {

@@ -1,22 +1,20 @@
 //! ELF files: their symbols, and where their debug information is kept.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use clsan_os::fs::os_string;
+use clsan_os::installation::DEBUG_DIRECTORY;
 use object::{Object, ObjectSymbol, SymbolKind};
 
 /// Files stay mapped until the launcher exits, which lets everything parsed from them borrow freely.
 pub type Elf = object::File<'static>;
-
-const DEBUG_DIRECTORY: &str = "/usr/lib/debug";
 
 pub fn open(path: &Path) -> Option<Elf> {
     object::File::parse(&**Box::leak(Box::new(map(path)?))).ok()
 }
 
 fn map(path: &Path) -> Option<memmap2::Mmap> {
-    // Opening a pipe would wait.
+    // Opening a pipe would block.
     if !path.is_file() {
         return None;
     }
@@ -48,7 +46,7 @@ pub fn open_companion(path: &Path, elf: &Elf) -> Option<Elf> {
     }
     if let (Ok(Some((name, _))), Some(directory)) = (elf.gnu_debuglink(), path.parent()) {
         let installed = Path::new(DEBUG_DIRECTORY).join(directory.strip_prefix("/").unwrap_or(directory));
-        candidates.extend([directory, &directory.join(".debug"), &installed].map(|f| f.join(OsStr::from_bytes(name))));
+        candidates.extend([directory, &directory.join(".debug"), &installed].map(|f| f.join(os_string(name))));
     }
     candidates.iter().filter_map(|path| open(path)).find(|other| other.build_id().ok().flatten() == build_id)
 }

@@ -10,16 +10,13 @@ use clsan_diagnostic::{Layout, Location};
 use clsan_ipc::{Base, Variable};
 
 use super::dwarf::Dwarf;
-use super::elf::{
-    Elf, Symbols, {self},
-};
-use super::records::{
-    Record, {self},
-};
+use super::elf::{self, Elf, Symbols};
+use super::records::{self, Record};
 use super::{types, variables};
 
-/// Correct programs ask about statics too, and should not wait while a huge module is searched for a declaration.
-const MAX_SEARCHED: usize = 32 << 20;
+/// Correct programs ask about statics too, so debug information larger than this is not searched for their
+/// declarations.
+const MAX_SEARCHED_BYTES: usize = 32 << 20;
 
 /// The modules opened so far. A script may rebuild one between two runs of it, so its date is part of the key.
 #[derive(Default)]
@@ -109,7 +106,7 @@ impl Module {
     pub fn static_variable(&self, address: u64) -> Option<Variable> {
         let symbol = self.symbols().holding(address).filter(|symbol| symbol.is_data)?;
         let statics = self.statics.get_or_init(|| {
-            self.dwarf().filter(|dwarf| dwarf.size() <= MAX_SEARCHED).map(variables::statics).unwrap_or_default()
+            self.dwarf().filter(|dwarf| dwarf.size() <= MAX_SEARCHED_BYTES).map(variables::statics).unwrap_or_default()
         });
         let (name, declared) = statics.get(&symbol.start).cloned().unzip();
         let name = name.unwrap_or_else(|| symbol.name());

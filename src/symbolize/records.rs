@@ -1,4 +1,4 @@
-//! An index of the structs that a module defines, with enough about each to pick the ones worth a full look.
+//! An index of the structs that a module defines, with enough about each to choose which layouts to read.
 
 use std::collections::{BTreeMap, HashSet};
 

@@ -2,14 +2,10 @@
 //! in a `.dwo` file for each unit or in one `.dwp` package.
 
 use std::cell::OnceCell;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use addr2line::gimli::{
-    DwarfPackage, {self},
-};
+use addr2line::gimli::{self, DwarfPackage};
 
 use super::dwarf::{Reader, Unit, parse_units, section};
 use super::elf;
@@ -65,9 +61,9 @@ impl SplitFiles {
 
     /// Where the compiler wrote the file, and where it lies if it was moved with the module.
     fn dwo_paths(&self, skeleton: Unit) -> Option<[PathBuf; 3]> {
-        let path = |text: Reader| Path::new(OsStr::from_bytes(text.slice()));
-        let name = path(skeleton.attr_string(skeleton.dwo_name().ok()??).ok()?);
-        let built_in = skeleton.comp_dir.map_or(Path::new(""), path);
+        let path = |text: Reader| PathBuf::from(clsan_os::fs::os_string(text.slice()));
+        let name = &path(skeleton.attr_string(skeleton.dwo_name().ok()??).ok()?);
+        let built_in = skeleton.comp_dir.map(path).unwrap_or_default();
         Some([built_in.join(name), self.module.parent()?.join(name), self.module.with_file_name(name.file_name()?)])
     }
 

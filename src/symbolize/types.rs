@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use addr2line::gimli::{
-    DwAte, DwTag, {self},
-};
+use addr2line::gimli::{self, DwAte, DwTag};
 use clsan_diagnostic::{Field, Layout, Shape};
 
 use super::dwarf::{Entry, MAX_DEPTH};
@@ -61,7 +59,7 @@ fn length(range: &Entry) -> Option<u64> {
     range.number(gimli::DW_AT_upper_bound)?.checked_add(1)?.checked_sub(first)
 }
 
-/// Fortran does, without saying so.
+/// Whether the language's arrays start at 1 by default, as Fortran's do.
 fn counts_from_one(entry: &Entry) -> bool {
     let root = entry.unit.entry(entry.unit.header.root_offset()).ok();
     let language = root.and_then(|root| root.attr_value(gimli::DW_AT_language));

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use addr2line::gimli::{
-    AttributeValue, DwAt, Operation, Register, {self},
-};
+use addr2line::gimli::{self, AttributeValue, DwAt, Operation, Register};
 use clsan_diagnostic::Location;
 use clsan_ipc::{Base, Variable};
+use clsan_os::arch;
 
 use super::dwarf::{Dwarf, Entry, MAX_DEPTH, Reader};
 use super::types;
@@ -72,15 +71,15 @@ fn variable(entry: &Entry, frame_base: Option<Base>, address: u64) -> Option<Var
 }
 
 fn register_base(register: Register) -> Option<Base> {
-    let (frame, stack) = match std::env::consts::ARCH {
-        "x86_64" => (gimli::X86_64::RBP, gimli::X86_64::RSP),
-        "aarch64" => (gimli::AArch64::X29, gimli::AArch64::SP),
-        _ => return None,
-    };
-    (register == frame).then_some(Base::FramePointer).or((register == stack).then_some(Base::StackPointer))
+    match register {
+        arch::FRAME_POINTER => Some(Base::FramePointer),
+        arch::STACK_POINTER => Some(Base::StackPointer),
+        _ => None,
+    }
 }
 
-/// A place that takes several operations is computed or in pieces, and gives no plain bounds.
+/// The operation of a location expression that has only one. A longer one is computed or in pieces, and gives no plain
+/// bounds.
 fn sole_operation(entry: &Entry, name: DwAt, address: u64) -> Option<Operation<Reader>> {
     let expression = match entry.raw.attr_value(name)? {
         AttributeValue::Exprloc(expression) => expression,

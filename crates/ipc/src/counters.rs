@@ -11,13 +11,13 @@ const LAUNCHES: usize = 0;
 const CLAIMED: usize = 1;
 /// Launches that `--kernels` left out.
 const SKIPPED: usize = 2;
-/// How many activities have begun. The count is each one's ticket.
+/// How many activities have begun. The count is also each one's id.
 const BEGUN: usize = 3;
-/// The ticket of the latest activity while it lasts, or 0.
+/// The id of the latest activity while it lasts, or 0.
 const CURRENT: usize = 4;
 const ACTIVITY: usize = 5;
-/// The ticket of the activity that the terminal shows.
-const HELD: usize = 6;
+/// The id of the activity that the terminal shows.
+const SHOWN: usize = 6;
 const DROPPED: usize = 7;
 const NAME: std::ops::Range<usize> = 8..16;
 const FIRST_FREE: usize = NAME.end;
@@ -65,14 +65,14 @@ impl Counters {
         self.0[SKIPPED].fetch_add(1, Relaxed);
     }
 
-    /// The latest activity of any process, while it lasts: a number of its own, what it is, and the start of its name.
+    /// The latest activity of any process, while it lasts: its id, its kind, and the start of its name.
     /// Two processes that begin at once may mix their names, which only a progress line shows.
     pub fn activity(self) -> Option<(u64, Activity, String)> {
-        let ticket = Some(self.get(CURRENT)).filter(|ticket| *ticket != 0)?;
+        let id = Some(self.get(CURRENT)).filter(|id| *id != 0)?;
         let activity =
             if self.get(ACTIVITY) == Activity::Building as u64 { Activity::Building } else { Activity::Running };
         let name: Vec<u8> = NAME.flat_map(|slot| self.get(slot).to_le_bytes()).take_while(|byte| *byte != 0).collect();
-        Some((ticket, activity, String::from_utf8_lossy(&name).into_owned()))
+        Some((id, activity, String::from_utf8_lossy(&name).into_owned()))
     }
 
     pub(super) fn begin(self, activity: Activity, name: &str) -> u64 {
@@ -81,22 +81,22 @@ impl Counters {
             slot.store(u64::from_le_bytes(std::array::from_fn(|_| bytes.next().unwrap_or(0))), Relaxed);
         }
         self.0[ACTIVITY].store(activity as u64, Relaxed);
-        let ticket = self.0[BEGUN].fetch_add(1, Relaxed) + 1;
-        self.0[CURRENT].store(ticket, Relaxed);
-        ticket
+        let id = self.0[BEGUN].fetch_add(1, Relaxed) + 1;
+        self.0[CURRENT].store(id, Relaxed);
+        id
     }
 
-    /// Asks to be told when an activity ends, and says whether it still lasts.
-    pub fn hold(self, ticket: u64) -> bool {
-        self.0[HELD].store(ticket, SeqCst);
-        self.0[CURRENT].load(SeqCst) == ticket
+    /// Asks for [`crate::Message::Idle`] when an activity ends, and returns whether it is still going on.
+    pub fn request_idle_message(self, id: u64) -> bool {
+        self.0[SHOWN].store(id, SeqCst);
+        self.0[CURRENT].load(SeqCst) == id
     }
 
-    /// Returns whether the launcher asked to be told.
-    pub(super) fn end(self, ticket: u64) -> bool {
-        // It fails when a later activity has taken the place.
-        let _ = self.0[CURRENT].compare_exchange(ticket, 0, SeqCst, SeqCst);
-        self.0[HELD].load(SeqCst) == ticket
+    /// Returns whether the launcher has asked for [`crate::Message::Idle`].
+    pub(super) fn end(self, id: u64) -> bool {
+        // It fails when a later activity has replaced this one.
+        let _ = self.0[CURRENT].compare_exchange(id, 0, SeqCst, SeqCst);
+        self.0[SHOWN].load(SeqCst) == id
     }
 
     /// A counter that nobody else uses, while any are left.

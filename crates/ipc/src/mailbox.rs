@@ -2,27 +2,28 @@
 //!
 //! A sender claims a free mailbox, posts its message in parts, reads the answer in parts, and frees the mailbox. Each
 //! step changes the mailbox's state word by compare-and-swap. The word holds a generation, so a sender whose mailbox
-//! was taken back notices. No process ids are involved, since they mean nothing across PID namespaces.
+//! was reclaimed notices. No process ids are involved, since they mean nothing across PID namespaces.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU32};
 
-use crate::futex;
+use clsan_os::{atomic_struct, futex};
 
 pub(super) const MAILBOXES: usize = 64;
 pub(super) const PART_BYTES: usize = 4096;
 
-#[repr(C)]
-pub(super) struct Mailboxes {
-    /// Counts up whenever the launcher has something to do.
-    pub doorbell: AtomicU32,
-    /// Counts up for as long as the launcher lives.
-    pub heartbeat: AtomicU32,
-    /// Set once the launcher reads no more messages.
-    pub closed: AtomicU32,
-    /// How many errors their processes had to print for themselves.
-    pub undelivered: AtomicU32,
-    pub all: [Mailbox; MAILBOXES],
+atomic_struct! {
+    pub(super) struct Mailboxes {
+        /// Incremented whenever the launcher has something to do.
+        pub doorbell: AtomicU32,
+        /// Incremented regularly while the launcher lives.
+        pub heartbeat: AtomicU32,
+        /// Set once the launcher reads no more messages.
+        pub closed: AtomicU32,
+        /// How many errors their processes had to print for themselves.
+        pub undelivered: AtomicU32,
+        pub all: [Mailbox; MAILBOXES],
+    }
 }
 
 impl Mailboxes {
@@ -47,9 +48,9 @@ pub(super) enum Phase {
 
 /// A generation, and a phase in the low bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct State(pub u32);
+pub(super) struct MailboxState(pub u32);
 
-impl State {
+impl MailboxState {
     const PHASE_BITS: u32 = 3;
 
     pub fn phase(self) -> Phase {
@@ -68,24 +69,25 @@ impl State {
     }
 }
 
-#[repr(C)]
-pub(super) struct Mailbox {
-    pub word: AtomicU32,
-    length: AtomicU32,
-    bytes: [AtomicU8; PART_BYTES],
+atomic_struct! {
+    pub(super) struct Mailbox {
+        pub word: AtomicU32,
+        length: AtomicU32,
+        bytes: [AtomicU8; PART_BYTES],
+    }
 }
 
 impl Mailbox {
-    pub fn state(&self) -> State {
-        State(self.word.load(SeqCst))
+    pub fn state(&self) -> MailboxState {
+        MailboxState(self.word.load(SeqCst))
     }
 
     /// Fails when the state is no longer `from`.
-    pub fn advance(&self, from: State, to: Phase) -> Option<State> {
+    pub fn advance(&self, from: MailboxState, to: Phase) -> Option<MailboxState> {
         self.word.compare_exchange(from.0, from.with(to).0, SeqCst, SeqCst).ok().map(|_| from.with(to))
     }
 
-    /// Makes the part `offset` bytes plus as many of these as fit, and returns how many did.
+    /// Appends as many bytes as fit after the first `offset` of the part, and returns how many did.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> usize {
         let taken = bytes.len().min(PART_BYTES - offset);
         self.bytes[offset..].iter().zip(bytes).for_each(|(to, byte)| to.store(*byte, Relaxed));

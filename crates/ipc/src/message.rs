@@ -45,8 +45,8 @@ pub enum Answer {
 }
 
 impl Message {
-    /// Whether its sender waits until the launcher closes the connection. A crashed process may not have the time.
-    pub fn is_awaited(&self) -> bool {
+    /// Whether `--halt-on-error` kills its sender. A process that has crashed must die of its own signal.
+    pub fn may_halt(&self) -> bool {
         !matches!(self, Self::Crash(_))
     }
 }
@@ -119,6 +119,6 @@ pub enum Base {
     CallFrame,
     /// The frame's own stack pointer at the call that it is stopped in.
     StackPointer,
-    /// The frame-pointer register (`rbp`, `x29`) in this frame.
+    /// The frame-pointer register in this frame.
     FramePointer,
 }

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use wildcard::WildcardBuilder;
 
-/// Whether all of `text` fits a pattern in which `*` stands for any text, and `\*` for a star.
+/// Whether all of `text` matches a pattern in which `*` stands for any text, and `\*` for a star.
 pub fn matches(pattern: &str, text: &str) -> bool {
     if !pattern.contains('*') {
         return pattern == text;
@@ -15,17 +15,17 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     wildcard.is_ok_and(|wildcard| wildcard.is_match(text.as_bytes()))
 }
 
-/// The pattern that only this text fits.
+/// The pattern that only this text matches.
 pub fn literal(text: &str) -> String {
     text.replace('*', "\\*")
 }
 
-/// The known name that `name` is a slip or two away from.
+/// The known name within an edit distance of one or two from `name`.
 pub fn misspelt<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let allowed = (name.len() / 4).min(2);
     let of_like_length = known.into_iter().filter(|other| other.len().abs_diff(name.len()) <= allowed);
-    let (slips, nearest) = of_like_length.map(|other| (strsim::osa_distance(name, other), other)).min()?;
-    (1..=allowed).contains(&slips).then_some(nearest)
+    let (edits, nearest) = of_like_length.map(|other| (strsim::osa_distance(name, other), other)).min()?;
+    (1..=allowed).contains(&edits).then_some(nearest)
 }
 
 /// Patterns joined by commas. Those that start with `!` leave names out.
@@ -42,10 +42,14 @@ impl Filter {
     }
 }
 
-impl FromStr for Filter {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+#[error("expected kernel names joined by commas, such as `blur*,!blur_old`")]
+pub struct EmptyPattern;
 
-    fn from_str(list: &str) -> Result<Self, String> {
+impl FromStr for Filter {
+    type Err = EmptyPattern;
+
+    fn from_str(list: &str) -> Result<Self, EmptyPattern> {
         let mut filter = Self::default();
         for item in list.split(',').map(str::trim) {
             let (patterns, pattern) = match item.strip_prefix('!') {
@@ -53,7 +57,7 @@ impl FromStr for Filter {
                 None => (&mut filter.wanted, item),
             };
             if pattern.is_empty() {
-                return Err("expected kernel names joined by commas, such as `blur*,!blur_old`".into());
+                return Err(EmptyPattern);
             }
             patterns.push(pattern.into());
         }

@@ -1,10 +1,10 @@
 //! Messages as plain lines, for a process that has no launcher to tell.
 
-use std::fmt::{
-    Display, Formatter, {self},
-};
+use std::fmt::{self, Display, Formatter};
 
-use clsan_diagnostic::{Diagnostic, Note, Site, Stack};
+use clsan_diagnostic::wording::{self, Note};
+use clsan_diagnostic::{Diagnostic, Site, Stack};
+use clsan_os::library::DRIVER;
 
 use crate::Message;
 
@@ -36,12 +36,13 @@ impl Display for Plain<'_, Message> {
 impl Display for Plain<'_, Diagnostic> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let diagnostic = self.0;
-        writeln!(f, "clsan: {}[{}]: {}", diagnostic.kind.severity(), diagnostic.kind, diagnostic.message)?;
+        let text = wording::text(diagnostic, &wording::OPENCL);
+        writeln!(f, "clsan: {}[{}]: {}", diagnostic.kind.severity(), diagnostic.kind, text.message)?;
         writeln!(f, "  --> {}", Plain(&diagnostic.site))?;
-        diagnostic.label.iter().try_for_each(|label| writeln!(f, "   = {label}"))?;
-        diagnostic.related.iter().try_for_each(|other| writeln!(f, "   = {}: {}", other.label, Plain(&other.site)))?;
-        diagnostic.notes.iter().try_for_each(|note| Plain(note).fmt(f))?;
-        diagnostic.help.iter().try_for_each(|help| writeln!(f, "help: {help}"))
+        text.label.iter().try_for_each(|label| writeln!(f, "   = {label}"))?;
+        text.related.iter().try_for_each(|other| writeln!(f, "   = {}: {}", other.label, Plain(&other.site)))?;
+        text.notes.iter().try_for_each(|note| Plain(note).fmt(f))?;
+        text.help.iter().try_for_each(|help| writeln!(f, "help: {help}"))
     }
 }
 
@@ -66,7 +67,7 @@ impl Display for Plain<'_, Site> {
 
 impl Display for Plain<'_, Stack> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let is_ours = |module: &str| module.contains("libclsan_driver") || module.contains("libOpenCL");
+        let is_ours = |module: &str| module.contains(DRIVER) || module.contains("libOpenCL");
         match self.0.0.iter().find(|frame| !is_ours(&frame.module)) {
             Some(frame) => write!(f, "{}+{:#x}", frame.module, frame.offset),
             None => f.write_str("an unknown place"),

@@ -6,15 +6,17 @@ use std::path::Path;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
-use clsan_diagnostic::{Diagnostic, Kind, Site, Stack};
+use clsan_diagnostic::problem::internal::InternalProblem;
+use clsan_diagnostic::{Diagnostic, Problem, Site, Stack};
+use clsan_os::futex;
 use serde::Deserialize;
 
-use crate::mailbox::{MAILBOXES, Mailbox, Phase, State};
+use crate::mailbox::{MAILBOXES, Mailbox, MailboxState, Phase};
 use crate::shared::Shared;
-use crate::{Answer, Counters, Message, futex};
+use crate::{Answer, Counters, Message};
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
-/// When no mailbox is free, those whose senders have done nothing for this long are taken back.
+/// When no mailbox is free, those whose senders have done nothing for this long are reclaimed.
 const SENDER_TIMEOUT: Duration = Duration::from_secs(5);
 const CUT_SHORT: &str = "a process ended while it was reporting, so a finding may be missing";
 
@@ -33,7 +35,7 @@ struct Exchange {
     answer: Vec<u8>,
     /// How much of the answer was sent.
     answered: usize,
-    seen: State,
+    seen: MailboxState,
     seen_since: Instant,
 }
 
@@ -58,7 +60,7 @@ impl Receiver {
                 std::thread::sleep(HEARTBEAT_INTERVAL);
             }
         })?;
-        let exchanges = (0..MAILBOXES).map(|_| Exchange::new(State::default())).collect();
+        let exchanges = (0..MAILBOXES).map(|_| Exchange::new(MailboxState::default())).collect();
         Ok(Self { shared, _file, exchanges, rings: 0 })
     }
 
@@ -80,7 +82,7 @@ impl Receiver {
         self.rings = self.shared.mailboxes.doorbell.load(SeqCst);
     }
 
-    /// Hands on the messages that have arrived, and sends back the answers.
+    /// Passes the messages that have arrived to the handler, and sends back the answers.
     pub fn serve(&mut self, handler: &mut impl Handler) {
         let mailboxes = &self.shared.mailboxes.all;
         let are_all_taken = mailboxes.iter().all(|mailbox| mailbox.state().phase() != Phase::Free);
@@ -122,7 +124,7 @@ impl Receiver {
         self.serve(handler);
         self.exchanges.iter_mut().for_each(|exchange| exchange.abandon(handler));
         if self.shared.mailboxes.undelivered.load(SeqCst) > 0 {
-            handler.receive(failure("a process could not reach clsan, and printed its errors itself".into()));
+            handler.receive(failure(InternalProblem::Undelivered));
         }
     }
 }
@@ -142,7 +144,7 @@ pub trait Handler {
 }
 
 impl Exchange {
-    fn new(seen: State) -> Self {
+    fn new(seen: MailboxState) -> Self {
         Self { message: Vec::new(), answer: Vec::new(), answered: 0, seen, seen_since: Instant::now() }
     }
 
@@ -152,7 +154,7 @@ impl Exchange {
         if self.answered < self.answer.len() { Phase::AnswerPart } else { Phase::AnswerEnd }
     }
 
-    fn is_stalled(&mut self, state: State) -> bool {
+    fn is_stalled(&mut self, state: MailboxState) -> bool {
         if std::mem::replace(&mut self.seen, state) != state {
             self.seen_since = Instant::now();
         }
@@ -172,19 +174,21 @@ fn parse(bytes: &[u8]) -> Message {
     // The layout of a struct nests as deeply as the struct does.
     parser.disable_recursion_limit();
     Message::deserialize(&mut parser)
-        .unwrap_or_else(|error| failure(format!("a message from the program was lost: {error}")))
+        .unwrap_or_else(|error| failure(InternalProblem::MessageLost { error: error.to_string() }))
 }
 
-fn failure(message: String) -> Message {
-    Message::Finding(Box::new(Diagnostic::new(Kind::InternalError, Site::Host(Stack::default()), message)))
+fn failure(problem: InternalProblem) -> Message {
+    Message::Finding(Box::new(Diagnostic::at(Site::Host(Stack::default()), Problem::Internal(problem))))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::mailbox::PART_BYTES;
-    use super::super::sender::deliver;
-    use super::super::{Base, Variable};
+    use clsan_diagnostic::Kind;
+
     use super::*;
+    use crate::mailbox::PART_BYTES;
+    use crate::sender::deliver;
+    use crate::{Base, Variable};
 
     /// Keeps each message, and answers a notice with a variable of that name.
     #[derive(Default)]
@@ -237,7 +241,7 @@ mod tests {
     }
 
     #[test]
-    fn the_mailboxes_of_dead_senders_are_taken_back() {
+    fn the_mailboxes_of_dead_senders_are_reclaimed() {
         let mut receiver = receiver();
         let mailboxes = &receiver.shared.mailboxes;
         for (mailbox, exchange) in mailboxes.all.iter().zip(&mut receiver.exchanges) {

@@ -1,16 +1,16 @@
 //! The sending end of a mailbox. It allocates only for an answer and takes no lock, so a signal handler may use it.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
-use crate::mailbox::{Mailbox, Mailboxes, PART_BYTES, Phase, State};
-use crate::{Message, futex};
+use clsan_os::futex;
 
-/// After this long without a heartbeat, the launcher is taken for killed.
+use crate::Message;
+use crate::mailbox::{Mailbox, MailboxState, Mailboxes, PART_BYTES, Phase};
+
+/// After this long without a heartbeat, the launcher is presumed dead.
 const LAUNCHER_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
@@ -27,7 +27,7 @@ pub(super) fn deliver(mailboxes: &Mailboxes, message: &Message) -> Result<Vec<u8
         let mut sender = Sender::claim(mailboxes)?;
         let posted = serde_json::to_writer(&mut sender, message).ok().and_then(|()| sender.pass(Phase::MessageEnd));
         if posted.is_some() {
-            // The launcher takes a mailbox back only after reading it, so the message must not be sent again.
+            // The launcher reclaims a mailbox only after reading it, so the message must not be sent again.
             return Ok(sender.answer().unwrap_or_default());
         }
         if sender.mailbox.state().generation() == sender.state.generation() {
@@ -39,7 +39,7 @@ pub(super) fn deliver(mailboxes: &Mailboxes, message: &Message) -> Result<Vec<u8
 struct Sender<'a> {
     mailboxes: &'a Mailboxes,
     mailbox: &'a Mailbox,
-    state: State,
+    state: MailboxState,
     used: usize,
 }
 
@@ -111,7 +111,7 @@ impl Write for Sender<'_> {
     }
 }
 
-/// Tells when waiting is pointless. It adds up its own waits, so time spent stopped by Ctrl-Z does not count.
+/// Detects a dead launcher. It adds up its own waits, so time spent stopped by Ctrl-Z does not count.
 struct Watchdog<'a> {
     mailboxes: &'a Mailboxes,
     heartbeat: u32,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clsan_diagnostic::Checks;
 use fundu::{CustomDurationParser, CustomTimeUnit, TimeUnit};
 
-use crate::pattern::Filter;
+use crate::pattern::{EmptyPattern, Filter};
 
 /// Names the driver that has the chosen device. The loader's own variables lead only to clsan.
 pub const DEVICE_LIBRARY_VARIABLE: &str = "CLSAN_DEVICE_LIBRARY";
@@ -18,7 +18,7 @@ pub struct Settings {
     /// Threads that run kernels; at least 1.
     pub threads: usize,
     pub kernel_timeout: Option<Duration>,
-    /// Whether to warn of what exceeds the least that mainstream GPUs offer.
+    /// Whether to warn when a program exceeds the lowest limits of mainstream GPUs.
     pub portability: bool,
     /// The kernels to check.
     pub kernels: Filter,
@@ -85,26 +85,56 @@ pub struct BadSetting {
     pub reason: String,
 }
 
-/// The long names of the options.
-const OPTIONS: [&str; 17] = [
-    "checks",
-    "strict",
-    "threads",
-    "kernel-timeout",
-    "portability",
-    "kernels",
-    "halt-on-error",
-    "build-options",
-    "capture",
-    "device",
-    "max-work-group-size",
-    "local-memory",
-    "constant-memory",
-    "global-memory",
-    "max-allocation",
-    "compute-units",
-    "sub-buffer-alignment",
-];
+#[derive(Debug, thiserror::Error)]
+enum ValueError {
+    #[error("{0}")]
+    Checks(<Checks as std::str::FromStr>::Err),
+    #[error(transparent)]
+    Filter(#[from] EmptyPattern),
+    #[error("expected 1 or 0")]
+    Switch,
+    #[error("expected a whole number from 1 to {0}")]
+    Count(u64),
+    #[error("expected a whole number of bytes, or a size such as 48K, 512M or 2G")]
+    Size,
+    #[error("expected 1 to {0} bytes")]
+    SizeRange(u64),
+    #[error("expected a power of two from 128 to 4096 bytes")]
+    Alignment,
+    #[error("expected seconds, or a time such as 500ms, 2.5s or 10m")]
+    Duration,
+}
+
+/// Lists each option's long name, its field, and the expression that parses its text.
+macro_rules! options {
+    ($text:ident: $($name:literal => $($field:ident).+ = $value:expr,)*) => {
+        type Setter = fn(&mut Settings, &str) -> Result<(), ValueError>;
+        const OPTIONS: &[(&str, Setter)] = &[$(($name, |settings, $text| {
+            settings.$($field).+ = $value;
+            Ok(())
+        })),*];
+    };
+}
+
+options! { text:
+    "checks" => checks = text.parse().map_err(ValueError::Checks)?,
+    "strict" => strict = switch(text)?,
+    "threads" => threads = count(text, 1024)? as usize,
+    "kernel-timeout" => kernel_timeout = duration(text)?,
+    "portability" => portability = switch(text)?,
+    "kernels" => kernels = text.parse()?,
+    "halt-on-error" => halt_on_error = switch(text)?,
+    "build-options" => build_options = text.into(),
+    "capture" => capture = Some(text.into()),
+    "device" => device = Some(text.into()),
+    "max-work-group-size" => limits.max_work_group_size = count(text, 4096)?,
+    "local-memory" => limits.local_memory = size(text, 16 << 20)?,
+    "constant-memory" => limits.constant_memory = size(text, 1 << 40)?,
+    "global-memory" => limits.global_memory = size(text, 1 << 44)?,
+    "max-allocation" => limits.max_allocation = size(text, 1 << 44)?,
+    "compute-units" => limits.compute_units = count(text, 1024)?,
+    "sub-buffer-alignment" => limits.sub_buffer_alignment = alignment(text)?,
+}
 
 /// The environment variable that stands for an option: `CLSAN_LOCAL_MEMORY` for `local-memory`.
 pub fn variable(option: &str) -> String {
@@ -115,38 +145,18 @@ impl Settings {
     /// Reads each option's text from `value_of`. One that is absent or empty keeps its default.
     pub fn read(value_of: impl Fn(&str) -> Option<String>) -> Result<Self, BadSetting> {
         let mut settings = Self::default();
-        for option in OPTIONS {
+        for &(option, set) in OPTIONS {
             if let Some(value) = value_of(option).filter(|value| !value.trim().is_empty()) {
-                settings.set(option, value.trim()).map_err(|reason| BadSetting { option, value, reason })?;
+                set(&mut settings, value.trim()).map_err(|error| BadSetting {
+                    option,
+                    value,
+                    reason: error.to_string(),
+                })?;
             }
         }
         let limits = &mut settings.limits;
         limits.max_allocation = limits.max_allocation.min(limits.global_memory);
         Ok(settings)
-    }
-
-    fn set(&mut self, option: &str, text: &str) -> Result<(), String> {
-        match option {
-            "checks" => self.checks = text.parse()?,
-            "strict" => self.strict = switch(text)?,
-            "threads" => self.threads = count(text, 1024)? as usize,
-            "kernel-timeout" => self.kernel_timeout = duration(text)?,
-            "portability" => self.portability = switch(text)?,
-            "kernels" => self.kernels = text.parse()?,
-            "halt-on-error" => self.halt_on_error = switch(text)?,
-            "build-options" => self.build_options = text.into(),
-            "capture" => self.capture = Some(text.into()),
-            "device" => self.device = Some(text.into()),
-            "max-work-group-size" => self.limits.max_work_group_size = count(text, 4096)?,
-            "local-memory" => self.limits.local_memory = size(text, 16 << 20)?,
-            "constant-memory" => self.limits.constant_memory = size(text, 1 << 40)?,
-            "global-memory" => self.limits.global_memory = size(text, 1 << 44)?,
-            "max-allocation" => self.limits.max_allocation = size(text, 1 << 44)?,
-            "compute-units" => self.limits.compute_units = count(text, 1024)?,
-            "sub-buffer-alignment" => self.limits.sub_buffer_alignment = alignment(text)?,
-            _ => return Err("there is no such option".into()),
-        }
-        Ok(())
     }
 
     /// The settings of this process, read once. The launcher refuses bad values; without it they draw a warning.
@@ -162,32 +172,30 @@ impl Settings {
     }
 }
 
-fn switch(text: &str) -> Result<bool, String> {
+fn switch(text: &str) -> Result<bool, ValueError> {
     match text.to_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "0" | "false" | "no" | "off" => Ok(false),
-        _ => Err("expected 1 or 0".into()),
+        _ => Err(ValueError::Switch),
     }
 }
 
-fn count(text: &str, most: u64) -> Result<u64, String> {
-    text.parse().ok().filter(|n| (1..=most).contains(n)).ok_or(format!("expected a whole number from 1 to {most}"))
+fn count(text: &str, max: u64) -> Result<u64, ValueError> {
+    text.parse().ok().filter(|n| (1..=max).contains(n)).ok_or(ValueError::Count(max))
 }
 
-fn size(text: &str, most: u64) -> Result<u64, String> {
-    let bytes = parse_size::Config::new().with_binary().parse_size(text);
-    let bytes = bytes.map_err(|_| "expected a whole number of bytes, or a size such as 48K, 512M or 2G")?;
-    Some(bytes).filter(|n| (1..=most).contains(n)).ok_or(format!("expected 1 to {most} bytes"))
+fn size(text: &str, max: u64) -> Result<u64, ValueError> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text).map_err(|_| ValueError::Size)?;
+    Some(bytes).filter(|n| (1..=max).contains(n)).ok_or(ValueError::SizeRange(max))
 }
 
-fn alignment(text: &str) -> Result<u64, String> {
-    // 128 bytes is the size of `long16`, which OpenCL sets as the least.
-    let bytes = size(text, 4096).ok().filter(|n| n.is_power_of_two() && *n >= 128);
-    bytes.ok_or("expected a power of two from 128 to 4096 bytes".into())
+fn alignment(text: &str) -> Result<u64, ValueError> {
+    // OpenCL's minimum is the size of `long16`.
+    size(text, 4096).ok().filter(|n| n.is_power_of_two() && *n >= 128).ok_or(ValueError::Alignment)
 }
 
 /// Zero means no limit.
-fn duration(text: &str) -> Result<Option<Duration>, String> {
+fn duration(text: &str) -> Result<Option<Duration>, ValueError> {
     let mut parser = CustomDurationParser::with_time_units(&[
         CustomTimeUnit::with_default(TimeUnit::MilliSecond, &["ms"]),
         CustomTimeUnit::with_default(TimeUnit::Second, &["s"]),
@@ -199,8 +207,7 @@ fn duration(text: &str) -> Result<Option<Duration>, String> {
         .parse(&text.to_lowercase())
         .ok()
         .and_then(|limit| Duration::try_from(limit).ok());
-    let limit = limit.filter(|limit| *limit < Duration::from_secs(1_000_000_000));
-    let limit = limit.ok_or("expected seconds, or a time such as 500ms, 2.5s or 10m")?;
+    let limit = limit.filter(|limit| *limit < Duration::from_secs(1_000_000_000)).ok_or(ValueError::Duration)?;
     Ok(Some(limit).filter(|limit| !limit.is_zero()))
 }
 
@@ -250,7 +257,7 @@ mod tests {
 
         #[test]
         fn any_text_is_taken_or_blamed(index in 0..OPTIONS.len(), text in "[-+.]?[0-9.]{0,24}[ eEkmgsé]{0,3}") {
-            let option = OPTIONS[index];
+            let (option, _) = OPTIONS[index];
             match with(option, &text) {
                 Ok(settings) => prop_assert!(settings.threads > 0 && settings.limits.max_work_group_size <= 4096),
                 Err(bad) => prop_assert_eq!((bad.option, bad.value), (option, text)),

@@ -1,16 +1,17 @@
 //! Finds the installed clang and the LLVM shared library. The two need not be of one version.
 
+#![forbid(unsafe_code)]
+
 pub mod cache;
-mod missing;
 mod search;
+mod tool;
 
 use std::path::PathBuf;
 
-pub use missing::{Missing, install_command};
-use search::{Directories, Tool};
-
-/// The oldest major version of clang and LLVM that clsan works with.
-pub const OLDEST: u32 = 15;
+pub use clsan_os::installation::install_clang_command as install_command;
+use search::Directories;
+pub use tool::Missing;
+use tool::Tool;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Clang {
@@ -44,6 +45,6 @@ pub fn find_libclang(clang: &Clang) -> Result<PathBuf, NoLibclang> {
 pub struct NoLibclang(PathBuf);
 
 fn find(tool: Tool) -> Result<(u32, PathBuf), Missing> {
-    let wish = std::env::var_os(tool.variable()).filter(|wish| !wish.is_empty());
-    search::find(tool, wish.as_deref(), &Directories::of_this_machine(tool))
+    let request = std::env::var_os(tool.variable()).filter(|request| !request.is_empty());
+    search::find(tool, request.as_deref(), &Directories::of_this_machine(tool))
 }

@@ -4,30 +4,19 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::OLDEST;
-use crate::missing::{Cause, Missing};
+use clsan_os::library::SUFFIX;
+use clsan_os::{installation, subprocess};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tool {
-    Clang,
-    Llvm,
-}
+use crate::tool::{MIN_VERSION, Missing, MissingReason, Tool};
 
 impl Tool {
-    pub fn variable(self) -> &'static str {
-        match self {
-            Self::Clang => "CLSAN_CLANG",
-            Self::Llvm => "CLSAN_LLVM",
-        }
-    }
-
     /// What follows the tool's own name in a file name, if the file is this tool and not one like `clang-tidy`.
     fn suffix(self, name: &str) -> Option<&str> {
-        let suffix = name.strip_prefix(if self == Self::Clang { "clang" } else { "libLLVM" })?;
+        let suffix = name.strip_prefix(self.name())?;
         let is_version = |part: &str| part.is_empty() || part.starts_with(|c: char| c.is_ascii_digit());
         let fits = match self {
             Self::Clang => suffix.is_empty() || suffix.strip_prefix('-').is_some_and(|v| v.parse::<f32>().is_ok()),
-            Self::Llvm => suffix.contains(".so") && suffix.split(['-', '.']).all(|p| p == "so" || is_version(p)),
+            Self::Llvm => suffix.contains(SUFFIX) && suffix.replace(SUFFIX, "").split(['-', '.']).all(is_version),
         };
         fits.then_some(suffix)
     }
@@ -49,7 +38,7 @@ fn first_number(text: &str) -> Option<u32> {
 }
 
 fn ask_clang(path: &Path) -> Option<u32> {
-    let output = Command::new(path).arg("--version").env_remove("LD_PRELOAD").stdin(Stdio::null()).output().ok()?;
+    let output = subprocess::without_driver(Command::new(path).arg("--version")).stdin(Stdio::null()).output().ok()?;
     first_number(String::from_utf8_lossy(&output.stdout).split_once("clang version")?.1)
 }
 
@@ -58,19 +47,16 @@ pub struct Directories(Vec<PathBuf>);
 
 impl Directories {
     pub fn of_this_machine(tool: Tool) -> Self {
-        let listed = |variable| std::env::split_paths(&std::env::var_os(variable).unwrap_or_default()).collect();
-        let programs: Vec<PathBuf> = listed("PATH");
-        let mut prefixes: Vec<PathBuf> = vec!["/usr".into(), "/usr/local".into()];
-        // Debian has /usr/lib/llvm-19, Fedora /usr/lib64/llvm19, and Gentoo /usr/lib/llvm/19.
-        for (parent, start) in [("/usr/lib", "llvm"), ("/usr/lib64", "llvm"), ("/opt", "llvm"), ("/usr/lib/llvm", "")] {
+        let programs: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+        let mut prefixes = installation::PREFIXES.map(PathBuf::from).to_vec();
+        for (parent, start) in installation::LLVM_PREFIXES {
             prefixes.extend(entries(Path::new(parent), |name| name.starts_with(start)));
         }
         let mut directories = match tool {
             Tool::Clang => programs.into_iter().chain(prefixes.iter().map(|prefix| prefix.join("bin"))).collect(),
             Tool::Llvm => {
                 prefixes.extend(programs.iter().filter_map(|directory| Some(directory.parent()?.to_owned())));
-                let mut directories: Vec<PathBuf> = listed("LD_LIBRARY_PATH");
-                directories.push(format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH).into());
+                let mut directories = installation::library_directories();
                 directories.extend(prefixes.iter().flat_map(|prefix| [prefix.join("lib64"), prefix.join("lib")]));
                 directories
             }
@@ -98,42 +84,47 @@ fn entries(directory: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
 pub fn libclang_beside(clang: &Path) -> Option<PathBuf> {
     let real = clang.canonicalize().ok()?;
     let prefix = real.parent()?.parent()?;
-    let is_libclang = |name: &str| name.starts_with("libclang") && name.contains(".so") && !name.contains("cpp");
+    let is_libclang = |name: &str| name.starts_with("libclang") && name.contains(SUFFIX) && !name.contains("cpp");
     ["lib64", "lib"]
         .iter()
         .flat_map(|directory| entries(&prefix.join(directory), is_libclang))
         .find(|path| path.is_file())
 }
 
-pub fn find(tool: Tool, wish: Option<&OsStr>, directories: &Directories) -> Result<(u32, PathBuf), Missing> {
-    let found = match wish.map(|wish| (wish, wish.to_string_lossy().trim().parse::<u32>())) {
+pub fn find(tool: Tool, request: Option<&OsStr>, directories: &Directories) -> Result<(u32, PathBuf), Missing> {
+    let found = match request.map(|request| (request, request.to_string_lossy().trim().parse::<u32>())) {
         // `max_by_key` takes the last of equals, so reversing keeps the preferred directory.
-        None => directories.installed(tool).into_iter().rev().max_by_key(|found| found.0).ok_or(Cause::NotInstalled),
-        Some((_, Ok(major))) => {
-            directories.installed(tool).into_iter().find(|found| found.0 == major).ok_or(Cause::NoSuchVersion(major))
+        None => {
+            directories.installed(tool).into_iter().rev().max_by_key(|found| found.0).ok_or(MissingReason::NotInstalled)
         }
+        Some((_, Ok(major))) => directories
+            .installed(tool)
+            .into_iter()
+            .find(|found| found.0 == major)
+            .ok_or(MissingReason::NoSuchVersion(major)),
         Some((path, Err(_))) => at_path(tool, Path::new(path), directories),
     };
-    let recent = |(major, path)| if major < OLDEST { Err(Cause::TooOld(major, path)) } else { Ok((major, path)) };
-    found.and_then(recent).map_err(|cause| Missing { tool, cause })
+    let recent =
+        |(major, path)| if major < MIN_VERSION { Err(MissingReason::TooOld(major, path)) } else { Ok((major, path)) };
+    found.and_then(recent).map_err(|reason| Missing { tool, reason })
 }
 
-fn at_path(tool: Tool, path: &Path, directories: &Directories) -> Result<(u32, PathBuf), Cause> {
+fn at_path(tool: Tool, path: &Path, directories: &Directories) -> Result<(u32, PathBuf), MissingReason> {
     let in_directories =
         directories.0.iter().filter(|_| path.components().count() == 1).map(|directory| directory.join(path));
     let file = in_directories.chain(std::path::absolute(path)).find(|candidate| candidate.is_file());
-    let file = file.ok_or_else(|| Cause::NoSuchFile(path.into()))?;
-    Ok((tool.version(&file).ok_or_else(|| Cause::Unrecognised(file.clone()))?, file))
+    let file = file.ok_or_else(|| MissingReason::NoSuchFile(path.into()))?;
+    Ok((tool.version(&file).ok_or_else(|| MissingReason::Unrecognised(file.clone()))?, file))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn choose(tool: Tool, wish: Option<&str>, files: &[&str]) -> Result<(u32, String), String> {
+    fn choose(tool: Tool, request: Option<&str>, files: &[&str]) -> Result<(u32, String), String> {
         let directory = tempfile::tempdir().unwrap();
         files.iter().for_each(|name| std::fs::write(directory.path().join(name), "").unwrap());
-        match find(tool, wish.map(OsStr::new), &Directories(vec![directory.path().into()])) {
+        match find(tool, request.map(OsStr::new), &Directories(vec![directory.path().into()])) {
             Ok((major, path)) => Ok((major, path.file_name().unwrap().to_str().unwrap().into())),
             Err(missing) => Err(missing.to_string()),
         }
@@ -143,8 +134,9 @@ mod tests {
     fn takes_the_newest_and_ignores_lookalikes() {
         let files = ["clang-15", "clang-19", "clang-tidy-22", "clang++-22", "clangd-22", "clang-9"];
         assert_eq!(choose(Tool::Clang, None, &files), Ok((19, "clang-19".into())));
-        let files = ["libLLVM-15.so.1", "libLLVM.so.19.1", "libLLVMSPIRVLib.so.22", "libLLVM.so.23.1-rust-1.99"];
-        assert_eq!(choose(Tool::Llvm, None, &files), Ok((19, "libLLVM.so.19.1".into())));
+        let files = ["libLLVM-15*.1", "libLLVM*.19.1", "libLLVMSPIRVLib*.22", "libLLVM*.23.1-rust-1.99"];
+        let files = files.map(|name| name.replace('*', SUFFIX));
+        assert_eq!(choose(Tool::Llvm, None, &files.each_ref().map(String::as_str)), Ok((19, files[1].clone())));
     }
 
     #[test]
@@ -157,23 +149,23 @@ mod tests {
     }
 
     #[test]
-    fn a_wish_is_a_version_or_a_name() {
-        for wish in ["16", "clang-16"] {
-            assert_eq!(choose(Tool::Clang, Some(wish), &["clang-16", "clang-19"]), Ok((16, "clang-16".into())));
+    fn a_request_is_a_version_or_a_name() {
+        for request in ["16", "clang-16"] {
+            assert_eq!(choose(Tool::Clang, Some(request), &["clang-16", "clang-19"]), Ok((16, "clang-16".into())));
         }
     }
 
     #[test]
     fn failures_name_the_cause() {
-        for (wish, files, cause) in [
+        for (request, files, reason) in [
             (None, &[][..], "no clang was found"),
             (None, &["clang-14"], "is version 14"),
             (Some("17"), &["clang-19"], "CLSAN_CLANG asks for version 17"),
             (Some("/no/such/clang"), &["clang-19"], "/no/such/clang, which is not a file"),
             (Some("notes"), &["notes"], "is not clang"),
         ] {
-            let message = choose(Tool::Clang, wish, files).unwrap_err();
-            assert!(message.contains(cause), "{message}");
+            let message = choose(Tool::Clang, request, files).unwrap_err();
+            assert!(message.contains(reason), "{message}");
         }
     }
 }

@@ -1,34 +1,26 @@
 //! The driver library: putting it on disk, and making it the only OpenCL platform of a program.
 
 mod cache;
-mod stub32;
 mod sycl;
 
-use std::ffi::{OsStr, OsString};
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    Write, {self},
-};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
+pub use clsan_os::library::DRIVER as LIBRARY_NAME;
+use clsan_os::preload;
+
 use crate::error::Error;
 
-pub const LIBRARY_NAME: &str = "libclsan_driver.so";
 const ICD_FILE: &str = "vendors/clsan.icd";
-const EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/driver.so"));
-
-/// What the dynamic linker may put for `${PLATFORM}` in a 64-bit and in a 32-bit x86 process.
-const PLATFORMS_64: [&str; 3] = ["x86_64", "haswell", "xeon_phi"];
-const PLATFORMS_32: [&str; 2] = ["i686", "i586"];
+const EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/driver.bin"));
 
 pub struct Driver {
     directory: PathBuf,
-    /// Keeps other runs from clearing the directory away.
+    /// Keeps other runs from removing the directory.
     _in_use: File,
 }
 
@@ -60,42 +52,22 @@ impl Driver {
         if std::env::var_os("PYOPENCL_CTX").is_some() {
             command.env("PYOPENCL_CTX", "0");
         }
-        sycl::steer(&mut command);
-        command.env("LD_PRELOAD", self.preload(&std::env::var_os("LD_PRELOAD").unwrap_or_default()));
-        // AddressSanitizer refuses to start behind another preloaded library, though the hooks forward to it.
-        let mut asan = OsString::from("verify_asan_link_order=0:");
-        asan.push(std::env::var_os("ASAN_OPTIONS").unwrap_or_default());
-        command.env("ASAN_OPTIONS", asan);
+        sycl::configure(&mut command);
+        preload::add_driver(&mut command, &self.directory);
         command
-    }
-
-    fn preload(&self, inherited: &OsStr) -> OsString {
-        let directory =
-            if cfg!(target_arch = "x86_64") { self.directory.join("${PLATFORM}") } else { self.directory.clone() };
-        let mut list = directory.join(LIBRARY_NAME).into_os_string();
-        let libraries = inherited.as_bytes().split(|byte| b": ".contains(byte));
-        // An enclosing clsan's driver would be a second copy.
-        for library in libraries.filter(|path| !path.is_empty() && !path.ends_with(LIBRARY_NAME.as_bytes())) {
-            list.extend([OsStr::new(":"), OsStr::from_bytes(library)]);
-        }
-        list
     }
 }
 
-/// Makes the directory complete, whether it is new, whole or damaged.
+/// Creates or repairs the directory's files.
 fn fill(directory: &Path, chosen: Option<&Path>) -> io::Result<()> {
     let library = directory.join(LIBRARY_NAME);
     match chosen {
         Some(path) => ensure_link(&library, path)?,
         None => ensure_file(&library, EMBEDDED)?,
     }
-    ensure_file(&directory.join(ICD_FILE), &[library.as_os_str().as_bytes(), b"\n"].concat())?;
-    if cfg!(target_arch = "x86_64") {
-        PLATFORMS_64.iter().try_for_each(|name| ensure_link(&directory.join(name), Path::new(".")))?;
-        let stub = stub32::library();
-        PLATFORMS_32.iter().try_for_each(|name| ensure_file(&directory.join(name).join(LIBRARY_NAME), &stub))?;
-    }
-    Ok(())
+    ensure_file(&directory.join(ICD_FILE), &[library.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+    preload::SELF_LINKS.iter().try_for_each(|name| ensure_link(&directory.join(name), Path::new(".")))?;
+    preload::extra_files().try_for_each(|(path, contents)| ensure_file(&directory.join(path), &contents))
 }
 
 fn ensure_file(path: &Path, contents: &[u8]) -> io::Result<()> {
@@ -105,7 +77,7 @@ fn ensure_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     {
         return Ok(());
     }
-    clsan_os::files::output::check_size_limit(contents.len())?;
+    clsan_os::fs::check_size_limit(contents.len())?;
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // A running program may have the old file mapped, so it is replaced and not rewritten.
     let partial = path.with_extension("partial");
@@ -123,5 +95,5 @@ fn ensure_link(path: &Path, target: &Path) -> io::Result<()> {
     if path.symlink_metadata().is_ok() {
         fs::remove_file(path)?;
     }
-    std::os::unix::fs::symlink(target, path)
+    clsan_os::fs::symlink(target, path)
 }

@@ -1,4 +1,4 @@
-//! What brings a SYCL runtime to the driver, whichever back end the program was set up for.
+//! The environment variables that make a SYCL runtime use the driver, whichever back end the program was set up for.
 
 use std::process::Command;
 
@@ -17,7 +17,7 @@ const SET: [(&str, &str); 5] = [
 /// These choose other back ends.
 const UNSET: [&str; 3] = ["SYCL_DEVICE_FILTER", "SYCL_BE", "UR_ADAPTERS_FORCE_LOAD"];
 
-pub fn steer(command: &mut Command) {
+pub fn configure(command: &mut Command) {
     command.envs(SET);
     for name in UNSET {
         command.env_remove(name);

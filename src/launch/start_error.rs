@@ -1,32 +1,13 @@
-//! Starts the program.
+//! Explains why the program could not be started.
 
 use std::io;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use clsan_ipc::pattern::misspelt;
-use nix::sys::prctl;
-use nix::sys::signal::Signal;
-use nix::unistd::Pid;
 
-use super::signals;
 use crate::error::Error;
 
-pub fn start(mut command: Command) -> Result<Pid, Error> {
-    let prepare = || {
-        signals::restore_inherited();
-        // Whoever kills clsan outright means to kill the program.
-        let _ = prctl::set_pdeathsig(Signal::SIGKILL);
-        Ok(())
-    };
-    // SAFETY: `prepare` makes only system calls, which is all that is allowed between fork and exec.
-    unsafe { command.pre_exec(prepare) };
-    let child = command.spawn().map_err(|error| explain(command.get_program().into(), error))?;
-    Ok(Pid::from_raw(child.id() as i32))
-}
-
-fn explain(program: PathBuf, error: io::Error) -> Error {
+pub fn explain(program: PathBuf, error: io::Error) -> Error {
     if error.kind() == io::ErrorKind::NotFound {
         let hint = why_not_found(&program).map(|hint| format!("; {hint}"));
         return Error::NotFound(program, hint.unwrap_or_default());
@@ -52,7 +33,7 @@ fn why_not_found(program: &Path) -> Option<String> {
     }
 }
 
-/// For a file that is no program.
+/// A hint for a file that is not a program.
 fn how_to_run(file: &Path) -> Option<String> {
     let command = match file.extension()?.to_str()? {
         "sim" | "capture" => "replay",

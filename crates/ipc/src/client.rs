@@ -1,0 +1,174 @@
+//! What a checked process calls to talk to the launcher.
+
+use std::io::Write;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use clsan_diagnostic::{Diagnostic, Frame, Severity};
+
+use crate::counters::Activity;
+use crate::message::{Answer, Message, Variable};
+use crate::plain::Plain;
+use crate::sender::{self, Unreachable};
+use crate::shared::Shared;
+
+static HAS_UNDELIVERED_ERROR: AtomicBool = AtomicBool::new(false);
+
+fn launcher() -> Option<&'static Shared> {
+    static LAUNCHER: OnceLock<Option<&Shared>> = OnceLock::new();
+    *LAUNCHER.get_or_init(Shared::find)
+}
+
+/// Looks for the launcher, and returns whether there is one. After this, [`send`] neither allocates nor locks.
+pub fn connect() -> bool {
+    launcher().is_some()
+}
+
+/// Hands a message to the launcher, or prints it when there is none.
+///
+/// It returns once the launcher has dealt with the message, so a finding is printed before whatever the program prints
+/// next, and `--halt-on-error` stops the process where it is.
+pub fn send(message: &Message) {
+    if deliver(message).is_ok() {
+        return;
+    }
+    // A closed standard error leaves nobody to tell.
+    let _ = write!(std::io::stderr(), "{}", Plain(message));
+    if let Message::Finding(diagnostic) | Message::Counted { diagnostic, .. } = message
+        && diagnostic.kind.severity() == Severity::Error
+    {
+        HAS_UNDELIVERED_ERROR.store(true, Relaxed);
+        launcher().inspect(|launcher| _ = launcher.mailboxes.undelivered.fetch_add(1, SeqCst));
+    }
+}
+
+fn deliver(message: &Message) -> Result<Vec<u8>, Unreachable> {
+    let launcher = launcher().ok_or(Unreachable)?;
+    let answer = sender::deliver(&launcher.mailboxes, message)?;
+    if message.may_halt() && launcher.halted.load(SeqCst) {
+        clsan_os::process::kill_self();
+    }
+    Ok(answer)
+}
+
+/// Whether this process had an error that no launcher received. Its exit status is then the only way to fail the run.
+pub fn has_undelivered_error() -> bool {
+    HAS_UNDELIVERED_ERROR.load(Relaxed)
+}
+
+/// Counts one checked kernel launch.
+pub fn count_launch() {
+    if let Some(launcher) = launcher() {
+        launcher.counters().count_launch();
+    }
+}
+
+/// Counts accesses outside their allocation, which were dropped or gave zero.
+pub fn count_dropped_accesses(count: u64) {
+    if let Some(launcher) = launcher().filter(|_| count > 0) {
+        launcher.counters().count_dropped_accesses(count);
+    }
+}
+
+/// Counts a launch that `--kernels` left out.
+pub fn count_skipped_launch() {
+    if let Some(launcher) = launcher() {
+        launcher.counters().count_skipped_launch();
+    }
+}
+
+/// The flag, shared by all processes of the run, that says that one of them has taken the capture.
+pub fn capture_flag() -> &'static AtomicBool {
+    static WITHOUT_LAUNCHER: AtomicBool = AtomicBool::new(false);
+    launcher().map_or(&WITHOUT_LAUNCHER, |launcher| &launcher.captured)
+}
+
+/// Does some work that may take long, during which the launcher shows a progress line.
+pub fn busy<T>(activity: Activity, name: &str, work: impl FnOnce() -> T) -> T {
+    let Some(launcher) = launcher() else { return work() };
+    let id = launcher.counters().begin(activity, name);
+    let result = work();
+    if launcher.counters().end(id) {
+        ask(&Message::Idle);
+    }
+    result
+}
+
+/// Sends a finding. Keep the result to count its repeats cheaply.
+pub fn report(diagnostic: Diagnostic) -> RepeatCounter {
+    let diagnostic = Box::new(diagnostic);
+    let Some(launcher) = launcher() else {
+        send(&Message::Finding(diagnostic));
+        return RepeatCounter(Repeats::NoLauncher);
+    };
+    let Some((slot, counter)) = launcher.counters().claim() else {
+        send(&Message::Finding(diagnostic.clone()));
+        return RepeatCounter(Repeats::Resent(diagnostic));
+    };
+    send(&Message::Counted { diagnostic, slot });
+    RepeatCounter(Repeats::Shared(counter))
+}
+
+static HAS_UNFINISHED: AtomicBool = AtomicBool::new(false);
+
+/// Gives the launcher the running launch's findings so far, in case the process is killed. An empty list withdraws
+/// them.
+pub fn checkpoint(diagnostics: Vec<Diagnostic>) {
+    if HAS_UNFINISHED.swap(!diagnostics.is_empty(), Relaxed) || !diagnostics.is_empty() {
+        send(&Message::Unfinished { process: std::process::id(), diagnostics });
+    }
+}
+
+/// The count of a finding that was already sent.
+#[derive(Clone, Debug)]
+pub struct RepeatCounter(Repeats);
+
+#[derive(Clone, Debug)]
+enum Repeats {
+    Shared(&'static AtomicU64),
+    /// The shared counters ran out.
+    Resent(Box<Diagnostic>),
+    NoLauncher,
+}
+
+impl RepeatCounter {
+    pub fn add(&self, count: u64) {
+        match &self.0 {
+            Repeats::Shared(counter) => {
+                counter.fetch_add(count, Relaxed);
+            }
+            Repeats::Resent(diagnostic) => {
+                send(&Message::Finding(Box::new(Diagnostic { count, ..(**diagnostic).clone() })))
+            }
+            Repeats::NoLauncher => {}
+        }
+    }
+}
+
+/// The static variable that holds an address. The answer never changes, so callers should keep it.
+pub fn static_variable(address: &Frame) -> Option<Variable> {
+    variables(&Message::StaticVariable(address.clone())).pop()
+}
+
+/// The variables in a stack frame that is stopped at `call`. The answer never changes, so callers should keep it.
+/// Variables may share bytes; the one that reaches furthest past an address is its safe bound.
+pub fn frame_variables(call: &Frame) -> Vec<Variable> {
+    variables(&Message::FrameVariables(call.clone()))
+}
+
+fn variables(question: &Message) -> Vec<Variable> {
+    match ask(question) {
+        Some(Answer::Variables(variables)) => variables,
+        _ => Vec::new(),
+    }
+}
+
+/// Whether the user's suppressions and filters leave no error among these. With no launcher there are none to apply.
+pub fn all_suppressed(diagnostics: &[Diagnostic]) -> bool {
+    ask(&Message::AnyError(diagnostics.to_vec())) == Some(Answer::AnyError(false))
+}
+
+fn ask(question: &Message) -> Option<Answer> {
+    serde_json::from_slice(&deliver(question).ok()?).ok()
+}
