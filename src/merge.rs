@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use clsan_diagnostic::{Finding, Report, Summary};
 
 use crate::cli::Options;
-use crate::collect::Ledger;
+use crate::collect::FindingSet;
 use crate::error::Error;
 use crate::input::TextFile;
 use crate::output::Outputs;
 use crate::policy::suppress::note_on_unused;
-use crate::symbolize::frame_filter;
 use crate::symbolize::sources::{Sources, is_synthetic};
 
 /// Far more places and notes than any check gives one finding.
@@ -22,19 +21,19 @@ pub fn merge(options: &Options, files: &[PathBuf]) -> Result<u8, Error> {
     // All are read first, since an output may take the place of one.
     let reports: Vec<_> = files.iter().map(|path| read(path)).collect::<Result<_, _>>()?;
     let outputs = Outputs::open_for_merge(&options.output, &reports)?;
-    let mut ledger = Ledger::new(options, &outputs.printer);
+    let mut merged = FindingSet::new(options, &outputs.printer);
     let mut sources = Sources::new();
     let mut summaries = Vec::new();
     for (Report { findings, summary, .. }, path) in reports.into_iter().zip(files) {
         for mut finding in findings {
             rename_files(&mut finding, path, &mut sources);
-            ledger.add(finding.into());
+            merged.add(finding.into());
         }
-        add_summary(&mut ledger, &summary);
+        add_summary(&mut merged, &summary);
         summaries.push(summary);
     }
     let unused = unused_by_all(&summaries, options);
-    outputs.finish(&ledger.finish_with_unused(unused), 0)
+    outputs.finish(&merged.finish_with_unused(unused), 0)
 }
 
 fn read(path: &Path) -> Result<Report, Error> {
@@ -75,13 +74,13 @@ fn rename_files(finding: &mut Finding, report: &Path, sources: &mut Sources) {
     }
 }
 
-fn add_summary(ledger: &mut Ledger, summary: &Summary) {
+fn add_summary(merged: &mut FindingSet, summary: &Summary) {
     let on_unused = note_on_unused(&summary.unused_suppressions);
     for text in summary.notices.iter().filter(|text| Some(*text) != on_unused.as_ref()) {
-        ledger.notice(text.clone());
+        merged.notice(text.clone());
     }
     let sum = |counts: [Option<u64>; 2]| counts.into_iter().flatten().reduce(u64::saturating_add);
-    let total = &mut ledger.summary;
+    let total = &mut merged.summary;
     total.launches = total.launches.saturating_add(summary.launches);
     total.suppressed = total.suppressed.saturating_add(summary.suppressed);
     total.dropped = sum([total.dropped, summary.dropped]);
@@ -96,8 +95,8 @@ fn unused_by_all(runs: &[Summary], options: &Options) -> Vec<String> {
     let mut lists = now.iter().chain(runs.iter().filter(had_entries).map(|run| &run.unused_suppressions));
     let mut unused = lists.next().cloned().unwrap_or_default();
     for list in lists {
-        let places: HashSet<_> = list.iter().map(|place| frame_filter::file_name(place)).collect();
-        unused.retain(|place| places.contains(frame_filter::file_name(place)));
+        let places: HashSet<_> = list.iter().map(|place| clsan_os::library::file_name(place)).collect();
+        unused.retain(|place| places.contains(clsan_os::library::file_name(place)));
     }
     unused
 }

@@ -1,6 +1,6 @@
 //! Findings for tests, with one text in every field.
 
-use clsan_diagnostic::{Finding, Kind, Location, RelatedPlace, Report, Severity, Summary};
+use clsan_diagnostic::{Finding, Kind, Location, RelatedLabel, RelatedPlace, Report, Severity, Summary};
 
 /// Text that could steer a terminal, a parser or a browser.
 pub const TEXT: &str = "[\\x00-\\x7f\u{9b}\u{202e}\u{301}é漢]{0,200}";
@@ -15,7 +15,11 @@ pub fn finding(text: &str, line: u32, column: u32) -> Finding {
         message: text.into(),
         location: Some(location.clone()),
         label: some(),
-        related: vec![RelatedPlace { label: text.into(), location: location.clone(), minor: false }],
+        related: vec![RelatedPlace {
+            label: RelatedLabel::Other(text.into()),
+            location: location.clone(),
+            minor: false,
+        }],
         notes: vec![text.into()],
         help: some(),
         kernel: some(),

@@ -1,31 +1,28 @@
 //! Turns the messages of all processes into one report, with one finding for each cause.
 
 mod crash;
-mod ledger;
+mod dialect;
+mod finding_set;
 mod resolve;
-mod sycl;
 
 use std::collections::BTreeMap;
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::rc::Rc;
 
-use clsan_diagnostic::{Checks, Diagnostic, Finding, Kind, Report};
+use clsan_diagnostic::{Checks, Diagnostic, Finding, Kind, Report, Stack};
 use clsan_ipc::{Answer, Counters, Crash, KernelLayouts, Message, Settings};
-pub use ledger::Ledger;
+use clsan_os::{child, signal};
+pub use finding_set::FindingSet;
 use resolve::Resolver;
 
 use crate::cli::Options;
-use crate::launch::signal_name;
 use crate::layout::{HostType, LayoutCheck};
 use crate::output::Printer;
-use crate::policy::{
-    Candidate, Cause, {self},
-};
+use crate::policy::{self, Candidate, LikelyCause};
 use crate::symbolize::{Module, frame_filter};
 
 pub struct Collector<'a> {
-    pub ledger: Ledger<'a>,
+    pub findings: FindingSet<'a>,
     /// Why the file to replay was refused.
     pub refusal: Option<String>,
     settings: &'a Settings,
@@ -42,13 +39,13 @@ pub struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     pub fn new(options: &'a Options, printer: &'a Printer) -> Self {
-        let mut ledger = Ledger::new(options, printer);
+        let mut findings = FindingSet::new(options, printer);
         let settings = &options.settings;
         if settings.checks != Checks::ALL {
-            ledger.notice(format!("not every check ran, because of `--checks {}`", settings.checks));
+            findings.notice(format!("not every check ran, because of `--checks {}`", settings.checks));
         }
         Self {
-            ledger,
+            findings,
             refusal: None,
             settings,
             resolver: Resolver::new(),
@@ -60,9 +57,9 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Whether `--halt-on-error` has met its error.
+    /// Whether `--halt-on-error` has seen an error.
     pub fn has_halted(&self) -> bool {
-        self.settings.halt_on_error && self.ledger.summary.errors > 0
+        self.settings.halt_on_error && self.findings.summary.errors > 0
     }
 
     /// Returns the answer, if the message is a question.
@@ -86,7 +83,7 @@ impl<'a> Collector<'a> {
             Message::Layouts(_) | Message::Idle => {}
             Message::Crash(crash) if crash.handled => self.handled_crash = Some(crash),
             Message::Crash(crash) => self.crashed(crash),
-            Message::Notice(text) => self.ledger.notice(text),
+            Message::Notice(text) => self.findings.notice(text),
             Message::Refusal(reason) => self.refusal = Some(reason),
             Message::StaticVariable(at) => {
                 let module = self.users_module(&at.module);
@@ -101,7 +98,7 @@ impl<'a> Collector<'a> {
             Message::AnyError(diagnostics) => {
                 let candidates: Vec<_> =
                     diagnostics.into_iter().filter_map(|diagnostic| self.candidate(diagnostic)).collect();
-                let is_error = |candidate: &Candidate| self.ledger.would_be_error(&candidate.finding);
+                let is_error = |candidate: &Candidate| self.findings.would_be_error(&candidate.finding);
                 return Some(Answer::AnyError(candidates.iter().any(is_error)));
             }
         }
@@ -119,7 +116,7 @@ impl<'a> Collector<'a> {
             self.add(diagnostic);
         }
         for name in unmatched {
-            self.ledger.notice(match unknown {
+            self.findings.notice(match unknown {
                 Some(reason) => format!("struct layouts were not compared: {reason}"),
                 None => format!("the layout of `{name}` was not compared: no host type was found to match it"),
             });
@@ -127,19 +124,19 @@ impl<'a> Collector<'a> {
     }
 
     fn program_ended(&mut self, status: ExitStatus) {
-        // A shell turns its child's signal into a status. A handler often ends in `abort`.
-        let signal = status.signal().or(status.code().map(|code| code - 128)).filter(|&signal| crash::is_crash(signal));
+        // The signal need not be the handled one, since a handler often ends in `abort`. A shell turns it into a status.
+        let signal = child::signal_in_shell_status(status).filter(|&signal| crash::is_crash(signal));
         if let Some(crash) = self.handled_crash.take().filter(|_| signal.is_some() && self.fatal_signals.is_empty()) {
             self.crashed(crash);
             return;
         }
-        match status.signal() {
+        match child::fatal_signal(status) {
             _ if self.has_halted() => {}
             Some(signal) if self.fatal_signals.contains(&signal) => {}
             Some(signal) if crash::is_crash(signal) => {
-                self.add(crash::unseen(signal));
+                self.add(crash::of_program(signal, Stack::default(), None));
             }
-            Some(signal) => self.ledger.notice(format!("the program was ended by {}", signal_name(signal))),
+            Some(signal) => self.findings.notice(format!("the program was ended by {}", signal::name(signal))),
             None => {}
         }
     }
@@ -148,14 +145,14 @@ impl<'a> Collector<'a> {
         // When the handler of a fault gives up and dies, the fault is the cause.
         let earlier = self.handled_crash.take().filter(|earlier| crash::led_to(earlier, &crash));
         self.fatal_signals.push(crash.signal);
-        let diagnostic = crash::describe(earlier.unwrap_or(crash), &mut self.resolver);
+        let diagnostic = crash::diagnostic(earlier.unwrap_or(crash), &mut self.resolver);
         self.add(diagnostic);
     }
 
-    /// Returns the index of the finding that counts the draft.
+    /// Returns the index of the finding that counts the diagnostic.
     pub fn add(&mut self, diagnostic: Diagnostic) -> Option<usize> {
         let candidate = self.candidate(diagnostic)?;
-        self.ledger.add(candidate)
+        self.findings.add(candidate)
     }
 
     /// `None` when the user's options leave it out, or a library does it on purpose.
@@ -167,40 +164,40 @@ impl<'a> Collector<'a> {
         }
         let causes = std::mem::take(&mut diagnostic.follows_from).into_iter().map(|cause| {
             let is_selected = policy::is_selected(self.settings, &cause);
-            Cause { finding: self.finding(cause), is_selected }
+            LikelyCause { finding: self.finding(cause).0, is_selected }
         });
-        Some(Candidate {
-            causes: causes.collect(),
-            repeat_of: diagnostic.repeat_of.take().map(|first| self.finding(*first)),
-            memory: diagnostic.memory.as_ref().map(|note| self.resolver.memory(note)),
-            stops_launch: diagnostic.stops_launch,
-            finding: self.finding(diagnostic),
-        })
+        let causes = causes.collect();
+        let repeat_of = diagnostic.repeat_of.take().map(|first| self.finding(*first).0);
+        let stops_launch = diagnostic.stops_launch;
+        let (finding, memory) = self.finding(diagnostic);
+        Some(Candidate { finding, causes, repeat_of, memory, stops_launch })
     }
 
-    fn finding(&mut self, diagnostic: Diagnostic) -> Finding {
-        let mut diagnostic = sycl::translate(diagnostic);
-        self.layouts.explain_symptom(&mut diagnostic);
-        self.resolver.finding(diagnostic)
+    /// Also returns the note that describes the memory concerned.
+    fn finding(&mut self, mut diagnostic: Diagnostic) -> (Finding, Option<String>) {
+        diagnostic.layout_cause = self.layouts.cause_of(&diagnostic);
+        let text = dialect::word(&mut diagnostic);
+        let memory = text.memory_note.map(|index| self.resolver.memory(&text.notes[index]));
+        (self.resolver.finding(diagnostic, text), memory)
     }
 
     pub fn finish_run(mut self, status: ExitStatus, counters: Counters) -> Report {
         if self.has_halted() {
-            self.ledger.notice("the program was stopped at its first error, by `--halt-on-error`".into());
+            self.findings.notice("the program was stopped at its first error, by `--halt-on-error`".into());
         }
         for diagnostic in std::mem::take(&mut self.unfinished).into_values().flatten() {
             self.add(Diagnostic { is_unfinished: true, ..diagnostic });
         }
         self.program_ended(status);
         for notice in self.resolver.modules.notices() {
-            self.ledger.notice(notice);
+            self.findings.notice(notice);
         }
         for (slot, index) in self.slots {
-            self.ledger.count(index, counters.get(slot));
+            self.findings.count(index, counters.get(slot));
         }
-        self.ledger.summary.launches = counters.launches();
-        self.ledger.summary.dropped = Some(counters.dropped_accesses()).filter(|count| *count > 0);
-        self.ledger.summary.unchecked = Some(counters.skipped_launches()).filter(|count| *count > 0);
-        self.ledger.finish()
+        self.findings.summary.launches = counters.launches();
+        self.findings.summary.dropped = Some(counters.dropped_accesses()).filter(|count| *count > 0);
+        self.findings.summary.unchecked = Some(counters.skipped_launches()).filter(|count| *count > 0);
+        self.findings.finish()
     }
 }

@@ -1,20 +1,20 @@
-//! Turns a draft into a finding, by giving each of its sites a place in the user's source.
+//! Turns a diagnostic and its text into a finding, by resolving each site to a place in the user's source.
 
 use std::collections::BTreeSet;
 
-use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, Note, RelatedPlace, Site};
+use clsan_diagnostic::wording::{Note, Text};
+use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, RelatedLabel, RelatedPlace, Site};
+use clsan_os::library;
 
 use crate::output::place;
 use crate::symbolize::Modules;
 use crate::symbolize::sources::Sources;
 use crate::symbolize::{frame_filter, stacks};
 
-pub const CALLED: &str = "called from here";
-
 pub struct Resolver {
     pub modules: Modules,
     pub sources: Sources,
-    /// The modules without source lines that the finding in hand has met.
+    /// The modules without source lines on the stacks of the finding being resolved.
     lacking_lines: BTreeSet<String>,
 }
 
@@ -37,16 +37,16 @@ impl Resolver {
         places.into_iter().map(|location| self.sources.complete(location)).collect()
     }
 
-    pub fn finding(&mut self, diagnostic: Diagnostic) -> Finding {
+    pub fn finding(&mut self, diagnostic: Diagnostic, text: Text) -> Finding {
         self.lacking_lines.clear();
         let launch = diagnostic.launch.clone().map(Site::Host).filter(|launch| *launch != diagnostic.site);
         let launch_places = launch.as_ref().map(|launch| self.places(launch)).unwrap_or_default();
         self.sources.launched_at(launch_places.first());
         let places = self.places(&diagnostic.site);
 
-        let mut related = self.related(&diagnostic, &places);
-        related.extend(with_caller("launched here".into(), launch_places.clone(), true));
-        let notes = self.notes(&diagnostic, &places, launch.filter(|_| !launch_places.is_empty()));
+        let mut related = self.related(diagnostic.kind, &text, &places);
+        related.extend(with_caller(RelatedLabel::Other("launched here".into()), launch_places.clone(), true));
+        let notes = self.notes(diagnostic.kind, &text, &places, launch.filter(|_| !launch_places.is_empty()));
         let is_on_host = matches!(diagnostic.site, Site::Host(_)) && !places.is_empty();
         Finding {
             libraries: libraries(&diagnostic),
@@ -54,12 +54,12 @@ impl Resolver {
             kind: diagnostic.kind,
             severity: diagnostic.kind.severity(),
             count: diagnostic.count,
-            message: diagnostic.message,
+            message: text.message,
             location: places.first().cloned(),
-            label: diagnostic.label,
+            label: text.label,
             related,
             notes,
-            help: diagnostic.help,
+            help: text.help,
             kernel: diagnostic.kernel,
             work_item: diagnostic.work_item,
             work_items_failed: diagnostic.work_items.is_some().then_some(diagnostic.count),
@@ -69,32 +69,33 @@ impl Resolver {
         }
     }
 
-    /// `places` holds the draft's own place and its callers.
-    fn related(&mut self, diagnostic: &Diagnostic, places: &[Location]) -> Vec<RelatedPlace> {
+    /// `places` holds the faulting line and its callers.
+    fn related(&mut self, kind: Kind, text: &Text, places: &[Location]) -> Vec<RelatedPlace> {
         let mut related = Vec::new();
-        // The guilty call often sits in a wrapper, and then the mistake is in its caller.
+        // The faulting call often sits in a wrapper, and then the mistake is in its caller.
         for (depth, caller) in places.iter().enumerate().skip(1).take(3) {
-            let minor = depth > 1 || diagnostic.kind == Kind::HostCrash;
-            related.push(RelatedPlace { label: CALLED.into(), location: caller.clone(), minor });
+            let minor = depth > 1 || kind == Kind::HostCrash;
+            related.push(RelatedPlace { label: RelatedLabel::Caller, location: caller.clone(), minor });
         }
-        for other in &diagnostic.related {
+        for other in &text.related {
             let places = self.places(&other.site);
-            let label = format!("{}{}", other.label, called_from(&places));
+            let label = match &other.label {
+                RelatedLabel::Other(label) => RelatedLabel::Other(format!("{label}{}", called_from(&places))),
+                RelatedLabel::Caller => RelatedLabel::Caller,
+            };
             related.extend(with_caller(label, places, false));
         }
         related
     }
 
-    fn notes(&mut self, diagnostic: &Diagnostic, places: &[Location], launch: Option<Site>) -> Vec<String> {
-        let mut notes: Vec<_> = diagnostic.notes.iter().map(|note| self.note(note)).collect();
+    fn notes(&mut self, kind: Kind, text: &Text, places: &[Location], launch: Option<Site>) -> Vec<String> {
+        let mut notes: Vec<_> = text.notes.iter().map(|note| self.note(note)).collect();
         let further: Vec<_> = places.iter().skip(2).take(4).map(place).collect();
         // A crash lists its whole stack.
-        if !further.is_empty() && diagnostic.kind != Kind::HostCrash {
+        if !further.is_empty() && kind != Kind::HostCrash {
             notes.push(format!("reached from {}", further.join(", from ")));
         }
-        let mut told =
-            diagnostic.notes.iter().flat_map(|note| &note.site).chain(diagnostic.related.iter().map(|r| &r.site));
-        if let Some(launch) = launch.filter(|launch| !told.any(|site| site == launch)) {
+        if let Some(launch) = launch.filter(|launch| !text.sites().any(|site| site == launch)) {
             notes.push(self.note(&Note { text: "launched".into(), site: Some(launch), tail: String::new() }));
         }
         let hint = |module| format!("`{module}` has no debug information; build it with -g to see source lines");
@@ -108,11 +109,11 @@ impl Resolver {
         const CALLERS: usize = 2;
         let text = self.note(note);
         let Some(Site::Host(stack)) = &note.site else { return text };
-        let steps = stacks::steps(stack, &mut self.modules);
-        if steps.iter().any(|step| !step.is_runtime() && step.location.line > 0) {
+        let frames = stacks::resolve(stack, &mut self.modules);
+        if frames.iter().any(|frame| !frame.is_runtime() && frame.location.line > 0) {
             return text;
         }
-        let callers = steps.iter().filter(|step| !step.is_runtime()).skip(1).take(CALLERS);
+        let callers = frames.iter().filter(|frame| !frame.is_runtime()).skip(1).take(CALLERS);
         callers.fold(text, |text, caller| format!("{text}, from {}", place(&caller.location)))
     }
 
@@ -124,10 +125,9 @@ impl Resolver {
 }
 
 fn libraries(diagnostic: &Diagnostic) -> Vec<String> {
-    let own = if let Site::Host(stack) = &diagnostic.site { Some(stack) } else { None };
-    let frames = own.into_iter().chain(&diagnostic.launch).flat_map(|stack| stack.0.iter());
+    let frames = diagnostic.site.host_stack().into_iter().chain(&diagnostic.launch).flat_map(|stack| stack.0.iter());
     let modules = frames.filter(|frame| frame.as_script().is_none() && !frame_filter::is_opencl(&frame.module));
-    let names: BTreeSet<_> = modules.map(|frame| frame_filter::file_name(&frame.module)).collect();
+    let names: BTreeSet<_> = modules.map(|frame| library::file_name(&frame.module)).collect();
     names.into_iter().map(String::from).collect()
 }
 
@@ -135,7 +135,7 @@ fn called_from(places: &[Location]) -> String {
     places.get(1).map(|caller| format!(" (called from {})", place(caller))).unwrap_or_default()
 }
 
-fn with_caller(label: String, places: Vec<Location>, minor: bool) -> impl Iterator<Item = RelatedPlace> {
-    let roles = [(label, minor), (format!("which was {CALLED}"), true)];
+fn with_caller(label: RelatedLabel, places: Vec<Location>, minor: bool) -> impl Iterator<Item = RelatedPlace> {
+    let roles = [(label, minor), (RelatedLabel::Other("which was called from here".into()), true)];
     roles.into_iter().zip(places).map(|((label, minor), location)| RelatedPlace { label, location, minor })
 }

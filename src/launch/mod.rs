@@ -19,7 +19,7 @@ use clsan_diagnostic::{Report, Summary};
 use clsan_ipc::settings::{DEVICE_LIBRARY_VARIABLE, variable};
 use clsan_ipc::{DIRECTORY_VARIABLE, Receiver};
 use clsan_os::child::{self, Child};
-pub use clsan_os::signal::{name as signal_name, survive_file_size_limit};
+pub use clsan_os::signal::survive_file_size_limit;
 use clsan_os::{debugger, fs};
 use driver::Driver;
 use processes::Processes;
@@ -55,7 +55,7 @@ fn check(options: &Options, argv: &[OsString], outputs: &Outputs) -> Result<(Rep
     command.envs(capture.iter().map(|path| (variable(FileKind::Capture.option()), path)));
     let mut collector = Collector::new(options, &outputs.printer);
     if debugger::tracer_name().is_some_and(|name| name.starts_with("gdb")) {
-        collector.ledger.notice("gdb runs clsan and not the program; write `clsan gdb --args PROGRAM`".into());
+        collector.findings.notice("gdb runs clsan and not the program; write `clsan gdb --args PROGRAM`".into());
     }
     let chosen_device = command.get_envs().find(|(name, _)| *name == DEVICE_LIBRARY_VARIABLE);
     let processes = Processes::new(chosen_device.is_some());
@@ -65,7 +65,7 @@ fn check(options: &Options, argv: &[OsString], outputs: &Outputs) -> Result<(Rep
     outputs.printer.start_log();
     let status = Supervisor::new(&mut receiver, &mut collector, &outputs.printer, processes).run(program)?;
     if let Some(earlier) = capture.filter(|path| path.exists() && !receiver.has_capture()) {
-        collector.ledger.notice(format!("no launch was captured; {} is from an earlier run", earlier.display()));
+        collector.findings.notice(format!("no launch was captured; {} is from an earlier run", earlier.display()));
     }
     match collector.refusal.take() {
         Some(reason) => Err(Error::Usage(reason)),

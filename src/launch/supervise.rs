@@ -69,7 +69,7 @@ impl<'a, 'b> Supervisor<'a, 'b> {
         self.wait_for_survivors(program, was_interrupted);
         self.receiver.close(&mut self.handler);
         for notice in self.processes.notices() {
-            self.handler.collector.ledger.notice(notice);
+            self.handler.collector.findings.notice(notice);
         }
         Ok(status)
     }

@@ -1,39 +1,11 @@
-//! The first place where the kernel would read something else than the host wrote.
+//! Finds the first place where the kernel would read something other than what the host wrote.
 //!
 //! Only bytes matter. `float4` agrees with four floats, an enum with an `int`, signed with unsigned, a pointer with an
 //! integer of its size, and padding with anything.
 
+use clsan_diagnostic::layout::fields;
+use clsan_diagnostic::problem::layout::{Difference, DifferenceKind};
 use clsan_diagnostic::{Field, Layout, Shape};
-
-use super::fields;
-
-#[derive(Debug)]
-pub struct Difference {
-    /// The kernel's fields that lead to the records that differ, outermost first.
-    pub path: Vec<String>,
-    pub kernel: Layout,
-    pub host: Layout,
-    pub what: What,
-}
-
-#[derive(Debug)]
-pub enum What {
-    Offset {
-        kernel: Field,
-        host: Field,
-    },
-    /// The field starts at the same byte but has another size or kind.
-    Type {
-        kernel: Field,
-        host: Field,
-    },
-    /// The host has nothing that fits a field of the kernel's.
-    Absent {
-        kernel: Field,
-    },
-    /// The fields agree and the sizes do not.
-    Size,
-}
 
 pub fn first(kernel: &Layout, host: &Layout) -> Option<Difference> {
     in_records(kernel, host, true)
@@ -41,14 +13,14 @@ pub fn first(kernel: &Layout, host: &Layout) -> Option<Difference> {
 
 /// `strided` says that the record's size decides where its next element is.
 fn in_records(kernel: &Layout, host: &Layout, strided: bool) -> Option<Difference> {
-    let here = |what| Difference { path: Vec::new(), kernel: kernel.clone(), host: host.clone(), what };
+    let here = |kind| Difference { path: Vec::new(), kernel: kernel.clone(), host: host.clone(), kind };
     let ours = fields::of(kernel);
     let theirs = fields::of(host);
     let overlap = |a: &Field, b: &Field| a.offset < b.offset + b.layout.size && b.offset < a.offset + a.layout.size;
     for field in ours.iter().filter(|field| !fields::is_padding(&field.name)) {
         let kernel = field.clone();
-        let what = match fields::named(&theirs, &field.name).cloned() {
-            Some(host) if host.offset != field.offset => What::Offset { kernel, host },
+        let kind = match fields::named(&theirs, &field.name).cloned() {
+            Some(host) if host.offset != field.offset => DifferenceKind::Offset { kernel, host },
             Some(host) => match as_records(&field.layout, &host.layout) {
                 Some((ours, theirs, strided)) => {
                     let Some(mut inner) = in_records(ours, theirs, strided) else { continue };
@@ -56,26 +28,26 @@ fn in_records(kernel: &Layout, host: &Layout, strided: bool) -> Option<Differenc
                     return Some(inner);
                 }
                 None if agree(&field.layout, &host.layout) => continue,
-                None => What::Type { kernel, host },
+                None => DifferenceKind::Type { kernel, host },
             },
             None if holds(host, field.offset, &field.layout) => continue,
             // Another view of the same bytes, in a union that the host did not spell out.
             None if ours.iter().any(|other| other != field && overlap(other, field)) => continue,
             None => match theirs.iter().find(|host| host.offset == field.offset) {
-                Some(host) if fields::named(&ours, &host.name).is_some() => What::Absent { kernel },
+                Some(host) if fields::named(&ours, &host.name).is_some() => DifferenceKind::Absent { kernel },
                 Some(host) if agree(&field.layout, &host.layout) => continue,
-                Some(host) => What::Type { kernel, host: host.clone() },
-                None => What::Absent { kernel },
+                Some(host) => DifferenceKind::Type { kernel, host: host.clone() },
+                None => DifferenceKind::Absent { kernel },
             },
         };
-        return Some(here(what));
+        return Some(here(kind));
     }
-    (strided && kernel.size != host.size).then(|| here(What::Size))
+    (strided && kernel.size != host.size).then(|| here(DifferenceKind::Size))
 }
 
 /// The records that two structs, or two arrays of as many structs, are made of, and whether there are several.
 fn as_records<'a>(mut kernel: &'a Layout, host: &'a Layout) -> Option<(&'a Layout, &'a Layout, bool)> {
-    let mut host = unwrapped(host);
+    let mut host = host.without_std_array();
     let mut strided = false;
     while let (Shape::Array { element: ours, length }, Shape::Array { element: theirs, length: other }) =
         (&kernel.shape, &host.shape)
@@ -83,19 +55,12 @@ fn as_records<'a>(mut kernel: &'a Layout, host: &'a Layout) -> Option<(&'a Layou
         if length != other {
             return None;
         }
-        (kernel, host) = (ours, unwrapped(theirs));
+        kernel = ours;
+        host = theirs.without_std_array();
         strided |= *length > 1;
     }
     let is_record = |layout: &Layout| matches!(layout.shape, Shape::Record { .. });
     (is_record(kernel) && is_record(host)).then_some((kernel, host, strided))
-}
-
-/// The array inside a `std::array`.
-pub fn unwrapped(layout: &Layout) -> &Layout {
-    match &layout.shape {
-        Shape::Record { fields, .. } if layout.name.starts_with("array<") && fields.len() == 1 => &fields[0].layout,
-        _ => layout,
-    }
 }
 
 fn agree(kernel: &Layout, host: &Layout) -> bool {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use clsan_diagnostic::layout::fields;
 use clsan_diagnostic::{Layout, Shape};
 
 use crate::symbolize::Module;
@@ -11,7 +12,7 @@ pub struct HostType<'a> {
     pub names: &'a [String],
     pub fields: Cow<'a, [String]>,
     pub file: &'a str,
-    /// A program has thousands of types, and few are worth a full look.
+    /// Computed on demand, since a program has thousands of types and few are candidates.
     pub layout: Box<dyn Fn() -> Option<Layout> + 'a>,
 }
 
@@ -27,7 +28,7 @@ impl<'a> HostType<'a> {
 
     pub fn from_layout(layout: &'a Layout) -> Option<Self> {
         let Shape::Record { names, location: Some(location), .. } = &layout.shape else { return None };
-        let fields = super::fields::of(layout).into_iter().map(|field| field.name).collect();
+        let fields = fields::of(layout).into_iter().map(|field| field.name).collect();
         Some(Self { names, fields, file: &location.file, layout: Box::new(|| Some(layout.clone())) })
     }
 }

@@ -1,102 +1,106 @@
 //! `layout-mismatch`: compares each struct that a kernel takes with the host's own definition.
 //!
 //! Nothing ties a buffer to a host type, so the host's definition is inferred: `counterpart` picks it by names and by
-//! the size of what was passed, `compare` finds where the two part ways, and `explain` words the finding. Where the
-//! evidence allows a host type that agrees with the kernel's, there is no finding.
+//! the size of what was passed, and `compare` finds their first difference. If the evidence allows a host type that
+//! agrees with the kernel's, there is no finding, so a mismatch is missed when the host also has a faithful copy.
 
 mod compare;
 mod counterpart;
-mod explain;
-mod fields;
 mod hint;
 mod host_type;
-mod repair;
-mod table;
 
 use std::collections::HashMap;
 
-use clsan_diagnostic::{Diagnostic, Kind, Layout, Shape, Site};
+use clsan_diagnostic::problem::layout::{Difference, LayoutCause, LayoutMismatch};
+use clsan_diagnostic::{Diagnostic, Kind, Layout, Location, Problem, Shape, Site};
 use clsan_ipc::{KernelLayouts, ParameterLayout, Passed};
 use counterpart::Counterpart;
 pub use host_type::HostType;
 
 #[derive(Default)]
 pub struct LayoutCheck {
-    /// What is known about a kernel's parameter, by kernel name and index.
-    parameters: HashMap<(String, u32), Suspicion>,
-    /// Each pair of kernel and host types is one cause, however many kernels take it.
+    /// By kernel name and parameter index.
+    causes: HashMap<(String, u32), LayoutCause>,
+    /// Each pair of kernel and host types is one finding, however many kernels take it.
     reported: Vec<Reported>,
 }
 
 struct Reported {
     kernel: Layout,
     host: Layout,
-    site: Site,
-}
-
-enum Suspicion {
-    /// A mismatch was reported for this type.
-    Mismatch(String),
-    /// The host's type is unknown, but the sizes hint at a mismatch.
-    Hint(String),
+    place: Location,
 }
 
 impl LayoutCheck {
-    /// Returns the findings, and the names of the structs that no host type matches.
+    /// Returns the mismatches, and the names of the structs that no host type matches.
     pub fn check(&mut self, kernel: &KernelLayouts, types: &[HostType]) -> (Vec<Diagnostic>, Vec<String>) {
         let mut diagnostics = Vec::new();
         let mut unmatched = Vec::new();
         for parameter in kernel.parameters.iter().filter(|p| matches!(p.layout.shape, Shape::Record { .. })) {
             let name = &parameter.layout.name;
-            let suspicion = match counterpart::find(parameter, kernel.work_items, types) {
+            let cause = match counterpart::find(parameter, kernel.work_items, types) {
                 Counterpart::Agrees => None,
                 Counterpart::Differs(host, difference) => {
-                    diagnostics.push(self.merged(
-                        explain::diagnostic(kernel, parameter, &host, &difference),
-                        parameter,
-                        host,
-                    ));
-                    Some(Suspicion::Mismatch(name.clone()))
+                    diagnostics.push(self.mismatch(kernel, parameter, host, *difference));
+                    Some(LayoutCause::Mismatch(name.clone()))
                 }
                 // Local memory never holds the host's data.
                 Counterpart::Unknown if matches!(parameter.passed, Passed::Local(_)) => None,
                 Counterpart::Unknown => {
                     unmatched.push(name.clone());
-                    hint::from_sizes(parameter, kernel.work_items).map(Suspicion::Hint)
+                    hint::from_sizes(parameter, kernel.work_items)
                 }
             };
             let key = (kernel.kernel.clone(), parameter.index);
-            match suspicion {
-                Some(suspicion) => self.parameters.insert(key, suspicion),
-                None => self.parameters.remove(&key),
+            match cause {
+                Some(cause) => self.causes.insert(key, cause),
+                None => self.causes.remove(&key),
             };
         }
         (diagnostics, unmatched)
     }
 
-    /// Gives a draft the site of the first with its pair of types, so that the two merge.
-    fn merged(&mut self, mut diagnostic: Diagnostic, parameter: &ParameterLayout, host: Layout) -> Diagnostic {
-        let same = |a: &Layout, b: &Layout| a.name == b.name && a.size == b.size && compare::first(a, b).is_none();
-        let kernel = &*parameter.layout;
-        match self.reported.iter().find(|known| same(&known.kernel, kernel) && known.host == host) {
-            Some(known) => diagnostic.site = known.site.clone(),
-            None => self.reported.push(Reported { kernel: kernel.clone(), host, site: diagnostic.site.clone() }),
+    fn mismatch(
+        &mut self,
+        kernel: &KernelLayouts,
+        parameter: &ParameterLayout,
+        host: Layout,
+        difference: Difference,
+    ) -> Diagnostic {
+        let place = if parameter.location.line == 0 { &kernel.location } else { &parameter.location };
+        let site = Site::Source(self.first_place(&parameter.layout, &host, place));
+        let mismatch = LayoutMismatch {
+            kernel: kernel.kernel.clone(),
+            kernel_place: (kernel.location.line != place.line).then(|| kernel.location.clone()),
+            argument: parameter.index,
+            kernel_type: parameter.layout.clone(),
+            host_type: host,
+            difference,
+        };
+        Diagnostic {
+            kernel: Some(kernel.kernel.clone()),
+            launch: Some(kernel.launch.clone()).filter(|_| kernel.work_items > 0),
+            ..Diagnostic::at(site, Problem::Layout(mismatch.into()))
         }
-        diagnostic
     }
 
-    /// Says so when a finding follows from a mismatch.
-    pub fn explain_symptom(&self, diagnostic: &mut Diagnostic) {
-        let symptoms = [Kind::OutOfBounds, Kind::ArgumentMismatch, Kind::Misaligned, Kind::Uninitialized];
-        let key = diagnostic.kernel.clone().zip(diagnostic.argument).filter(|_| symptoms.contains(&diagnostic.kind));
-        let note = match key.and_then(|key| self.parameters.get(&key)) {
-            Some(Suspicion::Mismatch(name)) => {
-                diagnostic.help = Some(format!("repair the layout of `{name}` first"));
-                format!("this follows from the layout mismatch of `{name}`, reported above")
-            }
-            Some(Suspicion::Hint(hint)) if diagnostic.kind != Kind::Uninitialized => hint.clone(),
-            _ => return,
-        };
-        *diagnostic = diagnostic.clone().note(note);
+    /// The place of the first mismatch of this pair of types. Later ones are reported there, so that they are grouped.
+    fn first_place(&mut self, kernel: &Layout, host: &Layout, place: &Location) -> Location {
+        let same = |a: &Layout, b: &Layout| a.name == b.name && a.size == b.size && compare::first(a, b).is_none();
+        if let Some(known) = self.reported.iter().find(|known| same(&known.kernel, kernel) && known.host == *host) {
+            return known.place.clone();
+        }
+        self.reported.push(Reported { kernel: kernel.clone(), host: host.clone(), place: place.clone() });
+        place.clone()
+    }
+
+    /// How the layout of the argument that a diagnostic is about may explain it.
+    pub fn cause_of(&self, diagnostic: &Diagnostic) -> Option<LayoutCause> {
+        let cause = self.causes.get(&(diagnostic.kernel.clone()?, diagnostic.argument?))?;
+        match diagnostic.kind {
+            Kind::OutOfBounds | Kind::ArgumentMismatch | Kind::Misaligned => Some(cause.clone()),
+            Kind::Uninitialized if matches!(cause, LayoutCause::Mismatch(_)) => Some(cause.clone()),
+            _ => None,
+        }
     }
 }

@@ -12,18 +12,17 @@ use crate::error::Error;
 use crate::layout::HostType;
 use crate::output::Outputs;
 use crate::output::counted;
-use crate::symbolize::frame_filter;
 
 /// Returns the exit status.
 pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8, Error> {
     let (sources, other_languages) = sources(files, flags)?;
     // SAFETY: the launcher has one thread.
-    let linter = unsafe { Linter::new(frame_filter::is_users_source, crate::launch::temporary::directory()) }?;
+    let linter = unsafe { Linter::new(clsan_os::library::is_users_source, crate::launch::temporary::directory()) }?;
     let outputs = Outputs::open(&options.output)?;
     let mut collector = Collector::new(options, &outputs.printer);
     if let Some(first) = other_languages.first() {
         let files = counted(other_languages.len() as u64, "file", "files");
-        collector.ledger.notice(format!(
+        collector.findings.notice(format!(
             "the database has {files} in other languages, such as {}, which lint does not read",
             first.display()
         ));
@@ -40,20 +39,20 @@ pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8
             collector.add(diagnostic);
         }
         for text in results.notices {
-            collector.ledger.notice(text);
+            collector.findings.notice(text);
         }
         kernels.extend(results.kernels);
         records.extend(results.records);
         sycl_kernels += results.sycl_kernels;
     }
     if sycl_kernels == 0 && kernels.is_empty() {
-        collector.ledger.notice("no SYCL kernel and no OpenCL C kernel was found in these files".into());
+        collector.findings.notice("no SYCL kernel and no OpenCL C kernel was found in these files".into());
     }
     let unknown = sources.iter().all(Source::is_opencl).then_some("give the host's sources too");
     let types: Vec<_> = records.iter().filter_map(HostType::from_layout).collect();
     kernels.iter().for_each(|kernel| collector.compare_layouts(kernel, &types, unknown));
-    collector.ledger.summary.files = Some(sources.len() as u64);
-    outputs.finish(&collector.ledger.finish(), 0)
+    collector.findings.summary.files = Some(sources.len() as u64);
+    outputs.finish(&collector.findings.finish(), 0)
 }
 
 /// Each file with its flags. A database that is named with no host file stands for all of its files, and

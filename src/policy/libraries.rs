@@ -1,19 +1,20 @@
 //! What libraries do on purpose, and their users can neither see nor repair.
 
-use clsan_diagnostic::{Diagnostic, Kind, Site, Stack, is_sycl_runtime};
+use clsan_diagnostic::{Diagnostic, Kind, Site, Stack};
+use clsan_os::library;
 
 use crate::symbolize::Modules;
 use crate::symbolize::{frame_filter, stacks};
 
 pub fn is_intended(diagnostic: &Diagnostic, modules: &mut Modules) -> bool {
     let Site::Host(stack) = &diagnostic.site else { return false };
-    let is_through_sycl = stack.0.iter().any(|frame| is_sycl_runtime(&frame.module));
+    let is_through_sycl = frame_filter::is_through_sycl(stack);
     match diagnostic.kind {
         // PyOpenCL takes any attribute that a program lacks for a kernel, even its own private ones.
         Kind::ApiError if diagnostic.message.contains("there is no kernel `_") => {
             stack.0.iter().any(|frame| frame.module.contains("/pyopencl/"))
         }
-        // A SYCL runtime probes the device, and takes no for an answer.
+        // A SYCL runtime probes the device with queries that it expects may fail.
         Kind::ApiError => is_through_sycl && diagnostic.message.starts_with("`clGet"),
         Kind::Leak if is_through_sycl => !is_users_sycl_allocation(stack, modules),
         // OpenCV keeps its context, its programs and a pool of buffers until exit.
@@ -30,15 +31,15 @@ fn caller(stack: &Stack) -> Option<&str> {
 
 /// OpenCV's core library, or its Python module, into which the wheels link that library.
 fn is_opencv(module: &str) -> bool {
-    let name = frame_filter::file_name(module);
+    let name = library::file_name(module);
     ["libopencv_core", "libopencv_world"].iter().any(|start| name.starts_with(start))
-        || name.starts_with("cv2.") && name.ends_with(".so")
+        || name.starts_with("cv2.") && name.ends_with(library::SUFFIX)
 }
 
 /// All that a SYCL program can leak is what an allocation function gave it.
 fn is_users_sycl_allocation(stack: &Stack, modules: &mut Modules) -> bool {
-    let steps = stacks::steps(stack, modules);
-    let mut calls = steps.windows(2).skip_while(|pair| !pair[0].is_opencl());
+    let frames = stacks::resolve(stack, modules);
+    let mut calls = frames.windows(2).skip_while(|pair| !pair[0].is_opencl());
     let by_user = calls.find(|pair| !pair[1].is_runtime()).filter(|pair| pair[1].is_users());
     let called = by_user.and_then(|pair| pair[0].location.function.as_deref());
     called.and_then(|name| name.split(['(', '<']).next()).is_some_and(|name| name.contains("alloc"))
@@ -50,9 +51,9 @@ fn only_what_opencv_itself_created_is_its_own() {
         let frames = modules.iter().map(|&module| clsan_diagnostic::Frame { module: module.into(), offset: 0 });
         is_intended(&Diagnostic::new(Kind::Leak, Site::Host(Stack(frames.collect())), ""), &mut Modules::default())
     };
-    assert!(is_hidden(&["/lib/libOpenCL.so.1", "/lib/libopencv_core.so.406", "/home/a/app"]));
-    assert!(is_hidden(&["/lib/libOpenCL.so.1", "/venv/cv2/cv2.abi3.so"]));
-    assert!(!is_hidden(&["/lib/libOpenCL.so.1", "/home/a/cv2_port/app"]));
+    assert!(is_hidden(&[library::OPENCL_LOADER, "/lib/libopencv_core", "/home/a/app"]));
+    assert!(is_hidden(&[library::OPENCL_LOADER, &format!("/venv/cv2/cv2.abi3{}", library::SUFFIX)]));
+    assert!(!is_hidden(&[library::OPENCL_LOADER, "/home/a/cv2_port/app"]));
     // The program's own call, from a callback that OpenCV runs.
-    assert!(!is_hidden(&["/lib/libOpenCL.so.1", "/home/a/app", "/lib/libopencv_core.so.406"]));
+    assert!(!is_hidden(&[library::OPENCL_LOADER, "/home/a/app", "/lib/libopencv_core"]));
 }

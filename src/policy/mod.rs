@@ -18,15 +18,15 @@ use suppress::Suppressions;
 pub struct Candidate {
     pub finding: Finding,
     /// The findings of which it may be a symptom, the nearest first.
-    pub causes: Vec<Cause>,
-    /// The finding that already tells of this one, as in "also used here".
+    pub causes: Vec<LikelyCause>,
+    /// The finding that already reports this one, as in "also used here".
     pub repeat_of: Option<Finding>,
     /// The note that describes the memory concerned.
     pub memory: Option<String>,
     pub stops_launch: bool,
 }
 
-pub struct Cause {
+pub struct LikelyCause {
     pub finding: Finding,
     /// False when `--checks` or `--kernels` leaves it out.
     pub is_selected: bool,
@@ -51,7 +51,7 @@ pub enum Verdict {
 pub struct GroupKey {
     kind: Kind,
     place: Option<Location>,
-    /// Only where the place does not tell causes apart.
+    /// The first line, where the place does not tell causes apart. Saved reports are grouped too, and hold no facts.
     message: Option<String>,
 }
 

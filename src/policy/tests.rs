@@ -16,7 +16,7 @@ fn suppressing(messages: impl IntoIterator<Item = String>) -> Suppressions {
 }
 
 fn symptom(finding: Finding, causes: impl IntoIterator<Item = Finding>) -> Candidate {
-    let causes = causes.into_iter().map(|finding| Cause { finding, is_selected: true }).collect();
+    let causes = causes.into_iter().map(|finding| LikelyCause { finding, is_selected: true }).collect();
     Candidate { causes, ..finding.into() }
 }
 

@@ -1,23 +1,21 @@
 //! Which code is the user's, and which belongs to a runtime, a binding or the system.
 
-pub use clsan_diagnostic::is_users_source;
-
-use crate::launch::driver::LIBRARY_NAME;
+use clsan_diagnostic::Stack;
+use clsan_os::library::{self, file_name};
 
 /// How the file names of runtime libraries start.
-const RUNTIMES: &str = "libc.so libc-2. libm.so libdl libpthread ld-linux linux-vdso libstdc++ libc++ libgcc_s libgomp \
-    libomp libiomp libtbb libasan libtsan libubsan libclang_rt libffi libjvm \
-    libsycl libur_ libpi_ libze_ libumf libacpp librt-backend _ctypes. _cffi_backend.";
+const RUNTIMES: &str = "libstdc++ libc++ libgcc_s libgomp libomp libiomp libtbb libasan libtsan libubsan libclang_rt \
+    libffi libjvm libsycl libur_ libpi_ libze_ libumf libacpp librt-backend _ctypes. _cffi_backend.";
 
 const FOREIGN_NAMESPACES: [&str; 7] = ["cl", "sycl", "std", "__gnu_cxx", "boost", "hipsycl", "acpp"];
 
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+pub fn is_through_sycl(stack: &Stack) -> bool {
+    stack.0.iter().any(|frame| library::is_sycl_runtime(&frame.module))
 }
 
 /// clsan's driver, or the loader that leads to it.
 pub fn is_opencl(module: &str) -> bool {
-    [LIBRARY_NAME, "libOpenCL"].iter().any(|start| file_name(module).starts_with(start))
+    [library::DRIVER, "libOpenCL"].iter().any(|start| file_name(module).starts_with(start))
 }
 
 pub fn is_python(module: &str) -> bool {
@@ -31,12 +29,13 @@ pub fn is_runtime(module: &str) -> bool {
     is_opencl(module)
         || is_python(module)
         || module.contains("/pyopencl/")
+        || library::is_system_runtime(name)
         || RUNTIMES.split(' ').any(|start| name.starts_with(start))
 }
 
 /// A library that was installed, not built by the user.
 pub fn is_installed(module: &str) -> bool {
-    ["/usr/", "/lib/", "/lib64/"].iter().any(|start| module.starts_with(start)) || module.contains("/site-packages/")
+    library::is_in_system_directory(module) || module.contains("/site-packages/")
 }
 
 /// Without source lines, only its name tells that a function came from a header.
@@ -48,8 +47,8 @@ pub fn is_users_function(name: &str) -> bool {
 
 #[test]
 fn tells_the_user_from_the_rest() {
-    assert!(is_runtime("/usr/bin/python3.11") && is_runtime("/lib/libc.so.6") && is_runtime("/x/libsycl.so.8"));
-    assert!(!is_runtime("/home/a/python_demo") && !is_runtime("/home/a/libcompute.so"));
+    assert!(is_runtime("/usr/bin/python3.11") && is_runtime("/lib/libc-2.31") && is_runtime("/x/libsycl"));
+    assert!(!is_runtime("/home/a/python_demo") && !is_runtime("/home/a/libcompute"));
     assert!(is_users_function("solve(cl::Buffer&)") && is_users_function("cl::Buffer upload<int>(int)"));
     assert!(!is_users_function("cl::Kernel::Kernel()") && !is_users_function("int cl::Kernel::setArg<int>(int)"));
 }

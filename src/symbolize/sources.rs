@@ -6,17 +6,17 @@ use std::path::{Component, Path, PathBuf};
 use clsan_diagnostic::Location;
 use clsan_os::files::input;
 
-const MAX_FILE: u64 = 32 << 20;
+const MAX_FILE_SIZE: u64 = 32 << 20;
 const KERNEL_EXTENSIONS: [&str; 5] = ["cl", "clcpp", "ocl", "opencl", "clh"];
-/// The search for kernel files is a courtesy, so it gives up soon in a large tree.
-const ENTRIES_SEARCHED: usize = 5000;
+/// Finding a kernel's file only improves its name, so the search stops early in a large tree.
+const MAX_ENTRIES_SEARCHED: usize = 5000;
 
 pub struct Sources {
     working_directory: PathBuf,
     files: HashMap<PathBuf, Vec<String>>,
     /// The kernel files under each directory that was searched.
     kernel_files: HashMap<PathBuf, Vec<PathBuf>>,
-    /// Holds the source that launched the kernel in hand, if the working directory does not.
+    /// Holds the source that launched the current kernel, if the working directory does not.
     project: Option<PathBuf>,
 }
 
@@ -28,8 +28,8 @@ pub fn is_synthetic(file: &str) -> bool {
 /// The directory that holds both a source file and the working directory, as a checkout holds `src` and `build`.
 pub fn project_directory(working_directory: &Path, file: &Path) -> Option<PathBuf> {
     let shared = working_directory.ancestors().find(|directory| file.starts_with(directory))?;
-    // These hold many unrelated things.
-    let is_too_wide = shared.parent().is_none() || ["/home", "/tmp"].map(Path::new).contains(&shared);
+    // These hold many unrelated projects.
+    let is_too_wide = shared.parent().is_none() || clsan_os::fs::SHARED_DIRECTORIES.map(Path::new).contains(&shared);
     (!is_too_wide).then(|| shared.into())
 }
 
@@ -73,7 +73,7 @@ impl Sources {
 
     fn lines(&mut self, path: &Path) -> &[String] {
         self.files.entry(path.into()).or_insert_with(|| {
-            let readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE);
+            let readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_SIZE);
             let bytes = readable.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
             input::text(&bytes).lines().map(str::to_owned).collect()
         })
@@ -111,7 +111,7 @@ fn without_dots(path: &Path) -> PathBuf {
 fn kernel_files(root: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut directories = VecDeque::from([root.to_owned()]);
-    let mut budget = ENTRIES_SEARCHED;
+    let mut budget = MAX_ENTRIES_SEARCHED;
     while let Some(directory) = directories.pop_front().filter(|_| budget > 0) {
         for entry in directory.read_dir().into_iter().flatten().flatten().take(budget) {
             budget -= 1;

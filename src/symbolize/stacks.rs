@@ -1,18 +1,19 @@
 //! From raw host frames to the lines that the user wrote.
 
 use clsan_diagnostic::{Frame, Location, Stack};
+use clsan_os::library;
 
+use super::Modules;
 use super::frame_filter;
-use crate::symbolize::Modules;
 
 /// A frame, or a function inlined in one.
-pub struct Step {
+pub struct ResolvedFrame {
     /// Without debug information the line is 0, and the file reads `app+0x1234`.
     pub location: Location,
     owner: Owner,
 }
 
-/// Whose code a step is, from the most telling to the least.
+/// Whose code a frame is, from the most useful to show to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Owner {
     UsersSource,
@@ -24,7 +25,7 @@ enum Owner {
     OpenCl,
 }
 
-impl Step {
+impl ResolvedFrame {
     pub fn is_opencl(&self) -> bool {
         self.owner == Owner::OpenCl
     }
@@ -46,18 +47,18 @@ pub struct UsersFrames {
     pub lacks_lines: Option<String>,
 }
 
-pub fn steps(stack: &Stack, modules: &mut Modules) -> Vec<Step> {
-    stack.0.iter().flat_map(|frame| steps_in(frame, modules)).collect()
+pub fn resolve(stack: &Stack, modules: &mut Modules) -> Vec<ResolvedFrame> {
+    stack.0.iter().flat_map(|frame| resolve_frame(frame, modules)).collect()
 }
 
-fn steps_in(frame: &Frame, modules: &mut Modules) -> Vec<Step> {
+fn resolve_frame(frame: &Frame, modules: &mut Modules) -> Vec<ResolvedFrame> {
     if let Some(location) = frame.as_script() {
-        let owner =
-            if frame_filter::is_users_source(&location.file) { Owner::UsersScript } else { Owner::InstalledScript };
-        return vec![Step { location, owner }];
+        let owner = if library::is_users_source(&location.file) { Owner::UsersScript } else { Owner::InstalledScript };
+        return vec![ResolvedFrame { location, owner }];
     }
-    let file = format!("{}+{:#x}", frame_filter::file_name(&frame.module), frame.offset);
-    let bare = |function, owner| vec![Step { location: Location { file, function, ..Location::default() }, owner }];
+    let file = format!("{}+{:#x}", library::file_name(&frame.module), frame.offset);
+    let bare =
+        |function, owner| vec![ResolvedFrame { location: Location { file, function, ..Location::default() }, owner }];
     if frame_filter::is_opencl(&frame.module) {
         return bare(None, Owner::OpenCl);
     }
@@ -69,8 +70,8 @@ fn steps_in(frame: &Frame, modules: &mut Modules) -> Vec<Step> {
     let lines = module.map(|module| module.lines(frame.offset)).unwrap_or_default();
     if !lines.is_empty() {
         let owner =
-            |at: &Location| if frame_filter::is_users_source(&at.file) { Owner::UsersSource } else { Owner::Runtime };
-        return lines.into_iter().map(|location| Step { owner: owner(&location), location }).collect();
+            |at: &Location| if library::is_users_source(&at.file) { Owner::UsersSource } else { Owner::Runtime };
+        return lines.into_iter().map(|location| ResolvedFrame { owner: owner(&location), location }).collect();
     }
     let owner = match function.as_deref().is_none_or(frame_filter::is_users_function) {
         false => Owner::Runtime,
@@ -81,11 +82,12 @@ fn steps_in(frame: &Frame, modules: &mut Modules) -> Vec<Step> {
 }
 
 pub fn users_frames(stack: &Stack, modules: &mut Modules) -> UsersFrames {
-    let steps = steps(stack, modules);
-    let Some(best) = steps.iter().map(|step| step.owner).min() else { return UsersFrames::default() };
-    let mut frames: Vec<_> = steps.into_iter().filter(|step| step.owner == best).map(|step| step.location).collect();
+    let resolved = resolve(stack, modules);
+    let Some(best) = resolved.iter().map(|frame| frame.owner).min() else { return UsersFrames::default() };
+    let mut frames: Vec<_> =
+        resolved.into_iter().filter(|frame| frame.owner == best).map(|frame| frame.location).collect();
     if best > Owner::UsersScript {
-        // Bare offsets and others' files say little, and what calls `main` says nothing.
+        // Callers without lines, or in others' files, would not help the user.
         frames.truncate(1);
     }
     let module = frames[0].file.rsplit_once('+').map(|(module, _)| module.to_owned());

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::problem::kernel::MemoryObject;
-use crate::{Kind, Note, Problem, Related, Site, Stack};
+use crate::problem::layout::LayoutCause;
+use crate::{Kind, Location, Note, Problem, Related, Site, Stack};
 
 /// The smallest box that holds what went wrong, against a whole that starts at 0. Each has one number per dimension.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +61,9 @@ pub struct Diagnostic {
     pub is_unfinished: bool,
     /// For a failure of clsan's: the system's description of the limits that the process runs under.
     pub memory_limits: Option<String>,
+    /// The faulting line, when it is in a SYCL library and `site` is the user's `submit` instead.
+    pub library_place: Option<Location>,
+    pub layout_cause: Option<LayoutCause>,
 }
 
 /// Diagnostics with equal keys may be merged before `policy`: no suppression can tell them apart, and they fold alike.
@@ -83,6 +87,8 @@ impl Diagnostic {
             problem: Problem::Worded(kind),
             is_unfinished: false,
             memory_limits: None,
+            library_place: None,
+            layout_cause: None,
             kind,
             message: message.into(),
             site,
@@ -144,7 +150,7 @@ impl Diagnostic {
     }
 
     pub fn related(mut self, label: impl Into<String>, site: Site) -> Self {
-        self.related.push(Related { label: label.into(), site });
+        self.related.push(Related { label: crate::RelatedLabel::Other(label.into()), site });
         self
     }
 

@@ -1,5 +1,8 @@
 //! The finished report. Its serialised form is what `--json` writes.
 
+use std::fmt::{self, Display, Formatter};
+use std::ops::Deref;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Extent, Kind, Location, Severity};
@@ -22,7 +25,7 @@ pub struct Finding {
     pub count: u64,
     pub message: String,
     pub location: Option<Location>,
-    /// Shown under the guilty line.
+    /// Shown under the faulting line.
     pub label: Option<String>,
     #[serde(default)]
     pub related: Vec<RelatedPlace>,
@@ -49,12 +52,36 @@ pub struct Finding {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RelatedPlace {
-    pub label: String,
+    pub label: RelatedLabel,
     #[serde(flatten)]
     pub location: Location,
     /// Background that the text form does not quote.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub minor: bool,
+}
+
+/// What a related place has to do with its finding. Either is saved as its text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RelatedLabel {
+    /// It calls the function that holds the faulting line, directly or not.
+    #[serde(rename = "called from here")]
+    Caller,
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl Deref for RelatedLabel {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        if let Self::Other(text) = self { text } else { "called from here" }
+    }
+}
+
+impl Display for RelatedLabel {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(self)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -6,17 +6,15 @@
 
 mod diagnostic;
 mod finding;
-mod foreign;
 pub mod internal;
 mod kind;
-mod layout;
+pub mod layout;
 pub mod problem;
 mod site;
 pub mod wording;
 
 pub use diagnostic::{Diagnostic, Extent, MergeKey};
-pub use finding::{Finding, RelatedPlace, Report, Summary};
-pub use foreign::{is_sycl_runtime, is_users_source};
+pub use finding::{Finding, RelatedLabel, RelatedPlace, Report, Summary};
 pub use kind::{Checks, Group, Kind, Severity};
 pub use layout::{Field, Layout, Shape};
 pub use problem::{Detail, Problem};

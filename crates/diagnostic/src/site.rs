@@ -56,6 +56,12 @@ pub enum Site {
     Host(Stack),
 }
 
+impl Site {
+    pub fn host_stack(&self) -> Option<&Stack> {
+        if let Self::Host(stack) = self { Some(stack) } else { None }
+    }
+}
+
 impl From<Location> for Site {
     fn from(location: Location) -> Self {
         Self::Source(location)

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use clsan_diagnostic::{Location, is_users_source};
+use clsan_diagnostic::Location;
+use clsan_os::library::is_users_source;
 use rustc_hash::FxHashMap;
 
 use crate::{EntityRef, SourceLocId};

@@ -11,7 +11,7 @@ use crate::Call;
 /// Whether a SYCL runtime is loaded.
 pub fn is_in_use() -> bool {
     static SEEN: AtomicBool = AtomicBool::new(false);
-    if !SEEN.load(Relaxed) && modules::paths().iter().any(|path| clsan_diagnostic::is_sycl_runtime(path)) {
+    if !SEEN.load(Relaxed) && modules::paths().iter().any(|path| clsan_os::library::is_sycl_runtime(path)) {
         SEEN.store(true, Relaxed);
     }
     SEEN.load(Relaxed)
@@ -22,7 +22,7 @@ pub fn is_caller(call: Call) -> bool {
     /// The libraries through which DPC++ calls OpenCL.
     const ADAPTERS: [&str; 2] = ["/libur_adapter_opencl", "/libpi_opencl"];
     let is_runtime =
-        |path: &str| clsan_diagnostic::is_sycl_runtime(path) || ADAPTERS.iter().any(|name| path.contains(name));
+        |path: &str| clsan_os::library::is_sycl_runtime(path) || ADAPTERS.iter().any(|name| path.contains(name));
     // Python's frames come first. A host task's own calls have the runtime further out.
     let stack = call.stack.resolve();
     let own = modules::frame_at(is_caller as *const () as usize).map(|frame| frame.module);

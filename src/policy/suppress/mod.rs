@@ -49,7 +49,7 @@ fn matches_function(pattern: &str, finding: &Finding) -> bool {
 
 /// `libfoo.so` goes on matching `libfoo.so.2`, wherever that lies.
 fn matches_library(pattern: &str, finding: &Finding) -> bool {
-    let pattern = crate::symbolize::frame_filter::file_name(pattern);
+    let pattern = clsan_os::library::file_name(pattern);
     finding.libraries.iter().any(|name| matches(pattern, name) || matches(&format!("{pattern}.*"), name))
 }
 

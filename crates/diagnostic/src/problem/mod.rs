@@ -3,9 +3,11 @@
 //! Two problems are equal when their first lines would be. So a variant holds exactly the facts of its first line as
 //! plain fields, and all others as [`Detail`]s.
 
+pub mod crash;
 pub mod host;
 pub mod internal;
 pub mod kernel;
+pub mod layout;
 pub mod lint;
 
 use std::hash::{Hash, Hasher};
@@ -21,6 +23,8 @@ pub enum Problem {
     Kernel(Kind, Box<kernel::KernelProblem>, Detail<Box<kernel::Execution>>),
     Launch(kernel::LaunchProblem),
     Host(host::HostProblem),
+    Crash(crash::CrashProblem),
+    Layout(Box<layout::LayoutMismatch>),
     Lint(lint::LintProblem),
     Internal(internal::InternalProblem),
     /// The text is in the diagnostic's own fields.
@@ -33,8 +37,12 @@ impl Problem {
             Self::Kernel(kind, ..) | Self::Launch(kernel::LaunchProblem::OnDevice { kind, .. }) => *kind,
             Self::Launch(kernel::LaunchProblem::Unsupported { .. }) => Kind::Unsupported,
             Self::Host(problem) => problem.kind(),
+            Self::Crash(crash::CrashProblem::Program { .. }) => Kind::HostCrash,
+            Self::Layout(_) => Kind::LayoutMismatch,
             Self::Lint(problem) => problem.kind(),
-            Self::Internal(_) | Self::Launch(kernel::LaunchProblem::OutOfResources { .. }) => Kind::InternalError,
+            Self::Internal(_)
+            | Self::Crash(crash::CrashProblem::InClsan { .. })
+            | Self::Launch(kernel::LaunchProblem::OutOfResources { .. }) => Kind::InternalError,
             Self::Worded(kind) => *kind,
         }
     }

@@ -1,10 +1,12 @@
 //! Turns the facts of a [`Diagnostic`] into English, in the names of the API that the program uses.
 #![allow(dead_code)]
 
+mod crash;
 mod dialect;
 pub mod host;
 mod internal;
 mod kernel;
+mod layout;
 mod lint;
 mod text;
 
@@ -18,6 +20,8 @@ pub fn text(diagnostic: &Diagnostic, dialect: &Dialect) -> Text {
         Problem::Kernel(_, problem, execution) => kernel::text(problem, execution, dialect),
         Problem::Launch(problem) => kernel::launch_text(problem),
         Problem::Host(problem) => host::text(problem, dialect),
+        Problem::Crash(problem) => crash::text(problem),
+        Problem::Layout(mismatch) => layout::text(mismatch),
         Problem::Lint(problem) => lint::text(problem, dialect),
         Problem::Internal(problem) => internal::text(problem, dialect),
         Problem::Worded(_) => {
@@ -26,8 +30,13 @@ pub fn text(diagnostic: &Diagnostic, dialect: &Dialect) -> Text {
             Text { message, label, related, notes, help, memory_note }
         }
     };
+    let unfinished = diagnostic.is_unfinished.then_some("the launch never ended, so more work-items may do this");
     text.with(diagnostic.memory_limits.as_ref(), Text::note)
-        .with(diagnostic.is_unfinished.then_some("the launch never ended, so more work-items may do this"), Text::note)
+        .with(unfinished, Text::note)
+        .with(diagnostic.library_place.as_ref(), |text, place| {
+            text.note_at("it happened in a library's code", place, "")
+        })
+        .with(diagnostic.layout_cause.as_ref(), layout::add_cause)
 }
 
 /// `1 byte`, `2 bytes`.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Site;
+use crate::{RelatedLabel, Site};
 
 /// A finding in words. Its sites are still raw, because only the launcher can turn a host stack into source lines.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +21,7 @@ pub struct Text {
 /// Another place that takes part in a finding, shown with its source line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Related {
-    pub label: String,
+    pub label: RelatedLabel,
     pub site: Site,
 }
 
@@ -43,7 +43,12 @@ impl Text {
     }
 
     pub(super) fn related(mut self, label: impl Into<String>, site: &(impl Into<Site> + Clone)) -> Self {
-        self.related.push(Related { label: label.into(), site: site.clone().into() });
+        self.related.push(Related { label: RelatedLabel::Other(label.into()), site: site.clone().into() });
+        self
+    }
+
+    pub(super) fn caller(mut self, site: &(impl Into<Site> + Clone)) -> Self {
+        self.related.push(Related { label: RelatedLabel::Caller, site: site.clone().into() });
         self
     }
 

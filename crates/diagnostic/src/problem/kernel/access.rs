@@ -24,38 +24,33 @@ impl Operation {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Violation {
+    /// Outside the object.
     Overrun(Distance, ObjectName, Detail<Offsets>),
     /// Inside a multidimensional array, but outside the row that the pointer came from.
     RowOverrun(Distance, ObjectName, Detail<InnerArray>),
     /// Inside a struct, but outside the array member that the pointer came from.
-    FieldOverrun {
-        distance: Distance,
-        field: String,
-        record: String,
-        array: Detail<InnerArray>,
-    },
+    FieldOverrun { distance: Distance, field: String, record: String, array: Detail<InnerArray> },
     /// Inside a SYCL buffer, but outside its accessor's range.
     AccessorRange(ObjectName, Detail<Accessor>),
     /// With the stack that freed it.
     Freed(ObjectName, Detail<Stack>),
+    /// In a private variable whose function has returned.
     UseAfterReturn(ObjectName),
+    /// A write to constant memory or to an argument that is passed by value.
     Constant(ObjectName),
     /// Against the flags that the memory was created with.
-    Forbidden {
-        name: ObjectName,
-        is_write_only: bool,
-    },
-    Misaligned {
-        name: ObjectName,
-        offset: i64,
-        align: u64,
-    },
+    Forbidden { name: ObjectName, is_write_only: bool },
+    /// At an offset that is not a multiple of `align`.
+    Misaligned { name: ObjectName, offset: i64, align: u64 },
+    /// Through a pointer into host memory.
     HostPointer(HostMemory),
+    /// Through the argument of this index, which is null.
     NullArgument(ObjectName, Detail<usize>),
-    Null {
-        address: Detail<i64>,
-    },
+    /// Through another null pointer.
+    Null { address: Detail<i64> },
+    /// Through an argument that points to no memory.
     DanglingArgument(ObjectName),
+    /// Through another pointer to no memory.
     WildPointer,
 }
 

@@ -7,27 +7,17 @@ use crate::Detail;
 /// Coordinates, functions, formats and channel types are spelled as in OpenCL source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ImageFault {
-    Outside {
-        is_write: bool,
-        at: Vec<String>,
-        shape: ImageShape,
-        axis: Detail<usize>,
-        is_integer: Detail<bool>,
-    },
-    NotFinite {
-        at: Vec<String>,
-        shape: Detail<ImageShape>,
-        axis: Detail<usize>,
-    },
+    /// The coordinate along `axis` is outside the image.
+    Outside { is_write: bool, at: Vec<String>, shape: ImageShape, axis: Detail<usize>, is_integer: Detail<bool> },
+    /// The coordinate along `axis` is infinite or NaN.
+    NotFinite { at: Vec<String>, shape: Detail<ImageShape>, axis: Detail<usize> },
     /// The function is not defined for the image's channel type, which is `None` if OpenCL has no name for it.
-    ChannelType {
-        function: String,
-        stored: Option<String>,
-        details: Detail<ChannelMismatch>,
-    },
+    ChannelType { function: String, stored: Option<String>, details: Detail<ChannelMismatch> },
     /// The function of this name was given integer coordinates and a sampler that needs floats.
     IntegerCoordinates(String),
+    /// The function of this name reads integer channels through a linear filter.
     LinearFilterOnIntegers(String),
+    /// The function of this name was given a sampler that repeats but is not normalized.
     UnnormalizedRepeat(String),
 }
 

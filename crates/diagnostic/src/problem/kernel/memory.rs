@@ -35,12 +35,10 @@ pub enum ObjectName {
 /// How the kernel came by an object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Binding {
+    /// As the argument of this index.
     Parameter(usize),
-    Variable {
-        space: String,
-        size: u64,
-        declared: Option<Location>,
-    },
+    /// By declaring it, in the address space of this name.
+    Variable { space: String, size: u64, declared: Option<Location> },
     /// Through a pointer that was loaded from memory or made from an integer.
     Indirect,
 }

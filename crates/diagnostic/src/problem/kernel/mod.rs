@@ -21,35 +21,18 @@ use crate::{Detail, Location, Stack};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum KernelProblem {
-    Access {
-        operation: Operation,
-        size: u64,
-        violation: Violation,
-        object: Detail<MemoryObject>,
-    },
+    /// An access of `size` bytes that its object does not allow.
+    Access { operation: Operation, size: u64, violation: Violation, object: Detail<MemoryObject> },
     /// The operations are the earlier and the later one.
-    Race {
-        name: ObjectName,
-        operations: [Operation; 2],
-        same_group: bool,
-        details: Detail<RaceDetails>,
-    },
+    Race { name: ObjectName, operations: [Operation; 2], same_group: bool, details: Detail<RaceDetails> },
+    /// An uninitialised value was used.
     Uninit(UninitOrigin, ValueUse),
     /// `used_at` is where the result was used, if that is on another line.
-    Arithmetic {
-        fault: ArithmeticFault,
-        used_at: Detail<Option<Location>>,
-    },
-    Image {
-        name: String,
-        fault: ImageFault,
-        sampler: Detail<Option<SamplerFlags>>,
-        object: Detail<MemoryObject>,
-    },
-    Printf {
-        conversion: String,
-        fault: FormatFault,
-    },
+    Arithmetic { fault: ArithmeticFault, used_at: Detail<Option<Location>> },
+    /// An image access whose result is undefined.
+    Image { name: String, fault: ImageFault, sampler: Detail<Option<SamplerFlags>>, object: Detail<MemoryObject> },
+    /// A conversion that is malformed or does not fit its argument.
+    Printf { conversion: String, fault: FormatFault },
 
     /// `fills` is true if the copy writes the object, and false if it reads it.
     AccessDuringCopy {
@@ -59,56 +42,37 @@ pub enum KernelProblem {
         copy: Detail<Location>,
         object: Detail<MemoryObject>,
     },
-    CopyNeverAwaited {
-        name: ObjectName,
-        object: Detail<MemoryObject>,
-    },
+    /// The kernel ends while an asynchronous copy still writes the object.
+    CopyNeverAwaited { name: ObjectName, object: Detail<MemoryObject> },
+    /// The work-items of a group disagree on an argument of an asynchronous copy, or of its wait.
     DifferingCopyArgument(CopyArgument),
+    /// A wait for an event that no copy returned.
     UnknownEvent,
 
     /// `others` counts the work-items that are where the example is: at another sync point, or else finished.
-    Divergence {
-        sync: SyncKind,
-        scope: Scope,
-        arrived: usize,
-        size: usize,
-        others: Detail<(usize, Option<Location>)>,
-    },
+    Divergence { sync: SyncKind, scope: Scope, arrived: usize, size: usize, others: Detail<(usize, Option<Location>)> },
+    /// The work-items pass different fence flags to a barrier.
     DifferingBarrierFlags,
-    BroadcastOutOfRange {
-        scope: Scope,
-        source: u64,
-        size: usize,
-    },
+    /// `source` is not among the `size` work-items.
+    BroadcastOutOfRange { scope: Scope, source: u64, size: usize },
     /// The sources are those of the example and of the first work-item.
-    DifferingBroadcastSource {
-        scope: Scope,
-        sources: Detail<[u64; 2]>,
-    },
+    DifferingBroadcastSource { scope: Scope, sources: Detail<[u64; 2]> },
 
     /// A loop repeats without changing its state.
-    Spin {
-        reads_shared_memory: bool,
-    },
+    Spin { reads_shared_memory: bool },
     /// A group passes its barriers again and again without changing memory.
-    Livelock {
-        waits_for_memory: Detail<bool>,
-    },
-    EndlessBadAccesses {
-        dropped: Detail<u64>,
-    },
+    Livelock { waits_for_memory: Detail<bool> },
+    /// One work-item had so many accesses dropped that the launch was stopped.
+    EndlessBadAccesses { dropped: Detail<u64> },
     /// Without a `timeout`, the user interrupted it.
-    Halted {
-        timeout: Option<Duration>,
-        groups_done: Detail<u64>,
-    },
+    Halted { timeout: Option<Duration>, groups_done: Detail<u64> },
     /// With the front end's name for the trap.
     Trap(String),
     /// With the front end's name for the construct.
     Unsupported(String),
-    BadAccessTooLarge {
-        limit: u64,
-    },
+    /// A bad access of more than `limit` bytes cannot be redirected to scratch memory.
+    BadAccessTooLarge { limit: u64 },
+    /// clsan supports only images that are kernel arguments.
     ImageNotAnArgument,
 }
 
@@ -201,17 +165,10 @@ pub struct WorkItemId {
 /// A launch that could not run, or whose failure on a real device did not recur on the CPU.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum LaunchProblem {
-    Unsupported {
-        kernel: String,
-        reason: String,
-    },
-    OutOfResources {
-        kernel: String,
-        reason: String,
-    },
+    /// clsan or the device cannot run the kernel.
+    Unsupported { kernel: String, reason: String },
+    /// The system has too little memory, or too few threads.
+    OutOfResources { kernel: String, reason: String },
     /// `kind` is that of the check that failed, and `group` the linear id of the first group that failed it.
-    OnDevice {
-        kind: crate::Kind,
-        group: Detail<u32>,
-    },
+    OnDevice { kind: crate::Kind, group: Detail<u32> },
 }

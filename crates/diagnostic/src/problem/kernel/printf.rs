@@ -7,18 +7,13 @@ use crate::Detail;
 /// `fitting` is a conversion that would suit the argument.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FormatFault {
-    Malformed {
-        defect: Detail<FormatDefect>,
-        fitting: Detail<Option<String>>,
-    },
+    /// OpenCL C has no such conversion.
+    Malformed { defect: Detail<FormatDefect>, fitting: Detail<Option<String>> },
     /// With the number of arguments after the format.
     NoArgument(Detail<usize>),
     /// `position` counts from 1, after the format.
-    WrongType {
-        given: PrintedType,
-        position: Detail<usize>,
-        fitting: Detail<String>,
-    },
+    WrongType { given: PrintedType, position: Detail<usize>, fitting: Detail<String> },
+    /// `%s` was given a string that is not a literal.
     NotLiteral,
 }
 

@@ -44,20 +44,12 @@ pub enum ValueUse {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ArithmeticFault {
-    DivisionByZero {
-        is_remainder: bool,
-    },
+    /// An integer was divided by zero.
+    DivisionByZero { is_remainder: bool },
     /// The least integer of this many bits was divided by -1.
-    DivisionOverflow {
-        is_remainder: bool,
-        bits: u32,
-        operands: Detail<[i64; 2]>,
-    },
+    DivisionOverflow { is_remainder: bool, bits: u32, operands: Detail<[i64; 2]> },
+    /// An operand of `mul24` or `mad24` needs more than 24 bits.
     Mul24Overflow(Detail<[i64; 2]>),
     /// A float was converted to an integer type that cannot hold it.
-    Conversion {
-        bits: u32,
-        signed: bool,
-        result: ValueUse,
-    },
+    Conversion { bits: u32, signed: bool, result: ValueUse },
 }

@@ -26,7 +26,7 @@ pub(super) fn text(problem: &KernelProblem, execution: &Execution, dialect: &Dia
     let mut text = context.problem(problem).with(problem.object(), |text, object| context.describe(text, object));
     let also = if matches!(problem, KernelProblem::Race { .. }) { "this races too" } else { "also used here" };
     text = execution.other_places.iter().fold(text, |text, place| text.related(also, place));
-    text = execution.callers.iter().fold(text, |text, caller| text.related("called from here", caller));
+    text = execution.callers.iter().fold(text, Text::caller);
     if *work_items > 1 {
         let [first, last] = [first, last].map(|item| id(range, item.global));
         let count = format!("{work_items} work-items did this, from {first} to {last}");

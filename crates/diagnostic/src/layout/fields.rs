@@ -1,6 +1,6 @@
 //! The fields of a record, and when two of them have the same name.
 
-use clsan_diagnostic::{Field, Layout, Shape};
+use super::{Field, Layout, Shape};
 
 /// A record's fields, with those of anonymous structs and unions in place of them.
 pub fn of(layout: &Layout) -> Vec<Field> {
@@ -25,7 +25,7 @@ pub fn is_padding(name: &str) -> bool {
     ["", "pad", "padding", "unused", "reserved", "dummy", "spare", "filler", "align"].contains(&stem)
 }
 
-/// The keys of the names that mean something.
+/// The keys of the names that are not padding.
 pub fn keys<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     names.into_iter().filter(|name| !is_padding(name)).map(|name| key(name)).collect()
 }

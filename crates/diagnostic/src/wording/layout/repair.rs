@@ -1,25 +1,24 @@
 //! The usual causes of a layout mismatch, and what to change for each.
 
-use clsan_diagnostic::{Field, Layout, Shape};
+use crate::layout::fields;
+use crate::problem::layout::{Difference, DifferenceKind};
+use crate::{Field, Layout, Shape};
 
-use super::compare::{Difference, What};
-use super::fields;
-
-pub fn advice(Difference { kernel, host, what, .. }: &Difference) -> String {
+pub fn advice(Difference { kernel, host, kind, .. }: &Difference) -> String {
     let ours = fields::of(kernel);
     let theirs = fields::of(host);
-    match what {
-        What::Type { kernel, host } => for_type(kernel, host),
-        What::Absent { kernel } => {
+    match kind {
+        DifferenceKind::Type { kernel, host } => for_type(kernel, host),
+        DifferenceKind::Absent { kernel } => {
             format!("add `{}` to the host's struct, or remove it from the kernel's", kernel.name)
         }
-        What::Offset { kernel: moved, host: other } => for_order(&ours, &theirs)
+        DifferenceKind::Offset { kernel: moved, host: other } => for_order(&ours, &theirs)
             .or_else(|| for_earlier_size(&ours, &theirs, moved.offset))
             .or_else(|| for_vector(moved, &theirs))
             .or_else(|| (moved.layout.size != other.layout.size).then(|| for_type(moved, other)))
             .or_else(|| for_packing(kernel, host))
             .unwrap_or_else(|| format!("give `{}` the same alignment and the same padding on both sides", moved.name)),
-        What::Size => for_order(&ours, &theirs)
+        DifferenceKind::Size => for_order(&ours, &theirs)
             .or_else(|| for_earlier_size(&ours, &theirs, kernel.size))
             .or_else(|| ours.iter().filter(|_| host.size < kernel.size).find_map(|field| for_vector(field, &theirs)))
             .or_else(|| for_packing(kernel, host))
@@ -89,7 +88,7 @@ fn for_order(ours: &[Field], theirs: &[Field]) -> Option<String> {
     }
 }
 
-/// A field before `end` that reads right but takes another amount of room, such as a `float3`.
+/// A field before `end` that is read correctly but differs in size, such as a `float3`.
 fn for_earlier_size(ours: &[Field], theirs: &[Field], end: u64) -> Option<String> {
     let field = ours.iter().rfind(|field| field.offset < end && !fields::is_padding(&field.name))?;
     let other = fields::named(theirs, &field.name).filter(|other| other.layout.size != field.layout.size)?;

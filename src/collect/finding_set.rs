@@ -1,26 +1,27 @@
-//! The findings so far, as [`crate::policy`] sorts them. Each is printed when it is new.
+//! The findings so far, as [`crate::policy`] groups them. Each is printed when it is new.
+//!
+//! The findings may come from saved reports, which hold no facts. So what tells two repeats apart here is what a
+//! suppression sees: their first lines.
 
 use std::collections::{HashMap, HashSet};
 
-use clsan_diagnostic::{Finding, Kind, Location, RelatedPlace, Report, Severity, Summary};
+use clsan_diagnostic::{Finding, Kind, Location, RelatedLabel, RelatedPlace, Report, Severity, Summary};
 
-use super::resolve::CALLED;
 use crate::cli::Options;
 use crate::output::{Printer, counted, place};
 use crate::policy::suppress::note_on_unused;
-use crate::policy::{
-    Candidate, Cause, GroupKey, Verdict, {self},
-};
+use crate::policy::{self, Candidate, GroupKey, LikelyCause, Verdict};
 
 const MAX_RELATED: usize = 16;
 /// The most other buffers or messages that one finding lists.
 const MAX_ALSO: usize = 64;
-/// The most first lines that are kept for the repeats from one call stack. They differ in numbers, without bound.
+/// The most first lines that are kept for the repeats from one call stack. They hold numbers, so there may be any
+/// number of them.
 const MAX_MESSAGES: usize = 64;
 
 /// All that a suppression can match in a finding, but for its first line.
 #[derive(PartialEq, Eq, Hash)]
-struct Context {
+struct MatchedFields {
     kind: Kind,
     location: Option<Location>,
     kernel: Option<String>,
@@ -28,29 +29,29 @@ struct Context {
     libraries: Vec<String>,
 }
 
-impl Context {
+impl MatchedFields {
     fn of(finding: &Finding) -> Self {
         let Finding { kind, location, kernel, stack, libraries, .. } = finding.clone();
         Self { kind, location, kernel, stack, libraries }
     }
 }
 
-/// A finding that is shown, and what has joined it.
-struct Group {
+/// A finding that is shown, with its repeats and its symptoms.
+struct FindingGroup {
     finding: Finding,
     /// The first lines of the finding and of those in its `folded`.
-    messages: HashMap<Context, HashSet<String>>,
+    messages: HashMap<MatchedFields, HashSet<String>>,
     /// The memory, or else the first line, of the finding and of its repeats.
     subjects: HashSet<String>,
     /// What the repeats have added after the finding was printed. Each continues "this also happens".
     also: Vec<String>,
 }
 
-impl Group {
+impl FindingGroup {
     /// Keeps a finding that a suppression could tell from all that are kept so far.
     fn keep(&mut self, mut finding: Finding) {
         let nested = std::mem::take(&mut finding.folded);
-        let messages = self.messages.entry(Context::of(&finding)).or_default();
+        let messages = self.messages.entry(MatchedFields::of(&finding)).or_default();
         if messages.len() < MAX_MESSAGES && messages.insert(finding.message.clone()) {
             self.finding.folded.push(finding);
         }
@@ -58,21 +59,21 @@ impl Group {
     }
 }
 
-pub struct Ledger<'a> {
+pub struct FindingSet<'a> {
     options: &'a Options,
     printer: &'a Printer,
-    groups: Vec<Group>,
+    groups: Vec<FindingGroup>,
     positions: HashMap<GroupKey, usize>,
     suppressed: HashSet<GroupKey>,
     noticed: HashSet<String>,
     counts_grew: bool,
-    /// What the findings themselves do not tell.
+    /// The totals and notices of the run.
     pub summary: Summary,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> FindingSet<'a> {
     pub fn new(options: &'a Options, printer: &'a Printer) -> Self {
-        let mut ledger = Self {
+        let mut set = Self {
             options,
             printer,
             groups: Vec::new(),
@@ -83,9 +84,9 @@ impl<'a> Ledger<'a> {
             summary: Summary::default(),
         };
         for text in &options.notices {
-            ledger.notice(text.clone());
+            set.notice(text.clone());
         }
-        ledger
+        set
     }
 
     /// Returns the index of the finding that counts this one.
@@ -134,8 +135,8 @@ impl<'a> Ledger<'a> {
             self.printer.finding(&finding);
         }
         let folded = std::mem::take(&mut finding.folded);
-        let mut group = Group {
-            messages: [(Context::of(&finding), [finding.message.clone()].into())].into(),
+        let mut group = FindingGroup {
+            messages: [(MatchedFields::of(&finding), [finding.message.clone()].into())].into(),
             subjects: [memory.unwrap_or_else(|| finding.message.clone())].into(),
             also: Vec::new(),
             finding,
@@ -145,7 +146,7 @@ impl<'a> Ledger<'a> {
         index
     }
 
-    fn note_on_cause(&self, Cause { finding, is_selected }: &Cause) -> String {
+    fn note_on_cause(&self, LikelyCause { finding, is_selected }: &LikelyCause) -> String {
         let why_hidden = match is_selected {
             false => ", which the options leave out",
             true if policy::is_suppressed(&self.options.suppressions, finding) => ", which is suppressed",
@@ -171,11 +172,12 @@ impl<'a> Ledger<'a> {
             self.summary.errors += 1;
         }
         if let Some(caller) = repeat.related.first()
-            && caller.label == CALLED
+            && caller.label == RelatedLabel::Caller
             && first.related.len() < MAX_RELATED
             && first.related.iter().all(|known| known.location != caller.location)
         {
-            first.related.push(RelatedPlace { label: format!("also {CALLED}"), minor: true, ..caller.clone() });
+            let label = RelatedLabel::Other("also called from here".into());
+            first.related.push(RelatedPlace { label, minor: true, ..caller.clone() });
         }
         // A kernel's first line changes with the work-item that is its example, so only its memory tells causes apart.
         let subject = match memory {
@@ -209,7 +211,7 @@ impl<'a> Ledger<'a> {
         self.finish_with_unused(unused)
     }
 
-    /// Likewise, for a caller that knows better which suppressions hid nothing.
+    /// Like [`Self::finish`], for a caller that knows better which suppressions hid nothing.
     pub fn finish_with_unused(mut self, unused: Vec<String>) -> Report {
         self.summary.suppressed = self.summary.suppressed.saturating_add(self.suppressed.len());
         if let Some(note) = note_on_unused(&unused) {
@@ -217,7 +219,7 @@ impl<'a> Ledger<'a> {
         }
         self.summary.unused_suppressions = unused;
         let mut findings = Vec::new();
-        for Group { mut finding, subjects, mut also, .. } in self.groups {
+        for FindingGroup { mut finding, subjects, mut also, .. } in self.groups {
             let unlisted = subjects.len() - 1 - also.len();
             also.extend((unlisted > 0).then(|| format!("in {unlisted} more ways")));
             if !also.is_empty() && findings.len() < self.options.max_findings {

@@ -1,9 +1,8 @@
 //! Layouts as tables.
 
-use clsan_diagnostic::{Field, Layout, Shape};
-
-use super::compare::{Difference, What};
-use super::fields;
+use crate::layout::fields;
+use crate::problem::layout::{Difference, DifferenceKind};
+use crate::{Field, Layout, Shape};
 
 /// Rows kept on each side of the marked one, in a long struct.
 const CONTEXT: usize = 12;
@@ -12,7 +11,7 @@ type Row = Vec<String>;
 
 pub fn side_by_side(kernel: &Layout, host: &Layout, difference: &Difference) -> String {
     let mut rows = Vec::new();
-    add_rows(&mut rows, "", kernel, host, &difference.path, &difference.what);
+    add_rows(&mut rows, "", kernel, host, &difference.path, &difference.kind);
     let marked = rows.iter().position(|row| row[0] == ">").unwrap_or(0);
     let elided = || vec![String::new(), "...".into()];
     if rows.len() > marked + CONTEXT + 2 {
@@ -38,10 +37,12 @@ fn cells(field: Option<&Field>) -> Row {
 }
 
 /// Adds a record's fields, opening the one that leads to the difference.
-fn add_rows(rows: &mut Vec<Row>, indent: &str, kernel: &Layout, host: &Layout, path: &[String], what: &What) {
-    let marked = match what {
-        What::Offset { kernel, .. } | What::Type { kernel, .. } | What::Absent { kernel } => Some(&kernel.name),
-        What::Size => None,
+fn add_rows(rows: &mut Vec<Row>, indent: &str, kernel: &Layout, host: &Layout, path: &[String], kind: &DifferenceKind) {
+    let marked = match kind {
+        DifferenceKind::Offset { kernel, .. }
+        | DifferenceKind::Type { kernel, .. }
+        | DifferenceKind::Absent { kernel } => Some(&kernel.name),
+        DifferenceKind::Size => None,
     };
     let mark = |name: Option<&String>| if path.is_empty() && name == marked { ">".into() } else { String::new() };
     for (ours, theirs) in pairs(kernel, host) {
@@ -54,7 +55,7 @@ fn add_rows(rows: &mut Vec<Row>, indent: &str, kernel: &Layout, host: &Layout, p
         if let (Some(ours), Some(theirs), [next, rest @ ..]) = (ours, theirs, path)
             && ours.name == *next
         {
-            add_rows(rows, &format!("{indent}  "), element(&ours.layout), element(&theirs.layout), rest, what);
+            add_rows(rows, &format!("{indent}  "), element(&ours.layout), element(&theirs.layout), rest, kind);
         }
     }
     let total = |layout: &Layout| vec![layout.name.clone(), String::new(), layout.size.to_string()];
@@ -62,7 +63,7 @@ fn add_rows(rows: &mut Vec<Row>, indent: &str, kernel: &Layout, host: &Layout, p
 }
 
 fn element(layout: &Layout) -> &Layout {
-    match &super::compare::unwrapped(layout).shape {
+    match &layout.without_std_array().shape {
         Shape::Array { element: inner, .. } => element(inner),
         _ => layout,
     }

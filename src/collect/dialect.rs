@@ -1,6 +1,10 @@
-//! SYCL's words for the findings that came through a SYCL runtime.
+//! Chooses the API in whose names a finding is worded.
 
-use clsan_diagnostic::{Diagnostic, Problem, Site, Stack, is_sycl_runtime, is_users_source, wording};
+use clsan_diagnostic::wording::{self, Text};
+use clsan_diagnostic::{Diagnostic, Problem, Site};
+use clsan_os::library::is_users_source;
+
+use crate::symbolize::frame_filter::is_through_sycl;
 
 /// What the checks say, and what a SYCL programmer would. An entry comes before any that is a part of it.
 const WORDS: &[(&str, &str)] = &[
@@ -59,57 +63,32 @@ const WORDS: &[(&str, &str)] = &[
     ),
 ];
 
-fn is_through_sycl(stack: &Stack) -> bool {
-    stack.0.iter().any(|frame| is_sycl_runtime(&frame.module))
-}
-
-fn worded(diagnostic: Diagnostic, dialect: &wording::Dialect) -> Diagnostic {
-    let wording::Text { message, label, related, notes, help, memory_note } = wording::text(&diagnostic, dialect);
-    Diagnostic {
-        memory: memory_note.map(|index| notes[index].clone()),
-        message,
-        label,
-        related,
-        notes,
-        help,
-        ..diagnostic
-    }
-}
-
-pub fn translate(facts: Diagnostic) -> Diagnostic {
-    let mut diagnostic = worded(facts.clone(), &wording::OPENCL);
-    let sites = diagnostic
-        .related
-        .iter()
-        .map(|related| &related.site)
-        .chain(diagnostic.notes.iter().flat_map(|note| &note.site));
-    let stacks = sites
-        .chain([&diagnostic.site])
-        .filter_map(|site| if let Site::Host(stack) = site { Some(stack) } else { None });
+/// A finding is SYCL's if any of its host stacks passes through a SYCL runtime. That may also move its site.
+pub fn word(diagnostic: &mut Diagnostic) -> Text {
+    // Only wording knows which of a problem's stacks are shown, and all dialects show the same.
+    let text = wording::text(diagnostic, &wording::OPENCL);
+    let stacks = text.sites().chain([&diagnostic.site]).filter_map(Site::host_stack);
     if !stacks.chain(&diagnostic.launch).any(is_through_sycl) {
-        return diagnostic;
+        return text;
     }
-    diagnostic = worded(facts, &wording::SYCL);
     // A library's kernel, or one without lines, is known to the user by its `submit`.
+    let mut is_at_submit = false;
     if let (Site::Source(at), Some(launch)) = (&diagnostic.site, &diagnostic.launch)
         && (at.line == 0 || !is_users_source(&at.file))
     {
-        let has_line = at.line != 0;
-        let inside = std::mem::replace(&mut diagnostic.site, Site::Host(launch.clone()));
-        diagnostic.related.retain(|related| !matches!(&related.site, Site::Source(at) if at.line == 0));
-        if has_line {
-            diagnostic = diagnostic.note_at("it happened in a library's code", inside, "");
+        is_at_submit = true;
+        diagnostic.library_place = Some(at.clone()).filter(|at| at.line != 0);
+        diagnostic.site = Site::Host(launch.clone());
+    }
+    let mut text = wording::text(diagnostic, &wording::SYCL);
+    text.related.retain(|related| !(is_at_submit && matches!(&related.site, Site::Source(at) if at.line == 0)));
+    if matches!(diagnostic.problem, Problem::Worded(_)) {
+        let notes = text.notes.iter_mut().flat_map(|note| [&mut note.text, &mut note.tail]);
+        for text in notes.chain(&mut text.label).chain(&mut text.help).chain([&mut text.message]) {
+            *text = in_sycls_words(std::mem::take(text));
         }
     }
-    if !matches!(diagnostic.problem, Problem::Worded(_)) {
-        return diagnostic;
-    }
-    let notes = diagnostic.notes.iter_mut().flat_map(|note| [&mut note.text, &mut note.tail]);
-    let labels = diagnostic.related.iter_mut().map(|related| &mut related.label).chain(&mut diagnostic.label);
-    for text in notes.chain(labels).chain(&mut diagnostic.help).chain([&mut diagnostic.message]) {
-        *text = in_sycls_words(std::mem::take(text));
-    }
-    diagnostic
+    text
 }
 
 fn in_sycls_words(mut text: String) -> String {

@@ -1,0 +1,28 @@
+//! The host program's death by a signal.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Detail, Note};
+
+/// `signal` is the system's name for the signal, and `cause` its description of what raises it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum CrashProblem {
+    Program { signal: String, cause: Option<String>, details: Detail<Option<CrashDetails>> },
+    InClsan { signal: String, clues: Detail<Vec<Note>>, frames: Detail<Vec<String>> },
+}
+
+/// What clsan's signal handler saw. Without it, only the exit status tells of a crash.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CrashDetails {
+    /// The address of a memory fault.
+    pub address: Option<u64>,
+    pub is_in_api_call: bool,
+    pub is_python: bool,
+    pub is_deep_in_recursion: bool,
+    pub clues: Vec<Note>,
+    /// Each frame's function and place, innermost first, and whether it stands for a run of recursive calls.
+    pub frames: Vec<(Option<String>, String, bool)>,
+}
+
+/// Nothing is mapped below this address, so a fault there is a null pointer plus an offset.
+pub const NULL_PAGE: u64 = 4096;
