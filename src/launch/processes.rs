@@ -3,9 +3,6 @@
 //!
 //! It works from outside, because a process with a cleared environment does not load clsan's driver. It samples, so it
 //! can miss a process that has its driver loaded for less than [`SCAN_INTERVAL`].
-//!
-//! It works from outside, because a process with a cleared environment has nothing of clsan's in it. It samples, so
-//! it can miss a process that has its driver loaded for less than [`SCAN_INTERVAL`].
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use clsan_diagnostic::{Diagnostic, Frame, Severity};
 
-use crate::counters::Activity;
+use crate::counters::{self, Activity};
 use crate::message::{Answer, Message, Variable};
 use crate::plain::Plain;
 use crate::sender::{self, Unreachable};
@@ -57,25 +57,23 @@ pub fn has_undelivered_error() -> bool {
     HAS_UNDELIVERED_ERROR.load(Relaxed)
 }
 
+fn count(slot: usize, count: u64) {
+    launcher().filter(|_| count > 0).inspect(|launcher| launcher.counters().add(slot, count));
+}
+
 /// Counts one checked kernel launch.
 pub fn count_launch() {
-    if let Some(launcher) = launcher() {
-        launcher.counters().count_launch();
-    }
+    count(counters::LAUNCHES, 1);
 }
 
 /// Counts accesses outside their allocation, which were dropped or gave zero.
-pub fn count_dropped_accesses(count: u64) {
-    if let Some(launcher) = launcher().filter(|_| count > 0) {
-        launcher.counters().count_dropped_accesses(count);
-    }
+pub fn count_dropped_accesses(accesses: u64) {
+    count(counters::DROPPED, accesses);
 }
 
 /// Counts a launch that `--kernels` left out.
 pub fn count_skipped_launch() {
-    if let Some(launcher) = launcher() {
-        launcher.counters().count_skipped_launch();
-    }
+    count(counters::SKIPPED, 1);
 }
 
 /// The flag, shared by all processes of the run, that says that one of them has taken the capture.

@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 pub(super) const SLOTS: usize = 1 << 14;
 
 // What the first slots hold. The rest count the repeats of one finding each.
-const LAUNCHES: usize = 0;
+pub(super) const LAUNCHES: usize = 0;
 /// How many of the rest are taken.
 const CLAIMED: usize = 1;
 /// Launches that `--kernels` left out.
-const SKIPPED: usize = 2;
+pub(super) const SKIPPED: usize = 2;
 /// How many activities have begun. The count is also each one's id.
 const BEGUN: usize = 3;
 /// The id of the latest activity while it lasts, or 0.
@@ -18,7 +18,7 @@ const CURRENT: usize = 4;
 const ACTIVITY: usize = 5;
 /// The id of the activity that the terminal shows.
 const SHOWN: usize = 6;
-const DROPPED: usize = 7;
+pub(super) const DROPPED: usize = 7;
 const NAME: std::ops::Range<usize> = 8..16;
 const FIRST_FREE: usize = NAME.end;
 
@@ -29,13 +29,9 @@ pub enum Activity {
 }
 
 #[derive(Clone, Copy)]
-pub struct Counters(&'static [AtomicU64]);
+pub struct Counters(pub(super) &'static [AtomicU64; SLOTS]);
 
 impl Counters {
-    pub(super) fn new(slots: &'static [AtomicU64; SLOTS]) -> Self {
-        Self(slots)
-    }
-
     pub fn launches(self) -> u64 {
         self.get(LAUNCHES)
     }
@@ -44,8 +40,8 @@ impl Counters {
         self.0.get(slot).map_or(0, |counter| counter.load(Relaxed))
     }
 
-    pub(super) fn count_launch(self) {
-        self.0[LAUNCHES].fetch_add(1, Relaxed);
+    pub(super) fn add(self, slot: usize, count: u64) {
+        self.0[slot].fetch_add(count, Relaxed);
     }
 
     /// Accesses outside their allocation.
@@ -53,16 +49,8 @@ impl Counters {
         self.get(DROPPED)
     }
 
-    pub(super) fn count_dropped_accesses(self, count: u64) {
-        self.0[DROPPED].fetch_add(count, Relaxed);
-    }
-
     pub fn skipped_launches(self) -> u64 {
         self.get(SKIPPED)
-    }
-
-    pub(super) fn count_skipped_launch(self) {
-        self.0[SKIPPED].fetch_add(1, Relaxed);
     }
 
     /// The latest activity of any process, while it lasts: its id, its kind, and the start of its name.

@@ -1,8 +1,8 @@
 //! How findings leave a checked process.
 //!
-//! The launcher makes a file of counters and mailboxes, which each process maps as the driver is loaded. Messages travel
-//! through it as JSON. Sending needs no descriptor, path or privilege, so nothing that the program does later can cut it
-//! off. A message that has been posted survives the death of its sender.
+//! The launcher makes a file of counters and mailboxes, which each process maps as the driver is loaded. Messages
+//! travel through it as JSON. Sending needs no descriptor, path or privilege, so nothing that the program does later
+//! can cut it off. A message that has been posted survives the death of its sender.
 
 #![forbid(unsafe_code)]
 

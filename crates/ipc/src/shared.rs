@@ -55,6 +55,6 @@ impl Shared {
     }
 
     pub fn counters(&'static self) -> Counters {
-        Counters::new(&self.counters)
+        Counters(&self.counters)
     }
 }

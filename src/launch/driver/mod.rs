@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
-pub use clsan_os::library::DRIVER as LIBRARY_NAME;
+use clsan_os::library::DRIVER;
 use clsan_os::preload;
 
 use crate::error::Error;
@@ -39,7 +39,7 @@ impl Driver {
     }
 
     pub fn library(&self) -> PathBuf {
-        self.directory.join(LIBRARY_NAME)
+        self.directory.join(DRIVER)
     }
 
     /// A command whose processes see this driver and no other, and have its allocator hooks.
@@ -60,7 +60,7 @@ impl Driver {
 
 /// Creates or repairs the directory's files.
 fn fill(directory: &Path, chosen: Option<&Path>) -> io::Result<()> {
-    let library = directory.join(LIBRARY_NAME);
+    let library = directory.join(DRIVER);
     match chosen {
         Some(path) => ensure_link(&library, path)?,
         None => ensure_file(&library, EMBEDDED)?,

@@ -2,9 +2,6 @@
 //!
 //! This needs Linux 5.13, a `perf_event_paranoid` of 2 or less, and no debugger. A thread has four debug registers.
 //! Events are kept for reuse, since moving one costs less than half as much as opening one.
-//!
-//! This needs Linux 5.13, a `perf_event_paranoid` of 2 or less, and no debugger. A thread has room for four. It keeps
-//! its events between watches, since moving one costs less than half as much as opening one.
 
 use std::cell::OnceCell;
 use std::ffi::c_int;

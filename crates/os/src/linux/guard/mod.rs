@@ -3,9 +3,6 @@
 //! When a guard fires, the access is reported, the pages are unprotected, and the program continues. Guards may
 //! overlap. They must only be put on pages that are otherwise readable and writable. They miss accesses to the partial
 //! pages at the ends of a range.
-//!
-//! When a guard fires the access is reported, the pages are opened, and the program carries on. Guards may overlap.
-//! They must only be put on pages that are otherwise readable and writable.
 
 #[cfg_attr(not(target_arch = "x86_64"), path = "no_dispatch.rs")]
 mod dispatch;
@@ -211,19 +208,20 @@ fn fire(
     }
     let access = GuardedAccess { address, size: bytes.len(), write, stack: stack() };
     for (id, handler) in fired {
-        let open = handler(access);
+        let released = handler(access);
         let mut table = table::lock();
-        if open.end == usize::MAX && open.start == 0 {
+        if released == (0..usize::MAX) {
             let record = table.remove(id);
             drop((table, record));
-        } else if open.is_empty() {
+        } else if released.is_empty() {
             let may_step = table.take_step(id);
             drop(table);
             if let Some(stopped) = stopped.as_deref_mut().filter(|_| may_step) {
                 step::protect_after(id, page.start, stopped);
             }
         } else {
-            let hole = pages::outer(&(open.start.min(page.start)..open.end.min(isize::MAX as usize).max(page.end)));
+            let hole =
+                pages::outer(&(released.start.min(page.start)..released.end.min(isize::MAX as usize).max(page.end)));
             table.cut(id, page.start - 1, &hole);
             table.cut(id, page.end, &hole);
         }

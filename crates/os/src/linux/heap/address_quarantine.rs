@@ -21,7 +21,7 @@ fn unpack(word: u64) -> Range<usize> {
     start..start + (word % (1 << COUNT_BITS)) as usize * pages::size()
 }
 
-/// Reserves the pages of a block that was just freed, if glibc has unmapped them. Touching them faults, as it would have.
+/// Reserves the pages of a block that was just freed, if glibc has unmapped them. An access to them still faults.
 #[cold]
 pub fn reserve(block: &Block) {
     let pages = pages::outer(&(block.start..block.start + block.size));

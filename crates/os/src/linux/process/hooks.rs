@@ -2,10 +2,6 @@
 //!
 //! # Safety
 //! Each function has the preconditions of the C function of the same name.
-//!
-//! # Safety
-//! Each function asks of its caller what the C function of the same name does.
-#![allow(clippy::missing_safety_doc)]
 
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;

@@ -3,8 +3,6 @@
 //! needs another register ends the walk.
 //!
 //! This runs inside `malloc` and signal handlers, so it neither allocates nor holds a lock.
-//!
-//! This runs inside `malloc` and signal handlers, so it neither allocates nor keeps a lock.
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;

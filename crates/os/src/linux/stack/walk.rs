@@ -19,6 +19,19 @@ pub struct StackFrame {
     pub frame_pointer: usize,
     /// The canonical frame address: the caller's stack pointer at the call.
     pub end: usize,
+    frame_pointer_slot: usize,
+}
+
+impl StackFrame {
+    /// Where the return address is saved, in a frame that has made a call.
+    pub fn return_address_slot(&self) -> usize {
+        self.end - arch::return_address_slot(self.frame_pointer_slot).unwrap_or(0)
+    }
+
+    /// An address above all its local variables.
+    pub fn locals_end(&self) -> usize {
+        self.end - arch::return_address_slot(0).unwrap_or(0)
+    }
 }
 
 /// The frames from some registers outwards. The outermost is left out.
@@ -136,6 +149,6 @@ impl Iterator for Walk {
             distance => self.read(end.wrapping_sub(distance)).unwrap_or(fp),
         };
         self.registers = Registers { pc: return_address.checked_sub(1)?, sp: end, fp: callers_fp, link: 0 };
-        Some(StackFrame { pc, stack_pointer: sp, frame_pointer: fp, end })
+        Some(StackFrame { pc, stack_pointer: sp, frame_pointer: fp, end, frame_pointer_slot: rule.saved_frame_pointer })
     }
 }

@@ -113,7 +113,8 @@ unsafe fn emulate(call: &mut StoppedCall) -> Option<isize> {
                 arguments[5] = pair.as_ptr() as usize;
                 around_guards(call, &arguments)
             }
-            // A signal stack cannot be replaced from on it. On a small one, a handler that interrupts the call has no room.
+            // A signal stack cannot be replaced while it is in use. On a small one, a handler that interrupts the call
+            // would have no room.
             _ if number == libc::SYS_sigaltstack || (1..MIN_SIGNAL_STACK).contains(&call.0.uc_stack.ss_size) => {
                 call.redirect();
                 return None;

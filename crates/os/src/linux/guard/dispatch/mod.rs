@@ -7,14 +7,6 @@
 //! With one thread, calls are intercepted only while such guards exist. With more, a call may already be in progress
 //! when another thread adds a guard. So calls are intercepted permanently once the program has memory that it may share
 //! with a running kernel, and no guard is put on memory that a call in progress may use.
-//!
-//! The kernel does not fault on a page without rights: it fails the call with `EFAULT`. So while a command's guards
-//! could be met, the program's calls are intercepted with Syscall User Dispatch (Linux 5.11), which sees every
-//! `syscall` instruction whoever runs it. [`intercept`] then fires or lifts the guards in the call's way and makes it.
-//!
-//! With one thread, calls are intercepted only while such guards exist. With more, a call may already be under way
-//! when another thread adds a guard, so they are intercepted for good once the program has memory that it may
-//! share with a running kernel, and no guard is put on what a call in progress may reach.
 
 mod buffers;
 mod in_progress;
