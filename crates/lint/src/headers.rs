@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use clsan_os::fs::{symlink, temporary_directory};
+use clsan_os::installation::INCLUDE_DIRECTORIES;
 use tempfile::TempDir;
 
 /// The few parts of the C++ library that structs shared with kernels are made of.
@@ -16,12 +18,12 @@ template <class T, size_t N> struct array { T elements[N]; };
 }
 ";
 
-/// OpenCL's headers serve every target, and are wanted without the C library that lies beside them.
-pub fn write_stand_ins(temporary: &Path) -> io::Result<TempDir> {
-    let directory = TempDir::with_prefix_in("clsan-lint-", temporary)?;
-    if let Some(opencl) = ["/usr/local/include/CL", "/usr/include/CL"].into_iter().find(|path| Path::new(path).is_dir())
-    {
-        ["CL", "OpenCL"].iter().try_for_each(|name| std::os::unix::fs::symlink(opencl, directory.path().join(name)))?;
+/// Writes the headers for a cross-compiled file. OpenCL's own headers suit every target, so they are linked in, without
+/// the host's C library that lies beside them.
+pub fn write_stubs() -> io::Result<TempDir> {
+    let directory = TempDir::with_prefix_in("clsan-lint-", temporary_directory())?;
+    if let Some(opencl) = INCLUDE_DIRECTORIES.iter().map(|path| Path::new(path).join("CL")).find(|path| path.is_dir()) {
+        ["CL", "OpenCL"].iter().try_for_each(|name| symlink(&opencl, &directory.path().join(name)))?;
     }
     fs::write(directory.path().join("clsan_types.hpp"), CPP_TYPES)?;
     for name in ["cstdint", "cstddef", "array"] {

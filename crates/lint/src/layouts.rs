@@ -7,19 +7,19 @@ use clang_sys::*;
 use clsan_diagnostic::{Field, Layout, Location, Shape, Stack};
 use clsan_ipc::{KernelLayouts, ParameterLayout, Passed};
 
-use crate::clang::{Cursor, Spot, Type};
-use crate::program::Program;
+use crate::clang::{Cursor, Position, Type};
+use crate::user_code::UserCode;
 
 /// Types nested deeper are left opaque.
 const MAX_DEPTH: usize = 32;
 
 /// The complete structs that the user's host code defines or names.
-pub fn records(program: &Program) -> Vec<Layout> {
+pub fn records(code: &UserCode) -> Vec<Layout> {
     let mut layouts = HashMap::new();
     let mut order = Vec::new();
     let kinds =
         [CXCursor_StructDecl, CXCursor_ClassDecl, CXCursor_UnionDecl, CXCursor_TypedefDecl, CXCursor_TypeAliasDecl];
-    for node in program.nodes.iter().filter(|node| kinds.contains(&node.kind())) {
+    for node in code.nodes.iter().filter(|node| kinds.contains(&node.kind())) {
         let Some(class) = node.ty().canonical().declaration().filter(|class| !class.is_invalid()) else { continue };
         let known = layouts.entry(class).or_insert_with(|| {
             order.push(class);
@@ -37,7 +37,7 @@ pub fn records(program: &Program) -> Vec<Layout> {
 }
 
 /// The kernels of an OpenCL C file, with the parameters that hold or point to a struct.
-pub fn kernels(program: &Program) -> Vec<KernelLayouts> {
+pub fn kernels(code: &UserCode) -> Vec<KernelLayouts> {
     let parameter = |(index, parameter): (usize, Cursor)| {
         let written = parameter.ty();
         let pointer = [written, written.canonical()].into_iter().find(|ty| ty.kind() == CXType_Pointer);
@@ -60,15 +60,12 @@ pub fn kernels(program: &Program) -> Vec<KernelLayouts> {
         work_items: 0,
         modules: Vec::new(),
     };
-    program
-        .of_kind(CXCursor_FunctionDecl)
-        .filter(|f| f.definition() == Some(*f) && f.is_opencl_kernel())
-        .map(kernel)
-        .collect()
+    let is_kernel = |function: &Cursor| function.definition() == Some(*function) && function.is_opencl_kernel();
+    code.of_kind(CXCursor_FunctionDecl).filter(is_kernel).map(kernel).collect()
 }
 
 fn location(node: Cursor) -> Option<Location> {
-    node.spot().map(Spot::location)
+    node.position().map(Position::location)
 }
 
 /// libclang makes up names such as `(unnamed struct at a.c:1:9)`.
@@ -126,7 +123,7 @@ fn fields(ty: Type, depth: usize) -> Option<Vec<Field>> {
     let bases = members.iter().filter(|member| member.kind() == CXCursor_CXXBaseSpecifier);
     let mut inherited: Vec<_> = bases.map(|base| fields(base.ty().canonical(), depth + 1)).collect::<Option<_>>()?;
     inherited.retain(|fields| !fields.is_empty());
-    // libclang does not tell the offsets of bases, and only that of a lone one is certain.
+    // libclang does not tell the offsets of bases, and only a single non-virtual base is sure to be at 0.
     let is_certain = inherited.is_empty() || inherited.len() == 1 && !members.iter().any(|member| member.is_virtual());
     if !is_certain || depth > MAX_DEPTH {
         return None;

@@ -1,4 +1,4 @@
-//! Nodes of the syntax tree.
+//! Nodes of the AST.
 
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
@@ -6,22 +6,31 @@ use std::ptr::null_mut;
 
 use clang_sys::*;
 
-use super::{Spot, Type, Unit, string};
+use super::{Position, TranslationUnit, Type};
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'u> {
     pub(super) raw: CXCursor,
-    pub(super) unit: PhantomData<&'u Unit>,
+    pub(super) unit: PhantomData<&'u TranslationUnit>,
 }
 
 /// Calls a function of libclang on a cursor or a type.
-macro_rules! ask {
+macro_rules! call_clang {
     ($function:ident($node:expr $(, $argument:expr)*)) => {
-        // SAFETY: a node borrows its unit, and libclang answers for a node of any kind.
+        // SAFETY: a node borrows its unit, and libclang accepts a node of any kind.
         unsafe { $function($node.raw $(, $argument)*) }
     };
 }
-pub(super) use ask;
+pub(super) use call_clang;
+
+/// Likewise, for a function that returns a string.
+macro_rules! clang_string {
+    ($function:ident($node:expr $(, $argument:expr)*)) => {
+        // SAFETY: as in `call_clang`, and the string comes straight from libclang.
+        unsafe { super::string($function($node.raw $(, $argument)*)) }
+    };
+}
+pub(super) use clang_string;
 
 impl<'u> Cursor<'u> {
     pub(super) fn new(raw: CXCursor) -> Option<Self> {
@@ -33,9 +42,7 @@ impl<'u> Cursor<'u> {
     }
 
     pub fn name(self) -> String {
-        let name = ask!(clang_getCursorSpelling(self));
-        // SAFETY: it was just made.
-        unsafe { string(name) }
+        clang_string!(clang_getCursorSpelling(self))
     }
 
     pub fn children(self) -> Vec<Self> {
@@ -45,11 +52,11 @@ impl<'u> Cursor<'u> {
             CXChildVisit_Continue
         }
         let mut list: Vec<Self> = Vec::new();
-        ask!(clang_visitChildren(self, add, (&raw mut list).cast()));
+        call_clang!(clang_visitChildren(self, add, (&raw mut list).cast()));
         list
     }
 
-    /// Shows `enter` this node and those under it, in source order. It answers whether to go into each.
+    /// Visits this node and its descendants in pre-order. `enter` returns whether to visit a node's children.
     pub fn walk(self, mut enter: impl FnMut(Self) -> bool) {
         let mut pending = vec![self];
         while let Some(node) = pending.pop() {
@@ -59,29 +66,29 @@ impl<'u> Cursor<'u> {
         }
     }
 
-    /// What a name or a call stands for, or what it may stand for once a template's arguments are known.
-    pub fn targets(self) -> Vec<Self> {
-        match Self::new(ask!(clang_getCursorReferenced(self))) {
-            Some(set) if set.kind() == CXCursor_OverloadedDeclRef => (0..ask!(clang_getNumOverloadedDecls(set)))
-                .filter_map(|index| Self::new(ask!(clang_getOverloadedDecl(set, index))))
-                .flat_map(|one| if one.kind() == CXCursor_UsingDeclaration { one.targets() } else { vec![one] })
+    /// The declaration that a name or a call refers to, or the candidates if it depends on template arguments.
+    pub fn referenced(self) -> Vec<Self> {
+        match Self::new(call_clang!(clang_getCursorReferenced(self))) {
+            Some(set) if set.kind() == CXCursor_OverloadedDeclRef => (0..call_clang!(clang_getNumOverloadedDecls(set)))
+                .filter_map(|index| Self::new(call_clang!(clang_getOverloadedDecl(set, index))))
+                .flat_map(|one| if one.kind() == CXCursor_UsingDeclaration { one.referenced() } else { vec![one] })
                 .collect(),
             one => one.into_iter().collect(),
         }
     }
 
     pub fn definition(self) -> Option<Self> {
-        Self::new(ask!(clang_getCursorDefinition(self)))
+        Self::new(call_clang!(clang_getCursorDefinition(self)))
     }
 
-    /// The template that this was made from.
-    pub fn pattern(self) -> Option<Self> {
-        Self::new(ask!(clang_getSpecializedCursorTemplate(self)))
+    /// The template that this was instantiated from.
+    pub fn template(self) -> Option<Self> {
+        Self::new(call_clang!(clang_getSpecializedCursorTemplate(self)))
     }
 
     /// The declarations around a declaration, innermost first.
     pub fn scopes(self) -> impl Iterator<Item = Self> {
-        let parent = |node: &Self| Self::new(ask!(clang_getCursorSemanticParent(node)));
+        let parent = |node: &Self| Self::new(call_clang!(clang_getCursorSemanticParent(node)));
         std::iter::successors(parent(&self), parent).take_while(|scope| scope.kind() != CXCursor_TranslationUnit)
     }
 
@@ -91,78 +98,72 @@ impl<'u> Cursor<'u> {
     }
 
     pub fn ty(self) -> Type<'u> {
-        Type::new(ask!(clang_getCursorType(self)))
+        Type::new(call_clang!(clang_getCursorType(self)))
     }
 
     pub fn arguments(self) -> Vec<Self> {
-        let count = ask!(clang_Cursor_getNumArguments(self)).max(0) as u32;
-        (0..count).filter_map(|index| Self::new(ask!(clang_Cursor_getArgument(self, index)))).collect()
+        let count = call_clang!(clang_Cursor_getNumArguments(self)).max(0) as u32;
+        (0..count).filter_map(|index| Self::new(call_clang!(clang_Cursor_getArgument(self, index)))).collect()
     }
 
     pub fn is_expression(self) -> bool {
-        ask!(clang_isExpression(self.raw_kind())) != 0
-    }
-
-    fn raw_kind(self) -> Raw<CXCursorKind> {
-        Raw { raw: self.kind() }
+        call_clang!(clang_isExpression(RawValue { raw: self.kind() })) != 0
     }
 
     pub fn is_invalid(self) -> bool {
-        ask!(clang_isInvalidDeclaration(self)) != 0
+        call_clang!(clang_isInvalidDeclaration(self)) != 0
     }
 
     pub fn is_automatic_variable(self) -> bool {
         matches!(self.kind(), CXCursor_VarDecl | CXCursor_ParmDecl)
-            && ask!(clang_Cursor_hasVarDeclGlobalStorage(self)) == 0
+            && call_clang!(clang_Cursor_hasVarDeclGlobalStorage(self)) == 0
     }
 
     pub fn is_virtual(self) -> bool {
-        ask!(clang_CXXMethod_isVirtual(self)) != 0 || ask!(clang_isVirtualBase(self)) != 0
+        call_clang!(clang_CXXMethod_isVirtual(self)) != 0 || call_clang!(clang_isVirtualBase(self)) != 0
     }
 
     /// libclang does not expose the attribute, but prints it, even when a macro wrote it.
     pub fn is_opencl_kernel(self) -> bool {
-        let printed = ask!(clang_getCursorPrettyPrinted(self, null_mut()));
-        // SAFETY: it was just made.
-        let printed = unsafe { string(printed) };
+        let printed = clang_string!(clang_getCursorPrettyPrinted(self, null_mut()));
         let head = printed.split('{').next().unwrap_or_default();
         head.split(|c: char| !c.is_alphanumeric() && c != '_')
             .any(|word| ["kernel", "__kernel", "device_kernel"].contains(&word))
     }
 
     pub fn is_bit_field(self) -> bool {
-        ask!(clang_Cursor_isBitField(self)) != 0
+        call_clang!(clang_Cursor_isBitField(self)) != 0
     }
 
     pub fn bit_offset(self) -> Option<u64> {
-        ask!(clang_Cursor_getOffsetOfField(self)).try_into().ok()
+        call_clang!(clang_Cursor_getOffsetOfField(self)).try_into().ok()
     }
 
     /// Whether a binary operator is the comma. Before clang 17 only the text tells, and not inside a macro.
     pub fn is_comma(self) -> bool {
         if clang_getCursorBinaryOperatorKind::is_loaded() {
-            return ask!(clang_getCursorBinaryOperatorKind(self)) == CXBinaryOperator_Comma;
+            return call_clang!(clang_getCursorBinaryOperatorKind(self)) == CXBinaryOperator_Comma;
         }
         let after_left = self.children().first().and_then(|left| left.end());
         after_left.is_some_and(|end| end.rest().trim_ascii_start().starts_with(b","))
     }
 
     pub fn is_in_system_header(self) -> bool {
-        let at = Raw { raw: ask!(clang_getCursorLocation(self)) };
-        ask!(clang_Location_isInSystemHeader(at)) != 0
+        let at = RawValue { raw: call_clang!(clang_getCursorLocation(self)) };
+        call_clang!(clang_Location_isInSystemHeader(at)) != 0
     }
 
     /// Where the node's name is, or else its start.
-    pub fn spot(self) -> Option<Spot<'u>> {
-        self.resolve(ask!(clang_getCursorLocation(self)))
+    pub fn position(self) -> Option<Position<'u>> {
+        self.resolve(call_clang!(clang_getCursorLocation(self)))
     }
 
-    pub fn start(self) -> Option<Spot<'u>> {
-        self.resolve(ask!(clang_getRangeStart(self.extent())))
+    pub fn start(self) -> Option<Position<'u>> {
+        self.resolve(call_clang!(clang_getRangeStart(self.extent())))
     }
 
-    pub fn end(self) -> Option<Spot<'u>> {
-        self.resolve(ask!(clang_getRangeEnd(self.extent())))
+    pub fn end(self) -> Option<Position<'u>> {
+        self.resolve(call_clang!(clang_getRangeEnd(self.extent())))
     }
 
     /// The node as written, or nothing if it spans files.
@@ -171,25 +172,25 @@ impl<'u> Cursor<'u> {
         String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned()
     }
 
-    fn extent(self) -> Raw<CXSourceRange> {
-        Raw { raw: ask!(clang_getCursorExtent(self)) }
+    fn extent(self) -> RawValue<CXSourceRange> {
+        RawValue { raw: call_clang!(clang_getCursorExtent(self)) }
     }
 
-    fn resolve(self, at: CXSourceLocation) -> Option<Spot<'u>> {
-        let unit = ask!(clang_Cursor_getTranslationUnit(self));
-        // SAFETY: the place is this node's, and the node borrows the unit.
-        unsafe { Spot::new(unit, at) }
+    fn resolve(self, at: CXSourceLocation) -> Option<Position<'u>> {
+        let unit = call_clang!(clang_Cursor_getTranslationUnit(self));
+        // SAFETY: the location is this node's, and the node borrows the unit.
+        unsafe { Position::new(unit, at) }
     }
 }
 
-/// A value that belongs to a live node.
-struct Raw<T> {
+/// Lets `call_clang` take a value that belongs to a live node.
+struct RawValue<T> {
     raw: T,
 }
 
 impl PartialEq for Cursor<'_> {
     fn eq(&self, other: &Self) -> bool {
-        ask!(clang_equalCursors(self, other.raw)) != 0
+        call_clang!(clang_equalCursors(self, other.raw)) != 0
     }
 }
 
@@ -197,6 +198,6 @@ impl Eq for Cursor<'_> {}
 
 impl Hash for Cursor<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u32(ask!(clang_hashCursor(self)));
+        state.write_u32(call_clang!(clang_hashCursor(self)));
     }
 }

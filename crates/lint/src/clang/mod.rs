@@ -1,7 +1,7 @@
 //! libclang, loaded at run time, behind types that cannot outlive their translation unit.
 
 mod cursor;
-mod spot;
+mod position;
 mod types;
 
 use std::ffi::{CStr, CString, c_int};
@@ -12,57 +12,49 @@ use std::ptr::null_mut;
 use clang_sys::*;
 use clsan_diagnostic::Location;
 pub use cursor::Cursor;
-pub use spot::Spot;
+pub use position::Position;
 pub use types::Type;
 
-/// The loaded library. It serves only the thread that loaded it.
+use crate::error::LintError;
+
+/// The loaded libclang. Only the thread that loaded it can use it.
 pub struct Library(CXIndex);
 
 impl Library {
-    /// # Safety
-    /// No other thread may be running, because the bindings take the path from the environment.
-    pub unsafe fn load(path: &Path) -> Result<Self, crate::LintError> {
-        // SAFETY: the caller has only this thread.
+    /// Panics if the process has started a thread, because `clang_sys` takes the path only from the environment.
+    pub fn load(path: &Path) -> Result<Self, LintError> {
+        assert!(clsan_os::process::is_single_threaded(), "libclang must be loaded before any thread starts");
+        // SAFETY: there is no other thread to read the environment.
         unsafe { std::env::set_var("LIBCLANG_PATH", path) };
-        clang_sys::load().map_err(crate::LintError::Load)?;
+        clang_sys::load().map_err(LintError::Load)?;
         // LLVM does not survive being unloaded.
         std::mem::forget(get_library());
         // SAFETY: takes no pointers.
         Ok(Self(unsafe { clang_createIndex(0, 0) }))
     }
 
-    /// Parses what `arguments` name, and goes on after errors. Gives `None` when clang cannot start or crashes.
-    pub fn parse(&self, arguments: &[String]) -> Option<Unit> {
+    /// Parses what `arguments` name, and continues after errors. Returns `None` when clang cannot start or crashes.
+    pub fn parse(&self, arguments: &[String]) -> Option<TranslationUnit> {
         let owned: Vec<_> = arguments.iter().map(|word| CString::new(word.as_str()).ok()).collect::<Option<_>>()?;
         let words: Vec<_> = owned.iter().map(|word| word.as_ptr()).collect();
         let mut unit = null_mut();
         let count = words.len() as c_int;
-        let options = CXTranslationUnit_KeepGoing;
+        let keep_going = CXTranslationUnit_KeepGoing;
+        let parse = clang_parseTranslationUnit2FullArgv;
         // SAFETY: `words` holds `count` live strings, and there are no unsaved files.
-        let status = unsafe {
-            clang_parseTranslationUnit2FullArgv(
-                self.0,
-                null_mut(),
-                words.as_ptr(),
-                count,
-                null_mut(),
-                0,
-                options,
-                &mut unit,
-            )
-        };
-        (status == CXError_Success).then(|| Unit(unit))
+        let status = unsafe { parse(self.0, null_mut(), words.as_ptr(), count, null_mut(), 0, keep_going, &mut unit) };
+        (status == CXError_Success).then(|| TranslationUnit(unit))
     }
 }
 
-pub struct Unit(CXTranslationUnit);
+pub struct TranslationUnit(CXTranslationUnit);
 
 pub struct CompileError {
     pub message: String,
     pub location: Option<Location>,
 }
 
-impl Unit {
+impl TranslationUnit {
     pub fn root(&self) -> Cursor<'_> {
         // SAFETY: the unit is live.
         Cursor { raw: unsafe { clang_getTranslationUnitCursor(self.0) }, unit: PhantomData }
@@ -75,7 +67,8 @@ impl Unit {
                 let diagnostic = clang_getDiagnostic(self.0, index);
                 let error = (clang_getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error).then(|| CompileError {
                     message: string(clang_getDiagnosticSpelling(diagnostic)),
-                    location: Spot::new(self.0, clang_getDiagnosticLocation(diagnostic)).map(|spot| spot.location()),
+                    location: Position::new(self.0, clang_getDiagnosticLocation(diagnostic))
+                        .map(|position| position.location()),
                 });
                 clang_disposeDiagnostic(diagnostic);
                 error
@@ -85,7 +78,7 @@ impl Unit {
     }
 }
 
-impl Drop for Unit {
+impl Drop for TranslationUnit {
     fn drop(&mut self) {
         // SAFETY: everything that points into the unit borrows it.
         unsafe { clang_disposeTranslationUnit(self.0) }

@@ -1,16 +1,16 @@
-//! Types in the syntax tree.
+//! Types in the AST.
 
 use std::marker::PhantomData;
 
 use clang_sys::*;
 
-use super::cursor::ask;
-use super::{Cursor, Unit, string};
+use super::cursor::{call_clang, clang_string};
+use super::{Cursor, TranslationUnit};
 
 #[derive(Clone, Copy)]
 pub struct Type<'u> {
     raw: CXType,
-    unit: PhantomData<&'u Unit>,
+    unit: PhantomData<&'u TranslationUnit>,
 }
 
 impl<'u> Type<'u> {
@@ -23,14 +23,12 @@ impl<'u> Type<'u> {
     }
 
     pub fn spelling(self) -> String {
-        let spelling = ask!(clang_getTypeSpelling(self));
-        // SAFETY: it was just made.
-        unsafe { string(spelling) }
+        clang_string!(clang_getTypeSpelling(self))
     }
 
     /// The type behind typedefs.
     pub fn canonical(self) -> Self {
-        Self::new(ask!(clang_getCanonicalType(self)))
+        Self::new(call_clang!(clang_getCanonicalType(self)))
     }
 
     pub fn is_reference(self) -> bool {
@@ -38,11 +36,11 @@ impl<'u> Type<'u> {
     }
 
     pub fn is_const(self) -> bool {
-        ask!(clang_isConstQualifiedType(self)) != 0
+        call_clang!(clang_isConstQualifiedType(self)) != 0
     }
 
     pub fn pointee(self) -> Self {
-        Self::new(ask!(clang_getPointeeType(self)))
+        Self::new(call_clang!(clang_getPointeeType(self)))
     }
 
     /// The class of an object, or of what a reference refers to.
@@ -52,17 +50,17 @@ impl<'u> Type<'u> {
     }
 
     pub fn declaration(self) -> Option<Cursor<'u>> {
-        Cursor::new(ask!(clang_getTypeDeclaration(self)))
+        Cursor::new(call_clang!(clang_getTypeDeclaration(self)))
     }
 
     /// The element type and the length of an array or a vector.
     pub fn elements(self) -> (Self, u64) {
-        (Self::new(ask!(clang_getElementType(self))), ask!(clang_getNumElements(self)).max(0) as u64)
+        (Self::new(call_clang!(clang_getElementType(self))), call_clang!(clang_getNumElements(self)).max(0) as u64)
     }
 
-    /// Nothing for a type that is incomplete, in error, or waiting for a template's arguments.
+    /// `None` for a type that is incomplete, invalid or dependent.
     pub fn size(self) -> Option<u64> {
-        (self.kind() != CXType_Invalid).then(|| ask!(clang_Type_getSizeOf(self)))?.try_into().ok()
+        (self.kind() != CXType_Invalid).then(|| call_clang!(clang_Type_getSizeOf(self)))?.try_into().ok()
     }
 
     /// The record's own fields. Those of a closure are its captures.
@@ -73,7 +71,7 @@ impl<'u> Type<'u> {
             CXVisit_Continue
         }
         let mut list: Vec<Cursor<'u>> = Vec::new();
-        ask!(clang_Type_visitFields(self, add, (&raw mut list).cast()));
+        call_clang!(clang_Type_visitFields(self, add, (&raw mut list).cast()));
         list
     }
 }

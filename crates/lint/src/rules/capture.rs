@@ -1,33 +1,33 @@
-//! `capture-by-reference`: a kernel is copied to the device and runs later, so what it refers to is out of reach.
+//! `capture-by-reference`: a kernel is copied to the device and runs later, so a captured reference is invalid.
 
 use clang_sys::*;
 use clsan_diagnostic::{Diagnostic, Kind};
 
-use super::{is_unevaluated, repaired_line, site, with_line};
-use crate::clang::{Cursor, Spot};
-use crate::program::{Kernel, Program};
+use super::{fixed_line, is_unevaluated, site, with_fix};
+use crate::clang::{Cursor, Position};
+use crate::user_code::{SyclKernel, UserCode, is_users};
 
 const WHY: &str = "the kernel runs later, on a device; by then the reference dangles or points into host memory";
 
-pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Diagnostic> {
+pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     let mut classes = vec![kernel.class];
     let mut next = 0;
-    // A kernel takes along the lambdas that it captures by value, and their references with them.
+    // An object that the kernel captures by value is copied to the device too, with any references in it.
     while let Some(&class) = classes.get(next) {
         next += 1;
-        let found = match program.lambda_of(class) {
+        let found = match code.lambda_of(class) {
             Some(lambda) => in_lambda(lambda, class == kernel.class).into_iter().collect(),
             None => in_class(class),
         };
-        let is_far = class != kernel.class || program.lambda_of(class).is_none();
-        diagnostics.extend(found.into_iter().map(|diagnostic| match is_far {
-            true => diagnostic.related("it goes to the device here", site(kernel.launch.spot())),
+        let is_indirect = class != kernel.class || code.lambda_of(class).is_none();
+        diagnostics.extend(found.into_iter().map(|diagnostic| match is_indirect {
+            true => diagnostic.related("it goes to the device here", site(kernel.launch.position())),
             false => diagnostic,
         }));
         let copied = class.ty().fields().into_iter().filter(|field| !field.ty().is_reference());
         for held in copied.filter_map(|field| field.ty().class()) {
-            if program.owns(held) && !classes.contains(&held) {
+            if is_users(held) && !classes.contains(&held) {
                 classes.push(held);
             }
         }
@@ -38,13 +38,13 @@ pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Diagnostic> 
 fn in_class(class: Cursor) -> Vec<Diagnostic> {
     let diagnostic = |field: Cursor| {
         let message = format!("`{}` takes the reference `{}` into a kernel", class.name(), field.name());
-        let line = field.spot().and_then(|spot| {
-            let (before, after) = spot.split_line();
+        let line = field.position().and_then(|position| {
+            let (before, after) = position.split_line();
             let kept = before.trim_end().strip_suffix('&')?.trim_end_matches('&').trim();
             Some(format!("{kept} {}", after.split(" //").next()?.trim_end()))
         });
-        let diagnostic = Diagnostic::new(Kind::CaptureByReference, site(field.spot()), message);
-        diagnostic.label("a reference").note(WHY).help(with_line("keep a copy", line))
+        let diagnostic = Diagnostic::new(Kind::CaptureByReference, site(field.position()), message);
+        diagnostic.label("a reference").note(WHY).help(with_fix("keep a copy", line))
     };
     class.ty().fields().into_iter().filter(|field| field.ty().is_reference()).map(diagnostic).collect()
 }
@@ -52,16 +52,16 @@ fn in_class(class: Cursor) -> Vec<Diagnostic> {
 fn in_lambda(lambda: Cursor, is_kernel: bool) -> Option<Diagnostic> {
     let text = lambda.text();
     let list = capture_list(&text);
-    let mut captured: Vec<(String, Option<Spot>)> = Vec::new();
+    let mut captured: Vec<(String, Option<Position>)> = Vec::new();
     for field in lambda.ty().fields() {
-        let name = field.spot().map(|spot| first_word(spot.rest())).unwrap_or_default();
+        let name = field.position().map(|position| first_word(position.rest())).unwrap_or_default();
         if field.ty().is_reference() {
-            captured.push((name, field.spot()));
+            captured.push((name, field.position()));
         } else if is_this(lambda, field, &name) {
-            captured.push(("this".into(), field.spot()));
+            captured.push(("this".into(), field.position()));
         }
     }
-    // In a template, clang works out what `[&]` captures only once the arguments are known.
+    // In a template, clang computes the captures of `[&]` only on instantiation.
     if let Some((_, items)) = list.as_ref().filter(|(_, items)| captured.is_empty() && items.first() == Some(&"&")) {
         captured = outer_variables(lambda);
         captured.retain(|(name, _)| !items.contains(&name.as_str()));
@@ -72,10 +72,10 @@ fn in_lambda(lambda: Cursor, is_kernel: bool) -> Option<Diagnostic> {
     let who = if is_kernel { "the kernel" } else { "a lambda that a kernel holds" };
     let message = format!("{who} captures {} by reference", names.join(", "));
     let has_this = captured.iter().any(|(name, _)| name == "this");
-    let line = list.and_then(|(written, items)| repaired_line(lambda.start(), written, &by_value(&items, has_this)));
+    let line = list.and_then(|(written, items)| fixed_line(lambda.start(), written, &by_value(&items, has_this)));
     let mut diagnostic =
         Diagnostic::new(Kind::CaptureByReference, site(lambda.start()), message).label("captured here").note(WHY);
-    if first_use.map(|spot| spot.location().line) != lambda.start().map(|spot| spot.location().line) {
+    if first_use.map(|position| position.location().line) != lambda.start().map(|position| position.location().line) {
         diagnostic = diagnostic.related(format!("{} is used here", names[0]), site(*first_use));
     }
     let advice = if has_this {
@@ -83,7 +83,7 @@ fn in_lambda(lambda: Cursor, is_kernel: bool) -> Option<Diagnostic> {
     } else {
         "capture by value"
     };
-    Some(diagnostic.help(with_line(advice, line)))
+    Some(diagnostic.help(with_fix(advice, line)))
 }
 
 fn first_word(text: &[u8]) -> String {
@@ -92,9 +92,9 @@ fn first_word(text: &[u8]) -> String {
     String::from_utf8_lossy(&text[..length]).into_owned()
 }
 
-/// A closure keeps `this` as a pointer that stands for no variable.
+/// A closure stores `this` as a pointer field whose position is that of `this` or of an implicit member access.
 fn is_this(lambda: Cursor, field: Cursor, name: &str) -> bool {
-    let Some(at) = field.spot().filter(|_| field.ty().canonical().kind() == CXType_Pointer) else { return false };
+    let Some(at) = field.position().filter(|_| field.ty().canonical().kind() == CXType_Pointer) else { return false };
     let mut is_member = false;
     lambda.walk(|node| {
         let starts_here = || node.start().is_some_and(|start| start.location() == at.location());
@@ -106,24 +106,21 @@ fn is_this(lambda: Cursor, field: Cursor, name: &str) -> bool {
     name == "this" || is_member
 }
 
-fn outer_variables(lambda: Cursor) -> Vec<(String, Option<Spot>)> {
+fn outer_variables(lambda: Cursor) -> Vec<(String, Option<Position>)> {
     let mut found: Vec<(String, _)> = Vec::new();
     lambda.walk(|node| {
         if is_unevaluated(node) {
             return false;
         }
-        if let (CXCursor_DeclRefExpr, [variable]) = (node.kind(), node.targets().as_slice()) {
-            let is_outside = variable.spot().is_some_and(|spot| !spot.is_inside(lambda));
+        if let (CXCursor_DeclRefExpr, [variable]) = (node.kind(), node.referenced().as_slice()) {
+            let is_outside = variable.position().is_some_and(|position| !position.is_inside(lambda));
             // A constant may be used without being captured.
             let may_be_constant =
                 variable.kind() == CXCursor_VarDecl && variable.ty().is_const() && variable.ty().class().is_none();
             let name = variable.name();
-            if variable.is_automatic_variable()
-                && is_outside
-                && !may_be_constant
-                && found.iter().all(|known| known.0 != name)
-            {
-                found.push((name, node.spot()));
+            let is_captured = variable.is_automatic_variable() && is_outside && !may_be_constant;
+            if is_captured && found.iter().all(|known| known.0 != name) {
+                found.push((name, node.position()));
             }
         }
         true
@@ -131,7 +128,7 @@ fn outer_variables(lambda: Cursor) -> Vec<(String, Option<Spot>)> {
     found
 }
 
-/// The brackets that a lambda starts with, and the items in them.
+/// A lambda's capture list as written, with its brackets, and its items.
 fn capture_list(lambda: &str) -> Option<(&str, Vec<&str>)> {
     let mut items = Vec::new();
     let mut start = 1;
@@ -164,7 +161,7 @@ fn by_value(items: &[&str], has_this: bool) -> String {
 }
 
 #[test]
-fn a_capture_list_is_repaired_item_by_item() {
+fn a_capture_list_is_fixed_item_by_item() {
     for (lambda, has_this, repaired) in [
         ("[&](int i) { a[i]; }", false, "[=]"),
         ("[ &, n ]{}", false, "[=]"),

@@ -3,12 +3,12 @@
 use clang_sys::*;
 use clsan_diagnostic::{Diagnostic, Kind};
 
-use super::{repaired_line, site, with_line};
+use super::{fixed_line, site, with_fix};
 use crate::clang::Cursor;
-use crate::program::{Program, is_sycl};
+use crate::user_code::{UserCode, is_sycl};
 
-pub fn check(program: &Program) -> Vec<Diagnostic> {
-    program.of_kind(CXCursor_CStyleCastExpr).filter_map(check_cast).collect()
+pub fn check(code: &UserCode) -> Vec<Diagnostic> {
+    code.of_kind(CXCursor_CStyleCastExpr).filter_map(check_cast).collect()
 }
 
 fn check_cast(cast: Cursor) -> Option<Diagnostic> {
@@ -19,10 +19,11 @@ fn check_cast(cast: Cursor) -> Option<Diagnostic> {
     }
 
     let mut converted = std::iter::successors(operand(cast), |node| operand(*node));
-    // A conversion shows as a call of a constructor, which takes no text of its own.
+    // An implicit conversion appears in the AST as a constructor call.
     let is_implicit = |node: &Cursor| {
         node.kind() == CXCursor_UnexposedExpr
-            || node.kind() == CXCursor_CallExpr && node.targets().iter().any(|made| made.kind() == CXCursor_Constructor)
+            || node.kind() == CXCursor_CallExpr
+                && node.referenced().iter().any(|instantiated| instantiated.kind() == CXCursor_Constructor)
     };
     let brackets = converted.find(|node| !is_implicit(node)).filter(|node| node.kind() == CXCursor_ParenExpr)?;
     let comma = operand(brackets).filter(|inner| inner.kind() == CXCursor_BinaryOperator && inner.is_comma())?;
@@ -31,8 +32,8 @@ fn check_cast(cast: Cursor) -> Option<Diagnostic> {
     let list = brackets.text();
     let name = written.strip_suffix(&list).and_then(|rest| rest.trim_end().strip_prefix('(')?.strip_suffix(')'));
     let line = name.map(str::trim).and_then(|name| match is_built_in {
-        true => repaired_line(cast.start(), &written, &format!("{name}{{{}}}", comma.text())),
-        false => repaired_line(cast.start(), written.strip_suffix(&list)?, name),
+        true => fixed_line(cast.start(), &written, &format!("{name}{{{}}}", comma.text())),
+        false => fixed_line(cast.start(), written.strip_suffix(&list)?, name),
     });
     let last = comma.children().pop().map(Cursor::text).filter(|text| name.is_some() && !text.contains('\n'));
     let last = last.map_or("the last value".into(), |text| format!("`{text}`"));
@@ -41,7 +42,7 @@ fn check_cast(cast: Cursor) -> Option<Diagnostic> {
     let diagnostic = Diagnostic::new(Kind::CommaVector, site(cast.start()), message)
         .label("a cast of a comma expression")
         .note("this is a vector literal only in OpenCL C; C++ drops all the values but the last");
-    Some(diagnostic.help(with_line(if is_built_in { "use braces" } else { "call the constructor" }, line)))
+    Some(diagnostic.help(with_fix(if is_built_in { "use braces" } else { "call the constructor" }, line)))
 }
 
 fn operand(node: Cursor) -> Option<Cursor> {

@@ -1,4 +1,4 @@
-//! The rules for C++ source, one in each module.
+//! The lint rules for host source, one in each module. To add one, list its `check` in one of the two tables.
 
 mod capture;
 mod comma_vector;
@@ -6,36 +6,39 @@ mod host_call;
 
 use clsan_diagnostic::{Diagnostic, Site};
 
-use crate::clang::{Cursor, Spot};
-use crate::program::Program;
+use crate::clang::{Cursor, Position};
+use crate::user_code::{SyclKernel, UserCode};
 
-pub fn check(program: &Program) -> Vec<Diagnostic> {
-    let mut diagnostics = comma_vector::check(program);
-    for kernel in &program.kernels {
-        diagnostics.extend(capture::check(program, kernel));
-        diagnostics.extend(host_call::check(program, kernel));
-    }
-    diagnostics
+/// These run once for each translation unit.
+const FILE_RULES: &[fn(&UserCode) -> Vec<Diagnostic>] = &[comma_vector::check];
+/// These run once for each SYCL kernel.
+const KERNEL_RULES: &[KernelRule] = &[capture::check, host_call::check];
+
+type KernelRule = for<'u> fn(&UserCode<'u>, &SyclKernel<'u>) -> Vec<Diagnostic>;
+
+pub fn check(code: &UserCode) -> Vec<Diagnostic> {
+    let in_kernels = code.kernels.iter().flat_map(|kernel| KERNEL_RULES.iter().flat_map(|rule| rule(code, kernel)));
+    FILE_RULES.iter().flat_map(|rule| rule(code)).chain(in_kernels).collect()
 }
 
-fn site(spot: Option<Spot>) -> Site {
-    Site::Source(spot.map(Spot::location).unwrap_or_default())
+fn site(position: Option<Position>) -> Site {
+    Site::Source(position.map(Position::location).unwrap_or_default())
 }
 
-/// The line at `spot` with `old` replaced, if that is what stands there and not a macro.
-fn repaired_line(spot: Option<Spot>, old: &str, new: &str) -> Option<String> {
-    let (before, after) = spot?.split_line();
+/// The line at `position` with `old` replaced by `new`. `None` if the text there is not `old`, as in a macro expansion.
+fn fixed_line(position: Option<Position>, old: &str, new: &str) -> Option<String> {
+    let (before, after) = position?.split_line();
     let line = format!("{before}{new}{}", after.strip_prefix(old)?);
     Some(line.split(" //").next().unwrap_or_default().trim().to_owned())
 }
 
-fn with_line(advice: &str, line: Option<String>) -> String {
+fn with_fix(advice: &str, line: Option<String>) -> String {
     line.map_or(advice.into(), |line| format!("{advice}:\n{line}"))
 }
 
-/// Whether a node is the operand of `sizeof`, `decltype` or their like, which never runs.
+/// Whether a node is the operand of `sizeof`, `decltype` or a similar operator, which is never evaluated.
 fn is_unevaluated(node: Cursor) -> bool {
-    let follows_decltype = |start: Spot| {
+    let follows_decltype = |start: Position| {
         let before = start.before().trim_ascii_end().strip_suffix(b"(");
         before.is_some_and(|before| before.trim_ascii_end().ends_with(b"decltype"))
     };

@@ -1,4 +1,4 @@
-//! Which lines only the host compiles.
+//! Finds the preprocessor branches that only the host compiles.
 
 /// Whether the end of `text` lies in a branch of `#if` that a SYCL compiler leaves out of device code.
 pub fn is_in_host_branch(text: &str) -> bool {
@@ -16,7 +16,8 @@ pub fn is_in_host_branch(text: &str) -> bool {
         if line.starts_with("if") {
             open.push((for_host, for_device));
         } else if let Some((now, later)) = open.last_mut().filter(|_| line.starts_with("el")) {
-            (*now, *later) = (*later || for_host, *later || for_device);
+            *now = *later || for_host;
+            *later |= for_device;
         } else if line.starts_with("endif") {
             open.pop();
         }

@@ -1,35 +1,36 @@
-//! `host-call`: something that only the host can do, reached from a kernel through any calls.
+//! `host-call`: a kernel reaches something that only the host can do.
 //!
-//! Calls are followed through the user's code, and through the C++ library to see whether it allocates. SYCL's own
-//! functions are not entered, since their host forms say nothing of the device.
+//! A breadth-first search of the call graph follows the user's functions, and enters the C++ library only to see whether
+//! it allocates. SYCL's own functions are not entered, since their host implementations differ from the device's.
+//! Calls through function pointers, and overloads that a template leaves unresolved, are not followed.
 
 mod branches;
 mod calls;
-mod service;
+mod facility;
 mod wording;
 
 use std::collections::{HashSet, VecDeque};
 
 use branches::is_in_host_branch;
-use calls::{is_placement, members, targets};
+use calls::{is_placement, members, used_declarations};
 use clang_sys::*;
 use clsan_diagnostic::Diagnostic;
-use service::Service;
+use facility::HostFacility;
 use wording::{diagnostic, shown};
 
 use super::is_unevaluated;
 use crate::clang::Cursor;
-use crate::program::{FUNCTIONS, Kernel, Program, is_sycl};
+use crate::user_code::{FUNCTION_KINDS, SyclKernel, UserCode, is_sycl, is_users};
 
-/// A use of something in the user's code.
+/// A use of a function or an object in the user's code.
 #[derive(Clone)]
 struct Use<'u> {
     at: Cursor<'u>,
     name: String,
 }
 
-pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Diagnostic> {
-    let bodies = match program.lambda_of(kernel.class) {
+pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic> {
+    let bodies = match code.lambda_of(kernel.class) {
         // Only the body, since the initialisers of captures run on the host.
         Some(lambda) => lambda.children().pop().into_iter().collect(),
         None => members(kernel.class, |member| member.name() == "operator()"),
@@ -44,13 +45,13 @@ pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Diagnostic> 
             if is_unevaluated(node) {
                 return false;
             }
-            let (needs, callees) = step(program, node);
+            let (needs, callees) = visit(node);
             let on_device = || !node.start().is_some_and(|at| is_in_host_branch(&String::from_utf8_lossy(at.before())));
-            // One statement, such as `std::cout << x`, is one mistake.
-            if let Some((service, name)) = needs.filter(|_| on_device())
-                && lines.insert((node.start().map(|at| at.location().line), service.need()))
+            // One statement, such as `std::cout << x`, is one finding.
+            if let Some((facility, name)) = needs.filter(|_| on_device())
+                && lines.insert((node.start().map(|at| at.location().line), facility.need()))
             {
-                diagnostics.push(diagnostic(kernel, service, &Use { at: node, name }, &path));
+                diagnostics.push(diagnostic(kernel, facility, &Use { at: node, name }, &path));
             }
             for callee in callees {
                 if !entered.contains(&callee) && on_device() {
@@ -66,37 +67,38 @@ pub fn check<'u>(program: &Program<'u>, kernel: &Kernel<'u>) -> Vec<Diagnostic> 
 }
 
 /// What a node needs from the host, and the user's functions that it leads to.
-fn step<'u>(program: &Program<'u>, node: Cursor<'u>) -> (Option<(Service, String)>, Vec<Cursor<'u>>) {
+fn visit<'u>(node: Cursor<'u>) -> (Option<(HostFacility, String)>, Vec<Cursor<'u>>) {
     match node.kind() {
-        CXCursor_CXXNewExpr if !is_placement(node) => return (Some((Service::Heap, "new".into())), Vec::new()),
-        CXCursor_CXXDeleteExpr => return (Some((Service::Heap, "delete".into())), Vec::new()),
-        CXCursor_CXXThrowExpr => return (Some((Service::Exceptions, "throw".into())), Vec::new()),
+        CXCursor_CXXNewExpr if !is_placement(node) => return (Some((HostFacility::Heap, "new".into())), Vec::new()),
+        CXCursor_CXXDeleteExpr => return (Some((HostFacility::Heap, "delete".into())), Vec::new()),
+        CXCursor_CXXThrowExpr => return (Some((HostFacility::Exceptions, "throw".into())), Vec::new()),
         _ => {}
     }
-    let targets = targets(node);
+    let referenced = used_declarations(node);
     // A project may declare `rand` for itself, but if it defines one then that is its own.
-    let own = |target: &Cursor<'u>| target.definition().filter(|defined| program.owns(*defined));
-    let callees: Vec<_> = targets.iter().filter_map(own).collect();
-    let need =
-        |target: &Cursor| Some((Service::of(*target).or(allocates(*target).then_some(Service::Heap))?, shown(*target)));
-    // Of overloads that a template leaves open, all must be guilty.
-    let needs: Option<Vec<_>> = callees.is_empty().then(|| targets.iter().map(need).collect()).flatten();
-    let is_certain = targets.len() == 1 || node.kind() == CXCursor_VarDecl;
-    let callees = callees.into_iter().filter(|callee| is_certain && FUNCTIONS.contains(&callee.kind())).collect();
+    let own = |target: &Cursor<'u>| target.definition().filter(|defined| is_users(*defined));
+    let callees: Vec<_> = referenced.iter().filter_map(own).collect();
+    let need = |target: &Cursor| {
+        Some((HostFacility::of(*target).or(allocates(*target).then_some(HostFacility::Heap))?, shown(*target)))
+    };
+    // Of overloads that a template leaves open, all must need the host.
+    let needs: Option<Vec<_>> = callees.is_empty().then(|| referenced.iter().map(need).collect()).flatten();
+    let is_certain = referenced.len() == 1 || node.kind() == CXCursor_VarDecl;
+    let callees = callees.into_iter().filter(|callee| is_certain && FUNCTION_KINDS.contains(&callee.kind())).collect();
     (needs.and_then(|mut all| all.pop()), callees)
 }
 
-/// Whether a function of the C++ library comes to the heap.
+/// Whether a function of the C++ library can reach a heap allocation.
 fn allocates(function: Cursor) -> bool {
     let in_library = |target: &Cursor| {
-        FUNCTIONS.contains(&target.kind())
+        FUNCTION_KINDS.contains(&target.kind())
             && !is_sycl(*target)
             && target.namespaces().last().is_some_and(|name| name == "std")
     };
     let mut pending: Vec<_> = Some(function).filter(in_library).into_iter().collect();
     let mut seen = HashSet::new();
     let mut found = false;
-    // A template's own text holds every branch of `if constexpr` and every overload.
+    // An uninstantiated template is skipped: its body has every branch of `if constexpr` and every overload.
     while let Some(function) = pending.pop().filter(|_| !found) {
         let Some(body) = function.definition().filter(|body| body.kind() != CXCursor_FunctionTemplate) else {
             continue;
@@ -104,12 +106,12 @@ fn allocates(function: Cursor) -> bool {
         body.walk(|node| {
             found |= node.kind() == CXCursor_CXXNewExpr && !is_placement(node);
             if node.kind() != CXCursor_VarDecl
-                && let [target] = targets(node).as_slice()
+                && let [target] = used_declarations(node).as_slice()
             {
-                found |= Service::of(*target) == Some(Service::Heap);
+                found |= HostFacility::of(*target) == Some(HostFacility::Heap);
                 pending.extend(Some(*target).filter(|target| in_library(target) && seen.insert(*target)));
             }
-            // What is thrown may allocate, and is never reached in a correct run.
+            // Constructing an exception may allocate, but a correct run never throws.
             !matches!(node.kind(), CXCursor_UnaryExpr | CXCursor_CXXThrowExpr)
         });
     }

@@ -4,10 +4,10 @@ use clang_sys::*;
 use clsan_diagnostic::{Diagnostic, Kind};
 
 use super::Use;
-use super::service::Service;
+use super::facility::HostFacility;
 use crate::clang::Cursor;
-use crate::program::Kernel;
-use crate::rules::{repaired_line, site, with_line};
+use crate::rules::{fixed_line, site, with_fix};
+use crate::user_code::SyclKernel;
 
 const CALLERS_SHOWN: usize = 3;
 
@@ -23,36 +23,36 @@ pub fn shown(declaration: Cursor) -> String {
 }
 
 /// `path` holds the calls that lead to the guilty use, from the kernel on.
-pub fn diagnostic(kernel: &Kernel, service: Service, guilty: &Use, path: &[Use]) -> Diagnostic {
-    let message = format!("a kernel uses `{}`, which {}", guilty.name, service.need());
+pub fn diagnostic(kernel: &SyclKernel, facility: HostFacility, host_use: &Use, path: &[Use]) -> Diagnostic {
+    let message = format!("a kernel uses `{}`, which {}", host_use.name, facility.need());
     let mut diagnostic =
-        Diagnostic::new(Kind::HostCall, site(guilty.at.spot()), message).label("not available on a device");
+        Diagnostic::new(Kind::HostCall, site(host_use.at.position()), message).label("not available on a device");
     for (depth, caller) in path.iter().enumerate().rev() {
         let label =
             format!("{} `{}` here", if depth == 0 { "the kernel calls" } else { "through a call of" }, caller.name);
         match depth == 0 || path.len() - depth < CALLERS_SHOWN {
-            true => diagnostic = diagnostic.related(label, site(caller.at.spot())),
+            true => diagnostic = diagnostic.related(label, site(caller.at.position())),
             false => {
                 diagnostic =
-                    diagnostic.note_at(format!("through a call of `{}`", caller.name), site(caller.at.spot()), "")
+                    diagnostic.note_at(format!("through a call of `{}`", caller.name), site(caller.at.position()), "")
             }
         }
     }
-    let diagnostic = diagnostic.note_at("the kernel is launched", site(kernel.launch.spot()), "");
-    diagnostic.help(match (guilty.name.trim_start_matches("std::"), guilty.at.text()) {
+    let diagnostic = diagnostic.note_at("the kernel is launched", site(kernel.launch.position()), "");
+    diagnostic.help(match (host_use.name.trim_start_matches("std::"), host_use.at.text()) {
         ("rand", name) => {
             let advice = "give each work-item its own `std::minstd_rand random(id + 1)`, and pass it here";
-            with_line(advice, repaired_line(guilty.at.start(), &name, "random"))
+            with_fix(advice, fixed_line(host_use.at.start(), &name, "random"))
         }
         ("cout" | "cerr" | "clog", name) => {
             let line =
-                repaired_line(guilty.at.start(), &name, "out").map(|line| line.replace("std::endl", "sycl::endl"));
-            with_line("declare `sycl::stream out(4096, 256, handler)` in the command group, and print to that", line)
+                fixed_line(host_use.at.start(), &name, "out").map(|line| line.replace("std::endl", "sycl::endl"));
+            with_fix("declare `sycl::stream out(4096, 256, handler)` in the command group, and print to that", line)
         }
         ("printf", name) => {
-            let line = repaired_line(guilty.at.start(), &name, "sycl::ext::oneapi::experimental::printf");
-            with_line("print with a `sycl::stream`, or with DPC++'s device `printf`", line)
+            let line = fixed_line(host_use.at.start(), &name, "sycl::ext::oneapi::experimental::printf");
+            with_fix("print with a `sycl::stream`, or with DPC++'s device `printf`", line)
         }
-        _ => service.advice().into(),
+        _ => facility.advice().into(),
     })
 }

@@ -3,14 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use clang_sys::*;
+use clsan_diagnostic::is_users_source;
 
 use crate::clang::Cursor;
 
 /// The functions that take a kernel.
-const LAUNCHES: [&str; 6] =
+const LAUNCH_FUNCTIONS: [&str; 6] =
     ["parallel_for", "single_task", "parallel_for_work_group", "nd_launch", "launch_grouped", "launch_task"];
 
-pub const FUNCTIONS: [CXCursorKind; 6] = [
+pub const FUNCTION_KINDS: [CXCursorKind; 6] = [
     CXCursor_FunctionDecl,
     CXCursor_CXXMethod,
     CXCursor_Constructor,
@@ -19,23 +20,22 @@ pub const FUNCTIONS: [CXCursorKind; 6] = [
     CXCursor_FunctionTemplate,
 ];
 
-pub struct Program<'u> {
-    /// Every node of the user's files, and of what was made from their templates.
+pub struct UserCode<'u> {
+    /// Every node of the user's files, and of the instantiations of their templates.
     pub nodes: Vec<Cursor<'u>>,
-    pub kernels: Vec<Kernel<'u>>,
+    pub kernels: Vec<SyclKernel<'u>>,
     /// The lambda expression of each closure type.
     lambdas: HashMap<Cursor<'u>, Cursor<'u>>,
-    is_users: fn(&str) -> bool,
 }
 
-pub struct Kernel<'u> {
+pub struct SyclKernel<'u> {
     /// The closure type or the function object's class.
     pub class: Cursor<'u>,
-    /// The function that the launch calls, where it is named.
+    /// The name of the launch function, such as `parallel_for`, in the call.
     pub launch: Cursor<'u>,
 }
 
-/// `sycl`, `cl::sycl`, `hipsycl::sycl`, `trisycl` and what lies in them.
+/// Whether a declaration is in a SYCL implementation's namespace, such as `sycl`, `cl::sycl` or `hipsycl`.
 pub fn is_sycl(declaration: Cursor) -> bool {
     let outer: Vec<_> = declaration.namespaces().collect();
     match outer.as_slice() {
@@ -45,34 +45,36 @@ pub fn is_sycl(declaration: Cursor) -> bool {
     }
 }
 
-impl<'u> Program<'u> {
-    pub fn read(root: Cursor<'u>, is_users: fn(&str) -> bool) -> Self {
-        let mut program = Self { nodes: Vec::new(), kernels: Vec::new(), lambdas: HashMap::new(), is_users };
-        let mut pending: Vec<_> = root.children().into_iter().filter(|node| program.owns(*node)).rev().collect();
+/// Whether the user wrote the node, and not the author of a compiler, a runtime or a system library.
+pub fn is_users(node: Cursor) -> bool {
+    !node.is_in_system_header() && node.position().is_some_and(|at| is_users_source(&at.path())) && !is_sycl(node)
+}
+
+impl<'u> UserCode<'u> {
+    pub fn read(root: Cursor<'u>) -> Self {
+        let mut pending: Vec<_> = root.children().into_iter().filter(|node| is_users(*node)).rev().collect();
         let mut instances = HashSet::new();
         let mut nodes = Vec::new();
         while let Some(start) = pending.pop() {
             start.walk(|node| {
                 nodes.push(node);
-                // libclang lists templates, and not what was made from them. Those are reached through their uses.
+                // libclang visits templates but not their instantiations, so those are reached through their uses.
                 if matches!(node.kind(), CXCursor_CallExpr | CXCursor_DeclRefExpr) {
-                    let made = node.targets().into_iter().filter(|target| target.pattern().is_some());
-                    let made = made.filter(|target| FUNCTIONS.contains(&target.kind())).filter_map(Cursor::definition);
-                    pending.extend(made.filter(|function| instances.insert(*function) && program.owns(*function)));
+                    let instantiated = node.referenced().into_iter().filter(|target| target.template().is_some());
+                    let instantiated = instantiated
+                        .filter(|target| FUNCTION_KINDS.contains(&target.kind()))
+                        .filter_map(Cursor::definition);
+                    pending.extend(instantiated.filter(|function| instances.insert(*function) && is_users(*function)));
                 }
-                // A SYCL library that the project carries in its own tree.
+                // Skip a SYCL library that is vendored in the project.
                 node.kind() != CXCursor_Namespace || !node.children().into_iter().next().is_some_and(is_sycl)
             });
         }
         let lambdas = nodes.iter().filter(|node| node.kind() == CXCursor_LambdaExpr);
-        program.lambdas = lambdas.filter_map(|lambda| Some((lambda.ty().class()?, *lambda))).collect();
-        program.nodes = nodes;
-        program.kernels = program.find_kernels();
-        program
-    }
-
-    pub fn owns(&self, node: Cursor) -> bool {
-        !node.is_in_system_header() && node.spot().is_some_and(|spot| (self.is_users)(&spot.path())) && !is_sycl(node)
+        let lambdas = lambdas.filter_map(|lambda| Some((lambda.ty().class()?, *lambda))).collect();
+        let mut code = Self { nodes, kernels: Vec::new(), lambdas };
+        code.kernels = code.find_kernels();
+        code
     }
 
     pub fn lambda_of(&self, class: Cursor<'u>) -> Option<Cursor<'u>> {
@@ -83,21 +85,23 @@ impl<'u> Program<'u> {
         self.nodes.iter().copied().filter(move |node| node.kind() == kind)
     }
 
-    fn find_kernels(&self) -> Vec<Kernel<'u>> {
+    fn find_kernels(&self) -> Vec<SyclKernel<'u>> {
         let calls = || self.of_kind(CXCursor_CallExpr).filter_map(|call| Some((call, callee(call)?)));
         let submits = calls().filter(|(_, callee)| written_name(*callee) == "submit");
         let groups = submits.flat_map(|(call, _)| call.arguments());
-        // A command group may have been written earlier, and be given by its name.
+        // The command group may be a variable that holds a lambda.
         let groups: Vec<_> =
             groups.map(|group| group.ty().class().and_then(|class| self.lambda_of(class)).unwrap_or(group)).collect();
         let mut kernels = Vec::new();
-        for (call, launch) in calls().filter(|(_, callee)| LAUNCHES.contains(&written_name(*callee).as_str())) {
-            let targets = launch.targets();
-            // With `auto &handler` nothing says whose member this is, but for the `submit` around it.
-            let is_submitted = || call.spot().is_some_and(|spot| groups.iter().any(|group| spot.is_inside(*group)));
-            if targets.iter().any(|target| is_sycl(*target)) || targets.is_empty() && is_submitted() {
+        for (call, launch) in calls().filter(|(_, callee)| LAUNCH_FUNCTIONS.contains(&written_name(*callee).as_str())) {
+            let referenced = launch.referenced();
+            // With `auto &handler` the callee is unresolved, and only the enclosing `submit` shows that it is SYCL's.
+            let is_submitted =
+                || call.position().is_some_and(|position| groups.iter().any(|group| position.is_inside(*group)));
+            if referenced.iter().any(|target| is_sycl(*target)) || referenced.is_empty() && is_submitted() {
                 let classes = call.arguments().into_iter().rev().filter_map(|argument| argument.ty().class());
-                kernels.extend(classes.filter(|class| self.owns(*class)).take(1).map(|class| Kernel { class, launch }));
+                kernels
+                    .extend(classes.filter(|class| is_users(*class)).take(1).map(|class| SyclKernel { class, launch }));
             }
         }
         kernels
@@ -112,9 +116,9 @@ pub fn callee(call: Cursor) -> Option<Cursor> {
         .filter(|node| matches!(node.kind(), CXCursor_MemberRefExpr | CXCursor_DeclRefExpr))
 }
 
-/// In a template libclang may know no name, and then it is the last word before any template arguments.
+/// In a template the callee may be unresolved. Its name is then the last word before any template arguments.
 fn written_name(callee: Cursor) -> String {
-    if let Some(target) = callee.targets().first() {
+    if let Some(target) = callee.referenced().first() {
         return target.name();
     }
     let text = callee.text();

@@ -1,4 +1,4 @@
-//! Places in the files of a translation unit.
+//! Positions in the files of a translation unit.
 
 use std::ptr::null_mut;
 
@@ -7,16 +7,16 @@ use clsan_diagnostic::Location;
 
 use super::{Cursor, string};
 
-/// A place in a file. For what a macro wrote it is where the macro was used.
+/// A position in a file. For a macro expansion, it is where the macro was used.
 #[derive(Clone, Copy)]
-pub struct Spot<'u> {
+pub struct Position<'u> {
     file: CXFile,
     contents: &'u [u8],
     offset: usize,
     line: u32,
 }
 
-impl<'u> Spot<'u> {
+impl<'u> Position<'u> {
     /// # Safety
     /// `at` must belong to `unit`, which must live for `'u`.
     pub(super) unsafe fn new(unit: CXTranslationUnit, at: CXSourceLocation) -> Option<Self> {
@@ -51,7 +51,7 @@ impl<'u> Spot<'u> {
         &self.contents[self.offset..]
     }
 
-    /// The line's text on each side of this place.
+    /// The line's text on each side of this position.
     pub fn split_line(self) -> (String, String) {
         let ends_line = |byte: &u8| b"\r\n".contains(byte);
         let text = |part: Option<&[u8]>| String::from_utf8_lossy(part.unwrap_or_default()).into_owned();
@@ -65,7 +65,7 @@ impl<'u> Spot<'u> {
     }
 
     /// The text from here to `end`, unless that lies in another file.
-    pub(super) fn up_to(self, end: Spot) -> Option<&'u [u8]> {
+    pub(super) fn up_to(self, end: Position) -> Option<&'u [u8]> {
         self.contents.get(self.offset..end.offset).filter(|_| self.file == end.file)
     }
 

@@ -1,14 +1,14 @@
-//! From a project's compiler flags to a command line on which the installed clang reads the file.
+//! Translates a project's compiler flags into a command line on which the installed clang can parse the file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use clsan_os::files::input;
 use tempfile::TempDir;
 
-use crate::{Source, headers};
+use crate::headers;
 
-/// Flags that shape the source and may have their value in the next word.
+/// Flags that affect the meaning of the source, and may have their value in the next word.
 const KEPT_WITH_VALUE: [&str; 15] = [
     "-D",
     "-U",
@@ -26,8 +26,8 @@ const KEPT_WITH_VALUE: [&str; 15] = [
     "--sysroot",
     "--include",
 ];
-/// How the other flags start that may shape the source. The rest are about outputs, warnings, linking or devices.
-const KEPT: [&str; 14] = [
+/// The other flags that may affect it. The rest are about outputs, warnings, linking or devices.
+const KEPT_PREFIXES: [&str; 14] = [
     "-std",
     "--std=",
     "-ansi",
@@ -43,8 +43,8 @@ const KEPT: [&str; 14] = [
     "--gcc-toolchain=",
     "--gcc-install-dir=",
 ];
-/// Those among them that write files, load code, or belong to another compiler or to its device side.
-const DROPPED: [&str; 22] = [
+/// Exceptions to those: flags that write files, load code, or belong to another compiler or to its device side.
+const DROPPED_PREFIXES: [&str; 22] = [
     "-include-pch",
     "-mllvm",
     "-mtune",
@@ -78,51 +78,72 @@ const INTEL_PROCESSORS: [(&str, &str); 5] = [
     ("-xCORE-AVX512", "-march=skylake-avx512"),
     ("-xSSE4.2", "-march=nehalem"),
 ];
-/// Response files may name each other.
+/// Ends a cycle of response files that include each other.
 const MAX_RESPONSE_FILES: usize = 1000;
 const MAX_RESPONSE_FILE_BYTES: u64 = 16 << 20;
-/// What also means something to a kernel.
-const FOR_KERNELS: [&str; 6] = ["-D", "-U", "-I", "-isystem", "-iquote", "-cl-"];
-const TAKES_A_VALUE: [&str; 5] = ["-D", "-U", "-I", "-isystem", "-iquote"];
+/// The flags that also apply to an OpenCL C file.
+const KERNEL_PREFIXES: [&str; 6] = ["-D", "-U", "-I", "-isystem", "-iquote", "-cl-"];
+const KERNEL_FLAGS_WITH_VALUE: [&str; 5] = ["-D", "-U", "-I", "-isystem", "-iquote"];
 
-pub struct Flags {
-    pub words: Vec<String>,
-    pub notices: Vec<String>,
-    /// Headers for a target that is another system, whose own this machine need not have.
-    stand_ins: Option<TempDir>,
+/// A file to check, and how it is compiled.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SourceFile {
+    pub path: PathBuf,
+    /// The directory that relative paths in the flags start from.
+    pub directory: PathBuf,
+    /// The compiler that the project uses, if known. Its SYCL headers lie beside it.
+    pub compiler: Option<PathBuf>,
+    pub flags: Vec<String>,
 }
 
-impl Flags {
-    pub fn new(clang: &Path, source: &Source, temporary: &Path) -> io::Result<Self> {
+impl SourceFile {
+    pub fn is_opencl(&self) -> bool {
+        ["cl", "clcpp", "ocl", "opencl", "clh"].iter().any(|known| known.eq_ignore_ascii_case(self.extension()))
+    }
+
+    fn extension(&self) -> &str {
+        self.path.extension().and_then(|extension| extension.to_str()).unwrap_or_default()
+    }
+}
+
+pub struct CommandLine {
+    pub words: Vec<String>,
+    pub notices: Vec<String>,
+    /// Set when cross-compiling, since the target's system headers may not be installed.
+    stub_headers: Option<TempDir>,
+}
+
+impl CommandLine {
+    pub fn new(clang: &Path, source: &SourceFile) -> io::Result<Self> {
         let words = vec![clang.display().to_string(), format!("-working-directory={}", source.directory.display())];
-        let mut flags = Self { words, notices: Vec::new(), stand_ins: None };
+        let mut flags = Self { words, notices: Vec::new(), stub_headers: None };
         flags.add(["-w", "-ferror-limit=0", "-Wno-error=implicit-function-declaration"]);
         let expanded = expand(source, &mut flags.notices);
-        let given = shaping_flags(&expanded);
+        let given = semantic_flags(&expanded);
         if source.is_opencl() {
             flags.add_for_kernel(source, &given);
         } else {
-            flags.add_for_host(source, &given, temporary)?;
+            flags.add_for_host(source, &given)?;
         }
         flags.add([source.directory.join(&source.path).display()]);
         Ok(flags)
     }
 
     pub fn lacks_system_headers(&self) -> bool {
-        self.stand_ins.is_some()
+        self.stub_headers.is_some()
     }
 
     fn add(&mut self, words: impl IntoIterator<Item = impl ToString>) {
         self.words.extend(words.into_iter().map(|word| word.to_string()));
     }
 
-    fn add_for_kernel(&mut self, source: &Source, given: &[&str]) {
+    fn add_for_kernel(&mut self, source: &SourceFile, given: &[&str]) {
         let standard = if source.extension() == "clcpp" { "-cl-std=clc++" } else { "-cl-std=CL3.0" };
         self.add(["-x", "cl", "--target=spir64", standard, "-D__IMAGE_SUPPORT__=1", "-D__OPENCL_VERSION__=300"]);
         self.add(for_kernels(given));
     }
 
-    fn add_for_host(&mut self, source: &Source, given: &[&str], temporary: &Path) -> io::Result<()> {
+    fn add_for_host(&mut self, source: &SourceFile, given: &[&str]) -> io::Result<()> {
         let language = given.iter().rev().find_map(|flag| flag.strip_prefix("-x"));
         let is_cpp_compiler = source.compiler.as_ref().is_some_and(|name| name.to_string_lossy().ends_with("++"));
         let is_cpp = language.map_or(is_cpp_compiler || source.extension() != "c", |language| language == "c++");
@@ -134,8 +155,8 @@ impl Flags {
             |flag: &str| flag.starts_with("-cl-") || flag.starts_with("-std=") && flag.contains("++") != is_cpp;
         self.add(given.iter().filter(|flag| !is_for_another(flag)));
         self.add(["-fno-delayed-template-parsing"]);
-        if is_foreign(given) {
-            let directory = self.stand_ins.insert(headers::write_stand_ins(temporary)?).path().display().to_string();
+        if is_cross_compiled(given) {
+            let directory = self.stub_headers.insert(headers::write_stubs()?).path().display().to_string();
             self.add(["-ffreestanding", "-idirafter", &directory, "-include", "stdint.h", "-include", "stddef.h"]);
         }
         if is_cpp {
@@ -147,8 +168,8 @@ impl Flags {
     }
 }
 
-/// Replaces each `@file` by its words, and `-Wp,-I,inc` and its like by what they pass on.
-fn expand(source: &Source, notices: &mut Vec<String>) -> Vec<String> {
+/// Replaces each `@file` by its words, and `-Wp,-I,inc` and similar flags by the flags that they pass on.
+fn expand(source: &SourceFile, notices: &mut Vec<String>) -> Vec<String> {
     let mut expanded = Vec::new();
     let mut pending: Vec<String> = source.flags.iter().rev().cloned().collect();
     let mut files = 0;
@@ -156,11 +177,8 @@ fn expand(source: &Source, notices: &mut Vec<String>) -> Vec<String> {
         if let Some(name) = word.strip_prefix('@') {
             files += 1;
             let read = || input::read(&source.directory.join(name), MAX_RESPONSE_FILE_BYTES).ok();
-            match (files <= MAX_RESPONSE_FILES)
-                .then(read)
-                .flatten()
-                .and_then(|bytes| shlex::split(&input::text(&bytes)))
-            {
+            let bytes = (files <= MAX_RESPONSE_FILES).then(read).flatten();
+            match bytes.and_then(|bytes| shlex::split(&input::text(&bytes))) {
                 Some(words) => pending.extend(words.into_iter().rev()),
                 None => notices.push(format!("the flags in `{name}` could not be read")),
             }
@@ -179,8 +197,8 @@ fn expand(source: &Source, notices: &mut Vec<String>) -> Vec<String> {
     expanded
 }
 
-/// The flags that bear on what the source means. A file's name is no flag, so it goes too.
-fn shaping_flags(flags: &[String]) -> Vec<&str> {
+/// Keeps the flags that affect the meaning of the source. File names are dropped too.
+fn semantic_flags(flags: &[String]) -> Vec<&str> {
     let mut kept = Vec::new();
     let mut words = flags.iter().map(String::as_str);
     while let Some(word) = words.next() {
@@ -195,7 +213,9 @@ fn shaping_flags(flags: &[String]) -> Vec<&str> {
                 "c++" | "c++-header" => Some("-xc++"),
                 _ => INTEL_PROCESSORS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, flag)| *flag),
             });
-        } else if (starts_with_any(&KEPT) || starts_with_any(&KEPT_WITH_VALUE)) && !starts_with_any(&DROPPED) {
+        } else if (starts_with_any(&KEPT_PREFIXES) || starts_with_any(&KEPT_WITH_VALUE))
+            && !starts_with_any(&DROPPED_PREFIXES)
+        {
             kept.push(word);
         }
     }
@@ -206,18 +226,18 @@ fn for_kernels<'a>(flags: &[&'a str]) -> Vec<&'a str> {
     let mut kept = Vec::new();
     let mut words = flags.iter().copied();
     while let Some(word) = words.next() {
-        if FOR_KERNELS.iter().any(|start| word.starts_with(start)) {
+        if KERNEL_PREFIXES.iter().any(|start| word.starts_with(start)) {
             kept.push(word);
-            kept.extend(TAKES_A_VALUE.contains(&word).then(|| words.next()).flatten());
+            kept.extend(KERNEL_FLAGS_WITH_VALUE.contains(&word).then(|| words.next()).flatten());
         }
     }
     kept
 }
 
-fn is_foreign(flags: &[&str]) -> bool {
+fn is_cross_compiled(flags: &[&str]) -> bool {
     let joined = flags.iter().rev().find_map(|flag| flag.strip_prefix("--target="));
     let target = joined.or(flags.windows(2).find(|pair| pair[0] == "-target").map(|pair| pair[1]));
-    let is_this_machine = |target: &str| target.starts_with(env::consts::ARCH) && target.contains("linux");
+    let is_this_machine = |target: &str| target.starts_with(env::consts::ARCH) && target.contains(env::consts::OS);
     let has_sysroot = flags.iter().any(|flag| flag.starts_with("--sysroot") || flag.starts_with("-isysroot"));
     !has_sysroot && (flags.contains(&"-m32") || target.is_some_and(|target| !is_this_machine(target)))
 }
@@ -227,10 +247,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_flags_that_shape_the_source_are_kept() {
+    fn only_flags_that_affect_the_source_are_kept() {
         let line = "-c -o a.o -MD -MF a.d -Werror -fsycl -Xsycl-target-backend=spir64 -O3 -I inc -DN=4 -std=c++20 -m32";
         let flags: Vec<_> = line.split(' ').map(String::from).collect();
-        let kept = shaping_flags(&flags);
+        let kept = semantic_flags(&flags);
         assert_eq!(kept, ["-I", "inc", "-DN=4", "-std=c++20", "-m32"]);
         assert_eq!(for_kernels(&kept), ["-I", "inc", "-DN=4"]);
     }
@@ -240,10 +260,10 @@ mod tests {
         let line = "-xCORE-AVX2 -xSKYLAKE -fp-model precise -ipo -Wp,-I,a,-DB,-MD,a.d -Xclang -include-pch -Xclang p.pch \
                     -Xclang -include -Xclang p.h -x c++ --write-dependencies -ftime-trace=t --config c @absent main.cpp";
         let flags = line.split(' ').map(String::from).collect();
-        let source = Source { path: "main.cpp".into(), directory: "/".into(), compiler: None, flags };
+        let source = SourceFile { path: "main.cpp".into(), directory: "/".into(), compiler: None, flags };
         let mut notices = Vec::new();
         let expanded = expand(&source, &mut notices);
-        assert_eq!(shaping_flags(&expanded), ["-march=haswell", "-I", "a", "-DB", "-include", "p.h", "-xc++"]);
+        assert_eq!(semantic_flags(&expanded), ["-march=haswell", "-I", "a", "-DB", "-include", "p.h", "-xc++"]);
         assert_eq!(notices, ["the flags in `absent` could not be read"]);
     }
 }

@@ -1,11 +1,11 @@
-//! What exists only on the host.
+//! The functions, objects and classes of the C and C++ libraries that work only on the host.
 
 use clang_sys::*;
 
 use crate::clang::Cursor;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Service {
+pub enum HostFacility {
     Random,
     Heap,
     InputOutput,
@@ -16,36 +16,45 @@ pub enum Service {
 }
 
 /// Functions and objects of the C and C++ libraries.
-const NAMES: [(Service, &str); 6] = [
-    (Service::Random, "rand srand random srandom drand48 lrand48 mrand48 srand48 arc4random getrandom"),
-    (Service::Heap, "malloc calloc realloc free aligned_alloc posix_memalign strdup mmap munmap"),
+const NAMES: [(HostFacility, &str); 6] = [
+    (HostFacility::Random, "rand srand random srandom drand48 lrand48 mrand48 srand48 arc4random getrandom"),
+    (HostFacility::Heap, "malloc calloc realloc free aligned_alloc posix_memalign strdup mmap munmap"),
     (
-        Service::InputOutput,
+        HostFacility::InputOutput,
         "printf fprintf sprintf snprintf vprintf vfprintf vsnprintf puts fputs putchar putc fputc perror scanf fscanf \
          sscanf getchar getc fgetc fgets fopen fclose fread fwrite fflush fseek open close read write print println \
          cout cerr clog cin wcout wcerr stdin stdout stderr",
     ),
-    (Service::Clock, "time clock clock_gettime gettimeofday localtime sleep usleep nanosleep sleep_for sleep_until"),
-    (Service::Process, "exit _exit _Exit quick_exit abort terminate getenv setenv system getpid fork signal raise"),
-    (Service::Threads, "pthread_create pthread_join pthread_self pthread_mutex_lock pthread_mutex_unlock async"),
+    (
+        HostFacility::Clock,
+        "time clock clock_gettime gettimeofday localtime sleep usleep nanosleep sleep_for sleep_until",
+    ),
+    (
+        HostFacility::Process,
+        "exit _exit _Exit quick_exit abort terminate getenv setenv system getpid fork signal raise",
+    ),
+    (HostFacility::Threads, "pthread_create pthread_join pthread_self pthread_mutex_lock pthread_mutex_unlock async"),
 ];
 
 /// Classes of the C++ library, with all their functions.
-const CLASSES: [(Service, &str); 4] = [
-    (Service::Random, "random_device"),
+const CLASSES: [(HostFacility, &str); 4] = [
+    (HostFacility::Random, "random_device"),
     (
-        Service::InputOutput,
+        HostFacility::InputOutput,
         "basic_ofstream basic_ifstream basic_fstream basic_stringstream basic_ostringstream basic_istringstream",
     ),
-    (Service::Clock, "system_clock steady_clock"),
-    (Service::Threads, "thread jthread mutex recursive_mutex shared_mutex lock_guard unique_lock condition_variable"),
+    (HostFacility::Clock, "system_clock steady_clock"),
+    (
+        HostFacility::Threads,
+        "thread jthread mutex recursive_mutex shared_mutex lock_guard unique_lock condition_variable",
+    ),
 ];
 
-impl Service {
+impl HostFacility {
     /// What a declaration of a library needs from the host, if anything.
     pub fn of(declaration: Cursor) -> Option<Self> {
         let find = |table: &[(Self, &str)], name: String| {
-            table.iter().find(|(_, names)| names.split(' ').any(|known| known == name)).map(|(service, _)| *service)
+            table.iter().find(|(_, names)| names.split(' ').any(|known| known == name)).map(|(facility, _)| *facility)
         };
         let outermost = declaration.namespaces().last();
         let is_class =
