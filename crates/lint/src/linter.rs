@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use clsan_diagnostic::{Diagnostic, Kind, Layout, Location, Site};
+use clsan_diagnostic::problem::Detail;
+use clsan_diagnostic::problem::lint::LintProblem;
+use clsan_diagnostic::{Diagnostic, Layout, Location};
 use clsan_ipc::KernelLayouts;
 
 use crate::clang::{CompileError, Library};
@@ -38,19 +40,16 @@ impl Linter {
 
     pub fn lint(&self, source: &SourceFile) -> Result<LintOutput, LintError> {
         let flags = CommandLine::new(&self.clang, source)?;
-        // This is a finding and not an error, so that the other files are still checked.
+        let mut output = LintOutput { notices: flags.notices.clone(), ..LintOutput::default() };
         let Some(unit) = self.library.parse(&flags.words) else {
+            // This is a finding and not an error, so that the other files are still checked.
             let file = source.path.display().to_string();
-            let message = format!("clang gave up on `{file}`, so it was not checked");
-            let diagnostic =
-                Diagnostic::new(Kind::Unsupported, Site::Source(Location { file, ..Location::default() }), message);
-            let diagnostics = vec![diagnostic.note(format!("the command was `{}`", flags.words.join(" ")))];
-            return Ok(LintOutput { diagnostics, notices: flags.notices, ..LintOutput::default() });
+            let problem = LintProblem::NotParsed { file, command: Detail(flags.words.join(" ")) };
+            output.diagnostics.push(rules::report(whole_file(&source.path), problem));
+            return Ok(output);
         };
-
         let code = UserCode::read(unit.root());
-        let mut output =
-            LintOutput { sycl_kernels: code.kernels.len(), notices: flags.notices.clone(), ..LintOutput::default() };
+        output.sycl_kernels = code.kernels.len();
         report_errors(unit.errors(), &source.path, flags.lacks_system_headers(), &mut output);
         if source.is_opencl() {
             output.kernels = layouts::kernels(&code);
@@ -79,16 +78,15 @@ fn report_errors(errors: Vec<CompileError>, path: &Path, lacks_system_headers: b
         return;
     }
     let Some(first) = errors.first() else { return };
-    let site = first.location.clone().unwrap_or(Location { file: path.display().to_string(), ..Location::default() });
-    let name = path.file_name().unwrap_or_default().display();
-    let message = format!("clang cannot compile `{name}`, so it was checked only in part: {}", first.message);
-    let mut diagnostic = Diagnostic::new(Kind::Unsupported, Site::Source(site), message).help(if lacks_sycl {
-        "name the directory of the SYCL headers, as in `-- -I /opt/intel/oneapi/compiler/latest/include`"
-    } else {
-        "give the flags that the file is built with after `--`, or give a compile_commands.json"
-    });
-    if errors.len() > 1 {
-        diagnostic = diagnostic.note(format!("this is the first of {} errors", errors.len()));
-    }
-    output.diagnostics.push(diagnostic);
+    let problem = LintProblem::CompileErrors {
+        file: path.file_name().unwrap_or_default().display().to_string(),
+        first: first.message.clone(),
+        count: Detail(errors.len()),
+        lacks_sycl_headers: Detail(lacks_sycl),
+    };
+    output.diagnostics.push(rules::report(first.location.clone().unwrap_or_else(|| whole_file(path)), problem));
+}
+
+fn whole_file(path: &Path) -> Location {
+    Location { file: path.display().to_string(), ..Location::default() }
 }

@@ -1,30 +1,26 @@
 //! `capture-by-reference`: a kernel is copied to the device and runs later, so a captured reference is invalid.
 
 use clang_sys::*;
-use clsan_diagnostic::{Diagnostic, Kind};
+use clsan_diagnostic::problem::Detail;
+use clsan_diagnostic::problem::lint::LintProblem;
+use clsan_diagnostic::{Diagnostic, Location};
 
-use super::{fixed_line, is_unevaluated, site, with_fix};
+use super::{fixed_line, is_unevaluated, location, report};
 use crate::clang::{Cursor, Position};
 use crate::user_code::{SyclKernel, UserCode, is_users};
 
-const WHY: &str = "the kernel runs later, on a device; by then the reference dangles or points into host memory";
-
 pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
+    let launch = location(kernel.launch.position());
     let mut classes = vec![kernel.class];
     let mut next = 0;
     // An object that the kernel captures by value is copied to the device too, with any references in it.
     while let Some(&class) = classes.get(next) {
         next += 1;
-        let found = match code.lambda_of(class) {
-            Some(lambda) => in_lambda(lambda, class == kernel.class).into_iter().collect(),
-            None => in_class(class),
-        };
-        let is_indirect = class != kernel.class || code.lambda_of(class).is_none();
-        diagnostics.extend(found.into_iter().map(|diagnostic| match is_indirect {
-            true => diagnostic.related("it goes to the device here", site(kernel.launch.position())),
-            false => diagnostic,
-        }));
+        match code.lambda_of(class) {
+            Some(lambda) => diagnostics.extend(in_lambda(lambda, class == kernel.class, &launch)),
+            None => diagnostics.extend(in_class(class, &launch)),
+        }
         let copied = class.ty().fields().into_iter().filter(|field| !field.ty().is_reference());
         for held in copied.filter_map(|field| field.ty().class()) {
             if is_users(held) && !classes.contains(&held) {
@@ -35,21 +31,21 @@ pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic
     diagnostics
 }
 
-fn in_class(class: Cursor) -> Vec<Diagnostic> {
+fn in_class(class: Cursor, launch: &Location) -> Vec<Diagnostic> {
     let diagnostic = |field: Cursor| {
-        let message = format!("`{}` takes the reference `{}` into a kernel", class.name(), field.name());
-        let line = field.position().and_then(|position| {
+        let fix = Detail(field.position().and_then(|position| {
             let (before, after) = position.split_line();
             let kept = before.trim_end().strip_suffix('&')?.trim_end_matches('&').trim();
             Some(format!("{kept} {}", after.split(" //").next()?.trim_end()))
-        });
-        let diagnostic = Diagnostic::new(Kind::CaptureByReference, site(field.position()), message);
-        diagnostic.label("a reference").note(WHY).help(with_fix("keep a copy", line))
+        }));
+        let launch = Detail(launch.clone());
+        let problem = LintProblem::ReferenceMember { class: class.name(), field: field.name(), launch, fix };
+        report(location(field.position()), problem)
     };
     class.ty().fields().into_iter().filter(|field| field.ty().is_reference()).map(diagnostic).collect()
 }
 
-fn in_lambda(lambda: Cursor, is_kernel: bool) -> Option<Diagnostic> {
+fn in_lambda(lambda: Cursor, is_kernel: bool, launch: &Location) -> Option<Diagnostic> {
     let text = lambda.text();
     let list = capture_list(&text);
     let mut captured: Vec<(String, Option<Position>)> = Vec::new();
@@ -66,24 +62,13 @@ fn in_lambda(lambda: Cursor, is_kernel: bool) -> Option<Diagnostic> {
         captured = outer_variables(lambda);
         captured.retain(|(name, _)| !items.contains(&name.as_str()));
     }
-    let (_, first_use) = captured.first()?;
-
-    let names: Vec<_> = captured.iter().map(|(name, _)| format!("`{name}`")).collect();
-    let who = if is_kernel { "the kernel" } else { "a lambda that a kernel holds" };
-    let message = format!("{who} captures {} by reference", names.join(", "));
-    let has_this = captured.iter().any(|(name, _)| name == "this");
-    let line = list.and_then(|(written, items)| fixed_line(lambda.start(), written, &by_value(&items, has_this)));
-    let mut diagnostic =
-        Diagnostic::new(Kind::CaptureByReference, site(lambda.start()), message).label("captured here").note(WHY);
-    if first_use.map(|position| position.location().line) != lambda.start().map(|position| position.location().line) {
-        diagnostic = diagnostic.related(format!("{} is used here", names[0]), site(*first_use));
-    }
-    let advice = if has_this {
-        "copy the members into local variables, or capture the object by value"
-    } else {
-        "capture by value"
-    };
-    Some(diagnostic.help(with_fix(advice, line)))
+    let at = location(lambda.start());
+    let first_use = Detail(Some(location(captured.first()?.1)).filter(|first_use| first_use.line != at.line));
+    let names: Vec<_> = captured.into_iter().map(|(name, _)| name).collect();
+    let has_this = names.iter().any(|name| name == "this");
+    let fix =
+        Detail(list.and_then(|(written, items)| fixed_line(lambda.start(), written, &by_value(&items, has_this))));
+    Some(report(at, LintProblem::ReferenceCapture { names, is_kernel, first_use, launch: Detail(launch.clone()), fix }))
 }
 
 fn first_word(text: &[u8]) -> String {

@@ -1,9 +1,11 @@
 //! `comma-vector`: OpenCL C's `(int2)(x, y)` is, in C++, a cast of the last operand alone.
 
 use clang_sys::*;
-use clsan_diagnostic::{Diagnostic, Kind};
+use clsan_diagnostic::Diagnostic;
+use clsan_diagnostic::problem::Detail;
+use clsan_diagnostic::problem::lint::LintProblem;
 
-use super::{fixed_line, site, with_fix};
+use super::{fixed_line, location, report};
 use crate::clang::Cursor;
 use crate::user_code::{UserCode, is_sycl};
 
@@ -31,18 +33,14 @@ fn check_cast(cast: Cursor) -> Option<Diagnostic> {
     let written = cast.text();
     let list = brackets.text();
     let name = written.strip_suffix(&list).and_then(|rest| rest.trim_end().strip_prefix('(')?.strip_suffix(')'));
-    let line = name.map(str::trim).and_then(|name| match is_built_in {
+    let fix = name.map(str::trim).and_then(|name| match is_built_in {
         true => fixed_line(cast.start(), &written, &format!("{name}{{{}}}", comma.text())),
         false => fixed_line(cast.start(), written.strip_suffix(&list)?, name),
     });
-    let last = comma.children().pop().map(Cursor::text).filter(|text| name.is_some() && !text.contains('\n'));
-    let last = last.map_or("the last value".into(), |text| format!("`{text}`"));
-    let message =
-        format!("every lane of this `{}` gets {last}", name.map_or_else(|| cast.ty().spelling(), String::from));
-    let diagnostic = Diagnostic::new(Kind::CommaVector, site(cast.start()), message)
-        .label("a cast of a comma expression")
-        .note("this is a vector literal only in OpenCL C; C++ drops all the values but the last");
-    Some(diagnostic.help(with_fix(if is_built_in { "use braces" } else { "call the constructor" }, line)))
+    let last_operand = comma.children().pop().map(Cursor::text).filter(|text| name.is_some() && !text.contains('\n'));
+    let vector = name.map_or_else(|| cast.ty().spelling(), String::from);
+    let problem = LintProblem::CommaVector { vector, last_operand, is_class: Detail(!is_built_in), fix: Detail(fix) };
+    Some(report(location(cast.start()), problem))
 }
 
 fn operand(node: Cursor) -> Option<Cursor> {

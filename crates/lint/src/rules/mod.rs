@@ -4,7 +4,8 @@ mod capture;
 mod comma_vector;
 mod host_call;
 
-use clsan_diagnostic::{Diagnostic, Site};
+use clsan_diagnostic::problem::lint::LintProblem;
+use clsan_diagnostic::{Diagnostic, Location, Problem, Site};
 
 use crate::clang::{Cursor, Position};
 use crate::user_code::{SyclKernel, UserCode};
@@ -21,8 +22,12 @@ pub fn check(code: &UserCode) -> Vec<Diagnostic> {
     FILE_RULES.iter().flat_map(|rule| rule(code)).chain(in_kernels).collect()
 }
 
-fn site(position: Option<Position>) -> Site {
-    Site::Source(position.map(Position::location).unwrap_or_default())
+pub fn report(at: Location, problem: LintProblem) -> Diagnostic {
+    Diagnostic::at(Site::Source(at), Problem::Lint(problem))
+}
+
+fn location(position: Option<Position>) -> Location {
+    position.map(Position::location).unwrap_or_default()
 }
 
 /// The line at `position` with `old` replaced by `new`. `None` if the text there is not `old`, as in a macro expansion.
@@ -30,10 +35,6 @@ fn fixed_line(position: Option<Position>, old: &str, new: &str) -> Option<String
     let (before, after) = position?.split_line();
     let line = format!("{before}{new}{}", after.strip_prefix(old)?);
     Some(line.split(" //").next().unwrap_or_default().trim().to_owned())
-}
-
-fn with_fix(advice: &str, line: Option<String>) -> String {
-    line.map_or(advice.into(), |line| format!("{advice}:\n{line}"))
 }
 
 /// Whether a node is the operand of `sizeof`, `decltype` or a similar operator, which is never evaluated.

@@ -7,7 +7,7 @@
 mod branches;
 mod calls;
 mod facility;
-mod wording;
+mod report;
 
 use std::collections::{HashSet, VecDeque};
 
@@ -15,19 +15,13 @@ use branches::is_in_host_branch;
 use calls::{is_placement, members, used_declarations};
 use clang_sys::*;
 use clsan_diagnostic::Diagnostic;
-use facility::HostFacility;
-use wording::{diagnostic, shown};
+use clsan_diagnostic::problem::lint::HostFacility;
+use facility::required_facility;
+use report::{CallChain, diagnostic, display_name};
 
-use super::is_unevaluated;
+use super::{is_unevaluated, location};
 use crate::clang::Cursor;
 use crate::user_code::{FUNCTION_KINDS, SyclKernel, UserCode, is_sycl, is_users};
-
-/// A use of a function or an object in the user's code.
-#[derive(Clone)]
-struct Use<'u> {
-    at: Cursor<'u>,
-    name: String,
-}
 
 pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic> {
     let bodies = match code.lambda_of(kernel.class) {
@@ -35,8 +29,7 @@ pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic
         Some(lambda) => lambda.children().pop().into_iter().collect(),
         None => members(kernel.class, |member| member.name() == "operator()"),
     };
-    // Each function comes with the uses that lead to it.
-    let mut pending: VecDeque<(Cursor, Vec<Use>)> = bodies.into_iter().map(|body| (body, Vec::new())).collect();
+    let mut pending: VecDeque<(Cursor, CallChain)> = bodies.into_iter().map(|body| (body, Vec::new())).collect();
     let mut entered = HashSet::new();
     let mut diagnostics = Vec::new();
     while let Some((function, path)) = pending.pop_front() {
@@ -49,14 +42,14 @@ pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic
             let on_device = || !node.start().is_some_and(|at| is_in_host_branch(&String::from_utf8_lossy(at.before())));
             // One statement, such as `std::cout << x`, is one finding.
             if let Some((facility, name)) = needs.filter(|_| on_device())
-                && lines.insert((node.start().map(|at| at.location().line), facility.need()))
+                && lines.insert((node.start().map(|at| at.location().line), facility))
             {
-                diagnostics.push(diagnostic(kernel, facility, &Use { at: node, name }, &path));
+                diagnostics.push(diagnostic(kernel, node, facility, name, path.clone()));
             }
             for callee in callees {
                 if !entered.contains(&callee) && on_device() {
                     entered.insert(callee);
-                    let further = [path.as_slice(), &[Use { at: node, name: callee.name() }]].concat();
+                    let further = [path.as_slice(), &[(callee.name(), location(node.position()))]].concat();
                     pending.push_back((callee, further));
                 }
             }
@@ -108,7 +101,7 @@ fn allocates(function: Cursor) -> bool {
             if node.kind() != CXCursor_VarDecl
                 && let [target] = used_declarations(node).as_slice()
             {
-                found |= HostFacility::of(*target) == Some(HostFacility::Heap);
+                found |= required_facility(*target) == Some(HostFacility::Heap);
                 pending.extend(Some(*target).filter(|target| in_library(target) && seen.insert(*target)));
             }
             // Constructing an exception may allocate, but a correct run never throws.
