@@ -1,9 +1,7 @@
-//! Why clsan could not do its job.
+//! The launcher's own errors, as opposed to findings in the program.
 
 use std::io;
 use std::path::PathBuf;
-
-use crate::output::FileKind;
 
 /// The exit status when clsan itself fails.
 pub const FAILURE_STATUS: u8 = 125;
@@ -29,11 +27,9 @@ pub enum Error {
     #[error("cannot write {0}: {1}")]
     Write(PathBuf, io::Error),
     #[error(
-        "{0} is not {what} of clsan's, and would be overwritten; give --{option} a file name of its own, or remove the file",
-        what = .1.description(),
-        option = .1.option()
+        "{path} is not {what} of clsan's, and would be overwritten; give --{option} a file name of its own, or remove the file"
     )]
-    NotOurs(PathBuf, FileKind),
+    ForeignFile { path: PathBuf, what: &'static str, option: &'static str },
     #[error(
         "{0} holds findings that the inputs lack, and would be overwritten unread; give --json a file name of its own, or name \
          the file as an input too"

@@ -9,11 +9,11 @@ use toml_parser::lexer::{Token, TokenKind};
 
 use crate::error::Error;
 
-/// The most bytes in a configuration or suppression file.
-const MAX_TOML: u64 = 4 << 20;
-/// The most bytes in a saved report or a compilation database.
-const MAX_JSON: u64 = 128 << 20;
-/// A value takes far more memory than its text. A true report of the largest size has fewer.
+/// For a configuration or suppression file.
+const MAX_TOML_BYTES: u64 = 4 << 20;
+/// For a saved report or a compilation database.
+const MAX_JSON_BYTES: u64 = 128 << 20;
+/// A parsed value takes far more memory than its text. A real report of `MAX_JSON_BYTES` has fewer values than this.
 const MAX_JSON_VALUES: usize = 8 << 20;
 
 pub struct TextFile {
@@ -28,22 +28,22 @@ fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
 
 impl TextFile {
     pub fn read_toml(path: &Path) -> Result<Self, Error> {
-        Ok(Self::new_toml(path, &read(path, MAX_TOML)?))
+        Ok(Self::new_toml(path, &read(path, MAX_TOML_BYTES)?))
     }
 
     pub fn new_toml(path: &Path, bytes: &[u8]) -> Self {
-        // TOML refuses a no-break space and its like outside quotes, where nobody can see what is wrong.
+        // TOML rejects a no-break space outside quotes, and the user could not see what is wrong.
         let is_odd_space = |character: char| !character.is_ascii() && input::is_blank(character);
         let text = input::text(bytes);
-        let mend = |token: Token| {
+        let normalise = |token: Token| {
             let written = &text[token.span().start()..token.span().end()];
             if token.kind() == TokenKind::Atom { written.replace(is_odd_space, " ") } else { written.into() }
         };
-        Self { path: path.into(), text: toml_parser::Source::new(&text).lex().map(mend).collect() }
+        Self { path: path.into(), text: toml_parser::Source::new(&text).lex().map(normalise).collect() }
     }
 
     pub fn read_json(path: &Path) -> Result<Self, Error> {
-        let file = Self::new(path, &read(path, MAX_JSON)?);
+        let file = Self::new(path, &read(path, MAX_JSON_BYTES)?);
         if file.text.bytes().filter(|byte| *byte == b',').count() > MAX_JSON_VALUES {
             return Err(Error::Read(path.into(), format!("it has more than the limit of {MAX_JSON_VALUES} values")));
         }

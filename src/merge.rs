@@ -1,4 +1,4 @@
-//! `clsan report`: saved reports as one.
+//! `clsan report`: merges saved reports, and renders the result.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -13,12 +13,12 @@ use crate::output::Outputs;
 use crate::policy::suppress::note_on_unused;
 use crate::symbolize::sources::{Sources, is_synthetic};
 
-/// Far more places and notes than any check gives one finding.
+/// Far more locations and notes than any check gives one finding.
 const MAX_PARTS: usize = 10_000;
 
 /// Returns the exit status.
 pub fn merge(options: &Options, files: &[PathBuf]) -> Result<u8, Error> {
-    // All are read first, since an output may take the place of one.
+    // All are read first, since the output may replace one of them.
     let reports: Vec<_> = files.iter().map(|path| read(path)).collect::<Result<_, _>>()?;
     let outputs = Outputs::open_for_merge(&options.output, &reports)?;
     let mut merged = FindingSet::new(options, &outputs.printer);
@@ -60,7 +60,7 @@ fn read(path: &Path) -> Result<Report, Error> {
     Ok(report)
 }
 
-/// Names a finding's files from this working directory, so that runs in other directories agree on them.
+/// Makes a finding's paths relative to this working directory, so that reports from different directories agree.
 fn rename_files(finding: &mut Finding, report: &Path, sources: &mut Sources) {
     finding.folded.iter_mut().for_each(|folded| rename_files(folded, report, sources));
     let related = finding.related.iter_mut().map(|related| &mut related.location);
@@ -75,6 +75,7 @@ fn rename_files(finding: &mut Finding, report: &Path, sources: &mut Sources) {
 }
 
 fn add_summary(merged: &mut FindingSet, summary: &Summary) {
+    // The notice of unused suppressions is made anew, from all the reports.
     let on_unused = note_on_unused(&summary.unused_suppressions);
     for text in summary.notices.iter().filter(|text| Some(*text) != on_unused.as_ref()) {
         merged.notice(text.clone());
@@ -88,7 +89,7 @@ fn add_summary(merged: &mut FindingSet, summary: &Summary) {
     total.unchecked = sum([total.unchecked, summary.unchecked]);
 }
 
-/// An entry is in use if any run needed it. Each run may have reached the entry's file by another path.
+/// The suppressions that no run used. Only file names are compared, since each run may have had another path to the file.
 fn unused_by_all(runs: &[Summary], options: &Options) -> Vec<String> {
     let had_entries = |run: &&Summary| run.suppressed > 0 || !run.unused_suppressions.is_empty();
     let now = (!options.suppressions.files.is_empty()).then(|| options.suppressions.unused());

@@ -1,4 +1,4 @@
-//! The grammar of the command line, which also gives the help, the completions and the manual page.
+//! The clap definition of the command line, which also generates the help, the completions and the manual page.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -7,12 +7,10 @@ use clap::{Arg, ArgAction, Command, ValueHint, value_parser};
 use clap_complete::Shell;
 
 use super::oclgrind;
-use super::table::{
-    Opt, Takes, {self},
-};
+use super::table::{self, OptionSpec, ValueKind};
 
 const USAGE: &str = "clsan [OPTIONS] [--] PROGRAM [ARGS]...\n       clsan COMMAND [ARGS]...";
-const ELSEWHERE: &str = "Each option is also a key of clsan.toml, and a variable such as CLSAN_HALT_ON_ERROR=1.";
+const AFTER_HELP: &str = "Each option is also a key of clsan.toml, and a variable such as CLSAN_HALT_ON_ERROR=1.";
 
 pub fn command() -> Command {
     let program = Arg::new("PROGRAM")
@@ -29,7 +27,7 @@ pub fn command() -> Command {
         .arg(version.help("Print version"))
         .about("Runs an OpenCL or SYCL program, and every process it starts, and reports its mistakes")
         .override_usage(USAGE)
-        .after_help(ELSEWHERE)
+        .after_help(AFTER_HELP)
         .subcommands(subcommands())
         .disable_help_subcommand(true)
         .args_conflicts_with_subcommands(true)
@@ -37,7 +35,7 @@ pub fn command() -> Command {
         .arg_required_else_help(true)
         .args_override_self(true)
         .arg(program);
-    running(command)
+    with_run_options(command)
 }
 
 fn subcommands() -> Vec<Command> {
@@ -49,16 +47,15 @@ fn subcommands() -> Vec<Command> {
     let report = Command::new("report")
         .about("Merge saved reports and render them again")
         .arg(file("Reports written by --json").num_args(1..));
+    let gdb = Arg::new("gdb").long("gdb").action(ArgAction::SetTrue);
     let replay = Command::new("replay")
         .about("Run one launch alone")
         .arg(file("A capture, or one of Oclgrind's .sim files"))
-        .arg(
-            Arg::new("gdb").long("gdb").action(ArgAction::SetTrue).help("Run it under gdb, which stops at each error"),
-        );
+        .arg(gdb.help("Run it under gdb, which stops at each error"));
     vec![
-        reporting(lint).arg(option(table::STRICT)),
-        running(replay),
-        reporting(report).arg(option(table::STRICT)),
+        with_report_options(lint).arg(option(table::STRICT)),
+        with_run_options(replay),
+        with_report_options(report).arg(option(table::STRICT)),
         Command::new("explain")
             .about("Tell what a kind of finding means, its usual causes, and how to repair it")
             .arg(Arg::new("KIND").help("Such as out-of-bounds; without one, all are listed")),
@@ -70,33 +67,35 @@ fn subcommands() -> Vec<Command> {
     ]
 }
 
-fn running(command: Command) -> Command {
-    let command = reporting(command.next_help_heading("Checking").args(table::CHECKING.map(option)));
+fn with_run_options(command: Command) -> Command {
+    let command = with_report_options(command.next_help_heading("Checking").args(table::CHECKING.map(option)));
     command.next_help_heading("Device limits").args(table::DEVICE.map(option))
 }
 
-fn reporting(command: Command) -> Command {
+fn with_report_options(command: Command) -> Command {
     command.next_help_heading("Reporting").args(table::REPORTING.map(option)).arg(option(table::CONFIG))
 }
 
-/// The grammar with the flags that are accepted but not offered.
-pub fn with_oclgrinds_flags() -> Command {
+/// Adds Oclgrind's flags, which are accepted but hidden from the help and the completions.
+pub fn with_oclgrind_flags() -> Command {
     command().args(oclgrind::arguments()).mut_subcommand("replay", |replay| replay.args(oclgrind::arguments()))
 }
 
-pub fn option(Opt { name, takes, help }: Opt) -> Arg {
+pub fn option(OptionSpec { name, kind, help }: OptionSpec) -> Arg {
     let option = Arg::new(name).long(name).help(help).value_parser(value_parser!(OsString));
-    match takes {
-        Takes::Switch => option.value_name("0|1").num_args(0..=1).require_equals(true).default_missing_value("1"),
-        Takes::Value(called) => option.value_name(called).allow_negative_numbers(true).value_hint(ValueHint::Other),
-        Takes::Text => option.value_name("TEXT").allow_hyphen_values(true).value_hint(ValueHint::Other),
-        Takes::List => option.value_name("LIST").value_hint(ValueHint::Other),
-        Takes::File => option.value_name("FILE").value_hint(ValueHint::FilePath),
-        Takes::Files => option.value_name("FILE").value_hint(ValueHint::FilePath).action(ArgAction::Append),
+    match kind {
+        ValueKind::Switch => option.value_name("0|1").num_args(0..=1).require_equals(true).default_missing_value("1"),
+        ValueKind::Value(placeholder) => {
+            option.value_name(placeholder).allow_negative_numbers(true).value_hint(ValueHint::Other)
+        }
+        ValueKind::Text => option.value_name("TEXT").allow_hyphen_values(true).value_hint(ValueHint::Other),
+        ValueKind::List => option.value_name("LIST").value_hint(ValueHint::Other),
+        ValueKind::File => option.value_name("FILE").value_hint(ValueHint::FilePath),
+        ValueKind::Files => option.value_name("FILE").value_hint(ValueHint::FilePath).action(ArgAction::Append),
     }
 }
 
 #[test]
 fn the_grammar_is_consistent() {
-    with_oclgrinds_flags().debug_assert();
+    with_oclgrind_flags().debug_assert();
 }

@@ -11,7 +11,7 @@ pub fn completions(shell: Shell) -> Vec<u8> {
     script
 }
 
-/// The grammar takes any text for these, since their values are judged later, and in more spellings.
+/// Adds the values to complete. The real parser takes any text here, since more spellings are accepted than offered.
 fn with_choices(command: Command) -> Command {
     let offer = |argument: Arg| {
         let choices: Vec<String> = match argument.get_id().as_str() {

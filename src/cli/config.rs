@@ -1,30 +1,20 @@
-//! `clsan.toml`.
-
-use std::os::unix::fs::MetadataExt;
+//! Finds and reads `clsan.toml`.
 use std::path::{Path, PathBuf};
 
 use toml::de::DeValue;
 
-use super::table::{
-    Takes, {self},
-};
+use super::table::{self, ValueKind};
 use super::values::Values;
 use crate::error::Error;
 use crate::input::TextFile;
-use crate::output::literal_name;
+use crate::output::escape_pattern;
 
 /// The file in the working directory, or else the nearest above it.
 pub fn find() -> Option<PathBuf> {
     let here = std::env::current_dir().ok()?;
-    // The file can name files to overwrite, so one that a stranger left in a directory such as /tmp is not obeyed.
-    let is_trusted = |directory: &Path, file: &Path| {
-        let (Ok(directory), Ok(file)) = (directory.metadata(), file.symlink_metadata()) else { return false };
-        file.uid() == clsan_toolchain::cache::directory::user()
-            || file.uid() == directory.uid()
-            || directory.mode() & libc::S_IWOTH == 0
-    };
+    // The file can name files to overwrite, so one that another user left in a world-writable directory is ignored.
     let mut candidates = here.ancestors().map(|directory| (directory, directory.join("clsan.toml")));
-    let (_, path) = candidates.find(|(directory, file)| is_trusted(directory, file))?;
+    let (_, path) = candidates.find(|(directory, file)| clsan_os::fs::is_trusted(directory, file))?;
     Some(path.strip_prefix(&here).unwrap_or(&path).into())
 }
 
@@ -38,17 +28,17 @@ pub fn read(path: &Path, values: &mut Values) -> Result<(), Error> {
         let Some(option) = table::all().find(|option| option.name == name) else {
             return Err(file.error_at(at, format!("`{written}` is not an option; {}", hint(&name, value.get_ref()))));
         };
-        let items = match (option.takes, value.get_ref().as_array()) {
-            (Takes::List | Takes::Files, Some(items)) => items,
+        let items = match (option.kind, value.get_ref().as_array()) {
+            (ValueKind::List | ValueKind::Files, Some(items)) => items,
             _ => std::slice::from_ref(value),
         };
         let Some(texts) = items.iter().map(|item| text(item.get_ref())).collect::<Option<Vec<_>>>() else {
             return Err(file.error_at(at, format!("`{written}` cannot take this {}", value.get_ref().type_str())));
         };
         let origin = format!("`{written}` at {}:{}", path.display(), file.line_of(at));
-        if matches!(option.takes, Takes::File | Takes::Files) {
-            // An output's name is a pattern, in which the directory's own percent signs must stay as they are.
-            let directory = if option.takes == Takes::File { literal_name(directory) } else { directory.into() };
+        if matches!(option.kind, ValueKind::File | ValueKind::Files) {
+            // An output's name is a pattern, so the percent signs in the directory's name are escaped.
+            let directory = if option.kind == ValueKind::File { escape_pattern(directory) } else { directory.into() };
             for text in texts {
                 let path = if ["", "-"].contains(&text.as_str()) { text.into() } else { directory.join(text) };
                 values.set(option.name, path.into(), origin.clone());

@@ -1,8 +1,6 @@
 //! The manual page.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 
 use clap_mangen::Man;
 use clsan_diagnostic::Kind;
@@ -11,7 +9,7 @@ use roff::{Roff, bold, roman};
 use super::command;
 use crate::output::explain;
 
-const CLOSING: &str = r#".SH "EXIT STATUS"
+const FINAL_SECTIONS: &str = r#".SH "EXIT STATUS"
 1, or the value of \fB\-\-error\-exitcode\fR, after an error finding; otherwise the program's own, or 128 + N for signal N.
 125 when clsan could not do its job, 126 when the program cannot be run, and 127 when it was not found.
 .SH ENVIRONMENT
@@ -39,9 +37,9 @@ pub fn manual_page() -> io::Result<Vec<u8>> {
     man.render_options_section(&mut page)?;
     writeln!(page, ".SH FINDINGS")?;
     for kind in Kind::ALL {
-        entry(&mut page, &kind.to_string(), &explain::meaning(kind))?;
+        entry(&mut page, &kind.to_string(), &explain::summary(kind))?;
     }
-    page.extend(CLOSING.as_bytes());
+    page.extend(FINAL_SECTIONS.as_bytes());
     Ok(page)
 }
 

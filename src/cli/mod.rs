@@ -1,4 +1,4 @@
-//! What the user asked for.
+//! Parses the command line, the environment variables and `clsan.toml` into an [`Invocation`].
 
 mod command;
 mod completions;
@@ -23,7 +23,7 @@ use crate::error::{Error, FAILURE_STATUS};
 /// Starts the process in which `clsan replay` runs the launch. Clap does not know it, so completions do not offer it.
 pub const REPLAY_IN_DRIVER_FLAG: &str = "--replay-in-driver";
 
-pub enum Request {
+pub enum Invocation {
     Run { options: Options, command: Vec<OsString> },
     Lint { options: Options, files: Vec<PathBuf>, flags: Vec<String> },
     Report { options: Options, files: Vec<PathBuf> },
@@ -35,37 +35,39 @@ pub enum Request {
     Man,
 }
 
-pub fn parse() -> Result<Request, Error> {
+pub fn parse() -> Result<Invocation, Error> {
     let words: Vec<_> = std::env::args_os().collect();
     if let [_, flag, file] = &words[..]
         && flag == REPLAY_IN_DRIVER_FLAG
     {
-        return Ok(Request::ReplayInDriver(file.into()));
+        return Ok(Invocation::ReplayInDriver(file.into()));
     }
     let mut matches = match_or_exit(&words);
     if let Some(words) = with_command_first(&words, &all(&matches, "PROGRAM")) {
         matches = match_or_exit(&words);
     }
     let Some((name, given)) = matches.subcommand() else {
-        return Ok(Request::Run { options: Options::read(&matches)?, command: all(&matches, "PROGRAM") });
+        return Ok(Invocation::Run { options: Options::read(&matches)?, command: all(&matches, "PROGRAM") });
     };
     let mut files = all(given, "FILE");
     Ok(match name {
-        "lint" => Request::Lint { options: Options::read(given)?, files, flags: all(given, "FLAGS") },
-        "report" => Request::Report { options: Options::read(given)?, files },
-        "replay" => {
-            Request::Replay { options: Options::read(given)?, file: files.remove(0), under_gdb: given.get_flag("gdb") }
-        }
-        "explain" => Request::Explain(all(given, "KIND").pop()),
-        "completions" => Request::Completions(all(given, "SHELL").remove(0)),
-        "man" => Request::Man,
-        _ => Request::Doctor,
+        "lint" => Invocation::Lint { options: Options::read(given)?, files, flags: all(given, "FLAGS") },
+        "report" => Invocation::Report { options: Options::read(given)?, files },
+        "replay" => Invocation::Replay {
+            options: Options::read(given)?,
+            file: files.remove(0),
+            under_gdb: given.get_flag("gdb"),
+        },
+        "explain" => Invocation::Explain(all(given, "KIND").pop()),
+        "completions" => Invocation::Completions(all(given, "SHELL").remove(0)),
+        "man" => Invocation::Man,
+        _ => Invocation::Doctor,
     })
 }
 
 fn match_or_exit(words: &[OsString]) -> ArgMatches {
-    command::with_oclgrinds_flags().try_get_matches_from(words).unwrap_or_else(|error| {
-        // A closed pipe leaves nobody to tell.
+    command::with_oclgrind_flags().try_get_matches_from(words).unwrap_or_else(|error| {
+        // A failure to print the error could not be printed either.
         let _ = error.print();
         std::process::exit(if error.use_stderr() { FAILURE_STATUS.into() } else { 0 })
     })
@@ -88,7 +90,7 @@ fn with_command_first(words: &[OsString], program: &[OsString]) -> Option<Vec<Os
     (!is_a_program).then_some(rewritten)
 }
 
-/// The values of an argument, which a command need not have.
+/// The values of an argument. Empty if the subcommand has no such argument.
 fn all<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, name: &str) -> Vec<T> {
     matches.try_get_many(name).ok().flatten().into_iter().flatten().cloned().collect()
 }

@@ -1,4 +1,4 @@
-//! The options of a command: the command line, over the variables, over `clsan.toml`.
+//! The options of a command. The command line overrides environment variables, which override `clsan.toml`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -7,14 +7,11 @@ use clap::ArgMatches;
 use clsan_ipc::Settings;
 use clsan_ipc::settings::variable;
 
-use super::table::{
-    Opt, Takes, {self},
-};
+use super::table::{self, OptionSpec, ValueKind};
 use super::values::Values;
 use super::{all, config, oclgrind};
 use crate::error::Error;
-use crate::output::Colour;
-use crate::output::{FileKind, OutputName, OutputOptions};
+use crate::output::{Colour, FileKind, OutputName, OutputOptions};
 use crate::policy::suppress::Suppressions;
 
 pub struct Options {
@@ -25,7 +22,7 @@ pub struct Options {
     pub capture: Option<OutputName>,
     pub suppressions: Suppressions,
     pub max_findings: usize,
-    /// About variables that have no effect.
+    /// Notices about variables that have no effect.
     pub notices: Vec<String>,
 }
 
@@ -39,24 +36,24 @@ impl Options {
             config::read(&path, &mut values)?;
         } else if let Some(path) = config::find() {
             config::read(&path, &mut values)?;
-            values.mark_as_found_in(&path);
+            values.set_found_in(&path);
         }
         let mut notices = oclgrind::read_variables(&mut values);
         notices.extend(misspelt_variables());
         read_variables(&mut values);
         oclgrind::read_flags(matches, &mut values)?;
-        for Opt { name, .. } in table::all() {
+        for OptionSpec { name, .. } in table::all() {
             for value in all(matches, name) {
                 values.set(name, value, format!("--{name}"));
             }
         }
-        Self::judge(&values, notices)
+        Self::from_values(&values, notices)
     }
 
-    fn judge(values: &Values, notices: Vec<String>) -> Result<Self, Error> {
-        for Opt { name, .. } in table::all().filter(|option| option.name != "build-options") {
+    fn from_values(values: &Values, notices: Vec<String>) -> Result<Self, Error> {
+        for OptionSpec { name, .. } in table::all().filter(|option| option.name != "build-options") {
             if values.text(name).is_some_and(|text| text.trim().is_empty()) {
-                return Err(values.blame(name, "it is empty".into()));
+                return Err(values.invalid(name, "it is empty".into()));
             }
         }
         let colour = |text: &str| match text {
@@ -67,12 +64,12 @@ impl Options {
         };
         let max_findings = values.parse("max-findings", "a whole number", |text| text.parse().ok())?;
         let error_status = values.parse("error-exitcode", "a number from 0 to 255", |text| text.parse().ok())?;
-        let as_variable = |Opt { name, .. }| Some((variable(name), values.text(name)?));
+        let as_variable = |OptionSpec { name, .. }| Some((variable(name), values.text(name)?));
         Ok(Self {
-            settings: Settings::read(|name| values.text(name)).map_err(|bad| values.blame(bad.option, bad.reason))?,
+            settings: Settings::read(|name| values.text(name)).map_err(|bad| values.invalid(bad.option, bad.reason))?,
             variables: table::settings().filter_map(as_variable).collect(),
             output: OutputOptions {
-                reports: REPORTS.into_iter().filter_map(|form| Some((form, values.output(form.option())?))).collect(),
+                reports: REPORTS.into_iter().filter_map(|kind| Some((kind, values.output(kind.option())?))).collect(),
                 log: values.output(FileKind::Log.option()),
                 colour: values.parse("color", "auto, always or never", colour)?.unwrap_or(Colour::Auto),
                 error_status: error_status.unwrap_or(1),
@@ -91,9 +88,9 @@ fn variable_for(option: &str) -> Option<OsString> {
 }
 
 fn read_variables(values: &mut Values) {
-    for Opt { name, takes, .. } in table::all() {
+    for OptionSpec { name, kind, .. } in table::all() {
         let Some(value) = variable_for(name) else { continue };
-        if takes == Takes::Files {
+        if kind == ValueKind::Files {
             for path in std::env::split_paths(&value).filter(|path| !path.as_os_str().is_empty()) {
                 values.set(name, path.into(), variable(name));
             }

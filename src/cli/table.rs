@@ -1,37 +1,37 @@
-//! The options. Each is a flag, a key of `clsan.toml`, and a variable.
+//! The options. Each is a flag, a key of `clsan.toml`, and an environment variable.
 
 #[derive(Clone, Copy)]
-pub struct Opt {
+pub struct OptionSpec {
     pub name: &'static str,
-    pub takes: Takes,
+    pub kind: ValueKind,
     pub help: &'static str,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Takes {
-    /// Nothing, or `=0` to turn it off.
+pub enum ValueKind {
+    /// No value, or `=0` to turn it off.
     Switch,
-    /// One value, with what the help calls it.
+    /// One value, with its placeholder in the help.
     Value(&'static str),
     /// Any text, even one that starts with a dash.
     Text,
     /// Words joined by commas, which a configuration file may give as an array.
     List,
-    /// A path, which a configuration file gives from its own directory.
+    /// A path. In a configuration file it is relative to that file.
     File,
-    /// Likewise, but all that are given count.
+    /// Likewise, but repeated values accumulate.
     Files,
 }
-use Takes::*;
+use ValueKind::*;
 
-pub const fn opt(name: &'static str, takes: Takes, help: &'static str) -> Opt {
-    Opt { name, takes, help }
+pub const fn opt(name: &'static str, kind: ValueKind, help: &'static str) -> OptionSpec {
+    OptionSpec { name, kind, help }
 }
 
-pub const CONFIG: Opt = opt("config", File, "Read options from this file [default: the nearest clsan.toml]");
-pub const STRICT: Opt = opt("strict", Switch, "Count warnings as errors, and report racing writes of one value");
+pub const CONFIG: OptionSpec = opt("config", File, "Read options from this file [default: the nearest clsan.toml]");
+pub const STRICT: OptionSpec = opt("strict", Switch, "Count warnings as errors, and report racing writes of one value");
 
-pub const CHECKING: [Opt; 10] = [
+pub const CHECKING: [OptionSpec; 10] = [
     opt("checks", List, "Groups to run: memory, races, uninit, arithmetic, host, all or none [default: all]"),
     opt("kernels", List, "Check only these kernels; * stands for any text, and ! leaves a name out"),
     STRICT,
@@ -44,7 +44,7 @@ pub const CHECKING: [Opt; 10] = [
     opt("build-options", Text, "Add these options to every build of OpenCL C"),
 ];
 
-pub const REPORTING: [Opt; 9] = [
+pub const REPORTING: [OptionSpec; 9] = [
     opt("json", File, "Also write the report as JSON; in any report's name, %p is the process id and %h the host"),
     opt("sarif", File, "Also write the report as SARIF 2.1.0"),
     opt("html", File, "Also write the report as one HTML page"),
@@ -56,7 +56,7 @@ pub const REPORTING: [Opt; 9] = [
     opt("color", Value("WHEN"), "Colour the report: auto, always or never"),
 ];
 
-pub const DEVICE: [Opt; 7] = [
+pub const DEVICE: [OptionSpec; 7] = [
     opt("max-work-group-size", Value("N"), "Work-items in a group, up to 4096 [default: 1024]"),
     opt("local-memory", Value("SIZE"), "Local memory of a group [default: 64K]"),
     opt("constant-memory", Value("SIZE"), "Largest constant buffer [default: 64K]"),
@@ -67,11 +67,11 @@ pub const DEVICE: [Opt; 7] = [
 ];
 
 /// The options that reach the driver.
-pub fn settings() -> impl Iterator<Item = Opt> {
+pub fn settings() -> impl Iterator<Item = OptionSpec> {
     CHECKING.into_iter().chain(DEVICE)
 }
 
-pub fn all() -> impl Iterator<Item = Opt> {
+pub fn all() -> impl Iterator<Item = OptionSpec> {
     settings().chain(REPORTING)
 }
 
@@ -84,7 +84,7 @@ pub fn misspelt(name: &str) -> Option<&'static str> {
 fn the_defaults_in_the_help_are_the_real_ones() {
     use clsan_ipc::Settings;
     let stated = |option: &str| {
-        let Opt { help, .. } = DEVICE.iter().find(|known| known.name == option)?;
+        let OptionSpec { help, .. } = DEVICE.iter().find(|known| known.name == option)?;
         Some(help.split_once("[default: ").unwrap().1.trim_end_matches(']').to_owned())
     };
     assert_eq!(Settings::read(stated), Ok(Settings::default()));
@@ -93,7 +93,7 @@ fn the_defaults_in_the_help_are_the_real_ones() {
 #[test]
 fn the_manual_has_every_option() {
     let manual = [include_str!("../../docs/usage.md"), include_str!("../../docs/device.md")].concat();
-    for Opt { name, .. } in all() {
+    for OptionSpec { name, .. } in all() {
         assert!(manual.contains(&format!("| `--{name}")), "{name}");
     }
 }

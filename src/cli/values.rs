@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use crate::error::Error;
 use crate::output::OutputName;
 
-/// A later value for an option overrides an earlier one, except that lists add up.
+/// A later value for an option overrides an earlier one, except for [`Self::paths`], which returns them all.
 #[derive(Default)]
 pub struct Values {
     given: BTreeMap<&'static str, Vec<(OsString, String)>>,
-    /// For each option whose last value came from a `clsan.toml` that clsan found unasked, that file.
+    /// For each option whose last value came from a `clsan.toml` that was not named by `--config`, that file.
     found_in: BTreeMap<&'static str, PathBuf>,
 }
 
@@ -21,8 +21,8 @@ impl Values {
         self.found_in.remove(option);
     }
 
-    /// Marks all that is set so far.
-    pub fn mark_as_found_in(&mut self, config: &Path) {
+    /// Records that every value set so far came from `config`.
+    pub fn set_found_in(&mut self, config: &Path) {
         self.found_in = self.given.keys().map(|option| (*option, config.into())).collect();
     }
 
@@ -43,11 +43,12 @@ impl Values {
     }
 
     pub fn parse<T>(&self, option: &str, expected: &str, read: impl Fn(&str) -> Option<T>) -> Result<Option<T>, Error> {
-        let parse = |text: String| read(text.trim()).ok_or_else(|| self.blame(option, format!("expected {expected}")));
+        let parse =
+            |text: String| read(text.trim()).ok_or_else(|| self.invalid(option, format!("expected {expected}")));
         self.text(option).map(parse).transpose()
     }
 
-    pub fn blame(&self, option: &str, reason: String) -> Error {
+    pub fn invalid(&self, option: &str, reason: String) -> Error {
         let name = self.last(option).map(|(_, origin)| origin.clone()).unwrap_or_default();
         Error::Setting { name, value: self.text(option).unwrap_or_default(), reason }
     }

@@ -1,14 +1,14 @@
-//! `compile_commands.json`.
+//! Compilation databases (`compile_commands.json`).
 
 use std::path::{Path, PathBuf};
 
-use clsan_lint::Source;
+use clsan_lint::SourceFile;
 
 use crate::error::Error;
 use crate::input::TextFile;
 
 const NAME: &str = "compile_commands.json";
-/// In any case.
+/// Matched without regard to case.
 const EXTENSIONS: [&str; 11] = ["c", "cc", "cp", "cpp", "cxx", "c++", "h", "hh", "hpp", "hxx", "sycl"];
 const WRAPPERS: [&str; 3] = ["ccache", "sccache", "distcc"];
 
@@ -36,7 +36,7 @@ pub fn named(path: &Path) -> Result<PathBuf, Error> {
     found.ok_or_else(|| Error::Usage(format!("{} has no {NAME}; name the source files to read", path.display())))
 }
 
-pub fn read(path: &Path) -> Result<Vec<Source>, Error> {
+pub fn read(path: &Path) -> Result<Vec<SourceFile>, Error> {
     let entries: Vec<Entry> = TextFile::read_json(path)?.json("a compilation database")?;
     let home = std::path::absolute(path).unwrap_or_default().with_file_name("");
     let source = |Entry { directory, file, arguments, command }| {
@@ -48,12 +48,12 @@ pub fn read(path: &Path) -> Result<Vec<Source>, Error> {
         let directory = home.join(directory);
         let path = directory.join(&file);
         let compiler = words.next().map(PathBuf::from);
-        Ok(Source { flags: words.collect(), path, directory, compiler })
+        Ok(SourceFile { flags: words.collect(), path, directory, compiler })
     };
     entries.into_iter().map(source).collect()
 }
 
-pub fn is_c_family(source: &Source) -> bool {
+pub fn is_c_family(source: &SourceFile) -> bool {
     let extension = source.path.extension().unwrap_or_default();
     let follows_x = source.flags.windows(2).filter(|pair| pair[0] == "-x").map(|pair| pair[1].as_str());
     let mut languages = follows_x.chain(source.flags.iter().filter_map(|flag| flag.strip_prefix("-x")));
@@ -70,13 +70,12 @@ fn split(command: &str, file: &Path) -> Option<Vec<String>> {
         words.iter().any(|word| !word.starts_with('-') && Path::new(word).file_name() == file.file_name())
     };
     let as_a_shell = shlex::split(command).filter(names_the_file);
-    // A command line holds no NUL, so that can stand for the apostrophes meanwhile.
+    // NUL cannot occur in a command line, so it hides the apostrophes from `shlex`.
     let by_the_format =
         || Some(shlex::split(&command.replace('\'', "\0"))?.iter().map(|word| word.replace('\0', "'")).collect());
     let has_escaped_quote = command.contains("\\'") || command.contains("'\"'\"'");
-    as_a_shell
-        .filter(|_| has_escaped_quote || !command.split('\'').skip(1).step_by(2).any(holds_a_flag))
-        .or_else(by_the_format)
+    let quotes_a_flag = command.split('\'').skip(1).step_by(2).any(holds_a_flag);
+    as_a_shell.filter(|_| has_escaped_quote || !quotes_a_flag).or_else(by_the_format)
 }
 
 #[test]

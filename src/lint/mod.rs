@@ -1,23 +1,21 @@
-//! `clsan lint`.
+//! `clsan lint`: finds the files and their flags, runs the linter on each, and compares struct layouts across them.
 
 mod database;
 
 use std::path::{Path, PathBuf};
 
-use clsan_lint::{Linter, Source};
+use clsan_lint::{Linter, SourceFile};
 
 use crate::cli::Options;
 use crate::collect::Collector;
 use crate::error::Error;
 use crate::layout::HostType;
-use crate::output::Outputs;
-use crate::output::counted;
+use crate::output::{Outputs, counted};
 
 /// Returns the exit status.
 pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8, Error> {
     let (sources, other_languages) = sources(files, flags)?;
-    // SAFETY: the launcher has one thread.
-    let linter = unsafe { Linter::new(clsan_os::library::is_users_source, crate::launch::temporary::directory()) }?;
+    let linter = Linter::new()?;
     let outputs = Outputs::open(&options.output)?;
     let mut collector = Collector::new(options, &outputs.printer);
     if let Some(first) = other_languages.first() {
@@ -48,16 +46,16 @@ pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8
     if sycl_kernels == 0 && kernels.is_empty() {
         collector.findings.notice("no SYCL kernel and no OpenCL C kernel was found in these files".into());
     }
-    let unknown = sources.iter().all(Source::is_opencl).then_some("give the host's sources too");
+    let unknown = sources.iter().all(SourceFile::is_opencl).then_some("give the host's sources too");
     let types: Vec<_> = records.iter().filter_map(HostType::from_layout).collect();
     kernels.iter().for_each(|kernel| collector.compare_layouts(kernel, &types, unknown));
     collector.findings.summary.files = Some(sources.len() as u64);
     outputs.finish(&collector.findings.finish(), 0)
 }
 
-/// Each file with its flags. A database that is named with no host file stands for all of its files, and
-/// those of them that are in other languages come second.
-fn sources(files: &[PathBuf], flags: &[String]) -> Result<(Vec<Source>, Vec<PathBuf>), Error> {
+/// Each file with its flags. A database that is named with no host file stands for all of its files; the second list
+/// has those that are not C, C++ or OpenCL C.
+fn sources(files: &[PathBuf], flags: &[String]) -> Result<(Vec<SourceFile>, Vec<PathBuf>), Error> {
     let is_database = |path: &&PathBuf| {
         path.is_dir() || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
     };
@@ -70,14 +68,14 @@ fn sources(files: &[PathBuf], flags: &[String]) -> Result<(Vec<Source>, Vec<Path
     let mut sources = Vec::new();
     for path in named {
         let real = path.canonicalize().map_err(|error| Error::Read(path.clone(), error.to_string()))?;
-        let plain = Source { path: path.clone(), directory: directory.clone(), compiler: None, flags: Vec::new() };
+        let plain = SourceFile { path: path.clone(), directory: directory.clone(), compiler: None, flags: Vec::new() };
         if databases.is_empty() && flags.is_empty() && !plain.is_opencl() {
             known = database::nearest(&real).map(|path| database::read(&path)).transpose()?.unwrap_or_default();
         }
         sources.push(known.iter().find(|entry| is_same_file(&entry.path, &real)).cloned().unwrap_or(plain));
     }
     let mut other_languages = Vec::new();
-    if !databases.is_empty() && sources.iter().all(Source::is_opencl) {
+    if !databases.is_empty() && sources.iter().all(SourceFile::is_opencl) {
         let (readable, others): (Vec<_>, Vec<_>) = known.into_iter().partition(database::is_c_family);
         sources.extend(readable);
         other_languages.extend(others.into_iter().map(|source| source.path));

@@ -1,4 +1,4 @@
-//! `clsan explain`. Its text is the manual's page on the kinds.
+//! `clsan explain`. Its text comes from `docs/kinds.md`.
 
 use clsan_diagnostic::Kind;
 
@@ -13,27 +13,27 @@ pub fn section(kind: Kind) -> &'static str {
 }
 
 /// The section without its example, on one line.
-pub fn prose(kind: Kind) -> String {
+pub fn description(kind: Kind) -> String {
     section(kind).split("```").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// The first sentence.
-pub fn meaning(kind: Kind) -> String {
-    prose(kind).split_inclusive(". ").next().unwrap_or_default().trim_end().into()
+pub fn summary(kind: Kind) -> String {
+    description(kind).split_inclusive(". ").next().unwrap_or_default().trim_end().into()
 }
 
 pub fn explain(name: Option<&str>) -> Result<String, Error> {
     let Some(name) = name else {
-        return Ok(Kind::ALL.map(|kind| format!("{:21} {}\n", kind.to_string(), meaning(kind))).concat());
+        return Ok(Kind::ALL.map(|kind| format!("{:21} {}\n", kind.to_string(), summary(kind))).concat());
     };
     // People paste the whole of `error[out-of-bounds]`.
     let kind: Kind = name.split(['[', ']']).nth(1).unwrap_or(name).parse().map_err(Error::Usage)?;
-    let Some((prose, example)) = section(kind).split_once("```diff\n") else {
+    let Some((description, example)) = section(kind).split_once("```diff\n") else {
         return Ok(format!("{}[{kind}]\n\n{}\n", kind.severity(), section(kind)));
     };
     let example = example.trim_end_matches('`');
+    let severity = kind.severity();
     Ok(format!(
-        "{}[{kind}]\n\n{prose}An example, in which - is the mistake and + its repair:\n\n{example}",
-        kind.severity()
+        "{severity}[{kind}]\n\n{description}An example, in which - is the mistake and + its repair:\n\n{example}"
     ))
 }

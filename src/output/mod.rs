@@ -1,32 +1,30 @@
-//! Where a report goes: the terminal or a log, and files in other forms.
+//! Writes a report: as text to the terminal or a log, and as JSON, SARIF, HTML or suppressions to files.
 
 pub mod explain;
-mod form;
+mod file;
+mod file_kind;
 mod html;
-mod names;
-mod picture;
+mod name_pattern;
 mod sarif;
 mod suppressions;
-mod target;
 mod terminal;
 
 use std::collections::HashSet;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use clsan_diagnostic::{Finding, Report};
-pub use form::FileKind;
-use form::SavedReport;
-pub use names::literal as literal_name;
+use clsan_diagnostic::{Finding, Kind, Report};
+use clsan_os::fs::Destination;
+use file::OutputFile;
+pub use file::OutputName;
+pub use file_kind::FileKind;
+use file_kind::{SavedReport, read_json};
+pub use name_pattern::escape_pattern;
 use same_file::is_same_file;
-pub use target::OutputName;
-use target::{Destination, Target};
+pub use terminal::{Colour, Printer, counted, place};
+use terminal::{Log, checked_text, found_text, printable, split_at_highlight};
 
-use crate::error::Error;
-use terminal::Log;
-pub use terminal::{Colour, Printer, checked, counted, found, marked_parts, place, printable};
+use crate::error::{Error, FAILURE_STATUS};
 
 pub struct OutputOptions {
     pub reports: Vec<(FileKind, OutputName)>,
@@ -39,14 +37,14 @@ pub struct OutputOptions {
 
 pub struct Outputs {
     pub printer: Printer,
-    reports: Vec<Target>,
+    reports: Vec<OutputFile>,
     /// The files that options name, to read or to write.
     named: Vec<PathBuf>,
     is_merged: bool,
     error_status: u8,
 }
 
-/// The mark tells `clsan report` that it may replace the file.
+/// The `merged` field tells `clsan report` that it may replace the file.
 #[derive(serde::Serialize)]
 struct Merged<'a> {
     #[serde(flatten)]
@@ -58,14 +56,14 @@ impl Outputs {
     /// Checks every name. No file changes until there is something to put in it.
     pub fn open(options: &OutputOptions) -> Result<Self, Error> {
         let mut named = options.inputs.clone();
-        let mut open = |form, name| {
-            let target = Target::open(form, name)?;
-            refuse_twice_named(&target, &named)?;
-            named.extend(target.path().map(PathBuf::from));
-            Ok::<_, Error>(target)
+        let mut open = |kind, name| {
+            let file = OutputFile::open(kind, name)?;
+            refuse_duplicate(&file, &named)?;
+            named.extend(file.path().map(PathBuf::from));
+            Ok::<_, Error>(file)
         };
         let log = options.log.as_ref().map(|name| open(FileKind::Log, name)).transpose()?;
-        let reports = options.reports.iter().map(|(form, name)| open(*form, name)).collect::<Result<_, _>>()?;
+        let reports = options.reports.iter().map(|(kind, name)| open(*kind, name)).collect::<Result<_, _>>()?;
         let log = log.map(|log| match log.destination {
             Destination::Stream(stream) => Ok(Log::stream(stream)),
             Destination::File(path) => Log::file(&path).map_err(|error| Error::Write(log.name, error)),
@@ -78,72 +76,64 @@ impl Outputs {
     pub fn open_for_merge(options: &OutputOptions, inputs: &[Report]) -> Result<Self, Error> {
         let outputs = Self { is_merged: true, ..Self::open(options)? };
         let key = |finding: &Finding| (finding.kind, finding.message.clone(), finding.location.clone());
+        let known: HashSet<_> = inputs.iter().flat_map(|input| &input.findings).map(key).collect();
         let has_own_findings = |path: &Path| {
-            let kept: HashSet<_> = inputs.iter().flat_map(|input| &input.findings).map(key).collect();
-            let is_merged = form::read_json(path).is_some_and(|old: SavedReport| old.merged);
-            !is_merged
-                && form::read_json(path)
-                    .is_some_and(|old: Report| old.findings.iter().any(|finding| !kept.contains(&key(finding))))
+            !read_json(path).is_some_and(|old: SavedReport| old.merged)
+                && read_json(path).is_some_and(|old: Report| !old.findings.iter().all(|old| known.contains(&key(old))))
         };
-        match outputs
-            .reports
-            .iter()
-            .find(|target| target.form == FileKind::Json && target.existing().is_some_and(has_own_findings))
-        {
-            Some(target) => Err(Error::UnreadReport(target.name.clone())),
+        let json = outputs.reports.iter().find(|file| file.kind == FileKind::Json);
+        match json.filter(|file| file.existing().is_some_and(has_own_findings)) {
+            Some(file) => Err(Error::UnreadReport(file.name.clone())),
             None => Ok(outputs),
         }
     }
 
     /// The real path of the capture, which the checked process writes itself.
     pub fn capture_path(&self, name: &OutputName) -> Result<PathBuf, Error> {
-        let target = Target::open(FileKind::Capture, name)?;
-        refuse_twice_named(&target, &self.named)?;
-        let not_a_file = || Error::Write(target.name.clone(), io::Error::other("it is not a plain file"));
-        target.path().map(PathBuf::from).ok_or_else(not_a_file)
+        let file = OutputFile::open(FileKind::Capture, name)?;
+        refuse_duplicate(&file, &self.named)?;
+        let not_a_file = || Error::Write(file.name.clone(), io::Error::other("it is not a plain file"));
+        file.path().map(PathBuf::from).ok_or_else(not_a_file)
     }
 
     /// Writes the files, and returns the exit status given the program's own.
     pub fn finish(&self, report: &Report, status: u8) -> Result<u8, Error> {
-        // One full disk should not cost the other reports.
-        self.reports.iter().map(|target| self.write(target, report)).fold(Ok(()), Result::and)?;
-        if report.findings.iter().any(|finding| finding.kind == clsan_diagnostic::Kind::InternalError) {
-            return Ok(crate::error::FAILURE_STATUS);
+        // Every report is attempted, even after one has failed.
+        self.reports.iter().map(|file| self.write(file, report)).fold(Ok(()), Result::and)?;
+        if report.findings.iter().any(|finding| finding.kind == Kind::InternalError) {
+            return Ok(FAILURE_STATUS);
         }
         Ok(if report.summary.errors > 0 && self.error_status != 0 { self.error_status } else { status })
     }
 
-    /// Nothing was checked, so earlier results stay. A script still finds the reports that it asked for.
+    /// For a program that did not start. Earlier reports are kept, and missing ones are written for scripts to find.
     pub fn finish_after_failure(&self, report: &Report) {
-        for target in
-            self.reports.iter().filter(|target| target.existing().is_none() && target.form != FileKind::Suppressions)
-        {
-            // The failure to run is the one to tell.
-            let _ = self.write(target, report);
+        let missing = self.reports.iter().filter(|file| file.existing().is_none());
+        for file in missing.filter(|file| file.kind != FileKind::Suppressions) {
+            // The failure to start is the error to report.
+            let _ = self.write(file, report);
         }
     }
 
-    fn write(&self, target: &Target, report: &Report) -> Result<(), Error> {
-        let bytes = match target.form {
-            FileKind::Json if self.is_merged && target.path().is_some() => json(&Merged { report, merged: true }),
+    fn write(&self, file: &OutputFile, report: &Report) -> Result<(), Error> {
+        let bytes = match file.kind {
+            FileKind::Json if self.is_merged && file.path().is_some() => json(&Merged { report, merged: true }),
             FileKind::Json => json(report),
             FileKind::Sarif => json(&sarif::log(report)),
             FileKind::Html => Ok(html::page(report).into()),
-            FileKind::Suppressions => Ok(crate::policy::suppress::generate(report).into()),
+            FileKind::Suppressions => Ok(suppressions::generate(report).into()),
             FileKind::Log | FileKind::Capture => return Ok(()),
         };
-        target.write(&bytes.map_err(|error| Error::Write(target.name.clone(), error))?)
+        file.write(&bytes.map_err(|error| Error::Write(file.name.clone(), error))?)
     }
 }
 
-fn refuse_twice_named(target: &Target, named: &[PathBuf]) -> Result<(), Error> {
+fn refuse_duplicate(file: &OutputFile, named: &[PathBuf]) -> Result<(), Error> {
     let is_it =
         |path: &Path, other: &PathBuf| path == other || other.is_file() && is_same_file(path, other).unwrap_or(false);
-    if target.path().is_some_and(|path| named.iter().any(|other| is_it(path, other))) {
-        return Err(Error::Usage(format!(
-            "{} is named by two options; give each a file of its own",
-            target.name.display()
-        )));
+    if file.path().is_some_and(|path| named.iter().any(|other| is_it(path, other))) {
+        let name = file.name.display();
+        return Err(Error::Usage(format!("{name} is named by two options; give each a file of its own")));
     }
     Ok(())
 }
@@ -154,7 +144,7 @@ fn json(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Writes what was asked for to standard output. A closed pipe leaves nobody to tell.
+/// Unlike `print!`, this does not panic on a closed pipe, as in `clsan explain | head`.
 pub fn print_stdout(text: impl AsRef<[u8]>) {
     let _ = io::stdout().write_all(text.as_ref());
 }

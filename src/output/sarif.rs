@@ -1,4 +1,4 @@
-//! The report as SARIF 2.1.0, which code hosts and editors show on the lines.
+//! The report as SARIF 2.1.0, which code hosts and editors show beside the source.
 
 use std::collections::BTreeSet;
 
@@ -7,8 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::output::explain;
-use crate::output::{marked_parts, place};
+use super::{explain, place, split_at_highlight};
 use crate::symbolize::sources::is_synthetic;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -30,7 +29,7 @@ struct Run<'a> {
     results: Results<'a>,
 }
 
-/// Made one at a time as they are written, since each takes some tens of kilobytes as a tree.
+/// Serialised one at a time, since each result takes tens of kilobytes as a `Value`.
 struct Results<'a> {
     findings: &'a [Finding],
     rules: BTreeSet<Kind>,
@@ -57,33 +56,30 @@ pub fn log(report: &Report) -> Log<'_> {
         "columnKind": "unicodeCodePoints",
         "properties": {"launches": report.summary.launches, "suppressed": report.summary.suppressed},
     });
-    Log {
-        schema: SCHEMA,
-        version: "2.1.0",
-        runs: [Run { about, results: Results { findings: &report.findings, rules } }],
-    }
+    let results = Results { findings: &report.findings, rules };
+    Log { schema: SCHEMA, version: "2.1.0", runs: [Run { about, results }] }
 }
 
 fn rule(kind: Kind) -> Value {
     json!({
         "id": kind,
-        "shortDescription": message(&explain::meaning(kind)),
-        "fullDescription": message(&explain::prose(kind)),
+        "shortDescription": message(&explain::summary(kind)),
+        "fullDescription": message(&explain::description(kind)),
         "help": message(explain::section(kind)),
         "defaultConfiguration": {"level": kind.severity()},
     })
 }
 
 fn result(finding: &Finding, rule_index: usize) -> Value {
-    let in_words = |at: &Location| format!("{} {}", place(at), at.source.as_deref().unwrap_or_default().trim());
-    let elsewhere = finding.location.as_ref().filter(|at| !is_in_file(at)).map(|at| format!("at {}", in_words(at)));
-    let shown_at = shown_at(finding);
-    // GitHub wants a file and a line in every location, so a place without them borrows the result's.
-    let placed = |at: &Location| {
+    let as_text = |at: &Location| format!("{} {}", place(at), at.source.as_deref().unwrap_or_default().trim());
+    let elsewhere = finding.location.as_ref().filter(|at| !is_in_file(at)).map(|at| format!("at {}", as_text(at)));
+    let primary_location = primary_location(finding);
+    // GitHub wants a file and a line in every location, so a location without them takes the result's.
+    let physical = |at: &Location| {
         let mut value = location(at);
         if !is_in_file(at) {
-            value["physicalLocation"] = shown_at["physicalLocation"].clone();
-            value["message"] = message(in_words(at).trim_end());
+            value["physicalLocation"] = primary_location["physicalLocation"].clone();
+            value["message"] = message(as_text(at).trim_end());
         }
         value
     };
@@ -92,19 +88,19 @@ fn result(finding: &Finding, rule_index: usize) -> Value {
         [&finding.message].into_iter().chain(&elsewhere).chain(&finding.label).chain(&finding.notes).chain(&help);
     let related = finding.related.iter().enumerate().map(|(id, related)| {
         let RelatedPlace { label, location: at, .. } = related;
-        let mut value = placed(at);
+        let mut value = physical(at);
         value["id"] = id.into();
         value["message"] =
-            if is_in_file(at) { message(label) } else { message(format!("{label}: {}", in_words(at)).trim_end()) };
+            if is_in_file(at) { message(label) } else { message(format!("{label}: {}", as_text(at)).trim_end()) };
         value
     });
-    let frames: Vec<_> = finding.stack.iter().map(|frame| json!({"location": placed(frame)})).collect();
+    let frames: Vec<_> = finding.stack.iter().map(|frame| json!({"location": physical(frame)})).collect();
     json!({
         "ruleId": finding.kind,
         "ruleIndex": rule_index,
         "level": finding.severity,
         "message": message(&lines.map(String::as_str).collect::<Vec<_>>().join("\n")),
-        "locations": [shown_at],
+        "locations": [primary_location],
         "relatedLocations": related.collect::<Vec<_>>(),
         "stacks": if frames.is_empty() { json!([]) } else { json!([{"frames": frames}]) },
         "occurrenceCount": finding.count.clamp(1, i32::MAX as u64),
@@ -114,7 +110,7 @@ fn result(finding: &Finding, rule_index: usize) -> Value {
 
 /// Viewers drop a result that has no file. So a kernel built from a string is shown where it was launched, and
 /// a finding without any line at its executable, or else at the working directory.
-fn shown_at(finding: &Finding) -> Value {
+fn primary_location(finding: &Finding) -> Value {
     let related = finding.related.iter().map(|related| &related.location);
     if let Some(at) = finding.location.iter().chain(&finding.stack).chain(related).find(|at| is_in_file(at)) {
         return location(at);
@@ -140,10 +136,11 @@ fn location(at: &Location) -> Value {
         false => json!({"uri": encoded(&at.file), "uriBaseId": BASE}),
     };
     let mut region = json!({"startLine": at.line});
-    if let Some([before, marked, _]) = marked_parts(at) {
+    if let Some([before, highlighted, _]) = split_at_highlight(at) {
         let start = before.chars().count() + 1;
-        (region["startColumn"], region["endColumn"]) = (start.into(), (start + marked.chars().count()).into());
-        region["snippet"] = json!({"text": marked});
+        region["startColumn"] = start.into();
+        region["endColumn"] = (start + highlighted.chars().count()).into();
+        region["snippet"] = json!({"text": highlighted});
     }
     let functions: Vec<_> = at.function.iter().map(|name| json!({"name": name, "kind": "function"})).collect();
     json!({"physicalLocation": {"artifactLocation": artifact, "region": region}, "logicalLocations": functions})

@@ -5,13 +5,13 @@ use clsan_diagnostic::{Finding, Location, Severity};
 
 use super::{place, printable, span};
 
-/// Far more than a check makes. A saved report may hold anything, and each quotation takes some kilobytes.
+/// Far more than a check makes. A saved report may hold anything, and each snippet takes kilobytes to render.
 const MAX_QUOTED: usize = 64;
 
 pub fn render(finding: &Finding, renderer: &Renderer) -> String {
     let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(printable(&finding.message)).id(finding.kind.to_string()));
-    // Labels that have no line to sit under are told with the notes.
+    // A label without a source line becomes a note.
     let mut notes = Vec::new();
 
     let label = finding.label.as_deref();
@@ -34,7 +34,7 @@ pub fn render(finding: &Finding, renderer: &Renderer) -> String {
 }
 
 fn quote(location: &Location, kind: AnnotationKind, label: Option<&str>) -> Option<Element<'static>> {
-    let [before, inside, after] = span::marked_parts(location)?.map(printable);
+    let [before, inside, after] = span::split_at_highlight(location)?.map(printable);
     let annotation = kind.span(before.len()..before.len() + inside.len()).label(label.map(printable));
     let snippet = Snippet::source(before + &inside + &after).line_start(location.line as usize);
     Some(snippet.path(printable(&location.file)).annotation(annotation).into())
@@ -42,21 +42,19 @@ fn quote(location: &Location, kind: AnnotationKind, label: Option<&str>) -> Opti
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
+    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
     use crate::samples;
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    proptest::proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
 
         #[test]
-        fn any_text_stays_text(text in samples::TEXT, line: u32, column in 0..220_u32) {
+        fn no_text_becomes_a_control_code(text in samples::TEXT, line: u32, column in 0..220_u32) {
             let shown = render(&samples::finding(&text, line, column), &Renderer::plain());
-            prop_assert!(shown.starts_with("warning[leak]"));
-            let steers = |c: char| c.is_control() && !c.is_ascii_whitespace() || c == '\r' || c == '\u{202e}';
-            prop_assert!(!shown.contains(steers));
+            assert!(shown.starts_with("warning[leak]"));
+            assert!(!shown.contains(|c: char| c.is_control() && !c.is_ascii_whitespace() || c == '\r' || c == '\u{202e}'));
         }
     }
 }

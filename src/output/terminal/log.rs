@@ -2,9 +2,7 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::Path;
 
 pub struct Log {

@@ -1,4 +1,4 @@
-//! The report as a person reads it.
+//! The report as text, in the style of rustc's diagnostics, and the progress line.
 
 mod finding;
 mod log;
@@ -17,9 +17,8 @@ use crossterm::cursor::{RestorePosition, SavePosition};
 use crossterm::style::Print;
 use crossterm::terminal::{Clear, ClearType, DisableLineWrap, EnableLineWrap};
 pub use log::Log;
-use nix::unistd::{getpgrp, tcgetpgrp};
-pub use span::marked_parts;
-pub use summary::{checked, found};
+pub use span::split_at_highlight;
+pub use summary::{checked_text, found_text};
 
 const ERASE: Clear = Clear(ClearType::UntilNewLine);
 
@@ -62,7 +61,7 @@ impl Printer {
 
     /// Draws after the cursor and puts the cursor back, so a line that the program has begun is left whole.
     pub fn show_progress(&self, text: &str) {
-        if self.on_terminal && tcgetpgrp(std::io::stderr()) == Ok(getpgrp()) {
+        if self.on_terminal && clsan_os::process::is_foreground() {
             let text = printable(text).replace('\n', " ");
             self.progress_is_shown.set(true);
             let mut line = Vec::new();
@@ -89,9 +88,9 @@ impl Printer {
         self.print(&format!("{}\n\n", finding::render(finding, &renderer)));
     }
 
-    /// Tells how a finding has happened again since it was printed.
-    pub fn repeats(&self, finding: &Finding, ways: &[String]) {
-        self.print(&summary::repeats(finding, ways));
+    /// Lists the repeats of a finding that differ from the one that was printed.
+    pub fn repeats(&self, finding: &Finding, variations: &[String]) {
+        self.print(&summary::repeats(finding, variations));
     }
 
     /// `counts_grew` says that some finding has happened again since it was printed.
@@ -110,7 +109,7 @@ impl Printer {
 
     fn print(&self, text: &str) {
         self.clear_progress();
-        // What the log cannot take is not lost.
+        // Text that cannot be written to the log goes to the terminal.
         if self.log.as_ref().is_none_or(|log| log.write(text).is_err()) {
             to_terminal(text);
         }
@@ -118,7 +117,7 @@ impl Printer {
 }
 
 fn to_terminal(text: &str) {
-    // One write keeps the text whole among the program's. If it fails, the exit status still tells.
+    // A single write is not interleaved with the program's output. If it fails, the exit status still shows an error.
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
@@ -136,7 +135,7 @@ pub fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
-/// Names and source come from the checked program, and must not steer the terminal.
+/// Replaces control and bidirectional override characters, since names and source come from the checked program.
 pub fn printable(text: &str) -> String {
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars().map(|c| if c.is_control() && c != '\n' && c != '\t' || reorders(c) { '\u{fffd}' } else { c }).collect()

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use clsan_diagnostic::Location;
 
-/// A place's line in three parts, of which the middle is to be marked.
-pub fn marked_parts(location: &Location) -> Option<[&str; 3]> {
+/// A location's source line in three parts, of which the middle is to be highlighted.
+pub fn split_at_highlight(location: &Location) -> Option<[&str; 3]> {
     let line = location.source.as_deref()?.lines().next().filter(|line| !line.trim().is_empty())?;
-    let marked = around(line, location.column);
-    Some([&line[..marked.start], &line[marked.clone()], &line[marked.end..]])
+    let highlighted = around(line, location.column);
+    Some([&line[..highlighted.start], &line[highlighted.clone()], &line[highlighted.end..]])
 }
 
-/// The bytes of `line` to mark for a column that counts bytes from 1, or is 0 for the whole statement.
+/// The bytes of `line` to highlight for a column that counts bytes from 1, or is 0 for the whole statement.
 fn around(line: &str, column: u32) -> Range<usize> {
     let bytes = line.as_bytes();
     let at = (column as usize).wrapping_sub(1);
@@ -25,7 +25,7 @@ fn around(line: &str, column: u32) -> Range<usize> {
     let assigns = operator.ends_with('=') && !["==", "!=", "<=", ">="].contains(&operator);
 
     let range = if follows_operand && (assigns || operator == "++" || operator == "--") {
-        // A store is placed at its operator, and what it writes is to the left.
+        // A store's column is at its operator, and what it writes is to the left.
         let start = operand_start(bytes, before);
         let star = bytes[..start].strip_suffix(b"*").is_some_and(|rest| !rest.last().is_some_and(|&b| is_word(b)));
         start - usize::from(star && assigns)..before
@@ -33,7 +33,7 @@ fn around(line: &str, column: u32) -> Range<usize> {
         let right = line.len() - line[operator_end..].trim_start().len();
         operand_start(bytes, before)..operand_end(bytes, right)
     } else if is_word(first) || follows_operand {
-        // A member is placed at its name, and by gcc a C++ call at its parenthesis.
+        // A member's column is at its name, and gcc puts a C++ call's at its parenthesis.
         operand_start(bytes, at)..operand_end(bytes, at)
     } else {
         at..operand_end(bytes, operator_end)
@@ -85,8 +85,8 @@ fn operand_start(bytes: &[u8], mut start: usize) -> usize {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn marks_the_expression_at_the_caret() {
-        for (line, marked) in [
+    fn highlights_the_expression_at_the_caret() {
+        for (line, highlighted) in [
             ("    values[i] ^= i * i;", "values[i]"),
             ("    a->b[f(i)].x ^+= 1;", "a->b[f(i)].x"),
             ("    *(p + 1) ^= 0;", "*(p + 1)"),
@@ -103,7 +103,7 @@ mod tests {
         ] {
             let column = line.find('^').unwrap() as u32 + 1;
             let line = line.replacen('^', "", 1);
-            assert_eq!(&line[super::around(&line, column)], marked);
+            assert_eq!(&line[super::around(&line, column)], highlighted);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The lines that end a run.
+//! The summary that ends a run.
 
 use anstyle::{AnsiColor, Style};
 use clsan_diagnostic::{Finding, Report, Summary};
@@ -8,7 +8,7 @@ use super::{counted, place, printable};
 pub fn render(report: &Report, counts_grew: bool, style: impl Fn(AnsiColor) -> Style) -> String {
     let Summary { errors, warnings, launches, files, notices, .. } = &report.summary;
     let mut text = String::new();
-    // A line of source is read many times, and that tells nothing.
+    // In `clsan lint`, a count says only how often a line was parsed.
     if counts_grew && (files.is_none() || *launches > 0) {
         text += "clsan: how often each happened:\n";
         let width = report.findings.iter().map(|finding| finding.count.to_string().len()).max().unwrap_or(0);
@@ -30,7 +30,7 @@ pub fn render(report: &Report, counts_grew: bool, style: impl Fn(AnsiColor) -> S
         (0, 0, true) => AnsiColor::Green,
         _ => AnsiColor::Yellow,
     });
-    text + &format!("{style}clsan: {}{style:#}; {}\n", found(&report.summary), checked(&report.summary))
+    text + &format!("{style}clsan: {}{style:#}; {}\n", found_text(&report.summary), checked_text(&report.summary))
 }
 
 fn kind_and_place(finding: &Finding) -> String {
@@ -38,22 +38,22 @@ fn kind_and_place(finding: &Finding) -> String {
     format!("{}{at}", finding.kind)
 }
 
-/// Each of `ways` continues "also happens".
-pub fn repeats(finding: &Finding, ways: &[String]) -> String {
-    let lines: String = ways.iter().map(|way| format!("  {way}\n")).collect();
+/// Each of `variations` continues "also happens".
+pub fn repeats(finding: &Finding, variations: &[String]) -> String {
+    let lines: String = variations.iter().map(|variation| format!("  {variation}\n")).collect();
     printable(&format!("clsan: the {} also happens\n{lines}", kind_and_place(finding)))
 }
 
 /// `2 errors and 1 warning, 3 suppressed`.
-pub fn found(summary: &Summary) -> String {
+pub fn found_text(summary: &Summary) -> String {
     let parts = [(summary.errors, "error", "errors"), (summary.warnings, "warning", "warnings")];
     let parts: Vec<_> =
         parts.iter().filter(|part| part.0 > 0).map(|(n, one, many)| counted(*n as u64, one, many)).collect();
-    let found = if parts.is_empty() { "no findings".into() } else { parts.join(" and ") };
-    if summary.suppressed == 0 { found } else { format!("{found}, {} suppressed", summary.suppressed) }
+    let found_text = if parts.is_empty() { "no findings".into() } else { parts.join(" and ") };
+    if summary.suppressed == 0 { found_text } else { format!("{found_text}, {} suppressed", summary.suppressed) }
 }
 
-pub fn checked(summary: &Summary) -> String {
+pub fn checked_text(summary: &Summary) -> String {
     let launches = counted(summary.launches, "kernel launch", "kernel launches");
     if let Some(unchecked) = summary.unchecked {
         return format!("{launches} checked, and {unchecked} left out by --kernels");

@@ -71,8 +71,9 @@ fn visit<'u>(node: Cursor<'u>) -> (Option<(HostFacility, String)>, Vec<Cursor<'u
     // A project may declare `rand` for itself, but if it defines one then that is its own.
     let own = |target: &Cursor<'u>| target.definition().filter(|defined| is_users(*defined));
     let callees: Vec<_> = referenced.iter().filter_map(own).collect();
-    let need = |target: &Cursor| {
-        Some((HostFacility::of(*target).or(allocates(*target).then_some(HostFacility::Heap))?, shown(*target)))
+    let need = |&target: &Cursor| {
+        let facility = required_facility(target).or_else(|| allocates(target).then_some(HostFacility::Heap))?;
+        Some((facility, display_name(target)))
     };
     // Of overloads that a template leaves open, all must need the host.
     let needs: Option<Vec<_>> = callees.is_empty().then(|| referenced.iter().map(need).collect()).flatten();

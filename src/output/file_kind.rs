@@ -1,15 +1,11 @@
-//! The forms of file that clsan writes, and how each is recognised by its content.
+//! The kinds of file that clsan writes, and how each is recognised by its content.
 
 use std::fs::File;
-use std::io::{
-    BufReader, Read, {self},
-};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use clsan_diagnostic::Kind;
-use clsan_os::files::input::{
-    is_blank, {self},
-};
+use clsan_os::files::input::{self, is_blank};
 use clsan_os::files::output::CAPTURE_SIGNATURE;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -29,23 +25,21 @@ pub enum FileKind {
     Capture,
 }
 
-/// The fields by which a JSON report is known.
+/// The fields that identify a JSON report.
 #[derive(Deserialize)]
+#[expect(dead_code, reason = "most fields only have to be present")]
 pub struct SavedReport {
-    #[serde(rename = "version")]
-    _version: u32,
-    #[serde(rename = "summary")]
-    _summary: SavedSummary,
-    #[serde(rename = "findings")]
-    _findings: Vec<IgnoredAny>,
+    version: u32,
+    summary: SavedSummary,
+    findings: Vec<IgnoredAny>,
     #[serde(default)]
     pub merged: bool,
 }
 
 #[derive(Deserialize)]
+#[expect(dead_code, reason = "the field only has to be present")]
 struct SavedSummary {
-    #[serde(rename = "launches")]
-    _launches: u64,
+    launches: u64,
 }
 
 #[derive(Deserialize)]
@@ -81,7 +75,7 @@ impl FileKind {
         }
     }
 
-    /// Whether a regular file is blank, or holds what clsan writes in this form.
+    /// Whether a regular file is blank, or is a file of this kind that clsan wrote.
     pub fn may_replace(self, path: &Path) -> io::Result<bool> {
         let mut start = Vec::new();
         File::open(path)?.take(START_BYTES).read_to_end(&mut start)?;
@@ -102,7 +96,7 @@ impl FileKind {
     }
 }
 
-/// Reads as a stream, so another program's large file is given up at its first difference.
+/// Reads as a stream, so that another program's large file is rejected at its first mismatch.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_reader(BufReader::new(File::open(path).ok()?)).ok()
 }

@@ -1,13 +1,13 @@
-//! Writes the entries that hide a report's findings, and no others.
+//! Generates the entries that hide a report's findings, and no others.
 
 use std::collections::HashSet;
 use std::path::Path;
 
-use clsan_diagnostic::{Finding, Report};
+use clsan_diagnostic::{Finding, Kind, Report};
 use clsan_ipc::pattern::literal;
 
-use super::line;
 use crate::output::printable;
+use crate::policy::suppress::source_line;
 use crate::symbolize::sources::{is_synthetic, project_directory};
 
 pub fn generate(report: &Report) -> String {
@@ -17,19 +17,15 @@ pub fn generate(report: &Report) -> String {
         let comment = printable(&finding.message).replace('\n', " ");
         seen.insert(conditions.clone()).then(|| format!("# {comment}\n[[suppress]]\n{conditions}"))
     };
-    // What is folded into a finding is shown once that is suppressed.
+    // Folded findings get entries too, since they are shown once their parent is suppressed.
     let findings = report.findings.iter().flat_map(|finding| [finding].into_iter().chain(&finding.folded));
-    findings
-        .filter(|finding| finding.kind != clsan_diagnostic::Kind::InternalError)
-        .filter_map(entry)
-        .collect::<Vec<_>>()
-        .join("\n")
+    findings.filter(|finding| finding.kind != Kind::InternalError).filter_map(entry).collect::<Vec<_>>().join("\n")
 }
 
-/// A line is named by its text, which outlasts edits elsewhere in the file.
+/// A line is identified by its text, which survives edits elsewhere in the file.
 fn conditions(finding: &Finding) -> String {
     let at = finding.location.as_ref();
-    let source = at.and_then(line);
+    let source = at.and_then(source_line);
     let file = at.filter(|at| at.line > 0 && !is_synthetic(&at.file)).map(|at| within_project(&at.file));
     let library = at.filter(|at| at.line == 0).and_then(|at| Some(at.file.rsplit_once("+0x")?.0));
     // A line in a helper is reached from many kernels, of which the finding names only the first.
@@ -49,4 +45,31 @@ fn conditions(finding: &Finding) -> String {
 fn within_project(file: &str) -> &str {
     let project = project_directory(&std::env::current_dir().unwrap_or_default(), Path::new(file));
     project.and_then(|project| Path::new(file).strip_prefix(project).ok()?.to_str()).unwrap_or(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+    use crate::policy::suppress::Suppressions;
+    use crate::samples;
+
+    proptest::proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+
+        #[test]
+        fn a_generated_entry_hides_its_finding_and_no_other_kind(text in samples::TEXT, line in 0..3_u32) {
+            let mut finding = samples::finding(&text, line, 1);
+            let at = finding.location.as_mut().unwrap();
+            at.file = format!("a{text}.c");
+            at.function = Some(format!("f{text}g"));
+            finding.libraries.extend(at.file.rsplit_once("+0x").map(|(library, _)| library.into()));
+            finding.kernel = Some(format!("k{text}l"));
+            let suppressions = Suppressions::parse(&generate(&samples::report(finding.clone()))).unwrap();
+            assert!(suppressions.suppresses(&finding));
+            finding.kind = Kind::Hang;
+            assert!(!suppressions.suppresses(&finding));
+        }
+    }
 }

@@ -1,14 +1,14 @@
 //! The report as one page that needs no other file and runs no script.
 
+mod diagram;
+
 use clsan_diagnostic::{Finding, Location, Report};
 
-use super::picture;
-use crate::output::explain;
-use crate::output::{checked, found, marked_parts, place, printable};
+use super::{checked_text, explain, found_text, place, printable, split_at_highlight};
 
 pub fn page(report: &Report) -> String {
     let summary = &report.summary;
-    let found = found(summary);
+    let found_text = found_text(summary);
     let style = include_str!("report.css");
     let tone = match (summary.errors, summary.warnings) {
         (0, 0) => "clean",
@@ -25,13 +25,13 @@ pub fn page(report: &Report) -> String {
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>clsan: {found}</title>
+<title>clsan: {found_text}</title>
 <style>{style}</style>
-<header class="{tone}"><h1>clsan: <span>{found}</span></h1><p>{}</p>{notices}</header>
+<header class="{tone}"><h1>clsan: <span>{found_text}</span></h1><p>{}</p>{notices}</header>
 <main>{index}{findings}</main>
 </html>
 "#,
-        checked(summary)
+        checked_text(summary)
     )
 }
 
@@ -42,10 +42,8 @@ fn index<'a>(findings: impl Iterator<Item = (&'a Finding, usize)>) -> String {
         let link = format!(r##"<a class="kind" href="#finding-{number}">{kind}</a>"##);
         format!(r#"<tr class="{severity}"><td>{link}<td>{}<td><code>{at}</code><td>{count}"#, prose(&finding.message))
     };
-    format!(
-        "<nav><table><tr><th>Kind<th>Finding<th>Place<th>Count{}</table></nav>",
-        findings.map(row).collect::<String>()
-    )
+    let rows: String = findings.map(row).collect();
+    format!("<nav><table><tr><th>Kind<th>Finding<th>Place<th>Count{rows}</table></nav>")
 }
 
 fn article(finding: &Finding, number: usize) -> String {
@@ -53,25 +51,24 @@ fn article(finding: &Finding, number: usize) -> String {
     let times = if *count > 1 { format!(" <small>{count} times</small>") } else { String::new() };
     let mut html = format!(r#"<article id="finding-{number}" class="{severity}">"#);
     html += &format!(r#"<h2><span class="kind">{severity}: {kind}</span> {}{times}</h2>"#, prose(&finding.message));
-    html.extend(finding.location.iter().map(|at| quote(at, finding.label.as_deref(), "guilty")));
+    html.extend(finding.location.iter().map(|at| quote(at, finding.label.as_deref(), "faulting")));
     let related = |minor| {
         let chosen = finding.related.iter().filter(move |related| related.minor == minor);
         chosen.map(|related| quote(&related.location, Some(&related.label), "other")).collect::<String>()
     };
     html += &related(false);
-    html += &picture::pictures(finding);
-    html += &list("notes", finding.notes.iter().map(|note| with_block(note)));
-    html.extend(
-        finding.help.iter().map(|help| format!(r#"<div class="help"><b>Help:</b> {}</div>"#, with_block(help))),
-    );
+    html += &diagram::diagrams(finding);
+    html += &list("notes", finding.notes.iter().map(|note| prose_with_block(note)));
+    let help = finding.help.as_deref().map(prose_with_block);
+    html.extend(help.map(|help| format!(r#"<div class="help"><b>Help:</b> {help}</div>"#)));
 
-    html += &folded("Other places", related(true));
-    html += &folded("Host stack", finding.stack.iter().map(|frame| quote(frame, None, "other")).collect());
-    html += &folded(&format!("About {kind}"), format!("<p>{}</p>", prose(&explain::prose(*kind))));
+    html += &details("Other places", related(true));
+    html += &details("Host stack", finding.stack.iter().map(|frame| quote(frame, None, "other")).collect());
+    html += &details(&format!("About {kind}"), format!("<p>{}</p>", prose(&explain::description(*kind))));
     html + "</article>\n"
 }
 
-fn folded(title: &str, body: String) -> String {
+fn details(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("<details><summary>{title}</summary>{body}</details>") }
 }
 
@@ -83,20 +80,18 @@ fn list(class: &str, items: impl Iterator<Item = String>) -> String {
 fn quote(at: &Location, label: Option<&str>, class: &str) -> String {
     let function =
         at.function.as_ref().filter(|_| at.line > 0).map(|name| format!(" in <code>{}</code>", escaped(name)));
-    let line = marked_parts(at).map(|[before, marked, after]| {
-        let [before, marked, after] = [before.trim_start(), marked, after].map(escaped);
-        format!("<pre><i>{}</i>{before}<mark>{marked}</mark>{after}</pre>", at.line)
+    let line = split_at_highlight(at).map(|[before, highlighted, after]| {
+        let [before, highlighted, after] = [before.trim_start(), highlighted, after].map(escaped);
+        format!("<pre><i>{}</i>{before}<mark>{highlighted}</mark>{after}</pre>", at.line)
     });
     let label = label.map(|label| format!(r#"<p class="label">{}</p>"#, prose(label)));
     let [function, line, label] = [function, line, label].map(Option::unwrap_or_default);
-    format!(
-        r#"<figure class="{class}"><figcaption><code>{}</code>{function}</figcaption>{line}{label}</figure>"#,
-        escaped(&place(at))
-    )
+    let place = escaped(&place(at));
+    format!(r#"<figure class="{class}"><figcaption><code>{place}</code>{function}</figcaption>{line}{label}</figure>"#)
 }
 
 /// The lines after the first are a table, a stack or code, and keep their columns. `>` marks a row.
-fn with_block(text: &str) -> String {
+fn prose_with_block(text: &str) -> String {
     let Some((first, rest)) = text.split_once('\n') else { return prose(text) };
     let row =
         |line: &str| if line.starts_with('>') { format!("<mark>{}</mark>", escaped(line)) } else { escaped(line) };
@@ -119,20 +114,20 @@ fn escaped(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
+    use proptest::test_runner::{Config, RngSeed};
 
+    use super::*;
     use crate::samples;
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    proptest::proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
 
         #[test]
         fn no_text_becomes_a_tag(text in "(<x>|</x>|[`\n> &a\"]){0,20}", line in 0..3_u32, column in 0..30_u32) {
             let mut report = samples::report(samples::finding(&text, line, column));
             report.findings.push(report.findings[0].clone());
-            let page = super::page(&report);
-            prop_assert!(!page.contains("<x") && !page.contains("</x"));
+            let page = page(&report);
+            assert!(!page.contains("<x") && !page.contains("</x"));
         }
     }
 }

@@ -1,6 +1,4 @@
-//! Suppression files: findings to leave out.
-
-mod generate;
+//! Suppression files. An entry suppresses the findings that match all of its conditions.
 
 use std::cell::Cell;
 use std::collections::HashSet;
@@ -10,16 +8,15 @@ use std::sync::LazyLock;
 use clsan_diagnostic::{Finding, Kind, Location};
 use clsan_ipc::pattern::{matches, misspelt};
 use clsan_os::files::input::is_blank;
-pub use generate::generate;
 use toml::de::DeTable;
 
 use crate::error::Error;
 use crate::input::TextFile;
 
-/// Whether a finding fits a pattern.
-type Test = fn(&str, &Finding) -> bool;
+/// Whether a finding matches a pattern.
+type Matcher = fn(&str, &Finding) -> bool;
 
-const KEYS: [(&str, Test); 7] = [
+const KEYS: [(&str, Matcher); 7] = [
     ("kind", |pattern, finding| matches(pattern, &finding.kind.to_string())),
     ("kernel", |pattern, finding| finding.kernel.iter().any(|kernel| matches(pattern, kernel))),
     ("file", |pattern, finding| finding.location.iter().any(|at| matches_path(pattern, &at.file))),
@@ -31,12 +28,12 @@ const KEYS: [(&str, Test); 7] = [
     }),
 ];
 
-/// A pattern may leave out the directories in front, and a file's name may lack those that the working directory gives.
+/// Matches the absolute path, of which the pattern may omit leading directories.
 fn matches_path(pattern: &str, path: &str) -> bool {
     static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
     let whole = WORKING_DIRECTORY.join(path).to_string_lossy().into_owned();
     let pattern = pattern.trim_start_matches("./");
-    // A closing slash names a directory.
+    // A trailing slash names a directory.
     let rest = if pattern.ends_with('/') { "*" } else { "" };
     matches(&format!("{pattern}{rest}"), &whole) || matches(&format!("*/{pattern}{rest}"), &whole)
 }
@@ -47,27 +44,27 @@ fn matches_function(pattern: &str, finding: &Finding) -> bool {
     names.flat_map(|name| [name, name.split('(').next().unwrap_or(name)]).any(|name| matches(pattern, name))
 }
 
-/// `libfoo.so` goes on matching `libfoo.so.2`, wherever that lies.
+/// Ignores the library's directory, and a version number at the end of its name.
 fn matches_library(pattern: &str, finding: &Finding) -> bool {
     let pattern = clsan_os::library::file_name(pattern);
     finding.libraries.iter().any(|name| matches(pattern, name) || matches(&format!("{pattern}.*"), name))
 }
 
-/// Spacing does not count, so an entry outlasts a formatter. A line that was copied as it stands always matches.
+/// Ignores white space, so that an entry survives reformatting. An exact copy of the line always matches.
 fn matches_source(pattern: &str, finding: &Finding) -> bool {
-    let [pattern, line] =
-        [pattern, finding.location.as_ref().and_then(line).unwrap_or_default()].map(|text| text.replace(is_blank, ""));
+    let pattern = pattern.replace(is_blank, "");
+    let line = finding.location.as_ref().and_then(source_line).unwrap_or_default().replace(is_blank, "");
     !line.is_empty() && (pattern == line || matches(&pattern, &line))
 }
 
-fn line(at: &Location) -> Option<&str> {
+pub fn source_line(at: &Location) -> Option<&str> {
     at.source.as_deref().map(str::trim).filter(|line| !line.is_empty())
 }
 
 struct Entry {
     /// Its file and line.
     place: String,
-    conditions: Vec<(Test, String)>,
+    conditions: Vec<(Matcher, String)>,
     used: Cell<bool>,
 }
 
@@ -107,11 +104,8 @@ impl Suppressions {
                 }
                 line += file.text.get(counted..start).unwrap_or_default().matches('\n').count();
                 counted = start;
-                self.entries.push(Entry {
-                    place: format!("{}:{line}", file.path.display()),
-                    conditions,
-                    used: false.into(),
-                });
+                let place = format!("{}:{line}", file.path.display());
+                self.entries.push(Entry { place, conditions, used: false.into() });
             }
         }
         Ok(())
@@ -120,7 +114,7 @@ impl Suppressions {
     pub fn suppresses(&self, finding: &Finding) -> bool {
         let mut is_hidden = false;
         for entry in &self.entries {
-            if entry.conditions.iter().all(|(test, pattern)| test(pattern, finding)) {
+            if entry.conditions.iter().all(|(matcher, pattern)| matcher(pattern, finding)) {
                 entry.used.set(true);
                 is_hidden = true;
             }
@@ -141,12 +135,12 @@ pub fn note_on_unused(places: &[String]) -> Option<String> {
     (!places.is_empty()).then(|| format!("unused suppressions: {}{more}", shown.join(", ")))
 }
 
-fn conditions(file: &TextFile, entry: &DeTable) -> Result<Vec<(Test, String)>, Error> {
+fn conditions(file: &TextFile, entry: &DeTable) -> Result<Vec<(Matcher, String)>, Error> {
     let mut conditions = Vec::new();
     for (key, value) in entry.iter().filter(|(key, _)| !key.get_ref().eq_ignore_ascii_case("reason")) {
         let name = key.get_ref();
         let wrong = |reason| file.error_at(key.span().start, reason);
-        let Some((_, test)) = KEYS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
+        let Some((_, matcher)) = KEYS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
             let known = KEYS.map(|(known, _)| known);
             let hint = match misspelt(name, known) {
                 Some(meant) => format!("did you mean `{meant}`?"),
@@ -158,7 +152,7 @@ fn conditions(file: &TextFile, entry: &DeTable) -> Result<Vec<(Test, String)>, E
         let pattern = pattern.ok_or_else(|| wrong(format!("`{name}` takes some text in quotes")))?;
         let is_one_kind = name.eq_ignore_ascii_case("kind") && !pattern.contains('*');
         let pattern = if is_one_kind { pattern.parse::<Kind>().map_err(wrong)?.to_string() } else { pattern.into() };
-        conditions.push((*test, pattern));
+        conditions.push((*matcher, pattern));
     }
     Ok(conditions)
 }
@@ -169,25 +163,12 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::samples;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn a_generated_entry_hides_its_finding_and_no_other_kind(text in samples::TEXT, line in 0..3_u32) {
-            let mut finding = samples::finding(&text, line, 1);
-            finding.location.iter_mut().for_each(|at| (at.file, at.function) = (format!("a{text}.c"), Some(format!("f{text}g"))));
-            finding.kernel = Some(format!("k{text}l"));
-            finding.libraries = finding.location.iter().filter_map(|at| Some(at.file.rsplit_once("+0x")?.0.into())).collect();
-            let suppressions = Suppressions::parse(&generate(&samples::report(finding.clone()))).unwrap();
-            prop_assert!(suppressions.suppresses(&finding));
-            finding.kind = Kind::Hang;
-            prop_assert!(!suppressions.suppresses(&finding));
-        }
-
-        #[test]
-        fn any_text_is_taken_or_blamed_on_a_line(text in r#"((\[\[suppress\]\]|kind|file| ?= ?|"leak"|"é|[\[\]{}.*1])\n?){0,12}"#) {
+        fn any_text_parses_or_gives_an_error_with_a_line(text in r#"((\[\[suppress\]\]|kind|file| ?= ?|"leak"|"é|[\[\]{}.*1])\n?){0,12}"#) {
             if let Err(error) = Suppressions::parse(&text) {
                 prop_assert!(matches!(error, Error::Line(_, line, _) if line <= text.lines().count() + 1));
             }

@@ -1,13 +1,14 @@
-//! Adds generated entries to a suppression file. People edit these files, so all that one holds is kept.
+//! `--generate-suppressions`. Users edit these files, so new entries are appended and the rest is kept byte for byte.
 
-use std::collections::HashSet;
-use std::fs::{
-    File, {self},
-};
+mod generate;
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
 use clsan_os::files::{input, output};
+pub use generate::generate;
 use toml::de::DeTable;
 
 use crate::error::Error;
@@ -15,7 +16,7 @@ use crate::input::TextFile;
 use crate::policy::suppress::Suppressions;
 
 /// The keys and values of an entry, less its reason.
-type Conditions = Vec<(String, String)>;
+type Conditions = BTreeSet<(String, String)>;
 
 /// A file of comments alone counts, but not a C header or a script that happens to read as one.
 pub fn is_suppression_file(path: &Path) -> bool {
@@ -25,8 +26,8 @@ pub fn is_suppression_file(path: &Path) -> bool {
     Suppressions::read(&[path.into()]).is_ok() && TextFile::read_toml(path).is_ok_and(has_content)
 }
 
-/// What is wrong with a file that was meant to be a suppression file.
-pub fn mistake_in(path: &Path) -> Option<Error> {
+/// The error in a file that was meant to be a suppression file.
+pub fn parse_error(path: &Path) -> Option<Error> {
     TextFile::read_toml(path).ok().filter(|file| file.text.contains("[[suppress]]"))?;
     Suppressions::read(&[path.into()]).err()
 }
@@ -34,7 +35,7 @@ pub fn mistake_in(path: &Path) -> Option<Error> {
 /// `generated` holds entries with a blank line between them.
 pub fn add_to(path: &Path, generated: &[u8]) -> io::Result<()> {
     // Tests that run side by side may all add to one file. Some network file systems have no locks.
-    let _turn = File::open(path.parent().unwrap_or(path)).inspect(|directory| _ = directory.lock());
+    let _lock = File::open(path.parent().unwrap_or(path)).inspect(|directory| _ = directory.lock());
     let old = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return output::replace(path, generated),
         result => result?,
@@ -57,13 +58,8 @@ pub fn add_to(path: &Path, generated: &[u8]) -> io::Result<()> {
 /// Keeps the file's bytes, its encoding and its line ends.
 fn appended(mut bytes: Vec<u8>, entries: &str) -> Vec<u8> {
     let old = input::text(&bytes);
-    let gap = if old.trim().is_empty() || old.ends_with("\n\n") {
-        ""
-    } else if old.ends_with('\n') {
-        "\n"
-    } else {
-        "\n\n"
-    };
+    let newlines = old.len() - old.trim_end_matches('\n').len();
+    let gap = "\n".repeat(if old.trim().is_empty() { 0 } else { 2_usize.saturating_sub(newlines) });
     let text = format!("{gap}{entries}").replace('\n', if bytes.contains(&b'\r') { "\r\n" } else { "\n" });
     match bytes[..] {
         [0xff, 0xfe, ..] => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
@@ -75,12 +71,9 @@ fn appended(mut bytes: Vec<u8>, entries: &str) -> Vec<u8> {
 
 fn entries(file: &TextFile) -> Vec<Conditions> {
     let conditions = |entry: &DeTable| {
-        let pairs = entry.iter().map(|(key, value)| {
-            (key.get_ref().to_lowercase(), value.get_ref().as_str().unwrap_or_default().trim().to_owned())
-        });
-        let mut pairs: Vec<_> = pairs.filter(|(key, _)| key != "reason").collect();
-        pairs.sort();
-        pairs
+        let pairs = entry.iter().map(|(key, value)| (key.get_ref().to_lowercase(), value.get_ref().as_str()));
+        let conditions = pairs.filter(|(key, _)| key != "reason");
+        conditions.map(|(key, text)| (key, text.unwrap_or_default().trim().to_owned())).collect()
     };
     let table = file.toml().unwrap_or_default();
     let entries = table.values().filter_map(|value| value.get_ref().as_array()).flat_map(|entries| entries.iter());
