@@ -41,7 +41,7 @@ fn main() -> ExitCode {
     launch::survive_file_size_limit();
     let result = catch_internal(|| cli::parse().and_then(execute)).unwrap_or_else(|bug| Err(bug.into()));
     ExitCode::from(result.unwrap_or_else(|error| {
-        output::Printer::new(output::Colour::Auto, None).failure(&error);
+        output::Printer::new(anstream::ColorChoice::Auto, None).failure(&error);
         error.exit_status()
     }))
 }

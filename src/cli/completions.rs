@@ -17,7 +17,7 @@ fn with_choices(command: Command) -> Command {
         let choices: Vec<String> = match argument.get_id().as_str() {
             "KIND" => Kind::ALL.iter().map(Kind::to_string).collect(),
             "checks" => Checks::ALL.to_string().split(',').chain(["all", "none"]).map(String::from).collect(),
-            "color" => ["auto", "always", "never"].map(String::from).into(),
+            "color" => crate::output::COLOURS.map(|(name, _)| name.into()).into(),
             _ => return argument,
         };
         argument.value_parser(PossibleValuesParser::new(choices))

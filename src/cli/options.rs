@@ -11,7 +11,7 @@ use super::table::{self, OptionSpec, ValueKind};
 use super::values::Values;
 use super::{all, config, oclgrind};
 use crate::error::Error;
-use crate::output::{Colour, FileKind, OutputName, OutputOptions};
+use crate::output::{COLOURS, FileKind, OutputName, OutputOptions};
 use crate::policy::suppress::Suppressions;
 
 pub struct Options {
@@ -56,12 +56,7 @@ impl Options {
                 return Err(values.invalid(name, "it is empty".into()));
             }
         }
-        let colour = |text: &str| match text {
-            "auto" => Some(Colour::Auto),
-            "always" => Some(Colour::Always),
-            "never" => Some(Colour::Never),
-            _ => None,
-        };
+        let colour = |text: &str| COLOURS.iter().find(|(name, _)| *name == text).map(|(_, choice)| *choice);
         let max_findings = values.parse("max-findings", "a whole number", |text| text.parse().ok())?;
         let error_status = values.parse("error-exitcode", "a number from 0 to 255", |text| text.parse().ok())?;
         let as_variable = |OptionSpec { name, .. }| Some((variable(name), values.text(name)?));
@@ -71,7 +66,7 @@ impl Options {
             output: OutputOptions {
                 reports: REPORTS.into_iter().filter_map(|kind| Some((kind, values.output(kind.option())?))).collect(),
                 log: values.output(FileKind::Log.option()),
-                colour: values.parse("color", "auto, always or never", colour)?.unwrap_or(Colour::Auto),
+                colour: values.parse("color", "auto, always or never", colour)?.unwrap_or_default(),
                 error_status: error_status.unwrap_or(1),
                 inputs: values.paths("suppressions"),
             },

@@ -20,10 +20,9 @@ pub fn lint(options: &Options, files: &[PathBuf], flags: &[String]) -> Result<u8
     let mut collector = Collector::new(options, &outputs.printer);
     if let Some(first) = other_languages.first() {
         let files = counted(other_languages.len() as u64, "file", "files");
-        collector.findings.notice(format!(
-            "the database has {files} in other languages, such as {}, which lint does not read",
-            first.display()
-        ));
+        let first = first.display();
+        let notice = format!("the database has {files} in other languages, such as {first}, which lint does not read");
+        collector.findings.notice(notice);
     }
     let mut kernels = Vec::new();
     let mut records = Vec::new();

@@ -5,6 +5,7 @@ use clsan_diagnostic::Kind;
 use crate::error::Error;
 
 const PAGE: &str = include_str!("../../docs/kinds.md");
+const EXAMPLE_CAPTION: &str = "An example, in which - is the mistake and + its repair:";
 
 /// What the page says under the kind's heading.
 pub fn section(kind: Kind) -> &'static str {
@@ -28,12 +29,9 @@ pub fn explain(name: Option<&str>) -> Result<String, Error> {
     };
     // People paste the whole of `error[out-of-bounds]`.
     let kind: Kind = name.split(['[', ']']).nth(1).unwrap_or(name).parse().map_err(Error::Usage)?;
-    let Some((description, example)) = section(kind).split_once("```diff\n") else {
-        return Ok(format!("{}[{kind}]\n\n{}\n", kind.severity(), section(kind)));
+    let text = match section(kind).split_once("```diff\n") {
+        Some((description, diff)) => format!("{description}{EXAMPLE_CAPTION}\n\n{}", diff.trim_end_matches('`')),
+        None => format!("{}\n", section(kind)),
     };
-    let example = example.trim_end_matches('`');
-    let severity = kind.severity();
-    Ok(format!(
-        "{severity}[{kind}]\n\n{description}An example, in which - is the mistake and + its repair:\n\n{example}"
-    ))
+    Ok(format!("{}[{kind}]\n\n{text}", kind.severity()))
 }

@@ -14,14 +14,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clsan_diagnostic::{Finding, Kind, Report};
-use clsan_os::fs::Destination;
 use file::OutputFile;
 pub use file::OutputName;
 pub use file_kind::FileKind;
 use file_kind::{SavedReport, read_json};
 pub use name_pattern::escape_pattern;
 use same_file::is_same_file;
-pub use terminal::{Colour, Printer, counted, place};
+pub use terminal::{COLOURS, Printer, counted, place};
 use terminal::{Log, checked_text, found_text, printable, split_at_highlight};
 
 use crate::error::{Error, FAILURE_STATUS};
@@ -29,7 +28,7 @@ use crate::error::{Error, FAILURE_STATUS};
 pub struct OutputOptions {
     pub reports: Vec<(FileKind, OutputName)>,
     pub log: Option<OutputName>,
-    pub colour: Colour,
+    pub colour: anstream::ColorChoice,
     pub error_status: u8,
     /// Files that the run reads, which no output may replace.
     pub inputs: Vec<PathBuf>,
@@ -64,10 +63,7 @@ impl Outputs {
         };
         let log = options.log.as_ref().map(|name| open(FileKind::Log, name)).transpose()?;
         let reports = options.reports.iter().map(|(kind, name)| open(*kind, name)).collect::<Result<_, _>>()?;
-        let log = log.map(|log| match log.destination {
-            Destination::Stream(stream) => Ok(Log::stream(stream)),
-            Destination::File(path) => Log::file(&path).map_err(|error| Error::Write(log.name, error)),
-        });
+        let log = log.map(|log| Log::open(log.destination).map_err(|error| Error::Write(log.name, error)));
         let printer = Printer::new(options.colour, log.transpose()?);
         Ok(Self { printer, reports, named, is_merged: false, error_status: options.error_status })
     }

@@ -7,8 +7,8 @@ use std::path::Path;
 use clsan_diagnostic::Kind;
 use libtest_mimic::Failed;
 
-use crate::directives::Directives;
-use crate::verify::{Run, Variant};
+use crate::support::directives::Directives;
+use crate::support::verify::{Run, Variant};
 use crate::{build, kernel_host, support};
 
 pub fn example(name: &str, kind: Kind) -> Result<(), Failed> {

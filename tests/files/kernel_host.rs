@@ -2,7 +2,7 @@
 //!
 //! `#line` gives each call the location of its directive, so findings and compiler errors point into the test itself.
 
-use crate::directives::comments;
+use crate::support::directives::comments;
 
 /// `checks_only_fixed` leaves results unchecked in the faulty variant.
 pub fn generate(file: &str, text: &str, checks_only_fixed: bool) -> Result<String, String> {

@@ -1,24 +1,22 @@
 //! Runs the programs in `tests/cases` and `examples`, the kernels in `tests/kernels`, the sources in
 //! `tests/lint`, and the examples of `clsan explain`. See `docs/testing.md`.
 
-mod directives;
 mod explain;
 mod kernel_host;
 mod modes;
-mod snapshot;
 #[path = "../support/mod.rs"]
 mod support;
-mod verify;
 
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use clsan_diagnostic::Kind;
-use directives::Directives;
 use libtest_mimic::{Arguments, Failed, Trial};
 use modes::Mode;
-use verify::{Run, Variant};
+use support::directives::Directives;
+use support::snapshot;
+use support::verify::{self, Run, Variant};
 
 fn main() {
     let tests = support::tests_directory();

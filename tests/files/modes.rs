@@ -2,36 +2,8 @@
 
 use std::path::Path;
 
-use crate::directives::Directives;
-use crate::verify::Run;
-
-/// PoCL takes a second for each, so only this sample runs by default. The rest run with `--ignored`.
-const ON_DEVICE: &[&str] = &[
-    "arithmetic/clean-discarded-quotient",
-    "arithmetic/quotient-used-by-a-middle-group",
-    "control/barrier-in-branch",
-    "control/barrier-in-uneven-loop",
-    "control/clean-uniform-branches",
-    "memory/array-in-argument",
-    "memory/array-in-struct",
-    "memory/atomic-bin-out-of-range",
-    "memory/clean-packed-struct",
-    "memory/constant-table",
-    "memory/misaligned-local-vector",
-    "memory/null-argument",
-    "memory/past-the-row",
-    "memory/pointer-chosen-at-run-time",
-    "memory/read-of-write-only",
-    "memory/sub-buffer-overrun",
-    "symptoms/carried-out-despite-flags",
-    "symptoms/carried-out-despite-bounds",
-    "races/clean-compare-exchange-loops",
-    "races/lockstep",
-    "races/missing-barrier-between-steps",
-];
-
-/// PoCL lacks some of their image formats.
-const NOT_ON_DEVICE: [&str; 2] = ["images/formats", "images/kinds"];
+use crate::support::directives::Directives;
+use crate::support::verify::Run;
 
 /// A device does not check these, or not in all memory.
 const NOT_ALWAYS_ON_DEVICE: [&str; 3] = ["data-race", "uninitialized", "undefined-arithmetic"];
@@ -52,16 +24,12 @@ impl Mode {
         if test.contains("/layout/") {
             return vec![Self::Default];
         }
-        let is_listed = |names: &[&str]| names.iter().any(|name| test.ends_with(name));
-        let on_device = if is_listed(ON_DEVICE) { Self::Device } else { Self::DeviceSlow };
+        let device = if directives.is_in_device_sample { Self::Device } else { Self::DeviceSlow };
         // Nothing stops a hang on a device.
-        let hangs = directives.expected.iter().flat_map(|expectation| &expectation.kinds).any(|kind| kind == "hang")
-            || directives.suppressions.contains("hang");
-        let suits_device = !hangs && !is_listed(&NOT_ON_DEVICE);
-        [Self::Default, Self::Optimised, Self::Speculative]
-            .into_iter()
-            .chain(suits_device.then_some(on_device))
-            .collect()
+        let mut kinds = directives.expected.iter().flat_map(|expectation| &expectation.kinds);
+        let hangs = kinds.any(|kind| kind == "hang") || directives.suppressions.contains("hang");
+        let device = (!hangs && !directives.never_on_device).then_some(device);
+        [Self::Default, Self::Optimised, Self::Speculative].into_iter().chain(device).collect()
     }
 
     pub fn prefix(self) -> &'static str {

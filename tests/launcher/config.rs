@@ -46,7 +46,7 @@ fn a_wrong_file_gets_its_line_and_the_cause() {
         ("color = 'red'", "expected auto, always or never"),
     ] {
         workspace.write("clsan.toml", text);
-        workspace.run(&["true"]).exited(125).stderr_has(cause);
+        workspace.run(&["true"]).failed_with(cause);
     }
 }
 
@@ -54,10 +54,9 @@ fn a_wrong_file_gets_its_line_and_the_cause() {
 fn a_misspelt_variable_is_pointed_out() {
     let mut command = Workspace::new().clsan(&["true"]);
     command.env("CLSAN_SUPRESSIONS", "known.toml").env("CLSAN_CACHE", "off").env("CLSAN_STRICT", "1");
-    let outcome = support::run(&mut command)
-        .exited(0)
-        .stderr_has("CLSAN_SUPRESSIONS has no effect; did you mean CLSAN_SUPPRESSIONS?");
+    let outcome = support::run(&mut command).exited(0);
     assert_eq!(outcome.stderr.matches("no effect").count(), 1);
+    outcome.stderr_has("CLSAN_SUPRESSIONS has no effect; did you mean CLSAN_SUPPRESSIONS?");
 }
 
 #[test]
@@ -69,9 +68,7 @@ fn oclgrinds_flags_work_or_say_what_to_use() {
     assert_eq!(workspace.kinds(&capped).len(), 2);
     capped.stderr_has("left 1 finding unprinted").stderr_lacks("error[out-of-bounds]");
     workspace.run(&["--build-options", "-Dget_global_id(n)=0", "./app", "overrun"]).exited(0);
-    workspace.run(&["-q", "./app"]).exited(125).stderr_has("--quick is Oclgrind's: clsan runs every work-group");
-    workspace
-        .run_with("OCLGRIND_INTERACTIVE", "1", &["true"])
-        .exited(0)
-        .stderr_has("OCLGRIND_INTERACTIVE has no effect");
+    workspace.run(&["-q", "./app"]).failed_with("--quick is Oclgrind's: clsan runs every work-group");
+    let outcome = workspace.run_with("OCLGRIND_INTERACTIVE", "1", &["true"]);
+    outcome.exited(0).stderr_has("OCLGRIND_INTERACTIVE has no effect");
 }

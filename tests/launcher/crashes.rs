@@ -28,9 +28,6 @@ fn a_crash_under_python_says_how_to_get_the_scripts_line() {
     let workspace = Workspace::new();
     workspace.write("main.py", "import ctypes, pyopencl\npyopencl.get_platforms()\nctypes.string_at(8)\n");
     workspace.run(&["/usr/bin/python3", "main.py"]).exited(1).stderr_has("ffi_call").stderr_has("-X faulthandler");
-    workspace
-        .run(&["/usr/bin/python3", "-X", "faulthandler", "main.py"])
-        .exited(1)
-        .stderr_has("line 3")
-        .stderr_has("1 error;");
+    let outcome = workspace.run(&["/usr/bin/python3", "-X", "faulthandler", "main.py"]);
+    outcome.exited(1).stderr_has("line 3").stderr_has("1 error;");
 }

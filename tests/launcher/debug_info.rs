@@ -8,10 +8,8 @@ use crate::{Workspace, program, support};
 fn lines_are_found_in_each_form_of_debug_information() {
     for flags in [&["-O2"][..], &["-gdwarf-4", "-no-pie"], &["-gz"], &["-gsplit-dwarf"], &["-O2", "-flto"], &["-g1"]] {
         let workspace = Workspace::with_app("steps.c", &[flags, &["-fno-optimize-sibling-calls"]].concat());
-        workspace
-            .run(&["./app", "warn"])
-            .stderr_has("steps.c:14")
-            .stderr_has("clCreateBuffer(context, CL_MEM_READ_WRITE, 0");
+        let outcome = workspace.run(&["./app", "warn"]);
+        outcome.stderr_has("steps.c:14").stderr_has("clCreateBuffer(context, CL_MEM_READ_WRITE, 0");
     }
 }
 
@@ -25,12 +23,9 @@ fn lines_are_found_in_a_separate_file() {
 
 #[test]
 fn without_lines_there_is_an_offset_and_a_hint() {
-    Workspace::with_app("steps.c", &["-g0"])
-        .run(&["./app", "warn"])
-        .stderr_has("app+0x")
-        .stderr_has("(in `warn`)")
-        .stderr_has("with -g");
-    Workspace::with_app("steps.c", &["-s"]).run(&["./app", "warn"]).stderr_has("app+0x").stderr_has("with -g");
+    let run = |flag| Workspace::with_app("steps.c", &[flag]).run(&["./app", "warn"]);
+    run("-g0").stderr_has("app+0x").stderr_has("(in `warn`)").stderr_has("with -g");
+    run("-s").stderr_has("app+0x").stderr_has("with -g");
 }
 
 #[test]

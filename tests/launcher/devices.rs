@@ -42,7 +42,7 @@ fn the_devices_are_listed_by_the_doctor_and_when_none_matches() {
     let workspace = Workspace::new();
     workspace.run_bare(&["doctor"]).stdout_has("Portable Computing Language");
     let outcome = workspace.run_bare(&["--device", "Abacus", "true"]);
-    outcome.exited(125).stderr_has("no OpenCL device has `Abacus`").stderr_has("Portable");
+    outcome.failed_with("no OpenCL device has `Abacus`").stderr_has("Portable");
 }
 
 #[test]

@@ -15,13 +15,10 @@ fn commands_are_checked_however_the_program_exits() {
 #[test]
 fn a_signal_on_clsans_thread_is_an_internal_error_unless_a_users_pointer_caused_it() {
     let workspace = Workspace::with_app("endings.c", &["-D_GNU_SOURCE", "-pthread"]);
-    let internal = workspace.run(&["./app", "own-thread"]).exited(125).stderr_has("error[internal-error]");
+    let internal = workspace.run(&["./app", "own-thread"]).failed_with("error[internal-error]");
     internal.stderr_has("SIGABRT").stderr_lacks("host-crash");
-    workspace
-        .run(&["./app", "constant-target"])
-        .exited(1)
-        .stderr_has("error[host-crash]")
-        .stderr_lacks("internal-error");
+    let crash = workspace.run(&["./app", "constant-target"]).exited(1);
+    crash.stderr_has("error[host-crash]").stderr_lacks("internal-error");
 }
 
 #[test]
@@ -30,7 +27,7 @@ fn a_limit_on_address_space_is_met_or_named() {
     let limited =
         |megabytes: u32| workspace.run(&["sh", "-c", &format!("ulimit -v {}; exec ./app quick-exit", megabytes << 10)]);
     limited(1000).exited(1).stderr_has("error[out-of-bounds]");
-    limited(200).exited(125).stderr_has("limited to 200 MiB (`ulimit -v`)");
+    limited(200).failed_with("limited to 200 MiB (`ulimit -v`)");
 }
 
 #[test]

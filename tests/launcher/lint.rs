@@ -28,18 +28,16 @@ fn a_compilation_database_gives_the_flags() {
 #[test]
 fn unreadable_input_is_reported() {
     let workspace = Workspace::new();
-    workspace.run_bare(&["lint", "absent.cpp"]).exited(125).stderr_has("cannot read absent.cpp");
-    workspace.run_bare(&["lint", "."]).exited(125).stderr_has(". has no compile_commands.json; name the source files");
+    workspace.run_bare(&["lint", "absent.cpp"]).failed_with("cannot read absent.cpp");
+    workspace.run_bare(&["lint", "."]).failed_with(". has no compile_commands.json; name the source files");
     workspace.write("compile_commands.json", "[\n{\"file\": 3}]");
-    workspace.run_bare(&["lint", "."]).exited(125).stderr_has("compile_commands.json:2: not a compilation database");
+    workspace.run_bare(&["lint", "."]).failed_with("compile_commands.json:2: not a compilation database");
     workspace.write("compile_commands.json", "[]");
     workspace.write("a.cpp", "#include <triSYCL/sycl.hpp>\n");
     workspace.run_bare(&["lint", "a.cpp"]).exited(1).stderr_has("name the directory of the SYCL headers");
     workspace.write("a.cl", "typedef struct { int a; } T;\nkernel void k(global T *t) {}");
-    workspace
-        .run_bare(&["lint", "a.cl"])
-        .exited(0)
-        .stderr_has("struct layouts were not compared: give the host's sources too");
+    let outcome = workspace.run_bare(&["lint", "a.cl"]);
+    outcome.exited(0).stderr_has("struct layouts were not compared: give the host's sources too");
 }
 
 #[test]

@@ -119,6 +119,12 @@ impl Outcome {
         self
     }
 
+    /// Asserts that clsan itself failed, with this in its message.
+    #[track_caller]
+    fn failed_with(self, text: &str) -> Self {
+        self.exited(125).stderr_has(text)
+    }
+
     #[track_caller]
     fn stderr_has(self, text: &str) -> Self {
         assert!(self.stderr.contains(text), "{text:?} is not in:\n{}", self.stderr);

@@ -18,13 +18,10 @@ fn bad_options_name_the_cause() {
         (&["--json", "no/directory/x.json", "true"], "cannot write no/directory/x.json"),
         (&["--strict"], "<PROGRAM>"),
     ] {
-        workspace.run(arguments).exited(125).stderr_has(cause);
+        workspace.run(arguments).failed_with(cause);
     }
-    workspace.run_with("CLSAN_THREADS", "many", &["true"]).exited(125).stderr_has("'many' for CLSAN_THREADS");
-    workspace
-        .run_with("CLSAN_TIER", "quick", &["true"])
-        .exited(125)
-        .stderr_has("expected baseline, optimised or speculative");
+    workspace.run_with("CLSAN_THREADS", "many", &["true"]).failed_with("'many' for CLSAN_THREADS");
+    workspace.run_with("CLSAN_TIER", "quick", &["true"]).failed_with("expected baseline, optimised or speculative");
 }
 
 #[test]
@@ -58,7 +55,7 @@ fn a_forgotten_output_name_overwrites_no_file() {
         workspace.run(&["true"]);
         workspace.write("b.cpp", "");
         workspace.write(name, contents);
-        workspace.run_bare(words).exited(125).stderr_has("would be overwritten");
+        workspace.run_bare(words).failed_with("would be overwritten");
         assert_eq!(workspace.read(name), contents);
     }
 }
@@ -85,7 +82,7 @@ fn doctor_passes_here_and_names_the_install_command_for_a_missing_tool() {
     for variable in ["CLSAN_CLANG", "CLSAN_LLVM"] {
         let install = clsan_toolchain::install_command();
         workspace.shell(&format!("{variable}=999 clsan doctor")).exited(125).stdout_has("MISSING").stdout_has(install);
-        workspace.run_with(variable, "999", &["true"]).exited(125).stderr_has(install);
+        workspace.run_with(variable, "999", &["true"]).failed_with(install);
     }
 }
 
@@ -117,6 +114,6 @@ fn explain_lists_the_kinds_and_helps_with_a_wrong_name() {
     assert_eq!(list.lines().filter(|line| line.ends_with('.')).count(), clsan_diagnostic::Kind::ALL.len());
     let page = workspace.run_bare(&["explain", "error[Data_Race]"]).stdout;
     assert!(page.starts_with("error[data-race]\n\nTwo work-items"));
-    workspace.run_bare(&["explain", "uninitialised"]).exited(125).stderr_has("did you mean `uninitialized`?");
+    workspace.run_bare(&["explain", "uninitialised"]).failed_with("did you mean `uninitialized`?");
     workspace.run(&["explain"]).exited(127).stderr_has("write `clsan explain` before the options");
 }

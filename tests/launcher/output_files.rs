@@ -27,7 +27,7 @@ fn no_output_replaces_another_programs_file() {
     ] {
         workspace.write("mine", text);
         for option in OPTIONS {
-            workspace.run_bare(&[option, "mine", "true"]).exited(125).stderr_has("would be overwritten");
+            workspace.run_bare(&[option, "mine", "true"]).failed_with("would be overwritten");
         }
         assert_eq!(workspace.read("mine"), text);
     }
@@ -45,7 +45,7 @@ fn each_output_replaces_its_own_kind_of_file_and_survives_a_failed_start() {
     run(&["./ap"]).exited(127);
     assert!(contents() == first);
     for (option, other) in OPTIONS.iter().zip(OPTIONS.iter().cycle().skip(1)) {
-        workspace.run_bare(&[option, &other[2..], "true"]).exited(125).stderr_has("would be overwritten");
+        workspace.run_bare(&[option, &other[2..], "true"]).failed_with("would be overwritten");
     }
     for _ in 0..2 {
         run(&["./app", "fill"]).exited(0);
@@ -62,7 +62,7 @@ fn each_output_replaces_its_own_kind_of_file_and_survives_a_failed_start() {
 fn a_file_that_the_program_writes_meanwhile_is_kept() {
     let workspace = Workspace::with_app("steps.c", &[]);
     let outcome = workspace.run(&["--capture", "bug", "sh", "-c", "echo mine | tee bug > report.json; ./app overrun"]);
-    outcome.exited(125).stderr_has("would be overwritten").stderr_has("could not be captured");
+    outcome.failed_with("would be overwritten").stderr_has("could not be captured");
     assert_eq!([workspace.read("report.json"), workspace.read("bug")], ["mine\n"; 2]);
 }
 
@@ -93,7 +93,7 @@ fn a_found_configuration_writes_only_under_its_directory() {
         for name in
             ["../outside", "sub/../../outside", "up/outside", "dangling", "%q{UP}/outside", absolute.to_str().unwrap()]
         {
-            run(key, name, &[]).exited(125).stderr_has("outside that file's directory");
+            run(key, name, &[]).failed_with("outside that file's directory");
         }
         run(key, &format!("sub/{key}"), &[]).exited(0);
     }
@@ -109,7 +109,7 @@ fn a_merge_does_not_replace_a_runs_findings_unread() {
     let workspace = Workspace::with_app("steps.c", &[]);
     workspace.run_bare(&["--json", "a.json", "./app", "overrun"]);
     workspace.run_bare(&["--json", "b.json", "true"]);
-    workspace.run_bare(&["report", "--json", "a.json", "b.json"]).exited(125).stderr_has("overwritten unread");
+    workspace.run_bare(&["report", "--json", "a.json", "b.json"]).failed_with("overwritten unread");
     for _ in 0..2 {
         workspace.run_bare(&["report", "--json", "all.json", "a.json", "b.json"]).exited(1);
     }
@@ -137,10 +137,10 @@ fn generating_suppressions_keeps_what_people_wrote() {
         workspace.run_bare(&["--strict", "--suppressions", "known", "./app", "warn", "overrun"]).exited(0);
     }
     workspace.write("known", "[[suppress]]\nkernal = 'k'");
-    generate(&["warn"]).exited(125).stderr_has("known:2: `kernal` is not a key");
+    generate(&["warn"]).failed_with("known:2: `kernal` is not a key");
 }
 
 #[test]
 fn a_limit_on_file_size_is_named() {
-    Workspace::new().shell("ulimit -f 100; clsan true").exited(125).stderr_has("ulimit -f");
+    Workspace::new().shell("ulimit -f 100; clsan true").failed_with("ulimit -f");
 }

@@ -21,11 +21,8 @@ fn ctest_fails_the_faulty_test_alone() {
     );
     workspace.write("CMakeLists.txt", project);
     let ctest = workspace.shell("cmake -B build && cmake --build build && cd build && ctest --output-on-failure");
-    ctest
-        .exited(8)
-        .stdout_has("1 tests failed out of 2")
-        .stdout_has("- bad (Failed)")
-        .stdout_has("error[out-of-bounds]");
+    let ctest = ctest.exited(8).stdout_has("1 tests failed out of 2");
+    ctest.stdout_has("- bad (Failed)").stdout_has("error[out-of-bounds]");
     workspace.shell("clsan report build/clsan-*.json").exited(1).stderr_has("1 error; 2 kernel launches checked");
 }
 

@@ -89,13 +89,13 @@ fn a_clean_run_leaves_no_capture_and_a_damaged_one_is_refused() {
     damaged.extend([7, 22, whole.len() - 1].map(|length| (whole[..length].to_vec(), "cut short")));
     for (bytes, cause) in damaged {
         workspace.write("bug", bytes);
-        workspace.run_bare(&["replay", "bug"]).exited(125).stderr_has(cause);
+        workspace.run_bare(&["replay", "bug"]).failed_with(cause);
     }
     fs::File::options().write(true).open(workspace.0.join("bug")).unwrap().set_len(1 << 40).unwrap();
-    workspace.run_bare(&["replay", "bug"]).exited(125).stderr_has("limit of 1024 MiB");
+    workspace.run_bare(&["replay", "bug"]).failed_with("limit of 1024 MiB");
     workspace.write("bug", [0xff; 5000]);
     for junk in ["bug", "/dev/zero"] {
-        workspace.run_bare(&["replay", junk]).exited(125).stderr_has("neither a capture nor a .sim file");
+        workspace.run_bare(&["replay", junk]).failed_with("neither a capture nor a .sim file");
     }
 }
 
@@ -144,6 +144,6 @@ fn a_sim_file_is_checked_and_a_wrong_one_gets_its_line() {
         ("k.cl|k|4 1 1|1 1 1|<size=16 int float fill=0>", "a.sim:5: argument `a`: only one element type"),
         (&format!("k.cl|k|4 1 1|1 1 1|<{}>", "ro ".repeat(1000)), "a.sim:5: argument `a`: the header has too many"),
     ] {
-        replay(text).exited(125).stderr_has(cause);
+        replay(text).failed_with(cause);
     }
 }

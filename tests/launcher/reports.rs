@@ -58,11 +58,9 @@ fn a_saved_report_renders_as_the_run_did() {
     assert_eq!(workspace.read("again.sarif"), workspace.read("run.sarif"));
     assert_eq!(workspace.read("run.html").matches("<svg").count(), 2);
     workspace.write("known.toml", "[[suppress]]\nlibrary = 'app'\nkind = 'out-of-bounds'");
-    workspace
-        .shell("clsan report report.json --suppressions known.toml")
-        .exited(0)
-        .stderr_has("1 warning, 1 suppressed");
-    workspace.run_bare(&["report", "report.json", "--suppressions", "known.toml", "--strict"]).exited(1);
+    let words = ["report", "report.json", "--suppressions", "known.toml", "--strict"];
+    workspace.run_bare(&words[..4]).exited(0).stderr_has("1 warning, 1 suppressed");
+    workspace.run_bare(&words).exited(1);
 }
 
 #[test]
@@ -80,9 +78,9 @@ fn a_damaged_report_is_refused() {
         (&",".repeat(9 << 20), "values"),
     ] {
         workspace.write("bad.json", text);
-        workspace.run_bare(&["report", "bad.json"]).exited(125).stderr_has(cause);
+        workspace.run_bare(&["report", "bad.json"]).failed_with(cause);
     }
-    workspace.run_bare(&["report", "/dev/zero"]).exited(125).stderr_has("limit of 128 MiB");
+    workspace.run_bare(&["report", "/dev/zero"]).failed_with("limit of 128 MiB");
     workspace.write("windows.json", format!("\u{feff}{}", whole.replace('\n', "\r\n")));
     assert_eq!(workspace.run_bare(&["report", "windows.json"]).stderr, render(&workspace).stderr);
 }
@@ -133,12 +131,10 @@ fn sarif_schema() -> PathBuf {
         let registries = fs::read_dir(home.join("registry/src")).ok()?.flatten();
         registries.map(|registry| registry.path().join("serde-sarif-0.8.0/src/schema.json")).find(|path| path.exists())
     };
-    find()
-        .or_else(|| {
-            support::run(Command::new(env!("CARGO")).args(["info", "serde-sarif@0.8.0"]).current_dir("/")).exited(0);
-            find()
-        })
-        .unwrap()
+    if find().is_none() {
+        support::run(Command::new(env!("CARGO")).args(["info", "serde-sarif@0.8.0"]).current_dir("/")).exited(0);
+    }
+    find().unwrap()
 }
 
 #[test]

@@ -58,11 +58,9 @@ fn generated_entries_silence_the_run_however_the_file_is_saved() {
 fn an_entry_for_a_finding_without_a_place_hides_only_that_one() {
     let workspace = Workspace::new();
     workspace.run(&["--generate-suppressions", "known.toml", "sh", "-c", "kill -SEGV $$"]).exited(1);
-    workspace
-        .run(&["--suppressions", "known.toml", "sh", "-c", "kill -SEGV $$"])
-        .exited(139)
-        .stderr_has("1 suppressed");
-    workspace.run(&["--suppressions", "known.toml", "sh", "-c", "kill -ABRT $$"]).exited(1);
+    let suppressed = |script| workspace.run(&["--suppressions", "known.toml", "sh", "-c", script]);
+    suppressed("kill -SEGV $$").exited(139).stderr_has("1 suppressed");
+    suppressed("kill -ABRT $$").exited(1);
 }
 
 #[test]
@@ -78,10 +76,10 @@ fn a_wrong_file_gets_its_line_and_the_cause() {
         (&format!("a = {}", "[".repeat(100_000)), "known.toml:1: "),
     ] {
         workspace.write("known.toml", text);
-        workspace.run(&["--suppressions", "known.toml", "true"]).exited(125).stderr_has(cause);
+        workspace.run(&["--suppressions", "known.toml", "true"]).failed_with(cause);
     }
-    workspace.run(&["--suppressions", "absent", "true"]).exited(125).stderr_has("cannot read absent");
-    workspace.run(&["--suppressions", "/dev/zero", "true"]).exited(125).stderr_has("limit of 4 MiB");
+    workspace.run(&["--suppressions", "absent", "true"]).failed_with("cannot read absent");
+    workspace.run(&["--suppressions", "/dev/zero", "true"]).failed_with("limit of 4 MiB");
     workspace.write("known.toml", "# kept");
     workspace.run(&["--suppressions", "known.toml", "--generate-suppressions", "./known.toml", "true"]).exited(125);
     assert_eq!(workspace.read("known.toml"), "# kept");

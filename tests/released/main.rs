@@ -1,7 +1,6 @@
 //! Backward compatibility: the files and options of every release still work. A release's files are never edited.
 
 #[path = "../support/mod.rs"]
-#[allow(dead_code, reason = "reports are read as plain JSON here")]
 mod support;
 
 use std::collections::BTreeSet;

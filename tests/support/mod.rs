@@ -1,5 +1,11 @@
 //! Builds small programs and runs them under the `clsan` command.
 
+#![allow(dead_code, reason = "each test target uses a part of this")]
+
+pub mod directives;
+pub mod snapshot;
+pub mod verify;
+
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

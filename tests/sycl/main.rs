@@ -1,15 +1,7 @@
 //! Builds the programs beside this file with DPC++ and runs them. `docs/testing.md` says how to write one.
 
-#![expect(dead_code, reason = "the modules are shared with the other tests")]
-
-#[path = "../files/directives.rs"]
-mod directives;
-#[path = "../files/snapshot.rs"]
-mod snapshot;
 #[path = "../support/mod.rs"]
 mod support;
-#[path = "../files/verify.rs"]
-mod verify;
 
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -17,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use directives::Directives;
 use libtest_mimic::{Arguments, Failed, Trial};
-use verify::Run;
+use support::directives::Directives;
+use support::verify::{self, Run};
 
 fn main() {
     let directories = fs::read_dir(support::tests_directory().join("sycl")).unwrap().map(|entry| entry.unwrap().path());

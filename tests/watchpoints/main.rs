@@ -1,6 +1,5 @@
 //! The checks that need hardware watchpoints. They are ignored where the system does not allow those.
 
-#[allow(dead_code, reason = "it serves other tests too")]
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -9,64 +9,24 @@ use tempfile::TempDir;
 use crate::headers;
 
 /// Flags that affect the meaning of the source, and may have their value in the next word.
-const KEPT_WITH_VALUE: [&str; 15] = [
-    "-D",
-    "-U",
-    "-I",
-    "-isystem",
-    "-iquote",
-    "-idirafter",
-    "-isysroot",
-    "-iprefix",
-    "-iwithprefix",
-    "-iwithprefixbefore",
-    "-imacros",
-    "-include",
-    "-target",
-    "--sysroot",
-    "--include",
+const KEPT_WITH_VALUE: &[&[&str]] = &[
+    &["-D", "-U", "-imacros", "-include", "--include"],
+    &["-I", "-isystem", "-iquote", "-idirafter", "-iprefix", "-iwithprefix", "-iwithprefixbefore"],
+    &["-target", "--sysroot", "-isysroot"],
 ];
 /// The other flags that may affect it. The rest are about outputs, warnings, linking or devices.
-const KEPT_PREFIXES: [&str; 14] = [
-    "-std",
-    "--std=",
-    "-ansi",
-    "-nostd",
-    "-pthread",
-    "-undef",
-    "-trigraphs",
-    "-O",
-    "-f",
-    "-m",
-    "-cl-",
-    "--target=",
-    "--gcc-toolchain=",
-    "--gcc-install-dir=",
+const KEPT_PREFIXES: &[&[&str]] = &[
+    &["-std", "--std=", "-ansi", "-nostd", "-pthread", "-undef", "-trigraphs", "-O", "-f", "-m", "-cl-"],
+    &["--target=", "--gcc-toolchain=", "--gcc-install-dir="],
 ];
-/// Exceptions to those: flags that write files, load code, or belong to another compiler or to its device side.
-const DROPPED_PREFIXES: [&str; 22] = [
-    "-include-pch",
-    "-mllvm",
-    "-mtune",
-    "-fsycl",
-    "-fno-sycl",
-    "-fopenmp-target",
-    "-fiopenmp",
-    "-foffload",
-    "-fp-",
-    "-fplugin",
-    "-fpass-plugin",
-    "-fmodule",
-    "-fimplicit-module",
-    "-fdeps",
-    "-fdump",
-    "-fprofile",
-    "-fsave-",
-    "-ftime-",
-    "-fproc-stat",
-    "-fcrash",
-    "-flto",
-    "-fdiagnostics",
+/// The exceptions to those.
+const DROPPED_PREFIXES: &[&[&str]] = &[
+    // For another compiler, or for its device side or back end.
+    &["-fsycl", "-fno-sycl", "-fopenmp-target", "-fiopenmp", "-foffload", "-fp-", "-mllvm", "-mtune", "-flto"],
+    // These load code or precompiled files.
+    &["-include-pch", "-fplugin", "-fpass-plugin", "-fmodule", "-fimplicit-module"],
+    // These write files.
+    &["-fdeps", "-fdump", "-fprofile", "-fsave-", "-ftime-", "-fproc-stat", "-fcrash", "-fdiagnostics"],
 ];
 /// Flags whose next word is not to be read as a flag of its own.
 const DROPPED_WITH_VALUE: [&str; 7] = ["-o", "-Xclang", "-Xlinker", "-Xassembler", "-Xs", "-Xarch_device", "-mllvm"];
@@ -81,9 +41,8 @@ const INTEL_PROCESSORS: [(&str, &str); 5] = [
 /// Ends a cycle of response files that include each other.
 const MAX_RESPONSE_FILES: usize = 1000;
 const MAX_RESPONSE_FILE_BYTES: u64 = 16 << 20;
-/// The flags that also apply to an OpenCL C file.
-const KERNEL_PREFIXES: [&str; 6] = ["-D", "-U", "-I", "-isystem", "-iquote", "-cl-"];
-const KERNEL_FLAGS_WITH_VALUE: [&str; 5] = ["-D", "-U", "-I", "-isystem", "-iquote"];
+/// The flags that also apply to an OpenCL C file, besides `-cl-*`. Each may have its value in the next word.
+const KERNEL_FLAGS: [&str; 5] = ["-D", "-U", "-I", "-isystem", "-iquote"];
 
 /// A file to check, and how it is compiled.
 #[derive(Clone, Debug, PartialEq)]
@@ -202,10 +161,10 @@ fn semantic_flags(flags: &[String]) -> Vec<&str> {
     let mut kept = Vec::new();
     let mut words = flags.iter().map(String::as_str);
     while let Some(word) = words.next() {
-        let starts_with_any = |starts: &[&str]| starts.iter().any(|start| word.starts_with(start));
+        let starts_with_any = |starts: &[&[&str]]| starts.concat().iter().any(|start| word.starts_with(start));
         if DROPPED_WITH_VALUE.contains(&word) || word.starts_with("-Xsycl-target") {
             words.next();
-        } else if KEPT_WITH_VALUE.contains(&word) {
+        } else if KEPT_WITH_VALUE.concat().contains(&word) {
             kept.extend(words.next().into_iter().flat_map(|value| [word, value]));
         } else if let Some(language) = word.strip_prefix("-x") {
             kept.extend(match if language.is_empty() { words.next().unwrap_or_default() } else { language } {
@@ -213,8 +172,8 @@ fn semantic_flags(flags: &[String]) -> Vec<&str> {
                 "c++" | "c++-header" => Some("-xc++"),
                 _ => INTEL_PROCESSORS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, flag)| *flag),
             });
-        } else if (starts_with_any(&KEPT_PREFIXES) || starts_with_any(&KEPT_WITH_VALUE))
-            && !starts_with_any(&DROPPED_PREFIXES)
+        } else if (starts_with_any(KEPT_PREFIXES) || starts_with_any(KEPT_WITH_VALUE))
+            && !starts_with_any(DROPPED_PREFIXES)
         {
             kept.push(word);
         }
@@ -226,9 +185,9 @@ fn for_kernels<'a>(flags: &[&'a str]) -> Vec<&'a str> {
     let mut kept = Vec::new();
     let mut words = flags.iter().copied();
     while let Some(word) = words.next() {
-        if KERNEL_PREFIXES.iter().any(|start| word.starts_with(start)) {
+        if word.starts_with("-cl-") || KERNEL_FLAGS.iter().any(|start| word.starts_with(start)) {
             kept.push(word);
-            kept.extend(KERNEL_FLAGS_WITH_VALUE.contains(&word).then(|| words.next()).flatten());
+            kept.extend(KERNEL_FLAGS.contains(&word).then(|| words.next()).flatten());
         }
     }
     kept

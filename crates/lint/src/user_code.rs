@@ -60,10 +60,9 @@ impl<'u> UserCode<'u> {
                 nodes.push(node);
                 // libclang visits templates but not their instantiations, so those are reached through their uses.
                 if matches!(node.kind(), CXCursor_CallExpr | CXCursor_DeclRefExpr) {
-                    let instantiated = node.referenced().into_iter().filter(|target| target.template().is_some());
-                    let instantiated = instantiated
-                        .filter(|target| FUNCTION_KINDS.contains(&target.kind()))
-                        .filter_map(Cursor::definition);
+                    let is_instance =
+                        |target: &Cursor| FUNCTION_KINDS.contains(&target.kind()) && target.template().is_some();
+                    let instantiated = node.referenced().into_iter().filter(is_instance).filter_map(Cursor::definition);
                     pending.extend(instantiated.filter(|function| instances.insert(*function) && is_users(*function)));
                 }
                 // Skip a SYCL library that is vendored in the project.
@@ -99,9 +98,8 @@ impl<'u> UserCode<'u> {
             let is_submitted =
                 || call.position().is_some_and(|position| groups.iter().any(|group| position.is_inside(*group)));
             if referenced.iter().any(|target| is_sycl(*target)) || referenced.is_empty() && is_submitted() {
-                let classes = call.arguments().into_iter().rev().filter_map(|argument| argument.ty().class());
-                kernels
-                    .extend(classes.filter(|class| is_users(*class)).take(1).map(|class| SyclKernel { class, launch }));
+                let mut classes = call.arguments().into_iter().rev().filter_map(|argument| argument.ty().class());
+                kernels.extend(classes.find(|class| is_users(*class)).map(|class| SyclKernel { class, launch }));
             }
         }
         kernels

@@ -182,10 +182,8 @@ mod tests {
             let bad = axis.span(low, high);
             let overlap = (whole.0 + whole.1).min(bad.0 + bad.1) - whole.0.max(bad.0);
             assert_eq!(overlap > 0.01, is_inside, "{low}");
-            assert!(
-                bad.1 >= MIN_LENGTH && whole.1 > WIDTH / 4.0 && bad.0 > -0.01 && bad.0 + bad.1 < WIDTH + 0.01,
-                "{low}"
-            );
+            assert!(bad.1 >= MIN_LENGTH && whole.1 > WIDTH / 4.0, "{low}");
+            assert!(bad.0 > -0.01 && bad.0 + bad.1 < WIDTH + 0.01, "{low}");
         }
     }
 

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+
+use clsan_os::fs::Destination;
 
 pub struct Log {
     file: File,
@@ -12,12 +13,12 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn stream(file: File) -> Self {
-        Self { file, is_stale: false.into() }
-    }
-
-    pub fn file(path: &Path) -> io::Result<Self> {
-        Ok(Self { file: File::options().append(true).create(true).open(path)?, is_stale: true.into() })
+    pub fn open(destination: Destination) -> io::Result<Self> {
+        let (file, is_stale) = match destination {
+            Destination::Stream(stream) => (stream, false),
+            Destination::File(path) => (File::options().append(true).create(true).open(path)?, true),
+        };
+        Ok(Self { file, is_stale: is_stale.into() })
     }
 
     pub fn start(&self) -> io::Result<()> {

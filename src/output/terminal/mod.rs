@@ -10,7 +10,8 @@ use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 
 use annotate_snippets::Renderer;
-use anstream::{AutoStream, ColorChoice};
+use anstream::AutoStream;
+use anstream::ColorChoice::{self, Always, Auto, Never};
 use anstyle::{AnsiColor, Style};
 use clsan_diagnostic::{Finding, Location, Report};
 use crossterm::cursor::{RestorePosition, SavePosition};
@@ -22,12 +23,8 @@ pub use summary::{checked_text, found_text};
 
 const ERASE: Clear = Clear(ClearType::UntilNewLine);
 
-#[derive(Clone, Copy)]
-pub enum Colour {
-    Auto,
-    Always,
-    Never,
-}
+/// The values of `--color`.
+pub const COLOURS: [(&str, ColorChoice); 3] = [("auto", Auto), ("always", Always), ("never", Never)];
 
 /// Writes to standard error, or to a log.
 pub struct Printer {
@@ -38,14 +35,10 @@ pub struct Printer {
 }
 
 impl Printer {
-    pub fn new(colour: Colour, log: Option<Log>) -> Self {
+    pub fn new(colour: ColorChoice, log: Option<Log>) -> Self {
         let stderr = std::io::stderr();
         let on_terminal = stderr.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
-        let coloured = match colour {
-            Colour::Auto => log.is_none() && AutoStream::choice(&stderr) != ColorChoice::Never,
-            Colour::Always => true,
-            Colour::Never => false,
-        };
+        let coloured = colour == Always || colour == Auto && log.is_none() && AutoStream::choice(&stderr) != Never;
         Self { log, coloured, on_terminal, progress_is_shown: false.into() }
     }
 

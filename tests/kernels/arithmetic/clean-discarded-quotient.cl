@@ -9,3 +9,4 @@ kernel void average(global const int4 *counts, global int4 *out) {
     int4 unused = 1 % count, least = INT_MIN / (count - 1);
     out[get_global_id(0)] = select(least, count != 0 ? 12 / count : 0, (int4)-1);
 }
+// device: sample

@@ -5,3 +5,4 @@ kernel void average(global int *counts) {
     size_t i = get_global_id(0);
     counts[i] = select(0, 12 / counts[i], i == 150000); // expect: division-by-zero
 }
+// device: sample

@@ -17,3 +17,4 @@ kernel void swap(global int *data) {
     }
 #endif
 }
+// device: sample

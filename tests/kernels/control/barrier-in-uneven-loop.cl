@@ -12,3 +12,4 @@ kernel void sweep(global int *data, int n) {
         barrier(CLK_GLOBAL_MEM_FENCE); // expect: barrier-divergence
     }
 }
+// device: sample

@@ -21,3 +21,4 @@ kernel void settle(global int *data) {
     }
     data[get_global_id(0)] = tile[i];
 }
+// device: sample

@@ -27,3 +27,4 @@ kernel void round_trip(read_write image1d_t srgb, read_write image1d_t halves, r
     atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
     out[16] = read_imagef(depth, (int2)0);
 }
+// device: never, since PoCL lacks some of these image formats

@@ -19,3 +19,4 @@ kernel void rotate_channels(read_write image1d_array_t rows) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     write_imageh(rows, at, read_imageh(rows, at).zwxy);
 }
+// device: never, since PoCL lacks some of these image formats

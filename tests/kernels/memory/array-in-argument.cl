@@ -15,3 +15,4 @@ kernel void apply(Filter filter, global float *out) {
     for (int i = 0; i < filter.count; i++) sum += filter.taps[i]; // expect: out-of-bounds
     *out = sum;
 }
+// device: sample

@@ -12,3 +12,4 @@ kernel void add(global Cell *cells, int n) {
 #endif
     for (int i = 0; i < n; i++) cells->members[i] = i; // expect: out-of-bounds
 }
+// device: sample

@@ -8,3 +8,4 @@ kernel void count(global const float *samples, global uint *bins) {
 #endif
     atomic_inc(&bins[bin]); // expect: out-of-bounds
 }
+// device: sample

@@ -10,3 +10,4 @@ typedef struct __attribute__((packed)) {
 kernel void unpack(global const Record *records, global uint *out) {
     out[get_global_id(0)] = records[get_global_id(0)].value;
 }
+// device: sample

@@ -11,3 +11,4 @@ constant char symbols[10] = "0123456789";
 kernel void spell(global const uchar *digits, global char *text) {
     text[get_global_id(0)] = symbols[digits[get_global_id(0)]]; // expect: out-of-bounds
 }
+// device: sample

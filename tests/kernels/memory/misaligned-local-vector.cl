@@ -10,3 +10,4 @@ kernel void window(global float4 *out, local float *row) {
     *out = *(local float4 *)(row + 1); // expect: misaligned
 #endif
 }
+// device: sample

@@ -9,3 +9,4 @@ kernel void add_bias(global float *out, global const float *bias) {
     out[i] = 1 + bias[i]; // expect: null-dereference
 #endif
 }
+// device: sample

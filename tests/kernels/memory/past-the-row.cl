@@ -14,3 +14,4 @@ kernel void halo(global int *out) {
     tile[y][x + 1] = 0; // expect: out-of-bounds
     out[x] = x;
 }
+// device: sample

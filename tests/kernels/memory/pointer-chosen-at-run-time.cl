@@ -10,3 +10,4 @@ kernel void reach(global int *mine, global int *theirs) {
     chosen[4096] = 1; // expect: out-of-bounds
 #endif
 }
+// device: sample

@@ -8,3 +8,4 @@
 kernel void accumulate(global int *totals) {
     totals[get_global_id(0)] += 1; // expect: access-mode
 }
+// device: sample

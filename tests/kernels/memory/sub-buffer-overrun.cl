@@ -9,3 +9,4 @@
 kernel void mark(global int *part) {
     part[get_global_id(0)] = 1; // expect: out-of-bounds
 }
+// device: sample

@@ -41,3 +41,4 @@ kernel void add(global float *totals, global double *wide) {
     do seen = old;
     while ((old = atom_cmpxchg((global long *)wide, seen, as_long(as_double(seen) + 0.5))) != seen);
 }
+// device: sample

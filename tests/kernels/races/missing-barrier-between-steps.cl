@@ -14,3 +14,4 @@ kernel void sum(global int *data) {
     }
     if (i == 0) data[0] = tile[0];
 }
+// device: sample

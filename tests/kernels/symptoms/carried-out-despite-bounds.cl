@@ -19,3 +19,4 @@ kernel void stray(global int *part, global int *out, int two) {
     out[7] = own.next;
     part[30 + two] = -1;
 }
+// device: sample

@@ -8,3 +8,4 @@ kernel void make(global int *keys, global int *total) {
     keys[get_global_id(0)] = get_global_id(0) + 10;
     atomic_inc(total);
 }
+// device: sample

@@ -67,8 +67,7 @@ impl TranslationUnit {
                 let diagnostic = clang_getDiagnostic(self.0, index);
                 let error = (clang_getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error).then(|| CompileError {
                     message: string(clang_getDiagnosticSpelling(diagnostic)),
-                    location: Position::new(self.0, clang_getDiagnosticLocation(diagnostic))
-                        .map(|position| position.location()),
+                    location: Position::new(self.0, clang_getDiagnosticLocation(diagnostic)).map(Position::location),
                 });
                 clang_disposeDiagnostic(diagnostic);
                 error

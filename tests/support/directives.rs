@@ -16,6 +16,9 @@ pub struct Directives {
     pub suppressions: String,
     /// The speculative tier deoptimises on this kernel, even when the kernel is correct.
     pub deoptimises: bool,
+    /// PoCL takes a second for each kernel, so only a sample runs on it by default. The rest run with `--ignored`.
+    pub is_in_device_sample: bool,
+    pub never_on_device: bool,
 }
 
 /// An `expect` directive: a finding must point at this line.
@@ -60,6 +63,8 @@ impl Directives {
                     "clsan" => self.clsan_flags.extend(words()),
                     "suppress" => self.suppressions += &format!("[[suppress]]\n{}\n", value.replace("; ", "\n")),
                     "deoptimises" => self.deoptimises = true,
+                    "device" if value == "sample" => self.is_in_device_sample = true,
+                    "device" if value.starts_with("never") => self.never_on_device = true,
                     "cc" => self.compiler_flags.extend(words()),
                     _ => {}
                 }

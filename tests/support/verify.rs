@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use clsan_diagnostic::{Finding, Location, Report, Severity};
 use libtest_mimic::Failed;
 
-use crate::directives::{Directives, Expectation};
-use crate::{snapshot, support};
+use super::directives::{Directives, Expectation};
+use super::snapshot;
+use crate::support;
 
 /// A test as it is written, or with its bug fixed by `-DFIXED`.
 #[derive(Clone, Copy, PartialEq)]
