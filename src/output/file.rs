@@ -53,21 +53,15 @@ impl OutputFile {
         self.path().filter(|path| path.exists())
     }
 
-    /// In `clsan --json ./app input`, where the report's name was forgotten, the program is taken for it.
+    /// Refuses to replace a file that clsan did not write. In `clsan --json ./app input` that file is the program.
     fn check_content(&self) -> Result<(), Error> {
-        match self.existing().map(|path| self.kind.may_replace(path)) {
-            None | Some(Ok(true)) => Ok(()),
-            Some(Ok(false)) => {
-                let error = (self.kind == FileKind::Suppressions).then(|| suppressions::parse_error(&self.name));
-                let what = self.kind.description();
-                Err(error.flatten().unwrap_or(Error::ForeignFile {
-                    path: self.name.clone(),
-                    what,
-                    option: self.kind.option(),
-                }))
-            }
-            Some(Err(error)) => Err(Error::Write(self.name.clone(), error)),
+        let Some(existing) = self.existing() else { return Ok(()) };
+        let path = self.name.clone();
+        if self.kind.may_replace(existing).map_err(|error| Error::Write(path.clone(), error))? {
+            return Ok(());
         }
+        let error = (self.kind == FileKind::Suppressions).then(|| suppressions::parse_error(&path)).flatten();
+        Err(error.unwrap_or(Error::ForeignFile { path, what: self.kind.description(), option: self.kind.option() }))
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<(), Error> {

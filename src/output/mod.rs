@@ -34,6 +34,7 @@ pub struct OutputOptions {
     pub inputs: Vec<PathBuf>,
 }
 
+/// The outputs of one run, opened before it starts.
 pub struct Outputs {
     pub printer: Printer,
     reports: Vec<OutputFile>,
@@ -68,7 +69,8 @@ impl Outputs {
         Ok(Self { printer, reports, named, is_merged: false, error_status: options.error_status })
     }
 
-    /// For `clsan report`. In `clsan report --json out-*.json` the first input is taken for the output's name.
+    /// For `clsan report`. Also refuses to replace a run's report whose findings the inputs lack: in
+    /// `clsan report --json out-*.json`, the shell makes the first report the output.
     pub fn open_for_merge(options: &OutputOptions, inputs: &[Report]) -> Result<Self, Error> {
         let outputs = Self { is_merged: true, ..Self::open(options)? };
         let key = |finding: &Finding| (finding.kind, finding.message.clone(), finding.location.clone());

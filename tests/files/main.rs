@@ -105,15 +105,12 @@ fn lint(name: &str, path: &Path) -> Result<(), Failed> {
     let files: Vec<_> = [path.into(), path.with_extension("cl")].into_iter().filter(|path| path.exists()).collect();
     let directives = Directives::read(&files);
     let scratch = support::scratch(name);
-    verify::verify(&directives, &path.with_extension("txt"), |variant| {
-        let flags: Vec<_> = directives.compiler_flags.iter().map(String::as_str).chain(variant.define()).collect();
-        Run::lint(&files, &flags, &scratch)
-    })
+    let run = |variant| Run::lint(&files, &variant.compiler_flags(&directives), &scratch);
+    verify::verify(&directives, &path.with_extension("txt"), run)
 }
 
 fn build(source: &Path, directives: &Directives, variant: Variant, scratch: &Path) -> PathBuf {
     let program = scratch.join(if variant == Variant::Fixed { "fixed" } else { "program" });
-    let flags: Vec<_> = directives.compiler_flags.iter().map(String::as_str).chain(variant.define()).collect();
-    support::compile(source, &flags, &program);
+    support::compile(source, &variant.compiler_flags(directives), &program);
     program
 }

@@ -22,6 +22,10 @@ impl Variant {
     pub fn define(self) -> Option<&'static str> {
         (self == Self::Fixed).then_some("-DFIXED")
     }
+
+    pub fn compiler_flags(self, directives: &Directives) -> Vec<&str> {
+        directives.compiler_flags.iter().map(String::as_str).chain(self.define()).collect()
+    }
 }
 
 pub struct Run {

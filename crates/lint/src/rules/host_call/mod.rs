@@ -17,11 +17,11 @@ use clang_sys::*;
 use clsan_diagnostic::Diagnostic;
 use clsan_diagnostic::problem::lint::HostFacility;
 use facility::required_facility;
-use report::{CallChain, diagnostic, display_name};
+use report::{CallChain, Need, diagnostic, display_name};
 
 use super::{is_unevaluated, location};
 use crate::clang::Cursor;
-use crate::user_code::{FUNCTION_KINDS, SyclKernel, UserCode, is_sycl, is_users};
+use crate::user_code::{FUNCTION_KINDS, SyclKernel, UserCode, is_users};
 
 pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic> {
     let bodies = match code.lambda_of(kernel.class) {
@@ -44,7 +44,7 @@ pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic
             if let Some((facility, name)) = needs.filter(|_| on_device())
                 && lines.insert((node.start().map(|at| at.location().line), facility))
             {
-                diagnostics.push(diagnostic(kernel, node, facility, name, path.clone()));
+                diagnostics.push(diagnostic(kernel, node, (facility, name), path.clone()));
             }
             for callee in callees {
                 if !entered.contains(&callee) && on_device() {
@@ -60,7 +60,7 @@ pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic
 }
 
 /// What a node needs from the host, and the user's functions that it leads to.
-fn visit<'u>(node: Cursor<'u>) -> (Option<(HostFacility, String)>, Vec<Cursor<'u>>) {
+fn visit<'u>(node: Cursor<'u>) -> (Option<Need>, Vec<Cursor<'u>>) {
     match node.kind() {
         CXCursor_CXXNewExpr if !is_placement(node) => return (Some((HostFacility::Heap, "new".into())), Vec::new()),
         CXCursor_CXXDeleteExpr => return (Some((HostFacility::Heap, "delete".into())), Vec::new()),
@@ -85,9 +85,7 @@ fn visit<'u>(node: Cursor<'u>) -> (Option<(HostFacility, String)>, Vec<Cursor<'u
 /// Whether a function of the C++ library can reach a heap allocation.
 fn allocates(function: Cursor) -> bool {
     let in_library = |target: &Cursor| {
-        FUNCTION_KINDS.contains(&target.kind())
-            && !is_sycl(*target)
-            && target.namespaces().last().is_some_and(|name| name == "std")
+        FUNCTION_KINDS.contains(&target.kind()) && target.namespaces().last().is_some_and(|name| name == "std")
     };
     let mut pending: Vec<_> = Some(function).filter(in_library).into_iter().collect();
     let mut seen = HashSet::new();

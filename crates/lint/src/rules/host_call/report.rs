@@ -22,13 +22,10 @@ pub fn display_name(declaration: Cursor) -> String {
     declaration.namespaces().last().into_iter().chain(class).chain(own).collect::<Vec<_>>().join("::")
 }
 
-pub fn diagnostic(
-    kernel: &SyclKernel,
-    node: Cursor,
-    facility: HostFacility,
-    name: String,
-    calls: CallChain,
-) -> Diagnostic {
+/// What a node needs from the host, and the name of the function or operator that needs it.
+pub type Need = (HostFacility, String);
+
+pub fn diagnostic(kernel: &SyclKernel, node: Cursor, (facility, name): Need, calls: CallChain) -> Diagnostic {
     let replace = |new| fixed_line(node.start(), &node.text(), new);
     let (alternative, fix) = match name.trim_start_matches("std::") {
         "rand" => (Some(DeviceAlternative::RandomEngine), replace("random")),

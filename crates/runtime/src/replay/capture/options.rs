@@ -22,12 +22,11 @@ pub fn of_this_run() -> SavedOptions {
 
 /// The settings for a replay, in which the user's options override the saved ones.
 pub fn apply(saved: &SavedOptions) -> Result<Settings, ReplayError> {
-    let inherited =
-        |option: &str| saved.get(option).filter(|_| SAVED_OPTIONS.contains(&option) && given(option).is_none());
-    let settings =
-        Settings::read(|option| inherited(option).cloned().or_else(|| given(option))).map_err(ReplayError::Setting)?;
-    let flags: Vec<_> =
-        SAVED_OPTIONS.iter().filter_map(|option| Some(format!("--{option}={}", inherited(option)?))).collect();
+    let is_inherited = |option: &&str| given(option).is_none() && saved.contains_key(*option);
+    let inherited: Vec<_> = SAVED_OPTIONS.into_iter().filter(is_inherited).collect();
+    let value = |option: &str| if inherited.contains(&option) { saved.get(option).cloned() } else { given(option) };
+    let settings = Settings::read(value).map_err(ReplayError::Setting)?;
+    let flags: Vec<_> = inherited.iter().map(|option| format!("--{option}={}", saved[*option])).collect();
     if !flags.is_empty() {
         clsan_ipc::send(&Message::Notice(format!("the launch ran as it was captured, with `{}`", flags.join(" "))));
     }

@@ -37,10 +37,8 @@ pub fn may_start_with(start: &[u8]) -> bool {
 }
 
 pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), LineError> {
-    run(path, &mut Lexer::new(&input::text(bytes)))
-}
-
-fn run(path: &Path, lexer: &mut Lexer) -> Result<(), LineError> {
+    let text = input::text(bytes);
+    let lexer = &mut Lexer::new(&text);
     let stack_at = |line| Stack([Frame::script(&path.to_string_lossy(), "", line)].into());
     let name = lexer.expect("the program's file")?;
     let program = build(name, path).map_err(|reason| lexer.error(reason))?;
