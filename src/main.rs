@@ -13,8 +13,6 @@
 //! - `launch`: starts and supervises the program
 //! - `lint`, `merge` and `doctor`: the other commands
 
-#![deny(unsafe_code)]
-
 mod cli;
 mod collect;
 mod doctor;
@@ -28,7 +26,6 @@ mod output;
 mod policy;
 #[cfg(test)]
 mod samples;
-#[allow(unsafe_code, reason = "it maps object files into memory")]
 mod symbolize;
 
 use std::process::ExitCode;

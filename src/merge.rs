@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use clsan_diagnostic::{Finding, Report, Summary};
+use clsan_os::library::file_name;
 
 use crate::cli::Options;
 use crate::collect::FindingSet;
@@ -96,8 +97,8 @@ fn unused_by_all(runs: &[Summary], options: &Options) -> Vec<String> {
     let mut lists = now.iter().chain(runs.iter().filter(had_entries).map(|run| &run.unused_suppressions));
     let mut unused = lists.next().cloned().unwrap_or_default();
     for list in lists {
-        let places: HashSet<_> = list.iter().map(|place| clsan_os::library::file_name(place)).collect();
-        unused.retain(|place| places.contains(clsan_os::library::file_name(place)));
+        let places: HashSet<_> = list.iter().map(|place| file_name(place)).collect();
+        unused.retain(|place| places.contains(file_name(place)));
     }
     unused
 }

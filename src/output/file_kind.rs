@@ -5,8 +5,8 @@ use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use clsan_diagnostic::Kind;
+use clsan_ipc::CAPTURE_SIGNATURE;
 use clsan_os::files::input::{self, is_blank};
-use clsan_os::files::output::CAPTURE_SIGNATURE;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 

@@ -105,7 +105,7 @@ fn lint(name: &str, path: &Path) -> Result<(), Failed> {
     let files: Vec<_> = [path.into(), path.with_extension("cl")].into_iter().filter(|path| path.exists()).collect();
     let directives = Directives::read(&files);
     let scratch = support::scratch(name);
-    let run = |variant| Run::lint(&files, &variant.compiler_flags(&directives), &scratch);
+    let run = |variant: Variant| Run::lint(&files, &variant.compiler_flags(&directives), &scratch);
     verify::verify(&directives, &path.with_extension("txt"), run)
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use clsan_os::fs::{symlink, temporary_directory};
-use clsan_os::installation::INCLUDE_DIRECTORIES;
+use clsan_os::installation::{INCLUDE_DIRECTORIES, PACKAGE_DIRECTORY};
 use tempfile::TempDir;
 
 /// The few parts of the C++ library that structs shared with kernels are made of.
@@ -23,7 +23,7 @@ template <class T, size_t N> struct array { T elements[N]; };
 pub fn write_stubs() -> io::Result<TempDir> {
     let directory = TempDir::with_prefix_in("clsan-lint-", temporary_directory())?;
     if let Some(opencl) = INCLUDE_DIRECTORIES.iter().map(|path| Path::new(path).join("CL")).find(|path| path.is_dir()) {
-        ["CL", "OpenCL"].iter().try_for_each(|name| symlink(&opencl, &directory.path().join(name)))?;
+        ["CL", "OpenCL"].iter().try_for_each(|name| symlink(&opencl, directory.path().join(name)))?;
     }
     fs::write(directory.path().join("clsan_types.hpp"), CPP_TYPES)?;
     for name in ["cstdint", "cstddef", "array"] {
@@ -39,8 +39,8 @@ pub fn sycl_directories(compiler: Option<&Path>) -> Option<[PathBuf; 2]> {
     let prefixes = programs
         .filter_map(|program| Some(program.parent()?.parent()?.to_owned()))
         .chain(["CMPLR_ROOT", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(PathBuf::from))
-        .chain(["/opt/intel/oneapi/compiler/latest".into()])
-        .chain(fs::read_dir("/opt").into_iter().flatten().flatten().map(|entry| entry.path()));
+        .chain([Path::new(PACKAGE_DIRECTORY).join("intel/oneapi/compiler/latest")])
+        .chain(fs::read_dir(PACKAGE_DIRECTORY).into_iter().flatten().flatten().map(|entry| entry.path()));
     let mut directories = prefixes.flat_map(|prefix| ["include", "include/AdaptiveCpp"].map(|part| prefix.join(part)));
     // DPC++ once kept `CL/sycl.hpp` one level down.
     directories

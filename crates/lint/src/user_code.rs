@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use clang_sys::*;
-use clsan_diagnostic::is_users_source;
+use clsan_os::library::is_users_source;
 
 use crate::clang::Cursor;
 

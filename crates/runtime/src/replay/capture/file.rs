@@ -3,7 +3,7 @@
 
 use std::io::{self, Write};
 
-use clsan_os::files::output::CAPTURE_SIGNATURE as SIGNATURE;
+use clsan_ipc::CAPTURE_SIGNATURE as SIGNATURE;
 
 use super::Capture;
 use crate::replay::ReplayError::{self, Corrupt};
