@@ -13,6 +13,8 @@
 //! - `launch`: starts and supervises the program
 //! - `lint`, `merge` and `doctor`: the other commands
 
+#![deny(unsafe_code)]
+
 mod cli;
 mod collect;
 mod doctor;
@@ -26,6 +28,7 @@ mod output;
 mod policy;
 #[cfg(test)]
 mod samples;
+#[allow(unsafe_code, reason = "it maps object files into memory")]
 mod symbolize;
 
 use std::process::ExitCode;
@@ -35,7 +38,7 @@ use clsan_diagnostic::internal::catch_internal;
 use error::Error;
 
 fn main() -> ExitCode {
-    launch::survive_file_size_limit();
+    clsan_os::signal::survive_file_size_limit();
     let result = catch_internal(|| cli::parse().and_then(execute)).unwrap_or_else(|bug| Err(bug.into()));
     ExitCode::from(result.unwrap_or_else(|error| {
         output::Printer::new(anstream::ColorChoice::Auto, None).failure(&error);

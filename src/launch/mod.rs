@@ -6,9 +6,6 @@ mod progress;
 pub mod replay;
 mod start_error;
 mod supervise;
-pub mod temporary {
-    pub use clsan_os::fs::temporary_directory as directory;
-}
 pub mod vendor;
 
 use std::ffi::OsString;
@@ -19,7 +16,6 @@ use clsan_diagnostic::{Report, Summary};
 use clsan_ipc::settings::{DEVICE_LIBRARY_VARIABLE, variable};
 use clsan_ipc::{DIRECTORY_VARIABLE, Receiver};
 use clsan_os::child::{self, Child};
-pub use clsan_os::signal::survive_file_size_limit;
 use clsan_os::{debugger, fs};
 use driver::Driver;
 use processes::Processes;

@@ -17,19 +17,10 @@ pub enum LintProblem {
         fix: Detail<Option<String>>,
     },
     /// An object that is copied to the device has a reference member.
-    ReferenceMember {
-        class: String,
-        field: String,
-        launch: Detail<Location>,
-        fix: Detail<Option<String>>,
-    },
+    ReferenceMember { class: String, field: String, launch: Detail<Location>, fix: Detail<Option<String>> },
     /// `(int2)(x, y)` in C++. `is_class` tells `sycl::vec` from the compiler's own vector types.
-    CommaVector {
-        vector: String,
-        last_operand: Option<String>,
-        is_class: Detail<bool>,
-        fix: Detail<Option<String>>,
-    },
+    CommaVector { vector: String, last_operand: Option<String>, is_class: Detail<bool>, fix: Detail<Option<String>> },
+    /// A kernel reaches a function, an object or an operator that works only on the host.
     HostCall {
         name: String,
         facility: HostFacility,
@@ -40,16 +31,9 @@ pub enum LintProblem {
         fix: Detail<Option<String>>,
     },
     /// clang did not start, or crashed.
-    NotParsed {
-        file: String,
-        command: Detail<String>,
-    },
-    CompileErrors {
-        file: String,
-        first: String,
-        count: Detail<usize>,
-        lacks_sycl_headers: Detail<bool>,
-    },
+    NotParsed { file: String, command: Detail<String> },
+    /// The file has compile errors, so parts of it are missing from the AST.
+    CompileErrors { file: String, first: String, count: Detail<usize>, lacks_sycl_headers: Detail<bool> },
 }
 
 /// Something that a device lacks.
