@@ -28,7 +28,8 @@ pub fn explain(name: Option<&str>) -> Result<String, Error> {
         return Ok(Kind::ALL.map(|kind| format!("{:21} {}\n", kind.to_string(), summary(kind))).concat());
     };
     // People paste the whole of `error[out-of-bounds]`.
-    let kind: Kind = name.split(['[', ']']).nth(1).unwrap_or(name).parse().map_err(Error::Usage)?;
+    let name = name.split(['[', ']']).nth(1).unwrap_or(name);
+    let kind = name.parse::<Kind>().map_err(|error| Error::Usage(error.to_string()))?;
     let text = match section(kind).split_once("```diff\n") {
         Some((description, diff)) => format!("{description}{EXAMPLE_CAPTION}\n\n{}", diff.trim_end_matches('`')),
         None => format!("{}\n", section(kind)),

@@ -151,7 +151,11 @@ fn conditions(file: &TextFile, entry: &DeTable) -> Result<Vec<(Matcher, String)>
         let pattern = value.get_ref().as_str().map(str::trim).filter(|pattern| !pattern.is_empty());
         let pattern = pattern.ok_or_else(|| wrong(format!("`{name}` takes some text in quotes")))?;
         let is_one_kind = name.eq_ignore_ascii_case("kind") && !pattern.contains('*');
-        let pattern = if is_one_kind { pattern.parse::<Kind>().map_err(wrong)?.to_string() } else { pattern.into() };
+        let pattern = if is_one_kind {
+            pattern.parse::<Kind>().map_err(|error| wrong(error.to_string()))?.to_string()
+        } else {
+            pattern.into()
+        };
         conditions.push((*matcher, pattern));
     }
     Ok(conditions)

@@ -29,7 +29,7 @@ impl InternalError {
     }
 }
 
-/// Runs `work`, and turns its panic into an error. Every entry from C and every thread of clsan's starts with this.
+/// Runs `work`, and turns its panic into an error. Every C entry point and every thread of clsan's runs under it.
 #[inline]
 pub fn catch_internal<T>(work: impl FnOnce() -> T) -> Result<T, InternalError> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| InternalError::from_panic(&*payload))

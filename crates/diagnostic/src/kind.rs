@@ -1,8 +1,6 @@
 //! The kinds of finding, and the groups that `--checks` selects.
 
-use std::fmt::{
-    Display, Formatter, {self},
-};
+use std::fmt::{self, Display, Formatter};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -136,39 +134,48 @@ impl Group {
     ];
 }
 
-impl FromStr for Kind {
-    type Err = String;
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum UnknownName {
+    #[error(
+        "`{name}` is not a kind of finding; {}`clsan explain` lists them",
+        nearest.map(|kind| format!("did you mean `{kind}`? ")).unwrap_or_default()
+    )]
+    Kind { name: String, nearest: Option<Kind> },
+    #[error("`{0}` is a kind of finding, and its group is `{1}`")]
+    KindForGroup(String, Checks),
+    #[error("`{0}` is not a group of checks; choose from {all}, all and none", all = Group::NAMED.map(|it| it.0).join(", "))]
+    Group(String),
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Kind {
+    type Err = UnknownName;
+
+    fn from_str(text: &str) -> Result<Self, UnknownName> {
         let name = text.trim().to_lowercase().replace(['_', ' '], "-");
         if let Some(kind) = Self::ALL.into_iter().find(|kind| kind.to_string() == name) {
             return Ok(kind);
         }
         // People recall a part of a name, such as `race`, more often than they mistype it.
-        let likeness = |known: &String| (100.0 * strsim::sorensen_dice(&name, known)) as u32;
-        let nearest = Self::ALL.iter().rev().map(Self::to_string).max_by_key(likeness);
-        let hint = nearest.filter(|known| likeness(known) >= 40).map(|known| format!("did you mean `{known}`? "));
-        Err(format!("`{text}` is not a kind of finding; {}`clsan explain` lists them", hint.unwrap_or_default()))
+        let similarity = |kind: &Self| (100.0 * strsim::sorensen_dice(&name, &kind.to_string())) as u32;
+        let nearest = Self::ALL.into_iter().rev().max_by_key(similarity).filter(|kind| similarity(kind) >= 40);
+        Err(UnknownName::Kind { name: text.into(), nearest })
     }
 }
 
 impl FromStr for Checks {
-    type Err = String;
+    type Err = UnknownName;
 
     /// Reads group names joined by commas.
-    fn from_str(list: &str) -> Result<Self, String> {
+    fn from_str(list: &str) -> Result<Self, UnknownName> {
         list.split(',').map(str::trim).try_fold(Self::NONE, |checks, name| {
             match Group::NAMED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
                 Some(&(_, group)) => Ok(checks.with(group)),
                 None if name.eq_ignore_ascii_case("all") => Ok(Self::ALL),
                 None if name.eq_ignore_ascii_case("none") => Ok(checks),
                 None if let Some(group) = name.parse().ok().and_then(Kind::group) => {
-                    Err(format!("`{name}` is a kind of finding, and its group is `{}`", Self::NONE.with(group)))
+                    Err(UnknownName::KindForGroup(name.into(), Self::NONE.with(group)))
                 }
-                None => {
-                    let known = Group::NAMED.map(|(known, _)| known).join(", ");
-                    Err(format!("`{name}` is not a group of checks; choose from {known}, all and none"))
-                }
+                None => Err(UnknownName::Group(name.into())),
             }
         })
     }

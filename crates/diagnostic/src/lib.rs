@@ -15,7 +15,7 @@ pub mod wording;
 
 pub use diagnostic::{Diagnostic, Extent, MergeKey};
 pub use finding::{Finding, RelatedLabel, RelatedPlace, Report, Summary};
-pub use kind::{Checks, Group, Kind, Severity};
+pub use kind::{Checks, Group, Kind, Severity, UnknownName};
 pub use layout::{Field, Layout, Shape};
 pub use problem::{Detail, Problem};
 pub use site::{Frame, Location, Site, Stack};

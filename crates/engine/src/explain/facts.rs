@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use clsan_diagnostic::problem::kernel::KernelProblem;
 use clsan_diagnostic::{Extent, Kind};
 use clsan_ir::{Binary, ExecutionScope, SourceLocId, SubObjectId, Type};
 use clsan_passes::{Decision, Mode};
@@ -61,18 +62,10 @@ pub struct Race {
     pub same_value: bool,
 }
 
+/// `run` holds the offsets of the uninitialised bytes around the one that was read.
 pub enum UninitSource {
-    /// `run` holds the offsets of the uninitialised bytes around the one that was read.
-    Memory {
-        object: usize,
-        offset: u64,
-        run: Range<u64>,
-        read_at: Option<u32>,
-    },
-    Variable {
-        variable: u32,
-        offset: u64,
-    },
+    Memory { object: usize, offset: u64, run: Range<u64>, read_at: Option<u32> },
+    Variable { variable: u32, offset: u64 },
     SpareLane,
 }
 
@@ -84,8 +77,13 @@ pub enum UninitUse {
 
 /// What a check has seen. Objects are indices into the launch's bound objects, and sites are numbered by `Code`.
 pub enum Facts {
+    /// A problem that refers to no object or site, so the check can state it as it is.
+    Complete(Box<KernelProblem>),
+    /// An access that its object does not allow.
     Access(BadAccess),
+    /// Two unordered accesses, one of them a write.
     Race(Race),
+    /// An uninitialised value was used.
     Uninit(UninitSource, UninitUse),
     /// The undefined result of the conversion or division at `site` was used.
     UndefinedResult {
@@ -93,11 +91,13 @@ pub enum Facts {
         used_at: SourceLocId,
         how: UninitUse,
     },
+    /// The operands make a division or a `mul24` undefined.
     BadOperands {
         op: Binary,
         ty: Type,
         operands: [u64; 2],
     },
+    /// The source of a broadcast among `size` work-items is out of range, or not the same in all.
     BadBroadcast {
         level: ExecutionScope,
         bad: BadBroadcast,
@@ -123,6 +123,7 @@ pub enum Facts {
         copy: u32,
         fills: bool,
     },
+    /// The kernel ends while an asynchronous copy still writes the object.
     CopyNeverAwaited {
         object: usize,
     },
@@ -151,6 +152,12 @@ pub enum Facts {
     /// A bad access is larger than this many bytes, which is all that can be redirected.
     BadAccessTooLarge(u64),
     ImageNotAnArgument,
+}
+
+impl From<KernelProblem> for Facts {
+    fn from(problem: KernelProblem) -> Self {
+        Self::Complete(problem.into())
+    }
 }
 
 /// One mistake: its first example, and the work-items that share it.

@@ -77,6 +77,7 @@ impl<'a> DiagnosticContext<'a> {
     fn problem(&self, finding: &Finding) -> KernelProblem {
         use CopyArgument::*;
         match finding.facts {
+            Facts::Complete(ref problem) => (**problem).clone(),
             Facts::Access(ref access) => self.bad_access(finding.kind, access),
             Facts::Race(ref race) => self.race(race),
             Facts::Uninit(ref source, how) => self.uninit(finding.loc, source, how),

@@ -84,7 +84,7 @@ pub(super) enum Packing {
     Packed(usize, &'static [(u32, u32)]),
 }
 
-/// The lane of a colour that a channel is not tied to.
+/// The lane number of a padding channel, which holds no part of a colour.
 pub(super) const PADDING: usize = 4;
 
 impl Format {

@@ -1,7 +1,7 @@
 //! Images and samplers as kernels see them.
 //!
-//! Nothing here touches memory: reads and writes name the pixels that they need to a callback, so that the caller
-//! can watch them. A [`Fault`] comes only where the specification leaves the result undefined. An access whose
+//! Nothing here touches memory: reads and writes pass each pixel's offset to a callback, so that the caller
+//! can check the access. A [`Fault`] comes only where the specification leaves the result undefined. An access whose
 //! function or sampler does not suit the image is still carried out, with the channels' bits as they are.
 
 mod fault;
@@ -140,7 +140,8 @@ impl Image {
     pub fn pixel_at(&self, mut offset: usize) -> Vec<u64> {
         let mut position = vec![0; self.axes()];
         for (axis, &step) in [self.pixel_size(), self.pitch[0], self.pitch[1]][..self.axes()].iter().enumerate().rev() {
-            (position[axis], offset) = ((offset / step.max(1)) as u64, offset % step.max(1));
+            position[axis] = (offset / step.max(1)) as u64;
+            offset %= step.max(1);
         }
         position
     }

@@ -22,7 +22,7 @@ pub(super) struct Tap {
     pub weight: f32,
 }
 
-/// A tap with no weight takes no part.
+/// A tap of weight 0 is not fetched.
 pub(super) type Taps = [Tap; 2];
 
 pub(super) fn single(index: Option<usize>) -> Taps {
@@ -30,7 +30,7 @@ pub(super) fn single(index: Option<usize>) -> Taps {
 }
 
 impl Sampler {
-    /// How the functions that take no sampler read.
+    /// The behaviour of the functions that take no sampler.
     pub(super) const PLAIN: Self = Self { normalized: false, addressing: Addressing::None, linear: false };
 
     /// From the `CLK_` flags of OpenCL C.
@@ -60,7 +60,7 @@ impl Sampler {
         defined.then(|| single(self.address(position, size)))
     }
 
-    /// Likewise for a finite float, in the single precision that the specification's formulas use.
+    /// Like [`Self::pick`] for a finite float, in the single precision that the specification's formulas use.
     pub(super) fn sample(self, coordinate: f32, size: usize) -> Option<Taps> {
         let extent = size as f32;
         let position = match self.addressing {
@@ -69,12 +69,12 @@ impl Sampler {
             _ if self.normalized => coordinate * extent,
             _ => coordinate,
         };
-        // Far outside is all the same, and this keeps the arithmetic exact.
+        // All positions further outside pick the same pixels, and clamping keeps the arithmetic exact.
         let position = position.clamp(-2.0, extent + 2.0);
         if !self.linear {
             return self.pick(position.floor() as i64, size);
         }
-        // A point inside the image may have a neighbour outside. That is no mistake, and the edge stands in for it.
+        // A point inside the image may have a neighbour outside. That is no mistake, and the edge pixel is used.
         if self.addressing == Addressing::None && !(0.0..=extent).contains(&position) {
             return None;
         }

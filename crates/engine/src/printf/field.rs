@@ -82,7 +82,7 @@ impl Conversion<'_> {
             }
             b'e' => scientific(magnitude, precision),
             b'f' => (format!("{magnitude:.precision$}"), String::new()),
-            _ => shortest_style(magnitude, precision.max(1), self.has(b'#')),
+            _ => general(magnitude, precision.max(1), self.has(b'#')),
         };
         if self.has(b'#') && !digits.contains('.') {
             digits.push('.');
@@ -116,7 +116,8 @@ fn scientific(magnitude: f64, precision: usize) -> (String, String) {
     (digits, format!("e{power:+03}"))
 }
 
-fn shortest_style(magnitude: f64, significant: usize, keep_zeros: bool) -> (String, String) {
+/// The `%g` conversion.
+fn general(magnitude: f64, significant: usize, keep_zeros: bool) -> (String, String) {
     let power = decimal(magnitude, significant - 1).1;
     let (digits, exponent) = match usize::try_from(significant as i32 - 1 - power) {
         Ok(precision) if power >= -4 => (format!("{magnitude:.precision$}"), String::new()),

@@ -1,5 +1,5 @@
-//! Turns image functions into plain loads and stores for fast code, once formats and samplers are known. The results
-//! are those of [`Image::read`] and [`Image::write`] bit for bit, and each of their faults gives the launch up.
+//! Turns image functions into plain loads and stores for speculative code, once formats and samplers are known. The results
+//! are those of [`Image::read`] and [`Image::write`] bit for bit, and each of their faults deoptimises the launch.
 
 mod pixels;
 mod taps;
@@ -19,11 +19,11 @@ use taps::Tap;
 
 use super::{Coordinates, Format, Image, ImageKind, Sampler};
 
-/// What specialised code takes for granted of an argument.
+/// What specialised code assumes about an argument.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Known {
     Nothing,
-    /// The last part tells that it is written whole.
+    /// With whether all its bytes are initialised.
     Image(ImageKind, Format, bool),
     Sampler(Sampler),
 }
@@ -36,7 +36,7 @@ pub fn specialise(kernel: &PreparedKernel, known: &[Known], images: &[Option<&Im
     let sites = &mut kernel.code.sites;
     let params = body.params().to_vec();
     let mut aliases = Aliases::new(body);
-    // Older versions of clang pass images and samplers round as pointers.
+    // Older versions of clang pass images and samplers as pointers.
     let casts = body.insts().filter(|inst| inst.op == Op::Cast(Cast::Bitcast));
     let casts: FxHashMap<Value, Value> = casts.map(|cast| (cast.results[0], cast.args[0])).collect();
     let source = |value: Value| std::iter::successors(Some(value), |value| casts.get(value).copied()).last();
@@ -88,7 +88,7 @@ struct Lowering<'a, 'b> {
 }
 
 impl Lowering<'_, '_> {
-    /// `None` leaves the call to the executor.
+    /// `None` keeps the runtime call.
     fn runtime_call(
         &mut self,
         runtime_call: &RuntimeCall,
@@ -101,7 +101,7 @@ impl Lowering<'_, '_> {
                 Some(axis) => self.geometry(axis),
                 None => self.b.i64(self.image.info(query)),
             }]),
-            _ if !pixels::is_plain(format) => None,
+            _ if !pixels::needs_no_libcall(format) => None,
             RuntimeCall::ReadImage(texel) if self.image.region.allocation.is_all_written() => {
                 self.read(texel, sampler?, &inst.args[2..])
             }
@@ -160,8 +160,8 @@ impl Lowering<'_, '_> {
 
     fn read(&mut self, texel: TexelType, sampler: Sampler, at: &[Value]) -> Option<Vec<Value>> {
         let is_float = self.b.ty(at[0]).is_float();
-        let like = if is_float { Coordinates::Float([0.0; 3]) } else { Coordinates::Int([0; 3]) };
-        if self.image.mismatch(sampler, like, texel).is_some() {
+        let sample = if is_float { Coordinates::Float([0.0; 3]) } else { Coordinates::Int([0; 3]) };
+        if self.image.mismatch(sampler, sample, texel).is_some() {
             return None;
         }
         let axes = (0..self.image.axes()).map(|axis| {
@@ -181,14 +181,14 @@ impl Lowering<'_, '_> {
             let weights: Vec<Value> =
                 corner.iter().map(|tap| self.b.cast(Cast::Float, tap.weight, Type::F64)).collect();
             let weight = weights.into_iter().reduce(|product, weight| self.b.binary(Binary::FMul, product, weight))?;
-            let counts = self.b.compare(Compare::FLt, zero, weight);
+            let has_weight = self.b.compare(Compare::FLt, zero, weight);
             for (sum, lane) in sums.iter_mut().zip(self.color(&corner)) {
                 let b = &mut *self.b;
                 let lane = b.bitcast(lane, Type::F32);
                 let lane = b.cast(Cast::Float, lane, Type::F64);
                 let share = b.binary(Binary::FMul, weight, lane);
                 let more = b.binary(Binary::FAdd, *sum, share);
-                *sum = b.select(counts, more, *sum);
+                *sum = b.select(has_weight, more, *sum);
             }
         }
         Some(sums.map(|sum| self.b.cast(Cast::Float, sum, Type::F32)).to_vec())

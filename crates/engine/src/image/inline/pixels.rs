@@ -1,4 +1,4 @@
-//! Code for what [`Format::encode`] and its reverse do.
+//! Emits IR for [`Format::encode`] and [`Format::decode`].
 
 use clsan_ir::{Binary, Builder, Cast, Type, Unary, Value};
 
@@ -6,8 +6,8 @@ use super::with_float;
 use crate::image::format::Encoding;
 use crate::image::{Format, order};
 
-/// Whether its channels need no routine.
-pub fn is_plain(format: Format) -> bool {
+/// sRGB and half channels do need one.
+pub fn needs_no_libcall(format: Format) -> bool {
     !format.is_srgb() && format.layout().all(|channel| channel.encoding != Encoding::Float || channel.bits == 32)
 }
 

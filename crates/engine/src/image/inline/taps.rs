@@ -1,4 +1,4 @@
-//! Code for what [`Sampler`] does along one axis.
+//! Emits IR for [`Sampler::pick`] and [`Sampler::sample`], along one axis.
 
 use clsan_ir::{Binary, Builder, Cast, Compare, Op, Type, Unary, Value};
 
@@ -9,12 +9,12 @@ use crate::image::{Addressing, Sampler};
 pub struct Tap {
     /// Always within the image.
     pub index: Value,
-    /// False where the border stands in.
+    /// False where the border colour is used instead.
     pub inside: Value,
     pub weight: Value,
 }
 
-fn require(b: &mut Builder, op: Compare, x: Value, y: Value) {
+fn deopt_unless(b: &mut Builder, op: Compare, x: Value, y: Value) {
     let holds = b.compare(op, x, y);
     b.effect(Op::DeoptUnless, &[holds]);
 }
@@ -42,13 +42,13 @@ pub fn pick(b: &mut Builder, sampler: Sampler, position: Value, size: Value) -> 
     if sampler.addressing != Addressing::None {
         return address(b, sampler.addressing, position, size);
     }
-    require(b, Compare::ULt, position, size);
+    deopt_unless(b, Compare::ULt, position, size);
     Tap { index: position, inside: b.bool(true), weight: b.float(Type::F32, 1.0) }
 }
 
 /// One tap, or two for a linear filter.
 pub fn along(b: &mut Builder, sampler: Sampler, coordinate: Value, size: Value, is_layer: bool) -> Vec<Tap> {
-    let whole = |b: &mut Builder, rounding, number| {
+    let to_int = |b: &mut Builder, rounding, number| {
         let rounded = b.unary(rounding, number);
         b.cast(Cast::FloatToSignedSat, rounded, Type::I32)
     };
@@ -56,10 +56,10 @@ pub fn along(b: &mut Builder, sampler: Sampler, coordinate: Value, size: Value, 
     if is_float {
         let magnitude = b.unary(Unary::FAbs, coordinate);
         let infinity = b.float(Type::F32, f64::INFINITY);
-        require(b, Compare::FLt, magnitude, infinity);
+        deopt_unless(b, Compare::FLt, magnitude, infinity);
     }
     if is_layer {
-        let layer = if is_float { whole(b, Unary::Rint, coordinate) } else { coordinate };
+        let layer = if is_float { to_int(b, Unary::Rint, coordinate) } else { coordinate };
         return vec![address(b, Addressing::ClampToEdge, layer, size)];
     }
     if !is_float {
@@ -71,17 +71,17 @@ pub fn along(b: &mut Builder, sampler: Sampler, coordinate: Value, size: Value, 
     let beyond = with_float(b, Binary::FAdd, extent, 2.0);
     let position = b.binary(Binary::FMin, position, beyond);
     if !sampler.linear {
-        let position = whole(b, Unary::Floor, position);
+        let position = to_int(b, Unary::Floor, position);
         return vec![pick(b, sampler, position, size)];
     }
     if sampler.addressing == Addressing::None {
         let zero = b.float(Type::F32, 0.0);
-        require(b, Compare::FLe, zero, position);
-        require(b, Compare::FLe, position, extent);
+        deopt_unless(b, Compare::FLe, zero, position);
+        deopt_unless(b, Compare::FLe, position, extent);
     }
     let centred = with_float(b, Binary::FSub, position, 0.5);
     let floor = b.unary(Unary::Floor, centred);
-    let first = whole(b, Unary::Floor, centred);
+    let first = to_int(b, Unary::Floor, centred);
     let one = b.float(Type::F32, 1.0);
     let share = b.binary(Binary::FSub, centred, floor);
     let second = b.binary_imm(Binary::Add, first, 1);
