@@ -8,7 +8,7 @@ pub enum CodegenError {
     /// The kernel needs something that clsan does not have.
     #[error("{0}")]
     Unsupported(String),
-    /// Memory, a thread or a file cannot be had.
+    /// Memory, a thread or a file is not available.
     #[error("{0}")]
     Resource(String),
     /// A bug in clsan or in LLVM: a panic, malformed IR, or a crash inside LLVM.

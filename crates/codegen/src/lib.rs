@@ -1,29 +1,21 @@
-//! IR to machine code through the installed LLVM, or to [`opencl_c`] C for a vendor's compiler.
+//! The back ends. Both only print: every check is already in the IR that [`clsan_passes`] gives them.
 //!
-//! [`llvm`] prints LLVM IR as text, in a dialect that every version from 15 on reads. [`jit`] loads libLLVM at run
-//! time and has it compile and link that text.
+//! `llvm` prints LLVM IR as text, in a dialect that every version from 15 on reads, and `jit` has libLLVM compile and
+//! link it. [`opencl_c`] prints OpenCL C 1.2 for a vendor's compiler.
 
 mod error;
 mod jit;
 mod llvm;
 pub mod opencl_c;
 
-use clsan_ir::abi::{Context, Hook};
-use clsan_ir::{SourceFile, SourceLocs};
+use clsan_ir::abi::Context;
 use clsan_passes::Executable;
 pub use error::CodegenError;
-pub use jit::contain_crash;
+pub use jit::{contain_crash, ensure_llvm};
+pub use llvm::{Debugging, Import};
 
 /// Runs one region for the work-items whose linear local ids are in `first..end`, which must not be empty.
 pub type RegionFn = unsafe extern "C" fn(context: *mut Context, first: u64, end: u64);
-
-/// What generated code calls.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Import {
-    Hook(Hook),
-    /// Takes and gives floats as they are, and integers as `u64`.
-    Routine(std::sync::Arc<str>),
-}
 
 /// Loaded code. It is unloaded when this is dropped.
 pub struct MachineCode {
@@ -31,15 +23,7 @@ pub struct MachineCode {
     _loaded: jit::Loaded,
 }
 
-/// What scalar code needs to be run under a debugger.
-pub struct Debugging<'a> {
-    pub locs: &'a SourceLocs,
-    pub path_of: &'a dyn Fn(&SourceFile) -> String,
-    /// The address of a byte. When a hook has set it, the code clears it and traps.
-    pub pause_flag: u64,
-}
-
-/// `resolve` gives the address of an import, which must be the same on every call.
+/// `resolve` returns the address of an import, which must be the same on every call.
 pub fn compile(
     executable: &Executable,
     optimise: bool,
@@ -68,18 +52,4 @@ pub fn dump(extension: &str, text: &str) -> Result<(), CodegenError> {
         .map_err(|error| CodegenError::Resource(format!("cannot write {}: {error}", path.display())))
 }
 
-/// How many work-items this processor's vectors can run side by side.
-pub fn native_lanes() -> usize {
-    #[cfg(target_arch = "x86_64")]
-    for (lanes, is_there) in [(16, is_x86_feature_detected!("avx512bw")), (8, is_x86_feature_detected!("avx2"))] {
-        if is_there {
-            return lanes;
-        }
-    }
-    1
-}
-
-/// Loads LLVM, or says what is missing.
-pub fn ensure_llvm() -> Result<(), CodegenError> {
-    jit::ensure_loaded()
-}
+pub use clsan_os::arch::vector_lanes as native_lanes;

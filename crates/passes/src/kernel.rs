@@ -1,56 +1,20 @@
-//! One kernel with everything it calls, and the memory it can name.
+//! One kernel with everything that it calls, and the objects that it can name.
 
 use std::collections::BTreeSet;
 
-use clsan_ir::{Constant, EntityRef, Function, Module, SourceLocs, Space, Value, VariableId};
+use clsan_ir::{Constant, EntityRef, Module, SourceLocs, Space, VariableId};
 
-use crate::canonicalise::Inlined;
-use crate::{Sites, Usage};
+use crate::{Code, Usage};
 
-/// Private variables keep this far apart, so that a pointer just past one is not inside the next.
+/// The padding between private variables, so that a pointer just past one is not inside the next.
 const PRIVATE_GAP: u64 = 8;
-/// Each variable starts where any access that fits in it is aligned.
+/// The alignment of the largest type, `long16`. A variable is aligned for any access that fits in it.
 pub const MAX_ALIGN: u64 = 128;
-
-/// The functions of a kernel. [`clsan_ir::Op::Call`] indexes `helpers`.
-#[derive(Clone, Debug)]
-pub struct Code {
-    pub body: Function,
-    pub helpers: Vec<Function>,
-    pub sites: Sites,
-}
-
-impl Code {
-    /// The helpers, then the body.
-    pub fn functions(&self) -> impl Iterator<Item = &Function> {
-        self.helpers.iter().chain([&self.body])
-    }
-
-    /// Runs `pass` on each function, and tells it whether that is the body.
-    #[track_caller]
-    pub fn rewrite(&mut self, mut pass: impl FnMut(&mut Function, &mut Sites, bool)) {
-        self.helpers.iter_mut().for_each(|helper| pass(helper, &mut self.sites, false));
-        pass(&mut self.body, &mut self.sites, true);
-        for function in self.functions() {
-            debug_verify(function);
-        }
-    }
-}
-
-/// In a debug build, panics at the caller's line if the pass there has left malformed IR.
-#[track_caller]
-pub fn debug_verify(function: &Function) {
-    if cfg!(debug_assertions)
-        && let Err(error) = clsan_ir::verify(function)
-    {
-        panic!("the pass at {} made malformed IR {error}", std::panic::Location::caller());
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ObjectKind {
     Parameter,
-    /// What a null or unknown pointer belongs to. It has no bytes.
+    /// The object of a null or unknown pointer. It has no bytes.
     Nowhere,
     Private {
         variable: VariableId,
@@ -68,23 +32,22 @@ pub enum ObjectKind {
 pub struct PreparedKernel {
     pub code: Code,
     pub locs: SourceLocs,
-    /// The parameters, then nowhere, then the variables in order. [`Constant::Object`] indexes this.
+    /// The parameters, then [`ObjectKind::Nowhere`], then the variables in order. [`Constant::Object`] indexes this.
     pub objects: Vec<ObjectKind>,
     pub parameters: usize,
-    /// The size of all private variables, which is also the distance to their written-state.
+    /// The size of all private variables, which is also the distance from each to its shadow.
     pub private_bytes: u64,
     /// The greatest alignment among them.
     pub private_align: u64,
     pub usage: Usage,
     pub is_sycl: bool,
-    /// By object: the size of its elements, if it can be laid out by lanes.
+    /// By object: the element size, if it is a private array that vectorised code can interleave.
     pub interleaved: Vec<Option<u8>>,
 }
 
 impl PreparedKernel {
-    pub fn new(module: &Module, Inlined { body, helpers, locs }: Inlined) -> Self {
-        let parameters = body.params().len();
-        let code = Code { body, helpers, sites: Sites::default() };
+    pub fn new(module: &Module, code: Code, locs: SourceLocs, is_sycl: bool) -> Self {
+        let parameters = code.body.params().len();
         let mut variables = BTreeSet::new();
         for function in code.functions() {
             for value in function.blocks.iter().flat_map(|block| block.uses()) {
@@ -108,17 +71,9 @@ impl PreparedKernel {
             end = offset + size + PRIVATE_GAP;
             ObjectKind::Private { variable, offset, size }
         }));
-        Self {
-            code,
-            locs,
-            objects,
-            parameters,
-            private_bytes: end.next_multiple_of(8),
-            private_align,
-            usage: Usage::default(),
-            is_sycl: false,
-            interleaved: Vec::new(),
-        }
+        let private_bytes = end.next_multiple_of(8);
+        let (usage, interleaved) = Default::default();
+        Self { code, locs, objects, parameters, private_bytes, private_align, usage, is_sycl, interleaved }
     }
 
     pub fn nowhere(&self) -> u32 {
@@ -132,13 +87,5 @@ impl PreparedKernel {
             _ => true,
         });
         position as u32
-    }
-}
-
-/// The index of the object that `value` stands for, if that is known.
-pub fn known_object(function: &Function, value: Value) -> Option<u32> {
-    match function.constant(value)? {
-        Constant::Object(index) => Some(index),
-        _ => None,
     }
 }

@@ -1,62 +1,53 @@
-//! IR to IR.
+//! The passes, from IR to IR.
 //!
-//! [`prepare`] cuts one kernel out of its module, gives it a plain [`shape`] and finds each pointer's object.
-//! [`prove`] finds the checks that one launch can do without. [`instrument`] adds the other [`checks`] of one
-//! [`Variant`], plans the [`lanes`] of fast code, and makes the result ready for a back end.
+//! 1. [`prepare`] runs once for a kernel: it [`canonicalise`]s the code, and [`provenance`] puts an abstract check
+//!    before each access.
+//! 2. [`prove`] finds the checks that one launch does not need.
+//! 3. For the CPU, [`instrument()`] turns the checks of one [`Variant`] into code, and [`lower`] splits the kernel at
+//!    its barriers and plans how to [`vectorise`] it. For a vendor's device, [`instrument::device`] does the first.
+//!
+//! A back end only prints the result. In a debug build, the IR is verified after every pass.
 
 #![forbid(unsafe_code)]
 
+mod analysis;
+pub mod bounds;
 pub mod canonicalise;
+mod code;
+pub mod emit;
 pub mod instrument;
 mod kernel;
-mod loops;
 pub mod lower;
 pub mod prove;
 pub mod provenance;
 mod site;
-mod usage;
 mod variant;
 pub mod vectorise;
-mod waits;
 
+pub use analysis::usage::{ObjectUse, Usage};
 use clsan_ir::{FunctionId, Module};
-pub use kernel::{Code, MAX_ALIGN, ObjectKind, PreparedKernel};
+pub use code::Code;
+pub use kernel::{MAX_ALIGN, ObjectKind, PreparedKernel};
 pub use lower::{Executable, SyncPoint};
 pub use site::{AccessSite, Decision, Mode, Site, SiteKind, Sites};
-pub use usage::{ObjectUse, Usage};
 pub use variant::{Tier, TrackingFlags, Variant};
 
 /// `entry` is a kernel's function, or a constructor.
 pub fn prepare(module: &Module, entry: FunctionId) -> PreparedKernel {
-    let mut kernel = PreparedKernel::new(module, canonicalise::inline(module, entry));
     let info = module.kernels.iter().find(|kernel| kernel.function == entry).map(|kernel| &kernel.info);
+    let (code, locs) = canonicalise::inline(module, entry);
+    let mut kernel = PreparedKernel::new(module, code, locs, info.is_some_and(|info| info.is_sycl));
     let sub_groups = info.and_then(|info| info.required_sub_groups);
-    kernel.code.rewrite(|function, _, _| canonicalise::fix_sub_groups(function, sub_groups));
-    kernel.is_sycl = info.is_some_and(|info| info.is_sycl);
+    kernel.code.rewrite(|function, _, _| canonicalise::fold_sub_group_size(function, sub_groups));
     if kernel.is_sycl {
-        canonicalise::add_partial_barriers(&mut kernel.code.body);
+        kernel.code.rewrite_body(|body, _| canonicalise::add_partial_barriers(body));
     }
-    provenance::add_guards(module, &mut kernel);
-    kernel.usage = usage::find(&kernel);
+    provenance::insert_checks(module, &mut kernel);
+    kernel.usage = analysis::usage::find(&kernel.code, kernel.objects.len());
     kernel.interleaved = vectorise::interleaved::find(&kernel);
     kernel
 }
 
 pub fn instrument(kernel: &PreparedKernel, variant: &Variant) -> Executable {
-    let mut code = kernel.code.clone();
-    instrument::loops::add_polls(&mut code);
-    waits::add_yields(&mut code.body, variant.tier);
-    let taints = instrument::taint::track(&mut code, kernel, variant);
-    if variant.uninit || variant.arithmetic {
-        instrument::uninit::track(&mut code, kernel, variant, &taints);
-    }
-    instrument::arithmetic::add_checks(&mut code, kernel, variant, &taints);
-    if variant.races && variant.tier.makes_findings() && kernel.usage.synchronizes {
-        instrument::ordering::add_hooks(&mut code);
-    }
-    if variant.races && variant.tier.makes_findings() {
-        instrument::exchange::add_hooks(&mut code, variant);
-    }
-    instrument::bounds::lower_guards(&mut code, kernel, variant);
-    lower::finish(code, kernel, variant.lanes)
+    lower::lower(instrument::for_cpu(kernel, variant), kernel, variant.lanes)
 }

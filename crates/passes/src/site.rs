@@ -1,4 +1,5 @@
-//! The table that tells the executor what each checked place is.
+//! Sites: the instrumented places of a kernel. Generated code passes a site's id to a hook, and the engine looks it up
+//! here.
 
 use clsan_ir::memory_model::{SCOPE_ALL_DEVICES, SCOPE_DEVICE};
 use clsan_ir::{Binary, EntityRef, RuntimeCall, SiteId, SourceLocId, Space, Type};
@@ -39,26 +40,26 @@ pub struct AccessSite {
     pub align_offset: u32,
     /// `None` when it is known only at run time.
     pub bytes: Option<u64>,
-    /// The access is known to lie within a private variable.
+    /// The access is statically known to be valid, because it has a constant offset into a private variable.
     pub proved: bool,
 }
 
 impl AccessSite {
-    /// Whether the access is atomic toward every other work-item.
+    /// Whether the access is atomic with respect to every other work-item.
     #[inline]
     pub fn is_device_atomic(&self) -> bool {
         self.atomic_scope.is_some_and(|scope| matches!(scope.into(), SCOPE_DEVICE | SCOPE_ALL_DEVICES))
     }
 }
 
-/// What an unwritten value may not decide.
+/// A use that is reported when its value is uninitialised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Decision {
     Branch,
     Address,
     Divisor,
     Coordinate,
-    /// An argument of a copy or a collective function that says where or how much.
+    /// A size, stride or index that is passed to a copy or a collective function.
     Extent,
     /// An argument of `printf`.
     Output,
@@ -80,7 +81,7 @@ pub enum SiteKind {
         to: Type,
         signed: bool,
     },
-    /// With `has_state`, the loop can never end while its polls give the same state and memory stays as it is.
+    /// A loop's poll. With `has_state`, the loop cannot end while its state hash and memory stay the same.
     Loop {
         has_state: bool,
         reads_shared_memory: bool,
@@ -120,12 +121,12 @@ impl Sites {
         self.0.iter()
     }
 
-    /// The site of a guard.
+    /// The site of a [`clsan_ir::Op::CheckAccess`].
     #[inline]
     pub fn access(&self, id: SiteId) -> &AccessSite {
         match &self.get(id).kind {
             SiteKind::Access(access) => access,
-            other => unreachable!("a guard has the site {other:?}"),
+            other => unreachable!("an access check has the site {other:?}"),
         }
     }
 }

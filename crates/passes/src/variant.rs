@@ -5,12 +5,22 @@ use crate::vectorise::Lanes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tier {
-    /// Asks the executor about every access, explains every mistake and goes on after it.
+    /// Unoptimised. Calls the engine for every access, which reports each error and goes on.
     Baseline,
-    /// Does the same, but is optimised, and asks only about the accesses that are bad or must be seen.
+    /// Reports the same, but is optimised, and calls the engine only for accesses that are invalid or tracked.
     Optimised,
-    /// Checks inline, and gives the launch up at the first doubt.
+    /// Checks inline, and deoptimises when a check fails: the launch is undone and run again in a reporting tier.
     Speculative,
+}
+
+/// What generated code does when a check fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnFailure {
+    /// Calls a hook of the engine, which makes a finding.
+    CallRuntime,
+    Deoptimise,
+    /// Notes the failure for the engine to read after the launch, and goes on. This is for a vendor's device.
+    Record,
 }
 
 impl Tier {
@@ -24,6 +34,10 @@ impl Tier {
         }
     }
 
+    pub fn on_failure(self) -> OnFailure {
+        if self.makes_findings() { OnFailure::CallRuntime } else { OnFailure::Deoptimise }
+    }
+
     pub fn makes_findings(self) -> bool {
         self != Self::Speculative
     }
@@ -33,15 +47,15 @@ impl Tier {
     }
 }
 
-/// What optimised code must be ready to do for an object.
+/// The tracking that optimised code is compiled to support for one object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TrackingFlags {
-    /// The executor must see every read, or every write, to prepare the memory for it.
+    /// The engine must see every read, or every write, to prepare the shadow and the undo log for it.
     pub reads: bool,
     pub writes: bool,
-    /// It must see the accesses that were not proved free of races.
+    /// The engine must see the accesses that were not proved race-free.
     pub races: bool,
-    /// The object may have unwritten bytes. If not, it must get none.
+    /// The object may have uninitialised bytes. If not, it has no shadow, and a store of such bytes deoptimises.
     pub uninit: bool,
 }
 
@@ -49,16 +63,16 @@ impl TrackingFlags {
     pub const ALL: Self = Self { reads: true, writes: true, races: true, uninit: true };
 }
 
-/// Bounds are always checked, since a stray access would harm the program.
+/// One way to compile a kernel. Bounds are always checked, since an out-of-bounds access would corrupt the program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variant {
     pub tier: Tier,
     pub races: bool,
     pub uninit: bool,
     pub arithmetic: bool,
-    /// By object. Objects past its end are watched in full.
+    /// By object. Objects past its end have [`TrackingFlags::ALL`].
     pub tracking: Vec<TrackingFlags>,
-    /// What optimised code takes for granted.
+    /// What optimised code assumes.
     pub proof: Proof,
     pub lanes: Lanes,
 }

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use clsan_ir::text::{parse, print_function};
-use clsan_ir::{Module, verify};
+use clsan_ir::{Module, ParameterKind, verify};
 use clsan_passes::prove::{Extent, LaunchFacts, Shared, prove};
 use clsan_passes::vectorise::{Lanes, Widening};
 use clsan_passes::{ObjectKind, PreparedKernel, Tier, TrackingFlags, Variant, instrument, prepare};
@@ -15,7 +15,7 @@ fn launch_facts(module: &Module, kernel: &PreparedKernel) -> LaunchFacts {
         let sized = |size, shared| Extent { readable: size, writable: size, shared, ..Extent::default() };
         match *object {
             ObjectKind::Parameter
-                if matches!(module.kernels[0].info.parameters[first].kind, clsan_ir::ParameterKind::Value { .. }) =>
+                if matches!(module.kernels[0].info.parameters[first].kind, ParameterKind::Value { .. }) =>
             {
                 Extent { value: 1000u32.to_le_bytes().into(), ..sized(4, None) }
             }
@@ -33,7 +33,7 @@ fn run(stage: &str, module: &Module) -> String {
     let kernel = prepare(module, module.kernels[0].function);
     let proof = prove(&kernel, &launch_facts(module, &kernel));
     let has = |word| stage.split(' ').any(|found| found == word);
-    let baseline = Variant::baseline(has("races"), has("unwritten"), has("arithmetic"));
+    let baseline = Variant::baseline(has("races"), has("uninit"), has("arithmetic"));
     let functions = match stage.split(' ').next() {
         Some("prepare") => kernel.code.functions().cloned().collect(),
         Some("baseline") => instrument(&kernel, &baseline).regions,
@@ -43,21 +43,15 @@ fn run(stage: &str, module: &Module) -> String {
             instrument(&kernel, &Variant { tier: Tier::Speculative, tracking, proof, lanes, ..baseline }).regions
         }
         Some("prove") => {
-            let lines = kernel
-                .code
-                .sites
-                .iter()
-                .zip(proof.sites)
-                .map(|(site, proved)| format!("line {}: {proved:?}\n", kernel.locs.get(site.loc).line));
-            return lines.collect();
+            let sites = kernel.code.sites.iter().zip(proof.sites);
+            return sites
+                .map(|(site, proved)| format!("line {}: {proved:?}\n", kernel.locs.get(site.loc).line))
+                .collect();
         }
         _ => panic!("no stage `{stage}`"),
     };
-    functions
-        .iter()
-        .inspect(|function| verify(function).unwrap())
-        .map(|function| print_function(module, function))
-        .collect()
+    functions.iter().for_each(|function| verify(function).unwrap());
+    functions.iter().map(|function| print_function(module, function)).collect()
 }
 
 #[test]

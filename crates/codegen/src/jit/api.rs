@@ -4,6 +4,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
+use clsan_os::arch::LLVM_TARGET;
 use libloading::Library;
 
 use super::linker::WithCallbacks;
@@ -91,16 +92,16 @@ api! {
     LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(*mut Ref, *const c_char, c_char, Ref, Ref) -> Ref;
 }
 
-const TARGET: &str = if cfg!(target_arch = "aarch64") { "AArch64" } else { "X86" };
-
 impl Api {
-    /// Loads the library for good, and sets up the host's back end.
+    /// Loads the library, which is never unloaded, and initialises the host's target.
     pub fn load(path: &Path) -> Result<Self, libloading::Error> {
         // SAFETY: libLLVM's initialisers only fill its own tables, and its symbols stay local.
         let library = ManuallyDrop::new(unsafe { Library::new(path) }?);
         for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
-            // SAFETY: these take and give nothing, and may be called more than once.
-            unsafe { library.get::<unsafe extern "C" fn()>(format!("LLVMInitialize{TARGET}{part}").as_bytes())?() };
+            // SAFETY: these have no parameters or results, and may be called more than once.
+            unsafe {
+                library.get::<unsafe extern "C" fn()>(format!("LLVMInitialize{LLVM_TARGET}{part}").as_bytes())?()
+            };
         }
         Self::find(&library)
     }

@@ -44,7 +44,7 @@ struct Diagnostics {
 }
 
 unsafe extern "C" fn on_diagnostic(info: Ref, diagnostics: Ref) {
-    // SAFETY: LLVM passes a live diagnostic and the pointer that `llvm` gave it, and the text is ours to free.
+    // SAFETY: LLVM passes a live diagnostic and the pointer that `emit` gave it, and the text is ours to free.
     unsafe {
         let Diagnostics { api, error } = &mut *diagnostics.cast::<Diagnostics>();
         if (api.LLVMGetDiagInfoSeverity)(info) == SEVERITY_ERROR && error.is_none() {
@@ -59,7 +59,7 @@ impl Compiler {
     pub unsafe fn new(api: &'static Api, triple: *const c_char) -> Result<Self, CodegenError> {
         let mut target = null_mut();
         let mut message = null_mut();
-        // Where sections cannot be kept together, code must reach any address.
+        // Where the linker cannot keep sections together, code must be able to reach any address.
         let (addressing, code_model) = match api.linker_with_callbacks {
             Some(_) => (POSITION_INDEPENDENT, SMALL_CODE_MODEL),
             None => (ABSOLUTE_ADDRESSES, LARGE_CODE_MODEL),

@@ -1,7 +1,7 @@
 //! Keeps a crash inside LLVM from ending the program.
 //!
-//! LLVM runs on a thread of its own. A crash cannot be unwound, so that thread tells the waiting one what happened and
-//! then sleeps for ever, with everything that it had allocated.
+//! LLVM runs on a thread of its own. A crash cannot be unwound, so that thread reports it to the waiting one and then
+//! sleeps for ever, leaking whatever it had allocated.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
@@ -90,11 +90,11 @@ pub fn run(work: impl FnOnce() -> Result<Vec<u8>, CodegenError> + Send + 'static
 
 #[test]
 fn a_crash_fails_only_its_own_job() {
-    contain_crash(11);
+    contain_crash(1000);
     let crashed = run(|| {
-        contain_crash(11);
+        contain_crash(1000);
         Ok(Vec::new())
     });
-    assert_eq!(crashed, Err(CodegenError::Internal("LLVM crashed with signal 11".into())));
+    assert_eq!(crashed, Err(CodegenError::Internal("LLVM crashed with signal 1000".into())));
     assert_eq!(run(|| Ok(vec![1])), Ok(vec![1]));
 }

@@ -12,11 +12,11 @@ use memmap2::{Mmap, MmapMut};
 
 use super::api::{Api, Ref, Text};
 
-/// For aligning sections.
+/// Room for the padding that aligns sections.
 const SPARE_BYTES: usize = 16 << 10;
 
 /// The size of the object file that is about to be linked.
-static COMING: AtomicUsize = AtomicUsize::new(0);
+static NEXT_OBJECT_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 pub type WithCallbacks = unsafe extern "C" fn(
     session: Ref,
@@ -29,13 +29,13 @@ pub type WithCallbacks = unsafe extern "C" fn(
     destroy: unsafe extern "C" fn(Ref),
 ) -> Ref;
 
-/// Call before each object file is added. The JIT's lock keeps the next from coming in between.
+/// Call before each object file is added. The JIT's lock keeps another from being added in between.
 pub fn expect(object: &[u8]) {
-    COMING.store(object.len(), Relaxed);
+    NEXT_OBJECT_BYTES.store(object.len(), Relaxed);
 }
 
-/// Makes the older of LLVM's two linkers, which tells debuggers of its code. In LLVM 17 the newer one needs libLLVM's
-/// symbols to be global, where they would clash with those of a vendor's driver.
+/// Creates a RuntimeDyld layer, which registers its code with debuggers. In LLVM 17 JITLink needs libLLVM's symbols to
+/// be global, where they would clash with those of a vendor's driver.
 ///
 /// # Safety
 /// `api` points to an [`Api`], and `session` is a live execution session.
@@ -63,7 +63,7 @@ struct Sections {
 
 extern "C" fn begin(_: Ref) -> Ref {
     // The linker adds a stub and a table entry for an import, which together are smaller than a relocation.
-    let filling = MmapMut::map_anon(2 * COMING.load(Relaxed) + SPARE_BYTES).ok();
+    let filling = MmapMut::map_anon(2 * NEXT_OBJECT_BYTES.load(Relaxed) + SPARE_BYTES).ok();
     Box::into_raw(Box::new(Sections { filling, used: 0, finished: None })).cast()
 }
 
@@ -87,7 +87,7 @@ unsafe extern "C" fn place_data(
     unsafe { place_code(sections, size, align, id, name) }
 }
 
-/// Gives 1 for a failure.
+/// Makes the sections executable. Returns 1 on failure.
 unsafe extern "C" fn finish(sections: Ref, _message: *mut Text) -> c_int {
     // SAFETY: LLVM passes what `begin` gave, from one thread at a time.
     let sections = unsafe { &mut *sections.cast::<Sections>() };

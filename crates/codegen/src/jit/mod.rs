@@ -1,11 +1,11 @@
-//! Compiles LLVM IR to an object file and links that into the process.
+//! The JIT: compiles LLVM IR to an object file, caches that on disk, and links it into the process with ORC.
 
 mod api;
 mod compiler;
 mod containment;
 mod linker;
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -17,13 +17,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::CodegenError;
 
-/// Where LLVM finds what it calls by itself, such as `memmove` and `floorf`. It depends on the C library.
-const MATH_LIBRARY: &CStr = c"libm.so.6";
-
-/// Programs often build one source again and again, so this much code stays loaded though nothing uses it.
+/// Programs often build one source again and again, so this many unused modules stay loaded.
 const MAX_IDLE_MODULES: usize = 64;
 
-/// Flags of a symbol.
+/// `LLVMJITSymbolGenericFlags`.
 const EXPORTED_AND_CALLABLE: u8 = 1 | 4;
 
 struct Jit {
@@ -32,17 +29,17 @@ struct Jit {
     library: Ref,
     compiler: Compiler,
     defined: FxHashSet<String>,
-    /// Stands for this LLVM and this processor.
+    /// The part of a cache key that identifies this LLVM and this processor.
     identity: Key,
     modules: FxHashMap<Key, Module>,
-    /// Modules that LLVM has failed on. Each further try could leave another dead thread behind.
+    /// Modules that LLVM has failed on. Each retry could leave another parked thread behind.
     failures: FxHashMap<Key, CodegenError>,
 }
 
 struct Module {
     tracker: Ref,
     exports: Vec<usize>,
-    /// How many [`Loaded`] there are of it.
+    /// The number of live [`Loaded`] handles.
     users: usize,
 }
 
@@ -55,7 +52,8 @@ fn jit() -> Result<MutexGuard<'static, Jit>, CodegenError> {
     Ok(jit.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
-pub fn ensure_loaded() -> Result<(), CodegenError> {
+/// Loads LLVM, or says what is missing.
+pub fn ensure_llvm() -> Result<(), CodegenError> {
     jit().map(drop)
 }
 
@@ -63,7 +61,7 @@ pub fn ensure_loaded() -> Result<(), CodegenError> {
 pub struct Loaded(Key);
 
 impl Drop for Loaded {
-    /// Only takes note, since programs release kernels while they exit, when LLVM's own state may be gone.
+    /// Only counts down, since programs release kernels while they exit, when LLVM's own state may be gone.
     fn drop(&mut self) {
         if let Ok(mut jit) = jit() {
             jit.modules.entry(self.0).and_modify(|module| module.users -= 1);
@@ -71,7 +69,7 @@ impl Drop for Loaded {
     }
 }
 
-/// Gives the addresses of `exports`. `key` stands for the text and for `optimise`, and is part of their names.
+/// Returns the addresses of `exports`. `key` is a hash of the text and of `optimise`, and is part of their names.
 pub fn load(
     key: Key,
     text: String,
@@ -136,7 +134,8 @@ impl Jit {
             api.check((api.LLVMOrcCreateLLJIT)(&mut orc, builder))?;
             let library = (api.LLVMOrcLLJITGetMainJITDylib)(orc);
             let search = api.LLVMOrcCreateDynamicLibrarySearchGeneratorForPath;
-            api.check(search(&mut generator, MATH_LIBRARY.as_ptr(), 0, null_mut(), null_mut()))?;
+            // LLVM's code calls `floorf` and the like by itself, and `memmove` from the C library that this one links.
+            api.check(search(&mut generator, clsan_os::library::MATH.as_ptr(), 0, null_mut(), null_mut()))?;
             (api.LLVMOrcJITDylibAddGenerator)(library, generator);
             let compiler = Compiler::new(api, (api.LLVMOrcLLJITGetTripleString)(orc))?;
             let Compiler { processor, features, code_model, .. } = &compiler;
@@ -174,16 +173,10 @@ impl Jit {
         // SAFETY: the definition takes over the interned name, and the library takes over the definition.
         unsafe {
             let name = (self.api.LLVMOrcLLJITMangleAndIntern)(self.orc, c_string(name)?.as_ptr());
-            let mut symbol = SymbolDefinition {
-                name,
-                address: address as u64,
-                generic_flags: EXPORTED_AND_CALLABLE,
-                target_flags: 0,
-            };
-            self.api.check((self.api.LLVMOrcJITDylibDefine)(
-                self.library,
-                (self.api.LLVMOrcAbsoluteSymbols)(&mut symbol, 1),
-            ))
+            let address = address as u64;
+            let mut symbol = SymbolDefinition { name, address, generic_flags: EXPORTED_AND_CALLABLE, target_flags: 0 };
+            let unit = (self.api.LLVMOrcAbsoluteSymbols)(&mut symbol, 1);
+            self.api.check((self.api.LLVMOrcJITDylibDefine)(self.library, unit))
         }
     }
 

@@ -6,25 +6,13 @@ use clsan_ir::abi::Context;
 use clsan_ir::{Binary, Cast, Compare, Inst, Op, Query, Type, Unary, Value};
 
 use super::printer::Printer;
-use super::{INVARIANT, type_name};
-use crate::Import;
-
-/// Decided here and not by LLVM, so that both tiers round alike.
-fn has_fused_multiply_add() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return std::arch::is_x86_feature_detected!("fma");
-    #[cfg(not(target_arch = "x86_64"))]
-    true
-}
+use super::{INVARIANT, Import, type_name};
 
 impl Printer<'_> {
     /// How an intrinsic's name spells a type.
     pub fn suffix(&self, ty: Type, lanes: usize) -> String {
-        let lane = if ty.is_pointer() {
-            "p0".into()
-        } else {
-            format!("{}{}", if ty.is_float() { "f" } else { "i" }, ty.bits())
-        };
+        let kind = if ty.is_float() { 'f' } else { 'i' };
+        let lane = if ty.is_pointer() { "p0".into() } else { format!("{kind}{}", ty.bits()) };
         if lanes == 1 { lane } else { format!("v{lanes}{lane}") }
     }
 
@@ -52,19 +40,16 @@ impl Printer<'_> {
             Binary::FMin => "minnum",
             Binary::FMax => "maxnum",
             Binary::Shl | Binary::LShr | Binary::AShr => {
-                let count = self.fresh();
-                put!(self, "{count} = and {b:#}, {}", self.number(self.function.ty(x), u64::from(bits) - 1));
+                let count = compute!(self, " and {b:#}, {}", self.number(self.function.ty(x), u64::from(bits) - 1));
                 return put!(self, "{to} = {} {a:#}, {count}", op.name());
             }
             Binary::SMulHi | Binary::UMulHi => {
-                let [wide_a, wide_b, product, high] = [(); 4].map(|()| self.fresh());
                 let lane = format!("i{}", 2 * bits);
                 let extend = if op == Binary::SMulHi { "sext" } else { "zext" };
                 let wide = self.widened(&lane);
-                put!(self, "{wide_a} = {extend} {a:#} to {wide}");
-                put!(self, "{wide_b} = {extend} {b:#} to {wide}");
-                put!(self, "{product} = mul {wide} {wide_a}, {wide_b}");
-                put!(self, "{high} = lshr {wide} {product}, {}", self.in_all_lanes(&lane, bits));
+                let [a, b] = [a, b].map(|operand| compute!(self, "{extend} {operand:#} to {wide}"));
+                let product = compute!(self, "mul {wide} {a}, {b}");
+                let high = compute!(self, " lshr {wide} {product}, {}", self.in_all_lanes(&lane, bits));
                 return put!(self, "{to} = trunc {wide} {high} to {ty}");
             }
             _ => return put!(self, "{to} = {} {a:#}, {b}", op.name()),
@@ -96,10 +81,12 @@ impl Printer<'_> {
                 put!(self, "{to} = {opcode} {predicate} {:#}, {}", arg(0), arg(1));
             }
             Op::Cast(cast) => self.cast(*cast, result, args[0]),
-            Op::MulAdd { fused } if *fused || has_fused_multiply_add() => self.intrinsic(to, "fma", args, None),
+            // Decided here and not by LLVM, so that all tiers round alike.
+            Op::MulAdd { fused } if *fused || clsan_os::arch::has_fused_multiply_add() => {
+                self.intrinsic(to, "fma", args, None)
+            }
             Op::MulAdd { .. } => {
-                let product = self.fresh();
-                put!(self, "{product} = fmul {:#}, {}", arg(0), arg(1));
+                let product = compute!(self, " fmul {:#}, {}", arg(0), arg(1));
                 put!(self, "{to} = fadd {:#}, {product}", arg(2));
             }
             Op::Select => put!(self, "{to} = select {:#}, {:#}, {:#}", arg(0), arg(1), arg(2)),
@@ -109,14 +96,9 @@ impl Printer<'_> {
             Op::Context => put!(self, "{to} = bitcast ptr %context to ptr"),
             Op::Frame => put!(self, "{to} = bitcast ptr %frame to ptr"),
             Op::InterleavedElement(_) => {
-                let offset = self.fresh();
-                put!(
-                    self,
-                    "{offset} = mul {:#}, {}",
-                    arg(0),
-                    self.number(Type::I64, self.executable.lanes.width as u64)
-                );
-                put!(self, "{to} = getelementptr i8, ptr %column, {} {offset}", self.widened("i64"));
+                let width = self.number(Type::I64, self.executable.lanes.width as u64);
+                let offset = compute!(self, "mul {:#}, {width}", arg(0));
+                put!(self, "{to} = getelementptr i8, ptr %tile, {} {offset}", self.widened("i64"));
             }
             Op::UncheckedLoad => put!(self, "{to} = load {}, {:#}, align 1, {INVARIANT}", self.ty(result), arg(0)),
             op => unreachable!("the passes leave no {op:?}"),
@@ -137,22 +119,16 @@ impl Printer<'_> {
             Cast::Bitcast if from.is_pointer() == to.is_pointer() => "bitcast",
             Cast::Bitcast => {
                 // Through an integer, since the other side may be a double.
-                let word = self.fresh();
                 let [first, second] = if from.is_pointer() { ["ptrtoint", "bitcast"] } else { ["bitcast", "inttoptr"] };
-                put!(self, "{word} = {first} {:#} to {}", self.v(arg), self.widened("i64"));
-                return put!(
-                    self,
-                    "{} = {second} {} {word} to {}",
-                    self.v(result),
-                    self.widened("i64"),
-                    self.ty(result)
-                );
+                let words = self.widened("i64");
+                let word = compute!(self, "{first} {:#} to {words}", self.v(arg));
+                return put!(self, "{} = {second} {words} {word} to {}", self.v(result), self.ty(result));
             }
         };
         put!(self, "{} = {opcode} {:#} to {}", self.v(result), self.v(arg), self.ty(result));
     }
 
-    /// Converts a float to an integer. LLVM's own saturating conversion takes vectors apart.
+    /// Converts a float to an integer, saturating. LLVM's own intrinsic for that is scalarised in vector code.
     fn saturate(&self, result: Value, arg: Value, signed: bool) {
         let from = self.function.ty(arg);
         let to = self.function.ty(result);
@@ -162,20 +138,12 @@ impl Printer<'_> {
             |x: f64| self.number(from, if from == Type::F32 { (x as f32).to_bits().into() } else { x.to_bits() });
         let limit = 2f64.powi(to.bits() as i32 - i32::from(signed));
         let most = to.mask() >> u32::from(signed);
-        let mut value = self.fresh();
-        put!(self, "{value} = {} {number:#} to {ty}", if signed { "fptosi" } else { "fptoui" });
-        for (test, bound, instead) in
-            [("oge", limit, most), ("ole", if signed { -limit } else { 0.0 }, !most), ("uno", 0.0, 0)]
-        {
-            let [holds, chosen] = [(); 2].map(|()| self.fresh());
-            put!(self, "{holds} = fcmp {test} {number:#}, {}", float(bound));
-            put!(
-                self,
-                "{chosen} = select {} {holds}, {ty} {}, {ty} {value}",
-                self.widened("i1"),
-                self.number(to, instead & to.mask())
-            );
-            value = chosen;
+        let least = if signed { -limit } else { 0.0 };
+        let mut value = compute!(self, "{} {number:#} to {ty}", if signed { "fptosi" } else { "fptoui" });
+        for (test, bound, instead) in [("oge", limit, most), ("ole", least, !most), ("uno", 0.0, 0)] {
+            let holds = compute!(self, "fcmp {test} {number:#}, {}", float(bound));
+            let instead = self.number(to, instead & to.mask());
+            value = compute!(self, "select {} {holds}, {ty} {instead}, {ty} {value}", self.widened("i1"));
         }
         put!(self, "{} = bitcast {ty} {value} to {ty}", self.v(result));
     }
@@ -185,20 +153,12 @@ impl Printer<'_> {
         let carrier = |value| type_name(if is_narrow(value) { Type::I64 } else { self.function.ty(value) });
         let symbol = format!("clsan.{name}");
         let types: Vec<&str> = args.iter().map(|&arg| carrier(arg)).collect();
-        let declaration =
-            format!("declare {} @{symbol}({}) readnone nounwind willreturn\n", carrier(result), types.join(", "));
-        self.declarations.lines.borrow_mut().insert(declaration);
-        let args = args.iter().map(|&arg| {
-            if !is_narrow(arg) {
-                return format!("{:#}", self.v(arg));
-            }
-            let wide = self.fresh();
-            put!(self, "{wide} = zext {:#} to i64", self.v(arg));
-            format!("i64 {wide}")
+        self.declare(format!("{} @{symbol}({}) readnone nounwind willreturn", carrier(result), types.join(", ")));
+        let args = args.iter().map(|&arg| match is_narrow(arg) {
+            true => format!("i64 {}", compute!(self, "zext {:#} to i64", self.v(arg))),
+            false => format!("{:#}", self.v(arg)),
         });
-        let args = args.collect::<Vec<_>>().join(", ");
-        let answer = self.fresh();
-        put!(self, "{answer} = call {} @{symbol}({args})", carrier(result));
+        let answer = compute!(self, "call {} @{symbol}({})", carrier(result), args.collect::<Vec<_>>().join(", "));
         let opcode = if is_narrow(result) { "trunc" } else { "bitcast" };
         put!(self, "{} = {opcode} {} {answer} to {}", self.v(result), carrier(result), self.ty(result));
         self.declarations.imports.borrow_mut().insert(symbol, Import::Routine(name.clone()));

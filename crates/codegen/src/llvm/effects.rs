@@ -7,8 +7,7 @@ use clsan_ir::{AtomicOp, Binary, EntityRef, Inst, MemFlags, Op, Space, Type, Val
 
 use super::function::ITEM_ARGS;
 use super::printer::Printer;
-use super::{LIKELY, tuple_name};
-use crate::Import;
+use super::{Import, LIKELY, tuple_name};
 
 impl Printer<'_> {
     pub fn effect(&self, inst: &Inst) {
@@ -37,7 +36,7 @@ impl Printer<'_> {
             }
             Op::Atomic(atomic) => self.atomic(atomic.op, args[0], &args[3..], results),
             Op::Fence => put!(self, "fence seq_cst"),
-            Op::DeoptUnless => self.go_on_if(self.v(args[0])),
+            Op::DeoptUnless => self.abort_unless(self.v(args[0])),
             Op::CallHook(hook) => {
                 let names: Vec<String> = results.iter().map(|&result| self.v(result).to_string()).collect();
                 self.hook(hook, args, &names);
@@ -46,48 +45,37 @@ impl Printer<'_> {
             Op::Call(callee) => {
                 let ty = tuple_name(self.executable.helpers[callee.index()].results.iter().copied());
                 let args: String = args.iter().map(|&arg| format!(", {:#}", self.v(arg))).collect();
-                let [tuple, flag, going] = [(); 3].map(|()| self.fresh());
-                put!(self, "{tuple} = call fastcc {ty} @helper{}({ITEM_ARGS}{args})", callee.0);
-                results
-                    .iter()
-                    .enumerate()
-                    .for_each(|(at, &result)| put!(self, "{} = extractvalue {ty} {tuple}, {at}", self.v(result)));
-                let address = self.context_address(offset_of!(Context, aborted));
-                put!(self, "{flag} = load i64, ptr {address}, align 8");
-                put!(self, "{going} = icmp eq i64 {flag}, 0");
-                self.go_on_if(going);
+                let tuple = compute!(self, "call fastcc {ty} @helper{}({ITEM_ARGS}{args})", callee.0);
+                self.extract_results(&ty, &tuple, results.iter().map(|&result| self.v(result)));
+                let aborted =
+                    compute!(self, "load i64, ptr {}, align 8", self.context_address(offset_of!(Context, aborted)));
+                self.abort_unless(compute!(self, "icmp eq i64 {aborted}, 0"));
             }
             ref op => unreachable!("the passes leave no {op:?}"),
         }
     }
 
-    pub fn go_on_if(&self, condition: impl std::fmt::Display) {
+    fn extract_results(&self, ty: &str, tuple: &str, results: impl Iterator<Item = impl std::fmt::Display>) {
+        results.enumerate().for_each(|(at, result)| put!(self, "{result} = extractvalue {ty} {tuple}, {at}"));
+    }
+
+    pub fn abort_unless(&self, condition: impl std::fmt::Display) {
         let next = self.fresh();
-        put!(self, "br i1 {condition}, label {next}, label %abandon, {LIKELY}");
+        put!(self, "br i1 {condition}, label {next}, label %abort, {LIKELY}");
         self.start_block(&next);
     }
 
     fn each_lane(&self, pointer: Value, lanes: &[Value], access: impl Fn(Value, &str)) {
         access(lanes[0], &self.v(pointer).to_string());
         for (index, &lane) in lanes.iter().enumerate().skip(1) {
-            let address = self.fresh();
-            put!(self, "{address} = getelementptr {}, {:#}, i64 {index}", self.ty(lane), self.v(pointer));
-            access(lane, &address);
+            access(lane, &compute!(self, "getelementptr {}, {:#}, i64 {index}", self.ty(lane), self.v(pointer)));
         }
     }
 
     fn bulk(&self, name: &str, args: &[Value]) {
-        self.declarations
-            .lines
-            .borrow_mut()
-            .insert(format!("declare void @llvm.{name}(ptr, {}, i64, i1)\n", self.ty(args[1])));
-        put!(
-            self,
-            "call void @llvm.{name}({:#}, {:#}, {:#}, i1 false)",
-            self.v(args[0]),
-            self.v(args[1]),
-            self.v(args[2])
-        );
+        self.declare(format!("void @llvm.{name}(ptr, {}, i64, i1)", self.ty(args[1])));
+        let [target, source, bytes] = [0, 1, 2].map(|position| self.v(args[position]));
+        put!(self, "call void @llvm.{name}({target:#}, {source:#}, {bytes:#}, i1 false)");
     }
 
     /// A group runs on one thread, so atomics on its own memory need no lock.
@@ -98,8 +86,7 @@ impl Printer<'_> {
         match (Binary::from_name(op.name()), results, operands) {
             (_, _, []) => return,
             (_, &[old], &[expected, desired]) => {
-                let same = self.fresh();
-                put!(self, "{same} = icmp eq {:#}, {}", self.v(old), self.v(expected));
+                let same = compute!(self, " icmp eq {:#}, {}", self.v(old), self.v(expected));
                 put!(self, "{new} = select i1 {same}, {:#}, {:#}", self.v(desired), self.v(old));
             }
             (_, &[old], &[operand]) if op == AtomicOp::Nand => {
@@ -124,13 +111,8 @@ impl Printer<'_> {
             AtomicOp::Load => return put!(self, "{old} = load atomic {ty}, {pointer:#} seq_cst, align {align}"),
             AtomicOp::Store => return put!(self, "store atomic {:#}, {pointer:#} seq_cst, align {align}", operand(0)),
             AtomicOp::CompareExchange => {
-                let pair = self.fresh();
-                put!(
-                    self,
-                    "{pair} = cmpxchg {pointer:#}, {:#}, {:#} seq_cst seq_cst, align {align}",
-                    operand(0),
-                    operand(1)
-                );
+                let [expected, new] = [0, 1].map(operand);
+                let pair = compute!(self, "cmpxchg {pointer:#}, {expected:#}, {new:#} seq_cst seq_cst, align {align}");
                 return put!(self, "{old} = extractvalue {{{ty}, i1}} {pair}, 0");
             }
             AtomicOp::Exchange => "xchg",
@@ -152,21 +134,13 @@ impl Printer<'_> {
             1 => "i64".to_owned(),
             count => tuple_name(vec![Type::I64; count]),
         };
-        let declaration = format!("declare {ty} @{symbol}(ptr{}) nounwind\n", ", i64".repeat(args.len()));
-        self.declarations.lines.borrow_mut().insert(declaration);
+        self.declare(format!("{ty} @{symbol}(ptr{}) nounwind", ", i64".repeat(args.len())));
         let args: String = args.iter().map(|arg| format!(", i64 {arg}")).collect();
         let call = format!("call {ty} @{symbol}(ptr %context{args})");
         match results {
             [] => put!(self, "{call}"),
             [result] => put!(self, "{result} = {call}"),
-            _ => {
-                let tuple = self.fresh();
-                put!(self, "{tuple} = {call}");
-                results
-                    .iter()
-                    .enumerate()
-                    .for_each(|(at, result)| put!(self, "{result} = extractvalue {ty} {tuple}, {at}"));
-            }
+            _ => self.extract_results(&ty, &compute!(self, "{call}"), results.iter()),
         }
         self.declarations.imports.borrow_mut().insert(symbol, Import::Hook(hook));
         if let Some((lines, _)) = self.lines {
@@ -175,9 +149,9 @@ impl Printer<'_> {
     }
 
     fn pause_if_asked(&self, flag: u64) {
-        let [asked, pause, after] = [(); 3].map(|()| self.fresh());
-        self.declare("void @llvm.debugtrap()".into());
-        put!(self, "{asked} = load volatile i1, ptr inttoptr (i64 {flag} to ptr)");
+        let [pause, after] = [(); 2].map(|()| self.fresh());
+        self.declare("void @llvm.debugtrap()");
+        let asked = compute!(self, " load volatile i1, ptr inttoptr (i64 {flag} to ptr)");
         put!(self, "br i1 {asked}, label {pause}, label {after}");
         self.start_block(&pause);
         put!(self, "call void @llvm.debugtrap()");
@@ -188,10 +162,10 @@ impl Printer<'_> {
 
     fn hook_if(&self, hook: Hook, args: &[Value], results: &[Value]) {
         let (defaults, hook_args) = args[1..].split_at(results.len());
-        let [unwanted, call, after] = [(); 3].map(|()| self.fresh());
+        let [call, after] = [(); 2].map(|()| self.fresh());
         let before = self.label.borrow().clone();
-        put!(self, "{unwanted} = xor {:#}, true", self.v(args[0]));
-        // Watching is as often on as off. Every other hook stands for a mistake or a rare request.
+        let unwanted = compute!(self, " xor {:#}, true", self.v(args[0]));
+        // Tracking is as often on as off. Every other hook stands for an error or a rare request.
         let weights = if matches!(hook, Hook::Track | Hook::Access) { String::new() } else { format!(", {LIKELY}") };
         put!(self, "br i1 {unwanted}, label {after}, label {call}{weights}");
         self.start_block(&call);

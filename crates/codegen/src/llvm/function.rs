@@ -9,7 +9,7 @@ use fixedbitset::FixedBitSet;
 use super::printer::Printer;
 use super::tuple_name;
 
-/// What a helper knows about its work-item.
+/// The parameters through which a helper knows its work-item.
 pub const ITEM_ARGS: &str = "ptr %context, ptr %frame, i64 %item, i64 %id0, i64 %id1, i64 %id2";
 
 impl<'a> Printer<'a> {
@@ -18,40 +18,37 @@ impl<'a> Printer<'a> {
     }
 
     /// Prints an instruction with its source line, if lines are wanted.
-    fn placed(&self, inst: &Inst) {
+    fn inst_with_location(&self, inst: &Inst) {
         let Some((lines, node)) = self.lines else { return self.inst(inst) };
         let before = self.text.take();
         let location = lines.location(node, inst.loc);
         self.inst(inst);
-        let loc = |line: &str| {
+        let with_location = |line: &str| {
             if line.starts_with(' ') { format!("{line}, !dbg !{location}\n") } else { format!("{line}\n") }
         };
-        self.text.replace_with(|text| before + &text.lines().map(loc).collect::<String>());
+        self.text.replace_with(|text| before + &text.lines().map(with_location).collect::<String>());
     }
 
     pub fn helper(self, number: usize) -> String {
         let results = tuple_name(self.function.results.iter().copied());
         let params: String = self.function.params().iter().map(|&param| format!(", {:#}", self.v(param))).collect();
-        put!(
-            self,
-            "define internal fastcc {results} @helper{number}({ITEM_ARGS}{params}) noinline nounwind{} {{",
-            self.debug_attributes()
-        );
+        let attributes = format!("noinline nounwind{}", self.debug_attributes());
+        put!(self, "define internal fastcc {results} @helper{number}({ITEM_ARGS}{params}) {attributes} {{");
         self.start_block("%entry");
         self.blocks(&self.hoist());
         self.finish(&format!("{results} zeroinitializer"))
     }
 
     pub fn finish(self, nothing: &str) -> String {
-        self.start_block("%abandon");
+        self.start_block("%abort");
         let flag = self.context_address(offset_of!(Context, aborted));
         put!(self, "store i64 1, ptr {flag}, align 8");
         put!(self, "ret {nothing}\n}}");
         self.text.into_inner()
     }
 
-    /// Prints, once, what is the same for the whole group. LLVM would not move a load above a check by itself.
-    /// Gives the values that are done.
+    /// Hoists the values that are uniform across the group out of the work-item loop, and returns them. LLVM would not
+    /// move a load above a check by itself.
     pub fn hoist(&self) -> FixedBitSet {
         let function = self.function;
         let mut uniform = FixedBitSet::with_capacity(function.value_count());
@@ -81,11 +78,8 @@ impl<'a> Printer<'a> {
         for id in self.function.block_ids() {
             self.label.replace(format!("%b{}", id.0));
             let block = self.function.block(id);
-            block
-                .insts
-                .iter()
-                .filter(|inst| !inst.results.first().is_some_and(|result| hoisted[result.index()]))
-                .for_each(|inst| self.placed(inst));
+            let is_hoisted = |inst: &Inst| inst.results.first().is_some_and(|result| hoisted[result.index()]);
+            block.insts.iter().filter(|inst| !is_hoisted(inst)).for_each(|inst| self.inst_with_location(inst));
             for (label, edge) in self.terminator(&block.end) {
                 incoming[edge.target.index()].push((label, &edge.args));
             }
@@ -94,8 +88,8 @@ impl<'a> Printer<'a> {
         self.text.replace(before);
         for ((id, body), edges) in self.function.block_ids().zip(bodies).zip(incoming) {
             self.start_block(&format!("%b{}", id.0));
-            for (position, &param) in self.function.block(id).params.iter().enumerate().filter(|_| id != BlockId::ENTRY)
-            {
+            let phis = self.function.block(id).params.iter().filter(|_| id != BlockId::ENTRY);
+            for (position, &param) in phis.enumerate() {
                 let sources: Vec<String> =
                     edges.iter().map(|(label, args)| format!("[{}, {label}]", self.v(args[position]))).collect();
                 put!(self, "{} = phi {} {}", self.v(param), self.ty(param), sources.join(", "));
@@ -104,7 +98,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// Gives the label that each edge leaves from.
+    /// Returns the label that each edge leaves from.
     fn terminator(&self, end: &'a Terminator) -> Vec<(String, &'a Edge)> {
         let edges = end.edges();
         // A phi cannot tell two edges from one block apart, so those get blocks of their own.
@@ -148,17 +142,14 @@ impl<'a> Printer<'a> {
     fn leave(&self, values: &[Value]) {
         if self.is_region {
             if !self.executable.sync_points.is_empty() {
-                let stop = self.fresh();
-                put!(self, "{stop} = getelementptr i32, ptr %stops, i64 %item");
-                put!(self, "store {:#}, ptr {stop}, align 4", self.v(values[0]));
+                let address = compute!(self, " getelementptr i32, ptr %sync_point_ids, i64 %item");
+                put!(self, "store {:#}, ptr {address}, align 4", self.v(values[0]));
             }
             return put!(self, "br label %item_done");
         }
         let ty = tuple_name(self.function.results.iter().copied());
         let tuple = values.iter().enumerate().fold("zeroinitializer".to_owned(), |tuple, (position, &value)| {
-            let longer = self.fresh();
-            put!(self, "{longer} = insertvalue {ty} {tuple}, {:#}, {position}", self.v(value));
-            longer
+            compute!(self, " insertvalue {ty} {tuple}, {:#}, {position}", self.v(value))
         });
         put!(self, "ret {ty} {tuple}");
     }

@@ -1,12 +1,11 @@
 //! Debug information: the source line of each instruction, and the calls that it was inlined through.
 
 use std::cell::RefCell;
-use std::fmt::Write;
 
 use clsan_ir::{Function, SourceLocId};
 use rustc_hash::FxHashMap;
 
-use crate::Debugging;
+use super::Debugging;
 
 /// The module's other metadata has lower numbers.
 const FIRST_NODE: usize = 10;
@@ -14,16 +13,12 @@ const FIRST_NODE: usize = 10;
 pub struct Lines<'a> {
     pub debugging: &'a Debugging<'a>,
     nodes: RefCell<Vec<String>>,
-    /// By a function's node and a place.
+    /// By a function's node and a source location.
     locations: RefCell<FxHashMap<(usize, SourceLocId), usize>>,
 }
 
 fn quoted(text: &str) -> String {
-    text.bytes().fold(String::new(), |mut quoted, byte| {
-        // Writing to a string cannot fail.
-        let _ = write!(quoted, "\\{byte:02X}");
-        quoted
-    })
+    text.bytes().map(|byte| format!("\\{byte:02X}")).collect()
 }
 
 impl<'a> Lines<'a> {
@@ -63,13 +58,11 @@ impl<'a> Lines<'a> {
         let loc = self.debugging.locs.get(id);
         let (scope, inlined) = match loc.caller {
             Some(caller) => (self.subprogram(id), format!(", inlinedAt: !{}", self.location(function, caller))),
-            None => (
-                self.add(format!(
-                    "!DILexicalBlockFile(scope: !{function}, file: !{}, discriminator: 0)",
-                    self.file(id)
-                )),
-                String::new(),
-            ),
+            None => {
+                let file = self.file(id);
+                let node = format!("!DILexicalBlockFile(scope: !{function}, file: !{file}, discriminator: 0)");
+                (self.add(node), String::new())
+            }
         };
         let location = self.add(format!("!DILocation(line: {}, scope: !{scope}{inlined})", loc.line));
         self.locations.borrow_mut().insert((function, id), location);

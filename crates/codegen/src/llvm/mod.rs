@@ -10,22 +10,47 @@ macro_rules! put {
     }};
 }
 
+/// Appends an instruction, and returns the fresh name of its result.
+macro_rules! compute {
+    ($printer:expr, $($format:tt)*) => {{
+        let instruction = format!($($format)*);
+        let name = $printer.fresh();
+        put!($printer, "{name} = {instruction}");
+        name
+    }};
+}
+
 mod arithmetic;
 mod effects;
 mod function;
 mod lines;
 mod printer;
 mod region;
-mod wide;
+mod vectorised;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use clsan_ir::Type;
+use clsan_ir::abi::Hook;
+use clsan_ir::{SourceFile, SourceLocs, Type};
 use clsan_passes::Executable;
 use clsan_toolchain::cache::Key;
 
-use crate::{Debugging, Import};
+/// What generated code calls.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Import {
+    Hook(Hook),
+    /// A math routine. It takes and returns floats as they are, and integers as `u64`.
+    Routine(std::sync::Arc<str>),
+}
+
+/// What scalar code needs to be run under a debugger.
+pub struct Debugging<'a> {
+    pub locs: &'a SourceLocs,
+    pub path_of: &'a dyn Fn(&SourceFile) -> String,
+    /// The address of a byte. When a hook has set it, the code clears it and traps.
+    pub pause_flag: u64,
+}
 
 pub struct Module {
     pub key: Key,
@@ -46,7 +71,7 @@ struct Declarations {
 const INVARIANT: &str = "!invariant.load !0";
 const LIKELY: &str = "!prof !1";
 
-/// What the regions are called until the whole text is known.
+/// The placeholder in the regions' names, until the hash of the whole text is known.
 const UNNAMED: &str = "clsan.region";
 
 pub fn module(executable: &Executable, optimise: bool, debugging: Option<&Debugging>) -> Module {
@@ -57,7 +82,7 @@ pub fn module(executable: &Executable, optimise: bool, debugging: Option<&Debugg
     for (number, (region, name)) in executable.regions.iter().zip(&regions).enumerate() {
         let printer = printer::Printer::new(executable, region, &declarations, lines.as_ref());
         text += &match &executable.plan {
-            Some(plan) => wide::region(printer, plan, number, name),
+            Some(plan) => vectorised::region(printer, plan, number, name),
             None => printer.region(name),
         };
     }

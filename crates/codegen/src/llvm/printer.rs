@@ -1,4 +1,4 @@
-//! The text of one function as it grows, and how its values are spelled.
+//! The state of the printer for one function, and how it spells values.
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
@@ -16,18 +16,18 @@ pub struct Printer<'a> {
     pub executable: &'a Executable,
     pub function: &'a Function,
     pub declarations: &'a Declarations,
-    /// With the number of this function's node.
+    /// Debug information, with the number of this function's metadata node.
     pub lines: Option<(&'a Lines<'a>, usize)>,
     pub text: RefCell<String>,
     /// The label of the LLVM block being printed. One IR block may become many.
     pub label: RefCell<String>,
     names: Cell<usize>,
-    /// The values that the instruction being printed knows by other names.
+    /// Names that override the usual ones, for the instruction being printed.
     pub renamed: RefCell<FxHashMap<Value, String>>,
     /// The lanes of the instruction being printed.
     pub width: Cell<usize>,
     pub is_region: bool,
-    /// Whether the context always tells the running work-item. If not, it is told before each hook.
+    /// Whether [`Context::item`] always holds the running work-item. If not, it is stored before each hook.
     pub item_is_published: bool,
 }
 
@@ -110,7 +110,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    pub fn declare(&self, declaration: String) {
+    pub fn declare(&self, declaration: impl fmt::Display) {
         self.declarations.lines.borrow_mut().insert(format!("declare {declaration}\n"));
     }
 
@@ -125,9 +125,7 @@ impl<'a> Printer<'a> {
     }
 
     pub fn context_address(&self, offset: usize) -> String {
-        let address = self.fresh();
-        put!(self, "{address} = getelementptr i8, ptr %context, i64 {offset}");
-        address
+        compute!(self, " getelementptr i8, ptr %context, i64 {offset}")
     }
 
     pub fn load_context(&self, name: impl fmt::Display, ty: &str, offset: usize) {

@@ -9,33 +9,28 @@ use super::printer::Printer;
 
 impl Printer<'_> {
     pub fn start_region(&self, name: &str) {
-        put!(
-            self,
-            "define void @{name}(ptr %context, i64 %first, i64 %end) nounwind \"min-legal-vector-width\"=\"512\"{} {{",
-            self.debug_attributes()
-        );
+        let attributes = format!("nounwind \"min-legal-vector-width\"=\"512\"{}", self.debug_attributes());
+        put!(self, "define void @{name}(ptr %context, i64 %first, i64 %end) {attributes} {{");
         self.start_block("%entry");
         self.load_context("%width", "i64", offset_of!(Context, local_size));
         self.load_context("%height", "i64", offset_of!(Context, local_size) + 8);
         self.load_context("%frames", "ptr", offset_of!(Context, frames));
-        self.load_context("%columns", "ptr", offset_of!(Context, interleaved));
-        self.load_context("%stops", "ptr", offset_of!(Context, sync_point_ids));
+        self.load_context("%tiles", "ptr", offset_of!(Context, interleaved));
+        self.load_context("%sync_point_ids", "ptr", offset_of!(Context, sync_point_ids));
     }
 
-    /// Finds the private memory of `%item`, which is the first of its vector.
+    /// Computes the `%frame` of `%item`, the first of its vector, and that vector's `%tile` of interleaved memory.
     pub fn find_frame(&self) {
         put!(self, "%frame_number = and i64 %item, {}", self.executable.frame_mask() as i64);
-        for (name, size) in [("frame", self.executable.frame_bytes), ("column", self.executable.interleaved_bytes)] {
+        for (name, size) in [("frame", self.executable.frame_bytes), ("tile", self.executable.interleaved_bytes)] {
             put!(self, "%{name}_offset = mul i64 %frame_number, {size}");
             put!(self, "%{name} = getelementptr i8, ptr %{name}s, i64 %{name}_offset");
         }
     }
 
-    /// The address of a slot in the column memory.
+    /// The address of a spill slot.
     pub fn slot(&self, slot: u32) -> String {
-        let address = self.fresh();
-        put!(self, "{address} = getelementptr i8, ptr %column, i64 {}", slot as usize * self.executable.lanes.width);
-        address
+        compute!(self, " getelementptr i8, ptr %tile, i64 {}", slot as usize * self.executable.lanes.width)
     }
 
     pub fn region(mut self, name: &str) -> String {

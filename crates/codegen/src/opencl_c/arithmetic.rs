@@ -1,12 +1,8 @@
-//! Instructions that only compute. Integers are unsigned, so that nothing overflows.
+//! Instructions that only compute. Integers are unsigned, so that no overflow is undefined.
 
 use clsan_ir::{Binary, Cast, Compare, Inst, Op, Query, Type, Unary, Value};
 
-use super::{Check, Printer, type_name, unsupported};
-use crate::CodegenError;
-
-/// The routines whose builtin takes a pointer or has another name.
-const UNPRINTABLE: &[&str] = &["frexp", "lgamma_sign", "remquo_quotient"];
+use super::{Printer, type_name};
 
 fn signed_name(ty: Type) -> &'static str {
     type_name(ty).strip_prefix('u').unwrap_or("int")
@@ -20,13 +16,11 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn compute(&mut self, inst: &Inst) -> Result<(), CodegenError> {
-        let (args, &[result]) = (&inst.args[..], &inst.results[..]) else {
-            return unsupported("it has sub-group functions");
-        };
+    pub(super) fn compute(&mut self, inst: &Inst) {
+        let args = &inst.args[..];
+        let result = inst.results[0];
         let arg = |position: usize| self.v(args[position]);
         let expression = match &inst.op {
-            Op::Binary(op) if op.is_division() => self.divide(*op, inst),
             Op::Binary(op) => self.binary(*op, args[0], args[1]),
             Op::Unary(op) => self.unary(*op, args[0]),
             Op::Compare(op) => self.compare(*op, args[0], args[1]),
@@ -36,42 +30,18 @@ impl Printer<'_> {
             }
             Op::Select => format!("{} ? {} : {}", arg(0), arg(1), arg(2)),
             Op::PtrAdd => format!("{} + {}", arg(0), arg(1)),
-            Op::SubObject(_) => arg(0),
-            Op::LibCall(name) => self.routine(name, args)?,
-            Op::Query(query, axis) => self.query(*query, *axis)?,
-            op => return unsupported(format!("it has the operation {op:?}")),
+            Op::LibCall(name) => self.routine(name, args),
+            Op::Query(query, axis) => self.query(*query, *axis),
+            op => unreachable!("the passes leave no {op:?}"),
         };
         let cut = if self.function.ty(result) == Type::I1 { " & 1" } else { "" };
         put!(self, "{} = ({})(({expression}){cut});", self.v(result), self.ty(result));
-        Ok(())
-    }
-
-    fn divide(&mut self, op: Binary, inst: &Inst) -> String {
-        let x = inst.args[0];
-        let y = inst.args[1];
-        let ty = self.function.ty(inst.args[0]);
-        let sign = if matches!(op, Binary::SDiv | Binary::UDiv) { '/' } else { '%' };
-        let is_signed = matches!(op, Binary::SDiv | Binary::SRem);
-        let [a, b] = [x, y].map(|value| if is_signed { self.signed(value) } else { self.v(value) });
-        if self.function.bits(y).is_some_and(|bits| bits != 0 && bits != ty.mask()) {
-            return format!("{a} {sign} {b}");
-        }
-        if self.target.checks_divisions {
-            let failure = self.fail_if(&format!("{b} == 0"), Check::Division, inst.loc);
-            put!(self, "{failure}");
-        }
-        let overflows = if is_signed {
-            format!(" || {b} == -1 && {} == {}UL", self.v(x), 1u64 << (ty.bits() - 1))
-        } else {
-            String::new()
-        };
-        format!("{a} {sign} ({b} == 0{overflows} ? 1 : {b})")
     }
 
     fn binary(&self, op: Binary, x: Value, y: Value) -> String {
         use Binary::*;
         let ty = self.function.ty(x);
-        let is_signed = matches!(op, SMulHi | AShr | SMin | SMax | SAddSat | SSubSat);
+        let is_signed = matches!(op, SDiv | SRem | SMulHi | AShr | SMin | SMax | SAddSat | SSubSat);
         let [a, b] = [x, y].map(|value| if is_signed { self.signed(value) } else { self.v(value) });
         // Small types would be promoted to `int`.
         let wide = if ty.is_int() && ty.bits() < 32 && !is_signed { "(uint)" } else { "" };
@@ -129,39 +99,27 @@ impl Printer<'_> {
         }
     }
 
-    fn routine(&self, name: &str, args: &[Value]) -> Result<String, CodegenError> {
-        if UNPRINTABLE.iter().any(|start| name.starts_with(start)) {
-            return unsupported("it calls `frexp`, `lgamma_r` or `remquo`");
-        }
-        if name.starts_with("quotient128") {
-            return unsupported("it divides 128-bit integers");
-        }
+    fn routine(&self, name: &str, args: &[Value]) -> String {
         let first = self.v(args[0]);
-        Ok(match name.split_once("_to_") {
+        let argument = |&arg: &Value| if self.function.ty(arg).is_int() { self.signed(arg) } else { self.v(arg) };
+        match name.split_once("_to_") {
             _ if name.contains("half") => format!("clsan_{name}({first})"),
             Some((from, to)) => format!("convert_{to}(({from}){first})"),
             None => {
-                let args =
-                    args.iter().map(|&arg| if self.function.ty(arg).is_int() { self.signed(arg) } else { self.v(arg) });
-                format!(
-                    "{}({})",
-                    name.rsplit_once('_').map_or(name, |parts| parts.0),
-                    args.collect::<Vec<_>>().join(", ")
-                )
+                let builtin = name.rsplit_once('_').map_or(name, |(builtin, _type)| builtin);
+                format!("{builtin}({})", args.iter().map(argument).collect::<Vec<_>>().join(", "))
             }
-        })
+        }
     }
 
-    fn query(&self, query: Query, axis: u8) -> Result<String, CodegenError> {
-        Ok(match query {
-            Query::LocalLinearId => "me".into(),
+    fn query(&self, query: Query, axis: u8) -> String {
+        match query {
+            Query::LocalLinearId => "local_id".into(),
             Query::Dimensions => self.target.dimensions.to_string(),
             Query::LocalSize | Query::EnqueuedLocalSize => self.target.local_size[usize::from(axis)].to_string(),
             Query::GroupCount => format!("get_num_groups({axis})"),
-            Query::LocalId | Query::GlobalId | Query::GroupId | Query::GlobalSize | Query::GlobalOffset => {
-                format!("get_{}({axis})", query.name())
-            }
-            _ => return unsupported("it has sub-group functions"),
-        })
+            Query::SubGroupShift | Query::RequiredSubGroupSize => unreachable!("the passes make it a constant"),
+            _ => format!("get_{}({axis})", query.name()),
+        }
     }
 }

@@ -1,79 +1,78 @@
-//! What a launch passes to device code for each object.
+//! The memories that a launch's objects have on the device, and the kernel arguments that pass them.
 
 use std::sync::Arc;
 
-use clsan_codegen::opencl_c::{Facts, Home, value_words};
+use clsan_codegen::opencl_c::value_words;
 use clsan_diagnostic::Group;
+use clsan_passes::instrument::device::{Descriptor, DeviceMemory, MemoryKind};
 use clsan_passes::prove::Proof;
-use clsan_vendor::{Argument as Passed, Buffer};
+use clsan_vendor::{Argument as VendorArgument, Buffer};
 
-use crate::exec::{Backing, Bindings};
+use crate::exec::{Backing, Bindings, BoundObject};
 use crate::{Argument, Launch};
 
-/// Local memory gets made-up addresses from here on.
-const LOCAL_ADDRESSES: u64 = 1 << 47;
-
-pub fn homes(bindings: &Bindings, launch: &Launch, proof: &Proof) -> Vec<Home> {
-    let homes = bindings.objects.iter().zip(&proof.may_conflict).map(|(target, &may_conflict)| match target.backing {
-        Backing::Device(_) => Home::Global,
-        Backing::Local(_) => {
-            let is_tracked = may_conflict && target.may_race() && launch.options.checks.has(Group::Races);
-            Home::Local { cells: is_tracked.then_some(if target.usage.splits_words { 0 } else { 2 }) }
-        }
-        Backing::Value(_) => Home::Value { size: target.size },
-        Backing::Private(_) => Home::Private,
-        Backing::Nowhere(_) | Backing::Host(..) => Home::Nowhere,
+pub fn memories(bindings: &Bindings, launch: &Launch, proof: &Proof) -> Vec<DeviceMemory> {
+    let memories = bindings.objects.iter().enumerate().flat_map(|(object, bound)| {
+        let checks_races = proof.may_conflict[object] && bound.may_race() && launch.options.checks.has(Group::Races);
+        let cells = MemoryKind::RaceCells(if bound.usage.splits_words { 0 } else { 2 });
+        let kinds = match bound.backing {
+            Backing::Device(_) => vec![MemoryKind::Descriptor, MemoryKind::Global],
+            Backing::Local(_) if checks_races => vec![MemoryKind::Descriptor, MemoryKind::Local, cells],
+            Backing::Local(_) => vec![MemoryKind::Descriptor, MemoryKind::Local],
+            Backing::Value(_) => vec![MemoryKind::Value(bound.size)],
+            Backing::Private(_) => vec![MemoryKind::Private(bound.size)],
+            Backing::Nowhere(_) | Backing::Host(..) => vec![MemoryKind::Descriptor],
+        };
+        kinds.into_iter().map(move |kind| DeviceMemory { kind, object })
     });
-    homes.collect()
-}
-
-fn ulong8<const N: usize>(lanes: [u64; N]) -> Passed<'static> {
-    Passed::Bytes(lanes.into_iter().chain(std::iter::repeat_n(0, 8 - N)).flat_map(u64::to_le_bytes).collect())
+    memories.collect()
 }
 
 /// `buffers` holds, by object, the device's copy of its allocation.
 pub fn list<'a>(
+    memories: &[DeviceMemory],
     records: &'a Buffer,
-    homes: &[Home],
     bindings: &Bindings,
     launch: &Launch,
     buffers: &'a [Option<Arc<Buffer>>],
-) -> Vec<Passed<'a>> {
-    let mut list = vec![Passed::Buffer(records)];
-    for (object, target) in bindings.objects.iter().enumerate() {
-        let given = launch.arguments.get(object);
-        let (readable, writable) = target.accessible_bytes();
-        let (base, origin) = match &target.backing {
-            Backing::Device(region) => (region.start(), region.offset as u64),
-            Backing::Local(offset) => (LOCAL_ADDRESSES + offset, 0),
-            Backing::Nowhere(address) | Backing::Host(address, _) => (*address, 0),
-            Backing::Private(_) | Backing::Value(_) => (0, 0),
-        };
-        let argument = match given {
-            Some(Argument::Pointer { offset, .. }) => base + *offset as u64,
-            Some(Argument::Address(address)) => *address,
-            _ => base,
-        };
-        let (lead, span) = target.allocation_around();
-        let facts = ulong8(Facts { argument, base, readable, writable, origin, lead, span }.lanes());
-        match (homes[object], given, &buffers[object]) {
-            (Home::Global, _, Some(buffer)) => {
-                let geometry = if let Some(Argument::Image(image)) = given { image.geometry() } else { [0; 5] };
-                list.extend([facts, ulong8(geometry), Passed::Buffer(buffer)]);
+) -> Vec<VendorArgument<'a>> {
+    let arguments = memories.iter().filter_map(|&DeviceMemory { kind, object }| {
+        let bound = &bindings.objects[object];
+        let size = bound.size.max(1) as usize;
+        Some(match (kind, launch.arguments.get(object)) {
+            (MemoryKind::Global, _) => VendorArgument::Buffer(buffers[object].as_ref()?),
+            (MemoryKind::Local, _) => VendorArgument::Local(size),
+            (MemoryKind::RaceCells(shift), _) => VendorArgument::Local(4 * size.div_ceil(1 << shift)),
+            (MemoryKind::Descriptor, argument) => {
+                VendorArgument::Bytes(descriptor(object, bound, argument).words().flat_map(u64::to_le_bytes).collect())
             }
-            (Home::Local { cells }, ..) => {
-                let size = target.size.max(1) as usize;
-                list.extend([facts, Passed::Local(size)]);
-                list.extend(cells.map(|shift| Passed::Local(4 * size.div_ceil(1 << shift))));
-            }
-            (Home::Value { size }, Some(Argument::Value(bytes)), _) => {
+            (MemoryKind::Value(size), Some(Argument::Value(bytes))) => {
                 let mut bytes = bytes.clone();
                 bytes.resize(8 * value_words(size) as usize, 0);
-                list.push(Passed::Bytes(bytes));
+                VendorArgument::Bytes(bytes)
             }
-            (Home::Private, ..) => {}
-            _ => list.push(facts),
+            (MemoryKind::Records, _) => VendorArgument::Buffer(records),
+            (MemoryKind::Value(_) | MemoryKind::Private(_) | MemoryKind::Rendezvous, _) => return None,
+        })
+    });
+    arguments.collect()
+}
+
+fn descriptor(object: usize, bound: &BoundObject, given: Option<&Argument>) -> Descriptor {
+    let (base, origin) = match &bound.backing {
+        Backing::Device(region) => (region.start(), region.offset as u64),
+        Backing::Nowhere(address) | Backing::Host(address, _) => (*address, 0),
+        Backing::Local(_) | Backing::Private(_) | Backing::Value(_) => {
+            return Descriptor::synthetic(object, bound.size);
         }
-    }
-    list
+    };
+    let argument = match given {
+        Some(Argument::Pointer { offset, .. }) => base + *offset as u64,
+        Some(Argument::Address(address)) => *address,
+        _ => base,
+    };
+    let (readable, writable) = bound.accessible_bytes();
+    let (allocation_offset, allocation_size) = bound.allocation_around();
+    let geometry = if let Some(Argument::Image(image)) = given { image.geometry() } else { [0; 5] };
+    Descriptor { base, readable, writable, argument, origin, allocation_offset, allocation_size, geometry }
 }

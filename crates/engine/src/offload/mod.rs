@@ -1,47 +1,47 @@
-//! The executor for a vendor's device.
+//! Runs launches on a vendor's device.
 //!
-//! Device code drops the accesses that leave their allocation, and records which checks failed, how often and in which
-//! groups. The careful tier then runs those groups again on the memory as it was, so the findings are the ones that it
-//! always makes.
+//! Device code records which checks failed, how often and in which groups ([`clsan_passes::instrument::device`]). A
+//! reporting tier then replays those groups on the CPU, with memory as it was before the launch, so the findings are
+//! the same as without a device.
 
 mod arguments;
 mod failures;
 
 use std::sync::Arc;
 
-use clsan_codegen::CodegenError;
-use clsan_codegen::opencl_c::{
-    Check, Target, {self},
-};
+use clsan_codegen::{CodegenError, opencl_c};
 use clsan_diagnostic::Group;
-use clsan_ir::SourceLocId;
+use clsan_ir::{DeviceCheck, SourceLocId};
+use clsan_passes::PreparedKernel;
+use clsan_passes::instrument::device::{DeviceKernel, DeviceMemory, DeviceTarget, for_device};
 use clsan_passes::prove::Proof;
 use clsan_vendor::{Buffer, Device, VendorError};
 use failures::Failures;
 
 use crate::code::CodeCache;
-use crate::exec::{
-    Bindings, {self},
-};
+use crate::exec::{Bindings, BoundObject};
 use crate::{Allocation, Launch};
 
 /// A kernel as the vendor's compiler built it.
 struct Built {
     kernel: clsan_vendor::VendorKernel,
-    checks: Vec<(Check, SourceLocId)>,
+    memories: Vec<DeviceMemory>,
+    checks: Vec<(DeviceCheck, SourceLocId)>,
     /// Zero between launches.
     records: Buffer,
 }
 
+/// One kernel's builds for the device.
 #[derive(Default)]
-pub struct Builds(CodeCache<Target, Result<Built, OffloadError>>);
+pub struct Builds(CodeCache<DeviceTarget, Result<Built, OffloadError>>);
 
 /// Why a launch did not finish on the device.
 #[derive(Clone)]
 pub enum OffloadError {
-    /// It was never started, and can run elsewhere.
+    /// It was never started, and can fall back to the CPU. The reason is a clause for the summary.
     Unsupported(String),
-    Failed(String),
+    /// The device failed after the launch had started.
+    Failed(Arc<VendorError>),
 }
 
 impl From<CodegenError> for OffloadError {
@@ -56,16 +56,16 @@ impl From<VendorError> for OffloadError {
     }
 }
 
-fn broke(error: VendorError) -> OffloadError {
-    OffloadError::Failed(error.to_string())
+fn failed(error: VendorError) -> OffloadError {
+    OffloadError::Failed(error.into())
 }
 
 impl Builds {
-    /// After a failed check, the host's bytes are those that the launch started with, as far as it read them.
+    /// After a failed check, the host's copy of what the launch reads is as it was before the launch.
     pub fn run(
         &mut self,
         device: &Device,
-        prepared: &clsan_passes::PreparedKernel,
+        prepared: &PreparedKernel,
         bindings: &Bindings,
         launch: &Launch,
         proof: &Proof,
@@ -75,63 +75,61 @@ impl Builds {
         {
             return Err(OffloadError::Unsupported("its groups are of different sizes, or too many".into()));
         }
-        let target = Target {
-            homes: arguments::homes(bindings, launch, proof),
+        let target = DeviceTarget {
+            memories: arguments::memories(bindings, launch, proof),
             proof: Proof::default(),
             local_size: range.local,
             dimensions: range.dimensions,
             checks_divisions: launch.options.checks.has(Group::Arithmetic),
         };
-        let homes = target.homes.clone();
-        let compile = |target: &Target, proof| build(device, prepared, &Target { proof, ..target.clone() });
-        let built = self.0.get_or_compile(target, proof, compile).as_mut().map_err(|why| why.clone())?;
-        let buffers = bindings
-            .objects
-            .iter()
-            .map(|target| target.region().map(|region| region.allocation.device_buffer(device)).transpose());
-        let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
+        let compile = |target: &DeviceTarget, proof| build(device, prepared, &DeviceTarget { proof, ..target.clone() });
+        let built = self.0.get_or_compile(target, proof, compile).as_mut().map_err(|error| error.clone())?;
+        let buffer =
+            |bound: &BoundObject| bound.region().map(|region| region.allocation.device_buffer(device)).transpose();
+        let buffers = bindings.objects.iter().map(buffer).collect::<Result<Vec<_>, _>>()?;
         let written =
-            || bindings.objects.iter().filter(|target| target.usage.writes && target.accessible_bytes() != (0, 0));
-        let kept = allocations(written().filter(|target| target.usage.reads && !built.checks.is_empty()));
-        kept.iter().try_for_each(|allocation| allocation.back_up_on_device(device))?;
-        let arguments = arguments::list(&built.records, &homes, bindings, launch, &buffers);
-        built.kernel.launch(
-            &arguments,
-            [range.offset, range.global, range.local].map(|sizes| sizes.map(|size| size as usize)),
-        )?;
-        written()
-            .filter_map(|target| target.region())
-            .for_each(|region| region.allocation.mark_written_on_device(region.extent()));
+            || bindings.objects.iter().filter(|bound| bound.usage.writes && bound.accessible_bytes() != (0, 0));
+        let backed_up = allocations(written().filter(|bound| bound.usage.reads && !built.checks.is_empty()));
+        backed_up.iter().try_for_each(|allocation| allocation.back_up_on_device(device))?;
+        let arguments = arguments::list(&built.memories, &built.records, bindings, launch, &buffers);
+        let sizes = [range.offset, range.global, range.local].map(|sizes| sizes.map(|size| size as usize));
+        built.kernel.launch(&arguments, sizes)?;
+        for region in written().filter_map(BoundObject::region) {
+            region.allocation.mark_written_on_device(region.extent());
+        }
 
-        let mut failures = Failures::collect(&built.records, &built.checks).map_err(broke)?;
+        let mut failures = Failures::collect(&built.records, &built.checks).map_err(failed)?;
         if !failures.is_empty() {
             for allocation in allocations(bindings.objects.iter()) {
-                if kept.iter().any(|known| Arc::ptr_eq(known, allocation)) {
+                if backed_up.iter().any(|known| Arc::ptr_eq(known, allocation)) {
                     failures.backed_up.push(allocation.clone());
                 } else {
-                    allocation.sync_to_host(0..allocation.size()).map_err(broke)?;
+                    allocation.sync_to_host(0..allocation.size()).map_err(failed)?;
                 }
             }
-            failures.restore_host_memory().map_err(broke)?;
+            failures.restore_host_memory().map_err(failed)?;
         }
         Ok(failures)
     }
 }
 
 /// The allocations that these objects lie in, each once.
-pub fn allocations<'a>(targets: impl Iterator<Item = &'a exec::BoundObject>) -> Vec<&'a Arc<Allocation>> {
-    let mut found: Vec<_> = targets.filter_map(|target| Some(&target.region()?.allocation)).collect();
+pub fn allocations<'a>(objects: impl Iterator<Item = &'a BoundObject>) -> Vec<&'a Arc<Allocation>> {
+    let mut found: Vec<_> = objects.filter_map(|bound| Some(&bound.region()?.allocation)).collect();
     found.sort_by_key(|allocation| Arc::as_ptr(allocation));
     found.dedup_by_key(|allocation| Arc::as_ptr(allocation));
     found
 }
 
-fn build(device: &Device, prepared: &clsan_passes::PreparedKernel, target: &Target) -> Result<Built, OffloadError> {
-    let opencl_c::Source { text, checks } = opencl_c::print(prepared, target)?;
+fn build(device: &Device, prepared: &PreparedKernel, target: &DeviceTarget) -> Result<Built, OffloadError> {
+    opencl_c::check_support(&prepared.code)?;
+    let lowered = for_device(prepared, target);
+    let text = opencl_c::print(&lowered, target)?;
+    let DeviceKernel { memories, checks, .. } = lowered;
     clsan_codegen::dump("cl", &text)?;
     let kernel = device.build(&text, opencl_c::ENTRY)?;
     let size = Failures::record_bytes(checks.len());
     let records = device.buffer(size)?;
     records.write(0, &vec![0; size])?;
-    Ok(Built { kernel, checks, records })
+    Ok(Built { kernel, memories, checks, records })
 }

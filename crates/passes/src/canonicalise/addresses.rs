@@ -1,10 +1,12 @@
-//! Pointers that lie a constant distance into a private variable.
+//! Finds the pointers that have a constant offset into a private variable.
 
 use std::ops::Range;
 
 use clsan_ir::graph::reverse_postorder;
 use clsan_ir::{BlockId, Cast, Constant, EntityRef, Function, Inst, MemFlags, Module, Op, Space, Value, VariableId};
 use rustc_hash::FxHashMap;
+
+use crate::bounds::{fits, is_aligned};
 
 #[derive(Clone)]
 pub struct KnownAddress {
@@ -15,11 +17,10 @@ pub struct KnownAddress {
 }
 
 impl KnownAddress {
-    /// Whether no check could object to this access.
+    /// Whether an access here is valid.
     pub fn admits(&self, access: MemFlags, bytes: u64) -> bool {
-        self.bounds.contains(&self.offset)
-            && bytes <= self.bounds.end - self.offset
-            && self.offset.wrapping_sub(access.align_offset.into()) % u64::from(access.align.max(1)) == 0
+        fits(self.offset.wrapping_sub(self.bounds.start), bytes, self.bounds.end.saturating_sub(self.bounds.start))
+            && is_aligned(self.offset, access.align_offset.into(), access.align.max(1).into())
     }
 }
 
@@ -32,15 +33,12 @@ impl KnownAddresses {
             if let Some(Constant::Address(variable)) = function.constant(value)
                 && module.variables[variable.index()].space == Space::Private
             {
-                known.0.insert(
-                    value,
-                    KnownAddress { variable, offset: 0, bounds: 0..module.variables[variable.index()].size },
-                );
+                let bounds = 0..module.variables[variable.index()].size;
+                known.0.insert(value, KnownAddress { variable, offset: 0, bounds });
             }
         }
-        for inst in
-            reverse_postorder(function, BlockId::ENTRY).into_iter().flat_map(|block| &function.block(block).insts)
-        {
+        let order = reverse_postorder(function, BlockId::ENTRY);
+        for inst in order.into_iter().flat_map(|block| &function.block(block).insts) {
             if let Some(address) = known.derive(module, function, inst) {
                 known.0.insert(inst.results[0], address);
             }
@@ -53,7 +51,7 @@ impl KnownAddresses {
         match inst.op {
             Op::PtrAdd => Some(KnownAddress { offset: from.offset.wrapping_add(function.bits(inst.args[1])?), ..from }),
             Op::Cast(Cast::Bitcast) if function.ty(inst.results[0]).is_pointer() => Some(from),
-            // Narrower bounds than the guard's only keep an access from being proved.
+            // Keeping the sub-object's bounds is conservative: at worst an access is checked at run time.
             Op::ContainerOf => Some(from),
             Op::SubObject(sub_object) if inst.args.len() == 1 => {
                 let end = from.offset.saturating_add(module.sub_object(sub_object).size);
@@ -67,7 +65,7 @@ impl KnownAddresses {
         self.0.get(&pointer)
     }
 
-    /// Whether all that `inst` does is to make one known address from another.
+    /// Whether `inst` only derives one known address from another.
     pub fn is_step(&self, inst: &Inst) -> bool {
         inst.results.first().is_some_and(|&result| self.get(result).is_some())
     }

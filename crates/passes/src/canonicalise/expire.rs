@@ -1,4 +1,5 @@
-//! Marks the pointers to its own variables that a function returns, since inlining would make them valid.
+//! Detects use after return. A function's pointers to its own variables are marked as expired when it returns them,
+//! since inlining would otherwise make them valid.
 
 use clsan_ir::{BlockId, Builder, Cast, Function, Op, SubObjectId, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -1,28 +1,27 @@
-//! Cuts a kernel out of its module, inlining what it calls as far as that keeps the code small.
+//! Bottom-up inlining: copies a kernel out of its module, simplifying each callee before it is inlined into its
+//! callers. A large function with many callers stays a helper.
 
 use clsan_ir::{
-    Block, BlockId, Edge, EntityRef, Function, FunctionId, Inst, Module, Op, RuntimeCall, SourceLocId, SourceLocs,
+    BlockId, Builder, Edge, EntityRef, Function, FunctionId, Inst, Module, Op, RuntimeCall, SourceLocId, SourceLocs,
     Terminator, Value,
 };
 use rustc_hash::FxHashMap;
 
 use super::expire::expire_returned_pointers;
 use super::{promote, simplify};
-use crate::kernel::debug_verify;
+use crate::analysis::waits::wait_loops;
+use crate::code::debug_verify;
+use crate::emit::{edge, rewrite_insts};
+use crate::{Code, Sites};
 
 /// A function is inlined when its further copies add no more instructions than this, or it is tiny.
-const GROWTH_ALLOWED: usize = 3000;
+const MAX_GROWTH: usize = 3000;
 const TINY: usize = 30;
 /// Functions with barriers or waits must be inlined whatever their size. A kernel that outgrows this is not run.
 const MAX_SIZE: usize = 500_000;
 
-pub struct Inlined {
-    pub body: Function,
-    pub helpers: Vec<Function>,
-    pub locs: SourceLocs,
-}
-
-pub fn inline(module: &Module, entry: FunctionId) -> Inlined {
+/// Also returns the module's source locations, with those of the inlined calls added.
+pub fn inline(module: &Module, entry: FunctionId) -> (Code, SourceLocs) {
     let (order, calls) = callees_first(module, entry);
     let mut locs = module.locs.clone();
     // Finished functions, and whether to inline them.
@@ -42,9 +41,9 @@ pub fn inline(module: &Module, entry: FunctionId) -> Inlined {
         let size = function.size();
         let copies = calls.get(&id).copied().unwrap_or(1);
         let inlined = size <= TINY
-            || size * (copies - 1) <= GROWTH_ALLOWED
+            || size * (copies - 1) <= MAX_GROWTH
             || function.insts().any(|inst| matches!(inst.op, Op::Sync(_)))
-            || crate::waits::has_waiting_loop(&function);
+            || !wait_loops(&function).is_empty();
         done.insert(id, (function, inlined));
     }
 
@@ -63,7 +62,7 @@ pub fn inline(module: &Module, entry: FunctionId) -> Inlined {
         }
         functions.push(function);
     }
-    Inlined { body: functions.remove(0), helpers: functions, locs }
+    (Code { body: functions.remove(0), helpers: functions, sites: Sites::default() }, locs)
 }
 
 /// The functions that `entry` reaches, and the number of calls to each.
@@ -93,48 +92,34 @@ fn callees_first(module: &Module, entry: FunctionId) -> (Vec<FunctionId>, FxHash
 
 fn expand_calls(function: &mut Function, done: &FxHashMap<FunctionId, (Function, bool)>, locs: &mut SourceLocs) {
     let mut size = function.size();
-    for mut current in function.block_ids() {
-        let Block { insts, end, end_loc, .. } = {
-            let block = function.block_mut(current);
-            Block {
-                params: Vec::new(),
-                insts: std::mem::take(&mut block.insts),
-                end: block.end.clone(),
-                end_loc: block.end_loc,
-            }
-        };
-        for mut inst in insts {
-            if let Op::Call(callee) = inst.op {
-                let refuse = |what: String| Op::RuntimeCall(RuntimeCall::Unsupported(what.into()));
-                match done.get(&callee) {
-                    // Callees come first, so one that is not done is still calling this function.
-                    None => inst.op = refuse("recursion, which OpenCL C forbids".to_owned()),
-                    Some((_, true)) if size > MAX_SIZE => {
-                        inst.op = refuse(format!("a kernel of more than {MAX_SIZE} instructions"))
-                    }
-                    Some((callee, true)) => {
-                        size += callee.size();
-                        current = copy_body(function, current, &inst, callee, locs);
-                        continue;
-                    }
-                    Some((_, false)) => {}
+    rewrite_insts(function, |b, mut inst, _| {
+        if let Op::Call(callee) = inst.op {
+            let unsupported = |what: &str| Op::RuntimeCall(RuntimeCall::Unsupported(what.into()));
+            match done.get(&callee) {
+                // Callees come first, so one that is not done is still calling this function.
+                None => inst.op = unsupported("recursion, which OpenCL C forbids"),
+                Some((_, true)) if size > MAX_SIZE => {
+                    inst.op = unsupported(&format!("a kernel of more than {MAX_SIZE} instructions"))
                 }
+                Some((callee, true)) => {
+                    size += callee.size();
+                    return copy_body(b, &inst, callee, locs);
+                }
+                Some((_, false)) => {}
             }
-            function.block_mut(current).insts.push(inst);
         }
-        let block = function.block_mut(current);
-        (block.end, block.end_loc) = (end, end_loc);
-    }
+        b.push(inst);
+    });
 }
 
-/// Ends `from` with the body of `callee` in place of `call`. Gives the block where the caller goes on.
-fn copy_body(function: &mut Function, from: BlockId, call: &Inst, callee: &Function, locs: &mut SourceLocs) -> BlockId {
-    let after = function.add_block();
+/// Emits the body of `callee` in place of `call`.
+fn copy_body(b: &mut Builder, call: &Inst, callee: &Function, locs: &mut SourceLocs) {
+    let after = b.function.add_block();
+    let first = b.function.blocks.len();
+    b.end(Terminator::Jump(edge(BlockId::new(first), &call.args)));
+    b.block = after;
+    let function = &mut *b.function;
     function.block_mut(after).params = call.results.to_vec();
-    let first = function.blocks.len();
-    let entering = function.block_mut(from);
-    (entering.end, entering.end_loc) =
-        (Terminator::Jump(Edge { target: BlockId::new(first), args: call.args.clone() }), call.loc);
 
     let mut values: Vec<Option<Value>> = vec![None; callee.value_count()];
     let mut moved: FxHashMap<SourceLocId, SourceLocId> = FxHashMap::default();
@@ -154,5 +139,4 @@ fn copy_body(function: &mut Function, from: BlockId, call: &Inst, callee: &Funct
         }
         function.blocks.push(block);
     }
-    after
 }

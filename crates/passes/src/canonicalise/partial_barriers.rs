@@ -1,22 +1,20 @@
-//! Makes SYCL's barrier on a part of a sub-group, such as a `ballot_group`, a barrier again.
+//! Recognises SYCL's barrier on part of a sub-group, such as a `ballot_group`.
 //!
-//! SPIR-V has no such instruction. DPC++ emits a sequentially consistent fence at sub-group scope, and counts on the
-//! work-items of a sub-group running in step. Unoptimised code computes the scope, so this comes after inlining.
+//! SPIR-V has no such instruction. DPC++ emits a sequentially consistent fence at sub-group scope, and relies on a
+//! sub-group running in lockstep. Unoptimised code computes the scope, so this pass runs after inlining.
 
 use clsan_ir::memory_model::{SCOPE_SUB_GROUP, SEQ_CST};
-use clsan_ir::{BlockId, Builder, ExecutionScope, Function, Op, SyncOp};
+use clsan_ir::{ExecutionScope, Function, Op, SyncOp};
+
+use crate::emit::rewrite_insts;
 
 pub fn add_partial_barriers(body: &mut Function) {
-    let mut b = Builder::new(body, BlockId::ENTRY);
-    for block in b.function.block_ids() {
-        for inst in b.take(block) {
-            if let (Op::Fence, &[flags, order, scope]) = (&inst.op, &inst.args[..])
-                && [order, scope].map(|arg| b.bits(arg)) == [Some(SEQ_CST), Some(SCOPE_SUB_GROUP)]
-            {
-                b.loc = inst.loc;
-                b.effect(Op::Sync(SyncOp::Barrier(ExecutionScope::Active)), &[flags, scope]);
-            }
-            b.push(inst);
+    rewrite_insts(body, |b, inst, _| {
+        if let (Op::Fence, &[flags, order, scope]) = (&inst.op, &inst.args[..])
+            && [order, scope].map(|arg| b.bits(arg)) == [Some(SEQ_CST), Some(SCOPE_SUB_GROUP)]
+        {
+            b.effect(Op::Sync(SyncOp::Barrier(ExecutionScope::Active)), &[flags, scope]);
         }
-    }
+        b.push(inst);
+    });
 }

@@ -1,11 +1,13 @@
-//! Turns private variables into SSA values, piece by piece, when every access to them is known to be right.
+//! Scalar replacement of aggregates, as in LLVM's SROA: a private variable becomes SSA values, one for each scalar in
+//! it, if every access to it is statically valid.
 
 use std::collections::BTreeMap;
 
-use clsan_ir::{BlockId, Builder, Constant, EntityRef, Function, Inst, MemFlags, Module, Op, Type, Value, VariableId};
+use clsan_ir::{Constant, EntityRef, Function, Inst, MemFlags, Module, Op, Type, Value, VariableId};
 use fixedbitset::FixedBitSet;
 
-use super::{Aliases, KnownAddresses, registers_to_ssa};
+use super::{KnownAddresses, registers_to_ssa};
+use crate::emit::rewrite_insts;
 
 /// The scalars in a variable, by offset: their types and registers.
 type Pieces = BTreeMap<u64, (Type, u32)>;
@@ -16,7 +18,7 @@ const MAX_SPLIT_COPY: u64 = 512;
 /// Returns whether any variable was promoted.
 pub fn promote(module: &Module, function: &mut Function) -> bool {
     let known = KnownAddresses::new(module, function);
-    drop_idle_loads(function, &known);
+    remove_unused_loads(function, &known);
     let mut variables = find_promotable(module, function, &known);
     if variables.is_empty() {
         return false;
@@ -28,59 +30,53 @@ pub fn promote(module: &Module, function: &mut Function) -> bool {
             registers.push(function.add_constant(*ty, Constant::Uninit(Some((variable, offset as u32)))));
         }
     }
-    let mut aliases = Aliases::new(function);
-    let mut b = Builder::new(function, BlockId::ENTRY);
-    for block in b.function.block_ids() {
-        for inst in b.take(block) {
-            let address = inst.args.first().and_then(|&pointer| known.get(pointer));
-            let Some((start, pieces)) = address.and_then(|at| Some((at.offset, variables.get(&at.variable)?))) else {
-                b.push(inst);
-                continue;
-            };
-            b.loc = inst.loc;
-            let from_here = pieces.range(start..).map(|(_, &piece)| piece);
-            match inst.op {
-                Op::LifetimeStart => {
-                    from_here.for_each(|(_, register)| b.effect(Op::DefVar(register), &[registers[register as usize]]))
-                }
-                Op::MemSet(_) => from_here.for_each(|(ty, register)| {
-                    let zero = b.int(ty, 0);
-                    b.effect(Op::DefVar(register), &[zero]);
-                }),
-                Op::MemMove(access) => {
-                    let mut source = inst.args[1];
-                    let bytes = b.bits(inst.args[2]).unwrap_or(0);
-                    // The whole source is still read, for the checks to see.
-                    if !known.get(source).is_some_and(|known| known.admits(access, bytes)) {
-                        source = b.container_of(source, bytes);
-                        let ty = if bytes.is_multiple_of(4) { Type::I32 } else { Type::I8 };
-                        b.load(access, source, ty, (bytes / ty.bytes()) as usize);
-                    }
-                    for (&offset, &(ty, register)) in pieces.range(start..start + bytes) {
-                        let source = b.ptr_add_imm(source, offset - start);
-                        let value = b.load(MemFlags::aligned(1), source, ty, 1)[0];
-                        b.effect(Op::DefVar(register), &[value]);
-                    }
-                }
-                Op::Load(_) => from_here.zip(&inst.results).for_each(|((ty, register), &result)| {
-                    let value = b.value(Op::UseVar(register), &[], ty);
-                    aliases.set(result, b.bitcast(value, b.ty(result)));
-                }),
-                Op::Store(_) => from_here.zip(&inst.args[1..]).for_each(|((ty, register), &lane)| {
-                    let value = b.bitcast(lane, ty);
-                    b.effect(Op::DefVar(register), &[value]);
-                }),
-                _ => {}
+    rewrite_insts(function, |b, inst, aliases| {
+        let address = inst.args.first().and_then(|&pointer| known.get(pointer));
+        let Some((start, pieces)) = address.and_then(|at| Some((at.offset, variables.get(&at.variable)?))) else {
+            return b.push(inst);
+        };
+        let from_here = pieces.range(start..).map(|(_, &piece)| piece);
+        match inst.op {
+            Op::LifetimeStart => {
+                from_here.for_each(|(_, register)| b.effect(Op::DefVar(register), &[registers[register as usize]]))
             }
+            Op::MemSet(_) => from_here.for_each(|(ty, register)| {
+                let zero = b.int(ty, 0);
+                b.effect(Op::DefVar(register), &[zero]);
+            }),
+            Op::MemMove(access) => {
+                let mut source = inst.args[1];
+                let bytes = b.bits(inst.args[2]).unwrap_or(0);
+                // The whole source is still loaded, so that an overrun is reported with its full size.
+                if !known.get(source).is_some_and(|known| known.admits(access, bytes)) {
+                    source = b.container_of(source, bytes);
+                    let ty = if bytes.is_multiple_of(4) { Type::I32 } else { Type::I8 };
+                    b.load(access, source, ty, (bytes / ty.bytes()) as usize);
+                }
+                for (&offset, &(ty, register)) in pieces.range(start..start + bytes) {
+                    let source = b.ptr_add_imm(source, offset - start);
+                    let value = b.load(MemFlags::aligned(1), source, ty, 1)[0];
+                    b.effect(Op::DefVar(register), &[value]);
+                }
+            }
+            Op::Load(_) => from_here.zip(&inst.results).for_each(|((ty, register), &result)| {
+                let value = b.value(Op::UseVar(register), &[], ty);
+                aliases.set(result, b.bitcast(value, b.ty(result)));
+            }),
+            Op::Store(_) => from_here.zip(&inst.args[1..]).for_each(|((ty, register), &lane)| {
+                let value = b.bitcast(lane, ty);
+                b.effect(Op::DefVar(register), &[value]);
+            }),
+            _ => {}
         }
-    }
-    aliases.apply(function);
+    });
     registers_to_ssa(function, &registers);
     true
 }
 
-/// Drops sound loads of private memory that nothing uses. A split copy leaves such a one, whose pieces fit no others.
-fn drop_idle_loads(function: &mut Function, known: &KnownAddresses) {
+/// Removes valid, unused loads of private memory. Splitting a copy leaves such a load, which would block promotion of
+/// its source.
+fn remove_unused_loads(function: &mut Function, known: &KnownAddresses) {
     let mut used = FixedBitSet::with_capacity(function.value_count());
     function.blocks.iter().flat_map(|block| block.uses()).for_each(|value| used.insert(value.index()));
     for id in function.block_ids() {
@@ -149,7 +145,7 @@ fn lanes_of(inst: &Inst) -> &[Value] {
 fn add_piece(pieces: &mut Pieces, offset: u64, ty: Type) -> bool {
     match pieces.range_mut(..offset + ty.bytes()).next_back() {
         Some((&start, (known, _))) if start + known.bytes() > offset => {
-            // As an integer, a pointer would lose its object.
+            // As an integer, a pointer would lose its provenance.
             let same = start == offset && known.bytes() == ty.bytes();
             if same && ty.is_pointer() {
                 *known = ty;

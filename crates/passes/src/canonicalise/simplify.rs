@@ -1,12 +1,13 @@
-//! Folds constants, and drops dead code and needless blocks and parameters. Leaves blocks in reverse postorder.
+//! Constant folding, dead code elimination, removal of redundant block parameters, and block merging. Leaves the blocks
+//! in reverse postorder.
 
 use clsan_ir::graph::reverse_postorder;
-use clsan_ir::{BlockId, Builder, EntityRef, Function, Op, Terminator, Value, Values};
+use clsan_ir::{BlockId, Builder, EntityRef, Function, Op, Terminator, Value};
 use fixedbitset::FixedBitSet;
 
-use super::Aliases;
+use crate::emit::Aliases;
 
-/// More rounds than this are not worth their time.
+/// Further rounds find too little to be worth their time.
 const MAX_ROUNDS: usize = 6;
 
 pub fn simplify(function: &mut Function) {
@@ -45,8 +46,8 @@ fn incoming(function: &Function) -> Vec<Vec<(usize, usize)>> {
     incoming
 }
 
-/// Finds parameters that only ever get one value. It assumes the best of loops until that is disproved, since a
-/// value passed round nested loops is otherwise never seen to be the same.
+/// Finds the parameters that always get the same value. The iteration is optimistic about back edges, since a value
+/// that is passed through nested loops is otherwise never seen to be invariant.
 fn alias_redundant_params(function: &Function, aliases: &mut Aliases) -> bool {
     const MAX_SWEEPS: usize = 40;
     let incoming = incoming(function);
@@ -86,12 +87,7 @@ fn fold(function: &mut Function, aliases: &mut Aliases) -> bool {
             match (&inst.op, condition, b.folded(&inst)) {
                 (_, _, Some(value)) => aliases.set(inst.results[0], value),
                 (Op::DeoptUnless, Some(1), _) => {}
-                (Op::CallHookIf(_), Some(0), _) => {
-                    inst.results
-                        .iter()
-                        .zip(&inst.args[1..])
-                        .for_each(|(&result, &default)| aliases.set(result, default));
-                }
+                (Op::CallHookIf(_), Some(0), _) => aliases.set_all(&inst.results, &inst.args[1..]),
                 _ => {
                     b.push(inst);
                     continue;
@@ -140,9 +136,8 @@ fn remove_dead_values(function: &mut Function) {
             _ if live.put(value.index()) => {}
             Source::Inst(block, at) => pending.extend(&function.blocks[block].insts[at].args),
             Source::Param(block, position) => {
-                pending.extend(
-                    incoming[block].iter().map(|&(from, at)| function.blocks[from].end.edges()[at].args[position]),
-                );
+                let edges = incoming[block].iter().map(|&(from, at)| &function.blocks[from].end.edges()[at]);
+                pending.extend(edges.map(|edge| edge.args[position]));
             }
             Source::None => {}
         }
@@ -154,13 +149,8 @@ fn remove_dead_values(function: &mut Function) {
         block.params.retain(|param| live[param.index()]);
         if block.params.len() < params.len() {
             for &(from, at) in edges {
-                let args = &mut function.blocks[from].end.edges_mut()[at].args;
-                *args = args
-                    .iter()
-                    .zip(&params)
-                    .filter(|(_, param)| live[param.index()])
-                    .map(|(&arg, _)| arg)
-                    .collect::<Values>();
+                let mut is_live = params.iter().map(|param| live[param.index()]);
+                function.blocks[from].end.edges_mut()[at].args.retain(|_| is_live.next() == Some(true));
             }
         }
     }
@@ -175,10 +165,11 @@ fn merge_blocks(function: &mut Function) {
             && incoming[edge.target.index()].len() == 1
         {
             let next = std::mem::take(function.block_mut(edge.target));
-            next.params.iter().zip(edge.args).for_each(|(&param, arg)| aliases.set(param, arg));
+            aliases.set_all(&next.params, &edge.args);
             let block = function.block_mut(id);
             block.insts.extend(next.insts);
-            (block.end, block.end_loc) = (next.end, next.end_loc);
+            block.end = next.end;
+            block.end_loc = next.end_loc;
         }
     }
     aliases.apply(function);

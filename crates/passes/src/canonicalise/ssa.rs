@@ -1,25 +1,26 @@
-//! Replaces `Get` and `Set` with block parameters, by the method of Cytron and others.
+//! Pruned SSA construction (Cytron et al., 1991): replaces `UseVar` and `DefVar` with block parameters at the iterated
+//! dominance frontiers, where the register is live.
 
 use clsan_ir::graph::Cfg;
 use clsan_ir::{Block, BlockId, EntityRef, Function, Op, Value};
 
-use super::Aliases;
+use crate::emit::Aliases;
 
 /// `initial` holds each register's constant value at the entry.
 pub fn registers_to_ssa(function: &mut Function, initial: &[Value]) {
-    let graph = Cfg::new(function);
-    for block in function.block_ids().filter(|&block| !graph.is_reachable(block)) {
+    let cfg = Cfg::new(function);
+    for block in function.block_ids().filter(|&block| !cfg.is_reachable(block)) {
         *function.block_mut(block) = Block::default();
     }
-    let merges = place_merges(function, &graph, initial);
+    let merges = place_merges(function, &cfg, initial);
     let mut children = vec![Vec::new(); function.blocks.len()];
-    for &block in &graph.order[1..] {
-        children[graph.dominator(block).index()].push(block);
+    for &block in &cfg.order[1..] {
+        children[cfg.dominator(block).index()].push(block);
     }
 
     enum Step {
         Visit(BlockId),
-        /// Undo the writes after this many.
+        /// Leaves a subtree of the dominator tree: undoes the writes after this many.
         Leave(usize),
     }
     let mut aliases = Aliases::new(function);
@@ -59,10 +60,10 @@ pub fn registers_to_ssa(function: &mut Function, initial: &[Value]) {
 }
 
 /// Adds a parameter wherever two values of a register meet and one may still be read. Gives them by block.
-fn place_merges(function: &mut Function, graph: &Cfg, initial: &[Value]) -> Vec<Vec<(usize, Value)>> {
+fn place_merges(function: &mut Function, cfg: &Cfg, initial: &[Value]) -> Vec<Vec<(usize, Value)>> {
     let mut writers = vec![Vec::new(); initial.len()];
     let mut readers = vec![Vec::new(); initial.len()];
-    for &block in &graph.order {
+    for &block in &cfg.order {
         for inst in &function.block(block).insts {
             let (Op::UseVar(register) | Op::DefVar(register)) = inst.op else { continue };
             if writers[register as usize].last() != Some(&block) {
@@ -71,25 +72,23 @@ fn place_merges(function: &mut Function, graph: &Cfg, initial: &[Value]) -> Vec<
             }
         }
     }
-    let frontiers = frontiers(function, graph);
+    let frontiers = frontiers(function, cfg);
     let mut merges = vec![Vec::new(); function.blocks.len()];
-    // Each holds the last register for which it was true of a block.
+    // Sets of blocks that need no clearing: each holds, by block, the last register for which the block was a member.
     let [mut writes, mut live, mut merged] = [(); 3].map(|()| vec![usize::MAX; function.blocks.len()]);
     for (register, (mut writers, mut readers)) in writers.into_iter().zip(readers).enumerate() {
         writers.iter().for_each(|block| writes[block.index()] = register);
         while let Some(block) = readers.pop() {
             if std::mem::replace(&mut live[block.index()], register) != register {
-                readers
-                    .extend(graph.predecessors[block.index()].iter().filter(|from| writes[from.index()] != register));
+                readers.extend(cfg.predecessors[block.index()].iter().filter(|from| writes[from.index()] != register));
             }
         }
         while let Some(block) = writers.pop() {
-            for &meeting in &frontiers[block.index()] {
-                if std::mem::replace(&mut merged[meeting.index()], register) != register {
-                    writers.push(meeting);
-                    if live[meeting.index()] == register {
-                        merges[meeting.index()]
-                            .push((register, function.add_param(meeting, function.ty(initial[register]))));
+            for &join in &frontiers[block.index()] {
+                if std::mem::replace(&mut merged[join.index()], register) != register {
+                    writers.push(join);
+                    if live[join.index()] == register {
+                        merges[join.index()].push((register, function.add_param(join, function.ty(initial[register]))));
                     }
                 }
             }
@@ -98,13 +97,13 @@ fn place_merges(function: &mut Function, graph: &Cfg, initial: &[Value]) -> Vec<
     merges
 }
 
-fn frontiers(function: &Function, graph: &Cfg) -> Vec<Vec<BlockId>> {
+fn frontiers(function: &Function, cfg: &Cfg) -> Vec<Vec<BlockId>> {
     let mut frontiers = vec![Vec::new(); function.blocks.len()];
-    for &block in &graph.order {
-        for mut runner in graph.predecessors[block.index()].iter().copied() {
-            while runner != graph.dominator(block) && frontiers[runner.index()].last() != Some(&block) {
+    for &block in &cfg.order {
+        for mut runner in cfg.predecessors[block.index()].iter().copied() {
+            while runner != cfg.dominator(block) && frontiers[runner.index()].last() != Some(&block) {
                 frontiers[runner.index()].push(block);
-                runner = graph.dominator(runner);
+                runner = cfg.dominator(runner);
             }
         }
     }

@@ -1,55 +1,50 @@
-//! Checks divisions and 24-bit multiplications, and keeps the processor from trapping on a division.
+//! Checks divisions and 24-bit multiplications. An invalid divisor is replaced by 1, so that the processor does not
+//! trap.
 
 use clsan_ir::abi::Hook;
-use clsan_ir::{Binary, BlockId, Builder, Compare, Op, Value};
+use clsan_ir::{Binary, Builder, Compare, DeviceCheck, Op, Value};
 
 use super::taint::Taints;
-use super::{forbid, hook_if};
-use crate::kernel::Code;
-use crate::{PreparedKernel, SiteKind, Tier, Variant};
+use crate::emit::{abort_if, hook_if, rewrite_insts};
+use crate::variant::OnFailure;
+use crate::{Code, SiteKind};
 
-/// Whether a bad division is reported where its result is used. In OpenCL C that result is only unspecified, whereas
-/// in C++ the division itself is undefined.
-pub fn reports_quotient_on_use(kernel: &PreparedKernel, variant: &Variant) -> bool {
-    variant.arithmetic && variant.tier.makes_findings() && !kernel.is_sycl
-}
-
-pub fn add_checks(code: &mut Code, kernel: &PreparedKernel, variant: &Variant, taints: &[Taints]) {
+/// `taints` has an entry for each function with [`OnFailure::CallRuntime`].
+pub fn add_checks(code: &mut Code, on_failure: OnFailure, taints: &[Taints], is_checked: impl Fn(Binary) -> bool) {
     let mut taints = taints.iter();
     code.rewrite(|function, sites, _| {
-        let taints = taints.next().expect("each function has its taints");
-        let mut b = Builder::new(function, BlockId::ENTRY);
-        for block in b.function.block_ids() {
-            for mut inst in b.take(block) {
-                b.loc = inst.loc;
-                if let (&Op::Binary(op), &[x, y]) = (&inst.op, &inst.args[..])
-                    && let Some(bad) = has_bad_operands(&mut b, op, x, y)
-                {
-                    match variant.tier {
-                        _ if !variant.arithmetic || b.bits(bad) == Some(0) => {}
-                        Tier::Speculative => forbid(&mut b, bad),
-                        _ if op.is_division() && reports_quotient_on_use(kernel, variant) => {}
-                        Tier::Baseline | Tier::Optimised => {
-                            let culprits = if op.is_division() { &inst.args[1..] } else { &inst.args[..] };
-                            let bad = taints.unless_tainted(&mut b, bad, culprits);
-                            let site = sites.add(inst.loc, SiteKind::Arithmetic(op, b.ty(x)));
-                            hook_if(&mut b, bad, Hook::Arithmetic, site, &[x, y]);
-                        }
-                    }
-                    if op.is_division() {
-                        let one = b.int(b.ty(y), 1);
-                        inst.args[1] = b.select(bad, one, y);
-                    } else {
-                        inst.op = Op::Binary(Binary::Mul);
-                    }
+        let taints = taints.next();
+        rewrite_insts(function, |b, mut inst, _| {
+            let (&Op::Binary(op), &[x, y]) = (&inst.op, &inst.args[..]) else { return b.push(inst) };
+            let Some(is_invalid) = has_invalid_operands(b, op, x, y) else { return b.push(inst) };
+            match on_failure {
+                _ if !is_checked(op) || b.bits(is_invalid) == Some(0) => {}
+                OnFailure::CallRuntime => {
+                    let operands = if op.is_division() { &inst.args[1..] } else { &inst.args[..] };
+                    let failed = taints.expect("each function has its taints").unless_tainted(b, is_invalid, operands);
+                    let site = sites.add(inst.loc, SiteKind::Arithmetic(op, b.ty(x)));
+                    hook_if(b, failed, Hook::Arithmetic, site, &[x, y]);
                 }
-                b.push(inst);
+                OnFailure::Deoptimise => abort_if(b, is_invalid),
+                // A device looks only for division by zero, not for overflow.
+                OnFailure::Record => {
+                    let is_zero = b.compare_imm(Compare::Eq, y, 0);
+                    b.effect(Op::Record(DeviceCheck::Division), &[is_zero]);
+                }
             }
-        }
+            if op.is_division() {
+                let one = b.int(b.ty(y), 1);
+                inst.args[1] = b.select(is_invalid, one, y);
+            } else {
+                inst.op = Op::Binary(Binary::Mul);
+            }
+            b.push(inst);
+        });
     });
 }
 
-pub fn has_bad_operands(b: &mut Builder, op: Binary, x: Value, y: Value) -> Option<Value> {
+/// `None` for an operation that accepts all operands.
+pub fn has_invalid_operands(b: &mut Builder, op: Binary, x: Value, y: Value) -> Option<Value> {
     Some(match op {
         Binary::UDiv | Binary::URem => b.compare_imm(Compare::Eq, y, 0),
         Binary::SDiv | Binary::SRem => {

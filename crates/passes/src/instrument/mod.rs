@@ -1,55 +1,36 @@
-//! One pass for each check that needs code in the kernel.
+//! Lowers every check to IR, with one pass for each kind of check. [`OnFailure`] says what a failed check does.
+//!
+//! To add a check, write a pass here, call it from [`for_cpu`], and give it a [`clsan_ir::abi::Hook`] into the engine.
 
-pub mod arithmetic;
-pub mod bounds;
-pub mod exchange;
-pub mod loops;
-pub mod ordering;
-pub mod taint;
-pub mod uninit;
+mod accesses;
+mod arithmetic;
+pub mod device;
+mod loops;
+mod races;
+mod taint;
+mod uninit;
 
-use clsan_ir::abi::Hook;
-use clsan_ir::{Builder, Compare, Op, SiteId, Type, Value};
+use clsan_ir::Binary;
 
-/// Reads a field of an [`clsan_ir::abi::Object`] or of the context.
-pub fn object_field(b: &mut Builder, object: Value, offset: usize) -> Value {
-    let address = b.ptr_add_imm(object, offset as u64);
-    b.value(Op::UncheckedLoad, &[address], Type::I64)
-}
+pub use crate::emit::object_field;
+use crate::variant::OnFailure;
+use crate::{Code, PreparedKernel, Variant};
 
-/// Reads a field of the context that holds an address.
-pub fn context_pointer(b: &mut Builder, offset: usize) -> Value {
-    let context = b.value(Op::Context, &[], Type::RAW_PTR);
-    let address = b.ptr_add_imm(context, offset as u64);
-    b.value(Op::UncheckedLoad, &[address], Type::RAW_PTR)
-}
-
-/// The site and the values as a hook's arguments.
-pub fn hook_args(b: &mut Builder, site: SiteId, values: &[Value]) -> Vec<Value> {
-    let site = b.i64(site.0.into());
-    [site].into_iter().chain(values.iter().map(|&value| b.to_word(value))).collect()
-}
-
-/// Calls a hook when `condition` holds.
-pub fn hook_if(b: &mut Builder, condition: Value, hook: Hook, site: SiteId, values: &[Value]) {
-    let args = [vec![condition], hook_args(b, site, values)].concat();
-    b.effect(Op::CallHookIf(hook), &args);
-}
-
-/// Calls a hook when `condition` holds, and gives the launch up if the hook says so.
-pub fn ask_if(b: &mut Builder, condition: Value, hook: Hook, site: SiteId, values: &[Value]) {
-    let args = [vec![condition, b.i64(1)], hook_args(b, site, values)].concat();
-    let answer = b.value(Op::CallHookIf(hook), &args, Type::I64);
-    require_nonzero(b, answer);
-}
-
-pub fn require_nonzero(b: &mut Builder, value: Value) {
-    let holds = b.compare_imm(Compare::Ne, value, 0);
-    b.effect(Op::DeoptUnless, &[holds]);
-}
-
-/// Gives the launch up when `condition` holds.
-pub fn forbid(b: &mut Builder, condition: Value) {
-    let holds = b.not(condition);
-    b.effect(Op::DeoptUnless, &[holds]);
+pub fn for_cpu(kernel: &PreparedKernel, variant: &Variant) -> Code {
+    let on_failure = variant.tier.on_failure();
+    let mut code = kernel.code.clone();
+    code.rewrite(|function, sites, _| loops::add_polls(function, sites));
+    code.rewrite_body(|body, _| loops::add_yields(body, on_failure));
+    let taints = taint::track(&mut code, kernel, variant);
+    if variant.uninit || variant.arithmetic {
+        uninit::track(&mut code, kernel, variant, &taints);
+    }
+    let is_deferred = |op: Binary| op.is_division() && uninit::reports_quotient_on_use(kernel, variant);
+    arithmetic::add_checks(&mut code, on_failure, &taints, |op| variant.arithmetic && !is_deferred(op));
+    if variant.races && on_failure == OnFailure::CallRuntime {
+        code.rewrite(|function, sites, _| races::add_hooks(function, sites, kernel, variant));
+    }
+    code.rewrite(|function, sites, _| accesses::lower_checks(function, sites, kernel, variant));
+    code.rewrite_body(|body, sites| loops::add_yield_states(body, sites));
+    code
 }

@@ -1,8 +1,9 @@
-//! Taint tracking for the zero that an invalid read gives, so that its uses are not reported as further mistakes.
+//! Dynamic taint tracking for the zero that an invalid read returns, so that its uses are not reported as further
+//! errors.
 //!
-//! A value's taint is 0, or one more than the site of an invalid read that it was computed from. It is kept apart
-//! from the shadow for unwritten bits, so it needs no check to be on, and hides no unwritten value that it is mixed
-//! with. Taint follows values through private and local memory, where the executor keeps it. It ends in global memory.
+//! A value's taint is 0, or one more than the site of an invalid read that it was computed from. It is separate from
+//! the uninit shadow, so it works whichever checks are on, and hides no uninitialised value that it is mixed with. The
+//! engine keeps the taint of private and local memory. A store to global memory drops it.
 
 use std::mem::offset_of;
 
@@ -13,10 +14,10 @@ use clsan_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bounds::Guard;
-use super::{hook_args, hook_if};
-use crate::kernel::Code;
-use crate::{Decision, PreparedKernel, SiteKind, Sites, Variant};
+use crate::analysis::propagate;
+use crate::bounds::AccessCheck;
+use crate::emit::{hook_args, hook_if};
+use crate::{Code, Decision, PreparedKernel, SiteKind, Sites, Variant};
 
 /// The taint of each value of one function that can have any.
 #[derive(Default)]
@@ -41,7 +42,7 @@ impl Taints {
     }
 }
 
-/// Gives the taints of each function, in the order of [`Code::functions`].
+/// Returns the taints of each function, in the order of [`Code::functions`].
 pub fn track(code: &mut Code, kernel: &PreparedKernel, variant: &Variant) -> Vec<Taints> {
     if !variant.tier.makes_findings() {
         return code.functions().map(|_| Taints::default()).collect();
@@ -53,7 +54,7 @@ pub fn track(code: &mut Code, kernel: &PreparedKernel, variant: &Variant) -> Vec
     code.rewrite(|function, sites, is_body| {
         let reached = sources.reach(function, sites, is_body);
         let b = Builder::new(function, BlockId::ENTRY);
-        let mut tracker = Tracker { b, sites, sources, reached, taints: Taints::default(), guards: Vec::new() };
+        let mut tracker = Tracker { b, sites, sources, reached, taints: Taints::default(), checks: Vec::new() };
         tracker.run(is_body);
         all.push(tracker.taints);
     });
@@ -72,11 +73,6 @@ fn may_keep_taint(sites: &Sites, site: SiteId) -> bool {
     matches!(sites.access(site).space, Space::Private | Space::Local | Space::Generic)
 }
 
-/// By the pointer that each gives.
-fn guards_of(function: &Function) -> FxHashMap<Value, Guard> {
-    function.insts().filter_map(|inst| Some((*inst.results.first()?, Guard::of(inst)?))).collect()
-}
-
 impl Sources<'_> {
     fn may_be_invalid(self, sites: &Sites, site: SiteId) -> bool {
         !sites.access(site).proved && !self.variant.proof.site(site).in_bounds
@@ -88,52 +84,37 @@ impl Sources<'_> {
 
     /// The values that taint can reach.
     fn reach(self, function: &Function, sites: &Sites, is_body: bool) -> FxHashSet<Value> {
-        let mut reached = FxHashSet::default();
-        reached.extend(function.params().iter().filter(|_| !is_body));
-        let guards = guards_of(function);
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for block in &function.blocks {
-                for inst in &block.insts {
-                    let is_reached = match inst.op {
-                        Op::Load(_) | Op::Atomic(_) => guards.get(&inst.args[0]).is_some_and(|guard| {
-                            self.may_be_invalid(sites, guard.site)
-                                || self.has_memory_taint(sites, guard.site)
-                                || reached.contains(&guard.pointer)
-                        }),
-                        Op::Call(_) | Op::RuntimeCall(RuntimeCall::ReadImage(_)) => true,
-                        _ => passes_taint_on(inst) && inst.args.iter().any(|arg| reached.contains(arg)),
-                    };
-                    reached.extend(inst.results.iter().filter(|_| is_reached));
-                }
-                for edge in block.end.edges() {
-                    for (arg, &param) in edge.args.iter().zip(&function.block(edge.target).params) {
-                        changed |= reached.contains(arg) && reached.insert(param);
-                    }
-                }
-            }
-        }
-        reached
+        let checks = AccessCheck::by_result(function);
+        let params = function.params().iter().copied().filter(|_| !is_body);
+        propagate(function, params, |inst, reached| match inst.op {
+            Op::Load(_) | Op::Atomic(_) => checks.get(&inst.args[0]).is_some_and(|check| {
+                self.may_be_invalid(sites, check.site)
+                    || self.has_memory_taint(sites, check.site)
+                    || reached.contains(&check.pointer)
+            }),
+            Op::Call(_) | Op::RuntimeCall(RuntimeCall::ReadImage(_)) => true,
+            _ => propagates_taint(inst) && inst.args.iter().any(|arg| reached.contains(arg)),
+        })
     }
 
     /// Whether the body can store a tainted value in private or local memory.
     fn reach_memory(self, body: &Function, sites: &Sites) -> bool {
         let reached = self.reach(body, sites, true);
-        let guards = guards_of(body);
+        let checks = AccessCheck::by_result(body);
         body.insts().any(|inst| {
             let is_tainted = match inst.op {
                 Op::Store(_) | Op::MemSet(_) | Op::Atomic(_) => inst.args[1..].iter().any(|arg| reached.contains(arg)),
-                Op::MemMove(_) => guards
+                Op::MemMove(_) => checks
                     .get(&inst.args[1])
                     .is_some_and(|source| self.may_be_invalid(sites, source.site) || reached.contains(&source.pointer)),
                 _ => false,
             };
-            is_tainted && guards.get(&inst.args[0]).is_some_and(|target| may_keep_taint(sites, target.site))
+            is_tainted && checks.get(&inst.args[0]).is_some_and(|target| may_keep_taint(sites, target.site))
         })
     }
 }
 
-fn passes_taint_on(inst: &Inst) -> bool {
+fn propagates_taint(inst: &Inst) -> bool {
     inst.op.is_pure() || matches!(inst.op, Op::Binary(_) | Op::Sync(SyncOp::Collective(..)))
 }
 
@@ -143,8 +124,8 @@ struct Tracker<'a> {
     sources: Sources<'a>,
     reached: FxHashSet<Value>,
     taints: Taints,
-    /// Guards are held back, since later passes expect nothing between them and their access.
-    guards: Vec<Inst>,
+    /// Checks that are held back until their access, so that no hook is emitted between the two.
+    checks: Vec<Inst>,
 }
 
 impl Tracker<'_> {
@@ -158,7 +139,7 @@ impl Tracker<'_> {
                 self.taints.0.insert(param, self.b.function.add_param(block, Type::I64));
             }
             self.b.take(block).into_iter().for_each(|inst| self.inst(inst));
-            self.release_guards();
+            self.flush_checks();
             self.b.loc = self.b.function.block(block).end_loc;
             let mut end = std::mem::take(&mut self.b.function.block_mut(block).end);
             match &mut end {
@@ -184,7 +165,7 @@ impl Tracker<'_> {
         self.taints.0.extend(values.iter().filter(|value| self.reached.contains(value)).map(|&value| (value, taint)));
     }
 
-    /// Tells the executor when tainted values decide something. It also gets the first of them.
+    /// Calls the engine when tainted values decide something, and passes it the first of the values.
     fn sink(&mut self, values: &[Value], decision: Decision) {
         if values.iter().any(|&value| self.taints.can_be_tainted(value)) {
             let taint = self.taints.union(&mut self.b, values);
@@ -194,10 +175,10 @@ impl Tracker<'_> {
         }
     }
 
-    fn release_guards(&mut self) -> Vec<Inst> {
-        let guards = std::mem::take(&mut self.guards);
-        guards.iter().for_each(|guard| self.b.push(guard.clone()));
-        guards
+    fn flush_checks(&mut self) -> Vec<Inst> {
+        let checks = std::mem::take(&mut self.checks);
+        checks.iter().for_each(|check| self.b.push(check.clone()));
+        checks
     }
 
     fn inst(&mut self, mut inst: Inst) {
@@ -206,10 +187,10 @@ impl Tracker<'_> {
             Op::CheckAccess(_) => {
                 self.sink(&inst.args[..1], Decision::Address);
                 self.sink(&inst.args[5..6], Decision::Branch);
-                return self.guards.push(inst);
+                return self.checks.push(inst);
             }
             Op::Load(_) | Op::Store(_) | Op::MemMove(_) | Op::MemSet(_) | Op::Atomic(_) => return self.access(inst),
-            _ => drop(self.release_guards()),
+            _ => drop(self.flush_checks()),
         }
         match inst.op {
             Op::Call(_) => {
@@ -243,34 +224,34 @@ impl Tracker<'_> {
     }
 
     fn access(&mut self, inst: Inst) {
-        let guards = self.release_guards();
+        let checks = self.flush_checks();
         self.b.push(inst.clone());
-        let guard_of = |pointer| Guard::of(guards.iter().find(|guard| guard.results[0] == pointer)?);
-        let Some(guard) = guard_of(inst.args[0]) else { return };
+        let guard_of = |pointer| AccessCheck::of(checks.iter().find(|check| check.results[0] == pointer)?);
+        let Some(check) = guard_of(inst.args[0]) else { return };
         let pointer = inst.args[0];
         match inst.op {
             Op::Load(_) if inst.results.iter().any(|result| self.reached.contains(result)) => {
-                let of_read = self.taint_of_read(guard, pointer);
-                let taint = self.load_taint(guard, pointer, of_read);
+                let of_read = self.taint_of_read(check, pointer);
+                let taint = self.load_taint(check, pointer, of_read);
                 self.set(&inst.results, taint);
             }
             Op::Store(_) | Op::MemSet(_) => {
                 let taint = self.taints.union(&mut self.b, &inst.args[1..]);
-                self.store_taint(guard, pointer, taint, None);
+                self.store_taint(check, pointer, taint, None);
             }
             Op::MemMove(_) => {
                 let Some(source) = guard_of(inst.args[1]) else { return };
                 let taint = self.taint_of_read(source, inst.args[1]);
-                self.store_taint(guard, pointer, taint, Some(inst.args[1]));
+                self.store_taint(check, pointer, taint, Some(inst.args[1]));
             }
             Op::Atomic(atomic) => {
-                let mut old = self.taints.union(&mut self.b, &[guard.pointer]);
-                if self.sources.may_be_invalid(self.sites, guard.site) {
-                    let is_diverted = self.is_diverted(guard, pointer);
-                    let args = [vec![is_diverted, old], hook_args(&mut self.b, guard.site, &[])].concat();
+                let mut old = self.taints.union(&mut self.b, &[check.pointer]);
+                if self.sources.may_be_invalid(self.sites, check.site) {
+                    let is_redirected = self.is_redirected(check, pointer);
+                    let args = [vec![is_redirected, old], hook_args(&mut self.b, check.site, &[])].concat();
                     old = self.b.value(Op::CallHookIf(Hook::DivertedAtomic), &args, Type::I64);
                 }
-                let old = self.load_taint(guard, pointer, old);
+                let old = self.load_taint(check, pointer, old);
                 self.set(&inst.results, old);
                 let operands = self.taints.union(&mut self.b, &inst.args[3..]);
                 let new = match atomic.op {
@@ -278,28 +259,28 @@ impl Tracker<'_> {
                     clsan_ir::AtomicOp::Store | clsan_ir::AtomicOp::Exchange => operands,
                     _ => self.b.binary(Binary::UMax, old, operands),
                 };
-                self.store_taint(guard, pointer, new, None);
+                self.store_taint(check, pointer, new, None);
             }
             _ => {}
         }
     }
 
-    /// Whether the guard gave another address than the one that it judged.
-    fn is_diverted(&mut self, guard: Guard, used: Value) -> Value {
-        let wanted = self.b.to_word(guard.pointer);
+    /// Whether the check redirected the access to scratch memory.
+    fn is_redirected(&mut self, check: AccessCheck, used: Value) -> Value {
+        let wanted = self.b.to_word(check.pointer);
         let used = self.b.to_word(used);
         self.b.compare(Compare::Ne, wanted, used)
     }
 
     /// The taint of an invalid read, or else that of its address.
-    fn taint_of_read(&mut self, guard: Guard, used: Value) -> Value {
-        let of_address = self.taints.union(&mut self.b, &[guard.pointer]);
-        if !self.sources.may_be_invalid(self.sites, guard.site) {
+    fn taint_of_read(&mut self, check: AccessCheck, used: Value) -> Value {
+        let of_address = self.taints.union(&mut self.b, &[check.pointer]);
+        if !self.sources.may_be_invalid(self.sites, check.site) {
             return of_address;
         }
-        let is_diverted = self.is_diverted(guard, used);
-        let own = self.b.i64(guard.site.index() as u64 + 1);
-        self.b.select(is_diverted, own, of_address)
+        let is_redirected = self.is_redirected(check, used);
+        let own = self.b.i64(check.site.index() as u64 + 1);
+        self.b.select(is_redirected, own, of_address)
     }
 
     fn memory_has_taint(&mut self) -> Value {
@@ -310,22 +291,22 @@ impl Tracker<'_> {
     }
 
     /// The taint of the bytes that were read, or else `otherwise`.
-    fn load_taint(&mut self, guard: Guard, pointer: Value, otherwise: Value) -> Value {
-        if !self.sources.has_memory_taint(self.sites, guard.site) {
+    fn load_taint(&mut self, check: AccessCheck, pointer: Value, otherwise: Value) -> Value {
+        if !self.sources.has_memory_taint(self.sites, check.site) {
             return otherwise;
         }
-        let args = [self.memory_has_taint(), otherwise, self.b.to_word(pointer), guard.bytes, otherwise];
+        let args = [self.memory_has_taint(), otherwise, self.b.to_word(pointer), check.bytes, otherwise];
         self.b.value(Op::CallHookIf(Hook::LoadTaint), &args, Type::I64)
     }
 
     /// Without a taint of their own, the bytes get that of `source`, if there is one.
-    fn store_taint(&mut self, guard: Guard, pointer: Value, taint: Value, source: Option<Value>) {
-        if self.sources.has_memory_taint(self.sites, guard.site) {
+    fn store_taint(&mut self, check: AccessCheck, pointer: Value, taint: Value, source: Option<Value>) {
+        if self.sources.has_memory_taint(self.sites, check.site) {
             let is_tainted = self.b.compare_imm(Compare::Ne, taint, 0);
             let may_overwrite_taint = self.memory_has_taint();
             let matters = self.b.or(is_tainted, may_overwrite_taint);
             let source = source.unwrap_or_else(|| self.b.i64(0));
-            let args = [matters, self.b.to_word(pointer), guard.bytes, taint, self.b.to_word(source)];
+            let args = [matters, self.b.to_word(pointer), check.bytes, taint, self.b.to_word(source)];
             self.b.effect(Op::CallHookIf(Hook::StoreTaint), &args);
         }
     }

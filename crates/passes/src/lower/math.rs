@@ -1,41 +1,27 @@
-//! Spells out the commonest math functions on floats, so that they run in vector lanes like any arithmetic.
+//! Expands the commonest `float` math functions inline, so that they are vectorised like any arithmetic.
 //!
-//! Each is a Taylor series on doubles whose error is under 2^-30, so the rounded result is within 0.51 units in the
-//! last place. Every tier gets the same code, and so the same bits.
+//! Each uses range reduction and a Taylor series in `double` with an error under 2^-30, so the rounded result is within
+//! 0.51 ULP. Every tier gets the same code, and so the same bits.
 
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_10, LOG2_E, LOG10_E, PI};
 
-use clsan_ir::{Binary, BlockId, Builder, Cast, Compare, Edge, Function, Inst, Op, Terminator, Type, Unary, Value};
+use clsan_ir::{Binary, Builder, Cast, Compare, Function, Inst, Op, Type, Unary, Value};
 
-use crate::canonicalise::Aliases;
+use crate::emit::{if_else, rewrite_insts};
 
 /// Adding this rounds a double to a whole number, which its low bits then hold.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 const MANTISSA_BITS: u64 = 52;
-/// Below this an angle's multiple of the leading bits of π is exact.
+/// Below this, the multiple of π's leading bits that range reduction subtracts is exact.
 const MAX_ANGLE: f64 = (1 << 20) as f64;
-/// What [`PI`] lacks.
+/// π minus [`PI`].
 const PI_TAIL: f64 = 1.224_646_799_147_353_2e-16;
 
 pub fn expand(function: &mut Function) {
-    let mut aliases = Aliases::new(function);
-    let b = &mut Builder::new(function, BlockId::ENTRY);
-    for block in b.function.block_ids() {
-        let end = b.function.block(block).end.clone();
-        let end_loc = b.function.block(block).end_loc;
-        for inst in b.take(block) {
-            b.loc = inst.loc;
-            match &inst.op {
-                Op::LibCall(name) if let Some(result) = Doubles(b).routine(name, &inst) => {
-                    aliases.set(inst.results[0], result)
-                }
-                _ => b.push(inst),
-            }
-        }
-        b.loc = end_loc;
-        b.end(end);
-    }
-    aliases.apply(function);
+    rewrite_insts(function, |b, inst, aliases| match &inst.op {
+        Op::LibCall(name) if let Some(result) = Doubles(b).routine(name, &inst) => aliases.set(inst.results[0], result),
+        _ => b.push(inst),
+    });
 }
 
 /// Builds arithmetic on doubles.
@@ -77,16 +63,9 @@ impl Doubles<'_, '_> {
         Some(self.or_call(is_usual, result, call))
     }
 
-    /// Leaves the other arguments to the routine.
+    /// Falls back to the library call for unusual arguments.
     fn or_call(&mut self, is_usual: Value, result: Value, call: &Inst) -> Value {
-        let [unusual, after] = [(); 2].map(|()| self.0.function.add_block());
-        let with = |value: Value| Edge { target: after, args: [value][..].into() };
-        self.0.end(Terminator::Branch(is_usual, Box::new([with(result), unusual.into()])));
-        self.0.block = unusual;
-        let called = self.0.value(call.op.clone(), &call.args, Type::F32);
-        self.0.end(Terminator::Jump(with(called)));
-        self.0.block = after;
-        self.0.function.add_param(after, Type::F32)
+        if_else(self.0, is_usual, |_| vec![result], |b| vec![b.value(call.op.clone(), &call.args, Type::F32)])[0]
     }
 
     fn widen(&mut self, x: Value) -> Value {
@@ -127,7 +106,7 @@ impl Doubles<'_, '_> {
         (self.with(Binary::FSub, shifted, ROUNDER), self.0.bitcast(shifted, Type::I64))
     }
 
-    /// Gives a float.
+    /// Returns a `float`.
     fn exp2(&mut self, mut power: Value) -> Value {
         // Beyond these a float is 0 or infinite. Unlike `fmin`, this keeps a NaN.
         let [low, high] = [-200.0, 200.0].map(|bound| self.0.float(Type::F64, bound));
@@ -164,7 +143,7 @@ impl Doubles<'_, '_> {
         self.mul_add(sum, ratio, whole)
     }
 
-    /// Gives a float. A cosine is a sine that is half a half-turn ahead.
+    /// Returns a `float`. A cosine is a sine that is π/2 ahead.
     fn sine(&mut self, x: Value, is_cosine: bool) -> Value {
         let mut turns = self.with(Binary::FMul, x, FRAC_1_PI);
         if is_cosine {

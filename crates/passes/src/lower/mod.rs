@@ -1,8 +1,8 @@
-//! The last steps before a back end: afterwards only arithmetic, raw accesses, calls and hooks are left.
+//! The last steps for the CPU. Afterwards only arithmetic, unchecked accesses, calls and hooks are left.
 //!
-//! A work-item's frame holds its private variables, their written-state, and the exchange area through which it
-//! talks to the executor. Its column memory holds the arrays that are laid out by lanes, and the values that it keeps
-//! across barriers.
+//! A work-item's frame holds its private variables, their shadow, and the exchange area, which passes the arguments and
+//! results of runtime calls and sync points. Its interleaved memory holds the interleaved private arrays, and the
+//! values that are spilled across sync points.
 
 mod math;
 mod reconverge;
@@ -14,13 +14,11 @@ use clsan_ir::abi::Hook;
 use clsan_ir::{Builder, ExecutionScope, Function, MemFlags, Op, SourceLocId, SyncOp, Type, Value};
 
 use crate::canonicalise::simplify;
-use crate::kernel::{Code, MAX_ALIGN, debug_verify};
-use crate::vectorise::{
-    Lanes, Widening, {self},
-};
-use crate::{PreparedKernel, SiteKind, Sites};
+use crate::code::debug_verify;
+use crate::vectorise::{self, Lanes, Widening};
+use crate::{Code, MAX_ALIGN, PreparedKernel, SiteKind, Sites};
 
-/// Where work-items wait for one another.
+/// A barrier, collective, asynchronous copy or yield: a point where work-items wait for one another.
 #[derive(Clone, Debug)]
 pub struct SyncPoint {
     pub sync: SyncOp,
@@ -31,20 +29,21 @@ pub struct SyncPoint {
 }
 
 pub struct Executable {
-    /// Each runs one work-item, from the start or from the sync point of its number, and returns its next stop.
+    /// Region `n` runs one work-item from sync point `n`, or from the start for 0. It returns the id of the next sync
+    /// point, or [`clsan_ir::abi::FINISHED`].
     pub regions: Vec<Function>,
     pub helpers: Vec<Function>,
     pub sites: Sites,
-    /// Stop 1 is the first of these.
+    /// The first has the id 1.
     pub sync_points: Vec<SyncPoint>,
     /// The offset of the exchange area, an array of `u64`.
     pub exchange: u64,
     pub frame_bytes: u64,
-    /// The column memory of one work-item.
+    /// The size of one work-item's interleaved memory.
     pub interleaved_bytes: u64,
     pub lanes: Lanes,
     /// `None` for scalar code.
-    pub plan: Option<vectorise::Plan>,
+    pub plan: Option<vectorise::VectorPlan>,
 }
 
 impl Executable {
@@ -58,37 +57,31 @@ impl Executable {
         if self.sync_points.is_empty() { self.lanes.width as u64 - 1 } else { u64::MAX }
     }
 
-    /// Whether nothing but a request from outside can stop the code, so that it never has to be undone.
+    /// Whether only an interrupt can abort the code, so that its writes never have to be undone.
     pub fn is_infallible(&self) -> bool {
         let spins = self.sites.iter().any(|site| matches!(site.kind, SiteKind::Loop { has_state: true, .. }));
-        let is_sure = |function: &Function| {
+        let cannot_abort = |function: &Function| {
             let count = |wanted: Op| function.insts().filter(|inst| inst.op == wanted).count();
-            // Each poll comes with one test of its answer.
+            // Each poll has one test of its result.
             count(Op::DeoptUnless) == count(Op::CallHookIf(Hook::Poll))
         };
         !spins
             && self.sync_points.is_empty()
             && self.lanes.widening != Widening::Checked
-            && self.regions.iter().chain(&self.helpers).all(is_sure)
+            && self.regions.iter().chain(&self.helpers).all(cannot_abort)
     }
 }
 
-pub fn finish(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executable {
-    crate::waits::add_states(&mut code.body, &code.sites);
-    reconverge::rank_points(&mut code.body);
-    debug_verify(&code.body);
+pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executable {
+    code.rewrite_body(|body, _| reconverge::rank_points(body));
     let exchange = 2 * kernel.private_bytes;
-    let exchanged = code
-        .functions()
-        .flat_map(|function| function.insts())
-        .filter(|inst| matches!(inst.op, Op::RuntimeCall(_) | Op::Sync(_)));
+    let insts = code.functions().flat_map(Function::insts);
+    let exchanged = insts.filter(|inst| matches!(inst.op, Op::RuntimeCall(_) | Op::Sync(_)));
     let words = exchanged.map(|inst| inst.args.len().max(inst.results.len())).max().unwrap_or(0);
-    runtime_calls::lower(&mut code, exchange);
-    symbols::load_arguments(&mut code.body);
-    code.rewrite(|function, _, _| {
-        math::expand(function);
-        simplify(function);
-    });
+    code.rewrite(|function, sites, _| runtime_calls::lower(function, sites, exchange));
+    code.rewrite_body(|body, _| symbols::load_arguments(body));
+    code.rewrite(|function, _, _| math::expand(function));
+    code.rewrite(|function, _, _| simplify(function));
     let has_interleaved = code.body.insts().any(|inst| matches!(inst.op, Op::InterleavedElement(_)));
     let split = regions::split(code.body, exchange, if has_interleaved { exchange } else { 0 });
     let mut regions = split.regions;
@@ -100,7 +93,7 @@ pub fn finish(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executab
     }
     let align = if kernel.private_bytes == 0 { 8 } else { kernel.private_bytes.next_power_of_two().min(MAX_ALIGN) };
     let frame_bytes = (exchange + 8 * words as u64).next_multiple_of(align.max(kernel.private_align));
-    // Lanes cannot wait for one another in different rounds of a loop.
+    // Lanes of one vector cannot wait for one another in different iterations of a loop.
     let is_partial =
         |sync| matches!(sync, SyncOp::Collective(ExecutionScope::Active, _) | SyncOp::Barrier(ExecutionScope::Active));
     let splits_sub_groups = split.points.iter().any(|point| is_partial(point.sync));

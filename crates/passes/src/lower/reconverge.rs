@@ -1,15 +1,16 @@
-//! Keeps a sub-group together for the functions that a part of it may call.
+//! Reconvergence for the collectives and barriers that part of a sub-group may call.
 //!
-//! On a GPU, work-items that took different branches join again after them, and go round a loop in step. The executor
-//! gets the same result by always serving the waiting point of the lowest rank, which this pass appends to each
-//! point's arguments. A point at the end of each loop around them holds back those who have finished the round.
+//! On a GPU, work-items reconverge after a divergent branch, and run a loop's iterations in lockstep. The engine gets
+//! the same result by always serving the waiting sync point of the lowest rank, which this pass appends to each point's
+//! arguments. An extra point on the back edge of each enclosing loop holds back the work-items that have finished the
+//! iteration.
 
 use clsan_ir::graph::Cfg;
 use clsan_ir::{
     Builder, Collective, Edge, EntityRef, ExecutionScope, Function, Inst, Op, ReduceOp, SyncOp, Terminator, Type,
 };
 
-use crate::loops::{Loop, loops};
+use crate::analysis::loops::{Loop, loops};
 
 fn is_point(inst: &Inst) -> bool {
     matches!(inst.op, Op::Sync(SyncOp::Collective(ExecutionScope::Active, _) | SyncOp::Barrier(ExecutionScope::Active)))
@@ -21,12 +22,12 @@ pub fn rank_points(body: &mut Function) {
     }
     for found in loops(&Cfg::new(body)) {
         if found.blocks.iter().any(|&block| body.block(block).insts.iter().any(is_point)) {
-            end_rounds_together(body, &found);
+            join_back_edges(body, &found);
         }
     }
-    let graph = Cfg::new(body);
-    let loops = loops(&graph);
-    let mut order = graph.order.clone();
+    let cfg = Cfg::new(body);
+    let loops = loops(&cfg);
+    let mut order = cfg.order.clone();
     let mut position = vec![0; body.blocks.len()];
     order.iter().enumerate().for_each(|(index, block)| position[block.index()] = index);
     // Reverse postorder may put what follows a loop in the middle of it.
@@ -45,8 +46,8 @@ pub fn rank_points(body: &mut Function) {
     }
 }
 
-/// Leads every way back to the header through one new point.
-fn end_rounds_together(body: &mut Function, Loop { header, latches, .. }: &Loop) {
+/// Routes every back edge through one new sync point.
+fn join_back_edges(body: &mut Function, Loop { header, latches, .. }: &Loop) {
     let block = body.add_block();
     let loc = body.block(*header).end_loc;
     let params = body.block(*header).params.clone();

@@ -1,8 +1,9 @@
-//! Splits a kernel at its sync points, so that a group can run as loops over its work-items.
+//! Splits a kernel at its sync points, so that a group can run as loops over its work-items. This is continuation-based
+//! synchronisation, as in Karrenberg and Hack's OpenCL driver for CPUs.
 //!
-//! A region is a copy of all the code that a work-item can reach from one sync point without meeting another.
-//! Values that live across a sync point are computed again if they depend only on ids and arguments, and are
-//! kept in the work-item's column memory otherwise.
+//! A region is a copy of all the code that a work-item can reach from one sync point without passing another. A value
+//! that is live across a sync point is rematerialised if it depends only on ids and arguments, and is otherwise spilled
+//! to the work-item's interleaved memory.
 
 use clsan_ir::abi::FINISHED;
 use clsan_ir::graph::{Cfg, reverse_postorder};
@@ -10,10 +11,11 @@ use clsan_ir::{BlockId, Builder, EntityRef, Function, Inst, Op, Terminator, Type
 use rustc_hash::FxHashMap;
 
 use super::{SyncPoint, load_word, store_word};
-use crate::canonicalise::{Aliases, registers_to_ssa, simplify};
+use crate::canonicalise::{registers_to_ssa, simplify};
+use crate::emit::rewrite_insts;
 
-/// The most instructions that are worth running again to save a value's slot.
-const MAX_RECOMPUTED: usize = 24;
+/// The most instructions that are run again to avoid a spill.
+const MAX_REMATERIALISED: usize = 24;
 
 pub struct Split {
     pub regions: Vec<Function>,
@@ -28,20 +30,20 @@ struct Cut {
     live: Vec<Value>,
 }
 
-struct Plan {
+struct SplitPlan {
     cuts: Vec<Cut>,
-    /// The instructions that can be run again anywhere.
-    recipes: FxHashMap<Value, Inst>,
-    /// The offsets of the other live values.
+    /// The instructions that can be rematerialised.
+    rematerialised: FxHashMap<Value, Inst>,
+    /// The spill slots of the other live values.
     slots: FxHashMap<Value, u64>,
 }
 
 pub fn split(mut body: Function, exchange: u64, mut interleaved_bytes: u64) -> Split {
     let (mut cuts, points) = cut_blocks(&mut body, exchange);
     find_live_values(&body, &mut cuts);
-    let recipes = find_recipes(&body);
+    let rematerialised = find_rematerialisable(&body);
     let mut slots = FxHashMap::default();
-    for &value in cuts.iter().flat_map(|cut| &cut.live).filter(|value| !recipes.contains_key(value)) {
+    for &value in cuts.iter().flat_map(|cut| &cut.live).filter(|value| !rematerialised.contains_key(value)) {
         slots.entry(value).or_insert_with(|| {
             let size = body.ty(value).bytes();
             interleaved_bytes = interleaved_bytes.next_multiple_of(size) + size;
@@ -53,10 +55,10 @@ pub fn split(mut body: Function, exchange: u64, mut interleaved_bytes: u64) -> S
     for block in body.blocks.iter_mut().filter(|block| matches!(block.end, Terminator::Return(_))) {
         block.end = Terminator::Return([finished][..].into());
     }
-    for (stop, cut) in (1..).zip(&cuts) {
-        body.block_mut(cut.before).end = Terminator::Return([body.add_bits(Type::I32, stop)][..].into());
+    for (id, cut) in (1..).zip(&cuts) {
+        body.block_mut(cut.before).end = Terminator::Return([body.add_bits(Type::I32, id)][..].into());
     }
-    let plan = Plan { cuts, recipes, slots };
+    let plan = SplitPlan { cuts, rematerialised, slots };
     let starts = [(BlockId::ENTRY, &[][..])].into_iter().chain(plan.cuts.iter().map(|cut| (cut.after, &cut.live[..])));
     let regions = starts.enumerate().map(|(number, (start, live))| {
         let mut region = Function::new(format!("{}.{number}", body.name), &[], vec![Type::I32]);
@@ -72,45 +74,28 @@ pub fn split(mut body: Function, exchange: u64, mut interleaved_bytes: u64) -> S
 fn cut_blocks(body: &mut Function, exchange: u64) -> (Vec<Cut>, Vec<SyncPoint>) {
     let mut cuts = Vec::new();
     let mut points = Vec::new();
-    let mut aliases = Aliases::new(body);
-    let b = &mut Builder::new(body, BlockId::ENTRY);
-    for block in b.function.block_ids() {
-        let end = b.function.block(block).end.clone();
-        let end_loc = b.function.block(block).end_loc;
-        for inst in b.take(block) {
-            let Op::Sync(sync) = inst.op else {
-                b.push(inst);
-                continue;
-            };
-            b.loc = inst.loc;
-            let slots = || (exchange..).step_by(8);
-            let args: Vec<_> = inst.args.iter().map(|&arg| (b.ty(arg), b.bits(arg))).collect();
-            slots()
-                .zip(&inst.args)
-                .zip(&args)
-                .filter(|(_, arg)| arg.1.is_none())
-                .for_each(|((slot, &arg), _)| store_word(b, slot, arg));
-            let after = b.function.add_block();
-            b.end(Terminator::Jump(after.into()));
-            cuts.push(Cut { before: std::mem::replace(&mut b.block, after), after, live: Vec::new() });
-            slots()
-                .zip(&inst.results)
-                .for_each(|(slot, &result)| aliases.set(result, load_word(b, slot, b.ty(result))));
-            points.push(SyncPoint { sync, loc: inst.loc, args, results: inst.results.len() });
+    rewrite_insts(body, |b, inst, aliases| {
+        let Op::Sync(sync) = inst.op else { return b.push(inst) };
+        let slots = || (exchange..).step_by(8);
+        let args: Vec<_> = inst.args.iter().map(|&arg| (b.ty(arg), b.bits(arg))).collect();
+        for ((slot, &arg), _) in slots().zip(&inst.args).zip(&args).filter(|(_, (_, bits))| bits.is_none()) {
+            store_word(b, slot, arg);
         }
-        b.loc = end_loc;
-        b.end(end);
-    }
-    aliases.apply(body);
+        let after = b.function.add_block();
+        b.end(Terminator::Jump(after.into()));
+        cuts.push(Cut { before: std::mem::replace(&mut b.block, after), after, live: Vec::new() });
+        slots().zip(&inst.results).for_each(|(slot, &result)| aliases.set(result, load_word(b, slot, b.ty(result))));
+        points.push(SyncPoint { sync, loc: inst.loc, args, results: inst.results.len() });
+    });
     (cuts, points)
 }
 
-/// Walks back from the uses of each value to its definition.
+/// Liveness by path exploration: walks back from the uses of each value to its definition.
 fn find_live_values(body: &Function, cuts: &mut [Cut]) {
     if cuts.is_empty() {
         return;
     }
-    let graph = Cfg::new(body);
+    let cfg = Cfg::new(body);
     let cut_at: FxHashMap<BlockId, usize> = cuts.iter().enumerate().map(|(index, cut)| (cut.after, index)).collect();
     let mut users = vec![Vec::new(); body.value_count()];
     for id in body.block_ids() {
@@ -123,36 +108,34 @@ fn find_live_values(body: &Function, cuts: &mut [Cut]) {
             while let Some(block) = pending.pop() {
                 if block != home && visited[block.index()].replace(value) != Some(value) {
                     cut_at.get(&block).into_iter().for_each(|&cut| cuts[cut].live.push(value));
-                    pending.extend(&graph.predecessors[block.index()]);
+                    pending.extend(&cfg.predecessors[block.index()]);
                 }
             }
         }
     }
 }
 
-fn find_recipes(body: &Function) -> FxHashMap<Value, Inst> {
-    let mut recipes = FxHashMap::default();
+fn find_rematerialisable(body: &Function) -> FxHashMap<Value, Inst> {
+    let mut rematerialised = FxHashMap::default();
     let mut costs = FxHashMap::default();
     for inst in reverse_postorder(body, BlockId::ENTRY).into_iter().flat_map(|block| &body.block(block).insts) {
         let by_constant = matches!(inst.op, Op::Binary(_)) && body.bits(inst.args[1]).is_some();
         if inst.op.is_pure() && !matches!(inst.op, Op::LibCall(_) | Op::InterleavedElement(_)) || by_constant {
-            let cost = inst
-                .args
-                .iter()
-                .map(|arg| body.constant(*arg).map(|_| 0).or(costs.get(arg).copied()))
-                .sum::<Option<usize>>();
-            if let Some(cost) = cost.filter(|&cost| cost < MAX_RECOMPUTED) {
+            let cost_of = |arg: &Value| body.constant(*arg).map(|_| 0).or(costs.get(arg).copied());
+            if let Some(cost) =
+                inst.args.iter().map(cost_of).sum::<Option<usize>>().filter(|&cost| cost < MAX_REMATERIALISED)
+            {
                 costs.insert(inst.results[0], cost + 1);
-                recipes.insert(inst.results[0], inst.clone());
+                rematerialised.insert(inst.results[0], inst.clone());
             }
         }
     }
-    recipes
+    rematerialised
 }
 
 struct Copier<'a> {
     body: &'a Function,
-    plan: &'a Plan,
+    plan: &'a SplitPlan,
     b: Builder<'a>,
     /// The region's value for each of the body's.
     values: FxHashMap<Value, Value>,
@@ -198,9 +181,8 @@ impl Copier<'_> {
             self.b.loc = block.end_loc;
             // What the region did not define is still in its slot.
             let leaving = self.plan.cuts.iter().filter(|cut| cut.before == id).flat_map(|cut| &cut.live);
-            for (&value, &slot) in
-                leaving.filter(|value| defined.contains(value)).filter_map(|value| self.plan.slots.get_key_value(value))
-            {
+            let spills = leaving.filter_map(|value| self.plan.slots.get_key_value(value));
+            for (&value, &slot) in spills.filter(|(value, _)| defined.contains(value)) {
                 let value = self.read(value, &registers);
                 let value = if self.b.ty(value) == Type::I1 { self.b.resize(value, Type::I8, false) } else { value };
                 self.b.effect(Op::Spill(slot as u32), &[value]);
@@ -231,15 +213,15 @@ impl Copier<'_> {
         }
     }
 
-    /// Gives a live value at the region's entry.
+    /// Rematerialises or reloads a live value at the region's entry.
     fn restore(&mut self, value: Value, restored: &mut FxHashMap<Value, Value>) -> Value {
         if let Some(&known) = restored.get(&value) {
             return known;
         }
         let ty = self.body.ty(value);
-        let made = if let Some(recipe) = self.plan.recipes.get(&value) {
-            let args: Vec<Value> = recipe.args.iter().map(|&arg| self.restore(arg, restored)).collect();
-            self.b.value(recipe.op.clone(), &args, ty)
+        let made = if let Some(definition) = self.plan.rematerialised.get(&value) {
+            let args: Vec<Value> = definition.args.iter().map(|&arg| self.restore(arg, restored)).collect();
+            self.b.value(definition.op.clone(), &args, ty)
         } else if let Some(&slot) = self.plan.slots.get(&value) {
             let kept = self.b.value(Op::Reload(slot as u32), &[], if ty == Type::I1 { Type::I8 } else { ty });
             if ty == Type::I1 { self.b.resize(kept, ty, false) } else { kept }

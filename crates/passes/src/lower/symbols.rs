@@ -6,8 +6,7 @@ use clsan_ir::abi::{Context, Object};
 use clsan_ir::{BlockId, Builder, Constant, Function, Op, Value};
 
 use super::frame_address;
-use crate::canonicalise::Aliases;
-use crate::instrument::{context_pointer, object_field};
+use crate::emit::{Aliases, context_pointer, object_field};
 use crate::{ObjectKind, PreparedKernel};
 
 /// Replaces each of `values` with what `make` computes at the start of the function.
@@ -35,9 +34,9 @@ pub fn load_arguments(body: &mut Function) {
 
 pub fn bind(function: &mut Function, kernel: &PreparedKernel) {
     let uses = function.blocks.iter().flat_map(|block| block.uses());
-    let mut symbols: Vec<Value> = uses
-        .filter(|&value| matches!(function.constant(value), Some(Constant::Address(_) | Constant::Object(_))))
-        .collect();
+    let is_symbol =
+        |&value: &Value| matches!(function.constant(value), Some(Constant::Address(_) | Constant::Object(_)));
+    let mut symbols: Vec<Value> = uses.filter(is_symbol).collect();
     symbols.sort_unstable();
     symbols.dedup();
     define_at_entry(function, symbols, |b, _, symbol| {

@@ -1,34 +1,36 @@
-//! Proves that work-items keep out of one another's bytes.
+//! Proves that different work-items access disjoint bytes.
 //!
-//! The offsets are read as numbers in a mixed radix: if each factor is larger than all that the smaller ones can
-//! add up to, a byte's offset tells every digit, and so tells the work-item.
+//! The offset is read as a number in a mixed radix, with the work-item's ids among its digits. If each coefficient is
+//! larger than the most that all smaller terms can add up to, the map from work-item to bytes is injective.
 
 use std::collections::BTreeMap;
 
 use clsan_ir::BlockId;
 
-use super::form::{AffineExpr, Range};
-use super::values::Values;
+use super::affine::{AffineExpr, Interval};
+use super::evaluate::Evaluator;
 
-pub struct Access {
+#[derive(Default)]
+pub struct SharedAccess {
     pub writes: bool,
-    /// Whether it is atomic within its group, and toward all groups.
-    pub atomic: (bool, bool),
-    pub destination: Option<Destination>,
-    /// The one number that it stores, if it is a plain store of a constant.
+    pub is_atomic: bool,
+    /// Whether it is atomic with respect to other groups too.
+    pub is_device_atomic: bool,
+    pub footprint: Option<Footprint>,
+    /// The value that it stores, if it is a non-atomic store of a constant.
     pub stored: Option<i128>,
 }
 
-pub struct Destination {
+pub struct Footprint {
     pub block: BlockId,
     pub offset: AffineExpr,
     pub bytes: i128,
 }
 
 /// The positions of the accesses that may race. With `in_group`, only work-items of one group share the memory.
-pub fn may_conflict(values: &Values, accesses: &[&Access], in_group: bool, strict: bool) -> Vec<usize> {
-    let is_harmless = |accesses: &[&Access]| {
-        let is_atomic = |access: &&Access| if in_group { access.atomic.0 } else { access.atomic.1 };
+pub fn may_conflict(evaluator: &Evaluator, accesses: &[&SharedAccess], in_group: bool, strict: bool) -> Vec<usize> {
+    let is_harmless = |accesses: &[&SharedAccess]| {
+        let is_atomic = |access: &&SharedAccess| if in_group { access.is_atomic } else { access.is_device_atomic };
         accesses.iter().all(|access| !access.writes)
             || accesses.iter().all(is_atomic)
             || !strict && stores_one_value(accesses)
@@ -37,42 +39,42 @@ pub fn may_conflict(values: &Values, accesses: &[&Access], in_group: bool, stric
         return Vec::new();
     }
     let mut may_conflict = Vec::new();
-    for cluster in clusters(values, accesses) {
-        let sub_objects: Vec<&Access> = cluster.iter().map(|&position| accesses[position]).collect();
-        let locs: Option<Vec<&Destination>> = sub_objects.iter().map(|access| access.destination.as_ref()).collect();
-        if !is_harmless(&sub_objects) && !locs.is_some_and(|locs| tells_the_item(values, &locs, in_group)) {
+    for cluster in clusters(evaluator, accesses) {
+        let members: Vec<&SharedAccess> = cluster.iter().map(|&position| accesses[position]).collect();
+        let footprints: Option<Vec<&Footprint>> = members.iter().map(|access| access.footprint.as_ref()).collect();
+        if !is_harmless(&members)
+            && !footprints.is_some_and(|footprints| is_injective(evaluator, &footprints, in_group))
+        {
             may_conflict.extend(cluster);
         }
     }
     may_conflict
 }
 
-fn stores_one_value(accesses: &[&Access]) -> bool {
-    let what = |access: &Access| {
-        let destination = access
-            .destination
-            .as_ref()
-            .filter(|destination| destination.offset.is_multiple_of(destination.bytes.max(1)))?;
-        Some((access.stored?, destination.bytes))
+fn stores_one_value(accesses: &[&SharedAccess]) -> bool {
+    let what = |access: &SharedAccess| {
+        let footprint = access.footprint.as_ref().filter(|it| it.offset.is_multiple_of(it.bytes.max(1)))?;
+        Some((access.stored?, footprint.bytes))
     };
     what(accesses[0]).is_some_and(|first| accesses.iter().all(|access| what(access) == Some(first)))
 }
 
 /// Splits the accesses into sets that share no byte.
-fn clusters(values: &Values, accesses: &[&Access]) -> Vec<Vec<usize>> {
-    let span = |access: &Access| {
-        let Some(destination) = &access.destination else { return (i128::MIN, i128::MAX) };
-        let range = values.range_in(destination.block, &destination.offset);
-        // An offset this far off may stand for another, 2^64 away.
+fn clusters(evaluator: &Evaluator, accesses: &[&SharedAccess]) -> Vec<Vec<usize>> {
+    let span = |access: &SharedAccess| {
+        let Some(footprint) = &access.footprint else { return (i128::MIN, i128::MAX) };
+        let range = evaluator.range_in(footprint.block, &footprint.offset);
+        // An offset this large may wrap round, modulo 2^64.
         if range.low.abs().max(range.high.abs()) >> 62 != 0 {
             (i128::MIN, i128::MAX)
         } else {
-            (range.low, range.high + destination.bytes)
+            (range.low, range.high + footprint.bytes)
         }
     };
     let mut spans: Vec<_> = accesses.iter().map(|access| span(access)).zip(0..).collect();
     spans.sort_unstable();
-    let (mut clusters, mut end): (Vec<Vec<usize>>, _) = (Vec::new(), i128::MIN);
+    let mut clusters: Vec<Vec<usize>> = Vec::new();
+    let mut end = i128::MIN;
     for ((low, high), position) in spans {
         match clusters.last_mut() {
             Some(cluster) if low < end => cluster.push(position),
@@ -83,71 +85,68 @@ fn clusters(values: &Values, accesses: &[&Access]) -> Vec<Vec<usize>> {
     clusters
 }
 
-fn tells_the_item(values: &Values, locs: &[&Destination], in_group: bool) -> bool {
-    let range_of =
-        |form: &AffineExpr| locs.iter().map(|destination| values.range_in(destination.block, form)).reduce(Range::hull);
-    let factor_in = |destination: &Destination, id: &AffineExpr| {
-        id.terms.first().map_or(0, |term| destination.offset.factor(term.0))
+/// Whether a byte's offset determines the one work-item that accesses it.
+fn is_injective(evaluator: &Evaluator, footprints: &[&Footprint], in_group: bool) -> bool {
+    let range_of = |expr: &AffineExpr| {
+        footprints.iter().map(|footprint| evaluator.range_in(footprint.block, expr)).reduce(Interval::hull)
     };
-    let ids = || values.local_ids.iter().chain(&values.group_ids);
-    let Some(model) = locs.iter().max_by_key(|destination| ids().filter(|id| factor_in(destination, id) != 0).count())
+    let factor_in =
+        |footprint: &Footprint, id: &AffineExpr| id.terms.first().map_or(0, |term| footprint.offset.factor(term.0));
+    let ids = || evaluator.local_ids.iter().chain(&evaluator.group_ids);
+    let Some(model) =
+        footprints.iter().max_by_key(|footprint| ids().filter(|id| factor_in(footprint, id) != 0).count())
     else {
         return true;
     };
 
-    // Each digit's factor and width, and the part of the offsets that the ids make.
+    // Each digit's coefficient and width, and the part of the offsets that comes from the ids.
     let mut digits = Vec::new();
     let mut by_ids = AffineExpr::default();
     for axis in 0..3 {
-        let local = &values.local_ids[axis];
-        let group = &values.group_ids[axis];
+        let local = &evaluator.local_ids[axis];
+        let group = &evaluator.group_ids[axis];
         let small = factor_in(model, local);
         let large = factor_in(model, group);
         by_ids = by_ids.plus_times(small, local).plus_times(large, group);
         let parts = if in_group {
             vec![(small, local.clone())]
-        } else if small != 0 && large == small * i128::from(values.launch_facts.local[axis]) {
-            vec![(small, values.id_from_zero(axis))]
+        } else if small != 0 && large == small * i128::from(evaluator.launch_facts.local[axis]) {
+            vec![(small, evaluator.id_from_zero(axis))]
         } else {
             vec![(small, local.clone()), (large, group.clone())]
         };
-        digits.extend(parts.into_iter().map(|(factor, id)| (factor.abs(), range_of(&id).map_or(0, Range::width))));
+        digits.extend(parts.into_iter().map(|(factor, id)| (factor.abs(), range_of(&id).map_or(0, Interval::width))));
     }
     digits.retain(|&(_, width)| width > 0);
     let Some(least) = digits.iter().map(|&(factor, _)| factor).min() else { return true };
 
     // The other terms are further digits if they are large, and else belong to the work-item's own bytes.
     let is_id = |symbol| ids().any(|id| id.factor(symbol) != 0);
-    let rests: Vec<AffineExpr> = locs.iter().map(|destination| destination.offset.minus(&by_ids)).collect();
+    let rests: Vec<AffineExpr> = footprints.iter().map(|footprint| footprint.offset.minus(&by_ids)).collect();
     let large_terms = |rest: &AffineExpr| {
-        rest.terms
-            .iter()
-            .copied()
-            .filter(|&(symbol, factor)| !is_id(symbol) && factor.abs() > least)
-            .collect::<Vec<_>>()
+        let terms = rest.terms.iter().copied();
+        terms.filter(|&(symbol, factor)| !is_id(symbol) && factor.abs() > least).collect::<Vec<_>>()
     };
-    let mut others: BTreeMap<i128, Option<Range>> =
+    let mut others: BTreeMap<i128, Option<Interval>> =
         rests.iter().flat_map(large_terms).map(|term| (term.1, None)).collect();
-    let mut own: Option<Range> = None;
-    for (destination, mut rest) in locs.iter().zip(rests) {
+    let mut own: Option<Interval> = None;
+    for (footprint, mut rest) in footprints.iter().zip(rests) {
         let terms = large_terms(&rest);
         for (&factor, hull) in &mut others {
-            let digit = terms
-                .iter()
-                .filter(|term| term.1 == factor)
-                .fold(AffineExpr::default(), |sum, term| sum.plus(&AffineExpr::symbol(term.0)));
-            let range = values.range_in(destination.block, &digit);
-            (*hull, rest) = (Some(hull.map_or(range, |hull| hull.hull(range))), rest.plus_times(-factor, &digit));
+            let symbols = terms.iter().filter(|term| term.1 == factor);
+            let digit = symbols.fold(AffineExpr::default(), |sum, term| sum.plus(&AffineExpr::symbol(term.0)));
+            let range = evaluator.range_in(footprint.block, &digit);
+            *hull = Some(hull.map_or(range, |hull| hull.hull(range)));
+            rest = rest.plus_times(-factor, &digit);
         }
-        let range = values.range_in(destination.block, &rest);
-        let range = Range::new(range.low, range.high + destination.bytes - 1);
+        let range = evaluator.range_in(footprint.block, &rest);
+        let range = Interval::new(range.low, range.high + footprint.bytes - 1);
         own = Some(own.map_or(range, |own| own.hull(range)));
     }
-    digits.extend(
-        others.into_iter().filter_map(|(factor, hull)| Some((factor.abs(), hull?.width()))).filter(|digit| digit.1 > 0),
-    );
+    let others = others.into_iter().filter_map(|(factor, hull)| Some((factor.abs(), hull?.width())));
+    digits.extend(others.filter(|&(_, width)| width > 0));
     digits.sort_unstable();
-    let span = digits.into_iter().try_fold(own.map_or(0, Range::width), |span, (factor, width)| {
+    let span = digits.into_iter().try_fold(own.map_or(0, Interval::width), |span, (factor, width)| {
         (factor > span).then(|| span.saturating_add(factor.saturating_mul(width)))
     });
     // Offsets count modulo 2^64.

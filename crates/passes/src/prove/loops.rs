@@ -1,13 +1,13 @@
-//! Loop counters. One that moves by a constant step toward a limit bounds the number of rounds, and every counter
-//! of that loop is then linear in the round's number.
+//! Induction variables. One that moves by a constant step toward a limit bounds the trip count, and every induction
+//! variable of that loop is then affine in the iteration number.
 
 use clsan_ir::{Binary, BlockId, Cast, EntityRef, Op, Value};
 
-use super::facts::{Claim, Order};
-use super::form::{AffineExpr, Range};
-use super::values::Values;
+use super::affine::{AffineExpr, Interval};
+use super::constraints::{Inequality, Relation};
+use super::evaluate::Evaluator;
 
-/// How many instructions deep a step or a limit is computed ahead of its turn.
+/// How many instructions deep a step or a limit is evaluated before the pass reaches it.
 const LOOK_AHEAD: usize = 8;
 
 struct Counter {
@@ -17,8 +17,8 @@ struct Counter {
     step: i128,
 }
 
-impl Values<'_> {
-    pub(super) fn count_rounds(&mut self, header: BlockId, entry: BlockId, latch: BlockId) {
+impl Evaluator<'_> {
+    pub(super) fn evaluate_induction_variables(&mut self, header: BlockId, entry: BlockId, latch: BlockId) {
         let params = self.body.block(header).params.iter().enumerate();
         let counters: Vec<Counter> = params
             .filter_map(|(position, &param)| {
@@ -27,12 +27,16 @@ impl Values<'_> {
                 Some(Counter { param, first, next, step: self.step(header, param, next)? })
             })
             .collect();
-        let claims = self.claims_to_go_round(header, latch);
-        let mut pairs = counters.iter().flat_map(|counter| claims.iter().map(move |&claim| (counter, claim)));
-        let Some((round, fact)) = pairs.find_map(|(counter, claim)| self.bound(header, counter, claim)) else { return };
-        self.facts[header.index()].push(fact);
+        let relations = self.back_edge_relations(header, latch);
+        let mut pairs = counters.iter().flat_map(|counter| relations.iter().map(move |&relation| (counter, relation)));
+        let Some((iteration, constraint)) = pairs.find_map(|(counter, relation)| self.bound(header, counter, relation))
+        else {
+            return;
+        };
+        self.constraints[header.index()].push(constraint);
         for Counter { param, first, step, .. } in counters {
-            self.forms[param.index()] = Some(self.form(first).plus_times(step, &round)).filter(AffineExpr::is_in_range);
+            self.exprs[param.index()] =
+                Some(self.expr(first).plus_times(step, &iteration)).filter(AffineExpr::is_in_range);
         }
     }
 
@@ -54,9 +58,9 @@ impl Values<'_> {
         Some(sign * self.read(amount, true, &[]).as_number().filter(|&step| step != 0)?)
     }
 
-    /// Evaluates a value that is the same in every round.
+    /// Evaluates a loop-invariant value.
     fn look_ahead(&mut self, header: BlockId, value: Value, depth: usize) -> Option<()> {
-        if self.forms[value.index()].is_none() {
+        if self.exprs[value.index()].is_none() {
             let inst = self
                 .definition(value)
                 .filter(|inst| depth > 0 && (inst.op.is_pure() || matches!(inst.op, Op::Binary(_))))?;
@@ -66,20 +70,20 @@ impl Values<'_> {
         Some(())
     }
 
-    /// What holds whenever the loop goes round again.
-    fn claims_to_go_round(&self, header: BlockId, latch: BlockId) -> Vec<Claim> {
+    /// What holds whenever the back edge is taken.
+    fn back_edge_relations(&self, header: BlockId, latch: BlockId) -> Vec<Relation> {
         let mut conditions: Vec<_> = self.condition(latch, header).into_iter().collect();
         let mut block = latch;
         while block != header {
-            if let [from] = self.graph.predecessors[block.index()][..] {
+            if let [from] = self.cfg.predecessors[block.index()][..] {
                 conditions.extend(self.condition(from, block));
             }
-            block = self.graph.dominator(block);
+            block = self.cfg.dominator(block);
         }
-        conditions.into_iter().rev().flat_map(|(condition, holds)| self.claims(condition, holds)).collect()
+        conditions.into_iter().rev().flat_map(|(condition, holds)| self.relations(condition, holds)).collect()
     }
 
-    /// What a value was widened from, and whether as a signed number.
+    /// The value that this one was extended from, and whether that was a sign extension.
     fn narrow(&self, value: Value) -> (Value, Option<bool>) {
         match self.definition(value).map(|inst| (&inst.op, &inst.args[..])) {
             Some((&Op::Cast(cast @ (Cast::SExt | Cast::ZExt)), &[from])) => (from, Some(cast == Cast::SExt)),
@@ -87,46 +91,48 @@ impl Values<'_> {
         }
     }
 
-    /// The number of the round, and a fact that keeps the counter within its range.
-    fn bound(&mut self, header: BlockId, counter: &Counter, claim: Claim) -> Option<(AffineExpr, AffineExpr)> {
+    /// Returns the iteration number, and a constraint that keeps the counter within its range.
+    fn bound(&mut self, header: BlockId, counter: &Counter, relation: Relation) -> Option<(AffineExpr, AffineExpr)> {
         let rises = counter.step > 0;
-        let facts = self.facts[header.index()].clone();
-        let order = match claim {
-            Claim::Order(order) => order,
-            Claim::Different(small, large) if counter.step == 1 => {
-                Order { small, large, or_equal: false, signed: true }
+        let constraints = self.constraints[header.index()].clone();
+        let inequality = match relation {
+            Relation::Inequality(inequality) => inequality,
+            Relation::Different(small, large) if counter.step == 1 => {
+                Inequality { small, large, or_equal: false, signed: true }
             }
             _ => return None,
         };
-        let (tested, limit) = if rises { (order.small, order.large) } else { (order.large, order.small) };
+        let (tested, limit) =
+            if rises { (inequality.small, inequality.large) } else { (inequality.large, inequality.small) };
         let (tested, widened) = self.narrow(tested);
         (self.body.ty(counter.param).is_int() && [counter.param, counter.next].contains(&tested)).then_some(())?;
-        let signed = widened.unwrap_or(order.signed);
-        let first = self.read(counter.first, signed, &facts);
+        let signed = widened.unwrap_or(inequality.signed);
+        let first = self.read(counter.first, signed, &constraints);
         let limit = match self.look_ahead(header, limit, LOOK_AHEAD) {
             Some(()) => {
-                let limit = self.read(limit, order.signed, &facts);
-                self.symbols.range(&limit, &facts)
+                let limit = self.read(limit, inequality.signed, &constraints);
+                self.symbols.range(&limit, &constraints)
             }
-            None => Range::of_type(self.body.ty(limit).bits(), order.signed),
+            None => Interval::of_type(self.body.ty(limit).bits(), inequality.signed),
         };
         // From here on a falling counter is mirrored into a rising one.
-        let mirror = |range: Range| if rises { range } else { Range::new(-range.high, -range.low) };
-        let start = self.symbols.range(&first, &facts);
-        let whole = Range::of_type(self.body.ty(tested).bits(), signed);
-        let compares_numbers = order.signed || !signed || rises && start.low >= 0;
+        let mirror = |range: Interval| if rises { range } else { Interval::new(-range.high, -range.low) };
+        let start = self.symbols.range(&first, &constraints);
+        let whole = Interval::of_type(self.body.ty(tested).bits(), signed);
+        let compares_numbers = inequality.signed || !signed || rises && start.low >= 0;
         let start = mirror(start);
         let limit = mirror(limit);
         let step = counter.step.abs();
-        let meets_limit = matches!(claim, Claim::Order(_)) || limit.width() == 0 && start.high < limit.low;
-        let last_passed = limit.high - i128::from(!order.or_equal);
+        let meets_limit = matches!(relation, Relation::Inequality(_)) || limit.width() == 0 && start.high < limit.low;
+        let last_passed = limit.high - i128::from(!inequality.or_equal);
         let (highest, computed) = match tested == counter.param {
             true => (start.high.max(last_passed + step), start.high.max(last_passed + step)),
             false => (start.high.max(last_passed), start.high.max(last_passed) + step),
         };
         (compares_numbers && meets_limit && computed <= mirror(whole).high).then_some(())?;
-        let round = self.symbols.any(Range::new(0, (highest - start.low) / step));
-        let reached = first.times(counter.step.signum()).plus_times(step, &round);
-        Some((round, AffineExpr::number(highest).minus(&reached))).filter(|(_, fact)| fact.is_in_range())
+        let iteration = self.symbols.any(Interval::new(0, (highest - start.low) / step));
+        let reached = first.times(counter.step.signum()).plus_times(step, &iteration);
+        Some((iteration, AffineExpr::number(highest).minus(&reached)))
+            .filter(|(_, constraint)| constraint.is_in_range())
     }
 }

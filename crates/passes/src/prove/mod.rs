@@ -1,23 +1,23 @@
 //! Proves, for the sizes and arguments of one launch, that accesses are in bounds and cannot race.
 //!
-//! Each integer becomes a linear [`form`] in the ids, the loops' round numbers and whatever is not understood. The
-//! branches that lead to a block give inequalities, which narrow a form's range there. What is not proved is
-//! checked while the kernel runs, so a weak proof costs time and nothing else.
+//! This is an abstract interpretation in one pass over the body. Each integer becomes an affine expression in the
+//! work-item ids, the loops' iteration numbers and opaque symbols. The branches that lead to a block give linear
+//! inequalities, which narrow an expression's interval there. The analysis is sound and incomplete: what it does not
+//! prove is checked at run time, so a weak proof costs only time. It proves no bounds in helper functions.
 
+mod affine;
+mod constraints;
 mod disjoint;
-mod facts;
-mod form;
+mod evaluate;
 mod loops;
-mod sharing;
-mod values;
+mod races;
 
+use affine::AffineExpr;
 use clsan_ir::abi::sub_object_tag;
 use clsan_ir::{BlockId, Cast, EntityRef, Op};
-use form::AffineExpr;
-use values::Values;
+use evaluate::Evaluator;
 
-use crate::instrument::bounds::Guard;
-use crate::kernel::known_object;
+use crate::bounds::{AccessCheck, known_object};
 use crate::{Mode, PreparedKernel};
 
 /// What is the same for all work-items of a launch.
@@ -29,7 +29,7 @@ pub struct LaunchFacts {
     pub local: [u64; 3],
     /// By object.
     pub objects: Vec<Extent>,
-    /// Whether writes of one value count as a race, or `None` when races are of no interest.
+    /// Whether writes of the same value count as a race, or `None` when races are not checked.
     pub strict: Option<bool>,
 }
 
@@ -59,7 +59,7 @@ pub enum Shared {
 /// What is known of one site.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Proved {
-    /// Within its object and any array inside a struct, allowed, and aligned.
+    /// The access satisfies the rule in [`crate::bounds`].
     pub in_bounds: bool,
     pub race_free: bool,
 }
@@ -70,7 +70,7 @@ pub struct Proof {
     pub sites: Vec<Proved>,
     /// By object: whether some access to it was not proved free of races.
     pub may_conflict: Vec<bool>,
-    /// No integer that is widened to 64 bits wraps round between one work-item and the next.
+    /// No 32-bit integer that is extended to 64 bits wraps between one work-item and the next.
     pub never_wraps: bool,
 }
 
@@ -79,7 +79,7 @@ impl Proof {
         self.sites.get(site.index()).copied().unwrap_or_default()
     }
 
-    /// What both prove. Code that relies on no more than this serves either launch.
+    /// The intersection of both proofs. Code that assumes no more than this is valid for either launch.
     pub fn common(&self, other: &Self) -> Self {
         let both = |(a, b): (&Proved, &Proved)| Proved {
             in_bounds: a.in_bounds && b.in_bounds,
@@ -103,31 +103,32 @@ impl Proof {
 }
 
 pub fn prove(kernel: &PreparedKernel, launch_facts: &LaunchFacts) -> Proof {
-    let values = Values::evaluate(kernel, launch_facts);
-    let mut proof = Proof { never_wraps: values.never_wraps, ..Proof::nothing(kernel) };
+    let evaluator = Evaluator::evaluate(kernel, launch_facts);
+    let mut proof = Proof { never_wraps: evaluator.never_wraps, ..Proof::nothing(kernel) };
     for block in kernel.code.body.block_ids() {
-        for guard in kernel.code.body.block(block).insts.iter().filter_map(Guard::of) {
-            proof.sites[guard.site.index()].in_bounds =
-                values.is_dead(block) || is_in_bounds(&values, block, guard).is_some();
+        for check in kernel.code.body.block(block).insts.iter().filter_map(AccessCheck::of) {
+            proof.sites[check.site.index()].in_bounds =
+                evaluator.is_dead(block) || is_in_bounds(&evaluator, block, check).is_some();
         }
     }
     if let Some(strict) = launch_facts.strict {
-        sharing::find_races(&values, strict, &mut proof);
+        races::find_races(&evaluator, strict, &mut proof);
     }
     proof
 }
 
-fn is_in_bounds(values: &Values, block: BlockId, guard: Guard) -> Option<()> {
-    let body = &values.kernel.code.body;
-    let site = values.kernel.code.sites.access(guard.site);
-    let object = known_object(body, guard.object)? as usize;
-    let offset = values.offset_in(object, guard.pointer);
+/// The prover's form of the bounds rule: it must hold for the whole interval of the offset.
+fn is_in_bounds(evaluator: &Evaluator, block: BlockId, check: AccessCheck) -> Option<()> {
+    let body = &evaluator.kernel.code.body;
+    let site = evaluator.kernel.code.sites.access(check.site);
+    let object = known_object(body, check.object)? as usize;
+    let offset = evaluator.offset_in(object, check.pointer);
     let bytes = i128::from(site.bytes?);
     let fits = |offset: &AffineExpr, size: u64| {
-        let range = values.range_in(block, offset);
+        let range = evaluator.range_in(block, offset);
         (range.low >= 0 && range.high + bytes <= size.into()).then_some(())
     };
-    let extent = &values.launch_facts.objects[object];
+    let extent = &evaluator.launch_facts.objects[object];
     let size = match site.mode {
         Mode::Read => extent.readable,
         Mode::Write => extent.writable,
@@ -135,7 +136,7 @@ fn is_in_bounds(values: &Values, block: BlockId, guard: Guard) -> Option<()> {
     };
     fits(&offset, size)?;
     offset.plus_constant(-i128::from(site.align_offset)).is_multiple_of(site.align.into()).then_some(())?;
-    let Some((_, size)) = sub_object_tag::split(body.bits(guard.sub_object_tag)?) else { return Some(()) };
-    let start = values.definition(guard.sub_object_start).filter(|start| start.op == Op::Cast(Cast::Bitcast))?;
-    fits(&offset.minus(&values.offset_in(object, start.args[0])), size)
+    let Some((_, size)) = sub_object_tag::split(body.bits(check.sub_object_tag)?) else { return Some(()) };
+    let start = evaluator.definition(check.sub_object_start).filter(|start| start.op == Op::Cast(Cast::Bitcast))?;
+    fits(&offset.minus(&evaluator.offset_in(object, start.args[0])), size)
 }

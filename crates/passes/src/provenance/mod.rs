@@ -1,36 +1,39 @@
-//! Gives every pointer the object that it came from, and puts a guard before every access.
+//! Pointer provenance, as in SoftBound: gives each pointer the bounds of the object that it was derived from, and
+//! inserts an [`Op::CheckAccess`] before each access.
 //!
-//! The object travels beside the pointer as four more values, through blocks and calls. A pointer that comes from
-//! memory, or from an integer that cannot be traced, is looked up by its address.
+//! The provenance travels beside the pointer as four more values, through blocks and calls. Unlike in SoftBound it is
+//! not stored in memory: a pointer that is loaded, or is made from an untraceable integer, is looked up by its address,
+//! and loses any sub-object bounds.
 
-mod guards;
-mod owners;
+mod checks;
+mod container_of;
 
+use checks::compare_exchange_seeds;
+pub use checks::guard_parameter;
 use clsan_ir::abi::{Hook, Object, sub_object_tag};
 use clsan_ir::{
     Binary, BlockId, Builder, Cast, Compare, Constant, EntityRef, Inst, Module, Op, RuntimeCall, Terminator, Type,
     Value,
 };
-use guards::compare_exchange_seeds;
-pub use guards::guard_parameter;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::bounds::emit_within_sub_object;
 use crate::canonicalise::{KnownAddresses, simplify};
-use crate::instrument::object_field;
+use crate::emit::object_field;
 use crate::{PreparedKernel, Sites};
 
-/// The object, its address, and the start and [`sub_object_tag`] of the array inside a struct.
-type Origin = [Value; 4];
-const ORIGIN_TYPES: [Type; 4] = [Type::RAW_PTR, Type::I64, Type::I64, Type::I64];
+/// The object, its base address, and the start and [`sub_object_tag`] of the sub-object.
+type Provenance = [Value; 4];
+const PROVENANCE_TYPES: [Type; 4] = [Type::RAW_PTR, Type::I64, Type::I64, Type::I64];
 
-pub fn add_guards(module: &Module, kernel: &mut PreparedKernel) {
+pub fn insert_checks(module: &Module, kernel: &mut PreparedKernel) {
     let mut code = kernel.code.clone();
     code.rewrite(|function, sites, is_body| {
         let known = KnownAddresses::new(module, function);
         let seeds = compare_exchange_seeds(function);
-        let (origins, integers) = Default::default();
+        let (provenances, integers) = Default::default();
         let b = Builder::new(function, BlockId::ENTRY);
-        Tracer { module, kernel, sites, b, known, seeds, origins, integers }.run(is_body);
+        Tracer { module, kernel, sites, b, known, seeds, provenances, integers }.run(is_body);
         simplify(function);
     });
     kernel.code = code;
@@ -43,20 +46,20 @@ struct Tracer<'a> {
     b: Builder<'a>,
     known: KnownAddresses,
     seeds: FxHashSet<Value>,
-    origins: FxHashMap<Value, Origin>,
-    /// Integers made from one pointer, or with `None` from several.
-    integers: FxHashMap<Value, Option<Origin>>,
+    provenances: FxHashMap<Value, Provenance>,
+    /// The integers that are derived from one pointer, or with `None` from several.
+    integers: FxHashMap<Value, Option<Provenance>>,
 }
 
 impl Tracer<'_> {
     fn run(mut self, is_body: bool) {
         for block in self.b.function.block_ids().skip(usize::from(is_body)) {
             for param in self.pointers(&self.b.function.block(block).params) {
-                self.origins.insert(param, ORIGIN_TYPES.map(|ty| self.b.function.add_param(block, ty)));
+                self.provenances.insert(param, PROVENANCE_TYPES.map(|ty| self.b.function.add_param(block, ty)));
             }
         }
         let returned = self.b.function.results.iter().filter(|ty| ty.is_pointer()).count();
-        self.b.function.results.extend(ORIGIN_TYPES.repeat(returned));
+        self.b.function.results.extend(PROVENANCE_TYPES.repeat(returned));
         // Blocks are in reverse postorder, so definitions come before their uses.
         for block in self.b.function.block_ids() {
             let insts = self.b.take(block);
@@ -66,9 +69,9 @@ impl Tracer<'_> {
             insts.into_iter().for_each(|inst| self.inst(inst));
             let mut end = std::mem::take(&mut self.b.function.block_mut(block).end);
             if let Terminator::Return(values) = &mut end {
-                values.extend(self.origins_of(values));
+                values.extend(self.provenances_of(values));
             }
-            end.edges_mut().iter_mut().for_each(|edge| edge.args.extend(self.origins_of(&edge.args)));
+            end.edges_mut().iter_mut().for_each(|edge| edge.args.extend(self.provenances_of(&edge.args)));
             self.b.function.block_mut(block).end = end;
         }
     }
@@ -77,8 +80,8 @@ impl Tracer<'_> {
         for (index, param) in (0..).zip(self.b.function.params().to_vec()) {
             let object = self.b.function.add_constant(Type::RAW_PTR, Constant::Object(index));
             let base = object_field(&mut self.b, object, std::mem::offset_of!(Object, base));
-            let origin = self.whole(object, base);
-            self.origins.insert(param, origin);
+            let provenance = self.whole(object, base);
+            self.provenances.insert(param, provenance);
         }
     }
 
@@ -86,17 +89,17 @@ impl Tracer<'_> {
         values.iter().copied().filter(|&value| self.b.ty(value).is_pointer()).collect()
     }
 
-    fn origins_of(&mut self, values: &[Value]) -> Vec<Value> {
-        self.pointers(values).into_iter().flat_map(|pointer| self.origin(pointer)).collect()
+    fn provenances_of(&mut self, values: &[Value]) -> Vec<Value> {
+        self.pointers(values).into_iter().flat_map(|pointer| self.provenance(pointer)).collect()
     }
 
-    fn whole(&mut self, object: Value, base: Value) -> Origin {
+    fn whole(&mut self, object: Value, base: Value) -> Provenance {
         [object, base, self.b.i64(0), self.b.i64(sub_object_tag::NONE)]
     }
 
-    fn origin(&mut self, pointer: Value) -> Origin {
-        if let Some(&origin) = self.origins.get(&pointer) {
-            return origin;
+    fn provenance(&mut self, pointer: Value) -> Provenance {
+        if let Some(&provenance) = self.provenances.get(&pointer) {
+            return provenance;
         }
         let (index, base) = match self.b.function.constant(pointer) {
             Some(Constant::Address(variable)) => {
@@ -110,24 +113,24 @@ impl Tracer<'_> {
 
     fn inst(&mut self, mut inst: Inst) {
         self.b.loc = inst.loc;
-        self.guard_accesses(&mut inst);
+        self.check_accesses(&mut inst);
         match inst.op {
             Op::Call(_) => {
-                inst.args.extend(self.origins_of(&inst.args));
+                inst.args.extend(self.provenances_of(&inst.args));
                 for result in self.pointers(&inst.results) {
-                    let origin = ORIGIN_TYPES.map(|ty| self.b.function.add_value(ty));
-                    inst.results.extend(origin);
-                    self.origins.insert(result, origin);
+                    let provenance = PROVENANCE_TYPES.map(|ty| self.b.function.add_value(ty));
+                    inst.results.extend(provenance);
+                    self.provenances.insert(result, provenance);
                 }
                 return self.b.push(inst);
             }
-            // The executor makes these accesses itself.
+            // The engine makes these accesses itself.
             Op::Sync(clsan_ir::SyncOp::AsyncCopy { .. } | clsan_ir::SyncOp::WaitEvents) => {
                 for pointer in self.pointers(&inst.args) {
-                    inst.args.extend_from_slice(&self.origin(pointer)[..2]);
+                    inst.args.extend_from_slice(&self.provenance(pointer)[..2]);
                 }
             }
-            Op::RuntimeCall(RuntimeCall::SpaceOf) => inst.args.push(self.origin(inst.args[0])[0]),
+            Op::RuntimeCall(RuntimeCall::SpaceOf) => inst.args.push(self.provenance(inst.args[0])[0]),
             _ => self.trace_integer(&inst),
         }
         let results = self.pointers(&inst.results);
@@ -135,49 +138,50 @@ impl Tracer<'_> {
         let op = if inst.op == Op::ContainerOf { Op::Cast(Cast::Bitcast) } else { inst.op.clone() };
         self.b.push(Inst { op, args: inst.args[..kept].into(), results: inst.results.clone(), loc: inst.loc });
         for result in results {
-            let origin = self.derive(&inst).unwrap_or_else(|| self.locate(result));
-            self.origins.insert(result, origin);
+            let provenance = self.derive(&inst).unwrap_or_else(|| self.locate(result));
+            self.provenances.insert(result, provenance);
         }
     }
 
     fn trace_integer(&mut self, inst: &Inst) {
         let traced = |position: usize| self.integers.get(&inst.args[position]).copied();
-        let origin = match inst.op {
+        let provenance = match inst.op {
             Op::Cast(Cast::Bitcast) if self.b.ty(inst.args[0]).is_pointer() => {
-                // Code that goes through integers is not held to an array inside a struct.
-                let [object, base, ..] = self.origin(inst.args[0]);
+                // Arithmetic on integers is not held to sub-object bounds.
+                let [object, base, ..] = self.provenance(inst.args[0]);
                 Some(self.whole(object, base))
             }
             Op::Binary(op) => match (traced(0), traced(1), op) {
                 (None, None, _) => return,
-                (Some(origin), None, Binary::Add | Binary::Sub | Binary::Or) | (None, Some(origin), Binary::Add) => {
-                    origin
-                }
+                (Some(provenance), None, Binary::Add | Binary::Sub | Binary::Or)
+                | (None, Some(provenance), Binary::Add) => provenance,
                 // Rounding down keeps the object; taking the low bits does not.
-                (Some(origin), None, Binary::And) if self.b.bits(inst.args[1]).is_some_and(|mask| mask >> 63 == 1) => {
-                    origin
+                (Some(provenance), None, Binary::And)
+                    if self.b.bits(inst.args[1]).is_some_and(|mask| mask >> 63 == 1) =>
+                {
+                    provenance
                 }
                 _ => None,
             },
             _ => return,
         };
-        self.integers.insert(inst.results[0], origin);
+        self.integers.insert(inst.results[0], provenance);
     }
 
-    fn derive(&mut self, inst: &Inst) -> Option<Origin> {
+    fn derive(&mut self, inst: &Inst) -> Option<Provenance> {
         match inst.op {
             Op::Cast(_) if !self.b.ty(inst.args[0]).is_pointer() => *self.integers.get(&inst.args[0])?,
-            Op::Cast(_) | Op::PtrAdd => Some(self.origin(inst.args[0])),
+            Op::Cast(_) | Op::PtrAdd => Some(self.provenance(inst.args[0])),
             Op::ContainerOf => {
-                Some(self.origin_as_struct(inst.args[0], inst.args.get(1).and_then(|&size| self.b.bits(size))))
+                Some(self.provenance_as_struct(inst.args[0], inst.args.get(1).and_then(|&size| self.b.bits(size))))
             }
             Op::Select => {
-                let a = self.origin(inst.args[1]);
-                let b = self.origin(inst.args[2]);
+                let a = self.provenance(inst.args[1]);
+                let b = self.provenance(inst.args[2]);
                 Some([0, 1, 2, 3].map(|part| self.b.select(inst.args[0], a[part], b[part])))
             }
             Op::SubObject(sub_object) => {
-                let [object, base, outer_start, outer_tag] = self.origin(inst.args[0]);
+                let [object, base, outer_start, outer_tag] = self.provenance(inst.args[0]);
                 let size = self.module.sub_object(sub_object).size;
                 let start = self.b.to_word(inst.args[0]);
                 let tag = self.b.i64(sub_object_tag::new(sub_object.index(), size));
@@ -187,25 +191,27 @@ impl Tracer<'_> {
                         [(start, outer_start), (tag, outer_tag)].map(|(new, old)| self.b.select(outside, new, old));
                     return Some([object, base, start, tag]);
                 }
-                // A pointer that has already left an outer array stays guilty of that.
+                // A pointer that has already left an outer sub-object keeps its bounds, so that the overrun is still
+                // reported.
                 let one = self.b.i64(1);
-                let inside = crate::instrument::bounds::within_member(&mut self.b, start, one, outer_start, outer_tag);
+                let inside = emit_within_sub_object(&mut self.b, start, one, outer_start, outer_tag);
                 Some([object, base, self.b.select(inside, start, outer_start), self.b.select(inside, tag, outer_tag)])
             }
             _ => None,
         }
     }
 
-    fn locate(&mut self, pointer: Value) -> Origin {
+    fn locate(&mut self, pointer: Value) -> Provenance {
         let address = self.b.to_word(pointer);
         let found = self.b.emit(Op::CallHook(Hook::Locate), &[address], &[Type::I64; 2]);
         let object = self.b.bitcast(found[0], Type::RAW_PTR);
         self.whole(object, found[1])
     }
 
-    /// A pointer outside its object cannot be looked up by address later, unless the executor is told now.
-    fn remember_if_stray(&mut self, pointer: Value) {
-        let [object, base, ..] = self.origin(pointer);
+    /// Tells the engine when an out-of-bounds pointer escapes to memory, since its address will not identify its
+    /// object.
+    fn note_escape(&mut self, pointer: Value) {
+        let [object, base, ..] = self.provenance(pointer);
         let address = self.b.to_word(pointer);
         let offset = self.b.sub(address, base);
         let size = object_field(&mut self.b, object, std::mem::offset_of!(Object, readable));

@@ -1,30 +1,31 @@
-//! Lays private arrays out so that one element of neighbouring work-items lies side by side, and an access with the
-//! same index in all lanes is one load or store. Only an array whose address goes nowhere else can be moved so.
+//! Interleaves private arrays, as a struct of arrays: one element of consecutive work-items is contiguous, so an access
+//! with a uniform index is one vector load or store. This needs an array whose address does not escape.
 
 use clsan_ir::abi::Hook;
-use clsan_ir::{Binary, BlockId, Builder, Constant, Function, Inst, MemFlags, Op, Type, Value};
+use clsan_ir::{Binary, Builder, Constant, Function, Inst, MemFlags, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::kernel::known_object;
+use crate::bounds::known_object;
+use crate::emit::rewrite_insts;
 use crate::{ObjectKind, PreparedKernel};
 
-/// Filling or copying a column takes an instruction for each element.
+/// Filling or copying an interleaved array takes an instruction for each element.
 const MAX_ELEMENTS: u64 = 256;
 
-/// By object: the size of its elements, if it can be a column.
+/// By object: its element size, if it can be interleaved.
 pub fn find(kernel: &PreparedKernel) -> Vec<Option<u8>> {
     let body = &kernel.code.body;
-    // A bit for each size that it is accessed with, and all bits when it must stay where it is.
+    // A bit for each size that it is accessed with, or all bits when it cannot be interleaved.
     let mut sizes = vec![0u64; kernel.objects.len()];
-    let mut guarded: FxHashMap<Value, usize> = FxHashMap::default();
+    let mut checked: FxHashMap<Value, usize> = FxHashMap::default();
     for inst in body.insts() {
         for (position, &arg) in inst.args.iter().enumerate() {
             if let Some(object) = known_object(body, arg).map(|object| object as usize) {
                 match inst.op {
-                    Op::CheckAccess(_) if position == 1 => drop(guarded.insert(inst.results[0], object)),
+                    Op::CheckAccess(_) if position == 1 => drop(checked.insert(inst.results[0], object)),
                     _ => sizes[object] = u64::MAX,
                 }
-            } else if let Some(&object) = guarded.get(&arg) {
+            } else if let Some(&object) = checked.get(&arg) {
                 let lane = |lane: Value| body.ty(lane).bytes();
                 sizes[object] |= match inst.op {
                     Op::Load(_) => lane(inst.results[0]),
@@ -37,10 +38,10 @@ pub fn find(kernel: &PreparedKernel) -> Vec<Option<u8>> {
     }
     let passed_on = body.blocks.iter().flat_map(|block| block.end.uses()).filter_map(|value| known_object(body, value));
     passed_on.for_each(|object| sizes[object as usize] = u64::MAX);
-    // Each access must cover whole elements, which its checked alignment or its place at the start makes sure of.
+    // Each access must cover whole elements. Its checked alignment ensures that, as does an offset of 0.
     for inst in body.insts() {
         if let (Op::CheckAccess(site), Some(&object)) =
-            (&inst.op, inst.results.first().and_then(|result| guarded.get(result)))
+            (&inst.op, inst.results.first().and_then(|result| checked.get(result)))
         {
             let site = kernel.code.sites.access(*site);
             let size = sizes[object].max(1);
@@ -53,15 +54,15 @@ pub fn find(kernel: &PreparedKernel) -> Vec<Option<u8>> {
     }
     let finds_by_address =
         !kernel.code.helpers.is_empty() || body.insts().any(|inst| inst.op == Op::CallHook(Hook::Locate));
-    let column = |(object, &element): (&ObjectKind, &u64)| match *object {
+    let element_size = |(object, &element): (&ObjectKind, &u64)| match *object {
         ObjectKind::Private { size, .. } if !finds_by_address && element.is_power_of_two() => {
             (size % element == 0 && size / element <= MAX_ELEMENTS).then_some(element as u8)
         }
         _ => None,
     };
-    let mut interleaved: Vec<_> = kernel.objects.iter().zip(&sizes).map(column).collect();
+    let mut interleaved: Vec<_> = kernel.objects.iter().zip(&sizes).map(element_size).collect();
     for copy in body.insts().filter(|inst| matches!(inst.op, Op::MemMove(_))) {
-        let ends = [0, 1].map(|end| guarded.get(&copy.args[end]).copied());
+        let ends = [0, 1].map(|end| checked.get(&copy.args[end]).copied());
         if let [Some(a), Some(b)] = ends
             && interleaved[a].zip(interleaved[b]).is_some_and(|(a, b)| a != b)
         {
@@ -71,34 +72,26 @@ pub fn find(kernel: &PreparedKernel) -> Vec<Option<u8>> {
     interleaved
 }
 
-/// Splits each access to a column into one for each element.
+/// Splits each access to an interleaved array into one for each element.
 pub fn split_accesses(function: &mut Function) {
     let interleaved = function.insts().filter_map(|inst| match inst.op {
         Op::InterleavedElement(size) => Some((inst.results[0], (size, inst.args[0]))),
         _ => None,
     });
     let interleaved: FxHashMap<Value, (u8, Value)> = interleaved.collect();
-    let b = &mut Builder::new(function, BlockId::ENTRY);
-    for block in b.function.block_ids() {
-        for inst in b.take(block) {
-            let size = inst.args.iter().take(2).find_map(|arg| interleaved.get(arg)).map(|column| column.0);
-            let Some(size) =
-                size.filter(|_| matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::MemMove(_) | Op::MemSet(_)))
-            else {
-                b.push(inst);
-                continue;
-            };
-            b.loc = inst.loc;
-            let element = |b: &mut Builder, pointer: Value, index: usize| match interleaved.get(&pointer) {
-                Some(&(size, offset)) => {
-                    let offset = b.binary_imm(Binary::Add, offset, index as u64 * u64::from(size));
-                    b.value(Op::InterleavedElement(size), &[offset], Type::RAW_PTR)
-                }
-                None => b.ptr_add_imm(pointer, index as u64 * u64::from(size)),
-            };
-            split(b, &inst, Type::int(8 * u32::from(size)).unwrap_or(Type::I8), element);
-        }
-    }
+    rewrite_insts(function, |b, inst, _| {
+        let is_access = matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::MemMove(_) | Op::MemSet(_));
+        let array = inst.args.iter().take(2).find_map(|arg| interleaved.get(arg));
+        let Some(&(size, _)) = array.filter(|_| is_access) else { return b.push(inst) };
+        let element = |b: &mut Builder, pointer: Value, index: usize| match interleaved.get(&pointer) {
+            Some(&(size, offset)) => {
+                let offset = b.binary_imm(Binary::Add, offset, index as u64 * u64::from(size));
+                b.value(Op::InterleavedElement(size), &[offset], Type::RAW_PTR)
+            }
+            None => b.ptr_add_imm(pointer, index as u64 * u64::from(size)),
+        };
+        split(b, &inst, Type::int(8 * u32::from(size)).unwrap_or(Type::I8), element);
+    });
 }
 
 fn split(b: &mut Builder, inst: &Inst, ty: Type, element: impl Fn(&mut Builder, Value, usize) -> Value) {

@@ -1,22 +1,23 @@
-//! Plans how neighbouring work-items run side by side, in the lanes of the processor's vectors.
+//! Whole-function vectorisation (Karrenberg and Hack, 2011): plans how consecutive work-items run in the lanes of the
+//! processor's vectors. The LLVM back end prints the plan.
 //!
-//! Blocks run in one fixed [`order`], each for the lanes that have reached it, under a mask. Branches that all
-//! lanes take alike stay real branches where they can, as in Moll and Hack's partial linearisation ([`flow`]). Values
-//! that are the same in all lanes, or step evenly from one to the next, stay scalars ([`shapes`]).
+//! Blocks run in one fixed order, each under the mask of the lanes that have reached it. Uniform branches stay branches
+//! where they can, as in Moll and Hack's partial control-flow linearisation (2018). Values that are uniform, or have a
+//! constant stride across lanes, stay scalar. Kernels with helper calls or irreducible loops are not vectorised.
 
 mod cost;
-mod flow;
 pub mod interleaved;
+mod linearise;
 mod order;
-mod shapes;
+mod uniformity;
 
 use clsan_ir::{BlockId, EntityRef, Function, Op, Value};
-pub use flow::{Flow, Route};
-pub use order::{Node, Order};
+pub use linearise::{Linearisation, Route};
+pub use order::{BlockOrder, Node};
 use rustc_hash::FxHashMap;
-pub use shapes::Uniformity;
+pub use uniformity::Uniformity;
 
-/// Code that already works on vectors this long fills the registers by itself.
+/// A kernel that loads longer vectors than this already fills the registers.
 const MAX_VECTOR: usize = 7;
 
 /// How the work-items of a launch fill the lanes, in the order of their linear local ids.
@@ -28,16 +29,16 @@ pub struct Lanes {
     pub in_one_row: bool,
     /// Every lane has a work-item.
     pub full: bool,
-    /// An index that steps evenly may be taken to do so after it is widened, too.
+    /// Whether a strided 32-bit index is still strided after it is extended to 64 bits.
     pub widening: Widening,
-    /// They are used even where scalar code looks faster.
+    /// Vectorise even where the cost model prefers scalar code.
     pub is_forced: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Widening {
     Proved,
-    /// The launch is given up if it is not so.
+    /// The code deoptimises if the index wraps.
     Checked,
     Unknown,
 }
@@ -48,96 +49,103 @@ impl Lanes {
 }
 
 /// The plan for one region.
-pub struct Wide {
-    pub order: Order,
-    pub flow: Flow,
+pub struct RegionPlan {
+    pub order: BlockOrder,
+    pub flow: Linearisation,
     /// By value, where it is defined. `None` only while the plan is being made.
-    shapes: Vec<Option<Uniformity>>,
+    uniformities: Vec<Option<Uniformity>>,
     /// By value: the position of its block.
-    homes: Vec<usize>,
-    /// The shapes of the parameters that wait at a loop's end, by its header and their position.
-    next_round: FxHashMap<(BlockId, usize), Uniformity>,
+    definitions: Vec<usize>,
+    /// The uniformity of the loop-carried values at a loop's end, by header and parameter position.
+    carried: FxHashMap<(BlockId, usize), Uniformity>,
 }
 
-impl Wide {
-    pub fn shape(&self, value: Value) -> Uniformity {
-        self.shapes[value.index()].unwrap_or(Uniformity::UNIFORM)
+impl RegionPlan {
+    pub fn uniformity(&self, value: Value) -> Uniformity {
+        self.uniformities[value.index()].unwrap_or(Uniformity::UNIFORM)
     }
 
-    pub fn home(&self, value: Value) -> usize {
-        self.homes[value.index()]
+    pub fn defined_at(&self, value: Value) -> usize {
+        self.definitions[value.index()]
     }
 
-    /// Whether lanes may have left a loop in different rounds between a value's definition and a use of it.
-    pub fn is_left_behind(&self, value: Value, used_at: usize) -> bool {
-        self.order.loops_left(self.home(value), used_at).any(|header| self.flow.is_ragged[header])
+    /// Whether lanes may have left a loop in different iterations between a value's definition and a use of it.
+    pub fn is_temporally_divergent(&self, value: Value, used_at: usize) -> bool {
+        self.order.loops_left(self.defined_at(value), used_at).any(|header| self.flow.divergent_loops[header])
     }
 
-    pub fn shape_at(&self, value: Value, position: usize) -> Uniformity {
-        if self.is_left_behind(value, position) { Uniformity::Varying } else { self.shape(value) }
+    pub fn uniformity_at(&self, value: Value, position: usize) -> Uniformity {
+        if self.is_temporally_divergent(value, position) { Uniformity::Varying } else { self.uniformity(value) }
     }
 
-    pub fn next_round_shape(&self, header: BlockId, param: usize) -> Uniformity {
-        self.next_round.get(&(header, param)).copied().unwrap_or(Uniformity::UNIFORM)
+    pub fn carried_uniformity(&self, header: BlockId, param: usize) -> Uniformity {
+        self.carried.get(&(header, param)).copied().unwrap_or(Uniformity::UNIFORM)
     }
 }
 
 /// The plans of a kernel's regions.
-pub struct Plan {
-    pub regions: Vec<Wide>,
-    /// The shape of what each slot keeps across sync points.
+pub struct VectorPlan {
+    pub regions: Vec<RegionPlan>,
+    /// The uniformity of the value in each spill slot.
     pub slots: FxHashMap<u32, Uniformity>,
 }
 
-/// `None` when the kernel is better left scalar, or has a loop with two entries.
-pub fn plan(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<Plan> {
-    let suits = |inst: &clsan_ir::Inst| match inst.op {
+/// `None` when the kernel is better left scalar, or has an irreducible loop.
+pub fn plan(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<VectorPlan> {
+    let is_vectorisable = |inst: &clsan_ir::Inst| match inst.op {
         Op::Call(_) => false,
         Op::Load(_) => inst.results.len() <= MAX_VECTOR,
         _ => true,
     };
-    (lanes.width > 1 && regions.iter().flat_map(Function::insts).all(suits)).then_some(())?;
+    (lanes.width > 1 && regions.iter().flat_map(Function::insts).all(is_vectorisable)).then_some(())?;
     let plan = analyse(regions, lanes, frame_bytes)?;
-    (lanes.is_forced || cost::lanes_pay(regions, &plan, lanes.width)).then_some(plan)
+    (lanes.is_forced || cost::is_profitable(regions, &plan, lanes.width)).then_some(plan)
 }
 
-/// Whether all work-items of a group are sure to come to the same sync points in a kernel's body.
-pub fn meets_in_step(body: &Function) -> bool {
+/// Whether all work-items of a group provably reach the same sync points of a kernel's body.
+pub fn barriers_are_uniform(body: &Function) -> bool {
     let lanes = Lanes { in_one_row: false, ..Lanes::SCALAR };
-    let mut meetings = body
-        .block_ids()
-        .filter(|&block| body.block(block).insts.iter().any(|inst| matches!(inst.op, Op::Sync(_))))
-        .peekable();
-    meetings.peek().is_none()
+    let has_sync = |&block: &BlockId| body.block(block).insts.iter().any(|inst| matches!(inst.op, Op::Sync(_)));
+    let mut sync_blocks = body.block_ids().filter(has_sync).peekable();
+    sync_blocks.peek().is_none()
         || analyse(std::slice::from_ref(body), lanes, 0).is_some_and(|plan| {
-            let Wide { order, flow, .. } = &plan.regions[0];
-            meetings.all(|block| flow.waiting[order.position(block)].is_empty())
+            let RegionPlan { order, flow, .. } = &plan.regions[0];
+            sync_blocks.all(|block| flow.waiting[order.position(block)].is_empty())
         })
 }
 
-fn analyse(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<Plan> {
-    let mut plan =
-        Plan { regions: regions.iter().map(Wide::start).collect::<Option<_>>()?, slots: FxHashMap::default() };
+fn analyse(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<VectorPlan> {
+    let mut plan = VectorPlan {
+        regions: regions.iter().map(RegionPlan::start).collect::<Option<_>>()?,
+        slots: FxHashMap::default(),
+    };
     let mut changed = true;
     while std::mem::take(&mut changed) {
-        for (function, wide) in regions.iter().zip(&mut plan.regions) {
-            changed |= shapes::Sweep { function, lanes, frame_bytes, slots: &mut plan.slots, changed: false }.run(wide);
-            changed |= wide.route(function);
+        for (function, region) in regions.iter().zip(&mut plan.regions) {
+            changed |= uniformity::Propagation { function, lanes, frame_bytes, slots: &mut plan.slots, changed: false }
+                .run(region);
+            changed |= region.route(function);
         }
     }
     Some(plan)
 }
 
-impl Wide {
+impl RegionPlan {
     fn start(function: &Function) -> Option<Self> {
-        let order = Order::new(function)?;
+        let order = BlockOrder::new(function)?;
         let count = function.value_count();
-        let mut homes = vec![0; count];
+        let mut definitions = vec![0; count];
         for block in function.block_ids() {
-            function.block(block).definitions().for_each(|value| homes[value.index()] = order.position(block));
+            function.block(block).definitions().for_each(|value| definitions[value.index()] = order.position(block));
         }
         let is_given = |value| function.constant(value).is_some() || function.params().contains(&value);
-        let shapes = (0..count).map(|index| is_given(Value::new(index)).then_some(Uniformity::UNIFORM)).collect();
-        Some(Self { flow: Flow::new(order.nodes.len()), order, shapes, homes, next_round: FxHashMap::default() })
+        let uniformities = (0..count).map(|index| is_given(Value::new(index)).then_some(Uniformity::UNIFORM)).collect();
+        Some(Self {
+            flow: Linearisation::new(order.nodes.len()),
+            order,
+            uniformities,
+            definitions,
+            carried: FxHashMap::default(),
+        })
     }
 }

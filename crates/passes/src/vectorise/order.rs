@@ -1,4 +1,4 @@
-//! An order of blocks in which each comes after its predecessors, and each loop is one unbroken run.
+//! A topological order of the blocks, ignoring back edges, in which each loop is contiguous.
 
 use clsan_ir::graph::Cfg;
 use clsan_ir::{BlockId, EntityRef, Function, Terminator};
@@ -6,13 +6,13 @@ use clsan_ir::{BlockId, EntityRef, Function, Terminator};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Node {
     Block(BlockId),
-    /// Where the lanes that go round this header's loop again wait for one another.
+    /// The single latch of this header's loop, where the lanes that take a back edge reconverge.
     LoopEnd(BlockId),
     /// Where the lanes that have returned wait.
     Exit,
 }
 
-pub struct Order {
+pub struct BlockOrder {
     pub nodes: Vec<Node>,
     /// By block.
     positions: Vec<usize>,
@@ -22,25 +22,25 @@ pub struct Order {
     loops: Vec<Vec<usize>>,
 }
 
-impl Order {
-    /// `None` when a loop has two entries.
+impl BlockOrder {
+    /// `None` when a loop is irreducible.
     pub fn new(function: &Function) -> Option<Self> {
-        let graph = Cfg::new(function);
+        let cfg = Cfg::new(function);
         // By block: the ranks of the headers around it. Sorting by these, then by its own rank, gives the order.
         let mut paths = vec![Vec::new(); function.blocks.len()];
         let mut keyed = vec![(vec![usize::MAX], Node::Exit)];
-        for (rank, &header) in graph.order.iter().enumerate() {
-            let entries = graph.predecessors[header.index()].iter().copied();
-            let mut pending: Vec<BlockId> = entries.filter(|&from| graph.is_back_edge(from, header)).collect();
+        for (rank, &header) in cfg.order.iter().enumerate() {
+            let entries = cfg.predecessors[header.index()].iter().copied();
+            let mut pending: Vec<BlockId> = entries.filter(|&from| cfg.is_back_edge(from, header)).collect();
             if !pending.is_empty() {
-                pending.iter().all(|&latch| graph.dominates(header, latch)).then_some(())?;
+                pending.iter().all(|&latch| cfg.dominates(header, latch)).then_some(())?;
                 paths[header.index()].push(rank);
                 keyed.push(([&paths[header.index()][..], &[usize::MAX]].concat(), Node::LoopEnd(header)));
             }
             while let Some(block) = pending.pop() {
                 if paths[block.index()].last() != Some(&rank) {
                     paths[block.index()].push(rank);
-                    pending.extend(&graph.predecessors[block.index()]);
+                    pending.extend(&cfg.predecessors[block.index()]);
                 }
             }
             keyed.push(([&paths[header.index()][..], &[rank]].concat(), Node::Block(header)));
@@ -56,7 +56,7 @@ impl Order {
             }
         }
         let around =
-            |key: &[usize]| key[..key.len() - 1].iter().map(|&rank| positions[graph.order[rank].index()]).collect();
+            |key: &[usize]| key[..key.len() - 1].iter().map(|&rank| positions[cfg.order[rank].index()]).collect();
         let loops = keyed.iter().map(|(key, _)| around(key)).collect();
         Some(Self { nodes: keyed.into_iter().map(|(_, node)| node).collect(), positions, ends, loops })
     }
@@ -69,7 +69,7 @@ impl Order {
         self.ends[position] != 0
     }
 
-    /// The position that each way out of a node leads to.
+    /// The position of each of a node's successors.
     pub fn targets(&self, function: &Function, from: usize) -> Vec<usize> {
         match self.nodes[from] {
             Node::Exit => Vec::new(),

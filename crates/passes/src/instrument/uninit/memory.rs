@@ -1,25 +1,23 @@
-//! How unwritten bits enter and leave memory, images and collective functions.
+//! Shadow propagation through memory, images and collective functions.
 
-use clsan_ir::abi::Hook;
 use clsan_ir::abi::origin::{COMPUTED, Origin};
-use clsan_ir::{
-    AtomicOp, Binary, Compare, Constant, EntityRef, Inst, MemFlags, Op, RuntimeCall, Space, SyncOp, Type, Value,
-};
+use clsan_ir::abi::{Hook, Object};
+use clsan_ir::{AtomicOp, Binary, Compare, Constant, Inst, MemFlags, Op, RuntimeCall, Space, SyncOp, Type, Value};
 
 use super::{Shadow, Tracker};
-use crate::instrument::bounds::{Guard, column, private_shadow};
-use crate::instrument::{ask_if, forbid, hook_args};
-use crate::kernel::known_object;
+use crate::bounds::{AccessCheck, known_object};
+use crate::emit::{abort_if, abortable_hook_if, hook_args, object_field};
+use crate::instrument::accesses::{interleaved_addresses, private_shadow};
 use crate::{Decision, ObjectKind};
 
 /// The longest copy whose shadow is tested without a loop.
 const MAX_INSPECTED: u64 = 128;
 
-/// A guard, with the address of the written-state that it gives.
+/// A check, with the shadow address that it returns.
 #[derive(Clone, Copy)]
-struct Target {
-    guard: Guard,
-    state: Value,
+struct CheckedAccess {
+    check: AccessCheck,
+    shadow_address: Value,
 }
 
 impl Tracker<'_> {
@@ -31,18 +29,20 @@ impl Tracker<'_> {
             _ => Vec::new(),
         };
         if matches!(inst.op, Op::MemMove(_) | Op::MemSet(_)) {
-            self.check(&inst.args[2..], Decision::Extent);
+            self.check_use(&inst.args[2..], Decision::Extent);
         }
-        // A copy cannot know without looking.
+        // Whether a copy stores poison is not known without reading the source's shadow, so assume that it does.
         let poisoned = if matches!(inst.op, Op::MemMove(_)) { self.b.bool(true) } else { self.first_of(&stored).0 };
         let mut targets = Vec::new();
-        for mut guard in std::mem::take(&mut self.guards) {
-            guard.args[6] = poisoned;
-            targets.extend(Guard::of(&guard).map(|parts| Target { guard: parts, state: guard.results[1] }));
-            self.b.push(guard);
+        for mut check in std::mem::take(&mut self.checks) {
+            check.args[6] = poisoned;
+            targets.extend(
+                AccessCheck::of(&check).map(|parts| CheckedAccess { check: parts, shadow_address: check.results[1] }),
+            );
+            self.b.push(check);
         }
         self.b.push(inst.clone());
-        assert!(!matches!(inst.op, Op::MemMove(_)) || targets.len() == 2, "a copy comes right after both its guards");
+
         let Some(&target) = targets.last() else { return };
         match inst.op {
             Op::Load(_) => drop(self.load(target, &inst.results)),
@@ -51,10 +51,10 @@ impl Tracker<'_> {
                 let old = self.load(target, &inst.results);
                 match atomic.op {
                     AtomicOp::Load => {}
-                    // Threads and lanes would race for the shadow, so it may only be clear or become so.
-                    _ if !self.is_baseline() => {
+                    // Threads and lanes would race on the shadow, so speculative code handles only clean values.
+                    _ if !self.is_reporting() => {
                         let any = self.first_of(&[old, stored].concat()).0;
-                        forbid(&mut self.b, any);
+                        abort_if(&mut self.b, any);
                         if atomic.op == AtomicOp::Store {
                             let zero = self.b.int(self.b.ty(inst.args[3]), 0);
                             let clear = self.shadow(zero);
@@ -70,67 +70,68 @@ impl Tracker<'_> {
                 }
             }
             _ if !self.variant.uninit => {}
-            Op::MemSet(_) if self.is_trusted(target) => forbid(&mut self.b, stored[0].any),
-            Op::MemMove(_) if self.is_trusted(target) => self.require_written(targets[0]),
-            Op::MemMove(_) if self.is_trusted(targets[0]) => {
+            Op::MemSet(_) if self.has_no_shadow(target) => abort_if(&mut self.b, stored[0].any),
+            Op::MemMove(_) if self.has_no_shadow(target) => self.abort_if_poisoned(targets[0]),
+            Op::MemMove(_) if self.has_no_shadow(targets[0]) => {
                 let clear = self.b.int(Type::I8, 0);
-                self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[target.state, clear, inst.args[2]]);
+                self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[target.shadow_address, clear, inst.args[2]]);
             }
             Op::MemSet(_) => {
-                self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[target.state, stored[0].bits, inst.args[2]])
+                self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[target.shadow_address, stored[0].bits, inst.args[2]])
             }
             _ => {
-                self.b.effect(Op::MemMove(MemFlags::UNCHECKED), &[target.state, targets[0].state, inst.args[2]]);
-                if self.is_baseline() {
-                    let args = hook_args(&mut self.b, target.guard.site, &inst.args);
+                self.b.effect(
+                    Op::MemMove(MemFlags::UNCHECKED),
+                    &[target.shadow_address, targets[0].shadow_address, inst.args[2]],
+                );
+                if self.is_reporting() {
+                    let args = hook_args(&mut self.b, target.check.site, &inst.args);
                     self.b.effect(Op::CallHook(Hook::Copied), &args);
                 }
             }
         }
     }
 
-    /// Whether the memory is written whole and must stay so, which spares it a shadow.
-    fn is_trusted(&self, target: Target) -> bool {
-        !self.variant.tracking(known_object(self.b.function, target.guard.object)).uninit
+    /// Whether the object has no shadow, because it is fully initialised and must stay so.
+    fn has_no_shadow(&self, target: CheckedAccess) -> bool {
+        !self.variant.tracking(known_object(self.b.function, target.check.object)).uninit
     }
 
-    fn require_written(&mut self, source: Target) {
-        if self.is_trusted(source) {
+    fn abort_if_poisoned(&mut self, source: CheckedAccess) {
+        if self.has_no_shadow(source) {
             return;
         }
-        let any = match self.b.bits(source.guard.bytes).filter(|bytes| (1..=MAX_INSPECTED).contains(bytes)) {
+        let any = match self.b.bits(source.check.bytes).filter(|bytes| (1..=MAX_INSPECTED).contains(bytes)) {
             None => self.b.bool(true),
             Some(bytes) => {
                 let ty = if bytes % 4 == 0 { Type::I32 } else { Type::I8 };
-                let parts = self.b.load(MemFlags::UNCHECKED, source.state, ty, (bytes / ty.bytes()) as usize);
+                let parts = self.b.load(MemFlags::UNCHECKED, source.shadow_address, ty, (bytes / ty.bytes()) as usize);
                 let all = parts.iter().skip(1).fold(parts[0], |all, &part| self.b.or(all, part));
                 self.b.compare_imm(Compare::Ne, all, 0)
             }
         };
-        forbid(&mut self.b, any);
+        abort_if(&mut self.b, any);
     }
 
-    fn load(&mut self, Target { guard, state }: Target, lanes: &[Value]) -> Vec<Shadow> {
-        let Some(ty) = lanes.first().filter(|lane| self.suspects[lane.index()]).map(|&lane| self.b.ty(lane)) else {
+    fn load(&mut self, CheckedAccess { check, shadow_address }: CheckedAccess, lanes: &[Value]) -> Vec<Shadow> {
+        let Some(ty) = lanes.first().filter(|lane| self.suspects.contains(lane)).map(|&lane| self.b.ty(lane)) else {
             return Vec::new();
         };
-        let is_global = matches!(self.b.ty(guard.pointer), Type::Ptr(Space::Global | Space::Constant));
-        let address = self.b.to_word(guard.pointer);
-        for (index, (&lane, bits)) in
-            (0..).zip(lanes.iter().zip(self.b.load(MemFlags::UNCHECKED, state, ty.as_int(), lanes.len())))
-        {
-            let origin = if self.is_baseline() {
-                self.b.binary_imm(
-                    Binary::Add,
-                    address,
-                    Origin::Memory { address: index * ty.bytes(), site: Some(guard.site.0) }.pack(),
-                )
+        let is_global = matches!(self.b.ty(check.pointer), Type::Ptr(Space::Global | Space::Constant));
+        let address = self.b.to_word(check.pointer);
+        let to_position = object_field(&mut self.b, check.object, std::mem::offset_of!(Object, origin_offset));
+        let position = self.b.add(address, to_position);
+        let shadows = self.b.load(MemFlags::UNCHECKED, shadow_address, ty.as_int(), lanes.len());
+        for (index, (&lane, bits)) in (0..).zip(lanes.iter().zip(shadows)) {
+            let origin = if self.is_reporting() {
+                let origin = Origin::Memory { address: index * ty.bytes(), site: Some(check.site.0) };
+                self.b.binary_imm(Binary::Add, position, origin.pack())
             } else {
                 self.b.i64(if is_global { 0 } else { COMPUTED })
             };
-            // What lies at an address that came from an invalid read is beside the point.
+            // Ignore the shadow at an address that came from an invalid read: that read is the error.
             let always = self.b.bool(true);
-            let counts = self.taints.unless_tainted(&mut self.b, always, &[guard.pointer]);
+            let counts = self.taints.unless_tainted(&mut self.b, always, &[check.pointer]);
             let clear = self.b.int(ty.as_int(), 0);
             let bits = self.b.select(counts, bits, clear);
             let shadow = self.exact(bits, origin, false);
@@ -139,32 +140,27 @@ impl Tracker<'_> {
         self.shadows_of(lanes)
     }
 
-    fn store(&mut self, target @ Target { guard, state }: Target, lanes: &[Shadow]) {
-        if self.is_trusted(target) {
+    fn store(&mut self, target @ CheckedAccess { check, shadow_address }: CheckedAccess, lanes: &[Shadow]) {
+        if self.has_no_shadow(target) {
             let any = self.first_of(lanes).0;
-            return forbid(&mut self.b, any);
+            return abort_if(&mut self.b, any);
         }
         if self.variant.uninit {
-            self.b.store(MemFlags::UNCHECKED, state, &lanes.iter().map(|lane| lane.bits).collect::<Vec<_>>());
+            self.b.store(MemFlags::UNCHECKED, shadow_address, &lanes.iter().map(|lane| lane.bits).collect::<Vec<_>>());
         }
-        // Fast code has no origins to keep, so only global memory concerns it.
-        if !self.is_baseline() && matches!(self.b.ty(guard.pointer), Type::Ptr(Space::Private | Space::Local)) {
+        // Speculative code keeps no origins, so it calls the engine only for global memory.
+        if !self.is_reporting() && matches!(self.b.ty(check.pointer), Type::Ptr(Space::Private | Space::Local)) {
             return;
         }
         let (any, origin) = self.first_of(lanes);
         if self.b.bits(any) != Some(0) {
             let whole = lanes.iter().fold(self.b.bool(true), |all, lane| self.b.and(all, lane.any));
-            ask_if(
-                &mut self.b,
-                any,
-                Hook::StoredUninit,
-                guard.site,
-                &[guard.pointer, guard.object, state, origin, whole],
-            );
+            let args = [check.pointer, check.object, shadow_address, origin, whole];
+            abortable_hook_if(&mut self.b, any, Hook::StoredUninit, check.site, &args);
         }
     }
 
-    pub fn begin(&mut self, address: Value) {
+    pub fn start_lifetime(&mut self, address: Value) {
         if let Some(Constant::Address(variable)) = self.b.function.constant(address)
             && let ObjectKind::Private { size, .. } = self.kernel.objects[self.kernel.object_of(variable) as usize]
             && self.variant.uninit
@@ -172,29 +168,31 @@ impl Tracker<'_> {
             let start = self.b.i64(0);
             let ones = self.b.int(Type::I8, 0xff);
             let size = self.b.i64(size);
-            let state = match column(&mut self.b, self.kernel, self.variant, self.kernel.object_of(variable), start) {
-                Some((_, state)) => state,
+            let object = self.kernel.object_of(variable);
+            let shadow_address = match interleaved_addresses(&mut self.b, self.kernel, self.variant, object, start) {
+                Some([_, shadow_address]) => shadow_address,
                 None => private_shadow(&mut self.b, self.kernel, address),
             };
-            self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[state, ones, size]);
-            if self.is_baseline() {
+            self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[shadow_address, ones, size]);
+            if self.is_reporting() {
                 let address = self.b.to_word(address);
                 self.b.effect(Op::CallHook(Hook::Begin), &[address, size]);
             }
         }
     }
 
-    /// Image reads get two more results and writes two more arguments: a bit for each unwritten lane, and an origin.
+    /// An image read gets two more results, and a write two more arguments: a bit for each poisoned channel, and an
+    /// origin.
     pub fn runtime_call(&mut self, mut inst: Inst) {
         match inst.op {
             Op::RuntimeCall(RuntimeCall::ReadImage(_)) => {
-                self.check(&inst.args[1..], Decision::Coordinate);
+                self.check_use(&inst.args[1..], Decision::Coordinate);
                 let lanes = inst.results.clone();
                 let [mask, origin] = self.add_results(&mut inst);
                 self.b.push(inst);
-                for (index, lane) in
-                    lanes.into_iter().enumerate().filter(|(_, lane)| self.suspects[lane.index()]).collect::<Vec<_>>()
-                {
+                // A read's channels are all suspects, or none is.
+                let count = if self.suspects.contains(&lanes[0]) { lanes.len() } else { 0 };
+                for (index, lane) in lanes.into_iter().enumerate().take(count) {
                     let bit = self.b.binary_imm(Binary::And, mask, 1 << index);
                     let any = self.b.compare_imm(Compare::Ne, bit, 0);
                     let shadow = self.whole(any, self.b.ty(lane), origin);
@@ -203,7 +201,7 @@ impl Tracker<'_> {
                 return;
             }
             Op::RuntimeCall(RuntimeCall::WriteImage(_)) => {
-                self.check(&inst.args[1..4], Decision::Coordinate);
+                self.check_use(&inst.args[1..4], Decision::Coordinate);
                 let lanes = self.shadows_of(&inst.args[4..]);
                 let mask = (0..).zip(&lanes).fold(self.b.i64(0), |mask, (index, lane)| {
                     let bit = self.b.to_word(lane.any);
@@ -212,19 +210,19 @@ impl Tracker<'_> {
                 });
                 inst.args.extend([mask, self.first_of(&lanes).1]);
             }
-            Op::RuntimeCall(RuntimeCall::Printf(_)) => self.check(&inst.args, Decision::Output),
+            Op::RuntimeCall(RuntimeCall::Printf(_)) => self.check_use(&inst.args, Decision::Output),
             _ => {}
         }
         self.b.push(inst);
     }
 
-    /// A collective gets two more arguments and results: the unwritten bits of its value, and their origin.
+    /// A collective gets two more arguments and results: the poisoned bits of its value, and their origin.
     pub fn sync(&mut self, mut inst: Inst) {
         if !matches!(inst.op, Op::Sync(SyncOp::Collective(..))) {
-            self.check(&inst.args, Decision::Extent);
+            self.check_use(&inst.args, Decision::Extent);
             return self.b.push(inst);
         }
-        self.check(&inst.args[1..], Decision::Extent);
+        self.check_use(&inst.args[1..], Decision::Extent);
         let shadow = self.shadow(inst.args[0]);
         let result = inst.results[0];
         inst.args.extend([shadow.bits, shadow.origin]);

@@ -1,13 +1,13 @@
-//! Frees a pointer from its member's bounds when it goes back to the struct that holds the member.
+//! Recognises the `container_of` idiom, and lifts a member's sub-object bounds when a pointer goes back to its struct.
 //!
-//! Casts leave no trace in LLVM's IR, so this goes by use: a pointer that is taken for a struct which covers the whole
-//! of the member's own struct has gone back, by a cast of the first member or by subtracting the member's offset. An
-//! index that runs out of the array never gives such a pointer.
+//! Casts leave no trace in LLVM's IR, so this goes by use. A pointer that is used as a struct which covers the member's
+//! whole container has gone back, by a cast of the first member or by subtracting the member's offset. An index that
+//! overruns the array never gives such a pointer.
 
 use clsan_ir::abi::sub_object_tag;
 use clsan_ir::{Binary, Builder, Compare, Container, EntityRef, SubObjectId, Value};
 
-use super::{Origin, Tracer};
+use super::{Provenance, Tracer};
 
 /// Whether the `outer` bytes from `address` on hold the `inner` bytes from `start` on.
 fn covers(b: &mut Builder, address: Value, outer: u64, start: Value, inner: Value) -> Value {
@@ -22,22 +22,22 @@ fn covers(b: &mut Builder, address: Value, outer: u64, start: Value, inner: Valu
 }
 
 impl Tracer<'_> {
-    /// The origin of a pointer that is used for a struct of this size, or with `None` has stepped back by bytes.
-    pub(super) fn origin_as_struct(&mut self, pointer: Value, size: Option<u64>) -> Origin {
-        let origin @ [object, base, start, tag] = self.origin(pointer);
+    /// The provenance of a pointer that is used as a struct of this size, or with `None` has had bytes subtracted.
+    pub(super) fn provenance_as_struct(&mut self, pointer: Value, size: Option<u64>) -> Provenance {
+        let provenance @ [object, base, start, tag] = self.provenance(pointer);
         let b = &mut self.b;
         let container = match b.bits(tag).map(sub_object_tag::split) {
             Some(Some((sub_object, _))) => match self.module.sub_object(SubObjectId::new(sub_object)).container {
                 Some(container) if size.map_or(container.offset > 0, |size| size >= container.size) => Some(container),
-                _ => return origin,
+                _ => return provenance,
             },
             None if size.is_some() => None,
-            _ => return origin,
+            _ => return provenance,
         };
         let address = b.to_word(pointer);
         let (first, length) = match container {
             Some(Container { offset, size }) => (b.binary_imm(Binary::Sub, start, offset), b.i64(size)),
-            // Which member it is shows only at run time, so covering the member has to be enough.
+            // The member is known only at run time, so covering it has to be enough.
             None => (start, b.binary_imm(Binary::LShr, tag, sub_object_tag::SHIFT)),
         };
         let has_gone_back = match size {

@@ -1,6 +1,6 @@
-//! Prints a region so that neighbouring work-items run in the lanes of vectors, as [`clsan_passes::vectorise`] planned.
+//! Prints a region so that consecutive work-items run in the lanes of vectors, as [`clsan_passes::vectorise`] planned.
 //!
-//! Masks, parameters and values that cross blocks go through stack slots, which LLVM turns back into registers.
+//! Masks, block parameters and values that cross blocks go through stack slots, which LLVM's `mem2reg` removes.
 
 mod control;
 mod each_lane;
@@ -13,33 +13,33 @@ use std::ops::Deref;
 
 use clsan_ir::abi::{Context, Hook};
 use clsan_ir::{Cast, EntityRef, Inst, Op, Query, Type, Value};
-use clsan_passes::vectorise::{Plan, Uniformity, Wide, Widening};
+use clsan_passes::vectorise::{RegionPlan, Uniformity, VectorPlan, Widening};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::printer::Printer;
 
-/// Dividing a linear local id by a group's side is exact as a product with a reciprocal of this many bits.
+/// Dividing a linear local id by a local size is exact as a product with a reciprocal of this many bits.
 const RECIPROCAL_BITS: u32 = 32;
 
-struct WidePrinter<'a> {
+struct VectorPrinter<'a> {
     printer: Printer<'a>,
-    plan: &'a Plan,
-    wide: &'a Wide,
+    plan: &'a VectorPlan,
+    region: &'a RegionPlan,
     lanes: usize,
     /// The node being printed, and the name of its mask.
     position: Cell<usize>,
     mask: RefCell<String>,
     /// The values that are printed once for the whole group.
     hoisted: FixedBitSet,
-    /// By value: whether another block uses it, and whether one does after lanes left its loop at different times.
+    /// By value: whether another block uses it, and whether one does so after a divergent loop exit.
     escapes: Vec<(bool, bool)>,
-    /// The values that this node has at hand, as scalars or as vectors.
-    at_hand: RefCell<FxHashMap<(Value, bool), String>>,
+    /// The names of the values that this node has already loaded, by value and by whether as a vector.
+    loaded: RefCell<FxHashMap<(Value, bool), String>>,
     stack_slots: RefCell<FxHashMap<String, String>>,
 }
 
-impl<'a> Deref for WidePrinter<'a> {
+impl<'a> Deref for VectorPrinter<'a> {
     type Target = Printer<'a>;
 
     fn deref(&self) -> &Self::Target {
@@ -47,17 +47,17 @@ impl<'a> Deref for WidePrinter<'a> {
     }
 }
 
-pub fn region<'a>(printer: Printer<'a>, plan: &'a Plan, number: usize, name: &str) -> String {
+pub fn region<'a>(printer: Printer<'a>, plan: &'a VectorPlan, number: usize, name: &str) -> String {
     printer.start_region(name);
     let head = printer.text.take();
     let hoisted = printer.hoist();
-    let wide = &plan.regions[number];
+    let region = &plan.regions[number];
     let lanes = printer.executable.lanes.width;
-    let (position, mask, at_hand, stack_slots) = Default::default();
-    let escapes = values::find_escapes(printer.function, wide);
-    let this = WidePrinter { printer, plan, wide, lanes, position, mask, hoisted, escapes, at_hand, stack_slots };
+    let (position, mask, loaded, stack_slots) = Default::default();
+    let escapes = values::find_escapes(printer.function, region);
+    let this = VectorPrinter { printer, plan, region, lanes, position, mask, hoisted, escapes, loaded, stack_slots };
     this.start_vector();
-    (0..wide.order.nodes.len()).for_each(|position| this.node(position));
+    (0..region.order.nodes.len()).for_each(|position| this.node(position));
     put!(this, "%next_item = add i64 %item, {lanes}");
     put!(this, "%has_more = icmp ult i64 %next_item, %end");
     put!(this, "br i1 %has_more, label %vector, label %done");
@@ -69,7 +69,7 @@ pub fn region<'a>(printer: Printer<'a>, plan: &'a Plan, number: usize, name: &st
     head + &slots.concat() + &this.printer.finish("void")
 }
 
-impl WidePrinter<'_> {
+impl VectorPrinter<'_> {
     /// Finds the ids and the mask of the next vector of work-items.
     fn start_vector(&self) {
         for side in ["width", "height"] {
@@ -78,14 +78,14 @@ impl WidePrinter<'_> {
         }
         put!(self, "br label %vector");
         self.start_block("%vector");
-        put!(self, "%item = phi i64 [%first, %entry], [%next_item, %b{}]", self.wide.order.nodes.len() - 1);
+        put!(self, "%item = phi i64 [%first, %entry], [%next_item, %b{}]", self.region.order.nodes.len() - 1);
         self.find_frame();
         let lanes = self.executable.lanes;
-        let items = self.stepping("%item", Type::I64, 1);
+        let items = self.strided("%item", Type::I64, 1);
         if lanes.in_one_row {
             self.split_id("%item", |scalar| scalar.to_owned());
         } else {
-            self.widely(|| self.split_id(&items, |scalar| self.splat(scalar, Type::I64)));
+            self.with_vector_types(|| self.split_id(&items, |scalar| self.splat(scalar, Type::I64)));
         }
         let words = self.vector(Type::I64);
         let end = self.splat("%end", Type::I64);
@@ -93,7 +93,7 @@ impl WidePrinter<'_> {
             true => put!(self, "%all = icmp eq {words} zeroinitializer, zeroinitializer"),
             false => put!(self, "%all = icmp ult {words} {items}, {end}"),
         }
-        for position in self.wide.flow.gathers.ones() {
+        for position in self.region.flow.reconverges.ones() {
             self.clear_waiting(position);
         }
         put!(self, "br label %b0");
@@ -103,12 +103,9 @@ impl WidePrinter<'_> {
         let ty = self.widened("i64");
         let bits = self.number(Type::I64, RECIPROCAL_BITS.into());
         for (whole, side, quotient, rest) in [(item, "%width", "%rows", "%id0"), ("%rows", "%height", "%id2", "%id1")] {
-            let [scaled, taken] = [(); 2].map(|()| self.fresh());
-            let reciprocal = spread(&format!("{side}_reciprocal"));
-            let side = spread(side);
-            put!(self, "{scaled} = mul {ty} {whole}, {reciprocal}");
+            let scaled = compute!(self, "mul {ty} {whole}, {}", spread(&format!("{side}_reciprocal")));
             put!(self, "{quotient} = lshr {ty} {scaled}, {bits}");
-            put!(self, "{taken} = mul {ty} {quotient}, {side}");
+            let taken = compute!(self, "mul {ty} {quotient}, {}", spread(side));
             put!(self, "{rest} = sub {ty} {whole}, {taken}");
         }
     }
@@ -119,28 +116,28 @@ impl WidePrinter<'_> {
         if result.is_some_and(|result| self.hoisted[result.index()]) {
             return;
         }
-        let varies = result.is_some_and(|result| self.wide.shape(result) == Uniformity::Varying);
-        let is_uniform = !varies && args.iter().all(|&arg| self.shape(arg) == Uniformity::UNIFORM);
+        let varies = result.is_some_and(|result| self.region.uniformity(result) == Uniformity::Varying);
+        let is_uniform = !varies && args.iter().all(|&arg| self.uniformity(arg) == Uniformity::UNIFORM);
         match inst.op {
             Op::DeoptUnless if !is_uniform => {
                 let failed = self.masked(&self.negated(&self.lanes_of(args[0])));
-                self.go_on_if(self.test(&failed, "eq"));
+                self.abort_unless(self.test(&failed, "eq"));
             }
             Op::Spill(slot) if self.plan.slots.get(&slot) == Some(&Uniformity::Varying) => self.as_vector(inst),
             Op::CallHook(Hook::Locate) if is_uniform => self.as_scalar(inst),
-            Op::CallHookIf(hook @ (Hook::Poll | Hook::Track)) if !varies => self.ask_once(hook, inst),
+            Op::CallHookIf(hook @ (Hook::Poll | Hook::Track)) if !varies => self.call_hook_once(hook, inst),
             Op::Load(_) | Op::UncheckedLoad if varies => self.load(args[0], &inst.results),
             Op::Store(_) if !is_uniform => self.store(args[0], &args[1..]),
             Op::MemMove(_) | Op::MemSet(_) if !is_uniform => self.for_each_lane(inst),
             Op::LibCall(_) if varies => self.for_each_lane(inst),
             Op::Atomic(_) | Op::CallHook(_) | Op::CallHookIf(_) => self.for_each_lane(inst),
             Op::Query(query, axis) if varies => self.id(query, axis, inst.results[0]),
-            Op::InterleavedElement(size) if varies => self.column(inst, size),
-            Op::Cast(cast @ (Cast::SExt | Cast::ZExt)) if !varies && !is_uniform => self.widen_index(cast, inst),
+            Op::InterleavedElement(size) if varies => self.interleaved_element(inst, size),
+            Op::Cast(cast @ (Cast::SExt | Cast::ZExt)) if !varies && !is_uniform => self.extend_index(cast, inst),
             _ if varies => self.as_vector(inst),
             _ => self.as_scalar(inst),
         }
-        inst.results.iter().for_each(|&result| self.pass_out(result));
+        inst.results.iter().for_each(|&result| self.store_if_escaping(result));
     }
 
     fn as_scalar(&self, inst: &Inst) {
@@ -149,10 +146,10 @@ impl WidePrinter<'_> {
 
     fn as_vector(&self, inst: &Inst) {
         let names = inst.args.iter().map(|&arg| (arg, self.lanes_of(arg))).collect();
-        self.with_names(names, || self.widely(|| self.printer.inst(inst)));
+        self.with_names(names, || self.with_vector_types(|| self.printer.inst(inst)));
     }
 
-    /// An id, where a vector spans several rows.
+    /// A local or global id, where a vector spans several rows of the group.
     fn id(&self, query: Query, axis: u8, result: Value) {
         let mut start = "0".to_owned();
         if query == Query::GlobalId {
@@ -163,43 +160,43 @@ impl WidePrinter<'_> {
         put!(self, "%v{} = add {} {start}, %id{axis}", result.0, self.vector(Type::I64));
     }
 
-    fn column(&self, inst: &Inst, size: u8) {
+    fn interleaved_element(&self, inst: &Inst, size: u8) {
         let row = self.fresh();
         let offsets = self.lanes_of(inst.args[0]);
         self.with_names(vec![(inst.args[0], offsets), (inst.results[0], row.clone())], || {
-            self.widely(|| self.printer.inst(inst))
+            self.with_vector_types(|| self.printer.inst(inst))
         });
         let to = inst.results[0].0;
-        let steps = self.steps(Type::I64, size.into());
+        let strides = self.strides(Type::I64, size.into());
         put!(
             self,
-            "%v{to} = getelementptr i8, {} {row}, {} {steps}",
+            "%v{to} = getelementptr i8, {} {row}, {} {strides}",
             self.vector(Type::RAW_PTR),
             self.vector(Type::I64)
         );
     }
 
-    /// Widens an index that steps evenly. A lane that does not run may hold anything, so it goes by one that does.
-    fn widen_index(&self, cast: Cast, inst: &Inst) {
-        let (from, to, Uniformity::Step(step)) = (inst.args[0], inst.results[0].0, self.shape(inst.args[0])) else {
-            return;
-        };
+    /// Extends a strided index. An inactive lane may hold anything, so this starts from an active one.
+    fn extend_index(&self, cast: Cast, inst: &Inst) {
+        let from = inst.args[0];
+        let to = inst.results[0].0;
+        let Uniformity::Strided(step) = self.uniformity(from) else { return };
         let base = self.first_of(from);
         let bits = self.mask_bits(&self.mask.borrow());
         let by_lane = |lane: String| {
-            let skipped = self.compute(format_args!("mul i64 {lane}, {step}"));
-            let narrow = self.compute(format_args!("trunc i64 {skipped} to i32"));
-            let index = self.compute(format_args!("add i32 {base}, {narrow}"));
-            let wide = self.compute(format_args!("{} i32 {index} to i64", cast.name()));
-            format!("sub i64 {wide}, {skipped}")
+            let skipped = compute!(self, "mul i64 {lane}, {step}");
+            let narrow = compute!(self, "trunc i64 {skipped} to i32");
+            let index = compute!(self, "add i32 {base}, {narrow}");
+            let extended = compute!(self, "{} i32 {index} to i64", cast.name());
+            format!("sub i64 {extended}, {skipped}")
         };
         let by_first = by_lane(self.first_lane(&bits));
         put!(self, "%v{to} = {by_first}");
         if self.executable.lanes.widening == Widening::Checked {
-            self.declare("i64 @llvm.ctlz.i64(i64, i1)".into());
-            let above = self.compute(format_args!("call i64 @llvm.ctlz.i64(i64 {bits}, i1 false)"));
-            let by_last = self.compute(by_lane(self.compute(format_args!("sub i64 63, {above}"))));
-            self.go_on_if(self.compute(format_args!("icmp eq i64 %v{to}, {by_last}")));
+            self.declare("i64 @llvm.ctlz.i64(i64, i1)");
+            let above = compute!(self, "call i64 @llvm.ctlz.i64(i64 {bits}, i1 false)");
+            let by_last = compute!(self, "{}", by_lane(compute!(self, "sub i64 63, {above}")));
+            self.abort_unless(compute!(self, "icmp eq i64 %v{to}, {by_last}"));
         }
     }
 }

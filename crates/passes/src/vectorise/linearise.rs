@@ -1,11 +1,11 @@
-//! Where lanes wait while others run, and so which branches can stay branches.
+//! Partial linearisation: finds where lanes wait while others run, and so which branches can stay branches.
 
 use std::collections::BTreeSet;
 
 use clsan_ir::Function;
 use fixedbitset::FixedBitSet;
 
-use super::{Node, Uniformity, Wide};
+use super::{Node, RegionPlan, Uniformity};
 
 /// How the running lanes take an edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,30 +16,31 @@ pub enum Route {
     Wait(usize),
 }
 
-/// All by position.
+/// All by position in the [`BlockOrder`].
 #[derive(Clone, PartialEq, Eq)]
-pub struct Flow {
+pub struct Linearisation {
     /// The later positions at which lanes may be waiting meanwhile.
     pub waiting: Vec<BTreeSet<usize>>,
-    /// Whether lanes may wait here.
-    pub gathers: FixedBitSet,
-    /// Whether those lanes may have come by different edges, or in different rounds of a loop.
-    pub mixes: FixedBitSet,
+    /// Whether lanes may wait here to reconverge.
+    pub reconverges: FixedBitSet,
+    /// Whether those lanes may have come by different edges, or in different iterations of a loop.
+    pub divergent_joins: FixedBitSet,
     /// Whether the lanes may take different edges from here.
-    pub splits: FixedBitSet,
-    /// Of a header: whether lanes may leave its loop in different rounds.
-    pub is_ragged: FixedBitSet,
+    pub divergent_branches: FixedBitSet,
+    /// For a loop header: whether lanes may exit in different iterations.
+    pub divergent_loops: FixedBitSet,
 }
 
-impl Flow {
+impl Linearisation {
     pub(super) fn new(count: usize) -> Self {
-        let none = || FixedBitSet::with_capacity(count);
+        let [reconverges, divergent_joins, divergent_branches, divergent_loops] =
+            [(); 4].map(|()| FixedBitSet::with_capacity(count));
         Self {
             waiting: vec![BTreeSet::new(); count],
-            gathers: none(),
-            mixes: none(),
-            splits: none(),
-            is_ragged: none(),
+            reconverges,
+            divergent_joins,
+            divergent_branches,
+            divergent_loops,
         }
     }
 
@@ -47,23 +48,25 @@ impl Flow {
     pub fn route(&self, from: usize, targets: &[usize], edge: usize) -> Route {
         let first = self.waiting[from].first().copied();
         match first {
-            _ if self.splits[from] => Route::Wait(targets.iter().copied().chain(first).min().unwrap_or(from)),
+            _ if self.divergent_branches[from] => {
+                Route::Wait(targets.iter().copied().chain(first).min().unwrap_or(from))
+            }
             Some(first) if first <= targets[edge] => Route::Wait(first),
             _ => Route::Direct,
         }
     }
 
-    /// Goes on to the first of the places where lanes wait.
-    fn try_first(&mut self, mut waiting: BTreeSet<usize>) {
+    /// Continues at the first position where lanes wait.
+    fn resume_first(&mut self, mut waiting: BTreeSet<usize>) {
         if let Some(next) = waiting.pop_first() {
-            self.gathers.insert(next);
+            self.reconverges.insert(next);
             self.waiting[next].extend(waiting);
         }
     }
 }
 
-impl Wide {
-    /// Brings the flow up to date with the shapes, and says whether it changed.
+impl RegionPlan {
+    /// Updates the linearisation from the values' uniformity, and returns whether it changed.
     pub(super) fn route(&mut self, function: &Function) -> bool {
         let before = self.flow.clone();
         let count = self.order.nodes.len();
@@ -72,14 +75,14 @@ impl Wide {
         for from in 0..count {
             let targets = self.order.targets(function, from);
             if let (Node::Block(block), [_, _, ..]) = (self.order.nodes[from], &targets[..])
-                && self.shape_at(function.block(block).end.operands()[0], from) != Uniformity::UNIFORM
+                && self.uniformity_at(function.block(block).end.operands()[0], from) != Uniformity::UNIFORM
             {
-                self.flow.splits.insert(from);
+                self.flow.divergent_branches.insert(from);
             }
             let waiting = self.flow.waiting[from].clone();
             let flow = &mut self.flow;
-            if flow.gathers[from] {
-                flow.try_first(waiting.clone());
+            if flow.reconverges[from] {
+                flow.resume_first(waiting.clone());
             }
             for (edge, &target) in targets.iter().enumerate() {
                 entries[target] += 1;
@@ -90,15 +93,15 @@ impl Wide {
                     flow.waiting[target].extend(&waiting);
                     continue;
                 }
-                flow.is_ragged.extend(self.order.loops_left(from, target));
-                let parked = if flow.splits[from] { &targets[..] } else { &targets[edge..=edge] };
-                flow.try_first(waiting.iter().chain(parked).copied().collect());
+                flow.divergent_loops.extend(self.order.loops_left(from, target));
+                let parked = if flow.divergent_branches[from] { &targets[..] } else { &targets[edge..=edge] };
+                flow.resume_first(waiting.iter().chain(parked).copied().collect());
             }
         }
-        for position in self.flow.gathers.ones() {
-            // No lane comes round to a header while others wait there.
+        for position in self.flow.reconverges.ones() {
+            // No lane takes the back edge while others wait at the header.
             let rounds = usize::from(self.order.is_header(position));
-            self.flow.mixes.set(position, entries[position] - rounds > 1 || from_loop[position]);
+            self.flow.divergent_joins.set(position, entries[position] - rounds > 1 || from_loop[position]);
         }
         self.flow != before
     }

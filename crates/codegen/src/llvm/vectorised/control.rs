@@ -1,25 +1,25 @@
-//! Moves lanes from node to node. `%b3` runs node 3, and `%g3` first gathers the lanes that wait for it.
+//! Masked control flow. `%b3` runs node 3, and `%g3` first reconverges the lanes that wait for it.
 
 use clsan_ir::{Terminator, Type, Value};
 use clsan_passes::vectorise::{Node, Route, Uniformity};
 
-use super::WidePrinter;
+use super::VectorPrinter;
 
 /// A value on its way into a stack slot.
 struct Transfer {
     slot: String,
     ty: Type,
-    shape: Uniformity,
+    uniformity: Uniformity,
     name: String,
 }
 
-impl WidePrinter<'_> {
+impl VectorPrinter<'_> {
     pub(super) fn node(&self, position: usize) {
-        let flow = &self.wide.flow;
+        let flow = &self.region.flow;
         let masks = self.vector(Type::I1);
         self.position.set(position);
-        self.at_hand.take();
-        if flow.gathers[position] {
+        self.loaded.take();
+        if flow.reconverges[position] {
             self.start_block(&format!("%g{position}"));
             let waiting = self.read_slot(&format!("%w{position}"), &masks);
             self.write_slot("%mask", &masks, &waiting);
@@ -33,19 +33,16 @@ impl WidePrinter<'_> {
             }
         }
         self.start_block(&format!("%b{position}"));
-        self.mask.replace(if flow.waiting[position].is_empty() {
-            "%all".into()
-        } else {
-            self.read_slot("%mask", &masks)
-        });
-        match self.wide.order.nodes[position] {
+        let has_all_lanes = flow.waiting[position].is_empty();
+        self.mask.replace(if has_all_lanes { "%all".into() } else { self.read_slot("%mask", &masks) });
+        match self.region.order.nodes[position] {
             Node::Block(block) => {
                 let block = self.function.block(block);
                 for &param in &block.params {
-                    let ty = self.carrier(self.function.ty(param), self.wide.shape(param));
+                    let ty = self.carrier(self.function.ty(param), self.region.uniformity(param));
                     let passed = self.read_slot(&format!("%p{}", param.0), &ty);
                     put!(self, "%v{} = bitcast {ty} {passed} to {ty}", param.0);
-                    self.pass_out(param);
+                    self.store_if_escaping(param);
                 }
                 block.insts.iter().for_each(|inst| self.inst(inst));
                 self.leave(&block.end);
@@ -53,21 +50,21 @@ impl WidePrinter<'_> {
             Node::LoopEnd(header) => {
                 let transfers = self.function.block(header).params.iter().enumerate().map(|(index, &param)| {
                     let ty = self.function.ty(param);
-                    let waited = self.wide.next_round_shape(header, index);
-                    let shape = self.wide.shape(param);
+                    let waited = self.region.carried_uniformity(header, index);
+                    let uniformity = self.region.uniformity(param);
                     let name = self.read_slot(&format!("%n{}", param.0), &self.carrier(ty, waited));
-                    let name = match (waited, shape) {
-                        (Uniformity::Step(step), Uniformity::Varying) => self.stepping(&name, ty, step),
+                    let name = match (waited, uniformity) {
+                        (Uniformity::Strided(step), Uniformity::Varying) => self.strided(&name, ty, step),
                         _ => name,
                     };
-                    Transfer { slot: format!("%p{}", param.0), ty, shape, name }
+                    Transfer { slot: format!("%p{}", param.0), ty, uniformity, name }
                 });
-                self.take_edge(&[self.wide.order.position(header)], 0, &transfers.collect::<Vec<_>>());
+                self.take_edge(&[self.region.order.position(header)], 0, &transfers.collect::<Vec<_>>());
             }
             Node::Exit if self.executable.sync_points.is_empty() => {}
             Node::Exit => {
-                let sync_point_ids = self.read_slot("%stop", &self.vector(Type::I32));
-                let address = self.compute("getelementptr i32, ptr %stops, i64 %item");
+                let sync_point_ids = self.read_slot("%sync_point_id", &self.vector(Type::I32));
+                let address = compute!(self, "getelementptr i32, ptr %sync_point_ids, i64 %item");
                 self.store_run(&address, Type::I32, self.lanes, &sync_point_ids, "%all");
             }
         }
@@ -77,35 +74,35 @@ impl WidePrinter<'_> {
         self.write_slot(&format!("%w{position}"), &self.vector(Type::I1), "zeroinitializer");
     }
 
-    fn transfer(&self, slot: String, value: Value, shape: Uniformity) -> Transfer {
-        let name = if shape == Uniformity::Varying { self.lanes_of(value) } else { self.first_of(value) };
-        Transfer { slot, ty: self.function.ty(value), shape, name }
+    fn transfer(&self, slot: String, value: Value, uniformity: Uniformity) -> Transfer {
+        let name = if uniformity == Uniformity::Varying { self.lanes_of(value) } else { self.first_of(value) };
+        Transfer { slot, ty: self.function.ty(value), uniformity, name }
     }
 
     fn leave(&self, end: &Terminator) {
         let position = self.position.get();
-        let targets = self.wide.order.targets(self.function, position);
+        let targets = self.region.order.targets(self.function, position);
         if let Terminator::Return(values) = end {
-            let stop = values.iter().filter(|_| !self.executable.sync_points.is_empty());
-            let stop: Vec<_> = stop.map(|&stop| self.transfer("%stop".into(), stop, Uniformity::Varying)).collect();
-            return self.take_edge(&targets, 0, &stop);
+            let id = values.iter().filter(|_| !self.executable.sync_points.is_empty());
+            let id: Vec<_> = id.map(|&id| self.transfer("%sync_point_id".into(), id, Uniformity::Varying)).collect();
+            return self.take_edge(&targets, 0, &id);
         }
         let transfers = end.edges().iter().zip(&targets).map(|(edge, &target)| {
             let pairs = edge.args.iter().zip(&self.function.block(edge.target).params).enumerate();
-            let transfers = pairs.map(|(index, (&arg, &param))| match self.wide.order.nodes[target] {
+            let transfers = pairs.map(|(index, (&arg, &param))| match self.region.order.nodes[target] {
                 Node::LoopEnd(header) => {
-                    self.transfer(format!("%n{}", param.0), arg, self.wide.next_round_shape(header, index))
+                    self.transfer(format!("%n{}", param.0), arg, self.region.carried_uniformity(header, index))
                 }
-                _ => self.transfer(format!("%p{}", param.0), arg, self.wide.shape(param)),
+                _ => self.transfer(format!("%p{}", param.0), arg, self.region.uniformity(param)),
             });
             transfers.collect::<Vec<_>>()
         });
         let transfers: Vec<_> = transfers.collect();
-        if self.wide.flow.splits[position] {
+        if self.region.flow.divergent_branches[position] {
             for ((mask, &target), transfers) in self.split_mask(end).iter().zip(&targets).zip(&transfers) {
                 self.wait(target, mask, transfers);
             }
-            return self.follow(self.wide.flow.route(position, &targets, 0), 0);
+            return self.follow(self.region.flow.route(position, &targets, 0), 0);
         }
         let labels: Vec<String> = targets.iter().map(|_| self.fresh()).collect();
         let names = end.operands().iter().map(|&value| (value, self.first_of(value))).collect();
@@ -124,30 +121,24 @@ impl WidePrinter<'_> {
         let lanes = self.lanes_of(value);
         let mut conditions = match end {
             Terminator::Switch(_, cases, _) => {
-                let is = |&case| {
-                    self.compute(format_args!(
-                        "icmp eq {} {lanes}, {}",
-                        self.vector(ty),
-                        self.widely(|| self.number(ty, case))
-                    ))
-                };
+                let constant = |case| self.with_vector_types(|| self.number(ty, case));
+                let is = |&case| compute!(self, "icmp eq {} {lanes}, {}", self.vector(ty), constant(case));
                 cases.iter().map(is).collect()
             }
             _ => vec![lanes],
         };
-        let any = conditions
-            .iter()
-            .fold("zeroinitializer".to_owned(), |any, one| self.compute(format_args!("or {masks} {any}, {one}")));
+        let any =
+            conditions.iter().fold("zeroinitializer".to_owned(), |any, one| compute!(self, "or {masks} {any}, {one}"));
         conditions.push(self.negated(&any));
         conditions.iter().map(|condition| self.masked(condition)).collect()
     }
 
-    /// All running lanes take one edge.
+    /// All active lanes take one edge.
     fn take_edge(&self, targets: &[usize], edge: usize, transfers: &[Transfer]) {
-        let route = self.wide.flow.route(self.position.get(), targets, edge);
+        let route = self.region.flow.route(self.position.get(), targets, edge);
         let mask = self.mask.borrow();
         if route == Route::Direct {
-            transfers.iter().for_each(|to| self.write_slot(&to.slot, &self.carrier(to.ty, to.shape), &to.name));
+            transfers.iter().for_each(|to| self.write_slot(&to.slot, &self.carrier(to.ty, to.uniformity), &to.name));
             self.write_slot("%mask", &self.vector(Type::I1), &mask);
         } else {
             self.wait(targets[edge], &mask, transfers);
@@ -163,15 +154,15 @@ impl WidePrinter<'_> {
     }
 
     fn wait(&self, target: usize, mask: &str, transfers: &[Transfer]) {
-        for Transfer { slot, ty, shape, name } in transfers {
-            match self.wide.flow.mixes[target] {
+        for Transfer { slot, ty, uniformity, name } in transfers {
+            match self.region.flow.divergent_joins[target] {
                 true => self.blend_slot(slot, *ty, name, mask),
-                false => self.write_slot(slot, &self.carrier(*ty, *shape), name),
+                false => self.write_slot(slot, &self.carrier(*ty, *uniformity), name),
             }
         }
         let slot = format!("%w{target}");
         let masks = self.vector(Type::I1);
         let earlier = self.read_slot(&slot, &masks);
-        self.write_slot(&slot, &masks, &self.compute(format_args!("or {masks} {earlier}, {mask}")));
+        self.write_slot(&slot, &masks, &compute!(self, "or {masks} {earlier}, {mask}"));
     }
 }

@@ -1,13 +1,13 @@
-//! What has no vector form: it runs for one lane after another, or once on behalf of all.
+//! Scalarises what has no vector form: it runs for one lane after another, or once on behalf of all.
 
 use clsan_ir::abi::Hook;
 use clsan_ir::{Inst, Op, Type, Value};
 use clsan_passes::vectorise::Uniformity;
 
-use super::WidePrinter;
+use super::VectorPrinter;
 use crate::llvm::{LIKELY, type_name};
 
-impl WidePrinter<'_> {
+impl VectorPrinter<'_> {
     pub(super) fn for_each_lane(&self, inst: &Inst) {
         let outputs: Vec<(Value, String)> =
             inst.results.iter().map(|&result| (result, format!("%r{}", result.0))).collect();
@@ -20,7 +20,7 @@ impl WidePrinter<'_> {
             }
             let mask = self.masked(&self.lanes_of(inst.args[0]));
             let call = Inst { op: Op::CallHook(hook), args: args.into(), ..inst.clone() };
-            self.seldom(&self.test(&mask, "eq"), hook, || self.lane_loop(&call, &mask, &outputs));
+            self.unless(&self.test(&mask, "eq"), hook, || self.lane_loop(&call, &mask, &outputs));
         } else {
             self.lane_loop(inst, &mask, &outputs);
         }
@@ -30,21 +30,21 @@ impl WidePrinter<'_> {
         }
     }
 
-    /// Prints what runs unless `skipped` holds.
-    fn seldom(&self, skipped: &str, hook: Hook, print: impl FnOnce()) {
+    /// Prints a hook's call on a side path, which is skipped when `skipped` holds.
+    fn unless(&self, skipped: &str, hook: Hook, print: impl FnOnce()) {
         let [call, after] = [(); 2].map(|()| self.fresh());
-        let at_hand = self.at_hand.borrow().clone();
+        let loaded = self.loaded.borrow().clone();
         let weights = if hook == Hook::Track { String::new() } else { format!(", {LIKELY}") };
         put!(self, "br i1 {skipped}, label {after}, label {call}{weights}");
         self.start_block(&call);
         print();
         put!(self, "br label {after}");
         self.start_block(&after);
-        self.at_hand.replace(at_hand);
+        self.loaded.replace(loaded);
     }
 
-    /// Puts a value's lanes in memory, where they can be picked by number.
-    fn lay_out(&self, value: Value, position: usize) -> String {
+    /// Stores a value's lanes in a stack slot, where they can be indexed.
+    fn spill_lanes(&self, value: Value, position: usize) -> String {
         let ty = self.function.ty(value);
         let slot = format!("%lanes{position}.{}", type_name(ty));
         self.write_slot(&slot, &self.vector(ty), &self.lanes_of(value));
@@ -52,16 +52,16 @@ impl WidePrinter<'_> {
     }
 
     fn element(&self, slot: &str, value: Value, lane: &str) -> String {
-        self.compute(format_args!("getelementptr {}, ptr {slot}, i64 {lane}", self.ty(value)))
+        compute!(self, "getelementptr {}, ptr {slot}, i64 {lane}", self.ty(value))
     }
 
     /// The mask must not be empty.
     fn lane_loop(&self, inst: &Inst, mask: &str, outputs: &[(Value, String)]) {
-        let inputs = inst.args.iter().enumerate().map(|(position, &arg)| match self.shape(arg) {
+        let inputs = inst.args.iter().enumerate().map(|(position, &arg)| match self.uniformity(arg) {
             Uniformity::UNIFORM => (arg, Ok(self.first_of(arg))),
-            // Flags are packed in memory.
+            // A vector of `i1` is packed in memory, and cannot be indexed there.
             _ if self.function.ty(arg) == Type::I1 => (arg, Err(self.lanes_of(arg))),
-            _ => (arg, Err(self.lay_out(arg, position))),
+            _ => (arg, Err(self.spill_lanes(arg, position))),
         });
         let inputs = inputs.collect::<Vec<_>>();
         let [top, done] = [(); 2].map(|()| self.fresh());
@@ -71,10 +71,10 @@ impl WidePrinter<'_> {
         let left = self.read_slot("%left", "i64");
         let lane = self.first_lane(&left);
         let pick = |arg: Value, lanes: String| match self.function.ty(arg) {
-            Type::I1 => self.compute(format_args!("extractelement {} {lanes}, i64 {lane}", self.vector(Type::I1))),
+            Type::I1 => compute!(self, "extractelement {} {lanes}, i64 {lane}", self.vector(Type::I1)),
             _ => {
                 let address = self.element(&lanes, arg, &lane);
-                self.compute(format_args!("load {}, ptr {address}", self.ty(arg)))
+                compute!(self, "load {}, ptr {address}", self.ty(arg))
             }
         };
         let mut names: Vec<_> =
@@ -82,50 +82,45 @@ impl WidePrinter<'_> {
         let results: Vec<String> = outputs.iter().map(|_| self.fresh()).collect();
         names.extend(inst.results.iter().copied().zip(results.clone()));
         if matches!(inst.op, Op::CallHook(_)) {
-            self.publish_item(&self.compute(format_args!("add i64 %item, {lane}")));
+            self.publish_item(&compute!(self, "add i64 %item, {lane}"));
         }
         self.with_names(names, || self.printer.inst(inst));
         for ((result, slot), name) in outputs.iter().zip(results) {
             let address = self.element(slot, *result, &lane);
             put!(self, "store {} {name}, ptr {address}", self.ty(*result));
         }
-        let fewer = self.compute(format_args!("sub i64 {left}, 1"));
-        let rest = self.compute(format_args!("and i64 {left}, {fewer}"));
+        let fewer = compute!(self, "sub i64 {left}, 1");
+        let rest = compute!(self, "and i64 {left}, {fewer}");
         self.write_slot("%left", "i64", &rest);
-        let is_done = self.compute(format_args!("icmp eq i64 {rest}, 0"));
+        let is_done = compute!(self, "icmp eq i64 {rest}, 0");
         put!(self, "br i1 {is_done}, label {done}, label {top}");
         self.start_block(&done);
     }
 
-    /// A poll speaks for the first running lane, and a watch gives the addresses of all.
-    pub(super) fn ask_once(&self, hook: Hook, inst: &Inst) {
+    /// Calls a hook once for the vector. A poll is for the first active lane, and tracking gets the addresses of all.
+    pub(super) fn call_hook_once(&self, hook: Hook, inst: &Inst) {
         let [condition, default, site] = [0, 1, 2].map(|position| self.first_of(inst.args[position]));
         self.write_slot("%answer", "i64", &default);
-        self.seldom(&self.compute(format_args!("xor i1 {condition}, true")), hook, || {
+        self.unless(&compute!(self, "xor i1 {condition}, true"), hook, || {
             let bits = self.mask_bits(&self.mask.borrow());
-            let answer = [self.fresh()];
+            let result = [self.fresh()];
             if let [address, object, bytes, poisoned] = inst.args[3..] {
-                let slot = self.lay_out(address, 0);
-                let addresses = self.compute(format_args!("ptrtoint ptr {slot} to i64"));
+                let slot = self.spill_lanes(address, 0);
+                let addresses = compute!(self, "ptrtoint ptr {slot} to i64");
                 let poisoned = self.lanes_of(poisoned);
-                let poisoned =
-                    self.compute(format_args!("icmp ne {} {poisoned}, zeroinitializer", self.vector(Type::I64)));
+                let poisoned = compute!(self, "icmp ne {} {poisoned}, zeroinitializer", self.vector(Type::I64));
                 let poisoned = self.mask_bits(&self.masked(&poisoned));
                 self.publish_item("%item");
-                self.call_hook(
-                    Hook::TrackLanes,
-                    &[site, addresses, self.first_of(object), self.first_of(bytes), poisoned, bits],
-                    &answer,
-                );
+                let args = [site, addresses, self.first_of(object), self.first_of(bytes), poisoned, bits];
+                self.call_hook(Hook::TrackLanes, &args, &result);
             } else {
                 let lane = self.first_lane(&bits);
                 let states = self.lanes_of(inst.args[3]);
-                let state =
-                    self.compute(format_args!("extractelement {} {states}, i64 {lane}", self.vector(Type::I64)));
-                self.publish_item(&self.compute(format_args!("add i64 %item, {lane}")));
-                self.call_hook(hook, &[site, state], &answer);
+                let state = compute!(self, "extractelement {} {states}, i64 {lane}", self.vector(Type::I64));
+                self.publish_item(&compute!(self, "add i64 %item, {lane}"));
+                self.call_hook(hook, &[site, state], &result);
             }
-            self.write_slot("%answer", "i64", &answer[0]);
+            self.write_slot("%answer", "i64", &result[0]);
         });
         put!(self, "%v{} = load i64, ptr %answer", inst.results[0].0);
     }

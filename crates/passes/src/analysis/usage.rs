@@ -1,4 +1,5 @@
-//! What a kernel's code may do to each object.
+//! A mod/ref analysis: how a kernel's code may use each object. Each use is followed back through block parameters,
+//! selects and calls to the objects that it may name.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, RELAXED};
 use clsan_ir::{
@@ -6,9 +7,8 @@ use clsan_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::instrument::bounds::Guard;
-use crate::kernel::known_object;
-use crate::{AccessSite, Mode, PreparedKernel};
+use crate::bounds::{AccessCheck, known_object};
+use crate::{AccessSite, Code, Mode};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ObjectUse {
@@ -33,7 +33,7 @@ impl ObjectUse {
     }
 
     fn of(site: &AccessSite) -> Self {
-        // A struct copy promises no alignment. The executor checks that it did cover whole words.
+        // A struct copy promises no alignment. The engine checks at run time that it did cover whole words.
         let whole_words = site.bytes.is_some_and(|bytes| bytes % 4 == 0)
             && site.align_offset.is_multiple_of(4)
             && (site.align >= 4 || site.bytes > Some(16));
@@ -54,20 +54,20 @@ impl ObjectUse {
 pub struct Usage {
     /// By object. For an image, only the uses that name its parameter directly.
     pub objects: Vec<ObjectUse>,
-    /// The uses of pointers and images that are known only at run time, which may be of any object.
+    /// The uses of pointers and images whose object is known only at run time, and may be any.
     pub located: ObjectUse,
     /// Whether atomics or fences may order other accesses.
     pub synchronizes: bool,
-    /// Whether some block of memory is copied into an object that is known only at run time.
+    /// Whether a `memmove` has a target whose object is known only at run time.
     pub copies_anywhere: bool,
     /// Whether any write outside private and local memory goes to such an object.
     pub writes_anywhere: bool,
-    /// Whether the code looks at what an atomic gives, so that two correct runs may write different places.
+    /// Whether the result of an atomic is used, so that two correct runs may write to different addresses.
     pub follows_atomics: bool,
     /// Whether a work-item may spin until another has done something.
     pub waits: bool,
     pub copies_asynchronously: bool,
-    /// Whether whole sub-groups meet by themselves.
+    /// Whether it has barriers or collectives at sub-group scope.
     pub meets_in_sub_groups: bool,
     pub instructions: usize,
 }
@@ -78,31 +78,31 @@ impl Usage {
     }
 }
 
-/// A value of the function with this position in [`crate::kernel::Code::functions`].
+/// A value, with the position of its function in [`Code::functions`].
 type Node = (usize, Value);
 
-pub fn find(kernel: &PreparedKernel) -> Usage {
-    let functions: Vec<&Function> = kernel.code.functions().collect();
+pub fn find(code: &Code, objects: usize) -> Usage {
+    let functions: Vec<&Function> = code.functions().collect();
     let sources = sources(&functions);
     let mut pending: Vec<(Node, ObjectUse)> = Vec::new();
     for (id, function) in functions.iter().enumerate() {
         for inst in function.insts() {
-            pending.extend(uses(kernel, inst).into_iter().map(|(value, how)| ((id, value), how)));
+            pending.extend(uses(code, inst).into_iter().map(|(value, how)| ((id, value), how)));
         }
     }
-    let meets = |wanted: fn(SyncOp) -> bool| {
-        kernel.code.body.insts().any(|inst| matches!(inst.op, Op::Sync(sync) if wanted(sync)))
-    };
+    let has_sync =
+        |wanted: fn(SyncOp) -> bool| code.body.insts().any(|inst| matches!(inst.op, Op::Sync(sync) if wanted(sync)));
+    let nowhere = code.body.params().len() as u32;
     let mut usage = Usage {
-        objects: vec![ObjectUse::default(); kernel.objects.len()],
+        objects: vec![ObjectUse::default(); objects],
         located: ObjectUse::default(),
         synchronizes: synchronizes(&functions),
         copies_anywhere: functions.iter().copied().any(copies_anywhere),
-        writes_anywhere: functions.iter().any(|function| writes_anywhere(kernel, function)),
+        writes_anywhere: functions.iter().any(|function| writes_anywhere(code, function)),
         follows_atomics: functions.iter().copied().any(follows_atomics),
-        waits: functions.iter().copied().any(crate::instrument::loops::has_wait),
-        copies_asynchronously: meets(|sync| matches!(sync, SyncOp::AsyncCopy { .. })),
-        meets_in_sub_groups: meets(|sync| {
+        waits: functions.iter().copied().any(super::polls::may_spin),
+        copies_asynchronously: has_sync(|sync| matches!(sync, SyncOp::AsyncCopy { .. })),
+        meets_in_sub_groups: has_sync(|sync| {
             matches!(sync, SyncOp::Barrier(ExecutionScope::SubGroup) | SyncOp::Collective(ExecutionScope::SubGroup, _))
         }),
         instructions: functions.iter().map(|function| function.size()).sum(),
@@ -113,9 +113,9 @@ pub fn find(kernel: &PreparedKernel) -> Usage {
         if std::mem::replace(known, known.union(how)) == *known {
             continue;
         }
-        let parameter = kernel.code.body.params().iter().position(|&param| id + 1 == functions.len() && param == value);
+        let parameter = code.body.params().iter().position(|&param| id + 1 == functions.len() && param == value);
         let target = match (functions[id].constant(value), parameter, sources.get(&node)) {
-            (Some(Constant::Object(index)), ..) if index != kernel.nowhere() => &mut usage.objects[index as usize],
+            (Some(Constant::Object(index)), ..) if index != nowhere => &mut usage.objects[index as usize],
             (_, Some(index), _) => &mut usage.objects[index],
             (.., Some(sources)) => {
                 pending.extend(sources.iter().map(|&source| (source, how)));
@@ -129,9 +129,9 @@ pub fn find(kernel: &PreparedKernel) -> Usage {
 }
 
 /// The objects and images that `inst` uses.
-fn uses(kernel: &PreparedKernel, inst: &Inst) -> Vec<(Value, ObjectUse)> {
+fn uses(code: &Code, inst: &Inst) -> Vec<(Value, ObjectUse)> {
     match inst.op {
-        Op::CheckAccess(site) => vec![(inst.args[1], ObjectUse::of(kernel.code.sites.access(site)))],
+        Op::CheckAccess(site) => vec![(inst.args[1], ObjectUse::of(code.sites.access(site)))],
         Op::Sync(SyncOp::AsyncCopy { element_size }) => {
             vec![
                 (inst.args[6], ObjectUse::bulk(Mode::Write, element_size)),
@@ -176,18 +176,17 @@ fn sources(functions: &[&Function]) -> FxHashMap<Node, Vec<Node>> {
 }
 
 fn copies_anywhere(function: &Function) -> bool {
-    let targets: Vec<Value> =
-        function.insts().filter(|inst| matches!(inst.op, Op::MemMove(_))).map(|copy| copy.args[0]).collect();
-    let mut guards = function.insts().filter(|inst| matches!(inst.op, Op::CheckAccess(_)));
-    guards.any(|guard| targets.contains(&guard.results[0]) && known_object(function, guard.args[1]).is_none())
+    let checks = AccessCheck::by_result(function);
+    let mut copies = function.insts().filter(|inst| matches!(inst.op, Op::MemMove(_)));
+    copies.any(|copy| known_object(function, checks[&copy.args[0]].object).is_none())
 }
 
-fn writes_anywhere(kernel: &PreparedKernel, function: &Function) -> bool {
-    function.insts().filter_map(Guard::of).any(|guard| {
-        let site = kernel.code.sites.access(guard.site);
+fn writes_anywhere(code: &Code, function: &Function) -> bool {
+    function.insts().filter_map(AccessCheck::of).any(|check| {
+        let site = code.sites.access(check.site);
         site.mode.writes()
             && !matches!(site.space, Space::Private | Space::Local)
-            && known_object(function, guard.object).is_none()
+            && known_object(function, check.object).is_none()
     })
 }
 

@@ -1,23 +1,24 @@
-//! How unwritten bits pass through arithmetic. Masking, shifting and selecting are exact.
+//! Shadow propagation through arithmetic. Masking, shifting and selecting are bit-exact, addition and multiplication
+//! poison the bits above, and any other operation poisons its whole result.
 
 use clsan_ir::abi::origin::{COMPUTED, Origin};
-use clsan_ir::{Binary, Cast, Compare, EntityRef, Inst, Op, Type, Value};
+use clsan_ir::{Binary, Cast, Compare, Inst, Op, Type, Value};
 
-use super::{Shadow, Tracker};
-use crate::instrument::arithmetic::{has_bad_operands, reports_quotient_on_use};
-use crate::instrument::forbid;
+use super::{Shadow, Tracker, reports_quotient_on_use};
+use crate::emit::abort_if;
+use crate::instrument::arithmetic::has_invalid_operands;
 use crate::{Decision, SiteKind};
 
 impl Tracker<'_> {
     pub fn compute(&mut self, inst: Inst) {
         if matches!(inst.op, Op::Binary(op) if op.is_division()) {
-            self.check(&inst.args[1..], Decision::Divisor);
+            self.check_use(&inst.args[1..], Decision::Divisor);
         }
         self.b.push(inst.clone());
         let &[result] = &inst.results[..] else { return };
         let is_conversion =
             matches!(inst.op, Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned)) && self.variant.arithmetic;
-        if !self.suspects[result.index()] && !is_conversion {
+        if !self.suspects.contains(&result) && !is_conversion {
             return;
         }
         let ty = self.b.ty(result);
@@ -46,11 +47,10 @@ impl Tracker<'_> {
         self.shadows.insert(result, shadow);
     }
 
-    /// The unwritten bits of the result, for operations that can keep some bits clear of them.
+    /// The result's poisoned bits, for the operations that can leave some bits clean.
     fn exact_bits(&mut self, inst: &Inst, shadows: &[Shadow]) -> Option<Value> {
         let b = &mut self.b;
-        let ty = inst.results[0];
-        let ty = b.ty(ty);
+        let ty = b.ty(inst.results[0]);
         let (op, &[x, y], &[sx, sy]) = (&inst.op, &inst.args[..], shadows) else {
             return match (&inst.op, shadows) {
                 (&Op::Cast(cast @ (Cast::Trunc | Cast::ZExt | Cast::SExt)), [from]) => {
@@ -65,7 +65,7 @@ impl Tracker<'_> {
         let either = b.or(sx.bits, sy.bits);
         Some(match *op {
             Op::Binary(op @ (Binary::And | Binary::Or)) => {
-                // A written 0 decides an `and`, and a written 1 an `or`.
+                // An initialised 0 decides an `and`, and an initialised 1 an `or`.
                 let [x, y] = [(x, sx), (y, sy)].map(|(value, shadow)| {
                     let open = if op == Binary::Or { b.not(value) } else { value };
                     b.or(open, shadow.bits)
@@ -73,13 +73,8 @@ impl Tracker<'_> {
                 let undecided = b.and(x, y);
                 b.and(either, undecided)
             }
-            Op::Binary(Binary::Xor) => {
-                if x == y {
-                    b.int(ty, 0)
-                } else {
-                    either
-                }
-            }
+            Op::Binary(Binary::Xor) if x == y => b.int(ty, 0),
+            Op::Binary(Binary::Xor) => either,
             Op::Binary(op @ (Binary::Shl | Binary::LShr | Binary::AShr)) => {
                 let shifted = b.binary(op, sx.bits, y);
                 let count = b.resize(sy.any, ty, true);
@@ -100,10 +95,10 @@ impl Tracker<'_> {
                 bits
             }
             Op::Compare(Compare::Eq | Compare::Ne) => {
-                // One written bit that differs decides it.
+                // One initialised bit that differs decides the comparison.
                 let different = b.xor(x, y);
-                let written = b.not(either);
-                let deciding = b.and(different, written);
+                let initialised = b.not(either);
+                let deciding = b.and(different, initialised);
                 let undecided = b.compare_imm(Compare::Eq, deciding, 0);
                 let any = b.or(sx.any, sy.any);
                 b.and(undecided, any)
@@ -121,34 +116,34 @@ impl Tracker<'_> {
         if b.bits(condition.any) == Some(0) {
             return chosen;
         }
-        // With an unwritten condition, only the bits that both sides agree on are known.
+        // With a poisoned condition, only the bits on which both sides agree are initialised.
         let [left, right] = [args[1], args[2]].map(|value| b.bitcast(value, b.ty(value).as_int()));
         let different = b.xor(left, right);
         let either = b.or(x.bits, y.bits);
         let unknown = b.or(different, either);
         let bits = b.select(condition.any, unknown, bits);
-        let blamed = b.binary_imm(Binary::Or, condition.origin, COMPUTED);
-        let origin = b.select(condition.any, blamed, origin);
+        let condition_origin = b.binary_imm(Binary::Or, condition.origin, COMPUTED);
+        let origin = b.select(condition.any, condition_origin, origin);
         self.exact(bits, origin, chosen.computed)
     }
 
     fn undefined_quotient(&mut self, op: Binary, dividend: Value, divisor: Value) -> Shadow {
         let ty = self.b.ty(divisor);
-        let is_bad = has_bad_operands(&mut self.b, op, dividend, divisor).expect("a division can have bad operands");
-        let is_bad = self.taints.unless_tainted(&mut self.b, is_bad, &[divisor]);
+        let is_invalid =
+            has_invalid_operands(&mut self.b, op, dividend, divisor).expect("a division can have bad operands");
+        let is_invalid = self.taints.unless_tainted(&mut self.b, is_invalid, &[divisor]);
         let [by_zero, overflow] = [true, false].map(|by_zero| {
             let site = self.sites.add(self.b.loc, SiteKind::Quotient { op, ty, by_zero });
             self.b.i64(Origin::Arithmetic { site: site.0 }.pack() | COMPUTED)
         });
         let is_by_zero = self.b.compare_imm(Compare::Eq, divisor, 0);
         let origin = self.b.select(is_by_zero, by_zero, overflow);
-        self.whole(is_bad, ty, origin)
+        self.whole(is_invalid, ty, origin)
     }
 
     fn convert(&mut self, number: Value, from: Shadow, to: Type, signed: bool) -> Shadow {
         let b = &mut self.b;
-        let ty = number;
-        let ty = b.ty(ty);
+        let ty = b.ty(number);
         let limit = 2f64.powi(to.bits() as i32 - i32::from(signed));
         // Truncation is exact, and so is the least integer as a float. A NaN fails both comparisons.
         let [low, high] = [if signed { -limit } else { 0.0 }, limit].map(|bound| b.float(ty, bound));
@@ -159,14 +154,14 @@ impl Tracker<'_> {
         let any = b.not(fits);
         let any = self.taints.unless_tainted(b, any, &[number]);
         let mut causes = vec![from];
-        if self.is_baseline() {
+        if self.is_reporting() {
             let site = self.sites.add(self.b.loc, SiteKind::Conversion { to, signed });
             let origin = self.b.i64(Origin::Arithmetic { site: site.0 }.pack() | COMPUTED);
             causes.push(self.whole(any, to, origin));
         } else {
-            let written = self.b.not(from.any);
-            let mistake = self.b.and(any, written);
-            forbid(&mut self.b, mistake);
+            let initialised = self.b.not(from.any);
+            let is_error = self.b.and(any, initialised);
+            abort_if(&mut self.b, is_error);
         }
         let (any, origin) = self.computed_from(&causes);
         self.whole(any, to, origin)

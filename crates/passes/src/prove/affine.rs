@@ -1,4 +1,4 @@
-//! Linear forms over whole numbers, and their ranges under inequalities.
+//! Affine expressions over unbounded integers, and their intervals under linear inequalities.
 
 use smallvec::SmallVec;
 
@@ -6,19 +6,19 @@ use smallvec::SmallVec;
 const MAX_FACTOR: i128 = 1 << 52;
 const MAX_CONSTANT: i128 = 1 << 100;
 const MAX_TERMS: usize = 12;
-/// The most inequalities that one bound is made from.
+/// The most inequalities that are combined for one bound.
 const MAX_STEPS: usize = 5;
 
 pub type Symbol = u32;
 
-/// Both ends belong to it.
+/// A closed interval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Range {
+pub struct Interval {
     pub low: i128,
     pub high: i128,
 }
 
-impl Range {
+impl Interval {
     pub fn new(low: i128, high: i128) -> Self {
         Self { low, high }
     }
@@ -61,14 +61,14 @@ impl AffineExpr {
         self.terms.iter().find(|term| term.0 == symbol).map_or(0, |term| term.1)
     }
 
-    /// Whether further arithmetic on it is safe.
+    /// Whether it is small enough that further arithmetic cannot overflow.
     pub fn is_in_range(&self) -> bool {
         self.terms.len() <= MAX_TERMS
             && self.constant.abs() < MAX_CONSTANT
             && self.terms.iter().all(|term| term.1.abs() < MAX_FACTOR)
     }
 
-    /// `self + factor * other`. What overflows is not tame.
+    /// `self + factor * other`. An overflow saturates, and the result then fails [`Self::is_in_range`].
     pub fn plus_times(&self, factor: i128, other: &Self) -> Self {
         let add = |a: i128, b: i128| a.saturating_add(b.saturating_mul(factor)).max(-i128::MAX);
         let mut sum = Self { constant: add(self.constant, other.constant), terms: self.terms.clone() };
@@ -103,16 +103,16 @@ impl AffineExpr {
     }
 }
 
-/// The range of each symbol, and the forms that are never negative, wherever the code is.
+/// The interval of each symbol, and the expressions that are non-negative everywhere in the kernel.
 #[derive(Default)]
 pub struct Symbols {
-    ranges: Vec<Range>,
-    pub facts: Vec<AffineExpr>,
+    ranges: Vec<Interval>,
+    pub constraints: Vec<AffineExpr>,
 }
 
 impl Symbols {
-    /// Something that can be any number in the range.
-    pub fn any(&mut self, range: Range) -> AffineExpr {
+    /// A fresh symbol with this interval.
+    pub fn any(&mut self, range: Interval) -> AffineExpr {
         if range.low >= range.high {
             return AffineExpr::number(range.low);
         }
@@ -120,36 +120,37 @@ impl Symbols {
         AffineExpr::symbol(self.ranges.len() as Symbol - 1)
     }
 
-    /// The range without regard to any inequality.
-    pub fn rough_range(&self, form: &AffineExpr) -> Range {
-        Range::new(-self.rough_high(&form.times(-1)), self.rough_high(form))
+    /// The interval by plain interval arithmetic, without the inequalities.
+    pub fn rough_range(&self, expr: &AffineExpr) -> Interval {
+        Interval::new(-self.rough_high(&expr.times(-1)), self.rough_high(expr))
     }
 
-    fn rough_high(&self, form: &AffineExpr) -> i128 {
-        if !form.is_in_range() {
+    fn rough_high(&self, expr: &AffineExpr) -> i128 {
+        if !expr.is_in_range() {
             return i128::MAX >> 2;
         }
-        form.terms.iter().fold(form.constant, |sum, &(symbol, factor)| {
+        expr.terms.iter().fold(expr.constant, |sum, &(symbol, factor)| {
             let range = self.ranges[symbol as usize];
             sum + factor * if factor > 0 { range.high } else { range.low }
         })
     }
 
-    /// The range where none of `facts` is negative.
-    pub fn range(&self, form: &AffineExpr, facts: &[AffineExpr]) -> Range {
-        Range::new(-self.high(form.times(-1), facts), self.high(form.clone(), facts))
+    /// The interval where all of `constraints` are non-negative.
+    pub fn range(&self, expr: &AffineExpr, constraints: &[AffineExpr]) -> Interval {
+        Interval::new(-self.high(expr.times(-1), constraints), self.high(expr.clone(), constraints))
     }
 
-    /// Adding a multiple of a fact can only raise a form, and may cancel what made its rough range wide.
-    fn high(&self, mut form: AffineExpr, facts: &[AffineExpr]) -> i128 {
-        let mut best = self.rough_high(&form);
+    /// A greedy Fourier-Motzkin elimination. Adding a positive multiple of a non-negative expression keeps an upper
+    /// bound valid, and may cancel the symbol that made it loose.
+    fn high(&self, mut expr: AffineExpr, constraints: &[AffineExpr]) -> i128 {
+        let mut best = self.rough_high(&expr);
         for _ in 0..MAX_STEPS {
             let mut better = None;
-            for fact in facts.iter().chain(&self.facts) {
-                for &(symbol, scale) in &fact.terms {
-                    let factor = form.factor(symbol);
+            for constraint in constraints.iter().chain(&self.constraints) {
+                for &(symbol, scale) in &constraint.terms {
+                    let factor = expr.factor(symbol);
                     if factor.signum() * scale.signum() < 0 && factor % scale == 0 {
-                        let sum = form.plus_times(-factor / scale, fact);
+                        let sum = expr.plus_times(-factor / scale, constraint);
                         let high = self.rough_high(&sum);
                         if high < best {
                             (best, better) = (high, Some(sum));
@@ -158,7 +159,7 @@ impl Symbols {
                 }
             }
             let Some(sum) = better else { break };
-            form = sum;
+            expr = sum;
         }
         best
     }

@@ -1,0 +1,150 @@
+//! Helpers for passes that emit IR: rewriting instructions, structured control flow, and calls into the engine.
+
+use clsan_ir::abi::Hook;
+use clsan_ir::{
+    Binary, BlockId, Builder, Compare, Edge, EntityRef, Function, Inst, Op, SiteId, Terminator, Type, Value,
+};
+
+/// Pending replacements of one value by another, like LLVM's `replaceAllUsesWith` in one batch.
+pub struct Aliases(Vec<Value>);
+
+impl Aliases {
+    pub fn new(function: &Function) -> Self {
+        Self((0..function.value_count()).map(Value::new).collect())
+    }
+
+    pub fn set(&mut self, value: Value, replacement: Value) {
+        self.0[value.index()] = replacement;
+    }
+
+    pub fn set_all(&mut self, values: &[Value], replacements: &[Value]) {
+        values.iter().zip(replacements).for_each(|(&value, &replacement)| self.set(value, replacement));
+    }
+
+    pub fn get(&self, mut value: Value) -> Value {
+        while let Some(&other) = self.0.get(value.index()).filter(|&&other| other != value) {
+            value = other;
+        }
+        value
+    }
+
+    pub fn apply(&self, function: &mut Function) {
+        function.map_uses(|value| self.get(value));
+    }
+}
+
+/// Emits code before a block's terminator. The code may branch: the terminator moves to the block where it ends.
+pub fn append_to<T>(function: &mut Function, block: BlockId, emit: impl FnOnce(&mut Builder) -> T) -> T {
+    let end = std::mem::take(&mut function.block_mut(block).end);
+    let loc = function.block(block).end_loc;
+    let mut b = Builder { function, block, loc };
+    let result = emit(&mut b);
+    b.loc = loc;
+    b.end(end);
+    result
+}
+
+/// Replaces each instruction with what `rewrite` emits for it, which has that instruction's source location.
+pub fn rewrite_insts(function: &mut Function, mut rewrite: impl FnMut(&mut Builder, Inst, &mut Aliases)) {
+    let mut aliases = Aliases::new(function);
+    for block in function.block_ids() {
+        append_to(function, block, |b| {
+            for inst in b.take(block) {
+                b.loc = inst.loc;
+                rewrite(b, inst, &mut aliases);
+            }
+        });
+    }
+    aliases.apply(function);
+}
+
+pub fn edge(target: BlockId, args: &[Value]) -> Edge {
+    Edge { target, args: args.into() }
+}
+
+/// Emits `if condition { then } else { otherwise }`, and returns the values of the arm that ran.
+pub fn if_else(
+    b: &mut Builder,
+    condition: Value,
+    then: impl FnOnce(&mut Builder) -> Vec<Value>,
+    otherwise: impl FnOnce(&mut Builder) -> Vec<Value>,
+) -> Vec<Value> {
+    if let Some(holds) = b.bits(condition) {
+        return if holds != 0 { then(b) } else { otherwise(b) };
+    }
+    let [first, second, join] = [(); 3].map(|()| b.function.add_block());
+    b.end(Terminator::Branch(condition, Box::new([first.into(), second.into()])));
+    b.block = first;
+    let values = then(b);
+    b.end(Terminator::Jump(edge(join, &values)));
+    b.block = second;
+    let values = otherwise(b);
+    b.end(Terminator::Jump(edge(join, &values)));
+    b.block = join;
+    values.iter().map(|&value| b.function.add_param(join, b.ty(value))).collect()
+}
+
+pub fn if_then(b: &mut Builder, condition: Value, then: impl FnOnce(&mut Builder)) {
+    let then = |b: &mut Builder| {
+        then(b);
+        Vec::new()
+    };
+    if_else(b, condition, then, |_| Vec::new());
+}
+
+/// Emits `for (i = start; i < end; i += step) body(i)`, with an unsigned `i`.
+pub fn for_range(b: &mut Builder, start: Value, end: Value, step: u64, body: impl FnOnce(&mut Builder, Value)) {
+    let [header, inside, exit] = [(); 3].map(|()| b.function.add_block());
+    let index = b.function.add_param(header, b.ty(start));
+    b.end(Terminator::Jump(edge(header, &[start])));
+    b.block = header;
+    let is_inside = b.compare(Compare::ULt, index, end);
+    b.end(Terminator::Branch(is_inside, Box::new([inside.into(), exit.into()])));
+    b.block = inside;
+    body(b, index);
+    let next = b.binary_imm(Binary::Add, index, step);
+    b.end(Terminator::Jump(edge(header, &[next])));
+    b.block = exit;
+}
+
+/// Reads a field of a [`clsan_ir::abi::Object`].
+pub fn object_field(b: &mut Builder, object: Value, offset: usize) -> Value {
+    let address = b.ptr_add_imm(object, offset as u64);
+    b.value(Op::UncheckedLoad, &[address], Type::I64)
+}
+
+/// Reads a field of the [`clsan_ir::abi::Context`] that holds an address.
+pub fn context_pointer(b: &mut Builder, offset: usize) -> Value {
+    let context = b.value(Op::Context, &[], Type::RAW_PTR);
+    let address = b.ptr_add_imm(context, offset as u64);
+    b.value(Op::UncheckedLoad, &[address], Type::RAW_PTR)
+}
+
+/// The site and the values, as a hook's `i64` arguments.
+pub fn hook_args(b: &mut Builder, site: SiteId, values: &[Value]) -> Vec<Value> {
+    let site = b.i64(site.0.into());
+    [site].into_iter().chain(values.iter().map(|&value| b.to_word(value))).collect()
+}
+
+pub fn hook_if(b: &mut Builder, condition: Value, hook: Hook, site: SiteId, values: &[Value]) {
+    let args = [vec![condition], hook_args(b, site, values)].concat();
+    b.effect(Op::CallHookIf(hook), &args);
+}
+
+/// Calls a hook when `condition` holds, and aborts the launch if the hook returns 0.
+pub fn abortable_hook_if(b: &mut Builder, condition: Value, hook: Hook, site: SiteId, values: &[Value]) {
+    let args = [vec![condition, b.i64(1)], hook_args(b, site, values)].concat();
+    let result = b.value(Op::CallHookIf(hook), &args, Type::I64);
+    abort_if_zero(b, result);
+}
+
+pub fn abort_if_zero(b: &mut Builder, value: Value) {
+    let holds = b.compare_imm(Compare::Ne, value, 0);
+    b.effect(Op::DeoptUnless, &[holds]);
+}
+
+/// Aborts the launch when `condition` holds. In the speculative tier that is a deoptimisation.
+pub fn abort_if(b: &mut Builder, condition: Value) {
+    let holds = b.not(condition);
+    b.effect(Op::DeoptUnless, &[holds]);
+}
