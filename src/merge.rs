@@ -93,7 +93,7 @@ fn add_summary(merged: &mut FindingSet, summary: &Summary) {
 /// The suppressions that no run used. Only file names are compared, since each run may have had another path to the file.
 fn unused_by_all(runs: &[Summary], options: &Options) -> Vec<String> {
     let had_entries = |run: &&Summary| run.suppressed > 0 || !run.unused_suppressions.is_empty();
-    let now = (!options.suppressions.files.is_empty()).then(|| options.suppressions.unused());
+    let now = (!options.output.suppression_files.is_empty()).then(|| options.suppressions.unused());
     let mut lists = now.iter().chain(runs.iter().filter(had_entries).map(|run| &run.unused_suppressions));
     let mut unused = lists.next().cloned().unwrap_or_default();
     for list in lists {

@@ -68,7 +68,7 @@ impl Options {
                 log: values.output(FileKind::Log.option()),
                 colour: values.parse("color", "auto, always or never", colour)?.unwrap_or_default(),
                 error_status: error_status.unwrap_or(1),
-                inputs: values.paths("suppressions"),
+                suppression_files: values.paths("suppressions"),
             },
             capture: values.output(FileKind::Capture.option()),
             suppressions: Suppressions::read(&values.paths("suppressions"))?,

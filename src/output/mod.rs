@@ -30,8 +30,8 @@ pub struct OutputOptions {
     pub log: Option<OutputName>,
     pub colour: anstream::ColorChoice,
     pub error_status: u8,
-    /// Files that the run reads, which no output may replace.
-    pub inputs: Vec<PathBuf>,
+    /// The run reads these, so no output may replace them.
+    pub suppression_files: Vec<PathBuf>,
 }
 
 /// The outputs of one run, opened before it starts.
@@ -55,7 +55,7 @@ struct Merged<'a> {
 impl Outputs {
     /// Checks every name. No file changes until there is something to put in it.
     pub fn open(options: &OutputOptions) -> Result<Self, Error> {
-        let mut named = options.inputs.clone();
+        let mut named = options.suppression_files.clone();
         let mut open = |kind, name| {
             let file = OutputFile::open(kind, name)?;
             refuse_duplicate(&file, &named)?;

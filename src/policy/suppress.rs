@@ -71,12 +71,11 @@ struct Entry {
 #[derive(Default)]
 pub struct Suppressions {
     entries: Vec<Entry>,
-    pub files: Vec<PathBuf>,
 }
 
 impl Suppressions {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Error> {
-        let mut all = Self { entries: Vec::new(), files: paths.into() };
+        let mut all = Self::default();
         let mut seen = HashSet::new();
         for path in paths.iter().filter(|path| seen.insert(path.canonicalize().unwrap_or(path.into()))) {
             all.add(&TextFile::read_toml(path)?)?;
@@ -111,15 +110,10 @@ impl Suppressions {
         Ok(())
     }
 
+    /// Marks every matching entry as used, and not only the first.
     pub fn suppresses(&self, finding: &Finding) -> bool {
-        let mut is_hidden = false;
-        for entry in &self.entries {
-            if entry.conditions.iter().all(|(matcher, pattern)| matcher(pattern, finding)) {
-                entry.used.set(true);
-                is_hidden = true;
-            }
-        }
-        is_hidden
+        let matches = |entry: &&Entry| entry.conditions.iter().all(|(matcher, pattern)| matcher(pattern, finding));
+        self.entries.iter().filter(matches).inspect(|entry| entry.used.set(true)).count() > 0
     }
 
     /// The file and line of each entry that has hidden nothing.
@@ -163,18 +157,17 @@ fn conditions(file: &TextFile, entry: &DeTable) -> Result<Vec<(Matcher, String)>
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
+    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    proptest::proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
 
         #[test]
         fn any_text_parses_or_gives_an_error_with_a_line(text in r#"((\[\[suppress\]\]|kind|file| ?= ?|"leak"|"é|[\[\]{}.*1])\n?){0,12}"#) {
             if let Err(error) = Suppressions::parse(&text) {
-                prop_assert!(matches!(error, Error::Line(_, line, _) if line <= text.lines().count() + 1));
+                assert!(matches!(error, Error::Line(_, line, _) if line <= text.lines().count() + 1));
             }
         }
     }

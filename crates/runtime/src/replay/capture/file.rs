@@ -1,8 +1,6 @@
 //! The capture file format: a signature, a version, the header's length, the header as JSON, the data, and a CRC-32 of
 //! everything before it. Numbers are little-endian.
 
-use std::io::{self, Write};
-
 use clsan_ipc::CAPTURE_SIGNATURE as SIGNATURE;
 
 use super::Capture;
@@ -14,17 +12,14 @@ pub fn is_capture(bytes: &[u8]) -> bool {
     bytes.starts_with(&SIGNATURE[..6])
 }
 
-pub(super) fn write(file: &mut impl Write, capture: &Capture, data: &[u8]) -> io::Result<()> {
+pub(super) fn encode(capture: &Capture, data: &[u8]) -> serde_json::Result<Vec<u8>> {
     let header = serde_json::to_vec(capture)?;
-    let mut sum = crc32fast::Hasher::new();
-    for part in [SIGNATURE, &VERSION.to_le_bytes(), &(header.len() as u64).to_le_bytes(), &header, data] {
-        sum.update(part);
-        file.write_all(part)?;
-    }
-    file.write_all(&sum.finalize().to_le_bytes())
+    let mut bytes = [SIGNATURE, &VERSION.to_le_bytes(), &(header.len() as u64).to_le_bytes(), &header, data].concat();
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    Ok(bytes)
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<(Capture, &[u8]), ReplayError> {
+pub(super) fn decode(bytes: &[u8]) -> Result<(Capture, &[u8]), ReplayError> {
     let (content, sum) = bytes.split_last_chunk().ok_or(Corrupt)?;
     let (version, rest) = content.strip_prefix(SIGNATURE).and_then(|rest| rest.split_first_chunk()).ok_or(Corrupt)?;
     let found = u32::from_le_bytes(*version);

@@ -78,9 +78,7 @@ impl<'a> Recorder<'a> {
         {
             return Err(io::Error::other("another file has that name"));
         }
-        let mut bytes = Vec::new();
-        file::write(&mut bytes, &recording.capture, &recording.data)?;
-        output::replace(path, &bytes)
+        output::replace(path, &file::encode(&recording.capture, &recording.data)?)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::replay::ReplayError::{self, Inconsistent};
 use crate::replay::{launch, memory};
 
 pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), ReplayError> {
-    let (capture, data) = file::read(bytes)?;
+    let (capture, data) = file::decode(bytes)?;
     let settings = options::apply(&capture.options)?;
     let (_, units) = engine::decode_binary(data.get(capture.program.clone()).ok_or(Inconsistent)?)?;
     let program = Program::link(&units).map_err(ReplayError::Link)?;
