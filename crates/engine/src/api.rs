@@ -177,6 +177,8 @@ pub struct Outcome {
     pub touched: Option<Vec<Touched>>,
     /// Likewise for each region that the launch found by address, by the start of its allocation.
     pub touched_elsewhere: Vec<(usize, Touched)>,
+    /// What a stopped launch might have gone on to write, as far as a reporting tier saw it.
+    pub(crate) unfinished: Vec<Region>,
 }
 
 impl Outcome {
@@ -191,6 +193,7 @@ impl Outcome {
             refusal: None,
             touched: None,
             touched_elsewhere: Vec::new(),
+            unfinished: Vec::new(),
         }
     }
 
@@ -199,13 +202,6 @@ impl Outcome {
         let reason =
             findings.iter().find(|diagnostic| diagnostic.stops_launch).expect("a launch stops only for a finding");
         Self { end: End::Stopped(reason.kind), ..Self::completed(findings) }
-    }
-
-    /// If the launch was stopped, makes that the likely cause of any unwritten bytes in the regions that it may write.
-    pub(crate) fn explain_gaps<'a>(&self, written: impl Iterator<Item = &'a Region>) {
-        if let Some(reason) = self.findings.iter().find(|diagnostic| diagnostic.stops_launch) {
-            written.for_each(|region| region.allocation.set_uninit_cause(reason));
-        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Under a debugger, kernels run carefully, have source lines, and stop at the first work-item of each error.
+//! Under a debugger, kernels run in baseline code with source lines, and stop at the first work-item of each error.
 
 use std::io::Write;
 use std::path::Path;
@@ -8,18 +8,15 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_ir::SourceFile;
 
-/// Code stops after its present hook when this is set, and clears it.
+/// When this is set, generated code clears it and traps as soon as the running hook returns.
 static PAUSE: AtomicU8 = AtomicU8::new(0);
 
-/// Other tracers, such as strace, would let the stop kill the program.
+/// Only for gdb and lldb. Other tracers, such as strace, would let the trap kill the program.
 pub fn is_attached() -> bool {
     static ATTACHED: OnceLock<bool> = OnceLock::new();
-    let tracer = || {
-        let status = std::fs::read_to_string("/proc/self/status").ok()?;
-        let id = status.lines().find_map(|line| line.strip_prefix("TracerPid:"))?.trim();
-        std::fs::read_to_string(format!("/proc/{id}/comm")).ok()
-    };
-    *ATTACHED.get_or_init(|| tracer().is_some_and(|name| name.contains("gdb") || name.contains("lldb")))
+    *ATTACHED.get_or_init(|| {
+        clsan_os::debugger::tracer_name().is_some_and(|name| name.contains("gdb") || name.contains("lldb"))
+    })
 }
 
 pub fn pause_flag() -> u64 {
@@ -33,11 +30,10 @@ pub fn pause(why: &str) {
     PAUSE.store(1, Relaxed);
 }
 
-/// Stops for a finding that was made between two stretches of kernel code.
+/// Stops for a finding that was made while no generated code was running.
 pub fn pause_here_if_asked() {
     if PAUSE.swap(0, Relaxed) != 0 {
-        // SAFETY: has no preconditions, and the debugger takes the signal.
-        unsafe { libc::raise(libc::SIGTRAP) };
+        clsan_os::debugger::stop_here();
     }
 }
 
@@ -46,7 +42,6 @@ pub fn path_of(file: &SourceFile, directory: &Path) -> String {
     if file.text.is_empty() || Path::new(&file.name).is_file() {
         return file.name.clone();
     }
-
     let path = directory.join(format!("program-{:08x}.cl", crc32fast::hash(file.text.as_bytes())));
     // Without the file the debugger still shows line numbers.
     let _ = std::fs::File::create_new(&path).and_then(|mut saved| saved.write_all(file.text.as_bytes()));

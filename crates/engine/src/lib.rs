@@ -1,10 +1,16 @@
 //! Builds programs and runs their kernels under the checks.
 //!
-//! [`careful`] code runs one group after another and makes all findings. It starts unoptimised, asking about every
-//! access, and becomes brisk when that pays. [`fast`] code runs on all cores and only notices that something may be
-//! wrong; the launch is then undone and run carefully. So findings never depend on the tier or on the order of
-//! threads. [`kernel`] chooses the tier, [`exec`] is what the tiers share, [`races`] knows the memory model, and
-//! [`explain`] puts findings into words. [`device`] runs kernels on a vendor's device in place of the fast tier.
+//! A kernel has three tiers of code. *Baseline* and *optimised* code run one group after another and make all
+//! findings. *Speculative* code runs on all cores and only notices that something may be wrong. It then
+//! deoptimises: the launch is undone, and run again in a reporting tier. So findings depend neither on the tier nor
+//! on the order of threads.
+//!
+//! The modules form layers, from the top:
+//! - `program` compiles and links, and `launch` carries out the steps that `tiering` chooses.
+//! - `checks` has the reporting tiers, `speculate` the speculative one, and `offload` runs on a vendor's device.
+//! - `explain` turns the facts of a finding into a diagnostic.
+//! - `exec` runs the groups of any tier under a `Monitor`, and `code` compiles for it.
+//! - `api`, `image`, `memory`, `races`, `printf` and `math` know nothing of tiers.
 
 mod api;
 mod checks;
@@ -14,7 +20,7 @@ mod error;
 mod exec;
 mod explain;
 pub mod image;
-mod kernel;
+mod launch;
 pub mod math;
 mod memory;
 mod offload;
@@ -22,6 +28,8 @@ pub mod printf;
 mod program;
 mod races;
 mod speculate;
+mod tiering;
+mod trace;
 
 pub use api::{AddressMap, Argument, End, HostMemory, Launch, Located, NdRange, Outcome, RunOptions, Sink, Touched};
 pub use clsan_codegen::contain_crash as contain_compiler_crash;
@@ -30,8 +38,9 @@ pub use clsan_ir::abi::{SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 pub use clsan_ir::{ImageAccess, KernelInfo, Parameter, ParameterKind, Space};
 pub use clsan_passes::Tier;
 pub use exec::interrupt;
-pub use kernel::{LinkedKernel, TierOverrides, Usage};
 pub use memory::{Allocation, Region, RegionKind, SharedBytes};
 pub use program::{
-    BinaryError, BinaryKind, Compiled, Program, Unit, compile, compile_for, decode_binary, encode_binary,
+    BinaryError, BinaryKind, Compiled, KernelUsage, LinkedKernel, Program, Unit, compile, compile_for, decode_binary,
+    encode_binary,
 };
+pub use tiering::TierOverrides;

@@ -1,37 +1,28 @@
-//! Judges an access against the object that its pointer came from.
+//! The path of one memory access through the checks: bounds, then the log and the shadow, then copies and races.
 
 use clsan_diagnostic::Group;
-use clsan_ir::abi::sub_object_tag;
-use clsan_ir::{EntityRef, SiteId, SubObjectId, SubObjectKind};
-use clsan_passes::{AccessSite, Mode};
+use clsan_passes::Mode;
 
-use super::ReportingMonitor;
-use super::findings::FindingId;
-use super::scratch::{
-    Addresses, {self},
-};
-use crate::exec::{Backing, Machine, Pixel};
+use super::access_log::AccessLog;
+use super::async_copy::AsyncCopyCheck;
+use super::bounds::{BoundsCheck, classify_access, fits, stays_in_allocation};
+use super::data_race::RaceCheck;
+use super::reporter::{FindingId, Reporter};
+use super::scratch_pages;
+use crate::exec::{Aborted, Addresses, Backing, Machine, Pointer, RunContext};
 use crate::explain::AccessFault;
 use crate::races::{AccessKind, MemorySpace};
 
 #[derive(Clone, Copy)]
-pub struct Pointer {
-    pub address: u64,
-    pub object: usize,
-    /// The object's address.
-    pub base: u64,
-}
-
-/// An access, as far as it matters to the checks.
-#[derive(Clone, Copy)]
-pub(super) struct MemoryAccess {
+pub struct MemoryAccess {
     pub site: u32,
-    /// The work-item's linear local id, or the copier's.
-    pub maker: u32,
+    /// A linear local id, or [`crate::races::ASYNC_COPY_ITEM`].
+    pub work_item: u32,
     pub mode: Mode,
-    pub class: AccessKind,
+    pub kind: AccessKind,
+    pub pointer: Pointer,
     pub bytes: u64,
-    /// It may store unwritten bits.
+    /// It may store uninitialised bits.
     pub poisons: bool,
     pub is_pixel: bool,
     /// The invalid read that its address was computed from. Such an access draws no finding of its own.
@@ -39,22 +30,50 @@ pub(super) struct MemoryAccess {
 }
 
 impl MemoryAccess {
+    /// A non-atomic access by the running work-item.
     #[inline]
-    fn at(site: u32, how: &AccessSite, machine: &Machine, bytes: u64) -> Self {
-        Self { class: AccessKind::of(how), ..Self::plain(site, machine.context.item as u32, how.mode, bytes) }
+    pub fn plain(machine: &Machine, site: u32, mode: Mode, pointer: Pointer, bytes: u64) -> Self {
+        let work_item = machine.item().local;
+        let kind = if mode.writes() { AccessKind::WRITE } else { AccessKind::READ };
+        Self { site, work_item, mode, kind, pointer, bytes, poisons: false, is_pixel: false, tainted_by: None }
+    }
+
+    /// The access that generated code is about to make at a site.
+    #[inline(always)]
+    fn at_site(
+        machine: &Machine,
+        reporter: &mut Reporter,
+        site: u32,
+        pointer: Pointer,
+        bytes: u64,
+        poisons: bool,
+    ) -> Self {
+        let code = machine.run.code;
+        let plain = Self::plain(machine, site, code.access_site(site).mode, pointer, bytes);
+        let kind = code.access_kind(site);
+        Self {
+            kind,
+            poisons,
+            tainted_by: reporter.symptoms.take_address_taint(machine, site, pointer.address),
+            ..plain
+        }
     }
 
     #[inline]
-    pub fn plain(site: u32, maker: u32, mode: Mode, bytes: u64) -> Self {
-        let class = if mode.writes() { AccessKind::WRITE } else { AccessKind::READ };
-        Self { site, maker, mode, class, bytes, poisons: false, is_pixel: false, tainted_by: None }
+    pub fn addresses(&self) -> std::ops::Range<u64> {
+        self.pointer.address..self.pointer.address + self.bytes
+    }
+
+    /// From the start of its object. A negative one wraps.
+    #[inline]
+    pub fn offset(&self) -> u64 {
+        self.pointer.address.wrapping_sub(self.pointer.base)
     }
 }
 
-/// What becomes of an access.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fate {
-    /// Without `shadow_matters`, the shadow is clear and stays so.
+pub enum Verdict {
+    /// Without `shadow_matters`, its shadow is zero and stays so.
     CarriedOut {
         shadow_matters: bool,
     },
@@ -62,167 +81,194 @@ pub(super) enum Fate {
     StopsLaunch,
 }
 
-#[inline(always)]
-pub(super) fn fits(offset: u64, bytes: u64, size: u64) -> bool {
-    offset < size && bytes <= size - offset
+/// The checks that see every access.
+pub struct AccessChecks {
+    pub bounds: BoundsCheck,
+    pub log: AccessLog,
+    pub copies: AsyncCopyCheck,
+    /// `None` when races are not checked, and then neither are copies in flight.
+    pub races: Option<RaceCheck>,
 }
 
-impl ReportingMonitor<'_> {
-    pub fn leave_member(&mut self, start: u64, tag: u64) {
-        self.left_member = Some((start, tag));
+impl AccessChecks {
+    pub fn new(run: &RunContext, can_undo: bool) -> Self {
+        Self {
+            bounds: BoundsCheck::default(),
+            log: AccessLog::new(can_undo, run.launch.options.exact_footprint),
+            copies: AsyncCopyCheck::default(),
+            races: run.launch.options.checks.has(Group::Races).then(|| RaceCheck::new(run)),
+        }
     }
 
-    /// Gives the addresses that the access and its shadow should use, or `None` to stop the launch.
-    pub fn access(
+    /// Checks an access by generated code, and returns the addresses that it and its shadow must use.
+    #[inline]
+    pub fn redirect_access(
         &mut self,
-        machine: &mut Machine,
+        machine: &Machine,
+        reporter: &mut Reporter,
         site: u32,
         pointer: Pointer,
         bytes: u64,
         poisons: bool,
-    ) -> Option<Addresses> {
-        let how = self.run.code.executable.sites.access(SiteId(site));
-        let tainted_by = self.take_address_taint(machine, site, pointer.address);
-        let touch = MemoryAccess { poisons, tainted_by, ..MemoryAccess::at(site, how, machine, bytes) };
-        let sub_object = self.left_member.take();
-        let own = Addresses {
-            data: pointer.address,
-            shadow: pointer.address.wrapping_add(machine.objects.get(pointer.object).shadow_offset),
-        };
+    ) -> Result<Addresses, Aborted> {
+        let info = machine.run.code.access_site(site);
+        let access = MemoryAccess::at_site(machine, reporter, site, pointer, bytes, poisons);
+        let sub_object = self.bounds.sub_object_overrun.take();
+        let data = pointer.address;
+        let own = Addresses { data, shadow: data.wrapping_add(machine.descriptor(pointer.object).shadow_offset) };
+        let scratch = || scratch_pages::addresses(info.mode, bytes);
         if bytes == 0 {
-            return Some(scratch::addresses(how.mode, 0).unwrap_or(own));
+            return Ok(scratch().unwrap_or(own));
         }
-        let fault = self.judge(machine, touch, pointer, (how.align.into(), how.align_offset.into()), sub_object);
-        let addresses = match self.admit(machine, touch, pointer, fault) {
-            Fate::CarriedOut { shadow_matters: true } => own,
-            Fate::CarriedOut { .. } => {
-                Addresses { data: own.data, ..scratch::addresses(how.mode, bytes).unwrap_or(own) }
-            }
-            Fate::Dropped => return scratch::addresses(how.mode, bytes),
-            Fate::StopsLaunch => return None,
+        let fault = classify_access(machine, access, info.align.into(), info.align_offset.into(), sub_object);
+        let mut addresses = match self.admit(machine, reporter, access, fault) {
+            Verdict::CarriedOut { shadow_matters: true } => own,
+            Verdict::CarriedOut { .. } => Addresses { data, ..scratch().unwrap_or(own) },
+            Verdict::Dropped => return scratch().ok_or(Aborted),
+            Verdict::StopsLaunch => return Err(Aborted),
         };
-        if fault.is_some() && how.atomic_scope.is_some() && how.mode.writes() && !pointer.address.is_multiple_of(bytes)
-        {
-            return Some(Addresses { data: self.stage_atomic(machine, pointer, bytes), ..addresses });
+        if fault.is_some() && access.kind.is_atomic() && info.mode.writes() && !data.is_multiple_of(bytes) {
+            addresses.data = self.bounds.stage_atomic(machine, pointer, bytes as usize);
         }
-        Some(addresses)
+        Ok(addresses)
     }
 
-    /// Sees an access that was proved good.
+    /// Observes an access by generated code that is known to be valid.
     #[inline]
-    pub fn watch(&mut self, machine: &mut Machine, site: u32, address: u64, object: usize, bytes: u64, poisons: bool) {
-        let how = self.run.code.executable.sites.access(SiteId(site));
-        let pointer = Pointer { address, object, base: machine.objects.get(object).base };
-        let tainted_by = self.take_address_taint(machine, site, address);
-        let touch = MemoryAccess { poisons, tainted_by, ..MemoryAccess::at(site, how, machine, bytes) };
-        self.admit(machine, touch, pointer, None);
+    pub fn track(
+        &mut self,
+        machine: &Machine,
+        reporter: &mut Reporter,
+        site: u32,
+        pointer: Pointer,
+        bytes: u64,
+        poisons: bool,
+    ) {
+        let access = MemoryAccess::at_site(machine, reporter, site, pointer, bytes, poisons);
+        self.admit(machine, reporter, access, None);
     }
 
-    /// `alignment` is what the access needs, and how far it lies past the address that needs it.
-    #[inline(always)]
-    pub(super) fn judge(
-        &self,
-        machine: &Machine,
-        touch: MemoryAccess,
-        Pointer { address, object, base }: Pointer,
-        (align, lead): (u64, u64),
-        sub_object: Option<(u64, u64)>,
-    ) -> Option<AccessFault> {
-        let target = machine.target(object);
-        let accessible_bytes = machine.objects.get(object);
-        let offset = address.wrapping_sub(base);
-        let is_inside = fits(offset, touch.bytes, target.size);
-        let is_allowed = (accessible_bytes.readable != 0 || !touch.mode.reads())
-            && (accessible_bytes.writable != 0 || !touch.mode.writes());
-        let is_aligned = offset.wrapping_sub(lead) & (align - 1) == 0;
-        if is_inside && is_allowed && is_aligned && sub_object.is_none() {
-            return None;
+    /// Checks an access that the engine makes for the kernel, which needs no alignment.
+    pub fn check(&mut self, machine: &Machine, reporter: &mut Reporter, access: MemoryAccess) -> Verdict {
+        self.admit(machine, reporter, access, classify_access(machine, access, 1, 0, None))
+    }
+
+    /// Reports the races that had to wait for a store to happen. Call before any other finding, so that the order
+    /// of findings is the same in each tier.
+    #[inline]
+    pub fn flush(&mut self, machine: &Machine, reporter: &mut Reporter) {
+        if let Some(races) = self.races.as_mut().filter(|races| races.has_pending_writes()) {
+            races.report_pending_writes(machine, reporter);
         }
-        let sub_object = sub_object
-            .and_then(|(start, tag)| Some((SubObjectId::new(sub_object_tag::split(tag)?.0), start.wrapping_sub(base))));
-        let is_checked = self.run.launch.options.checks.has(Group::Memory);
-        // Otherwise the bounds of the whole object tell more.
-        let is_to_blame = |sub_object, start| match self.run.module.sub_object(sub_object).kind {
-            SubObjectKind::Field(_) => start < target.size,
-            SubObjectKind::Row | SubObjectKind::Range(_) => is_inside,
-            SubObjectKind::Expired => true,
-        };
-        Some(match sub_object {
-            _ if target.region().is_some_and(|region| region.released.is_some()) => AccessFault::Freed,
-            Some((sub_object, start)) if is_checked && is_to_blame(sub_object, start) => {
-                AccessFault::SubObject(sub_object, start as i64)
-            }
-            _ if !is_inside => AccessFault::Outside,
-            _ if !is_allowed => AccessFault::Forbidden,
-            _ if !is_aligned => AccessFault::Misaligned(align),
-            _ => return None,
-        })
     }
 
     /// Reports the access if it has a fault, and lets the other checks see it if it is carried out.
     #[inline(always)]
-    pub(super) fn admit(
+    fn admit(
         &mut self,
-        machine: &mut Machine,
-        touch: MemoryAccess,
-        pointer: Pointer,
+        machine: &Machine,
+        reporter: &mut Reporter,
+        access: MemoryAccess,
         fault: Option<AccessFault>,
-    ) -> Fate {
-        self.compare_overwrites(machine);
+    ) -> Verdict {
+        self.flush(machine, reporter);
         if let Some(fault) = fault {
-            return self.admit_bad_access(machine, touch, pointer, fault);
+            return self.admit_invalid(machine, reporter, access, fault);
         }
-        let shadow_matters = self.prepare_memory(machine, touch, pointer);
-        self.check_conflicts(machine, touch, pointer, self.symptoms.cause_in(touch.maker));
-        Fate::CarriedOut { shadow_matters }
+        let shadow_matters = self.prepare_memory(machine, access);
+        self.check_conflicts(machine, reporter, access, reporter.symptoms.cause_in(access.work_item));
+        Verdict::CarriedOut { shadow_matters }
     }
 
-    /// Records an access to device memory and readies its shadow. Gives false when that is clear and stays so.
-    #[inline(always)]
-    pub(super) fn prepare_memory(&mut self, machine: &Machine, touch: MemoryAccess, pointer: Pointer) -> bool {
-        let Backing::Device(region) = &machine.target(pointer.object).backing else { return true };
-        let start = (pointer.address - region.allocation.as_ptr() as u64) as usize;
-        let range = start..start + touch.bytes as usize;
-        self.trails.note(pointer.object, region, range.clone(), touch.mode, touch.class.is_device_atomic());
-        self.run.code.variant.uninit && region.allocation.prepare_shadow(range, touch.poisons && touch.mode.writes())
-    }
-
-    /// Looks for races and disturbed copies. What it finds may follow from `cause`.
-    #[inline(always)]
-    pub(super) fn check_conflicts(
+    /// An invalid access is carried out if it stays inside its allocation, and dropped if it leaves it.
+    #[cold]
+    fn admit_invalid(
         &mut self,
-        machine: &mut Machine,
-        touch: MemoryAccess,
-        pointer: Pointer,
+        machine: &Machine,
+        reporter: &mut Reporter,
+        access: MemoryAccess,
+        fault: AccessFault,
+    ) -> Verdict {
+        let finding = access.tainted_by.unwrap_or_else(|| BoundsCheck::report(machine, reporter, access, fault));
+        reporter.faulty_locs.insert(machine.run.code.loc(access.site));
+        let object = machine.object(access.pointer.object);
+        if !stays_in_allocation(object, access) {
+            if access.mode.writes() && object.region().is_none_or(|region| region.released.is_none()) {
+                self.unpoison_dropped_write(machine, access);
+            }
+            return self.bounds.drop_access(machine, reporter, access, finding);
+        }
+        if !fits(access.offset(), access.bytes, object.size) {
+            // Outside a sub-buffer, a race or an uninitialised byte would only be a symptom of the overrun.
+            object.region().into_iter().for_each(|region| machine.run.launch.addresses.open_whole(region));
+            return Verdict::CarriedOut {
+                shadow_matters: self.prepare_memory(machine, access) && access.mode.writes(),
+            };
+        }
+        let shadow_matters = self.prepare_memory(machine, access);
+        let mut cause = reporter.symptoms.cause_in(access.work_item);
+        // So would one in a neighbouring sub-object.
+        if matches!(fault, AccessFault::SubObject(..)) {
+            cause = Some(finding);
+            if access.mode.reads() && shadow_matters {
+                reporter.may_explain_uninit(finding, access.addresses());
+            }
+        }
+        self.check_conflicts(machine, reporter, access, cause);
+        Verdict::CarriedOut { shadow_matters }
+    }
+
+    /// Keeps a dropped write that starts inside its object from leaving uninitialised bytes there.
+    fn unpoison_dropped_write(&mut self, machine: &Machine, access: MemoryAccess) {
+        let Pointer { address, object, .. } = access.pointer;
+        let bound = machine.object(object);
+        if access.offset() >= bound.size || !machine.run.code.variant.uninit {
+            return;
+        }
+        let size = access.bytes.min(bound.size - access.offset()) as usize;
+        let shadow_matters = bound.region().is_none_or(|region| {
+            let start = region.offset + access.offset() as usize;
+            self.log.record_change(object, region, start..start + size);
+            region.allocation.prepare_shadow(start..start + size, false)
+        });
+        if shadow_matters {
+            machine.shadow(object, address, size).fill(0);
+        }
+    }
+
+    /// Logs an access to device memory and prepares its shadow. Returns false when that is zero and stays so.
+    #[inline(always)]
+    fn prepare_memory(&mut self, machine: &Machine, access: MemoryAccess) -> bool {
+        let MemoryAccess { pointer, mode, .. } = access;
+        let Some(region) = machine.object(pointer.object).region() else { return true };
+        let start = (pointer.address - region.allocation.as_ptr() as u64) as usize;
+        let range = start..start + access.bytes as usize;
+        self.log.record(pointer.object, region, range.clone(), mode, access.kind.is_device_atomic());
+        machine.run.code.variant.uninit && region.allocation.prepare_shadow(range, access.poisons && mode.writes())
+    }
+
+    /// Looks for conflicts with other work-items and with copies in flight. What it finds may follow from `cause`.
+    #[inline(always)]
+    fn check_conflicts(
+        &mut self,
+        machine: &Machine,
+        reporter: &mut Reporter,
+        access: MemoryAccess,
         cause: Option<FindingId>,
     ) {
-        let target = machine.target(pointer.object);
-        let memory = match target.backing {
-            _ if self.races.is_none() || touch.tainted_by.is_some() => return,
-            Backing::Device(_) if touch.is_pixel => MemorySpace::Image,
+        let Some(races) = self.races.as_mut().filter(|_| access.tainted_by.is_none()) else { return };
+        let object = machine.object(access.pointer.object);
+        let memory = match object.backing {
+            Backing::Device(_) if access.is_pixel => MemorySpace::Image,
             Backing::Device(_) => MemorySpace::Global,
             Backing::Local(_) => MemorySpace::Local,
             _ => return,
         };
-        let may_race = target.may_race();
-        self.check_copies_in_flight(machine, touch, pointer, cause);
-        if may_race {
-            self.check_races(machine, touch, pointer, memory, cause);
+        if self.copies.any_in_flight() {
+            self.copies.check_access(machine, reporter, access, cause);
         }
-    }
-
-    /// Gives false when the access is dropped.
-    pub fn touch_pixel(&mut self, machine: &mut Machine, site: u32, mode: Mode, pixel: Pixel, poisons: bool) -> bool {
-        let pointer =
-            Pointer { address: pixel.address, object: pixel.object, base: machine.objects.get(pixel.object).base };
-        let tainted_by = self.symptoms.cause_of_taint(self.symptoms.pixel_taint);
-        let plain = MemoryAccess::plain(site, machine.context.item as u32, mode, pixel.size as u64);
-        let touch = MemoryAccess { poisons, tainted_by, is_pixel: true, ..plain };
-        let fault = self.judge(machine, touch, pointer, (1, 0), None);
-        let is_carried_out = matches!(self.admit(machine, touch, pointer, fault), Fate::CarriedOut { .. });
-        if !is_carried_out {
-            self.symptoms.pixel_taint = u64::from(site) + 1;
+        if object.may_race() {
+            races.check_access(machine, reporter, access, memory, cause);
         }
-        is_carried_out
     }
 }

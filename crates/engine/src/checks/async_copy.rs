@@ -1,190 +1,182 @@
-//! Asynchronous copies. Each is carried out at once, and its memory stays out of bounds until the group waits.
+//! Checks asynchronous copies. Each is carried out at once, and no work-item may touch its memory until the group waits.
 
 use std::ops::Range;
 
 use clsan_diagnostic::Kind;
 use clsan_passes::Mode;
 
-use super::ReportingMonitor;
-use super::access::{Fate, MemoryAccess, Pointer};
-use super::findings::{FindingId, Occurrence};
-use crate::api::WorkItem;
-use crate::exec::{AsyncCopy, GivenUp, Machine};
+use super::access::{AccessChecks, MemoryAccess, Verdict};
+use super::bounds::classify_access;
+use super::reporter::{FindingId, Occurrence, Reporter, taint_of};
+use super::uninit::UninitCheck;
+use crate::exec::{Aborted, AsyncCopy, Machine, Pointer};
 use crate::explain::Facts;
+use crate::races::ASYNC_COPY_ITEM;
+
+/// The size of a `long16`.
+const MAX_ELEMENT: usize = 128;
 
 #[derive(Default)]
-pub(super) struct Copies {
+pub struct AsyncCopyCheck {
     /// With their sites.
     in_flight: Vec<(AsyncCopy, u32)>,
-    /// How many events the group's copies have made.
+    /// How many events the group's copies have returned.
     events: u64,
 }
 
-impl ReportingMonitor<'_> {
-    pub fn start_copy(
-        &mut self,
-        machine: &mut Machine,
-        stop: u32,
-        size: u64,
-        items: Range<usize>,
-    ) -> Result<(), GivenUp> {
-        let point = machine.sync_point(stop);
-        let site = self.run.code.site_of_stop(stop);
-        for item in items.clone().skip(1) {
-            if let Some(position) = machine.differing_argument(point, items.start, item) {
-                self.disagree(machine, item, stop, Some(position));
-            }
-        }
-        let AsyncCopy { event, target, source } = machine.async_copy(point, items.start, size);
-        machine.context.item = items.start as u64;
-        let maker = if machine.items() == 1 { 0 } else { crate::races::ASYNC_COPY_ITEM };
-        for index in 0..target.count {
-            self.copy_element(machine, site, maker, [target.get(index), source.get(index)], size)?;
-        }
-        self.compare_overwrites(machine);
-        self.copies.events += u64::from(event == 0);
-        let event = if event == 0 { self.copies.events } else { event };
-        if self.races.is_some() {
-            self.copies.in_flight.push((AsyncCopy { event, target, source }, site));
-        }
-        items.for_each(|item| machine.answer(item, &[event]));
-        Ok(())
-    }
-
-    fn copy_element(
-        &mut self,
-        machine: &mut Machine,
-        site: u32,
-        maker: u32,
-        [to, from]: [Pointer; 2],
-        size: u64,
-    ) -> Result<(), GivenUp> {
-        let length = size as usize;
-        let is_tracked = self.run.code.variant.uninit;
-        let mut data = [0; 128];
-        let mut shadow = [0; 128];
-        let mut taint = 0;
-        let read = MemoryAccess::plain(site, maker, Mode::Read, size);
-        let fault = self.judge(machine, read, from, (1, 0), None);
-        match self.admit(machine, read, from, fault) {
-            Fate::StopsLaunch => return Err(GivenUp),
-            Fate::Dropped => taint = u64::from(site) + 1,
-            Fate::CarriedOut { shadow_matters } => {
-                machine.data(from.object, from.address, length).read(&mut data[..length]);
-                if shadow_matters && is_tracked {
-                    machine.shadow(from.object, from.address, length).read(&mut shadow[..length]);
-                }
-            }
-        }
-        let write = MemoryAccess { poisons: shadow != [0; 128], ..MemoryAccess::plain(site, maker, Mode::Write, size) };
-        let fault = self.judge(machine, write, to, (1, 0), None);
-        match self.admit(machine, write, to, fault) {
-            Fate::StopsLaunch => return Err(GivenUp),
-            Fate::Dropped => return Ok(()),
-            Fate::CarriedOut { shadow_matters: true } if is_tracked => {
-                machine.shadow(to.object, to.address, length).write(&shadow[..length]);
-            }
-            Fate::CarriedOut { .. } => {}
-        }
-        machine.data(to.object, to.address, length).write(&data[..length]);
-        self.symptoms.store_taint(machine, to.address, size, taint, from.address);
-        if write.poisons {
-            self.copied(machine, site, to.address, from.address, size);
-        }
-        Ok(())
-    }
-
-    pub fn wait_for_copies(&mut self, machine: &mut Machine, stop: u32, items: Range<usize>) {
-        let point = machine.sync_point(stop);
-        let site = self.run.code.site_of_stop(stop);
-        let mut agreed: Option<Vec<u64>> = None;
-        for item in items {
-            machine.context.item = item as u64;
-            let (list, bytes) = machine.event_list(point, item);
-            let touch = MemoryAccess::plain(site, item as u32, Mode::Read, bytes);
-            if touch.bytes == 0 {
-                continue;
-            }
-            if let Some(fault) = self.judge(machine, touch, list, (1, 0), None)
-                && !matches!(self.admit(machine, touch, list, Some(fault)), Fate::CarriedOut { .. })
-            {
-                self.copies.in_flight.clear();
-                continue;
-            }
-            if !machine.are_real_events(list, bytes, self.copies.events) {
-                self.report(machine, Kind::AsyncCopy, site, || Facts::UnknownEvent);
-                // It may have been meant for any copy.
-                self.copies.in_flight.clear();
-                continue;
-            }
-            let events: Vec<u64> = machine.events_at(list, bytes).collect();
-            self.copies.in_flight.retain(|(copy, _)| !events.contains(&copy.event));
-            if *agreed.get_or_insert_with(|| events.clone()) != events {
-                self.disagree(machine, item, stop, None);
-            }
-        }
-    }
-
-    fn disagree(&mut self, machine: &Machine, item: usize, stop: u32, argument: Option<usize>) {
-        let site = self.run.code.site_of_stop(stop);
-        let occurrence = Occurrence {
-            item: WorkItem { group: machine.group, local: item as u32 },
-            follows_from: self.symptoms.cause_in(item as u32),
-            ..self.occurrence(machine, Kind::AsyncCopy, site).worded_by(argument)
-        };
-        let id = self.report_as(machine, occurrence, || {
-            argument.map_or(Facts::DifferingEventLists, Facts::DifferingCopyArgument)
-        });
-        self.symptoms.derail(item..item + 1, id);
-        // The copy is made with the first work-item's arguments.
-        self.symptoms.derail_address(0, occurrence.loc, id);
-    }
-
+impl AsyncCopyCheck {
     #[inline]
-    pub(super) fn check_copies_in_flight(
-        &mut self,
+    pub fn any_in_flight(&self) -> bool {
+        !self.in_flight.is_empty()
+    }
+
+    pub fn check_access(
+        &self,
         machine: &Machine,
-        touch: MemoryAccess,
-        pointer: Pointer,
+        reporter: &mut Reporter,
+        access: MemoryAccess,
         cause: Option<FindingId>,
     ) {
-        if !self.copies.in_flight.is_empty() {
-            self.report_disturbed_copy(machine, touch, pointer, cause);
+        let MemoryAccess { site, mode, pointer: Pointer { object, .. }, .. } = access;
+        let conflict =
+            |&(copy, site): &(AsyncCopy, u32)| Some((site, copy.conflict_with(access.addresses(), mode.writes())?));
+        if let Some((copy, fills)) = self.in_flight.iter().find_map(conflict) {
+            let occurrence =
+                reporter.occurrence(machine, Kind::AsyncCopy, site).about(object).varying_by((site, fills));
+            let occurrence = Occurrence { follows_from: cause, ..occurrence };
+            let id = reporter.add(machine, occurrence, || Facts::AccessDuringCopy { mode, object, copy, fills });
+            reporter.may_explain_uninit(id, access.addresses());
         }
     }
 
-    fn report_disturbed_copy(
-        &mut self,
-        machine: &Machine,
-        touch: MemoryAccess,
-        pointer: Pointer,
-        cause: Option<FindingId>,
-    ) {
-        let addresses = pointer.address..pointer.address + touch.bytes;
-        let mut copies = self.copies.in_flight.iter();
-        let hit =
-            copies.find_map(|(copy, site)| Some((*site, copy.is_disturbed(addresses.clone(), touch.mode.writes())?)));
-        if let Some((copy, fills)) = hit {
-            let word = || Facts::AccessDuringCopy { mode: touch.mode, object: pointer.object, copy, fills };
-            let occurrence = self.occurrence(machine, Kind::AsyncCopy, touch.site).about(pointer.object);
-            let occurrence = Occurrence { follows_from: cause, ..occurrence.worded_by((touch.site, fills)) };
-            let id = self.report_as(machine, occurrence, word);
-            self.findings.explain_uninit(id, addresses);
-        }
-    }
-
-    pub(super) fn report_unawaited_copies(&mut self, machine: &Machine) {
-        for (copy, site) in std::mem::take(&mut self.copies).in_flight {
+    /// Reports the copies that were never waited for.
+    pub fn end_group(&mut self, machine: &Machine, reporter: &mut Reporter) {
+        for (copy, site) in std::mem::take(self).in_flight {
             let object = copy.target.first.object;
-            let occurrence = self.occurrence(machine, Kind::AsyncCopy, site).about(object);
-            // Touching it early has told the same story.
-            let touched = self.findings.other(Kind::AsyncCopy, object, occurrence.subject.line);
-            let occurrence = Occurrence {
-                item: WorkItem { group: machine.group, local: 0 },
-                follows_from: touched.or(self.symptoms.cause_in(0)),
-                ..occurrence
-            };
-            self.report_as(machine, occurrence, || Facts::CopyNeverAwaited { object });
+            let mut occurrence = reporter.occurrence_in(machine, 0, Kind::AsyncCopy, site).about(object);
+            // An access during the copy has shown the same mistake.
+            let early_access = reporter.find_on_other_line(Kind::AsyncCopy, object, occurrence.subject.line);
+            occurrence.follows_from = early_access.or(occurrence.follows_from);
+            reporter.add(machine, occurrence, || Facts::CopyNeverAwaited { object });
         }
     }
+}
+
+/// Makes the copy with the first work-item's arguments.
+pub fn start(
+    machine: &mut Machine,
+    reporter: &mut Reporter,
+    accesses: &mut AccessChecks,
+    uninit: &mut UninitCheck,
+    id: u32,
+    size: u64,
+    items: Range<usize>,
+) -> Result<(), Aborted> {
+    let point = machine.sync_point(id);
+    let site = machine.run.code.site_of_sync_point(id);
+    for item in items.clone().skip(1) {
+        if let Some(position) = machine.differing_argument(point, items.start, item) {
+            report_disagreement(machine, reporter, site, item, Some(position));
+        }
+    }
+    let mut copy = machine.async_copy(point, items.start, size);
+    machine.context.item = items.start as u64;
+    for index in 0..copy.target.count {
+        let to = copy.target.get(index);
+        let from = copy.source.get(index);
+        if copy_element(machine, reporter, accesses, site, to, from, size)? {
+            uninit.copied(machine, reporter, site, to.address, from.address, size);
+        }
+    }
+    accesses.flush(machine, reporter);
+    if copy.event == 0 {
+        accesses.copies.events += 1;
+        copy.event = accesses.copies.events;
+    }
+    if accesses.races.is_some() {
+        accesses.copies.in_flight.push((copy, site));
+    }
+    items.for_each(|item| machine.write_results(item, &[copy.event]));
+    Ok(())
+}
+
+/// Returns whether it has copied uninitialised bits.
+fn copy_element(
+    machine: &mut Machine,
+    reporter: &mut Reporter,
+    accesses: &mut AccessChecks,
+    site: u32,
+    to: Pointer,
+    from: Pointer,
+    size: u64,
+) -> Result<bool, Aborted> {
+    let length = size as usize;
+    let has_shadow = machine.run.code.variant.uninit;
+    let work_item = if machine.items() == 1 { 0 } else { ASYNC_COPY_ITEM };
+    let access = |mode, pointer| MemoryAccess { work_item, ..MemoryAccess::plain(machine, site, mode, pointer, size) };
+    let data = &mut [0; MAX_ELEMENT][..length];
+    let shadow = &mut [0; MAX_ELEMENT][..length];
+    let mut taint = 0;
+    match accesses.check(machine, reporter, access(Mode::Read, from)) {
+        Verdict::StopsLaunch => return Err(Aborted),
+        Verdict::Dropped => taint = taint_of(site),
+        Verdict::CarriedOut { shadow_matters } => {
+            machine.data(from.object, from.address, length).read(data);
+            if shadow_matters && has_shadow {
+                machine.shadow(from.object, from.address, length).read(shadow);
+            }
+        }
+    }
+    let poisons = shadow.iter().any(|&bits| bits != 0);
+    match accesses.check(machine, reporter, MemoryAccess { poisons, ..access(Mode::Write, to) }) {
+        Verdict::StopsLaunch => return Err(Aborted),
+        Verdict::Dropped => return Ok(false),
+        Verdict::CarriedOut { shadow_matters: true } if has_shadow => {
+            machine.shadow(to.object, to.address, length).write(shadow)
+        }
+        Verdict::CarriedOut { .. } => {}
+    }
+    machine.data(to.object, to.address, length).write(data);
+    reporter.symptoms.store_taint(machine, to.address, size, taint, from.address);
+    Ok(poisons)
+}
+
+pub fn wait(machine: &mut Machine, reporter: &mut Reporter, accesses: &mut AccessChecks, id: u32, items: Range<usize>) {
+    let point = machine.sync_point(id);
+    let site = machine.run.code.site_of_sync_point(id);
+    let mut first_list: Option<Vec<u64>> = None;
+    for item in items {
+        machine.context.item = item as u64;
+        let (list, bytes) = machine.event_list(point, item);
+        if bytes == 0 {
+            continue;
+        }
+        let read = MemoryAccess::plain(machine, site, Mode::Read, list, bytes);
+        let is_readable = classify_access(machine, read, 1, 0, None).is_none()
+            || matches!(accesses.check(machine, reporter, read), Verdict::CarriedOut { .. });
+        let copies = &mut accesses.copies;
+        if !is_readable || !machine.are_valid_events(list, bytes, copies.events) {
+            if is_readable {
+                reporter.add(machine, reporter.occurrence(machine, Kind::AsyncCopy, site), || Facts::UnknownEvent);
+            }
+            // The wait may have been meant for any copy.
+            copies.in_flight.clear();
+            continue;
+        }
+        let events: Vec<u64> = machine.events_at(list, bytes).collect();
+        copies.in_flight.retain(|(copy, _)| !events.contains(&copy.event));
+        if *first_list.get_or_insert_with(|| events.clone()) != events {
+            report_disagreement(machine, reporter, site, item, None);
+        }
+    }
+}
+
+/// A work-item differs from the first in an argument of a copy, or with `None` in the events that it waits for.
+fn report_disagreement(machine: &Machine, reporter: &mut Reporter, site: u32, item: usize, argument: Option<usize>) {
+    let occurrence = reporter.occurrence_in(machine, item as u32, Kind::AsyncCopy, site).varying_by(argument);
+    let id =
+        reporter.add(machine, occurrence, || argument.map_or(Facts::DifferingEventLists, Facts::DifferingCopyArgument));
+    reporter.symptoms.set_cause(item as u32, id);
+    // The copy is made with the first work-item's arguments.
+    reporter.symptoms.set_cause_of_address(0, occurrence.loc, id);
 }

@@ -1,184 +1,194 @@
-//! Follows unwritten values through private and local memory, and reports their uses.
+//! Reports the uses of uninitialised values, with their origins.
+//!
+//! As in MemorySanitizer, generated code propagates a shadow and an origin with each value, and calls a hook when a
+//! poisoned value decides something or is stored. This check keeps the origins for private and local memory. Global
+//! memory keeps none: a value loaded from there has that memory as its origin.
 
 use clsan_diagnostic::{Kind, Shape};
+use clsan_ir::VariableId;
 use clsan_ir::abi::origin::{COMPUTED, Origin};
-use clsan_ir::{SiteId, SourceLocId};
 use clsan_passes::{Decision, SiteKind};
+use rustc_hash::FxHashMap;
 
-use super::ReportingMonitor;
-use super::findings::{FindingId, Occurrence, Subject};
-use crate::exec::{Backing, Machine};
+use super::arithmetic;
+use super::reporter::{FindingId, Occurrence, Reporter, Subject, WORD, words};
+use crate::exec::{Addresses, Machine, ObjectName, UninitStore};
 use crate::explain::{Facts, UninitSource, UninitUse};
-
 use crate::memory::POISONED;
 
-const WORD: u64 = 4;
-
-fn words(address: u64, bytes: u64) -> std::ops::Range<u64> {
-    super::words::words(address..address + bytes)
+#[derive(Default)]
+pub struct UninitCheck {
+    /// By word of private and local memory: the origin of the uninitialised bits that were stored there.
+    origins: FxHashMap<u64, u64>,
 }
 
-impl ReportingMonitor<'_> {
+/// The address that an uninitialised value was loaded from, if it came from memory.
+fn loaded_from(machine: &Machine, origin: u64) -> Option<u64> {
+    let Origin::Memory { address: position, .. } = Origin::unpack(origin) else { return None };
+    Some(machine.objects.origin_address(position))
+}
+
+impl UninitCheck {
+    pub fn start_group(&mut self) {
+        self.origins.clear();
+    }
+
     pub fn forget_origins(&mut self, address: u64, bytes: u64) {
+        let words = words(address..address + bytes);
         if self.origins.len() as u64 > bytes / WORD {
-            words(address, bytes).for_each(|word| _ = self.origins.remove(&word));
+            words.for_each(|word| _ = self.origins.remove(&word));
         } else if !self.origins.is_empty() {
-            self.origins.retain(|word, _| !words(address, bytes).contains(word));
+            self.origins.retain(|word, _| !words.contains(word));
         }
     }
 
-    /// Goes back from private or local memory to where its unwritten bits came from.
-    fn trace(&self, origin: u64) -> u64 {
-        let Origin::Memory { address, .. } = Origin::unpack(origin) else { return origin };
-        self.origins.get(&(address / WORD)).map_or(origin, |earlier| earlier | origin & COMPUTED)
+    /// Follows a value that was loaded from private or local memory back to its first origin.
+    fn resolve(&self, machine: &Machine, origin: u64) -> u64 {
+        let earlier = loaded_from(machine, origin).and_then(|address| self.origins.get(&(address / WORD)));
+        earlier.map_or(origin, |earlier| earlier | origin & COMPUTED)
     }
 
-    pub fn decided_by_uninit(&mut self, machine: &Machine, site: u32, origin: u64) {
-        let SiteKind::Decision(decision) = self.run.code.site(site).kind else { return };
-        let origin = self.trace(origin);
-        let id = self.report_uninit(machine, site, origin, UninitUse::Decides(decision));
+    /// Whether the poison comes from a conversion or a division, and not from memory that was never written.
+    pub fn is_undefined_result(&self, machine: &Machine, origin: u64) -> bool {
+        matches!(Origin::unpack(self.resolve(machine, origin)), Origin::Arithmetic { .. })
+    }
+
+    pub fn used(&self, machine: &Machine, reporter: &mut Reporter, site: u32, origin: u64) {
+        let SiteKind::Decision(decision) = machine.run.code.site(site).kind else { return };
+        let id = report(machine, reporter, site, self.resolve(machine, origin), UninitUse::Decides(decision));
         if !matches!(decision, Decision::Branch | Decision::Output) {
-            self.symptoms.derail_address(machine.item().local, self.run.code.loc(site), id);
+            reporter.symptoms.set_cause_of_address(machine.item().local, machine.run.code.loc(site), id);
         }
     }
 
-    /// `whole` tells that every lane has unwritten bits.
-    pub fn stored_uninit(&mut self, machine: &mut Machine, site: u32, to: (usize, u64, u64), origin: u64, whole: bool) {
-        let (object, address, shadow) = to;
-        let origin = self.trace(origin);
-        let was_dropped = shadow != address.wrapping_add(machine.objects.get(object).shadow_offset);
-        let bytes = self.run.code.executable.sites.access(SiteId(site)).bytes.unwrap_or(1);
-        let is_tracked = self.run.code.variant.uninit;
-        if is_tracked && was_dropped {
+    pub fn stored(&mut self, machine: &Machine, reporter: &mut Reporter, store: UninitStore) {
+        let UninitStore { site, object, to: Addresses { data: address, shadow }, origin, whole } = store;
+        let origin = self.resolve(machine, origin);
+        let was_dropped = shadow != address.wrapping_add(machine.descriptor(object).shadow_offset);
+        let bytes = machine.run.code.access_site(site).bytes.unwrap_or(1);
+        let has_shadow = machine.run.code.variant.uninit;
+        if has_shadow && was_dropped {
             return;
         }
-        // Without shadows, private and local memory cannot keep a value undefined, so storing it there is a use.
-        if machine.target(object).region().is_none() && is_tracked {
-            return self.origins.extend(words(address, bytes).map(|word| (word, origin)));
+        // Without a shadow, private and local memory cannot keep a value poisoned, so storing it there is a use.
+        if has_shadow && machine.object(object).region().is_none() {
+            return self.origins.extend(words(address..address + bytes).map(|word| (word, origin)));
         }
-        let is_used = match Origin::unpack(origin) {
-            Origin::Arithmetic { .. } => true,
-            // Changing some bits of a word in place leaves the others as they were.
-            Origin::Memory { address: from, .. } if from == address => {
-                whole && machine.shadow(object, address, bytes as usize).iter().all(|bits| bits == POISONED)
-            }
-            _ => whole,
-        };
-        if is_used && !self.stays_uninit(machine, site, object, origin) && is_tracked {
-            machine.shadow(object, address, bytes as usize).fill(0);
+        let shadow = || machine.shadow(object, address, bytes as usize);
+        // Changing some bits of a word in place leaves the others as they were.
+        let is_update = loaded_from(machine, origin) == Some(address);
+        let is_used = matches!(Origin::unpack(origin), Origin::Arithmetic { .. })
+            || whole && (!is_update || shadow().iter().all(|bits| bits == POISONED));
+        if is_used && !self.stays_poisoned(machine, reporter, site, object, origin) && has_shadow {
+            shadow().fill(0);
         }
     }
 
-    /// Whether the undefined bits are the result of a conversion or a division, and not unwritten memory.
-    pub fn is_arithmetic(&self, origin: u64) -> bool {
-        matches!(Origin::unpack(self.trace(origin)), Origin::Arithmetic { .. })
-    }
-
-    /// Judges storing a wholly unwritten value in global memory. One that is reported counts as written from now on.
-    pub fn stays_uninit(&mut self, machine: &Machine, site: u32, object: usize, origin: u64) -> bool {
-        let origin = self.trace(origin);
-        let is_copy = match Origin::unpack(origin) {
-            Origin::Memory { address, .. } => !machine.is_private_or_local(address),
-            Origin::SpareLane => true,
-            Origin::Variable { .. } | Origin::Arithmetic { .. } => false,
-        };
-        let is_copy = is_copy || self.run.info.is_optimised && may_be_of_a_struct(machine, origin);
+    /// Checks the store of a wholly uninitialised value to global memory. A plain copy stays poisoned. Anything else
+    /// is reported, and counts as initialised from now on.
+    pub fn stays_poisoned(
+        &self,
+        machine: &Machine,
+        reporter: &mut Reporter,
+        site: u32,
+        object: usize,
+        origin: u64,
+    ) -> bool {
+        let origin = self.resolve(machine, origin);
+        let is_copy = Origin::unpack(origin) == Origin::SpareLane
+            || loaded_from(machine, origin).is_some_and(|address| !machine.is_private_or_local(address))
+            // An optimiser splits the copy of a struct into copies of its members.
+            || machine.run.info.is_optimised && may_be_in_struct(machine, origin);
         if is_copy && origin & COMPUTED == 0 {
             return true;
         }
-        self.report_uninit(machine, site, origin, UninitUse::StoredIn(object));
+        report(machine, reporter, site, origin, UninitUse::StoredIn(object));
         false
     }
 
-    pub fn copied(&mut self, machine: &mut Machine, site: u32, target: u64, source: u64, bytes: u64) {
-        let is_private_or_local = machine.is_private_or_local(target);
-        let has_origins = is_private_or_local || machine.is_private_or_local(source) && !self.origins.is_empty();
+    pub fn copied(
+        &mut self,
+        machine: &Machine,
+        reporter: &mut Reporter,
+        site: u32,
+        target: u64,
+        source: u64,
+        bytes: u64,
+    ) {
+        let keeps_origins = machine.is_private_or_local(target);
+        let has_origins = keeps_origins || machine.is_private_or_local(source) && !self.origins.is_empty();
         let Some((object, _)) = machine.object_holding(target).filter(|_| has_origins) else { return };
-        let shadow = machine.shadow(object, target, bytes as usize).to_vec();
-        let gaps = (0..).step_by(WORD as usize).zip(shadow.chunks(WORD as usize));
-        let gaps = gaps.filter_map(|(at, word): (u64, _)| Some(at + word.iter().position(|&bits| bits != 0)? as u64));
-        let traced = |at| (target + at, self.trace(Origin::Memory { address: source + at, site: None }.pack()));
-        let origins: Vec<_> = gaps.map(traced).collect();
-        if is_private_or_local {
+        let shadow = machine.shadow(object, target, bytes as usize);
+        if shadow.is_zero() {
+            return;
+        }
+        // The first poisoned byte of each word stands for the word.
+        let mut poisoned: Vec<u64> =
+            (0..).zip(shadow.iter()).filter(|&(_, bits)| bits != 0).map(|(at, _)| at).collect();
+        poisoned.dedup_by_key(|at| *at / WORD);
+        let source_object = machine.object_holding(source);
+        let origin_at = |at: u64| {
+            let position = source_object.map_or(0, |(object, _)| machine.objects.origin_position(object, source + at));
+            (target + at, self.resolve(machine, Origin::Memory { address: position, site: None }.pack()))
+        };
+        let origins: Vec<_> = poisoned.into_iter().map(origin_at).collect();
+        if keeps_origins {
             return self.origins.extend(origins.into_iter().map(|(address, origin)| (address / WORD, origin)));
         }
-        // A struct may go to global memory with unwritten members, but not with the result of a bad operation.
-        for (address, origin) in origins {
-            if self.is_arithmetic(origin) {
-                self.report_uninit(machine, site, origin, UninitUse::StoredIn(object));
-                let end = (address + 1).next_multiple_of(WORD).min(target + bytes);
-                machine.shadow(object, address, (end - address) as usize).fill(0);
-            }
+        // A struct may go to global memory with uninitialised members, but not with an undefined result.
+        for (address, origin) in origins.into_iter().filter(|&(_, origin)| self.is_undefined_result(machine, origin)) {
+            report(machine, reporter, site, origin, UninitUse::StoredIn(object));
+            let end = (address + 1).next_multiple_of(WORD).min(target + bytes);
+            machine.shadow(object, address, (end - address) as usize).fill(0);
         }
-    }
-
-    fn report_arithmetic(&mut self, machine: &Machine, site: u32, used_at: SourceLocId, how: UninitUse) -> FindingId {
-        let is_by_zero = matches!(self.run.code.site(site).kind, SiteKind::Quotient { by_zero: true, .. });
-        let kind = if is_by_zero { Kind::DivisionByZero } else { Kind::UndefinedArithmetic };
-        let mut occurrence = self.occurrence(machine, kind, site).worded_by((site, how));
-        // One bad result may be used again after it has decided an address.
-        let is_own = |cause| self.findings.get(cause).finding.loc == occurrence.loc;
-        if occurrence.follows_from.is_some_and(is_own) {
-            occurrence.follows_from = None;
-        }
-        self.report_as(machine, occurrence, || Facts::UndefinedResult { site, used_at, how })
-    }
-
-    /// The uses of one object's unwritten bytes have one cause.
-    fn report_uninit(&mut self, machine: &Machine, site: u32, origin: u64, how: UninitUse) -> FindingId {
-        let scene = self.run;
-        let occurrence = self.occurrence(machine, Kind::Uninitialized, site).worded_by(how);
-        let loc = occurrence.loc;
-        let mut subject = Subject::default();
-        let mut origin = Origin::unpack(origin);
-        let mut base = 0;
-        match origin {
-            Origin::Arithmetic { site } => return self.report_arithmetic(machine, site, loc, how),
-            Origin::Variable { variable, .. } => subject.variable = Some(variable),
-            Origin::Memory { address, .. } => match machine.object_holding(address) {
-                Some(found) => (subject.object, base) = (Some(found.0), found.1),
-                None => origin = Origin::SpareLane,
-            },
-            Origin::SpareLane => subject.line = scene.line(loc),
-        }
-        let source = || match (origin, subject.object) {
-            (Origin::Variable { variable, offset }, _) => UninitSource::Variable { variable, offset: offset.into() },
-            (Origin::Memory { address, site: read_at }, Some(object)) => {
-                let offset = address - base;
-                let run = match &machine.target(object).backing {
-                    Backing::Device(region) => {
-                        let run = region.allocation.uninit_run(region.offset + offset as usize, region.extent());
-                        (run.start - region.offset) as u64..(run.end - region.offset) as u64
-                    }
-                    _ => offset..offset + 1,
-                };
-                UninitSource::Memory { object, offset, run, read_at }
-            }
-            _ => UninitSource::SpareLane,
-        };
-        let cause = || Facts::Uninit(source(), how);
-        let id = self.findings.add(Occurrence { subject, ..occurrence }, cause);
-        self.findings.summary_of(id).also_at(loc, &scene);
-        if let Origin::Memory { address, .. } = origin {
-            self.findings.get(id).words.insert(address);
-        }
-        id
     }
 }
 
-/// Whether an unwritten value may be part of a struct, as it may unless its memory is known to hold only numbers.
-fn may_be_of_a_struct(machine: &Machine, origin: u64) -> bool {
-    let mut layout = match Origin::unpack(origin) {
-        Origin::Memory { address, .. } => {
-            machine.object_holding(address).and_then(|(object, _)| machine.run.layout(machine.target(object).name))
-        }
-        Origin::Variable { variable, .. } => {
-            machine.run.layout(crate::exec::ObjectName::Variable(clsan_ir::VariableId(variable)))
-        }
+/// False only if the value's memory is known to hold nothing but numbers.
+fn may_be_in_struct(machine: &Machine, origin: u64) -> bool {
+    let name = match (Origin::unpack(origin), loaded_from(machine, origin)) {
+        (Origin::Variable { variable, .. }, _) => Some(ObjectName::Variable(VariableId(variable))),
+        (_, Some(address)) => machine.object_holding(address).map(|(object, _)| machine.object(object).name),
         _ => return false,
     };
+    let mut layout = name.and_then(|name| machine.run.layout(name));
     while let Some(Shape::Array { element, .. }) = layout.map(|layout| &layout.shape) {
         layout = Some(element);
     }
     layout.is_none_or(|layout| matches!(layout.shape, Shape::Record { .. } | Shape::Opaque))
+}
+
+/// All uses of one object's or variable's uninitialised bytes make one finding.
+fn report(machine: &Machine, reporter: &mut Reporter, site: u32, origin: u64, how: UninitUse) -> FindingId {
+    let occurrence = reporter.occurrence(machine, Kind::Uninitialized, site).varying_by(how);
+    let loc = occurrence.loc;
+    let memory = loaded_from(machine, origin).and_then(|address| Some((address, machine.object_holding(address)?)));
+    let mut add = |subject, source: &dyn Fn() -> UninitSource| {
+        reporter.add(machine, Occurrence { subject, ..occurrence }, || Facts::Uninit(source(), how))
+    };
+    let id = match (Origin::unpack(origin), memory) {
+        (Origin::Arithmetic { site }, _) => return arithmetic::report_result(machine, reporter, site, loc, how),
+        (Origin::Variable { variable, offset }, _) => {
+            let subject = Subject { variable: Some(variable), ..Subject::default() };
+            add(subject, &|| UninitSource::Variable { variable, offset: offset.into() })
+        }
+        (Origin::Memory { site: read_at, .. }, Some((address, (object, base)))) => {
+            let subject = Subject { object: Some(object), ..Subject::default() };
+            let id = add(subject, &|| memory_source(machine, object, address - base, read_at));
+            reporter.entry(id).uninit_words.insert(address);
+            id
+        }
+        (Origin::Memory { .. }, None) => add(Subject::default(), &|| UninitSource::SpareLane),
+        (Origin::SpareLane, _) => add(occurrence.subject, &|| UninitSource::SpareLane),
+    };
+    reporter.also_at(&machine.run, id, loc);
+    id
+}
+
+fn memory_source(machine: &Machine, object: usize, offset: u64, read_at: Option<u32>) -> UninitSource {
+    let run = machine.object(object).region().map_or(offset..offset + 1, |region| {
+        let run = region.allocation.uninit_run(region.offset + offset as usize, region.extent());
+        (run.start - region.offset) as u64..(run.end - region.offset) as u64
+    });
+    UninitSource::Memory { object, offset, run, read_at }
 }

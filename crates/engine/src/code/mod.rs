@@ -1,32 +1,46 @@
-//! A kernel compiled in one variant.
+//! Compiles one variant of a kernel to machine code.
 
 mod cache;
 
 pub use cache::CodeCache;
 use clsan_codegen::{CodegenError, Debugging, Import, MachineCode};
 use clsan_diagnostic::internal::InternalError;
+use clsan_ir::abi::Hook;
 use clsan_ir::{SiteId, SourceLocId, SyncOp};
-use clsan_passes::{Executable, Site, Tier, Variant};
+use clsan_passes::{AccessSite, Executable, PreparedKernel, Site, Tier, Variant};
 
 use crate::api::Sink;
-use crate::{debugger, exec};
+use crate::debugger;
+use crate::races::AccessKind;
 
 /// Passes and LLVM recurse over deep expressions, and the caller's stack may be small.
 const COMPILER_STACK: usize = 64 << 20;
 
+/// The functions that generated code calls.
+#[derive(Clone, Copy)]
+pub struct HookTable {
+    /// The type name of the monitor that they are instantiated for.
+    pub monitor: &'static str,
+    pub address_of: fn(Hook) -> usize,
+}
+
 pub struct Code {
+    /// As in [`HookTable`].
+    pub monitor: &'static str,
     pub variant: Variant,
     pub executable: Executable,
     pub machine_code: MachineCode,
+    /// It has no check that can abort a run.
     pub is_infallible: bool,
-    /// Whether it has a waiting loop that gives way to other sub-groups.
+    /// Whether it has a spin-wait loop that yields to other sub-groups.
     pub yields: bool,
 }
 
 impl Code {
     pub fn new(
-        prepared: &clsan_passes::PreparedKernel,
+        prepared: &PreparedKernel,
         variant: Variant,
+        hooks: HookTable,
         sink: &dyn Sink,
     ) -> Result<Self, CodegenError> {
         on_compiler_thread(|| {
@@ -36,11 +50,18 @@ impl Code {
             let debugging = (variant.tier == Tier::Baseline && debugger::is_attached()).then_some(&debugging);
             let machine_code =
                 clsan_codegen::compile(&executable, variant.tier.is_optimised(), debugging, |import| match import {
-                    Import::Hook(hook) => Some(exec::address_of(*hook)),
+                    Import::Hook(hook) => Some((hooks.address_of)(*hook)),
                     Import::Routine(name) => crate::math::routine(name),
                 })?;
             let yields = executable.sync_points.iter().any(|point| point.sync == SyncOp::Yield);
-            Ok(Self { is_infallible: executable.is_infallible(), yields, variant, executable, machine_code })
+            Ok(Self {
+                monitor: hooks.monitor,
+                is_infallible: executable.is_infallible(),
+                yields,
+                variant,
+                executable,
+                machine_code,
+            })
         })?
     }
 
@@ -48,9 +69,20 @@ impl Code {
         self.executable.sites.get(SiteId(site))
     }
 
-    /// Sync points are numbered after the sites, so that their accesses have places too.
-    pub fn site_of_stop(&self, stop: u32) -> u32 {
-        self.executable.sites.count() as u32 + stop - 1
+    /// Sync points get site numbers after the real sites, so that their accesses have source locations too.
+    pub fn site_of_sync_point(&self, id: u32) -> u32 {
+        self.executable.sites.count() as u32 + id - 1
+    }
+
+    #[inline]
+    pub fn access_site(&self, site: u32) -> &AccessSite {
+        self.executable.sites.access(SiteId(site))
+    }
+
+    #[inline]
+    pub fn access_kind(&self, site: u32) -> AccessKind {
+        let access = self.access_site(site);
+        AccessKind::new(access.mode.writes(), access.atomic_scope.is_some(), access.is_device_atomic())
     }
 
     pub fn loc(&self, site: u32) -> SourceLocId {

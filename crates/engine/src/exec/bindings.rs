@@ -1,13 +1,12 @@
-//! What each of a kernel's objects stands for in one launch.
+//! Binds each of a kernel's objects (its parameters and variables) to memory, for one launch.
 
 use std::sync::Arc;
 
-use clsan_ir::{EntityRef, VariableId};
-use clsan_passes::{MAX_ALIGN, ObjectKind, ObjectUse};
+use clsan_ir::{EntityRef, Module, VariableId};
+use clsan_passes::{MAX_ALIGN, ObjectKind, ObjectUse, PreparedKernel};
 
-use crate::memory::Arena;
-use crate::program::Linked;
-use crate::{Allocation, Argument, HostMemory, Launch, Located, Region};
+use crate::api::{Argument, HostMemory, Launch, Located};
+use crate::memory::{Allocation, Arena, ProgramVariables, Region};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ObjectName {
@@ -41,13 +40,13 @@ impl Backing {
     }
 }
 
-/// An object as the executor knows it.
+/// One of the kernel's objects, with the memory that it has in this launch.
 #[derive(Clone)]
 pub struct BoundObject {
     pub name: ObjectName,
     pub backing: Backing,
     pub size: u64,
-    /// What the code may do to its memory, under any name.
+    /// What the code may do to its memory, through it or through an alias.
     pub usage: ObjectUse,
 }
 
@@ -72,7 +71,7 @@ impl BoundObject {
         }
     }
 
-    /// The memory in which a bad access is still carried out: how many bytes of it come before the object, and its size.
+    /// The memory within which an invalid access is still carried out: the object's offset in it, and its size.
     pub fn allocation_around(&self) -> (u64, u64) {
         match &self.backing {
             Backing::Device(region) if region.released.is_some() => (0, 0),
@@ -83,12 +82,21 @@ impl BoundObject {
         }
     }
 
+    pub(super) fn allocation_addresses(&self, base: u64) -> std::ops::Range<u64> {
+        let (before, size) = self.allocation_around();
+        base - before..base - before + size
+    }
+
+    pub fn is_accessible(&self) -> bool {
+        self.accessible_bytes() != (0, 0)
+    }
+
     pub fn lies_in(&self, allocation: &Arc<Allocation>) -> bool {
         self.region().is_some_and(|region| Arc::ptr_eq(&region.allocation, allocation))
     }
 
-    /// Whether so many work-items are taken to touch most of it. Preparing it whole beforehand is then cheaper than
-    /// watching each access.
+    /// Guesses whether a launch of so many work-items touches most of it. Preparing all its shadow and undo log
+    /// beforehand is then cheaper than tracking each access.
     pub fn is_dense(&self, items: u64) -> bool {
         const BYTES_PER_ITEM: u64 = 256;
         self.size / BYTES_PER_ITEM <= items
@@ -113,17 +121,22 @@ pub struct Bindings {
     pub local_bytes: u64,
 }
 
-/// Gives the offset of a new part. Parts keep apart, so that a pointer just past one is not inside the next.
+/// Returns the offset of a new block. A gap follows it, so that a pointer just past its end is not inside the next.
 fn reserve(end: &mut u64, size: u64) -> u64 {
     std::mem::replace(end, (*end + size + 1).next_multiple_of(MAX_ALIGN))
 }
 
 impl Bindings {
-    pub fn new(linked: &Linked, prepared: &clsan_passes::PreparedKernel, launch: &Launch) -> Option<Self> {
+    pub fn new(
+        module: &Module,
+        variables: &ProgramVariables,
+        prepared: &PreparedKernel,
+        launch: &Launch,
+    ) -> Option<Self> {
         let mut local_bytes = 0;
         let mut local_align = 1;
         let mut value_bytes = 0;
-        let targets = prepared.objects.iter().enumerate().map(|(index, &object)| {
+        let objects = prepared.objects.iter().enumerate().map(|(index, &kind)| {
             let usage = prepared.usage.of(index);
             let sized = |name, backing, size| BoundObject { name, backing, size, usage };
             let mut local = |name, size, align: u64| {
@@ -132,20 +145,18 @@ impl Bindings {
                 sized(name, Backing::Local(reserve(&mut local_bytes, size)), size)
             };
             let name = ObjectName::Parameter(index);
-            match object {
+            match kind {
                 ObjectKind::Nowhere => BoundObject::new(ObjectName::Unnamed, Backing::Nowhere(0), usage),
                 ObjectKind::Private { variable, offset, size } => {
                     sized(ObjectName::Variable(variable), Backing::Private(offset), size)
                 }
-                ObjectKind::Shared { variable, size } => match linked.variables.get(variable) {
+                ObjectKind::Shared { variable, size } => match variables.get(variable) {
                     Some(region) => {
                         BoundObject::new(ObjectName::Variable(variable), Backing::Device(region.clone()), usage)
                     }
-                    None => local(
-                        ObjectName::Variable(variable),
-                        size,
-                        linked.module.variables[variable.index()].align.max(1),
-                    ),
+                    None => {
+                        local(ObjectName::Variable(variable), size, module.variables[variable.index()].align.max(1))
+                    }
                 },
                 ObjectKind::Parameter => match &launch.arguments[index] {
                     Argument::Value(bytes) => {
@@ -166,28 +177,28 @@ impl Bindings {
                 },
             }
         });
-        let mut targets: Vec<BoundObject> = targets.collect();
-        // Each variable has memory of its own.
+        let mut objects: Vec<BoundObject> = objects.collect();
+        // Only parameters can alias.
         for index in 0..prepared.parameters {
-            targets[index].usage = usage_with_aliases(&targets[..prepared.parameters], &targets[index]);
+            objects[index].usage = usage_with_aliases(&objects[..prepared.parameters], &objects[index]);
         }
-        // The second half is the first one's shadow, and stays clear.
+        // The second half is the shadow of the first, and stays zero.
         let values = Arena::new(2 * value_bytes)?;
-        for (target, argument) in targets.iter().zip(launch.arguments) {
-            if let (&Backing::Value(offset), Argument::Value(bytes)) = (&target.backing, argument) {
+        for (object, argument) in objects.iter().zip(launch.arguments) {
+            if let (&Backing::Value(offset), Argument::Value(bytes)) = (&object.backing, argument) {
                 values.bytes().slice(offset as usize..offset as usize + bytes.len()).write(bytes);
             }
         }
-        Some(Self { objects: targets, values, local_bytes: local_bytes.next_multiple_of(local_align) })
+        Some(Self { objects, values, local_bytes: local_bytes.next_multiple_of(local_align) })
     }
 }
 
-/// What the code may do to a target's bytes, through it or through others that overlap it.
-pub fn usage_with_aliases(targets: &[BoundObject], target: &BoundObject) -> ObjectUse {
-    let Some(region) = target.region() else { return target.usage };
+/// What the code may do to an object's bytes, through it or through others that overlap it.
+pub fn usage_with_aliases(objects: &[BoundObject], object: &BoundObject) -> ObjectUse {
+    let Some(region) = object.region() else { return object.usage };
     let overlaps = |other: &Region| {
-        other.start() < region.start() + target.size && region.start() < other.start() + other.size as u64
+        other.start() < region.start() + object.size && region.start() < other.start() + other.size as u64
     };
-    let aliases = targets.iter().filter(|other| other.region().is_some_and(overlaps));
-    aliases.fold(target.usage, |usage, other| usage.union(other.usage))
+    let aliases = objects.iter().filter(|other| other.region().is_some_and(overlaps));
+    aliases.fold(object.usage, |usage, other| usage.union(other.usage))
 }

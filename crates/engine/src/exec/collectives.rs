@@ -1,4 +1,4 @@
-//! Reductions, scans and shuffles over the work-items that have met.
+//! Reductions, scans and shuffles over the work-items that wait at one sync point.
 
 use std::ops::Range;
 
@@ -10,12 +10,12 @@ use smallvec::SmallVec;
 
 use super::Machine;
 
-/// A value, its unwritten bits, and their origin.
-type Lane = [u64; 3];
+/// A value, its shadow bits, and their origin.
+type Shadowed = [u64; 3];
 
 /// The index of a shuffle counts from the work-item `start`.
 pub fn compute(
-    machine: &mut Machine,
+    machine: &Machine,
     point: &SyncPoint,
     collective: Collective,
     start: usize,
@@ -24,11 +24,11 @@ pub fn compute(
     let ty = point.args[0].0;
     let is_tracked = point.results > 1;
     let lanes = items.clone().map(|item| {
-        let mut argument = |position| machine.sync_argument(point, item, position);
+        let argument = |position| machine.sync_argument(point, item, position);
         if is_tracked { [argument(0), argument(2), argument(3)] } else { [argument(0), 0, 0] }
     });
-    let lanes: SmallVec<[Lane; 32]> = lanes.collect();
-    let join = |op, [a, a_bits, a_origin]: Lane, [b, b_bits, b_origin]: Lane| {
+    let lanes: SmallVec<[Shadowed; 32]> = lanes.collect();
+    let join = |op, [a, a_bits, a_origin]: Shadowed, [b, b_bits, b_origin]: Shadowed| {
         let origin = if a_bits != 0 { a_origin } else { b_origin };
         [combine(op, ty, a, b), if a_bits | b_bits != 0 { ty.mask() } else { 0 }, origin | COMPUTED]
     };
@@ -36,7 +36,7 @@ pub fn compute(
         Collective::Reduce(op) => lanes.iter().copied().reduce(|a, b| join(op, a, b)),
         _ => None,
     };
-    let mut before: Option<Lane> = None;
+    let mut before: Option<Shadowed> = None;
     for (item, &lane) in items.clone().zip(&lanes) {
         let mut extend = |op| before.replace(before.map_or(lane, |before| join(op, before, lane)));
         let result = match collective {
@@ -52,11 +52,11 @@ pub fn compute(
                 position.map(|position| lanes[position])
             }
         };
-        machine.answer(item, &result.unwrap_or(lane)[..point.results]);
+        machine.write_results(item, &result.unwrap_or(lane)[..point.results]);
     }
 }
 
-/// A work-item that asks a broadcast for another source than the first one does, or for one that is not there.
+/// A work-item whose source for a broadcast differs from the first work-item's, or does not exist.
 #[derive(Clone, Copy)]
 pub struct BadBroadcast {
     pub item: usize,
@@ -64,7 +64,7 @@ pub struct BadBroadcast {
     pub first_source: u64,
 }
 
-pub fn bad_source(machine: &mut Machine, point: &SyncPoint, mut items: Range<usize>) -> Option<BadBroadcast> {
+pub fn check_broadcast(machine: &Machine, point: &SyncPoint, mut items: Range<usize>) -> Option<BadBroadcast> {
     let count = items.len() as u64;
     let first_source = machine.sync_argument(point, items.start, 1);
     items.find_map(|item| {

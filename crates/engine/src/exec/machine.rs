@@ -2,16 +2,22 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
-use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_ir::abi::{Context, FINISHED};
+use clsan_ir::abi::{Context, FINISHED, Object};
 
 use super::objects::Objects;
-use super::{Backing, BoundObject, RunContext};
-use crate::Argument;
-use crate::api::WorkItem;
+use super::{Backing, BoundObject, InterruptFlag, RunContext};
+use crate::api::{Argument, WorkItem};
 use crate::memory::{Arena, POISONED, SharedBytes};
+
+/// An address, with the object that it was derived from.
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    pub address: u64,
+    pub object: usize,
+    /// The object's address.
+    pub base: u64,
+}
 
 #[repr(C)]
 pub struct Machine<'a> {
@@ -20,31 +26,32 @@ pub struct Machine<'a> {
     pub objects: Objects,
     /// The linear id of the running group.
     pub group: u64,
-    /// For each of its work-items, where it waits.
+    /// For each of its work-items, the sync point at which it waits, or [`FINISHED`].
     pub sync_point_ids: Vec<u32>,
     pub(super) frames: Arena,
     interleaved: Arena,
     /// Local memory, then its shadow.
     local: Arena,
-    arguments: Vec<u64>,
+    /// Generated code reads them through the context.
+    _arguments: Vec<u64>,
 }
 
 impl<'a> Machine<'a> {
-    /// `None` when the group's memory cannot be had.
-    pub fn new(run: RunContext<'a>, interrupt_flag: u64) -> Option<Self> {
+    /// `None` when the group's memory cannot be allocated.
+    pub(super) fn new(run: RunContext<'a>, interrupt_flag: InterruptFlag) -> Option<Self> {
         let range = run.launch.range;
         let executable = &run.code.executable;
         let for_all = |bytes: u64| Arena::new(bytes.checked_mul(executable.frames(range.group_items()) as u64)?);
         let frames = for_all(executable.frame_bytes)?;
         let interleaved = for_all(executable.interleaved_bytes)?;
         let local = Arena::new(2 * run.bindings.local_bytes)?;
-        let objects = Objects::new(&run, &local);
+        let objects = Objects::new(&run, &frames, &local);
         let arguments = run.launch.arguments.iter().enumerate().map(|(index, argument)| match argument {
             Argument::Pointer { region, offset } => region.start() + *offset as u64,
             Argument::Address(address) => *address,
             Argument::Image(_) => index as u64,
             Argument::Sampler(sampler) => sampler.to_bits(),
-            Argument::Value(_) | Argument::Local(_) => objects.get(index).base,
+            Argument::Value(_) | Argument::Local(_) => objects.descriptor(index).base,
         });
         let arguments: Vec<u64> = arguments.collect();
         let context = Context {
@@ -56,18 +63,26 @@ impl<'a> Machine<'a> {
             objects: objects.address_of(0),
             frames: frames.start(),
             interleaved: interleaved.start(),
-            interrupt_flag,
+            interrupt_flag: interrupt_flag.address(),
+            arguments: arguments.as_ptr() as u64,
             ..Context::default()
         };
-        let mut machine =
-            Self { context, run, objects, group: 0, sync_point_ids: Vec::new(), frames, interleaved, local, arguments };
-        machine.context.arguments = machine.arguments.as_ptr() as u64;
-        Some(machine)
+        Some(Self {
+            context,
+            run,
+            objects,
+            group: 0,
+            sync_point_ids: Vec::new(),
+            frames,
+            interleaved,
+            local,
+            _arguments: arguments,
+        })
     }
 
-    pub fn start_group(&mut self, number: u64) {
+    pub(super) fn start_group(&mut self, number: u64) {
         let range = &self.run.launch.range;
-        // Dividing costs as much as a small group's whole work.
+        // Avoids divisions for consecutive groups, since they cost as much as a small group's whole work.
         let mut id = self.context.group_id;
         id[0] += 1;
         if number != self.group + 1 || id[0] == self.context.group_count[0] {
@@ -75,18 +90,14 @@ impl<'a> Machine<'a> {
         }
         let size = range.group_size(id);
         self.group = number;
-        (self.context.group_id, self.context.local_size) = (id, size);
+        self.context.group_id = id;
+        self.context.local_size = size;
         self.context.group_start = [0, 1, 2].map(|axis| range.offset[axis].wrapping_add(id[axis] * range.local[axis]));
         self.sync_point_ids.resize(size.iter().product::<u64>() as usize, FINISHED);
         self.context.sync_point_ids = self.sync_point_ids.as_mut_ptr() as u64;
         if self.run.code.variant.uninit && self.local.size() > 0 {
             self.local.bytes().slice(self.run.bindings.local_bytes as usize..self.local.size() as usize).fill(POISONED);
         }
-    }
-
-    pub fn wants_attention(&self) -> bool {
-        // SAFETY: the context holds the address of a static flag.
-        unsafe { AtomicU8::from_ptr(self.context.interrupt_flag as *mut u8) }.load(Relaxed) != 0
     }
 
     pub fn items(&self) -> usize {
@@ -98,8 +109,20 @@ impl<'a> Machine<'a> {
         WorkItem { group: self.group, local: self.context.item as u32 }
     }
 
-    pub fn target(&self, object: usize) -> &BoundObject {
+    pub fn object(&self, object: usize) -> &BoundObject {
         &self.objects.bound[object]
+    }
+
+    /// What generated code knows of an object.
+    #[inline]
+    pub fn descriptor(&self, object: usize) -> &Object {
+        self.objects.descriptor(object)
+    }
+
+    /// A pointer into an object that is not private, and so has one address.
+    #[inline]
+    pub fn pointer(&self, object: usize, address: u64) -> Pointer {
+        Pointer { address, object, base: self.descriptor(object).base }
     }
 
     pub fn local_addresses(&self) -> Range<u64> {
@@ -111,8 +134,8 @@ impl<'a> Machine<'a> {
         self.frames.addresses().contains(&address) || self.local.addresses().contains(&address)
     }
 
-    /// Stands for the group's private and local memory, and for where its work-items wait.
-    pub fn hash_of_own_memory(&self) -> u64 {
+    /// Hashes the group's private and local memory, and where its work-items wait.
+    pub fn hash_group_state(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         self.sync_point_ids.hash(&mut hasher);
         [&self.frames, &self.interleaved, &self.local]
@@ -121,7 +144,7 @@ impl<'a> Machine<'a> {
         hasher.finish()
     }
 
-    /// A word of a work-item's exchange area.
+    /// A word of the area in a work-item's frame through which it passes arguments and gets results.
     fn slot(&self, item: usize, slot: usize) -> SharedBytes<'_> {
         let executable = &self.run.code.executable;
         let offset = ((item as u64 & executable.frame_mask()) * executable.frame_bytes + executable.exchange) as usize
@@ -129,11 +152,11 @@ impl<'a> Machine<'a> {
         self.frames.bytes().slice(offset..offset + 8)
     }
 
-    pub fn receive(&self, item: usize, slot: usize) -> u64 {
+    pub fn read_slot(&self, item: usize, slot: usize) -> u64 {
         u64::from_ne_bytes(self.slot(item, slot).load(0))
     }
 
-    pub fn answer(&self, item: usize, results: &[u64]) {
+    pub fn write_results(&self, item: usize, results: &[u64]) {
         for (slot, result) in results.iter().enumerate() {
             self.slot(item, slot).write(&result.to_ne_bytes());
         }
@@ -145,23 +168,23 @@ impl<'a> Machine<'a> {
     }
 
     pub fn shadow(&self, object: usize, address: u64, size: usize) -> SharedBytes<'_> {
-        self.view(object, address, size, self.objects.get(object).shadow_offset)
+        self.view(object, address, size, self.descriptor(object).shadow_offset)
     }
 
     fn view(&self, object: usize, address: u64, size: usize, distance: u64) -> SharedBytes<'_> {
-        let target = self.target(object);
-        let base = self.objects.get(object).base;
-        let extent = match &target.backing {
+        let bound = self.object(object);
+        let base = self.descriptor(object).base;
+        let extent = match &bound.backing {
             Backing::Device(region) => {
                 let start = region.allocation.as_ptr() as u64;
                 start..start + region.allocation.size() as u64
             }
             Backing::Private(_) => self.frames.start()..self.frames.addresses().end - distance,
-            _ => base..base + target.size,
+            _ => base..base + bound.size,
         };
         assert!(extent.start <= address && address + size as u64 <= extent.end);
-        // SAFETY: the bytes lie in an object or its shadow, which live as long as the launch. Another thread touches
-        // them only in a race, and then the launch is run again.
+        // SAFETY: the bytes lie in an object's allocation or its shadow, which outlive the machine and are never
+        // dereferenced.
         unsafe { SharedBytes::from_raw((address + distance) as *mut u8, size) }
     }
 }

@@ -1,24 +1,26 @@
-//! The table of objects that code checks against, and finding the object that an address belongs to.
+//! The object descriptors that generated code checks against, and the lookup of an object by address.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use clsan_ir::abi::Object;
 use rustc_hash::FxHashMap;
 
 use super::bindings::usage_with_aliases;
 use super::{Backing, BoundObject, Machine, ObjectName, RunContext};
+use crate::api::{Argument, HostMemory};
+use crate::image::Image;
 use crate::memory::Arena;
-use crate::{Argument, HostMemory};
 
 /// What makes two lookups by address find the same object.
 #[derive(PartialEq, Eq, Hash)]
-enum Identity {
+enum LookupKey {
     Device { start: u64, size: usize },
     Host(ObjectName, HostMemory),
     Nowhere(ObjectName),
 }
 
-impl Identity {
+impl LookupKey {
     fn of(name: ObjectName, backing: &Backing) -> Option<Self> {
         match backing {
             Backing::Device(region) => Some(Self::Device { start: region.start(), size: region.size }),
@@ -29,97 +31,125 @@ impl Identity {
     }
 }
 
+#[derive(Default)]
 pub struct Objects {
-    /// The objects that the code names.
+    /// The descriptors of the objects that the code names.
     table: Vec<Object>,
-    /// Those that it found by address.
+    /// Those of the objects that it found by address.
     #[expect(clippy::vec_box, reason = "code holds their addresses")]
     located: Vec<Box<Object>>,
     /// By object.
     pub bound: Vec<BoundObject>,
+    /// By object: where its origin positions start. The last entry is the end of all.
+    origin_starts: Vec<u64>,
     /// The start, end and index of the named objects that have one address, largest first.
     spans: Vec<(u64, u64, usize)>,
     /// The end and index of the objects that were found by address, by their starts. They do not overlap.
     located_spans: BTreeMap<u64, (u64, usize)>,
     /// Filled at the first lookup, which most launches never make.
-    by_identity: FxHashMap<Identity, usize>,
+    by_key: FxHashMap<LookupKey, usize>,
     /// The frame offset and index of each private variable, in order.
     private: Vec<(u64, usize)>,
-    /// The object and base of each pointer that was outside its object when it went to memory.
-    strays: FxHashMap<u64, (usize, u64)>,
+    /// By address: the object and base of each pointer that was out of bounds when it was stored to memory.
+    escaped: FxHashMap<u64, (usize, u64)>,
 }
 
-fn device_object(target: &BoundObject, index: usize) -> Object {
-    let Some(region) = target.region() else { return Object { index: index as u64, ..Object::default() } };
-    let (readable, writable) = target.accessible_bytes();
-    Object {
-        base: region.start(),
-        readable,
-        writable,
-        shadow_offset: region.allocation.shadow_offset() as u64,
-        index: index as u64,
-        ..Object::default()
-    }
+/// The descriptor of an object, complete only for one in device memory.
+fn describe(object: &BoundObject, index: usize) -> Object {
+    let Some(region) = object.region() else { return Object { index: index as u64, ..Object::default() } };
+    let (readable, writable) = object.accessible_bytes();
+    let shadow_offset = region.allocation.shadow_offset() as u64;
+    Object { base: region.start(), readable, writable, shadow_offset, index: index as u64, ..Object::default() }
 }
 
 impl Objects {
-    pub(super) fn new(run: &RunContext, local: &Arena) -> Self {
-        let targets = run.bindings.objects.clone();
+    pub(super) fn new(run: &RunContext, frames: &Arena, local: &Arena) -> Self {
         let values = &run.bindings.values;
-        let mut spans = Vec::new();
-        let mut private = Vec::new();
-        let table = targets.iter().enumerate().map(|(index, target)| {
-            let blank = device_object(target, index);
-            let size = target.size;
-            let open = |base, shadow_offset| Object { base, readable: size, writable: size, shadow_offset, ..blank };
-            let object = match target.backing {
-                Backing::Device(_) => match run.launch.arguments.get(index) {
-                    Some(Argument::Image(image)) => Object { geometry: image.geometry(), ..blank },
-                    _ => blank,
-                },
-                Backing::Nowhere(base) | Backing::Host(base, _) => return Object { base, ..blank },
-                Backing::Local(offset) => open(local.start() + offset, local.size() / 2),
-                Backing::Value(offset) => Object { writable: 0, ..open(values.start() + offset, values.size() / 2) },
-                Backing::Private(offset) => {
-                    private.push((offset, index));
-                    return open(0, run.prepared.private_bytes);
+        let count = run.bindings.objects.len();
+        let mut objects = Self {
+            table: Vec::with_capacity(count),
+            bound: run.bindings.objects.clone(),
+            origin_starts: Vec::with_capacity(count + 1),
+            ..Self::default()
+        };
+        // Position 0 belongs to no object, so that an origin of 0 names none.
+        objects.origin_starts.push(1);
+        for (index, object) in run.bindings.objects.iter().enumerate() {
+            let blank = describe(object, index);
+            let size = object.size;
+            let in_arena =
+                |base, shadow_offset| Object { base, readable: size, writable: size, shadow_offset, ..blank };
+            let mut descriptor = match object.backing {
+                Backing::Device(_) => {
+                    let image = run.launch.arguments.get(index).and_then(Argument::image);
+                    Object { geometry: image.map_or([0; _], Image::geometry), ..blank }
                 }
+                Backing::Nowhere(base) | Backing::Host(base, _) => Object { base, ..blank },
+                Backing::Local(offset) => in_arena(local.start() + offset, local.size() / 2),
+                Backing::Value(offset) => {
+                    Object { writable: 0, ..in_arena(values.start() + offset, values.size() / 2) }
+                }
+                Backing::Private(_) => in_arena(0, run.prepared.private_bytes),
             };
-            spans.push((object.base, object.base + size, index));
-            object
-        });
-        let table = table.collect();
-        spans.sort_by_key(|&(start, end, _)| start.wrapping_sub(end));
-        Self {
-            table,
-            located: Vec::new(),
-            bound: targets,
-            spans,
-            located_spans: BTreeMap::new(),
-            by_identity: FxHashMap::default(),
-            private,
-            strays: FxHashMap::default(),
+            let mut addresses = object.allocation_addresses(descriptor.base);
+            match object.backing {
+                Backing::Nowhere(_) | Backing::Host(..) => {}
+                Backing::Private(offset) => {
+                    objects.private.push((offset, index));
+                    addresses = frames.addresses();
+                }
+                _ => objects.spans.push((descriptor.base, descriptor.base + size, index)),
+            }
+            descriptor.origin_offset = objects.reserve_origins(addresses);
+            objects.table.push(descriptor);
+        }
+        objects.spans.sort_by_key(|&(start, end, _)| start.wrapping_sub(end));
+        objects
+    }
+
+    /// Gives the next object an origin position for each of these addresses. Returns its `origin_offset`.
+    fn reserve_origins(&mut self, addresses: Range<u64>) -> u64 {
+        let start = self.origin_starts[self.origin_starts.len() - 1];
+        self.origin_starts.push(start + (addresses.end - addresses.start));
+        0 /*BRIDGE*/
+    }
+
+    pub fn origin_position(&self, object: usize, address: u64) -> u64 {
+        address.wrapping_add(self.descriptor(object).origin_offset)
+    }
+
+    /// The inverse of [`Self::origin_position`], or 0 for a position in no object.
+    pub fn origin_address(&self, position: u64) -> u64 {
+        let object = self.origin_starts.partition_point(|&start| start <= position).wrapping_sub(1);
+        if true
+        /*BRIDGE*/
+        {
+            position
+        } else if object < self.bound.len() {
+            position.wrapping_sub(self.descriptor(object).origin_offset)
+        } else {
+            0
         }
     }
 
     #[inline]
-    pub fn get(&self, index: usize) -> &Object {
+    pub fn descriptor(&self, index: usize) -> &Object {
         self.table.get(index).unwrap_or_else(|| &self.located[index - self.table.len()])
     }
 
-    pub fn get_mut(&mut self, index: usize) -> &mut Object {
+    pub fn descriptor_mut(&mut self, index: usize) -> &mut Object {
         match index.checked_sub(self.table.len()) {
             Some(position) => &mut self.located[position],
             None => &mut self.table[index],
         }
     }
 
-    /// How code refers to an object.
+    /// Generated code refers to an object by the address of its descriptor.
     pub fn address_of(&self, index: usize) -> u64 {
-        std::ptr::from_ref(self.get(index)) as u64
+        std::ptr::from_ref(self.descriptor(index)) as u64
     }
 
-    /// The index of the object that code refers to by this address.
+    /// The inverse of [`Self::address_of`].
     #[inline]
     pub fn index_at(&self, address: u64) -> usize {
         let position = address.wrapping_sub(self.table.as_ptr() as u64) as usize / size_of::<Object>();
@@ -130,14 +160,15 @@ impl Objects {
         unsafe { (*(address as *const Object)).index as usize }
     }
 
-    fn add(&mut self, target: BoundObject) -> usize {
+    fn add(&mut self, object: BoundObject) -> usize {
         let index = self.bound.len();
-        let object = device_object(&target, index);
-        if target.region().is_some() {
-            self.located_spans.insert(object.base, (object.base + target.size, index));
+        let mut descriptor = describe(&object, index);
+        descriptor.origin_offset = self.reserve_origins(object.allocation_addresses(descriptor.base));
+        if object.region().is_some() {
+            self.located_spans.insert(descriptor.base, (descriptor.base + object.size, index));
         }
-        self.located.push(Box::new(object));
-        self.bound.push(target);
+        self.located.push(Box::new(descriptor));
+        self.bound.push(object);
         index
     }
 }
@@ -145,10 +176,10 @@ impl Objects {
 impl Machine<'_> {
     /// The object that a pointer belongs to, and that object's address.
     pub fn locate(&mut self, address: u64) -> (usize, u64) {
-        let stray = if self.objects.strays.is_empty() { None } else { self.objects.strays.get(&address).copied() };
-        match (stray, self.object_holding(address)) {
+        let escaped = if self.objects.escaped.is_empty() { None } else { self.objects.escaped.get(&address).copied() };
+        match (escaped, self.object_holding(address)) {
             (Some(found), None) | (None, Some(found)) => found,
-            // The end of one sub-buffer is the start of the next, so only their buffer can be blamed.
+            // The end of one sub-buffer is the start of the next, so the pointer can only be tied to their buffer.
             (Some((left, _)), Some((entered, _))) if self.share_allocation(left, entered) => self.look_up(address),
             (Some(found), Some(_)) => found,
             (None, None) => self.look_up(address),
@@ -171,14 +202,14 @@ impl Machine<'_> {
         })
     }
 
-    pub fn remember_stray(&mut self, address: u64, object: usize, base: u64) {
-        if address.wrapping_sub(base) >= self.target(object).size.max(1) {
-            self.objects.strays.insert(address, (object, base));
+    pub fn record_escaped_pointer(&mut self, address: u64, object: usize, base: u64) {
+        if address.wrapping_sub(base) >= self.object(object).size.max(1) {
+            self.objects.escaped.insert(address, (object, base));
         }
     }
 
     fn share_allocation(&self, one: usize, other: usize) -> bool {
-        self.target(one).region().is_some_and(|region| self.target(other).lies_in(&region.allocation))
+        self.object(one).region().is_some_and(|region| self.object(other).lies_in(&region.allocation))
     }
 
     #[cold]
@@ -191,19 +222,17 @@ impl Machine<'_> {
         };
         let base = if let Backing::Device(region) = &backing { region.start() } else { address };
         let objects = &mut self.objects;
-        if objects.by_identity.is_empty() {
+        if objects.by_key.is_empty() {
             // Of several names for one memory, the first is kept.
             let named = objects.bound.iter().enumerate().rev();
-            objects
-                .by_identity
-                .extend(named.filter_map(|(index, it)| Some((Identity::of(it.name, &it.backing)?, index))));
+            objects.by_key.extend(named.filter_map(|(index, it)| Some((LookupKey::of(it.name, &it.backing)?, index))));
         }
-        let identity = Identity::of(name, &backing).expect("private and local memory is never looked up");
-        let index = *objects.by_identity.entry(identity).or_insert(objects.bound.len());
+        let key = LookupKey::of(name, &backing).expect("private and local memory is never looked up");
+        let index = *objects.by_key.entry(key).or_insert(objects.bound.len());
         if index == objects.bound.len() {
-            let mut target = BoundObject::new(name, backing, prepared.usage.located);
-            target.usage = usage_with_aliases(&objects.bound[..objects.table.len()], &target);
-            objects.add(target);
+            let mut object = BoundObject::new(name, backing, prepared.usage.located);
+            object.usage = usage_with_aliases(&objects.bound[..objects.table.len()], &object);
+            objects.add(object);
         }
         (index, base)
     }

@@ -1,25 +1,24 @@
-//! Work that code leaves to the executor: images, `printf`, and stopping.
+//! The operations that generated code leaves to the executor: images, `printf` and traps.
 
 use clsan_ir::abi::origin::Origin;
 use clsan_ir::{RuntimeCall, Space, TexelType, Type};
 use clsan_passes::{Mode, SiteKind};
 use smallvec::SmallVec;
 
-use super::{Backing, GivenUp, Monitor, Worker};
-use crate::Argument;
-use crate::checks::ReportingMonitor;
-use crate::image::{Coordinates, Fault, Image, Sampler};
+use super::{Aborted, Backing, Monitor, PrintfCall, TaintQuery, Violation, Worker};
+use crate::api::Argument;
+use crate::image::{self, Coordinates, Image, Sampler};
 use crate::memory::POISONED;
 
-impl<'a> Worker<'a> {
-    pub fn serve(&mut self, site: u32) -> Result<(), GivenUp> {
+impl<'a, M: Monitor> Worker<'a, M> {
+    pub(super) fn runtime_call(&mut self, site: u32) -> Result<(), Aborted> {
         let SiteKind::RuntimeCall { runtime_call, args: types, results } = &self.machine.run.code.site(site).kind
         else {
-            return Err(GivenUp);
+            return Err(Aborted);
         };
-        self.carefully(ReportingMonitor::compare_overwrites);
+        self.monitor.accesses_done(&self.machine);
         let item = self.machine.context.item as usize;
-        let args: SmallVec<[u64; 10]> = (0..types.len()).map(|slot| self.machine.receive(item, slot)).collect();
+        let args: SmallVec<[u64; 10]> = (0..types.len()).map(|slot| self.machine.read_slot(item, slot)).collect();
         let mut answer = [0; 6];
         match runtime_call {
             RuntimeCall::ReadImage(texel) => answer = self.read_image(site, *texel, &args, types[2])?,
@@ -27,31 +26,28 @@ impl<'a> Worker<'a> {
             RuntimeCall::ImageInfo(query) => answer[0] = self.image(site, args[0])?.info(*query),
             RuntimeCall::SpaceOf => answer[0] = self.space_of(args[1]) as u64,
             RuntimeCall::Printf(arguments) => {
-                let Monitor::Reporting(careful) = &mut self.monitor else { return Err(GivenUp) };
-                answer[0] = if careful.print(&mut self.machine, site, arguments, types, &args) { 0 } else { u64::MAX };
+                let has_room =
+                    self.monitor.printf(&mut self.machine, PrintfCall { site, arguments, types, words: &args })?;
+                answer[0] = if has_room { 0 } else { u64::MAX };
             }
-            RuntimeCall::Unsupported(what) => {
-                return Err(self.stop(|careful, at| careful.unsupported(at, site, Some(what))));
-            }
+            RuntimeCall::Unsupported(what) => return Err(self.abort(Violation::Unsupported { site, what })),
             // The launch ends as it does on a panic in a hook: with an `internal-error`.
             RuntimeCall::Internal(what) => {
                 std::panic::resume_unwind(Box::new(format!("it could not translate {what}")))
             }
-            RuntimeCall::Trap(why) => return Err(self.stop(|careful, at| careful.trapped(at, site, why))),
+            RuntimeCall::Trap(why) => return Err(self.abort(Violation::Trap { site, why })),
         }
-        self.machine.answer(item, &answer[..*results]);
+        self.machine.write_results(item, &answer[..*results]);
         Ok(())
     }
 
-    fn stop(&mut self, report: impl FnOnce(&mut ReportingMonitor<'a>, &super::Machine<'a>)) -> GivenUp {
-        if let Monitor::Reporting(careful) = &mut self.monitor {
-            report(careful, &self.machine);
-        }
-        GivenUp
+    /// Tells the monitor of a violation that no run can go on from.
+    pub(super) fn abort(&mut self, violation: Violation) -> Aborted {
+        self.monitor.violation(&self.machine, violation).err().unwrap_or(Aborted)
     }
 
     fn space_of(&self, object: u64) -> Space {
-        match self.machine.target(self.machine.objects.index_at(object)).backing {
+        match self.machine.object(self.machine.objects.index_at(object)).backing {
             Backing::Private(_) | Backing::Value(_) => Space::Private,
             Backing::Local(_) => Space::Local,
             _ => Space::Global,
@@ -59,29 +55,17 @@ impl<'a> Worker<'a> {
     }
 
     /// An image's handle is the index of its parameter, and so of its object.
-    fn image(&mut self, site: u32, handle: u64) -> Result<&'a Image, GivenUp> {
-        match self.machine.run.launch.arguments.get(handle as usize) {
-            Some(Argument::Image(image)) => Ok(image),
-            _ => Err(self.stop(|careful, at| careful.unsupported(at, site, None))),
-        }
+    fn image(&mut self, site: u32, handle: u64) -> Result<&'a Image, Aborted> {
+        let image = self.machine.run.launch.arguments.get(handle as usize).and_then(Argument::image);
+        image.ok_or_else(|| self.abort(Violation::ImageNotAnArgument { site }))
     }
 
-    /// Tells the monitor of an access to a pixel. Gives false when it is dropped.
-    fn touch_pixel(&mut self, site: u32, mode: Mode, pixel: Pixel, poisoned: bool) -> Result<bool, GivenUp> {
-        match &mut self.monitor {
-            Monitor::Reporting(careful) => Ok(careful.touch_pixel(&mut self.machine, site, mode, pixel, poisoned)),
-            Monitor::Speculative(fast) => fast.touch_pixel(&self.machine, mode, pixel, poisoned).map(|()| true),
-        }
+    fn image_fault(&mut self, site: u32, object: usize, image: &Image, fault: image::Fault) -> Result<(), Aborted> {
+        self.monitor.violation(&self.machine, Violation::Image { site, object, image, fault })
     }
 
-    fn image_fault(&mut self, site: u32, object: usize, image: &Image, fault: Fault) -> Result<(), GivenUp> {
-        let Monitor::Reporting(careful) = &mut self.monitor else { return Err(GivenUp) };
-        careful.image_fault(&self.machine, site, object, image, fault);
-        Ok(())
-    }
-
-    /// Gives the colour, a bit for each unwritten lane, and their origin.
-    fn read_image(&mut self, site: u32, texel: TexelType, args: &[u64], coordinate: Type) -> Result<[u64; 6], GivenUp> {
+    /// Returns the colour, a bit for each uninitialised channel, and their origin.
+    fn read_image(&mut self, site: u32, texel: TexelType, args: &[u64], coordinate: Type) -> Result<[u64; 6], Aborted> {
         let object = args[0] as usize;
         let image = self.image(site, args[0])?;
         let sampler = (args[1] != RuntimeCall::NO_SAMPLER).then(|| Sampler::from_bits(args[1]));
@@ -90,19 +74,22 @@ impl<'a> Worker<'a> {
             Type::F32 => Coordinates::Float(at.map(f32::from_bits)),
             _ => Coordinates::Int(at.map(u32::cast_signed)),
         };
-        let may_be_uninit = self.machine.run.code.variant.uninit && !image.region.allocation.is_all_written();
-        let mut outcome = Ok(true);
-        let mut uninit = None;
         if let Some(fault) = image.read_mismatch(sampler, at, texel) {
             self.image_fault(site, object, image, fault)?;
         }
+        let Self { machine, monitor, .. } = self;
+        let may_be_uninit = machine.run.code.variant.uninit && !image.region.allocation.is_all_written();
+        let mut outcome = Ok(true);
+        let mut uninit = None;
         let color = image.read(sampler, at, texel, &mut |offset, bytes| {
-            let pixel = Pixel { object, address: image.region.start() + offset as u64, size: bytes.len() };
-            outcome = outcome.and_then(|_| self.touch_pixel(site, Mode::Read, pixel, false));
+            let pixel = machine.pointer(object, image.region.start() + offset as u64);
+            outcome =
+                outcome.and_then(|_| monitor.access_pixel(machine, site, Mode::Read, pixel, bytes.len() as u64, false));
             if let Ok(true) = outcome {
-                self.machine.data(object, pixel.address, pixel.size).read(bytes);
-                if may_be_uninit && !self.machine.shadow(object, pixel.address, pixel.size).is_zero() {
-                    uninit.get_or_insert(Origin::Memory { address: pixel.address, site: Some(site) });
+                machine.data(object, pixel.address, bytes.len()).read(bytes);
+                if may_be_uninit && !machine.shadow(object, pixel.address, bytes.len()).is_zero() {
+                    let position = machine.objects.origin_position(object, pixel.address);
+                    uninit.get_or_insert(Origin::Memory { address: position, site: Some(site) });
                 }
             }
         });
@@ -112,47 +99,35 @@ impl<'a> Worker<'a> {
         Ok([r.into(), g.into(), b.into(), a.into(), lanes, origin])
     }
 
-    fn write_image(&mut self, site: u32, texel: TexelType, args: &[u64]) -> Result<(), GivenUp> {
+    fn write_image(&mut self, site: u32, texel: TexelType, args: &[u64]) -> Result<(), Aborted> {
         let object = args[0] as usize;
         let image = self.image(site, args[0])?;
         let at = [1, 2, 3].map(|slot| args[slot] as i32);
         let color = [4, 5, 6, 7].map(|slot| args[slot] as u32);
-        // A colour with one good lane may be all that the program ever reads.
+        // One initialised channel may be all that the program ever reads, so the monitor is told whether there is any.
         let stored = u64::from(image.format.stored_lanes());
-        let undefined_lanes = args.get(8).map_or(0, |lanes| lanes & stored);
-        let poisoned = match &mut self.monitor {
-            _ if undefined_lanes == 0 => false,
-            Monitor::Reporting(careful) if undefined_lanes == stored || careful.is_arithmetic(args[9]) => {
-                careful.stays_uninit(&self.machine, site, object, args[9])
-            }
-            Monitor::Speculative(_) if undefined_lanes == stored => return Err(GivenUp),
-            _ => false,
-        };
+        let uninit_lanes = args.get(8).map_or(0, |lanes| lanes & stored);
+        let poisons = uninit_lanes != 0
+            && self.monitor.stores_uninit_pixel(&self.machine, site, object, args[9], uninit_lanes == stored)?;
         if let Some(fault) = image.write_mismatch(at, texel) {
             self.image_fault(site, object, image, fault)?;
         }
+        let Self { machine, monitor, .. } = self;
         let mut outcome = Ok(true);
         let written = image.write(at, texel, color, &mut |offset, bytes| {
-            let pixel = Pixel { object, address: image.region.start() + offset as u64, size: bytes.len() };
-            outcome = self.touch_pixel(site, Mode::Write, pixel, poisoned);
+            let pixel = machine.pointer(object, image.region.start() + offset as u64);
+            outcome = monitor.access_pixel(machine, site, Mode::Write, pixel, bytes.len() as u64, poisons);
             if let Ok(true) = outcome {
-                self.machine.data(object, pixel.address, pixel.size).write(bytes);
-                if self.machine.run.code.variant.uninit && !image.region.allocation.is_all_written() {
-                    let shadow = if poisoned { POISONED } else { 0 };
-                    self.machine.shadow(object, pixel.address, pixel.size).fill(shadow);
+                machine.data(object, pixel.address, bytes.len()).write(bytes);
+                if machine.run.code.variant.uninit && !image.region.allocation.is_all_written() {
+                    machine.shadow(object, pixel.address, bytes.len()).fill(if poisons { POISONED } else { 0 });
                 }
             }
         });
         outcome?;
         written.or_else(|fault| self.image_fault(site, object, image, fault))?;
-        self.take_pixel_taint();
+        // A write has no result, so nothing else clears the taint of its coordinates.
+        self.taint(TaintQuery::Pixel);
         Ok(())
     }
-}
-
-#[derive(Clone, Copy)]
-pub struct Pixel {
-    pub object: usize,
-    pub address: u64,
-    pub size: usize,
 }

@@ -9,10 +9,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
 use clsan_diagnostic::Diagnostic;
+use clsan_os::pages::{self, Mapping};
 use parking_lot::Mutex;
 
+use super::SharedBytes;
 use super::device_copy::DeviceCopy;
-use super::{Pages, SharedBytes};
 
 /// The bytes that share one state. It is independent of the page size.
 pub(super) const CHUNK: usize = 4096;
@@ -26,7 +27,7 @@ pub(super) const PARTIAL: u8 = 2;
 
 pub struct Allocation {
     /// A redzone, the data, a redzone and the shadow.
-    pub(super) pages: Pages,
+    pub(super) pages: Mapping,
     size: usize,
     chunks: Box<[AtomicU8]>,
     written_chunks: AtomicUsize,
@@ -41,12 +42,12 @@ pub struct Allocation {
 
 impl Allocation {
     /// Unused address space on each side of every allocation.
-    pub const REDZONE: usize = 4096;
+    pub const REDZONE: usize = pages::MAX_SIZE;
 
     /// Page-aligned, uninitialised memory, or `None` when the system has none.
     pub fn new(size: usize) -> Option<Self> {
-        let half = size.checked_next_multiple_of(CHUNK)?.checked_add(Self::REDZONE)?;
-        let pages = Pages::new(half.checked_mul(2)?)?;
+        let half = size.checked_next_multiple_of(pages::MAX_SIZE)?.checked_add(Self::REDZONE)?;
+        let pages = Mapping::new(half.checked_mul(2)?)?;
         let chunks = (0..size.div_ceil(CHUNK)).map(|_| AtomicU8::new(UNINIT)).collect();
         Some(Self {
             pages,
@@ -176,7 +177,7 @@ impl Allocation {
 
     /// The distance from a byte to its shadow.
     pub(crate) fn shadow_offset(&self) -> usize {
-        self.chunks.len() * CHUNK + Self::REDZONE
+        self.size.next_multiple_of(pages::MAX_SIZE) + Self::REDZONE
     }
 
     pub(crate) fn is_all_written(&self) -> bool {

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use clsan_os::pages::Mapping;
 use clsan_passes::MAX_ALIGN;
 
-use super::{MAPPING_THRESHOLD, Pages, SharedBytes};
+use super::{MAPPING_THRESHOLD, SharedBytes};
 
 /// The greatest `aligned` attribute that is honoured.
 const MAX_VARIABLE_ALIGN: u64 = 4096;
@@ -17,13 +18,13 @@ struct Line([u8; MAX_ALIGN as usize]);
 pub struct Arena {
     start: u64,
     size: u64,
-    _owner: (Vec<Line>, Option<Pages>),
+    _owner: (Vec<Line>, Option<Mapping>),
 }
 
 impl Arena {
     pub fn new(size: u64) -> Option<Self> {
         if size as usize > MAPPING_THRESHOLD {
-            let pages = Pages::new(size as usize)?;
+            let pages = Mapping::new(size as usize)?;
             return Some(Self { start: pages.start() as u64, size, _owner: (Vec::new(), Some(pages)) });
         }
         // The size is a multiple of the greatest alignment that a variable in it asks for.

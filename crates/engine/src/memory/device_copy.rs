@@ -44,14 +44,12 @@ impl Allocation {
 
     fn download(&self, buffer: &Buffer, range: Range<usize>) -> Result<(), VendorError> {
         // SAFETY: `data` checks that the allocation holds the range.
-        unsafe {
-            buffer.read(range.start, std::slice::from_raw_parts_mut(self.data(range.clone()).as_ptr(), range.len()))
-        }
+        unsafe { buffer.read_raw(range.start, self.data(range.clone()).as_ptr(), range.len()) }
     }
 
     fn upload(&self, buffer: &Buffer, range: Range<usize>) -> Result<(), VendorError> {
         // SAFETY: `data` checks that the allocation holds the range.
-        unsafe { buffer.write(range.start, std::slice::from_raw_parts(self.data(range.clone()).as_ptr(), range.len())) }
+        unsafe { buffer.write_raw(range.start, self.data(range.clone()).as_ptr(), range.len()) }
     }
 
     #[inline]

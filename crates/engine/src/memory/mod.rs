@@ -4,7 +4,7 @@ mod allocation;
 mod arena;
 mod device_copy;
 mod host_writes;
-mod pages;
+
 mod region;
 mod shared_bytes;
 #[cfg(test)]
@@ -14,7 +14,7 @@ mod variables;
 
 pub use allocation::{Allocation, POISONED};
 pub use arena::Arena;
-pub use pages::Pages;
+
 pub use region::{Region, RegionKind};
 pub use shared_bytes::SharedBytes;
 pub use undo::UndoLog;

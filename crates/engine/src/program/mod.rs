@@ -1,6 +1,7 @@
 //! Programs: compiled units, linked into kernels and the variables that they share.
 
 mod binary;
+mod kernel;
 
 use std::sync::{Arc, Once};
 
@@ -8,11 +9,11 @@ pub use binary::{BinaryError, BinaryKind, decode_binary, encode_binary};
 use clsan_codegen::CodegenError;
 use clsan_frontend::{BuildError, BuildStage, Extensions, Spirv};
 use clsan_ir::{Module, Space};
+pub use kernel::{KernelUsage, LinkedKernel};
 use parking_lot::Mutex;
 
 use crate::code::on_compiler_thread;
-use crate::memory::ProgramVariables;
-use crate::{LinkedKernel, Region};
+use crate::memory::{ProgramVariables, Region};
 
 /// One compiled translation unit. Cheap to clone.
 #[derive(Clone)]
@@ -61,16 +62,16 @@ fn build_error(error: CodegenError) -> Box<BuildError> {
 }
 
 /// What the kernels of one program share.
-pub(crate) struct Linked {
-    pub module: Module,
+struct LinkedModule {
+    module: Module,
     units: Vec<Unit>,
-    pub variables: ProgramVariables,
+    variables: ProgramVariables,
     /// Whether the module's constructors have run.
-    pub constructed: Mutex<bool>,
+    constructed: Mutex<bool>,
 }
 
 pub struct Program {
-    linked: Arc<Linked>,
+    linked: Arc<LinkedModule>,
     kernels: Vec<Arc<LinkedKernel>>,
 }
 
@@ -81,7 +82,7 @@ impl Program {
         let module = on_compiler_thread(|| clsan_frontend::link(&parts)).map_err(build_error)??;
         let variables = ProgramVariables::new(&module)
             .ok_or_else(|| BuildError::new(BuildStage::Resource, "the program's variables do not fit in memory"))?;
-        let linked = Arc::new(Linked { module, units: units.into(), variables, constructed: Mutex::new(false) });
+        let linked = Arc::new(LinkedModule { module, units: units.into(), variables, constructed: Mutex::new(false) });
         let entries = linked.module.kernels.iter();
         let kernels = entries.map(|entry| Arc::new(LinkedKernel::new(linked.clone(), entry.clone()))).collect();
         Ok(Self { linked, kernels })
@@ -101,17 +102,5 @@ impl Program {
     pub fn global_bytes(&self) -> u64 {
         let variables = self.linked.module.variables.iter();
         variables.filter(|variable| variable.space == Space::Global).map(|variable| variable.size).sum()
-    }
-}
-
-impl LinkedKernel {
-    /// The kernel's whole program, for [`decode_binary`].
-    pub fn program_binary(&self) -> Vec<u8> {
-        encode_binary(BinaryKind::Executable, &self.linked.units)
-    }
-
-    /// The memory of the program's global and constant variables.
-    pub fn program_variables(&self) -> impl Iterator<Item = &Region> {
-        self.linked.variables.iter().map(|(_, region)| region)
     }
 }

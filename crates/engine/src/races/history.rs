@@ -1,27 +1,31 @@
 //! For each word of memory, the accesses that a later one could still race with.
 //!
-//! An access is forgotten once a later one that is ordered after it conflicts with all that it does, and is not
-//! kept at all when others already prove every race that it could. Most words then need one record.
+//! A record *covers* an access if it conflicts with everything that the access does. A record is dropped once a later
+//! access that is ordered after it covers it. An access is not recorded at all when other records already reveal every
+//! race that it could. Most words then need one record.
 //!
-//! Racing writes of one value are let pass, and so are their makers' reads of it. The last write that such a write has
-//! replaced stays as [`AccessKind::OVERWRITTEN`], since it still races with a later write of another value.
+//! Racing writes of the same value are tolerated, and so are their work-items' reads of it. The last write that such a
+//! write has replaced stays as [`AccessKind::OVERWRITTEN`], since it still races with a later write of another value.
 
-use super::order::Moment;
+use clsan_ir::abi::SubGroups;
+
+use super::happens_before::AccessTime;
 use super::overflow::Overflow;
-use super::records::{Pages, Record, Records, Slot};
-use super::{AccessKind, MemorySpace, Order};
-use crate::api::WorkItem;
+use super::records::{Record, RecordPages, Records, Slot};
+use super::{AccessKind, HappensBefore, MemorySpace};
 
 const WORD: u64 = 4;
-/// With release and acquire no number of like accesses is always enough. Beyond this many, they go to the [`Overflow`].
-const MAX_ALIKE: usize = 8;
+/// With release and acquire, no fixed number of equivalent records is always enough. Further ones go to the
+/// [`Overflow`].
+const MAX_EQUIVALENT: usize = 8;
 
 /// An earlier access that races with the present one.
 #[derive(Clone, Copy, Debug)]
 pub struct Conflict {
-    pub item: WorkItem,
+    pub group: u64,
+    pub item: u32,
     pub site: u32,
-    pub class: AccessKind,
+    pub kind: AccessKind,
     /// A word that both touch, and a bit for each of its bytes that they do.
     pub word: u64,
     pub bytes: u8,
@@ -31,39 +35,38 @@ pub struct Conflict {
 
 #[derive(Default)]
 pub struct History {
-    pub order: Order,
-    pages: Pages,
+    pub order: HappensBefore,
+    pages: RecordPages,
     overflow: Overflow,
-    /// The groups that ran before the rounds last started again.
+    /// The groups that ran before the epochs last started afresh.
     forgotten_groups: u64,
     has_sub_group_barriers: bool,
-    /// The rounds ran out, so some accesses were forgotten or never recorded.
+    /// The epochs ran out, so some accesses were forgotten or never recorded.
     pub has_overflowed: bool,
 }
 
 impl History {
-    pub const LAST_SITE: u32 = Record::LAST_SITE;
+    pub const MAX_SITE: u32 = Record::MAX_SITE;
 
-    pub fn new(has_sub_group_barriers: bool) -> Self {
-        Self { has_sub_group_barriers, ..Self::default() }
+    pub fn new(layout: SubGroups, has_sub_group_barriers: bool) -> Self {
+        Self { order: HappensBefore::new(layout), has_sub_group_barriers, ..Self::default() }
     }
 
     /// Groups must come in order. Skipping some forgets those before.
     pub fn start_group(&mut self, number: u64, items: usize, synchronizes: bool) {
-        let is_full = self.order.round() > Record::LAST_ROUND / 2;
+        let is_full = self.order.epoch() > Record::MAX_EPOCH / 2;
         if is_full || number != self.forgotten_groups + self.order.groups() {
-            let division = self.order.division;
             let has_overflowed = self.has_overflowed || is_full;
-            *self = Self { forgotten_groups: number, has_overflowed, ..Self::new(self.has_sub_group_barriers) };
-            self.order.division = division;
+            let fresh = Self::new(self.order.layout(), self.has_sub_group_barriers);
+            *self = Self { forgotten_groups: number, has_overflowed, ..fresh };
         }
         self.order.start_group(items, synchronizes);
     }
 
     /// Records an access, and adds what it races with to `conflicts`.
     #[inline(always)]
-    pub fn access(&mut self, access: Access, addresses: std::ops::Range<u64>, conflicts: &mut Vec<Conflict>) {
-        if self.order.round() > Record::LAST_ROUND {
+    pub fn access(&mut self, access: AccessEvent, addresses: std::ops::Range<u64>, conflicts: &mut Vec<Conflict>) {
+        if self.order.epoch() > Record::MAX_EPOCH {
             self.has_overflowed = true;
             return;
         }
@@ -77,83 +80,84 @@ impl History {
         }
     }
 
-    fn access_word(&mut self, access: Access, word: u64, bytes: u8, conflicts: &mut Vec<Conflict>) {
-        let Access { item, site, class, memory } = access;
+    fn access_word(&mut self, access: AccessEvent, word: u64, bytes: u8, conflicts: &mut Vec<Conflict>) {
+        let AccessEvent { item, site, kind, memory } = access;
         let Self { order, pages, overflow, forgotten_groups, .. } = self;
         let mut slot = pages.slot(word);
-        let mut alike = Alike::default();
-        let now = Moment { round: order.round(), item };
+        let mut equivalent = EquivalentAccesses::default();
+        let now = AccessTime { epoch: order.epoch(), item };
         let oldest = order.oldest_that_matters(memory);
         let earlier_conflicts = conflicts.len();
-        let resets_counter = |order: &mut Order, earlier: AccessKind| {
-            earlier.is_atomic() && !class.is_atomic() && order.has_acquired_from(item, word * WORD)
+        let resets_counter = |order: &mut HappensBefore, earlier: AccessKind| {
+            earlier.is_atomic() && !kind.is_atomic() && order.has_acquired_from(item, word * WORD)
         };
-        let conflict = |order: &Order, record: Record| {
-            let then = record.moment();
+        let conflict = |order: &HappensBefore, record: Record| {
+            let then = record.time();
             Conflict {
-                item: WorkItem { group: *forgotten_groups + u64::from(order.group_of(then.round)), local: then.item },
+                group: *forgotten_groups + u64::from(order.group_of(then.epoch)),
+                item: then.item,
                 site: record.site(),
-                class: record.class(),
+                kind: record.kind(),
                 word: word * WORD,
                 bytes: record.bytes() & bytes,
-                across_barrier: order.is_this_group(then.round) && order.has_met_since(then.round),
+                across_barrier: order.is_this_group(then.epoch) && order.has_barrier_since(then.epoch),
             }
         };
         let mut records = Records::new();
         slot.take(&mut records);
         let mut overwritten = Records::new();
         records.retain(|record| {
-            if record.class() == AccessKind::OVERWRITTEN {
-                return record.moment().round >= oldest;
+            if record.kind() == AccessKind::OVERWRITTEN {
+                return record.time().epoch >= oldest;
             }
-            let then = record.moment();
-            let earlier = record.class();
+            let then = record.time();
+            let earlier = record.kind();
             let shared = record.bytes() & bytes;
-            if then.round < oldest || shared == 0 {
-                return then.round >= oldest;
+            if then.epoch < oldest || shared == 0 {
+                return then.epoch >= oldest;
             }
-            let same_group = order.is_this_group(then.round);
-            let may_race = class.conflicts(earlier, same_group);
-            let stands_in = shared == bytes && earlier.covers(class);
-            if then == now && stands_in {
-                alike.is_enough = true;
+            let same_group = order.is_this_group(then.epoch);
+            let may_race = kind.conflicts(earlier, same_group);
+            let is_covered = shared == bytes && earlier.covers(kind);
+            if then == now && is_covered {
+                equivalent.is_enough = true;
                 return true;
             }
-            if !(may_race || stands_in || class.covers(earlier)) {
+            if !(may_race || is_covered || kind.covers(earlier)) {
                 return true;
             }
             let is_replaced = if order.is_before(then, item, memory) {
-                class.covers(earlier)
+                kind.covers(earlier)
             } else if !may_race {
-                alike.is_enough |= stands_in && order.synchronizes() && order.is_never_released(then);
-                alike.count(stands_in, same_group, order.division.of(then.item), order.division.of(item));
+                equivalent.is_enough |= is_covered && order.synchronizes() && order.is_never_released(then);
+                equivalent.count(is_covered, same_group, order.layout().of(then.item), order.layout().of(item));
                 false
             } else if resets_counter(order, earlier) {
                 false
             } else {
                 conflicts.push(conflict(order, *record));
-                if [earlier, class] == [AccessKind::WRITE; 2] {
+                if [earlier, kind] == [AccessKind::WRITE; 2] {
                     overwritten.push(Record::new(then, record.site(), AccessKind::OVERWRITTEN, shared));
                 }
                 // One finding is enough for a word that is overwritten.
-                class == AccessKind::WRITE
+                kind == AccessKind::WRITE
             };
             if is_replaced {
                 *record = record.without(shared);
             }
             record.bytes() != 0
         });
-        if class.writes() {
+        if kind.writes() {
             let superseded = overwritten.iter().fold(0, |all, record| all | record.bytes());
             records.retain(|record| {
-                if record.class() != AccessKind::OVERWRITTEN || record.bytes() & bytes == 0 {
+                if record.kind() != AccessKind::OVERWRITTEN || record.bytes() & bytes == 0 {
                     return true;
                 }
-                let is_ordered = order.is_before(record.moment(), item, memory);
+                let is_ordered = order.is_before(record.time(), item, memory);
                 if !is_ordered && conflicts.len() == earlier_conflicts {
-                    conflicts.push(Conflict { class: AccessKind::WRITE, ..conflict(order, *record) });
+                    conflicts.push(Conflict { kind: AccessKind::WRITE, ..conflict(order, *record) });
                 }
-                *record = record.without(if is_ordered && class == AccessKind::WRITE { bytes } else { superseded });
+                *record = record.without(if is_ordered && kind == AccessKind::WRITE { bytes } else { superseded });
                 record.bytes() != 0
             });
             records.append(&mut overwritten);
@@ -161,27 +165,27 @@ impl History {
         if overflow.has(word) {
             overflow.forget(word, oldest, 0);
             let races = |record: &Record| {
-                class.conflicts(record.class(), order.is_this_group(record.moment().round))
-                    && !order.is_before(record.moment(), item, memory)
-                    && !resets_counter(order, record.class())
+                kind.conflicts(record.kind(), order.is_this_group(record.time().epoch))
+                    && !order.is_before(record.time(), item, memory)
+                    && !resets_counter(order, record.kind())
             };
             if conflicts.len() == earlier_conflicts
-                && let Some(record) = overflow.rivals(word, class, bytes).find(races)
+                && let Some(record) = overflow.conflicting(word, kind, bytes).find(races)
             {
                 conflicts.push(conflict(order, record));
             }
-            if class == AccessKind::WRITE {
+            if kind == AccessKind::WRITE {
                 overflow.forget(word, oldest, bytes);
             }
-            let stands_in = |last: &Record| last.bytes() & bytes == bytes;
-            let last = overflow.last(word, class).filter(stands_in);
-            alike.is_enough |= last.is_some_and(|last| order.is_never_released(last.moment()));
+            let is_covered = |last: &Record| last.bytes() & bytes == bytes;
+            let last = overflow.last(word, kind).filter(is_covered);
+            equivalent.is_enough |= last.is_some_and(|last| order.is_never_released(last.time()));
         }
-        let new = Record::new(now, site, class, bytes);
-        if alike.is_enough {
-        } else if order.synchronizes() && alike.total() >= MAX_ALIKE {
+        let new = Record::new(now, site, kind, bytes);
+        if equivalent.is_enough {
+        } else if order.synchronizes() && equivalent.total() >= MAX_EQUIVALENT {
             overflow.push(word, new);
-        } else if order.synchronizes() || !alike.proves_all(self.has_sub_group_barriers) {
+        } else if order.synchronizes() || !equivalent.reveal_all_races(self.has_sub_group_barriers) {
             match records.iter_mut().find_map(|record| Some((record.joined(new)?, record))) {
                 Some((both, record)) => *record = both,
                 None => records.push(new),
@@ -191,36 +195,36 @@ impl History {
     }
 }
 
-/// The usual case, in which the word has no record that matters but perhaps the work-item's own. It does just what
-/// [`History::access_word`] would, or gives false.
+/// The fast path, for a word that has no record that matters but perhaps the work-item's own. It does just what
+/// [`History::access_word`] would, or returns false.
 #[inline(always)]
-fn replace_lone_record(mut slot: Slot, order: &Order, access: Access, bytes: u8) -> bool {
+fn replace_lone_record(mut slot: Slot, order: &HappensBefore, access: AccessEvent, bytes: u8) -> bool {
     let Some(record) = slot.lone() else { return false };
-    let now = Moment { round: order.round(), item: access.item };
-    let then = record.moment();
-    if then == now && record.bytes() & bytes == bytes && record.class().covers(access.class) {
+    let now = AccessTime { epoch: order.epoch(), item: access.item };
+    let then = record.time();
+    if then == now && record.bytes() & bytes == bytes && record.kind().covers(access.kind) {
         return true;
     }
     let is_obsolete = *record == Record::NONE
-        || then.round < order.oldest_that_matters(access.memory)
-        || then == now && record.bytes() & !bytes == 0 && access.class.covers(record.class());
+        || then.epoch < order.oldest_that_matters(access.memory)
+        || then == now && record.bytes() & !bytes == 0 && access.kind.covers(record.kind());
     if is_obsolete {
-        *record = Record::new(now, access.site, access.class, bytes);
+        *record = Record::new(now, access.site, access.kind, bytes);
     }
     is_obsolete
 }
 
 #[derive(Clone, Copy)]
-pub struct Access {
+pub struct AccessEvent {
     pub item: u32,
     pub site: u32,
-    pub class: AccessKind,
+    pub kind: AccessKind,
     pub memory: MemorySpace,
 }
 
-/// The records that conflict with all that a new access does, and are not ordered before it.
+/// Counts the records that cover a new access and are not ordered before it, to decide whether it needs a record.
 #[derive(Default)]
-struct Alike {
+struct EquivalentAccesses {
     is_enough: bool,
     in_other_groups: usize,
     in_own_sub_group: usize,
@@ -229,9 +233,9 @@ struct Alike {
     other: Option<(usize, bool)>,
 }
 
-impl Alike {
-    fn count(&mut self, stands_in: bool, same_group: bool, sub_group: usize, own_sub_group: usize) {
-        if !stands_in {
+impl EquivalentAccesses {
+    fn count(&mut self, is_covered: bool, same_group: bool, sub_group: usize, own_sub_group: usize) {
+        if !is_covered {
         } else if !same_group {
             self.in_other_groups += 1;
         } else if sub_group == own_sub_group {
@@ -248,7 +252,7 @@ impl Alike {
     }
 
     /// Whether every later access that races with the new one also races with one of these, if only barriers order.
-    fn proves_all(&self, has_sub_group_barriers: bool) -> bool {
+    fn reveal_all_races(&self, has_sub_group_barriers: bool) -> bool {
         let in_group = self.in_own_sub_group + self.in_other_sub_groups;
         let spans_sub_groups = self.other.is_some_and(|(_, has_second)| has_second || self.in_own_sub_group > 0);
         self.in_other_groups > 0

@@ -1,20 +1,32 @@
-//! Data races, by the OpenCL memory model.
+//! Detects data races under the OpenCL memory model, from plain events: accesses, barriers, fences and atomics.
 //!
-//! [`order`] knows which accesses happen before which, and [`history`] keeps the accesses that a later one could
-//! still race with. Every word that has a race gets a conflict, though not every racing pair does. [`filter`] is a quick test for fast code that may doubt without cause,
-//! but never misses a race.
+//! # Algorithm
+//! It is a happens-before detector like FastTrack and ThreadSanitizer, without their vector clocks, which would need
+//! an entry for each work-item. Groups run one after another, so time is one counter of *epochs*.
+//! - [`history`] keeps, for each 4-byte word, the epoch and work-item of the accesses that a later one could race with.
+//! - [`happens_before`] orders two accesses of a group by the last epoch that a barrier has fenced.
+//! - [`sync_graph`] logs releases and acquires, and is searched only when two accesses would otherwise race.
+//!
+//! # What it can miss
+//! - Every word with a race gets a conflict, but not every racing pair of accesses does.
+//! - It sees one schedule. A release and an acquire order two accesses if they did in that schedule.
+//! - An acquire is taken to read all earlier releases to its address, even if a plain store came between.
+//! - It allows what OpenCL 1.x code relies on and devices provide, as noted in [`happens_before`].
+//! - After 2^25 epochs it starts afresh at the next group, and within a group it stops at 2^26. It then sets
+//!   [`History::has_overflowed`].
+//!
+//! [`filter`] is a separate, coarser test for speculative code. It has false positives, and no false negatives.
 
 pub mod filter;
+mod happens_before;
 mod history;
-mod knowledge;
-mod order;
 mod overflow;
 mod records;
 mod search;
+mod sync_graph;
 
-use clsan_passes::AccessSite;
-pub use history::{Access, Conflict, History};
-pub use order::{Atomic, Order};
+pub use happens_before::{AtomicEvent, HappensBefore};
+pub use history::{AccessEvent, Conflict, History};
 
 /// The local id under which a group's asynchronous copies access memory. No work-item has it.
 pub const ASYNC_COPY_ITEM: u32 = (1 << 13) - 1;
@@ -48,10 +60,6 @@ impl AccessKind {
     const WRITES: u8 = 1;
     const ATOMIC_IN_GROUP: u8 = 2;
     const ATOMIC_EVERYWHERE: u8 = 4;
-
-    pub fn of(site: &AccessSite) -> Self {
-        Self::new(site.mode.writes(), site.atomic_scope.is_some(), site.is_device_atomic())
-    }
 
     pub fn new(writes: bool, atomic_in_group: bool, atomic_everywhere: bool) -> Self {
         let bit = |set, bit| if set { bit } else { 0 };

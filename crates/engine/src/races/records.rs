@@ -3,14 +3,14 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::AccessKind;
-use super::order::Moment;
+use super::happens_before::AccessTime;
+use super::{ASYNC_COPY_ITEM, AccessKind};
 
 const PAGE_WORDS: usize = 256;
 /// A prime, since buffers that are walked side by side often lie a power of two apart.
 const RECENT_PAGES: usize = 31;
 
-/// An access to a word. From the top: 26 bits of round, 13 of work-item, 17 of site, [`Record::STRIPED`], 3 of class,
+/// An access to a word. From the top: 26 bits of epoch, 13 of work-item, 17 of site, [`Record::STRIPED`], 3 of kind,
 /// and 4 for the bytes of the word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Record(u64);
@@ -20,31 +20,29 @@ pub type Records = SmallVec<[Record; 16]>;
 
 impl Record {
     pub const NONE: Self = Self(0);
-    pub const LAST_ROUND: u32 = (1 << 26) - 1;
-    pub const LAST_SITE: u32 = (1 << 17) - 1;
+    pub const MAX_EPOCH: u32 = (1 << 26) - 1;
+    pub const MAX_SITE: u32 = (1 << 17) - 1;
     const ITEM_SHIFT: u32 = 25;
     const ALL_BYTES: u8 = 15;
-    /// It stands for one record for each of its bytes. The work-item is that of the first, and they count up with
-    /// the bytes. Only pages hold such records, which spares an array of bytes four records a word.
+    /// The record stands for one record for each of its bytes. Its work-item is that of the first byte, and each
+    /// further byte has the next. Only pages hold such records. Without them, a byte array would need four records a
+    /// word.
     const STRIPED: u64 = 1 << 7;
 
-    pub fn new(moment: Moment, site: u32, class: AccessKind, bytes: u8) -> Self {
-        let who = u64::from(moment.round) << 13 | u64::from(moment.item);
-        Self(who << Self::ITEM_SHIFT | u64::from(site.min(Self::LAST_SITE)) << 8 | u64::from(class.0 << 4 | bytes))
+    pub fn new(time: AccessTime, site: u32, kind: AccessKind, bytes: u8) -> Self {
+        let who = u64::from(time.epoch) << 13 | u64::from(time.item);
+        Self(who << Self::ITEM_SHIFT | u64::from(site.min(Self::MAX_SITE)) << 8 | u64::from(kind.0 << 4 | bytes))
     }
 
-    pub fn moment(self) -> Moment {
-        Moment {
-            round: (self.0 >> 38) as u32,
-            item: (self.0 >> Self::ITEM_SHIFT) as u32 & crate::races::ASYNC_COPY_ITEM,
-        }
+    pub fn time(self) -> AccessTime {
+        AccessTime { epoch: (self.0 >> 38) as u32, item: (self.0 >> Self::ITEM_SHIFT) as u32 & ASYNC_COPY_ITEM }
     }
 
     pub fn site(self) -> u32 {
-        (self.0 >> 8) as u32 & Self::LAST_SITE
+        (self.0 >> 8) as u32 & Self::MAX_SITE
     }
 
-    pub fn class(self) -> AccessKind {
+    pub fn kind(self) -> AccessKind {
         AccessKind(self.0 as u8 >> 4 & 7)
     }
 
@@ -119,9 +117,9 @@ impl Slot<'_> {
         for &record in records {
             let mut earlier = levels[..used].iter_mut().map(|level| &mut level[self.word]);
             if record.bytes().is_power_of_two()
-                && let Some((both, loc)) = earlier.find_map(|loc| Some((loc.striped_with(record)?, loc)))
+                && let Some((both, slot)) = earlier.find_map(|slot| Some((slot.striped_with(record)?, slot)))
             {
-                *loc = both;
+                *slot = both;
                 continue;
             }
             if used == levels.len() {
@@ -134,15 +132,15 @@ impl Slot<'_> {
 }
 
 #[derive(Default)]
-pub struct Pages {
+pub struct RecordPages {
     list: Vec<Page>,
     /// By the number of the page.
     positions: FxHashMap<u64, usize>,
-    /// Spares most searches: the numbers and positions of some pages, by the remainder of their numbers.
+    /// A direct-mapped cache of `positions`.
     recent: [(u64, usize); RECENT_PAGES],
 }
 
-impl Pages {
+impl RecordPages {
     /// `word` is an address divided by 4.
     #[inline(always)]
     pub fn slot(&mut self, word: u64) -> Slot<'_> {
@@ -174,13 +172,14 @@ mod tests {
     #[test]
     fn a_word_gives_back_the_records_that_it_was_given() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut pages = Pages::default();
+        let mut pages = RecordPages::default();
         for _ in 0..20_000 {
             let record = |_| {
-                let moment = Moment { round: rng.u32(1..3), item: rng.u32(..5) };
-                Record::new(moment, rng.u32(..2), AccessKind::READ, [1, 2, 4, 8, 3, 15][rng.usize(..6)])
+                let time = AccessTime { epoch: rng.u32(1..3), item: rng.u32(..5) };
+                Record::new(time, rng.u32(..2), AccessKind::READ, [1, 2, 4, 8, 3, 15][rng.usize(..6)])
             };
-            let (mut given, mut taken): (Records, _) = ((0..12).map(record).collect(), Records::new());
+            let mut given: Records = (0..12).map(record).collect();
+            let mut taken = Records::new();
             pages.slot(WORD).put(&given);
             pages.slot(WORD).take(&mut taken);
             given.sort();
@@ -191,8 +190,8 @@ mod tests {
 
     #[test]
     fn the_bytes_of_neighbouring_work_items_take_one_record() {
-        let mut pages = Pages::default();
-        let record = |byte: u32| Record::new(Moment { round: 1, item: 6 + byte }, 0, AccessKind::WRITE, 1 << byte);
+        let mut pages = RecordPages::default();
+        let record = |byte: u32| Record::new(AccessTime { epoch: 1, item: 6 + byte }, 0, AccessKind::WRITE, 1 << byte);
         pages.slot(WORD).put(&[0, 1, 2, 3].map(record));
         assert_eq!(pages.list[0].0.len(), 1);
     }

@@ -1,4 +1,4 @@
-//! Finds the releases that one node of the [`super::knowledge`] graph has acquired, directly or through others.
+//! Finds the releases that one node of the [`super::sync_graph`] graph has acquired, directly or through others.
 //!
 //! The search goes back in time only as far as a question needs, and resumes there for the next question about the
 //! same node. So all the accesses after one acquire share one search.
@@ -7,13 +7,13 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::knowledge::{Entry, Graph, Knows, Node, Prefix, Time};
+use super::sync_graph::{LogEntry, Node, Nodes, Prefix, ReleaseTime, SyncNodeId};
 
-/// The entries of a log whose own knowledge is yet to be followed. The latest is ordered first.
+/// The entries of a log for which what they had acquired is yet to be followed. The latest is ordered first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Unexpanded {
     /// That of the last entry.
-    time: Time,
+    time: ReleaseTime,
     log: u32,
     start: u32,
     end: u32,
@@ -23,9 +23,9 @@ struct Unexpanded {
 
 #[derive(Default)]
 pub(super) struct Search {
-    start: Knows,
-    seen: FxHashSet<Knows>,
-    nodes: BinaryHeap<Knows>,
+    start: SyncNodeId,
+    seen: FxHashSet<SyncNodeId>,
+    nodes: BinaryHeap<SyncNodeId>,
     unexpanded: BinaryHeap<Unexpanded>,
     /// By log: how many of its entries were read with device scope.
     read_by_device: FxHashMap<u32, u32>,
@@ -42,7 +42,7 @@ pub(super) enum Depth {
 
 impl Search {
     /// Keeps the progress so far if `start` is the same as before.
-    pub fn start_from(&mut self, start: Knows) {
+    pub fn start_from(&mut self, start: SyncNodeId) {
         /// Clearing a table costs as much as it once held.
         const MAX_REUSED: usize = 64;
         if self.start == start {
@@ -60,21 +60,21 @@ impl Search {
         self.visit(start);
     }
 
-    pub fn reaches_entry(&mut self, graph: &Graph, log: u32, index: u32, depth: Depth) -> bool {
-        let Entry { release, time } = graph.logs[log as usize][index as usize];
+    pub fn reaches_entry(&mut self, graph: &Nodes, log: u32, index: u32, depth: Depth) -> bool {
+        let LogEntry { release, time } = graph.logs[log as usize][index as usize];
         self.advance(graph, time, depth, |search| {
             release.device && search.read_by_device.get(&log).is_some_and(|&length| index < length)
                 || search.read_by_group.get(&(log, release.group)).is_some_and(|&length| index < length)
         })
     }
 
-    pub fn reaches_log(&mut self, graph: &Graph, log: u32) -> bool {
+    pub fn reaches_log(&mut self, graph: &Nodes, log: u32) -> bool {
         let time = graph.logs[log as usize][0].time;
         self.advance(graph, time, Depth::Transitive, |search| search.read_by_device.contains_key(&log))
     }
 
-    /// Follows all that could know of a release at `time`, until `is_found`.
-    fn advance(&mut self, graph: &Graph, time: Time, depth: Depth, is_found: impl Fn(&Self) -> bool) -> bool {
+    /// Follows all nodes that could have acquired a release at `time`, until `is_found`.
+    fn advance(&mut self, graph: &Nodes, time: ReleaseTime, depth: Depth, is_found: impl Fn(&Self) -> bool) -> bool {
         while !is_found(self) {
             if let Some(&known) = self.nodes.peek().filter(|&&known| graph.node(known).1 > time) {
                 self.nodes.pop();
@@ -94,13 +94,13 @@ impl Search {
         true
     }
 
-    fn visit(&mut self, known: Knows) {
-        if known != Knows::NOTHING && self.seen.insert(known) {
+    fn visit(&mut self, known: SyncNodeId) {
+        if known != SyncNodeId::NONE && self.seen.insert(known) {
             self.nodes.push(known);
         }
     }
 
-    fn read(&mut self, graph: &Graph, Prefix { log, length, reader, device }: Prefix) {
+    fn read(&mut self, graph: &Nodes, Prefix { log, length, reader, device }: Prefix) {
         let by_device = self.read_by_device.entry(log).or_default();
         if device && *by_device < length {
             let start = std::mem::replace(by_device, length);
@@ -114,14 +114,14 @@ impl Search {
         }
     }
 
-    fn postpone(&mut self, graph: &Graph, log: u32, entries: std::ops::Range<u32>, needs_device: bool) {
+    fn postpone(&mut self, graph: &Nodes, log: u32, entries: std::ops::Range<u32>, needs_device: bool) {
         if let Some(last) = entries.clone().last() {
             let time = graph.logs[log as usize][last as usize].time;
             self.unexpanded.push(Unexpanded { time, log, start: entries.start, end: entries.end, needs_device });
         }
     }
 
-    fn expand_latest(&mut self, graph: &Graph) {
+    fn expand_latest(&mut self, graph: &Nodes) {
         let Some(Unexpanded { log, start, end, needs_device, .. }) = self.unexpanded.pop() else { return };
         let release = graph.logs[log as usize][end as usize - 1].release;
         if release.device || !needs_device {

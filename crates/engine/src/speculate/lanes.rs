@@ -1,37 +1,38 @@
 //! Chooses how a launch's work-items fill the lanes of vectors.
 
+use clsan_ir::KernelInfo;
 use clsan_passes::prove::Proof;
 use clsan_passes::vectorise::{Lanes, Widening};
 
-use crate::{LinkedKernel, NdRange};
+use crate::api::NdRange;
 
 /// Fewer lanes do not pay for their masks.
-const FEWEST_LANES: usize = 4;
+const MIN_LANES: usize = 4;
 
 pub fn lanes_for(
-    kernel: &LinkedKernel,
+    info: &KernelInfo,
     prepared: &clsan_passes::PreparedKernel,
     range: &NdRange,
     proof: &Proof,
-    is_wary: bool,
+    conservative: bool,
     forced: Option<usize>,
 ) -> Lanes {
     let items = range.group_items();
     let row = range.local[0] as usize;
     let mut width = forced.unwrap_or_else(clsan_codegen::native_lanes).min(items.next_power_of_two());
-    // Sub-groups go their own ways, so a vector must not span two.
+    // Sub-groups are scheduled separately, so a vector must not span two.
     if prepared.usage.meets_in_sub_groups {
-        width = width.min(kernel.info().sub_groups().size());
+        width = width.min(info.sub_groups().size());
     }
-    if width < FEWEST_LANES || prepared.usage.waits {
+    if width < MIN_LANES || prepared.usage.waits {
         return Lanes::SCALAR;
     }
     let has_even_rows = range.global[0].is_multiple_of(range.local[0]);
-    if row != items && has_even_rows && row.is_multiple_of(FEWEST_LANES) {
+    if row != items && has_even_rows && row.is_multiple_of(MIN_LANES) {
         width = width.min(1 << row.trailing_zeros());
     }
     let full = has_even_rows && row.is_multiple_of(width);
-    let widening = match (proof.never_wraps, is_wary) {
+    let widening = match (proof.never_wraps, conservative) {
         (true, _) => Widening::Proved,
         (false, false) => Widening::Checked,
         (false, true) => Widening::Unknown,

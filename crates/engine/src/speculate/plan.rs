@@ -1,4 +1,4 @@
-//! Decides what fast code must watch in one launch, and holds the state that it is watched with.
+//! Decides what speculative code must track in one launch, and holds the shadows and undo logs for that.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicIsize;
@@ -6,131 +6,139 @@ use std::sync::atomic::AtomicIsize;
 use clsan_diagnostic::Group;
 use clsan_passes::prove::Proof;
 use clsan_passes::{ObjectUse, TrackingFlags, Usage};
+use fixedbitset::FixedBitSet;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::shadows::{Cells, Grain, OwnCells, WriteBitmap};
+use super::race_shadows::{Cells, Granularity, ThreadCells, WriteBitmap};
+use crate::api::Launch;
 use crate::exec::{Backing, Bindings, BoundObject, RunContext};
-use crate::memory::UndoLog;
-use crate::races::filter::Tokens;
-use crate::{Allocation, Launch, Region};
+use crate::memory::{Allocation, Region, UndoLog};
+use crate::races::filter::CellEncoding;
 
-/// How many times the size of an allocation the threads' own cells may take, and how many pieces they get on top.
-const ROOM_FOR_CELLS: usize = 4;
-const SPARE_PIECES: usize = 4096;
+/// The threads' own cells may take this many times the size of an allocation, and so many blocks on top.
+const MAX_CELL_OVERHEAD: usize = 4;
+const SPARE_BLOCKS: usize = 4096;
 
 pub enum RaceShadow {
     None,
-    /// Each thread has its own, and adds it to this one at its end.
-    Tallies(Grain, Mutex<Option<WriteBitmap>>),
-    /// Those of the threads that are done, and how many more pieces they may use.
-    OwnCells(Grain, Tokens, Mutex<Vec<OwnCells>>, AtomicIsize),
-    /// Slower, but no larger for many threads.
-    SharedCells(Cells, Tokens),
+    /// For memory that is only written. Each thread has a bitmap, and merges it into this one at its end.
+    WriteBitmaps(Granularity, Mutex<Option<WriteBitmap>>),
+    /// Each thread has its own cells, and compares them at its end with those of the threads that have finished.
+    ThreadCells {
+        granularity: Granularity,
+        encoding: CellEncoding,
+        finished: Mutex<Vec<ThreadCells>>,
+        blocks_left: AtomicIsize,
+    },
+    /// Slower, since it needs atomics, but no larger for many threads.
+    SharedCells(Cells, CellEncoding),
 }
 
 /// An allocation that the launch can reach.
-pub struct Watched {
+pub struct TrackedAllocation {
     pub allocation: Arc<Allocation>,
     /// How many others the launch had reached before it.
     pub number: usize,
     /// `None` when a second run would overwrite all that the first has written, and read none of it.
     pub undo: Option<UndoLog>,
     pub races: RaceShadow,
-    /// Whether code keeps its shadow up to date and looks at it. If not, it is written whole and stays so.
+    /// Whether code maintains and checks its shadow. If not, it is wholly initialised and stays so.
     pub has_shadow: bool,
 }
 
 pub struct Plan {
     /// By object.
     pub tracking: Vec<TrackingFlags>,
-    pub may_conflict: Vec<bool>,
+    /// The objects that may have a race, for all that was proved.
+    pub may_conflict: FixedBitSet,
     /// `None` when the launch has too many work-items for cells.
-    tokens: Option<Tokens>,
+    encoding: Option<CellEncoding>,
     items: u64,
     pub races: bool,
-    /// A group's work-items, and one more if it makes asynchronous copies.
-    pub makers: usize,
+    /// A group's work-items, and one more id if it makes asynchronous copies.
+    pub ids_per_group: usize,
     uninit: bool,
-    is_wary: bool,
+    conservative: bool,
     /// What the code may do to objects that it finds by address.
     located: ObjectUse,
     /// Whether every run of the launch writes the same places, in objects that are known beforehand.
     is_repeatable: bool,
     /// By the address of the allocation.
-    watched: Mutex<FxHashMap<usize, Arc<Watched>>>,
+    tracked: Mutex<FxHashMap<usize, Arc<TrackedAllocation>>>,
 }
 
 impl Plan {
-    /// `None` when the launch is too large to be watched.
+    /// `None` when the launch is too large to be tracked.
     pub fn new(
         prepared: &clsan_passes::PreparedKernel,
         bindings: &Bindings,
         launch: &Launch,
         proof: &Proof,
-        is_wary: bool,
+        conservative: bool,
     ) -> Option<Self> {
         let checks = launch.options.checks;
         let range = launch.range;
-        let targets = &bindings.objects;
+        let objects = &bindings.objects;
         let Usage { located, copies_anywhere, writes_anywhere, follows_atomics, .. } = prepared.usage;
         let races = checks.has(Group::Races);
-        let makers = range.group_items() + usize::from(prepared.usage.copies_asynchronously);
+        let ids_per_group = range.group_items() + usize::from(prepared.usage.copies_asynchronously);
+        let mut may_conflict = FixedBitSet::with_capacity(objects.len());
+        may_conflict.extend(
+            (0..objects.len()).filter(|&index| races && proof.may_conflict[index] && objects[index].may_race()),
+        );
         let mut plan = Self {
             tracking: Vec::new(),
-            may_conflict: targets
-                .iter()
-                .zip(&proof.may_conflict)
-                .map(|(target, &may_conflict)| races && may_conflict && target.may_race())
-                .collect(),
-            tokens: Tokens::new(range.groups(), makers),
-            makers,
+            may_conflict,
+            encoding: CellEncoding::new(range.groups(), ids_per_group),
+            ids_per_group,
             items: range.items(),
             races,
             uninit: checks.has(Group::Uninit),
-            is_wary,
+            conservative,
             located,
             is_repeatable: !writes_anywhere && !follows_atomics,
-            watched: Mutex::default(),
+            tracked: Mutex::default(),
         };
-        for target in targets {
-            let watch = TrackingFlags { races: races && target.may_race(), ..TrackingFlags::default() };
-            plan.tracking.push(match &target.backing {
+        for object in objects {
+            let flags = TrackingFlags { races: races && object.may_race(), ..TrackingFlags::default() };
+            plan.tracking.push(match &object.backing {
                 Backing::Device(region) => {
-                    let aliases = targets
+                    let aliases = objects
                         .iter()
-                        .zip(plan.may_conflict.iter().copied())
+                        .enumerate()
+                        .map(|(index, other)| (other, plan.may_conflict[index]))
                         .filter(|(other, _)| other.lies_in(&region.allocation));
-                    let watched = plan.watched(&region.allocation, aliases, is_wary || copies_anywhere)?;
-                    let is_sparse = !target.is_dense(plan.items);
+                    let tracked = plan.track(&region.allocation, aliases, conservative || copies_anywhere)?;
+                    let is_sparse = !object.is_dense(plan.items);
                     TrackingFlags {
-                        reads: is_sparse && watched.has_shadow && target.usage.reads,
-                        writes: is_sparse && watched.undo.is_some() && target.usage.writes,
-                        uninit: watched.has_shadow,
-                        ..watch
+                        reads: is_sparse && tracked.has_shadow && object.usage.reads,
+                        writes: is_sparse && tracked.undo.is_some() && object.usage.writes,
+                        uninit: tracked.has_shadow,
+                        ..flags
                     }
                 }
-                Backing::Local(_) | Backing::Private(_) => TrackingFlags { uninit: plan.uninit, ..watch },
-                _ => watch,
+                Backing::Local(_) | Backing::Private(_) => TrackingFlags { uninit: plan.uninit, ..flags },
+                _ => flags,
             });
         }
         Some(plan)
     }
 
-    /// The state of an allocation that a pointer from memory has led to.
-    pub(super) fn located(&self, target: &BoundObject) -> Option<Arc<Watched>> {
-        self.watched(&target.region()?.allocation, [(target, self.races && target.may_race())].into_iter(), true)
+    /// The state of an object's allocation, also if the object was found by address.
+    pub(super) fn tracked_for(&self, object: &BoundObject) -> Option<Arc<TrackedAllocation>> {
+        self.track(&object.region()?.allocation, [(object, self.races && object.may_race())].into_iter(), true)
     }
 
-    /// The state of an allocation, which is made if it is new. `aliases` are the objects in it, and whether each is
-    /// contested. With `stores_uninit` the code may copy unwritten bytes into it though it has none yet.
-    fn watched<'t>(
+    /// The state of an allocation, which is made if it is new. `aliases` are the objects in it, each with whether it
+    /// may have a race. With `stores_uninit` the code may copy uninitialised bytes into it though it has none yet.
+    fn track<'t>(
         &self,
         allocation: &Arc<Allocation>,
         aliases: impl Iterator<Item = (&'t BoundObject, bool)>,
         stores_uninit: bool,
-    ) -> Option<Arc<Watched>> {
-        let mut all = self.watched.lock();
+    ) -> Option<Arc<TrackedAllocation>> {
+        let mut all = self.tracked.lock();
         let address = allocation.as_ptr() as usize;
         if let Some(known) = all.get(&address) {
             return Some(known.clone());
@@ -144,54 +152,60 @@ impl Plan {
             may_conflict |= alias_may_conflict;
             is_dense &= alias.is_dense(self.items);
         }
-        let grain = Grain::new(usage.splits_words);
+        let granularity = Granularity::new(usage.splits_words);
         let races = match may_conflict {
             false => RaceShadow::None,
-            true if !usage.reads && !self.is_wary => RaceShadow::Tallies(grain, Mutex::new(None)),
-            true if !self.is_wary => {
-                let allowed = allocation.size() * ROOM_FOR_CELLS / OwnCells::PIECE_BYTES + SPARE_PIECES;
-                RaceShadow::OwnCells(grain, self.tokens?, Mutex::default(), AtomicIsize::new(allowed as isize))
+            true if !usage.reads && !self.conservative => RaceShadow::WriteBitmaps(granularity, Mutex::new(None)),
+            true if !self.conservative => {
+                let allowed = allocation.size() * MAX_CELL_OVERHEAD / ThreadCells::BLOCK_BYTES + SPARE_BLOCKS;
+                let blocks_left = AtomicIsize::new(allowed as isize);
+                RaceShadow::ThreadCells {
+                    granularity,
+                    encoding: self.encoding?,
+                    finished: Mutex::default(),
+                    blocks_left,
+                }
             }
-            true => RaceShadow::SharedCells(Cells::new(allocation.size(), grain)?, self.tokens?),
+            true => RaceShadow::SharedCells(Cells::new(allocation.size(), granularity)?, self.encoding?),
         };
         let has_shadow = self.uninit && (!allocation.is_all_written() || usage.writes && stores_uninit);
-        // The log also tells which chunks of a sparsely written shadow to tidy.
+        // The log also tells which chunks of a sparsely written shadow to compact.
         let needs_undo = usage.writes && (usage.reads || !self.is_repeatable || has_shadow && !is_dense);
         let undo = needs_undo.then(|| UndoLog::new(allocation.clone()));
-        let watched = Arc::new(Watched { allocation: allocation.clone(), number: all.len(), undo, races, has_shadow });
-        all.insert(address, watched.clone());
-        Some(watched)
+        let tracked =
+            Arc::new(TrackedAllocation { allocation: allocation.clone(), number: all.len(), undo, races, has_shadow });
+        all.insert(address, tracked.clone());
+        Some(tracked)
     }
 
     fn dense_regions<'t>(
         &self,
         bindings: &'t Bindings,
-    ) -> impl Iterator<Item = (&'t BoundObject, &'t Region, Arc<Watched>)> {
-        let dense =
-            bindings.objects.iter().filter(|target| target.is_dense(self.items) && target.accessible_bytes() != (0, 0));
-        dense.filter_map(|target| Some((target, target.region()?, self.located(target)?)))
+    ) -> impl Iterator<Item = (&'t BoundObject, &'t Region, Arc<TrackedAllocation>)> {
+        let dense = bindings.objects.iter().filter(|object| object.is_dense(self.items) && object.is_accessible());
+        dense.filter_map(|object| Some((object, object.region()?, self.tracked_for(object)?)))
     }
 
-    /// Does beforehand, for the buffers that are mostly touched, what watching would do bit by bit.
+    /// Saves and prepares the dense buffers whole, so that their accesses need no tracking for that.
     pub(super) fn prepare(&self, run: &RunContext) {
-        for (target, region, watched) in self.dense_regions(run.bindings) {
-            let writes = target.usage.writes && region.writable;
-            if let Some(undo) = watched.undo.as_ref().filter(|_| writes && !run.code.is_infallible) {
+        for (object, region, tracked) in self.dense_regions(run.bindings) {
+            let writes = object.usage.writes && region.writable;
+            if let Some(undo) = tracked.undo.as_ref().filter(|_| writes && !run.code.is_infallible) {
                 undo.save(region.extent());
             }
-            if watched.has_shadow && (writes || target.usage.reads) {
+            if tracked.has_shadow && (writes || object.usage.reads) {
                 region.allocation.prepare_shadow(region.extent(), writes);
             }
         }
     }
 
     pub(super) fn undo(&self) {
-        self.watched.lock().values().flat_map(|watched| &watched.undo).for_each(UndoLog::restore);
+        self.tracked.lock().values().flat_map(|tracked| &tracked.undo).for_each(UndoLog::restore);
     }
 
-    pub(super) fn settle(&self, bindings: &Bindings) {
-        self.watched.lock().values().flat_map(|watched| &watched.undo).for_each(UndoLog::compact_shadow);
-        for (_, region, _) in self.dense_regions(bindings).filter(|(target, ..)| target.usage.writes) {
+    pub(super) fn compact_shadows(&self, bindings: &Bindings) {
+        self.tracked.lock().values().flat_map(|tracked| &tracked.undo).for_each(UndoLog::compact_shadow);
+        for (_, region, _) in self.dense_regions(bindings).filter(|(object, ..)| object.usage.writes) {
             region.allocation.compact_shadow(region.extent());
         }
     }

@@ -1,5 +1,5 @@
-//! Threads that help the launching one. It never waits for a helper that has not yet started, so a short launch is
-//! no slower on a busy machine than it would be alone.
+//! A thread pool that survives `fork`. The launching thread works too, and never waits for a helper that has not yet
+//! started, so a short launch is no slower on a busy machine than it would be on one thread.
 
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -10,20 +10,20 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 /// Kernels keep their own variables in frames, so this only has to hold spilled registers.
 const STACK_SIZE: usize = 8 << 20;
 /// A helper with nothing to do for this long ends.
-const PATIENCE: Duration = Duration::from_secs(2);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 
 type Work = dyn Fn() + Sync;
 
 #[derive(Default)]
 struct Pool {
     process: u32,
-    state: Mutex<State>,
+    state: Mutex<PoolState>,
     offered: Condvar,
     finished: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct PoolState {
     /// The work on offer, and for how many more helpers.
     offer: Option<(&'static Work, usize)>,
     helpers: usize,
@@ -42,7 +42,7 @@ fn pool() -> &'static Pool {
     })
 }
 
-/// Runs `work` here and on up to `helpers` other threads. It must not panic, and calls must take turns.
+/// Runs `work` here and on up to `helpers` other threads. It must not panic, and only one call may run at a time.
 pub fn share(helpers: usize, work: &(dyn Fn() + Sync)) {
     if helpers == 0 {
         return work();
@@ -66,12 +66,13 @@ impl Pool {
     fn help(&self) {
         let mut state = self.state.lock();
         loop {
-            if let Some((work, seats @ 1..)) = state.offer {
-                (state.offer, state.working) = (Some((work, seats - 1)), state.working + 1);
+            if let Some((work, wanted @ 1..)) = state.offer {
+                state.offer = Some((work, wanted - 1));
+                state.working += 1;
                 MutexGuard::unlocked(&mut state, work);
                 state.working -= 1;
                 self.finished.notify_one();
-            } else if self.offered.wait_for(&mut state, PATIENCE).timed_out() && state.offer.is_none() {
+            } else if self.offered.wait_for(&mut state, IDLE_TIMEOUT).timed_out() && state.offer.is_none() {
                 state.helpers -= 1;
                 return;
             }

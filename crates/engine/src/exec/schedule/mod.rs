@@ -1,44 +1,46 @@
-//! Runs a group: every work-item goes on to its next sync point, and there they meet.
+//! Runs a work-group on one thread.
+//!
+//! The kernel is split into regions at its sync points: barriers, collectives, asynchronous copies and their waits. A
+//! region is a loop over work-items that runs each to its next sync point. Once all that must reach a sync point wait
+//! there, its operation is carried out and they resume. If none can resume, the group has diverged.
 
-mod backlog;
+mod wait_queues;
 
 use std::ops::Range;
 
-use backlog::Backlog;
 use clsan_ir::abi::FINISHED;
 use clsan_ir::{Collective, ExecutionScope, SyncOp};
 use clsan_passes::SyncPoint;
 use smallvec::SmallVec;
+use wait_queues::WaitQueues;
 
-use super::rut::Rut;
-use super::{GivenUp, Machine, Monitor, Worker, collectives};
-use crate::checks::ReportingMonitor;
+use super::hangs::BarrierLivelockDetector;
+use super::{Aborted, Event, Machine, Monitor, Violation, Worker, collectives};
 
 impl<'a> Machine<'a> {
-    pub fn sync_point(&self, stop: u32) -> &'a SyncPoint {
-        &self.run.code.executable.sync_points[stop as usize - 1]
+    pub fn sync_point(&self, id: u32) -> &'a SyncPoint {
+        &self.run.code.executable.sync_points[id as usize - 1]
     }
 
     /// An argument that a waiting work-item gave to its sync point.
-    pub fn sync_argument(&mut self, point: &SyncPoint, item: usize, position: usize) -> u64 {
-        point.args[position].1.unwrap_or_else(|| self.receive(item, position))
+    pub fn sync_argument(&self, point: &SyncPoint, item: usize, position: usize) -> u64 {
+        point.args[position].1.unwrap_or_else(|| self.read_slot(item, position))
     }
 
     /// Whether two work-items gave different values for an argument of their sync point.
-    pub fn differ_in(&mut self, point: &SyncPoint, position: usize, one: usize, other: usize) -> bool {
-        point.args[position].1.is_none() && self.receive(one, position) != self.receive(other, position)
+    pub fn differ_in(&self, point: &SyncPoint, position: usize, one: usize, other: usize) -> bool {
+        point.args[position].1.is_none() && self.read_slot(one, position) != self.read_slot(other, position)
     }
 
-    /// The first of the work-items at a barrier whose flags are not those of the very first.
-    pub fn other_flags(&mut self, point: &SyncPoint, items: Range<usize>) -> Option<usize> {
+    /// The first work-item at a barrier whose flags differ from those of `items.start`.
+    pub fn first_with_other_flags(&self, point: &SyncPoint, items: Range<usize>) -> Option<usize> {
         point.args[0].1.is_none().then(|| items.clone().find(|&item| self.differ_in(point, 0, items.start, item)))?
     }
 
-    /// The stop that all these work-items share.
-    pub fn common_stop(&self, items: Range<usize>) -> Option<u32> {
-        let sync_point_ids = &self.sync_point_ids[items];
-        (sync_point_ids.iter().fold(0, |differences, stop| differences | stop ^ sync_point_ids[0]) == 0)
-            .then_some(sync_point_ids[0])
+    /// The sync point at which all these work-items wait, if there is one.
+    pub fn common_sync_point(&self, items: Range<usize>) -> Option<u32> {
+        let ids = &self.sync_point_ids[items];
+        (ids.iter().fold(0, |differences, id| differences | id ^ ids[0]) == 0).then_some(ids[0])
     }
 
     pub fn sub_groups(&self) -> impl Iterator<Item = Range<usize>> + use<> {
@@ -47,172 +49,133 @@ impl<'a> Machine<'a> {
         (0..items).step_by(size).map(move |start| start..items.min(start + size))
     }
 
-    /// Who must come to a stop.
-    pub fn level(&self, stop: u32) -> ExecutionScope {
-        match (stop != FINISHED).then(|| self.sync_point(stop).sync) {
-            Some(SyncOp::Barrier(level) | SyncOp::Collective(level, _)) => level,
+    /// The work-items that must all reach a sync point.
+    pub fn scope_of(&self, id: u32) -> ExecutionScope {
+        match (id != FINISHED).then(|| self.sync_point(id).sync) {
+            Some(SyncOp::Barrier(scope) | SyncOp::Collective(scope, _)) => scope,
             _ => ExecutionScope::WorkGroup,
         }
     }
 }
 
-impl Worker<'_> {
-    pub fn run_group(&mut self, number: u64) -> Result<(), GivenUp> {
+impl<M: Monitor> Worker<'_, M> {
+    pub fn run_group(&mut self, number: u64) -> Result<(), Aborted> {
         self.machine.start_group(number);
-        match &mut self.monitor {
-            Monitor::Reporting(careful) => careful.start_group(&mut self.machine),
-            Monitor::Speculative(fast) => fast.start_group(),
-        }
+        self.monitor.start_group(&mut self.machine);
         let all = 0..self.machine.items();
-        let mut rut = Rut::default();
-        let backlog = &mut Backlog::new(&self.machine);
-        self.resume(backlog, FINISHED, all.clone())?;
+        let mut livelock = BarrierLivelockDetector::default();
+        let waits = &mut WaitQueues::new(&self.machine);
+        self.resume(waits, FINISHED, all.clone())?;
         while !self.machine.run.code.executable.sync_points.is_empty() {
-            let met_at = match self.machine.common_stop(all.clone()) {
-                _ if !backlog.is_empty() => {
-                    let met_at = self.advance_sub_groups(backlog)?;
-                    self.retry_waits(backlog, met_at.is_some())?;
-                    met_at
+            let passed = match self.machine.common_sync_point(all.clone()) {
+                _ if !waits.is_empty() => {
+                    let passed = self.advance_sub_groups(waits)?;
+                    self.retry_waits(waits, passed.is_some())?;
+                    passed
                 }
                 Some(FINISHED) => break,
-                Some(stop) if self.machine.level(stop) == ExecutionScope::WorkGroup => {
-                    self.stop_if_stuck(&mut rut, stop)?;
-                    self.meet(stop, all.clone())?;
-                    self.resume(backlog, stop, all.clone())?;
-                    continue;
+                Some(id) if self.machine.scope_of(id) == ExecutionScope::WorkGroup => {
+                    self.check_livelock(&mut livelock, id)?;
+                    self.pass(waits, id, all.clone())?;
+                    None
                 }
-                _ => self
-                    .advance_sub_groups(backlog)?
-                    .map_or_else(|| self.recover(backlog).map(|()| None), |stop| Ok(Some(stop)))?,
+                _ => {
+                    let passed = self.advance_sub_groups(waits)?;
+                    if passed.is_none() {
+                        self.recover_from_divergence(waits)?;
+                    }
+                    passed
+                }
             };
-            if let Some(stop) = met_at {
-                self.stop_if_stuck(&mut rut, stop)?;
+            if let Some(id) = passed {
+                self.check_livelock(&mut livelock, id)?;
             }
         }
-        match &mut self.monitor {
-            Monitor::Reporting(careful) => careful.end_group(&mut self.machine),
-            Monitor::Speculative(fast) => fast.end_group()?,
-        }
-        Ok(())
+        self.monitor.end_group(&self.machine)
     }
 
     #[inline]
-    fn stop_if_stuck(&mut self, rut: &mut Rut, stop: u32) -> Result<(), GivenUp> {
-        if rut.is_stuck(&mut self.machine) {
-            self.carefully(|careful, machine| careful.in_a_rut(machine, stop));
-            return Err(GivenUp);
-        }
-        Ok(())
+    fn check_livelock(&mut self, detector: &mut BarrierLivelockDetector, id: u32) -> Result<(), Aborted> {
+        if detector.is_stuck(&self.machine) { Err(self.abort(Violation::Livelock { id })) } else { Ok(()) }
     }
 
-    /// Runs work-items from the kernel's start, or from a sync point, to their next stop.
-    fn run_region(&mut self, stop: u32, items: Range<usize>) -> Result<(), GivenUp> {
-        let region = self.machine.run.code.machine_code.regions[stop as usize];
-        // SAFETY: a worker starts with its context, whose addresses are those of the machine's memory, laid out for
-        // this code. The code checks each access against them, and hooks are the only other users of the pointer.
-        unsafe { region(std::ptr::from_mut(self).cast(), items.start as u64, items.end as u64) };
-        if let Some(panic) = self.panic.take() {
-            std::panic::resume_unwind(Box::new(panic.0));
-        }
-        self.carefully(ReportingMonitor::compare_overwrites);
-        if self.machine.context.aborted == 0 { Ok(()) } else { Err(GivenUp) }
-    }
-
-    /// Lets each sub-group go on that has met by itself. Gives the stop of the first that has.
-    fn advance_sub_groups(&mut self, backlog: &mut Backlog) -> Result<Option<u32>, GivenUp> {
+    /// Advances each sub-group that waits at a sync point of its own. Returns the first such sync point.
+    fn advance_sub_groups(&mut self, waits: &mut WaitQueues) -> Result<Option<u32>, Aborted> {
         let mut first = None;
         for (number, items) in self.machine.sub_groups().enumerate() {
-            if backlog.holds_up(number) {
+            if waits.is_blocked(number) {
                 continue;
             }
-            let stop = self.machine.common_stop(items.clone());
-            if let Some(stop) = stop.filter(|&stop| self.machine.level(stop) == ExecutionScope::SubGroup) {
-                self.meet(stop, items.clone())?;
-                self.resume(backlog, stop, items)?;
-                first = first.or(Some(stop));
+            let common = self.machine.common_sync_point(items.clone());
+            if let Some(id) = common.filter(|&id| self.machine.scope_of(id) == ExecutionScope::SubGroup) {
+                self.pass(waits, id, items)?;
+                first = first.or(Some(id));
             } else {
-                first = first.or(self.advance_active(backlog, items)?);
+                first = first.or(self.advance_active(waits, items)?);
             }
         }
         Ok(first)
     }
 
-    /// Of the points that a part of a sub-group may pass alone, serves the one of the lowest rank, if there is any.
-    fn advance_active(&mut self, backlog: &mut Backlog, sub_group: Range<usize>) -> Result<Option<u32>, GivenUp> {
-        let machine = &mut self.machine;
-        let sync_point_ids = machine.sync_point_ids[sub_group.clone()]
-            .iter()
-            .filter(|&&stop| machine.level(stop) == ExecutionScope::Active);
-        let Some(&stop) = sync_point_ids.min_by_key(|&&stop| machine.sync_point(stop).args.last().map(|rank| rank.1))
-        else {
+    /// Of the sync points that involve only a sub-group's active work-items, passes the one of the lowest rank.
+    fn advance_active(&mut self, waits: &mut WaitQueues, sub_group: Range<usize>) -> Result<Option<u32>, Aborted> {
+        let machine = &self.machine;
+        let ids = machine.sync_point_ids[sub_group.clone()].iter().copied();
+        let candidates = ids.filter(|&id| machine.scope_of(id) == ExecutionScope::Active);
+        let Some(id) = candidates.min_by_key(|&id| machine.sync_point(id).args.last().map(|rank| rank.1)) else {
             return Ok(None);
         };
-        let point = machine.sync_point(stop);
+        let point = machine.sync_point(id);
         let start = sub_group.start;
-        let active: SmallVec<[usize; 32]> = sub_group.filter(|&item| machine.sync_point_ids[item] == stop).collect();
+        let active: SmallVec<[usize; 32]> = sub_group.filter(|&item| machine.sync_point_ids[item] == id).collect();
         if let SyncOp::Collective(_, collective) = point.sync {
             let size = if collective == Collective::Shuffle { 0 } else { machine.sync_argument(point, active[0], 1) };
-            let cluster = |item: &usize| (item - start).checked_div(size as usize);
-            for sub_objects in active.chunk_by(|a, b| cluster(a) == cluster(b)) {
-                collectives::compute(machine, point, collective, start, sub_objects.iter().copied());
+            let cluster_of = |item: &usize| (item - start).checked_div(size as usize);
+            for cluster in active.chunk_by(|a, b| cluster_of(a) == cluster_of(b)) {
+                collectives::compute(machine, point, collective, start, cluster.iter().copied());
             }
         } else {
-            self.carefully(|careful, _| careful.partial_barrier(&active));
+            self.event(Event::PartialBarrier(&active));
         }
-        active
-            .chunk_by(|a, b| a + 1 == *b)
-            .try_for_each(|run| self.resume(backlog, stop, run[0]..run[0] + run.len()))?;
-        Ok(Some(stop))
+        active.chunk_by(|a, b| a + 1 == *b).try_for_each(|run| self.resume(waits, id, run[0]..run[0] + run.len()))?;
+        Ok(Some(id))
     }
 
-    /// Reports that the work-items cannot meet, and lets neighbours that wait at one place go on together.
-    fn recover(&mut self, backlog: &mut Backlog) -> Result<(), GivenUp> {
-        let Monitor::Reporting(careful) = &mut self.monitor else { return Err(GivenUp) };
-        careful.diverged(&self.machine);
-        crate::debugger::pause_here_if_asked();
+    /// Lets each run of adjacent work-items that wait at one sync point pass it, as if it were the whole group.
+    fn recover_from_divergence(&mut self, waits: &mut WaitQueues) -> Result<(), Aborted> {
+        self.monitor.violation(&self.machine, Violation::Divergence)?;
         let mut start = 0;
         for run in self.machine.sync_point_ids.clone().chunk_by(u32::eq) {
             let items = start..start + run.len();
             start = items.end;
             if run[0] != FINISHED {
-                self.meet(run[0], items.clone())?;
-                self.resume(backlog, run[0], items)?;
+                self.pass(waits, run[0], items)?;
             }
         }
         Ok(())
     }
 
-    fn meet(&mut self, stop: u32, items: Range<usize>) -> Result<(), GivenUp> {
-        let point = self.machine.sync_point(stop);
-        let machine = &mut self.machine;
-        match (point.sync, &mut self.monitor) {
-            (SyncOp::Collective(level, collective), monitor) => {
+    /// Carries out the operation of a sync point for the work-items that wait there, and resumes them.
+    fn pass(&mut self, waits: &mut WaitQueues, id: u32, items: Range<usize>) -> Result<(), Aborted> {
+        let Self { machine, monitor, .. } = self;
+        let point = machine.sync_point(id);
+        match point.sync {
+            SyncOp::Collective(scope, collective) => {
                 if collective == Collective::Broadcast
                     && machine.run.code.variant.arithmetic
-                    && let Some(bad) = collectives::bad_source(machine, point, items.clone())
+                    && let Some(bad) = collectives::check_broadcast(machine, point, items.clone())
                 {
-                    let Monitor::Reporting(careful) = monitor else { return Err(GivenUp) };
-                    careful.bad_broadcast(machine, stop, level, &bad, items.len());
+                    monitor.violation(machine, Violation::BadBroadcast { id, scope, bad, size: items.len() })?;
                 }
-                collectives::compute(machine, point, collective, items.start, items)
+                collectives::compute(machine, point, collective, items.start, items.clone());
             }
-            (SyncOp::Barrier(level), Monitor::Reporting(careful)) => careful.barrier(machine, stop, level, items),
-            (SyncOp::Barrier(level), Monitor::Speculative(fast)) => {
-                machine.other_flags(point, items.clone()).is_none().then_some(()).ok_or(GivenUp)?;
-                fast.barrier(level, machine.sync_argument(point, items.start, 0))
+            SyncOp::Barrier(scope) => monitor.barrier(machine, id, scope, items.clone())?,
+            SyncOp::AsyncCopy { element_size } => {
+                monitor.start_copy(machine, id, element_size.into(), items.clone())?
             }
-            (SyncOp::AsyncCopy { element_size }, Monitor::Reporting(careful)) => {
-                careful.start_copy(machine, stop, element_size.into(), items)?;
-            }
-            (SyncOp::Yield, _) => {}
-            (SyncOp::WaitEvents, Monitor::Reporting(careful)) => careful.wait_for_copies(machine, stop, items),
-            (SyncOp::AsyncCopy { element_size }, Monitor::Speculative(fast)) => {
-                fast.start_copy(machine, point, element_size.into(), items).ok_or(GivenUp)?;
-            }
-            (SyncOp::WaitEvents, Monitor::Speculative(fast)) => {
-                fast.wait_for_copies(machine, point, items).ok_or(GivenUp)?
-            }
+            SyncOp::WaitEvents => monitor.wait_for_copies(machine, id, items.clone())?,
+            SyncOp::Yield => {}
         }
-        Ok(())
+        self.resume(waits, id, items)
     }
 }

@@ -1,0 +1,167 @@
+//! Checks an access against the object that its pointer came from: bounds, lifetime, access mode and alignment.
+
+use std::cell::Cell;
+
+use clsan_diagnostic::{Group, Kind};
+use clsan_ir::abi::sub_object_tag;
+use clsan_ir::{EntityRef, SubObjectId, SubObjectKind};
+
+use super::access::{MemoryAccess, Verdict};
+use super::reporter::{FindingId, Occurrence, Reporter, taint_of};
+use super::scratch_pages;
+use crate::api::WorkItem;
+use crate::exec::{Backing, BoundObject, Machine, Pointer};
+use crate::explain::{AccessFault, BadAccess, Facts};
+
+/// A pointer below this address is null, perhaps with a field's offset added.
+const NULL_LIMIT: u64 = 4096;
+/// Invalid reads return 0, so a loop that searches for a non-zero value would never end. The launch is stopped when
+/// one work-item has had this many accesses dropped.
+const MAX_DROPS: u64 = 1 << 22;
+
+#[inline(always)]
+pub fn fits(offset: u64, bytes: u64, size: u64) -> bool {
+    offset < size && bytes <= size - offset
+}
+
+/// The address `align_offset` bytes before the access must have the alignment `align`. `sub_object` is as in
+/// [`BoundsCheck::sub_object_overrun`].
+#[inline(always)]
+pub fn classify_access(
+    machine: &Machine,
+    access: MemoryAccess,
+    align: u64,
+    align_offset: u64,
+    sub_object: Option<(u64, u64)>,
+) -> Option<AccessFault> {
+    let MemoryAccess { pointer, mode, .. } = access;
+    let object = machine.object(pointer.object);
+    let descriptor = machine.descriptor(pointer.object);
+    let is_inside = fits(access.offset(), access.bytes, object.size);
+    let is_allowed = (descriptor.readable != 0 || !mode.reads()) && (descriptor.writable != 0 || !mode.writes());
+    let is_aligned = access.offset().wrapping_sub(align_offset) & (align - 1) == 0;
+    if is_inside && is_allowed && is_aligned && sub_object.is_none() {
+        return None;
+    }
+    let sub_object = sub_object.and_then(|(start, tag)| {
+        Some((SubObjectId::new(sub_object_tag::split(tag)?.0), start.wrapping_sub(pointer.base)))
+    });
+    let is_checked = machine.run.launch.options.checks.has(Group::Memory);
+    // Otherwise the bounds of the whole object tell more.
+    let is_to_blame = |id, start| match machine.run.module.sub_object(id).kind {
+        SubObjectKind::Field(_) => start < object.size,
+        SubObjectKind::Row | SubObjectKind::Range(_) => is_inside,
+        SubObjectKind::Expired => true,
+    };
+    Some(match sub_object {
+        _ if object.region().is_some_and(|region| region.released.is_some()) => AccessFault::Freed,
+        Some((id, start)) if is_checked && is_to_blame(id, start) => AccessFault::SubObject(id, start as i64),
+        _ if !is_inside => AccessFault::Outside,
+        _ if !is_allowed => AccessFault::Forbidden,
+        _ if !is_aligned => AccessFault::Misaligned(align),
+        _ => return None,
+    })
+}
+
+pub fn stays_in_allocation(object: &BoundObject, access: MemoryAccess) -> bool {
+    let (before, size) = object.allocation_around();
+    // All work-items share the bytes of an argument.
+    let changes_argument = matches!(object.backing, Backing::Value(_)) && access.mode.writes();
+    !changes_argument && fits(access.offset().wrapping_add(before), access.bytes, size)
+}
+
+#[derive(Default)]
+pub struct BoundsCheck {
+    /// The start and the tag of the sub-object that the next access overruns.
+    pub sub_object_overrun: Option<(u64, u64)>,
+    /// The last work-item that had an access dropped, and how many in a row it had.
+    drops: (WorkItem, u64),
+    /// The address and size of a misaligned atomic that is working on `staged_word`.
+    staged_atomic: Option<(Pointer, usize)>,
+    staged_word: Box<Cell<u64>>,
+}
+
+impl BoundsCheck {
+    pub fn report(machine: &Machine, reporter: &mut Reporter, access: MemoryAccess, fault: AccessFault) -> FindingId {
+        let MemoryAccess { site, mode, bytes, pointer: Pointer { address, object, base }, .. } = access;
+        let offset = access.offset() as i64;
+        let kind = match (fault, &machine.object(object).backing) {
+            (_, Backing::Host(..)) => Kind::HostPointer,
+            (_, Backing::Nowhere(_)) if base < NULL_LIMIT => Kind::NullDereference,
+            (AccessFault::Freed | AccessFault::SubObject(SubObjectId::EXPIRED, _), _) => Kind::UseAfterFree,
+            (AccessFault::Outside | AccessFault::SubObject(..), _) => Kind::OutOfBounds,
+            (AccessFault::Forbidden, _) => Kind::AccessMode,
+            (AccessFault::Misaligned(_), _) => Kind::Misaligned,
+        };
+        let is_before_start = offset < if let AccessFault::SubObject(_, start) = fault { start } else { 0 };
+        let occurrence = reporter.occurrence(machine, kind, site).about(object);
+        let occurrence = Occurrence {
+            // A branch on a wrong value seldom explains a wrong address.
+            follows_from: reporter.symptoms.cause_of_address(occurrence.item.local, occurrence.loc),
+            ..occurrence.varying_by((site, mode.writes(), std::mem::discriminant(&fault), is_before_start))
+        };
+        let is_atomic = access.kind.is_atomic();
+        let end = offset.saturating_add_unsigned(bytes);
+        let example = BadAccess {
+            fault,
+            object,
+            mode,
+            is_atomic,
+            address,
+            offset,
+            bytes,
+            reach: offset..end,
+            last_offset: offset,
+        };
+        let id = reporter.add(machine, occurrence, || Facts::Access(example));
+        if let Facts::Access(first) = &mut reporter.summary_of(id).facts {
+            first.reach = first.reach.start.min(offset)..first.reach.end.max(end);
+            first.last_offset = offset;
+        }
+        id
+    }
+
+    /// Counts an access that leaves its allocation, and that `finding` explains.
+    pub fn drop_access(
+        &mut self,
+        machine: &Machine,
+        reporter: &mut Reporter,
+        access: MemoryAccess,
+        finding: FindingId,
+    ) -> Verdict {
+        let item = machine.item();
+        reporter.dropped += 1;
+        self.drops = (item, if self.drops.0 == item { self.drops.1 + 1 } else { 1 });
+        if access.mode.reads() {
+            reporter.symptoms.invalid_read(access.site, finding);
+        }
+        let (kind, facts) = if self.drops.1 >= MAX_DROPS {
+            (Kind::Hang, Facts::EndlessBadAccesses(MAX_DROPS))
+        } else if scratch_pages::addresses(access.mode, access.bytes).is_none() {
+            (Kind::Unsupported, Facts::BadAccessTooLarge(scratch_pages::MAX_BYTES))
+        } else {
+            return Verdict::Dropped;
+        };
+        reporter.summary_of(finding).endless = true;
+        let occurrence = Occurrence { follows_from: Some(finding), ..reporter.occurrence(machine, kind, access.site) };
+        reporter.stop_launch(machine, occurrence, facts);
+        Verdict::StopsLaunch
+    }
+
+    /// A misaligned atomic may trap, so it works on an aligned copy. Returns the copy's address.
+    #[cold]
+    pub fn stage_atomic(&mut self, machine: &Machine, pointer: Pointer, bytes: usize) -> u64 {
+        let mut word = [0; 8];
+        machine.data(pointer.object, pointer.address, bytes).read(&mut word[..bytes]);
+        self.staged_atomic = Some((pointer, bytes));
+        self.staged_word.set(u64::from_ne_bytes(word));
+        self.staged_word.as_ptr() as u64
+    }
+
+    /// Writes a staged atomic back. If the atomic was dropped instead, returns the taint of its result.
+    pub fn finish_atomic(&mut self, machine: &Machine, site: u32) -> Option<u64> {
+        let Some((pointer, bytes)) = self.staged_atomic.take() else { return Some(taint_of(site)) };
+        machine.data(pointer.object, pointer.address, bytes).write(&self.staged_word.get().to_ne_bytes()[..bytes]);
+        None
+    }
+}

@@ -1,0 +1,260 @@
+//! Routes what the executor sees to the checks. A new check gets a field here, and a call from each event that it needs.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use clsan_diagnostic::Kind;
+use clsan_ir::ExecutionScope;
+use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
+use clsan_passes::{Mode, Tier};
+
+use super::access::{AccessChecks, MemoryAccess};
+use super::control_flow::{self, HangCheck};
+use super::printf::PrintfCheck;
+use super::reporter::Reporter;
+use super::uninit::UninitCheck;
+use super::{TierUp, arithmetic, async_copy, images, tracking};
+use crate::exec::{
+    Aborted, Addresses, Event, LaneAccess, Machine, Monitor, Pointer, PrintfCall, RunContext, TaintQuery, UninitStore,
+    Violation,
+};
+use crate::explain::Facts;
+use crate::{debugger, tiering};
+
+/// Reading the clock costs as much as this many iterations of a loop.
+const POLLS_PER_CLOCK_READ: u32 = 1024;
+/// A launch that takes longer may be killed before its end, so its findings are checkpointed as they come.
+const LONG_LAUNCH: Duration = Duration::from_millis(20);
+
+pub struct ReportingMonitor {
+    pub(super) reporter: Reporter,
+    pub(super) accesses: AccessChecks,
+    uninit: UninitCheck,
+    hangs: HangCheck,
+    pub(super) printf: PrintfCheck,
+    /// How many objects have their tracking bits.
+    registered: usize,
+    polls: u32,
+    /// How long the run may take before optimised code is the better choice.
+    time_budget: Option<Duration>,
+    pub(super) tier_up: Option<TierUp>,
+}
+
+impl ReportingMonitor {
+    pub(super) fn new(run: &RunContext, time_budget: Option<Duration>) -> Self {
+        Self {
+            reporter: Reporter::default(),
+            accesses: AccessChecks::new(run, time_budget.is_some()),
+            uninit: UninitCheck::default(),
+            hangs: HangCheck::default(),
+            printf: PrintfCheck::default(),
+            registered: 0,
+            polls: 0,
+            time_budget,
+            tier_up: None,
+        }
+    }
+
+    /// `site` is the loop that is running, or `None` between two groups.
+    pub(super) fn check_deadline(
+        &mut self,
+        machine: &Machine,
+        site: Option<u32>,
+        groups_done: u64,
+    ) -> Result<(), Aborted> {
+        control_flow::check_watchdog(machine, &mut self.reporter, site, groups_done)?;
+        let started = machine.run.watchdog.started;
+        let Some(time_budget) = self.time_budget else {
+            if self.reporter.has_new_findings() && started.elapsed() > LONG_LAUNCH {
+                self.reporter.checkpoint(machine);
+            }
+            return Ok(());
+        };
+        let progress = (groups_done + u64::from(site.is_some())) as f64 / machine.run.launch.range.groups() as f64;
+        let Some(expected) = tiering::projected_overrun(time_budget, started.elapsed(), progress) else {
+            return Ok(());
+        };
+        self.tier_up = Some(TierUp { expected, needs_reporting_tier: self.needs_reporting_tier() });
+        Err(Aborted)
+    }
+
+    /// Speculative code neither reports nor prints, and another thread or lane might end a spin-wait by luck.
+    pub(super) fn needs_reporting_tier(&self) -> bool {
+        !self.reporter.is_empty() || !self.printf.output.is_empty() || self.hangs.spin.is_repeating()
+    }
+}
+
+impl Monitor for ReportingMonitor {
+    fn start_group(&mut self, machine: &mut Machine) {
+        self.reporter.symptoms.start_group(machine);
+        self.uninit.start_group();
+        self.accesses.races.iter_mut().for_each(|races| races.start_group(machine));
+    }
+
+    fn end_group(&mut self, machine: &Machine) -> Result<(), Aborted> {
+        self.accesses.copies.end_group(machine, &mut self.reporter);
+        Ok(())
+    }
+
+    #[inline]
+    fn register_objects(&mut self, machine: &mut Machine) {
+        while self.registered < machine.objects.bound.len() && machine.run.code.variant.tier == Tier::Optimised {
+            tracking::register(machine, &mut self.accesses, self.registered);
+            self.registered += 1;
+        }
+    }
+
+    #[inline]
+    fn accesses_done(&mut self, machine: &Machine) {
+        self.accesses.flush(machine, &mut self.reporter);
+    }
+
+    fn access(
+        &mut self,
+        machine: &Machine,
+        site: u32,
+        pointer: Pointer,
+        bytes: u64,
+        poisons: bool,
+    ) -> Result<Addresses, Aborted> {
+        self.accesses.redirect_access(machine, &mut self.reporter, site, pointer, bytes, poisons)
+    }
+
+    #[inline(always)]
+    fn track(&mut self, machine: &Machine, site: u32, object: usize, access: LaneAccess) -> Result<(), Aborted> {
+        // The reporting tiers are not vectorised.
+        let pointer = machine.pointer(object, access.addresses[0]);
+        self.accesses.track(machine, &mut self.reporter, site, pointer, access.bytes, access.poisons);
+        Ok(())
+    }
+
+    fn access_pixel(
+        &mut self,
+        machine: &Machine,
+        site: u32,
+        mode: Mode,
+        pixel: Pointer,
+        bytes: u64,
+        poisons: bool,
+    ) -> Result<bool, Aborted> {
+        let access = MemoryAccess { poisons, ..MemoryAccess::plain(machine, site, mode, pixel, bytes) };
+        Ok(images::check_pixel(machine, &mut self.reporter, &mut self.accesses, access))
+    }
+
+    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore) -> Result<(), Aborted> {
+        self.uninit.stored(machine, &mut self.reporter, store);
+        Ok(())
+    }
+
+    fn stores_uninit_pixel(
+        &mut self,
+        machine: &Machine,
+        site: u32,
+        object: usize,
+        origin: u64,
+        whole: bool,
+    ) -> Result<bool, Aborted> {
+        Ok((whole || self.uninit.is_undefined_result(machine, origin))
+            && self.uninit.stays_poisoned(machine, &mut self.reporter, site, object, origin))
+    }
+
+    fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> Result<(), Aborted> {
+        self.hangs.poll(machine, &mut self.reporter, site, state)?;
+        self.polls = (self.polls + 1) % POLLS_PER_CLOCK_READ;
+        if self.polls == 0 { self.check_deadline(machine, Some(site), machine.group) } else { Ok(()) }
+    }
+
+    fn barrier(
+        &mut self,
+        machine: &Machine,
+        id: u32,
+        scope: ExecutionScope,
+        items: Range<usize>,
+    ) -> Result<(), Aborted> {
+        let flags = control_flow::check_barrier_flags(machine, &mut self.reporter, id, items.clone());
+        if let Some(races) = &mut self.accesses.races {
+            races.barrier(machine, id, scope, items, flags);
+        }
+        Ok(())
+    }
+
+    fn start_copy(&mut self, machine: &mut Machine, id: u32, size: u64, items: Range<usize>) -> Result<(), Aborted> {
+        async_copy::start(machine, &mut self.reporter, &mut self.accesses, &mut self.uninit, id, size, items)
+    }
+
+    fn wait_for_copies(&mut self, machine: &mut Machine, id: u32, items: Range<usize>) -> Result<(), Aborted> {
+        async_copy::wait(machine, &mut self.reporter, &mut self.accesses, id, items);
+        Ok(())
+    }
+
+    fn printf(&mut self, machine: &mut Machine, call: PrintfCall) -> Result<bool, Aborted> {
+        Ok(self.printf.print(machine, &mut self.reporter, &mut self.accesses, call))
+    }
+
+    // Inlining resolves the match at each call.
+    #[inline(always)]
+    fn event(&mut self, machine: &mut Machine, event: Event) {
+        let Self { reporter, accesses, uninit, hangs, .. } = self;
+        let races = accesses.races.iter_mut();
+        match event {
+            Event::SubObjectOverrun { start, tag } => accesses.bounds.sub_object_overrun = Some((start, tag)),
+            Event::LifetimeStart { address, bytes } => uninit.forget_origins(address, bytes),
+            Event::UninitUse { site, origin } => uninit.used(machine, reporter, site, origin),
+            Event::Copied { site, target, source, bytes } => {
+                uninit.copied(machine, reporter, site, target, source, bytes)
+            }
+            Event::BadOperands { site, operands } => arithmetic::report_operands(machine, reporter, site, operands),
+            Event::TaintUse { site, taint, value } => reporter.symptoms.taint_used(machine, site, taint, value),
+            Event::StoreTaint { address, bytes, taint, source } => {
+                reporter.symptoms.store_taint(machine, address, bytes, taint, source)
+            }
+            Event::Atomic { site, address, order, scope, wrote } => {
+                races.for_each(|races| races.atomic(machine, site, address, order, scope, wrote))
+            }
+            Event::Fence { flags, order, scope } => {
+                races.for_each(|races| races.order().fence(machine.item().local, flags, order, scope))
+            }
+            Event::PartialBarrier(items) => races.for_each(|races| races.order().partial_barrier(items)),
+            Event::Progress => *hangs = HangCheck::default(),
+        }
+    }
+
+    fn violation(&mut self, machine: &Machine, violation: Violation) -> Result<(), Aborted> {
+        let Self { reporter, accesses, .. } = self;
+        match violation {
+            Violation::Divergence => {
+                control_flow::report_divergence(machine, reporter);
+                // A race across the barrier that was missed would only be a symptom.
+                if let Some(races) = &mut accesses.races {
+                    races.order().group_barrier(FENCE_LOCAL | FENCE_GLOBAL, SCOPE_WORK_GROUP);
+                }
+                debugger::pause_here_if_asked();
+            }
+            Violation::BadBroadcast { id, scope, bad, size } => {
+                let occurrence = reporter.occurrence_at_sync_point(machine, Kind::UndefinedArithmetic, id, bad.item);
+                reporter.add(machine, occurrence, || Facts::BadBroadcast { level: scope, bad, size });
+            }
+            Violation::Image { site, object, image, fault } => {
+                images::report_fault(machine, reporter, site, object, image, fault)
+            }
+            Violation::Livelock { id } => control_flow::report_livelock(machine, reporter, id)?,
+            Violation::Trap { site, why } => control_flow::report_trap(machine, reporter, site, why)?,
+            Violation::Unsupported { site, what } => {
+                control_flow::report_unsupported(machine, reporter, site, Facts::Unsupported(what.into()))?
+            }
+            Violation::ImageNotAnArgument { site } => {
+                control_flow::report_unsupported(machine, reporter, site, Facts::ImageNotAnArgument)?
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn taint(&mut self, machine: &Machine, query: TaintQuery) -> Option<u64> {
+        match query {
+            TaintQuery::Memory { address, bytes } => self.reporter.symptoms.load_taint(address, bytes),
+            TaintQuery::Pixel => Some(std::mem::take(&mut self.reporter.symptoms.pixel_taint)),
+            TaintQuery::RedirectedAtomic { site } => self.accesses.bounds.finish_atomic(machine, site),
+        }
+    }
+}

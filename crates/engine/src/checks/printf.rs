@@ -1,0 +1,92 @@
+//! Runs `printf`, checks its strings like any access, and checks its conversions against their arguments.
+
+use clsan_diagnostic::Kind;
+use clsan_ir::PrintfArgument;
+use clsan_passes::Mode;
+
+use super::access::{AccessChecks, MemoryAccess, Verdict};
+use super::reporter::Reporter;
+use crate::exec::{Machine, ObjectName, Pointer, PrintfCall};
+use crate::explain::Facts;
+use crate::printf::{self, Argument, Text};
+
+/// Once a launch has printed this much, its further calls fail, as they do on a device whose buffer is full.
+const MAX_OUTPUT: usize = 256 << 20;
+
+#[derive(Default)]
+pub struct PrintfCheck {
+    pub output: Vec<u8>,
+}
+
+impl PrintfCheck {
+    /// Returns whether the output had room.
+    pub fn print(
+        &mut self,
+        machine: &mut Machine,
+        reporter: &mut Reporter,
+        accesses: &mut AccessChecks,
+        call: PrintfCall,
+    ) -> bool {
+        let PrintfCall { site, arguments, types, words } = call;
+        let mut next = 1;
+        let arguments = arguments.iter().map(|&PrintfArgument { lanes, is_half }| {
+            let first = next;
+            next += usize::from(lanes);
+            Argument { ty: types[first], is_half, lanes: &words[first..next] }
+        });
+        let arguments: Vec<_> = arguments.collect();
+        let mut string_at = |address, limit| read_string(machine, reporter, accesses, site, address, limit);
+        let format = string_at(words[0], usize::MAX).bytes;
+        let mut line = Vec::new();
+        for mismatch in printf::format(&format, &arguments, &mut string_at, &mut line) {
+            let mut occurrence = reporter.occurrence(machine, Kind::FormatMismatch, site);
+            // Each conversion makes a finding of its own. It depends on no value, so it is never a symptom.
+            occurrence.subject.variable = Some(mismatch.offset as u32);
+            occurrence.follows_from = None;
+            reporter.add(machine, occurrence, || Facts::FormatMismatch(mismatch));
+        }
+        let has_room = self.output.len() < MAX_OUTPUT;
+        if has_room {
+            self.output.append(&mut line);
+        }
+        has_room
+    }
+
+    pub fn notice(&self, name: &str) -> Option<String> {
+        (self.output.len() >= MAX_OUTPUT).then(|| {
+            format!("a launch of `{name}` printed {} MiB, and any further output was dropped", MAX_OUTPUT >> 20)
+        })
+    }
+}
+
+/// Reads at most `limit` bytes. A string that runs out of its object ends there.
+fn read_string(
+    machine: &mut Machine,
+    reporter: &mut Reporter,
+    accesses: &mut AccessChecks,
+    site: u32,
+    start: u64,
+    limit: usize,
+) -> Text {
+    let (object, base) = machine.locate(start);
+    let is_literal = match machine.object(object).name {
+        ObjectName::Variable(_) => machine.object(object).region().is_some(),
+        ObjectName::Parameter(_) => false,
+        // A literal that only a table points to is not among the kernel's objects.
+        ObjectName::Unnamed => machine.run.variables.holds(start),
+    };
+    let mut bytes = Vec::new();
+    while bytes.len() < limit {
+        let address = start + bytes.len() as u64;
+        let read = MemoryAccess::plain(machine, site, Mode::Read, Pointer { address, object, base }, 1);
+        if !matches!(accesses.check(machine, reporter, read), Verdict::CarriedOut { .. }) {
+            // The invalid access is the only finding.
+            return Text { bytes, is_literal: true };
+        }
+        match machine.data(object, address, 1).load(0) {
+            [0] => break,
+            [byte] => bytes.push(byte),
+        }
+    }
+    Text { bytes, is_literal }
+}

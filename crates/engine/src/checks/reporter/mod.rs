@@ -1,0 +1,239 @@
+//! The sink that the checks report to. It gathers a launch's occurrences of mistakes into findings.
+//!
+//! Nothing is dropped here. Occurrences with one kind, subject and cause make one finding. Each further location or
+//! variant among them also makes a *repeat* of that finding, in case a suppression matches only the first.
+
+mod diagnostics;
+mod symptoms;
+mod words;
+
+use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
+
+use clsan_diagnostic::{Extent, Kind, Severity};
+use clsan_ir::SourceLocId;
+use fixedbitset::FixedBitSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use symptoms::Symptoms;
+pub use symptoms::taint_of;
+pub use words::{WORD, words};
+use words::{WordOwners, WordSet};
+
+use crate::api::{NdRange, WorkItem};
+use crate::debugger;
+use crate::exec::{Aborted, Machine, RunContext};
+use crate::explain::{Facts, Finding};
+use crate::races::ASYNC_COPY_ITEM;
+
+/// The most locations that one finding shows beside its own.
+const MAX_OTHER_LOCS: usize = 6;
+
+/// A finding's position among those of its launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FindingId(u32);
+
+/// What tells two mistakes of one kind apart.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Subject {
+    /// A file and a line.
+    pub line: (u32, u32),
+    pub object: Option<usize>,
+    pub variable: Option<u32>,
+}
+
+/// One work-item's mistake.
+#[derive(Clone, Copy)]
+pub struct Occurrence {
+    pub kind: Kind,
+    pub subject: Subject,
+    pub loc: SourceLocId,
+    /// Differs between occurrences at one location that a suppression could tell apart by more than a distance.
+    pub variant: u64,
+    pub item: WorkItem,
+    pub follows_from: Option<FindingId>,
+}
+
+impl Occurrence {
+    pub fn new(kind: Kind, subject: Subject, loc: SourceLocId, item: WorkItem) -> Self {
+        Self { kind, subject, loc, variant: 0, item, follows_from: None }
+    }
+
+    pub fn about(self, object: usize) -> Self {
+        Self { subject: Subject { object: Some(object), ..self.subject }, ..self }
+    }
+
+    /// `facts` holds all that decides the first line of the message.
+    pub fn varying_by(self, facts: impl Hash) -> Self {
+        Self { variant: FxBuildHasher.hash_one(facts), ..self }
+    }
+}
+
+pub struct Entry {
+    pub finding: Finding,
+    /// The object in which this mistake may have left bytes uninitialised for later launches.
+    pub leaves_uninit: Option<usize>,
+    /// The words that an `uninitialized` finding has read.
+    pub uninit_words: WordSet,
+    first: Occurrence,
+    repeat_of: Option<FindingId>,
+    /// The work-items of the latest group that were counted.
+    counted: FixedBitSet,
+}
+
+impl Entry {
+    fn count(&mut self, item: WorkItem, range: &NdRange) {
+        let finding = &mut self.finding;
+        if item.group != finding.last.group {
+            self.counted.clear();
+        }
+        self.counted.grow(item.local as usize + 1);
+        if self.counted.put(item.local as usize) {
+            return;
+        }
+        finding.count += 1;
+        finding.last = item;
+        if item.local != ASYNC_COPY_ITEM {
+            let axes = ..range.dimensions as usize;
+            let size = [0, 1, 2].map(|axis| range.offset[axis].saturating_add(range.global[axis]));
+            Extent::include(&mut finding.work_items, &size[axes], &range.global_id(item).map(|id| id as i64)[axes]);
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Reporter {
+    pub symptoms: Symptoms,
+    /// How many accesses were dropped.
+    pub dropped: u64,
+    /// The groups with an occurrence, in order.
+    pub faulty_groups: Vec<u64>,
+    /// Where a check has failed, also when that was only a use of the zero from an invalid read.
+    pub faulty_locs: FxHashSet<SourceLocId>,
+    entries: Vec<Entry>,
+    by_mistake: FxHashMap<(Kind, Subject, Option<FindingId>), FindingId>,
+    /// By the finding that each repeats, its location and its variant.
+    repeats: FxHashMap<(FindingId, SourceLocId, u64), FindingId>,
+    /// The words that a race or an overrun has reached, and which may be uninitialised for that reason alone.
+    misread: WordOwners,
+    /// How many entries the last checkpoint had.
+    checkpointed: usize,
+}
+
+impl Reporter {
+    /// An occurrence in the running work-item, whose subject is its line.
+    pub fn occurrence(&self, machine: &Machine, kind: Kind, site: u32) -> Occurrence {
+        self.occurrence_in(machine, machine.item().local, kind, site)
+    }
+
+    /// The same in any work-item of the running group.
+    pub fn occurrence_in(&self, machine: &Machine, local: u32, kind: Kind, site: u32) -> Occurrence {
+        let loc = machine.run.code.loc(site);
+        let subject = Subject { line: machine.run.line(loc), ..Subject::default() };
+        let item = WorkItem { group: machine.group, local };
+        Occurrence { kind, subject, loc, variant: site.into(), item, follows_from: self.symptoms.cause_in(local) }
+    }
+
+    /// At a sync point, the earlier mistake of any work-item may be the cause.
+    pub fn occurrence_at_sync_point(&self, machine: &Machine, kind: Kind, id: u32, item: usize) -> Occurrence {
+        let occurrence = self.occurrence_in(machine, item as u32, kind, machine.run.code.site_of_sync_point(id));
+        Occurrence { follows_from: self.symptoms.cause_in_group(), ..occurrence }
+    }
+
+    /// Counts an occurrence, and returns the finding or repeat for its location and variant. `facts` is called only
+    /// if that is new.
+    pub fn add(&mut self, machine: &Machine, occurrence: Occurrence, facts: impl FnOnce() -> Facts) -> FindingId {
+        let Occurrence { kind, subject, loc, variant, item, follows_from } = occurrence;
+        let new = FindingId(self.entries.len() as u32);
+        let summary = *self.by_mistake.entry((kind, subject, follows_from)).or_insert(new);
+        let id = match self.entries.get(summary.0 as usize) {
+            Some(Entry { first, .. }) if (first.loc, first.variant) != (loc, variant) => {
+                *self.repeats.entry((summary, loc, variant)).or_insert(new)
+            }
+            _ => summary,
+        };
+        if id == new {
+            if id == summary {
+                pause_debugger(&machine.run, occurrence);
+            }
+            self.faulty_locs.insert(loc);
+            self.entries.push(Entry {
+                finding: Finding::new(kind, loc, item, facts()),
+                leaves_uninit: None,
+                uninit_words: WordSet::default(),
+                first: occurrence,
+                repeat_of: (id != summary).then_some(summary),
+                counted: FixedBitSet::new(),
+            });
+        }
+        if self.faulty_groups.last() != Some(&item.group) {
+            self.faulty_groups.push(item.group);
+        }
+        self.entry(summary).count(item, &machine.run.launch.range);
+        if id != summary {
+            self.entry(id).count(item, &machine.run.launch.range);
+        }
+        id
+    }
+
+    /// Adds the finding that ends the launch early.
+    pub fn stop_launch(&mut self, machine: &Machine, occurrence: Occurrence, facts: Facts) -> Aborted {
+        let id = self.add(machine, occurrence, || facts);
+        self.entry(id).finding.stops_launch = true;
+        Aborted
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn entry(&mut self, id: FindingId) -> &mut Entry {
+        &mut self.entries[id.0 as usize]
+    }
+
+    /// The finding that sums up all occurrences of a mistake. `id` is that one or a repeat of it.
+    pub fn summary_of(&mut self, id: FindingId) -> &mut Finding {
+        let summary = self.entry(id).repeat_of.unwrap_or(id);
+        &mut self.entry(summary).finding
+    }
+
+    /// Lists another line at which the mistake shows.
+    pub fn also_at(&mut self, run: &RunContext, id: FindingId, loc: SourceLocId) {
+        let finding = self.summary_of(id);
+        let is_new = finding.other_locs.iter().chain([&finding.loc]).all(|&known| run.line(known) != run.line(loc));
+        if is_new && finding.other_locs.len() < MAX_OTHER_LOCS {
+            finding.other_locs.push(loc);
+        }
+    }
+
+    /// Notes that a mistake has reached these addresses, so that finding them uninitialised may be its symptom.
+    pub fn may_explain_uninit(&mut self, id: FindingId, addresses: Range<u64>) {
+        // A finding that has a cause might itself follow from the uninitialised value.
+        if self.entry(id).first.follows_from.is_none() {
+            self.misread.claim(addresses, id);
+        }
+    }
+
+    pub fn find_on_other_line(&self, kind: Kind, object: usize, line: (u32, u32)) -> Option<FindingId> {
+        let matches = |Entry { first, .. }: &Entry| {
+            first.kind == kind && first.subject.object == Some(object) && first.subject.line != line
+        };
+        self.entries.iter().position(matches).map(|position| FindingId(position as u32))
+    }
+
+    /// Raises the counts of a replayed sample to those of the whole launch on the device.
+    pub fn raise_counts(&mut self, run: &RunContext, counts: &[(SourceLocId, u64)]) {
+        for Entry { finding, first, .. } in self.entries.iter_mut().filter(|entry| entry.first.kind != Kind::DataRace) {
+            let here = counts.iter().filter(|(loc, _)| run.line(*loc) == first.subject.line);
+            finding.count = here.map(|&(_, count)| count).fold(finding.count, u64::max);
+        }
+    }
+}
+
+fn pause_debugger(run: &RunContext, Occurrence { kind, item, follows_from, .. }: Occurrence) {
+    let is_error = kind.severity() == Severity::Error && run.launch.options.checks.reports(kind);
+    if debugger::is_attached() && is_error && follows_from.is_none() {
+        let range = run.launch.range;
+        let id = range.global_id(WorkItem { local: item.local % ASYNC_COPY_ITEM, ..item });
+        debugger::pause(&format!("{kind} in work-item {:?}", &id[..range.dimensions as usize]));
+    }
+}

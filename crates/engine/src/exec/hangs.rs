@@ -1,0 +1,84 @@
+//! Detects loops that can never end, by noticing that their state repeats.
+
+use std::hash::{DefaultHasher, Hasher};
+
+use super::Machine;
+
+/// Detects a loop without barriers whose iterations all have the same state.
+#[derive(Default)]
+pub struct SpinDetector {
+    /// The site, state, group and work-item of the last poll.
+    last: (u32, u64, u64, u64),
+    repeats: u32,
+}
+
+impl SpinDetector {
+    /// One repeat would do, but hashes may collide, and another thread may be about to end the wait.
+    const MAX_REPEATS: u32 = 100_000;
+
+    pub fn is_repeating(&self) -> bool {
+        self.repeats > 0
+    }
+
+    pub fn is_stuck(&mut self, machine: &Machine, site: u32, state: u64) -> bool {
+        let poll = (site, state, machine.group, machine.context.item);
+        self.repeats = if std::mem::replace(&mut self.last, poll) == poll { self.repeats + 1 } else { 0 };
+        self.repeats >= Self::MAX_REPEATS
+    }
+}
+
+/// A search for a cycle begins at this barrier of a group, and again whenever the count has doubled.
+const FIRST_SEARCH: u64 = 1 << 12;
+/// The longest cycle that a search finds, in barriers.
+const MAX_PERIOD: u64 = 64;
+
+/// Detects livelock, in the manner of Brent's cycle detection. At a barrier, a group's whole state is its private and
+/// local memory and the device memory that it can write. If their hashes repeat, the loop is infinite.
+#[derive(Default)]
+pub struct BarrierLivelockDetector {
+    barriers: u64,
+    search: Option<CycleSearch>,
+}
+
+struct CycleSearch {
+    group_hash: u64,
+    /// The barrier by which the hash must repeat.
+    deadline: u64,
+    /// Device memory may be large, so it is hashed only once the group's own memory has repeated.
+    device_hash: Option<u64>,
+}
+
+impl BarrierLivelockDetector {
+    /// Call each time the group passes a sync point.
+    #[inline]
+    pub fn is_stuck(&mut self, machine: &Machine) -> bool {
+        self.barriers += 1;
+        self.barriers >= FIRST_SEARCH && self.search(machine)
+    }
+
+    fn search(&mut self, machine: &Machine) -> bool {
+        let deadline = self.barriers + MAX_PERIOD;
+        let Some(search) = self.search.take().filter(|search| self.barriers <= search.deadline) else {
+            if self.barriers.is_power_of_two() {
+                self.search = Some(CycleSearch { group_hash: machine.hash_group_state(), deadline, device_hash: None });
+            }
+            return false;
+        };
+        if machine.hash_group_state() != search.group_hash {
+            self.search = Some(search);
+            return false;
+        }
+        let device_hash = Some(hash_device_memory(machine));
+        if search.device_hash.is_none() {
+            self.search = Some(CycleSearch { deadline, device_hash, ..search });
+        }
+        search.device_hash == device_hash
+    }
+}
+
+fn hash_device_memory(machine: &Machine) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    let written = machine.objects.bound.iter().filter(|object| object.usage.writes && object.is_accessible());
+    written.filter_map(|object| object.region()).for_each(|region| region.bytes().hash_into(&mut hasher));
+    hasher.finish()
+}

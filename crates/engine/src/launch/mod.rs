@@ -1,0 +1,183 @@
+//! Takes one launch to its end: carries out the steps that [`crate::tiering`] chooses, and compiles code for them.
+
+mod device;
+mod kernel_cache;
+mod prover;
+
+use std::time::Duration;
+
+use clsan_diagnostic::Group;
+use clsan_ir::{KernelInfo, Module};
+use clsan_passes::{PreparedKernel, Tier, Variant};
+use clsan_vendor::Device;
+pub use kernel_cache::KernelCache;
+
+use crate::api::{Launch, Outcome};
+use crate::checks::{self, ReportingMonitor, TierUp};
+use crate::code::Code;
+use crate::error::LaunchError;
+use crate::exec::{Bindings, RunContext, Watchdog, hook_table};
+use crate::memory::ProgramVariables;
+use crate::speculate::{self, Deopt, Plan, SpeculativeMonitor};
+use crate::tiering::{Attempted, Step, TierFacts, TierOverrides, Trial, next_step};
+
+/// What stays the same for all runs of a launch.
+#[derive(Clone, Copy)]
+pub struct LaunchContext<'a> {
+    pub info: &'a KernelInfo,
+    pub module: &'a Module,
+    pub variables: &'a ProgramVariables,
+    pub prepared: &'a PreparedKernel,
+    pub launch: &'a Launch<'a>,
+    pub bindings: &'a Bindings,
+    pub overrides: TierOverrides,
+}
+
+impl<'a> LaunchContext<'a> {
+    /// `prepared` is what the code was compiled from.
+    fn start_run(self, prepared: &'a PreparedKernel, code: &'a Code) -> RunContext<'a> {
+        let Self { info, module, variables, launch, bindings, .. } = self;
+        let watchdog = Watchdog::start(launch.options.timeout);
+        RunContext { info, module, variables, prepared, launch, bindings, code, watchdog }
+    }
+
+    fn baseline_variant(self) -> Variant {
+        let has = |group| self.launch.options.checks.has(group);
+        Variant::baseline(has(Group::Races), has(Group::Uninit), has(Group::Arithmetic))
+    }
+}
+
+/// Runs the launch on the device if there is one and it can, and else on the CPU.
+pub fn run(context: LaunchContext, cache: &mut KernelCache, device: Option<&Device>) -> Result<Outcome, LaunchError> {
+    let mut driver = LaunchDriver { context, cache, notices: Vec::new() };
+    let mut outcome = match device {
+        Some(device) => driver.run_on_device(device)?,
+        None => driver.run_on_cpu(None)?,
+    };
+    outcome.notices.append(&mut driver.notices);
+    Ok(outcome)
+}
+
+struct LaunchDriver<'a> {
+    context: LaunchContext<'a>,
+    cache: &'a mut KernelCache,
+    notices: Vec<String>,
+}
+
+impl LaunchDriver<'_> {
+    fn run_on_cpu(&mut self, last: Option<Attempted>) -> Result<Outcome, LaunchError> {
+        let LaunchContext { prepared, launch, overrides, .. } = self.context;
+        let facts = TierFacts {
+            items: launch.range.items(),
+            instructions: prepared.usage.instructions as f64,
+            forced: overrides.tier,
+            exact_footprint: launch.options.exact_footprint,
+            has_speculative_code: self.cache.specialisations.has_speculative_code(),
+            has_optimised_code: !self.cache.optimised.is_empty(),
+        };
+        let mut step = next_step(&self.cache.profile, &facts, last);
+        if last.is_none() && facts.forced.is_none() && !facts.exact_footprint {
+            self.cache.profile.count_launch();
+        }
+        loop {
+            let result = match step {
+                Step::Baseline => Ok(checks::run(self.start_baseline(self.context.baseline_variant())?, None).outcome),
+                Step::TimedBaseline(time_budget, trial) => self.run_timed_baseline(time_budget, trial)?,
+                Step::ProbeGroup(group, time_budget) => {
+                    let run = self.start_baseline(self.context.baseline_variant())?;
+                    Err(Attempted::ProbeGroup {
+                        needs_reporting_tier: checks::needs_reporting_tier(run, group, time_budget),
+                    })
+                }
+                Step::Optimised => self.run_optimised(),
+                Step::Speculative { conservative } => {
+                    self.run_speculative(conservative).map_err(|Deopt { group, failure }| {
+                        failure.iter().for_each(|error| self.note_fallback(error));
+                        Attempted::Speculative { group, failed: failure.is_some() }
+                    })
+                }
+            };
+            match result {
+                Ok(outcome) => return Ok(outcome),
+                Err(attempted) => step = next_step(&self.cache.profile, &facts, Some(attempted)),
+            }
+        }
+    }
+
+    fn start_baseline(&mut self, variant: Variant) -> Result<RunContext<'_>, LaunchError> {
+        let LaunchContext { prepared, launch, .. } = self.context;
+        let code = match self.cache.baseline.take().filter(|code| code.variant == variant) {
+            Some(code) => code,
+            None => Code::new(prepared, variant, hook_table::<ReportingMonitor>(), launch.sink)?,
+        };
+        Ok(self.context.start_run(prepared, self.cache.baseline.insert(code)))
+    }
+
+    fn run_timed_baseline(
+        &mut self,
+        time_budget: Duration,
+        trial: Trial,
+    ) -> Result<Result<Outcome, Attempted>, LaunchError> {
+        let run = self.start_baseline(self.context.baseline_variant())?;
+        let result = checks::run_within(run, time_budget);
+        let spent = run.watchdog.started.elapsed();
+        let profile = &mut self.cache.profile;
+        let needed = result.as_ref().err().map_or(spent, |tier_up| tier_up.expected);
+        profile.ran_baseline(spent, needed, self.context.launch.range.items());
+        profile.was_faulty = result.as_ref().is_ok_and(|outcome| !outcome.findings.is_empty());
+        if result.is_ok() && matches!(trial, Trial::AfterDeopt(_)) {
+            // Without a finding, the deopt was spurious.
+            profile.conservative = !profile.was_faulty;
+        }
+        Ok(result
+            .map_err(|TierUp { needs_reporting_tier, .. }| Attempted::TimedBaseline { trial, needs_reporting_tier }))
+    }
+
+    fn run_optimised(&mut self) -> Result<Outcome, Attempted> {
+        let context @ LaunchContext { prepared, launch, bindings, .. } = self.context;
+        let KernelCache { optimised, profile, .. } = self.cache;
+        let wanted =
+            Variant { tier: Tier::Optimised, tracking: checks::tracking_flags(bindings), ..context.baseline_variant() };
+        let proof = optimised.prover.prove(prepared, context);
+        match optimised.code::<ReportingMonitor>(prepared, wanted, &proof, profile, launch.sink) {
+            Ok(code) => {
+                let outcome = checks::run(context.start_run(prepared, code), None).outcome;
+                profile.was_faulty = !outcome.findings.is_empty();
+                Ok(outcome)
+            }
+            Err(error) => {
+                self.note_fallback(&error);
+                Err(Attempted::Optimised)
+            }
+        }
+    }
+
+    fn run_speculative(&mut self, conservative: bool) -> Result<Outcome, Deopt> {
+        let context @ LaunchContext { info, launch, bindings, overrides, .. } = self.context;
+        let KernelCache { specialisations, profile, .. } = self.cache;
+        profile.conservative = conservative;
+        let specialisation = specialisations.for_launch(context.prepared, launch);
+        let prepared = specialisation.kernel.as_ref().unwrap_or(context.prepared);
+        let proof = specialisation.speculative.prover.prove(prepared, context);
+        let plan = Plan::new(prepared, bindings, launch, &proof, conservative).ok_or_else(Deopt::default)?;
+        let lanes = speculate::lanes_for(info, prepared, &launch.range, &proof, conservative, overrides.lanes);
+        let wanted =
+            Variant { tier: Tier::Speculative, tracking: plan.tracking.clone(), lanes, ..context.baseline_variant() };
+        let code =
+            specialisation.speculative.code::<SpeculativeMonitor>(prepared, wanted, &proof, profile, launch.sink)?;
+        let run = context.start_run(prepared, code);
+        let items = launch.range.items();
+        let result = speculate::run(run, &plan, profile.speculative_time(items));
+        match result {
+            Ok(_) => profile.ran_speculative(run.watchdog.started.elapsed(), items),
+            Err(_) => profile.deoptimised(),
+        }
+        result
+    }
+
+    /// A tier has failed. A slower one finds the same, so the user hears of it only in the summary.
+    fn note_fallback(&mut self, error: &dyn std::fmt::Display) {
+        let name = &self.context.info.name;
+        self.notices.push(format!("kernel `{name}` ran in slower code, with all its checks, since clsan failed to optimise it; please report this: {error}"));
+    }
+}

@@ -1,0 +1,124 @@
+//! Chooses the tier for each run of a launch. The choice changes how long a launch takes, never what it finds.
+//!
+//! This is the ski rental problem: a kernel runs in baseline code until that has cost as much as optimising it would,
+//! which is at most twice the cost of the best choice in hindsight. A run that exceeds its time budget is undone.
+//!
+//! A deopt is either real, and the launch needs a reporting tier, or spurious. Baseline code is given a short time to
+//! find a mistake. If it finds none, speculative code is compiled once more with fewer assumptions.
+//!
+//! [`next_step`] is pure: it reads no clock, and gets times from the [`Profile`].
+
+mod overrides;
+mod profile;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use clsan_passes::Tier;
+pub use overrides::TierOverrides;
+pub use profile::{Profile, projected_overrun};
+
+/// How much more code a kernel has in the optimised tier than in the speculative one.
+const OPTIMISED_GROWTH: f64 = 2.0;
+
+/// What the choice depends on, of one launch and its kernel.
+#[derive(Clone, Copy, Default)]
+pub struct TierFacts {
+    pub items: u64,
+    pub instructions: f64,
+    pub forced: Option<Tier>,
+    /// Only the reporting tiers record which bytes they touch.
+    pub exact_footprint: bool,
+    pub has_speculative_code: bool,
+    pub has_optimised_code: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    /// Runs to the end, however long that takes.
+    Baseline,
+    /// Runs baseline code, and undoes it if it exceeds this time budget.
+    TimedBaseline(Duration, Trial),
+    /// Runs only this group in baseline code, for at most so long, and undoes it.
+    ProbeGroup(u64, Duration),
+    Optimised,
+    Speculative {
+        conservative: bool,
+    },
+}
+
+/// Why baseline code is tried.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trial {
+    BeforeSpeculative,
+    BeforeOptimised,
+    /// To find the cause of a deopt, which happened in this group if that is known.
+    AfterDeopt(Option<u64>),
+}
+
+/// A step that did not finish the launch.
+#[derive(Clone, Copy, Debug)]
+pub enum Attempted {
+    TimedBaseline {
+        trial: Trial,
+        needs_reporting_tier: bool,
+    },
+    ProbeGroup {
+        needs_reporting_tier: bool,
+    },
+    /// The optimised code failed to compile.
+    Optimised,
+    /// With `failed`, the cause was a failure of clsan.
+    Speculative {
+        group: Option<u64>,
+        failed: bool,
+    },
+    /// A check failed on a vendor's device.
+    Device,
+}
+
+/// What to do first, or after `last`.
+pub fn next_step(profile: &Profile, facts: &TierFacts, last: Option<Attempted>) -> Step {
+    let is_forced = facts.forced.is_some();
+    let may_speculate =
+        !facts.exact_footprint && facts.forced.map_or(profile.backoff == 0, |tier| tier == Tier::Speculative);
+    let speculative = Step::Speculative { conservative: profile.conservative };
+    let trial_before = |tier, has_code: bool, trial| {
+        let time_budget = profile.time_budget(compile_time(facts, tier), facts.items);
+        time_budget.filter(|_| !is_forced && !has_code).map(|time_budget| Step::TimedBaseline(time_budget, trial))
+    };
+    let reporting = || match facts.forced {
+        Some(Tier::Baseline | Tier::Speculative) => Step::Baseline,
+        _ => trial_before(Tier::Optimised, facts.has_optimised_code, Trial::BeforeOptimised).unwrap_or(Step::Optimised),
+    };
+    let deopt_budget = || if is_forced { Duration::ZERO } else { compile_time(facts, Tier::Speculative) };
+    match last {
+        None if may_speculate => {
+            trial_before(Tier::Speculative, facts.has_speculative_code, Trial::BeforeSpeculative).unwrap_or(speculative)
+        }
+        None | Some(Attempted::Device) => reporting(),
+        Some(Attempted::TimedBaseline { trial, needs_reporting_tier }) => match trial {
+            Trial::BeforeOptimised => Step::Optimised,
+            _ if needs_reporting_tier => reporting(),
+            Trial::BeforeSpeculative => speculative,
+            Trial::AfterDeopt(Some(group)) => Step::ProbeGroup(group, deopt_budget()),
+            Trial::AfterDeopt(None) => Step::Speculative { conservative: true },
+        },
+        Some(Attempted::ProbeGroup { needs_reporting_tier: true }) => reporting(),
+        Some(Attempted::ProbeGroup { needs_reporting_tier: false }) => Step::Speculative { conservative: true },
+        Some(Attempted::Speculative { failed, .. })
+            if failed || profile.conservative || profile.was_faulty && !is_forced =>
+        {
+            reporting()
+        }
+        Some(Attempted::Speculative { group, .. }) => Step::TimedBaseline(deopt_budget(), Trial::AfterDeopt(group)),
+        Some(Attempted::Optimised) => Step::Baseline,
+    }
+}
+
+/// An estimate of how long LLVM takes to optimise the kernel with its checks.
+fn compile_time(facts: &TierFacts, tier: Tier) -> Duration {
+    let size = facts.instructions * if tier == Tier::Optimised { OPTIMISED_GROWTH } else { 1.0 };
+    Duration::from_secs_f64(0.012 + size * 1e-4 + size * size * 1e-8)
+}
