@@ -1,4 +1,4 @@
-//! What a caller says about one launch, and what comes back.
+//! What a caller passes for one launch, and what it gets back.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -73,7 +73,7 @@ pub enum Argument {
         region: Region,
         offset: usize,
     },
-    /// A pointer that belongs to no region: null, or a stray address.
+    /// A pointer that the caller could tie to no region, such as null.
     Address(u64),
     /// This many bytes of local memory.
     Local(usize),
@@ -114,7 +114,7 @@ pub trait AddressMap: Sync {
     /// are in quarantine.
     fn locate(&self, address: u64) -> Located;
 
-    /// Makes the rest of a region's allocation fit for the kernel, which is about to overrun the region.
+    /// Brings the rest of a region's allocation up to date for the kernel, which is about to overrun the region.
     fn open_whole(&self, _region: &Region) {}
 }
 
@@ -165,11 +165,11 @@ pub struct Outcome {
     pub findings: Vec<Diagnostic>,
     /// What the kernel printed.
     pub output: Vec<u8>,
-    /// How many accesses left their allocation, and so were dropped or gave zero.
+    /// How many accesses left their allocation, and so were dropped or read zero.
     pub dropped: u64,
     /// Sentences for the summary, about what was not checked or went wrong in clsan.
     pub notices: Vec<String>,
-    /// Fast code ran it, and had no doubt.
+    /// Speculative code ran it to its end, without a deopt.
     pub was_speculative: bool,
     /// Why it ran on the CPU though a device was asked for.
     pub refusal: Option<String>,
@@ -205,7 +205,7 @@ impl Outcome {
     }
 }
 
-/// Ranges of bytes in an allocation, in order and apart.
+/// Ranges of bytes in an allocation, sorted and disjoint.
 #[derive(Clone, Debug, Default)]
 pub struct Touched {
     pub read: Vec<std::ops::Range<usize>>,

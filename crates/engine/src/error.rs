@@ -5,7 +5,7 @@ use clsan_diagnostic::internal::InternalError;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum LaunchError {
-    /// By clsan, or by the device.
+    /// clsan or the device cannot run this kernel.
     #[error("{0}")]
     Unsupported(String),
     /// The system has too little of something.

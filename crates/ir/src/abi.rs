@@ -1,4 +1,4 @@
-//! What checked code and its executor agree on.
+//! The ABI between generated code and the engine that runs it.
 
 use crate::named_enum;
 
@@ -52,26 +52,26 @@ pub struct Context {
     pub arguments: u64,
     /// An array of [`Object`]: the parameters, then the variables.
     pub objects: u64,
-    /// The private memory of the first work-item.
+    /// The private memory of the first work-item. Those of the others follow it.
     pub frames: u64,
-    /// More private memory, in which the work-items of one vector take turns element by element.
+    /// Private arrays whose elements are interleaved between the lanes of a vector.
     pub interleaved: u64,
-    /// An array of `u32`: for each work-item, where it stopped.
+    /// An array of `u32`: for each work-item, the sync point at which it waits, or [`FINISHED`].
     pub sync_point_ids: u64,
     /// A byte that another thread sets to make loops call [`Hook::Poll`].
     pub interrupt_flag: u64,
     /// The linear local id of the running work-item.
     pub item: u64,
-    /// Not zero once the launch was given up.
+    /// Not zero once the run was aborted.
     pub aborted: u64,
     /// How many bytes of private and local memory hold a value from an invalid read.
     pub tainted_bytes: u64,
 }
 
-/// A work-item's stop when it has returned from the kernel. Other stops are numbers of sync points, from 1.
+/// The sync point id of a work-item that has returned from the kernel. Real sync points are numbered from 1.
 pub const FINISHED: u32 = 0;
 
-/// Memory that accesses are judged against.
+/// The descriptor of a parameter's or variable's memory, which accesses are checked against.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Object {
@@ -80,27 +80,27 @@ pub struct Object {
     /// The size if it may be read, else 0.
     pub readable: u64,
     pub writable: u64,
-    /// Which reads the executor must see, as bits of [`tracking`].
+    /// Which valid reads must call [`Hook::Track`], as bits of [`tracking`].
     pub tracked_reads: u64,
     pub tracked_writes: u64,
-    /// The distance from a byte to its written-state, a byte with a one for each unwritten bit.
+    /// The distance from a byte to its shadow, which has a one for each uninitialised bit.
     pub shadow_offset: u64,
     /// Add it to the address of one of its bytes to get that byte's position in an [`origin::Origin`].
     pub origin_offset: u64,
-    /// The executor's own number for the object.
+    /// The engine's number for the object.
     pub index: u64,
     /// Of an image: its pixels along each coordinate, then the bytes from one row, and one slice, to the next.
     pub geometry: [u64; 5],
 }
 
-/// Why the executor wants to see good accesses to an object. Fast code does not tell the reasons apart.
+/// Which valid accesses to an object the engine must see. Speculative code only tests for zero.
 pub mod tracking {
     pub const ALL: u64 = 1;
     /// Those that were not proved free of races.
     pub const MAY_CONFLICT: u64 = 2;
 }
 
-/// Packs the length of an array inside a struct with its number.
+/// Packs the size of a sub-object with its number.
 pub mod sub_object_tag {
     pub const SHIFT: u64 = 24;
     pub const NONE: u64 = u64::MAX;
@@ -115,7 +115,7 @@ pub mod sub_object_tag {
     }
 }
 
-/// Where an unwritten value came from, packed in a `u64`.
+/// Where an uninitialised value came from, packed in a `u64`.
 pub mod origin {
     /// The value was computed from the source, not just copied.
     pub const COMPUTED: u64 = 1 << 63;
@@ -125,7 +125,9 @@ pub mod origin {
 
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub enum Origin {
-        /// Loaded from an address, at a site if its number was small enough to keep.
+        /// Loaded from memory, at a site if its number was small enough to keep. The position stands for an object and
+        /// an offset in it: the engine gives each object of a launch a range of positions, one after another. So it
+        /// does not depend on the width of addresses.
         Memory {
             address: u64,
             site: Option<u32>,
@@ -138,6 +140,7 @@ pub mod origin {
         Arithmetic {
             site: u32,
         },
+        /// The fourth lane of a vector of three.
         SpareLane,
     }
 
@@ -170,30 +173,32 @@ pub mod origin {
 }
 
 named_enum! {
-    /// A call from checked code to its executor. Each takes the [`Context`] first, then these `i64`s.
+    /// A call from generated code to the engine. Each takes the [`Context`] first, then these `i64`s. An `ok` of 0
+    /// aborts the run.
     Hook {
-        /// `site, address, object, base, bytes, poisoned -> address, shadow`: judges an access in full. Gives the
-        /// address 0 to give up.
+        /// `site, address, object, base, bytes, poisoned -> address, shadow`: checks an access in full, and returns the
+        /// addresses to use. The address 0 aborts the run.
         Access = "access",
-        /// `site, address, object, base, bytes, sub_object_start, sub_object_tag -> bytes`: an access left its array inside
-        /// a struct.
+        /// `site, address, object, base, bytes, sub_object_start, sub_object_tag -> bytes`: the next access overruns
+        /// its sub-object.
         SubObjectOverrun = "left_member",
-        /// `site, address, object, bytes, poisoned -> go on`: an access known to be in bounds.
+        /// `site, address, object, bytes, poisoned -> ok`: an access known to be in bounds.
         Track = "track",
-        /// `site, addresses, object, bytes, poisoned, mask -> go on`: the same for the lanes in a mask, from the
+        /// `site, addresses, object, bytes, poisoned, mask -> ok`: the same for the lanes in a mask, from the
         /// running work-item on.
         TrackLanes = "watch_lanes",
         /// `address -> object, base`, for a pointer that came from memory or from an integer.
         Locate = "locate",
         /// `address, object, base`: a pointer that is outside its object goes to memory.
         PointerEscaped = "stray",
-        /// `address, bytes`: a private variable starts its life.
+        /// `address, bytes`: the lifetime of a private variable starts.
         Begin = "begin",
-        /// `site, origin`: an unwritten value decided something.
+        /// `site, origin`: an uninitialised value decided something.
         Uninit = "unwritten",
-        /// `site, address, object, shadow, origin, whole -> go on`: unwritten bits were stored, in all lanes if `whole`.
+        /// `site, address, object, shadow, origin, whole -> ok`: uninitialised bits were stored, in all lanes if
+        /// `whole`.
         StoredUninit = "stored_unwritten",
-        /// `site, target, source, bytes`: memory was copied, with whatever was unwritten in it.
+        /// `site, target, source, bytes`: memory was copied together with its shadow.
         Copied = "copied",
         /// `site, a, b`: a division or multiplication had bad operands.
         Arithmetic = "arithmetic",
@@ -203,18 +208,18 @@ named_enum! {
         LoadTaint = "load_taint",
         /// `address, bytes, taint, source`: `source` is 0 unless memory was copied.
         StoreTaint = "store_taint",
-        /// `-> taint` of the image read that has just been served.
+        /// `-> taint` of the image read that has just ended.
         PixelTaint = "pixel_taint",
-        /// `site -> taint`: an atomic operation has happened at another address than its own.
+        /// `site -> taint`: an atomic operation has run at the address that [`Hook::Access`] redirected it to.
         DivertedAtomic = "diverted_atomic",
         /// `site, address, object, order, scope, wrote`: an atomic operation has happened.
         Synchronize = "synchronize",
         /// `flags, order, scope`
         Fence = "fence",
-        /// `site, state -> go on`: a loop goes round while the executor asks for attention.
+        /// `site, state -> ok`: a loop iterates while the interrupt flag is set.
         Poll = "poll",
-        /// `site -> go on`: does the site's service. Its arguments are in the frame's exchange area, and its results
-        /// go there.
+        /// `site -> ok`: carries out the site's runtime call. Its arguments are in the frame's exchange area, and its
+        /// results go there.
         RuntimeCall = "service",
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use clsan_diagnostic::Kind;
+use clsan_diagnostic::problem::kernel::{CopyArgument, KernelProblem};
 use clsan_passes::Mode;
 
 use super::access::{AccessChecks, MemoryAccess, Verdict};
@@ -13,6 +14,11 @@ use crate::exec::{Aborted, AsyncCopy, Machine, Pointer};
 use crate::explain::Facts;
 use crate::races::ASYNC_COPY_ITEM;
 
+/// In the order of [`clsan_ir::SyncOp::AsyncCopy`].
+const ARGUMENTS: [CopyArgument; 6] = {
+    use CopyArgument::*;
+    [Destination, Source, Count, Stride, Stride, Event]
+};
 /// The size of a `long16`.
 const MAX_ELEMENT: usize = 128;
 
@@ -76,7 +82,7 @@ pub fn start(
     let site = machine.run.code.site_of_sync_point(id);
     for item in items.clone().skip(1) {
         if let Some(position) = machine.differing_argument(point, items.start, item) {
-            report_disagreement(machine, reporter, site, item, Some(position));
+            report_disagreement(machine, reporter, site, item, ARGUMENTS[position]);
         }
     }
     let mut copy = machine.async_copy(point, items.start, size);
@@ -157,7 +163,9 @@ pub fn wait(machine: &mut Machine, reporter: &mut Reporter, accesses: &mut Acces
         let copies = &mut accesses.copies;
         if !is_readable || !machine.are_valid_events(list, bytes, copies.events) {
             if is_readable {
-                reporter.add(machine, reporter.occurrence(machine, Kind::AsyncCopy, site), || Facts::UnknownEvent);
+                reporter.add(machine, reporter.occurrence(machine, Kind::AsyncCopy, site), || {
+                    KernelProblem::UnknownEvent.into()
+                });
             }
             // The wait may have been meant for any copy.
             copies.in_flight.clear();
@@ -166,16 +174,15 @@ pub fn wait(machine: &mut Machine, reporter: &mut Reporter, accesses: &mut Acces
         let events: Vec<u64> = machine.events_at(list, bytes).collect();
         copies.in_flight.retain(|(copy, _)| !events.contains(&copy.event));
         if *first_list.get_or_insert_with(|| events.clone()) != events {
-            report_disagreement(machine, reporter, site, item, None);
+            report_disagreement(machine, reporter, site, item, CopyArgument::EventList);
         }
     }
 }
 
-/// A work-item differs from the first in an argument of a copy, or with `None` in the events that it waits for.
-fn report_disagreement(machine: &Machine, reporter: &mut Reporter, site: u32, item: usize, argument: Option<usize>) {
+/// A work-item differs from the first in an argument of a copy or a wait.
+fn report_disagreement(machine: &Machine, reporter: &mut Reporter, site: u32, item: usize, argument: CopyArgument) {
     let occurrence = reporter.occurrence_in(machine, item as u32, Kind::AsyncCopy, site).varying_by(argument);
-    let id =
-        reporter.add(machine, occurrence, || argument.map_or(Facts::DifferingEventLists, Facts::DifferingCopyArgument));
+    let id = reporter.add(machine, occurrence, || KernelProblem::DifferingCopyArgument(argument).into());
     reporter.symptoms.set_cause(item as u32, id);
     // The copy is made with the first work-item's arguments.
     reporter.symptoms.set_cause_of_address(0, occurrence.loc, id);

@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use clsan_diagnostic::{Group, Kind};
+use clsan_diagnostic::problem::kernel::KernelProblem;
+use clsan_diagnostic::{Detail, Group, Kind};
 use clsan_ir::abi::sub_object_tag;
 use clsan_ir::{EntityRef, SubObjectId, SubObjectKind};
 
@@ -135,16 +136,16 @@ impl BoundsCheck {
         if access.mode.reads() {
             reporter.symptoms.invalid_read(access.site, finding);
         }
-        let (kind, facts) = if self.drops.1 >= MAX_DROPS {
-            (Kind::Hang, Facts::EndlessBadAccesses(MAX_DROPS))
+        let (kind, problem) = if self.drops.1 >= MAX_DROPS {
+            (Kind::Hang, KernelProblem::EndlessBadAccesses { dropped: Detail(MAX_DROPS) })
         } else if scratch_pages::addresses(access.mode, access.bytes).is_none() {
-            (Kind::Unsupported, Facts::BadAccessTooLarge(scratch_pages::MAX_BYTES))
+            (Kind::Unsupported, KernelProblem::BadAccessTooLarge { limit: scratch_pages::MAX_BYTES })
         } else {
             return Verdict::Dropped;
         };
         reporter.summary_of(finding).endless = true;
         let occurrence = Occurrence { follows_from: Some(finding), ..reporter.occurrence(machine, kind, access.site) };
-        reporter.stop_launch(machine, occurrence, facts);
+        reporter.stop_launch(machine, occurrence, problem);
         Verdict::StopsLaunch
     }
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use clsan_diagnostic::Kind;
+use clsan_diagnostic::problem::kernel::KernelProblem;
+use clsan_diagnostic::{Detail, Kind};
 use clsan_ir::abi::FINISHED;
 use clsan_ir::{ExecutionScope, SourceLocId};
 use clsan_passes::SiteKind;
@@ -22,7 +23,7 @@ impl HangCheck {
             && self.spin.is_stuck(machine, site, state)
         {
             let occurrence = reporter.occurrence(machine, Kind::Hang, site);
-            return Err(reporter.stop_launch(machine, occurrence, Facts::Spin { reads_shared_memory }));
+            return Err(reporter.stop_launch(machine, occurrence, KernelProblem::Spin { reads_shared_memory }));
         }
         Ok(())
     }
@@ -41,18 +42,27 @@ pub fn check_watchdog(
 
 pub fn report_livelock(machine: &Machine, reporter: &mut Reporter, id: u32) -> Result<(), Aborted> {
     let occurrence = reporter.occurrence_at_sync_point(machine, Kind::Hang, id, 0);
-    Err(reporter.stop_launch(machine, occurrence, Facts::Livelock))
+    Err(reporter.stop_launch(
+        machine,
+        occurrence,
+        KernelProblem::Livelock { waits_for_memory: Detail(machine.run.prepared.usage.waits) },
+    ))
 }
 
 pub fn report_trap(machine: &Machine, reporter: &mut Reporter, site: u32, why: &str) -> Result<(), Aborted> {
     let occurrence = reporter.occurrence(machine, Kind::Assertion, site);
-    Err(reporter.stop_launch(machine, occurrence, Facts::Trap(why.into())))
+    Err(reporter.stop_launch(machine, occurrence, KernelProblem::Trap(why.into())))
 }
 
-pub fn report_unsupported(machine: &Machine, reporter: &mut Reporter, site: u32, facts: Facts) -> Result<(), Aborted> {
+pub fn report_unsupported(
+    machine: &Machine,
+    reporter: &mut Reporter,
+    site: u32,
+    problem: KernelProblem,
+) -> Result<(), Aborted> {
     // It is never folded into a cause: whatever led here, the rest of the launch is not checked.
     let occurrence = Occurrence { follows_from: None, ..reporter.occurrence(machine, Kind::Unsupported, site) };
-    Err(reporter.stop_launch(machine, occurrence, facts))
+    Err(reporter.stop_launch(machine, occurrence, problem))
 }
 
 /// Returns the fence flags that the barrier is taken to have.
@@ -62,7 +72,7 @@ pub fn check_barrier_flags(machine: &Machine, reporter: &mut Reporter, id: u32, 
         return machine.sync_argument(point, items.start, 0);
     };
     let occurrence = reporter.occurrence_at_sync_point(machine, Kind::BarrierDivergence, id, item);
-    reporter.add(machine, occurrence, || Facts::DifferingBarrierFlags);
+    reporter.add(machine, occurrence, || KernelProblem::DifferingBarrierFlags.into());
     // A race across this barrier would only be a symptom.
     u64::MAX
 }

@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use clsan_diagnostic::Kind;
+use clsan_diagnostic::problem::kernel::KernelProblem;
+
 use clsan_ir::ExecutionScope;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
 use clsan_passes::{Mode, Tier};
@@ -240,10 +242,10 @@ impl Monitor for ReportingMonitor {
             Violation::Livelock { id } => control_flow::report_livelock(machine, reporter, id)?,
             Violation::Trap { site, why } => control_flow::report_trap(machine, reporter, site, why)?,
             Violation::Unsupported { site, what } => {
-                control_flow::report_unsupported(machine, reporter, site, Facts::Unsupported(what.into()))?
+                control_flow::report_unsupported(machine, reporter, site, KernelProblem::Unsupported(what.into()))?
             }
             Violation::ImageNotAnArgument { site } => {
-                control_flow::report_unsupported(machine, reporter, site, Facts::ImageNotAnArgument)?
+                control_flow::report_unsupported(machine, reporter, site, KernelProblem::ImageNotAnArgument)?
             }
         }
         Ok(())

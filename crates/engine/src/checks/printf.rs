@@ -1,14 +1,16 @@
 //! Runs `printf`, checks its strings like any access, and checks its conversions against their arguments.
 
 use clsan_diagnostic::Kind;
+use clsan_diagnostic::problem::kernel::KernelProblem;
+
 use clsan_ir::PrintfArgument;
 use clsan_passes::Mode;
 
 use super::access::{AccessChecks, MemoryAccess, Verdict};
 use super::reporter::Reporter;
 use crate::exec::{Machine, ObjectName, Pointer, PrintfCall};
-use crate::explain::Facts;
-use crate::printf::{self, Argument, Text};
+
+use crate::printf::{self, Argument, Mismatch, Text};
 
 /// Once a launch has printed this much, its further calls fail, as they do on a device whose buffer is full.
 const MAX_OUTPUT: usize = 256 << 20;
@@ -38,12 +40,12 @@ impl PrintfCheck {
         let mut string_at = |address, limit| read_string(machine, reporter, accesses, site, address, limit);
         let format = string_at(words[0], usize::MAX).bytes;
         let mut line = Vec::new();
-        for mismatch in printf::format(&format, &arguments, &mut string_at, &mut line) {
+        for Mismatch { offset, conversion, fault } in printf::format(&format, &arguments, &mut string_at, &mut line) {
             let mut occurrence = reporter.occurrence(machine, Kind::FormatMismatch, site);
             // Each conversion makes a finding of its own. It depends on no value, so it is never a symptom.
-            occurrence.subject.variable = Some(mismatch.offset as u32);
+            occurrence.subject.variable = Some(offset as u32);
             occurrence.follows_from = None;
-            reporter.add(machine, occurrence, || Facts::FormatMismatch(mismatch));
+            reporter.add(machine, occurrence, || KernelProblem::Printf { conversion, fault }.into());
         }
         let has_room = self.output.len() < MAX_OUTPUT;
         if has_room {

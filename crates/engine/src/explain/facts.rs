@@ -9,8 +9,8 @@ use clsan_passes::{Decision, Mode};
 
 use crate::api::WorkItem;
 use crate::exec::{BadBroadcast, Halt};
+use crate::image;
 use crate::races::{AccessKind, MemorySpace};
-use crate::{image, printf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AccessFault {
@@ -86,72 +86,23 @@ pub enum Facts {
     /// An uninitialised value was used.
     Uninit(UninitSource, UninitUse),
     /// The undefined result of the conversion or division at `site` was used.
-    UndefinedResult {
-        site: u32,
-        used_at: SourceLocId,
-        how: UninitUse,
-    },
+    UndefinedResult { site: u32, used_at: SourceLocId, how: UninitUse },
     /// The operands make a division or a `mul24` undefined.
-    BadOperands {
-        op: Binary,
-        ty: Type,
-        operands: [u64; 2],
-    },
+    BadOperands { op: Binary, ty: Type, operands: [u64; 2] },
     /// The source of a broadcast among `size` work-items is out of range, or not the same in all.
-    BadBroadcast {
-        level: ExecutionScope,
-        bad: BadBroadcast,
-        size: usize,
-    },
+    BadBroadcast { level: ExecutionScope, bad: BadBroadcast, size: usize },
     /// The object is the image's parameter.
-    Image {
-        object: usize,
-        fault: image::Fault,
-    },
-    FormatMismatch(printf::Mismatch),
+    Image { object: usize, fault: image::Fault },
+
     /// Not all work-items reach sync point `expected`. `sync_point_ids` tells where each is, and `other` is the example's.
-    Divergence {
-        expected: u32,
-        sync_point_ids: Vec<u32>,
-        other: u32,
-    },
-    DifferingBarrierFlags,
+    Divergence { expected: u32, sync_point_ids: Vec<u32>, other: u32 },
+
     /// Memory was accessed while the asynchronous copy from site `copy` writes it (`fills`) or reads it.
-    AccessDuringCopy {
-        mode: Mode,
-        object: usize,
-        copy: u32,
-        fills: bool,
-    },
+    AccessDuringCopy { mode: Mode, object: usize, copy: u32, fills: bool },
     /// The kernel ends while an asynchronous copy still writes the object.
-    CopyNeverAwaited {
-        object: usize,
-    },
-    /// The work-items differ in the argument of an asynchronous copy at this position.
-    DifferingCopyArgument(usize),
-    DifferingEventLists,
-    UnknownEvent,
-    /// A loop repeats without changing its state.
-    Spin {
-        reads_shared_memory: bool,
-    },
-    /// A group passes its barriers again and again without changing memory.
-    Livelock,
-    /// One work-item had this many accesses dropped.
-    EndlessBadAccesses(u64),
+    CopyNeverAwaited { object: usize },
     /// `site` is the loop that was running, if any.
-    Halt {
-        halt: Halt,
-        site: Option<u32>,
-        groups_done: u64,
-    },
-    /// With the front end's description of the trap.
-    Trap(String),
-    /// With the front end's description of the construct.
-    Unsupported(String),
-    /// A bad access is larger than this many bytes, which is all that can be redirected.
-    BadAccessTooLarge(u64),
-    ImageNotAnArgument,
+    Halt { halt: Halt, site: Option<u32>, groups_done: u64 },
 }
 
 impl From<KernelProblem> for Facts {

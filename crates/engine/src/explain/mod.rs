@@ -9,7 +9,7 @@ mod values;
 
 use clsan_diagnostic::problem::internal::Activity;
 use clsan_diagnostic::problem::kernel::{
-    Binding, CopyArgument, Execution, KernelProblem, LaunchProblem, LaunchRange, Scope, SyncKind, WorkItemId,
+    Binding, Execution, KernelProblem, LaunchProblem, LaunchRange, Scope, SyncKind, WorkItemId,
 };
 use clsan_diagnostic::{Detail, Diagnostic, Extent, Kind, Location, Problem, Site};
 use clsan_ir::abi::FINISHED;
@@ -75,7 +75,6 @@ impl<'a> DiagnosticContext<'a> {
     }
 
     fn problem(&self, finding: &Finding) -> KernelProblem {
-        use CopyArgument::*;
         match finding.facts {
             Facts::Complete(ref problem) => (**problem).clone(),
             Facts::Access(ref access) => self.bad_access(finding.kind, access),
@@ -103,13 +102,9 @@ impl<'a> DiagnosticContext<'a> {
                 sampler: Detail(fault.sampler_flags()),
                 object: self.object(object),
             },
-            Facts::FormatMismatch(ref mismatch) => {
-                KernelProblem::Printf { conversion: mismatch.conversion.clone(), fault: mismatch.fault.clone() }
-            }
             Facts::Divergence { expected, ref sync_point_ids, other } => {
                 self.divergence(expected, sync_point_ids, other)
             }
-            Facts::DifferingBarrierFlags => KernelProblem::DifferingBarrierFlags,
             Facts::AccessDuringCopy { mode, object, copy, fills } => KernelProblem::AccessDuringCopy {
                 operation: access::operation(mode, false),
                 name: self.name(object),
@@ -120,22 +115,10 @@ impl<'a> DiagnosticContext<'a> {
             Facts::CopyNeverAwaited { object } => {
                 KernelProblem::CopyNeverAwaited { name: self.name(object), object: self.object(object) }
             }
-            Facts::DifferingCopyArgument(position) => {
-                KernelProblem::DifferingCopyArgument([Destination, Source, Count, Stride, Stride, Event][position])
-            }
-            Facts::DifferingEventLists => KernelProblem::DifferingCopyArgument(EventList),
-            Facts::UnknownEvent => KernelProblem::UnknownEvent,
-            Facts::Spin { reads_shared_memory } => KernelProblem::Spin { reads_shared_memory },
-            Facts::Livelock => KernelProblem::Livelock { waits_for_memory: Detail(self.run.prepared.usage.waits) },
-            Facts::EndlessBadAccesses(dropped) => KernelProblem::EndlessBadAccesses { dropped: Detail(dropped) },
             Facts::Halt { halt, groups_done, .. } => {
                 let timeout = if let Halt::TimedOut(limit) = halt { Some(limit) } else { None };
                 KernelProblem::Halted { timeout, groups_done: Detail(groups_done) }
             }
-            Facts::Trap(ref trap) => KernelProblem::Trap(trap.clone()),
-            Facts::Unsupported(ref construct) => KernelProblem::Unsupported(construct.clone()),
-            Facts::BadAccessTooLarge(limit) => KernelProblem::BadAccessTooLarge { limit },
-            Facts::ImageNotAnArgument => KernelProblem::ImageNotAnArgument,
         }
     }
 

@@ -47,7 +47,7 @@ pub fn tanpi(x: f64) -> f64 {
     sinpi(x) / cospi(x)
 }
 
-/// The C library's result can be four units off, where two are allowed. A Newton step mends that.
+/// The C library's result can be four ulps off, where two are allowed. A Newton step corrects that.
 pub fn cbrt(x: f64) -> f64 {
     let root = x.cbrt();
     if root.is_normal() { root - (root - x / (root * root)) / 3.0 } else { root }
@@ -71,7 +71,7 @@ pub fn rootn(x: f64, n: i32) -> f64 {
     let degree = f64::from(n);
     let mut root = x.abs().powf(degree.recip());
     if root.is_normal() {
-        // The rounding of the exponent grows with the logarithm, to hundreds of units.
+        // The error from rounding the exponent grows with the logarithm, to hundreds of ulps.
         let lost = (-degree.recip()).mul_add(degree, 1.0) / degree;
         root += root * (lost * x.abs().ln());
     }

@@ -1,8 +1,8 @@
-//! The scalar routines that kernels call for math and conversions, accurate as OpenCL requires.
+//! The scalar library routines that kernels call for math and conversions, as accurate as OpenCL requires.
 //!
-//! Each is a pure `extern "C"` function. Floats travel as themselves and every integer as a `u64`, zero-extended on
-//! the way in and truncated on the way out. A `half` is its bits. Math routines are named `sin_f32` and `sin_f64`,
-//! and conversions `double_to_half` or, with a rounding mode, `double_to_half_rtz`.
+//! Each is a pure `extern "C"` function. Floats are passed as themselves, and every integer as a `u64`, zero-extended
+//! on the way in and truncated on the way out. A `half` is passed as its bits. Math routines are named `sin_f32` and
+//! `sin_f64`, and conversions `double_to_half` or, with a rounding mode, `double_to_half_rtz`.
 
 mod convert;
 mod functions;

@@ -18,7 +18,7 @@ fn compare(float: f64, from: Number, bits: u64) -> Option<Ordering> {
     Some((float as i128).cmp(&from.integer(bits)).then(float.fract().partial_cmp(&0.0).unwrap_or(Ordering::Equal)))
 }
 
-/// Judges by the definition of each mode, from the result's two neighbours.
+/// Checks the result by the definition of each mode, from its two neighbours.
 fn is_rounded(mode: &str, from: Number, bits: u64, to: Number, found: u64) -> bool {
     let input = if from.is_float() { from.float(bits) } else { from.integer(bits) as f64 };
     let Some(error) = compare(to.float(found), from, bits).filter(|error| error.is_ne()) else {
@@ -43,20 +43,20 @@ fn check(from: Number, width: usize) {
         if from.is_float() {
             for (mode, round) in TO_INTEGER {
                 let expected = move |x| to.wrap(to.saturate(round(from.float(x)) as i128));
-                table.judge(to, &format!("{name}_sat{mode}(x)"), move |[x, ..], found| found == expected(x));
+                table.add(to, &format!("{name}_sat{mode}(x)"), move |[x, ..], found| found == expected(x));
             }
             let expected = move |x| from.float(x).abs().min(100.0).ceil() as u64;
-            table.judge(to, &format!("{name}_rtp(fmin(fabs(x), (T)100))"), move |[x, ..], found| found == expected(x));
+            table.add(to, &format!("{name}_rtp(fmin(fabs(x), (T)100))"), move |[x, ..], found| found == expected(x));
         } else {
-            table.judge(to, &format!("{name}(x)"), move |[x, ..], found| found == to.wrap(from.integer(x)));
+            table.add(to, &format!("{name}(x)"), move |[x, ..], found| found == to.wrap(from.integer(x)));
             let expected = move |x| to.wrap(to.saturate(from.integer(x)));
-            table.judge(to, &format!("{name}_sat(x)"), move |[x, ..], found| found == expected(x));
+            table.add(to, &format!("{name}_sat(x)"), move |[x, ..], found| found == expected(x));
         }
     }
     for to in FLOATS {
         for (mode, _) in TO_INTEGER {
             let expression = format!("convert_{}#{mode}(x)", to.name);
-            table.judge(to, &expression, move |[x, ..], found| is_rounded(mode, from, x, to, found));
+            table.add(to, &expression, move |[x, ..], found| is_rounded(mode, from, x, to, found));
         }
     }
     table.check();

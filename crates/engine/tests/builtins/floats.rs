@@ -82,24 +82,24 @@ fn check(ty: Number, width: usize) {
     let mut table = Table::new(ty, width);
     let exact = EXACT.iter().map(|&(expression, reference)| (expression, 0, reference));
     for (expression, ulps, reference) in exact.chain(ROUNDED.iter().copied()) {
-        table.judge(ty, expression, move |row, found| is_close(ty, found, reference(row.map(|it| ty.float(it))), ulps));
+        table.add(ty, expression, move |row, found| is_close(ty, found, reference(row.map(|it| ty.float(it))), ulps));
     }
     let (boolean, yes) = if width == 1 { (INT, 1) } else { (Number::among(SIGNED, ty.bits).unwrap(), -1) };
     for &(expression, holds) in PREDICATES {
         let expected = move |x, y| boolean.wrap(if holds(ty.float(x), ty.float(y)) { yes } else { 0 });
-        table.judge(boolean, expression, move |[x, y, _], found| found == expected(x, y));
+        table.add(boolean, expression, move |[x, y, _], found| found == expected(x, y));
     }
-    table.judge(ty, "nextafter(x, y)", move |[x, y, _], found| match ty.float(y).partial_cmp(&ty.float(x)) {
+    table.add(ty, "nextafter(x, y)", move |[x, y, _], found| match ty.float(y).partial_cmp(&ty.float(x)) {
         None => ty.float(found).is_nan(),
         Some(order) => ty.rank(found) == ty.rank(x) + order as i128,
     });
-    table.judge(ty, "fract(x, &whole)", move |[x, ..], found| match ty.float(x) {
+    table.add(ty, "fract(x, &whole)", move |[x, ..], found| match ty.float(x) {
         x if x.is_nan() => ty.float(found).is_nan(),
         x if x == 0.0 || x.is_infinite() => found == ty.round(0f64.copysign(x)),
         x => found == ty.round(x - x.floor()).min(ty.round(1.0) - 1),
     });
     let code = Number::among(UNSIGNED, ty.bits).unwrap().name;
-    table.judge(ty, &format!("nan(as_{code}#(x))"), move |_, found| ty.float(found).is_nan());
+    table.add(ty, &format!("nan(as_{code}#(x))"), move |_, found| ty.float(found).is_nan());
     table.check();
 }
 
@@ -118,11 +118,11 @@ fn lengths_neither_overflow_nor_vanish() {
     for ty in FLOATS {
         let mut table = Table::new(ty, 1);
         let point = format!("({}3)(x, y, z)", ty.name);
-        table.judge(ty, &format!("length({point})"), move |row, found| {
+        table.add(ty, &format!("length({point})"), move |row, found| {
             let [x, y, z] = row.map(|it| ty.float(it));
             (x + y + z).is_nan() || is_close(ty, found, x.hypot(y).hypot(z), 3)
         });
-        table.judge(ty, &format!("normalize({point}).x"), move |row, found| {
+        table.add(ty, &format!("normalize({point}).x"), move |row, found| {
             let lanes = row.map(|it| ty.float(it));
             let largest = lanes.iter().fold(0f64, |largest, lane| largest.max(lane.abs()));
             let [x, y, z] = lanes.map(|lane| if lane.is_infinite() { lane.signum() } else { lane / largest });

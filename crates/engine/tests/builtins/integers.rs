@@ -37,7 +37,7 @@ const FUNCTIONS: &[(&str, Reference)] = &[
 fn check(ty: Number, width: usize) {
     let mut table = Table::new(ty, width);
     let mut add = |result: Number, expression: &str, reference: Reference| {
-        table.judge(result, expression, move |row, found| {
+        table.add(result, expression, move |row, found| {
             found == result.wrap(reference(ty, row.map(|it| ty.integer(it))))
         });
     };

@@ -6,4 +6,6 @@ mod declared;
 mod floats;
 mod integers;
 mod number;
+#[path = "../support/mod.rs"]
+mod support;
 mod table;

@@ -1,35 +1,31 @@
 //! Evaluates a list of OpenCL C expressions of `x`, `y` and `z` on a fixed set of inputs, in one kernel.
 
-use std::sync::Arc;
-
-use clsan_diagnostic::{Checks, Stack};
-use clsan_engine::{
-    AddressMap, Allocation, Argument, Launch, Located, NdRange, Program, Region, RegionKind, RunOptions, compile,
-};
+use clsan_engine::{End, NdRange, TierOverrides};
 
 use crate::number::Number;
+use crate::support::{buffer, build, launch};
 
 /// A multiple of every vector width.
 const ROWS: usize = 480;
 
 /// Says whether a result is right for the inputs. All are bits.
-type Judge = Box<dyn Fn([u64; 3], u64) -> bool>;
+type Oracle = Box<dyn Fn([u64; 3], u64) -> bool>;
 
 pub struct Table {
     input: Number,
     width: usize,
-    interleaved: Vec<(Number, String, Judge)>,
+    columns: Vec<(Number, String, Oracle)>,
 }
 
 impl Table {
     pub fn new(input: Number, width: usize) -> Self {
-        Self { input, width, interleaved: Vec::new() }
+        Self { input, width, columns: Vec::new() }
     }
 
     /// In `expression`, `#` stands for the width in a name, `T` for the inputs' type, and `whole` and `count` are
     /// variables of that type and of `int` at that width.
-    pub fn judge(&mut self, result: Number, expression: &str, judge: impl Fn([u64; 3], u64) -> bool + 'static) {
-        self.interleaved.push((result, expression.into(), Box::new(judge)));
+    pub fn add(&mut self, result: Number, expression: &str, oracle: impl Fn([u64; 3], u64) -> bool + 'static) {
+        self.columns.push((result, expression.into(), Box::new(oracle)));
     }
 
     pub fn check(self) {
@@ -37,11 +33,11 @@ impl Table {
         let size = self.input.bits as usize / 8;
         let lanes = (0..3).flat_map(|column| inputs.iter().map(move |row| row[column]));
         let bytes: Vec<u8> = lanes.flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect();
-        let output = run(&self.source(), &bytes, self.interleaved.len() * ROWS * 8, ROWS / self.width);
+        let output = run(&self.source(), &bytes, self.columns.len() * ROWS * 8, ROWS / self.width);
         let mut wrong = Vec::new();
-        for ((result, expression, judge), column) in self.interleaved.iter().zip(output.chunks(ROWS * 8)) {
+        for ((result, expression, oracle), column) in self.columns.iter().zip(output.chunks(ROWS * 8)) {
             let found = column.chunks(result.bits as usize / 8).map(little_endian);
-            if let Some((row, found)) = inputs.iter().zip(found).find(|&(&row, found)| !judge(row, found)) {
+            if let Some((row, found)) = inputs.iter().zip(found).find(|&(&row, found)| !oracle(row, found)) {
                 wrong.push(format!("{expression} of {row:x?} gave {found:x}"));
             }
         }
@@ -53,7 +49,7 @@ impl Table {
             1 => format!("in[{} + i]", column * ROWS),
             _ => format!("vload#(i, in + {})", column * ROWS),
         };
-        let store = |(column, (result, expression, _)): (usize, &(Number, String, Judge))| {
+        let store = |(column, (result, expression, _)): (usize, &(Number, String, Oracle))| {
             let target = format!("(global {} *)(out + {})", result.name, column * ROWS);
             match self.width {
                 1 => format!("({target})[i] = ({expression});\n"),
@@ -61,7 +57,7 @@ impl Table {
             }
         };
         let name = self.input.name;
-        let stores = self.interleaved.iter().enumerate().map(store).collect::<String>();
+        let stores = self.columns.iter().enumerate().map(store).collect::<String>();
         let [x, y, z] = [0, 1, 2].map(load);
         let body = format!(
             "typedef {name}# T;
@@ -99,41 +95,11 @@ fn inputs(ty: Number) -> Vec<[u64; 3]> {
     pairs.chain((0..).map(|row| [(); 3].map(|()| random(row % 3 > 0)))).take(ROWS).collect()
 }
 
-struct NoAddresses;
-
-impl clsan_engine::Sink for NoAddresses {}
-
-impl AddressMap for NoAddresses {
-    fn locate(&self, _: u64) -> Located {
-        Located::Nothing
-    }
-}
-
 /// Runs the source's only kernel, which must draw no finding, and returns its second buffer.
 fn run(source: &str, input: &[u8], output_size: usize, items: usize) -> Vec<u8> {
-    let compiled = compile(source.as_bytes(), "-cl-std=CL3.0", &[]).unwrap_or_else(|error| panic!("{}", error.log));
-    let program = Program::link(&[compiled.unit]).unwrap();
-    let buffers = [input.len(), output_size].map(|size| Arc::new(Allocation::new(size).unwrap()));
-    // SAFETY: the allocation has the input's size, and nothing else uses it yet.
-    unsafe { buffers[0].as_ptr().copy_from(input.as_ptr(), input.len()) };
-    buffers[0].mark_written(0..input.len());
-    let arguments = buffers.clone().map(|allocation| {
-        let size = allocation.size();
-        let kind = RegionKind::Buffer;
-        let created = Stack::default();
-        let region =
-            Region { allocation, offset: 0, size, kind, readable: true, writable: true, created, released: None };
-        Argument::Pointer { region, offset: 0 }
-    });
-    let outcome = program.kernels()[0].run(&Launch {
-        range: NdRange { dimensions: 1, offset: [0; 3], global: [items as u64, 1, 1], local: [10, 1, 1] },
-        arguments: &arguments,
-        enqueued: Stack::default(),
-        addresses: &NoAddresses,
-        sink: &NoAddresses,
-        options: RunOptions { checks: Checks::ALL, strict: true, timeout: None, threads: 1, exact_footprint: false },
-    });
-    assert!(outcome.end == clsan_engine::End::Completed && outcome.findings.is_empty(), "{:#?}", outcome.findings);
-    // SAFETY: the allocation has this size, and the launch is over.
-    unsafe { std::slice::from_raw_parts(buffers[1].as_ptr(), output_size) }.to_vec()
+    let arguments = [buffer(input, input.len()), buffer(&vec![0; output_size], 0)];
+    let range = NdRange { dimensions: 1, offset: [0; 3], global: [items as u64, 1, 1], local: [10, 1, 1] };
+    let outcome = launch(&build(source, "-cl-std=CL3.0")[0], range, &arguments, TierOverrides::from_env());
+    assert!(outcome.end == End::Completed && outcome.findings.is_empty(), "{:#?}", outcome.findings);
+    arguments[1].region().unwrap().bytes().to_vec()
 }

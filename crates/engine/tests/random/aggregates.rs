@@ -6,7 +6,9 @@ use std::process::Command;
 use clsan_engine::{Argument, TierOverrides};
 use fastrand::Rng;
 
-use crate::harness::{CAREFUL, agrees, brisk, buffer, cases, fast, pick, range, run};
+use crate::harness::{
+    BASELINE, agrees, assert_mostly_speculative, buffer, cases, optimised, pick, range, run, speculative,
+};
 
 const ITEMS: usize = 192;
 /// The words that each work-item writes.
@@ -54,7 +56,7 @@ impl Writer<'_> {
         }
     }
 
-    fn loc(&mut self) -> String {
+    fn place(&mut self) -> String {
         if self.arrays.is_empty() || self.rng.u8(..4) == 0 {
             return pick(self.rng, &self.scalars).into();
         }
@@ -66,8 +68,8 @@ impl Writer<'_> {
         match self.rng.u8(..7) {
             0 | 1 => self.rng.u8(..).to_string(),
             2 => pick(self.rng, &["id", "n", "table[id]", "table[x % ITEMS]"]).into(),
-            3 => format!("((uint){} {} {})", self.loc(), pick(self.rng, &["+", "^", "*", "-"]), self.number()),
-            _ => format!("(uint){}", self.loc()),
+            3 => format!("((uint){} {} {})", self.place(), pick(self.rng, &["+", "^", "*", "-"]), self.number()),
+            _ => format!("(uint){}", self.place()),
         }
     }
 
@@ -128,7 +130,7 @@ impl Writer<'_> {
     fn statement(&mut self, depth: u32) -> String {
         let (name, element, length) = self.array();
         match self.rng.u8(..if depth == 0 { 11 } else { 14 }) {
-            0 | 1 => format!("{{ uint value = {}; {} = value; }}", self.number(), self.loc()),
+            0 | 1 => format!("{{ uint value = {}; {} = value; }}", self.number(), self.place()),
             2 => format!("x = x * 5 + {};", self.number()),
             3 => {
                 let end = self.index(length + 1);
@@ -172,7 +174,7 @@ impl Writer<'_> {
         let before = self.block(2);
         let barrier = pick(self.rng, &["", "", "barrier(CLK_LOCAL_MEM_FENCE);"]);
         let after = self.block(1);
-        let results = (2..RESULTS).map(|at| format!("out[id * {RESULTS} + {at}] = {};\n", self.loc()));
+        let results = (2..RESULTS).map(|at| format!("out[id * {RESULTS} + {at}] = {};\n", self.place()));
         let results: String = results.collect();
         let text = format!(
             "(global uint *out, global const uint *table, uint n) {{ {TYPES}
@@ -214,18 +216,17 @@ fn every_tier_computes_what_the_hosts_compiler_does() {
     let expected = results_on_host(&cases.iter().map(|case| case.1.as_str()).collect::<Vec<_>>());
     assert_eq!(expected.len(), cases.len() * ITEMS * RESULTS * 4);
     let table: Vec<u8> = (0..ITEMS as u32).flat_map(|i| (i.wrapping_mul(2654435761) >> 7).to_le_bytes()).collect();
-    let count = cases.len();
-    let mut undoubted = 0;
+    let mut was_speculative = Vec::new();
     for (((local, lanes), text, kernel), expected) in cases.into_iter().zip(expected.chunks(ITEMS * RESULTS * 4)) {
         let range = range([ITEMS as u64, 1], [local, 1]);
         let five = Argument::Value(5u32.to_le_bytes().into());
         let arguments = || [buffer(&vec![0; expected.len()], 0), buffer(&table, table.len()), five.clone()];
-        let careful = run(&kernel, range, &arguments(), CAREFUL).0;
-        assert_eq!(careful.findings, [], "{text}");
-        assert!(careful.memory[0] == expected, "results differ from the host's\n{text}");
-        undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), fast(true, lanes)));
-        let other = if lanes == 16 { brisk(true) } else { TierOverrides { lanes: None, ..fast(false, 1) } };
-        agrees(&careful, &text, &kernel, range, &arguments(), other);
+        let baseline = run(&kernel, range, &arguments(), BASELINE).0;
+        assert_eq!(baseline.findings, [], "{text}");
+        assert!(baseline.memory[0] == expected, "results differ from the host's\n{text}");
+        was_speculative.push(agrees(&baseline, &text, &kernel, range, &arguments(), speculative(true, lanes)));
+        let other = if lanes == 16 { optimised(true) } else { TierOverrides { lanes: None, ..speculative(false, 1) } };
+        agrees(&baseline, &text, &kernel, range, &arguments(), other);
     }
-    assert!(undoubted * 10 >= count * 9, "{undoubted} of {count}");
+    assert_mostly_speculative(&was_speculative);
 }

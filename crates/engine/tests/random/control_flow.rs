@@ -3,7 +3,9 @@
 use clsan_engine::Argument;
 use fastrand::Rng;
 
-use crate::harness::{CAREFUL, agrees, brisk, buffer, cases, fast, pick, range, run};
+use crate::harness::{
+    BASELINE, agrees, assert_mostly_speculative, buffer, cases, optimised, pick, range, run, speculative,
+};
 
 const TABLE: usize = 4096;
 
@@ -95,11 +97,11 @@ impl Writer<'_> {
         if self.has_barriers {
             let swap =
                 "tile[me] = a; barrier(CLK_LOCAL_MEM_FENCE); b += tile[(me + 1) % size]; barrier(CLK_LOCAL_MEM_FENCE);";
-            let meeting = pick(
+            let sync = pick(
                 self.rng,
                 &[swap, swap, "b += work_group_reduce_add(a);", "a += sub_group_scan_inclusive_max(b);"],
             );
-            body = format!("for (i0 = 0; i0 < 2; i0++) {{ {body} {meeting} {} }}", self.block(1));
+            body = format!("for (i0 = 0; i0 < 2; i0++) {{ {body} {sync} {} }}", self.block(1));
         }
         format!(
             "(global int *out, global const int *table, int n) {{
@@ -123,18 +125,16 @@ fn lanes_compute_what_scalar_code_does() {
         let has_barriers = rng.u8(..3) == 0;
         ((range(global, local), lanes, rng.u64(..)), Writer { rng, loops: 0, has_barriers }.kernel())
     };
-    let mut count = 0;
-    let mut undoubted = 0;
+    let mut was_speculative = Vec::new();
     for ((range, lanes, seed), text, kernel) in cases(40, make) {
         let mut rng = Rng::with_seed(seed);
         let table: Vec<u8> = (0..TABLE).flat_map(|_| rng.i32(-9..40).to_le_bytes()).collect();
         let number = Argument::Value(rng.i32(0..9).to_le_bytes().into());
         let arguments = || [buffer(&[0; 4 * TABLE], 0), buffer(&table, table.len()), number.clone()];
-        let careful = run(&kernel, range, &arguments(), CAREFUL).0;
-        assert_eq!(careful.findings, [], "{text}");
-        count += 1;
-        undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), fast(true, lanes)));
-        agrees(&careful, &text, &kernel, range, &arguments(), brisk(true));
+        let baseline = run(&kernel, range, &arguments(), BASELINE).0;
+        assert_eq!(baseline.findings, [], "{text}");
+        was_speculative.push(agrees(&baseline, &text, &kernel, range, &arguments(), speculative(true, lanes)));
+        agrees(&baseline, &text, &kernel, range, &arguments(), optimised(true));
     }
-    assert!(undoubted * 10 >= count * 9, "{undoubted} of {count}");
+    assert_mostly_speculative(&was_speculative);
 }

@@ -4,7 +4,7 @@
 use clsan_diagnostic::Kind;
 use clsan_engine::{Argument, Region};
 
-use crate::harness::{CAREFUL, brisk, buffer, cases, fast, outcome, pick, range, region};
+use crate::harness::{BASELINE, buffer, cases, launch, optimised, pick, range, region, speculative};
 
 /// Statements that add to `sum`, with the kind that each draws. `zeros` and `uninit` have 64 elements.
 const FAULTS: [(&str, Kind); 11] = [
@@ -36,14 +36,14 @@ fn neither_of_two_faults_hides_the_other() {
         ([first.1, second.1], text)
     };
     for (kinds, text, kernel) in cases(40, make) {
-        for overrides in [CAREFUL, brisk(true), fast(true, 8)] {
+        for overrides in [BASELINE, optimised(true), speculative(true, 8)] {
             let flagged = |readable: bool| Argument::Pointer {
                 region: Region { readable, writable: !readable, ..region(&[0; 256], 256) },
                 offset: 0,
             };
             let arguments =
                 [buffer(&[0; 256], 256), buffer(&[0; 256], 0), flagged(true), flagged(false), buffer(&[0; 1028], 1028)];
-            let findings = outcome(&kernel, range([64, 1], [32, 1]), &arguments, overrides).findings;
+            let findings = launch(&kernel, range([64, 1], [32, 1]), &arguments, overrides).findings;
             let is_found =
                 |kind| findings.iter().any(|diagnostic| diagnostic.kind == kind && diagnostic.follows_from.is_empty());
             assert!(kinds.into_iter().all(is_found), "{overrides:?}\n{text}\n{findings:#?}");

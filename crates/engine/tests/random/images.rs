@@ -1,10 +1,12 @@
-//! Image functions, which fast code has inline.
+//! Image functions, which speculative code has inline.
 
 use clsan_engine::image::{Addressing, Format, Image, ImageKind, Sampler, channel_type};
 use clsan_engine::{Argument, Region, RegionKind};
 use fastrand::Rng;
 
-use crate::harness::{CAREFUL, agrees, buffer, cases, fast, pick, range, region, run};
+use crate::harness::{
+    BASELINE, agrees, assert_mostly_speculative, buffer, cases, pick, range, region, run, speculative,
+};
 
 const ITEMS: usize = 32;
 
@@ -60,8 +62,7 @@ fn inline_reads_and_writes_give_the_same_bits() {
         );
         ((kind, format, size, sampler, rng.u64(..)), text)
     };
-    let mut count = 0;
-    let mut undoubted = 0;
+    let mut was_speculative = Vec::new();
     for ((kind, format, size, sampler, seed), text, kernel) in cases(40, make) {
         let arguments = || {
             let rng = &mut Rng::with_seed(seed);
@@ -74,9 +75,8 @@ fn inline_reads_and_writes_give_the_same_bits() {
         };
         let range = range([ITEMS as u64, 1], [16, 1]);
         let text = format!("{format} {sampler:?}\n{text}");
-        let careful = run(&kernel, range, &arguments(), CAREFUL).0;
-        count += 1;
-        undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), fast(true, 8)));
+        let baseline = run(&kernel, range, &arguments(), BASELINE).0;
+        was_speculative.push(agrees(&baseline, &text, &kernel, range, &arguments(), speculative(true, 8)));
     }
-    assert!(undoubted * 10 >= count * 9, "{undoubted} of {count}");
+    assert_mostly_speculative(&was_speculative);
 }

@@ -1,5 +1,5 @@
-//! Seeded random kernels. Careful code must agree with a slow model, and fast code with careful code, however it is
-//! tuned. `CLSAN_TEST_ROUNDS=N` runs N times as many.
+//! Seeded random kernels. Baseline code must agree with a slow model, and the other tiers with baseline code, under any
+//! overrides. `CLSAN_TEST_ROUNDS=N` runs N times as many.
 
 mod aggregates;
 mod control_flow;
@@ -9,4 +9,6 @@ mod images;
 mod math;
 mod model;
 mod sharing;
+#[path = "../support/mod.rs"]
+mod support;
 mod wide;

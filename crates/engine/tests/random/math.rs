@@ -1,9 +1,8 @@
-//! The math functions that are spelled out in the IR, against the host's on doubles.
+//! The math functions that the front end expands inline, against the host's on doubles.
 
-use clsan_engine::{Program, compile};
 use fastrand::Rng;
 
-use crate::harness::{CAREFUL, agrees, buffer, fast, range, run};
+use crate::harness::{BASELINE, agrees, buffer, build, range, run, speculative};
 
 const COUNT: usize = 1 << 14;
 const EDGES: [f32; 12] = [
@@ -52,18 +51,18 @@ fn inline_functions_are_within_one_unit_and_alike_in_all_tiers() {
             int i = get_global_id(0); float x = in[i], y = in[i + 1], z = {call}; out[i] = isnan(z) ? NAN : z; }}\n"
         )
     });
-    let program = Program::link(&[compile(source.collect::<String>().as_bytes(), "", &[]).unwrap().unit]).unwrap();
-    for ((call, reference), kernel) in functions.into_iter().zip(program.kernels()) {
+    let kernels = build(&source.collect::<String>(), "");
+    for ((call, reference), kernel) in functions.into_iter().zip(&kernels) {
         let range = range([COUNT as u64, 1], [64, 1]);
         let arguments = || [buffer(&[0; 4 * COUNT], 0), buffer(&bytes, bytes.len())];
-        let careful = run(kernel, range, &arguments(), CAREFUL).0;
+        let baseline = run(kernel, range, &arguments(), BASELINE).0;
         for (got, pair) in
-            careful.memory[0].as_chunks().0.iter().map(|&got| f32::from_le_bytes(got)).zip(numbers.windows(2))
+            baseline.memory[0].as_chunks().0.iter().map(|&got| f32::from_le_bytes(got)).zip(numbers.windows(2))
         {
             let wanted = reference(pair[0].into(), pair[1].into()) as f32;
             let is_close = got.to_bits().abs_diff(wanted.to_bits()) <= u32::from(wanted.is_finite());
             assert!(is_close || got.is_nan() && wanted.is_nan(), "{call} of {pair:?} is {wanted:e}, not {got:e}");
         }
-        assert!(agrees(&careful, call, kernel, range, &arguments(), fast(true, 16)));
+        assert!(agrees(&baseline, call, kernel, range, &arguments(), speculative(true, 16)));
     }
 }

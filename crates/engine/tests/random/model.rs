@@ -130,7 +130,7 @@ impl Case {
             && (earlier.item == later.item || self.statements[earlier.statement..later.statement].iter().any(orders))
     }
 
-    /// Racing writes of one value are let pass, so a case that has only such races gets `None`.
+    /// Racing writes of the same value are tolerated, so a case that has only such races gets `None`.
     pub fn verdict(&self) -> Option<Verdict> {
         let fresh = |bytes: usize, written: usize| {
             (0..bytes).map(|at| ((at < written).then_some(at as u8), Vec::new())).collect::<Vec<_>>()
@@ -150,32 +150,32 @@ impl Case {
                     if !condition.holds(item, id) {
                         continue;
                     }
-                    let touch = MemoryAccess { group, item, statement, action };
+                    let access = MemoryAccess { group, item, statement, action };
                     let memory = if space == Space::Local { &mut local } else { &mut global };
                     let start = usize::try_from(index.at([item, group, round])).ok().map(|index| index * size);
                     let Some(bytes) = start.and_then(|start| memory.get_mut(start..start + size)) else {
                         return Some(Verdict::OutOfBounds);
                     };
-                    let stored = |touch: MemoryAccess| {
-                        ((touch.group * self.items + touch.item + touch.statement as i32 * 37) % 251 + 1) as u8
+                    let stored = |access: MemoryAccess| {
+                        ((access.group * self.items + access.item + access.statement as i32 * 37) % 251 + 1) as u8
                     };
-                    for (_, touches) in bytes.iter_mut() {
-                        for &other in touches
+                    for (_, accesses) in bytes.iter_mut() {
+                        for &other in accesses
                             .iter()
                             .filter(|other: &&MemoryAccess| action == Action::Write || other.action != action)
                         {
-                            if !self.is_ordered(space, other, touch) {
+                            if !self.is_ordered(space, other, access) {
                                 let is_tie =
-                                    [action, other.action] == [Action::Write; 2] && stored(other) == stored(touch);
+                                    [action, other.action] == [Action::Write; 2] && stored(other) == stored(access);
                                 *if is_tie { &mut ties } else { &mut races } = true;
                             }
                         }
-                        touches.push(touch);
+                        accesses.push(access);
                     }
                     let old =
                         bytes.iter().rev().try_fold(0u32, |value, (byte, _)| Some(value << 8 | u32::from((*byte)?)));
                     let new = match action {
-                        Action::Write => Some(0x0101_0101 * u32::from(stored(touch))),
+                        Action::Write => Some(0x0101_0101 * u32::from(stored(access))),
                         Action::Atomic => old.map(|old| old.wrapping_add(1)),
                         Action::Read => {
                             uninit |= old.is_none();

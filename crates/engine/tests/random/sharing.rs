@@ -1,10 +1,10 @@
-//! Bounds, races and unwritten values, against the model.
+//! Bounds, races and uninitialised values, against the model.
 
 use clsan_diagnostic::Kind;
 use clsan_engine::{Argument, TierOverrides};
 use fastrand::Rng;
 
-use crate::harness::{CAREFUL, agrees, brisk, buffer, cases, fast, pick, range, run};
+use crate::harness::{BASELINE, agrees, buffer, cases, optimised, pick, range, run, speculative};
 use crate::model::{Action, Case, Condition, Index, Space, Statement, Verdict};
 
 /// Most accesses follow one pattern that gives each work-item its own elements. The rest are a little off.
@@ -76,7 +76,7 @@ fn random_case(rng: &mut Rng) -> Case {
 #[test]
 fn findings_match_the_model_in_every_tier() {
     let mut verdicts = [0; 4];
-    let mut undoubted = 0;
+    let mut without_deopt = 0;
     let make = |rng: &mut Rng| {
         let case = random_case(rng);
         let source = case.source();
@@ -94,27 +94,31 @@ fn findings_match_the_model_in_every_tier() {
             ]
         };
         let range = range([all, 1], [items, 1]);
-        let careful = run(&kernel, range, &arguments(), CAREFUL).0;
+        let baseline = run(&kernel, range, &arguments(), BASELINE).0;
         let Some(verdict) = case.verdict() else { continue };
-        let outside = careful.has(Kind::OutOfBounds);
-        let races = careful.has(Kind::DataRace);
+        let outside = baseline.has(Kind::OutOfBounds);
+        let races = baseline.has(Kind::DataRace);
         let (position, is_right) = match &verdict {
             Verdict::OutOfBounds => (0, outside),
             Verdict::Race => (1, races && !outside),
-            Verdict::Uninitialized => (2, careful.has(Kind::Uninitialized) && !races && !outside),
+            Verdict::Uninitialized => (2, baseline.has(Kind::Uninitialized) && !races && !outside),
             Verdict::Clean(sums) => (
                 3,
-                careful.findings.is_empty()
-                    && sums.iter().flat_map(|sum| sum.to_le_bytes()).eq(careful.memory[1].clone()),
+                baseline.findings.is_empty()
+                    && sums.iter().flat_map(|sum| sum.to_le_bytes()).eq(baseline.memory[1].clone()),
             ),
         };
-        assert!(is_right, "{verdict:?}, but {:?}; {range:?}, {} written\n{text}", careful.findings, case.written_bytes);
+        assert!(
+            is_right,
+            "{verdict:?}, but {:?}; {range:?}, {} written\n{text}",
+            baseline.findings, case.written_bytes
+        );
         verdicts[position] += 1;
-        for overrides in [fast(false, lanes), fast(true, lanes), brisk(true)] {
-            undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), overrides));
+        for overrides in [speculative(false, lanes), speculative(true, lanes), optimised(true)] {
+            without_deopt += usize::from(agrees(&baseline, &text, &kernel, range, &arguments(), overrides));
         }
     }
-    assert!(verdicts.iter().all(|&count| count >= 3) && undoubted > verdicts[3], "{verdicts:?} {undoubted}");
+    assert!(verdicts.iter().all(|&count| count >= 3) && without_deopt > verdicts[3], "{verdicts:?} {without_deopt}");
 }
 
 #[test]
@@ -146,22 +150,22 @@ fn one_planted_fault_in_a_large_launch_is_always_found() {
                 .chain(numbers)
                 .collect::<Vec<_>>()
         };
-        let careful = run(&kernel, range, &arguments(victim), CAREFUL).0;
-        assert!(careful.has(kind) && careful.findings.len() == 1, "{:?}\n{text}", careful.findings);
-        for overrides in [fast(true, 16), fast(false, 8), fast(true, 1)] {
-            // A clean launch must not excuse the next one.
+        let baseline = run(&kernel, range, &arguments(victim), BASELINE).0;
+        assert!(baseline.has(kind) && baseline.findings.len() == 1, "{:?}\n{text}", baseline.findings);
+        for overrides in [speculative(true, 16), speculative(false, 8), speculative(true, 1)] {
+            // A clean launch must not weaken the checks of the next one.
             assert!(run(&kernel, range, &arguments(-5), overrides).1, "{text}");
-            agrees(&careful, &text, &kernel, range, &arguments(victim), overrides);
+            agrees(&baseline, &text, &kernel, range, &arguments(victim), overrides);
         }
-        for overrides in [brisk(true), brisk(false), TierOverrides { tier: None, ..CAREFUL }] {
+        for overrides in [optimised(true), optimised(false), TierOverrides { tier: None, ..BASELINE }] {
             assert_eq!(run(&kernel, range, &arguments(-5), overrides).0.findings, [], "{text}");
-            agrees(&careful, &text, &kernel, range, &arguments(victim), overrides);
+            agrees(&baseline, &text, &kernel, range, &arguments(victim), overrides);
         }
     }
 }
 
 #[test]
-fn asynchronous_copies_are_judged_alike_in_fast_code() {
+fn asynchronous_copies_draw_the_same_findings_in_every_tier() {
     let steps = [
         "tile[me] += 1;",
         "out[id] = tile[me ^ 1];",
@@ -187,15 +191,15 @@ fn asynchronous_copies_are_judged_alike_in_fast_code() {
         )
     };
     let mut faulty = 0;
-    let mut undoubted = 0;
+    let mut without_deopt = 0;
     for ((), text, kernel) in cases(24, make) {
         let contents: Vec<u8> = (0..=255).collect();
         let range = range([64, 1], [16, 1]);
         let arguments = || [buffer(&[0; 256], 0), buffer(&contents, 256)];
-        let careful = run(&kernel, range, &arguments(), CAREFUL).0;
-        faulty += usize::from(!careful.findings.is_empty());
-        undoubted += usize::from(agrees(&careful, &text, &kernel, range, &arguments(), fast(true, 8)));
-        agrees(&careful, &text, &kernel, range, &arguments(), brisk(true));
+        let baseline = run(&kernel, range, &arguments(), BASELINE).0;
+        faulty += usize::from(!baseline.findings.is_empty());
+        without_deopt += usize::from(agrees(&baseline, &text, &kernel, range, &arguments(), speculative(true, 8)));
+        agrees(&baseline, &text, &kernel, range, &arguments(), optimised(true));
     }
-    assert!(faulty >= 4 && undoubted >= 4, "{faulty} {undoubted}");
+    assert!(faulty >= 4 && without_deopt >= 4, "{faulty} {without_deopt}");
 }

@@ -1,9 +1,8 @@
-//! `long long`, which the front end spells out in words, against Rust's 128-bit integers.
+//! `long long`, which the front end splits into 64-bit words, against Rust's 128-bit integers.
 
-use clsan_engine::{Program, compile};
 use fastrand::Rng;
 
-use crate::harness::{CAREFUL, agrees, buffer, fast, range, run};
+use crate::harness::{BASELINE, agrees, buffer, build, range, run, speculative};
 
 const COUNT: usize = 1 << 11;
 
@@ -69,15 +68,15 @@ fn every_operator_agrees_with_rust_in_all_tiers() {
             out[i] = {expression}; }}\n"
         )
     });
-    let program = Program::link(&[compile(source.collect::<String>().as_bytes(), "-w", &[]).unwrap().unit]).unwrap();
-    for ((expression, reference), kernel) in OPERATIONS.into_iter().zip(program.kernels()) {
+    let kernels = build(&source.collect::<String>(), "-w");
+    for ((expression, reference), kernel) in OPERATIONS.into_iter().zip(&kernels) {
         let range = range([COUNT as u64, 1], [64, 1]);
         let arguments = || [buffer(&[0; 16 * COUNT], 0), buffer(&bytes, bytes.len())];
-        let careful = run(kernel, range, &arguments(), CAREFUL).0;
-        assert_eq!(careful.findings, [], "{expression}");
-        for (&got, pair) in careful.memory[0].as_chunks().0.iter().zip(numbers.windows(2)) {
+        let baseline = run(kernel, range, &arguments(), BASELINE).0;
+        assert_eq!(baseline.findings, [], "{expression}");
+        for (&got, pair) in baseline.memory[0].as_chunks().0.iter().zip(numbers.windows(2)) {
             assert_eq!(u128::from_le_bytes(got), reference(pair[0], pair[1]), "{expression} of {pair:x?}");
         }
-        assert!(agrees(&careful, expression, kernel, range, &arguments(), fast(true, 8)));
+        assert!(agrees(&baseline, expression, kernel, range, &arguments(), speculative(true, 8)));
     }
 }

@@ -176,8 +176,8 @@ impl Reporter {
     }
 
     /// Adds the finding that ends the launch early.
-    pub fn stop_launch(&mut self, machine: &Machine, occurrence: Occurrence, facts: Facts) -> Aborted {
-        let id = self.add(machine, occurrence, || facts);
+    pub fn stop_launch(&mut self, machine: &Machine, occurrence: Occurrence, facts: impl Into<Facts>) -> Aborted {
+        let id = self.add(machine, occurrence, || facts.into());
         self.entry(id).finding.stops_launch = true;
         Aborted
     }
