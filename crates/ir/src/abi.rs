@@ -128,18 +128,11 @@ pub mod origin {
         /// Loaded from memory, at a site if its number was small enough to keep. The position stands for an object and
         /// an offset in it: the engine gives each object of a launch a range of positions, one after another. So it
         /// does not depend on the width of addresses.
-        Memory {
-            address: u64,
-            site: Option<u32>,
-        },
-        Variable {
-            variable: u32,
-            offset: u32,
-        },
+        Memory { address: u64, site: Option<u32> },
+        /// A variable that lives in registers, from this byte on.
+        Variable { variable: u32, offset: u32 },
         /// The undefined result of the conversion or division at this site.
-        Arithmetic {
-            site: u32,
-        },
+        Arithmetic { site: u32 },
         /// The fourth lane of a vector of three.
         SpareLane,
     }

@@ -2,14 +2,15 @@
 
 use clsan_diagnostic::Group;
 use clsan_passes::Mode;
+use clsan_passes::bounds::fits;
 
 use super::access_log::AccessLog;
 use super::async_copy::AsyncCopyCheck;
-use super::bounds::{BoundsCheck, classify_access, fits, stays_in_allocation};
+use super::bounds::{BoundsCheck, classify_access, stays_in_allocation};
 use super::data_race::RaceCheck;
 use super::reporter::{FindingId, Reporter};
 use super::scratch_pages;
-use crate::exec::{Aborted, Addresses, Backing, Machine, Pointer, RunContext};
+use crate::exec::{Aborted, AccessRequest, Addresses, Backing, HookResult, Machine, Pointer, RunContext};
 use crate::explain::AccessFault;
 use crate::races::{AccessKind, MemorySpace};
 
@@ -32,31 +33,23 @@ pub struct MemoryAccess {
 impl MemoryAccess {
     /// A non-atomic access by the running work-item.
     #[inline]
-    pub fn plain(machine: &Machine, site: u32, mode: Mode, pointer: Pointer, bytes: u64) -> Self {
+    pub fn new(machine: &Machine, mode: Mode, AccessRequest { site, pointer, bytes, poisons }: AccessRequest) -> Self {
         let work_item = machine.item().local;
         let kind = if mode.writes() { AccessKind::WRITE } else { AccessKind::READ };
-        Self { site, work_item, mode, kind, pointer, bytes, poisons: false, is_pixel: false, tainted_by: None }
+        Self { site, work_item, mode, kind, pointer, bytes, poisons, is_pixel: false, tainted_by: None }
     }
 
-    /// The access that generated code is about to make at a site.
+    pub fn read(machine: &Machine, site: u32, pointer: Pointer, bytes: u64) -> Self {
+        Self::new(machine, Mode::Read, AccessRequest { site, pointer, bytes, poisons: false })
+    }
+
+    /// The access that generated code is about to make.
     #[inline(always)]
-    fn at_site(
-        machine: &Machine,
-        reporter: &mut Reporter,
-        site: u32,
-        pointer: Pointer,
-        bytes: u64,
-        poisons: bool,
-    ) -> Self {
+    fn by_code(machine: &Machine, reporter: &mut Reporter, request: AccessRequest) -> Self {
+        let AccessRequest { site, pointer, .. } = request;
         let code = machine.run.code;
-        let plain = Self::plain(machine, site, code.access_site(site).mode, pointer, bytes);
-        let kind = code.access_kind(site);
-        Self {
-            kind,
-            poisons,
-            tainted_by: reporter.symptoms.take_address_taint(machine, site, pointer.address),
-            ..plain
-        }
+        let tainted_by = reporter.symptoms.take_address_taint(machine, site, pointer.address);
+        Self { kind: code.access_kind(site), tainted_by, ..Self::new(machine, code.access_site(site).mode, request) }
     }
 
     #[inline]
@@ -74,10 +67,10 @@ impl MemoryAccess {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     /// Without `shadow_matters`, its shadow is zero and stays so.
-    CarriedOut {
-        shadow_matters: bool,
-    },
+    CarriedOut { shadow_matters: bool },
+    /// It uses the scratch pages instead.
     Dropped,
+    /// It cannot even be dropped.
     StopsLaunch,
 }
 
@@ -106,13 +99,11 @@ impl AccessChecks {
         &mut self,
         machine: &Machine,
         reporter: &mut Reporter,
-        site: u32,
-        pointer: Pointer,
-        bytes: u64,
-        poisons: bool,
-    ) -> Result<Addresses, Aborted> {
+        request: AccessRequest,
+    ) -> HookResult<Addresses> {
+        let AccessRequest { site, pointer, bytes, .. } = request;
         let info = machine.run.code.access_site(site);
-        let access = MemoryAccess::at_site(machine, reporter, site, pointer, bytes, poisons);
+        let access = MemoryAccess::by_code(machine, reporter, request);
         let sub_object = self.bounds.sub_object_overrun.take();
         let data = pointer.address;
         let own = Addresses { data, shadow: data.wrapping_add(machine.descriptor(pointer.object).shadow_offset) };
@@ -135,16 +126,8 @@ impl AccessChecks {
 
     /// Observes an access by generated code that is known to be valid.
     #[inline]
-    pub fn track(
-        &mut self,
-        machine: &Machine,
-        reporter: &mut Reporter,
-        site: u32,
-        pointer: Pointer,
-        bytes: u64,
-        poisons: bool,
-    ) {
-        let access = MemoryAccess::at_site(machine, reporter, site, pointer, bytes, poisons);
+    pub fn track(&mut self, machine: &Machine, reporter: &mut Reporter, request: AccessRequest) {
+        let access = MemoryAccess::by_code(machine, reporter, request);
         self.admit(machine, reporter, access, None);
     }
 

@@ -10,7 +10,7 @@ use super::access::{AccessChecks, MemoryAccess, Verdict};
 use super::bounds::classify_access;
 use super::reporter::{FindingId, Occurrence, Reporter, taint_of};
 use super::uninit::UninitCheck;
-use crate::exec::{Aborted, AsyncCopy, Machine, Pointer};
+use crate::exec::{Aborted, AccessRequest, AsyncCopy, HookResult, Machine, Pointer};
 use crate::explain::Facts;
 use crate::races::ASYNC_COPY_ITEM;
 
@@ -77,7 +77,7 @@ pub fn start(
     id: u32,
     size: u64,
     items: Range<usize>,
-) -> Result<(), Aborted> {
+) -> HookResult {
     let point = machine.sync_point(id);
     let site = machine.run.code.site_of_sync_point(id);
     for item in items.clone().skip(1) {
@@ -115,15 +115,15 @@ fn copy_element(
     to: Pointer,
     from: Pointer,
     size: u64,
-) -> Result<bool, Aborted> {
+) -> HookResult<bool> {
     let length = size as usize;
     let has_shadow = machine.run.code.variant.uninit;
     let work_item = if machine.items() == 1 { 0 } else { ASYNC_COPY_ITEM };
-    let access = |mode, pointer| MemoryAccess { work_item, ..MemoryAccess::plain(machine, site, mode, pointer, size) };
     let data = &mut [0; MAX_ELEMENT][..length];
     let shadow = &mut [0; MAX_ELEMENT][..length];
     let mut taint = 0;
-    match accesses.check(machine, reporter, access(Mode::Read, from)) {
+    match accesses.check(machine, reporter, MemoryAccess { work_item, ..MemoryAccess::read(machine, site, from, size) })
+    {
         Verdict::StopsLaunch => return Err(Aborted),
         Verdict::Dropped => taint = taint_of(site),
         Verdict::CarriedOut { shadow_matters } => {
@@ -134,7 +134,8 @@ fn copy_element(
         }
     }
     let poisons = shadow.iter().any(|&bits| bits != 0);
-    match accesses.check(machine, reporter, MemoryAccess { poisons, ..access(Mode::Write, to) }) {
+    let write = MemoryAccess::new(machine, Mode::Write, AccessRequest { site, pointer: to, bytes: size, poisons });
+    match accesses.check(machine, reporter, MemoryAccess { work_item, ..write }) {
         Verdict::StopsLaunch => return Err(Aborted),
         Verdict::Dropped => return Ok(false),
         Verdict::CarriedOut { shadow_matters: true } if has_shadow => {
@@ -157,7 +158,7 @@ pub fn wait(machine: &mut Machine, reporter: &mut Reporter, accesses: &mut Acces
         if bytes == 0 {
             continue;
         }
-        let read = MemoryAccess::plain(machine, site, Mode::Read, list, bytes);
+        let read = MemoryAccess::read(machine, site, list, bytes);
         let is_readable = classify_access(machine, read, 1, 0, None).is_none()
             || matches!(accesses.check(machine, reporter, read), Verdict::CarriedOut { .. });
         let copies = &mut accesses.copies;

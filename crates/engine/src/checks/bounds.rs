@@ -6,6 +6,7 @@ use clsan_diagnostic::problem::kernel::KernelProblem;
 use clsan_diagnostic::{Detail, Group, Kind};
 use clsan_ir::abi::sub_object_tag;
 use clsan_ir::{EntityRef, SubObjectId, SubObjectKind};
+use clsan_passes::bounds::{fits, is_aligned};
 
 use super::access::{MemoryAccess, Verdict};
 use super::reporter::{FindingId, Occurrence, Reporter, taint_of};
@@ -19,11 +20,6 @@ const NULL_LIMIT: u64 = 4096;
 /// Invalid reads return 0, so a loop that searches for a non-zero value would never end. The launch is stopped when
 /// one work-item has had this many accesses dropped.
 const MAX_DROPS: u64 = 1 << 22;
-
-#[inline(always)]
-pub fn fits(offset: u64, bytes: u64, size: u64) -> bool {
-    offset < size && bytes <= size - offset
-}
 
 /// The address `align_offset` bytes before the access must have the alignment `align`. `sub_object` is as in
 /// [`BoundsCheck::sub_object_overrun`].
@@ -40,7 +36,7 @@ pub fn classify_access(
     let descriptor = machine.descriptor(pointer.object);
     let is_inside = fits(access.offset(), access.bytes, object.size);
     let is_allowed = (descriptor.readable != 0 || !mode.reads()) && (descriptor.writable != 0 || !mode.writes());
-    let is_aligned = access.offset().wrapping_sub(align_offset) & (align - 1) == 0;
+    let is_aligned = is_aligned(access.offset(), align_offset, align);
     if is_inside && is_allowed && is_aligned && sub_object.is_none() {
         return None;
     }

@@ -9,7 +9,7 @@ use clsan_ir::{ExecutionScope, SourceLocId};
 use clsan_passes::SiteKind;
 
 use super::reporter::{Occurrence, Reporter, Subject};
-use crate::exec::{Aborted, Machine, SpinDetector};
+use crate::exec::{HookResult, Machine, SpinDetector};
 use crate::explain::Facts;
 
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub struct HangCheck {
 }
 
 impl HangCheck {
-    pub fn poll(&mut self, machine: &Machine, reporter: &mut Reporter, site: u32, state: u64) -> Result<(), Aborted> {
+    pub fn poll(&mut self, machine: &Machine, reporter: &mut Reporter, site: u32, state: u64) -> HookResult {
         if let SiteKind::Loop { has_state: true, reads_shared_memory } = machine.run.code.site(site).kind
             && self.spin.is_stuck(machine, site, state)
         {
@@ -29,18 +29,13 @@ impl HangCheck {
     }
 }
 
-pub fn check_watchdog(
-    machine: &Machine,
-    reporter: &mut Reporter,
-    site: Option<u32>,
-    groups_done: u64,
-) -> Result<(), Aborted> {
+pub fn check_watchdog(machine: &Machine, reporter: &mut Reporter, site: Option<u32>, groups_done: u64) -> HookResult {
     let Some(halt) = machine.run.watchdog.halt() else { return Ok(()) };
     let occurrence = Occurrence::new(Kind::Hang, Subject::default(), SourceLocId::default(), machine.item());
     Err(reporter.stop_launch(machine, occurrence, Facts::Halt { halt, site, groups_done }))
 }
 
-pub fn report_livelock(machine: &Machine, reporter: &mut Reporter, id: u32) -> Result<(), Aborted> {
+pub fn report_livelock(machine: &Machine, reporter: &mut Reporter, id: u32) -> HookResult {
     let occurrence = reporter.occurrence_at_sync_point(machine, Kind::Hang, id, 0);
     Err(reporter.stop_launch(
         machine,
@@ -49,17 +44,12 @@ pub fn report_livelock(machine: &Machine, reporter: &mut Reporter, id: u32) -> R
     ))
 }
 
-pub fn report_trap(machine: &Machine, reporter: &mut Reporter, site: u32, why: &str) -> Result<(), Aborted> {
+pub fn report_trap(machine: &Machine, reporter: &mut Reporter, site: u32, why: &str) -> HookResult {
     let occurrence = reporter.occurrence(machine, Kind::Assertion, site);
     Err(reporter.stop_launch(machine, occurrence, KernelProblem::Trap(why.into())))
 }
 
-pub fn report_unsupported(
-    machine: &Machine,
-    reporter: &mut Reporter,
-    site: u32,
-    problem: KernelProblem,
-) -> Result<(), Aborted> {
+pub fn report_unsupported(machine: &Machine, reporter: &mut Reporter, site: u32, problem: KernelProblem) -> HookResult {
     // It is never folded into a cause: whatever led here, the rest of the launch is not checked.
     let occurrence = Occurrence { follows_from: None, ..reporter.occurrence(machine, Kind::Unsupported, site) };
     Err(reporter.stop_launch(machine, occurrence, problem))

@@ -90,9 +90,9 @@ impl RaceCheck {
         self.history.start_group(machine.group, machine.items(), machine.run.prepared.usage.synchronizes);
     }
 
-    pub fn barrier(&mut self, machine: &Machine, id: u32, scope: ExecutionScope, items: Range<usize>, flags: u64) {
+    pub fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>, flags: u64) {
         let point = machine.sync_point(id);
-        match scope {
+        match machine.scope_of(id) {
             ExecutionScope::SubGroup if items.len() < machine.items() => self.order().sub_group_barrier(items, flags),
             // The sub-group is the whole group.
             ExecutionScope::SubGroup => self.order().group_barrier(flags, SCOPE_WORK_GROUP),

@@ -4,9 +4,6 @@ use std::ops::Range;
 use std::time::Duration;
 
 use clsan_diagnostic::Kind;
-use clsan_diagnostic::problem::kernel::KernelProblem;
-
-use clsan_ir::ExecutionScope;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
 use clsan_passes::{Mode, Tier};
 
@@ -17,8 +14,8 @@ use super::reporter::Reporter;
 use super::uninit::UninitCheck;
 use super::{TierUp, arithmetic, async_copy, images, tracking};
 use crate::exec::{
-    Aborted, Addresses, Event, LaneAccess, Machine, Monitor, Pointer, PrintfCall, RunContext, TaintQuery, UninitStore,
-    Violation,
+    Aborted, AccessRequest, Addresses, Event, HookResult, LaneAccess, Machine, Monitor, PrintfCall, RunContext,
+    TaintQuery, UninitStore, Violation,
 };
 use crate::explain::Facts;
 use crate::{debugger, tiering};
@@ -58,12 +55,7 @@ impl ReportingMonitor {
     }
 
     /// `site` is the loop that is running, or `None` between two groups.
-    pub(super) fn check_deadline(
-        &mut self,
-        machine: &Machine,
-        site: Option<u32>,
-        groups_done: u64,
-    ) -> Result<(), Aborted> {
+    pub(super) fn check_deadline(&mut self, machine: &Machine, site: Option<u32>, groups_done: u64) -> HookResult {
         control_flow::check_watchdog(machine, &mut self.reporter, site, groups_done)?;
         let started = machine.run.watchdog.started;
         let Some(time_budget) = self.time_budget else {
@@ -93,7 +85,7 @@ impl Monitor for ReportingMonitor {
         self.accesses.races.iter_mut().for_each(|races| races.start_group(machine));
     }
 
-    fn end_group(&mut self, machine: &Machine) -> Result<(), Aborted> {
+    fn end_group(&mut self, machine: &Machine) -> HookResult {
         self.accesses.copies.end_group(machine, &mut self.reporter);
         Ok(())
     }
@@ -111,39 +103,25 @@ impl Monitor for ReportingMonitor {
         self.accesses.flush(machine, &mut self.reporter);
     }
 
-    fn access(
-        &mut self,
-        machine: &Machine,
-        site: u32,
-        pointer: Pointer,
-        bytes: u64,
-        poisons: bool,
-    ) -> Result<Addresses, Aborted> {
-        self.accesses.redirect_access(machine, &mut self.reporter, site, pointer, bytes, poisons)
+    fn access(&mut self, machine: &Machine, request: AccessRequest) -> HookResult<Addresses> {
+        self.accesses.redirect_access(machine, &mut self.reporter, request)
     }
 
     #[inline(always)]
-    fn track(&mut self, machine: &Machine, site: u32, object: usize, access: LaneAccess) -> Result<(), Aborted> {
+    fn track(&mut self, machine: &Machine, site: u32, object: usize, access: LaneAccess) -> HookResult {
         // The reporting tiers are not vectorised.
         let pointer = machine.pointer(object, access.addresses[0]);
-        self.accesses.track(machine, &mut self.reporter, site, pointer, access.bytes, access.poisons);
+        let request = AccessRequest { site, pointer, bytes: access.bytes, poisons: access.poisons };
+        self.accesses.track(machine, &mut self.reporter, request);
         Ok(())
     }
 
-    fn access_pixel(
-        &mut self,
-        machine: &Machine,
-        site: u32,
-        mode: Mode,
-        pixel: Pointer,
-        bytes: u64,
-        poisons: bool,
-    ) -> Result<bool, Aborted> {
-        let access = MemoryAccess { poisons, ..MemoryAccess::plain(machine, site, mode, pixel, bytes) };
+    fn access_pixel(&mut self, machine: &Machine, mode: Mode, request: AccessRequest) -> HookResult<bool> {
+        let access = MemoryAccess::new(machine, mode, request);
         Ok(images::check_pixel(machine, &mut self.reporter, &mut self.accesses, access))
     }
 
-    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore) -> Result<(), Aborted> {
+    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore) -> HookResult {
         self.uninit.stored(machine, &mut self.reporter, store);
         Ok(())
     }
@@ -155,41 +133,35 @@ impl Monitor for ReportingMonitor {
         object: usize,
         origin: u64,
         whole: bool,
-    ) -> Result<bool, Aborted> {
+    ) -> HookResult<bool> {
         Ok((whole || self.uninit.is_undefined_result(machine, origin))
             && self.uninit.stays_poisoned(machine, &mut self.reporter, site, object, origin))
     }
 
-    fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> Result<(), Aborted> {
+    fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> HookResult {
         self.hangs.poll(machine, &mut self.reporter, site, state)?;
         self.polls = (self.polls + 1) % POLLS_PER_CLOCK_READ;
         if self.polls == 0 { self.check_deadline(machine, Some(site), machine.group) } else { Ok(()) }
     }
 
-    fn barrier(
-        &mut self,
-        machine: &Machine,
-        id: u32,
-        scope: ExecutionScope,
-        items: Range<usize>,
-    ) -> Result<(), Aborted> {
+    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>) -> HookResult {
         let flags = control_flow::check_barrier_flags(machine, &mut self.reporter, id, items.clone());
         if let Some(races) = &mut self.accesses.races {
-            races.barrier(machine, id, scope, items, flags);
+            races.barrier(machine, id, items, flags);
         }
         Ok(())
     }
 
-    fn start_copy(&mut self, machine: &mut Machine, id: u32, size: u64, items: Range<usize>) -> Result<(), Aborted> {
+    fn start_copy(&mut self, machine: &mut Machine, id: u32, size: u64, items: Range<usize>) -> HookResult {
         async_copy::start(machine, &mut self.reporter, &mut self.accesses, &mut self.uninit, id, size, items)
     }
 
-    fn wait_for_copies(&mut self, machine: &mut Machine, id: u32, items: Range<usize>) -> Result<(), Aborted> {
+    fn wait_for_copies(&mut self, machine: &mut Machine, id: u32, items: Range<usize>) -> HookResult {
         async_copy::wait(machine, &mut self.reporter, &mut self.accesses, id, items);
         Ok(())
     }
 
-    fn printf(&mut self, machine: &mut Machine, call: PrintfCall) -> Result<bool, Aborted> {
+    fn printf(&mut self, machine: &mut Machine, call: PrintfCall) -> HookResult<bool> {
         Ok(self.printf.print(machine, &mut self.reporter, &mut self.accesses, call))
     }
 
@@ -221,7 +193,7 @@ impl Monitor for ReportingMonitor {
         }
     }
 
-    fn violation(&mut self, machine: &Machine, violation: Violation) -> Result<(), Aborted> {
+    fn violation(&mut self, machine: &Machine, violation: Violation) -> HookResult {
         let Self { reporter, accesses, .. } = self;
         match violation {
             Violation::Divergence => {
@@ -241,11 +213,8 @@ impl Monitor for ReportingMonitor {
             }
             Violation::Livelock { id } => control_flow::report_livelock(machine, reporter, id)?,
             Violation::Trap { site, why } => control_flow::report_trap(machine, reporter, site, why)?,
-            Violation::Unsupported { site, what } => {
-                control_flow::report_unsupported(machine, reporter, site, KernelProblem::Unsupported(what.into()))?
-            }
-            Violation::ImageNotAnArgument { site } => {
-                control_flow::report_unsupported(machine, reporter, site, KernelProblem::ImageNotAnArgument)?
+            Violation::Unsupported { site, problem } => {
+                control_flow::report_unsupported(machine, reporter, site, *problem)?
             }
         }
         Ok(())

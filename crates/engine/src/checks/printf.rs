@@ -2,14 +2,11 @@
 
 use clsan_diagnostic::Kind;
 use clsan_diagnostic::problem::kernel::KernelProblem;
-
 use clsan_ir::PrintfArgument;
-use clsan_passes::Mode;
 
 use super::access::{AccessChecks, MemoryAccess, Verdict};
 use super::reporter::Reporter;
 use crate::exec::{Machine, ObjectName, Pointer, PrintfCall};
-
 use crate::printf::{self, Argument, Mismatch, Text};
 
 /// Once a launch has printed this much, its further calls fail, as they do on a device whose buffer is full.
@@ -80,7 +77,7 @@ fn read_string(
     let mut bytes = Vec::new();
     while bytes.len() < limit {
         let address = start + bytes.len() as u64;
-        let read = MemoryAccess::plain(machine, site, Mode::Read, Pointer { address, object, base }, 1);
+        let read = MemoryAccess::read(machine, site, Pointer { address, object, base }, 1);
         if !matches!(accesses.check(machine, reporter, read), Verdict::CarriedOut { .. }) {
             // The invalid access is the only finding.
             return Text { bytes, is_literal: true };

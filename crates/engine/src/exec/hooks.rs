@@ -3,7 +3,7 @@
 use clsan_diagnostic::internal::catch_internal;
 use clsan_ir::abi::Hook;
 
-use super::{Addresses, Event, LaneAccess, Monitor, Pointer, TaintQuery, UninitStore, Worker};
+use super::{AccessRequest, Addresses, Event, LaneAccess, Monitor, Pointer, TaintQuery, UninitStore, Worker};
 use crate::code::HookTable;
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ hooks! {
     Access(worker, site, address, object, base, bytes, poisons) -> Pair => {
         let (monitor, machine) = worker.between_accesses();
         let pointer = Pointer { address, object: machine.objects.index_at(object), base };
-        let addresses = monitor.access(machine, site as u32, pointer, bytes, poisons != 0);
+        let addresses = monitor.access(machine, AccessRequest { site: site as u32, pointer, bytes, poisons: poisons != 0 });
         addresses.map_or(Pair(0, 0), |to| Pair(to.data, to.shadow))
     };
     SubObjectOverrun(worker, _site, _address, _object, _base, bytes, start, tag) -> u64 => {

@@ -21,12 +21,12 @@ pub use bindings::{Backing, Bindings, BoundObject, ObjectName};
 pub use collectives::BadBroadcast;
 pub use context::RunContext;
 pub use copies::{AsyncCopy, Elements};
-
 pub use hangs::SpinDetector;
 pub use hooks::hook_table;
 pub use interrupt::{Halt, InterruptFlag, LaunchGuard, Watchdog, interrupt};
 pub use machine::{Machine, Pointer};
 pub use monitor::{
-    Aborted, Addresses, Event, LaneAccess, Monitor, PrintfCall, TaintQuery, UninitStore, Violation, abort_if,
+    Aborted, AccessRequest, Addresses, Event, HookResult, LaneAccess, Monitor, PrintfCall, TaintQuery, UninitStore,
+    Violation, abort_if,
 };
 pub use worker::Worker;

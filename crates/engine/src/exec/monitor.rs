@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use clsan_diagnostic::problem::kernel::KernelProblem;
 use clsan_ir::{ExecutionScope, PrintfArgument, Type};
 use clsan_passes::Mode;
 
@@ -12,8 +13,10 @@ use crate::image;
 #[derive(Clone, Copy, Debug)]
 pub struct Aborted;
 
+pub type HookResult<T = ()> = Result<T, Aborted>;
+
 #[inline(always)]
-pub fn abort_if(condition: bool) -> Result<(), Aborted> {
+pub fn abort_if(condition: bool) -> HookResult {
     if condition { Err(Aborted) } else { Ok(()) }
 }
 
@@ -25,7 +28,7 @@ pub fn abort_if(condition: bool) -> Result<(), Aborted> {
 pub trait Monitor {
     fn start_group(&mut self, machine: &mut Machine);
 
-    fn end_group(&mut self, machine: &Machine) -> Result<(), Aborted>;
+    fn end_group(&mut self, machine: &Machine) -> HookResult;
 
     /// Sets the tracking bits of the objects that are new since the last call.
     fn register_objects(&mut self, machine: &mut Machine);
@@ -33,34 +36,18 @@ pub trait Monitor {
     /// Every access that was announced so far has been carried out.
     fn accesses_done(&mut self, machine: &Machine) {}
 
-    /// An access that code has not checked, or that failed its inline check. With `poisons` it may store
-    /// uninitialised bits.
-    fn access(
-        &mut self,
-        machine: &Machine,
-        site: u32,
-        pointer: Pointer,
-        bytes: u64,
-        poisons: bool,
-    ) -> Result<Addresses, Aborted> {
+    /// An access that code has not checked, or that failed its inline check.
+    fn access(&mut self, machine: &Machine, request: AccessRequest) -> HookResult<Addresses> {
         Err(Aborted)
     }
 
     /// A valid access to an object whose tracking bits are set.
-    fn track(&mut self, machine: &Machine, site: u32, object: usize, access: LaneAccess) -> Result<(), Aborted>;
+    fn track(&mut self, machine: &Machine, site: u32, object: usize, access: LaneAccess) -> HookResult;
 
     /// Like [`Self::access`], for a pixel. Returns whether to carry it out.
-    fn access_pixel(
-        &mut self,
-        machine: &Machine,
-        site: u32,
-        mode: Mode,
-        pixel: Pointer,
-        bytes: u64,
-        poisons: bool,
-    ) -> Result<bool, Aborted>;
+    fn access_pixel(&mut self, machine: &Machine, mode: Mode, request: AccessRequest) -> HookResult<bool>;
 
-    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore) -> Result<(), Aborted>;
+    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore) -> HookResult;
 
     /// A colour is about to be stored with uninitialised channels: all, if `whole`. Returns whether to poison the pixel.
     fn stores_uninit_pixel(
@@ -70,35 +57,29 @@ pub trait Monitor {
         object: usize,
         origin: u64,
         whole: bool,
-    ) -> Result<bool, Aborted> {
+    ) -> HookResult<bool> {
         abort_if(whole).map(|()| false)
     }
 
     /// A loop iterates while the interrupt flag is set. `state` is a hash of the values that it carries.
-    fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> Result<(), Aborted>;
+    fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> HookResult;
 
-    fn barrier(
-        &mut self,
-        machine: &Machine,
-        id: u32,
-        scope: ExecutionScope,
-        items: Range<usize>,
-    ) -> Result<(), Aborted>;
+    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>) -> HookResult;
 
     /// Carries out an asynchronous copy of elements of this size, and gives the work-items its event.
-    fn start_copy(&mut self, machine: &mut Machine, id: u32, size: u64, items: Range<usize>) -> Result<(), Aborted>;
+    fn start_copy(&mut self, machine: &mut Machine, id: u32, size: u64, items: Range<usize>) -> HookResult;
 
-    fn wait_for_copies(&mut self, machine: &mut Machine, id: u32, items: Range<usize>) -> Result<(), Aborted>;
+    fn wait_for_copies(&mut self, machine: &mut Machine, id: u32, items: Range<usize>) -> HookResult;
 
     /// Returns whether the output had room.
-    fn printf(&mut self, machine: &mut Machine, call: PrintfCall) -> Result<bool, Aborted> {
+    fn printf(&mut self, machine: &mut Machine, call: PrintfCall) -> HookResult<bool> {
         Err(Aborted)
     }
 
     fn event(&mut self, machine: &mut Machine, event: Event) {}
 
     /// After `Ok`, the executor recovers and goes on, if it can.
-    fn violation(&mut self, machine: &Machine, violation: Violation) -> Result<(), Aborted> {
+    fn violation(&mut self, machine: &Machine, violation: Violation) -> HookResult {
         Err(Aborted)
     }
 
@@ -107,53 +88,26 @@ pub trait Monitor {
     }
 }
 
-/// What only a monitor that reports needs to know. Most have a [`clsan_ir::abi::Hook`], which describes their fields.
+/// What only a monitor that reports needs to know. [`clsan_ir::abi::Hook`] describes most of the fields.
 pub enum Event<'a> {
-    SubObjectOverrun {
-        start: u64,
-        tag: u64,
-    },
-    LifetimeStart {
-        address: u64,
-        bytes: u64,
-    },
-    UninitUse {
-        site: u32,
-        origin: u64,
-    },
-    Copied {
-        site: u32,
-        target: u64,
-        source: u64,
-        bytes: u64,
-    },
-    BadOperands {
-        site: u32,
-        operands: [u64; 2],
-    },
-    TaintUse {
-        site: u32,
-        taint: u64,
-        value: u64,
-    },
-    StoreTaint {
-        address: u64,
-        bytes: u64,
-        taint: u64,
-        source: u64,
-    },
-    Atomic {
-        site: u32,
-        address: u64,
-        order: u64,
-        scope: u64,
-        wrote: bool,
-    },
-    Fence {
-        flags: u64,
-        order: u64,
-        scope: u64,
-    },
+    /// The next access overruns its sub-object.
+    SubObjectOverrun { start: u64, tag: u64 },
+    /// A private variable comes into scope.
+    LifetimeStart { address: u64, bytes: u64 },
+    /// An uninitialised value has decided something.
+    UninitUse { site: u32, origin: u64 },
+    /// Memory was copied together with its shadow.
+    Copied { site: u32, target: u64, source: u64, bytes: u64 },
+    /// A division or a multiplication is undefined.
+    BadOperands { site: u32, operands: [u64; 2] },
+    /// A value from an invalid read has decided something.
+    TaintUse { site: u32, taint: u64, value: u64 },
+    /// The taint of private or local memory may have changed.
+    StoreTaint { address: u64, bytes: u64, taint: u64, source: u64 },
+    /// An atomic operation has happened.
+    Atomic { site: u32, address: u64, order: u64, scope: u64, wrote: bool },
+    /// The running work-item passes a fence.
+    Fence { flags: u64, order: u64, scope: u64 },
     /// These work-items of a sub-group pass a barrier that the others need not reach.
     PartialBarrier(&'a [usize]),
     /// Something has changed that a waiting loop may depend on.
@@ -165,46 +119,35 @@ pub enum Violation<'a> {
     /// The work-items wait at different sync points, and none can go on.
     Divergence,
     /// The group will come to this sync point for ever.
-    Livelock {
-        id: u32,
-    },
-    BadBroadcast {
-        id: u32,
-        scope: ExecutionScope,
-        bad: BadBroadcast,
-        size: usize,
-    },
-    Image {
-        site: u32,
-        object: usize,
-        image: &'a image::Image,
-        fault: image::Fault,
-    },
-    ImageNotAnArgument {
-        site: u32,
-    },
-    Trap {
-        site: u32,
-        why: &'a str,
-    },
-    Unsupported {
-        site: u32,
-        what: &'a str,
-    },
+    Livelock { id: u32 },
+    /// A broadcast among `size` work-items has no valid source.
+    BadBroadcast { id: u32, scope: ExecutionScope, bad: BadBroadcast, size: usize },
+    /// The result of an image function is undefined.
+    Image { site: u32, object: usize, image: &'a image::Image, fault: image::Fault },
+    /// An assertion has failed, or unreachable code was reached.
+    Trap { site: u32, why: &'a str },
+    /// The kernel does something that clsan cannot run.
+    Unsupported { site: u32, problem: Box<KernelProblem> },
 }
 
 /// Asks whether a value comes from an invalid read.
 pub enum TaintQuery {
-    Memory {
-        address: u64,
-        bytes: u64,
-    },
+    /// A load from private or local memory.
+    Memory { address: u64, bytes: u64 },
     /// The image access that has just ended. Asking clears its taint.
     Pixel,
     /// The atomic at this site has run at the address that [`Monitor::access`] redirected it to.
-    RedirectedAtomic {
-        site: u32,
-    },
+    RedirectedAtomic { site: u32 },
+}
+
+/// An access that is about to be made.
+#[derive(Clone, Copy)]
+pub struct AccessRequest {
+    pub site: u32,
+    pub pointer: Pointer,
+    pub bytes: u64,
+    /// It may store uninitialised bits.
+    pub poisons: bool,
 }
 
 /// The addresses that an access must use for its data and its shadow.
@@ -234,11 +177,7 @@ impl<'a> LaneAccess<'a> {
 
     /// Calls `visit` with each active lane and its bytes, as offsets from `start`.
     #[inline(always)]
-    pub fn each(
-        self,
-        start: u64,
-        mut visit: impl FnMut(u32, Range<usize>) -> Result<(), Aborted>,
-    ) -> Result<(), Aborted> {
+    pub fn each(self, start: u64, mut visit: impl FnMut(u32, Range<usize>) -> HookResult) -> HookResult {
         let mut left = self.mask;
         while left != 0 {
             let lane = left.trailing_zeros();

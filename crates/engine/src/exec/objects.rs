@@ -111,7 +111,7 @@ impl Objects {
     fn reserve_origins(&mut self, addresses: Range<u64>) -> u64 {
         let start = self.origin_starts[self.origin_starts.len() - 1];
         self.origin_starts.push(start + (addresses.end - addresses.start));
-        0 /*BRIDGE*/
+        start.wrapping_sub(addresses.start)
     }
 
     pub fn origin_position(&self, object: usize, address: u64) -> u64 {
@@ -121,15 +121,7 @@ impl Objects {
     /// The inverse of [`Self::origin_position`], or 0 for a position in no object.
     pub fn origin_address(&self, position: u64) -> u64 {
         let object = self.origin_starts.partition_point(|&start| start <= position).wrapping_sub(1);
-        if true
-        /*BRIDGE*/
-        {
-            position
-        } else if object < self.bound.len() {
-            position.wrapping_sub(self.descriptor(object).origin_offset)
-        } else {
-            0
-        }
+        if object < self.bound.len() { position.wrapping_sub(self.descriptor(object).origin_offset) } else { 0 }
     }
 
     #[inline]

@@ -1,17 +1,18 @@
 //! The operations that generated code leaves to the executor: images, `printf` and traps.
 
+use clsan_diagnostic::problem::kernel::KernelProblem;
 use clsan_ir::abi::origin::Origin;
 use clsan_ir::{RuntimeCall, Space, TexelType, Type};
 use clsan_passes::{Mode, SiteKind};
 use smallvec::SmallVec;
 
-use super::{Aborted, Backing, Monitor, PrintfCall, TaintQuery, Violation, Worker};
+use super::{Aborted, AccessRequest, Backing, HookResult, Monitor, PrintfCall, TaintQuery, Violation, Worker};
 use crate::api::Argument;
 use crate::image::{self, Coordinates, Image, Sampler};
 use crate::memory::POISONED;
 
 impl<'a, M: Monitor> Worker<'a, M> {
-    pub(super) fn runtime_call(&mut self, site: u32) -> Result<(), Aborted> {
+    pub(super) fn runtime_call(&mut self, site: u32) -> HookResult {
         let SiteKind::RuntimeCall { runtime_call, args: types, results } = &self.machine.run.code.site(site).kind
         else {
             return Err(Aborted);
@@ -30,7 +31,9 @@ impl<'a, M: Monitor> Worker<'a, M> {
                     self.monitor.printf(&mut self.machine, PrintfCall { site, arguments, types, words: &args })?;
                 answer[0] = if has_room { 0 } else { u64::MAX };
             }
-            RuntimeCall::Unsupported(what) => return Err(self.abort(Violation::Unsupported { site, what })),
+            RuntimeCall::Unsupported(what) => {
+                return Err(self.unsupported(site, KernelProblem::Unsupported(what.to_string())));
+            }
             // The launch ends as it does on a panic in a hook: with an `internal-error`.
             RuntimeCall::Internal(what) => {
                 std::panic::resume_unwind(Box::new(format!("it could not translate {what}")))
@@ -46,6 +49,10 @@ impl<'a, M: Monitor> Worker<'a, M> {
         self.monitor.violation(&self.machine, violation).err().unwrap_or(Aborted)
     }
 
+    fn unsupported(&mut self, site: u32, problem: KernelProblem) -> Aborted {
+        self.abort(Violation::Unsupported { site, problem: problem.into() })
+    }
+
     fn space_of(&self, object: u64) -> Space {
         match self.machine.object(self.machine.objects.index_at(object)).backing {
             Backing::Private(_) | Backing::Value(_) => Space::Private,
@@ -55,17 +62,17 @@ impl<'a, M: Monitor> Worker<'a, M> {
     }
 
     /// An image's handle is the index of its parameter, and so of its object.
-    fn image(&mut self, site: u32, handle: u64) -> Result<&'a Image, Aborted> {
+    fn image(&mut self, site: u32, handle: u64) -> HookResult<&'a Image> {
         let image = self.machine.run.launch.arguments.get(handle as usize).and_then(Argument::image);
-        image.ok_or_else(|| self.abort(Violation::ImageNotAnArgument { site }))
+        image.ok_or_else(|| self.unsupported(site, KernelProblem::ImageNotAnArgument))
     }
 
-    fn image_fault(&mut self, site: u32, object: usize, image: &Image, fault: image::Fault) -> Result<(), Aborted> {
+    fn image_fault(&mut self, site: u32, object: usize, image: &Image, fault: image::Fault) -> HookResult {
         self.monitor.violation(&self.machine, Violation::Image { site, object, image, fault })
     }
 
     /// Returns the colour, a bit for each uninitialised channel, and their origin.
-    fn read_image(&mut self, site: u32, texel: TexelType, args: &[u64], coordinate: Type) -> Result<[u64; 6], Aborted> {
+    fn read_image(&mut self, site: u32, texel: TexelType, args: &[u64], coordinate: Type) -> HookResult<[u64; 6]> {
         let object = args[0] as usize;
         let image = self.image(site, args[0])?;
         let sampler = (args[1] != RuntimeCall::NO_SAMPLER).then(|| Sampler::from_bits(args[1]));
@@ -83,8 +90,8 @@ impl<'a, M: Monitor> Worker<'a, M> {
         let mut uninit = None;
         let color = image.read(sampler, at, texel, &mut |offset, bytes| {
             let pixel = machine.pointer(object, image.region.start() + offset as u64);
-            outcome =
-                outcome.and_then(|_| monitor.access_pixel(machine, site, Mode::Read, pixel, bytes.len() as u64, false));
+            let request = AccessRequest { site, pointer: pixel, bytes: bytes.len() as u64, poisons: false };
+            outcome = outcome.and_then(|_| monitor.access_pixel(machine, Mode::Read, request));
             if let Ok(true) = outcome {
                 machine.data(object, pixel.address, bytes.len()).read(bytes);
                 if may_be_uninit && !machine.shadow(object, pixel.address, bytes.len()).is_zero() {
@@ -99,7 +106,7 @@ impl<'a, M: Monitor> Worker<'a, M> {
         Ok([r.into(), g.into(), b.into(), a.into(), lanes, origin])
     }
 
-    fn write_image(&mut self, site: u32, texel: TexelType, args: &[u64]) -> Result<(), Aborted> {
+    fn write_image(&mut self, site: u32, texel: TexelType, args: &[u64]) -> HookResult {
         let object = args[0] as usize;
         let image = self.image(site, args[0])?;
         let at = [1, 2, 3].map(|slot| args[slot] as i32);
@@ -116,7 +123,8 @@ impl<'a, M: Monitor> Worker<'a, M> {
         let mut outcome = Ok(true);
         let written = image.write(at, texel, color, &mut |offset, bytes| {
             let pixel = machine.pointer(object, image.region.start() + offset as u64);
-            outcome = monitor.access_pixel(machine, site, Mode::Write, pixel, bytes.len() as u64, poisons);
+            let request = AccessRequest { site, pointer: pixel, bytes: bytes.len() as u64, poisons };
+            outcome = monitor.access_pixel(machine, Mode::Write, request);
             if let Ok(true) = outcome {
                 machine.data(object, pixel.address, bytes.len()).write(bytes);
                 if machine.run.code.variant.uninit && !image.region.allocation.is_all_written() {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use clsan_diagnostic::internal::InternalError;
 
-use super::{Aborted, InterruptFlag, Machine, Monitor, RunContext, abort_if};
+use super::{HookResult, InterruptFlag, Machine, Monitor, RunContext, abort_if};
 
 /// One thread's part of a run. Generated code takes its address for that of the [`clsan_ir::abi::Context`], and passes
 /// that to hooks.
@@ -26,7 +26,7 @@ impl<'a, M: Monitor> Worker<'a, M> {
     }
 
     /// Runs work-items from the kernel's start, or from a sync point, to their next sync point or their end.
-    pub(super) fn run_region(&mut self, from: u32, items: Range<usize>) -> Result<(), Aborted> {
+    pub(super) fn run_region(&mut self, from: u32, items: Range<usize>) -> HookResult {
         let region = self.machine.run.code.machine_code.regions[from as usize];
         // SAFETY: a worker starts with its context, whose addresses are those of the machine's memory, laid out for
         // this code. The code checks each access against them, and `new` has checked that its hooks are for `M`.

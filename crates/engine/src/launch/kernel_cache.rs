@@ -73,12 +73,10 @@ impl Specialisations {
         let position = self.0.iter().position(|specialisation| specialisation.known == known).unwrap_or_else(|| {
             let images: Vec<_> = launch.arguments.iter().map(Argument::image).collect();
             let kernel = image::specialise(prepared, &known, &images);
-
+            let new =
+                Specialisation { known, kernel, speculative: Default::default(), device_builds: Default::default() };
             self.0.truncate(MAX_SPECIALISATIONS - 1);
-            self.0.insert(
-                0,
-                Specialisation { known, kernel, speculative: TierCache::default(), device_builds: Default::default() },
-            );
+            self.0.insert(0, new);
             0
         });
         &mut self.0[position]

@@ -32,7 +32,7 @@ impl Allocation {
 
     /// Passes on to the device what the host wrote to a range of [`Self::bytes`].
     pub fn sync_to_device(&self, range: Range<usize>) {
-        // A device that has failed does so again at the next launch or fetch, where that can be reported.
+        // A device that has failed does so again at the next launch or download, where that can be reported.
         let _ = self.with_device_copy(|copy| {
             if range.len() == self.size() || !copy.is_newer && range.len() > self.size() / 2 {
                 copy.is_stale = true;

@@ -14,7 +14,6 @@ mod variables;
 
 pub use allocation::{Allocation, POISONED};
 pub use arena::Arena;
-
 pub use region::{Region, RegionKind};
 pub use shared_bytes::SharedBytes;
 pub use undo::UndoLog;

@@ -188,17 +188,12 @@ impl HappensBefore {
     pub fn partial_barrier(&mut self, items: &[usize]) {
         // No memory has such an address. It is unique, since each release starts a new epoch.
         let address = !u64::from(self.epoch);
+        let memory = MemorySpace::Local;
+        let scope = SCOPE_WORK_GROUP;
         for order in [RELEASE, ACQUIRE] {
-            let event = AtomicEvent {
-                item: 0,
-                address,
-                memory: MemorySpace::Local,
-                order,
-                scope: SCOPE_WORK_GROUP,
-                reads: order == ACQUIRE,
-                writes: order == RELEASE,
-                is_opencl1: false,
-            };
+            let reads = order == ACQUIRE;
+            let writes = !reads;
+            let event = AtomicEvent { item: 0, address, memory, order, scope, reads, writes, is_opencl1: false };
             items.iter().for_each(|&item| self.atomic(AtomicEvent { item: item as u32, ..event }));
         }
     }

@@ -88,6 +88,7 @@ impl History {
         let now = AccessTime { epoch: order.epoch(), item };
         let oldest = order.oldest_that_matters(memory);
         let earlier_conflicts = conflicts.len();
+        // A work-item may reset a counter with a plain write once it has acquired through it.
         let resets_counter = |order: &mut HappensBefore, earlier: AccessKind| {
             earlier.is_atomic() && !kind.is_atomic() && order.has_acquired_from(item, word * WORD)
         };

@@ -11,6 +11,7 @@
 //! - Every word with a race gets a conflict, but not every racing pair of accesses does.
 //! - It sees one schedule. A release and an acquire order two accesses if they did in that schedule.
 //! - An acquire is taken to read all earlier releases to its address, even if a plain store came between.
+//! - Of two racing writes, only the later is checked against further reads.
 //! - It allows what OpenCL 1.x code relies on and devices provide, as noted in [`happens_before`].
 //! - After 2^25 epochs it starts afresh at the next group, and within a group it stops at 2^26. It then sets
 //!   [`History::has_overflowed`].

@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use clsan_passes::SyncPoint;
+use clsan_passes::bounds::fits;
 use smallvec::SmallVec;
 
 use super::SpeculativeMonitor;
-use crate::exec::{Aborted, AsyncCopy, Elements, LaneAccess, Machine, Pointer, abort_if};
+use crate::exec::{AsyncCopy, Elements, HookResult, LaneAccess, Machine, Pointer, abort_if};
 
-fn check_bounds(pointer: Pointer, bytes: u64, size: u64) -> Result<(), Aborted> {
-    abort_if(pointer.address.wrapping_sub(pointer.base).checked_add(bytes).is_none_or(|end| end > size))
+fn check_bounds(pointer: Pointer, bytes: u64, size: u64) -> HookResult {
+    abort_if(!fits(pointer.address.wrapping_sub(pointer.base), bytes, size))
 }
 
-fn check_elements(elements: Elements, size: u64) -> Result<(), Aborted> {
+fn check_elements(elements: Elements, size: u64) -> HookResult {
     let Some(last) = elements.count.checked_sub(1) else { return Ok(()) };
     check_bounds(elements.first, elements.step.saturating_mul(last).saturating_add(elements.size), size)
 }
@@ -20,10 +20,11 @@ fn check_elements(elements: Elements, size: u64) -> Result<(), Aborted> {
 pub fn start(
     monitor: &mut SpeculativeMonitor,
     machine: &Machine,
-    point: &SyncPoint,
+    id: u32,
     size: u64,
     items: Range<usize>,
-) -> Result<(), Aborted> {
+) -> HookResult {
+    let point = machine.sync_point(id);
     abort_if(items.clone().any(|item| machine.differing_argument(point, items.start, item).is_some()))?;
     let mut copy @ AsyncCopy { target, source, .. } = machine.async_copy(point, items.start, size);
     check_elements(target, machine.descriptor(target.first.object).writable)?;
@@ -46,7 +47,7 @@ fn copy_bytes(
     to: Pointer,
     from: Pointer,
     bytes: u64,
-) -> Result<(), Aborted> {
+) -> HookResult {
     monitor.track_copy(machine, from.object, false, LaneAccess::scalar(&from.address, bytes, true))?;
     monitor.track_copy(machine, to.object, true, LaneAccess::scalar(&to.address, bytes, true))?;
     let size = bytes as usize;
@@ -61,12 +62,8 @@ fn copy_bytes(
     Ok(())
 }
 
-pub fn wait(
-    monitor: &mut SpeculativeMonitor,
-    machine: &Machine,
-    point: &SyncPoint,
-    items: Range<usize>,
-) -> Result<(), Aborted> {
+pub fn wait(monitor: &mut SpeculativeMonitor, machine: &Machine, id: u32, items: Range<usize>) -> HookResult {
+    let point = machine.sync_point(id);
     let mut first_list = SmallVec::<[u64; 4]>::new();
     for item in items.clone() {
         let (list, bytes) = machine.event_list(point, item);

@@ -19,7 +19,7 @@ pub fn lanes_for(
 ) -> Lanes {
     let items = range.group_items();
     let row = range.local[0] as usize;
-    let mut width = forced.unwrap_or_else(clsan_codegen::native_lanes).min(items.next_power_of_two());
+    let mut width = forced.unwrap_or_else(clsan_os::arch::vector_lanes).min(items.next_power_of_two());
     // Sub-groups are scheduled separately, so a vector must not span two.
     if prepared.usage.meets_in_sub_groups {
         width = width.min(info.sub_groups().size());

@@ -21,12 +21,11 @@ use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_os::arch::StandardFloats;
 use clsan_passes::Tier;
 pub use lanes::lanes_for;
-
 pub use monitor::SpeculativeMonitor;
 pub use plan::Plan;
 
 use crate::api::Outcome;
-use crate::exec::{Aborted, InterruptFlag, Machine, RunContext, Worker, abort_if};
+use crate::exec::{Aborted, HookResult, InterruptFlag, Machine, RunContext, Worker, abort_if};
 use crate::explain::{DiagnosticContext, Facts, Finding};
 use crate::trace;
 
@@ -97,7 +96,7 @@ pub fn run(run: RunContext, plan: &Plan, expected: Duration) -> Result<Outcome, 
 
 impl SharedRunState {
     /// Runs batches of groups on this thread until none is left.
-    fn work(&self, run: RunContext, plan: &Plan, interrupt_flag: InterruptFlag, batch: u64) -> Result<(), Aborted> {
+    fn work(&self, run: RunContext, plan: &Plan, interrupt_flag: InterruptFlag, batch: u64) -> HookResult {
         let groups = run.launch.range.groups();
         if self.next_group.load(Relaxed) >= groups || self.stopping.load(Relaxed) {
             return Ok(());
@@ -120,7 +119,7 @@ impl SharedRunState {
     }
 
     /// Aborts if another thread has, or the watchdog says so. `site` is the loop that is running, if any.
-    fn check_deadline(&self, machine: &Machine, site: Option<u32>) -> Result<(), Aborted> {
+    fn check_deadline(&self, machine: &Machine, site: Option<u32>) -> HookResult {
         abort_if(self.stopping.load(Relaxed))?;
         let Some(halt) = machine.run.watchdog.halt() else { return Ok(()) };
         let facts = Facts::Halt { halt, site, groups_done: machine.group };

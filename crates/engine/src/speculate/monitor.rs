@@ -12,7 +12,8 @@ use super::plan::{Plan, RaceShadow, TrackedAllocation};
 use super::race_shadows::{Cells, Granularity, ThreadCells, WriteBitmap};
 use super::{SharedRunState, copies};
 use crate::exec::{
-    Aborted, AsyncCopy, Bindings, LaneAccess, Machine, Monitor, Pointer, SpinDetector, UninitStore, abort_if,
+    Aborted, AccessRequest, AsyncCopy, Bindings, HookResult, LaneAccess, Machine, Monitor, SpinDetector, UninitStore,
+    abort_if,
 };
 use crate::memory::RegionKind;
 use crate::races::AccessKind;
@@ -65,7 +66,7 @@ impl Monitor for SpeculativeMonitor<'_> {
         self.next_local_epoch();
     }
 
-    fn end_group(&mut self, _: &Machine) -> Result<(), Aborted> {
+    fn end_group(&mut self, _: &Machine) -> HookResult {
         abort_if(!self.in_flight.is_empty())
     }
 
@@ -93,19 +94,12 @@ impl Monitor for SpeculativeMonitor<'_> {
     }
 
     #[inline(always)]
-    fn track(&mut self, machine: &Machine, site: u32, object: usize, access: LaneAccess) -> Result<(), Aborted> {
+    fn track(&mut self, machine: &Machine, site: u32, object: usize, access: LaneAccess) -> HookResult {
         self.track_access(machine, object, machine.run.code.access_kind(site), access)
     }
 
-    fn access_pixel(
-        &mut self,
-        machine: &Machine,
-        _: u32,
-        mode: Mode,
-        pixel: Pointer,
-        bytes: u64,
-        poisons: bool,
-    ) -> Result<bool, Aborted> {
+    fn access_pixel(&mut self, machine: &Machine, mode: Mode, request: AccessRequest) -> HookResult<bool> {
+        let AccessRequest { pointer: pixel, bytes, poisons, .. } = request;
         let descriptor = machine.descriptor(pixel.object);
         let (kind, accessible, tracking) = match mode.writes() {
             true => (AccessKind::WRITE, descriptor.writable, descriptor.tracked_writes),
@@ -119,7 +113,7 @@ impl Monitor for SpeculativeMonitor<'_> {
     }
 
     /// In device memory, allows only a plain copy to bytes whose shadow is in use.
-    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore) -> Result<(), Aborted> {
+    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore) -> HookResult {
         let Some(region) = machine.object(store.object).region() else { return Ok(()) };
         let tracked = self.tracked[store.object].as_ref().ok_or(Aborted)?;
         let start = (store.to.data - tracked.allocation.as_ptr() as u64) as usize;
@@ -128,22 +122,17 @@ impl Monitor for SpeculativeMonitor<'_> {
         abort_if(store.origin & COMPUTED != 0 || !uses_shadow)
     }
 
-    fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> Result<(), Aborted> {
+    fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> HookResult {
         let has_state = matches!(machine.run.code.site(site).kind, SiteKind::Loop { has_state: true, .. });
         abort_if(has_state && self.spin.is_stuck(machine, site, state))?;
         self.shared.check_deadline(machine, Some(site))
     }
 
-    fn barrier(
-        &mut self,
-        machine: &Machine,
-        id: u32,
-        scope: ExecutionScope,
-        items: Range<usize>,
-    ) -> Result<(), Aborted> {
+    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>) -> HookResult {
         let point = machine.sync_point(id);
         abort_if(machine.first_with_other_flags(point, items.clone()).is_some())?;
-        let flags = if scope == ExecutionScope::WorkGroup { machine.sync_argument(point, items.start, 0) } else { 0 };
+        let is_whole_group = machine.scope_of(id) == ExecutionScope::WorkGroup;
+        let flags = if is_whole_group { machine.sync_argument(point, items.start, 0) } else { 0 };
         if flags & FENCE_LOCAL != 0 {
             self.next_local_epoch();
         }
@@ -153,12 +142,12 @@ impl Monitor for SpeculativeMonitor<'_> {
         Ok(())
     }
 
-    fn start_copy(&mut self, machine: &mut Machine, id: u32, size: u64, items: Range<usize>) -> Result<(), Aborted> {
-        copies::start(self, machine, machine.sync_point(id), size, items)
+    fn start_copy(&mut self, machine: &mut Machine, id: u32, size: u64, items: Range<usize>) -> HookResult {
+        copies::start(self, machine, id, size, items)
     }
 
-    fn wait_for_copies(&mut self, machine: &mut Machine, id: u32, items: Range<usize>) -> Result<(), Aborted> {
-        copies::wait(self, machine, machine.sync_point(id), items)
+    fn wait_for_copies(&mut self, machine: &mut Machine, id: u32, items: Range<usize>) -> HookResult {
+        copies::wait(self, machine, id, items)
     }
 }
 
@@ -191,13 +180,7 @@ impl<'a> SpeculativeMonitor<'a> {
     }
 
     #[inline(always)]
-    fn track_access(
-        &mut self,
-        machine: &Machine,
-        object: usize,
-        kind: AccessKind,
-        access: LaneAccess,
-    ) -> Result<(), Aborted> {
+    fn track_access(&mut self, machine: &Machine, object: usize, kind: AccessKind, access: LaneAccess) -> HookResult {
         self.check_copies_in_flight(kind.writes(), access)?;
         self.check_races(machine, object, machine.context.item as u32, self.epochs, kind, access)?;
         self.prepare_memory(object, kind.writes(), access)
@@ -211,7 +194,7 @@ impl<'a> SpeculativeMonitor<'a> {
         object: usize,
         writes: bool,
         access: LaneAccess,
-    ) -> Result<(), Aborted> {
+    ) -> HookResult {
         let descriptor = machine.descriptor(object);
         if descriptor.tracked_reads | descriptor.tracked_writes == 0 {
             return Ok(());
@@ -228,7 +211,7 @@ impl<'a> SpeculativeMonitor<'a> {
     }
 
     #[inline(always)]
-    fn check_copies_in_flight(&self, writes: bool, access: LaneAccess) -> Result<(), Aborted> {
+    fn check_copies_in_flight(&self, writes: bool, access: LaneAccess) -> HookResult {
         self.in_flight.iter().try_for_each(|copy| {
             access.each(0, |_, range| {
                 abort_if(copy.conflict_with(range.start as u64..range.end as u64, writes).is_some())
@@ -250,7 +233,7 @@ impl<'a> SpeculativeMonitor<'a> {
         epochs: Epochs,
         kind: AccessKind,
         access: LaneAccess,
-    ) -> Result<(), Aborted> {
+    ) -> HookResult {
         let Some(tracked) = &self.tracked[object] else {
             let (cells, encoding) =
                 self.local_cells.as_ref().filter(|_| machine.object(object).is_local()).ok_or(Aborted)?;
@@ -281,7 +264,7 @@ impl<'a> SpeculativeMonitor<'a> {
 
     /// Saves what is about to be overwritten, and prepares its shadow.
     #[inline(always)]
-    fn prepare_memory(&self, object: usize, writes: bool, access: LaneAccess) -> Result<(), Aborted> {
+    fn prepare_memory(&self, object: usize, writes: bool, access: LaneAccess) -> HookResult {
         let flags = self.plan.tracking.get(object).unwrap_or(&TrackingFlags::ALL);
         let is_needed = if writes { flags.writes } else { flags.reads };
         let Some(tracked) = self.tracked[object].as_ref().filter(|_| is_needed) else { return Ok(()) };
@@ -295,7 +278,7 @@ impl<'a> SpeculativeMonitor<'a> {
     }
 
     /// Compares this thread's accesses with those of the threads that have finished.
-    pub(super) fn finish(self) -> Result<(), Aborted> {
+    pub(super) fn finish(self) -> HookResult {
         for (tracked, cells) in self.thread_cells.into_iter().flatten() {
             let RaceShadow::ThreadCells { finished, .. } = &tracked.races else { continue };
             let mut finished = finished.lock();

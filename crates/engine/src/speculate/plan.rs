@@ -21,6 +21,7 @@ const MAX_CELL_OVERHEAD: usize = 4;
 const SPARE_BLOCKS: usize = 4096;
 
 pub enum RaceShadow {
+    /// No race is possible.
     None,
     /// For memory that is only written. Each thread has a bitmap, and merges it into this one at its end.
     WriteBitmaps(Granularity, Mutex<Option<WriteBitmap>>),

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicIsize, AtomicU32};
 
 use parking_lot::Mutex;
 
-use crate::exec::{Aborted, LaneAccess, abort_if};
+use crate::exec::{Aborted, HookResult, LaneAccess, abort_if};
 use crate::memory::Arena;
 use crate::races::filter::CellEncoding;
 
@@ -21,12 +21,7 @@ impl Granularity {
 
     /// Calls `visit` with each active lane and each unit of its access, counted from the address `start`.
     #[inline(always)]
-    fn each(
-        self,
-        access: LaneAccess,
-        start: u64,
-        mut visit: impl FnMut(u32, usize) -> Result<(), Aborted>,
-    ) -> Result<(), Aborted> {
+    fn each(self, access: LaneAccess, start: u64, mut visit: impl FnMut(u32, usize) -> HookResult) -> HookResult {
         // Most accesses are one unit in every lane.
         let skew = access.addresses.iter().fold(start, |all, address| all | address) & ((1 << self.0) - 1);
         if access.bytes == 1 << self.0 && skew == 0 {
@@ -65,13 +60,7 @@ impl Cells {
 
     /// `first` is the mark of lane 0.
     #[inline(always)]
-    pub fn mark_local(
-        &self,
-        access: LaneAccess,
-        start: u64,
-        encoding: CellEncoding,
-        first: u32,
-    ) -> Result<(), Aborted> {
+    pub fn mark_local(&self, access: LaneAccess, start: u64, encoding: CellEncoding, first: u32) -> HookResult {
         let cells = self.all();
         self.granularity.each(access, start, |lane, unit| {
             let next = encoding.next_in_group(cells[unit].load(Relaxed), CellEncoding::for_lane(first, lane));
@@ -80,13 +69,7 @@ impl Cells {
     }
 
     #[inline(always)]
-    pub fn mark_shared(
-        &self,
-        access: LaneAccess,
-        start: u64,
-        encoding: CellEncoding,
-        first: u32,
-    ) -> Result<(), Aborted> {
+    pub fn mark_shared(&self, access: LaneAccess, start: u64, encoding: CellEncoding, first: u32) -> HookResult {
         let cells = self.all();
         self.granularity.each(access, start, |lane, unit| {
             let mut old = cells[unit].load(Relaxed);
@@ -138,7 +121,7 @@ impl ThreadCells {
         encoding: CellEncoding,
         first: u32,
         blocks_left: &AtomicIsize,
-    ) -> Result<(), Aborted> {
+    ) -> HookResult {
         let cells = &mut self.cells[..];
         let in_use = &mut self.in_use[..];
         self.granularity.each(access, start, |lane, unit| {
@@ -192,7 +175,7 @@ impl WriteBitmap {
 
     /// Aborts when some unit was written before.
     #[inline(always)]
-    pub fn add(&mut self, access: LaneAccess, start: u64) -> Result<(), Aborted> {
+    pub fn add(&mut self, access: LaneAccess, start: u64) -> HookResult {
         let bits = &mut self.bits[..];
         let Range { start: mut low, end: mut high } = self.used.clone();
         self.granularity.each(access, start, |_, unit| {
@@ -207,7 +190,7 @@ impl WriteBitmap {
         Ok(())
     }
 
-    pub fn merge(&mut self, other: &Self) -> Result<(), Aborted> {
+    pub fn merge(&mut self, other: &Self) -> HookResult {
         let mut repeated = 0;
         for word in other.used.clone().filter(|&word| other.bits[word] != 0) {
             repeated |= self.bits[word] & other.bits[word];

@@ -42,10 +42,10 @@ pub enum Step {
     TimedBaseline(Duration, Trial),
     /// Runs only this group in baseline code, for at most so long, and undoes it.
     ProbeGroup(u64, Duration),
+    /// Runs optimised code to the end.
     Optimised,
-    Speculative {
-        conservative: bool,
-    },
+    /// Runs speculative code to the end, or to a deopt.
+    Speculative { conservative: bool },
 }
 
 /// Why baseline code is tried.
@@ -60,20 +60,14 @@ pub enum Trial {
 /// A step that did not finish the launch.
 #[derive(Clone, Copy, Debug)]
 pub enum Attempted {
-    TimedBaseline {
-        trial: Trial,
-        needs_reporting_tier: bool,
-    },
-    ProbeGroup {
-        needs_reporting_tier: bool,
-    },
+    /// The time budget was exceeded.
+    TimedBaseline { trial: Trial, needs_reporting_tier: bool },
+    /// The group was run and undone.
+    ProbeGroup { needs_reporting_tier: bool },
     /// The optimised code failed to compile.
     Optimised,
     /// With `failed`, the cause was a failure of clsan.
-    Speculative {
-        group: Option<u64>,
-        failed: bool,
-    },
+    Speculative { group: Option<u64>, failed: bool },
     /// A check failed on a vendor's device.
     Device,
 }

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use wait_queues::WaitQueues;
 
 use super::hangs::BarrierLivelockDetector;
-use super::{Aborted, Event, Machine, Monitor, Violation, Worker, collectives};
+use super::{Event, HookResult, Machine, Monitor, Violation, Worker, collectives};
 
 impl<'a> Machine<'a> {
     pub fn sync_point(&self, id: u32) -> &'a SyncPoint {
@@ -59,7 +59,7 @@ impl<'a> Machine<'a> {
 }
 
 impl<M: Monitor> Worker<'_, M> {
-    pub fn run_group(&mut self, number: u64) -> Result<(), Aborted> {
+    pub fn run_group(&mut self, number: u64) -> HookResult {
         self.machine.start_group(number);
         self.monitor.start_group(&mut self.machine);
         let all = 0..self.machine.items();
@@ -95,12 +95,12 @@ impl<M: Monitor> Worker<'_, M> {
     }
 
     #[inline]
-    fn check_livelock(&mut self, detector: &mut BarrierLivelockDetector, id: u32) -> Result<(), Aborted> {
+    fn check_livelock(&mut self, detector: &mut BarrierLivelockDetector, id: u32) -> HookResult {
         if detector.is_stuck(&self.machine) { Err(self.abort(Violation::Livelock { id })) } else { Ok(()) }
     }
 
     /// Advances each sub-group that waits at a sync point of its own. Returns the first such sync point.
-    fn advance_sub_groups(&mut self, waits: &mut WaitQueues) -> Result<Option<u32>, Aborted> {
+    fn advance_sub_groups(&mut self, waits: &mut WaitQueues) -> HookResult<Option<u32>> {
         let mut first = None;
         for (number, items) in self.machine.sub_groups().enumerate() {
             if waits.is_blocked(number) {
@@ -118,7 +118,7 @@ impl<M: Monitor> Worker<'_, M> {
     }
 
     /// Of the sync points that involve only a sub-group's active work-items, passes the one of the lowest rank.
-    fn advance_active(&mut self, waits: &mut WaitQueues, sub_group: Range<usize>) -> Result<Option<u32>, Aborted> {
+    fn advance_active(&mut self, waits: &mut WaitQueues, sub_group: Range<usize>) -> HookResult<Option<u32>> {
         let machine = &self.machine;
         let ids = machine.sync_point_ids[sub_group.clone()].iter().copied();
         let candidates = ids.filter(|&id| machine.scope_of(id) == ExecutionScope::Active);
@@ -142,7 +142,7 @@ impl<M: Monitor> Worker<'_, M> {
     }
 
     /// Lets each run of adjacent work-items that wait at one sync point pass it, as if it were the whole group.
-    fn recover_from_divergence(&mut self, waits: &mut WaitQueues) -> Result<(), Aborted> {
+    fn recover_from_divergence(&mut self, waits: &mut WaitQueues) -> HookResult {
         self.monitor.violation(&self.machine, Violation::Divergence)?;
         let mut start = 0;
         for run in self.machine.sync_point_ids.clone().chunk_by(u32::eq) {
@@ -156,7 +156,7 @@ impl<M: Monitor> Worker<'_, M> {
     }
 
     /// Carries out the operation of a sync point for the work-items that wait there, and resumes them.
-    fn pass(&mut self, waits: &mut WaitQueues, id: u32, items: Range<usize>) -> Result<(), Aborted> {
+    fn pass(&mut self, waits: &mut WaitQueues, id: u32, items: Range<usize>) -> HookResult {
         let Self { machine, monitor, .. } = self;
         let point = machine.sync_point(id);
         match point.sync {
@@ -169,7 +169,7 @@ impl<M: Monitor> Worker<'_, M> {
                 }
                 collectives::compute(machine, point, collective, items.start, items.clone());
             }
-            SyncOp::Barrier(scope) => monitor.barrier(machine, id, scope, items.clone())?,
+            SyncOp::Barrier(_) => monitor.barrier(machine, id, items.clone())?,
             SyncOp::AsyncCopy { element_size } => {
                 monitor.start_copy(machine, id, element_size.into(), items.clone())?
             }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use clsan_ir::SyncOp;
 use clsan_ir::abi::FINISHED;
 
-use crate::exec::{Aborted, Event, Machine, Monitor, Worker};
+use crate::exec::{Event, HookResult, Machine, Monitor, Worker};
 
 /// After this many rounds in which no waiting loop has changed its state, the group is taken to be deadlocked.
 const MAX_IDLE_ROUNDS: u32 = 4;
@@ -46,7 +46,7 @@ impl WaitQueues {
 impl<M: Monitor> Worker<'_, M> {
     /// Runs work-items from the kernel's start or from a sync point, or queues them behind one that waits.
     #[inline]
-    pub(super) fn resume(&mut self, waits: &mut WaitQueues, id: u32, items: Range<usize>) -> Result<(), Aborted> {
+    pub(super) fn resume(&mut self, waits: &mut WaitQueues, id: u32, items: Range<usize>) -> HookResult {
         if waits.queues.is_empty() {
             return self.run_region(id, items);
         }
@@ -63,7 +63,7 @@ impl<M: Monitor> Worker<'_, M> {
 
     /// Runs one more iteration of each waiting loop. `others_moved` tells whether other sub-groups have run since the
     /// last.
-    pub(super) fn retry_waits(&mut self, waits: &mut WaitQueues, others_moved: bool) -> Result<(), Aborted> {
+    pub(super) fn retry_waits(&mut self, waits: &mut WaitQueues, others_moved: bool) -> HookResult {
         // In a deadlock the first loop runs alone, until its polls report the hang.
         let turns = if waits.idle_rounds < MAX_IDLE_ROUNDS { usize::MAX } else { 1 };
         let mut moved = others_moved;
@@ -81,7 +81,7 @@ impl<M: Monitor> Worker<'_, M> {
     }
 
     /// Runs the queue's work-items in turn, until one of them yields.
-    fn drain(&mut self, queue: &mut Queue) -> Result<(), Aborted> {
+    fn drain(&mut self, queue: &mut Queue) -> HookResult {
         queue.state = None;
         while let Some((item, from)) = queue.items.pop_front() {
             self.run_region(from, item..item + 1)?;
