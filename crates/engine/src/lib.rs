@@ -40,7 +40,6 @@ pub use clsan_passes::Tier;
 pub use exec::interrupt;
 pub use memory::{Allocation, Region, RegionKind, SharedBytes};
 pub use program::{
-    BinaryError, BinaryKind, Compiled, KernelUsage, LinkedKernel, Program, Unit, compile, compile_for, decode_binary,
-    encode_binary,
+    BinaryError, BinaryKind, Compiled, KernelUsage, LinkedKernel, Program, Unit, compile, decode_binary, encode_binary,
 };
 pub use tiering::TierOverrides;

@@ -120,6 +120,7 @@ pub mod origin {
     /// The value was computed from the source, not just copied.
     pub const COMPUTED: u64 = 1 << 63;
     const KIND_SHIFT: u32 = 61;
+    /// Positions below it span 128 TiB.
     const SITE_SHIFT: u32 = 47;
     const SITES: u64 = 1 << (KIND_SHIFT - SITE_SHIFT);
 
@@ -128,7 +129,7 @@ pub mod origin {
         /// Loaded from memory, at a site if its number was small enough to keep. The position stands for an object and
         /// an offset in it: the engine gives each object of a launch a range of positions, one after another. So it
         /// does not depend on the width of addresses.
-        Memory { address: u64, site: Option<u32> },
+        Memory { position: u64, site: Option<u32> },
         /// A variable that lives in registers, from this byte on.
         Variable { variable: u32, offset: u32 },
         /// The undefined result of the conversion or division at this site.
@@ -140,9 +141,9 @@ pub mod origin {
     impl Origin {
         pub fn pack(self) -> u64 {
             match self {
-                Self::Memory { address, site } => {
+                Self::Memory { position, site } => {
                     let site = site.map(|site| u64::from(site) + 1).filter(|&site| site < SITES).unwrap_or(0);
-                    site << SITE_SHIFT | address
+                    site << SITE_SHIFT | position
                 }
                 Self::Variable { variable, offset } => 1 << KIND_SHIFT | u64::from(variable) << 32 | u64::from(offset),
                 Self::Arithmetic { site } => 2 << KIND_SHIFT | u64::from(site),
@@ -154,7 +155,7 @@ pub mod origin {
             let body = packed & ((1 << KIND_SHIFT) - 1);
             match packed >> KIND_SHIFT & 3 {
                 0 => Self::Memory {
-                    address: body & ((1 << SITE_SHIFT) - 1),
+                    position: body & ((1 << SITE_SHIFT) - 1),
                     site: ((body >> SITE_SHIFT) as u32).checked_sub(1),
                 },
                 1 => Self::Variable { variable: (body >> 32) as u32, offset: body as u32 },
@@ -174,23 +175,23 @@ named_enum! {
         Access = "access",
         /// `site, address, object, base, bytes, sub_object_start, sub_object_tag -> bytes`: the next access overruns
         /// its sub-object.
-        SubObjectOverrun = "left_member",
+        SubObjectOverrun = "sub_object_overrun",
         /// `site, address, object, bytes, poisoned -> ok`: an access known to be in bounds.
         Track = "track",
         /// `site, addresses, object, bytes, poisoned, mask -> ok`: the same for the lanes in a mask, from the
         /// running work-item on.
-        TrackLanes = "watch_lanes",
+        TrackLanes = "track_lanes",
         /// `address -> object, base`, for a pointer that came from memory or from an integer.
         Locate = "locate",
         /// `address, object, base`: a pointer that is outside its object goes to memory.
-        PointerEscaped = "stray",
+        PointerEscaped = "pointer_escaped",
         /// `address, bytes`: the lifetime of a private variable starts.
-        Begin = "begin",
+        LifetimeStart = "lifetime_start",
         /// `site, origin`: an uninitialised value decided something.
-        Uninit = "unwritten",
+        Uninit = "uninit",
         /// `site, address, object, shadow, origin, whole -> ok`: uninitialised bits were stored, in all lanes if
         /// `whole`.
-        StoredUninit = "stored_unwritten",
+        StoredUninit = "stored_uninit",
         /// `site, target, source, bytes`: memory was copied together with its shadow.
         Copied = "copied",
         /// `site, a, b`: a division or multiplication had bad operands.
@@ -204,15 +205,15 @@ named_enum! {
         /// `-> taint` of the image read that has just ended.
         PixelTaint = "pixel_taint",
         /// `site -> taint`: an atomic operation has run at the address that [`Hook::Access`] redirected it to.
-        DivertedAtomic = "diverted_atomic",
+        RedirectedAtomic = "redirected_atomic",
         /// `site, address, object, order, scope, wrote`: an atomic operation has happened.
-        Synchronize = "synchronize",
+        Atomic = "atomic",
         /// `flags, order, scope`
         Fence = "fence",
         /// `site, state -> ok`: a loop iterates while the interrupt flag is set.
         Poll = "poll",
         /// `site -> ok`: carries out the site's runtime call. Its arguments are in the frame's exchange area, and its
         /// results go there.
-        RuntimeCall = "service",
+        RuntimeCall = "runtime_call",
     }
 }

@@ -50,9 +50,9 @@ pub fn extensions() -> &'static Extensions {
 /// Compiles with the macros of the device's extensions. A program that needs one that the device lacks is compiled
 /// with all of clsan's, since its kernels can still be checked.
 pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> Result<Compiled, Box<BuildError>> {
-    clsan_engine::compile_for(source, options, headers, extensions()).or_else(|error| {
+    clsan_engine::compile(source, options, headers, extensions()).or_else(|error| {
         let Some(device) = device() else { return Err(error) };
-        let compiled = clsan_engine::compile(source, options, headers)?;
+        let compiled = clsan_engine::compile(source, options, headers, &clsan_engine::Extensions::ALL)?;
         let name = &device.description.name;
         findings::notice(&format!("a program needs an extension that {name} lacks, and builds only under clsan"));
         Ok(compiled)

@@ -24,7 +24,7 @@ pub struct UninitCheck {
 
 /// The address that an uninitialised value was loaded from, if it came from memory.
 fn loaded_from(machine: &Machine, origin: u64) -> Option<u64> {
-    let Origin::Memory { address: position, .. } = Origin::unpack(origin) else { return None };
+    let Origin::Memory { position, .. } = Origin::unpack(origin) else { return None };
     Some(machine.objects.origin_address(position))
 }
 
@@ -129,7 +129,7 @@ impl UninitCheck {
         let source_object = machine.object_holding(source);
         let origin_at = |at: u64| {
             let position = source_object.map_or(0, |(object, _)| machine.objects.origin_position(object, source + at));
-            (target + at, self.resolve(machine, Origin::Memory { address: position, site: None }.pack()))
+            (target + at, self.resolve(machine, Origin::Memory { position, site: None }.pack()))
         };
         let origins: Vec<_> = poisoned.into_iter().map(origin_at).collect();
         if keeps_origins {

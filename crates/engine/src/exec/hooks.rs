@@ -61,7 +61,7 @@ hooks! {
     PointerEscaped(worker, address, object, base) -> () => {
         worker.machine.record_escaped_pointer(address, worker.machine.objects.index_at(object), base)
     };
-    Begin(worker, address, bytes) -> () => worker.event(Event::LifetimeStart { address, bytes });
+    LifetimeStart(worker, address, bytes) -> () => worker.event(Event::LifetimeStart { address, bytes });
     Uninit(worker, site, origin) -> () => worker.event(Event::UninitUse { site: site as u32, origin });
     StoredUninit(worker, site, data, object, shadow, origin, whole) -> u64 => {
         let (monitor, machine) = worker.between_accesses();
@@ -82,8 +82,10 @@ hooks! {
         worker.event(Event::StoreTaint { address, bytes, taint, source })
     };
     PixelTaint(worker) -> u64 => worker.taint(TaintQuery::Pixel).unwrap_or(0);
-    DivertedAtomic(worker, site) -> u64 => worker.taint(TaintQuery::RedirectedAtomic { site: site as u32 }).unwrap_or(0);
-    Synchronize(worker, site, address, _object, order, scope, wrote) -> () => {
+    RedirectedAtomic(worker, site) -> u64 => {
+        worker.taint(TaintQuery::RedirectedAtomic { site: site as u32 }).unwrap_or(0)
+    };
+    Atomic(worker, site, address, _object, order, scope, wrote) -> () => {
         worker.event(Event::Atomic { site: site as u32, address, order, scope, wrote: wrote != 0 })
     };
     Fence(worker, flags, order, scope) -> () => worker.event(Event::Fence { flags, order, scope });

@@ -96,7 +96,7 @@ impl<'a, M: Monitor> Worker<'a, M> {
                 machine.data(object, pixel.address, bytes.len()).read(bytes);
                 if may_be_uninit && !machine.shadow(object, pixel.address, bytes.len()).is_zero() {
                     let position = machine.objects.origin_position(object, pixel.address);
-                    uninit.get_or_insert(Origin::Memory { address: position, site: Some(site) });
+                    uninit.get_or_insert(Origin::Memory { position, site: Some(site) });
                 }
             }
         });

@@ -30,13 +30,8 @@ pub struct Compiled {
     pub log: String,
 }
 
-/// Compiles OpenCL C. `headers` holds include names with their text.
-pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> Result<Compiled, Box<BuildError>> {
-    compile_for(source, options, headers, &Extensions::ALL)
-}
-
-/// Like [`compile`], for a device that lacks some extensions.
-pub fn compile_for(
+/// Compiles OpenCL C for a device with these extensions. `headers` holds include names with their text.
+pub fn compile(
     source: &[u8],
     options: &str,
     headers: &[(String, Vec<u8>)],

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use clsan_diagnostic::Checks;
 use clsan_engine::{
-    AddressMap, Allocation, Argument, Launch, LinkedKernel, Located, NdRange, Outcome, Program, Region, RegionKind,
-    RunOptions, Sink, TierOverrides, compile,
+    AddressMap, Allocation, Argument, Extensions, Launch, LinkedKernel, Located, NdRange, Outcome, Program, Region,
+    RegionKind, RunOptions, Sink, TierOverrides, compile,
 };
 
 pub fn build(source: &str, options: &str) -> Vec<Arc<LinkedKernel>> {
-    let unit = compile(source.as_bytes(), options, &[]).unwrap_or_else(|error| panic!("{}", error.log)).unit;
+    let unit =
+        compile(source.as_bytes(), options, &[], &Extensions::ALL).unwrap_or_else(|error| panic!("{}", error.log)).unit;
     Program::link(&[unit]).unwrap().kernels().to_vec()
 }
 

@@ -32,7 +32,7 @@ pub fn add_hooks(function: &mut Function, sites: &mut Sites, kernel: &PreparedKe
         }
         if kernel.usage.synchronizes {
             let args = hook_args(b, check.site, &[check.pointer, check.object, order, inst.args[2], wrote]);
-            b.effect(Op::CallHook(Hook::Synchronize), &args);
+            b.effect(Op::CallHook(Hook::Atomic), &args);
         }
     });
 }

@@ -249,7 +249,7 @@ impl Tracker<'_> {
                 if self.sources.may_be_invalid(self.sites, check.site) {
                     let is_redirected = self.is_redirected(check, pointer);
                     let args = [vec![is_redirected, old], hook_args(&mut self.b, check.site, &[])].concat();
-                    old = self.b.value(Op::CallHookIf(Hook::DivertedAtomic), &args, Type::I64);
+                    old = self.b.value(Op::CallHookIf(Hook::RedirectedAtomic), &args, Type::I64);
                 }
                 let old = self.load_taint(check, pointer, old);
                 self.set(&inst.results, old);

@@ -124,7 +124,7 @@ impl Tracker<'_> {
         let shadows = self.b.load(MemFlags::UNCHECKED, shadow_address, ty.as_int(), lanes.len());
         for (index, (&lane, bits)) in (0..).zip(lanes.iter().zip(shadows)) {
             let origin = if self.is_reporting() {
-                let origin = Origin::Memory { address: index * ty.bytes(), site: Some(check.site.0) };
+                let origin = Origin::Memory { position: index * ty.bytes(), site: Some(check.site.0) };
                 self.b.binary_imm(Binary::Add, position, origin.pack())
             } else {
                 self.b.i64(if is_global { 0 } else { COMPUTED })
@@ -176,7 +176,7 @@ impl Tracker<'_> {
             self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[shadow_address, ones, size]);
             if self.is_reporting() {
                 let address = self.b.to_word(address);
-                self.b.effect(Op::CallHook(Hook::Begin), &[address, size]);
+                self.b.effect(Op::CallHook(Hook::LifetimeStart), &[address, size]);
             }
         }
     }
