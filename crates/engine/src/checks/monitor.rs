@@ -121,21 +121,14 @@ impl Monitor for ReportingMonitor {
         Ok(images::check_pixel(machine, &mut self.reporter, &mut self.accesses, access))
     }
 
-    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore) -> HookResult {
-        self.uninit.stored(machine, &mut self.reporter, store);
+    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore, to: Addresses) -> HookResult {
+        self.uninit.stored(machine, &mut self.reporter, store, to);
         Ok(())
     }
 
-    fn stores_uninit_pixel(
-        &mut self,
-        machine: &Machine,
-        site: u32,
-        object: usize,
-        origin: u64,
-        whole: bool,
-    ) -> HookResult<bool> {
-        Ok((whole || self.uninit.is_undefined_result(machine, origin))
-            && self.uninit.stays_poisoned(machine, &mut self.reporter, site, object, origin))
+    fn stores_uninit_pixel(&mut self, machine: &Machine, store: UninitStore) -> HookResult<bool> {
+        Ok((store.whole || self.uninit.is_undefined_result(machine, store.origin))
+            && self.uninit.stays_poisoned(machine, &mut self.reporter, store))
     }
 
     fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> HookResult {

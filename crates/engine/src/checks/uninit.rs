@@ -61,10 +61,11 @@ impl UninitCheck {
         }
     }
 
-    pub fn stored(&mut self, machine: &Machine, reporter: &mut Reporter, store: UninitStore) {
-        let UninitStore { site, object, to: Addresses { data: address, shadow }, origin, whole } = store;
+    pub fn stored(&mut self, machine: &Machine, reporter: &mut Reporter, store: UninitStore, to: Addresses) {
+        let UninitStore { site, object, origin, whole } = store;
+        let address = to.data;
         let origin = self.resolve(machine, origin);
-        let was_dropped = shadow != address.wrapping_add(machine.descriptor(object).shadow_offset);
+        let was_dropped = to.shadow != address.wrapping_add(machine.descriptor(object).shadow_offset);
         let bytes = machine.run.code.access_site(site).bytes.unwrap_or(1);
         let has_shadow = machine.run.code.variant.uninit;
         if has_shadow && was_dropped {
@@ -79,22 +80,15 @@ impl UninitCheck {
         let is_update = loaded_from(machine, origin) == Some(address);
         let is_used = matches!(Origin::unpack(origin), Origin::Arithmetic { .. })
             || whole && (!is_update || shadow().iter().all(|bits| bits == POISONED));
-        if is_used && !self.stays_poisoned(machine, reporter, site, object, origin) && has_shadow {
+        if is_used && !self.stays_poisoned(machine, reporter, UninitStore { origin, ..store }) && has_shadow {
             shadow().fill(0);
         }
     }
 
     /// Checks the store of a wholly uninitialised value to global memory. A plain copy stays poisoned. Anything else
     /// is reported, and counts as initialised from now on.
-    pub fn stays_poisoned(
-        &self,
-        machine: &Machine,
-        reporter: &mut Reporter,
-        site: u32,
-        object: usize,
-        origin: u64,
-    ) -> bool {
-        let origin = self.resolve(machine, origin);
+    pub fn stays_poisoned(&self, machine: &Machine, reporter: &mut Reporter, store: UninitStore) -> bool {
+        let origin = self.resolve(machine, store.origin);
         let is_copy = Origin::unpack(origin) == Origin::SpareLane
             || loaded_from(machine, origin).is_some_and(|address| !machine.is_private_or_local(address))
             // An optimiser splits the copy of a struct into copies of its members.
@@ -102,7 +96,7 @@ impl UninitCheck {
         if is_copy && origin & COMPUTED == 0 {
             return true;
         }
-        report(machine, reporter, site, origin, UninitUse::StoredIn(object));
+        report(machine, reporter, store.site, origin, UninitUse::StoredIn(store.object));
         false
     }
 

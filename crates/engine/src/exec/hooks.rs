@@ -66,9 +66,9 @@ hooks! {
     StoredUninit(worker, site, data, object, shadow, origin, whole) -> u64 => {
         let (monitor, machine) = worker.between_accesses();
         let object = machine.objects.index_at(object);
-        let to = Addresses { data, shadow };
-        let store = UninitStore { site: site as u32, object, to, origin, whole: whole != 0 };
-        monitor.stored_uninit(machine, store).is_ok().into()
+
+        let store = UninitStore { site: site as u32, object, origin, whole: whole != 0 };
+        monitor.stored_uninit(machine, store, Addresses { data, shadow }).is_ok().into()
     };
     Copied(worker, site, target, source, bytes) -> () => {
         worker.event(Event::Copied { site: site as u32, target, source, bytes })

@@ -47,18 +47,11 @@ pub trait Monitor {
     /// Like [`Self::access`], for a pixel. Returns whether to carry it out.
     fn access_pixel(&mut self, machine: &Machine, mode: Mode, request: AccessRequest) -> HookResult<bool>;
 
-    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore) -> HookResult;
+    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore, to: Addresses) -> HookResult;
 
-    /// A colour is about to be stored with uninitialised channels: all, if `whole`. Returns whether to poison the pixel.
-    fn stores_uninit_pixel(
-        &mut self,
-        machine: &Machine,
-        site: u32,
-        object: usize,
-        origin: u64,
-        whole: bool,
-    ) -> HookResult<bool> {
-        abort_if(whole).map(|()| false)
+    /// A colour is about to be stored with uninitialised channels. Returns whether to poison the pixel.
+    fn stores_uninit_pixel(&mut self, machine: &Machine, store: UninitStore) -> HookResult<bool> {
+        abort_if(store.whole).map(|()| false)
     }
 
     /// A loop iterates while the interrupt flag is set. `state` is a hash of the values that it carries.
@@ -189,12 +182,13 @@ impl<'a> LaneAccess<'a> {
     }
 }
 
-/// A store of uninitialised bits, as in [`clsan_ir::abi::Hook::StoredUninit`].
+/// A store of uninitialised bits.
+#[derive(Clone, Copy)]
 pub struct UninitStore {
     pub site: u32,
     pub object: usize,
-    pub to: Addresses,
     pub origin: u64,
+    /// Every lane or channel has some.
     pub whole: bool,
 }
 

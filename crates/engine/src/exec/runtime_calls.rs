@@ -6,7 +6,9 @@ use clsan_ir::{RuntimeCall, Space, TexelType, Type};
 use clsan_passes::{Mode, SiteKind};
 use smallvec::SmallVec;
 
-use super::{Aborted, AccessRequest, Backing, HookResult, Monitor, PrintfCall, TaintQuery, Violation, Worker};
+use super::{
+    Aborted, AccessRequest, Backing, HookResult, Monitor, PrintfCall, TaintQuery, UninitStore, Violation, Worker,
+};
 use crate::api::Argument;
 use crate::image::{self, Coordinates, Image, Sampler};
 use crate::memory::POISONED;
@@ -114,8 +116,8 @@ impl<'a, M: Monitor> Worker<'a, M> {
         // One initialised channel may be all that the program ever reads, so the monitor is told whether there is any.
         let stored = u64::from(image.format.stored_lanes());
         let uninit_lanes = args.get(8).map_or(0, |lanes| lanes & stored);
-        let poisons = uninit_lanes != 0
-            && self.monitor.stores_uninit_pixel(&self.machine, site, object, args[9], uninit_lanes == stored)?;
+        let store = || UninitStore { site, object, origin: args[9], whole: uninit_lanes == stored };
+        let poisons = uninit_lanes != 0 && self.monitor.stores_uninit_pixel(&self.machine, store())?;
         if let Some(fault) = image.write_mismatch(at, texel) {
             self.image_fault(site, object, image, fault)?;
         }

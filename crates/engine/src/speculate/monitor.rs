@@ -12,8 +12,8 @@ use super::plan::{Plan, RaceShadow, TrackedAllocation};
 use super::race_shadows::{Cells, Granularity, ThreadCells, WriteBitmap};
 use super::{SharedRunState, copies};
 use crate::exec::{
-    Aborted, AccessRequest, AsyncCopy, Bindings, HookResult, LaneAccess, Machine, Monitor, SpinDetector, UninitStore,
-    abort_if,
+    Aborted, AccessRequest, Addresses, AsyncCopy, Bindings, HookResult, LaneAccess, Machine, Monitor, SpinDetector,
+    UninitStore, abort_if,
 };
 use crate::memory::RegionKind;
 use crate::races::AccessKind;
@@ -113,10 +113,10 @@ impl Monitor for SpeculativeMonitor<'_> {
     }
 
     /// In device memory, allows only a plain copy to bytes whose shadow is in use.
-    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore) -> HookResult {
+    fn stored_uninit(&mut self, machine: &Machine, store: UninitStore, to: Addresses) -> HookResult {
         let Some(region) = machine.object(store.object).region() else { return Ok(()) };
         let tracked = self.tracked[store.object].as_ref().ok_or(Aborted)?;
-        let start = (store.to.data - tracked.allocation.as_ptr() as u64) as usize;
+        let start = (to.data - tracked.allocation.as_ptr() as u64) as usize;
         let uses_shadow =
             tracked.has_shadow && region.kind != RegionKind::Image && !tracked.allocation.is_written(start..start + 1);
         abort_if(store.origin & COMPUTED != 0 || !uses_shadow)
