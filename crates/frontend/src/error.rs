@@ -12,11 +12,13 @@ pub enum BuildStage {
     Unsupported,
     /// clang or LLVM is missing or broken.
     Toolchain,
-    /// There is not enough memory, or no thread or file can be had.
+    /// Memory, threads or files have run out.
     Resource,
     /// clsan has a bug, or clang crashed.
     Internal,
 }
+
+pub type BuildResult<T> = std::result::Result<T, Box<BuildError>>;
 
 #[derive(Debug)]
 pub struct BuildError {
@@ -35,19 +37,21 @@ impl BuildError {
     }
 }
 
+pub type Result<T, E = LowerError> = std::result::Result<T, E>;
+
 /// Why a module, or a part of one, could not be read or lowered. The text names the part.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LowerError {
     /// clsan does not implement it.
     #[error("{0}")]
     Unsupported(String),
-    /// A table of virtual functions may hold one of these, as long as no code uses it.
+    /// Unsupported, but allowed in a global's initialiser, so that a vtable fails only the kernels that use it.
     #[error("{0}")]
     FunctionPointer(&'static str),
     /// It breaks the rules of its language.
     #[error("{0}")]
     Invalid(String),
-    /// It passes one of the limits that bound the time and memory of a build.
+    /// It exceeds one of the limits that bound the time and memory of a build.
     #[error("{0}")]
     Limit(String),
     /// clsan has misread or mistranslated what clang made.
@@ -55,30 +59,48 @@ pub enum LowerError {
     Internal(String),
 }
 
+// Each of these makes a `LowerError` from the arguments of `format!`.
+macro_rules! unsupported {
+    ($($format:tt)*) => { $crate::LowerError::Unsupported(format!($($format)*)) };
+}
+macro_rules! invalid {
+    ($($format:tt)*) => { $crate::LowerError::Invalid(format!($($format)*)) };
+}
+macro_rules! limit {
+    ($($format:tt)*) => { $crate::LowerError::Limit(format!($($format)*)) };
+}
+macro_rules! internal {
+    ($($format:tt)*) => { $crate::LowerError::Internal(format!($($format)*)) };
+}
+
 impl LowerError {
-    /// The same kind of error, with more words around its text.
-    pub(crate) fn reworded(self, reword: impl FnOnce(&str) -> String) -> Self {
+    /// The same kind of error, with context around its text.
+    pub(crate) fn context(self, add_context: impl FnOnce(&str) -> String) -> Self {
         match self {
-            Self::Unsupported(text) => Self::Unsupported(reword(&text)),
-            Self::FunctionPointer(text) => Self::Unsupported(reword(text)),
-            Self::Invalid(text) => Self::Invalid(reword(&text)),
-            Self::Limit(text) => Self::Limit(reword(&text)),
-            Self::Internal(text) => Self::Internal(reword(&text)),
+            Self::Unsupported(text) => Self::Unsupported(add_context(&text)),
+            Self::FunctionPointer(text) => Self::Unsupported(add_context(text)),
+            Self::Invalid(text) => Self::Invalid(add_context(&text)),
+            Self::Limit(text) => Self::Limit(add_context(&text)),
+            Self::Internal(text) => Self::Internal(add_context(&text)),
         }
     }
 
-    /// What stops a kernel that reaches the part.
-    pub(crate) fn stop(&self) -> RuntimeCall {
+    /// The call that stands in for the part, and stops a kernel that reaches it.
+    pub(crate) fn to_trap(&self) -> RuntimeCall {
         let text = self.to_string().into();
         if let Self::Internal(_) = self { RuntimeCall::Internal(text) } else { RuntimeCall::Unsupported(text) }
     }
+}
 
-    pub(crate) fn fail_build(self) -> Box<BuildError> {
-        let stage = match self {
-            Self::Unsupported(_) | Self::FunctionPointer(_) | Self::Limit(_) => BuildStage::Unsupported,
-            Self::Invalid(_) => BuildStage::Link,
-            Self::Internal(_) => BuildStage::Internal,
+impl From<LowerError> for Box<BuildError> {
+    fn from(error: LowerError) -> Self {
+        let stage = match error {
+            LowerError::Unsupported(_) | LowerError::FunctionPointer(_) | LowerError::Limit(_) => {
+                BuildStage::Unsupported
+            }
+            LowerError::Invalid(_) => BuildStage::Link,
+            LowerError::Internal(_) => BuildStage::Internal,
         };
-        BuildError::new(stage, self.to_string())
+        BuildError::new(stage, error.to_string())
     }
 }

@@ -1,21 +1,23 @@
-//! OpenCL C and SPIR-V to clsan's IR.
+//! Translates OpenCL C and SPIR-V to clsan's IR.
 //!
-//! [`compile`] runs clang and keeps its unoptimised LLVM IR, as text, in a [`Unit`]. [`link`] reads that text and
-//! lowers any number of units into one module. A [`Spirv`] module is a unit as it stands.
+//! [`compile`] runs clang and keeps its unoptimised LLVM IR, as text, in a [`Unit`]. A [`Spirv`] module is a unit as
+//! it stands. [`link`] lowers any number of units into one IR module.
+//!
+//! An instruction that cannot be lowered does not fail the build. It becomes a trap that names it, and so matters
+//! only to a kernel that reaches it.
 
 #![forbid(unsafe_code)]
 
-pub mod builtins;
-mod clang;
+#[macro_use]
 mod error;
-mod language;
-mod llvm;
-mod lower;
+
+pub mod builtins;
+mod lowering;
+mod opencl_c;
 pub mod spirv;
 mod unit;
 
-pub use clang::{Compiled, compile, compile_for};
 pub use error::{BuildError, BuildStage, LowerError};
-pub use language::{EXTENSIONS, Extensions, FEATURES};
+pub use opencl_c::{EXTENSIONS, Extensions, FEATURES};
 pub use spirv::Spirv;
-pub use unit::{Unit, link};
+pub use unit::{Compiled, Unit, compile, link};

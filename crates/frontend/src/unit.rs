@@ -1,35 +1,46 @@
-//! A compiled translation unit.
-
-use std::collections::BTreeMap;
+//! Translation units, and the two steps of a build.
 
 use clsan_ir::Module;
 use serde::{Deserialize, Serialize};
 
-use crate::{BuildError, BuildStage, Spirv};
+use crate::opencl_c::{self, LlvmUnit};
+use crate::{BuildError, BuildStage, Extensions, Spirv};
 
 /// Program binaries hold units in this form, so a new field needs a default and none may change its meaning.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Unit {
-    /// LLVM IR as clang printed it.
-    pub(crate) llvm: String,
-    /// The text of each source file, by the name that the debug information uses.
-    pub(crate) files: BTreeMap<String, String>,
-    /// The lines where clang saw a constant divided by zero. It leaves only a `poison` value behind.
-    pub(crate) zero_divisions: Vec<u32>,
-    /// A unit that has this has nothing else.
-    pub(crate) spirv: Option<Spirv>,
+    /// Empty in a SPIR-V unit.
+    #[serde(flatten)]
+    opencl_c: LlvmUnit,
+    spirv: Option<Spirv>,
 }
 
 impl From<Spirv> for Unit {
     fn from(module: Spirv) -> Self {
-        Self { spirv: Some(module), ..Self::default() }
+        Self { opencl_c: LlvmUnit::default(), spirv: Some(module) }
     }
+}
+
+pub struct Compiled {
+    pub unit: Unit,
+    pub log: String,
+}
+
+/// Compiles OpenCL C for a device with these extensions. `headers` holds include names with their text.
+pub fn compile(
+    source: &[u8],
+    options: &str,
+    headers: &[(String, Vec<u8>)],
+    extensions: &Extensions,
+) -> Result<Compiled, Box<BuildError>> {
+    let (opencl_c, log) = opencl_c::compile(source, options, headers, extensions)?;
+    Ok(Compiled { unit: Unit { opencl_c, spirv: None }, log })
 }
 
 pub fn link(units: &[&Unit]) -> Result<Module, Box<BuildError>> {
     let modules: Vec<&Spirv> = units.iter().filter_map(|unit| unit.spirv.as_ref()).collect();
     let mut module = match modules.len() {
-        0 => crate::lower::link(units)?,
+        0 => opencl_c::link(&units.iter().map(|unit| &unit.opencl_c).collect::<Vec<_>>())?,
         all if all == units.len() => crate::spirv::link(&modules)?,
         _ => return Err(BuildError::new(BuildStage::Unsupported, "clsan cannot link SPIR-V with OpenCL C")),
     };

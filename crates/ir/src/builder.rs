@@ -4,8 +4,8 @@ use smallvec::smallvec;
 
 use crate::fold::fold;
 use crate::{
-    Binary, BlockId, Cast, Compare, Constant, Function, Inst, MemFlags, Op, Query, SourceLocId, Terminator, Type,
-    Unary, Value, Values,
+    Atomic, AtomicOp, Binary, BlockId, Cast, Compare, Constant, Function, Inst, MemFlags, Op, Query, RuntimeCall,
+    SourceLocId, Space, SubObjectId, Terminator, Type, Unary, Value, Values, VariableId,
 };
 
 pub struct Builder<'a> {
@@ -48,6 +48,10 @@ impl<'a> Builder<'a> {
         self.function.add_bits(ty, bits)
     }
 
+    pub fn i32(&mut self, bits: u64) -> Value {
+        self.int(Type::I32, bits)
+    }
+
     pub fn i64(&mut self, bits: u64) -> Value {
         self.int(Type::I64, bits)
     }
@@ -63,6 +67,11 @@ impl<'a> Builder<'a> {
     /// An uninitialised value that belongs to no variable.
     pub fn undef(&mut self, ty: Type) -> Value {
         self.function.add_constant(ty, Constant::Uninit(None))
+    }
+
+    /// The address of a private variable.
+    pub fn address_of(&mut self, variable: VariableId) -> Value {
+        self.function.add_constant(Type::Ptr(Space::Private), Constant::Address(variable))
     }
 
     pub fn push(&mut self, inst: Inst) {
@@ -210,6 +219,17 @@ impl<'a> Builder<'a> {
         self.ptr_add(pointer, bytes)
     }
 
+    /// `&start[index]`, for a signed index of any width.
+    pub fn element_ptr(&mut self, start: Value, index: Value, element_size: u64) -> Value {
+        let index = self.resize(index, Type::I64, true);
+        let bytes = self.binary_imm(Binary::Mul, index, element_size);
+        self.ptr_add(start, bytes)
+    }
+
+    pub fn sub_object(&mut self, id: SubObjectId, pointer: Value) -> Value {
+        self.value(Op::SubObject(id), &[pointer], self.ty(pointer))
+    }
+
     /// The pointer, as one to a struct of this size. See [`Op::ContainerOf`].
     pub fn container_of(&mut self, pointer: Value, size: u64) -> Value {
         let size = self.i64(size);
@@ -228,6 +248,24 @@ impl<'a> Builder<'a> {
 
     pub fn libcall(&mut self, name: &str, args: &[Value], ty: Type) -> Value {
         self.value(Op::LibCall(name.into()), args, ty)
+    }
+
+    pub fn runtime_call(&mut self, call: RuntimeCall, args: &[Value], results: &[Type]) -> Values {
+        self.emit(Op::RuntimeCall(call), args, results)
+    }
+
+    pub fn lifetime_start(&mut self, variable: VariableId) {
+        let address = self.address_of(variable);
+        self.effect(Op::LifetimeStart, &[address]);
+    }
+
+    /// `access` is the pointer, the order and the scope. Gives the old value as a `ty`, or nothing for a store.
+    pub fn atomic(&mut self, atomic: Atomic, access: [Value; 3], operands: &[Value], ty: Type) -> Values {
+        let stored = if atomic.op.is_float() { ty } else { ty.as_int() };
+        let mut args = access.to_vec();
+        args.extend(operands.iter().map(|&operand| self.bitcast(operand, stored)));
+        let results: &[Type] = if atomic.op == AtomicOp::Store { &[] } else { &[stored] };
+        self.emit(Op::Atomic(atomic), &args, results).into_iter().map(|old| self.bitcast(old, ty)).collect()
     }
 
     pub fn load(&mut self, access: MemFlags, pointer: Value, ty: Type, lanes: usize) -> Values {

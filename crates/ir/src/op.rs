@@ -187,10 +187,16 @@ named_enum! {
         SMax = "smax",
         UMin = "umin",
         UMax = "umax",
-        /// The only ones on floats; the others take integers.
         FAdd = "fadd",
         FMin = "fmin",
         FMax = "fmax",
+    }
+}
+
+impl AtomicOp {
+    /// The others take integers.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::FAdd | Self::FMin | Self::FMax)
     }
 }
 
@@ -209,6 +215,13 @@ named_enum! {
         /// The active work-items of a sub-group, as in SPIR-V's non-uniform instructions. A reduction or a scan
         /// in this scope takes its `index` as the cluster size, or 0 for no clusters.
         Active = "active",
+    }
+}
+
+impl ExecutionScope {
+    /// The [`memory_model`] scope that covers the same work-items.
+    pub fn memory_scope(self) -> u64 {
+        if self == Self::WorkGroup { memory_model::SCOPE_WORK_GROUP } else { memory_model::SCOPE_SUB_GROUP }
     }
 }
 

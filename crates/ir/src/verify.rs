@@ -1,7 +1,7 @@
 //! The verifier. The crate's documentation lists what it guarantees.
 
 use crate::graph::Cfg;
-use crate::{BlockId, Cast, EntityRef, Function, Inst, Op, Terminator, Type, Value};
+use crate::{BlockId, Cast, EntityRef, Function, Op, Terminator, Type, Value};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("in `{function}`, block {}: {problem}", block.0)]
@@ -33,10 +33,11 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
                 return fail(id, format!("value {} is defined twice", value.0));
             }
         }
-        if let Some(inst) =
-            block.insts.iter().find(|inst| !has_signature(inst, &types(&inst.args), &types(&inst.results)))
-        {
-            return fail(id, format!("{:?} from {:?} to {:?}", inst.op, types(&inst.args), types(&inst.results)));
+        for inst in &block.insts {
+            let [args, results] = [types(&inst.args), types(&inst.results)];
+            if !has_signature(&inst.op, &args, &results) {
+                return fail(id, format!("{:?} from {args:?} to {results:?}", inst.op));
+            }
         }
         for edge in block.end.edges() {
             if types(&edge.args) != types(&function.block(edge.target).params) {
@@ -56,10 +57,10 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
     Ok(())
 }
 
-fn has_signature(inst: &Inst, args: &[Type], results: &[Type]) -> bool {
+fn has_signature(op: &Op, args: &[Type], results: &[Type]) -> bool {
     use Type::{I1, I8, I32, I64, Ptr};
     let same_type = |lanes: &[Type]| !lanes.is_empty() && lanes.iter().all(|&lane| lane == lanes[0] && lane != I1);
-    match (&inst.op, args, results) {
+    match (op, args, results) {
         (Op::Binary(_), [a, b], [result]) => a == b && a == result && !a.is_pointer(),
         (Op::Unary(_), [a], [result]) => a == result,
         (Op::Compare(_), [a, b], [I1]) => a == b,

@@ -41,7 +41,7 @@ pub fn compile(
     let clsan_frontend::Compiled { unit, log } = std::thread::scope(|scope| {
         // LLVM loads while clang runs. Linking reports a failure, or loads it then.
         LOADING.call_once(|| _ = std::thread::Builder::new().spawn_scoped(scope, clsan_codegen::ensure_llvm));
-        clsan_frontend::compile_for(source, options, headers, extensions)
+        clsan_frontend::compile(source, options, headers, extensions)
     })?;
     Ok(Compiled { unit: Unit(Arc::new(unit)), log })
 }

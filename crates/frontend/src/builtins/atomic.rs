@@ -3,7 +3,7 @@
 use clsan_ir::memory_model::{ACQ_REL, ACQUIRE, RELAXED, RELEASE, SCOPE_DEVICE, SEQ_CST};
 use clsan_ir::{Atomic, AtomicOp, Builder, Compare, MemFlags, Op, Type, Unary, Value};
 
-use super::call::Target;
+use super::call::Pointee;
 use super::{Argument, Call, Lanes, Scalar};
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
@@ -23,7 +23,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
 
 /// The order and the scope, which a call may leave out.
 fn model(b: &mut Builder, given: &[Argument], default_order: u64) -> Option<[Value; 2]> {
-    let mut model = [default_order, SCOPE_DEVICE].map(|number| b.int(Type::I32, number));
+    let mut model = [default_order, SCOPE_DEVICE].map(|number| b.i32(number));
     for (index, arg) in given.iter().enumerate() {
         *model.get_mut(index)? = arg.integer_as(b, Type::I32)?;
     }
@@ -38,22 +38,18 @@ fn fence(b: &mut Builder, flags: &Argument, given: &[Argument], default_order: u
 }
 
 /// An atomic object, and how a call orders its access to it.
-struct Object {
-    target: Target,
+struct AtomicObject {
+    target: Pointee,
+    /// The order and the scope.
     model: [Value; 2],
     is_opencl1: bool,
 }
 
-impl Object {
+impl AtomicObject {
     /// Gives the old value, in the object's type, or nothing for a store.
     fn apply(&self, b: &mut Builder, op: AtomicOp, operands: &[Value]) -> Lanes {
-        let ty = self.target.scalar.ty();
-        let carrier = if matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) { ty } else { ty.as_int() };
-        let mut args = vec![self.target.pointer, self.model[0], self.model[1]];
-        args.extend(operands.iter().map(|&operand| b.bitcast(operand, carrier)));
-        let results = if op == AtomicOp::Store { &[][..] } else { &[carrier] };
-        let old = b.emit(Op::Atomic(Atomic { op, is_opencl1: self.is_opencl1 }), &args, results);
-        old.into_iter().map(|old| b.bitcast(old, ty)).collect()
+        let access = [self.target.pointer, self.model[0], self.model[1]];
+        b.atomic(Atomic { op, is_opencl1: self.is_opencl1 }, access, operands, self.target.scalar.ty()).to_vec()
     }
 
     /// `name` is one of `add`, `min` and their like.
@@ -79,12 +75,12 @@ impl Object {
     }
 }
 
-fn operand(target: Target, arg: &Argument) -> Option<Value> {
+fn operand(target: Pointee, arg: &Argument) -> Option<Value> {
     (arg.scalar()?.ty() == target.scalar.ty() && arg.lanes.len() == 1).then(|| arg.lanes[0])
 }
 
-fn opencl1(b: &mut Builder, name: &str, target: Target, args: &[Argument]) -> Option<Lanes> {
-    let object = Object { target, model: model(b, &[], RELAXED)?, is_opencl1: true };
+fn opencl1(b: &mut Builder, name: &str, target: Pointee, args: &[Argument]) -> Option<Lanes> {
+    let object = AtomicObject { target, model: model(b, &[], RELAXED)?, is_opencl1: true };
     let operands = args.iter().map(|arg| operand(target, arg)).collect::<Option<Lanes>>()?;
     match (name, &operands[..]) {
         ("inc" | "dec", []) if !target.scalar.is_float() => {
@@ -98,11 +94,11 @@ fn opencl1(b: &mut Builder, name: &str, target: Target, args: &[Argument]) -> Op
     }
 }
 
-fn c11(b: &mut Builder, name: &str, target: Target, args: &[Argument]) -> Option<Lanes> {
+fn c11(b: &mut Builder, name: &str, target: Pointee, args: &[Argument]) -> Option<Lanes> {
     let ty = target.scalar.ty();
     let plain = MemFlags::aligned(target.scalar.vector_bytes(1));
     let object = |b: &mut Builder, given: &[Argument]| {
-        Some(Object { target, model: model(b, given, SEQ_CST)?, is_opencl1: false })
+        Some(AtomicObject { target, model: model(b, given, SEQ_CST)?, is_opencl1: false })
     };
     match (name, args) {
         ("init", [value]) => {
@@ -125,13 +121,13 @@ fn c11(b: &mut Builder, name: &str, target: Target, args: &[Argument]) -> Option
         ("compare_exchange_strong" | "compare_exchange_weak", [expected_at, desired, given @ ..]) => {
             let order_at = |b: &mut Builder, position: usize| match given.get(position) {
                 Some(order) => order.integer_as(b, Type::I32),
-                None => Some(b.int(Type::I32, SEQ_CST)),
+                None => Some(b.i32(SEQ_CST)),
             };
             let on_success = order_at(b, 0)?;
             let on_failure = order_at(b, 1)?;
             let [_, scope] = model(b, given.get(1..).unwrap_or_default(), SEQ_CST)?;
-            let object = Object {
-                target: Target { scalar: Scalar::Unsigned(ty.as_int()), ..target },
+            let object = AtomicObject {
+                target: Pointee { scalar: Scalar::Unsigned(ty.as_int()), ..target },
                 model: [b.pack_orders(on_success, on_failure), scope],
                 is_opencl1: false,
             };

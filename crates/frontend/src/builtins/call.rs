@@ -30,6 +30,22 @@ impl Scalar {
         matches!(self, Self::Float(_))
     }
 
+    /// As OpenCL C spells it.
+    pub fn name(self) -> &'static str {
+        let names = match self {
+            Self::Signed(_) => ["char", "short", "int", "long"],
+            Self::Unsigned(_) => ["uchar", "ushort", "uint", "ulong"],
+            Self::Float(_) => ["", "half", "float", "double"],
+        };
+        names[self.ty().bytes().ilog2() as usize]
+    }
+
+    pub(super) fn from_name(name: &str) -> Option<Self> {
+        let integers = [Type::I8, Type::I16, Type::I32, Type::I64].map(|ty| [Self::Signed(ty), Self::Unsigned(ty)]);
+        let floats = [Type::I16, Type::F32, Type::F64].map(Self::Float);
+        integers.into_iter().flatten().chain(floats).find(|scalar| scalar.name() == name)
+    }
+
     /// How a lane is read by a function on floats, which may also take an `int`.
     pub(super) fn float_or_signed(ty: Type) -> Self {
         if ty.is_float() || ty == Type::I16 { Self::Float(ty) } else { Self::Signed(ty) }
@@ -67,7 +83,7 @@ pub struct Argument<'a> {
 
 /// What a pointer argument points to.
 #[derive(Clone, Copy)]
-pub(super) struct Target {
+pub(super) struct Pointee {
     pub pointer: Value,
     pub scalar: Scalar,
     pub width: usize,
@@ -113,9 +129,9 @@ impl Argument<'_> {
         matches!(self.ty, SourceType::Pointer(_)).then(|| self.lanes[0])
     }
 
-    pub(super) fn target(&self) -> Option<Target> {
+    pub(super) fn target(&self) -> Option<Pointee> {
         let SourceType::Pointer(Some((scalar, width))) = self.ty else { return None };
-        Some(Target { pointer: self.lanes[0], scalar, width })
+        Some(Pointee { pointer: self.lanes[0], scalar, width })
     }
 }
 
@@ -134,16 +150,16 @@ pub(super) fn shared_scalar(args: &[Argument]) -> Option<Scalar> {
     args.iter().all(|arg| arg.scalar() == Some(scalar)).then_some(scalar)
 }
 
-/// For each lane, that lane of every argument. A scalar among vectors goes with all of their lanes.
-pub(super) fn rows(args: &[Argument]) -> Option<Vec<Lanes>> {
+/// For each lane, that lane of every argument. A scalar among vectors is broadcast.
+pub(super) fn zip_lanes(args: &[Argument]) -> Option<Vec<Lanes>> {
     let width = args.iter().map(|arg| arg.lanes.len()).max()?;
     let fits = args.iter().all(|arg| arg.lanes.len() == 1 || arg.lanes.len() == width);
     fits.then(|| (0..width).map(|lane| args.iter().map(|arg| arg.lanes[lane % arg.lanes.len()]).collect()).collect())
 }
 
-/// Computes each lane of the result from its row.
+/// Computes each lane of the result from that lane of the arguments.
 pub(super) fn lanewise(args: &[Argument], mut lane: impl FnMut(&[Value]) -> Option<Value>) -> Option<Lanes> {
-    rows(args)?.iter().map(|row| lane(row)).collect()
+    zip_lanes(args)?.iter().map(|row| lane(row)).collect()
 }
 
 /// The width that a name such as `vload4` or `convert_int` ends with.

@@ -12,12 +12,12 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
 }
 
 fn lane(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
-    let zero = b.like(row[0], 0.0);
-    let one = b.like(row[0], 1.0);
+    let zero = b.float_like(row[0], 0.0);
+    let one = b.float_like(row[0], 1.0);
     Some(match (name, row) {
         ("clamp", &[x, low, high]) => clamp(b, x, low, high),
-        ("degrees", &[x]) => b.float_with(Binary::FMul, x, 180.0 / PI),
-        ("radians", &[x]) => b.float_with(Binary::FMul, x, PI / 180.0),
+        ("degrees", &[x]) => b.float_binary_imm(Binary::FMul, x, 180.0 / PI),
+        ("radians", &[x]) => b.float_binary_imm(Binary::FMul, x, PI / 180.0),
         ("max", &[x, y]) => b.binary(Binary::FMax, x, y),
         ("min", &[x, y]) => b.binary(Binary::FMin, x, y),
         ("mix", &[x, y, share]) => {
@@ -33,8 +33,8 @@ fn lane(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
             let span = b.binary(Binary::FSub, high, low);
             let t = b.binary(Binary::FDiv, rise, span);
             let t = clamp(b, t, zero, one);
-            let minus_two = b.like(x, -2.0);
-            let three = b.like(x, 3.0);
+            let minus_two = b.float_like(x, -2.0);
+            let three = b.float_like(x, 3.0);
             let square = b.binary(Binary::FMul, t, t);
             let slope = b.mad(minus_two, t, three);
             b.binary(Binary::FMul, square, slope)

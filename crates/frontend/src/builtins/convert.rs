@@ -15,18 +15,16 @@ pub enum Rounding {
 }
 
 impl Rounding {
-    fn suffix(self) -> &'static str {
-        match self {
-            Self::NearestEven => "_rte",
-            Self::TowardZero => "_rtz",
-            Self::Up => "_rtp",
-            Self::Down => "_rtn",
-        }
+    /// In the order of SPIR-V's `FPRoundingMode`.
+    pub const ALL: [Self; 4] = [Self::NearestEven, Self::TowardZero, Self::Up, Self::Down];
+
+    pub fn suffix(self) -> &'static str {
+        ["_rte", "_rtz", "_rtp", "_rtn"][self as usize]
     }
 
     /// Takes the mode off the end of a function's name.
     pub fn split(name: &str) -> (&str, Option<Self>) {
-        [Self::NearestEven, Self::TowardZero, Self::Up, Self::Down]
+        Self::ALL
             .into_iter()
             .find_map(|mode| Some((name.strip_suffix(mode.suffix())?, Some(mode))))
             .unwrap_or((name, None))
@@ -42,31 +40,17 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         return None;
     }
     let from = source.scalar()?;
-    let to = scalar_named(type_name)?;
-    lanewise(call.args, |row| {
-        Some(match (from.is_float(), to.is_float()) {
-            (false, false) if saturate => saturate_integer(b, row[0], from, to),
-            (false, false) => b.resize(row[0], to.ty(), from.is_signed()),
-            (true, false) => float_to_integer(b, row[0], to, rounding, saturate),
-            (false, true) => integer_to_float(b, row[0], from.is_signed(), to.ty(), rounding),
-            (true, true) => float_to_float(b, row[0], to.ty(), rounding),
-        })
-    })
+    let to = Scalar::from_name(type_name)?;
+    lanewise(call.args, |row| Some(convert(b, row[0], from, to, rounding, saturate)))
 }
 
-fn scalar_named(name: &str) -> Option<Scalar> {
-    let integer = |name| match name {
-        "char" => Some(Type::I8),
-        "short" => Some(Type::I16),
-        "int" => Some(Type::I32),
-        "long" => Some(Type::I64),
-        _ => None,
-    };
-    match name {
-        "half" => Some(Scalar::HALF),
-        "float" => Some(Scalar::Float(Type::F32)),
-        "double" => Some(Scalar::Float(Type::F64)),
-        _ => integer(name).map(Scalar::Signed).or_else(|| integer(name.strip_prefix('u')?).map(Scalar::Unsigned)),
+pub fn convert(b: &mut Builder, x: Value, from: Scalar, to: Scalar, mode: Option<Rounding>, saturate: bool) -> Value {
+    match (from.is_float(), to.is_float()) {
+        (false, false) if saturate => saturate_integer(b, x, from, to),
+        (false, false) => b.resize(x, to.ty(), from.is_signed()),
+        (true, false) => float_to_integer(b, x, to, mode, saturate),
+        (false, true) => integer_to_float(b, x, from.is_signed(), to.ty(), mode),
+        (true, true) => float_to_float(b, x, to.ty(), mode),
     }
 }
 
@@ -105,7 +89,7 @@ fn float_to_integer(b: &mut Builder, x: Value, to: Scalar, rounding: Option<Roun
     b.cast(cast, whole, to.ty())
 }
 
-/// The suffix of the routine that rounds in this mode, unless plain casts do.
+/// The suffix of the library function for a directed rounding mode. Plain casts round to nearest even.
 fn directed(rounding: Option<Rounding>) -> Option<&'static str> {
     rounding.filter(|&mode| mode != Rounding::NearestEven).map(Rounding::suffix)
 }
@@ -121,7 +105,7 @@ fn integer_to_float(b: &mut Builder, x: Value, signed: bool, to: Type, rounding:
         Some(suffix) => {
             let long = b.resize(x, Type::I64, signed);
             let source = if signed { "long" } else { "ulong" };
-            let target = float_name(to);
+            let target = Scalar::Float(to).name();
             b.libcall(&format!("{source}_to_{target}{suffix}"), &[long], to)
         }
         None => b.cast(cast, x, to),
@@ -137,16 +121,8 @@ pub fn float_to_float(b: &mut Builder, x: Value, to: Type, rounding: Option<Roun
     match directed(rounding).filter(|_| to.bits() < from.bits()) {
         Some(suffix) => {
             let double = b.cast(Cast::Float, x, Type::F64);
-            b.libcall(&format!("double_to_{}{suffix}", float_name(to)), &[double], to)
+            b.libcall(&format!("double_to_{}{suffix}", Scalar::Float(to).name()), &[double], to)
         }
         None => b.round_to(x, to),
-    }
-}
-
-fn float_name(ty: Type) -> &'static str {
-    match ty {
-        Type::F64 => "double",
-        Type::F32 => "float",
-        _ => "half",
     }
 }

@@ -115,15 +115,8 @@ impl<'a> Reader<'a> {
 fn named(name: &str) -> Parsed {
     if let Some(image) = name.strip_prefix("ocl_image") {
         let (shape, _access) = image.rsplit_once('_')?;
-        return Some(SourceType::Image(match shape {
-            "1d" => ImageKind::Image1d,
-            "1d_buffer" => ImageKind::Image1dBuffer,
-            "1d_array" => ImageKind::Image1dArray,
-            "2d" | "2d_depth" => ImageKind::Image2d,
-            "2d_array" | "2d_array_depth" => ImageKind::Image2dArray,
-            "3d" => ImageKind::Image3d,
-            _ => return None,
-        }));
+        let shape = shape.strip_suffix("_depth").filter(|shape| shape.starts_with("2d")).unwrap_or(shape);
+        return ImageKind::from_name(shape).map(SourceType::Image);
     }
     match name {
         "ocl_sampler" => Some(SourceType::Sampler),

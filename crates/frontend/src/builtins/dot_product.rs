@@ -19,13 +19,16 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     };
     let x = factors(b, x, signed[0])?;
     let y = factors(b, y, signed[1])?;
-    let zero = b.int(Type::I32, 0);
-    let sum = x.into_iter().zip(y).fold(zero, |sum, (x, y)| {
-        let product = b.mul(x, y);
-        b.add(sum, product)
-    });
+    let sum = sum_of_products(b, &x, &y, Type::I32);
     let add = if signed.contains(&true) { Binary::SAddSat } else { Binary::UAddSat };
     Some(vec![start.map_or(sum, |start| b.binary(add, sum, start))])
+}
+
+pub fn sum_of_products(b: &mut Builder, x: &[Value], y: &[Value], ty: Type) -> Value {
+    x.iter().zip(y).fold(b.int(ty, 0), |sum, (&x, &y)| {
+        let product = b.mul(x, y);
+        b.add(sum, product)
+    })
 }
 
 /// The four bytes of a vector or a word, as `int`s.

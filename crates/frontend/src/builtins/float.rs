@@ -36,16 +36,22 @@ pub trait FloatOps {
     /// The nearest number of another float type.
     fn round_to(&mut self, number: Value, ty: Type) -> Value;
     /// A constant of the same type as `like`.
-    fn like(&mut self, like: Value, number: f64) -> Value;
-    fn float_with(&mut self, op: Binary, a: Value, number: f64) -> Value;
+    fn float_like(&mut self, like: Value, number: f64) -> Value;
+    /// A binary operation whose second operand is a constant.
+    fn float_binary_imm(&mut self, op: Binary, a: Value, number: f64) -> Value;
     fn mad(&mut self, a: Value, b: Value, c: Value) -> Value;
     fn is_zero(&mut self, a: Value) -> Value;
     fn is_nan(&mut self, a: Value) -> Value;
     fn is_infinite(&mut self, a: Value) -> Value;
+    fn negate(&mut self, a: Value) -> Value;
+    /// Works on halves too.
+    fn float_binary(&mut self, op: Binary, a: Value, b: Value) -> Value;
+    /// LLVM's `fcmp`. `None` for an unknown predicate.
+    fn compare_floats(&mut self, predicate: &str, a: Value, b: Value) -> Option<Value>;
     /// `magnitude` with the sign of `a`.
     fn signed_like(&mut self, a: Value, magnitude: f64) -> Value;
-    /// Calls the routine that is named after `function` and the type of the first argument.
-    fn math_routine(&mut self, function: &str, args: &[Value], result: Type) -> Value;
+    /// Calls the library function that is named after `function` and the type of the first argument.
+    fn math_libcall(&mut self, function: &str, args: &[Value], result: Type) -> Value;
 }
 
 impl FloatOps for Builder<'_> {
@@ -57,12 +63,12 @@ impl FloatOps for Builder<'_> {
         if ty == Type::I16 { to_half(self, number) } else { self.cast(Cast::Float, number, ty) }
     }
 
-    fn like(&mut self, like: Value, number: f64) -> Value {
+    fn float_like(&mut self, like: Value, number: f64) -> Value {
         self.float(self.ty(like), number)
     }
 
-    fn float_with(&mut self, op: Binary, a: Value, number: f64) -> Value {
-        let b = self.like(a, number);
+    fn float_binary_imm(&mut self, op: Binary, a: Value, number: f64) -> Value {
+        let b = self.float_like(a, number);
         self.binary(op, a, b)
     }
 
@@ -80,16 +86,47 @@ impl FloatOps for Builder<'_> {
 
     fn is_infinite(&mut self, a: Value) -> Value {
         let magnitude = self.unary(Unary::FAbs, a);
-        let infinity = self.like(a, f64::INFINITY);
+        let infinity = self.float_like(a, f64::INFINITY);
         self.compare(Compare::FEq, magnitude, infinity)
     }
 
+    fn negate(&mut self, a: Value) -> Value {
+        if self.ty(a) == Type::I16 { self.binary_imm(Binary::Xor, a, 0x8000) } else { self.unary(Unary::FNeg, a) }
+    }
+
+    fn float_binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        let [x, y] = [a, b].map(|lane| self.widen(lane));
+        let result = self.binary(op, x, y);
+        self.round_to(result, self.ty(a))
+    }
+
+    fn compare_floats(&mut self, predicate: &str, a: Value, b: Value) -> Option<Value> {
+        let [a, b] = [a, b].map(|lane| self.widen(lane));
+        // Of the two predicates in an arm, the second is the negation of the first.
+        let holds = match predicate {
+            "oeq" => self.compare(Compare::FEq, a, b),
+            "une" => self.compare(Compare::FNe, a, b),
+            "olt" | "uge" => self.compare(Compare::FLt, a, b),
+            "ole" | "ugt" => self.compare(Compare::FLe, a, b),
+            "ogt" | "ule" => self.compare(Compare::FLt, b, a),
+            "oge" | "ult" => self.compare(Compare::FLe, b, a),
+            "uno" | "ord" => self.compare(Compare::FUnordered, a, b),
+            "one" | "ueq" => {
+                let less = self.compare(Compare::FLt, a, b);
+                let greater = self.compare(Compare::FLt, b, a);
+                self.or(less, greater)
+            }
+            _ => return None,
+        };
+        Some(if matches!(predicate, "uge" | "ugt" | "ule" | "ult" | "ord" | "ueq") { self.not(holds) } else { holds })
+    }
+
     fn signed_like(&mut self, a: Value, magnitude: f64) -> Value {
-        let magnitude = self.like(a, magnitude);
+        let magnitude = self.float_like(a, magnitude);
         self.binary(Binary::CopySign, magnitude, a)
     }
 
-    fn math_routine(&mut self, function: &str, args: &[Value], result: Type) -> Value {
+    fn math_libcall(&mut self, function: &str, args: &[Value], result: Type) -> Value {
         self.libcall(&format!("{function}_f{}", self.ty(args[0]).bits()), args, result)
     }
 }

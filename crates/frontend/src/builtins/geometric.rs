@@ -39,7 +39,7 @@ fn dot(b: &mut Builder, p: &[Value], q: &[Value]) -> Value {
 
 fn cross(b: &mut Builder, p: &[Value], q: &[Value], lane: usize) -> Value {
     if lane == 3 {
-        return b.like(p[0], 0.0);
+        return b.float_like(p[0], 0.0);
     }
     let next = (lane + 1) % 3;
     let last = (lane + 2) % 3;
@@ -62,18 +62,19 @@ fn length(b: &mut Builder, p: &[Value]) -> Value {
 fn fast_normalize(b: &mut Builder, p: &[Value]) -> Lanes {
     let length = fast_length(b, p);
     let is_zero = b.is_zero(length);
-    let one = b.like(length, 1.0);
+    let one = b.float_like(length, 1.0);
     let divisor = b.select(is_zero, one, length);
     p.iter().map(|&lane| b.binary(Binary::FDiv, lane, divisor)).collect()
 }
 
-/// The point as doubles whose squares neither overflow nor vanish, and the factor that it took, if any.
+/// The vector as doubles whose squares neither overflow nor underflow, and the factor that scaled it, if any.
 fn in_safe_range(b: &mut Builder, p: &[Value]) -> (Lanes, Option<Value>) {
     if b.ty(p[0]) == Type::F32 {
         return (p.iter().map(|&lane| b.cast(Cast::Float, lane, Type::F64)).collect(), None);
     }
     let largest = largest_magnitude(b, p);
-    let [huge, tiny, shrink, grow, one] = [500, -500, -600, 600, 0].map(|power| b.like(largest, 2f64.powi(power)));
+    let [huge, tiny, shrink, grow, one] =
+        [500, -500, -600, 600, 0].map(|power| b.float_like(largest, 2f64.powi(power)));
     let is_huge = b.compare(Compare::FLt, huge, largest);
     let is_tiny = b.compare(Compare::FLt, largest, tiny);
     let factor = b.select(is_tiny, grow, one);
@@ -88,7 +89,7 @@ fn without_infinities(b: &mut Builder, p: &[Value]) -> Lanes {
     let finite = |&lane: &Value| {
         let is_infinite = b.is_infinite(lane);
         let unit = b.signed_like(lane, 1.0);
-        let zero = b.float_with(Binary::FMul, lane, 0.0);
+        let zero = b.float_binary_imm(Binary::FMul, lane, 0.0);
         let direction = b.select(is_infinite, unit, zero);
         b.select(any_infinite, direction, lane)
     };

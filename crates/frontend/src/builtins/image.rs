@@ -1,9 +1,9 @@
-//! The image functions, which the executor carries out.
+//! The image functions, which become runtime calls.
 
-use clsan_ir::{Builder, ImageKind, ImageQuery, Op, RuntimeCall, TexelType, Type, Value};
+use clsan_ir::{Builder, ImageKind, ImageQuery, RuntimeCall, TexelType, Type, Value};
 
 use super::float::{FloatOps, to_half};
-use super::{Argument, Call, Lanes, Scalar, SourceType};
+use super::{Call, Lanes, Scalar, SourceType};
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     let (image, rest) = call.args.split_first()?;
@@ -15,21 +15,16 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             [sampler, at] if sampler.ty == SourceType::Sampler => (b.to_word(sampler.lanes[0]), at),
             _ => return None,
         };
-        let [x, y, z] = coordinates(b, kind, at)?;
-        let (texel, lane) = texel(suffix)?;
-        let color = b.emit(Op::RuntimeCall(RuntimeCall::ReadImage(texel)), &[image, sampler, x, y, z], &[lane; 4]);
-        // A depth image gives one lane.
-        let lanes = color.into_iter().take(call.result.len());
-        return Some(lanes.map(|lane| if texel == TexelType::Half { to_half(b, lane) } else { lane }).collect());
+        let position = at.scalar().and(coordinates(b, kind, at.lanes))?;
+        return Some(read(b, texel_type(suffix)?, image, sampler, position, call.result.len()));
     }
     if let (Some(suffix), [at, color]) = (call.name.strip_prefix("write_image"), rest) {
-        let [x, y, z] = at.integer().and(coordinates(b, kind, at))?;
-        let (texel, lane) = texel(suffix)?;
-        color.scalar().filter(|&scalar| scalar.ty() == lane || (scalar, texel) == (Scalar::HALF, TexelType::Half))?;
-        let mut args = vec![image, x, y, z];
-        args.extend(color.lanes.iter().map(|&lane| b.widen(lane)));
-        args.resize(8, b.int(lane, 0));
-        b.effect(Op::RuntimeCall(RuntimeCall::WriteImage(texel)), &args);
+        let position = at.integer().and(coordinates(b, kind, at.lanes))?;
+        let texel = texel_type(suffix)?;
+        color
+            .scalar()
+            .filter(|&it| it.ty() == channel_type(texel) || (it, texel) == (Scalar::HALF, TexelType::Half))?;
+        write(b, texel, image, position, color.lanes);
         return Some(Vec::new());
     }
     if !rest.is_empty() || !call.result.iter().all(|ty| ty.is_int()) {
@@ -42,35 +37,62 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         name => &[ImageQuery::from_name(name)?],
     };
     let answer = |(index, &ty): (usize, &Type)| match queries.get(index) {
-        Some(&query) => {
-            let word = b.value(Op::RuntimeCall(RuntimeCall::ImageInfo(query)), &[image], Type::I64);
-            b.word_as(word, ty)
-        }
+        Some(&query) => info(b, image, query, ty),
         None => b.int(ty, 0),
     };
     Some(call.result.iter().enumerate().map(answer).collect())
 }
 
-/// The family, and the type of a colour's lanes on the way to or from the executor.
-fn texel(suffix: &str) -> Option<(TexelType, Type)> {
+fn texel_type(suffix: &str) -> Option<TexelType> {
     match suffix {
-        "f" => Some((TexelType::Float, Type::F32)),
-        "h" => Some((TexelType::Half, Type::F32)),
-        "i" => Some((TexelType::Signed, Type::I32)),
-        "ui" => Some((TexelType::Unsigned, Type::I32)),
+        "f" => Some(TexelType::Float),
+        "h" => Some(TexelType::Half),
+        "i" => Some(TexelType::Signed),
+        "ui" => Some(TexelType::Unsigned),
         _ => None,
     }
 }
 
-/// Drops the lanes that the image has no use for, as a kernel need not have written them.
-fn coordinates(b: &mut Builder, kind: ImageKind, at: &Argument) -> Option<[Value; 3]> {
-    let count = match kind {
-        ImageKind::Image1d | ImageKind::Image1dBuffer => 1,
-        ImageKind::Image1dArray | ImageKind::Image2d => 2,
-        ImageKind::Image2dArray | ImageKind::Image3d => 3,
-    };
-    let ty = at.scalar().map(Scalar::ty).filter(|ty| ty.bits() == 32)?;
-    let mut position = [b.int(ty, 0); 3];
-    position[..count].copy_from_slice(at.lanes.get(..count)?);
+/// The type in which a runtime call takes or gives a channel.
+fn channel_type(texel: TexelType) -> Type {
+    if matches!(texel, TexelType::Float | TexelType::Half) { Type::F32 } else { Type::I32 }
+}
+
+/// What each coordinate ranges over.
+pub fn extents(kind: ImageKind) -> &'static [ImageQuery] {
+    use ImageQuery::{ArraySize, Depth, Height, Width};
+    match kind {
+        ImageKind::Image1d | ImageKind::Image1dBuffer => &[Width],
+        ImageKind::Image1dArray => &[Width, ArraySize],
+        ImageKind::Image2d => &[Width, Height],
+        ImageKind::Image2dArray => &[Width, Height, ArraySize],
+        ImageKind::Image3d => &[Width, Height, Depth],
+    }
+}
+
+/// Replaces the lanes that the image does not use with 0, since a kernel may leave them uninitialised.
+pub fn coordinates(b: &mut Builder, kind: ImageKind, lanes: &[Value]) -> Option<[Value; 3]> {
+    let used = lanes.get(..extents(kind).len()).filter(|used| b.ty(used[0]).bits() == 32)?;
+    let mut position = [b.int(b.ty(used[0]), 0); 3];
+    position[..used.len()].copy_from_slice(used);
     Some(position)
+}
+
+/// Gives the first `count` channels. A depth image has one.
+pub fn read(b: &mut Builder, texel: TexelType, image: Value, sampler: Value, at: [Value; 3], count: usize) -> Lanes {
+    let [x, y, z] = at;
+    let color = b.runtime_call(RuntimeCall::ReadImage(texel), &[image, sampler, x, y, z], &[channel_type(texel); 4]);
+    color.into_iter().take(count).map(|lane| if texel == TexelType::Half { to_half(b, lane) } else { lane }).collect()
+}
+
+pub fn write(b: &mut Builder, texel: TexelType, image: Value, [x, y, z]: [Value; 3], color: &[Value]) {
+    let mut args = vec![image, x, y, z];
+    args.extend(color.iter().map(|&lane| b.widen(lane)));
+    args.resize(8, b.int(channel_type(texel), 0));
+    b.runtime_call(RuntimeCall::WriteImage(texel), &args, &[]);
+}
+
+pub fn info(b: &mut Builder, image: Value, query: ImageQuery, ty: Type) -> Value {
+    let word = b.runtime_call(RuntimeCall::ImageInfo(query), &[image], &[Type::I64])[0];
+    b.word_as(word, ty)
 }

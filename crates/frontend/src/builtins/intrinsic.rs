@@ -1,22 +1,22 @@
 //! The LLVM intrinsics that clang emits for operators and for `__builtin_` functions.
 
-use clsan_ir::{Binary, Builder, Cast, Compare, Op, RuntimeCall, Type, Value};
+use clsan_ir::{Binary, Builder, Cast, Compare, RuntimeCall, Type, Value};
 
 use super::bit_field::reverse;
-use super::call::{lanewise, rows, shared_scalar};
+use super::call::{lanewise, shared_scalar, zip_lanes};
 use super::float::{FloatOps, fraction_bits, infinity_bits, on_floats};
 use super::integer::{funnel_shift, sign_mask};
 use super::math::two_results;
 use super::relational::is_within;
 use super::{Argument, Call, Lanes, Scalar, SourceType, expand_call};
 
-/// How an intrinsic reads the bits of a lane.
-type Reading = fn(Type) -> Scalar;
+/// Whether an intrinsic takes a lane as signed, unsigned or floating-point.
+type Signedness = fn(Type) -> Scalar;
 
-const FLOAT: Reading = Scalar::float_or_signed;
+const FLOAT: Signedness = Scalar::float_or_signed;
 
 /// Intrinsics that are a builtin under another name. Most of the float ones need no entry, having the same name.
-const ALIASES: &[(&str, &str, Reading)] = &[
+const ALIASES: &[(&str, &str, Signedness)] = &[
     ("fmuladd", "mad", FLOAT),
     ("maxnum", "fmax", FLOAT),
     ("minnum", "fmin", FLOAT),
@@ -43,50 +43,34 @@ const ALIASES: &[(&str, &str, Reading)] = &[
 /// `name` is what follows `llvm.`.
 pub fn expand(b: &mut Builder, name: &str, args: &[Vec<Value>], result: &[Type]) -> Option<Lanes> {
     let name = without_types(name);
-    if let Some(&(_, builtin, reading)) = ALIASES.iter().find(|alias| alias.0 == name) {
+    if let Some(&(_, builtin, signedness)) = ALIASES.iter().find(|alias| alias.0 == name) {
         // A flag at the end only allows poison, and the IR has none.
         let operands = if matches!(name, "abs" | "ctlz" | "cttz") { args.get(..1)? } else { args };
-        return as_builtin(b, builtin, reading, operands, result);
+        return as_builtin(b, builtin, signedness, operands, result);
     }
     match name {
-        "assume"
-        | "donothing"
-        | "sideeffect"
-        | "prefetch"
-        | "var.annotation"
-        | "invariant.end"
-        | "stackrestore"
-        | "experimental.noalias.scope.decl"
-        | "fake.use" => Some(Vec::new()),
-        "expect"
-        | "expect.with.probability"
-        | "annotation"
-        | "ptr.annotation"
-        | "canonicalize"
-        | "arithmetic.fence" => args.first().cloned(),
+        "assume" | "donothing" | "sideeffect" | "prefetch" | "fake.use" | "var.annotation" => Some(Vec::new()),
+        "invariant.end" | "stackrestore" | "experimental.noalias.scope.decl" => Some(Vec::new()),
+        "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" => args.first().cloned(),
+        "canonicalize" | "arithmetic.fence" => args.first().cloned(),
         "is.constant" | "invariant.start" | "stacksave" => Some(result.iter().map(|&ty| b.int(ty, 0)).collect()),
         "objectsize" => {
             let wants_least = b.bits(*args.get(1)?.first()?)? != 0;
             Some(vec![b.int(*result.first()?, if wants_least { 0 } else { u64::MAX })])
         }
         "trap" | "debugtrap" | "ubsantrap" => {
-            b.effect(Op::RuntimeCall(RuntimeCall::Trap("`__builtin_trap`".into())), &[]);
-            Some(Vec::new())
+            Some(b.runtime_call(RuntimeCall::Trap("`__builtin_trap`".into()), &[], &[]).to_vec())
         }
         "bswap" | "fshl" | "fshr" => {
             let args = typed(b, Scalar::Unsigned, args)?;
             shared_scalar(&args)?;
             lanewise(&args, |row| move_bits(b, name, row))
         }
-        _ => {
-            if let Some(operation) = name.strip_suffix(".with.overflow") {
-                with_overflow(b, operation, &typed(b, Scalar::Unsigned, args)?)
-            } else if let Some(operation) = name.strip_prefix("vector.reduce.") {
-                reduce(b, operation, args)
-            } else {
-                float_intrinsic(b, name, args, result)
-            }
+        _ if let Some(op) = name.strip_suffix(".with.overflow") => {
+            with_overflow(b, op, &typed(b, Scalar::Unsigned, args)?)
         }
+        _ if let Some(op) = name.strip_prefix("vector.reduce.") => reduce(b, op, args),
+        _ => float_intrinsic(b, name, args, result),
     }
 }
 
@@ -100,9 +84,9 @@ fn without_types(mut name: &str) -> &str {
     name
 }
 
-fn typed<'a>(b: &Builder, reading: Reading, args: &'a [Vec<Value>]) -> Option<Vec<Argument<'a>>> {
+fn typed<'a>(b: &Builder, signedness: Signedness, args: &'a [Vec<Value>]) -> Option<Vec<Argument<'a>>> {
     let argument = |lanes: &'a Vec<Value>| {
-        let ty = SourceType::Number(reading(b.ty(*lanes.first()?)), lanes.len());
+        let ty = SourceType::Number(signedness(b.ty(*lanes.first()?)), lanes.len());
         Some(Argument { ty, lanes }).filter(|arg| arg.is_consistent(b))
     };
     args.iter().map(argument).collect()
@@ -112,11 +96,11 @@ fn typed<'a>(b: &Builder, reading: Reading, args: &'a [Vec<Value>]) -> Option<Ve
 pub fn as_builtin(
     b: &mut Builder,
     name: &str,
-    reading: Reading,
+    signedness: Signedness,
     args: &[Vec<Value>],
     result: &[Type],
 ) -> Option<Lanes> {
-    expand_call(b, &Call { name, args: &typed(b, reading, args)?, result })
+    expand_call(b, &Call { name, args: &typed(b, signedness, args)?, result })
 }
 
 fn float_intrinsic(b: &mut Builder, name: &str, lanes: &[Vec<Value>], result: &[Type]) -> Option<Lanes> {
@@ -134,7 +118,7 @@ fn float_intrinsic(b: &mut Builder, name: &str, lanes: &[Vec<Value>], result: &[
         "maximum" | "minimum" if args.len() == 2 => on_floats(b, &args, |b, row| {
             let picked = b.binary(if name == "maximum" { Binary::FMax } else { Binary::FMin }, row[0], row[1]);
             let unordered = b.compare(Compare::FUnordered, row[0], row[1]);
-            let nan = b.like(picked, f64::NAN);
+            let nan = b.float_like(picked, f64::NAN);
             Some(b.select(unordered, nan, picked))
         }),
         "is.fpclass" => {
@@ -196,7 +180,7 @@ fn with_overflow(b: &mut Builder, operation: &str, args: &[Argument]) -> Option<
         };
         Some((wrapped, b.compare(Compare::Ne, actual, expected)))
     };
-    let (results, flags): (Lanes, Lanes) = rows(args)?.into_iter().map(lane).collect::<Option<_>>()?;
+    let (results, flags): (Lanes, Lanes) = zip_lanes(args)?.into_iter().map(lane).collect::<Option<_>>()?;
     Some([results, flags].concat())
 }
 
@@ -210,14 +194,6 @@ fn reduce(b: &mut Builder, operation: &str, args: &[Vec<Value>]) -> Option<Lanes
     if !fits || lanes.iter().any(|&lane| b.ty(lane) != ty) {
         return None;
     }
-    let step = |so_far, lane| {
-        if !on_floats {
-            return b.binary(op, so_far, lane);
-        }
-        let so_far = b.widen(so_far);
-        let lane = b.widen(lane);
-        let combined = b.binary(op, so_far, lane);
-        b.round_to(combined, ty)
-    };
+    let step = |so_far, lane| if on_floats { b.float_binary(op, so_far, lane) } else { b.binary(op, so_far, lane) };
     Some(vec![lanes.into_iter().reduce(step)?])
 }

@@ -1,20 +1,20 @@
-//! The math functions. The simple ones are inline, and the rest call a routine for each lane.
+//! The math functions. The simple ones are inline, and the rest make a library call for each lane.
 
 use clsan_ir::{Binary, Builder, Cast, Compare, MemFlags, Op, Type, Unary, Value};
 
-use super::call::{lanewise, rows, shared_scalar};
+use super::call::{lanewise, shared_scalar, zip_lanes};
 use super::float::{FloatOps, fraction_bits, infinity_bits, on_floats};
 use super::{Argument, Call, Lanes, Scalar};
 
-const UNARY_ROUTINES: &[&str] = &[
+const UNARY_LIBCALLS: &[&str] = &[
     "acos", "acosh", "acospi", "asin", "asinh", "asinpi", "atan", "atanh", "atanpi", "cbrt", "cos", "cosh", "cospi",
     "erf", "erfc", "exp", "exp10", "exp2", "expm1", "lgamma", "log", "log10", "log1p", "log2", "logb", "sin", "sinh",
     "sinpi", "tan", "tanh", "tanpi", "tgamma",
 ];
-const BINARY_ROUTINES: &[&str] = &["atan2", "atan2pi", "fmod", "hypot", "pow", "powr", "remainder"];
+const BINARY_LIBCALLS: &[&str] = &["atan2", "atan2pi", "fmod", "hypot", "pow", "powr", "remainder"];
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
-    // The fast forms may be as accurate as the others.
+    // The `native_` and `half_` functions may be fully accurate, so they share the expansions.
     let name = ["native_", "half_"].iter().find_map(|fast| call.name.strip_prefix(fast)).unwrap_or(call.name);
     if let ("nan", [code]) = (name, call.args) {
         return nan(b, code, *call.result.first()?);
@@ -23,11 +23,11 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     match (name, call.args) {
         ("ilogb", [_]) => lanewise(call.args, |row| {
             let x = b.widen(row[0]);
-            Some(b.math_routine(name, &[x], Type::I32))
+            Some(b.math_libcall(name, &[x], Type::I32))
         }),
         ("ldexp" | "pown" | "rootn", [_, n]) if n.scalar() == Some(Scalar::INT) => lanewise(call.args, |row| {
             let x = b.widen(row[0]);
-            let number = b.math_routine(name, &[x, row[1]], b.ty(x));
+            let number = b.math_libcall(name, &[x, row[1]], b.ty(x));
             Some(b.round_to(number, ty))
         }),
         ("nextafter", [_, _]) => {
@@ -54,7 +54,7 @@ fn lane(b: &mut Builder, name: &str, row: &[Value], ty: Type) -> Option<Value> {
             reciprocal(b, root)
         }
         ("round", &[x]) => {
-            // Adding a whole half would carry the number just below it up to 1.
+            // Adding exactly 0.5 would round the largest number below 0.5 up to 1.
             let nudge = b.signed_like(x, below_one(b.ty(x)) / 2.0);
             let nudged = b.binary(Binary::FAdd, x, nudge);
             b.unary(Unary::FTrunc, nudged)
@@ -65,7 +65,7 @@ fn lane(b: &mut Builder, name: &str, row: &[Value], ty: Type) -> Option<Value> {
         ("fmin", &[x, y]) => b.binary(Binary::FMin, x, y),
         ("fdim", &[x, y]) => {
             let no_gap = b.compare(Compare::FLe, x, y);
-            let zero = b.like(x, 0.0);
+            let zero = b.float_like(x, 0.0);
             let gap = b.binary(Binary::FSub, x, y);
             b.select(no_gap, zero, gap)
         }
@@ -73,13 +73,13 @@ fn lane(b: &mut Builder, name: &str, row: &[Value], ty: Type) -> Option<Value> {
         ("minmag", &[x, y]) => by_magnitude(b, x, y, Binary::FMin),
         ("mad", &[x, y, z]) => b.mad(x, y, z),
         ("fma", [_, _, _]) => {
-            // A float has too few bits to be rounded to a half a second time.
+            // Rounding to a float and then to a half could differ from rounding once. A double is wide enough.
             let exact = if ty == Type::I16 { Type::F64 } else { ty };
             let row: Lanes = row.iter().map(|&lane| b.cast(Cast::Float, lane, exact)).collect();
             b.value(Op::MulAdd { fused: true }, &row, exact)
         }
-        (_, &[x]) if UNARY_ROUTINES.contains(&name) => b.math_routine(name, row, b.ty(x)),
-        (_, &[x, _]) if BINARY_ROUTINES.contains(&name) => b.math_routine(name, row, b.ty(x)),
+        (_, &[x]) if UNARY_LIBCALLS.contains(&name) => b.math_libcall(name, row, b.ty(x)),
+        (_, &[x, _]) if BINARY_LIBCALLS.contains(&name) => b.math_libcall(name, row, b.ty(x)),
         _ => return None,
     })
 }
@@ -99,27 +99,27 @@ pub fn two_results(b: &mut Builder, name: &str, inputs: &[Argument]) -> Option<(
     let ty = shared_scalar(inputs).filter(|scalar| scalar.is_float())?.ty();
     let pair = |row: Lanes| {
         let row: Lanes = row.into_iter().map(|lane| b.widen(lane)).collect();
-        let mut routines = |first: &str, second: &str, second_type: Type| {
-            (b.math_routine(first, &row, b.ty(row[0])), b.math_routine(second, &row, second_type))
+        let mut libcalls = |first: &str, second: &str, second_type: Type| {
+            (b.math_libcall(first, &row, b.ty(row[0])), b.math_libcall(second, &row, second_type))
         };
         let (first, second) = match (name, &row[..]) {
-            ("frexp", [_]) => routines("frexp", "frexp_exponent", Type::I32),
-            ("lgamma_r", [_]) => routines("lgamma", "lgamma_sign", Type::I32),
-            ("remquo", [_, _]) => routines("remainder", "remquo_quotient", Type::I32),
-            ("sincos", [_]) => routines("sin", "cos", if ty == Type::F64 { ty } else { Type::F32 }),
+            ("frexp", [_]) => libcalls("frexp", "frexp_exponent", Type::I32),
+            ("lgamma_r", [_]) => libcalls("lgamma", "lgamma_sign", Type::I32),
+            ("remquo", [_, _]) => libcalls("remainder", "remquo_quotient", Type::I32),
+            ("sincos", [_]) => libcalls("sin", "cos", if ty == Type::F64 { ty } else { Type::F32 }),
             ("fract", &[x]) => fract(b, x, ty),
             ("modf", &[x]) => modf(b, x),
             _ => return None,
         };
         Some((b.round_to(first, ty), if b.ty(second).is_float() { b.round_to(second, ty) } else { second }))
     };
-    rows(inputs)?.into_iter().map(pair).collect()
+    zip_lanes(inputs)?.into_iter().map(pair).collect()
 }
 
 fn fract(b: &mut Builder, x: Value, ty: Type) -> (Value, Value) {
     let floor = b.unary(Unary::Floor, x);
     let fraction = b.binary(Binary::FSub, x, floor);
-    let limit = b.like(x, below_one(ty));
+    let limit = b.float_like(x, below_one(ty));
     // Unlike a minimum, this keeps a NaN.
     let too_close = b.compare(Compare::FLt, limit, fraction);
     let fraction = b.select(too_close, limit, fraction);
@@ -134,7 +134,7 @@ fn modf(b: &mut Builder, x: Value) -> (Value, Value) {
     let whole = b.unary(Unary::FTrunc, x);
     let fraction = b.binary(Binary::FSub, x, whole);
     let is_infinite = b.is_infinite(x);
-    let zero = b.like(x, 0.0);
+    let zero = b.float_like(x, 0.0);
     let fraction = b.select(is_infinite, zero, fraction);
     (b.binary(Binary::CopySign, fraction, x), whole)
 }
@@ -144,7 +144,7 @@ fn below_one(ty: Type) -> f64 {
 }
 
 fn reciprocal(b: &mut Builder, x: Value) -> Value {
-    let one = b.like(x, 1.0);
+    let one = b.float_like(x, 1.0);
     b.binary(Binary::FDiv, one, x)
 }
 

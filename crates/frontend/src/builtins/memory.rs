@@ -1,7 +1,7 @@
-//! Vector loads and stores, asynchronous copies, and questions about generic pointers.
+//! Vector loads and stores, asynchronous copies, and address space queries.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL};
-use clsan_ir::{Binary, Builder, Compare, MemFlags, Op, RuntimeCall, Space, SyncOp, Type, Value};
+use clsan_ir::{Builder, Compare, MemFlags, Op, RuntimeCall, Space, SyncOp, Type, Value};
 
 use super::call::width_suffix;
 use super::convert::{Rounding, float_to_float};
@@ -26,8 +26,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         ("to_private", [pointer]) => to_space(b, pointer.pointer()?, Space::Private),
         ("get_fence", [pointer]) => {
             let is_local = points_into(b, pointer.pointer()?, Space::Local);
-            let local = b.int(Type::I32, FENCE_LOCAL);
-            let global = b.int(Type::I32, FENCE_GLOBAL);
+            let local = b.i32(FENCE_LOCAL);
+            let global = b.i32(FENCE_GLOBAL);
             Some(vec![b.select(is_local, local, global)])
         }
         (name, [index, pointer]) => load(b, name.strip_prefix("vload")?, index, pointer, *call.result.first()?),
@@ -36,10 +36,10 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     }
 }
 
-/// The vector that a `vload` or `vstore` reaches.
-struct Slot {
+/// The memory that a `vload` or `vstore` accesses.
+struct VectorAccess {
     address: Value,
-    access: MemFlags,
+    flags: MemFlags,
     element: Scalar,
     width: usize,
     /// Memory holds halves, and the kernel wider floats.
@@ -47,7 +47,7 @@ struct Slot {
 }
 
 /// `form` is what follows `vload` or `vstore` in the name, without a rounding mode.
-fn slot(b: &mut Builder, form: &str, index: &Argument, pointer: &Argument) -> Option<Slot> {
+fn vector_access(b: &mut Builder, form: &str, index: &Argument, pointer: &Argument) -> Option<VectorAccess> {
     let target = pointer.target().filter(|target| target.width == 1)?;
     let digits = form.trim_start_matches(|c: char| !c.is_ascii_digit());
     let element = target.scalar;
@@ -61,28 +61,28 @@ fn slot(b: &mut Builder, form: &str, index: &Argument, pointer: &Argument) -> Op
     let align = element.vector_bytes(if aligned { width } else { 1 });
     let stride = if aligned { align.into() } else { element.ty().bytes() * width as u64 };
     let index = index.integer_as(b, Type::I64)?;
-    let bytes = b.binary_imm(Binary::Mul, index, stride);
-    Some(Slot { address: b.ptr_add(target.pointer, bytes), access: MemFlags::aligned(align), element, width, converts })
+    let address = b.element_ptr(target.pointer, index, stride);
+    Some(VectorAccess { address, flags: MemFlags::aligned(align), element, width, converts })
 }
 
 fn load(b: &mut Builder, form: &str, index: &Argument, pointer: &Argument, result: Type) -> Option<Lanes> {
-    let slot = slot(b, form, index, pointer)?;
-    let lanes = b.load(slot.access, slot.address, slot.element.ty(), slot.width);
-    let converts = slot.converts && result.is_float();
+    let access = vector_access(b, form, index, pointer)?;
+    let lanes = b.load(access.flags, access.address, access.element.ty(), access.width);
+    let converts = access.converts && result.is_float();
     Some(lanes.into_iter().map(|lane| if converts { float_to_float(b, lane, result, None) } else { lane }).collect())
 }
 
 fn store(b: &mut Builder, form: &str, data: &Argument, index: &Argument, pointer: &Argument) -> Option<Lanes> {
     let (form, rounding) = Rounding::split(form);
-    let slot = slot(b, form, index, pointer).filter(|slot| slot.width == data.lanes.len())?;
-    let lanes: Lanes = if slot.converts {
+    let access = vector_access(b, form, index, pointer).filter(|access| access.width == data.lanes.len())?;
+    let lanes: Lanes = if access.converts {
         data.float()?;
         data.lanes.iter().map(|&lane| float_to_float(b, lane, Type::I16, rounding)).collect()
     } else {
-        data.scalar().filter(|scalar| scalar.ty() == slot.element.ty() && rounding.is_none())?;
+        data.scalar().filter(|scalar| scalar.ty() == access.element.ty() && rounding.is_none())?;
         data.lanes.to_vec()
     };
-    b.store(slot.access, slot.address, &lanes);
+    b.store(access.flags, access.address, &lanes);
     Some(Vec::new())
 }
 
@@ -92,14 +92,18 @@ fn async_copy(b: &mut Builder, args: [&Argument; 4], stride: Option<&Argument>, 
     let source = source.pointer()?;
     let count = count.integer_as(b, Type::I64)?;
     let event = (event.ty == SourceType::Event).then(|| b.to_word(event.lanes[0]))?;
-    let one = b.i64(1);
-    let stride = stride.map_or(Some(one), |stride| stride.integer_as(b, Type::I64))?;
-    // The stride belongs to the side in global memory.
-    let gathers = b.ty(target.pointer) == Type::Ptr(Space::Local);
-    let (target_stride, source_stride) = if gathers { (one, stride) } else { (stride, one) };
-    let op = Op::Sync(SyncOp::AsyncCopy { element_size: target.scalar.vector_bytes(target.width) });
-    let event = b.value(op, &[target.pointer, source, count, target_stride, source_stride, event], Type::I64);
+    let stride = stride.map_or(Some(b.i64(1)), |stride| stride.integer_as(b, Type::I64))?;
+    let element_size = target.scalar.vector_bytes(target.width);
+    let event = strided_copy(b, element_size, [target.pointer, source, count, stride, event]);
     Some(vec![b.word_as(event, *result.first()?)])
+}
+
+/// Starts an asynchronous copy, and gives its event. The stride applies to the side in global memory.
+pub fn strided_copy(b: &mut Builder, element_size: u32, [target, source, count, stride, event]: [Value; 5]) -> Value {
+    let one = b.i64(1);
+    let strides = if b.ty(target) == Type::Ptr(Space::Local) { [one, stride] } else { [stride, one] };
+    let args = [target, source, count, strides[0], strides[1], event];
+    b.value(Op::Sync(SyncOp::AsyncCopy { element_size }), &args, Type::I64)
 }
 
 fn points_into(b: &mut Builder, pointer: Value, space: Space) -> Value {

@@ -3,32 +3,32 @@
 //! [`expand`] turns a linker name into a [`Call`], and [`expand_call`] offers that to one module for each chapter of
 //! the specification. Each works on lanes, so one entry serves every type and width.
 //!
-//! The checks see an expansion as the kernel's own code. So lanes stay independent, bits are moved with operations
-//! that keep track of unwritten ones, and only what the kernel got wrong can draw a finding.
+//! An expansion is instrumented like the kernel's own code, so it must cause no false alarm: it keeps lanes
+//! independent, and moves bits only with operations whose shadow propagation is exact.
 
-mod active;
 mod atomic;
 mod bit_field;
 mod call;
 mod common;
-mod convert;
+pub(crate) mod convert;
 mod demangle;
-mod dot_product;
-mod float;
+pub(crate) mod dot_product;
+pub(crate) mod float;
 mod geometric;
-mod group;
-mod image;
-mod integer;
+pub(crate) mod group;
+pub(crate) mod image;
+pub(crate) mod integer;
 mod intrinsic;
 mod math;
-mod memory;
+pub(crate) mod memory;
+mod non_uniform;
 mod relational;
-mod work_item;
+pub(crate) mod work_item;
 
 pub use call::{Argument, Call, Scalar, SourceType};
-use clsan_ir::{Builder, Op, PrintfArgument, RuntimeCall, Type, Value};
-pub use float::{half_to_float, to_half};
-pub use integer::{funnel_shift, sign_mask};
+use clsan_ir::{Builder, PrintfArgument, RuntimeCall, Type, Value};
+
+use crate::error::Result;
 
 type Lanes = Vec<Value>;
 type Family = fn(&mut Builder, &Call) -> Option<Lanes>;
@@ -43,7 +43,7 @@ const FAMILIES: &[Family] = &[
     convert::expand,
     memory::expand,
     atomic::expand,
-    active::expand,
+    non_uniform::expand,
     group::expand,
     image::expand,
     bit_field::expand,
@@ -54,7 +54,7 @@ const FAMILIES: &[Family] = &[
 /// types of the result's lanes. Gives `None`, and emits nothing, when the function is not known.
 pub fn expand(builder: &mut Builder, symbol: &str, args: &[Vec<Value>], result: &[Type]) -> Option<Vec<Value>> {
     let Some((name, types)) = demangle::demangle(symbol) else {
-        return attempt(builder, result, |builder| match symbol.strip_prefix("llvm.") {
+        return try_emit(builder, result, |builder| match symbol.strip_prefix("llvm.") {
             Some(name) => intrinsic::expand(builder, name, args, result),
             None => unmangled(builder, symbol, args, result),
         });
@@ -71,23 +71,23 @@ pub fn expand_call(builder: &mut Builder, call: &Call) -> Option<Vec<Value>> {
     if !call.args.iter().all(|arg| arg.is_consistent(builder)) {
         return None;
     }
-    FAMILIES.iter().find_map(|family| attempt(builder, call.result, |builder| family(builder, call)))
+    FAMILIES.iter().find_map(|family| try_emit(builder, call.result, |builder| family(builder, call)))
 }
 
 /// `args` holds the lanes of the format and of each argument, and whether they are halves.
-pub fn printf(b: &mut Builder, args: &[(Vec<Value>, bool)]) -> Option<Value> {
-    let ((format, _), printed) = args.split_first()?;
-    matches!(format[..], [format] if b.ty(format).is_pointer()).then_some(())?;
+pub(crate) fn printf(b: &mut Builder, args: &[(Vec<Value>, bool)]) -> Result<Value> {
     let describe = |(lanes, is_half): &(Lanes, bool)| {
         Some(PrintfArgument { lanes: u8::try_from(lanes.len()).ok().filter(|&count| count > 0)?, is_half: *is_half })
     };
-    let runtime_call = RuntimeCall::Printf(printed.iter().map(describe).collect::<Option<_>>()?);
+    let has_format = args.first().is_some_and(|(format, _)| matches!(format[..], [it] if b.ty(it).is_pointer()));
+    let printed = args.iter().skip(1).map(describe).collect::<Option<_>>().filter(|_| has_format);
+    let call = RuntimeCall::Printf(printed.ok_or_else(|| unsupported!("`printf` on operands of these types"))?);
     let lanes: Lanes = args.iter().flat_map(|(lanes, _)| lanes).copied().collect();
-    Some(b.value(Op::RuntimeCall(runtime_call), &lanes, Type::I32))
+    Ok(b.runtime_call(call, &lanes, &[Type::I32])[0])
 }
 
-/// Keeps an expansion only if it gives the lanes that the caller expects.
-fn attempt(builder: &mut Builder, result: &[Type], emit: impl FnOnce(&mut Builder) -> Option<Lanes>) -> Option<Lanes> {
+/// Runs `emit`, and removes its instructions again unless it gives lanes of the types in `result`.
+fn try_emit(builder: &mut Builder, result: &[Type], emit: impl FnOnce(&mut Builder) -> Option<Lanes>) -> Option<Lanes> {
     let start = builder.function.block(builder.block).insts.len();
     let lanes = emit(builder).filter(|lanes| lanes.iter().map(|&lane| builder.ty(lane)).eq(result.iter().copied()));
     if lanes.is_none() {

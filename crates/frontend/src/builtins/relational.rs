@@ -46,33 +46,23 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
 fn test(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
     match *row {
         [x] => classify(b, name, x),
-        [x, y] => {
-            let x = b.widen(x);
-            let y = b.widen(y);
-            compare(b, name, x, y)
-        }
+        [x, y] => b.compare_floats(predicate(name)?, x, y),
         _ => None,
     }
 }
 
-fn compare(b: &mut Builder, name: &str, x: Value, y: Value) -> Option<Value> {
-    Some(match name {
-        "isequal" => b.compare(Compare::FEq, x, y),
-        "isnotequal" => b.compare(Compare::FNe, x, y),
-        "isgreater" => b.compare(Compare::FLt, y, x),
-        "isgreaterequal" => b.compare(Compare::FLe, y, x),
-        "isless" => b.compare(Compare::FLt, x, y),
-        "islessequal" => b.compare(Compare::FLe, x, y),
-        "islessgreater" => {
-            let less = b.compare(Compare::FLt, x, y);
-            let greater = b.compare(Compare::FLt, y, x);
-            b.or(less, greater)
-        }
-        "isunordered" => b.compare(Compare::FUnordered, x, y),
-        "isordered" => {
-            let unordered = b.compare(Compare::FUnordered, x, y);
-            b.not(unordered)
-        }
+/// The predicate of LLVM's `fcmp` that a function computes.
+fn predicate(function: &str) -> Option<&'static str> {
+    Some(match function {
+        "isequal" => "oeq",
+        "isnotequal" => "une",
+        "isgreater" => "ogt",
+        "isgreaterequal" => "oge",
+        "isless" => "olt",
+        "islessequal" => "ole",
+        "islessgreater" => "one",
+        "isunordered" => "uno",
+        "isordered" => "ord",
         _ => return None,
     })
 }
@@ -99,7 +89,7 @@ pub fn is_within(b: &mut Builder, x: Value, range: std::ops::Range<u64>) -> Valu
     b.compare_imm(Compare::ULt, above_start, range.end - range.start)
 }
 
-/// Shifts instead of comparing, so that the other bits need not have been written.
+/// Shifts instead of comparing, so that the other bits may be uninitialised.
 fn bit(b: &mut Builder, x: Value, index: u32) -> Value {
     let bits = b.bitcast(x, b.ty(x).as_int());
     let shifted = b.binary_imm(Binary::LShr, bits, index.into());

@@ -1,4 +1,4 @@
-//! The functions that tell a work-item where it is.
+//! The work-item functions: ids and sizes.
 
 use clsan_ir::{Binary, Builder, Compare, Query, Type, Value};
 

@@ -1,7 +1,7 @@
-//! The names of SYCL kernels, as their authors would say them.
+//! Demangles the names of SYCL kernels, and shortens them to what their authors wrote.
 
 /// The template arguments of a longer name are left out.
-const LONGEST: usize = 60;
+const MAX_NAME_LENGTH: usize = 60;
 
 /// Whether a SYCL compiler made this kernel.
 pub fn is_sycl(symbol: &str) -> bool {
@@ -29,7 +29,7 @@ pub fn readable(symbol: &str) -> String {
 
 fn shortened(scopes: &[&str]) -> String {
     let whole = scopes.join("::");
-    if whole.len() <= LONGEST {
+    if whole.len() <= MAX_NAME_LENGTH {
         return whole;
     }
     let short = |scope: &&str| scope.split_once('<').map_or(scope.to_string(), |(name, _)| format!("{name}<…>"));

@@ -1,8 +1,7 @@
-//! SPIR-V kernels to clsan's IR.
+//! The SPIR-V front end.
 //!
-//! [`read`] indexes a module without judging what it does not know, since real compilers emit more than any one
-//! grammar holds. [`lower`] translates it. An instruction that cannot be translated becomes a stop that names it, so
-//! it matters only to a kernel that reaches it.
+//! [`read`] indexes a module, and accepts opcodes that it does not know, since real compilers emit more than any one
+//! version of the grammar has. [`lower`] translates it.
 
 mod kernel_name;
 mod lower;
@@ -12,12 +11,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub(crate) use lower::link;
-use read::Document;
+use read::SpirvModule;
 use serde::{Deserialize, Serialize};
 
-use crate::LowerError;
-
-type Result<T> = std::result::Result<T, LowerError>;
+use crate::error::Result;
 
 /// The minor versions of SPIR-V 1 that are read.
 pub const MINOR_VERSIONS: std::ops::RangeInclusive<u32> = 0..=6;
@@ -40,11 +37,11 @@ impl Spirv {
     /// Takes a module in either byte order. The error says what is wrong with it.
     pub fn new(bytes: &[u8]) -> Result<Self> {
         let words: Arc<[u32]> = read::words(bytes)?.into();
-        let sizes = Document::new(&words, &BTreeMap::new())?.specialization_sizes;
+        let sizes = SpirvModule::new(&words, &BTreeMap::new())?.specialization_sizes;
         Ok(Self { constants: sizes.into_iter().map(|(id, size)| (id, (size, None))).collect(), words })
     }
 
-    pub fn specialize(&mut self, id: u32, value: &[u8]) -> std::result::Result<(), SpecializeError> {
+    pub fn specialize(&mut self, id: u32, value: &[u8]) -> Result<(), SpecializeError> {
         let (size, bits) = self.constants.get_mut(&id).ok_or(SpecializeError::NoSuchConstant)?;
         if value.len() != *size {
             return Err(SpecializeError::WrongSize { expected: *size });
@@ -57,8 +54,8 @@ impl Spirv {
         self.words.iter().flat_map(|word| word.to_le_bytes()).collect()
     }
 
-    fn document(&self) -> Result<Document<'_>> {
+    fn parse(&self) -> Result<SpirvModule<'_>> {
         let chosen = self.constants.iter().filter_map(|(&id, &(_, bits))| Some((id, bits?)));
-        Document::new(&self.words, &chosen.collect())
+        SpirvModule::new(&self.words, &chosen.collect())
     }
 }

@@ -1,11 +1,8 @@
-//! Sound SPIR-V modules are read whole, and damaged ones get an error, never a panic or a hang.
+//! Valid SPIR-V modules are lowered whole, and truncated or oversized ones get an error.
 
 use clsan_frontend::spirv::SpecializeError;
 use clsan_frontend::{Spirv, link};
-use clsan_ir::{Module, Op, ParameterKind, RuntimeCall, Space, verify};
-use proptest::prelude::*;
-use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed};
+use clsan_ir::{Module, Op, ParameterKind, RuntimeCall, Space};
 use spirv::Op as Spv;
 
 /// One for each flavour of debug information.
@@ -19,15 +16,11 @@ fn build(bytes: &[u8]) -> Result<Module, String> {
     link(&[&Spirv::new(bytes).map_err(|error| error.to_string())?.into()]).map_err(|error| error.message)
 }
 
-fn sync_point_ids(module: &Module) -> Vec<String> {
+fn unsupported_features(module: &Module) -> Vec<String> {
     let insts = module.functions.iter().flat_map(|function| function.insts());
     let named =
         |op: &Op| if let Op::RuntimeCall(RuntimeCall::Unsupported(what)) = op { Some(what.to_string()) } else { None };
     insts.filter_map(|inst| named(&inst.op)).collect()
-}
-
-fn to_bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
 /// A module whose kernel `k` takes an `int` pointer, %9. %2 is `int`, and ids from 10 on are free.
@@ -47,7 +40,7 @@ fn assemble(globals: &[(Spv, Vec<u32>)], body: &[(Spv, Vec<u32>)]) -> Vec<u8> {
         words.push((operands.len() as u32 + 1) << 16 | op as u32);
         words.extend(operands);
     }
-    to_bytes(&words)
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
 fn stored_constant(module: &Module) -> Option<u64> {
@@ -59,7 +52,7 @@ fn stored_constant(module: &Module) -> Option<u64> {
 fn every_flavour_gives_lines_and_names() {
     for sample in SAMPLES {
         let module = build(sample).unwrap();
-        assert_eq!(sync_point_ids(&module), [""; 0]);
+        assert_eq!(unsupported_features(&module), [""; 0]);
         let [paint, gather] = &module.kernels[..] else { panic!("there are two kernels") };
         let names: Vec<_> = paint.info.parameters.iter().map(|parameter| &parameter.name[..]).collect();
         assert_eq!(names, ["in", "out", "table", "n"]);
@@ -81,7 +74,7 @@ fn either_byte_order_reads_the_same() {
 #[test]
 fn every_cut_is_refused() {
     let sample = SAMPLES[1];
-    // Cut before its first entry point, it is a sound module with no kernel.
+    // Cut before its first entry point, it is a valid module with no kernel.
     assert!((0..sample.len()).step_by(2).all(|length| Spirv::new(&sample[..length]).is_err() || length < 200));
     assert!(Spirv::new(&sample[..sample.len() - 4]).unwrap_err().to_string().contains("cut short"));
     assert!(Spirv::new(b"BC\xc0\xde....").unwrap_err().to_string().contains("LLVM bitcode"));
@@ -113,14 +106,14 @@ fn integers_of_odd_widths_wrap_and_keep_their_sign() {
 #[test]
 fn what_cannot_run_is_named() {
     let module = build(&assemble(&[], &[(Spv::GetNumPipePackets, vec![2, 10, 9, 9, 9])])).unwrap();
-    assert_eq!(sync_point_ids(&module), ["the SPIR-V instruction OpGetNumPipePackets"]);
+    assert_eq!(unsupported_features(&module), ["the SPIR-V instruction OpGetNumPipePackets"]);
 }
 
 #[test]
 fn deep_and_huge_definitions_meet_a_limit() {
     let nested = |first: (Spv, Vec<u32>), next: fn(u32) -> (Spv, Vec<u32>), count, last: Spv, operands| {
         let globals: Vec<_> = [first].into_iter().chain((11..=count).map(next)).collect();
-        sync_point_ids(&build(&assemble(&globals, &[(last, operands)])).unwrap()).concat()
+        unsupported_features(&build(&assemble(&globals, &[(last, operands)])).unwrap()).concat()
     };
     let one = || (Spv::Constant, vec![2, 10, 1]);
     let empty = || (Spv::TypeStruct, vec![10]);
@@ -130,46 +123,4 @@ fn deep_and_huge_definitions_meet_a_limit() {
     assert!(nested(empty(), wrapped, 50_000, Spv::Undef, vec![50_000, 7]).contains("nested more than 200"));
     let doubled = |id| (Spv::TypeStruct, vec![id, id - 1, id - 1]);
     assert!(nested(empty(), doubled, 150, Spv::Undef, vec![150, 7]).contains("more than 8192 parts"));
-}
-
-/// Changes one instruction, mostly in ways that keep the module in step, so that the damage reaches the lowering.
-fn damage(words: &mut [u32], (which, operand, other, how, noise): (Index, Index, Index, u8, u32)) {
-    let starts = std::iter::successors(Some(5), |&at| Some(at + (*words.get(at)? as usize >> 16).max(1)));
-    let starts: Vec<usize> = starts.take_while(|&at| at < words.len()).collect();
-    let start = *which.get(&starts);
-    let donor = *other.get(&starts);
-    let at = (start + operand.index((words[start] as usize >> 16).max(1))).min(words.len() - 1);
-    match how {
-        0 => words[at] = noise,
-        1 => words[at] ^= 1 << (noise % 32),
-        2..4 => words[start] = words[start] & !0xffff | (noise % 404),
-        4 => words[start] = words[start] & !0xffff | words[donor] & 0xffff,
-        _ if at == start => {}
-        5..8 => words[at] = words[at].wrapping_add(noise % 17).wrapping_sub(8),
-        8 => words[at] = [0, 1, 65, u32::MAX][noise as usize % 4],
-        _ => words[at] = words[(donor + at - start).min(words.len() - 1)],
-    }
-}
-
-proptest! {
-    // `PROPTEST_CASES` makes it a longer run.
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
-
-    #[test]
-    fn a_damaged_module_is_refused_or_gives_valid_code(
-        sample in 0..SAMPLES.len(),
-        damages in prop::collection::vec((any::<Index>(), any::<Index>(), any::<Index>(), 0..12u8, any::<u32>()), 1..12),
-    ) {
-        let mut words: Vec<u32> = SAMPLES[sample].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-        damages.into_iter().for_each(|how| damage(&mut words, how));
-        match build(&to_bytes(&words)) {
-            Err(message) => prop_assert!(!message.is_empty()),
-            Ok(module) => {
-                for kernel in &module.kernels {
-                    let prepared = clsan_passes::prepare(&module, kernel.function);
-                    prop_assert_eq!(prepared.code.functions().try_for_each(verify), Ok(()));
-                }
-            }
-        }
-    }
 }

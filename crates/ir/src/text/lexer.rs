@@ -58,15 +58,17 @@ pub struct Line {
 #[error("{0}")]
 pub struct SyntaxError(pub String);
 
+pub type Result<T, E = SyntaxError> = std::result::Result<T, E>;
+
 impl Line {
-    pub fn lex(text: &str) -> Result<Self, SyntaxError> {
+    pub fn lex(text: &str) -> Result<Self> {
         let mut tokens = Vec::new();
         let mut chars = text.chars().peekable();
+        let unclosed = || SyntaxError("a quote is not closed".into());
         while let Some(c) = chars.next() {
             match c {
                 ';' => break,
-                '"' => tokens
-                    .push(Token::Word(unquote(&mut chars).ok_or_else(|| SyntaxError("a quote is not closed".into()))?)),
+                '"' => tokens.push(Token::Word(unquote(&mut chars).ok_or_else(unclosed)?)),
                 _ if is_word_char(c) => {
                     let rest = std::iter::from_fn(|| chars.next_if(|&c| is_word_char(c)));
                     tokens.push(Token::Word([c].into_iter().chain(rest).collect()));
@@ -103,7 +105,7 @@ impl Line {
         self.tokens.pop_if(|token| matches!(token, Token::Word(word) if word == wanted)).is_some()
     }
 
-    fn unexpected<T>(&self, wanted: &str) -> Result<T, SyntaxError> {
+    fn unexpected<T>(&self, wanted: &str) -> Result<T> {
         Err(SyntaxError(match self.tokens.last() {
             Some(Token::Word(word)) => format!("expected {wanted}, found `{word}`"),
             Some(Token::Punct(punct)) => format!("expected {wanted}, found `{punct}`"),
@@ -111,44 +113,41 @@ impl Line {
         }))
     }
 
-    pub fn expect(&mut self, punct: char) -> Result<(), SyntaxError> {
+    pub fn expect(&mut self, punct: char) -> Result<()> {
         if self.eat(punct) { Ok(()) } else { self.unexpected(&format!("`{punct}`")) }
     }
 
-    pub fn finish(&self) -> Result<(), SyntaxError> {
+    pub fn finish(&self) -> Result<()> {
         if self.is_empty() { Ok(()) } else { self.unexpected("the end of the line") }
     }
 
     /// The next word, if `read` can make `what` of it.
-    pub fn read<T>(&mut self, what: &str, read: impl FnOnce(&str) -> Option<T>) -> Result<T, SyntaxError> {
+    pub fn read<T>(&mut self, what: &str, read: impl FnOnce(&str) -> Option<T>) -> Result<T> {
         let Some(Token::Word(word)) = self.tokens.last() else { return self.unexpected(what) };
         let Some(value) = read(word) else { return self.unexpected(what) };
         self.tokens.pop();
         Ok(value)
     }
 
-    pub fn word(&mut self) -> Result<String, SyntaxError> {
+    pub fn word(&mut self) -> Result<String> {
         self.read("a name", |word| Some(word.into()))
     }
 
-    pub fn number<T: FromStr>(&mut self) -> Result<T, SyntaxError> {
+    pub fn number<T: FromStr>(&mut self) -> Result<T> {
         self.read("a number", |word| word.parse().ok())
     }
 
     /// A number after its keyword.
-    pub fn field(&mut self, keyword: &str) -> Result<u64, SyntaxError> {
+    pub fn field(&mut self, keyword: &str) -> Result<u64> {
         if self.eat_word(keyword) { self.number() } else { self.unexpected(&format!("`{keyword}`")) }
     }
 
-    pub fn ty(&mut self) -> Result<Type, SyntaxError> {
+    pub fn ty(&mut self) -> Result<Type> {
         self.read("a type", type_named)
     }
 
     /// Any number of items with commas between them. Each starts with a word.
-    pub fn list<T>(
-        &mut self,
-        mut item: impl FnMut(&mut Self) -> Result<T, SyntaxError>,
-    ) -> Result<Vec<T>, SyntaxError> {
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = Vec::new();
         while if items.is_empty() { self.at_word() } else { self.eat(',') } {
             items.push(item(self)?);
@@ -160,8 +159,8 @@ impl Line {
     pub fn enclosed<T>(
         &mut self,
         [open, close]: [char; 2],
-        item: impl FnMut(&mut Self) -> Result<T, SyntaxError>,
-    ) -> Result<Vec<T>, SyntaxError> {
+        item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         if !self.eat(open) {
             return Ok(Vec::new());
         }
@@ -169,7 +168,7 @@ impl Line {
         self.expect(close).map(|()| items)
     }
 
-    pub fn attributes(&mut self) -> Result<Vec<String>, SyntaxError> {
+    pub fn attributes(&mut self) -> Result<Vec<String>> {
         self.enclosed(['[', ']'], Self::word)
     }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::labels::{Labels, NO_STRUCT, name_in};
-use super::lexer::{Line, SyntaxError, with_attributes};
+use super::lexer::{Line, Result, SyntaxError, with_attributes};
 use super::op::{parse_op, parse_parameter};
 use crate::{
     BlockId, Constant, Container, Edge, EntityRef, EntryPoint, Function, FunctionId, Inst, KernelInfo, Module,
@@ -51,15 +51,12 @@ fn at(line: usize, error: &(impl ToString + ?Sized)) -> ParseError {
     ParseError { line, problem: error.to_string() }
 }
 
-fn each(
-    lines: &mut [(usize, Line)],
-    mut step: impl FnMut(&mut Line) -> Result<(), SyntaxError>,
-) -> Result<(), ParseError> {
+fn each(lines: &mut [(usize, Line)], mut step: impl FnMut(&mut Line) -> Result<()>) -> Result<(), ParseError> {
     lines.iter_mut().try_for_each(|(number, line)| step(line).map_err(|error| at(*number, &error)))
 }
 
 /// A word and its attributes, if `read` can make `what` of them.
-fn attributed<T>(line: &mut Line, what: &str, read: impl FnOnce(&str, &[&str]) -> Option<T>) -> Result<T, SyntaxError> {
+fn attributed<T>(line: &mut Line, what: &str, read: impl FnOnce(&str, &[&str]) -> Option<T>) -> Result<T> {
     let word = line.word()?;
     let attributes = line.attributes()?;
     read(&word, &attributes.iter().map(String::as_str).collect::<Vec<_>>())
@@ -72,7 +69,7 @@ struct Parser {
 }
 
 impl Parser {
-    fn declare(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
+    fn declare(&mut self, line: &mut Line) -> Result<()> {
         let Labels { functions, variables, sub_objects } = &mut self.labels;
         let tables = [("function", functions), ("variable", variables), ("sub_object", sub_objects)];
         // `sub_object` also starts an instruction, where a bracket follows it.
@@ -91,17 +88,17 @@ impl Parser {
         self.labels.variables.iter().position(|known| known == label).map(VariableId::new)
     }
 
-    fn function_id(&self, label: &str) -> Result<FunctionId, SyntaxError> {
+    fn function_id(&self, label: &str) -> Result<FunctionId> {
         let index = self.labels.functions.iter().position(|known| known == label);
         index.map(FunctionId::new).ok_or_else(|| SyntaxError(format!("there is no function `{label}`")))
     }
 
-    fn loc(&mut self, line: &mut Line) -> Result<SourceLocId, SyntaxError> {
+    fn loc(&mut self, line: &mut Line) -> Result<SourceLocId> {
         let line = if line.eat('@') { line.number()? } else { 0 };
         Ok(self.module.locs.add(SourceLoc { line, ..SourceLoc::default() }))
     }
 
-    fn item(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
+    fn item(&mut self, line: &mut Line) -> Result<()> {
         match &*line.word()? {
             "variable" => self.variable(line).map(|variable| self.module.variables.push(variable)),
             "sub_object" => self.sub_object(line).map(|sub_object| _ = self.module.add_sub_object(sub_object)),
@@ -111,7 +108,7 @@ impl Parser {
         }
     }
 
-    fn variable(&mut self, line: &mut Line) -> Result<Variable, SyntaxError> {
+    fn variable(&mut self, line: &mut Line) -> Result<Variable> {
         let name =
             line.read("a name that starts with `$`", |label| Some(name_in(label.strip_prefix('$')?).to_owned()))?;
         let space = line.read("an address space", Space::from_name)?;
@@ -132,7 +129,7 @@ impl Parser {
         Ok(variable)
     }
 
-    fn sub_object(&mut self, line: &mut Line) -> Result<SubObject, SyntaxError> {
+    fn sub_object(&mut self, line: &mut Line) -> Result<SubObject> {
         let name = name_in(&line.word()?).into();
         line.read("`in`", |word| (word == "in").then_some(()))?;
         let record = line.word()?;
@@ -146,7 +143,7 @@ impl Parser {
         Ok(SubObject { kind, name, size, element_size, container, loc: self.loc(line)? })
     }
 
-    fn kernel(&mut self, line: &mut Line) -> Result<EntryPoint, SyntaxError> {
+    fn kernel(&mut self, line: &mut Line) -> Result<EntryPoint> {
         let name = line.word()?;
         let parameters = line.enclosed(PARENTHESES, |line| {
             let name = line.word()?;
@@ -204,7 +201,7 @@ struct Body<'a> {
 }
 
 impl Body<'_> {
-    fn header(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
+    fn header(&mut self, line: &mut Line) -> Result<()> {
         self.function.name = name_in(&line.word()?).into();
         self.function.blocks[0].params = line.enclosed(PARENTHESES, |line| self.definition(line))?;
         if line.eat_word("->") {
@@ -213,17 +210,16 @@ impl Body<'_> {
         line.expect('{').and_then(|()| line.finish())
     }
 
-    fn definition(&mut self, line: &mut Line) -> Result<Value, SyntaxError> {
+    fn definition(&mut self, line: &mut Line) -> Result<Value> {
         let name = line.word()?;
         line.expect(':')?;
         let value = self.function.add_value(line.ty()?);
-        self.values
-            .insert(name.clone(), value)
-            .map_or(Ok(value), |_| Err(SyntaxError(format!("`{name}` is defined twice"))))
+        let is_new = self.values.insert(name.clone(), value).is_none();
+        if is_new { Ok(value) } else { Err(SyntaxError(format!("`{name}` is defined twice"))) }
     }
 
     /// Takes the definitions off a line. Of a label, it leaves only the colon.
-    fn define(&mut self, line: &mut Line) -> Result<(), SyntaxError> {
+    fn define(&mut self, line: &mut Line) -> Result<()> {
         if line.ends_with(':') {
             let block = self.function.add_block();
             let label = format!("b{}", block.0);
@@ -243,7 +239,7 @@ impl Body<'_> {
     }
 
     /// Reads an instruction or a terminator, and says whether it was the latter.
-    fn step(&mut self, line: &mut Line, block: BlockId) -> Result<bool, SyntaxError> {
+    fn step(&mut self, line: &mut Line, block: BlockId) -> Result<bool> {
         let results = self.results.pop().unwrap_or_default();
         if results.is_empty()
             && let Some(end) = self.terminator(line)?
@@ -260,7 +256,7 @@ impl Body<'_> {
         Ok(false)
     }
 
-    fn terminator(&mut self, line: &mut Line) -> Result<Option<Terminator>, SyntaxError> {
+    fn terminator(&mut self, line: &mut Line) -> Result<Option<Terminator>> {
         Ok(Some(if line.eat_word("jump") {
             Terminator::Jump(self.edge(line)?)
         } else if line.eat_word("branch") {
@@ -277,19 +273,19 @@ impl Body<'_> {
         }))
     }
 
-    fn choice(&mut self, line: &mut Line) -> Result<(Value, Vec<Edge>), SyntaxError> {
+    fn choice(&mut self, line: &mut Line) -> Result<(Value, Vec<Edge>)> {
         let value = self.value(line)?;
         line.expect(',')?;
         Ok((value, line.list(|line| self.edge(line))?))
     }
 
-    fn edge(&mut self, line: &mut Line) -> Result<Edge, SyntaxError> {
+    fn edge(&mut self, line: &mut Line) -> Result<Edge> {
         let exists = |&index: &usize| index < self.function.blocks.len();
         let target = line.read("a block", |word| word.strip_prefix('b')?.parse().ok().filter(exists))?;
         Ok(Edge { target: BlockId::new(target), args: line.enclosed(PARENTHESES, |line| self.value(line))?.into() })
     }
 
-    fn value(&mut self, line: &mut Line) -> Result<Value, SyntaxError> {
+    fn value(&mut self, line: &mut Line) -> Result<Value> {
         let word = line.word()?;
         let attributes = line.attributes()?;
         let unknown = |what| SyntaxError(format!("`{}` is not {what}", with_attributes(&word, &attributes)));

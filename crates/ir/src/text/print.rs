@@ -19,8 +19,7 @@ pub fn print(module: &Module) -> String {
         let label = quote(label);
         let record = quote(record);
         let loc = printer.loc(it.loc);
-        let container =
-            it.container.map(|container| format!(" at {} of {}", container.offset, container.size)).unwrap_or_default();
+        let container = it.container.map_or(String::new(), |it| format!(" at {} of {}", it.offset, it.size));
         format!("sub_object {label} in {record} size {} element {}{container}{loc}\n", it.size, it.element_size)
     });
     let kernels = module.kernels.iter().map(|entry| printer.kernel(entry));

@@ -1,11 +1,11 @@
-//! Holds the subscripts of DPC++'s accessors to their ranges.
+//! Bounds the subscripts of DPC++'s accessors by their ranges.
 //!
 //! An index that leaves a ranged accessor, or a row of any accessor, may still land inside the buffer. Only
 //! unoptimised code keeps the subscript as a call, and the range beside the pointer.
 
-use clsan_ir::{Compare, MemFlags, Op as IrOp, SubObject, SubObjectId, SubObjectKind, Type, Value};
+use clsan_ir::{Compare, MemFlags, Op as IrOp, SubObject, SubObjectKind, Type, Value};
 
-use super::function::Lowering;
+use super::Lowering;
 
 /// The manglings of the classes. Both hold their range after one other `id` or `range`, as DPC++'s ABI fixes.
 const CLASSES: [&str; 2] = ["_ZNK4sycl3_V18accessorI", "_ZNK4sycl3_V119local_accessor_baseI"];
@@ -15,7 +15,7 @@ const REACH_BACK: u64 = 1 << 39;
 
 impl Lowering<'_, '_, '_> {
     /// Gives `element` back, marked for the checks if `callee` is an `operator[]` and its `id` is out of range.
-    pub fn hold_to_range(&mut self, callee: &str, args: &[Value], mut element: Value) -> Value {
+    pub fn bound_by_range(&mut self, callee: &str, args: &[Value], mut element: Value) -> Value {
         let is_subscript = |dimensions: &u8| {
             callee.contains(&format!("ixILi{dimensions}E")) && callee.ends_with(&format!("2idILi{dimensions}EEE"))
         };
@@ -32,13 +32,10 @@ impl Lowering<'_, '_, '_> {
                 self.b.load(MemFlags::aligned(1), address, Type::I64, 1)[0]
             });
             let outside = self.b.compare(Compare::ULe, extent, index);
-            let member = self.range_member(dimension);
-            element = self.b.value(IrOp::SubObject(member), &[element, outside], self.b.ty(element));
+            let range = SubObject::unnamed(SubObjectKind::Range(dimension), REACH_BACK, 1);
+            let sub_object = self.cx.module.add_sub_object(range);
+            element = self.b.value(IrOp::SubObject(sub_object), &[element, outside], self.b.ty(element));
         }
         element
-    }
-
-    fn range_member(&mut self, dimension: u8) -> SubObjectId {
-        self.scope.module.add_sub_object(SubObject::unnamed(SubObjectKind::Range(dimension), REACH_BACK, 1))
     }
 }

@@ -1,14 +1,12 @@
 //! Arithmetic and comparisons, lane by lane. Halves are computed as floats and rounded after each step.
 
 use clsan_ir::{Binary, Compare, Type, Unary, Value, Values};
+use smallvec::smallvec;
 use spirv::Op;
 
-use super::expression::{Expression, Lowered};
-use super::extended::Sign;
-use super::function::Lowering;
-use super::operand::Operand;
-use crate::builtins::{half_to_float, to_half};
-use crate::spirv::Result;
+use super::{Expression, Lowered, Lowering, Operand, Result, Sign};
+use crate::builtins::dot_product::sum_of_products;
+use crate::builtins::float::FloatOps;
 use crate::spirv::read::Kind;
 
 /// The instructions that are an OpenCL C builtin under another name.
@@ -62,22 +60,36 @@ fn float_op(op: Op) -> Option<Binary> {
     })
 }
 
-/// The comparison, whether its operands change places, and whether its answer is inverted.
-fn comparison(op: Op) -> Option<(Compare, bool, bool)> {
+/// The comparison, and whether its operands are swapped.
+fn integer_comparison(op: Op) -> Option<(Compare, bool)> {
     Some(match op {
-        Op::IEqual | Op::LogicalEqual => (Compare::Eq, false, false),
-        Op::INotEqual => (Compare::Ne, false, false),
-        Op::ULessThan | Op::UGreaterThan => (Compare::ULt, op == Op::UGreaterThan, false),
-        Op::SLessThan | Op::SGreaterThan => (Compare::SLt, op == Op::SGreaterThan, false),
-        Op::ULessThanEqual | Op::UGreaterThanEqual => (Compare::ULe, op == Op::UGreaterThanEqual, false),
-        Op::SLessThanEqual | Op::SGreaterThanEqual => (Compare::SLe, op == Op::SGreaterThanEqual, false),
-        Op::FOrdEqual => (Compare::FEq, false, false),
-        Op::FUnordNotEqual => (Compare::FNe, false, false),
-        Op::FOrdLessThan | Op::FOrdGreaterThan => (Compare::FLt, op == Op::FOrdGreaterThan, false),
-        Op::FOrdLessThanEqual | Op::FOrdGreaterThanEqual => (Compare::FLe, op == Op::FOrdGreaterThanEqual, false),
-        Op::FUnordLessThan | Op::FUnordGreaterThan => (Compare::FLe, op == Op::FUnordLessThan, true),
-        Op::FUnordLessThanEqual | Op::FUnordGreaterThanEqual => (Compare::FLt, op == Op::FUnordLessThanEqual, true),
-        Op::Unordered | Op::Ordered => (Compare::FUnordered, false, op == Op::Ordered),
+        Op::IEqual | Op::LogicalEqual => (Compare::Eq, false),
+        Op::INotEqual => (Compare::Ne, false),
+        Op::ULessThan | Op::UGreaterThan => (Compare::ULt, op == Op::UGreaterThan),
+        Op::SLessThan | Op::SGreaterThan => (Compare::SLt, op == Op::SGreaterThan),
+        Op::ULessThanEqual | Op::UGreaterThanEqual => (Compare::ULe, op == Op::UGreaterThanEqual),
+        Op::SLessThanEqual | Op::SGreaterThanEqual => (Compare::SLe, op == Op::SGreaterThanEqual),
+        _ => return None,
+    })
+}
+
+/// The predicate of the same `fcmp` in LLVM.
+fn float_predicate(op: Op) -> Option<&'static str> {
+    Some(match op {
+        Op::FOrdEqual => "oeq",
+        Op::FOrdNotEqual | Op::LessOrGreater => "one",
+        Op::FOrdLessThan => "olt",
+        Op::FOrdLessThanEqual => "ole",
+        Op::FOrdGreaterThan => "ogt",
+        Op::FOrdGreaterThanEqual => "oge",
+        Op::Ordered => "ord",
+        Op::FUnordEqual => "ueq",
+        Op::FUnordNotEqual => "une",
+        Op::FUnordLessThan => "ult",
+        Op::FUnordLessThanEqual => "ule",
+        Op::FUnordGreaterThan => "ugt",
+        Op::FUnordGreaterThanEqual => "uge",
+        Op::Unordered => "uno",
         _ => return None,
     })
 }
@@ -96,36 +108,17 @@ impl<'a> Lowering<'a, '_, '_> {
             return Ok(Some(pairs.map(|(x, y)| self.integer_lane(op, e.op == Op::SMod, x, y)).collect()));
         }
         if let Some(op) = float_op(e.op) {
-            let pairs = self.float_pairs(e)?;
-            let is_half = e.ty.scalar()? == Type::I16;
-            let lanes = pairs.into_iter().map(|(x, y)| {
-                let result = self.b.binary(op, x, y);
-                if is_half { to_half(&mut self.b, result) } else { result }
-            });
-            return Ok(Some(lanes.collect()));
+            return Ok(Some(self.float_pairs(e)?.into_iter().map(|(x, y)| self.b.float_binary(op, x, y)).collect()));
         }
-        if let Some((op, swapped, inverted)) = comparison(e.op) {
-            let pairs = match op {
-                Compare::Eq | Compare::Ne | Compare::ULt | Compare::ULe => self.integer_pairs(e, false)?,
-                Compare::SLt | Compare::SLe => self.integer_pairs(e, true)?,
-                _ => self.float_pairs(e)?,
-            };
-            let lanes = pairs.into_iter().map(|(x, y)| {
-                let holds = if swapped { self.b.compare(op, y, x) } else { self.b.compare(op, x, y) };
-                if inverted { self.b.not(holds) } else { holds }
-            });
-            return Ok(Some(lanes.collect()));
+        if let Some((op, swapped)) = integer_comparison(e.op) {
+            let pairs = self.integer_pairs(e, matches!(op, Compare::SLt | Compare::SLe))?.into_iter();
+            let compare = |(x, y)| if swapped { self.b.compare(op, y, x) } else { self.b.compare(op, x, y) };
+            return Ok(Some(pairs.map(compare).collect()));
+        }
+        if let Some(predicate) = float_predicate(e.op) {
+            return Ok(self.float_pairs(e)?.into_iter().map(|(x, y)| self.b.compare_floats(predicate, x, y)).collect());
         }
         Ok(Some(match e.op {
-            Op::FOrdNotEqual | Op::LessOrGreater | Op::FUnordEqual => {
-                let lanes = self.float_pairs(e)?.into_iter().map(|(x, y)| {
-                    let less = self.b.compare(Compare::FLt, x, y);
-                    let greater = self.b.compare(Compare::FLt, y, x);
-                    let differ = self.b.or(less, greater);
-                    if e.op == Op::FUnordEqual { self.b.not(differ) } else { differ }
-                });
-                lanes.collect()
-            }
             Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
                 let pairs = self.integer_pairs(e, false)?.into_iter();
                 let (low, high): (Values, Values) = pairs.map(|(x, y)| self.double_width(e.op, x, y)).unzip();
@@ -148,14 +141,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 });
                 counts.collect()
             }
-            Op::FNegate => {
-                let operand = self.operand(e.arg(0)?)?;
-                let Kind::Float(ty) = operand.ty.element().kind else { return Err(e.misused()) };
-                let negate = |x| {
-                    if ty.is_float() { self.b.unary(Unary::FNeg, x) } else { self.b.binary_imm(Binary::Xor, x, 0x8000) }
-                };
-                operand.lanes.into_iter().map(negate).collect()
-            }
+            Op::FNegate => self.floats(e, 0)?.into_iter().map(|x| self.b.negate(x)).collect(),
             Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
                 self.integer_dot(e)?
             }
@@ -166,15 +152,15 @@ impl<'a> Lowering<'a, '_, '_> {
     /// `OpFMod` has the sign of the divisor, where C's `fmod` has that of the dividend.
     fn float_modulo(&mut self, e: &Expression<'a, '_>) -> Result<Values> {
         let remainders = self.builtin("fmod", Sign::Signed, e.args, e.ty)?;
-        let is_half = e.ty.scalar()? == Type::I16;
+        let ty = e.ty.scalar()?;
         let lanes = remainders.into_iter().zip(self.float_pairs(e)?).map(|(remainder, (_, divisor))| {
             let b = &mut self.b;
-            let remainder = if is_half { half_to_float(b, remainder) } else { remainder };
+            let [remainder, divisor] = [remainder, divisor].map(|lane| b.widen(lane));
             let with_sign = b.binary(Binary::CopySign, remainder, divisor);
             let has_other_sign = b.compare(Compare::FNe, with_sign, remainder);
             let wrapped = b.binary(Binary::FAdd, remainder, divisor);
             let result = b.select(has_other_sign, wrapped, with_sign);
-            if is_half { to_half(b, result) } else { result }
+            b.round_to(result, ty)
         });
         Ok(lanes.collect())
     }
@@ -219,25 +205,21 @@ impl<'a> Lowering<'a, '_, '_> {
             let lanes = if lanes.len() == 1 { self.b.bitcast_lanes(&lanes, Type::I8) } else { lanes.to_vec() };
             factors.push(lanes.into_iter().map(|lane| self.b.resize(lane, ty, signed)).collect::<Values>());
         }
-        let mut sum = self.b.int(ty, 0);
-        for (&x, &y) in factors[0].iter().zip(&factors[1]) {
-            let product = self.b.mul(x, y);
-            sum = self.b.add(sum, product);
-        }
+        let mut sum = sum_of_products(&mut self.b, &factors[0], &factors[1], ty);
         if matches!(e.op, Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat) {
             let start = self.integer(e.arg(2)?, ty)?;
             sum = self.b.binary(if is_unsigned { Binary::UAddSat } else { Binary::SAddSat }, sum, start);
         }
-        Ok([sum][..].into())
+        Ok(smallvec![sum])
     }
 
-    /// The lanes of an integer, with the sign of one that does not fill them carried to their top.
+    /// The lanes of an integer, sign-extended if it has an odd width.
     pub fn sign_extended(&mut self, operand: &Operand) -> Values {
         let Some(bits) = operand.ty.odd_width() else { return operand.lanes.clone() };
         let lanes = operand.lanes.iter().map(|&lane| {
-            let spare = u64::from(self.b.ty(lane).bits() - bits);
-            let raised = self.b.binary_imm(Binary::Shl, lane, spare);
-            self.b.binary_imm(Binary::AShr, raised, spare)
+            let excess = u64::from(self.b.ty(lane).bits() - bits);
+            let raised = self.b.binary_imm(Binary::Shl, lane, excess);
+            self.b.binary_imm(Binary::AShr, raised, excess)
         });
         lanes.collect()
     }
@@ -248,7 +230,7 @@ impl<'a> Lowering<'a, '_, '_> {
             Kind::Int(_) if signed => Ok(self.sign_extended(&operand)),
             Kind::Int(_) | Kind::Bool => Ok(operand.lanes),
             Kind::Pointer(..) => Ok(operand.lanes.into_iter().map(|lane| self.b.to_word(lane)).collect()),
-            _ => Err(e.misused()),
+            _ => Err(e.bad_operands()),
         }
     }
 
@@ -256,19 +238,15 @@ impl<'a> Lowering<'a, '_, '_> {
         Ok(self.integers(e, 0, signed)?.into_iter().zip(self.integers(e, 1, signed)?).collect())
     }
 
-    /// The lanes of an operand, with halves as floats.
-    pub fn floats(&mut self, e: &Expression, index: usize) -> Result<Values> {
+    fn floats(&mut self, e: &Expression, index: usize) -> Result<Values> {
         let operand = self.operand(e.arg(index)?)?;
         match operand.ty.element().kind {
-            Kind::Float(Type::I16) => {
-                Ok(operand.lanes.into_iter().map(|half| half_to_float(&mut self.b, half)).collect())
-            }
             Kind::Float(_) => Ok(operand.lanes),
-            _ => Err(e.misused()),
+            _ => Err(e.bad_operands()),
         }
     }
 
-    /// A scalar second operand goes with each lane of the first.
+    /// A scalar second operand is broadcast.
     fn float_pairs(&mut self, e: &Expression) -> Result<Vec<(Value, Value)>> {
         Ok(self.floats(e, 0)?.into_iter().zip(self.floats(e, 1)?.iter().copied().cycle()).collect())
     }

@@ -5,12 +5,10 @@
 
 use clsan_ir::memory_model::*;
 use clsan_ir::{Atomic, AtomicOp, Binary, Compare, ExecutionScope, Op as IrOp, SyncOp, Type, Value, Values};
+use smallvec::smallvec;
 use spirv::{MemorySemantics, Op};
 
-use super::expression::{Expression, Lowered};
-use super::function::Lowering;
-use crate::LowerError;
-use crate::spirv::Result;
+use super::{Expression, Lowered, Lowering, Result};
 use crate::spirv::read::{Id, Instruction};
 
 /// In the order of SPIR-V's numbers.
@@ -59,9 +57,9 @@ impl<'a> Lowering<'a, '_, '_> {
                 (AtomicOp::CompareExchange, vec![self.scalar(e.arg(5)?)?, self.scalar(e.arg(4)?)?])
             }
             Op::AtomicFlagTestAndSet => {
-                let set = self.b.int(Type::I32, 1);
+                let set = self.b.i32(1);
                 let old = self.apply(AtomicOp::Exchange, e.args, &[set], Type::I32)?[0];
-                return Ok(Some([self.b.compare_imm(Compare::Ne, old, 0)][..].into()));
+                return Ok(Some(smallvec![self.b.compare_imm(Compare::Ne, old, 0)]));
             }
             other => match update(other) {
                 Some(op) => (op, vec![self.scalar(e.arg(3)?)?]),
@@ -72,38 +70,31 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     pub fn atomic_store(&mut self, inst: Instruction) -> Result<()> {
-        let value = if inst.op == Op::AtomicStore { self.scalar(inst.word(3)?)? } else { self.b.int(Type::I32, 0) };
+        let value = if inst.op == Op::AtomicStore { self.scalar(inst.word(3)?)? } else { self.b.i32(0) };
         self.apply(AtomicOp::Store, inst.operands, &[value], self.b.ty(value)).map(drop)
     }
 
     /// `args` starts with the pointer, the scope and the semantics.
     fn apply(&mut self, op: AtomicOp, args: &[Id], operands: &[Value], ty: Type) -> Result<Values> {
         let &[pointer, scope, semantics, ..] = args else {
-            return Err(LowerError::Invalid("an atomic instruction without a scope".into()));
+            return Err(invalid!("an atomic instruction without a scope"));
         };
-        let on_floats = matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax);
-        if ty == Type::I1 || on_floats && !ty.is_float() {
-            return Err(LowerError::Unsupported("an atomic operation on a `half` or a `bool`".into()));
+        if ty == Type::I1 || op.is_float() && !ty.is_float() {
+            return Err(unsupported!("an atomic operation on a `half` or a `bool`"));
         }
-        let carrier = if on_floats { ty } else { ty.as_int() };
         let mut order = self.order(semantics)?;
         if let (AtomicOp::CompareExchange, Some(&unequal)) = (op, args.get(3)) {
             let on_failure = self.order(unequal)?;
             order = self.b.pack_orders(order, on_failure);
         }
-        let mut args = vec![self.pointer(pointer)?, order, self.memory_scope(scope)?];
-        // Translators give the atomics of OpenCL 1.x a group's scope, though they reach the whole device.
-        let is_opencl1 = !self.scope.is_sycl
-            && self.b.bits(args[1]) == Some(RELAXED)
-            && self.b.bits(args[2]) == Some(SCOPE_WORK_GROUP);
-        if is_opencl1 {
-            args[2] = self.b.int(Type::I32, SCOPE_DEVICE);
-        }
+        let pointer = self.pointer(pointer)?;
+        let scope = self.memory_scope(scope)?;
+        // llvm-spirv gives the atomics of OpenCL 1.x work-group scope, though they are atomic across the device.
+        let is_opencl1 =
+            !self.cx.is_sycl && self.b.bits(order) == Some(RELAXED) && self.b.bits(scope) == Some(SCOPE_WORK_GROUP);
+        let scope = if is_opencl1 { self.b.i32(SCOPE_DEVICE) } else { scope };
         let operands = self.coerce(operands, &vec![ty; operands.len()])?;
-        args.extend(operands.into_iter().map(|operand| self.b.bitcast(operand, carrier)));
-        let results: &[Type] = if op == AtomicOp::Store { &[] } else { &[carrier] };
-        let old = self.b.emit(IrOp::Atomic(Atomic { op, is_opencl1 }), &args, results);
-        Ok(old.into_iter().map(|old| self.b.bitcast(old, ty)).collect())
+        Ok(self.b.atomic(Atomic { op, is_opencl1 }, [pointer, order, scope], &operands, ty))
     }
 
     pub fn barrier(&mut self, inst: Instruction) -> Result<()> {
@@ -112,46 +103,45 @@ impl<'a> Lowering<'a, '_, '_> {
             let args = [self.fence_flags(semantics)?, self.order(semantics)?, self.memory_scope(inst.word(0)?)?];
             self.b.effect(IrOp::Fence, &args);
         } else {
-            let level = self.level(inst.word(0)?)?;
+            let execution_scope = self.execution_scope(inst.word(0)?)?;
             let args = [self.fence_flags(inst.word(2)?)?, self.memory_scope(inst.word(1)?)?];
-            self.b.effect(IrOp::Sync(SyncOp::Barrier(level)), &args);
+            self.b.effect(IrOp::Sync(SyncOp::Barrier(execution_scope)), &args);
         }
         Ok(())
     }
 
-    /// Who takes part in an instruction with this execution scope.
-    pub fn level(&mut self, scope: Id) -> Result<ExecutionScope> {
+    pub fn execution_scope(&mut self, scope: Id) -> Result<ExecutionScope> {
         let scope = self.memory_scope(scope)?;
         match self.b.bits(scope) {
             Some(SCOPE_WORK_GROUP) => Ok(ExecutionScope::WorkGroup),
             Some(SCOPE_SUB_GROUP) => Ok(ExecutionScope::SubGroup),
-            Some(_) => Err(LowerError::Unsupported("a barrier or group function over the whole device".into())),
-            None => Err(LowerError::Unsupported("a barrier or group function whose scope is not a constant".into())),
+            Some(_) => Err(unsupported!("a barrier or group function over the whole device")),
+            None => Err(unsupported!("a barrier or group function whose scope is not a constant")),
         }
     }
 
     fn memory_scope(&mut self, scope: Id) -> Result<Value> {
         let scope = self.integer(scope, Type::I32)?;
-        let widest = self.b.int(Type::I32, SCOPE_ALL_DEVICES);
+        let widest = self.b.i32(SCOPE_ALL_DEVICES);
         Ok((0..).zip(SCOPES).fold(widest, |otherwise, (number, ours)| {
             let matches = self.b.compare_imm(Compare::Eq, scope, number);
-            let ours = self.b.int(Type::I32, ours);
+            let ours = self.b.i32(ours);
             self.b.select(matches, ours, otherwise)
         }))
     }
 
     fn order(&mut self, semantics: Id) -> Result<Value> {
         let semantics = self.integer(semantics, Type::I32)?;
-        let relaxed = self.b.int(Type::I32, RELAXED);
+        let relaxed = self.b.i32(RELAXED);
         Ok(ORDERS.into_iter().fold(relaxed, |otherwise, (bit, order)| {
-            let order = self.b.int(Type::I32, order);
+            let order = self.b.i32(order);
             self.if_set(semantics, bit, order, otherwise)
         }))
     }
 
     fn fence_flags(&mut self, semantics: Id) -> Result<Value> {
         let semantics = self.integer(semantics, Type::I32)?;
-        let none = self.b.int(Type::I32, 0);
+        let none = self.b.i32(0);
         Ok(FENCES.into_iter().fold(none, |flags, (bit, flag)| {
             let more = self.b.binary_imm(Binary::Or, flags, flag);
             self.if_set(semantics, bit, more, flags)

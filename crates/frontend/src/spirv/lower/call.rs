@@ -1,15 +1,14 @@
 //! Calls: to the program's own functions, to what it imports, and to `assert`.
 
-use clsan_ir::{EntityRef, Op as IrOp, RuntimeCall, Type, Values};
+use clsan_ir::{EntityRef, FunctionId, Op as IrOp, RuntimeCall, Type, Value, Values};
+use smallvec::smallvec;
 use spirv::Op;
 
-use super::Symbol;
-use super::expression::{Expression, Lowered};
-use super::function::Lowering;
 use super::globals::evaluate;
+use super::{Expression, Lowered, Lowering, Result, Symbol};
+use crate::builtins;
+use crate::spirv::kernel_name;
 use crate::spirv::read::{Id, Kind};
-use crate::spirv::{Result, kernel_name};
-use crate::{LowerError, builtins};
 
 pub const ESIMD: &str = "ESIMD, Intel's explicit SIMD extension";
 
@@ -20,30 +19,24 @@ impl<'a> Lowering<'a, '_, '_> {
     pub fn call(&mut self, e: &Expression<'a, '_>) -> Lowered {
         match e.op {
             Op::FunctionCall => self.call_function(e.arg(0)?, e.rest(1), &e.ty.lanes()?).map(Some),
-            Op::FunctionPointerCallINTEL => {
-                Err(LowerError::Unsupported("a call through a pointer, or to a virtual function".into()))
-            }
-            Op::AsmCallINTEL => Err(LowerError::Unsupported("inline assembly".into())),
+            Op::FunctionPointerCallINTEL => Err(unsupported!("a call through a pointer, or to a virtual function")),
+            Op::AsmCallINTEL => Err(unsupported!("inline assembly")),
             _ => Ok(None),
         }
     }
 
     fn call_function(&mut self, callee: Id, args: &[Id], results: &[Type]) -> Result<Values> {
-        let name = self.document.name(callee).unwrap_or_default();
+        let name = self.input.name(callee).unwrap_or_default();
         if FAILED_ASSERTS.contains(&name.as_str()) {
             let condition = args.first().and_then(|&text| self.string_at(text));
             let what = condition.map_or("a failed `assert`".into(), |text| format!("a failed `assert({text})`"));
-            return Ok(self.b.emit(IrOp::RuntimeCall(RuntimeCall::Trap(what.into())), &[], results));
+            return Ok(self.b.runtime_call(RuntimeCall::Trap(what.into()), &[], results));
         }
-        if let Some(&Symbol::Function(id)) = self.scope.symbols.get(&callee) {
-            let function = &self.scope.module.functions[id.index()];
-            let parameters: Vec<Type> = function.params().iter().map(|&param| function.ty(param)).collect();
-            let results = function.results.clone();
+        if let Some(&Symbol::Function(id)) = self.cx.symbols.get(&callee) {
             let args = self.concatenate(args)?;
-            let args = self.coerce(&args, &parameters)?;
-            let mut results = self.b.emit(IrOp::Call(id), &args, &results);
+            let (args, mut results) = self.emit_call(id, &args)?;
             if let [result] = &mut results[..] {
-                *result = self.hold_to_range(&name, &args, *result);
+                *result = self.bound_by_range(&name, &args, *result);
             }
             return Ok(results);
         }
@@ -53,11 +46,21 @@ impl<'a> Lowering<'a, '_, '_> {
         let args = args.iter().map(|&arg| Ok(self.operand(arg)?.lanes.to_vec())).collect::<Result<Vec<_>>>()?;
         builtins::expand(&mut self.b, &name, &args, results).map(Values::from).ok_or_else(|| {
             if name.starts_with("llvm.genx.") {
-                return LowerError::Unsupported(ESIMD.into());
+                return unsupported!("{ESIMD}");
             }
             let name = kernel_name::readable(&name);
-            LowerError::Unsupported(format!("`{name}`, which neither the program nor the device defines"))
+            unsupported!("`{name}`, which neither the program nor the device defines")
         })
+    }
+
+    /// Gives the arguments, as cast to the types of the parameters, and the results.
+    pub fn emit_call(&mut self, callee: FunctionId, args: &[Value]) -> Result<(Values, Values)> {
+        let function = &self.cx.module.functions[callee.index()];
+        let parameters: Vec<Type> = function.params().iter().map(|&param| function.ty(param)).collect();
+        let results = function.results.clone();
+        let args = self.coerce(args, &parameters)?;
+        let results = self.b.emit(IrOp::Call(callee), &args, &results);
+        Ok((args, results))
     }
 
     pub fn printf(&mut self, args: &[Id]) -> Result<Values> {
@@ -66,16 +69,14 @@ impl<'a> Lowering<'a, '_, '_> {
             Ok((operand.lanes.to_vec(), matches!(operand.ty.element().kind, Kind::Float(Type::I16))))
         });
         let args = args.collect::<Result<Vec<_>>>()?;
-        Ok([builtins::printf(&mut self.b, &args)
-            .ok_or_else(|| LowerError::Unsupported("`printf` on operands of these types".into()))?][..]
-            .into())
+        Ok(smallvec![builtins::printf(&mut self.b, &args)?])
     }
 
     /// The text of the constant string that a pointer is known to point to.
     fn string_at(&mut self, pointer: Id) -> Option<String> {
         let pointer = self.pointer(pointer).ok()?;
         let (variable, offset) = evaluate(self.b.function, pointer)?;
-        let bytes = self.scope.module.variables[variable?.index()].initial.get(offset as usize..)?;
+        let bytes = self.cx.module.variables[variable?.index()].initial.get(offset as usize..)?;
         Some(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next()?).into_owned())
     }
 }

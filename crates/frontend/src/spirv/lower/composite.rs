@@ -1,11 +1,11 @@
 //! Instructions that only move the lanes of vectors and the fields of structs.
 
-use clsan_ir::{Compare, Type, Values};
+use clsan_ir::{Type, Values};
+use smallvec::smallvec;
 use spirv::Op;
 
-use super::expression::{Expression, Lowered};
-use super::function::Lowering;
-use crate::spirv::Result;
+use super::{Expression, Lowered, Lowering, Result};
+use crate::lowering::vector;
 use crate::spirv::read::Id;
 
 impl<'a> Lowering<'a, '_, '_> {
@@ -31,28 +31,20 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             Op::VectorShuffle => {
                 let lanes = self.concatenate(&[e.arg(0)?, e.arg(1)?])?;
-                let spare = self.b.undef(e.ty.scalar()?);
-                e.rest(2).iter().map(|&index| lanes.get(index as usize).copied().unwrap_or(spare)).collect()
+                let undef = self.b.undef(e.ty.scalar()?);
+                e.rest(2).iter().map(|&index| lanes.get(index as usize).copied().unwrap_or(undef)).collect()
             }
             Op::VectorExtractDynamic => {
-                let vector = self.operand(e.arg(0)?)?;
+                let lanes = self.operand(e.arg(0)?)?.lanes;
                 let index = self.integer(e.arg(1)?, Type::I64)?;
-                let mut chosen = self.b.undef(e.ty.scalar()?);
-                for (position, lane) in (0..).zip(vector.lanes) {
-                    let here = self.b.compare_imm(Compare::Eq, index, position);
-                    chosen = self.b.select(here, lane, chosen);
-                }
-                [chosen][..].into()
+                smallvec![vector::extract(&mut self.b, &lanes, index, e.ty.scalar()?)]
             }
             Op::VectorInsertDynamic => {
-                let vector = self.operand(e.arg(0)?)?;
+                let mut lanes = self.operand(e.arg(0)?)?.lanes;
                 let value = self.scalar(e.arg(1)?)?;
                 let index = self.integer(e.arg(2)?, Type::I64)?;
-                let lanes = (0..).zip(vector.lanes).map(|(position, lane)| {
-                    let here = self.b.compare_imm(Compare::Eq, index, position);
-                    self.b.select(here, value, lane)
-                });
-                lanes.collect()
+                vector::insert(&mut self.b, &mut lanes, index, value);
+                lanes
             }
             Op::Select => {
                 let types = e.ty.lanes()?;

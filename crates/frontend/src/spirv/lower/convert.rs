@@ -3,11 +3,9 @@
 use clsan_ir::{Binary, Cast, Compare, Space, Type, Value, Values};
 use spirv::{Decoration, Op};
 
-use super::expression::{Expression, Lowered};
-use super::extended::{Sign, rounding_suffix};
-use super::function::Lowering;
-use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
-use crate::spirv::Result;
+use super::extended::rounding;
+use super::{Expression, Lowered, Lowering, Result, Sign};
+use crate::builtins::convert::convert;
 use crate::spirv::read::Kind;
 
 impl<'a> Lowering<'a, '_, '_> {
@@ -39,7 +37,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 self.builtin(name, Unsigned, &[e.arg(0)?], e.ty)?
             }
             Op::GenericPtrMemSemantics => {
-                // OpenCL C's flags for local and global memory, in the place of SPIR-V's.
+                // SPIR-V's flags for local and global memory are OpenCL C's, shifted left by 8.
                 let flags = self.builtin("get_fence", Unsigned, &[e.arg(0)?], e.ty)?;
                 flags.into_iter().map(|flags| self.b.binary_imm(Binary::Shl, flags, 8)).collect()
             }
@@ -60,8 +58,8 @@ impl<'a> Lowering<'a, '_, '_> {
 
     fn bitcast(&mut self, e: &Expression) -> Result<Values> {
         let from = self.operand(e.arg(0)?)?;
-        let (ty, count) = e.ty.run()?;
-        from.ty.run()?;
+        let (ty, count) = e.ty.lane_shape()?;
+        from.ty.lane_shape()?;
         if ty.is_pointer() {
             self.uncast.insert(e.id, self.uncast.get(&e.arg(0)?).copied().unwrap_or(e.arg(0)?));
         }
@@ -73,26 +71,18 @@ impl<'a> Lowering<'a, '_, '_> {
 
     fn number(&mut self, e: &Expression, from_sign: Sign, to_sign: Sign) -> Result<Values> {
         let operand = self.operand(e.arg(0)?)?;
-        let to = to_sign.read(e.ty).ok_or_else(|| e.misused())?;
+        let to = to_sign.read(e.ty).ok_or_else(|| e.bad_operands())?;
         let lanes = if from_sign == Sign::Signed { self.sign_extended(&operand) } else { operand.lanes.clone() };
         let (lanes, from) = match operand.ty.element().kind {
             Kind::Bool => {
                 let bytes = lanes.iter().map(|&flag| self.b.resize(flag, Type::I8, from_sign == Sign::Signed));
                 (bytes.collect(), from_sign.integer(Type::I8))
             }
-            _ => (lanes, from_sign.read(&operand.ty).ok_or_else(|| e.misused())?),
+            _ => (lanes, from_sign.read(&operand.ty).ok_or_else(|| e.bad_operands())?),
         };
-        let saturates =
-            from_sign != to_sign || self.document.decoration(e.id, Decoration::SaturatedConversion).is_some();
-        let mode = self.document.decoration(e.id, Decoration::FPRoundingMode).and_then(|words| words.first());
-        let saturation = if saturates { "_sat" } else { "" };
-        let rounding = mode.map_or("", |&mode| rounding_suffix(mode));
-        let name = format!("convert_{}{saturation}{rounding}", type_name(to));
-        let convert = |lane: Value| {
-            let args = [Argument { ty: SourceType::Number(from, 1), lanes: &[lane] }];
-            expand_call(&mut self.b, &Call { name: &name, args: &args, result: &[to.ty()] })?.pop()
-        };
-        lanes.into_iter().map(convert).collect::<Option<_>>().ok_or_else(|| e.misused())
+        let saturates = from_sign != to_sign || self.input.decoration(e.id, Decoration::SaturatedConversion).is_some();
+        let mode = self.input.decoration_literal(e.id, Decoration::FPRoundingMode).map(rounding);
+        Ok(lanes.into_iter().map(|lane| convert(&mut self.b, lane, from, to, mode, saturates)).collect())
     }
 
     /// To nearest even.
@@ -108,14 +98,4 @@ impl<'a> Lowering<'a, '_, '_> {
         let chosen = self.b.select(is_nan, quiet, rounded);
         self.b.cast(Cast::Trunc, chosen, Type::I16)
     }
-}
-
-/// As OpenCL C spells it.
-pub fn type_name(scalar: Scalar) -> &'static str {
-    let names = match scalar {
-        Scalar::Signed(_) => ["char", "short", "int", "long"],
-        Scalar::Unsigned(_) => ["uchar", "ushort", "uint", "ulong"],
-        Scalar::Float(_) => ["", "half", "float", "double"],
-    };
-    names[scalar.ty().bytes().ilog2() as usize]
 }

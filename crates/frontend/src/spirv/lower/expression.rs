@@ -1,13 +1,12 @@
-//! Hands an instruction with a result to the family that knows it.
+//! Dispatches an instruction with a result to the module for its class of opcodes.
 
 use std::rc::Rc;
 
 use clsan_ir::Values;
 use spirv::Op;
 
-use super::function::Lowering;
+use super::{Lowering, Result};
 use crate::LowerError;
-use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, Ty};
 
 /// An instruction with a result.
@@ -21,22 +20,19 @@ pub struct Expression<'a, 't> {
 
 impl<'a> Expression<'a, '_> {
     pub fn arg(&self, index: usize) -> Result<u32> {
-        self.args
-            .get(index)
-            .copied()
-            .ok_or_else(|| LowerError::Invalid(format!("{} with too few operands", self.inst.name())))
+        Instruction { operands: self.args, ..self.inst }.word(index)
     }
 
     pub fn rest(&self, index: usize) -> &'a [u32] {
         self.args.get(index..).unwrap_or_default()
     }
 
-    pub fn misused(&self) -> LowerError {
-        LowerError::Unsupported(format!("{} on operands of these types", self.inst.name()))
+    pub fn bad_operands(&self) -> LowerError {
+        unsupported!("{} on operands of these types", self.inst.name())
     }
 }
 
-/// The lanes of an expression's result, or `None` when it belongs to another family.
+/// The lanes of an expression's result, or `None` if its opcode is of another class.
 pub type Lowered = Result<Option<Values>>;
 
 impl<'a> Lowering<'a, '_, '_> {

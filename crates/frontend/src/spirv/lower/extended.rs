@@ -3,14 +3,10 @@
 use clsan_ir::{Compare, Type, Values};
 use spirv::OpenclStd100Op as Std;
 
-use super::function::Lowering;
-use super::operand::Operand;
-use crate::LowerError;
-use crate::builtins::{
-    Argument, Call, Scalar, SourceType, {self},
-};
-use crate::spirv::Result;
-use crate::spirv::read::{DebugOp, Id, Instruction, Kind, Record, Set, Ty};
+use super::{Lowering, Operand, Result};
+use crate::builtins::convert::Rounding;
+use crate::builtins::{self, Argument, Call, Scalar, SourceType};
+use crate::spirv::read::{DebugInst, DebugOp, ExtInstSet, Id, Instruction, Kind, Ty};
 
 /// SPIR-V's integers have no sign. Each instruction says how it reads them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,7 +20,7 @@ impl Sign {
         if self == Self::Signed { Scalar::Signed(ty) } else { Scalar::Unsigned(ty) }
     }
 
-    /// The lanes of a number or a vector of numbers.
+    /// The type of the lanes of a number or of a vector of numbers.
     pub fn read(self, ty: &Ty) -> Option<Scalar> {
         match ty.element().kind {
             Kind::Float(ty) => Some(Scalar::Float(ty)),
@@ -38,45 +34,39 @@ impl Sign {
     }
 }
 
-/// How the name of an OpenCL C function ends for an `FPRoundingMode`.
-pub fn rounding_suffix(mode: u32) -> &'static str {
-    ["_rte", "_rtz", "_rtp", "_rtn"][mode as usize % 4]
+/// Decodes an `FPRoundingMode`.
+pub fn rounding(mode: u32) -> Rounding {
+    Rounding::ALL[mode as usize % 4]
 }
 
 impl<'a> Lowering<'a, '_, '_> {
     pub fn extended(&mut self, inst: Instruction<'a>) -> Result<()> {
         let set = inst.word(2)?;
         let number = inst.word(3)?;
-        match self
-            .document
-            .sets
-            .get(&set)
-            .ok_or_else(|| LowerError::Invalid("an extended instruction of no set".into()))?
-        {
-            Set::OpenCl => {
-                let op = Std::from_u32(number)
-                    .ok_or_else(|| LowerError::Unsupported(format!("the OpenCL.std instruction {number}")))?;
-                let ty = self.document.ty(inst.word(0)?)?;
+        match self.input.sets.get(&set).ok_or_else(|| invalid!("an extended instruction of no set"))? {
+            ExtInstSet::OpenCl => {
+                let op = Std::from_u32(number).ok_or_else(|| unsupported!("the OpenCL.std instruction {number}"))?;
+                let ty = self.input.ty(inst.word(0)?)?;
                 let lanes = self.standard(op, inst.rest(4), &ty)?;
                 return self.define(inst.word(1)?, ty, &lanes);
             }
-            Set::Debug(_) => {
-                let record = Record::of(self.document, inst).filter(|record| record.op == Some(DebugOp::DebugDeclare));
+            ExtInstSet::Debug(_) => {
+                let record = DebugInst::of(self.input, inst).filter(|record| record.op == Some(DebugOp::DebugDeclare));
                 if let Some((variable, pointer)) = record.and_then(|record| record.id(0).zip(record.id(1))) {
                     self.declare_variable(variable, pointer);
                 }
             }
-            Set::NonSemantic => {}
-            Set::Unknown(name) => return Err(LowerError::Unsupported(format!("the SPIR-V instruction set `{name}`"))),
+            ExtInstSet::NonSemantic => {}
+            ExtInstSet::Unknown(name) => return Err(unsupported!("the SPIR-V instruction set `{name}`")),
         }
         Ok(())
     }
 
     fn standard(&mut self, op: Std, args: &[u32], ty: &Ty) -> Result<Values> {
-        let spelled = format!("{op:?}");
-        let (name, sign) = match spelled.strip_prefix("u_") {
+        let spelling = format!("{op:?}");
+        let (name, sign) = match spelling.strip_prefix("u_") {
             Some(name) => (name, Sign::Unsigned),
-            None => (spelled.strip_prefix("s_").unwrap_or(&spelled), Sign::Signed),
+            None => (spelling.strip_prefix("s_").unwrap_or(&spelling), Sign::Signed),
         };
         match op {
             Std::printf => self.printf(args),
@@ -91,16 +81,15 @@ impl<'a> Lowering<'a, '_, '_> {
     /// OpenCL C has the width and the rounding mode in the function's name.
     fn vector_access(&mut self, name: &str, args: &[u32], result: &Ty) -> Result<Values> {
         let is_store = name.starts_with("vstore");
-        let (args, literals) = args
-            .split_at_checked(2 + usize::from(is_store))
-            .ok_or_else(|| LowerError::Invalid("too few operands of `vload`".into()))?;
+        let (args, literals) =
+            args.split_at_checked(2 + usize::from(is_store)).ok_or_else(|| invalid!("too few operands of `vload`"))?;
         let data = if is_store { Some(self.operand(args[0])?.ty) } else { None };
         let data = data.as_deref().unwrap_or(result);
         let width = Some(data.part_count()).filter(|&width| width > 1).map(|width| width.to_string());
-        let rounding = literals.first().filter(|_| is_store).map_or("", |&mode| rounding_suffix(mode));
+        let suffix = literals.first().filter(|_| is_store).map_or("", |&mode| rounding(mode).suffix());
         let stem = name.trim_end_matches("_r").trim_end_matches('n');
         let element = if stem.ends_with("half") { Some(Scalar::HALF) } else { Sign::Unsigned.read(data) };
-        let name = format!("{stem}{}{rounding}", width.unwrap_or_default());
+        let name = format!("{stem}{}{suffix}", width.unwrap_or_default());
         self.builtin_on(&name, Sign::Unsigned, args, result, element.map(|element| (element, 1)))
     }
 
@@ -123,10 +112,10 @@ impl<'a> Lowering<'a, '_, '_> {
         result: &Ty,
         target: Option<(Scalar, usize)>,
     ) -> Result<Values> {
-        let misused = || LowerError::Unsupported(format!("`{name}` on operands of these types"));
+        let bad_operands = || unsupported!("`{name}` on operands of these types");
         let mut operands = args.iter().map(|&arg| self.operand(arg)).collect::<Result<Vec<Operand>>>()?;
         if operands.iter().any(|operand| operand.ty.odd_width().is_some()) && !["min", "max", "abs"].contains(&name) {
-            return Err(LowerError::Unsupported(format!("`{name}` on an integer of an odd width")));
+            return Err(unsupported!("`{name}` on an integer of an odd width"));
         }
         for operand in operands.iter_mut().filter(|_| sign == Sign::Signed) {
             operand.lanes = self.sign_extended(operand);
@@ -145,9 +134,9 @@ impl<'a> Lowering<'a, '_, '_> {
             };
             Some(Argument { ty, lanes })
         });
-        let args: Vec<_> = typed.collect::<Option<_>>().ok_or_else(misused)?;
+        let args: Vec<_> = typed.collect::<Option<_>>().ok_or_else(bad_operands)?;
         let lanes = builtins::expand_call(&mut self.b, &Call { name, args: &args, result: &wide });
-        let lanes = lanes.ok_or_else(misused)?.into_iter().zip(types);
+        let lanes = lanes.ok_or_else(bad_operands)?.into_iter().zip(types);
         Ok(lanes
             .map(|(lane, ty)| if ty == Type::I1 { self.b.compare_imm(Compare::Ne, lane, 0) } else { lane })
             .collect())

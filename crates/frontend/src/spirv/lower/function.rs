@@ -1,24 +1,21 @@
 //! One function: its blocks and its control flow.
 
 use clsan_ir::{
-    BlockId, Builder, Edge, EntityRef, Function, FunctionId, Op as IrOp, RuntimeCall, SourceLocId, Terminator, Type,
-    Value, Values, VariableId,
+    BlockId, Builder, Edge, EntityRef, Function, FunctionId, RuntimeCall, SourceLocId, Terminator, Type, Values,
 };
 use rustc_hash::FxHashMap;
 use spirv::Op;
 
-use super::operand::Operand;
-use super::rows::Rows;
-use super::{Scope, Symbol};
+use super::{ModuleContext, Operand, Result, Symbol};
 use crate::LowerError;
-use crate::lower::{narrow_vector_accesses, replace_with_stop};
-use crate::spirv::Result;
-use crate::spirv::read::{DebugOp, Definition, Document, Id, Instruction, Position, Record};
+use crate::lowering::function::{Fixups, UNREACHABLE, end_with_trap, replace_with_trap};
+use crate::lowering::rows::Subscripts;
+use crate::spirv::read::{DebugInst, DebugOp, Definition, Id, Instruction, Position, SpirvModule};
 
 pub struct Lowering<'a, 'm, 's> {
-    pub scope: &'s mut Scope<'a, 'm>,
-    pub document: &'a Document<'a>,
-    /// The entry block holds only what the whole function needs: constants, and the start of its variables.
+    pub cx: &'s mut ModuleContext<'a, 'm>,
+    pub input: &'a SpirvModule<'a>,
+    /// The entry block holds only what the whole function needs: constants, and lifetime starts.
     pub b: Builder<'s>,
     /// Whether the code is as the compiler's front end wrote it.
     pub unoptimised: bool,
@@ -27,106 +24,81 @@ pub struct Lowering<'a, 'm, 's> {
     pub uncast: FxHashMap<Id, Id>,
     /// How many constants are being lowered, one inside another.
     pub depth: usize,
-    /// Private variables whose lifetime has no marked start.
-    pub unmarked: Vec<VariableId>,
-    /// The first results of vector loads, which may stand for an access to just some lanes.
-    pub vector_loads: Vec<Value>,
+    pub fixups: Fixups,
+    pub subscripts: Subscripts<Id>,
     position: Position,
     blocks: FxHashMap<Id, BlockId>,
     /// The labels of blocks that have been jumped to and not yet lowered.
-    pub rows: Rows,
     pending: Vec<Id>,
     phis: Vec<(BlockId, Instruction<'a>, Values)>,
 }
 
 /// The lanes of a function's parameters and of its result.
-pub fn signature(document: &Document, definition: &Definition) -> Result<(Vec<Type>, Vec<Type>)> {
+pub fn signature(input: &SpirvModule, definition: &Definition) -> Result<(Vec<Type>, Vec<Type>)> {
     const MAX_LANES: usize = 1 << 16;
     let mut parameters = Vec::new();
     for &(ty, _) in &definition.parameters {
-        parameters.extend(document.ty(ty)?.lanes()?);
+        parameters.extend(input.ty(ty)?.lanes()?);
         if parameters.len() > MAX_LANES {
-            return Err(LowerError::Limit(format!("a function whose parameters hold more than {MAX_LANES} scalars")));
+            return Err(limit!("a function whose parameters hold more than {MAX_LANES} scalars"));
         }
     }
-    Ok((parameters, document.ty(definition.result_type)?.lanes()?))
+    Ok((parameters, input.ty(definition.result_type)?.lanes()?))
 }
 
-pub fn lower_all(scope: &mut Scope, own: &[(Id, Symbol)]) {
-    let document = scope.document;
-    for &(id, symbol) in own {
+/// Lowers a module's functions, and adds its kernels.
+pub fn lower_all(cx: &mut ModuleContext, defined: &[(Id, Symbol)]) -> Result<()> {
+    let input = cx.input;
+    for &(id, symbol) in defined {
         if let Symbol::Function(function) = symbol {
-            let definition = &document.functions[document.function_indices[&id]];
-            scope.module.functions[function.index()] = lower(scope, function, definition);
+            let definition = &input.functions[input.function_indices[&id]];
+            cx.module.functions[function.index()] = lower(cx, function, definition);
         }
     }
+    super::kernel::add_entries(cx);
+    Ok(())
 }
 
-fn lower<'a>(scope: &mut Scope<'a, '_>, id: FunctionId, definition: &'a Definition<'a>) -> Function {
-    let mut function = scope.module.functions[id.index()].clone();
-    let lowered =
-        signature(scope.document, definition).and_then(|_| Lowering::new(scope, &mut function).body(definition));
-    if let Err(what) = lowered.and_then(|()| {
-        clsan_ir::verify(&function).map_err(|why| LowerError::Invalid(format!("invalid SPIR-V ({why})")))
-    }) {
-        replace_with_stop(&mut function, &what, SourceLocId::default());
+fn lower<'a>(cx: &mut ModuleContext<'a, '_>, id: FunctionId, definition: &'a Definition<'a>) -> Function {
+    let mut function = cx.module.functions[id.index()].clone();
+    let lowered = signature(cx.input, definition).and_then(|_| Lowering::new(cx, &mut function).body(definition));
+    let verify = |()| clsan_ir::verify(&function).map_err(|why| invalid!("invalid SPIR-V ({why})"));
+    if let Err(error) = lowered.and_then(verify) {
+        replace_with_trap(&mut function, &error, SourceLocId::default());
     }
     function
 }
 
 impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
-    pub fn new(scope: &'s mut Scope<'a, 'm>, function: &'s mut Function) -> Self {
-        let (values, uncast, depth, unmarked, vector_loads, position, blocks, pending, phis) = Default::default();
-        let document = scope.document;
+    pub fn new(cx: &'s mut ModuleContext<'a, 'm>, function: &'s mut Function) -> Self {
+        let (unoptimised, values, uncast, depth, fixups, subscripts, position, blocks, pending, phis) =
+            Default::default();
+        let input = cx.input;
         let b = Builder::new(function, BlockId::ENTRY);
-        let unoptimised = false;
-        Self {
-            scope,
-            document,
-            b,
-            unoptimised,
-            values,
-            uncast,
-            depth,
-            unmarked,
-            vector_loads,
-            position,
-            blocks,
-            rows: Rows::default(),
-            pending,
-            phis,
-        }
+        Self { cx, input, b, unoptimised, values, uncast, depth, fixups, subscripts, position, blocks, pending, phis }
     }
 
     fn body(mut self, definition: &'a Definition<'a>) -> Result<()> {
         self.unoptimised = definition.is_unoptimised();
         let mut params = self.b.function.params().to_vec().into_iter();
         for &(ty, id) in &definition.parameters {
-            let ty = self.document.ty(ty)?;
+            let ty = self.input.ty(ty)?;
             let mut lanes: Values = params.by_ref().take(ty.lanes()?.len()).collect();
-            if let (true, [pointer]) = (self.document.is_by_value(id), &mut lanes[..]) {
+            if let (true, [pointer]) = (self.input.is_by_value(id), &mut lanes[..]) {
                 *pointer = self.copy_argument(*pointer, &ty)?;
             }
             self.define(id, ty, &lanes)?;
         }
         let first = self.edge(definition.blocks[0].0);
         self.b.end(Terminator::Jump(first));
-        // A block is met only after those that dominate it, whatever order the module has them in.
+        // A block is lowered only after those that dominate it, whatever order the module has them in.
         let bodies: FxHashMap<Id, _> = definition.blocks.iter().map(|(label, body)| (*label, body)).collect();
         while let Some(label) = self.pending.pop() {
             self.b.block = self.blocks[&label];
-            self.block(
-                bodies
-                    .get(&label)
-                    .ok_or_else(|| LowerError::Invalid(format!("a jump to %{label}, which is no block")))?,
-            );
+            self.block(bodies.get(&label).ok_or_else(|| invalid!("a jump to %{label}, which is no block"))?);
         }
-        self.connect_phis();
-        self.b.block = BlockId::ENTRY;
-        let prologue = self.b.take(BlockId::ENTRY);
-        std::mem::take(&mut self.unmarked).into_iter().for_each(|variable| self.begin(variable));
-        prologue.into_iter().for_each(|inst| self.b.push(inst));
-        narrow_vector_accesses(self.b.function, &self.vector_loads);
+        self.collect_phi_args();
+        self.fixups.apply(&mut self.b, |value| value);
         Ok(())
     }
 
@@ -138,18 +110,11 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
                 None => match self.statement(inst) {
                     Ok(true) => return,
                     Ok(false) => {}
-                    Err(error) => return self.stop(error.stop()),
+                    Err(error) => return end_with_trap(&mut self.b, error.to_trap()),
                 },
             }
         }
-        self.stop(RuntimeCall::Unsupported("a SPIR-V block that has no end".into()));
-    }
-
-    /// Ends the block, and the launch.
-    fn stop(&mut self, runtime_call: RuntimeCall) {
-        self.b.effect(IrOp::RuntimeCall(runtime_call), &[]);
-        let zeros = self.b.function.results.clone().into_iter().map(|ty| self.b.int(ty, 0)).collect();
-        self.b.end(Terminator::Return(zeros));
+        end_with_trap(&mut self.b, RuntimeCall::Unsupported("a SPIR-V block that has no end".into()));
     }
 
     /// The new position, if that is what the instruction gives.
@@ -159,7 +124,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             (Op::Line, &[file, line, column]) => Position { file, line, column, ..now },
             (Op::NoLine, _) => Position { line: 0, ..now },
             _ => {
-                let record = Record::of(self.document, inst)?;
+                let record = DebugInst::of(self.input, inst)?;
                 match record.op? {
                     DebugOp::DebugLine => {
                         Position { file: record.id(0)?, line: record.literal(1), column: record.literal(3), ..now }
@@ -175,7 +140,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
 
     fn move_to(&mut self, position: Position) {
         self.position = position;
-        let loc = self.scope.debug.loc(&mut self.scope.module.locs, position);
+        let loc = self.cx.debug.loc(&mut self.cx.module.locs, position);
         if loc != SourceLocId::default() {
             self.b.loc = loc;
         }
@@ -198,8 +163,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
                 Terminator::Return(self.coerce(&value.lanes, &results)?)
             }
             Op::Unreachable => {
-                let what = "a point that it should never reach, such as the end of a function that must return a value";
-                self.stop(RuntimeCall::Trap(what.into()));
+                end_with_trap(&mut self.b, RuntimeCall::Trap(UNREACHABLE.into()));
                 return Ok(true);
             }
             _ => return self.instruction(inst).map(|()| false),
@@ -220,20 +184,18 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             Op::ImageWrite => self.write_image(inst),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended(inst),
             Op::Phi => {
-                let ty = self.document.ty(inst.word(0)?)?;
+                let ty = self.input.ty(inst.word(0)?)?;
                 let block = self.b.block;
                 let types = ty.lanes()?;
-                self.scope.spend(types.len() * inst.operands.len())?;
+                self.cx.count_lanes(types.len() * inst.operands.len())?;
                 let params: Values = types.into_iter().map(|ty| self.b.function.add_param(block, ty)).collect();
                 self.phis.push((block, inst, params.clone()));
                 self.define(inst.word(1)?, ty, &params)
             }
             _ => {
-                // An instruction without a result type is none of those below.
-                let ty = inst
-                    .word(0)
-                    .and_then(|id| self.document.ty(id))
-                    .map_err(|_| LowerError::Unsupported(inst.name()))?;
+                // Every instruction that `expression` knows has a result type.
+                let ty =
+                    inst.word(0).and_then(|id| self.input.ty(id)).map_err(|_| LowerError::Unsupported(inst.name()))?;
                 let lanes = self.expression(inst, &ty, inst.rest(2))?;
                 self.define(inst.word(1)?, ty, &lanes)
             }
@@ -262,8 +224,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
         Ok(Terminator::Switch(value, cases, edges))
     }
 
-    fn connect_phis(&mut self) {
-        let mut incoming: FxHashMap<(BlockId, BlockId), Values> = FxHashMap::default();
+    fn collect_phi_args(&mut self) {
         for (block, phi, params) in std::mem::take(&mut self.phis) {
             let types: Vec<Type> = params.iter().map(|&param| self.b.ty(param)).collect();
             // A switch with two cases for one block may be listed twice.
@@ -273,13 +234,8 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
                 self.b.block = from;
                 // A value is missing when its block stopped before it, and then the edge is never taken.
                 if let Ok(lanes) = self.operand(value).and_then(|value| self.coerce(&value.lanes, &types)) {
-                    incoming.entry((from, block)).or_default().extend(lanes);
+                    self.fixups.phi_args.entry((from, block)).or_default().extend(lanes);
                 }
-            }
-        }
-        for from in self.b.function.block_ids() {
-            for edge in self.b.function.block_mut(from).end.edges_mut() {
-                edge.args = incoming.get(&(from, edge.target)).cloned().unwrap_or_default();
             }
         }
     }

@@ -7,88 +7,76 @@ use clsan_ir::{
 };
 use spirv::{Decoration, LinkageType, Op};
 
-use super::function::Lowering;
-use super::{Scope, Symbol};
+use super::{Lowering, ModuleContext, Result, Symbol};
 use crate::LowerError;
-use crate::spirv::Result;
-use crate::spirv::read::{DebugOp, Document, Id, Instruction, Kind, Record, Ty};
-
-/// Initial values whose non-zero part is longer than this are refused.
-const MAX_INITIAL_BYTES: u64 = 1 << 30;
+use crate::lowering::MAX_INITIAL_BYTES;
+use crate::spirv::read::{DebugInst, DebugOp, Id, Instruction, Kind, SpirvModule, Ty};
 
 /// The type of what an `OpVariable` or `OpUntypedVariableKHR` holds, and its initial value.
-pub fn contents(document: &Document, variable: Instruction) -> Result<(Rc<Ty>, Option<Id>)> {
-    let (ty, initial) = match document.ty(variable.word(0)?)?.supported()?.kind {
+pub fn contents(input: &SpirvModule, variable: Instruction) -> Result<(Rc<Ty>, Option<Id>)> {
+    let (ty, initial) = match input.ty(variable.word(0)?)?.supported()?.kind {
         Kind::Pointer(_, Some(pointee)) => (pointee, 3),
         _ => (variable.word(3)?, 4),
     };
-    let ty = document.ty(ty)?;
+    let ty = input.ty(ty)?;
     ty.supported()?;
     Ok((ty, variable.word(initial).ok()))
 }
 
-pub fn alignment(document: &Document, id: Id, ty: &Ty) -> u64 {
-    let stated = document.decoration(id, Decoration::Alignment).and_then(|words| words.first().copied());
+pub fn alignment(input: &SpirvModule, id: Id, ty: &Ty) -> u64 {
+    let stated = input.decoration_literal(id, Decoration::Alignment);
     stated.filter(|align| align.is_power_of_two()).map_or(ty.align, u64::from)
 }
 
 /// `None` for a variable that the module does not define, or whose type clsan cannot hold.
-pub fn declare(module: &mut Module, document: &Document, id: Id) -> Option<VariableId> {
-    let inst = document.globals[&id];
-    let is_imported = document.linkage(id).is_some_and(|(_, linkage)| linkage == LinkageType::Import);
-    let (ty, _) = contents(document, inst).ok().filter(|_| document.decoration(id, Decoration::BuiltIn).is_none())?;
-    let Kind::Pointer(space, _) = document.ty(inst.word(0).ok()?).ok()?.kind else { return None };
+pub fn declare(module: &mut Module, input: &SpirvModule, id: Id) -> Option<VariableId> {
+    let inst = input.globals[&id];
+    let is_imported = input.linkage(id).is_some_and(|(_, linkage)| linkage == LinkageType::Import);
+    let (ty, _) = contents(input, inst).ok().filter(|_| input.decoration(id, Decoration::BuiltIn).is_none())?;
+    let Kind::Pointer(space, _) = input.ty(inst.word(0).ok()?).ok()?.kind else { return None };
     let space = match space {
-        // Nothing else can define the memory of a work-group.
+        // No other module can define local memory, so even an import is a definition.
         Space::Local => space,
         _ if is_imported => return None,
         // Compilers put some constants of their own in the private space.
         Space::Private | Space::Constant => Space::Constant,
         Space::Global | Space::Generic => Space::Global,
     };
-    let variable = VariableId::new(module.variables.len());
-    let name = document.name(id).filter(|name| !name.starts_with(['_', '.'])).unwrap_or_default();
-    module.variables.push(Variable::new(name, space, ty.size, alignment(document, id, &ty)));
-    module.host_variables.extend(document.host_name(id).map(|name| (name, variable)));
+    let name = input.name(id).filter(|name| !name.starts_with(['_', '.'])).unwrap_or_default();
+    let variable = module.add_variable(Variable::new(name, space, ty.size, alignment(input, id, &ty)));
+    module.host_variables.extend(input.host_name(id).map(|name| (name, variable)));
     Some(variable)
 }
 
-pub fn define_all(scope: &mut Scope, own: &[(Id, Symbol)]) -> Result<()> {
-    for &(id, symbol) in own {
+pub fn define_all(cx: &mut ModuleContext, defined: &[(Id, Symbol)]) -> Result<()> {
+    for &(id, symbol) in defined {
         if let Symbol::Variable(variable) = symbol {
-            define(scope, id, variable)
-                .map_err(|error| error.reworded(|what| format!("{what}, in the initial value of a variable")))?;
+            define(cx, id, variable)
+                .map_err(|error| error.context(|what| format!("{what}, in the initial value of a variable")))?;
         }
     }
-    name_variables(scope);
+    for record in DebugInst::all(cx.input, DebugOp::DebugGlobalVariable) {
+        if let Some(&Symbol::Variable(id)) = record.id(7).and_then(|id| cx.symbols.get(&id)) {
+            cx.describe_variable(id, record);
+        }
+    }
     Ok(())
 }
 
-fn define(scope: &mut Scope, id: Id, target: VariableId) -> Result<()> {
-    let mut variable = scope.module.variables[target.index()].clone();
-    let (ty, initial) = contents(scope.document, scope.document.globals[&id])?;
+fn define(cx: &mut ModuleContext, id: Id, target: VariableId) -> Result<()> {
+    let mut variable = cx.module.variables[target.index()].clone();
+    let (ty, initial) = contents(cx.input, cx.input.globals[&id])?;
     if let Some(initial) = initial.filter(|_| variable.space != Space::Local) {
         let mut scratch = Function::new("", &[], Vec::new());
-        Lowering::new(scope, &mut scratch).initialize(&mut variable, 0, &ty, initial)?;
+        Lowering::new(cx, &mut scratch).initialize(&mut variable, 0, &ty, initial)?;
     }
-    scope.module.variables[target.index()] = variable;
+    cx.module.variables[target.index()] = variable;
     Ok(())
 }
 
-/// Gives variables the names, places and layouts that the debug information has for them.
-fn name_variables(scope: &mut Scope) {
-    let document = scope.document;
-    for record in document.debug_records.iter().filter_map(|&id| Record::find(document, id)) {
-        if record.op == Some(DebugOp::DebugGlobalVariable)
-            && let Some(&Symbol::Variable(id)) = record.id(7).and_then(|id| scope.symbols.get(&id))
-        {
-            scope.describe_variable(id, record);
-        }
-    }
-}
-
-impl Scope<'_, '_> {
-    pub fn describe_variable(&mut self, id: VariableId, record: Record) {
+impl ModuleContext<'_, '_> {
+    /// Gives a variable the name, location and layout in its debug information.
+    pub fn describe_variable(&mut self, id: VariableId, record: DebugInst) {
         let variable = &mut self.module.variables[id.index()];
         variable.name = record.text(0);
         variable.loc = self.debug.declaration(&mut self.module.locs, record);
@@ -98,54 +86,46 @@ impl Scope<'_, '_> {
 
 impl Lowering<'_, '_, '_> {
     fn initialize(&mut self, variable: &mut Variable, offset: u64, ty: &Ty, value: Id) -> Result<()> {
-        self.scope.spend(1)?;
-        let op = self.document.globals.get(&value).map(|inst| inst.op);
+        self.cx.count_lanes(1)?;
+        let op = self.input.globals.get(&value).map(|inst| inst.op);
         // A pointer to a function stays null, so that only a kernel that calls it is stopped.
         if matches!(op, Some(Op::ConstantNull | Op::Undef | Op::ConstantFunctionPointerINTEL)) {
             return Ok(());
         }
-        if let Some(parts) = self.document.parts(value) {
+        if let Some(parts) = self.input.parts(value) {
             return (0..ty.part_count()).zip(parts).try_for_each(|(index, &part)| {
                 let (start, part_type) = ty.part(index)?;
                 self.initialize(variable, offset + start, part_type, part)
             });
         }
-        let Ok(operand) = self.operand(value) else { return self.refuse_unless_function(value) };
-        let mut lanes = self.coerce(&operand.lanes, &ty.lanes()?)?.into_iter();
-        for (start, piece) in ty.pieces()? {
-            let (lane_type, count) = piece.run()?;
-            for (index, lane) in (0..).zip(lanes.by_ref().take(count)) {
-                self.put(variable, offset + start + index * lane_type.bytes(), lane_type, lane)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Tables of virtual functions hold casts of their addresses.
-    fn refuse_unless_function(&mut self, value: Id) -> Result<()> {
-        match self.operand(value) {
-            Ok(_) | Err(LowerError::FunctionPointer(_)) => Ok(()),
-            Err(error) => Err(error),
-        }
+        let operand = match self.operand(value) {
+            // A vtable holds casts of function pointers, which stay null too.
+            Err(LowerError::FunctionPointer(_)) => return Ok(()),
+            operand => operand?,
+        };
+        let lanes = self.coerce(&operand.lanes, &ty.lanes()?)?;
+        ty.scalars()?
+            .into_iter()
+            .zip(lanes)
+            .try_for_each(|((start, ty), lane)| self.put(variable, offset + start, ty, lane))
     }
 
     fn put(&mut self, variable: &mut Variable, offset: u64, ty: Type, value: Value) -> Result<()> {
-        let (target, bits) =
-            evaluate(self.b.function, value).ok_or_else(|| LowerError::Unsupported("a constant expression".into()))?;
+        let (target, bits) = evaluate(self.b.function, value).ok_or_else(|| unsupported!("a constant expression"))?;
         variable.relocations.extend(target.map(|target| Relocation { offset, target, addend: bits as i64 }));
         let bytes = if target.is_some() { 0 } else { bits }.to_le_bytes();
         let end = offset + ty.bytes();
         if end > MAX_INITIAL_BYTES {
-            return Err(LowerError::Limit(format!("a constant of more than {MAX_INITIAL_BYTES} bytes")));
+            return Err(limit!("a constant of more than {MAX_INITIAL_BYTES} bytes"));
         }
-        self.scope.spend((end as usize).saturating_sub(variable.initial.len()) / 16)?;
+        self.cx.count_lanes((end as usize).saturating_sub(variable.initial.len()) / 16)?;
         variable.initial.resize(variable.initial.len().max(end as usize), 0);
         variable.initial[offset as usize..end as usize].copy_from_slice(&bytes[..ty.bytes() as usize]);
         Ok(())
     }
 }
 
-/// A value as a number, or as a constant distance into a variable. Only the newest instructions are searched.
+/// A value as a number, or as a variable and a constant offset into it. Only the newest instructions are searched.
 pub fn evaluate(function: &Function, mut value: Value) -> Option<(Option<VariableId>, u64)> {
     const SEARCHED: usize = 4096;
     let mut distance = 0u64;

@@ -1,20 +1,18 @@
-//! What a work-group or sub-group computes or copies together.
+//! Group and sub-group instructions: collectives, shuffles, asynchronous copies and block accesses.
 
-use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_SUB_GROUP, SCOPE_WORK_GROUP, SEQ_CST};
-use clsan_ir::{
-    Binary, Collective, ExecutionScope, MemFlags, Op as IrOp, ReduceOp, Space, SyncOp, Type, Value, Values,
-};
+use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_SUB_GROUP, SEQ_CST};
+use clsan_ir::{Binary, Collective, ExecutionScope, MemFlags, Op as IrOp, ReduceOp, SyncOp, Type, Value, Values};
+use smallvec::smallvec;
 use spirv::{GroupOperation, Op};
 
-use super::expression::{Expression, Lowered};
-use super::extended::Sign;
-use super::function::Lowering;
-use crate::LowerError;
+use super::{Expression, Lowered, Lowering, Result, Sign};
+use crate::builtins::group::emit_collective;
+use crate::builtins::memory::strided_copy;
+use crate::builtins::work_item::{max_sub_group_size, sub_group_local_id};
 use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
-use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction, Kind};
 
-fn combine(op: Op) -> Option<ReduceOp> {
+fn reduce_op(op: Op) -> Option<ReduceOp> {
     Some(match op {
         Op::GroupIAdd | Op::GroupNonUniformIAdd => ReduceOp::Add,
         Op::GroupFAdd | Op::GroupNonUniformFAdd => ReduceOp::FAdd,
@@ -36,7 +34,7 @@ fn combine(op: Op) -> Option<ReduceOp> {
     })
 }
 
-/// Whether a part of a sub-group may run the instruction.
+/// Whether the instruction involves only the active work-items.
 fn is_non_uniform(op: Op) -> bool {
     (Op::GroupNonUniformElect as u32..=Op::GroupNonUniformLogicalXor as u32).contains(&(op as u32))
 }
@@ -88,49 +86,46 @@ impl<'a> Lowering<'a, '_, '_> {
         let lanes = self.group_function(e)?;
         // SYCL's group functions are synchronisation points, unlike OpenCL's, and its libraries rely on that.
         let added = &self.b.function.block(self.b.block).insts[start..];
-        let level = added
-            .iter()
-            .find_map(|inst| if let IrOp::Sync(SyncOp::Collective(level, _)) = inst.op { Some(level) } else { None });
-        if let Some(level) = level.filter(|&level| self.scope.is_sycl && level != ExecutionScope::Active) {
-            let scope = if level == ExecutionScope::SubGroup { SCOPE_SUB_GROUP } else { SCOPE_WORK_GROUP };
-            let args = [FENCE_LOCAL | FENCE_GLOBAL, scope].map(|number| self.b.int(Type::I32, number));
-            self.b.effect(IrOp::Sync(SyncOp::Barrier(level)), &args);
+        let scope = added.iter().find_map(|inst| match inst.op {
+            IrOp::Sync(SyncOp::Collective(scope, _)) if self.cx.is_sycl => Some(scope),
+            _ => None,
+        });
+        if let Some(scope @ (ExecutionScope::WorkGroup | ExecutionScope::SubGroup)) = scope {
+            let args = [FENCE_LOCAL | FENCE_GLOBAL, scope.memory_scope()].map(|number| self.b.i32(number));
+            self.b.effect(IrOp::Sync(SyncOp::Barrier(scope)), &args);
         }
-        // For a part of a sub-group, this is the fence that DPC++ gives for a barrier, and the passes make it one.
-        let is_algorithm = combine(e.op).is_some()
+        // DPC++ emits this fence for a barrier among the active work-items, and the passes turn it into one.
+        let is_algorithm = reduce_op(e.op).is_some()
             || matches!(e.op, Op::GroupNonUniformBroadcast | Op::GroupNonUniformAll | Op::GroupNonUniformAny);
-        if self.scope.is_sycl && level == Some(ExecutionScope::Active) && is_algorithm {
-            let args =
-                [FENCE_LOCAL | FENCE_GLOBAL, SEQ_CST, SCOPE_SUB_GROUP].map(|number| self.b.int(Type::I32, number));
+        if scope == Some(ExecutionScope::Active) && is_algorithm {
+            let args = [FENCE_LOCAL | FENCE_GLOBAL, SEQ_CST, SCOPE_SUB_GROUP].map(|number| self.b.i32(number));
             self.b.effect(IrOp::Fence, &args);
         }
         Ok(lanes)
     }
 
     fn group_function(&mut self, e: &Expression<'a, '_>) -> Lowered {
-        if let Some(combine) = combine(e.op) {
+        if let Some(reduce_op) = reduce_op(e.op) {
             let collective = match GroupOperation::from_u32(e.arg(1)?) {
-                Some(GroupOperation::Reduce | GroupOperation::ClusteredReduce) => Collective::Reduce(combine),
-                Some(GroupOperation::InclusiveScan) => Collective::InclusiveScan(combine),
-                Some(GroupOperation::ExclusiveScan) => Collective::ExclusiveScan(combine),
-                _ => return Err(LowerError::Unsupported("a reduction over partitions of a sub-group".into())),
+                Some(GroupOperation::Reduce | GroupOperation::ClusteredReduce) => Collective::Reduce(reduce_op),
+                Some(GroupOperation::InclusiveScan) => Collective::InclusiveScan(reduce_op),
+                Some(GroupOperation::ExclusiveScan) => Collective::ExclusiveScan(reduce_op),
+                _ => return Err(unsupported!("a reduction over partitions of a sub-group")),
             };
-            let level = if is_non_uniform(e.op) { ExecutionScope::Active } else { self.level(e.arg(0)?)? };
+            let scope = if is_non_uniform(e.op) { ExecutionScope::Active } else { self.execution_scope(e.arg(0)?)? };
             let cluster = e.arg(3).map_or(Ok(self.b.i64(0)), |size| self.integer(size, Type::I64))?;
             let value = self.operand(e.arg(2)?)?;
-            if matches!(value.ty.element().kind, Kind::Float(_)) != combine.name().starts_with('f') {
-                return Err(e.misused());
+            if matches!(value.ty.element().kind, Kind::Float(_)) != reduce_op.name().starts_with('f') {
+                return Err(e.bad_operands());
             }
-            return Ok(Some(value.lanes.into_iter().map(|lane| self.meet(level, collective, lane, cluster)).collect()));
+            let lanes = value.lanes.into_iter().map(|lane| self.collective(scope, collective, lane, cluster));
+            return Ok(Some(lanes.collect()));
         }
         if let Some((name, has_scope)) = shuffle(e.op) {
-            let level = if has_scope { self.level(e.arg(0)?)? } else { ExecutionScope::SubGroup };
+            let scope = if has_scope { self.execution_scope(e.arg(0)?)? } else { ExecutionScope::SubGroup };
             // Intel's functions are the ones that need the whole sub-group.
-            let family = if level == ExecutionScope::SubGroup && !is_non_uniform(e.op) {
-                "intel_sub_group"
-            } else {
-                level.name()
-            };
+            let is_uniform = scope == ExecutionScope::SubGroup && !is_non_uniform(e.op);
+            let family = if is_uniform { "intel_sub_group" } else { scope.name() };
             return self.shuffle(e, &format!("{family}_{name}"), e.rest(has_scope.into())).map(Some);
         }
         if let Some((name, skipped)) = vote(e) {
@@ -138,36 +133,36 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         let value = match e.op {
             Op::GroupAll | Op::GroupAny => {
-                let combine = if e.op == Op::GroupAll { ReduceOp::And } else { ReduceOp::Or };
-                let level = self.level(e.arg(0)?)?;
+                let reduce_op = if e.op == Op::GroupAll { ReduceOp::And } else { ReduceOp::Or };
+                let scope = self.execution_scope(e.arg(0)?)?;
                 let vote = self.scalar(e.arg(1)?)?;
                 let unused = self.b.i64(0);
-                self.meet(level, Collective::Reduce(combine), vote, unused)
+                self.collective(scope, Collective::Reduce(reduce_op), vote, unused)
             }
             Op::GroupAsyncCopy => self.async_copy(e)?,
             Op::SubgroupBlockReadINTEL => {
-                let (ty, count) = e.ty.run()?;
+                let (ty, count) = e.ty.lane_shape()?;
                 let addresses = self.block_addresses(e.arg(0)?, ty, count)?.into_iter();
-                return Ok(Some(
-                    addresses.flat_map(|at| self.b.load(MemFlags::aligned(ty.bytes() as u32), at, ty, 1)).collect(),
-                ));
+                let flags = MemFlags::aligned(ty.bytes() as u32);
+                return Ok(Some(addresses.flat_map(|at| self.b.load(flags, at, ty, 1)).collect()));
             }
             _ => return Ok(None),
         };
-        Ok(Some([value][..].into()))
+        Ok(Some(smallvec![value]))
     }
 
-    fn meet(&mut self, level: ExecutionScope, collective: Collective, value: Value, cluster: Value) -> Value {
+    /// A `bool` takes part as an `int`.
+    fn collective(&mut self, scope: ExecutionScope, collective: Collective, value: Value, cluster: Value) -> Value {
         let ty = self.b.ty(value);
         let wide = if ty == Type::I1 { self.b.resize(value, Type::I32, false) } else { value };
-        let result = self.b.value(IrOp::Sync(SyncOp::Collective(level, collective)), &[wide, cluster], self.b.ty(wide));
+        let result = emit_collective(&mut self.b, scope, collective, &[wide], cluster)[0];
         if ty == Type::I1 { self.b.resize(result, ty, false) } else { result }
     }
 
-    /// `args` holds one or two values, then where to take them from. Any type travels as integers.
+    /// `args` holds one or two values, then where to take them from. Values of any type are moved as integers.
     fn shuffle(&mut self, e: &Expression, name: &str, args: &[Id]) -> Result<Values> {
-        let (ty, count) = e.ty.run()?;
-        let (&source, values) = args.split_last().ok_or_else(|| e.misused())?;
+        let (ty, count) = e.ty.lane_shape()?;
+        let (&source, values) = args.split_last().ok_or_else(|| e.bad_operands())?;
         let carrier = if ty == Type::I1 { Type::I8 } else { ty.as_int() };
         let mut lists = Vec::new();
         for &value in values {
@@ -178,12 +173,12 @@ impl<'a> Lowering<'a, '_, '_> {
         let typed = |(ty, lanes): &'_ (Type, Values)| SourceType::Number(Scalar::Unsigned(*ty), lanes.len());
         let args: Vec<_> = lists.iter().map(|list| Argument { ty: typed(list), lanes: &list.1 }).collect();
         let moved = expand_call(&mut self.b, &Call { name, args: &args, result: &vec![carrier; count] });
-        Ok(moved.ok_or_else(|| e.misused())?.into_iter().map(|lane| self.b.word_as(lane, ty)).collect())
+        Ok(moved.ok_or_else(|| e.bad_operands())?.into_iter().map(|lane| self.b.word_as(lane, ty)).collect())
     }
 
     fn async_copy(&mut self, e: &Expression) -> Result<Value> {
-        if self.level(e.arg(0)?)? != ExecutionScope::WorkGroup {
-            return Err(LowerError::Unsupported("an asynchronous copy by a sub-group".into()));
+        if self.execution_scope(e.arg(0)?)? != ExecutionScope::WorkGroup {
+            return Err(unsupported!("an asynchronous copy by a sub-group"));
         }
         let element = self.operand(e.arg(1)?).and_then(|target| self.pointee(&target.ty))?;
         let target = self.pointer(e.arg(1)?)?;
@@ -191,12 +186,9 @@ impl<'a> Lowering<'a, '_, '_> {
         let count = self.integer(e.arg(3)?, Type::I64)?;
         let stride = self.integer(e.arg(4)?, Type::I64)?;
         let event = self.scalar(e.arg(5)?)?;
-        let one = self.b.i64(1);
-        // The stride belongs to the side in global memory.
-        let strides = if self.b.ty(target) == Type::Ptr(Space::Local) { [one, stride] } else { [stride, one] };
-        let args = [target, source, count, strides[0], strides[1], self.b.to_word(event)];
-        let element_size = u32::try_from(element.size).ok().filter(|&size| size > 0).ok_or_else(|| e.misused())?;
-        Ok(self.b.value(IrOp::Sync(SyncOp::AsyncCopy { element_size }), &args, Type::I64))
+        let args = [target, source, count, stride, self.b.to_word(event)];
+        let element_size = u32::try_from(element.size).ok().filter(|&size| size > 0).ok_or_else(|| e.bad_operands())?;
+        Ok(strided_copy(&mut self.b, element_size, args))
     }
 
     pub fn wait_for_copies(&mut self, inst: Instruction) -> Result<()> {
@@ -205,23 +197,22 @@ impl<'a> Lowering<'a, '_, '_> {
         Ok(())
     }
 
-    /// A block's elements are dealt to the sub-group's work-items in turn.
+    /// Work-item `i` of a sub-group of `n` accesses the elements `i`, `i + n`, `i + 2n` and so on.
     fn block_addresses(&mut self, pointer: Id, ty: Type, count: usize) -> Result<Values> {
         let pointer = self.pointer(pointer)?;
-        let own = self.ask("get_sub_group_local_id");
-        let size = self.ask("get_max_sub_group_size");
+        let own = sub_group_local_id(&mut self.b);
+        let size = max_sub_group_size(&mut self.b);
         let addresses = (0..count as u64).map(|round| {
             let start = self.b.binary_imm(Binary::Mul, size, round);
             let index = self.b.add(start, own);
-            let bytes = self.b.binary_imm(Binary::Mul, index, ty.bytes());
-            self.b.ptr_add(pointer, bytes)
+            self.b.element_ptr(pointer, index, ty.bytes())
         });
         Ok(addresses.collect())
     }
 
     pub fn block_write(&mut self, inst: Instruction) -> Result<()> {
         let value = self.operand(inst.word(1)?)?;
-        let (ty, count) = value.ty.run()?;
+        let (ty, count) = value.ty.lane_shape()?;
         for (address, lane) in self.block_addresses(inst.word(0)?, ty, count)?.into_iter().zip(value.lanes) {
             self.b.store(MemFlags::aligned(ty.bytes() as u32), address, &[lane]);
         }

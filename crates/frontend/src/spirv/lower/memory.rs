@@ -3,18 +3,13 @@
 use std::rc::Rc;
 
 use clsan_ir::{BlockId, Constant, EntityRef, MemFlags, Op as IrOp, Space, Type, Value, Values, Variable, VariableId};
+use smallvec::smallvec;
 use spirv::{MemoryAccess, Op};
 
-use super::expression::{Expression, Lowered};
-use super::function::Lowering;
 use super::globals::{alignment, contents};
-use super::operand::Operand;
-use crate::LowerError;
-use crate::spirv::Result;
-use crate::spirv::read::{Id, Instruction, Kind, Record, Ty};
-
-/// Devices copy structs in pieces of their own choosing, so no alignment is held against the kernel.
-const BYTEWISE: MemFlags = MemFlags::aligned(1);
+use super::{Expression, Lowered, Lowering, Operand, Result};
+use crate::lowering::UNALIGNED;
+use crate::spirv::read::{DebugInst, Id, Instruction, Kind, Ty};
 
 /// Reads the optional memory operands of an access to `ty`.
 fn access(operands: &[u32], ty: &Ty) -> MemFlags {
@@ -26,11 +21,11 @@ fn access(operands: &[u32], ty: &Ty) -> MemFlags {
 }
 
 /// The type and number of the lanes that hold a scalar or vector in memory.
-fn stored_as(piece: &Ty) -> Result<(Type, usize)> {
-    Ok(match (piece.run()?, &piece.kind) {
+fn stored_as(leaf: &Ty) -> Result<(Type, usize)> {
+    Ok(match (leaf.lane_shape()?, &leaf.kind) {
         ((Type::I1, count), _) => (Type::I8, count),
-        (_, &Kind::Int(bits)) if u64::from(bits.div_ceil(8)) < piece.size => (Type::I8, bits.div_ceil(8) as usize),
-        (run, _) => run,
+        (_, &Kind::Int(bits)) if u64::from(bits.div_ceil(8)) < leaf.size => (Type::I8, bits.div_ceil(8) as usize),
+        (lane_shape, _) => lane_shape,
     })
 }
 
@@ -38,22 +33,22 @@ impl<'a> Lowering<'a, '_, '_> {
     pub fn memory(&mut self, e: &Expression<'a, '_>) -> Lowered {
         Ok(Some(match e.op {
             Op::Load => {
-                let pointer = self.accessed(e.arg(0)?, e.ty)?;
+                let pointer = self.access_address(e.arg(0)?, e.ty)?;
                 self.load(access(e.rest(1), e.ty), pointer, e.ty)?
             }
             Op::Variable | Op::UntypedVariableKHR => {
-                let (ty, initial) = contents(self.document, e.inst)?;
-                let variable = self.add_variable(ty.size, alignment(self.document, e.id, &ty));
-                self.unmarked.push(variable);
-                let address = self.address_of(variable);
+                let (ty, initial) = contents(self.input, e.inst)?;
+                let variable = self.add_variable(ty.size, alignment(self.input, e.id, &ty));
+                self.fixups.live_on_entry.push(variable);
+                let address = self.b.address_of(variable);
                 if let Some(initial) = initial {
                     let value = self.operand(initial)?;
-                    self.store(BYTEWISE, address, &value)?;
+                    self.store(UNALIGNED, address, &value)?;
                 }
-                [address][..].into()
+                smallvec![address]
             }
             Op::VariableLengthArrayINTEL | Op::SaveMemoryINTEL => {
-                return Err(LowerError::Unsupported("an array whose length is not constant".into()));
+                return Err(unsupported!("an array whose length is not constant"));
             }
             _ => return Ok(None),
         }))
@@ -64,12 +59,12 @@ impl<'a> Lowering<'a, '_, '_> {
         match inst.op {
             Op::Store => {
                 let value = self.operand(inst.word(1)?)?;
-                let target = self.accessed(inst.word(0)?, &value.ty)?;
+                let target = self.access_address(inst.word(0)?, &value.ty)?;
                 self.store(access(inst.rest(2), &value.ty), target, &value)?;
             }
             Op::LifetimeStart => {
                 if let Some(variable) = self.private_variable(target) {
-                    self.begin(variable);
+                    self.b.lifetime_start(variable);
                 }
             }
             _ => {
@@ -82,7 +77,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 let source = self.pointer(inst.word(1)?)?;
                 if self.is_all_zeros(source, size) {
                     let zero = self.b.int(Type::I8, 0);
-                    self.b.effect(IrOp::MemSet(BYTEWISE), &[target, zero, size]);
+                    self.b.effect(IrOp::MemSet(UNALIGNED), &[target, zero, size]);
                 } else {
                     let ty = self.type_to_split([inst.word(0)?, inst.word(1)?], [target, source], size);
                     self.copy(target, source, size, ty.as_deref());
@@ -92,7 +87,7 @@ impl<'a> Lowering<'a, '_, '_> {
         Ok(())
     }
 
-    /// The type of what is copied, if that is sure to be the work-item's own or is one of SYCL's index types.
+    /// The type of what is copied, if both sides are private memory or it is one of SYCL's index types.
     /// Any other copy stays whole, since the checks treat it differently from loads and stores.
     fn type_to_split(&self, ids: [Id; 2], pointers: [Value; 2], size: Value) -> Option<Rc<Ty>> {
         const INDEX_TYPES: [&str; 6] = ["id", "range", "item", "nd_item", "group", "detail::array"];
@@ -103,44 +98,44 @@ impl<'a> Lowering<'a, '_, '_> {
         let is_private = |&pointer: &Value| {
             self.b.ty(pointer) == Type::Ptr(Space::Private) || self.private_variable(pointer).is_some()
         };
-        let name = if let Kind::Struct(id, _) = ty.kind { self.document.name(id) } else { None };
+        let name = if let Kind::Struct(id, _) = ty.kind { self.input.name(id) } else { None };
         let name = name.as_deref().and_then(|name| name.strip_prefix("class.sycl::_V1::")?.split('.').next());
         (pointers.iter().all(is_private) || name.is_some_and(|name| INDEX_TYPES.contains(&name))).then_some(ty)
     }
 
     /// Given a type, copies field by field, so that the passes can keep both sides in registers.
     fn copy(&mut self, target: Value, source: Value, size: Value, ty: Option<&Ty>) {
-        let Some(cells) = ty.and_then(Ty::cells) else {
-            return self.b.effect(IrOp::MemMove(BYTEWISE), &[target, source, size]);
+        let Some(scalars) = ty.and_then(Ty::covering_scalars) else {
+            return self.b.effect(IrOp::MemMove(UNALIGNED), &[target, source, size]);
         };
-        let [target, source] = [target, source].map(|end| ty.map_or(end, |ty| self.as_pointer_to(ty, end)));
-        for (offset, ty) in cells {
+        let [target, source] = [target, source].map(|end| ty.map_or(end, |ty| self.cast_to_struct(ty, end)));
+        for (offset, ty) in scalars {
             let from = self.b.ptr_add_imm(source, offset);
             let to = self.b.ptr_add_imm(target, offset);
-            let value = self.b.load(BYTEWISE, from, ty, 1);
-            self.b.store(BYTEWISE, to, &value);
+            let value = self.b.load(UNALIGNED, from, ty, 1);
+            self.b.store(UNALIGNED, to, &value);
         }
     }
 
-    /// SPIR-V has no `memset`, so translators copy from a constant.
+    /// SPIR-V has no `memset`, so llvm-spirv copies from a constant.
     fn is_all_zeros(&self, source: Value, size: Value) -> bool {
         let Some(Constant::Address(id)) = self.b.function.constant(source) else { return false };
-        let variable = &self.scope.module.variables[id.index()];
+        let variable = &self.cx.module.variables[id.index()];
         variable.space == Space::Constant
             && variable.initial.is_empty()
             && self.b.bits(size).is_some_and(|size| size <= variable.size)
     }
 
     fn load(&mut self, access: MemFlags, pointer: Value, ty: &Ty) -> Result<Values> {
-        let pointer = self.as_pointer_to(ty, pointer);
+        let pointer = self.cast_to_struct(ty, pointer);
         let mut values = Values::new();
-        for (offset, piece) in ty.pieces()? {
-            let (lane, _) = piece.run()?;
-            let (stored, count) = stored_as(piece)?;
+        for (offset, leaf) in ty.leaves()? {
+            let (lane, _) = leaf.lane_shape()?;
+            let (stored, count) = stored_as(leaf)?;
             let address = self.b.ptr_add_imm(pointer, offset);
             let lanes = self.b.load(MemFlags { align_offset: offset as u32, ..access }, address, stored, count);
             if matches!(ty.kind, Kind::Vector(..)) {
-                self.vector_loads.push(lanes[0]);
+                self.fixups.vector_loads.push(lanes[0]);
             }
             match lane {
                 Type::I1 => values.extend(lanes.into_iter().map(|byte| self.b.resize(byte, lane, false))),
@@ -151,11 +146,11 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn store(&mut self, access: MemFlags, pointer: Value, value: &Operand) -> Result<()> {
-        let pointer = self.as_pointer_to(&value.ty, pointer);
+        let pointer = self.cast_to_struct(&value.ty, pointer);
         let mut rest = &value.lanes[..];
-        for (offset, piece) in value.ty.pieces()? {
-            let (lane, length) = piece.run()?;
-            let (stored, count) = stored_as(piece)?;
+        for (offset, leaf) in value.ty.leaves()? {
+            let (lane, length) = leaf.lane_shape()?;
+            let (stored, count) = stored_as(leaf)?;
             let lanes;
             (lanes, rest) = rest.split_at(length);
             let lanes = match lane {
@@ -170,57 +165,43 @@ impl<'a> Lowering<'a, '_, '_> {
 
     pub fn pointee(&self, pointer: &Ty) -> Result<Rc<Ty>> {
         let Kind::Pointer(_, Some(id)) = pointer.kind else {
-            return Err(LowerError::Invalid("a pointer that lacks a type".into()));
+            return Err(invalid!("a pointer that lacks a type"));
         };
-        let ty = self.document.ty(id)?;
+        let ty = self.input.ty(id)?;
         ty.supported()?;
         Ok(ty)
     }
 
     pub fn add_variable(&mut self, size: u64, align: u64) -> VariableId {
-        let variables = &mut self.scope.module.variables;
-        variables.push(Variable { loc: self.b.loc, ..Variable::new("", Space::Private, size, align) });
-        VariableId::new(variables.len() - 1)
-    }
-
-    pub fn address_of(&mut self, variable: VariableId) -> Value {
-        self.b.function.add_constant(Type::Ptr(Space::Private), Constant::Address(variable))
+        self.cx.module.add_variable(Variable { loc: self.b.loc, ..Variable::new("", Space::Private, size, align) })
     }
 
     fn private_variable(&self, pointer: Value) -> Option<VariableId> {
         let Constant::Address(variable) = self.b.function.constant(pointer)? else { return None };
-        (self.scope.module.variables[variable.index()].space == Space::Private).then_some(variable)
-    }
-
-    pub fn begin(&mut self, variable: VariableId) {
-        let address = self.address_of(variable);
-        self.b.effect(IrOp::LifetimeStart, &[address]);
+        (self.cx.module.variables[variable.index()].space == Space::Private).then_some(variable)
     }
 
     /// Gives the function its own copy of a struct that is passed by value.
     pub fn copy_argument(&mut self, pointer: Value, ty: &Ty) -> Result<Value> {
         let ty = self.pointee(ty)?;
         let variable = self.add_variable(ty.size, ty.align);
-        let copy = self.address_of(variable);
+        let copy = self.b.address_of(variable);
         let size = self.b.i64(ty.size);
-        self.scope.spend(ty.size.min(512) as usize)?;
+        self.cx.count_lanes(ty.size.min(512) as usize)?;
         self.copy(copy, pointer, size, Some(&ty));
         Ok(copy)
     }
 
-    /// Names a private variable after its debug information. In a loop, each round starts its lifetime anew.
+    /// Names a private variable after its debug information. In a loop, each iteration starts its lifetime anew.
     pub fn declare_variable(&mut self, debug: Id, pointer: Id) {
         let pointer = self.values.get(&pointer).and_then(|operand| operand.lanes.first().copied());
-        let (Some(variable), Some(record)) =
-            (pointer.and_then(|pointer| self.private_variable(pointer)), Record::find(self.document, debug))
-        else {
-            return;
-        };
-        self.scope.describe_variable(variable, record);
+        let Some(variable) = pointer.and_then(|pointer| self.private_variable(pointer)) else { return };
+        let Some(record) = DebugInst::find(self.input, debug) else { return };
+        self.cx.describe_variable(variable, record);
         // A parameter is declared after it got its value, and an optimiser moves declarations.
         let is_first_block = self.b.block == BlockId::new(1);
         if self.unoptimised && !record.is_parameter() && !is_first_block {
-            self.begin(variable);
+            self.b.lifetime_start(variable);
         }
     }
 }

@@ -4,9 +4,7 @@ use std::rc::Rc;
 
 use clsan_ir::{Binary, Type, Value, Values};
 
-use super::function::Lowering;
-use crate::LowerError;
-use crate::spirv::Result;
+use super::{Lowering, Result};
 use crate::spirv::read::{Id, Ty};
 
 pub const NOT_AN_INTEGER: &str = "another type where SPIR-V needs an integer";
@@ -19,19 +17,19 @@ pub struct Operand {
 }
 
 impl Lowering<'_, '_, '_> {
-    /// Translators are careless about the address spaces of pointers, which all have the same bits here.
+    /// Checks that the lanes have these types. Compilers mix up address spaces, so any pointer is cast to any other.
     pub fn coerce(&mut self, lanes: &[Value], types: &[Type]) -> Result<Values> {
         let fits =
             |(&lane, &ty): (&Value, &Type)| self.b.ty(lane) == ty || self.b.ty(lane).is_pointer() && ty.is_pointer();
         if lanes.len() != types.len() || !lanes.iter().zip(types).all(fits) {
-            return Err(LowerError::Invalid("a SPIR-V value that does not fit its type".into()));
+            return Err(invalid!("a SPIR-V value that does not fit its type"));
         }
         Ok(lanes.iter().zip(types).map(|(&lane, &ty)| self.b.bitcast(lane, ty)).collect())
     }
 
     pub fn define(&mut self, id: Id, ty: Rc<Ty>, lanes: &[Value]) -> Result<()> {
         let mut lanes = self.coerce(lanes, &ty.lanes()?)?;
-        self.scope.spend(lanes.len())?;
+        self.cx.count_lanes(lanes.len())?;
         if let Some(bits) = ty.odd_width() {
             lanes.iter_mut().for_each(|lane| *lane = self.b.binary_imm(Binary::And, *lane, (1 << bits) - 1));
         }
@@ -44,33 +42,25 @@ impl Lowering<'_, '_, '_> {
             self.define_global(id)?;
         }
         let operand = self.values[&id].clone();
-        self.scope.spend(operand.lanes.len())?;
+        self.cx.count_lanes(operand.lanes.len())?;
         Ok(operand)
     }
 
     pub fn scalar(&mut self, id: Id) -> Result<Value> {
         match self.operand(id)?.lanes[..] {
             [value] => Ok(value),
-            _ => Err(LowerError::Invalid("a composite where SPIR-V needs a scalar".into())),
+            _ => Err(invalid!("a composite where SPIR-V needs a scalar")),
         }
     }
 
     pub fn pointer(&mut self, id: Id) -> Result<Value> {
         let value = self.scalar(id)?;
-        if self.b.ty(value).is_pointer() {
-            Ok(value)
-        } else {
-            Err(LowerError::Invalid("a number where SPIR-V needs a pointer".into()))
-        }
+        self.b.ty(value).is_pointer().then_some(value).ok_or_else(|| invalid!("a number where SPIR-V needs a pointer"))
     }
 
     /// A scalar integer, zero-extended or truncated to `ty`.
     pub fn integer(&mut self, id: Id, ty: Type) -> Result<Value> {
         let value = self.scalar(id)?;
-        if self.b.ty(value).is_int() {
-            Ok(self.b.resize(value, ty, false))
-        } else {
-            Err(LowerError::Invalid(NOT_AN_INTEGER.into()))
-        }
+        if self.b.ty(value).is_int() { Ok(self.b.resize(value, ty, false)) } else { Err(invalid!("{NOT_AN_INTEGER}")) }
     }
 }

@@ -1,13 +1,11 @@
-//! The built-in variables that tell a work-item where it is.
+//! Built-in variables, such as `GlobalInvocationId`.
 
 use clsan_ir::{MemFlags, Type, Value, Values};
 use spirv::{BuiltIn, Decoration};
 
-use super::function::Lowering;
 use super::globals::contents;
-use crate::LowerError;
+use super::{Lowering, Result};
 use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
-use crate::spirv::Result;
 use crate::spirv::read::{Id, Instruction};
 
 /// The OpenCL C function for each, and whether it takes a dimension.
@@ -43,18 +41,17 @@ impl Lowering<'_, '_, '_> {
     /// Compilers cast and index these like any memory. So each function gets a private copy, which the passes
     /// turn back into plain values.
     pub fn built_in(&mut self, id: Id, inst: Instruction) -> Result<Value> {
-        let (ty, _) = contents(self.document, inst)?;
-        let name = self.document.name(id).unwrap_or_default();
-        let number = self.document.decoration(id, Decoration::BuiltIn).and_then(|words| words.first().copied());
-        let missing = || {
-            LowerError::Unsupported(format!("the variable `{name}`, which neither the program nor the device defines"))
-        };
-        let (lane, count) = ty.run().ok().filter(|&(lane, count)| lane.is_int() && count <= 4).ok_or_else(missing)?;
+        let (ty, _) = contents(self.input, inst)?;
+        let name = self.input.name(id).unwrap_or_default();
+        let number = self.input.decoration_literal(id, Decoration::BuiltIn);
+        let missing = || unsupported!("the variable `{name}`, which neither the program nor the device defines");
+        let (lane, count) =
+            ty.lane_shape().ok().filter(|&(lane, count)| lane.is_int() && count <= 4).ok_or_else(missing)?;
         let built_in = number.and_then(BuiltIn::from_u32).ok_or_else(missing)?;
         let lanes: Option<Values> = (0..count as u64).map(|index| self.built_in_lane(built_in, index, lane)).collect();
         let lanes = lanes.ok_or_else(missing)?;
         let variable = self.add_variable(ty.size, ty.align);
-        let address = self.address_of(variable);
+        let address = self.b.address_of(variable);
         self.b.store(MemFlags::aligned(1), address, &lanes);
         Ok(address)
     }
@@ -65,15 +62,9 @@ impl Lowering<'_, '_, '_> {
             let words = expand_call(&mut self.b, &Call { name, args: &[], result: &[Type::I32; 4] })?;
             return Some(self.b.resize(words[index as usize], ty, false));
         };
-        let dimension = [self.b.int(Type::I32, index)];
+        let dimension = [self.b.i32(index)];
         let args = [Argument { ty: SourceType::Number(Scalar::INT, 1), lanes: &dimension }];
         let call = Call { name, args: &args[..usize::from(by_dimension)], result: &[ty] };
         expand_call(&mut self.b, &call)?.pop()
-    }
-
-    /// Calls a work-item function that takes no dimension.
-    pub fn ask(&mut self, name: &str) -> Value {
-        let answer = expand_call(&mut self.b, &Call { name, args: &[], result: &[Type::I64] });
-        answer.expect("the caller names a work-item function")[0]
     }
 }

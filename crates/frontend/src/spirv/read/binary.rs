@@ -2,8 +2,8 @@
 
 use spirv::{MAGIC_NUMBER, Op};
 
-use crate::LowerError;
-use crate::spirv::{MINOR_VERSIONS, Result};
+use crate::error::Result;
+use crate::spirv::MINOR_VERSIONS;
 
 pub type Id = u32;
 
@@ -24,10 +24,7 @@ impl<'a> Instruction<'a> {
     }
 
     pub fn word(self, index: usize) -> Result<u32> {
-        self.operands
-            .get(index)
-            .copied()
-            .ok_or_else(|| LowerError::Invalid(format!("{} with too few operands", self.name())))
+        self.operands.get(index).copied().ok_or_else(|| invalid!("{} with too few operands", self.name()))
     }
 
     /// The operands from `index` on.
@@ -45,38 +42,35 @@ impl<'a> Instruction<'a> {
 
 pub fn text(words: &[u32]) -> String {
     let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
-    let (words, spare) = bytes.as_chunks::<4>();
+    let (words, excess) = bytes.as_chunks::<4>();
     let read = match words.first() {
         Some(&first) if first == MAGIC_NUMBER.to_le_bytes() => u32::from_le_bytes,
         Some(&first) if first == MAGIC_NUMBER.to_be_bytes() => u32::from_be_bytes,
         _ if bytes.starts_with(b"BC\xc0\xde") => {
-            return Err(LowerError::Invalid("it is LLVM bitcode, not SPIR-V".into()));
+            return Err(invalid!("it is LLVM bitcode, not SPIR-V"));
         }
-        _ => return Err(LowerError::Invalid("it does not start with SPIR-V's magic number".into())),
+        _ => return Err(invalid!("it does not start with SPIR-V's magic number")),
     };
-    if !spare.is_empty() {
-        return Err(LowerError::Invalid(format!("its {} bytes are not a whole number of words", bytes.len())));
+    if !excess.is_empty() {
+        return Err(invalid!("its {} bytes are not a whole number of words", bytes.len()));
     }
     if bytes.len() > MAX_BYTES {
-        return Err(LowerError::Limit(format!("it has {} bytes, and the limit is {MAX_BYTES}", bytes.len())));
+        return Err(limit!("it has {} bytes, and the limit is {MAX_BYTES}", bytes.len()));
     }
     Ok(words.iter().map(|&word| read(word)).collect())
 }
 
 pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
     let (header, mut rest) =
-        words.split_at_checked(HEADER_WORDS).ok_or_else(|| LowerError::Invalid("it ends inside its header".into()))?;
+        words.split_at_checked(HEADER_WORDS).ok_or_else(|| invalid!("it ends inside its header"))?;
     let major = header[1] >> 16;
     let minor = header[1] >> 8 & 0xff;
     if major != 1 || !MINOR_VERSIONS.contains(&minor) {
-        return Err(LowerError::Unsupported(format!(
-            "it is SPIR-V {major}.{minor}, and clsan reads 1.0 to 1.{}",
-            MINOR_VERSIONS.end()
-        )));
+        return Err(unsupported!("it is SPIR-V {major}.{minor}, and clsan reads 1.0 to 1.{}", MINOR_VERSIONS.end()));
     }
     let mut instructions = Vec::new();
     while let Some(&first) = rest.first() {
@@ -87,10 +81,10 @@ pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
                 instructions.push(Instruction::new(first & 0xffff, operands));
                 rest = after;
             }
-            // Containers pad their images.
+            // Offload bundles pad their modules with zeros.
             Some(_) if rest.iter().all(|&word| word == 0) => break,
-            Some(_) => return Err(LowerError::Invalid(format!("the instruction at byte {offset} has no length"))),
-            None => return Err(LowerError::Invalid(format!("it ends inside the instruction at byte {offset}"))),
+            Some(_) => return Err(invalid!("the instruction at byte {offset} has no length")),
+            None => return Err(invalid!("it ends inside the instruction at byte {offset}")),
         }
     }
     Ok(instructions)

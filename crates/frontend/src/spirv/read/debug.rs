@@ -1,4 +1,4 @@
-//! Places, names and type layouts from debug information. Whatever is missing or damaged in it is just unknown.
+//! Source locations, names and type layouts from debug information. What is missing or damaged is left unknown.
 
 use std::sync::Arc;
 
@@ -9,8 +9,10 @@ use rustc_hash::FxHashMap;
 pub use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
 use spirv::Op;
 
-use super::{Document, Id, Instruction, MAX_DEPTH, Set};
+use super::{ExtInstSet, Id, Instruction, SpirvModule};
+use crate::lowering::{MAX_DEPTH, layout};
 
+/// The extended instruction set that holds the debug information.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flavour {
     /// Lines, columns and tags are literals. In the others they are the ids of constants.
@@ -19,29 +21,31 @@ pub enum Flavour {
     Shader200,
 }
 
-/// One debug instruction.
+/// One debug instruction. Its operands are indexed as in the specification of its set, from 0.
 #[derive(Clone, Copy)]
-pub struct Record<'a> {
-    document: &'a Document<'a>,
+pub struct DebugInst<'a> {
+    input: &'a SpirvModule<'a>,
     flavour: Flavour,
     /// `None` for a record that only the newest flavour has.
     pub op: Option<DebugOp>,
     operands: &'a [u32],
 }
 
-impl<'a> Record<'a> {
-    pub fn of(document: &'a Document<'a>, inst: Instruction<'a>) -> Option<Self> {
-        let (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, [_, _, set, number, operands @ ..]) =
-            (inst.op, inst.operands)
-        else {
-            return None;
-        };
-        let &Set::Debug(flavour) = document.sets.get(set)? else { return None };
-        Some(Self { document, flavour, op: DebugOp::from_u32(*number), operands })
+impl<'a> DebugInst<'a> {
+    pub fn of(input: &'a SpirvModule<'a>, inst: Instruction<'a>) -> Option<Self> {
+        let (Op::ExtInst | Op::ExtInstWithForwardRefsKHR) = inst.op else { return None };
+        let [_, _, set, number, operands @ ..] = inst.operands else { return None };
+        let &ExtInstSet::Debug(flavour) = input.sets.get(set)? else { return None };
+        Some(Self { input, flavour, op: DebugOp::from_u32(*number), operands })
     }
 
-    pub fn find(document: &'a Document<'a>, id: Id) -> Option<Self> {
-        Self::of(document, *document.globals.get(&id)?)
+    pub fn find(input: &'a SpirvModule<'a>, id: Id) -> Option<Self> {
+        Self::of(input, *input.globals.get(&id)?)
+    }
+
+    /// Those at program scope that have this opcode.
+    pub fn all(input: &'a SpirvModule<'a>, op: DebugOp) -> impl Iterator<Item = Self> {
+        input.debug_records.iter().filter_map(|&id| Self::find(input, id)).filter(move |it| it.op == Some(op))
     }
 
     pub fn is(self, other: Self) -> bool {
@@ -53,11 +57,11 @@ impl<'a> Record<'a> {
     }
 
     pub fn text(self, index: usize) -> String {
-        self.id(index).and_then(|id| self.document.string(id)).unwrap_or_default()
+        self.id(index).and_then(|id| self.input.string(id)).unwrap_or_default()
     }
 
-    fn link(self, index: usize) -> Option<Self> {
-        Self::find(self.document, self.id(index)?)
+    fn reference(self, index: usize) -> Option<Self> {
+        Self::find(self.input, self.id(index)?)
     }
 
     pub fn literal(self, index: usize) -> u32 {
@@ -65,7 +69,7 @@ impl<'a> Record<'a> {
     }
 
     fn constant(self, index: usize) -> u64 {
-        self.id(index).and_then(|id| self.document.number(id)).unwrap_or(0)
+        self.id(index).and_then(|id| self.input.number(id)).unwrap_or(0)
     }
 
     /// Whether a `DebugLocalVariable` has an argument number.
@@ -78,13 +82,18 @@ impl<'a> Record<'a> {
         if self.flavour == Flavour::Shader200 { self.id(7).unwrap_or(0) } else { self.literal(7) }
     }
 
+    /// The members of a `DebugTypeComposite`.
+    fn members(self) -> impl Iterator<Item = Self> {
+        (9..self.operands.len()).filter_map(move |index| self.reference(index))
+    }
+
     /// The position of a member's offset, which its size follows.
     fn offset_index(self) -> usize {
         if self.flavour == Flavour::OpenCl100 { 6 } else { 5 }
     }
 }
 
-/// Where a run of instructions came from.
+/// The current line and scope, which debug instructions set for the instructions that follow them.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Position {
     /// A string or a `DebugSource`.
@@ -103,41 +112,37 @@ struct Scope {
 }
 
 pub struct DebugInfo<'a> {
-    document: &'a Document<'a>,
+    input: &'a SpirvModule<'a>,
     files: FxHashMap<Id, u32>,
     scopes: FxHashMap<Id, Scope>,
     calls: FxHashMap<Id, SourceLocId>,
     layouts: FxHashMap<Id, Arc<Layout>>,
     /// The records of all structs and classes by their size, once one was needed.
-    structs: Option<FxHashMap<u64, Vec<Record<'a>>>>,
+    structs: Option<FxHashMap<u64, Vec<DebugInst<'a>>>>,
     /// Likewise the parameters of each function, in order.
-    parameters: Option<FxHashMap<Id, Vec<Record<'a>>>>,
-}
-
-fn opaque() -> Arc<Layout> {
-    Arc::new(Layout { name: "void".to_owned(), size: 0, shape: Shape::Opaque })
+    parameters: Option<FxHashMap<Id, Vec<DebugInst<'a>>>>,
 }
 
 impl<'a> DebugInfo<'a> {
-    pub fn new(document: &'a Document<'a>) -> Self {
+    pub fn new(input: &'a SpirvModule<'a>) -> Self {
         let (files, scopes, calls, layouts) = Default::default();
-        Self { document, files, scopes, calls, layouts, structs: None, parameters: None }
+        Self { input, files, scopes, calls, layouts, structs: None, parameters: None }
     }
 
     fn file(&mut self, locs: &mut SourceLocs, id: Id) -> u32 {
-        let string = Record::find(self.document, id).and_then(|source| source.id(0)).unwrap_or(id);
-        *self.files.entry(string).or_insert_with(|| match self.document.string(string) {
+        let string = DebugInst::find(self.input, id).and_then(|source| source.id(0)).unwrap_or(id);
+        *self.files.entry(string).or_insert_with(|| match self.input.string(string) {
             Some(name) => locs.add_file(SourceFile { name, text: String::new() }),
             None => 0,
         })
     }
 
     fn scope(&mut self, id: Id) -> Scope {
-        let document = self.document;
-        let outward = std::iter::successors(Record::find(document, id), |record| match record.op? {
-            DebugOp::DebugLexicalBlock => record.link(3),
-            DebugOp::DebugLexicalBlockDiscriminator => record.link(2),
-            DebugOp::DebugTypeTemplate => record.link(0),
+        let input = self.input;
+        let outward = std::iter::successors(DebugInst::find(input, id), |record| match record.op? {
+            DebugOp::DebugLexicalBlock => record.reference(3),
+            DebugOp::DebugLexicalBlockDiscriminator => record.reference(2),
+            DebugOp::DebugTypeTemplate => record.reference(0),
             _ => None,
         });
         let scope = self.scopes.entry(id).or_insert_with(|| {
@@ -152,7 +157,8 @@ impl<'a> DebugInfo<'a> {
                     _ => continue,
                 };
                 if scope.line == 0 {
-                    (scope.file, scope.line) = (record.id(source).unwrap_or(0), record.literal(source + 1));
+                    scope.file = record.id(source).unwrap_or(0);
+                    scope.line = record.literal(source + 1);
                 }
             }
             scope
@@ -160,7 +166,7 @@ impl<'a> DebugInfo<'a> {
         scope.clone()
     }
 
-    /// Code that an optimiser merged from several lines has none, and gets that of its scope.
+    /// Code that an optimiser merged from several lines has line 0, and gets the line of its scope.
     pub fn loc(&mut self, locs: &mut SourceLocs, position: Position) -> SourceLocId {
         let caller = position.inlined_at.and_then(|call| self.call(locs, call, MAX_DEPTH));
         self.loc_called_from(locs, position, caller)
@@ -177,10 +183,10 @@ impl<'a> DebugInfo<'a> {
         locs.add(SourceLoc { file, line, column, function: scope.function, caller })
     }
 
-    /// The place of a `DebugInlinedAt`.
+    /// The call site in a `DebugInlinedAt`.
     fn call(&mut self, locs: &mut SourceLocs, id: Id, depth: usize) -> Option<SourceLocId> {
         if !self.calls.contains_key(&id) {
-            let record = Record::find(self.document, id)?;
+            let record = DebugInst::find(self.input, id)?;
             let depth = depth.checked_sub(1)?;
             let (column, next) = if record.flavour == Flavour::Shader200 { (record.literal(1), 2) } else { (0, 1) };
             let caller = record.id(next + 1).and_then(|outer| self.call(locs, outer, depth));
@@ -194,7 +200,7 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// Where a variable or a member is declared.
-    pub fn declaration(&mut self, locs: &mut SourceLocs, record: Record) -> SourceLocId {
+    pub fn declaration(&mut self, locs: &mut SourceLocs, record: DebugInst) -> SourceLocId {
         let scope = record.id(5).filter(|_| record.op == Some(DebugOp::DebugLocalVariable));
         let file = record.id(2).unwrap_or(0);
         let line = record.literal(3);
@@ -203,29 +209,30 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// The layout of a variable's type.
-    pub fn layout(&mut self, variable: Record) -> Arc<Layout> {
+    pub fn layout(&mut self, variable: DebugInst) -> Arc<Layout> {
         self.layout_within(variable.id(1), MAX_DEPTH)
     }
 
     /// The layout of what a variable points to.
-    pub fn pointee(&mut self, variable: Record<'a>) -> Option<Arc<Layout>> {
-        let pointer = unwrapped(variable.link(1)).find(|ty| ty.op == Some(DebugOp::DebugTypePointer))?;
+    pub fn pointee(&mut self, variable: DebugInst<'a>) -> Option<Arc<Layout>> {
+        let pointer = unwrapped(variable.reference(1)).find(|ty| ty.op == Some(DebugOp::DebugTypePointer))?;
         Some(self.layout_within(pointer.id(0), MAX_DEPTH))
     }
 
     fn layout_within(&mut self, id: Option<Id>, depth: usize) -> Arc<Layout> {
-        let (Some(id), Some(depth)) = (id, depth.checked_sub(1)) else { return opaque() };
+        let (Some(id), Some(depth)) = (id, depth.checked_sub(1)) else { return layout::opaque() };
         if let Some(layout) = self.layouts.get(&id) {
             return layout.clone();
         }
-        // A type that holds itself meets this in place of its own layout.
-        self.layouts.insert(id, opaque());
-        let layout = Record::find(self.document, id).and_then(|ty| self.describe(ty, depth)).unwrap_or_else(opaque);
+        // A placeholder, which ends the recursion in a type that refers to itself.
+        self.layouts.insert(id, layout::opaque());
+        let layout =
+            DebugInst::find(self.input, id).and_then(|ty| self.describe(ty, depth)).unwrap_or_else(layout::opaque);
         self.layouts.insert(id, layout.clone());
         layout
     }
 
-    fn describe(&mut self, ty: Record<'a>, depth: usize) -> Option<Arc<Layout>> {
+    fn describe(&mut self, ty: DebugInst<'a>, depth: usize) -> Option<Arc<Layout>> {
         let mut inner = |index| self.layout_within(ty.id(index), depth);
         let (name, size, shape) = match ty.op? {
             DebugOp::DebugTypeQualifier | DebugOp::DebugTypeTemplate => return Some(inner(0)),
@@ -233,19 +240,19 @@ impl<'a> DebugInfo<'a> {
             DebugOp::DebugTypeBasic => (ty.text(0), ty.constant(1) / 8, basic_shape(ty.literal(2))),
             DebugOp::DebugTypeEnum => (ty.text(0), ty.constant(6) / 8, Shape::Integer { signed: false }),
             DebugOp::DebugTypePointer => {
-                let name = unwrapped(ty.link(0)).map(|ty| ty.text(0)).find(|name| !name.is_empty());
-                (format!("{}*", name.as_deref().unwrap_or("void")), 8, Shape::Pointer)
+                let pointee = unwrapped(ty.reference(0)).map(|ty| ty.text(0)).find(|name| !name.is_empty());
+                return Some(layout::pointer(pointee));
             }
             DebugOp::DebugTypeVector => {
                 let element = inner(0);
                 let lanes = u64::from(ty.literal(1));
                 let size = element.size.saturating_mul(lanes.next_power_of_two());
-                (format!("{}{lanes}", element.name), size, Shape::Vector { element, lanes })
+                return Some(layout::vector(element, lanes, size));
             }
             DebugOp::DebugTypeArray => return Some(array(ty, inner(0))),
             DebugOp::DebugTypeComposite => {
                 const UNION: u32 = 2;
-                let fields = (9..ty.operands.len()).filter_map(|index| self.field(ty.link(index)?, depth)).collect();
+                let fields = ty.members().filter_map(|member| self.field(member, depth)).collect();
                 let names = vec![ty.text(0)];
                 let is_union = ty.literal(1) == UNION;
                 (ty.text(0), ty.constant(7) / 8, Shape::Record { names, is_union, fields, location: None })
@@ -255,7 +262,7 @@ impl<'a> DebugInfo<'a> {
         Some(Arc::new(Layout { name, size, shape }))
     }
 
-    fn field(&mut self, member: Record, depth: usize) -> Option<Field> {
+    fn field(&mut self, member: DebugInst, depth: usize) -> Option<Field> {
         let (name, ty, offset) = match member.op? {
             // A static member has no size.
             DebugOp::DebugTypeMember if member.constant(member.offset_index() + 1) > 0 => {
@@ -273,14 +280,11 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// The parameters that the source gives the function with this scope.
-    pub fn parameters(&mut self, function: Id) -> Vec<Record<'a>> {
-        let document = self.document;
+    pub fn parameters(&mut self, function: Id) -> Vec<DebugInst<'a>> {
+        let input = self.input;
         let all = self.parameters.get_or_insert_with(|| {
-            let records = document.debug_records.iter().filter_map(|&id| Record::find(document, id));
-            let mut all: FxHashMap<Id, Vec<Record>> = FxHashMap::default();
-            for record in
-                records.filter(|record| record.op == Some(DebugOp::DebugLocalVariable) && record.is_parameter())
-            {
+            let mut all: FxHashMap<Id, Vec<DebugInst>> = FxHashMap::default();
+            for record in DebugInst::all(input, DebugOp::DebugLocalVariable).filter(|record| record.is_parameter()) {
                 all.entry(record.operands[5]).or_default().push(record);
             }
             all.values_mut().for_each(|parameters| parameters.sort_by_key(|record| record.argument_number()));
@@ -290,51 +294,42 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// The member at these bytes of the struct with this name and size. The name has no template arguments.
-    pub fn member(&mut self, name: &str, struct_size: u64, offset: u64, size: u64) -> Option<Record<'a>> {
-        let document = self.document;
+    pub fn member(&mut self, name: &str, struct_size: u64, offset: u64, size: u64) -> Option<DebugInst<'a>> {
+        let input = self.input;
         let structs = self.structs.get_or_insert_with(|| {
-            let mut structs: FxHashMap<u64, Vec<Record>> = FxHashMap::default();
-            for record in document.debug_records.iter().filter_map(|&id| Record::find(document, id)) {
-                if record.op == Some(DebugOp::DebugTypeComposite) {
-                    structs.entry(record.constant(7) / 8).or_default().push(record);
-                }
+            let mut structs: FxHashMap<u64, Vec<DebugInst>> = FxHashMap::default();
+            for record in DebugInst::all(input, DebugOp::DebugTypeComposite) {
+                structs.entry(record.constant(7) / 8).or_default().push(record);
             }
             structs
         });
-        let is_named = |record: &&Record| [name, ""].contains(&record.text(0).split('<').next().unwrap_or_default());
+        let is_named = |record: &&DebugInst| [name, ""].contains(&record.text(0).split('<').next().unwrap_or_default());
         let candidates = structs.get(&struct_size)?.iter().filter(is_named);
-        let mut members =
-            candidates.flat_map(|&record| (9..record.operands.len()).filter_map(move |at| record.link(at)));
-        members.find(|member| {
+        candidates.flat_map(|record| record.members()).find(|member| {
             let bits = [0, 1].map(|next| member.constant(member.offset_index() + next));
             member.op == Some(DebugOp::DebugTypeMember) && bits == [8 * offset, 8 * size]
         })
     }
 }
 
-/// A type, and those that it is another name or a qualified form of.
-fn unwrapped(ty: Option<Record<'_>>) -> impl Iterator<Item = Record<'_>> {
+/// A type, then those behind its typedefs, qualifiers and template wrappers.
+fn unwrapped(ty: Option<DebugInst<'_>>) -> impl Iterator<Item = DebugInst<'_>> {
     let inward = std::iter::successors(ty, |ty| match ty.op? {
-        DebugOp::DebugTypedef => ty.link(1),
-        DebugOp::DebugTypeQualifier | DebugOp::DebugTypeTemplate => ty.link(0),
+        DebugOp::DebugTypedef => ty.reference(1),
+        DebugOp::DebugTypeQualifier | DebugOp::DebugTypeTemplate => ty.reference(0),
         _ => None,
     });
     inward.take(MAX_DEPTH)
 }
 
-fn array(ty: Record, element: Arc<Layout>) -> Arc<Layout> {
+fn array(ty: DebugInst, element: Arc<Layout>) -> Arc<Layout> {
     const MAX_DIMENSIONS: usize = 8;
     // The older flavours follow the lengths with as many lower bounds, which are 0.
-    let lengths = (1..ty.operands.len().min(1 + MAX_DIMENSIONS)).filter_map(|index| match ty.link(index) {
+    let lengths = (1..ty.operands.len().min(1 + MAX_DIMENSIONS)).filter_map(|index| match ty.reference(index) {
         Some(subrange) if subrange.op.is_none() => Some(subrange.constant(2)),
         _ => Some(ty.constant(index)).filter(|&length| length > 0 || index == 1),
     });
-    lengths.rev().fold(element, |element, length| {
-        let (base, inner) = element.name.split_at(element.name.find('[').unwrap_or(element.name.len()));
-        let name = format!("{base}[{length}]{inner}");
-        let size = element.size.saturating_mul(length);
-        Arc::new(Layout { name, size, shape: Shape::Array { element, length } })
-    })
+    layout::array(element, lengths)
 }
 
 fn basic_shape(encoding: u32) -> Shape {

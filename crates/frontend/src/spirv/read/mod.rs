@@ -8,20 +8,16 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub use binary::{Id, Instruction, words};
-pub use debug::{DebugInfo, DebugOp, Flavour, Position, Record};
+pub use debug::{DebugInfo, DebugInst, DebugOp, Flavour, Position};
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, ExecutionModel, FunctionControl, LinkageType, Op};
+use spirv::{AddressingModel, Decoration, ExecutionModel, FunctionControl, LinkageType, Op};
 pub use types::{Kind, Ty};
 
-use super::Result;
-use crate::LowerError;
-
-/// How deep types, constants and debug scopes may nest.
-pub const MAX_DEPTH: usize = 200;
+use crate::error::Result;
 
 /// An imported set of extended instructions.
 #[derive(Clone, PartialEq, Eq)]
-pub enum Set {
+pub enum ExtInstSet {
     OpenCl,
     Debug(Flavour),
     /// Its instructions may be dropped.
@@ -29,7 +25,7 @@ pub enum Set {
     Unknown(String),
 }
 
-impl Set {
+impl ExtInstSet {
     fn named(name: String) -> Self {
         match name.as_str() {
             "OpenCL.std" => Self::OpenCl,
@@ -53,9 +49,13 @@ pub struct Definition<'a> {
 }
 
 impl<'a> Definition<'a> {
-    /// Whether it is known to be as the compiler's front end wrote it.
+    /// Whether it is marked `optnone`, and so is as the compiler's front end wrote it.
     pub fn is_unoptimised(&self) -> bool {
         self.control & FunctionControl::OPT_NONE_EXT.bits() != 0
+    }
+
+    pub fn debug_insts(&self, input: &'a SpirvModule<'a>, op: DebugOp) -> impl Iterator<Item = DebugInst<'a>> {
+        self.instructions().filter_map(|inst| DebugInst::of(input, inst)).filter(move |inst| inst.op == Some(op))
     }
 
     pub fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> {
@@ -64,7 +64,7 @@ impl<'a> Definition<'a> {
 }
 
 #[derive(Default)]
-pub struct Document<'a> {
+pub struct SpirvModule<'a> {
     /// Strings, constants, variables and debug records.
     pub globals: FxHashMap<Id, Instruction<'a>>,
     /// Those at program scope, in order.
@@ -74,7 +74,7 @@ pub struct Document<'a> {
     pub kernels: Vec<(String, usize)>,
     pub function_indices: FxHashMap<Id, usize>,
     pub modes: FxHashMap<Id, Vec<Instruction<'a>>>,
-    pub sets: FxHashMap<Id, Set>,
+    pub sets: FxHashMap<Id, ExtInstSet>,
     /// The debug records at program scope, in order.
     pub debug_records: Vec<Id>,
     pub specialization_sizes: BTreeMap<u32, usize>,
@@ -84,65 +84,61 @@ pub struct Document<'a> {
     parts: FxHashMap<Id, Vec<Id>>,
     types: FxHashMap<Id, Rc<Ty>>,
     names: FxHashMap<Id, Instruction<'a>>,
-    /// Each starts with the decoration's number.
+    /// By target. Each starts with the decoration's number, and its operands follow.
     decorations: FxHashMap<Id, Vec<&'a [u32]>>,
 }
 
-impl<'a> Document<'a> {
+impl<'a> SpirvModule<'a> {
     /// `chosen` holds the bits of specialization constants, by `SpecId`.
     pub fn new(words: &'a [u32], chosen: &BTreeMap<u32, u64>) -> Result<Self> {
-        let mut document = Self::default();
+        let mut input = Self::default();
         let mut instructions = binary::instructions(words)?.into_iter();
         let mut entries = Vec::new();
         let mut has_memory_model = false;
         let mut last_composite = 0;
         while let Some(inst) = instructions.next() {
             match inst.op {
-                Op::MemoryModel if inst.word(0)? == spirv::AddressingModel::Physical64 as u32 => {
-                    has_memory_model = true
-                }
+                Op::MemoryModel if inst.word(0)? == AddressingModel::Physical64 as u32 => has_memory_model = true,
                 Op::MemoryModel => {
-                    return Err(LowerError::Unsupported(
-                        "its addressing model is not Physical64, which the device has".into(),
-                    ));
+                    return Err(unsupported!("its addressing model is not Physical64, which the device has"));
                 }
                 Op::EntryPoint if inst.word(0)? == ExecutionModel::Kernel as u32 => {
                     entries.push((binary::text(inst.rest(2)), inst.word(1)?));
                 }
-                Op::Function => document.add_function(inst, &mut instructions)?,
+                Op::Function => input.add_function(inst, &mut instructions)?,
                 Op::ConstantComposite | Op::SpecConstantComposite => {
                     last_composite = inst.word(1)?;
-                    document.parts.insert(last_composite, inst.rest(2).to_vec());
-                    document.globals.insert(last_composite, inst);
+                    input.parts.insert(last_composite, inst.rest(2).to_vec());
+                    input.globals.insert(last_composite, inst);
                 }
                 Op::ConstantCompositeContinuedINTEL | Op::SpecConstantCompositeContinuedINTEL => {
-                    document.parts.entry(last_composite).or_default().extend(inst.rest(0));
+                    input.parts.entry(last_composite).or_default().extend(inst.rest(0));
                 }
-                _ => document.add_global(inst, chosen)?,
+                _ => input.add_global(inst, chosen)?,
             }
         }
         if !has_memory_model {
-            return Err(LowerError::Invalid("it has no OpMemoryModel, so it may be cut short".into()));
+            return Err(invalid!("it has no OpMemoryModel, so it may be cut short"));
         }
-        let missing = |what: String| LowerError::Invalid(format!("{what} is missing, so it may be cut short"));
+        let missing = |what: String| invalid!("{what} is missing, so it may be cut short");
         for (name, id) in entries {
-            let index = document.function_indices.get(&id).filter(|&&at| !document.functions[at].blocks.is_empty());
+            let index = input.function_indices.get(&id).filter(|&&at| !input.functions[at].blocks.is_empty());
             let &index = index.ok_or_else(|| missing(format!("the code of the kernel `{}`", name.escape_debug())))?;
-            document.kernels.push((name, index));
+            input.kernels.push((name, index));
         }
-        for call in document.functions.iter().flat_map(Definition::instructions) {
-            if call.op == Op::FunctionCall && !document.function_indices.contains_key(&call.word(2)?) {
+        for call in input.functions.iter().flat_map(Definition::instructions) {
+            if call.op == Op::FunctionCall && !input.function_indices.contains_key(&call.word(2)?) {
                 return Err(missing(format!("the function %{}", call.word(2)?)));
             }
         }
-        Ok(document)
+        Ok(input)
     }
 
     fn add_global(&mut self, inst: Instruction<'a>, chosen: &BTreeMap<u32, u64>) -> Result<()> {
         match inst.op {
             Op::String => drop(self.globals.insert(inst.word(0)?, inst)),
             Op::Name => drop(self.names.insert(inst.word(0)?, inst)),
-            Op::ExtInstImport => drop(self.sets.insert(inst.word(0)?, Set::named(binary::text(inst.rest(1))))),
+            Op::ExtInstImport => drop(self.sets.insert(inst.word(0)?, ExtInstSet::named(binary::text(inst.rest(1))))),
             Op::ExecutionMode | Op::ExecutionModeId => self.modes.entry(inst.word(0)?).or_default().push(inst),
             Op::Decorate | Op::DecorateId | Op::DecorateString => self.decorate(inst.word(0)?, inst.rest(1)),
             Op::GroupDecorate => {
@@ -152,7 +148,7 @@ impl<'a> Document<'a> {
             }
             Op::Constant | Op::ConstantTrue | Op::ConstantFalse => self.add_number(inst, None)?,
             Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
-                let id = self.decoration(inst.word(1)?, Decoration::SpecId).and_then(|words| words.first().copied());
+                let id = self.decoration_literal(inst.word(1)?, Decoration::SpecId);
                 let size = self.ty(inst.word(0)?)?.size as usize;
                 self.specialization_sizes.extend(id.filter(|_| size <= 8).map(|id| (id, size)));
                 self.add_number(inst, id.and_then(|id| chosen.get(&id).copied()))?;
@@ -177,11 +173,11 @@ impl<'a> Document<'a> {
         Ok(())
     }
 
-    /// Only the first few count, so that no module can make looking one up slow.
+    /// The number of decorations on one id is capped, so that no module can make a lookup slow.
     fn decorate(&mut self, target: Id, decoration: &'a [u32]) {
-        const MOST: usize = 64;
+        const MAX_DECORATIONS: usize = 64;
         let list = self.decorations.entry(target).or_default();
-        list.extend((list.len() < MOST).then_some(decoration));
+        list.extend((list.len() < MAX_DECORATIONS).then_some(decoration));
     }
 
     fn add_number(&mut self, inst: Instruction<'a>, chosen: Option<u64>) -> Result<()> {
@@ -203,12 +199,10 @@ impl<'a> Document<'a> {
         let control = start.word(2)?;
         let mut function = Definition { id, result_type, control, parameters: Vec::new(), blocks: Vec::new() };
         loop {
-            let inst = rest
-                .next()
-                .ok_or_else(|| LowerError::Invalid("its last function has no end, so it may be cut short".into()))?;
+            let inst = rest.next().ok_or_else(|| invalid!("its last function has no end, so it may be cut short"))?;
             match (inst.op, function.blocks.last_mut()) {
                 (Op::FunctionEnd, _) => break,
-                (Op::Function, _) => return Err(LowerError::Invalid(format!("the function %{id} has no end"))),
+                (Op::Function, _) => return Err(invalid!("the function %{id} has no end")),
                 (Op::FunctionParameter, _) => function.parameters.push((inst.word(0)?, inst.word(1)?)),
                 (Op::Label, _) => function.blocks.push((inst.word(0)?, Vec::new())),
                 (_, Some((_, block))) => block.push(inst),
@@ -216,17 +210,14 @@ impl<'a> Document<'a> {
             }
         }
         if self.function_indices.insert(id, self.functions.len()).is_some() {
-            return Err(LowerError::Invalid(format!("the function %{id} is defined twice")));
+            return Err(invalid!("the function %{id} is defined twice"));
         }
         self.functions.push(function);
         Ok(())
     }
 
     pub fn ty(&self, id: Id) -> Result<Rc<Ty>> {
-        self.types
-            .get(&id)
-            .cloned()
-            .ok_or_else(|| LowerError::Invalid(format!("%{id} as a type, which the module does not define")))
+        self.types.get(&id).cloned().ok_or_else(|| invalid!("%{id} as a type, which the module does not define"))
     }
 
     /// The bits of a scalar constant.
@@ -242,7 +233,7 @@ impl<'a> Document<'a> {
         self.globals.get(&id).filter(|inst| inst.op == Op::String).map(|inst| binary::text(inst.rest(1)))
     }
 
-    /// The name for linking, or else the one for debugging.
+    /// The linkage name, or else the `OpName`.
     pub fn name(&self, id: Id) -> Option<String> {
         let linked = self.linkage(id).map(|(name, _)| name);
         linked.or_else(|| self.names.get(&id).map(|inst| binary::text(inst.rest(1))))
@@ -260,6 +251,11 @@ impl<'a> Document<'a> {
 
     pub fn decoration(&self, id: Id, kind: Decoration) -> Option<&'a [u32]> {
         self.decorations(id, kind as u32).next()
+    }
+
+    /// The operand of a decoration that has one.
+    pub fn decoration_literal(&self, id: Id, kind: Decoration) -> Option<u32> {
+        self.decoration(id, kind)?.first().copied()
     }
 
     /// The name by which the host reads and writes a variable.

@@ -1,4 +1,4 @@
-//! Types, and how they lie in memory and in lanes.
+//! Types: their layout in memory, and the lanes that their values are flattened into.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -6,11 +6,11 @@ use std::rc::Rc;
 use clsan_ir::{ImageAccess, ImageKind, Space, Type};
 use spirv::{Decoration, Dim, Op, StorageClass};
 
-use super::{Document, Id, Instruction, MAX_DEPTH};
+use super::{Id, Instruction, SpirvModule};
 use crate::LowerError;
-use crate::spirv::Result;
+use crate::error::Result;
+use crate::lowering::{MAX_DEPTH, MAX_TYPE_BYTES};
 
-const MAX_SIZE: u64 = 1 << 39;
 /// The most parts, at all depths, of a value that is not in memory.
 const MAX_PARTS: u64 = 8192;
 
@@ -21,7 +21,7 @@ pub enum Kind {
     Int(u32),
     /// A `half` is `Type::I16`.
     Float(Type),
-    /// With the id of what it points to, if it says.
+    /// With the id of its pointee type, unless it is untyped.
     Pointer(Space, Option<Id>),
     Vector(Rc<Ty>, u64),
     Array(Rc<Ty>, u64),
@@ -48,20 +48,17 @@ pub struct Ty {
     pub size: u64,
     pub align: u64,
     /// Whether it is an array, or a struct with one among its fields at any depth.
-    pub holds_array: bool,
+    pub contains_array: bool,
     depth: usize,
-    /// These two saturate.
+    /// The number of parts at all depths, and the number of lanes. Both saturate.
     parts: u64,
     lanes: u64,
 }
 
 impl Ty {
-    pub(super) fn read(document: &Document, inst: Instruction) -> Result<Self> {
-        let inner = |index| {
-            Ok::<_, LowerError>(
-                document.ty(inst.word(index)?).unwrap_or_else(|what| Self::unsupported(what.to_string()).into()),
-            )
-        };
+    pub(super) fn read(input: &SpirvModule, inst: Instruction) -> Result<Self> {
+        let unknown = |error: LowerError| Self::unsupported(error.to_string()).into();
+        let inner = |index| inst.word(index).map(|id| input.ty(id).unwrap_or_else(unknown));
         Ok(match inst.op {
             Op::TypeVoid => Self { lanes: 0, ..Self::plain(Kind::Void, 1) },
             Op::TypeBool => Self::plain(Kind::Bool, 1),
@@ -80,7 +77,7 @@ impl Ty {
                 None => Self::unsupported(format!("a pointer into the SPIR-V storage class {}", inst.word(1)?)),
             },
             Op::TypeVector => Self::vector(inner(1)?, inst.word(2)?.into()),
-            Op::TypeArray => match document.number(inst.word(2)?) {
+            Op::TypeArray => match input.number(inst.word(2)?) {
                 Some(length) => Self::array(inner(1)?, length),
                 None => Self::unsupported("an array whose length is a constant expression".into()),
             },
@@ -88,7 +85,7 @@ impl Ty {
             Op::TypeStruct => {
                 let fields = (1..inst.operands.len()).map(inner).collect::<Result<_>>()?;
                 let id = inst.word(0)?;
-                Self::record(id, fields, document.decoration(id, Decoration::CPacked).is_some())
+                Self::record(id, fields, input.decoration(id, Decoration::CPacked).is_some())
             }
             Op::TypeImage => match image(inst)? {
                 Some(image) => Self::plain(Kind::Image(image), 8),
@@ -105,7 +102,7 @@ impl Ty {
     }
 
     fn plain(kind: Kind, size: u64) -> Self {
-        Self { kind, size, align: size, holds_array: false, depth: 0, parts: 1, lanes: 1 }
+        Self { kind, size, align: size, contains_array: false, depth: 0, parts: 1, lanes: 1 }
     }
 
     fn unsupported(what: String) -> Self {
@@ -125,7 +122,7 @@ impl Ty {
         let align = element.align;
         let depth = element.depth + 1;
         let parts = parts.saturating_add(1);
-        Self { kind: Kind::Array(element.clone(), length), size, align, holds_array: true, depth, parts, lanes }
+        Self { kind: Kind::Array(element.clone(), length), size, align, contains_array: true, depth, parts, lanes }
             .checked(&[element])
     }
 
@@ -136,11 +133,12 @@ impl Ty {
             let align = if packed { 1 } else { ty.align };
             let offset = record.size.next_multiple_of(align);
             fields.push((offset, ty.clone()));
-            (record.size, record.align) = (offset + ty.size, record.align.max(align));
-            record.holds_array |= ty.holds_array;
+            record.size = offset + ty.size;
+            record.align = record.align.max(align);
+            record.contains_array |= ty.contains_array;
             record.depth = record.depth.max(ty.depth + 1);
-            (record.parts, record.lanes) =
-                (record.parts.saturating_add(ty.parts), record.lanes.saturating_add(ty.lanes));
+            record.parts = record.parts.saturating_add(ty.parts);
+            record.lanes = record.lanes.saturating_add(ty.lanes);
         }
         Self { kind: Kind::Struct(id, fields), size: record.size.next_multiple_of(record.align), ..record }
             .checked(&types)
@@ -149,7 +147,9 @@ impl Ty {
     fn checked(self, parts: &[Rc<Self>]) -> Self {
         match parts.iter().find_map(|part| part.supported().err()) {
             Some(what) => Self::unsupported(what.to_string()),
-            None if self.size > MAX_SIZE => Self::unsupported(format!("a type of more than {MAX_SIZE} bytes")),
+            None if self.size > MAX_TYPE_BYTES => {
+                Self::unsupported(format!("a type of more than {MAX_TYPE_BYTES} bytes"))
+            }
             None if self.depth > MAX_DEPTH => Self::unsupported(format!("a type nested more than {MAX_DEPTH} deep")),
             None => self,
         }
@@ -181,10 +181,10 @@ impl Ty {
             Kind::Image(_) | Kind::Sampler | Kind::Event => Some(Type::I64),
             _ => None,
         }
-        .ok_or_else(|| LowerError::Invalid("a composite where SPIR-V needs a scalar or a vector".into()))
+        .ok_or_else(|| invalid!("a composite where SPIR-V needs a scalar or a vector"))
     }
 
-    /// The width of an integer, or of a vector's, that does not fill its lanes.
+    /// The width of an integer type such as `i3` or `i24`, which is narrower than its lanes.
     pub fn odd_width(&self) -> Option<u32> {
         let element = self.element();
         match element.kind {
@@ -208,7 +208,7 @@ impl Ty {
             Kind::Struct(_, fields) => fields.get(index as usize).map(|(offset, ty)| (*offset, ty)),
             _ => None,
         }
-        .ok_or_else(|| LowerError::Invalid(format!("part {index} of a type that has no such part")))
+        .ok_or_else(|| invalid!("part {index} of a type that has no such part"))
     }
 
     /// The lanes that a path of indices selects.
@@ -217,7 +217,7 @@ impl Ty {
         let mut start = 0;
         for &index in path {
             if u64::from(index) >= ty.part_count() {
-                return Err(LowerError::Invalid(format!("part {index} of a value that has no such part")));
+                return Err(invalid!("part {index} of a value that has no such part"));
             }
             start += (0..index.into()).map(|earlier| Ok(ty.part(earlier)?.1.lanes)).sum::<Result<u64>>()? as usize;
             ty = ty.part(index.into())?.1;
@@ -226,11 +226,11 @@ impl Ty {
     }
 
     /// The scalars and vectors that a value is made of, with their offsets.
-    pub fn pieces(&self) -> Result<Vec<(u64, &Self)>> {
+    pub fn leaves(&self) -> Result<Vec<(u64, &Self)>> {
         if self.supported()?.parts > MAX_PARTS {
-            return Err(LowerError::Limit(format!("a single value of more than {MAX_PARTS} parts")));
+            return Err(limit!("a single value of more than {MAX_PARTS} parts"));
         }
-        let mut pieces = Vec::new();
+        let mut leaves = Vec::new();
         let mut pending = vec![(0, self)];
         while let Some((start, ty)) = pending.pop() {
             match ty.kind {
@@ -241,14 +241,14 @@ impl Ty {
                     }
                 }
                 Kind::Void => {}
-                _ => pieces.push((start, ty)),
+                _ => leaves.push((start, ty)),
             }
         }
-        Ok(pieces)
+        Ok(leaves)
     }
 
-    /// The lane type and lane count of one of [`Self::pieces`].
-    pub fn run(&self) -> Result<(Type, usize)> {
+    /// The lane type and lane count of one of [`Self::leaves`].
+    pub fn lane_shape(&self) -> Result<(Type, usize)> {
         let ty = if matches!(self.kind, Kind::SampledImage(_)) { Type::I64 } else { self.scalar()? };
         Ok((ty, self.lanes as usize))
     }
@@ -256,26 +256,26 @@ impl Ty {
     /// The offset and type of each lane.
     pub fn scalars(&self) -> Result<Vec<(u64, Type)>> {
         let mut scalars = Vec::new();
-        for (offset, piece) in self.pieces()? {
-            let (lane, count) = piece.run()?;
+        for (offset, leaf) in self.leaves()? {
+            let (lane, count) = leaf.lane_shape()?;
             scalars.extend((0..count as u64).map(|index| (offset + index * lane.bytes(), lane)));
         }
         Ok(scalars)
     }
 
     /// Scalars that cover every byte of a small type. Padding counts, since it may be a union's other member.
-    pub fn cells(&self) -> Option<Vec<(u64, Type)>> {
+    pub fn covering_scalars(&self) -> Option<Vec<(u64, Type)>> {
         const MAX_BYTES: u64 = 512;
-        const MAX_CELLS: usize = 96;
+        const MAX_SCALARS: usize = 96;
         let mut fields = (self.size <= MAX_BYTES).then(|| self.scalars().ok())??.into_iter().peekable();
-        let mut cells = Vec::new();
+        let mut scalars = Vec::new();
         let mut offset = 0;
         while offset < self.size {
             let field = fields.next_if(|&(start, _)| start == offset).filter(|&(_, ty)| ty != Type::I1);
-            cells.push(field.unwrap_or((offset, Type::I8)));
-            offset += cells[cells.len() - 1].1.bytes();
+            scalars.push(field.unwrap_or((offset, Type::I8)));
+            offset += scalars[scalars.len() - 1].1.bytes();
         }
-        (cells.len() <= MAX_CELLS).then_some(cells)
+        (scalars.len() <= MAX_SCALARS).then_some(scalars)
     }
 
     pub fn lanes(&self) -> Result<Vec<Type>> {

@@ -1,0 +1,35 @@
+//! Reads clang's diagnostics.
+
+use clsan_diagnostic::Location;
+
+use super::source::Files;
+use crate::{BuildError, BuildStage};
+
+/// Splits `file:line:column: severity: message`.
+fn diagnostic<'a>(line: &'a str, severity: &str) -> Option<(Option<Location>, &'a str)> {
+    let (prefix, message) = line.split_once(&format!("{severity}: "))?;
+    let mut parts = prefix.strip_suffix("fatal ").unwrap_or(prefix).trim_end_matches([':', ' ']).rsplitn(3, ':');
+    let mut location = || {
+        let column = parts.next()?.parse().ok()?;
+        let line = parts.next()?.parse().ok()?;
+        Some(Location { file: parts.next()?.to_owned(), line, column, ..Location::default() })
+    };
+    Some((location(), message))
+}
+
+pub fn first_error(log: String, files: &mut Files) -> Box<BuildError> {
+    let errors: Vec<_> = log.lines().filter_map(|line| diagnostic(line, "error")).collect();
+    let Some((mut location, message)) = errors.iter().find(|error| error.0.is_some()).or(errors.first()).cloned()
+    else {
+        return BuildError::new(BuildStage::Toolchain, format!("clang stopped without a result. {}", log.trim()));
+    };
+    if let Some(location) = &mut location {
+        location.source = files.lines(&location.file).get((location.line as usize).wrapping_sub(1)).cloned();
+    }
+    Box::new(BuildError { stage: BuildStage::Compile, message: message.to_owned(), location, log })
+}
+
+pub fn zero_divisions(log: &str) -> Vec<u32> {
+    let warnings = log.lines().filter(|line| line.ends_with("[-Wdivision-by-zero]"));
+    warnings.filter_map(|line| Some(diagnostic(line, "warning")?.0?.line)).collect()
+}

@@ -1,0 +1,105 @@
+//! `getelementptr`, and the sub-object bounds of arrays inside structs.
+
+use clsan_diagnostic::{Layout, Shape};
+use clsan_ir::{Container, EntityRef, Op, SubObject, SubObjectId, SubObjectKind, Value};
+
+use super::{Lowering, Result, Symbol};
+use crate::opencl_c::llvm::{Gep, StructType, Ty, Typed};
+
+impl<'a> Lowering<'a, '_, '_> {
+    /// Lowers an instruction, as opposed to a constant.
+    pub fn get_element_pointer(&mut self, address: &Gep<'a>) -> Result<Value> {
+        self.note_subscript(address)?;
+        let pointer = self.address(address)?;
+        // This is clang's name for the result of pointer arithmetic, as opposed to a subscript.
+        let is_arithmetic = self.result_name.starts_with("add.ptr") && address.pointee == Ty::Int(8);
+        let steps_back = matches!(&address.indices[..], [bytes] if bytes.signed().is_some_and(i64::is_negative));
+        let may_leave_field = is_arithmetic && steps_back;
+        Ok(if may_leave_field { self.b.value(Op::ContainerOf, &[pointer], self.b.ty(pointer)) } else { pointer })
+    }
+
+    pub fn address(&mut self, Gep { pointee, base, indices }: &Gep<'a>) -> Result<Value> {
+        let is_field = matches!((pointee, &indices[..]), (Ty::Struct(_), [first, _]) if first.signed() == Some(0));
+        let mut pointer = if is_field { self.access_address(base, pointee)? } else { self.scalar(base)? };
+        if let Some(sub_object) = self.folded_sub_object(base, pointee) {
+            pointer = self.b.sub_object(sub_object, pointer);
+        }
+        if matches!(pointee, Ty::Struct(record) if record.contains_array) {
+            pointer = self.b.container_of(pointer, pointee.size());
+        }
+        let mut ty = pointee;
+        for (position, index) in indices.iter().enumerate() {
+            if let (Ty::Struct(record), 1..) = (ty, position) {
+                let field = index.signed().ok_or_else(|| internal!("a variable index into a struct"))? as u64;
+                let (offset, part) = ty.part(field)?;
+                pointer = self.b.ptr_add_imm(pointer, offset);
+                if let Some(sub_object) = self.sub_object(record, field as usize) {
+                    pointer = self.b.sub_object(sub_object, pointer);
+                }
+                ty = part;
+                continue;
+            }
+            if position > 0 {
+                ty = ty.part(0)?.1;
+            }
+            let index = self.scalar(index)?;
+            pointer = self.b.element_ptr(pointer, index, ty.size());
+        }
+        Ok(pointer)
+    }
+
+    fn sub_object(&mut self, record: &StructType, field: usize) -> Option<SubObjectId> {
+        let ty @ Ty::Array(length, element) = &record.fields[field].1 else { return None };
+        // A last array of length 0 or 1 is a flexible array member. Byte arrays after it are clang's padding.
+        let is_padding = |(_, ty): &(u64, Ty)| matches!(ty, Ty::Array(_, byte) if **byte == Ty::Int(8));
+        let is_open = *length == 0 || *length == 1 && record.fields[field + 1..].iter().all(is_padding);
+        if is_open || !(record.name.starts_with("struct.") || record.name.starts_with("class.")) {
+            return None;
+        }
+        let key = (record.name.clone(), field);
+        if let Some(&id) = self.cx.sub_objects.get(&key) {
+            return Some(id);
+        }
+        let cx = &mut *self.cx;
+        let (name, loc) = cx.debug.field(&mut cx.module.locs, record, field, self.result_name)?;
+        let container = Some(Container { offset: record.fields[field].0, size: record.size });
+        let kind = SubObjectKind::Field(record.name.split('.').nth(1).unwrap_or_default().to_owned());
+        let bounds = SubObject::unnamed(kind, ty.size(), element.size());
+        let id = self.cx.module.add_sub_object(SubObject { name, container, loc, ..bounds });
+        self.cx.sub_objects.insert(key, id);
+        Some(id)
+    }
+
+    /// The type of the variable that a constant address lies in, and the offset.
+    pub fn position_in_global(&self, address: &Typed) -> Option<(&Layout, u64)> {
+        let (symbol, offset) = address.symbol_and_offset()?;
+        let &Symbol::Variable(variable) = self.cx.symbols.get(symbol)? else { return None };
+        Some((self.cx.module.variables[variable.index()].layout.as_deref()?, u64::try_from(offset).ok()?))
+    }
+
+    /// LLVM folds a constant `getelementptr` from a global struct to its field into a plain address. The array type
+    /// that is then indexed identifies the field.
+    fn folded_sub_object(&mut self, base: &Typed, pointee: &Ty) -> Option<SubObjectId> {
+        let Ty::Array(2.., element) = pointee else { return None };
+        let (layout, offset) = self.position_in_global(base)?;
+        let (record, name, container) = array_field(layout, offset, pointee.size())?;
+        let bounds = SubObject::unnamed(SubObjectKind::Field(record), pointee.size(), element.size());
+        Some(self.cx.module.add_sub_object(SubObject { name, container: Some(container), ..bounds }))
+    }
+}
+
+/// The names of the struct and of its array field that has this offset and size, and where the field lies.
+fn array_field(layout: &Layout, offset: u64, size: u64) -> Option<(String, String, Container)> {
+    match &layout.shape {
+        Shape::Array { element, .. } => array_field(element, offset.checked_rem(element.size)?, size),
+        Shape::Record { fields, is_union: false, .. } => {
+            let field = fields.iter().rfind(|field| field.offset <= offset)?;
+            if field.offset == offset && field.layout.size == size && matches!(field.layout.shape, Shape::Array { .. })
+            {
+                return Some((layout.name.clone(), field.name.clone(), Container { offset, size: layout.size }));
+            }
+            array_field(&field.layout, offset - field.offset, size)
+        }
+        _ => None,
+    }
+}
