@@ -156,7 +156,8 @@ fn clones_share_earlier_locations_and_keep_later_ones_apart() {
     let [mut one, mut other] = [(); 2].map(|()| program.clone());
     assert!(Arc::ptr_eq(&one.shared, &other.shared) && one.own.locs.is_empty());
     assert_eq!(one.add(at(1)), first);
-    let [third, fourth] = [one.add(at(3)), other.add(at(4))];
+    let third = one.add(at(3));
+    let fourth = other.add(at(4));
     assert_eq!(one.location(first).source.as_deref(), Some("one"));
     assert_eq!(one.location(third).source.as_deref(), Some("three"));
     assert_eq!(other.location(fourth).source, None);

@@ -34,7 +34,8 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
             }
         }
         for inst in &block.insts {
-            let [args, results] = [types(&inst.args), types(&inst.results)];
+            let args = types(&inst.args);
+            let results = types(&inst.results);
             if !has_signature(&inst.op, &args, &results) {
                 return fail(id, format!("{:?} from {args:?} to {results:?}", inst.op));
             }

@@ -10,7 +10,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     if let ("bit_reverse", [_]) = (call.name, call.args) {
         return lanewise(call.args, |row| Some(reverse(b, row[0], 1)));
     }
-    let (name, [values @ .., offset, count]) = (call.name.strip_prefix("bitfield_")?, call.args) else { return None };
+    let name = call.name.strip_prefix("bitfield_")?;
+    let [values @ .., offset, count] = call.args else { return None };
     shared_scalar(values)?;
     let offset = offset.integer_as(b, ty)?;
     let count = count.integer_as(b, ty)?;

@@ -121,8 +121,8 @@ impl Argument<'_> {
 
     /// A scalar integer, converted to `ty`.
     pub(super) fn integer_as(&self, b: &mut Builder, ty: Type) -> Option<Value> {
-        let (signed, &[lane]) = (self.integer()?.is_signed(), self.lanes) else { return None };
-        Some(b.resize(lane, ty, signed))
+        let &[lane] = self.lanes else { return None };
+        Some(b.resize(lane, ty, self.integer()?.is_signed()))
     }
 
     pub(super) fn pointer(&self) -> Option<Value> {

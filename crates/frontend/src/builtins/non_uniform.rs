@@ -89,7 +89,8 @@ fn arithmetic(b: &mut Builder, name: &str, value: &Argument, cluster: Value) -> 
 }
 
 fn all_equal(b: &mut Builder, value: &Argument) -> Option<Lanes> {
-    let (first, &[own]) = (first_active(b), value.lanes) else { return None };
+    let &[own] = value.lanes else { return None };
+    let first = first_active(b);
     let theirs = shuffle_from(b, value, first)?[0];
     let same = if value.scalar()?.is_float() {
         let own = b.widen(own);

@@ -71,7 +71,7 @@ pub enum OptionError {
 pub struct Options {
     pub standard: &'static str,
     pub arguments: Vec<String>,
-    /// The log must hold no warnings. clang still makes them, since some tell what it folded away.
+    /// `-w`: the log stays empty. clang still emits warnings, since they show the divisions by zero that it folded.
     pub quiet: bool,
     pub warnings_are_errors: bool,
 }

@@ -7,7 +7,7 @@ use super::{Lowering, Result, Symbol};
 use crate::opencl_c::llvm::{Gep, StructType, Ty, Typed};
 
 impl<'a> Lowering<'a, '_, '_> {
-    /// Lowers an instruction, as opposed to a constant.
+    /// Lowers the instruction. The constant expression needs only [`Self::address`].
     pub fn get_element_pointer(&mut self, address: &Gep<'a>) -> Result<Value> {
         self.note_subscript(address)?;
         let pointer = self.address(address)?;
@@ -52,8 +52,8 @@ impl<'a> Lowering<'a, '_, '_> {
         let ty @ Ty::Array(length, element) = &record.fields[field].1 else { return None };
         // A last array of length 0 or 1 is a flexible array member. Byte arrays after it are clang's padding.
         let is_padding = |(_, ty): &(u64, Ty)| matches!(ty, Ty::Array(_, byte) if **byte == Ty::Int(8));
-        let is_open = *length == 0 || *length == 1 && record.fields[field + 1..].iter().all(is_padding);
-        if is_open || !(record.name.starts_with("struct.") || record.name.starts_with("class.")) {
+        let is_flexible = *length == 0 || *length == 1 && record.fields[field + 1..].iter().all(is_padding);
+        if is_flexible || !(record.name.starts_with("struct.") || record.name.starts_with("class.")) {
             return None;
         }
         let key = (record.name.clone(), field);
@@ -94,8 +94,8 @@ fn array_field(layout: &Layout, offset: u64, size: u64) -> Option<(String, Strin
         Shape::Array { element, .. } => array_field(element, offset.checked_rem(element.size)?, size),
         Shape::Record { fields, is_union: false, .. } => {
             let field = fields.iter().rfind(|field| field.offset <= offset)?;
-            if field.offset == offset && field.layout.size == size && matches!(field.layout.shape, Shape::Array { .. })
-            {
+            let is_array = matches!(field.layout.shape, Shape::Array { .. });
+            if is_array && field.offset == offset && field.layout.size == size {
                 return Some((layout.name.clone(), field.name.clone(), Container { offset, size: layout.size }));
             }
             array_field(&field.layout, offset - field.offset, size)

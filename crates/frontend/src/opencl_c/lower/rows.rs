@@ -10,7 +10,8 @@ impl<'a> Lowering<'a, '_, '_> {
     pub fn note_subscript(&mut self, Gep { pointee, base, indices }: &Gep<'a>) -> Result<()> {
         // `arrayidx` is clang's name for the result of a subscript.
         let is_subscript = self.result_name.starts_with("arrayidx");
-        let (true, Ty::Array(_, part), Some(index)) = (is_subscript, pointee, indices.last()) else { return Ok(()) };
+        let Ty::Array(_, part) = pointee else { return Ok(()) };
+        let Some(index) = indices.last().filter(|_| is_subscript) else { return Ok(()) };
         if indices.len() == 2 && !matches!(**part, Ty::Array(..)) {
             return self.note_element(base, pointee, index);
         }

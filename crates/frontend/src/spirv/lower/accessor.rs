@@ -7,11 +7,13 @@ use clsan_ir::{Compare, MemFlags, Op as IrOp, SubObject, SubObjectKind, Type, Va
 
 use super::Lowering;
 
-/// The manglings of the classes. Both hold their range after one other `id` or `range`, as DPC++'s ABI fixes.
+/// The mangled prefixes of `accessor` and `local_accessor_base`. By DPC++'s ABI, each starts with an `id` or a
+/// `range`, which its access range follows.
 const CLASSES: [&str; 2] = ["_ZNK4sycl3_V18accessorI", "_ZNK4sycl3_V119local_accessor_baseI"];
 
-/// A pointer just past an accessor's end may be used to reach back this far.
-const REACH_BACK: u64 = 1 << 39;
+/// The size of a range's sub-object. A subscript out of range counts as just past its end, so this is how far a
+/// kernel may step back from `&accessor[size]`.
+const RANGE_BYTES: u64 = 1 << 39;
 
 impl Lowering<'_, '_, '_> {
     /// Gives `element` back, marked for the checks if `callee` is an `operator[]` and its `id` is out of range.
@@ -32,7 +34,7 @@ impl Lowering<'_, '_, '_> {
                 self.b.load(MemFlags::aligned(1), address, Type::I64, 1)[0]
             });
             let outside = self.b.compare(Compare::ULe, extent, index);
-            let range = SubObject::unnamed(SubObjectKind::Range(dimension), REACH_BACK, 1);
+            let range = SubObject::unnamed(SubObjectKind::Range(dimension), RANGE_BYTES, 1);
             let sub_object = self.cx.module.add_sub_object(range);
             element = self.b.value(IrOp::SubObject(sub_object), &[element, outside], self.b.ty(element));
         }

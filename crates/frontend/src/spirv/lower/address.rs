@@ -90,11 +90,14 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// An optimiser reaches one field through the address of another, so optimised code gets no sub-object bounds.
     fn sub_object(&mut self, record: &Ty, field: u64) -> Option<SubObjectId> {
-        let (&Kind::Struct(id, _), true, 0) = (&record.kind, self.unoptimised, self.depth) else { return None };
+        let Kind::Struct(id, _) = record.kind else { return None };
+        let is_in_constant = self.depth > 0;
+        if !self.unoptimised || is_in_constant {
+            return None;
+        }
         if !self.cx.sub_objects.contains_key(&(id, field)) {
-            let sub_object =
-                self.describe_sub_object(record, field as usize).map(|it| self.cx.module.add_sub_object(it));
-            self.cx.sub_objects.insert((id, field), sub_object);
+            let found = self.describe_sub_object(record, field as usize).map(|it| self.cx.module.add_sub_object(it));
+            self.cx.sub_objects.insert((id, field), found);
         }
         self.cx.sub_objects[&(id, field)]
     }
@@ -113,12 +116,12 @@ impl<'a> Lowering<'a, '_, '_> {
         let cx = &mut *self.cx;
         let declared = cx.debug.member(path.rsplit("::").next()?, size, *offset, ty.size);
         Some(SubObject {
-            name: declared.map_or_else(|| format!("field {field}"), |sub_object| sub_object.text(0)),
+            name: declared.map_or_else(|| format!("field {field}"), |member| member.text(0)),
             kind: SubObjectKind::Field(path.replace("_V1::", "")),
             size: ty.size,
             element_size: element.size,
             container: Some(Container { offset: *offset, size }),
-            loc: declared.map(|sub_object| cx.debug.declaration(&mut cx.module.locs, sub_object)).unwrap_or_default(),
+            loc: declared.map(|member| cx.debug.declaration(&mut cx.module.locs, member)).unwrap_or_default(),
         })
     }
 }

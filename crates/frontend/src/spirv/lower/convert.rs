@@ -64,7 +64,7 @@ impl<'a> Lowering<'a, '_, '_> {
             self.uncast.insert(e.id, self.uncast.get(&e.arg(0)?).copied().unwrap_or(e.arg(0)?));
         }
         let mut lanes = self.b.bitcast_lanes(&from.lanes, ty);
-        // An integer of an odd width has bits to spare.
+        // An integer of an odd width is padded, and its padding gives extra lanes.
         lanes.truncate(count);
         Ok(lanes.into())
     }

@@ -28,7 +28,7 @@ pub fn alignment(input: &SpirvModule, id: Id, ty: &Ty) -> u64 {
     stated.filter(|align| align.is_power_of_two()).map_or(ty.align, u64::from)
 }
 
-/// `None` for a variable that the module does not define, or whose type clsan cannot hold.
+/// `None` for a variable that the module does not define, or whose type is unsupported.
 pub fn declare(module: &mut Module, input: &SpirvModule, id: Id) -> Option<VariableId> {
     let inst = input.globals[&id];
     let is_imported = input.linkage(id).is_some_and(|(_, linkage)| linkage == LinkageType::Import);
@@ -104,13 +104,11 @@ impl Lowering<'_, '_, '_> {
             operand => operand?,
         };
         let lanes = self.coerce(&operand.lanes, &ty.lanes()?)?;
-        ty.scalars()?
-            .into_iter()
-            .zip(lanes)
-            .try_for_each(|((start, ty), lane)| self.put(variable, offset + start, ty, lane))
+        let mut scalars = ty.scalars()?.into_iter().zip(lanes);
+        scalars.try_for_each(|((start, ty), lane)| self.write_scalar(variable, offset + start, ty, lane))
     }
 
-    fn put(&mut self, variable: &mut Variable, offset: u64, ty: Type, value: Value) -> Result<()> {
+    fn write_scalar(&mut self, variable: &mut Variable, offset: u64, ty: Type, value: Value) -> Result<()> {
         let (target, bits) = evaluate(self.b.function, value).ok_or_else(|| unsupported!("a constant expression"))?;
         variable.relocations.extend(target.map(|target| Relocation { offset, target, addend: bits as i64 }));
         let bytes = if target.is_some() { 0 } else { bits }.to_le_bytes();
@@ -127,20 +125,20 @@ impl Lowering<'_, '_, '_> {
 
 /// A value as a number, or as a variable and a constant offset into it. Only the newest instructions are searched.
 pub fn evaluate(function: &Function, mut value: Value) -> Option<(Option<VariableId>, u64)> {
-    const SEARCHED: usize = 4096;
-    let mut distance = 0u64;
-    let mut insts = function.blocks.iter().rev().flat_map(|block| block.insts.iter().rev()).take(SEARCHED);
+    const MAX_SEARCHED: usize = 4096;
+    let mut offset = 0u64;
+    let mut insts = function.blocks.iter().rev().flat_map(|block| block.insts.iter().rev()).take(MAX_SEARCHED);
     loop {
         match function.constant(value) {
-            Some(Constant::Bits(bits)) => return Some((None, distance.wrapping_add(bits))),
-            Some(Constant::Address(variable)) => return Some((Some(variable), distance)),
+            Some(Constant::Bits(bits)) => return Some((None, offset.wrapping_add(bits))),
+            Some(Constant::Address(variable)) => return Some((Some(variable), offset)),
             Some(_) => return Some((None, 0)),
             None => {}
         }
         let inst = insts.find(|inst| inst.results[..] == [value])?;
         match inst.op {
             IrOp::Cast(clsan_ir::Cast::Bitcast) => {}
-            IrOp::PtrAdd => distance = distance.wrapping_add(function.bits(inst.args[1])?),
+            IrOp::PtrAdd => offset = offset.wrapping_add(function.bits(inst.args[1])?),
             _ => return None,
         }
         value = inst.args[0];

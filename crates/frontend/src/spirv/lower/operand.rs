@@ -19,9 +19,8 @@ pub struct Operand {
 impl Lowering<'_, '_, '_> {
     /// Checks that the lanes have these types. Compilers mix up address spaces, so any pointer is cast to any other.
     pub fn coerce(&mut self, lanes: &[Value], types: &[Type]) -> Result<Values> {
-        let fits =
-            |(&lane, &ty): (&Value, &Type)| self.b.ty(lane) == ty || self.b.ty(lane).is_pointer() && ty.is_pointer();
-        if lanes.len() != types.len() || !lanes.iter().zip(types).all(fits) {
+        let fits = |from: Type, to: Type| from == to || from.is_pointer() && to.is_pointer();
+        if lanes.len() != types.len() || !lanes.iter().zip(types).all(|(&lane, &ty)| fits(self.b.ty(lane), ty)) {
             return Err(invalid!("a SPIR-V value that does not fit its type"));
         }
         Ok(lanes.iter().zip(types).map(|(&lane, &ty)| self.b.bitcast(lane, ty)).collect())

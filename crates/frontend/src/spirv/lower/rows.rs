@@ -9,10 +9,8 @@ impl Lowering<'_, '_, '_> {
     /// `result` is an access chain from `base`, whose first index counts whole objects of type `pointee`. An optimiser
     /// merges and moves subscripts, so optimised code gets no row bounds.
     pub fn note_subscript(&mut self, result: Id, base: Id, pointee: &Ty, indices: &[Id]) -> Result<()> {
-        let (Kind::Array(element, length), Some(&last), true) = (&pointee.kind, indices.last(), self.unoptimised)
-        else {
-            return Ok(());
-        };
+        let Kind::Array(element, length) = &pointee.kind else { return Ok(()) };
+        let Some(&last) = indices.last().filter(|_| self.unoptimised) else { return Ok(()) };
         let constant = self.input.number(last);
         let gives_row = indices.len() == 1 || indices.len() == 2 && matches!(element.kind, Kind::Array(..));
         let may_leave = *length > 0 && constant.is_none_or(|index| index >= *length);
