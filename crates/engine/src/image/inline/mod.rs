@@ -7,11 +7,9 @@ mod taps;
 use std::mem::offset_of;
 
 use clsan_ir::abi::Object;
-use clsan_ir::{
-    Binary, BlockId, Builder, Cast, Compare, Constant, Inst, MemFlags, Op, RuntimeCall, TexelType, Type, Value,
-};
-use clsan_passes::canonicalise::{Aliases, simplify};
-use clsan_passes::instrument::object_field;
+use clsan_ir::{Binary, Builder, Cast, Compare, Constant, Inst, MemFlags, Op, RuntimeCall, TexelType, Type, Value};
+use clsan_passes::canonicalise::simplify;
+use clsan_passes::emit::{object_field, rewrite_insts};
 use clsan_passes::provenance::guard_parameter;
 use clsan_passes::{Mode, PreparedKernel, Sites};
 use rustc_hash::FxHashMap;
@@ -35,41 +33,33 @@ pub fn specialise(kernel: &PreparedKernel, known: &[Known], images: &[Option<&Im
     let body = &mut kernel.code.body;
     let sites = &mut kernel.code.sites;
     let params = body.params().to_vec();
-    let mut aliases = Aliases::new(body);
     // Older versions of clang pass images and samplers as pointers.
     let casts = body.insts().filter(|inst| inst.op == Op::Cast(Cast::Bitcast));
     let casts: FxHashMap<Value, Value> = casts.map(|cast| (cast.results[0], cast.args[0])).collect();
     let source = |value: Value| std::iter::successors(Some(value), |value| casts.get(value).copied()).last();
     let argument = |value: Value| {
-        params
-            .iter()
-            .position(|&param| Some(param) == source(value))
-            .map(|index| (index as u32, images[index], known[index]))
+        let index = params.iter().position(|&param| Some(param) == source(value))?;
+        Some((index as u32, images[index], known[index]))
     };
-    let b = &mut Builder::new(body, BlockId::ENTRY);
-    for block in b.function.block_ids() {
-        for inst in b.take(block) {
-            b.loc = inst.loc;
-            let results = match (&inst.op, inst.args.first().and_then(|&handle| argument(handle))) {
-                (Op::RuntimeCall(runtime_call), Some((index, Some(image), _))) => {
-                    let sampler = inst.args.get(1).and_then(|&bits| match (b.bits(bits), argument(bits)) {
-                        (Some(RuntimeCall::NO_SAMPLER), _) => Some(Sampler::PLAIN),
-                        (_, Some((.., Known::Sampler(sampler)))) => Some(sampler),
-                        (bits, _) => bits.map(Sampler::from_bits),
-                    });
-                    Lowering { b, sites, image, index }.runtime_call(runtime_call, &inst, sampler)
-                }
-                _ => None,
-            };
-            match results {
-                Some(results) => {
-                    inst.results.iter().zip(results).for_each(|(&old, new)| aliases.set(old, b.bitcast(new, b.ty(old))))
-                }
-                None => b.push(inst),
+    rewrite_insts(body, |b, inst, aliases| {
+        let results = match (&inst.op, inst.args.first().and_then(|&handle| argument(handle))) {
+            (Op::RuntimeCall(runtime_call), Some((index, Some(image), _))) => {
+                let sampler = inst.args.get(1).and_then(|&bits| match (b.bits(bits), argument(bits)) {
+                    (Some(RuntimeCall::NO_SAMPLER), _) => Some(Sampler::PLAIN),
+                    (_, Some((.., Known::Sampler(sampler)))) => Some(sampler),
+                    (bits, _) => bits.map(Sampler::from_bits),
+                });
+                Lowering { b, sites, image, index }.runtime_call(runtime_call, &inst, sampler)
             }
+            _ => None,
+        };
+        match results {
+            Some(results) => {
+                inst.results.iter().zip(results).for_each(|(&old, new)| aliases.set(old, b.bitcast(new, b.ty(old))))
+            }
+            None => b.push(inst),
         }
-    }
-    aliases.apply(body);
+    });
     simplify(body);
     Some(kernel)
 }
