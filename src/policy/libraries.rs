@@ -1,6 +1,7 @@
 //! What libraries do on purpose, and their users can neither see nor repair.
 
-use clsan_diagnostic::{Diagnostic, Kind, Site, Stack};
+use clsan_diagnostic::problem::host::HostProblem;
+use clsan_diagnostic::{Diagnostic, Kind, Problem, Site, Stack};
 use clsan_os::library;
 
 use crate::symbolize::Modules;
@@ -9,13 +10,15 @@ use crate::symbolize::{frame_filter, stacks};
 pub fn is_intended(diagnostic: &Diagnostic, modules: &mut Modules) -> bool {
     let Site::Host(stack) = &diagnostic.site else { return false };
     let is_through_sycl = frame_filter::is_through_sycl(stack);
+    if let Problem::Host(HostProblem::Api(error)) = &diagnostic.problem {
+        return match error.missing_kernel() {
+            // PyOpenCL takes any attribute that a program lacks for a kernel, even its own private ones.
+            Some(name) => name.starts_with('_') && stack.0.iter().any(|frame| frame.module.contains("/pyopencl/")),
+            // A SYCL runtime probes the device with queries that it expects may fail.
+            None => is_through_sycl && error.is_failed_query(),
+        };
+    }
     match diagnostic.kind {
-        // PyOpenCL takes any attribute that a program lacks for a kernel, even its own private ones.
-        Kind::ApiError if diagnostic.message.contains("there is no kernel `_") => {
-            stack.0.iter().any(|frame| frame.module.contains("/pyopencl/"))
-        }
-        // A SYCL runtime probes the device with queries that it expects may fail.
-        Kind::ApiError => is_through_sycl && diagnostic.message.starts_with("`clGet"),
         Kind::Leak if is_through_sycl => !is_users_sycl_allocation(stack, modules),
         // OpenCV keeps its context, its programs and a pool of buffers until exit.
         Kind::Leak => caller(stack).is_some_and(is_opencv),
@@ -47,9 +50,12 @@ fn is_users_sycl_allocation(stack: &Stack, modules: &mut Modules) -> bool {
 
 #[test]
 fn only_what_opencv_itself_created_is_its_own() {
+    use clsan_diagnostic::problem::host::{AllocationKind, Leaked, ObjectError};
     let is_hidden = |modules: &[&str]| {
         let frames = modules.iter().map(|&module| clsan_diagnostic::Frame { module: module.into(), offset: 0 });
-        is_intended(&Diagnostic::new(Kind::Leak, Site::Host(Stack(frames.collect())), ""), &mut Modules::default())
+        let leak = ObjectError::Leak { leaked: Leaked::Block(AllocationKind::CoarseSvm), bytes: Default::default() };
+        let site = Site::Host(Stack(frames.collect()));
+        is_intended(&Diagnostic::at(site, Problem::Host(leak.into())), &mut Modules::default())
     };
     assert!(is_hidden(&[library::OPENCL_LOADER, "/lib/libopencv_core", "/home/a/app"]));
     assert!(is_hidden(&[library::OPENCL_LOADER, &format!("/venv/cv2/cv2.abi3{}", library::SUFFIX)]));

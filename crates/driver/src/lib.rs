@@ -1,4 +1,5 @@
-//! The OpenCL driver that checked programs load. It validates each call, converts it, and hands it to the runtime.
+//! The library that checked programs load. `exports` lists its symbols, and each API has a module that validates calls
+//! and passes them to `clsan_runtime`.
 
 #![allow(non_snake_case, non_upper_case_globals, reason = "the API's names are kept")]
 

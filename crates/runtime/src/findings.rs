@@ -1,64 +1,50 @@
-//! The way out for findings.
+//! Sends findings and notices to the launcher.
 
 use std::sync::{Arc, LazyLock};
 
-use clsan_diagnostic::{Diagnostic, Kind, Note, Site, Stack};
+use clsan_diagnostic::problem::host::{HostProblem, MemoryError, MemoryInfo};
+use clsan_diagnostic::{Detail, Diagnostic, Kind, MergeKey, Problem, Stack};
 use clsan_ipc::{Message, RepeatCounter};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::settings;
-
-/// Findings that agree in this are only counted: no suppression can tell them apart, and they fold alike.
-#[derive(PartialEq, Eq, Hash)]
-struct Identity {
-    kind: Kind,
-    site: Site,
-    launch: Option<Stack>,
-    kernel: Option<String>,
-    message: String,
-    memory: Option<Note>,
-    stops_launch: bool,
-    others: Vec<Identity>,
-}
-
-impl Identity {
-    fn of(diagnostic: &Diagnostic) -> Self {
-        // Wrong flags are repaired buffer by buffer, and one helper may create them all, so there the size counts too.
-        let memory = diagnostic.memory.clone().map(|note| match diagnostic.kind {
-            Kind::AccessMode => note,
-            _ => Note { text: String::new(), tail: String::new(), ..note },
-        });
-        Self {
-            kind: diagnostic.kind,
-            site: diagnostic.site.clone(),
-            launch: diagnostic.launch.clone(),
-            kernel: diagnostic.kernel.clone(),
-            message: diagnostic.message.clone(),
-            memory,
-            stops_launch: diagnostic.stops_launch,
-            others: diagnostic.follows_from.iter().chain(diagnostic.repeat_of.as_deref()).map(Self::of).collect(),
-        }
-    }
-}
+use crate::{StackId, settings};
 
 pub fn is_enabled(kind: Kind) -> bool {
     settings().checks.reports(kind)
 }
 
-/// Sends a finding, or only counts it when its like was sent before.
-pub fn report(diagnostic: Diagnostic) {
-    static SENT: LazyLock<Mutex<FxHashMap<Identity, Arc<RepeatCounter>>>> = LazyLock::new(Mutex::default);
+/// Reports a problem of the host program, found at `stack`.
+pub fn report(stack: StackId, problem: impl Into<HostProblem>) {
+    send(diagnostic(stack, problem));
+}
+
+pub(crate) fn report_memory(stack: StackId, error: MemoryError, memory: MemoryInfo) {
+    report(stack, HostProblem::Memory(Box::new(error), memory));
+}
+
+pub fn diagnostic(stack: StackId, problem: impl Into<HostProblem>) -> Diagnostic {
+    Diagnostic::at(stack.site(), Problem::Host(problem.into()))
+}
+
+/// A call stack as a fact of a problem.
+pub fn detail(stack: StackId) -> Detail<Stack> {
+    Detail(stack.resolve())
+}
+
+/// Sends a finding, or only counts it if an equivalent one was sent before.
+pub fn send(diagnostic: Diagnostic) {
+    static SENT: LazyLock<Mutex<FxHashMap<MergeKey, Arc<RepeatCounter>>>> = LazyLock::new(Mutex::default);
     if !is_enabled(diagnostic.kind) {
         return;
     }
-    let identity = Identity::of(&diagnostic);
-    let earlier = SENT.lock().get(&identity).cloned();
+    let key = diagnostic.merge_key();
+    let earlier = SENT.lock().get(&key).cloned();
     match earlier {
-        Some(tally) => tally.add(diagnostic.count),
+        Some(counter) => counter.add(diagnostic.count),
         None => {
-            let tally = Arc::new(clsan_ipc::report(diagnostic));
-            SENT.lock().insert(identity, tally);
+            let counter = Arc::new(clsan_ipc::report(diagnostic));
+            SENT.lock().insert(key, counter);
         }
     }
 }
@@ -66,11 +52,6 @@ pub fn report(diagnostic: Diagnostic) {
 /// Tells the user of a check that cannot run.
 pub fn notice(text: &str) {
     clsan_ipc::send(&Message::Notice(text.into()));
-}
-
-/// `1 byte`, `2 bytes`.
-pub fn bytes(count: usize) -> String {
-    format!("{count} byte{}", if count == 1 { "" } else { "s" })
 }
 
 /// Connects a running launch to the launcher.
@@ -89,5 +70,5 @@ impl clsan_engine::Sink for LauncherSink {
 /// Tells the launcher what a launch adds to the summary.
 pub fn add_to_summary(outcome: &clsan_engine::Outcome) {
     clsan_ipc::count_dropped_accesses(outcome.dropped);
-    outcome.notices.iter().for_each(|text| clsan_ipc::send(&clsan_ipc::Message::Notice(text.clone())));
+    outcome.notices.iter().for_each(|text| notice(text));
 }

@@ -1,27 +1,32 @@
 //! clsan's own failures inside a call or a command.
 
 use clsan_diagnostic::internal::{InternalError, catch_internal};
-use clsan_diagnostic::{Diagnostic, Site, Stack};
+use clsan_diagnostic::problem::internal::Activity;
+use clsan_diagnostic::{Diagnostic, Kind};
 use clsan_os::process;
 
-use crate::{Call, findings};
+use crate::{StackId, findings};
 
-/// Runs `work`. If it panics, that is reported and the result is `None`. `activity` follows "while".
+/// Runs `work`. If it panics, that is reported with the stack and activity from `context`, and the result is `None`.
 #[inline]
-pub fn catch<T>(call: impl FnOnce() -> Call, activity: impl FnOnce() -> String, work: impl FnOnce() -> T) -> Option<T> {
-    catch_internal(work).map_err(|error| report(error.diagnostic(&activity(), call().site()))).ok()
+pub fn catch<T>(work: impl FnOnce() -> T, context: impl FnOnce() -> (StackId, Activity)) -> Option<T> {
+    catch_internal(work).map_err(|error| report(&error, context())).ok()
 }
 
-/// Reports a failure that lack of memory may have caused, with the limits that the process runs under.
 #[cold]
-pub(crate) fn report(diagnostic: Diagnostic) {
-    findings::report(process::memory_limits().into_iter().fold(diagnostic, Diagnostic::note));
+pub(crate) fn report(error: &InternalError, (stack, activity): (StackId, Activity)) {
+    send(Diagnostic::at(stack.site(), error.during(activity)));
+}
+
+/// Sends a finding as an `internal-error`, with the process's memory limits, which may be its cause.
+pub(crate) fn send(diagnostic: Diagnostic) {
+    findings::send(Diagnostic { kind: Kind::InternalError, memory_limits: process::memory_limits(), ..diagnostic });
 }
 
 /// Ends the process when the system refuses something that clsan cannot work without.
-pub(crate) fn give_up(activity: &str, error: &std::io::Error) -> ! {
-    /// As for the launcher's own failures.
+pub(crate) fn fail_process(activity: Activity, error: &std::io::Error) -> ! {
+    /// The status of the launcher's own failures.
     const STATUS: i32 = 125;
-    report(InternalError(error.to_string()).diagnostic(activity, Site::Host(Stack::default())));
+    report(&InternalError(error.to_string()), (StackId::default(), activity));
     process::exit_now(STATUS)
 }

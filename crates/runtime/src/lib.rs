@@ -1,6 +1,7 @@
-//! OpenCL's objects as Rust types, the order of commands, and the host checks.
+//! What a driver needs below its C API: objects, command order, memory and the host checks.
 //!
-//! The driver has validated whatever it passes in, so the code here reports mistakes that the API cannot refuse.
+//! The driver validates all that it passes in, so this crate reports only errors that the API cannot refuse. From the
+//! top, the layers are `commands`, `checks`, `objects`, `memory` and `order`. Each uses only those below it.
 
 pub mod checks;
 pub mod commands;
@@ -15,7 +16,8 @@ pub mod replay;
 pub mod sycl;
 pub mod vendor;
 
-use clsan_diagnostic::Site;
+use clsan_diagnostic::problem::host::CallInfo;
+use clsan_diagnostic::{Detail, Site};
 use clsan_ipc::Settings;
 pub use clsan_os::stack::StackId;
 
@@ -29,6 +31,10 @@ pub struct Call {
 impl Call {
     pub fn site(self) -> Site {
         self.stack.site()
+    }
+
+    pub fn info(self) -> CallInfo {
+        CallInfo { name: self.name.into(), stack: Detail(self.stack.resolve()) }
     }
 }
 

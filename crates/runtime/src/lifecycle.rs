@@ -5,24 +5,24 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use clsan_diagnostic::Kind;
-use clsan_os::{heap, process, signal, syscall};
+use clsan_os::{heap, interpose, process, signal};
 
 use crate::order::{callbacks, scheduler};
 use crate::{checks, findings, handles, memory};
 
-/// The process generation that first used OpenCL, and the last.
+/// The fork generation in which the API was first used, and the one in which it was last used.
 static STARTED: OnceLock<u32> = OnceLock::new();
 static LAST_USED: AtomicU32 = AtomicU32::new(u32::MAX);
-/// The id of the process of that last generation. The child of a `vfork` shares its parent's.
+/// The process id in that last generation. It identifies a `vfork` child, which shares its parent's memory.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 
 /// Runs as the library is loaded, in every process under the launcher, so it does little.
 pub fn on_load() {
-    /// Runs what is left while the program's static objects, whose memory commands may use, still exist.
+    /// Runs the queued commands while the program's static objects, whose memory they may use, still exist.
     struct Finisher;
     impl Drop for Finisher {
         fn drop(&mut self) {
-            if uses_opencl() && process::is_main_thread() {
+            if uses_api() && process::is_main_thread() {
                 scheduler::shut_down();
             }
         }
@@ -32,20 +32,18 @@ pub fn on_load() {
 
     clsan_os::notice::set_handler(findings::notice);
     heap::start_tracking();
-    syscall::hooks::prepare();
-    signal::hooks::prepare();
-    process::hooks::prepare();
+    interpose::prepare();
     clsan_ipc::connect();
     process::at_exit(on_exit);
     FINISHER.with(|_| ());
 }
 
-/// False before the first OpenCL call, and in the child of a fork until it makes one of its own.
-pub(crate) fn uses_opencl() -> bool {
+/// False before the first API call, and in the child of a fork until it makes one of its own.
+fn uses_api() -> bool {
     LAST_USED.load(Relaxed) == process::generation() && PROCESS.load(Relaxed) == std::process::id()
 }
 
-/// Runs at every OpenCL call. `handle_header` is the word that handles start with.
+/// Runs at every API call. `handle_header` is the word that handles start with.
 #[inline]
 pub fn start(handle_header: usize) {
     if LAST_USED.load(Acquire) != process::generation() {
@@ -57,10 +55,13 @@ pub fn start(handle_header: usize) {
 fn start_generation(handle_header: usize) {
     STARTED.get_or_init(|| {
         let has_launcher = clsan_ipc::connect();
-        process::hooks::before_leaving(on_leaving);
+        process::before_leaving(on_leaving);
         handles::initialize(handle_header);
         handle_signals();
-        heap::observe_frees(heap::FreeObserver { pinned: memory::loan::on_free, foreign: memory::svm::on_free });
+        heap::observe_frees(heap::FreeObserver {
+            pinned: memory::borrowed::on_free,
+            foreign: checks::free::on_libc_free,
+        });
         let knows_heap = heap::is_tracking() || heap::has_address_sanitizer();
         if has_launcher && !knows_heap && findings::is_enabled(Kind::HostOverflow) {
             findings::notice(
@@ -73,7 +74,7 @@ fn start_generation(handle_header: usize) {
     note_use();
 }
 
-/// Takes the place of [`start`] in a process that replays a launch, and has no program.
+/// Replaces [`start`] in a process that replays a launch.
 pub fn start_replay() {
     handle_signals();
     note_use();
@@ -81,7 +82,12 @@ pub fn start_replay() {
 
 fn handle_signals() {
     signal::contain_crashes(clsan_engine::contain_compiler_crash);
-    signal::report_crashes(checks::crash::report);
+    // A forked child that never used the API is not checked. Death tests crash such children on purpose.
+    signal::report_crashes(|fatal| {
+        if uses_api() {
+            checks::crash::report(fatal)
+        }
+    });
     signal::intercept_interrupts(clsan_engine::interrupt);
 }
 
@@ -90,27 +96,24 @@ fn note_use() {
     LAST_USED.store(process::generation(), Release);
 }
 
-/// For an end without exit handlers.
+/// Runs before `_exit` or `exec`, which skip the exit handlers.
 fn on_leaving() {
-    if uses_opencl() {
+    if uses_api() {
         scheduler::shut_down();
-        checks::host_overrun::check_at_exit();
+        checks::at_exit(false);
     }
 }
 
 fn on_exit(status: i32) {
-    if !uses_opencl() {
+    if !uses_api() {
         return;
     }
     crate::vendor::Device::prepare_for_exit();
     scheduler::shut_down();
-    callbacks::settle();
-    checks::host_overrun::check_at_exit();
-    // A program that gives up has no reason to tidy up, and a child need not release its parent's objects.
-    if status == 0 && STARTED.get() == Some(&process::generation()) {
-        checks::leak::report();
-    }
-    // With no launcher to hear of an error, only the exit status can tell of it.
+    callbacks::wait_briefly();
+    // A failing program need not clean up, and a forked child need not release its parent's objects.
+    checks::at_exit(status == 0 && STARTED.get() == Some(&process::generation()));
+    // If an error did not reach the launcher, only the exit status can show it.
     if status == 0 && clsan_ipc::has_undelivered_error() {
         process::exit_now(1);
     }

@@ -1,29 +1,29 @@
-//! Whether the process is a SYCL program, whose runtime needs more of a device than OpenCL programs do.
+//! Detects SYCL runtimes, which need more from a device than OpenCL programs do.
 
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_os::modules;
+use clsan_os::{library, modules};
 
 use crate::Call;
 
 /// Whether a SYCL runtime is loaded.
 pub fn is_in_use() -> bool {
     static SEEN: AtomicBool = AtomicBool::new(false);
-    if !SEEN.load(Relaxed) && modules::paths().iter().any(|path| clsan_os::library::is_sycl_runtime(path)) {
+    if !SEEN.load(Relaxed) && modules::paths().iter().any(|path| library::is_sycl_runtime(path)) {
         SEEN.store(true, Relaxed);
     }
     SEEN.load(Relaxed)
 }
 
-/// Whether a SYCL runtime made a call, and not OpenCL code beside it.
+/// Whether a SYCL runtime made a call, rather than OpenCL code in the same process.
 pub fn is_caller(call: Call) -> bool {
     /// The libraries through which DPC++ calls OpenCL.
     const ADAPTERS: [&str; 2] = ["/libur_adapter_opencl", "/libpi_opencl"];
-    let is_runtime =
-        |path: &str| clsan_os::library::is_sycl_runtime(path) || ADAPTERS.iter().any(|name| path.contains(name));
-    // Python's frames come first. A host task's own calls have the runtime further out.
+    let is_runtime = |path: &str| library::is_sycl_runtime(path) || ADAPTERS.iter().any(|name| path.contains(name));
+    // Only the direct caller counts: a host task's own calls also have the runtime on their stack. Python's frames are
+    // listed before the driver's, and are skipped.
     let stack = call.stack.resolve();
     let own = modules::frame_at(is_caller as *const () as usize).map(|frame| frame.module);
     let mut outside = stack.0.iter().skip_while(|frame| Some(&frame.module) != own.as_ref());

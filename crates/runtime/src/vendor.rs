@@ -1,19 +1,21 @@
 //! The vendor's device that `--device` chose, if any.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use clsan_diagnostic::{Diagnostic, Group, Kind, Site};
+use clsan_diagnostic::Group;
+use clsan_diagnostic::problem::host::ObjectError;
 use clsan_engine::{Allocation, BuildError, Compiled, Extensions, Launch, LinkedKernel, Outcome};
 use clsan_ipc::settings::DEVICE_LIBRARY_VARIABLE;
 pub use clsan_vendor::Device;
 use parking_lot::Mutex;
 
-use crate::{findings, settings};
+use crate::{StackId, findings, settings};
 
-/// What only the CPU can check, by the group that asks for it.
-const LEFT_OUT: [(Group, &str); 3] = [
+/// The checks that cannot run on a real device, each with its group.
+const CPU_ONLY_CHECKS: [(Group, &str); 3] = [
     (Group::Races, "races in global memory"),
     (Group::Uninit, "uninitialized values"),
     (Group::Arithmetic, "undefined arithmetic"),
@@ -24,16 +26,12 @@ pub fn device() -> Option<&'static Device> {
     let open = |wanted: &String| {
         let _own = clsan_os::process::OwnWork::begin();
         let libraries: Vec<_> = std::env::var_os(DEVICE_LIBRARY_VARIABLE).into_iter().map(Into::into).collect();
-        let opened = clsan_vendor::find(&libraries, wanted)
-            .ok_or_else(|| "it was not found".to_owned())
-            .and_then(|found| Device::open(found).map_err(|error| error.to_string()));
-        opened
-            .inspect_err(|why| {
-                findings::notice(&format!(
-                    "all kernels ran on the CPU, since the device `{wanted}` cannot be used: {why}"
-                ))
-            })
-            .ok()
+        let unusable = |why: &dyn Display| {
+            findings::notice(&format!("all kernels ran on the CPU, since the device `{wanted}` cannot be used: {why}"));
+            None
+        };
+        let Some(found) = clsan_vendor::find(&libraries, wanted) else { return unusable(&"it was not found") };
+        Device::open(found).map_or_else(|error| unusable(&error), Some)
     };
     DEVICE.get_or_init(|| settings().device.as_ref().and_then(open)).as_ref()
 }
@@ -59,20 +57,21 @@ pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> R
     })
 }
 
-/// Runs a launch wherever the user wants it, and tells what that means for the checks.
+/// Runs a launch on the chosen device or else on the CPU, with a notice of what that leaves unchecked.
 pub fn run(kernel: &LinkedKernel, launch: &Launch) -> Outcome {
-    static TOLD: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
+    static NOTIFIED: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
     let Some(device) = device() else { return kernel.run(launch) };
     let outcome = kernel.run_on(device, launch);
     let notice = match &outcome.refusal {
         Some(why) => format!("kernel `{}` ran on the CPU, not on the device: {why}", kernel.info().name),
         None => {
-            let left_out = LEFT_OUT.iter().filter(|(group, _)| settings().checks.has(*group)).map(|found| found.1);
-            let left_out: Vec<_> = left_out.chain(["hangs"]).collect();
-            format!("kernels ran on {}; not checked there: {}", device.description.name, left_out.join(", "))
+            let unchecked =
+                CPU_ONLY_CHECKS.iter().filter(|(group, _)| settings().checks.has(*group)).map(|found| found.1);
+            let unchecked: Vec<_> = unchecked.chain(["hangs"]).collect();
+            format!("kernels ran on {}; not checked there: {}", device.description.name, unchecked.join(", "))
         }
     };
-    if TOLD.lock().insert(notice.clone()) {
+    if NOTIFIED.lock().insert(notice.clone()) {
         findings::notice(&notice);
     }
     outcome
@@ -81,7 +80,6 @@ pub fn run(kernel: &LinkedKernel, launch: &Launch) -> Outcome {
 /// Brings bytes that a kernel may have written on the device back to the host.
 pub fn fetch(allocation: &Allocation, range: Range<usize>) {
     if let Err(why) = allocation.sync_to_host(range) {
-        let message = format!("a buffer's contents were lost, since the device failed: {why}");
-        findings::report(Diagnostic::new(Kind::Unsupported, Site::Host(Default::default()), message));
+        findings::report(StackId::default(), ObjectError::DeviceLost(why.to_string()));
     }
 }

@@ -11,7 +11,7 @@ const SLOTS: usize = size_of::<cl_icd_dispatch>() / size_of::<usize>();
 /// Puts each function in the slot of its own name, or of the name before `=`.
 macro_rules! table {
     ($($module:ident: $($slot:ident $(= $function:ident)?),*;)*) => {{
-        let mut table = [absent::any_call as *const () as usize; SLOTS];
+        let mut table = [unsupported::any_call as *const () as usize; SLOTS];
         $($(
             table[std::mem::offset_of!(cl_icd_dispatch, $slot) / size_of::<usize>()] =
                 table!(@function $module $($function)? $slot) as *const () as usize;
@@ -56,7 +56,7 @@ static TABLE: LazyLock<[usize; SLOTS]> = LazyLock::new(|| {
             clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo;
         arguments: clSetKernelArg, clSetKernelArgSVMPointer, clSetKernelExecInfo;
         launch: clEnqueueNDRangeKernel, clEnqueueTask;
-        absent: clCreateSubDevices, clCreateProgramWithBuiltInKernels,
+        unsupported: clCreateSubDevices, clCreateProgramWithBuiltInKernels,
             clSetProgramReleaseCallback, clCreatePipe, clGetPipeInfo,
             clSetDefaultDeviceCommandQueue, clEnqueueNativeKernel, clCreateEventFromGLsyncKHR = shared_object_3,
             clCreateFromGLBuffer = shared_object_4, clCreateFromGLRenderbuffer = shared_object_4,

@@ -1,6 +1,7 @@
-//! Failed calls: the code for the program, and the finding for its author.
+//! Failed calls: the error code that the program gets, and the finding that its author gets.
 
-use clsan_diagnostic::{Diagnostic, Kind};
+use clsan_diagnostic::problem::host::{ApiError, ArgumentInfo, HostProblem, Subject};
+use clsan_diagnostic::{Detail, Diagnostic, Kind};
 use clsan_runtime::checks::crash;
 use clsan_runtime::{Call, findings};
 use opencl_sys::cl_int;
@@ -20,14 +21,14 @@ macro_rules! code {
     };
 }
 
-/// An error code by its name, and the broken rule in the manner of `format!`.
+/// Makes an [`Error`] from the name of its code and, in the syntax of `format!`, the rule that was broken.
 macro_rules! error {
     ($code:ident, $($reason:tt)*) => {
         $crate::opencl::error::Error::new(code!($code), format!($($reason)*))
     };
 }
 
-/// Fails unless a rule holds.
+/// Returns an error unless a rule holds. The reason is formatted only on failure.
 macro_rules! ensure {
     ($rule:expr, $($error:tt)*) => {
         let holds: bool = $rule;
@@ -44,16 +45,18 @@ struct Details {
     reason: String,
     /// `None` when there is to be no finding.
     kind: Option<Kind>,
-    additions: Vec<Box<dyn FnOnce(Diagnostic) -> Diagnostic>>,
+    help: Option<String>,
+    argument: Option<ArgumentInfo>,
+    subject: Option<Subject>,
 }
 
 impl Error {
     #[cold]
     pub fn new(code: Code, reason: String) -> Self {
-        Self(Box::new(Details { code, reason, kind: Some(Kind::ApiError), additions: Vec::new() }))
+        Self(Box::new(Details { code, reason, kind: Some(Kind::ApiError), help: None, argument: None, subject: None }))
     }
 
-    /// For a failure that correct programs provoke, or one that is reported elsewhere.
+    /// Makes no finding, because correct programs provoke this failure or because it is reported elsewhere.
     pub fn quiet(mut self) -> Self {
         self.0.kind = None;
         self
@@ -68,40 +71,54 @@ impl Error {
         self
     }
 
-    /// Returns another code, for the calls that have their own for this mistake.
+    /// Replaces the code, for a call that has its own for this error.
     pub fn recode(mut self, code: Code) -> Self {
         self.0.code = code;
         self
     }
 
-    pub fn with(mut self, addition: impl FnOnce(Diagnostic) -> Diagnostic + 'static) -> Self {
-        self.0.additions.push(Box::new(addition));
+    pub fn about(mut self, subject: Subject) -> Self {
+        self.0.subject = Some(subject);
         self
     }
 
-    pub fn help(self, help: impl Into<String>) -> Self {
-        let help = help.into();
-        self.with(|diagnostic| diagnostic.help(help))
+    /// Makes this an `argument-mismatch` of a kernel's argument.
+    pub fn mismatch(mut self, argument: ArgumentInfo) -> Self {
+        self.0.argument = Some(argument);
+        self.kind(Kind::ArgumentMismatch)
     }
 
-    /// Reports a mistake that real drivers do not refuse, so the call goes on.
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// Reports an error that real drivers accept, so the call continues.
     pub fn tolerate(self, call: Call) {
-        let Details { reason, kind, additions, .. } = *self.0;
-        let Some(diagnostic) = kind.map(|kind| Diagnostic::new(kind, call.site(), reason)) else { return };
-        findings::report(additions.into_iter().fold(diagnostic, |diagnostic, add| add(diagnostic)));
+        self.send(call, None);
     }
 
+    /// Reports the failure, and returns the call's result.
     pub fn report(self, call: Call) -> cl_int {
-        let Details { code: Code { number, name }, reason, kind, additions } = *self.0;
+        let Code { number, name } = self.code();
         crash::note_failure(call, name);
-        let diagnostic = match kind {
-            None => return number,
-            Some(Kind::ApiError) => {
-                Diagnostic::new(Kind::ApiError, call.site(), format!("`{}` fails with {name}: {reason}", call.name))
-            }
-            Some(kind) => Diagnostic::new(kind, call.site(), reason).note(format!("`{}` fails with {name}", call.name)),
-        };
-        findings::report(additions.into_iter().fold(diagnostic, |diagnostic, add| add(diagnostic)));
+        self.send(call, Some(name));
         number
+    }
+
+    fn send(self, call: Call, code: Option<&str>) {
+        let Details { kind: Some(kind), reason, help, argument, subject, .. } = *self.0 else { return };
+        let (kernel, index) = argument.as_ref().map(|argument| (argument.kernel.clone(), argument.index)).unzip();
+        let error = ApiError {
+            kind,
+            call: call.name.into(),
+            code: code.map(Into::into),
+            reason,
+            help: Detail(help),
+            argument: Detail(argument),
+            subject: Detail(subject),
+        };
+        let diagnostic = findings::diagnostic(call.stack, HostProblem::Api(Box::new(error)));
+        findings::send(Diagnostic { kernel, argument: index, ..diagnostic });
     }
 }

@@ -2,6 +2,7 @@
 
 #[macro_use]
 pub mod error;
+#[macro_use]
 pub mod abi;
 pub mod api;
 pub mod dispatch;

@@ -1,48 +1,47 @@
 //! Checks on a kernel's arguments as a whole.
 
+use clsan_diagnostic::problem::host::{AllocationKind, ArgumentInfo, ObjectError};
 use clsan_diagnostic::{Diagnostic, Kind, Layout, Shape};
 use clsan_engine::{NdRange, Parameter};
 use clsan_ipc::{KernelLayouts, Message, ParameterLayout, Passed};
 use clsan_os::modules;
 
-use crate::memory::svm;
-use crate::objects::{Argument, Kernel};
+use crate::objects::{Argument, Kernel, block};
 use crate::{Call, findings};
 
 /// Reports arguments whose objects were released after they were set.
 pub(crate) fn check_released(call: Call, kernel: &Kernel, arguments: &[Argument]) {
-    for (index, (argument, parameter)) in arguments.iter().zip(&kernel.info().parameters).enumerate() {
-        let (ticket, what, created) = match argument {
-            Argument::Memory { ticket, view, .. } => {
-                (ticket, if view.image.is_some() { "an image" } else { "a buffer" }, Some(view.created))
+    for (index, argument) in arguments.iter().enumerate() {
+        let (id, memory, created) = match argument {
+            Argument::Memory { id, view, .. } => {
+                let kind = if view.image.is_some() { AllocationKind::Image } else { AllocationKind::Buffer };
+                (id, Some(kind), Some(view.created))
             }
-            Argument::Sampler { ticket, .. } => (ticket, "a sampler", None),
+            Argument::Sampler { id, .. } => (id, None, None),
             _ => continue,
         };
-        if ticket.is_valid() {
+        if id.is_valid() {
             continue;
         }
-        let message =
-            format!("kernel `{}` is launched with `{}` set to {what} that was released", kernel.name, parameter.name);
-        let mut diagnostic = Diagnostic::new(Kind::UseAfterFree, call.site(), message).help(
-            "a kernel does not keep its arguments alive, but a command does: release the object after the launch",
-        );
-        if let Some(released) = ticket.life().and_then(|life| life.released) {
-            diagnostic = diagnostic.related("released here", released.site());
-        }
-        if let Some(created) = created.or(ticket.life().map(|life| life.created)) {
-            diagnostic = diagnostic.note_at(
-                format!("`{}` is argument {index}, {what} created", parameter.name),
-                created.site(),
-                "",
-            );
-        }
-        findings::report(Diagnostic {
+        let record = id.record();
+        let error = ObjectError::ReleasedArgument {
+            argument: argument_info(kernel, index),
+            memory,
+            created: created.or(record.map(|record| record.created)).map(|call| findings::detail(call.stack)),
+            released: record.and_then(|record| record.released).map(findings::detail),
+        };
+        let diagnostic = findings::diagnostic(call.stack, error);
+        findings::send(Diagnostic {
             kernel: Some(kernel.name.to_string()),
             argument: Some(index as u32),
             ..diagnostic
         });
     }
+}
+
+pub fn argument_info(kernel: &Kernel, index: usize) -> ArgumentInfo {
+    let Parameter { name, location, .. } = kernel.info().parameters[index].clone();
+    ArgumentInfo { kernel: kernel.name.to_string(), index: index as u32, name, declared: location }
 }
 
 fn has_record(layout: &Layout) -> bool {
@@ -73,9 +72,9 @@ fn send_layouts(call: Call, kernel: &Kernel, parameters: Vec<ParameterLayout>, w
     }
 }
 
-/// At a kernel's first launch, has the launcher compare its structs with the host's.
-pub(crate) fn describe_layouts(call: Call, kernel: &Kernel, arguments: &[Argument], range: &NdRange) {
-    // One compiler laid out both sides of a SYCL program.
+/// At a kernel's first launch, sends its struct layouts to the launcher, which compares them with the host's.
+pub(crate) fn send_launch_layouts(call: Call, kernel: &Kernel, arguments: &[Argument], range: &NdRange) {
+    // One compiler lays out both sides of a SYCL program, so they cannot differ.
     if kernel.info().is_sycl || !kernel.program.described.lock().insert(kernel.name.clone()) {
         return;
     }
@@ -83,23 +82,20 @@ pub(crate) fn describe_layouts(call: Call, kernel: &Kernel, arguments: &[Argumen
         Argument::Value(bytes) => Passed::Value(bytes.len() as u64),
         Argument::Memory { view, .. } => Passed::Memory(view.size as u64),
         Argument::Local(size) => Passed::Local(*size as u64),
-        Argument::Address(address) => svm::room_at(*address, &kernel.program.context)
-            .map_or(Passed::Unknown, |(room, _)| Passed::Memory(room as u64)),
+        Argument::Address(address) => {
+            block::available_bytes(*address).map_or(Passed::Unknown, |size| Passed::Memory(size as u64))
+        }
         Argument::Sampler { .. } => Passed::Unknown,
     };
     let parameters = kernel.info().parameters.iter().zip(arguments).enumerate();
     let parameters =
         parameters.filter_map(|(index, (parameter, given))| parameter_layout(index, parameter, || passed(given)));
-    send_layouts(
-        call,
-        kernel,
-        parameters.collect(),
-        range.global.iter().fold(1, |all, &size| size.saturating_mul(all)),
-    );
+    let work_items = range.global.iter().fold(1, |all, &size| size.saturating_mul(all));
+    send_layouts(call, kernel, parameters.collect(), work_items);
 }
 
-/// Has the launcher look for the cause when a struct is passed with the wrong size.
-pub fn describe_wrong_size(call: Call, kernel: &Kernel, index: usize, size: usize) {
+/// Sends the layout of a struct that was passed with the wrong size, so that the launcher can find the cause.
+pub fn send_mismatched_layout(call: Call, kernel: &Kernel, index: usize, size: usize) {
     let parameter = parameter_layout(index, &kernel.info().parameters[index], || Passed::Value(size as u64));
     if parameter.is_some() && kernel.program.described.lock().insert(format!("{} {index}", kernel.name).into()) {
         send_layouts(call, kernel, parameter.into_iter().collect(), 0);

@@ -1,69 +1,49 @@
-//! What is known when the program dies of a signal.
+//! Collects what the runtime knows when the program dies of a signal.
 
-use clsan_diagnostic::Note;
+use clsan_diagnostic::problem::host::{CrashClue, MemoryClass, MemoryInfo};
+use clsan_diagnostic::wording;
 use clsan_ipc::{Crash, Message};
 use clsan_os::signal::FatalSignal;
 use clsan_os::{guard, heap, process};
 use parking_lot::Mutex;
 
-use crate::findings::bytes;
-use crate::memory::registry::{
-    position, {self},
-};
-use crate::{Call, StackId, handles, lifecycle};
+use crate::memory::registry;
+use crate::{Call, findings, handles};
 
 static LAST_FAILURE: Mutex<Option<(Call, &'static str)>> = Mutex::new(None);
 
-/// Remembers that a call failed with the error of this name.
+/// Records the latest failed call and the name of its error code.
 pub fn note_failure(call: Call, error: &'static str) {
     *LAST_FAILURE.lock() = Some((call, error));
 }
 
-fn note(text: String, stack: StackId, tail: &str) -> Note {
-    Note { text, site: stack.is_known().then(|| stack.site()), tail: tail.into() }
-}
-
-fn notes_on(address: usize) -> Vec<Note> {
-    /// How far past its end a heap block still counts as near.
-    const NEAR: usize = 4096;
+fn identify(address: usize) -> Option<CrashClue> {
+    /// An address this far past a heap block is still attributed to it.
+    const MAX_DISTANCE: usize = 4096;
+    /// Of handles and of heap blocks.
+    const ALIGNMENT: usize = 16;
     if let Some(record) = registry::find(address).map(|entry| entry.record) {
-        let text = format!("the address is {} {}", position(address, record.addresses()), record.identity().describe());
-        let released = record.released.get().map(|&stack| note("it was given up".into(), stack, ""));
-        return [note(text, record.created.stack, "")].into_iter().chain(released).collect();
+        let freed = record.released.get().copied().map(findings::detail);
+        return Some(CrashClue::Memory { memory: record.summary().info().at(address), freed });
     }
-    if let Some(life) = handles::life_at(address & !15) {
-        let text = format!("the address is the handle of {} created", life.kind.a_noun());
-        return vec![note(text, life.created.stack, ", not a pointer to its contents")];
+    if let Some(record) = handles::record_at(address / ALIGNMENT * ALIGNMENT) {
+        return Some(CrashClue::Handle { kind: record.kind, created: findings::detail(record.created.stack) });
     }
-    let Some(block) = (0..=NEAR).step_by(16).find_map(|back| heap::block_at(address.checked_sub(back)?)) else {
-        return Vec::new();
-    };
-    let place = position(address, block.start..block.start + block.size);
-    let text = format!("the address is {place} a heap block of {} allocated", bytes(block.size));
-    let freed = block.freed.map(|stack| note("it was freed".into(), stack, ""));
-    [note(text, block.allocated, "")].into_iter().chain(freed).collect()
+    let block = (0..=MAX_DISTANCE).step_by(ALIGNMENT).find_map(|back| heap::block_at(address.checked_sub(back)?))?;
+    let memory =
+        MemoryInfo::new(MemoryClass::Heap, block.start..block.start + block.size, Some(block.allocated.site()));
+    Some(CrashClue::Memory { memory: memory.at(address), freed: block.freed.map(findings::detail) })
 }
 
-pub(crate) fn report(death: FatalSignal) {
-    // A child that a test forks to see it die is none of clsan's business.
-    if !lifecycle::uses_opencl() {
-        return;
-    }
-    // The program may have lent a command memory that lacks the rights for it.
-    let is_lent = |address| guard::is_unprotected(address) && registry::find(address).is_none();
-    let internal = death.is_in_clsan && !death.address.is_some_and(is_lent);
-    let mut notes = death.address.map(notes_on).unwrap_or_default();
-    if let Some((call, error)) = LAST_FAILURE.try_lock().and_then(|failure| *failure) {
-        notes.push(note(
-            format!("the last OpenCL call that failed was `{}`, with {error},", call.name),
-            call.stack,
-            "",
-        ));
-    }
-    if internal {
-        notes.extend(process::memory_limits().map(|limits| note(limits, StackId::default(), "")));
-    }
-    let FatalSignal { signal, address, stack, handled, .. } = death;
+pub(crate) fn report(FatalSignal { signal, address, stack, handled, is_in_clsan }: FatalSignal) {
+    // A fault in borrowed memory is the program's: it gave a command memory without the needed permissions.
+    let is_borrowed = |address| guard::is_unprotected(address) && registry::find(address).is_none();
+    let internal = is_in_clsan && !address.is_some_and(is_borrowed);
+    let mut clues: Vec<_> = address.and_then(identify).into_iter().collect();
+    let last_failure = LAST_FAILURE.try_lock().and_then(|failure| *failure);
+    clues.extend(last_failure.map(|(call, code)| CrashClue::FailedCall { call: call.info(), code: code.into() }));
+    clues.extend(internal.then(process::memory_limits).flatten().map(CrashClue::MemoryLimits));
+    let notes = wording::host::crash_notes(&clues, &wording::OPENCL);
     let address = address.map(|address| address as u64);
     clsan_ipc::send(&Message::Crash(Crash { signal, address, stack: stack.resolve(), notes, handled, internal }));
 }

@@ -1,56 +1,36 @@
-//! Explains why an image cannot have a format, and what to use instead.
+//! Diagnoses why an image cannot have a format, and finds one to use instead.
 
+use clsan_diagnostic::problem::host::{FormatFault, FormatFix};
 use clsan_engine::image::{Format, channel_type, order};
 
-pub struct Explanation {
-    pub reason: String,
-    pub help: Option<String>,
-}
-
-pub fn explain(format: Format) -> Explanation {
-    let swapped = Format { order: format.channel_type, channel_type: format.order };
+pub fn diagnose(format: Format) -> (FormatFault, Option<FormatFix>) {
     let (Some(order_name), Some(type_name)) = (format.order_name(), format.type_name()) else {
-        let reason = match format.order_name() {
-            None => format!("{:#x} is not a channel order", format.order),
-            Some(_) => format!("{:#x} is not a channel type", format.channel_type),
+        let fault = match format.order_name() {
+            None => FormatFault::UnknownOrder(format.order),
+            Some(_) => FormatFault::UnknownType(format.channel_type),
         };
+        let swapped = Format { order: format.channel_type, channel_type: format.order };
         let is_swapped = swapped.order_name().is_some() && swapped.type_name().is_some();
-        let help = match is_swapped {
-            true => format!("the two fields are the wrong way round; write {swapped}"),
-            false => "set both fields of the cl_image_format, as in {CL_RGBA, CL_UNORM_INT8}".into(),
-        };
-        return Explanation { reason, help: Some(help) };
+        return (fault, Some(if is_swapped { FormatFix::Swap(swapped.to_string()) } else { FormatFix::SetFields }));
     };
-
-    let has_three = matches!(format.order, order::RGB | order::RGBx | order::sRGB | order::sRGBx);
-    let reason = if format.pixel_size().is_some() {
-        "OpenCL allows this format, but GPUs do not offer it".into()
-    } else if has_three {
-        "OpenCL has three-channel pixels only when they are packed into one 16-bit or 32-bit number, because GPUs \
-         need a pixel's size to be a power of two"
-            .into()
+    let fault = if format.pixel_size().is_some() {
+        FormatFault::NotOffered
+    } else if matches!(format.order, order::RGB | order::RGBx | order::sRGB | order::sRGBx) {
+        FormatFault::ThreeChannels
     } else {
-        let types = Format::supported().iter().filter(|other| other.order == format.order);
-        let types: Vec<_> = types.filter_map(|other| other.type_name()).collect();
-        match types.len() {
-            1..=6 => format!("{order_name} goes only with {}", types.join(", ")),
-            _ => format!("{type_name} does not go with {order_name}"),
-        }
+        let of_order = Format::supported().iter().filter(|other| other.order == format.order);
+        let allowed = of_order.filter_map(|other| other.type_name()).map(Into::into).collect();
+        FormatFault::Combination { order: order_name.into(), channel_type: type_name.into(), allowed }
     };
-    let help = nearest(format).map(|nearest| match nearest.order {
-        order::RGBA | order::sRGBA if matches!(format.order, order::RGB | order::sRGB) => format!(
-            "use {nearest} and widen each pixel to four channels: copy red, green and blue, and add an opaque alpha; \
-             or keep the pixels as they are in a buffer, and read them with `vload3`"
-        ),
-        order::RGBA if matches!(format.order, order::BGRA | order::ARGB | order::ABGR) => {
-            format!("use {nearest}, and reorder the channels in the kernel with a swizzle such as `.zyxw`")
-        }
-        _ => format!("the nearest format that exists is {nearest}"),
+    let fix = nearest(format).map(|nearest| match (format.order, nearest.order) {
+        (order::RGB | order::sRGB, order::RGBA | order::sRGBA) => FormatFix::Widen(nearest.to_string()),
+        (order::BGRA | order::ARGB | order::ABGR, order::RGBA) => FormatFix::Swizzle(nearest.to_string()),
+        _ => FormatFix::Nearest(nearest.to_string()),
     });
-    Explanation { reason, help }
+    (fault, fix)
 }
 
-/// A supported format with the same channel type if possible, and room for the same channels.
+/// A supported format that holds the same channels, with the same channel type if possible.
 fn nearest(format: Format) -> Option<Format> {
     let orders: &[u32] = match format.order {
         order::sRGB | order::sRGBx => &[order::sRGBA, order::RGBA],
@@ -67,15 +47,13 @@ fn nearest(format: Format) -> Option<Format> {
 mod tests {
     use super::*;
 
-    fn help(order: u32, channel_type: u32) -> String {
-        explain(Format { order, channel_type }).help.unwrap()
-    }
-
     #[test]
     fn names_a_format_that_exists() {
-        assert!(help(order::RGB, channel_type::UNORM_INT8).starts_with("use {CL_RGBA, CL_UNORM_INT8} and widen"));
-        assert!(help(order::BGRA, channel_type::FLOAT).starts_with("use {CL_RGBA, CL_FLOAT}, and reorder"));
-        assert!(help(order::LUMINANCE, channel_type::UNSIGNED_INT8).ends_with("{CL_R, CL_UNSIGNED_INT8}"));
-        assert!(help(channel_type::FLOAT, order::R).ends_with("write {CL_R, CL_FLOAT}"));
+        let fix = |order, channel_type| diagnose(Format { order, channel_type }).1.unwrap();
+        assert_eq!(fix(order::RGB, channel_type::UNORM_INT8), FormatFix::Widen("{CL_RGBA, CL_UNORM_INT8}".into()));
+        assert_eq!(fix(order::BGRA, channel_type::FLOAT), FormatFix::Swizzle("{CL_RGBA, CL_FLOAT}".into()));
+        let nearest = FormatFix::Nearest("{CL_R, CL_UNSIGNED_INT8}".into());
+        assert_eq!(fix(order::LUMINANCE, channel_type::UNSIGNED_INT8), nearest);
+        assert_eq!(fix(channel_type::FLOAT, order::R), FormatFix::Swap("{CL_R, CL_FLOAT}".into()));
     }
 }

@@ -1,64 +1,34 @@
-//! Objects that the program never released.
+//! Objects and blocks that the program never released. The leaks from one call stack make one finding.
 
 use std::collections::BTreeMap;
 
-use clsan_diagnostic::{Diagnostic, Kind};
+use clsan_diagnostic::problem::host::{Leaked, ObjectError};
+use clsan_diagnostic::{Detail, Diagnostic, Kind};
 
-use crate::StackId;
-use crate::findings::{
-    bytes, {self},
-};
-use crate::handles::{
-    ObjectKind, {self},
-};
-use crate::memory::svm;
-use crate::objects::Memory;
-
-/// The leaks from one place.
-struct Group {
-    diagnostic: Diagnostic,
-    bytes: usize,
-}
+use crate::objects::{Memory, block};
+use crate::{findings, handles};
 
 pub fn report() {
     if !findings::is_enabled(Kind::Leak) {
         return;
     }
-    let mut groups: BTreeMap<(StackId, Option<ObjectKind>), Group> = BTreeMap::new();
-    let mut add = |key, size, diagnostic: &dyn Fn() -> Diagnostic| {
-        let group = groups
-            .entry(key)
-            .or_insert_with(|| Group { diagnostic: Diagnostic { count: 0, ..diagnostic() }, bytes: 0 });
-        group.diagnostic.count += 1;
-        group.bytes += size;
-    };
-    for (address, life) in handles::unreleased() {
+    let objects = handles::unreleased().into_iter().map(|(address, record)| {
         let size = handles::lookup::<Memory>(address).map_or(0, |memory| memory.view.size);
-        add((life.created.stack, Some(life.kind)), size, &|| {
-            let message = format!("{} made by `{}` is never released", life.kind.a_noun(), life.created.name);
-            let help = match life.kind {
-                ObjectKind::Event => {
-                    "waiting for an event does not release it: call clReleaseEvent, or ask for no event".into()
-                }
-                kind => format!("call {} once for its creation and once for each retain", kind.release_call()),
-            };
-            let diagnostic = Diagnostic::new(Kind::Leak, life.created.site(), message).help(help);
-            if life.references > 1 {
-                diagnostic.note(format!("{} references are left", life.references))
-            } else {
-                diagnostic
-            }
+        let leaked =
+            Leaked::Object { kind: record.kind, call: record.created.name.into(), references: record.references };
+        ((record.created.stack, Some(record.kind)), leaked, size)
+    });
+    let blocks = block::live().into_iter().map(|block| ((block.created, None), Leaked::Block(block.kind), block.size));
+    let mut groups = BTreeMap::new();
+    for (key, leaked, size) in objects.chain(blocks) {
+        let (_, count, bytes) = groups.entry(key).or_insert((leaked, 0, 0));
+        *count += 1;
+        *bytes += size;
+    }
+    for ((stack, _), (leaked, count, bytes)) in groups {
+        findings::send(Diagnostic {
+            count,
+            ..findings::diagnostic(stack, ObjectError::Leak { leaked, bytes: Detail(bytes) })
         });
-    }
-    for block in svm::unfreed() {
-        let diagnostic = || {
-            let message = format!("{} is never freed", block.purpose.a_noun());
-            Diagnostic::new(Kind::Leak, block.created.site(), message)
-                .help(format!("call {}", block.purpose.free_call()))
-        };
-        add((block.created.stack, None), block.size, &diagnostic);
-    }
-    for Group { diagnostic, bytes: size } in groups.into_values() {
-        findings::report(if size > 0 { diagnostic.note(format!("{} in all", bytes(size))) } else { diagnostic });
     }
 }

@@ -1,10 +1,32 @@
-//! The host checks that are not part of how an object or a command works.
+//! The host checks, one to a module. Each reports facts through `findings`.
+//!
+//! A check of a whole launch or a whole run is called from [`before_launch`] or [`at_exit`]. The others are called by
+//! the command or the API function whose arguments they check.
 
 pub mod arguments;
+pub(crate) mod conflicts;
 pub mod crash;
 pub(crate) mod early_use;
-pub(crate) mod host_overrun;
+pub(crate) mod free;
 pub mod host_pointer;
 pub mod image_format;
-pub(crate) mod leak;
+mod leak;
 pub mod portability;
+
+use crate::Call;
+use crate::objects::{Argument, Kernel};
+
+/// Runs as a kernel launch is enqueued.
+pub(crate) fn before_launch(call: Call, kernel: &Kernel, arguments: &[Argument], range: &clsan_engine::NdRange) {
+    arguments::check_released(call, kernel, arguments);
+    arguments::send_launch_layouts(call, kernel, arguments, range);
+    portability::check_launch(call, kernel, arguments, range);
+}
+
+/// Runs after the last command. `expects_cleanup` is whether the process should have released its objects.
+pub(crate) fn at_exit(expects_cleanup: bool) {
+    crate::memory::redzone::check_at_exit();
+    if expects_cleanup {
+        leak::report();
+    }
+}

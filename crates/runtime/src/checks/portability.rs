@@ -1,16 +1,11 @@
-//! What works on this device but exceeds the least that mainstream GPUs offer.
+//! Warns of resource use that this device allows but some mainstream GPUs do not.
 
-use clsan_diagnostic::{Diagnostic, Kind};
+use clsan_diagnostic::problem::host::{ObjectError, Resource};
 use clsan_engine::{NdRange, ParameterKind, Space};
 
 use crate::objects::{Argument, Kernel};
 use crate::{Call, findings, settings};
 
-const GROUP_SIZE: u64 = 256;
-const GROUP_DEPTH: u64 = 64;
-const LOCAL_BYTES: u64 = 32 << 10;
-const CONSTANT_BYTES: u64 = 64 << 10;
-const CONSTANT_ARGUMENTS: u64 = 8;
 const SUB_BUFFER_ALIGNMENT: usize = 512;
 
 /// The sizes of the buffers that are passed in constant memory.
@@ -28,33 +23,22 @@ pub(crate) fn check_launch(call: Call, kernel: &Kernel, arguments: &[Argument], 
         return;
     }
     let constant_bytes = kernel.code.usage().constant_bytes + constant_sizes(kernel, arguments).sum::<u64>();
-    let needs = [
-        (range.local.iter().product(), GROUP_SIZE, "work-items in a group", "CL_KERNEL_WORK_GROUP_SIZE"),
-        (range.local[2], GROUP_DEPTH, "work-items along a group's third dimension", "CL_DEVICE_MAX_WORK_ITEM_SIZES"),
-        (kernel.local_bytes(arguments), LOCAL_BYTES, "bytes of local memory", "CL_DEVICE_LOCAL_MEM_SIZE"),
-        (constant_bytes, CONSTANT_BYTES, "bytes of constant memory", "CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE"),
-        (
-            constant_sizes(kernel, arguments).count() as u64,
-            CONSTANT_ARGUMENTS,
-            "constant arguments",
-            "CL_DEVICE_MAX_CONSTANT_ARGS",
-        ),
+    // Each resource, the amount used, and the least that mainstream GPUs offer.
+    let usage = [
+        (Resource::GroupSize, range.local.iter().product(), 256),
+        (Resource::GroupDepth, range.local[2], 64),
+        (Resource::LocalBytes, kernel.local_bytes(arguments), 32 << 10),
+        (Resource::ConstantBytes, constant_bytes, 64 << 10),
+        (Resource::ConstantArguments, constant_sizes(kernel, arguments).count() as u64, 8),
     ];
-    let (excesses, queries): (Vec<_>, Vec<_>) = (needs.into_iter().filter(|(need, limit, ..)| need > limit))
-        .map(|(need, limit, what, query)| (format!("{need} {what}, where some GPUs offer only {limit}"), query))
-        .unzip();
+    let excesses: Vec<_> = usage.into_iter().filter(|(_, used, limit)| used > limit).collect();
     if !excesses.is_empty() {
-        let message = format!("kernel `{}` needs {}", kernel.name, excesses.join(", and "));
-        let diagnostic = Diagnostic::new(Kind::Portability, call.site(), message);
-        findings::report(diagnostic.help(format!("use less, or choose by {}", queries.join(" and "))));
+        findings::report(call.stack, ObjectError::NonPortableLaunch { kernel: kernel.name.to_string(), excesses });
     }
 }
 
 pub fn check_sub_buffer(call: Call, origin: usize) {
     if settings().portability && !origin.is_multiple_of(SUB_BUFFER_ALIGNMENT) {
-        let message =
-            format!("a sub-buffer starts at byte {origin}, where some GPUs need a multiple of {SUB_BUFFER_ALIGNMENT}");
-        let diagnostic = Diagnostic::new(Kind::Portability, call.site(), message);
-        findings::report(diagnostic.help("align it to CL_DEVICE_MEM_BASE_ADDR_ALIGN, which is in bits"));
+        findings::report(call.stack, ObjectError::NonPortableOrigin { origin, alignment: SUB_BUFFER_ALIGNMENT });
     }
 }

@@ -1,25 +1,24 @@
 //! Kernel launches.
 //!
-//! A record of the very bytes that a launch touches is slow to keep, so it is kept only when something that is not
-//! ordered with the launch shares its memory, or may yet come to.
+//! Recording the exact bytes that a launch accesses is slow. So it is done only when something that is unordered with
+//! the launch shares its memory, or still might.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use clsan_diagnostic::{Diagnostic, Kind};
-use clsan_engine::{
-    End, Launch, Outcome, RunOptions, SUB_GROUP_SIZE, {self as engine},
-};
+use clsan_diagnostic::Kind;
+use clsan_diagnostic::problem::host::Access;
+use clsan_engine::{self as engine, End, Launch, Outcome, RunOptions, SUB_GROUP_SIZE};
 use clsan_os::{pages, process, signal, stack};
 
 use super::Enqueue;
-use super::addresses::Addresses;
+use super::address_map::LaunchAddressMap;
 use crate::checks::early_use::KernelWatch;
-use crate::checks::{arguments, portability};
-use crate::memory::{Access, Bytes, Footprint, Storage, registry, svm};
-use crate::objects::{Argument, Kernel, Memory, Ordering, View};
+use crate::checks::{self, conflicts};
+use crate::memory::{ByteSet, Footprint, Storage, registry};
+use crate::objects::{Argument, ImageShape, Kernel, Memory, QueueOrder, View, block};
 use crate::order::Task;
-use crate::{findings, internal, settings};
+use crate::{findings, internal, settings, vendor};
 
 /// The memory behind one argument.
 struct Operand {
@@ -27,19 +26,17 @@ struct Operand {
     index: Option<usize>,
     storage: Arc<Storage>,
     range: Range<usize>,
-    /// Keeps the object from being destroyed under its command.
+    /// Keeps the object alive until the command has run.
     object: Option<Arc<Memory>>,
-    /// The most that the kernel's code can do to it.
+    /// The strongest access that the kernel's code contains.
     access: Option<Access>,
     watch: Option<Arc<KernelWatch>>,
 }
 
 impl Enqueue {
-    /// `arguments` has one for each parameter, of a sort that suits it.
+    /// `arguments` must match the kernel's parameters in number and kind.
     pub fn launch(&self, kernel: &Kernel, arguments: Vec<Argument>, range: engine::NdRange) -> Arc<Task> {
-        arguments::check_released(self.call, kernel, &arguments);
-        arguments::describe_layouts(self.call, kernel, &arguments, &range);
-        portability::check_launch(self.call, kernel, &arguments, &range);
+        checks::before_launch(self.call, kernel, &arguments, &range);
 
         let shared = Argument::shared_views(&arguments);
         let mut operands = Vec::new();
@@ -53,27 +50,28 @@ impl Enqueue {
         }
         add_captured(&kernel.code, &bound, &mut operands);
 
-        let mut submission = self.queue.begin(self.call, Some(kernel.name.clone()), &self.waits, Ordering::default());
+        let mut submission = self.queue.begin(self.call, Some(kernel.name.clone()), &self.waits, QueueOrder::default());
         for operand in &mut operands {
             operand.object.iter().for_each(|object| object.note_use(submission.task()));
             if let Some(access) = operand.access {
-                submission.claim(operand.storage.addresses(operand.range.clone()), access);
+                submission.declare_access(operand.storage.addresses(operand.range.clone()), access);
                 operand.watch = KernelWatch::start(&mut submission, &operand.storage, operand.range.clone(), access);
             }
-            if let Some(mirror) = operand.index.and_then(|_| operand.storage.note_use(submission.task())) {
-                submission.hold(mirror);
+            if let Some(host_backing) = operand.index.and_then(|_| operand.storage.note_use(submission.task())) {
+                submission.retain_until_sync(host_backing);
             }
         }
         let code = kernel.code.clone();
         let executable = kernel.executable.clone();
         let stack = stack::this_stack();
-        let may_get_rivals = self.queue.may_have_rivals() || operands.iter().any(|operand| operand.watch.is_some());
+        let may_get_concurrent_command =
+            self.queue.allows_concurrency() || operands.iter().any(|operand| operand.watch.is_some());
         submission.submit(move |task| {
             let _executable = executable;
             let is_exact = findings::is_enabled(Kind::MissingSync)
-                && (task.is_contested()
-                    || may_get_rivals && task.runs_early()
-                    || operands.iter().any(|operand| operand.is_contested(task)));
+                && (task.may_conflict()
+                    || may_get_concurrent_command && task.runs_in_background()
+                    || operands.iter().any(|operand| operand.may_conflict(task)));
             run(task, &code, range, &bound, &operands, stack, is_exact);
         })
     }
@@ -85,6 +83,7 @@ fn strongest_access(code: &engine::LinkedKernel, index: usize) -> Option<Access>
     may(&usage.writes).then_some(Access::Write).or(may(&usage.reads).then_some(Access::Read))
 }
 
+/// Adds an operand for each block that a word of a by-value argument points into, as a SYCL lambda's captures do.
 fn add_captured(code: &engine::LinkedKernel, arguments: &[engine::Argument], operands: &mut Vec<Operand>) {
     let access = match code.usage().indirect {
         (_, true) => Some(Access::Write),
@@ -95,7 +94,7 @@ fn add_captured(code: &engine::LinkedKernel, arguments: &[engine::Argument], ope
         .iter()
         .filter_map(|given| if let engine::Argument::Value(bytes) = given { Some(bytes) } else { None });
     for block in
-        values.flat_map(|bytes| bytes.as_chunks().0).filter_map(|&word| svm::block_at(usize::from_le_bytes(word)))
+        values.flat_map(|bytes| bytes.as_chunks().0).filter_map(|&word| block::find(usize::from_le_bytes(word)))
     {
         if !operands.iter().any(|operand| Arc::ptr_eq(&operand.storage, &block.storage)) {
             let storage = block.storage.clone();
@@ -116,23 +115,19 @@ fn bind(
         Argument::Sampler { settings, .. } => engine::Argument::Sampler(settings),
         Argument::Memory { object, view, .. } => {
             view.storage.register();
-            let reach = view.reach(shared);
-            let region = engine::Region { offset: reach.start, size: reach.len(), ..view.region() };
-            let offset = view.offset - reach.start;
-            operand(view.storage.clone(), reach, object.upgrade());
+            let range = view.accessible_range(shared);
+            let region = engine::Region { offset: range.start, size: range.len(), ..view.region() };
+            let offset = view.offset - range.start;
+            operand(view.storage.clone(), range, object.upgrade());
             match view.image {
                 None => engine::Argument::Pointer { region, offset },
-                Some(shape) => {
-                    let kind = shape.kind;
-                    let format = shape.format;
-                    let size = shape.size;
-                    let pitch = shape.pitch;
+                Some(ImageShape { kind, format, size, pitch, .. }) => {
                     engine::Argument::Image(engine::image::Image { region, kind, format, size, pitch })
                 }
             }
         }
         Argument::Address(address) => {
-            let is_block = |entry: &registry::Entry| entry.record.purpose.is_block() && address >= entry.record.start();
+            let is_block = |entry: &registry::Entry| entry.record.kind.is_block() && address >= entry.record.start();
             let Some(entry) = registry::find(address).filter(is_block) else {
                 return engine::Argument::Address(address as u64);
             };
@@ -154,11 +149,12 @@ fn run(
     exact_footprint: bool,
 ) {
     let (operands, captured) = operands.split_at(operands.partition_point(|operand| operand.index.is_some()));
-    // A launch is undone by whole pages, which must not bring back stale bytes from beside an argument.
+    // A launch is rolled back by whole pages, so open whole pages: otherwise stale bytes beside an argument would
+    // return.
     let pages_of =
         |o: &Operand| pages::outer(&o.range).start..pages::outer(&o.range).end.min(o.storage.allocation().size());
     let opened: Vec<_> = operands.iter().map(|o| (o.storage.open(pages_of(o)), pages_of(o))).collect();
-    let addresses = Addresses::new(task, stack, &opened);
+    let addresses = LaunchAddressMap::new(task, stack, &opened);
     let settings = settings();
     let options = RunOptions {
         checks: settings.checks,
@@ -167,30 +163,22 @@ fn run(
         threads: settings.threads,
         exact_footprint,
     };
-    // The host uses this memory without a command, so a vendor's device must never have the only true copy.
-    let is_shared = |storage: &Storage| storage.record.purpose.is_host_visible() || storage.mirror().is_some();
+    // The host accesses this memory without a command, so a real device must never hold the only current copy.
+    let is_shared = |storage: &Storage| storage.record.kind.is_host_visible() || storage.host_backing().is_some();
     let shared = || operands.iter().filter(|operand| settings.device.is_some() && is_shared(&operand.storage));
     shared().for_each(|operand| operand.storage.allocation().sync_to_device(operand.range.clone()));
-    let mut outcome = super::oversight::run(
-        code,
-        Launch {
-            range,
-            arguments,
-            enqueued: task.call.stack.resolve(),
-            addresses: &addresses,
-            sink: &crate::findings::LauncherSink,
-            options,
-        },
-    );
+    let enqueued = task.call.stack.resolve();
+    let launch = Launch { range, arguments, enqueued, addresses: &addresses, sink: &findings::LauncherSink, options };
+    let mut outcome = super::launch_filter::run(code, launch);
 
-    shared().for_each(|operand| crate::vendor::fetch(operand.storage.allocation(), operand.range.clone()));
+    shared().for_each(|operand| vendor::fetch(operand.storage.allocation(), operand.range.clone()));
 
-    // Missing order comes first, since the kernel's own findings may follow from it.
+    // Report missing order first, since the kernel's own findings may follow from it.
     for (operand, (opened, _)) in operands.iter().zip(&opened) {
-        let footprint = operand.conclude(task, &mut outcome);
+        let footprint = operand.check_footprint(task, &mut outcome);
         for part in footprint.iter().filter(|part| part.access == Access::Write) {
             match &part.bytes {
-                Bytes::Runs(runs) => opened.publish(runs),
+                ByteSet::Runs(runs) => opened.publish(runs),
                 bytes => opened.publish_range(bytes.hull()),
             }
         }
@@ -199,50 +187,55 @@ fn run(
     let reached: Vec<_> = addresses.into_reached().collect();
     let was_reached = |operand: &&Operand| reached.iter().any(|opened| Arc::ptr_eq(&opened.storage, &operand.storage));
     for operand in captured.iter().filter(was_reached) {
-        operand.conclude(task, &mut outcome);
+        operand.check_footprint(task, &mut outcome);
     }
     reached.into_iter().for_each(|opened| opened.publish_range(0..opened.storage.allocation().size()));
+    report(task, outcome);
+}
+
+/// Passes on a launch's output and findings, and fails its command if clsan itself failed.
+fn report(task: &Task, outcome: Outcome) {
     if !outcome.output.is_empty() {
         process::print(&outcome.output);
     }
-    crate::findings::add_to_summary(&outcome);
-    // A launch for which there was no thread is clsan's failure, and says nothing of what clsan supports.
+    findings::add_to_summary(&outcome);
+    // A launch that could not get a thread is an internal error, not an unsupported feature.
     let lacked_thread = process::take_thread_refusal() && outcome.end == End::Stopped(Kind::Unsupported);
     if lacked_thread || outcome.end == End::Stopped(Kind::InternalError) {
         task.fail();
     }
     for diagnostic in outcome.findings {
         match diagnostic.kind == Kind::InternalError || lacked_thread && diagnostic.stops_launch {
-            true => internal::report(Diagnostic { kind: Kind::InternalError, ..diagnostic }),
-            false => findings::report(diagnostic),
+            true => internal::send(diagnostic),
+            false => findings::send(diagnostic),
         }
     }
     signal::raise_postponed();
 }
 
 impl Operand {
-    /// All that the launch could do to the storage.
-    fn reach(&self) -> Option<Footprint> {
-        self.access.map(|access| Footprint::plain(Bytes::Within(self.range.clone()), access))
+    /// An upper bound on what the launch does to the storage.
+    fn max_footprint(&self) -> Option<Footprint> {
+        self.access.map(|access| Footprint { bytes: ByteSet::AtMost(self.range.clone()), access, is_atomic: false })
     }
 
-    fn is_contested(&self, task: &Task) -> bool {
-        self.reach().is_some_and(|reach| self.storage.is_contested(task, &reach))
+    fn may_conflict(&self, task: &Task) -> bool {
+        self.max_footprint().is_some_and(|footprint| conflicts::may_conflict(&self.storage, task, &footprint))
     }
 
-    /// Checks what the launch did to the storage against other commands and the host, and gives it.
-    fn conclude(&self, task: &Arc<Task>, outcome: &mut Outcome) -> Vec<Footprint> {
+    /// Checks what the launch did to the storage against other commands and the host, and returns that footprint.
+    fn check_footprint(&self, task: &Arc<Task>, outcome: &mut Outcome) -> Vec<Footprint> {
         let footprint = self.footprint(outcome);
-        self.storage.check_all(task, &footprint);
+        conflicts::check_device_access(&self.storage, task, &footprint);
         if let Some(watch) = &self.watch {
-            watch.settle(footprint.clone());
+            watch.set_footprint(footprint.clone());
         }
         footprint
     }
 
     /// What the launch did to the storage, as far as that was recorded. Writes come first.
     fn footprint(&self, outcome: &mut Outcome) -> Vec<Footprint> {
-        let Some(by_argument) = &mut outcome.touched else { return self.reach().into_iter().collect() };
+        let Some(by_argument) = &mut outcome.touched else { return self.max_footprint().into_iter().collect() };
         let elsewhere = outcome.touched_elsewhere.iter_mut().find(|(start, _)| *start == self.storage.record.start());
         let touched = self.index.map(|index| &mut by_argument[index]).or(elsewhere.map(|(_, touched)| touched));
         let touched = touched.map(std::mem::take).unwrap_or_default();
@@ -254,19 +247,19 @@ impl Operand {
         ];
         let parts = parts.into_iter().filter(|(runs, ..)| !runs.is_empty());
         parts
-            .map(|(runs, access, is_atomic)| Footprint { bytes: Bytes::Runs(runs.into()), access, is_atomic })
+            .map(|(runs, access, is_atomic)| Footprint { bytes: ByteSet::Runs(runs.into()), access, is_atomic })
             .collect()
     }
 }
 
-/// A group size that divides the range, for a launch that gives none.
+/// A work-group size that divides the global size, for a launch that specifies none.
 pub fn choose_group_size(global: [u64; 3]) -> [u64; 3] {
     /// What GPU drivers tend to choose.
     const USUAL: u64 = 8 * SUB_GROUP_SIZE as u64;
-    let mut room = USUAL.min(settings().limits.max_work_group_size);
+    let mut available = USUAL.min(settings().limits.max_work_group_size);
     global.map(|size| {
-        let local = (1..=room.min(size)).rev().find(|&local| size.is_multiple_of(local)).unwrap_or(1);
-        room /= local;
+        let local = (1..=available.min(size)).rev().find(|&local| size.is_multiple_of(local)).unwrap_or(1);
+        available /= local;
         local
     })
 }

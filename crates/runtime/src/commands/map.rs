@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use clsan_diagnostic::problem::host::{Access, AllocationKind, BlockFamily, Denial};
 use clsan_os::guard;
 use parking_lot::Mutex;
 
-use super::Enqueue;
-use crate::checks::early_use;
-use crate::findings;
-use crate::memory::{Access, MapAccess, Mapping, Mappings, Purpose, Rights, Span, Storage, TransferEnd, svm};
-use crate::objects::Memory;
+use super::{Enqueue, TransferEnd};
+use crate::checks::{conflicts, early_use};
+use crate::memory::{MapAccess, Mapping, Mappings, Permissions, Span, Storage};
+use crate::objects::{Memory, block};
 use crate::order::Task;
 
 /// The pointer is not that of a current mapping.
@@ -21,7 +21,8 @@ impl Enqueue {
         let (address, staging) = match memory.host_address {
             Some(address) => (address + span.start, None),
             None => {
-                let staging = Storage::new(self.call, Purpose::Staging, span.hull().len(), Rights::ALL, None)?;
+                let staging =
+                    Storage::new(self.call, AllocationKind::Staging, span.hull().len(), Permissions::ALL, None)?;
                 (staging.record.start(), Some(staging))
             }
         };
@@ -30,8 +31,8 @@ impl Enqueue {
         Some((task, address))
     }
 
-    pub fn map_shared(&self, address: usize, size: usize, access: MapAccess) -> Result<Arc<Task>, NotMapped> {
-        let block = svm::block_at(address).ok_or(NotMapped)?;
+    pub fn map_svm(&self, address: usize, size: usize, access: MapAccess) -> Result<Arc<Task>, NotMapped> {
+        let block = block::find(address).ok_or(NotMapped)?;
         let start = address - block.storage.record.start();
         let span = Span::linear(start..(start + size).min(block.storage.allocation().size()));
         let mapping = Mapping::new(self.call, span, access, address, None);
@@ -46,7 +47,7 @@ impl Enqueue {
         object: Option<Arc<Memory>>,
     ) -> Arc<Task> {
         let mapping = Arc::new(mapping);
-        // Where two mappings are the same memory, either pointer may be written through if one may.
+        // Mappings in place share their bytes, so if one is writable, a write cannot be blamed on a read-only one.
         let is_in_place = mapping.staging.is_none();
         if is_in_place && mapping.is_writable() {
             list.lock().overlapping(mapping.span, Access::Read).for_each(|other| other.allow_writes());
@@ -54,12 +55,12 @@ impl Enqueue {
         let beside_writable = is_in_place && list.lock().overlapping(mapping.span, Access::Write).next().is_some();
         list.lock().add(mapping.clone());
         let mut submission = self.begin();
-        submission.claim(storage.addresses(mapping.span.hull()), mapping.host_access());
+        submission.declare_access(storage.addresses(mapping.span.hull()), mapping.host_access());
         object.iter().for_each(|object| object.note_use(submission.task()));
-        if let Some(mirror) = storage.note_use(submission.task()) {
-            submission.hold(mirror);
+        if let Some(host_backing) = storage.note_use(submission.task()) {
+            submission.retain_until_sync(host_backing);
         }
-        if !mapping.is_writable() && !beside_writable && !submission.is_gated() {
+        if !mapping.is_writable() && !beside_writable && !submission.waits_on_user_event() {
             mapping.forbid_writes(&storage);
         }
         if !self.blocking {
@@ -76,25 +77,26 @@ impl Enqueue {
         Ok(self.end_mapping(memory.view.storage.clone(), mapping, Some(memory)))
     }
 
-    pub fn unmap_shared(&self, address: usize) -> Result<Arc<Task>, NotMapped> {
-        let block = svm::block_at(address).ok_or(NotMapped)?;
+    pub fn unmap_svm(&self, address: usize) -> Result<Arc<Task>, NotMapped> {
+        let block = block::find(address).ok_or(NotMapped)?;
         let mapping = block.mappings.lock().take(address).ok_or(NotMapped)?;
         let is_last = block.mappings.lock().is_empty() && block.storage.mappings.lock().len() == 1;
         let task = self.end_mapping(block.storage.clone(), mapping, None);
-        if is_last && !task.is_gated() {
-            svm::require_mapping(&block.storage, Some(self.call.stack));
+        if is_last && !task.waits_on_user_event() {
+            block.storage.require_mapping(Some(self.call.stack));
         }
         Ok(task)
     }
 
     fn end_mapping(&self, storage: Arc<Storage>, mapping: Arc<Mapping>, object: Option<Arc<Memory>>) -> Arc<Task> {
         let mut submission = self.begin();
-        submission.claim(storage.addresses(mapping.span.hull()), mapping.host_access());
+        submission.declare_access(storage.addresses(mapping.span.hull()), mapping.host_access());
         object.iter().for_each(|object| object.note_use(submission.task()));
-        // The storage is not told of this use: programs free their memory right after unmapping it, and do no harm.
+        // This is not recorded as a use of the storage: programs free memory right after unmapping it, which is
+        // harmless.
         mapping.end_read_only(self.call.stack);
-        if !submission.is_gated() {
-            mapping.evict_host(self.call.stack, "unmapped");
+        if !submission.waits_on_user_event() {
+            mapping.revoke_host_access(self.call.stack, Denial::Unmapped);
         }
         submission.submit(move |task| {
             let _object = object;
@@ -108,45 +110,41 @@ fn staged(mapping: &Mapping, staging: &Arc<Storage>) -> TransferEnd {
 }
 
 fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
-    let is_fine = storage.record.purpose.is_fine();
-    let clash = storage.mappings.lock().overlapping(mapping.span, Access::Write).next().cloned();
-    if let Some(other) = clash.filter(|_| mapping.is_writable() && !is_fine) {
-        findings::report(storage.record.identity().note(other.overlap(task.call), "the memory is"));
-    }
-    storage.check_order(task, mapping.span, mapping.host_access());
+    conflicts::check_overlapping_maps(storage, &mapping);
+    conflicts::check_order(storage, task, mapping.span, mapping.host_access());
 
     if let Some(staging) = &mapping.staging {
         TransferEnd::device(storage.clone(), mapping.span).copy_to(&staged(&mapping, staging));
         let whole = 0..staging.allocation().size();
-        let _lift = guard::unprotect(staging.record.addresses());
+        let _unprotected = guard::unprotect(staging.record.addresses());
         if mapping.access == MapAccess::Replace {
             staging.allocation().mark_uninit(whole.clone());
         }
         if mapping.is_writable() {
-            staging.expose(whole);
+            staging.track_host_writes(whole);
         }
-    } else if matches!(storage.record.purpose, Purpose::Shared { .. }) && storage.record.released.get().is_none() {
-        storage.let_host_in();
+    } else if storage.record.kind.family() == Some(BlockFamily::Svm) && storage.record.released.get().is_none() {
+        storage.allow_host_access();
     }
-    mapping.note_contents();
+    mapping.take_snapshot();
     // Fine-grained memory needs no mapping, so kernels may go on using it.
-    if !is_fine {
+    if !storage.record.kind.is_fine_grained() {
         storage.mappings.lock().add(mapping);
     }
 }
 
 fn run_unmap(task: &Arc<Task>, storage: &Arc<Storage>, mapping: &Arc<Mapping>) {
     storage.mappings.lock().remove(mapping);
-    storage.check_order(task, mapping.span, mapping.host_access());
-    mapping.evict_host(task.call.stack, "unmapped");
+    conflicts::check_order(storage, task, mapping.span, mapping.host_access());
+    mapping.revoke_host_access(task.call.stack, Denial::Unmapped);
     if let Some(staging) = mapping.staging.as_ref().filter(|_| mapping.is_dirty()) {
         if !mapping.is_writable() {
-            // Without the pattern there is no telling which bytes the host wrote.
+            // Host writes were not tracked, so treat every byte as written.
             staging.allocation().mark_written(0..staging.allocation().size());
         }
         staged(mapping, staging).copy_to(&TransferEnd::device(storage.clone(), mapping.span));
     }
     if storage.mappings.lock().is_empty() {
-        svm::require_mapping(storage, Some(task.call.stack));
+        storage.require_mapping(Some(task.call.stack));
     }
 }

@@ -1,24 +1,30 @@
-//! The commands that a queue takes.
+//! The commands that a queue accepts, and the other operations on memory that run checks.
 
-mod addresses;
+mod address_map;
 mod launch;
+mod launch_filter;
 mod map;
-mod oversight;
+mod memory;
+mod transfer;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use clsan_diagnostic::problem::host::{Access, AllocationKind, BlockFamily};
 use clsan_engine::Allocation;
 pub use launch::choose_group_size;
 pub use map::NotMapped;
+pub use memory::{Contents, create_memory, free_block};
+pub use transfer::TransferEnd;
 
 use crate::Call;
-use crate::memory::{Access, Purpose, Rights, Span, Storage, TransferEnd, svm};
-use crate::objects::{Memory, Ordering, Queue};
-use crate::order::Task;
-use crate::order::scheduler::Submission;
+use crate::checks::conflicts;
+use crate::memory::{Footprint, Permissions, Span, Storage};
+use crate::objects::{Memory, Queue, QueueOrder};
+use crate::order::scheduler::{self, Submission};
+use crate::order::{Status, Task};
 
-/// What every command is enqueued with.
+/// The parameters that every enqueue call has.
 pub struct Enqueue {
     pub call: Call,
     pub queue: Arc<Queue>,
@@ -29,18 +35,18 @@ pub struct Enqueue {
 
 impl Enqueue {
     fn begin(&self) -> Submission {
-        self.queue.begin(self.call, None, &self.waits, Ordering::default())
+        self.queue.begin(self.call, None, &self.waits, QueueOrder::default())
     }
 
-    /// A command that does nothing but take its place in the order.
-    pub fn mark(&self, ordering: Ordering) -> Arc<Task> {
+    /// Enqueues a marker or a barrier: a command with no work of its own.
+    pub fn mark(&self, ordering: QueueOrder) -> Arc<Task> {
         self.queue.begin(self.call, None, &self.waits, ordering).task().clone()
     }
 
     pub fn copy(&self, mut from: TransferEnd, mut to: TransferEnd) -> Arc<Task> {
         let mut submission = self.begin();
-        from.enlist(&mut submission, Access::Read, self.blocking);
-        to.enlist(&mut submission, Access::Write, self.blocking);
+        from.register_access(&mut submission, Access::Read, self.blocking);
+        to.register_access(&mut submission, Access::Write, self.blocking);
         submission.submit(move |task| {
             from.check(task, Access::Read);
             to.check(task, Access::Write);
@@ -48,7 +54,7 @@ impl Enqueue {
         })
     }
 
-    /// Copies between the host and these bytes of a program's variables, which are no memory object.
+    /// Copies between the host and `bytes` of a program's global variables, which have no memory object.
     pub fn copy_variable(
         &self,
         variables: Arc<Allocation>,
@@ -56,72 +62,73 @@ impl Enqueue {
         mut host: TransferEnd,
         writes: bool,
     ) -> Option<Arc<Task>> {
-        let relay = Storage::new(self.call, Purpose::Buffer, bytes.len(), Rights::ALL, None)?;
+        let staging = Storage::new(self.call, AllocationKind::Buffer, bytes.len(), Permissions::ALL, None)?;
         let mut submission = self.begin();
         let access = if writes { Access::Read } else { Access::Write };
-        host.enlist(&mut submission, access, self.blocking);
+        host.register_access(&mut submission, access, self.blocking);
         let task = submission.submit(move |task| {
             host.check(task, access);
-            let relayed = TransferEnd::device(relay.clone(), Span::linear(0..bytes.len()));
+            let staged = TransferEnd::device(staging.clone(), Span::linear(0..bytes.len()));
             if writes {
-                host.copy_to(&relayed);
-                variables.copy_from(bytes.start, relay.allocation(), 0, bytes.len());
+                host.copy_to(&staged);
+                variables.copy_from(bytes.start, staging.allocation(), 0, bytes.len());
             } else {
-                relay.allocation().copy_from(0, &variables, bytes.start, bytes.len());
-                relayed.copy_to(&host);
+                staging.allocation().copy_from(0, &variables, bytes.start, bytes.len());
+                staged.copy_to(&host);
             }
         });
         // DPC++ 2025.3 releases the wrong event when it finds only some of its variables' first writes complete.
         if writes {
-            crate::order::scheduler::run_ready();
+            scheduler::run_ready();
         }
         Some(task)
     }
 
     pub fn fill(&self, mut to: TransferEnd, pattern: Vec<u8>) -> Arc<Task> {
         let mut submission = self.begin();
-        to.enlist(&mut submission, Access::Write, self.blocking);
+        to.register_access(&mut submission, Access::Write, self.blocking);
         submission.submit(move |task| {
             to.check(task, Access::Write);
             to.fill(&pattern);
         })
     }
 
-    /// Gives up the contents of memory objects.
+    /// Makes the contents of memory objects uninitialised.
     pub fn discard(&self, objects: Vec<Arc<Memory>>) -> Arc<Task> {
         let mut submission = self.begin();
         for object in &objects {
             object.note_use(submission.task());
-            submission.claim(object.view.storage.addresses(object.view.range()), Access::Write);
+            submission.declare_access(object.view.storage.addresses(object.view.range()), Access::Write);
         }
         submission.submit(move |task| {
             for view in objects.iter().map(|object| &object.view) {
-                view.storage.check(task, Span::linear(view.range()), Access::Write);
+                let footprint = Footprint::of(Span::linear(view.range()), Access::Write);
+                conflicts::check_device_access(&view.storage, task, &[footprint]);
                 view.storage.allocation().mark_uninit(view.range());
             }
         })
     }
 
-    pub fn free_shared(&self, addresses: Vec<usize>) -> Arc<Task> {
+    pub fn free_svm(&self, addresses: Vec<usize>) -> Arc<Task> {
         let context = self.queue.context.clone();
         self.begin().submit(move |task| {
-            for address in addresses.into_iter().filter(|&address| address != 0) {
-                svm::free(task.call, &context, address, Some(task));
+            for address in addresses {
+                free_block(task.call, &context, BlockFamily::Svm, address, Some(task));
             }
         })
     }
 
-    /// A command that is a call to the program. The call tells the host that all before it is over.
+    /// Enqueues a callback into the program. Running it synchronises the host with the commands before it.
     pub fn call_back(&self, function: impl FnOnce() + Send + 'static) -> Arc<Task> {
         let returned = Task::user_event(self.call);
         let signal = returned.clone();
-        self.mark(Ordering::default()).on(crate::order::Status::Complete, move |status| {
-            if status == crate::order::Status::Complete {
+        self.mark(QueueOrder::default()).on(Status::Complete, move |status| {
+            if status == Status::Complete {
                 function();
             }
-            crate::order::scheduler::set_user_event(&signal, status);
+            scheduler::set_user_event(&signal, status);
         });
         let waits = self.waits.iter().cloned().chain([returned]).collect();
-        self.queue.begin(self.call, None, &waits, Ordering::default()).task().clone()
+        self.queue.begin(self.call, None, &waits, QueueOrder::default()).task().clone()
     }
 }

@@ -1,46 +1,50 @@
-//! Finds commands that touch the same bytes with nothing to order them.
+//! Race detection between commands: finds accesses to the same bytes that happens-before does not order.
+//!
+//! As in FastTrack (Flanagan and Freund, PLDI 2009), a past access is stored as one point on a timeline, and a new one
+//! tests that point against its vector clock. An access is dropped once a later one subsumes it, or once the host has
+//! waited for it. A conflict with a launch that did not record its accesses is only a possible one.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use clsan_diagnostic::{Diagnostic, Kind};
+use clsan_diagnostic::problem::host::Access;
 use clsan_os::intervals::IntervalMap;
 use smallvec::SmallVec;
 
-use super::{Access, Footprint};
-use crate::order::{Clock, Step, Task, scheduler};
+use super::Footprint;
+use crate::order::{Task, TimelinePoint, VectorClock, scheduler};
 
-/// With more chains than these in a history, asking whether a command follows them all is no short cut.
-const FEW_CHAINS: usize = 8;
+/// With more timelines than this in a history, testing them all is no faster than searching its entries.
+const MAX_SUMMARISED_TIMELINES: usize = 8;
 const MIN_PRUNED: usize = 16;
 
-struct Entry {
+struct PastAccess {
     task: Arc<Task>,
     footprint: Footprint,
 }
 
-/// By the hull of their bytes, and their chain.
-type Entries = IntervalMap<usize, SmallVec<[Entry; 1]>>;
+/// Keyed by the hull of the bytes, and by timeline.
+type Entries = IntervalMap<usize, SmallVec<[PastAccess; 1]>>;
 
-/// The accesses to one block of memory that a command may yet lack an order with.
+/// The accesses to one allocation that a future command may be unordered with.
 #[derive(Default)]
 pub struct History {
-    /// By [`class`], so that an access is compared only with those that it could clash with.
+    /// Indexed by [`class`], so that an access is compared only with those that it can conflict with.
     classes: [Entries; 4],
-    /// The last step of each chain that has an entry, or of just too many of them.
-    latest: SmallVec<[Step; 2]>,
-    /// Entries added since those that the host has waited for were last dropped, and the number left then.
+    /// The last point of each timeline that has an entry. One more than `MAX_SUMMARISED_TIMELINES` marks an overflow.
+    latest: SmallVec<[TimelinePoint; 2]>,
+    /// The entries added since the last pruning, and the entries that it kept.
     added: usize,
     kept: usize,
 }
 
 pub struct Conflict {
     /// In the order of enqueueing.
-    ends: [(Arc<Task>, Access); 2],
-    /// The end that had run before.
-    earlier: Arc<Task>,
+    pub accesses: [(Arc<Task>, Access); 2],
+    /// The one of the two commands that ran first.
+    pub ran_first: Arc<Task>,
     pub bytes: Range<usize>,
-    /// False when one end is a launch that kept no record of its bytes.
+    /// False when one of the two is a launch that did not record its accesses.
     pub is_certain: bool,
 }
 
@@ -56,125 +60,103 @@ impl History {
         Self { classes: [const { IntervalMap::new() }; 4], latest: SmallVec::new_const(), added: 0, kept: 0 }
     }
 
-    /// The entries that `clock` lacks and that clash with a footprint, each with the first bytes on which it does.
-    fn clashes(&self, clock: &Clock, footprint: &Footprint) -> impl Iterator<Item = (&Entry, Range<usize>)> {
-        let follows_all = self.latest.len() <= FEW_CHAINS && self.latest.iter().all(|&step| clock.includes(step));
+    /// The conflicting entries that `clock` does not include, each with the first bytes of the conflict.
+    fn unordered_conflicts(
+        &self,
+        clock: &VectorClock,
+        footprint: &Footprint,
+    ) -> impl Iterator<Item = (&PastAccess, Range<usize>)> {
+        let follows_all =
+            self.latest.len() <= MAX_SUMMARISED_TIMELINES && self.latest.iter().all(|&point| clock.includes(point));
         let classes = self.classes.iter().zip(CLASSES).filter(move |(_, (access, is_atomic))| {
-            !follows_all && access.clashes(footprint.access) && !(*is_atomic && footprint.is_atomic)
+            !follows_all && access.conflicts_with(footprint.access) && !(*is_atomic && footprint.is_atomic)
         });
         let near = classes.flat_map(|(entries, _)| entries.overlapping(footprint.bytes.hull()));
-        // A chain's entries are in its order.
+        // A timeline's entries are sorted, so the unordered ones are at its end.
         let unordered =
-            near.flat_map(|(.., entries)| entries.iter().rev().take_while(|e| !clock.includes(e.task.step)));
-        unordered.filter_map(|entry| Some((entry, entry.footprint.clash(footprint)?)))
+            near.flat_map(|(.., entries)| entries.iter().rev().take_while(|e| !clock.includes(e.task.point)));
+        unordered.filter_map(|entry| Some((entry, entry.footprint.conflict(footprint)?)))
     }
 
     /// Whether [`Self::add`] would find a conflict.
     pub fn has_conflict(&self, task: &Task, footprint: &Footprint) -> bool {
-        self.clashes(&task.clock(), footprint).next().is_some()
+        self.unordered_conflicts(&task.clock(), footprint).next().is_some()
     }
 
-    /// Records an access by a running task. `conflicts` gets one for each place that enqueued an unordered command.
+    /// Records an access by a running task. `conflicts` gets one for each call stack that enqueued an unordered
+    /// command.
     pub fn add(&mut self, task: &Arc<Task>, footprint: Footprint, conflicts: &mut Vec<Conflict>) {
         let mut repeated = Vec::new();
-        for (earlier, bytes) in self.clashes(&task.clock(), &footprint) {
+        for (earlier, bytes) in self.unordered_conflicts(&task.clock(), &footprint) {
             let is_certain = earlier.footprint.bytes.is_exact() && footprint.bytes.is_exact();
-            let mut ends = [(earlier.task.clone(), earlier.footprint.access), (task.clone(), footprint.access)];
-            ends.sort_by_key(|(task, _)| task.serial);
-            let conflict = Conflict { ends, earlier: earlier.task.clone(), bytes, is_certain };
-            // The latest command is shown, and the first of its parts, which is a write if it has one.
-            let rank = |conflict: &Conflict| (conflict.is_certain, conflict.earlier.serial);
-            match conflicts.iter_mut().find(|found| found.earlier.call.stack == earlier.task.call.stack) {
-                Some(found) if rank(found) < rank(&conflict) => *found = conflict,
+            let mut accesses = [(earlier.task.clone(), earlier.footprint.access), (task.clone(), footprint.access)];
+            accesses.sort_by_key(|(task, _)| task.serial);
+            let conflict = Conflict { accesses, ran_first: earlier.task.clone(), bytes, is_certain };
+            // Report the latest command, and the first of its footprints, which is a write if it has one.
+            match conflicts.iter_mut().find(|found| found.ran_first.call.stack == earlier.task.call.stack) {
+                Some(found) if found.rank() < conflict.rank() => *found = conflict,
                 Some(_) => {}
                 None => conflicts.push(conflict),
             }
-            if is_certain && earlier.task.call.stack == task.call.stack && footprint.stands_for(&earlier.footprint) {
-                repeated.push((class(&earlier.footprint), earlier.footprint.bytes.hull(), earlier.task.step));
+            if is_certain && earlier.task.call.stack == task.call.stack && footprint.subsumes(&earlier.footprint) {
+                repeated.push((class(&earlier.footprint), earlier.footprint.bytes.hull(), earlier.task.point));
             }
         }
-        // A loop of commands that all race would otherwise compare each with all before it.
-        for (class, hull, step) in repeated {
-            let mut entries = self.classes[class].remove(&hull, step.chain).unwrap_or_default();
-            entries.retain(|entry| entry.task.step != step);
+        // Drop earlier iterations of a racing loop, which would otherwise take quadratic time.
+        for (class, hull, point) in repeated {
+            let mut entries = self.classes[class].remove(&hull, point.timeline).unwrap_or_default();
+            entries.retain(|entry| entry.task.point != point);
             if !entries.is_empty() {
-                self.classes[class].insert(&hull, step.chain, entries);
+                self.classes[class].insert(&hull, point.timeline, entries);
             }
         }
 
-        self.note_latest(task.step);
-        let entries = self.classes[class(&footprint)].get_or_default(&footprint.bytes.hull(), task.step.chain);
+        self.note_latest(task.point);
+        let entries = self.classes[class(&footprint)].get_or_default(&footprint.bytes.hull(), task.point.timeline);
         let before = entries.len();
-        while entries.last().is_some_and(|last| footprint.stands_for(&last.footprint)) {
+        while entries.last().is_some_and(|last| footprint.subsumes(&last.footprint)) {
             entries.pop();
         }
-        entries.push(Entry { task: task.clone(), footprint });
+        entries.push(PastAccess { task: task.clone(), footprint });
         self.added += usize::from(entries.len() > before);
         if self.added > self.kept.max(MIN_PRUNED) {
             self.prune();
         }
     }
 
-    fn note_latest(&mut self, step: Step) {
-        match self.latest.iter().position(|latest| latest.chain == step.chain) {
-            Some(index) => self.latest[index].position = self.latest[index].position.max(step.position),
-            None if self.latest.len() <= FEW_CHAINS => self.latest.push(step),
+    fn note_latest(&mut self, point: TimelinePoint) {
+        match self.latest.iter().position(|latest| latest.timeline == point.timeline) {
+            Some(index) => self.latest[index].position = self.latest[index].position.max(point.position),
+            None if self.latest.len() <= MAX_SUMMARISED_TIMELINES => self.latest.push(point),
             None => {}
         }
     }
 
     fn prune(&mut self) {
-        let settled = scheduler::settled();
+        let completed_watermark = scheduler::completed_watermark();
         let mut steps = Vec::new();
         for class in &mut self.classes {
             class.retain(|entries| {
-                entries.retain(|entry| !settled.includes(entry.task.step));
-                steps.extend(entries.iter().map(|entry| entry.task.step));
+                entries.retain(|entry| !completed_watermark.includes(entry.task.point));
+                steps.extend(entries.iter().map(|entry| entry.task.point));
                 !entries.is_empty()
             });
         }
         self.added = 0;
         self.kept = steps.len();
         self.latest.clear();
-        steps.into_iter().for_each(|step| self.note_latest(step));
+        steps.into_iter().for_each(|point| self.note_latest(point));
     }
 }
 
 impl Conflict {
-    /// The order in which to report them.
+    fn rank(&self) -> (bool, u64) {
+        (self.is_certain, self.ran_first.serial)
+    }
+
+    /// Sorts conflicts for reporting: certain ones first, then the most recent.
     pub fn latest_first(mut conflicts: Vec<Self>) -> impl Iterator<Item = Self> {
-        conflicts.sort_by_key(|conflict| std::cmp::Reverse((conflict.is_certain, conflict.earlier.serial)));
+        conflicts.sort_by_key(|conflict| std::cmp::Reverse(conflict.rank()));
         conflicts.into_iter()
-    }
-
-    /// Whether the command that had run before came from this call.
-    pub fn is_with(&self, call: crate::Call) -> bool {
-        self.earlier.call.stack == call.stack
-    }
-
-    /// What the user is told of a conflict that is not certain.
-    pub fn doubt(&self) -> String {
-        let [first, second] = self.ends.each_ref().map(|(task, _)| task.describe());
-        format!(
-            "whether {first} and {second} touch the same bytes was not checked once: nothing orders them, but the \
-             kernel had run before the other was enqueued"
-        )
-    }
-
-    /// `memory` names what was touched, such as `a buffer`.
-    pub fn diagnostic(&self, memory: &str) -> Diagnostic {
-        let [(first, first_access), (second, second_access)] = &self.ends;
-        let message = format!(
-            "{} {} {memory} that {} {}, and nothing orders the two",
-            second.describe(),
-            second_access.verb(),
-            first.describe(),
-            first_access.verb()
-        );
-        Diagnostic::new(Kind::MissingSync, second.call.site(), message)
-            .label("may run before, during or after the other command")
-            .related(format!("{} was enqueued here", first.describe()), first.call.site())
-            .note("commands on different queues, or on an out-of-order queue, are ordered only by events, barriers and waits")
-            .help("take an event from the first command and put it in the wait list of the second")
     }
 }

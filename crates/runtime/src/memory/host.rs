@@ -1,38 +1,35 @@
-//! What lies at a host address, and how far it reaches.
+//! Finds the host object at an address: a heap block, a stack variable or a static variable.
+//!
+//! Heap bounds come from the allocator hooks. Variables' bounds come from debug information, which the launcher reads
+//! on request. Without it, a variable is bounded only by its stack frame or its segment.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use clsan_diagnostic::{Diagnostic, Kind, Site};
+use clsan_diagnostic::problem::host::{AllocationKind, MemoryClass, MemoryInfo, PointerClass};
+use clsan_diagnostic::{Kind, Site};
 use clsan_engine::HostMemory;
 use clsan_ipc::{Base, Variable};
-use clsan_os::heap::{
-    Block, {self},
-};
-use clsan_os::stack::{
-    StackFrame, Walk, {self},
-};
+use clsan_os::heap::{self, Block};
+use clsan_os::stack::{self, StackFrame, Walk};
 use clsan_os::{modules, pages};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::registry;
-use crate::StackId;
-use crate::findings::{
-    bytes, {self},
-};
+use crate::{StackId, findings};
 
-/// Tells whether a stack frame is still there, by its return address.
+/// Tells whether a stack frame is still live, by whether its return address is unchanged.
 #[derive(Clone, Copy)]
-pub struct FrameWitness {
+pub struct FrameLiveness {
     address: usize,
     value: usize,
 }
 
-impl FrameWitness {
+impl FrameLiveness {
     fn of(frame: &StackFrame) -> Self {
-        let address = frame.end - size_of::<usize>();
+        let address = frame.return_address_slot();
         // SAFETY: the frame is one of the calling thread's.
         Self { address, value: unsafe { (address as *const usize).read() } }
     }
@@ -42,75 +39,74 @@ impl FrameWitness {
         if !stack::is_on_this_stack(word.start) && !pages::is_mapped(&word) {
             return true;
         }
-        let _lift = clsan_os::guard::unprotect(word);
+        let _unprotected = clsan_os::guard::unprotect(word);
         // SAFETY: the word is mapped. Its thread may be writing it, and then any value will do.
         unsafe { (self.address as *const usize).read_volatile() != self.value }
     }
 }
 
 #[derive(Clone)]
-pub enum Owner {
+pub enum StorageClass {
     Heap(Block),
     Stack {
         variable: Option<Arc<Variable>>,
-        frame: FrameWitness,
+        frame: FrameLiveness,
     },
     Static {
         variable: Option<Arc<Variable>>,
         writable: bool,
     },
-    /// Memory that the program mapped itself or got from another allocator, or none at all.
+    /// Memory that the program mapped itself or got from another allocator, or an unmapped address.
     Unknown,
 }
 
 /// The host object at an address.
 #[derive(Clone)]
-pub struct Extent {
-    pub owner: Owner,
-    /// Its bounds where they are known, and otherwise bounds that it cannot exceed.
+pub struct HostObject {
+    pub class: StorageClass,
+    /// Exact if [`Self::is_exact`], and otherwise an upper bound.
     pub bounds: Range<usize>,
 }
 
 /// Looks up the object at the start of a range that the calling thread means to use.
-pub fn extent(range: &Range<usize>) -> Extent {
+pub fn find_object(range: &Range<usize>) -> HostObject {
     let unknown = || {
         let end =
             modules::end_of_thread_locals(range.start).unwrap_or_else(|| range.start + pages::mapped_prefix(range));
-        Extent { owner: Owner::Unknown, bounds: range.start..end }
+        HostObject { class: StorageClass::Unknown, bounds: range.start..end }
     };
-    match known_extent(range.start) {
-        Some(extent) if extent.freed().is_none() => extent,
-        other => heap::block_just_before(range.start).map(Extent::of_block).or(other).unwrap_or_else(unknown),
+    match known_object(range.start) {
+        Some(object) if object.freed().is_none() => object,
+        other => heap::block_just_before(range.start).map(HostObject::of_block).or(other).unwrap_or_else(unknown),
     }
 }
 
-/// The same, unless the memory is neither heap, static data nor the calling thread's stack.
-pub fn known_extent(address: usize) -> Option<Extent> {
+/// The object at an address in the heap, in static data or on the calling thread's stack.
+pub fn known_object(address: usize) -> Option<HostObject> {
     if stack::is_on_this_stack(address)
         && let Some(frame) = Walk::from_here().find(|frame| (frame.stack_pointer..frame.end).contains(&address))
     {
-        let witness = FrameWitness::of(&frame);
         let (bounds, variable) = stack_variable(&frame, address).unzip();
-        let owner = Owner::Stack { variable, frame: witness };
-        return Some(Extent { owner, bounds: bounds.unwrap_or(address..witness.address) });
+        let class = StorageClass::Stack { variable, frame: FrameLiveness::of(&frame) };
+        return Some(HostObject { class, bounds: bounds.unwrap_or(address..frame.locals_end()) });
     }
     if let Some(block) = heap::block_at(address) {
-        return Some(Extent::of_block(block));
+        return Some(HostObject::of_block(block));
     }
     let segment = modules::segment(address)?;
     let (bounds, variable) = static_variable(address, segment.load_bias).unzip();
-    let owner = Owner::Static { variable, writable: segment.writable };
-    Some(Extent { owner, bounds: bounds.unwrap_or(address..segment.range.end) })
+    let class = StorageClass::Static { variable, writable: segment.writable };
+    Some(HostObject { class, bounds: bounds.unwrap_or(address..segment.range.end) })
 }
 
-type Found = (Range<usize>, Arc<Variable>);
+type PlacedVariable = (Range<usize>, Arc<Variable>);
 
-fn placed(variable: &Arc<Variable>, base: usize) -> Found {
+fn placed(variable: &Arc<Variable>, base: usize) -> PlacedVariable {
     let start = base.wrapping_add_signed(variable.offset as isize);
     (start..start.saturating_add(variable.size as usize), variable.clone())
 }
 
-fn stack_variable(frame: &StackFrame, address: usize) -> Option<Found> {
+fn stack_variable(frame: &StackFrame, address: usize) -> Option<PlacedVariable> {
     type Variables = Arc<[Arc<Variable>]>;
     static BY_CALL: LazyLock<Mutex<FxHashMap<usize, Variables>>> = LazyLock::new(Mutex::default);
     if !findings::is_enabled(Kind::HostOverflow) {
@@ -132,13 +128,13 @@ fn stack_variable(frame: &StackFrame, address: usize) -> Option<Found> {
     candidates.filter(|(bounds, _)| bounds.contains(&address)).max_by_key(|(bounds, _)| bounds.end)
 }
 
-fn static_variable(address: usize, load_bias: usize) -> Option<Found> {
-    /// A program that walks through an unnamed array must not cause a question at every step.
+fn static_variable(address: usize, load_bias: usize) -> Option<PlacedVariable> {
+    /// Limits the queries to the launcher when a program walks through an array that has no symbol.
     const MAX_UNANSWERED: usize = 1024;
     #[derive(Default)]
     struct Module {
-        /// By their starts.
-        variables: BTreeMap<usize, Found>,
+        /// Keyed by start address.
+        variables: BTreeMap<usize, PlacedVariable>,
         unanswered: FxHashSet<usize>,
     }
     static MODULES: Mutex<BTreeMap<usize, Module>> = Mutex::new(BTreeMap::new());
@@ -148,8 +144,8 @@ fn static_variable(address: usize, load_bias: usize) -> Option<Found> {
     if let Some(found) = known.filter(|(bounds, _)| bounds.contains(&address)) {
         return Some(found.clone());
     }
-    let is_in_vain = module.unanswered.len() == MAX_UNANSWERED || module.unanswered.contains(&address);
-    if is_in_vain || !findings::is_enabled(Kind::HostOverflow) {
+    let is_futile = module.unanswered.len() == MAX_UNANSWERED || module.unanswered.contains(&address);
+    if is_futile || !findings::is_enabled(Kind::HostOverflow) {
         return None;
     }
     let variable = modules::frame_at(address).and_then(|place| clsan_ipc::static_variable(&place));
@@ -167,83 +163,71 @@ fn static_variable(address: usize, load_bias: usize) -> Option<Found> {
     answer
 }
 
-impl Extent {
+impl HostObject {
     pub fn of_block(block: Block) -> Self {
-        Self { owner: Owner::Heap(block), bounds: block.start..block.start + block.size }
+        Self { class: StorageClass::Heap(block), bounds: block.start..block.start + block.size }
     }
 
-    /// Where it was freed, if it is a heap block that is gone.
+    /// Where the object was freed, if it is a freed heap block.
     pub fn freed(&self) -> Option<StackId> {
-        if let Owner::Heap(block) = self.owner { block.freed } else { None }
+        if let StorageClass::Heap(block) = self.class { block.freed } else { None }
     }
 
-    /// Whether clsan is told when it ends. Otherwise its bytes may come to belong to something else unnoticed.
-    pub fn has_known_life(&self) -> bool {
-        match self.owner {
-            Owner::Heap(_) => heap::is_tracking(),
-            Owner::Stack { .. } | Owner::Static { .. } => true,
-            Owner::Unknown => false,
+    /// Whether clsan learns when the object's lifetime ends. Otherwise its bytes may be reused unnoticed.
+    pub fn has_tracked_lifetime(&self) -> bool {
+        match self.class {
+            StorageClass::Heap(_) => heap::is_tracking(),
+            StorageClass::Stack { .. } | StorageClass::Static { .. } => true,
+            StorageClass::Unknown => false,
         }
     }
 
     fn variable(&self) -> Option<&Variable> {
-        match &self.owner {
-            Owner::Stack { variable, .. } | Owner::Static { variable, .. } => variable.as_deref(),
+        match &self.class {
+            StorageClass::Stack { variable, .. } | StorageClass::Static { variable, .. } => variable.as_deref(),
             _ => None,
         }
     }
 
     pub fn is_exact(&self) -> bool {
-        matches!(self.owner, Owner::Heap(_)) || self.variable().is_some()
+        matches!(self.class, StorageClass::Heap(_)) || self.variable().is_some()
     }
 
     /// Whether its pages are known to be ordinary readable and writable ones.
     pub fn may_be_guarded(&self) -> bool {
         matches!(
-            self.owner,
-            Owner::Heap(Block { freed: None, .. }) | Owner::Stack { .. } | Owner::Static { writable: true, .. }
+            self.class,
+            StorageClass::Heap(Block { freed: None, .. })
+                | StorageClass::Stack { .. }
+                | StorageClass::Static { writable: true, .. }
         )
     }
 
-    /// Reads `a heap block of 16 bytes` or `` `values`, a stack variable of 16 bytes ``.
-    pub fn describe(&self) -> String {
-        let size = bytes(self.bounds.len());
-        match (&self.owner, self.variable()) {
-            (Owner::Heap(_), _) => format!("a heap block of {size}"),
-            (Owner::Stack { .. }, Some(variable)) => format!("`{}`, a stack variable of {size}", variable.name),
-            (_, Some(variable)) => format!("`{}`, a static variable of {size}", variable.name),
-            (Owner::Stack { .. }, None) => "a stack frame".into(),
-            (Owner::Static { .. }, None) => "static data".into(),
-            (Owner::Unknown, _) if modules::end_of_thread_locals(self.bounds.start).is_some() => {
-                "thread-local data".into()
+    pub fn info(&self) -> MemoryInfo {
+        let name = self.variable().map(|variable| variable.name.clone());
+        let class = match self.class {
+            StorageClass::Heap(_) => MemoryClass::Heap,
+            StorageClass::Stack { .. } => MemoryClass::Stack(name),
+            StorageClass::Static { .. } => MemoryClass::Static(name),
+            StorageClass::Unknown if modules::end_of_thread_locals(self.bounds.start).is_some() => {
+                MemoryClass::ThreadLocal
             }
-            (Owner::Unknown, _) => "mapped memory".into(),
-        }
+            StorageClass::Unknown => MemoryClass::Mapped,
+        };
+        MemoryInfo::new(class, self.bounds.clone(), self.origin())
     }
 
-    /// Where it was allocated or declared, with that verb.
-    pub fn origin(&self) -> Option<(&'static str, Site)> {
-        match &self.owner {
-            Owner::Heap(block) => {
-                // The allocator cannot ask Python for its line, and the inside of NumPy would help nobody.
-                let stack = block.allocated.resolve();
-                let is_useful = !stack.0.is_empty() && !stack.0.iter().any(|frame| frame.module.contains(".cpython-"));
-                is_useful.then_some(("allocated", Site::Host(stack)))
-            }
-            _ => Some(("declared", Site::Source(self.variable()?.declared.clone()?))),
-        }
-    }
-
-    /// Adds a note that reads `{subject} a heap block of 16 bytes allocated at main.c:3`.
-    pub fn note(&self, diagnostic: Diagnostic, subject: &str) -> Diagnostic {
-        match self.origin() {
-            Some((verb, site)) => diagnostic.note_at(format!("{subject} {} {verb}", self.describe()), site, ""),
-            None => diagnostic.note(format!("{subject} {}", self.describe())),
-        }
+    /// Where the object was allocated or declared.
+    fn origin(&self) -> Option<Site> {
+        let StorageClass::Heap(block) = &self.class else { return self.variable()?.declared.clone().map(Site::Source) };
+        // The allocator hook cannot ask Python for its line, and NumPy's own frames would not help the user.
+        let stack = block.allocated.resolve();
+        let is_useful = !stack.0.is_empty() && !stack.0.iter().any(|frame| frame.module.contains(".cpython-"));
+        is_useful.then_some(Site::Host(stack))
     }
 }
 
-/// What sort of host memory an address is in. Unlike [`extent`] it works on any thread.
+/// The kind of host memory that contains an address. Unlike [`find_object`], it works on any thread.
 pub fn classify(address: usize) -> Option<HostMemory> {
     if heap::block_at(address).is_some() || heap::is_in_main_heap(address) {
         Some(HostMemory::Heap)
@@ -258,24 +242,24 @@ pub fn classify(address: usize) -> Option<HostMemory> {
     }
 }
 
-/// Says what a pointer points to, such as `a pointer into the heap`.
-pub fn describe_address(address: usize) -> Option<&'static str> {
+/// What a pointer points to, or `None` if the address is not mapped.
+pub fn classify_pointer(address: usize) -> Option<PointerClass> {
     if let Some(entry) = registry::find(address) {
-        return Some(match entry.record.purpose {
-            registry::Purpose::Shared { .. } => "an SVM pointer",
-            registry::Purpose::Unified(..) => "a USM pointer",
-            _ => "a pointer into a mapped region",
+        return Some(match entry.record.kind {
+            AllocationKind::CoarseSvm | AllocationKind::FineSvm => PointerClass::Svm,
+            AllocationKind::Usm(_) => PointerClass::Usm,
+            _ => PointerClass::MappedRegion,
         });
     }
     Some(match classify(address)? {
-        HostMemory::Stack => "a pointer into the host's stack",
-        HostMemory::Heap => "a pointer into the host's heap",
-        HostMemory::Static => "a pointer to the host's static data",
-        HostMemory::Mapped => "a pointer to host memory",
+        HostMemory::Stack => PointerClass::Stack,
+        HostMemory::Heap => PointerClass::Heap,
+        HostMemory::Static => PointerClass::Static,
+        HostMemory::Mapped => PointerClass::Other,
     })
 }
 
-/// Whether there is memory at all of these addresses.
+/// Whether all `size` bytes at `address` are mapped.
 #[inline]
 pub fn is_accessible(address: usize, size: usize) -> bool {
     let Some(end) = address.checked_add(size) else { return false };

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use clsan_diagnostic::problem::host::Access;
 use clsan_os::intervals::IntervalMap;
 
-use super::{Access, Footprint, Mapping, Span};
+use super::{Footprint, Mapping, Span};
 
 #[derive(Default)]
 pub struct Mappings {
     /// By address and number.
     all: BTreeMap<(usize, u64), Arc<Mapping>>,
-    /// For each [`Access`] of the host's, by their bytes and number.
+    /// Indexed by the host's [`Access`], then keyed by bytes and number.
     by_bytes: [IntervalMap<u64, Arc<Mapping>>; 2],
 }
 
@@ -38,23 +39,25 @@ impl Mappings {
         self.all.remove(&(mapping.address, mapping.number));
     }
 
-    /// Takes out the latest one that gave the program this address.
+    /// Removes the latest mapping that returned this address.
     pub fn take(&mut self, address: usize) -> Option<Arc<Mapping>> {
         let mapping = self.all.range((address, 0)..=(address, u64::MAX)).next_back()?.1.clone();
         self.remove(&mapping);
         Some(mapping)
     }
 
-    /// Those with this access of the host's that share a byte with a span.
+    /// The mappings that overlap `span` and give the host this access.
     pub fn overlapping(&self, span: Span, access: Access) -> impl Iterator<Item = &Arc<Mapping>> {
         let near = self.by_bytes[access as usize].overlapping(span.hull()).map(|(.., mapping)| mapping);
         near.filter(move |mapping| mapping.span.overlaps(&span))
     }
 
-    /// Those that the device must not make this access under.
-    pub fn excluding(&self, footprint: &Footprint) -> impl Iterator<Item = &Arc<Mapping>> {
-        let accesses = [Access::Write, Access::Read].into_iter().filter(|access| access.clashes(footprint.access));
+    /// The mappings that forbid a command this access.
+    pub fn conflicting(&self, footprint: &Footprint) -> impl Iterator<Item = &Arc<Mapping>> {
+        let accesses =
+            [Access::Write, Access::Read].into_iter().filter(|access| access.conflicts_with(footprint.access));
         let near = accesses.flat_map(|access| self.by_bytes[access as usize].overlapping(footprint.bytes.hull()));
-        near.map(|(.., mapping)| mapping).filter(|mapping| mapping.excludes(footprint))
+        let mappings = near.map(|(.., mapping)| mapping);
+        mappings.filter(|mapping| footprint.conflict(&Footprint::of(mapping.span, mapping.host_access())).is_some())
     }
 }

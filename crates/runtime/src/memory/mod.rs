@@ -1,71 +1,48 @@
 //! Device memory, and the host memory that commands use.
+//!
+//! Like ASan's allocator, memory reports the errors that its own state reveals: a write to a [`redzone`], a host access
+//! that an allocation [denies](host_access), and the end of [`borrowed`] memory. All other checks are in `checks`.
 
-mod budget;
+pub(crate) mod borrowed;
+mod command_writes;
 mod footprint;
 mod history;
 pub(crate) mod host;
-mod host_writes;
-pub(crate) mod loan;
+pub(crate) mod host_access;
 mod mapping;
 mod mappings;
-mod place;
+pub(crate) mod redzone;
 pub(crate) mod registry;
+mod reservation;
+mod snapshot;
 mod span;
 mod storage;
-pub mod svm;
 
-pub use budget::explain_no_room;
-pub(crate) use footprint::{Bytes, Footprint};
-pub use host::{describe_address, is_accessible};
-pub(crate) use host_writes::HostWrites;
+use clsan_engine::SharedBytes;
+pub(crate) use command_writes::note_command_write;
+pub(crate) use footprint::{ByteSet, Footprint};
+pub(crate) use history::{Conflict, History};
+pub use host::{classify_pointer, is_accessible};
 pub use mapping::MapAccess;
 pub(crate) use mapping::Mapping;
 pub(crate) use mappings::Mappings;
-pub(crate) use place::HostBacking;
-pub use place::TransferEnd;
-pub use registry::{Purpose, Usm};
+pub use reservation::explain_out_of_memory;
+pub(crate) use snapshot::Snapshot;
 pub use span::Span;
-pub(crate) use storage::{Opened, Storage};
+pub(crate) use storage::{OpenStorage, Storage};
 
 /// What kernels may do with some memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rights {
+pub struct Permissions {
     pub read: bool,
     pub write: bool,
 }
 
-impl Rights {
+impl Permissions {
     pub const ALL: Self = Self { read: true, write: true };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
-    Read,
-    Write,
-}
-
-impl Access {
-    pub fn verb(self) -> &'static str {
-        match self {
-            Self::Read => "reads",
-            Self::Write => "writes",
-        }
-    }
-
-    /// Whether the two need an order when they meet.
-    pub fn clashes(self, other: Self) -> bool {
-        self == Self::Write || other == Self::Write
-    }
-
-    /// What others may not do meanwhile.
-    pub fn forbids(self) -> clsan_os::guard::Protection {
-        match self {
-            Self::Read => clsan_os::guard::Protection::Writes,
-            Self::Write => clsan_os::guard::Protection::Everything,
-        }
-    }
-
-    pub fn of(touch: &clsan_os::guard::GuardedAccess) -> Self {
-        if touch.write { Self::Write } else { Self::Read }
-    }
+/// Splits `bytes` into chunks of at most `size`, each with its offset.
+pub(crate) fn chunks(bytes: SharedBytes, size: usize) -> impl Iterator<Item = (usize, SharedBytes)> {
+    (0..bytes.len()).step_by(size).map(move |start| (start, bytes.slice(start..bytes.len().min(start + size))))
 }

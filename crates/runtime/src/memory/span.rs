@@ -21,7 +21,7 @@ impl Span {
         Self { start: self.start + by, ..self }
     }
 
-    /// Just past the last byte, unless that is out of range.
+    /// The offset after the last byte, or `None` on overflow.
     pub fn checked_end(&self) -> Option<usize> {
         let slices = (self.size[2] - 1).checked_mul(self.pitch[1])?;
         let rows = (self.size[1] - 1).checked_mul(self.pitch[0])?;
@@ -59,8 +59,8 @@ impl Span {
         if self.is_contiguous() { Self::linear(self.hull()) } else { self }
     }
 
-    /// The first bytes of `range` that are in this span.
-    fn meet(&self, range: &Range<usize>) -> Option<Range<usize>> {
+    /// The first run of bytes of `range` that is in this span.
+    fn first_overlap(&self, range: &Range<usize>) -> Option<Range<usize>> {
         let offset = range.start.saturating_sub(self.start);
         let slice = (offset / self.pitch[1].max(1)).min(self.size[2] - 1);
         let row = ((offset - slice * self.pitch[1]) / self.pitch[0].max(1)).min(self.size[1] - 1);
@@ -69,20 +69,20 @@ impl Span {
     }
 
     /// The first run of bytes that are in both.
-    pub fn shared_with(&self, other: &Self) -> Option<Range<usize>> {
+    pub fn first_intersection(&self, other: &Self) -> Option<Range<usize>> {
         if self.hull().end <= other.start || other.hull().end <= self.start {
             return None;
         }
         let mut pair = [self.flattened(), other.flattened()];
         pair.sort_by_key(Self::row_count);
-        pair[0].rows().find_map(|row| pair[1].meet(&row))
+        pair[0].rows().find_map(|row| pair[1].first_overlap(&row))
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.shared_with(other).is_some()
+        self.first_intersection(other).is_some()
     }
 
-    /// True only if every byte of `other` is in this span.
+    /// Conservative: true implies that every byte of `other` is in this span.
     pub fn covers(&self, other: &Self) -> bool {
         self == other || self.is_contiguous() && self.start <= other.start && other.hull().end <= self.hull().end
     }
@@ -106,8 +106,9 @@ mod tests {
     proptest! {
         #[test]
         fn agrees_with_sets_of_bytes(a in spans(), b in spans()) {
-            let (left, right): (BTreeSet<_>, BTreeSet<_>) = (a.rows().flatten().collect(), b.rows().flatten().collect());
-            prop_assert_eq!(a.shared_with(&b).map(|run| run.start), left.intersection(&right).next().copied());
+            let left: BTreeSet<_> = a.rows().flatten().collect();
+            let right: BTreeSet<_> = b.rows().flatten().collect();
+            prop_assert_eq!(a.first_intersection(&b).map(|run| run.start), left.intersection(&right).next().copied());
             prop_assert!(!a.covers(&b) || left.is_superset(&right));
             prop_assert_eq!(a.hull().end, left.last().unwrap() + 1);
         }

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use super::{Context, Queue};
 use crate::Call;
-use crate::handles::{
-    Handle, {self},
-};
+use crate::handles::{self, Handle};
 use crate::order::Task;
 
 pub struct Event {

@@ -3,41 +3,37 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use clsan_engine::{
-    KernelInfo, image, {self as engine},
-};
+use clsan_engine::{self as engine, KernelInfo, image};
 use parking_lot::Mutex;
 
 use super::{Memory, Program, Sampler, View};
 use crate::Call;
-use crate::handles::{
-    Handle, Ticket, {self},
-};
+use crate::handles::{self, Handle, ObjectId};
 
-/// Setting an argument does not retain its object. Enough of it is kept here to run a launch that ignores this.
+/// Setting an argument does not retain its object. Enough is kept here to run a launch after the object's release.
 #[derive(Clone)]
 pub enum Argument {
     Value(Vec<u8>),
     Memory {
         object: Weak<Memory>,
-        ticket: Ticket,
+        id: ObjectId,
         view: Arc<View>,
     },
     /// Shared virtual memory, or null. It is looked up at each launch.
     Address(usize),
     Local(usize),
     Sampler {
-        ticket: Ticket,
+        id: ObjectId,
         settings: image::Sampler,
     },
 }
 
 impl Argument {
     pub fn memory(memory: &Arc<Memory>) -> Self {
-        Self::Memory { object: Arc::downgrade(memory), ticket: memory.handle.ticket(), view: memory.view.clone() }
+        Self::Memory { object: Arc::downgrade(memory), id: memory.handle.id(), view: memory.view.clone() }
     }
 
-    /// The memory objects among some arguments that were made over shared virtual memory.
+    /// The views among `arguments` that alias SVM or USM.
     pub(crate) fn shared_views(arguments: &[Self]) -> Vec<Arc<View>> {
         let views =
             arguments.iter().filter_map(|given| if let Self::Memory { view, .. } = given { Some(view) } else { None });
@@ -45,7 +41,7 @@ impl Argument {
     }
 
     pub fn sampler(sampler: &Sampler) -> Self {
-        Self::Sampler { ticket: sampler.handle.ticket(), settings: sampler.settings }
+        Self::Sampler { id: sampler.handle.id(), settings: sampler.settings }
     }
 }
 

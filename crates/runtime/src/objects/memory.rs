@@ -9,11 +9,9 @@ use parking_lot::Mutex;
 
 use super::{Context, Destructors};
 use crate::Call;
-use crate::handles::{
-    Handle, {self},
-};
-use crate::memory::{HostBacking, Mappings, Purpose, Rights, Span, Storage, TransferEnd};
-use crate::order::{Uses, scheduler};
+use crate::handles::{self, Handle};
+use crate::memory::{Mappings, Permissions, Span, Storage};
+use crate::order::{LastUses, scheduler};
 
 #[derive(Clone, Copy, Debug)]
 pub struct ImageShape {
@@ -47,7 +45,7 @@ pub struct View {
     pub size: usize,
     pub image: Option<ImageShape>,
     kind: RegionKind,
-    rights: Rights,
+    permissions: Permissions,
     pub created: Call,
 }
 
@@ -62,55 +60,53 @@ impl View {
             offset: self.offset,
             size: self.size,
             kind: self.kind,
-            readable: self.rights.read,
-            writable: self.rights.write,
+            readable: self.permissions.read,
+            writable: self.permissions.write,
             created: self.created.stack.resolve(),
             released: self.storage.record.released.get().filter(|_| self.is_shared()).map(|stack| stack.resolve()),
         }
     }
 
-    /// What a kernel may reach through this view. Pointers into shared virtual memory are the block's own addresses,
-    /// so a sub-buffer of that leads on into those beside it that are arguments too.
-    pub(crate) fn reach(&self, arguments: &[Arc<View>]) -> Range<usize> {
-        let mut reach = self.range();
+    /// The bytes that a kernel may access through this view. A pointer into SVM is a real address, so a view of SVM
+    /// extends into the adjacent views that are arguments too.
+    pub(crate) fn accessible_range(&self, arguments: &[Arc<View>]) -> Range<usize> {
+        let mut range = self.range();
         let is_sibling =
             |other: &&Arc<View>| self.is_shared() && self.image.is_none() && Arc::ptr_eq(&self.storage, &other.storage);
-        let widens = |reach: &Range<usize>, other: &Range<usize>| {
-            other.start <= reach.end && reach.start <= other.end && (other.start < reach.start || reach.end < other.end)
+        let widens = |range: &Range<usize>, other: &Range<usize>| {
+            other.start <= range.end && range.start <= other.end && (other.start < range.start || range.end < other.end)
         };
         while let Some(other) =
-            arguments.iter().filter(is_sibling).map(|other| other.range()).find(|other| widens(&reach, other))
+            arguments.iter().filter(is_sibling).map(|other| other.range()).find(|other| widens(&range, other))
         {
-            reach = reach.start.min(other.start)..reach.end.max(other.end);
+            range = range.start.min(other.start)..range.end.max(other.end);
         }
-        reach
+        range
     }
 
     /// Whether the object was made over shared virtual memory.
     pub fn is_shared(&self) -> bool {
-        self.storage.record.purpose.is_block()
+        self.storage.record.kind.is_block()
     }
 }
 
-/// What the program said about a memory object.
-pub struct Declared {
+/// The parameters with which the program creates a memory object.
+pub struct MemoryDescriptor {
     pub size: usize,
     pub image: Option<ImageShape>,
     /// What kernels may do.
-    pub rights: Rights,
-    /// In the API's own terms, for the driver to check and the program to query.
+    pub permissions: Permissions,
+    /// Opaque to the runtime: the driver validates them and answers queries with them.
     pub flags: u64,
     pub properties: Vec<u64>,
 }
 
-/// Where a memory object's bytes come from.
-pub enum Backing {
-    Uninit,
-    /// A copy of the host memory at these addresses.
-    Copy(Span),
-    /// The host memory at this address, for the object's whole life.
-    Host(usize),
-    /// Another object's bytes, from this offset.
+/// Where a memory object is stored.
+pub(crate) enum Placement {
+    Owned(Arc<Storage>),
+    /// In a block or a mapped region, at this offset.
+    Alias(Arc<Storage>, usize),
+    /// In another object, at this offset.
     Part(Arc<Memory>, usize),
 }
 
@@ -122,58 +118,43 @@ pub struct Memory {
     pub properties: Vec<u64>,
     /// The object that this is a part of, and the offset in it.
     pub parent: Option<(Arc<Memory>, usize)>,
-    /// The host memory behind it.
+    /// The pointer given with `CL_MEM_USE_HOST_PTR`.
     pub host_address: Option<usize>,
     pub destructors: Destructors,
-    /// Those that the program has not yet asked to unmap.
+    /// The mappings for which no unmap has been enqueued yet.
     pub(crate) mappings: Mutex<Mappings>,
-    pub(crate) uses: Uses,
+    pub(crate) uses: LastUses,
     owns_storage: bool,
 }
 
 impl Memory {
-    /// `None` when the system has no memory for it.
-    pub fn new(call: Call, context: Arc<Context>, declared: Declared, backing: Backing) -> Option<Arc<Self>> {
-        let Declared { size, image, rights, flags, properties } = declared;
-        let mut kind = if image.is_some() { RegionKind::Image } else { RegionKind::Buffer };
-        let purpose = if image.is_some() { Purpose::Image } else { Purpose::Buffer };
-        let whole = image.map_or(Span::linear(0..size), |image| image.whole());
-        let fresh = |mirror| Storage::new(call, purpose, size, rights, mirror);
-        let mut parent = None;
-        let mut host_address = None;
-        let mut owns_storage = true;
-
-        let (storage, offset) = match backing {
-            Backing::Uninit => (fresh(None)?, 0),
-            Backing::Copy(source) => {
-                let storage = fresh(None)?;
-                TransferEnd::host(call, source, image.as_ref()).copy_now(&TransferEnd::device(storage.clone(), whole));
-                (storage, 0)
-            }
-            Backing::Host(address) => {
-                host_address = Some(address);
-                let span = Span { start: address, ..whole };
-                match TransferEnd::host(call, span, image.as_ref()).into_backing(size) {
-                    HostBacking::Shared(storage, offset) => {
-                        owns_storage = false;
-                        (storage, offset)
-                    }
-                    HostBacking::Mirrored(loan) => (fresh(Some(loan))?, 0),
-                    HostBacking::Missing => (fresh(None)?, 0),
-                }
-            }
-            Backing::Part(whole, origin) => {
-                kind = if image.is_some() { kind } else { RegionKind::SubBuffer };
-                (host_address, owns_storage) = (whole.host_address.map(|address| address + origin), false);
-                // OpenCL keeps a buffer for as long as one of its parts is left.
-                handles::expose(&whole);
-                let view = &parent.insert((whole, origin)).0.view;
-                (view.storage.clone(), view.offset + origin)
+    pub(crate) fn new(
+        call: Call,
+        context: Arc<Context>,
+        descriptor: MemoryDescriptor,
+        placement: Placement,
+        mut host_address: Option<usize>,
+    ) -> Arc<Self> {
+        let MemoryDescriptor { size, image, permissions, flags, properties } = descriptor;
+        let owns_storage = matches!(placement, Placement::Owned(_));
+        let (storage, offset, parent) = match placement {
+            Placement::Owned(storage) => (storage, 0, None),
+            Placement::Alias(storage, offset) => (storage, offset, None),
+            Placement::Part(parent, origin) => {
+                host_address = parent.host_address.map(|address| address + origin);
+                // OpenCL keeps a buffer alive while any of its sub-buffers is.
+                handles::expose(&parent);
+                (parent.view.storage.clone(), parent.view.offset + origin, Some((parent, origin)))
             }
         };
-        let view = Arc::new(View { storage, offset, size, image, kind, rights, created: call });
+        let kind = match (image, &parent) {
+            (Some(_), _) => RegionKind::Image,
+            (None, Some(_)) => RegionKind::SubBuffer,
+            (None, None) => RegionKind::Buffer,
+        };
+        let view = Arc::new(View { storage, offset, size, image, kind, permissions, created: call });
         let (destructors, mappings, uses) = Default::default();
-        Some(handles::create(call, |handle| Self {
+        handles::create(call, |handle| Self {
             handle,
             context,
             view,
@@ -185,7 +166,7 @@ impl Memory {
             mappings,
             uses,
             owns_storage,
-        }))
+        })
     }
 
     pub fn map_count(&self) -> usize {
@@ -205,7 +186,7 @@ impl Memory {
         }
     }
 
-    /// For the program's last release.
+    /// Runs when the program releases its last reference. Starts the commands that a destructor callback waits for.
     pub fn close(self: Arc<Self>) {
         let size = self.view.size;
         let users = self.uses.all();
@@ -224,7 +205,7 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        let released = self.handle.ticket().life().and_then(|life| life.released).unwrap_or_default();
+        let released = self.handle.id().record().and_then(|record| record.released).unwrap_or_default();
         for mapping in std::mem::take(self.mappings.get_mut()).iter() {
             mapping.abandon(&self.view.storage, released);
         }

@@ -1,5 +1,6 @@
-//! The objects of the OpenCL API.
+//! The objects that a program creates through the API.
 
+pub mod block;
 mod context;
 mod event;
 mod kernel;
@@ -7,23 +8,25 @@ mod memory;
 mod program;
 mod queue;
 
+use clsan_diagnostic::problem::host::ObjectKind;
 use clsan_engine::image;
-pub use context::{Context, Device};
+pub use context::{Context, DeviceType};
 pub use event::Event;
 pub use kernel::{Argument, Kernel};
-pub use memory::{Backing, Declared, ImageShape, Memory, View};
+pub(crate) use memory::Placement;
+pub use memory::{ImageShape, Memory, MemoryDescriptor, View};
 use parking_lot::Mutex;
 pub use program::{Build, BuildStatus, Program, Request};
-pub use queue::{Ordering, Queue};
+pub use queue::{Queue, QueueOrder};
 
-use crate::handles::{Handle, Object, ObjectKind};
+use crate::handles::{Handle, Object};
 use crate::order::{Task, callbacks, scheduler};
 
 pub struct Sampler {
     pub handle: Handle,
     pub context: std::sync::Arc<Context>,
     pub settings: image::Sampler,
-    /// As the program gave them, for it to query.
+    /// Kept as given, only to answer queries.
     pub properties: Vec<u64>,
 }
 
@@ -54,13 +57,13 @@ impl Destructors {
         self.0.lock().is_empty()
     }
 
-    /// Has them called, newest first. The call tells the host that `users` are over.
+    /// Posts the callbacks, newest first. Running them synchronises the host with `users`.
     fn post(&mut self, users: impl IntoIterator<Item = std::sync::Arc<Task>> + Send + 'static) {
         let destructors = std::mem::take(self.0.get_mut());
         if !destructors.is_empty() {
             callbacks::post(move || {
                 for task in users.into_iter().filter(|task| task.status() >= crate::order::Status::Running) {
-                    scheduler::observe(&task);
+                    scheduler::synchronise(&task);
                 }
                 destructors.into_iter().rev().for_each(|destructor| destructor());
             });

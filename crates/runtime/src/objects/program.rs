@@ -1,24 +1,21 @@
-//! Programs: compiling, linking, and what is left of each step.
+//! Programs: compiling, linking, and the result of the latest build.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use clsan_diagnostic::internal::InternalError;
+use clsan_diagnostic::problem::host::ObjectError;
+use clsan_diagnostic::problem::internal::Activity;
 use clsan_diagnostic::{Diagnostic, Kind, Site};
 use clsan_engine::spirv::Spirv;
-use clsan_engine::{
-    BinaryKind, BuildError, BuildStage, Unit, {self as engine},
-};
-use clsan_ipc::Activity;
+use clsan_engine::{self as engine, BinaryKind, BuildError, BuildStage, Unit};
 use clsan_os::process;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Context, Device};
-use crate::handles::{
-    Handle, {self},
-};
+use super::{Context, DeviceType};
+use crate::handles::{self, Handle};
 use crate::{Call, findings, internal, settings, vendor};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,7 +35,7 @@ pub struct Build {
     pub log: String,
     pub binary: Option<(BinaryKind, Vec<Unit>)>,
     pub executable: Option<Arc<engine::Program>>,
-    /// The executable's kernels, by the names that the host asks for them by.
+    /// The executable's kernels, by symbol name.
     pub kernels: Arc<FxHashMap<String, Arc<engine::LinkedKernel>>>,
 }
 
@@ -58,15 +55,15 @@ pub enum Request {
 pub struct Program {
     pub handle: Handle,
     pub context: Arc<Context>,
-    pub devices: Vec<Device>,
+    pub devices: Vec<DeviceType>,
     pub source: Option<Vec<u8>>,
-    /// In place of a source.
+    /// Set when the program was created from SPIR-V instead of source.
     pub spirv: Mutex<Option<Spirv>>,
     pub build: Mutex<Build>,
     /// Whether the latest options left out `-cl-kernel-arg-info`.
     pub hides_parameters: AtomicBool,
     pub(super) kernel_objects: AtomicUsize,
-    /// The kernels whose struct layouts the launcher has been told.
+    /// The kernels whose struct layouts have been sent to the launcher.
     pub(crate) described: Mutex<FxHashSet<Arc<str>>>,
 }
 
@@ -74,7 +71,7 @@ impl Program {
     pub fn new(
         call: Call,
         context: Arc<Context>,
-        devices: Vec<Device>,
+        devices: Vec<DeviceType>,
         source: Option<Vec<u8>>,
         binary: Option<(BinaryKind, Vec<Unit>)>,
     ) -> Arc<Self> {
@@ -114,9 +111,9 @@ impl Program {
     pub fn run(&self, call: Call, request: Request, options: String) -> Result<(), BuildStage> {
         let binary = self.build.lock().binary.clone().filter(|_| !self.can_be_compiled());
         let mut build = Build { status: BuildStatus::Failed, options, binary, ..Build::default() };
-        let produce = || clsan_ipc::busy(Activity::Building, "", || self.produce(request, &mut build));
-        // Should the compiler panic, the program must not stay claimed.
-        let result = internal::catch(|| call, || format!("building a program for `{}`", call.name), produce);
+        let produce = || clsan_ipc::busy(clsan_ipc::Activity::Building, "", || self.produce(request, &mut build));
+        // A panic in the compiler must not leave the status at `InProgress`.
+        let result = internal::catch(produce, || (call.stack, Activity::Build(Some(call.name.into()))));
         match &result {
             Some(Ok(())) => build.status = BuildStatus::Succeeded,
             Some(Err(error)) => {
@@ -167,23 +164,16 @@ fn report_failure(call: Call, error: &BuildError, options: &str) {
         BuildStage::Unsupported => Kind::Unsupported,
         // Under a limit on memory, that is the likely reason why clang or LLVM did not load.
         BuildStage::Toolchain | BuildStage::Resource | BuildStage::Internal => {
-            return internal::report(
-                InternalError(error.message.clone()).diagnostic("building a program", call.site()),
-            );
+            return internal::report(&InternalError(error.message.clone()), (call.stack, Activity::Build(None)));
         }
     };
-    let mut diagnostic = match &error.location {
-        Some(location) => Diagnostic::new(kind, Site::Source(location.clone()), &error.message)
-            .related(format!("`{}` was called here", call.name), call.site()),
-        None => Diagnostic::new(kind, call.site(), &error.message),
+    let problem = ObjectError::BuildFailed {
+        kind,
+        message: error.message.clone(),
+        call: error.location.as_ref().map(|_| call.info()),
+        options: options.trim().into(),
+        errors: error.log.lines().filter(|line| line.contains("error: ")).count(),
     };
-    if !options.trim().is_empty() {
-        diagnostic = diagnostic.note(format!("the options were `{}`", options.trim()));
-    }
-    let errors = error.log.lines().filter(|line| line.contains("error: ")).count();
-    if errors > 1 {
-        diagnostic =
-            diagnostic.note(format!("this is the first of {errors} errors; CL_PROGRAM_BUILD_LOG has them all"));
-    }
-    findings::report(diagnostic);
+    let site = error.location.clone().map_or_else(|| call.site(), Site::Source);
+    findings::send(Diagnostic { site, ..findings::diagnostic(call.stack, problem) });
 }

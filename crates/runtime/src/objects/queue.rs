@@ -6,43 +6,39 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use super::{Context, Device};
+use super::{Context, DeviceType};
 use crate::Call;
-use crate::handles::{
-    Handle, {self},
-};
-use crate::order::scheduler::{
-    Submission, Tasks, {self},
-};
-use crate::order::{Clock, Task};
+use crate::handles::{self, Handle};
+use crate::order::scheduler::{self, Submission, Tasks};
+use crate::order::{Task, VectorClock};
 
 pub struct Queue {
     pub handle: Handle,
     pub context: Arc<Context>,
-    pub device: Device,
+    pub device: DeviceType,
     pub out_of_order: AtomicBool,
     pub profiling: AtomicBool,
-    /// As the program gave them, for it to query.
+    /// Kept as given, only to answer queries.
     pub properties: Vec<u64>,
     frontier: Mutex<Frontier>,
 }
 
-/// How a command stands to the others of an out-of-order queue.
+/// How a command is ordered with the others of an out-of-order queue. A barrier sets both.
 #[derive(Clone, Copy, Default)]
-pub struct Ordering {
+pub struct QueueOrder {
     pub follows_earlier: bool,
     pub precedes_later: bool,
 }
 
-/// Enough of a queue's commands to stand for all of them.
+/// The maximal commands of a queue's partial order: waiting for them waits for all.
 #[derive(Default)]
 struct Frontier {
     /// What every new command follows.
     barrier: Option<Arc<Task>>,
     /// Commands that no later one of the queue is sure to follow.
     open: Vec<Arc<Task>>,
-    /// Stands for those that were taken from `open` because they are over.
-    closed: Clock,
+    /// The joined clocks of the finished commands that were removed from `open`.
+    closed: VectorClock,
 }
 
 impl Frontier {
@@ -52,22 +48,28 @@ impl Frontier {
 }
 
 impl Queue {
-    pub fn new(call: Call, context: Arc<Context>, device: Device, properties: Vec<u64>) -> Arc<Self> {
+    pub fn new(call: Call, context: Arc<Context>, device: DeviceType, properties: Vec<u64>) -> Arc<Self> {
         context.queues_made.fetch_add(1, Relaxed);
         let (out_of_order, profiling, frontier) = Default::default();
         handles::create(call, |handle| Self { handle, context, device, out_of_order, profiling, properties, frontier })
     }
 
-    /// Whether a later command could lack an order with one of this queue.
-    pub(crate) fn may_have_rivals(&self) -> bool {
+    /// Whether a later command could be unordered with one of this queue.
+    pub(crate) fn allows_concurrency(&self) -> bool {
         self.out_of_order.load(Relaxed) || self.context.queues_made.load(Relaxed) > 1
     }
 
-    pub(crate) fn begin(&self, call: Call, kernel: Option<Arc<str>>, waits: &Tasks, ordering: Ordering) -> Submission {
+    pub(crate) fn begin(
+        &self,
+        call: Call,
+        kernel: Option<Arc<str>>,
+        waits: &Tasks,
+        ordering: QueueOrder,
+    ) -> Submission {
         let in_order = !self.out_of_order.load(Relaxed);
         let mut frontier = self.frontier.lock();
         let mut after = waits.clone();
-        let mut clock = Clock::new();
+        let mut clock = VectorClock::new();
         after.extend(frontier.barrier.clone());
         if in_order || ordering.follows_earlier {
             after.extend(frontier.open.drain(..));
@@ -80,7 +82,7 @@ impl Queue {
             *barrier = Some(submission.task().clone());
         } else {
             if open.len() == open.capacity() {
-                open.retain(|task| !task.fold_into(closed));
+                open.retain(|task| !task.join_if_finished(closed));
                 open.reserve(open.len());
             }
             open.push(submission.task().clone());
@@ -88,25 +90,26 @@ impl Queue {
         submission
     }
 
-    /// Blocks until every command so far is over.
+    /// Blocks until every command enqueued so far has finished.
     pub fn finish(&self) {
         let frontier = self.frontier.lock();
-        let (tasks, closed): (Tasks, _) = (frontier.tasks(), frontier.closed.clone());
+        let tasks = frontier.tasks();
+        let closed = frontier.closed.clone();
         drop(frontier);
         scheduler::wait_all(&tasks);
-        scheduler::observe_all(&closed);
+        scheduler::synchronise_clock(&closed);
 
         let Frontier { open, closed, .. } = &mut *self.frontier.lock();
-        open.retain(|task| !task.fold_into(closed));
+        open.retain(|task| !task.join_if_finished(closed));
     }
 
-    /// For the program's last release. OpenCL asks only for a flush, but drivers finish the queue and programs have
-    /// come to rely on that. Commands behind a user event are left, since the program may set it later.
+    /// Runs when the program releases its last reference. OpenCL requires only a flush, but drivers finish the queue
+    /// and programs rely on that. Commands that wait on a user event stay queued, since the program may set it later.
     pub fn close(&self) {
         let tasks = self.frontier.lock().tasks();
-        scheduler::run_due(&tasks);
+        scheduler::run_awaited(&tasks);
         let Frontier { barrier, open, closed } = &mut *self.frontier.lock();
-        barrier.iter().chain(&*open).for_each(|task| _ = task.fold_into(closed));
-        scheduler::observe_all(closed);
+        barrier.iter().chain(&*open).for_each(|task| _ = task.join_if_finished(closed));
+        scheduler::synchronise_clock(closed);
     }
 }

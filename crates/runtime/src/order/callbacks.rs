@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
+use clsan_diagnostic::problem::internal::Activity;
 use clsan_os::process;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
@@ -17,13 +18,14 @@ const STACK_SIZE: usize = 8 << 20;
 
 struct Jobs {
     waiting: VecDeque<Box<dyn FnOnce() + Send>>,
-    /// With the process generation in which it was started.
+    /// The thread, and the fork generation in which it was started.
     thread: Option<(Thread, u32)>,
-    patience: Duration,
+    /// How long [`wait_briefly`] waits. It shrinks at each expiry, so that a blocked callback slows few calls.
+    timeout: Duration,
 }
 
 static JOBS: Mutex<Jobs> =
-    Mutex::new(Jobs { waiting: VecDeque::new(), thread: None, patience: Duration::from_millis(500) });
+    Mutex::new(Jobs { waiting: VecDeque::new(), thread: None, timeout: Duration::from_millis(500) });
 static UNFINISHED: AtomicUsize = AtomicUsize::new(0);
 static DRAINED: Condvar = Condvar::new();
 
@@ -36,16 +38,15 @@ pub fn post(job: impl FnOnce() + Send + 'static) {
     match &jobs.thread {
         Some((thread, generation)) if *generation == process::generation() => thread.unpark(),
         _ => {
-            let thread = process::spawn(THREAD_NAME, STACK_SIZE, serve);
-            jobs.thread = Some((
-                thread.unwrap_or_else(|error| internal::give_up("starting the thread for callbacks", &error)),
-                process::generation(),
-            ));
+            let thread = process::spawn(THREAD_NAME, STACK_SIZE, run_thread);
+            let thread =
+                thread.unwrap_or_else(|error| internal::fail_process(Activity::StartingCallbackThread, &error));
+            jobs.thread = Some((thread, process::generation()));
         }
     }
 }
 
-fn serve() {
+fn run_thread() {
     IS_CALLBACK_THREAD.set(true);
     process::lend_thread_to_program();
     let mut jobs = JOBS.lock();
@@ -64,17 +65,17 @@ pub(super) fn are_finished() -> bool {
     UNFINISHED.load(Acquire) == 0
 }
 
-/// Gives the callbacks that are due a moment to finish. OpenCL does not promise that they have when a wait returns,
-/// but programs count on it. The wait is short because a callback may need a lock that the caller holds.
-pub fn settle() {
+/// Waits for the posted callbacks. OpenCL does not promise that they have run when a wait returns, but programs rely on
+/// it. The wait has a timeout because a callback may need a lock that the caller holds.
+pub fn wait_briefly() {
     if are_finished() || IS_CALLBACK_THREAD.get() {
         return;
     }
     let mut jobs = JOBS.lock();
-    let deadline = Instant::now() + jobs.patience;
+    let deadline = Instant::now() + jobs.timeout;
     while !are_finished() {
         if DRAINED.wait_until(&mut jobs, deadline).timed_out() {
-            jobs.patience /= 4;
+            jobs.timeout /= 4;
             break;
         }
     }

@@ -1,13 +1,13 @@
-//! When commands run, and which of them the program has ordered.
+//! Command scheduling, and the happens-before order that the program has established.
 //!
-//! The two are kept apart. Commands run one at a time, oldest first, and only when something needs them to. What is
-//! ordered before what follows from queues, events and waits alone, so the checks do not depend on timing.
+//! The two are independent. Commands run lazily, one at a time, oldest first. Happens-before follows only from queues,
+//! events and waits, so the checks do not depend on timing.
 
 pub mod callbacks;
 mod clock;
 pub mod scheduler;
 mod task;
 
-pub(crate) use clock::{Clock, Step};
-pub(crate) use task::Uses;
-pub use task::{Profile, Status, Task, now};
+pub(crate) use clock::{TimelinePoint, VectorClock};
+pub(crate) use task::LastUses;
+pub use task::{Status, Task, Timestamps, now};

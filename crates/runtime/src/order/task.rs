@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
+use clsan_diagnostic::problem::host::CommandInfo;
 use clsan_os::process;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::clock::{Clock, Step};
+use super::clock::{TimelinePoint, VectorClock};
 use super::{callbacks, scheduler};
 use crate::Call;
 
@@ -19,21 +20,23 @@ pub enum Status {
     Submitted,
     Running,
     Complete,
-    /// The program gave a user event this negative status, or clsan could not carry out the command.
+    /// The program gave a user event this negative status.
     Failed(i32),
+    /// clsan could not carry out the command, and has reported why.
+    InternalError,
     /// An event in the command's wait list failed, so it did not run.
     Abandoned,
 }
 
 impl Status {
-    pub fn is_over(self) -> bool {
+    pub fn is_finished(self) -> bool {
         self >= Self::Complete
     }
 }
 
-/// Times by [`now`].
+/// In the nanoseconds of [`now`].
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Profile {
+pub struct Timestamps {
     pub queued: u64,
     pub started: u64,
     pub ended: u64,
@@ -51,37 +54,37 @@ pub struct Task {
     /// Counts up in the order of enqueueing; 0 for a user event.
     pub(crate) serial: u64,
     pub(crate) call: Call,
-    /// That of the process which made it.
+    /// The fork generation of the process that created it.
     pub(super) generation: u32,
     /// The thread that made it.
     pub(super) thread: usize,
     pub(super) kernel: Option<Arc<str>>,
-    pub(crate) step: Step,
+    pub(crate) point: TimelinePoint,
     /// Whether it is, or was enqueued behind, a user event that the program had yet to set.
-    pub(super) gated: bool,
+    pub(super) waits_on_user_event: bool,
     pub(super) progress: Mutex<Progress>,
-    /// Goes with the scheduler's lock.
+    /// Used with the scheduler's lock.
     pub(super) ended: Condvar,
     pub(super) flags: Flags,
 }
 
-/// Why a command is to run.
+/// Why a queued command is to run, from the weakest reason to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Demand {
-    /// The host may go on to enqueue other commands without having waited for it.
-    Early = 1,
+pub(super) enum FlushReason {
+    /// The host is not waiting, and may enqueue more commands meanwhile.
+    Background = 1,
     /// The process is ending, or the command keeps too much released memory alive.
-    Forced = 2,
+    Drain = 2,
     /// The host waits for it.
-    Due = 3,
+    HostWait = 3,
 }
 
 #[derive(Default)]
 pub(super) struct Flags {
-    /// The strongest [`Demand`] so far, or 0.
-    demand: AtomicU8,
+    /// The strongest [`FlushReason`] so far, or 0.
+    flush_reason: AtomicU8,
     /// Whether a command that is not ordered with it may use the same bytes.
-    pub contested: AtomicBool,
+    pub conflicting: AtomicBool,
     polled: AtomicBool,
     pub failed: AtomicBool,
     /// Whether it is a user event that was set to end a deadlock. The program may still set it once.
@@ -90,18 +93,18 @@ pub(super) struct Flags {
 
 pub(super) struct Progress {
     pub status: Status,
-    /// What is ordered before the task's end. Whole once the task has started.
-    pub clock: Clock,
-    pub profile: Profile,
-    /// The serial numbers of the commands that wait for it to be over.
+    /// All that happens before the task's end. Complete once the task has started.
+    pub clock: VectorClock,
+    pub timestamps: Timestamps,
+    /// The serial numbers of the commands that wait for it.
     pub dependants: SmallVec<[u64; 2]>,
     callbacks: Vec<(Status, Callback)>,
 }
 
 impl Task {
-    /// A task that has no place among the commands.
-    pub(super) fn new(call: Call, status: Status, clock: Clock) -> Self {
-        let profile = Profile { queued: now(), ..Profile::default() };
+    /// A task that is on no timeline.
+    pub(super) fn new(call: Call, status: Status, clock: VectorClock) -> Self {
+        let timestamps = Timestamps { queued: now(), ..Timestamps::default() };
         Self {
             serial: 0,
             call,
@@ -109,12 +112,12 @@ impl Task {
             thread: process::thread_id(),
             ended: Condvar::new(),
             kernel: None,
-            step: Step::default(),
-            gated: true,
+            point: TimelinePoint::default(),
+            waits_on_user_event: true,
             progress: Mutex::new(Progress {
                 status,
                 clock,
-                profile,
+                timestamps,
                 dependants: SmallVec::new(),
                 callbacks: Vec::new(),
             }),
@@ -123,142 +126,141 @@ impl Task {
     }
 
     pub fn user_event(call: Call) -> Arc<Self> {
-        Arc::new(Self::new(call, Status::Submitted, Clock::new()))
+        Arc::new(Self::new(call, Status::Submitted, VectorClock::new()))
     }
 
     pub(super) fn is_user_event(&self) -> bool {
         self.serial == 0
     }
 
-    pub(crate) fn is_gated(&self) -> bool {
-        self.gated
+    pub(crate) fn waits_on_user_event(&self) -> bool {
+        self.waits_on_user_event
     }
 
-    pub(super) fn demand(&self) -> Option<Demand> {
-        [None, Some(Demand::Early), Some(Demand::Forced), Some(Demand::Due)]
-            [usize::from(self.flags.demand.load(Relaxed))]
+    pub(super) fn flush_reason(&self) -> Option<FlushReason> {
+        [None, Some(FlushReason::Background), Some(FlushReason::Drain), Some(FlushReason::HostWait)]
+            [usize::from(self.flags.flush_reason.load(Relaxed))]
     }
 
-    pub(super) fn raise_demand(&self, demand: Demand) {
-        self.flags.demand.fetch_max(demand as u8, Relaxed);
+    pub(super) fn raise_flush_reason(&self, flush_reason: FlushReason) {
+        self.flags.flush_reason.fetch_max(flush_reason as u8, Relaxed);
     }
 
-    pub(crate) fn runs_early(&self) -> bool {
-        self.demand() == Some(Demand::Early)
+    pub(crate) fn runs_in_background(&self) -> bool {
+        self.flush_reason() == Some(FlushReason::Background)
     }
 
     /// Whether the host is waiting for it, or about to.
-    pub(crate) fn is_due(&self) -> bool {
-        self.demand() == Some(Demand::Due)
+    pub(crate) fn is_awaited(&self) -> bool {
+        self.flush_reason() == Some(FlushReason::HostWait)
     }
 
-    /// Has a running command end with an error, since clsan could not carry it out.
+    /// Makes a running command end with [`Status::InternalError`].
     pub(crate) fn fail(&self) {
         self.flags.failed.store(true, Relaxed);
     }
 
-    pub(crate) fn is_contested(&self) -> bool {
-        self.flags.contested.load(Relaxed)
+    pub(crate) fn may_conflict(&self) -> bool {
+        self.flags.conflicting.load(Relaxed)
     }
 
     pub(crate) fn status(&self) -> Status {
         self.progress.lock().status
     }
 
-    /// The status, for a program that asks. The first answer is that the command is not over, and the second comes
-    /// when it is, so that what the program learns does not depend on timing.
+    /// The status for a query. The first query does not run the command and the second does, so that what the program
+    /// sees does not depend on timing.
     pub fn poll(self: &Arc<Self>) -> Status {
-        match self.flags.polled.swap(true, Relaxed) && !self.status().is_over() {
-            true if self.gated => scheduler::run_early(self),
-            true => scheduler::run_due(std::slice::from_ref(self)),
+        match self.flags.polled.swap(true, Relaxed) && !self.status().is_finished() {
+            true if self.waits_on_user_event => scheduler::run_in_background(self),
+            true => scheduler::run_awaited(std::slice::from_ref(self)),
             false => {}
         }
         let status = self.status();
-        if status.is_over() {
-            scheduler::observe(self);
+        if status.is_finished() {
+            scheduler::synchronise(self);
         }
         status.max(Status::Submitted)
     }
 
-    pub fn profile(&self) -> Profile {
-        self.progress.lock().profile
+    pub fn timestamps(&self) -> Timestamps {
+        self.progress.lock().timestamps
     }
 
-    /// Calls back on another thread once the task has got as far as `status`, or has failed.
+    /// Calls back on another thread once the task has reached `status`, or has failed.
     pub fn on(self: &Arc<Self>, status: Status, callback: impl FnOnce(Status) + Send + 'static) {
         let mut progress = self.progress.lock();
         progress.callbacks.push((status, Box::new(callback)));
-        self.post_due(&mut progress);
+        self.post_reached_callbacks(&mut progress);
         drop(progress);
         scheduler::start(self);
-        callbacks::settle();
+        callbacks::wait_briefly();
     }
 
     pub(super) fn advance(self: &Arc<Self>, progress: &mut Progress, status: Status) {
         progress.status = status;
         if status == Status::Running {
-            progress.profile.started = now();
+            progress.timestamps.started = now();
         } else {
-            progress.profile.ended = now().max(progress.profile.started + 1);
+            progress.timestamps.ended = now().max(progress.timestamps.started + 1);
         }
-        self.post_due(progress);
+        self.post_reached_callbacks(progress);
     }
 
-    fn post_due(self: &Arc<Self>, progress: &mut Progress) {
+    fn post_reached_callbacks(self: &Arc<Self>, progress: &mut Progress) {
         let status = progress.status;
         progress.callbacks.sort_by_key(|(wanted, _)| *wanted);
         for (wanted, callback) in progress.callbacks.extract_if(.., |(wanted, _)| *wanted <= status) {
             let task = self.clone();
             callbacks::post(move || {
-                if wanted.is_over() {
-                    scheduler::observe(&task);
+                if wanted.is_finished() {
+                    scheduler::synchronise(&task);
                 }
                 callback(if status > Status::Complete { status } else { wanted });
             });
         }
     }
 
-    /// Whether the program has made this task end before `later`, which has started.
+    /// Whether this task happens before `later`, which must have started.
     pub(crate) fn precedes(&self, later: &Task) -> bool {
-        self.step.chain == later.step.chain || later.progress.lock().clock.includes(self.step)
+        self.point.timeline == later.point.timeline || later.progress.lock().clock.includes(self.point)
     }
 
-    /// What is ordered before the end of this task, which has started.
-    pub(crate) fn clock(&self) -> Clock {
+    /// All that happens before the end of this task, which must have started.
+    pub(crate) fn clock(&self) -> VectorClock {
         self.progress.lock().clock.clone()
     }
 
-    /// Adds all that is ordered before this task's end to a clock, if the task is over.
-    pub(crate) fn fold_into(&self, clock: &mut Clock) -> bool {
+    /// If the task has finished, joins its clock into `clock` and returns true.
+    pub(crate) fn join_if_finished(&self, clock: &mut VectorClock) -> bool {
         let progress = self.progress.lock();
-        if progress.status.is_over() {
+        if progress.status.is_finished() {
             clock.join(&progress.clock);
         }
-        progress.status.is_over()
+        progress.status.is_finished()
     }
 
-    /// The command as a finding names it.
-    pub(crate) fn describe(&self) -> String {
-        self.kernel.as_ref().map_or_else(|| format!("`{}`", self.call.name), |name| format!("kernel `{name}`"))
+    pub(crate) fn info(&self) -> CommandInfo {
+        CommandInfo { call: self.call.info(), kernel: self.kernel.clone() }
     }
 }
 
-/// The latest commands that use something: at least the last of each chain.
+/// The latest commands that use a resource: at least the last on each timeline.
 #[derive(Default)]
-pub struct Uses(Mutex<SmallVec<[Arc<Task>; 2]>>);
+pub struct LastUses(Mutex<SmallVec<[Arc<Task>; 2]>>);
 
-impl Uses {
+impl LastUses {
     pub fn add(&self, task: &Arc<Task>) {
         let mut tasks = self.0.lock();
-        if let Some(last) = tasks.last_mut().filter(|last| last.step.chain == task.step.chain) {
+        if let Some(last) = tasks.last_mut().filter(|last| last.point.timeline == task.point.timeline) {
             if last.serial < task.serial {
                 *last = task.clone();
             }
             return;
         }
         if tasks.len() == tasks.capacity() {
-            tasks.sort_unstable_by_key(|task| (task.step.chain, std::cmp::Reverse(task.serial)));
-            tasks.dedup_by_key(|task| task.step.chain);
+            tasks.sort_unstable_by_key(|task| (task.point.timeline, std::cmp::Reverse(task.serial)));
+            tasks.dedup_by_key(|task| task.point.timeline);
             let kept = tasks.len();
             tasks.reserve(kept);
         }
@@ -274,7 +276,7 @@ impl Uses {
     }
 
     /// The latest one that the host has not waited for.
-    pub fn unfinished(&self) -> Option<Arc<Task>> {
-        self.all().into_iter().filter(|task| !scheduler::is_observed(task)).max_by_key(|task| task.serial)
+    pub fn pending(&self) -> Option<Arc<Task>> {
+        self.all().into_iter().filter(|task| !scheduler::is_host_synchronised(task)).max_by_key(|task| task.serial)
     }
 }

@@ -1,8 +1,9 @@
-//! What happens around every call.
+//! The wrapper of every entry point: it starts the runtime, catches panics and reports errors.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use clsan_diagnostic::problem::internal::Activity;
 use clsan_os::{heap, process};
 use clsan_runtime::handles::Object;
 use clsan_runtime::{Call, StackId, internal, lifecycle};
@@ -19,12 +20,12 @@ pub struct Api {
 }
 
 impl Api {
-    /// Takes the stack, which most calls never need.
+    /// Captures the stack on first use, since most calls never need it.
     pub fn call(&self) -> Call {
         Call { name: self.name, stack: *self.stack.get_or_init(StackId::capture) }
     }
 
-    /// Runs work that allocates a lot, and uses none of the program's memory.
+    /// Runs `work` without heap tracking. For work that allocates a lot and uses none of the program's memory.
     pub fn untracked<T>(&self, work: impl FnOnce() -> T) -> T {
         let _pause = heap::Pause::new();
         let _own = process::OwnWork::begin();
@@ -38,7 +39,7 @@ fn enter<T>(name: &'static str, body: impl FnOnce(&Api) -> Result<T>) -> std::re
         lifecycle::start(dispatch::address());
         body(&api).map_err(|error| error.report(api.call()))
     };
-    internal::catch(|| api.call(), || format!("carrying out `{name}`"), work).unwrap_or(Err(CL_OUT_OF_RESOURCES))
+    internal::catch(work, || (api.call().stack, Activity::Call(name.into()))).unwrap_or(Err(CL_OUT_OF_RESOURCES))
 }
 
 /// For a function that returns its error code.
@@ -49,7 +50,7 @@ pub fn status(name: &'static str, body: impl FnOnce(&Api) -> Result) -> cl_int {
 /// For a function that returns an address, or null and an error code.
 pub fn produce(name: &'static str, code: Out<cl_int>, body: impl FnOnce(&Api) -> Result<usize>) -> usize {
     let result = enter(name, body);
-    // A bad pointer for the code leaves no way to tell of it.
+    // If the pointer for the error code is itself invalid, there is nowhere to return that error.
     let _ = code.set("errcode_ret", result.err().unwrap_or(CL_SUCCESS));
     result.unwrap_or(0)
 }

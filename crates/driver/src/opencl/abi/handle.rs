@@ -4,16 +4,16 @@ use std::marker::PhantomData;
 use std::sync::{Arc, LazyLock};
 
 use clsan_diagnostic::Kind;
-use clsan_runtime::handles::{
-    Invalid, Object, ObjectKind, {self},
-};
-use clsan_runtime::memory::describe_address;
-use clsan_runtime::objects::Device;
+use clsan_diagnostic::problem::host::{ObjectKind, PointerClass, Subject};
+use clsan_runtime::findings::detail;
+use clsan_runtime::handles::{self, Invalid, Object};
+use clsan_runtime::memory::classify_pointer;
+use clsan_runtime::objects::DeviceType;
 
 use crate::opencl::dispatch;
 use crate::opencl::error::{Error, Result};
 
-/// What claims to be the handle of a `T`.
+/// An unchecked handle to a `T`, as the program passes it.
 #[repr(transparent)]
 pub struct Id<T>(usize, PhantomData<fn() -> T>);
 
@@ -34,7 +34,7 @@ impl<T: Object> Id<T> {
         Self::at(object.handle().address())
     }
 
-    /// For an object that the program gets from another one.
+    /// The handle of an object that the program reaches through another one. See [`handles::expose`].
     pub fn exposed(object: Option<&Arc<T>>) -> Self {
         Self::at(object.map_or(0, handles::expose))
     }
@@ -61,17 +61,18 @@ impl<T: Object> Id<T> {
     }
 }
 
+pub fn describe_non_handle(pointer: Option<PointerClass>) -> &'static str {
+    pointer.map_or("a value that is no handle", PointerClass::a_noun)
+}
+
 fn invalid(kind: ObjectKind, address: usize, why: Invalid, verb: &str) -> Error {
     let wanted = kind.a_noun();
     let reason = match why {
         Invalid::Unknown if address == 0 => format!("the {} is null", kind.noun()),
         Invalid::Unknown => {
-            format!(
-                "{} is given where {wanted} is needed",
-                describe_address(address).unwrap_or("a value that is no handle")
-            )
+            format!("{} is given where {wanted} is needed", describe_non_handle(classify_pointer(address)))
         }
-        Invalid::WrongKind(life) => format!("{} is given where {wanted} is needed", life.kind.a_noun()),
+        Invalid::WrongKind(record) => format!("{} is given where {wanted} is needed", record.kind.a_noun()),
         Invalid::Released(_) => format!("{wanted} is {verb} after its last reference was released"),
     };
     let error = match kind {
@@ -84,24 +85,21 @@ fn invalid(kind: ObjectKind, address: usize, why: Invalid, verb: &str) -> Error 
         ObjectKind::Event => error!(CL_INVALID_EVENT, "{reason}"),
     };
     match why {
-        // Every driver refuses null, but a stale or wild handle crashes most.
+        // Every driver refuses null, but most crash on a stale or wild handle.
         Invalid::Unknown if address == 0 => error,
         Invalid::Unknown => error.kind(Kind::InvalidHandle),
-        Invalid::WrongKind(life) | Invalid::Released(life) => error.kind(Kind::InvalidHandle).with(move |diagnostic| {
-            let diagnostic = match life.released.filter(|_| life.references == 0) {
-                Some(released) => diagnostic.related("released here", released.site()),
-                None => diagnostic,
-            };
-            diagnostic.related("created here", life.created.site())
-        }),
+        Invalid::WrongKind(record) | Invalid::Released(record) => {
+            let released = record.released.filter(|_| record.references == 0).map(detail);
+            error.kind(Kind::InvalidHandle).about(Subject::Object { created: detail(record.created.stack), released })
+        }
     }
 }
 
 /// The platform and the two devices. Like all handles they start with the dispatch table.
-static FIXED: LazyLock<[usize; 3]> = LazyLock::new(|| [dispatch::address(); 3]);
+static STATIC_HANDLES: LazyLock<[usize; 3]> = LazyLock::new(|| [dispatch::address(); 3]);
 
 fn fixed(index: usize) -> usize {
-    &raw const FIXED[index] as usize
+    &raw const STATIC_HANDLES[index] as usize
 }
 
 #[repr(transparent)]
@@ -131,20 +129,20 @@ pub struct DeviceId(usize);
 impl DeviceId {
     pub const NULL: Self = Self(0);
 
-    pub fn of(device: Device) -> Self {
+    pub fn of(device: DeviceType) -> Self {
         Self(fixed(1 + device as usize))
     }
 
-    pub fn get(self) -> Result<Device> {
+    pub fn get(self) -> Result<DeviceType> {
         ensure!(self != Self::NULL, CL_INVALID_DEVICE, "the device is null");
-        let device = [Device::Gpu, Device::Cpu].into_iter().find(|&device| Self::of(device) == self);
+        let device = [DeviceType::Gpu, DeviceType::Cpu].into_iter().find(|&device| Self::of(device) == self);
         device.ok_or_else(|| {
             error!(CL_INVALID_DEVICE, "a value that is no device is given for one").kind(Kind::InvalidHandle)
         })
     }
 
-    /// `owner` names what has the devices.
-    pub fn among(self, devices: &[Device], owner: &str) -> Result<Device> {
+    /// Checks that this is one of `devices`. `owner` names the object that has them.
+    pub fn among(self, devices: &[DeviceType], owner: &str) -> Result<DeviceType> {
         let device = self.get()?;
         ensure!(devices.contains(&device), CL_INVALID_DEVICE, "the device is not one of the {owner}'s");
         Ok(device)

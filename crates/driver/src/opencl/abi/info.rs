@@ -6,11 +6,22 @@ use opencl_sys::{CL_NAME_VERSION_MAX_NAME_SIZE, cl_uint, cl_version};
 use super::{DeviceId, Id, Out, PlatformId};
 use crate::opencl::error::{Error, Result};
 
+/// Defines a query function from its leading parameters. `answer` maps those and `param_name` to an [`Info`].
+macro_rules! query {
+    ($function:ident($($parameter:ident: $type:ty),*) = $answer:ident) => {
+        pub extern "C" fn $function(
+            $($parameter: $type,)* name: cl_uint, capacity: usize, value: Out<u8>, size: Out<usize>,
+        ) -> cl_int {
+            status(stringify!($function), |_| Reply(capacity, value, size).send($answer($($parameter,)* name)?))
+        }
+    };
+}
+
 /// The bytes of an answer.
 #[derive(Default)]
 pub struct Info(Vec<u8>);
 
-/// A type without padding, which is its own answer.
+/// A type without padding, whose bytes can be returned as they are.
 pub trait Plain: Copy {}
 
 impl Plain for u8 {}
@@ -65,28 +76,28 @@ impl Info {
     }
 }
 
-/// The three parameters that end every query: the room, where it is, and where to say how much is needed.
+/// The parameters that end every query: `param_value_size`, `param_value` and `param_value_size_ret`.
 pub struct Reply(pub usize, pub Out<u8>, pub Out<usize>);
 
 impl Reply {
     pub fn send(self, info: Info) -> Result {
-        self.check_room(info.0.len())?;
+        self.check_capacity(info.0.len())?;
         self.1.set_all("param_value", &info.0)
     }
 
-    /// Tells the size of the answer, and checks that it fits if it is wanted.
-    pub fn check_room(&self, needed: usize) -> Result {
-        let Self(room, value, size) = *self;
+    /// Returns the answer's size to the program, and checks that the answer fits if it is wanted.
+    pub fn check_capacity(&self, needed: usize) -> Result {
+        let Self(capacity, value, size) = *self;
         ensure!(
-            value.is_null() || room >= needed,
+            value.is_null() || capacity >= needed,
             CL_INVALID_VALUE,
-            "the answer takes {needed} bytes, but `param_value_size` is {room}"
+            "the answer takes {needed} bytes, but `param_value_size` is {capacity}"
         );
         size.set("param_value_size_ret", needed)
     }
 }
 
-/// Programs ask about extensions to see whether they are there.
+/// Makes no finding, because programs probe for extensions in this way.
 pub fn unknown_query(name: cl_uint) -> Error {
     error!(CL_INVALID_VALUE, "there is no query {name:#x}").quiet()
 }

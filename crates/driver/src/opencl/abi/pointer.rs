@@ -1,5 +1,5 @@
-//! Pointers from the program. Only the C ABI makes these types, and then the API's contract vouches for them.
-//! They are still checked for pointing at enough memory.
+//! Pointers from the program. Only the C ABI creates these types, so the API's contract applies to them. They are still
+//! checked for pointing to enough memory.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
@@ -11,21 +11,21 @@ use clsan_runtime::memory::is_accessible;
 
 use crate::opencl::error::Result;
 
-/// How many bytes of `count` items exist. A shortfall is reported, and the call goes on.
+/// Returns how many bytes of `count` items are valid. A shortfall is reported, and the call continues.
 fn check<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
     let size = check_mapped(name, pointer, count)?;
-    // The compiler has checked the size of one number or handle, but one on the heap may have been freed.
+    // The C compiler has checked the size of a single scalar, but one on the heap may have been freed.
     let address = pointer as usize;
-    let is_lasting = || is_on_this_stack(address) || is_in_executable(&(address..address + size));
+    let is_never_freed = || is_on_this_stack(address) || is_in_executable(&(address..address + size));
     let is_scalar = size <= size_of::<T>().min(size_of::<usize>());
-    Ok(if size == 0 || is_scalar && is_lasting() {
+    Ok(if size == 0 || is_scalar && is_never_freed() {
         size
     } else {
         host_pointer::check_parameter(name, pointer as usize, size)
     })
 }
 
-/// The size of `count` items, if there is any memory there for them.
+/// Returns the size of `count` items, or fails if those bytes are not mapped.
 fn check_mapped<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
     ensure!(!pointer.is_null() || count == 0, CL_INVALID_VALUE, "`{name}` is null");
     let size = size_of::<T>().saturating_mul(count);
@@ -37,10 +37,7 @@ fn check_mapped<T>(name: &str, pointer: *const T, count: usize) -> Result<usize>
     Ok(size)
 }
 
-/// Copies the `present` bytes that exist of `count` items, and zeroes the rest.
-///
-/// # Safety
-/// `from` must have `present` bytes, and `to` room for the items.
+/// Copies the first `present` bytes of `count` items, and zeroes the rest.
 unsafe fn copy_padded<T>(from: *const T, present: usize, to: *mut T, count: usize) {
     // SAFETY: as the caller promises.
     unsafe {
@@ -80,7 +77,7 @@ impl<T: Copy> In<T> {
         }
     }
 
-    /// The value, if there is memory for it. Nothing is reported.
+    /// The value, if its memory is mapped. Nothing is reported.
     pub fn peek(self) -> Option<T> {
         // SAFETY: the bytes are there, and any bytes are a valid `T`.
         (!self.is_null() && is_accessible(self.address(), size_of::<T>())).then(|| unsafe { self.0.read_unaligned() })
@@ -105,7 +102,7 @@ impl<T: Copy> In<T> {
 }
 
 impl<T: Copy + Default + PartialEq + std::fmt::LowerHex> In<T> {
-    /// A list of names and values with its closing zero, or nothing for null.
+    /// Reads a property list, with its terminating zero. Null gives an empty list.
     pub fn properties(self) -> Result<Vec<T>> {
         let mut list = Vec::new();
         while !self.is_null() {
@@ -142,7 +139,7 @@ impl In<c_char> {
     }
 }
 
-/// A pointer to room for a result. Null means that the result is not wanted.
+/// A pointer through which the call returns a result. Null means that the result is not wanted.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct Out<T>(*mut T);
@@ -154,7 +151,7 @@ impl<T: Copy> Out<T> {
         self.0.is_null()
     }
 
-    /// For room that holds pointers to the real room.
+    /// For an output parameter that holds pointers to the real outputs.
     pub fn as_input<U>(self) -> In<U> {
         In(self.0.cast())
     }
@@ -178,7 +175,7 @@ impl<T: Copy> Out<T> {
     }
 }
 
-/// What the program wants passed to its callback.
+/// The `user_data` of a callback.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct UserData(*mut c_void);
@@ -187,7 +184,7 @@ pub struct UserData(*mut c_void);
 unsafe impl Send for UserData {}
 
 impl UserData {
-    /// The rule for every optional callback.
+    /// `user_data` is allowed only with a callback.
     pub fn check_has(self, has_callback: bool) -> Result {
         ensure!(has_callback || self.0.is_null(), CL_INVALID_VALUE, "`user_data` is given without a callback");
         Ok(())

@@ -2,37 +2,38 @@
 
 use std::sync::Arc;
 
-use clsan_diagnostic::{Diagnostic, Kind, Shape, Site};
+use clsan_diagnostic::problem::host::{ObjectKind, PointerClass, Subject};
+use clsan_diagnostic::wording::host::bytes;
+use clsan_diagnostic::{Kind, Shape};
 use clsan_engine::image::{ImageKind, order};
 use clsan_engine::{ImageAccess, Parameter, ParameterKind, Space};
-use clsan_runtime::checks::arguments::describe_wrong_size;
-use clsan_runtime::findings::bytes;
-use clsan_runtime::handles::{
-    Object, ObjectKind, {self},
-};
-use clsan_runtime::memory::describe_address;
+use clsan_runtime::checks::arguments::{argument_info, send_mismatched_layout};
+use clsan_runtime::findings::detail;
+use clsan_runtime::handles::{self, Object};
+use clsan_runtime::memory::classify_pointer;
 use clsan_runtime::objects::{Argument, Kernel, Memory, Sampler};
 use opencl_sys::*;
 
 use super::{context, flags, image_shape, kernel};
-use crate::opencl::abi::{Api, Id, In, status};
+use crate::opencl::abi::{Api, Id, In, describe_non_handle, status, unknown_query};
 use crate::opencl::error::{Error, Result};
 
 const HANDLE_SIZE: usize = size_of::<usize>();
+const CHECK_ORDER: &str = "are the arguments in the kernel's order?";
 
 /// One parameter of a kernel, while it is being set.
-struct Slot<'a> {
+struct ArgumentSlot<'a> {
     kernel: &'a Kernel,
     index: cl_uint,
     parameter: &'a Parameter,
 }
 
-impl<'a> Slot<'a> {
+impl<'a> ArgumentSlot<'a> {
     fn new(kernel: &'a Kernel, index: cl_uint) -> Result<Self> {
         Ok(Self { kernel, index, parameter: kernel::parameter(kernel, index)? })
     }
 
-    /// Reads `` `values` (`global float*`) ``.
+    /// Reads `` `global float* values` ``.
     fn name(&self) -> String {
         let space = match self.parameter.kind {
             ParameterKind::Pointer(Space::Global) => "global ",
@@ -44,47 +45,33 @@ impl<'a> Slot<'a> {
     }
 
     fn mismatch(&self, error: Error) -> Error {
-        let kernel = self.kernel.name.to_string();
-        let index = self.index;
-        let Parameter { name, location, .. } = self.parameter.clone();
-        error.kind(Kind::ArgumentMismatch).with(move |diagnostic| {
-            let diagnostic = diagnostic.note(format!("`{name}` is argument {index} of kernel `{kernel}`"));
-            let diagnostic = if location.line == 0 {
-                diagnostic
-            } else {
-                diagnostic.related("declared here", Site::Source(location))
-            };
-            Diagnostic { kernel: Some(kernel), argument: Some(index), ..diagnostic }
-        })
+        error.mismatch(argument_info(self.kernel, self.index as usize))
     }
 
     fn set(&self, argument: Argument) {
-        // The old value may be the last owner of some memory, which is given up outside the lock.
+        // The old value may be the last owner of some memory, so it is dropped outside the lock.
         let _old = self.kernel.arguments.lock()[self.index as usize].replace(argument);
     }
 
     fn value(&self, api: &Api, expected: usize, size: usize, value: In<u8>) -> Result<Argument> {
         let name = || self.name();
-        let handle = (size == HANDLE_SIZE).then(|| value.cast().peek()).flatten().and_then(handles::life_at);
+        let handle = (size == HANDLE_SIZE).then(|| value.cast().peek()).flatten().and_then(handles::record_at);
         if size != expected {
-            describe_wrong_size(api.call(), self.kernel, self.index as usize, size);
+            send_mismatched_layout(api.call(), self.kernel, self.index as usize, size);
             let error = error!(CL_INVALID_ARG_SIZE, "{} takes {}, but is given {size}", name(), bytes(expected));
             let help = match handle {
-                Some(life) => format!("the value is {}; are the arguments in the kernel's order?", life.kind.a_noun()),
+                Some(record) => format!("the value is {}; {CHECK_ORDER}", record.kind.a_noun()),
                 None => self.size_advice(expected, size),
             };
             return Err(self.mismatch(error).help(help));
         }
         if value.is_null() {
-            return Err(self.mismatch(error!(
-                CL_INVALID_ARG_VALUE,
-                "{} is given no value, as if it were `local`",
-                name()
-            )));
+            let error = error!(CL_INVALID_ARG_VALUE, "{} is given no value, as if it were `local`", name());
+            return Err(self.mismatch(error));
         }
-        if handle.is_some_and(|life| life.kind == ObjectKind::Memory && life.references > 0) {
+        if handle.is_some_and(|record| record.kind == ObjectKind::Memory && record.references > 0) {
             let error = error!(CL_INVALID_ARG_VALUE, "{} is a value, but is given a memory object", name());
-            self.mismatch(error).help("are the arguments in the kernel's order?").tolerate(api.call());
+            self.mismatch(error).help(CHECK_ORDER).tolerate(api.call());
         }
         value.list("arg_value", size).map(Argument::Value).map_err(bad_pointer)
     }
@@ -143,22 +130,18 @@ impl<'a> Slot<'a> {
             return Ok(None);
         };
         id.get().map(Some).map_err(|error| {
-            let given = match handles::life_at(id.address()) {
-                Some(life) if life.kind == T::KIND => return error,
-                Some(life) => life.kind.a_noun(),
-                None if handles::life_at(value.address()).is_some() => {
+            let pointer = classify_pointer(id.address());
+            let (given, help) = match handles::record_at(id.address()) {
+                Some(record) if record.kind == T::KIND => return error,
+                Some(record) => (record.kind.a_noun(), CHECK_ORDER),
+                None if handles::record_at(value.address()).is_some() => {
                     let reason = format!("{} is given a handle instead of the address of one", self.name());
                     return self.mismatch(Error::new(error.code(), reason)).help("write `&` before the handle");
                 }
-                None => describe_address(id.address()).unwrap_or("a value that is no handle").into(),
+                None => (describe_non_handle(pointer).into(), pointer.map_or(CHECK_ORDER, pointer_advice)),
             };
             let reason = format!("{} takes a `{handle_type}`, but is given {given}", self.name());
-            self.mismatch(Error::new(error.code(), reason)).help(match given.as_str() {
-                "an SVM pointer" => "set it with clSetKernelArgSVMPointer",
-                "a USM pointer" => "set it with clSetKernelArgMemPointerINTEL",
-                _ if given.contains("pointer") => "a kernel cannot use host memory; put the data in a buffer",
-                _ => "are the arguments in the kernel's order?",
-            })
+            self.mismatch(Error::new(error.code(), reason)).help(help)
         })
     }
 
@@ -176,17 +159,14 @@ impl<'a> Slot<'a> {
         if self.kernel.info().is_sycl
             && size == HANDLE_SIZE
             && let Ok(address) = value.cast::<usize>().get("arg_value")
-            && handles::life_at(address).is_none()
+            && handles::record_at(address).is_none()
         {
             return Ok(Argument::Address(address));
         }
         let Some(memory) = self.memory(size, value)? else { return Ok(Argument::Address(0)) };
         if memory.view.image.is_some() {
-            return Err(self.mismatch(error!(
-                CL_INVALID_MEM_OBJECT,
-                "{} takes a buffer, but is given an image",
-                self.name()
-            )));
+            let error = error!(CL_INVALID_MEM_OBJECT, "{} takes a buffer, but is given an image", self.name());
+            return Err(self.mismatch(error));
         }
         Ok(Argument::memory(&memory))
     }
@@ -201,16 +181,15 @@ impl<'a> Slot<'a> {
         if depth != (shape.format.order == order::DEPTH) {
             return Err(wrong(&format!("an image of format {}", shape.format)));
         }
-        let rights = flags::rights(memory.flags);
+        let permissions = flags::permissions(memory.flags);
         let (verb, flag) = match access {
-            ImageAccess::ReadOnly | ImageAccess::ReadWrite if !rights.read => ("read", "CL_MEM_WRITE_ONLY"),
-            ImageAccess::WriteOnly | ImageAccess::ReadWrite if !rights.write => ("written", "CL_MEM_READ_ONLY"),
+            ImageAccess::ReadOnly | ImageAccess::ReadWrite if !permissions.read => ("read", "CL_MEM_WRITE_ONLY"),
+            ImageAccess::WriteOnly | ImageAccess::ReadWrite if !permissions.write => ("written", "CL_MEM_READ_ONLY"),
             _ => return Ok(Argument::memory(&memory)),
         };
         let error =
             error!(CL_INVALID_ARG_VALUE, "{} is to be {verb}, but is given an image created with {flag}", self.name());
-        let created = memory.view.created;
-        Err(self.mismatch(error).with(move |diagnostic| diagnostic.related("created here", created.site())))
+        Err(self.mismatch(error).about(Subject::Object { created: detail(memory.view.created.stack), released: None }))
     }
 
     fn sampler(&self, size: usize, value: In<u8>) -> Result<Argument> {
@@ -223,6 +202,14 @@ impl<'a> Slot<'a> {
     }
 }
 
+fn pointer_advice(pointer: PointerClass) -> &'static str {
+    match pointer {
+        PointerClass::Svm => "set it with clSetKernelArgSVMPointer",
+        PointerClass::Usm => "set it with clSetKernelArgMemPointerINTEL",
+        _ => "a kernel cannot use host memory; put the data in a buffer",
+    }
+}
+
 fn bad_pointer(error: Error) -> Error {
     error.recode(code!(CL_INVALID_ARG_VALUE)).kind(Kind::ArgumentMismatch).help("pass the address of the value")
 }
@@ -230,7 +217,7 @@ fn bad_pointer(error: Error) -> Error {
 pub extern "C" fn clSetKernelArg(kernel: Id<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
     status("clSetKernelArg", |api| {
         let kernel = kernel.get()?;
-        let slot = Slot::new(&kernel, index)?;
+        let slot = ArgumentSlot::new(&kernel, index)?;
         slot.set(match slot.parameter.kind {
             ParameterKind::Value { size: expected } => slot.value(api, expected as usize, size, value)?,
             ParameterKind::Pointer(Space::Local) => slot.local(size, value)?,
@@ -242,15 +229,15 @@ pub extern "C" fn clSetKernelArg(kernel: Id<Kernel>, index: cl_uint, size: usize
     })
 }
 
-/// Any address is taken. One that is not of a live block is reported where the kernel uses it.
+/// Accepts any address. One that is not in a live block is reported when the kernel uses it.
 pub(super) fn set_pointer(kernel: Id<Kernel>, index: cl_uint, address: usize, what: &str) -> Result {
     let kernel = kernel.get()?;
-    let slot = Slot::new(&kernel, index)?;
+    let slot = ArgumentSlot::new(&kernel, index)?;
     if !matches!(slot.parameter.kind, ParameterKind::Pointer(space) if space != Space::Local) {
         return Err(slot.mismatch(error!(CL_INVALID_ARG_VALUE, "{} is given {what}", slot.name())));
     }
-    if let Some(life) = handles::life_at(address) {
-        let error = error!(CL_INVALID_ARG_VALUE, "{} is given {} as {what}", slot.name(), life.kind.a_noun());
+    if let Some(record) = handles::record_at(address) {
+        let error = error!(CL_INVALID_ARG_VALUE, "{} is given {} as {what}", slot.name(), record.kind.a_noun());
         return Err(slot.mismatch(error).help("set it with clSetKernelArg"));
     }
     slot.set(Argument::Address(address));
@@ -261,7 +248,7 @@ pub extern "C" fn clSetKernelArgSVMPointer(kernel: Id<Kernel>, index: cl_uint, a
     status("clSetKernelArgSVMPointer", |_| set_pointer(kernel, index, address, "an SVM pointer"))
 }
 
-/// Kernels can reach every SVM and USM block here, so the list is only checked.
+/// Kernels can access every SVM and USM block here, so the list is only validated.
 pub extern "C" fn clSetKernelExecInfo(kernel: Id<Kernel>, name: cl_uint, size: usize, value: In<u8>) -> cl_int {
     status("clSetKernelExecInfo", |_| {
         kernel.get()?;
@@ -284,7 +271,7 @@ pub extern "C" fn clSetKernelExecInfo(kernel: Id<Kernel>, name: cl_uint, size: u
                 ensure!(wanted == CL_FALSE, CL_INVALID_OPERATION, "the device lacks CL_DEVICE_SVM_FINE_GRAIN_SYSTEM");
                 Ok(())
             }
-            _ => Err(crate::opencl::abi::unknown_query(name)),
+            _ => Err(unknown_query(name)),
         }
     })
 }

@@ -1,47 +1,36 @@
-//! Commands on a run of bytes of a buffer.
+//! Commands on a contiguous range of a buffer.
+
+use std::sync::Arc;
 
 use clsan_diagnostic::Kind;
-use clsan_runtime::commands::NotMapped;
-use clsan_runtime::memory::{Span, TransferEnd};
-use clsan_runtime::objects::{Event, Memory, Ordering, Queue};
+use clsan_diagnostic::problem::host::Subject;
+use clsan_runtime::commands::{Enqueue, NotMapped, TransferEnd};
+use clsan_runtime::findings::detail;
+use clsan_runtime::memory::Span;
+use clsan_runtime::objects::{Event, Memory, Queue, QueueOrder};
+use clsan_runtime::order::Task;
 use opencl_sys::*;
 
-use super::enqueue::{
-    Command, Direction, Events, {self},
-};
+use super::enqueue::{self, Command, Direction, Events};
 use super::flags;
 use super::memory::check_range;
 use crate::opencl::abi::{Id, In, Out};
 use crate::opencl::error::Result;
 
-/// Makes one of the two functions that read and write a buffer, which differ only in their direction.
-macro_rules! transfer_function {
-    ($name:ident, $command_type:ident, $direction:ident) => {
-        pub extern "C" fn $name(
-            queue: Id<Queue>,
-            buffer: Id<Memory>,
-            blocking: cl_bool,
-            offset: usize,
-            size: usize,
-            host: usize,
-            count: cl_uint,
-            waits: In<Id<Event>>,
-            event: Out<Id<Event>>,
-        ) -> cl_int {
-            let command = Command::new(stringify!($name), $command_type).blocking(blocking);
-            command.run(queue, Events(count, waits, event), |enqueue| {
-                let buffer = enqueue::buffer(enqueue, buffer)?;
-                let span = check_range(&buffer, "buffer", offset, size)?;
-                enqueue::transfer(enqueue, Direction::$direction, buffer, span, host, Span::linear(0..size))
-            })
-        }
-    };
+fn transfer(
+    enqueue: &Enqueue,
+    direction: Direction,
+    buffer: Id<Memory>,
+    offset: usize,
+    size: usize,
+    host: usize,
+) -> Result<Arc<Task>> {
+    let buffer = enqueue::buffer(enqueue, buffer)?;
+    let span = check_range(&buffer, "buffer", offset, size)?;
+    enqueue::transfer(enqueue, direction, buffer, span, host, Span::linear(0..size))
 }
 
-transfer_function!(clEnqueueReadBuffer, CL_COMMAND_READ_BUFFER, ToHost);
-transfer_function!(clEnqueueWriteBuffer, CL_COMMAND_WRITE_BUFFER, FromHost);
-
-pub fn check_apart(source: &Memory, from: Span, target: &Memory, to: Span) -> Result {
+pub fn check_disjoint(source: &Memory, from: Span, target: &Memory, to: Span) -> Result {
     ensure!(
         !source.overlaps(from, target, to),
         CL_MEM_COPY_OVERLAP,
@@ -52,29 +41,7 @@ pub fn check_apart(source: &Memory, from: Span, target: &Memory, to: Span) -> Re
     Ok(())
 }
 
-pub extern "C" fn clEnqueueCopyBuffer(
-    queue: Id<Queue>,
-    source: Id<Memory>,
-    target: Id<Memory>,
-    source_offset: usize,
-    target_offset: usize,
-    size: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    Command::new("clEnqueueCopyBuffer", CL_COMMAND_COPY_BUFFER).run(queue, Events(count, waits, event), |enqueue| {
-        let source = enqueue::buffer(enqueue, source)?;
-        let target = enqueue::buffer(enqueue, target)?;
-        let from = check_range(&source, "source buffer", source_offset, size)?;
-        let to = check_range(&target, "destination buffer", target_offset, size)?;
-        ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
-        check_apart(&source, from, &target, to)?;
-        Ok(enqueue.copy(TransferEnd::object(source, from), TransferEnd::object(target, to)))
-    })
-}
-
-/// A pattern that fits a fill of `size` bytes from `start`.
+/// Reads the pattern for a fill of `size` bytes from `start`, and checks its length against both.
 pub fn read_pattern(pattern: In<u8>, length: usize, start: usize, size: usize) -> Result<Vec<u8>> {
     ensure!(
         length.is_power_of_two() && length <= 128,
@@ -92,25 +59,6 @@ pub fn read_pattern(pattern: In<u8>, length: usize, start: usize, size: usize) -
         "the size, {size}, is not a multiple of the pattern's {length} bytes"
     );
     pattern.list("pattern", length)
-}
-
-pub extern "C" fn clEnqueueFillBuffer(
-    queue: Id<Queue>,
-    buffer: Id<Memory>,
-    pattern: In<u8>,
-    pattern_size: usize,
-    offset: usize,
-    size: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    Command::new("clEnqueueFillBuffer", CL_COMMAND_FILL_BUFFER).run(queue, Events(count, waits, event), |enqueue| {
-        let buffer = enqueue::buffer(enqueue, buffer)?;
-        let span = check_range(&buffer, "buffer", offset, size)?;
-        let pattern = read_pattern(pattern, pattern_size, offset, size)?;
-        Ok(enqueue.fill(TransferEnd::object(buffer, span), pattern))
-    })
 }
 
 pub extern "C" fn clEnqueueMapBuffer(
@@ -135,45 +83,63 @@ pub extern "C" fn clEnqueueMapBuffer(
     })
 }
 
-pub extern "C" fn clEnqueueUnmapMemObject(
-    queue: Id<Queue>,
-    memory: Id<Memory>,
-    address: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueUnmapMemObject", CL_COMMAND_UNMAP_MEM_OBJECT);
-    command.run(queue, Events(count, waits, event), |enqueue| {
+commands! {
+    #[command(CL_COMMAND_READ_BUFFER, blocking)]
+    fn clEnqueueReadBuffer(enqueue, buffer: Id<Memory>, blocking: cl_bool, offset: usize, size: usize, host: usize) {
+        transfer(enqueue, Direction::ToHost, buffer, offset, size, host)
+    }
+
+    #[command(CL_COMMAND_WRITE_BUFFER, blocking)]
+    fn clEnqueueWriteBuffer(enqueue, buffer: Id<Memory>, blocking: cl_bool, offset: usize, size: usize, host: usize) {
+        transfer(enqueue, Direction::FromHost, buffer, offset, size, host)
+    }
+
+    #[command(CL_COMMAND_COPY_BUFFER)]
+    fn clEnqueueCopyBuffer(
+        enqueue, source: Id<Memory>, target: Id<Memory>, source_offset: usize, target_offset: usize, size: usize,
+    ) {
+        let source = enqueue::buffer(enqueue, source)?;
+        let target = enqueue::buffer(enqueue, target)?;
+        let from = check_range(&source, "source buffer", source_offset, size)?;
+        let to = check_range(&target, "destination buffer", target_offset, size)?;
+        ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
+        check_disjoint(&source, from, &target, to)?;
+        Ok(enqueue.copy(TransferEnd::object(source, from), TransferEnd::object(target, to)))
+    }
+
+    #[command(CL_COMMAND_FILL_BUFFER)]
+    fn clEnqueueFillBuffer(
+        enqueue, buffer: Id<Memory>, pattern: In<u8>, pattern_size: usize, offset: usize, size: usize,
+    ) {
+        let buffer = enqueue::buffer(enqueue, buffer)?;
+        let span = check_range(&buffer, "buffer", offset, size)?;
+        let pattern = read_pattern(pattern, pattern_size, offset, size)?;
+        Ok(enqueue.fill(TransferEnd::object(buffer, span), pattern))
+    }
+
+    #[command(CL_COMMAND_UNMAP_MEM_OBJECT)]
+    fn clEnqueueUnmapMemObject(enqueue, memory: Id<Memory>, address: usize) {
         let memory = enqueue::memory(enqueue, memory)?;
         let created = memory.view.created;
         enqueue.unmap(memory, address).map_err(|NotMapped| {
             error!(CL_INVALID_VALUE, "the pointer to unmap is not that of a current mapping of the object")
                 .kind(Kind::Mapping)
-                .with(move |diagnostic| diagnostic.note_at("the object was created", created.site(), ""))
+                .about(Subject::NotMapped { created: detail(created.stack) })
                 .help("unmap each mapping once, with the pointer and the object that it was made with")
         })
-    })
-}
+    }
 
-pub extern "C" fn clEnqueueMigrateMemObjects(
-    queue: Id<Queue>,
-    object_count: cl_uint,
-    objects: In<Id<Memory>>,
-    flags: cl_mem_migration_flags,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueMigrateMemObjects", CL_COMMAND_MIGRATE_MEM_OBJECTS);
-    command.run(queue, Events(count, waits, event), |enqueue| {
+    #[command(CL_COMMAND_MIGRATE_MEM_OBJECTS)]
+    fn clEnqueueMigrateMemObjects(
+        enqueue, object_count: cl_uint, objects: In<Id<Memory>>, flags: cl_mem_migration_flags,
+    ) {
         ensure!(object_count > 0, CL_INVALID_VALUE, "the list of memory objects is empty");
         let objects = objects.list("mem_objects", object_count as usize)?;
         let objects = objects.into_iter().map(|id| enqueue::memory(enqueue, id)).collect::<Result<_>>()?;
         flags::check_migration(flags)?;
         Ok(match flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED {
-            0 => enqueue.mark(Ordering::default()),
+            0 => enqueue.mark(QueueOrder::default()),
             _ => enqueue.discard(objects),
         })
-    })
+    }
 }

@@ -1,4 +1,4 @@
-//! Building, compiling and linking programs. Each is over when its call returns, callback and all.
+//! Building, compiling and linking programs. Each is synchronous, and runs its callback before it returns.
 
 use std::ffi::c_char;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,9 +8,7 @@ use clsan_runtime::objects::{BuildStatus, Context, Program, Request};
 use opencl_sys::*;
 
 use super::context;
-use super::device::{
-    nullness, {self},
-};
+use super::device::{self, nullness};
 use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, UserData, create, status, unknown_query};
 use crate::opencl::error::{Error, Result};
 
@@ -32,7 +30,7 @@ fn read_options(options: In<c_char>) -> Result<String> {
     if options.is_null() { Ok(String::new()) } else { options.text("options") }
 }
 
-/// Options for compiling. As on other drivers, giving none at all leaves the parameters known.
+/// Reads compiler options. As on other drivers, null options keep the kernels' argument information.
 fn compiler_options(program: &Program, options: In<c_char>) -> Result<String> {
     let text = read_options(options)?;
     let is_wanted = options.is_null() || text.split_whitespace().any(|option| option == "-cl-kernel-arg-info");
@@ -40,7 +38,7 @@ fn compiler_options(program: &Program, options: In<c_char>) -> Result<String> {
     Ok(text)
 }
 
-/// The runtime reports a build that fails, so the errors for that are quiet.
+/// The runtime reports a failed build, so the error returned for it makes no finding.
 fn run(api: &Api, program: &Program, request: Request, options: String, notify: Notify, data: UserData) -> Result {
     let kernels = program.kernel_objects();
     ensure!(
@@ -124,7 +122,7 @@ pub extern "C" fn clCompileProgram(
 
 /// Whether the options ask for a library.
 fn check_link_options(options: &str) -> Result<bool> {
-    // Programs pass their compiler options here too, and drivers let the harmless ones by.
+    // Programs pass their compiler options here too, and drivers accept the harmless ones.
     let is_known = |option: &&str| {
         LINK_OPTIONS.contains(option)
             || ["-cl-", "-g", "-w", "-W", "-D", "-I", "-O"].iter().any(|start| option.starts_with(start))
@@ -156,7 +154,7 @@ pub extern "C" fn clLinkProgram(
     data: UserData,
     code: Out<cl_int>,
 ) -> Id<Program> {
-    // A link that fails still gives a program, for the sake of its log.
+    // A failed link still returns a program, so that its log can be read.
     let mut linked = Id::at(0);
     create("clLinkProgram", code, |api| {
         let context = context.get()?;
@@ -183,37 +181,30 @@ pub extern "C" fn clLinkProgram(
     linked
 }
 
-pub extern "C" fn clGetProgramBuildInfo(
-    program: Id<Program>,
-    device: DeviceId,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetProgramBuildInfo", |_| {
-        let program = program.get()?;
-        device.among(&program.context.devices, "program")?;
-        let build = program.build.lock().clone();
-        Reply(room, value, size).send(match name {
-            CL_PROGRAM_BUILD_STATUS => Info::of(match build.status {
-                BuildStatus::None => CL_BUILD_NONE,
-                BuildStatus::InProgress => CL_BUILD_IN_PROGRESS,
-                BuildStatus::Failed => CL_BUILD_ERROR,
-                BuildStatus::Succeeded => CL_BUILD_SUCCESS,
-            }),
-            CL_PROGRAM_BUILD_OPTIONS => Info::text(build.options),
-            CL_PROGRAM_BUILD_LOG => Info::text(build.log),
-            CL_PROGRAM_BINARY_TYPE => Info::uint(match build.binary {
-                None => CL_PROGRAM_BINARY_TYPE_NONE,
-                Some((BinaryKind::Object, _)) => CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
-                Some((BinaryKind::Library, _)) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
-                Some((BinaryKind::Executable, _)) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
-            }),
-            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
-                Info::size(build.executable.map_or(0, |executable| executable.global_bytes() as usize))
-            }
-            _ => return Err(unknown_query(name)),
-        })
+query!(clGetProgramBuildInfo(program: Id<Program>, device: DeviceId) = program_build_info);
+
+fn program_build_info(program: Id<Program>, device: DeviceId, name: cl_uint) -> Result<Info> {
+    let program = program.get()?;
+    device.among(&program.context.devices, "program")?;
+    let build = program.build.lock().clone();
+    Ok(match name {
+        CL_PROGRAM_BUILD_STATUS => Info::of(match build.status {
+            BuildStatus::None => CL_BUILD_NONE,
+            BuildStatus::InProgress => CL_BUILD_IN_PROGRESS,
+            BuildStatus::Failed => CL_BUILD_ERROR,
+            BuildStatus::Succeeded => CL_BUILD_SUCCESS,
+        }),
+        CL_PROGRAM_BUILD_OPTIONS => Info::text(build.options),
+        CL_PROGRAM_BUILD_LOG => Info::text(build.log),
+        CL_PROGRAM_BINARY_TYPE => Info::uint(match build.binary {
+            None => CL_PROGRAM_BINARY_TYPE_NONE,
+            Some((BinaryKind::Object, _)) => CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+            Some((BinaryKind::Library, _)) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
+            Some((BinaryKind::Executable, _)) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+        }),
+        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+            Info::size(build.executable.map_or(0, |executable| executable.global_bytes() as usize))
+        }
+        _ => return Err(unknown_query(name)),
     })
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use clsan_runtime::objects::{Context, Device};
+use clsan_runtime::objects::{Context, DeviceType};
 use clsan_runtime::order::callbacks;
 use opencl_sys::*;
 
@@ -45,7 +45,7 @@ pub extern "C" fn clCreateContext(
     create("clCreateContext", code, |api| {
         let properties = read_properties(properties)?;
         data.check_has(!notify.is_null())?;
-        let mut devices = device::list(count, devices, &[Device::Gpu, Device::Cpu], "platform")?;
+        let mut devices = device::list(count, devices, &[DeviceType::Gpu, DeviceType::Cpu], "platform")?;
         ensure!(!devices.is_empty(), CL_INVALID_VALUE, "no device is given");
         devices.dedup();
         devices.truncate(2);
@@ -74,31 +74,25 @@ pub extern "C" fn clRetainContext(context: Id<Context>) -> cl_int {
 pub extern "C" fn clReleaseContext(context: Id<Context>) -> cl_int {
     status("clReleaseContext", |_| {
         drop(context.release()?);
-        callbacks::settle();
+        callbacks::wait_briefly();
         Ok(())
     })
 }
 
-pub fn device_ids(devices: &[Device]) -> Info {
+pub fn device_ids(devices: &[DeviceType]) -> Info {
     Info::list(&devices.iter().copied().map(DeviceId::of).collect::<Vec<_>>())
 }
 
-pub extern "C" fn clGetContextInfo(
-    context: Id<Context>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetContextInfo", |_| {
-        let context = context.get()?;
-        Reply(room, value, size).send(match name {
-            CL_CONTEXT_REFERENCE_COUNT => Info::uint(context.handle.references()),
-            CL_CONTEXT_NUM_DEVICES => Info::uint(context.devices.len() as cl_uint),
-            CL_CONTEXT_DEVICES => device_ids(&context.devices),
-            CL_CONTEXT_PROPERTIES => Info::list(&context.properties),
-            _ => return Err(unknown_query(name)),
-        })
+query!(clGetContextInfo(context: Id<Context>) = context_info);
+
+fn context_info(context: Id<Context>, name: cl_uint) -> Result<Info> {
+    let context = context.get()?;
+    Ok(match name {
+        CL_CONTEXT_REFERENCE_COUNT => Info::uint(context.handle.references()),
+        CL_CONTEXT_NUM_DEVICES => Info::uint(context.devices.len() as cl_uint),
+        CL_CONTEXT_DEVICES => device_ids(&context.devices),
+        CL_CONTEXT_PROPERTIES => Info::list(&context.properties),
+        _ => return Err(unknown_query(name)),
     })
 }
 

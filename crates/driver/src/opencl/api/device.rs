@@ -1,14 +1,14 @@
 //! Finding devices.
 
-use clsan_runtime::objects::Device;
+use clsan_runtime::objects::DeviceType;
 use clsan_runtime::{order, sycl};
 use opencl_sys::*;
 
 use crate::opencl::abi::{DeviceId, In, Out, PlatformId, status};
 use crate::opencl::error::Result;
 
-/// The one device that a request finds, so that a program which runs on every device runs once.
-pub fn of_type(wanted: cl_device_type) -> Result<Device> {
+/// A request finds only one device, so that a program which runs on every device runs once.
+pub fn of_type(wanted: cl_device_type) -> Result<DeviceType> {
     let known = CL_DEVICE_TYPE_DEFAULT
         | CL_DEVICE_TYPE_CPU
         | CL_DEVICE_TYPE_GPU
@@ -18,14 +18,14 @@ pub fn of_type(wanted: cl_device_type) -> Result<Device> {
     let is_valid = wanted & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL || wanted != 0 && wanted & !known == 0;
     ensure!(is_valid, CL_INVALID_DEVICE_TYPE, "{wanted:#x} is not a device type");
     match wanted {
-        _ if wanted & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT) != 0 => Ok(Device::Gpu),
-        _ if wanted & CL_DEVICE_TYPE_CPU != 0 => Ok(Device::Cpu),
+        _ if wanted & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT) != 0 => Ok(DeviceType::Gpu),
+        _ if wanted & CL_DEVICE_TYPE_CPU != 0 => Ok(DeviceType::Cpu),
         _ => Err(error!(CL_DEVICE_NOT_FOUND, "there is no device of type {wanted:#x}").quiet()),
     }
 }
 
-/// A list of devices that must all be among `allowed`, those of `owner`. Empty when there is none.
-pub fn list(count: cl_uint, devices: In<DeviceId>, allowed: &[Device], owner: &str) -> Result<Vec<Device>> {
+/// Reads a list of devices, which may be empty. Each must be in `allowed`, the devices of `owner`.
+pub fn list(count: cl_uint, devices: In<DeviceId>, allowed: &[DeviceType], owner: &str) -> Result<Vec<DeviceType>> {
     ensure!(
         devices.is_null() == (count == 0),
         CL_INVALID_VALUE,
@@ -42,20 +42,20 @@ pub fn nullness(is_null: bool) -> &'static str {
 pub extern "C" fn clGetDeviceIDs(
     platform: PlatformId,
     wanted: cl_device_type,
-    room: cl_uint,
+    capacity: cl_uint,
     devices: Out<DeviceId>,
     count: Out<cl_uint>,
 ) -> cl_int {
     status("clGetDeviceIDs", |_| {
         platform.check()?;
-        ensure!(devices.is_null() || room > 0, CL_INVALID_VALUE, "`devices` is given, but `num_entries` is 0");
+        ensure!(devices.is_null() || capacity > 0, CL_INVALID_VALUE, "`devices` is given, but `num_entries` is 0");
         ensure!(!devices.is_null() || !count.is_null(), CL_INVALID_VALUE, "`devices` and `num_devices` are both null");
         // A SYCL runtime asks once for all devices, and its selectors choose among them.
         let both = CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU;
         if wanted & both == both && sycl::is_in_use() {
-            let all = [Device::Gpu, Device::Cpu].map(DeviceId::of);
+            let all = [DeviceType::Gpu, DeviceType::Cpu].map(DeviceId::of);
             count.set("num_devices", all.len() as cl_uint)?;
-            return devices.set_all("devices", &all[..all.len().min(room as usize)]);
+            return devices.set_all("devices", &all[..all.len().min(capacity as usize)]);
         }
         let device = of_type(wanted);
         count.set("num_devices", device.is_ok().into())?;

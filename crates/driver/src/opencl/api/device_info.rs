@@ -1,18 +1,19 @@
-//! What the device says about itself.
+//! The answers to `clGetDeviceInfo`.
 
 use clsan_engine::{FEATURES, SUB_GROUP_SIZE, SUB_GROUP_SIZES};
-use clsan_runtime::objects::Device;
+use clsan_runtime::objects::DeviceType;
 use clsan_runtime::{settings, sycl, vendor};
 use opencl_sys::*;
 
 use super::{limits, platform, spirv, usm};
 use crate::opencl::abi::{DeviceId, Info, Out, PlatformId, Reply, status, unknown_query};
+use crate::opencl::error::Result;
 
 /// In pixels, for images made from buffers.
 pub const IMAGE_PITCH_ALIGNMENT: usize = 1;
 pub const QUEUE_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
-/// No vendor's, so that programs take their generic paths.
+/// An id of no real vendor, so that programs take their generic paths.
 const VENDOR_ID: cl_uint = 0xC15A;
 const INTEL_VENDOR_ID: cl_uint = 0x8086;
 const IEEE: u64 =
@@ -37,28 +38,22 @@ fn float_config(query: cl_uint) -> u64 {
     IEEE & vendor::device().and_then(|real| real.description.numbers(query)?.first().copied()).unwrap_or(IEEE)
 }
 
-pub extern "C" fn clGetDeviceInfo(
-    device: DeviceId,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetDeviceInfo", |_| {
-        let device = device.get()?;
-        let info = identity(device, name).or_else(|| limit(name)).or_else(|| language(name)).or_else(|| absent(name));
-        Reply(room, value, size).send(info.ok_or_else(|| unknown_query(name))?)
-    })
+query!(clGetDeviceInfo(device: DeviceId) = device_info);
+
+fn device_info(device: DeviceId, name: cl_uint) -> Result<Info> {
+    let device = device.get()?;
+    let info = identity(device, name).or_else(|| limit(name)).or_else(|| language(name)).or_else(|| unsupported(name));
+    info.ok_or_else(|| unknown_query(name))
 }
 
-/// For a plain CPU or GPU, DPC++ prefers machine code that was compiled ahead of time for Intel's. But it sends
-/// ESIMD kernels to a plain GPU only.
-fn device_type(device: Device) -> u64 {
-    let plain = if device == Device::Gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU };
+/// For a device that is only a CPU or a GPU, DPC++ prefers code compiled ahead of time for Intel's, so the type gets a
+/// second bit. But DPC++ sends ESIMD kernels only to a device that is exactly a GPU.
+fn device_type(device: DeviceType) -> u64 {
+    let plain = if device == DeviceType::Gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU };
     if sycl::is_in_use() && !sycl::has_esimd_kernels() { plain | CL_DEVICE_TYPE_DEFAULT } else { plain }
 }
 
-fn identity(device: Device, name: cl_uint) -> Option<Info> {
+fn identity(device: DeviceType, name: cl_uint) -> Option<Info> {
     Some(match name {
         CL_DEVICE_TYPE => Info::ulong(device_type(device)),
         CL_DEVICE_NAME if let Some(real) = vendor::device() => {
@@ -66,7 +61,8 @@ fn identity(device: Device, name: cl_uint) -> Option<Info> {
         }
         CL_DEVICE_NAME => Info::text("clsan checking device"),
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
-        // DPC++ sends ESIMD kernels to no other vendor's driver, and only their launch shows that they are needed.
+        // DPC++ sends ESIMD kernels only to Intel's driver. clsan needs them to be launched, to report them as
+        // unsupported.
         CL_DEVICE_VENDOR_ID if sycl::has_esimd_kernels() => Info::uint(INTEL_VENDOR_ID),
         CL_DEVICE_ID_INTEL | CL_DEVICE_IP_VERSION_INTEL if sycl::has_esimd_kernels() => Info::uint(0),
         CL_DEVICE_VENDOR_ID => Info::uint(VENDOR_ID),
@@ -157,7 +153,7 @@ fn language(name: cl_uint) -> Option<Info> {
         | bits_if("__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE)
         | bits_if("__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES);
     Some(match name {
-        // OpenCL 3.0 has this name the last version that is fully backwards compatible.
+        // OpenCL 3.0 specifies the last version that is fully backwards compatible.
         CL_DEVICE_OPENCL_C_VERSION => Info::text("OpenCL C 1.2 clsan"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => Info::versions(
             [(1, 0), (1, 1), (1, 2), (3, 0)].map(|(major, minor)| ("OpenCL C", make_version(major, minor, 0))),
@@ -206,7 +202,7 @@ fn language(name: cl_uint) -> Option<Info> {
 }
 
 /// The optional parts of OpenCL that the device lacks.
-fn absent(name: cl_uint) -> Option<Info> {
+fn unsupported(name: cl_uint) -> Option<Info> {
     Some(match name {
         CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => Info::default(),

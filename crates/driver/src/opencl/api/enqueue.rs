@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use clsan_runtime::commands::Enqueue;
-use clsan_runtime::memory::{Span, TransferEnd};
+use clsan_runtime::commands::{Enqueue, TransferEnd};
+use clsan_runtime::memory::Span;
 use clsan_runtime::objects::{Event, Memory, Queue};
 use clsan_runtime::order::{Status, Task, scheduler};
 use opencl_sys::*;
@@ -14,11 +14,33 @@ use super::{context, flags};
 use crate::opencl::abi::{Api, Id, In, Out, produce, status};
 use crate::opencl::error::{Error, Result};
 
-/// The parameters that end every command: the length of the wait list, the list, and where its event goes.
+/// Defines `clEnqueue…` functions, adding the parameters that they all have: the queue first, and [`Events`] last.
+///
+/// A body gets those as an [`Enqueue`], validates its own parameters and returns the command's task. The attribute
+/// gives the command's type and, if there is one, the parameter that makes the call blocking.
+macro_rules! commands {
+    ($(
+        #[command($command_type:ident $(, $blocking:ident)?)]
+        fn $function:ident($enqueue:ident $(, $parameter:ident: $type:ty)* $(,)?) $body:block
+    )*) => {$(
+        pub extern "C" fn $function(
+            queue: Id<Queue>,
+            $($parameter: $type,)*
+            count: cl_uint,
+            waits: In<Id<Event>>,
+            event: Out<Id<Event>>,
+        ) -> cl_int {
+            let command = Command::new(stringify!($function), $command_type)$(.blocking($blocking))?;
+            command.run(queue, Events(count, waits, event), |$enqueue| $body)
+        }
+    )*};
+}
+
+/// The parameters that end every command: `num_events_in_wait_list`, `event_wait_list` and `event`.
 #[derive(Clone, Copy)]
 pub struct Events(pub cl_uint, pub In<Id<Event>>, pub Out<Id<Event>>);
 
-/// What sort of command a function enqueues.
+/// An enqueue function, and the type of its command.
 #[derive(Clone, Copy)]
 pub struct Command {
     pub function: &'static str,
@@ -40,7 +62,7 @@ impl Command {
         status(self.function, |api| self.run_within(api, queue, events, body))
     }
 
-    /// The same for a command that maps memory. `body` gives the address too, unless there is no room for it.
+    /// Like [`Self::run`], for a map command. `body` also returns the address, or `None` if memory has run out.
     pub fn run_map(
         self,
         queue: Id<Queue>,
@@ -51,8 +73,8 @@ impl Command {
         produce(self.function, code, |api| {
             let mut mapped = 0;
             self.run_within(api, queue, events, |enqueue| {
-                let no_room = || error!(CL_MAP_FAILURE, "the system has no room for the mapped region");
-                let (task, address) = body(enqueue)?.ok_or_else(no_room)?;
+                let out_of_memory = || error!(CL_MAP_FAILURE, "the system has no room for the mapped region");
+                let (task, address) = body(enqueue)?.ok_or_else(out_of_memory)?;
                 mapped = address;
                 Ok(task)
             })?;
@@ -99,7 +121,7 @@ impl Command {
 pub fn check_outcome(status: Status) -> Result {
     match status {
         Status::Complete => Ok(()),
-        // The program itself made the event fail, or else clsan has reported why.
+        // No finding: either the program made the event fail, or clsan has already reported why.
         _ => {
             Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event that was waited for has failed").quiet())
         }

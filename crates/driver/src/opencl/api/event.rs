@@ -18,6 +18,7 @@ fn status_code(status: Status) -> cl_int {
         Status::Running => CL_RUNNING,
         Status::Complete => CL_COMPLETE,
         Status::Failed(code) => code,
+        Status::InternalError => CL_OUT_OF_RESOURCES,
         Status::Abandoned => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
     }
 }
@@ -56,23 +57,17 @@ pub extern "C" fn clWaitForEvents(count: cl_uint, events: In<Id<Event>>) -> cl_i
     })
 }
 
-pub extern "C" fn clGetEventInfo(
-    event: Id<Event>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetEventInfo", |_| {
-        let event = event.get()?;
-        Reply(room, value, size).send(match name {
-            CL_EVENT_COMMAND_QUEUE => Info::of(Id::exposed(event.queue.as_ref())),
-            CL_EVENT_CONTEXT => Info::of(Id::of(&*event.context)),
-            CL_EVENT_COMMAND_TYPE => Info::uint(event.command_type),
-            CL_EVENT_COMMAND_EXECUTION_STATUS => Info::of(status_code(event.task.poll())),
-            CL_EVENT_REFERENCE_COUNT => Info::uint(event.handle.references()),
-            _ => return Err(unknown_query(name)),
-        })
+query!(clGetEventInfo(event: Id<Event>) = event_info);
+
+fn event_info(event: Id<Event>, name: cl_uint) -> Result<Info> {
+    let event = event.get()?;
+    Ok(match name {
+        CL_EVENT_COMMAND_QUEUE => Info::of(Id::exposed(event.queue.as_ref())),
+        CL_EVENT_CONTEXT => Info::of(Id::of(&*event.context)),
+        CL_EVENT_COMMAND_TYPE => Info::uint(event.command_type),
+        CL_EVENT_COMMAND_EXECUTION_STATUS => Info::of(status_code(event.task.poll())),
+        CL_EVENT_REFERENCE_COUNT => Info::uint(event.handle.references()),
+        _ => return Err(unknown_query(name)),
     })
 }
 
@@ -105,32 +100,27 @@ pub extern "C" fn clSetEventCallback(
     })
 }
 
-pub extern "C" fn clGetEventProfilingInfo(
-    event: Id<Event>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetEventProfilingInfo", |_| {
-        let event = event.get()?;
-        let queue =
-            event.queue.as_ref().ok_or_else(|| error!(CL_PROFILING_INFO_NOT_AVAILABLE, "a user event has no times"))?;
-        ensure!(
-            queue.profiling.load(Relaxed),
-            CL_PROFILING_INFO_NOT_AVAILABLE,
-            "the queue was created without CL_QUEUE_PROFILING_ENABLE"
+query!(clGetEventProfilingInfo(event: Id<Event>) = event_profiling_info);
+
+fn event_profiling_info(event: Id<Event>, name: cl_uint) -> Result<Info> {
+    let event = event.get()?;
+    let queue =
+        event.queue.as_ref().ok_or_else(|| error!(CL_PROFILING_INFO_NOT_AVAILABLE, "a user event has no times"))?;
+    ensure!(
+        queue.profiling.load(Relaxed),
+        CL_PROFILING_INFO_NOT_AVAILABLE,
+        "the queue was created without CL_QUEUE_PROFILING_ENABLE"
+    );
+    if event.task.poll() != Status::Complete {
+        return Err(
+            error!(CL_PROFILING_INFO_NOT_AVAILABLE, "the command has not finished").help("wait for the event first")
         );
-        if event.task.poll() != Status::Complete {
-            return Err(error!(CL_PROFILING_INFO_NOT_AVAILABLE, "the command has not finished")
-                .help("wait for the event first"));
-        }
-        let profile = event.task.profile();
-        Reply(room, value, size).send(Info::ulong(match name {
-            CL_PROFILING_COMMAND_QUEUED => profile.queued,
-            CL_PROFILING_COMMAND_SUBMIT | CL_PROFILING_COMMAND_START => profile.started,
-            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => profile.ended,
-            _ => return Err(unknown_query(name)),
-        }))
-    })
+    }
+    let timestamps = event.task.timestamps();
+    Ok(Info::ulong(match name {
+        CL_PROFILING_COMMAND_QUEUED => timestamps.queued,
+        CL_PROFILING_COMMAND_SUBMIT | CL_PROFILING_COMMAND_START => timestamps.started,
+        CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => timestamps.ended,
+        _ => return Err(unknown_query(name)),
+    }))
 }

@@ -1,6 +1,6 @@
 //! The rules for `cl_mem_flags` and `cl_map_flags`.
 
-use clsan_runtime::memory::{MapAccess, Rights};
+use clsan_runtime::memory::{MapAccess, Permissions};
 use clsan_runtime::objects::Memory;
 use opencl_sys::*;
 
@@ -30,7 +30,7 @@ fn names(flags: u64) -> String {
     all.iter().filter(|(flag, _)| flags & flag != 0).map(|(_, name)| *name).collect::<Vec<_>>().join(" and ")
 }
 
-/// `extra` are the bits that this call takes beyond those of every memory object.
+/// `extra` holds the flags that this call accepts beyond those of every memory object.
 pub fn check(flags: u64, extra: u64) -> Result {
     let unknown = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER | extra);
     ensure!(unknown == 0, CL_INVALID_VALUE, "`flags` has the unknown bits {unknown:#x}");
@@ -45,7 +45,7 @@ pub fn check(flags: u64, extra: u64) -> Result {
     Ok(())
 }
 
-pub fn check_shared(flags: u64) -> Result {
+pub fn check_svm(flags: u64) -> Result {
     check(flags, CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS)?;
     let misplaced = flags & (HOST_ACCESS | HOST_POINTER);
     ensure!(misplaced == 0, CL_INVALID_VALUE, "SVM cannot have {}", names(misplaced));
@@ -89,8 +89,8 @@ pub fn inherit(flags: u64, parent: &Memory) -> Result<u64> {
     Ok(result)
 }
 
-pub fn rights(flags: u64) -> Rights {
-    Rights { read: flags & CL_MEM_WRITE_ONLY == 0, write: flags & CL_MEM_READ_ONLY == 0 }
+pub fn permissions(flags: u64) -> Permissions {
+    Permissions { read: flags & CL_MEM_WRITE_ONLY == 0, write: flags & CL_MEM_READ_ONLY == 0 }
 }
 
 pub fn check_host_reads(memory: &Memory) -> Result {

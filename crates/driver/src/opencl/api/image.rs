@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use clsan_engine::image::ImageKind;
-use clsan_runtime::objects::{Backing, Context, Declared, ImageShape, Memory};
+use clsan_runtime::commands::Contents;
+use clsan_runtime::objects::{Context, ImageShape, Memory, MemoryDescriptor};
 use opencl_sys::*;
 
 use super::image_format::read_format;
@@ -94,7 +95,7 @@ fn new_image(
 ) -> Result<Arc<Memory>> {
     let context = context.get()?;
     let properties = memory::read_properties(properties)?;
-    // It is meant for the query of formats, but programs go on to create the image with the same flags.
+    // This flag is meant for `clGetSupportedImageFormats`, but programs pass the same flags to create the image.
     flags::check(flags, CL_MEM_KERNEL_READ_AND_WRITE)?;
     let description = description.map_err(bad_descriptor)?;
     let kind = kind_of(description.image_type)
@@ -113,23 +114,24 @@ fn new_image(
     let row_pitch = description.image_row_pitch.max(size[0] * pixel_size);
     let given = ImageShape { kind, format, pixel_size, size, pitch, row_pitch };
     let source = given.whole();
-    // A copy leaves out the gaps.
+    // A copy is packed: it leaves out the padding between rows.
     let pitch = if flags & CL_MEM_COPY_HOST_PTR != 0 { pitches(kind, source.size, [0; 2])? } else { pitch };
     let shape = ImageShape { pitch, row_pitch: row_pitch.min(pitch[0]), ..given };
     let size = shape.whole().hull().len();
     memory::check_size(size).map_err(|error| error.recode(code!(CL_INVALID_IMAGE_SIZE)))?;
 
-    let (flags, backing) = match parent {
+    let (flags, contents) = match parent {
         Some(parent) => {
             context::check_same(&context, &parent.context, "buffer")?;
             check_fits(&shape, &parent)?;
-            (flags::inherit(flags & !CL_MEM_KERNEL_READ_AND_WRITE, &parent)?, Backing::Part(parent, 0))
+            (flags::inherit(flags & !CL_MEM_KERNEL_READ_AND_WRITE, &parent)?, Contents::Part(parent, 0))
         }
-        None if host == 0 => (flags, Backing::Uninit),
-        None => (flags, memory::backing(flags, memory::host_span("host_ptr", host, source)?)),
+        None if host == 0 => (flags, Contents::Uninit),
+        None => (flags, memory::contents(flags, memory::host_span("host_ptr", host, source)?)),
     };
-    let declared = Declared { size, image: Some(shape), rights: flags::rights(flags), flags, properties };
-    memory::new_object(api, context, declared, backing)
+    let descriptor =
+        MemoryDescriptor { size, image: Some(shape), permissions: flags::permissions(flags), flags, properties };
+    memory::new_object(api, context, descriptor, contents)
 }
 
 pub extern "C" fn clCreateImage(
@@ -174,8 +176,8 @@ fn describe(image_type: cl_mem_object_type, size: [usize; 3], pitch: [usize; 2])
     }
 }
 
-/// OpenCL 1.1 had no descriptors, and called a bad pitch a bad size.
-fn as_of_old(error: Error) -> Error {
+/// OpenCL 1.1 had no descriptors, and reported an invalid pitch as an invalid size.
+fn to_legacy_error(error: Error) -> Error {
     if error.code() == code!(CL_INVALID_IMAGE_DESCRIPTOR) { error.recode(code!(CL_INVALID_IMAGE_SIZE)) } else { error }
 }
 
@@ -191,7 +193,7 @@ pub extern "C" fn clCreateImage2D(
 ) -> Id<Memory> {
     let description = describe(CL_MEM_OBJECT_IMAGE2D, [width, height, 1], [row_pitch, 0]);
     create("clCreateImage2D", code, |api| {
-        new_image(api, context, In::NULL, flags, format, Ok(description), host).map_err(as_of_old)
+        new_image(api, context, In::NULL, flags, format, Ok(description), host).map_err(to_legacy_error)
     })
 }
 
@@ -209,6 +211,6 @@ pub extern "C" fn clCreateImage3D(
 ) -> Id<Memory> {
     let description = describe(CL_MEM_OBJECT_IMAGE3D, [width, height, depth], [row_pitch, slice_pitch]);
     create("clCreateImage3D", code, |api| {
-        new_image(api, context, In::NULL, flags, format, Ok(description), host).map_err(as_of_old)
+        new_image(api, context, In::NULL, flags, format, Ok(description), host).map_err(to_legacy_error)
     })
 }

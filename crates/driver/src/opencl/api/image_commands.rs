@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use clsan_engine::image::order;
-use clsan_runtime::commands::Enqueue;
-use clsan_runtime::memory::{Span, TransferEnd};
+use clsan_runtime::commands::{Enqueue, TransferEnd};
+use clsan_runtime::memory::Span;
 use clsan_runtime::objects::{Event, ImageShape, Memory, Queue};
+use clsan_runtime::order::Task;
 use opencl_sys::*;
 
-use super::buffer_commands::check_apart;
-use super::enqueue::{
-    Command, Direction, Events, {self},
-};
+use super::buffer_commands::check_disjoint;
+use super::enqueue::{self, Command, Direction, Events};
 use super::memory::check_range;
 use super::{flags, image_shape};
 use crate::opencl::abi::{Id, In, Out};
@@ -47,8 +46,13 @@ impl Pixels {
         Ok(Self { image, shape, span: shape.span(origin, region) })
     }
 
-    fn place(self) -> TransferEnd {
+    fn into_end(self) -> TransferEnd {
         TransferEnd::object(self.image, self.span)
+    }
+
+    fn transfer(self, enqueue: &Enqueue, direction: Direction, host: usize, pitch: [usize; 2]) -> Result<Arc<Task>> {
+        let pitch = image_shape::pitches(self.shape.kind, self.span.size, pitch)?;
+        enqueue::transfer(enqueue, direction, self.image, self.span, host, Span { start: 0, pitch, ..self.span })
     }
 
     /// The same pixels, packed in a buffer.
@@ -60,122 +64,6 @@ impl Pixels {
         let size = self.span.size;
         Ok(TransferEnd::object(buffer, Span { start: offset, size, pitch: [size[0], size[0] * size[1]] }))
     }
-}
-
-/// Makes one of the two functions that read and write an image, which differ only in their direction.
-macro_rules! transfer_function {
-    ($name:ident, $command_type:ident, $direction:ident) => {
-        pub extern "C" fn $name(
-            queue: Id<Queue>,
-            image: Id<Memory>,
-            blocking: cl_bool,
-            origin: In<[usize; 3]>,
-            region: In<[usize; 3]>,
-            row_pitch: usize,
-            slice_pitch: usize,
-            host: usize,
-            count: cl_uint,
-            waits: In<Id<Event>>,
-            event: Out<Id<Event>>,
-        ) -> cl_int {
-            let command = Command::new(stringify!($name), $command_type).blocking(blocking);
-            command.run(queue, Events(count, waits, event), |enqueue| {
-                let Pixels { image, shape, span } = Pixels::new(enqueue, image, origin, region)?;
-                let pitch = image_shape::pitches(shape.kind, span.size, [row_pitch, slice_pitch])?;
-                enqueue::transfer(enqueue, Direction::$direction, image, span, host, Span { start: 0, pitch, ..span })
-            })
-        }
-    };
-}
-
-transfer_function!(clEnqueueReadImage, CL_COMMAND_READ_IMAGE, ToHost);
-transfer_function!(clEnqueueWriteImage, CL_COMMAND_WRITE_IMAGE, FromHost);
-
-pub extern "C" fn clEnqueueCopyImage(
-    queue: Id<Queue>,
-    source: Id<Memory>,
-    target: Id<Memory>,
-    source_origin: In<[usize; 3]>,
-    target_origin: In<[usize; 3]>,
-    region: In<[usize; 3]>,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    Command::new("clEnqueueCopyImage", CL_COMMAND_COPY_IMAGE).run(queue, Events(count, waits, event), |enqueue| {
-        let from = Pixels::new(enqueue, source, source_origin, region)?;
-        let to = Pixels::new(enqueue, target, target_origin, region)?;
-        let formats = (from.shape.format, to.shape.format);
-        ensure!(
-            formats.0 == formats.1,
-            CL_IMAGE_FORMAT_MISMATCH,
-            "the source has format {} and the destination {}",
-            formats.0,
-            formats.1
-        );
-        check_apart(&from.image, from.span, &to.image, to.span)?;
-        Ok(enqueue.copy(from.place(), to.place()))
-    })
-}
-
-pub extern "C" fn clEnqueueCopyImageToBuffer(
-    queue: Id<Queue>,
-    image: Id<Memory>,
-    buffer: Id<Memory>,
-    origin: In<[usize; 3]>,
-    region: In<[usize; 3]>,
-    offset: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueCopyImageToBuffer", CL_COMMAND_COPY_IMAGE_TO_BUFFER);
-    command.run(queue, Events(count, waits, event), |enqueue| {
-        let pixels = Pixels::new(enqueue, image, origin, region)?;
-        let packed = pixels.in_buffer(enqueue, buffer, offset)?;
-        Ok(enqueue.copy(pixels.place(), packed))
-    })
-}
-
-pub extern "C" fn clEnqueueCopyBufferToImage(
-    queue: Id<Queue>,
-    buffer: Id<Memory>,
-    image: Id<Memory>,
-    offset: usize,
-    origin: In<[usize; 3]>,
-    region: In<[usize; 3]>,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueCopyBufferToImage", CL_COMMAND_COPY_BUFFER_TO_IMAGE);
-    command.run(queue, Events(count, waits, event), |enqueue| {
-        let pixels = Pixels::new(enqueue, image, origin, region)?;
-        let packed = pixels.in_buffer(enqueue, buffer, offset)?;
-        Ok(enqueue.copy(packed, pixels.place()))
-    })
-}
-
-pub extern "C" fn clEnqueueFillImage(
-    queue: Id<Queue>,
-    image: Id<Memory>,
-    color: In<u32>,
-    origin: In<[usize; 3]>,
-    region: In<[usize; 3]>,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    Command::new("clEnqueueFillImage", CL_COMMAND_FILL_IMAGE).run(queue, Events(count, waits, event), |enqueue| {
-        let pixels = Pixels::new(enqueue, image, origin, region)?;
-        let color = match pixels.shape.format.order {
-            order::DEPTH => [color.get("fill_color")?; 4],
-            _ => color.cast().get("fill_color")?,
-        };
-        let mut pixel = vec![0; pixels.shape.pixel_size];
-        pixels.shape.format.encode(color, &mut pixel);
-        Ok(enqueue.fill(pixels.place(), pixel))
-    })
 }
 
 pub extern "C" fn clEnqueueMapImage(
@@ -204,4 +92,73 @@ pub extern "C" fn clEnqueueMapImage(
         slice_pitch.set("image_slice_pitch", slice)?;
         Ok(enqueue.map(image, span, access))
     })
+}
+
+commands! {
+    #[command(CL_COMMAND_READ_IMAGE, blocking)]
+    fn clEnqueueReadImage(
+        enqueue, image: Id<Memory>, blocking: cl_bool, origin: In<[usize; 3]>, region: In<[usize; 3]>, row_pitch: usize,
+        slice_pitch: usize, host: usize,
+    ) {
+        let pixels = Pixels::new(enqueue, image, origin, region)?;
+        pixels.transfer(enqueue, Direction::ToHost, host, [row_pitch, slice_pitch])
+    }
+
+    #[command(CL_COMMAND_WRITE_IMAGE, blocking)]
+    fn clEnqueueWriteImage(
+        enqueue, image: Id<Memory>, blocking: cl_bool, origin: In<[usize; 3]>, region: In<[usize; 3]>, row_pitch: usize,
+        slice_pitch: usize, host: usize,
+    ) {
+        let pixels = Pixels::new(enqueue, image, origin, region)?;
+        pixels.transfer(enqueue, Direction::FromHost, host, [row_pitch, slice_pitch])
+    }
+
+    #[command(CL_COMMAND_COPY_IMAGE)]
+    fn clEnqueueCopyImage(
+        enqueue, source: Id<Memory>, target: Id<Memory>, source_origin: In<[usize; 3]>, target_origin: In<[usize; 3]>,
+        region: In<[usize; 3]>,
+    ) {
+        let from = Pixels::new(enqueue, source, source_origin, region)?;
+        let to = Pixels::new(enqueue, target, target_origin, region)?;
+        let formats = (from.shape.format, to.shape.format);
+        ensure!(
+            formats.0 == formats.1,
+            CL_IMAGE_FORMAT_MISMATCH,
+            "the source has format {} and the destination {}",
+            formats.0,
+            formats.1
+        );
+        check_disjoint(&from.image, from.span, &to.image, to.span)?;
+        Ok(enqueue.copy(from.into_end(), to.into_end()))
+    }
+
+    #[command(CL_COMMAND_COPY_IMAGE_TO_BUFFER)]
+    fn clEnqueueCopyImageToBuffer(
+        enqueue, image: Id<Memory>, buffer: Id<Memory>, origin: In<[usize; 3]>, region: In<[usize; 3]>, offset: usize,
+    ) {
+        let pixels = Pixels::new(enqueue, image, origin, region)?;
+        let packed = pixels.in_buffer(enqueue, buffer, offset)?;
+        Ok(enqueue.copy(pixels.into_end(), packed))
+    }
+
+    #[command(CL_COMMAND_COPY_BUFFER_TO_IMAGE)]
+    fn clEnqueueCopyBufferToImage(
+        enqueue, buffer: Id<Memory>, image: Id<Memory>, offset: usize, origin: In<[usize; 3]>, region: In<[usize; 3]>,
+    ) {
+        let pixels = Pixels::new(enqueue, image, origin, region)?;
+        let packed = pixels.in_buffer(enqueue, buffer, offset)?;
+        Ok(enqueue.copy(packed, pixels.into_end()))
+    }
+
+    #[command(CL_COMMAND_FILL_IMAGE)]
+    fn clEnqueueFillImage(enqueue, image: Id<Memory>, color: In<u32>, origin: In<[usize; 3]>, region: In<[usize; 3]>) {
+        let pixels = Pixels::new(enqueue, image, origin, region)?;
+        let color = match pixels.shape.format.order {
+            order::DEPTH => [color.get("fill_color")?; 4],
+            _ => color.cast().get("fill_color")?,
+        };
+        let mut pixel = vec![0; pixels.shape.pixel_size];
+        pixels.shape.format.encode(color, &mut pixel);
+        Ok(enqueue.fill(pixels.into_end(), pixel))
+    }
 }

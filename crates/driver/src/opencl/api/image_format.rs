@@ -1,8 +1,9 @@
 //! The formats that images may have.
 
-use clsan_diagnostic::{Diagnostic, Kind};
+use clsan_diagnostic::Kind;
+use clsan_diagnostic::problem::host::Subject;
 use clsan_engine::image::{Format, ImageKind, order};
-use clsan_runtime::checks::image_format::{Explanation, explain};
+use clsan_runtime::checks::image_format::diagnose;
 use clsan_runtime::objects::Context;
 use clsan_runtime::vendor;
 use opencl_sys::*;
@@ -27,17 +28,17 @@ pub fn read_format(format: In<cl_image_format>, kind: ImageKind) -> Result<(Form
         Some(_) => error!(CL_IMAGE_FORMAT_NOT_SUPPORTED, "an `{}` cannot have the format {format}", type_name(kind)),
         None => error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "there is no image format {format}"),
     };
-    let Explanation { reason, help } = explain(format);
-    // A program may try a format that OpenCL allows, and fall back on another.
+    let (fault, fix) = diagnose(format);
+    // Only a warning if OpenCL allows the format, since a program may try it and fall back on another.
     let kind = if format.pixel_size().is_some() { Kind::ApiError } else { Kind::ImageFormat };
-    Err(error.kind(Kind::ImageFormat).with(move |diagnostic| Diagnostic { kind, help, ..diagnostic.note(reason) }))
+    Err(error.kind(kind).about(Subject::ImageFormat(fault, fix)))
 }
 
 pub extern "C" fn clGetSupportedImageFormats(
     context: Id<Context>,
     flags: u64,
     image_type: cl_mem_object_type,
-    room: cl_uint,
+    capacity: cl_uint,
     formats: Out<cl_image_format>,
     count: Out<cl_uint>,
 ) -> cl_int {
@@ -46,7 +47,11 @@ pub extern "C" fn clGetSupportedImageFormats(
         flags::check(flags, CL_MEM_KERNEL_READ_AND_WRITE)?;
         let kind =
             kind_of(image_type).ok_or_else(|| error!(CL_INVALID_VALUE, "{image_type:#x} is not an image type"))?;
-        ensure!(formats.is_null() || room > 0, CL_INVALID_VALUE, "`image_formats` is given, but `num_entries` is 0");
+        ensure!(
+            formats.is_null() || capacity > 0,
+            CL_INVALID_VALUE,
+            "`image_formats` is given, but `num_entries` is 0"
+        );
         let supported: Vec<_> = (Format::supported().iter().filter(|format| is_supported(format, kind)))
             .map(|format| cl_image_format {
                 image_channel_order: format.order,
@@ -54,6 +59,6 @@ pub extern "C" fn clGetSupportedImageFormats(
             })
             .collect();
         count.set("num_image_formats", supported.len() as cl_uint)?;
-        formats.set_all("image_formats", &supported[..supported.len().min(room as usize)])
+        formats.set_all("image_formats", &supported[..supported.len().min(capacity as usize)])
     })
 }

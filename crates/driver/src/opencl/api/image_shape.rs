@@ -1,12 +1,10 @@
-//! The types, sizes and pitches of images, and asking about them.
+//! The types, sizes and pitches of images, and their queries.
 
 use clsan_engine::image::ImageKind;
 use clsan_runtime::objects::{ImageShape, Memory};
 use opencl_sys::*;
 
-use super::limits::{
-    FixedLimits, {self},
-};
+use super::limits::{self, FixedLimits};
 use crate::opencl::abi::{Id, Info, Out, Reply, status, unknown_query};
 use crate::opencl::error::Result;
 
@@ -58,11 +56,11 @@ pub fn read_size(kind: ImageKind, description: &cl_image_desc) -> Result<[usize;
             &[("width", width, image_3d[0]), ("height", height, image_3d[1]), ("depth", depth, image_3d[2])]
         }
     };
-    for (name, size, most) in axes {
+    for (name, size, max) in axes {
         ensure!(
-            (1..=*most).contains(size),
+            (1..=*max).contains(size),
             CL_INVALID_IMAGE_SIZE,
-            "the {name} is {size}, but for an `{}` must be from 1 to {most}",
+            "the {name} is {size}, but for an `{}` must be from 1 to {max}",
             type_name(kind)
         );
     }
@@ -76,9 +74,9 @@ pub fn pitches(kind: ImageKind, size: [usize; 3], [row, slice]: [usize; 2]) -> R
         let error = error!(CL_INVALID_VALUE, "the row pitch, {row}, is less than a row's {} bytes", size[0]);
         return Err(error.help("a pitch is in bytes; 0 means rows without gaps"));
     }
-    let least = if kind == ImageKind::Image1dArray { row } else { row.saturating_mul(size[1]) };
-    let slice = if slice == 0 || !has_slices(kind) { least } else { slice };
-    ensure!(slice >= least, CL_INVALID_VALUE, "the slice pitch, {slice}, is less than a slice's {least} bytes");
+    let min = if kind == ImageKind::Image1dArray { row } else { row.saturating_mul(size[1]) };
+    let slice = if slice == 0 || !has_slices(kind) { min } else { slice };
+    ensure!(slice >= min, CL_INVALID_VALUE, "the slice pitch, {slice}, is less than a slice's {min} bytes");
     // The layers of a 1D array are its second coordinate.
     Ok(if kind == ImageKind::Image1dArray { [slice, slice.saturating_mul(size[1])] } else { [row, slice] })
 }
@@ -92,30 +90,24 @@ pub fn api_pitches(shape: &ImageShape) -> [usize; 2] {
     }
 }
 
-pub extern "C" fn clGetImageInfo(
-    image: Id<Memory>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
+query!(clGetImageInfo(image: Id<Memory>) = image_info);
+
+fn image_info(image: Id<Memory>, name: cl_uint) -> Result<Info> {
     use ImageKind::*;
-    status("clGetImageInfo", |_| {
-        let image = image.get()?;
-        let shape = shape_of(&image)?;
-        let along = |axis: usize, kinds: &[ImageKind]| if kinds.contains(&shape.kind) { shape.size[axis] } else { 0 };
-        Reply(room, value, size).send(match name {
-            CL_IMAGE_FORMAT => Info::list(&[shape.format.order, shape.format.channel_type]),
-            CL_IMAGE_ELEMENT_SIZE => Info::size(shape.pixel_size),
-            CL_IMAGE_ROW_PITCH => Info::size(api_pitches(&shape)[0]),
-            CL_IMAGE_SLICE_PITCH => Info::size(api_pitches(&shape)[1]),
-            CL_IMAGE_WIDTH => Info::size(shape.size[0]),
-            CL_IMAGE_HEIGHT => Info::size(along(1, &[Image2d, Image2dArray, Image3d])),
-            CL_IMAGE_DEPTH => Info::size(along(2, &[Image3d])),
-            CL_IMAGE_ARRAY_SIZE => Info::size(along(1, &[Image1dArray]) + along(2, &[Image2dArray])),
-            CL_IMAGE_BUFFER => Info::of(Id::exposed(image.parent.as_ref().map(|(parent, _)| parent))),
-            CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => Info::uint(0),
-            _ => return Err(unknown_query(name)),
-        })
+    let image = image.get()?;
+    let shape = shape_of(&image)?;
+    let along = |axis: usize, kinds: &[ImageKind]| if kinds.contains(&shape.kind) { shape.size[axis] } else { 0 };
+    Ok(match name {
+        CL_IMAGE_FORMAT => Info::list(&[shape.format.order, shape.format.channel_type]),
+        CL_IMAGE_ELEMENT_SIZE => Info::size(shape.pixel_size),
+        CL_IMAGE_ROW_PITCH => Info::size(api_pitches(&shape)[0]),
+        CL_IMAGE_SLICE_PITCH => Info::size(api_pitches(&shape)[1]),
+        CL_IMAGE_WIDTH => Info::size(shape.size[0]),
+        CL_IMAGE_HEIGHT => Info::size(along(1, &[Image2d, Image2dArray, Image3d])),
+        CL_IMAGE_DEPTH => Info::size(along(2, &[Image3d])),
+        CL_IMAGE_ARRAY_SIZE => Info::size(along(1, &[Image1dArray]) + along(2, &[Image2dArray])),
+        CL_IMAGE_BUFFER => Info::of(Id::exposed(image.parent.as_ref().map(|(parent, _)| parent))),
+        CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => Info::uint(0),
+        _ => return Err(unknown_query(name)),
     })
 }

@@ -1,8 +1,9 @@
-//! Kernel objects, and asking about them.
+//! Creating and querying kernel objects.
 
 use std::ffi::c_char;
 use std::sync::atomic::Ordering::Relaxed;
 
+use clsan_diagnostic::problem::host::Subject;
 use clsan_engine::{ImageAccess, Parameter, ParameterKind, SUB_GROUP_SIZE, Space};
 use clsan_runtime::objects::{Kernel, Program};
 use clsan_runtime::settings;
@@ -26,7 +27,8 @@ pub extern "C" fn clCreateKernel(program: Id<Program>, name: In<c_char>, code: O
                 1..=SHOWN => format!("the program has: {}", names.join(", ")),
                 count => format!("the program has: {}, and {} more", names[..SHOWN].join(", "), count - SHOWN),
             };
-            return Err(error!(CL_INVALID_KERNEL_NAME, "there is no kernel `{name}`").help(help));
+            let error = error!(CL_INVALID_KERNEL_NAME, "there is no kernel `{name}`");
+            return Err(error.help(help).about(Subject::MissingKernel(name)));
         };
         Ok(Kernel::new(api.call(), program, executable, code))
     })
@@ -34,7 +36,7 @@ pub extern "C" fn clCreateKernel(program: Id<Program>, name: In<c_char>, code: O
 
 pub extern "C" fn clCreateKernelsInProgram(
     program: Id<Program>,
-    room: cl_uint,
+    capacity: cl_uint,
     kernels: Out<Id<Kernel>>,
     count: Out<cl_uint>,
 ) -> cl_int {
@@ -43,9 +45,9 @@ pub extern "C" fn clCreateKernelsInProgram(
         let executable = program::executable(&program)?;
         let all = executable.kernels();
         ensure!(
-            kernels.is_null() || room as usize >= all.len(),
+            kernels.is_null() || capacity as usize >= all.len(),
             CL_INVALID_VALUE,
-            "the program has {} kernels, but `num_kernels` is {room}",
+            "the program has {} kernels, but `num_kernels` is {capacity}",
             all.len()
         );
         count.set("num_kernels_ret", all.len() as cl_uint)?;
@@ -69,24 +71,18 @@ pub extern "C" fn clReleaseKernel(kernel: Id<Kernel>) -> cl_int {
     status("clReleaseKernel", |_| kernel.release().map(drop))
 }
 
-pub extern "C" fn clGetKernelInfo(
-    kernel: Id<Kernel>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetKernelInfo", |_| {
-        let kernel = kernel.get()?;
-        Reply(room, value, size).send(match name {
-            CL_KERNEL_FUNCTION_NAME => Info::text(&kernel.info().symbol),
-            CL_KERNEL_NUM_ARGS => Info::uint(kernel.info().parameters.len() as cl_uint),
-            CL_KERNEL_REFERENCE_COUNT => Info::uint(kernel.handle.references()),
-            CL_KERNEL_CONTEXT => Info::of(Id::of(&*kernel.program.context)),
-            CL_KERNEL_PROGRAM => Info::of(Id::of(&*kernel.program)),
-            CL_KERNEL_ATTRIBUTES => Info::text(&kernel.info().attributes),
-            _ => return Err(unknown_query(name)),
-        })
+query!(clGetKernelInfo(kernel: Id<Kernel>) = kernel_info);
+
+fn kernel_info(kernel: Id<Kernel>, name: cl_uint) -> Result<Info> {
+    let kernel = kernel.get()?;
+    Ok(match name {
+        CL_KERNEL_FUNCTION_NAME => Info::text(&kernel.info().symbol),
+        CL_KERNEL_NUM_ARGS => Info::uint(kernel.info().parameters.len() as cl_uint),
+        CL_KERNEL_REFERENCE_COUNT => Info::uint(kernel.handle.references()),
+        CL_KERNEL_CONTEXT => Info::of(Id::of(&*kernel.program.context)),
+        CL_KERNEL_PROGRAM => Info::of(Id::of(&*kernel.program)),
+        CL_KERNEL_ATTRIBUTES => Info::text(&kernel.info().attributes),
+        _ => return Err(unknown_query(name)),
     })
 }
 
@@ -110,77 +106,63 @@ fn type_qualifiers(parameter: &Parameter) -> u64 {
         | bit(parameter.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE)
 }
 
-pub extern "C" fn clGetKernelArgInfo(
-    kernel: Id<Kernel>,
-    index: cl_uint,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetKernelArgInfo", |_| {
-        let kernel = kernel.get()?;
-        let parameter = parameter(&kernel, index)?;
-        if kernel.program.hides_parameters.load(Relaxed) {
-            // Bindings ask in case it is there, and no query tells them beforehand.
-            return Err(
-                error!(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info").quiet()
-            );
-        }
-        Reply(room, value, size).send(match name {
-            CL_KERNEL_ARG_NAME => Info::text(&parameter.name),
-            CL_KERNEL_ARG_TYPE_NAME => Info::text(&parameter.type_name),
-            CL_KERNEL_ARG_TYPE_QUALIFIER => Info::ulong(type_qualifiers(parameter)),
-            CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::uint(match parameter.kind {
-                ParameterKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
-                ParameterKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
-                ParameterKind::Pointer(_) | ParameterKind::Image { .. } => CL_KERNEL_ARG_ADDRESS_GLOBAL,
-                ParameterKind::Value { .. } | ParameterKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
-            }),
-            CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::uint(match parameter.kind {
-                ParameterKind::Image { access: ImageAccess::ReadOnly, .. } => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-                ParameterKind::Image { access: ImageAccess::WriteOnly, .. } => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
-                ParameterKind::Image { access: ImageAccess::ReadWrite, .. } => CL_KERNEL_ARG_ACCESS_READ_WRITE,
-                _ => CL_KERNEL_ARG_ACCESS_NONE,
-            }),
-            _ => return Err(unknown_query(name)),
-        })
+query!(clGetKernelArgInfo(kernel: Id<Kernel>, index: cl_uint) = kernel_arg_info);
+
+fn kernel_arg_info(kernel: Id<Kernel>, index: cl_uint, name: cl_uint) -> Result<Info> {
+    let kernel = kernel.get()?;
+    let parameter = parameter(&kernel, index)?;
+    if kernel.program.hides_parameters.load(Relaxed) {
+        // No finding: language bindings probe for this, and no query tells them beforehand whether it is available.
+        return Err(
+            error!(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info").quiet()
+        );
+    }
+    Ok(match name {
+        CL_KERNEL_ARG_NAME => Info::text(&parameter.name),
+        CL_KERNEL_ARG_TYPE_NAME => Info::text(&parameter.type_name),
+        CL_KERNEL_ARG_TYPE_QUALIFIER => Info::ulong(type_qualifiers(parameter)),
+        CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::uint(match parameter.kind {
+            ParameterKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
+            ParameterKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
+            ParameterKind::Pointer(_) | ParameterKind::Image { .. } => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            ParameterKind::Value { .. } | ParameterKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+        }),
+        CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::uint(match parameter.kind {
+            ParameterKind::Image { access: ImageAccess::ReadOnly, .. } => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+            ParameterKind::Image { access: ImageAccess::WriteOnly, .. } => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+            ParameterKind::Image { access: ImageAccess::ReadWrite, .. } => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            _ => CL_KERNEL_ARG_ACCESS_NONE,
+        }),
+        _ => return Err(unknown_query(name)),
     })
 }
 
-/// Null will do when there is only one.
+/// The device may be null if the context has only one.
 fn check_device(kernel: &Kernel, device: DeviceId) -> Result {
     let devices = &kernel.program.context.devices;
     if device == DeviceId::NULL && devices.len() == 1 { Ok(()) } else { device.among(devices, "kernel").map(drop) }
 }
 
-fn largest_group(kernel: &Kernel) -> usize {
-    let most = settings().limits.max_work_group_size;
-    kernel.info().required_group_size.map_or(most, |size| size.iter().product::<u64>().min(most)) as usize
+fn max_group_size(kernel: &Kernel) -> usize {
+    let max = settings().limits.max_work_group_size;
+    kernel.info().required_group_size.map_or(max, |size| size.iter().product::<u64>().min(max)) as usize
 }
 
-pub extern "C" fn clGetKernelWorkGroupInfo(
-    kernel: Id<Kernel>,
-    device: DeviceId,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetKernelWorkGroupInfo", |_| {
-        let kernel = kernel.get()?;
-        check_device(&kernel, device)?;
-        Reply(room, value, size).send(match name {
-            CL_KERNEL_WORK_GROUP_SIZE => Info::size(largest_group(&kernel)),
-            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(&kernel.info().required_group_size.unwrap_or([0; 3])),
-            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-                Info::size(SUB_GROUP_SIZE.min(settings().limits.max_work_group_size as usize))
-            }
-            CL_KERNEL_LOCAL_MEM_SIZE => Info::ulong(kernel.local_bytes(kernel.arguments.lock().iter().flatten())),
-            CL_KERNEL_SPILL_MEM_SIZE_INTEL => Info::ulong(0),
-            CL_KERNEL_PRIVATE_MEM_SIZE => Info::ulong(kernel.code.usage().private_bytes),
-            _ => return Err(unknown_query(name)),
-        })
+query!(clGetKernelWorkGroupInfo(kernel: Id<Kernel>, device: DeviceId) = kernel_work_group_info);
+
+fn kernel_work_group_info(kernel: Id<Kernel>, device: DeviceId, name: cl_uint) -> Result<Info> {
+    let kernel = kernel.get()?;
+    check_device(&kernel, device)?;
+    Ok(match name {
+        CL_KERNEL_WORK_GROUP_SIZE => Info::size(max_group_size(&kernel)),
+        CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(&kernel.info().required_group_size.unwrap_or([0; 3])),
+        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+            Info::size(SUB_GROUP_SIZE.min(settings().limits.max_work_group_size as usize))
+        }
+        CL_KERNEL_LOCAL_MEM_SIZE => Info::ulong(kernel.local_bytes(kernel.arguments.lock().iter().flatten())),
+        CL_KERNEL_SPILL_MEM_SIZE_INTEL => Info::ulong(0),
+        CL_KERNEL_PRIVATE_MEM_SIZE => Info::ulong(kernel.code.usage().private_bytes),
+        _ => return Err(unknown_query(name)),
     })
 }
 
@@ -190,7 +172,7 @@ pub extern "C" fn clGetKernelSubGroupInfo(
     name: cl_uint,
     input_size: usize,
     input: In<usize>,
-    room: usize,
+    capacity: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
@@ -199,16 +181,16 @@ pub extern "C" fn clGetKernelSubGroupInfo(
         let kernel = kernel.get()?;
         check_device(&kernel, device)?;
         let full = kernel.info().sub_groups().size();
-        let product = |most_words| {
-            let is_whole = input_size.is_multiple_of(WORD) && (1..=most_words).contains(&(input_size / WORD));
+        let product = |max_words| {
+            let is_whole = input_size.is_multiple_of(WORD) && (1..=max_words).contains(&(input_size / WORD));
             ensure!(
                 is_whole,
                 CL_INVALID_VALUE,
-                "`input_value_size` is {input_size}, not that of 1 to {most_words} `size_t`"
+                "`input_value_size` is {input_size}, not that of 1 to {max_words} `size_t`"
             );
             Ok(input.list("input_value", input_size / WORD)?.into_iter().fold(1, usize::saturating_mul))
         };
-        Reply(room, value, size).send(match name {
+        Reply(capacity, value, size).send(match name {
             CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE if kernel.info().required_sub_groups.is_some() => {
                 product(3).map(|_| Info::size(full))?
             }
@@ -216,10 +198,10 @@ pub extern "C" fn clGetKernelSubGroupInfo(
             CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => Info::size(product(3)?.div_ceil(full)),
             CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
                 let items = product(1)?.saturating_mul(full);
-                let local = if (1..=largest_group(&kernel)).contains(&items) { [items, 1, 1] } else { [0; 3] };
-                Info::list(&local[..if value.is_null() { 3 } else { (room / WORD).clamp(1, 3) }])
+                let local = if (1..=max_group_size(&kernel)).contains(&items) { [items, 1, 1] } else { [0; 3] };
+                Info::list(&local[..if value.is_null() { 3 } else { (capacity / WORD).clamp(1, 3) }])
             }
-            CL_KERNEL_MAX_NUM_SUB_GROUPS => Info::size(largest_group(&kernel).div_ceil(full)),
+            CL_KERNEL_MAX_NUM_SUB_GROUPS => Info::size(max_group_size(&kernel).div_ceil(full)),
             CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => Info::size(kernel.info().required_sub_groups.map_or(0, |_| full)),
             CL_KERNEL_COMPILE_NUM_SUB_GROUPS => Info::size(0),
             _ => return Err(unknown_query(name)),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clsan_engine::{ImageAccess, NdRange, ParameterKind};
 use clsan_runtime::checks::portability;
 use clsan_runtime::commands::{Enqueue, choose_group_size};
-use clsan_runtime::objects::{Argument, Event, Kernel, Ordering, Queue};
+use clsan_runtime::objects::{Argument, Event, Kernel, Queue, QueueOrder};
 use clsan_runtime::order::Task;
 use clsan_runtime::settings;
 use opencl_sys::*;
@@ -14,47 +14,6 @@ use super::enqueue::{Command, Events};
 use super::{context, limits};
 use crate::opencl::abi::{Id, In, Out};
 use crate::opencl::error::Result;
-
-pub extern "C" fn clEnqueueNDRangeKernel(
-    queue: Id<Queue>,
-    kernel: Id<Kernel>,
-    dimensions: cl_uint,
-    offset: In<u64>,
-    global: In<u64>,
-    local: In<u64>,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueNDRangeKernel", CL_COMMAND_NDRANGE_KERNEL);
-    command.run(queue, Events(count, waits, event), |enqueue| {
-        let kernel = kernel.get()?;
-        ensure!(
-            (1..=3).contains(&dimensions),
-            CL_INVALID_WORK_DIMENSION,
-            "`work_dim` is {dimensions}, but must be 1, 2 or 3"
-        );
-        let read = |name, sizes: In<u64>, unused| {
-            let sizes = (!sizes.is_null()).then(|| sizes.list(name, dimensions as usize)).transpose()?;
-            Ok(sizes.map(|sizes| std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(unused))))
-        };
-        let offset = read("global_work_offset", offset, 0)?.unwrap_or([0; 3]);
-        let global = read("global_work_size", global, 1)?.unwrap_or([0; 3]);
-        launch(enqueue, &kernel, dimensions, offset, global, read("local_work_size", local, 1)?)
-    })
-}
-
-pub extern "C" fn clEnqueueTask(
-    queue: Id<Queue>,
-    kernel: Id<Kernel>,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    Command::new("clEnqueueTask", CL_COMMAND_TASK).run(queue, Events(count, waits, event), |enqueue| {
-        launch(enqueue, &*kernel.get()?, 1, [0; 3], [1; 3], Some([1; 3]))
-    })
-}
 
 fn launch(
     enqueue: &Enqueue,
@@ -67,13 +26,13 @@ fn launch(
     context::check_same(&enqueue.queue.context, &kernel.program.context, "kernel")?;
     let arguments = complete_arguments(kernel)?;
     if global.contains(&0) {
-        return Ok(enqueue.mark(Ordering::default()));
+        return Ok(enqueue.mark(QueueOrder::default()));
     }
     let chosen = || {
-        let longest = limits::fixed().work_item_sizes;
+        let max_sizes = limits::fixed().work_item_sizes;
         let local = choose_group_size(global);
         std::array::from_fn(|axis| {
-            (1..=local[axis].min(longest[axis])).rfind(|&size| local[axis].is_multiple_of(size)).unwrap_or(1)
+            (1..=local[axis].min(max_sizes[axis])).rfind(|&size| local[axis].is_multiple_of(size)).unwrap_or(1)
         })
     };
     let local = local.or(kernel.info().required_group_size).unwrap_or_else(chosen);
@@ -96,7 +55,7 @@ fn complete_arguments(kernel: &Kernel) -> Result<Vec<Argument>> {
 }
 
 /// Reads `100` or `16 x 8`.
-fn spell(sizes: &[u64]) -> String {
+fn format_sizes(sizes: &[u64]) -> String {
     sizes.iter().map(u64::to_string).collect::<Vec<_>>().join(" x ")
 }
 
@@ -104,7 +63,8 @@ fn check_global(range: &NdRange) -> Result {
     let used = ..range.dimensions as usize;
     let items = range.global.iter().try_fold(1u64, |items, &size| items.checked_mul(size));
     if items.is_none_or(|items| items > i64::MAX as u64) {
-        let error = error!(CL_INVALID_GLOBAL_WORK_SIZE, "a global size of {} is too large", spell(&range.global[used]));
+        let error =
+            error!(CL_INVALID_GLOBAL_WORK_SIZE, "a global size of {} is too large", format_sizes(&range.global[used]));
         return Err(error.help("the sizes must be an array of `size_t`, and not negative"));
     }
     let fits = range.offset.iter().zip(range.global).all(|(offset, size)| offset.checked_add(size).is_some());
@@ -112,16 +72,16 @@ fn check_global(range: &NdRange) -> Result {
         fits,
         CL_INVALID_GLOBAL_OFFSET,
         "offset {} plus the global size does not fit a `size_t`",
-        spell(&range.offset[used])
+        format_sizes(&range.offset[used])
     );
     Ok(())
 }
 
 fn check_groups(kernel: &Kernel, range: &NdRange) -> Result {
     let used = ..range.dimensions as usize;
-    let local = || spell(&range.local[used]);
-    let global = || spell(&range.global[used]);
-    let most = settings().limits.max_work_group_size;
+    let local = || format_sizes(&range.local[used]);
+    let global = || format_sizes(&range.global[used]);
+    let max = settings().limits.max_work_group_size;
     ensure!(!range.local.contains(&0), CL_INVALID_WORK_GROUP_SIZE, "local size {} is empty", local());
     if let Some(required) = kernel.info().required_group_size {
         ensure!(
@@ -129,24 +89,24 @@ fn check_groups(kernel: &Kernel, range: &NdRange) -> Result {
             CL_INVALID_WORK_GROUP_SIZE,
             "local size {} is not the {} that `reqd_work_group_size` sets for kernel `{}`",
             local(),
-            spell(&required),
+            format_sizes(&required),
             kernel.name
         );
     }
     let items = range.local.iter().fold(1u64, |items, &size| items.saturating_mul(size));
     ensure!(
-        items <= most,
+        items <= max,
         CL_INVALID_WORK_GROUP_SIZE,
-        "local size {} makes groups of {items} work-items, but the device allows {most}",
+        "local size {} makes groups of {items} work-items, but the device allows {max}",
         local()
     );
-    let longest = limits::fixed().work_item_sizes;
+    let max_sizes = limits::fixed().work_item_sizes;
     ensure!(
-        (0..3).all(|axis| range.local[axis] <= longest[axis]),
+        (0..3).all(|axis| range.local[axis] <= max_sizes[axis]),
         CL_INVALID_WORK_ITEM_SIZE,
         "local size {} does not fit the device's {}",
         local(),
-        spell(&longest[used])
+        format_sizes(&max_sizes[used])
     );
     if kernel.info().uniform_groups && (0..3).any(|axis| !range.global[axis].is_multiple_of(range.local[axis])) {
         let rounded: [u64; 3] = std::array::from_fn(|axis| range.global[axis].next_multiple_of(range.local[axis]));
@@ -154,7 +114,7 @@ fn check_groups(kernel: &Kernel, range: &NdRange) -> Result {
             error!(CL_INVALID_WORK_GROUP_SIZE, "local size {} does not divide global size {}", local(), global());
         return Err(error.help(format!(
             "round the global size up to {} and return early from the extra work-items, or pass no local size",
-            spell(&rounded[used])
+            format_sizes(&rounded[used])
         )));
     }
     Ok(())
@@ -173,7 +133,7 @@ fn check_parameters(kernel: &Kernel) -> Result {
             _ => {}
         }
     }
-    for (needed, most, what) in [
+    for (needed, max, what) in [
         (bytes, limits.parameter_bytes, "bytes of parameters"),
         (samplers, limits.samplers, "samplers"),
         (read, limits.read_images, "`read_only` images"),
@@ -181,9 +141,9 @@ fn check_parameters(kernel: &Kernel) -> Result {
         (both, limits.read_write_images, "`read_write` images"),
     ] {
         ensure!(
-            needed <= most,
+            needed <= max,
             CL_OUT_OF_RESOURCES,
-            "kernel `{}` has {needed} {what}, but the device allows {most}",
+            "kernel `{}` has {needed} {what}, but the device allows {max}",
             kernel.name
         );
     }
@@ -201,13 +161,39 @@ fn check_resources(kernel: &Kernel, arguments: &[Argument]) -> Result {
         limits.local_memory
     );
     if let Some(size) = portability::constant_sizes(kernel, arguments).find(|&size| size > limits.constant_memory) {
-        let most = limits.constant_memory;
+        let max = limits.constant_memory;
         let error = error!(
             CL_OUT_OF_RESOURCES,
-            "a `constant` argument of kernel `{name}` has {size} bytes, but the device allows {most}"
+            "a `constant` argument of kernel `{name}` has {size} bytes, but the device allows {max}"
         );
         return Err(error
             .help("declare it `global const`; if the real device allows this much, raise clsan's --constant-memory"));
     }
     Ok(())
+}
+
+commands! {
+    #[command(CL_COMMAND_NDRANGE_KERNEL)]
+    fn clEnqueueNDRangeKernel(
+        enqueue, kernel: Id<Kernel>, dimensions: cl_uint, offset: In<u64>, global: In<u64>, local: In<u64>,
+    ) {
+        let kernel = kernel.get()?;
+        ensure!(
+            (1..=3).contains(&dimensions),
+            CL_INVALID_WORK_DIMENSION,
+            "`work_dim` is {dimensions}, but must be 1, 2 or 3"
+        );
+        let read = |name, sizes: In<u64>, unused| {
+            let sizes = (!sizes.is_null()).then(|| sizes.list(name, dimensions as usize)).transpose()?;
+            Ok(sizes.map(|sizes| std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(unused))))
+        };
+        let offset = read("global_work_offset", offset, 0)?.unwrap_or([0; 3]);
+        let global = read("global_work_size", global, 1)?.unwrap_or([0; 3]);
+        launch(enqueue, &kernel, dimensions, offset, global, read("local_work_size", local, 1)?)
+    }
+
+    #[command(CL_COMMAND_TASK)]
+    fn clEnqueueTask(enqueue, kernel: Id<Kernel>) {
+        launch(enqueue, &*kernel.get()?, 1, [0; 3], [1; 3], Some([1; 3]))
+    }
 }

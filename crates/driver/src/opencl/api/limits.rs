@@ -1,4 +1,4 @@
-//! The device's limits that no option sets. Under `--device` they are the real device's.
+//! The device's limits that no option sets. With `--device` they are the real device's.
 
 use std::sync::LazyLock;
 

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use clsan_diagnostic::problem::host::Subject;
 use clsan_runtime::checks::portability;
-use clsan_runtime::memory::{Span, TransferEnd, explain_no_room, svm};
-use clsan_runtime::objects::{Backing, Context, Declared, Memory};
+use clsan_runtime::commands::{Contents, TransferEnd, create_memory};
+use clsan_runtime::findings::detail;
+use clsan_runtime::memory::{Span, explain_out_of_memory};
+use clsan_runtime::objects::{Context, Memory, MemoryDescriptor, block};
 use clsan_runtime::order::callbacks;
 use clsan_runtime::settings;
 use opencl_sys::*;
@@ -20,11 +23,11 @@ pub fn read_properties(properties: In<u64>) -> Result<Vec<u64>> {
 }
 
 pub fn check_size(size: usize) -> Result {
-    let most = settings().limits.max_allocation;
+    let max = settings().limits.max_allocation;
     ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
-    if size as u64 > most {
+    if size as u64 > max {
         let error =
-            error!(CL_INVALID_BUFFER_SIZE, "{size} bytes are more than CL_DEVICE_MAX_MEM_ALLOC_SIZE, which is {most}");
+            error!(CL_INVALID_BUFFER_SIZE, "{size} bytes are more than CL_DEVICE_MAX_MEM_ALLOC_SIZE, which is {max}");
         return Err(error.help(match size as isize {
             negative @ ..0 => format!("as a signed number the size is {negative}"),
             _ => "if the real device allows this much, raise clsan's --max-allocation and --global-memory".into(),
@@ -33,19 +36,24 @@ pub fn check_size(size: usize) -> Result {
     Ok(())
 }
 
-/// `source` is where the bytes are if the flags say that the host has them.
-pub fn backing(flags: u64, source: Span) -> Backing {
+/// `source` is the host memory, which is used only if the flags say so.
+pub fn contents(flags: u64, source: Span) -> Contents {
     match flags {
-        _ if flags & CL_MEM_USE_HOST_PTR != 0 => Backing::Host(source.start),
-        _ if flags & CL_MEM_COPY_HOST_PTR != 0 => Backing::Copy(source),
-        _ => Backing::Uninit,
+        _ if flags & CL_MEM_USE_HOST_PTR != 0 => Contents::Host(source.start),
+        _ if flags & CL_MEM_COPY_HOST_PTR != 0 => Contents::Copy(source),
+        _ => Contents::Uninit,
     }
 }
 
-pub fn new_object(api: &Api, context: Arc<Context>, declared: Declared, backing: Backing) -> Result<Arc<Memory>> {
-    let size = declared.size;
-    Memory::new(api.call(), context, declared, backing)
-        .ok_or_else(|| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{}", explain_no_room(size)))
+pub fn new_object(
+    api: &Api,
+    context: Arc<Context>,
+    descriptor: MemoryDescriptor,
+    contents: Contents,
+) -> Result<Arc<Memory>> {
+    let size = descriptor.size;
+    create_memory(api.call(), context, descriptor, contents)
+        .ok_or_else(|| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{}", explain_out_of_memory(size)))
 }
 
 /// The host memory at a pointer, which must not wrap around.
@@ -71,13 +79,13 @@ fn new_buffer(
     flags::check_host_pointer(flags, host)?;
     let whole = Span::linear(0..size);
     let source = if host == 0 { whole } else { host_span("host_ptr", host, whole)? };
-    if flags & CL_MEM_USE_HOST_PTR != 0 && svm::room_at(host, &context).is_some_and(|(room, _)| room < size) {
-        // The check of the pointer makes the finding.
+    if flags & CL_MEM_USE_HOST_PTR != 0 && block::available_bytes(host).is_some_and(|available| available < size) {
+        // Resolving the pointer reports the finding.
         TransferEnd::host(api.call(), source, None);
         return Err(error!(CL_INVALID_BUFFER_SIZE, "the buffer is larger than the block behind it").quiet());
     }
-    let declared = Declared { size, image: None, rights: flags::rights(flags), flags, properties };
-    new_object(api, context, declared, backing(flags, source))
+    let descriptor = MemoryDescriptor { size, image: None, permissions: flags::permissions(flags), flags, properties };
+    new_object(api, context, descriptor, contents(flags, source))
 }
 
 pub extern "C" fn clCreateBuffer(
@@ -101,14 +109,13 @@ pub extern "C" fn clCreateBufferWithProperties(
     create("clCreateBufferWithProperties", code, |api| new_buffer(api, context, properties, flags, size, host))
 }
 
-/// The bytes of a buffer that a call names, which `what` says more about.
+/// Checks that a range lies in a buffer. `what` names the buffer in the error.
 pub fn check_range(buffer: &Memory, what: &str, offset: usize, size: usize) -> Result<Span> {
     let whole = buffer.view.size;
-    let created = buffer.view.created;
     if offset.checked_add(size).is_none_or(|end| end > whole) {
         let error =
             error!(CL_INVALID_VALUE, "{size} bytes at offset {offset} do not fit in the {what}, which has {whole}")
-                .with(move |diagnostic| diagnostic.note_at("the buffer was created", created.site(), ""));
+                .about(Subject::Buffer { created: detail(buffer.view.created.stack) });
         let was_in_elements = offset == 0 && [2, 4, 8, 16].iter().any(|each| whole.checked_mul(*each) == Some(size));
         return Err(if was_in_elements {
             error.help("was the buffer's size given in elements? OpenCL wants bytes")
@@ -142,8 +149,14 @@ pub extern "C" fn clCreateSubBuffer(
             "origin {origin} is not a multiple of {alignment} bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN, in bits)"
         );
         portability::check_sub_buffer(api.call(), origin);
-        let declared = Declared { size, image: None, rights: flags::rights(flags), flags, properties: Vec::new() };
-        new_object(api, parent.context.clone(), declared, Backing::Part(parent, origin))
+        let descriptor = MemoryDescriptor {
+            size,
+            image: None,
+            permissions: flags::permissions(flags),
+            flags,
+            properties: Vec::new(),
+        };
+        new_object(api, parent.context.clone(), descriptor, Contents::Part(parent, origin))
     })
 }
 
@@ -155,39 +168,31 @@ pub extern "C" fn clReleaseMemObject(memory: Id<Memory>) -> cl_int {
     status("clReleaseMemObject", |_| {
         if let Some(memory) = memory.release()? {
             memory.close();
-            callbacks::settle();
+            callbacks::wait_briefly();
         }
         Ok(())
     })
 }
 
-pub extern "C" fn clGetMemObjectInfo(
-    memory: Id<Memory>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetMemObjectInfo", |_| {
-        let memory = memory.get()?;
-        let shape = memory.view.image;
-        let parent = memory.parent.as_ref();
-        Reply(room, value, size).send(match name {
-            CL_MEM_TYPE => Info::uint(shape.map_or(CL_MEM_OBJECT_BUFFER, |shape| image_shape::type_number(shape.kind))),
-            CL_MEM_FLAGS => Info::ulong(memory.flags),
-            CL_MEM_SIZE => {
-                Info::size(shape.map_or(memory.view.size, |shape| shape.pitch[1].saturating_mul(shape.size[2])))
-            }
-            CL_MEM_HOST_PTR => Info::size(memory.host_address.unwrap_or(0)),
-            CL_MEM_MAP_COUNT => Info::uint(memory.map_count() as cl_uint),
-            CL_MEM_REFERENCE_COUNT => Info::uint(memory.handle.references()),
-            CL_MEM_CONTEXT => Info::of(Id::of(&*memory.context)),
-            CL_MEM_ASSOCIATED_MEMOBJECT => Info::of(Id::exposed(parent.map(|(parent, _)| parent))),
-            CL_MEM_OFFSET => Info::size(parent.map_or(0, |(_, offset)| *offset)),
-            CL_MEM_USES_SVM_POINTER => Info::flag(memory.view.is_shared()),
-            CL_MEM_PROPERTIES => Info::list(&memory.properties),
-            _ => return Err(unknown_query(name)),
-        })
+query!(clGetMemObjectInfo(memory: Id<Memory>) = mem_object_info);
+
+fn mem_object_info(memory: Id<Memory>, name: cl_uint) -> Result<Info> {
+    let memory = memory.get()?;
+    let shape = memory.view.image;
+    let parent = memory.parent.as_ref();
+    Ok(match name {
+        CL_MEM_TYPE => Info::uint(shape.map_or(CL_MEM_OBJECT_BUFFER, |shape| image_shape::type_number(shape.kind))),
+        CL_MEM_FLAGS => Info::ulong(memory.flags),
+        CL_MEM_SIZE => Info::size(shape.map_or(memory.view.size, |shape| shape.pitch[1].saturating_mul(shape.size[2]))),
+        CL_MEM_HOST_PTR => Info::size(memory.host_address.unwrap_or(0)),
+        CL_MEM_MAP_COUNT => Info::uint(memory.map_count() as cl_uint),
+        CL_MEM_REFERENCE_COUNT => Info::uint(memory.handle.references()),
+        CL_MEM_CONTEXT => Info::of(Id::of(&*memory.context)),
+        CL_MEM_ASSOCIATED_MEMOBJECT => Info::of(Id::exposed(parent.map(|(parent, _)| parent))),
+        CL_MEM_OFFSET => Info::size(parent.map_or(0, |(_, offset)| *offset)),
+        CL_MEM_USES_SVM_POINTER => Info::flag(memory.view.is_shared()),
+        CL_MEM_PROPERTIES => Info::list(&memory.properties),
+        _ => return Err(unknown_query(name)),
     })
 }
 

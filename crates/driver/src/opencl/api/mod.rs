@@ -2,14 +2,15 @@
 
 #![allow(clippy::too_many_arguments, reason = "the API's signatures are kept")]
 
-pub mod absent;
+#[macro_use]
+mod enqueue;
+
 pub mod arguments;
 pub mod buffer_commands;
 pub mod build;
 pub mod context;
 pub mod device;
 pub mod device_info;
-mod enqueue;
 pub mod event;
 mod flags;
 pub mod image;
@@ -27,4 +28,5 @@ pub mod rect_commands;
 pub mod sampler;
 pub mod spirv;
 pub mod svm;
+pub mod unsupported;
 pub mod usm;

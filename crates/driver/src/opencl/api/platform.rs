@@ -7,12 +7,13 @@ use opencl_sys::*;
 
 use super::{kernel, queue, spirv, usm};
 use crate::opencl::abi::{In, Info, Out, PlatformId, Reply, status, unknown_query};
+use crate::opencl::error::Result;
 
 pub const NAME: &str = "clsan";
 pub const PROFILE: &str = "FULL_PROFILE";
 pub const VERSION: &str = concat!("OpenCL 3.0 clsan ", env!("CARGO_PKG_VERSION"));
 
-/// Those of the platform, then those that the device adds to the language.
+/// The API's extensions, then the device's language extensions.
 pub fn extensions() -> impl Iterator<Item = &'static str> {
     let of_api = [
         "cl_khr_icd",
@@ -44,9 +45,9 @@ pub fn extension_versions() -> Info {
     Info::versions(extensions().map(|name| (name, make_version(major(name), 0, 0))))
 }
 
-pub extern "C" fn clGetPlatformIDs(room: cl_uint, platforms: Out<PlatformId>, count: Out<cl_uint>) -> cl_int {
+pub extern "C" fn clGetPlatformIDs(capacity: cl_uint, platforms: Out<PlatformId>, count: Out<cl_uint>) -> cl_int {
     status("clGetPlatformIDs", |_| {
-        ensure!(platforms.is_null() || room > 0, CL_INVALID_VALUE, "`platforms` is given, but `num_entries` is 0");
+        ensure!(platforms.is_null() || capacity > 0, CL_INVALID_VALUE, "`platforms` is given, but `num_entries` is 0");
         ensure!(
             !platforms.is_null() || !count.is_null(),
             CL_INVALID_VALUE,
@@ -57,26 +58,20 @@ pub extern "C" fn clGetPlatformIDs(room: cl_uint, platforms: Out<PlatformId>, co
     })
 }
 
-pub extern "C" fn clGetPlatformInfo(
-    platform: PlatformId,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetPlatformInfo", |_| {
-        platform.check()?;
-        Reply(room, value, size).send(match name {
-            CL_PLATFORM_PROFILE => Info::text(PROFILE),
-            CL_PLATFORM_VERSION => Info::text(VERSION),
-            CL_PLATFORM_NUMERIC_VERSION => Info::uint(make_version(3, 0, 0)),
-            CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Info::text(NAME),
-            CL_PLATFORM_EXTENSIONS => extension_names(),
-            CL_PLATFORM_EXTENSIONS_WITH_VERSION => extension_versions(),
-            CL_PLATFORM_HOST_TIMER_RESOLUTION => Info::ulong(1),
-            CL_PLATFORM_ICD_SUFFIX_KHR => Info::text("CLSAN"),
-            _ => return Err(unknown_query(name)),
-        })
+query!(clGetPlatformInfo(platform: PlatformId) = platform_info);
+
+fn platform_info(platform: PlatformId, name: cl_uint) -> Result<Info> {
+    platform.check()?;
+    Ok(match name {
+        CL_PLATFORM_PROFILE => Info::text(PROFILE),
+        CL_PLATFORM_VERSION => Info::text(VERSION),
+        CL_PLATFORM_NUMERIC_VERSION => Info::uint(make_version(3, 0, 0)),
+        CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Info::text(NAME),
+        CL_PLATFORM_EXTENSIONS => extension_names(),
+        CL_PLATFORM_EXTENSIONS_WITH_VERSION => extension_versions(),
+        CL_PLATFORM_HOST_TIMER_RESOLUTION => Info::ulong(1),
+        CL_PLATFORM_ICD_SUFFIX_KHR => Info::text("CLSAN"),
+        _ => return Err(unknown_query(name)),
     })
 }
 

@@ -1,12 +1,10 @@
-//! Creating programs, and asking about them.
+//! Creating and querying programs.
 
 use std::ffi::c_char;
 use std::sync::Arc;
 
 use clsan_engine::spirv::Spirv;
-use clsan_engine::{
-    decode_binary, encode_binary, {self as engine},
-};
+use clsan_engine::{self as engine, decode_binary, encode_binary};
 use clsan_runtime::findings;
 use clsan_runtime::objects::{Context, Program};
 use opencl_sys::*;
@@ -37,7 +35,7 @@ pub extern "C" fn clCreateProgramWithSource(
         for (string, length) in strings.into_iter().zip(lengths) {
             let bytes =
                 if length == 0 { string.bytes("strings[i]")? } else { string.cast().list("strings[i]", length)? };
-            // Lengths often count the closing zero, or are those of a whole array.
+            // Lengths often include the terminating NUL, or are those of a whole array.
             source.extend(bytes.into_iter().take_while(|&byte| byte != 0));
         }
         let devices = context.devices.clone();
@@ -92,9 +90,9 @@ fn binary(program: &Program) -> Vec<u8> {
     binary.map(|(kind, units)| encode_binary(kind, &units)).unwrap_or_default()
 }
 
-/// The room holds a pointer for each device, and the answer goes where those point.
+/// `param_value` holds one pointer for each device, and the binary is written where each points.
 fn send_binaries(program: &Program, reply: Reply) -> Result {
-    reply.check_room(program.devices.len() * size_of::<usize>())?;
+    reply.check_capacity(program.devices.len() * size_of::<usize>())?;
     if reply.1.is_null() {
         return Ok(());
     }
@@ -106,13 +104,13 @@ fn send_binaries(program: &Program, reply: Reply) -> Result {
 pub extern "C" fn clGetProgramInfo(
     program: Id<Program>,
     name: cl_uint,
-    room: usize,
+    capacity: usize,
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
     status("clGetProgramInfo", |_| {
         let program = program.get()?;
-        let reply = Reply(room, value, size);
+        let reply = Reply(capacity, value, size);
         let info = match name {
             CL_PROGRAM_REFERENCE_COUNT => Info::uint(program.handle.references()),
             CL_PROGRAM_CONTEXT => Info::of(Id::of(&*program.context)),

@@ -1,9 +1,9 @@
-//! Command queues, and the commands that only give order.
+//! Command queues, markers and barriers.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_runtime::objects::{Context, Event, Ordering, Queue};
+use clsan_runtime::objects::{Context, Event, Queue, QueueOrder};
 use clsan_runtime::order::scheduler;
 use opencl_sys::*;
 
@@ -13,8 +13,8 @@ use super::event;
 use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, create, status, unknown_query};
 use crate::opencl::error::Result;
 
-const MARKER: Ordering = Ordering { follows_earlier: true, precedes_later: false };
-const BARRIER: Ordering = Ordering { follows_earlier: true, precedes_later: true };
+const MARKER: QueueOrder = QueueOrder { follows_earlier: true, precedes_later: false };
+const BARRIER: QueueOrder = QueueOrder { follows_earlier: true, precedes_later: true };
 
 fn check_bits(bits: u64) -> Result {
     let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
@@ -90,25 +90,19 @@ pub extern "C" fn clReleaseCommandQueue(queue: Id<Queue>) -> cl_int {
     })
 }
 
-pub extern "C" fn clGetCommandQueueInfo(
-    queue: Id<Queue>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetCommandQueueInfo", |_| {
-        let queue = queue.get()?;
-        Reply(room, value, size).send(match name {
-            CL_QUEUE_CONTEXT => Info::of(Id::of(&*queue.context)),
-            CL_QUEUE_DEVICE => Info::of(DeviceId::of(queue.device)),
-            CL_QUEUE_REFERENCE_COUNT => Info::uint(queue.handle.references()),
-            CL_QUEUE_PROPERTIES => Info::ulong(bits_of(&queue)),
-            CL_QUEUE_PROPERTIES_ARRAY => Info::list(&queue.properties),
-            CL_QUEUE_DEVICE_DEFAULT => Info::size(0),
-            CL_QUEUE_SIZE => return Err(error!(CL_INVALID_COMMAND_QUEUE, "only a device queue has a size").quiet()),
-            _ => return Err(unknown_query(name)),
-        })
+query!(clGetCommandQueueInfo(queue: Id<Queue>) = command_queue_info);
+
+fn command_queue_info(queue: Id<Queue>, name: cl_uint) -> Result<Info> {
+    let queue = queue.get()?;
+    Ok(match name {
+        CL_QUEUE_CONTEXT => Info::of(Id::of(&*queue.context)),
+        CL_QUEUE_DEVICE => Info::of(DeviceId::of(queue.device)),
+        CL_QUEUE_REFERENCE_COUNT => Info::uint(queue.handle.references()),
+        CL_QUEUE_PROPERTIES => Info::ulong(bits_of(&queue)),
+        CL_QUEUE_PROPERTIES_ARRAY => Info::list(&queue.properties),
+        CL_QUEUE_DEVICE_DEFAULT => Info::size(0),
+        CL_QUEUE_SIZE => return Err(error!(CL_INVALID_COMMAND_QUEUE, "only a device queue has a size").quiet()),
+        _ => return Err(unknown_query(name)),
     })
 }
 
@@ -133,28 +127,6 @@ pub extern "C" fn clFinish(queue: Id<Queue>) -> cl_int {
     status("clFinish", |_| queue.get().map(|queue| queue.finish()))
 }
 
-pub extern "C" fn clEnqueueMarkerWithWaitList(
-    queue: Id<Queue>,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let ordering = Ordering { follows_earlier: count == 0, ..MARKER };
-    Command::new("clEnqueueMarkerWithWaitList", CL_COMMAND_MARKER)
-        .run(queue, Events(count, waits, event), |enqueue| Ok(enqueue.mark(ordering)))
-}
-
-pub extern "C" fn clEnqueueBarrierWithWaitList(
-    queue: Id<Queue>,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let ordering = Ordering { follows_earlier: count == 0, ..BARRIER };
-    let command = Command::new("clEnqueueBarrierWithWaitList", CL_COMMAND_BARRIER);
-    command.run(queue, Events(count, waits, event), |enqueue| Ok(enqueue.mark(ordering)))
-}
-
 pub extern "C" fn clEnqueueMarker(queue: Id<Queue>, event: Out<Id<Event>>) -> cl_int {
     Command::new("clEnqueueMarker", CL_COMMAND_MARKER).run(queue, Events(0, In::NULL, event), |enqueue| {
         ensure!(!event.is_null(), CL_INVALID_VALUE, "`event` is null");
@@ -172,7 +144,19 @@ pub extern "C" fn clEnqueueWaitForEvents(queue: Id<Queue>, count: cl_uint, waits
     status(command.function, |api| {
         queue.get()?;
         event::list(count, waits)?;
-        let ordering = Ordering { follows_earlier: false, ..BARRIER };
+        let ordering = QueueOrder { follows_earlier: false, ..BARRIER };
         command.run_within(api, queue, Events(count, waits, Out::NULL), |enqueue| Ok(enqueue.mark(ordering)))
     })
+}
+
+commands! {
+    #[command(CL_COMMAND_MARKER)]
+    fn clEnqueueMarkerWithWaitList(enqueue) {
+        Ok(enqueue.mark(QueueOrder { follows_earlier: enqueue.waits.is_empty(), ..MARKER }))
+    }
+
+    #[command(CL_COMMAND_BARRIER)]
+    fn clEnqueueBarrierWithWaitList(enqueue) {
+        Ok(enqueue.mark(QueueOrder { follows_earlier: enqueue.waits.is_empty(), ..BARRIER }))
+    }
 }

@@ -1,17 +1,16 @@
 //! Commands on a rectangle or box of a buffer.
 
-use clsan_runtime::memory::{Span, TransferEnd};
+use clsan_runtime::commands::TransferEnd;
+use clsan_runtime::memory::Span;
 use clsan_runtime::objects::{Event, Memory, Queue};
 use opencl_sys::*;
 
-use super::buffer_commands::check_apart;
-use super::enqueue::{
-    Command, Direction, Events, {self},
-};
+use super::buffer_commands::check_disjoint;
+use super::enqueue::{self, Command, Direction, Events};
 use crate::opencl::abi::{Id, In, Out};
 use crate::opencl::error::Result;
 
-/// One side of a command. `side` names it.
+/// The span of one end of a copy. `side` names that end in errors.
 fn rect(side: &str, origin: In<[usize; 3]>, size: [usize; 3], pitch: [usize; 2]) -> Result<Span> {
     let origin = origin.get("origin")?;
     let row = if pitch[0] == 0 { size[0] } else { pitch[0] };
@@ -60,31 +59,20 @@ fn buffer_rect(
 /// Makes one of the two functions that read and write a rectangle, which differ only in their direction.
 macro_rules! transfer_function {
     ($name:ident, $command_type:ident, $direction:ident) => {
-        pub extern "C" fn $name(
-            queue: Id<Queue>,
-            buffer: Id<Memory>,
-            blocking: cl_bool,
-            buffer_origin: In<[usize; 3]>,
-            host_origin: In<[usize; 3]>,
-            region: In<[usize; 3]>,
-            buffer_row_pitch: usize,
-            buffer_slice_pitch: usize,
-            host_row_pitch: usize,
-            host_slice_pitch: usize,
-            host: usize,
-            count: cl_uint,
-            waits: In<Id<Event>>,
-            event: Out<Id<Event>>,
-        ) -> cl_int {
-            let command = Command::new(stringify!($name), $command_type).blocking(blocking);
-            command.run(queue, Events(count, waits, event), |enqueue| {
+        commands! {
+            #[command($command_type, blocking)]
+            fn $name(
+                enqueue, buffer: Id<Memory>, blocking: cl_bool, buffer_origin: In<[usize; 3]>,
+                host_origin: In<[usize; 3]>, region: In<[usize; 3]>, buffer_row_pitch: usize, buffer_slice_pitch: usize,
+                host_row_pitch: usize, host_slice_pitch: usize, host: usize,
+            ) {
                 let buffer = enqueue::buffer(enqueue, buffer)?;
                 let region = enqueue::read_region(region)?;
                 let buffer_pitch = [buffer_row_pitch, buffer_slice_pitch];
                 let span = buffer_rect("buffer", &buffer, buffer_origin, region, buffer_pitch)?;
                 let on_host = rect("host", host_origin, region, [host_row_pitch, host_slice_pitch])?;
                 enqueue::transfer(enqueue, Direction::$direction, buffer, span, host, on_host)
-            })
+            }
         }
     };
 }
@@ -92,23 +80,13 @@ macro_rules! transfer_function {
 transfer_function!(clEnqueueReadBufferRect, CL_COMMAND_READ_BUFFER_RECT, ToHost);
 transfer_function!(clEnqueueWriteBufferRect, CL_COMMAND_WRITE_BUFFER_RECT, FromHost);
 
-pub extern "C" fn clEnqueueCopyBufferRect(
-    queue: Id<Queue>,
-    source: Id<Memory>,
-    target: Id<Memory>,
-    source_origin: In<[usize; 3]>,
-    target_origin: In<[usize; 3]>,
-    region: In<[usize; 3]>,
-    source_row_pitch: usize,
-    source_slice_pitch: usize,
-    target_row_pitch: usize,
-    target_slice_pitch: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueCopyBufferRect", CL_COMMAND_COPY_BUFFER_RECT);
-    command.run(queue, Events(count, waits, event), |enqueue| {
+commands! {
+    #[command(CL_COMMAND_COPY_BUFFER_RECT)]
+    fn clEnqueueCopyBufferRect(
+        enqueue, source: Id<Memory>, target: Id<Memory>, source_origin: In<[usize; 3]>, target_origin: In<[usize; 3]>,
+        region: In<[usize; 3]>, source_row_pitch: usize, source_slice_pitch: usize, target_row_pitch: usize,
+        target_slice_pitch: usize,
+    ) {
         let is_one_buffer = source.address() == target.address();
         let source = enqueue::buffer(enqueue, source)?;
         let target = enqueue::buffer(enqueue, target)?;
@@ -122,7 +100,7 @@ pub extern "C" fn clEnqueueCopyBufferRect(
             from.pitch,
             to.pitch
         );
-        check_apart(&source, from, &target, to)?;
+        check_disjoint(&source, from, &target, to)?;
         Ok(enqueue.copy(TransferEnd::object(source, from), TransferEnd::object(target, to)))
-    })
+    }
 }

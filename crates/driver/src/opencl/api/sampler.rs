@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use clsan_engine::image::{
-    Addressing, {self},
-};
+use clsan_engine::image::{self, Addressing};
 use clsan_runtime::handles;
 use clsan_runtime::objects::{Context, Sampler};
 use opencl_sys::*;
@@ -74,26 +72,20 @@ pub extern "C" fn clReleaseSampler(sampler: Id<Sampler>) -> cl_int {
     status("clReleaseSampler", |_| sampler.release().map(drop))
 }
 
-pub extern "C" fn clGetSamplerInfo(
-    sampler: Id<Sampler>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetSamplerInfo", |_| {
-        let sampler = sampler.get()?;
-        let image::Sampler { normalized, addressing, linear } = sampler.settings;
-        Reply(room, value, size).send(match name {
-            CL_SAMPLER_REFERENCE_COUNT => Info::uint(sampler.handle.references()),
-            CL_SAMPLER_CONTEXT => Info::of(Id::of(&*sampler.context)),
-            CL_SAMPLER_NORMALIZED_COORDS => Info::flag(normalized),
-            CL_SAMPLER_ADDRESSING_MODE => {
-                Info::uint(MODES.iter().find(|entry| entry.1 == addressing).map_or(0, |entry| entry.0))
-            }
-            CL_SAMPLER_FILTER_MODE => Info::uint(if linear { CL_FILTER_LINEAR } else { CL_FILTER_NEAREST }),
-            CL_SAMPLER_PROPERTIES => Info::list(&sampler.properties),
-            _ => return Err(unknown_query(name)),
-        })
+query!(clGetSamplerInfo(sampler: Id<Sampler>) = sampler_info);
+
+fn sampler_info(sampler: Id<Sampler>, name: cl_uint) -> Result<Info> {
+    let sampler = sampler.get()?;
+    let image::Sampler { normalized, addressing, linear } = sampler.settings;
+    Ok(match name {
+        CL_SAMPLER_REFERENCE_COUNT => Info::uint(sampler.handle.references()),
+        CL_SAMPLER_CONTEXT => Info::of(Id::of(&*sampler.context)),
+        CL_SAMPLER_NORMALIZED_COORDS => Info::flag(normalized),
+        CL_SAMPLER_ADDRESSING_MODE => {
+            Info::uint(MODES.iter().find(|entry| entry.1 == addressing).map_or(0, |entry| entry.0))
+        }
+        CL_SAMPLER_FILTER_MODE => Info::uint(if linear { CL_FILTER_LINEAR } else { CL_FILTER_NEAREST }),
+        CL_SAMPLER_PROPERTIES => Info::list(&sampler.properties),
+        _ => return Err(unknown_query(name)),
     })
 }

@@ -1,17 +1,21 @@
 //! Programs made from SPIR-V, their specialization constants, and the variables that the host can reach.
 
 use std::ffi::c_char;
+use std::sync::Arc;
 
 use clsan_diagnostic::Kind;
 use clsan_engine::spirv::{MINOR_VERSIONS, SpecializeError, Spirv};
-use clsan_runtime::memory::{Span, TransferEnd, explain_no_room};
+use clsan_runtime::commands::{Enqueue, TransferEnd};
+use clsan_runtime::memory::{Span, explain_out_of_memory};
 use clsan_runtime::objects::{Context, Event, Program, Queue};
+use clsan_runtime::order::Task;
 use opencl_sys::*;
 
-use super::enqueue::{Command, Events};
+use super::enqueue::{Command, Direction, Events};
 use super::memory::host_span;
 use super::{context, program};
 use crate::opencl::abi::{Id, In, Info, Out, create, status};
+use crate::opencl::error::Result;
 
 pub fn version_names() -> Info {
     Info::text(MINOR_VERSIONS.map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" "))
@@ -64,58 +68,47 @@ pub extern "C" fn clSetProgramSpecializationConstant(
     })
 }
 
-/// Makes one of the two functions of `cl_intel_global_variable_access`, which differ only in their direction.
-macro_rules! variable_transfer {
-    ($name:ident, $command_type:expr, writes: $writes:literal) => {
-        pub extern "C" fn $name(
-            queue: Id<Queue>,
-            program: Id<Program>,
-            name: In<c_char>,
-            blocking: cl_bool,
-            size: usize,
-            offset: usize,
-            pointer: usize,
-            count: cl_uint,
-            waits: In<Id<Event>>,
-            event: Out<Id<Event>>,
-        ) -> cl_int {
-            let command = Command::new(stringify!($name), $command_type).blocking(blocking);
-            transfer(command, queue, program, name, offset, size, pointer, $writes, Events(count, waits, event))
-        }
-    };
-}
-
-variable_transfer!(clEnqueueReadGlobalVariableINTEL, CL_COMMAND_READ_BUFFER, writes: false);
-variable_transfer!(clEnqueueWriteGlobalVariableINTEL, CL_COMMAND_WRITE_BUFFER, writes: true);
-
+/// Copies between the host and a variable, for `cl_intel_global_variable_access`.
 fn transfer(
-    command: Command,
-    queue: Id<Queue>,
+    enqueue: &Enqueue,
+    direction: Direction,
     program: Id<Program>,
     name: In<c_char>,
     offset: usize,
     size: usize,
     pointer: usize,
-    writes: bool,
-    events: Events,
-) -> cl_int {
-    command.run(queue, events, |enqueue| {
-        let program = program.get()?;
-        let name = name.text("name")?;
-        context::check_same(&enqueue.queue.context, &program.context, "program")?;
-        let executable = program::executable(&program)?;
-        let variable = executable.host_variable(&name);
-        let variable = variable.ok_or_else(|| error!(CL_INVALID_ARG_VALUE, "the program has no variable `{name}`"))?;
-        ensure!(
-            size > 0 && offset.checked_add(size).is_some_and(|end| end <= variable.size),
-            CL_INVALID_VALUE,
-            "{size} bytes at offset {offset} do not lie within the {} bytes of `{name}`",
-            variable.size
-        );
-        let host = TransferEnd::host(enqueue.call, host_span("ptr", pointer, Span::linear(0..size))?, None);
-        let start = variable.offset + offset;
-        enqueue
-            .copy_variable(variable.allocation.clone(), start..start + size, host, writes)
-            .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_no_room(size)))
-    })
+) -> Result<Arc<Task>> {
+    let program = program.get()?;
+    let name = name.text("name")?;
+    context::check_same(&enqueue.queue.context, &program.context, "program")?;
+    let executable = program::executable(&program)?;
+    let variable = executable.host_variable(&name);
+    let variable = variable.ok_or_else(|| error!(CL_INVALID_ARG_VALUE, "the program has no variable `{name}`"))?;
+    ensure!(
+        size > 0 && offset.checked_add(size).is_some_and(|end| end <= variable.size),
+        CL_INVALID_VALUE,
+        "{size} bytes at offset {offset} do not lie within the {} bytes of `{name}`",
+        variable.size
+    );
+    let host = TransferEnd::host(enqueue.call, host_span("ptr", pointer, Span::linear(0..size))?, None);
+    let start = variable.offset + offset;
+    enqueue
+        .copy_variable(variable.allocation.clone(), start..start + size, host, direction == Direction::FromHost)
+        .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_out_of_memory(size)))
+}
+
+commands! {
+    #[command(CL_COMMAND_READ_BUFFER, blocking)]
+    fn clEnqueueReadGlobalVariableINTEL(
+        enqueue, program: Id<Program>, name: In<c_char>, blocking: cl_bool, size: usize, offset: usize, pointer: usize,
+    ) {
+        transfer(enqueue, Direction::ToHost, program, name, offset, size, pointer)
+    }
+
+    #[command(CL_COMMAND_WRITE_BUFFER, blocking)]
+    fn clEnqueueWriteGlobalVariableINTEL(
+        enqueue, program: Id<Program>, name: In<c_char>, blocking: cl_bool, size: usize, offset: usize, pointer: usize,
+    ) {
+        transfer(enqueue, Direction::FromHost, program, name, offset, size, pointer)
+    }
 }

@@ -1,7 +1,12 @@
 //! Unified shared memory: `cl_intel_unified_shared_memory`.
 
-use clsan_runtime::memory::{Purpose, Rights, Span, TransferEnd, Usm, svm};
-use clsan_runtime::objects::{Context, Event, Kernel, Ordering, Queue};
+use std::sync::Arc;
+
+use clsan_diagnostic::problem::host::{AllocationKind, BlockFamily, UsmKind};
+use clsan_runtime::commands::{Enqueue, TransferEnd, free_block};
+use clsan_runtime::memory::{Permissions, Span};
+use clsan_runtime::objects::{Context, Event, Kernel, Queue, QueueOrder, block};
+use clsan_runtime::order::Task;
 use clsan_runtime::sycl;
 use opencl_sys::*;
 
@@ -35,7 +40,7 @@ fn check_properties(properties: In<u64>) -> Result {
 
 fn allocate(
     api: &Api,
-    kind: Usm,
+    kind: UsmKind,
     context: Id<Context>,
     device: DeviceId,
     properties: In<u64>,
@@ -43,10 +48,10 @@ fn allocate(
     alignment: cl_uint,
 ) -> Result<usize> {
     let context = context.get()?;
-    let is_named = kind == Usm::Device || device != DeviceId::NULL;
+    let is_named = kind == UsmKind::Device || device != DeviceId::NULL;
     let device = is_named.then(|| device.among(&context.devices, "context")).transpose()?;
     check_properties(properties)?;
-    super::svm::allocate(api, &context, size, alignment, Rights::ALL, Purpose::Unified(kind, device))
+    super::svm::allocate(api, &context, device, size, alignment, Permissions::ALL, AllocationKind::Usm(kind))
 }
 
 pub extern "C" fn clHostMemAllocINTEL(
@@ -57,7 +62,7 @@ pub extern "C" fn clHostMemAllocINTEL(
     code: Out<cl_int>,
 ) -> usize {
     produce("clHostMemAllocINTEL", code, |api| {
-        allocate(api, Usm::Host, context, DeviceId::NULL, properties, size, alignment)
+        allocate(api, UsmKind::Host, context, DeviceId::NULL, properties, size, alignment)
     })
 }
 
@@ -70,7 +75,7 @@ pub extern "C" fn clDeviceMemAllocINTEL(
     code: Out<cl_int>,
 ) -> usize {
     produce("clDeviceMemAllocINTEL", code, |api| {
-        allocate(api, Usm::Device, context, device, properties, size, alignment)
+        allocate(api, UsmKind::Device, context, device, properties, size, alignment)
     })
 }
 
@@ -83,20 +88,18 @@ pub extern "C" fn clSharedMemAllocINTEL(
     code: Out<cl_int>,
 ) -> usize {
     produce("clSharedMemAllocINTEL", code, |api| {
-        allocate(api, Usm::Shared, context, device, properties, size, alignment)
+        allocate(api, UsmKind::Shared, context, device, properties, size, alignment)
     })
 }
 
 fn free(name: &'static str, context: Id<Context>, address: usize, is_blocking: bool) -> cl_int {
     status(name, |api| {
         let context = context.get()?;
-        // `sycl::free` blocks here, but SYCL does not promise that, and on other back ends it does not.
+        // `sycl::free` uses the blocking call here, but SYCL does not promise to block, and other back ends do not.
         if is_blocking && !sycl::is_caller(api.call()) {
-            svm::wait_for_users(address);
+            block::wait_for_users(address);
         }
-        if address != 0 {
-            svm::free(api.call(), &context, address, None);
-        }
+        free_block(api.call(), &context, BlockFamily::Usm, address, None);
         Ok(())
     })
 }
@@ -109,33 +112,28 @@ pub extern "C" fn clMemBlockingFreeINTEL(context: Id<Context>, address: usize) -
     free("clMemBlockingFreeINTEL", context, address, true)
 }
 
-pub extern "C" fn clGetMemAllocInfoINTEL(
-    context: Id<Context>,
-    address: usize,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetMemAllocInfoINTEL", |_| {
-        let (kind, device, addresses) = match svm::describe(address, &*context.get()?) {
-            Some((Purpose::Unified(kind, device), addresses)) => (Some(kind), device, addresses),
-            _ => (None, None, 0..0),
-        };
-        Reply(room, value, size).send(match name {
-            CL_MEM_ALLOC_TYPE_INTEL => Info::uint(match kind {
-                None => CL_MEM_TYPE_UNKNOWN_INTEL,
-                Some(Usm::Host) => CL_MEM_TYPE_HOST_INTEL,
-                Some(Usm::Device) => CL_MEM_TYPE_DEVICE_INTEL,
-                Some(Usm::Shared) => CL_MEM_TYPE_SHARED_INTEL,
-            }),
-            CL_MEM_ALLOC_BASE_PTR_INTEL => Info::size(addresses.start),
-            CL_MEM_ALLOC_SIZE_INTEL => Info::size(addresses.len()),
-            CL_MEM_ALLOC_DEVICE_INTEL => Info::of(device.map_or(DeviceId::NULL, DeviceId::of)),
-            // The flags are hints, and none of them was followed.
-            _ if u64::from(name) == CL_MEM_ALLOC_FLAGS_INTEL => Info::ulong(0),
-            _ => return Err(unknown_query(name)),
-        })
+query!(clGetMemAllocInfoINTEL(context: Id<Context>, address: usize) = mem_alloc_info);
+
+fn mem_alloc_info(context: Id<Context>, address: usize, name: cl_uint) -> Result<Info> {
+    let context = context.get()?;
+    let block = block::find(address).filter(|block| block.belongs_to(&context));
+    let (kind, device, addresses) = match block {
+        Some(block) if let AllocationKind::Usm(kind) = block.kind() => (Some(kind), block.device, block.addresses()),
+        _ => (None, None, 0..0),
+    };
+    Ok(match name {
+        CL_MEM_ALLOC_TYPE_INTEL => Info::uint(match kind {
+            None => CL_MEM_TYPE_UNKNOWN_INTEL,
+            Some(UsmKind::Host) => CL_MEM_TYPE_HOST_INTEL,
+            Some(UsmKind::Device) => CL_MEM_TYPE_DEVICE_INTEL,
+            Some(UsmKind::Shared) => CL_MEM_TYPE_SHARED_INTEL,
+        }),
+        CL_MEM_ALLOC_BASE_PTR_INTEL => Info::size(addresses.start),
+        CL_MEM_ALLOC_SIZE_INTEL => Info::size(addresses.len()),
+        CL_MEM_ALLOC_DEVICE_INTEL => Info::of(device.map_or(DeviceId::NULL, DeviceId::of)),
+        // The flags are hints, and clsan follows none of them.
+        _ if u64::from(name) == CL_MEM_ALLOC_FLAGS_INTEL => Info::ulong(0),
+        _ => return Err(unknown_query(name)),
     })
 }
 
@@ -143,85 +141,41 @@ pub extern "C" fn clSetKernelArgMemPointerINTEL(kernel: Id<Kernel>, index: cl_ui
     status("clSetKernelArgMemPointerINTEL", |_| set_pointer(kernel, index, address, "a USM pointer"))
 }
 
-pub extern "C" fn clEnqueueMemcpyINTEL(
-    queue: Id<Queue>,
-    blocking: cl_bool,
-    target: usize,
-    source: usize,
-    size: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueMemcpyINTEL", CL_COMMAND_MEMCPY_INTEL).blocking(blocking);
-    copy(command, queue, target, source, size, Events(count, waits, event))
+/// Enqueues a hint, which has no effect, after checking its pointer.
+fn hint(enqueue: &Enqueue, address: usize, size: usize) -> Result<Arc<Task>> {
+    TransferEnd::host(enqueue.call, host_span("ptr", address, Span::linear(0..size))?, None);
+    Ok(enqueue.mark(QueueOrder::default()))
 }
 
-pub extern "C" fn clEnqueueMemFillINTEL(
-    queue: Id<Queue>,
-    target: usize,
-    pattern: In<u8>,
-    pattern_size: usize,
-    size: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    Command::new("clEnqueueMemFillINTEL", CL_COMMAND_MEMFILL_INTEL).run(queue, Events(count, waits, event), |enqueue| {
+commands! {
+    #[command(CL_COMMAND_MEMCPY_INTEL, blocking)]
+    fn clEnqueueMemcpyINTEL(enqueue, blocking: cl_bool, target: usize, source: usize, size: usize) {
+        copy(enqueue, target, source, size)
+    }
+
+    #[command(CL_COMMAND_MEMFILL_INTEL)]
+    fn clEnqueueMemFillINTEL(enqueue, target: usize, pattern: In<u8>, pattern_size: usize, size: usize) {
         let span = host_span("dst_ptr", target, Span::linear(0..size))?;
         // SYCL asks only for the alignment of the pattern's type, which may be less than its size.
         let start = if target.is_multiple_of(pattern_size) || sycl::is_in_use() { 0 } else { target };
         let pattern = read_pattern(pattern, pattern_size, start, size)?;
         Ok(enqueue.fill(TransferEnd::host(enqueue.call, span, None), pattern))
-    })
-}
+    }
 
-pub extern "C" fn clEnqueueMemsetINTEL(
-    queue: Id<Queue>,
-    target: usize,
-    byte: cl_int,
-    size: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    Command::new("clEnqueueMemsetINTEL", CL_COMMAND_MEMFILL_INTEL).run(queue, Events(count, waits, event), |enqueue| {
+    #[command(CL_COMMAND_MEMFILL_INTEL)]
+    fn clEnqueueMemsetINTEL(enqueue, target: usize, byte: cl_int, size: usize) {
         let span = host_span("dst_ptr", target, Span::linear(0..size))?;
         Ok(enqueue.fill(TransferEnd::host(enqueue.call, span, None), vec![byte as u8]))
-    })
-}
+    }
 
-/// A hint changes nothing, but its pointer is checked.
-fn hint(command: Command, queue: Id<Queue>, address: usize, size: usize, events: Events, valid: Result) -> cl_int {
-    command.run(queue, events, |enqueue| {
-        valid?;
-        TransferEnd::host(enqueue.call, host_span("ptr", address, Span::linear(0..size))?, None);
-        Ok(enqueue.mark(Ordering::default()))
-    })
-}
+    #[command(CL_COMMAND_MIGRATEMEM_INTEL)]
+    fn clEnqueueMigrateMemINTEL(enqueue, address: usize, size: usize, flags: cl_mem_migration_flags) {
+        flags::check_migration(flags)?;
+        hint(enqueue, address, size)
+    }
 
-pub extern "C" fn clEnqueueMigrateMemINTEL(
-    queue: Id<Queue>,
-    address: usize,
-    size: usize,
-    flags: cl_mem_migration_flags,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueMigrateMemINTEL", CL_COMMAND_MIGRATEMEM_INTEL);
-    hint(command, queue, address, size, Events(count, waits, event), flags::check_migration(flags))
-}
-
-pub extern "C" fn clEnqueueMemAdviseINTEL(
-    queue: Id<Queue>,
-    address: usize,
-    size: usize,
-    _advice: cl_uint,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-) -> cl_int {
-    let command = Command::new("clEnqueueMemAdviseINTEL", CL_COMMAND_MEMADVISE_INTEL);
-    hint(command, queue, address, size, Events(count, waits, event), Ok(()))
+    #[command(CL_COMMAND_MEMADVISE_INTEL)]
+    fn clEnqueueMemAdviseINTEL(enqueue, address: usize, size: usize, _advice: cl_uint) {
+        hint(enqueue, address, size)
+    }
 }

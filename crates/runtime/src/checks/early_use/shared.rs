@@ -5,57 +5,59 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use clsan_diagnostic::{Diagnostic, Kind};
-use clsan_os::guard::{
-    Reason, {self},
-};
+use clsan_diagnostic::Kind;
+use clsan_diagnostic::problem::host::{Access, MemoryError, MemoryInfo};
+use clsan_os::guard::{self, Reason};
 use clsan_os::pages;
 
 use super::{HostUse, watch_byte};
 use crate::findings;
-use crate::memory::loan::Loan;
-use crate::memory::{Access, Footprint, Mapping, Storage};
+use crate::memory::borrowed::BorrowedHostMemory;
+use crate::memory::host_access::protection_for;
+use crate::memory::{Footprint, Mapping, Storage};
 use crate::order::Task;
-use crate::order::scheduler::{
-    Submission, {self},
-};
+use crate::order::scheduler::{self, Submission};
 
-/// What a use of watched memory turns out to be.
-enum Verdict {
-    Mistake(Box<Diagnostic>),
-    /// These addresses around it are the host's to use in any way.
-    Rightful(Range<usize>),
+/// The classification of a host access to watched memory.
+enum Use {
+    Conflict(Box<(MemoryError, MemoryInfo)>),
+    /// The host may freely use these addresses around it.
+    Allowed(Range<usize>),
 }
 
-/// Watches addresses for what clashes with `access` until the command is observed, and says whether it can. `judge`
-/// is asked about a use once the command has run, so that the program goes on with the data that it expected.
+/// Watches `addresses` for conflicts with `access` until the host has waited for the command, and returns whether that
+/// is possible. An access first runs the command, so that the program continues with the data that it expected, and is
+/// then passed to `classify`.
 fn watch(
     submission: &mut Submission,
     addresses: Range<usize>,
     storage: &Storage,
     access: Access,
     reason: Reason,
-    judge: impl Fn(&HostUse, &Task) -> Verdict + Send + Sync + 'static,
+    classify: impl Fn(&HostUse, &Task) -> Use + Send + Sync + 'static,
 ) -> bool {
     const ALL: Range<usize> = 0..usize::MAX;
     let task = submission.task().clone();
-    let mirror = storage.mirror();
-    let has_loose_start =
-        !addresses.is_empty() && (!addresses.start.is_multiple_of(pages::PAGE) || addresses.len() < pages::PAGE);
-    let watches_start = has_loose_start && mirror.as_ref().is_some_and(|mirror| mirror.extent.has_known_life());
-    let loan = mirror.clone();
-    // A loop over an array meets both its watchpoint and its guard.
+    let host_backing = storage.host_backing();
+    let starts_unguarded =
+        !addresses.is_empty() && (!addresses.start.is_multiple_of(pages::size()) || addresses.len() < pages::size());
+    let watches_start = starts_unguarded
+        && host_backing.as_ref().is_some_and(|host_backing| host_backing.object.has_tracked_lifetime());
+    let borrowed = host_backing.clone();
+    // A loop over an array triggers both its watchpoint and its guard.
     let is_reported = AtomicBool::new(false);
     let on_use = Arc::new(move |host: HostUse| {
-        if loan.as_deref().is_some_and(Loan::was_popped) || scheduler::is_observed(&task) {
+        if borrowed.as_deref().is_some_and(BorrowedHostMemory::frame_has_returned)
+            || scheduler::is_host_synchronised(&task)
+        {
             return ALL;
         }
-        scheduler::run_early(&task);
-        match judge(&host, &task) {
-            Verdict::Rightful(addresses) => addresses,
-            Verdict::Mistake(diagnostic) => {
+        scheduler::run_in_background(&task);
+        match classify(&host, &task) {
+            Use::Allowed(addresses) => addresses,
+            Use::Conflict(conflict) => {
                 if !is_reported.swap(true, Relaxed) {
-                    findings::report(*diagnostic);
+                    findings::report_memory(host.stack, conflict.0, conflict.1);
                 }
                 ALL
             }
@@ -68,24 +70,26 @@ fn watch(
     };
     let start = watches_start.then(|| watch_byte(addresses.start, access, access == Access::Read, on_start)).flatten();
     let guard = match reason {
-        Reason::PartialCommand => guard::protect_parts(addresses, access.forbids(), move |at| on_use(HostUse::of(at))),
-        _ => guard::protect(addresses, access.forbids(), reason, move |at| _ = on_use(HostUse::of(at))),
+        Reason::PartialCommand => {
+            guard::protect_parts(addresses, protection_for(access), move |at| on_use(HostUse::of(at)))
+        }
+        _ => guard::protect(addresses, protection_for(access), reason, move |at| _ = on_use(HostUse::of(at))),
     };
     let is_watched = start.is_some() || guard.is_some();
-    // A guard must go before its memory does.
-    submission.hold((guard, start, storage.record.clone(), mirror));
+    // Tuple fields drop in order, and a guard must be dropped before its memory.
+    submission.retain_until_sync((guard, start, storage.record.clone(), host_backing));
     is_watched
 }
 
 /// For a transfer to or from SVM or a mapped region.
 pub fn watch_storage(submission: &mut Submission, storage: &Arc<Storage>, range: Range<usize>, access: Access) {
     // Device USM, and coarse-grained memory that is not mapped, are guarded already.
-    if storage.record.purpose.is_fine() || !storage.record.purpose.is_block() {
-        let identity = storage.record.identity();
-        let judge = move |host: &HostUse, task: &Task| {
-            Verdict::Mistake(identity.note_address(host.diagnostic(task, access), host.address).into())
+    if storage.record.kind.is_fine_grained() || !storage.record.kind.is_block() {
+        let summary = storage.record.summary();
+        let classify = move |host: &HostUse, task: &Task| {
+            Use::Conflict(Box::new((host.error(task, access), summary.info().at(host.address))))
         };
-        watch(submission, storage.guardable(range), storage, access, Reason::Command, judge);
+        watch(submission, storage.guardable(range), storage, access, Reason::Command, classify);
     }
 }
 
@@ -94,16 +98,21 @@ pub fn watch_mapping(submission: &mut Submission, storage: &Arc<Storage>, mappin
     let Some(addresses) = mapping.guardable(storage).filter(|_| findings::is_enabled(Kind::MissingSync)) else {
         return;
     };
-    // Until a host pointer is mapped, it may be in rightful use under an earlier mapping.
+    // Memory that is mapped in place may still be in valid use through an earlier mapping.
     let is_mapped = |access| storage.mappings.lock().overlapping(mapping.span, access).next().is_some();
-    if mapping.staging.is_none() && (submission.is_gated() || is_mapped(Access::Read) || is_mapped(Access::Write)) {
+    if mapping.staging.is_none()
+        && (submission.waits_on_user_event() || is_mapped(Access::Read) || is_mapped(Access::Write))
+    {
         return;
     }
-    let judge = |host: &HostUse, task: &Task| {
-        let message = format!("the host {} a region before waiting for the command that maps it", host.verb());
-        Verdict::Mistake(Diagnostic { message, ..host.diagnostic(task, Access::Write) }.into())
+    let summary = storage.record.summary();
+    let classify = move |host: &HostUse, task: &Task| {
+        Use::Conflict(Box::new((
+            MemoryError::EarlyUseOfMapping { host: host.access, command: task.info() },
+            summary.info(),
+        )))
     };
-    watch(submission, addresses, mapping.staging.as_ref().unwrap_or(storage), Access::Write, Reason::Command, judge);
+    watch(submission, addresses, mapping.staging.as_ref().unwrap_or(storage), Access::Write, Reason::Command, classify);
 }
 
 /// Watches memory that both the host and a kernel can reach. The host may use the bytes that the kernel does not,
@@ -118,41 +127,44 @@ impl KernelWatch {
         range: Range<usize>,
         access: Access,
     ) -> Option<Arc<Self>> {
-        if submission.is_gated() || !findings::is_enabled(Kind::MissingSync) {
+        if submission.waits_on_user_event() || !findings::is_enabled(Kind::MissingSync) {
             return None;
         }
-        let mirror = storage.mirror();
-        let (base, addresses) = match &mirror {
-            Some(loan) if loan.extent.may_be_guarded() => {
-                (loan.range.start, loan.range.start + range.start..loan.range.end.min(loan.range.start + range.end))
-            }
-            None if storage.record.purpose.is_fine() => (storage.record.start(), storage.guardable(range)),
+        let host_backing = storage.host_backing();
+        let (base, addresses) = match &host_backing {
+            Some(borrowed) if borrowed.object.may_be_guarded() => (
+                borrowed.range.start,
+                borrowed.range.start + range.start..borrowed.range.end.min(borrowed.range.start + range.end),
+            ),
+            None if storage.record.kind.is_fine_grained() => (storage.record.start(), storage.guardable(range)),
             _ => return None,
         };
         let this = Arc::new(Self(OnceLock::new()));
         let footprint = this.clone();
-        let identity = storage.record.identity();
-        let judge = move |host: &HostUse, task: &Task| {
-            let Some(footprint) = footprint.0.get() else { return Verdict::Rightful(0..usize::MAX) };
+        let summary = storage.record.summary();
+        let classify = move |host: &HostUse, task: &Task| {
+            let Some(footprint) = footprint.0.get() else { return Use::Allowed(0..usize::MAX) };
             let offset = host.address - base;
             let exact = footprint.iter().filter(|part| part.bytes.is_exact());
-            let clashing = exact.clone().filter(|part| part.access.clashes(host.access.unwrap_or(Access::Read)));
+            let conflicting =
+                exact.clone().filter(|part| part.access.conflicts_with(host.access.unwrap_or(Access::Read)));
             let used = offset..offset.saturating_add(host.size);
-            if let Some((part, bytes)) = clashing.filter_map(|part| Some((part, part.bytes.meet(&used)?))).next() {
-                let diagnostic =
-                    identity.note_address(host.diagnostic(task, part.access), identity.start + bytes.start);
-                return Verdict::Mistake(diagnostic.into());
+            if let Some((part, bytes)) =
+                conflicting.filter_map(|part| Some((part, part.bytes.first_overlap(&used)?))).next()
+            {
+                let memory = summary.info().at(summary.start + bytes.start);
+                return Use::Conflict(Box::new((host.error(task, part.access), memory)));
             }
-            // Only whole pages can be opened, and those that hold a byte of the kernel's stay guarded.
+            // Only whole pages can be unguarded, and those that hold a byte of the kernel's footprint must not be.
             let gap = exact.map(|part| part.bytes.gap_around(offset));
             let gap = gap.fold(0..isize::MAX as usize, |all, gap| all.start.max(gap.start)..all.end.min(gap.end));
             let pages = pages::inner(&(base + gap.start..base + gap.end));
-            Verdict::Rightful(if pages.contains(&host.address) { pages } else { 0..0 })
+            Use::Allowed(if pages.contains(&host.address) { pages } else { 0..0 })
         };
-        watch(submission, addresses, storage, access, Reason::PartialCommand, judge).then_some(this)
+        watch(submission, addresses, storage, access, Reason::PartialCommand, classify).then_some(this)
     }
 
-    pub fn settle(&self, footprint: Vec<Footprint>) {
+    pub fn set_footprint(&self, footprint: Vec<Footprint>) {
         self.0.get_or_init(|| footprint);
     }
 }

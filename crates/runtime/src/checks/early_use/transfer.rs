@@ -1,25 +1,22 @@
-//! The program's own array, while a transfer that does not block has it.
+//! Watches the program's own array during a non-blocking transfer.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use clsan_diagnostic::{Diagnostic, Kind};
-use clsan_os::guard::{
-    Reason, {self},
-};
+use clsan_diagnostic::Kind;
+use clsan_diagnostic::problem::host::{Access, MemoryError};
+use clsan_os::guard::{self, Reason};
 use clsan_os::pages;
 use clsan_os::watchpoint::Watchpoint;
 use parking_lot::Mutex;
 
-use super::snapshot::Snapshot;
-use super::{HELP, HostUse, message, watch_byte};
-use crate::memory::host::Owner;
-use crate::memory::loan::Loan;
-use crate::memory::{Access, Span};
+use super::{HostUse, watch_byte};
+use crate::memory::borrowed::BorrowedHostMemory;
+use crate::memory::host::StorageClass;
+use crate::memory::host_access::protection_for;
+use crate::memory::{Snapshot, Span};
 use crate::order::Task;
-use crate::order::scheduler::{
-    Submission, {self},
-};
+use crate::order::scheduler::{self, Submission};
 use crate::{StackId, findings};
 
 type Watchpoints = Arc<Mutex<Vec<Watchpoint>>>;
@@ -32,27 +29,26 @@ pub struct TransferWatch {
 #[derive(Clone)]
 struct Transfer {
     task: Arc<Task>,
-    loan: Arc<Loan>,
+    borrowed: Arc<BorrowedHostMemory>,
     access: Access,
 }
 
 impl Transfer {
     fn is_pending(&self) -> bool {
-        !self.loan.was_popped() && !scheduler::is_observed(&self.task)
+        !self.borrowed.frame_has_returned() && !scheduler::is_host_synchronised(&self.task)
     }
 
     fn report(&self, host: HostUse) {
-        if self.loan.claim_report(Kind::MissingSync) {
-            let offset = host.address - self.loan.range.start;
-            let subject = format!("the address is byte {offset} of the transfer's memory, in");
-            findings::report(self.loan.extent.note(host.diagnostic(&self.task, self.access), &subject));
-            scheduler::run_early(&self.task);
+        if self.borrowed.claim_report(Kind::MissingSync) {
+            let memory = self.borrowed.object.info().at(host.address - self.borrowed.range.start);
+            findings::report_memory(host.stack, host.error(&self.task, self.access), memory);
+            scheduler::run_in_background(&self.task);
         }
     }
 }
 
-/// Whether a source in memory of unknown origin may be guarded. Finding out is slow, so it is done for the first calls
-/// from each place only. A change to a later source is found by comparison, without its line.
+/// Whether a source in memory of unknown origin may be guarded. Finding out is slow, so only the first calls from each
+/// stack do. For later ones the snapshot finds a change, but not its line.
 fn may_guard_source(call: StackId, pages: &std::ops::Range<usize>) -> bool {
     const CALLS_PER_PLACE: u32 = 16;
     static CALLS: Mutex<BTreeMap<StackId, u32>> = Mutex::new(BTreeMap::new());
@@ -62,56 +58,57 @@ fn may_guard_source(call: StackId, pages: &std::ops::Range<usize>) -> bool {
 
 impl TransferWatch {
     /// `span` holds the addresses that the command uses.
-    pub fn start(submission: &mut Submission, loan: &Arc<Loan>, span: Span, access: Access) -> Self {
-        let transfer = Transfer { task: submission.task().clone(), loan: loan.clone(), access };
-        let range = &loan.range;
+    pub fn start(submission: &mut Submission, borrowed: &Arc<BorrowedHostMemory>, span: Span, access: Access) -> Self {
+        let transfer = Transfer { task: submission.task().clone(), borrowed: borrowed.clone(), access };
+        let range = &borrowed.range;
         let inner = pages::inner(range);
 
-        // The gaps between rows are the program's.
+        // The program may use the gaps between rows.
         let may_guard = span.is_contiguous()
             && !inner.is_empty()
-            && match loan.extent.owner {
-                Owner::Unknown => access == Access::Write || may_guard_source(transfer.task.call.stack, &inner),
-                _ => loan.extent.may_be_guarded(),
+            && match borrowed.object.class {
+                StorageClass::Unknown => access == Access::Write || may_guard_source(transfer.task.call.stack, &inner),
+                _ => borrowed.object.may_be_guarded(),
             };
         let guarded = transfer.clone();
-        let on_touch = move |touch| {
+        let on_fault = move |fault| {
             if guarded.is_pending() {
-                guarded.report(HostUse::of(touch));
+                guarded.report(HostUse::of(fault));
             }
         };
-        let guard = may_guard.then(|| guard::protect(inner.clone(), access.forbids(), Reason::Command, on_touch));
+        let guard = may_guard.then(|| guard::protect(inner.clone(), protection_for(access), Reason::Command, on_fault));
         let unguarded = match guard {
             Some(Some(_)) => [range.start..inner.start, inner.end..range.end].map(Span::linear),
             _ => [span, Span::linear(range.end..range.end)],
         };
-        let watch = Self { snapshot: Arc::new(Snapshot::take(loan, unguarded)), watchpoints: Arc::default() };
-        if !range.is_empty() && loan.extent.has_known_life() {
+        let watch = Self { snapshot: Arc::new(Snapshot::take(borrowed, unguarded)), watchpoints: Arc::default() };
+        if !range.is_empty() && borrowed.object.has_tracked_lifetime() {
             let is_guarded = |address: &usize| matches!(guard, Some(Some(_))) && inner.contains(address);
             let has_last =
                 access == Access::Write && range.len() > 1 && (span.is_contiguous() || span.hull() == *range);
             for address in
                 [range.start].into_iter().chain(has_last.then_some(range.end - 1)).filter(|at| !is_guarded(at))
             {
-                // An early read of a small array has no other witness, and mostly starts at the start.
-                let is_spare = access == Access::Read || address != range.start || matches!(guard, Some(Some(_)));
-                let watchpoint = watch.watch_end(&transfer, address, is_spare);
+                // Only a watchpoint can see an early read of a small array, and most such reads start at its first
+                // byte.
+                let is_optional = access == Access::Read || address != range.start || matches!(guard, Some(Some(_)));
+                let watchpoint = watch.watch_end(&transfer, address, is_optional);
                 watch.watchpoints.lock().extend(watchpoint);
             }
         }
-        submission.hold((guard, watch.watchpoints.clone()));
+        submission.retain_until_sync((guard, watch.watchpoints.clone()));
         watch
     }
 
-    fn watch_end(&self, transfer: &Transfer, address: usize, is_spare: bool) -> Option<Watchpoint> {
+    fn watch_end(&self, transfer: &Transfer, address: usize, is_optional: bool) -> Option<Watchpoint> {
         let transfer = transfer.clone();
         let snapshot = self.snapshot.clone();
-        watch_byte(address, transfer.access, is_spare, move |host| {
+        watch_byte(address, transfer.access, is_optional, move |host| {
             if !transfer.is_pending() {
                 return true;
             }
-            // Storing what is there already does a source no harm.
-            let is_harmful = transfer.access == Access::Write || snapshot.first_change(&transfer.loan).is_some();
+            // Storing the value that a source already holds is harmless.
+            let is_harmful = transfer.access == Access::Write || snapshot.first_change(&transfer.borrowed).is_some();
             if is_harmful {
                 transfer.report(host);
             }
@@ -119,21 +116,15 @@ impl TransferWatch {
         })
     }
 
-    /// For the command, before it uses the memory.
-    pub fn check(&self, task: &Task, loan: &Loan, access: Access) {
-        // The host is waiting, and each of the command's own accesses would cost a signal.
-        if task.is_due() {
+    /// Runs in the command, before it uses the memory.
+    pub fn check(&self, task: &Task, borrowed: &BorrowedHostMemory, access: Access) {
+        // The host is blocked in a wait, and each of the command's own accesses would cost a signal.
+        if task.is_awaited() {
             let _ended = std::mem::take(&mut *self.watchpoints.lock());
         }
-        if let Some(bytes) = self.snapshot.first_change(loan).filter(|_| loan.claim_report(Kind::MissingSync)) {
-            let place = match bytes.len() {
-                1 => format!("byte {}", bytes.start),
-                _ => format!("one of bytes {} to {}", bytes.start, bytes.end - 1),
-            };
-            let diagnostic = Diagnostic::new(Kind::MissingSync, task.call.site(), message("writes", task, access))
-                .label(format!("{place} of the host memory changed after this call"))
-                .help(HELP);
-            findings::report(loan.extent.note(diagnostic, "the memory is in"));
+        if let Some(bytes) = self.snapshot.first_change(borrowed).filter(|_| borrowed.claim_report(Kind::MissingSync)) {
+            let error = MemoryError::ChangedAfterEnqueue { command: task.info(), access };
+            findings::report_memory(task.call.stack, error, borrowed.object.info().over(bytes));
         }
     }
 }

@@ -1,85 +1,71 @@
-//! The pointers through which a call takes its own parameters and gives its answers.
+//! Checks the pointers through which a call takes its own parameters and returns its results.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_diagnostic::{Diagnostic, Kind};
-use clsan_os::stack::{
-    Walk, {self},
-};
+use clsan_diagnostic::Kind;
+use clsan_diagnostic::problem::host::MemoryError;
+use clsan_engine::SharedBytes;
+use clsan_os::stack::{self, Walk};
 use clsan_os::{heap, modules};
 use rustc_hash::FxBuildHasher;
 
-use super::{report_freed, with_origin};
-use crate::StackId;
-use crate::findings::{
-    bytes, {self},
-};
-use crate::memory::host::{
-    Extent, {self},
-};
-use crate::memory::registry::position;
+use crate::memory::host::{self, HostObject};
+use crate::{StackId, findings};
 
-fn report_freed_parameter(name: &str, extent: &Extent) {
-    report_freed(StackId::capture(), format!("`{name}` points to host memory that was freed"), extent);
+fn report(error: MemoryError, object: &HostObject, address: usize) {
+    findings::report_memory(StackId::capture(), error, object.info().at(address));
 }
 
-/// Checks a C string on the heap. If it is not one, gives how many of its bytes may be read.
+/// Reports a parameter that points into a freed block, and returns whether it does.
+fn check_freed(name: &str, object: &HostObject, address: usize) -> bool {
+    let Some(freed) = object.freed() else { return false };
+    report(MemoryError::DanglingParameter { name: name.into(), freed: findings::detail(freed) }, object, address);
+    true
+}
+
+/// Checks a C string on the heap. If it is freed or unterminated, returns how many of its bytes may be read.
 pub fn check_string(name: &str, address: usize) -> Option<usize> {
-    let extent = Extent::of_block(heap::block_at(address).filter(|_| findings::is_enabled(Kind::HostOverflow))?);
-    if extent.freed().is_some() {
-        report_freed_parameter(name, &extent);
+    let object = HostObject::of_block(heap::block_at(address).filter(|_| findings::is_enabled(Kind::HostOverflow))?);
+    if check_freed(name, &object, address) {
         return Some(0);
     }
-    let room = extent.bounds.end - address;
+    let available = object.bounds.end - address;
     // SAFETY: these are the bytes of a live block from the address on.
-    if unsafe { std::slice::from_raw_parts(address as *const u8, room) }.contains(&0) {
+    let bytes = unsafe { SharedBytes::from_raw(address as *mut u8, available) };
+    if (0..available).any(|offset| bytes.load(offset) == [0]) {
         return None;
     }
-    let message = format!("`{name}` must end with a zero byte, but has none in its {}", bytes(room));
-    let diagnostic = with_origin(Diagnostic::new(Kind::HostOverflow, StackId::capture().site(), message), &extent);
-    let diagnostic = extent.note(diagnostic, &format!("the pointer is {}", position(address, extent.bounds.clone())));
-    findings::report(
-        diagnostic.help("allocate one byte more and set it to 0; a program's source may have a length instead"),
-    );
-    Some(room)
+    report(MemoryError::UnterminatedString { name: name.into(), available }, &object, address);
+    Some(available)
 }
 
-/// Checks a parameter that points to an array or a value of `size` bytes, and gives how many of them exist.
+/// Checks a parameter that points to `size` bytes, and returns how many of them are valid.
 pub fn check_parameter(name: &str, address: usize, size: usize) -> usize {
-    let key = lasting_key(address, size);
-    if key.map_or_else(|| heap::is_within_block(&(address..address + size)), |key| fit_slot(key).load(Relaxed) == key) {
+    let key = cache_key(address, size);
+    if key.map_or_else(|| heap::is_within_block(&(address..address + size)), |key| cache_slot(key).load(Relaxed) == key)
+    {
         return size;
     }
-    let extent = findings::is_enabled(Kind::HostOverflow).then(|| host::known_extent(address)).flatten();
+    let object = findings::is_enabled(Kind::HostOverflow).then(|| host::known_object(address)).flatten();
     let is_wrong =
-        |extent: &Extent| extent.freed().is_some() || extent.is_exact() && extent.bounds.end - address < size;
-    let Some(extent) = extent.filter(is_wrong) else {
-        key.inspect(|&key| fit_slot(key).store(key, Relaxed));
+        |object: &HostObject| object.freed().is_some() || object.is_exact() && object.bounds.end - address < size;
+    let Some(object) = object.filter(is_wrong) else {
+        key.inspect(|&key| cache_slot(key).store(key, Relaxed));
         return size;
     };
-    if extent.freed().is_some() {
-        report_freed_parameter(name, &extent);
+    if check_freed(name, &object, address) {
         return 0;
     }
-    let room = extent.bounds.end - address;
-    let message = format!("the call needs {} at `{name}`, but that pointer has only {room}", bytes(size));
-    let diagnostic = Diagnostic::new(Kind::HostOverflow, StackId::capture().site(), message)
-        .label(format!("{} too many", bytes(size - room)));
-    let subject = format!("the pointer is {}", position(address, extent.bounds.clone()));
-    let diagnostic = extent.note(with_origin(diagnostic, &extent), &subject);
-    findings::report(diagnostic.note("the bytes past the end were left alone").help(match name {
-        "origin" | "region" => "give all three coordinates, even for fewer dimensions",
-        "arg_value" | "param_value" | "pattern" => "pass a variable of the type whose size is given",
-        _ => "make the array as long as the count that is given for it",
-    }));
-    room
+    let available = object.bounds.end - address;
+    report(MemoryError::ShortParameter { name: name.into(), needed: size, available }, &object, address);
+    available
 }
 
-/// Names a parameter whose bounds cannot change: by its address in the executable, or by its place in the frame of a
-/// function that is stopped at one call.
-fn lasting_key(address: usize, size: usize) -> Option<u64> {
+/// Identifies a parameter whose bounds cannot change: by its address in the executable, or by its offset in the frame
+/// of a function that is suspended at a given call.
+fn cache_key(address: usize, size: usize) -> Option<u64> {
     let (code, offset) = match stack::is_on_this_stack(address) {
         true => Walk::from_here().find(|frame| address < frame.end).map(|frame| (frame.pc, frame.end - address))?,
         false => modules::is_in_executable(&(address..address + size)).then_some((0, address))?,
@@ -87,8 +73,8 @@ fn lasting_key(address: usize, size: usize) -> Option<u64> {
     Some(FxBuildHasher.hash_one((code, offset, size)))
 }
 
-/// The keys of such parameters that fitted lately. A look-up costs several times as much as a small call.
-fn fit_slot(key: u64) -> &'static AtomicU64 {
-    static FITTED: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; 1024];
-    &FITTED[key as usize % FITTED.len()]
+/// A direct-mapped cache of the keys that passed the check. The full check costs several times as much as a small call.
+fn cache_slot(key: u64) -> &'static AtomicU64 {
+    static CACHE: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; 1024];
+    &CACHE[key as usize % CACHE.len()]
 }

@@ -1,16 +1,15 @@
-//! Runs commands, and keeps what the host knows about them.
+//! Runs commands lazily, and tracks which of them the host has waited for.
 //!
-//! A command stays queued until the program waits for it, polls it or sets a callback on it, until too many have
-//! piled up, or until it has lain for seconds. So two commands that nothing orders are nearly always in the queue
-//! together, where they are seen to be *rivals* before either runs. Rivals run in the order of enqueueing, which
-//! gives the program the data that it expected. Kernels run on a thread of their own; lesser commands run on
-//! whichever thread waits for them.
+//! A command stays queued until it is flushed: the program waits for it, polls it or sets a callback on it, the queue
+//! grows too long, or seconds pass. So two concurrent commands are nearly always queued together, and are known to
+//! conflict before either runs. They then run in the order of enqueueing, which gives the program the data that it
+//! expected. Kernels run on the executor thread; other commands run on whichever thread waits for them.
 //!
-//! A command that has run is not yet *observed*: the host may only rely on it once it has waited for it.
+//! A command that has run is not yet *host-synchronised*: the host may rely on it only after waiting for it.
 
-mod claims;
+mod access_index;
 mod deadlock;
-mod device;
+mod executor;
 mod state;
 mod submission;
 
@@ -21,93 +20,93 @@ use std::time::{Duration, Instant};
 use clsan_os::process;
 use parking_lot::{Condvar, MutexGuard};
 pub(crate) use state::Tasks;
-use state::{PROGRESS, STATE, State};
+use state::{PROGRESS, STATE, SchedulerState};
 pub(crate) use submission::Submission;
 
 use super::callbacks;
-use super::clock::Clock;
-use super::task::{Demand, Status, Task};
+use super::clock::VectorClock;
+use super::task::{FlushReason, Status, Task};
 
-/// Of released memory that queued commands may be keeping alive.
+/// The most released memory that queued commands may keep alive.
 const MAX_RELEASED_BYTES: usize = 256 << 20;
-/// How long a wait lasts before it is asked whether it can ever end.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// How long a wait blocks before it is checked for deadlock.
+const DEADLOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Runs wanted commands, or has them run, until `is_done`. Gives false if `wakeup` has been silent for a while.
-fn drive(state: &mut MutexGuard<State>, wakeup: &Condvar, is_done: impl Fn(&State) -> bool) -> bool {
+/// Runs flushed commands, here or on the executor thread, until `is_done`. Returns false if `wakeup` times out.
+fn drive(state: &mut MutexGuard<SchedulerState>, wakeup: &Condvar, is_done: impl Fn(&SchedulerState) -> bool) -> bool {
     while !is_done(state) {
         if state.next_to_run().is_some_and(|command| command.task.kernel.is_none()) {
-            device::run_next(state);
+            executor::run_next(state);
             continue;
         }
-        state.wake_device();
-        if wakeup.wait_for(state, PATIENCE).timed_out() {
+        state.wake_executor();
+        if wakeup.wait_for(state, DEADLOCK_TIMEOUT).timed_out() {
             return false;
         }
     }
-    state.wake_device();
+    state.wake_executor();
     true
 }
 
-/// Has a task run in the background.
+/// Starts a task on the executor thread.
 pub(crate) fn start(task: &Arc<Task>) {
     let mut state = STATE.lock();
-    state.demand([task], Demand::Early);
-    state.wake_device();
+    state.flush([task], FlushReason::Background);
+    state.wake_executor();
 }
 
-/// Has the commands so far run soon, as a device would start on them now.
+/// Schedules the commands so far to run soon, as a real device would start them now.
 pub fn flush() {
     let mut state = STATE.lock();
-    state.flushed_serial = state.last_serial;
-    if state.flushed.is_none() && !state.queued.is_empty() {
-        state.flushed = Some((Instant::now(), state.last_serial));
-        state.device_thread.iter().for_each(|thread| thread.unpark());
+    state.last_flush_serial = state.last_serial;
+    if state.pending_flush.is_none() && !state.queued.is_empty() {
+        state.pending_flush = Some((Instant::now(), state.last_serial));
+        state.executor_thread.iter().for_each(|thread| thread.unpark());
     }
 }
 
-/// Runs what `choose` demands among the commands so far, as far as it is ready. The host learns nothing from it.
-fn run_chosen(choose: impl FnOnce(&mut State), is_done: impl Fn() -> bool) {
-    if !device::is_started() {
+/// Runs the commands that `choose` flushes, as far as they are ready. This does not synchronise the host.
+fn run_chosen(choose: impl FnOnce(&mut SchedulerState), is_done: impl Fn() -> bool) {
+    if !executor::is_started() {
         return;
     }
     let mut state = STATE.lock();
-    // A fault or a `free` in the midst of a command can lead here.
+    // A fault or a `free` inside a running command can re-enter here.
     let is_nested = state.running.as_ref().is_some_and(|(_, thread, _)| *thread == std::thread::current().id());
     if !is_nested {
         choose(&mut state);
-        // Other threads may keep the device busy for ever.
+        // Wait only for the commands so far: other threads may keep enqueueing for ever.
         let last = state.last_serial;
         while !drive(&mut state, &PROGRESS, |state| is_done() || state.is_idle_up_to(last)) {}
     }
 }
 
-fn run_up_to(serial: u64, demand: Demand) {
-    run_chosen(|state| state.demand_up_to(serial, demand), || false);
+fn run_up_to(serial: u64, reason: FlushReason) {
+    run_chosen(|state| state.flush_up_to(serial, reason), || false);
 }
 
 /// Runs all that can run.
 pub(crate) fn run_ready() {
-    run_up_to(u64::MAX, Demand::Early);
+    run_up_to(u64::MAX, FlushReason::Background);
 }
 
-fn run_tasks(tasks: &[Arc<Task>], demand: Demand) {
-    let over = std::cell::Cell::new(0);
-    let are_over = || {
-        over.set(over.get() + tasks[over.get()..].iter().take_while(|task| task.status().is_over()).count());
-        over.get() == tasks.len()
+fn run_tasks(tasks: &[Arc<Task>], reason: FlushReason) {
+    let finished = std::cell::Cell::new(0);
+    let are_finished = || {
+        finished.update(|count| count + tasks[count..].iter().take_while(|task| task.status().is_finished()).count());
+        finished.get() == tasks.len()
     };
-    run_chosen(|state| state.demand(tasks, demand), are_over);
+    run_chosen(|state| state.flush(tasks, reason), are_finished);
 }
 
 /// Runs a task that the host has not asked to wait for, if it can run.
-pub(crate) fn run_early(task: &Arc<Task>) {
-    run_tasks(std::slice::from_ref(task), Demand::Early);
+pub(crate) fn run_in_background(task: &Arc<Task>) {
+    run_tasks(std::slice::from_ref(task), FlushReason::Background);
 }
 
-/// Runs tasks that the host is about to observe, if they can run.
-pub(crate) fn run_due(tasks: &[Arc<Task>]) {
-    run_tasks(tasks, Demand::Due);
+/// Runs tasks that the host is about to synchronise with, if they can run.
+pub(crate) fn run_awaited(tasks: &[Arc<Task>]) {
+    run_tasks(tasks, FlushReason::HostWait);
 }
 
 /// Notes that the program has released memory which queued commands may still use.
@@ -117,26 +116,26 @@ pub(crate) fn note_released(bytes: usize) {
     if state.released_bytes > MAX_RELEASED_BYTES {
         state.released_bytes = 0;
         drop(state);
-        run_up_to(u64::MAX, Demand::Forced);
+        run_up_to(u64::MAX, FlushReason::Drain);
     }
 }
 
-/// Blocks until a task is over.
+/// Blocks until a task has finished.
 pub fn wait(task: &Arc<Task>) -> Status {
     wait_all(std::slice::from_ref(task))
 }
 
-/// Blocks until the tasks are over, and gives the worst of their ends.
+/// Blocks until the tasks have finished, and returns the worst of their statuses.
 pub fn wait_all(tasks: &[Arc<Task>]) -> Status {
     let mut state = STATE.lock();
-    let mut clock = Clock::new();
+    let mut clock = VectorClock::new();
     let mut worst = Status::Complete;
     if !state.queued.is_empty() || state.running.is_some() {
-        device::start(&mut state);
+        executor::start(&mut state);
     }
-    state.demand(tasks, Demand::Due);
+    state.flush(tasks, FlushReason::HostWait);
     for task in tasks.iter().rev() {
-        while !drive(&mut state, &task.ended, |_| task.status().is_over()) {
+        while !drive(&mut state, &task.ended, |_| task.status().is_finished()) {
             if let Some(event) = deadlock::cause(&state, task) {
                 MutexGuard::unlocked(&mut state, || deadlock::resolve(&event));
             }
@@ -145,60 +144,61 @@ pub fn wait_all(tasks: &[Arc<Task>]) -> Status {
         clock.join(&progress.clock);
         worst = worst.max(progress.status);
     }
-    learn(state, &clock);
-    callbacks::settle();
+    synchronise_locked(state, &clock);
+    callbacks::wait_briefly();
     worst
 }
 
-/// Notes that the host knows a task to be over.
-pub(crate) fn observe(task: &Task) {
+/// Records that the host knows a task to have finished.
+pub(crate) fn synchronise(task: &Task) {
     let clock = task.progress.lock().clock.clone();
-    observe_all(&clock);
+    synchronise_clock(&clock);
 }
 
-pub(crate) fn observe_all(clock: &Clock) {
-    learn(STATE.lock(), clock);
+pub(crate) fn synchronise_clock(clock: &VectorClock) {
+    synchronise_locked(STATE.lock(), clock);
 }
 
-fn learn(mut state: MutexGuard<State>, clock: &Clock) {
-    let ended = state.observe(clock);
+fn synchronise_locked(mut state: MutexGuard<SchedulerState>, clock: &VectorClock) {
+    let ended = state.synchronise(clock);
     drop((state, ended));
 }
 
-/// What is ordered before every command that has yet to end, and before all that are still to come.
-pub(crate) fn settled() -> Clock {
-    STATE.lock().settled().clone()
+/// The commands that happen before every unfinished and every future command.
+pub(crate) fn completed_watermark() -> VectorClock {
+    STATE.lock().completed_watermark().clone()
 }
 
-/// Whether the host may rely on a task being over. The child of a fork owes its parent's commands no wait.
-pub(crate) fn is_observed(task: &Task) -> bool {
-    task.generation != process::generation() || STATE.lock().chains.observed().includes(task.step)
+/// Whether the host has waited for a task. The child of a fork need not wait for its parent's commands.
+pub(crate) fn is_host_synchronised(task: &Task) -> bool {
+    task.generation != process::generation() || STATE.lock().timelines.host_synchronised().includes(task.point)
 }
 
-/// Ends a user event, unless that was done before. What the host knows now is ordered before its dependants.
+/// Sets a user event, and returns false if it was set before. All that the host has waited for happens before the
+/// event's dependants.
 pub fn set_user_event(task: &Arc<Task>, status: Status) -> bool {
     let mut state = STATE.lock();
     let mut progress = task.progress.lock();
-    if progress.status.is_over() {
+    if progress.status.is_finished() {
         return task.flags.set_by_clsan.swap(false, Relaxed);
     }
-    progress.clock = state.chains.observed().clone();
+    progress.clock = state.timelines.host_synchronised().clone();
     drop(progress);
     state.end(task, status);
-    state.wake_device();
+    state.wake_executor();
     drop(state);
-    callbacks::settle();
+    callbacks::wait_briefly();
     true
 }
 
-/// Runs what is left, as the process exits.
+/// Runs the queued commands as the process exits.
 pub(crate) fn shut_down() {
-    device::EXITING_THREAD.store(process::thread_id(), Relaxed);
-    run_up_to(u64::MAX, Demand::Forced);
-    device::EXITING_THREAD.store(0, Relaxed);
+    executor::EXITING_THREAD.store(process::thread_id(), Relaxed);
+    run_up_to(u64::MAX, FlushReason::Drain);
+    executor::EXITING_THREAD.store(0, Relaxed);
 }
 
-/// Whether the running command runs only because its thread is ending the process, when its memory may be gone.
-pub(crate) fn is_exiting() -> bool {
-    device::IS_LEFT_OVER.load(Relaxed)
+/// Whether the running command runs only because its thread is ending the process. Its host memory may be gone.
+pub(crate) fn is_draining_at_exit() -> bool {
+    executor::IS_DRAINING.load(Relaxed)
 }

@@ -10,109 +10,111 @@ use std::time::Instant;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::claims::{Claim, Claims};
-use crate::order::clock::{Chains, Clock};
-use crate::order::task::{Demand, Status, Task};
+use super::access_index::{AccessIndex, DeclaredAccess};
+use crate::order::clock::{Timelines, VectorClock};
+use crate::order::task::{FlushReason, Status, Task};
 
 pub(crate) type Tasks = SmallVec<[Arc<Task>; 2]>;
-pub(super) type Work = Box<dyn FnOnce(&Arc<Task>) + Send>;
-/// Things such as page guards, which last until their command is observed. They take locks of their own as they
-/// go, so they are dropped outside the state's.
-pub(super) type Holds = Vec<Box<dyn Any + Send>>;
+pub(super) type CommandBody = Box<dyn FnOnce(&Arc<Task>) + Send>;
+/// Values, such as page guards, that live until the host has waited for their command. Their destructors take other
+/// locks, so they are dropped outside the scheduler's.
+pub(super) type Retained = Vec<Box<dyn Any + Send>>;
 
-pub(super) struct Command {
+pub(super) struct QueuedCommand {
     pub task: Arc<Task>,
-    /// The first `explicit` are from the wait list, and pass on their failure. The rest are the queue's order.
+    /// The dependencies: `explicit` from the wait list, which pass on their failure, and then the queue's own.
     pub after: Tasks,
     pub explicit: usize,
-    /// How many of `after` are not over, and one more until the command is whole.
+    /// The number of unfinished tasks in `after`, plus one until [`SchedulerState::complete`].
     pub blockers: usize,
     /// What the host had waited for when it was enqueued.
-    pub observed: Clock,
+    pub host_synchronised: VectorClock,
     /// The addresses that it may use, and how.
-    pub claims: SmallVec<[Claim; 2]>,
-    pub work: Option<Work>,
+    pub accesses: SmallVec<[DeclaredAccess; 2]>,
+    pub work: Option<CommandBody>,
 }
 
-pub(super) struct State {
-    /// By serial number, as are the sets.
-    pub queued: BTreeMap<u64, Box<Command>>,
-    /// Those that are demanded, and wait for nothing.
+pub(super) struct SchedulerState {
+    /// Keyed by serial number, as are the two sets.
+    pub queued: BTreeMap<u64, Box<QueuedCommand>>,
+    /// The flushed commands that have no pending dependency.
     ready: BTreeSet<u64>,
-    /// Those that clash with another, with nothing known to order the two, and are not demanded yet.
-    contested: BTreeSet<u64>,
-    claims: Claims,
+    /// The unflushed commands that may conflict with a concurrent one.
+    conflicting: BTreeSet<u64>,
+    accesses: AccessIndex,
     pub last_serial: u64,
-    /// The commands up to this one are all demanded.
-    demanded_serial: u64,
+    /// All commands up to this one are flushed.
+    background_serial: u64,
     /// The one command that is running, its thread, and what the host had waited for when it was enqueued.
-    pub running: Option<(Arc<Task>, ThreadId, Clock)>,
-    pub chains: Chains,
-    /// By chain, oldest first.
-    holds: Vec<VecDeque<(Arc<Task>, Holds)>>,
+    pub running: Option<(Arc<Task>, ThreadId, VectorClock)>,
+    pub timelines: Timelines,
+    /// Indexed by timeline, oldest first.
+    retained: Vec<VecDeque<(Arc<Task>, Retained)>>,
     pub released_bytes: usize,
-    pub device_thread: Option<Thread>,
-    /// Whether the device thread has stopped looking at the time.
-    pub dozing: bool,
-    /// When the first `clFlush` came that the device thread has not acted on, and the last command before it.
-    pub flushed: Option<(Instant, u64)>,
+    pub executor_thread: Option<Thread>,
+    /// Whether the executor thread is parked without a timeout.
+    pub is_dormant: bool,
+    /// The time of the first `clFlush` that the executor has not acted on, and the last command before it.
+    pub pending_flush: Option<(Instant, u64)>,
     /// The last command before the latest `clFlush`.
-    pub flushed_serial: u64,
+    pub last_flush_serial: u64,
 }
 
-pub(super) static STATE: Mutex<State> = Mutex::new(State {
+pub(super) static STATE: Mutex<SchedulerState> = Mutex::new(SchedulerState {
     queued: BTreeMap::new(),
     ready: BTreeSet::new(),
-    contested: BTreeSet::new(),
-    claims: Claims::new(),
+    conflicting: BTreeSet::new(),
+    accesses: AccessIndex::new(),
     last_serial: 0,
-    demanded_serial: 0,
+    background_serial: 0,
     running: None,
-    chains: Chains::new(),
-    holds: Vec::new(),
+    timelines: Timelines::new(),
+    retained: Vec::new(),
     released_bytes: 0,
-    device_thread: None,
-    dozing: false,
-    flushed: None,
-    flushed_serial: 0,
+    executor_thread: None,
+    is_dormant: false,
+    pending_flush: None,
+    last_flush_serial: 0,
 });
-/// Wakes the threads that wait for commands to run as far as they can. One that waits for a task has its own.
+/// Wakes the threads that wait for all ready commands. A wait for one task uses [`Task::ended`].
 pub(super) static PROGRESS: Condvar = Condvar::new();
 
-impl State {
-    /// Takes in a command that is not whole yet.
+impl SchedulerState {
+    /// Queues a command whose accesses and body are still to come.
     pub fn begin(&mut self, task: Arc<Task>, after: Tasks, explicit: usize) {
         let mut blockers = 1;
         for earlier in &after {
             let mut progress = earlier.progress.lock();
-            if !progress.status.is_over() {
+            if !progress.status.is_finished() {
                 progress.dependants.push(task.serial);
                 blockers += 1;
             }
         }
-        let observed = self.chains.observed().clone();
-        let command = Command { task, after, explicit, blockers, observed, claims: SmallVec::new(), work: None };
+        let host_synchronised = self.timelines.host_synchronised().clone();
+        let command =
+            QueuedCommand { task, after, explicit, blockers, host_synchronised, accesses: SmallVec::new(), work: None };
         self.queued.insert(command.task.serial, Box::new(command));
     }
 
-    /// Makes a command whole, and marks the queued commands that clash with it.
-    pub fn complete(&mut self, task: &Arc<Task>, claims: SmallVec<[Claim; 2]>, work: Option<Work>) {
-        let clock = (self.chains.open() > 1).then(|| task.progress.lock().clock.clone());
-        for claim in &claims {
-            self.claims.add(task, claim, clock.as_ref(), |rival| {
-                rival.flags.contested.store(true, Relaxed);
-                if rival.demand().is_none() {
-                    self.contested.insert(rival.serial);
+    /// Supplies a command's accesses and body, and marks the queued commands that may conflict with it.
+    pub fn complete(&mut self, task: &Arc<Task>, accesses: SmallVec<[DeclaredAccess; 2]>, work: Option<CommandBody>) {
+        let clock = (self.timelines.open() > 1).then(|| task.progress.lock().clock.clone());
+        for access in &accesses {
+            self.accesses.add(task, access, clock.as_ref(), |concurrent| {
+                concurrent.flags.conflicting.store(true, Relaxed);
+                if concurrent.flush_reason().is_none() {
+                    self.conflicting.insert(concurrent.serial);
                 }
             });
         }
         if let Some(command) = self.queued.get_mut(&task.serial) {
-            command.claims = claims;
+            command.accesses = accesses;
             command.work = work;
         }
         // Another thread may be waiting already for a command that follows this one.
-        if task.demand().is_some() && task.is_contested() {
-            self.demand_serials(self.contested.range(..task.serial).map(|&rival| (rival, Demand::Early)).collect());
+        if task.flush_reason().is_some() && task.may_conflict() {
+            let earlier = self.conflicting.range(..task.serial);
+            self.flush_serials(earlier.map(|&serial| (serial, FlushReason::Background)).collect());
         }
         self.unblock(task.serial);
     }
@@ -120,12 +122,12 @@ impl State {
     fn unblock(&mut self, serial: u64) {
         let Some(command) = self.queued.get_mut(&serial) else { return };
         command.blockers -= 1;
-        if command.blockers == 0 && command.task.demand().is_some() {
+        if command.blockers == 0 && command.task.flush_reason().is_some() {
             self.ready.insert(serial);
         }
     }
 
-    /// Ends a task, and lets those go on that wait for it.
+    /// Ends a task, and unblocks its dependants.
     pub fn end(&mut self, task: &Arc<Task>, status: Status) {
         let mut progress = task.progress.lock();
         task.advance(&mut progress, status);
@@ -136,52 +138,54 @@ impl State {
         PROGRESS.notify_all();
     }
 
-    /// Has tasks run as soon as they are ready, and whatever must or should run before them.
-    pub fn demand<'a>(&mut self, tasks: impl IntoIterator<Item = &'a Arc<Task>>, demand: Demand) {
-        self.demand_serials(tasks.into_iter().map(|task| (task.serial, demand)).collect());
+    /// Makes tasks run as soon as they are ready, with their dependencies and the earlier commands that may conflict.
+    pub fn flush<'a>(&mut self, tasks: impl IntoIterator<Item = &'a Arc<Task>>, reason: FlushReason) {
+        self.flush_serials(tasks.into_iter().map(|task| (task.serial, reason)).collect());
     }
 
-    /// The same for all commands up to a serial number.
-    pub fn demand_up_to(&mut self, last: u64, demand: Demand) {
-        let first = if demand == Demand::Early { self.demanded_serial + 1 } else { 0 };
+    /// Flushes all commands up to a serial number.
+    pub fn flush_up_to(&mut self, last: u64, reason: FlushReason) {
+        let first = if reason == FlushReason::Background { self.background_serial + 1 } else { 0 };
         if first <= last {
-            self.demand_serials(self.queued.range(first..=last).map(|(&serial, _)| (serial, demand)).collect());
-            self.demanded_serial = self.demanded_serial.max(last.min(self.last_serial));
+            self.flush_serials(self.queued.range(first..=last).map(|(&serial, _)| (serial, reason)).collect());
+            self.background_serial = self.background_serial.max(last.min(self.last_serial));
         }
     }
 
-    fn demand_serials(&mut self, mut wanted: SmallVec<[(u64, Demand); 8]>) {
-        while let Some((serial, demand)) = wanted.pop() {
-            let Some(command) = self.queued.get(&serial).filter(|command| command.task.demand() < Some(demand)) else {
+    fn flush_serials(&mut self, mut wanted: SmallVec<[(u64, FlushReason); 8]>) {
+        while let Some((serial, reason)) = wanted.pop() {
+            let Some(command) = self.queued.get(&serial).filter(|command| command.task.flush_reason() < Some(reason))
+            else {
                 continue;
             };
-            command.task.raise_demand(demand);
-            wanted.extend(command.after.iter().map(|earlier| (earlier.serial, demand)));
+            command.task.raise_flush_reason(reason);
+            wanted.extend(command.after.iter().map(|earlier| (earlier.serial, reason)));
             if command.blockers == 0 {
                 self.ready.insert(serial);
             }
-            // Rivals run in the order of enqueueing, which gives the program the data that it expected.
-            while let Some(&rival) =
-                self.contested.first().filter(|&&rival| command.task.is_contested() && rival <= serial)
+            // Conflicting commands run in the order of enqueueing, which gives the program the data that it expected.
+            while let Some(&concurrent) =
+                self.conflicting.first().filter(|&&concurrent| command.task.may_conflict() && concurrent <= serial)
             {
-                self.contested.remove(&rival);
-                wanted.push((rival, Demand::Early));
+                self.conflicting.remove(&concurrent);
+                wanted.push((concurrent, FlushReason::Background));
             }
         }
     }
 
     /// The command that can start now.
-    pub fn next_to_run(&self) -> Option<&Command> {
+    pub fn next_to_run(&self) -> Option<&QueuedCommand> {
         self.queued.get(self.ready.first().filter(|_| self.running.is_none())?).map(|command| &**command)
     }
 
-    /// Takes that command out of the queue, as the one that the calling thread runs.
-    pub fn start_next(&mut self) -> Option<Box<Command>> {
+    /// Dequeues [`Self::next_to_run`], and marks it as running on the calling thread.
+    pub fn start_next(&mut self) -> Option<Box<QueuedCommand>> {
         let serial = self.next_to_run()?.task.serial;
         self.ready.remove(&serial);
         let mut command = self.queued.remove(&serial)?;
-        command.claims.iter().for_each(|claim| self.claims.remove(&command.task, claim));
-        self.running = Some((command.task.clone(), std::thread::current().id(), std::mem::take(&mut command.observed)));
+        command.accesses.iter().for_each(|access| self.accesses.remove(&command.task, access));
+        self.running =
+            Some((command.task.clone(), std::thread::current().id(), std::mem::take(&mut command.host_synchronised)));
         Some(command)
     }
 
@@ -195,44 +199,41 @@ impl State {
         running.into_iter().chain(self.ready.first()).all(|&serial| serial > last)
     }
 
-    pub fn wake_device(&self) {
+    pub fn wake_executor(&self) {
         if self.running.is_none() && !self.ready.is_empty() {
-            self.device_thread.iter().for_each(Thread::unpark);
+            self.executor_thread.iter().for_each(Thread::unpark);
         }
     }
 
-    /// What is ordered before every command that has yet to end, and before all that are still to come.
-    pub fn settled(&self) -> &Clock {
-        let running = self.running.as_ref().map(|(task, _, observed)| (task.serial, observed));
-        let oldest = self.queued.first_key_value().map(|(&serial, command)| (serial, &command.observed));
-        running
-            .into_iter()
-            .chain(oldest)
-            .min_by_key(|(serial, _)| *serial)
-            .map_or(self.chains.observed(), |found| found.1)
+    /// The commands that happen before every unfinished and every future command.
+    pub fn completed_watermark(&self) -> &VectorClock {
+        let running = self.running.as_ref().map(|(task, _, host_synchronised)| (task.serial, host_synchronised));
+        let oldest = self.queued.first_key_value().map(|(&serial, command)| (serial, &command.host_synchronised));
+        let first = running.into_iter().chain(oldest).min_by_key(|(serial, _)| *serial);
+        first.map_or(self.timelines.host_synchronised(), |(_, clock)| clock)
     }
 
-    /// Keeps things until a task is observed.
-    pub fn hold(&mut self, task: &Arc<Task>, holds: Holds) {
-        let chain = task.step.chain;
-        if holds.is_empty() {
+    /// Keeps values alive until the host has waited for a task.
+    pub fn retain_until_sync(&mut self, task: &Arc<Task>, retained: Retained) {
+        let timeline = task.point.timeline;
+        if retained.is_empty() {
             return;
         }
-        if self.holds.len() <= chain {
-            self.holds.resize_with(chain + 1, VecDeque::new);
+        if self.retained.len() <= timeline {
+            self.retained.resize_with(timeline + 1, VecDeque::new);
         }
-        let held = &mut self.holds[chain];
+        let held = &mut self.retained[timeline];
         let place = held.iter().rposition(|(other, _)| other.serial < task.serial).map_or(0, |index| index + 1);
-        held.insert(place, (task.clone(), holds));
+        held.insert(place, (task.clone(), retained));
     }
 
-    /// Notes that the host has waited for all of a clock, and gives back what was held for those tasks.
+    /// Records that the host has waited for all of `clock`, and returns what was retained for those tasks.
     #[must_use]
-    pub fn observe(&mut self, clock: &Clock) -> Vec<(Arc<Task>, Holds)> {
+    pub fn synchronise(&mut self, clock: &VectorClock) -> Vec<(Arc<Task>, Retained)> {
         let mut ended = Vec::new();
-        for step in self.chains.observe(clock) {
-            if let Some(held) = self.holds.get_mut(step.chain) {
-                ended.extend(held.drain(..held.partition_point(|(task, _)| task.step.position <= step.position)));
+        for point in self.timelines.synchronise(clock) {
+            if let Some(held) = self.retained.get_mut(point.timeline) {
+                ended.extend(held.drain(..held.partition_point(|(task, _)| task.point.position <= point.position)));
             }
         }
         ended

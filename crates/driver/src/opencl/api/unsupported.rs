@@ -1,4 +1,4 @@
-//! The functions of optional features that the device lacks. They fail as the specification says they then do.
+//! The functions of optional features that the device lacks. Each fails as the specification prescribes.
 
 use clsan_diagnostic::Kind;
 use clsan_runtime::objects::{Context, Memory, Program, Queue};
@@ -10,7 +10,7 @@ use crate::opencl::error::Error;
 /// A parameter that does not matter to the answer.
 type Unused = usize;
 
-fn lacking(feature: &str) -> Error {
+fn unsupported(feature: &str) -> Error {
     error!(CL_INVALID_OPERATION, "clsan's device has no {feature}").kind(Kind::Unsupported)
 }
 
@@ -42,7 +42,7 @@ pub extern "C" fn clCreateProgramWithBuiltInKernels(
 
 pub extern "C" fn clSetProgramReleaseCallback(program: Id<Program>) -> cl_int {
     status("clSetProgramReleaseCallback", |_| {
-        program.get().and(Err(lacking("destructors for program-scope variables").quiet()))
+        program.get().and(Err(unsupported("destructors for program-scope variables").quiet()))
     })
 }
 
@@ -54,7 +54,7 @@ pub extern "C" fn clCreatePipe(
     _: Unused,
     code: Out<cl_int>,
 ) -> Id<Memory> {
-    create("clCreatePipe", code, |_| context.get().and(Err(lacking("pipes"))))
+    create("clCreatePipe", code, |_| context.get().and(Err(unsupported("pipes"))))
 }
 
 pub extern "C" fn clGetPipeInfo(pipe: Id<Memory>) -> cl_int {
@@ -62,18 +62,20 @@ pub extern "C" fn clGetPipeInfo(pipe: Id<Memory>) -> cl_int {
 }
 
 pub extern "C" fn clSetDefaultDeviceCommandQueue(context: Id<Context>) -> cl_int {
-    status("clSetDefaultDeviceCommandQueue", |_| context.get().and(Err(lacking("queues of its own"))))
+    status("clSetDefaultDeviceCommandQueue", |_| context.get().and(Err(unsupported("queues of its own"))))
 }
 
 pub extern "C" fn clEnqueueNativeKernel(queue: Id<Queue>) -> cl_int {
-    status("clEnqueueNativeKernel", |_| queue.get().and(Err(lacking("native kernels"))))
+    status("clEnqueueNativeKernel", |_| queue.get().and(Err(unsupported("native kernels"))))
 }
 
 fn shared_object(code: Out<cl_int>) -> usize {
-    produce("clCreateFrom…", code, |_| Err(lacking("sharing with OpenGL or EGL").recode(code!(CL_INVALID_CONTEXT))))
+    produce("clCreateFrom…", code, |_| {
+        Err(unsupported("sharing with OpenGL or EGL").recode(code!(CL_INVALID_CONTEXT)))
+    })
 }
 
-/// These three stand for the functions that wrap a graphics object, by their number of parameters.
+/// These three serve all functions that wrap a graphics object, by their number of parameters.
 pub extern "C" fn shared_object_3(_: Unused, _: Unused, code: Out<cl_int>) -> usize {
     shared_object(code)
 }
@@ -86,7 +88,7 @@ pub extern "C" fn shared_object_6(_: Unused, _: Unused, _: Unused, _: Unused, _:
     shared_object(code)
 }
 
-/// Stands for the remaining functions of extensions that the device does not offer.
+/// Fills the remaining dispatch slots, those of extensions that the device does not offer.
 pub extern "C" fn any_call() -> cl_int {
-    status("an extension's function", |_| Err(lacking("such extension").quiet()))
+    status("an extension's function", |_| Err(unsupported("such extension").quiet()))
 }

@@ -1,48 +1,49 @@
-//! Tells a running kernel what lies at an address.
+//! Resolves the addresses that a running kernel loads from memory or makes from integers.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use clsan_diagnostic::problem::host::AllocationKind;
 use clsan_engine::{AddressMap, HostMemory, Located, Region};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::memory::{Opened, Purpose, host, registry};
+use crate::memory::{OpenStorage, host, registry};
 use crate::order::Task;
 
-pub struct Addresses<'a> {
+pub struct LaunchAddressMap<'a> {
     task: &'a Arc<Task>,
     /// The stack of the thread that enqueued the kernel.
     stack: Range<usize>,
     /// The storage that the kernel has reached through pointers in memory, by its address.
-    reached: Mutex<FxHashMap<usize, Opened>>,
-    /// What is open already, for the kernel's arguments.
-    opened: &'a [(Opened, Range<usize>)],
-    /// For each of those that the kernel has overrun, the rest of its storage.
-    rests: Vec<OnceLock<Vec<Opened>>>,
+    reached: Mutex<FxHashMap<usize, OpenStorage>>,
+    /// The ranges that are already open for the kernel's arguments.
+    opened: &'a [(OpenStorage, Range<usize>)],
+    /// For each of those that the kernel has overrun, the rest of its storage, opened on demand.
+    rests: Vec<OnceLock<Vec<OpenStorage>>>,
 }
 
-impl<'a> Addresses<'a> {
-    pub fn new(task: &'a Arc<Task>, stack: Range<usize>, opened: &'a [(Opened, Range<usize>)]) -> Self {
+impl<'a> LaunchAddressMap<'a> {
+    pub fn new(task: &'a Arc<Task>, stack: Range<usize>, opened: &'a [(OpenStorage, Range<usize>)]) -> Self {
         Self { task, stack, reached: Mutex::default(), opened, rests: opened.iter().map(|_| OnceLock::new()).collect() }
     }
 
     /// The arguments' storage that the kernel has used beyond their own bytes.
-    pub fn overrun(&self) -> impl Iterator<Item = &Opened> {
+    pub fn overrun(&self) -> impl Iterator<Item = &OpenStorage> {
         self.opened.iter().zip(&self.rests).filter(|(_, rest)| rest.get().is_some()).map(|((opened, _), _)| opened)
     }
 
-    pub fn into_reached(self) -> impl Iterator<Item = Opened> {
+    pub fn into_reached(self) -> impl Iterator<Item = OpenStorage> {
         self.reached.into_inner().into_values()
     }
 
-    fn reach(&self, entry: &registry::Entry) {
+    fn open_reached(&self, entry: &registry::Entry) {
         let mut reached = self.reached.lock();
         let whole = 0..entry.record.allocation.size();
         if let Some(storage) = entry.storage.upgrade().filter(|_| !reached.contains_key(&entry.record.start())) {
             // Opening host-backed memory again would undo what the kernel has written so far.
             let is_argument = self.opened.iter().any(|(opened, range)| {
-                Arc::ptr_eq(&opened.storage, &storage) && (*range == whole || storage.mirror().is_some())
+                Arc::ptr_eq(&opened.storage, &storage) && (*range == whole || storage.host_backing().is_some())
             });
             if !is_argument {
                 storage.uses.add(self.task);
@@ -52,10 +53,10 @@ impl<'a> Addresses<'a> {
     }
 }
 
-impl AddressMap for Addresses<'_> {
+impl AddressMap for LaunchAddressMap<'_> {
     fn open_whole(&self, region: &Region) {
         let is_of_region =
-            |(opened, _): &&(Opened, _)| Arc::ptr_eq(&opened.storage.record.allocation, &region.allocation);
+            |(opened, _): &&(OpenStorage, _)| Arc::ptr_eq(&opened.storage.record.allocation, &region.allocation);
         let Some(index) = self.opened.iter().position(|argument| is_of_region(&argument)) else { return };
         self.rests[index].get_or_init(|| {
             // Opening host-backed bytes again would undo what the kernel has written so far.
@@ -75,9 +76,9 @@ impl AddressMap for Addresses<'_> {
     fn locate(&self, address: u64) -> Located {
         let address = address as usize;
         match registry::find(address) {
-            Some(entry) if entry.record.purpose == Purpose::Staging => Located::Host(HostMemory::Mapped),
+            Some(entry) if entry.record.kind == AllocationKind::Staging => Located::Host(HostMemory::Mapped),
             Some(entry) => {
-                self.reach(&entry);
+                self.open_reached(&entry);
                 Located::Device(entry.record.region())
             }
             None if self.stack.contains(&address) => Located::Host(HostMemory::Stack),

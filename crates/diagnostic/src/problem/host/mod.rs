@@ -1,0 +1,72 @@
+//! Errors of the host program: with memory and the order of commands, with objects, and in API calls.
+
+mod api;
+mod memory;
+mod object;
+
+use std::sync::Arc;
+
+pub use api::*;
+pub use memory::*;
+pub use object::*;
+use serde::{Deserialize, Serialize};
+
+use crate::{Detail, Kind, Site, Stack};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum HostProblem {
+    Memory(Box<MemoryError>, MemoryInfo),
+    Object(ObjectError),
+    Api(Box<ApiError>),
+}
+
+impl HostProblem {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Memory(error, memory) => error.kind(&memory.class),
+            Self::Object(error) => error.kind(),
+            Self::Api(error) => error.kind,
+        }
+    }
+}
+
+impl From<ObjectError> for HostProblem {
+    fn from(error: ObjectError) -> Self {
+        Self::Object(error)
+    }
+}
+
+/// The stack of a host call that a finding refers to.
+pub type CallStack = Detail<Stack>;
+
+impl From<CallStack> for Site {
+    fn from(stack: CallStack) -> Self {
+        Self::Host(stack.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CallInfo {
+    pub name: String,
+    pub stack: CallStack,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CommandInfo {
+    /// The call that enqueued the command.
+    pub call: CallInfo,
+    pub kernel: Option<Arc<str>>,
+}
+
+/// What the runtime knew when the program crashed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CrashClue {
+    /// The faulting address is in or near this memory.
+    Memory { memory: MemoryInfo, freed: Option<CallStack> },
+    /// The faulting address is a handle.
+    Handle { kind: ObjectKind, created: CallStack },
+    /// The latest call that failed, and the name of its error code.
+    FailedCall { call: CallInfo, code: String },
+    /// The system's description of the limits that the process runs under.
+    MemoryLimits(String),
+}

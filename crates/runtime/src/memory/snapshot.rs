@@ -1,0 +1,78 @@
+//! Detects the host's writes to bytes that no page guard covers, by comparing them with an earlier copy.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use rustc_hash::FxBuildHasher;
+
+use super::Span;
+use super::borrowed::BorrowedHostMemory;
+use super::command_writes::CommandWrites;
+use crate::order::scheduler;
+
+/// This many bytes are copied, which identifies the exact byte that changed. The rest are hashed.
+const MAX_COPIED: usize = 512 << 10;
+/// The most bytes that one hash covers.
+const PIECE: usize = 8 << 10;
+
+/// Borrowed host memory as it was at some earlier time.
+pub struct Snapshot {
+    /// The addresses that the snapshot covers.
+    spans: [Span; 2],
+    /// The first pieces, concatenated.
+    copy: Vec<u8>,
+    /// One for each of the other pieces.
+    hashes: Vec<u64>,
+    commands: CommandWrites,
+}
+
+/// Splits the valid bytes of `spans` into pieces, given as offsets in `borrowed`.
+fn pieces(spans: [Span; 2], borrowed: &BorrowedHostMemory) -> impl Iterator<Item = Range<usize>> {
+    let Range { start, end } = borrowed.range;
+    let rows = spans.into_iter().flat_map(move |span| span.flattened().rows().take_while(move |row| row.start < end));
+    let offsets = rows.map(move |row| row.start - start..row.end.min(end) - start);
+    offsets.flat_map(|row| row.clone().step_by(PIECE).map(move |start| start..row.end.min(start + PIECE)))
+}
+
+fn read(borrowed: &BorrowedHostMemory, piece: &Range<usize>, buffer: &mut Vec<u8>) {
+    buffer.resize(piece.len(), 0);
+    borrowed.with_bytes(piece.start, piece.len(), |bytes| bytes.read(&mut buffer[..bytes.len()]));
+}
+
+impl Snapshot {
+    pub fn take(borrowed: &BorrowedHostMemory, spans: [Span; 2]) -> Self {
+        let mut snapshot = Self {
+            spans,
+            copy: Vec::new(),
+            hashes: Vec::new(),
+            commands: CommandWrites::watch(borrowed.range.clone()),
+        };
+        let mut bytes = Vec::new();
+        for piece in pieces(spans, borrowed) {
+            read(borrowed, &piece, &mut bytes);
+            match snapshot.copy.len() < MAX_COPIED {
+                true => snapshot.copy.extend_from_slice(&bytes),
+                false => snapshot.hashes.push(FxBuildHasher.hash_one(&bytes)),
+            }
+        }
+        snapshot
+    }
+
+    /// The first byte that the host has changed, or the hashed piece that contains it, as offsets in `borrowed`.
+    pub fn first_change(&self, borrowed: &BorrowedHostMemory) -> Option<Range<usize>> {
+        if scheduler::is_draining_at_exit() || self.commands.any() {
+            return None;
+        }
+        let mut copy = &self.copy[..];
+        let mut hashes = self.hashes.iter();
+        let mut now = Vec::new();
+        pieces(self.spans, borrowed).find_map(|piece| {
+            read(borrowed, &piece, &mut now);
+            let Some(before) = copy.split_off(..piece.len()) else {
+                return (hashes.next() != Some(&FxBuildHasher.hash_one(&now))).then_some(piece);
+            };
+            let same = (now != before).then(|| now.iter().zip(before).take_while(|(a, b)| a == b).count())?;
+            Some(piece.start + same..piece.start + same + 1)
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Blocks of shared virtual memory (SVM) and unified shared memory (USM), which the program holds by their address.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use clsan_diagnostic::problem::host::{AllocationKind, Denial, UsmKind};
+use parking_lot::Mutex;
+
+use super::{Context, DeviceType};
+use crate::handles::ObjectId;
+use crate::memory::registry::{self, AllocationSummary};
+use crate::memory::{Mappings, Permissions, Storage, redzone};
+use crate::order::scheduler;
+use crate::{Call, StackId};
+
+pub struct Block {
+    pub(crate) storage: Arc<Storage>,
+    context: ObjectId,
+    /// The device that a USM block was allocated for.
+    pub device: Option<DeviceType>,
+    /// The mappings for which no unmap has been enqueued yet.
+    pub(crate) mappings: Mutex<Mappings>,
+}
+
+/// The live blocks, by start address.
+static BLOCKS: Mutex<BTreeMap<usize, Arc<Block>>> = Mutex::new(BTreeMap::new());
+
+impl Block {
+    pub fn kind(&self) -> AllocationKind {
+        self.storage.record.kind
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.storage.record.addresses()
+    }
+
+    pub fn belongs_to(&self, context: &Context) -> bool {
+        self.context == context.handle.id()
+    }
+}
+
+/// Returns the block's address, or `None` when there is not enough memory.
+pub fn allocate(
+    call: Call,
+    context: &Context,
+    device: Option<DeviceType>,
+    kind: AllocationKind,
+    size: usize,
+    permissions: Permissions,
+) -> Option<usize> {
+    let storage = Storage::new(call, kind, size, permissions, None)?;
+    if kind == AllocationKind::Usm(UsmKind::Device) {
+        storage.deny_host_access(Denial::DeviceOnly, None);
+    } else {
+        storage.track_host_writes_in_new();
+        redzone::arm(&storage.record, 0);
+        storage.require_mapping(None);
+    }
+    let address = storage.record.start();
+    let block = Block { storage, context: context.handle.id(), device, mappings: Mutex::default() };
+    BLOCKS.lock().insert(address, Arc::new(block));
+    Some(address)
+}
+
+/// The live block that contains an address.
+pub fn find(address: usize) -> Option<Arc<Block>> {
+    let blocks = BLOCKS.lock();
+    let (_, block) = blocks.range(..=address).next_back()?;
+    block.addresses().contains(&address).then(|| block.clone())
+}
+
+/// The bytes from an address to the end of its live block.
+pub fn available_bytes(address: usize) -> Option<usize> {
+    Some(find(address)?.addresses().end - address)
+}
+
+/// Waits for the commands that may use a block.
+pub fn wait_for_users(address: usize) {
+    scheduler::run_ready();
+    find(address).iter().flat_map(|block| block.storage.uses.all()).for_each(|user| _ = scheduler::wait(&user));
+}
+
+pub(crate) fn remove(start: usize) -> Option<Arc<Block>> {
+    BLOCKS.lock().remove(&start)
+}
+
+pub(crate) fn live() -> Vec<AllocationSummary> {
+    BLOCKS.lock().values().map(|block| block.storage.record.summary()).collect()
+}
+
+/// Where the block that contained an address was freed.
+pub fn freed_at(address: usize) -> Option<StackId> {
+    let record = registry::find(address)?.record;
+    record.released.get().copied().filter(|_| record.kind.is_block())
+}
