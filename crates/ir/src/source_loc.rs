@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use clsan_diagnostic::Location;
 use clsan_os::library::is_users_source;
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{EntityRef, SourceLocId};
 
@@ -13,6 +14,16 @@ pub struct SourceFile {
     pub name: String,
     /// Empty when the text cannot be had.
     pub text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl SourceFile {
+    /// Lines count from 1.
+    fn line(&self, number: u32) -> Option<&str> {
+        let find_starts = || [0].into_iter().chain(self.text.match_indices('\n').map(|(end, _)| end + 1)).collect();
+        let start = *self.line_starts.get_or_init(find_starts).get(number.checked_sub(1)? as usize)?;
+        self.text[start..].lines().next()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -25,33 +36,13 @@ pub struct SourceLoc {
     pub caller: Option<SourceLocId>,
 }
 
-#[derive(Debug, Default)]
-struct IndexedFile {
-    source: SourceFile,
-    line_starts: OnceLock<Vec<usize>>,
-}
-
-impl IndexedFile {
-    /// Lines count from 1.
-    fn line(&self, number: u32) -> Option<&str> {
-        let text = &self.source.text;
-        let find_starts = || [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1)).collect();
-        let start = *self.line_starts.get_or_init(find_starts).get(number.checked_sub(1)? as usize)?;
-        text[start..].lines().next()
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-struct Table {
-    locs: Vec<SourceLoc>,
-    ids: FxHashMap<SourceLoc, SourceLocId>,
-}
+type Table = IndexSet<SourceLoc, FxBuildHasher>;
 
 /// Interns source locations. Each kernel clones its program's table and adds to it while inlining, so clones share
 /// the entries that they started with.
 #[derive(Clone, Debug)]
 pub struct SourceLocs {
-    files: Arc<Vec<Arc<IndexedFile>>>,
+    files: Arc<Vec<Arc<SourceFile>>>,
     shared: Arc<Table>,
     /// Those added since [`Self::share`]. Their ids follow the shared ones'.
     own: Table,
@@ -66,35 +57,27 @@ impl Default for SourceLocs {
 }
 
 impl SourceLocs {
-    pub fn add_file(&mut self, source: SourceFile) -> u32 {
-        Arc::make_mut(&mut self.files).push(Arc::new(IndexedFile { source, line_starts: OnceLock::new() }));
+    pub fn add_file(&mut self, name: String, text: String) -> u32 {
+        Arc::make_mut(&mut self.files).push(Arc::new(SourceFile { name, text, line_starts: OnceLock::new() }));
         self.files.len() as u32 - 1
     }
 
     pub fn add(&mut self, loc: SourceLoc) -> SourceLocId {
-        if let Some(&id) = self.shared.ids.get(&loc) {
-            return id;
-        }
-        *self.own.ids.entry(loc).or_insert_with_key(|loc| {
-            self.own.locs.push(loc.clone());
-            SourceLocId::new(self.shared.locs.len() + self.own.locs.len() - 1)
-        })
+        let index = self.shared.get_index_of(&loc).unwrap_or_else(|| self.shared.len() + self.own.insert_full(loc).0);
+        SourceLocId::new(index)
     }
 
     /// From now on, a clone shares the present entries rather than copying them.
     pub fn share(&mut self) {
-        let Table { locs, ids } = std::mem::take(&mut self.own);
-        let shared = Arc::make_mut(&mut self.shared);
-        shared.locs.extend(locs);
-        shared.ids.extend(ids);
+        Arc::make_mut(&mut self.shared).append(&mut std::mem::take(&mut self.own));
     }
 
     pub fn get(&self, id: SourceLocId) -> &SourceLoc {
-        self.shared.locs.get(id.index()).unwrap_or_else(|| &self.own.locs[id.index() - self.shared.locs.len()])
+        self.shared.get_index(id.index()).unwrap_or_else(|| &self.own[id.index() - self.shared.len()])
     }
 
     pub fn file(&self, id: SourceLocId) -> &SourceFile {
-        &self.files[self.get(id).file as usize].source
+        &self.files[self.get(id).file as usize]
     }
 
     /// `id`, inlined at the call site `caller`. An unknown location becomes the call site. `cache` holds earlier
@@ -137,7 +120,7 @@ impl SourceLocs {
         let loc = self.get(self.user_frames(id).next().unwrap_or(id));
         let file = &self.files[loc.file as usize];
         Location {
-            file: file.source.name.clone(),
+            file: file.name.clone(),
             line: loc.line,
             column: loc.column,
             function: loc.function.as_deref().map(str::to_owned),
@@ -149,12 +132,12 @@ impl SourceLocs {
 #[test]
 fn clones_share_earlier_locations_and_keep_later_ones_apart() {
     let mut program = SourceLocs::default();
-    let file = program.add_file(SourceFile { name: "k.cl".into(), text: "one\r\n\nthree".into() });
+    let file = program.add_file("k.cl".into(), "one\r\n\nthree".into());
     let at = |line| SourceLoc { file, line, ..SourceLoc::default() };
     let first = program.add(at(1));
     program.share();
     let [mut one, mut other] = [(); 2].map(|()| program.clone());
-    assert!(Arc::ptr_eq(&one.shared, &other.shared) && one.own.locs.is_empty());
+    assert!(Arc::ptr_eq(&one.shared, &other.shared) && one.own.is_empty());
     assert_eq!(one.add(at(1)), first);
     let third = one.add(at(3));
     let fourth = other.add(at(4));

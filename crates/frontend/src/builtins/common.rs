@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use clsan_ir::{Binary, Builder, Compare, Value};
 
-use super::float::{FloatOps, on_floats};
+use super::float::on_floats;
 use super::{Call, Lanes};
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
@@ -40,7 +40,7 @@ fn lane(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
             b.binary(Binary::FMul, square, slope)
         }
         ("sign", &[x]) => {
-            let is_zero = b.is_zero(x);
+            let is_zero = b.is_float_zero(x);
             let is_nan = b.is_nan(x);
             let unit = b.signed_like(x, 1.0);
             let sign = b.select(is_zero, x, unit);

@@ -3,7 +3,7 @@
 use clsan_ir::{Binary, Builder, Cast, Type, Unary, Value};
 
 use super::call::{lanewise, width_suffix};
-use super::float::{FloatOps, fraction_bits};
+use super::float::fraction_bits;
 use super::{Call, Lanes, Scalar};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,7 +3,6 @@
 use clsan_ir::{Binary, Builder, Cast, Compare, Type, Unary, Value};
 
 use super::call::shared_scalar;
-use super::float::FloatOps;
 use super::{Call, Lanes};
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
@@ -61,7 +60,7 @@ fn length(b: &mut Builder, p: &[Value]) -> Value {
 
 fn fast_normalize(b: &mut Builder, p: &[Value]) -> Lanes {
     let length = fast_length(b, p);
-    let is_zero = b.is_zero(length);
+    let is_zero = b.is_float_zero(length);
     let one = b.float_like(length, 1.0);
     let divisor = b.select(is_zero, one, length);
     p.iter().map(|&lane| b.binary(Binary::FDiv, lane, divisor)).collect()

@@ -2,7 +2,6 @@
 
 use clsan_ir::{Builder, ImageKind, ImageQuery, RuntimeCall, TexelType, Type, Value};
 
-use super::float::{FloatOps, to_half};
 use super::{Call, Lanes, Scalar, SourceType};
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
@@ -82,7 +81,8 @@ pub fn coordinates(b: &mut Builder, kind: ImageKind, lanes: &[Value]) -> Option<
 pub fn read(b: &mut Builder, texel: TexelType, image: Value, sampler: Value, at: [Value; 3], count: usize) -> Lanes {
     let [x, y, z] = at;
     let color = b.runtime_call(RuntimeCall::ReadImage(texel), &[image, sampler, x, y, z], &[channel_type(texel); 4]);
-    color.into_iter().take(count).map(|lane| if texel == TexelType::Half { to_half(b, lane) } else { lane }).collect()
+    let ty = if texel == TexelType::Half { Type::I16 } else { channel_type(texel) };
+    color.into_iter().take(count).map(|lane| b.round_to(lane, ty)).collect()
 }
 
 pub fn write(b: &mut Builder, texel: TexelType, image: Value, [x, y, z]: [Value; 3], color: &[Value]) {

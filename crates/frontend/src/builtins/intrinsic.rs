@@ -4,7 +4,7 @@ use clsan_ir::{Binary, Builder, Cast, Compare, RuntimeCall, Type, Value};
 
 use super::bit_field::reverse;
 use super::call::{lanewise, shared_scalar, zip_lanes};
-use super::float::{FloatOps, fraction_bits, infinity_bits, on_floats};
+use super::float::{fraction_bits, infinity_bits, on_floats};
 use super::integer::{funnel_shift, sign_mask};
 use super::math::two_results;
 use super::relational::is_within;

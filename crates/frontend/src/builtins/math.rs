@@ -3,7 +3,7 @@
 use clsan_ir::{Binary, Builder, Cast, Compare, MemFlags, Op, Type, Unary, Value};
 
 use super::call::{lanewise, shared_scalar, zip_lanes};
-use super::float::{FloatOps, fraction_bits, infinity_bits, on_floats};
+use super::float::{fraction_bits, infinity_bits, on_floats};
 use super::{Argument, Call, Lanes, Scalar};
 
 const UNARY_LIBCALLS: &[&str] = &[
@@ -23,11 +23,11 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     match (name, call.args) {
         ("ilogb", [_]) => lanewise(call.args, |row| {
             let x = b.widen(row[0]);
-            Some(b.math_libcall(name, &[x], Type::I32))
+            Some(libcall(b, name, &[x], Type::I32))
         }),
         ("ldexp" | "pown" | "rootn", [_, n]) if n.scalar() == Some(Scalar::INT) => lanewise(call.args, |row| {
             let x = b.widen(row[0]);
-            let number = b.math_libcall(name, &[x, row[1]], b.ty(x));
+            let number = libcall(b, name, &[x, row[1]], b.ty(x));
             Some(b.round_to(number, ty))
         }),
         ("nextafter", [_, _]) => {
@@ -78,10 +78,15 @@ fn lane(b: &mut Builder, name: &str, row: &[Value], ty: Type) -> Option<Value> {
             let row: Lanes = row.iter().map(|&lane| b.cast(Cast::Float, lane, exact)).collect();
             b.value(Op::MulAdd { fused: true }, &row, exact)
         }
-        (_, &[x]) if UNARY_LIBCALLS.contains(&name) => b.math_libcall(name, row, b.ty(x)),
-        (_, &[x, _]) if BINARY_LIBCALLS.contains(&name) => b.math_libcall(name, row, b.ty(x)),
+        (_, &[x]) if UNARY_LIBCALLS.contains(&name) => libcall(b, name, row, b.ty(x)),
+        (_, &[x, _]) if BINARY_LIBCALLS.contains(&name) => libcall(b, name, row, b.ty(x)),
         _ => return None,
     })
+}
+
+/// Calls the library function that is named after `function` and the type of the first argument.
+fn libcall(b: &mut Builder, function: &str, args: &[Value], result: Type) -> Value {
+    b.libcall(&format!("{function}_f{}", b.ty(args[0]).bits()), args, result)
 }
 
 fn with_output(b: &mut Builder, name: &str, inputs: &[Argument], output: &Argument) -> Option<Lanes> {
@@ -100,7 +105,7 @@ pub fn two_results(b: &mut Builder, name: &str, inputs: &[Argument]) -> Option<(
     let pair = |row: Lanes| {
         let row: Lanes = row.into_iter().map(|lane| b.widen(lane)).collect();
         let mut libcalls = |first: &str, second: &str, second_type: Type| {
-            (b.math_libcall(first, &row, b.ty(row[0])), b.math_libcall(second, &row, second_type))
+            (libcall(b, first, &row, b.ty(row[0])), libcall(b, second, &row, second_type))
         };
         let (first, second) = match (name, &row[..]) {
             ("frexp", [_]) => libcalls("frexp", "frexp_exponent", Type::I32),
@@ -123,7 +128,7 @@ fn fract(b: &mut Builder, x: Value, ty: Type) -> (Value, Value) {
     // Unlike a minimum, this keeps a NaN.
     let too_close = b.compare(Compare::FLt, limit, fraction);
     let fraction = b.select(too_close, limit, fraction);
-    let is_zero = b.is_zero(x);
+    let is_zero = b.is_float_zero(x);
     let is_infinite = b.is_infinite(x);
     let keeps_sign = b.or(is_zero, is_infinite);
     let zero = b.signed_like(x, 0.0);
@@ -175,7 +180,7 @@ fn next_after(b: &mut Builder, from: Value, toward: Value) -> Value {
     let mut next = b.select(grows, larger, smaller);
     let goal_sign = b.binary_imm(Binary::And, goal, !(int.mask() >> 1));
     let special_cases = [
-        (b.is_zero(x), b.binary_imm(Binary::Or, goal_sign, 1)),
+        (b.is_float_zero(x), b.binary_imm(Binary::Or, goal_sign, 1)),
         (b.compare(Compare::FEq, x, y), goal),
         (b.is_nan(y), goal),
         (b.is_nan(x), bits),

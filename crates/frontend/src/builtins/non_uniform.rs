@@ -3,7 +3,7 @@
 
 use clsan_ir::{Binary, Builder, Collective, Compare, ExecutionScope, ReduceOp, Type, Unary, Value};
 
-use super::float::FloatOps;
+use super::float::compare_floats;
 use super::group::{emit_collective, parse_collective, relative_shuffle, to_boolean};
 use super::work_item::{max_sub_group_size, sub_group_local_id};
 use super::{Argument, Call, Lanes, Scalar};
@@ -92,13 +92,8 @@ fn all_equal(b: &mut Builder, value: &Argument) -> Option<Lanes> {
     let &[own] = value.lanes else { return None };
     let first = first_active(b);
     let theirs = shuffle_from(b, value, first)?[0];
-    let same = if value.scalar()?.is_float() {
-        let own = b.widen(own);
-        let theirs = b.widen(theirs);
-        b.compare(Compare::FEq, own, theirs)
-    } else {
-        b.compare(Compare::Eq, own, theirs)
-    };
+    let is_float = value.scalar()?.is_float();
+    let same = if is_float { compare_floats(b, "oeq", own, theirs)? } else { b.compare(Compare::Eq, own, theirs) };
     let vote = b.resize(same, Type::I32, false);
     Some(vec![reduce(b, ReduceOp::And, vote)])
 }

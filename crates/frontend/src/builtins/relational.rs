@@ -4,7 +4,7 @@ use clsan_ir::{Binary, Builder, Compare, Type, Value};
 
 use super::bit_field::merge;
 use super::call::{lanewise, shared_scalar};
-use super::float::{FloatOps, fraction_bits, infinity_bits};
+use super::float::{compare_floats, fraction_bits, infinity_bits};
 use super::{Argument, Call, Lanes};
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
@@ -46,7 +46,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
 fn test(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
     match *row {
         [x] => classify(b, name, x),
-        [x, y] => b.compare_floats(predicate(name)?, x, y),
+        [x, y] => compare_floats(b, predicate(name)?, x, y),
         _ => None,
     }
 }

@@ -4,7 +4,8 @@ use std::process::Command;
 
 use clsan_toolchain::cache::{Cache, Key};
 
-use super::process::{self, ClangError};
+use super::process;
+use crate::error::BuildResult;
 
 /// Part of the key. It excludes the entries of earlier versions of clsan, which may hold truncated output.
 const WHOLE_OUTPUT: &str = "whole";
@@ -14,7 +15,7 @@ const EXTERNAL_INPUTS: &[&str] = &["include", "import", "embed", "__DATE__", "__
 
 /// Like [`process::run`]. A source that may read other files is never cached: its output depends on them, and on
 /// which files are absent from the include path. Its machine code is still cached.
-pub fn run(command: &Command, source: &[u8]) -> Result<(String, String), ClangError> {
+pub fn run(command: &Command, source: &[u8]) -> BuildResult<(String, String)> {
     let arguments: Vec<_> = command.get_args().collect();
     let is_cacheable =
         !may_read_files(source) && !arguments.iter().any(|argument| may_read_files(argument.as_encoded_bytes()));

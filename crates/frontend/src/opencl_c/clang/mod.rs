@@ -50,8 +50,7 @@ pub fn compile(
         }
         None => command.arg("-"),
     };
-    let (llvm, log) = cached::run(command.args(&options.arguments), &input)
-        .map_err(|failure| BuildError::new(failure.stage(), failure.to_string()))?;
+    let (llvm, log) = cached::run(command.args(&options.arguments), &input)?;
 
     // The scratch directory's name differs from run to run, and means nothing to the user.
     let scratch = directory.as_ref().map(|directory| format!("{}/", directory.path().display()));

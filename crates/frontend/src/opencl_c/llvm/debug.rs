@@ -1,10 +1,11 @@
 //! Source locations, names and type layouts from debug information.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clsan_diagnostic::{Field, Layout, Shape};
-use clsan_ir::{SourceFile, SourceLoc, SourceLocId, SourceLocs};
+use clsan_ir::{SourceLoc, SourceLocId, SourceLocs};
 use rustc_hash::FxHashMap;
 
 use super::{LlvmModule, Node, StructType};
@@ -19,7 +20,7 @@ pub struct DebugInfo<'a> {
     locs: FxHashMap<u32, SourceLocId>,
     layouts: FxHashMap<u32, Arc<Layout>>,
     /// The names and nodes of the fields of all structs and classes, once one was needed.
-    field_index: Option<FxHashMap<FieldKey, Vec<(String, u32)>>>,
+    field_index: OnceCell<FxHashMap<FieldKey, Vec<(String, u32)>>>,
 }
 
 /// Sizes and offsets are in bits, as in the debug information.
@@ -34,16 +35,14 @@ struct FieldKey {
 
 impl<'a> DebugInfo<'a> {
     pub fn new(input: &'a LlvmModule<'a>, sources: &'a BTreeMap<String, String>) -> Self {
-        let (files, scopes, locs, layouts) = Default::default();
-        Self { input, sources, files, scopes, locs, layouts, field_index: None }
+        let (files, scopes, locs, layouts, field_index) = Default::default();
+        Self { input, sources, files, scopes, locs, layouts, field_index }
     }
 
     fn file(&mut self, locs: &mut SourceLocs, node: &Node) -> Option<u32> {
         let name = self.input.node(node.reference("file")?).text("filename")?;
-        let file = self.files.entry(name).or_insert_with_key(|name| {
-            locs.add_file(SourceFile { name: name.clone(), text: self.sources.get(name).cloned().unwrap_or_default() })
-        });
-        Some(*file)
+        let text = |name: &String| self.sources.get(name).cloned().unwrap_or_default();
+        Some(*self.files.entry(name).or_insert_with_key(|name| locs.add_file(name.clone(), text(name))))
     }
 
     fn scope(&mut self, locs: &mut SourceLocs, id: u32) -> (u32, Option<Arc<str>>) {
@@ -173,10 +172,7 @@ impl<'a> DebugInfo<'a> {
         index: usize,
         hint: &str,
     ) -> Option<(String, SourceLocId)> {
-        if self.field_index.is_none() {
-            self.field_index = Some(self.index_fields());
-        }
-        let fields = self.field_index.as_ref()?;
+        let fields = self.field_index.get_or_init(|| self.index_fields());
         let (offset, ty) = &record.fields[index];
         let name = record.name.split('.').nth(1).map(str::to_owned);
         let key = FieldKey { record: name, record_size: record.size * 8, offset: offset * 8, size: ty.size() * 8 };

@@ -6,7 +6,7 @@ use super::int128::Int128;
 use super::{Lanes, Lowering, Result};
 use crate::LowerError;
 use crate::builtins;
-use crate::builtins::float::{FloatOps, half_to_float, to_half};
+use crate::builtins::float::compare_floats;
 use crate::opencl_c::llvm::{Cursor, Ty};
 
 const FAST_MATH_FLAGS: &[&str] = &["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc", "samesign"];
@@ -24,7 +24,7 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         match opcode {
             "freeze" => return Ok(first),
-            "fneg" => return Ok(first.iter().map(|&a| self.b.negate(a)).collect()),
+            "fneg" => return Ok(first.iter().map(|&a| self.b.fneg(a)).collect()),
             "select" => {
                 let (_, a) = self.next(cursor)?;
                 let (_, b) = self.next(cursor)?;
@@ -44,9 +44,7 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         let lanes = first.into_iter().zip(second).map(|(a, b)| match opcode {
             "icmp" => self.compare_ints(predicate, a, b),
-            "fcmp" => {
-                self.b.compare_floats(predicate, a, b).ok_or_else(|| unsupported!("the comparison `{predicate}`"))
-            }
+            "fcmp" => compare_floats(&mut self.b, predicate, a, b).ok_or_else(|| unknown_comparison(predicate)),
             _ => self.binary(opcode, ty.element(), a, b),
         });
         lanes.collect()
@@ -63,7 +61,7 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn widen(&mut self, ty: &Ty, value: Value) -> Value {
-        if *ty == Ty::Half { half_to_float(&mut self.b, value) } else { value }
+        if *ty == Ty::Half { self.b.widen(value) } else { value }
     }
 
     pub fn binary(&mut self, opcode: &str, ty: &Ty, a: Value, b: Value) -> Result<Value> {
@@ -93,8 +91,7 @@ impl<'a> Lowering<'a, '_, '_> {
                     let word = self.b.to_word(lane);
                     return Ok(self.b.word_as(word, target));
                 }
-                "fptrunc" if to_halves => return Ok(to_half(&mut self.b, lane)),
-                "fptrunc" | "fpext" => Cast::Float,
+                "fptrunc" | "fpext" => return Ok(self.b.round_to(lane, target)),
                 "fptosi" => Cast::FloatToSigned,
                 "fptoui" => Cast::FloatToUnsigned,
                 "sitofp" => Cast::SignedToFloat,
@@ -102,7 +99,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 _ => return Err(unsupported!("the LLVM instruction `{opcode}`")),
             };
             let result = self.b.cast(op, lane, if to_halves { Type::F64 } else { target });
-            Ok(if to_halves { to_half(&mut self.b, result) } else { result })
+            Ok(if to_halves { self.b.round_to(result, target) } else { result })
         });
         lanes.collect()
     }
@@ -119,11 +116,11 @@ impl<'a> Lowering<'a, '_, '_> {
                 Int128::from_float(&mut self.b, number, signed).lanes()
             }
             ("trunc" | "inttoptr", _) => vec![self.b.word_as(Int128::of(lanes)?.low, target)],
-            ("sitofp" | "uitofp", _) if *to == Ty::Half => {
-                let number = Int128::of(lanes)?.convert_to_float(&mut self.b, Type::F64, signed);
-                vec![to_half(&mut self.b, number)]
+            ("sitofp" | "uitofp", _) => {
+                let exact = if *to == Ty::Half { Type::F64 } else { target };
+                let number = Int128::of(lanes)?.convert_to_float(&mut self.b, exact, signed);
+                vec![self.b.round_to(number, target)]
             }
-            ("sitofp" | "uitofp", _) => vec![Int128::of(lanes)?.convert_to_float(&mut self.b, target, signed)],
             _ => return None,
         })
     }
@@ -133,8 +130,12 @@ impl<'a> Lowering<'a, '_, '_> {
 fn comparison<T>(predicate: &str, a: T, b: T) -> Result<(Compare, T, T)> {
     let (name, a, b) =
         if predicate.contains('g') { (predicate.replace('g', "l"), b, a) } else { (predicate.into(), a, b) };
-    let op = Compare::from_name(&name).ok_or_else(|| unsupported!("the comparison `{predicate}`"))?;
+    let op = Compare::from_name(&name).ok_or_else(|| unknown_comparison(predicate))?;
     Ok((op, a, b))
+}
+
+fn unknown_comparison(predicate: &str) -> LowerError {
+    unsupported!("the comparison `{predicate}`")
 }
 
 pub fn unsupported_on_int128(operation: &str) -> LowerError {

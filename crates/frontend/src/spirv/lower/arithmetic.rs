@@ -6,7 +6,7 @@ use spirv::Op;
 
 use super::{Expression, Lowered, Lowering, Operand, Result, Sign};
 use crate::builtins::dot_product::sum_of_products;
-use crate::builtins::float::FloatOps;
+use crate::builtins::float::compare_floats;
 use crate::spirv::read::Kind;
 
 /// The instructions that are an OpenCL C builtin under another name.
@@ -116,7 +116,8 @@ impl<'a> Lowering<'a, '_, '_> {
             return Ok(Some(pairs.map(compare).collect()));
         }
         if let Some(predicate) = float_predicate(e.op) {
-            return Ok(self.float_pairs(e)?.into_iter().map(|(x, y)| self.b.compare_floats(predicate, x, y)).collect());
+            let pairs = self.float_pairs(e)?.into_iter();
+            return Ok(pairs.map(|(x, y)| compare_floats(&mut self.b, predicate, x, y)).collect());
         }
         Ok(Some(match e.op {
             Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
@@ -141,7 +142,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 });
                 counts.collect()
             }
-            Op::FNegate => self.floats(e, 0)?.into_iter().map(|x| self.b.negate(x)).collect(),
+            Op::FNegate => self.floats(e, 0)?.into_iter().map(|x| self.b.fneg(x)).collect(),
             Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
                 self.integer_dot(e)?
             }

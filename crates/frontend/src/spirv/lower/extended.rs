@@ -137,8 +137,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let args: Vec<_> = typed.collect::<Option<_>>().ok_or_else(bad_operands)?;
         let lanes = builtins::expand_call(&mut self.b, &Call { name, args: &args, result: &wide });
         let lanes = lanes.ok_or_else(bad_operands)?.into_iter().zip(types);
-        Ok(lanes
-            .map(|(lane, ty)| if ty == Type::I1 { self.b.compare_imm(Compare::Ne, lane, 0) } else { lane })
-            .collect())
+        let narrow = |(lane, ty)| if ty == Type::I1 { self.b.compare_imm(Compare::Ne, lane, 0) } else { lane };
+        Ok(lanes.map(narrow).collect())
     }
 }

@@ -18,9 +18,7 @@ pub fn contents(input: &SpirvModule, variable: Instruction) -> Result<(Rc<Ty>, O
         Kind::Pointer(_, Some(pointee)) => (pointee, 3),
         _ => (variable.word(3)?, 4),
     };
-    let ty = input.ty(ty)?;
-    ty.supported()?;
-    Ok((ty, variable.word(initial).ok()))
+    Ok((input.supported_ty(ty)?, variable.word(initial).ok()))
 }
 
 pub fn alignment(input: &SpirvModule, id: Id, ty: &Ty) -> u64 {

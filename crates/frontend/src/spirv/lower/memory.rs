@@ -25,7 +25,7 @@ fn stored_as(leaf: &Ty) -> Result<(Type, usize)> {
     Ok(match (leaf.lane_shape()?, &leaf.kind) {
         ((Type::I1, count), _) => (Type::I8, count),
         (_, &Kind::Int(bits)) if u64::from(bits.div_ceil(8)) < leaf.size => (Type::I8, bits.div_ceil(8) as usize),
-        (lane_shape, _) => lane_shape,
+        (shape, _) => shape,
     })
 }
 
@@ -164,12 +164,8 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     pub fn pointee(&self, pointer: &Ty) -> Result<Rc<Ty>> {
-        let Kind::Pointer(_, Some(id)) = pointer.kind else {
-            return Err(invalid!("a pointer that lacks a type"));
-        };
-        let ty = self.input.ty(id)?;
-        ty.supported()?;
-        Ok(ty)
+        let Kind::Pointer(_, Some(id)) = pointer.kind else { return Err(invalid!("a pointer that lacks a type")) };
+        self.input.supported_ty(id)
     }
 
     pub fn add_variable(&mut self, size: u64, align: u64) -> VariableId {

@@ -1,11 +1,12 @@
 //! Built-in variables, such as `GlobalInvocationId`.
 
-use clsan_ir::{MemFlags, Type, Value, Values};
+use clsan_ir::{Type, Value, Values};
 use spirv::{BuiltIn, Decoration};
 
 use super::globals::contents;
 use super::{Lowering, Result};
 use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
+use crate::lowering::UNALIGNED;
 use crate::spirv::read::{Id, Instruction};
 
 /// The OpenCL C function for each, and whether it takes a dimension.
@@ -52,7 +53,7 @@ impl Lowering<'_, '_, '_> {
         let lanes = lanes.ok_or_else(missing)?;
         let variable = self.add_variable(ty.size, ty.align);
         let address = self.b.address_of(variable);
-        self.b.store(MemFlags::aligned(1), address, &lanes);
+        self.b.store(UNALIGNED, address, &lanes);
         Ok(address)
     }
 

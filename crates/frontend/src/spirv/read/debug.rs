@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clsan_diagnostic::{Field, Layout, Shape};
-use clsan_ir::{SourceFile, SourceLoc, SourceLocId, SourceLocs};
+use clsan_ir::{SourceLoc, SourceLocId, SourceLocs};
 use rustc_hash::FxHashMap;
 /// The flavours agree on the numbers of the records that they share.
 pub use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
@@ -131,10 +131,8 @@ impl<'a> DebugInfo<'a> {
 
     fn file(&mut self, locs: &mut SourceLocs, id: Id) -> u32 {
         let string = DebugInst::find(self.input, id).and_then(|source| source.id(0)).unwrap_or(id);
-        *self.files.entry(string).or_insert_with(|| match self.input.string(string) {
-            Some(name) => locs.add_file(SourceFile { name, text: String::new() }),
-            None => 0,
-        })
+        let add = || self.input.string(string).map_or(0, |name| locs.add_file(name, String::new()));
+        *self.files.entry(string).or_insert_with(add)
     }
 
     fn scope(&mut self, id: Id) -> Scope {

@@ -220,6 +220,12 @@ impl<'a> SpirvModule<'a> {
         self.types.get(&id).cloned().ok_or_else(|| invalid!("%{id} as a type, which the module does not define"))
     }
 
+    pub fn supported_ty(&self, id: Id) -> Result<Rc<Ty>> {
+        let ty = self.ty(id)?;
+        ty.supported()?;
+        Ok(ty)
+    }
+
     /// The bits of a scalar constant.
     pub fn number(&self, id: Id) -> Option<u64> {
         self.numbers.get(&id).copied().or_else(|| (self.globals.get(&id)?.op == Op::ConstantNull).then_some(0))

@@ -1,5 +1,7 @@
 //! Appends instructions to a block, folding what is constant.
 
+mod float;
+
 use smallvec::smallvec;
 
 use crate::fold::fold;
@@ -58,10 +60,6 @@ impl<'a> Builder<'a> {
 
     pub fn bool(&mut self, holds: bool) -> Value {
         self.int(Type::I1, holds.into())
-    }
-
-    pub fn float(&mut self, ty: Type, number: f64) -> Value {
-        self.int(ty, if ty == Type::F32 { (number as f32).to_bits().into() } else { number.to_bits() })
     }
 
     /// An uninitialised value that belongs to no variable.
