@@ -151,14 +151,16 @@ pub struct Launch<'a> {
     pub options: RunOptions,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub enum End {
+    #[default]
     Completed,
     /// It was stopped or could not start. A finding of this kind says why, and has [`Diagnostic::stops_launch`].
     Stopped(Kind),
 }
 
+#[derive(Default)]
 #[must_use]
 pub struct Outcome {
     pub end: End,
@@ -183,18 +185,7 @@ pub struct Outcome {
 
 impl Outcome {
     pub(crate) fn completed(findings: Vec<Diagnostic>) -> Self {
-        Self {
-            end: End::Completed,
-            findings,
-            output: Vec::new(),
-            dropped: 0,
-            notices: Vec::new(),
-            was_speculative: false,
-            refusal: None,
-            touched: None,
-            touched_elsewhere: Vec::new(),
-            unfinished: Vec::new(),
-        }
+        Self { findings, ..Self::default() }
     }
 
     /// One of the findings must be the reason.

@@ -5,7 +5,7 @@ use clsan_passes::Mode;
 use clsan_passes::bounds::fits;
 
 use super::access_log::AccessLog;
-use super::async_copy::AsyncCopyCheck;
+use super::async_copy;
 use super::bounds::{BoundsCheck, classify_access, stays_in_allocation};
 use super::data_race::RaceCheck;
 use super::reporter::{FindingId, Reporter};
@@ -56,12 +56,6 @@ impl MemoryAccess {
     pub fn addresses(&self) -> std::ops::Range<u64> {
         self.pointer.address..self.pointer.address + self.bytes
     }
-
-    /// From the start of its object. A negative one wraps.
-    #[inline]
-    pub fn offset(&self) -> u64 {
-        self.pointer.address.wrapping_sub(self.pointer.base)
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,11 +68,17 @@ pub enum Verdict {
     StopsLaunch,
 }
 
+impl Verdict {
+    pub fn is_carried_out(self) -> bool {
+        matches!(self, Self::CarriedOut { .. })
+    }
+}
+
 /// The checks that see every access.
 pub struct AccessChecks {
     pub bounds: BoundsCheck,
     pub log: AccessLog,
-    pub copies: AsyncCopyCheck,
+
     /// `None` when races are not checked, and then neither are copies in flight.
     pub races: Option<RaceCheck>,
 }
@@ -88,7 +88,7 @@ impl AccessChecks {
         Self {
             bounds: BoundsCheck::default(),
             log: AccessLog::new(can_undo, run.launch.options.exact_footprint),
-            copies: AsyncCopyCheck::default(),
+
             races: run.launch.options.checks.has(Group::Races).then(|| RaceCheck::new(run)),
         }
     }
@@ -181,7 +181,7 @@ impl AccessChecks {
             }
             return self.bounds.drop_access(machine, reporter, access, finding);
         }
-        if !fits(access.offset(), access.bytes, object.size) {
+        if !fits(access.pointer.offset(), access.bytes, object.size) {
             // Outside a sub-buffer, a race or an uninitialised byte would only be a symptom of the overrun.
             object.region().into_iter().for_each(|region| machine.run.launch.addresses.open_whole(region));
             return Verdict::CarriedOut {
@@ -205,12 +205,12 @@ impl AccessChecks {
     fn unpoison_dropped_write(&mut self, machine: &Machine, access: MemoryAccess) {
         let Pointer { address, object, .. } = access.pointer;
         let bound = machine.object(object);
-        if access.offset() >= bound.size || !machine.run.code.variant.uninit {
+        if access.pointer.offset() >= bound.size || !machine.run.code.variant.uninit {
             return;
         }
-        let size = access.bytes.min(bound.size - access.offset()) as usize;
+        let size = access.bytes.min(bound.size - access.pointer.offset()) as usize;
         let shadow_matters = bound.region().is_none_or(|region| {
-            let start = region.offset + access.offset() as usize;
+            let start = region.offset + access.pointer.offset() as usize;
             self.log.record_change(object, region, start..start + size);
             region.allocation.prepare_shadow(start..start + size, false)
         });
@@ -247,8 +247,8 @@ impl AccessChecks {
             Backing::Local(_) => MemorySpace::Local,
             _ => return,
         };
-        if self.copies.any_in_flight() {
-            self.copies.check_access(machine, reporter, access, cause);
+        if !machine.copies_in_flight.is_empty() {
+            async_copy::check_access(machine, reporter, access, cause);
         }
         if object.may_race() {
             races.check_access(machine, reporter, access, memory, cause);

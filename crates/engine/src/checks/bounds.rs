@@ -34,9 +34,9 @@ pub fn classify_access(
     let MemoryAccess { pointer, mode, .. } = access;
     let object = machine.object(pointer.object);
     let descriptor = machine.descriptor(pointer.object);
-    let is_inside = fits(access.offset(), access.bytes, object.size);
+    let is_inside = fits(access.pointer.offset(), access.bytes, object.size);
     let is_allowed = (descriptor.readable != 0 || !mode.reads()) && (descriptor.writable != 0 || !mode.writes());
-    let is_aligned = is_aligned(access.offset(), align_offset, align);
+    let is_aligned = is_aligned(access.pointer.offset(), align_offset, align);
     if is_inside && is_allowed && is_aligned && sub_object.is_none() {
         return None;
     }
@@ -64,7 +64,7 @@ pub fn stays_in_allocation(object: &BoundObject, access: MemoryAccess) -> bool {
     let (before, size) = object.allocation_around();
     // All work-items share the bytes of an argument.
     let changes_argument = matches!(object.backing, Backing::Value(_)) && access.mode.writes();
-    !changes_argument && fits(access.offset().wrapping_add(before), access.bytes, size)
+    !changes_argument && fits(access.pointer.offset().wrapping_add(before), access.bytes, size)
 }
 
 #[derive(Default)]
@@ -81,7 +81,7 @@ pub struct BoundsCheck {
 impl BoundsCheck {
     pub fn report(machine: &Machine, reporter: &mut Reporter, access: MemoryAccess, fault: AccessFault) -> FindingId {
         let MemoryAccess { site, mode, bytes, pointer: Pointer { address, object, base }, .. } = access;
-        let offset = access.offset() as i64;
+        let offset = access.pointer.offset() as i64;
         let kind = match (fault, &machine.object(object).backing) {
             (_, Backing::Host(..)) => Kind::HostPointer,
             (_, Backing::Nowhere(_)) if base < NULL_LIMIT => Kind::NullDereference,

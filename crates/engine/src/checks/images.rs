@@ -1,6 +1,6 @@
 //! Checks accesses to images.
 
-use super::access::{AccessChecks, MemoryAccess, Verdict};
+use super::access::{AccessChecks, MemoryAccess};
 use super::reporter::{Occurrence, Reporter, taint_of};
 use crate::exec::Machine;
 use crate::explain::Facts;
@@ -15,11 +15,10 @@ pub fn check_pixel(
 ) -> bool {
     let tainted_by = reporter.symptoms.cause_of_taint(reporter.symptoms.pixel_taint);
     let verdict = accesses.check(machine, reporter, MemoryAccess { tainted_by, is_pixel: true, ..access });
-    let is_carried_out = matches!(verdict, Verdict::CarriedOut { .. });
-    if !is_carried_out {
+    if !verdict.is_carried_out() {
         reporter.symptoms.pixel_taint = taint_of(access.site);
     }
-    is_carried_out
+    verdict.is_carried_out()
 }
 
 pub fn report_fault(machine: &Machine, reporter: &mut Reporter, site: u32, object: usize, image: &Image, fault: Fault) {

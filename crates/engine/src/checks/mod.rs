@@ -8,7 +8,7 @@ mod access_log;
 mod arithmetic;
 mod async_copy;
 mod bounds;
-mod control_flow;
+
 mod data_race;
 mod images;
 mod monitor;
@@ -17,6 +17,7 @@ mod reporter;
 mod scratch_pages;
 mod tracking;
 mod uninit;
+mod violations;
 
 use std::time::Duration;
 
@@ -77,7 +78,7 @@ pub fn run_within(run: RunContext, time_budget: Duration) -> Result<Outcome, Tie
 pub fn needs_reporting_tier(run: RunContext, group: u64, time_budget: Duration) -> bool {
     run_groups(run, Some(time_budget), std::iter::once(group)).is_none_or(|(worker, _)| {
         worker.monitor.accesses.log.undo();
-        worker.monitor.needs_reporting_tier()
+        worker.monitor.needs_reporting_tier(&worker.machine)
     })
 }
 

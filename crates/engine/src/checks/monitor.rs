@@ -3,22 +3,21 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use clsan_diagnostic::Kind;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
 use clsan_passes::{Mode, Tier};
 
 use super::access::{AccessChecks, MemoryAccess};
-use super::control_flow::{self, HangCheck};
+
 use super::printf::PrintfCheck;
 use super::reporter::Reporter;
 use super::uninit::UninitCheck;
-use super::{TierUp, arithmetic, async_copy, images, tracking};
+use super::{TierUp, arithmetic, async_copy, images, tracking, violations};
 use crate::exec::{
-    Aborted, AccessRequest, Addresses, Event, HookResult, LaneAccess, Machine, Monitor, PrintfCall, RunContext,
-    TaintQuery, UninitStore, Violation,
+    Aborted, AccessRequest, Addresses, AsyncCopy, Event, HookResult, LaneAccess, Machine, Monitor, PrintfCall,
+    RunContext, TaintQuery, UninitStore, Violation,
 };
-use crate::explain::Facts;
-use crate::{debugger, tiering};
+
+use crate::tiering;
 
 /// Reading the clock costs as much as this many iterations of a loop.
 const POLLS_PER_CLOCK_READ: u32 = 1024;
@@ -29,7 +28,7 @@ pub struct ReportingMonitor {
     pub(super) reporter: Reporter,
     pub(super) accesses: AccessChecks,
     uninit: UninitCheck,
-    hangs: HangCheck,
+
     pub(super) printf: PrintfCheck,
     /// How many objects have their tracking bits.
     registered: usize,
@@ -45,7 +44,7 @@ impl ReportingMonitor {
             reporter: Reporter::default(),
             accesses: AccessChecks::new(run, time_budget.is_some()),
             uninit: UninitCheck::default(),
-            hangs: HangCheck::default(),
+
             printf: PrintfCheck::default(),
             registered: 0,
             polls: 0,
@@ -56,7 +55,7 @@ impl ReportingMonitor {
 
     /// `site` is the loop that is running, or `None` between two groups.
     pub(super) fn check_deadline(&mut self, machine: &Machine, site: Option<u32>, groups_done: u64) -> HookResult {
-        control_flow::check_watchdog(machine, &mut self.reporter, site, groups_done)?;
+        violations::check_watchdog(machine, &mut self.reporter, site, groups_done)?;
         let started = machine.run.watchdog.started;
         let Some(time_budget) = self.time_budget else {
             if self.reporter.has_new_findings() && started.elapsed() > LONG_LAUNCH {
@@ -68,13 +67,13 @@ impl ReportingMonitor {
         let Some(expected) = tiering::projected_overrun(time_budget, started.elapsed(), progress) else {
             return Ok(());
         };
-        self.tier_up = Some(TierUp { expected, needs_reporting_tier: self.needs_reporting_tier() });
+        self.tier_up = Some(TierUp { expected, needs_reporting_tier: self.needs_reporting_tier(machine) });
         Err(Aborted)
     }
 
     /// Speculative code neither reports nor prints, and another thread or lane might end a spin-wait by luck.
-    pub(super) fn needs_reporting_tier(&self) -> bool {
-        !self.reporter.is_empty() || !self.printf.output.is_empty() || self.hangs.spin.is_repeating()
+    pub(super) fn needs_reporting_tier(&self, machine: &Machine) -> bool {
+        !self.reporter.is_empty() || !self.printf.output.is_empty() || machine.spin.is_repeating()
     }
 }
 
@@ -83,11 +82,6 @@ impl Monitor for ReportingMonitor {
         self.reporter.symptoms.start_group(machine);
         self.uninit.start_group();
         self.accesses.races.iter_mut().for_each(|races| races.start_group(machine));
-    }
-
-    fn end_group(&mut self, machine: &Machine) -> HookResult {
-        self.accesses.copies.end_group(machine, &mut self.reporter);
-        Ok(())
     }
 
     #[inline]
@@ -131,26 +125,32 @@ impl Monitor for ReportingMonitor {
             && self.uninit.stays_poisoned(machine, &mut self.reporter, store))
     }
 
-    fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> HookResult {
-        self.hangs.poll(machine, &mut self.reporter, site, state)?;
+    fn invalid_read(&mut self, machine: &Machine, request: AccessRequest) -> HookResult<bool> {
+        Ok(self
+            .accesses
+            .check(machine, &mut self.reporter, MemoryAccess::new(machine, Mode::Read, request))
+            .is_carried_out())
+    }
+
+    fn poll(&mut self, machine: &Machine, site: u32) -> HookResult {
         self.polls = (self.polls + 1) % POLLS_PER_CLOCK_READ;
         if self.polls == 0 { self.check_deadline(machine, Some(site), machine.group) } else { Ok(()) }
     }
 
-    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>) -> HookResult {
-        let flags = control_flow::check_barrier_flags(machine, &mut self.reporter, id, items.clone());
+    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>, flags: u64) {
         if let Some(races) = &mut self.accesses.races {
             races.barrier(machine, id, items, flags);
         }
-        Ok(())
     }
 
-    fn start_copy(&mut self, machine: &mut Machine, id: u32, size: u64, items: Range<usize>) -> HookResult {
-        async_copy::start(machine, &mut self.reporter, &mut self.accesses, &mut self.uninit, id, size, items)
-    }
-
-    fn wait_for_copies(&mut self, machine: &mut Machine, id: u32, items: Range<usize>) -> HookResult {
-        async_copy::wait(machine, &mut self.reporter, &mut self.accesses, id, items);
+    fn copy(&mut self, machine: &mut Machine, copy: AsyncCopy) -> HookResult {
+        let Self { reporter, accesses, uninit, .. } = self;
+        for index in 0..copy.target.count {
+            if async_copy::copy_element(machine, reporter, accesses, &copy, index)? {
+                let [to, from] = [copy.target, copy.source].map(|end| end.get(index).address);
+                uninit.copied(machine, reporter, copy.site, to, from, copy.target.size);
+            }
+        }
         Ok(())
     }
 
@@ -161,7 +161,7 @@ impl Monitor for ReportingMonitor {
     // Inlining resolves the match at each call.
     #[inline(always)]
     fn event(&mut self, machine: &mut Machine, event: Event) {
-        let Self { reporter, accesses, uninit, hangs, .. } = self;
+        let Self { reporter, accesses, uninit, .. } = self;
         let races = accesses.races.iter_mut();
         match event {
             Event::SubObjectOverrun { start, tag } => accesses.bounds.sub_object_overrun = Some((start, tag)),
@@ -182,35 +182,15 @@ impl Monitor for ReportingMonitor {
                 races.for_each(|races| races.order().fence(machine.item().local, flags, order, scope))
             }
             Event::PartialBarrier(items) => races.for_each(|races| races.order().partial_barrier(items)),
-            Event::Progress => *hangs = HangCheck::default(),
         }
     }
 
     fn violation(&mut self, machine: &Machine, violation: Violation) -> HookResult {
-        let Self { reporter, accesses, .. } = self;
-        match violation {
-            Violation::Divergence => {
-                control_flow::report_divergence(machine, reporter);
-                // A race across the barrier that was missed would only be a symptom.
-                if let Some(races) = &mut accesses.races {
-                    races.order().group_barrier(FENCE_LOCAL | FENCE_GLOBAL, SCOPE_WORK_GROUP);
-                }
-                debugger::pause_here_if_asked();
-            }
-            Violation::BadBroadcast { id, scope, bad, size } => {
-                let occurrence = reporter.occurrence_at_sync_point(machine, Kind::UndefinedArithmetic, id, bad.item);
-                reporter.add(machine, occurrence, || Facts::BadBroadcast { level: scope, bad, size });
-            }
-            Violation::Image { site, object, image, fault } => {
-                images::report_fault(machine, reporter, site, object, image, fault)
-            }
-            Violation::Livelock { id } => control_flow::report_livelock(machine, reporter, id)?,
-            Violation::Trap { site, why } => control_flow::report_trap(machine, reporter, site, why)?,
-            Violation::Unsupported { site, problem } => {
-                control_flow::report_unsupported(machine, reporter, site, *problem)?
-            }
+        // A race across the barrier that was missed would only be a symptom.
+        if let (Violation::Divergence, Some(races)) = (&violation, &mut self.accesses.races) {
+            races.order().group_barrier(FENCE_LOCAL | FENCE_GLOBAL, SCOPE_WORK_GROUP);
         }
-        Ok(())
+        violations::report(machine, &mut self.reporter, violation)
     }
 
     #[inline(always)]

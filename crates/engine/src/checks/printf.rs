@@ -4,7 +4,7 @@ use clsan_diagnostic::Kind;
 use clsan_diagnostic::problem::kernel::KernelProblem;
 use clsan_ir::PrintfArgument;
 
-use super::access::{AccessChecks, MemoryAccess, Verdict};
+use super::access::{AccessChecks, MemoryAccess};
 use super::reporter::Reporter;
 use crate::exec::{Machine, ObjectName, Pointer, PrintfCall};
 use crate::printf::{self, Argument, Mismatch, Text};
@@ -78,7 +78,7 @@ fn read_string(
     while bytes.len() < limit {
         let address = start + bytes.len() as u64;
         let read = MemoryAccess::read(machine, site, Pointer { address, object, base }, 1);
-        if !matches!(accesses.check(machine, reporter, read), Verdict::CarriedOut { .. }) {
+        if !accesses.check(machine, reporter, read).is_carried_out() {
             // The invalid access is the only finding.
             return Text { bytes, is_literal: true };
         }

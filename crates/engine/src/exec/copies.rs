@@ -1,12 +1,17 @@
-//! Decodes the arguments of asynchronous copies and of waits for them.
+//! Asynchronous copies and the waits for them. A copy is carried out at once, and is in flight until the group waits.
 
 use std::ops::Range;
 
+use clsan_diagnostic::problem::kernel::CopyArgument::{self, Count, Destination, Event, EventList, Source, Stride};
 use clsan_passes::SyncPoint;
+use clsan_passes::bounds::fits;
+use smallvec::SmallVec;
 
-use super::{Machine, Pointer};
+use super::{AccessRequest, HookResult, Machine, Monitor, Pointer, Violation, Worker};
 
 const EVENT_SIZE: u64 = 8;
+/// In the order of [`clsan_ir::SyncOp::AsyncCopy`].
+const ARGUMENTS: [CopyArgument; 6] = [Destination, Source, Count, Stride, Stride, Event];
 
 /// One end of a copy.
 #[derive(Clone, Copy)]
@@ -32,8 +37,8 @@ impl Elements {
 
 #[derive(Clone, Copy)]
 pub struct AsyncCopy {
-    /// 0 asks for a new event.
-    pub event: u64,
+    pub site: u32,
+    event: u64,
     pub target: Elements,
     pub source: Elements,
 }
@@ -53,37 +58,75 @@ impl Machine<'_> {
         Pointer { address, object: self.objects.index_at(object), base }
     }
 
-    /// The copy that one work-item has asked for.
-    pub fn async_copy(&self, point: &SyncPoint, item: usize, size: u64) -> AsyncCopy {
-        let [count, target_stride, source_stride, event] = [2, 3, 4, 5].map(|at| self.sync_argument(point, item, at));
+    /// `None` unless each event is initialised, and is 0 or one that a copy of the group returned.
+    fn read_events(&self, list: Pointer, bytes: usize) -> Option<SmallVec<[u64; 4]>> {
+        let is_uninit = self.run.code.variant.uninit && !self.shadow(list.object, list.address, bytes).is_zero();
+        let events = self.data(list.object, list.address, bytes).blocks().map(u64::from_ne_bytes);
+        events.map(|event| (!is_uninit && event <= self.copy_events).then_some(event)).collect()
+    }
+}
+
+impl<M: Monitor> Worker<'_, M> {
+    /// Makes the copy, of elements of this size, with the first work-item's arguments.
+    pub(super) fn start_copy(&mut self, id: u32, size: u64, items: Range<usize>) -> HookResult {
+        let Self { machine, monitor, .. } = self;
+        let point = machine.sync_point(id);
+        let site = machine.run.code.site_of_sync_point(id);
+        let first = items.start;
+        for item in items.clone().skip(1) {
+            if let Some(at) = (0..ARGUMENTS.len()).find(|&at| machine.differ_in(point, at, first, item)) {
+                monitor.violation(machine, Violation::DifferingCopyArgument { site, item, argument: ARGUMENTS[at] })?;
+            }
+        }
+        let [count, target_stride, source_stride, mut event] =
+            [2, 3, 4, 5].map(|at| machine.sync_argument(point, first, at));
         let [target, source] = [([0, 6], target_stride), ([1, 8], source_stride)].map(|(at, stride)| Elements {
-            first: self.sync_pointer(point, item, at),
+            first: machine.sync_pointer(point, first, at),
             count,
             size,
             step: stride.wrapping_mul(size),
         });
-        AsyncCopy { event, target, source }
+        // The event 0 asks for a new one.
+        if event == 0 {
+            machine.copy_events += 1;
+            event = machine.copy_events;
+        }
+        let copy = AsyncCopy { site, event, target, source };
+        machine.context.item = first as u64;
+        monitor.copy(machine, copy)?;
+        monitor.accesses_done(machine);
+        machine.copies_in_flight.extend(machine.run.code.variant.races.then_some(copy));
+        items.for_each(|item| machine.write_results(item, &[event]));
+        Ok(())
     }
 
-    /// The position of the first argument of a copy in which two work-items differ.
-    pub fn differing_argument(&self, point: &SyncPoint, one: usize, other: usize) -> Option<usize> {
-        (0..6).find(|&at| self.differ_in(point, at, one, other))
-    }
-
-    /// The list of events that a work-item waits for, and its size in bytes.
-    pub fn event_list(&self, point: &SyncPoint, item: usize) -> (Pointer, u64) {
-        let count = self.sync_argument(point, item, 0) as i32;
-        (self.sync_pointer(point, item, [1, 2]), count.max(0) as u64 * EVENT_SIZE)
-    }
-
-    /// Whether each event in a list is initialised, and is 0 or one of the `issued` that the group's copies returned.
-    pub fn are_valid_events(&self, list: Pointer, bytes: u64, issued: u64) -> bool {
-        let is_tracked = self.run.code.variant.uninit;
-        (!is_tracked || self.shadow(list.object, list.address, bytes as usize).is_zero())
-            && self.events_at(list, bytes).all(|event| event <= issued)
-    }
-
-    pub fn events_at(&self, list: Pointer, bytes: u64) -> impl Iterator<Item = u64> {
-        self.data(list.object, list.address, bytes as usize).blocks().map(u64::from_ne_bytes)
+    pub(super) fn wait_for_copies(&mut self, id: u32, items: Range<usize>) -> HookResult {
+        let Self { machine, monitor, .. } = self;
+        let point = machine.sync_point(id);
+        let site = machine.run.code.site_of_sync_point(id);
+        let mut first_list = None;
+        for item in items {
+            machine.context.item = item as u64;
+            let list = machine.sync_pointer(point, item, [1, 2]);
+            let bytes = (machine.sync_argument(point, item, 0) as i32).max(0) as u64 * EVENT_SIZE;
+            if bytes == 0 {
+                continue;
+            }
+            let is_readable = fits(list.offset(), bytes, machine.descriptor(list.object).readable)
+                || monitor.invalid_read(machine, AccessRequest { site, pointer: list, bytes, poisons: false })?;
+            let Some(events) = is_readable.then(|| machine.read_events(list, bytes as usize)).flatten() else {
+                if is_readable {
+                    monitor.violation(machine, Violation::UnknownEvent { site })?;
+                }
+                // The wait may have been meant for any copy.
+                machine.copies_in_flight.clear();
+                continue;
+            };
+            machine.copies_in_flight.retain(|copy| !events.contains(&copy.event));
+            if *first_list.get_or_insert_with(|| events.clone()) != events {
+                monitor.violation(machine, Violation::DifferingCopyArgument { site, item, argument: EventList })?;
+            }
+        }
+        Ok(())
     }
 }

@@ -3,12 +3,13 @@
 use std::hash::{DefaultHasher, Hasher};
 
 use super::Machine;
+use crate::api::WorkItem;
 
 /// Detects a loop without barriers whose iterations all have the same state.
 #[derive(Default)]
 pub struct SpinDetector {
-    /// The site, state, group and work-item of the last poll.
-    last: (u32, u64, u64, u64),
+    /// The site, state and work-item of the last poll.
+    last: (u32, u64, WorkItem),
     repeats: u32,
 }
 
@@ -20,8 +21,8 @@ impl SpinDetector {
         self.repeats > 0
     }
 
-    pub fn is_stuck(&mut self, machine: &Machine, site: u32, state: u64) -> bool {
-        let poll = (site, state, machine.group, machine.context.item);
+    pub(super) fn is_stuck(&mut self, site: u32, state: u64, item: WorkItem) -> bool {
+        let poll = (site, state, item);
         self.repeats = if std::mem::replace(&mut self.last, poll) == poll { self.repeats + 1 } else { 0 };
         self.repeats >= Self::MAX_REPEATS
     }

@@ -2,8 +2,12 @@
 
 use clsan_diagnostic::internal::catch_internal;
 use clsan_ir::abi::Hook;
+use clsan_passes::SiteKind;
 
-use super::{AccessRequest, Addresses, Event, LaneAccess, Monitor, Pointer, TaintQuery, UninitStore, Worker};
+use super::{
+    AccessRequest, Addresses, Event, HookResult, LaneAccess, Monitor, Pointer, TaintQuery, UninitStore, Violation,
+    Worker,
+};
 use crate::code::HookTable;
 
 #[derive(Default)]
@@ -89,10 +93,7 @@ hooks! {
         worker.event(Event::Atomic { site: site as u32, address, order, scope, wrote: wrote != 0 })
     };
     Fence(worker, flags, order, scope) -> () => worker.event(Event::Fence { flags, order, scope });
-    Poll(worker, site, state) -> u64 => {
-        let (monitor, machine) = worker.between_accesses();
-        monitor.poll(machine, site as u32, state).is_ok().into()
-    };
+    Poll(worker, site, state) -> u64 => worker.poll(site as u32, state).is_ok().into();
     RuntimeCall(worker, site) -> u64 => worker.runtime_call(site as u32).is_ok().into();
 }
 
@@ -113,6 +114,16 @@ impl<M: Monitor> Worker<'_, M> {
     fn track(&mut self, site: u64, object: u64, access: LaneAccess) -> u64 {
         let (monitor, machine) = self.between_accesses();
         monitor.track(machine, site as u32, machine.objects.index_at(object), access).is_ok().into()
+    }
+
+    fn poll(&mut self, site: u32, state: u64) -> HookResult {
+        let (monitor, machine) = self.between_accesses();
+        if let SiteKind::Loop { has_state: true, reads_shared_memory } = machine.run.code.site(site).kind
+            && machine.spin.is_stuck(site, state, machine.item())
+        {
+            return Err(self.abort(Violation::Spin { site, reads_shared_memory }));
+        }
+        monitor.poll(machine, site)
     }
 
     fn no_object(&self) -> Pair {

@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use clsan_ir::abi::{Context, FINISHED, Object};
 
+use super::hangs::SpinDetector;
 use super::objects::Objects;
-use super::{Backing, BoundObject, InterruptFlag, RunContext};
+use super::{AsyncCopy, Backing, BoundObject, InterruptFlag, RunContext};
 use crate::api::{Argument, WorkItem};
 use crate::memory::{Arena, POISONED, SharedBytes};
 
@@ -19,6 +20,14 @@ pub struct Pointer {
     pub base: u64,
 }
 
+impl Pointer {
+    /// From the start of its object. A negative one wraps.
+    #[inline]
+    pub fn offset(self) -> u64 {
+        self.address.wrapping_sub(self.base)
+    }
+}
+
 #[repr(C)]
 pub struct Machine<'a> {
     pub context: Context,
@@ -28,6 +37,11 @@ pub struct Machine<'a> {
     pub group: u64,
     /// For each of its work-items, the sync point at which it waits, or [`FINISHED`].
     pub sync_point_ids: Vec<u32>,
+    /// Empty unless races are checked.
+    pub copies_in_flight: Vec<AsyncCopy>,
+    /// How many events the group's copies have returned.
+    pub(super) copy_events: u64,
+    pub spin: SpinDetector,
     pub(super) frames: Arena,
     interleaved: Arena,
     /// Local memory, then its shadow.
@@ -73,6 +87,9 @@ impl<'a> Machine<'a> {
             objects,
             group: 0,
             sync_point_ids: Vec::new(),
+            copies_in_flight: Vec::new(),
+            copy_events: 0,
+            spin: SpinDetector::default(),
             frames,
             interleaved,
             local,
@@ -90,6 +107,7 @@ impl<'a> Machine<'a> {
         }
         let size = range.group_size(id);
         self.group = number;
+        self.copy_events = 0;
         self.context.group_id = id;
         self.context.local_size = size;
         self.context.group_start = [0, 1, 2].map(|axis| range.offset[axis].wrapping_add(id[axis] * range.local[axis]));

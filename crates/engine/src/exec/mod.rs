@@ -21,7 +21,7 @@ pub use bindings::{Backing, Bindings, BoundObject, ObjectName};
 pub use collectives::BadBroadcast;
 pub use context::RunContext;
 pub use copies::{AsyncCopy, Elements};
-pub use hangs::SpinDetector;
+
 pub use hooks::hook_table;
 pub use interrupt::{Halt, InterruptFlag, LaunchGuard, Watchdog, interrupt};
 pub use machine::{Machine, Pointer};

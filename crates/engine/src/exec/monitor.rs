@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use clsan_diagnostic::problem::kernel::KernelProblem;
+use clsan_diagnostic::problem::kernel::{CopyArgument, KernelProblem};
 use clsan_ir::{ExecutionScope, PrintfArgument, Type};
 use clsan_passes::Mode;
 
-use super::{BadBroadcast, Machine, Pointer};
+use super::{AsyncCopy, BadBroadcast, Machine, Pointer};
 use crate::image;
 
 /// The run cannot go on. The monitor knows why.
@@ -27,8 +27,6 @@ pub fn abort_if(condition: bool) -> HookResult {
 #[expect(unused_variables, reason = "the defaults name their parameters for the reader")]
 pub trait Monitor {
     fn start_group(&mut self, machine: &mut Machine);
-
-    fn end_group(&mut self, machine: &Machine) -> HookResult;
 
     /// Sets the tracking bits of the objects that are new since the last call.
     fn register_objects(&mut self, machine: &mut Machine);
@@ -54,15 +52,18 @@ pub trait Monitor {
         abort_if(store.whole).map(|()| false)
     }
 
-    /// A loop iterates while the interrupt flag is set. `state` is a hash of the values that it carries.
-    fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> HookResult;
+    /// The executor must read bytes for the kernel that their object does not allow. Returns whether to do so.
+    fn invalid_read(&mut self, machine: &Machine, request: AccessRequest) -> HookResult<bool> {
+        Err(Aborted)
+    }
 
-    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>) -> HookResult;
+    /// The loop at this site iterates while the interrupt flag is set.
+    fn poll(&mut self, machine: &Machine, site: u32) -> HookResult;
 
-    /// Carries out an asynchronous copy of elements of this size, and gives the work-items its event.
-    fn start_copy(&mut self, machine: &mut Machine, id: u32, size: u64, items: Range<usize>) -> HookResult;
+    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>, flags: u64);
 
-    fn wait_for_copies(&mut self, machine: &mut Machine, id: u32, items: Range<usize>) -> HookResult;
+    /// Checks and copies the elements.
+    fn copy(&mut self, machine: &mut Machine, copy: AsyncCopy) -> HookResult;
 
     /// Returns whether the output had room.
     fn printf(&mut self, machine: &mut Machine, call: PrintfCall) -> HookResult<bool> {
@@ -103,18 +104,26 @@ pub enum Event<'a> {
     Fence { flags: u64, order: u64, scope: u64 },
     /// These work-items of a sub-group pass a barrier that the others need not reach.
     PartialBarrier(&'a [usize]),
-    /// Something has changed that a waiting loop may depend on.
-    Progress,
 }
 
 /// A mistake, or a limit of clsan, that the executor meets by itself.
 pub enum Violation<'a> {
     /// The work-items wait at different sync points, and none can go on.
     Divergence,
+    /// A work-item passes other flags to a barrier than the first does.
+    DifferingBarrierFlags { id: u32, item: usize },
+    /// A loop iterates without changing its state.
+    Spin { site: u32, reads_shared_memory: bool },
     /// The group will come to this sync point for ever.
     Livelock { id: u32 },
     /// A broadcast among `size` work-items has no valid source.
     BadBroadcast { id: u32, scope: ExecutionScope, bad: BadBroadcast, size: usize },
+    /// A work-item differs from the first in an argument of a copy or a wait.
+    DifferingCopyArgument { site: u32, item: usize, argument: CopyArgument },
+    /// The running work-item waits for an event that no copy has returned.
+    UnknownEvent { site: u32 },
+    /// The group has ended with this copy in flight.
+    CopyNeverAwaited(&'a AsyncCopy),
     /// The result of an image function is undefined.
     Image { site: u32, object: usize, image: &'a image::Image, fault: image::Fault },
     /// An assertion has failed, or unreachable code was reached.

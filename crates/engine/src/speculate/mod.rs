@@ -3,7 +3,6 @@
 //! It makes no findings, so its checks can be coarse. They may deoptimise a correct launch, but miss no mistake that a
 //! reporting tier would find.
 
-mod copies;
 mod lanes;
 mod monitor;
 mod plan;

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use clsan_ir::ExecutionScope;
 use clsan_ir::abi::origin::COMPUTED;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL};
-use clsan_passes::{Mode, SiteKind, TrackingFlags};
+use clsan_passes::bounds::fits;
+use clsan_passes::{Mode, TrackingFlags};
 
+use super::SharedRunState;
 use super::plan::{Plan, RaceShadow, TrackedAllocation};
 use super::race_shadows::{Cells, Granularity, ThreadCells, WriteBitmap};
-use super::{SharedRunState, copies};
 use crate::exec::{
-    Aborted, AccessRequest, Addresses, AsyncCopy, Bindings, HookResult, LaneAccess, Machine, Monitor, SpinDetector,
-    UninitStore, abort_if,
+    Aborted, AccessRequest, Addresses, AsyncCopy, Bindings, Elements, HookResult, LaneAccess, Machine, Monitor,
+    Pointer, UninitStore, abort_if,
 };
 use crate::memory::RegionKind;
 use crate::races::AccessKind;
@@ -46,28 +47,21 @@ struct Epochs {
 
 pub struct SpeculativeMonitor<'a> {
     shared: &'a SharedRunState,
-    pub(super) plan: &'a Plan,
-    spin: SpinDetector,
+    plan: &'a Plan,
+
     /// By object.
     tracked: Vec<Option<Arc<TrackedAllocation>>>,
     write_bitmaps: Shadows<WriteBitmap>,
     thread_cells: Shadows<ThreadCells>,
     local_cells: Option<(Cells, CellEncoding)>,
     epochs: Epochs,
-    pub(super) in_flight: Vec<AsyncCopy>,
-    /// How many events the group's copies have returned.
-    pub(super) events: u64,
 }
 
 impl Monitor for SpeculativeMonitor<'_> {
     fn start_group(&mut self, _: &mut Machine) {
         self.epochs.global = 0;
-        self.events = 0;
-        self.next_local_epoch();
-    }
 
-    fn end_group(&mut self, _: &Machine) -> HookResult {
-        abort_if(!self.in_flight.is_empty())
+        self.next_local_epoch();
     }
 
     #[inline]
@@ -122,32 +116,30 @@ impl Monitor for SpeculativeMonitor<'_> {
         abort_if(store.origin & COMPUTED != 0 || !uses_shadow)
     }
 
-    fn poll(&mut self, machine: &Machine, site: u32, state: u64) -> HookResult {
-        let has_state = matches!(machine.run.code.site(site).kind, SiteKind::Loop { has_state: true, .. });
-        abort_if(has_state && self.spin.is_stuck(machine, site, state))?;
+    fn poll(&mut self, machine: &Machine, site: u32) -> HookResult {
         self.shared.check_deadline(machine, Some(site))
     }
 
-    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>) -> HookResult {
-        let point = machine.sync_point(id);
-        abort_if(machine.first_with_other_flags(point, items.clone()).is_some())?;
-        let is_whole_group = machine.scope_of(id) == ExecutionScope::WorkGroup;
-        let flags = if is_whole_group { machine.sync_argument(point, items.start, 0) } else { 0 };
+    fn barrier(&mut self, machine: &Machine, id: u32, _: Range<usize>, flags: u64) {
+        let flags = if machine.scope_of(id) == ExecutionScope::WorkGroup { flags } else { 0 };
         if flags & FENCE_LOCAL != 0 {
             self.next_local_epoch();
         }
         if flags & FENCE_GLOBAL != 0 {
             self.epochs.global = self.epochs.global.saturating_add(1);
         }
-        Ok(())
     }
 
-    fn start_copy(&mut self, machine: &mut Machine, id: u32, size: u64, items: Range<usize>) -> HookResult {
-        copies::start(self, machine, id, size, items)
-    }
-
-    fn wait_for_copies(&mut self, machine: &mut Machine, id: u32, items: Range<usize>) -> HookResult {
-        copies::wait(self, machine, id, items)
+    fn copy(&mut self, machine: &mut Machine, AsyncCopy { target, source, .. }: AsyncCopy) -> HookResult {
+        let Elements { count, size, .. } = target;
+        let Some(last) = count.checked_sub(1) else { return Ok(()) };
+        let is_inside =
+            |end: Elements, limit| fits(end.first.offset(), end.step.saturating_mul(last).saturating_add(size), limit);
+        abort_if(!is_inside(target, machine.descriptor(target.first.object).writable))?;
+        abort_if(!is_inside(source, machine.descriptor(source.first.object).readable))?;
+        let is_contiguous = target.step == size && source.step == size;
+        let (runs, bytes) = if is_contiguous { (1, count * size) } else { (count, size) };
+        (0..runs).try_for_each(|run| self.copy_bytes(machine, target.get(run), source.get(run), bytes))
     }
 }
 
@@ -159,14 +151,12 @@ impl<'a> SpeculativeMonitor<'a> {
         Self {
             shared,
             plan,
-            spin: SpinDetector::default(),
+
             tracked: Vec::new(),
             write_bitmaps: Vec::new(),
             thread_cells: Vec::new(),
             local_cells: cells.zip(CellEncoding::new(1, plan.ids_per_group)),
             epochs: Epochs::default(),
-            in_flight: Vec::new(),
-            events: 0,
         }
     }
 
@@ -181,26 +171,20 @@ impl<'a> SpeculativeMonitor<'a> {
 
     #[inline(always)]
     fn track_access(&mut self, machine: &Machine, object: usize, kind: AccessKind, access: LaneAccess) -> HookResult {
-        self.check_copies_in_flight(kind.writes(), access)?;
+        check_copies_in_flight(machine, kind.writes(), access)?;
         self.check_races(machine, object, machine.context.item as u32, self.epochs, kind, access)?;
         self.prepare_memory(object, kind.writes(), access)
     }
 
     /// An asynchronous copy conflicts with all that work-items have done in this epoch, as a write would. Its mark then
     /// moves to the previous epoch, since they may all use the memory after the wait.
-    pub(super) fn track_copy(
-        &mut self,
-        machine: &Machine,
-        object: usize,
-        writes: bool,
-        access: LaneAccess,
-    ) -> HookResult {
+    fn track_copy(&mut self, machine: &Machine, object: usize, writes: bool, access: LaneAccess) -> HookResult {
         let descriptor = machine.descriptor(object);
         if descriptor.tracked_reads | descriptor.tracked_writes == 0 {
             return Ok(());
         }
         let copy_id = self.plan.ids_per_group as u32 - 1;
-        self.check_copies_in_flight(writes, access)?;
+        check_copies_in_flight(machine, writes, access)?;
         self.check_races(machine, object, copy_id, self.epochs, AccessKind::WRITE, access)?;
         if !self.tracked[object].as_ref().is_some_and(|tracked| matches!(tracked.races, RaceShadow::WriteBitmaps(..))) {
             let previous =
@@ -210,17 +194,19 @@ impl<'a> SpeculativeMonitor<'a> {
         self.prepare_memory(object, writes, access)
     }
 
-    #[inline(always)]
-    fn check_copies_in_flight(&self, writes: bool, access: LaneAccess) -> HookResult {
-        self.in_flight.iter().try_for_each(|copy| {
-            access.each(0, |_, range| {
-                abort_if(copy.conflict_with(range.start as u64..range.end as u64, writes).is_some())
-            })
-        })
-    }
-
-    pub(super) fn has_shadow(&self, object: usize) -> bool {
-        self.tracked[object].as_ref().is_none_or(|tracked| tracked.has_shadow)
+    fn copy_bytes(&mut self, machine: &Machine, to: Pointer, from: Pointer, bytes: u64) -> HookResult {
+        self.track_copy(machine, from.object, false, LaneAccess::scalar(&from.address, bytes, true))?;
+        self.track_copy(machine, to.object, true, LaneAccess::scalar(&to.address, bytes, true))?;
+        let size = bytes as usize;
+        machine.data(to.object, to.address, size).copy_from(machine.data(from.object, from.address, size));
+        if machine.run.code.variant.uninit {
+            let shadow = machine.shadow(from.object, from.address, size);
+            if self.tracked[to.object].as_ref().is_some_and(|tracked| !tracked.has_shadow) {
+                return abort_if(!shadow.is_zero());
+            }
+            machine.shadow(to.object, to.address, size).copy_from(shadow);
+        }
+        Ok(())
     }
 
     /// `item` is the work-item of lane 0.
@@ -294,4 +280,11 @@ impl<'a> SpeculativeMonitor<'a> {
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn check_copies_in_flight(machine: &Machine, writes: bool, access: LaneAccess) -> HookResult {
+    machine.copies_in_flight.iter().try_for_each(|copy| {
+        access.each(0, |_, range| abort_if(copy.conflict_with(range.start as u64..range.end as u64, writes).is_some()))
+    })
 }

@@ -56,7 +56,7 @@ pub struct Plan {
     /// `None` when the launch has too many work-items for cells.
     encoding: Option<CellEncoding>,
     items: u64,
-    pub races: bool,
+    races: bool,
     /// A group's work-items, and one more id if it makes asynchronous copies.
     pub ids_per_group: usize,
     uninit: bool,

@@ -32,11 +32,6 @@ impl<'a> Machine<'a> {
         point.args[position].1.is_none() && self.read_slot(one, position) != self.read_slot(other, position)
     }
 
-    /// The first work-item at a barrier whose flags differ from those of `items.start`.
-    pub fn first_with_other_flags(&self, point: &SyncPoint, items: Range<usize>) -> Option<usize> {
-        point.args[0].1.is_none().then(|| items.clone().find(|&item| self.differ_in(point, 0, items.start, item)))?
-    }
-
     /// The sync point at which all these work-items wait, if there is one.
     pub fn common_sync_point(&self, items: Range<usize>) -> Option<u32> {
         let ids = &self.sync_point_ids[items];
@@ -91,7 +86,8 @@ impl<M: Monitor> Worker<'_, M> {
                 self.check_livelock(&mut livelock, id)?;
             }
         }
-        self.monitor.end_group(&self.machine)
+        let unawaited = std::mem::take(&mut self.machine.copies_in_flight);
+        unawaited.iter().try_for_each(|copy| self.monitor.violation(&self.machine, Violation::CopyNeverAwaited(copy)))
     }
 
     #[inline]
@@ -169,11 +165,19 @@ impl<M: Monitor> Worker<'_, M> {
                 }
                 collectives::compute(machine, point, collective, items.start, items.clone());
             }
-            SyncOp::Barrier(_) => monitor.barrier(machine, id, items.clone())?,
-            SyncOp::AsyncCopy { element_size } => {
-                monitor.start_copy(machine, id, element_size.into(), items.clone())?
+            SyncOp::Barrier(_) => {
+                let mut flags = machine.sync_argument(point, items.start, 0);
+                if point.args[0].1.is_none()
+                    && let Some(item) = items.clone().find(|&item| machine.differ_in(point, 0, items.start, item))
+                {
+                    monitor.violation(machine, Violation::DifferingBarrierFlags { id, item })?;
+                    // A race across this barrier would only be a symptom.
+                    flags = u64::MAX;
+                }
+                monitor.barrier(machine, id, items.clone(), flags);
             }
-            SyncOp::WaitEvents => monitor.wait_for_copies(machine, id, items.clone())?,
+            SyncOp::AsyncCopy { element_size } => self.start_copy(id, element_size.into(), items.clone())?,
+            SyncOp::WaitEvents => self.wait_for_copies(id, items.clone())?,
             SyncOp::Yield => {}
         }
         self.resume(waits, id, items)

@@ -9,7 +9,7 @@ use std::ops::Range;
 use clsan_ir::SyncOp;
 use clsan_ir::abi::FINISHED;
 
-use crate::exec::{Event, HookResult, Machine, Monitor, Worker};
+use crate::exec::{HookResult, Machine, Monitor, Worker};
 
 /// After this many rounds in which no waiting loop has changed its state, the group is taken to be deadlocked.
 const MAX_IDLE_ROUNDS: u32 = 4;
@@ -75,7 +75,7 @@ impl<M: Monitor> Worker<'_, M> {
         waits.idle_rounds = if moved { 0 } else { waits.idle_rounds.saturating_add(1) };
         // A loop that repeats itself while something else moves may yet end.
         if moved {
-            self.event(Event::Progress);
+            self.machine.spin = Default::default();
         }
         Ok(())
     }
