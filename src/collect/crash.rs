@@ -35,7 +35,7 @@ fn of_clsan(crash: Crash, modules: &mut Modules) -> Diagnostic {
         function(frame, modules).unwrap_or_else(|| format!("{}+{:#x}", library::file_name(&frame.module), frame.offset))
     };
     let frames = Detail(crash.stack.0.iter().map(name).collect());
-    let problem = CrashProblem::InClsan { signal: signal::name(crash.signal), clues: Detail(crash.notes), frames };
+    let problem = CrashProblem::InClsan { signal: signal::name(crash.signal), clues: Detail(crash.clues), frames };
     Diagnostic::at(Site::Host(crash.stack), Problem::Crash(problem))
 }
 
@@ -52,7 +52,7 @@ pub fn diagnostic(crash: Crash, resolver: &mut Resolver) -> Diagnostic {
         is_python: frames.iter().any(|frame| frame_filter::is_python(&frame.module)),
         is_deep_in_recursion: frames.iter().any(|frame| repeats(frame) >= RECURSION_THRESHOLD)
             && crash.address.is_some_and(|address| address >= NULL_PAGE),
-        clues: crash.notes,
+        clues: crash.clues,
         frames: listed_frames(&crash.stack, resolver),
     };
     of_program(crash.signal, crash.stack, Some(details))

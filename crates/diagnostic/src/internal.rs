@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use crate::Problem;
 use crate::problem::internal::{Activity, InternalProblem};
-use crate::{Diagnostic, Kind, Problem, Site};
 
 /// A bug in clsan, or a crash of a compiler that it runs.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,13 +19,6 @@ impl InternalError {
 
     pub fn during(&self, activity: Activity) -> Problem {
         Problem::Internal(InternalProblem::Failed { activity, error: self.0.clone() })
-    }
-
-    /// The finding for this failure. `activity` follows "while", as in "running kernel `blur`".
-    pub fn diagnostic(&self, activity: &str, site: Site) -> Diagnostic {
-        Diagnostic::new(Kind::InternalError, site, format!("clsan failed while {activity}: {self}"))
-            .note("this is not a mistake in the program, but that work was not done or checked")
-            .help("please report it, with the output of `clsan doctor`")
     }
 }
 

@@ -19,4 +19,3 @@ pub use kind::{Checks, Group, Kind, Severity, UnknownName};
 pub use layout::{Field, Layout, Shape};
 pub use problem::{Detail, Problem};
 pub use site::{Frame, Location, Site, Stack};
-pub use wording::{Note, Related};

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use clsan_diagnostic::{Diagnostic, Frame, Layout, Location, Note, Stack};
+use clsan_diagnostic::problem::host::CrashClue;
+use clsan_diagnostic::{Diagnostic, Frame, Layout, Location, Stack};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,7 +94,7 @@ pub struct Crash {
     pub address: Option<u64>,
     /// Starts at the faulting instruction.
     pub stack: Stack,
-    pub notes: Vec<Note>,
+    pub clues: Vec<CrashClue>,
     /// The program's own handler runs next, so this counts only if the program then dies.
     pub handled: bool,
     /// The thread was running clsan's code, a compiler's or a kernel's, and none of the program's.

@@ -20,7 +20,9 @@ impl Display for Plain<'_, Message> {
             Message::Crash(crash) if crash.handled => Ok(()),
             Message::Crash(crash) => {
                 writeln!(f, "clsan: error[host-crash]: signal {} in {}", crash.signal, Plain(&crash.stack))?;
-                crash.notes.iter().try_for_each(|note| Plain(note).fmt(f))
+                wording::host::crash_notes(&crash.clues, &wording::OPENCL)
+                    .iter()
+                    .try_for_each(|note| Plain(note).fmt(f))
             }
             Message::Notice(text) | Message::Refusal(text) => writeln!(f, "clsan: {text}"),
             Message::Unfinished { .. }

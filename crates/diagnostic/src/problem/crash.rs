@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Detail, Note};
+use super::host::CrashClue;
+use crate::Detail;
 
 /// `signal` is the system's name for the signal, and `cause` its description of what raises it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CrashProblem {
     Program { signal: String, cause: Option<String>, details: Detail<Option<CrashDetails>> },
-    InClsan { signal: String, clues: Detail<Vec<Note>>, frames: Detail<Vec<String>> },
+    InClsan { signal: String, clues: Detail<Vec<CrashClue>>, frames: Detail<Vec<String>> },
 }
 
 /// What clsan's signal handler saw. Without it, only the exit status tells of a crash.
@@ -19,7 +20,7 @@ pub struct CrashDetails {
     pub is_in_api_call: bool,
     pub is_python: bool,
     pub is_deep_in_recursion: bool,
-    pub clues: Vec<Note>,
+    pub clues: Vec<CrashClue>,
     /// Each frame's function and place, innermost first, and whether it stands for a run of recursive calls.
     pub frames: Vec<(Option<String>, String, bool)>,
 }

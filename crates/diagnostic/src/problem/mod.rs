@@ -28,8 +28,6 @@ pub enum Problem {
     Layout(Box<layout::LayoutMismatch>),
     Lint(lint::LintProblem),
     Internal(internal::InternalProblem),
-    /// The text is in the diagnostic's own fields.
-    Worded(Kind),
 }
 
 impl Problem {
@@ -44,7 +42,6 @@ impl Problem {
             Self::Internal(_)
             | Self::Crash(crash::CrashProblem::InClsan { .. })
             | Self::Launch(kernel::LaunchProblem::OutOfResources { .. }) => Kind::InternalError,
-            Self::Worded(kind) => *kind,
         }
     }
 }

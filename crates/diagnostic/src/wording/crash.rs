@@ -1,18 +1,19 @@
 //! The text of each [`CrashProblem`].
 
-use super::{Text, internal};
+use super::host::crash_notes;
+use super::{Dialect, Text, internal};
 use crate::Detail;
 use crate::problem::crash::{CrashDetails, CrashProblem, NULL_PAGE};
 
 const MAX_FRAMES: usize = 16;
 
-pub(super) fn text(problem: &CrashProblem) -> Text {
+pub(super) fn text(problem: &CrashProblem, dialect: &Dialect) -> Text {
     match problem {
         CrashProblem::Program { signal, cause, details: Detail(details) } => {
             let cause = cause.as_ref().map(|cause| format!(", {cause}")).unwrap_or_default();
             let text = Text::new(format!("the program died of {signal}{cause}"));
             match details {
-                Some(details) => with_details(text, details),
+                Some(details) => with_details(text, details, dialect),
                 None => text
                     .note("there is no stack: the program had not called OpenCL yet, or had replaced clsan's signal handler")
                     .note("some SYCL implementations run kernels as host C++, where no driver sees them; `clsan lint` reads those")
@@ -22,13 +23,13 @@ pub(super) fn text(problem: &CrashProblem) -> Text {
         CrashProblem::InClsan { signal, clues, frames } => {
             let mut text = internal::failed("running or compiling the program's commands", &format!("it got {signal}"))
                 .note("a program that has damaged its heap can cause this too");
-            text.notes.extend(clues.0.clone());
+            text.notes.extend(crash_notes(clues, dialect));
             text.with(stack(&frames[..frames.len().min(MAX_FRAMES)]), Text::note)
         }
     }
 }
 
-fn with_details(mut text: Text, details: &CrashDetails) -> Text {
+fn with_details(mut text: Text, details: &CrashDetails, dialect: &Dialect) -> Text {
     if details.is_python {
         text = text.help("`python3 -X faulthandler` also prints the lines of Python");
     } else if details.is_deep_in_recursion {
@@ -42,7 +43,7 @@ fn with_details(mut text: Text, details: &CrashDetails) -> Text {
     if details.is_in_api_call {
         text = text.note("it happened inside an OpenCL call; check the pointers that the call was given");
     }
-    text.notes.extend(details.clues.clone());
+    text.notes.extend(crash_notes(&details.clues, dialect));
     let lines = details.frames.iter().take(MAX_FRAMES).map(|(function, place, is_recursive)| {
         let function = function.as_ref().map(|function| format!("{function} at ")).unwrap_or_default();
         format!("{function}{place}{}", if *is_recursive { ", called by itself" } else { "" })

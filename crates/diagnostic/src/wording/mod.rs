@@ -1,5 +1,4 @@
 //! Turns the facts of a [`Diagnostic`] into English, in the names of the API that the program uses.
-#![allow(dead_code)]
 
 mod crash;
 mod dialect;
@@ -20,15 +19,10 @@ pub fn text(diagnostic: &Diagnostic, dialect: &Dialect) -> Text {
         Problem::Kernel(_, problem, execution) => kernel::text(problem, execution, dialect),
         Problem::Launch(problem) => kernel::launch_text(problem),
         Problem::Host(problem) => host::text(problem, dialect),
-        Problem::Crash(problem) => crash::text(problem),
+        Problem::Crash(problem) => crash::text(problem, dialect),
         Problem::Layout(mismatch) => layout::text(mismatch),
         Problem::Lint(problem) => lint::text(problem, dialect),
         Problem::Internal(problem) => internal::text(problem, dialect),
-        Problem::Worded(_) => {
-            let Diagnostic { message, label, related, notes, help, memory, .. } = diagnostic.clone();
-            let memory_note = notes.iter().position(|note| Some(note) == memory.as_ref());
-            Text { message, label, related, notes, help, memory_note }
-        }
     };
     let unfinished = diagnostic.is_unfinished.then_some("the launch never ended, so more work-items may do this");
     text.with(diagnostic.memory_limits.as_ref(), Text::note)

@@ -1,7 +1,5 @@
 //! The sentences of one finding, and the builder that wording functions use.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{RelatedLabel, Site};
 
 /// A finding in words. Its sites are still raw, because only the launcher can turn a host stack into source lines.
@@ -19,14 +17,14 @@ pub struct Text {
 }
 
 /// Another place that takes part in a finding, shown with its source line.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Related {
     pub label: RelatedLabel,
     pub site: Site,
 }
 
 /// One line of facts. With a site it reads `{text} at main.c:14{tail}`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Note {
     pub text: String,
     pub site: Option<Site>,

@@ -1,7 +1,6 @@
 //! Collects what the runtime knows when the program dies of a signal.
 
 use clsan_diagnostic::problem::host::{CrashClue, MemoryClass, MemoryInfo};
-use clsan_diagnostic::wording;
 use clsan_ipc::{Crash, Message};
 use clsan_os::signal::FatalSignal;
 use clsan_os::{guard, heap, process};
@@ -43,7 +42,6 @@ pub(crate) fn report(FatalSignal { signal, address, stack, handled, is_in_clsan 
     let last_failure = LAST_FAILURE.try_lock().and_then(|failure| *failure);
     clues.extend(last_failure.map(|(call, code)| CrashClue::FailedCall { call: call.info(), code: code.into() }));
     clues.extend(internal.then(process::memory_limits).flatten().map(CrashClue::MemoryLimits));
-    let notes = wording::host::crash_notes(&clues, &wording::OPENCL);
     let address = address.map(|address| address as u64);
-    clsan_ipc::send(&Message::Crash(Crash { signal, address, stack: stack.resolve(), notes, handled, internal }));
+    clsan_ipc::send(&Message::Crash(Crash { signal, address, stack: stack.resolve(), clues, handled, internal }));
 }

@@ -8,7 +8,8 @@ mod number;
 use std::path::Path;
 
 use argument::Dump;
-use clsan_diagnostic::{Diagnostic, Frame, Kind, Site, Stack};
+use clsan_diagnostic::problem::host::ObjectError;
+use clsan_diagnostic::{Diagnostic, Frame, Kind, Problem, Site, Stack};
 use clsan_engine::{self as engine, AddressMap, Argument, LinkedKernel, Located, Parameter, Program};
 use clsan_ipc::{Activity, Settings};
 use clsan_os::files::input;
@@ -99,7 +100,15 @@ fn build(name: &str, sim: &Path) -> Result<Program, ReplayError> {
         || Program::link(&[engine::compile(source.as_bytes(), &options, &[], &engine::Extensions::ALL)?.unit]);
     clsan_ipc::busy(Activity::Building, "", compile).map_err(|error| {
         if let Some(location) = error.location.clone() {
-            clsan_ipc::report(Diagnostic::new(Kind::BuildError, Site::Source(location), &error.message));
+            let message = error.message.clone();
+            let failure = ObjectError::BuildFailed {
+                kind: Kind::BuildError,
+                message,
+                call: None,
+                options: String::new(),
+                errors: 0,
+            };
+            clsan_ipc::report(Diagnostic::at(Site::Source(location), Problem::Host(failure.into())));
         }
         ReplayError::Build(name.into(), error)
     })
