@@ -15,8 +15,7 @@ use crate::policy::{self, Candidate, GroupKey, LikelyCause, Verdict};
 const MAX_RELATED: usize = 16;
 /// The most other buffers or messages that one finding lists.
 const MAX_ALSO: usize = 64;
-/// The most first lines that are kept for the repeats from one call stack. They hold numbers, so there may be any
-/// number of them.
+/// The most first lines that are kept for the repeats from one call stack. They hold offsets, and so are unbounded.
 const MAX_MESSAGES: usize = 64;
 
 /// All that a suppression can match in a finding, but for its first line.
@@ -65,7 +64,6 @@ pub struct FindingSet<'a> {
     groups: Vec<FindingGroup>,
     positions: HashMap<GroupKey, usize>,
     suppressed: HashSet<GroupKey>,
-    noticed: HashSet<String>,
     counts_grew: bool,
     /// The totals and notices of the run.
     pub summary: Summary,
@@ -79,7 +77,6 @@ impl<'a> FindingSet<'a> {
             groups: Vec::new(),
             positions: HashMap::new(),
             suppressed: HashSet::new(),
-            noticed: HashSet::new(),
             counts_grew: false,
             summary: Summary::default(),
         };
@@ -200,7 +197,7 @@ impl<'a> FindingSet<'a> {
     }
 
     pub fn notice(&mut self, text: String) {
-        if self.noticed.insert(text.clone()) {
+        if !self.summary.notices.contains(&text) {
             self.summary.notices.push(text);
         }
     }

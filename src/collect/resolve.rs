@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use clsan_diagnostic::wording::{Note, Text};
-use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, RelatedLabel, RelatedPlace, Site};
+use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, Problem, RelatedLabel, RelatedPlace, Site};
 use clsan_os::library;
 
 use crate::output::place;
@@ -48,6 +48,8 @@ impl Resolver {
         related.extend(with_caller(RelatedLabel::Other("launched here".into()), launch_places.clone(), true));
         let notes = self.notes(diagnostic.kind, &text, &places, launch.filter(|_| !launch_places.is_empty()));
         let is_on_host = matches!(diagnostic.site, Site::Host(_)) && !places.is_empty();
+        let execution = if let Problem::Kernel(_, _, execution) = &diagnostic.problem { Some(execution) } else { None };
+        let work_items = execution.and_then(|execution| execution.work_items.clone());
         Finding {
             libraries: libraries(&diagnostic),
             folded: Vec::new(),
@@ -61,10 +63,10 @@ impl Resolver {
             notes,
             help: text.help,
             kernel: diagnostic.kernel,
-            work_item: diagnostic.work_item,
-            work_items_failed: diagnostic.work_items.is_some().then_some(diagnostic.count),
-            work_items: diagnostic.work_items,
-            accesses: diagnostic.accesses,
+            work_item: execution.map(|execution| execution.range.in_source_order(&execution.first.global)),
+            work_items_failed: work_items.is_some().then_some(diagnostic.count),
+            work_items,
+            accesses: execution.and_then(|execution| execution.accesses.clone()),
             stack: if is_on_host { places } else { launch_places },
         }
     }

@@ -38,12 +38,6 @@ pub struct Diagnostic {
     pub launch: Option<Stack>,
     /// The index of the kernel argument that this is about.
     pub argument: Option<u32>,
-    /// The global id of the example work-item, one number per dimension.
-    pub work_item: Option<Vec<u64>>,
-    /// The work-items that failed, within the global size.
-    pub work_items: Option<Extent>,
-    /// The bad accesses: bytes of an object in one dimension, or else pixels of an image.
-    pub accesses: Option<Extent>,
     /// The findings of which this may be a symptom: the nearest first, then its own causes.
     pub follows_from: Vec<Diagnostic>,
     /// The finding that already reports this one, as in "also used here".
@@ -85,9 +79,6 @@ impl Diagnostic {
             kernel: None,
             launch: None,
             argument: None,
-            work_item: None,
-            work_items: None,
-            accesses: None,
             follows_from: Vec::new(),
             repeat_of: None,
             stops_launch: false,

@@ -93,10 +93,8 @@ pub enum Facts {
     BadBroadcast { level: ExecutionScope, bad: BadBroadcast, size: usize },
     /// The object is the image's parameter.
     Image { object: usize, fault: image::Fault },
-
     /// Not all work-items reach sync point `expected`. `sync_point_ids` tells where each is, and `other` is the example's.
     Divergence { expected: u32, sync_point_ids: Vec<u32>, other: u32 },
-
     /// Memory was accessed while the asynchronous copy from site `copy` writes it (`fills`) or reads it.
     AccessDuringCopy { mode: Mode, object: usize, copy: u32, fills: bool },
     /// The kernel ends while an asynchronous copy still writes the object.

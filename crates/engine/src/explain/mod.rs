@@ -16,7 +16,7 @@ use clsan_ir::abi::FINISHED;
 use clsan_ir::{ExecutionScope, KernelInfo, SourceLocId, SyncOp};
 pub use facts::{AccessFault, BadAccess, Facts, Finding, Race, RacingAccess, UninitSource, UninitUse};
 
-use crate::api::{Launch, WorkItem};
+use crate::api::{Launch, NdRange, WorkItem};
 use crate::error::LaunchError;
 use crate::exec::{BadBroadcast, BoundObject, Halt, Machine, RunContext};
 use crate::races::ASYNC_COPY_ITEM;
@@ -36,42 +36,19 @@ impl<'a> DiagnosticContext<'a> {
     }
 
     pub fn diagnostic(&self, finding: &Finding) -> Diagnostic {
-        let &Finding { kind, count, stops_launch, .. } = finding;
         let problem = self.problem(finding);
-        let execution = self.execution(finding);
-        let range = &execution.range;
-        let loc = match finding.facts {
-            Facts::Halt { site: Some(site), .. } => self.run.code.loc(site),
-            _ => finding.loc,
+        let argument = problem.object().and_then(|object| match object.binding {
+            Binding::Parameter(index) => Some(index as u32),
+            _ => None,
+        });
+        let loc = if let Facts::Halt { site: Some(site), .. } = finding.facts {
+            self.run.code.loc(site)
+        } else {
+            finding.loc
         };
-        let accesses = match &finding.facts {
-            Facts::Access(access) if kind == Kind::OutOfBounds && access.fault == AccessFault::Outside => {
-                let size = vec![self.objects[access.object].size];
-                Some(Extent { size, low: vec![access.reach.start], high: vec![access.reach.end.saturating_sub(1)] })
-            }
-            _ => finding.pixels.clone(),
-        };
-        Diagnostic {
-            count,
-            accesses,
-            stops_launch,
-            kernel: Some(execution.kernel.clone()),
-            launch: Some(execution.launch.clone()),
-            argument: problem.object().and_then(|object| match object.binding {
-                Binding::Parameter(index) => Some(index as u32),
-                _ => None,
-            }),
-            work_item: Some(range.in_source_order(&execution.first.global)),
-            work_items: finding.work_items.as_ref().map(|Extent { size, low, high }| Extent {
-                size: range.in_source_order(size),
-                low: range.in_source_order(low),
-                high: range.in_source_order(high),
-            }),
-            ..Diagnostic::at(
-                Site::Source(self.place(loc)),
-                Problem::Kernel(kind, problem.into(), Detail(execution.into())),
-            )
-        }
+        let problem = Problem::Kernel(finding.kind, problem.into(), Detail(self.execution(finding).into()));
+        let diagnostic = of_launch(self.run.info, self.run.launch, self.place(loc), problem);
+        Diagnostic { count: finding.count, stops_launch: finding.stops_launch, argument, ..diagnostic }
     }
 
     fn problem(&self, finding: &Finding) -> KernelProblem {
@@ -136,25 +113,35 @@ impl<'a> DiagnosticContext<'a> {
     }
 
     fn execution(&self, finding: &Finding) -> Execution {
-        let range = self.run.launch.range;
+        let range @ NdRange { offset, global, local, .. } = self.run.launch.range;
+        let dimensions = range.dimensions as usize;
+        let is_sycl = self.run.info.is_sycl;
+        let range =
+            LaunchRange { dimensions, offset, global, local, items: range.items(), groups: range.groups(), is_sycl };
         Execution {
             kernel: self.run.info.name.clone(),
             launch: self.run.launch.enqueued.clone(),
-            range: LaunchRange {
-                dimensions: range.dimensions as usize,
-                offset: range.offset,
-                global: range.global,
-                local: range.local,
-                items: range.items(),
-                groups: range.groups(),
-                is_sycl: self.run.info.is_sycl,
-            },
             first: self.work_item_id(finding.first),
             last: self.work_item_id(finding.last),
-            work_items: finding.count,
+            count: finding.count,
+            work_items: finding.work_items.as_ref().map(|Extent { size, low, high }| Extent {
+                size: range.in_source_order(size),
+                low: range.in_source_order(low),
+                high: range.in_source_order(high),
+            }),
+            accesses: match &finding.facts {
+                Facts::Access(BadAccess { fault: AccessFault::Outside, object, reach, .. })
+                    if finding.kind == Kind::OutOfBounds =>
+                {
+                    let size = vec![self.objects[*object].size];
+                    Some(Extent { size, low: vec![reach.start], high: vec![reach.end.saturating_sub(1)] })
+                }
+                _ => finding.pixels.clone(),
+            },
             other_places: finding.other_locs.iter().map(|&loc| self.place(loc)).collect(),
             callers: self.run.prepared.locs.callers(finding.loc).take(MAX_CALLERS).map(|loc| self.place(loc)).collect(),
             is_endless: finding.endless,
+            range,
         }
     }
 
@@ -191,11 +178,10 @@ pub fn cannot_run(info: &KernelInfo, launch: &Launch, error: &LaunchError) -> Di
         LaunchError::Resource(reason) => Problem::Launch(LaunchProblem::OutOfResources { kernel, reason }),
         LaunchError::Unsupported(reason) => Problem::Launch(LaunchProblem::Unsupported { kernel, reason }),
     };
-    let diagnostic = Diagnostic::at(Site::Source(info.location.clone()), problem);
-    Diagnostic {
-        kernel: Some(info.name.clone()),
-        launch: Some(launch.enqueued.clone()),
-        stops_launch: true,
-        ..diagnostic
-    }
+    Diagnostic { stops_launch: true, ..of_launch(info, launch, info.location.clone(), problem) }
+}
+
+fn of_launch(info: &KernelInfo, launch: &Launch, place: Location, problem: Problem) -> Diagnostic {
+    let diagnostic = Diagnostic::at(Site::Source(place), problem);
+    Diagnostic { kernel: Some(info.name.clone()), launch: Some(launch.enqueued.clone()), ..diagnostic }
 }

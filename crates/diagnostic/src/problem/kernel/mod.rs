@@ -17,7 +17,7 @@ pub use race::*;
 use serde::{Deserialize, Serialize};
 pub use values::*;
 
-use crate::{Detail, Location, Stack};
+use crate::{Detail, Extent, Kind, Location, Stack};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum KernelProblem {
@@ -124,7 +124,10 @@ pub struct Execution {
     /// The first is the example that the problem's facts describe.
     pub first: WorkItemId,
     pub last: WorkItemId,
-    pub work_items: u64,
+    pub count: u64,
+    /// The bounding boxes of their global ids, and of the bad accesses: bytes of an object, or pixels of an image.
+    pub work_items: Option<Extent>,
+    pub accesses: Option<Extent>,
     /// Other lines where the same problem shows.
     pub other_places: Vec<Location>,
     /// The calls that lead to the faulting line, innermost first.
@@ -170,5 +173,5 @@ pub enum LaunchProblem {
     /// The system has too little memory, or too few threads.
     OutOfResources { kernel: String, reason: String },
     /// `kind` is that of the check that failed, and `group` the linear id of the first group that failed it.
-    OnDevice { kind: crate::Kind, group: Detail<u32> },
+    OnDevice { kind: Kind, group: Detail<u32> },
 }

@@ -1,11 +1,11 @@
 //! The text of each [`KernelProblem`]: what happened, to which memory, in which work-items, and what usually repairs it.
 
 mod access;
-mod control;
 mod image;
 mod memory;
 mod overrun;
 mod printf;
+mod problems;
 mod race;
 mod values;
 
@@ -22,15 +22,15 @@ struct Context<'a> {
 
 pub(super) fn text(problem: &KernelProblem, execution: &Execution, dialect: &Dialect) -> Text {
     let context = Context { execution, dialect };
-    let Execution { kernel, launch, range, first, last, work_items, .. } = execution;
+    let Execution { kernel, launch, range, first, last, count, .. } = execution;
     let mut text = context.problem(problem).with(problem.object(), |text, object| context.describe(text, object));
     let also = if matches!(problem, KernelProblem::Race { .. }) { "this races too" } else { "also used here" };
     text = execution.other_places.iter().fold(text, |text, place| text.related(also, place));
     text = execution.callers.iter().fold(text, Text::caller);
-    if *work_items > 1 {
+    if *count > 1 {
         let [first, last] = [first, last].map(|item| id(range, item.global));
-        let count = format!("{work_items} work-items did this, from {first} to {last}");
-        text.notes.insert(0, Note { text: count, ..Note::default() });
+        let note = format!("{count} work-items did this, from {first} to {last}");
+        text.notes.insert(0, Note { text: note, ..Note::default() });
         text.memory_note = text.memory_note.map(|index| index + 1);
     }
     if execution.is_endless {
@@ -42,67 +42,6 @@ pub(super) fn text(problem: &KernelProblem, execution: &Execution, dialect: &Dia
         if range.offset == [0; 3] { String::new() } else { format!(", from offset {}", id(range, range.offset)) };
     let sizes = format!(" with global size {global} and local size {local}{offset}");
     text.label(format!("{lead}in {} of kernel `{kernel}`", who(range, first))).note_at("launched", launch, &sizes)
-}
-
-impl Context<'_> {
-    fn problem(self, problem: &KernelProblem) -> Text {
-        use KernelProblem::*;
-        let wait = self.dialect.wait_for_copy;
-        match problem {
-            Access { operation, size, violation, object } => self.access(*operation, *size, violation, object),
-            Race { name, operations, same_group, details } => self.race(name, *operations, *same_group, details),
-            Uninit(origin, used) => values::uninit(origin, used),
-            Arithmetic { fault, used_at } => {
-                values::arithmetic(fault).with(used_at.as_ref(), |text, place| text.related("used here", place))
-            }
-            Image { name, fault, sampler, .. } => self.image(name, fault, sampler.as_ref()),
-            Printf { conversion, fault } => printf::text(conversion, fault),
-
-            AccessDuringCopy { operation, name, fills, copy, .. } => {
-                let doing = if *fills { "filling" } else { "reading" };
-                Text::new(format!("{operation} of {name} while an asynchronous copy is still {doing} it"))
-                    .related("the copy starts here", &copy.0)
-                    .help(format!("call {wait} on the copy's event first"))
-            }
-            CopyNeverAwaited { name, .. } => {
-                Text::new(format!("the kernel ends without waiting for its asynchronous copy into {name}"))
-                    .help(format!("call {wait} on the copy's event before the kernel returns"))
-            }
-            DifferingCopyArgument(argument) => control::differing_copy_argument(*argument),
-            UnknownEvent => Text::new("a wait for an event that no copy has returned")
-                .label("the event was never set, or holds something else")
-                .help("wait only for what `async_work_group_copy` returned, on the paths where it was called; the count is that of the events"),
-
-            Divergence { sync, scope, arrived, size, others } => control::divergence(*sync, *scope, *arrived, *size, others),
-            DifferingBarrierFlags => Text::new("the work-items pass different flags to this barrier")
-                .label("differs from those of the first work-item")
-                .help("pass the same flags in all work-items; name every memory that any of them needs"),
-            BroadcastOutOfRange { scope, source, size } => {
-                Text::new(format!("broadcast from work-item {source} of a {scope} that has {size}"))
-                    .label("the result is undefined")
-                    .help(format!("take the id from the {scope}'s own size; the last one may be smaller than the others"))
-            }
-            DifferingBroadcastSource { scope, sources } => control::differing_broadcast_source(*scope, sources.0),
-
-            Spin { reads_shared_memory } => control::spin(*reads_shared_memory),
-            Livelock { waits_for_memory } => control::livelock(waits_for_memory.0),
-            EndlessBadAccesses { dropped } => Text::new("this loop keeps accessing memory outside its object")
-                .label(format!("{} accesses were dropped", dropped.0))
-                .note(INCOMPLETE)
-                .help("end the loop at the object's size; a read outside it gives 0, which a search may never accept"),
-            Halted { timeout, groups_done } => control::halted(self.execution, *timeout, groups_done.0),
-            Trap(trap) => Text::new(format!("the kernel reached {trap}")).note("the launch was stopped here"),
-            Unsupported(construct) => unsupported(construct),
-            BadAccessTooLarge { limit } => unsupported(&format!("a bad access of more than {} MiB", limit >> 20)),
-            ImageNotAnArgument => unsupported("an image that is not a kernel argument"),
-        }
-    }
-}
-
-const INCOMPLETE: &str = "the launch was stopped here, so its results are incomplete";
-
-fn unsupported(what: &str) -> Text {
-    Text::new(format!("clsan cannot run {what}")).note(INCOMPLETE)
 }
 
 pub(super) fn launch_text(problem: &LaunchProblem) -> Text {
