@@ -71,7 +71,7 @@ impl Monitor for SpeculativeMonitor<'_> {
             let tracked = self.plan.tracked_for(object);
             let may_conflict = match &tracked {
                 Some(tracked) => object.may_race() && !matches!(tracked.races, RaceShadow::None),
-                None => index >= self.plan.may_conflict.len() || self.plan.may_conflict[index],
+                None => index >= self.plan.tracking.len() || self.plan.may_conflict[index],
             };
             let has_shadow = tracked.as_ref().is_some_and(|tracked| tracked.has_shadow);
             let flags = self

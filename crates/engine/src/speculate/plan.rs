@@ -84,13 +84,10 @@ impl Plan {
         let Usage { located, copies_anywhere, writes_anywhere, follows_atomics, .. } = prepared.usage;
         let races = checks.has(Group::Races);
         let ids_per_group = range.group_items() + usize::from(prepared.usage.copies_asynchronously);
-        let mut may_conflict = FixedBitSet::with_capacity(objects.len());
-        may_conflict.extend(
-            (0..objects.len()).filter(|&index| races && proof.may_conflict[index] && objects[index].may_race()),
-        );
+        let may_conflict = |&index: &usize| races && proof.may_conflict[index] && objects[index].may_race();
         let mut plan = Self {
             tracking: Vec::new(),
-            may_conflict,
+            may_conflict: (0..objects.len()).filter(may_conflict).collect(),
             encoding: CellEncoding::new(range.groups(), ids_per_group),
             ids_per_group,
             items: range.items(),

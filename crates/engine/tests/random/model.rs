@@ -37,19 +37,9 @@ pub enum Action {
 #[derive(Clone, Copy)]
 pub enum Statement {
     /// An access to elements of `size` bytes, in each of `rounds` rounds.
-    Access {
-        action: Action,
-        space: Space,
-        size: usize,
-        index: Index,
-        condition: Condition,
-        rounds: i32,
-    },
-    Barrier {
-        local: bool,
-        global: bool,
-        sub_group: bool,
-    },
+    Access { action: Action, space: Space, size: usize, index: Index, condition: Condition, rounds: i32 },
+    /// A barrier that fences these memories, of the group or of each sub-group.
+    Barrier { local: bool, global: bool, sub_group: bool },
 }
 
 pub struct Case {
