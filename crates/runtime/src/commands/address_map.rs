@@ -37,7 +37,7 @@ impl<'a> LaunchAddressMap<'a> {
         self.reached.into_inner().into_values()
     }
 
-    fn open_reached(&self, entry: &registry::Entry) {
+    fn open_reached(&self, entry: &registry::RegistryEntry) {
         let mut reached = self.reached.lock();
         let whole = 0..entry.record.allocation.size();
         if let Some(storage) = entry.storage.upgrade().filter(|_| !reached.contains_key(&entry.record.start())) {

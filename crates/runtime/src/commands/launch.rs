@@ -16,7 +16,7 @@ use super::address_map::LaunchAddressMap;
 use crate::checks::early_use::KernelWatch;
 use crate::checks::{self, conflicts};
 use crate::memory::{ByteSet, Footprint, Storage, registry};
-use crate::objects::{Argument, ImageShape, Kernel, Memory, QueueOrder, View, block};
+use crate::objects::{Argument, ImageLayout, Kernel, Memory, QueueOrder, View, block};
 use crate::order::Task;
 use crate::{findings, internal, settings, vendor};
 
@@ -57,8 +57,8 @@ impl Enqueue {
                 submission.declare_access(operand.storage.addresses(operand.range.clone()), access);
                 operand.watch = KernelWatch::start(&mut submission, &operand.storage, operand.range.clone(), access);
             }
-            if let Some(host_backing) = operand.index.and_then(|_| operand.storage.note_use(submission.task())) {
-                submission.retain_until_sync(host_backing);
+            if operand.index.is_some() {
+                operand.storage.note_use(&mut submission);
             }
         }
         let code = kernel.code.clone();
@@ -90,12 +90,11 @@ fn add_captured(code: &engine::LinkedKernel, arguments: &[engine::Argument], ope
         (true, false) => Some(Access::Read),
         (false, false) => return,
     };
-    let values = arguments
-        .iter()
-        .filter_map(|given| if let engine::Argument::Value(bytes) = given { Some(bytes) } else { None });
-    for block in
-        values.flat_map(|bytes| bytes.as_chunks().0).filter_map(|&word| block::find(usize::from_le_bytes(word)))
-    {
+    let words = arguments.iter().flat_map(|argument| match argument {
+        engine::Argument::Value(bytes) => bytes.as_chunks().0,
+        _ => &[],
+    });
+    for block in words.filter_map(|&word| block::find(usize::from_le_bytes(word))) {
         if !operands.iter().any(|operand| Arc::ptr_eq(&operand.storage, &block.storage)) {
             let storage = block.storage.clone();
             let range = 0..block.storage.allocation().size();
@@ -121,13 +120,14 @@ fn bind(
             operand(view.storage.clone(), range, object.upgrade());
             match view.image {
                 None => engine::Argument::Pointer { region, offset },
-                Some(ImageShape { kind, format, size, pitch, .. }) => {
+                Some(ImageLayout { kind, format, size, pitch, .. }) => {
                     engine::Argument::Image(engine::image::Image { region, kind, format, size, pitch })
                 }
             }
         }
         Argument::Address(address) => {
-            let is_block = |entry: &registry::Entry| entry.record.kind.is_block() && address >= entry.record.start();
+            let is_block =
+                |entry: &registry::RegistryEntry| entry.record.kind.is_block() && address >= entry.record.start();
             let Some(entry) = registry::find(address).filter(is_block) else {
                 return engine::Argument::Address(address as u64);
             };
@@ -149,8 +149,7 @@ fn run(
     exact_footprint: bool,
 ) {
     let (operands, captured) = operands.split_at(operands.partition_point(|operand| operand.index.is_some()));
-    // A launch is rolled back by whole pages, so open whole pages: otherwise stale bytes beside an argument would
-    // return.
+    // Rollback restores whole pages, so open whole pages, or it would bring back stale bytes beside an argument.
     let pages_of =
         |o: &Operand| pages::outer(&o.range).start..pages::outer(&o.range).end.min(o.storage.allocation().size());
     let opened: Vec<_> = operands.iter().map(|o| (o.storage.open(pages_of(o)), pages_of(o))).collect();
@@ -245,10 +244,12 @@ impl Operand {
             (touched.read, Access::Read, false),
             (touched.read_atomically, Access::Read, true),
         ];
-        let parts = parts.into_iter().filter(|(runs, ..)| !runs.is_empty());
-        parts
-            .map(|(runs, access, is_atomic)| Footprint { bytes: ByteSet::Runs(runs.into()), access, is_atomic })
-            .collect()
+        let footprint = |(runs, access, is_atomic): (Vec<_>, _, _)| Footprint {
+            bytes: ByteSet::Runs(runs.into()),
+            access,
+            is_atomic,
+        };
+        parts.into_iter().filter(|(runs, ..)| !runs.is_empty()).map(footprint).collect()
     }
 }
 

@@ -11,6 +11,7 @@ use crate::checks::{conflicts, early_use};
 use crate::memory::{MapAccess, Mapping, Mappings, Permissions, Span, Storage};
 use crate::objects::{Memory, block};
 use crate::order::Task;
+use crate::order::scheduler::Submission;
 
 /// The pointer is not that of a current mapping.
 pub struct NotMapped;
@@ -39,6 +40,13 @@ impl Enqueue {
         Ok(self.start_mapping(block.storage.clone(), &block.mappings, mapping, None))
     }
 
+    fn begin_access(&self, storage: &Storage, mapping: &Mapping, object: &Option<Arc<Memory>>) -> Submission {
+        let mut submission = self.begin();
+        submission.declare_access(storage.addresses(mapping.span.hull()), mapping.host_access());
+        object.iter().for_each(|object| object.note_use(submission.task()));
+        submission
+    }
+
     fn start_mapping(
         &self,
         storage: Arc<Storage>,
@@ -54,12 +62,8 @@ impl Enqueue {
         }
         let beside_writable = is_in_place && list.lock().overlapping(mapping.span, Access::Write).next().is_some();
         list.lock().add(mapping.clone());
-        let mut submission = self.begin();
-        submission.declare_access(storage.addresses(mapping.span.hull()), mapping.host_access());
-        object.iter().for_each(|object| object.note_use(submission.task()));
-        if let Some(host_backing) = storage.note_use(submission.task()) {
-            submission.retain_until_sync(host_backing);
-        }
+        let mut submission = self.begin_access(&storage, &mapping, &object);
+        storage.note_use(&mut submission);
         if !mapping.is_writable() && !beside_writable && !submission.waits_on_user_event() {
             mapping.forbid_writes(&storage);
         }
@@ -89,10 +93,8 @@ impl Enqueue {
     }
 
     fn end_mapping(&self, storage: Arc<Storage>, mapping: Arc<Mapping>, object: Option<Arc<Memory>>) -> Arc<Task> {
-        let mut submission = self.begin();
-        submission.declare_access(storage.addresses(mapping.span.hull()), mapping.host_access());
-        object.iter().for_each(|object| object.note_use(submission.task()));
-        // This is not recorded as a use of the storage: programs free memory right after unmapping it, which is
+        let submission = self.begin_access(&storage, &mapping, &object);
+        // Not recorded as a use of the storage: programs free memory right after unmapping it, which is harmless.
         // harmless.
         mapping.end_read_only(self.call.stack);
         if !submission.waits_on_user_event() {

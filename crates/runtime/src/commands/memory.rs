@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clsan_diagnostic::problem::host::{AllocationKind, BlockFamily, Denial};
 
-use super::transfer::{Location, TransferEnd};
+use super::transfer::{Endpoint, TransferEnd};
 use crate::Call;
 use crate::checks::free;
 use crate::memory::{Span, Storage, redzone};
@@ -42,12 +42,12 @@ pub fn create_memory(
             Placement::Owned(storage)
         }
         Contents::Host(start) => {
-            let TransferEnd { location, span, .. } = TransferEnd::host(call, Span { start, ..whole }, image.as_ref());
-            match location {
-                Location::Device(storage) if span.start + size <= storage.allocation().size() => {
+            let TransferEnd { endpoint, span, .. } = TransferEnd::host(call, Span { start, ..whole }, image.as_ref());
+            match endpoint {
+                Endpoint::Device(storage) if span.start + size <= storage.allocation().size() => {
                     Placement::Alias(storage, span.start)
                 }
-                Location::Host(borrowed) => {
+                Endpoint::Host(borrowed) => {
                     borrowed.watch_for_free();
                     Placement::Owned(allocate(Some(borrowed))?)
                 }

@@ -12,12 +12,12 @@ use crate::checks::host_pointer::{self, RequiredRange};
 use crate::checks::{conflicts, early_use};
 use crate::memory::borrowed::BorrowedHostMemory;
 use crate::memory::{Footprint, OpenStorage, Span, Storage, chunks, host, note_command_write, registry};
-use crate::objects::{ImageShape, Memory};
+use crate::objects::{ImageLayout, Memory};
 use crate::order::Task;
 use crate::order::scheduler::{self, Submission};
 use crate::{Call, findings, vendor};
 
-pub(super) enum Location {
+pub(super) enum Endpoint {
     /// The span counts from the start of the storage.
     Device(Arc<Storage>),
     /// The span holds addresses.
@@ -27,7 +27,7 @@ pub(super) enum Location {
 }
 
 pub struct TransferEnd {
-    pub(super) location: Location,
+    pub(super) endpoint: Endpoint,
     pub(super) span: Span,
     /// Keeps the object alive until the command has run.
     object: Option<Arc<Memory>>,
@@ -47,16 +47,15 @@ struct OpenEnd {
 impl OpenEnd {
     /// The valid part of a row.
     fn bytes(&self, row: &Range<usize>) -> SharedBytes<'_> {
+        let size = row.end.min(self.end).saturating_sub(row.start);
         // SAFETY: the bytes before `end` belong to the storage or the borrowed object, which `open` found to be live.
-        unsafe {
-            SharedBytes::from_raw((self.base + row.start) as *mut u8, row.end.min(self.end).saturating_sub(row.start))
-        }
+        unsafe { SharedBytes::from_raw((self.base + row.start) as *mut u8, size) }
     }
 }
 
 impl TransferEnd {
     pub(crate) fn device(storage: Arc<Storage>, span: Span) -> Self {
-        Self { location: Location::Device(storage), span, object: None, watch: None }
+        Self { endpoint: Endpoint::Device(storage), span, object: None, watch: None }
     }
 
     /// Bytes of a memory object, counted from its start.
@@ -66,14 +65,14 @@ impl TransferEnd {
     }
 
     /// Checks and resolves the bytes at a pointer that the program gave. `image` is the image whose pixels they hold.
-    pub fn host(call: Call, span: Span, image: Option<&ImageShape>) -> Self {
+    pub fn host(call: Call, span: Span, image: Option<&ImageLayout>) -> Self {
         Self::host_from(call, span.start, span, image)
     }
 
     /// Like [`Self::host`], for bytes that start at an origin after `pointer`.
-    pub fn host_from(call: Call, pointer: usize, span: Span, image: Option<&ImageShape>) -> Self {
+    pub fn host_from(call: Call, pointer: usize, span: Span, image: Option<&ImageLayout>) -> Self {
         let wanted = span.hull();
-        let invalid = Self { location: Location::Invalid, span, object: None, watch: None };
+        let invalid = Self { endpoint: Endpoint::Invalid, span, object: None, watch: None };
         if wanted.is_empty() || host_pointer::check_is_handle(call, pointer) {
             return invalid;
         }
@@ -91,7 +90,7 @@ impl TransferEnd {
             return invalid;
         }
         let range = wanted.start..wanted.end.min(object.bounds.end).max(wanted.start);
-        Self { location: Location::Host(BorrowedHostMemory::new(call.stack, range, object)), ..invalid }
+        Self { endpoint: Endpoint::Host(BorrowedHostMemory::new(call.stack, range, object)), ..invalid }
     }
 
     /// Registers the access of a command that is being enqueued. Unless it blocks, the memory is watched until the host
@@ -101,22 +100,18 @@ impl TransferEnd {
         if let Some(object) = &self.object {
             object.note_use(&task);
         }
-        match &self.location {
-            Location::Device(storage) => submission.declare_access(storage.addresses(self.span.hull()), access),
-            Location::Host(borrowed) => submission.declare_access(borrowed.range.clone(), access),
-            Location::Invalid => {}
-        }
         let watch = !blocking && !submission.waits_on_user_event() && findings::is_enabled(Kind::MissingSync);
-        match &self.location {
-            Location::Device(storage) => {
-                if let Some(host_backing) = storage.note_use(&task) {
-                    submission.retain_until_sync(host_backing);
-                }
+        match &self.endpoint {
+            Endpoint::Device(storage) => {
+                submission.declare_access(storage.addresses(self.span.hull()), access);
+                storage.note_use(submission);
                 if watch && self.object.is_none() && self.span.is_contiguous() {
                     early_use::watch_storage(submission, storage, self.span.hull(), access);
                 }
             }
-            Location::Host(borrowed) if !blocking => {
+            Endpoint::Host(borrowed) if blocking => submission.declare_access(borrowed.range.clone(), access),
+            Endpoint::Host(borrowed) => {
+                submission.declare_access(borrowed.range.clone(), access);
                 borrowed.note_use(&task);
                 borrowed.watch_for_free();
                 if watch {
@@ -124,19 +119,19 @@ impl TransferEnd {
                 }
                 submission.retain_until_sync(borrowed.clone());
             }
-            _ => {}
+            Endpoint::Invalid => {}
         }
     }
 
     /// Checks the access by a running command.
     pub(crate) fn check(&self, task: &Arc<Task>, access: Access) {
-        match &self.location {
-            Location::Device(storage) if self.object.is_some() => {
+        match &self.endpoint {
+            Endpoint::Device(storage) if self.object.is_some() => {
                 conflicts::check_device_access(storage, task, &[Footprint::of(self.span, access)])
             }
             // Through a pointer, the command uses mapped memory on the host's behalf.
-            Location::Device(storage) => conflicts::check_order(storage, task, self.span, access),
-            Location::Host(borrowed) if findings::is_enabled(Kind::MissingSync) && borrowed.check_alive() => {
+            Endpoint::Device(storage) => conflicts::check_order(storage, task, self.span, access),
+            Endpoint::Host(borrowed) if findings::is_enabled(Kind::MissingSync) && borrowed.check_alive() => {
                 if let Some(watch) = &self.watch {
                     watch.check(task, borrowed, access);
                 }
@@ -149,8 +144,8 @@ impl TransferEnd {
     /// Without `unprotect`, page guards treat the access as one by the calling thread.
     fn open(&self, access: Access, unprotect: bool) -> OpenEnd {
         let nothing = OpenEnd { base: 0, end: 0, opened: None, _unprotected: None };
-        match &self.location {
-            Location::Device(storage) => {
+        match &self.endpoint {
+            Endpoint::Device(storage) => {
                 let end = storage.allocation().size();
                 let range = self.span.start.min(end)..self.span.hull().end.min(end);
                 let opened = storage.open(range.clone());
@@ -159,14 +154,11 @@ impl TransferEnd {
                 }
                 OpenEnd { base: storage.record.start(), end, opened: Some(opened), _unprotected: None }
             }
-            Location::Host(borrowed)
-                if borrowed.check_alive() && !(access == Access::Write && scheduler::is_draining_at_exit()) =>
+            Endpoint::Host(host)
+                if host.check_alive() && !(access == Access::Write && scheduler::is_draining_at_exit()) =>
             {
-                OpenEnd {
-                    end: borrowed.range.end,
-                    _unprotected: unprotect.then(|| guard::unprotect(borrowed.range.clone())),
-                    ..nothing
-                }
+                let _unprotected = unprotect.then(|| guard::unprotect(host.range.clone()));
+                OpenEnd { end: host.range.end, _unprotected, ..nothing }
             }
             _ => nothing,
         }

@@ -110,7 +110,7 @@ impl BorrowedHostMemory {
     }
 
     /// The valid addresses of `size` bytes at `offset`.
-    fn clip(&self, offset: usize, size: usize) -> Range<usize> {
+    pub fn clip(&self, offset: usize, size: usize) -> Range<usize> {
         let start = (self.range.start + offset).min(self.range.end);
         start..(start + size).min(self.range.end)
     }

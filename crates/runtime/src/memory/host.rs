@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use clsan_diagnostic::problem::host::{AllocationKind, MemoryClass, MemoryInfo, PointerClass};
+use clsan_diagnostic::problem::host::{BlockFamily, MemoryClass, MemoryInfo, PointerClass};
 use clsan_diagnostic::{Kind, Site};
 use clsan_engine::HostMemory;
 use clsan_ipc::{Base, Variable};
@@ -244,18 +244,11 @@ pub fn classify(address: usize) -> Option<HostMemory> {
 
 /// What a pointer points to, or `None` if the address is not mapped.
 pub fn classify_pointer(address: usize) -> Option<PointerClass> {
-    if let Some(entry) = registry::find(address) {
-        return Some(match entry.record.kind {
-            AllocationKind::CoarseSvm | AllocationKind::FineSvm => PointerClass::Svm,
-            AllocationKind::Usm(_) => PointerClass::Usm,
-            _ => PointerClass::MappedRegion,
-        });
-    }
-    Some(match classify(address)? {
-        HostMemory::Stack => PointerClass::Stack,
-        HostMemory::Heap => PointerClass::Heap,
-        HostMemory::Static => PointerClass::Static,
-        HostMemory::Mapped => PointerClass::Other,
+    let Some(entry) = registry::find(address) else { return classify(address).map(PointerClass::Host) };
+    Some(match entry.record.kind.family() {
+        Some(BlockFamily::Svm) => PointerClass::Svm,
+        Some(BlockFamily::Usm) => PointerClass::Usm,
+        None => PointerClass::MappedRegion,
     })
 }
 

@@ -116,17 +116,9 @@ impl Mapping {
     pub fn take_snapshot(&self) {
         let mut read_only = self.read_only.lock();
         let Some(ReadOnly { guard, host_backing: Some(host_backing), snapshot }) = &mut *read_only else { return };
-        if !findings::is_enabled(Kind::Mapping) || !host_backing.check_alive() {
-            return;
+        if findings::is_enabled(Kind::Mapping) && host_backing.check_alive() {
+            *snapshot = Some(Snapshot::take(host_backing, Span { start: self.address, ..self.span }, guard.is_some()));
         }
-        let span = Span { start: self.address, ..self.span };
-        let end = span.hull().end.min(host_backing.range.end).max(span.start);
-        let inner = pages::inner(&(span.start..end));
-        let unguarded = match guard {
-            Some(_) => [span.start..inner.start, inner.end..end].map(Span::linear),
-            None => [span, Span::linear(end..end)],
-        };
-        *snapshot = Some(Snapshot::take(host_backing, unguarded));
     }
 
     pub fn allow_writes(&self) {

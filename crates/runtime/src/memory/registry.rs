@@ -84,13 +84,13 @@ impl AllocationRecord {
 }
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct RegistryEntry {
     pub record: Arc<AllocationRecord>,
     pub storage: Weak<Storage>,
 }
 
 struct Registry {
-    entries: BTreeMap<usize, Entry>,
+    entries: BTreeMap<usize, RegistryEntry>,
     quarantine: VecDeque<usize>,
     quarantined_bytes: usize,
 }
@@ -121,7 +121,7 @@ pub fn allocate(size: usize, has_redzone: bool) -> Option<(Arc<Allocation>, Opti
     Some((Arc::new(Allocation::new(size)?), None))
 }
 
-pub fn add(entry: Entry) {
+pub fn add(entry: RegistryEntry) {
     REGISTRY.write().entries.insert(entry.record.start(), entry);
 }
 
@@ -158,7 +158,7 @@ pub fn recycle(record: &mut Arc<AllocationRecord>) {
 }
 
 /// The allocation that contains an address, its redzones included.
-pub fn find(address: usize) -> Option<Entry> {
+pub fn find(address: usize) -> Option<RegistryEntry> {
     // The crash handler calls this too, possibly on a thread that holds the lock.
     let registry = REGISTRY.try_read_for(Duration::from_secs(2))?;
     let (_, entry) = registry.entries.range(..=address.saturating_add(Allocation::REDZONE)).next_back()?;

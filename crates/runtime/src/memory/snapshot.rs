@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use clsan_os::pages;
 use rustc_hash::FxBuildHasher;
 
 use super::Span;
@@ -40,7 +41,14 @@ fn read(borrowed: &BorrowedHostMemory, piece: &Range<usize>, buffer: &mut Vec<u8
 }
 
 impl Snapshot {
-    pub fn take(borrowed: &BorrowedHostMemory, spans: [Span; 2]) -> Self {
+    /// Covers the addresses of `span`, or only those outside its whole pages if they are guarded.
+    pub fn take(borrowed: &BorrowedHostMemory, span: Span, is_guarded: bool) -> Self {
+        let end = span.hull().end.min(borrowed.range.end).max(span.start);
+        let inner = pages::inner(&(span.start..end));
+        let spans = match is_guarded {
+            true => [span.start..inner.start, inner.end..end].map(Span::linear),
+            false => [span, Span::linear(end..end)],
+        };
         let mut snapshot = Self {
             spans,
             copy: Vec::new(),

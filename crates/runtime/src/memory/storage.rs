@@ -14,10 +14,11 @@ use parking_lot::Mutex;
 
 use super::borrowed::BorrowedHostMemory;
 use super::redzone::Redzone;
-use super::registry::{self, AllocationRecord, Entry};
+use super::registry::{self, AllocationRecord, RegistryEntry};
 use super::reservation::MemoryReservation;
 use super::{History, Mappings, Permissions};
-use crate::order::{LastUses, Task};
+use crate::order::LastUses;
+use crate::order::scheduler::Submission;
 use crate::{Call, StackId, findings, settings};
 
 pub struct Storage {
@@ -52,9 +53,8 @@ impl Storage {
         if host_backing.is_some() {
             allocation.mark_written(0..size);
         }
-        if (host_backing.is_some() && size >= pages::size() || kind.is_fine_grained())
-            && findings::is_enabled(Kind::MissingSync)
-        {
+        let is_shared = host_backing.is_some() && size >= pages::size() || kind.is_fine_grained();
+        if is_shared && findings::is_enabled(Kind::MissingSync) {
             guard::note_shared_memory();
         }
         let record = AllocationRecord {
@@ -85,8 +85,8 @@ impl Storage {
 
     /// Must be called before the program or a kernel sees the address. An unregistered allocation skips the quarantine.
     pub fn register(self: &Arc<Self>) {
-        self.registered
-            .call_once(|| registry::add(Entry { record: self.record.clone(), storage: Arc::downgrade(self) }));
+        let entry = || RegistryEntry { record: self.record.clone(), storage: Arc::downgrade(self) };
+        self.registered.call_once(|| registry::add(entry()));
     }
 
     pub fn allocation(&self) -> &Allocation {
@@ -108,10 +108,13 @@ impl Storage {
         let _dropped = self.host_backing.as_ref().and_then(|host_backing| host_backing.lock().take());
     }
 
-    /// Records a command as it is enqueued. Returns the host backing, which the command must keep alive.
-    pub fn note_use(&self, task: &Arc<Task>) -> Option<Arc<BorrowedHostMemory>> {
-        self.uses.add(task);
-        self.host_backing().inspect(|host_backing| host_backing.note_use(task))
+    /// Records a command as it is enqueued, and keeps the host backing alive for it.
+    pub fn note_use(&self, submission: &mut Submission) {
+        self.uses.add(submission.task());
+        if let Some(host_backing) = self.host_backing() {
+            host_backing.note_use(submission.task());
+            submission.retain_until_sync(host_backing);
+        }
     }
 
     /// Starts detecting which uninitialised bytes of `range` the host writes without a command.
@@ -132,19 +135,14 @@ impl Storage {
 
     /// The addresses of a range, with the tail padding if the range reaches the end.
     pub fn guardable(&self, range: Range<usize>) -> Range<usize> {
-        let end = if range.end >= self.allocation().size() {
-            self.allocation().size().next_multiple_of(pages::size())
-        } else {
-            range.end
-        };
-        self.record.start() + range.start..self.record.start() + end
+        let size = self.allocation().size();
+        let end = if range.end >= size { size.next_multiple_of(pages::size()) } else { range.end };
+        self.addresses(range.start..end)
     }
 
     /// Prepares a range for a command: lifts its page guards, and takes in what the host has written.
     pub fn open(self: &Arc<Self>, range: Range<usize>) -> OpenStorage {
-        let start = self.record.start();
-        let visible = self.record.kind.is_host_visible();
-        let unprotect = visible.then(|| guard::unprotect(start + range.start..start + range.end));
+        let unprotect = self.record.kind.is_host_visible().then(|| guard::unprotect(self.addresses(range.clone())));
         if self.record.kind.is_block() && !self.record.kind.is_fine_grained() {
             self.rearm_guard();
         }

@@ -14,7 +14,7 @@ use crate::memory::{Mappings, Permissions, Span, Storage};
 use crate::order::{LastUses, scheduler};
 
 #[derive(Clone, Copy, Debug)]
-pub struct ImageShape {
+pub struct ImageLayout {
     pub kind: ImageKind,
     pub format: Format,
     pub pixel_size: usize,
@@ -26,7 +26,7 @@ pub struct ImageShape {
     pub row_pitch: usize,
 }
 
-impl ImageShape {
+impl ImageLayout {
     /// The bytes of a box of pixels, counted from the image's start.
     pub fn span(&self, origin: [usize; 3], region: [usize; 3]) -> Span {
         let start = origin[0] * self.pixel_size + origin[1] * self.pitch[0] + origin[2] * self.pitch[1];
@@ -43,7 +43,7 @@ pub struct View {
     pub(crate) storage: Arc<Storage>,
     pub(crate) offset: usize,
     pub size: usize,
-    pub image: Option<ImageShape>,
+    pub image: Option<ImageLayout>,
     kind: RegionKind,
     permissions: Permissions,
     pub created: Call,
@@ -93,7 +93,7 @@ impl View {
 /// The parameters with which the program creates a memory object.
 pub struct MemoryDescriptor {
     pub size: usize,
-    pub image: Option<ImageShape>,
+    pub image: Option<ImageLayout>,
     /// What kernels may do.
     pub permissions: Permissions,
     /// Opaque to the runtime: the driver validates them and answers queries with them.

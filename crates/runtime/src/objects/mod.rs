@@ -14,7 +14,7 @@ pub use context::{Context, DeviceType};
 pub use event::Event;
 pub use kernel::{Argument, Kernel};
 pub(crate) use memory::Placement;
-pub use memory::{ImageShape, Memory, MemoryDescriptor, View};
+pub use memory::{ImageLayout, Memory, MemoryDescriptor, View};
 use parking_lot::Mutex;
 pub use program::{Build, BuildStatus, Program, Request};
 pub use queue::{Queue, QueueOrder};

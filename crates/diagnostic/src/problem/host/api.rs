@@ -42,12 +42,12 @@ pub enum Subject {
     /// The name of a kernel that the program lacks.
     MissingKernel(String),
     /// An image format that cannot be used.
-    ImageFormat(FormatFault, Option<FormatFix>),
+    ImageFormat(ImageFormatFault, Option<ImageFormatFix>),
 }
 
 /// `NotOffered` is a format that OpenCL allows. `allowed` lists the channel types that go with `order`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum FormatFault {
+pub enum ImageFormatFault {
     UnknownOrder(u32),
     UnknownType(u32),
     NotOffered,
@@ -57,7 +57,7 @@ pub enum FormatFault {
 
 /// How to repair an image format, with the format to use instead.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum FormatFix {
+pub enum ImageFormatFix {
     SetFields,
     Swap(String),
     Widen(String),

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{AllocationKind, BlockFamily, CallInfo, CallStack};
+use crate::problem::kernel::HostMemory;
 use crate::{Detail, Kind, Location};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -72,10 +73,7 @@ pub enum PointerClass {
     Svm,
     Usm,
     MappedRegion,
-    Stack,
-    Heap,
-    Static,
-    Other,
+    Host(HostMemory),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! The text of an [`ApiError`].
 
 use crate::Kind;
-use crate::problem::host::{ApiError, ArgumentInfo, FormatFault, FormatFix, Subject};
+use crate::problem::host::{ApiError, ArgumentInfo, ImageFormatFault, ImageFormatFix, Subject};
 use crate::wording::{Dialect, Text};
 
 pub(super) fn text(error: &ApiError, dialect: &Dialect) -> Text {
@@ -32,33 +32,35 @@ pub(super) fn text(error: &ApiError, dialect: &Dialect) -> Text {
     }
 }
 
-fn format_fault(fault: &FormatFault) -> String {
+fn format_fault(fault: &ImageFormatFault) -> String {
     match fault {
-        FormatFault::UnknownOrder(order) => format!("{order:#x} is not a channel order"),
-        FormatFault::UnknownType(channel_type) => format!("{channel_type:#x} is not a channel type"),
-        FormatFault::NotOffered => "OpenCL allows this format, but GPUs do not offer it".into(),
-        FormatFault::ThreeChannels => "OpenCL has three-channel pixels only when they are packed into one 16-bit or \
+        ImageFormatFault::UnknownOrder(order) => format!("{order:#x} is not a channel order"),
+        ImageFormatFault::UnknownType(channel_type) => format!("{channel_type:#x} is not a channel type"),
+        ImageFormatFault::NotOffered => "OpenCL allows this format, but GPUs do not offer it".into(),
+        ImageFormatFault::ThreeChannels => {
+            "OpenCL has three-channel pixels only when they are packed into one 16-bit or \
              32-bit number, because GPUs need a pixel's size to be a power of two"
-            .into(),
-        FormatFault::Combination { order, channel_type, allowed } => match allowed.len() {
+                .into()
+        }
+        ImageFormatFault::Combination { order, channel_type, allowed } => match allowed.len() {
             1..=6 => format!("{order} goes only with {}", allowed.join(", ")),
             _ => format!("{channel_type} does not go with {order}"),
         },
     }
 }
 
-fn format_fix(fix: &FormatFix, dialect: &Dialect) -> String {
+fn format_fix(fix: &ImageFormatFix, dialect: &Dialect) -> String {
     match fix {
-        FormatFix::SetFields => "set both fields of the cl_image_format, as in {CL_RGBA, CL_UNORM_INT8}".into(),
-        FormatFix::Swap(format) => format!("the two fields are the wrong way round; write {format}"),
-        FormatFix::Widen(format) => format!(
+        ImageFormatFix::SetFields => "set both fields of the cl_image_format, as in {CL_RGBA, CL_UNORM_INT8}".into(),
+        ImageFormatFix::Swap(format) => format!("the two fields are the wrong way round; write {format}"),
+        ImageFormatFix::Widen(format) => format!(
             "use {format} and widen each pixel to four channels: copy red, green and blue, and add an opaque alpha; \
              or keep the pixels as they are in a buffer{}",
             dialect.read_packed_pixels
         ),
-        FormatFix::Swizzle(format) => {
+        ImageFormatFix::Swizzle(format) => {
             format!("use {format}, and reorder the channels in the kernel with a swizzle such as `.zyxw`")
         }
-        FormatFix::Nearest(format) => format!("the nearest format that exists is {format}"),
+        ImageFormatFix::Nearest(format) => format!("the nearest format that exists is {format}"),
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::problem::host::*;
+use crate::problem::kernel::HostMemory;
 use crate::wording::{self, Dialect, OPENCL, Text};
 
 pub fn bytes(count: usize) -> String {
@@ -25,10 +26,10 @@ impl PointerClass {
             Self::Svm => "an SVM pointer",
             Self::Usm => "a USM pointer",
             Self::MappedRegion => "a pointer into a mapped region",
-            Self::Stack => "a pointer into the host's stack",
-            Self::Heap => "a pointer into the host's heap",
-            Self::Static => "a pointer to the host's static data",
-            Self::Other => "a pointer to host memory",
+            Self::Host(HostMemory::Stack) => "a pointer into the host's stack",
+            Self::Host(HostMemory::Heap) => "a pointer into the host's heap",
+            Self::Host(HostMemory::Static) => "a pointer to the host's static data",
+            Self::Host(HostMemory::Mapped) => "a pointer to host memory",
         }
     }
 }

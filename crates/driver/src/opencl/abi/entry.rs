@@ -9,9 +9,31 @@ use clsan_runtime::handles::Object;
 use clsan_runtime::{Call, StackId, internal, lifecycle};
 use opencl_sys::{CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int};
 
-use super::{Id, Out};
+use super::Out;
 use crate::opencl::dispatch;
 use crate::opencl::error::Result;
+
+/// Defines API functions. A body gets an [`Api`] before its C parameters, and returns a [`Result`].
+///
+/// Without a result type, the C function returns its error code. With one, it returns that value's [`Address`], and
+/// has `errcode_ret` as an extra last parameter.
+macro_rules! entry_points {
+    ($($(#[$doc:meta])* fn $function:ident $parameters:tt $(-> $result:ty)? { $($body:tt)* })*) => {$(
+        entry_points!(@one $(#[$doc])* $function $parameters $($result)? { $($body)* });
+    )*};
+    (@one $(#[$doc:meta])* $function:ident($api:pat $(, $name:tt: $type:ty)* $(,)?) $body:block) => {
+        $(#[$doc])*
+        pub extern "C" fn $function($($name: $type),*) -> cl_int {
+            $crate::opencl::abi::status(stringify!($function), |$api| $body)
+        }
+    };
+    (@one $(#[$doc:meta])* $function:ident($api:pat $(, $name:tt: $type:ty)* $(,)?) $result:ty $body:block) => {
+        $(#[$doc])*
+        pub extern "C" fn $function($($name: $type,)* code: $crate::opencl::abi::Out<cl_int>) -> usize {
+            $crate::opencl::abi::produce::<$result>(stringify!($function), code, |$api| $body)
+        }
+    };
+}
 
 /// The call in progress.
 pub struct Api {
@@ -47,15 +69,27 @@ pub fn status(name: &'static str, body: impl FnOnce(&Api) -> Result) -> cl_int {
     enter(name, body).err().unwrap_or(CL_SUCCESS)
 }
 
-/// For a function that returns an address, or null and an error code.
-pub fn produce(name: &'static str, code: Out<cl_int>, body: impl FnOnce(&Api) -> Result<usize>) -> usize {
-    let result = enter(name, body);
+/// What a function returns as a pointer: a new object, or an address itself.
+pub trait Address {
+    fn address(self) -> usize;
+}
+
+impl Address for usize {
+    fn address(self) -> usize {
+        self
+    }
+}
+
+impl<T: Object> Address for Arc<T> {
+    fn address(self) -> usize {
+        self.handle().address()
+    }
+}
+
+/// For a function that returns a pointer, or null and an error code.
+pub fn produce<T: Address>(name: &'static str, code: Out<cl_int>, body: impl FnOnce(&Api) -> Result<T>) -> usize {
+    let result = enter(name, |api| body(api).map(T::address));
     // If the pointer for the error code is itself invalid, there is nowhere to return that error.
     let _ = code.set("errcode_ret", result.err().unwrap_or(CL_SUCCESS));
     result.unwrap_or(0)
-}
-
-/// For a function that returns a new object.
-pub fn create<T: Object>(name: &'static str, code: Out<cl_int>, body: impl FnOnce(&Api) -> Result<Arc<T>>) -> Id<T> {
-    Id::at(produce(name, code, |api| Ok(body(api)?.handle().address())))
 }

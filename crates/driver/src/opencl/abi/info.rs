@@ -9,10 +9,10 @@ use crate::opencl::error::{Error, Result};
 /// Defines a query function from its leading parameters. `answer` maps those and `param_name` to an [`Info`].
 macro_rules! query {
     ($function:ident($($parameter:ident: $type:ty),*) = $answer:ident) => {
-        pub extern "C" fn $function(
-            $($parameter: $type,)* name: cl_uint, capacity: usize, value: Out<u8>, size: Out<usize>,
-        ) -> cl_int {
-            status(stringify!($function), |_| Reply(capacity, value, size).send($answer($($parameter,)* name)?))
+        entry_points! {
+            fn $function(_, $($parameter: $type,)* name: cl_uint, capacity: usize, value: Out<u8>, size: Out<usize>) {
+                Reply(capacity, value, size).send($answer($($parameter,)* name)?)
+            }
         }
     };
 }

@@ -15,7 +15,7 @@ use clsan_runtime::objects::{Argument, Kernel, Memory, Sampler};
 use opencl_sys::*;
 
 use super::{context, flags, image_shape, kernel};
-use crate::opencl::abi::{Api, Id, In, describe_non_handle, status, unknown_query};
+use crate::opencl::abi::{Api, Id, In, describe_non_handle, unknown_query};
 use crate::opencl::error::{Error, Result};
 
 const HANDLE_SIZE: usize = size_of::<usize>();
@@ -214,21 +214,6 @@ fn bad_pointer(error: Error) -> Error {
     error.recode(code!(CL_INVALID_ARG_VALUE)).kind(Kind::ArgumentMismatch).help("pass the address of the value")
 }
 
-pub extern "C" fn clSetKernelArg(kernel: Id<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
-    status("clSetKernelArg", |api| {
-        let kernel = kernel.get()?;
-        let slot = ArgumentSlot::new(&kernel, index)?;
-        slot.set(match slot.parameter.kind {
-            ParameterKind::Value { size: expected } => slot.value(api, expected as usize, size, value)?,
-            ParameterKind::Pointer(Space::Local) => slot.local(size, value)?,
-            ParameterKind::Pointer(_) => slot.buffer(size, value)?,
-            ParameterKind::Image { kind, depth, access } => slot.image(kind, depth, access, size, value)?,
-            ParameterKind::Sampler => slot.sampler(size, value)?,
-        });
-        Ok(())
-    })
-}
-
 /// Accepts any address. One that is not in a live block is reported when the kernel uses it.
 pub(super) fn set_pointer(kernel: Id<Kernel>, index: cl_uint, address: usize, what: &str) -> Result {
     let kernel = kernel.get()?;
@@ -244,13 +229,26 @@ pub(super) fn set_pointer(kernel: Id<Kernel>, index: cl_uint, address: usize, wh
     Ok(())
 }
 
-pub extern "C" fn clSetKernelArgSVMPointer(kernel: Id<Kernel>, index: cl_uint, address: usize) -> cl_int {
-    status("clSetKernelArgSVMPointer", |_| set_pointer(kernel, index, address, "an SVM pointer"))
-}
+entry_points! {
+    fn clSetKernelArg(api, kernel: Id<Kernel>, index: cl_uint, size: usize, value: In<u8>) {
+        let kernel = kernel.get()?;
+        let slot = ArgumentSlot::new(&kernel, index)?;
+        slot.set(match slot.parameter.kind {
+            ParameterKind::Value { size: expected } => slot.value(api, expected as usize, size, value)?,
+            ParameterKind::Pointer(Space::Local) => slot.local(size, value)?,
+            ParameterKind::Pointer(_) => slot.buffer(size, value)?,
+            ParameterKind::Image { kind, depth, access } => slot.image(kind, depth, access, size, value)?,
+            ParameterKind::Sampler => slot.sampler(size, value)?,
+        });
+        Ok(())
+    }
 
-/// Kernels can access every SVM and USM block here, so the list is only validated.
-pub extern "C" fn clSetKernelExecInfo(kernel: Id<Kernel>, name: cl_uint, size: usize, value: In<u8>) -> cl_int {
-    status("clSetKernelExecInfo", |_| {
+    fn clSetKernelArgSVMPointer(_, kernel: Id<Kernel>, index: cl_uint, address: usize) {
+        set_pointer(kernel, index, address, "an SVM pointer")
+    }
+
+    /// Kernels can access every SVM and USM block here, so the list is only validated.
+    fn clSetKernelExecInfo(_, kernel: Id<Kernel>, name: cl_uint, size: usize, value: In<u8>) {
         kernel.get()?;
         match name {
             CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
@@ -273,5 +271,5 @@ pub extern "C" fn clSetKernelExecInfo(kernel: Id<Kernel>, name: cl_uint, size: u
             }
             _ => Err(unknown_query(name)),
         }
-    })
+    }
 }

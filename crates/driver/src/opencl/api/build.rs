@@ -9,7 +9,7 @@ use opencl_sys::*;
 
 use super::context;
 use super::device::{self, nullness};
-use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, UserData, create, status, unknown_query};
+use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, UserData, produce, unknown_query};
 use crate::opencl::error::{Error, Result};
 
 type Notify = Option<extern "C" fn(Id<Program>, UserData)>;
@@ -65,61 +65,6 @@ fn run(api: &Api, program: &Program, request: Request, options: String, notify: 
     result.map_err(|stage| Error::new(code(stage), String::new()).quiet())
 }
 
-pub extern "C" fn clBuildProgram(
-    program: Id<Program>,
-    count: cl_uint,
-    devices: In<DeviceId>,
-    options: In<c_char>,
-    notify: Notify,
-    data: UserData,
-) -> cl_int {
-    status("clBuildProgram", |api| {
-        let program = program.get()?;
-        device::list(count, devices, &program.devices, "program")?;
-        data.check_has(notify.is_some())?;
-        let has_input = program.can_be_compiled() || program.build.lock().binary.is_some();
-        ensure!(has_input, CL_INVALID_OPERATION, "the program has neither source nor a binary");
-        run(api, &program, Request::Build, compiler_options(&program, options)?, notify, data)
-    })
-}
-
-pub extern "C" fn clCompileProgram(
-    program: Id<Program>,
-    count: cl_uint,
-    devices: In<DeviceId>,
-    options: In<c_char>,
-    header_count: cl_uint,
-    headers: In<Id<Program>>,
-    names: In<In<c_char>>,
-    notify: Notify,
-    data: UserData,
-) -> cl_int {
-    status("clCompileProgram", |api| {
-        let program = program.get()?;
-        device::list(count, devices, &program.devices, "program")?;
-        data.check_has(notify.is_some())?;
-        for (list, is_null) in [("input_headers", headers.is_null()), ("header_include_names", names.is_null())] {
-            ensure!(
-                is_null == (header_count == 0),
-                CL_INVALID_VALUE,
-                "`{list}` is {}, and there are {header_count} headers",
-                nullness(is_null)
-            );
-        }
-        ensure!(program.can_be_compiled(), CL_INVALID_OPERATION, "the program has no source");
-        let names = names.list("header_include_names", header_count as usize)?;
-        let headers = headers.list("input_headers", names.len())?.into_iter().zip(names).map(|(header, name)| {
-            let source = header.get()?.source.clone();
-            let name = name.text("header_include_names[i]")?;
-            let source =
-                source.ok_or_else(|| error!(CL_INVALID_OPERATION, "the program for header `{name}` has no source"))?;
-            Ok((name, source))
-        });
-        let request = Request::Compile { headers: headers.collect::<Result<_>>()? };
-        run(api, &program, request, compiler_options(&program, options)?, notify, data)
-    })
-}
-
 /// Whether the options ask for a library.
 fn check_link_options(options: &str) -> Result<bool> {
     // Programs pass their compiler options here too, and drivers accept the harmless ones.
@@ -156,7 +101,7 @@ pub extern "C" fn clLinkProgram(
 ) -> Id<Program> {
     // A failed link still returns a program, so that its log can be read.
     let mut linked = Id::at(0);
-    create("clLinkProgram", code, |api| {
+    produce("clLinkProgram", code, |api| {
         let context = context.get()?;
         let devices = device::list(count, devices, &context.devices, "context")?;
         data.check_has(notify.is_some())?;
@@ -207,4 +152,46 @@ fn program_build_info(program: Id<Program>, device: DeviceId, name: cl_uint) -> 
         }
         _ => return Err(unknown_query(name)),
     })
+}
+
+entry_points! {
+    fn clBuildProgram(
+        api, program: Id<Program>, count: cl_uint, devices: In<DeviceId>, options: In<c_char>, notify: Notify,
+        data: UserData,
+    ) {
+        let program = program.get()?;
+        device::list(count, devices, &program.devices, "program")?;
+        data.check_has(notify.is_some())?;
+        let has_input = program.can_be_compiled() || program.build.lock().binary.is_some();
+        ensure!(has_input, CL_INVALID_OPERATION, "the program has neither source nor a binary");
+        run(api, &program, Request::Build, compiler_options(&program, options)?, notify, data)
+    }
+
+    fn clCompileProgram(
+        api, program: Id<Program>, count: cl_uint, devices: In<DeviceId>, options: In<c_char>, header_count: cl_uint,
+        headers: In<Id<Program>>, names: In<In<c_char>>, notify: Notify, data: UserData,
+    ) {
+        let program = program.get()?;
+        device::list(count, devices, &program.devices, "program")?;
+        data.check_has(notify.is_some())?;
+        for (list, is_null) in [("input_headers", headers.is_null()), ("header_include_names", names.is_null())] {
+            ensure!(
+                is_null == (header_count == 0),
+                CL_INVALID_VALUE,
+                "`{list}` is {}, and there are {header_count} headers",
+                nullness(is_null)
+            );
+        }
+        ensure!(program.can_be_compiled(), CL_INVALID_OPERATION, "the program has no source");
+        let names = names.list("header_include_names", header_count as usize)?;
+        let headers = headers.list("input_headers", names.len())?.into_iter().zip(names).map(|(header, name)| {
+            let source = header.get()?.source.clone();
+            let name = name.text("header_include_names[i]")?;
+            let source =
+                source.ok_or_else(|| error!(CL_INVALID_OPERATION, "the program for header `{name}` has no source"))?;
+            Ok((name, source))
+        });
+        let request = Request::Compile { headers: headers.collect::<Result<_>>()? };
+        run(api, &program, request, compiler_options(&program, options)?, notify, data)
+    }
 }

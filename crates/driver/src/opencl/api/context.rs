@@ -8,7 +8,7 @@ use clsan_runtime::order::callbacks;
 use opencl_sys::*;
 
 use super::device;
-use crate::opencl::abi::{DeviceId, Id, In, Info, Out, PlatformId, Reply, UserData, create, status, unknown_query};
+use crate::opencl::abi::{DeviceId, Id, In, Info, Out, PlatformId, Reply, UserData, unknown_query};
 use crate::opencl::error::Result;
 
 /// Fails unless an object, which `what` names, is of the context that the call works in.
@@ -34,51 +34,6 @@ fn read_properties(properties: In<isize>) -> Result<Vec<isize>> {
     Ok(properties)
 }
 
-pub extern "C" fn clCreateContext(
-    properties: In<isize>,
-    count: cl_uint,
-    devices: In<DeviceId>,
-    notify: *const c_void,
-    data: UserData,
-    code: Out<cl_int>,
-) -> Id<Context> {
-    create("clCreateContext", code, |api| {
-        let properties = read_properties(properties)?;
-        data.check_has(!notify.is_null())?;
-        let mut devices = device::list(count, devices, &[DeviceType::Gpu, DeviceType::Cpu], "platform")?;
-        ensure!(!devices.is_empty(), CL_INVALID_VALUE, "no device is given");
-        devices.dedup();
-        devices.truncate(2);
-        Ok(Context::new(api.call(), devices, properties))
-    })
-}
-
-pub extern "C" fn clCreateContextFromType(
-    properties: In<isize>,
-    wanted: cl_device_type,
-    notify: *const c_void,
-    data: UserData,
-    code: Out<cl_int>,
-) -> Id<Context> {
-    create("clCreateContextFromType", code, |api| {
-        let properties = read_properties(properties)?;
-        data.check_has(!notify.is_null())?;
-        Ok(Context::new(api.call(), vec![device::of_type(wanted)?], properties))
-    })
-}
-
-pub extern "C" fn clRetainContext(context: Id<Context>) -> cl_int {
-    status("clRetainContext", |_| context.retain())
-}
-
-pub extern "C" fn clReleaseContext(context: Id<Context>) -> cl_int {
-    status("clReleaseContext", |_| {
-        drop(context.release()?);
-        callbacks::wait_briefly();
-        Ok(())
-    })
-}
-
 pub fn device_ids(devices: &[DeviceType]) -> Info {
     Info::list(&devices.iter().copied().map(DeviceId::of).collect::<Vec<_>>())
 }
@@ -96,15 +51,43 @@ fn context_info(context: Id<Context>, name: cl_uint) -> Result<Info> {
     })
 }
 
-pub extern "C" fn clSetContextDestructorCallback(
-    id: Id<Context>,
-    notify: Option<extern "C" fn(Id<Context>, UserData)>,
-    data: UserData,
-) -> cl_int {
-    status("clSetContextDestructorCallback", |_| {
+entry_points! {
+    fn clCreateContext(
+        api, properties: In<isize>, count: cl_uint, devices: In<DeviceId>, notify: *const c_void, data: UserData,
+    ) -> Arc<Context> {
+        let properties = read_properties(properties)?;
+        data.check_has(!notify.is_null())?;
+        let mut devices = device::list(count, devices, &[DeviceType::Gpu, DeviceType::Cpu], "platform")?;
+        ensure!(!devices.is_empty(), CL_INVALID_VALUE, "no device is given");
+        devices.dedup();
+        devices.truncate(2);
+        Ok(Context::new(api.call(), devices, properties))
+    }
+
+    fn clCreateContextFromType(
+        api, properties: In<isize>, wanted: cl_device_type, notify: *const c_void, data: UserData,
+    ) -> Arc<Context> {
+        let properties = read_properties(properties)?;
+        data.check_has(!notify.is_null())?;
+        Ok(Context::new(api.call(), vec![device::of_type(wanted)?], properties))
+    }
+
+    fn clRetainContext(_, context: Id<Context>) {
+        context.retain()
+    }
+
+    fn clReleaseContext(_, context: Id<Context>) {
+        drop(context.release()?);
+        callbacks::wait_briefly();
+        Ok(())
+    }
+
+    fn clSetContextDestructorCallback(
+        _, id: Id<Context>, notify: Option<extern "C" fn(Id<Context>, UserData)>, data: UserData,
+    ) {
         let context = id.get()?;
         let notify = notify.ok_or_else(|| error!(CL_INVALID_VALUE, "`pfn_notify` is null"))?;
         context.destructors.add(move || notify(id, data));
         Ok(())
-    })
+    }
 }

@@ -4,7 +4,7 @@ use clsan_runtime::objects::DeviceType;
 use clsan_runtime::{order, sycl};
 use opencl_sys::*;
 
-use crate::opencl::abi::{DeviceId, In, Out, PlatformId, status};
+use crate::opencl::abi::{DeviceId, In, Out, PlatformId};
 use crate::opencl::error::Result;
 
 /// A request finds only one device, so that a program which runs on every device runs once.
@@ -39,14 +39,10 @@ pub fn nullness(is_null: bool) -> &'static str {
     if is_null { "null" } else { "not null" }
 }
 
-pub extern "C" fn clGetDeviceIDs(
-    platform: PlatformId,
-    wanted: cl_device_type,
-    capacity: cl_uint,
-    devices: Out<DeviceId>,
-    count: Out<cl_uint>,
-) -> cl_int {
-    status("clGetDeviceIDs", |_| {
+entry_points! {
+    fn clGetDeviceIDs(
+        _, platform: PlatformId, wanted: cl_device_type, capacity: cl_uint, devices: Out<DeviceId>, count: Out<cl_uint>,
+    ) {
         platform.check()?;
         ensure!(devices.is_null() || capacity > 0, CL_INVALID_VALUE, "`devices` is given, but `num_entries` is 0");
         ensure!(!devices.is_null() || !count.is_null(), CL_INVALID_VALUE, "`devices` and `num_devices` are both null");
@@ -60,31 +56,27 @@ pub extern "C" fn clGetDeviceIDs(
         let device = of_type(wanted);
         count.set("num_devices", device.is_ok().into())?;
         devices.set("devices", DeviceId::of(device?))
-    })
-}
+    }
 
-pub extern "C" fn clRetainDevice(device: DeviceId) -> cl_int {
-    status("clRetainDevice", |_| device.get().map(drop))
-}
+    fn clRetainDevice(_, device: DeviceId) {
+        device.get().map(drop)
+    }
 
-pub extern "C" fn clReleaseDevice(device: DeviceId) -> cl_int {
-    status("clReleaseDevice", |_| device.get().map(drop))
-}
+    fn clReleaseDevice(_, device: DeviceId) {
+        device.get().map(drop)
+    }
 
-pub extern "C" fn clGetHostTimer(device: DeviceId, host: Out<u64>) -> cl_int {
-    status("clGetHostTimer", |_| {
+    fn clGetHostTimer(_, device: DeviceId, host: Out<u64>) {
         device.get()?;
         ensure!(!host.is_null(), CL_INVALID_VALUE, "`host_timestamp` is null");
         host.set("host_timestamp", order::now())
-    })
-}
+    }
 
-pub extern "C" fn clGetDeviceAndHostTimer(device: DeviceId, on_device: Out<u64>, on_host: Out<u64>) -> cl_int {
-    status("clGetDeviceAndHostTimer", |_| {
+    fn clGetDeviceAndHostTimer(_, device: DeviceId, on_device: Out<u64>, on_host: Out<u64>) {
         device.get()?;
         ensure!(!on_device.is_null() && !on_host.is_null(), CL_INVALID_VALUE, "a pointer for a timestamp is null");
         let now = order::now();
         on_device.set("device_timestamp", now)?;
         on_host.set("host_timestamp", now)
-    })
+    }
 }

@@ -6,7 +6,7 @@ use clsan_runtime::{settings, sycl, vendor};
 use opencl_sys::*;
 
 use super::{limits, platform, spirv, usm};
-use crate::opencl::abi::{DeviceId, Info, Out, PlatformId, Reply, status, unknown_query};
+use crate::opencl::abi::{DeviceId, Info, Out, PlatformId, Reply, unknown_query};
 use crate::opencl::error::Result;
 
 /// In pixels, for images made from buffers.

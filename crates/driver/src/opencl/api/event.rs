@@ -8,7 +8,7 @@ use clsan_runtime::order::{Status, scheduler};
 use opencl_sys::*;
 
 use super::{context, enqueue};
-use crate::opencl::abi::{Id, In, Info, Out, Reply, UserData, create, status, unknown_query};
+use crate::opencl::abi::{Id, In, Info, Out, Reply, UserData, unknown_query};
 use crate::opencl::error::Result;
 
 fn status_code(status: Status) -> cl_int {
@@ -31,32 +31,6 @@ pub fn list(count: cl_uint, events: In<Id<Event>>) -> Result<Vec<Arc<Event>>> {
     Ok(events)
 }
 
-pub extern "C" fn clCreateUserEvent(context: Id<Context>, code: Out<cl_int>) -> Id<Event> {
-    create("clCreateUserEvent", code, |api| Ok(Event::of_user(api.call(), context.get()?, CL_COMMAND_USER)))
-}
-
-pub extern "C" fn clSetUserEventStatus(event: Id<Event>, code: cl_int) -> cl_int {
-    status("clSetUserEventStatus", |_| {
-        let event = event.get()?;
-        ensure!(event.queue.is_none(), CL_INVALID_EVENT, "the event is a command's, not a user event");
-        ensure!(code <= CL_COMPLETE, CL_INVALID_VALUE, "the status is {code}, but must be CL_COMPLETE or negative");
-        let status = if code == CL_COMPLETE { Status::Complete } else { Status::Failed(code) };
-        ensure!(
-            scheduler::set_user_event(&event.task, status),
-            CL_INVALID_OPERATION,
-            "the event's status was set before"
-        );
-        Ok(())
-    })
-}
-
-pub extern "C" fn clWaitForEvents(count: cl_uint, events: In<Id<Event>>) -> cl_int {
-    status("clWaitForEvents", |_| {
-        let tasks: Vec<_> = list(count, events)?.iter().map(|event| event.task.clone()).collect();
-        enqueue::check_outcome(scheduler::wait_all(&tasks))
-    })
-}
-
 query!(clGetEventInfo(event: Id<Event>) = event_info);
 
 fn event_info(event: Id<Event>, name: cl_uint) -> Result<Info> {
@@ -68,35 +42,6 @@ fn event_info(event: Id<Event>, name: cl_uint) -> Result<Info> {
         CL_EVENT_COMMAND_EXECUTION_STATUS => Info::of(status_code(event.task.poll())),
         CL_EVENT_REFERENCE_COUNT => Info::uint(event.handle.references()),
         _ => return Err(unknown_query(name)),
-    })
-}
-
-pub extern "C" fn clRetainEvent(event: Id<Event>) -> cl_int {
-    status("clRetainEvent", |_| event.retain())
-}
-
-pub extern "C" fn clReleaseEvent(event: Id<Event>) -> cl_int {
-    status("clReleaseEvent", |_| event.release().map(drop))
-}
-
-pub extern "C" fn clSetEventCallback(
-    event: Id<Event>,
-    when: cl_int,
-    notify: Option<extern "C" fn(Id<Event>, cl_int, UserData)>,
-    data: UserData,
-) -> cl_int {
-    status("clSetEventCallback", |_| {
-        let event = event.get()?;
-        let notify = notify.ok_or_else(|| error!(CL_INVALID_VALUE, "`pfn_notify` is null"))?;
-        let when = match when {
-            CL_SUBMITTED => Status::Submitted,
-            CL_RUNNING => Status::Running,
-            CL_COMPLETE => Status::Complete,
-            _ => return Err(error!(CL_INVALID_VALUE, "{when} is not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE")),
-        };
-        // The callback may use the event even if the program has released it.
-        event.task.clone().on(when, move |status| notify(Id::exposed(Some(&event)), status_code(status), data));
-        Ok(())
     })
 }
 
@@ -112,9 +57,8 @@ fn event_profiling_info(event: Id<Event>, name: cl_uint) -> Result<Info> {
         "the queue was created without CL_QUEUE_PROFILING_ENABLE"
     );
     if event.task.poll() != Status::Complete {
-        return Err(
-            error!(CL_PROFILING_INFO_NOT_AVAILABLE, "the command has not finished").help("wait for the event first")
-        );
+        let error = error!(CL_PROFILING_INFO_NOT_AVAILABLE, "the command has not finished");
+        return Err(error.help("wait for the event first"));
     }
     let timestamps = event.task.timestamps();
     Ok(Info::ulong(match name {
@@ -123,4 +67,52 @@ fn event_profiling_info(event: Id<Event>, name: cl_uint) -> Result<Info> {
         CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => timestamps.ended,
         _ => return Err(unknown_query(name)),
     }))
+}
+
+entry_points! {
+    fn clCreateUserEvent(api, context: Id<Context>) -> Arc<Event> {
+        Ok(Event::of_user(api.call(), context.get()?, CL_COMMAND_USER))
+    }
+
+    fn clSetUserEventStatus(_, event: Id<Event>, code: cl_int) {
+        let event = event.get()?;
+        ensure!(event.queue.is_none(), CL_INVALID_EVENT, "the event is a command's, not a user event");
+        ensure!(code <= CL_COMPLETE, CL_INVALID_VALUE, "the status is {code}, but must be CL_COMPLETE or negative");
+        let status = if code == CL_COMPLETE { Status::Complete } else { Status::Failed(code) };
+        ensure!(
+            scheduler::set_user_event(&event.task, status),
+            CL_INVALID_OPERATION,
+            "the event's status was set before"
+        );
+        Ok(())
+    }
+
+    fn clWaitForEvents(_, count: cl_uint, events: In<Id<Event>>) {
+        let tasks: Vec<_> = list(count, events)?.iter().map(|event| event.task.clone()).collect();
+        enqueue::check_outcome(scheduler::wait_all(&tasks))
+    }
+
+    fn clRetainEvent(_, event: Id<Event>) {
+        event.retain()
+    }
+
+    fn clReleaseEvent(_, event: Id<Event>) {
+        event.release().map(drop)
+    }
+
+    fn clSetEventCallback(
+        _, event: Id<Event>, when: cl_int, notify: Option<extern "C" fn(Id<Event>, cl_int, UserData)>, data: UserData,
+    ) {
+        let event = event.get()?;
+        let notify = notify.ok_or_else(|| error!(CL_INVALID_VALUE, "`pfn_notify` is null"))?;
+        let when = match when {
+            CL_SUBMITTED => Status::Submitted,
+            CL_RUNNING => Status::Running,
+            CL_COMPLETE => Status::Complete,
+            _ => return Err(error!(CL_INVALID_VALUE, "{when} is not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE")),
+        };
+        // The callback may use the event even if the program has released it.
+        event.task.clone().on(when, move |status| notify(Id::exposed(Some(&event)), status_code(status), data));
+        Ok(())
+    }
 }

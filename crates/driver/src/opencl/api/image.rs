@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use clsan_engine::image::ImageKind;
 use clsan_runtime::commands::Contents;
-use clsan_runtime::objects::{Context, ImageShape, Memory, MemoryDescriptor};
+use clsan_runtime::objects::{Context, ImageLayout, Memory, MemoryDescriptor};
 use opencl_sys::*;
 
 use super::image_format::read_format;
 use super::image_shape::{kind_of, pitches, read_size, type_name};
 use super::{context, flags, memory};
-use crate::opencl::abi::{Api, Id, In, Out, create};
+use crate::opencl::abi::{Api, Id, In};
 use crate::opencl::error::{Error, Result};
 
 fn bad_descriptor(error: Error) -> Error {
@@ -58,7 +58,7 @@ fn read_pitches(
     Ok(pitch)
 }
 
-fn check_fits(shape: &ImageShape, parent: &Memory) -> Result {
+fn check_fits(shape: &ImageLayout, parent: &Memory) -> Result {
     let needed = shape.whole().hull().len();
     ensure!(
         needed <= parent.view.size,
@@ -67,7 +67,7 @@ fn check_fits(shape: &ImageShape, parent: &Memory) -> Result {
         parent.view.size
     );
     let Some(other) = parent.view.image else { return Ok(()) };
-    let geometry = |shape: &ImageShape| (shape.kind, shape.size, shape.pitch);
+    let geometry = |shape: &ImageLayout| (shape.kind, shape.size, shape.pitch);
     ensure!(
         geometry(shape) == geometry(&other),
         CL_INVALID_IMAGE_DESCRIPTOR,
@@ -112,11 +112,11 @@ fn new_image(
 
     let pitch = read_pitches(kind, &description, size, pixel_size, host != 0 || parent.is_some())?;
     let row_pitch = description.image_row_pitch.max(size[0] * pixel_size);
-    let given = ImageShape { kind, format, pixel_size, size, pitch, row_pitch };
+    let given = ImageLayout { kind, format, pixel_size, size, pitch, row_pitch };
     let source = given.whole();
     // A copy is packed: it leaves out the padding between rows.
     let pitch = if flags & CL_MEM_COPY_HOST_PTR != 0 { pitches(kind, source.size, [0; 2])? } else { pitch };
-    let shape = ImageShape { pitch, row_pitch: row_pitch.min(pitch[0]), ..given };
+    let shape = ImageLayout { pitch, row_pitch: row_pitch.min(pitch[0]), ..given };
     let size = shape.whole().hull().len();
     memory::check_size(size).map_err(|error| error.recode(code!(CL_INVALID_IMAGE_SIZE)))?;
 
@@ -132,33 +132,6 @@ fn new_image(
     let descriptor =
         MemoryDescriptor { size, image: Some(shape), permissions: flags::permissions(flags), flags, properties };
     memory::new_object(api, context, descriptor, contents)
-}
-
-pub extern "C" fn clCreateImage(
-    context: Id<Context>,
-    flags: u64,
-    format: In<cl_image_format>,
-    description: In<cl_image_desc>,
-    host: usize,
-    code: Out<cl_int>,
-) -> Id<Memory> {
-    create("clCreateImage", code, |api| {
-        new_image(api, context, In::NULL, flags, format, description.get("image_desc"), host)
-    })
-}
-
-pub extern "C" fn clCreateImageWithProperties(
-    context: Id<Context>,
-    properties: In<u64>,
-    flags: u64,
-    format: In<cl_image_format>,
-    description: In<cl_image_desc>,
-    host: usize,
-    code: Out<cl_int>,
-) -> Id<Memory> {
-    create("clCreateImageWithProperties", code, |api| {
-        new_image(api, context, properties, flags, format, description.get("image_desc"), host)
-    })
 }
 
 fn describe(image_type: cl_mem_object_type, size: [usize; 3], pitch: [usize; 2]) -> cl_image_desc {
@@ -181,36 +154,33 @@ fn to_legacy_error(error: Error) -> Error {
     if error.code() == code!(CL_INVALID_IMAGE_DESCRIPTOR) { error.recode(code!(CL_INVALID_IMAGE_SIZE)) } else { error }
 }
 
-pub extern "C" fn clCreateImage2D(
-    context: Id<Context>,
-    flags: u64,
-    format: In<cl_image_format>,
-    width: usize,
-    height: usize,
-    row_pitch: usize,
-    host: usize,
-    code: Out<cl_int>,
-) -> Id<Memory> {
-    let description = describe(CL_MEM_OBJECT_IMAGE2D, [width, height, 1], [row_pitch, 0]);
-    create("clCreateImage2D", code, |api| {
-        new_image(api, context, In::NULL, flags, format, Ok(description), host).map_err(to_legacy_error)
-    })
-}
+entry_points! {
+    fn clCreateImage(
+        api, context: Id<Context>, flags: u64, format: In<cl_image_format>, description: In<cl_image_desc>, host: usize,
+    ) -> Arc<Memory> {
+        new_image(api, context, In::NULL, flags, format, description.get("image_desc"), host)
+    }
 
-pub extern "C" fn clCreateImage3D(
-    context: Id<Context>,
-    flags: u64,
-    format: In<cl_image_format>,
-    width: usize,
-    height: usize,
-    depth: usize,
-    row_pitch: usize,
-    slice_pitch: usize,
-    host: usize,
-    code: Out<cl_int>,
-) -> Id<Memory> {
-    let description = describe(CL_MEM_OBJECT_IMAGE3D, [width, height, depth], [row_pitch, slice_pitch]);
-    create("clCreateImage3D", code, |api| {
+    fn clCreateImageWithProperties(
+        api, context: Id<Context>, properties: In<u64>, flags: u64, format: In<cl_image_format>,
+        description: In<cl_image_desc>, host: usize,
+    ) -> Arc<Memory> {
+        new_image(api, context, properties, flags, format, description.get("image_desc"), host)
+    }
+
+    fn clCreateImage2D(
+        api, context: Id<Context>, flags: u64, format: In<cl_image_format>, width: usize, height: usize,
+        row_pitch: usize, host: usize,
+    ) -> Arc<Memory> {
+        let description = describe(CL_MEM_OBJECT_IMAGE2D, [width, height, 1], [row_pitch, 0]);
         new_image(api, context, In::NULL, flags, format, Ok(description), host).map_err(to_legacy_error)
-    })
+    }
+
+    fn clCreateImage3D(
+        api, context: Id<Context>, flags: u64, format: In<cl_image_format>, width: usize, height: usize, depth: usize,
+        row_pitch: usize, slice_pitch: usize, host: usize,
+    ) -> Arc<Memory> {
+        let description = describe(CL_MEM_OBJECT_IMAGE3D, [width, height, depth], [row_pitch, slice_pitch]);
+        new_image(api, context, In::NULL, flags, format, Ok(description), host).map_err(to_legacy_error)
+    }
 }

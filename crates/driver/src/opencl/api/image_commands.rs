@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clsan_engine::image::order;
 use clsan_runtime::commands::{Enqueue, TransferEnd};
 use clsan_runtime::memory::Span;
-use clsan_runtime::objects::{Event, ImageShape, Memory, Queue};
+use clsan_runtime::objects::{Event, ImageLayout, Memory, Queue};
 use clsan_runtime::order::Task;
 use opencl_sys::*;
 
@@ -19,7 +19,7 @@ use crate::opencl::error::Result;
 /// A box of an image's pixels.
 struct Pixels {
     image: Arc<Memory>,
-    shape: ImageShape,
+    shape: ImageLayout,
     span: Span,
 }
 

@@ -10,7 +10,7 @@ use opencl_sys::*;
 
 use super::flags;
 use super::image_shape::{kind_of, type_name};
-use crate::opencl::abi::{Id, In, Out, status};
+use crate::opencl::abi::{Id, In, Out};
 use crate::opencl::error::Result;
 
 fn is_supported(format: &Format, kind: ImageKind) -> bool {
@@ -34,15 +34,11 @@ pub fn read_format(format: In<cl_image_format>, kind: ImageKind) -> Result<(Form
     Err(error.kind(kind).about(Subject::ImageFormat(fault, fix)))
 }
 
-pub extern "C" fn clGetSupportedImageFormats(
-    context: Id<Context>,
-    flags: u64,
-    image_type: cl_mem_object_type,
-    capacity: cl_uint,
-    formats: Out<cl_image_format>,
-    count: Out<cl_uint>,
-) -> cl_int {
-    status("clGetSupportedImageFormats", |_| {
+entry_points! {
+    fn clGetSupportedImageFormats(
+        _, context: Id<Context>, flags: u64, image_type: cl_mem_object_type, capacity: cl_uint,
+        formats: Out<cl_image_format>, count: Out<cl_uint>,
+    ) {
         context.get()?;
         flags::check(flags, CL_MEM_KERNEL_READ_AND_WRITE)?;
         let kind =
@@ -60,5 +56,5 @@ pub extern "C" fn clGetSupportedImageFormats(
             .collect();
         count.set("num_image_formats", supported.len() as cl_uint)?;
         formats.set_all("image_formats", &supported[..supported.len().min(capacity as usize)])
-    })
+    }
 }

@@ -1,11 +1,11 @@
 //! The types, sizes and pitches of images, and their queries.
 
 use clsan_engine::image::ImageKind;
-use clsan_runtime::objects::{ImageShape, Memory};
+use clsan_runtime::objects::{ImageLayout, Memory};
 use opencl_sys::*;
 
 use super::limits::{self, FixedLimits};
-use crate::opencl::abi::{Id, Info, Out, Reply, status, unknown_query};
+use crate::opencl::abi::{Id, Info, Out, Reply, unknown_query};
 use crate::opencl::error::Result;
 
 const KINDS: [(cl_mem_object_type, ImageKind, &str); 6] = [
@@ -30,7 +30,7 @@ pub fn kind_of(number: cl_mem_object_type) -> Option<ImageKind> {
     KINDS.iter().find(|entry| entry.0 == number).map(|entry| entry.1)
 }
 
-pub fn shape_of(memory: &Memory) -> Result<ImageShape> {
+pub fn shape_of(memory: &Memory) -> Result<ImageLayout> {
     memory.view.image.ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "a buffer is given where an image is needed"))
 }
 
@@ -82,7 +82,7 @@ pub fn pitches(kind: ImageKind, size: [usize; 3], [row, slice]: [usize; 2]) -> R
 }
 
 /// The row and slice pitch as the API reports them.
-pub fn api_pitches(shape: &ImageShape) -> [usize; 2] {
+pub fn api_pitches(shape: &ImageLayout) -> [usize; 2] {
     match shape.kind {
         ImageKind::Image1dArray => [shape.row_pitch, shape.pitch[0]],
         ImageKind::Image2dArray | ImageKind::Image3d => shape.pitch,

@@ -1,6 +1,7 @@
 //! Creating and querying kernel objects.
 
 use std::ffi::c_char;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_diagnostic::problem::host::Subject;
@@ -10,66 +11,8 @@ use clsan_runtime::settings;
 use opencl_sys::*;
 
 use super::program;
-use crate::opencl::abi::{DeviceId, Id, In, Info, Out, Reply, create, status, unknown_query};
+use crate::opencl::abi::{DeviceId, Id, In, Info, Out, Reply, status, unknown_query};
 use crate::opencl::error::Result;
-
-pub extern "C" fn clCreateKernel(program: Id<Program>, name: In<c_char>, code: Out<cl_int>) -> Id<Kernel> {
-    create("clCreateKernel", code, |api| {
-        let program = program.get()?;
-        let executable = program::executable(&program)?;
-        let name = name.text("kernel_name")?;
-        let code = program.build.lock().kernels.get(&name).cloned();
-        let Some(code) = code else {
-            const SHOWN: usize = 12;
-            let names = program::kernel_names(&executable);
-            let help = match names.len() {
-                0 => "the program has no kernels; a kernel is a function marked `kernel`".into(),
-                1..=SHOWN => format!("the program has: {}", names.join(", ")),
-                count => format!("the program has: {}, and {} more", names[..SHOWN].join(", "), count - SHOWN),
-            };
-            let error = error!(CL_INVALID_KERNEL_NAME, "there is no kernel `{name}`");
-            return Err(error.help(help).about(Subject::MissingKernel(name)));
-        };
-        Ok(Kernel::new(api.call(), program, executable, code))
-    })
-}
-
-pub extern "C" fn clCreateKernelsInProgram(
-    program: Id<Program>,
-    capacity: cl_uint,
-    kernels: Out<Id<Kernel>>,
-    count: Out<cl_uint>,
-) -> cl_int {
-    status("clCreateKernelsInProgram", |api| {
-        let program = program.get()?;
-        let executable = program::executable(&program)?;
-        let all = executable.kernels();
-        ensure!(
-            kernels.is_null() || capacity as usize >= all.len(),
-            CL_INVALID_VALUE,
-            "the program has {} kernels, but `num_kernels` is {capacity}",
-            all.len()
-        );
-        count.set("num_kernels_ret", all.len() as cl_uint)?;
-        if kernels.is_null() {
-            return Ok(());
-        }
-        let make = |code| Id::of(&*Kernel::new(api.call(), program.clone(), executable.clone(), code));
-        kernels.set_all("kernels", &all.iter().cloned().map(make).collect::<Vec<_>>())
-    })
-}
-
-pub extern "C" fn clCloneKernel(kernel: Id<Kernel>, code: Out<cl_int>) -> Id<Kernel> {
-    create("clCloneKernel", code, |api| Ok(kernel.get()?.duplicate(api.call())))
-}
-
-pub extern "C" fn clRetainKernel(kernel: Id<Kernel>) -> cl_int {
-    status("clRetainKernel", |_| kernel.retain())
-}
-
-pub extern "C" fn clReleaseKernel(kernel: Id<Kernel>) -> cl_int {
-    status("clReleaseKernel", |_| kernel.release().map(drop))
-}
 
 query!(clGetKernelInfo(kernel: Id<Kernel>) = kernel_info);
 
@@ -207,4 +150,57 @@ pub extern "C" fn clGetKernelSubGroupInfo(
             _ => return Err(unknown_query(name)),
         })
     })
+}
+
+entry_points! {
+    fn clCreateKernel(api, program: Id<Program>, name: In<c_char>) -> Arc<Kernel> {
+        let program = program.get()?;
+        let executable = program::executable(&program)?;
+        let name = name.text("kernel_name")?;
+        let code = program.build.lock().kernels.get(&name).cloned();
+        let Some(code) = code else {
+            const SHOWN: usize = 12;
+            let names = program::kernel_names(&executable);
+            let help = match names.len() {
+                0 => "the program has no kernels; a kernel is a function marked `kernel`".into(),
+                1..=SHOWN => format!("the program has: {}", names.join(", ")),
+                count => format!("the program has: {}, and {} more", names[..SHOWN].join(", "), count - SHOWN),
+            };
+            let error = error!(CL_INVALID_KERNEL_NAME, "there is no kernel `{name}`");
+            return Err(error.help(help).about(Subject::MissingKernel(name)));
+        };
+        Ok(Kernel::new(api.call(), program, executable, code))
+    }
+
+    fn clCreateKernelsInProgram(
+        api, program: Id<Program>, capacity: cl_uint, kernels: Out<Id<Kernel>>, count: Out<cl_uint>,
+    ) {
+        let program = program.get()?;
+        let executable = program::executable(&program)?;
+        let all = executable.kernels();
+        ensure!(
+            kernels.is_null() || capacity as usize >= all.len(),
+            CL_INVALID_VALUE,
+            "the program has {} kernels, but `num_kernels` is {capacity}",
+            all.len()
+        );
+        count.set("num_kernels_ret", all.len() as cl_uint)?;
+        if kernels.is_null() {
+            return Ok(());
+        }
+        let make = |code| Id::of(&*Kernel::new(api.call(), program.clone(), executable.clone(), code));
+        kernels.set_all("kernels", &all.iter().cloned().map(make).collect::<Vec<_>>())
+    }
+
+    fn clCloneKernel(api, kernel: Id<Kernel>) -> Arc<Kernel> {
+        Ok(kernel.get()?.duplicate(api.call()))
+    }
+
+    fn clRetainKernel(_, kernel: Id<Kernel>) {
+        kernel.retain()
+    }
+
+    fn clReleaseKernel(_, kernel: Id<Kernel>) {
+        kernel.release().map(drop)
+    }
 }

@@ -13,7 +13,7 @@ use clsan_runtime::settings;
 use opencl_sys::*;
 
 use super::{flags, image_shape};
-use crate::opencl::abi::{Api, Id, In, Info, Out, Reply, UserData, create, status, unknown_query};
+use crate::opencl::abi::{Api, Id, In, Info, Out, Reply, UserData, unknown_query};
 use crate::opencl::error::Result;
 
 pub fn read_properties(properties: In<u64>) -> Result<Vec<u64>> {
@@ -88,27 +88,6 @@ fn new_buffer(
     new_object(api, context, descriptor, contents(flags, source))
 }
 
-pub extern "C" fn clCreateBuffer(
-    context: Id<Context>,
-    flags: u64,
-    size: usize,
-    host: usize,
-    code: Out<cl_int>,
-) -> Id<Memory> {
-    create("clCreateBuffer", code, |api| new_buffer(api, context, In::NULL, flags, size, host))
-}
-
-pub extern "C" fn clCreateBufferWithProperties(
-    context: Id<Context>,
-    properties: In<u64>,
-    flags: u64,
-    size: usize,
-    host: usize,
-    code: Out<cl_int>,
-) -> Id<Memory> {
-    create("clCreateBufferWithProperties", code, |api| new_buffer(api, context, properties, flags, size, host))
-}
-
 /// Checks that a range lies in a buffer. `what` names the buffer in the error.
 pub fn check_range(buffer: &Memory, what: &str, offset: usize, size: usize) -> Result<Span> {
     let whole = buffer.view.size;
@@ -124,54 +103,6 @@ pub fn check_range(buffer: &Memory, what: &str, offset: usize, size: usize) -> R
         });
     }
     Ok(Span::linear(offset..offset + size))
-}
-
-pub extern "C" fn clCreateSubBuffer(
-    parent: Id<Memory>,
-    flags: u64,
-    how: cl_buffer_create_type,
-    region: In<cl_buffer_region>,
-    code: Out<cl_int>,
-) -> Id<Memory> {
-    create("clCreateSubBuffer", code, |api| {
-        let parent = parent.get()?;
-        ensure!(parent.view.image.is_none(), CL_INVALID_MEM_OBJECT, "an image cannot have sub-buffers");
-        ensure!(parent.parent.is_none(), CL_INVALID_MEM_OBJECT, "a sub-buffer cannot have sub-buffers");
-        let flags = flags::inherit(flags, &parent)?;
-        ensure!(how == CL_BUFFER_CREATE_TYPE_REGION, CL_INVALID_VALUE, "{how:#x} is not CL_BUFFER_CREATE_TYPE_REGION");
-        let cl_buffer_region { origin, size } = region.get("buffer_create_info")?;
-        check_range(&parent, "buffer", origin, size)?;
-        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
-        let alignment = settings().limits.sub_buffer_alignment as usize;
-        ensure!(
-            origin.is_multiple_of(alignment),
-            CL_MISALIGNED_SUB_BUFFER_OFFSET,
-            "origin {origin} is not a multiple of {alignment} bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN, in bits)"
-        );
-        portability::check_sub_buffer(api.call(), origin);
-        let descriptor = MemoryDescriptor {
-            size,
-            image: None,
-            permissions: flags::permissions(flags),
-            flags,
-            properties: Vec::new(),
-        };
-        new_object(api, parent.context.clone(), descriptor, Contents::Part(parent, origin))
-    })
-}
-
-pub extern "C" fn clRetainMemObject(memory: Id<Memory>) -> cl_int {
-    status("clRetainMemObject", |_| memory.retain())
-}
-
-pub extern "C" fn clReleaseMemObject(memory: Id<Memory>) -> cl_int {
-    status("clReleaseMemObject", |_| {
-        if let Some(memory) = memory.release()? {
-            memory.close();
-            callbacks::wait_briefly();
-        }
-        Ok(())
-    })
 }
 
 query!(clGetMemObjectInfo(memory: Id<Memory>) = mem_object_info);
@@ -196,15 +127,63 @@ fn mem_object_info(memory: Id<Memory>, name: cl_uint) -> Result<Info> {
     })
 }
 
-pub extern "C" fn clSetMemObjectDestructorCallback(
-    id: Id<Memory>,
-    notify: Option<extern "C" fn(Id<Memory>, UserData)>,
-    data: UserData,
-) -> cl_int {
-    status("clSetMemObjectDestructorCallback", |_| {
+entry_points! {
+    fn clCreateBuffer(api, context: Id<Context>, flags: u64, size: usize, host: usize) -> Arc<Memory> {
+        new_buffer(api, context, In::NULL, flags, size, host)
+    }
+
+    fn clCreateBufferWithProperties(
+        api, context: Id<Context>, properties: In<u64>, flags: u64, size: usize, host: usize,
+    ) -> Arc<Memory> {
+        new_buffer(api, context, properties, flags, size, host)
+    }
+
+    fn clCreateSubBuffer(
+        api, parent: Id<Memory>, flags: u64, how: cl_buffer_create_type, region: In<cl_buffer_region>,
+    ) -> Arc<Memory> {
+        let parent = parent.get()?;
+        ensure!(parent.view.image.is_none(), CL_INVALID_MEM_OBJECT, "an image cannot have sub-buffers");
+        ensure!(parent.parent.is_none(), CL_INVALID_MEM_OBJECT, "a sub-buffer cannot have sub-buffers");
+        let flags = flags::inherit(flags, &parent)?;
+        ensure!(how == CL_BUFFER_CREATE_TYPE_REGION, CL_INVALID_VALUE, "{how:#x} is not CL_BUFFER_CREATE_TYPE_REGION");
+        let cl_buffer_region { origin, size } = region.get("buffer_create_info")?;
+        check_range(&parent, "buffer", origin, size)?;
+        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
+        let alignment = settings().limits.sub_buffer_alignment as usize;
+        ensure!(
+            origin.is_multiple_of(alignment),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "origin {origin} is not a multiple of {alignment} bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN, in bits)"
+        );
+        portability::check_sub_buffer(api.call(), origin);
+        let descriptor = MemoryDescriptor {
+            size,
+            image: None,
+            permissions: flags::permissions(flags),
+            flags,
+            properties: Vec::new(),
+        };
+        new_object(api, parent.context.clone(), descriptor, Contents::Part(parent, origin))
+    }
+
+    fn clRetainMemObject(_, memory: Id<Memory>) {
+        memory.retain()
+    }
+
+    fn clReleaseMemObject(_, memory: Id<Memory>) {
+        if let Some(memory) = memory.release()? {
+            memory.close();
+            callbacks::wait_briefly();
+        }
+        Ok(())
+    }
+
+    fn clSetMemObjectDestructorCallback(
+        _, id: Id<Memory>, notify: Option<extern "C" fn(Id<Memory>, UserData)>, data: UserData,
+    ) {
         let memory = id.get()?;
         let notify = notify.ok_or_else(|| error!(CL_INVALID_VALUE, "`pfn_notify` is null"))?;
         memory.destructors.add(move || notify(id, data));
         Ok(())
-    })
+    }
 }

@@ -1,4 +1,7 @@
-//! The API's functions, by the object that they are about. Each checks its arguments as the specification says.
+//! The API's functions, grouped by object. Each validates its arguments as the specification says.
+//!
+//! The macros `entry_points!`, `commands!` and `query!` supply the parts of the C signatures that repeat. A new
+//! function also needs its slot in `dispatch`, or its name in `clGetExtensionFunctionAddress`.
 
 #![allow(clippy::too_many_arguments, reason = "the API's signatures are kept")]
 

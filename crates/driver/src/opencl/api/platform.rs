@@ -6,7 +6,7 @@ use clsan_runtime::{sycl, vendor};
 use opencl_sys::*;
 
 use super::{kernel, queue, spirv, usm};
-use crate::opencl::abi::{In, Info, Out, PlatformId, Reply, status, unknown_query};
+use crate::opencl::abi::{In, Info, Out, PlatformId, Reply, unknown_query};
 use crate::opencl::error::Result;
 
 pub const NAME: &str = "clsan";
@@ -43,19 +43,6 @@ pub fn extension_versions() -> Info {
     // Version 2 of the dot products is the one with the queries about acceleration.
     let major = |name| if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
     Info::versions(extensions().map(|name| (name, make_version(major(name), 0, 0))))
-}
-
-pub extern "C" fn clGetPlatformIDs(capacity: cl_uint, platforms: Out<PlatformId>, count: Out<cl_uint>) -> cl_int {
-    status("clGetPlatformIDs", |_| {
-        ensure!(platforms.is_null() || capacity > 0, CL_INVALID_VALUE, "`platforms` is given, but `num_entries` is 0");
-        ensure!(
-            !platforms.is_null() || !count.is_null(),
-            CL_INVALID_VALUE,
-            "`platforms` and `num_platforms` are both null"
-        );
-        platforms.set("platforms", PlatformId::ours())?;
-        count.set("num_platforms", 1)
-    })
 }
 
 query!(clGetPlatformInfo(platform: PlatformId) = platform_info);
@@ -109,6 +96,19 @@ pub extern "C" fn clUnloadCompiler() -> cl_int {
     CL_SUCCESS
 }
 
-pub extern "C" fn clUnloadPlatformCompiler(platform: PlatformId) -> cl_int {
-    status("clUnloadPlatformCompiler", |_| platform.check())
+entry_points! {
+    fn clGetPlatformIDs(_, capacity: cl_uint, platforms: Out<PlatformId>, count: Out<cl_uint>) {
+        ensure!(platforms.is_null() || capacity > 0, CL_INVALID_VALUE, "`platforms` is given, but `num_entries` is 0");
+        ensure!(
+            !platforms.is_null() || !count.is_null(),
+            CL_INVALID_VALUE,
+            "`platforms` and `num_platforms` are both null"
+        );
+        platforms.set("platforms", PlatformId::ours())?;
+        count.set("num_platforms", 1)
+    }
+
+    fn clUnloadPlatformCompiler(_, platform: PlatformId) {
+        platform.check()
+    }
 }

@@ -10,7 +10,7 @@ use clsan_runtime::objects::{Context, Program};
 use opencl_sys::*;
 
 use super::{context, device};
-use crate::opencl::abi::{DeviceId, Id, In, Info, Out, Reply, create, status, unknown_query};
+use crate::opencl::abi::{DeviceId, Id, In, Info, Out, Reply, unknown_query};
 use crate::opencl::error::Result;
 
 pub fn executable(program: &Program) -> Result<Arc<engine::Program>> {
@@ -18,14 +18,30 @@ pub fn executable(program: &Program) -> Result<Arc<engine::Program>> {
     executable.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built successfully"))
 }
 
-pub extern "C" fn clCreateProgramWithSource(
-    context: Id<Context>,
-    count: cl_uint,
-    strings: In<In<c_char>>,
-    lengths: In<usize>,
-    code: Out<cl_int>,
-) -> Id<Program> {
-    create("clCreateProgramWithSource", code, |api| {
+fn binary(program: &Program) -> Vec<u8> {
+    let binary = program.build.lock().binary.clone();
+    binary.map(|(kind, units)| encode_binary(kind, &units)).unwrap_or_default()
+}
+
+/// `param_value` holds one pointer for each device, and the binary is written where each points.
+fn send_binaries(program: &Program, reply: Reply) -> Result {
+    reply.check_capacity(program.devices.len() * size_of::<usize>())?;
+    if reply.1.is_null() {
+        return Ok(());
+    }
+    let binary = binary(program);
+    let targets = reply.1.as_input::<Out<u8>>().list("param_value", program.devices.len())?;
+    targets.into_iter().try_for_each(|target| target.set_all("param_value[i]", &binary))
+}
+
+pub fn kernel_names(executable: &engine::Program) -> Vec<&str> {
+    executable.kernels().iter().map(|kernel| kernel.info().symbol.as_str()).collect()
+}
+
+entry_points! {
+    fn clCreateProgramWithSource(
+        api, context: Id<Context>, count: cl_uint, strings: In<In<c_char>>, lengths: In<usize>,
+    ) -> Arc<Program> {
         let context = context.get()?;
         ensure!(count > 0, CL_INVALID_VALUE, "`count` is 0");
         let strings = strings.list("strings", count as usize)?;
@@ -40,19 +56,12 @@ pub extern "C" fn clCreateProgramWithSource(
         }
         let devices = context.devices.clone();
         Ok(Program::new(api.call(), context, devices, Some(source), None))
-    })
-}
+    }
 
-pub extern "C" fn clCreateProgramWithBinary(
-    context: Id<Context>,
-    count: cl_uint,
-    devices: In<DeviceId>,
-    lengths: In<usize>,
-    binaries: In<In<u8>>,
-    statuses: Out<cl_int>,
-    code: Out<cl_int>,
-) -> Id<Program> {
-    create("clCreateProgramWithBinary", code, |api| {
+    fn clCreateProgramWithBinary(
+        api, context: Id<Context>, count: cl_uint, devices: In<DeviceId>, lengths: In<usize>, binaries: In<In<u8>>,
+        statuses: Out<cl_int>,
+    ) -> Arc<Program> {
         let context = context.get()?;
         let devices = device::list(count, devices, &context.devices, "context")?;
         ensure!(!devices.is_empty(), CL_INVALID_VALUE, "no device is given");
@@ -74,41 +83,17 @@ pub extern "C" fn clCreateProgramWithBinary(
         statuses.set_all("binary_status", &codes)?;
         let binary = decoded.into_iter().collect::<Result<Vec<_>>>()?.into_iter().next();
         Ok(Program::new(api.call(), context, devices, None, binary))
-    })
-}
-
-pub extern "C" fn clRetainProgram(program: Id<Program>) -> cl_int {
-    status("clRetainProgram", |_| program.retain())
-}
-
-pub extern "C" fn clReleaseProgram(program: Id<Program>) -> cl_int {
-    status("clReleaseProgram", |_| program.release().map(drop))
-}
-
-fn binary(program: &Program) -> Vec<u8> {
-    let binary = program.build.lock().binary.clone();
-    binary.map(|(kind, units)| encode_binary(kind, &units)).unwrap_or_default()
-}
-
-/// `param_value` holds one pointer for each device, and the binary is written where each points.
-fn send_binaries(program: &Program, reply: Reply) -> Result {
-    reply.check_capacity(program.devices.len() * size_of::<usize>())?;
-    if reply.1.is_null() {
-        return Ok(());
     }
-    let binary = binary(program);
-    let targets = reply.1.as_input::<Out<u8>>().list("param_value", program.devices.len())?;
-    targets.into_iter().try_for_each(|target| target.set_all("param_value[i]", &binary))
-}
 
-pub extern "C" fn clGetProgramInfo(
-    program: Id<Program>,
-    name: cl_uint,
-    capacity: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status("clGetProgramInfo", |_| {
+    fn clRetainProgram(_, program: Id<Program>) {
+        program.retain()
+    }
+
+    fn clReleaseProgram(_, program: Id<Program>) {
+        program.release().map(drop)
+    }
+
+    fn clGetProgramInfo(_, program: Id<Program>, name: cl_uint, capacity: usize, value: Out<u8>, size: Out<usize>) {
         let program = program.get()?;
         let reply = Reply(capacity, value, size);
         let info = match name {
@@ -126,9 +111,5 @@ pub extern "C" fn clGetProgramInfo(
             _ => return Err(unknown_query(name)),
         };
         reply.send(info)
-    })
-}
-
-pub fn kernel_names(executable: &engine::Program) -> Vec<&str> {
-    executable.kernels().iter().map(|kernel| kernel.info().symbol.as_str()).collect()
+    }
 }

@@ -10,7 +10,7 @@ use opencl_sys::*;
 use super::device_info::QUEUE_PROPERTIES;
 use super::enqueue::{Command, Events};
 use super::event;
-use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, create, status, unknown_query};
+use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, status, unknown_query};
 use crate::opencl::error::Result;
 
 const MARKER: QueueOrder = QueueOrder { follows_earlier: true, precedes_later: false };
@@ -47,49 +47,6 @@ fn new_queue(api: &Api, context: Id<Context>, device: DeviceId, bits: u64, prope
     Ok(queue)
 }
 
-pub extern "C" fn clCreateCommandQueue(
-    context: Id<Context>,
-    device: DeviceId,
-    bits: u64,
-    code: Out<cl_int>,
-) -> Id<Queue> {
-    create("clCreateCommandQueue", code, |api| new_queue(api, context, device, bits, Vec::new()))
-}
-
-pub extern "C" fn clCreateCommandQueueWithProperties(
-    context: Id<Context>,
-    device: DeviceId,
-    properties: In<u64>,
-    code: Out<cl_int>,
-) -> Id<Queue> {
-    create("clCreateCommandQueueWithProperties", code, |api| {
-        let properties = properties.properties().map_err(|error| error.recode(code!(CL_INVALID_VALUE)))?;
-        let mut bits = 0;
-        for pair in properties.chunks_exact(2) {
-            if pair[0] != u64::from(CL_QUEUE_PROPERTIES) {
-                check_bits(bits)?;
-                let error = error!(CL_INVALID_VALUE, "a host queue has no property {:#x}", pair[0]);
-                return Err(error.help("write the list as {CL_QUEUE_PROPERTIES, bits, 0}"));
-            }
-            bits = pair[1];
-        }
-        new_queue(api, context, device, bits, properties)
-    })
-}
-
-pub extern "C" fn clRetainCommandQueue(queue: Id<Queue>) -> cl_int {
-    status("clRetainCommandQueue", |_| queue.retain())
-}
-
-pub extern "C" fn clReleaseCommandQueue(queue: Id<Queue>) -> cl_int {
-    status("clReleaseCommandQueue", |_| {
-        if let Some(queue) = queue.release()? {
-            queue.close();
-        }
-        Ok(())
-    })
-}
-
 query!(clGetCommandQueueInfo(queue: Id<Queue>) = command_queue_info);
 
 fn command_queue_info(queue: Id<Queue>, name: cl_uint) -> Result<Info> {
@@ -104,27 +61,6 @@ fn command_queue_info(queue: Id<Queue>, name: cl_uint) -> Result<Info> {
         CL_QUEUE_SIZE => return Err(error!(CL_INVALID_COMMAND_QUEUE, "only a device queue has a size").quiet()),
         _ => return Err(unknown_query(name)),
     })
-}
-
-pub extern "C" fn clSetCommandQueueProperty(queue: Id<Queue>, bits: u64, enable: cl_bool, before: Out<u64>) -> cl_int {
-    status("clSetCommandQueueProperty", |_| {
-        let queue = queue.get()?;
-        check_bits(bits)?;
-        before.set("old_properties", bits_of(&queue))?;
-        if bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
-            queue.finish();
-        }
-        set_bits(&queue, if enable == CL_FALSE { bits_of(&queue) & !bits } else { bits_of(&queue) | bits });
-        Ok(())
-    })
-}
-
-pub extern "C" fn clFlush(queue: Id<Queue>) -> cl_int {
-    status("clFlush", |_| queue.get().map(|_| scheduler::flush()))
-}
-
-pub extern "C" fn clFinish(queue: Id<Queue>) -> cl_int {
-    status("clFinish", |_| queue.get().map(|queue| queue.finish()))
 }
 
 pub extern "C" fn clEnqueueMarker(queue: Id<Queue>, event: Out<Id<Event>>) -> cl_int {
@@ -147,6 +83,58 @@ pub extern "C" fn clEnqueueWaitForEvents(queue: Id<Queue>, count: cl_uint, waits
         let ordering = QueueOrder { follows_earlier: false, ..BARRIER };
         command.run_within(api, queue, Events(count, waits, Out::NULL), |enqueue| Ok(enqueue.mark(ordering)))
     })
+}
+
+entry_points! {
+    fn clCreateCommandQueue(api, context: Id<Context>, device: DeviceId, bits: u64) -> Arc<Queue> {
+        new_queue(api, context, device, bits, Vec::new())
+    }
+
+    fn clCreateCommandQueueWithProperties(
+        api, context: Id<Context>, device: DeviceId, properties: In<u64>,
+    ) -> Arc<Queue> {
+        let properties = properties.properties().map_err(|error| error.recode(code!(CL_INVALID_VALUE)))?;
+        let mut bits = 0;
+        for pair in properties.chunks_exact(2) {
+            if pair[0] != u64::from(CL_QUEUE_PROPERTIES) {
+                check_bits(bits)?;
+                let error = error!(CL_INVALID_VALUE, "a host queue has no property {:#x}", pair[0]);
+                return Err(error.help("write the list as {CL_QUEUE_PROPERTIES, bits, 0}"));
+            }
+            bits = pair[1];
+        }
+        new_queue(api, context, device, bits, properties)
+    }
+
+    fn clRetainCommandQueue(_, queue: Id<Queue>) {
+        queue.retain()
+    }
+
+    fn clReleaseCommandQueue(_, queue: Id<Queue>) {
+        if let Some(queue) = queue.release()? {
+            queue.close();
+        }
+        Ok(())
+    }
+
+    fn clSetCommandQueueProperty(_, queue: Id<Queue>, bits: u64, enable: cl_bool, before: Out<u64>) {
+        let queue = queue.get()?;
+        check_bits(bits)?;
+        before.set("old_properties", bits_of(&queue))?;
+        if bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            queue.finish();
+        }
+        set_bits(&queue, if enable == CL_FALSE { bits_of(&queue) & !bits } else { bits_of(&queue) | bits });
+        Ok(())
+    }
+
+    fn clFlush(_, queue: Id<Queue>) {
+        queue.get().map(|_| scheduler::flush())
+    }
+
+    fn clFinish(_, queue: Id<Queue>) {
+        queue.get().map(|queue| queue.finish())
+    }
 }
 
 commands! {

@@ -7,7 +7,7 @@ use clsan_runtime::handles;
 use clsan_runtime::objects::{Context, Sampler};
 use opencl_sys::*;
 
-use crate::opencl::abi::{Api, Id, In, Info, Out, Reply, create, status, unknown_query};
+use crate::opencl::abi::{Api, Id, In, Info, Out, Reply, unknown_query};
 use crate::opencl::error::Result;
 
 const MODES: [(cl_addressing_mode, Addressing); 5] = [
@@ -34,44 +34,6 @@ fn new_sampler(
     Ok(handles::create(api.call(), |handle| Sampler { handle, context, settings, properties }))
 }
 
-pub extern "C" fn clCreateSampler(
-    context: Id<Context>,
-    normalized: cl_bool,
-    mode: cl_addressing_mode,
-    filter: cl_filter_mode,
-    code: Out<cl_int>,
-) -> Id<Sampler> {
-    create("clCreateSampler", code, |api| {
-        new_sampler(api, context, [normalized, mode, filter].map(u64::from), Vec::new())
-    })
-}
-
-pub extern "C" fn clCreateSamplerWithProperties(
-    context: Id<Context>,
-    properties: In<u64>,
-    code: Out<cl_int>,
-) -> Id<Sampler> {
-    create("clCreateSamplerWithProperties", code, |api| {
-        let properties = properties.properties().map_err(|error| error.recode(code!(CL_INVALID_VALUE)))?;
-        let names = [CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE].map(u64::from);
-        let mut values = [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from);
-        for pair in properties.chunks_exact(2) {
-            let index = names.iter().position(|&name| name == pair[0]);
-            values[index.ok_or_else(|| error!(CL_INVALID_VALUE, "there is no sampler property {:#x}", pair[0]))?] =
-                pair[1];
-        }
-        new_sampler(api, context, values, properties)
-    })
-}
-
-pub extern "C" fn clRetainSampler(sampler: Id<Sampler>) -> cl_int {
-    status("clRetainSampler", |_| sampler.retain())
-}
-
-pub extern "C" fn clReleaseSampler(sampler: Id<Sampler>) -> cl_int {
-    status("clReleaseSampler", |_| sampler.release().map(drop))
-}
-
 query!(clGetSamplerInfo(sampler: Id<Sampler>) = sampler_info);
 
 fn sampler_info(sampler: Id<Sampler>, name: cl_uint) -> Result<Info> {
@@ -88,4 +50,32 @@ fn sampler_info(sampler: Id<Sampler>, name: cl_uint) -> Result<Info> {
         CL_SAMPLER_PROPERTIES => Info::list(&sampler.properties),
         _ => return Err(unknown_query(name)),
     })
+}
+
+entry_points! {
+    fn clCreateSampler(
+        api, context: Id<Context>, normalized: cl_bool, mode: cl_addressing_mode, filter: cl_filter_mode,
+    ) -> Arc<Sampler> {
+        new_sampler(api, context, [normalized, mode, filter].map(u64::from), Vec::new())
+    }
+
+    fn clCreateSamplerWithProperties(api, context: Id<Context>, properties: In<u64>) -> Arc<Sampler> {
+        let properties = properties.properties().map_err(|error| error.recode(code!(CL_INVALID_VALUE)))?;
+        let names = [CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE].map(u64::from);
+        let mut values = [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from);
+        for pair in properties.chunks_exact(2) {
+            let index = names.iter().position(|&name| name == pair[0]);
+            values[index.ok_or_else(|| error!(CL_INVALID_VALUE, "there is no sampler property {:#x}", pair[0]))?] =
+                pair[1];
+        }
+        new_sampler(api, context, values, properties)
+    }
+
+    fn clRetainSampler(_, sampler: Id<Sampler>) {
+        sampler.retain()
+    }
+
+    fn clReleaseSampler(_, sampler: Id<Sampler>) {
+        sampler.release().map(drop)
+    }
 }

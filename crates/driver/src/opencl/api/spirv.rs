@@ -14,7 +14,7 @@ use opencl_sys::*;
 use super::enqueue::{Command, Direction, Events};
 use super::memory::host_span;
 use super::{context, program};
-use crate::opencl::abi::{Id, In, Info, Out, create, status};
+use crate::opencl::abi::{Id, In, Info, Out};
 use crate::opencl::error::Result;
 
 pub fn version_names() -> Info {
@@ -23,49 +23,6 @@ pub fn version_names() -> Info {
 
 pub fn versions() -> Info {
     Info::versions(MINOR_VERSIONS.map(|minor| ("SPIR-V", make_version(1, minor, 0))))
-}
-
-pub extern "C" fn clCreateProgramWithIL(
-    context: Id<Context>,
-    il: In<u8>,
-    length: usize,
-    code: Out<cl_int>,
-) -> Id<Program> {
-    create("clCreateProgramWithIL", code, |api| {
-        let context = context.get()?;
-        ensure!(length > 0, CL_INVALID_VALUE, "the module has length 0");
-        let bytes = il.list("il", length)?;
-        let module = api.untracked(|| Spirv::new(&bytes)).map_err(|why| {
-            error!(CL_INVALID_VALUE, "the SPIR-V module cannot be read: {why}").kind(Kind::BuildError)
-        })?;
-        let devices = context.devices.clone();
-        let program = Program::new(api.call(), context, devices, None, None);
-        *program.spirv.lock() = Some(module);
-        Ok(program)
-    })
-}
-
-pub extern "C" fn clSetProgramSpecializationConstant(
-    program: Id<Program>,
-    id: cl_uint,
-    size: usize,
-    value: In<u8>,
-) -> cl_int {
-    status("clSetProgramSpecializationConstant", |_| {
-        let program = program.get()?;
-        let value = value.list("spec_value", size)?;
-        let mut module = program.spirv.lock();
-        let module =
-            module.as_mut().ok_or_else(|| error!(CL_INVALID_PROGRAM, "the program was not made from SPIR-V"))?;
-        module.specialize(id, &value).map_err(|error| match error {
-            SpecializeError::NoSuchConstant => {
-                error!(CL_INVALID_SPEC_ID, "the module has no constant with the id {id}")
-            }
-            SpecializeError::WrongSize { expected } => {
-                error!(CL_INVALID_VALUE, "constant {id} takes {expected} bytes, but is given {size}")
-            }
-        })
-    })
 }
 
 /// Copies between the host and a variable, for `cl_intel_global_variable_access`.
@@ -95,6 +52,37 @@ fn transfer(
     enqueue
         .copy_variable(variable.allocation.clone(), start..start + size, host, direction == Direction::FromHost)
         .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_out_of_memory(size)))
+}
+
+entry_points! {
+    fn clCreateProgramWithIL(api, context: Id<Context>, il: In<u8>, length: usize) -> Arc<Program> {
+        let context = context.get()?;
+        ensure!(length > 0, CL_INVALID_VALUE, "the module has length 0");
+        let bytes = il.list("il", length)?;
+        let module = api.untracked(|| Spirv::new(&bytes)).map_err(|why| {
+            error!(CL_INVALID_VALUE, "the SPIR-V module cannot be read: {why}").kind(Kind::BuildError)
+        })?;
+        let devices = context.devices.clone();
+        let program = Program::new(api.call(), context, devices, None, None);
+        *program.spirv.lock() = Some(module);
+        Ok(program)
+    }
+
+    fn clSetProgramSpecializationConstant(_, program: Id<Program>, id: cl_uint, size: usize, value: In<u8>) {
+        let program = program.get()?;
+        let value = value.list("spec_value", size)?;
+        let mut module = program.spirv.lock();
+        let module =
+            module.as_mut().ok_or_else(|| error!(CL_INVALID_PROGRAM, "the program was not made from SPIR-V"))?;
+        module.specialize(id, &value).map_err(|error| match error {
+            SpecializeError::NoSuchConstant => {
+                error!(CL_INVALID_SPEC_ID, "the module has no constant with the id {id}")
+            }
+            SpecializeError::WrongSize { expected } => {
+                error!(CL_INVALID_VALUE, "constant {id} takes {expected} bytes, but is given {size}")
+            }
+        })
+    }
 }
 
 commands! {

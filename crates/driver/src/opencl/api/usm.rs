@@ -16,7 +16,7 @@ use super::enqueue::{Command, Events};
 use super::flags;
 use super::memory::host_span;
 use super::svm::copy;
-use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, produce, status, unknown_query};
+use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, unknown_query};
 use crate::opencl::error::Result;
 
 /// Host and kernel may use one block at once, as long as they keep to different bytes.
@@ -54,64 +54,6 @@ fn allocate(
     super::svm::allocate(api, &context, device, size, alignment, Permissions::ALL, AllocationKind::Usm(kind))
 }
 
-pub extern "C" fn clHostMemAllocINTEL(
-    context: Id<Context>,
-    properties: In<u64>,
-    size: usize,
-    alignment: cl_uint,
-    code: Out<cl_int>,
-) -> usize {
-    produce("clHostMemAllocINTEL", code, |api| {
-        allocate(api, UsmKind::Host, context, DeviceId::NULL, properties, size, alignment)
-    })
-}
-
-pub extern "C" fn clDeviceMemAllocINTEL(
-    context: Id<Context>,
-    device: DeviceId,
-    properties: In<u64>,
-    size: usize,
-    alignment: cl_uint,
-    code: Out<cl_int>,
-) -> usize {
-    produce("clDeviceMemAllocINTEL", code, |api| {
-        allocate(api, UsmKind::Device, context, device, properties, size, alignment)
-    })
-}
-
-pub extern "C" fn clSharedMemAllocINTEL(
-    context: Id<Context>,
-    device: DeviceId,
-    properties: In<u64>,
-    size: usize,
-    alignment: cl_uint,
-    code: Out<cl_int>,
-) -> usize {
-    produce("clSharedMemAllocINTEL", code, |api| {
-        allocate(api, UsmKind::Shared, context, device, properties, size, alignment)
-    })
-}
-
-fn free(name: &'static str, context: Id<Context>, address: usize, is_blocking: bool) -> cl_int {
-    status(name, |api| {
-        let context = context.get()?;
-        // `sycl::free` uses the blocking call here, but SYCL does not promise to block, and other back ends do not.
-        if is_blocking && !sycl::is_caller(api.call()) {
-            block::wait_for_users(address);
-        }
-        free_block(api.call(), &context, BlockFamily::Usm, address, None);
-        Ok(())
-    })
-}
-
-pub extern "C" fn clMemFreeINTEL(context: Id<Context>, address: usize) -> cl_int {
-    free("clMemFreeINTEL", context, address, false)
-}
-
-pub extern "C" fn clMemBlockingFreeINTEL(context: Id<Context>, address: usize) -> cl_int {
-    free("clMemBlockingFreeINTEL", context, address, true)
-}
-
 query!(clGetMemAllocInfoINTEL(context: Id<Context>, address: usize) = mem_alloc_info);
 
 fn mem_alloc_info(context: Id<Context>, address: usize, name: cl_uint) -> Result<Info> {
@@ -137,14 +79,46 @@ fn mem_alloc_info(context: Id<Context>, address: usize, name: cl_uint) -> Result
     })
 }
 
-pub extern "C" fn clSetKernelArgMemPointerINTEL(kernel: Id<Kernel>, index: cl_uint, address: usize) -> cl_int {
-    status("clSetKernelArgMemPointerINTEL", |_| set_pointer(kernel, index, address, "a USM pointer"))
-}
-
 /// Enqueues a hint, which has no effect, after checking its pointer.
 fn hint(enqueue: &Enqueue, address: usize, size: usize) -> Result<Arc<Task>> {
     TransferEnd::host(enqueue.call, host_span("ptr", address, Span::linear(0..size))?, None);
     Ok(enqueue.mark(QueueOrder::default()))
+}
+
+entry_points! {
+    fn clHostMemAllocINTEL(api, context: Id<Context>, properties: In<u64>, size: usize, alignment: cl_uint) -> usize {
+        allocate(api, UsmKind::Host, context, DeviceId::NULL, properties, size, alignment)
+    }
+
+    fn clDeviceMemAllocINTEL(
+        api, context: Id<Context>, device: DeviceId, properties: In<u64>, size: usize, alignment: cl_uint,
+    ) -> usize {
+        allocate(api, UsmKind::Device, context, device, properties, size, alignment)
+    }
+
+    fn clSharedMemAllocINTEL(
+        api, context: Id<Context>, device: DeviceId, properties: In<u64>, size: usize, alignment: cl_uint,
+    ) -> usize {
+        allocate(api, UsmKind::Shared, context, device, properties, size, alignment)
+    }
+
+    fn clMemFreeINTEL(api, context: Id<Context>, address: usize) {
+        context.get().map(|context| free_block(api.call(), &context, BlockFamily::Usm, address, None))
+    }
+
+    fn clMemBlockingFreeINTEL(api, context: Id<Context>, address: usize) {
+        let context = context.get()?;
+        // `sycl::free` uses this call, but SYCL does not promise that it blocks, and on other back ends it does not.
+        if !sycl::is_caller(api.call()) {
+            block::wait_for_users(address);
+        }
+        free_block(api.call(), &context, BlockFamily::Usm, address, None);
+        Ok(())
+    }
+
+    fn clSetKernelArgMemPointerINTEL(_, kernel: Id<Kernel>, index: cl_uint, address: usize) {
+        set_pointer(kernel, index, address, "a USM pointer")
+    }
 }
 
 commands! {

@@ -12,7 +12,6 @@ use clsan_os::pages;
 
 use super::{HostUse, watch_byte};
 use crate::findings;
-use crate::memory::borrowed::BorrowedHostMemory;
 use crate::memory::host_access::protection_for;
 use crate::memory::{Footprint, Mapping, Storage};
 use crate::order::Task;
@@ -41,15 +40,13 @@ fn watch(
     let host_backing = storage.host_backing();
     let starts_unguarded =
         !addresses.is_empty() && (!addresses.start.is_multiple_of(pages::size()) || addresses.len() < pages::size());
-    let watches_start = starts_unguarded
-        && host_backing.as_ref().is_some_and(|host_backing| host_backing.object.has_tracked_lifetime());
+    let watches_start =
+        starts_unguarded && host_backing.as_ref().is_some_and(|host| host.object.has_tracked_lifetime());
     let borrowed = host_backing.clone();
     // A loop over an array triggers both its watchpoint and its guard.
     let is_reported = AtomicBool::new(false);
     let on_use = Arc::new(move |host: HostUse| {
-        if borrowed.as_deref().is_some_and(BorrowedHostMemory::frame_has_returned)
-            || scheduler::is_host_synchronised(&task)
-        {
+        if borrowed.as_ref().is_some_and(|host| host.frame_has_returned()) || scheduler::is_host_synchronised(&task) {
             return ALL;
         }
         scheduler::run_in_background(&task);
@@ -69,11 +66,10 @@ fn watch(
         true
     };
     let start = watches_start.then(|| watch_byte(addresses.start, access, access == Access::Read, on_start)).flatten();
+    let protection = protection_for(access);
     let guard = match reason {
-        Reason::PartialCommand => {
-            guard::protect_parts(addresses, protection_for(access), move |at| on_use(HostUse::of(at)))
-        }
-        _ => guard::protect(addresses, protection_for(access), reason, move |at| _ = on_use(HostUse::of(at))),
+        Reason::PartialCommand => guard::protect_parts(addresses, protection, move |at| on_use(HostUse::of(at))),
+        _ => guard::protect(addresses, protection, reason, move |at| _ = on_use(HostUse::of(at))),
     };
     let is_watched = start.is_some() || guard.is_some();
     // Tuple fields drop in order, and a guard must be dropped before its memory.
@@ -107,10 +103,8 @@ pub fn watch_mapping(submission: &mut Submission, storage: &Arc<Storage>, mappin
     }
     let summary = storage.record.summary();
     let classify = move |host: &HostUse, task: &Task| {
-        Use::Conflict(Box::new((
-            MemoryError::EarlyUseOfMapping { host: host.access, command: task.info() },
-            summary.info(),
-        )))
+        let error = MemoryError::EarlyUseOfMapping { host: host.access, command: task.info() };
+        Use::Conflict(Box::new((error, summary.info())))
     };
     watch(submission, addresses, mapping.staging.as_ref().unwrap_or(storage), Access::Write, Reason::Command, classify);
 }
@@ -130,12 +124,8 @@ impl KernelWatch {
         if submission.waits_on_user_event() || !findings::is_enabled(Kind::MissingSync) {
             return None;
         }
-        let host_backing = storage.host_backing();
-        let (base, addresses) = match &host_backing {
-            Some(borrowed) if borrowed.object.may_be_guarded() => (
-                borrowed.range.start,
-                borrowed.range.start + range.start..borrowed.range.end.min(borrowed.range.start + range.end),
-            ),
+        let (base, addresses) = match storage.host_backing() {
+            Some(host) if host.object.may_be_guarded() => (host.range.start, host.clip(range.start, range.len())),
             None if storage.record.kind.is_fine_grained() => (storage.record.start(), storage.guardable(range)),
             _ => return None,
         };
@@ -146,12 +136,10 @@ impl KernelWatch {
             let Some(footprint) = footprint.0.get() else { return Use::Allowed(0..usize::MAX) };
             let offset = host.address - base;
             let exact = footprint.iter().filter(|part| part.bytes.is_exact());
-            let conflicting =
-                exact.clone().filter(|part| part.access.conflicts_with(host.access.unwrap_or(Access::Read)));
+            let host_access = host.access.unwrap_or(Access::Read);
+            let mut conflicting = exact.clone().filter(|part| part.access.conflicts_with(host_access));
             let used = offset..offset.saturating_add(host.size);
-            if let Some((part, bytes)) =
-                conflicting.filter_map(|part| Some((part, part.bytes.first_overlap(&used)?))).next()
-            {
+            if let Some((part, bytes)) = conflicting.find_map(|part| Some((part, part.bytes.first_overlap(&used)?))) {
                 let memory = summary.info().at(summary.start + bytes.start);
                 return Use::Conflict(Box::new((host.error(task, part.access), memory)));
             }

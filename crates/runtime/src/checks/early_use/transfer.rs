@@ -19,11 +19,9 @@ use crate::order::Task;
 use crate::order::scheduler::{self, Submission};
 use crate::{StackId, findings};
 
-type Watchpoints = Arc<Mutex<Vec<Watchpoint>>>;
-
 pub struct TransferWatch {
     snapshot: Arc<Snapshot>,
-    watchpoints: Watchpoints,
+    watchpoints: Arc<Mutex<Vec<Watchpoint>>>,
 }
 
 #[derive(Clone)]
@@ -50,10 +48,10 @@ impl Transfer {
 /// Whether a source in memory of unknown origin may be guarded. Finding out is slow, so only the first calls from each
 /// stack do. For later ones the snapshot finds a change, but not its line.
 fn may_guard_source(call: StackId, pages: &std::ops::Range<usize>) -> bool {
-    const CALLS_PER_PLACE: u32 = 16;
+    const MAX_CALLS_PER_STACK: u32 = 16;
     static CALLS: Mutex<BTreeMap<StackId, u32>> = Mutex::new(BTreeMap::new());
     let calls = *CALLS.lock().entry(call).and_modify(|calls| *calls = calls.saturating_add(1)).or_default();
-    calls < CALLS_PER_PLACE && pages::is_ordinary(pages)
+    calls < MAX_CALLS_PER_STACK && pages::is_ordinary(pages)
 }
 
 impl TransferWatch {
@@ -76,22 +74,17 @@ impl TransferWatch {
                 guarded.report(HostUse::of(fault));
             }
         };
-        let guard = may_guard.then(|| guard::protect(inner.clone(), protection_for(access), Reason::Command, on_fault));
-        let unguarded = match guard {
-            Some(Some(_)) => [range.start..inner.start, inner.end..range.end].map(Span::linear),
-            _ => [span, Span::linear(range.end..range.end)],
-        };
-        let watch = Self { snapshot: Arc::new(Snapshot::take(borrowed, unguarded)), watchpoints: Arc::default() };
+        let protect = || guard::protect(inner.clone(), protection_for(access), Reason::Command, on_fault);
+        let guard = may_guard.then(protect).flatten();
+        let snapshot = Arc::new(Snapshot::take(borrowed, span, guard.is_some()));
+        let watch = Self { snapshot, watchpoints: Arc::default() };
         if !range.is_empty() && borrowed.object.has_tracked_lifetime() {
-            let is_guarded = |address: &usize| matches!(guard, Some(Some(_))) && inner.contains(address);
             let has_last =
                 access == Access::Write && range.len() > 1 && (span.is_contiguous() || span.hull() == *range);
-            for address in
-                [range.start].into_iter().chain(has_last.then_some(range.end - 1)).filter(|at| !is_guarded(at))
-            {
-                // Only a watchpoint can see an early read of a small array, and most such reads start at its first
-                // byte.
-                let is_optional = access == Access::Read || address != range.start || matches!(guard, Some(Some(_)));
+            let ends = [range.start].into_iter().chain(has_last.then_some(range.end - 1));
+            for address in ends.filter(|address| guard.is_none() || !inner.contains(address)) {
+                // Only a watchpoint sees an early read of a small array, and most such reads begin at its first byte.
+                let is_optional = access == Access::Read || address != range.start || guard.is_some();
                 let watchpoint = watch.watch_end(&transfer, address, is_optional);
                 watch.watchpoints.lock().extend(watchpoint);
             }

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::memory::Span;
 use crate::memory::host::{HostObject, StorageClass};
 use crate::memory::registry::AllocationRecord;
-use crate::objects::ImageShape;
+use crate::objects::ImageLayout;
 use crate::{Call, StackId, findings, handles, sycl};
 
 /// The memory that a call needs.
@@ -21,7 +21,7 @@ pub(crate) struct RequiredRange<'a> {
     pub pointer: usize,
     pub span: Span,
     /// The image whose pixels the bytes hold.
-    pub image: Option<&'a ImageShape>,
+    pub image: Option<&'a ImageLayout>,
 }
 
 impl RequiredRange<'_> {
