@@ -6,7 +6,7 @@ use clsan_passes::SiteKind;
 
 use super::reporter::{FindingId, Reporter};
 use crate::exec::Machine;
-use crate::explain::{Facts, UninitUse};
+use crate::explain::{Facts, UninitUse, bad_operands};
 
 fn kind(is_by_zero: bool) -> Kind {
     if is_by_zero { Kind::DivisionByZero } else { Kind::UndefinedArithmetic }
@@ -18,7 +18,7 @@ pub fn report_operands(machine: &Machine, reporter: &mut Reporter, site: u32, op
     let mut occurrence = reporter.occurrence(machine, kind(op.is_division() && operands[1] & ty.mask() == 0), site);
     let uninit_divisor = reporter.symptoms.cause_of_address(occurrence.item.local, occurrence.loc);
     occurrence.follows_from = uninit_divisor.or(occurrence.follows_from);
-    reporter.add(machine, occurrence, || Facts::BadOperands { op, ty, operands });
+    reporter.add(machine, occurrence, || bad_operands(op, ty, operands).into());
 }
 
 /// For an operation that is a mistake only because its result is used.

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use clsan_diagnostic::problem::kernel::KernelProblem;
+use clsan_diagnostic::problem::kernel::{KernelProblem, Offsets};
 use clsan_diagnostic::{Detail, Group, Kind};
 use clsan_ir::abi::sub_object_tag;
 use clsan_ir::{EntityRef, SubObjectId, SubObjectKind};
@@ -99,21 +99,12 @@ impl BoundsCheck {
         };
         let is_atomic = access.kind.is_atomic();
         let end = offset.saturating_add_unsigned(bytes);
-        let example = BadAccess {
-            fault,
-            object,
-            mode,
-            is_atomic,
-            address,
-            offset,
-            bytes,
-            reach: offset..end,
-            last_offset: offset,
-        };
+        let offsets = Offsets { first: offset, last: offset, span: offset..end };
+        let example = BadAccess { fault, object, mode, is_atomic, address, bytes, offsets };
         let id = reporter.add(machine, occurrence, || Facts::Access(example));
-        if let Facts::Access(first) = &mut reporter.summary_of(id).facts {
-            first.reach = first.reach.start.min(offset)..first.reach.end.max(end);
-            first.last_offset = offset;
+        if let Facts::Access(BadAccess { offsets, .. }) = &mut reporter.summary_of(id).facts {
+            offsets.span = offsets.span.start.min(offset)..offsets.span.end.max(end);
+            offsets.last = offset;
         }
         id
     }

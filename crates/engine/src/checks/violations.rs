@@ -11,7 +11,7 @@ use super::images;
 use super::reporter::{Occurrence, Reporter, Subject};
 use crate::debugger;
 use crate::exec::{HookResult, Machine, Violation};
-use crate::explain::Facts;
+use crate::explain::{Facts, bad_broadcast};
 
 pub fn report(machine: &Machine, reporter: &mut Reporter, violation: Violation) -> HookResult {
     match violation {
@@ -25,7 +25,7 @@ pub fn report(machine: &Machine, reporter: &mut Reporter, violation: Violation) 
         }
         Violation::BadBroadcast { id, scope, bad, size } => {
             let occurrence = reporter.occurrence_at_sync_point(machine, Kind::UndefinedArithmetic, id, bad.item);
-            reporter.add(machine, occurrence, || Facts::BadBroadcast { level: scope, bad, size });
+            reporter.add(machine, occurrence, || bad_broadcast(scope, bad, size).into());
         }
         Violation::DifferingCopyArgument { site, item, argument } => {
             let occurrence = reporter.occurrence_in(machine, item as u32, Kind::AsyncCopy, site).varying_by(argument);

@@ -21,7 +21,7 @@ pub(super) fn operation(mode: Mode, is_atomic: bool) -> Operation {
 
 impl DiagnosticContext<'_> {
     pub(super) fn bad_access(&self, kind: Kind, access: &BadAccess) -> KernelProblem {
-        let &BadAccess { offset, bytes, .. } = access;
+        let &BadAccess { offsets: Offsets { first: offset, .. }, bytes, .. } = access;
         let object = &self.objects[access.object];
         let name = self.name(access.object);
         let violation = match (access.fault, &object.backing) {
@@ -33,8 +33,7 @@ impl DiagnosticContext<'_> {
                 _ => Violation::WildPointer,
             },
             (AccessFault::Outside, _) => {
-                let offsets = Offsets { first: offset, last: access.last_offset, span: access.reach.clone() };
-                Violation::Overrun(Distance::new(offset, bytes, object.size), name, Detail(offsets))
+                Violation::Overrun(Distance::new(offset, bytes, object.size), name, Detail(access.offsets.clone()))
             }
             (AccessFault::SubObject(id, start), _) => {
                 self.sub_object_violation(access, self.run.module.sub_object(id), offset.wrapping_sub(start))
@@ -57,13 +56,13 @@ impl DiagnosticContext<'_> {
     fn sub_object_violation(&self, access: &BadAccess, sub_object: &SubObject, offset: i64) -> Violation {
         let name = self.name(access.object);
         let distance = || Distance::new(offset, access.bytes, sub_object.size);
-        let is_inside = (access.offset as u64) < self.objects[access.object].size;
+        let is_inside = (access.offsets.first as u64) < self.objects[access.object].size;
         let array = Detail(InnerArray {
             size: sub_object.size,
             element_size: sub_object.element_size,
             declared: self.known_place(sub_object.loc),
             offset,
-            lands_in: is_inside.then(|| self.named_part(access.object, access.offset as u64)).flatten(),
+            lands_in: is_inside.then(|| self.named_part(access.object, access.offsets.first as u64)).flatten(),
         });
         match sub_object.kind.clone() {
             SubObjectKind::Field(record) => {
@@ -87,6 +86,6 @@ impl DiagnosticContext<'_> {
             }
             _ => Vec::new(),
         });
-        Accessor { range, buffer_range, origin, dimension, offset: access.offset as u64 }
+        Accessor { range, buffer_range, origin, dimension, offset: access.offsets.first as u64 }
     }
 }

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use clsan_diagnostic::problem::kernel::KernelProblem;
+use clsan_diagnostic::problem::kernel::{KernelProblem, Offsets};
 use clsan_diagnostic::{Extent, Kind};
-use clsan_ir::{Binary, ExecutionScope, SourceLocId, SubObjectId, Type};
+use clsan_ir::{SourceLocId, SubObjectId};
 use clsan_passes::{Decision, Mode};
 
 use crate::api::WorkItem;
-use crate::exec::{BadBroadcast, Halt};
+use crate::exec::Halt;
 use crate::image;
 use crate::races::{AccessKind, MemorySpace};
 
@@ -30,12 +30,8 @@ pub struct BadAccess {
     pub mode: Mode,
     pub is_atomic: bool,
     pub address: u64,
-    pub offset: i64,
     pub bytes: u64,
-    /// The offsets that all the accesses with this cause span.
-    pub reach: Range<i64>,
-    /// The offset of the last one.
-    pub last_offset: i64,
+    pub offsets: Offsets,
 }
 
 #[derive(Clone, Copy)]
@@ -87,10 +83,6 @@ pub enum Facts {
     Uninit(UninitSource, UninitUse),
     /// The undefined result of the conversion or division at `site` was used.
     UndefinedResult { site: u32, used_at: SourceLocId, how: UninitUse },
-    /// The operands make a division or a `mul24` undefined.
-    BadOperands { op: Binary, ty: Type, operands: [u64; 2] },
-    /// The source of a broadcast among `size` work-items is out of range, or not the same in all.
-    BadBroadcast { level: ExecutionScope, bad: BadBroadcast, size: usize },
     /// The object is the image's parameter.
     Image { object: usize, fault: image::Fault },
     /// Not all work-items reach sync point `expected`. `sync_point_ids` tells where each is, and `other` is the example's.

@@ -15,6 +15,7 @@ use clsan_diagnostic::{Detail, Diagnostic, Extent, Kind, Location, Problem, Site
 use clsan_ir::abi::FINISHED;
 use clsan_ir::{ExecutionScope, KernelInfo, SourceLocId, SyncOp};
 pub use facts::{AccessFault, BadAccess, Facts, Finding, Race, RacingAccess, UninitSource, UninitUse};
+pub use values::bad_operands;
 
 use crate::api::{Launch, NdRange, WorkItem};
 use crate::error::LaunchError;
@@ -61,18 +62,6 @@ impl<'a> DiagnosticContext<'a> {
                 fault: self.undefined_result(site, how),
                 used_at: Detail(self.place_on_other_line(used_at, finding.loc)),
             },
-            Facts::BadOperands { op, ty, operands } => {
-                KernelProblem::Arithmetic { fault: values::bad_operands(op, ty, operands), used_at: Detail(None) }
-            }
-            Facts::BadBroadcast { level, bad: BadBroadcast { source, first_source, .. }, size } => {
-                match source == first_source {
-                    true => KernelProblem::BroadcastOutOfRange { scope: scope(level), source, size },
-                    false => KernelProblem::DifferingBroadcastSource {
-                        scope: scope(level),
-                        sources: Detail([source, first_source]),
-                    },
-                }
-            }
             Facts::Image { object, fault } => KernelProblem::Image {
                 name: self.source_name(object).map_or_else(|| format!("argument {object}"), str::to_owned),
                 fault: fault.facts(self.run.launch.arguments[object].image().expect("only images have such faults")),
@@ -130,11 +119,11 @@ impl<'a> DiagnosticContext<'a> {
                 high: range.in_source_order(high),
             }),
             accesses: match &finding.facts {
-                Facts::Access(BadAccess { fault: AccessFault::Outside, object, reach, .. })
+                Facts::Access(BadAccess { fault: AccessFault::Outside, object, offsets, .. })
                     if finding.kind == Kind::OutOfBounds =>
                 {
                     let size = vec![self.objects[*object].size];
-                    Some(Extent { size, low: vec![reach.start], high: vec![reach.end.saturating_sub(1)] })
+                    Some(Extent { size, low: vec![offsets.span.start], high: vec![offsets.span.end.saturating_sub(1)] })
                 }
                 _ => finding.pixels.clone(),
             },
@@ -163,6 +152,17 @@ impl<'a> DiagnosticContext<'a> {
 
     fn place_on_other_line(&self, loc: SourceLocId, faulting: SourceLocId) -> Option<Location> {
         (self.run.line(loc) != self.run.line(faulting)).then(|| self.place(loc))
+    }
+}
+
+/// The source of a broadcast among `size` work-items is out of range, or not the same in all.
+pub fn bad_broadcast(level: ExecutionScope, bad: BadBroadcast, size: usize) -> KernelProblem {
+    let BadBroadcast { source, first_source, .. } = bad;
+    match source == first_source {
+        true => KernelProblem::BroadcastOutOfRange { scope: scope(level), source, size },
+        false => {
+            KernelProblem::DifferingBroadcastSource { scope: scope(level), sources: Detail([source, first_source]) }
+        }
     }
 }
 

@@ -7,7 +7,6 @@ use clsan_ir::{EntityRef, Space, Variable, VariableId};
 use super::DiagnosticContext;
 use crate::api::Argument;
 use crate::exec::{Backing, ObjectName};
-use crate::memory::RegionKind;
 
 impl<'a> DiagnosticContext<'a> {
     pub(super) fn object(&self, index: usize) -> Detail<MemoryObject> {
@@ -55,13 +54,7 @@ impl<'a> DiagnosticContext<'a> {
 
     fn kind(&self, object: usize) -> MemoryKind {
         match &self.objects[object].backing {
-            Backing::Device(region) => match region.kind {
-                RegionKind::Buffer => MemoryKind::Buffer,
-                RegionKind::SubBuffer => MemoryKind::SubBuffer,
-                RegionKind::Image => MemoryKind::Image,
-                RegionKind::Usm => MemoryKind::Usm,
-                RegionKind::Svm => MemoryKind::Svm,
-            },
+            Backing::Device(region) => MemoryKind::Region(region.kind),
             Backing::Local(_) => MemoryKind::Local,
             Backing::Value(_) => MemoryKind::Value,
             _ => MemoryKind::Other,

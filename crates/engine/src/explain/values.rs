@@ -50,7 +50,7 @@ impl DiagnosticContext<'_> {
     pub(super) fn undefined_result(&self, site: u32, how: UninitUse) -> ArithmeticFault {
         match self.run.code.site(site).kind {
             SiteKind::Quotient { op, ty, by_zero } => {
-                bad_operands(op, ty, if by_zero { [0, 0] } else { [1 << (ty.bits() - 1), ty.mask()] })
+                operand_fault(op, ty, if by_zero { [0, 0] } else { [1 << (ty.bits() - 1), ty.mask()] })
             }
             SiteKind::Conversion { to, signed } => {
                 ArithmeticFault::Conversion { bits: to.bits(), signed, result: self.value_use(how) }
@@ -60,7 +60,11 @@ impl DiagnosticContext<'_> {
     }
 }
 
-pub(super) fn bad_operands(op: Binary, ty: Type, operands: [u64; 2]) -> ArithmeticFault {
+pub fn bad_operands(op: Binary, ty: Type, operands: [u64; 2]) -> KernelProblem {
+    KernelProblem::Arithmetic { fault: operand_fault(op, ty, operands), used_at: Detail(None) }
+}
+
+fn operand_fault(op: Binary, ty: Type, operands: [u64; 2]) -> ArithmeticFault {
     let is_signed = matches!(op, Binary::SDiv | Binary::SRem | Binary::SMul24);
     let is_remainder = matches!(op, Binary::SRem | Binary::URem);
     match operands.map(|bits| if is_signed { ty.signed(bits) } else { (bits & ty.mask()) as i64 }) {

@@ -3,17 +3,9 @@
 use std::sync::Arc;
 
 use clsan_diagnostic::Stack;
+pub use clsan_diagnostic::problem::kernel::RegionKind;
 
 use super::{Allocation, SharedBytes};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RegionKind {
-    Buffer,
-    SubBuffer,
-    Image,
-    Svm,
-    Usm,
-}
 
 /// The part of an allocation that one memory object covers.
 #[derive(Clone)]

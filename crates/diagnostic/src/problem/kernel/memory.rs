@@ -44,12 +44,18 @@ pub enum Binding {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum MemoryKind {
+pub enum RegionKind {
     Buffer,
     SubBuffer,
     Image,
-    Usm,
     Svm,
+    Usm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum MemoryKind {
+    /// Global or constant memory.
+    Region(RegionKind),
     Local,
     /// An argument that is passed by value.
     Value,
@@ -81,9 +87,8 @@ impl MemoryObject {
         matches!(self.binding, Binding::Variable { .. })
     }
 
-    /// Whether it is in global or constant memory.
     pub fn is_global(&self) -> bool {
-        !matches!(self.kind, MemoryKind::Local | MemoryKind::Value | MemoryKind::Other)
+        matches!(self.kind, MemoryKind::Region(_))
     }
 
     pub fn layout(&self) -> Option<&Layout> {

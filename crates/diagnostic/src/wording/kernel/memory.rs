@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{Context, Text, tuple};
 use crate::Shape;
-use crate::problem::kernel::{Binding, MemoryKind, MemoryObject, ObjectName, Part};
+use crate::problem::kernel::{Binding, MemoryKind, MemoryObject, ObjectName, Part, RegionKind};
 use crate::wording::bytes;
 
 impl Display for ObjectName {
@@ -32,11 +32,11 @@ impl Display for Part {
 
 fn a_noun(kind: MemoryKind) -> &'static str {
     match kind {
-        MemoryKind::Buffer => "a buffer",
-        MemoryKind::SubBuffer => "a sub-buffer",
-        MemoryKind::Image => "an image",
-        MemoryKind::Usm => "a USM block",
-        MemoryKind::Svm => "a shared allocation",
+        MemoryKind::Region(RegionKind::Buffer) => "a buffer",
+        MemoryKind::Region(RegionKind::SubBuffer) => "a sub-buffer",
+        MemoryKind::Region(RegionKind::Image) => "an image",
+        MemoryKind::Region(RegionKind::Usm) => "a USM block",
+        MemoryKind::Region(RegionKind::Svm) => "a shared allocation",
         MemoryKind::Local => "local memory",
         MemoryKind::Value => "a value",
         MemoryKind::Other => "memory",
@@ -70,7 +70,7 @@ impl Context<'_> {
         };
         let note = format!("{subject} {} of {}", a_noun(object.kind), bytes(object.size));
         match (&object.created, object.kind) {
-            (Some(created), MemoryKind::SubBuffer) => {
+            (Some(created), MemoryKind::Region(RegionKind::SubBuffer)) => {
                 let start = format!(", starting at byte {} of its buffer", object.start);
                 text.note_at(note + " created", created, &start).about_memory()
             }
