@@ -55,8 +55,7 @@ fn check(options: &Options, argv: &[OsString], outputs: &Outputs) -> Result<(Rep
     }
     let chosen_device = command.get_envs().find(|(name, _)| *name == DEVICE_LIBRARY_VARIABLE);
     let processes = Processes::new(chosen_device.is_some());
-    let doorbell = receiver.doorbell();
-    child::catch_signals(move || doorbell.ring())?;
+    child::catch_signals(receiver.doorbell())?;
     let program = Child::spawn(&mut command).map_err(|error| start_error::explain((&argv[0]).into(), error))?;
     outputs.printer.start_log();
     let status = Supervisor::new(&mut receiver, &mut collector, &outputs.printer, processes).run(program)?;

@@ -20,7 +20,7 @@ mod shared;
 pub use client::*;
 pub use counters::{Activity, Counters};
 pub use message::{Answer, Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, Variable};
-pub use receiver::{Doorbell, Handler, Receiver};
+pub use receiver::{Handler, Receiver};
 pub use settings::{Limits, Settings};
 pub use shared::DIRECTORY_VARIABLE;
 

@@ -39,16 +39,6 @@ struct Exchange {
     seen_since: Instant,
 }
 
-/// Ends [`Receiver::wait`]. A signal handler may ring it.
-#[derive(Clone, Copy)]
-pub struct Doorbell(&'static Shared);
-
-impl Doorbell {
-    pub fn ring(self) {
-        self.0.mailboxes.ring();
-    }
-}
-
 impl Receiver {
     /// Makes the shared file in a directory that only the user can enter.
     pub fn create(directory: &Path) -> io::Result<Self> {
@@ -68,8 +58,10 @@ impl Receiver {
         self.shared.counters()
     }
 
-    pub fn doorbell(&self) -> Doorbell {
-        Doorbell(self.shared)
+    /// A function that ends [`Self::wait`]. A signal handler may call it.
+    pub fn doorbell(&self) -> impl Fn() + Send + Sync + use<> {
+        let shared = self.shared;
+        || shared.mailboxes.ring()
     }
 
     pub fn has_capture(&self) -> bool {

@@ -19,7 +19,3 @@ pub use linux::{
     child, debugger, fs, futex, guard, heap, installation, interpose, library, modules, pages, preload, process,
     processes, shared_memory, signal, stack, subprocess, watchpoint,
 };
-
-pub mod syscall {
-    pub use crate::guard::{hooks, note_shared_memory};
-}

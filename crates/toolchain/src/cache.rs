@@ -3,10 +3,6 @@
 //! An entry is one file, named by the hash of all that went into it, and starts with a hash of its name and its
 //! contents. It appears by a rename, so processes need no locks. Any failure is only a miss.
 
-pub mod directory {
-    pub use clsan_os::fs::user_id as user;
-}
-
 use std::ffi::OsStr;
 use std::fmt;
 use std::fs::{self, File};

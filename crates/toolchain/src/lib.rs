@@ -8,35 +8,24 @@ mod tool;
 
 use std::path::PathBuf;
 
-pub use clsan_os::installation::install_clang_command as install_command;
-use search::Directories;
-pub use tool::Missing;
+pub use clsan_os::installation::install_command;
 use tool::Tool;
+pub use tool::{Installed, Missing};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Clang {
-    pub path: PathBuf,
-    pub major: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Llvm {
-    pub path: PathBuf,
-    pub major: u32,
-}
+pub type Clang = Installed;
 
 /// The newest clang, or the one that `CLSAN_CLANG` names by path, command or major version.
-pub fn find_clang() -> Result<Clang, Missing> {
-    find(Tool::Clang).map(|(major, path)| Clang { path, major })
+pub fn find_clang() -> Result<Installed, Missing> {
+    find(Tool::Clang)
 }
 
 /// The newest libLLVM, or the one that `CLSAN_LLVM` names by path or major version.
-pub fn find_llvm() -> Result<Llvm, Missing> {
-    find(Tool::Llvm).map(|(major, path)| Llvm { path, major })
+pub fn find_llvm() -> Result<Installed, Missing> {
+    find(Tool::Llvm)
 }
 
 /// The libclang that came with a clang.
-pub fn find_libclang(clang: &Clang) -> Result<PathBuf, NoLibclang> {
+pub fn find_libclang(clang: &Installed) -> Result<PathBuf, NoLibclang> {
     search::libclang_beside(&clang.path).ok_or_else(|| NoLibclang(clang.path.clone()))
 }
 
@@ -44,7 +33,7 @@ pub fn find_libclang(clang: &Clang) -> Result<PathBuf, NoLibclang> {
 #[error("`clsan lint` needs libclang, and there is none beside {0}; run `{command}`", command = install_command())]
 pub struct NoLibclang(PathBuf);
 
-fn find(tool: Tool) -> Result<(u32, PathBuf), Missing> {
+fn find(tool: Tool) -> Result<Installed, Missing> {
     let request = std::env::var_os(tool.variable()).filter(|request| !request.is_empty());
-    search::find(tool, request.as_deref(), &Directories::of_this_machine(tool))
+    search::find(tool, request.as_deref(), &search::directories(tool))
 }

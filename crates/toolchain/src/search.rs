@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use clsan_os::library::SUFFIX;
 use clsan_os::{installation, subprocess};
 
-use crate::tool::{MIN_VERSION, Missing, MissingReason, Tool};
+use crate::tool::{Installed, MIN_VERSION, Missing, MissingReason, Tool};
 
 impl Tool {
     /// What follows the tool's own name in a file name, if the file is this tool and not one like `clang-tidy`.
@@ -43,35 +43,26 @@ fn ask_clang(path: &Path) -> Option<u32> {
 }
 
 /// The directories to look in, the preferred ones first.
-pub struct Directories(Vec<PathBuf>);
-
-impl Directories {
-    pub fn of_this_machine(tool: Tool) -> Self {
-        let programs: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-        let mut prefixes = installation::PREFIXES.map(PathBuf::from).to_vec();
-        for (parent, start) in installation::LLVM_PREFIXES {
-            prefixes.extend(entries(Path::new(parent), |name| name.starts_with(start)));
+pub fn directories(tool: Tool) -> Vec<PathBuf> {
+    let programs: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    let mut prefixes = installation::PREFIXES.map(PathBuf::from).to_vec();
+    for (parent, start) in installation::LLVM_PREFIXES {
+        prefixes.extend(entries(Path::new(parent), |name| name.starts_with(start)));
+    }
+    let mut directories = match tool {
+        Tool::Clang => programs.into_iter().chain(prefixes.iter().map(|prefix| prefix.join("bin"))).collect(),
+        Tool::Llvm => {
+            prefixes.extend(programs.iter().filter_map(|directory| Some(directory.parent()?.to_owned())));
+            let mut directories = installation::library_directories();
+            directories.extend(prefixes.iter().flat_map(|prefix| [prefix.join("lib64"), prefix.join("lib")]));
+            directories
         }
-        let mut directories = match tool {
-            Tool::Clang => programs.into_iter().chain(prefixes.iter().map(|prefix| prefix.join("bin"))).collect(),
-            Tool::Llvm => {
-                prefixes.extend(programs.iter().filter_map(|directory| Some(directory.parent()?.to_owned())));
-                let mut directories = installation::library_directories();
-                directories.extend(prefixes.iter().flat_map(|prefix| [prefix.join("lib64"), prefix.join("lib")]));
-                directories
-            }
-        };
-        let mut seen = std::collections::HashSet::new();
-        directories.retain(|directory: &PathBuf| {
-            directory.is_absolute() && directory.canonicalize().is_ok_and(|f| seen.insert(f))
-        });
-        Self(directories)
-    }
-
-    fn installed(&self, tool: Tool) -> Vec<(u32, PathBuf)> {
-        let paths = self.0.iter().flat_map(|directory| entries(directory, |name| tool.suffix(name).is_some()));
-        paths.filter_map(|path| Some((tool.version(&path)?, path))).collect()
-    }
+    };
+    let mut seen = std::collections::HashSet::new();
+    directories.retain(|directory: &PathBuf| {
+        directory.is_absolute() && directory.canonicalize().is_ok_and(|f| seen.insert(f))
+    });
+    directories
 }
 
 fn entries(directory: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
@@ -91,30 +82,26 @@ pub fn libclang_beside(clang: &Path) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-pub fn find(tool: Tool, request: Option<&OsStr>, directories: &Directories) -> Result<(u32, PathBuf), Missing> {
+pub fn find(tool: Tool, request: Option<&OsStr>, directories: &[PathBuf]) -> Result<Installed, Missing> {
+    let paths = directories.iter().flat_map(|directory| entries(directory, |name| tool.suffix(name).is_some()));
+    let mut installed = paths.filter_map(|path| Some(Installed { major: tool.version(&path)?, path }));
     let found = match request.map(|request| (request, request.to_string_lossy().trim().parse::<u32>())) {
         // `max_by_key` takes the last of equals, so reversing keeps the preferred directory.
-        None => {
-            directories.installed(tool).into_iter().rev().max_by_key(|found| found.0).ok_or(MissingReason::NotInstalled)
-        }
-        Some((_, Ok(major))) => directories
-            .installed(tool)
-            .into_iter()
-            .find(|found| found.0 == major)
-            .ok_or(MissingReason::NoSuchVersion(major)),
+        None => installed.rev().max_by_key(|found| found.major).ok_or(MissingReason::NotInstalled),
+        Some((_, Ok(major))) => installed.find(|found| found.major == major).ok_or(MissingReason::NoSuchVersion(major)),
         Some((path, Err(_))) => at_path(tool, Path::new(path), directories),
     };
     let recent =
-        |(major, path)| if major < MIN_VERSION { Err(MissingReason::TooOld(major, path)) } else { Ok((major, path)) };
+        |found: Installed| if found.major < MIN_VERSION { Err(MissingReason::TooOld(found)) } else { Ok(found) };
     found.and_then(recent).map_err(|reason| Missing { tool, reason })
 }
 
-fn at_path(tool: Tool, path: &Path, directories: &Directories) -> Result<(u32, PathBuf), MissingReason> {
+fn at_path(tool: Tool, path: &Path, directories: &[PathBuf]) -> Result<Installed, MissingReason> {
     let in_directories =
-        directories.0.iter().filter(|_| path.components().count() == 1).map(|directory| directory.join(path));
+        directories.iter().filter(|_| path.components().count() == 1).map(|directory| directory.join(path));
     let file = in_directories.chain(std::path::absolute(path)).find(|candidate| candidate.is_file());
-    let file = file.ok_or_else(|| MissingReason::NoSuchFile(path.into()))?;
-    Ok((tool.version(&file).ok_or_else(|| MissingReason::Unrecognised(file.clone()))?, file))
+    let path = file.ok_or_else(|| MissingReason::NoSuchFile(path.into()))?;
+    Ok(Installed { major: tool.version(&path).ok_or_else(|| MissingReason::Unrecognised(path.clone()))?, path })
 }
 
 #[cfg(test)]
@@ -124,8 +111,8 @@ mod tests {
     fn choose(tool: Tool, request: Option<&str>, files: &[&str]) -> Result<(u32, String), String> {
         let directory = tempfile::tempdir().unwrap();
         files.iter().for_each(|name| std::fs::write(directory.path().join(name), "").unwrap());
-        match find(tool, request.map(OsStr::new), &Directories(vec![directory.path().into()])) {
-            Ok((major, path)) => Ok((major, path.file_name().unwrap().to_str().unwrap().into())),
+        match find(tool, request.map(OsStr::new), &[directory.path().into()]) {
+            Ok(Installed { major, path }) => Ok((major, path.file_name().unwrap().to_str().unwrap().into())),
             Err(missing) => Err(missing.to_string()),
         }
     }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::path::PathBuf;
 
-use clsan_os::installation::install_clang_command;
+use clsan_os::installation::install_command;
 
 /// The oldest major version of clang and LLVM that clsan works with.
 pub const MIN_VERSION: u32 = 15;
@@ -25,6 +25,12 @@ impl Tool {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Installed {
+    pub path: PathBuf,
+    pub major: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Missing {
     pub(crate) tool: Tool,
     pub(crate) reason: MissingReason,
@@ -33,7 +39,7 @@ pub struct Missing {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum MissingReason {
     NotInstalled,
-    TooOld(u32, PathBuf),
+    TooOld(Installed),
     NoSuchVersion(u32),
     NoSuchFile(PathBuf),
     Unrecognised(PathBuf),
@@ -45,14 +51,14 @@ impl Display for Missing {
         let variable = self.tool.variable();
         match &self.reason {
             MissingReason::NotInstalled => write!(f, "no {tool} was found"),
-            MissingReason::TooOld(major, path) => write!(f, "{} is version {major}", path.display()),
+            MissingReason::TooOld(Installed { path, major }) => write!(f, "{} is version {major}", path.display()),
             MissingReason::NoSuchVersion(major) => {
                 write!(f, "{variable} asks for version {major}, which is not installed")
             }
             MissingReason::NoSuchFile(path) => write!(f, "{variable} names {}, which is not a file", path.display()),
             MissingReason::Unrecognised(path) => write!(f, "{variable} names {}, which is not {tool}", path.display()),
         }?;
-        let install = install_clang_command();
+        let install = install_command();
         write!(f, "; clsan needs {tool} {MIN_VERSION} or newer: run `{install}`, or point {variable} at one")
     }
 }

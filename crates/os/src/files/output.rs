@@ -3,10 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-pub use crate::fs::check_size_limit;
-use crate::fs::default_permissions;
-
-pub const CAPTURE_SIGNATURE: &[u8] = b"\x89clsan capture\r\n";
+use crate::fs::{check_size_limit, default_permissions};
 
 /// Writes a temporary file beside `path` and renames it. `path` must not be a symbolic link, which would be replaced.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {

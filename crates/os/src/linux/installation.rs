@@ -23,7 +23,7 @@ pub fn library_directories() -> Vec<PathBuf> {
 }
 
 /// The command that installs clang and LLVM on this system.
-pub fn install_clang_command() -> &'static str {
+pub fn install_command() -> &'static str {
     command_for(&std::fs::read_to_string("/etc/os-release").unwrap_or_default())
 }
 

@@ -7,26 +7,23 @@ use std::sync::{Arc, LazyLock};
 use clsan_diagnostic::Frame;
 
 /// Calls `visit` for each module until it returns something.
-pub(crate) fn search<T, F>(visit: F) -> Option<T>
-where
-    F: FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> Option<T>,
-{
-    unsafe extern "C" fn each<T, F>(info: *mut libc::dl_phdr_info, _: usize, state: *mut c_void) -> c_int
-    where
-        F: FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> Option<T>,
-    {
-        // SAFETY: `state` is the pair below, and the loader keeps `info` and its headers valid during the call.
-        let ((visit, found), info, headers) = unsafe {
+pub(crate) fn search<T>(mut visit: impl FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> Option<T>) -> Option<T> {
+    type Visitor<'a> = &'a mut dyn FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> bool;
+    unsafe extern "C" fn each(info: *mut libc::dl_phdr_info, _: usize, visitor: *mut c_void) -> c_int {
+        // SAFETY: `visitor` is the one below, and the loader keeps `info` and its headers valid during the call.
+        unsafe {
             let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
-            (&mut *state.cast::<(F, Option<T>)>(), &*info, headers)
-        };
-        *found = visit(info, headers);
-        found.is_some().into()
+            (*visitor.cast::<Visitor>())(&*info, headers).into()
+        }
     }
-    let mut state = (visit, None);
-    // SAFETY: `each` is instantiated for the type of `state`, which outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(each::<T, F>), (&raw mut state).cast()) };
-    state.1
+    let mut found = None;
+    let mut visitor: Visitor = &mut |module, segments| {
+        found = visit(module, segments);
+        found.is_some()
+    };
+    // SAFETY: the visitor outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visitor).cast()) };
+    found
 }
 
 pub(crate) fn extent(module: &libc::dl_phdr_info, segment: &libc::Elf64_Phdr) -> Range<usize> {
@@ -144,4 +141,11 @@ pub(crate) fn symbol(name: &CStr) -> Option<usize> {
         unsafe { libc::dlerror() };
     }
     (!address.is_null()).then_some(address as usize)
+}
+
+/// # Safety
+/// `F` must be the function's pointer type.
+pub(crate) unsafe fn function<F>(name: &CStr) -> Option<F> {
+    // SAFETY: as the caller promises.
+    symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
 }

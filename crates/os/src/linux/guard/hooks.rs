@@ -21,7 +21,7 @@ macro_rules! hooks {
             $(pub static $name: RealFunction = RealFunction::new($symbol);)*
         }
 
-        pub fn prepare() {
+        pub(crate) fn prepare() {
             $(real::$name.address();)*
         }
 

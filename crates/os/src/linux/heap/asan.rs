@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int};
 use std::sync::OnceLock;
 
 use super::Block;
-use crate::linux::modules;
+use crate::linux::modules::function;
 use crate::linux::stack::StackId;
 
 type GetStack = unsafe extern "C" fn(usize, *mut usize, usize, *mut c_int) -> usize;
@@ -21,9 +21,9 @@ fn interface() -> Option<&'static Interface> {
     // SAFETY: these are the signatures in `sanitizer/asan_interface.h`.
     let find = || unsafe {
         Some(Interface {
-            allocated: std::mem::transmute::<usize, GetStack>(modules::symbol(c"__asan_get_alloc_stack")?),
-            freed: std::mem::transmute::<usize, GetStack>(modules::symbol(c"__asan_get_free_stack")?),
-            locate: std::mem::transmute::<usize, Locate>(modules::symbol(c"__asan_locate_address")?),
+            allocated: function(c"__asan_get_alloc_stack")?,
+            freed: function(c"__asan_get_free_stack")?,
+            locate: function(c"__asan_locate_address")?,
         })
     };
     INTERFACE.get_or_init(find).as_ref()

@@ -56,10 +56,11 @@ pub fn start_tracking() {
         HEAP_START.store(libc::sbrk(0) as usize, Relaxed);
         TRACKING.store(true, Relaxed);
         // An executable's own `malloc` takes precedence over ours, and ours is used only if the driver was preloaded.
-        let (Some(malloc), Some(free)) = (modules::symbol(c"malloc"), modules::symbol(c"free")) else { return };
-        let probe = std::mem::transmute::<usize, extern "C" fn(usize) -> usize>(malloc)(1);
+        let Some(malloc) = modules::function::<extern "C" fn(usize) -> usize>(c"malloc") else { return };
+        let Some(free) = modules::function::<extern "C" fn(usize)>(c"free") else { return };
+        let probe = malloc(1);
         let seen = table::starting_at(probe).is_some();
-        std::mem::transmute::<usize, extern "C" fn(usize)>(free)(probe);
+        free(probe);
         TRACKING.store(seen && table::starting_at(probe).is_none(), Relaxed);
     }
 }

@@ -12,7 +12,6 @@ use nix::errno::Errno;
 use super::processes::read_text;
 pub use crate::sparse::reserve;
 
-pub const PAGE: usize = 4096;
 /// A multiple of every page size that this processor has.
 pub const MAX_SIZE: usize = crate::arch::MAX_PAGE_SIZE;
 

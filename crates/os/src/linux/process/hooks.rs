@@ -24,7 +24,7 @@ static EXECVP: RealFunction = RealFunction::new(c"execvp");
 static BEFORE_LEAVING: OnceLock<fn()> = OnceLock::new();
 static WAS_REFUSED: AtomicBool = AtomicBool::new(false);
 
-pub fn prepare() {
+pub(crate) fn prepare() {
     for function in [&PTHREAD_CREATE, &CXA_ATEXIT, &EXIT, &QUICK_EXIT, &EXECVE, &EXECV, &EXECVP] {
         function.address();
     }

@@ -15,7 +15,7 @@ static SYSV_SIGNAL: RealFunction = RealFunction::new(c"__sysv_signal");
 static SIGPROCMASK: RealFunction = RealFunction::new(c"sigprocmask");
 static PTHREAD_SIGMASK: RealFunction = RealFunction::new(c"pthread_sigmask");
 
-pub fn prepare() {
+pub(crate) fn prepare() {
     for function in [&SIGACTION, &SIGNAL, &SYSV_SIGNAL, &SIGPROCMASK, &PTHREAD_SIGMASK] {
         function.address();
     }
