@@ -6,26 +6,6 @@ use crate::problem::kernel::MemoryObject;
 use crate::problem::layout::LayoutCause;
 use crate::{Kind, Location, Problem, Site, Stack};
 
-/// The bounding box of what went wrong, in a space of `size` that starts at 0. Each field has one number per dimension.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Extent {
-    pub size: Vec<u64>,
-    pub low: Vec<i64>,
-    /// Inclusive.
-    pub high: Vec<i64>,
-}
-
-impl Extent {
-    /// Grows the box to hold a point, or makes it around the first.
-    pub fn include(extent: &mut Option<Self>, size: &[u64], point: &[i64]) {
-        let Self { low, high, .. } =
-            extent.get_or_insert_with(|| Self { size: size.into(), low: point.into(), high: point.into() });
-        for ((low, high), &at) in low.iter_mut().zip(high).zip(point) {
-            (*low, *high) = (at.min(*low), at.max(*high));
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub problem: Problem,

@@ -13,8 +13,8 @@ pub mod problem;
 mod site;
 pub mod wording;
 
-pub use diagnostic::{Diagnostic, Extent, MergeKey};
-pub use finding::{Finding, RelatedLabel, RelatedPlace, Report, Summary};
+pub use diagnostic::{Diagnostic, MergeKey};
+pub use finding::{Extent, Finding, RelatedLabel, RelatedPlace, Report, Summary};
 pub use kind::{Checks, Group, Kind, Severity, UnknownName};
 pub use layout::{Field, Layout, Shape};
 pub use problem::{Detail, Problem};
