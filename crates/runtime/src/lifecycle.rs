@@ -7,8 +7,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use clsan_diagnostic::Kind;
 use clsan_os::{heap, interpose, process, signal};
 
+use crate::memory::borrowed;
 use crate::order::{callbacks, scheduler};
-use crate::{checks, findings, handles, memory};
+use crate::{checks, findings, handles, vendor};
 
 /// The fork generation in which the API was first used, and the one in which it was last used.
 static STARTED: OnceLock<u32> = OnceLock::new();
@@ -58,10 +59,7 @@ fn start_generation(handle_header: usize) {
         process::before_leaving(on_leaving);
         handles::initialize(handle_header);
         handle_signals();
-        heap::observe_frees(heap::FreeObserver {
-            pinned: memory::borrowed::on_free,
-            foreign: checks::free::on_libc_free,
-        });
+        heap::observe_frees(heap::FreeObserver { pinned: borrowed::on_free, foreign: checks::free::on_libc_free });
         let knows_heap = heap::is_tracking() || heap::has_address_sanitizer();
         if has_launcher && !knows_heap && findings::is_enabled(Kind::HostOverflow) {
             findings::notice(
@@ -108,7 +106,7 @@ fn on_exit(status: i32) {
     if !uses_api() {
         return;
     }
-    crate::vendor::Device::prepare_for_exit();
+    vendor::Device::prepare_for_exit();
     scheduler::shut_down();
     callbacks::wait_briefly();
     // A failing program need not clean up, and a forked child need not release its parent's objects.

@@ -50,7 +50,7 @@ pub fn extensions() -> &'static Extensions {
 pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> Result<Compiled, Box<BuildError>> {
     clsan_engine::compile(source, options, headers, extensions()).or_else(|error| {
         let Some(device) = device() else { return Err(error) };
-        let compiled = clsan_engine::compile(source, options, headers, &clsan_engine::Extensions::ALL)?;
+        let compiled = clsan_engine::compile(source, options, headers, &Extensions::ALL)?;
         let name = &device.description.name;
         findings::notice(&format!("a program needs an extension that {name} lacks, and builds only under clsan"));
         Ok(compiled)

@@ -75,7 +75,7 @@ fn send_layouts(call: Call, kernel: &Kernel, parameters: Vec<ParameterLayout>, w
 /// At a kernel's first launch, sends its struct layouts to the launcher, which compares them with the host's.
 pub(crate) fn send_launch_layouts(call: Call, kernel: &Kernel, arguments: &[Argument], range: &NdRange) {
     // One compiler lays out both sides of a SYCL program, so they cannot differ.
-    if kernel.info().is_sycl || !kernel.program.described.lock().insert(kernel.name.clone()) {
+    if kernel.info().is_sycl || !kernel.program.sent_layouts.lock().insert(kernel.name.clone()) {
         return;
     }
     let passed = |argument: &Argument| match argument {
@@ -97,7 +97,7 @@ pub(crate) fn send_launch_layouts(call: Call, kernel: &Kernel, arguments: &[Argu
 /// Sends the layout of a struct that was passed with the wrong size, so that the launcher can find the cause.
 pub fn send_mismatched_layout(call: Call, kernel: &Kernel, index: usize, size: usize) {
     let parameter = parameter_layout(index, &kernel.info().parameters[index], || Passed::Value(size as u64));
-    if parameter.is_some() && kernel.program.described.lock().insert(format!("{} {index}", kernel.name).into()) {
+    if parameter.is_some() && kernel.program.sent_layouts.lock().insert(format!("{} {index}", kernel.name).into()) {
         send_layouts(call, kernel, parameter.into_iter().collect(), 0);
     }
 }

@@ -16,7 +16,7 @@ pub fn run(kernel: &LinkedKernel, launch: Launch) -> Outcome {
     let run = |launch: &Launch| clsan_ipc::busy(Activity::Running, name, || vendor::run(kernel, launch));
     if !settings.kernels.selects(name) {
         clsan_ipc::count_skipped_launch();
-        // The other checks still run, unreported: they contain an overrun, and record what the kernel writes.
+        // The other checks still run, unreported: they keep an overrun harmless, and record what the kernel writes.
         let checks = launch.options.checks.without(Group::Races).without(Group::Arithmetic);
         return run(&Launch { options: RunOptions { checks, ..launch.options }, ..launch });
     }

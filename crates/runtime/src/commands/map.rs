@@ -86,7 +86,7 @@ impl Enqueue {
         let mapping = block.mappings.lock().take(address).ok_or(NotMapped)?;
         let is_last = block.mappings.lock().is_empty() && block.storage.mappings.lock().len() == 1;
         let task = self.end_mapping(block.storage.clone(), mapping, None);
-        if is_last && !task.waits_on_user_event() {
+        if is_last && !task.waits_on_user_event {
             block.storage.require_mapping(Some(self.call.stack));
         }
         Ok(task)

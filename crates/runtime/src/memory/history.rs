@@ -83,8 +83,7 @@ impl History {
         self.unordered_conflicts(&task.clock(), footprint).next().is_some()
     }
 
-    /// Records an access by a running task. `conflicts` gets one for each call stack that enqueued an unordered
-    /// command.
+    /// Records an access by a running task. `conflicts` gets one entry for each call stack that it races with.
     pub fn add(&mut self, task: &Arc<Task>, footprint: Footprint, conflicts: &mut Vec<Conflict>) {
         let mut repeated = Vec::new();
         for (earlier, bytes) in self.unordered_conflicts(&task.clock(), &footprint) {
@@ -133,19 +132,19 @@ impl History {
     }
 
     fn prune(&mut self) {
-        let completed_watermark = scheduler::completed_watermark();
-        let mut steps = Vec::new();
+        let watermark = scheduler::completed_watermark();
+        let mut points = Vec::new();
         for class in &mut self.classes {
             class.retain(|entries| {
-                entries.retain(|entry| !completed_watermark.includes(entry.task.point));
-                steps.extend(entries.iter().map(|entry| entry.task.point));
+                entries.retain(|entry| !watermark.includes(entry.task.point));
+                points.extend(entries.iter().map(|entry| entry.task.point));
                 !entries.is_empty()
             });
         }
         self.added = 0;
-        self.kept = steps.len();
+        self.kept = points.len();
         self.latest.clear();
-        steps.into_iter().for_each(|point| self.note_latest(point));
+        points.into_iter().for_each(|point| self.note_latest(point));
     }
 }
 

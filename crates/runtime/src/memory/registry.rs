@@ -105,18 +105,17 @@ static POOL: Mutex<VecDeque<Pooled>> = Mutex::new(VecDeque::new());
 pub fn allocate(size: usize, has_redzone: bool) -> Option<(Arc<Allocation>, Option<PageGuard>)> {
     let mut pool = POOL.lock();
     // The record that owned a pooled allocation may not have been dropped yet.
-    let is_usable = |(guard, spare): &Pooled| {
-        spare.suits(size) && (has_redzone || guard.is_none()) && Arc::strong_count(spare) == 1
-    };
-    let is_best = |spare: &Pooled| spare.0.is_some() == has_redzone && is_usable(spare);
-    let spare = pool.iter().rposition(is_best).or_else(|| pool.iter().rposition(is_usable));
-    let spare = spare.and_then(|index| pool.remove(index));
+    let is_usable =
+        |(guard, old): &Pooled| old.suits(size) && (has_redzone || guard.is_none()) && Arc::strong_count(old) == 1;
+    let is_best = |pooled: &Pooled| pooled.0.is_some() == has_redzone && is_usable(pooled);
+    let pooled = pool.iter().rposition(is_best).or_else(|| pool.iter().rposition(is_usable));
+    let pooled = pooled.and_then(|index| pool.remove(index));
     drop(pool);
-    if let Some((guard, mut spare)) = spare
-        && let Some(allocation) = Arc::get_mut(&mut spare)
+    if let Some((guard, mut pooled)) = pooled
+        && let Some(allocation) = Arc::get_mut(&mut pooled)
     {
         allocation.recycle(size);
-        return Some((spare, guard));
+        return Some((pooled, guard));
     }
     Some((Arc::new(Allocation::new(size)?), None))
 }
@@ -135,9 +134,8 @@ pub fn quarantine(record: &AllocationRecord) {
     registry.quarantine.push_back(record.start());
     registry.quarantined_bytes += record.allocation.size();
     while registry.quarantine.len() > MAX_QUARANTINED || registry.quarantined_bytes > MAX_QUARANTINED_BYTES {
-        let Some(entry) = registry.quarantine.pop_front().and_then(|start| registry.entries.remove(&start)) else {
-            break;
-        };
+        let oldest = registry.quarantine.pop_front();
+        let Some(entry) = oldest.and_then(|start| registry.entries.remove(&start)) else { break };
         registry.quarantined_bytes -= entry.record.allocation.size();
         evicted.push(entry.record);
     }
@@ -150,9 +148,9 @@ pub fn recycle(record: &mut Arc<AllocationRecord>) {
     let Some(AllocationRecord { guard, redzone, allocation, .. }) = Arc::get_mut(record) else { return };
     *guard.get_mut() = None;
     if allocation.size() <= MAX_POOLED_SIZE && Arc::strong_count(allocation) == 1 {
-        let spare = (redzone.take_guard(), allocation.clone());
+        let pooled = (redzone.take_guard(), allocation.clone());
         let mut pool = POOL.lock();
-        pool.push_back(spare);
+        pool.push_back(pooled);
         let _oldest = (pool.len() > POOL_CAPACITY).then(|| pool.pop_front());
     }
 }

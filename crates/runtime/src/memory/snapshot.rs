@@ -49,12 +49,8 @@ impl Snapshot {
             true => [span.start..inner.start, inner.end..end].map(Span::linear),
             false => [span, Span::linear(end..end)],
         };
-        let mut snapshot = Self {
-            spans,
-            copy: Vec::new(),
-            hashes: Vec::new(),
-            commands: CommandWrites::watch(borrowed.range.clone()),
-        };
+        let commands = CommandWrites::watch(borrowed.range.clone());
+        let mut snapshot = Self { spans, copy: Vec::new(), hashes: Vec::new(), commands };
         let mut bytes = Vec::new();
         for piece in pieces(spans, borrowed) {
             read(borrowed, &piece, &mut bytes);

@@ -24,12 +24,7 @@ impl Event {
     }
 
     pub fn of_user(call: Call, context: Arc<Context>, command_type: u32) -> Arc<Self> {
-        handles::create(call, |handle| Self {
-            handle,
-            context,
-            queue: None,
-            command_type,
-            task: Task::user_event(call),
-        })
+        let task = Task::user_event(call);
+        handles::create(call, |handle| Self { handle, context, queue: None, command_type, task })
     }
 }

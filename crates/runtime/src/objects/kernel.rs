@@ -1,6 +1,5 @@
 //! Kernel objects and their arguments.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use clsan_engine::{self as engine, KernelInfo, image};
@@ -13,19 +12,16 @@ use crate::handles::{self, Handle, ObjectId};
 /// Setting an argument does not retain its object. Enough is kept here to run a launch after the object's release.
 #[derive(Clone)]
 pub enum Argument {
+    /// A copy of the bytes of a by-value argument.
     Value(Vec<u8>),
-    Memory {
-        object: Weak<Memory>,
-        id: ObjectId,
-        view: Arc<View>,
-    },
-    /// Shared virtual memory, or null. It is looked up at each launch.
+    /// A buffer or an image.
+    Memory { object: Weak<Memory>, id: ObjectId, view: Arc<View> },
+    /// An SVM or USM pointer, or null. It is looked up at each launch.
     Address(usize),
+    /// This many bytes of local memory.
     Local(usize),
-    Sampler {
-        id: ObjectId,
-        settings: image::Sampler,
-    },
+    /// A sampler object.
+    Sampler { id: ObjectId, settings: image::Sampler },
 }
 
 impl Argument {
@@ -35,9 +31,11 @@ impl Argument {
 
     /// The views among `arguments` that alias SVM or USM.
     pub(crate) fn shared_views(arguments: &[Self]) -> Vec<Arc<View>> {
-        let views =
-            arguments.iter().filter_map(|given| if let Self::Memory { view, .. } = given { Some(view) } else { None });
-        views.filter(|view| view.is_shared()).cloned().collect()
+        let shared = |argument: &Self| match argument {
+            Self::Memory { view, .. } if view.is_shared() => Some(view.clone()),
+            _ => None,
+        };
+        arguments.iter().filter_map(shared).collect()
     }
 
     pub fn sampler(sampler: &Sampler) -> Self {
@@ -53,6 +51,7 @@ pub struct Kernel {
     /// Owns what the kernels of a program share, such as its global variables.
     pub(crate) executable: Arc<engine::Program>,
     pub arguments: Mutex<Vec<Option<Argument>>>,
+    _counted: Arc<()>,
 }
 
 impl Kernel {
@@ -62,10 +61,10 @@ impl Kernel {
         executable: Arc<engine::Program>,
         code: Arc<engine::LinkedKernel>,
     ) -> Arc<Self> {
-        program.kernel_objects.fetch_add(1, Relaxed);
+        let _counted = program.kernel_counter.clone();
         let name = code.info().name.as_str().into();
         let arguments = vec![None; code.info().parameters.len()].into();
-        handles::create(call, |handle| Self { handle, program, name, code, executable, arguments })
+        handles::create(call, |handle| Self { handle, program, name, code, executable, arguments, _counted })
     }
 
     pub fn duplicate(&self, call: Call) -> Arc<Self> {
@@ -84,11 +83,5 @@ impl Kernel {
             Argument::Local(size) => sum.saturating_add(*size as u64),
             _ => sum,
         })
-    }
-}
-
-impl Drop for Kernel {
-    fn drop(&mut self) {
-        self.program.kernel_objects.fetch_sub(1, Relaxed);
     }
 }

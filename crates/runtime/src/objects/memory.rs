@@ -11,7 +11,7 @@ use super::{Context, Destructors};
 use crate::Call;
 use crate::handles::{self, Handle};
 use crate::memory::{Mappings, Permissions, Span, Storage};
-use crate::order::{LastUses, scheduler};
+use crate::order::{LastUses, Task, scheduler};
 
 #[derive(Clone, Copy, Debug)]
 pub struct ImageLayout {
@@ -84,7 +84,7 @@ impl View {
         range
     }
 
-    /// Whether the object was made over shared virtual memory.
+    /// Whether the object aliases an SVM or USM block.
     pub fn is_shared(&self) -> bool {
         self.storage.record.kind.is_block()
     }
@@ -179,7 +179,7 @@ impl Memory {
             && span.moved(self.view.offset).overlaps(&other_span.moved(other.view.offset))
     }
 
-    pub(crate) fn note_use(&self, task: &Arc<crate::order::Task>) {
+    pub(crate) fn note_use(&self, task: &Arc<Task>) {
         self.uses.add(task);
         if let Some((parent, _)) = &self.parent {
             parent.note_use(task);

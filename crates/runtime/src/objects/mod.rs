@@ -8,6 +8,8 @@ mod memory;
 mod program;
 mod queue;
 
+use std::sync::Arc;
+
 use clsan_diagnostic::problem::host::ObjectKind;
 use clsan_engine::image;
 pub use context::{Context, DeviceType};
@@ -20,11 +22,11 @@ pub use program::{Build, BuildStatus, Program, Request};
 pub use queue::{Queue, QueueOrder};
 
 use crate::handles::{Handle, Object};
-use crate::order::{Task, callbacks, scheduler};
+use crate::order::{Status, Task, callbacks, scheduler};
 
 pub struct Sampler {
     pub handle: Handle,
-    pub context: std::sync::Arc<Context>,
+    pub context: Arc<Context>,
     pub settings: image::Sampler,
     /// Kept as given, only to answer queries.
     pub properties: Vec<u64>,
@@ -58,11 +60,11 @@ impl Destructors {
     }
 
     /// Posts the callbacks, newest first. Running them synchronises the host with `users`.
-    fn post(&mut self, users: impl IntoIterator<Item = std::sync::Arc<Task>> + Send + 'static) {
+    fn post(&mut self, users: impl IntoIterator<Item = Arc<Task>> + Send + 'static) {
         let destructors = std::mem::take(self.0.get_mut());
         if !destructors.is_empty() {
             callbacks::post(move || {
-                for task in users.into_iter().filter(|task| task.status() >= crate::order::Status::Running) {
+                for task in users.into_iter().filter(|task| task.status() >= Status::Running) {
                     scheduler::synchronise(&task);
                 }
                 destructors.into_iter().rev().for_each(|destructor| destructor());

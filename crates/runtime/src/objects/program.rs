@@ -1,8 +1,7 @@
 //! Programs: compiling, linking, and the result of the latest build.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::AtomicBool;
 
 use clsan_diagnostic::internal::InternalError;
 use clsan_diagnostic::problem::host::ObjectError;
@@ -42,14 +41,10 @@ pub struct Build {
 pub enum Request {
     /// Make an executable from the program's own source or binary.
     Build,
-    /// `headers` holds include names with their text.
-    Compile {
-        headers: Vec<(String, Vec<u8>)>,
-    },
-    Link {
-        units: Vec<Unit>,
-        library: bool,
-    },
+    /// Make an object. `headers` holds include names with their text.
+    Compile { headers: Vec<(String, Vec<u8>)> },
+    /// Make an executable or a library from compiled units.
+    Link { units: Vec<Unit>, library: bool },
 }
 
 pub struct Program {
@@ -61,10 +56,11 @@ pub struct Program {
     pub spirv: Mutex<Option<Spirv>>,
     pub build: Mutex<Build>,
     /// Whether the latest options left out `-cl-kernel-arg-info`.
-    pub hides_parameters: AtomicBool,
-    pub(super) kernel_objects: AtomicUsize,
+    pub hides_argument_info: AtomicBool,
+    /// Each kernel object holds a clone.
+    pub(super) kernel_counter: Arc<()>,
     /// The kernels whose struct layouts have been sent to the launcher.
-    pub(crate) described: Mutex<FxHashSet<Arc<str>>>,
+    pub(crate) sent_layouts: Mutex<FxHashSet<Arc<str>>>,
 }
 
 impl Program {
@@ -76,7 +72,7 @@ impl Program {
         binary: Option<(BinaryKind, Vec<Unit>)>,
     ) -> Arc<Self> {
         let build = Mutex::new(Build { binary, ..Build::default() });
-        let (spirv, hides_parameters, kernel_objects, described) = Default::default();
+        let (spirv, hides_argument_info, kernel_counter, sent_layouts) = Default::default();
         let make = |handle| Self {
             handle,
             context,
@@ -84,12 +80,12 @@ impl Program {
             source,
             spirv,
             build,
-            hides_parameters,
-            kernel_objects,
-            described,
+            hides_argument_info,
+            kernel_counter,
+            sent_layouts,
         };
         let program = handles::create(call, make);
-        // OpenCL keeps a program for as long as one of its kernels is left.
+        // OpenCL keeps a program alive while any of its kernels is.
         handles::expose(&program);
         program
     }
@@ -100,10 +96,10 @@ impl Program {
     }
 
     pub fn kernel_objects(&self) -> usize {
-        self.kernel_objects.load(Relaxed)
+        Arc::strong_count(&self.kernel_counter) - 1
     }
 
-    /// Claims the program for [`Self::run`], unless another build is under way.
+    /// Marks a build as in progress, for [`Self::run`]. Returns false if another one already is.
     pub fn begin_build(&self) -> bool {
         std::mem::replace(&mut self.build.lock().status, BuildStatus::InProgress) != BuildStatus::InProgress
     }
@@ -122,7 +118,7 @@ impl Program {
             }
             None => build.log += "clsan's compiler failed\n",
         }
-        self.described.lock().clear();
+        self.sent_layouts.lock().clear();
         *self.build.lock() = build;
         result.map_or(Err(BuildStage::Internal), |result| result.map_err(|error| error.stage))
     }

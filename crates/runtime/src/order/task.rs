@@ -61,7 +61,7 @@ pub struct Task {
     pub(super) kernel: Option<Arc<str>>,
     pub(crate) point: TimelinePoint,
     /// Whether it is, or was enqueued behind, a user event that the program had yet to set.
-    pub(super) waits_on_user_event: bool,
+    pub(crate) waits_on_user_event: bool,
     pub(super) progress: Mutex<Progress>,
     /// Used with the scheduler's lock.
     pub(super) ended: Condvar,
@@ -105,6 +105,7 @@ impl Task {
     /// A task that is on no timeline.
     pub(super) fn new(call: Call, status: Status, clock: VectorClock) -> Self {
         let timestamps = Timestamps { queued: now(), ..Timestamps::default() };
+        let progress = Progress { status, clock, timestamps, dependants: SmallVec::new(), callbacks: Vec::new() };
         Self {
             serial: 0,
             call,
@@ -114,13 +115,7 @@ impl Task {
             kernel: None,
             point: TimelinePoint::default(),
             waits_on_user_event: true,
-            progress: Mutex::new(Progress {
-                status,
-                clock,
-                timestamps,
-                dependants: SmallVec::new(),
-                callbacks: Vec::new(),
-            }),
+            progress: Mutex::new(progress),
             flags: Flags::default(),
         }
     }
@@ -131,10 +126,6 @@ impl Task {
 
     pub(super) fn is_user_event(&self) -> bool {
         self.serial == 0
-    }
-
-    pub(crate) fn waits_on_user_event(&self) -> bool {
-        self.waits_on_user_event
     }
 
     pub(super) fn flush_reason(&self) -> Option<FlushReason> {

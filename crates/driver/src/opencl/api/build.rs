@@ -34,7 +34,7 @@ fn read_options(options: In<c_char>) -> Result<String> {
 fn compiler_options(program: &Program, options: In<c_char>) -> Result<String> {
     let text = read_options(options)?;
     let is_wanted = options.is_null() || text.split_whitespace().any(|option| option == "-cl-kernel-arg-info");
-    program.hides_parameters.store(program.source.is_some() && !is_wanted, Relaxed);
+    program.hides_argument_info.store(program.source.is_some() && !is_wanted, Relaxed);
     Ok(text)
 }
 

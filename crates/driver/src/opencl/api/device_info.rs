@@ -56,10 +56,10 @@ fn device_type(device: DeviceType) -> u64 {
 fn identity(device: DeviceType, name: cl_uint) -> Option<Info> {
     Some(match name {
         CL_DEVICE_TYPE => Info::ulong(device_type(device)),
-        CL_DEVICE_NAME if let Some(real) = vendor::device() => {
-            Info::text(format!("clsan on {}", real.description.name))
-        }
-        CL_DEVICE_NAME => Info::text("clsan checking device"),
+        CL_DEVICE_NAME => match vendor::device() {
+            Some(real) => Info::text(format!("clsan on {}", real.description.name)),
+            None => Info::text("clsan checking device"),
+        },
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
         // DPC++ sends ESIMD kernels only to Intel's driver. clsan needs them to be launched, to report them as
         // unsupported.

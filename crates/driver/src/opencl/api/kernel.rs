@@ -54,7 +54,7 @@ query!(clGetKernelArgInfo(kernel: Id<Kernel>, index: cl_uint) = kernel_arg_info)
 fn kernel_arg_info(kernel: Id<Kernel>, index: cl_uint, name: cl_uint) -> Result<Info> {
     let kernel = kernel.get()?;
     let parameter = parameter(&kernel, index)?;
-    if kernel.program.hides_parameters.load(Relaxed) {
+    if kernel.program.hides_argument_info.load(Relaxed) {
         // No finding: language bindings probe for this, and no query tells them beforehand whether it is available.
         return Err(
             error!(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info").quiet()

@@ -59,8 +59,8 @@ query!(clGetMemAllocInfoINTEL(context: Id<Context>, address: usize) = mem_alloc_
 fn mem_alloc_info(context: Id<Context>, address: usize, name: cl_uint) -> Result<Info> {
     let context = context.get()?;
     let block = block::find(address).filter(|block| block.belongs_to(&context));
-    let (kind, device, addresses) = match block {
-        Some(block) if let AllocationKind::Usm(kind) = block.kind() => (Some(kind), block.device, block.addresses()),
+    let (kind, device, addresses) = match block.map(|block| (block.kind(), block.device, block.addresses())) {
+        Some((AllocationKind::Usm(kind), device, addresses)) => (Some(kind), device, addresses),
         _ => (None, None, 0..0),
     };
     Ok(match name {

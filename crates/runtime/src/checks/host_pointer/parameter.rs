@@ -44,8 +44,8 @@ pub fn check_string(name: &str, address: usize) -> Option<usize> {
 /// Checks a parameter that points to `size` bytes, and returns how many of them are valid.
 pub fn check_parameter(name: &str, address: usize, size: usize) -> usize {
     let key = cache_key(address, size);
-    if key.map_or_else(|| heap::is_within_block(&(address..address + size)), |key| cache_slot(key).load(Relaxed) == key)
-    {
+    let is_cached = |key| cache_slot(key).load(Relaxed) == key;
+    if key.map_or_else(|| heap::is_within_block(&(address..address + size)), is_cached) {
         return size;
     }
     let object = findings::is_enabled(Kind::HostOverflow).then(|| host::known_object(address)).flatten();

@@ -37,26 +37,20 @@ pub(super) fn is_started() -> bool {
 
 /// Starts the executor thread. No command can run without it, so the process ends if that fails.
 pub(super) fn start(state: &mut SchedulerState) {
-    if let Err(error) = try_start(state) {
-        internal::fail_process(Activity::StartingCommandThread, &error);
-    }
-}
-
-fn try_start(state: &mut SchedulerState) -> std::io::Result<()> {
     if is_started() {
-        return Ok(());
+        return;
     }
     // A fork does not copy the thread that was running a command.
     if let Some((task, ..)) = state.running.take() {
         state.end(&task, Status::Complete);
     }
-    state.executor_thread = Some(process::spawn(THREAD_NAME, STACK_SIZE, run_thread)?);
+    let thread = process::spawn(THREAD_NAME, STACK_SIZE, run_thread);
+    state.executor_thread =
+        Some(thread.unwrap_or_else(|error| internal::fail_process(Activity::StartingCommandThread, &error)));
     STARTED_IN.store(process::generation(), Relaxed);
-    Ok(())
 }
 
-/// The thread parks instead of using a condition variable, which would still list it as a waiter in the child of a
-/// fork.
+/// The thread parks, because a condition variable would still list it as a waiter in the child of a fork.
 fn run_thread() {
     let _pause = heap::Pause::new();
     let mut state = STATE.lock();
@@ -92,20 +86,16 @@ pub(super) fn run_next(state: &mut MutexGuard<SchedulerState>) -> bool {
     let status = MutexGuard::unlocked(state, || {
         // After enqueueing, a task's clock can grow only through a user event.
         let mut before = VectorClock::new();
-        after
-            .iter()
-            .filter(|earlier| earlier.waits_on_user_event)
-            .for_each(|earlier| before.join(&earlier.progress.lock().clock));
+        for earlier in after.iter().filter(|earlier| earlier.waits_on_user_event) {
+            before.join(&earlier.progress.lock().clock);
+        }
         task.progress.lock().clock.join(&before);
         if after[..explicit].iter().any(|earlier| earlier.status() != Status::Complete) {
             drop(work);
             return Status::Abandoned;
         }
         task.advance(&mut task.progress.lock(), Status::Running);
-        IS_DRAINING.store(
-            task.flush_reason() < Some(FlushReason::HostWait) && task.thread == EXITING_THREAD.load(Relaxed),
-            Relaxed,
-        );
+        IS_DRAINING.store(!task.is_awaited() && task.thread == EXITING_THREAD.load(Relaxed), Relaxed);
         let activity = || match &task.kernel {
             Some(name) => Activity::Kernel(name.to_string()),
             None => Activity::Command(task.call.name.into()),

@@ -15,6 +15,7 @@ mod submission;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use clsan_os::process;
@@ -61,7 +62,7 @@ pub fn flush() {
     state.last_flush_serial = state.last_serial;
     if state.pending_flush.is_none() && !state.queued.is_empty() {
         state.pending_flush = Some((Instant::now(), state.last_serial));
-        state.executor_thread.iter().for_each(|thread| thread.unpark());
+        state.executor_thread.iter().for_each(Thread::unpark);
     }
 }
 
@@ -151,8 +152,7 @@ pub fn wait_all(tasks: &[Arc<Task>]) -> Status {
 
 /// Records that the host knows a task to have finished.
 pub(crate) fn synchronise(task: &Task) {
-    let clock = task.progress.lock().clock.clone();
-    synchronise_clock(&clock);
+    synchronise_clock(&task.clock());
 }
 
 pub(crate) fn synchronise_clock(clock: &VectorClock) {

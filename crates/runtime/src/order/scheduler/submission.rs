@@ -34,13 +34,9 @@ impl Submission {
         let mut state = STATE.lock();
         let point = state.timelines.extend(after.iter().rev().map(|task| task.point), &mut clock);
         state.last_serial += 1;
-        let task = Arc::new(Task {
-            serial: state.last_serial,
-            kernel,
-            point,
-            waits_on_user_event,
-            ..Task::new(call, Status::Queued, clock)
-        });
+        let serial = state.last_serial;
+        let task = Task { serial, kernel, point, waits_on_user_event, ..Task::new(call, Status::Queued, clock) };
+        let task = Arc::new(task);
         state.begin(task.clone(), after, explicit);
         Self { task, accesses: SmallVec::new(), work: None, retained: Vec::new() }
     }
