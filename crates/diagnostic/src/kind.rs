@@ -172,10 +172,10 @@ impl FromStr for Checks {
                 Some(&(_, group)) => Ok(checks.with(group)),
                 None if name.eq_ignore_ascii_case("all") => Ok(Self::ALL),
                 None if name.eq_ignore_ascii_case("none") => Ok(checks),
-                None if let Some(group) = name.parse().ok().and_then(Kind::group) => {
-                    Err(UnknownName::KindForGroup(name.into(), Self::NONE.with(group)))
-                }
-                None => Err(UnknownName::Group(name.into())),
+                None => Err(match name.parse().ok().and_then(Kind::group) {
+                    Some(group) => UnknownName::KindForGroup(name.into(), Self::NONE.with(group)),
+                    None => UnknownName::Group(name.into()),
+                }),
             }
         })
     }

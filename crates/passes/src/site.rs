@@ -1,6 +1,7 @@
 //! Sites: the instrumented places of a kernel. Generated code passes a site's id to a hook, and the engine looks it up
 //! here.
 
+pub use clsan_diagnostic::problem::kernel::Decision;
 use clsan_ir::memory_model::{SCOPE_ALL_DEVICES, SCOPE_DEVICE};
 use clsan_ir::{Binary, EntityRef, RuntimeCall, SiteId, SourceLocId, Space, Type};
 
@@ -50,19 +51,6 @@ impl AccessSite {
     pub fn is_device_atomic(&self) -> bool {
         self.atomic_scope.is_some_and(|scope| matches!(scope.into(), SCOPE_DEVICE | SCOPE_ALL_DEVICES))
     }
-}
-
-/// A use that is reported when its value is uninitialised.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Decision {
-    Branch,
-    Address,
-    Divisor,
-    Coordinate,
-    /// A size, stride or index that is passed to a copy or a collective function.
-    Extent,
-    /// An argument of `printf`.
-    Output,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -78,12 +78,12 @@ impl DiagnosticContext<'_> {
 
     /// DPC++ passes an accessor as four arguments: its memory, its range, the buffer's range and its offset.
     fn accessor(&self, access: &BadAccess, dimension: usize) -> Accessor {
-        let [range, buffer_range, origin] = [1, 2, 3].map(|next| match self.objects[access.object].name {
-            ObjectName::Parameter(index)
-                if let Some(Argument::Value(bytes)) = self.run.launch.arguments.get(index + next) =>
-            {
-                bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect()
-            }
+        let arguments = match self.objects[access.object].name {
+            ObjectName::Parameter(index) => &self.run.launch.arguments[index..],
+            _ => &[],
+        };
+        let [range, buffer_range, origin] = [1, 2, 3].map(|next| match arguments.get(next) {
+            Some(Argument::Value(bytes)) => bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect(),
             _ => Vec::new(),
         });
         Accessor { range, buffer_range, origin, dimension, offset: access.offsets.first as u64 }

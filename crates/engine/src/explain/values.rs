@@ -3,7 +3,7 @@
 use clsan_diagnostic::Detail;
 use clsan_diagnostic::problem::kernel::{ArithmeticFault, KernelProblem, UninitOrigin, UninitRead, ValueUse};
 use clsan_ir::{Binary, SourceLocId, Type, VariableId};
-use clsan_passes::{Decision, SiteKind};
+use clsan_passes::SiteKind;
 
 use super::objects::{path_within, variable_name};
 use super::{DiagnosticContext, UninitSource, UninitUse};
@@ -11,12 +11,7 @@ use super::{DiagnosticContext, UninitSource, UninitUse};
 impl DiagnosticContext<'_> {
     fn value_use(&self, how: UninitUse) -> ValueUse {
         match how {
-            UninitUse::Decides(Decision::Branch) => ValueUse::Branch,
-            UninitUse::Decides(Decision::Address) => ValueUse::Address,
-            UninitUse::Decides(Decision::Divisor) => ValueUse::Divisor,
-            UninitUse::Decides(Decision::Coordinate) => ValueUse::Coordinate,
-            UninitUse::Decides(Decision::Extent) => ValueUse::Extent,
-            UninitUse::Decides(Decision::Output) => ValueUse::Printed,
+            UninitUse::Decides(decision) => ValueUse::Decides(decision),
             UninitUse::StoredIn(object) => ValueUse::StoredIn(self.name(object)),
         }
     }

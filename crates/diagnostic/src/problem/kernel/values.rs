@@ -27,16 +27,23 @@ pub struct UninitRead {
     pub place: Option<Location>,
 }
 
-/// How an undefined value came to matter.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum ValueUse {
+/// A use that is reported when its value is uninitialised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Decision {
     Branch,
     Address,
     Divisor,
     Coordinate,
-    /// As the size or the source of a collective function or a copy.
+    /// A size, stride or index that is passed to a copy or a collective function.
     Extent,
-    Printed,
+    /// An argument of `printf`.
+    Output,
+}
+
+/// How an undefined value came to matter.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ValueUse {
+    Decides(Decision),
     StoredIn(ObjectName),
     /// Stored in the object that it came from.
     Updated,

@@ -2,17 +2,17 @@
 
 use super::Text;
 use crate::Detail;
-use crate::problem::kernel::{ArithmeticFault, MemoryKind, MemoryObject, UninitOrigin, UninitRead, ValueUse};
+use crate::problem::kernel::{ArithmeticFault, Decision, MemoryKind, MemoryObject, UninitOrigin, UninitRead, ValueUse};
 use crate::wording::bytes;
 
 fn predicate(used: &ValueUse) -> String {
     match used {
-        ValueUse::Branch => "decides a branch".into(),
-        ValueUse::Address => "decides an address".into(),
-        ValueUse::Divisor => "is used as a divisor".into(),
-        ValueUse::Coordinate => "is used as an image coordinate".into(),
-        ValueUse::Extent => "decides what a group function or a copy works on".into(),
-        ValueUse::Printed => "is printed".into(),
+        ValueUse::Decides(Decision::Branch) => "decides a branch".into(),
+        ValueUse::Decides(Decision::Address) => "decides an address".into(),
+        ValueUse::Decides(Decision::Divisor) => "is used as a divisor".into(),
+        ValueUse::Decides(Decision::Coordinate) => "is used as an image coordinate".into(),
+        ValueUse::Decides(Decision::Extent) => "decides what a group function or a copy works on".into(),
+        ValueUse::Decides(Decision::Output) => "is printed".into(),
         ValueUse::StoredIn(name) => format!("is stored in {name}"),
         ValueUse::Updated => "is updated".into(),
     }
