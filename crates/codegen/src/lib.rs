@@ -51,5 +51,3 @@ pub fn dump(extension: &str, text: &str) -> Result<(), CodegenError> {
     std::fs::write(&path, text)
         .map_err(|error| CodegenError::Resource(format!("cannot write {}: {error}", path.display())))
 }
-
-pub use clsan_os::arch::vector_lanes as native_lanes;

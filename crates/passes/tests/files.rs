@@ -5,6 +5,7 @@ use std::path::Path;
 
 use clsan_ir::text::{parse, print_function};
 use clsan_ir::{Module, ParameterKind, verify};
+use clsan_passes::instrument::device::{DeviceMemory, DeviceTarget, MemoryKind, for_device};
 use clsan_passes::prove::{Extent, LaunchFacts, Shared, prove};
 use clsan_passes::vectorise::{Lanes, Widening};
 use clsan_passes::{ObjectKind, PreparedKernel, Tier, TrackingFlags, Variant, instrument, prepare};
@@ -41,6 +42,13 @@ fn run(stage: &str, module: &Module) -> String {
             let lanes = Lanes { width: 8, widening: Widening::Proved, is_forced: true, ..Lanes::SCALAR };
             let tracking = vec![TrackingFlags { races: true, ..TrackingFlags::default() }; kernel.objects.len()];
             instrument(&kernel, &Variant { tier: Tier::Speculative, tracking, proof, lanes, ..baseline }).regions
+        }
+        Some("device") => {
+            let memories = [(MemoryKind::Descriptor, 0), (MemoryKind::Global, 0), (MemoryKind::Descriptor, 1)];
+            let memories = memories.map(|(kind, object)| DeviceMemory { kind, object }).into();
+            let target =
+                DeviceTarget { memories, proof, local_size: [64, 1, 1], dimensions: 1, checks_divisions: true };
+            vec![for_device(&kernel, &target).function]
         }
         Some("prove") => {
             let sites = kernel.code.sites.iter().zip(proof.sites);

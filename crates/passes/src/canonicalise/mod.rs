@@ -18,7 +18,7 @@ pub use promote::promote;
 pub use simplify::simplify;
 pub use ssa::registers_to_ssa;
 
-pub use crate::emit::Aliases;
+use crate::emit::Aliases;
 
 /// Makes the sub-group size a constant. Kernels that share a function may require different sizes.
 pub fn fold_sub_group_size(function: &mut Function, required: Option<SubGroups>) {

@@ -59,7 +59,7 @@ pub fn registers_to_ssa(function: &mut Function, initial: &[Value]) {
     aliases.apply(function);
 }
 
-/// Adds a parameter wherever two values of a register meet and one may still be read. Gives them by block.
+/// Adds a parameter wherever two definitions of a live register join. Returns them by block.
 fn place_merges(function: &mut Function, cfg: &Cfg, initial: &[Value]) -> Vec<Vec<(usize, Value)>> {
     let mut writers = vec![Vec::new(); initial.len()];
     let mut readers = vec![Vec::new(); initial.len()];

@@ -12,7 +12,6 @@ mod uninit;
 
 use clsan_ir::Binary;
 
-pub use crate::emit::object_field;
 use crate::variant::OnFailure;
 use crate::{Code, PreparedKernel, Variant};
 

@@ -144,8 +144,7 @@ impl Tracker<'_> {
             let mut end = std::mem::take(&mut self.b.function.block_mut(block).end);
             match &mut end {
                 Terminator::Return(values) => values.extend(self.taints_of(&values.clone())),
-                Terminator::Branch(value, _) | Terminator::Switch(value, ..) => self.sink(&[*value], Decision::Branch),
-                Terminator::Jump(_) => {}
+                branch => self.sink(branch.operands(), Decision::Branch),
             }
             for edge in end.edges_mut() {
                 let pairs = edge.args.iter().zip(&params[edge.target.index()]);

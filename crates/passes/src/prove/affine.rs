@@ -153,7 +153,8 @@ impl Symbols {
                         let sum = expr.plus_times(-factor / scale, constraint);
                         let high = self.rough_high(&sum);
                         if high < best {
-                            (best, better) = (high, Some(sum));
+                            best = high;
+                            better = Some(sum);
                         }
                     }
                 }

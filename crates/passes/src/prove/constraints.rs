@@ -34,7 +34,7 @@ impl Evaluator<'_> {
         let is_natural = entries.iter().all(|&from| forward.contains(&from) || self.cfg.dominates(block, from));
         self.constraints[block.index()] = match &edges[..] {
             [only] if is_natural => only.clone(),
-            all if is_natural && all.iter().all(|constraints| self.contradicts(constraints)) => {
+            all if is_natural && all.iter().all(|edge| self.contradicts(edge)) => {
                 vec![AffineExpr::number(-1)]
             }
             _ => self.constraints[self.cfg.dominator(block).index()].clone(),
@@ -122,14 +122,9 @@ impl Evaluator<'_> {
                 (Op::Compare(Compare::Eq | Compare::Ne), _) => relations.push(Relation::Different(x, y)),
                 (Op::Compare(op), _) => {
                     let (small, large) = if holds { (x, y) } else { (y, x) };
-                    let or_equal = matches!(op, Compare::SLe | Compare::ULe);
+                    let or_equal = matches!(op, Compare::SLe | Compare::ULe) == holds;
                     let signed = matches!(op, Compare::SLt | Compare::SLe);
-                    relations.push(Relation::Inequality(Inequality {
-                        small,
-                        large,
-                        or_equal: or_equal == holds,
-                        signed,
-                    }));
+                    relations.push(Relation::Inequality(Inequality { small, large, or_equal, signed }));
                 }
                 _ => {}
             }
@@ -146,9 +141,7 @@ impl Evaluator<'_> {
             let gap = self.read(y, signed, constraints).minus(&self.read(x, signed, constraints));
             match relation {
                 _ if !gap.is_in_range() => {}
-                Relation::Inequality(inequality) => {
-                    constraints.push(gap.plus_constant(if inequality.or_equal { 0 } else { -1 }))
-                }
+                Relation::Inequality(less) => constraints.push(gap.plus_constant(if less.or_equal { 0 } else { -1 })),
                 Relation::Equal(..) => constraints.extend([gap.times(-1), gap]),
                 Relation::Different(..) => match self.symbols.range(&gap, constraints) {
                     range if range.low == 0 => constraints.push(gap.plus_constant(-1)),

@@ -42,9 +42,7 @@ pub fn may_conflict(evaluator: &Evaluator, accesses: &[&SharedAccess], in_group:
     for cluster in clusters(evaluator, accesses) {
         let members: Vec<&SharedAccess> = cluster.iter().map(|&position| accesses[position]).collect();
         let footprints: Option<Vec<&Footprint>> = members.iter().map(|access| access.footprint.as_ref()).collect();
-        if !is_harmless(&members)
-            && !footprints.is_some_and(|footprints| is_injective(evaluator, &footprints, in_group))
-        {
+        if !is_harmless(&members) && !footprints.is_some_and(|all| is_injective(evaluator, &all, in_group)) {
             may_conflict.extend(cluster);
         }
     }
@@ -65,11 +63,8 @@ fn clusters(evaluator: &Evaluator, accesses: &[&SharedAccess]) -> Vec<Vec<usize>
         let Some(footprint) = &access.footprint else { return (i128::MIN, i128::MAX) };
         let range = evaluator.range_in(footprint.block, &footprint.offset);
         // An offset this large may wrap round, modulo 2^64.
-        if range.low.abs().max(range.high.abs()) >> 62 != 0 {
-            (i128::MIN, i128::MAX)
-        } else {
-            (range.low, range.high + footprint.bytes)
-        }
+        let may_wrap = range.low.abs().max(range.high.abs()) >> 62 != 0;
+        if may_wrap { (i128::MIN, i128::MAX) } else { (range.low, range.high + footprint.bytes) }
     };
     let mut spans: Vec<_> = accesses.iter().map(|access| span(access)).zip(0..).collect();
     spans.sort_unstable();
@@ -87,15 +82,13 @@ fn clusters(evaluator: &Evaluator, accesses: &[&SharedAccess]) -> Vec<Vec<usize>
 
 /// Whether a byte's offset determines the one work-item that accesses it.
 fn is_injective(evaluator: &Evaluator, footprints: &[&Footprint], in_group: bool) -> bool {
-    let range_of = |expr: &AffineExpr| {
-        footprints.iter().map(|footprint| evaluator.range_in(footprint.block, expr)).reduce(Interval::hull)
-    };
+    let range_of =
+        |expr: &AffineExpr| footprints.iter().map(|at| evaluator.range_in(at.block, expr)).reduce(Interval::hull);
     let factor_in =
         |footprint: &Footprint, id: &AffineExpr| id.terms.first().map_or(0, |term| footprint.offset.factor(term.0));
     let ids = || evaluator.local_ids.iter().chain(&evaluator.group_ids);
-    let Some(model) =
-        footprints.iter().max_by_key(|footprint| ids().filter(|id| factor_in(footprint, id) != 0).count())
-    else {
+    let id_count = |footprint: &&&Footprint| ids().filter(|id| factor_in(footprint, id) != 0).count();
+    let Some(model) = footprints.iter().max_by_key(id_count) else {
         return true;
     };
 

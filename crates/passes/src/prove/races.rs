@@ -65,11 +65,8 @@ pub fn find_races(evaluator: &Evaluator, strict: bool, proof: &mut Proof) {
             insts.filter(|(_, inst)| fences_local(&code.body, inst)).map(move |(position, _)| (block, position + 1))
         });
         for start in barriers.chain([(BlockId::ENTRY, 0)]) {
-            let barrier_interval = barrier_interval(&code.body, start);
-            mark_conflicts(
-                &barrier_interval.iter().filter_map(|at| in_body.get(at)).chain(&at_any_time).collect::<Vec<_>>(),
-                true,
-            );
+            let uses = barrier_interval(&code.body, start).into_iter().filter_map(|at| in_body.get(&at));
+            mark_conflicts(&uses.chain(&at_any_time).collect::<Vec<_>>(), true);
         }
     }
 }
@@ -110,8 +107,8 @@ fn use_of(evaluator: &Evaluator, function: &Function, inst: &Inst) -> Option<Use
     if let Op::RuntimeCall(runtime_call @ (RuntimeCall::ReadImage(_) | RuntimeCall::WriteImage(_))) = &inst.op {
         let is_body = std::ptr::eq(function, &evaluator.kernel.code.body);
         let object = function.params().iter().position(|&param| is_body && param == inst.args[0]);
-        let access =
-            SharedAccess { writes: matches!(runtime_call, RuntimeCall::WriteImage(_)), ..SharedAccess::default() };
+        let writes = matches!(runtime_call, RuntimeCall::WriteImage(_));
+        let access = SharedAccess { writes, ..SharedAccess::default() };
         return Some(Use { site: None, object, space: Space::Global, access });
     }
     let check = AccessCheck::of(inst)?;

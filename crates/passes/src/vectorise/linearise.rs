@@ -7,7 +7,7 @@ use fixedbitset::FixedBitSet;
 
 use super::{Node, RegionPlan, Uniformity};
 
-/// How the running lanes take an edge.
+/// How the active lanes take an edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
     /// Straight there, since no lane waits at or before its target.
@@ -35,13 +35,8 @@ impl Linearisation {
     pub(super) fn new(count: usize) -> Self {
         let [reconverges, divergent_joins, divergent_branches, divergent_loops] =
             [(); 4].map(|()| FixedBitSet::with_capacity(count));
-        Self {
-            waiting: vec![BTreeSet::new(); count],
-            reconverges,
-            divergent_joins,
-            divergent_branches,
-            divergent_loops,
-        }
+        let waiting = vec![BTreeSet::new(); count];
+        Self { waiting, reconverges, divergent_joins, divergent_branches, divergent_loops }
     }
 
     /// `targets` are those of all the node's edges.

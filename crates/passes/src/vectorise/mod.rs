@@ -115,15 +115,13 @@ pub fn barriers_are_uniform(body: &Function) -> bool {
 }
 
 fn analyse(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<VectorPlan> {
-    let mut plan = VectorPlan {
-        regions: regions.iter().map(RegionPlan::start).collect::<Option<_>>()?,
-        slots: FxHashMap::default(),
-    };
+    let plans = regions.iter().map(RegionPlan::start).collect::<Option<_>>()?;
+    let mut plan = VectorPlan { regions: plans, slots: FxHashMap::default() };
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for (function, region) in regions.iter().zip(&mut plan.regions) {
-            changed |= uniformity::Propagation { function, lanes, frame_bytes, slots: &mut plan.slots, changed: false }
-                .run(region);
+            let slots = &mut plan.slots;
+            changed |= uniformity::Propagation { function, lanes, frame_bytes, slots, changed: false }.run(region);
             changed |= region.route(function);
         }
     }
@@ -140,12 +138,7 @@ impl RegionPlan {
         }
         let is_given = |value| function.constant(value).is_some() || function.params().contains(&value);
         let uniformities = (0..count).map(|index| is_given(Value::new(index)).then_some(Uniformity::UNIFORM)).collect();
-        Some(Self {
-            flow: Linearisation::new(order.nodes.len()),
-            order,
-            uniformities,
-            definitions,
-            carried: FxHashMap::default(),
-        })
+        let flow = Linearisation::new(order.nodes.len());
+        Some(Self { flow, order, uniformities, definitions, carried: FxHashMap::default() })
     }
 }

@@ -3,6 +3,8 @@
 use clsan_ir::graph::Cfg;
 use clsan_ir::{BlockId, EntityRef, Function, Terminator};
 
+use crate::analysis::loops::blocks_of;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Node {
     Block(BlockId),
@@ -31,17 +33,11 @@ impl BlockOrder {
         let mut keyed = vec![(vec![usize::MAX], Node::Exit)];
         for (rank, &header) in cfg.order.iter().enumerate() {
             let entries = cfg.predecessors[header.index()].iter().copied();
-            let mut pending: Vec<BlockId> = entries.filter(|&from| cfg.is_back_edge(from, header)).collect();
-            if !pending.is_empty() {
-                pending.iter().all(|&latch| cfg.dominates(header, latch)).then_some(())?;
-                paths[header.index()].push(rank);
+            let latches: Vec<BlockId> = entries.filter(|&from| cfg.is_back_edge(from, header)).collect();
+            if !latches.is_empty() {
+                latches.iter().all(|&latch| cfg.dominates(header, latch)).then_some(())?;
+                blocks_of(&cfg, header, &latches).into_iter().for_each(|block| paths[block.index()].push(rank));
                 keyed.push(([&paths[header.index()][..], &[usize::MAX]].concat(), Node::LoopEnd(header)));
-            }
-            while let Some(block) = pending.pop() {
-                if paths[block.index()].last() != Some(&rank) {
-                    paths[block.index()].push(rank);
-                    pending.extend(&cfg.predecessors[block.index()]);
-                }
             }
             keyed.push(([&paths[header.index()][..], &[rank]].concat(), Node::Block(header)));
         }

@@ -185,19 +185,19 @@ impl<'a> Lowering<'a> {
         let flags = MemFlags { align, align_offset, volatile: volatile || atomic_scope.is_some() };
         self.for_each_target(b, target, zeros, |b, address| {
             let args = [&[address], &inst.args[1..]].concat();
-            let emit = |op: Op, count: usize| {
-                let (args, types) = (&args[..count], &types);
-                move |b: &mut Builder| b.emit(op, args, types).to_vec()
-            };
-            let unaligned = MemFlags::aligned(1);
-            let (if_misaligned, if_aligned) = match inst.op {
-                Op::Load(_) => (emit(Op::Load(unaligned), 1), emit(Op::Load(flags), 1)),
-                Op::Store(_) => (emit(Op::Store(unaligned), args.len()), emit(Op::Store(flags), args.len())),
-                Op::Atomic(_) if !target.site.mode.writes() => (emit(Op::Load(unaligned), 1), emit(inst.op.clone(), 3)),
+            let emit = |b: &mut Builder, op: Op, args: &[Value]| b.emit(op, args, &types).to_vec();
+            let if_aligned = match inst.op {
+                Op::Load(_) => Op::Load(flags),
+                Op::Store(_) => Op::Store(flags),
+                Op::Atomic(_) if !target.site.mode.writes() => inst.op.clone(),
                 Op::MemMove(_) => return self.copy(b, inst, address, &checked[&inst.args[1]]),
-                _ => return emit(inst.op.clone(), args.len())(b),
+                _ => return emit(b, inst.op.clone(), &args),
             };
-            if_else(b, target.is_misaligned, if_misaligned, if_aligned)
+            let if_misaligned = |b: &mut Builder| match inst.op {
+                Op::Store(_) => emit(b, Op::Store(MemFlags::aligned(1)), &args),
+                _ => emit(b, Op::Load(MemFlags::aligned(1)), &[address]),
+            };
+            if_else(b, target.is_misaligned, if_misaligned, |b| emit(b, if_aligned, &args))
         })
     }
 

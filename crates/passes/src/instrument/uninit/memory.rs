@@ -17,7 +17,7 @@ const MAX_INSPECTED: u64 = 128;
 #[derive(Clone, Copy)]
 struct CheckedAccess {
     check: AccessCheck,
-    shadow_address: Value,
+    shadow: Value,
 }
 
 impl Tracker<'_> {
@@ -34,15 +34,12 @@ impl Tracker<'_> {
         // Whether a copy stores poison is not known without reading the source's shadow, so assume that it does.
         let poisoned = if matches!(inst.op, Op::MemMove(_)) { self.b.bool(true) } else { self.first_of(&stored).0 };
         let mut targets = Vec::new();
-        for mut check in std::mem::take(&mut self.checks) {
-            check.args[6] = poisoned;
-            targets.extend(
-                AccessCheck::of(&check).map(|parts| CheckedAccess { check: parts, shadow_address: check.results[1] }),
-            );
-            self.b.push(check);
+        for mut held in std::mem::take(&mut self.checks) {
+            held.args[6] = poisoned;
+            targets.extend(AccessCheck::of(&held).map(|check| CheckedAccess { check, shadow: held.results[1] }));
+            self.b.push(held);
         }
         self.b.push(inst.clone());
-
         let Some(&target) = targets.last() else { return };
         match inst.op {
             Op::Load(_) => drop(self.load(target, &inst.results)),
@@ -74,16 +71,13 @@ impl Tracker<'_> {
             Op::MemMove(_) if self.has_no_shadow(target) => self.abort_if_poisoned(targets[0]),
             Op::MemMove(_) if self.has_no_shadow(targets[0]) => {
                 let clear = self.b.int(Type::I8, 0);
-                self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[target.shadow_address, clear, inst.args[2]]);
+                self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[target.shadow, clear, inst.args[2]]);
             }
             Op::MemSet(_) => {
-                self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[target.shadow_address, stored[0].bits, inst.args[2]])
+                self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[target.shadow, stored[0].bits, inst.args[2]])
             }
             _ => {
-                self.b.effect(
-                    Op::MemMove(MemFlags::UNCHECKED),
-                    &[target.shadow_address, targets[0].shadow_address, inst.args[2]],
-                );
+                self.b.effect(Op::MemMove(MemFlags::UNCHECKED), &[target.shadow, targets[0].shadow, inst.args[2]]);
                 if self.is_reporting() {
                     let args = hook_args(&mut self.b, target.check.site, &inst.args);
                     self.b.effect(Op::CallHook(Hook::Copied), &args);
@@ -105,7 +99,7 @@ impl Tracker<'_> {
             None => self.b.bool(true),
             Some(bytes) => {
                 let ty = if bytes % 4 == 0 { Type::I32 } else { Type::I8 };
-                let parts = self.b.load(MemFlags::UNCHECKED, source.shadow_address, ty, (bytes / ty.bytes()) as usize);
+                let parts = self.b.load(MemFlags::UNCHECKED, source.shadow, ty, (bytes / ty.bytes()) as usize);
                 let all = parts.iter().skip(1).fold(parts[0], |all, &part| self.b.or(all, part));
                 self.b.compare_imm(Compare::Ne, all, 0)
             }
@@ -113,7 +107,7 @@ impl Tracker<'_> {
         abort_if(&mut self.b, any);
     }
 
-    fn load(&mut self, CheckedAccess { check, shadow_address }: CheckedAccess, lanes: &[Value]) -> Vec<Shadow> {
+    fn load(&mut self, CheckedAccess { check, shadow }: CheckedAccess, lanes: &[Value]) -> Vec<Shadow> {
         let Some(ty) = lanes.first().filter(|lane| self.suspects.contains(lane)).map(|&lane| self.b.ty(lane)) else {
             return Vec::new();
         };
@@ -121,7 +115,7 @@ impl Tracker<'_> {
         let address = self.b.to_word(check.pointer);
         let to_position = object_field(&mut self.b, check.object, std::mem::offset_of!(Object, origin_offset));
         let position = self.b.add(address, to_position);
-        let shadows = self.b.load(MemFlags::UNCHECKED, shadow_address, ty.as_int(), lanes.len());
+        let shadows = self.b.load(MemFlags::UNCHECKED, shadow, ty.as_int(), lanes.len());
         for (index, (&lane, bits)) in (0..).zip(lanes.iter().zip(shadows)) {
             let origin = if self.is_reporting() {
                 let origin = Origin::Memory { position: index * ty.bytes(), site: Some(check.site.0) };
@@ -140,13 +134,13 @@ impl Tracker<'_> {
         self.shadows_of(lanes)
     }
 
-    fn store(&mut self, target @ CheckedAccess { check, shadow_address }: CheckedAccess, lanes: &[Shadow]) {
+    fn store(&mut self, target @ CheckedAccess { check, shadow }: CheckedAccess, lanes: &[Shadow]) {
         if self.has_no_shadow(target) {
             let any = self.first_of(lanes).0;
             return abort_if(&mut self.b, any);
         }
         if self.variant.uninit {
-            self.b.store(MemFlags::UNCHECKED, shadow_address, &lanes.iter().map(|lane| lane.bits).collect::<Vec<_>>());
+            self.b.store(MemFlags::UNCHECKED, shadow, &lanes.iter().map(|lane| lane.bits).collect::<Vec<_>>());
         }
         // Speculative code keeps no origins, so it calls the engine only for global memory.
         if !self.is_reporting() && matches!(self.b.ty(check.pointer), Type::Ptr(Space::Private | Space::Local)) {
@@ -155,7 +149,7 @@ impl Tracker<'_> {
         let (any, origin) = self.first_of(lanes);
         if self.b.bits(any) != Some(0) {
             let whole = lanes.iter().fold(self.b.bool(true), |all, lane| self.b.and(all, lane.any));
-            let args = [check.pointer, check.object, shadow_address, origin, whole];
+            let args = [check.pointer, check.object, shadow, origin, whole];
             abortable_hook_if(&mut self.b, any, Hook::StoredUninit, check.site, &args);
         }
     }
@@ -169,11 +163,11 @@ impl Tracker<'_> {
             let ones = self.b.int(Type::I8, 0xff);
             let size = self.b.i64(size);
             let object = self.kernel.object_of(variable);
-            let shadow_address = match interleaved_addresses(&mut self.b, self.kernel, self.variant, object, start) {
-                Some([_, shadow_address]) => shadow_address,
+            let shadow = match interleaved_addresses(&mut self.b, self.kernel, self.variant, object, start) {
+                Some([_, shadow]) => shadow,
                 None => private_shadow(&mut self.b, self.kernel, address),
             };
-            self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[shadow_address, ones, size]);
+            self.b.effect(Op::MemSet(MemFlags::UNCHECKED), &[shadow, ones, size]);
             if self.is_reporting() {
                 let address = self.b.to_word(address);
                 self.b.effect(Op::CallHook(Hook::LifetimeStart), &[address, size]);
@@ -188,7 +182,7 @@ impl Tracker<'_> {
             Op::RuntimeCall(RuntimeCall::ReadImage(_)) => {
                 self.check_use(&inst.args[1..], Decision::Coordinate);
                 let lanes = inst.results.clone();
-                let [mask, origin] = self.add_results(&mut inst);
+                let [mask, origin] = self.add_results(&mut inst, Type::I64);
                 self.b.push(inst);
                 // A read's channels are all suspects, or none is.
                 let count = if self.suspects.contains(&lanes[0]) { lanes.len() } else { 0 };
@@ -226,15 +220,9 @@ impl Tracker<'_> {
         let shadow = self.shadow(inst.args[0]);
         let result = inst.results[0];
         inst.args.extend([shadow.bits, shadow.origin]);
-        let [bits, origin] = self.add_results(&mut inst);
+        let [bits, origin] = self.add_results(&mut inst, Type::I64);
         self.b.push(inst);
         let bits = self.b.word_as(bits, self.b.ty(result).as_int());
         self.receive(result, bits, origin);
-    }
-
-    fn add_results(&mut self, inst: &mut Inst) -> [Value; 2] {
-        let added = [(); 2].map(|()| self.b.function.add_value(Type::I64));
-        inst.results.extend(added);
-        added
     }
 }

@@ -80,10 +80,7 @@ impl Tracker<'_> {
             let mut end = std::mem::take(&mut self.b.function.block_mut(block).end);
             match &mut end {
                 Terminator::Return(values) => values.extend(self.shadow_args(values.clone())),
-                Terminator::Branch(value, _) | Terminator::Switch(value, ..) => {
-                    self.check_use(&[*value], Decision::Branch)
-                }
-                Terminator::Jump(_) => {}
+                branch => self.check_use(branch.operands(), Decision::Branch),
             }
             for edge in end.edges_mut() {
                 let pairs = edge.args.iter().zip(&params[edge.target.index()]);
@@ -104,6 +101,14 @@ impl Tracker<'_> {
         values.into_iter().map(|value| self.shadow(value)).flat_map(|shadow| [shadow.bits, shadow.origin]).collect()
     }
 
+    /// Gives `inst` two more results: poisoned bits of type `ty`, and an origin.
+    fn add_results(&mut self, inst: &mut Inst, ty: Type) -> [Value; 2] {
+        let added = [ty, Type::I64].map(|ty| self.b.function.add_value(ty));
+        inst.results.extend(added);
+        added
+    }
+
+    /// Sets the shadow of a value that comes from another block or function.
     fn receive(&mut self, value: Value, bits: Value, origin: Value) {
         let origin = if self.is_reporting() { origin } else { self.b.i64(COMPUTED) };
         let shadow = self.exact(bits, origin, !self.is_reporting());
@@ -196,13 +201,11 @@ impl Tracker<'_> {
             Op::Call(_) => {
                 inst.args.extend(self.shadow_args(inst.args.clone()));
                 let results = inst.results.clone();
-                let types = results.iter().flat_map(|&result| [self.b.ty(result).as_int(), Type::I64]);
-                let shadows: Vec<Value> =
-                    types.collect::<Vec<_>>().into_iter().map(|ty| self.b.function.add_value(ty)).collect();
-                inst.results.extend_from_slice(&shadows);
+                let shadows: Vec<_> =
+                    results.iter().map(|&it| self.add_results(&mut inst, self.b.ty(it).as_int())).collect();
                 self.b.push(inst);
-                for (result, shadow) in results.into_iter().zip(shadows.chunks(2)) {
-                    self.receive(result, shadow[0], shadow[1]);
+                for (result, [bits, origin]) in results.into_iter().zip(shadows) {
+                    self.receive(result, bits, origin);
                 }
             }
             _ => self.compute(inst),
