@@ -139,16 +139,9 @@ impl Jit {
             (api.LLVMOrcJITDylibAddGenerator)(library, generator);
             let compiler = Compiler::new(api, (api.LLVMOrcLLJITGetTripleString)(orc))?;
             let Compiler { processor, features, code_model, .. } = &compiler;
-            Ok(Self {
-                api,
-                orc,
-                library,
-                identity: Key::of((Key::of_tool(&llvm.path), processor, features, PIPELINE, code_model)),
-                compiler,
-                defined: FxHashSet::default(),
-                modules: FxHashMap::default(),
-                failures: FxHashMap::default(),
-            })
+            let identity = Key::of((Key::of_tool(&llvm.path), processor, features, PIPELINE, code_model));
+            let (defined, modules, failures) = Default::default();
+            Ok(Self { api, orc, library, compiler, defined, identity, modules, failures })
         }
     }
 

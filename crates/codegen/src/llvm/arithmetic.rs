@@ -40,7 +40,7 @@ impl Printer<'_> {
             Binary::FMin => "minnum",
             Binary::FMax => "maxnum",
             Binary::Shl | Binary::LShr | Binary::AShr => {
-                let count = compute!(self, " and {b:#}, {}", self.number(self.function.ty(x), u64::from(bits) - 1));
+                let count = compute!(self, "and {b:#}, {}", self.number(self.function.ty(x), u64::from(bits) - 1));
                 return put!(self, "{to} = {} {a:#}, {count}", op.name());
             }
             Binary::SMulHi | Binary::UMulHi => {
@@ -49,7 +49,7 @@ impl Printer<'_> {
                 let wide = self.widened(&lane);
                 let [a, b] = [a, b].map(|operand| compute!(self, "{extend} {operand:#} to {wide}"));
                 let product = compute!(self, "mul {wide} {a}, {b}");
-                let high = compute!(self, " lshr {wide} {product}, {}", self.in_all_lanes(&lane, bits));
+                let high = compute!(self, "lshr {wide} {product}, {}", self.in_all_lanes(&lane, bits));
                 return put!(self, "{to} = trunc {wide} {high} to {ty}");
             }
             _ => return put!(self, "{to} = {} {a:#}, {b}", op.name()),
@@ -86,7 +86,7 @@ impl Printer<'_> {
                 self.intrinsic(to, "fma", args, None)
             }
             Op::MulAdd { .. } => {
-                let product = compute!(self, " fmul {:#}, {}", arg(0), arg(1));
+                let product = compute!(self, "fmul {:#}, {}", arg(0), arg(1));
                 put!(self, "{to} = fadd {:#}, {product}", arg(2));
             }
             Op::Select => put!(self, "{to} = select {:#}, {:#}, {:#}", arg(0), arg(1), arg(2)),

@@ -86,7 +86,7 @@ impl Printer<'_> {
         match (Binary::from_name(op.name()), results, operands) {
             (_, _, []) => return,
             (_, &[old], &[expected, desired]) => {
-                let same = compute!(self, " icmp eq {:#}, {}", self.v(old), self.v(expected));
+                let same = compute!(self, "icmp eq {:#}, {}", self.v(old), self.v(expected));
                 put!(self, "{new} = select i1 {same}, {:#}, {:#}", self.v(desired), self.v(old));
             }
             (_, &[old], &[operand]) if op == AtomicOp::Nand => {
@@ -151,7 +151,7 @@ impl Printer<'_> {
     fn pause_if_asked(&self, flag: u64) {
         let [pause, after] = [(); 2].map(|()| self.fresh());
         self.declare("void @llvm.debugtrap()");
-        let asked = compute!(self, " load volatile i1, ptr inttoptr (i64 {flag} to ptr)");
+        let asked = compute!(self, "load volatile i1, ptr inttoptr (i64 {flag} to ptr)");
         put!(self, "br i1 {asked}, label {pause}, label {after}");
         self.start_block(&pause);
         put!(self, "call void @llvm.debugtrap()");
@@ -164,7 +164,7 @@ impl Printer<'_> {
         let (defaults, hook_args) = args[1..].split_at(results.len());
         let [call, after] = [(); 2].map(|()| self.fresh());
         let before = self.label.borrow().clone();
-        let unwanted = compute!(self, " xor {:#}, true", self.v(args[0]));
+        let unwanted = compute!(self, "xor {:#}, true", self.v(args[0]));
         // Tracking is as often on as off. Every other hook stands for an error or a rare request.
         let weights = if matches!(hook, Hook::Track | Hook::Access) { String::new() } else { format!(", {LIKELY}") };
         put!(self, "br i1 {unwanted}, label {after}, label {call}{weights}");

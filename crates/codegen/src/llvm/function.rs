@@ -140,16 +140,16 @@ impl<'a> Printer<'a> {
     }
 
     fn leave(&self, values: &[Value]) {
-        if self.is_region {
+        if self.executable.regions.iter().any(|region| std::ptr::eq(region, self.function)) {
             if !self.executable.sync_points.is_empty() {
-                let address = compute!(self, " getelementptr i32, ptr %sync_point_ids, i64 %item");
+                let address = compute!(self, "getelementptr i32, ptr %sync_point_ids, i64 %item");
                 put!(self, "store {:#}, ptr {address}, align 4", self.v(values[0]));
             }
             return put!(self, "br label %item_done");
         }
         let ty = tuple_name(self.function.results.iter().copied());
         let tuple = values.iter().enumerate().fold("zeroinitializer".to_owned(), |tuple, (position, &value)| {
-            compute!(self, " insertvalue {ty} {tuple}, {:#}, {position}", self.v(value))
+            compute!(self, "insertvalue {ty} {tuple}, {:#}, {position}", self.v(value))
         });
         put!(self, "ret {ty} {tuple}");
     }

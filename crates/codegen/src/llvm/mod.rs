@@ -62,7 +62,8 @@ pub struct Module {
 
 /// What the functions of a module refer to.
 #[derive(Default)]
-struct Declarations {
+struct Declarations<'a> {
+    debug_info: Option<lines::Lines<'a>>,
     lines: RefCell<BTreeSet<String>>,
     imports: RefCell<BTreeMap<String, Import>>,
 }
@@ -75,23 +76,22 @@ const LIKELY: &str = "!prof !1";
 const UNNAMED: &str = "clsan.region";
 
 pub fn module(executable: &Executable, optimise: bool, debugging: Option<&Debugging>) -> Module {
-    let lines = debugging.map(lines::Lines::new);
-    let declarations = Declarations::default();
+    let declarations = Declarations { debug_info: debugging.map(lines::Lines::new), ..Declarations::default() };
     let regions: Vec<String> = (0..executable.regions.len()).map(|number| format!("{UNNAMED}.{number}")).collect();
     let mut text = String::new();
     for (number, (region, name)) in executable.regions.iter().zip(&regions).enumerate() {
-        let printer = printer::Printer::new(executable, region, &declarations, lines.as_ref());
+        let printer = printer::Printer::new(executable, region, &declarations);
         text += &match &executable.plan {
             Some(plan) => vectorised::region(printer, plan, number, name),
             None => printer.region(name),
         };
     }
     for (number, helper) in executable.helpers.iter().enumerate() {
-        text += &printer::Printer::new(executable, helper, &declarations, lines.as_ref()).helper(number);
+        text += &printer::Printer::new(executable, helper, &declarations).helper(number);
     }
     text.extend(declarations.lines.into_inner());
     text += "!0 = !{}\n!1 = !{!\"branch_weights\", i32 2000, i32 1}\n";
-    text.extend(lines.map(lines::Lines::finish));
+    text.extend(declarations.debug_info.map(lines::Lines::finish));
     // Equal code gets equal names, so that it can be found in the cache.
     let key = Key::of((&text, optimise));
     let name = |text: &str| text.replace(UNNAMED, &format!("kernel.{key}"));

@@ -15,7 +15,7 @@ use super::{Declarations, INVARIANT, type_name};
 pub struct Printer<'a> {
     pub executable: &'a Executable,
     pub function: &'a Function,
-    pub declarations: &'a Declarations,
+    pub declarations: &'a Declarations<'a>,
     /// Debug information, with the number of this function's metadata node.
     pub lines: Option<(&'a Lines<'a>, usize)>,
     pub text: RefCell<String>,
@@ -26,7 +26,7 @@ pub struct Printer<'a> {
     pub renamed: RefCell<FxHashMap<Value, String>>,
     /// The lanes of the instruction being printed.
     pub width: Cell<usize>,
-    pub is_region: bool,
+
     /// Whether [`Context::item`] always holds the running work-item. If not, it is stored before each hook.
     pub item_is_published: bool,
 }
@@ -48,30 +48,11 @@ impl fmt::Display for Operand {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(
-        executable: &'a Executable,
-        function: &'a Function,
-        declarations: &'a Declarations,
-        lines: Option<&'a Lines<'a>>,
-    ) -> Self {
-        let lines = lines.map(|lines| (lines, lines.function(function)));
+    pub fn new(executable: &'a Executable, function: &'a Function, declarations: &'a Declarations<'a>) -> Self {
+        let lines = declarations.debug_info.as_ref().map(|lines| (lines, lines.function(function)));
         let (text, label, names, renamed) = Default::default();
         let width = Cell::new(1);
-        let is_region = false;
-        let item_is_published = true;
-        Self {
-            executable,
-            function,
-            declarations,
-            lines,
-            text,
-            label,
-            names,
-            renamed,
-            width,
-            is_region,
-            item_is_published,
-        }
+        Self { executable, function, declarations, lines, text, label, names, renamed, width, item_is_published: true }
     }
 
     pub fn v(&self, value: Value) -> Operand {
@@ -125,7 +106,7 @@ impl<'a> Printer<'a> {
     }
 
     pub fn context_address(&self, offset: usize) -> String {
-        compute!(self, " getelementptr i8, ptr %context, i64 {offset}")
+        compute!(self, "getelementptr i8, ptr %context, i64 {offset}")
     }
 
     pub fn load_context(&self, name: impl fmt::Display, ty: &str, offset: usize) {

@@ -30,11 +30,10 @@ impl Printer<'_> {
 
     /// The address of a spill slot.
     pub fn slot(&self, slot: u32) -> String {
-        compute!(self, " getelementptr i8, ptr %tile, i64 {}", slot as usize * self.executable.lanes.width)
+        compute!(self, "getelementptr i8, ptr %tile, i64 {}", slot as usize * self.executable.lanes.width)
     }
 
     pub fn region(mut self, name: &str) -> String {
-        self.is_region = true;
         self.item_is_published = self.function.insts().any(|inst| matches!(inst.op, Op::CallHook(_) | Op::Call(_)));
         self.start_region(name);
         let hoisted = self.hoist();

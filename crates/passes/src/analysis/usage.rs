@@ -21,8 +21,6 @@ pub struct ObjectUse {
 }
 
 impl ObjectUse {
-    const ANY: Self = Self { reads: true, writes: true, plain: true, splits_words: true };
-
     pub fn union(self, other: Self) -> Self {
         Self {
             reads: self.reads | other.reads,
@@ -37,12 +35,7 @@ impl ObjectUse {
         let whole_words = site.bytes.is_some_and(|bytes| bytes % 4 == 0)
             && site.align_offset.is_multiple_of(4)
             && (site.align >= 4 || site.bytes > Some(16));
-        Self {
-            reads: site.mode.reads(),
-            writes: site.mode.writes(),
-            plain: !site.is_device_atomic(),
-            splits_words: !whole_words,
-        }
+        Self { plain: !site.is_device_atomic(), splits_words: !whole_words, ..Self::bulk(site.mode, 4) }
     }
 
     fn bulk(mode: Mode, element_size: u32) -> Self {
@@ -132,16 +125,11 @@ pub fn find(code: &Code, objects: usize) -> Usage {
 fn uses(code: &Code, inst: &Inst) -> Vec<(Value, ObjectUse)> {
     match inst.op {
         Op::CheckAccess(site) => vec![(inst.args[1], ObjectUse::of(code.sites.access(site)))],
-        Op::Sync(SyncOp::AsyncCopy { element_size }) => {
-            vec![
-                (inst.args[6], ObjectUse::bulk(Mode::Write, element_size)),
-                (inst.args[8], ObjectUse::bulk(Mode::Read, element_size)),
-            ]
-        }
+        Op::Sync(SyncOp::AsyncCopy { element_size }) => [(6, Mode::Write), (8, Mode::Read)]
+            .map(|(at, mode)| (inst.args[at], ObjectUse::bulk(mode, element_size)))
+            .into(),
         Op::RuntimeCall(RuntimeCall::ReadImage(_)) => vec![(inst.args[0], ObjectUse::bulk(Mode::Read, 4))],
-        Op::RuntimeCall(RuntimeCall::WriteImage(_)) => {
-            vec![(inst.args[0], ObjectUse { reads: false, splits_words: false, ..ObjectUse::ANY })]
-        }
+        Op::RuntimeCall(RuntimeCall::WriteImage(_)) => vec![(inst.args[0], ObjectUse::bulk(Mode::Write, 4))],
         _ => Vec::new(),
     }
 }
@@ -197,21 +185,12 @@ fn follows_atomics(function: &Function) -> bool {
 }
 
 fn synchronizes(functions: &[&Function]) -> bool {
-    let mut atomics = false;
-    let mut orders = false;
-    for function in functions {
-        for inst in function.insts() {
-            // A fence also makes a barrier order the memory that it names.
-            atomics |= matches!(inst.op, Op::Atomic(_) | Op::Fence);
-            orders |= match inst.op {
-                Op::Atomic(_) => function.bits(inst.args[1]) != Some(RELAXED),
-                Op::Fence => true,
-                Op::Sync(SyncOp::Barrier(_)) => {
-                    function.bits(inst.args[0]).is_none_or(|flags| flags & FENCE_GLOBAL != 0)
-                }
-                _ => false,
-            };
-        }
-    }
-    atomics && orders
+    let orders = |function: &Function, inst: &Inst| match inst.op {
+        Op::Atomic(_) => function.bits(inst.args[1]) != Some(RELAXED),
+        Op::Sync(SyncOp::Barrier(_)) => function.bits(inst.args[0]).is_none_or(|flags| flags & FENCE_GLOBAL != 0),
+        _ => inst.op == Op::Fence,
+    };
+    // A fence also makes a barrier order the memory that it names.
+    functions.iter().flat_map(|function| function.insts()).any(|inst| matches!(inst.op, Op::Atomic(_) | Op::Fence))
+        && functions.iter().any(|function| function.insts().any(|inst| orders(function, inst)))
 }

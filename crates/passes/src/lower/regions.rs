@@ -122,9 +122,8 @@ fn find_rematerialisable(body: &Function) -> FxHashMap<Value, Inst> {
         let by_constant = matches!(inst.op, Op::Binary(_)) && body.bits(inst.args[1]).is_some();
         if inst.op.is_pure() && !matches!(inst.op, Op::LibCall(_) | Op::InterleavedElement(_)) || by_constant {
             let cost_of = |arg: &Value| body.constant(*arg).map(|_| 0).or(costs.get(arg).copied());
-            if let Some(cost) =
-                inst.args.iter().map(cost_of).sum::<Option<usize>>().filter(|&cost| cost < MAX_REMATERIALISED)
-            {
+            let cost: Option<usize> = inst.args.iter().map(cost_of).sum();
+            if let Some(cost) = cost.filter(|&cost| cost < MAX_REMATERIALISED) {
                 costs.insert(inst.results[0], cost + 1);
                 rematerialised.insert(inst.results[0], inst.clone());
             }

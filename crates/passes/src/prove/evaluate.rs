@@ -151,30 +151,25 @@ impl<'a> Evaluator<'a> {
         self.constraints[block.index()] = constraints;
     }
 
-    fn result(
-        &mut self,
-        block: BlockId,
-        inst: &Inst,
-        position: usize,
-        constraints: &[AffineExpr],
-    ) -> Option<AffineExpr> {
-        let ty = self.body.ty(inst.results[position]);
+    /// The expression of result `at`.
+    fn result(&mut self, block: BlockId, inst: &Inst, at: usize, constraints: &[AffineExpr]) -> Option<AffineExpr> {
+        let ty = self.body.ty(inst.results[at]);
         let args = &inst.args[..];
         Some(match inst.op {
             // The first field of an `Object` is its base address.
-            Op::UncheckedLoad if let Some(object) = known_object(self.body, args[0]).filter(|_| ty.is_pointer()) => {
-                AffineExpr::number(address_of(object as usize))
+            Op::UncheckedLoad if ty.is_pointer() => {
+                AffineExpr::number(address_of(known_object(self.body, args[0])? as usize))
             }
-            Op::UncheckedLoad if let Some(number) = self.geometry(args[0]) => AffineExpr::number(number),
-            Op::Load(_) | Op::UncheckedLoad if !ty.is_pointer() => {
-                let bytes = self.argument_bytes(args[0], position as u64 * ty.bytes(), ty)?;
+            Op::UncheckedLoad => self.geometry(args[0]).or_else(|| self.argument_bytes(args[0], 0, ty))?,
+            Op::Load(_) if !ty.is_pointer() => {
+                let bytes = self.argument_bytes(args[0], at as u64 * ty.bytes(), ty)?;
                 // An invalid read returns zero instead, and the optimised tier goes on with that.
                 let check = self.definition(args[0]).and_then(AccessCheck::of);
                 check.is_none_or(|check| is_in_bounds(self, block, check).is_some()).then_some(bytes)?
             }
             _ if ty.is_float() => return None,
             Op::Query(query, axis) => self.query(query, axis.into())?,
-            Op::CheckAccess(_) | Op::SubObject(_) if position == 0 => self.expr(args[0]),
+            Op::CheckAccess(_) | Op::SubObject(_) if at == 0 => self.expr(args[0]),
             Op::Cast(Cast::Bitcast) if ty.is_pointer() == self.body.ty(args[0]).is_pointer() => self.expr(args[0]),
             Op::Cast(Cast::Trunc) => self.expr(args[0]),
             Op::Cast(cast @ (Cast::SExt | Cast::ZExt)) => {
@@ -199,11 +194,12 @@ impl<'a> Evaluator<'a> {
     }
 
     /// What is loaded from an image's geometry.
-    fn geometry(&self, pointer: Value) -> Option<u64> {
+    fn geometry(&self, pointer: Value) -> Option<AffineExpr> {
         let step = self.definition(pointer).filter(|step| step.op == Op::PtrAdd)?;
         let skipped = self.body.bits(step.args[1])?.checked_sub(offset_of!(Object, geometry) as u64)?;
         let object = known_object(self.body, step.args[0])?;
-        self.launch_facts.objects[object as usize].geometry.get(skipped as usize / 8).copied()
+        let geometry = self.launch_facts.objects[object as usize].geometry;
+        geometry.get(skipped as usize / 8).copied().map(AffineExpr::number)
     }
 
     fn query(&mut self, query: Query, axis: usize) -> Option<AffineExpr> {
@@ -232,7 +228,6 @@ impl<'a> Evaluator<'a> {
         let b = self.expr(y);
         let bits = self.body.ty(x).bits();
         let power = b.as_number().map(|count| 1i128 << (count & i128::from(bits - 1)));
-        let signed = matches!(op, Binary::SDiv | Binary::SRem | Binary::AShr | Binary::SMin | Binary::SMax);
         Some(match (op, a.as_number(), b.as_number()) {
             (Binary::Add, ..) => a.plus(&b),
             (Binary::Sub, ..) => a.minus(&b),
@@ -246,30 +241,22 @@ impl<'a> Evaluator<'a> {
             }
             (Binary::Shl, ..) => a.times(power?),
             (Binary::LShr | Binary::AShr, ..) => {
-                let a = self.read(x, signed, constraints);
+                let a = self.read(x, op == Binary::AShr, constraints);
                 self.quotient(&a, power?)
             }
             (Binary::And, _, Some(mask)) if (mask + 1).count_ones() == 1 => {
                 a.plus_times(-mask - 1, &self.quotient(&a, mask + 1))
             }
             (Binary::And, _, Some(mask)) if (-mask).count_ones() == 1 => self.quotient(&a, -mask).times(-mask),
-            _ => {
-                let [a, b] = [x, y].map(|value| self.read(value, signed, constraints));
-                self.non_modular(op, [a, b], constraints, bits)?
-            }
+            _ => self.non_modular(op, x, y, constraints)?,
         })
     }
 
-    /// For the operations that are not modular, so that `operands` must be exact.
-    fn non_modular(
-        &mut self,
-        op: Binary,
-        operands: [AffineExpr; 2],
-        constraints: &[AffineExpr],
-        bits: u32,
-    ) -> Option<AffineExpr> {
-        let [left, right] = operands.each_ref().map(|expr| self.symbols.range(expr, constraints));
-        let [a, b] = operands;
+    /// For the operations that are not modular, and so need their operands' exact values.
+    fn non_modular(&mut self, op: Binary, x: Value, y: Value, constraints: &[AffineExpr]) -> Option<AffineExpr> {
+        let signed = matches!(op, Binary::SDiv | Binary::SRem | Binary::SMin | Binary::SMax);
+        let [a, b] = [x, y].map(|value| self.read(value, signed, constraints));
+        let [left, right] = [&a, &b].map(|expr| self.symbols.range(expr, constraints));
         let range = match op {
             Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem if left.low >= 0 && right.low > 0 => {
                 let is_rest = matches!(op, Binary::SRem | Binary::URem);
@@ -294,7 +281,7 @@ impl<'a> Evaluator<'a> {
             }
             _ => return None,
         };
-        self.within(range, bits)
+        self.within(range, self.body.ty(x).bits())
     }
 
     pub(super) fn within(&mut self, range: Interval, bits: u32) -> Option<AffineExpr> {

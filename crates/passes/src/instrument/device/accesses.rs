@@ -34,22 +34,18 @@ impl<'a> Lowering<'a> {
     /// Also lowers the other instructions that name objects or fail a check.
     pub fn lower_accesses(&self, body: &mut Function) {
         let mut checked = FxHashMap::default();
-        // For an unchecked load: the pointer that its address is a constant offset from.
-        let mut roots = FxHashMap::default();
+        let steps = body.insts().filter(|inst| inst.op == Op::PtrAdd);
+        let steps: FxHashMap<Value, (Value, u64)> =
+            steps.filter_map(|step| Some((step.results[0], (step.args[0], body.bits(step.args[1])?)))).collect();
         rewrite_insts(body, |b, inst, aliases| match inst.op {
-            _ if let Some(check) = AccessCheck::of(&inst) => {
-                drop(checked.insert(inst.results[0], self.check(b, check)))
+            Op::CheckAccess(_) => {
+                checked.extend(AccessCheck::of(&inst).map(|check| (inst.results[0], self.check(b, check))))
             }
             Op::Load(_) | Op::Store(_) | Op::MemMove(_) | Op::MemSet(_) | Op::Atomic(_) => {
                 aliases.set_all(&inst.results, &self.access(b, &inst, &checked));
             }
-            Op::PtrAdd if let Some(bytes) = b.bits(inst.args[1]) => {
-                let (root, offset) = roots.get(&inst.args[0]).copied().unwrap_or((inst.args[0], 0u64));
-                roots.insert(inst.results[0], (root, offset.wrapping_add(bytes)));
-                b.push(inst);
-            }
             Op::UncheckedLoad => {
-                let (root, offset) = roots.get(&inst.args[0]).copied().unwrap_or((inst.args[0], 0));
+                let (root, offset) = steps.get(&inst.args[0]).copied().unwrap_or((inst.args[0], 0));
                 self.unchecked_load(b, inst, root, offset, aliases);
             }
             // Only inlined image functions have these.
@@ -70,7 +66,7 @@ impl<'a> Lowering<'a> {
         self.bind_symbols(body);
     }
 
-    /// Reads a field of an object, or part of an argument that is passed by value.
+    /// Reads a field of an object, or part of an argument that is passed by value, at `offset` from `root`.
     fn unchecked_load(&self, b: &mut Builder, mut inst: Inst, root: Value, offset: u64, aliases: &mut Aliases) {
         let result = inst.results[0];
         if let Some(object) = known_object(b.function, root) {
@@ -112,9 +108,7 @@ impl<'a> Lowering<'a> {
         let space = if site.space == Space::Constant { Space::Global } else { site.space };
         let candidates = self.memories.iter().filter(|memory| match (memory.kind, known) {
             (MemoryKind::Value(_), _) if site.mode.writes() => false,
-            (MemoryKind::Descriptor | MemoryKind::RaceCells(_) | MemoryKind::Rendezvous | MemoryKind::Records, _) => {
-                false
-            }
+            (kind, _) if !kind.holds_data() => false,
             (_, Some(known)) => memory.object == known as usize,
             (kind, None) => space == kind.space() || space == Space::Generic,
         });
@@ -133,10 +127,8 @@ impl<'a> Lowering<'a> {
         let mut outcome = vec![is_nonempty, b.bool(false)];
         if !site.proved && !proved.in_bounds {
             let field = |b: &mut Builder, field| {
-                let none = b.i64(0);
-                targets
-                    .iter()
-                    .fold(none, |rest, &(memory, chosen)| b.select(chosen, self.field(memory.object, field), rest))
+                let values = targets.iter().map(|&(memory, chosen)| (chosen, self.field(memory.object, field)));
+                values.fold(b.i64(0), |rest, (chosen, value)| b.select(chosen, value, rest))
             };
             let [is_inside, is_aligned, is_in_sub_object] = emit_conditions(b, check, site, field);
             let is_valid = [is_aligned, is_in_sub_object].into_iter().fold(is_inside, |all, holds| b.and(all, holds));

@@ -18,7 +18,7 @@ use crate::emit::{append_to, edge, if_then, rewrite_insts};
 const WORD: MemFlags = MemFlags::aligned(4);
 
 pub fn emit_barrier(b: &mut Builder, fences: u64) {
-    let args = [fences, SCOPE_WORK_GROUP].map(|arg| b.int(Type::I32, arg));
+    let args = [fences, SCOPE_WORK_GROUP].map(|arg| b.i32(arg));
     b.effect(Op::Sync(SyncOp::Barrier(ExecutionScope::WorkGroup)), &args);
 }
 
@@ -33,7 +33,7 @@ impl Lowering<'_> {
             let Op::Sync(_) = inst.op else { return b.push(inst) };
             let after = b.function.add_block();
             barriers.push((after, inst.loc));
-            let id = b.int(Type::I32, barriers.len() as u64);
+            let id = b.i32(barriers.len() as u64);
             b.end(Terminator::Jump(edge(rendezvous, &[id])));
             b.block = after;
         });
@@ -51,7 +51,7 @@ impl Lowering<'_> {
             let [first_id, has_ended] = [0, 4].map(|offset| self.constant_address(b, memory, offset));
             let work_item = b.query(Query::LocalLinearId, 0);
             let is_first = b.compare_imm(Compare::Eq, work_item, 0);
-            let no = b.int(Type::I32, 0);
+            let no = b.i32(0);
             if_then(b, is_first, |b| b.store(WORD, has_ended, &[no]));
             (first_id, has_ended, is_first)
         });
@@ -63,7 +63,7 @@ impl Lowering<'_> {
         let differs = b.compare(Compare::Ne, id, expected);
         let has_returned = b.compare(Compare::Eq, id, finished);
         let ends = b.or(differs, has_returned);
-        let yes = b.int(Type::I32, 1);
+        let yes = b.i32(1);
         if_then(b, ends, |b| b.store(WORD, has_ended, &[yes]));
         emit_barrier(b, FENCE_LOCAL);
         let flag = b.load(WORD, has_ended, Type::I32, 1)[0];

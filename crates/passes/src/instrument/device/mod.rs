@@ -64,6 +64,10 @@ pub enum MemoryKind {
 }
 
 impl MemoryKind {
+    fn holds_data(self) -> bool {
+        matches!(self, Self::Global | Self::Local | Self::Value(_) | Self::Private(_))
+    }
+
     pub fn space(self) -> Space {
         match self {
             Self::Global | Self::Records => Space::Global,

@@ -52,7 +52,7 @@ impl Lowering<'_> {
     }
 
     pub fn clear_race_cells(&self, b: &mut Builder) {
-        let zero = b.int(Type::I32, 0);
+        let zero = b.i32(0);
         for cells in self.race_cells() {
             let range =
                 [b.query(Query::LocalLinearId, 0), self.field(cells.0.object, offset_of!(Descriptor, readable))];

@@ -21,7 +21,7 @@ const CHECKS_PER_REGISTER: usize = 32;
 const MAX_ITERATIONS_AFTER_DROP: u64 = 1 << 22;
 
 pub fn emit_atomic(b: &mut Builder, op: AtomicOp, address: Value, operands: &[Value]) -> Value {
-    let args = [&[address, b.int(Type::I32, RELAXED), b.int(Type::I32, SCOPE_DEVICE)], operands].concat();
+    let args = [&[address, b.i32(RELAXED), b.i32(SCOPE_DEVICE)], operands].concat();
     b.value(Op::Atomic(Atomic { op, is_opencl1: true }), &args, Type::I32)
 }
 
@@ -57,7 +57,7 @@ impl Lowering<'_> {
 
     /// `failed` has a bit for each check from number `first` on.
     fn write_records(&self, b: &mut Builder, first: usize, failed: Value) {
-        let [zero, one, width] = [0, 1, CHECKS_PER_REGISTER as u64].map(|number| b.int(Type::I32, number));
+        let [zero, one, width] = [0, 1, CHECKS_PER_REGISTER as u64].map(|number| b.i32(number));
         let unused_bits = b.unary(Unary::Clz, failed);
         let end = b.sub(width, unused_bits);
         for_range(b, zero, end, 1, |b, position| {
