@@ -34,7 +34,7 @@ pub struct AccessSite {
     /// An OpenCL 1.x atomic function.
     pub is_opencl1: bool,
     /// A compare-exchange, which writes only if it succeeds. The race detector sees it after it has run.
-    pub is_exchange: bool,
+    pub is_compare_exchange: bool,
     /// The space in the pointer's type.
     pub space: Space,
     pub align: u32,
@@ -42,7 +42,7 @@ pub struct AccessSite {
     /// `None` when it is known only at run time.
     pub bytes: Option<u64>,
     /// The access is statically known to be valid, because it has a constant offset into a private variable.
-    pub proved: bool,
+    pub is_statically_valid: bool,
 }
 
 impl AccessSite {

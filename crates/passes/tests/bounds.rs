@@ -5,7 +5,7 @@ use clsan_ir::text::parse;
 use clsan_ir::{BlockId, Builder, Function, SiteId, Terminator, Type};
 use clsan_passes::bounds::{AccessCheck, emit_conditions, fits, is_aligned};
 use clsan_passes::canonicalise::simplify;
-use clsan_passes::prove::{Extent, LaunchFacts, prove};
+use clsan_passes::prove::{LaunchFacts, ObjectFacts, prove};
 use clsan_passes::{AccessSite, prepare};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -58,7 +58,7 @@ proptest! {
             }
             are_all_valid &= is_valid(bytes as u64);
         }
-        let objects = vec![Extent { readable: size, ..Extent::default() }, Extent::default()];
+        let objects = vec![ObjectFacts { readable: size, ..ObjectFacts::default() }, ObjectFacts::default()];
         let global = [items, 1, 1];
         let facts = LaunchFacts { dimensions: 1, offset: [0; 3], global, local: [1; 3], objects, strict: None };
         prop_assert_eq!(prove(&kernel, &facts).site(SiteId(0)).in_bounds, are_all_valid);

@@ -6,27 +6,27 @@ use std::path::Path;
 use clsan_ir::text::{parse, print_function};
 use clsan_ir::{Module, ParameterKind, verify};
 use clsan_passes::instrument::device::{DeviceMemory, DeviceTarget, MemoryKind, for_device};
-use clsan_passes::prove::{Extent, LaunchFacts, Shared, prove};
+use clsan_passes::prove::{LaunchFacts, ObjectFacts, Sharing, prove};
 use clsan_passes::vectorise::{Lanes, Widening};
 use clsan_passes::{ObjectKind, PreparedKernel, Tier, TrackingFlags, Variant, instrument, prepare};
 
 /// 1024 work-items in groups of 64, buffers of 4000 bytes, and 1000 for each number.
 fn launch_facts(module: &Module, kernel: &PreparedKernel) -> LaunchFacts {
-    let extent = |(first, object): (usize, &ObjectKind)| {
-        let sized = |size, shared| Extent { readable: size, writable: size, shared, ..Extent::default() };
+    let facts_of = |(first, object): (usize, &ObjectKind)| {
+        let sized = |size, shared| ObjectFacts { readable: size, writable: size, shared, ..ObjectFacts::default() };
         match *object {
             ObjectKind::Parameter
                 if matches!(module.kernels[0].info.parameters[first].kind, ParameterKind::Value { .. }) =>
             {
-                Extent { value: 1000u32.to_le_bytes().into(), ..sized(4, None) }
+                ObjectFacts { value: 1000u32.to_le_bytes().into(), ..sized(4, None) }
             }
-            ObjectKind::Parameter => sized(4000, Some(Shared::Global { first, offset: 0 })),
-            ObjectKind::Shared { size, .. } => sized(size, Some(Shared::Local)),
+            ObjectKind::Parameter => sized(4000, Some(Sharing::Global { first, offset: 0 })),
+            ObjectKind::Shared { size, .. } => sized(size, Some(Sharing::Local)),
             ObjectKind::Private { size, .. } => sized(size, None),
             ObjectKind::Nowhere => sized(0, None),
         }
     };
-    let objects = kernel.objects.iter().enumerate().map(extent).collect();
+    let objects = kernel.objects.iter().enumerate().map(facts_of).collect();
     LaunchFacts { dimensions: 1, offset: [0; 3], global: [1024, 1, 1], local: [64, 1, 1], objects, strict: Some(false) }
 }
 

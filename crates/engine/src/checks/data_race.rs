@@ -132,7 +132,7 @@ impl RaceCheck {
         cause: Option<FindingId>,
     ) {
         // Code announces a compare-exchange again once it is known whether it wrote.
-        if access.kind.is_atomic() && machine.run.code.access_site(access.site).is_exchange {
+        if access.kind.is_atomic() && machine.run.code.access_site(access.site).is_compare_exchange {
             return;
         }
         let site = cause.map_or(access.site, |cause| self.symptom_sites.encode(access.site, cause));

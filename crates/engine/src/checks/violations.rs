@@ -55,7 +55,7 @@ pub fn report(machine: &Machine, reporter: &mut Reporter, violation: Violation) 
         }
         Violation::Livelock { id } => {
             let occurrence = reporter.occurrence_at_sync_point(machine, Kind::Hang, id, 0);
-            let waits_for_memory = Detail(machine.run.prepared.usage.waits);
+            let waits_for_memory = Detail(machine.run.prepared.usage.may_spin);
             return Err(reporter.stop_launch(machine, occurrence, KernelProblem::Livelock { waits_for_memory }));
         }
         Violation::Trap { site, why } => {

@@ -109,7 +109,7 @@ impl BoundObject {
     /// Whether two work-items could conflict here.
     #[inline]
     pub fn may_race(&self) -> bool {
-        self.usage.writes && self.usage.plain && matches!(self.backing, Backing::Local(_) | Backing::Device(_))
+        self.usage.writes && self.usage.non_atomic && matches!(self.backing, Backing::Local(_) | Backing::Device(_))
     }
 }
 

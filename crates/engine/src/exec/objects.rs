@@ -222,7 +222,7 @@ impl Machine<'_> {
         let key = LookupKey::of(name, &backing).expect("private and local memory is never looked up");
         let index = *objects.by_key.entry(key).or_insert(objects.bound.len());
         if index == objects.bound.len() {
-            let mut object = BoundObject::new(name, backing, prepared.usage.located);
+            let mut object = BoundObject::new(name, backing, prepared.usage.unknown_object);
             object.usage = usage_with_aliases(&objects.bound[..objects.table.len()], &object);
             objects.add(object);
         }

@@ -1,7 +1,7 @@
 //! Describes a launch to the prover, and reuses the proof while the description stays the same.
 
 use clsan_diagnostic::Group;
-use clsan_passes::prove::{Extent, LaunchFacts, Proof, Shared, prove};
+use clsan_passes::prove::{LaunchFacts, ObjectFacts, Proof, Sharing, prove};
 
 use super::LaunchContext;
 use crate::api::{Argument, Launch, NdRange};
@@ -30,21 +30,21 @@ fn launch_facts(bindings: &Bindings, launch: &Launch) -> LaunchFacts {
     let extent = |(index, object): (usize, &BoundObject)| {
         let (readable, writable) = object.accessible_bytes();
         let shared = match &object.backing {
-            Backing::Local(_) => Some(Shared::Local),
+            Backing::Local(_) => Some(Sharing::Local),
             Backing::Device(region) => {
                 let first = bindings.objects.iter().position(|other| other.lies_in(&region.allocation));
-                Some(Shared::Global { first: first.unwrap_or(index), offset: region.offset as u64 })
+                Some(Sharing::Global { first: first.unwrap_or(index), offset: region.offset as u64 })
             }
             _ => None,
         };
-        let extent = Extent { readable, writable, shared, ..Extent::default() };
+        let extent = ObjectFacts { readable, writable, shared, ..ObjectFacts::default() };
         match (launch.arguments.get(index), object.region()) {
-            (Some(Argument::Value(bytes)), _) => Extent { value: bytes.clone(), ..extent },
-            (Some(Argument::Pointer { offset, .. }), _) => Extent { start: *offset as u64, ..extent },
+            (Some(Argument::Value(bytes)), _) => ObjectFacts { value: bytes.clone(), ..extent },
+            (Some(Argument::Pointer { offset, .. }), _) => ObjectFacts { start: *offset as u64, ..extent },
             (Some(Argument::Address(address)), Some(region)) => {
-                Extent { start: address.wrapping_sub(region.start()), ..extent }
+                ObjectFacts { start: address.wrapping_sub(region.start()), ..extent }
             }
-            (Some(Argument::Image(image)), _) => Extent { geometry: image.geometry(), ..extent },
+            (Some(Argument::Image(image)), _) => ObjectFacts { geometry: image.geometry(), ..extent },
             _ => extent,
         }
     };

@@ -72,7 +72,7 @@ impl LinkedKernel {
                 constant_bytes: bytes_in(Space::Constant),
                 reads: uses().map(|usage| usage.reads).collect(),
                 writes: uses().map(|usage| usage.writes).collect(),
-                indirect: (prepared.usage.located.reads, prepared.usage.located.writes),
+                indirect: (prepared.usage.unknown_object.reads, prepared.usage.unknown_object.writes),
             }
         })
     }

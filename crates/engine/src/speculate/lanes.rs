@@ -21,10 +21,10 @@ pub fn lanes_for(
     let row = range.local[0] as usize;
     let mut width = forced.unwrap_or_else(clsan_os::arch::vector_lanes).min(items.next_power_of_two());
     // Sub-groups are scheduled separately, so a vector must not span two.
-    if prepared.usage.meets_in_sub_groups {
+    if prepared.usage.has_sub_group_sync {
         width = width.min(info.sub_groups().size());
     }
-    if width < MIN_LANES || prepared.usage.waits {
+    if width < MIN_LANES || prepared.usage.may_spin {
         return Lanes::SCALAR;
     }
     let has_even_rows = range.global[0].is_multiple_of(range.local[0]);

@@ -65,7 +65,7 @@ pub fn run(run: RunContext, plan: &Plan, expected: Duration) -> Result<Outcome, 
     let groups = run.launch.range.groups();
     let worthwhile = expected.div_duration_f64(WORK_PER_THREAD) as u64;
     // Whether a spin-wait ends must not differ from baseline code.
-    let allowed = if run.prepared.usage.waits { 1 } else { run.launch.options.threads as u64 };
+    let allowed = if run.prepared.usage.may_spin { 1 } else { run.launch.options.threads as u64 };
     let threads = allowed.min(groups).min(worthwhile).max(1);
     let batch = groups.div_ceil(threads * BATCHES_PER_THREAD);
     let shared = SharedRunState::default();

@@ -81,7 +81,9 @@ impl Plan {
         let checks = launch.options.checks;
         let range = launch.range;
         let objects = &bindings.objects;
-        let Usage { located, copies_anywhere, writes_anywhere, follows_atomics, .. } = prepared.usage;
+        let Usage {
+            unknown_object: located, copies_to_unknown_object, writes_unknown_object, uses_atomic_results, ..
+        } = prepared.usage;
         let races = checks.has(Group::Races);
         let ids_per_group = range.group_items() + usize::from(prepared.usage.copies_asynchronously);
         let may_conflict = |&index: &usize| races && proof.may_conflict[index] && objects[index].may_race();
@@ -95,7 +97,7 @@ impl Plan {
             uninit: checks.has(Group::Uninit),
             conservative,
             located,
-            is_repeatable: !writes_anywhere && !follows_atomics,
+            is_repeatable: !writes_unknown_object && !uses_atomic_results,
             tracked: Mutex::default(),
         };
         for object in objects {
@@ -107,7 +109,7 @@ impl Plan {
                         .enumerate()
                         .map(|(index, other)| (other, plan.may_conflict[index]))
                         .filter(|(other, _)| other.lies_in(&region.allocation));
-                    let tracked = plan.track(&region.allocation, aliases, conservative || copies_anywhere)?;
+                    let tracked = plan.track(&region.allocation, aliases, conservative || copies_to_unknown_object)?;
                     let is_sparse = !object.is_dense(plan.items);
                     TrackingFlags {
                         reads: is_sparse && tracked.has_shadow && object.usage.reads,

@@ -15,7 +15,7 @@ pub struct ObjectUse {
     pub reads: bool,
     pub writes: bool,
     /// Some access is not atomic, or is so only within a group.
-    pub plain: bool,
+    pub non_atomic: bool,
     /// Some access may cover only part of an aligned 4-byte word.
     pub splits_words: bool,
 }
@@ -25,7 +25,7 @@ impl ObjectUse {
         Self {
             reads: self.reads | other.reads,
             writes: self.writes | other.writes,
-            plain: self.plain | other.plain,
+            non_atomic: self.non_atomic | other.non_atomic,
             splits_words: self.splits_words | other.splits_words,
         }
     }
@@ -35,11 +35,16 @@ impl ObjectUse {
         let whole_words = site.bytes.is_some_and(|bytes| bytes % 4 == 0)
             && site.align_offset.is_multiple_of(4)
             && (site.align >= 4 || site.bytes > Some(16));
-        Self { plain: !site.is_device_atomic(), splits_words: !whole_words, ..Self::bulk(site.mode, 4) }
+        Self { non_atomic: !site.is_device_atomic(), splits_words: !whole_words, ..Self::bulk(site.mode, 4) }
     }
 
     fn bulk(mode: Mode, element_size: u32) -> Self {
-        Self { reads: mode.reads(), writes: mode.writes(), plain: true, splits_words: !element_size.is_multiple_of(4) }
+        Self {
+            reads: mode.reads(),
+            writes: mode.writes(),
+            non_atomic: true,
+            splits_words: !element_size.is_multiple_of(4),
+        }
     }
 }
 
@@ -48,26 +53,26 @@ pub struct Usage {
     /// By object. For an image, only the uses that name its parameter directly.
     pub objects: Vec<ObjectUse>,
     /// The uses of pointers and images whose object is known only at run time, and may be any.
-    pub located: ObjectUse,
+    pub unknown_object: ObjectUse,
     /// Whether atomics or fences may order other accesses.
     pub synchronizes: bool,
     /// Whether a `memmove` has a target whose object is known only at run time.
-    pub copies_anywhere: bool,
+    pub copies_to_unknown_object: bool,
     /// Whether any write outside private and local memory goes to such an object.
-    pub writes_anywhere: bool,
+    pub writes_unknown_object: bool,
     /// Whether the result of an atomic is used, so that two correct runs may write to different addresses.
-    pub follows_atomics: bool,
+    pub uses_atomic_results: bool,
     /// Whether a work-item may spin until another has done something.
-    pub waits: bool,
+    pub may_spin: bool,
     pub copies_asynchronously: bool,
     /// Whether it has barriers or collectives at sub-group scope.
-    pub meets_in_sub_groups: bool,
+    pub has_sub_group_sync: bool,
     pub instructions: usize,
 }
 
 impl Usage {
     pub fn of(&self, object: usize) -> ObjectUse {
-        self.objects[object].union(self.located)
+        self.objects[object].union(self.unknown_object)
     }
 }
 
@@ -88,14 +93,14 @@ pub fn find(code: &Code, objects: usize) -> Usage {
     let nowhere = code.body.params().len() as u32;
     let mut usage = Usage {
         objects: vec![ObjectUse::default(); objects],
-        located: ObjectUse::default(),
+        unknown_object: ObjectUse::default(),
         synchronizes: synchronizes(&functions),
-        copies_anywhere: functions.iter().copied().any(copies_anywhere),
-        writes_anywhere: functions.iter().any(|function| writes_anywhere(code, function)),
-        follows_atomics: functions.iter().copied().any(follows_atomics),
-        waits: functions.iter().copied().any(super::polls::may_spin),
+        copies_to_unknown_object: functions.iter().copied().any(copies_to_unknown_object),
+        writes_unknown_object: functions.iter().any(|function| writes_unknown_object(code, function)),
+        uses_atomic_results: functions.iter().copied().any(uses_atomic_results),
+        may_spin: functions.iter().copied().any(super::polls::may_spin),
         copies_asynchronously: has_sync(|sync| matches!(sync, SyncOp::AsyncCopy { .. })),
-        meets_in_sub_groups: has_sync(|sync| {
+        has_sub_group_sync: has_sync(|sync| {
             matches!(sync, SyncOp::Barrier(ExecutionScope::SubGroup) | SyncOp::Collective(ExecutionScope::SubGroup, _))
         }),
         instructions: functions.iter().map(|function| function.size()).sum(),
@@ -114,7 +119,7 @@ pub fn find(code: &Code, objects: usize) -> Usage {
                 pending.extend(sources.iter().map(|&source| (source, how)));
                 continue;
             }
-            _ => &mut usage.located,
+            _ => &mut usage.unknown_object,
         };
         *target = target.union(how);
     }
@@ -163,13 +168,13 @@ fn sources(functions: &[&Function]) -> FxHashMap<Node, Vec<Node>> {
     sources
 }
 
-fn copies_anywhere(function: &Function) -> bool {
+fn copies_to_unknown_object(function: &Function) -> bool {
     let checks = AccessCheck::by_result(function);
     let mut copies = function.insts().filter(|inst| matches!(inst.op, Op::MemMove(_)));
     copies.any(|copy| known_object(function, checks[&copy.args[0]].object).is_none())
 }
 
-fn writes_anywhere(code: &Code, function: &Function) -> bool {
+fn writes_unknown_object(code: &Code, function: &Function) -> bool {
     function.insts().filter_map(AccessCheck::of).any(|check| {
         let site = code.sites.access(check.site);
         site.mode.writes()
@@ -178,7 +183,7 @@ fn writes_anywhere(code: &Code, function: &Function) -> bool {
     })
 }
 
-fn follows_atomics(function: &Function) -> bool {
+fn uses_atomic_results(function: &Function) -> bool {
     let atomics = function.insts().filter(|inst| matches!(inst.op, Op::Atomic(_)));
     let results: FxHashSet<Value> = atomics.flat_map(|inst| inst.results.clone()).collect();
     function.blocks.iter().flat_map(|block| block.uses()).any(|value| results.contains(&value))

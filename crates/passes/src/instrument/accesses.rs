@@ -20,7 +20,7 @@ pub fn lower_checks(function: &mut Function, sites: &Sites, kernel: &PreparedKer
             let lowering = Lowering { kernel, variant, check, site: sites.access(check.site) };
             let addresses = match variant.tier {
                 Tier::Speculative => lowering.emit_speculative_check(b),
-                _ if lowering.site.proved => [check.pointer, private_shadow(b, kernel, check.pointer)],
+                _ if lowering.site.is_statically_valid => [check.pointer, private_shadow(b, kernel, check.pointer)],
                 Tier::Baseline => lowering.emit_runtime_check(b),
                 Tier::Optimised => lowering.emit_check_with_slow_path(b),
             };
@@ -102,7 +102,7 @@ impl Lowering<'_> {
 
     fn emit_speculative_check(&self, b: &mut Builder) -> Addresses {
         let AccessCheck { site, pointer, object, base, bytes, poisoned, .. } = self.check;
-        if !self.site.proved && !self.variant.proof.site(site).in_bounds {
+        if !self.site.is_statically_valid && !self.variant.proof.site(site).in_bounds {
             self.conditions(b).into_iter().for_each(|holds| b.effect(Op::DeoptUnless, &[holds]));
         }
         let address = b.to_word(pointer);

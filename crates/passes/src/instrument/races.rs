@@ -38,7 +38,7 @@ pub fn add_hooks(function: &mut Function, sites: &mut Sites, kernel: &PreparedKe
 }
 
 fn track_exchange(b: &mut Builder, sites: &mut Sites, check: AccessCheck, exchange: &Inst, succeeded: Value) {
-    let site = AccessSite { is_exchange: false, ..*sites.access(check.site) };
+    let site = AccessSite { is_compare_exchange: false, ..*sites.access(check.site) };
     let [as_update, as_read] = [Mode::Update, Mode::Read].map(|mode| {
         let id = sites.add(exchange.loc, SiteKind::Access(AccessSite { mode, ..site }));
         b.i64(id.0.into())

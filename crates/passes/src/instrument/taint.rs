@@ -75,7 +75,7 @@ fn may_keep_taint(sites: &Sites, site: SiteId) -> bool {
 
 impl Sources<'_> {
     fn may_be_invalid(self, sites: &Sites, site: SiteId) -> bool {
-        !sites.access(site).proved && !self.variant.proof.site(site).in_bounds
+        !sites.access(site).is_statically_valid && !self.variant.proof.site(site).in_bounds
     }
 
     fn has_memory_taint(self, sites: &Sites, site: SiteId) -> bool {

@@ -188,8 +188,8 @@ impl<'a> Evaluator<'a> {
     /// What is loaded from an argument that is passed by value.
     fn argument_bytes(&self, pointer: Value, skipped: u64, ty: Type) -> Option<AffineExpr> {
         let address = self.expr(pointer).as_number()? + i128::from(skipped);
-        let extent = self.launch_facts.objects.get(usize::try_from(address / OBJECT_SPACING - 1).ok()?)?;
-        let bytes = extent.value.get((address % OBJECT_SPACING) as usize..)?.get(..ty.bytes() as usize)?;
+        let facts = self.launch_facts.objects.get(usize::try_from(address / OBJECT_SPACING - 1).ok()?)?;
+        let bytes = facts.value.get((address % OBJECT_SPACING) as usize..)?.get(..ty.bytes() as usize)?;
         Some(AffineExpr::number(ty.signed(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))))
     }
 

@@ -28,13 +28,13 @@ pub struct LaunchFacts {
     pub global: [u64; 3],
     pub local: [u64; 3],
     /// By object.
-    pub objects: Vec<Extent>,
+    pub objects: Vec<ObjectFacts>,
     /// Whether writes of the same value count as a race, or `None` when races are not checked.
     pub strict: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Extent {
+pub struct ObjectFacts {
     pub readable: u64,
     pub writable: u64,
     /// How far into the object its parameter points.
@@ -43,11 +43,11 @@ pub struct Extent {
     pub value: Vec<u8>,
     /// As in [`clsan_ir::abi::Object`].
     pub geometry: [u64; 5],
-    pub shared: Option<Shared>,
+    pub shared: Option<Sharing>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shared {
+pub enum Sharing {
     Local,
     /// `first` is the first object in the same allocation, and `offset` is where this one starts in that.
     Global {
@@ -128,11 +128,11 @@ fn is_in_bounds(evaluator: &Evaluator, block: BlockId, check: AccessCheck) -> Op
         let range = evaluator.range_in(block, offset);
         (range.low >= 0 && range.high + bytes <= size.into()).then_some(())
     };
-    let extent = &evaluator.launch_facts.objects[object];
+    let facts = &evaluator.launch_facts.objects[object];
     let size = match site.mode {
-        Mode::Read => extent.readable,
-        Mode::Write => extent.writable,
-        Mode::Update => extent.readable.min(extent.writable),
+        Mode::Read => facts.readable,
+        Mode::Write => facts.writable,
+        Mode::Update => facts.readable.min(facts.writable),
     };
     fits(&offset, size)?;
     offset.plus_constant(-i128::from(site.align_offset)).is_multiple_of(site.align.into()).then_some(())?;

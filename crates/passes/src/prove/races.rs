@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::disjoint::{Footprint, SharedAccess, may_conflict};
 use super::evaluate::Evaluator;
-use super::{Proof, Shared};
+use super::{Proof, Sharing};
 use crate::bounds::{AccessCheck, known_object};
 
 /// An access, and the object if that is known.
@@ -34,8 +34,8 @@ pub fn find_races(evaluator: &Evaluator, strict: bool, proof: &mut Proof) {
         at_any_time.chain(code.body.insts().flat_map(|inst| copy_uses(&code.body, inst))).collect();
     let mut mark_conflicts = |uses: &[&Use], is_local: bool| {
         let memory_of = |object: usize| match objects[object].shared? {
-            Shared::Local => is_local.then_some(object),
-            Shared::Global { first, .. } => (!is_local).then_some(first),
+            Sharing::Local => is_local.then_some(object),
+            Sharing::Global { first, .. } => (!is_local).then_some(first),
         };
         let is_in_space = |space| match space {
             Space::Generic => true,
@@ -59,7 +59,7 @@ pub fn find_races(evaluator: &Evaluator, strict: bool, proof: &mut Proof) {
         }
     };
     mark_conflicts(&in_body.values().chain(&at_any_time).collect::<Vec<_>>(), false);
-    if objects.iter().any(|object| object.shared == Some(Shared::Local)) {
+    if objects.iter().any(|object| object.shared == Some(Sharing::Local)) {
         let barriers = live().flat_map(|block| {
             let insts = code.body.block(block).insts.iter().enumerate();
             insts.filter(|(_, inst)| fences_local(&code.body, inst)).map(move |(position, _)| (block, position + 1))
@@ -127,8 +127,8 @@ fn use_in_body(evaluator: &Evaluator, (block, position): (BlockId, usize)) -> Op
     let mut found = use_of(evaluator, body, &insts[0])?;
     if let (Some(check), Some(object)) = (AccessCheck::of(&insts[0]), found.object) {
         let skipped = match evaluator.launch_facts.objects[object].shared? {
-            Shared::Local => 0,
-            Shared::Global { offset, .. } => offset,
+            Sharing::Local => 0,
+            Sharing::Global { offset, .. } => offset,
         };
         let offset = evaluator.offset_in(object, check.pointer).plus_constant(skipped.into());
         found.access.footprint =

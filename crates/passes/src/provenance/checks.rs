@@ -47,7 +47,7 @@ impl Tracer<'_> {
                 let site = AccessSite {
                     atomic_scope: Some(self.b.bits(inst.args[2]).unwrap_or(SCOPE_DEVICE) as u8),
                     is_opencl1: atomic.is_opencl1,
-                    is_exchange: atomic.op == AtomicOp::CompareExchange,
+                    is_compare_exchange: atomic.op == AtomicOp::CompareExchange,
                     ..site(mode, MemFlags::aligned(size as u32))
                 };
                 (self.b.i64(size), site)
@@ -69,7 +69,7 @@ impl Tracer<'_> {
     fn check(&mut self, provenance: Provenance, pointer: Value, bytes: Value, mut site: AccessSite) -> Value {
         let flags = MemFlags { align: site.align, align_offset: site.align_offset, volatile: site.volatile };
         let address = self.known.get(pointer).zip(self.b.bits(bytes));
-        site.proved = address.is_some_and(|(address, bytes)| address.admits(flags, bytes));
+        site.is_statically_valid = address.is_some_and(|(address, bytes)| address.admits(flags, bytes));
         emit_check(&mut self.b, self.sites, provenance, pointer, bytes, site)
     }
 }
@@ -81,12 +81,12 @@ fn site(mode: Mode, flags: MemFlags) -> AccessSite {
         atomic_scope: None,
         volatile: flags.volatile,
         is_opencl1: false,
-        is_exchange: false,
+        is_compare_exchange: false,
         space: Space::Generic,
         align: flags.align.max(1),
         align_offset: flags.align_offset,
         bytes: None,
-        proved: false,
+        is_statically_valid: false,
     }
 }
 
@@ -109,7 +109,14 @@ fn emit_check(
 
 /// Checks an access at an offset into a parameter's object, for code that is added after this pass. The access must be
 /// the next instruction, and use the pointer that this returns.
-pub fn guard_parameter(b: &mut Builder, sites: &mut Sites, index: u32, offset: Value, mode: Mode, bytes: u64) -> Value {
+pub fn check_parameter_access(
+    b: &mut Builder,
+    sites: &mut Sites,
+    index: u32,
+    offset: Value,
+    mode: Mode,
+    bytes: u64,
+) -> Value {
     let object = b.function.add_constant(Type::RAW_PTR, Constant::Object(index));
     let base = object_field(b, object, std::mem::offset_of!(Object, base));
     let start = b.value(Op::UncheckedLoad, &[object], Type::Ptr(Space::Global));
@@ -122,8 +129,9 @@ pub fn guard_parameter(b: &mut Builder, sites: &mut Sites, index: u32, offset: V
 /// The values that a compare-exchange expects. The usual retry loop reads its first guess with a plain load. Since the
 /// exchange validates the guess, that load counts as atomic.
 pub fn compare_exchange_seeds(function: &Function) -> FxHashSet<Value> {
-    let is_exchange = |inst: &&Inst| matches!(inst.op, Op::Atomic(atomic) if atomic.op == AtomicOp::CompareExchange);
-    let mut pending: Vec<Value> = function.insts().filter(is_exchange).map(|inst| inst.args[3]).collect();
+    let is_compare_exchange =
+        |inst: &&Inst| matches!(inst.op, Op::Atomic(atomic) if atomic.op == AtomicOp::CompareExchange);
+    let mut pending: Vec<Value> = function.insts().filter(is_compare_exchange).map(|inst| inst.args[3]).collect();
     let mut seeds = FxHashSet::default();
     while let Some(value) = pending.pop() {
         if seeds.insert(value) {

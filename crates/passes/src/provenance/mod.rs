@@ -8,8 +8,8 @@
 mod checks;
 mod container_of;
 
+pub use checks::check_parameter_access;
 use checks::compare_exchange_seeds;
-pub use checks::guard_parameter;
 use clsan_ir::abi::{Hook, Object, sub_object_tag};
 use clsan_ir::{
     Binary, BlockId, Builder, Cast, Compare, Constant, EntityRef, Inst, Module, Op, RuntimeCall, Terminator, Type,

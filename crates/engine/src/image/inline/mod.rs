@@ -10,7 +10,7 @@ use clsan_ir::abi::Object;
 use clsan_ir::{Binary, Builder, Cast, Compare, Constant, Inst, MemFlags, Op, RuntimeCall, TexelType, Type, Value};
 use clsan_passes::canonicalise::simplify;
 use clsan_passes::emit::{object_field, rewrite_insts};
-use clsan_passes::provenance::guard_parameter;
+use clsan_passes::provenance::check_parameter_access;
 use clsan_passes::{Mode, PreparedKernel, Sites};
 use rustc_hash::FxHashMap;
 use taps::Tap;
@@ -129,7 +129,7 @@ impl Lowering<'_, '_> {
             let part = self.b.mul(index, step);
             offset = self.b.add(offset, part);
         }
-        guard_parameter(self.b, self.sites, self.index, offset, mode, bytes)
+        check_parameter_access(self.b, self.sites, self.index, offset, mode, bytes)
     }
 
     /// The bits of the colour's lanes.

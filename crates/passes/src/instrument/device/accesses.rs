@@ -125,7 +125,7 @@ impl<'a> Lowering<'a> {
         let offset = b.sub(address, check.base);
         let is_nonempty = b.compare_imm(Compare::Ne, check.bytes, 0);
         let mut outcome = vec![is_nonempty, b.bool(false)];
-        if !site.proved && !proved.in_bounds {
+        if !site.is_statically_valid && !proved.in_bounds {
             let field = |b: &mut Builder, field| {
                 let values = targets.iter().map(|&(memory, chosen)| (chosen, self.field(memory.object, field)));
                 values.fold(b.i64(0), |rest, (chosen, value)| b.select(chosen, value, rest))
