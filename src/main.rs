@@ -31,15 +31,16 @@ mod samples;
 #[allow(unsafe_code, reason = "it maps object files into memory")]
 mod symbolize;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use cli::Invocation;
+use cli::{Options, all};
 use clsan_diagnostic::internal::catch_internal;
 use error::Error;
 
 fn main() -> ExitCode {
     clsan_os::signal::survive_file_size_limit();
-    let result = catch_internal(|| cli::parse().and_then(execute)).unwrap_or_else(|bug| Err(bug.into()));
+    let result = catch_internal(execute).unwrap_or_else(|bug| Err(bug.into()));
     ExitCode::from(result.unwrap_or_else(|error| {
         output::Printer::new(anstream::ColorChoice::Auto, None).failure(&error);
         error.exit_status()
@@ -47,17 +48,27 @@ fn main() -> ExitCode {
 }
 
 /// Returns the exit status.
-fn execute(invocation: Invocation) -> Result<u8, Error> {
-    let text = match invocation {
-        Invocation::Run { options, command } => return launch::run(&options, &command),
-        Invocation::Lint { options, files, flags } => return lint::lint(&options, &files, &flags),
-        Invocation::Report { options, files } => return merge::merge(&options, &files),
-        Invocation::Replay { options, file, under_gdb } => return launch::replay::replay(options, &file, under_gdb),
-        Invocation::ReplayInDriver(file) => return launch::replay::in_driver(&file),
-        Invocation::Doctor => return Ok(doctor::examine()),
-        Invocation::Explain(kind) => output::explain::explain(kind.as_deref())?.into(),
-        Invocation::Completions(shell) => cli::completions(shell),
-        Invocation::Man => cli::manual_page()?,
+fn execute() -> Result<u8, Error> {
+    let words: Vec<_> = std::env::args_os().collect();
+    if let [_, flag, file] = &words[..]
+        && flag == cli::REPLAY_IN_DRIVER_FLAG
+    {
+        return launch::replay::in_driver(file.as_ref());
+    }
+    let matches = cli::parse(&words);
+    let Some((command, given)) = matches.subcommand() else {
+        return launch::run(&Options::read(&matches)?, &all(&matches, "PROGRAM"));
+    };
+    let files: Vec<PathBuf> = all(given, "FILE");
+    let text = match command {
+        "lint" => return lint::lint(&Options::read(given)?, &files, &all(given, "FLAGS")),
+        "report" => return merge::merge(&Options::read(given)?, &files),
+        "replay" => return launch::replay::replay(Options::read(given)?, &files[0], given.get_flag("gdb")),
+        "doctor" => return Ok(doctor::examine()),
+        "explain" => output::explain::explain(given.get_one("KIND").map(String::as_str))?.into(),
+        "completions" => cli::completions(all(given, "SHELL")[0]),
+        "man" => cli::manual_page()?,
+        _ => unreachable!("`{command}` is defined but not dispatched"),
     };
     output::print_stdout(text);
     Ok(0)

@@ -7,7 +7,8 @@ use clap::{Arg, ArgAction, Command, ValueHint, value_parser};
 use clap_complete::Shell;
 
 use super::oclgrind;
-use super::table::{self, OptionSpec, ValueKind};
+use super::table::ValueKind::*;
+use super::table::{self, OptionSpec};
 
 const USAGE: &str = "clsan [OPTIONS] [--] PROGRAM [ARGS]...\n       clsan COMMAND [ARGS]...";
 const AFTER_HELP: &str = "Each option is also a key of clsan.toml, and a variable such as CLSAN_HALT_ON_ERROR=1.";
@@ -84,18 +85,16 @@ pub fn with_oclgrind_flags() -> Command {
 pub fn option(OptionSpec { name, kind, help }: OptionSpec) -> Arg {
     let option = Arg::new(name).long(name).help(help).value_parser(value_parser!(OsString));
     match kind {
-        ValueKind::Switch => option.value_name("0|1").num_args(0..=1).require_equals(true).default_missing_value("1"),
-        ValueKind::Value(placeholder) => {
-            option.value_name(placeholder).allow_negative_numbers(true).value_hint(ValueHint::Other)
-        }
-        ValueKind::Text => option.value_name("TEXT").allow_hyphen_values(true).value_hint(ValueHint::Other),
-        ValueKind::List => option.value_name("LIST").value_hint(ValueHint::Other),
-        ValueKind::File => option.value_name("FILE").value_hint(ValueHint::FilePath),
-        ValueKind::Files => option.value_name("FILE").value_hint(ValueHint::FilePath).action(ArgAction::Append),
+        Switch => option.value_name("0|1").num_args(0..=1).require_equals(true).default_missing_value("1"),
+        Value(placeholder) => option.value_name(placeholder).allow_negative_numbers(true).value_hint(ValueHint::Other),
+        Text => option.value_name("TEXT").allow_hyphen_values(true).value_hint(ValueHint::Other),
+        List => option.value_name("LIST").value_hint(ValueHint::Other),
+        File => option.value_name("FILE").value_hint(ValueHint::FilePath),
+        Files => option.value_name("FILE").value_hint(ValueHint::FilePath).action(ArgAction::Append),
     }
 }
 
 #[test]
-fn the_grammar_is_consistent() {
+fn the_definition_is_consistent() {
     with_oclgrind_flags().debug_assert();
 }

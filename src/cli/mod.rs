@@ -1,4 +1,4 @@
-//! Parses the command line, the environment variables and `clsan.toml` into an [`Invocation`].
+//! Parses the command line, the environment variables and `clsan.toml`.
 
 mod command;
 mod completions;
@@ -10,7 +10,6 @@ mod table;
 mod values;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use clap::ArgMatches;
 pub use command::command;
@@ -18,51 +17,15 @@ pub use completions::completions;
 pub use man::manual_page;
 pub use options::Options;
 
-use crate::error::{Error, FAILURE_STATUS};
+use crate::error::FAILURE_STATUS;
 
 /// Starts the process in which `clsan replay` runs the launch. Clap does not know it, so completions do not offer it.
 pub const REPLAY_IN_DRIVER_FLAG: &str = "--replay-in-driver";
 
-pub enum Invocation {
-    Run { options: Options, command: Vec<OsString> },
-    Lint { options: Options, files: Vec<PathBuf>, flags: Vec<String> },
-    Report { options: Options, files: Vec<PathBuf> },
-    Replay { options: Options, file: PathBuf, under_gdb: bool },
-    ReplayInDriver(PathBuf),
-    Explain(Option<String>),
-    Doctor,
-    Completions(clap_complete::Shell),
-    Man,
-}
-
-pub fn parse() -> Result<Invocation, Error> {
-    let words: Vec<_> = std::env::args_os().collect();
-    if let [_, flag, file] = &words[..]
-        && flag == REPLAY_IN_DRIVER_FLAG
-    {
-        return Ok(Invocation::ReplayInDriver(file.into()));
-    }
-    let mut matches = match_or_exit(&words);
-    if let Some(words) = with_command_first(&words, &all(&matches, "PROGRAM")) {
-        matches = match_or_exit(&words);
-    }
-    let Some((name, given)) = matches.subcommand() else {
-        return Ok(Invocation::Run { options: Options::read(&matches)?, command: all(&matches, "PROGRAM") });
-    };
-    let mut files = all(given, "FILE");
-    Ok(match name {
-        "lint" => Invocation::Lint { options: Options::read(given)?, files, flags: all(given, "FLAGS") },
-        "report" => Invocation::Report { options: Options::read(given)?, files },
-        "replay" => Invocation::Replay {
-            options: Options::read(given)?,
-            file: files.remove(0),
-            under_gdb: given.get_flag("gdb"),
-        },
-        "explain" => Invocation::Explain(all(given, "KIND").pop()),
-        "completions" => Invocation::Completions(all(given, "SHELL").remove(0)),
-        "man" => Invocation::Man,
-        _ => Invocation::Doctor,
-    })
+/// Exits after `--help`, `--version` or a usage error.
+pub fn parse(words: &[OsString]) -> ArgMatches {
+    let matches = match_or_exit(words);
+    with_command_first(words, &all(&matches, "PROGRAM")).map_or(matches, |words| match_or_exit(&words))
 }
 
 fn match_or_exit(words: &[OsString]) -> ArgMatches {
@@ -91,6 +54,6 @@ fn with_command_first(words: &[OsString], program: &[OsString]) -> Option<Vec<Os
 }
 
 /// The values of an argument. Empty if the subcommand has no such argument.
-fn all<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, name: &str) -> Vec<T> {
+pub fn all<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, name: &str) -> Vec<T> {
     matches.try_get_many(name).ok().flatten().into_iter().flatten().cloned().collect()
 }

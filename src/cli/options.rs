@@ -29,7 +29,7 @@ pub struct Options {
 const REPORTS: [FileKind; 4] = [FileKind::Json, FileKind::Sarif, FileKind::Html, FileKind::Suppressions];
 
 impl Options {
-    pub(super) fn read(matches: &ArgMatches) -> Result<Self, Error> {
+    pub fn read(matches: &ArgMatches) -> Result<Self, Error> {
         let mut values = Values::default();
         let named = all::<OsString>(matches, "config").pop().or_else(|| variable_for("config"));
         if let Some(path) = named.map(PathBuf::from) {

@@ -85,9 +85,7 @@ impl FileKind {
         }
         Ok(match self {
             Self::Json => read_json::<SavedReport>(path).is_some(),
-            Self::Sarif => {
-                read_json::<SavedSarif>(path).is_some_and(|log| log.runs[0].tool["driver"]["name"] == "clsan")
-            }
+            Self::Sarif => read_json(path).is_some_and(|log: SavedSarif| log.runs[0].tool["driver"]["name"] == "clsan"),
             Self::Html => text.starts_with("<!DOCTYPE html>") && text.contains("\n<title>clsan: "),
             Self::Suppressions => suppressions::is_suppression_file(path),
             Self::Log => starts_like_a_log(&text),

@@ -8,6 +8,8 @@ mod name_pattern;
 mod sarif;
 mod suppressions;
 mod terminal;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashSet;
 use std::io::{self, Write};

@@ -1,6 +1,5 @@
 //! The examples that `clsan explain` prints: the faulty variant must be reported with its kind, and the fixed one not at all.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
@@ -37,6 +36,6 @@ fn run(code: &str, scratch: &Path) -> Result<Run, Failed> {
     } else {
         (Directives::default(), format!("#include \"snippet.h\"\nstatic void snippet(void) {{\n{code}}}\n"))
     };
-    let program: OsString = build(&write("host.c", &host)?, &directives, Variant::Original, scratch).into();
+    let program = build(&write("host.c", &host)?, &directives, Variant::Original, scratch);
     Ok(Run::new(scratch, &directives, &[program], scratch))
 }

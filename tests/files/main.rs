@@ -7,7 +7,6 @@ mod modes;
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -66,10 +65,10 @@ fn case(name: &str, main: &Path) -> Result<(), Failed> {
     let snapshot = directory.join("report.txt");
     let directives = Directives::read(files_under(directory).iter().filter(|path| **path != snapshot));
     verify::verify(&directives, &snapshot, |variant| {
-        let command: Vec<OsString> = if main.extension().unwrap() == "py" {
+        let command: Vec<PathBuf> = if main.extension().unwrap() == "py" {
             ["/usr/bin/python3", "-B", "main.py"].into_iter().chain(variant.define()).map(Into::into).collect()
         } else {
-            vec![build(main, &directives, variant, &scratch).into()]
+            vec![build(main, &directives, variant, &scratch)]
         };
         Run::new(directory, &directives, &command, &scratch)
     })
@@ -86,7 +85,7 @@ fn kernel(name: &str, path: &Path, mode: Mode) -> Result<(), Failed> {
     fs::write(&host, kernel_host::generate(file, &fs::read_to_string(path)?, directives.has_fixed_variant)?)?;
     let printed = verify::check_expectations(&directives, |variant| {
         fs::write(&trace, "").unwrap();
-        let run = Run::new(&scratch, &directives, &[build(&host, &directives, variant, &scratch).into()], &scratch);
+        let run = Run::new(&scratch, &directives, &[build(&host, &directives, variant, &scratch)], &scratch);
         let is_correct = run.report.findings.is_empty() && run.report.summary.suppressed == 0;
         // A racy kernel may compute anything on a device.
         let may_be_wrong = mode == Mode::DeviceSlow && variant == Variant::Original && !directives.expected.is_empty();

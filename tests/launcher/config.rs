@@ -65,7 +65,7 @@ fn oclgrinds_flags_work_or_say_what_to_use() {
     let flags = ["--check-api", "--data-races", "--uninitialized", "--num-threads", "1", "--local-mem-size", "32768"];
     assert_eq!(workspace.run(&[&flags[..], &["./app", "describe"]].concat()).exited(0).stdout, "1 clsan 1024 32768\n");
     let capped = workspace.run(&["--max-errors", "1", "./app", "warn", "overrun"]).exited(1);
-    assert_eq!(workspace.kinds(&capped).len(), 2);
+    assert_eq!(capped.kinds().len(), 2);
     capped.stderr_has("left 1 finding unprinted").stderr_lacks("error[out-of-bounds]");
     workspace.run(&["--build-options", "-Dget_global_id(n)=0", "./app", "overrun"]).exited(0);
     workspace.run(&["-q", "./app"]).failed_with("--quick is Oclgrind's: clsan runs every work-group");

@@ -14,10 +14,9 @@ fn each_crash_is_one_finding_at_the_users_line() {
         ("early-handler", "*nowhere = 2", &["own handler", "died of SIGSEGV"]),
         ("late-handler", "*nowhere = 2", &["own handler", "died of SIGSEGV"]),
     ] {
-        let outcome =
-            facts.iter().fold(workspace.run(&["./app", crash]).exited(1), |outcome, fact| outcome.stderr_has(fact));
-        assert_eq!(workspace.kinds(&outcome), [("host-crash".into(), 1)], "{}", outcome.stderr);
-        let source = workspace.report(&outcome).findings.remove(0).location.and_then(|at| at.source);
+        let outcome = workspace.run(&["./app", crash]).exited(1).found(&[("host-crash", 1)]);
+        let outcome = facts.iter().fold(outcome, |outcome, fact| outcome.stderr_has(fact));
+        let source = outcome.report().findings.remove(0).location.and_then(|at| at.source);
         assert!(source.is_some_and(|source| source.contains(line)), "{}", outcome.stderr);
     }
     workspace.run(&["./app", "recovers"]).exited(0).stderr_has("no findings");

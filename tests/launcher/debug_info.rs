@@ -42,7 +42,7 @@ fn static_and_stack_arrays_have_their_bounds_with_either_compiler() {
                 assert!(outcome.stderr.contains(&format!("`small_{storage}`")), "{context}");
                 assert!(!outcome.stderr.contains(&format!("`large_{storage}`")), "{context}");
             }
-            assert_eq!(workspace.kinds(&outcome), vec![("host-overflow".into(), 1); 4], "{context}");
+            outcome.found(&[("host-overflow", 1); 4]);
         }
     }
 }
@@ -75,7 +75,7 @@ fn a_dwp_file_replaces_dwo_files_and_their_absence_is_reported() {
     let workspace = Workspace::with_app("arrays.cpp", &["-gsplit-dwarf", "-gdwarf-4"]);
     workspace.shell("dwp -o app.dwp *.dwo && rm *.dwo").exited(0);
     let outcome = workspace.run(&["./app"]).stderr_has("`small_in_caller`").stderr_lacks(".dwo");
-    assert_eq!(workspace.kinds(&outcome).len(), 4, "{}", outcome.stderr);
+    assert_eq!(outcome.kinds().len(), 4, "{}", outcome.stderr);
     workspace.shell("rm app.dwp").exited(0);
     workspace.run(&["./app"]).stderr_has("it needs .dwo files, or app.dwp");
 }

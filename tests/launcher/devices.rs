@@ -23,7 +23,7 @@ fn a_large_launch_gets_the_finding_that_the_cpu_gives() {
     let [on_cpu, on_device] = [&[][..], &["--device", "Portable"]].map(|options| {
         let outcome = workspace.run(&[options, &words].concat()).exited(1);
         assert_eq!(outcome.stdout, "3 102\n");
-        workspace.report(&outcome).findings
+        outcome.report().findings
     });
     assert_eq!(on_device, on_cpu);
     assert_eq!(on_cpu[0].count, 3 * 48576);
@@ -50,6 +50,6 @@ fn what_the_device_cannot_do_keeps_its_result_on_the_cpu() {
     let workspace = Workspace::with_app("beyond_device.c", &[]);
     let outcome = workspace.run(&["--device", "Portable", "./app"]).exited(1);
     assert_eq!(outcome.stdout, "4 1024\n");
-    assert_eq!(workspace.kinds(&outcome), [("misaligned".to_owned(), 4)]);
+    let outcome = outcome.found(&[("misaligned", 4)]);
     outcome.stderr_has("it has a misaligned atomic").stderr_has("needs an extension that");
 }

@@ -25,8 +25,11 @@ fn the_users_preloads_stay() {
 #[test]
 fn an_address_sanitizer_build_runs() {
     let workspace = Workspace::with_app("steps.c", &["-fsanitize=address"]);
-    let outcome = workspace.run(&["./app", "overrun"]).stderr_lacks("ASan runtime").stderr_lacks("LeakSanitizer");
-    assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 2)]);
+    workspace
+        .run(&["./app", "overrun"])
+        .stderr_lacks("ASan runtime")
+        .stderr_lacks("LeakSanitizer")
+        .found(&[("out-of-bounds", 2)]);
 }
 
 #[test]

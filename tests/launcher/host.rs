@@ -6,8 +6,7 @@ use crate::{Workspace, support};
 fn commands_are_checked_however_the_program_exits() {
     let workspace = Workspace::with_app("endings.c", &["-D_GNU_SOURCE", "-pthread"]);
     for ending in ["exec", "quick-exit"] {
-        let outcome = workspace.run(&["./app", ending]).exited(1);
-        assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 1)], "{ending}");
+        workspace.run(&["./app", ending]).exited(1).found(&[("out-of-bounds", 1)]);
     }
     workspace.run_with("CLSAN_CACHE", "off", &["./app", "beside-worker"]).exited(0);
 }

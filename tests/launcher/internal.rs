@@ -7,16 +7,15 @@ fn a_panic_is_an_internal_error_that_nothing_hides() {
     let workspace = Workspace::with_app("gate.c", &[]);
     workspace.write("all.toml", "[[suppress]]\nkind = '*'\n");
     let mut clsan = workspace.clsan(&["--suppressions", "all.toml", "--checks", "none", "--kernels", "other", "./app"]);
-    let outcome = support::run(clsan.env("CLSAN_PANIC", "baseline")).exited(125);
-    assert_eq!(workspace.kinds(&outcome), [("internal-error".to_owned(), 1)]);
+    support::run(clsan.env("CLSAN_PANIC", "baseline")).exited(125).found(&[("internal-error", 1)]);
 }
 
 #[test]
 fn after_a_panic_in_the_speculative_tier_the_launch_runs_again() {
     let workspace = Workspace::with_app("gate.c", &[]);
-    let expected = workspace.kinds(&workspace.run(&["./app"]));
+    let expected = workspace.run(&["./app"]).report().findings;
     let variables = [("CLSAN_TIER", "speculative"), ("CLSAN_PANIC", "speculative")];
     let outcome = support::run(workspace.clsan(&["./app"]).envs(variables)).exited(1);
-    assert_eq!(workspace.kinds(&outcome), expected);
+    assert_eq!(outcome.report().findings, expected);
     outcome.stderr_has("kernel `gate` ran in slower code");
 }

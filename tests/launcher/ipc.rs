@@ -3,8 +3,7 @@
 use crate::{Workspace, support};
 
 fn assert_overrun(workspace: &Workspace, words: &[&str]) {
-    let outcome = workspace.run(words).exited(1);
-    assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 1)], "{words:?}: {}", outcome.stderr);
+    workspace.run(words).exited(1).found(&[("out-of-bounds", 1)]);
 }
 
 #[test]

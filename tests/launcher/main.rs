@@ -28,7 +28,6 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use clsan_diagnostic::Report;
 use support::Outcome;
 
 /// The running test's scratch directory.
@@ -90,15 +89,6 @@ impl Workspace {
     fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.0.join(name)).unwrap()
     }
-
-    fn report(&self, outcome: &Outcome) -> Report {
-        support::read_report(&self.0.join("report.json"), outcome)
-    }
-
-    /// The kind and count of each finding.
-    fn kinds(&self, outcome: &Outcome) -> Vec<(String, u64)> {
-        self.report(outcome).findings.iter().map(|finding| (finding.kind.to_string(), finding.count)).collect()
-    }
 }
 
 fn program(name: &str) -> PathBuf {
@@ -113,6 +103,18 @@ fn with_rounds() -> Workspace {
 }
 
 impl Outcome {
+    fn kinds(&self) -> Vec<String> {
+        self.report().findings.iter().map(|finding| finding.kind.to_string()).collect()
+    }
+
+    /// Asserts the kind and count of every finding.
+    #[track_caller]
+    fn found(self, expected: &[(&str, u64)]) -> Self {
+        let kinds = self.kinds();
+        let counts = self.report().findings.into_iter().map(|finding| finding.count);
+        assert_eq!(kinds.iter().map(String::as_str).zip(counts).collect::<Vec<_>>(), expected, "{}", self.stderr);
+        self
+    }
     #[track_caller]
     fn exited(self, status: i32) -> Self {
         assert_eq!(self.status, status, "{}{}", self.stdout, self.stderr);

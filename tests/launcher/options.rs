@@ -71,8 +71,10 @@ fn device_limits_reach_the_driver() {
 #[test]
 fn checks_choose_what_is_reported() {
     let workspace = Workspace::with_app("steps.c", &[]);
-    let outcome = workspace.run(&["--checks", "memory", "./app", "warn", "overrun"]).stderr_has("`--checks memory`");
-    assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 2)]);
+    workspace
+        .run(&["--checks", "memory", "./app", "warn", "overrun"])
+        .stderr_has("`--checks memory`")
+        .found(&[("out-of-bounds", 2)]);
 }
 
 #[test]
@@ -91,7 +93,7 @@ fn halting_stops_the_program_at_its_first_error() {
     let workspace = Workspace::with_app("steps.c", &[]);
     let outcome =
         workspace.run(&["--halt-on-error", "sh", "-c", "./app warn overrun describe; exec sleep 600"]).exited(1);
-    assert_eq!((outcome.stdout.as_str(), workspace.kinds(&outcome).len()), ("", 2));
+    assert_eq!((outcome.stdout.as_str(), outcome.kinds().len()), ("", 2));
     outcome.stderr_has("stopped at its first error");
     workspace.write("known.toml", "[[suppress]]\nkernel = 'k'");
     workspace.run(&["--halt-on-error", "--suppressions", "known.toml", "./app", "overrun", "fail"]).exited(7);

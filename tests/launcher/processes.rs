@@ -46,8 +46,8 @@ fn standard_input_and_output_pass_through() {
 fn many_processes_make_one_report() {
     let workspace = Workspace::with_app("steps.c", &[]);
     let outcome = workspace.run(&["sh", "-c", "./app warn; ./app fill overrun & ./app overrun warn threads & wait"]);
-    assert_eq!(workspace.kinds(&outcome), [("api-error".into(), 10), ("out-of-bounds".into(), 4)]);
-    assert_eq!(workspace.report(&outcome).summary.launches, 3);
+    let outcome = outcome.found(&[("api-error", 10), ("out-of-bounds", 4)]);
+    assert_eq!(outcome.report().summary.launches, 3);
     assert_eq!(outcome.stderr.matches("error[out-of-bounds]").count(), 1);
     outcome.exited(1).stderr_has("4  out-of-bounds at");
 }
@@ -57,16 +57,15 @@ fn nothing_is_lost_to_closed_descriptors_a_new_directory_or_a_kill() {
     let workspace = Workspace::with_app("steps.c", &[]);
     let outcome =
         workspace.run(&["./app", "warn", "close", "leave", "warn", "overrun", "kill"]).stderr_has("ended by SIGKILL");
-    assert_eq!(workspace.kinds(&outcome), [("api-error".into(), 2), ("out-of-bounds".into(), 2)]);
+    outcome.found(&[("api-error", 2), ("out-of-bounds", 2)]);
 }
 
 #[test]
 fn a_launch_that_is_killed_keeps_its_findings_and_one_that_ends_counts_them_once() {
     let workspace = Workspace::with_app("steps.c", &[]);
     let outcome = workspace.run(&["./app", "kill-when-busy", "overrun-and-spin"]).stderr_has("the launch never ended");
-    assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 1)]);
-    let outcome = workspace.run(&["./app", "overrun-slowly"]);
-    assert_eq!(workspace.kinds(&outcome), [("out-of-bounds".into(), 2)]);
+    outcome.found(&[("out-of-bounds", 1)]);
+    workspace.run(&["./app", "overrun-slowly"]).found(&[("out-of-bounds", 2)]);
 }
 
 #[test]
@@ -85,7 +84,7 @@ fn a_process_without_a_launcher_prints_for_itself() {
 fn clsan_runs_inside_clsan() {
     let workspace = Workspace::with_app("steps.c", &[]);
     let outcome = workspace.run(&[env!("CARGO_BIN_EXE_clsan"), "./app", "overrun"]);
-    assert_eq!(workspace.kinds(&outcome.exited(1).stderr_has("error[out-of-bounds]")), []);
+    outcome.exited(1).stderr_has("error[out-of-bounds]").found(&[]);
 }
 
 #[test]

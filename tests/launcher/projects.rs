@@ -39,7 +39,7 @@ fn reports_from_several_directories_merge_under_the_names_of_this_one() {
 
     let inputs = ["build/far.json", "report.json", "build/copy.json"];
     let merged = workspace.run_bare(&[&["report", "--json", "report.json"][..], &inputs].concat()).exited(1);
-    let findings = workspace.report(&merged).findings.into_iter();
+    let findings = merged.report().findings.into_iter();
     let places: Vec<_> = findings.map(|f| (f.location.unwrap().file, f.stack[0].file.clone(), f.count)).collect();
     let expected = [("kernels/all.cl", 2), ("build/copy.cl", 1)];
     assert_eq!(places, expected.map(|(file, count)| (file.into(), "src/main.c".into(), count)));

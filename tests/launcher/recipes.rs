@@ -45,14 +45,12 @@ fn the_ranks_of_open_mpi_make_one_report_either_way() {
     let allow = "export OMPI_ALLOW_RUN_AS_ROOT{,_CONFIRM}=1 OMPI_MCA_rmaps_base_oversubscribe=1";
     let mpi = |command: &str| workspace.shell(&format!("{allow}; {command}"));
     let together = mpi("clsan --json report.json mpirun -n 2 ./app overrun warn").exited(1);
-    let expected = [("out-of-bounds".into(), 4), ("api-error".into(), 2)];
-    assert_eq!(workspace.kinds(&together), expected);
-    let first = workspace.report(&together);
+    let first = together.found(&[("out-of-bounds", 4), ("api-error", 2)]).report();
 
     // A rank that fails makes mpirun end the others.
     mpi("mpirun -n 2 clsan --error-exitcode 0 --json 'out-%p.json' ./app overrun warn").exited(0);
     let merged = workspace.shell("ls out-*.json | wc -l; clsan report --json report.json out-*.json").exited(1);
-    assert_eq!((merged.stdout.as_str(), workspace.report(&merged)), ("2\n", first));
+    assert_eq!((merged.stdout.as_str(), merged.report()), ("2\n", first));
 }
 
 #[test]

@@ -19,11 +19,11 @@ fn assert_same_in_replay(workspace: &Workspace, directory: &std::path::Path) {
     let [capture, json] = ["bug.capture", "report.json"].map(|name| workspace.0.join(name));
     let mut clsan = support::clsan(directory);
     let run = support::run(clsan.arg("--capture").arg(&capture).arg("--json").arg(json).arg(workspace.0.join("app")));
-    let original = kernel_findings(workspace.report(&run.exited(1).stderr_has("was captured")));
+    let original = kernel_findings(run.exited(1).stderr_has("was captured").report());
     fs::remove_file(workspace.0.join("app")).unwrap();
     let replay = workspace.run_bare(&["replay", "bug.capture", "--json", "report.json"]).exited(1);
     assert!(!original.is_empty());
-    assert_eq!(kernel_findings(workspace.report(&replay)), original, "{}", directory.display());
+    assert_eq!(kernel_findings(replay.report()), original, "{}", directory.display());
 }
 
 #[test]

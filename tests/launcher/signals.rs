@@ -48,7 +48,6 @@ fn the_program_starts_with_no_signal_blocked() {
 #[test]
 fn a_crash_that_the_driver_never_saw_is_still_a_finding() {
     let workspace = Workspace::new();
-    let outcome = workspace.run(&["sh", "-c", "kill -SEGV $$"]).exited(1).stderr_has("died of SIGSEGV");
-    assert_eq!(workspace.kinds(&outcome), [("host-crash".into(), 1)]);
+    workspace.run(&["sh", "-c", "kill -SEGV $$"]).exited(1).stderr_has("died of SIGSEGV").found(&[("host-crash", 1)]);
     workspace.run(&["--error-exitcode", "0", "sh", "-c", "kill -SEGV $$"]).exited(139);
 }

@@ -9,10 +9,10 @@ const BOTH: [&str; 3] = ["./app", "warn", "overrun"];
 fn unsuppressed(workspace: &Workspace, entry: &str) -> Vec<String> {
     workspace.write("known.toml", format!("[[suppress]]\n{entry}\n"));
     let outcome = workspace.run(&[&["--suppressions", "known.toml"][..], &BOTH].concat());
-    let report = workspace.report(&outcome);
+    let report = outcome.report();
     assert_eq!(report.summary.suppressed + report.findings.len(), 2, "{}", outcome.stderr);
     assert_eq!(outcome.stderr.contains("unused suppressions: known.toml:1\n"), report.summary.suppressed == 0);
-    report.findings.iter().map(|finding| finding.kind.to_string()).collect()
+    outcome.kinds()
 }
 
 #[test]

@@ -7,7 +7,7 @@ fn clinfo_gets_an_answer_to_every_question() {
     let workspace = Workspace::new();
     let outcome = workspace.run(&["clinfo"]).exited(0);
     assert!(outcome.stdout.contains("OpenCL 3.0") && !outcome.stdout.contains(": error -"), "{}", outcome.stdout);
-    assert_eq!(workspace.report(&outcome).summary.errors, 0, "{}", outcome.stderr);
+    assert_eq!(outcome.report().summary.errors, 0, "{}", outcome.stderr);
 }
 
 #[test]
@@ -16,6 +16,6 @@ fn pyopencls_demos_run_clean() {
     for demo in ["demo.py", "demo_array.py", "demo_elementwise.py"] {
         let path = format!("/usr/share/doc/python-pyopencl-doc/examples/{demo}");
         let outcome = workspace.run(&["/usr/bin/python3", "-B", &path]).exited(0).stderr_has("clsan: no findings");
-        assert!(workspace.report(&outcome).summary.launches > 0);
+        assert!(outcome.report().summary.launches > 0);
     }
 }

@@ -6,7 +6,7 @@ pub mod directives;
 pub mod snapshot;
 pub mod verify;
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -60,15 +60,22 @@ pub struct Outcome {
     pub status: i32,
     pub stdout: String,
     pub stderr: String,
+    /// The value of `--json`, or else `report.json`.
+    report_file: PathBuf,
+}
+
+impl Outcome {
+    pub fn report(&self) -> Report {
+        let report = fs::read(&self.report_file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        report.unwrap_or_else(|| panic!("no report; exit status {}:\n{}", self.status, self.stderr))
+    }
 }
 
 pub fn run(command: &mut Command) -> Outcome {
     let output = command.output().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Outcome { status: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
-}
-
-pub fn read_report(path: &Path, outcome: &Outcome) -> Report {
-    let report = File::open(path).ok().and_then(|file| serde_json::from_reader(std::io::BufReader::new(file)).ok());
-    report.unwrap_or_else(|| panic!("no report; exit status {}:\n{}", outcome.status, outcome.stderr))
+    let json = command.get_args().skip_while(|word| *word != "--json").nth(1).unwrap_or("report.json".as_ref());
+    let report_file = command.get_current_dir().unwrap_or(".".as_ref()).join(json);
+    let status = output.status.code().unwrap_or(-1);
+    Outcome { status, stdout: text(&output.stdout), stderr: text(&output.stderr), report_file }
 }

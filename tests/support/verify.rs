@@ -1,8 +1,9 @@
 //! Runs a test under clsan, and checks the report against the test's directives.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use clsan_diagnostic::{Finding, Location, Report, Severity};
 use libtest_mimic::Failed;
@@ -34,28 +35,30 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(directory: &Path, directives: &Directives, command: &[OsString], scratch: &Path) -> Self {
-        let json = scratch.join("report.json");
+    fn of(clsan: &mut Command) -> Self {
+        let outcome = support::run(clsan);
+        Self { report: outcome.report(), outcome }
+    }
+
+    /// `program` is a command line.
+    pub fn new(directory: &Path, directives: &Directives, program: &[impl AsRef<OsStr>], scratch: &Path) -> Self {
         let mut clsan = support::clsan(directory);
+        clsan.arg("--json").arg(scratch.join("report.json"));
         clsan.envs(directives.variables.iter().cloned());
         if !directives.suppressions.is_empty() {
             let file = scratch.join("known.toml");
             std::fs::write(&file, &directives.suppressions).unwrap();
             clsan.arg("--suppressions").arg(file.strip_prefix(directory).unwrap_or(&file));
         }
-        let outcome =
-            support::run(clsan.args(&directives.clsan_flags).arg("--json").arg(&json).arg("--").args(command));
-        Self { report: support::read_report(&json, &outcome), outcome }
+        Self::of(clsan.args(&directives.clsan_flags).arg("--").args(program))
     }
 
     pub fn lint(files: &[PathBuf], flags: &[&str], scratch: &Path) -> Self {
-        let json = scratch.join("report.json");
         let own = support::tests_directory().join("support/sycl");
         let headers = std::env::var_os("SYCL_INCLUDE").map_or(own, PathBuf::from);
         let mut clsan = support::clsan(files[0].parent().unwrap());
-        clsan.args(["lint", "--json"]).arg(&json).args(files).args(["--", "-I"]).arg(headers).args(flags);
-        let outcome = support::run(&mut clsan);
-        Self { report: support::read_report(&json, &outcome), outcome }
+        clsan.args(["lint", "--json"]).arg(scratch.join("report.json")).args(files);
+        Self::of(clsan.args(["--", "-I"]).arg(headers).args(flags))
     }
 
     pub fn failure(&self, reason: impl Display) -> Failed {

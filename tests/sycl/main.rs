@@ -3,7 +3,6 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -42,8 +41,7 @@ fn case(name: &str, source: &Path, flags: &str) -> Result<(), Failed> {
     // A correct program prints the same however it was built.
     let suffix = if directives.expected.is_empty() { String::new() } else { flags.replace(' ', "") };
     verify::verify(&directives, &directory.join(format!("report{suffix}.txt")), |variant| {
-        let command: Vec<OsString> =
-            [program.clone().into()].into_iter().chain(variant.define().map(Into::into)).collect();
+        let command: Vec<&Path> = [&*program].into_iter().chain(variant.define().map(Path::new)).collect();
         Run::new(directory, &directives, &command, &scratch)
     })
 }

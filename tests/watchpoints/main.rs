@@ -20,7 +20,7 @@ fn small_arrays() -> Result<Completion, Failed> {
     if outcome.status == UNAVAILABLE {
         return Ok(Completion::ignored_with("this system does not allow hardware watchpoints"));
     }
-    let findings = support::read_report(&directory.join("report.json"), &outcome).findings;
+    let findings = outcome.report().findings;
     let comments = findings.iter().map(|finding| {
         let source = finding.location.as_ref().and_then(|location| location.source.as_deref()).unwrap_or_default();
         format!("{}: {}", finding.kind, source.split_once("; ").map_or(source, |(_, comment)| comment))

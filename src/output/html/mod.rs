@@ -111,23 +111,3 @@ fn prose(text: &str) -> String {
 fn escaped(text: &str) -> String {
     html_escape::encode_text(&printable(text)).into_owned()
 }
-
-#[cfg(test)]
-mod tests {
-    use proptest::test_runner::{Config, RngSeed};
-
-    use super::*;
-    use crate::samples;
-
-    proptest::proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
-
-        #[test]
-        fn no_text_becomes_a_tag(text in "(<x>|</x>|[`\n> &a\"]){0,20}", line in 0..3_u32, column in 0..30_u32) {
-            let mut report = samples::report(samples::finding(&text, line, column));
-            report.findings.push(report.findings[0].clone());
-            let page = page(&report);
-            assert!(!page.contains("<x") && !page.contains("</x"));
-        }
-    }
-}

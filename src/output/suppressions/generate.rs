@@ -46,30 +46,3 @@ fn within_project(file: &str) -> &str {
     let project = project_directory(&std::env::current_dir().unwrap_or_default(), Path::new(file));
     project.and_then(|project| Path::new(file).strip_prefix(project).ok()?.to_str()).unwrap_or(file)
 }
-
-#[cfg(test)]
-mod tests {
-    use proptest::test_runner::{Config, RngSeed};
-
-    use super::*;
-    use crate::policy::suppress::Suppressions;
-    use crate::samples;
-
-    proptest::proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
-
-        #[test]
-        fn a_generated_entry_hides_its_finding_and_no_other_kind(text in samples::TEXT, line in 0..3_u32) {
-            let mut finding = samples::finding(&text, line, 1);
-            let at = finding.location.as_mut().unwrap();
-            at.file = format!("a{text}.c");
-            at.function = Some(format!("f{text}g"));
-            finding.libraries.extend(at.file.rsplit_once("+0x").map(|(library, _)| library.into()));
-            finding.kernel = Some(format!("k{text}l"));
-            let suppressions = Suppressions::parse(&generate(&samples::report(finding.clone()))).unwrap();
-            assert!(suppressions.suppresses(&finding));
-            finding.kind = Kind::Hang;
-            assert!(!suppressions.suppresses(&finding));
-        }
-    }
-}

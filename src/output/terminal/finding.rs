@@ -39,22 +39,3 @@ fn quote(location: &Location, kind: AnnotationKind, label: Option<&str>) -> Opti
     let snippet = Snippet::source(before + &inside + &after).line_start(location.line as usize);
     Some(snippet.path(printable(&location.file)).annotation(annotation).into())
 }
-
-#[cfg(test)]
-mod tests {
-    use proptest::test_runner::{Config, RngSeed};
-
-    use super::*;
-    use crate::samples;
-
-    proptest::proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
-
-        #[test]
-        fn no_text_becomes_a_control_code(text in samples::TEXT, line: u32, column in 0..220_u32) {
-            let shown = render(&samples::finding(&text, line, column), &Renderer::plain());
-            assert!(shown.starts_with("warning[leak]"));
-            assert!(!shown.contains(|c: char| c.is_control() && !c.is_ascii_whitespace() || c == '\r' || c == '\u{202e}'));
-        }
-    }
-}

@@ -1,6 +1,6 @@
 //! The report as text, in the style of rustc's diagnostics, and the progress line.
 
-mod finding;
+pub mod finding;
 mod log;
 mod span;
 mod summary;

@@ -27,8 +27,8 @@ pub enum LintProblem {
         /// The name and location of each call that leads there, starting in the kernel.
         calls: Detail<Vec<(String, Location)>>,
         launch: Detail<Location>,
-        alternative: Detail<Option<DeviceAlternative>>,
-        fix: Detail<Option<String>>,
+        /// The line before and after the name, unless a macro wrote the name.
+        context: Detail<Option<(String, String)>>,
     },
     /// clang did not start, or crashed.
     NotParsed { file: String, command: Detail<String> },
@@ -46,14 +46,6 @@ pub enum HostFacility {
     Process,
     Threads,
     Exceptions,
-}
-
-/// A direct replacement for a host call.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum DeviceAlternative {
-    RandomEngine,
-    Stream,
-    Printf,
 }
 
 impl LintProblem {

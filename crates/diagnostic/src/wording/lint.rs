@@ -2,12 +2,14 @@
 
 use super::{Dialect, Text};
 use crate::Location;
-use crate::problem::lint::DeviceAlternative;
 use crate::problem::lint::HostFacility::{self, *};
 use crate::problem::lint::LintProblem::{self, *};
 
 const DANGLES: &str = "the kernel runs later, on a device; by then the reference dangles or points into host memory";
 const COPIED_HERE: &str = "it goes to the device here";
+const USE_RANDOM_ENGINE: &str = "give each work-item its own `std::minstd_rand random(id + 1)`, and pass it here";
+const USE_STREAM: &str = "declare `sycl::stream out(4096, 256, handler)` in the command group, and print to that";
+const USE_PRINTF: &str = "print with a `sycl::stream`, or with DPC++'s device `printf`";
 /// How many calls of a call chain are quoted with their source. The others become notes.
 const MAX_QUOTED_CALLS: usize = 3;
 
@@ -37,11 +39,11 @@ pub(super) fn text(problem: &LintProblem, _dialect: &Dialect) -> Text {
                 .note("this is a vector literal only in OpenCL C; C++ drops all the values but the last")
                 .help(with_fix(if **is_class { "call the constructor" } else { "use braces" }, fix))
         }
-        HostCall { name, facility, calls, launch, alternative, fix } => {
+        HostCall { name, facility, calls, launch, context } => {
             let text = Text::new(format!("a kernel uses `{name}`, which {}", need(*facility)));
             with_calls(text.label("not available on a device"), calls)
                 .note_at("the kernel is launched", &**launch, "")
-                .help(with_fix(alternative.map_or(advice(*facility), replacement), fix))
+                .help(replacement(name, context).unwrap_or_else(|| advice(*facility).into()))
         }
         NotParsed { file, command } => Text::new(format!("clang gave up on `{file}`, so it was not checked"))
             .note(format!("the command was `{}`", **command)),
@@ -70,13 +72,17 @@ fn with_calls(text: Text, calls: &[(String, Location)]) -> Text {
     })
 }
 
-fn replacement(alternative: DeviceAlternative) -> &'static str {
-    use DeviceAlternative::*;
-    match alternative {
-        RandomEngine => "give each work-item its own `std::minstd_rand random(id + 1)`, and pass it here",
-        Stream => "declare `sycl::stream out(4096, 256, handler)` in the command group, and print to that",
-        Printf => "print with a `sycl::stream`, or with DPC++'s device `printf`",
-    }
+/// Advice for the calls that have a direct replacement on the device, with the line as it would then read.
+fn replacement(name: &str, context: &Option<(String, String)>) -> Option<String> {
+    let fix = |new: &str| context.as_ref().map(|(before, after)| format!("{before}{new}{after}"));
+    Some(match name.trim_start_matches("std::") {
+        "rand" => with_fix(USE_RANDOM_ENGINE, &fix("random")),
+        "cout" | "cerr" | "clog" => {
+            with_fix(USE_STREAM, &fix("out").map(|line| line.replace("std::endl", "sycl::endl")))
+        }
+        "printf" => with_fix(USE_PRINTF, &fix("sycl::ext::oneapi::experimental::printf")),
+        _ => return None,
+    })
 }
 
 fn need(facility: HostFacility) -> &'static str {

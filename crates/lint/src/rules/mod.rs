@@ -30,11 +30,15 @@ fn location(position: Option<Position>) -> Location {
     position.map(Position::location).unwrap_or_default()
 }
 
-/// The line at `position` with `old` replaced by `new`. `None` if the text there is not `old`, as in a macro expansion.
-fn fixed_line(position: Option<Position>, old: &str, new: &str) -> Option<String> {
+/// The code on the line before and after `text`. `None` if `text` is not at `position`, as in a macro expansion.
+fn context(position: Option<Position>, text: &str) -> Option<(String, String)> {
     let (before, after) = position?.split_line();
-    let line = format!("{before}{new}{}", after.strip_prefix(old)?);
-    Some(line.split(" //").next().unwrap_or_default().trim().to_owned())
+    Some((before.trim_start().into(), after.strip_prefix(text)?.split(" //").next()?.trim_end().into()))
+}
+
+/// The line with `old` replaced by `new`.
+fn fixed_line(position: Option<Position>, old: &str, new: &str) -> Option<String> {
+    context(position, old).map(|(before, after)| format!("{before}{new}{after}"))
 }
 
 /// Whether a node is the operand of `sizeof`, `decltype` or a similar operator, which is never evaluated.

@@ -61,3 +61,13 @@ pub fn required_facility(declaration: Cursor) -> Option<HostFacility> {
         _ => None,
     }
 }
+
+/// `rand`, `std::cout`, `std::vector`, `std::vector::push_back`.
+pub fn display_name(declaration: Cursor) -> String {
+    let is_class =
+        |scope: &Cursor| !matches!(scope.kind(), CXCursor_Namespace | CXCursor_LinkageSpec | CXCursor_UnexposedDecl);
+    let class = declaration.scopes().next().filter(is_class);
+    let class = class.map(|class| class.name().trim_start_matches("basic_").to_owned());
+    let own = (!matches!(declaration.kind(), CXCursor_Constructor | CXCursor_Destructor)).then(|| declaration.name());
+    declaration.namespaces().last().into_iter().chain(class).chain(own).collect::<Vec<_>>().join("::")
+}

@@ -7,7 +7,6 @@
 mod branches;
 mod calls;
 mod facility;
-mod report;
 
 use std::collections::{HashSet, VecDeque};
 
@@ -15,11 +14,11 @@ use branches::is_in_host_branch;
 use calls::{is_placement, members, used_declarations};
 use clang_sys::*;
 use clsan_diagnostic::Diagnostic;
-use clsan_diagnostic::problem::lint::HostFacility;
-use facility::required_facility;
-use report::{CallChain, Need, diagnostic, display_name};
+use clsan_diagnostic::problem::Detail;
+use clsan_diagnostic::problem::lint::{HostFacility, LintProblem};
+use facility::{display_name, required_facility};
 
-use super::{is_unevaluated, location};
+use super::{context, is_unevaluated, location, report};
 use crate::clang::Cursor;
 use crate::user_code::{FUNCTION_KINDS, SyclKernel, UserCode, is_users};
 
@@ -29,7 +28,8 @@ pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic
         Some(lambda) => lambda.children().pop().into_iter().collect(),
         None => members(kernel.class, |member| member.name() == "operator()"),
     };
-    let mut pending: VecDeque<(Cursor, CallChain)> = bodies.into_iter().map(|body| (body, Vec::new())).collect();
+    // Each function is queued with the chain of calls that leads to it.
+    let mut pending: VecDeque<_> = bodies.into_iter().map(|body| (body, Vec::new())).collect();
     let mut entered = HashSet::new();
     let mut diagnostics = Vec::new();
     while let Some((function, path)) = pending.pop_front() {
@@ -44,7 +44,11 @@ pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic
             if let Some((facility, name)) = needs.filter(|_| on_device())
                 && lines.insert((node.start().map(|at| at.location().line), facility))
             {
-                diagnostics.push(diagnostic(kernel, node, (facility, name), path.clone()));
+                let calls = Detail(path.clone());
+                let launch = Detail(location(kernel.launch.position()));
+                let context = Detail(context(node.start(), &node.text()));
+                let problem = LintProblem::HostCall { name, facility, calls, launch, context };
+                diagnostics.push(report(location(node.position()), problem));
             }
             for callee in callees {
                 if !entered.contains(&callee) && on_device() {
@@ -60,7 +64,7 @@ pub fn check<'u>(code: &UserCode<'u>, kernel: &SyclKernel<'u>) -> Vec<Diagnostic
 }
 
 /// What a node needs from the host, and the user's functions that it leads to.
-fn visit<'u>(node: Cursor<'u>) -> (Option<Need>, Vec<Cursor<'u>>) {
+fn visit<'u>(node: Cursor<'u>) -> (Option<(HostFacility, String)>, Vec<Cursor<'u>>) {
     match node.kind() {
         CXCursor_CXXNewExpr if !is_placement(node) => return (Some((HostFacility::Heap, "new".into())), Vec::new()),
         CXCursor_CXXDeleteExpr => return (Some((HostFacility::Heap, "delete".into())), Vec::new()),

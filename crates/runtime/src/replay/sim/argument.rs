@@ -74,23 +74,13 @@ fn buffer(header: &Header, size: usize, created: Stack, used: &mut u64) -> Resul
     })
 }
 
-/// A buffer to print after the launch.
-pub struct Dump<'a> {
-    pub name: &'a str,
-    pub region: Region,
-    pub element: ElementType,
-    pub hex: bool,
-}
-
-impl Dump<'_> {
-    pub fn print(&self) -> io::Result<()> {
-        let Self { name, region, element, hex } = self;
-        let mut out = io::BufWriter::new(io::stdout().lock());
-        writeln!(out, "\nArgument '{name}': {} bytes", region.size)?;
-        for (index, bytes) in region.bytes().to_vec().chunks(element.size).enumerate() {
-            writeln!(out, "  {name}[{index}] = {}", element.show(bytes, *hex))?;
-        }
-        writeln!(out)?;
-        out.flush()
+/// Prints a buffer as Oclgrind does.
+pub fn dump(name: &str, region: &Region, element: ElementType, hex: bool) -> io::Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    writeln!(out, "\nArgument '{name}': {} bytes", region.size)?;
+    for (index, bytes) in region.bytes().to_vec().chunks(element.size).enumerate() {
+        writeln!(out, "  {name}[{index}] = {}", element.show(bytes, hex))?;
     }
+    writeln!(out)?;
+    out.flush()
 }

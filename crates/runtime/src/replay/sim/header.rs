@@ -104,16 +104,14 @@ impl<'a> Header<'a> {
     }
 
     pub fn element(&self, parameter: &Parameter) -> Result<ElementType, LineError> {
-        let name = parameter.type_name.trim_end_matches(|c: char| c == '*' || c.is_ascii_digit());
-        let name = match name {
+        let type_name = &parameter.type_name;
+        let name = match type_name.trim_end_matches(|c: char| c == '*' || c.is_ascii_digit()) {
             "void" => "uchar",
             "sampler_t" => "uint",
             name => name,
         };
-        let element = self.element.or(ElementType::named(name));
-        let element = element.ok_or_else(|| {
-            self.error(format!("name an element type, such as `int`, for this `{}`", parameter.type_name))
-        })?;
+        let unknown = || self.error(format!("name an element type, such as `int`, for this `{type_name}`"));
+        let element = self.element.or(ElementType::named(name)).ok_or_else(unknown)?;
         match self.size.unwrap_or(0) % element.size {
             0 => Ok(element),
             _ => Err(self.error(format!("the size is not a multiple of the {} bytes of an element", element.size))),
@@ -139,17 +137,18 @@ impl<'a> Header<'a> {
             Some(Contents::Range(text)) => {
                 let numbers: Vec<_> = text.split(':').map(|word| parse(word, self.line)).collect::<Result<_, _>>()?;
                 let [start, step, end] = numbers[..] else { return Err(self.error("a range is `START:STEP:END`")) };
-                let range = start.range(step, end, count).ok_or_else(|| {
-                    self.error(format!("the range does not have the {count} values that fill the size"))
-                })?;
-                Ok(range.flat_map(|number| element.encode(number)).collect())
+                let misfit = || self.error(format!("the range does not have the {count} values that fill the size"));
+                Ok(start
+                    .range(step, end, count)
+                    .ok_or_else(misfit)?
+                    .flat_map(|number| element.encode(number))
+                    .collect())
             }
             _ => {
                 let mut bytes = Vec::new();
                 for given in 0..count {
-                    let word = lexer.next().filter(|word| *word != "<");
-                    let word = word
-                        .ok_or_else(|| self.error(format!("the size takes {count} values, and only {given} follow")))?;
+                    let too_few = || self.error(format!("the size takes {count} values, and only {given} follow"));
+                    let word = lexer.next().filter(|word| *word != "<").ok_or_else(too_few)?;
                     bytes.extend(element.encode(parse(word, lexer.line)?));
                 }
                 Ok(bytes)

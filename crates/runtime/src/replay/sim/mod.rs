@@ -7,7 +7,6 @@ mod number;
 
 use std::path::Path;
 
-use argument::Dump;
 use clsan_diagnostic::problem::host::ObjectError;
 use clsan_diagnostic::{Diagnostic, Frame, Kind, Problem, Site, Stack};
 use clsan_engine::{self as engine, AddressMap, Argument, LinkedKernel, Located, Parameter, Program};
@@ -60,7 +59,7 @@ pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), LineError> {
         let argument = argument::bind(&header, parameter, lexer, stack_at(header.line), &mut used).map_err(about)?;
         if let (true, Argument::Pointer { region, .. }) = (header.dump, &argument) {
             let element = header.element(parameter).map_err(about)?;
-            dumps.push(Dump { name, region: region.clone(), element, hex: header.hex });
+            dumps.push((name, region.clone(), element, header.hex));
         }
         arguments.push(argument);
     }
@@ -71,7 +70,7 @@ pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), LineError> {
     launch::run(kernel, range, &arguments, &NoAddresses, stack_at(line), Settings::from_env())
         .map_err(|reason| LineError { line, reason: reason.to_string() })?;
     // If stdout is closed, nobody wants the dumps.
-    let _ = dumps.iter().try_for_each(Dump::print);
+    let _ = dumps.into_iter().try_for_each(|(name, region, element, hex)| argument::dump(name, &region, element, hex));
     Ok(())
 }
 
