@@ -9,7 +9,7 @@ mod llvm;
 pub mod opencl_c;
 
 use clsan_ir::abi::Context;
-use clsan_passes::Executable;
+use clsan_passes::{Executable, Tier};
 pub use error::CodegenError;
 pub use jit::{contain_crash, ensure_llvm};
 pub use llvm::{Debugging, Import};
@@ -23,21 +23,21 @@ pub struct MachineCode {
     _loaded: jit::Loaded,
 }
 
-/// `resolve` returns the address of an import, which must be the same on every call.
+/// `resolve` returns the address of an import, which must be the same on every call for one tier.
 pub fn compile(
     executable: &Executable,
-    optimise: bool,
+    tier: Tier,
     debugging: Option<&Debugging>,
     resolve: impl Fn(&Import) -> Option<usize>,
 ) -> Result<MachineCode, CodegenError> {
-    let module = llvm::module(executable, optimise, debugging);
+    let module = llvm::module(executable, tier, debugging);
     dump("ll", &module.text)?;
     let imports = module.imports.iter().map(|(name, import)| match resolve(import) {
         Some(address) => Ok((name.as_str(), address)),
         None => Err(CodegenError::Internal(format!("the routine `{name}` does not exist"))),
     });
     let imports = imports.collect::<Result<Vec<_>, _>>()?;
-    let (loaded, addresses) = jit::load(module.key, module.text, optimise, &imports, &module.regions)?;
+    let (loaded, addresses) = jit::load(module.key, module.text, tier.is_optimised(), &imports, &module.regions)?;
     // SAFETY: `llvm` gave each region this signature, and `loaded` keeps the code in memory.
     let regions =
         addresses.into_iter().map(|address| unsafe { std::mem::transmute::<usize, RegionFn>(address) }).collect();

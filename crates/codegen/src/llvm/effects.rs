@@ -128,7 +128,7 @@ impl Printer<'_> {
     }
 
     pub fn call_hook(&self, hook: Hook, args: &[String], results: &[String]) {
-        let symbol = format!("clsan.hook.{}", hook.name());
+        let symbol = format!("clsan.hook.{}.{}", self.declarations.tier, hook.name());
         let ty = match results.len() {
             0 => "void".to_owned(),
             1 => "i64".to_owned(),

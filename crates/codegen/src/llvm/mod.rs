@@ -33,7 +33,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use clsan_ir::abi::Hook;
 use clsan_ir::{SourceFile, SourceLocs, Type};
-use clsan_passes::Executable;
+use clsan_passes::{Executable, Tier};
 use clsan_toolchain::cache::Key;
 
 /// What generated code calls.
@@ -63,6 +63,8 @@ pub struct Module {
 /// What the functions of a module refer to.
 #[derive(Default)]
 struct Declarations<'a> {
+    /// Part of each hook's symbol, since tiers have different hooks and all modules share one symbol table.
+    tier: &'static str,
     debug_info: Option<lines::Lines<'a>>,
     lines: RefCell<BTreeSet<String>>,
     imports: RefCell<BTreeMap<String, Import>>,
@@ -75,8 +77,9 @@ const LIKELY: &str = "!prof !1";
 /// The placeholder in the regions' names, until the hash of the whole text is known.
 const UNNAMED: &str = "clsan.region";
 
-pub fn module(executable: &Executable, optimise: bool, debugging: Option<&Debugging>) -> Module {
-    let declarations = Declarations { debug_info: debugging.map(lines::Lines::new), ..Declarations::default() };
+pub fn module(executable: &Executable, tier: Tier, debugging: Option<&Debugging>) -> Module {
+    let declarations =
+        Declarations { tier: tier.name(), debug_info: debugging.map(lines::Lines::new), ..Declarations::default() };
     let regions: Vec<String> = (0..executable.regions.len()).map(|number| format!("{UNNAMED}.{number}")).collect();
     let mut text = String::new();
     for (number, (region, name)) in executable.regions.iter().zip(&regions).enumerate() {
@@ -93,7 +96,7 @@ pub fn module(executable: &Executable, optimise: bool, debugging: Option<&Debugg
     text += "!0 = !{}\n!1 = !{!\"branch_weights\", i32 2000, i32 1}\n";
     text.extend(declarations.debug_info.map(lines::Lines::finish));
     // Equal code gets equal names, so that it can be found in the cache.
-    let key = Key::of((&text, optimise));
+    let key = Key::of((&text, tier.is_optimised()));
     let name = |text: &str| text.replace(UNNAMED, &format!("kernel.{key}"));
     Module {
         key,

@@ -16,7 +16,8 @@ use crate::races::AccessKind;
 /// Passes and LLVM recurse over deep expressions, and the caller's stack may be small.
 const COMPILER_STACK: usize = 64 << 20;
 
-/// The functions that generated code calls.
+/// The functions that generated code calls. The JIT binds their symbols once for each tier, so all code of one tier
+/// must get the same table.
 #[derive(Clone, Copy)]
 pub struct HookTable {
     /// The type name of the monitor that they are instantiated for.
@@ -48,11 +49,10 @@ impl Code {
             let path_of = &|file: &_| debugger::path_of(file, &sink.source_directory());
             let debugging = Debugging { locs: &prepared.locs, path_of, pause_flag: debugger::pause_flag() };
             let debugging = (variant.tier == Tier::Baseline && debugger::is_attached()).then_some(&debugging);
-            let machine_code =
-                clsan_codegen::compile(&executable, variant.tier.is_optimised(), debugging, |import| match import {
-                    Import::Hook(hook) => Some((hooks.address_of)(*hook)),
-                    Import::Routine(name) => crate::math::routine(name),
-                })?;
+            let machine_code = clsan_codegen::compile(&executable, variant.tier, debugging, |import| match import {
+                Import::Hook(hook) => Some((hooks.address_of)(*hook)),
+                Import::Routine(name) => crate::math::routine(name),
+            })?;
             let yields = executable.sync_points.iter().any(|point| point.sync == SyncOp::Yield);
             Ok(Self {
                 monitor: hooks.monitor,
