@@ -12,8 +12,6 @@ pub use clsan_os::installation::install_command;
 use tool::Tool;
 pub use tool::{Installed, Missing};
 
-pub type Clang = Installed;
-
 /// The newest clang, or the one that `CLSAN_CLANG` names by path, command or major version.
 pub fn find_clang() -> Result<Installed, Missing> {
     find(Tool::Clang)

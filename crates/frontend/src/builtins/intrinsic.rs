@@ -48,6 +48,12 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Vec<Value>], result: &[Type])
         let operands = if matches!(name, "abs" | "ctlz" | "cttz") { args.get(..1)? } else { args };
         return as_builtin(b, builtin, signedness, operands, result);
     }
+    if let Some(op) = name.strip_suffix(".with.overflow") {
+        return with_overflow(b, op, &typed(b, Scalar::Unsigned, args)?);
+    }
+    if let Some(op) = name.strip_prefix("vector.reduce.") {
+        return reduce(b, op, args);
+    }
     match name {
         "assume" | "donothing" | "sideeffect" | "prefetch" | "fake.use" | "var.annotation" => Some(Vec::new()),
         "invariant.end" | "stackrestore" | "experimental.noalias.scope.decl" => Some(Vec::new()),
@@ -66,10 +72,6 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Vec<Value>], result: &[Type])
             shared_scalar(&args)?;
             lanewise(&args, |row| move_bits(b, name, row))
         }
-        _ if let Some(op) = name.strip_suffix(".with.overflow") => {
-            with_overflow(b, op, &typed(b, Scalar::Unsigned, args)?)
-        }
-        _ if let Some(op) = name.strip_prefix("vector.reduce.") => reduce(b, op, args),
         _ => float_intrinsic(b, name, args, result),
     }
 }

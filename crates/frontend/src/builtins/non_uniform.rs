@@ -51,11 +51,13 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             let size = size.integer_as(b, Type::I64)?;
             rotate(b, value, distance, size)
         }
-        (_, [value, size]) if let Some(name) = name.strip_prefix("clustered_") => {
+        (_, [value, size]) if name.starts_with("clustered_") => {
             let size = size.integer_as(b, Type::I64)?;
-            arithmetic(b, name, value, size)
+            arithmetic(b, name.strip_prefix("clustered_")?, value, size)
         }
-        (_, [value]) if let Some(name) = name.strip_prefix("non_uniform_") => arithmetic(b, name, value, unused),
+        (_, [value]) if name.starts_with("non_uniform_") => {
+            arithmetic(b, name.strip_prefix("non_uniform_")?, value, unused)
+        }
         (_, [ballot, rest @ ..]) => Some(vec![read_ballot(b, name, ballot, rest)?]),
         _ => None,
     }

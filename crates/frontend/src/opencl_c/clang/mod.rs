@@ -9,7 +9,7 @@ mod source;
 use std::path::{Component, Path};
 use std::process::Command;
 
-use clsan_toolchain::Clang;
+use clsan_toolchain::Installed;
 use options::Options;
 
 use super::{Extensions, LlvmUnit, extensions};
@@ -65,7 +65,7 @@ pub fn compile(
     Ok((unit, if options.quiet { String::new() } else { log }))
 }
 
-fn command(clang: &Clang, options: &Options, extensions: &Extensions) -> Command {
+fn command(clang: &Installed, options: &Options, extensions: &Extensions) -> Command {
     let mut command = Command::new(&clang.path);
     command
         .args(["-x", "cl", "--target=spir64", "-S", "-emit-llvm", "-O0", "-g", "-o", "-"])

@@ -176,8 +176,7 @@ impl<'a> LlvmModule<'a> {
             "double" => Ty::Double,
             "ptr" => Ty::Pointer(address_space(cursor)?),
             "target" => cursor.skip_parentheses().map(|()| Ty::Handle)?,
-            word if let Some(bits) = int_width(word) => Ty::Int(bits),
-            word => return Err(unsupported!("the type `{word}`")),
+            word => Ty::Int(int_width(word).ok_or_else(|| unsupported!("the type `{word}`"))?),
         })
     }
 

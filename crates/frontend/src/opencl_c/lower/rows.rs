@@ -46,10 +46,8 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// The value of a pointer that is about to be used for an access of this type.
     pub fn access_address(&mut self, pointer: &Typed<'a>, ty: &Ty) -> Result<Value> {
-        match pointer.operand {
-            Operand::Local(name) if let Some(address) = self.subscripts.element(name, ty.size()) => Ok(address),
-            _ => self.scalar(pointer),
-        }
+        let Operand::Local(name) = pointer.operand else { return self.scalar(pointer) };
+        self.subscripts.element(name, ty.size()).map_or_else(|| self.scalar(pointer), Ok)
     }
 
     pub fn next_access_address(&mut self, cursor: &mut Cursor<'a>, ty: &Ty) -> Result<Value> {
