@@ -234,12 +234,15 @@ impl Drop for Watchpoint {
 
 /// Whether the C library, stopped at `pc`, really uses a watched byte that it has read.
 fn is_deliberate_read(pc: usize, arguments: [usize; 2], active: &[Watch]) -> bool {
+    /// On a processor without fast `rep movsb` (ERMS), glibc's `memcpy` is a stub that jumps into a function about 150
+    /// bytes further on. That function is over 1 KiB long, so no unrelated one starts this near.
+    const MAX_STUB_DISTANCE: usize = 512;
     let [memcpy, memmove, memcmp] = *EXACT_FUNCTIONS;
     match stack::function_start(pc) {
-        Some(start) if start == memcpy || start == memmove => true,
         // One instruction that touches both ends of an array raises one signal, for either of them.
         Some(start) if start == memcmp => active.iter().any(|watch| arguments.contains(&watch.address)),
-        _ => false,
+        Some(start) => [memcpy, memmove].iter().any(|&entry| (entry..entry + MAX_STUB_DISTANCE).contains(&start)),
+        None => false,
     }
 }
 
