@@ -18,16 +18,7 @@ pub fn choose(wanted: &str) -> Result<Vec<(String, OsString)>, Error> {
         let known = if known.is_empty() { "none is installed".into() } else { format!("there are:{known}") };
         return Err(Error::Usage(format!("no OpenCL device has `{wanted}` in its name; {known}")));
     };
-    let limits = [
-        ("max-work-group-size", device.max_work_group_size),
-        ("local-memory", device.local_memory),
-        ("constant-memory", device.constant_memory),
-        ("global-memory", device.global_memory),
-        ("max-allocation", device.max_allocation),
-        ("compute-units", device.compute_units),
-        ("sub-buffer-alignment", device.sub_buffer_alignment),
-    ];
-    let limits = limits.into_iter().filter_map(|(option, limit)| {
+    let limits = device.limits.into_iter().filter_map(|(option, limit)| {
         let is_accepted = |value: &u64| Settings::read(|asked| (asked == option).then(|| value.to_string())).is_ok();
         let value = (0..u64::BITS).map(|halvings| limit >> halvings).find(is_accepted)?;
         Some((variable(option), value.to_string().into()))

@@ -25,7 +25,7 @@ pub fn faulted_on_write(context: &libc::ucontext_t) -> bool {
     let words: &[u64; size_of::<libc::mcontext_t>() / 8] = unsafe { &*(&raw const context.uc_mcontext).cast() };
     // The list takes the last 4096 bytes. Each record starts with a 32-bit magic number and its size in bytes.
     let mut records = &words[words.len() - 512..];
-    while let [header @ 1.., syndrome, ..] = *records {
+    while let [header @ (1..), syndrome, ..] = *records {
         if header as u32 == ESR_MAGIC {
             return syndrome & WRITE_NOT_READ != 0;
         }
