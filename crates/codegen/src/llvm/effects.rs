@@ -23,13 +23,9 @@ impl Printer<'_> {
             }),
             Op::MemMove(_) => self.bulk("memmove.p0.p0.i64", args),
             Op::MemSet(_) => self.bulk("memset.p0.i64", args),
-            Op::Spill(slot) => {
-                let address = self.slot(slot);
-                put!(self, "store {:#}, ptr {address}, align 1", self.v(args[0]));
-            }
+            Op::Spill(slot) => put!(self, "store {:#}, ptr {}, align 1", self.v(args[0]), self.slot(slot)),
             Op::Reload(slot) => {
-                let address = self.slot(slot);
-                put!(self, "{} = load {}, ptr {address}, align 1", self.v(results[0]), self.ty(results[0]));
+                put!(self, "{} = load {}, ptr {}, align 1", self.v(results[0]), self.ty(results[0]), self.slot(slot))
             }
             Op::Atomic(atomic) if matches!(self.function.ty(args[0]), Type::Ptr(Space::Local | Space::Private)) => {
                 self.unshared_atomic(atomic.op, args[0], &args[3..], results);
@@ -37,10 +33,7 @@ impl Printer<'_> {
             Op::Atomic(atomic) => self.atomic(atomic.op, args[0], &args[3..], results),
             Op::Fence => put!(self, "fence seq_cst"),
             Op::DeoptUnless => self.abort_unless(self.v(args[0])),
-            Op::CallHook(hook) => {
-                let names: Vec<String> = results.iter().map(|&result| self.v(result).to_string()).collect();
-                self.hook(hook, args, &names);
-            }
+            Op::CallHook(hook) => self.call_hook(hook, &self.names(args), &self.names(results)),
             Op::CallHookIf(hook) => self.hook_if(hook, args, results),
             Op::Call(callee) => {
                 let ty = tuple_name(self.executable.helpers[callee.index()].results.iter().copied());
@@ -123,8 +116,8 @@ impl Printer<'_> {
         put!(self, "{old} = atomicrmw {name} {pointer:#}, {:#} seq_cst, align {align}", operand(0));
     }
 
-    pub fn hook(&self, hook: Hook, args: &[Value], results: &[String]) {
-        self.call_hook(hook, &args.iter().map(|&arg| self.v(arg).to_string()).collect::<Vec<_>>(), results);
+    fn names(&self, values: &[Value]) -> Vec<String> {
+        values.iter().map(|&value| self.v(value).to_string()).collect()
     }
 
     pub fn call_hook(&self, hook: Hook, args: &[String], results: &[String]) {
@@ -149,34 +142,39 @@ impl Printer<'_> {
     }
 
     fn pause_if_asked(&self, flag: u64) {
-        let [pause, after] = [(); 2].map(|()| self.fresh());
         self.declare("void @llvm.debugtrap()");
         let asked = compute!(self, "load volatile i1, ptr inttoptr (i64 {flag} to ptr)");
-        put!(self, "br i1 {asked}, label {pause}, label {after}");
-        self.start_block(&pause);
-        put!(self, "call void @llvm.debugtrap()");
-        put!(self, "store volatile i8 0, ptr inttoptr (i64 {flag} to ptr)");
+        self.side_path(&compute!(self, "xor i1 {asked}, true"), None, || {
+            put!(self, "call void @llvm.debugtrap()");
+            put!(self, "store volatile i8 0, ptr inttoptr (i64 {flag} to ptr)");
+        });
+    }
+
+    /// Prints code, such as the call of `hook`, that runs unless `skipped` holds. Returns the label that it ends in.
+    pub fn side_path(&self, skipped: &str, hook: Option<Hook>, print: impl FnOnce()) -> String {
+        let [start, after] = [(); 2].map(|()| self.fresh());
+        // Tracking is as often on as off. Every other hook stands for an error or a rare request.
+        let is_common = matches!(hook, Some(Hook::Track | Hook::Access));
+        let weights = if is_common { String::new() } else { format!(", {LIKELY}") };
+        put!(self, "br i1 {skipped}, label {after}, label {start}{weights}");
+        self.start_block(&start);
+        print();
         put!(self, "br label {after}");
+        let end = self.label.take();
         self.start_block(&after);
+        end
     }
 
     fn hook_if(&self, hook: Hook, args: &[Value], results: &[Value]) {
         let (defaults, hook_args) = args[1..].split_at(results.len());
-        let [call, after] = [(); 2].map(|()| self.fresh());
         let before = self.label.borrow().clone();
-        let unwanted = compute!(self, "xor {:#}, true", self.v(args[0]));
-        // Tracking is as often on as off. Every other hook stands for an error or a rare request.
-        let weights = if matches!(hook, Hook::Track | Hook::Access) { String::new() } else { format!(", {LIKELY}") };
-        put!(self, "br i1 {unwanted}, label {after}, label {call}{weights}");
-        self.start_block(&call);
-        if !self.item_is_published {
-            self.publish_item("%item");
-        }
         let answers: Vec<String> = results.iter().map(|_| self.fresh()).collect();
-        self.hook(hook, hook_args, &answers);
-        let call = self.label.borrow().clone();
-        put!(self, "br label {after}");
-        self.start_block(&after);
+        let call = self.side_path(&compute!(self, "xor {:#}, true", self.v(args[0])), Some(hook), || {
+            if !self.item_is_published {
+                self.publish_item("%item");
+            }
+            self.call_hook(hook, &self.names(hook_args), &answers);
+        });
         for ((&result, &default), answer) in results.iter().zip(defaults).zip(answers) {
             put!(self, "{} = phi i64 [{}, {before}], [{answer}, {call}]", self.v(result), self.v(default));
         }

@@ -5,7 +5,7 @@ use clsan_ir::{Inst, Op, Type, Value};
 use clsan_passes::vectorise::Uniformity;
 
 use super::VectorPrinter;
-use crate::llvm::{LIKELY, type_name};
+use crate::llvm::type_name;
 
 impl VectorPrinter<'_> {
     pub(super) fn for_each_lane(&self, inst: &Inst) {
@@ -32,14 +32,9 @@ impl VectorPrinter<'_> {
 
     /// Prints a hook's call on a side path, which is skipped when `skipped` holds.
     fn unless(&self, skipped: &str, hook: Hook, print: impl FnOnce()) {
-        let [call, after] = [(); 2].map(|()| self.fresh());
+        // What the side path loads is not available after it.
         let loaded = self.loaded.borrow().clone();
-        let weights = if hook == Hook::Track { String::new() } else { format!(", {LIKELY}") };
-        put!(self, "br i1 {skipped}, label {after}, label {call}{weights}");
-        self.start_block(&call);
-        print();
-        put!(self, "br label {after}");
-        self.start_block(&after);
+        self.side_path(skipped, Some(hook), print);
         self.loaded.replace(loaded);
     }
 
