@@ -1,4 +1,7 @@
 //! Errors of the host program: with memory and the order of commands, with objects, and in API calls.
+//!
+//! Addresses and call stacks are always [`Detail`]s. Some facts with few values, such as the class of the memory, are
+//! plain fields even where the first line omits them. That only makes fewer repeats merge before `policy` groups them.
 
 mod api;
 mod memory;
