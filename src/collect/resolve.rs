@@ -7,9 +7,8 @@ use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, Problem, RelatedLabe
 use clsan_os::library;
 
 use crate::output::place;
-use crate::symbolize::Modules;
 use crate::symbolize::sources::Sources;
-use crate::symbolize::{frame_filter, stacks};
+use crate::symbolize::{Modules, frame_filter, stacks};
 
 pub struct Resolver {
     pub modules: Modules,

@@ -4,8 +4,7 @@ use clsan_diagnostic::problem::host::HostProblem;
 use clsan_diagnostic::{Diagnostic, Kind, Problem, Site, Stack};
 use clsan_os::library;
 
-use crate::symbolize::Modules;
-use crate::symbolize::{frame_filter, stacks};
+use crate::symbolize::{Modules, frame_filter, stacks};
 
 pub fn is_intended(diagnostic: &Diagnostic, modules: &mut Modules) -> bool {
     let Site::Host(stack) = &diagnostic.site else { return false };

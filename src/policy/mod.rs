@@ -10,9 +10,9 @@ mod tests;
 
 use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, Severity};
 use clsan_ipc::Settings;
+use suppress::Suppressions;
 
 use crate::symbolize::sources::is_synthetic;
-use suppress::Suppressions;
 
 /// A finding, with what its check knows about its relation to others.
 pub struct Candidate {

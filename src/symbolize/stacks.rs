@@ -3,8 +3,7 @@
 use clsan_diagnostic::{Frame, Location, Stack};
 use clsan_os::library;
 
-use super::Modules;
-use super::frame_filter;
+use super::{Modules, frame_filter};
 
 /// A frame, or a function inlined in one.
 pub struct ResolvedFrame {

@@ -10,7 +10,6 @@
 
 #[macro_use]
 mod error;
-
 pub mod builtins;
 mod lowering;
 mod opencl_c;

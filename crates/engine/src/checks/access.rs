@@ -5,11 +5,10 @@ use clsan_passes::Mode;
 use clsan_passes::bounds::fits;
 
 use super::access_log::AccessLog;
-use super::async_copy;
 use super::bounds::{BoundsCheck, classify_access, stays_in_allocation};
 use super::data_race::RaceCheck;
 use super::reporter::{FindingId, Reporter};
-use super::scratch_pages;
+use super::{async_copy, scratch_pages};
 use crate::exec::{Aborted, AccessRequest, Addresses, Backing, HookResult, Machine, Pointer, RunContext};
 use crate::explain::AccessFault;
 use crate::races::{AccessKind, MemorySpace};

@@ -8,7 +8,6 @@ mod access_log;
 mod arithmetic;
 mod async_copy;
 mod bounds;
-
 mod data_race;
 mod images;
 mod monitor;

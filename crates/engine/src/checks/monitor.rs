@@ -7,7 +7,6 @@ use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
 use clsan_passes::{Mode, Tier};
 
 use super::access::{AccessChecks, MemoryAccess};
-
 use super::printf::PrintfCheck;
 use super::reporter::Reporter;
 use super::uninit::UninitCheck;
@@ -16,7 +15,6 @@ use crate::exec::{
     Aborted, AccessRequest, Addresses, AsyncCopy, Event, HookResult, LaneAccess, Machine, Monitor, PrintfCall,
     RunContext, TaintQuery, UninitStore, Violation,
 };
-
 use crate::tiering;
 
 /// Reading the clock costs as much as this many iterations of a loop.

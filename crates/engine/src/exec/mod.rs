@@ -6,7 +6,6 @@ mod bindings;
 mod collectives;
 mod context;
 mod copies;
-
 mod hangs;
 mod hooks;
 mod interrupt;
@@ -21,7 +20,6 @@ pub use bindings::{Backing, Bindings, BoundObject, ObjectName};
 pub use collectives::BadBroadcast;
 pub use context::RunContext;
 pub use copies::{AsyncCopy, Elements};
-
 pub use hooks::hook_table;
 pub use interrupt::{Halt, InterruptFlag, LaunchGuard, Watchdog, interrupt};
 pub use machine::{Machine, Pointer};

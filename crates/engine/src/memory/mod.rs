@@ -4,7 +4,6 @@ mod allocation;
 mod arena;
 mod device_copy;
 mod host_writes;
-
 mod region;
 mod shared_bytes;
 #[cfg(test)]

@@ -1,31 +1,25 @@
 //! Linux with glibc. The modules are listed from the bottom up, and each imports only from earlier groups.
 
+mod allocator;
+pub mod child;
 mod cpu;
+pub mod debugger;
 pub mod fs;
 pub mod futex;
+pub mod guard;
+pub mod heap;
 pub mod installation;
+pub mod interpose;
 pub mod library;
 pub mod modules;
-pub mod processes;
-mod real_function;
-
-mod allocator;
-pub mod debugger;
 pub mod pages;
 pub mod preload;
+pub mod process;
+pub mod processes;
+mod real_function;
 pub mod shared_memory;
+pub mod signal;
+pub mod stack;
 pub mod subprocess;
 mod thread;
-
-pub mod stack;
-
-pub mod signal;
-
-pub mod child;
-pub mod guard;
-
-pub mod heap;
-pub mod process;
-
-pub mod interpose;
 pub mod watchpoint;

@@ -7,7 +7,6 @@
 
 #[macro_use]
 mod enqueue;
-
 pub mod arguments;
 pub mod buffer_commands;
 pub mod build;

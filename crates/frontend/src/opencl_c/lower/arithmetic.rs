@@ -4,10 +4,9 @@ use clsan_ir::{Binary, Cast, Compare, Type, Value};
 
 use super::int128::Int128;
 use super::{Lanes, Lowering, Result};
-use crate::LowerError;
-use crate::builtins;
 use crate::builtins::float::compare_floats;
 use crate::opencl_c::llvm::{Cursor, Ty};
+use crate::{LowerError, builtins};
 
 const FAST_MATH_FLAGS: &[&str] = &["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc", "samesign"];
 

@@ -4,9 +4,8 @@ use clsan_ir::{Cast, Constant, EntityRef, Function, Op, RuntimeCall, SyncOp, Val
 use rustc_hash::FxHashSet;
 
 use super::reports_quotient_on_use;
-use crate::analysis;
 use crate::bounds::{AccessCheck, known_object};
-use crate::{PreparedKernel, Variant};
+use crate::{PreparedKernel, Variant, analysis};
 
 pub fn suspects(function: &Function, kernel: &PreparedKernel, variant: &Variant, is_body: bool) -> FxHashSet<Value> {
     let is_uninit = |&value: &Value| variant.uninit && matches!(function.constant(value), Some(Constant::Uninit(_)));
