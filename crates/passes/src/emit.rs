@@ -58,6 +58,12 @@ pub fn rewrite_insts(function: &mut Function, mut rewrite: impl FnMut(&mut Build
     aliases.apply(function);
 }
 
+/// Replaces each `return` with another terminator.
+pub fn redirect_returns(function: &mut Function, replacement: &Terminator) {
+    let ends = function.blocks.iter_mut().map(|block| &mut block.end);
+    ends.filter(|end| matches!(end, Terminator::Return(_))).for_each(|end| *end = replacement.clone());
+}
+
 pub fn edge(target: BlockId, args: &[Value]) -> Edge {
     Edge { target, args: args.into() }
 }

@@ -26,7 +26,6 @@ pub struct Printer<'a> {
     pub renamed: RefCell<FxHashMap<Value, String>>,
     /// The lanes of the instruction being printed.
     pub width: Cell<usize>,
-
     /// Whether [`Context::item`] always holds the running work-item. If not, it is stored before each hook.
     pub item_is_published: bool,
 }

@@ -69,12 +69,8 @@ impl Printer<'_> {
             put!(self, "{aligned}");
         } else {
             let packed = each(&|at| format!("(({space} packed_{name} *){address})[{at}].value"));
-            put!(
-                self,
-                "if ({} & {}) {{ {packed} }} else {{ {aligned} }}",
-                self.v(self.offsets[&pointer]),
-                ty.bytes() - 1
-            );
+            let offset = self.v(self.offsets[&pointer]);
+            put!(self, "if ({offset} & {}) {{ {packed} }} else {{ {aligned} }}", ty.bytes() - 1);
         }
     }
 

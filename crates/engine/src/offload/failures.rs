@@ -145,10 +145,10 @@ impl Failures {
 mod tests {
     use super::*;
 
-    fn groups_left(is_at_faulty_place: bool) -> Vec<[u32; 2]> {
+    fn groups_left(is_at_faulty_line: bool) -> Vec<[u32; 2]> {
         let failure = |groups| Failure { check: DeviceCheck::Access, loc: SourceLocId::default(), items: 1, groups };
         let mut failures = Failures { list: [[0, 7], [3, 3], [7, 7]].map(failure).into(), backed_up: Vec::new() };
-        failures.forget(&[0, 7], |_| is_at_faulty_place);
+        failures.forget(&[0, 7], |_| is_at_faulty_line);
         failures.list.iter().map(|failure| failure.groups).collect()
     }
 

@@ -133,7 +133,6 @@ impl LoopAnalysis<'_> {
         !has_counter && insts.clone().any(|inst| matches!(inst.op, Op::Sync(_))) && insts.any(polls_global_memory)
     }
 
-    /// Whether `param` is an induction variable.
     fn is_induction_variable(&self, latch: BlockId, header: BlockId, param: Value) -> bool {
         let next = self.next(latch, header, param).and_then(|next| self.inst(next));
         next.is_some_and(|next| matches!(next.op, Op::Binary(_)) && next.args.contains(&param))

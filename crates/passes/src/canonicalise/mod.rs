@@ -4,21 +4,20 @@
 mod addresses;
 mod expire;
 mod inline;
-mod partial_barriers;
 mod promote;
 mod simplify;
 mod ssa;
 
 pub use addresses::KnownAddresses;
 use clsan_ir::abi::SubGroups;
-use clsan_ir::{Function, Op, Query, Type};
+use clsan_ir::memory_model::{SCOPE_SUB_GROUP, SEQ_CST};
+use clsan_ir::{ExecutionScope, Function, Op, Query, SyncOp, Type};
 pub use inline::inline;
-pub use partial_barriers::add_partial_barriers;
 pub use promote::promote;
 pub use simplify::simplify;
 pub use ssa::registers_to_ssa;
 
-use crate::emit::Aliases;
+use crate::emit::{Aliases, rewrite_insts};
 
 /// Makes the sub-group size a constant. Kernels that share a function may require different sizes.
 pub fn fold_sub_group_size(function: &mut Function, required: Option<SubGroups>) {
@@ -33,4 +32,19 @@ pub fn fold_sub_group_size(function: &mut Function, required: Option<SubGroups>)
         }
     }
     aliases.apply(function);
+}
+
+/// Recognises SYCL's barrier on part of a sub-group, such as a `ballot_group`.
+///
+/// SPIR-V has no such instruction. DPC++ emits a sequentially consistent fence at sub-group scope, and relies on a
+/// sub-group running in lockstep. Unoptimised code computes the scope, so this pass runs after inlining.
+pub fn add_partial_barriers(body: &mut Function) {
+    rewrite_insts(body, |b, inst, _| {
+        if let (Op::Fence, &[flags, order, scope]) = (&inst.op, &inst.args[..])
+            && [order, scope].map(|arg| b.bits(arg)) == [Some(SEQ_CST), Some(SCOPE_SUB_GROUP)]
+        {
+            b.effect(Op::Sync(SyncOp::Barrier(ExecutionScope::Active)), &[flags, scope]);
+        }
+        b.push(inst);
+    });
 }

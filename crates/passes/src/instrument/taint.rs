@@ -9,8 +9,8 @@ use std::mem::offset_of;
 
 use clsan_ir::abi::{Context, Hook};
 use clsan_ir::{
-    Binary, BlockId, Builder, Compare, EntityRef, Function, Inst, MemFlags, Op, RuntimeCall, SiteId, Space, SyncOp,
-    Terminator, Type, Value,
+    AtomicOp, Binary, BlockId, Builder, Compare, EntityRef, Function, Inst, MemFlags, Op, RuntimeCall, SiteId, Space,
+    SyncOp, Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -29,10 +29,6 @@ impl Taints {
         let taint = self.union(b, values);
         let is_clean = b.compare_imm(Compare::Eq, taint, 0);
         b.and(condition, is_clean)
-    }
-
-    pub fn can_be_tainted(&self, value: Value) -> bool {
-        self.0.contains_key(&value)
     }
 
     fn union(&self, b: &mut Builder, values: &[Value]) -> Value {
@@ -93,7 +89,10 @@ impl Sources<'_> {
                     || reached.contains(&check.pointer)
             }),
             Op::Call(_) | Op::RuntimeCall(RuntimeCall::ReadImage(_)) => true,
-            _ => propagates_taint(inst) && inst.args.iter().any(|arg| reached.contains(arg)),
+            ref op => {
+                (op.is_pure() || matches!(op, Op::Binary(_) | Op::Sync(SyncOp::Collective(..))))
+                    && inst.args.iter().any(|arg| reached.contains(arg))
+            }
         })
     }
 
@@ -112,10 +111,6 @@ impl Sources<'_> {
             is_tainted && checks.get(&inst.args[0]).is_some_and(|target| may_keep_taint(sites, target.site))
         })
     }
-}
-
-fn propagates_taint(inst: &Inst) -> bool {
-    inst.op.is_pure() || matches!(inst.op, Op::Binary(_) | Op::Sync(SyncOp::Collective(..)))
 }
 
 struct Tracker<'a> {
@@ -166,7 +161,7 @@ impl Tracker<'_> {
 
     /// Calls the engine when tainted values decide something, and passes it the first of the values.
     fn sink(&mut self, values: &[Value], decision: Decision) {
-        if values.iter().any(|&value| self.taints.can_be_tainted(value)) {
+        if values.iter().any(|value| self.taints.0.contains_key(value)) {
             let taint = self.taints.union(&mut self.b, values);
             let is_tainted = self.b.compare_imm(Compare::Ne, taint, 0);
             let site = self.sites.add(self.b.loc, SiteKind::Decision(decision));
@@ -225,8 +220,8 @@ impl Tracker<'_> {
     fn access(&mut self, inst: Inst) {
         let checks = self.flush_checks();
         self.b.push(inst.clone());
-        let guard_of = |pointer| AccessCheck::of(checks.iter().find(|check| check.results[0] == pointer)?);
-        let Some(check) = guard_of(inst.args[0]) else { return };
+        let check_of = |pointer| AccessCheck::of(checks.iter().find(|check| check.results[0] == pointer)?);
+        let Some(check) = check_of(inst.args[0]) else { return };
         let pointer = inst.args[0];
         match inst.op {
             Op::Load(_) if inst.results.iter().any(|result| self.reached.contains(result)) => {
@@ -239,7 +234,7 @@ impl Tracker<'_> {
                 self.store_taint(check, pointer, taint, None);
             }
             Op::MemMove(_) => {
-                let Some(source) = guard_of(inst.args[1]) else { return };
+                let Some(source) = check_of(inst.args[1]) else { return };
                 let taint = self.taint_of_read(source, inst.args[1]);
                 self.store_taint(check, pointer, taint, Some(inst.args[1]));
             }
@@ -254,8 +249,8 @@ impl Tracker<'_> {
                 self.set(&inst.results, old);
                 let operands = self.taints.union(&mut self.b, &inst.args[3..]);
                 let new = match atomic.op {
-                    clsan_ir::AtomicOp::Load => return,
-                    clsan_ir::AtomicOp::Store | clsan_ir::AtomicOp::Exchange => operands,
+                    AtomicOp::Load => return,
+                    AtomicOp::Store | AtomicOp::Exchange => operands,
                     _ => self.b.binary(Binary::UMax, old, operands),
                 };
                 self.store_taint(check, pointer, new, None);

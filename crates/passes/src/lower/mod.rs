@@ -7,7 +7,6 @@
 mod math;
 mod reconverge;
 mod regions;
-mod runtime_calls;
 mod symbols;
 
 use clsan_ir::abi::Hook;
@@ -15,6 +14,7 @@ use clsan_ir::{Builder, ExecutionScope, Function, MemFlags, Op, SourceLocId, Syn
 
 use crate::canonicalise::simplify;
 use crate::code::debug_verify;
+use crate::emit::{abort_if_zero, hook_args, rewrite_insts};
 use crate::vectorise::{self, Lanes, Widening};
 use crate::{Code, MAX_ALIGN, PreparedKernel, SiteKind, Sites};
 
@@ -78,7 +78,7 @@ pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executabl
     let insts = code.functions().flat_map(Function::insts);
     let exchanged = insts.filter(|inst| matches!(inst.op, Op::RuntimeCall(_) | Op::Sync(_)));
     let words = exchanged.map(|inst| inst.args.len().max(inst.results.len())).max().unwrap_or(0);
-    code.rewrite(|function, sites, _| runtime_calls::lower(function, sites, exchange));
+    code.rewrite(|function, sites, _| lower_runtime_calls(function, sites, exchange));
     code.rewrite_body(|body, _| symbols::load_arguments(body));
     code.rewrite(|function, _, _| math::expand(function));
     code.rewrite(|function, _, _| simplify(function));
@@ -103,6 +103,21 @@ pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executabl
     let interleaved_bytes = split.interleaved_bytes.next_multiple_of(8);
     let lanes = if plan.is_some() { lanes } else { Lanes::SCALAR };
     Executable { regions, helpers, sites, sync_points, exchange, frame_bytes, interleaved_bytes, lanes, plan }
+}
+
+/// Turns each [`Op::RuntimeCall`] into a hook, whose arguments and results go through the exchange area.
+fn lower_runtime_calls(function: &mut Function, sites: &mut Sites, exchange: u64) {
+    rewrite_insts(function, |b, inst, aliases| {
+        let Op::RuntimeCall(runtime_call) = inst.op else { return b.push(inst) };
+        let slots = || (exchange..).step_by(8);
+        slots().zip(&inst.args).for_each(|(slot, &arg)| store_word(b, slot, arg));
+        let args = inst.args.iter().map(|&arg| b.ty(arg)).collect();
+        let site = sites.add(inst.loc, SiteKind::RuntimeCall { runtime_call, args, results: inst.results.len() });
+        let args = hook_args(b, site, &[]);
+        let goes_on = b.value(Op::CallHook(Hook::RuntimeCall), &args, Type::I64);
+        abort_if_zero(b, goes_on);
+        slots().zip(&inst.results).for_each(|(slot, &result)| aliases.set(result, load_word(b, slot, b.ty(result))));
+    });
 }
 
 fn frame_address(b: &mut Builder, offset: u64) -> Value {

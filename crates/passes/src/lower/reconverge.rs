@@ -58,10 +58,7 @@ fn join_back_edges(body: &mut Function, Loop { header, latches, .. }: &Loop) {
     }
     let mut b = Builder { function: body, block, loc };
     let unused = b.i64(0);
-    b.value(
-        Op::Sync(SyncOp::Collective(ExecutionScope::Active, Collective::Reduce(ReduceOp::Or))),
-        &[unused; 2],
-        Type::I64,
-    );
+    let point = SyncOp::Collective(ExecutionScope::Active, Collective::Reduce(ReduceOp::Or));
+    b.value(Op::Sync(point), &[unused; 2], Type::I64);
     b.end(Terminator::Jump(Edge { target: *header, args }));
 }

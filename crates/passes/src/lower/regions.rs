@@ -8,11 +8,11 @@
 use clsan_ir::abi::FINISHED;
 use clsan_ir::graph::{Cfg, reverse_postorder};
 use clsan_ir::{BlockId, Builder, EntityRef, Function, Inst, Op, Terminator, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{SyncPoint, load_word, store_word};
 use crate::canonicalise::{registers_to_ssa, simplify};
-use crate::emit::rewrite_insts;
+use crate::emit::{redirect_returns, rewrite_insts};
 
 /// The most instructions that are run again to avoid a spill.
 const MAX_REMATERIALISED: usize = 24;
@@ -52,9 +52,7 @@ pub fn split(mut body: Function, exchange: u64, mut interleaved_bytes: u64) -> S
     }
     body.results = vec![Type::I32];
     let finished = body.add_bits(Type::I32, FINISHED.into());
-    for block in body.blocks.iter_mut().filter(|block| matches!(block.end, Terminator::Return(_))) {
-        block.end = Terminator::Return([finished][..].into());
-    }
+    redirect_returns(&mut body, &Terminator::Return([finished][..].into()));
     for (id, cut) in (1..).zip(&cuts) {
         body.block_mut(cut.before).end = Terminator::Return([body.add_bits(Type::I32, id)][..].into());
     }
@@ -146,8 +144,7 @@ impl Copier<'_> {
         let order = reverse_postorder(body, start);
         let blocks: FxHashMap<BlockId, BlockId> =
             order.iter().map(|&block| (block, self.b.function.add_block())).collect();
-        let defined: rustc_hash::FxHashSet<Value> =
-            order.iter().flat_map(|&block| body.block(block).definitions()).collect();
+        let defined: FxHashSet<Value> = order.iter().flat_map(|&block| body.block(block).definitions()).collect();
 
         // A live value that the region defines again, in a loop, goes through a register.
         let mut registers = FxHashMap::default();

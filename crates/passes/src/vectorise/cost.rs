@@ -26,19 +26,16 @@ pub fn is_profitable(regions: &[Function], plan: &VectorPlan, width: usize) -> b
             let position = region.order.position(block);
             let insts = &function.block(block).insts;
             let loops = region.order.loops_around(position);
-            let rounds = ASSUMED_TRIP_COUNT.powi(loops.len() as i32);
-            let waste = if loops.iter().any(|&header| region.flow.divergent_loops[header]) {
-                DIVERGENT_LOOP_PENALTY
-            } else {
-                1.0
-            };
+            let trip_count = ASSUMED_TRIP_COUNT.powi(loops.len() as i32);
+            let diverges = loops.iter().any(|&header| region.flow.divergent_loops[header]);
+            let penalty = if diverges { DIVERGENT_LOOP_PENALTY } else { 1.0 };
             // Uniform code is mostly hoisted out of loops, in either form.
             let varies = |inst: &&Inst| !inst.op.is_pure() || region.uniformity(inst.results[0]) != Uniformity::UNIFORM;
             let count = (insts.iter().filter(varies).count() + 1) as f64;
             let by_lane: f64 = insts.iter().map(|inst| cost_for_each_lane(region, position, inst)).sum();
             let tracking = insts.iter().filter(|inst| inst.op == Op::CallHookIf(Hook::Track)).count() as f64;
-            scalar += rounds * (count * SCALAR_INSTRUCTION + tracking * SCALAR_TRACKING_HOOK) * width as f64;
-            vector += rounds * waste * (count * VECTOR_INSTRUCTION + by_lane * width as f64);
+            scalar += trip_count * (count * SCALAR_INSTRUCTION + tracking * SCALAR_TRACKING_HOOK) * width as f64;
+            vector += trip_count * penalty * (count * VECTOR_INSTRUCTION + by_lane * width as f64);
         }
     }
     // Without loops a gather is mostly a wait for memory, which the lanes share.

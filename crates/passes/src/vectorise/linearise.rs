@@ -16,7 +16,7 @@ pub enum Route {
     Wait(usize),
 }
 
-/// All by position in the [`BlockOrder`].
+/// All by position in the [`super::BlockOrder`].
 #[derive(Clone, PartialEq, Eq)]
 pub struct Linearisation {
     /// The later positions at which lanes may be waiting meanwhile.
@@ -95,8 +95,8 @@ impl RegionPlan {
         }
         for position in self.flow.reconverges.ones() {
             // No lane takes the back edge while others wait at the header.
-            let rounds = usize::from(self.order.is_header(position));
-            self.flow.divergent_joins.set(position, entries[position] - rounds > 1 || from_loop[position]);
+            let back_edges = usize::from(self.order.is_header(position));
+            self.flow.divergent_joins.set(position, entries[position] - back_edges > 1 || from_loop[position]);
         }
         self.flow != before
     }

@@ -12,8 +12,8 @@ use clsan_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{DeviceMemory, Lowering, MemoryKind, redirect_returns};
-use crate::emit::{append_to, edge, if_then, rewrite_insts};
+use super::{DeviceMemory, Lowering, MemoryKind};
+use crate::emit::{append_to, edge, if_then, redirect_returns, rewrite_insts};
 
 const WORD: MemFlags = MemFlags::aligned(4);
 

@@ -164,12 +164,6 @@ fn update(b: &mut Builder, register: u32, op: Binary, operand: Value) -> Value {
     new
 }
 
-/// Replaces each `return` with a jump.
-fn redirect_returns(function: &mut Function, jump: &Terminator) {
-    let ends = function.blocks.iter_mut().map(|block| &mut block.end);
-    ends.filter(|end| matches!(end, Terminator::Return(_))).for_each(|end| *end = jump.clone());
-}
-
 struct Lowering<'a> {
     kernel: &'a PreparedKernel,
     target: &'a DeviceTarget,

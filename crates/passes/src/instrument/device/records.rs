@@ -8,8 +8,8 @@ use clsan_ir::{
     SourceLocId, Terminator, Type, Unary, Value,
 };
 
-use super::{DeviceMemory, HAS_DROPPED, ITERATIONS, Lowering, MemoryKind, redirect_returns, update};
-use crate::emit::{for_range, if_then, rewrite_insts};
+use super::{DeviceMemory, HAS_DROPPED, ITERATIONS, Lowering, MemoryKind, update};
+use crate::emit::{for_range, if_then, redirect_returns, rewrite_insts};
 use crate::prove::Proof;
 
 /// A record holds the number of work-items that failed its check, the complement of the least linear id of their

@@ -6,14 +6,17 @@
 
 mod memory;
 mod propagate;
-mod reach;
 
 use clsan_ir::abi::Hook;
 use clsan_ir::abi::origin::{COMPUTED, Origin};
-use clsan_ir::{Binary, BlockId, Builder, Compare, Constant, EntityRef, Inst, Op, Terminator, Type, Value};
+use clsan_ir::{
+    Binary, BlockId, Builder, Cast, Compare, Constant, EntityRef, Function, Inst, Op, RuntimeCall, SyncOp, Terminator,
+    Type, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::taint::Taints;
+use crate::bounds::{AccessCheck, known_object};
 use crate::emit::{abort_if, hook_if};
 use crate::{Code, Decision, PreparedKernel, SiteKind, Sites, Variant};
 
@@ -39,11 +42,34 @@ pub fn track(code: &mut Code, kernel: &PreparedKernel, variant: &Variant, taints
     let mut taints = taints.iter();
     code.rewrite(|function, sites, is_body| {
         let taints = taints.next().expect("each function has its taints");
-        let suspects = reach::suspects(function, kernel, variant, is_body);
+        let suspects = suspects(function, kernel, variant, is_body);
         let b = Builder::new(function, BlockId::ENTRY);
         let shadows = FxHashMap::default();
         Tracker { b, sites, kernel, variant, taints, suspects, shadows, checks: Vec::new() }.run(is_body);
     });
+}
+
+/// The values that may be poisoned. The others need no shadow.
+fn suspects(function: &Function, kernel: &PreparedKernel, variant: &Variant, is_body: bool) -> FxHashSet<Value> {
+    let is_uninit = |&value: &Value| variant.uninit && matches!(function.constant(value), Some(Constant::Uninit(_)));
+    let constants = (0..function.value_count()).map(Value::new).filter(is_uninit);
+    let seeds = constants.chain(function.params().iter().copied().filter(|_| !is_body));
+    let checks = AccessCheck::by_result(function);
+    let may_be_uninit = |object| variant.uninit && variant.tracking(known_object(function, object)).uninit;
+    let may_be_undefined = |divisor: Value| {
+        let is_safe = function.bits(divisor).is_some_and(|bits| bits != 0 && bits != function.ty(divisor).mask());
+        reports_quotient_on_use(kernel, variant) && !is_safe
+    };
+    let tracks_conversions = variant.arithmetic && variant.tier.makes_findings();
+    crate::analysis::propagate(function, seeds, |inst, suspects| match inst.op {
+        Op::Load(_) | Op::Atomic(_) => checks.get(&inst.args[0]).is_some_and(|check| may_be_uninit(check.object)),
+        Op::RuntimeCall(RuntimeCall::ReadImage(_)) => may_be_uninit(inst.args[0]),
+        Op::Call(_) | Op::Sync(SyncOp::Collective(..)) => true,
+        Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned) if tracks_conversions => true,
+        Op::Binary(op) if op.is_division() && may_be_undefined(inst.args[1]) => true,
+        Op::UncheckedLoad => false,
+        ref op => (op.is_pure() || matches!(op, Op::Binary(_))) && inst.args.iter().any(|arg| suspects.contains(arg)),
+    })
 }
 
 struct Tracker<'a> {
@@ -52,7 +78,6 @@ struct Tracker<'a> {
     kernel: &'a PreparedKernel,
     variant: &'a Variant,
     taints: &'a Taints,
-    /// The values that may be poisoned. The others need no shadow.
     suspects: FxHashSet<Value>,
     shadows: FxHashMap<Value, Shadow>,
     /// Checks that are held back until their access, which tells whether it stores uninitialised bits.
