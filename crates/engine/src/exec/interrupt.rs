@@ -4,10 +4,11 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 static PERIODIC_FLAG: AtomicU8 = AtomicU8::new(0);
-static LAUNCH_LOCK: Mutex<()> = Mutex::new(());
+/// Only one launch runs at a time, and it holds this.
+pub static LAUNCH_LOCK: Mutex<()> = Mutex::new(());
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// The id of the process in which the ticker thread runs, or 0. A forked child needs its own.
 static TICKER: AtomicU32 = AtomicU32::new(0);
@@ -16,15 +17,6 @@ static TICKER: AtomicU32 = AtomicU32::new(0);
 /// Safe in a signal handler.
 pub fn interrupt() -> bool {
     LAUNCH_LOCK.is_locked() && !INTERRUPTED.swap(true, SeqCst)
-}
-
-/// Only one launch runs at a time, and it holds this.
-pub struct LaunchGuard(#[expect(dead_code, reason = "held until dropped")] MutexGuard<'static, ()>);
-
-impl LaunchGuard {
-    pub fn acquire() -> Self {
-        Self(LAUNCH_LOCK.lock())
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -21,7 +21,7 @@ pub use collectives::BadBroadcast;
 pub use context::RunContext;
 pub use copies::{AsyncCopy, Elements};
 pub use hooks::hook_table;
-pub use interrupt::{Halt, InterruptFlag, LaunchGuard, Watchdog, interrupt};
+pub use interrupt::{Halt, InterruptFlag, LAUNCH_LOCK, Watchdog, interrupt};
 pub use machine::{Machine, Pointer};
 pub use monitor::{
     Aborted, AccessRequest, Addresses, Event, HookResult, LaneAccess, Monitor, PrintfCall, TaintQuery, UninitStore,

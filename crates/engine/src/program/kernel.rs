@@ -14,7 +14,7 @@ use super::{BinaryKind, LinkedModule, encode_binary};
 use crate::api::{Launch, NdRange, Outcome};
 use crate::code::on_compiler_thread;
 use crate::error::LaunchError;
-use crate::exec::{Bindings, LaunchGuard};
+use crate::exec::{Bindings, LAUNCH_LOCK};
 use crate::explain;
 use crate::launch::{self, KernelCache, LaunchContext};
 use crate::memory::Region;
@@ -103,7 +103,7 @@ impl LinkedKernel {
     }
 
     fn with_launch_lock(&self, launch: &Launch, overrides: TierOverrides, device: Option<&Device>) -> Outcome {
-        let _guards = (LaunchGuard::acquire(), StandardFloats::enter());
+        let _guards = (LAUNCH_LOCK.lock(), StandardFloats::enter());
         let early = self.run_constructors(launch);
         let mut outcome = self.run_locked(launch, overrides, device);
         launch.sink.checkpoint(Vec::new());

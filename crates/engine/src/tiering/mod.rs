@@ -8,19 +8,40 @@
 //!
 //! [`next_step`] is pure: it reads no clock, and gets times from the [`Profile`].
 
-mod overrides;
 mod profile;
 #[cfg(test)]
 mod tests;
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use clsan_passes::Tier;
-pub use overrides::TierOverrides;
 pub use profile::{Profile, projected_overrun};
 
 /// How much more code a kernel has in the optimised tier than in the speculative one.
 const OPTIMISED_GROWTH: f64 = 2.0;
+
+/// Forced choices, for tests and for work on clsan. They must not change what a launch does or finds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TierOverrides {
+    pub tier: Option<Tier>,
+    pub proofs: bool,
+    /// The vector width of speculative code, whether it pays or not.
+    pub lanes: Option<usize>,
+}
+
+impl TierOverrides {
+    pub fn from_env() -> Self {
+        static OVERRIDES: OnceLock<TierOverrides> = OnceLock::new();
+        let named = |variable| std::env::var(variable).unwrap_or_default();
+        *OVERRIDES.get_or_init(|| Self {
+            tier: (Tier::ALL.into_iter().find(|tier| named("CLSAN_TIER") == tier.name()))
+                .or(crate::debugger::is_attached().then_some(Tier::Baseline)),
+            proofs: named("CLSAN_PROOFS") != "off",
+            lanes: named("CLSAN_LANES").parse().ok().filter(|lanes| [1, 4, 8, 16].contains(lanes)),
+        })
+    }
+}
 
 /// What the choice depends on, of one launch and its kernel.
 #[derive(Clone, Copy, Default)]
