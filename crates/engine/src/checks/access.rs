@@ -77,7 +77,6 @@ impl Verdict {
 pub struct AccessChecks {
     pub bounds: BoundsCheck,
     pub log: AccessLog,
-
     /// `None` when races are not checked, and then neither are copies in flight.
     pub races: Option<RaceCheck>,
 }
@@ -87,7 +86,6 @@ impl AccessChecks {
         Self {
             bounds: BoundsCheck::default(),
             log: AccessLog::new(can_undo, run.launch.options.exact_footprint),
-
             races: run.launch.options.checks.has(Group::Races).then(|| RaceCheck::new(run)),
         }
     }
@@ -183,13 +181,12 @@ impl AccessChecks {
         if !fits(access.pointer.offset(), access.bytes, object.size) {
             // Outside a sub-buffer, a race or an uninitialised byte would only be a symptom of the overrun.
             object.region().into_iter().for_each(|region| machine.run.launch.addresses.open_whole(region));
-            return Verdict::CarriedOut {
-                shadow_matters: self.prepare_memory(machine, access) && access.mode.writes(),
-            };
+            let shadow_matters = self.prepare_memory(machine, access) && access.mode.writes();
+            return Verdict::CarriedOut { shadow_matters };
         }
         let shadow_matters = self.prepare_memory(machine, access);
         let mut cause = reporter.symptoms.cause_in(access.work_item);
-        // So would one in a neighbouring sub-object.
+        // A race or an uninitialised byte in a neighbouring sub-object is a symptom of the overrun too.
         if matches!(fault, AccessFault::SubObject(..)) {
             cause = Some(finding);
             if access.mode.reads() && shadow_matters {

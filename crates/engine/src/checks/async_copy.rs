@@ -40,8 +40,8 @@ pub fn copy_element(
     let data = &mut [0; MAX_ELEMENT][..length];
     let shadow = &mut [0; MAX_ELEMENT][..length];
     let mut taint = 0;
-    match accesses.check(machine, reporter, MemoryAccess { work_item, ..MemoryAccess::read(machine, site, from, size) })
-    {
+    let read = MemoryAccess::read(machine, site, from, size);
+    match accesses.check(machine, reporter, MemoryAccess { work_item, ..read }) {
         Verdict::StopsLaunch => return Err(Aborted),
         Verdict::Dropped => taint = taint_of(site),
         Verdict::CarriedOut { shadow_matters } => {

@@ -44,7 +44,7 @@ pub fn classify_access(
         Some((SubObjectId::new(sub_object_tag::split(tag)?.0), start.wrapping_sub(pointer.base)))
     });
     let is_checked = machine.run.launch.options.checks.has(Group::Memory);
-    // Otherwise the bounds of the whole object tell more.
+    // Whether to report the overrun against the sub-object. If not, the bounds of the whole object tell more.
     let is_to_blame = |id, start| match machine.run.module.sub_object(id).kind {
         SubObjectKind::Field(_) => start < object.size,
         SubObjectKind::Row | SubObjectKind::Range(_) => is_inside,

@@ -110,16 +110,8 @@ impl RaceCheck {
             if machine.local_addresses().contains(&address) { MemorySpace::Local } else { MemorySpace::Global };
         let item = machine.item().local;
         let reads = info.mode.reads();
-        self.order().atomic(AtomicEvent {
-            item,
-            address,
-            memory,
-            order,
-            scope,
-            reads,
-            writes,
-            is_opencl1: info.is_opencl1,
-        });
+        let is_opencl1 = info.is_opencl1;
+        self.order().atomic(AtomicEvent { item, address, memory, order, scope, reads, writes, is_opencl1 });
     }
 
     #[inline]
@@ -150,11 +142,8 @@ impl RaceCheck {
             RacingAccess { item: WorkItem { group: machine.group, local: access.item }, site, kind: access.kind };
         for conflict in self.conflicts.drain(..) {
             let (site, earlier_cause) = self.symptom_sites.decode(conflict.site);
-            let first = RacingAccess {
-                item: WorkItem { group: conflict.group, local: conflict.item },
-                site,
-                kind: conflict.kind,
-            };
+            let item = WorkItem { group: conflict.group, local: conflict.item };
+            let first = RacingAccess { item, site, kind: conflict.kind };
             let cause = own_cause.or(earlier_cause);
             let skipped = conflict.bytes.trailing_zeros();
             let address = conflict.word + u64::from(skipped);

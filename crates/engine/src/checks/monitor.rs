@@ -26,7 +26,6 @@ pub struct ReportingMonitor {
     pub(super) reporter: Reporter,
     pub(super) accesses: AccessChecks,
     uninit: UninitCheck,
-
     pub(super) printf: PrintfCheck,
     /// How many objects have their tracking bits.
     registered: usize,
@@ -42,7 +41,6 @@ impl ReportingMonitor {
             reporter: Reporter::default(),
             accesses: AccessChecks::new(run, time_budget.is_some()),
             uninit: UninitCheck::default(),
-
             printf: PrintfCheck::default(),
             registered: 0,
             polls: 0,
@@ -124,10 +122,8 @@ impl Monitor for ReportingMonitor {
     }
 
     fn invalid_read(&mut self, machine: &Machine, request: AccessRequest) -> HookResult<bool> {
-        Ok(self
-            .accesses
-            .check(machine, &mut self.reporter, MemoryAccess::new(machine, Mode::Read, request))
-            .is_carried_out())
+        let read = MemoryAccess::new(machine, Mode::Read, request);
+        Ok(self.accesses.check(machine, &mut self.reporter, read).is_carried_out())
     }
 
     fn poll(&mut self, machine: &Machine, site: u32) -> HookResult {

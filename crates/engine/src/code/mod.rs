@@ -54,14 +54,8 @@ impl Code {
                 Import::Routine(name) => crate::math::routine(name),
             })?;
             let yields = executable.sync_points.iter().any(|point| point.sync == SyncOp::Yield);
-            Ok(Self {
-                monitor: hooks.monitor,
-                is_infallible: executable.is_infallible(),
-                yields,
-                variant,
-                executable,
-                machine_code,
-            })
+            let is_infallible = executable.is_infallible();
+            Ok(Self { monitor: hooks.monitor, is_infallible, yields, variant, executable, machine_code })
         })?
     }
 

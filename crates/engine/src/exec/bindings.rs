@@ -136,6 +136,7 @@ impl Bindings {
         let mut local_bytes = 0;
         let mut local_align = 1;
         let mut value_bytes = 0;
+        let in_region = |name, region: &Region, usage| BoundObject::new(name, Backing::Device(region.clone()), usage);
         let objects = prepared.objects.iter().enumerate().map(|(index, &kind)| {
             let usage = prepared.usage.of(index);
             let sized = |name, backing, size| BoundObject { name, backing, size, usage };
@@ -151,9 +152,7 @@ impl Bindings {
                     sized(ObjectName::Variable(variable), Backing::Private(offset), size)
                 }
                 ObjectKind::Shared { variable, size } => match variables.get(variable) {
-                    Some(region) => {
-                        BoundObject::new(ObjectName::Variable(variable), Backing::Device(region.clone()), usage)
-                    }
+                    Some(region) => in_region(ObjectName::Variable(variable), region, usage),
                     None => {
                         local(ObjectName::Variable(variable), size, module.variables[variable.index()].align.max(1))
                     }
@@ -163,14 +162,10 @@ impl Bindings {
                         sized(name, Backing::Value(reserve(&mut value_bytes, bytes.len() as u64)), bytes.len() as u64)
                     }
                     Argument::Local(size) => local(name, *size as u64, 1),
-                    Argument::Pointer { region, .. } => BoundObject::new(name, Backing::Device(region.clone()), usage),
+                    Argument::Pointer { region, .. } => in_region(name, region, usage),
                     Argument::Image(image) => {
                         let splits_words = image.format.pixel_size().is_none_or(|size| size % 4 != 0);
-                        BoundObject::new(
-                            name,
-                            Backing::Device(image.region.clone()),
-                            ObjectUse { splits_words, ..usage },
-                        )
+                        in_region(name, &image.region, ObjectUse { splits_words, ..usage })
                     }
                     Argument::Address(address) => BoundObject::new(name, Backing::at(*address, launch), usage),
                     Argument::Sampler(_) => BoundObject::new(name, Backing::Nowhere(0), usage),

@@ -70,7 +70,6 @@ hooks! {
     StoredUninit(worker, site, data, object, shadow, origin, whole) -> u64 => {
         let (monitor, machine) = worker.between_accesses();
         let object = machine.objects.index_at(object);
-
         let store = UninitStore { site: site as u32, object, origin, whole: whole != 0 };
         monitor.stored_uninit(machine, store, Addresses { data, shadow }).is_ok().into()
     };

@@ -156,9 +156,9 @@ impl<'a> Machine<'a> {
     pub fn hash_group_state(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         self.sync_point_ids.hash(&mut hasher);
-        [&self.frames, &self.interleaved, &self.local]
-            .into_iter()
-            .for_each(|arena| arena.bytes().hash_into(&mut hasher));
+        for arena in [&self.frames, &self.interleaved, &self.local] {
+            arena.bytes().hash_into(&mut hasher);
+        }
         hasher.finish()
     }
 

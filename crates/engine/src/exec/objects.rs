@@ -130,10 +130,8 @@ impl Objects {
     }
 
     pub fn descriptor_mut(&mut self, index: usize) -> &mut Object {
-        match index.checked_sub(self.table.len()) {
-            Some(position) => &mut self.located[position],
-            None => &mut self.table[index],
-        }
+        let named = self.table.len();
+        if index < named { &mut self.table[index] } else { &mut self.located[index - named] }
     }
 
     /// Generated code refers to an object by the address of its descriptor.

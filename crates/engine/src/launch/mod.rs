@@ -85,9 +85,8 @@ impl LaunchDriver<'_> {
                 Step::TimedBaseline(time_budget, trial) => self.run_timed_baseline(time_budget, trial)?,
                 Step::ProbeGroup(group, time_budget) => {
                     let run = self.start_baseline(self.context.baseline_variant())?;
-                    Err(Attempted::ProbeGroup {
-                        needs_reporting_tier: checks::needs_reporting_tier(run, group, time_budget),
-                    })
+                    let needs_reporting_tier = checks::needs_reporting_tier(run, group, time_budget);
+                    Err(Attempted::ProbeGroup { needs_reporting_tier })
                 }
                 Step::Optimised => self.run_optimised(),
                 Step::Speculative { conservative } => {

@@ -27,7 +27,7 @@ impl Prover {
 }
 
 fn launch_facts(bindings: &Bindings, launch: &Launch) -> LaunchFacts {
-    let extent = |(index, object): (usize, &BoundObject)| {
+    let object_facts = |(index, object): (usize, &BoundObject)| {
         let (readable, writable) = object.accessible_bytes();
         let shared = match &object.backing {
             Backing::Local(_) => Some(Sharing::Local),
@@ -37,26 +37,19 @@ fn launch_facts(bindings: &Bindings, launch: &Launch) -> LaunchFacts {
             }
             _ => None,
         };
-        let extent = ObjectFacts { readable, writable, shared, ..ObjectFacts::default() };
+        let facts = ObjectFacts { readable, writable, shared, ..ObjectFacts::default() };
         match (launch.arguments.get(index), object.region()) {
-            (Some(Argument::Value(bytes)), _) => ObjectFacts { value: bytes.clone(), ..extent },
-            (Some(Argument::Pointer { offset, .. }), _) => ObjectFacts { start: *offset as u64, ..extent },
+            (Some(Argument::Value(bytes)), _) => ObjectFacts { value: bytes.clone(), ..facts },
+            (Some(Argument::Pointer { offset, .. }), _) => ObjectFacts { start: *offset as u64, ..facts },
             (Some(Argument::Address(address)), Some(region)) => {
-                ObjectFacts { start: address.wrapping_sub(region.start()), ..extent }
+                ObjectFacts { start: address.wrapping_sub(region.start()), ..facts }
             }
-            (Some(Argument::Image(image)), _) => ObjectFacts { geometry: image.geometry(), ..extent },
-            _ => extent,
+            (Some(Argument::Image(image)), _) => ObjectFacts { geometry: image.geometry(), ..facts },
+            _ => facts,
         }
     };
     let NdRange { dimensions, offset, global, local } = launch.range;
-    let options = launch.options;
-    let objects = bindings.objects.iter().enumerate().map(extent).collect();
-    LaunchFacts {
-        dimensions,
-        offset,
-        global,
-        local,
-        objects,
-        strict: options.checks.has(Group::Races).then_some(options.strict),
-    }
+    let objects = bindings.objects.iter().enumerate().map(object_facts).collect();
+    let strict = launch.options.checks.has(Group::Races).then_some(launch.options.strict);
+    LaunchFacts { dimensions, offset, global, local, objects, strict }
 }

@@ -147,11 +147,8 @@ impl Allocation {
 
     /// The same for all of an allocation that nothing has touched yet.
     pub fn expose_new_to_host(&self) {
-        let tiled = if self.size() > MAX_FILLED {
-            self.pages.tile(Self::REDZONE..Self::REDZONE + self.size(), &PATTERN)
-        } else {
-            0
-        };
+        let data = Self::REDZONE..Self::REDZONE + self.size();
+        let tiled = if self.size() > MAX_FILLED { self.pages.tile(data, &PATTERN) } else { 0 };
         self.expose_to_host(tiled..self.size());
     }
 

@@ -90,11 +90,9 @@ impl UndoLog {
 
     /// Calls [`Allocation::compact_shadow`] on the saved chunks.
     pub fn compact_shadow(&self) {
-        self.log
-            .lock()
-            .chunks
-            .iter()
-            .for_each(|&(chunk, _)| self.allocation.compact_shadow(self.allocation.chunk_range(chunk)));
+        for &(chunk, _) in &self.log.lock().chunks {
+            self.allocation.compact_shadow(self.allocation.chunk_range(chunk));
+        }
     }
 }
 

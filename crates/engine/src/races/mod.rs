@@ -64,11 +64,8 @@ impl AccessKind {
 
     pub fn new(writes: bool, atomic_in_group: bool, atomic_everywhere: bool) -> Self {
         let bit = |set, bit| if set { bit } else { 0 };
-        Self(
-            bit(writes, Self::WRITES)
-                | bit(atomic_in_group, Self::ATOMIC_IN_GROUP)
-                | bit(atomic_everywhere, Self::ATOMIC_EVERYWHERE),
-        )
+        let atomic = bit(atomic_in_group, Self::ATOMIC_IN_GROUP) | bit(atomic_everywhere, Self::ATOMIC_EVERYWHERE);
+        Self(bit(writes, Self::WRITES) | atomic)
     }
 
     pub fn writes(self) -> bool {

@@ -193,7 +193,7 @@ impl SyncGraph {
         let release =
             |publication: &Publication| graph.logs[publication.log as usize][publication.index as usize].release;
         search.start_from(known);
-        // The acquire mostly comes soon after the access or soon before the question, so both ends are tried first.
+        // The acquire mostly comes soon after the access or soon before this query, so both ends are tried first.
         let from_both_ends =
             (0..since.len()).map(|step| &since[if step % 2 == 0 { since.len() - 1 - step / 2 } else { step / 2 }]);
         let candidates = from_both_ends.filter(|publication| release(publication).covers(then, memory));

@@ -48,7 +48,6 @@ struct Epochs {
 pub struct SpeculativeMonitor<'a> {
     shared: &'a SharedRunState,
     plan: &'a Plan,
-
     /// By object.
     tracked: Vec<Option<Arc<TrackedAllocation>>>,
     write_bitmaps: Shadows<WriteBitmap>,
@@ -60,7 +59,6 @@ pub struct SpeculativeMonitor<'a> {
 impl Monitor for SpeculativeMonitor<'_> {
     fn start_group(&mut self, _: &mut Machine) {
         self.epochs.global = 0;
-
         self.next_local_epoch();
     }
 
@@ -74,12 +72,8 @@ impl Monitor for SpeculativeMonitor<'_> {
                 None => index >= self.plan.tracking.len() || self.plan.may_conflict[index],
             };
             let has_shadow = tracked.as_ref().is_some_and(|tracked| tracked.has_shadow);
-            let flags = self
-                .plan
-                .tracking
-                .get(index)
-                .copied()
-                .unwrap_or(TrackingFlags { reads: has_shadow, ..TrackingFlags::ALL });
+            let if_found_by_address = TrackingFlags { reads: has_shadow, ..TrackingFlags::ALL };
+            let flags = self.plan.tracking.get(index).unwrap_or(&if_found_by_address);
             let descriptor = machine.objects.descriptor_mut(index);
             descriptor.tracked_reads = (flags.reads || may_conflict).into();
             descriptor.tracked_writes = (flags.writes || may_conflict).into();
@@ -151,7 +145,6 @@ impl<'a> SpeculativeMonitor<'a> {
         Self {
             shared,
             plan,
-
             tracked: Vec::new(),
             write_bitmaps: Vec::new(),
             thread_cells: Vec::new(),
@@ -223,12 +216,8 @@ impl<'a> SpeculativeMonitor<'a> {
         let Some(tracked) = &self.tracked[object] else {
             let (cells, encoding) =
                 self.local_cells.as_ref().filter(|_| machine.object(object).is_local()).ok_or(Aborted)?;
-            return cells.mark_local(
-                access,
-                machine.local_addresses().start,
-                *encoding,
-                encoding.mark(0, epochs.local, item, kind),
-            );
+            let first = encoding.mark(0, epochs.local, item, kind);
+            return cells.mark_local(access, machine.local_addresses().start, *encoding, first);
         };
         let start = tracked.allocation.as_ptr() as u64;
         let first = |encoding: &CellEncoding| encoding.mark(machine.group, epochs.global, item, kind);

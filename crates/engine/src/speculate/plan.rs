@@ -51,7 +51,7 @@ pub struct TrackedAllocation {
 pub struct Plan {
     /// By object.
     pub tracking: Vec<TrackingFlags>,
-    /// The objects that may have a race, for all that was proved.
+    /// The objects that were not proved free of races.
     pub may_conflict: FixedBitSet,
     /// `None` when the launch has too many work-items for cells.
     encoding: Option<CellEncoding>,
@@ -104,11 +104,8 @@ impl Plan {
             let flags = TrackingFlags { races: races && object.may_race(), ..TrackingFlags::default() };
             plan.tracking.push(match &object.backing {
                 Backing::Device(region) => {
-                    let aliases = objects
-                        .iter()
-                        .enumerate()
-                        .map(|(index, other)| (other, plan.may_conflict[index]))
-                        .filter(|(other, _)| other.lies_in(&region.allocation));
+                    let aliases = objects.iter().enumerate().filter(|(_, other)| other.lies_in(&region.allocation));
+                    let aliases = aliases.map(|(index, other)| (other, plan.may_conflict[index]));
                     let tracked = plan.track(&region.allocation, aliases, conservative || copies_to_unknown_object)?;
                     let is_sparse = !object.is_dense(plan.items);
                     TrackingFlags {
@@ -159,12 +156,8 @@ impl Plan {
             true if !self.conservative => {
                 let allowed = allocation.size() * MAX_CELL_OVERHEAD / ThreadCells::BLOCK_BYTES + SPARE_BLOCKS;
                 let blocks_left = AtomicIsize::new(allowed as isize);
-                RaceShadow::ThreadCells {
-                    granularity,
-                    encoding: self.encoding?,
-                    finished: Mutex::default(),
-                    blocks_left,
-                }
+                let encoding = self.encoding?;
+                RaceShadow::ThreadCells { granularity, encoding, finished: Mutex::default(), blocks_left }
             }
             true => RaceShadow::SharedCells(Cells::new(allocation.size(), granularity)?, self.encoding?),
         };

@@ -101,12 +101,8 @@ const MAX_SPARE_CELLS: usize = 64 << 20;
 impl ThreadCells {
     pub const BLOCK_BYTES: usize = BLOCK * size_of::<u32>();
 
-    fn blocks(bytes: usize, granularity: Granularity) -> usize {
-        granularity.covering(0..bytes).len().div_ceil(BLOCK)
-    }
-
     pub fn new(bytes: usize, granularity: Granularity) -> Self {
-        let blocks = Self::blocks(bytes, granularity);
+        let blocks = granularity.covering(0..bytes).len().div_ceil(BLOCK);
         let mut spares = SPARES.lock();
         let spare = spares.iter().position(|spare| spare.len() >= blocks * BLOCK).map(|at| spares.swap_remove(at));
         Self { cells: spare.unwrap_or_else(|| vec![0; blocks * BLOCK]), granularity, in_use: vec![false; blocks] }
@@ -149,11 +145,8 @@ impl Drop for ThreadCells {
     fn drop(&mut self) {
         let mut spares = SPARES.lock();
         if spares.iter().map(Vec::len).sum::<usize>() + self.cells.len() <= MAX_SPARE_CELLS {
-            self.cells
-                .chunks_mut(BLOCK)
-                .zip(&self.in_use)
-                .filter(|(_, in_use)| **in_use)
-                .for_each(|(block, _)| block.fill(0));
+            let used = self.cells.chunks_mut(BLOCK).zip(&self.in_use).filter(|(_, in_use)| **in_use);
+            used.for_each(|(block, _)| block.fill(0));
             spares.push(std::mem::take(&mut self.cells));
         }
     }
