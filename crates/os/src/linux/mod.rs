@@ -1,4 +1,4 @@
-//! Linux with glibc. The modules are listed from the bottom up, and each imports only from earlier groups.
+//! Linux with glibc.
 
 mod allocator;
 pub mod child;

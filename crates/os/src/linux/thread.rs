@@ -60,22 +60,11 @@ pub fn thread_id() -> usize {
 }
 
 /// A file of `/proc` for each thread of the process.
-fn thread_files(name: &str) -> io::Result<impl Iterator<Item = io::Result<String>>> {
+pub fn thread_files(name: &str) -> io::Result<impl Iterator<Item = io::Result<String>>> {
     Ok(std::fs::read_dir("/proc/self/task")?.map(move |thread| read_text(thread?.path().join(name))))
 }
 
 /// The name of each thread of the process. An unnamed thread has the name of the one that started it.
 pub fn thread_names() -> io::Result<Vec<String>> {
     thread_files("comm")?.map(|name| Ok(name?.trim_end().into())).collect()
-}
-
-/// Whether any thread whose id is chosen may be blocking a signal.
-#[cfg(target_arch = "x86_64")]
-pub fn any_thread_blocks(signal: i32, is_chosen: impl Fn(usize) -> bool) -> bool {
-    let blocks = |status: String| {
-        let number = |name, radix| usize::from_str_radix(super::processes::field(&status, name)?, radix).ok();
-        number("Pid:", 10).is_none_or(&is_chosen)
-            && number("SigBlk:", 16).is_none_or(|mask| mask >> (signal - 1) & 1 != 0)
-    };
-    thread_files("status").map_or(true, |files| files.flatten().any(blocks))
 }

@@ -80,6 +80,7 @@ fn is_recording() -> bool {
 pub struct Pause(*mut c_void);
 
 impl Pause {
+    #[expect(clippy::new_without_default)]
     pub fn new() -> Self {
         if !is_tracking() {
             return Self(std::ptr::null_mut());
@@ -91,12 +92,6 @@ impl Pause {
             libc::pthread_setspecific(key, std::ptr::dangling());
             Self(before)
         }
-    }
-}
-
-impl Default for Pause {
-    fn default() -> Self {
-        Self::new()
     }
 }
 
@@ -147,8 +142,8 @@ pub fn block_just_before(address: usize) -> Option<Block> {
     }
     let mut near = [1, 8, 16, 24, CLOSEST].into_iter().filter_map(|back| table::containing(address.checked_sub(back)?));
     let block = near.find(|entry| entry.block().freed.is_none())?.block();
-    let real = block.start + (block.size + 8).next_multiple_of(16).max(CLOSEST);
-    (block.start + block.size..real).contains(&address).then_some(block)
+    let next_start = block.start + (block.size + 8).next_multiple_of(16).max(CLOSEST);
+    (block.start + block.size..next_start).contains(&address).then_some(block)
 }
 
 /// Must follow the call that returned a block to glibc.

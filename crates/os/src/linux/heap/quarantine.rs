@@ -9,7 +9,7 @@ use crate::block_table::{Entry, Slot};
 
 struct Ring<const N: usize> {
     entries: [AtomicPtr<Slot>; N],
-    real: AtomicUsize,
+    next: AtomicUsize,
 }
 
 /// Together they hold 73 MiB at most, and far less for usual sizes.
@@ -22,14 +22,14 @@ const MAX_LARGE: usize = 32 << 20;
 
 impl<const N: usize> Ring<N> {
     const fn new() -> Self {
-        Self { entries: [const { AtomicPtr::new(std::ptr::null_mut()) }; N], real: AtomicUsize::new(0) }
+        Self { entries: [const { AtomicPtr::new(std::ptr::null_mut()) }; N], next: AtomicUsize::new(0) }
     }
 
     #[inline]
     fn exchange(&self, entry: Entry) -> Option<Entry> {
         // Two threads that take the same index only shorten one block's quarantine.
-        let index = self.real.load(Relaxed) % N;
-        self.real.store(index + 1, Relaxed);
+        let index = self.next.load(Relaxed) % N;
+        self.next.store(index + 1, Relaxed);
         // SAFETY: the ring holds only null and what `as_ptr` gave.
         unsafe { Entry::from_ptr(self.entries[index].swap(entry.as_ptr(), AcqRel)) }
     }

@@ -46,11 +46,11 @@ fn leave() {
 }
 
 macro_rules! leaving {
-    ($($next:ident: fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+    ($($real:ident: fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
         pub unsafe fn $name($($argument: $type),*) -> $result {
             leave();
             // SAFETY: forwards the call.
-            unsafe { $next.get::<unsafe extern "C" fn($($type),*) -> $result>()($($argument),*) }
+            unsafe { $real.get::<unsafe extern "C" fn($($type),*) -> $result>()($($argument),*) }
         }
     )*};
 }

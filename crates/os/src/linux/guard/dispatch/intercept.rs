@@ -196,6 +196,7 @@ unsafe fn around_guards(call: &StoppedCall, arguments: &[usize; 6]) -> isize {
     let stack = || StackId::of_access(call.registers());
     let progress = in_progress::Call::begin();
     let mut scopes = Vec::new();
+    // The stopped code must find `errno` as it was.
     let errno = Errno::last_raw();
     buffers::visit(number, arguments, &mut |Buffer { addresses, is_written }| {
         progress.iter().for_each(|progress| progress.add(&addresses));

@@ -20,7 +20,7 @@ use std::time::Duration;
 pub(super) use in_progress::in_use;
 
 use crate::linux::signal::mask::SIGSYS_BIT;
-use crate::linux::{cpu, debugger, signal, thread};
+use crate::linux::{cpu, debugger, processes, signal, thread};
 use crate::sparse::LazyTable;
 
 const PR_SET_SYSCALL_USER_DISPATCH: usize = 59;
@@ -113,11 +113,21 @@ fn intercept_permanently_if_needed() {
     intercept::install();
     for _ in 0..TRIES {
         // The kernel would kill a thread that cannot take the signal.
-        if !thread::any_thread_blocks(libc::SIGSYS, |id| was_enabled(id).is_none_or(|flag| flag.load(SeqCst))) {
+        if !any_thread_blocks_sigsys() {
             IS_PERMANENT.store(true, SeqCst);
             SELECTOR.store(1, SeqCst);
             return;
         }
         std::thread::sleep(Duration::from_millis(2));
     }
+}
+
+/// Whether an enabled thread may be blocking SIGSYS.
+fn any_thread_blocks_sigsys() -> bool {
+    let blocks = |status: String| {
+        let number = |name, radix| usize::from_str_radix(processes::field(&status, name)?, radix).ok();
+        number("Pid:", 10).and_then(was_enabled).is_none_or(|flag| flag.load(SeqCst))
+            && number("SigBlk:", 16).is_none_or(|mask| mask as u64 & SIGSYS_BIT != 0)
+    };
+    thread::thread_files("status").map_or(true, |files| files.flatten().any(blocks))
 }
