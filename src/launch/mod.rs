@@ -19,6 +19,7 @@ use clsan_os::child::{self, Child};
 use clsan_os::{debugger, fs};
 use driver::Driver;
 use processes::Processes;
+use progress::Progress;
 use supervise::Supervisor;
 use tempfile::TempDir;
 
@@ -58,7 +59,9 @@ fn check(options: &Options, argv: &[OsString], outputs: &Outputs) -> Result<(Rep
     child::catch_signals(receiver.doorbell())?;
     let program = Child::spawn(&mut command).map_err(|error| start_error::explain((&argv[0]).into(), error))?;
     outputs.printer.start_log();
-    let status = Supervisor::new(&mut receiver, &mut collector, &outputs.printer, processes).run(program)?;
+    let printer = &outputs.printer;
+    let progress = printer.shows_progress().then(|| Progress::new(receiver.counters(), printer));
+    let status = Supervisor { collector: &mut collector, printer, processes, progress }.run(&mut receiver, program)?;
     if let Some(earlier) = capture.filter(|path| path.exists() && !receiver.has_capture()) {
         collector.findings.notice(format!("no launch was captured; {} is from an earlier run", earlier.display()));
     }

@@ -18,18 +18,13 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 const GRACE_PERIOD: Duration = Duration::from_millis(250);
 
 pub struct Supervisor<'a, 'b> {
-    receiver: &'a mut Receiver,
-    handler: MessageHandler<'a, 'b>,
-    processes: Processes,
-    progress: Option<Progress<'a>>,
+    pub collector: &'a mut Collector<'b>,
+    pub printer: &'a Printer,
+    pub processes: Processes,
+    pub progress: Option<Progress<'a>>,
 }
 
-struct MessageHandler<'a, 'b> {
-    collector: &'a mut Collector<'b>,
-    printer: &'a Printer,
-}
-
-impl Handler for MessageHandler<'_, '_> {
+impl Handler for Supervisor<'_, '_> {
     fn receive(&mut self, message: Message) -> Option<Answer> {
         self.printer.clear_progress();
         self.collector.receive(message)
@@ -40,43 +35,33 @@ impl Handler for MessageHandler<'_, '_> {
     }
 }
 
-impl<'a, 'b> Supervisor<'a, 'b> {
-    pub fn new(
-        receiver: &'a mut Receiver,
-        collector: &'a mut Collector<'b>,
-        printer: &'a Printer,
-        processes: Processes,
-    ) -> Self {
-        let progress = printer.shows_progress().then(|| Progress::new(receiver.counters(), printer));
-        Self { receiver, handler: MessageHandler { collector, printer }, processes, progress }
-    }
-
+impl Supervisor<'_, '_> {
     /// Returns how the program ended.
-    pub fn run(mut self, program: Child) -> io::Result<ExitStatus> {
+    pub fn run(mut self, receiver: &mut Receiver, program: Child) -> io::Result<ExitStatus> {
         let mut told_to_stop = false;
         let mut was_interrupted = false;
         let status = loop {
             was_interrupted |= program.forward_signals();
-            if self.handler.has_halted() && !std::mem::replace(&mut told_to_stop, true) {
+            if self.has_halted() && !std::mem::replace(&mut told_to_stop, true) {
                 // A script or `mpirun` gets the chance to end its other children.
                 program.terminate();
             }
             if let Some(status) = program.reap()? {
                 break status;
             }
-            self.poll();
+            self.poll(receiver);
         };
-        self.wait_for_survivors(program, was_interrupted);
-        self.receiver.close(&mut self.handler);
+        self.wait_for_survivors(receiver, program, was_interrupted);
+        receiver.close(&mut self);
         for notice in self.processes.notices() {
-            self.handler.collector.findings.notice(notice);
+            self.collector.findings.notice(notice);
         }
         Ok(status)
     }
 
-    fn poll(&mut self) {
-        self.receiver.wait(self.processes.until_next_scan());
-        self.receiver.serve(&mut self.handler);
+    fn poll(&mut self, receiver: &mut Receiver) {
+        receiver.wait(self.processes.until_next_scan());
+        receiver.serve(self);
         if self.processes.until_next_scan().is_zero() {
             self.processes.scan();
         }
@@ -86,7 +71,7 @@ impl<'a, 'b> Supervisor<'a, 'b> {
     }
 
     /// A script may leave its last step running in the background. A daemon, though, would never end.
-    fn wait_for_survivors(&mut self, program: Child, mut was_interrupted: bool) {
+    fn wait_for_survivors(&mut self, receiver: &mut Receiver, program: Child, mut was_interrupted: bool) {
         let started = Instant::now();
         let mut last_work = (self.processes.opencl_time(), started);
         let mut has_told = false;
@@ -100,17 +85,15 @@ impl<'a, 'b> Supervisor<'a, 'b> {
             if self.processes.opencl_time() != last_work.0 {
                 last_work = (self.processes.opencl_time(), Instant::now());
             }
-            was_interrupted |= self.handler.has_halted() || child::discard_signals();
+            was_interrupted |= self.has_halted() || child::discard_signals();
             let is_told_to_end = was_interrupted && started.elapsed() >= GRACE_PERIOD;
             if is_told_to_end || self.processes.are_all_gone() || last_work.1.elapsed() >= IDLE_TIMEOUT {
                 return;
             }
             if started.elapsed() > 2 * IDLE_TIMEOUT && !std::mem::replace(&mut has_told, true) {
-                self.handler
-                    .printer
-                    .remark("waiting for OpenCL processes that outlive the program; Ctrl-C ends the wait");
+                self.printer.remark("waiting for OpenCL processes that outlive the program; Ctrl-C ends the wait");
             }
-            self.poll();
+            self.poll(receiver);
         }
         self.processes.forget_all();
     }
