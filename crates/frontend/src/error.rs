@@ -41,21 +41,17 @@ pub type Result<T, E = LowerError> = std::result::Result<T, E>;
 
 /// Why a module, or a part of one, could not be read or lowered. The text names the part.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub enum LowerError {
     /// clsan does not implement it.
-    #[error("{0}")]
     Unsupported(String),
     /// Unsupported, but allowed in a global's initialiser, so that a vtable fails only the kernels that use it.
-    #[error("{0}")]
     FunctionPointer(&'static str),
     /// It breaks the rules of its language.
-    #[error("{0}")]
     Invalid(String),
     /// It exceeds one of the limits that bound the time and memory of a build.
-    #[error("{0}")]
     Limit(String),
     /// clsan has misread or mistranslated what clang made.
-    #[error("{0}")]
     Internal(String),
 }
 

@@ -1,10 +1,10 @@
-//! `getelementptr`, and the sub-object bounds of arrays inside structs.
+//! `getelementptr`, and the sub-object bounds of arrays inside structs and of [rows](crate::lowering::rows).
 
 use clsan_diagnostic::{Layout, Shape};
 use clsan_ir::{Container, EntityRef, Op, SubObject, SubObjectId, SubObjectKind, Value};
 
 use super::{Lowering, Result, Symbol};
-use crate::opencl_c::llvm::{Gep, StructType, Ty, Typed};
+use crate::opencl_c::llvm::{Cursor, Gep, Operand, StructType, Ty, Typed};
 
 impl<'a> Lowering<'a, '_, '_> {
     /// Lowers the instruction. The constant expression needs only [`Self::address`].
@@ -71,7 +71,7 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     /// The type of the variable that a constant address lies in, and the offset.
-    pub fn position_in_global(&self, address: &Typed) -> Option<(&Layout, u64)> {
+    fn position_in_global(&self, address: &Typed) -> Option<(&Layout, u64)> {
         let (symbol, offset) = address.symbol_and_offset()?;
         let &Symbol::Variable(variable) = self.cx.symbols.get(symbol)? else { return None };
         Some((self.cx.module.variables[variable.index()].layout.as_deref()?, u64::try_from(offset).ok()?))
@@ -85,6 +85,54 @@ impl<'a> Lowering<'a, '_, '_> {
         let (record, name, container) = array_field(layout, offset, pointee.size())?;
         let bounds = SubObject::unnamed(SubObjectKind::Field(record), pointee.size(), element.size());
         Some(self.cx.module.add_sub_object(SubObject { name, container: Some(container), ..bounds }))
+    }
+
+    fn note_subscript(&mut self, Gep { pointee, base, indices }: &Gep<'a>) -> Result<()> {
+        // `arrayidx` is clang's name for the result of a subscript.
+        let is_subscript = self.result_name.starts_with("arrayidx");
+        let Ty::Array(_, part) = pointee else { return Ok(()) };
+        let Some(index) = indices.last().filter(|_| is_subscript) else { return Ok(()) };
+        if indices.len() == 2 && !matches!(**part, Ty::Array(..)) {
+            return self.note_element(base, pointee, index);
+        }
+        self.subscripts.rows.extend((index.signed() != Some(0)).then_some(self.result_name));
+        Ok(())
+    }
+
+    fn note_element(&mut self, base: &Typed<'a>, row: &Ty, index: &Typed<'a>) -> Result<()> {
+        let Ty::Array(length @ 1.., element) = row else { return Ok(()) };
+        let is_row = match base.operand {
+            Operand::Local(name) => self.subscripts.rows.contains(name),
+            _ => self.is_folded_row(base, row),
+        };
+        if !is_row || index.signed().is_some_and(|index| (index as u64) < *length) {
+            return Ok(());
+        }
+        let id = self.cx.module.add_sub_object(SubObject::unnamed(SubObjectKind::Row, row.size(), element.size()));
+        let operands = [self.scalar(base)?, self.scalar(index)?];
+        self.subscripts.add_element(&mut self.b, self.result_name, id, operands, element.size());
+        Ok(())
+    }
+
+    /// LLVM folds a constant `getelementptr` to a row of a global table into a plain address.
+    fn is_folded_row(&self, base: &Typed, row: &Ty) -> bool {
+        let Some((layout, 1..)) = self.position_in_global(base) else { return false };
+        let parts = std::iter::successors(Some(layout), |layout| match &layout.shape {
+            Shape::Array { element, .. } => Some(&**element),
+            _ => None,
+        });
+        parts.skip(1).any(|part| matches!(part.shape, Shape::Array { .. }) && part.size == row.size())
+    }
+
+    /// The value of a pointer that is about to be used for an access of this type.
+    pub fn access_address(&mut self, pointer: &Typed<'a>, ty: &Ty) -> Result<Value> {
+        let Operand::Local(name) = pointer.operand else { return self.scalar(pointer) };
+        self.subscripts.element(name, ty.size()).map_or_else(|| self.scalar(pointer), Ok)
+    }
+
+    pub fn next_access_address(&mut self, cursor: &mut Cursor<'a>, ty: &Ty) -> Result<Value> {
+        cursor.eat(",");
+        self.access_address(&self.cx.input.typed(cursor)?, ty)
     }
 }
 

@@ -12,7 +12,6 @@ mod int128;
 mod kernel;
 mod memory;
 mod operand;
-mod rows;
 
 use clsan_ir::{EntityRef, FunctionId, Module, Op, SourceLocId, SubObjectId, VariableId};
 use fixedbitset::FixedBitSet;

@@ -17,7 +17,6 @@ mod image;
 mod kernel;
 mod memory;
 mod operand;
-mod rows;
 mod work_item;
 
 use clsan_ir::{Function, Module, SubObjectId};
