@@ -130,7 +130,6 @@ impl<'a> ArgumentSlot<'a> {
             return Ok(None);
         };
         id.get().map(Some).map_err(|error| {
-            let pointer = classify_pointer(id.address());
             let (given, help) = match handles::record_at(id.address()) {
                 Some(record) if record.kind == T::KIND => return error,
                 Some(record) => (record.kind.a_noun(), CHECK_ORDER),
@@ -138,7 +137,10 @@ impl<'a> ArgumentSlot<'a> {
                     let reason = format!("{} is given a handle instead of the address of one", self.name());
                     return self.mismatch(Error::new(error.code(), reason)).help("write `&` before the handle");
                 }
-                None => (describe_non_handle(pointer).into(), pointer.map_or(CHECK_ORDER, pointer_advice)),
+                None => {
+                    let pointer = classify_pointer(id.address());
+                    (describe_non_handle(pointer).into(), pointer.map_or(CHECK_ORDER, pointer_advice))
+                }
             };
             let reason = format!("{} takes a `{handle_type}`, but is given {given}", self.name());
             self.mismatch(Error::new(error.code(), reason)).help(help)
