@@ -11,7 +11,7 @@ use clsan_runtime::objects::{Event, Memory, Queue, QueueOrder};
 use clsan_runtime::order::Task;
 use opencl_sys::*;
 
-use super::enqueue::{self, Command, Direction, Events};
+use super::enqueue::{self, Direction, Events};
 use super::flags;
 use super::memory::check_range;
 use crate::opencl::abi::{Id, In, Out};
@@ -61,26 +61,19 @@ pub fn read_pattern(pattern: In<u8>, length: usize, start: usize, size: usize) -
     pattern.list("pattern", length)
 }
 
-pub extern "C" fn clEnqueueMapBuffer(
-    queue: Id<Queue>,
-    buffer: Id<Memory>,
-    blocking: cl_bool,
-    flags: cl_map_flags,
-    offset: usize,
-    size: usize,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-    code: Out<cl_int>,
-) -> usize {
-    let command = Command::new("clEnqueueMapBuffer", CL_COMMAND_MAP_BUFFER).blocking(blocking);
-    command.run_map(queue, Events(count, waits, event), code, |enqueue| {
-        let buffer = enqueue::buffer(enqueue, buffer)?;
-        let span = check_range(&buffer, "buffer", offset, size)?;
-        ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
-        let access = flags::map_access(flags, Some(&buffer))?;
-        Ok(enqueue.map(buffer, span, access))
-    })
+entry_points! {
+    fn clEnqueueMapBuffer(
+        api, queue: Id<Queue>, buffer: Id<Memory>, blocking: cl_bool, flags: cl_map_flags, offset: usize, size: usize,
+        count: cl_uint, waits: In<Id<Event>>, event: Out<Id<Event>>,
+    ) -> usize {
+        enqueue::run_map(api, CL_COMMAND_MAP_BUFFER, blocking, queue, Events(count, waits, event), |enqueue| {
+            let buffer = enqueue::buffer(enqueue, buffer)?;
+            let span = check_range(&buffer, "buffer", offset, size)?;
+            ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
+            let access = flags::map_access(flags, Some(&buffer))?;
+            Ok(enqueue.map(buffer, span, access))
+        })
+    }
 }
 
 commands! {

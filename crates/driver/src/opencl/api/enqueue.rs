@@ -11,7 +11,7 @@ use opencl_sys::*;
 use super::device::nullness;
 use super::memory::host_span;
 use super::{context, flags};
-use crate::opencl::abi::{Api, Id, In, Out, produce, status};
+use crate::opencl::abi::{Api, Id, In, Out};
 use crate::opencl::error::{Error, Result};
 
 /// Defines `clEnqueue…` functions, adding the parameters that they all have: the queue first, and [`Events`] last.
@@ -23,15 +23,14 @@ macro_rules! commands {
         #[command($command_type:ident $(, $blocking:ident)?)]
         fn $function:ident($enqueue:ident $(, $parameter:ident: $type:ty)* $(,)?) $body:block
     )*) => {$(
-        pub extern "C" fn $function(
-            queue: Id<Queue>,
-            $($parameter: $type,)*
-            count: cl_uint,
-            waits: In<Id<Event>>,
-            event: Out<Id<Event>>,
-        ) -> cl_int {
-            let command = Command::new(stringify!($function), $command_type)$(.blocking($blocking))?;
-            command.run(queue, Events(count, waits, event), |$enqueue| $body)
+        entry_points! {
+            fn $function(
+                api, queue: Id<Queue>, $($parameter: $type,)* count: cl_uint, waits: In<Id<Event>>,
+                event: Out<Id<Event>>,
+            ) {
+                use $crate::opencl::api::enqueue::{Events, run};
+                run(api, $command_type, CL_FALSE $(| $blocking)?, queue, Events(count, waits, event), |$enqueue| $body)
+            }
         }
     )*};
 }
@@ -40,82 +39,59 @@ macro_rules! commands {
 #[derive(Clone, Copy)]
 pub struct Events(pub cl_uint, pub In<Id<Event>>, pub Out<Id<Event>>);
 
-/// An enqueue function, and the type of its command.
-#[derive(Clone, Copy)]
-pub struct Command {
-    pub function: &'static str,
-    pub command_type: cl_command_type,
-    pub blocking: bool,
+/// Validates the parameters that every command has. `body` then checks the command's own and enqueues it.
+pub fn run(
+    api: &Api,
+    command_type: cl_command_type,
+    blocking: cl_bool,
+    queue: Id<Queue>,
+    Events(count, list, event): Events,
+    body: impl FnOnce(&Enqueue) -> Result<Arc<Task>>,
+) -> Result {
+    let queue = queue.get()?;
+    ensure!(
+        list.is_null() == (count == 0),
+        CL_INVALID_EVENT_WAIT_LIST,
+        "the wait list is {}, and its length is {count}",
+        nullness(list.is_null())
+    );
+    let bad_list = |error: Error| error.recode(code!(CL_INVALID_EVENT_WAIT_LIST));
+    let waits = list.list("event_wait_list", count as usize).map_err(bad_list)?.into_iter().map(|event| {
+        let event = event.get().map_err(bad_list)?;
+        context::check_same(&queue.context, &event.context, "event in the wait list")?;
+        Ok(event.task.clone())
+    });
+    let waits = waits.collect::<Result<_>>()?;
+    event.check("event")?;
+
+    let enqueue = Enqueue { call: api.call(), queue, waits, blocking: blocking != CL_FALSE };
+    let task = body(&enqueue)?;
+    if enqueue.blocking {
+        check_outcome(scheduler::wait(&task))?;
+    }
+    if !event.is_null() {
+        event.set("event", Id::of(&Event::of_command(enqueue.queue, command_type, task)))?;
+    }
+    Ok(())
 }
 
-impl Command {
-    pub fn new(function: &'static str, command_type: cl_command_type) -> Self {
-        Self { function, command_type, blocking: false }
-    }
-
-    pub fn blocking(self, blocking: cl_bool) -> Self {
-        Self { blocking: blocking != CL_FALSE, ..self }
-    }
-
-    /// `body` checks the command's own arguments and enqueues it.
-    pub fn run(self, queue: Id<Queue>, events: Events, body: impl FnOnce(&Enqueue) -> Result<Arc<Task>>) -> cl_int {
-        status(self.function, |api| self.run_within(api, queue, events, body))
-    }
-
-    /// Like [`Self::run`], for a map command. `body` also returns the address, or `None` if memory has run out.
-    pub fn run_map(
-        self,
-        queue: Id<Queue>,
-        events: Events,
-        code: Out<cl_int>,
-        body: impl FnOnce(&Enqueue) -> Result<Option<(Arc<Task>, usize)>>,
-    ) -> usize {
-        produce(self.function, code, |api| {
-            let mut mapped = 0;
-            self.run_within(api, queue, events, |enqueue| {
-                let out_of_memory = || error!(CL_MAP_FAILURE, "the system has no room for the mapped region");
-                let (task, address) = body(enqueue)?.ok_or_else(out_of_memory)?;
-                mapped = address;
-                Ok(task)
-            })?;
-            Ok(mapped)
-        })
-    }
-
-    pub fn run_within(
-        self,
-        api: &Api,
-        queue: Id<Queue>,
-        events: Events,
-        body: impl FnOnce(&Enqueue) -> Result<Arc<Task>>,
-    ) -> Result {
-        let queue = queue.get()?;
-        let Events(count, list, event) = events;
-        ensure!(
-            list.is_null() == (count == 0),
-            CL_INVALID_EVENT_WAIT_LIST,
-            "the wait list is {}, and its length is {count}",
-            nullness(list.is_null())
-        );
-        let bad_list = |error: Error| error.recode(code!(CL_INVALID_EVENT_WAIT_LIST));
-        let waits = list.list("event_wait_list", count as usize).map_err(bad_list)?.into_iter().map(|event| {
-            let event = event.get().map_err(bad_list)?;
-            context::check_same(&queue.context, &event.context, "event in the wait list")?;
-            Ok(event.task.clone())
-        });
-        let waits = waits.collect::<Result<_>>()?;
-        event.check("event")?;
-
-        let enqueue = Enqueue { call: api.call(), queue, waits, blocking: self.blocking };
-        let task = body(&enqueue)?;
-        if self.blocking {
-            check_outcome(scheduler::wait(&task))?;
-        }
-        if !event.is_null() {
-            event.set("event", Id::of(&Event::of_command(enqueue.queue, self.command_type, task)))?;
-        }
-        Ok(())
-    }
+/// Like [`run`], for a map command. `body` also returns the address, or `None` if memory has run out.
+pub fn run_map(
+    api: &Api,
+    command_type: cl_command_type,
+    blocking: cl_bool,
+    queue: Id<Queue>,
+    events: Events,
+    body: impl FnOnce(&Enqueue) -> Result<Option<(Arc<Task>, usize)>>,
+) -> Result<usize> {
+    let mut mapped = 0;
+    run(api, command_type, blocking, queue, events, |enqueue| {
+        let out_of_memory = || error!(CL_MAP_FAILURE, "the system has no room for the mapped region");
+        let (task, address) = body(enqueue)?.ok_or_else(out_of_memory)?;
+        mapped = address;
+        Ok(task)
+    })?;
+    Ok(mapped)
 }
 
 pub fn check_outcome(status: Status) -> Result {

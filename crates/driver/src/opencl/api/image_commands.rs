@@ -10,7 +10,7 @@ use clsan_runtime::order::Task;
 use opencl_sys::*;
 
 use super::buffer_commands::check_disjoint;
-use super::enqueue::{self, Command, Direction, Events};
+use super::enqueue::{self, Direction, Events};
 use super::memory::check_range;
 use super::{flags, image_shape};
 use crate::opencl::abi::{Id, In, Out};
@@ -66,32 +66,24 @@ impl Pixels {
     }
 }
 
-pub extern "C" fn clEnqueueMapImage(
-    queue: Id<Queue>,
-    image: Id<Memory>,
-    blocking: cl_bool,
-    flags: cl_map_flags,
-    origin: In<[usize; 3]>,
-    region: In<[usize; 3]>,
-    row_pitch: Out<usize>,
-    slice_pitch: Out<usize>,
-    count: cl_uint,
-    waits: In<Id<Event>>,
-    event: Out<Id<Event>>,
-    code: Out<cl_int>,
-) -> usize {
-    let command = Command::new("clEnqueueMapImage", CL_COMMAND_MAP_IMAGE).blocking(blocking);
-    command.run_map(queue, Events(count, waits, event), code, |enqueue| {
-        let Pixels { image, shape, span } = Pixels::new(enqueue, image, origin, region)?;
-        let access = flags::map_access(flags, Some(&image))?;
-        let has_slices = image_shape::has_slices(shape.kind);
-        ensure!(!row_pitch.is_null(), CL_INVALID_VALUE, "`image_row_pitch` is null");
-        ensure!(!has_slices || !slice_pitch.is_null(), CL_INVALID_VALUE, "`image_slice_pitch` is null");
-        let [row, slice] = image_shape::api_pitches(&shape);
-        row_pitch.set("image_row_pitch", row)?;
-        slice_pitch.set("image_slice_pitch", slice)?;
-        Ok(enqueue.map(image, span, access))
-    })
+entry_points! {
+    fn clEnqueueMapImage(
+        api, queue: Id<Queue>, image: Id<Memory>, blocking: cl_bool, flags: cl_map_flags, origin: In<[usize; 3]>,
+        region: In<[usize; 3]>, row_pitch: Out<usize>, slice_pitch: Out<usize>, count: cl_uint, waits: In<Id<Event>>,
+        event: Out<Id<Event>>,
+    ) -> usize {
+        enqueue::run_map(api, CL_COMMAND_MAP_IMAGE, blocking, queue, Events(count, waits, event), |enqueue| {
+            let Pixels { image, shape, span } = Pixels::new(enqueue, image, origin, region)?;
+            let access = flags::map_access(flags, Some(&image))?;
+            let has_slices = image_shape::has_slices(shape.kind);
+            ensure!(!row_pitch.is_null(), CL_INVALID_VALUE, "`image_row_pitch` is null");
+            ensure!(!has_slices || !slice_pitch.is_null(), CL_INVALID_VALUE, "`image_slice_pitch` is null");
+            let [row, slice] = image_shape::api_pitches(&shape);
+            row_pitch.set("image_row_pitch", row)?;
+            slice_pitch.set("image_slice_pitch", slice)?;
+            Ok(enqueue.map(image, span, access))
+        })
+    }
 }
 
 commands! {

@@ -11,7 +11,7 @@ use clsan_runtime::settings;
 use opencl_sys::*;
 
 use super::program;
-use crate::opencl::abi::{DeviceId, Id, In, Info, Out, Reply, status, unknown_query};
+use crate::opencl::abi::{DeviceId, Id, In, Info, Out, Reply, unknown_query};
 use crate::opencl::error::Result;
 
 query!(clGetKernelInfo(kernel: Id<Kernel>) = kernel_info);
@@ -109,49 +109,6 @@ fn kernel_work_group_info(kernel: Id<Kernel>, device: DeviceId, name: cl_uint) -
     })
 }
 
-pub extern "C" fn clGetKernelSubGroupInfo(
-    kernel: Id<Kernel>,
-    device: DeviceId,
-    name: cl_uint,
-    input_size: usize,
-    input: In<usize>,
-    capacity: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    const WORD: usize = size_of::<usize>();
-    status("clGetKernelSubGroupInfo", |_| {
-        let kernel = kernel.get()?;
-        check_device(&kernel, device)?;
-        let full = kernel.info().sub_groups().size();
-        let product = |max_words| {
-            let is_whole = input_size.is_multiple_of(WORD) && (1..=max_words).contains(&(input_size / WORD));
-            ensure!(
-                is_whole,
-                CL_INVALID_VALUE,
-                "`input_value_size` is {input_size}, not that of 1 to {max_words} `size_t`"
-            );
-            Ok(input.list("input_value", input_size / WORD)?.into_iter().fold(1, usize::saturating_mul))
-        };
-        Reply(capacity, value, size).send(match name {
-            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE if kernel.info().required_sub_groups.is_some() => {
-                product(3).map(|_| Info::size(full))?
-            }
-            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => Info::size(product(3)?.min(full)),
-            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => Info::size(product(3)?.div_ceil(full)),
-            CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
-                let items = product(1)?.saturating_mul(full);
-                let local = if (1..=max_group_size(&kernel)).contains(&items) { [items, 1, 1] } else { [0; 3] };
-                Info::list(&local[..if value.is_null() { 3 } else { (capacity / WORD).clamp(1, 3) }])
-            }
-            CL_KERNEL_MAX_NUM_SUB_GROUPS => Info::size(max_group_size(&kernel).div_ceil(full)),
-            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => Info::size(kernel.info().required_sub_groups.map_or(0, |_| full)),
-            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => Info::size(0),
-            _ => return Err(unknown_query(name)),
-        })
-    })
-}
-
 entry_points! {
     fn clCreateKernel(api, program: Id<Program>, name: In<c_char>) -> Arc<Kernel> {
         let program = program.get()?;
@@ -202,5 +159,40 @@ entry_points! {
 
     fn clReleaseKernel(_, kernel: Id<Kernel>) {
         kernel.release().map(drop)
+    }
+
+    fn clGetKernelSubGroupInfo(
+        _, kernel: Id<Kernel>, device: DeviceId, name: cl_uint, input_size: usize, input: In<usize>, capacity: usize,
+        value: Out<u8>, size: Out<usize>,
+    ) {
+        const WORD: usize = size_of::<usize>();
+        let kernel = kernel.get()?;
+        check_device(&kernel, device)?;
+        let full = kernel.info().sub_groups().size();
+        let product = |max_words| {
+            let is_whole = input_size.is_multiple_of(WORD) && (1..=max_words).contains(&(input_size / WORD));
+            ensure!(
+                is_whole,
+                CL_INVALID_VALUE,
+                "`input_value_size` is {input_size}, not that of 1 to {max_words} `size_t`"
+            );
+            Ok(input.list("input_value", input_size / WORD)?.into_iter().fold(1, usize::saturating_mul))
+        };
+        Reply(capacity, value, size).send(match name {
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE if kernel.info().required_sub_groups.is_some() => {
+                product(3).map(|_| Info::size(full))?
+            }
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => Info::size(product(3)?.min(full)),
+            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => Info::size(product(3)?.div_ceil(full)),
+            CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
+                let items = product(1)?.saturating_mul(full);
+                let local = if (1..=max_group_size(&kernel)).contains(&items) { [items, 1, 1] } else { [0; 3] };
+                Info::list(&local[..if value.is_null() { 3 } else { (capacity / WORD).clamp(1, 3) }])
+            }
+            CL_KERNEL_MAX_NUM_SUB_GROUPS => Info::size(max_group_size(&kernel).div_ceil(full)),
+            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => Info::size(kernel.info().required_sub_groups.map_or(0, |_| full)),
+            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => Info::size(0),
+            _ => return Err(unknown_query(name)),
+        })
     }
 }

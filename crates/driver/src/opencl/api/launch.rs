@@ -10,7 +10,6 @@ use clsan_runtime::order::Task;
 use clsan_runtime::settings;
 use opencl_sys::*;
 
-use super::enqueue::{Command, Events};
 use super::{context, limits};
 use crate::opencl::abi::{Id, In, Out};
 use crate::opencl::error::Result;

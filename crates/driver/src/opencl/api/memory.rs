@@ -156,13 +156,8 @@ entry_points! {
             "origin {origin} is not a multiple of {alignment} bytes (CL_DEVICE_MEM_BASE_ADDR_ALIGN, in bits)"
         );
         portability::check_sub_buffer(api.call(), origin);
-        let descriptor = MemoryDescriptor {
-            size,
-            image: None,
-            permissions: flags::permissions(flags),
-            flags,
-            properties: Vec::new(),
-        };
+        let permissions = flags::permissions(flags);
+        let descriptor = MemoryDescriptor { size, image: None, permissions, flags, properties: Vec::new() };
         new_object(api, parent.context.clone(), descriptor, Contents::Part(parent, origin))
     }
 

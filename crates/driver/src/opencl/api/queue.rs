@@ -8,9 +8,9 @@ use clsan_runtime::order::scheduler;
 use opencl_sys::*;
 
 use super::device_info::QUEUE_PROPERTIES;
-use super::enqueue::{Command, Events};
+use super::enqueue::{self, Events};
 use super::event;
-use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, status, unknown_query};
+use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, unknown_query};
 use crate::opencl::error::Result;
 
 const MARKER: QueueOrder = QueueOrder { follows_earlier: true, precedes_later: false };
@@ -63,28 +63,6 @@ fn command_queue_info(queue: Id<Queue>, name: cl_uint) -> Result<Info> {
     })
 }
 
-pub extern "C" fn clEnqueueMarker(queue: Id<Queue>, event: Out<Id<Event>>) -> cl_int {
-    Command::new("clEnqueueMarker", CL_COMMAND_MARKER).run(queue, Events(0, In::NULL, event), |enqueue| {
-        ensure!(!event.is_null(), CL_INVALID_VALUE, "`event` is null");
-        Ok(enqueue.mark(MARKER))
-    })
-}
-
-pub extern "C" fn clEnqueueBarrier(queue: Id<Queue>) -> cl_int {
-    Command::new("clEnqueueBarrier", CL_COMMAND_BARRIER)
-        .run(queue, Events(0, In::NULL, Out::NULL), |enqueue| Ok(enqueue.mark(BARRIER)))
-}
-
-pub extern "C" fn clEnqueueWaitForEvents(queue: Id<Queue>, count: cl_uint, waits: In<Id<Event>>) -> cl_int {
-    let command = Command::new("clEnqueueWaitForEvents", CL_COMMAND_BARRIER);
-    status(command.function, |api| {
-        queue.get()?;
-        event::list(count, waits)?;
-        let ordering = QueueOrder { follows_earlier: false, ..BARRIER };
-        command.run_within(api, queue, Events(count, waits, Out::NULL), |enqueue| Ok(enqueue.mark(ordering)))
-    })
-}
-
 entry_points! {
     fn clCreateCommandQueue(api, context: Id<Context>, device: DeviceId, bits: u64) -> Arc<Queue> {
         new_queue(api, context, device, bits, Vec::new())
@@ -134,6 +112,26 @@ entry_points! {
 
     fn clFinish(_, queue: Id<Queue>) {
         queue.get().map(|queue| queue.finish())
+    }
+
+    fn clEnqueueMarker(api, queue: Id<Queue>, event: Out<Id<Event>>) {
+        enqueue::run(api, CL_COMMAND_MARKER, CL_FALSE, queue, Events(0, In::NULL, event), |enqueue| {
+            ensure!(!event.is_null(), CL_INVALID_VALUE, "`event` is null");
+            Ok(enqueue.mark(MARKER))
+        })
+    }
+
+    fn clEnqueueBarrier(api, queue: Id<Queue>) {
+        let events = Events(0, In::NULL, Out::NULL);
+        enqueue::run(api, CL_COMMAND_BARRIER, CL_FALSE, queue, events, |enqueue| Ok(enqueue.mark(BARRIER)))
+    }
+
+    fn clEnqueueWaitForEvents(api, queue: Id<Queue>, count: cl_uint, waits: In<Id<Event>>) {
+        queue.get()?;
+        event::list(count, waits)?;
+        let ordering = QueueOrder { follows_earlier: false, ..BARRIER };
+        let events = Events(count, waits, Out::NULL);
+        enqueue::run(api, CL_COMMAND_BARRIER, CL_FALSE, queue, events, |enqueue| Ok(enqueue.mark(ordering)))
     }
 }
 

@@ -6,7 +6,7 @@ use clsan_runtime::objects::{Event, Memory, Queue};
 use opencl_sys::*;
 
 use super::buffer_commands::check_disjoint;
-use super::enqueue::{self, Command, Direction, Events};
+use super::enqueue::{self, Direction};
 use crate::opencl::abi::{Id, In, Out};
 use crate::opencl::error::Result;
 

@@ -11,7 +11,7 @@ use clsan_runtime::objects::{Context, Event, Program, Queue};
 use clsan_runtime::order::Task;
 use opencl_sys::*;
 
-use super::enqueue::{Command, Direction, Events};
+use super::enqueue::Direction;
 use super::memory::host_span;
 use super::{context, program};
 use crate::opencl::abi::{Id, In, Info, Out};

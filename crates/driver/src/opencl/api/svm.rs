@@ -13,7 +13,6 @@ use opencl_sys::*;
 
 use super::buffer_commands::read_pattern;
 use super::device::nullness;
-use super::enqueue::{Command, Events};
 use super::flags;
 use super::memory::{check_size, host_span};
 use crate::opencl::abi::{Api, Id, In, Out, UserData, produce, status};

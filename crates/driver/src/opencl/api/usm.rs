@@ -12,7 +12,6 @@ use opencl_sys::*;
 
 use super::arguments::set_pointer;
 use super::buffer_commands::read_pattern;
-use super::enqueue::{Command, Events};
 use super::flags;
 use super::memory::host_span;
 use super::svm::copy;
