@@ -16,8 +16,8 @@ pub mod replay;
 pub mod sycl;
 pub mod vendor;
 
+use clsan_diagnostic::Detail;
 use clsan_diagnostic::problem::host::CallInfo;
-use clsan_diagnostic::{Detail, Site};
 use clsan_ipc::Settings;
 pub use clsan_os::stack::StackId;
 
@@ -29,10 +29,6 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn site(self) -> Site {
-        self.stack.site()
-    }
-
     pub fn info(self) -> CallInfo {
         CallInfo { name: self.name.into(), stack: Detail(self.stack.resolve()) }
     }

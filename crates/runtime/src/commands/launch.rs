@@ -9,6 +9,7 @@ use std::sync::Arc;
 use clsan_diagnostic::Kind;
 use clsan_diagnostic::problem::host::Access;
 use clsan_engine::{self as engine, End, Launch, Outcome, RunOptions, SUB_GROUP_SIZE};
+use clsan_ipc::Settings;
 use clsan_os::{pages, process, signal, stack};
 
 use super::Enqueue;
@@ -154,17 +155,11 @@ fn run(
         |o: &Operand| pages::outer(&o.range).start..pages::outer(&o.range).end.min(o.storage.allocation().size());
     let opened: Vec<_> = operands.iter().map(|o| (o.storage.open(pages_of(o)), pages_of(o))).collect();
     let addresses = LaunchAddressMap::new(task, stack, &opened);
-    let settings = settings();
-    let options = RunOptions {
-        checks: settings.checks,
-        strict: settings.strict,
-        timeout: settings.kernel_timeout,
-        threads: settings.threads,
-        exact_footprint,
-    };
+    let Settings { checks, strict, threads, kernel_timeout: timeout, ref device, .. } = *settings();
+    let options = RunOptions { checks, strict, timeout, threads, exact_footprint };
     // The host accesses this memory without a command, so a real device must never hold the only current copy.
     let is_shared = |storage: &Storage| storage.record.kind.is_host_visible() || storage.host_backing().is_some();
-    let shared = || operands.iter().filter(|operand| settings.device.is_some() && is_shared(&operand.storage));
+    let shared = || operands.iter().filter(|operand| device.is_some() && is_shared(&operand.storage));
     shared().for_each(|operand| operand.storage.allocation().sync_to_device(operand.range.clone()));
     let enqueued = task.call.stack.resolve();
     let launch = Launch { range, arguments, enqueued, addresses: &addresses, sink: &findings::LauncherSink, options };

@@ -95,7 +95,6 @@ impl Enqueue {
     fn end_mapping(&self, storage: Arc<Storage>, mapping: Arc<Mapping>, object: Option<Arc<Memory>>) -> Arc<Task> {
         let submission = self.begin_access(&storage, &mapping, &object);
         // Not recorded as a use of the storage: programs free memory right after unmapping it, which is harmless.
-        // harmless.
         mapping.end_read_only(self.call.stack);
         if !submission.waits_on_user_event() {
             mapping.revoke_host_access(self.call.stack, Denial::Unmapped);

@@ -172,7 +172,7 @@ impl TransferEnd {
         }
     }
 
-    /// Copies within an API call, on behalf of the calling thread.
+    /// Copies within an API call, so page guards treat the access as one by the calling thread.
     pub(crate) fn copy_now(&self, to: &TransferEnd) {
         self.copy(to, false);
     }

@@ -13,9 +13,8 @@ use clsan_os::heap::{self, Block, FreedBlock};
 use clsan_os::{guard, pages};
 use parking_lot::Mutex;
 
-use super::chunks;
-use super::command_writes::note_command_write;
 use super::host::{HostObject, StorageClass};
+use super::{chunks, note_command_write};
 use crate::order::{LastUses, Task, scheduler};
 use crate::{StackId, findings};
 

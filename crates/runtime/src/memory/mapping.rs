@@ -1,8 +1,9 @@
-//! A region that the host has mapped.
+//! Regions that the host has mapped.
 //!
 //! As on a discrete GPU, the host gets a staging copy. Its pages permit what the mapping does, and nothing once it is
 //! unmapped. SVM and `CL_MEM_USE_HOST_PTR` memory are mapped in place.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,12 +12,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use clsan_diagnostic::Kind;
 use clsan_diagnostic::problem::host::{Access, AllocationKind, Denial, Detection, MemoryError};
 use clsan_os::guard::{self, GuardedAccess, PageGuard, Protection, Reason};
+use clsan_os::intervals::IntervalMap;
 use clsan_os::pages;
 use parking_lot::Mutex;
 
 use super::borrowed::BorrowedHostMemory;
 use super::host::StorageClass;
-use super::{Snapshot, Span, Storage, redzone};
+use super::{Footprint, Snapshot, Span, Storage, redzone};
 use crate::{Call, StackId, findings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +41,7 @@ pub struct Mapping {
     read_only: Mutex<Option<ReadOnly>>,
     was_written: Arc<AtomicBool>,
     /// Counts up in the order of the calls.
-    pub(super) number: u64,
+    number: u64,
     pub call: Call,
     /// Counted from the start of the storage.
     pub span: Span,
@@ -157,5 +159,60 @@ impl Mapping {
         storage.mappings.lock().remove(self);
         self.allow_writes();
         self.revoke_host_access(released, Denial::ObjectReleased);
+    }
+}
+
+/// The current mappings of one object or allocation, of which there may be thousands.
+#[derive(Default)]
+pub struct Mappings {
+    /// By address and number.
+    all: BTreeMap<(usize, u64), Arc<Mapping>>,
+    /// Indexed by the host's [`Access`], then keyed by bytes and number.
+    by_bytes: [IntervalMap<u64, Arc<Mapping>>; 2],
+}
+
+impl Mappings {
+    pub fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Mapping>> {
+        self.all.values()
+    }
+
+    pub fn add(&mut self, mapping: Arc<Mapping>) {
+        self.by_bytes[mapping.host_access() as usize].insert(&mapping.span.hull(), mapping.number, mapping.clone());
+        self.all.insert((mapping.address, mapping.number), mapping);
+    }
+
+    pub fn remove(&mut self, mapping: &Mapping) {
+        self.by_bytes[mapping.host_access() as usize].remove(&mapping.span.hull(), mapping.number);
+        self.all.remove(&(mapping.address, mapping.number));
+    }
+
+    /// Removes the latest mapping that returned this address.
+    pub fn take(&mut self, address: usize) -> Option<Arc<Mapping>> {
+        let mapping = self.all.range((address, 0)..=(address, u64::MAX)).next_back()?.1.clone();
+        self.remove(&mapping);
+        Some(mapping)
+    }
+
+    /// The mappings that overlap `span` and give the host this access.
+    pub fn overlapping(&self, span: Span, access: Access) -> impl Iterator<Item = &Arc<Mapping>> {
+        let near = self.by_bytes[access as usize].overlapping(span.hull()).map(|(.., mapping)| mapping);
+        near.filter(move |mapping| mapping.span.overlaps(&span))
+    }
+
+    /// The mappings that forbid a command this access.
+    pub fn conflicting(&self, footprint: &Footprint) -> impl Iterator<Item = &Arc<Mapping>> {
+        let accesses =
+            [Access::Write, Access::Read].into_iter().filter(|access| access.conflicts_with(footprint.access));
+        let near = accesses.flat_map(|access| self.by_bytes[access as usize].overlapping(footprint.bytes.hull()));
+        let mappings = near.map(|(.., mapping)| mapping);
+        mappings.filter(|mapping| footprint.conflict(&Footprint::of(mapping.span, mapping.host_access())).is_some())
     }
 }

@@ -4,13 +4,11 @@
 //! that an allocation [denies](host_access), and the end of [`borrowed`] memory. All other checks are in `checks`.
 
 pub(crate) mod borrowed;
-mod command_writes;
 mod footprint;
 mod history;
 pub(crate) mod host;
 pub(crate) mod host_access;
 mod mapping;
-mod mappings;
 pub(crate) mod redzone;
 pub(crate) mod registry;
 mod reservation;
@@ -19,15 +17,13 @@ mod span;
 mod storage;
 
 use clsan_engine::SharedBytes;
-pub(crate) use command_writes::note_command_write;
 pub(crate) use footprint::{ByteSet, Footprint};
 pub(crate) use history::{Conflict, History};
 pub use host::{classify_pointer, is_accessible};
 pub use mapping::MapAccess;
-pub(crate) use mapping::Mapping;
-pub(crate) use mappings::Mappings;
+pub(crate) use mapping::{Mapping, Mappings};
 pub use reservation::explain_out_of_memory;
-pub(crate) use snapshot::Snapshot;
+pub(crate) use snapshot::{Snapshot, note_command_write};
 pub use span::Span;
 pub(crate) use storage::{OpenStorage, Storage};
 

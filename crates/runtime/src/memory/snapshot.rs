@@ -2,13 +2,16 @@
 
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
+use clsan_os::intervals::IntervalMap;
 use clsan_os::pages;
+use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
 use super::Span;
 use super::borrowed::BorrowedHostMemory;
-use super::command_writes::CommandWrites;
 use crate::order::scheduler;
 
 /// This many bytes are copied, which identifies the exact byte that changed. The rest are hashed.
@@ -78,5 +81,40 @@ impl Snapshot {
             let same = (now != before).then(|| now.iter().zip(before).take_while(|(a, b)| a == b).count())?;
             Some(piece.start + same..piece.start + same + 1)
         })
+    }
+}
+
+/// The watched ranges that no command has written yet, keyed by the watch's number.
+static UNWRITTEN: Mutex<IntervalMap<u64, ()>> = Mutex::new(IntervalMap::new());
+
+pub fn note_command_write(range: Range<usize>) {
+    let mut unwritten = UNWRITTEN.lock();
+    let hit: Vec<_> = unwritten.overlapping(range).map(|(range, number, ())| (range, number)).collect();
+    hit.into_iter().for_each(|(range, number)| _ = unwritten.remove(&range, number));
+}
+
+/// Watches for commands' writes to a range of host memory, which must not be blamed on the program.
+struct CommandWrites {
+    range: Range<usize>,
+    number: u64,
+}
+
+impl CommandWrites {
+    fn watch(range: Range<usize>) -> Self {
+        static NUMBERS: AtomicU64 = AtomicU64::new(0);
+        let number = NUMBERS.fetch_add(1, Relaxed);
+        UNWRITTEN.lock().insert(&range, number, ());
+        Self { range, number }
+    }
+
+    /// Whether a command has written to the range since the watch began.
+    fn any(&self) -> bool {
+        UNWRITTEN.lock().get_mut(&self.range, self.number).is_none()
+    }
+}
+
+impl Drop for CommandWrites {
+    fn drop(&mut self) {
+        UNWRITTEN.lock().remove(&self.range, self.number);
     }
 }

@@ -2,7 +2,6 @@
 
 pub mod block;
 mod context;
-mod event;
 mod kernel;
 mod memory;
 mod program;
@@ -13,13 +12,12 @@ use std::sync::Arc;
 use clsan_diagnostic::problem::host::ObjectKind;
 use clsan_engine::image;
 pub use context::{Context, DeviceType};
-pub use event::Event;
 pub use kernel::{Argument, Kernel};
 pub(crate) use memory::Placement;
 pub use memory::{ImageLayout, Memory, MemoryDescriptor, View};
 use parking_lot::Mutex;
 pub use program::{Build, BuildStatus, Program, Request};
-pub use queue::{Queue, QueueOrder};
+pub use queue::{Event, Queue, QueueOrder};
 
 use crate::handles::{Handle, Object};
 use crate::order::{Status, Task, callbacks, scheduler};

@@ -170,6 +170,6 @@ fn report_failure(call: Call, error: &BuildError, options: &str) {
         options: options.trim().into(),
         errors: error.log.lines().filter(|line| line.contains("error: ")).count(),
     };
-    let site = error.location.clone().map_or_else(|| call.site(), Site::Source);
+    let site = error.location.clone().map_or_else(|| call.stack.site(), Site::Source);
     findings::send(Diagnostic { site, ..findings::diagnostic(call.stack, problem) });
 }

@@ -10,8 +10,9 @@ use clsan_os::process;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
+use super::callbacks;
 use super::clock::{TimelinePoint, VectorClock};
-use super::{callbacks, scheduler};
+use super::scheduler::{self, Tasks};
 use crate::Call;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -238,7 +239,7 @@ impl Task {
 
 /// The latest commands that use a resource: at least the last on each timeline.
 #[derive(Default)]
-pub struct LastUses(Mutex<SmallVec<[Arc<Task>; 2]>>);
+pub struct LastUses(Mutex<Tasks>);
 
 impl LastUses {
     pub fn add(&self, task: &Arc<Task>) {
@@ -258,11 +259,11 @@ impl LastUses {
         tasks.push(task.clone());
     }
 
-    pub fn all(&self) -> SmallVec<[Arc<Task>; 2]> {
+    pub fn all(&self) -> Tasks {
         self.0.lock().clone()
     }
 
-    pub fn take(&mut self) -> SmallVec<[Arc<Task>; 2]> {
+    pub fn take(&mut self) -> Tasks {
         std::mem::take(self.0.get_mut())
     }
 

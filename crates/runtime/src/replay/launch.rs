@@ -1,9 +1,12 @@
-//! Runs a launch from a file, after the validation that `clSetKernelArg` and `clEnqueueNDRangeKernel` would do.
+//! Sets up and runs a launch from a file, with the validation that the OpenCL calls for it would do.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use clsan_diagnostic::Stack;
-use clsan_engine::{AddressMap, Argument, Launch, LinkedKernel, NdRange, ParameterKind, Program, RunOptions, Space};
+use clsan_engine::{
+    AddressMap, Allocation, Argument, Launch, LinkedKernel, NdRange, ParameterKind, Program, RunOptions, Space,
+};
 use clsan_ipc::{Activity, Settings};
 
 use crate::replay::ReplayError;
@@ -15,6 +18,22 @@ pub fn find_kernel<'a>(program: &'a Program, symbol: &str) -> Result<&'a LinkedK
     let names: Vec<_> = program.kernels().iter().map(|kernel| format!("`{}`", kernel.info().name)).collect();
     let available = if names.is_empty() { "none".into() } else { names.join(", ") };
     Err(ReplayError::NoKernel { symbol: symbol.into(), available })
+}
+
+/// `used` is the running total of the replay's allocations, which the device's global memory limits.
+pub fn allocate(size: usize, used: &mut u64) -> Result<Arc<Allocation>, ReplayError> {
+    let limit = Settings::from_env().limits.global_memory;
+    *used = used.saturating_add(size as u64);
+    if *used > limit {
+        return Err(ReplayError::GlobalMemoryLimit(limit));
+    }
+    Allocation::new(size).map(Arc::new).ok_or(ReplayError::OutOfMemory(size))
+}
+
+pub fn write(allocation: &Allocation, offset: usize, bytes: &[u8]) {
+    let range = offset..offset + bytes.len();
+    allocation.bytes().slice(range.clone()).write(bytes);
+    allocation.mark_written(range);
 }
 
 pub fn run(

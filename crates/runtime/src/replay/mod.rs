@@ -4,7 +4,6 @@
 mod capture;
 mod error;
 mod launch;
-mod memory;
 mod sim;
 
 use std::path::Path;

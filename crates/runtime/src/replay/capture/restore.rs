@@ -10,7 +10,7 @@ use clsan_engine::{self as engine, AddressMap, Allocation, Argument, LinkedKerne
 
 use super::{Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, SavedArgument, SavedRegion, file, options};
 use crate::replay::ReplayError::{self, Inconsistent};
-use crate::replay::{launch, memory};
+use crate::replay::launch;
 
 pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), ReplayError> {
     let (capture, data) = file::decode(bytes)?;
@@ -54,7 +54,7 @@ impl<'a> RestoredMemory<'a> {
             allocations.push(match variables.get(&index) {
                 Some(variable) if variable.allocation.size() == block.size => variable.allocation.clone(),
                 Some(_) => return Err(Inconsistent),
-                None => memory::allocate(block.size, &mut used)?,
+                None => launch::allocate(block.size, &mut used)?,
             });
         }
         let blocks = capture.blocks.iter().map(|block| block.address).zip(0..).collect();
@@ -71,7 +71,7 @@ impl<'a> RestoredMemory<'a> {
                 if offset.checked_add(bytes.len())? > block.size {
                     return None;
                 }
-                memory::write(allocation, *offset, &self.relocate_words(bytes, *offset));
+                launch::write(allocation, *offset, &self.relocate_words(bytes, *offset));
             }
         }
         self.reached = self.capture.reached.iter().map(|region| self.region(region)).collect::<Option<_>>()?;

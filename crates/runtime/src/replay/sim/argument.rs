@@ -10,7 +10,7 @@ use clsan_ipc::Settings;
 use super::header::Header;
 use super::lexer::{Lexer, LineError};
 use super::number::ElementType;
-use crate::replay::memory;
+use crate::replay::launch;
 
 /// `used` is the running total of global memory.
 pub fn bind(
@@ -32,7 +32,7 @@ pub fn bind(
         ParameterKind::Pointer(_) => {
             let region = buffer(header, size, created, used)?;
             if let Some(bytes) = header.values(parameter, lexer)? {
-                memory::write(&region.allocation, 0, &bytes);
+                launch::write(&region.allocation, 0, &bytes);
             }
             Ok(Argument::Pointer { region, offset: 0 })
         }
@@ -63,7 +63,7 @@ fn buffer(header: &Header, size: usize, created: Stack, used: &mut u64) -> Resul
         return Err(header.error(format!("a buffer may have {limit} bytes; --max-allocation raises that")));
     }
     Ok(Region {
-        allocation: memory::allocate(size, used).map_err(|reason| header.error(reason))?,
+        allocation: launch::allocate(size, used).map_err(|reason| header.error(reason))?,
         offset: 0,
         size,
         kind: RegionKind::Buffer,
