@@ -1,8 +1,8 @@
 //! What went wrong, as facts. [`crate::wording`] has a module of the same name for each module here.
 //!
-//! A variant holds the facts of its first line as plain fields, and all others as [`Detail`]s. So two problems are equal
-//! when their first lines are, which lets a process merge repeats without making their text. A detail that is left
-//! plain only costs a message to the launcher, but a fact of the first line that is made a detail can hide a finding.
+//! A variant holds the facts of its first line as plain fields, and all others as [`Detail`]s. So equal problems have the
+//! same first line in any one dialect, which lets a process merge repeats without making their text. A detail that is
+//! left plain only costs a message to the launcher, but a fact of the first line that is made a detail can hide a finding.
 
 pub mod crash;
 pub mod host;

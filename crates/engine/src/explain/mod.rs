@@ -83,7 +83,7 @@ impl<'a> DiagnosticContext<'a> {
             }
             Facts::Halt { halt, groups_done, .. } => {
                 let timeout = if let Halt::TimedOut(limit) = halt { Some(limit) } else { None };
-                KernelProblem::Halted { timeout, groups_done: Detail(groups_done) }
+                KernelProblem::Halted { kernel: self.run.info.name.clone(), timeout, groups_done: Detail(groups_done) }
             }
         }
     }

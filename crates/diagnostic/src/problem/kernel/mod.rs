@@ -65,7 +65,7 @@ pub enum KernelProblem {
     /// One work-item had so many accesses dropped that the launch was stopped.
     EndlessBadAccesses { dropped: Detail<u64> },
     /// Without a `timeout`, the user interrupted it.
-    Halted { timeout: Option<Duration>, groups_done: Detail<u64> },
+    Halted { kernel: String, timeout: Option<Duration>, groups_done: Detail<u64> },
     /// With the front end's name for the trap.
     Trap(String),
     /// With the front end's name for the construct.

@@ -7,6 +7,7 @@ use crate::wording::{Dialect, Text};
 pub(super) fn text(error: &ApiError, dialect: &Dialect) -> Text {
     let failure = error.code.as_ref().map(|code| format!("`{}` fails with {code}", dialect.call(&error.call)));
     // A specific error leads with its reason, and a plain `api-error` with the call and its code.
+    // An image format's `reason` occurs with no other subject, so equal errors still have the same first line.
     let is_specific = error.kind != Kind::ApiError || matches!(*error.subject, Some(Subject::ImageFormat(..)));
     let mut text = match failure {
         Some(failure) if !is_specific => Text::new(format!("{failure}: {}", error.reason)),

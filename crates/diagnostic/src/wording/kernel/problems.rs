@@ -2,7 +2,7 @@
 
 use super::{Context, Text, printf, values};
 use crate::Detail;
-use crate::problem::kernel::{CopyArgument, Execution, KernelProblem, Scope, SyncKind};
+use crate::problem::kernel::{CopyArgument, KernelProblem, Scope, SyncKind};
 
 const SAME_ROUND: &str = "each round is the same as the last";
 const CHANGE_CONDITION: &str = "see that the loop changes what its condition tests";
@@ -11,7 +11,6 @@ const INCOMPLETE: &str = "the launch was stopped here, so its results are incomp
 impl Context<'_> {
     pub(super) fn problem(self, problem: &KernelProblem) -> Text {
         use KernelProblem::*;
-        let Execution { kernel, range, .. } = self.execution;
         let wait = self.dialect.wait_for_copy;
         let group = |scope: &Scope| if *scope == Scope::SubGroup { "sub-group" } else { "group" };
         let unsupported = |what: &str| Text::new(format!("clsan cannot run {what}")).note(INCOMPLETE);
@@ -104,14 +103,15 @@ impl Context<'_> {
                 .label(format!("{} accesses were dropped", dropped.0))
                 .note(INCOMPLETE)
                 .help("end the loop at the object's size; a read outside it gives 0, which a search may never accept"),
-            Halted { timeout, groups_done: Detail(done) } => {
+            Halted { kernel, timeout, groups_done: Detail(done) } => {
                 let text = match timeout.map(|limit| limit.as_secs_f64()) {
                     None => Text::new(format!("kernel `{kernel}` was interrupted"))
                         .help("if it should have ended by now, see whether this code can run for ever"),
                     Some(seconds) => Text::new(format!("kernel `{kernel}` was still running after {seconds} s"))
                         .help("see whether this code can run for ever, or raise --kernel-timeout"),
                 };
-                text.label("it was here").note(format!("about {done} of its {} groups had finished", range.groups))
+                let groups = self.execution.range.groups;
+text.label("it was here").note(format!("about {done} of its {groups} groups had finished"))
             }
             Trap(trap) => Text::new(format!("the kernel reached {trap}")).note("the launch was stopped here"),
             Unsupported(construct) => unsupported(construct),
