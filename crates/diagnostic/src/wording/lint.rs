@@ -1,6 +1,6 @@
 //! The text of each [`LintProblem`].
 
-use super::{Dialect, Text};
+use super::Text;
 use crate::Location;
 use crate::problem::lint::HostFacility::{self, *};
 use crate::problem::lint::LintProblem::{self, *};
@@ -13,7 +13,7 @@ const USE_PRINTF: &str = "print with a `sycl::stream`, or with DPC++'s device `p
 /// How many calls of a call chain are quoted with their source. The others become notes.
 const MAX_QUOTED_CALLS: usize = 3;
 
-pub(super) fn text(problem: &LintProblem, _dialect: &Dialect) -> Text {
+pub(super) fn text(problem: &LintProblem) -> Text {
     match problem {
         ReferenceCapture { names, is_kernel, first_use, launch, fix } => {
             let subject = if *is_kernel { "the kernel" } else { "a lambda that a kernel holds" };

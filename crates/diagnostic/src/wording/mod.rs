@@ -21,7 +21,7 @@ pub fn text(diagnostic: &Diagnostic, dialect: &Dialect) -> Text {
         Problem::Host(problem) => host::text(problem, dialect),
         Problem::Crash(problem) => crash::text(problem, dialect),
         Problem::Layout(mismatch) => layout::text(mismatch),
-        Problem::Lint(problem) => lint::text(problem, dialect),
+        Problem::Lint(problem) => lint::text(problem),
         Problem::Internal(problem) => internal::text(problem, dialect),
     };
     let unfinished = diagnostic.is_unfinished.then_some("the launch never ended, so more work-items may do this");
@@ -40,4 +40,13 @@ fn counted(count: u64, noun: &str) -> String {
 
 fn bytes(count: u64) -> String {
     counted(count, "byte")
+}
+
+fn integer_name(bits: u64) -> &'static str {
+    match bits {
+        ..=8 => "char",
+        16 => "short",
+        32 => "int",
+        _ => "long",
+    }
 }

@@ -61,6 +61,14 @@ impl Text {
         self
     }
 
+    /// Adds a note that reads `{text} {verb} at main.c:14`, or only `{text}` if there is no site.
+    pub(super) fn note_origin(self, text: String, verb: &str, site: &Option<impl Into<Site> + Clone>) -> Self {
+        match site {
+            Some(site) => self.note_at(format!("{text} {verb}"), site, ""),
+            None => self.note(text),
+        }
+    }
+
     /// Marks the last note as the one that says which memory the finding is about.
     pub(super) fn about_memory(self) -> Self {
         Self { memory_note: self.notes.len().checked_sub(1), ..self }

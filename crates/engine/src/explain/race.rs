@@ -15,6 +15,7 @@ impl DiagnosticContext<'_> {
         let accesses = [first, second];
         let sub_groups = self.run.info.sub_groups();
         let has_barrier = |scope| code.executable.sync_points.iter().any(|point| point.sync == SyncOp::Barrier(scope));
+        let has_fence = self.run.prepared.code.functions().flat_map(|it| it.insts()).any(|inst| inst.op == Op::Fence);
         let alias = self.run.arguments_aliasing(&self.objects[object]).find(|&other| other != object);
         let details = RaceDetails {
             object: self.object(object).0,
@@ -31,13 +32,7 @@ impl DiagnosticContext<'_> {
             with_read,
             between_writes,
             between_groups,
-            has_fence: self
-                .run
-                .prepared
-                .code
-                .functions()
-                .flat_map(|code| code.insts())
-                .any(|inst| inst.op == Op::Fence),
+            has_fence,
             has_group_barrier: has_barrier(ExecutionScope::WorkGroup),
             has_sub_group_barrier: has_barrier(ExecutionScope::SubGroup),
             global_atomic_is_opencl1: code.executable.sites.iter().find_map(|site| match site.kind {

@@ -15,17 +15,12 @@ pub struct Fault {
     pub(super) at: Coordinates,
 }
 
+/// The cases of [`ImageFault`], without the facts that take an allocation to gather.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum FaultKind {
-    Outside {
-        axis: usize,
-    },
-    NotFinite {
-        axis: usize,
-    },
-    /// The function is not defined for the image's channel type.
+    Outside { axis: usize },
+    NotFinite { axis: usize },
     ChannelType,
-    /// Integer coordinates, with a sampler that is made for floats.
     IntegerCoordinates,
     LinearFilterOnIntegers,
     UnnormalizedRepeat,

@@ -131,10 +131,7 @@ impl MemoryInfo {
 impl Text {
     /// Adds a note that reads `{subject} a heap block of 16 bytes allocated at main.c:3`.
     pub(super) fn note_host_memory(self, subject: &str, memory: &MemoryInfo) -> Self {
-        match &*memory.origin {
-            Some(site) => self.note_at(format!("{subject} {} {}", memory.noun(), memory.verb()), site, ""),
-            None => self.note(format!("{subject} {}", memory.noun())),
-        }
+        self.note_origin(format!("{subject} {}", memory.noun()), memory.verb(), &memory.origin.0)
     }
 
     pub(super) fn note_host_address(self, memory: &MemoryInfo) -> Self {

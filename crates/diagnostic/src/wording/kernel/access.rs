@@ -22,7 +22,7 @@ impl Display for Operation {
 }
 
 impl Context<'_> {
-    pub(super) fn access(self, operation: Operation, size: u64, violation: &Violation, object: &MemoryObject) -> Text {
+    pub fn access(self, operation: Operation, size: u64, violation: &Violation, object: &MemoryObject) -> Text {
         let access = format!("{operation} of {}", bytes(size));
         let outside = |distance: &Distance| match *distance {
             Distance::Before(gap) if gap == size => format!("{access} just before the start of"),
@@ -42,10 +42,7 @@ impl Context<'_> {
             Violation::FieldOverrun { distance, field, record, array } => {
                 let text = Text::new(format!("{} `{field}`, an array inside `{record}`", outside(distance)));
                 let note = format!("`{field}` has {}", bytes(array.size));
-                let text = match &array.declared {
-                    Some(place) => text.note_at(note + " and is declared", place, ""),
-                    None => text.note(note),
-                };
+                let text = text.note_origin(note, "and is declared", &array.declared);
                 let help = |last| format!("keep the index into `{field}` from 0 to {last}, or make the array longer");
                 inner_array(text, array, help)
             }

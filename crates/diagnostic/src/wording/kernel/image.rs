@@ -6,8 +6,8 @@ use crate::problem::kernel::{Addressing, ChannelMismatch, ImageFault, ImageShape
 use crate::wording::Dialect;
 
 impl Context<'_> {
-    pub(super) fn image(self, name: &str, fault: &ImageFault, sampler: Option<&SamplerFlags>) -> Text {
-        let Dialect { filter_nearest, filter_linear, .. } = self.dialect;
+    pub fn image(self, name: &str, fault: &ImageFault, sampler: Option<&SamplerFlags>) -> Text {
+        let Dialect { filter_nearest, filter_linear, image_size, .. } = self.dialect;
         let flags = sampler.map(|sampler| self.flags(sampler));
         let text = match fault {
             ImageFault::Outside { is_write, at, shape, axis: Detail(axis), is_integer } => {
@@ -23,7 +23,12 @@ impl Context<'_> {
                 let text =
                     Text::new(format!("{action} ({}), outside the {} image `{name}`", at.join(", "), extent(shape)))
                         .label(format!("{} is {}, but {limit}", axis_name(shape, *axis), at[*axis]));
-                self.advise_on_bounds(text, name, shape, *axis, *is_write, sampler)
+                let bound = match shape.layer_axis == Some(*axis) {
+                    true => format!("get_image_array_size({name})"),
+                    false => image_size(name, *axis),
+                };
+                let test = format!("compare {} with 0 and `{bound}`", axis_name(shape, *axis));
+                self.advise_on_bounds(text, &test, *is_write, sampler)
             }
             ImageFault::NotFinite { at, shape, axis: Detail(axis) } => {
                 Text::new(format!("read of image `{name}` at ({}), which is not a position", at.join(", ")))
@@ -61,22 +66,9 @@ impl Context<'_> {
         text.with(flags, |text, flags| text.note(format!("the sampler is {}", flags.map(|flag| flag.0).join(" | "))))
     }
 
-    fn advise_on_bounds(
-        self,
-        text: Text,
-        name: &str,
-        shape: &ImageShape,
-        axis: usize,
-        is_write: bool,
-        sampler: Option<&SamplerFlags>,
-    ) -> Text {
-        let Dialect { address_none, address_clamp_to_edge, image_size, .. } = self.dialect;
-        let size = if shape.layer_axis == Some(axis) {
-            format!("get_image_array_size({name})")
-        } else {
-            image_size(name, axis)
-        };
-        let test = format!("compare {} with 0 and `{size}`", axis_name(shape, axis));
+    /// `test` is the comparison that the kernel lacks.
+    fn advise_on_bounds(self, text: Text, test: &str, is_write: bool, sampler: Option<&SamplerFlags>) -> Text {
+        let Dialect { address_none, address_clamp_to_edge, .. } = self.dialect;
         if is_write {
             return text
                 .note("writes are never clamped: one device drops this one, another overwrites other memory")

@@ -45,7 +45,7 @@ fn a_noun(kind: MemoryKind) -> &'static str {
 
 impl Context<'_> {
     /// Adds a note on what the object is, how large, and where it was made.
-    pub(super) fn describe(self, text: Text, object: &MemoryObject) -> Text {
+    pub fn describe(self, text: Text, object: &MemoryObject) -> Text {
         let name = &object.name;
         let has_name = matches!(name, ObjectName::Source(_));
         let subject = match &object.binding {
@@ -56,10 +56,7 @@ impl Context<'_> {
                 let is_array = object.layout().is_some_and(|layout| matches!(layout.shape, Shape::Array { .. }));
                 let noun = if is_array { "array" } else { "variable" };
                 let note = format!("{name} is a {space} {noun} of {}", bytes(*size));
-                return match declared {
-                    Some(place) => text.note_at(note + " declared", place, ""),
-                    None => text.note(note),
-                };
+                return text.note_origin(note, "declared", declared);
             }
             // SYCL's compiler chooses the arguments, so their numbers mean nothing to the user.
             Binding::Parameter(index) if has_name && !self.execution.range.is_sycl => {

@@ -11,15 +11,12 @@ const WRAP_DISTANCE: i64 = 1 << 24;
 const OVERFLOWED: i64 = -(1 << 28);
 
 impl Context<'_> {
-    pub(super) fn overrun_advice(self, object: &MemoryObject, offsets: &Offsets, access_size: u64) -> String {
+    pub fn overrun_advice(self, object: &MemoryObject, offsets: &Offsets, access_size: u64) -> String {
         let Execution { range, first, last, is_endless, .. } = self.execution;
         let overrun = Overrun::new(object, offsets, access_size, range);
         if *is_endless {
-            let MemoryObject { name, .. } = object;
-            return format!(
-                "the loop does not stop at the end of {name}; make it test its index against {}",
-                overrun.length
-            );
+            let Overrun { object: MemoryObject { name, .. }, length, .. } = overrun;
+            return format!("the loop does not stop at the end of {name}; make it test its index against {length}");
         }
         if offsets.first < 0 {
             return overrun.negative_index();

@@ -6,13 +6,7 @@ use crate::problem::kernel::{ObjectName, Operation, RaceDetails};
 use crate::wording::Dialect;
 
 impl Context<'_> {
-    pub(super) fn race(
-        self,
-        name: &ObjectName,
-        operations: [Operation; 2],
-        same_group: bool,
-        race: &RaceDetails,
-    ) -> Text {
+    pub fn race(self, name: &ObjectName, operations: [Operation; 2], same_group: bool, race: &RaceDetails) -> Text {
         let range = &self.execution.range;
         let [earlier, later] = operations;
         let part = &race.part;

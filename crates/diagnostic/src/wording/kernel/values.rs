@@ -3,7 +3,7 @@
 use super::Text;
 use crate::Detail;
 use crate::problem::kernel::{ArithmeticFault, Decision, MemoryKind, MemoryObject, UninitOrigin, UninitRead, ValueUse};
-use crate::wording::bytes;
+use crate::wording::{bytes, integer_name};
 
 fn predicate(used: &ValueUse) -> String {
     match used {
@@ -58,15 +58,6 @@ fn uninit_memory(text: Text, object: &MemoryObject, UninitRead { part, run, plac
     }
 }
 
-fn integer_name(bits: u32) -> &'static str {
-    match bits {
-        ..=8 => "char",
-        16 => "short",
-        32 => "int",
-        _ => "long",
-    }
-}
-
 pub fn arithmetic(fault: &ArithmeticFault) -> Text {
     let operation = |is_remainder| if is_remainder { "remainder" } else { "division" };
     match *fault {
@@ -77,7 +68,8 @@ pub fn arithmetic(fault: &ArithmeticFault) -> Text {
                 .help("test the divisor first, and decide what the result should be when it is 0")
         }
         ArithmeticFault::DivisionOverflow { is_remainder, bits, operands: Detail([a, b]) } => {
-            Text::new(format!("the {} of the least `{}` by -1 overflows", operation(is_remainder), integer_name(bits)))
+            let ty = integer_name(bits.into());
+            Text::new(format!("the {} of the least `{ty}` by -1 overflows", operation(is_remainder)))
                 .label(format!("{a} {} {b}", if is_remainder { '%' } else { '/' }))
                 .note("devices give different results, and a CPU may kill the program")
                 .help("treat this case apart, or divide in a wider type")
@@ -89,7 +81,7 @@ pub fn arithmetic(fault: &ArithmeticFault) -> Text {
                 .help("multiply with `*`")
         }
         ArithmeticFault::Conversion { bits, signed, ref result } => {
-            let ty = format!("{}{}", if signed { "" } else { "u" }, integer_name(bits));
+            let ty = format!("{}{}", if signed { "" } else { "u" }, integer_name(bits.into()));
             let used = predicate(result);
             Text::new(format!("a float that is NaN or out of range is converted to `{ty}`, and the result {used}"))
                 .note("devices give different results for such a conversion")

@@ -80,9 +80,7 @@ fn detail(Difference { path, kernel: ours, host: theirs, kind }: &Difference) ->
     match kind {
         DifferenceKind::Offset { kernel, host } => {
             let name = name(kernel);
-            let ours = kernel.offset;
-            let theirs = host.offset;
-            format!("`{name}` is at byte {ours}{inside} in the kernel and {theirs} on the host")
+            format!("`{name}` is at byte {}{inside} in the kernel and {} on the host", kernel.offset, host.offset)
         }
         DifferenceKind::Type { kernel, host } => {
             format!("`{}` is {} in the kernel and {} on the host", name(kernel), described(kernel), described(host))
@@ -94,9 +92,7 @@ fn detail(Difference { path, kernel: ours, host: theirs, kind }: &Difference) ->
         }
         DifferenceKind::Size => {
             let array = path.join(".");
-            let ours = ours.size;
-            let theirs = theirs.size;
-            format!("each element of `{array}` is {ours} bytes in the kernel and {theirs} on the host")
+            format!("each element of `{array}` is {} bytes in the kernel and {} on the host", ours.size, theirs.size)
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::layout::fields;
 use crate::problem::layout::{Difference, DifferenceKind};
+use crate::wording::integer_name;
 use crate::{Field, Layout, Shape};
 
 pub fn advice(Difference { kernel, host, kind, .. }: &Difference) -> String {
@@ -32,14 +33,8 @@ pub fn advice(Difference { kernel, host, kind, .. }: &Difference) -> String {
 
 /// The host's name for a kernel's scalar or vector type.
 fn host_type(layout: &Layout) -> Option<String> {
-    let integer = match layout.size {
-        1 => "char",
-        2 => "short",
-        4 => "int",
-        _ => "long",
-    };
     Some(match &layout.shape {
-        Shape::Integer { signed } => format!("cl_{}{integer}", if *signed { "" } else { "u" }),
+        Shape::Integer { signed } => format!("cl_{}{}", if *signed { "" } else { "u" }, integer_name(8 * layout.size)),
         Shape::Float if layout.size == 2 => "cl_half".into(),
         Shape::Float if layout.size == 4 => "cl_float".into(),
         Shape::Float => "cl_double".into(),
