@@ -1,7 +1,6 @@
 //! Turns the messages of all processes into one report, with one finding for each cause.
 
 mod crash;
-mod dialect;
 mod finding_set;
 mod resolve;
 
@@ -176,7 +175,7 @@ impl<'a> Collector<'a> {
     /// Also returns the note that describes the memory concerned.
     fn finding(&mut self, mut diagnostic: Diagnostic) -> (Finding, Option<String>) {
         diagnostic.layout_cause = self.layouts.cause_of(&diagnostic);
-        let text = dialect::word(&mut diagnostic);
+        let text = resolve::word(&mut diagnostic);
         let memory = text.memory_note.map(|index| self.resolver.memory(&text.notes[index]));
         (self.resolver.finding(diagnostic, text), memory)
     }

@@ -1,14 +1,37 @@
-//! Turns a diagnostic and its text into a finding, by resolving each site to a place in the user's source.
+//! Turns a diagnostic into a finding: words it, and resolves each site to a place in the user's source.
 
 use std::collections::BTreeSet;
 
-use clsan_diagnostic::wording::{Note, Text};
+use clsan_diagnostic::wording::{self, Note, Text};
 use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, Problem, RelatedLabel, RelatedPlace, Site};
 use clsan_os::library;
 
 use crate::output::place;
 use crate::symbolize::sources::Sources;
 use crate::symbolize::{Modules, frame_filter, stacks};
+
+/// Words a diagnostic in SYCL's names if any of its host stacks passes through a SYCL runtime, which may also move its
+/// site, and otherwise in OpenCL's.
+pub fn word(diagnostic: &mut Diagnostic) -> Text {
+    // Only wording knows which of a problem's stacks are shown, and all dialects show the same.
+    let text = wording::text(diagnostic, &wording::OPENCL);
+    let stacks = text.sites().chain([&diagnostic.site]).filter_map(Site::host_stack);
+    if !stacks.chain(&diagnostic.launch).any(frame_filter::is_through_sycl) {
+        return text;
+    }
+    // A library's kernel, or one without lines, is known to the user by its `submit`.
+    let mut is_at_submit = false;
+    if let (Site::Source(at), Some(launch)) = (&diagnostic.site, &diagnostic.launch)
+        && (at.line == 0 || !library::is_users_source(&at.file))
+    {
+        is_at_submit = true;
+        diagnostic.library_place = Some(at.clone()).filter(|at| at.line != 0);
+        diagnostic.site = Site::Host(launch.clone());
+    }
+    let mut text = wording::text(diagnostic, &wording::SYCL);
+    text.related.retain(|related| !(is_at_submit && matches!(&related.site, Site::Source(at) if at.line == 0)));
+    text
+}
 
 pub struct Resolver {
     pub modules: Modules,

@@ -6,7 +6,6 @@
 
 mod compare;
 mod counterpart;
-mod hint;
 mod host_type;
 
 use std::collections::HashMap;
@@ -48,7 +47,7 @@ impl LayoutCheck {
                 Counterpart::Unknown if matches!(parameter.passed, Passed::Local(_)) => None,
                 Counterpart::Unknown => {
                     unmatched.push(name.clone());
-                    hint::from_sizes(parameter, kernel.work_items)
+                    cause_from_sizes(parameter, kernel.work_items)
                 }
             };
             let key = (kernel.kernel.clone(), parameter.index);
@@ -103,4 +102,24 @@ impl LayoutCheck {
             _ => None,
         }
     }
+}
+
+/// What the sizes alone show, when the host's type is unknown. `None` if what was passed suits the kernel's struct.
+fn cause_from_sizes(parameter: &ParameterLayout, work_items: u64) -> Option<LayoutCause> {
+    let size = parameter.layout.size;
+    let unpadded = parameter.layout.unpadded_size();
+    let (passed, stride) = match parameter.passed {
+        Passed::Value(bytes) if bytes != size => (bytes, Some(bytes)),
+        Passed::Memory(bytes) => {
+            let per_item = bytes.checked_div(work_items).filter(|each| each * work_items == bytes);
+            // Far smaller elements mean a range that is too large, not another layout.
+            let per_item = per_item.filter(|each| *each < size && (*each >= unpadded || !bytes.is_multiple_of(size)));
+            if per_item.is_none() && bytes.is_multiple_of(size) {
+                return None;
+            }
+            (bytes, per_item.or(Some(unpadded).filter(|unpadded| bytes.is_multiple_of(*unpadded))))
+        }
+        _ => return None,
+    };
+    Some(LayoutCause::Sizes { layout: parameter.layout.clone(), passed, stride })
 }
