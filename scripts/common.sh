@@ -69,17 +69,20 @@ install_build_tools() {
     install_rust
 }
 
+# Installs packages from conda-forge in a new prefix. Usage: conda_create PREFIX [OPTIONS...] PACKAGES...
+conda_create() {
+    local conda
+    if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+        echo "Install micromamba, which is needed to put ${*: -1} in $1" >&2
+        return 1
+    fi
+    echo "Installing ${*: -1} in $1" >&2
+    "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >/dev/null
+}
+
 # The SYCL tests' compiler, from conda-forge. It takes 3 GB, so all checkouts share it.
 export DPCPP_PREFIX="${DPCPP_PREFIX:-${XDG_CACHE_HOME:-$HOME/.cache}/clsan-tests/dpcpp}"
 
 install_dpcpp() {
-    [ -x "$DPCPP_PREFIX/bin/icpx" ] && return
-    local conda
-    if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
-        echo "The SYCL tests need DPC++: install micromamba, or set DPCPP_PREFIX to a directory with bin/icpx" >&2
-        return 1
-    fi
-    echo "Installing DPC++ in $DPCPP_PREFIX" >&2
-    "$conda" create --yes --quiet --prefix "$DPCPP_PREFIX" --override-channels --channel conda-forge \
-        'dpcpp_impl_linux-64=2025.3' >/dev/null
+    [ -x "$DPCPP_PREFIX/bin/icpx" ] || conda_create "$DPCPP_PREFIX" 'dpcpp_impl_linux-64=2025.3'
 }
