@@ -19,4 +19,4 @@ mod unit;
 pub use error::{BuildError, BuildStage, LowerError};
 pub use opencl_c::{EXTENSIONS, Extensions, FEATURES};
 pub use spirv::Spirv;
-pub use unit::{Compiled, Unit, compile, link};
+pub use unit::{Unit, compile, link};

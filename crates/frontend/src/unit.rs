@@ -21,20 +21,16 @@ impl From<Spirv> for Unit {
     }
 }
 
-pub struct Compiled {
-    pub unit: Unit,
-    pub log: String,
-}
-
-/// Compiles OpenCL C for a device with these extensions. `headers` holds include names with their text.
+/// Compiles OpenCL C for a device with these extensions, and returns the unit and the build log. `headers` holds
+/// include names with their text.
 pub fn compile(
     source: &[u8],
     options: &str,
     headers: &[(String, Vec<u8>)],
     extensions: &Extensions,
-) -> Result<Compiled, Box<BuildError>> {
+) -> Result<(Unit, String), Box<BuildError>> {
     let (opencl_c, log) = opencl_c::compile(source, options, headers, extensions)?;
-    Ok(Compiled { unit: Unit { opencl_c, spirv: None }, log })
+    Ok((Unit { opencl_c, spirv: None }, log))
 }
 
 pub fn link(units: &[&Unit]) -> Result<Module, Box<BuildError>> {

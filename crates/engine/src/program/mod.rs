@@ -30,7 +30,7 @@ pub struct Compiled {
     pub log: String,
 }
 
-/// Compiles OpenCL C for a device with these extensions. `headers` holds include names with their text.
+/// Runs [`clsan_frontend::compile`], and loads LLVM meanwhile.
 pub fn compile(
     source: &[u8],
     options: &str,
@@ -38,8 +38,8 @@ pub fn compile(
     extensions: &Extensions,
 ) -> Result<Compiled, Box<BuildError>> {
     static LOADING: Once = Once::new();
-    let clsan_frontend::Compiled { unit, log } = std::thread::scope(|scope| {
-        // LLVM loads while clang runs. Linking reports a failure, or loads it then.
+    let (unit, log) = std::thread::scope(|scope| {
+        // If LLVM does not load here, linking loads it or reports why it cannot.
         LOADING.call_once(|| _ = std::thread::Builder::new().spawn_scoped(scope, clsan_codegen::ensure_llvm));
         clsan_frontend::compile(source, options, headers, extensions)
     })?;

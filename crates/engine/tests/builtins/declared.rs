@@ -65,9 +65,9 @@ fn assert_all_expand(standard: &str) {
     let callers: Vec<_> = header.split(';').enumerate().filter_map(|(index, text)| caller(index, text)).collect();
     assert!(callers.len() > 9000, "only {} declarations were read", callers.len());
     let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{}", callers.join("\n"));
-    let compiled = compile(source.as_bytes(), &format!("{standard} -w"), &[], &Extensions::ALL)
+    let (unit, _) = compile(source.as_bytes(), &format!("{standard} -w"), &[], &Extensions::ALL)
         .unwrap_or_else(|it| panic!("{}", it.log));
-    let module = link(&[&compiled.unit]).unwrap();
+    let module = link(&[&unit]).unwrap();
     assert_eq!(module.functions.len(), callers.len());
     let mut missing = BTreeSet::new();
     for (function, caller) in module.functions.iter().zip(&callers) {
