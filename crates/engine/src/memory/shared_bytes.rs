@@ -111,9 +111,27 @@ impl SharedBytes<'_> {
             && self.slice(self.len - self.len % BLOCK..self.len).iter().all(|byte| byte == 0)
     }
 
+    pub fn equals(self, other: SharedBytes) -> bool {
+        const BLOCK: usize = 128;
+        assert_eq!(other.len, self.len);
+        let rest = self.len - self.len % BLOCK..self.len;
+        self.blocks::<BLOCK>().eq(other.blocks()) && self.slice(rest.clone()).iter().eq(other.slice(rest).iter())
+    }
+
     pub(crate) fn hash_into(self, hasher: &mut impl std::hash::Hasher) {
         const BLOCK: usize = 1024;
         self.blocks::<BLOCK>().for_each(|block| hasher.write(&block));
         hasher.write(&self.slice(self.len - self.len % BLOCK..self.len).to_vec());
+    }
+}
+
+#[test]
+fn equals_sees_a_difference_in_any_byte() {
+    let mut left = [7; 300];
+    for differing in 0..=left.len() {
+        let mut right: [u8; 300] = std::array::from_fn(|index| 7 + u8::from(index == differing));
+        // SAFETY: the arrays outlive the views, and are not otherwise used meanwhile.
+        let [a, b] = [&mut left, &mut right].map(|bytes| unsafe { SharedBytes::from_raw(bytes.as_mut_ptr(), 300) });
+        assert_eq!(a.equals(b), differing == 300);
     }
 }

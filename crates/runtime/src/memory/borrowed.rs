@@ -131,16 +131,13 @@ impl BorrowedHostMemory {
             return;
         }
         self.with_bytes(first.start, hull.len(), |target| {
-            let mut old = [0; CHUNK];
-            let mut new = [0; CHUNK];
             for run in runs.iter().take_while(|run| run.start < first.start + target.len()) {
                 let valid = target.slice(run.start - first.start..target.len().min(run.end - first.start));
                 for (offset, chunk) in chunks(valid, CHUNK) {
-                    let size = chunk.len();
-                    chunk.read(&mut old[..size]);
-                    source.slice(run.start + offset..run.start + offset + size).read(&mut new[..size]);
-                    if old[..size] != new[..size] {
-                        chunk.write(&new[..size]);
+                    let start = run.start + offset;
+                    let new = source.slice(start..start + chunk.len());
+                    if !chunk.equals(new) {
+                        chunk.copy_from(new);
                     }
                 }
             }
