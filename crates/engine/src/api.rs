@@ -68,7 +68,7 @@ pub(crate) struct WorkItem {
 #[derive(Clone)]
 pub enum Argument {
     Value(Vec<u8>),
-    /// A pointer `offset` bytes into a region.
+    /// A pointer `offset` bytes into a region. The offset wraps around for a pointer that lies before the region.
     Pointer {
         region: Region,
         offset: usize,

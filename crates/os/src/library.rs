@@ -76,6 +76,11 @@ pub fn is_sycl_adapter(path: &str) -> bool {
     name_starts_with(path, "libur_adapter_opencl libpi_opencl") || is_dll(path, "ur_adapter_opencl pi_opencl")
 }
 
+/// The library that runs OpenMP's `target` constructs, or one of its plugins.
+pub fn is_openmp_runtime(path: &str) -> bool {
+    name_starts_with(path, "libomptarget. omptarget.")
+}
+
 pub fn is_python_extension(path: &str) -> bool {
     let name = fold(file_name(path));
     name.contains(".cpython-") || name.ends_with(".pyd")

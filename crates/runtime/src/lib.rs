@@ -11,6 +11,7 @@ pub mod internal;
 pub mod lifecycle;
 pub mod memory;
 pub mod objects;
+pub mod openmp;
 pub mod order;
 pub mod replay;
 pub mod sycl;

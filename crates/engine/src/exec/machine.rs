@@ -61,7 +61,7 @@ impl<'a> Machine<'a> {
         let local = Arena::new(2 * run.bindings.local_bytes)?;
         let objects = Objects::new(&run, &frames, &local);
         let arguments = run.launch.arguments.iter().enumerate().map(|(index, argument)| match argument {
-            Argument::Pointer { region, offset } => region.start() + *offset as u64,
+            Argument::Pointer { region, offset } => region.start().wrapping_add(*offset as u64),
             Argument::Address(address) => *address,
             Argument::Image(_) => index as u64,
             Argument::Sampler(sampler) => sampler.to_bits(),

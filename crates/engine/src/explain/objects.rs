@@ -119,11 +119,11 @@ impl<'a> DiagnosticContext<'a> {
             None | Some(Argument::Value(_)) => {
                 return Some(Part::Path(format!("{name}{}", path_within(self.run.layout(object.name)?, offset))));
             }
-            Some(Argument::Pointer { offset, .. }) => *offset as u64,
+            Some(Argument::Pointer { offset, .. }) => *offset as i64,
             Some(_) => 0,
         };
         let layout = self.run.layout(object.name)?;
-        let offset = offset.checked_sub(skipped)?;
+        let offset = offset.checked_add_signed(skipped.checked_neg()?)?;
         let element = offset.checked_div(layout.size)?;
         Some(Part::Path(format!("{name}[{element}]{}", path_within(layout, offset % layout.size))))
     }

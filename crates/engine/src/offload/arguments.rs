@@ -67,7 +67,7 @@ fn descriptor(object: usize, bound: &BoundObject, given: Option<&Argument>) -> D
         }
     };
     let argument = match given {
-        Some(Argument::Pointer { offset, .. }) => base + *offset as u64,
+        Some(Argument::Pointer { offset, .. }) => base.wrapping_add(*offset as u64),
         Some(Argument::Address(address)) => *address,
         _ => base,
     };

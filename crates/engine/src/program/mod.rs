@@ -93,6 +93,11 @@ impl Program {
         self.linked.variables.get(*variable)
     }
 
+    /// The memory of its global and constant variables. Those that share an allocation are in order.
+    pub fn variables(&self) -> impl Iterator<Item = &Region> {
+        self.linked.variables.iter().map(|(_, region)| region)
+    }
+
     /// Bytes taken by program-scope variables in global memory.
     pub fn global_bytes(&self) -> u64 {
         let variables = self.linked.module.variables.iter();

@@ -91,7 +91,8 @@ impl<'a> Evaluator<'a> {
             };
         }
         for (index, &param) in self.body.params().iter().enumerate() {
-            let address = AffineExpr::number(address_of(index) + i128::from(self.launch_facts.objects[index].start));
+            let start = self.launch_facts.objects[index].start.cast_signed();
+            let address = AffineExpr::number(address_of(index) + i128::from(start));
             self.exprs[param.index()] =
                 Some(if self.body.ty(param).is_pointer() { address } else { self.unknown(param) });
         }

@@ -79,7 +79,7 @@ impl AddressMap for LaunchAddressMap<'_> {
             Some(entry) if entry.record.kind == AllocationKind::Staging => Located::Host(HostMemory::Mapped),
             Some(entry) => {
                 self.open_reached(&entry);
-                Located::Device(entry.record.region())
+                Located::Device(entry.record.region_at(address))
             }
             None if self.stack.contains(&address) => Located::Host(HostMemory::Stack),
             None => host::classify(address).map_or(Located::Nothing, Located::Host),

@@ -135,7 +135,9 @@ fn bind(
             if let Some(storage) = entry.storage.upgrade().filter(|_| entry.record.released.get().is_none()) {
                 operand(storage, 0..entry.record.allocation.size(), None);
             }
-            engine::Argument::Pointer { region: entry.record.region(), offset: address - entry.record.start() }
+            let region = entry.record.region_at(address);
+            let offset = (address - entry.record.start()).wrapping_sub(region.offset);
+            engine::Argument::Pointer { region, offset }
         }
     }
 }

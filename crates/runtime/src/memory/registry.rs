@@ -49,9 +49,22 @@ pub struct AllocationRecord {
     pub permissions: Permissions,
     pub created: StackId,
     pub released: OnceLock<StackId>,
+    /// The parts that kernels may use, in order. Without any, they may use all of it.
+    pub parts: RwLock<Vec<Region>>,
 }
 
 impl AllocationRecord {
+    pub(super) fn new(
+        created: StackId,
+        kind: AllocationKind,
+        permissions: Permissions,
+        allocation: Arc<Allocation>,
+        redzone: Redzone,
+    ) -> Self {
+        let (guard, released, parts) = Default::default();
+        Self { guard, redzone, allocation, kind, permissions, created, released, parts }
+    }
+
     pub fn start(&self) -> usize {
         self.allocation.as_ptr() as usize
     }
@@ -62,6 +75,17 @@ impl AllocationRecord {
 
     pub fn summary(&self) -> AllocationSummary {
         AllocationSummary { kind: self.kind, start: self.start(), size: self.allocation.size(), created: self.created }
+    }
+
+    /// What a kernel may use through a pointer to an address in or near the allocation.
+    pub fn region_at(&self, address: usize) -> Region {
+        let whole = self.region();
+        let parts = self.parts.read();
+        let following = parts.partition_point(|part| self.start() + part.offset <= address);
+        match parts.get(following.saturating_sub(1)) {
+            Some(part) => Region { released: whole.released, ..part.clone() },
+            None => whole,
+        }
     }
 
     pub fn region(&self) -> Region {
@@ -124,6 +148,10 @@ pub fn add(entry: RegistryEntry) {
     REGISTRY.write().entries.insert(entry.record.start(), entry);
 }
 
+pub fn remove(record: &AllocationRecord) {
+    let _entry = REGISTRY.write().entries.remove(&record.start());
+}
+
 /// Puts a released allocation in the quarantine, and evicts the oldest ones if it is full.
 pub fn quarantine(record: &AllocationRecord) {
     if record.allocation.size() > MAX_POOLED_SIZE {
@@ -145,7 +173,8 @@ pub fn quarantine(record: &AllocationRecord) {
 
 /// Returns an allocation to the pool. No pointer is expected to reach it any more.
 pub fn recycle(record: &mut Arc<AllocationRecord>) {
-    let Some(AllocationRecord { guard, redzone, allocation, .. }) = Arc::get_mut(record) else { return };
+    let Some(AllocationRecord { guard, redzone, allocation, parts, .. }) = Arc::get_mut(record) else { return };
+    parts.get_mut().clear();
     *guard.get_mut() = None;
     if allocation.size() <= MAX_POOLED_SIZE && Arc::strong_count(allocation) == 1 {
         let pooled = (redzone.take_guard(), allocation.clone());

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Arc, Once};
 
 use clsan_diagnostic::problem::host::{AllocationKind, UsmKind};
 use clsan_diagnostic::{Group, Kind};
-use clsan_engine::Allocation;
+use clsan_engine::{Allocation, Region};
 use clsan_os::guard::{self, UnprotectScope};
 use clsan_os::pages;
 use parking_lot::Mutex;
@@ -27,6 +27,8 @@ pub struct Storage {
     /// allocation only caches it, because programs often use such memory without mapping it.
     host_backing: Option<Mutex<Option<Arc<BorrowedHostMemory>>>>,
     reservation: MemoryReservation,
+    /// The allocation belongs to an executable, which may outlive the storage.
+    holds_variables: bool,
     registered: Once,
     pub uses: LastUses,
     pub history: Mutex<History>,
@@ -57,30 +59,43 @@ impl Storage {
         if is_shared && findings::is_enabled(Kind::MissingSync) {
             guard::note_shared_memory();
         }
-        let record = AllocationRecord {
-            guard: Mutex::new(None),
-            redzone: Redzone::new(redzone_guard),
-            allocation,
-            kind,
-            permissions,
-            created: created.stack,
-            released: OnceLock::new(),
-        };
-        let storage = Arc::new(Self {
+        let redzone = Redzone::new(redzone_guard);
+        let mut storage = Self::over(AllocationRecord::new(created.stack, kind, permissions, allocation, redzone));
+        storage.host_backing = host_backing.map(|borrowed| Mutex::new(Some(borrowed)));
+        storage.reservation = reservation;
+        let storage = Arc::new(storage);
+        if kind.is_host_visible() {
+            storage.register();
+        }
+        Some(storage)
+    }
+
+    /// Lets commands use the memory of a program's `variables` like a block of device USM. They share an allocation.
+    pub fn of_variables(created: Call, variables: Vec<Region>) -> Arc<Self> {
+        let kind = AllocationKind::Usm(UsmKind::Device);
+        let allocation = variables[0].allocation.clone();
+        let record = AllocationRecord::new(created.stack, kind, Permissions::ALL, allocation, Redzone::new(None));
+        *record.parts.write() = variables;
+        let mut storage = Self::over(record);
+        storage.holds_variables = true;
+        let storage = Arc::new(storage);
+        storage.register();
+        storage
+    }
+
+    fn over(record: AllocationRecord) -> Self {
+        Self {
             record: Arc::new(record),
-            host_backing: host_backing.map(|borrowed| Mutex::new(Some(borrowed))),
-            reservation,
+            host_backing: None,
+            reservation: MemoryReservation::default(),
+            holds_variables: false,
             registered: Once::new(),
             uses: LastUses::default(),
             history: Mutex::default(),
             needs_exact_footprints: Once::new(),
             tracks_host_writes: AtomicBool::new(false),
             mappings: Mutex::default(),
-        });
-        if kind.is_host_visible() {
-            storage.register();
         }
-        Some(storage)
     }
 
     /// Must be called before the program or a kernel sees the address. An unregistered allocation skips the quarantine.
@@ -162,6 +177,7 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         match self.registered.is_completed() {
+            true if self.holds_variables => registry::remove(&self.record),
             true => registry::quarantine(&self.record),
             false => registry::recycle(&mut self.record),
         }

@@ -1,5 +1,6 @@
 //! Programs: compiling, linking, and the result of the latest build.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -15,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, DeviceType};
 use crate::handles::{self, Handle};
+use crate::memory::Storage;
 use crate::{Call, findings, internal, settings, vendor};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,6 +63,8 @@ pub struct Program {
     pub(super) kernel_counter: Arc<()>,
     /// The kernels whose struct layouts have been sent to the launcher.
     pub(crate) sent_layouts: Mutex<FxHashSet<Arc<str>>>,
+    /// The memory of the executable's variables, once the host has asked for an address in it.
+    variables: Mutex<Vec<Arc<Storage>>>,
 }
 
 impl Program {
@@ -72,7 +76,7 @@ impl Program {
         binary: Option<(BinaryKind, Vec<Unit>)>,
     ) -> Arc<Self> {
         let build = Mutex::new(Build { binary, ..Build::default() });
-        let (spirv, hides_argument_info, kernel_counter, sent_layouts) = Default::default();
+        let (spirv, hides_argument_info, kernel_counter, sent_layouts, variables) = Default::default();
         let make = |handle| Self {
             handle,
             context,
@@ -83,6 +87,7 @@ impl Program {
             hides_argument_info,
             kernel_counter,
             sent_layouts,
+            variables,
         };
         let program = handles::create(call, make);
         // OpenCL keeps a program alive while any of its kernels is.
@@ -97,6 +102,24 @@ impl Program {
 
     pub fn kernel_objects(&self) -> usize {
         Arc::strong_count(&self.kernel_counter) - 1
+    }
+
+    /// The addresses of the executable's variable of this name. Copies, fills and kernel arguments take them like those
+    /// of device USM, for as long as the executable is the program's.
+    pub fn variable_addresses(&self, call: Call, name: &str) -> Option<Range<usize>> {
+        let executable = self.build.lock().executable.clone()?;
+        let variable = executable.host_variable(name)?;
+        let mut storages = self.variables.lock();
+        if storages.is_empty() {
+            // A variable may hold the address of any other.
+            let mut by_allocation = FxHashMap::<_, Vec<_>>::default();
+            for region in executable.variables() {
+                by_allocation.entry(Arc::as_ptr(&region.allocation)).or_default().push(region.clone());
+            }
+            storages.extend(by_allocation.into_values().map(|variables| Storage::of_variables(call, variables)));
+        }
+        let start = variable.bytes().as_ptr() as usize;
+        Some(start..start + variable.size)
     }
 
     /// Marks a build as in progress, for [`Self::run`]. Returns false if another one already is.
@@ -119,6 +142,7 @@ impl Program {
             None => build.log += "clsan's compiler failed\n",
         }
         self.sent_layouts.lock().clear();
+        self.variables.lock().clear();
         *self.build.lock() = build;
         result.map_or(Err(BuildStage::Internal), |result| result.map_err(|error| error.stage))
     }

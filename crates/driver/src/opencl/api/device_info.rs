@@ -2,7 +2,7 @@
 
 use clsan_engine::{FEATURES, SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 use clsan_runtime::objects::DeviceType;
-use clsan_runtime::{settings, sycl, vendor};
+use clsan_runtime::{openmp, settings, sycl, vendor};
 use opencl_sys::*;
 
 use super::{limits, platform, spirv, usm};
@@ -38,6 +38,11 @@ fn float_config(query: cl_uint) -> u64 {
     IEEE & vendor::device().and_then(|real| real.description.numbers(query)?.first().copied()).unwrap_or(IEEE)
 }
 
+/// DPC++ asks which GPU it is before it sends an ESIMD kernel, and OpenMP's plugin refuses a device that cannot say.
+pub fn has_intel_attributes() -> bool {
+    sycl::is_in_use() || openmp::is_in_use()
+}
+
 query!(clGetDeviceInfo(device: DeviceId) = device_info);
 
 fn device_info(device: DeviceId, name: cl_uint) -> Result<Info> {
@@ -64,7 +69,12 @@ fn identity(device: DeviceType, name: cl_uint) -> Option<Info> {
         // DPC++ sends ESIMD kernels only to Intel's driver. clsan needs them to be launched, to report them as
         // unsupported.
         CL_DEVICE_VENDOR_ID if sycl::has_esimd_kernels() => Info::uint(INTEL_VENDOR_ID),
-        CL_DEVICE_ID_INTEL | CL_DEVICE_IP_VERSION_INTEL if sycl::has_esimd_kernels() => Info::uint(0),
+        CL_DEVICE_ID_INTEL | CL_DEVICE_IP_VERSION_INTEL if has_intel_attributes() => Info::uint(0),
+        CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL if has_intel_attributes() => {
+            Info::uint(settings().limits.compute_units as cl_uint)
+        }
+        CL_DEVICE_NUM_SLICES_INTEL..=CL_DEVICE_NUM_THREADS_PER_EU_INTEL if has_intel_attributes() => Info::uint(1),
+        CL_DEVICE_FEATURE_CAPABILITIES_INTEL if has_intel_attributes() => Info::ulong(0),
         CL_DEVICE_VENDOR_ID => Info::uint(VENDOR_ID),
         CL_DEVICE_PLATFORM => Info::of(PlatformId::ours()),
         CL_DEVICE_PROFILE => Info::text(platform::PROFILE),

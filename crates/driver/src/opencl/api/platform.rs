@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 use clsan_runtime::{sycl, vendor};
 use opencl_sys::*;
 
-use super::{kernel, queue, spirv, usm};
+use super::{device_info, kernel, queue, spirv, usm};
 use crate::opencl::abi::{In, Info, Out, PlatformId, Reply, unknown_query};
 use crate::opencl::error::Result;
 
@@ -26,13 +26,12 @@ pub fn extensions() -> impl Iterator<Item = &'static str> {
     let for_sycl = ["cl_intel_global_variable_access", "cl_intel_required_subgroup_size"];
     let is_of_language = move |name: &&str| !of_api.contains(name) && vendor::extensions().has(name);
     let of_language = clsan_engine::EXTENSIONS.iter().copied().filter(is_of_language);
-    // DPC++ asks which GPU it is before it sends an ESIMD kernel.
-    let for_esimd = sycl::has_esimd_kernels().then_some("cl_intel_device_attribute_query");
+    let attributes = device_info::has_intel_attributes().then_some("cl_intel_device_attribute_query");
     of_api
         .into_iter()
         .chain(of_language)
         .chain(sycl::is_in_use().then_some(for_sycl).into_iter().flatten())
-        .chain(for_esimd)
+        .chain(attributes)
 }
 
 pub fn extension_names() -> Info {
@@ -72,6 +71,7 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const c_vo
         b"clCreateProgramWithILKHR" => spirv::clCreateProgramWithIL as _,
         b"clEnqueueReadGlobalVariableINTEL" => spirv::clEnqueueReadGlobalVariableINTEL as _,
         b"clEnqueueWriteGlobalVariableINTEL" => spirv::clEnqueueWriteGlobalVariableINTEL as _,
+        b"clGetDeviceGlobalVariablePointerINTEL" => spirv::clGetDeviceGlobalVariablePointerINTEL as _,
         b"clHostMemAllocINTEL" => usm::clHostMemAllocINTEL as _,
         b"clDeviceMemAllocINTEL" => usm::clDeviceMemAllocINTEL as _,
         b"clSharedMemAllocINTEL" => usm::clSharedMemAllocINTEL as _,

@@ -14,7 +14,7 @@ use opencl_sys::*;
 use super::enqueue::Direction;
 use super::memory::host_span;
 use super::{context, program};
-use crate::opencl::abi::{Id, In, Info, Out};
+use crate::opencl::abi::{DeviceId, Id, In, Info, Out};
 use crate::opencl::error::Result;
 
 pub fn version_names() -> Info {
@@ -66,6 +66,20 @@ entry_points! {
         let program = Program::new(api.call(), context, devices, None, None);
         *program.spirv.lock() = Some(module);
         Ok(program)
+    }
+
+    fn clGetDeviceGlobalVariablePointerINTEL(
+        api, device: DeviceId, program: Id<Program>, name: In<c_char>, size: Out<usize>, pointer: Out<usize>,
+    ) {
+        let program = program.get()?;
+        device.among(&program.devices, "program")?;
+        let name = name.text("global_variable_name")?;
+        program::executable(&program)?;
+        // OpenMP's plugin asks for variables that only some programs have.
+        let missing = || error!(CL_INVALID_ARG_VALUE, "the program has no variable `{name}`").quiet();
+        let addresses = program.variable_addresses(api.call(), &name).ok_or_else(missing)?;
+        size.set("global_variable_size_ret", addresses.len())?;
+        pointer.set("global_variable_pointer_ret", addresses.start)
     }
 
     fn clSetProgramSpecializationConstant(_, program: Id<Program>, id: cl_uint, size: usize, value: In<u8>) {

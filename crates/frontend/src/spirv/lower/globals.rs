@@ -42,7 +42,8 @@ pub fn declare(module: &mut Module, input: &SpirvModule, id: Id) -> Option<Varia
     };
     let name = input.name(id).filter(|name| !name.starts_with(['_', '.'])).unwrap_or_default();
     let variable = module.add_variable(Variable::new(name, space, ty.size, alignment(input, id, &ty)));
-    module.host_variables.extend(input.host_name(id).map(|name| (name, variable)));
+    let host_names = input.host_name(id).into_iter().chain(input.linkage(id).map(|(name, _)| name));
+    module.host_variables.extend(host_names.map(|name| (name, variable)));
     Some(variable)
 }
 
