@@ -89,6 +89,16 @@ install_dpcpp() {
     [ -x "$DPCPP_PREFIX/bin/icpx" ] || conda_create "$DPCPP_PREFIX" 'dpcpp_impl_linux-64=2025.3'
 }
 
+# conda-forge's compiler lacks OpenMP's offload runtime and device libraries, which Intel publishes on PyPI.
+install_openmp() {
+    [ ! -e "$DPCPP_PREFIX/lib/libomptarget.so" ] || return 0
+    echo "Installing intel-openmp in $DPCPP_PREFIX" >&2
+    # Outside a virtual environment, Debian's pip adds `local` to the prefix.
+    install_packages python3-venv && /usr/bin/python3 -m venv "$downloads/pip" &&
+        "$downloads/pip/bin/pip" install --quiet --disable-pip-version-check --no-deps --prefix "$DPCPP_PREFIX" \
+            'intel-openmp==2025.3.*'
+}
+
 # Runs the file tests, which are a Linux program, against clsan for another system: $CLSAN, or else a debug build.
 # Usage: test_port SYSTEM BUILT_COMMAND [CARGO TEST ARGUMENTS...]
 test_port() {

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test target uses a part of this")]
 
 pub mod directives;
+pub mod dpcpp;
 pub mod snapshot;
 pub mod system;
 pub mod verify;

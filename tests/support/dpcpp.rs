@@ -1,0 +1,97 @@
+//! Test programs that Intel's compilers build: those in SYCL, and those with OpenMP offload.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use libtest_mimic::{Failed, Trial};
+
+use super::directives::Directives;
+use super::snapshot::Snapshot;
+use super::system::is_cpp;
+use super::verify::{self, Run};
+use crate::support;
+
+/// The programs in one directory of `tests`.
+#[derive(Clone, Copy)]
+pub struct Suite {
+    pub directory: &'static str,
+    /// The compiler options that all of them need.
+    pub flags: &'static [&'static str],
+    /// The header in `tests/support` that they share.
+    pub header: &'static str,
+}
+
+impl Suite {
+    pub fn sources(self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(support::tests_directory().join(self.directory)).unwrap();
+        let directories = entries.map(|entry| entry.unwrap().path());
+        let mains = directories.flat_map(|directory| ["main.c", "main.cpp"].map(|name| directory.join(name)));
+        let mut sources: Vec<_> = mains.filter(|source| source.exists()).collect();
+        sources.sort();
+        sources
+    }
+
+    /// One test for each build of a program.
+    pub fn trials(self, source: &Path) -> Vec<Trial> {
+        let text = fs::read_to_string(source).unwrap();
+        let builds = text.lines().find_map(|line| line.strip_prefix("// builds: ")).unwrap_or("-g -O0");
+        let trial = |flags: &str| {
+            let name = format!("{}{}", source.parent().unwrap().file_name().unwrap().display(), flags.replace(' ', ""));
+            let source = source.to_owned();
+            let flags = flags.to_owned();
+            let trial = Trial::test(name.clone(), move || self.case(&name, &source, &flags));
+            trial.with_ignored_flag(env::var_os("WITHOUT_DPCPP").is_some())
+        };
+        builds.split(" | ").map(trial).collect()
+    }
+
+    fn case(self, name: &str, source: &Path, flags: &str) -> Result<(), Failed> {
+        let directory = source.parent().unwrap();
+        let scratch = support::scratch(&format!("{}/{name}", self.directory));
+        let directives = Directives::read([source]);
+        let all_flags = flags.split(' ').chain(directives.compiler_flags.iter().map(String::as_str));
+        let program = self.build(name, source, all_flags)?;
+        // A correct program prints the same however it was built.
+        let suffix = if directives.expected.is_empty() { String::new() } else { flags.replace(' ', "") };
+        verify::verify(&directives, &Snapshot::new(directory.join(format!("report{suffix}.txt"))), |variant| {
+            let command: Vec<&Path> = [&*program].into_iter().chain(variant.define().map(Path::new)).collect();
+            Run::new(directory, &directives, &command, &scratch)
+        })
+    }
+
+    /// Compiles only what has changed, since a program may take the compiler many seconds.
+    fn build<'a>(self, name: &str, source: &Path, flags: impl Iterator<Item = &'a str>) -> Result<PathBuf, Failed> {
+        let compiler = prefix().join(if is_cpp(source) { "bin/icpx" } else { "bin/icx" });
+        let libraries = prefix().join("lib");
+        let headers = support::tests_directory().join("support");
+        let mut command = Command::new(&compiler);
+        command.args(self.flags).args(flags).arg("-I").arg(&headers).arg(source);
+        command.arg("-L").arg(&libraries).arg(format!("-Wl,-rpath,{}", libraries.display()));
+        let mut hasher = DefaultHasher::new();
+        (format!("{command:?}"), fs::read(source)?, fs::read(headers.join(self.header))?).hash(&mut hasher);
+        let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}-builds/{name}", self.directory));
+        let program = directory.join(format!("{:016x}/program", hasher.finish()));
+        if !program.exists() {
+            if directory.exists() {
+                fs::remove_dir_all(&directory)?;
+            }
+            fs::create_dir_all(program.parent().unwrap())?;
+            let output = command.arg("-o").arg(&program).output();
+            let output = output
+                .map_err(|error| format!("cannot run {}: {error}; scripts/test installs it", compiler.display()))?;
+            if !output.status.success() {
+                return Err(String::from_utf8_lossy(&output.stderr).into());
+            }
+        }
+        Ok(program)
+    }
+}
+
+/// Where `scripts/test` installs DPC++.
+fn prefix() -> PathBuf {
+    let home = || Path::new(&env::var_os("HOME").unwrap_or_default()).join(".cache");
+    let cache = env::var_os("XDG_CACHE_HOME").map_or_else(home, PathBuf::from);
+    env::var_os("DPCPP_PREFIX").map_or_else(|| cache.join("clsan-tests/dpcpp"), PathBuf::from)
+}
