@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use clsan_diagnostic::wording::{self, Note, Text};
-use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, Problem, RelatedLabel, RelatedPlace, Site};
+use clsan_diagnostic::{Diagnostic, Finding, Interface, Kind, Location, Problem, RelatedLabel, RelatedPlace, Site};
 use clsan_os::library;
 
 use crate::output::place;
@@ -11,10 +11,11 @@ use crate::symbolize::sources::Sources;
 use crate::symbolize::{Modules, frame_filter, stacks};
 
 /// Words a diagnostic in SYCL's names if any of its host stacks passes through a SYCL runtime, which may also move its
-/// site, and otherwise in OpenCL's.
+/// site, and otherwise in those of the API that the program called.
 pub fn word(diagnostic: &mut Diagnostic) -> Text {
     // Only wording knows which of a problem's stacks are shown, and all dialects show the same.
-    let text = wording::text(diagnostic, &wording::OPENCL);
+    let dialect = if diagnostic.interface == Interface::LevelZero { &wording::LEVEL_ZERO } else { &wording::OPENCL };
+    let text = wording::text(diagnostic, dialect);
     let stacks = text.sites().chain([&diagnostic.site]).filter_map(Site::host_stack);
     if !stacks.chain(&diagnostic.launch).any(frame_filter::is_through_sycl) {
         return text;

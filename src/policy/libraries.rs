@@ -13,8 +13,8 @@ pub fn is_intended(diagnostic: &Diagnostic, modules: &mut Modules) -> bool {
         return match error.missing_kernel() {
             // PyOpenCL takes any attribute that a program lacks for a kernel, even its own private ones.
             Some(name) => name.starts_with('_') && stack.0.iter().any(|frame| frame_filter::is_pyopencl(&frame.module)),
-            // A SYCL runtime probes the device with queries that it expects may fail.
-            None => is_through_sycl && error.is_failed_query(),
+            // A SYCL runtime probes the device with queries that it expects may fail, and knows what drivers tolerate.
+            None => is_through_sycl && (error.is_failed_query() || error.is_tolerated()),
         };
     }
     match diagnostic.kind {

@@ -6,6 +6,21 @@ use crate::problem::kernel::MemoryObject;
 use crate::problem::layout::LayoutCause;
 use crate::{Kind, Location, Problem, Site, Stack};
 
+/// A C API that the driver implements.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Interface {
+    #[default]
+    OpenCl,
+    LevelZero,
+}
+
+impl Interface {
+    /// The API that has the function of this name.
+    pub fn of_call(name: &str) -> Self {
+        if name.starts_with("ze") { Self::LevelZero } else { Self::OpenCl }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub problem: Problem,
@@ -26,6 +41,8 @@ pub struct Diagnostic {
     pub stops_launch: bool,
     /// For a failure of clsan's: the system's description of the limits that the process runs under.
     pub memory_limits: Option<String>,
+    /// The API through which the program, or its runtime, reached the driver.
+    pub interface: Interface,
 
     // The launcher adds the rest before wording.
     /// The process died during the launch, so the count may be too low.
@@ -63,6 +80,7 @@ impl Diagnostic {
             repeat_of: None,
             stops_launch: false,
             memory_limits: None,
+            interface: Interface::default(),
             is_unfinished: false,
             library_place: None,
             layout_cause: None,

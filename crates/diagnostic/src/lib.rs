@@ -13,7 +13,7 @@ pub mod problem;
 mod site;
 pub mod wording;
 
-pub use diagnostic::{Diagnostic, MergeKey};
+pub use diagnostic::{Diagnostic, Interface, MergeKey};
 pub use finding::{Extent, Finding, RelatedLabel, RelatedPlace, Report, Summary};
 pub use kind::{Checks, Group, Kind, Severity, UnknownName};
 pub use layout::{Field, Layout, Shape};

@@ -1,4 +1,5 @@
-//! Every symbol that the library exports. It is preloaded, so an API function here would bypass the ICD loader.
+//! The symbols that the library exports, besides those of `level_zero::dispatch`. It is preloaded, so an API function
+//! here would bypass the loader.
 
 use std::ffi::{CStr, c_char, c_void};
 

@@ -3,5 +3,9 @@
 
 #![allow(non_snake_case, non_upper_case_globals, reason = "the API's names are kept")]
 
+#[macro_use]
+mod abi;
 mod exports;
+mod level_zero;
+mod limits;
 mod opencl;

@@ -15,6 +15,12 @@ pub struct Unit {
     spirv: Option<Spirv>,
 }
 
+impl Unit {
+    pub fn spirv(&self) -> Option<&Spirv> {
+        self.spirv.as_ref()
+    }
+}
+
 impl From<Spirv> for Unit {
     fn from(module: Spirv) -> Self {
         Self { opencl_c: LlvmUnit::default(), spirv: Some(module) }

@@ -41,3 +41,8 @@ pub use shared::DIRECTORY_VARIABLE;
 
 /// How a capture file starts. As in PNG, the first byte is not text, and the line end detects a text-mode transfer.
 pub const CAPTURE_SIGNATURE: &[u8] = b"\x89clsan capture\r\n";
+
+/// DPC++'s variable that chooses back ends and devices.
+pub const SELECTOR_VARIABLE: &str = "ONEAPI_DEVICE_SELECTOR";
+/// Holds the selector to which the launcher added OpenCL, only in case Level Zero cannot be loaded.
+pub const FALLBACK_VARIABLE: &str = "CLSAN_FALLBACK_SELECTOR";

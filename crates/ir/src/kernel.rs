@@ -55,6 +55,17 @@ impl Parameter {
         let (type_name, is_const, is_restrict, is_volatile, layout, location) = Default::default();
         Self { name, type_name, kind, is_const, is_restrict, is_volatile, layout, location }
     }
+
+    /// Reads `` `global float* values` ``.
+    pub fn declaration(&self) -> String {
+        let space = match self.kind {
+            ParameterKind::Pointer(Space::Global) => "global ",
+            ParameterKind::Pointer(Space::Constant) => "constant ",
+            ParameterKind::Pointer(Space::Local) => "local ",
+            _ => "",
+        };
+        format!("`{space}{} {}`", self.type_name, self.name)
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -50,8 +50,8 @@ pub fn is_dll(path: &str, names: &str) -> bool {
 
 /// clsan's driver, or the loader that leads to it.
 pub fn is_opencl(path: &str) -> bool {
-    ["libclsan_driver.so", "libOpenCL"].iter().any(|start| file_name(path).starts_with(start))
-        || is_dll(path, "clsan_driver opencl")
+    ["libclsan_driver.so", "libOpenCL", "libze_loader."].iter().any(|start| file_name(path).starts_with(start))
+        || is_dll(path, "clsan_driver opencl ze_loader")
 }
 
 /// A program, a DLL or a Python extension for Windows.
@@ -71,9 +71,10 @@ pub fn is_sycl_runtime(path: &str) -> bool {
         || is_dll(&fold(file_name(path)).replace("-preview", ""), "sycl rt-backend-ocl")
 }
 
-/// A library through which DPC++ calls OpenCL.
+/// A library through which DPC++ calls the driver. The last allocates memory for the others.
 pub fn is_sycl_adapter(path: &str) -> bool {
-    name_starts_with(path, "libur_adapter_opencl libpi_opencl") || is_dll(path, "ur_adapter_opencl pi_opencl")
+    name_starts_with(path, "libur_adapter_ libpi_opencl libpi_level_zero libumf.")
+        || is_dll(path, "ur_adapter_opencl ur_adapter_level_zero ur_adapter_level_zero_v pi_opencl pi_level_zero umf")
 }
 
 /// The library that runs OpenMP's `target` constructs, or one of its plugins.

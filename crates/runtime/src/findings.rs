@@ -1,14 +1,36 @@
 //! Sends findings and notices to the launcher.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 
 use clsan_diagnostic::problem::host::{HostProblem, MemoryError, MemoryInfo};
-use clsan_diagnostic::{Detail, Diagnostic, Kind, MergeKey, Problem, Stack};
+use clsan_diagnostic::{Detail, Diagnostic, Interface, Kind, MergeKey, Problem, Stack};
 use clsan_ipc::{Message, RepeatCounter};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::{StackId, settings};
+
+/// Whether the latest API call was Level Zero's. Many findings arise outside any call, and take the words of that one.
+static USES_LEVEL_ZERO: AtomicBool = AtomicBool::new(false);
+
+#[inline]
+pub(crate) fn note_interface(interface: Interface) {
+    // Threads that only read the flag do not contend for it.
+    if self::interface() != interface {
+        USES_LEVEL_ZERO.store(interface == Interface::LevelZero, Relaxed);
+    }
+}
+
+#[inline]
+fn interface() -> Interface {
+    if USES_LEVEL_ZERO.load(Relaxed) { Interface::LevelZero } else { Interface::OpenCl }
+}
+
+fn with_interface(diagnostic: Diagnostic) -> Diagnostic {
+    Diagnostic { interface: interface(), ..diagnostic }
+}
 
 pub fn is_enabled(kind: Kind) -> bool {
     settings().checks.reports(kind)
@@ -43,7 +65,7 @@ pub fn send(diagnostic: Diagnostic) {
     match earlier {
         Some(counter) => counter.add(diagnostic.count),
         None => {
-            let counter = Arc::new(clsan_ipc::report(diagnostic));
+            let counter = Arc::new(clsan_ipc::report(with_interface(diagnostic)));
             SENT.lock().insert(key, counter);
         }
     }
@@ -59,11 +81,11 @@ pub struct LauncherSink;
 
 impl clsan_engine::Sink for LauncherSink {
     fn checkpoint(&self, findings: Vec<Diagnostic>) {
-        clsan_ipc::checkpoint(findings);
+        clsan_ipc::checkpoint(findings.into_iter().map(with_interface).collect());
     }
 
     fn should_stop_for(&self, finding: Diagnostic) -> bool {
-        clsan_ipc::should_stop_for(finding)
+        clsan_ipc::should_stop_for(with_interface(finding))
     }
 
     fn source_directory(&self) -> std::path::PathBuf {

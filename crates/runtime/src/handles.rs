@@ -219,6 +219,15 @@ pub fn release<T: Object>(address: usize) -> Result<Option<Arc<T>>, Invalid> {
     Ok(Some(object))
 }
 
+/// Drops the program's reference to a new object that is only a part of the one that the program gets.
+pub fn disown<T: Object>(object: Arc<T>) -> Arc<T> {
+    let mut table = TABLE.lock();
+    let cell = &mut table.cells[object.handle().id.index as usize];
+    cell.record.references = 0;
+    cell.owned = None;
+    object
+}
+
 /// The object whose handle `address` is or was. The wait is bounded because the crash handler calls this.
 pub fn record_at(address: usize) -> Option<ObjectRecord> {
     let index = index_of(address)?;

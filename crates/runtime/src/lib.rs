@@ -17,8 +17,8 @@ pub mod replay;
 pub mod sycl;
 pub mod vendor;
 
-use clsan_diagnostic::Detail;
 use clsan_diagnostic::problem::host::CallInfo;
+use clsan_diagnostic::{Detail, Interface};
 use clsan_ipc::Settings;
 pub use clsan_os::stack::StackId;
 
@@ -30,6 +30,10 @@ pub struct Call {
 }
 
 impl Call {
+    pub fn interface(self) -> Interface {
+        Interface::of_call(self.name)
+    }
+
     pub fn info(self) -> CallInfo {
         CallInfo { name: self.name.into(), stack: Detail(self.stack.resolve()) }
     }

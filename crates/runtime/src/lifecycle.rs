@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use clsan_diagnostic::Kind;
+use clsan_diagnostic::{Interface, Kind};
 use clsan_os::{heap, interpose, process, signal, stack};
 
 use crate::memory::borrowed;
@@ -16,6 +16,9 @@ static STARTED: OnceLock<u32> = OnceLock::new();
 static LAST_USED: AtomicU32 = AtomicU32::new(u32::MAX);
 /// The process id in that last generation. It identifies a `vfork` child, which shares its parent's memory.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
+
+/// An API's own check of what the program leaves unfinished.
+static FINAL_CHECK: OnceLock<fn()> = OnceLock::new();
 
 /// Runs as the library is loaded, in every process under the launcher, so it does little.
 pub fn on_load() {
@@ -35,7 +38,8 @@ fn uses_api() -> bool {
 
 /// Runs at every API call. `handle_header` is the word that handles start with.
 #[inline]
-pub fn start(handle_header: usize) {
+pub fn start(interface: Interface, handle_header: usize) {
+    findings::note_interface(interface);
     if LAST_USED.load(Acquire) != process::generation() {
         start_generation(handle_header);
     }
@@ -61,6 +65,11 @@ fn start_generation(handle_header: usize) {
         process::generation()
     });
     note_use();
+}
+
+/// Has `check` run after the last command of a process that exits.
+pub fn set_final_check(check: fn()) {
+    FINAL_CHECK.get_or_init(|| check);
 }
 
 /// Replaces [`start`] in a process that replays a launch.
@@ -110,6 +119,7 @@ fn on_exit(status: i32) {
     scheduler::shut_down();
     callbacks::wait_briefly();
     clsan_ipc::stop_if_postponed();
+    FINAL_CHECK.get().inspect(|check| check());
     // A failing program need not clean up, and a forked child need not release its parent's objects.
     checks::at_exit(status == 0 && STARTED.get() == Some(&process::generation()));
     // If an error did not reach the launcher, only the exit status can show it.

@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_os::{library, modules};
 
-use crate::Call;
+use crate::{Call, findings};
+
+static HAS_LEVEL_ZERO: AtomicBool = AtomicBool::new(false);
 
 /// Whether a SYCL runtime is loaded.
 pub fn is_in_use() -> bool {
@@ -17,15 +19,40 @@ pub fn is_in_use() -> bool {
     SEEN.load(Relaxed)
 }
 
-/// Whether a SYCL runtime made a call, rather than OpenCL code in the same process.
+/// Whether a SYCL runtime made a call, rather than other code in the same process.
 pub fn is_caller(call: Call) -> bool {
-    let is_runtime = |path: &str| library::is_sycl_runtime(path) || library::is_sycl_adapter(path);
     // Only the direct caller counts: a host task's own calls also have the runtime on their stack. Python's frames are
     // listed before the driver's, and are skipped.
     let stack = call.stack.resolve();
-    let own = modules::frame_at(is_caller as *const () as usize).map(|frame| frame.module);
-    let mut outside = stack.0.iter().skip_while(|frame| Some(&frame.module) != own.as_ref());
-    outside.find(|frame| Some(&frame.module) != own.as_ref()).is_some_and(|caller| is_runtime(&caller.module))
+    let mut outside = stack.0.iter().skip_while(|frame| !library::is_opencl(&frame.module));
+    outside.find(|frame| !library::is_opencl(&frame.module)).is_some_and(|caller| is_runtime(&caller.module))
+}
+
+fn is_runtime(path: &str) -> bool {
+    library::is_sycl_runtime(path) || library::is_sycl_adapter(path)
+}
+
+/// Notes that a SYCL runtime has found the Level Zero driver.
+pub fn note_level_zero() {
+    HAS_LEVEL_ZERO.store(true, Relaxed);
+}
+
+/// Whether a SYCL runtime is to find no OpenCL device. When the user selects only Level Zero, the launcher enables
+/// OpenCL too, since the system may have no loader for Level Zero that the runtime can use.
+pub fn hides_opencl(call: Call) -> bool {
+    // A script may have set a selector of its own since.
+    let [fallback, selector] = [clsan_ipc::FALLBACK_VARIABLE, clsan_ipc::SELECTOR_VARIABLE].map(std::env::var_os);
+    if fallback.is_none() || fallback != selector || !is_caller(call) {
+        return false;
+    }
+    let has_level_zero = HAS_LEVEL_ZERO.load(Relaxed);
+    if !has_level_zero {
+        findings::notice(
+            "SYCL ran on its OpenCL back end, although ONEAPI_DEVICE_SELECTOR names Level Zero: it found no loader for \
+             that of version 1.18 or later",
+        );
+    }
+    has_level_zero
 }
 
 /// Whether the executable holds ESIMD kernels. DPC++ marks their images with a property of this name.

@@ -1,6 +1,7 @@
-//! The driver library: putting it on disk, and making it the only OpenCL platform of a program.
+//! The driver library: putting it on disk, and making it the only OpenCL platform and Level Zero driver of a program.
 
 mod cache;
+mod runtimes;
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -16,19 +17,6 @@ use crate::error::Error;
 
 const ICD_FILE: &str = "vendors/clsan.icd";
 const EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/driver.bin"));
-
-/// These make a SYCL runtime use the driver, whichever back end the program was set up for.
-const SYCL_VARIABLES: [(&str, &str); 5] = [
-    // DPC++ ships with a list that hides every OpenCL device but Intel's.
-    ("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl"),
-    ("ONEAPI_DEVICE_SELECTOR", "opencl:*"),
-    // A rounded range would be launched through a wrapper, whose ids are not the ones that the kernel sees.
-    ("SYCL_DISABLE_PARALLEL_FOR_RANGE_ROUNDING", "1"),
-    // clsan's binaries have no place in the user's cache.
-    ("SYCL_CACHE_PERSISTENT", "0"),
-    // AdaptiveCpp always needs its host back end.
-    ("ACPP_VISIBILITY_MASK", "omp;ocl"),
-];
 
 pub struct Driver {
     directory: PathBuf,
@@ -64,9 +52,10 @@ impl Driver {
         if std::env::var_os("PYOPENCL_CTX").is_some() {
             command.env("PYOPENCL_CTX", "0");
         }
-        command.envs(SYCL_VARIABLES);
-        // These choose other SYCL back ends.
-        command.env_remove("SYCL_DEVICE_FILTER").env_remove("SYCL_BE").env_remove("UR_ADAPTERS_FORCE_LOAD");
+        command
+            .env("ZE_ENABLE_ALT_DRIVERS", preload::name_for_loader(&self.directory))
+            .env_remove("ZE_ENABLE_NULL_DRIVER");
+        runtimes::configure(&mut command);
         preload::add_driver(&mut command, &self.directory);
         command
     }

@@ -10,6 +10,8 @@ pub struct Dialect {
     pub(super) how_to_wait: &'static str,
     /// Precedes " for its event or its queue".
     pub(super) wait_for_transfer: &'static str,
+    /// Says which commands have no order.
+    pub(super) unordered_commands: &'static str,
     pub(super) order_commands: &'static str,
     pub(super) usm_copy: &'static str,
     pub(super) usm_shared_alloc: &'static str,
@@ -19,6 +21,8 @@ pub struct Dialect {
     pub(super) read_packed_pixels: &'static str,
     /// Follows "put the data in ".
     pub(super) device_memory: &'static str,
+    /// Whether a launch is given a number of groups, and not of work-items.
+    pub(super) counts_groups: bool,
 
     // In kernels. The arrays are for local, global and image memory.
     pub(super) barrier: [&'static str; 3],
@@ -51,6 +55,8 @@ pub const OPENCL: Dialect = Dialect {
 
     how_to_wait: "with clFinish, clWaitForEvents or a blocking call; clFlush does not wait",
     wait_for_transfer: "make the transfer blocking, or wait",
+    unordered_commands: "commands on different queues, or on an out-of-order queue, are ordered only by events, \
+         barriers and waits",
     order_commands: "take an event from the first command and put it in the wait list of the second",
     usm_copy: "clEnqueueMemcpyINTEL",
     usm_shared_alloc: "clSharedMemAllocINTEL",
@@ -58,6 +64,7 @@ pub const OPENCL: Dialect = Dialect {
     usm_free_does_not_wait: "clMemFreeINTEL does not wait for commands: use clMemBlockingFreeINTEL",
     read_packed_pixels: ", and read them with `vload3`",
     device_memory: "a buffer or a shared allocation, and pass that as an argument",
+    counts_groups: false,
 
     barrier: ["`barrier(CLK_LOCAL_MEM_FENCE)`", "`barrier(CLK_GLOBAL_MEM_FENCE)`", "`barrier(CLK_IMAGE_MEM_FENCE)`"],
     barrier_between_steps: [
@@ -84,6 +91,27 @@ pub const OPENCL: Dialect = Dialect {
     image_size: |image, axis| format!("get_image_{}({image})", ["width", "height", "depth"][axis]),
 };
 
+/// Its kernels are written in OpenCL C.
+pub const LEVEL_ZERO: Dialect = Dialect {
+    how_to_wait: "with zeEventHostSynchronize, zeFenceHostSynchronize or zeCommandQueueSynchronize",
+    wait_for_transfer: "wait",
+    unordered_commands: "commands start in order but may overlap, even in one list, unless a barrier or an event \
+         orders them",
+    order_commands: "in one list, put zeCommandListAppendBarrier between the two; otherwise have the first signal an \
+         event, and the second wait for it",
+    usm_copy: "zeCommandListAppendMemoryCopy",
+    usm_shared_alloc: "zeMemAllocShared",
+    usm_free: "zeMemFree",
+    usm_free_does_not_wait: "zeMemFree does not wait for commands: wait for their event, fence or queue first",
+    device_memory: "memory from zeMemAllocHost, zeMemAllocShared or zeMemAllocDevice",
+    address_none: "ZE_SAMPLER_ADDRESS_MODE_NONE",
+    address_clamp_to_edge: "ZE_SAMPLER_ADDRESS_MODE_CLAMP",
+    filter_nearest: "ZE_SAMPLER_FILTER_MODE_NEAREST",
+    filter_linear: "ZE_SAMPLER_FILTER_MODE_LINEAR",
+    counts_groups: true,
+    ..OPENCL
+};
+
 pub const SYCL: Dialect = Dialect {
     calls: &[
         ("clEnqueueNDRangeKernel", "parallel_for"),
@@ -102,10 +130,23 @@ pub const SYCL: Dialect = Dialect {
         ("clHostMemAllocINTEL", "sycl::malloc_host"),
         ("clDeviceMemAllocINTEL", "sycl::malloc_device"),
         ("clSharedMemAllocINTEL", "sycl::malloc_shared"),
+        ("zeCommandListAppendLaunchKernel", "parallel_for"),
+        ("zeCommandListAppendLaunchKernelWithArguments", "parallel_for"),
+        ("zeCommandListAppendMemoryCopy", "memcpy"),
+        ("zeCommandListAppendMemoryCopyRegion", "memcpy"),
+        ("zeCommandListAppendMemoryFill", "fill"),
+        ("zeCommandListAppendImageCopyFromMemory", "sycl::image"),
+        ("zeCommandListAppendImageCopyToMemory", "sycl::image"),
+        ("zeMemFree", "sycl::free"),
+        ("zeMemFreeExt", "sycl::free"),
+        ("zeMemAllocHost", "sycl::malloc_host"),
+        ("zeMemAllocDevice", "sycl::malloc_device"),
+        ("zeMemAllocShared", "sycl::malloc_shared"),
     ],
 
     how_to_wait: "with `wait()` on its event or its queue",
     wait_for_transfer: "wait",
+    unordered_commands: OPENCL.unordered_commands,
     order_commands: "pass the first command's event to `depends_on` of the second, or use an in-order queue",
     usm_copy: "`queue::memcpy`",
     usm_shared_alloc: "`sycl::malloc_shared`",
@@ -113,6 +154,7 @@ pub const SYCL: Dialect = Dialect {
     usm_free_does_not_wait: "`sycl::free` need not wait for commands: call `wait()` on the event or the queue first",
     read_packed_pixels: "",
     device_memory: "a `sycl::buffer`, or in memory from `sycl::malloc_shared`",
+    counts_groups: false,
 
     barrier: ["`sycl::group_barrier`", "`sycl::group_barrier`", OPENCL.barrier[2]],
     barrier_between_steps: [

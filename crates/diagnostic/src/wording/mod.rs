@@ -9,7 +9,7 @@ mod layout;
 mod lint;
 mod text;
 
-pub use dialect::{Dialect, OPENCL, SYCL};
+pub use dialect::{Dialect, LEVEL_ZERO, OPENCL, SYCL};
 pub use text::{Note, Related, Text};
 
 use crate::{Diagnostic, Problem};

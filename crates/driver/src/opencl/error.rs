@@ -1,124 +1,35 @@
-//! Failed calls: the error code that the program gets, and the finding that its author gets.
+//! OpenCL's error codes.
 
-use clsan_diagnostic::problem::host::{ApiError, ArgumentInfo, HostProblem, Subject};
-use clsan_diagnostic::{Detail, Diagnostic, Kind};
-use clsan_runtime::checks::crash;
-use clsan_runtime::{Call, findings};
-use opencl_sys::cl_int;
+use clsan_diagnostic::problem::host::ObjectKind;
 
-pub type Result<T = ()> = std::result::Result<T, Error>;
+pub use crate::abi::error::{Cause, Code, Error, Result};
 
-/// An error code, with its name for findings.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Code {
-    pub number: cl_int,
-    pub name: &'static str,
+macro_rules! api_code {
+    ($code:ident) => {
+        $crate::abi::error::Code { number: opencl_sys::$code, name: stringify!($code) }
+    };
 }
 
 macro_rules! code {
     ($code:ident) => {
-        $crate::opencl::error::Code { number: opencl_sys::$code, name: stringify!($code) }
+        $crate::abi::error::Cause::Code(api_code!($code))
     };
 }
 
-/// Makes an [`Error`] from the name of its code and, in the syntax of `format!`, the rule that was broken.
-macro_rules! error {
-    ($code:ident, $($reason:tt)*) => {
-        $crate::opencl::error::Error::new(code!($code), format!($($reason)*))
-    };
-}
-
-/// Returns an error unless a rule holds. The reason is formatted only on failure.
-macro_rules! ensure {
-    ($rule:expr, $($error:tt)*) => {
-        let holds: bool = $rule;
-        if !holds {
-            return Err(error!($($error)*));
-        }
-    };
-}
-
-pub struct Error(Box<Details>);
-
-struct Details {
-    code: Code,
-    reason: String,
-    /// `None` when there is to be no finding.
-    kind: Option<Kind>,
-    help: Option<String>,
-    argument: Option<ArgumentInfo>,
-    subject: Option<Subject>,
-}
-
-impl Error {
-    #[cold]
-    pub fn new(code: Code, reason: String) -> Self {
-        Self(Box::new(Details { code, reason, kind: Some(Kind::ApiError), help: None, argument: None, subject: None }))
-    }
-
-    /// Makes no finding, because correct programs provoke this failure or because it is reported elsewhere.
-    pub fn quiet(mut self) -> Self {
-        self.0.kind = None;
-        self
-    }
-
-    pub fn code(&self) -> Code {
-        self.0.code
-    }
-
-    pub fn kind(mut self, kind: Kind) -> Self {
-        self.0.kind = Some(kind);
-        self
-    }
-
-    /// Replaces the code, for a call that has its own for this error.
-    pub fn recode(mut self, code: Code) -> Self {
-        self.0.code = code;
-        self
-    }
-
-    pub fn about(mut self, subject: Subject) -> Self {
-        self.0.subject = Some(subject);
-        self
-    }
-
-    /// Makes this an `argument-mismatch` of a kernel's argument.
-    pub fn mismatch(mut self, argument: ArgumentInfo) -> Self {
-        self.0.argument = Some(argument);
-        self.kind(Kind::ArgumentMismatch)
-    }
-
-    pub fn help(mut self, help: impl Into<String>) -> Self {
-        self.0.help = Some(help.into());
-        self
-    }
-
-    /// Reports an error that real drivers accept, so the call continues.
-    pub fn tolerate(self, call: Call) {
-        self.send(call, None);
-    }
-
-    /// Reports the failure, and returns the call's result.
-    pub fn report(self, call: Call) -> cl_int {
-        let Code { number, name } = self.code();
-        crash::note_failure(call, name);
-        self.send(call, Some(name));
-        number
-    }
-
-    fn send(self, call: Call, code: Option<&str>) {
-        let Details { kind: Some(kind), reason, help, argument, subject, .. } = *self.0 else { return };
-        let (kernel, index) = argument.as_ref().map(|argument| (argument.kernel.clone(), argument.index)).unzip();
-        let error = ApiError {
-            kind,
-            call: call.name.into(),
-            code: code.map(Into::into),
-            reason,
-            help: Detail(help),
-            argument: Detail(argument),
-            subject: Detail(subject),
-        };
-        let diagnostic = findings::diagnostic(call.stack, HostProblem::Api(Box::new(error)));
-        findings::send(Diagnostic { kernel, argument: index, ..diagnostic });
+pub fn code_of(cause: Cause) -> Code {
+    match cause {
+        Cause::Code(code) => code,
+        Cause::NullPointer | Cause::InvalidPointer => api_code!(CL_INVALID_VALUE),
+        Cause::Internal => api_code!(CL_OUT_OF_RESOURCES),
+        Cause::NullHandle(kind) | Cause::InvalidHandle(kind) => match kind {
+            ObjectKind::Context => api_code!(CL_INVALID_CONTEXT),
+            ObjectKind::Queue => api_code!(CL_INVALID_COMMAND_QUEUE),
+            ObjectKind::Memory => api_code!(CL_INVALID_MEM_OBJECT),
+            ObjectKind::Sampler => api_code!(CL_INVALID_SAMPLER),
+            ObjectKind::Program => api_code!(CL_INVALID_PROGRAM),
+            ObjectKind::Kernel => api_code!(CL_INVALID_KERNEL),
+            ObjectKind::Event => api_code!(CL_INVALID_EVENT),
+            _ => api_code!(CL_INVALID_VALUE),
+        },
     }
 }

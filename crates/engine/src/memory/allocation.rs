@@ -28,6 +28,8 @@ pub(super) const PARTIAL: u8 = 2;
 pub struct Allocation {
     /// A redzone, the data, a redzone and the shadow.
     pub(super) pages: Mapping,
+    /// Where the data starts in `pages`.
+    pub(super) offset: usize,
     size: usize,
     chunks: Box<[AtomicU8]>,
     written_chunks: AtomicUsize,
@@ -46,11 +48,19 @@ impl Allocation {
 
     /// Page-aligned, uninitialised memory, or `None` when the system has none.
     pub fn new(size: usize) -> Option<Self> {
+        Self::aligned(size, 1)
+    }
+
+    /// Like [`Self::new`], at a multiple of a power of two.
+    pub fn aligned(size: usize, alignment: usize) -> Option<Self> {
         let half = size.checked_next_multiple_of(pages::MAX_SIZE)?.checked_add(Self::REDZONE)?;
-        let pages = Mapping::new(half.checked_mul(2)?)?;
+        let padding = alignment.saturating_sub(pages::size());
+        let pages = Mapping::new(half.checked_mul(2)?.checked_add(padding)?)?;
+        let offset = (pages.start() + Self::REDZONE).next_multiple_of(alignment) - pages.start();
         let chunks = (0..size.div_ceil(CHUNK)).map(|_| AtomicU8::new(UNINIT)).collect();
         Some(Self {
             pages,
+            offset,
             size,
             chunks,
             written_chunks: AtomicUsize::new(0),
@@ -75,7 +85,7 @@ impl Allocation {
     }
 
     pub fn as_ptr(&self) -> *mut u8 {
-        (self.pages.start() + Self::REDZONE) as *mut u8
+        (self.pages.start() + self.offset) as *mut u8
     }
 
     #[inline]

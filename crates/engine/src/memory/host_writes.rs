@@ -147,7 +147,7 @@ impl Allocation {
 
     /// The same for all of an allocation that nothing has touched yet.
     pub fn expose_new_to_host(&self) {
-        let data = Self::REDZONE..Self::REDZONE + self.size();
+        let data = self.offset..self.offset + self.size();
         let tiled = if self.size() > MAX_FILLED { self.pages.tile(data, &PATTERN) } else { 0 };
         self.expose_to_host(tiled..self.size());
     }
@@ -160,7 +160,7 @@ impl Allocation {
         let first = range.start / CHUNK;
         let range = first * CHUNK..range.end.next_multiple_of(CHUNK).min(self.size());
         let copied = (self.size() > MAX_FILLED && range.len() > CHUNK)
-            .then(|| self.pages.private_copies(Self::REDZONE + range.start..Self::REDZONE + range.end, CHUNK));
+            .then(|| self.pages.private_copies(self.offset + range.start..self.offset + range.end, CHUNK));
         let may_be_changed = |&chunk: &usize| match self.state(chunk) {
             UNINIT => copied.as_ref().is_none_or(|copied| copied[chunk - first]),
             state => state == PARTIAL,
@@ -337,7 +337,7 @@ mod tests {
         for size in [MAX_FILLED, 3 * MAX_FILLED + 24] {
             let allocation = Allocation::new(size).unwrap();
             allocation.expose_new_to_host();
-            let copies = allocation.pages.private_copies(Allocation::REDZONE..Allocation::REDZONE + size, CHUNK);
+            let copies = allocation.pages.private_copies(allocation.offset..allocation.offset + size, CHUNK);
             assert_eq!(
                 copies.iter().filter(|&&is_copy| is_copy).count(),
                 if size > MAX_FILLED { 1 } else { size / CHUNK }

@@ -19,6 +19,12 @@ use crate::memory::{ProgramVariables, Region};
 #[derive(Clone)]
 pub struct Unit(Arc<clsan_frontend::Unit>);
 
+impl Unit {
+    pub fn spirv(&self) -> Option<&Spirv> {
+        self.0.spirv()
+    }
+}
+
 impl From<Spirv> for Unit {
     fn from(module: Spirv) -> Self {
         Self(Arc::new(module.into()))

@@ -4,12 +4,14 @@
 //! version of the grammar has. [`lower`] translates it.
 
 mod kernel_name;
+mod linkage;
 mod lower;
 mod read;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use linkage::Linkage;
 pub(crate) use lower::link;
 use read::SpirvModule;
 use serde::{Deserialize, Serialize};
@@ -39,6 +41,11 @@ impl Spirv {
         let words: Arc<[u32]> = read::words(bytes)?.into();
         let sizes = SpirvModule::new(&words, &BTreeMap::new())?.specialization_sizes;
         Ok(Self { constants: sizes.into_iter().map(|(id, size)| (id, (size, None))).collect(), words })
+    }
+
+    /// The bytes of a specialization constant.
+    pub fn constant_size(&self, id: u32) -> Option<usize> {
+        self.constants.get(&id).map(|&(size, _)| size)
     }
 
     pub fn specialize(&mut self, id: u32, value: &[u8]) -> Result<(), SpecializeError> {

@@ -5,6 +5,7 @@ mod launch;
 mod launch_filter;
 mod map;
 mod memory;
+mod recorded;
 mod transfer;
 
 use std::ops::Range;
@@ -15,6 +16,7 @@ use clsan_engine::Allocation;
 pub use launch::choose_group_size;
 pub use map::NotMapped;
 pub use memory::{Contents, create_memory, free_block};
+pub use recorded::RecordedEnd;
 pub use transfer::TransferEnd;
 
 use crate::Call;
@@ -84,13 +86,28 @@ impl Enqueue {
         Some(task)
     }
 
-    pub fn fill(&self, mut to: TransferEnd, pattern: Vec<u8>) -> Arc<Task> {
+    pub fn fill(&self, to: TransferEnd, pattern: Vec<u8>) -> Arc<Task> {
+        self.fill_with(to, || pattern)
+    }
+
+    /// Like [`Self::fill`], for a pattern that is known only when the command runs.
+    pub fn fill_with(&self, mut to: TransferEnd, pattern: impl FnOnce() -> Vec<u8> + Send + 'static) -> Arc<Task> {
         let mut submission = self.begin();
         to.register_access(&mut submission, Access::Write, self.blocking);
         submission.submit(move |task| {
             to.check(task, Access::Write);
-            to.fill(&pattern);
+            to.fill(&pattern());
         })
+    }
+
+    /// Reads the parameters of a later command as the device would: in their turn, and without synchronising the host.
+    /// Returns `None` when there is not enough memory.
+    pub fn read_parameters(&self, from: TransferEnd) -> Option<(Arc<Task>, Vec<u8>)> {
+        let size = from.span.bytes();
+        let staging = Storage::new(self.call, AllocationKind::Buffer, size, Permissions::ALL, None)?;
+        let task = self.copy(from, TransferEnd::device(staging.clone(), Span::linear(0..size)));
+        scheduler::run_in_background(&task);
+        Some((task, staging.allocation().bytes().to_vec()))
     }
 
     /// Makes the contents of memory objects uninitialised.

@@ -90,7 +90,13 @@ impl TransferEnd {
             return invalid;
         }
         let range = wanted.start..wanted.end.min(object.bounds.end).max(wanted.start);
-        Self { endpoint: Endpoint::Host(BorrowedHostMemory::new(call.stack, range, object)), ..invalid }
+        Self::borrow(call, range, object, span)
+    }
+
+    /// `range` is the part of `span` that lies inside `object`.
+    pub(super) fn borrow(call: Call, range: Range<usize>, object: host::HostObject, span: Span) -> Self {
+        let endpoint = Endpoint::Host(BorrowedHostMemory::new(call.stack, range, object));
+        Self { endpoint, span, object: None, watch: None }
     }
 
     /// Registers the access of a command that is being enqueued. Unless it blocks, the memory is watched until the host

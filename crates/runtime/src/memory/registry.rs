@@ -126,11 +126,12 @@ type Pooled = (Option<PageGuard>, Arc<Allocation>);
 static POOL: Mutex<VecDeque<Pooled>> = Mutex::new(VecDeque::new());
 
 /// Returns zeroed memory that counts as uninitialised. With `has_redzone`, its redzone page may already be guarded.
-pub fn allocate(size: usize, has_redzone: bool) -> Option<(Arc<Allocation>, Option<PageGuard>)> {
+pub fn allocate(size: usize, alignment: usize, has_redzone: bool) -> Option<(Arc<Allocation>, Option<PageGuard>)> {
     let mut pool = POOL.lock();
     // The record that owned a pooled allocation may not have been dropped yet.
+    let suits = |old: &Allocation| old.suits(size) && old.as_ptr().addr().is_multiple_of(alignment);
     let is_usable =
-        |(guard, old): &Pooled| old.suits(size) && (has_redzone || guard.is_none()) && Arc::strong_count(old) == 1;
+        |(guard, old): &Pooled| suits(old) && (has_redzone || guard.is_none()) && Arc::strong_count(old) == 1;
     let is_best = |pooled: &Pooled| pooled.0.is_some() == has_redzone && is_usable(pooled);
     let pooled = pool.iter().rposition(is_best).or_else(|| pool.iter().rposition(is_usable));
     let pooled = pooled.and_then(|index| pool.remove(index));
@@ -141,7 +142,7 @@ pub fn allocate(size: usize, has_redzone: bool) -> Option<(Arc<Allocation>, Opti
         allocation.recycle(size);
         return Some((pooled, guard));
     }
-    Some((Arc::new(Allocation::new(size)?), None))
+    Some((Arc::new(Allocation::aligned(size, alignment)?), None))
 }
 
 pub fn add(entry: RegistryEntry) {

@@ -48,10 +48,22 @@ impl Storage {
         permissions: Permissions,
         host_backing: Option<Arc<BorrowedHostMemory>>,
     ) -> Option<Arc<Self>> {
+        Self::aligned(created, kind, size, 1, permissions, host_backing)
+    }
+
+    /// All storage starts at a page. `alignment` is a power of two, and may ask for more.
+    pub fn aligned(
+        created: Call,
+        kind: AllocationKind,
+        size: usize,
+        alignment: usize,
+        permissions: Permissions,
+        host_backing: Option<Arc<BorrowedHostMemory>>,
+    ) -> Option<Arc<Self>> {
         let is_on_host = matches!(kind, AllocationKind::Staging | AllocationKind::Usm(UsmKind::Host));
         let reservation = if is_on_host { MemoryReservation::default() } else { MemoryReservation::new(size)? };
         let has_redzone = kind.is_host_visible() && kind != AllocationKind::Usm(UsmKind::Device);
-        let (allocation, redzone_guard) = registry::allocate(size, has_redzone)?;
+        let (allocation, redzone_guard) = registry::allocate(size, alignment, has_redzone)?;
         if host_backing.is_some() {
             allocation.mark_written(0..size);
         }

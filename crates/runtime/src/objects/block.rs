@@ -40,16 +40,17 @@ impl Block {
     }
 }
 
-/// Returns the block's address, or `None` when there is not enough memory.
+/// Returns the block's address, or `None` when there is not enough memory. `alignment` is 0 or a power of two.
 pub fn allocate(
     call: Call,
     context: &Context,
     device: Option<DeviceType>,
     kind: AllocationKind,
     size: usize,
+    alignment: usize,
     permissions: Permissions,
 ) -> Option<usize> {
-    let storage = Storage::new(call, kind, size, permissions, None)?;
+    let storage = Storage::aligned(call, kind, size, alignment.max(1), permissions, None)?;
     if kind == AllocationKind::Usm(UsmKind::Device) {
         storage.deny_host_access(Denial::DeviceOnly, None);
     } else {

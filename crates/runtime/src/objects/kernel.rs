@@ -77,6 +77,17 @@ impl Kernel {
         self.code.info()
     }
 
+    /// All the arguments, or a sentence that names those which have not been set.
+    pub fn complete_arguments(&self) -> Result<Vec<Argument>, String> {
+        let arguments = self.arguments.lock();
+        arguments.iter().cloned().collect::<Option<_>>().ok_or_else(|| {
+            let unset = self.info().parameters.iter().enumerate().filter(|(index, _)| arguments[*index].is_none());
+            let unset: Vec<_> =
+                unset.map(|(index, parameter)| format!("argument {index} (`{}`)", parameter.name)).collect();
+            format!("kernel `{}` has no value for {}", self.name, unset.join(", "))
+        })
+    }
+
     /// Bytes of local memory that a work-group takes with these arguments.
     pub fn local_bytes<'a>(&self, arguments: impl IntoIterator<Item = &'a Argument>) -> u64 {
         arguments.into_iter().fold(self.code.usage().local_bytes, |sum, argument| match argument {

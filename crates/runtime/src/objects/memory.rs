@@ -123,7 +123,7 @@ pub struct Memory {
     pub destructors: Destructors,
     /// The mappings for which no unmap has been enqueued yet.
     pub(crate) mappings: Mutex<Mappings>,
-    pub(crate) uses: LastUses,
+    pub uses: LastUses,
     owns_storage: bool,
 }
 

@@ -6,8 +6,8 @@
 pub mod callbacks;
 mod clock;
 pub mod scheduler;
+pub mod stale_waits;
 mod task;
 
 pub(crate) use clock::{TimelinePoint, VectorClock};
-pub(crate) use task::LastUses;
-pub use task::{Status, Task, Timestamps, now};
+pub use task::{LastUses, Status, Task, Timestamps, now};

@@ -5,14 +5,15 @@ use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
+use clsan_diagnostic::Detail;
 use clsan_diagnostic::problem::host::CommandInfo;
 use clsan_os::process;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::callbacks;
 use super::clock::{TimelinePoint, VectorClock};
 use super::scheduler::{self, Tasks};
+use super::{callbacks, stale_waits};
 use crate::Call;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,7 +55,7 @@ type Callback = Box<dyn FnOnce(Status) + Send>;
 pub struct Task {
     /// Counts up in the order of enqueueing; 0 for a user event.
     pub(crate) serial: u64,
-    pub(crate) call: Call,
+    pub call: Call,
     /// The fork generation of the process that created it.
     pub(super) generation: u32,
     /// The thread that made it.
@@ -232,8 +233,9 @@ impl Task {
         progress.status.is_finished()
     }
 
-    pub(crate) fn info(&self) -> CommandInfo {
-        CommandInfo { call: self.call.info(), kernel: self.kernel.clone() }
+    pub fn info(&self) -> CommandInfo {
+        let stale_wait = Detail(stale_waits::meant_for(self).map(Box::new));
+        CommandInfo { call: self.call.info(), kernel: self.kernel.clone(), stale_wait }
     }
 }
 

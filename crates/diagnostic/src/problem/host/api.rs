@@ -20,7 +20,12 @@ pub struct ApiError {
 
 impl ApiError {
     pub fn is_failed_query(&self) -> bool {
-        self.kind == Kind::ApiError && self.call.starts_with("clGet")
+        matches!(self.kind, Kind::ApiError | Kind::Unsupported) && self.call.contains("Get")
+    }
+
+    /// Whether the call breaks a rule that real drivers do not enforce.
+    pub fn is_tolerated(&self) -> bool {
+        self.kind == Kind::ApiError && self.code.is_none()
     }
 
     pub fn missing_kernel(&self) -> Option<&str> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CallStack, CommandInfo};
+use super::{CallStack, CommandInfo, StaleWait};
 use crate::{Detail, Kind, Site};
 
 /// In every variant, `call` is the name of the API function that the finding is at, and `access` is a command's if
@@ -58,6 +58,19 @@ pub enum MemoryError {
 }
 
 impl MemoryError {
+    /// The wait that should have prevented the error.
+    pub fn stale_wait(&self) -> Option<&StaleWait> {
+        use MemoryError::*;
+        match self {
+            EarlyUse { command, .. }
+            | ChangedAfterEnqueue { command, .. }
+            | Unordered([(command, _), _])
+            | FreedInUse { command, .. }
+            | BlockFreedInUse { command, .. } => command.stale_wait.as_deref(),
+            _ => None,
+        }
+    }
+
     pub(super) fn kind(&self, class: &MemoryClass) -> Kind {
         use MemoryError::*;
         match (self, class.allocation()) {

@@ -6,6 +6,7 @@
 mod api;
 mod memory;
 mod object;
+mod synchronisation;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ pub use api::*;
 pub use memory::*;
 pub use object::*;
 use serde::{Deserialize, Serialize};
+pub use synchronisation::*;
 
 use crate::{Detail, Kind, Site, Stack};
 
@@ -21,6 +23,7 @@ pub enum HostProblem {
     Memory(Box<MemoryError>, MemoryInfo),
     Object(ObjectError),
     Api(Box<ApiError>),
+    Sync(Box<SyncError>),
 }
 
 impl HostProblem {
@@ -29,6 +32,7 @@ impl HostProblem {
             Self::Memory(error, memory) => error.kind(&memory.class),
             Self::Object(error) => error.kind(),
             Self::Api(error) => error.kind,
+            Self::Sync(error) => error.kind(),
         }
     }
 }
@@ -59,6 +63,8 @@ pub struct CommandInfo {
     /// The call that enqueued the command.
     pub call: CallInfo,
     pub kernel: Option<Arc<str>>,
+    /// A wait that was meant to cover the command, and did not.
+    pub stale_wait: Detail<Option<Box<StaleWait>>>,
 }
 
 /// What the runtime knew when the program crashed.

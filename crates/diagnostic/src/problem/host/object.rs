@@ -57,6 +57,11 @@ pub enum ObjectKind {
     Program,
     Kernel,
     Event,
+    Module,
+    BuildLog,
+    CommandList,
+    EventPool,
+    Fence,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! The text of each [`MemoryError`].
 
 use super::pointer;
+use crate::Interface;
 use crate::problem::host::MemoryError::*;
 use crate::problem::host::*;
 use crate::wording::{Dialect, Text};
@@ -50,10 +51,7 @@ pub(super) fn text(error: &MemoryError, memory: &MemoryInfo, dialect: &Dialect) 
             Text::new(format!("{second} {noun} that {first}, and nothing orders the two"))
                 .label("may run before, during or after the other command")
                 .related(format!("{} was enqueued here", accesses[0].0.noun(dialect)), &accesses[0].0.call.stack)
-                .note(
-                    "commands on different queues, or on an out-of-order queue, are ordered only \
-                     by events, barriers and waits",
-                )
+                .note(dialect.unordered_commands)
                 .note_host_memory(&subject, memory)
                 .help(dialect.order_commands)
         }
@@ -192,9 +190,10 @@ fn expired(command: Option<&CommandInfo>, is_other_call: bool, memory: &MemoryIn
         MemoryClass::Heap => "that was freed",
         _ => "that was given back to the system",
     };
+    let api = command.map_or(Interface::OpenCl, |command| Interface::of_call(&command.call.name));
     let enqueued = command.filter(|_| is_other_call).map(|command| &command.call.stack);
     Text::new(format!("{user} uses host memory {fate}"))
-        .label("the memory was handed to OpenCL here")
+        .label(format!("the memory was handed to {} here", api.name()))
         .with(enqueued, |text, enqueued| text.related(format!("{user} was enqueued here"), enqueued))
         .with(memory.is_exact().then_some("the memory was"), |text, subject| text.note_host_memory(subject, memory))
         .help("wait for the command before the memory goes, or give it memory that lives longer")

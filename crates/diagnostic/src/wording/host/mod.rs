@@ -5,18 +5,22 @@ mod memory;
 mod nouns;
 mod object;
 mod pointer;
+mod synchronisation;
 
-pub use nouns::bytes;
+pub use nouns::{bytes, list_kernels};
 
 use super::{Dialect, Note, Text};
-use crate::Site;
 use crate::problem::host::{CrashClue, HostProblem};
+use crate::{Interface, Site};
 
 pub(super) fn text(problem: &HostProblem, dialect: &Dialect) -> Text {
     match problem {
-        HostProblem::Memory(error, memory) => memory::text(error, memory, dialect),
+        HostProblem::Memory(error, memory) => {
+            memory::text(error, memory, dialect).with(error.stale_wait(), synchronisation::blame_stale_wait)
+        }
         HostProblem::Object(error) => object::text(error, dialect),
         HostProblem::Api(error) => api::text(error, dialect),
+        HostProblem::Sync(error) => synchronisation::text(error, dialect),
     }
 }
 
@@ -42,7 +46,8 @@ pub fn crash_notes(clues: &[CrashClue], dialect: &Dialect) -> Vec<Note> {
                 add(text, Some(created.into()), ", not a pointer to its contents");
             }
             CrashClue::FailedCall { call, code } => {
-                let text = format!("the last OpenCL call that failed was `{}`, with {code},", dialect.call(&call.name));
+                let api = Interface::of_call(&call.name).name();
+                let text = format!("the last {api} call that failed was `{}`, with {code},", dialect.call(&call.name));
                 add(text, Some(call.stack.into()), "");
             }
             CrashClue::MemoryLimits(limits) => add(limits, None, ""),

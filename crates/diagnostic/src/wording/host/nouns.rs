@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use crate::Interface;
 use crate::problem::host::*;
 use crate::problem::kernel::HostMemory;
 use crate::wording::{self, Dialect, OPENCL, Text};
@@ -10,13 +11,42 @@ pub fn bytes(count: usize) -> String {
     wording::bytes(count as u64)
 }
 
+/// Help for a kernel that its `owner`, a program or a module, lacks.
+pub fn list_kernels(owner: &str, names: &[&str]) -> String {
+    const SHOWN: usize = 12;
+    match names.len() {
+        0 => format!("the {owner} has no kernels; a kernel is a function marked `kernel`"),
+        1..=SHOWN => format!("the {owner} has: {}", names.join(", ")),
+        count => format!("the {owner} has: {}, and {} more", names[..SHOWN].join(", "), count - SHOWN),
+    }
+}
+
+impl Interface {
+    pub fn name(self) -> &'static str {
+        if self == Self::LevelZero { "Level Zero" } else { "OpenCL" }
+    }
+}
+
 impl ObjectKind {
     pub fn noun(self) -> &'static str {
-        ["context", "command queue", "memory object", "sampler", "program", "kernel", "event"][self as usize]
+        match self {
+            Self::Context => "context",
+            Self::Queue => "command queue",
+            Self::Memory => "memory object",
+            Self::Sampler => "sampler",
+            Self::Program => "program",
+            Self::Kernel => "kernel",
+            Self::Event => "event",
+            Self::Module => "module",
+            Self::BuildLog => "build log",
+            Self::CommandList => "command list",
+            Self::EventPool => "event pool",
+            Self::Fence => "fence",
+        }
     }
 
     pub fn a_noun(self) -> String {
-        format!("{} {}", if self == Self::Event { "an" } else { "a" }, self.noun())
+        format!("{} {}", if matches!(self, Self::Event | Self::EventPool) { "an" } else { "a" }, self.noun())
     }
 }
 

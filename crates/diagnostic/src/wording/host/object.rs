@@ -1,5 +1,6 @@
 //! The text of each [`ObjectError`].
 
+use crate::Interface;
 use crate::problem::host::ObjectError::*;
 use crate::problem::host::*;
 use crate::wording::{Dialect, Text};
@@ -69,6 +70,7 @@ fn leak(leaked: &Leaked, dialect: &Dialect) -> Text {
             let release =
                 |object: &str| format!("call clRelease{object} once for its creation and once for each retain");
             let help = match kind {
+                _ if Interface::of_call(call) == Interface::LevelZero => format!("call {}", destroy_call(*kind)),
                 ObjectKind::Event => {
                     "waiting for an event does not release it: call clReleaseEvent, or ask for no event".into()
                 }
@@ -76,10 +78,21 @@ fn leak(leaked: &Leaked, dialect: &Dialect) -> Text {
                 ObjectKind::Memory => release("MemObject"),
                 _ => release(&format!("{kind:?}")),
             };
-            Text::new(format!("{} made by `{}` is never released", kind.a_noun(), dialect.call(call)))
+            let verb = if Interface::of_call(call) == Interface::LevelZero { "destroyed" } else { "released" };
+            Text::new(format!("{} made by `{}` is never {verb}", kind.a_noun(), dialect.call(call)))
                 .with((*references > 1).then(|| format!("{references} references are left")), Text::note)
                 .help(help)
         }
+    }
+}
+
+/// Level Zero's function that destroys an object.
+fn destroy_call(kind: ObjectKind) -> String {
+    match kind {
+        ObjectKind::Queue => "zeCommandQueueDestroy".into(),
+        ObjectKind::Memory => "zeImageDestroy".into(),
+        ObjectKind::BuildLog => "zeModuleBuildLogDestroy".into(),
+        _ => format!("ze{kind:?}Destroy"),
     }
 }
 

@@ -23,6 +23,7 @@ impl Context<'_> {
         }
         overrun
             .wrapped_index()
+            .or_else(|| overrun.items_for_groups().filter(|_| self.dialect.counts_groups))
             .or_else(|| overrun.packed_triples())
             .or_else(|| overrun.size_in_elements())
             .or_else(|| overrun.smaller_struct())
@@ -74,6 +75,20 @@ impl<'a> Overrun<'a> {
     fn multidimensional_array(&self) -> Option<String> {
         let shape: String = self.object.array_lengths()?.iter().map(|length| format!("[{length}]")).collect();
         Some(format!("keep each index below its length in {shape}, or make {} larger", self.object.name))
+    }
+
+    /// There are as many groups as the object has room for work-items.
+    fn items_for_groups(&self) -> Option<String> {
+        let &Self { object, range, group_items, .. } = self;
+        let fits_groups =
+            self.size.is_multiple_of(range.groups * self.stride) && self.wanted >= self.length * group_items;
+        (object.is_global() && group_items > 1 && range.groups >= group_items && fits_groups).then(|| {
+            format!(
+                "the launch has {} groups of {group_items} work-items; `ze_group_count_t` counts groups, so divide the \
+                 number of work-items by the group size",
+                range.groups
+            )
+        })
     }
 
     /// Each work-item takes the element of its own id, and there are too many. `items` made the first and last access.

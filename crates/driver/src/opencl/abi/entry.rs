@@ -1,17 +1,15 @@
-//! The wrapper of every entry point: it starts the runtime, catches panics and reports errors.
+//! OpenCL's two forms of entry point.
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 
-use clsan_diagnostic::problem::internal::Activity;
-use clsan_os::{heap, process};
+use clsan_diagnostic::Interface;
 use clsan_runtime::handles::Object;
-use clsan_runtime::{Call, StackId, internal, lifecycle};
-use opencl_sys::{CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int};
+use clsan_runtime::lifecycle;
+use opencl_sys::{CL_SUCCESS, cl_int};
 
-use super::Out;
+use crate::abi::{self, Api, Out};
 use crate::opencl::dispatch;
-use crate::opencl::error::Result;
+use crate::opencl::error::{Result, code_of};
 
 /// Defines API functions. A body gets an [`Api`] before its C parameters, and returns a [`Result`].
 ///
@@ -35,35 +33,8 @@ macro_rules! entry_points {
     };
 }
 
-/// The call in progress.
-pub struct Api {
-    name: &'static str,
-    stack: OnceCell<StackId>,
-}
-
-impl Api {
-    /// Captures the stack on first use, since most calls never need it.
-    pub fn call(&self) -> Call {
-        Call { name: self.name, stack: *self.stack.get_or_init(StackId::capture) }
-    }
-
-    /// Runs `work` without heap tracking. For work that allocates a lot and uses none of the program's memory.
-    pub fn untracked<T>(&self, work: impl FnOnce() -> T) -> T {
-        let _pause = heap::Pause::new();
-        let _own = process::OwnWork::begin();
-        work()
-    }
-}
-
 fn enter<T>(name: &'static str, body: impl FnOnce(&Api) -> Result<T>) -> std::result::Result<T, cl_int> {
-    let api = Api { name, stack: OnceCell::new() };
-    let work = || {
-        lifecycle::start(dispatch::address());
-        let result = body(&api).map_err(|error| error.report(api.call()));
-        clsan_ipc::stop_if_postponed();
-        result
-    };
-    internal::catch(work, || (api.call().stack, Activity::Call(name.into()))).unwrap_or(Err(CL_OUT_OF_RESOURCES))
+    abi::enter(name, || lifecycle::start(Interface::OpenCl, dispatch::address()), code_of, body)
 }
 
 /// For a function that returns its error code.

@@ -1,13 +1,14 @@
-//! Safe wrappers for what crosses the C ABI, so that the API's functions need no `unsafe`.
+//! OpenCL's conventions at the C ABI: entry points, fixed handles, queries and property lists.
 
 #[macro_use]
 mod entry;
 mod handle;
 #[macro_use]
 mod info;
-mod pointer;
+mod properties;
 
-pub use entry::{Api, produce, status};
-pub use handle::{DeviceId, Id, PlatformId, describe_non_handle};
+pub use entry::{produce, status};
+pub use handle::{DeviceId, PlatformId};
 pub use info::{Info, Reply, unknown_query};
-pub use pointer::{In, Out, UserData};
+
+pub use crate::abi::{Api, Id, In, Out, UserData, describe_non_handle};

@@ -33,15 +33,8 @@ impl<'a> ArgumentSlot<'a> {
         Ok(Self { kernel, index, parameter: kernel::parameter(kernel, index)? })
     }
 
-    /// Reads `` `global float* values` ``.
     fn name(&self) -> String {
-        let space = match self.parameter.kind {
-            ParameterKind::Pointer(Space::Global) => "global ",
-            ParameterKind::Pointer(Space::Constant) => "constant ",
-            ParameterKind::Pointer(Space::Local) => "local ",
-            _ => "",
-        };
-        format!("`{space}{} {}`", self.parameter.type_name, self.parameter.name)
+        self.parameter.declaration()
     }
 
     fn mismatch(&self, error: Error) -> Error {
@@ -135,7 +128,7 @@ impl<'a> ArgumentSlot<'a> {
                 Some(record) => (record.kind.a_noun(), CHECK_ORDER),
                 None if handles::record_at(value.address()).is_some() => {
                     let reason = format!("{} is given a handle instead of the address of one", self.name());
-                    return self.mismatch(Error::new(error.code(), reason)).help("write `&` before the handle");
+                    return self.mismatch(Error::new(error.cause(), reason)).help("write `&` before the handle");
                 }
                 None => {
                     let pointer = classify_pointer(id.address());
@@ -143,7 +136,7 @@ impl<'a> ArgumentSlot<'a> {
                 }
             };
             let reason = format!("{} takes a `{handle_type}`, but is given {given}", self.name());
-            self.mismatch(Error::new(error.code(), reason)).help(help)
+            self.mismatch(Error::new(error.cause(), reason)).help(help)
         })
     }
 

@@ -41,11 +41,16 @@ pub fn nullness(is_null: bool) -> &'static str {
 
 entry_points! {
     fn clGetDeviceIDs(
-        _, platform: PlatformId, wanted: cl_device_type, capacity: cl_uint, devices: Out<DeviceId>, count: Out<cl_uint>,
+        api, platform: PlatformId, wanted: cl_device_type, capacity: cl_uint, devices: Out<DeviceId>,
+        count: Out<cl_uint>,
     ) {
         platform.check()?;
         ensure!(devices.is_null() || capacity > 0, CL_INVALID_VALUE, "`devices` is given, but `num_entries` is 0");
         ensure!(!devices.is_null() || !count.is_null(), CL_INVALID_VALUE, "`devices` and `num_devices` are both null");
+        if sycl::is_in_use() && sycl::hides_opencl(api.call()) {
+            count.set("num_devices", 0)?;
+            return Err(error!(CL_DEVICE_NOT_FOUND, "the user selected another back end").quiet());
+        }
         // A SYCL runtime asks once for all devices, and its selectors choose among them.
         let both = CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU;
         if wanted & both == both && sycl::is_in_use() {

@@ -5,7 +5,8 @@ use clsan_runtime::objects::DeviceType;
 use clsan_runtime::{openmp, settings, sycl, vendor};
 use opencl_sys::*;
 
-use super::{limits, platform, spirv, usm};
+use super::{platform, spirv, usm};
+use crate::limits;
 use crate::opencl::abi::{DeviceId, Info, Out, PlatformId, Reply, unknown_query};
 use crate::opencl::error::Result;
 
@@ -61,10 +62,7 @@ fn device_type(device: DeviceType) -> u64 {
 fn identity(device: DeviceType, name: cl_uint) -> Option<Info> {
     Some(match name {
         CL_DEVICE_TYPE => Info::ulong(device_type(device)),
-        CL_DEVICE_NAME => match vendor::device() {
-            Some(real) => Info::text(format!("clsan on {}", real.description.name)),
-            None => Info::text("clsan checking device"),
-        },
+        CL_DEVICE_NAME => Info::text(limits::device_name()),
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
         // DPC++ sends ESIMD kernels only to Intel's driver. clsan needs them to be launched, to report them as
         // unsupported.

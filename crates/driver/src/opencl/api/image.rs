@@ -151,7 +151,7 @@ fn describe(image_type: cl_mem_object_type, size: [usize; 3], pitch: [usize; 2])
 
 /// OpenCL 1.1 had no descriptors, and reported an invalid pitch as an invalid size.
 fn to_legacy_error(error: Error) -> Error {
-    if error.code() == code!(CL_INVALID_IMAGE_DESCRIPTOR) { error.recode(code!(CL_INVALID_IMAGE_SIZE)) } else { error }
+    if error.cause() == code!(CL_INVALID_IMAGE_DESCRIPTOR) { error.recode(code!(CL_INVALID_IMAGE_SIZE)) } else { error }
 }
 
 entry_points! {

@@ -4,7 +4,7 @@ use clsan_engine::image::ImageKind;
 use clsan_runtime::objects::{ImageLayout, Memory};
 use opencl_sys::*;
 
-use super::limits::{self, FixedLimits};
+use crate::limits;
 use crate::opencl::abi::{Id, Info, Out, Reply, unknown_query};
 use crate::opencl::error::Result;
 
@@ -40,31 +40,9 @@ pub fn has_slices(kind: ImageKind) -> bool {
 }
 
 pub fn read_size(kind: ImageKind, description: &cl_image_desc) -> Result<[usize; 3]> {
-    let &cl_image_desc {
-        image_width: width, image_height: height, image_depth: depth, image_array_size: layers, ..
-    } = description;
-    let &FixedLimits { image_2d, image_3d, image_layers, image_buffer, .. } = limits::fixed();
-    let axes: &[_] = match kind {
-        ImageKind::Image1d => &[("width", width, image_2d[0])],
-        ImageKind::Image1dBuffer => &[("width", width, image_buffer)],
-        ImageKind::Image1dArray => &[("width", width, image_2d[0]), ("array size", layers, image_layers)],
-        ImageKind::Image2d => &[("width", width, image_2d[0]), ("height", height, image_2d[1])],
-        ImageKind::Image2dArray => {
-            &[("width", width, image_2d[0]), ("height", height, image_2d[1]), ("array size", layers, image_layers)]
-        }
-        ImageKind::Image3d => {
-            &[("width", width, image_3d[0]), ("height", height, image_3d[1]), ("depth", depth, image_3d[2])]
-        }
-    };
-    for (name, size, max) in axes {
-        ensure!(
-            (1..=*max).contains(size),
-            CL_INVALID_IMAGE_SIZE,
-            "the {name} is {size}, but for an `{}` must be from 1 to {max}",
-            type_name(kind)
-        );
-    }
-    Ok(std::array::from_fn(|axis| axes.get(axis).map_or(1, |axis| axis.1)))
+    let &cl_image_desc { image_width, image_height, image_depth, image_array_size, .. } = description;
+    let sizes = [image_width, image_height, image_depth, image_array_size];
+    limits::image_size(kind, sizes).map_err(|reason| error!(CL_INVALID_IMAGE_SIZE, "{reason}"))
 }
 
 /// Turns the API's row and slice pitch into those of a span of this size, filling in the ones that are 0.

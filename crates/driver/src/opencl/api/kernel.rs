@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_diagnostic::problem::host::Subject;
+use clsan_diagnostic::wording::host::list_kernels;
 use clsan_engine::{ImageAccess, Parameter, ParameterKind, SUB_GROUP_SIZE, Space};
 use clsan_runtime::objects::{Kernel, Program};
 use clsan_runtime::settings;
@@ -116,13 +117,7 @@ entry_points! {
         let name = name.text("kernel_name")?;
         let code = program.build.lock().kernels.get(&name).cloned();
         let Some(code) = code else {
-            const SHOWN: usize = 12;
-            let names = program::kernel_names(&executable);
-            let help = match names.len() {
-                0 => "the program has no kernels; a kernel is a function marked `kernel`".into(),
-                1..=SHOWN => format!("the program has: {}", names.join(", ")),
-                count => format!("the program has: {}, and {} more", names[..SHOWN].join(", "), count - SHOWN),
-            };
+            let help = list_kernels("program", &program::kernel_names(&executable));
             let error = error!(CL_INVALID_KERNEL_NAME, "there is no kernel `{name}`");
             return Err(error.help(help).about(Subject::MissingKernel(name)));
         };

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use clsan_engine::{ImageAccess, NdRange, ParameterKind};
 use clsan_runtime::checks::portability;
-use clsan_runtime::commands::{Enqueue, choose_group_size};
+use clsan_runtime::commands::Enqueue;
 use clsan_runtime::objects::{Argument, Event, Kernel, Queue, QueueOrder};
 use clsan_runtime::order::Task;
 use clsan_runtime::settings;
 use opencl_sys::*;
 
-use super::{context, limits};
+use super::context;
+use crate::limits;
 use crate::opencl::abi::{Id, In, Out};
 use crate::opencl::error::Result;
 
@@ -23,34 +24,17 @@ fn launch(
     local: Option<[u64; 3]>,
 ) -> Result<Arc<Task>> {
     context::check_same(&enqueue.queue.context, &kernel.program.context, "kernel")?;
-    let arguments = complete_arguments(kernel)?;
+    let arguments = kernel.complete_arguments().map_err(|reason| error!(CL_INVALID_KERNEL_ARGS, "{reason}"))?;
     if global.contains(&0) {
         return Ok(enqueue.mark(QueueOrder::default()));
     }
-    let chosen = || {
-        let max_sizes = limits::fixed().work_item_sizes;
-        let local = choose_group_size(global);
-        std::array::from_fn(|axis| {
-            (1..=local[axis].min(max_sizes[axis])).rfind(|&size| local[axis].is_multiple_of(size)).unwrap_or(1)
-        })
-    };
-    let local = local.or(kernel.info().required_group_size).unwrap_or_else(chosen);
+    let local = local.or(kernel.info().required_group_size).unwrap_or_else(|| limits::choose_group_size(global));
     let range = NdRange { dimensions, offset, global, local };
     check_global(&range)?;
     check_groups(kernel, &range)?;
     check_parameters(kernel)?;
     check_resources(kernel, &arguments)?;
     Ok(enqueue.launch(kernel, arguments, range))
-}
-
-fn complete_arguments(kernel: &Kernel) -> Result<Vec<Argument>> {
-    let arguments = kernel.arguments.lock();
-    arguments.iter().cloned().collect::<Option<_>>().ok_or_else(|| {
-        let unset = kernel.info().parameters.iter().enumerate().filter(|(index, _)| arguments[*index].is_none());
-        let unset: Vec<_> =
-            unset.map(|(index, parameter)| format!("argument {index} (`{}`)", parameter.name)).collect();
-        error!(CL_INVALID_KERNEL_ARGS, "kernel `{}` has no value for {}", kernel.name, unset.join(", "))
-    })
 }
 
 /// Reads `100` or `16 x 8`.

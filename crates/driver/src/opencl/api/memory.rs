@@ -13,6 +13,7 @@ use clsan_runtime::settings;
 use opencl_sys::*;
 
 use super::{flags, image_shape};
+use crate::limits;
 use crate::opencl::abi::{Api, Id, In, Info, Out, Reply, UserData, unknown_query};
 use crate::opencl::error::Result;
 
@@ -28,10 +29,7 @@ pub fn check_size(size: usize) -> Result {
     if size as u64 > max {
         let error =
             error!(CL_INVALID_BUFFER_SIZE, "{size} bytes are more than CL_DEVICE_MAX_MEM_ALLOC_SIZE, which is {max}");
-        return Err(error.help(match size as isize {
-            negative @ ..0 => format!("as a signed number the size is {negative}"),
-            _ => "if the real device allows this much, raise clsan's --max-allocation and --global-memory".into(),
-        }));
+        return Err(error.help(limits::advice_on_size(size)));
     }
     Ok(())
 }

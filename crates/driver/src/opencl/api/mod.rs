@@ -21,7 +21,6 @@ pub mod image_format;
 pub mod image_shape;
 pub mod kernel;
 pub mod launch;
-mod limits;
 pub mod memory;
 pub mod platform;
 pub mod program;

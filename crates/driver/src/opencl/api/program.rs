@@ -11,7 +11,7 @@ use opencl_sys::*;
 
 use super::{context, device};
 use crate::opencl::abi::{DeviceId, Id, In, Info, Out, Reply, unknown_query};
-use crate::opencl::error::Result;
+use crate::opencl::error::{Result, code_of};
 
 pub fn executable(program: &Program) -> Result<Arc<engine::Program>> {
     let executable = program.build.lock().executable.clone();
@@ -78,7 +78,7 @@ entry_points! {
         let decoded: Vec<_> = binaries.into_iter().zip(lengths).map(decode).collect();
         let codes: Vec<_> = decoded
             .iter()
-            .map(|binary| binary.as_ref().map_or_else(|error| error.code().number, |_| CL_SUCCESS))
+            .map(|binary| binary.as_ref().map_or_else(|error| code_of(error.cause()).number, |_| CL_SUCCESS))
             .collect();
         statuses.set_all("binary_status", &codes)?;
         let binary = decoded.into_iter().collect::<Result<Vec<_>>>()?.into_iter().next();

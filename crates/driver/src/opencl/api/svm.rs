@@ -33,7 +33,7 @@ pub(super) fn allocate(
     check_size(size)?;
     let is_possible = alignment == 0 || alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT;
     ensure!(is_possible, CL_INVALID_VALUE, "the alignment, {alignment}, is not a power of two up to {MAX_ALIGNMENT}");
-    block::allocate(api.call(), context, device, kind, size, permissions)
+    block::allocate(api.call(), context, device, kind, size, alignment as usize, permissions)
         .ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "{}", explain_out_of_memory(size)))
 }
 

@@ -12,9 +12,9 @@ use crate::order::task::FlushReason;
 use crate::order::{Status, Task, callbacks};
 use crate::{StackId, findings};
 
-/// Threads that kernels start inherit the executor's name and are ignored. Those that callbacks start are the
-/// program's.
-fn is_only_thread() -> bool {
+/// Whether the program has no thread but the caller. Threads that kernels start inherit the executor's name and are
+/// ignored. Those that callbacks start are the program's.
+pub fn is_only_thread() -> bool {
     let Ok(mut names) = process::thread_names() else { return false };
     names.retain(|name| name != executor::THREAD_NAME);
     let for_callbacks = names.iter().any(|name| name == callbacks::THREAD_NAME);

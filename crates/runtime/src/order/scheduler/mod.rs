@@ -19,8 +19,9 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use clsan_os::process;
+pub use deadlock::is_only_thread;
 use parking_lot::{Condvar, MutexGuard};
-pub(crate) use state::Tasks;
+pub use state::Tasks;
 use state::{PROGRESS, STATE, SchedulerState};
 pub(crate) use submission::Submission;
 
@@ -102,7 +103,7 @@ fn run_tasks(tasks: &[Arc<Task>], reason: FlushReason) {
 }
 
 /// Runs a task that the host has not asked to wait for, if it can run.
-pub(crate) fn run_in_background(task: &Arc<Task>) {
+pub fn run_in_background(task: &Arc<Task>) {
     run_tasks(std::slice::from_ref(task), FlushReason::Background);
 }
 
@@ -171,7 +172,7 @@ pub(crate) fn completed_watermark() -> VectorClock {
 }
 
 /// Whether the host has waited for a task. The child of a fork need not wait for its parent's commands.
-pub(crate) fn is_host_synchronised(task: &Task) -> bool {
+pub fn is_host_synchronised(task: &Task) -> bool {
     task.generation != process::generation() || STATE.lock().timelines.host_synchronised().includes(task.point)
 }
 

@@ -14,7 +14,7 @@ use super::access_index::{AccessIndex, DeclaredAccess};
 use crate::order::clock::{Timelines, VectorClock};
 use crate::order::task::{FlushReason, Status, Task};
 
-pub(crate) type Tasks = SmallVec<[Arc<Task>; 2]>;
+pub type Tasks = SmallVec<[Arc<Task>; 2]>;
 pub(super) type CommandBody = Box<dyn FnOnce(&Arc<Task>) + Send>;
 /// Values, such as page guards, that live until the host has waited for their command. Their destructors take other
 /// locks, so they are dropped outside the scheduler's.

@@ -38,8 +38,8 @@ pub fn fallback_directories() -> Vec<PathBuf> {
 /// Creates a directory if it is missing, and checks that a library can safely be preloaded from it.
 pub fn claim_directory(directory: &Path) -> io::Result<()> {
     let refuse = |reason| Err(io::Error::other(reason));
-    if directory.as_os_str().as_bytes().iter().any(|byte| b" :$\n".contains(byte)) {
-        return refuse("LD_PRELOAD cannot name a path with a space, a colon or a dollar sign");
+    if directory.as_os_str().as_bytes().iter().any(|byte| b" :,$\n".contains(byte)) {
+        return refuse("a list of libraries cannot name a path with a space, a colon, a comma or a dollar sign");
     }
     fs::claim_directory(directory)?;
     let forbids_code = statvfs(directory).is_ok_and(|mount| mount.flags().contains(FsFlags::ST_NOEXEC));
@@ -71,6 +71,11 @@ pub fn add_driver(command: &mut Command, directory: &Path) {
     let mut asan = OsString::from("verify_asan_link_order=0:");
     asan.push(std::env::var_os("ASAN_OPTIONS").unwrap_or_default());
     command.env("LD_PRELOAD", list).env("ASAN_OPTIONS", asan);
+}
+
+/// The name under which a loader gets the driver that is in `directory`.
+pub fn name_for_loader(directory: &Path) -> PathBuf {
+    directory.join(DRIVER)
 }
 
 /// Nothing is injected here: a child inherits `LD_PRELOAD`.

@@ -74,3 +74,8 @@ pub fn call_replay(file: &Path) -> io::Result<()> {
     Image::named(DRIVER).and_then(replay).ok_or_else(|| io::Error::other("it is not loaded"))?(path.as_ptr());
     Ok(())
 }
+
+/// The name under which a loader gets the driver. That is loaded already, so its bare name finds it, in any code page.
+pub fn name_for_loader(_directory: &Path) -> PathBuf {
+    DRIVER.into()
+}

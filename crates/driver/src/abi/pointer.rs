@@ -9,7 +9,7 @@ use clsan_os::stack::is_on_this_stack;
 use clsan_runtime::checks::host_pointer;
 use clsan_runtime::memory::is_accessible;
 
-use crate::opencl::error::Result;
+use super::error::{Cause, Error, Result};
 
 /// Returns how many bytes of `count` items are valid. A shortfall is reported, and the call continues.
 fn check<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
@@ -27,13 +27,14 @@ fn check<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
 
 /// Returns the size of `count` items, or fails if those bytes are not mapped.
 fn check_mapped<T>(name: &str, pointer: *const T, count: usize) -> Result<usize> {
-    ensure!(!pointer.is_null() || count == 0, CL_INVALID_VALUE, "`{name}` is null");
+    if pointer.is_null() && count > 0 {
+        return Err(Error::new(Cause::NullPointer, format!("`{name}` is null")));
+    }
     let size = size_of::<T>().saturating_mul(count);
-    ensure!(
-        is_accessible(pointer as usize, size),
-        CL_INVALID_VALUE,
-        "`{name}` is {pointer:p}, where there are no {size} bytes of memory"
-    );
+    if !is_accessible(pointer as usize, size) {
+        let reason = format!("`{name}` is {pointer:p}, where there are no {size} bytes of memory");
+        return Err(Error::new(Cause::InvalidPointer, reason));
+    }
     Ok(size)
 }
 
@@ -65,6 +66,11 @@ impl<T: Copy> In<T> {
     /// For a `void *`. Any bytes must be a valid `U`.
     pub fn cast<U>(self) -> In<U> {
         In(self.0.cast())
+    }
+
+    /// The item that is `count` further on.
+    pub fn add(self, count: usize) -> Self {
+        Self(self.0.wrapping_add(count))
     }
 
     pub fn get(self, name: &str) -> Result<T> {
@@ -101,28 +107,6 @@ impl<T: Copy> In<T> {
     }
 }
 
-impl<T: Copy + Default + PartialEq + std::fmt::LowerHex> In<T> {
-    /// Reads a property list, with its terminating zero. Null gives an empty list.
-    pub fn properties(self) -> Result<Vec<T>> {
-        let mut list = Vec::new();
-        while !self.is_null() {
-            let item = In(self.0.wrapping_add(list.len())).get("properties")?;
-            let is_name = list.len() % 2 == 0;
-            ensure!(
-                !is_name || !list.iter().step_by(2).any(|name| *name == item),
-                CL_INVALID_PROPERTY,
-                "property {item:#x} is given twice"
-            );
-            list.push(item);
-            if is_name && item == T::default() {
-                break;
-            }
-            ensure!(list.len() < 64, CL_INVALID_PROPERTY, "`properties` does not end with 0");
-        }
-        Ok(list)
-    }
-}
-
 impl In<c_char> {
     pub fn bytes(self, name: &str) -> Result<Vec<u8>> {
         check_mapped(name, self.0, 1)?;
@@ -156,9 +140,24 @@ impl<T: Copy> Out<T> {
         In(self.0.cast())
     }
 
+    /// The `U` that starts `offset` bytes further on. The API must give the memory there that type.
+    pub fn field<U>(self, offset: usize) -> Out<U> {
+        Out(self.0.wrapping_byte_add(offset).cast())
+    }
+
+    /// Fails as [`Self::set`] would, and also for null: for a result that the program must take.
+    pub fn required(self, name: &str) -> Result<Self> {
+        check(name, self.0, 1).map(|_| self)
+    }
+
     /// Fails as [`Self::set`] would, before there is anything to undo.
     pub fn check(self, name: &str) -> Result {
         if self.is_null() { Ok(()) } else { check(name, self.0, 1).map(drop) }
+    }
+
+    /// Like [`Self::set`], and null is an error.
+    pub fn put(self, name: &str, value: T) -> Result {
+        check_mapped(name, self.0, 1).and_then(|_| self.set(name, value))
     }
 
     pub fn set(self, name: &str, value: T) -> Result {
@@ -184,9 +183,7 @@ pub struct UserData(*mut c_void);
 unsafe impl Send for UserData {}
 
 impl UserData {
-    /// `user_data` is allowed only with a callback.
-    pub fn check_has(self, has_callback: bool) -> Result {
-        ensure!(has_callback || self.0.is_null(), CL_INVALID_VALUE, "`user_data` is given without a callback");
-        Ok(())
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
     }
 }

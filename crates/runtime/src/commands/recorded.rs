@@ -1,0 +1,58 @@
+//! One end of a transfer that is recorded once, and may be submitted later and many times.
+
+use std::sync::Arc;
+
+use super::transfer::{Endpoint, TransferEnd};
+use crate::Call;
+use crate::memory::Span;
+use crate::memory::borrowed::BorrowedHostMemory;
+use crate::objects::block::{self, Block};
+use crate::objects::{ImageLayout, Memory};
+
+pub struct RecordedEnd {
+    span: Span,
+    target: Target,
+}
+
+enum Target {
+    Object(Arc<Memory>),
+    /// Only the recording thread can find a stack variable, and only while its frame is live.
+    Stack(Arc<BorrowedHostMemory>),
+    /// Other memory is looked up at each submission, since it may have been freed.
+    Pointer {
+        address: usize,
+        image: Option<ImageLayout>,
+        /// Keeps a later allocation from taking the address of a freed block.
+        _block: Option<Arc<Block>>,
+    },
+}
+
+impl RecordedEnd {
+    /// Bytes of a memory object, counted from its start.
+    pub fn object(memory: Arc<Memory>, span: Span) -> Self {
+        Self { span, target: Target::Object(memory) }
+    }
+
+    /// The parameters are those of [`TransferEnd::host_from`].
+    pub fn pointer(call: Call, address: usize, span: Span, image: Option<ImageLayout>) -> Self {
+        if clsan_os::stack::is_on_this_stack(address)
+            && let Endpoint::Host(borrowed) = TransferEnd::host_from(call, address, span, image.as_ref()).endpoint
+        {
+            return Self { span, target: Target::Stack(borrowed) };
+        }
+        Self { span, target: Target::Pointer { address, image, _block: block::find(address) } }
+    }
+
+    pub fn memory_object(&self) -> Option<&Arc<Memory>> {
+        if let Target::Object(memory) = &self.target { Some(memory) } else { None }
+    }
+
+    /// The end for one submission of the command that `call` recorded.
+    pub fn resolve(&self, call: Call) -> TransferEnd {
+        match &self.target {
+            Target::Object(memory) => TransferEnd::object(memory.clone(), self.span),
+            Target::Stack(first) => TransferEnd::borrow(call, first.range.clone(), first.object.clone(), self.span),
+            Target::Pointer { address, image, .. } => TransferEnd::host_from(call, *address, self.span, image.as_ref()),
+        }
+    }
+}
