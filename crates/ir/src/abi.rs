@@ -21,6 +21,9 @@ impl Default for SubGroups {
 }
 
 impl SubGroups {
+    /// Each work-item of an ESIMD kernel is a hardware thread.
+    pub const SINGLE: Self = Self { shift: 0 };
+
     pub fn of_size(size: usize) -> Option<Self> {
         SUB_GROUP_SIZES.contains(&size).then(|| Self { shift: size.ilog2() as u8 })
     }
@@ -136,7 +139,7 @@ pub mod origin {
         Variable { variable: u32, offset: u32 },
         /// The undefined result of the conversion or division at this site.
         Arithmetic { site: u32 },
-        /// The fourth lane of a vector of three.
+        /// The fourth lane of a vector of three, or in ESIMD any lane that was never set.
         SpareLane,
     }
 
@@ -192,7 +195,7 @@ named_enum! {
         /// `site, origin`: an uninitialised value decided something.
         Uninit = "uninit",
         /// `site, address, object, shadow, origin, whole -> ok`: uninitialised bits were stored, in all lanes if
-        /// `whole`.
+        /// `whole` is not 0. In ESIMD each lane counts as a store of its own, and `whole` is one more than the lane.
         StoredUninit = "stored_uninit",
         /// `site, target, source, bytes`: memory was copied together with its shadow.
         Copied = "copied",
@@ -206,8 +209,8 @@ named_enum! {
         StoreTaint = "store_taint",
         /// `-> taint` of the image read that has just ended.
         PixelTaint = "pixel_taint",
-        /// `site -> taint`: an atomic operation has run at the address that [`Hook::Access`] redirected it to.
-        RedirectedAtomic = "redirected_atomic",
+        /// `site -> taint`: an atomic or an ESIMD block store has run at the address that [`Hook::Access`] redirected it to.
+        Redirected = "redirected",
         /// `site, address, object, order, scope, wrote`: an atomic operation has happened.
         Atomic = "atomic",
         /// `flags, order, scope`

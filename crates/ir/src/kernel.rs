@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clsan_diagnostic::{Layout, Location};
 
 use crate::abi::SubGroups;
-use crate::{Space, named_enum};
+use crate::{Space, VariableId, named_enum};
 
 named_enum! {
     /// Each has the name that follows `image` in OpenCL C's type.
@@ -86,9 +86,15 @@ pub struct KernelInfo {
     pub required_sub_groups: Option<SubGroups>,
     /// Whether the group size must divide the global size.
     pub uniform_groups: bool,
+    /// The variable for what `slm_init` and `slm_allocator` reserve. Every ESIMD kernel has one, and no other kernel.
+    pub shared_local_memory: Option<VariableId>,
 }
 
 impl KernelInfo {
+    pub fn is_esimd(&self) -> bool {
+        self.shared_local_memory.is_some()
+    }
+
     pub fn sub_groups(&self) -> SubGroups {
         self.required_sub_groups.unwrap_or_default()
     }

@@ -28,6 +28,7 @@
 
 pub mod abi;
 mod builder;
+pub mod control;
 mod entities;
 mod fold;
 mod function;
@@ -47,10 +48,10 @@ pub use entities::{BlockId, FunctionId, SiteId, SourceLocId, SubObjectId, Value,
 pub use function::{Block, Constant, Edge, Function, Inst, Terminator, Values};
 pub use kernel::{ImageAccess, ImageKind, KernelInfo, Parameter, ParameterKind};
 pub(crate) use macros::named_enum;
-pub use module::{Container, EntryPoint, Module, Relocation, SubObject, SubObjectKind, Variable};
+pub use module::{Container, EntryPoint, Module, Relocation, SubObject, SubObjectKind, Variable, VariableRole};
 pub use op::{
     Atomic, AtomicOp, Binary, Cast, Collective, Compare, DeviceCheck, ExecutionScope, ImageQuery, MemFlags, Op,
-    PrintfArgument, Query, ReduceOp, RuntimeCall, SyncOp, TexelType, Unary, memory_model,
+    PrintfArgument, Query, ReduceOp, RuntimeCall, SyncOp, TexelType, Unary, memory_model, named_barrier,
 };
 pub use source_loc::{SourceFile, SourceLoc, SourceLocs};
 pub use types::{Space, Type};

@@ -21,12 +21,29 @@ pub struct Variable {
     /// The first bytes of a global or constant variable's initialiser. The rest are zero.
     pub initial: Vec<u8>,
     pub relocations: Vec<Relocation>,
+    pub role: VariableRole,
+}
+
+/// What a variable stands for. Only ESIMD kernels have any but plain ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum VariableRole {
+    #[default]
+    Plain,
+    /// A copy of a vector's lanes, so that code can index them. One function uses it, and reads only what it has stored.
+    Vector,
+    /// It has no memory, and is the origin of the lanes that a read's mask switched off. Its offsets count lanes.
+    MaskedLanes,
+    /// See [`KernelInfo::shared_local_memory`].
+    SharedLocalMemory,
+    /// A private variable at program scope, which a work-item's functions share.
+    PrivateGlobal,
 }
 
 impl Variable {
     pub fn new(name: impl Into<String>, space: Space, size: u64, align: u64) -> Self {
         let loc = SourceLocId::default();
-        Self { name: name.into(), space, size, align, loc, layout: None, initial: vec![], relocations: vec![] }
+        let role = VariableRole::Plain;
+        Self { name: name.into(), space, size, align, loc, layout: None, initial: vec![], relocations: vec![], role }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use clsan_diagnostic::problem::kernel::BlockRule;
+
 use crate::abi::Hook;
 use crate::{FunctionId, SiteId, SubObjectId, named_enum};
 
@@ -24,6 +26,14 @@ pub mod memory_model {
     pub const SCOPE_DEVICE: u64 = 2;
     pub const SCOPE_ALL_DEVICES: u64 = 3;
     pub const SCOPE_SUB_GROUP: u64 = 4;
+}
+
+/// The operands of [`SyncOp::Signal`]. A work-item in any other role is both a producer and a consumer.
+pub mod named_barrier {
+    pub const PRODUCER: u64 = 1;
+    pub const CONSUMER: u64 = 2;
+    /// The number of the split barrier, which the whole group signals, whatever the counts are.
+    pub const SPLIT: u64 = 256;
 }
 
 named_enum! {
@@ -267,6 +277,10 @@ pub enum SyncOp {
     AsyncCopy { element_size: u32 },
     /// `count: i32, events`
     WaitEvents,
+    /// `barrier, role, producers, consumers`: signals one of ESIMD's [`named_barrier`]s, and goes on.
+    Signal,
+    /// `barrier`: waits until the named barrier has all its signals, if the work-item has signalled as a consumer.
+    AwaitSignals,
     /// `repeats: i1, state: i64`: on the back edge of a spin loop, lets other sub-groups run. `repeats` says that the
     /// previous iteration yielded too, so that an unchanged `state` means no progress. Only the passes emit it.
     Yield,
@@ -292,6 +306,9 @@ named_enum! {
         ArraySize = "array_size",
         ChannelOrder = "channel_order",
         ChannelType = "channel_type",
+        /// These two are in bytes.
+        PixelSize = "pixel_size",
+        RowPitch = "row_pitch",
     }
 }
 
@@ -316,6 +333,10 @@ pub enum RuntimeCall {
     Printf(Arc<[PrintfArgument]>),
     /// `pointer -> i32`: the number of the address space that it points into.
     SpaceOf,
+    /// `-> i64`: a number that grows with time.
+    Clock,
+    /// `bytes: i64`: reports a block that breaks the rule, and goes on.
+    BrokenRule(BlockRule),
     /// `-> anything`: stops the launch, naming what clsan cannot run.
     Unsupported(Arc<str>),
     /// `-> anything`: stops the launch, naming what clsan has failed to translate through a bug of its own.
@@ -395,6 +416,14 @@ pub enum Op {
     /// `pointer -> value`: loads what cannot change while the group runs, such as a kernel argument.
     UncheckedLoad,
 
+    // Only ESIMD kernels have these three.
+    /// `surface: i32 -> pointer` to the buffer whose address the surface was converted from.
+    BufferSurface,
+    /// `surface: i32 -> image, pointer` to its pixels.
+    ImageSurface,
+    /// `a -> a`, or 0 if `a` has uninitialised bits. The result never has any.
+    ZeroIfUninit,
+
     // Only the passes emit the rest.
     /// `-> value`: reads a numbered variable before SSA construction, like `use_var` in Cranelift.
     UseVar(u32),
@@ -433,7 +462,7 @@ impl Op {
             Self::Binary(op) => !op.is_division() && !matches!(op, Binary::SMul24 | Binary::UMul24),
             Self::Unary(_) | Self::Compare(_) | Self::Cast(_) | Self::MulAdd { .. } | Self::Select => true,
             Self::PtrAdd | Self::SubObject(_) | Self::ContainerOf | Self::InterleavedElement(_) => true,
-            Self::LibCall(_) | Self::Query(..) | Self::UncheckedLoad => true,
+            Self::LibCall(_) | Self::Query(..) | Self::UncheckedLoad | Self::ZeroIfUninit => true,
             Self::Context | Self::Frame | Self::DeviceAddress(_) => true,
             _ => false,
         }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use clsan_diagnostic::Location;
+use clsan_diagnostic::problem::kernel::Lanes;
 use clsan_os::library::is_users_source;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -34,6 +35,8 @@ pub struct SourceLoc {
     pub function: Option<Arc<str>>,
     /// The call site that this location was inlined at.
     pub caller: Option<SourceLocId>,
+    /// Which part of an ESIMD operation this is.
+    pub lanes: Option<Lanes>,
 }
 
 type Table = IndexSet<SourceLoc, FxBuildHasher>;
@@ -67,6 +70,10 @@ impl SourceLocs {
         SourceLocId::new(index)
     }
 
+    pub fn with_lanes(&mut self, id: SourceLocId, lanes: Lanes) -> SourceLocId {
+        self.add(SourceLoc { lanes: Some(lanes), ..self.get(id).clone() })
+    }
+
     /// From now on, a clone shares the present entries rather than copying them.
     pub fn share(&mut self) {
         Arc::make_mut(&mut self.shared).append(&mut std::mem::take(&mut self.own));
@@ -93,7 +100,7 @@ impl SourceLocs {
         }
         let mut loc = self.get(id).clone();
         if loc.line == 0 {
-            return caller;
+            return loc.lanes.map_or(caller, |lanes| self.with_lanes(caller, lanes));
         }
         if self.get(caller).line == 0 {
             return id;

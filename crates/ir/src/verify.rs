@@ -63,7 +63,7 @@ fn has_signature(op: &Op, args: &[Type], results: &[Type]) -> bool {
     let same_type = |lanes: &[Type]| !lanes.is_empty() && lanes.iter().all(|&lane| lane == lanes[0] && lane != I1);
     match (op, args, results) {
         (Op::Binary(_), [a, b], [result]) => a == b && a == result && !a.is_pointer(),
-        (Op::Unary(_), [a], [result]) => a == result,
+        (Op::Unary(_) | Op::ZeroIfUninit, [a], [result]) => a == result,
         (Op::Compare(_), [a, b], [I1]) => a == b,
         (&Op::Cast(cast), &[from], &[to]) => is_valid_cast(cast, from, to),
         (Op::MulAdd { .. }, [a, b, c], [result]) => a.is_float() && same_type(&[*a, *b, *c, *result]),
@@ -84,6 +84,8 @@ fn has_signature(op: &Op, args: &[Type], results: &[Type]) -> bool {
         | (Op::DeoptUnless | Op::Record(_), [I1], [])
         | (Op::DeviceAddress(_), [I64, I64], [Ptr(_)])
         | (Op::Context | Op::Frame, [], [Ptr(_)])
+        | (Op::BufferSurface, [I32], [Ptr(_)])
+        | (Op::ImageSurface, [I32], [I64, Ptr(_)])
         | (Op::UncheckedLoad, [Ptr(_)], [_])
         | (Op::Sync(_) | Op::RuntimeCall(_) | Op::Call(_), ..) => true,
         (Op::CallHook(_), words, _) | (Op::CallHookIf(_), [I1, words @ ..], _) => {

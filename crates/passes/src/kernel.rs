@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use clsan_ir::{Constant, EntityRef, Module, SourceLocs, Space, VariableId};
+use clsan_ir::{Constant, EntityRef, KernelInfo, Module, SourceLocs, Space, VariableId, VariableRole};
 
 use crate::{Code, Usage};
 
@@ -41,12 +41,15 @@ pub struct PreparedKernel {
     pub private_align: u64,
     pub usage: Usage,
     pub is_sycl: bool,
+    pub is_esimd: bool,
+    /// The objects with the role [`VariableRole::Vector`].
+    pub vectors: Vec<u32>,
     /// By object: the element size, if it is a private array that vectorised code can interleave.
     pub interleaved: Vec<Option<u8>>,
 }
 
 impl PreparedKernel {
-    pub fn new(module: &Module, code: Code, locs: SourceLocs, is_sycl: bool) -> Self {
+    pub fn new(module: &Module, code: Code, locs: SourceLocs, info: Option<&KernelInfo>) -> Self {
         let parameters = code.body.params().len();
         let mut variables = BTreeSet::new();
         for function in code.functions() {
@@ -73,7 +76,26 @@ impl PreparedKernel {
         }));
         let private_bytes = end.next_multiple_of(8);
         let (usage, interleaved) = Default::default();
-        Self { code, locs, objects, parameters, private_bytes, private_align, usage, is_sycl, interleaved }
+        let is_sycl = info.is_some_and(|info| info.is_sycl);
+        let is_esimd = info.is_some_and(KernelInfo::is_esimd);
+        let is_vector = |&index: &u32| match objects[index as usize] {
+            ObjectKind::Private { variable, .. } => module.variables[variable.index()].role == VariableRole::Vector,
+            _ => false,
+        };
+        let vectors = (0..objects.len() as u32).filter(is_vector).collect();
+        Self {
+            code,
+            locs,
+            objects,
+            parameters,
+            private_bytes,
+            private_align,
+            usage,
+            is_sycl,
+            is_esimd,
+            vectors,
+            interleaved,
+        }
     }
 
     pub fn nowhere(&self) -> u32 {

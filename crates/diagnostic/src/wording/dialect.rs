@@ -180,3 +180,15 @@ pub const SYCL: Dialect = Dialect {
     filter_linear: "`filtering_mode::linear`",
     image_size: |image, axis| format!("{image}.get_range()[{axis}]"),
 };
+
+/// For the findings of ESIMD kernels. The host is plain SYCL.
+pub(super) const ESIMD: Dialect = Dialect {
+    barrier: ["`esimd::barrier()`"; 3],
+    barrier_between_steps: ["`esimd::barrier()`"; 3],
+    widen_barrier: ["use `esimd::barrier()`, which names all memory"; 3],
+    global_fence: "`esimd::fence` with `fence_scope::gpu`",
+    atomic_update: "`atomic_update` or `slm_atomic_update`",
+    vector_load: "`copy_from`",
+    vector_store: "`copy_to`",
+    ..SYCL
+};

@@ -8,6 +8,7 @@ use super::access_log::AccessLog;
 use super::bounds::{BoundsCheck, classify_access, stays_in_allocation};
 use super::data_race::RaceCheck;
 use super::reporter::{FindingId, Reporter};
+use super::staging::Staging;
 use super::{async_copy, scratch_pages};
 use crate::exec::{Aborted, AccessRequest, Addresses, Backing, HookResult, Machine, Pointer, RunContext};
 use crate::explain::AccessFault;
@@ -77,6 +78,7 @@ impl Verdict {
 pub struct AccessChecks {
     pub bounds: BoundsCheck,
     pub log: AccessLog,
+    pub staging: Staging,
     /// `None` when races are not checked, and then neither are copies in flight.
     pub races: Option<RaceCheck>,
 }
@@ -86,6 +88,7 @@ impl AccessChecks {
         Self {
             bounds: BoundsCheck::default(),
             log: AccessLog::new(can_undo, run.launch.options.exact_footprint),
+            staging: Staging::default(),
             races: run.launch.options.checks.has(Group::Races).then(|| RaceCheck::new(run)),
         }
     }
@@ -112,11 +115,15 @@ impl AccessChecks {
         let mut addresses = match self.admit(machine, reporter, access, fault) {
             Verdict::CarriedOut { shadow_matters: true } => own,
             Verdict::CarriedOut { .. } => Addresses { data, ..scratch().unwrap_or(own) },
-            Verdict::Dropped => return scratch().ok_or(Aborted),
+            Verdict::Dropped => {
+                let scratch = scratch().ok_or(Aborted)?;
+                let data = self.admit_lanes_inside(machine, reporter, access).unwrap_or(scratch.data);
+                return Ok(Addresses { data, ..scratch });
+            }
             Verdict::StopsLaunch => return Err(Aborted),
         };
         if fault.is_some() && access.kind.is_atomic() && info.mode.writes() && !data.is_multiple_of(bytes) {
-            addresses.data = self.bounds.stage_atomic(machine, pointer, bytes as usize);
+            addresses.data = self.staging.start(machine, access, 0..bytes);
         }
         Ok(addresses)
     }
@@ -195,6 +202,31 @@ impl AccessChecks {
         }
         self.check_conflicts(machine, reporter, access, cause);
         Verdict::CarriedOut { shadow_matters }
+    }
+
+    /// Of a dropped ESIMD block, carries out the lanes that lie inside its object. Returns the address for the block.
+    #[cold]
+    fn admit_lanes_inside(&mut self, machine: &Machine, reporter: &mut Reporter, block: MemoryAccess) -> Option<u64> {
+        let lanes = machine.run.prepared.locs.get(machine.run.code.loc(block.site)).lanes?;
+        let lane = block.bytes.checked_div(lanes.count.into()).filter(|&lane| lane > 0)?;
+        let size = machine.object(block.pointer.object).size;
+        let is_inside = |&start: &u64| fits(block.pointer.offset().wrapping_add(start), lane, size);
+        let starts = (0..u64::from(lanes.count)).map(|index| index * lane);
+        let valid = starts.clone().find(is_inside)?..starts.rev().find(is_inside)? + lane;
+        let pointer = Pointer { address: block.pointer.address + valid.start, ..block.pointer };
+        let inside = MemoryAccess { pointer, bytes: valid.end - valid.start, poisons: false, ..block };
+        let changes_argument = !stays_in_allocation(machine.object(pointer.object), inside);
+        if changes_argument || classify_access(machine, inside, 1, 0, None).is_some() {
+            return None;
+        }
+        let verdict = self.admit(machine, reporter, inside, None);
+        if block.mode.writes()
+            && machine.run.code.variant.uninit
+            && verdict == (Verdict::CarriedOut { shadow_matters: true })
+        {
+            machine.shadow(pointer.object, pointer.address, inside.bytes as usize).fill(0);
+        }
+        Some(self.staging.start(machine, block, valid))
     }
 
     /// Keeps a dropped write that starts inside its object from leaving uninitialised bytes there.

@@ -1,7 +1,5 @@
 //! Checks an access against the object that its pointer came from: bounds, lifetime, access mode and alignment.
 
-use std::cell::Cell;
-
 use clsan_diagnostic::problem::kernel::{KernelProblem, Offsets};
 use clsan_diagnostic::{Detail, Group, Kind};
 use clsan_ir::abi::sub_object_tag;
@@ -9,7 +7,7 @@ use clsan_ir::{EntityRef, SubObjectId, SubObjectKind};
 use clsan_passes::bounds::{fits, is_aligned};
 
 use super::access::{MemoryAccess, Verdict};
-use super::reporter::{FindingId, Occurrence, Reporter, taint_of};
+use super::reporter::{FindingId, Occurrence, Reporter};
 use super::scratch_pages;
 use crate::api::WorkItem;
 use crate::exec::{Backing, BoundObject, Machine, Pointer};
@@ -73,9 +71,6 @@ pub struct BoundsCheck {
     pub sub_object_overrun: Option<(u64, u64)>,
     /// The last work-item that had an access dropped, and how many in a row it had.
     drops: (WorkItem, u64),
-    /// The address and size of a misaligned atomic that is working on `staged_word`.
-    staged_atomic: Option<(Pointer, usize)>,
-    staged_word: Box<Cell<u64>>,
 }
 
 impl BoundsCheck {
@@ -134,22 +129,5 @@ impl BoundsCheck {
         let occurrence = Occurrence { follows_from: Some(finding), ..reporter.occurrence(machine, kind, access.site) };
         reporter.stop_launch(machine, occurrence, problem);
         Verdict::StopsLaunch
-    }
-
-    /// A misaligned atomic may trap, so it works on an aligned copy. Returns the copy's address.
-    #[cold]
-    pub fn stage_atomic(&mut self, machine: &Machine, pointer: Pointer, bytes: usize) -> u64 {
-        let mut word = [0; 8];
-        machine.data(pointer.object, pointer.address, bytes).read(&mut word[..bytes]);
-        self.staged_atomic = Some((pointer, bytes));
-        self.staged_word.set(u64::from_ne_bytes(word));
-        self.staged_word.as_ptr() as u64
-    }
-
-    /// Writes a staged atomic back. If the atomic was dropped instead, returns the taint of its result.
-    pub fn finish_atomic(&mut self, machine: &Machine, site: u32) -> Option<u64> {
-        let Some((pointer, bytes)) = self.staged_atomic.take() else { return Some(taint_of(site)) };
-        machine.data(pointer.object, pointer.address, bytes).write(&self.staged_word.get().to_ne_bytes()[..bytes]);
-        None
     }
 }

@@ -151,6 +151,7 @@ impl RaceCheck {
             let race = Race {
                 object: pointer.object,
                 offset: address - pointer.base,
+                offset_in_second: address.saturating_sub(pointer.address),
                 memory: access.memory,
                 first,
                 second,

@@ -14,6 +14,7 @@ mod monitor;
 mod printf;
 mod reporter;
 mod scratch_pages;
+mod staging;
 mod tracking;
 mod uninit;
 mod violations;

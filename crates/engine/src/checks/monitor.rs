@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
+use clsan_ir::memory_model::{ACQUIRE, FENCE_GLOBAL, FENCE_LOCAL, RELEASE, SCOPE_WORK_GROUP};
 use clsan_passes::{Mode, Tier};
 
 use super::access::{AccessChecks, MemoryAccess};
@@ -176,12 +176,18 @@ impl Monitor for ReportingMonitor {
                 races.for_each(|races| races.order().fence(machine.item().local, flags, order, scope))
             }
             Event::PartialBarrier(items) => races.for_each(|races| races.order().partial_barrier(items)),
+            Event::Signalled { item, phase } => {
+                races.for_each(|races| races.order().named_barrier(item, phase, RELEASE))
+            }
+            Event::Awaited { item, phase } => races.for_each(|races| races.order().named_barrier(item, phase, ACQUIRE)),
         }
     }
 
     fn violation(&mut self, machine: &Machine, violation: Violation) -> HookResult {
         // A race across the barrier that was missed would only be a symptom.
-        if let (Violation::Divergence, Some(races)) = (&violation, &mut self.accesses.races) {
+        if let (Violation::Divergence | Violation::UnsignalledBarrier { .. }, Some(races)) =
+            (&violation, &mut self.accesses.races)
+        {
             races.order().group_barrier(FENCE_LOCAL | FENCE_GLOBAL, SCOPE_WORK_GROUP);
         }
         violations::report(machine, &mut self.reporter, violation)
@@ -192,7 +198,7 @@ impl Monitor for ReportingMonitor {
         match query {
             TaintQuery::Memory { address, bytes } => self.reporter.symptoms.load_taint(address, bytes),
             TaintQuery::Pixel => Some(std::mem::take(&mut self.reporter.symptoms.pixel_taint)),
-            TaintQuery::RedirectedAtomic { site } => self.accesses.bounds.finish_atomic(machine, site),
+            TaintQuery::Redirected { site } => self.accesses.staging.finish(machine, site),
         }
     }
 }

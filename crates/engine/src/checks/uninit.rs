@@ -62,7 +62,7 @@ impl UninitCheck {
     }
 
     pub fn stored(&mut self, machine: &Machine, reporter: &mut Reporter, store: UninitStore, to: Addresses) {
-        let UninitStore { site, object, origin, whole } = store;
+        let UninitStore { site, object, origin, whole, .. } = store;
         let address = to.data;
         let origin = self.resolve(machine, origin);
         let was_dropped = to.shadow != address.wrapping_add(machine.descriptor(object).shadow_offset);
@@ -96,7 +96,8 @@ impl UninitCheck {
         if is_copy && origin & COMPUTED == 0 {
             return true;
         }
-        report(machine, reporter, store.site, origin, UninitUse::StoredIn(store.object));
+        let id = report(machine, reporter, store.site, origin, UninitUse::StoredIn(store.object));
+        reporter.entry(id).finding.stored_lane.get_or_insert(store.lane);
         false
     }
 
@@ -145,6 +146,9 @@ fn may_be_in_struct(machine: &Machine, origin: u64) -> bool {
         (_, Some(address)) => machine.object_holding(address).map(|(object, _)| machine.object(object).name),
         _ => return false,
     };
+    if name == machine.run.info.shared_local_memory.map(ObjectName::Variable) && name.is_some() {
+        return false;
+    }
     let mut layout = name.and_then(|name| machine.run.layout(name));
     while let Some(Shape::Array { element, .. }) = layout.map(|layout| &layout.shape) {
         layout = Some(element);

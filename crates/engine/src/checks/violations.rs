@@ -5,12 +5,12 @@ use std::ops::Range;
 use clsan_diagnostic::problem::kernel::KernelProblem;
 use clsan_diagnostic::{Detail, Kind};
 use clsan_ir::abi::FINISHED;
-use clsan_ir::{ExecutionScope, SourceLocId};
+use clsan_ir::{ExecutionScope, SourceLocId, named_barrier};
 
 use super::images;
 use super::reporter::{Occurrence, Reporter, Subject};
 use crate::debugger;
-use crate::exec::{HookResult, Machine, Violation};
+use crate::exec::{HookResult, Machine, Phase, Violation};
 use crate::explain::{Facts, bad_broadcast};
 
 pub fn report(machine: &Machine, reporter: &mut Reporter, violation: Violation) -> HookResult {
@@ -22,6 +22,18 @@ pub fn report(machine: &Machine, reporter: &mut Reporter, violation: Violation) 
         Violation::DifferingBarrierFlags { id, item } => {
             let occurrence = reporter.occurrence_at_sync_point(machine, Kind::BarrierDivergence, id, item);
             reporter.add(machine, occurrence, || KernelProblem::DifferingBarrierFlags.into());
+        }
+        Violation::UnsignalledBarrier { item, phase: Phase { barrier, producers, consumers, .. } } => {
+            let id = (barrier != named_barrier::SPLIT).then_some(barrier);
+            let point = machine.sync_point_ids[item];
+            let occurrence = reporter.occurrence_at_sync_point(machine, Kind::BarrierDivergence, point, item);
+            let problem = KernelProblem::UnsignalledBarrier { id, producers, consumers };
+            let finding = reporter.add(machine, occurrence.varying_by((id, producers, consumers)), || problem.into());
+            reporter.symptoms.set_cause_in_group(machine, finding);
+        }
+        Violation::BrokenBlockRule { site, rule, bytes } => {
+            let occurrence = reporter.occurrence(machine, Kind::Misaligned, site).varying_by(rule);
+            reporter.add(machine, occurrence, || KernelProblem::BrokenBlockRule(rule, Detail(bytes)).into());
         }
         Violation::BadBroadcast { id, scope, bad, size } => {
             let occurrence = reporter.occurrence_at_sync_point(machine, Kind::UndefinedArithmetic, id, bad.item);

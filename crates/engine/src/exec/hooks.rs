@@ -66,7 +66,7 @@ hooks! {
     StoredUninit(worker, site, data, object, shadow, origin, whole) -> u64 => {
         let (monitor, machine) = worker.between_accesses();
         let object = machine.objects.index_at(object);
-        let store = UninitStore { site: site as u32, object, origin, whole: whole != 0 };
+        let store = UninitStore { site: site as u32, object, origin, whole: whole != 0, lane: whole.saturating_sub(1) as u32 };
         monitor.stored_uninit(machine, store, Addresses { data, shadow }).is_ok().into()
     };
     Copied(worker, site, target, source, bytes) -> () => {
@@ -81,8 +81,8 @@ hooks! {
         worker.event(Event::StoreTaint { address, bytes, taint, source })
     };
     PixelTaint(worker) -> u64 => worker.taint(TaintQuery::Pixel).unwrap_or(0);
-    RedirectedAtomic(worker, site) -> u64 => {
-        worker.taint(TaintQuery::RedirectedAtomic { site: site as u32 }).unwrap_or(0)
+    Redirected(worker, site) -> u64 => {
+        worker.taint(TaintQuery::Redirected { site: site as u32 }).unwrap_or(0)
     };
     Atomic(worker, site, address, _object, order, scope, wrote) -> () => {
         worker.event(Event::Atomic { site: site as u32, address, order, scope, wrote: wrote != 0 })

@@ -7,6 +7,7 @@ use clsan_ir::abi::{Context, FINISHED, Object};
 
 use super::hangs::SpinDetector;
 use super::objects::Objects;
+use super::schedule::NamedBarriers;
 use super::{AsyncCopy, Backing, BoundObject, InterruptFlag, RunContext};
 use crate::api::{Argument, WorkItem};
 use crate::memory::{Arena, POISONED, SharedBytes};
@@ -41,6 +42,7 @@ pub struct Machine<'a> {
     pub copies_in_flight: Vec<AsyncCopy>,
     /// How many events the group's copies have returned.
     pub(super) copy_events: u64,
+    pub(super) named_barriers: NamedBarriers,
     pub spin: SpinDetector,
     pub(super) frames: Arena,
     interleaved: Arena,
@@ -89,6 +91,7 @@ impl<'a> Machine<'a> {
             sync_point_ids: Vec::new(),
             copies_in_flight: Vec::new(),
             copy_events: 0,
+            named_barriers: NamedBarriers::default(),
             spin: SpinDetector::default(),
             frames,
             interleaved,
@@ -108,6 +111,7 @@ impl<'a> Machine<'a> {
         let size = range.group_size(id);
         self.group = number;
         self.copy_events = 0;
+        self.named_barriers.start_group();
         self.context.group_id = id;
         self.context.local_size = size;
         self.context.group_start = [0, 1, 2].map(|axis| range.offset[axis].wrapping_add(id[axis] * range.local[axis]));

@@ -27,4 +27,5 @@ pub use monitor::{
     Aborted, AccessRequest, Addresses, Event, HookResult, LaneAccess, Monitor, PrintfCall, TaintQuery, UninitStore,
     Violation, abort_if,
 };
+pub use schedule::Phase;
 pub use worker::Worker;

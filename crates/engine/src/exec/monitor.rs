@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use clsan_diagnostic::problem::kernel::{CopyArgument, KernelProblem};
+use clsan_diagnostic::problem::kernel::{BlockRule, CopyArgument, KernelProblem};
 use clsan_ir::{ExecutionScope, PrintfArgument, Type};
 use clsan_passes::Mode;
 
-use super::{AsyncCopy, BadBroadcast, Machine, Pointer};
+use super::{AsyncCopy, BadBroadcast, Machine, Phase, Pointer};
 use crate::image;
 
 /// The run cannot go on. The monitor knows why.
@@ -104,6 +104,10 @@ pub enum Event<'a> {
     Fence { flags: u64, order: u64, scope: u64 },
     /// These work-items of a sub-group pass a barrier that the others need not reach.
     PartialBarrier(&'a [usize]),
+    /// A work-item signals a phase of a named barrier.
+    Signalled { item: usize, phase: u64 },
+    /// A work-item's wait for a phase has ended.
+    Awaited { item: usize, phase: u64 },
 }
 
 /// A mistake, or a limit of clsan, that the executor meets by itself.
@@ -112,6 +116,10 @@ pub enum Violation<'a> {
     Divergence,
     /// A work-item passes other flags to a barrier than the first does.
     DifferingBarrierFlags { id: u32, item: usize },
+    /// A work-item waits for a phase of a named barrier that can get no more signals.
+    UnsignalledBarrier { item: usize, phase: Phase },
+    /// A 2D block or a media block breaks a rule of the hardware with this number of bytes.
+    BrokenBlockRule { site: u32, rule: BlockRule, bytes: i64 },
     /// A loop iterates without changing its state.
     Spin { site: u32, reads_shared_memory: bool },
     /// The group will come to this sync point for ever.
@@ -138,8 +146,8 @@ pub enum TaintQuery {
     Memory { address: u64, bytes: u64 },
     /// The image access that has just ended. Asking clears its taint.
     Pixel,
-    /// The atomic at this site has run at the address that [`Monitor::access`] redirected it to.
-    RedirectedAtomic { site: u32 },
+    /// The atomic or the ESIMD block store at this site has run at the address that [`Monitor::access`] redirected it to.
+    Redirected { site: u32 },
 }
 
 /// An access that is about to be made.
@@ -197,8 +205,10 @@ pub struct UninitStore {
     pub site: u32,
     pub object: usize,
     pub origin: u64,
-    /// Every lane or channel has some.
+    /// Every lane or channel has some. In ESIMD, one lane is enough.
     pub whole: bool,
+    /// In ESIMD, which of the store's lanes that is.
+    pub lane: u32,
 }
 
 pub struct PrintfCall<'a> {

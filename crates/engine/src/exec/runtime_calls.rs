@@ -1,5 +1,8 @@
 //! The operations that generated code leaves to the executor: images, `printf` and traps.
 
+use std::sync::LazyLock;
+use std::time::Instant;
+
 use clsan_diagnostic::problem::kernel::KernelProblem;
 use clsan_ir::abi::origin::Origin;
 use clsan_ir::{RuntimeCall, Space, TexelType, Type};
@@ -12,6 +15,8 @@ use super::{
 use crate::api::Argument;
 use crate::image::{self, Coordinates, Image, Sampler};
 use crate::memory::POISONED;
+
+static CLOCK_START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 impl<'a, M: Monitor> Worker<'a, M> {
     pub(super) fn runtime_call(&mut self, site: u32) -> HookResult {
@@ -33,6 +38,10 @@ impl<'a, M: Monitor> Worker<'a, M> {
                     self.monitor.printf(&mut self.machine, PrintfCall { site, arguments, types, words: &args })?;
                 answer[0] = if has_room { 0 } else { u64::MAX };
             }
+            RuntimeCall::Clock => answer[0] = CLOCK_START.elapsed().as_nanos() as u64,
+            &RuntimeCall::BrokenRule(rule) => self
+                .monitor
+                .violation(&self.machine, Violation::BrokenBlockRule { site, rule, bytes: args[0] as i64 })?,
             RuntimeCall::Unsupported(what) => {
                 return Err(self.unsupported(site, KernelProblem::Unsupported(what.to_string())));
             }
@@ -116,7 +125,7 @@ impl<'a, M: Monitor> Worker<'a, M> {
         // One initialised channel may be all that the program ever reads, so the monitor is told whether there is any.
         let stored = u64::from(image.format.stored_lanes());
         let uninit_lanes = args.get(8).map_or(0, |lanes| lanes & stored);
-        let store = || UninitStore { site, object, origin: args[9], whole: uninit_lanes == stored };
+        let store = || UninitStore { site, object, origin: args[9], whole: uninit_lanes == stored, lane: 0 };
         let poisons = uninit_lanes != 0 && self.monitor.stores_uninit_pixel(&self.machine, store())?;
         if let Some(fault) = image.write_mismatch(at, texel) {
             self.image_fault(site, object, image, fault)?;

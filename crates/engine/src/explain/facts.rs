@@ -45,6 +45,7 @@ pub struct RacingAccess {
 pub struct Race {
     pub object: usize,
     pub offset: u64,
+    pub offset_in_second: u64,
     pub memory: MemorySpace,
     pub first: RacingAccess,
     pub second: RacingAccess,
@@ -115,6 +116,8 @@ pub struct Finding {
     /// The bounding boxes of their global ids, and of the pixels outside an image.
     pub work_items: Option<Extent>,
     pub pixels: Option<Extent>,
+    /// In ESIMD, which of a store's lanes the example is.
+    pub stored_lane: Option<u32>,
     /// The launch was stopped because one work-item did this without end.
     pub endless: bool,
     pub stops_launch: bool,
@@ -133,6 +136,7 @@ impl Finding {
             count: 0,
             work_items: None,
             pixels: None,
+            stored_lane: None,
             endless: false,
             stops_launch: false,
         }

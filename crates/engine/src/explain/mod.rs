@@ -3,6 +3,7 @@
 
 mod access;
 mod facts;
+mod lanes;
 mod objects;
 mod race;
 mod values;
@@ -95,7 +96,9 @@ impl<'a> DiagnosticContext<'a> {
             SyncOp::Barrier(level) => (SyncKind::Barrier, scope(level)),
             SyncOp::Collective(level, _) => (SyncKind::Collective, scope(level)),
             SyncOp::AsyncCopy { .. } => (SyncKind::AsyncCopy, Scope::Group),
-            SyncOp::WaitEvents | SyncOp::Yield => (SyncKind::Wait, Scope::Group),
+            SyncOp::WaitEvents | SyncOp::Yield | SyncOp::Signal | SyncOp::AwaitSignals => {
+                (SyncKind::Wait, Scope::Group)
+            }
         };
         let others = Detail((count(other), (other != FINISHED).then(|| self.place(point(other).loc))));
         KernelProblem::Divergence { sync, scope, arrived: count(expected), size: sync_point_ids.len(), others }
@@ -129,6 +132,8 @@ impl<'a> DiagnosticContext<'a> {
             },
             other_places: finding.other_locs.iter().map(|&loc| self.place(loc)).collect(),
             callers: self.run.prepared.locs.callers(finding.loc).take(MAX_CALLERS).map(|loc| self.place(loc)).collect(),
+            is_esimd: self.run.info.is_esimd(),
+            lanes: self.wrong_lanes(finding),
             is_endless: finding.endless,
             range,
         }

@@ -2,7 +2,7 @@
 
 use clsan_diagnostic::problem::kernel::{self, Binding, MemoryKind, MemoryObject, Part};
 use clsan_diagnostic::{Detail, Layout, Shape};
-use clsan_ir::{EntityRef, Space, Variable, VariableId};
+use clsan_ir::{EntityRef, Space, Variable, VariableId, VariableRole};
 
 use super::DiagnosticContext;
 use crate::api::Argument;
@@ -132,6 +132,8 @@ impl<'a> DiagnosticContext<'a> {
 /// `path` leads to a part of the variable.
 pub(super) fn variable_name(variable: &Variable, path: &str) -> kernel::ObjectName {
     match variable.space {
+        _ if variable.role == VariableRole::Vector => kernel::ObjectName::Vector,
+        _ if variable.role == VariableRole::SharedLocalMemory => kernel::ObjectName::SharedLocalMemory,
         _ if !variable.name.is_empty() => kernel::ObjectName::Source(format!("{}{path}", variable.name)),
         Space::Private => kernel::ObjectName::Temporary,
         _ => kernel::ObjectName::Constant,

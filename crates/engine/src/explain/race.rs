@@ -24,6 +24,7 @@ impl DiagnosticContext<'_> {
             fenced_memory: race.memory as usize,
             items: accesses.map(|access| self.work_item_id(access.item)),
             earlier_place: self.place(code.loc(first.site)),
+            earlier_lane: self.lanes_at(code.loc(first.site)).filter(|lanes| lanes.count == 1).map(|lanes| lanes.first),
             barrier: race.barrier.map(|loc| self.place(loc)),
             same_value,
             same_line: self.run.line(code.loc(first.site)) == self.run.line(code.loc(second.site)),
@@ -51,7 +52,7 @@ impl DiagnosticContext<'_> {
     }
 
     /// `None` for an access that no load, store or atomic made, such as an asynchronous copy's.
-    fn access_site(&self, access: RacingAccess) -> Option<&AccessSite> {
+    pub(super) fn access_site(&self, access: RacingAccess) -> Option<&AccessSite> {
         let sites = &self.run.code.executable.sites;
         match &((access.site as usize) < sites.count()).then(|| self.run.code.site(access.site))?.kind {
             SiteKind::Access(site) => Some(site),

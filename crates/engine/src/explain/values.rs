@@ -2,7 +2,7 @@
 
 use clsan_diagnostic::Detail;
 use clsan_diagnostic::problem::kernel::{ArithmeticFault, KernelProblem, UninitOrigin, UninitRead, ValueUse};
-use clsan_ir::{Binary, SourceLocId, Type, VariableId};
+use clsan_ir::{Binary, SourceLocId, Type, VariableId, VariableRole};
 use clsan_passes::SiteKind;
 
 use super::objects::{path_within, variable_name};
@@ -33,6 +33,9 @@ impl DiagnosticContext<'_> {
 
     fn uninit_variable(&self, id: VariableId, offset: u64) -> UninitOrigin {
         let variable = self.variable(id);
+        if variable.role == VariableRole::MaskedLanes {
+            return UninitOrigin::MaskedLane(Detail((offset, self.place(variable.loc))));
+        }
         // The front end names the slot for a function's result `function()`.
         if let Some(function) = variable.name.strip_suffix("()") {
             return UninitOrigin::MissingReturn(function.into(), Detail(self.place(variable.loc)));

@@ -117,6 +117,8 @@ impl Image {
         match query {
             ImageQuery::ChannelOrder => self.format.order.into(),
             ImageQuery::ChannelType => self.format.channel_type.into(),
+            ImageQuery::PixelSize => self.format.pixel_size().unwrap_or(0) as u64,
+            ImageQuery::RowPitch => self.pitch[0] as u64,
             _ => self.axis_of(query).map_or(0, |axis| self.size[axis] as u64),
         }
     }

@@ -17,6 +17,9 @@ fn device_failed(why: impl std::fmt::Display) -> LaunchError {
 impl LaunchDriver<'_> {
     pub fn run_on_device(&mut self, device: &Device) -> Result<Outcome, LaunchError> {
         let context @ LaunchContext { info, launch, bindings, .. } = self.context;
+        if info.is_esimd() {
+            return self.fall_back_to_cpu("it is an ESIMD kernel".into());
+        }
         if launch.options.exact_footprint {
             return self
                 .fall_back_to_cpu("the bytes that it touches decide whether it conflicts with another command".into());

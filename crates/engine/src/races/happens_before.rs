@@ -198,6 +198,17 @@ impl HappensBefore {
         }
     }
 
+    /// A work-item signals a phase of a named barrier (`RELEASE`), or has waited for it (`ACQUIRE`).
+    pub fn named_barrier(&mut self, item: usize, phase: u64, order: u64) {
+        // No memory has such an address.
+        let address = 1 << 62 | phase;
+        let memory = MemorySpace::Local;
+        let scope = SCOPE_WORK_GROUP;
+        let reads = order == ACQUIRE;
+        let writes = !reads;
+        self.atomic(AtomicEvent { item: item as u32, address, memory, order, scope, reads, writes, is_opencl1: false });
+    }
+
     /// Devices pass on what a work-item has acquired at any barrier, and programs rely on that.
     fn share_acquired(&mut self, items: Range<usize>) -> SyncNodeId {
         let mut all = SyncNodeId::NONE;

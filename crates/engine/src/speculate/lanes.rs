@@ -25,7 +25,8 @@ pub fn lanes_for(
     if prepared.usage.has_sub_group_sync {
         width = width.min(info.sub_groups().size());
     }
-    if width < MIN_LANES || prepared.usage.may_spin {
+    // An ESIMD kernel has vectors of its own.
+    if width < MIN_LANES || prepared.usage.may_spin || info.is_esimd() {
         return Lanes::SCALAR;
     }
     let has_even_rows = range.global[0].is_multiple_of(range.local[0]);

@@ -93,7 +93,7 @@ impl Argument<'_> {
     /// Whether the lanes are what the type says. Expansions rely on it.
     pub(super) fn is_consistent(&self, b: &Builder) -> bool {
         match (self.ty, self.lanes) {
-            (SourceType::Number(scalar, width @ 1..=16), lanes) => {
+            (SourceType::Number(scalar, width @ 1..), lanes) => {
                 scalar.is_valid() && lanes.len() == width && lanes.iter().all(|&lane| b.ty(lane) == scalar.ty())
             }
             (SourceType::Pointer(target), &[pointer]) => {

@@ -7,7 +7,7 @@
 //! independent, and moves bits only with operations whose shadow propagation is exact.
 
 mod atomic;
-mod bit_field;
+pub(crate) mod bit_field;
 mod call;
 mod common;
 pub(crate) mod convert;

@@ -26,7 +26,9 @@ impl Fixups {
     pub fn apply(self, b: &mut Builder, resolve: impl FnMut(Value) -> Value) {
         for from in b.function.block_ids() {
             for edge in b.function.block_mut(from).end.edges_mut() {
-                edge.args = self.phi_args.get(&(from, edge.target)).cloned().unwrap_or_default();
+                if let Some(args) = self.phi_args.get(&(from, edge.target)) {
+                    edge.args = args.clone();
+                }
             }
         }
         b.function.map_uses(resolve);

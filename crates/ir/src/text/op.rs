@@ -1,5 +1,7 @@
 //! Prints and parses opcodes and parameter kinds, each as a word with attributes.
 
+use clsan_diagnostic::problem::kernel::BlockRule;
+
 use super::labels::{Labels, label_at};
 use super::lexer::{type_name, type_named, with_attributes};
 use crate::abi::Hook;
@@ -20,6 +22,12 @@ const PLAIN: &[(&str, Op)] = &[
     ("yield", Op::Sync(SyncOp::Yield)),
     ("fence", Op::Fence),
     ("wait_events", Op::Sync(SyncOp::WaitEvents)),
+    ("signal", Op::Sync(SyncOp::Signal)),
+    ("await_signals", Op::Sync(SyncOp::AwaitSignals)),
+    ("buffer_surface", Op::BufferSurface),
+    ("image_surface", Op::ImageSurface),
+    ("zero_if_uninit", Op::ZeroIfUninit),
+    ("clock", Op::RuntimeCall(RuntimeCall::Clock)),
     ("space_of", Op::RuntimeCall(RuntimeCall::SpaceOf)),
     ("deopt_unless", Op::DeoptUnless),
     ("context", Op::Context),
@@ -69,6 +77,7 @@ pub fn print_op(op: &Op, labels: &Labels) -> String {
         Op::RuntimeCall(RuntimeCall::Unsupported(what)) => mnemonic!("unsupported", what),
         Op::RuntimeCall(RuntimeCall::Internal(what)) => mnemonic!("internal", what),
         Op::RuntimeCall(RuntimeCall::Trap(what)) => mnemonic!("trap", what),
+        Op::RuntimeCall(RuntimeCall::BrokenRule(rule)) => mnemonic!("broken_rule", *rule as usize),
         Op::Call(function) => mnemonic!("call", label_at(&labels.functions, function.index())),
         Op::UseVar(register) => mnemonic!("use_var", register),
         Op::DefVar(register) => mnemonic!("def_var", register),
@@ -119,6 +128,9 @@ pub fn parse_op(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> 
         ("unsupported", &[what]) => Op::RuntimeCall(RuntimeCall::Unsupported(what.into())),
         ("internal", &[what]) => Op::RuntimeCall(RuntimeCall::Internal(what.into())),
         ("trap", &[what]) => Op::RuntimeCall(RuntimeCall::Trap(what.into())),
+        ("broken_rule", [rule]) => {
+            Op::RuntimeCall(RuntimeCall::BrokenRule(*BlockRule::ALL.get(rule.parse::<usize>().ok()?)?))
+        }
         ("call", [label]) => Op::Call(FunctionId::new(position(&labels.functions, label)?)),
         ("use_var", [register]) => Op::UseVar(register.parse().ok()?),
         ("def_var", [register]) => Op::DefVar(register.parse().ok()?),

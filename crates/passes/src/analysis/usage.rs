@@ -195,7 +195,9 @@ fn synchronizes(functions: &[&Function]) -> bool {
         Op::Sync(SyncOp::Barrier(_)) => function.bits(inst.args[0]).is_none_or(|flags| flags & FENCE_GLOBAL != 0),
         _ => inst.op == Op::Fence,
     };
+    let insts = || functions.iter().flat_map(|function| function.insts());
     // A fence also makes a barrier order the memory that it names.
-    functions.iter().flat_map(|function| function.insts()).any(|inst| matches!(inst.op, Op::Atomic(_) | Op::Fence))
-        && functions.iter().any(|function| function.insts().any(|inst| orders(function, inst)))
+    insts().any(|inst| inst.op == Op::Sync(SyncOp::Signal))
+        || insts().any(|inst| matches!(inst.op, Op::Atomic(_) | Op::Fence))
+            && functions.iter().any(|function| function.insts().any(|inst| orders(function, inst)))
 }

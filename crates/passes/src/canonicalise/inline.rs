@@ -8,7 +8,7 @@ use clsan_ir::{
 use rustc_hash::FxHashMap;
 
 use super::expire::expire_returned_pointers;
-use super::{promote, simplify};
+use super::{esimd, promote, simplify};
 use crate::analysis::waits::wait_loops;
 use crate::code::debug_verify;
 use crate::emit::{edge, rewrite_insts};
@@ -24,6 +24,7 @@ const MAX_SIZE: usize = 500_000;
 pub fn inline(module: &Module, entry: FunctionId) -> (Code, SourceLocs) {
     let (order, calls) = callees_first(module, entry);
     let mut locs = module.locs.clone();
+    let is_esimd = module.kernels.iter().any(|kernel| kernel.function == entry && kernel.info.is_esimd());
     // Finished functions, and whether to inline them.
     let mut done: FxHashMap<FunctionId, (Function, bool)> = FxHashMap::default();
     for id in order {
@@ -43,6 +44,7 @@ pub fn inline(module: &Module, entry: FunctionId) -> (Code, SourceLocs) {
         let inlined = size <= TINY
             || size * (copies - 1) <= MAX_GROWTH
             || function.insts().any(|inst| matches!(inst.op, Op::Sync(_)))
+            || is_esimd && esimd::needs_parameters(&function)
             || !wait_loops(&function).is_empty();
         done.insert(id, (function, inlined));
     }

@@ -2,6 +2,7 @@
 //! access that can be invalid, so they can run before the checks are inserted.
 
 mod addresses;
+mod esimd;
 mod expire;
 mod inline;
 mod promote;
@@ -12,6 +13,7 @@ pub use addresses::KnownAddresses;
 use clsan_ir::abi::SubGroups;
 use clsan_ir::memory_model::{SCOPE_SUB_GROUP, SEQ_CST};
 use clsan_ir::{ExecutionScope, Function, Op, Query, SyncOp, Type};
+pub use esimd::resolve_addresses;
 pub use inline::inline;
 pub use promote::promote;
 pub use simplify::simplify;

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use clsan_ir::{Constant, EntityRef, Function, Inst, MemFlags, Module, Op, Type, Value, VariableId};
+use clsan_ir::{Constant, EntityRef, Function, Inst, MemFlags, Module, Op, Type, Value, VariableId, VariableRole};
 use fixedbitset::FixedBitSet;
 
 use super::{KnownAddresses, registers_to_ssa};
@@ -134,6 +134,8 @@ fn find_promotable(module: &Module, function: &Function, known: &KnownAddresses)
         };
         variables.entry(variable).or_default().take_if(is_cut);
     }
+    // Other functions use these too.
+    variables.retain(|variable, _| module.variables[variable.index()].role != VariableRole::PrivateGlobal);
     variables.into_iter().filter_map(|(variable, pieces)| Some((variable, pieces?))).collect()
 }
 

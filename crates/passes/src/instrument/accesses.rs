@@ -26,7 +26,7 @@ pub fn lower_checks(function: &mut Function, sites: &Sites, kernel: &PreparedKer
             };
             aliases.set_all(&inst.results, &addresses);
         }
-        (_, Op::SubObject(_)) => aliases.set(inst.results[0], inst.args[0]),
+        (_, Op::SubObject(_) | Op::ZeroIfUninit) => aliases.set(inst.results[0], inst.args[0]),
         (_, Op::LifetimeStart) => {}
         _ => b.push(inst),
     });

@@ -43,7 +43,7 @@ pub fn track(code: &mut Code, kernel: &PreparedKernel, variant: &Variant) -> Vec
     if !variant.tier.makes_findings() {
         return code.functions().map(|_| Taints::default()).collect();
     }
-    let mut sources = Sources { variant, includes_memory: false };
+    let mut sources = Sources { variant, includes_memory: false, splits_blocks: kernel.is_esimd };
     sources.includes_memory =
         kernel.usage.copies_asynchronously || !code.helpers.is_empty() || sources.reach_memory(&code.body, &code.sites);
     let mut all = Vec::new();
@@ -63,6 +63,8 @@ struct Sources<'a> {
     variant: &'a Variant,
     /// Whether the kernel can store taint in private or local memory.
     includes_memory: bool,
+    /// Whether the engine carries out the valid lanes of an invalid access.
+    splits_blocks: bool,
 }
 
 fn may_keep_taint(sites: &Sites, site: SiteId) -> bool {
@@ -230,6 +232,10 @@ impl Tracker<'_> {
                 self.set(&inst.results, taint);
             }
             Op::Store(_) | Op::MemSet(_) => {
+                if self.sources.splits_blocks && inst.args.len() > 2 {
+                    let clean = self.b.i64(0);
+                    self.finish_redirected(check, pointer, clean);
+                }
                 let taint = self.taints.union(&mut self.b, &inst.args[1..]);
                 self.store_taint(check, pointer, taint, None);
             }
@@ -239,12 +245,8 @@ impl Tracker<'_> {
                 self.store_taint(check, pointer, taint, Some(inst.args[1]));
             }
             Op::Atomic(atomic) => {
-                let mut old = self.taints.union(&mut self.b, &[check.pointer]);
-                if self.sources.may_be_invalid(self.sites, check.site) {
-                    let is_redirected = self.is_redirected(check, pointer);
-                    let args = [vec![is_redirected, old], hook_args(&mut self.b, check.site, &[])].concat();
-                    old = self.b.value(Op::CallHookIf(Hook::RedirectedAtomic), &args, Type::I64);
-                }
+                let of_address = self.taints.union(&mut self.b, &[check.pointer]);
+                let old = self.finish_redirected(check, pointer, of_address);
                 let old = self.load_taint(check, pointer, old);
                 self.set(&inst.results, old);
                 let operands = self.taints.union(&mut self.b, &inst.args[3..]);
@@ -257,6 +259,16 @@ impl Tracker<'_> {
             }
             _ => {}
         }
+    }
+
+    /// Lets the engine complete a write that it has redirected. Gives the taint of an atomic's result, or `otherwise`.
+    fn finish_redirected(&mut self, check: AccessCheck, used: Value, otherwise: Value) -> Value {
+        if !self.sources.may_be_invalid(self.sites, check.site) {
+            return otherwise;
+        }
+        let is_redirected = self.is_redirected(check, used);
+        let args = [vec![is_redirected, otherwise], hook_args(&mut self.b, check.site, &[])].concat();
+        self.b.value(Op::CallHookIf(Hook::Redirected), &args, Type::I64)
     }
 
     /// Whether the check redirected the access to scratch memory.

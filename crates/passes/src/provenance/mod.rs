@@ -17,7 +17,7 @@ use clsan_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::bounds::emit_within_sub_object;
+use crate::bounds::{emit_within_sub_object, known_object};
 use crate::canonicalise::{KnownAddresses, simplify};
 use crate::emit::object_field;
 use crate::{PreparedKernel, Sites};
@@ -172,6 +172,11 @@ impl Tracer<'_> {
         match inst.op {
             Op::Cast(_) if !self.b.ty(inst.args[0]).is_pointer() => *self.integers.get(&inst.args[0])?,
             Op::Cast(_) | Op::PtrAdd => Some(self.provenance(inst.args[0])),
+            // The first field of an object's descriptor is its address.
+            Op::UncheckedLoad => known_object(self.b.function, inst.args[0]).map(|_| {
+                let base = object_field(&mut self.b, inst.args[0], std::mem::offset_of!(Object, base));
+                self.whole(inst.args[0], base)
+            }),
             Op::ContainerOf => {
                 Some(self.provenance_as_struct(inst.args[0], inst.args.get(1).and_then(|&size| self.b.bits(size))))
             }

@@ -27,6 +27,10 @@ pub enum ObjectName {
     Argument(usize),
     Temporary,
     Constant,
+    /// A vector of an ESIMD kernel.
+    Vector,
+    /// What an ESIMD kernel reserves with `slm_init` and `slm_allocator`.
+    SharedLocalMemory,
     /// Reached through an unknown field of the struct argument of this name.
     BehindPointerIn(String),
     Unnamed(MemoryKind),

@@ -1,6 +1,7 @@
 //! Mistakes that a kernel makes while it runs.
 
 mod access;
+mod esimd;
 mod image;
 mod memory;
 mod printf;
@@ -10,6 +11,7 @@ mod values;
 use std::time::Duration;
 
 pub use access::*;
+pub use esimd::*;
 pub use image::*;
 pub use memory::*;
 pub use printf::*;
@@ -33,6 +35,8 @@ pub enum KernelProblem {
     Image { name: String, fault: ImageFault, sampler: Detail<Option<SamplerFlags>>, object: Detail<MemoryObject> },
     /// A conversion that is malformed or does not fit its argument.
     Printf { conversion: String, fault: FormatFault },
+    /// With the number of bytes that breaks the rule.
+    BrokenBlockRule(BlockRule, Detail<i64>),
 
     /// `fills` is true if the copy writes the object, and false if it reads it.
     AccessDuringCopy {
@@ -53,6 +57,8 @@ pub enum KernelProblem {
     Divergence { sync: SyncKind, scope: Scope, arrived: usize, size: usize, others: Detail<(usize, Option<Location>)> },
     /// The work-items pass different fence flags to a barrier.
     DifferingBarrierFlags,
+    /// A wait for a named barrier that lacks signals. Without an `id` it is the split barrier.
+    UnsignalledBarrier { id: Option<u64>, producers: Signals, consumers: Signals },
     /// `source` is not among the `size` work-items.
     BroadcastOutOfRange { scope: Scope, source: u64, size: usize },
     /// The sources are those of the example and of the first work-item.
@@ -125,6 +131,9 @@ pub struct Execution {
     pub first: WorkItemId,
     pub last: WorkItemId,
     pub count: u64,
+    pub is_esimd: bool,
+    /// The example's lanes, from the first that is wrong.
+    pub lanes: Option<Lanes>,
     /// The bounding boxes of their global ids, and of the bad accesses: bytes of an object, or pixels of an image.
     pub work_items: Option<Extent>,
     pub accesses: Option<Extent>,

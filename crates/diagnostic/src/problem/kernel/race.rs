@@ -17,6 +17,8 @@ pub struct RaceDetails {
     /// The earlier and the later access's work-item.
     pub items: [WorkItemId; 2],
     pub earlier_place: Location,
+    /// In ESIMD, the earlier access's lane, if it had just one.
+    pub earlier_lane: Option<u32>,
     /// A barrier between the accesses that does not fence this memory.
     pub barrier: Option<Location>,
     pub same_value: bool,

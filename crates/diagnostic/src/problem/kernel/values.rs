@@ -14,8 +14,10 @@ pub enum UninitOrigin {
     Memory(ObjectName, Detail<MemoryObject>, Detail<UninitRead>),
     /// The function of this name ended without a `return`.
     MissingReturn(String, Detail<Location>),
-    /// The fourth lane of a vector of three.
+    /// The fourth lane of a vector of three, or in ESIMD any lane that was never set.
     SpareLane,
+    /// This lane of the read at this place was switched off by its mask.
+    MaskedLane(Detail<(u64, Location)>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -14,6 +14,8 @@ impl Display for ObjectName {
             Self::Argument(index) => write!(f, "argument {index}"),
             Self::Temporary => f.write_str("a temporary"),
             Self::Constant => f.write_str("a constant"),
+            Self::Vector => f.write_str("a `simd` vector"),
+            Self::SharedLocalMemory => f.write_str("shared local memory"),
             Self::BehindPointerIn(name) => write!(f, "the memory behind a pointer in `{name}`"),
             Self::Unnamed(kind) => f.write_str(a_noun(*kind)),
         }

@@ -1,6 +1,7 @@
 //! The text of each [`KernelProblem`]: what happened, to which memory, in which work-items, and what usually repairs it.
 
 mod access;
+mod esimd;
 mod image;
 mod memory;
 mod overrun;
@@ -8,6 +9,7 @@ mod printf;
 mod race;
 mod values;
 
+use super::dialect::ESIMD;
 use super::{Dialect, Note, Text};
 use crate::problem::kernel::*;
 use crate::{Detail, Kind};
@@ -24,9 +26,10 @@ struct Context<'a> {
 }
 
 pub(super) fn text(problem: &KernelProblem, execution: &Execution, dialect: &Dialect) -> Text {
-    let context = Context { execution, dialect };
+    let context = Context { execution, dialect: if execution.is_esimd { &ESIMD } else { dialect } };
     let Execution { kernel, launch, range, first, last, count, .. } = execution;
     let mut text = context.problem(problem).with(problem.object(), |text, object| context.describe(text, object));
+    text = text.with(execution.is_esimd.then(|| esimd::advice(problem, execution)).flatten(), Text::help);
     let also = if matches!(problem, KernelProblem::Race { .. }) { "this races too" } else { "also used here" };
     text = execution.other_places.iter().fold(text, |text, place| text.related(also, place));
     text = execution.callers.iter().fold(text, Text::caller);
@@ -44,7 +47,8 @@ pub(super) fn text(problem: &KernelProblem, execution: &Execution, dialect: &Dia
     let offset =
         if range.offset == [0; 3] { String::new() } else { format!(", from offset {}", id(range, range.offset)) };
     let sizes = format!(" with global size {global} and local size {local}{offset}");
-    text.label(format!("{lead}in {} of kernel `{kernel}`", who(range, first))).note_at("launched", launch, &sizes)
+    let who = who_with_lane(range, first, execution.lanes.filter(|lanes| lanes.count > 0).map(|lanes| lanes.first));
+    text.label(format!("{lead}in {who} of kernel `{kernel}`")).note_at("launched", launch, &sizes)
 }
 
 impl Context<'_> {
@@ -56,12 +60,13 @@ impl Context<'_> {
         match problem {
             Access { operation, size, violation, object } => self.access(*operation, *size, violation, object),
             Race { name, operations, same_group, details } => self.race(name, *operations, *same_group, details),
-            Uninit(origin, used) => values::uninit(origin, used),
+            Uninit(origin, used) => values::uninit(origin, used, self.execution.is_esimd),
             Arithmetic { fault, used_at } => {
                 values::arithmetic(fault).with(used_at.as_ref(), |text, place| text.related("used here", place))
             }
             Image { name, fault, sampler, .. } => self.image(name, fault, sampler.as_ref()),
             Printf { conversion, fault } => printf::text(conversion, fault),
+            BrokenBlockRule(rule, Detail(bytes)) => esimd::broken_rule(*rule, *bytes),
 
             AccessDuringCopy { operation, name, fills, copy, .. } => {
                 let doing = if *fills { "filling" } else { "reading" };
@@ -114,6 +119,7 @@ impl Context<'_> {
             DifferingBarrierFlags => Text::new("the work-items pass different flags to this barrier")
                 .label("differs from those of the first work-item")
                 .help("pass the same flags in all work-items; name every memory that any of them needs"),
+            UnsignalledBarrier { id, producers, consumers } => esimd::unsignalled_barrier(*id, *producers, *consumers),
             BroadcastOutOfRange { scope, source, size } => {
                 let group = group(scope);
                 Text::new(format!("broadcast from work-item {source} of a {group} that has {size}"))
@@ -188,6 +194,10 @@ fn who(range: &LaunchRange, item: &WorkItemId) -> String {
         Some(_) => format!("work-item {}", id(range, item.global)),
         None => format!("an asynchronous copy of group {}", id(range, item.group)),
     }
+}
+
+fn who_with_lane(range: &LaunchRange, item: &WorkItemId, lane: Option<u32>) -> String {
+    lane.map(|lane| format!("lane {lane} of ")).unwrap_or_default() + &who(range, item)
 }
 
 fn id(range: &LaunchRange, id: [u64; 3]) -> String {

@@ -1,6 +1,6 @@
 //! Data races, and the repair that fits each.
 
-use super::{Context, Text, id, who};
+use super::{Context, Text, id, who_with_lane};
 use crate::Shape;
 use crate::problem::kernel::{ObjectName, Operation, RaceDetails};
 use crate::wording::Dialect;
@@ -17,9 +17,10 @@ impl Context<'_> {
             true => race.between_groups.then(|| "the same race happens between groups".into()),
             false => Some(format!("the two are in groups {a} and {b}, which may run in any order or at once")),
         };
+        let other = who_with_lane(range, &race.items[0], race.earlier_lane);
         Text::new(format!("{both} of {name} by {between}, with nothing to order them"))
             .label(format!("{later} of {part}"))
-            .related(format!("{earlier} of {part}, in {}", who(range, &race.items[0])), &race.earlier_place)
+            .related(format!("{earlier} of {part}, in {other}"), &race.earlier_place)
             .with(race.barrier.as_ref(), |text, place| text.related("this barrier does not fence that memory", place))
             .with(groups, Text::note)
             .with(race.alias.as_ref(), |text, alias| text.note(format!("{alias} is the same memory as {name}")))

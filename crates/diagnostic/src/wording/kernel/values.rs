@@ -18,7 +18,7 @@ fn predicate(used: &ValueUse) -> String {
     }
 }
 
-pub fn uninit(origin: &UninitOrigin, used: &ValueUse) -> Text {
+pub fn uninit(origin: &UninitOrigin, used: &ValueUse, is_esimd: bool) -> Text {
     let preposition = if *used == ValueUse::Updated { "in" } else { "from" };
     let begin = |origin: &str| Text::new(format!("an uninitialized value {preposition} {origin} {}", predicate(used)));
     match origin {
@@ -28,6 +28,11 @@ pub fn uninit(origin: &UninitOrigin, used: &ValueUse) -> Text {
         UninitOrigin::MissingReturn(function, place) => begin(&format!("a call of `{function}`"))
             .related("this function can end without a `return`", &place.0)
             .help(format!("return a value on every path through `{function}`")),
+        UninitOrigin::MaskedLane(Detail((lane, place))) => begin("a masked lane")
+            .related(format!("the mask switches lane {lane} off here, which leaves it undefined"), place)
+            .help("give the read a `pass_thru` value for such lanes, or keep them out with `merge` or the same mask"),
+        UninitOrigin::SpareLane if is_esimd => begin("a lane that was never set")
+            .help("a `simd` without an initializer is undefined; give it a value, or set every lane that is used"),
         UninitOrigin::SpareLane => begin("the unused lane of a vector")
             .help("a vector of three has no fourth value; set that lane before using it"),
     }

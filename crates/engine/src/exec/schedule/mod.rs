@@ -4,6 +4,7 @@
 //! region is a loop over work-items that runs each to its next sync point. Once all that must reach a sync point wait
 //! there, its operation is carried out and they resume. If none can resume, the group has diverged.
 
+mod named_barriers;
 mod wait_queues;
 
 use std::ops::Range;
@@ -11,6 +12,7 @@ use std::ops::Range;
 use clsan_ir::abi::FINISHED;
 use clsan_ir::{Collective, ExecutionScope, SyncOp};
 use clsan_passes::SyncPoint;
+pub use named_barriers::{NamedBarriers, Phase};
 use smallvec::SmallVec;
 use wait_queues::WaitQueues;
 
@@ -48,6 +50,8 @@ impl<'a> Machine<'a> {
     pub fn scope_of(&self, id: u32) -> ExecutionScope {
         match (id != FINISHED).then(|| self.sync_point(id).sync) {
             Some(SyncOp::Barrier(scope) | SyncOp::Collective(scope, _)) => scope,
+            // Each work-item of an ESIMD kernel is a sub-group.
+            Some(SyncOp::Signal | SyncOp::AwaitSignals) => ExecutionScope::SubGroup,
             _ => ExecutionScope::WorkGroup,
         }
     }
@@ -76,7 +80,7 @@ impl<M: Monitor> Worker<'_, M> {
                 }
                 _ => {
                     let passed = self.advance_sub_groups(waits)?;
-                    if passed.is_none() {
+                    if passed.is_none() && !self.give_up_phase()? {
                         self.recover_from_divergence(waits)?;
                     }
                     passed
@@ -99,7 +103,7 @@ impl<M: Monitor> Worker<'_, M> {
     fn advance_sub_groups(&mut self, waits: &mut WaitQueues) -> HookResult<Option<u32>> {
         let mut first = None;
         for (number, items) in self.machine.sub_groups().enumerate() {
-            if waits.is_blocked(number) {
+            if waits.is_blocked(number) || self.machine.blocking_phase(items.start).is_some() {
                 continue;
             }
             let common = self.machine.common_sync_point(items.clone());
@@ -178,6 +182,8 @@ impl<M: Monitor> Worker<'_, M> {
             }
             SyncOp::AsyncCopy { element_size } => self.start_copy(id, element_size.into(), items.clone())?,
             SyncOp::WaitEvents => self.wait_for_copies(id, items.clone())?,
+            SyncOp::Signal => items.clone().for_each(|item| self.signal(id, item)),
+            SyncOp::AwaitSignals => items.clone().for_each(|item| self.end_wait(id, item)),
             SyncOp::Yield => {}
         }
         self.resume(waits, id, items)

@@ -7,7 +7,9 @@ mod taps;
 use std::mem::offset_of;
 
 use clsan_ir::abi::Object;
-use clsan_ir::{Binary, Builder, Cast, Compare, Constant, Inst, MemFlags, Op, RuntimeCall, TexelType, Type, Value};
+use clsan_ir::{
+    Binary, Builder, Cast, Compare, Constant, ImageQuery, Inst, MemFlags, Op, RuntimeCall, TexelType, Type, Value,
+};
 use clsan_passes::canonicalise::simplify;
 use clsan_passes::emit::{object_field, rewrite_insts};
 use clsan_passes::provenance::check_parameter_access;
@@ -87,6 +89,7 @@ impl Lowering<'_, '_> {
     ) -> Option<Vec<Value>> {
         let format = self.image.format;
         match *runtime_call {
+            RuntimeCall::ImageInfo(ImageQuery::RowPitch) => Some(vec![self.geometry(3)]),
             RuntimeCall::ImageInfo(query) => Some(vec![match self.image.axis_of(query) {
                 Some(axis) => self.geometry(axis),
                 None => self.b.i64(self.image.info(query)),

@@ -67,7 +67,7 @@ impl<'a> DebugInfo<'a> {
         let (file, function) =
             self.scope(locs, if node.kind == "DILocation" { node.reference("scope").unwrap_or(id) } else { id });
         let [line, column] = ["line", "column"].map(|key| node.number(key).unwrap_or(0) as u32);
-        let loc = locs.add(SourceLoc { file, line, column, function, caller: None });
+        let loc = locs.add(SourceLoc { file, line, column, function, caller: None, lanes: None });
         self.locs.insert(id, loc);
         loc
     }

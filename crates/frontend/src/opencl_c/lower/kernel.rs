@@ -27,6 +27,7 @@ pub fn entry<'a>(cx: &mut ModuleContext<'a, '_>, kernel: &'a Definition<'a>) -> 
         symbol: kernel.name.to_owned(),
         is_sycl: false,
         is_optimised: false,
+        shared_local_memory: None,
         location: location(cx, body.attachment("dbg")),
         parameters: parameters(cx, kernel, body, &signature),
         attributes: attributes(cx, kernel),

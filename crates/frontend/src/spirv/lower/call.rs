@@ -4,13 +4,12 @@ use clsan_ir::{EntityRef, FunctionId, Op as IrOp, RuntimeCall, Type, Value, Valu
 use smallvec::smallvec;
 use spirv::Op;
 
+use super::esimd::INTRINSIC_PREFIX;
 use super::globals::evaluate;
 use super::{Expression, Lowered, Lowering, Result, Symbol};
 use crate::builtins;
 use crate::spirv::kernel_name;
 use crate::spirv::read::{Id, Kind};
-
-pub const ESIMD: &str = "ESIMD, Intel's explicit SIMD extension";
 
 /// The device library's bodies for these only record the failure. Their first argument is the condition's text.
 const FAILED_ASSERTS: [&str; 3] = ["__assert_fail", "_wassert", "__devicelib_assert_fail"];
@@ -18,15 +17,24 @@ const FAILED_ASSERTS: [&str; 3] = ["__assert_fail", "_wassert", "__devicelib_ass
 impl<'a> Lowering<'a, '_, '_> {
     pub fn call(&mut self, e: &Expression<'a, '_>) -> Lowered {
         match e.op {
-            Op::FunctionCall => self.call_function(e.arg(0)?, e.rest(1), &e.ty.lanes()?).map(Some),
+            Op::FunctionCall => self.call_function(e).map(Some),
             Op::FunctionPointerCallINTEL => Err(unsupported!("a call through a pointer, or to a virtual function")),
             Op::AsmCallINTEL => Err(unsupported!("inline assembly")),
             _ => Ok(None),
         }
     }
 
-    fn call_function(&mut self, callee: Id, args: &[Id], results: &[Type]) -> Result<Values> {
+    fn call_function(&mut self, e: &Expression<'a, '_>) -> Result<Values> {
+        let callee = e.arg(0)?;
+        let args = e.rest(1);
+        let results = &e.ty.lanes()?[..];
         let name = self.input.name(callee).unwrap_or_default();
+        if let Some(intrinsic) = name.strip_prefix(INTRINSIC_PREFIX) {
+            return self.esimd_intrinsic(intrinsic, e);
+        }
+        if name.contains("__builtin_invoke_simd") {
+            return Err(unsupported!("`invoke_simd`, which calls an ESIMD function from a SYCL kernel"));
+        }
         if FAILED_ASSERTS.contains(&name.as_str()) {
             let condition = args.first().and_then(|&text| self.string_at(text));
             let what = condition.map_or("a failed `assert`".into(), |text| format!("a failed `assert({text})`"));
@@ -45,9 +53,6 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         let args = args.iter().map(|&arg| Ok(self.operand(arg)?.lanes.to_vec())).collect::<Result<Vec<_>>>()?;
         builtins::expand(&mut self.b, &name, &args, results).map(Values::from).ok_or_else(|| {
-            if name.starts_with("llvm.genx.") {
-                return unsupported!("{ESIMD}");
-            }
             let name = kernel_name::readable(&name);
             unsupported!("`{name}`, which neither the program nor the device defines")
         })

@@ -86,7 +86,7 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     /// To nearest even.
-    fn round_to_bfloat(&mut self, float: Value) -> Value {
+    pub fn round_to_bfloat(&mut self, float: Value) -> Value {
         let bits = self.b.bitcast(float, Type::I32);
         let high = self.b.binary_imm(Binary::LShr, bits, 16);
         let odd = self.b.binary_imm(Binary::And, high, 1);

@@ -40,6 +40,7 @@ impl<'a> Lowering<'a, '_, '_> {
     pub fn expression(&mut self, inst: Instruction<'a>, ty: &Rc<Ty>, args: &'a [u32]) -> Result<Values> {
         let expression = Expression { op: inst.op, id: inst.word(1)?, ty, inst, args };
         let families = [
+            Self::esimd_expression,
             Self::memory,
             Self::address,
             Self::convert,

@@ -6,6 +6,7 @@ use clsan_ir::{
 use rustc_hash::FxHashMap;
 use spirv::Op;
 
+use super::esimd::{EsimdFunction, is_esimd};
 use super::{ModuleContext, Operand, Result, Symbol};
 use crate::LowerError;
 use crate::lowering::function::{Fixups, UNREACHABLE, end_with_trap, replace_with_trap};
@@ -19,6 +20,8 @@ pub struct Lowering<'a, 'm, 's> {
     pub b: Builder<'s>,
     /// Whether the code is as the compiler's front end wrote it.
     pub unoptimised: bool,
+    pub is_esimd: bool,
+    pub esimd: EsimdFunction,
     pub values: FxHashMap<Id, Operand>,
     /// For each cast of a pointer, the pointer before all casts.
     pub uncast: FxHashMap<Id, Id>,
@@ -28,6 +31,8 @@ pub struct Lowering<'a, 'm, 's> {
     pub subscripts: Subscripts<Id>,
     position: Position,
     blocks: FxHashMap<Id, BlockId>,
+    /// By label: the last of the blocks that it has become, from which its jumps start.
+    exits: FxHashMap<Id, BlockId>,
     /// The labels of blocks that have been jumped to and not yet lowered.
     pending: Vec<Id>,
     phis: Vec<(BlockId, Instruction<'a>, Values)>,
@@ -71,15 +76,34 @@ fn lower<'a>(cx: &mut ModuleContext<'a, '_>, id: FunctionId, definition: &'a Def
 
 impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
     pub fn new(cx: &'s mut ModuleContext<'a, 'm>, function: &'s mut Function) -> Self {
-        let (unoptimised, values, uncast, depth, fixups, subscripts, position, blocks, pending, phis) =
-            Default::default();
+        let (unoptimised, is_esimd, esimd, values, uncast, depth, fixups, subscripts) = Default::default();
+        let (position, blocks, exits, pending, phis) = Default::default();
         let input = cx.input;
         let b = Builder::new(function, BlockId::ENTRY);
-        Self { cx, input, b, unoptimised, values, uncast, depth, fixups, subscripts, position, blocks, pending, phis }
+        Self {
+            cx,
+            input,
+            b,
+            unoptimised,
+            is_esimd,
+            esimd,
+            values,
+            uncast,
+            depth,
+            fixups,
+            subscripts,
+            position,
+            blocks,
+            exits,
+            pending,
+            phis,
+        }
     }
 
     fn body(mut self, definition: &'a Definition<'a>) -> Result<()> {
-        self.unoptimised = definition.is_unoptimised();
+        // The compiler optimises ESIMD whatever its options are.
+        self.is_esimd = is_esimd(self.input, definition.id);
+        self.unoptimised = definition.is_unoptimised() && !self.is_esimd;
         let mut params = self.b.function.params().to_vec().into_iter();
         for &(ty, id) in &definition.parameters {
             let ty = self.input.ty(ty)?;
@@ -96,6 +120,10 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
         while let Some(label) = self.pending.pop() {
             self.b.block = self.blocks[&label];
             self.block(bodies.get(&label).ok_or_else(|| invalid!("a jump to %{label}, which is no block"))?);
+            self.exits.insert(label, self.b.block);
+        }
+        if self.is_esimd {
+            self.cx.reserved_bytes.insert(definition.id, self.esimd.reserved_bytes);
         }
         self.collect_phi_args();
         self.fixups.apply(&mut self.b, |value| value);
@@ -166,6 +194,15 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
                 end_with_trap(&mut self.b, RuntimeCall::Trap(UNREACHABLE.into()));
                 return Ok(true);
             }
+            Op::Load | Op::Store | Op::SDiv | Op::UDiv | Op::SRem | Op::UMod | Op::ConvertFToS | Op::ConvertFToU
+                if self.is_esimd =>
+            {
+                let start = self.b.function.block(self.b.block).insts.len();
+                self.instruction(inst)?;
+                let results = self.operand(inst.word(1)?)?.lanes;
+                self.label_lanes(start, &results);
+                return Ok(false);
+            }
             _ => return self.instruction(inst).map(|()| false),
         };
         self.b.end(end);
@@ -181,6 +218,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             Op::ControlBarrier | Op::ControlBarrierWaitINTEL | Op::MemoryBarrier => self.barrier(inst),
             Op::GroupWaitEvents => self.wait_for_copies(inst),
             Op::SubgroupBlockWriteINTEL => self.block_write(inst),
+            Op::MaskedScatterINTEL => self.masked_scatter(inst),
             Op::ImageWrite => self.write_image(inst),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended(inst),
             Op::Phi => {
@@ -230,7 +268,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             // A switch with two cases for one block may be listed twice.
             let sources: FxHashMap<Id, Id> = phi.rest(2).chunks_exact(2).map(|pair| (pair[1], pair[0])).collect();
             for (label, value) in sources {
-                let Some(&from) = self.blocks.get(&label) else { continue };
+                let Some(&from) = self.exits.get(&label) else { continue };
                 self.b.block = from;
                 // A value is missing when its block stopped before it, and then the edge is never taken.
                 if let Ok(lanes) = self.operand(value).and_then(|value| self.coerce(&value.lanes, &types)) {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use clsan_ir::{
     Constant, EntityRef, Function, Module, Op as IrOp, Relocation, Space, Type, Value, Variable, VariableId,
+    VariableRole,
 };
 use spirv::{Decoration, LinkageType, Op};
 
@@ -26,6 +27,12 @@ pub fn alignment(input: &SpirvModule, id: Id, ty: &Ty) -> u64 {
     stated.filter(|align| align.is_power_of_two()).map_or(ty.align, u64::from)
 }
 
+/// Whether it is an `ESIMD_PRIVATE` variable, of which each work-item has its own.
+fn is_private_global(input: &SpirvModule, id: Id) -> bool {
+    input.decoration(id, Decoration::VectorComputeVariableINTEL).is_some()
+        && input.decoration(id, Decoration::Constant).is_none()
+}
+
 /// `None` for a variable that the module does not define, or whose type is unsupported.
 pub fn declare(module: &mut Module, input: &SpirvModule, id: Id) -> Option<VariableId> {
     let inst = input.globals[&id];
@@ -36,12 +43,15 @@ pub fn declare(module: &mut Module, input: &SpirvModule, id: Id) -> Option<Varia
         // No other module can define local memory, so even an import is a definition.
         Space::Local => space,
         _ if is_imported => return None,
+        Space::Private if is_private_global(input, id) => space,
         // Compilers put some constants of their own in the private space.
         Space::Private | Space::Constant => Space::Constant,
         Space::Global | Space::Generic => Space::Global,
     };
     let name = input.name(id).filter(|name| !name.starts_with(['_', '.'])).unwrap_or_default();
-    let variable = module.add_variable(Variable::new(name, space, ty.size, alignment(input, id, &ty)));
+    let role = if space == Space::Private { VariableRole::PrivateGlobal } else { VariableRole::Plain };
+    let variable =
+        module.add_variable(Variable { role, ..Variable::new(name, space, ty.size, alignment(input, id, &ty)) });
     let host_names = input.host_name(id).into_iter().chain(input.linkage(id).map(|(name, _)| name));
     module.host_variables.extend(host_names.map(|name| (name, variable)));
     Some(variable)
@@ -65,7 +75,7 @@ pub fn define_all(cx: &mut ModuleContext, defined: &[(Id, Symbol)]) -> Result<()
 fn define(cx: &mut ModuleContext, id: Id, target: VariableId) -> Result<()> {
     let mut variable = cx.module.variables[target.index()].clone();
     let (ty, initial) = contents(cx.input, cx.input.globals[&id])?;
-    if let Some(initial) = initial.filter(|_| variable.space != Space::Local) {
+    if let Some(initial) = initial.filter(|_| !matches!(variable.space, Space::Local | Space::Private)) {
         let mut scratch = Function::new("", &[], Vec::new());
         Lowering::new(cx, &mut scratch).initialize(&mut variable, 0, &ty, initial)?;
     }

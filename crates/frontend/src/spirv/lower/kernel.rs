@@ -9,7 +9,7 @@ use clsan_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, ExecutionMode, Op};
 
-use super::call::ESIMD;
+use super::esimd::is_esimd;
 use super::{Lowering, ModuleContext, Result, Sign, Symbol};
 use crate::lowering::UNALIGNED;
 use crate::lowering::function::trapping_kernel;
@@ -90,17 +90,25 @@ fn describe<'a>(cx: &mut ModuleContext<'a, '_>, symbol: &str, entry: &'a Definit
         mode(input, entry.id, ExecutionMode::LocalSize).or_else(|| mode(input, entry.id, ExecutionMode::LocalSizeId));
     let is_possible = |size: &[u64; 3]| size.iter().all(|extent| (1..=1 << 20).contains(extent));
     let required_group_size = size.and_then(|size| size.try_into().ok()).filter(is_possible);
+    let is_esimd = is_esimd(input, entry.id) || is_esimd(input, body.id);
+    let shared_local_memory = is_esimd.then(|| {
+        let stated = mode(input, entry.id, ExecutionMode::SharedLocalMemorySizeINTEL).unwrap_or_default();
+        let size = stated.into_iter().take(1).chain(cx.reserved_bytes.get(&body.id).copied()).max();
+        cx.add_shared_local_memory(size.unwrap_or(0))
+    });
+    let sub_groups = sub_group_size(input, entry).and_then(SubGroups::of_size);
     let info = KernelInfo {
         name: kernel_name::readable(symbol),
         symbol: symbol.to_owned(),
         is_sycl: kernel_name::is_sycl(symbol),
-        is_optimised: !body.is_unoptimised(),
+        is_optimised: is_esimd || !body.is_unoptimised(),
         location,
         parameters,
         attributes: String::new(),
         required_group_size,
-        required_sub_groups: sub_group_size(input, entry).and_then(SubGroups::of_size),
+        required_sub_groups: if is_esimd { Some(SubGroups::SINGLE) } else { sub_groups },
         uniform_groups: false,
+        shared_local_memory,
     };
     (info, loc)
 }
@@ -195,10 +203,8 @@ fn parameter_variables<'a>(input: &'a SpirvModule<'a>, body: &Definition<'a>, fu
 impl Lowering<'_, '_, '_> {
     /// Emits the function that unpacks a kernel's arguments and calls it.
     fn kernel_wrapper(mut self, kernel: &Definition, info: &KernelInfo) -> Result<()> {
-        let body = body(self.input, kernel);
-        let is_esimd = |id| self.input.decoration(id, Decoration::VectorComputeFunctionINTEL).is_some();
-        if is_esimd(kernel.id) || is_esimd(body.id) {
-            return Err(unsupported!("{ESIMD}"));
+        if info.is_esimd() {
+            self.clear_private_globals();
         }
         if let Some(size) = sub_group_size(self.input, kernel).filter(|_| info.required_sub_groups.is_none()) {
             return Err(unsupported!("sub-groups of {size} work-items"));

@@ -126,7 +126,7 @@ impl<'a> Lowering<'a, '_, '_> {
             && self.b.bits(size).is_some_and(|size| size <= variable.size)
     }
 
-    fn load(&mut self, access: MemFlags, pointer: Value, ty: &Ty) -> Result<Values> {
+    pub fn load(&mut self, access: MemFlags, pointer: Value, ty: &Ty) -> Result<Values> {
         let pointer = self.cast_to_struct(ty, pointer);
         let mut values = Values::new();
         for (offset, leaf) in ty.leaves()? {
@@ -134,7 +134,8 @@ impl<'a> Lowering<'a, '_, '_> {
             let (stored, count) = stored_as(leaf)?;
             let address = self.b.ptr_add_imm(pointer, offset);
             let lanes = self.b.load(MemFlags { align_offset: offset as u32, ..access }, address, stored, count);
-            if matches!(ty.kind, Kind::Vector(..)) {
+            // ESIMD moves every lane of a block, whether it is used or not.
+            if matches!(ty.kind, Kind::Vector(..)) && !self.is_esimd {
                 self.fixups.vector_loads.push(lanes[0]);
             }
             match lane {
@@ -145,7 +146,7 @@ impl<'a> Lowering<'a, '_, '_> {
         Ok(values)
     }
 
-    fn store(&mut self, access: MemFlags, pointer: Value, value: &Operand) -> Result<()> {
+    pub fn store(&mut self, access: MemFlags, pointer: Value, value: &Operand) -> Result<()> {
         let pointer = self.cast_to_struct(&value.ty, pointer);
         let mut rest = &value.lanes[..];
         for (offset, leaf) in value.ty.leaves()? {

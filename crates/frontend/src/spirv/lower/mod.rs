@@ -8,6 +8,7 @@ mod call;
 mod composite;
 mod constant;
 mod convert;
+mod esimd;
 mod expression;
 mod extended;
 mod function;
@@ -48,6 +49,8 @@ struct ModuleContext<'a, 'm> {
     symbols: FxHashMap<Id, Symbol>,
     /// By struct type and field.
     sub_objects: FxHashMap<(Id, u64), Option<SubObjectId>>,
+    /// By ESIMD function: the bytes of shared local memory that its code asks for.
+    reserved_bytes: FxHashMap<Id, u64>,
     lanes_left: usize,
     is_sycl: bool,
 }
@@ -61,7 +64,16 @@ impl<'a, 'm> ModuleContext<'a, 'm> {
         let sub_objects = FxHashMap::default();
         // A module without kernels is a library for others.
         let is_sycl = input.kernels.iter().all(|(symbol, _)| kernel_name::is_sycl(symbol));
-        Self { module, input, debug, symbols, sub_objects, lanes_left: MAX_LANES, is_sycl }
+        Self {
+            module,
+            input,
+            debug,
+            symbols,
+            sub_objects,
+            reserved_bytes: FxHashMap::default(),
+            lanes_left: MAX_LANES,
+            is_sycl,
+        }
     }
 
     /// Counts lanes against [`MAX_LANES`].

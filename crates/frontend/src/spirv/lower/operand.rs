@@ -32,6 +32,9 @@ impl Lowering<'_, '_, '_> {
         if let Some(bits) = ty.odd_width() {
             lanes.iter_mut().for_each(|lane| *lane = self.b.binary_imm(Binary::And, *lane, (1 << bits) - 1));
         }
+        if self.is_esimd && lanes.len() > 1 {
+            self.esimd.defined_in.insert(id, self.b.block);
+        }
         self.values.insert(id, Operand { ty, lanes });
         Ok(())
     }

@@ -178,7 +178,7 @@ impl<'a> DebugInfo<'a> {
             return caller.unwrap_or_default();
         }
         let file = self.file(locs, file);
-        locs.add(SourceLoc { file, line, column, function: scope.function, caller })
+        locs.add(SourceLoc { file, line, column, function: scope.function, caller, lanes: None })
     }
 
     /// The call site in a `DebugInlinedAt`.

@@ -95,6 +95,8 @@ impl Ty {
                 Kind::Image(image) => Self { lanes: 2, align: 8, ..Self::plain(Kind::SampledImage(image), 16) },
                 _ => Self::unsupported("a cube, rectangle or multisampled image".into()),
             },
+            // ESIMD's name for the buffer of an accessor.
+            Op::TypeBufferSurfaceINTEL => Self::plain(Kind::Pointer(Space::Global, None), 8),
             Op::TypeSampler => Self::plain(Kind::Sampler, 8),
             Op::TypeEvent => Self::plain(Kind::Event, 8),
             op => Self::unsupported(format!("the SPIR-V type Op{op:?}")),

@@ -88,7 +88,8 @@ impl Tracker<'_> {
 
     /// Whether the object has no shadow, because it is fully initialised and must stay so.
     fn has_no_shadow(&self, target: CheckedAccess) -> bool {
-        !self.variant.tracking(known_object(self.b.function, target.check.object)).uninit
+        let object = known_object(self.b.function, target.check.object);
+        !self.variant.tracking(object).uninit || object.is_some_and(|object| self.clean_vectors.contains(&object))
     }
 
     fn abort_if_poisoned(&mut self, source: CheckedAccess) {
@@ -148,10 +149,33 @@ impl Tracker<'_> {
         }
         let (any, origin) = self.first_of(lanes);
         if self.b.bits(any) != Some(0) {
-            let whole = lanes.iter().fold(self.b.bool(true), |all, lane| self.b.and(all, lane.any));
+            let [origin, whole] = match self.kernel.is_esimd {
+                true => self.worst_lane(lanes),
+                false => [origin, lanes.iter().fold(self.b.bool(true), |all, lane| self.b.and(all, lane.any))],
+            };
             let args = [check.pointer, check.object, shadow, origin, whole];
             abortable_hook_if(&mut self.b, any, Hook::StoredUninit, check.site, &args);
         }
+    }
+
+    /// The origin of the first poisoned lane that was computed, or else of the first that was copied, and one more than
+    /// that lane's number.
+    fn worst_lane(&mut self, lanes: &[Shadow]) -> [Value; 2] {
+        let b = &mut self.b;
+        let mut worst = [b.i64(0); 2];
+        for (index, lane) in lanes.iter().enumerate().rev() {
+            let mut is_worse = lane.any;
+            if !lane.computed && b.bits(lane.any) != Some(0) {
+                // `COMPUTED` is the sign bit.
+                let [own, other] = [lane.origin, worst[0]].map(|origin| b.compare_imm(Compare::SLt, origin, 0));
+                let other_is_copy = b.not(other);
+                let counts = b.or(own, other_is_copy);
+                is_worse = b.and(lane.any, counts);
+            }
+            let number = b.i64(index as u64 + 1);
+            worst = [b.select(is_worse, lane.origin, worst[0]), b.select(is_worse, number, worst[1])];
+        }
+        worst
     }
 
     pub fn start_lifetime(&mut self, address: Value) {

@@ -33,29 +33,59 @@ struct Shadow {
 }
 
 /// Whether an invalid division is reported where its result is used. In OpenCL C that result is only unspecified,
-/// whereas in C++ the division itself is undefined.
+/// whereas in C++ the division itself is undefined. ESIMD divides in all lanes, and then discards those it does not want.
 pub fn reports_quotient_on_use(kernel: &PreparedKernel, variant: &Variant) -> bool {
-    variant.arithmetic && variant.tier.makes_findings() && !kernel.is_sycl
+    variant.arithmetic && variant.tier.makes_findings() && (kernel.is_esimd || !kernel.is_sycl)
 }
 
 pub fn track(code: &mut Code, kernel: &PreparedKernel, variant: &Variant, taints: &[Taints]) {
     let mut taints = taints.iter();
     code.rewrite(|function, sites, is_body| {
         let taints = taints.next().expect("each function has its taints");
-        let suspects = suspects(function, kernel, variant, is_body);
+        let (suspects, clean_vectors) = suspects_and_clean_vectors(function, kernel, variant, is_body);
         let b = Builder::new(function, BlockId::ENTRY);
         let shadows = FxHashMap::default();
-        Tracker { b, sites, kernel, variant, taints, suspects, shadows, checks: Vec::new() }.run(is_body);
+        Tracker { b, sites, kernel, variant, taints, suspects, clean_vectors, shadows, checks: Vec::new() }
+            .run(is_body);
     });
 }
 
-/// The values that may be poisoned. The others need no shadow.
-fn suspects(function: &Function, kernel: &PreparedKernel, variant: &Variant, is_body: bool) -> FxHashSet<Value> {
+/// The [`suspects`], and those of [`PreparedKernel::vectors`] in which none is stored, which need no shadow.
+fn suspects_and_clean_vectors(
+    function: &Function,
+    kernel: &PreparedKernel,
+    variant: &Variant,
+    is_body: bool,
+) -> (FxHashSet<Value>, FxHashSet<u32>) {
+    let checks = AccessCheck::by_result(function);
+    let mut clean: FxHashSet<u32> = kernel.vectors.iter().copied().collect();
+    loop {
+        let suspects = suspects(function, kernel, variant, is_body, &clean);
+        let stores = function.insts().filter(|inst| matches!(inst.op, Op::Store(_)));
+        let poisoning = stores.filter(|store| store.args[1..].iter().any(|lane| suspects.contains(lane)));
+        let targets = poisoning.filter_map(|store| known_object(function, checks.get(&store.args[0])?.object));
+        if targets.filter(|target| clean.remove(target)).count() == 0 {
+            return (suspects, clean);
+        }
+    }
+}
+
+/// The values that may be poisoned, if the `clean` objects hold no poison. The others need no shadow.
+fn suspects(
+    function: &Function,
+    kernel: &PreparedKernel,
+    variant: &Variant,
+    is_body: bool,
+    clean: &FxHashSet<u32>,
+) -> FxHashSet<Value> {
     let is_uninit = |&value: &Value| variant.uninit && matches!(function.constant(value), Some(Constant::Uninit(_)));
     let constants = (0..function.value_count()).map(Value::new).filter(is_uninit);
     let seeds = constants.chain(function.params().iter().copied().filter(|_| !is_body));
     let checks = AccessCheck::by_result(function);
-    let may_be_uninit = |object| variant.uninit && variant.tracking(known_object(function, object)).uninit;
+    let may_be_uninit = |object| {
+        let object = known_object(function, object);
+        variant.uninit && variant.tracking(object).uninit && !object.is_some_and(|object| clean.contains(&object))
+    };
     let may_be_undefined = |divisor: Value| {
         let is_safe = function.bits(divisor).is_some_and(|bits| bits != 0 && bits != function.ty(divisor).mask());
         reports_quotient_on_use(kernel, variant) && !is_safe
@@ -67,7 +97,7 @@ fn suspects(function: &Function, kernel: &PreparedKernel, variant: &Variant, is_
         Op::Call(_) | Op::Sync(SyncOp::Collective(..)) => true,
         Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned) if tracks_conversions => true,
         Op::Binary(op) if op.is_division() && may_be_undefined(inst.args[1]) => true,
-        Op::UncheckedLoad => false,
+        Op::UncheckedLoad | Op::ZeroIfUninit => false,
         ref op => (op.is_pure() || matches!(op, Op::Binary(_))) && inst.args.iter().any(|arg| suspects.contains(arg)),
     })
 }
@@ -79,6 +109,7 @@ struct Tracker<'a> {
     variant: &'a Variant,
     taints: &'a Taints,
     suspects: FxHashSet<Value>,
+    clean_vectors: FxHashSet<u32>,
     shadows: FxHashMap<Value, Shadow>,
     /// Checks that are held back until their access, which tells whether it stores uninitialised bits.
     checks: Vec<Inst>,
@@ -221,6 +252,11 @@ impl Tracker<'_> {
                 self.access(inst)
             }
             Op::LifetimeStart => self.start_lifetime(inst.args[0]),
+            Op::ZeroIfUninit => {
+                let value = inst.args[0];
+                let args = [self.shadow(value).any, self.b.int(self.b.ty(value), 0), value];
+                self.b.push(Inst { op: Op::Select, args: args[..].into(), ..inst });
+            }
             Op::RuntimeCall(_) => self.runtime_call(inst),
             Op::Sync(_) => self.sync(inst),
             Op::Call(_) => {

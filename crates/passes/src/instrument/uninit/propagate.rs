@@ -11,7 +11,7 @@ use crate::{Decision, SiteKind};
 
 impl Tracker<'_> {
     pub fn compute(&mut self, inst: Inst) {
-        if matches!(inst.op, Op::Binary(op) if op.is_division()) {
+        if matches!(inst.op, Op::Binary(op) if op.is_division()) && !self.kernel.is_esimd {
             self.check_use(&inst.args[1..], Decision::Divisor);
         }
         self.b.push(inst.clone());
@@ -36,6 +36,14 @@ impl Tracker<'_> {
                 let (any, origin) = self.computed_from(&[divisor, undefined, dividend]);
                 self.whole(any, ty, origin)
             }
+            _ if self.only_moves_bytes(&inst) => {
+                let (any, origin) = self.first_of(&shadows);
+                let computed = shadows.iter().all(|shadow| shadow.computed);
+                match self.exact_bits(&inst, &shadows) {
+                    Some(bits) => self.exact(bits, origin, computed),
+                    None => self.whole(any, ty, origin),
+                }
+            }
             _ => {
                 let (any, origin) = self.computed_from(&shadows);
                 match self.exact_bits(&inst, &shadows) {
@@ -45,6 +53,16 @@ impl Tracker<'_> {
             }
         };
         self.shadows.insert(result, shadow);
+    }
+
+    /// ESIMD's headers regroup the bytes of a vector in order to copy it, so those steps do not count as computing.
+    fn only_moves_bytes(&self, inst: &Inst) -> bool {
+        self.kernel.is_esimd
+            && match inst.op {
+                Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt) | Op::Binary(Binary::Or) => true,
+                Op::Binary(Binary::Shl | Binary::LShr) => self.b.bits(inst.args[1]).is_some_and(|count| count % 8 == 0),
+                _ => false,
+            }
     }
 
     /// The result's poisoned bits, for the operations that can leave some bits clean.
