@@ -10,6 +10,8 @@ pub struct Directives {
     pub clsan_flags: Vec<String>,
     /// Environment variables for clsan.
     pub variables: Vec<(String, OsString)>,
+    /// The tiers that a SYCL program also runs in, one after another.
+    pub tiers: Vec<String>,
     pub arguments: Vec<String>,
     /// Optional parts of `scripts/cross windows`.
     pub needs: Vec<String>,
@@ -75,6 +77,7 @@ impl Directives {
                     "compiler" => self.compilers.extend(words()),
                     "output" => self.output = Some(value.into()),
                     "arguments" => self.arguments.extend(words()),
+                    "tiers" => self.tiers.extend(words()),
                     "needs" => self.needs.extend(words()),
                     "environment" => {
                         let (name, value) = value.split_once('=').expect("`environment:` takes NAME=VALUE");

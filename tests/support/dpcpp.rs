@@ -1,5 +1,6 @@
 //! Test programs that Intel's compilers build: those in SYCL, and those with OpenMP offload.
 
+use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -55,10 +56,16 @@ impl Suite {
         let program = self.build(name, source, all_flags)?;
         // A correct program prints the same however it was built.
         let suffix = if directives.expected.is_empty() { String::new() } else { flags.replace(' ', "") };
-        verify::verify(&directives, &Snapshot::new(directory.join(format!("report{suffix}.txt"))), |variant| {
-            let command: Vec<&Path> = [&*program].into_iter().chain(variant.define().map(Path::new)).collect();
-            Run::new(directory, &directives, &command, &scratch)
-        })
+        let snapshot = Snapshot::new(directory.join(format!("report{suffix}.txt")));
+        for tier in [None].into_iter().chain(directives.tiers.iter().map(Some)) {
+            let mut directives = Directives::read([source]);
+            directives.variables.extend(tier.map(|tier| ("CLSAN_TIER".into(), tier.into())));
+            verify::verify(&directives, &snapshot, |variant| {
+                let command: Vec<&Path> = [&*program].into_iter().chain(variant.define().map(Path::new)).collect();
+                Run::new(directory, &directives, &command, &scratch)
+            })?;
+        }
+        Ok(())
     }
 
     /// Compiles only what has changed, since a program may take the compiler many seconds.
@@ -66,24 +73,30 @@ impl Suite {
         let compiler = prefix().join(if is_cpp(source) { "bin/icpx" } else { "bin/icx" });
         let libraries = prefix().join("lib");
         let headers = support::tests_directory().join("support");
-        let mut command = Command::new(&compiler);
-        command.args(self.flags).args(flags).arg("-I").arg(&headers).arg(source);
-        command.arg("-L").arg(&libraries).arg(format!("-Wl,-rpath,{}", libraries.display()));
+        let mut options: Vec<OsString> = self.flags.iter().map(Into::into).chain(flags.map(Into::into)).collect();
+        let rpath = format!("-Wl,-rpath,{}", libraries.display());
+        options.extend(["-I".into(), headers.clone().into(), "-L".into(), libraries.into(), rpath.into()]);
+        let library = source.with_file_name("library.cpp");
         let mut hasher = DefaultHasher::new();
-        (format!("{command:?}"), fs::read(source)?, fs::read(headers.join(self.header))?).hash(&mut hasher);
+        (&compiler, &options, source, fs::read(source)?, fs::read(headers.join(self.header))?, fs::read(&library).ok())
+            .hash(&mut hasher);
         let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}-builds/{name}", self.directory));
         let program = directory.join(format!("{:016x}/program", hasher.finish()));
+        let compile = |source: &Path, target: &Path, more: &[&str]| -> Result<(), Failed> {
+            let output = Command::new(&compiler).arg(source).args(&options).args(more).arg("-o").arg(target).output();
+            let output = output
+                .map_err(|error| format!("cannot run {}: {error}; scripts/test installs it", compiler.display()))?;
+            if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+        };
         if !program.exists() {
             if directory.exists() {
                 fs::remove_dir_all(&directory)?;
             }
             fs::create_dir_all(program.parent().unwrap())?;
-            let output = command.arg("-o").arg(&program).output();
-            let output = output
-                .map_err(|error| format!("cannot run {}: {error}; scripts/test installs it", compiler.display()))?;
-            if !output.status.success() {
-                return Err(String::from_utf8_lossy(&output.stderr).into());
+            if library.exists() {
+                compile(&library, &program.with_file_name("library.so"), &["-shared", "-fPIC"])?;
             }
+            compile(source, &program, &[])?;
         }
         Ok(program)
     }

@@ -11,7 +11,8 @@ use support::dpcpp::Suite;
 fn main() {
     let suite = Suite { directory: "sycl", flags: &["-fsycl"], header: "sycl_case.hpp" };
     let mut sources = suite.sources();
-    sources.push(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/host-capture/sycl.cpp"));
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
+    sources.extend(["esimd-blur", "host-capture"].map(|name| examples.join(name).join("sycl.cpp")));
     let trials = sources.iter().flat_map(|source| suite.trials(source)).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }

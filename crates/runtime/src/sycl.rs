@@ -1,10 +1,12 @@
 //! Detects SYCL runtimes, which need more from a device than OpenCL programs do.
 
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_os::{library, modules};
+use parking_lot::Mutex;
 
 use crate::{Call, findings};
 
@@ -55,8 +57,24 @@ pub fn hides_opencl(call: Call) -> bool {
     has_level_zero
 }
 
-/// Whether the executable holds ESIMD kernels. DPC++ marks their images with a property of this name.
+/// Whether the program or one of its libraries holds ESIMD kernels. DPC++ marks their images with a property of this
+/// name. A library may be loaded at any time, so each call searches the modules that are new.
 pub fn has_esimd_kernels() -> bool {
-    static FOUND: LazyLock<bool> = LazyLock::new(|| modules::executable_holds(b"isEsimdImage\0"));
-    is_in_use() && *FOUND
+    /// Intel's libraries have plain kernels too, and would choose machine code for a device of Intel's. LLVM is large.
+    const SKIPPED: &str = "libmkl mkl_ libdnnl dnnl libllvm libclang";
+    static FOUND: AtomicBool = AtomicBool::new(false);
+    static SEARCHED: Mutex<BTreeSet<Arc<str>>> = Mutex::new(BTreeSet::new());
+    if !FOUND.load(Relaxed) && is_in_use() {
+        // No lock is held during the search, since a library's constructor may call with the loader's own lock held.
+        let mut searched = SEARCHED.lock().clone();
+        let is_searched = |path: Arc<str>| {
+            !is_runtime(&path)
+                && !library::is_opencl(&path)
+                && !library::name_starts_with(&path, SKIPPED)
+                && searched.insert(path)
+        };
+        FOUND.fetch_or(modules::any_holds(b"isEsimdImage\0", is_searched), Relaxed);
+        *SEARCHED.lock() = searched;
+    }
+    FOUND.load(Relaxed)
 }

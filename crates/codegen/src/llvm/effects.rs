@@ -9,12 +9,16 @@ use super::function::ITEM_ARGS;
 use super::printer::Printer;
 use super::{Import, LIKELY, tuple_name};
 
+const VECTOR_LANES: usize = 16;
+
 impl Printer<'_> {
     pub fn effect(&self, inst: &Inst) {
         let args = &inst.args[..];
         let results = &inst.results[..];
         let volatile = |access: MemFlags| if access.volatile { " volatile" } else { "" };
         match inst.op {
+            Op::Load(access) if self.moves_vectors(access, results) => self.load_vectors(args[0], results),
+            Op::Store(access) if self.moves_vectors(access, &args[1..]) => self.store_vectors(args[0], &args[1..]),
             Op::Load(access) => self.each_lane(args[0], results, |lane, address| {
                 put!(self, "{} = load{} {}, ptr {address}, align 1", self.v(lane), volatile(access), self.ty(lane));
             }),
@@ -62,6 +66,43 @@ impl Printer<'_> {
         access(lanes[0], &self.v(pointer).to_string());
         for (index, &lane) in lanes.iter().enumerate().skip(1) {
             access(lane, &compute!(self, "getelementptr {}, {:#}, i64 {index}", self.ty(lane), self.v(pointer)));
+        }
+    }
+
+    /// ESIMD has accesses of hundreds of lanes, and LLVM's time grows with the square of the accesses in a block.
+    /// Unoptimised, it is slow on vectors instead.
+    fn moves_vectors(&self, access: MemFlags, lanes: &[Value]) -> bool {
+        lanes.len() > VECTOR_LANES
+            && self.declarations.is_optimised
+            && !access.volatile
+            && self.function.ty(lanes[0]) != Type::I1
+    }
+
+    /// The type, the address and the lanes of each vector of a long access.
+    fn vectors<'v>(&self, pointer: Value, lanes: &'v [Value]) -> Vec<(String, String, &'v [Value])> {
+        let ty = self.ty(lanes[0]);
+        let vectors = lanes.chunks(VECTOR_LANES).enumerate().map(|(index, lanes)| {
+            let address = compute!(self, "getelementptr {ty}, {:#}, i64 {}", self.v(pointer), index * VECTOR_LANES);
+            (format!("<{} x {ty}>", lanes.len()), address, lanes)
+        });
+        vectors.collect()
+    }
+
+    fn load_vectors(&self, pointer: Value, lanes: &[Value]) {
+        for (ty, address, lanes) in self.vectors(pointer, lanes) {
+            let vector = compute!(self, "load {ty}, ptr {address}, align 1");
+            for (index, &lane) in lanes.iter().enumerate() {
+                put!(self, "{} = extractelement {ty} {vector}, i32 {index}", self.v(lane));
+            }
+        }
+    }
+
+    fn store_vectors(&self, pointer: Value, lanes: &[Value]) {
+        for (ty, address, lanes) in self.vectors(pointer, lanes) {
+            let vector = lanes.iter().enumerate().fold("poison".to_owned(), |vector, (index, &lane)| {
+                compute!(self, "insertelement {ty} {vector}, {:#}, i32 {index}", self.v(lane))
+            });
+            put!(self, "store {ty} {vector}, ptr {address}, align 1");
         }
     }
 

@@ -65,6 +65,7 @@ pub struct Module {
 struct Declarations<'a> {
     /// Part of each hook's symbol, since tiers have different hooks and all modules share one symbol table.
     tier: &'static str,
+    is_optimised: bool,
     debug_info: Option<lines::Lines<'a>>,
     lines: RefCell<BTreeSet<String>>,
     imports: RefCell<BTreeMap<String, Import>>,
@@ -78,8 +79,12 @@ const LIKELY: &str = "!prof !1";
 const UNNAMED: &str = "clsan.region";
 
 pub fn module(executable: &Executable, tier: Tier, debugging: Option<&Debugging>) -> Module {
-    let declarations =
-        Declarations { tier: tier.name(), debug_info: debugging.map(lines::Lines::new), ..Declarations::default() };
+    let declarations = Declarations {
+        tier: tier.name(),
+        is_optimised: tier.is_optimised(),
+        debug_info: debugging.map(lines::Lines::new),
+        ..Declarations::default()
+    };
     let regions: Vec<String> = (0..executable.regions.len()).map(|number| format!("{UNNAMED}.{number}")).collect();
     let mut text = String::new();
     for (number, (region, name)) in executable.regions.iter().zip(&regions).enumerate() {

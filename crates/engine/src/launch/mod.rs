@@ -70,6 +70,7 @@ impl LaunchDriver<'_> {
         let facts = TierFacts {
             items: launch.range.items(),
             instructions: prepared.usage.instructions as f64,
+            is_esimd: prepared.is_esimd,
             forced: overrides.tier,
             exact_footprint: launch.options.exact_footprint,
             has_speculative_code: self.cache.specialisations.has_speculative_code(),

@@ -48,11 +48,19 @@ impl TierOverrides {
 pub struct TierFacts {
     pub items: u64,
     pub instructions: f64,
+    pub is_esimd: bool,
     pub forced: Option<Tier>,
     /// Only the reporting tiers record which bytes they touch.
     pub exact_footprint: bool,
     pub has_speculative_code: bool,
     pub has_optimised_code: bool,
+}
+
+impl TierFacts {
+    /// The least that a work-item takes in baseline code. An ESIMD kernel is long for its many lanes, which all run.
+    fn least_baseline_seconds(&self) -> f64 {
+        50e-9 + if self.is_esimd { self.instructions * 10e-9 } else { 0.0 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,7 +108,7 @@ pub fn next_step(profile: &Profile, facts: &TierFacts, last: Option<Attempted>) 
         !facts.exact_footprint && facts.forced.map_or(profile.backoff == 0, |tier| tier == Tier::Speculative);
     let speculative = Step::Speculative { conservative: profile.conservative };
     let trial_before = |tier, has_code: bool, trial| {
-        let time_budget = profile.time_budget(compile_time(facts, tier), facts.items);
+        let time_budget = profile.time_budget(compile_time(facts, tier), facts);
         time_budget.filter(|_| !is_forced && !has_code).map(|time_budget| Step::TimedBaseline(time_budget, trial))
     };
     let reporting = || match facts.forced {

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use super::TierFacts;
+
 /// A guess at how many times longer baseline code takes than speculative code.
 const SLOWDOWN: f64 = 50.0;
-/// The least that a work-item takes in baseline code.
-const MIN_BASELINE_ITEM: Duration = Duration::from_nanos(50);
 /// Speculative code is tried again within this many launches.
 const MAX_BACKOFF: u32 = 64;
 /// A launch's first moments are spent on page faults, and say little about the rest.
@@ -29,9 +29,9 @@ pub struct Profile {
 
 impl Profile {
     /// How long a launch may run in baseline code, or `None` when it should be optimised from the start.
-    pub(super) fn time_budget(&self, compile_time: Duration, items: u64) -> Option<Duration> {
-        let item = self.speculative_item_seconds.map_or(MIN_BASELINE_ITEM.as_secs_f64(), |item| item * SLOWDOWN);
-        compile_time.checked_sub(self.baseline_time).filter(|budget| item * (items as f64) < budget.as_secs_f64())
+    pub(super) fn time_budget(&self, compile_time: Duration, facts: &TierFacts) -> Option<Duration> {
+        let item = self.speculative_item_seconds.map_or(facts.least_baseline_seconds(), |item| item * SLOWDOWN);
+        compile_time.checked_sub(self.baseline_time).filter(|budget| item * (facts.items as f64) < budget.as_secs_f64())
     }
 
     /// How long a launch is expected to take in speculative code.

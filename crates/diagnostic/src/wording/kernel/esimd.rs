@@ -24,7 +24,7 @@ pub fn advice(problem: &KernelProblem, execution: &Execution) -> Option<String> 
                 .into()
         }
         KernelProblem::Arithmetic { fault: ArithmeticFault::DivisionByZero { .. }, .. } if operation.is_some() => {
-            "use `merge` to give the lanes whose divisor is 0 another divisor, or another result".into()
+            "`merge` another divisor into the lanes that have 0, before dividing; the compiler assumes that none has".into()
         }
         KernelProblem::Arithmetic { fault: ArithmeticFault::Conversion { .. }, .. } => {
             "convert with `esimd::saturate`, or clamp the value first".into()

@@ -64,8 +64,7 @@ fn identity(device: DeviceType, name: cl_uint) -> Option<Info> {
         CL_DEVICE_TYPE => Info::ulong(device_type(device)),
         CL_DEVICE_NAME => Info::text(limits::device_name()),
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
-        // DPC++ sends ESIMD kernels only to Intel's driver. clsan needs them to be launched, to report them as
-        // unsupported.
+        // DPC++ sends ESIMD kernels only to Intel's driver.
         CL_DEVICE_VENDOR_ID if sycl::has_esimd_kernels() => Info::uint(INTEL_VENDOR_ID),
         CL_DEVICE_ID_INTEL | CL_DEVICE_IP_VERSION_INTEL if has_intel_attributes() => Info::uint(0),
         CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL if has_intel_attributes() => {

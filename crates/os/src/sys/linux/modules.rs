@@ -117,17 +117,17 @@ pub fn paths() -> Vec<Arc<str>> {
     paths
 }
 
-/// Whether these bytes are among the executable's constants.
-pub fn executable_holds(wanted: &[u8]) -> bool {
-    // The executable comes first.
+/// Whether these bytes are among the constants of a module whose path `is_searched` accepts.
+pub fn any_holds(wanted: &[u8], mut is_searched: impl FnMut(Arc<str>) -> bool) -> bool {
     let found = search(|module, segments| {
         let constant = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
         let mut constant = constant.filter(|segment| segment.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R);
-        Some(constant.any(|segment| {
+        let holds = |segment| {
             let range = extent(module, segment);
-            // SAFETY: the segment is mapped and readable for as long as the process lives.
+            // SAFETY: the segment is mapped and readable, and the loader unloads nothing during the search.
             !unsafe { libc::memmem(range.start as _, range.len(), wanted.as_ptr().cast(), wanted.len()) }.is_null()
-        }))
+        };
+        (is_searched(path(module)) && constant.any(holds)).then_some(true)
     });
     found == Some(true)
 }

@@ -8,8 +8,6 @@ use super::rectangle::{Rectangle, Surface};
 use super::{Intrinsic, Lowered, Lowering, Result};
 use crate::builtins::image;
 
-/// The bytes of a register. Each block of a load starts a new one.
-const REGISTER: usize = 64;
 /// No GPU has more room for one vector.
 const MAX_ELEMENTS: usize = 1 << 14;
 
@@ -31,18 +29,16 @@ struct Layout {
 }
 
 impl Layout {
-    /// For each element of the rectangle, row after row, its lane. Rows are padded to a power of two.
-    fn lanes(self, element: Type) -> impl Iterator<Item = usize> {
+    /// For each element of the rectangle, row after row, its lane among `count`. Rows are padded to a power of two, and
+    /// each block has an equal share of the lanes.
+    fn lanes(self, element: Type, count: usize) -> impl Iterator<Item = usize> {
         let Self { order, blocks, width, height } = self;
         let size = element.bytes() as usize;
         let together = if order == Order::Packed { (4 / size).max(1) } else { 1 };
-        let (length, lines) =
-            if order == Order::Columns { (height, width) } else { (width * together, height.div_ceil(together)) };
-        let pitch = length.next_power_of_two();
-        let block = (pitch * lines).next_multiple_of(REGISTER / size);
+        let pitch = if order == Order::Columns { height } else { width * together }.next_power_of_two();
         (0..height).flat_map(move |row| (0..blocks * width).map(move |column| (row, column))).map(
             move |(row, column)| {
-                let start = column / width * block;
+                let start = column / width * (count / blocks);
                 let column = column % width;
                 match order {
                     Order::Columns => start + column * pitch + row,
@@ -147,7 +143,7 @@ impl Lowering<'_, '_, '_> {
         data: Option<&[Value]>,
     ) -> Result<Values> {
         let b = &mut self.b;
-        let element = data.map_or_else(|| call.result.scalar(), |data| Ok(b.ty(data[0])))?;
+        let (element, count) = data.map_or_else(|| call.shape(), |data| Ok((b.ty(data[0]), data.len())))?;
         // The headers never switch a block off.
         call.require(element != Type::I1 && call.bits(b, 0)? == 1)?;
         let address = b.to_word(numbers[0]);
@@ -174,7 +170,7 @@ impl Lowering<'_, '_, '_> {
             Surface { start: b.bitcast(address, Type::Ptr(Space::Generic)), width, height, pitch, pixel: None };
         let rectangle =
             Rectangle { surface, x, y, element, columns: layout.blocks * layout.width, rows: layout.height };
-        self.move_block(call, rectangle, layout.lanes(element), data)
+        self.move_block(call, rectangle, layout.lanes(element, count), data)
     }
 
     /// `lanes` has the lane of each of the rectangle's elements. A load fills the others with zeros.

@@ -66,9 +66,9 @@ pub fn paths() -> Vec<Arc<str>> {
     Image::all().into_iter().map(path).collect()
 }
 
-/// Whether these bytes are among the executable's constants.
-pub fn executable_holds(wanted: &[u8]) -> bool {
-    Image::of_executable().is_some_and(|image| image.holds(wanted))
+/// Whether these bytes are among the constants of a module whose path `is_searched` accepts.
+pub fn any_holds(wanted: &[u8], mut is_searched: impl FnMut(Arc<str>) -> bool) -> bool {
+    Image::all().into_iter().any(|image| is_searched(path(image)) && image.holds(wanted))
 }
 
 /// The address of a symbol in the first module that exports it.
