@@ -213,7 +213,7 @@ named_enum! {
         Redirected = "redirected",
         /// `site, address, object, order, scope, wrote`: an atomic operation has happened.
         Atomic = "atomic",
-        /// `flags, order, scope`
+        /// `site, flags, order, scope`
         Fence = "fence",
         /// `site, state -> ok`: a loop iterates while the interrupt flag is set.
         Poll = "poll",

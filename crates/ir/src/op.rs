@@ -26,6 +26,36 @@ pub mod memory_model {
     pub const SCOPE_DEVICE: u64 = 2;
     pub const SCOPE_ALL_DEVICES: u64 = 3;
     pub const SCOPE_SUB_GROUP: u64 = 4;
+
+    pub use clsan_diagnostic::problem::kernel::MemoryScope;
+
+    /// Within one launch, all devices are as good as one.
+    pub fn scope_of(number: u64) -> MemoryScope {
+        match number {
+            SCOPE_WORK_ITEM => MemoryScope::WorkItem,
+            SCOPE_SUB_GROUP => MemoryScope::SubGroup,
+            SCOPE_WORK_GROUP => MemoryScope::WorkGroup,
+            _ => MemoryScope::Device,
+        }
+    }
+
+    pub fn acquires(order: u64) -> bool {
+        matches!(order, ACQUIRE | ACQ_REL | SEQ_CST)
+    }
+
+    pub fn releases(order: u64) -> bool {
+        matches!(order, RELEASE | ACQ_REL | SEQ_CST)
+    }
+
+    /// The flags of the memories that a barrier orders for two work-items which pass it, and which the scope `within`
+    /// holds. OpenCL C ignores the barrier's scope for local memory, and SYCL does not.
+    pub fn ordered_by_barrier(flags: u64, scope: MemoryScope, within: MemoryScope, is_sycl: bool) -> u64 {
+        match scope >= within {
+            true => flags,
+            false if is_sycl => 0,
+            false => flags & FENCE_LOCAL,
+        }
+    }
 }
 
 /// The operands of [`SyncOp::Signal`]. A work-item in any other role is both a producer and a consumer.
@@ -406,7 +436,7 @@ pub enum Op {
     MemSet(MemFlags),
     /// `pointer, order, scope, operands... -> old value`
     Atomic(Atomic),
-    /// `flags, order, scope`. The fences of OpenCL 1.x have device scope.
+    /// `flags, order, scope`. The fences of OpenCL 1.x have work-group scope.
     Fence,
     Sync(SyncOp),
     RuntimeCall(RuntimeCall),

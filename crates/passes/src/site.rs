@@ -2,7 +2,7 @@
 //! here.
 
 pub use clsan_diagnostic::problem::kernel::Decision;
-use clsan_ir::memory_model::{SCOPE_ALL_DEVICES, SCOPE_DEVICE};
+use clsan_ir::memory_model::{MemoryScope, scope_of};
 use clsan_ir::{Binary, EntityRef, RuntimeCall, SiteId, SourceLocId, Space, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +49,18 @@ impl AccessSite {
     /// Whether the access is atomic with respect to every other work-item.
     #[inline]
     pub fn is_device_atomic(&self) -> bool {
-        self.atomic_scope.is_some_and(|scope| matches!(scope.into(), SCOPE_DEVICE | SCOPE_ALL_DEVICES))
+        self.scope() == Some(MemoryScope::Device)
+    }
+
+    /// Whether it is so with respect to every work-item of its group.
+    pub fn is_group_atomic(&self) -> bool {
+        self.scope() >= Some(MemoryScope::WorkGroup)
+    }
+
+    /// `None` unless it is atomic.
+    #[inline]
+    pub fn scope(&self) -> Option<MemoryScope> {
+        self.atomic_scope.map(|scope| scope_of(scope.into()))
     }
 }
 
@@ -57,6 +68,7 @@ impl AccessSite {
 pub enum SiteKind {
     Access(AccessSite),
     Decision(Decision),
+    Fence,
     /// A division or a 24-bit multiplication.
     Arithmetic(Binary, Type),
     /// A division whose result is undefined: by zero, or else of the least integer by -1.

@@ -3,24 +3,41 @@
 use std::ops::Range;
 
 use clsan_diagnostic::Kind;
-use clsan_ir::memory_model::SCOPE_WORK_GROUP;
-use clsan_ir::{ExecutionScope, SourceLocId, SyncOp};
+use clsan_diagnostic::problem::kernel::OrderFlaw;
+use clsan_ir::memory_model::{MemoryScope, RELAXED, scope_of};
+use clsan_ir::{ExecutionScope, SyncOp};
+use clsan_passes::{SiteKind, SyncPoint};
 use rustc_hash::FxHashMap;
 
 use super::access::MemoryAccess;
 use super::reporter::{FindingId, Occurrence, Reporter, Subject};
+use super::stale_pixels::StalePixelCheck;
 use crate::api::WorkItem;
 use crate::exec::{Machine, Pointer, RunContext};
 use crate::explain::{Facts, Race, RacingAccess};
-use crate::races::{AccessEvent, AccessKind, AtomicEvent, Conflict, HappensBefore, History, MemorySpace};
+use crate::races::causes::{Cause, Logged, Operation, SyncLog, Unordered, barrier_flaw};
+use crate::races::{AccessEvent, AccessKind, AtomicEvent, Conflict, Epoch, HappensBefore, History, MemorySpace, Rules};
 
 pub struct RaceCheck {
     history: History,
     /// Empty between accesses, and kept for its capacity.
     conflicts: Vec<Conflict>,
     pending_writes: Vec<PendingWrite>,
-    last_barrier: SourceLocId,
+    /// The last barrier of the group, and that of each sub-group alone.
+    last_barrier: Option<PassedBarrier>,
+    last_sub_group_barriers: Vec<Option<PassedBarrier>>,
+    log: SyncLog,
+    pixels: StalePixelCheck,
     symptom_sites: SymptomSites,
+}
+
+#[derive(Clone, Copy)]
+struct PassedBarrier {
+    site: u32,
+    /// The one that it has started.
+    epoch: Epoch,
+    flags: u64,
+    scope: MemoryScope,
 }
 
 /// A write that races with another. It is harmless if it stores the same value, which shows only after the store.
@@ -64,13 +81,31 @@ impl SymptomSites {
 impl RaceCheck {
     pub fn new(run: &RunContext) -> Self {
         let points = &run.code.executable.sync_points;
-        let has_sub_group_barriers = points.iter().any(|point| point.sync == SyncOp::Barrier(ExecutionScope::SubGroup));
-        let first = (run.code.executable.sites.count() + points.len()) as u32;
+        let sites = &run.code.executable.sites;
+        let is_narrow_barrier = |point: &SyncPoint| match point.sync {
+            SyncOp::Barrier(ExecutionScope::WorkGroup) => {
+                point.args[1].1.is_none_or(|scope| scope_of(scope) < MemoryScope::WorkGroup)
+            }
+            sync => sync == SyncOp::Barrier(ExecutionScope::SubGroup),
+        };
+        let has_narrow_atomic = sites
+            .iter()
+            .any(|site| matches!(site.kind, SiteKind::Access(access) if access.scope() == Some(MemoryScope::SubGroup)));
+        let rules = Rules {
+            has_one_order: run.info.is_sycl,
+            synchronizes: run.prepared.usage.synchronizes,
+            has_local_memory: run.bindings.local_bytes > 0,
+            has_sub_group_scope: has_narrow_atomic || points.iter().any(is_narrow_barrier),
+        };
+        let first = (sites.count() + points.len()) as u32;
         Self {
-            history: History::new(run.info.sub_groups(), has_sub_group_barriers),
+            history: History::new(run.info.sub_groups(), rules),
             conflicts: Vec::new(),
             pending_writes: Vec::new(),
-            last_barrier: SourceLocId::default(),
+            last_barrier: None,
+            last_sub_group_barriers: Vec::new(),
+            log: SyncLog::default(),
+            pixels: StalePixelCheck::default(),
             symptom_sites: SymptomSites { first, ..SymptomSites::default() },
         }
     }
@@ -87,21 +122,52 @@ impl RaceCheck {
     }
 
     pub fn start_group(&mut self, machine: &Machine) {
-        self.history.start_group(machine.group, machine.items(), machine.run.prepared.usage.synchronizes);
+        self.history.start_group(machine.group, machine.items());
+        self.last_barrier = None;
+        self.last_sub_group_barriers.clear();
+        self.log.start_group();
+        self.pixels.start_group();
     }
 
-    pub fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>, flags: u64) {
-        let point = machine.sync_point(id);
-        match machine.scope_of(id) {
-            ExecutionScope::SubGroup if items.len() < machine.items() => self.order().sub_group_barrier(items, flags),
-            // The sub-group is the whole group.
-            ExecutionScope::SubGroup => self.order().group_barrier(flags, SCOPE_WORK_GROUP),
-            ExecutionScope::Active => {}
-            ExecutionScope::WorkGroup => {
-                self.order().group_barrier(flags, machine.sync_argument(point, items.start, 1));
-                self.last_barrier = point.loc;
-            }
+    fn log(&mut self, machine: &Machine, local: u32, site: u32, operation: Operation) {
+        if machine.run.prepared.usage.announces_atomics() {
+            let item = WorkItem { group: machine.group, local };
+            self.log.push(Logged { operation, item, epoch: self.history.order.epoch(), site });
         }
+    }
+
+    pub fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>, flags: u64, scope: MemoryScope) {
+        let is_of_group = machine.scope_of(id) == ExecutionScope::WorkGroup;
+        // If the sub-group is the whole group, so is its scope.
+        let is_only_sub_group = !is_of_group && items.len() == machine.items();
+        let scope = if is_only_sub_group && scope == MemoryScope::SubGroup { MemoryScope::WorkGroup } else { scope };
+        let is_whole_group = is_of_group || is_only_sub_group;
+        // After a divergence, each part of a group passes its barrier as if it were the whole.
+        let items = if is_whole_group { 0..machine.items() } else { items };
+        self.order().barrier(items.clone(), is_whole_group, flags, scope);
+        self.pixels.fence(items.clone(), flags);
+        let site = machine.run.code.site_of_sync_point(id);
+        let passed = Some(PassedBarrier { site, epoch: self.order().epoch(), flags, scope });
+        if is_whole_group {
+            self.last_barrier = passed;
+        } else {
+            let sub_group = self.order().layout().of(items.start as u32);
+            let last = &mut self.last_sub_group_barriers;
+            last.resize(last.len().max(sub_group + 1), None);
+            last[sub_group] = passed;
+        }
+        let waiting = if is_whole_group { MemoryScope::WorkGroup } else { MemoryScope::SubGroup };
+        self.log(machine, items.start as u32, site, Operation::Barrier { flags, scope, waiting });
+    }
+
+    pub fn fence(&mut self, machine: &Machine, site: u32, flags: u64, order: u64, scope: u64) {
+        let item = machine.item().local;
+        let scope = scope_of(scope);
+        self.order().fence(item, flags, order, scope);
+        if order != RELAXED {
+            self.pixels.fence(item as usize..item as usize + 1, flags);
+        }
+        self.log(machine, item, site, Operation::Fence { flags, order, scope });
     }
 
     pub fn atomic(&mut self, machine: &Machine, site: u32, address: u64, order: u64, scope: u64, writes: bool) {
@@ -109,9 +175,22 @@ impl RaceCheck {
         let memory =
             if machine.local_addresses().contains(&address) { MemorySpace::Local } else { MemorySpace::Global };
         let item = machine.item().local;
-        let reads = info.mode.reads();
-        let is_opencl1 = info.is_opencl1;
-        self.order().atomic(AtomicEvent { item, address, memory, order, scope, reads, writes, is_opencl1 });
+        let event = AtomicEvent {
+            item,
+            at: (address, memory),
+            order,
+            scope: scope_of(scope),
+            reads: info.mode.reads(),
+            writes,
+            is_opencl1: info.is_opencl1,
+        };
+        // The log tells by the epoch whether an access came before the write.
+        if writes && self.log.keeps_more() {
+            self.order().start_epoch();
+        }
+        self.order().atomic(event);
+        let is_failed_exchange = info.is_compare_exchange && !writes;
+        self.log(machine, item, site, Operation::Atomic { event, is_failed_exchange });
     }
 
     #[inline]
@@ -132,6 +211,40 @@ impl RaceCheck {
         self.history.access(event, access.addresses(), &mut self.conflicts);
         if !self.conflicts.is_empty() {
             self.report_conflicts(machine, reporter, event, access.pointer);
+        } else if access.is_pixel {
+            self.pixels.check(machine, reporter, access, cause);
+        }
+    }
+
+    /// The last barrier that both work-items have passed since the first access, and why it has not ordered them.
+    fn barrier_between(&self, machine: &Machine, race: &Race) -> Option<Cause> {
+        let [first, second] = [race.first.item, race.second.item];
+        let [sub_group, other] = [first, second].map(|item| machine.run.info.sub_groups().of(item.local));
+        let of_sub_group = self.last_sub_group_barriers.get(sub_group).filter(|_| sub_group == other);
+        let barriers = self.last_barrier.iter().chain(of_sub_group.into_iter().flatten());
+        let barrier = barriers.filter(|_| first.group == second.group).find(|barrier| barrier.epoch > race.epoch)?;
+        let needed = if sub_group == other { MemoryScope::SubGroup } else { MemoryScope::WorkGroup };
+        Some((barrier_flaw(barrier.flags, barrier.scope, race.memory, needed)?, barrier.site))
+    }
+
+    /// Adds the flaws of the synchronisation that seems meant to order a race.
+    fn with_causes(&self, machine: &Machine, race: Race) -> Race {
+        let Race { first, second, epoch, memory, .. } = race;
+        let line_of = |access: RacingAccess| machine.run.line(machine.run.code.loc(access.site));
+        let unordered = Unordered {
+            first: first.item,
+            epoch,
+            second: second.item,
+            memory,
+            is_on_one_line: line_of(first) == line_of(second),
+            layout: self.history.order.layout(),
+            rules: self.history.order.rules(),
+        };
+        match self.barrier_between(machine, &race) {
+            Some((OrderFlaw::MissingFlag { .. }, site)) => Race { barrier: Some(machine.run.code.loc(site)), ..race },
+            Some(cause) => Race { causes: vec![cause], ..race },
+            None if first.kind.is_atomic() && second.kind.is_atomic() => race,
+            None => Race { causes: self.log.causes(unordered), ..race },
         }
     }
 
@@ -140,7 +253,8 @@ impl RaceCheck {
         let (site, own_cause) = self.symptom_sites.decode(access.site);
         let second =
             RacingAccess { item: WorkItem { group: machine.group, local: access.item }, site, kind: access.kind };
-        for conflict in self.conflicts.drain(..) {
+        let mut conflicts = std::mem::take(&mut self.conflicts);
+        for conflict in conflicts.drain(..) {
             let (site, earlier_cause) = self.symptom_sites.decode(conflict.site);
             let item = WorkItem { group: conflict.group, local: conflict.item };
             let first = RacingAccess { item, site, kind: conflict.kind };
@@ -155,7 +269,9 @@ impl RaceCheck {
                 memory: access.memory,
                 first,
                 second,
-                barrier: conflict.across_barrier.then_some(self.last_barrier),
+                epoch: conflict.epoch,
+                barrier: None,
+                causes: Vec::new(),
                 with_read: !between_writes,
                 between_writes,
                 between_groups: conflict.group != machine.group,
@@ -167,9 +283,10 @@ impl RaceCheck {
                 machine.data(pointer.object, address, size).read(&mut before[..size]);
                 self.pending_writes.push(PendingWrite { race, cause, address, size, before });
             } else {
-                report_race(machine, reporter, race, cause);
+                self.report_race(machine, reporter, race, cause);
             }
         }
+        self.conflicts = conflicts;
     }
 
     #[inline]
@@ -179,40 +296,40 @@ impl RaceCheck {
 
     #[cold]
     pub fn report_pending_writes(&mut self, machine: &Machine, reporter: &mut Reporter) {
-        for PendingWrite { race, cause, address, size, before } in self.pending_writes.drain(..) {
+        for PendingWrite { race, cause, address, size, before } in std::mem::take(&mut self.pending_writes) {
             let same_value = machine.data(race.object, address, size).iter().eq(before.into_iter().take(size));
             if !same_value || machine.run.launch.options.strict {
-                report_race(machine, reporter, Race { same_value, ..race }, cause);
+                self.report_race(machine, reporter, Race { same_value, ..race }, cause);
             }
         }
     }
-}
 
-/// All races with the write on one line make one finding.
-fn report_race(machine: &Machine, reporter: &mut Reporter, race: Race, follows_from: Option<FindingId>) {
-    let run = &machine.run;
-    let Race { first, second, object, .. } = race;
-    let loc_of = |access: RacingAccess| run.code.loc(access.site);
-    let writes = [first, second].into_iter().filter(|access| access.kind.writes());
-    let line = writes.map(|write| run.line(loc_of(write))).min().unwrap_or_default();
-    let first_alias = run.arguments_aliasing(machine.object(object)).next();
-    let subject = Subject { line, object: first_alias.or(Some(object)), variable: None };
-    let occurrence =
-        Occurrence { follows_from, ..Occurrence::new(Kind::DataRace, subject, loc_of(second), second.item) };
-    let occurrence = occurrence.varying_by((first.kind, second.kind, first.item.group == second.item.group));
-    let id = reporter.add(machine, occurrence, || Facts::Race(race));
-    // A read that comes too early finds memory uninitialised.
-    if race.with_read && machine.object(object).region().is_none_or(|region| !region.allocation.is_all_written()) {
-        let address = machine.descriptor(object).base + race.offset;
-        reporter.may_explain_uninit(id, address..address + 1);
-    }
-    let Facts::Race(example) = &mut reporter.summary_of(id).facts else { return };
-    example.with_read |= race.with_read;
-    example.between_writes |= race.between_writes;
-    example.between_groups |= race.between_groups;
-    example.same_value &= race.same_value;
-    let shown = run.line(loc_of(example.first));
-    for loc in [first, second].map(loc_of).into_iter().filter(|&loc| run.line(loc) != shown) {
-        reporter.also_at(run, id, loc);
+    /// All races with the write on one line make one finding.
+    fn report_race(&self, machine: &Machine, reporter: &mut Reporter, race: Race, follows_from: Option<FindingId>) {
+        let run = &machine.run;
+        let Race { first, second, object, .. } = race;
+        let loc_of = |access: RacingAccess| run.code.loc(access.site);
+        let writes = [first, second].into_iter().filter(|access| access.kind.writes());
+        let line = writes.map(|write| run.line(loc_of(write))).min().unwrap_or_default();
+        let first_alias = run.arguments_aliasing(machine.object(object)).next();
+        let subject = Subject { line, object: first_alias.or(Some(object)), variable: None };
+        let occurrence =
+            Occurrence { follows_from, ..Occurrence::new(Kind::DataRace, subject, loc_of(second), second.item) };
+        let occurrence = occurrence.varying_by((first.kind, second.kind, first.item.group == second.item.group));
+        let id = reporter.add(machine, occurrence, || Facts::Race(self.with_causes(machine, race.clone())));
+        // A read that comes too early finds memory uninitialised.
+        if race.with_read && machine.object(object).region().is_none_or(|region| !region.allocation.is_all_written()) {
+            let address = machine.descriptor(object).base + race.offset;
+            reporter.may_explain_uninit(id, address..address + 1);
+        }
+        let Facts::Race(example) = &mut reporter.summary_of(id).facts else { return };
+        example.with_read |= race.with_read;
+        example.between_writes |= race.between_writes;
+        example.between_groups |= race.between_groups;
+        example.same_value &= race.same_value;
+        let shown = run.line(loc_of(example.first));
+        for loc in [first, second].map(loc_of).into_iter().filter(|&loc| run.line(loc) != shown) {
+            reporter.also_at(run, id, loc);
+        }
     }
 }

@@ -15,6 +15,7 @@ mod printf;
 mod reporter;
 mod scratch_pages;
 mod staging;
+mod stale_pixels;
 mod tracking;
 mod uninit;
 mod violations;
@@ -25,6 +26,7 @@ use clsan_ir::SourceLocId;
 use clsan_passes::Tier;
 pub use monitor::ReportingMonitor;
 use rustc_hash::FxHashSet;
+pub use stale_pixels::may_read_stale_pixels;
 pub use tracking::tracking_flags;
 
 use crate::api::Outcome;

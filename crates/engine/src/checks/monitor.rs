@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use clsan_ir::memory_model::{ACQUIRE, FENCE_GLOBAL, FENCE_LOCAL, RELEASE, SCOPE_WORK_GROUP};
+use clsan_ir::memory_model::{ACQUIRE, MemoryScope, RELEASE};
 use clsan_passes::{Mode, Tier};
 
 use super::access::{AccessChecks, MemoryAccess};
@@ -131,9 +131,9 @@ impl Monitor for ReportingMonitor {
         if self.polls == 0 { self.check_deadline(machine, Some(site), machine.group) } else { Ok(()) }
     }
 
-    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>, flags: u64) {
+    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>, flags: u64, scope: MemoryScope) {
         if let Some(races) = &mut self.accesses.races {
-            races.barrier(machine, id, items, flags);
+            races.barrier(machine, id, items, flags, scope);
         }
     }
 
@@ -172,8 +172,8 @@ impl Monitor for ReportingMonitor {
             Event::Atomic { site, address, order, scope, wrote } => {
                 races.for_each(|races| races.atomic(machine, site, address, order, scope, wrote))
             }
-            Event::Fence { flags, order, scope } => {
-                races.for_each(|races| races.order().fence(machine.item().local, flags, order, scope))
+            Event::Fence { site, flags, order, scope } => {
+                races.for_each(|races| races.fence(machine, site, flags, order, scope))
             }
             Event::PartialBarrier(items) => races.for_each(|races| races.order().partial_barrier(items)),
             Event::Signalled { item, phase } => {
@@ -188,7 +188,7 @@ impl Monitor for ReportingMonitor {
         if let (Violation::Divergence | Violation::UnsignalledBarrier { .. }, Some(races)) =
             (&violation, &mut self.accesses.races)
         {
-            races.order().group_barrier(FENCE_LOCAL | FENCE_GLOBAL, SCOPE_WORK_GROUP);
+            races.order().order_whole_group();
         }
         violations::report(machine, &mut self.reporter, violation)
     }

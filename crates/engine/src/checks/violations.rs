@@ -19,9 +19,9 @@ pub fn report(machine: &Machine, reporter: &mut Reporter, violation: Violation) 
             report_divergence(machine, reporter);
             debugger::pause_here_if_asked();
         }
-        Violation::DifferingBarrierFlags { id, item } => {
+        Violation::DifferingSync { id, item, problem } => {
             let occurrence = reporter.occurrence_at_sync_point(machine, Kind::BarrierDivergence, id, item);
-            reporter.add(machine, occurrence, || KernelProblem::DifferingBarrierFlags.into());
+            reporter.add(machine, occurrence, || Facts::Complete(problem));
         }
         Violation::UnsignalledBarrier { item, phase: Phase { barrier, producers, consumers, .. } } => {
             let id = (barrier != named_barrier::SPLIT).then_some(barrier);

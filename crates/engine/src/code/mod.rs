@@ -76,7 +76,7 @@ impl Code {
     #[inline]
     pub fn access_kind(&self, site: u32) -> AccessKind {
         let access = self.access_site(site);
-        AccessKind::new(access.mode.writes(), access.atomic_scope.is_some(), access.is_device_atomic())
+        AccessKind::new(access.mode.writes(), access.scope())
     }
 
     pub fn loc(&self, site: u32) -> SourceLocId {

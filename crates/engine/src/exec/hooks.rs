@@ -87,7 +87,9 @@ hooks! {
     Atomic(worker, site, address, _object, order, scope, wrote) -> () => {
         worker.event(Event::Atomic { site: site as u32, address, order, scope, wrote: wrote != 0 })
     };
-    Fence(worker, flags, order, scope) -> () => worker.event(Event::Fence { flags, order, scope });
+    Fence(worker, site, flags, order, scope) -> () => {
+        worker.event(Event::Fence { site: site as u32, flags, order, scope })
+    };
     Poll(worker, site, state) -> u64 => worker.poll(site as u32, state).is_ok().into();
     RuntimeCall(worker, site) -> u64 => worker.runtime_call(site as u32).is_ok().into();
 }

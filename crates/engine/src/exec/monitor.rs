@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use clsan_diagnostic::problem::kernel::{BlockRule, CopyArgument, KernelProblem};
+use clsan_ir::memory_model::MemoryScope;
 use clsan_ir::{ExecutionScope, PrintfArgument, Type};
 use clsan_passes::Mode;
 
@@ -60,7 +61,7 @@ pub trait Monitor {
     /// The loop at this site iterates while the interrupt flag is set.
     fn poll(&mut self, machine: &Machine, site: u32) -> HookResult;
 
-    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>, flags: u64);
+    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>, flags: u64, scope: MemoryScope);
 
     /// Checks and copies the elements.
     fn copy(&mut self, machine: &mut Machine, copy: AsyncCopy) -> HookResult;
@@ -101,7 +102,7 @@ pub enum Event<'a> {
     /// An atomic operation has happened.
     Atomic { site: u32, address: u64, order: u64, scope: u64, wrote: bool },
     /// The running work-item passes a fence.
-    Fence { flags: u64, order: u64, scope: u64 },
+    Fence { site: u32, flags: u64, order: u64, scope: u64 },
     /// These work-items of a sub-group pass a barrier that the others need not reach.
     PartialBarrier(&'a [usize]),
     /// A work-item signals a phase of a named barrier.
@@ -114,8 +115,8 @@ pub enum Event<'a> {
 pub enum Violation<'a> {
     /// The work-items wait at different sync points, and none can go on.
     Divergence,
-    /// A work-item passes other flags to a barrier than the first does.
-    DifferingBarrierFlags { id: u32, item: usize },
+    /// A work-item passes a sync point in another way than the first does.
+    DifferingSync { id: u32, item: usize, problem: Box<KernelProblem> },
     /// A work-item waits for a phase of a named barrier that can get no more signals.
     UnsignalledBarrier { item: usize, phase: Phase },
     /// A 2D block or a media block breaks a rule of the hardware with this number of bytes.

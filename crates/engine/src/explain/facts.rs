@@ -10,7 +10,8 @@ use clsan_passes::{Decision, Mode};
 use crate::api::WorkItem;
 use crate::exec::Halt;
 use crate::image;
-use crate::races::{AccessKind, MemorySpace};
+use crate::races::causes::Cause;
+use crate::races::{AccessKind, Epoch, MemorySpace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AccessFault {
@@ -41,7 +42,7 @@ pub struct RacingAccess {
     pub kind: AccessKind,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Race {
     pub object: usize,
     pub offset: u64,
@@ -49,8 +50,11 @@ pub struct Race {
     pub memory: MemorySpace,
     pub first: RacingAccess,
     pub second: RacingAccess,
-    /// A barrier that came between them.
+    /// That of the first.
+    pub epoch: Epoch,
+    /// A barrier that came between them, and does not name their memory.
     pub barrier: Option<SourceLocId>,
+    pub causes: Vec<Cause>,
     /// Whether any of the races with this cause was between a read and a write, and between two writes.
     pub with_read: bool,
     pub between_writes: bool,
@@ -80,6 +84,8 @@ pub enum Facts {
     Access(BadAccess),
     /// Two unordered accesses, one of them a write.
     Race(Race),
+    /// A read of a pixel after the write at site `write`, which went through another parameter if `written_as` has one.
+    StalePixel { object: usize, write: u32, written_as: Option<usize>, is_own: bool },
     /// An uninitialised value was used.
     Uninit(UninitSource, UninitUse),
     /// The undefined result of the conversion or division at `site` was used.

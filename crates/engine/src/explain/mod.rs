@@ -58,6 +58,13 @@ impl<'a> DiagnosticContext<'a> {
             Facts::Complete(ref problem) => (**problem).clone(),
             Facts::Access(ref access) => self.bad_access(finding.kind, access),
             Facts::Race(ref race) => self.race(race),
+            Facts::StalePixel { object, write, written_as, is_own } => KernelProblem::StalePixel {
+                name: self.name(object),
+                written_as: written_as.map(|other| self.name(other)),
+                is_own: Detail(is_own),
+                write: Detail(self.place(self.run.code.loc(write))),
+                object: self.object(object),
+            },
             Facts::Uninit(ref source, how) => self.uninit(finding.loc, source, how),
             Facts::UndefinedResult { site, used_at, how } => KernelProblem::Arithmetic {
                 fault: self.undefined_result(site, how),

@@ -26,6 +26,8 @@ impl DiagnosticContext<'_> {
             earlier_place: self.place(code.loc(first.site)),
             earlier_lane: self.lanes_at(code.loc(first.site)).filter(|lanes| lanes.count == 1).map(|lanes| lanes.first),
             barrier: race.barrier.map(|loc| self.place(loc)),
+            causes: race.causes.iter().map(|&(flaw, site)| (flaw, self.place(code.loc(site)))).collect(),
+            narrowest_scope: accesses.into_iter().filter_map(|access| self.access_site(access)?.scope()).min(),
             same_value,
             same_line: self.run.line(code.loc(first.site)) == self.run.line(code.loc(second.site)),
             same_sub_group: sub_groups.of(first.item.local) == sub_groups.of(second.item.local),
@@ -47,7 +49,7 @@ impl DiagnosticContext<'_> {
             name: self.name(object),
             operations: accesses.map(|access| self.racing_operation(access)),
             same_group: first.item.group == second.item.group,
-            details: Detail(details),
+            details: Detail(details.into()),
         }
     }
 

@@ -24,6 +24,9 @@ impl LaunchDriver<'_> {
             return self
                 .fall_back_to_cpu("the bytes that it touches decide whether it conflicts with another command".into());
         }
+        if context.may_read_stale_pixels() {
+            return self.fall_back_to_cpu("it may read a pixel that it has written, without an image fence".into());
+        }
         let specialisation = self.cache.specialisations.for_launch(context.prepared, launch);
         let prepared = specialisation.kernel.as_ref().unwrap_or(context.prepared);
         let proof = specialisation.speculative.prover.prove(prepared, context);

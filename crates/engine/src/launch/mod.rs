@@ -41,6 +41,11 @@ impl<'a> LaunchContext<'a> {
         RunContext { info, module, variables, prepared, launch, bindings, code, watchdog }
     }
 
+    fn may_read_stale_pixels(self) -> bool {
+        self.launch.options.checks.has(Group::Races)
+            && checks::may_read_stale_pixels(self.info, &self.prepared.usage, self.bindings)
+    }
+
     fn baseline_variant(self) -> Variant {
         let has = |group| self.launch.options.checks.has(group);
         Variant::baseline(has(Group::Races), has(Group::Uninit), has(Group::Arithmetic))
@@ -156,6 +161,9 @@ impl LaunchDriver<'_> {
         let context @ LaunchContext { info, launch, bindings, overrides, .. } = self.context;
         let KernelCache { specialisations, profile, .. } = self.cache;
         profile.conservative = conservative;
+        if context.may_read_stale_pixels() {
+            return Err(Deopt::default());
+        }
         let specialisation = specialisations.for_launch(context.prepared, launch);
         let prepared = specialisation.kernel.as_ref().unwrap_or(context.prepared);
         let proof = specialisation.speculative.prover.prove(prepared, context);

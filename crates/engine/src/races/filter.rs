@@ -3,6 +3,8 @@
 //! A cell holds the group, epoch, work-item and kind of the last access. An epoch is the time between two barriers of a
 //! whole group. No finer order is known, so code that relies on one draws a false positive.
 
+use clsan_ir::memory_model::MemoryScope;
+
 use super::AccessKind;
 
 /// Several work-items of the group have touched it in this epoch, all in the same harmless way.
@@ -40,7 +42,8 @@ impl CellEncoding {
     /// positives.
     #[inline]
     pub fn mark(self, group: u64, epoch: u32, item: u32, kind: AccessKind) -> u32 {
-        let flags = match (kind.is_atomic(), kind.writes()) {
+        // An atomic with a narrower scope counts as a plain access.
+        let flags = match (kind.is_atomic_in(MemoryScope::WorkGroup), kind.writes()) {
             (true, _) if kind.is_device_atomic() => ATOMIC,
             (true, _) => ATOMIC | OWNED,
             (false, true) => WRITE,

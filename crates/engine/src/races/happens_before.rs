@@ -7,93 +7,77 @@ use std::ops::Range;
 
 use clsan_ir::abi::SubGroups;
 use clsan_ir::memory_model::{
-    ACQ_REL, ACQUIRE, FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, RELEASE, SCOPE_ALL_DEVICES, SCOPE_DEVICE,
-    SCOPE_WORK_GROUP, SEQ_CST,
+    ACQUIRE, FENCE_GLOBAL, FENCE_IMAGE, MemoryScope, RELEASE, SEQ_CST, acquires, ordered_by_barrier, releases,
 };
 
-use super::sync_graph::{Release, SyncGraph, SyncNodeId};
-use super::{ASYNC_COPY_ITEM, MemorySpace};
+use super::relation::{Epochs, Relation};
+use super::{ASYNC_COPY_ITEM, AccessTime, AtomicEvent, Epoch, MemorySpace, Rules};
 
-pub type Epoch = u32;
+/// By memory: barriers have put the accesses of a group or a sub-group before this epoch before all its later ones.
+type Fenced = [Epoch; 3];
 
-/// Who made an access, and when.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct AccessTime {
-    pub epoch: Epoch,
-    pub item: u32,
-}
-
-/// What the barriers of a group or a sub-group have ordered.
-#[derive(Clone, Copy, Default)]
-struct BarrierEpochs {
-    /// By memory: the work-items' accesses before this epoch happen before all their later ones.
-    fenced: [Epoch; 3],
-}
-
-#[derive(Clone, Copy, Default)]
-struct ItemState {
-    acquired: SyncNodeId,
-    /// What its relaxed atomics have read, which an acquire fence adds to `acquired`.
-    observed: SyncNodeId,
-    /// What its last release fence lets any later atomic publish.
-    fence: Option<Release>,
-}
-
-#[derive(Default)]
 pub struct HappensBefore {
     layout: SubGroups,
+    rules: Rules,
     epoch: Epoch,
     /// The first epoch of each group.
     group_starts: Vec<Epoch>,
     /// The last of those.
     group_start: Epoch,
-    group: BarrierEpochs,
-    sub_groups: Vec<BarrierEpochs>,
+    items: usize,
+    group: Fenced,
+    sub_groups: Vec<Fenced>,
     /// The epoch of the group's last barrier, whatever it fenced.
     last_barrier: Epoch,
-    /// Empty unless the kernel has atomics and fences that can order other accesses.
-    items: Vec<ItemState>,
-    /// The flags of the fences since the last barrier, and whether one had device scope.
-    fences: (u64, bool),
-    /// What the last barrier lets any later atomic publish, and whether a relaxed C11 one may do so.
-    barrier_release: Option<(Release, bool)>,
-    sync_graph: SyncGraph,
+    /// The flags that the fences since then add to the next barrier.
+    fence_flags: u64,
+    /// Those of local and of global memory.
+    relations: [Relation; 2],
 }
 
-fn is_device(scope: u64) -> bool {
-    matches!(scope, SCOPE_DEVICE | SCOPE_ALL_DEVICES)
-}
-
-fn acquires(order: u64) -> bool {
-    matches!(order, ACQUIRE | ACQ_REL | SEQ_CST)
-}
-
-fn releases(order: u64) -> bool {
-    matches!(order, RELEASE | ACQ_REL | SEQ_CST)
+fn relation_of(memory: MemorySpace) -> usize {
+    usize::from(memory != MemorySpace::Local)
 }
 
 impl HappensBefore {
-    pub fn new(layout: SubGroups) -> Self {
-        Self { layout, ..Self::default() }
+    pub fn new(layout: SubGroups, rules: Rules) -> Self {
+        Self {
+            layout,
+            rules,
+            epoch: 0,
+            group_starts: Vec::new(),
+            group_start: 0,
+            items: 0,
+            group: Fenced::default(),
+            sub_groups: Vec::new(),
+            last_barrier: 0,
+            fence_flags: 0,
+            relations: [MemorySpace::Local, MemorySpace::Global].map(|memory| Relation::new(memory, layout, rules)),
+        }
     }
 
     pub fn layout(&self) -> SubGroups {
         self.layout
     }
 
-    pub fn start_group(&mut self, items: usize, synchronizes: bool) {
-        self.epoch += 1;
+    pub fn rules(&self) -> Rules {
+        self.rules
+    }
+
+    pub fn start_group(&mut self, items: usize) {
+        self.start_epoch();
         self.group_starts.push(self.epoch);
         self.group_start = self.epoch;
-        self.group = BarrierEpochs::default();
+        self.items = items;
+        self.group = Fenced::default();
         self.last_barrier = 0;
-        self.fences = (0, false);
-        self.barrier_release = None;
+        self.fence_flags = 0;
         self.sub_groups.clear();
-        self.sub_groups.resize(items.div_ceil(self.layout.size()), BarrierEpochs::default());
-        self.items.clear();
-        self.items.resize(if synchronizes { items } else { 0 }, ItemState::default());
-        self.sync_graph.start_group();
+        self.sub_groups.resize(items.div_ceil(self.layout.size()), Fenced::default());
+        let Rules { synchronizes, has_local_memory, .. } = self.rules;
+        for (relation, is_in_use) in self.relations.iter_mut().zip([synchronizes && has_local_memory, synchronizes]) {
+            relation.start_group(if is_in_use { items } else { 0 });
+        }
     }
 
     /// How many groups have started.
@@ -105,28 +89,35 @@ impl HappensBefore {
         self.epoch
     }
 
-    pub fn synchronizes(&self) -> bool {
-        !self.items.is_empty()
+    pub fn start_epoch(&mut self) {
+        self.epoch += 1;
     }
 
     pub fn is_this_group(&self, epoch: Epoch) -> bool {
         self.group_start <= epoch
     }
 
+    /// The narrowest scope that holds both `item` and the work-item of an earlier access, if they are two.
+    #[inline]
+    pub fn scope_holding(&self, then: AccessTime, item: u32) -> MemoryScope {
+        if !self.is_this_group(then.epoch) {
+            MemoryScope::Device
+        } else if self.layout.of(then.item) != self.layout.of(item) {
+            MemoryScope::WorkGroup
+        } else {
+            MemoryScope::SubGroup
+        }
+    }
+
     /// No access before this epoch can race with any that is yet to come.
     #[inline]
     pub fn oldest_that_matters(&self, memory: MemorySpace) -> Epoch {
-        if memory == MemorySpace::Local { self.group.fenced[memory as usize].max(self.group_start) } else { 0 }
+        if memory == MemorySpace::Local { self.group[memory as usize].max(self.group_start) } else { 0 }
     }
 
     /// How many groups had run before the one of this epoch.
     pub fn group_of(&self, epoch: Epoch) -> u32 {
-        self.group_starts.partition_point(|&start| start <= epoch) as u32 - 1
-    }
-
-    /// Whether the group has passed a barrier since an epoch.
-    pub fn has_barrier_since(&self, epoch: Epoch) -> bool {
-        epoch < self.last_barrier
+        group_of(&self.group_starts, epoch)
     }
 
     /// Whether an access happens before what `item` does now.
@@ -135,183 +126,169 @@ impl HappensBefore {
         if self.is_this_group(then.epoch) {
             let sub_group = self.layout.of(then.item);
             // Asynchronous copies in flight have a check of their own.
-            if then.item == item || then.item == ASYNC_COPY_ITEM || then.epoch < self.group.fenced[memory as usize] {
+            if then.item == item || then.item == ASYNC_COPY_ITEM || then.epoch < self.group[memory as usize] {
                 return true;
             }
-            if sub_group == self.layout.of(item) && then.epoch < self.sub_groups[sub_group].fenced[memory as usize] {
+            if sub_group == self.layout.of(item) && then.epoch < self.sub_groups[sub_group][memory as usize] {
                 return true;
             }
         }
-        let Some(known) = self.acquired_by(item) else { return false };
-        let group = self.group_of(then.epoch);
-        self.sync_graph.covers(known, group, then, memory)
+        self.relations[relation_of(memory)].has_acquired(item, then, || group_of(&self.group_starts, then.epoch))
     }
 
     /// Whether `item` has acquired through the atomic at this address. It may then reset that with a plain write.
-    pub fn has_acquired_from(&mut self, item: u32, address: u64) -> bool {
-        self.acquired_by(item).is_some_and(|known| self.sync_graph.reaches(known, address))
+    pub fn has_acquired_from(&mut self, item: u32, address: u64, memory: MemorySpace) -> bool {
+        self.relations.iter_mut().any(|relation| relation.has_acquired_from(item, (address, memory)))
     }
 
     /// Whether an access races with every later one that conflicts with it: its group has ended without releasing it.
     pub fn is_never_released(&self, then: AccessTime) -> bool {
-        !self.is_this_group(then.epoch) && !self.sync_graph.may_be_released(self.group_of(then.epoch), then.epoch)
+        let global = &self.relations[relation_of(MemorySpace::Global)];
+        !self.is_this_group(then.epoch) && !global.may_be_released(self.group_of(then.epoch), then.epoch)
     }
 
-    fn acquired_by(&self, item: u32) -> Option<SyncNodeId> {
-        let item = self.items.get(if item == ASYNC_COPY_ITEM { 0 } else { item as usize })?;
-        (item.acquired != SyncNodeId::NONE).then_some(item.acquired)
+    fn epochs(&self, item: usize, memory: MemorySpace) -> Epochs {
+        Epochs {
+            now: self.epoch,
+            sub_group: self.sub_groups[self.layout.of(item as u32)][memory as usize],
+            whole_group: self.group[memory as usize],
+            last_barrier: self.last_barrier,
+        }
     }
 
-    pub fn group_barrier(&mut self, flags: u64, scope: u64) {
+    /// `items` pass a barrier: the whole group, or else a sub-group or a part of one. It is a release fence and an
+    /// acquire fence in each of them, with its flags and its scope.
+    pub fn barrier(&mut self, items: Range<usize>, is_whole_group: bool, flags: u64, scope: MemoryScope) {
         // Much old code puts a fence before a barrier that names only local memory.
-        let (fenced, fenced_widely) = std::mem::take(&mut self.fences);
-        let flags = flags | fenced;
-        self.epoch += 1;
-        self.last_barrier = self.epoch;
-        self.group.fence(flags, self.epoch);
-        let acquired = self.share_acquired(0..self.items.len());
-        if self.synchronizes() && flags & FENCE_GLOBAL != 0 {
-            let release = Release { item: 0, own: [0; 2], sub_group: [0; 2], acquired, ..self.release(0, flags, true) };
-            self.barrier_release = Some((release, fenced_widely || is_device(scope)));
+        let flags = flags | self.fence_flags;
+        // Before OpenCL 2.0 there was no flag for images, and the global one did for them.
+        let flags = flags | if flags & FENCE_GLOBAL != 0 { FENCE_IMAGE } else { 0 };
+        let waiting = if is_whole_group { MemoryScope::WorkGroup } else { MemoryScope::SubGroup };
+        let has_one_order = self.rules.has_one_order;
+        let ordered_in = |within| {
+            if within <= waiting { ordered_by_barrier(flags, scope, within, has_one_order) } else { 0 }
+        };
+        let [in_sub_group, in_group] = [MemoryScope::SubGroup, MemoryScope::WorkGroup].map(ordered_in);
+        let previous_barrier = self.last_barrier;
+        self.start_epoch();
+        if is_whole_group {
+            self.last_barrier = self.epoch;
+            self.fence_flags = 0;
+        }
+        let size = self.layout.size();
+        for memory in MemorySpace::ALL {
+            if in_group & memory.flag() != 0 {
+                self.group[memory as usize] = self.epoch;
+            } else if in_sub_group & memory.flag() != 0 {
+                let sub_groups = &mut self.sub_groups[items.start / size..items.end.div_ceil(size)];
+                sub_groups.iter_mut().for_each(|fenced| fenced[memory as usize] = self.epoch);
+            }
+        }
+        for index in 0..self.relations.len() {
+            let relation = &mut self.relations[index];
+            if !relation.is_in_use() {
+                continue;
+            }
+            let memory = relation.memory();
+            let is_named = flags & memory.flag() != 0;
+            // Among those that wait, the barrier itself orders all that its fences would.
+            if is_named && scope > waiting {
+                items.clone().for_each(|item| relation.acquire_fence(item, flags, scope));
+            }
+            if in_group & memory.flag() != 0 || relation.passes_any_barrier() {
+                relation.share_acquired(items.clone());
+            } else if in_sub_group & memory.flag() != 0 {
+                items
+                    .clone()
+                    .step_by(size)
+                    .for_each(|first| relation.share_acquired(first..items.end.min(first + size)));
+            }
+            // If each work-item has flushed its writes to the device, any of them may now tell other groups so.
+            let is_flushed = in_group & memory.flag() != 0 && relation.have_all_fenced_since(previous_barrier);
+            let scope = if is_flushed { MemoryScope::Device } else { scope };
+            for item in items.clone().take_while(|_| is_named && scope > waiting) {
+                let epochs = self.epochs(item, memory);
+                self.relations[index].release_fence(item, flags, scope, epochs);
+            }
+            if memory == MemorySpace::Global && in_group & FENCE_GLOBAL != 0 {
+                let epochs = self.epochs(0, memory);
+                self.relations[index].note_global_barrier(epochs);
+            }
         }
     }
 
-    pub fn sub_group_barrier(&mut self, items: Range<usize>, flags: u64) {
-        self.epoch += 1;
-        self.sub_groups[items.start / self.layout.size()].fence(flags | self.fences.0, self.epoch);
-        if self.synchronizes() {
-            self.share_acquired(items);
-        }
+    /// Orders all that the group has done so far.
+    pub fn order_whole_group(&mut self) {
+        self.barrier(0..self.items, true, u64::MAX, MemoryScope::WorkGroup);
     }
 
     /// Orders the accesses of just these work-items, as if each released one new atomic and then acquired it.
     pub fn partial_barrier(&mut self, items: &[usize]) {
         // No memory has such an address. It is unique, since each release starts a new epoch.
         let address = !u64::from(self.epoch);
-        let memory = MemorySpace::Local;
-        let scope = SCOPE_WORK_GROUP;
         for order in [RELEASE, ACQUIRE] {
-            let reads = order == ACQUIRE;
-            let writes = !reads;
-            let event = AtomicEvent { item: 0, address, memory, order, scope, reads, writes, is_opencl1: false };
-            items.iter().for_each(|&item| self.atomic(AtomicEvent { item: item as u32, ..event }));
+            items.iter().for_each(|&item| self.imaginary_atomic(item, address, order));
         }
     }
 
     /// A work-item signals a phase of a named barrier (`RELEASE`), or has waited for it (`ACQUIRE`).
     pub fn named_barrier(&mut self, item: usize, phase: u64, order: u64) {
         // No memory has such an address.
-        let address = 1 << 62 | phase;
-        let memory = MemorySpace::Local;
-        let scope = SCOPE_WORK_GROUP;
-        let reads = order == ACQUIRE;
-        let writes = !reads;
-        self.atomic(AtomicEvent { item: item as u32, address, memory, order, scope, reads, writes, is_opencl1: false });
+        self.imaginary_atomic(item, 1 << 62 | phase, order);
     }
 
-    /// Devices pass on what a work-item has acquired at any barrier, and programs rely on that.
-    fn share_acquired(&mut self, items: Range<usize>) -> SyncNodeId {
-        let mut all = SyncNodeId::NONE;
-        let mut last = SyncNodeId::NONE;
-        for item in &self.items[items.clone()] {
-            for part in [item.acquired, item.observed].into_iter().filter(|&part| part != SyncNodeId::NONE) {
-                if std::mem::replace(&mut last, part) != part {
-                    all = self.sync_graph.join(all, part);
-                }
-            }
-        }
-        for item in &mut self.items[items] {
-            item.acquired = all;
-            item.observed = SyncNodeId::NONE;
-        }
-        all
+    /// A release is an update here, so that it ends no release sequence.
+    fn imaginary_atomic(&mut self, item: usize, address: u64, order: u64) {
+        self.atomic(AtomicEvent {
+            item: item as u32,
+            at: (address, MemorySpace::Local),
+            order,
+            scope: MemoryScope::WorkGroup,
+            reads: true,
+            writes: order == RELEASE,
+            is_opencl1: false,
+        });
     }
 
-    pub fn fence(&mut self, item: u32, flags: u64, order: u64, scope: u64) {
-        let Some(&ItemState { acquired, observed, .. }) = self.items.get(item as usize) else { return };
-        if acquires(order) {
-            let state = &mut self.items[item as usize];
-            state.acquired = self.sync_graph.join(acquired, observed);
-            state.observed = SyncNodeId::NONE;
+    pub fn fence(&mut self, item: u32, flags: u64, order: u64, scope: MemoryScope) {
+        if scope == MemoryScope::WorkItem {
+            return;
         }
         if releases(order) {
-            self.epoch += 1;
-            let release = self.release(item, flags, is_device(scope));
-            let earlier = self.items[item as usize].fence;
-            self.items[item as usize].fence = Some(earlier.map_or(release, |earlier| release.with_earlier(earlier)));
-            self.fences = (self.fences.0 | flags, self.fences.1 || is_device(scope));
+            self.start_epoch();
+            // `mem_fence` and `write_mem_fence` are such fences.
+            let may_be_opencl1 = scope == MemoryScope::WorkGroup && order != SEQ_CST;
+            if may_be_opencl1 || self.rules.has_one_order && scope >= MemoryScope::WorkGroup {
+                self.fence_flags |= flags;
+            }
+        }
+        for index in 0..self.relations.len() {
+            let epochs = self.epochs(item as usize, self.relations[index].memory());
+            let relation = &mut self.relations[index];
+            let applies = relation.is_in_use() && relation.is_named_by(flags);
+            if applies && acquires(order) {
+                relation.acquire_fence(item as usize, flags, scope);
+            }
+            if applies && releases(order) {
+                relation.release_fence(item as usize, flags, scope, epochs);
+            }
         }
     }
 
-    /// An atomic has read or written the address. Those of OpenCL 1.x have no memory order. They are taken to acquire,
-    /// and to release what came before a fence or a barrier.
+    /// An atomic has read or written its location.
     pub fn atomic(&mut self, event: AtomicEvent) {
-        let AtomicEvent { item, address, memory, order, scope, reads, writes, is_opencl1 } = event;
-        let at = (address, memory);
-        let Some(&state) = self.items.get(item as usize) else { return };
-        let device = is_device(scope);
-        if reads {
-            let state = &mut self.items[item as usize];
-            let known = if is_opencl1 || acquires(order) { &mut state.acquired } else { &mut state.observed };
-            *known = self.sync_graph.read(*known, at, device);
+        if event.writes && releases(event.order) {
+            self.start_epoch();
         }
-        if !writes {
-            return;
-        }
-        if releases(order) {
-            self.epoch += 1;
-            let release = self.release(item, FENCE_LOCAL | FENCE_GLOBAL, device);
-            self.sync_graph.publish(at, release, self.epoch);
-            // It has also acquired its own release, which a barrier then passes on. DPC++'s reductions rely on that.
-            if reads && acquires(order) {
-                let state = &mut self.items[item as usize];
-                state.acquired = self.sync_graph.read(state.acquired, at, device);
+        for index in 0..self.relations.len() {
+            if self.relations[index].is_in_use() {
+                let epochs = self.epochs(event.item as usize, self.relations[index].memory());
+                self.relations[index].atomic(event, epochs);
             }
-            return;
-        }
-        let by_barrier =
-            self.barrier_release.map(|(release, widely)| Release { device: widely || is_opencl1, ..release });
-        for release in [by_barrier, state.fence].into_iter().flatten() {
-            self.sync_graph.publish(at, Release { device: release.device && device, ..release }, self.epoch);
-        }
-    }
-
-    fn release(&self, item: u32, flags: u64, device: bool) -> Release {
-        let is_fenced = [flags & FENCE_LOCAL != 0, flags & (FENCE_GLOBAL | FENCE_IMAGE) != 0];
-        let if_fenced = |epochs: &[Epoch]| [0, 1].map(|memory| if is_fenced[memory] { epochs[memory] } else { 0 });
-        Release {
-            group: self.group_starts.len() as u32 - 1,
-            item,
-            layout: self.layout,
-            device,
-            own: if_fenced(&[self.epoch; 2]),
-            sub_group: if_fenced(&self.sub_groups[self.layout.of(item)].fenced),
-            // A device's fence publishes all that the group wrote before its last barrier, whatever that barrier's
-            // flags.
-            whole_group: if_fenced(&[self.last_barrier; 2]),
-            acquired: self.items[item as usize].acquired,
         }
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct AtomicEvent {
-    pub item: u32,
-    pub address: u64,
-    pub memory: MemorySpace,
-    pub order: u64,
-    pub scope: u64,
-    pub reads: bool,
-    pub writes: bool,
-    pub is_opencl1: bool,
-}
-
-impl BarrierEpochs {
-    fn fence(&mut self, flags: u64, epoch: Epoch) {
-        // Before OpenCL 2.0 there was no flag for images, and the global one did for them.
-        let flags = flags | if flags & FENCE_GLOBAL != 0 { FENCE_IMAGE } else { 0 };
-        for memory in MemorySpace::ALL.into_iter().filter(|memory| flags & memory.flag() != 0) {
-            self.fenced[memory as usize] = epoch;
-        }
-    }
+fn group_of(group_starts: &[Epoch], epoch: Epoch) -> u32 {
+    group_starts.partition_point(|&start| start <= epoch) as u32 - 1
 }

@@ -9,10 +9,9 @@
 
 use clsan_ir::abi::SubGroups;
 
-use super::happens_before::AccessTime;
 use super::overflow::Overflow;
 use super::records::{Record, RecordPages, Records, Slot};
-use super::{AccessKind, HappensBefore, MemorySpace};
+use super::{AccessKind, AccessTime, Epoch, HappensBefore, MemorySpace, Rules};
 
 const WORD: u64 = 4;
 /// With release and acquire, no fixed number of equivalent records is always enough. Further ones go to the
@@ -24,23 +23,20 @@ const MAX_EQUIVALENT: usize = 8;
 pub struct Conflict {
     pub group: u64,
     pub item: u32,
+    pub epoch: Epoch,
     pub site: u32,
     pub kind: AccessKind,
     /// A word that both touch, and a bit for each of its bytes that they do.
     pub word: u64,
     pub bytes: u8,
-    /// A barrier came between the two, but did not fence their memory.
-    pub across_barrier: bool,
 }
 
-#[derive(Default)]
 pub struct History {
     pub order: HappensBefore,
     pages: RecordPages,
     overflow: Overflow,
     /// The groups that ran before the epochs last started afresh.
     forgotten_groups: u64,
-    has_sub_group_barriers: bool,
     /// The epochs ran out, so some accesses were forgotten or never recorded.
     pub has_overflowed: bool,
 }
@@ -48,19 +44,21 @@ pub struct History {
 impl History {
     pub const MAX_SITE: u32 = Record::MAX_SITE;
 
-    pub fn new(layout: SubGroups, has_sub_group_barriers: bool) -> Self {
-        Self { order: HappensBefore::new(layout), has_sub_group_barriers, ..Self::default() }
+    pub fn new(layout: SubGroups, rules: Rules) -> Self {
+        let order = HappensBefore::new(layout, rules);
+        let (pages, overflow) = Default::default();
+        Self { order, pages, overflow, forgotten_groups: 0, has_overflowed: false }
     }
 
     /// Groups must come in order. Skipping some forgets those before.
-    pub fn start_group(&mut self, number: u64, items: usize, synchronizes: bool) {
+    pub fn start_group(&mut self, number: u64, items: usize) {
         let is_full = self.order.epoch() > Record::MAX_EPOCH / 2;
         if is_full || number != self.forgotten_groups + self.order.groups() {
             let has_overflowed = self.has_overflowed || is_full;
-            let fresh = Self::new(self.order.layout(), self.has_sub_group_barriers);
+            let fresh = Self::new(self.order.layout(), self.order.rules());
             *self = Self { forgotten_groups: number, has_overflowed, ..fresh };
         }
-        self.order.start_group(items, synchronizes);
+        self.order.start_group(items);
     }
 
     /// Records an access, and adds what it races with to `conflicts`.
@@ -87,21 +85,22 @@ impl History {
         let mut equivalent = EquivalentAccesses::default();
         let now = AccessTime { epoch: order.epoch(), item };
         let oldest = order.oldest_that_matters(memory);
+        let rules = order.rules();
         let earlier_conflicts = conflicts.len();
         // A work-item may reset a counter with a plain write once it has acquired through it.
         let resets_counter = |order: &mut HappensBefore, earlier: AccessKind| {
-            earlier.is_atomic() && !kind.is_atomic() && order.has_acquired_from(item, word * WORD)
+            earlier.is_atomic() && !kind.is_atomic() && order.has_acquired_from(item, word * WORD, memory)
         };
         let conflict = |order: &HappensBefore, record: Record| {
             let then = record.time();
             Conflict {
                 group: *forgotten_groups + u64::from(order.group_of(then.epoch)),
                 item: then.item,
+                epoch: then.epoch,
                 site: record.site(),
                 kind: record.kind(),
                 word: word * WORD,
                 bytes: record.bytes() & bytes,
-                across_barrier: order.is_this_group(then.epoch) && order.has_barrier_since(then.epoch),
             }
         };
         let mut records = Records::new();
@@ -118,7 +117,7 @@ impl History {
                 return then.epoch >= oldest;
             }
             let same_group = order.is_this_group(then.epoch);
-            let may_race = kind.conflicts(earlier, same_group);
+            let may_race = kind.conflicts(earlier, order.scope_holding(then, item));
             let is_covered = shared == bytes && earlier.covers(kind);
             if then == now && is_covered {
                 equivalent.is_enough = true;
@@ -130,7 +129,7 @@ impl History {
             let is_replaced = if order.is_before(then, item, memory) {
                 kind.covers(earlier)
             } else if !may_race {
-                equivalent.is_enough |= is_covered && order.synchronizes() && order.is_never_released(then);
+                equivalent.is_enough |= is_covered && rules.synchronizes && order.is_never_released(then);
                 equivalent.count(is_covered, same_group, order.layout().of(then.item), order.layout().of(item));
                 false
             } else if resets_counter(order, earlier) {
@@ -166,7 +165,7 @@ impl History {
         if overflow.has(word) {
             overflow.forget(word, oldest, 0);
             let races = |record: &Record| {
-                kind.conflicts(record.kind(), order.is_this_group(record.time().epoch))
+                kind.conflicts(record.kind(), order.scope_holding(record.time(), item))
                     && !order.is_before(record.time(), item, memory)
                     && !resets_counter(order, record.kind())
             };
@@ -184,9 +183,9 @@ impl History {
         }
         let new = Record::new(now, site, kind, bytes);
         if equivalent.is_enough {
-        } else if order.synchronizes() && equivalent.total() >= MAX_EQUIVALENT {
+        } else if rules.synchronizes && equivalent.total() >= MAX_EQUIVALENT {
             overflow.push(word, new);
-        } else if order.synchronizes() || !equivalent.reveal_all_races(self.has_sub_group_barriers) {
+        } else if rules.synchronizes || !equivalent.reveal_all_races(rules.has_sub_group_scope) {
             match records.iter_mut().find_map(|record| Some((record.joined(new)?, record))) {
                 Some((both, record)) => *record = both,
                 None => records.push(new),
@@ -253,10 +252,10 @@ impl EquivalentAccesses {
     }
 
     /// Whether every later access that races with the new one also races with one of these, if only barriers order.
-    fn reveal_all_races(&self, has_sub_group_barriers: bool) -> bool {
+    fn reveal_all_races(&self, has_sub_group_scope: bool) -> bool {
         let in_group = self.in_own_sub_group + self.in_other_sub_groups;
         let spans_sub_groups = self.other.is_some_and(|(_, has_second)| has_second || self.in_own_sub_group > 0);
         self.in_other_groups > 0
-            || if has_sub_group_barriers { spans_sub_groups || self.in_own_sub_group >= 2 } else { in_group >= 2 }
+            || if has_sub_group_scope { spans_sub_groups || self.in_own_sub_group >= 2 } else { in_group >= 2 }
     }
 }

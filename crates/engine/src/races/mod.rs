@@ -5,35 +5,79 @@
 //! an entry for each work-item. Groups run one after another, so time is one counter of *epochs*.
 //! - [`history`] keeps, for each 4-byte word, the epoch and work-item of the accesses that a later one could race with.
 //! - [`happens_before`] orders two accesses of a group by the last epoch that a barrier has fenced.
+//! - [`relation`] applies the rules of atomics and fences, once for local and once for global memory.
 //! - [`sync_graph`] logs releases and acquires, and is searched only when two accesses would otherwise race.
+//! - [`causes`] tells which scope, flag or order has left a race.
+//!
+//! # Where it departs from the specification
+//! - Two scopes need not be the same. It is enough that each holds both work-items.
+//! - It allows what OpenCL 1.x code and DPC++ rely on and devices provide, as noted in [`happens_before`] and
+//!   [`relation`].
 //!
 //! # What it can miss
 //! - Every word with a race gets a conflict, but not every racing pair of accesses does.
 //! - It sees one schedule. A release and an acquire order two accesses if they did in that schedule.
-//! - An acquire is taken to read all earlier releases to its address, even if a plain store came between.
+//! - Only an atomic store ends a release sequence. A plain one races with the atomics, or is ordered with them.
 //! - Of two racing writes, only the later is checked against further reads.
-//! - It allows what OpenCL 1.x code relies on and devices provide, as noted in [`happens_before`].
+//! - Of two atomics that are ordered though their scopes are too narrow, only the later is checked further.
 //! - After 2^25 epochs it starts afresh at the next group, and within a group it stops at 2^26. It then sets
 //!   [`History::has_overflowed`].
 //!
 //! [`filter`] is a separate, coarser test for speculative code. It has false positives, and no false negatives.
 
+pub mod causes;
 pub mod filter;
 mod happens_before;
 mod history;
 mod overflow;
 mod records;
+mod relation;
 mod search;
 mod sync_graph;
 
-pub use happens_before::{AtomicEvent, HappensBefore};
+use clsan_ir::memory_model::MemoryScope;
+pub use happens_before::HappensBefore;
 pub use history::{AccessEvent, Conflict, History};
+
+pub type Epoch = u32;
+
+/// Who made an access, and when.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AccessTime {
+    pub epoch: Epoch,
+    pub item: u32,
+}
+
+/// What the detector knows of a kernel beforehand.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// As in SYCL, an atomic orders local and global memory alike, wherever it is.
+    pub has_one_order: bool,
+    /// Whether atomics or fences may order other accesses.
+    pub synchronizes: bool,
+    pub has_local_memory: bool,
+    /// Whether a barrier or an atomic may tell a work-item's own sub-group from the rest of its group.
+    pub has_sub_group_scope: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct AtomicEvent {
+    pub item: u32,
+    /// Its address, and the memory that it is in.
+    pub at: (u64, MemorySpace),
+    /// For a compare-exchange, that of its outcome.
+    pub order: u64,
+    pub scope: MemoryScope,
+    pub reads: bool,
+    pub writes: bool,
+    pub is_opencl1: bool,
+}
 
 /// The local id under which a group's asynchronous copies access memory. No work-item has it.
 pub const ASYNC_COPY_ITEM: u32 = (1 << 13) - 1;
 
 /// The memories that fences tell apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MemorySpace {
     Local = 0,
     Global = 1,
@@ -49,45 +93,48 @@ impl MemorySpace {
     }
 }
 
-/// What an access does, as far as races go.
+/// What an access does, as far as races go. Bit 0 is set if it writes. The bits above are 0 for a plain access, and
+/// one more than the scope for an atomic one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AccessKind(u8);
 
 impl AccessKind {
     pub const READ: Self = Self(0);
-    pub const WRITE: Self = Self(Self::WRITES);
+    pub const WRITE: Self = Self(1);
     /// A plain write that another work-item's has replaced. No access has these bits.
-    const OVERWRITTEN: Self = Self(Self::WRITES | Self::ATOMIC_EVERYWHERE);
-    const WRITES: u8 = 1;
-    const ATOMIC_IN_GROUP: u8 = 2;
-    const ATOMIC_EVERYWHERE: u8 = 4;
+    const OVERWRITTEN: Self = Self(15);
 
-    pub fn new(writes: bool, atomic_in_group: bool, atomic_everywhere: bool) -> Self {
-        let bit = |set, bit| if set { bit } else { 0 };
-        let atomic = bit(atomic_in_group, Self::ATOMIC_IN_GROUP) | bit(atomic_everywhere, Self::ATOMIC_EVERYWHERE);
-        Self(bit(writes, Self::WRITES) | atomic)
+    /// `scope` is that of an atomic.
+    #[inline]
+    pub fn new(writes: bool, scope: Option<MemoryScope>) -> Self {
+        Self(u8::from(writes) | scope.map_or(0, |scope| scope as u8 + 1) << 1)
     }
 
     pub fn writes(self) -> bool {
-        self.0 & Self::WRITES != 0
+        self.0 & 1 != 0
     }
 
     pub fn is_atomic(self) -> bool {
-        self.0 & Self::ATOMIC_IN_GROUP != 0
+        self.is_atomic_in(MemoryScope::WorkItem)
     }
 
     pub fn is_device_atomic(self) -> bool {
-        self.0 & Self::ATOMIC_EVERYWHERE != 0
+        self.is_atomic_in(MemoryScope::Device)
     }
 
-    /// Whether the two race when nothing orders them.
-    fn conflicts(self, other: Self, same_group: bool) -> bool {
-        let atomic = if same_group { Self::ATOMIC_IN_GROUP } else { Self::ATOMIC_EVERYWHERE };
-        (self.0 | other.0) & Self::WRITES != 0 && self.0 & other.0 & atomic == 0
+    /// Whether it is atomic, with this scope or a wider one.
+    #[inline]
+    pub fn is_atomic_in(self, scope: MemoryScope) -> bool {
+        self.0 >> 1 > scope as u8
+    }
+
+    /// Whether the two race when nothing orders them. `scope` is the narrowest that holds their work-items.
+    fn conflicts(self, other: Self, scope: MemoryScope) -> bool {
+        (self.writes() || other.writes()) && !(self.is_atomic_in(scope) && other.is_atomic_in(scope))
     }
 
     /// Whether this conflicts with everything that `other` does.
     fn covers(self, other: Self) -> bool {
-        (self.writes() || !other.writes()) && self.0 & !other.0 & !Self::WRITES == 0
+        (self.writes() || !other.writes()) && self.0 >> 1 <= other.0 >> 1
     }
 }

@@ -3,11 +3,11 @@
 //! With release and acquire, each of many equivalent accesses may be the only one that a later write is not ordered
 //! after. So all are kept, in lists that only a conflicting access scans.
 
+use clsan_ir::memory_model::MemoryScope;
 use rustc_hash::FxHashMap;
 
-use super::AccessKind;
-use super::happens_before::{AccessTime, Epoch};
 use super::records::Record;
+use super::{AccessKind, AccessTime, Epoch};
 
 /// Records that differ only in their work-items, which are evenly spaced.
 #[derive(Clone, Copy)]
@@ -69,7 +69,8 @@ impl Overflow {
 
     /// The records of these bytes whose kind can conflict with `kind`.
     pub fn conflicting(&self, word: u64, kind: AccessKind, bytes: u8) -> impl Iterator<Item = Record> {
-        let lists = self.0.get(&word).into_iter().flatten().filter(move |list| kind.conflicts(list.kind, false));
+        let lists =
+            self.0.get(&word).into_iter().flatten().filter(move |list| kind.conflicts(list.kind, MemoryScope::Device));
         let runs = lists.flat_map(|list| &list.runs).filter(move |run| run.first.bytes() & bytes != 0);
         runs.flat_map(|&run| (0..run.count).map(move |index| run.get(index)))
     }

@@ -3,14 +3,13 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::happens_before::AccessTime;
-use super::{ASYNC_COPY_ITEM, AccessKind};
+use super::{ASYNC_COPY_ITEM, AccessKind, AccessTime};
 
 const PAGE_WORDS: usize = 256;
 /// A prime, since buffers that are walked side by side often lie a power of two apart.
 const RECENT_PAGES: usize = 31;
 
-/// An access to a word. From the top: 26 bits of epoch, 13 of work-item, 17 of site, [`Record::STRIPED`], 3 of kind,
+/// An access to a word. From the top: 26 bits of epoch, 13 of work-item, 16 of site, [`Record::STRIPED`], 4 of kind,
 /// and 4 for the bytes of the word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Record(u64);
@@ -21,17 +20,17 @@ pub type Records = SmallVec<[Record; 16]>;
 impl Record {
     pub const NONE: Self = Self(0);
     pub const MAX_EPOCH: u32 = (1 << 26) - 1;
-    pub const MAX_SITE: u32 = (1 << 17) - 1;
+    pub const MAX_SITE: u32 = (1 << 16) - 1;
     const ITEM_SHIFT: u32 = 25;
     const ALL_BYTES: u8 = 15;
     /// The record stands for one record for each of its bytes. Its work-item is that of the first byte, and each
     /// further byte has the next. Only pages hold such records. Without them, a byte array would need four records a
     /// word.
-    const STRIPED: u64 = 1 << 7;
+    const STRIPED: u64 = 1 << 8;
 
     pub fn new(time: AccessTime, site: u32, kind: AccessKind, bytes: u8) -> Self {
         let who = u64::from(time.epoch) << 13 | u64::from(time.item);
-        Self(who << Self::ITEM_SHIFT | u64::from(site.min(Self::MAX_SITE)) << 8 | u64::from(kind.0 << 4 | bytes))
+        Self(who << Self::ITEM_SHIFT | u64::from(site.min(Self::MAX_SITE)) << 9 | u64::from(kind.0 << 4 | bytes))
     }
 
     pub fn time(self) -> AccessTime {
@@ -39,11 +38,11 @@ impl Record {
     }
 
     pub fn site(self) -> u32 {
-        (self.0 >> 8) as u32 & Self::MAX_SITE
+        (self.0 >> 9) as u32 & Self::MAX_SITE
     }
 
     pub fn kind(self) -> AccessKind {
-        AccessKind(self.0 as u8 >> 4 & 7)
+        AccessKind(self.0 as u8 >> 4)
     }
 
     pub fn bytes(self) -> u8 {

@@ -5,9 +5,15 @@
 
 use std::collections::BinaryHeap;
 
+use clsan_ir::memory_model::MemoryScope;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::sync_graph::{LogEntry, Node, Nodes, Prefix, ReleaseTime, SyncNodeId};
+use super::sync_graph::{LogEntry, Node, Nodes, Prefix, ReleaseTime, ScopeInstance, SyncNodeId};
+
+/// The scopes that hold more than one work-item, up to `widest`.
+fn scopes_up_to(widest: MemoryScope) -> impl Iterator<Item = MemoryScope> {
+    [MemoryScope::Device, MemoryScope::WorkGroup, MemoryScope::SubGroup].into_iter().filter(move |&it| it <= widest)
+}
 
 /// The entries of a log for which what they had acquired is yet to be followed. The latest is ordered first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -17,20 +23,20 @@ struct Unexpanded {
     log: u32,
     start: u32,
     end: u32,
-    /// Whether they were read from another group, which sees only those with device scope.
-    needs_device: bool,
+    /// Only the entries that were made in it, and whose scope holds all of it, count.
+    within: ScopeInstance,
 }
 
 #[derive(Default)]
 pub(super) struct Search {
     start: SyncNodeId,
-    seen: FxHashSet<SyncNodeId>,
-    nodes: BinaryHeap<SyncNodeId>,
+    /// Each node is paired with the widest scope that its reads can have.
+    seen: FxHashSet<(SyncNodeId, MemoryScope)>,
+    nodes: BinaryHeap<(SyncNodeId, MemoryScope)>,
     unexpanded: BinaryHeap<Unexpanded>,
-    /// By log: how many of its entries were read with device scope.
-    read_by_device: FxHashMap<u32, u32>,
-    /// By log and group: how many that group has read.
-    read_by_group: FxHashMap<(u32, u32), u32>,
+    /// By log and scope: how many of the log's entries were read in that scope.
+    read: FxHashMap<(u32, ScopeInstance), u32>,
+    logs: FxHashSet<u32>,
 }
 
 /// How far a search may go.
@@ -55,34 +61,43 @@ impl Search {
         self.seen.clear();
         self.nodes.clear();
         self.unexpanded.clear();
-        self.read_by_device.clear();
-        self.read_by_group.clear();
-        self.visit(start);
+        self.read.clear();
+        self.logs.clear();
+        self.visit(start, MemoryScope::Device);
     }
 
     pub fn reaches_entry(&mut self, graph: &Nodes, log: u32, index: u32, depth: Depth) -> bool {
-        let LogEntry { release, time } = graph.logs[log as usize][index as usize];
+        let LogEntry { release, time } = graph.entry(log, index);
         self.advance(graph, time, depth, |search| {
-            release.device && search.read_by_device.get(&log).is_some_and(|&length| index < length)
-                || search.read_by_group.get(&(log, release.group)).is_some_and(|&length| index < length)
+            scopes_up_to(release.scope).any(|scope| search.has_read(log, index, release.instance(scope)))
         })
     }
 
+    pub fn reads_at_device_scope(&mut self, graph: &Nodes, log: u32, index: u32) -> bool {
+        let LogEntry { release, time } = graph.entry(log, index);
+        let device = release.instance(MemoryScope::Device);
+        self.advance(graph, time, Depth::Direct, |search| search.has_read(log, index, device))
+    }
+
     pub fn reaches_log(&mut self, graph: &Nodes, log: u32) -> bool {
-        let time = graph.logs[log as usize][0].time;
-        self.advance(graph, time, Depth::Transitive, |search| search.read_by_device.contains_key(&log))
+        self.advance(graph, graph.entry(log, 0).time, Depth::Transitive, |search| search.logs.contains(&log))
+    }
+
+    fn has_read(&self, log: u32, index: u32, within: ScopeInstance) -> bool {
+        self.read.get(&(log, within)).is_some_and(|&length| index < length)
     }
 
     /// Follows all nodes that could have acquired a release at `time`, until `is_found`.
     fn advance(&mut self, graph: &Nodes, time: ReleaseTime, depth: Depth, is_found: impl Fn(&Self) -> bool) -> bool {
         while !is_found(self) {
-            if let Some(&known) = self.nodes.peek().filter(|&&known| graph.node(known).1 > time) {
+            if let Some(&(known, widest)) = self.nodes.peek().filter(|next| graph.node(next.0).1 > time) {
                 self.nodes.pop();
                 match graph.node(known).0 {
-                    Node::Both(one, other) => [one, other].into_iter().for_each(|part| self.visit(part)),
+                    Node::Both(one, other) => [one, other].into_iter().for_each(|part| self.visit(part, widest)),
+                    Node::Within(part, scope) => self.visit(part, widest.min(scope)),
                     Node::Read(rest, prefix) => {
-                        self.visit(rest);
-                        self.read(graph, prefix);
+                        self.visit(rest, widest);
+                        self.read(graph, prefix, widest.min(prefix.scope));
                     }
                 }
             } else if depth == Depth::Transitive && self.unexpanded.peek().is_some_and(|next| next.time > time) {
@@ -94,39 +109,40 @@ impl Search {
         true
     }
 
-    fn visit(&mut self, known: SyncNodeId) {
-        if known != SyncNodeId::NONE && self.seen.insert(known) {
-            self.nodes.push(known);
+    fn visit(&mut self, known: SyncNodeId, widest: MemoryScope) {
+        if known != SyncNodeId::NONE && self.seen.insert((known, widest)) {
+            self.nodes.push((known, widest));
         }
     }
 
-    fn read(&mut self, graph: &Nodes, Prefix { log, length, reader, device }: Prefix) {
-        let by_device = self.read_by_device.entry(log).or_default();
-        if device && *by_device < length {
-            let start = std::mem::replace(by_device, length);
-            self.postpone(graph, log, start..length, true);
-        }
-        let own_start = || graph.logs[log as usize].partition_point(|entry| entry.release.group < reader) as u32;
-        let by_group = self.read_by_group.entry((log, reader)).or_insert_with(own_start);
-        if *by_group < length {
-            let start = std::mem::replace(by_group, length);
-            self.postpone(graph, log, start..length, false);
+    /// A release and an acquire meet in the narrower of their scopes.
+    fn read(&mut self, graph: &Nodes, Prefix { log, length, group, sub_group, .. }: Prefix, widest: MemoryScope) {
+        self.logs.insert(log);
+        let read = &graph.logs[log as usize];
+        for scope in scopes_up_to(widest).filter(|&scope| scope == widest || read.has_scope(scope)) {
+            let within = ScopeInstance::new(scope, group, sub_group);
+            let first = || read.entries.partition_point(|entry| entry.release.group < within.group) as u32;
+            let known = self.read.entry((log, within)).or_insert_with(first);
+            if *known < length {
+                let start = std::mem::replace(known, length);
+                self.postpone(graph, log, start..length, within);
+            }
         }
     }
 
-    fn postpone(&mut self, graph: &Nodes, log: u32, entries: std::ops::Range<u32>, needs_device: bool) {
+    fn postpone(&mut self, graph: &Nodes, log: u32, entries: std::ops::Range<u32>, within: ScopeInstance) {
         if let Some(last) = entries.clone().last() {
-            let time = graph.logs[log as usize][last as usize].time;
-            self.unexpanded.push(Unexpanded { time, log, start: entries.start, end: entries.end, needs_device });
+            let time = graph.entry(log, last).time;
+            self.unexpanded.push(Unexpanded { time, log, start: entries.start, end: entries.end, within });
         }
     }
 
     fn expand_latest(&mut self, graph: &Nodes) {
-        let Some(Unexpanded { log, start, end, needs_device, .. }) = self.unexpanded.pop() else { return };
-        let release = graph.logs[log as usize][end as usize - 1].release;
-        if release.device || !needs_device {
-            self.visit(release.acquired);
+        let Some(Unexpanded { log, start, end, within, .. }) = self.unexpanded.pop() else { return };
+        let release = graph.entry(log, end - 1).release;
+        if release.scope >= within.scope && release.instance(within.scope) == within {
+            self.visit(release.acquired, MemoryScope::Device);
         }
-        self.postpone(graph, log, start..end - 1, needs_device);
+        self.postpone(graph, log, start..end - 1, within);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clsan_ir::ExecutionScope;
 use clsan_ir::abi::origin::COMPUTED;
-use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL};
+use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, MemoryScope, ordered_by_barrier};
 use clsan_passes::bounds::fits;
 use clsan_passes::{Mode, TrackingFlags};
 
@@ -114,8 +114,9 @@ impl Monitor for SpeculativeMonitor<'_> {
         self.shared.check_deadline(machine, Some(site))
     }
 
-    fn barrier(&mut self, machine: &Machine, id: u32, _: Range<usize>, flags: u64) {
+    fn barrier(&mut self, machine: &Machine, id: u32, _: Range<usize>, flags: u64, scope: MemoryScope) {
         let flags = if machine.scope_of(id) == ExecutionScope::WorkGroup { flags } else { 0 };
+        let flags = ordered_by_barrier(flags, scope, MemoryScope::WorkGroup, machine.run.info.is_sycl);
         if flags & FENCE_LOCAL != 0 {
             self.next_local_epoch();
         }

@@ -7,7 +7,9 @@ mod faults;
 mod harness;
 mod images;
 mod math;
+mod memory_model;
 mod model;
+mod ordering;
 mod sharing;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,6 +1,6 @@
 //! Atomic functions and fences: those of OpenCL 1.x, and those taken from C11.
 
-use clsan_ir::memory_model::{ACQ_REL, ACQUIRE, RELAXED, RELEASE, SCOPE_DEVICE, SEQ_CST};
+use clsan_ir::memory_model::{ACQ_REL, ACQUIRE, RELAXED, RELEASE, SCOPE_DEVICE, SCOPE_WORK_GROUP, SEQ_CST};
 use clsan_ir::{Atomic, AtomicOp, Builder, Compare, MemFlags, Op, Type, Unary, Value};
 
 use super::call::Pointee;
@@ -8,10 +8,13 @@ use super::{Argument, Call, Lanes, Scalar};
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     match (call.name, call.args) {
-        ("mem_fence", [flags]) => fence(b, flags, &[], ACQ_REL),
-        ("read_mem_fence", [flags]) => fence(b, flags, &[], ACQUIRE),
-        ("write_mem_fence", [flags]) => fence(b, flags, &[], RELEASE),
-        ("atomic_work_item_fence", [flags, model @ ..]) => fence(b, flags, model, SEQ_CST),
+        ("mem_fence", [flags]) => opencl1_fence(b, flags, ACQ_REL),
+        ("read_mem_fence", [flags]) => opencl1_fence(b, flags, ACQUIRE),
+        ("write_mem_fence", [flags]) => opencl1_fence(b, flags, RELEASE),
+        ("atomic_work_item_fence", [flags, given @ ..]) => {
+            let model = model(b, given, SEQ_CST)?;
+            fence(b, flags, model)
+        }
         (name, [object, rest @ ..]) => {
             let name = name.strip_prefix("atomic_").or(name.strip_prefix("atom_"))?;
             let target = object.target().filter(|target| target.width == 1)?;
@@ -30,9 +33,13 @@ fn model(b: &mut Builder, given: &[Argument], default_order: u64) -> Option<[Val
     Some(model)
 }
 
-fn fence(b: &mut Builder, flags: &Argument, given: &[Argument], default_order: u64) -> Option<Lanes> {
+fn opencl1_fence(b: &mut Builder, flags: &Argument, order: u64) -> Option<Lanes> {
+    let model = [order, SCOPE_WORK_GROUP].map(|number| b.i32(number));
+    fence(b, flags, model)
+}
+
+fn fence(b: &mut Builder, flags: &Argument, [order, scope]: [Value; 2]) -> Option<Lanes> {
     let flags = flags.integer_as(b, Type::I32)?;
-    let [order, scope] = model(b, given, default_order)?;
     b.effect(Op::Fence, &[flags, order, scope]);
     Some(Vec::new())
 }

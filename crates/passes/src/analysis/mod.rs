@@ -1,5 +1,6 @@
 //! Analyses that several passes share. None changes the code.
 
+pub mod image_rereads;
 pub mod loops;
 pub mod polls;
 pub mod usage;

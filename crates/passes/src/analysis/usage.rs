@@ -1,12 +1,13 @@
 //! A mod/ref analysis: how a kernel's code may use each object. Each use is followed back through block parameters,
 //! selects and calls to the objects that it may name.
 
-use clsan_ir::memory_model::{FENCE_GLOBAL, RELAXED};
+use clsan_ir::memory_model::{FENCE_GLOBAL, RELAXED, scope_of};
 use clsan_ir::{
     Constant, EntityRef, ExecutionScope, Function, Inst, Op, RuntimeCall, Space, SyncOp, Terminator, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::image_rereads::{self, ImageReread};
 use crate::bounds::{AccessCheck, known_object};
 use crate::{AccessSite, Code, Mode};
 
@@ -67,10 +68,16 @@ pub struct Usage {
     pub copies_asynchronously: bool,
     /// Whether it has barriers or collectives at sub-group scope.
     pub has_sub_group_sync: bool,
+    pub image_rereads: FxHashSet<ImageReread>,
     pub instructions: usize,
 }
 
 impl Usage {
+    /// Whether the race detector hears of each atomic: it may order other accesses, or may have been meant to.
+    pub fn announces_atomics(&self) -> bool {
+        self.synchronizes || self.uses_atomic_results
+    }
+
     pub fn of(&self, object: usize) -> ObjectUse {
         self.objects[object].union(self.unknown_object)
     }
@@ -103,6 +110,7 @@ pub fn find(code: &Code, objects: usize) -> Usage {
         has_sub_group_sync: has_sync(|sync| {
             matches!(sync, SyncOp::Barrier(ExecutionScope::SubGroup) | SyncOp::Collective(ExecutionScope::SubGroup, _))
         }),
+        image_rereads: image_rereads::find(code),
         instructions: functions.iter().map(|function| function.size()).sum(),
     };
     let mut seen: FxHashMap<Node, ObjectUse> = FxHashMap::default();
@@ -192,7 +200,11 @@ fn uses_atomic_results(function: &Function) -> bool {
 fn synchronizes(functions: &[&Function]) -> bool {
     let orders = |function: &Function, inst: &Inst| match inst.op {
         Op::Atomic(_) => function.bits(inst.args[1]) != Some(RELAXED),
-        Op::Sync(SyncOp::Barrier(_)) => function.bits(inst.args[0]).is_none_or(|flags| flags & FENCE_GLOBAL != 0),
+        Op::Sync(SyncOp::Barrier(waiting)) => {
+            let is_wide = |number| scope_of(number) > scope_of(waiting.memory_scope());
+            function.bits(inst.args[0]).is_none_or(|flags| flags & FENCE_GLOBAL != 0)
+                || function.bits(inst.args[1]).is_none_or(is_wide)
+        }
         _ => inst.op == Op::Fence,
     };
     let insts = || functions.iter().flat_map(|function| function.insts());

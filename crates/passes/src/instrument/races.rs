@@ -13,8 +13,8 @@ pub fn add_hooks(function: &mut Function, sites: &mut Sites, kernel: &PreparedKe
     let checks = AccessCheck::by_result(function);
     rewrite_insts(function, |b, inst, _| {
         b.push(inst.clone());
-        if inst.op == Op::Fence && kernel.usage.synchronizes {
-            let args: Vec<_> = inst.args.iter().map(|&arg| b.to_word(arg)).collect();
+        if inst.op == Op::Fence {
+            let args = hook_args(b, sites.add(inst.loc, SiteKind::Fence), &inst.args);
             b.effect(Op::CallHook(Hook::Fence), &args);
         }
         let Op::Atomic(atomic) = inst.op else { return };
@@ -30,7 +30,7 @@ pub fn add_hooks(function: &mut Function, sites: &mut Sites, kernel: &PreparedKe
                 track_exchange(b, sites, check, &inst, wrote);
             }
         }
-        if kernel.usage.synchronizes {
+        if kernel.usage.announces_atomics() {
             let args = hook_args(b, check.site, &[check.pointer, check.object, order, inst.args[2], wrote]);
             b.effect(Op::CallHook(Hook::Atomic), &args);
         }

@@ -1,13 +1,14 @@
 //! Groups the accesses that could race with one another: those to one global allocation, and those to one local object
 //! within one barrier interval. [`super::disjoint`] then decides each group.
 
-use clsan_ir::memory_model::FENCE_LOCAL;
+use clsan_ir::memory_model::{FENCE_LOCAL, MemoryScope, ordered_by_barrier, scope_of};
 use clsan_ir::{BlockId, EntityRef, ExecutionScope, Function, Inst, Op, RuntimeCall, SiteId, Space, SyncOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::disjoint::{Footprint, SharedAccess, may_conflict};
 use super::evaluate::Evaluator;
 use super::{Proof, Sharing};
+use crate::PreparedKernel;
 use crate::bounds::{AccessCheck, known_object};
 
 /// An access, and the object if that is known.
@@ -62,28 +63,36 @@ pub fn find_races(evaluator: &Evaluator, strict: bool, proof: &mut Proof) {
     if objects.iter().any(|object| object.shared == Some(Sharing::Local)) {
         let barriers = live().flat_map(|block| {
             let insts = code.body.block(block).insts.iter().enumerate();
-            insts.filter(|(_, inst)| fences_local(&code.body, inst)).map(move |(position, _)| (block, position + 1))
+            insts
+                .filter(|(_, inst)| fences_local(evaluator.kernel, inst))
+                .map(move |(position, _)| (block, position + 1))
         });
         for start in barriers.chain([(BlockId::ENTRY, 0)]) {
-            let uses = barrier_interval(&code.body, start).into_iter().filter_map(|at| in_body.get(&at));
+            let uses = barrier_interval(evaluator.kernel, start).into_iter().filter_map(|at| in_body.get(&at));
             mark_conflicts(&uses.chain(&at_any_time).collect::<Vec<_>>(), true);
         }
     }
 }
 
-fn fences_local(function: &Function, inst: &Inst) -> bool {
+fn fences_local(kernel: &PreparedKernel, inst: &Inst) -> bool {
+    let ordered = || {
+        let flags = kernel.code.body.bits(inst.args[0])?;
+        let scope = kernel.code.body.bits(inst.args[1]).map_or(MemoryScope::WorkItem, scope_of);
+        Some(ordered_by_barrier(flags, scope, MemoryScope::WorkGroup, kernel.is_sycl))
+    };
     inst.op == Op::Sync(SyncOp::Barrier(ExecutionScope::WorkGroup))
-        && function.bits(inst.args[0]).is_some_and(|flags| flags & FENCE_LOCAL != 0)
+        && ordered().is_some_and(|flags| flags & FENCE_LOCAL != 0)
 }
 
 /// The positions of the instructions that can run from `start` on, before a barrier fences local memory.
-fn barrier_interval(body: &Function, start: (BlockId, usize)) -> Vec<(BlockId, usize)> {
+fn barrier_interval(kernel: &PreparedKernel, start: (BlockId, usize)) -> Vec<(BlockId, usize)> {
+    let body = &kernel.code.body;
     let mut reached = Vec::new();
     let mut pending = vec![start];
     let mut seen = FxHashSet::default();
     while let Some((block, first)) = pending.pop() {
         let insts = &body.block(block).insts;
-        let barrier = (first..insts.len()).find(|&position| fences_local(body, &insts[position]));
+        let barrier = (first..insts.len()).find(|&position| fences_local(kernel, &insts[position]));
         reached.extend((first..barrier.unwrap_or(insts.len())).map(|position| (block, position)));
         let next = body.block(block).end.edges().iter().filter(|edge| barrier.is_none() && seen.insert(edge.target));
         pending.extend(next.map(|edge| (edge.target, 0)));
@@ -113,7 +122,7 @@ fn use_of(evaluator: &Evaluator, function: &Function, inst: &Inst) -> Option<Use
     }
     let check = AccessCheck::of(inst)?;
     let site = evaluator.kernel.code.sites.access(check.site);
-    let is_atomic = site.atomic_scope.is_some();
+    let is_atomic = site.is_group_atomic();
     let is_device_atomic = site.is_device_atomic();
     let access = SharedAccess { writes: site.mode.writes(), is_atomic, is_device_atomic, ..SharedAccess::default() };
     let object = known_object(function, check.object).map(|object| object as usize);

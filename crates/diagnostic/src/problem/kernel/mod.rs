@@ -26,7 +26,16 @@ pub enum KernelProblem {
     /// An access of `size` bytes that its object does not allow.
     Access { operation: Operation, size: u64, violation: Violation, object: Detail<MemoryObject> },
     /// The operations are the earlier and the later one.
-    Race { name: ObjectName, operations: [Operation; 2], same_group: bool, details: Detail<RaceDetails> },
+    Race { name: ObjectName, operations: [Operation; 2], same_group: bool, details: Detail<Box<RaceDetails>> },
+    /// A read of a pixel that the work-item or its group has written: through the argument `written_as`, or else
+    /// without an image fence since.
+    StalePixel {
+        name: ObjectName,
+        written_as: Option<ObjectName>,
+        is_own: Detail<bool>,
+        write: Detail<Location>,
+        object: Detail<MemoryObject>,
+    },
     /// An uninitialised value was used.
     Uninit(UninitOrigin, ValueUse),
     /// `used_at` is where the result was used, if that is on another line.
@@ -57,6 +66,8 @@ pub enum KernelProblem {
     Divergence { sync: SyncKind, scope: Scope, arrived: usize, size: usize, others: Detail<(usize, Option<Location>)> },
     /// The work-items pass different fence flags to a barrier.
     DifferingBarrierFlags,
+    /// The work-items pass different memory scopes to a barrier.
+    DifferingBarrierScopes,
     /// A wait for a named barrier that lacks signals. Without an `id` it is the split barrier.
     UnsignalledBarrier { id: Option<u64>, producers: Signals, consumers: Signals },
     /// `source` is not among the `size` work-items.
@@ -88,6 +99,7 @@ impl KernelProblem {
         match self {
             Self::Access { object, .. }
             | Self::Image { object, .. }
+            | Self::StalePixel { object, .. }
             | Self::AccessDuringCopy { object, .. }
             | Self::CopyNeverAwaited { object, .. }
             | Self::Uninit(UninitOrigin::Variable(_, object) | UninitOrigin::Memory(_, object, _), _) => Some(object),

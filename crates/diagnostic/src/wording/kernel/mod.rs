@@ -60,6 +60,9 @@ impl Context<'_> {
         match problem {
             Access { operation, size, violation, object } => self.access(*operation, *size, violation, object),
             Race { name, operations, same_group, details } => self.race(name, *operations, *same_group, details),
+            StalePixel { name, written_as, is_own, write, .. } => {
+                race::stale_pixel(name, written_as.as_ref(), is_own.0, write)
+            }
             Uninit(origin, used) => values::uninit(origin, used, self.execution.is_esimd),
             Arithmetic { fault, used_at } => {
                 values::arithmetic(fault).with(used_at.as_ref(), |text, place| text.related("used here", place))
@@ -116,6 +119,9 @@ impl Context<'_> {
                     )),
                 }
             }
+            DifferingBarrierScopes => Text::new("the work-items of a group pass different scopes to this barrier")
+                .label("differs from the scope of the first work-item")
+                .help("pass the widest of the scopes in all of them"),
             DifferingBarrierFlags => Text::new("the work-items pass different flags to this barrier")
                 .label("differs from those of the first work-item")
                 .help("pass the same flags in all work-items; name every memory that any of them needs"),

@@ -1,9 +1,11 @@
 //! Data races, and the repair that fits each.
 
 use super::{Context, Text, id, who_with_lane};
-use crate::Shape;
-use crate::problem::kernel::{ObjectName, Operation, RaceDetails};
+use crate::problem::kernel::{MemoryScope, ObjectName, Operation, OrderFlaw, RaceDetails, SyncOperation};
 use crate::wording::Dialect;
+use crate::{Location, Shape};
+
+const MEMORIES: [&str; 3] = ["local memory", "global memory", "images"];
 
 impl Context<'_> {
     pub fn race(self, name: &ObjectName, operations: [Operation; 2], same_group: bool, race: &RaceDetails) -> Text {
@@ -18,10 +20,13 @@ impl Context<'_> {
             false => Some(format!("the two are in groups {a} and {b}, which may run in any order or at once")),
         };
         let other = who_with_lane(range, &race.items[0], race.earlier_lane);
-        Text::new(format!("{both} of {name} by {between}, with nothing to order them"))
+        let text = Text::new(format!("{both} of {name} by {between}, with nothing to order them"))
             .label(format!("{later} of {part}"))
             .related(format!("{earlier} of {part}, in {other}"), &race.earlier_place)
-            .with(race.barrier.as_ref(), |text, place| text.related("this barrier does not fence that memory", place))
+            .with(race.barrier.as_ref(), |text, place| text.related("this barrier does not fence that memory", place));
+        let causes = race.causes.iter();
+        causes
+            .fold(text, |text, (flaw, place)| text.related(flaw_label(*flaw, race), place))
             .with(groups, Text::note)
             .with(race.alias.as_ref(), |text, alias| text.note(format!("{alias} is the same memory as {name}")))
             .with(
@@ -38,10 +43,15 @@ fn repair(race: &RaceDetails, are_atomic: [bool; 2], dialect: &Dialect) -> Strin
     let is_scalar_variable =
         object.is_variable() && object.layout().is_some_and(|layout| !matches!(layout.shape, Shape::Array { .. }));
     match are_atomic {
-        [true, true] => format!("the scope of these atomics covers only one group; use {}", dialect.device_scope),
+        [true, true] => {
+            let needed = if race.between_groups { MemoryScope::Device } else { MemoryScope::WorkGroup };
+            let covered = extent(race.narrowest_scope.unwrap_or(MemoryScope::WorkGroup));
+            format!("the scope of these atomics covers only one {covered}; use {}", dialect.scopes[needed as usize])
+        }
         _ if race.barrier.is_some() => {
             format!("a barrier orders only the memory that it names; {}", dialect.widen_barrier[race.fenced_memory])
         }
+        _ if !race.causes.is_empty() => repair_order(race, dialect),
         [true, _] | [_, true] if race.between_groups => format!("{MIXED}, or move one to another launch"),
         [true, _] | [_, true] => format!("{MIXED}, or put {} between them", dialect.barrier[race.fenced_memory]),
         _ if race.with_read && race.between_writes && (race.same_line || race.between_groups) => format!(
@@ -57,6 +67,91 @@ fn repair(race: &RaceDetails, are_atomic: [bool; 2], dialect: &Dialect) -> Strin
         _ if race.between_groups => repair_between_groups(race, dialect),
         _ => repair_within_group(race, dialect),
     }
+}
+
+fn extent(scope: MemoryScope) -> &'static str {
+    ["work-item", "sub-group", "group", "device"][scope as usize]
+}
+
+fn noun(operation: SyncOperation) -> &'static str {
+    match operation {
+        SyncOperation::Atomic => "atomic",
+        SyncOperation::Fence => "fence",
+        SyncOperation::Barrier => "barrier",
+    }
+}
+
+fn flaw_label(flaw: OrderFlaw, race: &RaceDetails) -> String {
+    match flaw {
+        OrderFlaw::DoesNotRelease => "this atomic writes without releasing".into(),
+        OrderFlaw::DoesNotAcquire => "this atomic reads without acquiring".into(),
+        OrderFlaw::FailsWithoutAcquiring => "this exchange failed, and its order on failure does not acquire".into(),
+        OrderFlaw::NarrowScope { operation, scope, .. } => {
+            format!("the scope of this {} covers only one {}", noun(operation), extent(scope))
+        }
+        OrderFlaw::MissingFlag { operation, memory } => {
+            format!("the flags of this {} do not name {}", noun(operation), MEMORIES[memory])
+        }
+        OrderFlaw::OtherMemory => format!("this atomic orders only {}", MEMORIES[usize::from(race.fenced_memory == 0)]),
+        OrderFlaw::EndsReleaseSequence => "this store came between the release and the acquire".into(),
+    }
+}
+
+/// One clause for each flaw.
+fn repair_order(race: &RaceDetails, dialect: &Dialect) -> String {
+    let Dialect { release, acquire, acquire_release, .. } = dialect;
+    let place_of = |wanted| race.causes.iter().find(|(flaw, _)| *flaw == wanted).map(|(_, place)| place);
+    let writer = place_of(OrderFlaw::DoesNotRelease);
+    let is_one_atomic = writer.is_some() && writer == place_of(OrderFlaw::DoesNotAcquire);
+    let mut clauses: Vec<String> = Vec::new();
+    for &(flaw, _) in &race.causes {
+        let clause = match flaw {
+            OrderFlaw::DoesNotRelease | OrderFlaw::DoesNotAcquire if is_one_atomic => {
+                format!("give the atomic {acquire_release}")
+            }
+            OrderFlaw::DoesNotRelease => format!("give the atomic write {release}"),
+            OrderFlaw::DoesNotAcquire => format!("give the atomic read {acquire}"),
+            OrderFlaw::FailsWithoutAcquiring => format!("give the exchange {acquire} as its order on failure"),
+            OrderFlaw::NarrowScope { operation, needed, .. } => {
+                format!("give the {} {}", noun(operation), dialect.scopes[needed as usize])
+            }
+            OrderFlaw::MissingFlag { operation, memory } => {
+                let widen = if operation == SyncOperation::Fence { dialect.widen_fence } else { dialect.widen_barrier };
+                format!("for the {}, {}", noun(operation), widen[memory])
+            }
+            OrderFlaw::OtherMemory => format!(
+                "keep the atomic in {} too, or give both the write and the read `memory_order_seq_cst`",
+                MEMORIES[usize::from(race.fenced_memory != 0)]
+            ),
+            OrderFlaw::EndsReleaseSequence => {
+                "another work-item's store ends a release sequence; use an exchange or another read-modify-write there, \
+                 or let that work-item acquire before it and release with it"
+                    .into()
+            }
+        };
+        if !clauses.contains(&clause) {
+            clauses.push(clause);
+        }
+    }
+    clauses.join("; ")
+}
+
+pub fn stale_pixel(name: &ObjectName, written_as: Option<&ObjectName>, is_own: bool, write: &Location) -> Text {
+    let writer = if is_own { "the same work-item" } else { "another work-item of the group" };
+    let text = match written_as {
+        Some(other) => Text::new(format!("read of a pixel of {name} that was written through {other}"))
+            .note(format!("{name} and {other} are the same image, and no fence updates a `read_only` one"))
+            .help("write to a second image, or take one `read_write` argument and put an image fence between the two"),
+        None => {
+            Text::new(format!("read of a pixel of {name} that was written with no image fence since")).help(if is_own {
+                "call `atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item)` \
+                 between the two"
+            } else {
+                "add CLK_IMAGE_MEM_FENCE to the flags of the barrier between the two"
+            })
+        }
+    };
+    text.label("may get the old value from a cache").related(format!("written here, by {writer}"), write)
 }
 
 fn repair_within_group(race: &RaceDetails, dialect: &Dialect) -> String {

@@ -9,7 +9,9 @@ mod wait_queues;
 
 use std::ops::Range;
 
+use clsan_diagnostic::problem::kernel::KernelProblem;
 use clsan_ir::abi::FINISHED;
+use clsan_ir::memory_model::{MemoryScope, scope_of};
 use clsan_ir::{Collective, ExecutionScope, SyncOp};
 use clsan_passes::SyncPoint;
 pub use named_barriers::{NamedBarriers, Phase};
@@ -32,6 +34,13 @@ impl<'a> Machine<'a> {
     /// Whether two work-items gave different values for an argument of their sync point.
     pub fn differ_in(&self, point: &SyncPoint, position: usize, one: usize, other: usize) -> bool {
         point.args[position].1.is_none() && self.read_slot(one, position) != self.read_slot(other, position)
+    }
+
+    /// The first of these work-items that gave another value for an argument than the first did.
+    #[inline]
+    fn first_to_differ(&self, point: &SyncPoint, position: usize, mut items: Range<usize>) -> Option<usize> {
+        let first = point.args[position].1.is_none().then(|| self.read_slot(items.start, position))?;
+        items.find(|&item| self.read_slot(item, position) != first)
     }
 
     /// The sync point at which all these work-items wait, if there is one.
@@ -171,14 +180,17 @@ impl<M: Monitor> Worker<'_, M> {
             }
             SyncOp::Barrier(_) => {
                 let mut flags = machine.sync_argument(point, items.start, 0);
-                if point.args[0].1.is_none()
-                    && let Some(item) = items.clone().find(|&item| machine.differ_in(point, 0, items.start, item))
-                {
-                    monitor.violation(machine, Violation::DifferingBarrierFlags { id, item })?;
-                    // A race across this barrier would only be a symptom.
-                    flags = u64::MAX;
+                let mut scope = scope_of(machine.sync_argument(point, items.start, 1));
+                let problems = [|| KernelProblem::DifferingBarrierFlags, || KernelProblem::DifferingBarrierScopes];
+                for (position, problem) in problems.into_iter().enumerate() {
+                    if let Some(item) = machine.first_to_differ(point, position, items.clone()) {
+                        monitor.violation(machine, Violation::DifferingSync { id, item, problem: problem().into() })?;
+                        // A race across this barrier would only be a symptom.
+                        flags = u64::MAX;
+                        scope = MemoryScope::Device;
+                    }
                 }
-                monitor.barrier(machine, id, items.clone(), flags);
+                monitor.barrier(machine, id, items.clone(), flags, scope);
             }
             SyncOp::AsyncCopy { element_size } => self.start_copy(id, element_size.into(), items.clone())?,
             SyncOp::WaitEvents => self.wait_for_copies(id, items.clone())?,

@@ -65,10 +65,10 @@ impl Lowering<'_> {
     }
 
     pub fn check_races(&self, b: &mut Builder, checked: &Checked) {
-        let kind = match checked.site.atomic_scope {
-            Some(_) => ATOMIC,
-            None if checked.site.mode.writes() => WRITE,
-            None => READ,
+        let kind = match checked.site.is_group_atomic() {
+            true => ATOMIC,
+            false if checked.site.mode.writes() => WRITE,
+            false => READ,
         };
         for &(memory, is_target) in &checked.targets {
             let Some(cells) = self.race_cells().find(|cells| cells.0.object == memory.object) else { continue };
