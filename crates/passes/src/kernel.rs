@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use clsan_ir::{Constant, EntityRef, KernelInfo, Module, SourceLocs, Space, VariableId, VariableRole};
+use clsan_diagnostic::problem::kernel::InvalidAtomic;
+use clsan_ir::{Constant, EntityRef, KernelInfo, Module, SourceLocId, SourceLocs, Space, VariableId, VariableRole};
+use rustc_hash::FxHashSet;
 
 use crate::{Code, Usage};
 
@@ -40,6 +42,9 @@ pub struct PreparedKernel {
     /// The greatest alignment among them.
     pub private_align: u64,
     pub usage: Usage,
+    /// The sync points that work-items may reach in different iterations of a loop.
+    pub divergent_sync_points: FxHashSet<SourceLocId>,
+    pub invalid_atomics: Vec<(SourceLocId, InvalidAtomic)>,
     pub is_sycl: bool,
     pub is_esimd: bool,
     /// The objects with the role [`VariableRole::Vector`].
@@ -75,7 +80,7 @@ impl PreparedKernel {
             ObjectKind::Private { variable, offset, size }
         }));
         let private_bytes = end.next_multiple_of(8);
-        let (usage, interleaved) = Default::default();
+        let (usage, divergent_sync_points, invalid_atomics, interleaved) = Default::default();
         let is_sycl = info.is_some_and(|info| info.is_sycl);
         let is_esimd = info.is_some_and(KernelInfo::is_esimd);
         let is_vector = |&index: &u32| match objects[index as usize] {
@@ -91,6 +96,8 @@ impl PreparedKernel {
             private_bytes,
             private_align,
             usage,
+            divergent_sync_points,
+            invalid_atomics,
             is_sycl,
             is_esimd,
             vectors,

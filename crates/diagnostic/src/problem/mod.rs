@@ -35,6 +35,9 @@ impl Problem {
         match self {
             Self::Kernel(kind, ..) | Self::Launch(kernel::LaunchProblem::OnDevice { kind, .. }) => *kind,
             Self::Launch(kernel::LaunchProblem::Unsupported { .. }) => Kind::Unsupported,
+            Self::Launch(
+                kernel::LaunchProblem::InvalidAtomic(_) | kernel::LaunchProblem::ImageReadAndWritten { .. },
+            ) => Kind::Portability,
             Self::Host(problem) => problem.kind(),
             Self::Crash(crash::CrashProblem::Program { .. }) => Kind::HostCrash,
             Self::Layout(_) => Kind::LayoutMismatch,

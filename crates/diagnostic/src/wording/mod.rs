@@ -17,7 +17,7 @@ use crate::{Diagnostic, Problem};
 pub fn text(diagnostic: &Diagnostic, dialect: &Dialect) -> Text {
     let text = match &diagnostic.problem {
         Problem::Kernel(_, problem, execution) => kernel::text(problem, execution, dialect),
-        Problem::Launch(problem) => kernel::launch_text(problem),
+        Problem::Launch(problem) => kernel::launch_text(problem, dialect),
         Problem::Host(problem) => host::text(problem, dialect),
         Problem::Crash(problem) => crash::text(problem, dialect),
         Problem::Layout(mismatch) => layout::text(mismatch),

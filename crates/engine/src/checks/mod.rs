@@ -18,6 +18,7 @@ mod staging;
 mod stale_pixels;
 mod tracking;
 mod uninit;
+mod usage;
 mod violations;
 
 use std::time::Duration;
@@ -28,6 +29,7 @@ pub use monitor::ReportingMonitor;
 use rustc_hash::FxHashSet;
 pub use stale_pixels::may_read_stale_pixels;
 pub use tracking::tracking_flags;
+pub use usage::add_warnings;
 
 use crate::api::Outcome;
 use crate::error::LaunchError;

@@ -11,13 +11,22 @@ use super::images;
 use super::reporter::{Occurrence, Reporter, Subject};
 use crate::debugger;
 use crate::exec::{HookResult, Machine, Phase, Violation};
-use crate::explain::{Facts, bad_broadcast};
+use crate::explain::{Facts, bad_broadcast, differing_iterations};
 
 pub fn report(machine: &Machine, reporter: &mut Reporter, violation: Violation) -> HookResult {
     match violation {
         Violation::Divergence => {
             report_divergence(machine, reporter);
             debugger::pause_here_if_asked();
+        }
+        Violation::DifferingIterations { id, item } => {
+            let occurrence = reporter.occurrence_at_sync_point(machine, Kind::BarrierDivergence, id, item);
+            let finding = reporter.add(machine, occurrence, || differing_iterations(machine.sync_point(id)).into());
+            reporter.symptoms.set_cause_in_group(machine, finding);
+        }
+        Violation::ZeroStride { site } => {
+            let occurrence = reporter.occurrence_in(machine, 0, Kind::AsyncCopy, site);
+            reporter.add(machine, occurrence, || KernelProblem::ZeroStride.into());
         }
         Violation::DifferingSync { id, item, problem } => {
             let occurrence = reporter.occurrence_at_sync_point(machine, Kind::BarrierDivergence, id, item);

@@ -80,6 +80,9 @@ impl<M: Monitor> Worker<'_, M> {
         }
         let [count, target_stride, source_stride, mut event] =
             [2, 3, 4, 5].map(|at| machine.sync_argument(point, first, at));
+        if count > 1 && target_stride.min(source_stride) == 0 {
+            monitor.violation(machine, Violation::ZeroStride { site })?;
+        }
         let [target, source] = [([0, 6], target_stride), ([1, 8], source_stride)].map(|(at, stride)| Elements {
             first: machine.sync_pointer(point, first, at),
             count,

@@ -115,6 +115,8 @@ pub enum Event<'a> {
 pub enum Violation<'a> {
     /// The work-items wait at different sync points, and none can go on.
     Divergence,
+    /// A work-item has come to a sync point in another iteration of a loop than the first.
+    DifferingIterations { id: u32, item: usize },
     /// A work-item passes a sync point in another way than the first does.
     DifferingSync { id: u32, item: usize, problem: Box<KernelProblem> },
     /// A work-item waits for a phase of a named barrier that can get no more signals.
@@ -129,6 +131,8 @@ pub enum Violation<'a> {
     BadBroadcast { id: u32, scope: ExecutionScope, bad: BadBroadcast, size: usize },
     /// A work-item differs from the first in an argument of a copy or a wait.
     DifferingCopyArgument { site: u32, item: usize, argument: CopyArgument },
+    /// A strided copy of several elements has a stride of 0.
+    ZeroStride { site: u32 },
     /// The running work-item waits for an event that no copy has returned.
     UnknownEvent { site: u32 },
     /// The group has ended with this copy in flight.

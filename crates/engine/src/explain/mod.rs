@@ -15,6 +15,7 @@ use clsan_diagnostic::problem::kernel::{
 use clsan_diagnostic::{Detail, Diagnostic, Extent, Kind, Location, Problem, Site};
 use clsan_ir::abi::FINISHED;
 use clsan_ir::{ExecutionScope, KernelInfo, SourceLocId, SyncOp};
+use clsan_passes::SyncPoint;
 pub use facts::{AccessFault, BadAccess, Facts, Finding, Race, RacingAccess, UninitSource, UninitUse};
 pub use values::bad_operands;
 
@@ -99,14 +100,7 @@ impl<'a> DiagnosticContext<'a> {
     fn divergence(&self, expected: u32, sync_point_ids: &[u32], other: u32) -> KernelProblem {
         let point = |id: u32| &self.run.code.executable.sync_points[id as usize - 1];
         let count = |wanted: u32| sync_point_ids.iter().filter(|&&id| id == wanted).count();
-        let (sync, scope) = match point(expected).sync {
-            SyncOp::Barrier(level) => (SyncKind::Barrier, scope(level)),
-            SyncOp::Collective(level, _) => (SyncKind::Collective, scope(level)),
-            SyncOp::AsyncCopy { .. } => (SyncKind::AsyncCopy, Scope::Group),
-            SyncOp::WaitEvents | SyncOp::Yield | SyncOp::Signal | SyncOp::AwaitSignals => {
-                (SyncKind::Wait, Scope::Group)
-            }
-        };
+        let (sync, scope) = kind_and_scope(point(expected));
         let others = Detail((count(other), (other != FINISHED).then(|| self.place(point(other).loc))));
         KernelProblem::Divergence { sync, scope, arrived: count(expected), size: sync_point_ids.len(), others }
     }
@@ -178,6 +172,20 @@ pub fn bad_broadcast(level: ExecutionScope, bad: BadBroadcast, size: usize) -> K
     }
 }
 
+fn kind_and_scope(point: &SyncPoint) -> (SyncKind, Scope) {
+    match point.sync {
+        SyncOp::Barrier(level) => (SyncKind::Barrier, scope(level)),
+        SyncOp::Collective(level, _) => (SyncKind::Collective, scope(level)),
+        SyncOp::AsyncCopy { .. } => (SyncKind::AsyncCopy, Scope::Group),
+        SyncOp::WaitEvents | SyncOp::Yield | SyncOp::Signal | SyncOp::AwaitSignals => (SyncKind::Wait, Scope::Group),
+    }
+}
+
+pub fn differing_iterations(point: &SyncPoint) -> KernelProblem {
+    let (sync, scope) = kind_and_scope(point);
+    KernelProblem::DifferingIterations { sync, scope }
+}
+
 fn scope(scope: ExecutionScope) -> Scope {
     if scope == ExecutionScope::SubGroup { Scope::SubGroup } else { Scope::Group }
 }
@@ -193,7 +201,7 @@ pub fn cannot_run(info: &KernelInfo, launch: &Launch, error: &LaunchError) -> Di
     Diagnostic { stops_launch: true, ..of_launch(info, launch, info.location.clone(), problem) }
 }
 
-fn of_launch(info: &KernelInfo, launch: &Launch, place: Location, problem: Problem) -> Diagnostic {
+pub fn of_launch(info: &KernelInfo, launch: &Launch, place: Location, problem: Problem) -> Diagnostic {
     let diagnostic = Diagnostic::at(Site::Source(place), problem);
     Diagnostic { kernel: Some(info.name.clone()), launch: Some(launch.enqueued.clone()), ..diagnostic }
 }

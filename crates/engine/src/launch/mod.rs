@@ -59,6 +59,7 @@ pub fn run(context: LaunchContext, cache: &mut KernelCache, device: Option<&Devi
         Some(device) => driver.run_on_device(device)?,
         None => driver.run_on_cpu(None)?,
     };
+    checks::add_warnings(context.info, context.prepared, context.launch, &mut outcome.findings);
     outcome.notices.append(&mut driver.notices);
     Ok(outcome)
 }

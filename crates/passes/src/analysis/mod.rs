@@ -1,6 +1,8 @@
 //! Analyses that several passes share. None changes the code.
 
+pub mod divergent_loops;
 pub mod image_rereads;
+pub mod invalid_atomics;
 pub mod loops;
 pub mod polls;
 pub mod usage;

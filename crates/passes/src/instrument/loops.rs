@@ -13,7 +13,7 @@ use crate::variant::OnFailure;
 use crate::{SiteKind, Sites};
 
 /// 2^64 divided by the golden ratio, as in Fibonacci hashing.
-const HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+pub const HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// At each back edge, calls [`Hook::Poll`] with a hash of the loop's state if the interrupt flag is set.
 pub fn add_polls(function: &mut Function, sites: &mut Sites) {

@@ -5,6 +5,7 @@
 mod accesses;
 mod arithmetic;
 pub mod device;
+pub(crate) mod iterations;
 mod loops;
 mod races;
 mod taint;

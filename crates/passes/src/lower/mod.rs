@@ -15,6 +15,7 @@ use clsan_ir::{Builder, ExecutionScope, Function, MemFlags, Op, SourceLocId, Syn
 use crate::canonicalise::simplify;
 use crate::code::debug_verify;
 use crate::emit::{abort_if_zero, hook_args, rewrite_insts};
+use crate::instrument::iterations;
 use crate::vectorise::{self, Lanes, Widening};
 use crate::{Code, MAX_ALIGN, PreparedKernel, SiteKind, Sites};
 
@@ -26,6 +27,8 @@ pub struct SyncPoint {
     /// The type of each argument, and its value if that is constant. The others are in the exchange area.
     pub args: Vec<(Type, Option<u64>)>,
     pub results: usize,
+    /// Its last argument tells in which iteration of its loops a work-item is.
+    pub counts_iterations: bool,
 }
 
 pub struct Executable {
@@ -73,6 +76,7 @@ impl Executable {
 }
 
 pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executable {
+    code.rewrite_body(|body, _| iterations::count(body, &kernel.divergent_sync_points));
     code.rewrite_body(|body, _| reconverge::rank_points(body));
     let exchange = 2 * kernel.private_bytes;
     let insts = code.functions().flat_map(Function::insts);
@@ -83,7 +87,7 @@ pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executabl
     code.rewrite(|function, _, _| math::expand(function));
     code.rewrite(|function, _, _| simplify(function));
     let has_interleaved = code.body.insts().any(|inst| matches!(inst.op, Op::InterleavedElement(_)));
-    let split = regions::split(code.body, exchange, if has_interleaved { exchange } else { 0 });
+    let split = regions::split(code.body, kernel, exchange, if has_interleaved { exchange } else { 0 });
     let mut regions = split.regions;
     let mut helpers = code.helpers;
     for function in regions.iter_mut().chain(&mut helpers) {

@@ -11,8 +11,10 @@ use clsan_ir::{BlockId, Builder, EntityRef, Function, Inst, Op, Terminator, Type
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{SyncPoint, load_word, store_word};
+use crate::PreparedKernel;
 use crate::canonicalise::{registers_to_ssa, simplify};
 use crate::emit::{redirect_returns, rewrite_insts};
+use crate::instrument::iterations;
 
 /// The most instructions that are run again to avoid a spill.
 const MAX_REMATERIALISED: usize = 24;
@@ -38,8 +40,8 @@ struct SplitPlan {
     slots: FxHashMap<Value, u64>,
 }
 
-pub fn split(mut body: Function, exchange: u64, mut interleaved_bytes: u64) -> Split {
-    let (mut cuts, points) = cut_blocks(&mut body, exchange);
+pub fn split(mut body: Function, kernel: &PreparedKernel, exchange: u64, mut interleaved_bytes: u64) -> Split {
+    let (mut cuts, points) = cut_blocks(&mut body, kernel, exchange);
     find_live_values(&body, &mut cuts);
     let rematerialised = find_rematerialisable(&body);
     let mut slots = FxHashMap::default();
@@ -69,7 +71,7 @@ pub fn split(mut body: Function, exchange: u64, mut interleaved_bytes: u64) -> S
 }
 
 /// Ends a block at each sync point, whose arguments and results then go through the exchange area.
-fn cut_blocks(body: &mut Function, exchange: u64) -> (Vec<Cut>, Vec<SyncPoint>) {
+fn cut_blocks(body: &mut Function, kernel: &PreparedKernel, exchange: u64) -> (Vec<Cut>, Vec<SyncPoint>) {
     let mut cuts = Vec::new();
     let mut points = Vec::new();
     rewrite_insts(body, |b, inst, aliases| {
@@ -83,7 +85,8 @@ fn cut_blocks(body: &mut Function, exchange: u64) -> (Vec<Cut>, Vec<SyncPoint>) 
         b.end(Terminator::Jump(after.into()));
         cuts.push(Cut { before: std::mem::replace(&mut b.block, after), after, live: Vec::new() });
         slots().zip(&inst.results).for_each(|(slot, &result)| aliases.set(result, load_word(b, slot, b.ty(result))));
-        points.push(SyncPoint { sync, loc: inst.loc, args, results: inst.results.len() });
+        let counts_iterations = iterations::is_checked(&kernel.divergent_sync_points, &inst.op, inst.loc);
+        points.push(SyncPoint { sync, loc: inst.loc, args, results: inst.results.len(), counts_iterations });
     });
     (cuts, points)
 }

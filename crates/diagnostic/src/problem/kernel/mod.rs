@@ -61,9 +61,13 @@ pub enum KernelProblem {
     DifferingCopyArgument(CopyArgument),
     /// A wait for an event that no copy returned.
     UnknownEvent,
+    /// A strided copy has a stride of 0.
+    ZeroStride,
 
     /// `others` counts the work-items that are where the example is: at another sync point, or else finished.
     Divergence { sync: SyncKind, scope: Scope, arrived: usize, size: usize, others: Detail<(usize, Option<Location>)> },
+    /// The work-items have come to one sync point in different iterations of a loop.
+    DifferingIterations { sync: SyncKind, scope: Scope },
     /// The work-items pass different fence flags to a barrier.
     DifferingBarrierFlags,
     /// The work-items pass different memory scopes to a barrier.
@@ -186,7 +190,7 @@ pub struct WorkItemId {
     pub local: Option<u32>,
 }
 
-/// A launch that could not run, or whose failure on a real device did not recur on the CPU.
+/// A problem of a launch as a whole, and of no work-item.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum LaunchProblem {
     /// clsan or the device cannot run the kernel.
@@ -195,4 +199,8 @@ pub enum LaunchProblem {
     OutOfResources { kernel: String, reason: String },
     /// `kind` is that of the check that failed, and `group` the linear id of the first group that failed it.
     OnDevice { kind: Kind, group: Detail<u32> },
+    /// An atomic has an order or a scope that its function does not take.
+    InvalidAtomic(InvalidAtomic),
+    /// One image is the argument of both these parameters, and the first is `read_only`.
+    ImageReadAndWritten { kernel: String, read: String, written: String },
 }

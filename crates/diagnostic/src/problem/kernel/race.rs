@@ -75,3 +75,13 @@ pub enum OrderFlaw {
     /// A third work-item has stored to the atomic between the release and the acquire.
     EndsReleaseSequence,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum InvalidAtomic {
+    LoadReleases,
+    StoreAcquires,
+    /// The order on failure of a compare-exchange.
+    FailureReleases,
+    NotAnOrder,
+    WorkItemScope,
+}

@@ -100,12 +100,7 @@ impl Context<'_> {
 
             Divergence { sync, scope, arrived, size, others: Detail((others, elsewhere)) } => {
                 let group = group(scope);
-                let what = match sync {
-                    SyncKind::Barrier => "barrier",
-                    SyncKind::Collective => "collective function",
-                    SyncKind::AsyncCopy => "asynchronous copy",
-                    SyncKind::Wait => "wait",
-                };
+                let what = sync_noun(*sync);
                 let text = Text::new(format!("only {arrived} of the {size} work-items of a {group} reach this {what}"))
                     .label("not reached");
                 match elsewhere {
@@ -119,6 +114,18 @@ impl Context<'_> {
                     )),
                 }
             }
+            DifferingIterations { sync, scope } => {
+                let what = sync_noun(*sync);
+                Text::new(format!("the work-items of a {} reach this {what} in different rounds of a loop", group(scope)))
+                    .label("reached in another round than by the first work-item")
+                    .note("some devices only count the work-items that arrive, and others hang or mix up the rounds")
+                    .help(format!(
+                        "in each round, all of them or none must reach it; keep the {what} outside the `if`, and let \
+                         the idle ones skip only the work"
+                    ))
+            }
+            ZeroStride => Text::new("an asynchronous copy has a stride of 0")
+                .help("the stride counts elements from one to the next, and is 1 for neighbours"),
             DifferingBarrierScopes => Text::new("the work-items of a group pass different scopes to this barrier")
                 .label("differs from the scope of the first work-item")
                 .help("pass the widest of the scopes in all of them"),
@@ -172,12 +179,18 @@ text.label("it was here").note(format!("about {done} of its {groups} groups had 
     }
 }
 
-pub(super) fn launch_text(problem: &LaunchProblem) -> Text {
+pub(super) fn launch_text(problem: &LaunchProblem, dialect: &Dialect) -> Text {
     let cannot_run = |kernel, reason| Text::new(format!("clsan cannot run kernel `{kernel}`: {reason}"));
     match problem {
         LaunchProblem::Unsupported { kernel, reason } => cannot_run(kernel, reason),
         LaunchProblem::OutOfResources { kernel, reason } => {
             cannot_run(kernel, reason).help("free some memory, or raise the limits that the process runs under")
+        }
+        LaunchProblem::InvalidAtomic(fault) => race::invalid_atomic(*fault, dialect),
+        LaunchProblem::ImageReadAndWritten { kernel, read, written } => {
+            Text::new(format!("kernel `{kernel}` reads one image through `{read}` and writes it through `{written}`"))
+                .note("a device may take a `read_only` image to be constant, and serve any pixel from a cache")
+                .help("write to a second image, or take one `read_write` argument")
         }
         LaunchProblem::OnDevice { kind, group } => {
             let what = match kind {
@@ -192,6 +205,15 @@ pub(super) fn launch_text(problem: &LaunchProblem) -> Text {
                 .note("that did not happen on the CPU, so it depends on rounding, on the order of work-items or on unwritten memory")
                 .help("run once without --device, where races and unwritten values are checked in full")
         }
+    }
+}
+
+fn sync_noun(sync: SyncKind) -> &'static str {
+    match sync {
+        SyncKind::Barrier => "barrier",
+        SyncKind::Collective => "collective function",
+        SyncKind::AsyncCopy => "asynchronous copy",
+        SyncKind::Wait => "wait",
     }
 }
 

@@ -1,7 +1,9 @@
 //! Data races, and the repair that fits each.
 
 use super::{Context, Text, id, who_with_lane};
-use crate::problem::kernel::{MemoryScope, ObjectName, Operation, OrderFlaw, RaceDetails, SyncOperation};
+use crate::problem::kernel::{
+    InvalidAtomic, MemoryScope, ObjectName, Operation, OrderFlaw, RaceDetails, SyncOperation,
+};
 use crate::wording::Dialect;
 use crate::{Location, Shape};
 
@@ -134,6 +136,26 @@ fn repair_order(race: &RaceDetails, dialect: &Dialect) -> String {
         }
     }
     clauses.join("; ")
+}
+
+pub fn invalid_atomic(fault: InvalidAtomic, dialect: &Dialect) -> Text {
+    let Dialect { release, acquire, scopes, .. } = dialect;
+    let (message, help) = match fault {
+        InvalidAtomic::LoadReleases => ("an atomic load has an order that releases", format!("use {acquire}")),
+        InvalidAtomic::StoreAcquires => ("an atomic store has an order that acquires", format!("use {release}")),
+        InvalidAtomic::FailureReleases => (
+            "a compare-exchange has an order on failure that releases",
+            format!("one that fails only reads; use {acquire} or a relaxed order"),
+        ),
+        InvalidAtomic::NotAnOrder => {
+            ("the order of an atomic is not a `memory_order`", "the order comes first, and then the scope".into())
+        }
+        InvalidAtomic::WorkItemScope => (
+            "an atomic has the scope of one work-item",
+            format!("that scope is only for image fences; use {}", scopes[MemoryScope::WorkGroup as usize]),
+        ),
+    };
+    Text::new(message).note("that is undefined, and a compiler may choose any order or drop the operation").help(help)
 }
 
 pub fn stale_pixel(name: &ObjectName, written_as: Option<&ObjectName>, is_own: bool, write: &Location) -> Text {

@@ -168,6 +168,11 @@ impl<M: Monitor> Worker<'_, M> {
     fn pass(&mut self, waits: &mut WaitQueues, id: u32, items: Range<usize>) -> HookResult {
         let Self { machine, monitor, .. } = self;
         let point = machine.sync_point(id);
+        if point.counts_iterations
+            && let Some(item) = machine.first_to_differ(point, point.args.len() - 1, items.clone())
+        {
+            monitor.violation(machine, Violation::DifferingIterations { id, item })?;
+        }
         match point.sync {
             SyncOp::Collective(scope, collective) => {
                 if collective == Collective::Broadcast
