@@ -163,6 +163,7 @@ impl LaunchDriver<'_> {
         let KernelCache { specialisations, profile, .. } = self.cache;
         profile.conservative = conservative;
         if context.may_read_stale_pixels() {
+            crate::trace::record(Tier::Speculative, "undone");
             return Err(Deopt::default());
         }
         let specialisation = specialisations.for_launch(context.prepared, launch);
