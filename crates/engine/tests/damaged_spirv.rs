@@ -6,7 +6,8 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 
-const SAMPLES: [&[u8]; 3] = [
+const SAMPLES: [&[u8]; 4] = [
+    include_bytes!("../../frontend/tests/spirv/esimd.spv"),
     include_bytes!("../../frontend/tests/spirv/ocl-100.spv"),
     include_bytes!("../../frontend/tests/spirv/nonsemantic-shader-100.spv"),
     include_bytes!("../../frontend/tests/spirv/nonsemantic-shader-200.spv"),

@@ -80,6 +80,7 @@ template <typename Type> void scattered(sycl::queue &queue) {
 
 void blocks(sycl::queue &queue) {
     SAME(int, all, (block_store(m, 512, block_load<T, 32>(m, 16))), EACH(32) m[128 + i] = m[4 + i]);
+    SAME(int, buffer, (block_store(m, 512, block_load<T, 8>(m, 32, overaligned<16>))), EACH(8) m[128 + i] = m[8 + i]);
     SAME(short, all, (block_store(m, 256, block_load<T, 16>(m, 4, properties{alignment<4>}))), EACH(16) m[128 + i] = m[2 + i]);
     SAME(uint8_t, global, (block_store(m, 128, block_load<T, 64>(m, 16, cached), cached)), EACH(64) m[128 + i] = m[16 + i]);
     SAME(double, all, (block_store(m, 1024, block_load<T, 8>(m, 1 << 20, simd_mask<1>(0), simd<T, 8>(5)), simd_mask<1>(1));
@@ -98,7 +99,7 @@ void blocks(sycl::queue &queue) {
          EACH(16) m[200 + i / 2 * 4 + i % 2] = m[4 + i / 2 * 4 + 1 + i % 2 * 2]);
     SAME(int, usm, (slm_init<256>(); slm_block_store(0, simd<T, 64>(m));
                     slm_scatter_rgba<T, 8, rgba_channel_mask::R>(at<T>(0, 4), slm_gather_rgba<T, 8, rgba_channel_mask::B>(at<T>(32, 4)));
-                    slm_scalar_store(4, slm_scalar_load<T>(252)); slm_scatter(at<T>(2, 4), slm_gather<T, 8>(at<T>(40, 1)));
+                    slm_scalar_store(4, slm_scalar_load<T>(252)); slm_scatter(at<T>(2, 4), experimental::lsc_slm_gather<T>(at<T>(40, 1)));
                     slm_block_load<T, 32>(0).copy_to(m)),
          EACH(8) m[4 * i] = m[34 + 4 * i], m[2 + 4 * i] = m[40 + i]; m[1] = 63);
 }
@@ -114,13 +115,15 @@ Offsets colliding() { return Offsets(0, 1) % 2 * -1 + 10; }
 void atomics(sycl::queue &queue) {
     ATOMIC(uint32_t, all, inc, old + 1);
     ATOMIC(uint16_t, all, dec, old - 1);
+    ATOMIC(uint32_t, usm, dec, old - 1);
+    ATOMIC(int, usm, smax, std::max<T>(old, x - 1), x - 1);
     ATOMIC(int, global, load, old);
     ATOMIC(int, all, add, old + x, x);
     ATOMIC(int64_t, usm | local, sub, old - x, x);
     ATOMIC(int, usm, smin, std::min<T>(old, -x), -x);
     ATOMIC(short, usm, smax, std::max<T>(old, x - 1), simd<T, 8>(x - 1));
     ATOMIC(uint32_t, usm, umin, std::min<T>(old, x - 1), x - 1);
-    ATOMIC(uint32_t, local, umax, std::max<T>(old, x - 1), x - 1);
+    ATOMIC(uint32_t, usm | local, umax, std::max<T>(old, x - 1), x - 1);
     ATOMIC(int, usm, bit_and, old & ~x, ~x);
     ATOMIC(int, usm, bit_or, old | x, x);
     ATOMIC(int, usm, bit_xor, old ^ x, x);

@@ -88,6 +88,9 @@ void integers(sycl::queue &queue) {
     SAME(short, U, saturate<short>(a), clamped<short>(a));
     SAME(uint16_t, uint64_t, saturate<uint16_t>(a), clamped<uint16_t>(a));
     SAME(U, U, shl<U>(a, b), a << b % 32);
+    SAME(int, int, shl<int>(a, b) ^ shl<U>(c, b), U(a ^ c) << (b & 31));
+    SAME(short, U, shl<short>(a >> 1, b, saturation_on), clamped<short>(__int128(a >> 1) << b % 32));
+    SAME(short, int, shl<short>(a & 0xff, b, saturation_on), clamped<short>(__int128(a & 0xff) << (b & 31)));
     SAME(uint16_t, U, shl<uint16_t>(a, b, saturation_on), clamped<uint16_t>(__int128(a) << b % 32));
     SAME(U, int, shl<U>(a, b, saturation_on), clamped<U>(__int128(a) * (1ll << (b & 31))));
     SAME(uint64_t, uint64_t, shl<uint64_t>(a, b, saturation_on), clamped<uint64_t>(__int128(a) << b % 64));
@@ -106,6 +109,8 @@ void integers(sycl::queue &queue) {
     SAME(U, U, bfn<bfn_t::x ^ bfn_t::z>(a, V(), c), a ^ c);
     SAME(int, int, dp4a<int>(a, b, c), a + dot_of_bytes<int8_t>(b, c));
     SAME(int, int, dp4a<int>(a, b, c, saturation_on), clamped<int>(a + dot_of_bytes<int8_t>(b, c)));
+    SAME(int, U, dp4a<int>(a, b, c, saturation_on), clamped<int>(a + dot_of_bytes<uint8_t>(b, c)));
+    SAME(U, int, dp4a<U>(a, b, c, saturation_on), clamped<U>(a + dot_of_bytes<int8_t>(b, c)));
     SAME(U, U, dp4a<U>(a, b, c, saturation_on), clamped<U>(a + dot_of_bytes<uint8_t>(b, c)));
     SAME(U, U, (carries<U, false>(a, b)), (a + b) * 2 + (a + b < a));
     SAME(uint64_t, uint64_t, (carries<uint64_t, true>(a, b)), (a - b) * 2 + (a < b));
@@ -181,6 +186,10 @@ void regions(sycl::queue &queue) {
     ACROSS(16, 16, i == 5 || i == 6 ? 0 : i, v.select<4, 1>(three).merge(0, v.select<4, 1>(0) > 1); return v);
     ACROSS(16, 16, i == 4 || i == 7 ? 9 : i, Indices at(1, three); v.iupdate(at, simd<int, 4>(9), at == 4 || at == 7); return v);
     ACROSS(16, 16, i * (i + 1) / 2, for (int j = 1; j < 13 + three; j++) v[j] += v[j - 1]; return v);
+    // A loop changes one vector in place, while a copy of it is kept, and while it swaps with another.
+    ACROSS(8, 8, i < 3 ? i + 30 : i, for (int j = 0; j < three; j++) { if (v[7] == j) v = 0; v[j] += 10 * three; } return v);
+    ACROSS(8, 8, i == 2 ? 7 : 0, auto old = v; for (int j = 0; j < three; j++) { old = v; v[j] = 9; } return v - old);
+    ACROSS(8, 8, i == 1 ? 9 : 0, simd<int, 8> w = 0; for (int j = 0; j < three; j++) { v[j] = 9; std::swap(v, w); } return v);
     ACROSS(8, 8, i == 3 ? 0x703 : i, v.bit_cast_view<uint8_t>()[4 * three + 1] = 7; return v);
     ACROSS(8, 4, 2 * i + 1, return simd<int64_t, 4>(v.bit_cast_view<int64_t>()) >> 32);
     ACROSS(37, 1, 666 + 36 * 1000 - 3, return reduce<int>(v, std::plus<>()) + hmax<int>(v) * 1000 + hmin<int>(simd<int, 37>(v - three)));

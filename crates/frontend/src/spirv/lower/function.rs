@@ -6,7 +6,7 @@ use clsan_ir::{
 use rustc_hash::FxHashMap;
 use spirv::Op;
 
-use super::esimd::{EsimdFunction, is_esimd};
+use super::esimd::{EsimdFunction, Webs, is_esimd};
 use super::{ModuleContext, Operand, Result, Symbol};
 use crate::LowerError;
 use crate::lowering::function::{Fixups, UNREACHABLE, end_with_trap, replace_with_trap};
@@ -104,6 +104,9 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
         // The compiler optimises ESIMD whatever its options are.
         self.is_esimd = is_esimd(self.input, definition.id);
         self.unoptimised = definition.is_unoptimised() && !self.is_esimd;
+        if self.is_esimd {
+            self.esimd.webs = Webs::find(self.input, definition);
+        }
         let mut params = self.b.function.params().to_vec().into_iter();
         for &(ty, id) in &definition.parameters {
             let ty = self.input.ty(ty)?;
@@ -126,6 +129,8 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             self.cx.reserved_bytes.insert(definition.id, self.esimd.reserved_bytes);
         }
         self.collect_phi_args();
+        let exits = std::mem::take(&mut self.exits);
+        self.store_phi_sources(&exits)?;
         self.fixups.apply(&mut self.b, |value| value);
         Ok(())
     }
@@ -199,8 +204,8 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             {
                 let start = self.b.function.block(self.b.block).insts.len();
                 self.instruction(inst)?;
-                let results = self.operand(inst.word(1)?)?.lanes;
-                self.label_lanes(start, &results);
+                let results = self.values.get(&inst.word(1)?).map(|result| result.lanes.clone());
+                self.label_lanes(start, &results.unwrap_or_default());
                 return Ok(false);
             }
             _ => return self.instruction(inst).map(|()| false),
@@ -221,6 +226,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
             Op::MaskedScatterINTEL => self.masked_scatter(inst),
             Op::ImageWrite => self.write_image(inst),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended(inst),
+            Op::Phi if self.esimd.webs.contains(inst.word(1)?) => self.phi_in_place(inst),
             Op::Phi => {
                 let ty = self.input.ty(inst.word(0)?)?;
                 let block = self.b.block;

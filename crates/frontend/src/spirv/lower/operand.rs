@@ -43,7 +43,10 @@ impl Lowering<'_, '_, '_> {
         if !self.values.contains_key(&id) {
             self.define_global(id)?;
         }
-        let operand = self.values[&id].clone();
+        let mut operand = self.values[&id].clone();
+        if let Some(lanes) = self.load_from_home(id, &operand.ty)? {
+            operand.lanes = lanes;
+        }
         self.cx.count_lanes(operand.lanes.len())?;
         Ok(operand)
     }

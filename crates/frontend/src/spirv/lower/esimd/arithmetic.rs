@@ -26,11 +26,11 @@ fn builtin(name: &str) -> Option<(&'static str, Sign)> {
         "umax" => ("max", Unsigned),
         "absi" => ("abs", Signed),
         "absf" => ("fabs", Signed),
-        "smulh" => ("mul_hi", Signed),
-        "umulh" => ("mul_hi", Unsigned),
         "bfrev" => ("bit_reverse", Unsigned),
-        "ieee.sqrt" | "sqrt" => ("sqrt", Signed),
+        "ieee.sqrt" => ("sqrt", Signed),
         "ieee.div" => ("divide", Signed),
+        // Only older compilers have these.
+        "sqrt" => ("sqrt", Signed),
         "inv" => ("recip", Signed),
         "rsqrt" => ("rsqrt", Signed),
         "log" => ("log2", Signed),
@@ -74,7 +74,6 @@ impl Lowering<'_, '_, '_> {
                 let holds = flags[1..].iter().fold(flags[0], |holds, &flag| self.b.binary(op, holds, flag));
                 smallvec![self.b.resize(holds, ty, false)]
             }
-            "lane.id" => smallvec![self.b.int(ty, 0)],
             "dp4" => {
                 let products = self.each_lane(call, Floats(2), |b, x| b.float_binary(Binary::FMul, x[0], x[1]))?;
                 let sums = products.chunks(4).flat_map(|four| {
@@ -128,8 +127,7 @@ impl Lowering<'_, '_, '_> {
                 find_bit(b, Unary::Clz, others)
             })?,
             "bfi" => self.each_lane(call, Words(4), |b, x| insert_field(b, x[0], x[1], x[2], x[3]))?,
-            "sbfe" => self.each_lane(call, Words(3), |b, x| extract_field(b, Binary::AShr, x[0], x[1], x[2]))?,
-            "ubfe" => self.each_lane(call, Words(3), |b, x| extract_field(b, Binary::LShr, x[0], x[1], x[2]))?,
+            "sbfe" => self.each_lane(call, Words(3), |b, x| extract_field(b, x[0], x[1], x[2]))?,
             "bfn" => {
                 let table = call.bits(&self.b, 3)?;
                 self.each_lane(call, Integers(3), |b, x| boolean_function(b, table, x))?
@@ -257,14 +255,14 @@ fn insert_field(b: &mut Builder, width: Value, offset: Value, field: Value, base
     merge(b, base, field, mask)
 }
 
-/// `right` is the shift that fills the bits above the field.
-fn extract_field(b: &mut Builder, right: Binary, width: Value, offset: Value, word: Value) -> Value {
+/// Extends the field's sign.
+fn extract_field(b: &mut Builder, width: Value, offset: Value, word: Value) -> Value {
     let zero = b.i32(0);
     let width = b.binary_imm(Binary::And, width, 31);
     let unused = b.sub(zero, width);
-    let lowered = b.binary(right, word, offset);
+    let lowered = b.binary(Binary::AShr, word, offset);
     let raised = b.binary(Binary::Shl, lowered, unused);
-    let field = b.binary(right, raised, unused);
+    let field = b.binary(Binary::AShr, raised, unused);
     let is_empty = b.compare_imm(Compare::Eq, width, 0);
     b.select(is_empty, zero, field)
 }

@@ -14,6 +14,8 @@ const MAX_LITERAL: u64 = 1 << 13;
 pub struct Intrinsic<'c> {
     /// Without the types that it ends with.
     pub name: &'c str,
+    /// Those of its result and of its operands.
+    pub id: Id,
     pub ids: &'c [Id],
     pub args: Vec<Operand>,
     pub result: &'c Ty,
@@ -25,10 +27,10 @@ fn is_type(part: &str) -> bool {
 }
 
 impl<'c> Intrinsic<'c> {
-    pub fn new(name: &'c str, ids: &'c [Id], args: Vec<Operand>, result: &'c Ty) -> Self {
+    pub fn new(name: &'c str, id: Id, ids: &'c [Id], args: Vec<Operand>, result: &'c Ty) -> Self {
         let mut dots = name.match_indices('.').map(|(at, _)| at);
         let end = dots.find(|&at| name[at + 1..].split('.').next().is_some_and(is_type));
-        Self { name: &name[..end.unwrap_or(name.len())], ids, args, result }
+        Self { name: &name[..end.unwrap_or(name.len())], id, ids, args, result }
     }
 
     pub fn bad_operands(&self) -> LowerError {

@@ -113,7 +113,7 @@ impl Lowering<'_, '_, '_> {
     /// The operands are C if there is one, B, A, and then B's precision, A's, the depth and the number of rows.
     pub(super) fn matrix_intrinsic(&mut self, call: &Intrinsic) -> Lowered {
         let (has_c, is_shared) = match call.name {
-            "dpas2" | "dpas" => (true, false),
+            "dpas2" => (true, false),
             "dpas.nosrc0" => (false, false),
             "dpasw" => (true, true),
             "dpasw.nosrc0" => (false, true),

@@ -10,6 +10,7 @@
 mod arithmetic;
 mod atomic;
 mod block;
+mod in_place;
 mod intrinsic;
 mod lanes;
 mod matrix;
@@ -24,6 +25,7 @@ use clsan_ir::{
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, Op};
 
+pub use self::in_place::Webs;
 use self::intrinsic::Intrinsic;
 use self::lanes::Packing;
 use super::{Expression, Lowered, Lowering, ModuleContext, Result};
@@ -46,6 +48,7 @@ pub struct EsimdFunction {
     pub defined_in: FxHashMap<Id, BlockId>,
     /// The bytes of shared local memory that it asks for with a specialisation constant.
     pub reserved_bytes: u64,
+    pub webs: Webs,
     /// The addresses of the copies from which vectors are read at a variable offset.
     copies: FxHashMap<Id, Value>,
     packing: Packing,
@@ -81,8 +84,13 @@ impl<'a> Lowering<'a, '_, '_> {
     /// `name` follows [`INTRINSIC_PREFIX`].
     pub fn esimd_intrinsic(&mut self, name: &str, e: &Expression<'a, '_>) -> Result<Values> {
         let ids = e.rest(1);
-        let args = ids.iter().map(|&id| self.operand(id)).collect::<Result<_>>()?;
-        let call = Intrinsic::new(name, ids, args, e.ty);
+        // A region finds its vector's lanes in memory by itself.
+        let is_region = name.starts_with("rdregion") || name.starts_with("wrregion") && self.esimd.webs.contains(e.id);
+        let args = ids.iter().enumerate().map(|(position, id)| match self.values.get(id) {
+            Some(vector) if is_region && position == 0 => Ok(vector.clone()),
+            _ => self.operand(*id),
+        });
+        let call = Intrinsic::new(name, e.id, ids, args.collect::<Result<_>>()?, e.ty);
         let families = [
             Self::region_intrinsic,
             Self::memory_intrinsic,

@@ -88,10 +88,11 @@ impl Lowering<'_, '_, '_> {
         let (ty, count) = call.shape()?;
         call.require(self.b.ty(vector[0]) == ty)?;
         let runs = self.runs(call, 1, count)?;
-        if let Some(positions) = self.positions(&runs, vector) {
+        let home = self.home(call.ids[0], &call.arg(0)?.ty)?;
+        if let (None, Some(positions)) = (home, self.positions(&runs, vector)) {
             return Ok(positions.into_iter().map(|position| vector[position]).collect());
         }
-        let copy = self.copy_to_read(call)?;
+        let copy = home.map_or_else(|| self.copy_to_read(call), Ok)?;
         let is_indexed = call.lanes(4)?.len() > 1 && !ty.is_pointer();
         let mut lanes = Values::new();
         for run in runs {
@@ -129,13 +130,17 @@ impl Lowering<'_, '_, '_> {
         call.require(self.b.ty(new[0]) == ty)?;
         let runs = self.runs(call, 2, new.len())?;
         let mask = call.mask(7, new.len())?;
-        if let Some(positions) = self.positions(&runs, &vector) {
+        let home = self.home(call.id, &call.arg(0)?.ty)?;
+        if let (None, Some(positions)) = (home, self.positions(&runs, &vector)) {
             for (lane, position) in positions.into_iter().enumerate() {
                 vector[position] = self.b.select(mask[lane], new[lane], vector[position]);
             }
             return Ok(vector);
         }
-        let copy = self.spill(&vector);
+        let copy = home.unwrap_or_else(|| self.vector_variable(ty, vector.len()));
+        if home.is_none() || !self.esimd.webs.contains(call.ids[0]) {
+            self.b.store(UNALIGNED, copy, &vector);
+        }
         let loc = self.b.loc;
         for run in runs {
             let mut first = run.first;
@@ -148,6 +153,9 @@ impl Lowering<'_, '_, '_> {
             }
         }
         self.b.loc = loc;
-        Ok(self.b.load(UNALIGNED, copy, ty, vector.len()))
+        Ok(match home {
+            Some(_) => Values::from_elem(self.b.undef(ty), vector.len()),
+            None => self.b.load(UNALIGNED, copy, ty, vector.len()),
+        })
     }
 }
