@@ -118,6 +118,10 @@ impl<'a> Collector<'a> {
                 let variables = module.map(|module| module.frame_variables(at.offset));
                 return Some(Answer::Variables(variables.unwrap_or_default()));
             }
+            Message::KernelSource { symbol, modules } => {
+                let place = modules.iter().find_map(|path| self.users_module(path)?.kernel_source(&symbol));
+                return Some(Answer::Place(place));
+            }
             Message::AnyError(diagnostics) => {
                 let candidates: Vec<_> =
                     diagnostics.into_iter().filter_map(|diagnostic| self.candidate(diagnostic)).collect();

@@ -2,25 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use clsan_diagnostic::wording::{self, Note, Text};
-use clsan_diagnostic::{Diagnostic, Finding, Interface, Kind, Location, Problem, RelatedLabel, RelatedPlace, Site};
+use clsan_diagnostic::wording::{self, Dialect, Note, Text};
+use clsan_diagnostic::{
+    Diagnostic, Finding, Interface, Kind, Location, Problem, RelatedLabel, RelatedPlace, Site, Stack,
+};
 use clsan_os::library;
 
 use crate::output::place;
 use crate::symbolize::sources::Sources;
 use crate::symbolize::{Modules, frame_filter, stacks};
 
-/// Words a diagnostic in SYCL's names if any of its host stacks passes through a SYCL runtime, which may also move its
-/// site, and otherwise in those of the API that the program called.
+/// Words a diagnostic in SYCL's or OpenMP's names if any of its host stacks passes through such a runtime, which may also
+/// move its site, and otherwise in those of the API that the program called.
 pub fn word(diagnostic: &mut Diagnostic) -> Text {
     // Only wording knows which of a problem's stacks are shown, and all dialects show the same.
     let dialect = if diagnostic.interface == Interface::LevelZero { &wording::LEVEL_ZERO } else { &wording::OPENCL };
     let text = wording::text(diagnostic, dialect);
     let stacks = text.sites().chain([&diagnostic.site]).filter_map(Site::host_stack);
-    if !stacks.chain(&diagnostic.launch).any(frame_filter::is_through_sycl) {
-        return text;
-    }
-    // A library's kernel, or one without lines, is known to the user by its `submit`.
+    // A kernel may use memory that the other runtime allocated, so its launch comes first.
+    let Some(dialect) = diagnostic.launch.iter().chain(stacks).find_map(runtime_dialect) else { return text };
+    // A library's kernel, or one without lines, is known to the user by its `submit` or its `target` directive.
     let mut is_at_submit = false;
     if let (Site::Source(at), Some(launch)) = (&diagnostic.site, &diagnostic.launch)
         && (at.line == 0 || !library::is_users_source(&at.file))
@@ -29,9 +30,14 @@ pub fn word(diagnostic: &mut Diagnostic) -> Text {
         diagnostic.library_place = Some(at.clone()).filter(|at| at.line != 0);
         diagnostic.site = Site::Host(launch.clone());
     }
-    let mut text = wording::text(diagnostic, &wording::SYCL);
+    let mut text = wording::text(diagnostic, dialect);
     text.related.retain(|related| !(is_at_submit && matches!(&related.site, Site::Source(at) if at.line == 0)));
     text
+}
+
+fn runtime_dialect(stack: &Stack) -> Option<&'static Dialect> {
+    let sycl = frame_filter::is_through_sycl(stack).then_some(&wording::SYCL);
+    sycl.or(frame_filter::is_through_openmp(stack).then_some(&wording::OPENMP))
 }
 
 pub struct Resolver {

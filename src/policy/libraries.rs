@@ -8,17 +8,24 @@ use crate::symbolize::{Modules, frame_filter, stacks};
 
 pub fn is_intended(diagnostic: &Diagnostic, modules: &mut Modules) -> bool {
     let Site::Host(stack) = &diagnostic.site else { return false };
-    let is_through_sycl = frame_filter::is_through_sycl(stack);
+    let is_through_runtime = frame_filter::is_through_sycl(stack) || frame_filter::is_through_openmp(stack);
     if let Problem::Host(HostProblem::Api(error)) = &diagnostic.problem {
         return match error.missing_kernel() {
             // PyOpenCL takes any attribute that a program lacks for a kernel, even its own private ones.
             Some(name) => name.starts_with('_') && stack.0.iter().any(|frame| frame_filter::is_pyopencl(&frame.module)),
-            // A SYCL runtime probes the device with queries that it expects may fail, and knows what drivers tolerate.
-            None => is_through_sycl && (error.is_failed_query() || error.is_tolerated()),
+            // Such a runtime probes the device with queries that it expects may fail, and knows what drivers tolerate.
+            None => is_through_runtime && (error.is_failed_query() || error.is_tolerated()),
         };
     }
     match diagnostic.kind {
-        Kind::Leak if is_through_sycl => !is_users_sycl_allocation(stack, modules),
+        // Intel's compiler links its own `memcpy` into the program. Copying an uninitialised value is no use of it.
+        Kind::Uninitialized => {
+            let innermost =
+                stacks::resolve(stack, modules).into_iter().next().and_then(|frame| frame.location.function);
+            innermost
+                .is_some_and(|name| name.contains("intel") && ["memcpy", "memmove"].iter().any(|it| name.contains(it)))
+        }
+        Kind::Leak if is_through_runtime => !is_users_allocation(stack, modules),
         // OpenCV keeps its context, its programs and a pool of buffers until exit, and dpctl its programs and kernels.
         Kind::Leak => caller(stack).is_some_and(|module| is_opencv(module) || is_dpctl(module)),
         _ => false,
@@ -43,9 +50,17 @@ fn is_dpctl(module: &str) -> bool {
     library::name_starts_with(module, "libdpctlsyclinterface.") || library::is_dll(module, "dpctlsyclinterface")
 }
 
-/// All that a SYCL program can leak is what an allocation function gave it.
-fn is_users_sycl_allocation(stack: &Stack, modules: &mut Modules) -> bool {
+/// All that a SYCL or OpenMP program can leak is what an allocation function gave it.
+fn is_users_allocation(stack: &Stack, modules: &mut Modules) -> bool {
     let frames = stacks::resolve(stack, modules);
+    // OpenMP's runtime makes its own heap as it loads the device code, which the first allocation may cause.
+    if frames
+        .iter()
+        .filter_map(|frame| frame.location.function.as_deref())
+        .any(|name| name.contains("DeviceTy::loadBinary"))
+    {
+        return false;
+    }
     let mut calls = frames.windows(2).skip_while(|pair| !pair[0].is_opencl());
     let by_user = calls.find(|pair| !pair[1].is_runtime()).filter(|pair| pair[1].is_users());
     let called = by_user.and_then(|pair| pair[0].location.function.as_deref());

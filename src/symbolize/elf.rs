@@ -84,6 +84,10 @@ impl Format for ElfModule {
         self.dwarf().into_iter().flat_map(Dwarf::records).map(|record| record.map_id(RecordId::Dwarf)).collect()
     }
 
+    fn kernel_wrappers(&self) -> Vec<(String, Location)> {
+        self.dwarf().into_iter().flat_map(Dwarf::kernel_wrappers).collect()
+    }
+
     fn layout(&self, record: RecordId) -> Option<Layout> {
         let RecordId::Dwarf(id) = record else { return None };
         self.dwarf()?.layout(id)

@@ -24,6 +24,11 @@ pub trait Format {
 
     fn layout(&self, record: RecordId) -> Option<Layout>;
 
+    /// Each class with which AdaptiveCpp wraps a kernel, by its demangled name, and where that kernel is defined.
+    fn kernel_wrappers(&self) -> Vec<(String, Location)> {
+        Vec::new()
+    }
+
     /// A sentence for the summary, if debug information was needed and not found.
     fn notice(&self) -> Option<String>;
 }

@@ -8,7 +8,7 @@ use clsan_os::path::{file_name, fold};
 /// How the file names of runtime libraries start.
 const RUNTIMES: &str = "libstdc++ libc++ libgcc_s libgomp libomp libiomp libtbb libasan libtsan libubsan libclang_rt \
     libffi libjvm libsycl libur_ libpi_ libze_ libumf libacpp librt-backend _ctypes. _cffi_backend. \
-    clang_rt. ur_adapter_ msvcp140";
+    clang_rt. omptarget. ur_adapter_ msvcp140";
 
 /// Windows' runtime libraries. Their names lack `lib`, so a prefix would also match the user's programs.
 const RUNTIME_DLLS: &str = "msvcp concrt vcomp libunwind ffi jvm tbb tbbmalloc libmmd svml_dispmd umf ze_loader \
@@ -22,6 +22,10 @@ const FOREIGN_NAMESPACES: [&str; 7] = ["cl", "sycl", "std", "__gnu_cxx", "boost"
 
 pub fn is_through_sycl(stack: &Stack) -> bool {
     stack.0.iter().any(|frame| library::is_sycl_runtime(&frame.module))
+}
+
+pub fn is_through_openmp(stack: &Stack) -> bool {
+    stack.0.iter().any(|frame| library::is_openmp_runtime(&frame.module))
 }
 
 pub fn is_python(module: &str) -> bool {

@@ -36,6 +36,7 @@ impl Modules {
 pub struct Module {
     format: Box<dyn Format>,
     records: OnceCell<Vec<Record<RecordId>>>,
+    kernel_wrappers: OnceCell<Vec<(String, Location)>>,
 }
 
 impl Module {
@@ -45,7 +46,7 @@ impl Module {
             FileKind::Pe64 => Box::new(PeModule::open(file)?),
             _ => Box::new(ElfModule::open(&file.path)?),
         };
-        Some(Self { format, records: OnceCell::new() })
+        Some(Self { format, records: OnceCell::new(), kernel_wrappers: OnceCell::new() })
     }
 
     pub fn function(&self, address: u64) -> Option<String> {
@@ -75,6 +76,13 @@ impl Module {
         // Later names may be a library's, such as `value_type`. A tag like `_Ray` exists only for its typedef.
         let name = record.names.iter().find(|name| !name.starts_with('_')).or(record.names.first());
         Some(Layout { name: name.cloned().unwrap_or(layout.name), ..layout })
+    }
+
+    /// Where the AdaptiveCpp kernel with this symbol is defined. The symbol has its wrapper as a template argument.
+    pub fn kernel_source(&self, symbol: &str) -> Option<Location> {
+        let name = addr2line::demangle_auto(symbol.into(), None);
+        let mut wrappers = self.kernel_wrappers.get_or_init(|| self.format.kernel_wrappers()).iter();
+        wrappers.find(|(wrapper, _)| name.contains(&format!("_sscp_kernel<{wrapper}"))).map(|(_, place)| place.clone())
     }
 
     /// Whether the summary will say why debug information is missing.

@@ -89,6 +89,10 @@ pub fn users_frames(stack: &Stack, modules: &mut Modules) -> UsersFrames {
         // Callers without lines, or in others' files, would not help the user.
         frames.truncate(1);
     }
+    if best >= Owner::Runtime {
+        // A runtime's signatures run over several lines.
+        frames[0].function = frames[0].function.as_deref().and_then(|name| name.split('(').next()).map(String::from);
+    }
     let module = frames[0].file.rsplit_once('+').map(|(module, _)| module.to_owned());
     // A module whose PDB is missing was built with debug information, and the summary gives the right repair.
     let mut is_explained = |name: &str| {

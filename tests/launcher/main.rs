@@ -1,5 +1,6 @@
 //! Tests of the `clsan` command as a user runs it.
 
+mod adaptivecpp;
 mod config;
 mod crashes;
 mod debug_info;

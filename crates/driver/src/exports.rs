@@ -1,5 +1,5 @@
-//! The symbols that the library exports, besides those of `level_zero::dispatch`. It is preloaded, so an API function
-//! here would bypass the loader.
+//! The symbols that the library exports, besides those of `level_zero::dispatch` and `openmp`. It is preloaded, so an
+//! API function here would bypass the loader.
 
 use std::ffi::{CStr, c_char, c_void};
 

@@ -9,3 +9,4 @@ mod exports;
 mod level_zero;
 mod limits;
 mod opencl;
+mod openmp;

@@ -116,6 +116,12 @@ pub trait AddressMap: Sync {
 
     /// Brings the rest of a region's allocation up to date for the kernel, which is about to overrun the region.
     fn open_whole(&self, _region: &Region) {}
+
+    /// Whether any of these bytes counts as uninitialised only because the host has a newer copy of it. Even copying
+    /// such a byte is a use.
+    fn is_stale(&self, _addresses: std::ops::Range<u64>) -> bool {
+        false
+    }
 }
 
 /// What a launch needs from the process around it while it runs. The defaults suit a caller without a launcher.
@@ -154,6 +160,15 @@ pub struct Launch<'a> {
     pub addresses: &'a dyn AddressMap,
     pub sink: &'a dyn Sink,
     pub options: RunOptions,
+}
+
+impl Launch<'_> {
+    /// Whether an uninitialised value that was loaded from an address is [stale](AddressMap::is_stale).
+    pub(crate) fn loads_stale_value(&self, address: u64) -> bool {
+        /// A value's origin does not record its size.
+        const WIDEST_SCALAR: u64 = 8;
+        self.addresses.is_stale(address..address.saturating_add(WIDEST_SCALAR))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

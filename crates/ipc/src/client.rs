@@ -1,11 +1,12 @@
 //! What a checked process calls to talk to the launcher.
 
 use std::io::Write;
+use std::sync::Arc;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use clsan_diagnostic::{Diagnostic, Frame, Severity};
+use clsan_diagnostic::{Diagnostic, Frame, Location, Severity};
 use clsan_os::debugger;
 use clsan_os::process::OwnWork;
 
@@ -203,6 +204,14 @@ pub fn static_variable(address: &Frame) -> Option<Variable> {
 /// Variables may share bytes; the one that reaches furthest past an address is its safe bound.
 pub fn frame_variables(call: &Frame) -> Vec<Variable> {
     variables(&Message::FrameVariables(call.clone()))
+}
+
+/// Where the program defines the AdaptiveCpp kernel that has this symbol. The answer never changes.
+pub fn kernel_source(symbol: &str, modules: Vec<Arc<str>>) -> Option<Location> {
+    match ask(&Message::KernelSource { symbol: symbol.into(), modules })? {
+        Answer::Place(place) => place,
+        _ => None,
+    }
 }
 
 fn variables(question: &Message) -> Vec<Variable> {

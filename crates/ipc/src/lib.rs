@@ -46,3 +46,5 @@ pub const CAPTURE_SIGNATURE: &[u8] = b"\x89clsan capture\r\n";
 pub const SELECTOR_VARIABLE: &str = "ONEAPI_DEVICE_SELECTOR";
 /// Holds the selector to which the launcher added OpenCL, only in case Level Zero cannot be loaded.
 pub const FALLBACK_VARIABLE: &str = "CLSAN_FALLBACK_SELECTOR";
+/// The user's choice among the plugins of OpenMP's runtime.
+pub const PLUGIN_VARIABLE: &str = "LIBOMPTARGET_PLUGIN";

@@ -34,6 +34,11 @@ pub enum Message {
     StaticVariable(Frame),
     /// Asks for the variables that lie in a stack frame while it is stopped at this call.
     FrameVariables(Frame),
+    /// Asks where the host code in these modules defines the AdaptiveCpp kernel that has this symbol.
+    KernelSource {
+        symbol: String,
+        modules: Vec<Arc<str>>,
+    },
     /// Asks whether any of these would be an error in the report, after suppressions and filters.
     AnyError(Vec<Diagnostic>),
     /// A sentence to print at once.
@@ -48,6 +53,7 @@ pub enum Message {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     Variables(Vec<Variable>),
+    Place(Option<Location>),
     AnyError(bool),
     /// The finding's text for a debugger, which is empty unless it is new, and whether to stop there.
     Shown {

@@ -36,6 +36,7 @@ impl Display for Plain<'_, Message> {
             | Message::Idle
             | Message::StaticVariable(_)
             | Message::FrameVariables(_)
+            | Message::KernelSource { .. }
             | Message::AnyError(_)
             | Message::ShouldStop(_) => Ok(()),
         }

@@ -76,6 +76,8 @@ pub struct KernelInfo {
     pub symbol: String,
     /// SYCL numbers dimensions in reverse, and reports use its vocabulary.
     pub is_sycl: bool,
+    /// It is the body of an OpenMP `target` construct.
+    pub is_target_region: bool,
     /// The code came through an optimiser, which copies structs as scalars, padding and all.
     pub is_optimised: bool,
     pub location: Location,
@@ -91,6 +93,11 @@ pub struct KernelInfo {
 }
 
 impl KernelInfo {
+    /// Whether its language orders local and global memory as one, unlike OpenCL C.
+    pub fn has_one_memory_order(&self) -> bool {
+        self.is_sycl || self.is_target_region
+    }
+
     pub fn is_esimd(&self) -> bool {
         self.shared_local_memory.is_some()
     }

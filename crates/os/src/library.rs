@@ -77,6 +77,11 @@ pub fn is_sycl_adapter(path: &str) -> bool {
         || is_dll(path, "ur_adapter_opencl ur_adapter_level_zero ur_adapter_level_zero_v pi_opencl pi_level_zero umf")
 }
 
+/// AdaptiveCpp's runtime, or one of its back ends.
+pub fn is_adaptivecpp(path: &str) -> bool {
+    name_starts_with(path, "libacpp- librt-backend-") || is_dll(path, "acpp-rt acpp-common rt-backend-ocl")
+}
+
 /// The library that runs OpenMP's `target` constructs, or one of its plugins.
 pub fn is_openmp_runtime(path: &str) -> bool {
     name_starts_with(path, "libomptarget. omptarget.")

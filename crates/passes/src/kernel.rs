@@ -46,6 +46,8 @@ pub struct PreparedKernel {
     pub divergent_sync_points: FxHashSet<SourceLocId>,
     pub invalid_atomics: Vec<(SourceLocId, InvalidAtomic)>,
     pub is_sycl: bool,
+    /// See [`clsan_ir::KernelInfo::has_one_memory_order`].
+    pub has_one_memory_order: bool,
     pub is_esimd: bool,
     /// The objects with the role [`VariableRole::Vector`].
     pub vectors: Vec<u32>,
@@ -99,6 +101,7 @@ impl PreparedKernel {
             divergent_sync_points,
             invalid_atomics,
             is_sycl,
+            has_one_memory_order: info.is_some_and(|info| info.has_one_memory_order()),
             is_esimd,
             vectors,
             interleaved,

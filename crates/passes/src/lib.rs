@@ -47,7 +47,10 @@ pub fn prepare(module: &Module, entry: FunctionId) -> PreparedKernel {
     }
     provenance::insert_checks(module, &mut kernel);
     kernel.usage = analysis::usage::find(&kernel.code, kernel.objects.len());
-    kernel.invalid_atomics = analysis::invalid_atomics::find(&kernel.code, kernel.is_sycl);
+    // OpenMP allows any order on any atomic.
+    if !info.is_some_and(|info| info.is_target_region) {
+        kernel.invalid_atomics = analysis::invalid_atomics::find(&kernel.code, kernel.is_sycl);
+    }
     // The hardware that runs ESIMD only counts the threads at a barrier.
     if !kernel.is_esimd {
         let is_optimised = info.is_some_and(|info| info.is_optimised);

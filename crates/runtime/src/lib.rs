@@ -1,8 +1,9 @@
 //! What a driver needs below its C API: objects, command order, memory and the host checks.
 //!
 //! The driver validates all that it passes in, so this crate reports only errors that the API cannot refuse. From the
-//! top, the layers are `commands`, `checks`, `objects`, `memory` and `order`. Each uses only those below it.
+//! top, the layers are `commands`, `checks` and `openmp`, `objects`, `memory` and `order`. Each uses only those below it.
 
+mod adaptivecpp;
 pub mod checks;
 pub mod commands;
 pub mod findings;
@@ -17,9 +18,12 @@ pub mod replay;
 pub mod sycl;
 pub mod vendor;
 
+use std::sync::Arc;
+
 use clsan_diagnostic::problem::host::CallInfo;
 use clsan_diagnostic::{Detail, Interface};
 use clsan_ipc::Settings;
+use clsan_os::library;
 pub use clsan_os::stack::StackId;
 
 /// An API call that the program made.
@@ -32,6 +36,14 @@ pub struct Call {
 impl Call {
     pub fn interface(self) -> Interface {
         Interface::of_call(self.name)
+    }
+
+    /// The module that made it. Only the direct caller counts, since a runtime's callbacks also have it on their stack.
+    pub(crate) fn caller(self) -> Option<Arc<str>> {
+        // Python's frames are listed before the driver's.
+        let stack = self.stack.resolve();
+        let mut outside = stack.0.iter().skip_while(|frame| !library::is_opencl(&frame.module));
+        outside.find(|frame| !library::is_opencl(&frame.module)).map(|frame| frame.module.clone())
     }
 
     pub fn info(self) -> CallInfo {

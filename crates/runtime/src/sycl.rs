@@ -23,11 +23,7 @@ pub fn is_in_use() -> bool {
 
 /// Whether a SYCL runtime made a call, rather than other code in the same process.
 pub fn is_caller(call: Call) -> bool {
-    // Only the direct caller counts: a host task's own calls also have the runtime on their stack. Python's frames are
-    // listed before the driver's, and are skipped.
-    let stack = call.stack.resolve();
-    let mut outside = stack.0.iter().skip_while(|frame| !library::is_opencl(&frame.module));
-    outside.find(|frame| !library::is_opencl(&frame.module)).is_some_and(|caller| is_runtime(&caller.module))
+    call.caller().is_some_and(|module| is_runtime(&module))
 }
 
 fn is_runtime(path: &str) -> bool {

@@ -1,10 +1,10 @@
-//! The variables that make a SYCL runtime use the driver, whichever back end the program was set up for.
+//! The variables that make a SYCL or OpenMP runtime use the driver, whichever back end the program was set up for.
 
 use std::process::Command;
 
-use clsan_ipc::{FALLBACK_VARIABLE, SELECTOR_VARIABLE};
+use clsan_ipc::{FALLBACK_VARIABLE, PLUGIN_VARIABLE, SELECTOR_VARIABLE};
 
-const VARIABLES: [(&str, &str); 6] = [
+const VARIABLES: [(&str, &str); 11] = [
     // DPC++ ships with a list that hides every device but Intel's.
     ("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl|BackendName:level_zero"),
     // A rounded range would be launched through a wrapper, whose ids are not the ones that the kernel sees.
@@ -13,14 +13,22 @@ const VARIABLES: [(&str, &str); 6] = [
     ("SYCL_CACHE_PERSISTENT", "0"),
     // A block that is cut from a pool can be overrun, or used after its free, without leaving the pool.
     ("UR_L0_DISABLE_USM_ALLOCATOR", "1"),
+    ("LIBOMPTARGET_LEVEL_ZERO_MEMORY_POOL", "0"),
+    ("LIBOMPTARGET_LEVEL_ZERO_REDUCTION_POOL", "0"),
+    ("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0"),
+    // A copy through a staging buffer does not show the driver the program's own array.
+    ("LIBOMPTARGET_LEVEL_ZERO_STAGING_BUFFER_SIZE", "0"),
     // A command that waits in a batch is not yet known to the driver, which would miss an early use of its memory.
     ("UR_L0_USE_IMMEDIATE_COMMANDLISTS", "1"),
+    // Otherwise OpenMP's runtime leaves its own copies to one struct unordered.
+    ("LIBOMPTARGET_LEVEL_ZERO_COMMAND_MODE", "sync"),
     // AdaptiveCpp always needs its host back end.
     ("ACPP_VISIBILITY_MASK", "omp;ocl"),
 ];
 
-/// These choose other back ends.
-const REMOVED: [&str; 3] = ["SYCL_DEVICE_FILTER", "SYCL_BE", "UR_ADAPTERS_FORCE_LOAD"];
+/// These choose other back ends, the host, or a device that is now gone.
+const REMOVED: [&str; 5] =
+    ["SYCL_DEVICE_FILTER", "SYCL_BE", "UR_ADAPTERS_FORCE_LOAD", "OMP_TARGET_OFFLOAD", "OMP_DEFAULT_DEVICE"];
 
 /// clsan's devices, by back end and type.
 const DEVICES: [(&str, &str); 3] = [("level_zero", "gpu"), ("opencl", "gpu"), ("opencl", "cpu")];
@@ -28,6 +36,10 @@ const DEVICES: [(&str, &str); 3] = [("level_zero", "gpu"), ("opencl", "gpu"), ("
 pub fn configure(command: &mut Command) {
     command.envs(VARIABLES);
     REMOVED.iter().for_each(|name| _ = command.env_remove(name));
+    let plugin = std::env::var(PLUGIN_VARIABLE).unwrap_or_default().to_lowercase();
+    if !["opencl", "level_zero", "level0"].contains(&plugin.as_str()) {
+        command.env_remove(PLUGIN_VARIABLE);
+    }
     let devices = select(&std::env::var(SELECTOR_VARIABLE).unwrap_or_default());
     // Level Zero needs a loader, which the system may lack. If it has one, the driver hides the OpenCL device.
     if devices == DEVICES[..1] {

@@ -1,5 +1,6 @@
 //! A module's DWARF, and a handle that makes its entries easy to follow.
 
+mod kernels;
 mod records;
 mod split;
 mod types;

@@ -10,6 +10,7 @@ pub mod internal;
 pub mod kernel;
 pub mod layout;
 pub mod lint;
+pub mod openmp;
 
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
@@ -24,6 +25,7 @@ pub enum Problem {
     Kernel(Kind, Box<kernel::KernelProblem>, Detail<Box<kernel::Execution>>),
     Launch(kernel::LaunchProblem),
     Host(host::HostProblem),
+    OpenMp(openmp::OpenMpError),
     Crash(crash::CrashProblem),
     Layout(Box<layout::LayoutMismatch>),
     Lint(lint::LintProblem),
@@ -39,6 +41,7 @@ impl Problem {
                 kernel::LaunchProblem::InvalidAtomic(_) | kernel::LaunchProblem::ImageReadAndWritten { .. },
             ) => Kind::Portability,
             Self::Host(problem) => problem.kind(),
+            Self::OpenMp(error) => error.kind(),
             Self::Crash(crash::CrashProblem::Program { .. }) => Kind::HostCrash,
             Self::Layout(_) => Kind::LayoutMismatch,
             Self::Lint(problem) => problem.kind(),

@@ -219,3 +219,30 @@ pub(super) const ESIMD: Dialect = Dialect {
     vector_store: "`copy_to`",
     ..SYCL
 };
+
+pub const OPENMP: Dialect = Dialect {
+    calls: &[
+        ("clEnqueueNDRangeKernel", "target"),
+        ("clEnqueueMemcpyINTEL", "omp_target_memcpy"),
+        ("clMemFreeINTEL", "omp_target_free"),
+        ("clMemBlockingFreeINTEL", "omp_target_free"),
+        ("zeCommandListAppendLaunchKernel", "target"),
+        ("zeCommandListAppendMemoryCopy", "omp_target_memcpy"),
+        ("zeMemFree", "omp_target_free"),
+    ],
+
+    how_to_wait: "with `#pragma omp taskwait`",
+    wait_for_transfer: "wait",
+    order_commands: "give the two constructs `depend` clauses, or put `#pragma omp taskwait` between them",
+    usm_copy: "`omp_target_memcpy`",
+    usm_shared_alloc: "`omp_target_alloc_shared`",
+    usm_free: "`omp_target_free`",
+    usm_free_does_not_wait: "put `#pragma omp taskwait` before freeing it",
+    device_memory: "a `map` clause, or in memory from `omp_target_alloc_shared`",
+
+    barrier: ["`#pragma omp barrier`"; 3],
+    barrier_between_steps: ["`#pragma omp barrier`"; 3],
+    global_fence: "`#pragma omp flush`",
+    atomic_update: "`#pragma omp atomic` or a `reduction` clause",
+    ..OPENCL
+};

@@ -7,9 +7,10 @@ mod internal;
 mod kernel;
 mod layout;
 mod lint;
+mod openmp;
 mod text;
 
-pub use dialect::{Dialect, LEVEL_ZERO, OPENCL, SYCL};
+pub use dialect::{Dialect, LEVEL_ZERO, OPENCL, OPENMP, SYCL};
 pub use text::{Note, Related, Text};
 
 use crate::{Diagnostic, Problem};
@@ -19,6 +20,7 @@ pub fn text(diagnostic: &Diagnostic, dialect: &Dialect) -> Text {
         Problem::Kernel(_, problem, execution) => kernel::text(problem, execution, dialect),
         Problem::Launch(problem) => kernel::launch_text(problem, dialect),
         Problem::Host(problem) => host::text(problem, dialect),
+        Problem::OpenMp(error) => openmp::text(error),
         Problem::Crash(problem) => crash::text(problem, dialect),
         Problem::Layout(mismatch) => layout::text(mismatch),
         Problem::Lint(problem) => lint::text(problem),

@@ -34,7 +34,9 @@ pub fn classify_access(
     let descriptor = machine.descriptor(pointer.object);
     let is_inside = fits(access.pointer.offset(), access.bytes, object.size);
     let is_allowed = (descriptor.readable != 0 || !mode.reads()) && (descriptor.writable != 0 || !mode.writes());
-    let is_aligned = is_aligned(access.pointer.offset(), align_offset, align);
+    // Unlike other objects, the section of an array or struct that OpenMP maps may start at any address.
+    let skew = object.region().and_then(|region| region.clause.as_ref()).map_or(0, |clause| clause.skipped);
+    let is_aligned = is_aligned(access.pointer.offset().wrapping_add(skew), align_offset, align);
     if is_inside && is_allowed && is_aligned && sub_object.is_none() {
         return None;
     }

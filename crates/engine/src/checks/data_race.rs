@@ -92,7 +92,7 @@ impl RaceCheck {
             .iter()
             .any(|site| matches!(site.kind, SiteKind::Access(access) if access.scope() == Some(MemoryScope::SubGroup)));
         let rules = Rules {
-            has_one_order: run.info.is_sycl,
+            has_one_order: run.info.has_one_memory_order(),
             synchronizes: run.prepared.usage.synchronizes,
             has_local_memory: run.bindings.local_bytes > 0,
             has_sub_group_scope: has_narrow_atomic || points.iter().any(is_narrow_barrier),

@@ -28,6 +28,10 @@ fn loaded_from(machine: &Machine, origin: u64) -> Option<u64> {
     Some(machine.objects.origin_address(position))
 }
 
+fn is_stale(machine: &Machine, origin: u64) -> bool {
+    loaded_from(machine, origin).is_some_and(|address| machine.run.launch.loads_stale_value(address))
+}
+
 impl UninitCheck {
     pub fn start_group(&mut self) {
         self.origins.clear();
@@ -78,7 +82,8 @@ impl UninitCheck {
         let shadow = || machine.shadow(object, address, bytes as usize);
         // Changing some bits of a word in place leaves the others as they were.
         let is_update = loaded_from(machine, origin) == Some(address);
-        let is_used = matches!(Origin::unpack(origin), Origin::Arithmetic { .. })
+        let is_used = is_stale(machine, origin)
+            || matches!(Origin::unpack(origin), Origin::Arithmetic { .. })
             || whole && (!is_update || shadow().iter().all(|bits| bits == POISONED));
         if is_used && !self.stays_poisoned(machine, reporter, UninitStore { origin, ..store }) && has_shadow {
             shadow().fill(0);
@@ -93,7 +98,7 @@ impl UninitCheck {
             || loaded_from(machine, origin).is_some_and(|address| !machine.is_private_or_local(address))
             // An optimiser splits the copy of a struct into copies of its members.
             || machine.run.info.is_optimised && may_be_in_struct(machine, origin);
-        if is_copy && origin & COMPUTED == 0 {
+        if is_copy && origin & COMPUTED == 0 && !is_stale(machine, origin) {
             return true;
         }
         let id = report(machine, reporter, store.site, origin, UninitUse::StoredIn(store.object));

@@ -49,7 +49,8 @@ impl<'a> DiagnosticContext<'a> {
         } else {
             finding.loc
         };
-        let problem = Problem::Kernel(finding.kind, problem.into(), Detail(self.execution(finding).into()));
+        let kind = if matches!(problem, KernelProblem::Stale(..)) { Kind::Mapping } else { finding.kind };
+        let problem = Problem::Kernel(kind, problem.into(), Detail(self.execution(finding).into()));
         let diagnostic = of_launch(self.run.info, self.run.launch, self.place(loc), problem);
         Diagnostic { count: finding.count, stops_launch: finding.stops_launch, argument, ..diagnostic }
     }
@@ -107,10 +108,20 @@ impl<'a> DiagnosticContext<'a> {
 
     fn execution(&self, finding: &Finding) -> Execution {
         let range @ NdRange { offset, global, local, .. } = self.run.launch.range;
-        let dimensions = range.dimensions as usize;
-        let is_sycl = self.run.info.is_sycl;
-        let range =
-            LaunchRange { dimensions, offset, global, local, items: range.items(), groups: range.groups(), is_sycl };
+        let KernelInfo { is_sycl, is_target_region, .. } = *self.run.info;
+        // OpenMP's runtime launches three dimensions, however few a region has.
+        let used = global.iter().rposition(|&size| size > 1).map_or(1, |last| last + 1);
+        let dimensions = if is_target_region { used } else { range.dimensions as usize };
+        let range = LaunchRange {
+            dimensions,
+            offset,
+            global,
+            local,
+            items: range.items(),
+            groups: range.groups(),
+            is_sycl,
+            is_target_region,
+        };
         Execution {
             kernel: self.run.info.name.clone(),
             launch: self.run.launch.enqueued.clone(),

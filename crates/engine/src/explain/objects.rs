@@ -1,6 +1,7 @@
 //! The facts of a memory object, and the source's names for it and its parts.
 
 use clsan_diagnostic::problem::kernel::{self, Binding, MemoryKind, MemoryObject, Part};
+use clsan_diagnostic::problem::openmp::MapClause;
 use clsan_diagnostic::{Detail, Layout, Shape};
 use clsan_ir::{EntityRef, Space, Variable, VariableId, VariableRole};
 
@@ -25,7 +26,8 @@ impl<'a> DiagnosticContext<'a> {
             kind,
             size: object.size,
             start: object.region().map_or(0, |region| region.offset),
-            created: object.region().map(|region| region.created.clone()),
+            created: object.region().map(|region| region.created.clone()).filter(|stack| !stack.0.is_empty()),
+            clause: object.region().and_then(|region| region.clause.clone()),
             layout: Detail(layout),
         })
     }
@@ -48,6 +50,7 @@ impl<'a> DiagnosticContext<'a> {
             size,
             start: 0,
             created: None,
+            clause: None,
             layout: Detail(variable.layout.clone()),
         }
     }
@@ -61,38 +64,51 @@ impl<'a> DiagnosticContext<'a> {
         }
     }
 
+    fn clause(&self, object: usize) -> Option<&'a MapClause> {
+        self.objects[object].region()?.clause.as_deref()
+    }
+
     pub(super) fn source_name(&self, object: usize) -> Option<&'a str> {
-        let name = match self.objects[object].name {
+        let name: &str = match self.objects[object].name {
             ObjectName::Parameter(index) => &self.run.info.parameters[index].name,
             ObjectName::Variable(id) => &self.variable(id).name,
-            ObjectName::Unnamed => return None,
+            ObjectName::Unnamed => "",
         };
-        Some(name.as_str()).filter(|name| !name.is_empty())
+        Some(name).filter(|name| !name.is_empty()).or_else(|| self.clause(object)?.variable())
     }
 
     pub(super) fn name(&self, object: usize) -> kernel::ObjectName {
-        match self.objects[object].name {
-            ObjectName::Variable(id) => variable_name(self.variable(id), ""),
-            ObjectName::Parameter(index) => match self.source_name(object) {
-                Some(name) => kernel::ObjectName::Source(name.into()),
-                None => kernel::ObjectName::Argument(index),
-            },
-            ObjectName::Unnamed => {
+        match (self.objects[object].name, self.source_name(object)) {
+            (ObjectName::Variable(id), _) => variable_name(self.variable(id), ""),
+            (_, Some(name)) => kernel::ObjectName::Source(name.into()),
+            _ if self.clause(object).is_some() => kernel::ObjectName::Mapped,
+            (ObjectName::Parameter(index), _) => kernel::ObjectName::Argument(index),
+            (ObjectName::Unnamed, _) => {
                 self.pointing_field(object).unwrap_or(kernel::ObjectName::Unnamed(self.kind(object)))
             }
         }
     }
 
-    /// The field of a struct argument that points to the object, such as `view.data`.
+    /// The field of a struct argument, or of mapped data, that points to the object, such as `view.data`.
     fn pointing_field(&self, object: usize) -> Option<kernel::ObjectName> {
+        const MAX_SEARCHED_WORDS: usize = 1 << 16;
         let addresses = match &self.objects[object].backing {
             Backing::Device(region) => region.start()..region.start() + region.size as u64,
             &Backing::Host(address, _) => address..address + 1,
             _ => return None,
         };
+        let points_there = |word: [u8; 8]| addresses.contains(&u64::from_le_bytes(word));
         self.run.launch.arguments.iter().enumerate().find_map(|(index, argument)| {
-            let Argument::Value(bytes) = argument else { return None };
-            let word = bytes.as_chunks().0.iter().position(|&word| addresses.contains(&u64::from_le_bytes(word)))?;
+            let bytes = match argument {
+                Argument::Value(bytes) => bytes,
+                Argument::Pointer { region, .. } if region.clause.is_some() => {
+                    let word = region.bytes().blocks().take(MAX_SEARCHED_WORDS).position(points_there)?;
+                    let Part::Path(path) = self.named_part(index, 8 * word as u64)? else { return None };
+                    return Some(kernel::ObjectName::Source(path));
+                }
+                _ => return None,
+            };
+            let word = bytes.as_chunks().0.iter().copied().position(points_there)?;
             let name = self.source_name(index)?;
             // DPC++ leaves the fields of a struct with pointers out of its debug information.
             Some(match &*path_within(self.run.layout(self.objects[index].name)?, 8 * word as u64) {
@@ -125,6 +141,10 @@ impl<'a> DiagnosticContext<'a> {
         let layout = self.run.layout(object.name)?;
         let offset = offset.checked_add_signed(skipped.checked_neg()?)?;
         let element = offset.checked_div(layout.size)?;
+        // OpenMP passes a pointer to each mapped variable, which the source does not subscript.
+        if self.clause(index).is_some_and(|clause| element == 0 && clause.is_whole_variable(layout)) {
+            return Some(Part::Path(format!("{name}{}", path_within(layout, offset)).replace("this.", "this->")));
+        }
         Some(Part::Path(format!("{name}[{element}]{}", path_within(layout, offset % layout.size))))
     }
 }
@@ -136,6 +156,8 @@ pub(super) fn variable_name(variable: &Variable, path: &str) -> kernel::ObjectNa
         _ if variable.role == VariableRole::SharedLocalMemory => kernel::ObjectName::SharedLocalMemory,
         _ if !variable.name.is_empty() => kernel::ObjectName::Source(format!("{}{path}", variable.name)),
         Space::Private => kernel::ObjectName::Temporary,
+        Space::Local => kernel::ObjectName::Unnamed(MemoryKind::Local),
+        Space::Global => kernel::ObjectName::Unnamed(MemoryKind::Other),
         _ => kernel::ObjectName::Constant,
     }
 }

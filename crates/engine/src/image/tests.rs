@@ -19,6 +19,7 @@ fn image(kind: ImageKind, format: Format, size: [usize; 3]) -> Image {
         readable: true,
         writable: true,
         created: Stack::default(),
+        clause: None,
         released: None,
     };
     Image { region, kind, format, size, pitch: [row, row * size[1]] }

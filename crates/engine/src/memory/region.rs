@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use clsan_diagnostic::Stack;
 pub use clsan_diagnostic::problem::kernel::RegionKind;
+use clsan_diagnostic::problem::openmp::MapClause;
 
 use super::{Allocation, SharedBytes};
 
@@ -19,6 +20,8 @@ pub struct Region {
     /// False for `CL_MEM_READ_ONLY`.
     pub writable: bool,
     pub created: Stack,
+    /// The OpenMP clause that put it on the device.
+    pub clause: Option<Arc<MapClause>>,
     /// Where it was released or freed. Every access to such a region is a use after free.
     pub released: Option<Stack>,
 }

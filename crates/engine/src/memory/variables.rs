@@ -41,6 +41,7 @@ impl ProgramVariables {
                     readable: true,
                     writable: space == Space::Global,
                     created: Default::default(),
+                    clause: None,
                     released: None,
                 });
             }

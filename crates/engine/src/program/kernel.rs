@@ -34,6 +34,8 @@ pub struct KernelUsage {
     pub writes: Vec<bool>,
     /// Whether it has code that reads, and code that writes, through pointers that it finds in memory.
     pub indirect: (bool, bool),
+    /// The address of each global variable that it names, and whether it reads and whether it writes that.
+    pub variables: Vec<(usize, (bool, bool))>,
 }
 
 pub struct LinkedKernel {
@@ -66,7 +68,14 @@ impl LinkedKernel {
                 sizes.fold(0, u64::saturating_add)
             };
             let uses = || (0..prepared.parameters).map(|parameter| prepared.usage.of(parameter));
+            let variables = prepared.objects.iter().enumerate().filter_map(|(index, object)| {
+                let ObjectKind::Shared { variable, .. } = *object else { return None };
+                let region = self.linked.variables.get(variable).filter(|region| region.writable)?;
+                let usage = prepared.usage.of(index);
+                Some((region.start() as usize, (usage.reads, usage.writes)))
+            });
             KernelUsage {
+                variables: variables.collect(),
                 local_bytes: bytes_in(Space::Local),
                 private_bytes: bytes_in(Space::Private),
                 constant_bytes: bytes_in(Space::Constant),

@@ -107,7 +107,7 @@ impl Monitor for SpeculativeMonitor<'_> {
         let start = (to.data - tracked.allocation.as_ptr() as u64) as usize;
         let uses_shadow =
             tracked.has_shadow && region.kind != RegionKind::Image && !tracked.allocation.is_written(start..start + 1);
-        abort_if(store.origin & COMPUTED != 0 || !uses_shadow)
+        abort_if(store.origin & COMPUTED != 0 || !uses_shadow || machine.run.launch.addresses.is_stale(0..u64::MAX))
     }
 
     fn poll(&mut self, machine: &Machine, site: u32) -> HookResult {
@@ -116,7 +116,7 @@ impl Monitor for SpeculativeMonitor<'_> {
 
     fn barrier(&mut self, machine: &Machine, id: u32, _: Range<usize>, flags: u64, scope: MemoryScope) {
         let flags = if machine.scope_of(id) == ExecutionScope::WorkGroup { flags } else { 0 };
-        let flags = ordered_by_barrier(flags, scope, MemoryScope::WorkGroup, machine.run.info.is_sycl);
+        let flags = ordered_by_barrier(flags, scope, MemoryScope::WorkGroup, machine.run.info.has_one_memory_order());
         if flags & FENCE_LOCAL != 0 {
             self.next_local_epoch();
         }

@@ -22,7 +22,7 @@ pub fn region(bytes: &[u8], written: usize) -> Region {
     allocation.mark_written(0..written);
     let kind = RegionKind::Buffer;
     let created = Default::default();
-    Region { allocation, offset: 0, size, kind, readable: true, writable: true, created, released: None }
+    Region { allocation, offset: 0, size, kind, readable: true, writable: true, created, clause: None, released: None }
 }
 
 pub fn buffer(bytes: &[u8], written: usize) -> Argument {

@@ -78,7 +78,7 @@ fn fences_local(kernel: &PreparedKernel, inst: &Inst) -> bool {
     let ordered = || {
         let flags = kernel.code.body.bits(inst.args[0])?;
         let scope = kernel.code.body.bits(inst.args[1]).map_or(MemoryScope::WorkItem, scope_of);
-        Some(ordered_by_barrier(flags, scope, MemoryScope::WorkGroup, kernel.is_sycl))
+        Some(ordered_by_barrier(flags, scope, MemoryScope::WorkGroup, kernel.has_one_memory_order))
     };
     inst.op == Op::Sync(SyncOp::Barrier(ExecutionScope::WorkGroup))
         && ordered().is_some_and(|flags| flags & FENCE_LOCAL != 0)

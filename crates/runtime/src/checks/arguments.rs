@@ -74,8 +74,9 @@ fn send_layouts(call: Call, kernel: &Kernel, parameters: Vec<ParameterLayout>, w
 
 /// At a kernel's first launch, sends its struct layouts to the launcher, which compares them with the host's.
 pub(crate) fn send_launch_layouts(call: Call, kernel: &Kernel, arguments: &[Argument], range: &NdRange) {
-    // One compiler lays out both sides of a SYCL program, so they cannot differ.
-    if kernel.info().is_sycl || !kernel.program.sent_layouts.lock().insert(kernel.name.clone()) {
+    // One compiler lays out both sides of a SYCL or OpenMP program, so they cannot differ.
+    let has_one_compiler = kernel.info().is_sycl || kernel.info().is_target_region;
+    if has_one_compiler || !kernel.program.sent_layouts.lock().insert(kernel.name.clone()) {
         return;
     }
     let passed = |argument: &Argument| match argument {

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::memory::{OpenStorage, host, registry};
+use crate::openmp::{self, RegionLaunch};
 use crate::order::Task;
 
 pub struct LaunchAddressMap<'a> {
@@ -21,11 +22,14 @@ pub struct LaunchAddressMap<'a> {
     opened: &'a [(OpenStorage, Range<usize>)],
     /// For each of those that the kernel has overrun, the rest of its storage, opened on demand.
     rests: Vec<OnceLock<Vec<OpenStorage>>>,
+    /// For an OpenMP region: its checks, and whether it reads and whether it writes through pointers in memory.
+    pub region: Option<(&'a RegionLaunch, (bool, bool))>,
 }
 
 impl<'a> LaunchAddressMap<'a> {
     pub fn new(task: &'a Arc<Task>, stack: Range<usize>, opened: &'a [(OpenStorage, Range<usize>)]) -> Self {
-        Self { task, stack, reached: Mutex::default(), opened, rests: opened.iter().map(|_| OnceLock::new()).collect() }
+        let rests = opened.iter().map(|_| OnceLock::new()).collect();
+        Self { task, stack, reached: Mutex::default(), opened, rests, region: None }
     }
 
     /// The arguments' storage that the kernel has used beyond their own bytes.
@@ -73,12 +77,20 @@ impl AddressMap for LaunchAddressMap<'_> {
         });
     }
 
+    fn is_stale(&self, addresses: Range<u64>) -> bool {
+        self.region.is_some_and(|(region, _)| region.is_stale(addresses.start as usize..addresses.end as usize))
+    }
+
     fn locate(&self, address: u64) -> Located {
         let address = address as usize;
         match registry::find(address) {
             Some(entry) if entry.record.kind == AllocationKind::Staging => Located::Host(HostMemory::Mapped),
             Some(entry) => {
                 self.open_reached(&entry);
+                match self.region {
+                    Some((region, usage)) => region.reach(&entry.record.addresses(), usage),
+                    None => openmp::on_write(&entry.record.addresses()),
+                }
                 Located::Device(entry.record.region_at(address))
             }
             None if self.stack.contains(&address) => Located::Host(HostMemory::Stack),

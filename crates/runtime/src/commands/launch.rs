@@ -18,8 +18,9 @@ use crate::checks::early_use::KernelWatch;
 use crate::checks::{self, conflicts};
 use crate::memory::{ByteSet, Footprint, Storage, registry};
 use crate::objects::{Argument, ImageLayout, Kernel, Memory, QueueOrder, View, block};
+use crate::openmp::{self, RegionLaunch};
 use crate::order::Task;
-use crate::{findings, internal, settings, vendor};
+use crate::{adaptivecpp, findings, internal, settings, vendor};
 
 /// The memory behind one argument.
 struct Operand {
@@ -34,11 +35,19 @@ struct Operand {
     watch: Option<Arc<KernelWatch>>,
 }
 
+/// Where a launch comes from.
+struct Origin<'a> {
+    /// The stack of the thread that enqueued it.
+    stack: Range<usize>,
+    region: Option<&'a RegionLaunch>,
+}
+
 impl Enqueue {
     /// `arguments` must match the kernel's parameters in number and kind.
     pub fn launch(&self, kernel: &Kernel, arguments: Vec<Argument>, range: engine::NdRange) -> Arc<Task> {
         checks::before_launch(self.call, kernel, &arguments, &range);
 
+        let region = openmp::region_of(kernel.info());
         let shared = Argument::shared_views(&arguments);
         let mut operands = Vec::new();
         let mut bound = Vec::with_capacity(arguments.len());
@@ -73,7 +82,9 @@ impl Enqueue {
                 && (task.may_conflict()
                     || may_get_concurrent_command && task.runs_in_background()
                     || operands.iter().any(|operand| operand.may_conflict(task)));
-            run(task, &code, range, &bound, &operands, stack, is_exact);
+            let region = region.as_deref();
+            reach_mapped_data(region, &code, &bound, &operands);
+            run(task, &code, range, &bound, &operands, Origin { stack, region }, is_exact);
         })
     }
 }
@@ -101,6 +112,25 @@ fn add_captured(code: &engine::LinkedKernel, arguments: &[engine::Argument], ope
             let range = 0..block.storage.allocation().size();
             operands.push(Operand { index: None, storage, range, object: None, access, watch: None });
         }
+    }
+}
+
+/// Tells OpenMP's checks of the memory that a kernel's arguments and its code name. It may be another API's kernel.
+fn reach_mapped_data(
+    region: Option<&RegionLaunch>,
+    code: &engine::LinkedKernel,
+    arguments: &[engine::Argument],
+    operands: &[Operand],
+) {
+    let Some(region) = region else {
+        let written = operands.iter().filter(|operand| operand.access == Some(Access::Write));
+        return written.for_each(|operand| openmp::on_write(&operand.storage.addresses(operand.range.clone())));
+    };
+    let usage = code.usage();
+    let arguments = arguments.iter().zip(usage.reads.iter().copied().zip(usage.writes.iter().copied()));
+    let arguments = arguments.filter_map(|(argument, uses)| Some((argument.region()?.bytes().as_ptr() as usize, uses)));
+    for (address, uses) in arguments.chain(usage.variables.iter().copied()) {
+        region.reach(&(address..address + 1), uses);
     }
 }
 
@@ -148,7 +178,7 @@ fn run(
     range: engine::NdRange,
     arguments: &[engine::Argument],
     operands: &[Operand],
-    stack: Range<usize>,
+    Origin { stack, region }: Origin,
     exact_footprint: bool,
 ) {
     let (operands, captured) = operands.split_at(operands.partition_point(|operand| operand.index.is_some()));
@@ -156,18 +186,21 @@ fn run(
     let pages_of =
         |o: &Operand| pages::outer(&o.range).start..pages::outer(&o.range).end.min(o.storage.allocation().size());
     let opened: Vec<_> = operands.iter().map(|o| (o.storage.open(pages_of(o)), pages_of(o))).collect();
-    let addresses = LaunchAddressMap::new(task, stack, &opened);
+    let mut addresses = LaunchAddressMap::new(task, stack, &opened);
+    addresses.region = region.map(|region| (region, code.usage().indirect));
     let Settings { checks, strict, threads, kernel_timeout: timeout, ref device, .. } = *settings();
     let options = RunOptions { checks, strict, timeout, threads, exact_footprint };
     // The host accesses this memory without a command, so a real device must never hold the only current copy.
     let is_shared = |storage: &Storage| storage.record.kind.is_host_visible() || storage.host_backing().is_some();
     let shared = || operands.iter().filter(|operand| device.is_some() && is_shared(&operand.storage));
     shared().for_each(|operand| operand.storage.allocation().sync_to_device(operand.range.clone()));
-    let enqueued = task.call.stack.resolve();
+    let enqueued = adaptivecpp::launch_stack(&code.info().symbol, task.call);
     let launch = Launch { range, arguments, enqueued, addresses: &addresses, sink: &findings::LauncherSink, options };
     let mut outcome = super::launch_filter::run(code, launch);
 
     shared().for_each(|operand| vendor::fetch(operand.storage.allocation(), operand.range.clone()));
+
+    region.inspect(|region| region.finish(!outcome.findings.is_empty()));
 
     // Report missing order first, since the kernel's own findings may follow from it.
     for (operand, (opened, _)) in operands.iter().zip(&opened) {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use clsan_diagnostic::problem::host::{AllocationKind, BlockFamily, Denial};
 
 use super::transfer::{Endpoint, TransferEnd};
-use crate::Call;
 use crate::checks::free;
 use crate::memory::{Span, Storage, redzone};
 use crate::objects::{Context, Memory, MemoryDescriptor, Placement, block};
 use crate::order::{Task, scheduler};
+use crate::{Call, openmp};
 
 /// Where a new memory object's bytes come from.
 pub enum Contents {
@@ -71,6 +71,7 @@ pub fn free_block(call: Call, context: &Context, family: BlockFamily, address: u
     }
     let Some(block) = block::remove(address) else { return free::report_invalid(call, family, address) };
     free::check(call, context, &block, command);
+    openmp::on_free(&block);
     block.mappings.lock().iter().for_each(|mapping| mapping.allow_writes());
     redzone::check(&block.storage.record, call.stack);
     block.storage.release(call.stack);

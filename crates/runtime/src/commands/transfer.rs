@@ -15,7 +15,7 @@ use crate::memory::{Footprint, OpenStorage, Span, Storage, chunks, host, note_co
 use crate::objects::{ImageLayout, Memory};
 use crate::order::Task;
 use crate::order::scheduler::{self, Submission};
-use crate::{Call, findings, vendor};
+use crate::{Call, findings, openmp, vendor};
 
 pub(super) enum Endpoint {
     /// The span counts from the start of the storage.
@@ -111,6 +111,9 @@ impl TransferEnd {
             Endpoint::Device(storage) => {
                 submission.declare_access(storage.addresses(self.span.hull()), access);
                 storage.note_use(submission);
+                if access == Access::Write {
+                    openmp::on_write(&storage.addresses(self.span.hull()));
+                }
                 if watch && self.object.is_none() && self.span.is_contiguous() {
                     early_use::watch_storage(submission, storage, self.span.hull(), access);
                 }

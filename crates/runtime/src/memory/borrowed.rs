@@ -81,6 +81,12 @@ impl BorrowedHostMemory {
         self.expired.fetch_or(has_returned, Relaxed) || has_returned
     }
 
+    /// Whether memory with a [tracked lifetime](HostObject::has_tracked_lifetime) is still the program's. It must be
+    /// watched for a free.
+    pub fn is_alive(&self) -> bool {
+        self.freed.get().is_none() && !self.expired.load(Relaxed) && !self.frame_has_returned()
+    }
+
     /// Returns whether the memory is still live, and reports it if not.
     pub fn check_alive(&self) -> bool {
         let was_expired = self.expired.load(Relaxed);

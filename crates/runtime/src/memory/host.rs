@@ -190,6 +190,11 @@ impl HostObject {
         }
     }
 
+    /// The name of the variable, if it starts at an address.
+    pub fn name_at(&self, address: usize) -> Option<String> {
+        self.variable().filter(|_| self.bounds.start == address).map(|variable| variable.name.clone())
+    }
+
     pub fn is_exact(&self) -> bool {
         matches!(self.class, StorageClass::Heap(_)) || self.variable().is_some()
     }

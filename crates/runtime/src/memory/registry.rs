@@ -102,6 +102,7 @@ impl AllocationRecord {
             readable: self.permissions.read,
             writable: self.permissions.write,
             created: self.created.resolve(),
+            clause: None,
             released: self.released.get().map(|stack| stack.resolve()),
         }
     }

@@ -3,8 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
+use clsan_diagnostic::Stack;
 use clsan_diagnostic::problem::host::{AllocationKind, Denial, UsmKind};
+use clsan_engine::{Region, RegionKind};
 use parking_lot::Mutex;
 
 use super::{Context, DeviceType};
@@ -12,11 +16,13 @@ use crate::handles::ObjectId;
 use crate::memory::registry::{self, AllocationSummary};
 use crate::memory::{Mappings, Permissions, Storage, redzone};
 use crate::order::scheduler;
-use crate::{Call, StackId};
+use crate::{Call, StackId, adaptivecpp};
 
 pub struct Block {
     pub(crate) storage: Arc<Storage>,
     context: ObjectId,
+    /// Blocks are numbered in the order of their allocation.
+    pub(crate) serial: u64,
     /// The device that a USM block was allocated for.
     pub device: Option<DeviceType>,
     /// The mappings for which no unmap has been enqueued yet.
@@ -25,6 +31,12 @@ pub struct Block {
 
 /// The live blocks, by start address.
 static BLOCKS: Mutex<BTreeMap<usize, Arc<Block>>> = Mutex::new(BTreeMap::new());
+
+static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
+
+pub(crate) fn next_serial() -> u64 {
+    NEXT_SERIAL.load(Relaxed)
+}
 
 impl Block {
     pub fn kind(&self) -> AllocationKind {
@@ -58,8 +70,13 @@ pub fn allocate(
         redzone::arm(&storage.record, 0);
         storage.require_mapping(None);
     }
+    if adaptivecpp::allocates_buffer(call) {
+        let buffer = Region { kind: RegionKind::Buffer, created: Stack::default(), ..storage.record.region() };
+        storage.record.parts.write().push(buffer);
+    }
     let address = storage.record.start();
-    let block = Block { storage, context: context.handle.id(), device, mappings: Mutex::default() };
+    let serial = NEXT_SERIAL.fetch_add(1, Relaxed);
+    let block = Block { storage, context: context.handle.id(), serial, device, mappings: Mutex::default() };
     BLOCKS.lock().insert(address, Arc::new(block));
     Some(address)
 }

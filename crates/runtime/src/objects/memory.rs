@@ -63,6 +63,7 @@ impl View {
             readable: self.permissions.read,
             writable: self.permissions.write,
             created: self.created.stack.resolve(),
+            clause: None,
             released: self.storage.record.released.get().filter(|_| self.is_shared()).map(|stack| stack.resolve()),
         }
     }

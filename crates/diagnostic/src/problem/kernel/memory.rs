@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::problem::openmp::MapClause;
 use crate::{Detail, Layout, Location, Shape, Stack};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -14,8 +15,10 @@ pub struct MemoryObject {
     pub size: u64,
     /// The offset of a sub-buffer in its buffer.
     pub start: usize,
-    /// Where the host created it. `None` for memory that the kernel's source declares.
+    /// Where the host created it. `None` for memory that the kernel's source declares, and if no call of the user's did.
     pub created: Option<Stack>,
+    /// The OpenMP clause that put it on the device.
+    pub clause: Option<Arc<MapClause>>,
     /// The type of the whole object, or of the elements that a parameter points to.
     pub layout: Detail<Option<Arc<Layout>>>,
 }
@@ -33,6 +36,8 @@ pub enum ObjectName {
     SharedLocalMemory,
     /// Reached through an unknown field of the struct argument of this name.
     BehindPointerIn(String),
+    /// Data of an OpenMP program without debug information.
+    Mapped,
     Unnamed(MemoryKind),
 }
 

@@ -38,6 +38,8 @@ pub enum KernelProblem {
     },
     /// An uninitialised value was used.
     Uninit(UninitOrigin, ValueUse),
+    /// A value was used that the host has since changed in its own copy of mapped data.
+    Stale(ObjectName, Detail<MemoryObject>, Detail<UninitRead>),
     /// `used_at` is where the result was used, if that is on another line.
     Arithmetic { fault: ArithmeticFault, used_at: Detail<Option<Location>> },
     /// An image access whose result is undefined.
@@ -102,6 +104,7 @@ impl KernelProblem {
     pub fn object(&self) -> Option<&MemoryObject> {
         match self {
             Self::Access { object, .. }
+            | Self::Stale(_, object, _)
             | Self::Image { object, .. }
             | Self::StalePixel { object, .. }
             | Self::AccessDuringCopy { object, .. }
@@ -172,6 +175,8 @@ pub struct LaunchRange {
     pub groups: u64,
     /// The kernel was compiled from SYCL, whose last dimension is OpenCL's first.
     pub is_sycl: bool,
+    /// The kernel is an OpenMP `target` region, whose groups are teams of threads.
+    pub is_target_region: bool,
 }
 
 impl LaunchRange {

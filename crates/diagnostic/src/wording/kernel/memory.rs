@@ -17,6 +17,7 @@ impl Display for ObjectName {
             Self::Vector => f.write_str("a `simd` vector"),
             Self::SharedLocalMemory => f.write_str("shared local memory"),
             Self::BehindPointerIn(name) => write!(f, "the memory behind a pointer in `{name}`"),
+            Self::Mapped => f.write_str("mapped data"),
             Self::Unnamed(kind) => f.write_str(a_noun(*kind)),
         }
     }
@@ -49,7 +50,11 @@ impl Context<'_> {
     /// Adds a note on what the object is, how large, and where it was made.
     pub fn describe(self, text: Text, object: &MemoryObject) -> Text {
         let name = &object.name;
+        let range = &self.execution.range;
         let has_name = matches!(name, ObjectName::Source(_));
+        if let (Some(clause), Some(created)) = (&object.clause, &object.created) {
+            return text.note_clause(clause, created).about_memory();
+        }
         let subject = match &object.binding {
             Binding::Variable { size, .. } if !has_name => {
                 return text.note(format!("it is {name} of {}", bytes(*size)));
@@ -60,8 +65,8 @@ impl Context<'_> {
                 let note = format!("{name} is a {space} {noun} of {}", bytes(*size));
                 return text.note_origin(note, "declared", declared);
             }
-            // SYCL's compiler chooses the arguments, so their numbers mean nothing to the user.
-            Binding::Parameter(index) if has_name && !self.execution.range.is_sycl => {
+            // The compilers of SYCL and OpenMP choose the arguments, so their numbers mean nothing to the user.
+            Binding::Parameter(index) if has_name && !range.is_sycl && !range.is_target_region => {
                 format!("{name} is argument {index},")
             }
             Binding::Parameter(_) => format!("{name} is"),

@@ -4,13 +4,14 @@ mod access;
 mod esimd;
 mod image;
 mod memory;
+mod openmp;
 mod overrun;
 mod printf;
 mod race;
 mod values;
 
 use super::dialect::ESIMD;
-use super::{Dialect, Note, Text};
+use super::{Dialect, Note, Text, counted};
 use crate::problem::kernel::*;
 use crate::{Detail, Kind};
 
@@ -28,13 +29,15 @@ struct Context<'a> {
 pub(super) fn text(problem: &KernelProblem, execution: &Execution, dialect: &Dialect) -> Text {
     let context = Context { execution, dialect: if execution.is_esimd { &ESIMD } else { dialect } };
     let Execution { kernel, launch, range, first, last, count, .. } = execution;
-    let mut text = context.problem(problem).with(problem.object(), |text, object| context.describe(text, object));
+    let mut text = context.problem(problem).with(range.is_target_region.then_some(problem), openmp::advise);
+    text = text.with(problem.object(), |text, object| context.describe(text, object));
     text = text.with(execution.is_esimd.then(|| esimd::advice(problem, execution)).flatten(), Text::help);
     let also = if matches!(problem, KernelProblem::Race { .. }) { "this races too" } else { "also used here" };
     text = execution.other_places.iter().fold(text, |text, place| text.related(also, place));
     text = execution.callers.iter().fold(text, Text::caller);
     if *count > 1 {
-        let [first, last] = [first, last].map(|item| id(range, item.global));
+        let name = |item| if range.is_target_region { who(range, item) } else { id(range, item.global) };
+        let [first, last] = [first, last].map(name);
         let note = format!("{count} work-items did this, from {first} to {last}");
         text.notes.insert(0, Note { text: note, ..Note::default() });
         text.memory_note = text.memory_note.map(|index| index + 1);
@@ -48,7 +51,13 @@ pub(super) fn text(problem: &KernelProblem, execution: &Execution, dialect: &Dia
         if range.offset == [0; 3] { String::new() } else { format!(", from offset {}", id(range, range.offset)) };
     let sizes = format!(" with global size {global} and local size {local}{offset}");
     let who = who_with_lane(range, first, execution.lanes.filter(|lanes| lanes.count > 0).map(|lanes| lanes.first));
-    text.label(format!("{lead}in {who} of kernel `{kernel}`")).note_at("launched", launch, &sizes)
+    text = text.label(format!("{lead}in {who} of kernel `{kernel}`"));
+    if range.is_target_region {
+        let sizes =
+            format!(" with {} of {}", counted(range.groups, "team"), counted(range.items / range.groups, "thread"));
+        return openmp::translate(text.note_at("launched", launch, &sizes));
+    }
+    text.note_at("launched", launch, &sizes)
 }
 
 impl Context<'_> {
@@ -64,6 +73,7 @@ impl Context<'_> {
                 race::stale_pixel(name, written_as.as_ref(), is_own.0, write)
             }
             Uninit(origin, used) => values::uninit(origin, used, self.execution.is_esimd),
+            Stale(name, object, read) => openmp::stale(name, object, read),
             Arithmetic { fault, used_at } => {
                 values::arithmetic(fault).with(used_at.as_ref(), |text, place| text.related("used here", place))
             }
@@ -219,6 +229,7 @@ fn sync_noun(sync: SyncKind) -> &'static str {
 
 fn who(range: &LaunchRange, item: &WorkItemId) -> String {
     match item.local {
+        Some(local) if range.is_target_region => format!("thread {local} of team {}", id(range, item.group)),
         Some(_) => format!("work-item {}", id(range, item.global)),
         None => format!("an asynchronous copy of group {}", id(range, item.group)),
     }

@@ -28,7 +28,7 @@ impl Context<'_> {
             .or_else(|| overrun.size_in_elements())
             .or_else(|| overrun.smaller_struct())
             .or_else(|| overrun.smaller_type())
-            .or_else(|| overrun.oversized_range([first, last]))
+            .or_else(|| overrun.oversized_range([first, last]).filter(|_| !range.is_target_region))
             .or_else(|| overrun.multidimensional_array())
             .or_else(|| overrun.vector_access(self.dialect))
             .unwrap_or_else(|| overrun.high_index())

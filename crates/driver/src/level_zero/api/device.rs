@@ -2,6 +2,7 @@
 
 use clsan_engine::SUB_GROUP_SIZES;
 use clsan_engine::spirv::MINOR_VERSIONS;
+use clsan_runtime::openmp;
 use clsan_runtime::{order, settings, vendor};
 
 use super::driver::UUID;
@@ -12,6 +13,9 @@ use crate::limits;
 
 /// Programs written for Level Zero take no other vendor's device. Its device id, 0, is that of no real one.
 const INTEL: u32 = 0x8086;
+/// The PCI id of a Data Center GPU Max. On a GPU that it does not know to be discrete, OpenMP's runtime maps data to
+/// shared memory and copies it without a command.
+const DISCRETE_GPU: u32 = 0x0bd5;
 const GPU: u32 = 1;
 
 /// The one group's queues run kernels and copies.
@@ -114,9 +118,9 @@ pub extern "C" fn zerTranslateIdentifierToDeviceHandle(identifier: u32) -> Devic
 }
 
 entry_points! {
-    fn zeDeviceGet(_, driver: DriverId, count: Out<u32>, devices: Out<DeviceId>) {
+    fn zeDeviceGet(api, driver: DriverId, count: Out<u32>, devices: Out<DeviceId>) {
         driver.check()?;
-        enumerate(count, devices, &[DeviceId::ours()])
+        enumerate(count, devices, openmp::offers_level_zero(api.call()).then(DeviceId::ours).as_slice())
     }
 
     fn zeDeviceGetSubDevices(_, device: DeviceId, count: Out<u32>, devices: Out<DeviceId>) {
@@ -135,7 +139,11 @@ entry_points! {
 
     fn zeDeviceGetProperties(api, device: DeviceId, answer: Properties<DeviceProperties>) {
         device.check()?;
-        answer.set(api, properties(answer.structure_type()?))?.set(IpVersion { version: 0 })
+        let mut properties = properties(answer.structure_type()?);
+        if openmp::is_caller(api.call()) {
+            properties.device_id = DISCRETE_GPU;
+        }
+        answer.set(api, properties)?.set(IpVersion { version: 0 })
     }
 
     fn zeDeviceGetComputeProperties(api, device: DeviceId, answer: Properties<ComputeProperties>) {

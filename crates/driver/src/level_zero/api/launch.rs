@@ -3,7 +3,7 @@
 use clsan_diagnostic::problem::host::ObjectKind;
 use clsan_runtime::memory::Span;
 use clsan_runtime::objects::{Argument, block};
-use clsan_runtime::settings;
+use clsan_runtime::{openmp, settings};
 
 use super::{arguments, kernel, memory};
 use crate::level_zero::abi::{Api, Id, In};
@@ -35,6 +35,7 @@ fn capture(list: &CommandList, kernel: Id<Kernel>) -> Result<Launch> {
 
 fn launch(api: &Api, list: &CommandList, kernel: Id<Kernel>, Extent(groups): Extent) -> Result<Work> {
     let launch = capture(list, kernel)?;
+    openmp::prepare_launch(launch.kernel.inner.info());
     let name = &launch.kernel.inner.name;
     ensure!(launch.global_size(groups).is_some(), INVALID_ARGUMENT, "group count {groups:?} is too large");
     if groups.contains(&0) {

@@ -9,6 +9,7 @@ use clsan_diagnostic::problem::host::ObjectKind;
 use clsan_engine::spirv::{Linkage, Spirv};
 use clsan_engine::{BinaryKind, Unit, encode_binary};
 use clsan_runtime::objects::{DeviceType, Program, Request};
+use clsan_runtime::openmp;
 use clsan_runtime::{handles, sycl};
 
 use super::{context, list, native_binary};
@@ -101,12 +102,16 @@ fn new_module(
     let executable = program.build.lock().executable.clone();
     let kernels = executable.iter().flat_map(|executable| executable.kernels());
     let kernel_names = kernels.filter_map(|kernel| CString::new(kernel.info().symbol.as_str()).ok()).collect();
-    // A SYCL runtime links what it needs. Whatever else a kernel lacks is reported if the kernel reaches it.
-    let linkages: Vec<_> = match sycl::is_caller(api.call()) {
+    // A SYCL or OpenMP runtime links what it needs. Whatever else a kernel lacks is reported if the kernel reaches it.
+    let is_for_openmp = openmp::is_caller(api.call());
+    let linkages: Vec<_> = match sycl::is_caller(api.call()) || is_for_openmp {
         true => Vec::new(),
         false => api.untracked(|| units.iter().filter_map(Unit::spirv).map(Spirv::linkage).collect()),
     };
-    let unresolved = unresolved(linkages.iter()).into();
+    let mut unresolved = unresolved(linkages.iter());
+    // Intel's driver has the C library built in. OpenMP's runtime adds its own copy to a module that has imports.
+    unresolved.extend((is_for_openmp && units.len() == 1).then(|| "the C library".to_owned()));
+    let unresolved = unresolved.into();
     let program = program.into();
     let uses = Default::default();
     let make = |handle| Module { handle, context, units, kernel_names, linkages, program, unresolved, uses };

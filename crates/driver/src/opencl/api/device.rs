@@ -1,7 +1,7 @@
 //! Finding devices.
 
 use clsan_runtime::objects::DeviceType;
-use clsan_runtime::{order, sycl};
+use clsan_runtime::{openmp, order, sycl};
 use opencl_sys::*;
 
 use crate::opencl::abi::{DeviceId, In, Out, PlatformId};
@@ -47,7 +47,8 @@ entry_points! {
         platform.check()?;
         ensure!(devices.is_null() || capacity > 0, CL_INVALID_VALUE, "`devices` is given, but `num_entries` is 0");
         ensure!(!devices.is_null() || !count.is_null(), CL_INVALID_VALUE, "`devices` and `num_devices` are both null");
-        if sycl::is_in_use() && sycl::hides_opencl(api.call()) {
+        let is_hidden_from_openmp = || openmp::hides_opencl(api.call(), wanted & CL_DEVICE_TYPE_GPU != 0);
+        if sycl::is_in_use() && sycl::hides_opencl(api.call()) || is_hidden_from_openmp() {
             count.set("num_devices", 0)?;
             return Err(error!(CL_DEVICE_NOT_FOUND, "the user selected another back end").quiet());
         }

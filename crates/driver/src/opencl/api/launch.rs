@@ -6,6 +6,7 @@ use clsan_engine::{ImageAccess, NdRange, ParameterKind};
 use clsan_runtime::checks::portability;
 use clsan_runtime::commands::Enqueue;
 use clsan_runtime::objects::{Argument, Event, Kernel, Queue, QueueOrder};
+use clsan_runtime::openmp;
 use clsan_runtime::order::Task;
 use clsan_runtime::settings;
 use opencl_sys::*;
@@ -34,6 +35,7 @@ fn launch(
     check_groups(kernel, &range)?;
     check_parameters(kernel)?;
     check_resources(kernel, &arguments)?;
+    openmp::prepare_launch(kernel.info());
     Ok(enqueue.launch(kernel, arguments, range))
 }
 

@@ -26,6 +26,7 @@ pub fn entry<'a>(cx: &mut ModuleContext<'a, '_>, kernel: &'a Definition<'a>) -> 
         name: kernel.name.to_owned(),
         symbol: kernel.name.to_owned(),
         is_sycl: false,
+        is_target_region: false,
         is_optimised: false,
         shared_local_memory: None,
         location: location(cx, body.attachment("dbg")),

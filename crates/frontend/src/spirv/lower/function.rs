@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use spirv::Op;
 
 use super::esimd::{EsimdFunction, Webs, is_esimd};
-use super::{ModuleContext, Operand, Result, Symbol};
+use super::{ModuleContext, Operand, Result, Symbol, kernel_name, openmp};
 use crate::LowerError;
 use crate::lowering::function::{Fixups, UNREACHABLE, end_with_trap, replace_with_trap};
 use crate::lowering::rows::Subscripts;
@@ -66,10 +66,16 @@ pub fn lower_all(cx: &mut ModuleContext, defined: &[(Id, Symbol)]) -> Result<()>
 
 fn lower<'a>(cx: &mut ModuleContext<'a, '_>, id: FunctionId, definition: &'a Definition<'a>) -> Function {
     let mut function = cx.module.functions[id.index()].clone();
+    if openmp::define_lock_function(&mut function) {
+        return function;
+    }
     let lowered = signature(cx.input, definition).and_then(|_| Lowering::new(cx, &mut function).body(definition));
     let verify = |()| clsan_ir::verify(&function).map_err(|why| invalid!("invalid SPIR-V ({why})"));
     if let Err(error) = lowered.and_then(verify) {
         replace_with_trap(&mut function, &error, SourceLocId::default());
+    }
+    if definition.is_unoptimised() && kernel_name::target_region(&function.name).is_some() {
+        openmp::sink_loads(&mut function);
     }
     function
 }
@@ -217,6 +223,7 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
     fn instruction(&mut self, inst: Instruction<'a>) -> Result<()> {
         match inst.op {
             Op::LoopMerge | Op::SelectionMerge | Op::LoopControlINTEL | Op::AssumeTrueKHR | Op::LifetimeStop => Ok(()),
+            Op::RestoreMemoryINTEL => Ok(()),
             Op::UntypedPrefetchKHR | Op::SubgroupBlockPrefetchINTEL | Op::ControlBarrierArriveINTEL => Ok(()),
             Op::Store | Op::CopyMemory | Op::CopyMemorySized | Op::LifetimeStart => self.write(inst),
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(inst),

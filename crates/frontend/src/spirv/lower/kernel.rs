@@ -65,7 +65,8 @@ fn describe<'a>(cx: &mut ModuleContext<'a, '_>, symbol: &str, entry: &'a Definit
     let loc = cx.debug.loc(&mut cx.module.locs, position);
     let location = cx.module.locs.location(loc);
 
-    let mut variables = parameter_variables(input, body, position.scope);
+    let is_target_region = kernel_name::target_region(symbol).is_some();
+    let mut variables = parameter_variables(input, body, position.scope, is_target_region);
     match_struct_parameters(cx, body, &mut variables);
     let parameters = body.parameters.iter().enumerate().map(|(index, &(ty, id))| {
         let ty = input.ty(ty).ok();
@@ -74,13 +75,19 @@ fn describe<'a>(cx: &mut ModuleContext<'a, '_>, symbol: &str, entry: &'a Definit
             ty.as_ref().map_or(ParameterKind::Value { size: 0 }, |ty| kind(input, entry.parameters[index].1, ty));
         let layout = variable.and_then(|variable| match kind {
             ParameterKind::Value { .. } => Some(cx.debug.layout(variable)),
+            // A region gets the address of each mapped variable that is not itself a pointer.
+            ParameterKind::Pointer(_) if is_target_region => {
+                cx.debug.pointee(variable).or_else(|| Some(cx.debug.layout(variable)))
+            }
             ParameterKind::Pointer(_) => cx.debug.pointee(variable),
             _ => None,
         });
         let name = variable.map(|variable| variable.text(0)).or_else(|| input.name(id));
         let spelling = layout.as_ref().map(|layout| layout.name.clone()).or_else(|| type_name(input, ty.as_ref()?));
         let star = if matches!(kind, ParameterKind::Pointer(_)) { "*" } else { "" };
-        let name = name.map_or_else(|| format!("arg{index}"), |name| source_name(name, kind));
+        // A region's data takes its name from its `map` clause instead.
+        let numbered = || if is_target_region { String::new() } else { format!("arg{index}") };
+        let name = name.map_or_else(numbered, |name| source_name(name, kind));
         let type_name = format!("{}{star}", spelling.as_deref().unwrap_or("void"));
         let is_volatile = input.decoration(id, Decoration::Volatile).is_some();
         Parameter { type_name, is_volatile, layout, location: location.clone(), ..Parameter::new(name, kind) }
@@ -101,6 +108,7 @@ fn describe<'a>(cx: &mut ModuleContext<'a, '_>, symbol: &str, entry: &'a Definit
         name: kernel_name::readable(symbol),
         symbol: symbol.to_owned(),
         is_sycl: kernel_name::is_sycl(symbol),
+        is_target_region,
         is_optimised: is_esimd || !body.is_unoptimised(),
         location,
         parameters,
@@ -172,7 +180,13 @@ fn type_name(input: &SpirvModule, ty: &Rc<Ty>) -> Option<String> {
 
 /// Follows each parameter to its debug variable. The variables' argument numbers are no help,
 /// since DPC++ drops unused arguments.
-fn parameter_variables<'a>(input: &'a SpirvModule<'a>, body: &Definition<'a>, function: Option<Id>) -> Variables<'a> {
+/// Those of a target region are variables of the function around it.
+fn parameter_variables<'a>(
+    input: &'a SpirvModule<'a>,
+    body: &Definition<'a>,
+    function: Option<Id>,
+    is_target_region: bool,
+) -> Variables<'a> {
     // The parameter that a value is, or that a variable holds.
     let mut holders: FxHashMap<Id, usize> = body.parameters.iter().enumerate().map(|(at, &(_, id))| (id, at)).collect();
     let mut casts = FxHashMap::<Id, Id>::default();
@@ -187,7 +201,9 @@ fn parameter_variables<'a>(input: &'a SpirvModule<'a>, body: &Definition<'a>, fu
             (_, _, Some(record)) if matches!(record.op, Some(DebugOp::DebugDeclare | DebugOp::DebugValue)) => {
                 let variable = record.id(0).and_then(|id| DebugInst::find(input, id));
                 let is_own = |variable: &DebugInst| {
-                    variable.text(0).starts_with("_arg_") || variable.is_parameter() && variable.id(5) == function
+                    is_target_region
+                        || variable.text(0).starts_with("_arg_")
+                        || variable.is_parameter() && variable.id(5) == function
                 };
                 let holder = record.id(1).and_then(|id| holders.get(&uncast(id)));
                 if let (Some(variable), Some(&at)) = (variable.filter(is_own), holder) {

@@ -47,7 +47,9 @@ impl<'a> Lowering<'a, '_, '_> {
                 }
                 smallvec![address]
             }
-            Op::VariableLengthArrayINTEL | Op::SaveMemoryINTEL => {
+            // An inliner saves the stack around a callee's variables even if none has a variable length.
+            Op::SaveMemoryINTEL => smallvec![self.b.int(e.ty.scalar()?, 0)],
+            Op::VariableLengthArrayINTEL => {
                 return Err(unsupported!("an array whose length is not constant"));
             }
             _ => return Ok(None),

@@ -17,6 +17,7 @@ mod group;
 mod image;
 mod kernel;
 mod memory;
+mod openmp;
 mod operand;
 mod work_item;
 

@@ -15,6 +15,8 @@ pub const REGISTERS: usize = 4;
 pub enum Trigger {
     /// A read or a write. The C library reads past the ends of strings, so not all of its reads count.
     Use,
+    /// The same, but all of the C library's writes count too.
+    UseOrAnyWrite,
     Write,
 }
 

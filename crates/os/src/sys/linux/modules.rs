@@ -1,6 +1,6 @@
 //! The executable and its libraries.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -148,4 +148,23 @@ pub(crate) fn symbol(name: &CStr) -> Option<usize> {
 pub(crate) unsafe fn function<F>(name: &CStr) -> Option<F> {
     // SAFETY: as the caller promises.
     symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
+}
+
+/// The function that the driver's export of this name hides, or else the one in a library that `is_owner` accepts by its
+/// path. That library may have been loaded for a plugin alone.
+pub fn hidden_function(name: &CStr, is_owner: impl Fn(&str) -> bool) -> Option<usize> {
+    // SAFETY: the names are C strings, and only a library that is loaded already is opened.
+    let address = unsafe {
+        let mut address = libc::dlsym(libc::RTLD_NEXT, name.as_ptr());
+        for path in paths().iter().filter(|path| is_owner(path)).filter_map(|path| CString::new(&**path).ok()) {
+            let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            if address.is_null() && !library.is_null() {
+                address = libc::dlsym(library, name.as_ptr());
+            }
+        }
+        // Clears any error, which the program would otherwise mistake for its own.
+        libc::dlerror();
+        address
+    };
+    (!address.is_null()).then_some(address as usize)
 }

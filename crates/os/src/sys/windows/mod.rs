@@ -13,6 +13,7 @@ pub(crate) mod guard;
 pub(crate) mod heap;
 pub mod icd;
 pub mod installation;
+pub mod instruction;
 pub mod interpose;
 pub(crate) mod library;
 pub mod math;

@@ -12,7 +12,7 @@ use crate::memory::Span;
 use crate::memory::host::{HostObject, StorageClass};
 use crate::memory::registry::AllocationRecord;
 use crate::objects::ImageLayout;
-use crate::{Call, StackId, findings, handles, sycl};
+use crate::{Call, StackId, findings, handles, openmp, sycl};
 
 /// The memory that a call needs.
 pub(crate) struct RequiredRange<'a> {
@@ -54,8 +54,13 @@ impl RequiredRange<'_> {
         starts_inside
     }
 
+    /// What the user wrote to make the call.
+    fn caller(&self) -> String {
+        openmp::clause_at(self.pointer).unwrap_or_else(|| self.call.name.into())
+    }
+
     fn report_dangling(&self, freed: StackId, memory: MemoryInfo) {
-        let error = MemoryError::DanglingPointer { call: self.call.name.into(), freed: findings::detail(freed) };
+        let error = MemoryError::DanglingPointer { call: self.caller(), freed: findings::detail(freed) };
         findings::report_memory(self.call.stack, error, memory.at(self.pointer));
     }
 
@@ -63,7 +68,7 @@ impl RequiredRange<'_> {
         let Span { start, size, pitch } = self.span;
         let pixel = self.image.map(|image| (image.pixel_size, image.format.to_string()));
         let shortfall = Shortfall { needed: self.size(), available, skipped: start - self.pointer, size, pitch, pixel };
-        let error = MemoryError::ShortPointer { call: self.call.name.into(), shortfall };
+        let error = MemoryError::ShortPointer { call: self.caller(), shortfall };
         findings::report_memory(self.call.stack, error, memory.at(self.pointer));
     }
 }

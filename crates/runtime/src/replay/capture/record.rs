@@ -87,6 +87,10 @@ impl AddressMap for Recorder<'_> {
         self.addresses.open_whole(region);
     }
 
+    fn is_stale(&self, addresses: std::ops::Range<u64>) -> bool {
+        self.addresses.is_stale(addresses)
+    }
+
     fn locate(&self, address: u64) -> Located {
         let mut recording = self.recording.lock();
         let located = self.addresses.locate(address);

@@ -107,7 +107,7 @@ impl<'a> RestoredMemory<'a> {
         let kind = *REGION_KINDS.get(kind)?;
         let created = self.origin.clone();
         let released = freed.then(|| created.clone());
-        Some(Region { allocation, offset, size, kind, readable, writable, released, created })
+        Some(Region { allocation, offset, size, kind, readable, writable, released, created, clause: None })
     }
 
     fn argument(&self, argument: &SavedArgument) -> Option<Argument> {

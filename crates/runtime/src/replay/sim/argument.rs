@@ -70,6 +70,7 @@ fn buffer(header: &Header, size: usize, created: Stack, used: &mut u64) -> Resul
         readable: !header.write_only,
         writable: !header.read_only,
         created,
+        clause: None,
         released: None,
     })
 }

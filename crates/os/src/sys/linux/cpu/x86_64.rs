@@ -1,5 +1,7 @@
 //! Linux on x86-64.
 
+use iced_x86::{Decoder, DecoderOptions, InstructionInfoFactory, OpAccess};
+
 use crate::arch::Registers;
 
 /// The code that a signal handler returns to: `mov rax, SYS_rt_sigreturn; syscall`.
@@ -131,7 +133,22 @@ pub unsafe fn system_call(number: libc::c_long, arguments: &[usize; 6]) -> isize
 /// The registers of a thread that was stopped as it made a system call. It resumes after the call.
 pub struct StoppedCall<'a>(pub &'a mut libc::ucontext_t);
 
-impl StoppedCall<'_> {
+impl<'a> StoppedCall<'a> {
+    /// The call that raised a SIGSYS whose handler was given `state`. The call returns to `resume`.
+    ///
+    /// A watchpoint's signal may arrive with the call's, and the kernel then prepares its handler first. `state` is that
+    /// of the handler's first instruction, whose third argument is the state that it interrupted.
+    ///
+    /// # Safety
+    /// Both must be what the kernel passed.
+    pub unsafe fn new(mut state: &'a mut libc::ucontext_t, resume: usize) -> Self {
+        while state.uc_mcontext.gregs[libc::REG_RIP as usize] as usize != resume {
+            // SAFETY: the kernel has put a context there, which lives until that handler returns.
+            state = unsafe { &mut *(state.uc_mcontext.gregs[libc::REG_RDX as usize] as *mut libc::ucontext_t) };
+        }
+        Self(state)
+    }
+
     /// The red zone, and a return address below it.
     const CLONE_FRAME: usize = 128 + 8;
 
@@ -182,4 +199,30 @@ impl StoppedCall<'_> {
         unsafe { ((child_stack - Self::CLONE_FRAME) as *mut i64).write_unaligned(back) };
         *self.register(libc::REG_RIP) = clsan_clone as *const () as i64;
     }
+}
+
+/// `mov eax, [rax]`.
+pub const SAMPLE_LOAD: &[u8] = &[0x8b, 0x00];
+
+/// The size of the only memory operand of the instruction that covers the byte `offset` of a function's `code`, if it
+/// only reads that. An instruction's start can be found only by decoding all those before it.
+pub fn read_size(code: &[u8], offset: usize) -> Option<usize> {
+    let mut instructions = Decoder::with_ip(64, code, 0, DecoderOptions::NONE).into_iter();
+    let instruction = instructions.find(|instruction| instruction.next_ip() > offset as u64)?;
+    // A watchpoint stops a repeated string instruction at its start, as if the one before had made the access.
+    if instructions.next().is_some_and(|next| next.is_string_instruction()) {
+        return None;
+    }
+    match InstructionInfoFactory::new().info(&instruction).used_memory() {
+        [operand] if operand.access() == OpAccess::Read => Some(operand.memory_size().size()).filter(|&size| size > 0),
+        _ => None,
+    }
+}
+
+#[test]
+fn only_a_plain_read_has_a_size() {
+    // mov [rax], ecx; addsd xmm0, [rax]; add [rax], ecx; movzx ecx, byte [rax]; mov ecx, [rax]; rep stosb
+    let code = [0x89, 0x08, 0xf2, 0x0f, 0x58, 0x00, 0x01, 0x08, 0x0f, 0xb6, 0x08, 0x8b, 0x08, 0xf3, 0xaa];
+    let sizes = [0, 2, 5, 6, 10, 11, 13, 15].map(|offset| read_size(&code, offset));
+    assert_eq!(sizes, [None, Some(8), Some(8), None, Some(1), None, None, None]);
 }

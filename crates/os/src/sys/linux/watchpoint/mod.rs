@@ -19,7 +19,7 @@ pub(super) use step_over::after_step;
 
 use super::real_function::RealFunction;
 use super::signal::{self, Client};
-use super::{cpu, debugger, modules, process, unwind};
+use super::{cpu, debugger, instruction, modules, process, unwind};
 use crate::arch::Registers;
 use crate::sys::common::stack::{self, StackId, Walk};
 pub use crate::sys::common::watch::Trigger;
@@ -259,8 +259,10 @@ fn on_access(tag: u64, at: Registers, arguments: [usize; 2]) {
     let is_this = |watch: &Watch| watch.event.tag == tag;
     let handler = WATCHES.try_lock_for(Duration::from_millis(20)).and_then(|watches| {
         let watch = watches.active.iter().find(|watch| is_this(watch))?;
-        let counts =
-            watch.trigger == Trigger::Write || !is_libc || is_deliberate_read(at.pc, arguments, &watches.active);
+        let counts = watch.trigger == Trigger::Write
+            || !is_libc
+            || is_deliberate_read(at.pc, arguments, &watches.active)
+            || watch.trigger == Trigger::UseOrAnyWrite && instruction::read_size(StackId::of_access(at)).is_none();
         counts.then(|| (watch.number, watch.handler.clone()))
     });
     if let Some((number, _)) = handler.filter(|(_, handler)| handler(StackId::of_access(at))) {

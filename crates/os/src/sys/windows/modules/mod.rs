@@ -82,3 +82,8 @@ pub(crate) unsafe fn function<F>(name: &CStr) -> Option<F> {
     // SAFETY: as the caller promises.
     symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
 }
+
+/// The function of this name in a library that `is_owner` accepts by its path.
+pub fn hidden_function(name: &CStr, is_owner: impl Fn(&str) -> bool) -> Option<usize> {
+    Image::all().into_iter().filter(|&image| is_owner(&path(image))).find_map(|image| image.export(name))
+}

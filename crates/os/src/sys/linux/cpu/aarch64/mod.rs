@@ -102,3 +102,11 @@ unsafe fn synchronise(code: std::ops::Range<usize>) {
     // SAFETY: as the caller promises.
     crate::arch::synchronise_code(unsafe { std::slice::from_raw_parts(code.start as *const u8, code.len()) });
 }
+
+/// Instructions are not decoded for their size here: only OpenMP's checks need it, and no compiler for Arm offloads to
+/// SPIR-V.
+pub const SAMPLE_LOAD: &[u8] = &[];
+
+pub fn read_size(_code: &[u8], _offset: usize) -> Option<usize> {
+    None
+}

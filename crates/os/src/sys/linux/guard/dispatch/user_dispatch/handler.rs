@@ -43,7 +43,8 @@ unsafe extern "C-unwind" fn handler(signal: c_int, info: *mut libc::siginfo_t, c
         // SAFETY: these are the kernel's arguments.
         return unsafe { chain_to_program(signal, info, context) };
     }
-    let mut call = StoppedCall(state);
+    // SAFETY: these are the kernel's arguments, and this code comes with the address after the call.
+    let mut call = unsafe { StoppedCall::new(state, (*info).si_addr() as usize) };
     // SAFETY: the program made this very call.
     if let Some(result) = unsafe { emulate(&mut call) } {
         call.set_result(result);
