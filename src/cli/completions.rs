@@ -16,7 +16,7 @@ fn with_choices(command: Command) -> Command {
     let offer = |argument: Arg| {
         let choices: Vec<String> = match argument.get_id().as_str() {
             "KIND" => Kind::ALL.iter().map(Kind::to_string).collect(),
-            "checks" => Checks::ALL.to_string().split(',').chain(["all", "none"]).map(String::from).collect(),
+            "checks" => Checks::ALL.to_string().split(',').chain(["floats", "all", "none"]).map(String::from).collect(),
             "color" => crate::output::COLOURS.map(|(name, _)| name.into()).into(),
             "format" => crate::output::FORMATS.map(|(name, _)| name.into()).into(),
             _ => return argument,

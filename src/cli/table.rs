@@ -32,7 +32,11 @@ pub const CONFIG: OptionSpec = opt("config", File, "Read options from this file 
 pub const STRICT: OptionSpec = opt("strict", Switch, "Count warnings as errors, and report racing writes of one value");
 
 pub const CHECKING: [OptionSpec; 11] = [
-    opt("checks", List, "Groups to run: memory, races, uninit, arithmetic, host, all or none [default: all]"),
+    opt(
+        "checks",
+        List,
+        "Groups to run: memory, races, uninit, arithmetic, host, all, none, or floats, which is not in all [default: all]",
+    ),
     opt("kernels", List, "Check only these kernels; * stands for any text, and ! leaves a name out"),
     STRICT,
     opt("halt-on-error", Switch, "Stop the program at the first error finding"),

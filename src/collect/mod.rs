@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::process::ExitStatus;
 use std::rc::Rc;
 
-use clsan_diagnostic::{Checks, Diagnostic, Finding, Kind, Report, Severity, Stack};
+use clsan_diagnostic::{Diagnostic, Finding, Kind, Report, Severity, Stack};
 #[cfg(driver)]
 use clsan_ipc::Counters;
 use clsan_ipc::{Answer, Crash, KernelLayouts, Message, Settings};
@@ -46,7 +46,7 @@ impl<'a> Collector<'a> {
     pub fn new(options: &'a Options, printer: &'a Printer) -> Self {
         let mut findings = FindingSet::new(options, printer);
         let settings = &options.settings;
-        if settings.checks != Checks::ALL {
+        if !settings.checks.has_all() {
             findings.notice(format!("not every check ran, because of `--checks {}`", settings.checks));
         }
         Self {

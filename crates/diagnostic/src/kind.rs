@@ -21,6 +21,7 @@ pub enum Kind {
     Uninitialized,
     DivisionByZero,
     UndefinedArithmetic,
+    FloatException,
     ImageFormat,
     HostOverflow,
     HostUseAfterFree,
@@ -59,15 +60,18 @@ pub enum Group {
     Uninit,
     Arithmetic,
     Host,
+    /// Not part of `all`.
+    Floats,
 }
 
 impl Kind {
     #[rustfmt::skip]
-    pub const ALL: [Self; 35] = {
+    pub const ALL: [Self; 36] = {
         use Kind::*;
         [
             OutOfBounds, UseAfterFree, NullDereference, HostPointer, Misaligned, AccessMode, ImageBounds,
-            ImageMismatch, DataRace, AsyncCopy, Uninitialized, DivisionByZero, UndefinedArithmetic, ImageFormat,
+            ImageMismatch, DataRace, AsyncCopy, Uninitialized, DivisionByZero, UndefinedArithmetic, FloatException,
+            ImageFormat,
             HostOverflow, HostUseAfterFree, InvalidHandle, Mapping, MissingSync, LayoutMismatch, ArgumentMismatch,
             ApiError, BuildError, Leak, Portability, BarrierDivergence, Assertion, Hang, HostCrash, Unsupported,
             FormatMismatch, InternalError, CaptureByReference, CommaVector, HostCall,
@@ -83,6 +87,7 @@ impl Kind {
             DataRace | AsyncCopy => Some(Group::Races),
             Uninitialized => Some(Group::Uninit),
             DivisionByZero | UndefinedArithmetic => Some(Group::Arithmetic),
+            FloatException => Some(Group::Floats),
             ImageFormat | HostOverflow | HostUseAfterFree | InvalidHandle | Mapping | MissingSync | LayoutMismatch
             | ArgumentMismatch | ApiError | BuildError | Leak | Portability => Some(Group::Host),
             BarrierDivergence | Assertion | Hang | HostCrash | Unsupported | FormatMismatch | InternalError => None,
@@ -93,7 +98,7 @@ impl Kind {
     pub fn severity(self) -> Severity {
         use Kind::*;
         match self {
-            UndefinedArithmetic | ApiError | BuildError | Leak | Portability => Severity::Warning,
+            UndefinedArithmetic | FloatException | ApiError | BuildError | Leak | Portability => Severity::Warning,
             _ => Severity::Error,
         }
     }
@@ -119,18 +124,24 @@ impl Checks {
         self.0 & 1 << group as u8 != 0
     }
 
+    pub fn has_all(self) -> bool {
+        self.0 & Self::ALL.0 == Self::ALL.0
+    }
+
     pub fn reports(self, kind: Kind) -> bool {
-        kind.group().is_none_or(|group| self.has(group))
+        // Under fast-math options, a NaN or an infinity is undefined arithmetic.
+        kind.group().is_none_or(|group| self.has(group)) || kind == Kind::FloatException && self.has(Group::Arithmetic)
     }
 }
 
 impl Group {
-    const NAMED: [(&str, Self); 5] = [
+    const NAMED: [(&str, Self); 6] = [
         ("memory", Self::Memory),
         ("races", Self::Races),
         ("uninit", Self::Uninit),
         ("arithmetic", Self::Arithmetic),
         ("host", Self::Host),
+        ("floats", Self::Floats),
     ];
 }
 
@@ -170,7 +181,7 @@ impl FromStr for Checks {
         list.split(',').map(str::trim).try_fold(Self::NONE, |checks, name| {
             match Group::NAMED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
                 Some(&(_, group)) => Ok(checks.with(group)),
-                None if name.eq_ignore_ascii_case("all") => Ok(Self::ALL),
+                None if name.eq_ignore_ascii_case("all") => Ok(Self(checks.0 | Self::ALL.0)),
                 None if name.eq_ignore_ascii_case("none") => Ok(checks),
                 None => Err(match name.parse().ok().and_then(Kind::group) {
                     Some(group) => UnknownName::KindForGroup(name.into(), Self::NONE.with(group)),

@@ -120,6 +120,20 @@ pub mod sub_object_tag {
     }
 }
 
+/// The flags of a taint, which marks a value that was computed from a suspect one. A clean value has the taint 0, and
+/// of two taints the greater counts. The low bits name a site and a work-item as [`origin::Origin::Arithmetic`] does.
+pub mod taint {
+    /// The zero that an invalid read has given.
+    pub const INVALID_READ: u64 = 1 << 63;
+    /// Beside one of the next two: a comparison of that float, or a choice made by that integer.
+    pub const TESTED: u64 = 1 << 62;
+    /// A NaN or an infinity that was made from finite numbers. It ends where the value is finite again.
+    pub const NOT_FINITE: u64 = 1 << 61;
+    /// The result of a signed overflow.
+    pub const OVERFLOW: u64 = 1 << 60;
+    pub const ITEM_SHIFT: u32 = 32;
+}
+
 /// Where an uninitialised value came from, packed in a `u64`.
 pub mod origin {
     /// The value was computed from the source, not just copied.
@@ -137,8 +151,9 @@ pub mod origin {
         Memory { position: u64, site: Option<u32> },
         /// A variable that lives in registers, from this byte on.
         Variable { variable: u32, offset: u32 },
-        /// The undefined result of the conversion or division at this site.
-        Arithmetic { site: u32 },
+        /// The undefined result of the operation at this site. `item` is the linear local id of the work-item that
+        /// made it, if that has called [`super::Hook::Operands`].
+        Arithmetic { site: u32, item: u16 },
         /// The fourth lane of a vector of three, or in ESIMD any lane that was never set.
         SpareLane,
     }
@@ -151,7 +166,7 @@ pub mod origin {
                     site << SITE_SHIFT | position
                 }
                 Self::Variable { variable, offset } => 1 << KIND_SHIFT | u64::from(variable) << 32 | u64::from(offset),
-                Self::Arithmetic { site } => 2 << KIND_SHIFT | u64::from(site),
+                Self::Arithmetic { site, item } => 2 << KIND_SHIFT | u64::from(item) << 32 | u64::from(site),
                 Self::SpareLane => 3 << KIND_SHIFT,
             }
         }
@@ -164,7 +179,7 @@ pub mod origin {
                     site: ((body >> SITE_SHIFT) as u32).checked_sub(1),
                 },
                 1 => Self::Variable { variable: (body >> 32) as u32, offset: body as u32 },
-                2 => Self::Arithmetic { site: body as u32 },
+                2 => Self::Arithmetic { site: body as u32, item: (body >> 32) as u16 },
                 _ => Self::SpareLane,
             }
         }
@@ -201,7 +216,11 @@ named_enum! {
         Copied = "copied",
         /// `site, a, b`: a division or multiplication had bad operands.
         Arithmetic = "arithmetic",
-        /// `site, taint, value`: a value from an invalid read decided something.
+        /// `origin, a, b, c, result -> origin`: the operation at the site in this origin or taint has given a suspect
+        /// result. Keeps its operands for a report, and adds the work-item to the origin.
+        Operands = "operands",
+        /// `site, taint, value`: a tainted value decided something. At the site of an access it was stored, and `value`
+        /// is the object.
         Tainted = "tainted",
         /// `address, bytes, otherwise -> taint`
         LoadTaint = "load_taint",

@@ -8,8 +8,8 @@ pub fn fold(function: &mut Function, op: &Op, args: &[Value], ty: Type) -> Optio
     match (op, args) {
         (&Op::Binary(op), &[a, b]) => match (function.bits(a), function.bits(b)) {
             (Some(a), Some(b)) => binary(op, ty, a, b).map(|bits| function.add_bits(ty, bits)),
-            (None, Some(bits)) => with_constant(op, ty, a, b, bits),
-            (Some(bits), None) if commutes(op) => with_constant(op, ty, b, a, bits),
+            (None, Some(bits)) => with_constant(op.without_nsw(), ty, a, b, bits),
+            (Some(bits), None) if commutes(op.without_nsw()) => with_constant(op.without_nsw(), ty, b, a, bits),
             _ => (a == b && matches!(op, Binary::And | Binary::Or)).then_some(a),
         },
         (&Op::Compare(op), &[a, b]) => {
@@ -36,6 +36,7 @@ pub fn fold(function: &mut Function, op: &Op, args: &[Value], ty: Type) -> Optio
             (_, Some(1), Some(0)) if ty == Type::I1 => Some(condition),
             _ => (a == b).then_some(a),
         },
+        (Op::UndefinedIf(_), &[value, violated, ..]) => (function.bits(violated) == Some(0)).then_some(value),
         (Op::PtrAdd, &[pointer, bytes]) => (function.bits(bytes) == Some(0)).then_some(pointer),
         // The address of a variable already has the bounds of the whole object.
         (Op::ContainerOf, &[pointer, ..]) => function.constant(pointer).map(|_| pointer),
@@ -61,7 +62,13 @@ fn with_constant(op: Binary, ty: Type, value: Value, constant: Value, bits: u64)
 
 fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
     let count = b % u64::from(ty.bits());
+    let [x, y] = [a, b].map(|bits| i128::from(ty.signed(bits)));
+    let if_it_fits = |exact: i128| (i128::from(ty.signed(exact as u64)) == exact).then_some(exact as u64);
     Some(match op {
+        Binary::AddNsw => if_it_fits(x + y)?,
+        Binary::SubNsw => if_it_fits(x - y)?,
+        Binary::MulNsw => if_it_fits(x * y)?,
+        Binary::ShlNsw => if_it_fits(x << count)?,
         Binary::Add => a.wrapping_add(b),
         Binary::Sub => a.wrapping_sub(b),
         Binary::Mul => a.wrapping_mul(b),
@@ -81,6 +88,7 @@ fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
 }
 
 fn compare(op: Compare, ty: Type, a: u64, b: u64) -> Option<bool> {
+    let float = |bits: u64| if ty == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) };
     Some(match op {
         Compare::Eq => a == b,
         Compare::Ne => a != b,
@@ -88,6 +96,8 @@ fn compare(op: Compare, ty: Type, a: u64, b: u64) -> Option<bool> {
         Compare::SLe => ty.signed(a) <= ty.signed(b),
         Compare::ULt => a < b,
         Compare::ULe => a <= b,
+        Compare::FLt => float(a) < float(b),
+        Compare::FLe => float(a) <= float(b),
         _ => return None,
     })
 }

@@ -80,6 +80,8 @@ pub struct KernelInfo {
     pub is_target_region: bool,
     /// The code came through an optimiser, which copies structs as scalars, padding and all.
     pub is_optimised: bool,
+    /// It was built with a fast-math option that promises that no value is a NaN or an infinity.
+    pub assumes_finite: bool,
     pub location: Location,
     pub parameters: Vec<Parameter>,
     /// As `CL_KERNEL_ATTRIBUTES` spells them.

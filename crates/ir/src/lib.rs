@@ -51,7 +51,7 @@ pub(crate) use macros::named_enum;
 pub use module::{Container, EntryPoint, Module, Relocation, SubObject, SubObjectKind, Variable, VariableRole};
 pub use op::{
     Atomic, AtomicOp, Binary, Cast, Collective, Compare, DeviceCheck, ExecutionScope, ImageQuery, MemFlags, Op,
-    PrintfArgument, Query, ReduceOp, RuntimeCall, SyncOp, TexelType, Unary, memory_model, named_barrier,
+    Precondition, PrintfArgument, Query, ReduceOp, RuntimeCall, SyncOp, TexelType, Unary, memory_model, named_barrier,
 };
 pub use source_loc::{SourceFile, SourceLoc, SourceLocs};
 pub use types::{Space, Type};

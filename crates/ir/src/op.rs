@@ -72,6 +72,12 @@ named_enum! {
         Add = "add",
         Sub = "sub",
         Mul = "mul",
+        /// These four wrap like the plain ones, but a signed overflow is undefined, as with LLVM's `nsw`. Only the
+        /// front ends emit them.
+        AddNsw = "add_nsw",
+        SubNsw = "sub_nsw",
+        MulNsw = "mul_nsw",
+        ShlNsw = "shl_nsw",
         SMulHi = "smulhi",
         UMulHi = "umulhi",
         /// `mul`, whose operands should fit in 24 bits.
@@ -107,6 +113,18 @@ named_enum! {
 }
 
 impl Binary {
+    const NSW: [(Self, Self); 4] =
+        [(Self::Add, Self::AddNsw), (Self::Sub, Self::SubNsw), (Self::Mul, Self::MulNsw), (Self::Shl, Self::ShlNsw)];
+
+    /// The form whose signed overflow is undefined, or the operation itself if it has none.
+    pub fn with_nsw(self) -> Self {
+        Self::NSW.iter().find(|pair| pair.0 == self).map_or(self, |pair| pair.1)
+    }
+
+    pub fn without_nsw(self) -> Self {
+        Self::NSW.iter().find(|pair| pair.1 == self).map_or(self, |pair| pair.0)
+    }
+
     pub fn is_division(self) -> bool {
         matches!(self, Self::SDiv | Self::UDiv | Self::SRem | Self::URem)
     }
@@ -162,6 +180,29 @@ named_enum! {
         UnsignedToFloat = "utof",
         /// The same bits in another type of the same width, pointers included.
         Bitcast = "bitcast",
+    }
+}
+
+named_enum! {
+    /// What an operation requires for its result to be defined. Each is about two numbers, `a` and `b`.
+    Precondition {
+        /// A shift's count `a` is less than the width `b`.
+        ShiftCount = "shift_count",
+        /// The lower bound `a` is at most the upper bound `b`. They are floats or signed integers.
+        Clamp = "clamp",
+        UnsignedClamp = "unsigned_clamp",
+        /// The first edge `a` is less than the second.
+        Smoothstep = "smoothstep",
+        /// A bit field ends at bit `a`, which is within the width `b`.
+        BitField = "bit_field",
+        /// The argument `a` of `half_sin`, `half_cos` or `half_tan` is at most `b` in magnitude.
+        HalfAngle = "half_angle",
+        /// The size `a` of a cluster is a power of two, and at most the sub-group size `b`.
+        ClusterSize = "cluster_size",
+        /// One coordinate `a` of a broadcast's source is less than the group's size `b` in that dimension.
+        BroadcastCoordinate = "broadcast_coordinate",
+        /// The source `a` of a shuffle is among the `b` work-items of the sub-group.
+        ShuffleSource = "shuffle_source",
     }
 }
 
@@ -289,9 +330,10 @@ pub enum Collective {
     Reduce(ReduceOp),
     InclusiveScan(ReduceOp),
     ExclusiveScan(ReduceOp),
-    /// Each work-item gets the value of the one whose linear id in the group or sub-group is its `index`.
+    /// Each work-item gets the value of the one whose linear id in the group or sub-group is its `index`. If
+    /// that one does not take part, it keeps its own value, which the checks treat as undefined.
     Shuffle,
-    /// A shuffle whose `index` must be the same for all, and that of one of them.
+    /// A shuffle whose `index` must be the same for all.
     Broadcast,
 }
 
@@ -411,6 +453,8 @@ pub enum Op {
     },
     /// `condition, if_true, if_false -> value`
     Select,
+    /// `value, violated: i1, a, b -> value`: gives the value, which the checks treat as undefined if `violated`.
+    UndefinedIf(Precondition),
     /// `pointer, bytes: i64 -> pointer`
     PtrAdd,
     /// `arguments... -> value`: calls the pure function of this name in the engine's math library.
@@ -493,6 +537,7 @@ impl Op {
             Self::Unary(_) | Self::Compare(_) | Self::Cast(_) | Self::MulAdd { .. } | Self::Select => true,
             Self::PtrAdd | Self::SubObject(_) | Self::ContainerOf | Self::InterleavedElement(_) => true,
             Self::LibCall(_) | Self::Query(..) | Self::UncheckedLoad | Self::ZeroIfUninit => true,
+            Self::UndefinedIf(_) => true,
             Self::Context | Self::Frame | Self::DeviceAddress(_) => true,
             _ => false,
         }

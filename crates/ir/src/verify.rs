@@ -67,6 +67,7 @@ fn has_signature(op: &Op, args: &[Type], results: &[Type]) -> bool {
         (Op::Compare(_), [a, b], [I1]) => a == b,
         (&Op::Cast(cast), &[from], &[to]) => is_valid_cast(cast, from, to),
         (Op::MulAdd { .. }, [a, b, c], [result]) => a.is_float() && same_type(&[*a, *b, *c, *result]),
+        (Op::UndefinedIf(_), [value, I1, a, b], [result]) => value == result && a == b,
         (Op::Select, [I1, a, b], [result]) => a == b && a == result,
         (Op::PtrAdd, [pointer @ Ptr(_), I64], [result])
         | (Op::ContainerOf, [pointer @ Ptr(_)] | [pointer @ Ptr(_), I64], [result])

@@ -87,6 +87,22 @@ pub fn hook_if(b: &mut Builder, condition: Value, hook: Hook, site: SiteId, valu
     b.effect(Op::CallHookIf(hook), &args);
 }
 
+/// When `condition` holds, has the engine keep up to three operands and a result, and gives `origin` with the work-item
+/// added. Else gives `otherwise`.
+pub fn keep_operands_if(
+    b: &mut Builder,
+    condition: Value,
+    origin: u64,
+    operands: &[Value],
+    result: Value,
+    otherwise: Value,
+) -> Value {
+    let unused = b.i64(0);
+    let operands = [0, 1, 2].map(|position| operands.get(position).map_or(unused, |&operand| b.to_word(operand)));
+    let args = [&[condition, otherwise, b.i64(origin)], &operands[..], &[b.to_word(result)]].concat();
+    b.value(Op::CallHookIf(Hook::Operands), &args, Type::I64)
+}
+
 /// Calls a hook when `condition` holds, and aborts the launch if the hook returns 0.
 pub fn abortable_hook_if(b: &mut Builder, condition: Value, hook: Hook, site: SiteId, values: &[Value]) {
     let args = [vec![condition, b.i64(1)], hook_args(b, site, values)].concat();

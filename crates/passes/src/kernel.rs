@@ -6,6 +6,7 @@ use clsan_diagnostic::problem::kernel::InvalidAtomic;
 use clsan_ir::{Constant, EntityRef, KernelInfo, Module, SourceLocId, SourceLocs, Space, VariableId, VariableRole};
 use rustc_hash::FxHashSet;
 
+use crate::site::OverflowSites;
 use crate::{Code, Usage};
 
 /// The padding between private variables, so that a pointer just past one is not inside the next.
@@ -51,6 +52,10 @@ pub struct PreparedKernel {
     pub is_esimd: bool,
     /// The objects with the role [`VariableRole::Vector`].
     pub vectors: Vec<u32>,
+    /// As in [`clsan_ir::KernelInfo`].
+    pub assumes_finite: bool,
+    /// By function, in the order of [`Code::functions`].
+    pub overflow_sites: Vec<OverflowSites>,
     /// By object: the element size, if it is a private array that vectorised code can interleave.
     pub interleaved: Vec<Option<u8>>,
 }
@@ -82,7 +87,7 @@ impl PreparedKernel {
             ObjectKind::Private { variable, offset, size }
         }));
         let private_bytes = end.next_multiple_of(8);
-        let (usage, divergent_sync_points, invalid_atomics, interleaved) = Default::default();
+        let (usage, divergent_sync_points, invalid_atomics, interleaved, overflow_sites) = Default::default();
         let is_sycl = info.is_some_and(|info| info.is_sycl);
         let is_esimd = info.is_some_and(KernelInfo::is_esimd);
         let is_vector = |&index: &u32| match objects[index as usize] {
@@ -90,6 +95,7 @@ impl PreparedKernel {
             _ => false,
         };
         let vectors = (0..objects.len() as u32).filter(is_vector).collect();
+        let assumes_finite = info.is_some_and(|info| info.assumes_finite);
         Self {
             code,
             locs,
@@ -104,6 +110,8 @@ impl PreparedKernel {
             has_one_memory_order: info.is_some_and(|info| info.has_one_memory_order()),
             is_esimd,
             vectors,
+            assumes_finite,
+            overflow_sites,
             interleaved,
         }
     }

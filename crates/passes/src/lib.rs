@@ -36,6 +36,8 @@ pub use variant::{Tier, TrackingFlags, Variant};
 pub fn prepare(module: &Module, entry: FunctionId) -> PreparedKernel {
     let info = module.kernels.iter().find(|kernel| kernel.function == entry).map(|kernel| &kernel.info);
     let (mut code, locs) = canonicalise::inline(module, entry);
+    let signed_results = analysis::overflow::take_nsw(&mut code);
+    code.rewrite_body(|body, _| canonicalise::if_convert_after_shuffles(module, body));
     if let Some(info) = info.filter(|info| info.is_esimd()) {
         code.rewrite_body(|body, _| canonicalise::resolve_addresses(body, module, info));
     }
@@ -46,6 +48,7 @@ pub fn prepare(module: &Module, entry: FunctionId) -> PreparedKernel {
         kernel.code.rewrite_body(|body, _| canonicalise::add_partial_barriers(body));
     }
     provenance::insert_checks(module, &mut kernel);
+    kernel.overflow_sites = analysis::overflow::add_sites(&mut kernel.code, &signed_results);
     kernel.usage = analysis::usage::find(&kernel.code, kernel.objects.len());
     // OpenMP allows any order on any atomic.
     if !info.is_some_and(|info| info.is_target_region) {

@@ -3,7 +3,8 @@
 
 pub use clsan_diagnostic::problem::kernel::Decision;
 use clsan_ir::memory_model::{MemoryScope, scope_of};
-use clsan_ir::{Binary, EntityRef, RuntimeCall, SiteId, SourceLocId, Space, Type};
+use clsan_ir::{Binary, EntityRef, Op, Precondition, RuntimeCall, SiteId, SourceLocId, Space, Type, Value};
+use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -81,6 +82,18 @@ pub enum SiteKind {
         to: Type,
         signed: bool,
     },
+    /// A signed addition, subtraction, multiplication or shift whose result may decide a branch or an address.
+    Overflow(Binary, Type),
+    /// An operation with a precondition, and the type of the two numbers that this is about.
+    Precondition(Precondition, Type),
+    /// An operation that can make a NaN or an infinity.
+    Float {
+        op: Op,
+        args: Vec<Type>,
+        result: Type,
+    },
+    /// A test for NaN under fast-math options.
+    NanTest,
     /// A loop's poll. With `has_state`, the loop cannot end while its state hash and memory stay the same.
     Loop {
         has_state: bool,
@@ -98,6 +111,9 @@ pub struct Site {
     pub loc: SourceLocId,
     pub kind: SiteKind,
 }
+
+/// The sites of one function's signed operations that are checked for overflow, by their results.
+pub type OverflowSites = FxHashMap<Value, SiteId>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Sites(Vec<Site>);

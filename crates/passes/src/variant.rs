@@ -70,6 +70,10 @@ pub struct Variant {
     pub races: bool,
     pub uninit: bool,
     pub arithmetic: bool,
+    /// Whether NaNs and infinities are followed even without fast-math options.
+    pub floats: bool,
+    /// Speculative code has deoptimised spuriously, so it follows undefined results to their uses.
+    pub conservative: bool,
     /// By object. Objects past its end have [`TrackingFlags::ALL`].
     pub tracking: Vec<TrackingFlags>,
     /// What optimised code assumes.
@@ -80,7 +84,18 @@ pub struct Variant {
 impl Variant {
     pub fn baseline(races: bool, uninit: bool, arithmetic: bool) -> Self {
         let (tracking, proof) = Default::default();
-        Self { tier: Tier::Baseline, races, uninit, arithmetic, tracking, proof, lanes: Lanes::SCALAR }
+        let (floats, conservative) = Default::default();
+        Self {
+            tier: Tier::Baseline,
+            races,
+            uninit,
+            arithmetic,
+            floats,
+            conservative,
+            tracking,
+            proof,
+            lanes: Lanes::SCALAR,
+        }
     }
 
     /// `object` is `None` when it is known only at run time.

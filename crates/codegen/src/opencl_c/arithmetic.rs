@@ -63,6 +63,7 @@ impl Printer<'_> {
             SAddSat | UAddSat => call("add_sat"),
             SSubSat | USubSat => call("sub_sat"),
             FMin | FMax | CopySign => call(op.name()),
+            AddNsw | SubNsw | MulNsw | ShlNsw => self.binary(op.without_nsw(), x, y),
         }
     }
 

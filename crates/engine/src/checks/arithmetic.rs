@@ -1,8 +1,10 @@
-//! Reports divisions, multiplications and conversions whose result is undefined.
+//! Reports operations whose result is undefined, has overflowed or is not finite. Most are reported where that result
+//! is used, which generated code tells by its origin or its taint.
 
 use clsan_diagnostic::Kind;
 use clsan_ir::SourceLocId;
-use clsan_passes::SiteKind;
+use clsan_ir::abi::taint::{ITEM_SHIFT, NOT_FINITE, TESTED};
+use clsan_passes::{Decision, SiteKind};
 
 use super::reporter::{FindingId, Reporter};
 use crate::exec::Machine;
@@ -21,17 +23,43 @@ pub fn report_operands(machine: &Machine, reporter: &mut Reporter, site: u32, op
     reporter.add(machine, occurrence, || bad_operands(op, ty, operands).into());
 }
 
-/// For an operation that is a mistake only because its result is used.
+/// For an operation that is a mistake only because its result is used. The work-item `item` has run it.
 pub fn report_result(
     machine: &Machine,
     reporter: &mut Reporter,
-    site: u32,
+    (site, item): (u32, u16),
     used_at: SourceLocId,
     how: UninitUse,
 ) -> FindingId {
-    let is_by_zero = matches!(machine.run.code.site(site).kind, SiteKind::Quotient { by_zero: true, .. });
-    let mut occurrence = reporter.occurrence(machine, kind(is_by_zero), site).varying_by((site, how));
+    let code = machine.run.code;
+    let kind = match code.sync_at(site).is_none().then(|| &code.site(site).kind) {
+        Some(SiteKind::Float { .. } | SiteKind::NanTest) => Kind::FloatException,
+        other => kind(matches!(other, Some(SiteKind::Quotient { by_zero: true, .. }))),
+    };
+    let mut occurrence = reporter.occurrence(machine, kind, site).varying_by((site, how));
     // One bad result may be used again after it has decided an address, and is not its own symptom.
     occurrence.follows_from.take_if(|cause| reporter.entry(*cause).finding.loc == occurrence.loc);
-    reporter.add(machine, occurrence, || Facts::UndefinedResult { site, used_at, how })
+    let numbers = reporter.operands.get(&(site, item.into())).copied().unwrap_or_default();
+    reporter.add(machine, occurrence, || Facts::UndefinedResult { site, numbers, used_at, how })
+}
+
+/// A value with a taint from arithmetic has reached `site`. At an access it was stored, and `value` is the object.
+pub fn taint_used(machine: &Machine, reporter: &mut Reporter, site: u32, taint: u64, value: u64) {
+    let is_float = taint & NOT_FINITE != 0;
+    let is_tested = taint & TESTED != 0;
+    let how = match machine.run.code.site(site).kind {
+        SiteKind::Decision(Decision::Colour) => UninitUse::Decides(Decision::Colour),
+        // Only the bits of the float are used, as by a hash.
+        SiteKind::Decision(_) if is_float && !is_tested => return,
+        SiteKind::Decision(decision) => UninitUse::Decides(decision),
+        _ => {
+            let object = machine.objects.index_at(value);
+            if machine.object(object).region().is_none() {
+                return;
+            }
+            UninitUse::StoredIn(object)
+        }
+    };
+    let how = if is_float && is_tested { UninitUse::Tested } else { how };
+    report_result(machine, reporter, (taint as u32, (taint >> ITEM_SHIFT) as u16), machine.run.code.loc(site), how);
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use clsan_ir::abi::taint::INVALID_READ;
 use clsan_ir::memory_model::{ACQUIRE, MemoryScope, RELEASE};
 use clsan_passes::{Mode, Tier};
 
@@ -165,6 +166,10 @@ impl Monitor for ReportingMonitor {
                 uninit.copied(machine, reporter, site, target, source, bytes)
             }
             Event::BadOperands { site, operands } => arithmetic::report_operands(machine, reporter, site, operands),
+            Event::Operands { site, item, numbers } => _ = reporter.operands.insert((site, item), numbers),
+            Event::TaintUse { site, taint, value } if taint < INVALID_READ => {
+                arithmetic::taint_used(machine, reporter, site, taint, value)
+            }
             Event::TaintUse { site, taint, value } => reporter.symptoms.taint_used(machine, site, taint, value),
             Event::StoreTaint { address, bytes, taint, source } => {
                 reporter.symptoms.store_taint(machine, address, bytes, taint, source)

@@ -5,8 +5,8 @@
 //! memory keeps none: a value loaded from there has that memory as its origin.
 
 use clsan_diagnostic::{Kind, Shape};
-use clsan_ir::VariableId;
 use clsan_ir::abi::origin::{COMPUTED, Origin};
+use clsan_ir::{Precondition, VariableId};
 use clsan_passes::{Decision, SiteKind};
 use rustc_hash::FxHashMap;
 
@@ -52,7 +52,7 @@ impl UninitCheck {
         earlier.map_or(origin, |earlier| earlier | origin & COMPUTED)
     }
 
-    /// Whether the poison comes from a conversion or a division, and not from memory that was never written.
+    /// Whether the poison comes from an undefined result, and not from memory that was never written.
     pub fn is_undefined_result(&self, machine: &Machine, origin: u64) -> bool {
         matches!(Origin::unpack(self.resolve(machine, origin)), Origin::Arithmetic { .. })
     }
@@ -75,9 +75,15 @@ impl UninitCheck {
         if has_shadow && was_dropped {
             return;
         }
-        // Without a shadow, private and local memory cannot keep a value poisoned, so storing it there is a use.
-        if has_shadow && machine.object(object).region().is_none() {
-            return self.origins.extend(words(address..address + bytes).map(|word| (word, origin)));
+        if machine.object(object).region().is_none() {
+            if has_shadow {
+                return self.origins.extend(words(address..address + bytes).map(|word| (word, origin)));
+            }
+            // Without a shadow, private and local memory cannot keep a value poisoned, so storing it there is a use.
+            // Correct kernels often do so with a shuffle from beyond the edge, which is therefore let go.
+            if matches!(Origin::unpack(origin), Origin::Arithmetic { site, .. } if is_shuffle(machine, site)) {
+                return;
+            }
         }
         let shadow = || machine.shadow(object, address, bytes as usize);
         // Changing some bits of a word in place leaves the others as they were.
@@ -144,6 +150,12 @@ impl UninitCheck {
     }
 }
 
+fn is_shuffle(machine: &Machine, site: u32) -> bool {
+    let code = machine.run.code;
+    code.sync_at(site).is_some()
+        || matches!(code.site(site).kind, SiteKind::Precondition(Precondition::ShuffleSource, _))
+}
+
 /// False only if the value's memory is known to hold nothing but numbers.
 fn may_be_in_struct(machine: &Machine, origin: u64) -> bool {
     let name = match (Origin::unpack(origin), loaded_from(machine, origin)) {
@@ -170,7 +182,9 @@ fn report(machine: &Machine, reporter: &mut Reporter, site: u32, origin: u64, ho
         reporter.add(machine, Occurrence { subject, ..occurrence }, || Facts::Uninit(source(), how))
     };
     let id = match (Origin::unpack(origin), memory) {
-        (Origin::Arithmetic { site }, _) => return arithmetic::report_result(machine, reporter, site, loc, how),
+        (Origin::Arithmetic { site, item }, _) => {
+            return arithmetic::report_result(machine, reporter, (site, item), loc, how);
+        }
         (Origin::Variable { variable, offset }, _) => {
             let subject = Subject { variable: Some(variable), ..Subject::default() };
             add(subject, &|| UninitSource::Variable { variable, offset: offset.into() })

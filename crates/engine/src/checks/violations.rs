@@ -44,9 +44,9 @@ pub fn report(machine: &Machine, reporter: &mut Reporter, violation: Violation) 
             let occurrence = reporter.occurrence(machine, Kind::Misaligned, site).varying_by(rule);
             reporter.add(machine, occurrence, || KernelProblem::BrokenBlockRule(rule, Detail(bytes)).into());
         }
-        Violation::BadBroadcast { id, scope, bad, size } => {
+        Violation::BadBroadcast { id, scope, bad } => {
             let occurrence = reporter.occurrence_at_sync_point(machine, Kind::UndefinedArithmetic, id, bad.item);
-            reporter.add(machine, occurrence, || bad_broadcast(scope, bad, size).into());
+            reporter.add(machine, occurrence, || bad_broadcast(scope, bad).into());
         }
         Violation::DifferingCopyArgument { site, item, argument } => {
             let occurrence = reporter.occurrence_in(machine, item as u32, Kind::AsyncCopy, site).varying_by(argument);

@@ -79,6 +79,11 @@ impl Code {
         AccessKind::new(access.mode.writes(), access.scope())
     }
 
+    /// The operation of the sync point that has this site number, if one has.
+    pub fn sync_at(&self, site: u32) -> Option<SyncOp> {
+        Some(self.executable.sync_points.get((site as usize).checked_sub(self.executable.sites.count())?)?.sync)
+    }
+
     pub fn loc(&self, site: u32) -> SourceLocId {
         match (site as usize).checked_sub(self.executable.sites.count()) {
             Some(point) => self.executable.sync_points.get(point).map(|point| point.loc).unwrap_or_default(),

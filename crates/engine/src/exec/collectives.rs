@@ -2,25 +2,56 @@
 
 use std::ops::Range;
 
-use clsan_ir::abi::origin::COMPUTED;
-use clsan_ir::{Collective, ReduceOp, Type};
+use clsan_ir::abi::origin::{COMPUTED, Origin};
+use clsan_ir::{Collective, ReduceOp, SyncOp, Type};
 use clsan_passes::SyncPoint;
 use half::f16;
 use smallvec::SmallVec;
 
-use super::Machine;
+use super::{Event, HookResult, Machine, Monitor, Violation, Worker};
 
 /// A value, its shadow bits, and their origin.
 type Shadowed = [u64; 3];
 
-/// The index of a shuffle counts from the work-item `start`.
-pub fn compute(
+impl<M: Monitor> Worker<'_, M> {
+    /// Carries out the collective at a sync point for `items`, which are some or all of this group or sub-group.
+    pub(super) fn run_collective(
+        &mut self,
+        id: u32,
+        group: Range<usize>,
+        items: impl Iterator<Item = usize> + Clone,
+    ) -> HookResult {
+        let point = self.machine.sync_point(id);
+        let SyncOp::Collective(scope, collective) = point.sync else { return Ok(()) };
+        let is_checked = self.machine.run.code.variant.arithmetic;
+        if collective == Collective::Broadcast
+            && is_checked
+            && let Some(bad) = check_broadcast(&self.machine, point, items.clone())
+        {
+            self.monitor.violation(&self.machine, Violation::BadBroadcast { id, scope, bad })?;
+        }
+        let unserved = compute(&self.machine, point, collective, group.start, items);
+        // Kernels shuffle from beyond the edge and then discard the value, so only its use is a mistake.
+        let site = self.machine.run.code.site_of_sync_point(id);
+        for (item, value, source) in unserved.into_iter().filter(|_| is_checked) {
+            let origin = Origin::Arithmetic { site, item: item as u16 }.pack() | COMPUTED;
+            self.machine.write_results(item, &[value, point.args[0].0.mask(), origin]);
+            self.event(Event::Operands { site, item: item as u32, numbers: [source, group.len() as u64, 0, value] });
+        }
+        Ok(())
+    }
+}
+
+/// The index of a shuffle counts from the work-item `start`. Returns each work-item whose source is not among `items`,
+/// with its own value, which it keeps, and that source.
+fn compute(
     machine: &Machine,
     point: &SyncPoint,
     collective: Collective,
     start: usize,
     items: impl Iterator<Item = usize> + Clone,
-) {
+) -> SmallVec<[(usize, u64, u64); 32]> {
+    let mut unserved = SmallVec::new();
     let ty = point.args[0].0;
     let is_tracked = point.results > 1;
     let lanes = items.clone().map(|item| {
@@ -43,20 +74,21 @@ pub fn compute(
             Collective::Reduce(_) => total,
             Collective::InclusiveScan(op) => (extend(op), before).1,
             Collective::ExclusiveScan(op) => extend(op).or(Some([identity(op, ty), 0, 0])),
-            // Kernels shuffle from beyond the edge and then discard the value, so that is no mistake.
             Collective::Shuffle | Collective::Broadcast => {
                 let index = machine.sync_argument(point, item, 1) as usize;
                 // Only when some work-items are missing can the index differ from the position.
                 let is_direct = items.clone().nth(index) == Some(start.wrapping_add(index));
                 let position = is_direct.then_some(index).or_else(|| items.clone().position(|at| at - start == index));
+                unserved.extend(position.is_none().then_some((item, lane[0], index as u64)));
                 position.map(|position| lanes[position])
             }
         };
         machine.write_results(item, &result.unwrap_or(lane)[..point.results]);
     }
+    unserved
 }
 
-/// A work-item whose source for a broadcast differs from the first work-item's, or does not exist.
+/// A work-item whose source for a broadcast differs from the first work-item's.
 #[derive(Clone, Copy)]
 pub struct BadBroadcast {
     pub item: usize,
@@ -64,16 +96,20 @@ pub struct BadBroadcast {
     pub first_source: u64,
 }
 
-pub fn check_broadcast(machine: &Machine, point: &SyncPoint, mut items: Range<usize>) -> Option<BadBroadcast> {
-    let count = items.len() as u64;
-    let first_source = machine.sync_argument(point, items.start, 1);
+fn check_broadcast(
+    machine: &Machine,
+    point: &SyncPoint,
+    mut items: impl Iterator<Item = usize>,
+) -> Option<BadBroadcast> {
+    let first_source = machine.sync_argument(point, items.next()?, 1);
     items.find_map(|item| {
         let source = machine.sync_argument(point, item, 1);
-        (source != first_source || source >= count).then_some(BadBroadcast { item, source, first_source })
+        (source != first_source).then_some(BadBroadcast { item, source, first_source })
     })
 }
 
-fn to_float(ty: Type, bits: u64) -> f64 {
+/// Reads a float, or a half in an `i16`.
+pub fn to_float(ty: Type, bits: u64) -> f64 {
     match ty.bits() {
         16 => f16::from_bits(bits as u16).into(),
         32 => f32::from_bits(bits as u32).into(),

@@ -2,6 +2,7 @@
 
 use clsan_diagnostic::internal::catch_internal;
 use clsan_ir::abi::Hook;
+use clsan_ir::abi::taint::ITEM_SHIFT;
 use clsan_passes::SiteKind;
 
 use super::{
@@ -73,6 +74,11 @@ hooks! {
         worker.event(Event::Copied { site: site as u32, target, source, bytes })
     };
     Arithmetic(worker, site, a, b) -> () => worker.event(Event::BadOperands { site: site as u32, operands: [a, b] });
+    Operands(worker, origin, a, b, c, result) -> u64 => {
+        let item = worker.machine.item().local;
+        worker.event(Event::Operands { site: origin as u32, item, numbers: [a, b, c, result] });
+        origin | u64::from(item) << ITEM_SHIFT
+    };
     Tainted(worker, site, taint, value) -> () => worker.event(Event::TaintUse { site: site as u32, taint, value });
     LoadTaint(worker, address, bytes, otherwise) -> u64 => {
         worker.taint(TaintQuery::Memory { address, bytes }).unwrap_or(otherwise)

@@ -17,7 +17,7 @@ mod schedule;
 mod worker;
 
 pub use bindings::{Backing, Bindings, BoundObject, ObjectName};
-pub use collectives::BadBroadcast;
+pub use collectives::{BadBroadcast, to_float};
 pub use context::RunContext;
 pub use copies::{AsyncCopy, Elements};
 pub use hooks::hook_table;

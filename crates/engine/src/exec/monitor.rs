@@ -95,7 +95,9 @@ pub enum Event<'a> {
     Copied { site: u32, target: u64, source: u64, bytes: u64 },
     /// A division or a multiplication is undefined.
     BadOperands { site: u32, operands: [u64; 2] },
-    /// A value from an invalid read has decided something.
+    /// An operation has given a suspect result, which may be reported when it is used.
+    Operands { site: u32, item: u32, numbers: [u64; 4] },
+    /// A tainted value has decided something, or was stored.
     TaintUse { site: u32, taint: u64, value: u64 },
     /// The taint of private or local memory may have changed.
     StoreTaint { address: u64, bytes: u64, taint: u64, source: u64 },
@@ -127,8 +129,8 @@ pub enum Violation<'a> {
     Spin { site: u32, reads_shared_memory: bool },
     /// The group will come to this sync point for ever.
     Livelock { id: u32 },
-    /// A broadcast among `size` work-items has no valid source.
-    BadBroadcast { id: u32, scope: ExecutionScope, bad: BadBroadcast, size: usize },
+    /// The work-items name different sources for a broadcast.
+    BadBroadcast { id: u32, scope: ExecutionScope, bad: BadBroadcast },
     /// A work-item differs from the first in an argument of a copy or a wait.
     DifferingCopyArgument { site: u32, item: usize, argument: CopyArgument },
     /// A strided copy of several elements has a stride of 0.

@@ -74,6 +74,8 @@ pub enum UninitSource {
 pub enum UninitUse {
     Decides(Decision),
     StoredIn(usize),
+    /// A float was compared, and the outcome has been used.
+    Tested,
 }
 
 /// What a check has seen. Objects are indices into the launch's bound objects, and sites are numbered by `Code`.
@@ -88,8 +90,8 @@ pub enum Facts {
     StalePixel { object: usize, write: u32, written_as: Option<usize>, is_own: bool },
     /// An uninitialised value was used.
     Uninit(UninitSource, UninitUse),
-    /// The undefined result of the conversion or division at `site` was used.
-    UndefinedResult { site: u32, used_at: SourceLocId, how: UninitUse },
+    /// The suspect result of the operation at `site` was used. `numbers` are three operands and that result.
+    UndefinedResult { site: u32, numbers: [u64; 4], used_at: SourceLocId, how: UninitUse },
     /// The object is the image's parameter.
     Image { object: usize, fault: image::Fault },
     /// Not all work-items reach sync point `expected`. `sync_point_ids` tells where each is, and `other` is the example's.

@@ -68,8 +68,8 @@ impl<'a> DiagnosticContext<'a> {
                 object: self.object(object),
             },
             Facts::Uninit(ref source, how) => self.uninit(finding.loc, source, how),
-            Facts::UndefinedResult { site, used_at, how } => KernelProblem::Arithmetic {
-                fault: self.undefined_result(site, how),
+            Facts::UndefinedResult { site, numbers, used_at, how } => KernelProblem::Arithmetic {
+                fault: self.undefined_result(site, numbers, how),
                 used_at: Detail(self.place_on_other_line(used_at, finding.loc)),
             },
             Facts::Image { object, fault } => KernelProblem::Image {
@@ -172,15 +172,9 @@ impl<'a> DiagnosticContext<'a> {
     }
 }
 
-/// The source of a broadcast among `size` work-items is out of range, or not the same in all.
-pub fn bad_broadcast(level: ExecutionScope, bad: BadBroadcast, size: usize) -> KernelProblem {
-    let BadBroadcast { source, first_source, .. } = bad;
-    match source == first_source {
-        true => KernelProblem::BroadcastOutOfRange { scope: scope(level), source, size },
-        false => {
-            KernelProblem::DifferingBroadcastSource { scope: scope(level), sources: Detail([source, first_source]) }
-        }
-    }
+/// The source of a broadcast is not the same in all work-items.
+pub fn bad_broadcast(level: ExecutionScope, bad: BadBroadcast) -> KernelProblem {
+    KernelProblem::DifferingBroadcastSource { scope: scope(level), sources: Detail([bad.source, bad.first_source]) }
 }
 
 fn kind_and_scope(point: &SyncPoint) -> (SyncKind, Scope) {
@@ -198,7 +192,7 @@ pub fn differing_iterations(point: &SyncPoint) -> KernelProblem {
 }
 
 fn scope(scope: ExecutionScope) -> Scope {
-    if scope == ExecutionScope::SubGroup { Scope::SubGroup } else { Scope::Group }
+    if scope == ExecutionScope::WorkGroup { Scope::Group } else { Scope::SubGroup }
 }
 
 /// The diagnostic for a launch that could not run.

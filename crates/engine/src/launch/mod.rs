@@ -48,7 +48,10 @@ impl<'a> LaunchContext<'a> {
 
     fn baseline_variant(self) -> Variant {
         let has = |group| self.launch.options.checks.has(group);
-        Variant::baseline(has(Group::Races), has(Group::Uninit), has(Group::Arithmetic))
+        Variant {
+            floats: has(Group::Floats),
+            ..Variant::baseline(has(Group::Races), has(Group::Uninit), has(Group::Arithmetic))
+        }
     }
 }
 
@@ -171,8 +174,13 @@ impl LaunchDriver<'_> {
         let proof = specialisation.speculative.prover.prove(prepared, context);
         let plan = Plan::new(prepared, bindings, launch, &proof, conservative).ok_or_else(Deopt::default)?;
         let lanes = speculate::lanes_for(info, prepared, &launch.range, &proof, conservative, overrides.lanes);
-        let wanted =
-            Variant { tier: Tier::Speculative, tracking: plan.tracking.clone(), lanes, ..context.baseline_variant() };
+        let wanted = Variant {
+            tier: Tier::Speculative,
+            tracking: plan.tracking.clone(),
+            lanes,
+            conservative,
+            ..context.baseline_variant()
+        };
         let code =
             specialisation.speculative.code::<SpeculativeMonitor>(prepared, wanted, &proof, profile, launch.sink)?;
         let run = context.start_run(prepared, code);

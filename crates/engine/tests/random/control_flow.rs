@@ -132,8 +132,14 @@ fn lanes_compute_what_scalar_code_does() {
         let number = Argument::Value(rng.i32(0..9).to_le_bytes().into());
         let arguments = || [buffer(&[0; 4 * TABLE], 0), buffer(&table, table.len()), number.clone()];
         let baseline = run(&kernel, range, &arguments(), BASELINE).0;
-        assert_eq!(baseline.findings, [], "{text}");
-        was_speculative.push(agrees(&baseline, &text, &kernel, range, &arguments(), speculative(true, lanes)));
+        // A few kernels overflow an `int`, on which the tiers must agree too.
+        assert!(
+            baseline.findings.iter().all(|finding| finding.1.contains("overflows")),
+            "{:?}\n{text}",
+            baseline.findings
+        );
+        let finished = agrees(&baseline, &text, &kernel, range, &arguments(), speculative(true, lanes));
+        was_speculative.extend(baseline.findings.is_empty().then_some(finished));
         agrees(&baseline, &text, &kernel, range, &arguments(), optimised(true));
     }
     assert_mostly_speculative(&was_speculative);

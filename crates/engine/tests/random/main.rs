@@ -10,6 +10,7 @@ mod math;
 mod memory_model;
 mod model;
 mod ordering;
+mod overflow;
 mod sharing;
 #[path = "../support/mod.rs"]
 mod support;

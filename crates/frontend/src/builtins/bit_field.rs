@@ -1,6 +1,6 @@
 //! The functions of `cl_khr_extended_bit_ops`.
 
-use clsan_ir::{Binary, Builder, Compare, Value};
+use clsan_ir::{Binary, Builder, Compare, Precondition, Type, Value};
 
 use super::call::{lanewise, shared_scalar};
 use super::{Call, Lanes};
@@ -13,6 +13,10 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     let name = call.name.strip_prefix("bitfield_")?;
     let [values @ .., offset, count] = call.args else { return None };
     shared_scalar(values)?;
+    let [start, length] = [offset.integer_as(b, Type::I64)?, count.integer_as(b, Type::I64)?];
+    let end = b.add(start, length);
+    let width = b.i64(ty.bits().into());
+    let is_outside = b.compare(Compare::ULt, width, end);
     let offset = offset.integer_as(b, ty)?;
     let count = count.integer_as(b, ty)?;
     // Shift counts wrap, so an empty field needs a case of its own.
@@ -22,7 +26,7 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     let unused = b.sub(zero, count);
     let low_ones = b.binary(Binary::LShr, ones, unused);
     let mask = b.select(is_empty, zero, low_ones);
-    lanewise(values, |row| match (name, row) {
+    let lanes = lanewise(values, |row| match (name, row) {
         ("insert", &[base, field]) => {
             let mask = b.binary(Binary::Shl, mask, offset);
             let field = b.binary(Binary::Shl, field, offset);
@@ -39,7 +43,8 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             Some(b.select(is_empty, zero, field))
         }
         _ => None,
-    })
+    })?;
+    Some(lanes.into_iter().map(|lane| b.undefined_if(is_outside, Precondition::BitField, [end, width], lane)).collect())
 }
 
 /// Takes each bit from `if_set` where `mask` has a 1.

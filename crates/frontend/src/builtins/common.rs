@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use clsan_ir::{Binary, Builder, Compare, Value};
+use clsan_ir::{Binary, Builder, Compare, Precondition, Value};
 
 use super::float::on_floats;
 use super::{Call, Lanes};
@@ -15,7 +15,11 @@ fn lane(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
     let zero = b.float_like(row[0], 0.0);
     let one = b.float_like(row[0], 1.0);
     Some(match (name, row) {
-        ("clamp", &[x, low, high]) => clamp(b, x, low, high),
+        ("clamp", &[x, low, high]) => {
+            let clamped = clamp(b, x, low, high);
+            let is_reversed = b.compare(Compare::FLt, high, low);
+            b.undefined_if(is_reversed, Precondition::Clamp, [low, high], clamped)
+        }
         ("degrees", &[x]) => b.float_binary_imm(Binary::FMul, x, 180.0 / PI),
         ("radians", &[x]) => b.float_binary_imm(Binary::FMul, x, PI / 180.0),
         ("max", &[x, y]) => b.binary(Binary::FMax, x, y),
@@ -37,7 +41,9 @@ fn lane(b: &mut Builder, name: &str, row: &[Value]) -> Option<Value> {
             let three = b.float_like(x, 3.0);
             let square = b.binary(Binary::FMul, t, t);
             let slope = b.mad(minus_two, t, three);
-            b.binary(Binary::FMul, square, slope)
+            let smooth = b.binary(Binary::FMul, square, slope);
+            let is_reversed = b.compare(Compare::FLe, high, low);
+            b.undefined_if(is_reversed, Precondition::Smoothstep, [low, high], smooth)
         }
         ("sign", &[x]) => {
             let is_zero = b.is_float_zero(x);

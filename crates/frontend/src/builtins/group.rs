@@ -1,9 +1,11 @@
 //! Barriers, and the functions that a work-group or sub-group computes together.
 
-use clsan_ir::{Binary, Builder, Collective, Compare, ExecutionScope, Op, Query, ReduceOp, SyncOp, Type, Value};
+use clsan_ir::{
+    Binary, Builder, Collective, Compare, ExecutionScope, Op, Precondition, Query, ReduceOp, SyncOp, Type, Value,
+};
 
 use super::call::shared_scalar;
-use super::work_item::{linear_id, max_sub_group_size, sub_group_local_id, sub_group_size};
+use super::work_item::{linear_id, max_sub_group_size, sub_group_local_id};
 use super::{Argument, Call, Lanes, Scalar};
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
@@ -36,7 +38,16 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             let position = position.iter().map(|id| id.integer_as(b, Type::I64)).collect::<Option<Lanes>>()?;
             let index = linear_id(b, &position, Query::LocalSize);
             let collective = if name == "shuffle" { Collective::Shuffle } else { Collective::Broadcast };
-            Some(emit_collective(b, scope, collective, value.lanes, index))
+            let mut lanes = emit_collective(b, scope, collective, value.lanes, index);
+            // A bad last coordinate shows in the linear id.
+            for (dimension, &coordinate) in (0..).zip(&position[..position.len() - 1]) {
+                let size = b.query(Query::LocalSize, dimension);
+                let is_outside = b.compare(Compare::ULe, size, coordinate);
+                for lane in &mut lanes {
+                    *lane = b.undefined_if(is_outside, Precondition::BroadcastCoordinate, [coordinate, size], *lane);
+                }
+            }
+            Some(lanes)
         }
         (_, [value]) => Some(emit_collective(b, scope, parse_collective(name, value.scalar()?)?, value.lanes, unused)),
         (_, [values @ .., distance]) if scope == ExecutionScope::SubGroup => {
@@ -62,6 +73,19 @@ pub fn emit_collective(
 ) -> Lanes {
     let op = Op::Sync(SyncOp::Collective(scope, collective));
     lanes.iter().map(|&lane| b.value(op.clone(), &[lane, index], b.ty(lane))).collect()
+}
+
+/// The result of a function on clusters of this size, which is undefined unless they tile a full sub-group.
+pub fn in_clusters(b: &mut Builder, size: Value, lanes: Lanes) -> Lanes {
+    let one = b.i64(1);
+    let shift = b.query(Query::SubGroupShift, 0);
+    let limit = b.binary(Binary::Shl, one, shift);
+    let last = b.sub(size, one);
+    let shared_bits = b.and(size, last);
+    let is_uneven = b.compare_imm(Compare::Ne, shared_bits, 0);
+    let is_too_large = b.compare(Compare::ULe, limit, last);
+    let is_invalid = b.or(is_uneven, is_too_large);
+    lanes.into_iter().map(|lane| b.undefined_if(is_invalid, Precondition::ClusterSize, [size, limit], lane)).collect()
 }
 
 /// Parses a name such as `scan_inclusive_max`.
@@ -101,11 +125,7 @@ pub fn relative_shuffle(
     let own = sub_group_local_id(b);
     let distance = distance.integer_as(b, Type::I64)?;
     let index = b.binary(op, own, distance);
-    // Reaching past the end is common in a scan, which then ignores the answer. Such a work-item keeps its own value.
     let shuffle_from = |b: &mut Builder, value: &Argument, index: Value| {
-        let size = sub_group_size(b);
-        let exists = b.compare(Compare::ULt, index, size);
-        let index = b.select(exists, index, own);
         emit_collective(b, scope, Collective::Shuffle, value.lanes, index)
     };
     // Intel's forms take a second value, which supplies the elements beyond either end of the sub-group.

@@ -1,6 +1,6 @@
 //! The integer functions.
 
-use clsan_ir::{Binary, Builder, Compare, Type, Unary, Value};
+use clsan_ir::{Binary, Builder, Compare, Precondition, Type, Unary, Value};
 
 use super::call::lanewise;
 use super::{Call, Lanes, Scalar};
@@ -43,7 +43,10 @@ fn lane(b: &mut Builder, name: &str, row: &[Value], scalar: Scalar) -> Option<Va
         ("min", &[x, y]) => b.binary(pick(SMin, UMin), x, y),
         ("clamp", &[x, low, high]) => {
             let raised = b.binary(pick(SMax, UMax), x, low);
-            b.binary(pick(SMin, UMin), raised, high)
+            let clamped = b.binary(pick(SMin, UMin), raised, high);
+            let is_reversed = b.compare(if signed { Compare::SLt } else { Compare::ULt }, high, low);
+            let precondition = if signed { Precondition::Clamp } else { Precondition::UnsignedClamp };
+            b.undefined_if(is_reversed, precondition, [low, high], clamped)
         }
         ("clz", &[x]) => b.unary(Unary::Clz, x),
         ("ctz", &[x]) => b.unary(Unary::Ctz, x),

@@ -1,6 +1,6 @@
 //! The math functions. The simple ones are inline, and the rest make a library call for each lane.
 
-use clsan_ir::{Binary, Builder, Cast, Compare, MemFlags, Op, Type, Unary, Value};
+use clsan_ir::{Binary, Builder, Cast, Compare, MemFlags, Op, Precondition, Type, Unary, Value};
 
 use super::call::{lanewise, shared_scalar, zip_lanes};
 use super::float::{fraction_bits, infinity_bits, on_floats};
@@ -12,6 +12,8 @@ const UNARY_LIBCALLS: &[&str] = &[
     "sinpi", "tan", "tanh", "tanpi", "tgamma",
 ];
 const BINARY_LIBCALLS: &[&str] = &["atan2", "atan2pi", "fmod", "hypot", "pow", "powr", "remainder"];
+/// The greatest magnitude that `half_sin`, `half_cos` and `half_tan` accept.
+const MAX_HALF_ANGLE: f64 = 65536.0;
 
 pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
     // The `native_` and `half_` functions may be fully accurate, so they share the expansions.
@@ -34,6 +36,13 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             shared_scalar(call.args)?;
             lanewise(call.args, |row| Some(next_after(b, row[0], row[1])))
         }
+        ("sin" | "cos" | "tan", [_]) if call.name.starts_with("half_") => on_floats(b, call.args, |b, row| {
+            let number = lane(b, name, row, ty)?;
+            let magnitude = b.unary(Unary::FAbs, row[0]);
+            let limit = b.float_like(magnitude, MAX_HALF_ANGLE);
+            let is_too_large = b.compare(Compare::FLt, limit, magnitude);
+            Some(b.undefined_if(is_too_large, Precondition::HalfAngle, [row[0], limit], number))
+        }),
         (_, [inputs @ .., output]) if output.pointer().is_some() => with_output(b, name, inputs, output),
         _ => on_floats(b, call.args, |b, row| lane(b, name, row, ty)),
     }

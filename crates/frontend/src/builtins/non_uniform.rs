@@ -4,7 +4,7 @@
 use clsan_ir::{Binary, Builder, Collective, Compare, ExecutionScope, ReduceOp, Type, Unary, Value};
 
 use super::float::compare_floats;
-use super::group::{emit_collective, parse_collective, relative_shuffle, to_boolean};
+use super::group::{emit_collective, in_clusters, parse_collective, relative_shuffle, to_boolean};
 use super::work_item::{max_sub_group_size, sub_group_local_id};
 use super::{Argument, Call, Lanes, Scalar};
 
@@ -36,7 +36,13 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
             let first = first_active(b);
             shuffle_from(b, value, first)
         }
-        ("non_uniform_broadcast" | "shuffle", [value, source]) => {
+        ("non_uniform_broadcast", [value, source]) => {
+            let source = source.integer_as(b, Type::I64)?;
+            value
+                .scalar()
+                .map(|_| emit_collective(b, ExecutionScope::Active, Collective::Broadcast, value.lanes, source))
+        }
+        ("shuffle", [value, source]) => {
             let source = source.integer_as(b, Type::I64)?;
             shuffle_from(b, value, source)
         }
@@ -49,11 +55,11 @@ pub fn expand(b: &mut Builder, call: &Call) -> Option<Lanes> {
         }
         ("clustered_rotate", [value, distance, size]) => {
             let size = size.integer_as(b, Type::I64)?;
-            rotate(b, value, distance, size)
+            rotate(b, value, distance, size).map(|lanes| in_clusters(b, size, lanes))
         }
         (_, [value, size]) if name.starts_with("clustered_") => {
             let size = size.integer_as(b, Type::I64)?;
-            arithmetic(b, name.strip_prefix("clustered_")?, value, size)
+            arithmetic(b, name.strip_prefix("clustered_")?, value, size).map(|lanes| in_clusters(b, size, lanes))
         }
         (_, [value]) if name.starts_with("non_uniform_") => {
             arithmetic(b, name.strip_prefix("non_uniform_")?, value, unused)

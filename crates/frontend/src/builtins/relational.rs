@@ -69,19 +69,20 @@ fn predicate(function: &str) -> Option<&'static str> {
 
 fn classify(b: &mut Builder, name: &str, x: Value) -> Option<Value> {
     let ty = b.ty(x);
-    let infinity = infinity_bits(ty);
-    let smallest_normal = 1 << fraction_bits(ty);
-    let magnitudes = match name {
-        "signbit" => return Some(top_bit(b, x)),
-        "isfinite" => 0..infinity,
-        "isnormal" => smallest_normal..infinity,
-        "isinf" => infinity..infinity + 1,
-        "isnan" => infinity + 1..(ty.mask() >> 1) + 1,
+    // The tests for NaNs and infinities compare floats, which is how the check for fast-math options knows them.
+    let number = b.widen(x);
+    Some(match name {
+        "signbit" => top_bit(b, x),
+        "isfinite" => b.is_finite(number),
+        "isinf" => b.is_infinite(number),
+        "isnan" => b.is_nan(number),
+        "isnormal" => {
+            let bits = b.bitcast(x, ty.as_int());
+            let magnitude = b.binary_imm(Binary::And, bits, ty.mask() >> 1);
+            is_within(b, magnitude, 1 << fraction_bits(ty)..infinity_bits(ty))
+        }
         _ => return None,
-    };
-    let bits = b.bitcast(x, ty.as_int());
-    let magnitude = b.binary_imm(Binary::And, bits, ty.mask() >> 1);
-    Some(is_within(b, magnitude, magnitudes))
+    })
 }
 
 pub fn is_within(b: &mut Builder, x: Value, range: std::ops::Range<u64>) -> Value {

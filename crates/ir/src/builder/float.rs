@@ -60,6 +60,18 @@ impl Builder<'_> {
         self.compare(Compare::FUnordered, a, a)
     }
 
+    /// Takes halves too.
+    pub fn is_finite(&mut self, a: Value) -> Value {
+        if self.ty(a) == Type::I16 {
+            const EXPONENT: u64 = 0x7c00;
+            let exponent = self.binary_imm(Binary::And, a, EXPONENT);
+            return self.compare_imm(Compare::Ne, exponent, EXPONENT);
+        }
+        let magnitude = self.unary(Unary::FAbs, a);
+        let infinity = self.float_like(a, f64::INFINITY);
+        self.compare(Compare::FLt, magnitude, infinity)
+    }
+
     pub fn is_infinite(&mut self, a: Value) -> Value {
         let magnitude = self.unary(Unary::FAbs, a);
         let infinity = self.float_like(a, f64::INFINITY);

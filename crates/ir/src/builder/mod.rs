@@ -6,8 +6,8 @@ use smallvec::smallvec;
 
 use crate::fold::fold;
 use crate::{
-    Atomic, AtomicOp, Binary, BlockId, Cast, Compare, Constant, Function, Inst, MemFlags, Op, Query, RuntimeCall,
-    SourceLocId, Space, SubObjectId, Terminator, Type, Unary, Value, Values, VariableId,
+    Atomic, AtomicOp, Binary, BlockId, Cast, Compare, Constant, Function, Inst, MemFlags, Op, Precondition, Query,
+    RuntimeCall, SourceLocId, Space, SubObjectId, Terminator, Type, Unary, Value, Values, VariableId,
 };
 
 pub struct Builder<'a> {
@@ -150,6 +150,11 @@ impl<'a> Builder<'a> {
 
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.value(Op::Select, &[condition, if_true, if_false], self.ty(if_true))
+    }
+
+    /// See [`Op::UndefinedIf`].
+    pub fn undefined_if(&mut self, violated: Value, what: Precondition, [a, b]: [Value; 2], value: Value) -> Value {
+        self.value(Op::UndefinedIf(what), &[value, violated, a, b], self.ty(value))
     }
 
     pub fn cast(&mut self, op: Cast, a: Value, ty: Type) -> Value {

@@ -7,8 +7,8 @@ use super::lexer::{type_name, type_named, with_attributes};
 use crate::abi::Hook;
 use crate::{
     Atomic, AtomicOp, Binary, Cast, Collective, Compare, DeviceCheck, EntityRef, ExecutionScope, FunctionId,
-    ImageAccess, ImageKind, ImageQuery, MemFlags, Op, ParameterKind, PrintfArgument, Query, ReduceOp, RuntimeCall,
-    SiteId, SubObjectId, SyncOp, TexelType, Type, Unary,
+    ImageAccess, ImageKind, ImageQuery, MemFlags, Op, ParameterKind, Precondition, PrintfArgument, Query, ReduceOp,
+    RuntimeCall, SiteId, SubObjectId, SyncOp, TexelType, Type, Unary,
 };
 
 /// The operations that have no attributes.
@@ -47,6 +47,7 @@ pub fn print_op(op: &Op, labels: &Labels) -> String {
         Op::Unary(op) => mnemonic!(op.name()),
         Op::Compare(op) => mnemonic!(op.name()),
         Op::Cast(op) => mnemonic!(op.name()),
+        Op::UndefinedIf(precondition) => mnemonic!("undefined_if", precondition.name()),
         Op::LibCall(name) => mnemonic!("libcall", name),
         Op::Query(query, dimension) => mnemonic!(query.name(), dimension),
         Op::SubObject(SubObjectId::EXPIRED) => mnemonic!("expire"),
@@ -100,6 +101,7 @@ pub fn parse_op(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> 
     let reduce_op = ReduceOp::from_name;
     Some(match (word, attributes) {
         ("libcall", &[name]) => Op::LibCall(name.into()),
+        ("undefined_if", [name]) => Op::UndefinedIf(Precondition::from_name(name)?),
         ("expire", []) => Op::SubObject(SubObjectId::EXPIRED),
         ("sub_object", [label]) => Op::SubObject(SubObjectId::new(position(&labels.sub_objects, label)?)),
         ("load", _) => Op::Load(parse_flags(attributes)?),

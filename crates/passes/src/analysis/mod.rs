@@ -1,9 +1,10 @@
-//! Analyses that several passes share. None changes the code.
+//! Analyses that several passes share. None changes what the code does.
 
 pub mod divergent_loops;
 pub mod image_rereads;
 pub mod invalid_atomics;
 pub mod loops;
+pub mod overflow;
 pub mod polls;
 pub mod usage;
 pub mod waits;

@@ -66,6 +66,7 @@ pub struct Usage {
     /// Whether a work-item may spin until another has done something.
     pub may_spin: bool,
     pub copies_asynchronously: bool,
+    pub writes_images: bool,
     /// Whether it has barriers or collectives at sub-group scope.
     pub has_sub_group_sync: bool,
     pub image_rereads: FxHashSet<ImageReread>,
@@ -107,6 +108,8 @@ pub fn find(code: &Code, objects: usize) -> Usage {
         uses_atomic_results: functions.iter().copied().any(uses_atomic_results),
         may_spin: functions.iter().copied().any(super::polls::may_spin),
         copies_asynchronously: has_sync(|sync| matches!(sync, SyncOp::AsyncCopy { .. })),
+        writes_images: (functions.iter().flat_map(|function| function.insts()))
+            .any(|inst| matches!(inst.op, Op::RuntimeCall(RuntimeCall::WriteImage(_)))),
         has_sub_group_sync: has_sync(|sync| {
             matches!(sync, SyncOp::Barrier(ExecutionScope::SubGroup) | SyncOp::Collective(ExecutionScope::SubGroup, _))
         }),

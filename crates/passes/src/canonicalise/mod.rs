@@ -4,6 +4,7 @@
 mod addresses;
 mod esimd;
 mod expire;
+mod if_convert;
 mod inline;
 mod promote;
 mod simplify;
@@ -14,6 +15,7 @@ use clsan_ir::abi::SubGroups;
 use clsan_ir::memory_model::{SCOPE_SUB_GROUP, SEQ_CST};
 use clsan_ir::{ExecutionScope, Function, Op, Query, SyncOp, Type};
 pub use esimd::resolve_addresses;
+pub use if_convert::if_convert_after_shuffles;
 pub use inline::inline;
 pub use promote::promote;
 pub use simplify::simplify;

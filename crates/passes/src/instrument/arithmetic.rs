@@ -1,5 +1,5 @@
 //! Checks divisions and 24-bit multiplications. An invalid divisor is replaced by 1, so that the processor does not
-//! trap.
+//! trap. Also removes [`Op::UndefinedIf`], which only the [uninit pass](super::uninit) reads.
 
 use clsan_ir::abi::Hook;
 use clsan_ir::{Binary, Builder, Compare, DeviceCheck, Op, Value};
@@ -14,7 +14,10 @@ pub fn add_checks(code: &mut Code, on_failure: OnFailure, taints: &[Taints], is_
     let mut taints = taints.iter();
     code.rewrite(|function, sites, _| {
         let taints = taints.next();
-        rewrite_insts(function, |b, mut inst, _| {
+        rewrite_insts(function, |b, mut inst, aliases| {
+            if let Op::UndefinedIf(_) = inst.op {
+                return aliases.set(inst.results[0], inst.args[0]);
+            }
             let (&Op::Binary(op), &[x, y]) = (&inst.op, &inst.args[..]) else { return b.push(inst) };
             let Some(is_invalid) = has_invalid_operands(b, op, x, y) else { return b.push(inst) };
             match on_failure {

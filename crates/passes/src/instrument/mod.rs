@@ -5,8 +5,10 @@
 mod accesses;
 mod arithmetic;
 pub mod device;
+mod floats;
 pub(crate) mod iterations;
 mod loops;
+mod overflow;
 mod races;
 mod taint;
 mod uninit;
@@ -21,6 +23,10 @@ pub fn for_cpu(kernel: &PreparedKernel, variant: &Variant) -> Code {
     let mut code = kernel.code.clone();
     code.rewrite(|function, sites, _| loops::add_polls(function, sites));
     code.rewrite_body(|body, _| loops::add_yields(body, on_failure));
+    if on_failure == OnFailure::Deoptimise {
+        overflow::add_deopts(&mut code, kernel, variant);
+        floats::add_deopts(&mut code, kernel, variant);
+    }
     let taints = taint::track(&mut code, kernel, variant);
     if variant.uninit || variant.arithmetic {
         uninit::track(&mut code, kernel, variant, &taints);

@@ -170,7 +170,7 @@ impl<'a> Evaluator<'a> {
             }
             _ if ty.is_float() => return None,
             Op::Query(query, axis) => self.query(query, axis.into())?,
-            Op::CheckAccess(_) | Op::SubObject(_) if at == 0 => self.expr(args[0]),
+            Op::CheckAccess(_) | Op::SubObject(_) | Op::UndefinedIf(_) if at == 0 => self.expr(args[0]),
             Op::Cast(Cast::Bitcast) if ty.is_pointer() == self.body.ty(args[0]).is_pointer() => self.expr(args[0]),
             Op::Cast(Cast::Trunc) => self.expr(args[0]),
             Op::Cast(cast @ (Cast::SExt | Cast::ZExt)) => {

@@ -10,6 +10,7 @@ mod constraints;
 mod disjoint;
 mod evaluate;
 mod loops;
+mod overflow;
 mod races;
 
 use affine::AffineExpr;
@@ -62,6 +63,8 @@ pub struct Proved {
     /// The access satisfies the rule in [`crate::bounds`].
     pub in_bounds: bool,
     pub race_free: bool,
+    /// The result of the signed operation fits its type.
+    pub never_overflows: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -84,6 +87,7 @@ impl Proof {
         let both = |(a, b): (&Proved, &Proved)| Proved {
             in_bounds: a.in_bounds && b.in_bounds,
             race_free: a.race_free && b.race_free,
+            never_overflows: a.never_overflows && b.never_overflows,
         };
         Self {
             sites: self.sites.iter().zip(&other.sites).map(both).collect(),
@@ -103,7 +107,7 @@ impl Proof {
 }
 
 pub fn prove(kernel: &PreparedKernel, launch_facts: &LaunchFacts) -> Proof {
-    let evaluator = Evaluator::evaluate(kernel, launch_facts);
+    let mut evaluator = Evaluator::evaluate(kernel, launch_facts);
     let mut proof = Proof { never_wraps: evaluator.never_wraps, ..Proof::nothing(kernel) };
     for block in kernel.code.body.block_ids() {
         for check in kernel.code.body.block(block).insts.iter().filter_map(AccessCheck::of) {
@@ -114,6 +118,7 @@ pub fn prove(kernel: &PreparedKernel, launch_facts: &LaunchFacts) -> Proof {
     if let Some(strict) = launch_facts.strict {
         races::find_races(&evaluator, strict, &mut proof);
     }
+    evaluator.prove_no_overflow(&mut proof);
     proof
 }
 

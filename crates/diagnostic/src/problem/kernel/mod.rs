@@ -76,8 +76,6 @@ pub enum KernelProblem {
     DifferingBarrierScopes,
     /// A wait for a named barrier that lacks signals. Without an `id` it is the split barrier.
     UnsignalledBarrier { id: Option<u64>, producers: Signals, consumers: Signals },
-    /// `source` is not among the `size` work-items.
-    BroadcastOutOfRange { scope: Scope, source: u64, size: usize },
     /// The sources are those of the example and of the first work-item.
     DifferingBroadcastSource { scope: Scope, sources: Detail<[u64; 2]> },
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MemoryObject, ObjectName, Part};
+use super::{MemoryObject, ObjectName, Part, Scope};
 use crate::{Detail, Location};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -40,6 +40,8 @@ pub enum Decision {
     Extent,
     /// An argument of `printf`.
     Output,
+    /// What is written to an image.
+    Colour,
 }
 
 /// How an undefined value came to matter.
@@ -61,4 +63,69 @@ pub enum ArithmeticFault {
     Mul24Overflow(Detail<[i64; 2]>),
     /// A float was converted to an integer type that cannot hold it.
     Conversion { bits: u32, signed: bool, result: ValueUse },
+    /// The exact result of a signed operation does not fit in this many bits.
+    Overflow { operator: Operator, bits: u32, operands: Detail<[i64; 2]>, result: ValueUse },
+    /// The count of a shift is not less than the width.
+    Shift { bits: u32, count: Detail<i64>, result: ValueUse },
+    /// A builtin function has arguments for which it is not defined.
+    Arguments { fault: ArgumentFault, numbers: Detail<[Number; 2]>, result: ValueUse },
+    /// The source of a broadcast is not among the `size` work-items.
+    BroadcastOutOfRange { scope: Scope, source: u64, size: u64 },
+    /// The source of a shuffle is not among the `size` work-items of the sub-group.
+    ShuffleOutOfRange { source: Detail<i64>, size: Detail<u64>, result: ValueUse },
+    /// The source of a shuffle or a broadcast does not call it.
+    InactiveSource { is_broadcast: bool, source: Detail<u64>, result: ValueUse },
+    /// Finite operands gave a NaN or an infinity. Without a `stored` it was compared.
+    NotFinite {
+        operation: FloatOperation,
+        operands: Detail<Vec<Number>>,
+        is_nan: bool,
+        stored: Option<ValueUse>,
+        is_fast_math: bool,
+    },
+    /// Under fast-math options, a NaN that the kernel was given is tested for.
+    NanTest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum FloatOperation {
+    Operator(Operator),
+    MultiplyAdd,
+    /// To a float type of this many bits.
+    Conversion(u32),
+    Function(String),
+}
+
+/// Each comes with two numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ArgumentFault {
+    /// The lower bound is above the upper.
+    Clamp,
+    /// The first edge is not below the second.
+    Smoothstep,
+    /// The end of the field is beyond the width.
+    BitField,
+    /// The angle's magnitude is above the limit.
+    HalfAngle,
+    /// The size of a cluster does not divide that of a sub-group.
+    ClusterSize,
+    /// A coordinate of the source is not below the group's size in that dimension.
+    BroadcastCoordinate,
+}
+
+/// A float is kept as its bits, since JSON has no infinity.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Number {
+    Signed(i64),
+    Unsigned(u64),
+    Float(u32),
+    Double(u64),
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod esimd;
+mod floats;
 mod image;
 mod memory;
 mod openmp;
@@ -143,12 +144,6 @@ impl Context<'_> {
                 .label("differs from those of the first work-item")
                 .help("pass the same flags in all work-items; name every memory that any of them needs"),
             UnsignalledBarrier { id, producers, consumers } => esimd::unsignalled_barrier(*id, *producers, *consumers),
-            BroadcastOutOfRange { scope, source, size } => {
-                let group = group(scope);
-                Text::new(format!("broadcast from work-item {source} of a {group} that has {size}"))
-                    .label("the result is undefined")
-                    .help(format!("take the id from the {group}'s own size; the last one may be smaller than the others"))
-            }
             DifferingBroadcastSource { scope, sources: Detail([source, first]) } => {
                 let alternative = if *scope == Scope::SubGroup { "use a shuffle" } else { "go through local memory" };
                 Text::new(format!("the work-items of a {} pass different ids to this broadcast", group(scope)))

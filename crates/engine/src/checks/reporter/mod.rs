@@ -109,6 +109,8 @@ pub struct Reporter {
     pub faulty_groups: Vec<u64>,
     /// Where a check has failed, also when that was only a use of the zero from an invalid read.
     pub faulty_locs: FxHashSet<SourceLocId>,
+    /// By site and linear local id: three operands and the result of the latest operation that gave a suspect one.
+    pub operands: FxHashMap<(u32, u32), [u64; 4]>,
     entries: Vec<Entry>,
     by_mistake: FxHashMap<(Kind, Subject, Option<FindingId>), FindingId>,
     /// By the finding that each repeats, its location and its variant.

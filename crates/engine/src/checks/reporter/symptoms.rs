@@ -5,6 +5,7 @@
 //! from the first mistake.
 
 use clsan_ir::SourceLocId;
+use clsan_ir::abi::taint::INVALID_READ;
 use clsan_passes::{Decision, SiteKind};
 use rustc_hash::FxHashMap;
 
@@ -13,7 +14,7 @@ use crate::exec::Machine;
 
 /// The taint of a value from an invalid read at a site. An untainted value has 0.
 pub fn taint_of(site: u32) -> u64 {
-    u64::from(site) + 1
+    INVALID_READ | u64::from(site)
 }
 
 #[derive(Default)]
@@ -77,11 +78,11 @@ impl Symptoms {
     }
 
     pub fn cause_of_taint(&self, taint: u64) -> Option<FindingId> {
-        self.invalid_reads.get(&(taint.checked_sub(1)? as u32)).copied()
+        self.invalid_reads.get(&(taint.checked_sub(INVALID_READ)? as u32)).copied()
     }
 
     pub fn load_taint(&self, address: u64, bytes: u64) -> Option<u64> {
-        (address..address + bytes).find_map(|address| self.memory.get(&address).copied())
+        (address..address + bytes).filter_map(|address| self.memory.get(&address).copied()).max()
     }
 
     /// With the taint 0, copies the taints at `source`, or clears them if that is 0 too.

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use wait_queues::WaitQueues;
 
 use super::hangs::BarrierLivelockDetector;
-use super::{Event, HookResult, Machine, Monitor, Violation, Worker, collectives};
+use super::{Event, HookResult, Machine, Monitor, Violation, Worker};
 
 impl<'a> Machine<'a> {
     pub fn sync_point(&self, id: u32) -> &'a SyncPoint {
@@ -136,12 +136,14 @@ impl<M: Monitor> Worker<'_, M> {
         };
         let point = machine.sync_point(id);
         let start = sub_group.start;
-        let active: SmallVec<[usize; 32]> = sub_group.filter(|&item| machine.sync_point_ids[item] == id).collect();
+        let active: SmallVec<[usize; 32]> =
+            sub_group.clone().filter(|&item| machine.sync_point_ids[item] == id).collect();
         if let SyncOp::Collective(_, collective) = point.sync {
-            let size = if collective == Collective::Shuffle { 0 } else { machine.sync_argument(point, active[0], 1) };
+            let has_clusters = !matches!(collective, Collective::Shuffle | Collective::Broadcast);
+            let size = if has_clusters { machine.sync_argument(point, active[0], 1) } else { 0 };
             let cluster_of = |item: &usize| (item - start).checked_div(size as usize);
             for cluster in active.chunk_by(|a, b| cluster_of(a) == cluster_of(b)) {
-                collectives::compute(machine, point, collective, start, cluster.iter().copied());
+                self.run_collective(id, sub_group.clone(), cluster.iter().copied())?;
             }
         } else {
             self.event(Event::PartialBarrier(&active));
@@ -174,15 +176,7 @@ impl<M: Monitor> Worker<'_, M> {
             monitor.violation(machine, Violation::DifferingIterations { id, item })?;
         }
         match point.sync {
-            SyncOp::Collective(scope, collective) => {
-                if collective == Collective::Broadcast
-                    && machine.run.code.variant.arithmetic
-                    && let Some(bad) = collectives::check_broadcast(machine, point, items.clone())
-                {
-                    monitor.violation(machine, Violation::BadBroadcast { id, scope, bad, size: items.len() })?;
-                }
-                collectives::compute(machine, point, collective, items.start, items.clone());
-            }
+            SyncOp::Collective(..) => self.run_collective(id, items.clone(), items.clone())?,
             SyncOp::Barrier(_) => {
                 let mut flags = machine.sync_argument(point, items.start, 0);
                 let mut scope = scope_of(machine.sync_argument(point, items.start, 1));

@@ -13,6 +13,8 @@ const FAST_MATH_FLAGS: &[&str] = &["fast", "nnan", "ninf", "nsz", "arcp", "contr
 impl<'a> Lowering<'a, '_, '_> {
     pub fn arithmetic(&mut self, opcode: &str, cursor: &mut Cursor<'a>) -> Result<Lanes> {
         while FAST_MATH_FLAGS.iter().any(|flag| cursor.eat_word(flag)) {}
+        cursor.eat_word("nuw");
+        let is_signed = cursor.eat_word("nsw");
         let predicate = if opcode.ends_with("cmp") { cursor.word() } else { "" };
         let (ty, first) = self
             .next(cursor)
@@ -44,6 +46,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let lanes = first.into_iter().zip(second).map(|(a, b)| match opcode {
             "icmp" => self.compare_ints(predicate, a, b),
             "fcmp" => compare_floats(&mut self.b, predicate, a, b).ok_or_else(|| unknown_comparison(predicate)),
+            _ if is_signed => Ok(self.b.binary(binary_op(opcode)?.with_nsw(), a, b)),
             _ => self.binary(opcode, ty.element(), a, b),
         });
         lanes.collect()
@@ -64,7 +67,7 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     pub fn binary(&mut self, opcode: &str, ty: &Ty, a: Value, b: Value) -> Result<Value> {
-        let op = Binary::from_name(opcode).ok_or_else(|| unsupported!("the LLVM instruction `{opcode}`"))?;
+        let op = binary_op(opcode)?;
         Ok(if *ty == Ty::Half { self.b.float_binary(op, a, b) } else { self.b.binary(op, a, b) })
     }
 
@@ -123,6 +126,10 @@ impl<'a> Lowering<'a, '_, '_> {
             _ => return None,
         })
     }
+}
+
+fn binary_op(opcode: &str) -> Result<Binary> {
+    Binary::from_name(opcode).ok_or_else(|| unsupported!("the LLVM instruction `{opcode}`"))
 }
 
 /// The IR has no "greater", so that swaps the operands.

@@ -29,6 +29,8 @@ pub fn entry<'a>(cx: &mut ModuleContext<'a, '_>, kernel: &'a Definition<'a>) -> 
         is_target_region: false,
         is_optimised: false,
         shared_local_memory: None,
+        assumes_finite: input.has_attribute(kernel, "\"no-nans-fp-math\"=\"true\"")
+            || body.body.iter().any(|line| line.contains(" nnan ") || line.contains(" fast ")),
         location: location(cx, body.attachment("dbg")),
         parameters: parameters(cx, kernel, body, &signature),
         attributes: attributes(cx, kernel),

@@ -1,13 +1,13 @@
 //! Arithmetic and comparisons, lane by lane. Halves are computed as floats and rounded after each step.
 
-use clsan_ir::{Binary, Compare, Type, Unary, Value, Values};
+use clsan_ir::{Binary, Compare, Precondition, Type, Unary, Value, Values};
 use smallvec::smallvec;
-use spirv::Op;
+use spirv::{Decoration, FPFastMathMode, Op};
 
 use super::{Expression, Lowered, Lowering, Operand, Result, Sign};
 use crate::builtins::dot_product::sum_of_products;
 use crate::builtins::float::compare_floats;
-use crate::spirv::read::Kind;
+use crate::spirv::read::{Instruction, Kind, SpirvModule};
 
 /// The instructions that are an OpenCL C builtin under another name.
 fn builtin(op: Op) -> Option<(&'static str, Sign)> {
@@ -94,6 +94,18 @@ fn float_predicate(op: Op) -> Option<&'static str> {
     })
 }
 
+/// Whether the module was compiled with an option such as `-ffast-math`. Most of its float arithmetic must say so,
+/// since an optimiser may infer the flag for one instruction, and a linked library may have been compiled otherwise.
+pub fn assumes_finite(input: &SpirvModule) -> bool {
+    let promises = |inst: Instruction| {
+        let mode = inst.word(1).ok().and_then(|id| input.decoration_literal(id, Decoration::FPFastMathMode));
+        mode.is_some_and(|mode| mode & (FPFastMathMode::NOT_NAN | FPFastMathMode::FAST).bits() != 0)
+    };
+    let insts = input.functions.iter().flat_map(|function| function.instructions());
+    let votes = insts.filter(|inst| float_op(inst.op).is_some()).map(|inst| if promises(inst) { 1 } else { -1 });
+    votes.sum::<i64>() > 0
+}
+
 impl<'a> Lowering<'a, '_, '_> {
     pub fn arithmetic(&mut self, e: &Expression<'a, '_>) -> Lowered {
         if let Some((name, sign)) = builtin(e.op) {
@@ -105,7 +117,11 @@ impl<'a> Lowering<'a, '_, '_> {
         if let Some(op) = integer_op(e.op) {
             let signed = matches!(op, Binary::SDiv | Binary::SRem | Binary::AShr);
             let pairs = self.integer_pairs(e, signed)?.into_iter();
-            return Ok(Some(pairs.map(|(x, y)| self.integer_lane(op, e.op == Op::SMod, x, y)).collect()));
+            let lanes = pairs.map(|(x, y)| match op {
+                Binary::Shl | Binary::LShr | Binary::AShr => self.shift(e, op, x, y),
+                _ => self.integer_lane(self.with_declared_wrap(e, op), e.op == Op::SMod, x, y),
+            });
+            return Ok(Some(lanes.collect()));
         }
         if let Some(op) = float_op(e.op) {
             return Ok(Some(self.float_pairs(e)?.into_iter().map(|(x, y)| self.b.float_binary(op, x, y)).collect()));
@@ -132,7 +148,8 @@ impl<'a> Lowering<'a, '_, '_> {
             Op::Not | Op::LogicalNot => self.integers(e, 0, false)?.into_iter().map(|x| self.b.not(x)).collect(),
             Op::SNegate => {
                 let zero = self.b.int(e.ty.scalar()?, 0);
-                self.integers(e, 0, false)?.into_iter().map(|x| self.b.sub(zero, x)).collect()
+                let op = self.with_declared_wrap(e, Binary::Sub);
+                self.integers(e, 0, false)?.into_iter().map(|x| self.b.binary(op, zero, x)).collect()
             }
             Op::BitCount => {
                 let ty = e.ty.scalar()?;
@@ -166,8 +183,28 @@ impl<'a> Lowering<'a, '_, '_> {
         Ok(lanes.collect())
     }
 
+    /// The form of `op` that tells whether the instruction may overflow.
+    fn with_declared_wrap(&self, e: &Expression, op: Binary) -> Binary {
+        let is_signed = self.input.decoration(e.id, Decoration::NoSignedWrap).is_some();
+        if is_signed && matches!(e.ty.element().kind, Kind::Int(32 | 64)) { op.with_nsw() } else { op }
+    }
+
+    /// The count has a width of its own. Unlike in OpenCL C, it must be less than the value's.
+    fn shift(&mut self, e: &Expression, op: Binary, x: Value, count: Value) -> Value {
+        let ty = self.b.ty(x);
+        // An optimiser turns a signed product into a shift by a constant.
+        let op = if self.b.bits(count).is_some() { self.with_declared_wrap(e, op) } else { op };
+        let shifted = self.integer_lane(op, false, x, count);
+        // The functions with which LLVM's translator emulates a funnel shift shift by the width for a count of 0.
+        if self.b.function.name.starts_with("spirv.llvm_") || self.b.ty(count) == Type::I1 {
+            return shifted;
+        }
+        let width = self.b.int(self.b.ty(count), ty.bits().into());
+        let is_too_far = self.b.compare(Compare::ULe, width, count);
+        self.b.undefined_if(is_too_far, Precondition::ShiftCount, [count, width], shifted)
+    }
+
     fn integer_lane(&mut self, op: Binary, takes_divisors_sign: bool, x: Value, y: Value) -> Value {
-        // A shift's count has a width of its own.
         let y = self.b.resize(y, self.b.ty(x), false);
         let result = self.b.binary(op, x, y);
         if !takes_divisors_sign {

@@ -1,14 +1,17 @@
 //! Group and sub-group instructions: collectives, shuffles, asynchronous copies and block accesses.
 
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_SUB_GROUP, SEQ_CST};
-use clsan_ir::{Binary, Collective, ExecutionScope, MemFlags, Op as IrOp, ReduceOp, SyncOp, Type, Value, Values};
+use clsan_ir::{
+    Binary, Collective, Compare, ExecutionScope, MemFlags, Op as IrOp, Precondition, ReduceOp, SyncOp, Type, Value,
+    Values,
+};
 use smallvec::smallvec;
 use spirv::{GroupOperation, Op};
 
 use super::{Expression, Lowered, Lowering, Result, Sign};
-use crate::builtins::group::emit_collective;
+use crate::builtins::group::{emit_collective, in_clusters};
 use crate::builtins::memory::strided_copy;
-use crate::builtins::work_item::{max_sub_group_size, sub_group_local_id};
+use crate::builtins::work_item::{max_sub_group_size, sub_group_local_id, sub_group_size};
 use crate::builtins::{Argument, Call, Scalar, SourceType, expand_call};
 use crate::spirv::read::{Id, Instruction, Kind};
 
@@ -65,9 +68,11 @@ fn vote(e: &Expression) -> Option<(&'static str, usize)> {
 }
 
 /// The OpenCL C function that moves values between work-items, and whether the instruction starts with a scope.
-fn shuffle(op: Op) -> Option<(&'static str, bool)> {
+fn shuffle(op: Op, is_sycl: bool) -> Option<(&'static str, bool)> {
     Some(match op {
         Op::GroupBroadcast => ("broadcast", true),
+        // DPC++ passes one id for each part of a sub-group, in calls that an optimiser may merge.
+        Op::GroupNonUniformBroadcast if !is_sycl => ("non_uniform_broadcast", true),
         Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle => ("shuffle", true),
         Op::GroupNonUniformShuffleXor => ("shuffle_xor", true),
         Op::GroupNonUniformShuffleUp => ("shuffle_up", true),
@@ -119,14 +124,17 @@ impl<'a> Lowering<'a, '_, '_> {
                 return Err(e.bad_operands());
             }
             let lanes = value.lanes.into_iter().map(|lane| self.collective(scope, collective, lane, cluster));
-            return Ok(Some(lanes.collect()));
+            let lanes: Vec<Value> = lanes.collect();
+            return Ok(Some(if e.args.len() > 3 { in_clusters(&mut self.b, cluster, lanes) } else { lanes }.into()));
         }
-        if let Some((name, has_scope)) = shuffle(e.op) {
+        if let Some((name, has_scope)) = shuffle(e.op, self.cx.is_sycl) {
             let scope = if has_scope { self.execution_scope(e.arg(0)?)? } else { ExecutionScope::SubGroup };
             // Intel's functions are the ones that need the whole sub-group.
             let is_uniform = scope == ExecutionScope::SubGroup && !is_non_uniform(e.op);
             let family = if is_uniform { "intel_sub_group" } else { scope.name() };
-            return self.shuffle(e, &format!("{family}_{name}"), e.rest(has_scope.into())).map(Some);
+            let lanes = self.shuffle(e, &format!("{family}_{name}"), e.rest(has_scope.into()))?;
+            let is_shift = matches!(e.op, Op::SubgroupShuffleUpINTEL | Op::SubgroupShuffleDownINTEL);
+            return if is_shift && self.cx.is_sycl { self.within_sub_group(e, lanes) } else { Ok(lanes) }.map(Some);
         }
         if let Some((name, skipped)) = vote(e) {
             return self.builtin(name, Sign::Unsigned, e.rest(skipped), e.ty).map(Some);
@@ -174,6 +182,21 @@ impl<'a> Lowering<'a, '_, '_> {
         let args: Vec<_> = lists.iter().map(|list| Argument { ty: typed(list), lanes: &list.1 }).collect();
         let moved = expand_call(&mut self.b, &Call { name, args: &args, result: &vec![carrier; count] });
         Ok(moved.ok_or_else(|| e.bad_operands())?.into_iter().map(|lane| self.b.word_as(lane, ty)).collect())
+    }
+
+    /// DPC++ shifts a sub-group's values with instructions that wrap round, but SYCL leaves what comes from beyond
+    /// either end unspecified.
+    fn within_sub_group(&mut self, e: &Expression, lanes: Values) -> Result<Values> {
+        let distance = self.integer(e.arg(2)?, Type::I32)?;
+        let b = &mut self.b;
+        let distance = b.to_word(distance);
+        let own = sub_group_local_id(b);
+        let source =
+            b.binary(if e.op == Op::SubgroupShuffleUpINTEL { Binary::Sub } else { Binary::Add }, own, distance);
+        let size = sub_group_size(b);
+        let is_outside = b.compare(Compare::ULe, size, source);
+        let mark = |lane| b.undefined_if(is_outside, Precondition::ShuffleSource, [source, size], lane);
+        Ok(lanes.into_iter().map(mark).collect())
     }
 
     fn async_copy(&mut self, e: &Expression) -> Result<Value> {

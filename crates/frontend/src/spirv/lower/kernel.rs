@@ -110,6 +110,7 @@ fn describe<'a>(cx: &mut ModuleContext<'a, '_>, symbol: &str, entry: &'a Definit
         is_sycl: kernel_name::is_sycl(symbol),
         is_target_region,
         is_optimised: is_esimd || !body.is_unoptimised(),
+        assumes_finite: *cx.assumes_finite.get_or_insert_with(|| super::arithmetic::assumes_finite(input)),
         location,
         parameters,
         attributes: String::new(),

@@ -54,6 +54,8 @@ struct ModuleContext<'a, 'm> {
     reserved_bytes: FxHashMap<Id, u64>,
     lanes_left: usize,
     is_sycl: bool,
+    /// Found when the first kernel needs it.
+    assumes_finite: Option<bool>,
 }
 
 impl<'a, 'm> ModuleContext<'a, 'm> {
@@ -74,6 +76,7 @@ impl<'a, 'm> ModuleContext<'a, 'm> {
             reserved_bytes: FxHashMap::default(),
             lanes_left: MAX_LANES,
             is_sycl,
+            assumes_finite: None,
         }
     }
 

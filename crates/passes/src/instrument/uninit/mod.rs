@@ -2,7 +2,8 @@
 //!
 //! Each value that may be poisoned gets a shadow: a mask of its uninitialised bits and, in the reporting tiers, their
 //! [`Origin`]. Copying such a value is silent, and a use that decides something ([`Decision`]) is reported. An
-//! out-of-range float conversion and a quotient by zero are poisoned too, so that they are reported only when used.
+//! undefined result is poisoned too, so that it is reported only when used: an out-of-range float conversion, a quotient
+//! by zero, the result of an operation whose precondition fails, and a shuffle from a missing work-item.
 
 mod memory;
 mod propagate;
@@ -10,8 +11,8 @@ mod propagate;
 use clsan_ir::abi::Hook;
 use clsan_ir::abi::origin::{COMPUTED, Origin};
 use clsan_ir::{
-    Binary, BlockId, Builder, Cast, Compare, Constant, EntityRef, Function, Inst, Op, RuntimeCall, SyncOp, Terminator,
-    Type, Value,
+    Binary, BlockId, Builder, Cast, Compare, Constant, EntityRef, Function, Inst, Op, Precondition, RuntimeCall,
+    SyncOp, Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -36,6 +37,13 @@ struct Shadow {
 /// whereas in C++ the division itself is undefined. ESIMD divides in all lanes, and then discards those it does not want.
 pub fn reports_quotient_on_use(kernel: &PreparedKernel, variant: &Variant) -> bool {
     variant.arithmetic && variant.tier.makes_findings() && (kernel.is_esimd || !kernel.is_sycl)
+}
+
+/// Whether a result is poisoned when its precondition fails. If not, speculative code deoptimises at once, which is
+/// cheaper. Correct kernels often shuffle from beyond the edge.
+fn poisons_result(variant: &Variant, precondition: Precondition) -> bool {
+    variant.arithmetic
+        && (variant.tier.makes_findings() || variant.conservative || precondition == Precondition::ShuffleSource)
 }
 
 pub fn track(code: &mut Code, kernel: &PreparedKernel, variant: &Variant, taints: &[Taints]) {
@@ -97,6 +105,7 @@ fn suspects(
         Op::Call(_) | Op::Sync(SyncOp::Collective(..)) => true,
         Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned) if tracks_conversions => true,
         Op::Binary(op) if op.is_division() && may_be_undefined(inst.args[1]) => true,
+        Op::UndefinedIf(precondition) if poisons_result(variant, precondition) => true,
         Op::UncheckedLoad | Op::ZeroIfUninit => false,
         ref op => (op.is_pure() || matches!(op, Op::Binary(_))) && inst.args.iter().any(|arg| suspects.contains(arg)),
     })

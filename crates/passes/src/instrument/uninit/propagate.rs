@@ -2,10 +2,10 @@
 //! poison the bits above, and any other operation poisons its whole result.
 
 use clsan_ir::abi::origin::{COMPUTED, Origin};
-use clsan_ir::{Binary, Cast, Compare, Inst, Op, Type, Value};
+use clsan_ir::{Binary, Cast, Compare, Inst, Op, Precondition, Type, Value};
 
-use super::{Shadow, Tracker, reports_quotient_on_use};
-use crate::emit::abort_if;
+use super::{Shadow, Tracker, poisons_result, reports_quotient_on_use};
+use crate::emit::{abort_if, keep_operands_if};
 use crate::instrument::arithmetic::has_invalid_operands;
 use crate::{Decision, SiteKind};
 
@@ -16,6 +16,9 @@ impl Tracker<'_> {
         }
         self.b.push(inst.clone());
         let &[result] = &inst.results[..] else { return };
+        if let Op::UndefinedIf(precondition) = inst.op {
+            return self.precondition(&inst, precondition);
+        }
         let is_conversion =
             matches!(inst.op, Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned)) && self.variant.arithmetic;
         if !self.suspects.contains(&result) && !is_conversion {
@@ -145,6 +148,29 @@ impl Tracker<'_> {
         self.exact(bits, origin, chosen.computed)
     }
 
+    fn precondition(&mut self, inst: &Inst, precondition: Precondition) {
+        let (value, violated, operands) = (inst.args[0], inst.args[1], &inst.args[2..]);
+        let mut shadow = self.shadow(value);
+        if poisons_result(self.variant, precondition) {
+            let violated = self.taints.unless_tainted(&mut self.b, violated, operands);
+            let mut origin = self.b.i64(COMPUTED);
+            if self.is_reporting() {
+                let site = self.sites.add(inst.loc, SiteKind::Precondition(precondition, self.b.ty(operands[0])));
+                let made_here = Origin::Arithmetic { site: site.0, item: 0 }.pack() | COMPUTED;
+                origin = keep_operands_if(&mut self.b, violated, made_here, operands, value, origin);
+            }
+            let undefined = self.whole(violated, self.b.ty(value), origin);
+            // An uninitialised operand is the cause, but a shuffle from outside has not taken the value that it gives.
+            let causes =
+                if precondition == Precondition::ShuffleSource { [undefined, shadow] } else { [shadow, undefined] };
+            let (any, origin) = self.first_of(&causes);
+            shadow = Shadow { bits: self.b.or(shadow.bits, undefined.bits), any, origin, computed: shadow.computed };
+        } else if self.variant.arithmetic {
+            abort_if(&mut self.b, violated);
+        }
+        self.shadows.insert(inst.results[0], shadow);
+    }
+
     fn undefined_quotient(&mut self, op: Binary, dividend: Value, divisor: Value) -> Shadow {
         let ty = self.b.ty(divisor);
         let is_invalid =
@@ -152,7 +178,7 @@ impl Tracker<'_> {
         let is_invalid = self.taints.unless_tainted(&mut self.b, is_invalid, &[divisor]);
         let [by_zero, overflow] = [true, false].map(|by_zero| {
             let site = self.sites.add(self.b.loc, SiteKind::Quotient { op, ty, by_zero });
-            self.b.i64(Origin::Arithmetic { site: site.0 }.pack() | COMPUTED)
+            self.b.i64(Origin::Arithmetic { site: site.0, item: 0 }.pack() | COMPUTED)
         });
         let is_by_zero = self.b.compare_imm(Compare::Eq, divisor, 0);
         let origin = self.b.select(is_by_zero, by_zero, overflow);
@@ -174,7 +200,7 @@ impl Tracker<'_> {
         let mut causes = vec![from];
         if self.is_reporting() {
             let site = self.sites.add(self.b.loc, SiteKind::Conversion { to, signed });
-            let origin = self.b.i64(Origin::Arithmetic { site: site.0 }.pack() | COMPUTED);
+            let origin = self.b.i64(Origin::Arithmetic { site: site.0, item: 0 }.pack() | COMPUTED);
             causes.push(self.whole(any, to, origin));
         } else {
             let initialised = self.b.not(from.any);

@@ -1,12 +1,17 @@
-//! Dynamic taint tracking for the zero that an invalid read returns, so that its uses are not reported as further
-//! errors.
+//! Dynamic taint tracking, for values that are suspect but not [poisoned](super::uninit).
 //!
-//! A value's taint is 0, or one more than the site of an invalid read that it was computed from. It is separate from
-//! the uninit shadow, so it works whichever checks are on, and hides no uninitialised value that it is mixed with. The
-//! engine keeps the taint of private and local memory. A store to global memory drops it.
+//! The zero that an invalid read returns is tainted, so that its uses are not reported as further errors. The result of
+//! a signed overflow, and a NaN or an infinity that is made from finite numbers, are tainted so that some of their uses
+//! are reported; [`arithmetic`] has their rules. [`clsan_ir::abi::taint`] gives the form of a taint.
+//!
+//! Taints are separate from the uninit shadow, so they work whichever checks are on, and hide no uninitialised value
+//! that they are mixed with. The engine keeps the taint of private and local memory. A store to global memory drops it.
+
+mod arithmetic;
 
 use std::mem::offset_of;
 
+use clsan_ir::abi::taint::INVALID_READ;
 use clsan_ir::abi::{Context, Hook};
 use clsan_ir::{
     AtomicOp, Binary, BlockId, Builder, Compare, EntityRef, Function, Inst, MemFlags, Op, RuntimeCall, SiteId, Space,
@@ -14,9 +19,12 @@ use clsan_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::floats::{FloatChecks, rsqrt_arguments};
+use super::overflow;
 use crate::analysis::propagate;
 use crate::bounds::AccessCheck;
 use crate::emit::{hook_args, hook_if};
+use crate::site::OverflowSites;
 use crate::{Code, Decision, PreparedKernel, SiteKind, Sites, Variant};
 
 /// The taint of each value of one function that can have any.
@@ -24,10 +32,10 @@ use crate::{Code, Decision, PreparedKernel, SiteKind, Sites, Variant};
 pub struct Taints(FxHashMap<Value, Value>);
 
 impl Taints {
-    /// Whether `condition` holds, and none of the values is tainted.
+    /// Whether `condition` holds, and none of the values comes from an invalid read.
     pub fn unless_tainted(&self, b: &mut Builder, condition: Value, values: &[Value]) -> Value {
         let taint = self.union(b, values);
-        let is_clean = b.compare_imm(Compare::Eq, taint, 0);
+        let is_clean = b.compare_imm(Compare::ULt, taint, INVALID_READ);
         b.and(condition, is_clean)
     }
 
@@ -43,24 +51,59 @@ pub fn track(code: &mut Code, kernel: &PreparedKernel, variant: &Variant) -> Vec
     if !variant.tier.makes_findings() {
         return code.functions().map(|_| Taints::default()).collect();
     }
-    let mut sources = Sources { variant, includes_memory: false, splits_blocks: kernel.is_esimd };
-    sources.includes_memory =
-        kernel.usage.copies_asynchronously || !code.helpers.is_empty() || sources.reach_memory(&code.body, &code.sites);
+    let overflows = overflow::unproved(kernel, variant);
+    let floats = FloatChecks::of(kernel, variant);
+    let has_arithmetic = floats != FloatChecks::Off || overflows.iter().any(|sites| !sites.is_empty());
+    let [sources, arithmetic_sources] = [true, false].map(|includes_invalid_reads| {
+        let overflows = &overflows[code.helpers.len()];
+        let sources = Sources {
+            variant,
+            overflows,
+            floats,
+            includes_invalid_reads,
+            includes_memory: false,
+            splits_blocks: kernel.is_esimd,
+        };
+        let includes_memory = kernel.usage.copies_asynchronously
+            || !code.helpers.is_empty()
+            || sources.reach_memory(&code.body, &code.sites);
+        Sources { includes_memory, ..sources }
+    });
     let mut all = Vec::new();
     code.rewrite(|function, sites, is_body| {
+        let [sources, arithmetic_sources] =
+            [sources, arithmetic_sources].map(|sources| Sources { overflows: &overflows[all.len()], ..sources });
         let reached = sources.reach(function, sites, is_body);
+        let suspects =
+            if has_arithmetic { arithmetic_sources.reach(function, sites, is_body) } else { FxHashSet::default() };
+        let has_suspect_memory = has_arithmetic && arithmetic_sources.includes_memory;
+        let rsqrt_arguments = rsqrt_arguments(function);
         let b = Builder::new(function, BlockId::ENTRY);
-        let mut tracker = Tracker { b, sites, sources, reached, taints: Taints::default(), checks: Vec::new() };
+        let mut tracker = Tracker {
+            b,
+            sites,
+            sources,
+            reached,
+            suspects,
+            has_suspect_memory,
+            rsqrt_arguments,
+            taints: Taints::default(),
+            checks: Vec::new(),
+        };
         tracker.run(is_body);
         all.push(tracker.taints);
     });
     all
 }
 
-/// Tells which reads can give a tainted value.
+/// Tells which instructions can give a tainted value.
 #[derive(Clone, Copy)]
 struct Sources<'a> {
     variant: &'a Variant,
+    /// Those of the function at hand.
+    overflows: &'a OverflowSites,
+    floats: FloatChecks,
+    includes_invalid_reads: bool,
     /// Whether the kernel can store taint in private or local memory.
     includes_memory: bool,
     /// Whether the engine carries out the valid lanes of an invalid access.
@@ -71,9 +114,15 @@ fn may_keep_taint(sites: &Sites, site: SiteId) -> bool {
     matches!(sites.access(site).space, Space::Private | Space::Local | Space::Generic)
 }
 
+fn may_be_global(sites: &Sites, site: SiteId) -> bool {
+    matches!(sites.access(site).space, Space::Global | Space::Generic)
+}
+
 impl Sources<'_> {
     fn may_be_invalid(self, sites: &Sites, site: SiteId) -> bool {
-        !sites.access(site).is_statically_valid && !self.variant.proof.site(site).in_bounds
+        self.includes_invalid_reads
+            && !sites.access(site).is_statically_valid
+            && !self.variant.proof.site(site).in_bounds
     }
 
     fn has_memory_taint(self, sites: &Sites, site: SiteId) -> bool {
@@ -88,9 +137,12 @@ impl Sources<'_> {
             Op::Load(_) | Op::Atomic(_) => checks.get(&inst.args[0]).is_some_and(|check| {
                 self.may_be_invalid(sites, check.site)
                     || self.has_memory_taint(sites, check.site)
-                    || reached.contains(&check.pointer)
+                    || self.includes_invalid_reads && reached.contains(&check.pointer)
             }),
-            Op::Call(_) | Op::RuntimeCall(RuntimeCall::ReadImage(_)) => true,
+            Op::Call(_) => true,
+            Op::RuntimeCall(RuntimeCall::ReadImage(_)) => self.includes_invalid_reads,
+            _ if inst.results.first().is_some_and(|result| self.overflows.contains_key(result)) => true,
+            _ if self.floats.is_source(function, inst) || self.floats.tested_for_nan(function, inst).is_some() => true,
             ref op => {
                 (op.is_pure() || matches!(op, Op::Binary(_) | Op::Sync(SyncOp::Collective(..))))
                     && inst.args.iter().any(|arg| reached.contains(arg))
@@ -105,7 +157,7 @@ impl Sources<'_> {
         body.insts().any(|inst| {
             let is_tainted = match inst.op {
                 Op::Store(_) | Op::MemSet(_) | Op::Atomic(_) => inst.args[1..].iter().any(|arg| reached.contains(arg)),
-                Op::MemMove(_) => checks
+                Op::MemMove(_) if self.includes_invalid_reads => checks
                     .get(&inst.args[1])
                     .is_some_and(|source| self.may_be_invalid(sites, source.site) || reached.contains(&source.pointer)),
                 _ => false,
@@ -120,6 +172,11 @@ struct Tracker<'a> {
     sites: &'a mut Sites,
     sources: Sources<'a>,
     reached: FxHashSet<Value>,
+    /// Those of them that can have a taint from arithmetic.
+    suspects: FxHashSet<Value>,
+    /// Whether private or local memory can have one.
+    has_suspect_memory: bool,
+    rsqrt_arguments: FxHashMap<Value, Value>,
     taints: Taints,
     /// Checks that are held back until their access, so that no hook is emitted between the two.
     checks: Vec<Inst>,
@@ -165,10 +222,25 @@ impl Tracker<'_> {
     fn sink(&mut self, values: &[Value], decision: Decision) {
         if values.iter().any(|value| self.taints.0.contains_key(value)) {
             let taint = self.taints.union(&mut self.b, values);
-            let is_tainted = self.b.compare_imm(Compare::Ne, taint, 0);
-            let site = self.sites.add(self.b.loc, SiteKind::Decision(decision));
-            hook_if(&mut self.b, is_tainted, Hook::Tainted, site, &[taint, values[0]]);
+            self.sink_taint(taint, values[0], decision);
         }
+    }
+
+    fn sink_taint(&mut self, taint: Value, value: Value, decision: Decision) {
+        let is_tainted = self.b.compare_imm(Compare::Ne, taint, 0);
+        let site = self.sites.add(self.b.loc, SiteKind::Decision(decision));
+        hook_if(&mut self.b, is_tainted, Hook::Tainted, site, &[taint, value]);
+    }
+
+    /// The taint that the values have from an invalid read.
+    fn invalid_read_in(&mut self, values: &[Value]) -> Value {
+        let taint = self.taints.union(&mut self.b, values);
+        if values.iter().all(|value| !self.suspects.contains(value)) {
+            return taint;
+        }
+        // The flag is the sign bit.
+        let mask = self.b.binary_imm(Binary::AShr, taint, INVALID_READ.ilog2().into());
+        self.b.and(taint, mask)
     }
 
     fn flush_checks(&mut self) -> Vec<Inst> {
@@ -199,7 +271,13 @@ impl Tracker<'_> {
                 return self.b.push(inst);
             }
             Op::RuntimeCall(RuntimeCall::ReadImage(_)) => self.sink(&inst.args[1..], Decision::Coordinate),
-            Op::RuntimeCall(RuntimeCall::WriteImage(_)) => self.sink(&inst.args[1..4], Decision::Coordinate),
+            Op::RuntimeCall(RuntimeCall::WriteImage(_)) => {
+                self.sink(&inst.args[1..4], Decision::Coordinate);
+                self.write_pixel(&inst.args[4..]);
+            }
+            Op::Sync(SyncOp::Collective(scope, collective)) if self.suspects.contains(&inst.results[0]) => {
+                return self.collective(inst, scope, collective);
+            }
             Op::Sync(_) => self.sink(&inst.args, Decision::Extent),
             _ => {}
         }
@@ -209,6 +287,7 @@ impl Tracker<'_> {
         }
         let taint = match inst.op {
             Op::RuntimeCall(RuntimeCall::ReadImage(_)) => self.b.value(Op::CallHook(Hook::PixelTaint), &[], Type::I64),
+            _ if self.suspects.contains(&inst.results[0]) => self.compute(&inst),
             Op::Select => {
                 let taints = self.taints_of(&inst.args);
                 let chosen = self.b.select(inst.args[0], taints[1], taints[2]);
@@ -229,12 +308,18 @@ impl Tracker<'_> {
             Op::Load(_) if inst.results.iter().any(|result| self.reached.contains(result)) => {
                 let of_read = self.taint_of_read(check, pointer);
                 let taint = self.load_taint(check, pointer, of_read);
-                self.set(&inst.results, taint);
+                for &lane in &inst.results {
+                    let taint = self.unless_finite(taint, lane);
+                    self.set(&[lane], taint);
+                }
             }
             Op::Store(_) | Op::MemSet(_) => {
                 if self.sources.splits_blocks && inst.args.len() > 2 {
                     let clean = self.b.i64(0);
                     self.finish_redirected(check, pointer, clean);
+                }
+                if matches!(inst.op, Op::Store(_)) && inst.args[1..].iter().any(|lane| self.suspects.contains(lane)) {
+                    return self.store_suspects(check, pointer, &inst.args[1..]);
                 }
                 let taint = self.taints.union(&mut self.b, &inst.args[1..]);
                 self.store_taint(check, pointer, taint, None);
@@ -242,14 +327,21 @@ impl Tracker<'_> {
             Op::MemMove(_) => {
                 let Some(source) = check_of(inst.args[1]) else { return };
                 let taint = self.taint_of_read(source, inst.args[1]);
+                if self.has_suspect_memory && may_be_global(self.sites, check.site) {
+                    let copied = self.load_taint(source, inst.args[1], taint);
+                    self.report_store(check, copied);
+                }
                 self.store_taint(check, pointer, taint, Some(inst.args[1]));
             }
             Op::Atomic(atomic) => {
-                let of_address = self.taints.union(&mut self.b, &[check.pointer]);
+                let of_address = self.invalid_read_in(&[check.pointer]);
                 let old = self.finish_redirected(check, pointer, of_address);
                 let old = self.load_taint(check, pointer, old);
                 self.set(&inst.results, old);
                 let operands = self.taints.union(&mut self.b, &inst.args[3..]);
+                if inst.args[3..].iter().any(|operand| self.suspects.contains(operand)) {
+                    self.report_store(check, operands);
+                }
                 let new = match atomic.op {
                     AtomicOp::Load => return,
                     AtomicOp::Store | AtomicOp::Exchange => operands,
@@ -280,12 +372,12 @@ impl Tracker<'_> {
 
     /// The taint of an invalid read, or else that of its address.
     fn taint_of_read(&mut self, check: AccessCheck, used: Value) -> Value {
-        let of_address = self.taints.union(&mut self.b, &[check.pointer]);
+        let of_address = self.invalid_read_in(&[check.pointer]);
         if !self.sources.may_be_invalid(self.sites, check.site) {
             return of_address;
         }
         let is_redirected = self.is_redirected(check, used);
-        let own = self.b.i64(check.site.index() as u64 + 1);
+        let own = self.b.i64(INVALID_READ | u64::from(check.site.0));
         self.b.select(is_redirected, own, of_address)
     }
 
