@@ -7,8 +7,12 @@ use libtest_mimic::Arguments;
 use support::dpcpp::Suite;
 
 fn main() {
-    let suite =
-        Suite { directory: "openmp", flags: &["-fiopenmp", "-fopenmp-targets=spir64"], header: "openmp_case.h" };
+    let suite = Suite {
+        directory: "openmp",
+        flags: &["-fiopenmp", "-fopenmp-targets=spir64"],
+        header: "openmp_case.h",
+        other_back_end: Some(("LIBOMPTARGET_PLUGIN", "opencl")),
+    };
     let trials = suite.sources().iter().flat_map(|source| suite.trials(source)).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }

@@ -11,7 +11,7 @@ use libtest_mimic::{Failed, Trial};
 use super::directives::Directives;
 use super::snapshot::Snapshot;
 use super::system::is_cpp;
-use super::verify::{self, Run};
+use super::verify::{self, Run, Variant};
 use crate::support;
 
 /// The programs in one directory of `tests`.
@@ -22,6 +22,8 @@ pub struct Suite {
     pub flags: &'static [&'static str],
     /// The header in `tests/support` that they share.
     pub header: &'static str,
+    /// A variable and its value that select another back end. The findings must be the same there, but not their text.
+    pub other_back_end: Option<(&'static str, &'static str)>,
 }
 
 impl Suite {
@@ -57,13 +59,20 @@ impl Suite {
         // A correct program prints the same however it was built.
         let suffix = if directives.expected.is_empty() { String::new() } else { flags.replace(' ', "") };
         let snapshot = Snapshot::new(directory.join(format!("report{suffix}.txt")));
+        let run = |directives: &Directives, variant: Variant| {
+            let command: Vec<&Path> = [&*program].into_iter().chain(variant.define().map(Path::new)).collect();
+            Run::new(directory, directives, &command, &scratch)
+        };
         for tier in [None].into_iter().chain(directives.tiers.iter().map(Some)) {
             let mut directives = Directives::read([source]);
             directives.variables.extend(tier.map(|tier| ("CLSAN_TIER".into(), tier.into())));
-            verify::verify(&directives, &snapshot, |variant| {
-                let command: Vec<&Path> = [&*program].into_iter().chain(variant.define().map(Path::new)).collect();
-                Run::new(directory, &directives, &command, &scratch)
-            })?;
+            verify::verify(&directives, &snapshot, |variant| run(&directives, variant))?;
+        }
+        if let Some((name, value)) = self.other_back_end {
+            let mut directives = directives;
+            directives.variables.push((name.into(), value.into()));
+            verify::check_expectations(&directives, |variant| run(&directives, variant))
+                .map_err(|failure| format!("with {name}={value}: {}", failure.message().unwrap_or_default()))?;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use libtest_mimic::Arguments;
 use support::dpcpp::Suite;
 
 fn main() {
-    let suite = Suite { directory: "sycl", flags: &["-fsycl"], header: "sycl_case.hpp" };
+    let suite = Suite { directory: "sycl", flags: &["-fsycl"], header: "sycl_case.hpp", other_back_end: None };
     let mut sources = suite.sources();
     let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
     sources.extend(["esimd-blur", "host-capture"].map(|name| examples.join(name).join("sycl.cpp")));

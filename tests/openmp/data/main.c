@@ -1,5 +1,6 @@
 // Correct uses of the data environment, among them those in which the host's copy and the device's differ for a while.
 // builds: -g -O0 | -O2
+// tiers: speculative
 #include <string.h>
 
 #include "openmp_case.h"

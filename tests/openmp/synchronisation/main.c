@@ -1,5 +1,6 @@
 // The constructs that order the threads of a region.
 // builds: -g -O0 | -O2
+// tiers: speculative
 #include "openmp_case.h"
 
 enum { COUNT = 600, THREADS = 48 };
