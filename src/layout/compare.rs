@@ -75,7 +75,7 @@ fn is_integral(layout: &Layout) -> bool {
         Shape::Float => false,
         Shape::Vector { element, .. } | Shape::Array { element, .. } => is_integral(element),
         Shape::Record { fields, .. } => fields.iter().all(|field| is_integral(&field.layout)),
-        Shape::Bool | Shape::Integer { .. } | Shape::Pointer | Shape::Opaque => true,
+        Shape::Bool | Shape::Integer { .. } | Shape::Pointer(_) | Shape::Opaque => true,
     }
 }
 
@@ -92,7 +92,7 @@ fn holds(host: &Layout, offset: u64, wanted: &Layout) -> bool {
             if *is_union { meant.any(held) } else { meant.all(held) }
         }
         Shape::Opaque => true,
-        Shape::Bool | Shape::Integer { .. } | Shape::Float | Shape::Pointer => has_scalar(host, offset, wanted),
+        Shape::Bool | Shape::Integer { .. } | Shape::Float | Shape::Pointer(_) => has_scalar(host, offset, wanted),
     }
 }
 

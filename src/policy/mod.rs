@@ -66,7 +66,11 @@ impl GroupKey {
         let needs_message = place.is_none()
             || matches!(
                 finding.kind,
-                Kind::Unsupported | Kind::InternalError | Kind::LayoutMismatch | Kind::FormatMismatch
+                Kind::Unsupported
+                    | Kind::InternalError
+                    | Kind::LayoutMismatch
+                    | Kind::TypeMismatch
+                    | Kind::FormatMismatch
             );
         Self { kind: finding.kind, place, message: needs_message.then(|| finding.message.clone()) }
     }

@@ -73,7 +73,8 @@ impl Format for ElfModule {
         let known = statics.get(&symbol.start);
         let name = known.map_or_else(|| symbol.name(), |known| known.name.clone());
         let declared = known.map(|known| known.declared.clone());
-        Some(Variable { name, base: Base::Module, offset: symbol.start as i64, size: symbol.size, declared })
+        let parts = known.zip(self.dwarf()).map(|(known, dwarf)| dwarf.typed_parts(known)).unwrap_or_default();
+        Some(Variable { name, base: Base::Module, offset: symbol.start as i64, size: symbol.size, declared, parts })
     }
 
     fn frame_variables(&self, address: u64) -> Vec<Variable> {

@@ -17,5 +17,6 @@ pub mod sources;
 pub mod stacks;
 #[cfg(test)]
 mod tests;
+mod typed_parts;
 
 pub use module::{Module, Modules, exported_functions};

@@ -16,6 +16,7 @@ pub enum Kind {
     AccessMode,
     ImageBounds,
     ImageMismatch,
+    TypeMismatch,
     DataRace,
     AsyncCopy,
     Uninitialized,
@@ -70,7 +71,8 @@ impl Kind {
         use Kind::*;
         [
             OutOfBounds, UseAfterFree, NullDereference, HostPointer, Misaligned, AccessMode, ImageBounds,
-            ImageMismatch, DataRace, AsyncCopy, Uninitialized, DivisionByZero, UndefinedArithmetic, FloatException,
+            ImageMismatch, TypeMismatch,
+            DataRace, AsyncCopy, Uninitialized, DivisionByZero, UndefinedArithmetic, FloatException,
             ImageFormat,
             HostOverflow, HostUseAfterFree, InvalidHandle, Mapping, MissingSync, LayoutMismatch, ArgumentMismatch,
             ApiError, BuildError, Leak, Portability, BarrierDivergence, Assertion, Hang, HostCrash, Unsupported,
@@ -83,7 +85,7 @@ impl Kind {
         use Kind::*;
         match self {
             OutOfBounds | UseAfterFree | NullDereference | HostPointer | Misaligned | AccessMode | ImageBounds
-            | ImageMismatch => Some(Group::Memory),
+            | ImageMismatch | TypeMismatch => Some(Group::Memory),
             DataRace | AsyncCopy => Some(Group::Races),
             Uninitialized => Some(Group::Uninit),
             DivisionByZero | UndefinedArithmetic => Some(Group::Arithmetic),
@@ -98,7 +100,7 @@ impl Kind {
     pub fn severity(self) -> Severity {
         use Kind::*;
         match self {
-            UndefinedArithmetic | FloatException | ApiError | BuildError | Leak | Portability => Severity::Warning,
+            TypeMismatch | UndefinedArithmetic | FloatException | ApiError | BuildError | Leak | Portability => Severity::Warning,
             _ => Severity::Error,
         }
     }

@@ -31,6 +31,10 @@ impl Frame {
         Self { module: format!("{file}\0{function}").into(), offset: line.into() }
     }
 
+    pub fn is_script(&self) -> bool {
+        self.module.contains('\0')
+    }
+
     /// The place of a frame made by [`Self::script`].
     pub fn as_script(&self) -> Option<Location> {
         let (file, function) = self.module.split_once('\0')?;

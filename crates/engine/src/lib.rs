@@ -38,7 +38,7 @@ pub use clsan_ir::abi::{SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 pub use clsan_ir::{ImageAccess, KernelInfo, Parameter, ParameterKind, Space};
 pub use clsan_passes::Tier;
 pub use exec::interrupt;
-pub use memory::{Allocation, Region, RegionKind, SharedBytes};
+pub use memory::{Allocation, Region, RegionKind, SharedBytes, Write};
 pub use program::{
     BinaryError, BinaryKind, Compiled, KernelUsage, LinkedKernel, Program, Unit, compile, decode_binary, encode_binary,
 };

@@ -32,7 +32,7 @@ pub use client::*;
 pub use counters::{Activity, Counters};
 #[cfg(driver)]
 pub use debugger::{should_stop_for, wait_for_debugger};
-pub use message::{Answer, Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, Variable};
+pub use message::{Answer, Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, TypedPart, Variable};
 #[cfg(driver)]
 pub use receiver::{Handler, Receiver};
 pub use settings::{Limits, Settings};

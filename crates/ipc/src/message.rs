@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clsan_diagnostic::problem::host::CrashClue;
-use clsan_diagnostic::{Diagnostic, Frame, Layout, Location, Stack};
+use clsan_diagnostic::{Diagnostic, Frame, Layout, Location, Number, Stack};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -136,6 +136,18 @@ pub struct Variable {
     pub offset: i64,
     pub size: u64,
     pub declared: Option<Location>,
+    pub parts: Vec<TypedPart>,
+}
+
+/// Bytes of a [`Variable`] that hold numbers of one type, or a pointer to such.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TypedPart {
+    /// What follows the variable's name, such as `.weights`.
+    pub path: String,
+    pub offset: u64,
+    pub size: u64,
+    pub number: Number,
+    pub is_pointer: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

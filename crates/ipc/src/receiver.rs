@@ -187,7 +187,14 @@ mod tests {
     struct Echo(Vec<Message>);
 
     fn echo(name: &str) -> Answer {
-        Answer::Variables(vec![Variable { name: name.into(), base: Base::Module, offset: 0, size: 0, declared: None }])
+        Answer::Variables(vec![Variable {
+            name: name.into(),
+            base: Base::Module,
+            offset: 0,
+            size: 0,
+            declared: None,
+            parts: Vec::new(),
+        }])
     }
 
     impl Handler for Echo {

@@ -44,6 +44,7 @@ interpreter! {
     line = c"PyFrame_GetLineNumber": fn(Object) -> c_int;
     attribute = c"PyObject_GetAttrString": fn(Object, *const c_char) -> Object;
     text = c"PyUnicode_AsUTF8": fn(Object) -> *const c_char;
+    view = c"PyMemoryView_FromObject": fn(Object) -> Object;
     release = c"Py_DecRef": fn(Object);
 }
 
@@ -60,19 +61,29 @@ struct Functions {
 
 static FUNCTIONS: LazyLock<Mutex<Functions>> = LazyLock::new(Mutex::default);
 
-/// Writes a word for each Python frame of this thread, innermost first, and returns how many.
-pub fn frames(words: &mut [usize], symbol: FindSymbol) -> usize {
+/// Calls `act` with the GIL held and any pending exception set aside, if this thread belongs to an interpreter.
+fn with_interpreter<T>(symbol: FindSymbol, act: impl FnOnce(&Interpreter) -> T) -> Option<T> {
     static INTERPRETER: OnceLock<Option<Interpreter>> = OnceLock::new();
-    let Some(python) = INTERPRETER.get_or_init(|| Interpreter::find(symbol)) else { return 0 };
-    // SAFETY: the interpreter is running and knows this thread, the GIL is held around every use of an object,
-    // and a pending exception is set aside meanwhile.
+    let python = INTERPRETER.get_or_init(|| Interpreter::find(symbol)).as_ref()?;
+    // SAFETY: the first two calls need no GIL, and tell that the interpreter is running and knows this thread.
     unsafe {
         if (python.is_initialized)() == 0 || (python.this_thread)().is_null() {
-            return 0;
+            return None;
         }
         let lock = (python.lock)();
         let [mut kind, mut value, mut trace] = [null_mut(); 3];
         (python.take_error)(&mut kind, &mut value, &mut trace);
+        let result = act(python);
+        (python.restore_error)(kind, value, trace);
+        (python.unlock)(lock);
+        Some(result)
+    }
+}
+
+/// Writes a word for each Python frame of this thread, innermost first, and returns how many.
+pub fn frames(words: &mut [usize], symbol: FindSymbol) -> usize {
+    // SAFETY: the GIL is held around every use of an object.
+    let count = with_interpreter(symbol, |python| unsafe {
         let mut frame = (python.innermost)((python.this_thread)());
         let mut count = 0;
         while !frame.is_null() && count < words.len() {
@@ -82,10 +93,24 @@ pub fn frames(words: &mut [usize], symbol: FindSymbol) -> usize {
             (python.release)(std::mem::replace(&mut frame, caller));
         }
         (python.release)(frame);
-        (python.restore_error)(kind, value, trace);
-        (python.unlock)(lock);
         count
-    }
+    });
+    count.unwrap_or(0)
+}
+
+/// The type of the items of an object that has the buffer protocol, in the syntax of Python's `struct` module.
+///
+/// # Safety
+/// `object` must be the address of a live object.
+pub unsafe fn item_format(object: usize, symbol: FindSymbol) -> Option<String> {
+    // SAFETY: as the caller promises, and the GIL is held.
+    let format = with_interpreter(symbol, |python| unsafe {
+        let view = (python.view)(object as Object);
+        let format = (!view.is_null()).then(|| python.text_of(view, c"format"));
+        (python.release)(view);
+        format
+    });
+    format.flatten()
 }
 
 impl Interpreter {

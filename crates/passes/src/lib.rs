@@ -24,6 +24,7 @@ mod site;
 mod variant;
 pub mod vectorise;
 
+pub use analysis::numbers::{self, Numbers, TypedRead};
 pub use analysis::usage::{ObjectUse, Usage};
 use clsan_ir::{FunctionId, Module};
 pub use code::Code;

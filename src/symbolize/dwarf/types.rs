@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use addr2line::gimli::{self, DwAte, DwTag};
-use clsan_diagnostic::{Field, Layout, Shape};
+use clsan_diagnostic::{Field, Layout, Number, Shape};
 
 use super::Entry;
 use crate::symbolize::records::{Budget, MAX_DEPTH};
@@ -105,7 +105,15 @@ fn layout_at(entry: Option<&Entry>, depth: usize, budget: &Budget) -> Layout {
         Some(bare) if RECORD_TAGS.contains(&bare.tag()) && size > 0 => record(&bare, depth, budget),
         Some(bare) if POINTER_TAGS.contains(&bare.tag()) => {
             let pointee = bare.target().and_then(|target| aliases(&target).find_map(|alias| alias.name()));
-            (format!("{} *", pointee.as_deref().unwrap_or("void")), Shape::Pointer)
+            // Other records may lead on to every type of the program.
+            let is_vector = pointee.as_ref().is_some_and(|name| name.starts_with("cl_"));
+            let is_plain = |target: &Entry| {
+                let tag = unaliased(target).map(|bare| bare.tag());
+                tag == Some(gimli::DW_TAG_base_type) || is_vector && tag == Some(gimli::DW_TAG_union_type)
+            };
+            let target = bare.target().filter(is_plain);
+            let numbers = target.and_then(|target| Number::of(&layout_at(Some(&target), depth + 1, budget)));
+            (format!("{} *", pointee.as_deref().unwrap_or("void")), Shape::Pointer(numbers))
         }
         Some(bare) if bare.tag() == gimli::DW_TAG_array_type => array(&bare, depth, budget),
         Some(bare) if bare.tag() == gimli::DW_TAG_enumeration_type => ("enum".into(), Shape::Integer { signed: true }),

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use addr2line::gimli::{self, AArch64, AttributeValue, DwAt, Operation, Register, X86_64};
 use clsan_diagnostic::Location;
-use clsan_ipc::{Base, Variable};
+use clsan_ipc::{Base, TypedPart, Variable};
 use object::Architecture;
 
 use super::{Dwarf, Entry, EntryId, Reader, types};
 use crate::symbolize::records::MAX_DEPTH;
+use crate::symbolize::typed_parts;
 
 pub struct StaticVariable {
     pub name: String,
@@ -35,6 +36,10 @@ impl Dwarf {
     /// The size of a variable, if its type tells it.
     pub fn size_of(&self, variable: &StaticVariable) -> Option<u64> {
         types::size(&self.entry_by_id(variable.id)?.target().filter(|target| !types::is_open_ended(target))?)
+    }
+
+    pub fn typed_parts(&self, variable: &StaticVariable) -> Vec<TypedPart> {
+        self.entry_by_id(variable.id).map(|entry| parts_of(&entry)).unwrap_or_default()
     }
 
     pub fn frame_variables(&self, address: u64) -> Vec<Variable> {
@@ -80,7 +85,12 @@ fn variable(entry: &Entry, frame_base: Option<Base>, address: u64) -> Option<Var
         _ => return None,
     };
     let size = types::size(&entry.target()?).filter(|size| *size > 0)?;
-    Some(Variable { name: entry.name()?, base, offset, size, declared: entry.declared() })
+    let parts = parts_of(entry);
+    Some(Variable { name: entry.name()?, base, offset, size, declared: entry.declared(), parts })
+}
+
+fn parts_of(variable: &Entry) -> Vec<TypedPart> {
+    typed_parts::of(variable.target().and_then(|target| types::layout(&target)))
 }
 
 fn register_base(dwarf: &Dwarf, register: Register) -> Option<Base> {

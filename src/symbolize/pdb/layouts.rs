@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use clsan_diagnostic::{Field, Layout, Location, Shape};
+use clsan_diagnostic::{Field, Layout, Location, Number, Shape};
 use ms_codeview::syms::{self, Sym, SymKind};
 use ms_codeview::types::{Leaf, TypeData, TypeIndex};
 
@@ -110,12 +110,16 @@ impl Pdb {
         Ok(match types.unqualified_type(index)? {
             Type::Primitive(index) => Some(primitives::layout(index)).filter(|layout| layout.size > 0),
             Type::Pointer { target, size } => {
+                let numbers = match types.unqualified_type(target)? {
+                    Type::Primitive(index) => Number::of(&primitives::layout(index)),
+                    _ => None,
+                };
                 let pointee = match types.unqualified_type(target)? {
                     Type::Primitive(index) => primitives::layout(index).name,
                     Type::Udt(Udt { name, .. }) | Type::Enum { name, .. } => unqualified(name),
                     _ => "void".into(),
                 };
-                Some(Layout { name: format!("{pointee} *"), size, shape: Shape::Pointer })
+                Some(Layout { name: format!("{pointee} *"), size, shape: Shape::Pointer(numbers) })
             }
             Type::Array { element, size } => self.try_layout(element, depth + 1, budget)?.map(|element| {
                 let length = size.checked_div(element.size).unwrap_or(0);
@@ -134,6 +138,10 @@ impl Pdb {
             Type::Udt(udt) => self.record_layout(udt, depth, budget)?,
             Type::Other => None,
         })
+    }
+
+    pub(super) fn typed_parts(&self, index: TypeIndex) -> Vec<clsan_ipc::TypedPart> {
+        crate::symbolize::typed_parts::of(self.try_layout(index, 0, &Budget::default()).ok().flatten())
     }
 
     fn record_layout(&self, udt: Udt, depth: usize, budget: &Budget) -> Result<Option<Layout>> {

@@ -86,7 +86,15 @@ impl Pdb {
             let Some(frame) = slot.frame else { continue };
             let declared = self.declaration(compiland, &frames[frame], &slot.name)?;
             let name = slot.name.clone();
-            variables.push(Variable { name, base: slot.base, offset: slot.offset.into(), size: *size, declared });
+            let parts = self.typed_parts(slot.variable_type);
+            variables.push(Variable {
+                name,
+                base: slot.base,
+                offset: slot.offset.into(),
+                size: *size,
+                declared,
+                parts,
+            });
         }
         Ok(variables)
     }

@@ -53,7 +53,15 @@ impl Pdb {
         }
         let Some((variable, size)) = largest.filter(|(_, size)| address - start < *size) else { return Ok(None) };
         let declared = compiland.map(|compiland| self.definition(variable, compiland)).transpose()?.flatten();
-        Ok(Some(Variable { name: variable.name.clone(), base: Base::Module, offset: start as i64, size, declared }))
+        let parts = self.typed_parts(variable.variable_type);
+        Ok(Some(Variable {
+            name: variable.name.clone(),
+            base: Base::Module,
+            offset: start as i64,
+            size,
+            declared,
+            parts,
+        }))
     }
 
     fn definition(&self, variable: &Static, compiland: &Compiland) -> Result<Option<Location>> {

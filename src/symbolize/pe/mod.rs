@@ -99,7 +99,8 @@ impl PeModule {
         let offset = start.checked_sub(self.image_base)?;
         let size = dwarf.size_of(variable).filter(|size| address - offset < *size)?;
         let declared = Some(variable.declared.clone());
-        Some(Variable { name: variable.name.clone(), base: Base::Module, offset: offset as i64, size, declared })
+        let parts = dwarf.typed_parts(variable);
+        Some(Variable { name: variable.name.clone(), base: Base::Module, offset: offset as i64, size, declared, parts })
     }
 }
 

@@ -1,9 +1,11 @@
 //! How a type lies in memory, as debug information tells it.
 
 pub mod fields;
+mod number;
 
 use std::sync::Arc;
 
+pub use number::Number;
 use serde::{Deserialize, Serialize};
 
 use crate::Location;
@@ -39,13 +41,14 @@ impl Layout {
 }
 
 /// A `float3` is a `Vector` of 3 lanes with the size of a `float4`. A `Record` is a struct or union, whose `names` are
-/// its tag and the typedef names that led to it. `Opaque` is `void`, or a type that is only declared.
+/// its tag and the typedef names that led to it. `Opaque` is `void`, or a type that is only declared. A host's
+/// `Pointer` tells which numbers it points to.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Shape {
     Bool,
     Integer { signed: bool },
     Float,
-    Pointer,
+    Pointer(Option<Number>),
     Vector { element: Arc<Layout>, lanes: u64 },
     Array { element: Arc<Layout>, length: u64 },
     Record { names: Vec<String>, is_union: bool, fields: Vec<Field>, location: Option<Location> },

@@ -11,6 +11,7 @@ pub mod kernel;
 pub mod layout;
 pub mod lint;
 pub mod openmp;
+pub mod types;
 
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
@@ -28,6 +29,7 @@ pub enum Problem {
     OpenMp(openmp::OpenMpError),
     Crash(crash::CrashProblem),
     Layout(Box<layout::LayoutMismatch>),
+    Type(Box<types::TypeProblem>),
     Lint(lint::LintProblem),
     Internal(internal::InternalProblem),
 }
@@ -44,6 +46,7 @@ impl Problem {
             Self::OpenMp(error) => error.kind(),
             Self::Crash(crash::CrashProblem::Program { .. }) => Kind::HostCrash,
             Self::Layout(_) => Kind::LayoutMismatch,
+            Self::Type(problem) => problem.kind(),
             Self::Lint(problem) => problem.kind(),
             Self::Internal(_)
             | Self::Crash(crash::CrashProblem::InClsan { .. })

@@ -9,6 +9,7 @@ mod layout;
 mod lint;
 mod openmp;
 mod text;
+mod types;
 
 pub use dialect::{Dialect, LEVEL_ZERO, OPENCL, OPENMP, SYCL};
 pub use text::{Note, Related, Text};
@@ -23,6 +24,7 @@ pub fn text(diagnostic: &Diagnostic, dialect: &Dialect) -> Text {
         Problem::OpenMp(error) => openmp::text(error),
         Problem::Crash(problem) => crash::text(problem, dialect),
         Problem::Layout(mismatch) => layout::text(mismatch),
+        Problem::Type(problem) => types::text(problem, diagnostic.launch.as_ref()),
         Problem::Lint(problem) => lint::text(problem),
         Problem::Internal(problem) => internal::text(problem, dialect),
     };

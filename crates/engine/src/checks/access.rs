@@ -7,6 +7,7 @@ use clsan_passes::bounds::fits;
 use super::access_log::AccessLog;
 use super::bounds::{BoundsCheck, classify_access, stays_in_allocation};
 use super::data_race::RaceCheck;
+use super::read_sample::ReadSample;
 use super::reporter::{FindingId, Reporter};
 use super::staging::Staging;
 use super::{async_copy, scratch_pages};
@@ -81,6 +82,7 @@ pub struct AccessChecks {
     pub staging: Staging,
     /// `None` when races are not checked, and then neither are copies in flight.
     pub races: Option<RaceCheck>,
+    pub sample: Option<Box<ReadSample>>,
 }
 
 impl AccessChecks {
@@ -90,6 +92,7 @@ impl AccessChecks {
             log: AccessLog::new(can_undo, run.launch.options.exact_footprint),
             staging: Staging::default(),
             races: run.launch.options.checks.has(Group::Races).then(|| RaceCheck::new(run)),
+            sample: None,
         }
     }
 
@@ -103,6 +106,9 @@ impl AccessChecks {
     ) -> HookResult<Addresses> {
         let AccessRequest { site, pointer, bytes, .. } = request;
         let info = machine.run.code.access_site(site);
+        if let Some(sample) = &mut self.sample {
+            sample.record(machine, info.mode, request)?;
+        }
         let access = MemoryAccess::by_code(machine, reporter, request);
         let sub_object = self.bounds.sub_object_overrun.take();
         let data = pointer.address;

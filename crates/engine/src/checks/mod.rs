@@ -12,6 +12,7 @@ mod data_race;
 mod images;
 mod monitor;
 mod printf;
+mod read_sample;
 mod reporter;
 mod scratch_pages;
 mod staging;
@@ -26,6 +27,7 @@ use std::time::Duration;
 use clsan_ir::SourceLocId;
 use clsan_passes::Tier;
 pub use monitor::ReportingMonitor;
+pub use read_sample::ReadSample;
 use rustc_hash::FxHashSet;
 pub use stale_pixels::may_read_stale_pixels;
 pub use tracking::tracking_flags;
@@ -84,6 +86,20 @@ pub fn needs_reporting_tier(run: RunContext, group: u64, time_budget: Duration) 
         worker.monitor.accesses.log.undo();
         worker.monitor.needs_reporting_tier(&worker.machine)
     })
+}
+
+/// Runs the start of a launch in baseline code, and undoes it.
+pub fn sample_reads(run: RunContext) -> Option<ReadSample> {
+    const FIRST_GROUPS: u64 = 32;
+    let mut monitor = ReportingMonitor::new(&run, Some(Duration::MAX));
+    monitor.accesses.sample = Some(Box::default());
+    let mut worker = Worker::new(run, InterruptFlag::always_set(), monitor)?;
+    let count = run.launch.range.groups();
+    // The first groups may lie in a border that reads nothing.
+    let middle = Some(count / 2).filter(|&middle| middle >= FIRST_GROUPS);
+    let _ = middle.into_iter().chain(0..count.min(FIRST_GROUPS)).try_for_each(|group| worker.run_group(group));
+    worker.monitor.accesses.log.undo();
+    worker.monitor.accesses.sample.take().map(|sample| *sample)
 }
 
 /// The worker after a run, and whether all groups completed. `None` when a group's memory cannot be allocated.

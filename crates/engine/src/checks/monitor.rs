@@ -60,6 +60,9 @@ impl ReportingMonitor {
             }
             return Ok(());
         };
+        if let Some(sample) = &mut self.accesses.sample {
+            return sample.spend();
+        }
         let progress = (groups_done + u64::from(site.is_some())) as f64 / machine.run.launch.range.groups() as f64;
         let Some(expected) = tiering::projected_overrun(time_budget, started.elapsed(), progress) else {
             return Ok(());

@@ -20,6 +20,7 @@ pub struct KernelCache {
     pub optimised: TierCache,
     pub specialisations: Specialisations,
     pub profile: Profile,
+    pub suspicions: super::types::Suspicions,
 }
 
 /// The code of the optimised or the speculative tier.

@@ -3,16 +3,18 @@
 mod device;
 mod kernel_cache;
 mod prover;
+mod types;
 
 use std::time::Duration;
 
-use clsan_diagnostic::Group;
+use clsan_diagnostic::{Diagnostic, Group};
 use clsan_ir::{KernelInfo, Module};
 use clsan_passes::{PreparedKernel, Tier, Variant};
 use clsan_vendor::Device;
 pub use kernel_cache::KernelCache;
+pub use types::ArgumentTypes;
 
-use crate::api::{Launch, Outcome};
+use crate::api::{Argument, Launch, Outcome};
 use crate::checks::{self, ReportingMonitor, TierUp};
 use crate::code::Code;
 use crate::error::LaunchError;
@@ -28,6 +30,7 @@ pub struct LaunchContext<'a> {
     pub module: &'a Module,
     pub variables: &'a ProgramVariables,
     pub prepared: &'a PreparedKernel,
+    pub types: &'a ArgumentTypes,
     pub launch: &'a Launch<'a>,
     pub bindings: &'a Bindings,
     pub overrides: TierOverrides,
@@ -58,11 +61,14 @@ impl<'a> LaunchContext<'a> {
 /// Runs the launch on the device if there is one and it can, and else on the CPU.
 pub fn run(context: LaunchContext, cache: &mut KernelCache, device: Option<&Device>) -> Result<Outcome, LaunchError> {
     let mut driver = LaunchDriver { context, cache, notices: Vec::new() };
+    let mismatches = driver.check_types()?;
     let mut outcome = match device {
         Some(device) => driver.run_on_device(device)?,
         None => driver.run_on_cpu(None)?,
     };
     checks::add_warnings(context.info, context.prepared, context.launch, &mut outcome.findings);
+    outcome.findings.splice(..0, mismatches);
+    context.types.record_writes(context);
     outcome.notices.append(&mut driver.notices);
     Ok(outcome)
 }
@@ -74,6 +80,20 @@ struct LaunchDriver<'a> {
 }
 
 impl LaunchDriver<'_> {
+    fn check_types(&mut self) -> Result<Vec<Diagnostic>, LaunchError> {
+        let context @ LaunchContext { types, launch, .. } = self.context;
+        let suspects = types.suspects(launch.arguments, &mut self.cache.suspicions);
+        if suspects.is_empty() || !launch.options.checks.has(Group::Memory) {
+            return Ok(Vec::new());
+        }
+        for region in launch.arguments.iter().filter_map(Argument::region) {
+            // A device that has failed does so again in the launch, where that is reported.
+            let _ = region.allocation.sync_to_host(region.extent());
+        }
+        let sample = checks::sample_reads(self.start_baseline(context.baseline_variant())?).unwrap_or_default();
+        Ok(suspects.iter().filter_map(|suspect| types.confirm(context, &sample, suspect)).collect())
+    }
+
     fn run_on_cpu(&mut self, last: Option<Attempted>) -> Result<Outcome, LaunchError> {
         let LaunchContext { prepared, launch, overrides, .. } = self.context;
         let facts = TierFacts {

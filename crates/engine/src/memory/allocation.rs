@@ -40,6 +40,8 @@ pub struct Allocation {
     pub(super) has_device_copy: AtomicBool,
     /// The finding that may have kept a kernel from writing the bytes that are uninitialised.
     uninit_cause: Mutex<Option<Box<Diagnostic>>>,
+    /// Disjoint, and the oldest first.
+    pub(super) writes: Mutex<Vec<super::Write>>,
 }
 
 impl Allocation {
@@ -68,6 +70,7 @@ impl Allocation {
             device_copy: Mutex::new(None),
             has_device_copy: AtomicBool::new(false),
             uninit_cause: Mutex::new(None),
+            writes: Mutex::default(),
         })
     }
 
@@ -80,6 +83,7 @@ impl Allocation {
     pub fn recycle(&mut self, size: usize) {
         assert!(self.suits(size));
         self.mark_uninit(0..self.size);
+        self.writes.get_mut().clear();
         self.size = size;
         self.data(0..size).fill(0);
     }

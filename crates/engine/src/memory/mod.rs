@@ -10,6 +10,7 @@ mod shared_bytes;
 mod tests;
 mod undo;
 mod variables;
+mod writes;
 
 pub use allocation::{Allocation, POISONED};
 pub use arena::Arena;
@@ -17,6 +18,7 @@ pub use region::{Region, RegionKind};
 pub use shared_bytes::SharedBytes;
 pub use undo::UndoLog;
 pub use variables::ProgramVariables;
+pub use writes::Write;
 
 /// Blocks up to this size are cheaper to take from the heap than to map.
 const MAPPING_THRESHOLD: usize = 64 << 10;

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use clsan_diagnostic::Diagnostic;
 use clsan_diagnostic::internal::catch_internal;
+use clsan_diagnostic::problem::types::Content;
 use clsan_ir::{EntityRef, EntryPoint, KernelInfo, Space};
 use clsan_os::arch::StandardFloats;
 use clsan_passes::{ObjectKind, PreparedKernel};
@@ -16,7 +17,7 @@ use crate::code::on_compiler_thread;
 use crate::error::LaunchError;
 use crate::exec::{Bindings, LAUNCH_LOCK};
 use crate::explain;
-use crate::launch::{self, KernelCache, LaunchContext};
+use crate::launch::{self, ArgumentTypes, KernelCache, LaunchContext};
 use crate::memory::Region;
 use crate::tiering::TierOverrides;
 
@@ -43,12 +44,20 @@ pub struct LinkedKernel {
     entry: EntryPoint,
     prepared: OnceLock<Result<PreparedKernel, LaunchError>>,
     usage: OnceLock<KernelUsage>,
+    types: OnceLock<ArgumentTypes>,
     cache: Mutex<KernelCache>,
 }
 
 impl LinkedKernel {
     pub(super) fn new(linked: Arc<LinkedModule>, entry: EntryPoint) -> Self {
-        Self { linked, entry, prepared: OnceLock::new(), usage: OnceLock::new(), cache: Mutex::default() }
+        Self {
+            linked,
+            entry,
+            prepared: OnceLock::new(),
+            usage: OnceLock::new(),
+            types: OnceLock::new(),
+            cache: Mutex::default(),
+        }
     }
 
     pub fn info(&self) -> &KernelInfo {
@@ -84,6 +93,16 @@ impl LinkedKernel {
                 indirect: (prepared.usage.unknown_object.reads, prepared.usage.unknown_object.writes),
             }
         })
+    }
+
+    /// The `type-mismatch`, if the kernel computes with these bits of an argument as another type than the host's.
+    pub fn check_value(&self, index: usize, content: &Content, bits: u64) -> Option<Diagnostic> {
+        let prepared = self.prepared().ok()?;
+        self.types(prepared).check_value(self.info(), prepared, index, content, bits)
+    }
+
+    fn types(&self, prepared: &PreparedKernel) -> &ArgumentTypes {
+        self.types.get_or_init(|| ArgumentTypes::new(self.info(), prepared))
     }
 
     /// The kernel's whole program, for [`super::decode_binary`].
@@ -145,7 +164,9 @@ impl LinkedKernel {
             let prepared = self.prepared()?;
             let bindings = &Bindings::new(module, variables, prepared, launch)
                 .ok_or_else(|| LaunchError::Resource("there is no memory for its arguments".into()))?;
-            let context = LaunchContext { info: self.info(), module, variables, prepared, launch, bindings, overrides };
+            let types = self.types(prepared);
+            let context =
+                LaunchContext { info: self.info(), module, variables, prepared, types, launch, bindings, overrides };
             launch::run(context, &mut self.cache.lock(), device)
         });
         let outcome = result

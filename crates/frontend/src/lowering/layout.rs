@@ -9,7 +9,11 @@ pub fn opaque() -> Arc<Layout> {
 }
 
 pub fn pointer(pointee: Option<String>) -> Arc<Layout> {
-    Arc::new(Layout { name: format!("{}*", pointee.as_deref().unwrap_or("void")), size: 8, shape: Shape::Pointer })
+    Arc::new(Layout {
+        name: format!("{}*", pointee.as_deref().unwrap_or("void")),
+        size: 8,
+        shape: Shape::Pointer(None),
+    })
 }
 
 pub fn vector(element: Arc<Layout>, lanes: u64, size: u64) -> Arc<Layout> {

@@ -110,7 +110,7 @@ fn layout(ty: Type, depth: usize) -> Layout {
         CXType_Char_U..=CXType_UInt128 => Shape::Integer { signed: false },
         CXType_Char_S..=CXType_Int128 | CXType_Enum => Shape::Integer { signed: true },
         CXType_Float..=CXType_LongDouble | CXType_Half | CXType_Float16 => Shape::Float,
-        CXType_Pointer | CXType_LValueReference | CXType_RValueReference => Shape::Pointer,
+        CXType_Pointer | CXType_LValueReference | CXType_RValueReference => Shape::Pointer(None),
         CXType_Vector | CXType_ExtVector => {
             let (element, lanes) = elements();
             Shape::Vector { element, lanes }

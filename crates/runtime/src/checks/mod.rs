@@ -12,6 +12,7 @@ pub mod host_pointer;
 pub mod image_format;
 mod leak;
 pub mod portability;
+pub mod types;
 
 use crate::Call;
 use crate::objects::{Argument, Kernel};

@@ -7,7 +7,7 @@ use clsan_os::guard;
 use parking_lot::Mutex;
 
 use super::{Enqueue, TransferEnd};
-use crate::checks::{conflicts, early_use};
+use crate::checks::{conflicts, early_use, types};
 use crate::memory::{MapAccess, Mapping, Mappings, Permissions, Span, Storage};
 use crate::objects::{Memory, block};
 use crate::order::Task;
@@ -99,9 +99,14 @@ impl Enqueue {
         if !submission.waits_on_user_event() {
             mapping.revoke_host_access(self.call.stack, Denial::Unmapped);
         }
+        let content =
+            mapping.is_writable().then(|| types::content_at(self.call, mapping.address, mapping.span.bytes()));
         submission.submit(move |task| {
             let _object = object;
             run_unmap(task, &storage, &mapping);
+            if let Some(content) = content {
+                TransferEnd::device(storage, mapping.span).record_write(task.call, content);
+            }
         })
     }
 }

@@ -38,18 +38,24 @@ pub fn create_memory(
         Contents::Uninit => Placement::Owned(allocate(None)?),
         Contents::Copy(source) => {
             let storage = allocate(None)?;
-            TransferEnd::host(call, source, image.as_ref()).copy_now(&TransferEnd::device(storage.clone(), whole));
+            let from = TransferEnd::host(call, source, image.as_ref());
+            let to = TransferEnd::device(storage.clone(), whole);
+            from.copy_now(&to);
+            from.record_copy(call, &to);
             Placement::Owned(storage)
         }
         Contents::Host(start) => {
-            let TransferEnd { endpoint, span, .. } = TransferEnd::host(call, Span { start, ..whole }, image.as_ref());
+            let TransferEnd { endpoint, span, content, .. } =
+                TransferEnd::host(call, Span { start, ..whole }, image.as_ref());
             match endpoint {
                 Endpoint::Device(storage) if span.start + size <= storage.allocation().size() => {
                     Placement::Alias(storage, span.start)
                 }
                 Endpoint::Host(borrowed) => {
                     borrowed.watch_for_free();
-                    Placement::Owned(allocate(Some(borrowed))?)
+                    let storage = allocate(Some(borrowed))?;
+                    TransferEnd::device(storage.clone(), whole).record_write(call, content);
+                    Placement::Owned(storage)
                 }
                 // The pointer is invalid, and has been reported.
                 _ => Placement::Owned(allocate(None)?),

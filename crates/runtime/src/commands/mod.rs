@@ -12,7 +12,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use clsan_diagnostic::problem::host::{Access, AllocationKind, BlockFamily};
-use clsan_engine::Allocation;
+use clsan_diagnostic::problem::kernel::{Writer, WritingCommand};
+use clsan_engine::{Allocation, Write};
 pub use launch::choose_group_size;
 pub use map::NotMapped;
 pub use memory::{Contents, create_memory, free_block};
@@ -53,6 +54,7 @@ impl Enqueue {
             from.check(task, Access::Read);
             to.check(task, Access::Write);
             from.copy_to(&to);
+            from.record_copy(task.call, &to);
         })
     }
 
@@ -97,6 +99,7 @@ impl Enqueue {
         submission.submit(move |task| {
             to.check(task, Access::Write);
             to.fill(&pattern());
+            to.record_write(task.call, to.content.clone());
         })
     }
 
@@ -122,6 +125,11 @@ impl Enqueue {
                 let footprint = Footprint::of(Span::linear(view.range()), Access::Write);
                 conflicts::check_device_access(&view.storage, task, &[footprint]);
                 view.storage.allocation().mark_uninit(view.range());
+                let writer = Writer {
+                    command: WritingCommand::Discard(task.call.name.into()),
+                    stack: task.call.stack.resolve(),
+                };
+                view.storage.allocation().record_write(Write { range: view.range(), writer, content: None });
             }
         })
     }

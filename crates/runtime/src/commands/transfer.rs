@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use clsan_diagnostic::Kind;
 use clsan_diagnostic::problem::host::Access;
-use clsan_engine::SharedBytes;
+use clsan_diagnostic::problem::kernel::{Writer, WritingCommand};
+use clsan_diagnostic::problem::types::Content;
+use clsan_engine::{SharedBytes, Write};
 use clsan_os::guard::{self, UnprotectScope};
 
 use crate::checks::host_pointer::{self, RequiredRange};
-use crate::checks::{conflicts, early_use};
+use crate::checks::{conflicts, early_use, types};
 use crate::memory::borrowed::BorrowedHostMemory;
 use crate::memory::{Footprint, OpenStorage, Span, Storage, chunks, host, note_command_write, registry};
 use crate::objects::{ImageLayout, Memory};
@@ -32,6 +34,8 @@ pub struct TransferEnd {
     /// Keeps the object alive until the command has run.
     object: Option<Arc<Memory>>,
     watch: Option<early_use::TransferWatch>,
+    /// The type of host memory, or of the pattern that device memory is filled with.
+    pub(super) content: Option<Content>,
 }
 
 /// A [`TransferEnd`] that a running command has opened.
@@ -55,13 +59,18 @@ impl OpenEnd {
 
 impl TransferEnd {
     pub(crate) fn device(storage: Arc<Storage>, span: Span) -> Self {
-        Self { endpoint: Endpoint::Device(storage), span, object: None, watch: None }
+        Self { endpoint: Endpoint::Device(storage), span, object: None, watch: None, content: None }
     }
 
     /// Bytes of a memory object, counted from its start.
     pub fn object(memory: Arc<Memory>, span: Span) -> Self {
         let end = Self::device(memory.view.storage.clone(), span.moved(memory.view.offset));
         Self { object: Some(memory), ..end }
+    }
+
+    /// Notes that the pattern to fill this end with was read from these bytes of the host.
+    pub fn with_pattern_from(self, call: Call, address: usize, size: usize) -> Self {
+        Self { content: types::content_at(call, address, size), ..self }
     }
 
     /// Checks and resolves the bytes at a pointer that the program gave. `image` is the image whose pixels they hold.
@@ -72,7 +81,7 @@ impl TransferEnd {
     /// Like [`Self::host`], for bytes that start at an origin after `pointer`.
     pub fn host_from(call: Call, pointer: usize, span: Span, image: Option<&ImageLayout>) -> Self {
         let wanted = span.hull();
-        let invalid = Self { endpoint: Endpoint::Invalid, span, object: None, watch: None };
+        let invalid = Self { endpoint: Endpoint::Invalid, span, object: None, watch: None, content: None };
         if wanted.is_empty() || host_pointer::check_is_handle(call, pointer) {
             return invalid;
         }
@@ -90,13 +99,14 @@ impl TransferEnd {
             return invalid;
         }
         let range = wanted.start..wanted.end.min(object.bounds.end).max(wanted.start);
-        Self::borrow(call, range, object, span)
+        let content = image.is_none().then(|| types::host_content(call, &object, &range)).flatten();
+        Self { content, ..Self::borrow(call, range, object, span) }
     }
 
     /// `range` is the part of `span` that lies inside `object`.
     pub(super) fn borrow(call: Call, range: Range<usize>, object: host::HostObject, span: Span) -> Self {
         let endpoint = Endpoint::Host(BorrowedHostMemory::new(call.stack, range, object));
-        Self { endpoint, span, object: None, watch: None }
+        Self { endpoint, span, object: None, watch: None, content: None }
     }
 
     /// Registers the access of a command that is being enqueued. Unless it blocks, the memory is watched until the host
@@ -216,6 +226,25 @@ impl TransferEnd {
             }
         }
         to.close_written(&target);
+    }
+
+    /// Records a call as the writer of this end, if it is device memory.
+    pub(crate) fn record_write(&self, call: Call, content: Option<Content>) {
+        if let Endpoint::Device(storage) = &self.endpoint {
+            let writer = Writer { command: WritingCommand::Transfer(call.name.into()), stack: call.stack.resolve() };
+            let content = content.filter(|_| self.span.is_contiguous());
+            storage.allocation().record_write(Write { range: self.span.hull(), writer, content });
+        }
+    }
+
+    /// Passes on the type of this end, after a call has copied it to another.
+    pub(crate) fn record_copy(&self, call: Call, to: &TransferEnd) {
+        let Endpoint::Device(storage) = &self.endpoint else { return to.record_write(call, self.content.clone()) };
+        let range = self.span.start..self.span.hull().end.min(storage.allocation().size());
+        match &to.content {
+            Some(target) => types::check_read_back(storage.allocation(), range, target),
+            None => to.record_write(call, storage.allocation().content(&range)),
+        }
     }
 
     /// Repeats a pattern along each row.

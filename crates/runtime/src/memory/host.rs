@@ -108,11 +108,15 @@ fn placed(variable: &Arc<Variable>, base: usize) -> PlacedVariable {
 }
 
 fn stack_variable(frame: &StackFrame, address: usize) -> Option<PlacedVariable> {
-    type Variables = Arc<[Arc<Variable>]>;
-    static BY_CALL: LazyLock<Mutex<FxHashMap<usize, Variables>>> = LazyLock::new(Mutex::default);
     if !findings::is_enabled(Kind::HostOverflow) {
         return None;
     }
+    frame_variables(frame).filter(|(bounds, _)| bounds.contains(&address)).max_by_key(|(bounds, _)| bounds.end)
+}
+
+pub(super) fn frame_variables(frame: &StackFrame) -> impl Iterator<Item = PlacedVariable> {
+    type Variables = Arc<[Arc<Variable>]>;
+    static BY_CALL: LazyLock<Mutex<FxHashMap<usize, Variables>>> = LazyLock::new(Mutex::default);
     let known = BY_CALL.lock().get(&frame.pc).cloned();
     let variables = known.unwrap_or_else(|| {
         let answer = modules::frame_at(frame.pc).map(|call| clsan_ipc::frame_variables(&call)).unwrap_or_default();
@@ -120,13 +124,15 @@ fn stack_variable(frame: &StackFrame, address: usize) -> Option<PlacedVariable> 
         BY_CALL.lock().insert(frame.pc, variables.clone());
         variables
     });
-    let candidates = variables.iter().filter_map(|variable| match variable.base {
-        Base::CallFrame => Some(placed(variable, frame.end)),
-        Base::StackPointer => Some(placed(variable, frame.stack_pointer)),
-        Base::FramePointer => Some(placed(variable, frame.frame_pointer)),
-        Base::Module => None,
-    });
-    candidates.filter(|(bounds, _)| bounds.contains(&address)).max_by_key(|(bounds, _)| bounds.end)
+    (0..variables.len()).filter_map(move |index| {
+        let base = match variables[index].base {
+            Base::CallFrame => frame.end,
+            Base::StackPointer => frame.stack_pointer,
+            Base::FramePointer => frame.frame_pointer,
+            Base::Module => return None,
+        };
+        Some(placed(&variables[index], base))
+    })
 }
 
 fn static_variable(address: usize, load_bias: usize) -> Option<PlacedVariable> {
@@ -183,7 +189,7 @@ impl HostObject {
         }
     }
 
-    fn variable(&self) -> Option<&Variable> {
+    pub(super) fn variable(&self) -> Option<&Variable> {
         match &self.class {
             StorageClass::Stack { variable, .. } | StorageClass::Static { variable, .. } => variable.as_deref(),
             _ => None,

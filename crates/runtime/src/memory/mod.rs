@@ -8,6 +8,7 @@ mod footprint;
 mod history;
 pub(crate) mod host;
 pub(crate) mod host_access;
+pub(crate) mod host_type;
 mod mapping;
 pub(crate) mod redzone;
 pub(crate) mod registry;

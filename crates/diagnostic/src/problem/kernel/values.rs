@@ -27,6 +27,8 @@ pub struct UninitRead {
     pub run: Range<u64>,
     /// `None` on the line of the use.
     pub place: Option<Location>,
+    /// The command that discarded those bytes, or else the last that wrote others of the buffer.
+    pub writer: Option<Box<super::LastWrite>>,
 }
 
 /// A use that is reported when its value is uninitialised.

@@ -10,6 +10,7 @@ mod overrun;
 mod printf;
 mod race;
 mod values;
+mod writer;
 
 use super::dialect::ESIMD;
 use super::{Dialect, Note, Text, counted};
@@ -73,8 +74,8 @@ impl Context<'_> {
             StalePixel { name, written_as, is_own, write, .. } => {
                 race::stale_pixel(name, written_as.as_ref(), is_own.0, write)
             }
-            Uninit(origin, used) => values::uninit(origin, used, self.execution.is_esimd),
             Stale(name, object, read) => openmp::stale(name, object, read),
+            Uninit(origin, used) => values::uninit(origin, used, self.execution.is_esimd, self.dialect),
             Arithmetic { fault, used_at } => {
                 values::arithmetic(fault).with(used_at.as_ref(), |text, place| text.related("used here", place))
             }

@@ -54,7 +54,7 @@ fn for_type(kernel: &Field, host: &Field) -> String {
         format!(
             "the size of `bool` is up to each compiler, and `cl_bool` has 4 bytes; make `{name}` a `cl_int` and an `int`"
         )
-    } else if either(&|layout| layout.shape == Shape::Pointer) {
+    } else if either(&|layout| matches!(layout.shape, Shape::Pointer(_))) {
         format!("a host pointer means nothing to a kernel; keep an index in `{name}`, and pass the data as an argument")
     } else if either(&|layout| unsized_names.contains(&layout.name.as_str())) {
         format!("the size of `size_t` and its kin depends on the machine; make `{name}` a `cl_ulong` and a `ulong`")

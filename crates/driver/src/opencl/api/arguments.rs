@@ -8,6 +8,7 @@ use clsan_diagnostic::{Kind, Shape};
 use clsan_engine::image::{ImageKind, order};
 use clsan_engine::{ImageAccess, Parameter, ParameterKind, Space};
 use clsan_runtime::checks::arguments::{argument_info, send_mismatched_layout};
+use clsan_runtime::checks::types;
 use clsan_runtime::findings::detail;
 use clsan_runtime::handles::{self, Object};
 use clsan_runtime::memory::classify_pointer;
@@ -66,7 +67,9 @@ impl<'a> ArgumentSlot<'a> {
             let error = error!(CL_INVALID_ARG_VALUE, "{} is a value, but is given a memory object", name());
             self.mismatch(error).help(CHECK_ORDER).tolerate(api.call());
         }
-        value.list("arg_value", size).map(Argument::Value).map_err(bad_pointer)
+        let bytes = value.list("arg_value", size).map_err(bad_pointer)?;
+        types::check_value(|| api.call(), self.kernel, self.index as usize, value.address(), &bytes);
+        Ok(Argument::Value(bytes))
     }
 
     fn size_advice(&self, expected: usize, size: usize) -> String {

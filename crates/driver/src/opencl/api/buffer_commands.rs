@@ -106,8 +106,9 @@ commands! {
     ) {
         let buffer = enqueue::buffer(enqueue, buffer)?;
         let span = check_range(&buffer, "buffer", offset, size)?;
-        let pattern = read_pattern(pattern, pattern_size, offset, size)?;
-        Ok(enqueue.fill(TransferEnd::object(buffer, span), pattern))
+        let bytes = read_pattern(pattern, pattern_size, offset, size)?;
+        let to = TransferEnd::object(buffer, span).with_pattern_from(enqueue.call, pattern.address(), pattern_size);
+        Ok(enqueue.fill(to, bytes))
     }
 
     #[command(CL_COMMAND_UNMAP_MEM_OBJECT)]

@@ -7,6 +7,7 @@ pub mod guard;
 pub mod heap;
 pub mod own_work;
 pub mod pages;
+pub mod python_buffer;
 pub mod shared_memory;
 pub mod stack;
 pub mod tool_output;

@@ -1,0 +1,70 @@
+//! Memory that is used as another type than the one that it has.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Detail, Kind, Location, Number, Stack};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum TypeProblem {
+    /// A kernel computes with memory, or with an argument that is passed by value, as `read`.
+    Computed { content: Content, read: Number, reader: Detail<KernelUse>, example: Detail<Example> },
+    /// What a kernel wrote is copied into the host's `target`, which has another type.
+    ReadBack { content: Content, target: Content, example: Detail<Example> },
+}
+
+impl TypeProblem {
+    pub fn kind(&self) -> Kind {
+        Kind::TypeMismatch
+    }
+}
+
+/// The numbers that some memory holds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Content {
+    pub number: Number,
+    pub source: ContentSource,
+    /// The call that passed the host's memory, or that launched the kernel.
+    pub call: Detail<Stack>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ContentSource {
+    /// A host variable that holds the numbers or points to them.
+    Variable {
+        name: Arc<str>,
+        declared: Detail<Option<Arc<Location>>>,
+    },
+    /// A Python object, such as a NumPy array.
+    Python,
+    Kernel(Detail<Arc<KernelUse>>),
+}
+
+/// A kernel's read or write through one of its parameters.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KernelUse {
+    pub kernel: String,
+    pub parameter: String,
+    pub is_by_value: bool,
+    /// As the parameter's declaration spells it, such as `float4`.
+    pub type_name: Option<String>,
+    pub place: Location,
+}
+
+/// The bits of one value as it was written, and those that are read at the same address.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Example {
+    pub written: u64,
+    pub read: u64,
+}
+
+impl Example {
+    /// The first of the words that [`Number::is_evident`] has seen whose value does not survive.
+    pub fn among(words: &[u64], written: Number, read: Number) -> Self {
+        let mut misread = words.iter().filter(|&&word| written.value(word) != read.value(word));
+        // A small integer survives in the low half of a wider one, and it is the high half that is wrong.
+        let first = words.iter().copied().find(|&word| word != 0).unwrap_or(0);
+        misread.next().map_or(Self { written: first, read: first >> 32 }, |&word| Self { written: word, read: word })
+    }
+}

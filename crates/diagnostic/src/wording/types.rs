@@ -1,0 +1,109 @@
+//! The text of each [`TypeProblem`].
+
+use super::Text;
+use crate::problem::types::{Content, ContentSource, Example, KernelUse, TypeProblem};
+use crate::{Number, Stack};
+
+/// A type's name in OpenCL C, and in NumPy.
+fn names(number: Number) -> (&'static str, &'static str) {
+    match number {
+        Number::Half => ("half", "float16"),
+        Number::Float => ("float", "float32"),
+        Number::Double => ("double", "float64"),
+        Number::Int => ("int", "int32"),
+        Number::Uint => ("uint", "uint32"),
+        Number::Long => ("long", "int64"),
+        Number::Ulong => ("ulong", "uint64"),
+    }
+}
+
+/// The name that the owner of some content has for a type.
+fn name_for(content: &Content, number: Number) -> &'static str {
+    if content.source == ContentSource::Python { names(number).1 } else { names(number).0 }
+}
+
+fn show(number: Number, bits: u64) -> String {
+    match number {
+        Number::Half | Number::Float => format!("{:?}", number.value(bits) as f32),
+        Number::Double => format!("{:?}", number.value(bits)),
+        Number::Ulong => bits.to_string(),
+        Number::Long => (bits as i64).to_string(),
+        Number::Int | Number::Uint => number.value(bits).to_string(),
+    }
+}
+
+fn example_note(example: &Example, written: Number, read: Number) -> String {
+    let [meant, seen] = [show(written, example.written), show(read, example.read)];
+    let verb = match written.size().cmp(&read.size()) {
+        std::cmp::Ordering::Less => "and its neighbour are",
+        std::cmp::Ordering::Equal => "is",
+        std::cmp::Ordering::Greater => "is split, and one part is",
+    };
+    format!("the value {meant} {verb} read as {seen}")
+}
+
+pub(super) fn text(problem: &TypeProblem, launch: Option<&Stack>) -> Text {
+    match problem {
+        TypeProblem::Computed { content, read, reader, example } => computed(content, *read, reader)
+            .note(example_note(example, content.number, *read))
+            .with(launch, |text, launch| text.note_at("launched", launch, "")),
+        TypeProblem::ReadBack { content, target, example } => {
+            let written = names(content.number).0;
+            let held = name_for(target, target.number);
+            let wanted = name_for(target, content.number);
+            let (noun, help) = match &target.source {
+                ContentSource::Variable { name, .. } => (format!("`{name}`, which holds"), "declare it with"),
+                _ => ("an array of".into(), "create the array with the `dtype`"),
+            };
+            let text = Text::new(format!("a kernel's `{written}` results are copied into {noun} `{held}`"));
+            origin(origin(text, content), target)
+                .note(example_note(example, content.number, target.number))
+                .help(format!("a copy converts nothing; {help} `{wanted}`, or make the kernel write that type"))
+        }
+    }
+}
+
+fn computed(content: &Content, read: Number, reader: &KernelUse) -> Text {
+    let KernelUse { kernel, parameter, is_by_value, type_name, place } = reader;
+    let written = name_for(content, content.number);
+    let wanted = name_for(content, read);
+    let [in_kernel, read_name] = [content.number, read].map(|number| names(number).0);
+    let reads = format!("kernel `{kernel}` computes with `{parameter}` as `{read_name}`");
+    let or_declare = format!("or declare `{parameter}` with `{in_kernel}`");
+    let (subject, help) = match &content.source {
+        ContentSource::Kernel(_) => {
+            let text = Text::new(format!("a kernel's `{written}` results are computed with as `{read_name}`"));
+            let help = format!("convert the values where they are written, {or_declare}");
+            return origin(text.label(reads), content).help(help);
+        }
+        ContentSource::Variable { name, .. } => {
+            (format!("`{name}` holds `{written}`"), format!("give `{name}` the type `{wanted}`, {or_declare}"))
+        }
+        ContentSource::Python if *is_by_value => {
+            (format!("the argument is `{written}`"), format!("pass `numpy.{wanted}(...)`, {or_declare}"))
+        }
+        ContentSource::Python => {
+            (format!("the array holds `{written}`"), format!("pass `array.astype(numpy.{wanted})`, {or_declare}"))
+        }
+    };
+    let help = match content.number == Number::Half && type_name.as_deref() == Some("float16") {
+        true => format!("OpenCL's `float16` is a vector of 16 `float`; declare `{parameter}` with `half`"),
+        false => format!("the bytes are passed as they are, and nothing converts them; {help}"),
+    };
+    let text = Text::new(format!("{subject}, but a kernel computes with it as `{read_name}`"));
+    origin(text.label(format!("passed as `{written}`")).related(reads, place), content).help(help)
+}
+
+fn origin(text: Text, content: &Content) -> Text {
+    match &content.source {
+        ContentSource::Variable { name, declared } => {
+            text.with(declared.as_deref(), |text, place| text.note_at(format!("`{name}` is declared"), place, ""))
+        }
+        ContentSource::Python => text,
+        ContentSource::Kernel(writer) => {
+            let KernelUse { kernel, parameter, place, .. } = &*writer.0;
+            text.related(format!("kernel `{kernel}` writes `{parameter}` as `{}`", names(content.number).0), place)
+                .note_at(format!("`{kernel}` was launched"), &content.call.0, "")
+        }
+    }
+}

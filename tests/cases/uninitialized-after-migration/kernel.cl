@@ -1,0 +1,3 @@
+kernel void count(global const int *marks, global int *total) {
+    if (marks[get_global_id(0)]) atomic_inc(total); // expect: uninitialized
+}
