@@ -198,7 +198,13 @@ impl<'a> Collector<'a> {
         let repeat_of = diagnostic.repeat_of.take().map(|first| self.finding(*first).0);
         let stops_launch = diagnostic.stops_launch;
         let (finding, memory) = self.finding(diagnostic);
-        Some(Candidate { finding, causes, repeat_of, memory, stops_launch })
+        (!policy::libraries::is_bit_cast(&finding)).then_some(Candidate {
+            finding,
+            causes,
+            repeat_of,
+            memory,
+            stops_launch,
+        })
     }
 
     /// Also returns the note that describes the memory concerned.

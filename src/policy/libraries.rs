@@ -1,7 +1,7 @@
 //! What libraries do on purpose, and their users can neither see nor repair.
 
 use clsan_diagnostic::problem::host::HostProblem;
-use clsan_diagnostic::{Diagnostic, Kind, Problem, Site, Stack};
+use clsan_diagnostic::{Diagnostic, Finding, Kind, Problem, Site, Stack};
 use clsan_os::library;
 
 use crate::symbolize::{Modules, frame_filter, stacks};
@@ -30,6 +30,12 @@ pub fn is_intended(diagnostic: &Diagnostic, modules: &mut Modules) -> bool {
         Kind::Leak => caller(stack).is_some_and(|module| is_opencv(module) || is_dpctl(module)),
         _ => false,
     }
+}
+
+/// `__builtin_bit_cast` compiles to the same code as a cast of a pointer, and only its source line tells them apart.
+pub fn is_bit_cast(finding: &Finding) -> bool {
+    let line = finding.location.as_ref().and_then(|place| place.source.as_deref());
+    finding.kind == Kind::TypeMismatch && line.is_some_and(|line| line.contains("bit_cast"))
 }
 
 /// The module that made the OpenCL call.

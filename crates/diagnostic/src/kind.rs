@@ -16,6 +16,7 @@ pub enum Kind {
     AccessMode,
     ImageBounds,
     ImageMismatch,
+    AddressSpace,
     TypeMismatch,
     DataRace,
     AsyncCopy,
@@ -67,16 +68,15 @@ pub enum Group {
 
 impl Kind {
     #[rustfmt::skip]
-    pub const ALL: [Self; 36] = {
+    pub const ALL: [Self; 38] = {
         use Kind::*;
         [
             OutOfBounds, UseAfterFree, NullDereference, HostPointer, Misaligned, AccessMode, ImageBounds,
-            ImageMismatch, TypeMismatch,
-            DataRace, AsyncCopy, Uninitialized, DivisionByZero, UndefinedArithmetic, FloatException,
-            ImageFormat,
-            HostOverflow, HostUseAfterFree, InvalidHandle, Mapping, MissingSync, LayoutMismatch, ArgumentMismatch,
-            ApiError, BuildError, Leak, Portability, BarrierDivergence, Assertion, Hang, HostCrash, Unsupported,
-            FormatMismatch, InternalError, CaptureByReference, CommaVector, HostCall,
+            ImageMismatch, AddressSpace, TypeMismatch, DataRace, AsyncCopy, Uninitialized, DivisionByZero,
+            UndefinedArithmetic, FloatException, ImageFormat, HostOverflow, HostUseAfterFree, InvalidHandle, Mapping,
+            MissingSync, LayoutMismatch, ArgumentMismatch, ApiError, BuildError, Leak, Portability, BarrierDivergence,
+            Assertion, Hang, HostCrash, Unsupported, FormatMismatch, InternalError, CaptureByReference, CommaVector,
+            HostCall,
         ]
     };
 
@@ -85,7 +85,7 @@ impl Kind {
         use Kind::*;
         match self {
             OutOfBounds | UseAfterFree | NullDereference | HostPointer | Misaligned | AccessMode | ImageBounds
-            | ImageMismatch | TypeMismatch => Some(Group::Memory),
+            | ImageMismatch | AddressSpace | TypeMismatch => Some(Group::Memory),
             DataRace | AsyncCopy => Some(Group::Races),
             Uninitialized => Some(Group::Uninit),
             DivisionByZero | UndefinedArithmetic => Some(Group::Arithmetic),

@@ -53,6 +53,6 @@ pub use op::{
     Atomic, AtomicOp, Binary, Cast, Collective, Compare, DeviceCheck, ExecutionScope, ImageQuery, MemFlags, Op,
     Precondition, PrintfArgument, Query, ReduceOp, RuntimeCall, SyncOp, TexelType, Unary, memory_model, named_barrier,
 };
-pub use source_loc::{SourceFile, SourceLoc, SourceLocs};
+pub use source_loc::{SourceFile, SourceLoc, SourceLocs, SourceRange};
 pub use types::{Space, Type};
 pub use verify::{VerifyError, verify};

@@ -6,7 +6,9 @@ use clsan_diagnostic::Layout;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use crate::{EntityRef, Function, FunctionId, KernelInfo, SourceLocId, SourceLocs, Space, SubObjectId, VariableId};
+use crate::{
+    EntityRef, Function, FunctionId, KernelInfo, SourceLocId, SourceLocs, SourceRange, Space, SubObjectId, VariableId,
+};
 
 /// A global or an `alloca`. Kernels cannot recurse, so a private variable has one static slot in each work-item.
 #[derive(Clone, Debug)]
@@ -22,6 +24,8 @@ pub struct Variable {
     pub initial: Vec<u8>,
     pub relocations: Vec<Relocation>,
     pub role: VariableRole,
+    /// The block that declares a private variable, in unoptimised code.
+    pub scope: Option<SourceRange>,
 }
 
 /// What a variable stands for. Only ESIMD kernels have any but plain ones.
@@ -43,7 +47,18 @@ impl Variable {
     pub fn new(name: impl Into<String>, space: Space, size: u64, align: u64) -> Self {
         let loc = SourceLocId::default();
         let role = VariableRole::Plain;
-        Self { name: name.into(), space, size, align, loc, layout: None, initial: vec![], relocations: vec![], role }
+        Self {
+            name: name.into(),
+            space,
+            size,
+            align,
+            loc,
+            layout: None,
+            initial: vec![],
+            relocations: vec![],
+            role,
+            scope: None,
+        }
     }
 }
 
@@ -81,10 +96,16 @@ pub enum SubObjectKind {
     Field(String),
     /// An inner array of a multi-dimensional array.
     Row,
+    /// An inner array whose elements are arrays too.
+    Plane,
     /// The range of a SYCL accessor along this dimension.
     Range(u8),
     /// The empty bounds of a pointer to a variable whose function has returned.
     Expired,
+    /// The empty bounds of an access to a variable from outside its block.
+    OutOfScope,
+    /// The empty bounds of an access through a pointer to another address space than its object's.
+    WrongSpace,
 }
 
 impl SubObject {
@@ -96,6 +117,9 @@ impl SubObject {
 impl SubObjectId {
     /// The one [`SubObjectKind::Expired`], which is not stored in [`Module::sub_objects`].
     pub const EXPIRED: Self = Self((1 << crate::abi::sub_object_tag::SHIFT) - 1);
+    /// Likewise the one [`SubObjectKind::OutOfScope`] and the one [`SubObjectKind::WrongSpace`].
+    pub const OUT_OF_SCOPE: Self = Self(Self::EXPIRED.0 - 1);
+    pub const WRONG_SPACE: Self = Self(Self::EXPIRED.0 - 2);
 }
 
 /// A kernel. Its function takes one value for each parameter; a parameter passed by value arrives as a pointer to
@@ -122,7 +146,14 @@ pub struct Module {
 impl Module {
     pub fn sub_object(&self, id: SubObjectId) -> &SubObject {
         static EXPIRED: SubObject = SubObject::unnamed(SubObjectKind::Expired, 0, 1);
-        if id == SubObjectId::EXPIRED { &EXPIRED } else { &self.sub_objects[id.index()] }
+        static OUT_OF_SCOPE: SubObject = SubObject::unnamed(SubObjectKind::OutOfScope, 0, 1);
+        static WRONG_SPACE: SubObject = SubObject::unnamed(SubObjectKind::WrongSpace, 0, 1);
+        match id {
+            SubObjectId::EXPIRED => &EXPIRED,
+            SubObjectId::OUT_OF_SCOPE => &OUT_OF_SCOPE,
+            SubObjectId::WRONG_SPACE => &WRONG_SPACE,
+            _ => &self.sub_objects[id.index()],
+        }
     }
 
     pub fn add_function(&mut self, function: Function) -> FunctionId {

@@ -111,10 +111,18 @@ impl SourceLocs {
         moved
     }
 
-    /// `id` and the calls that led to it, without those in a library's headers.
+    /// `id` and the calls that led to it.
+    pub fn frames(&self, id: SourceLocId) -> impl Iterator<Item = SourceLocId> {
+        std::iter::successors(Some(id), |&inner| self.get(inner).caller)
+    }
+
+    /// Whether it is outside the headers of libraries.
+    pub fn is_users(&self, id: SourceLocId) -> bool {
+        is_users_source(&self.file(id).name)
+    }
+
     fn user_frames(&self, id: SourceLocId) -> impl Iterator<Item = SourceLocId> {
-        let frames = std::iter::successors(Some(id), |&inner| self.get(inner).caller);
-        frames.filter(|&frame| is_users_source(&self.file(frame).name))
+        self.frames(id).filter(|&frame| self.is_users(frame))
     }
 
     /// The user's calls that led to the [`Self::location`] of `id`, innermost first.
@@ -151,4 +159,20 @@ fn clones_share_earlier_locations_and_keep_later_ones_apart() {
     assert_eq!(one.location(first).source.as_deref(), Some("one"));
     assert_eq!(one.location(third).source.as_deref(), Some("three"));
     assert_eq!(other.location(fourth).source, None);
+}
+
+/// Part of a file, from one line and column to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourceRange {
+    pub file: u32,
+    pub first: (u32, u32),
+    pub last: (u32, u32),
+}
+
+impl SourceRange {
+    /// An unknown column may be any of its line.
+    pub fn may_contain(&self, &SourceLoc { file, line, column, .. }: &SourceLoc) -> bool {
+        let is_on_its_lines = (self.first.0..=self.last.0).contains(&line);
+        file == self.file && ((self.first..=self.last).contains(&(line, column)) || column == 0 && is_on_its_lines)
+    }
 }

@@ -7,6 +7,7 @@ use clsan_ir::{Constant, EntityRef, KernelInfo, Module, SourceLocId, SourceLocs,
 use rustc_hash::FxHashSet;
 
 use crate::site::OverflowSites;
+use crate::canonicalise::Casts;
 use crate::{Code, Usage};
 
 /// The padding between private variables, so that a pointer just past one is not inside the next.
@@ -46,6 +47,7 @@ pub struct PreparedKernel {
     /// The sync points that work-items may reach in different iterations of a loop.
     pub divergent_sync_points: FxHashSet<SourceLocId>,
     pub invalid_atomics: Vec<(SourceLocId, InvalidAtomic)>,
+    pub casts: Casts,
     pub is_sycl: bool,
     /// See [`clsan_ir::KernelInfo::has_one_memory_order`].
     pub has_one_memory_order: bool,
@@ -87,7 +89,7 @@ impl PreparedKernel {
             ObjectKind::Private { variable, offset, size }
         }));
         let private_bytes = end.next_multiple_of(8);
-        let (usage, divergent_sync_points, invalid_atomics, interleaved, overflow_sites) = Default::default();
+        let (usage, casts, divergent_sync_points, invalid_atomics, interleaved, overflow_sites) = Default::default();
         let is_sycl = info.is_some_and(|info| info.is_sycl);
         let is_esimd = info.is_some_and(KernelInfo::is_esimd);
         let is_vector = |&index: &u32| match objects[index as usize] {
@@ -106,6 +108,7 @@ impl PreparedKernel {
             usage,
             divergent_sync_points,
             invalid_atomics,
+            casts,
             is_sycl,
             has_one_memory_order: info.is_some_and(|info| info.has_one_memory_order()),
             is_esimd,

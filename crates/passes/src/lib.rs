@@ -36,13 +36,16 @@ pub use variant::{Tier, TrackingFlags, Variant};
 /// `entry` is a kernel's function, or a constructor.
 pub fn prepare(module: &Module, entry: FunctionId) -> PreparedKernel {
     let info = module.kernels.iter().find(|kernel| kernel.function == entry).map(|kernel| &kernel.info);
-    let (mut code, locs) = canonicalise::inline(module, entry);
+    let (mut code, locs, casts) = canonicalise::inline(module, entry);
     let signed_results = analysis::overflow::take_nsw(&mut code);
     code.rewrite_body(|body, _| canonicalise::if_convert_after_shuffles(module, body));
     if let Some(info) = info.filter(|info| info.is_esimd()) {
         code.rewrite_body(|body, _| canonicalise::resolve_addresses(body, module, info));
     }
     let mut kernel = PreparedKernel::new(module, code, locs, info);
+    // An optimiser changes the types of accesses itself.
+    kernel.casts =
+        if info.is_some_and(|info| !info.is_optimised && !info.is_esimd()) { casts } else { Default::default() };
     let sub_groups = info.and_then(|info| info.required_sub_groups);
     kernel.code.rewrite(|function, _, _| canonicalise::fold_sub_group_size(function, sub_groups));
     if kernel.is_sycl {

@@ -12,11 +12,41 @@ pub enum TypeProblem {
     Computed { content: Content, read: Number, reader: Detail<KernelUse>, example: Detail<Example> },
     /// What a kernel wrote is copied into the host's `target`, which has another type.
     ReadBack { content: Content, target: Content, example: Detail<Example> },
+    /// A variable is accessed as a type that the aliasing rules forbid, and as `other` too.
+    Aliased {
+        variable: String,
+        declared: Detail<Declaration>,
+        cast: VariableAccess,
+        other: Detail<(VariableAccess, Location)>,
+    },
+    /// An access needs more alignment than its variable is declared with.
+    UnderAligned { variable: String, declared: Detail<Declaration>, needed: u32 },
+    /// A kernel writes through one argument and reads the same bytes through another, which it may assume it does not.
+    Overlap { write: Detail<KernelUse>, read: Detail<KernelUse>, names: [String; 2], is_constant: bool },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Declaration {
+    pub type_name: String,
+    pub align: u64,
+    pub place: Location,
+}
+
+/// An integer has no known signedness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct VariableAccess {
+    pub writes: bool,
+    pub is_float: bool,
+    pub size: u64,
 }
 
 impl TypeProblem {
     pub fn kind(&self) -> Kind {
-        Kind::TypeMismatch
+        match self {
+            Self::UnderAligned { .. } => Kind::Portability,
+            Self::Overlap { .. } => Kind::ArgumentMismatch,
+            _ => Kind::TypeMismatch,
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! The text of each [`TypeProblem`].
 
 use super::Text;
-use crate::problem::types::{Content, ContentSource, Example, KernelUse, TypeProblem};
-use crate::{Number, Stack};
+use crate::problem::types::{Content, ContentSource, Declaration, Example, KernelUse, TypeProblem, VariableAccess};
+use crate::{Detail, Number, Stack};
 
 /// A type's name in OpenCL C, and in NumPy.
 fn names(number: Number) -> (&'static str, &'static str) {
@@ -59,6 +59,42 @@ pub(super) fn text(problem: &TypeProblem, launch: Option<&Stack>) -> Text {
             origin(origin(text, content), target)
                 .note(example_note(example, content.number, target.number))
                 .help(format!("a copy converts nothing; {help} `{wanted}`, or make the kernel write that type"))
+        }
+        TypeProblem::Aliased { variable, declared, cast, other: Detail((other, place)) } => {
+            let describe = |access: &VariableAccess| {
+                let verb = if access.writes { "written" } else { "read" };
+                let integer = super::integer_name(8 * access.size);
+                match Number::float(access.size).filter(|_| access.is_float) {
+                    Some(number) => format!("{verb} as `{}`", names(number).0),
+                    None => format!("{verb} as `{integer}` or `u{integer}`"),
+                }
+            };
+            Text::new(format!("`{variable}` is {}, which breaks the aliasing rules", describe(cast)))
+                .related(format!("it is {} here", describe(other)), place)
+                .note_at(format!("`{variable}` is declared as `{}`", declared.type_name), &declared.place, "")
+                .note("a compiler may assume that accesses of different types touch different memory, and reorder them")
+                .help("use a union, or convert values with `as_type` or `bit_cast`; only bytes may alias other types")
+        }
+        TypeProblem::UnderAligned { variable, declared, needed } => {
+            let Declaration { type_name, align, place } = &declared.0;
+            Text::new(format!("an access needs `{variable}` to be aligned to {needed} bytes, which is not promised"))
+                .note_at(
+                    format!("`{variable}` is declared as `{type_name}`"),
+                    place,
+                    &format!(", which is aligned to {align}"),
+                )
+                .help(format!("declare it with `__attribute__((aligned({needed})))`"))
+        }
+        TypeProblem::Overlap { write, read, names: [written, other], is_constant } => {
+            let (promise, help) = match is_constant {
+                true => (format!("`{other}` is `constant`"), format!("declare `{other}` as `global`")),
+                false => ("`restrict` promises otherwise".into(), "remove `restrict`".into()),
+            };
+            Text::new(format!("`{written}` and `{other}` are given the same memory, though {promise}"))
+                .related(format!("kernel `{}` writes through `{written}` here", write.kernel), &write.place)
+                .related(format!("and reads the same bytes through `{other}` here"), &read.place)
+                .note("a device may give the read the value from before the write")
+                .help(format!("pass separate memory, or {help}"))
         }
     }
 }

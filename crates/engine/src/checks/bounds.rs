@@ -47,11 +47,14 @@ pub fn classify_access(
     // Whether to report the overrun against the sub-object. If not, the bounds of the whole object tell more.
     let is_to_blame = |id, start| match machine.run.module.sub_object(id).kind {
         SubObjectKind::Field(_) => start < object.size,
-        SubObjectKind::Row | SubObjectKind::Range(_) => is_inside,
-        SubObjectKind::Expired => true,
+        SubObjectKind::Row | SubObjectKind::Plane | SubObjectKind::Range(_) | SubObjectKind::WrongSpace => is_inside,
+        SubObjectKind::Expired | SubObjectKind::OutOfScope => true,
     };
     Some(match sub_object {
         _ if object.region().is_some_and(|region| region.released.is_some()) => AccessFault::Freed,
+        Some((SubObjectId::WRONG_SPACE, _)) if is_checked && is_inside => {
+            AccessFault::WrongSpace(machine.run.code.access_site(access.site).space)
+        }
         Some((id, start)) if is_checked && is_to_blame(id, start) => AccessFault::SubObject(id, start as i64),
         _ if !is_inside => AccessFault::Outside,
         _ if !is_allowed => AccessFault::Forbidden,
@@ -82,8 +85,11 @@ impl BoundsCheck {
         let kind = match (fault, &machine.object(object).backing) {
             (_, Backing::Host(..)) => Kind::HostPointer,
             (_, Backing::Nowhere(_)) if base < NULL_LIMIT => Kind::NullDereference,
-            (AccessFault::Freed | AccessFault::SubObject(SubObjectId::EXPIRED, _), _) => Kind::UseAfterFree,
+            (AccessFault::Freed | AccessFault::SubObject(SubObjectId::EXPIRED | SubObjectId::OUT_OF_SCOPE, _), _) => {
+                Kind::UseAfterFree
+            }
             (AccessFault::Outside | AccessFault::SubObject(..), _) => Kind::OutOfBounds,
+            (AccessFault::WrongSpace(_), _) => Kind::AddressSpace,
             (AccessFault::Forbidden, _) => Kind::AccessMode,
             (AccessFault::Misaligned(_), _) => Kind::Misaligned,
         };

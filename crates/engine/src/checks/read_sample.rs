@@ -3,6 +3,7 @@
 use clsan_passes::Mode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::api::WorkItem;
 use crate::exec::{Aborted, AccessRequest, HookResult, Machine};
 
 const MAX_STEPS: u32 = 100_000;
@@ -15,7 +16,10 @@ const MAX_WRITE: u64 = 4096;
 pub struct ReadSample {
     /// By site and parameter: the addresses that were read.
     pub reads: FxHashMap<(u32, usize), FxHashSet<u64>>,
-    written: FxHashSet<u64>,
+    /// By two parameters: the sites at which a work-item wrote bytes through the first and read them through the second.
+    pub aliased: FxHashMap<[usize; 2], [u32; 2]>,
+    /// By word: its last writer, with the parameter and the site.
+    written: FxHashMap<u64, (WorkItem, usize, u32)>,
     steps: u32,
 }
 
@@ -25,10 +29,15 @@ impl ReadSample {
         let AccessRequest { site, pointer, bytes, .. } = request;
         if pointer.object < machine.run.prepared.parameters && machine.object(pointer.object).region().is_some() {
             let end = pointer.address.saturating_add(bytes.min(MAX_WRITE));
-            let mut words = pointer.address / WORD..end.div_ceil(WORD);
+            let words = pointer.address / WORD..end.div_ceil(WORD);
             if mode.writes() {
-                self.written.extend(words);
-            } else if !words.any(|word| self.written.contains(&word)) {
+                self.written.extend(words.map(|word| (word, (machine.item(), pointer.object, site))));
+            } else if let Some(&(item, object, write)) = words.into_iter().find_map(|word| self.written.get(&word)) {
+                // One byte of a word says nothing of the other.
+                if item == machine.item() && bytes >= WORD {
+                    self.aliased.entry([object, pointer.object]).or_insert([write, site]);
+                }
+            } else {
                 let reads = self.reads.entry((site, pointer.object)).or_default();
                 reads.extend(Some(pointer.address).filter(|_| reads.len() < MAX_READS_PER_SITE));
             }

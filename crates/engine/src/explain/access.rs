@@ -2,7 +2,7 @@
 
 use clsan_diagnostic::problem::kernel::{Accessor, Distance, InnerArray, KernelProblem, Offsets, Operation, Violation};
 use clsan_diagnostic::{Detail, Kind};
-use clsan_ir::{SubObject, SubObjectKind};
+use clsan_ir::{Space, SubObject, SubObjectKind};
 use clsan_passes::Mode;
 
 use super::{AccessFault, BadAccess, DiagnosticContext};
@@ -46,6 +46,14 @@ impl DiagnosticContext<'_> {
                 Violation::Forbidden { name, is_write_only: region.writable }
             }
             (AccessFault::Forbidden, _) => Violation::Constant(name),
+            (AccessFault::WrongSpace(space), backing) => {
+                let actual = match backing {
+                    Backing::Device(_) => Space::Global,
+                    Backing::Local(_) => Space::Local,
+                    _ => Space::Private,
+                };
+                Violation::WrongSpace(name, [space, actual].map(|space| space.name().into()))
+            }
             (AccessFault::Misaligned(align), _) => Violation::Misaligned { name, offset, align },
         };
         let operation = operation(access.mode, access.is_atomic);
@@ -72,6 +80,9 @@ impl DiagnosticContext<'_> {
             SubObjectKind::Range(dimension) => {
                 Violation::AccessorRange(name, Detail(self.accessor(access, dimension.into())))
             }
+            SubObjectKind::Plane => Violation::PlaneOverrun(distance(), name, array),
+            SubObjectKind::OutOfScope => Violation::UseAfterScope(name),
+            SubObjectKind::WrongSpace => unreachable!("it is a fault of its own"),
             SubObjectKind::Expired => Violation::UseAfterReturn(name),
         }
     }

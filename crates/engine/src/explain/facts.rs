@@ -21,6 +21,8 @@ pub enum AccessFault {
     /// Outside this sub-object, which starts this far into the object.
     SubObject(SubObjectId, i64),
     Forbidden,
+    /// The pointer names this address space, and its object is in another.
+    WrongSpace(clsan_ir::Space),
     /// The access needs this alignment.
     Misaligned(u64),
 }

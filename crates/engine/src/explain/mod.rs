@@ -2,12 +2,14 @@
 //! stands alone. `clsan_diagnostic::wording` makes its text.
 
 mod access;
+mod casts;
 mod facts;
 mod lanes;
 mod objects;
 mod race;
 mod values;
 
+pub use casts::casts;
 use clsan_diagnostic::problem::internal::Activity;
 use clsan_diagnostic::problem::kernel::{
     Binding, Execution, KernelProblem, LaunchProblem, LaunchRange, Scope, SyncKind, WorkItemId,

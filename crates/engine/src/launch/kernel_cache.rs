@@ -21,6 +21,9 @@ pub struct KernelCache {
     pub specialisations: Specialisations,
     pub profile: Profile,
     pub suspicions: super::types::Suspicions,
+    /// By host call: the launches whose arguments might have overlapped.
+    pub overlapping_launches: rustc_hash::FxHashMap<clsan_diagnostic::Stack, u64>,
+    pub has_reported_casts: bool,
 }
 
 /// The code of the optimised or the speculative tier.

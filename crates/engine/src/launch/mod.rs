@@ -2,6 +2,7 @@
 
 mod device;
 mod kernel_cache;
+mod overlap;
 mod prover;
 mod types;
 
@@ -61,13 +62,16 @@ impl<'a> LaunchContext<'a> {
 /// Runs the launch on the device if there is one and it can, and else on the CPU.
 pub fn run(context: LaunchContext, cache: &mut KernelCache, device: Option<&Device>) -> Result<Outcome, LaunchError> {
     let mut driver = LaunchDriver { context, cache, notices: Vec::new() };
-    let mismatches = driver.check_types()?;
+    let mismatches = driver.check_arguments()?;
     let mut outcome = match device {
         Some(device) => driver.run_on_device(device)?,
         None => driver.run_on_cpu(None)?,
     };
     checks::add_warnings(context.info, context.prepared, context.launch, &mut outcome.findings);
     outcome.findings.splice(..0, mismatches);
+    if !std::mem::replace(&mut driver.cache.has_reported_casts, true) {
+        outcome.findings.extend(crate::explain::casts(context.info, context.module, context.prepared, context.launch));
+    }
     context.types.record_writes(context);
     outcome.notices.append(&mut driver.notices);
     Ok(outcome)
@@ -80,10 +84,18 @@ struct LaunchDriver<'a> {
 }
 
 impl LaunchDriver<'_> {
-    fn check_types(&mut self) -> Result<Vec<Diagnostic>, LaunchError> {
+    /// Runs the checks that need a sample of the launch, if they have a suspicion.
+    fn check_arguments(&mut self) -> Result<Vec<Diagnostic>, LaunchError> {
         let context @ LaunchContext { types, launch, .. } = self.context;
         let suspects = types.suspects(launch.arguments, &mut self.cache.suspicions);
-        if suspects.is_empty() || !launch.options.checks.has(Group::Memory) {
+        let mut pairs = overlap::suspects(context);
+        if !pairs.is_empty() {
+            let count = self.cache.overlapping_launches.entry(launch.enqueued.clone()).or_default();
+            *count += 1;
+            pairs.retain(|_| count.is_power_of_two());
+        }
+        let has = |group| launch.options.checks.has(group);
+        if (suspects.is_empty() || !has(Group::Memory)) && (pairs.is_empty() || !has(Group::Host)) {
             return Ok(Vec::new());
         }
         for region in launch.arguments.iter().filter_map(Argument::region) {
@@ -91,7 +103,8 @@ impl LaunchDriver<'_> {
             let _ = region.allocation.sync_to_host(region.extent());
         }
         let sample = checks::sample_reads(self.start_baseline(context.baseline_variant())?).unwrap_or_default();
-        Ok(suspects.iter().filter_map(|suspect| types.confirm(context, &sample, suspect)).collect())
+        let mismatches = suspects.iter().filter_map(|suspect| types.confirm(context, &sample, suspect));
+        Ok(mismatches.chain(pairs.into_iter().filter_map(|pair| overlap::confirm(context, &sample, pair))).collect())
     }
 
     fn run_on_cpu(&mut self, last: Option<Attempted>) -> Result<Outcome, LaunchError> {

@@ -173,7 +173,7 @@ fn is_misuse(written: Number, TypedRead { number: read, uses, .. }: &TypedRead) 
     written.differs_from(*read) && means_number
 }
 
-fn kernel_use(info: &KernelInfo, prepared: &PreparedKernel, index: usize, loc: SourceLocId) -> KernelUse {
+pub(super) fn kernel_use(info: &KernelInfo, prepared: &PreparedKernel, index: usize, loc: SourceLocId) -> KernelUse {
     let parameter = &info.parameters[index];
     let is_by_value = matches!(parameter.kind, ParameterKind::Value { .. });
     let place = Some(prepared.locs.location(loc)).filter(|place| place.line != 0 && !is_by_value);

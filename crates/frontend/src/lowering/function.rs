@@ -17,6 +17,8 @@ pub struct Fixups {
     pub phi_args: FxHashMap<(BlockId, BlockId), Values>,
     /// The private variables whose lifetime starts on entry to the function.
     pub live_on_entry: Vec<VariableId>,
+    /// The declared private variables, each with the debug record of its scope.
+    pub scopes: Vec<(VariableId, u32)>,
     /// The first result of each vector load that may be narrowed to the lanes that are used.
     pub vector_loads: Vec<Value>,
 }

@@ -4,6 +4,7 @@ pub mod function;
 pub mod layout;
 mod narrow;
 pub mod rows;
+pub mod scopes;
 pub mod symbols;
 pub mod vector;
 

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use clsan_ir::graph::reverse_postorder;
-use clsan_ir::{BlockId, Cast, Constant, EntityRef, Function, Inst, MemFlags, Module, Op, Space, Value, VariableId};
+use clsan_ir::{
+    BlockId, Cast, Constant, EntityRef, Function, Inst, MemFlags, Module, Op, Space, Type, Value, VariableId,
+};
 use rustc_hash::FxHashMap;
 
 use crate::bounds::{fits, is_aligned};
@@ -24,6 +26,11 @@ impl KnownAddress {
     }
 }
 
+/// An access to a private variable through a pointer of such a type is never valid.
+fn is_in_other_space(ty: Type) -> bool {
+    matches!(ty, Type::Ptr(Space::Global | Space::Constant | Space::Local))
+}
+
 pub struct KnownAddresses(FxHashMap<Value, KnownAddress>);
 
 impl KnownAddresses {
@@ -32,6 +39,7 @@ impl KnownAddresses {
         for value in (0..function.value_count()).map(Value::new) {
             if let Some(Constant::Address(variable)) = function.constant(value)
                 && module.variables[variable.index()].space == Space::Private
+                && !is_in_other_space(function.ty(value))
             {
                 let bounds = 0..module.variables[variable.index()].size;
                 known.0.insert(value, KnownAddress { variable, offset: 0, bounds });
@@ -50,6 +58,7 @@ impl KnownAddresses {
         let from = self.get(*inst.args.first()?)?.clone();
         match inst.op {
             Op::PtrAdd => Some(KnownAddress { offset: from.offset.wrapping_add(function.bits(inst.args[1])?), ..from }),
+            Op::Cast(Cast::Bitcast) if is_in_other_space(function.ty(inst.results[0])) => None,
             Op::Cast(Cast::Bitcast) if function.ty(inst.results[0]).is_pointer() => Some(from),
             // Keeping the sub-object's bounds is conservative: at worst an access is checked at run time.
             Op::ContainerOf => Some(from),

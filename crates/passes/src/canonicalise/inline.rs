@@ -8,7 +8,9 @@ use clsan_ir::{
 use rustc_hash::FxHashMap;
 
 use super::expire::expire_returned_pointers;
-use super::{esimd, promote, simplify};
+use super::pointees::Pointees;
+use super::scopes::{DirectAccesses, expire_accesses};
+use super::{Casts, esimd, promote, simplify};
 use crate::analysis::waits::wait_loops;
 use crate::code::debug_verify;
 use crate::emit::{edge, rewrite_insts};
@@ -20,11 +22,13 @@ const TINY: usize = 30;
 /// Functions with barriers or waits must be inlined whatever their size. A kernel that outgrows this is not run.
 const MAX_SIZE: usize = 500_000;
 
-/// Also returns the module's source locations, with those of the inlined calls added.
-pub fn inline(module: &Module, entry: FunctionId) -> (Code, SourceLocs) {
+/// Also returns the module's source locations, with those of the inlined calls added, and the casts that promotion
+/// has hidden.
+pub fn inline(module: &Module, entry: FunctionId) -> (Code, SourceLocs, Casts) {
     let (order, calls) = callees_first(module, entry);
     let mut locs = module.locs.clone();
     let is_esimd = module.kernels.iter().any(|kernel| kernel.function == entry && kernel.info.is_esimd());
+    let mut casts = Casts::default();
     // Finished functions, and whether to inline them.
     let mut done: FxHashMap<FunctionId, (Function, bool)> = FxHashMap::default();
     for id in order {
@@ -32,8 +36,18 @@ pub fn inline(module: &Module, entry: FunctionId) -> (Code, SourceLocs) {
         expand_calls(&mut function, &done, &mut locs);
         debug_verify(&function);
         simplify(&mut function);
+        let mut direct = None;
         // One variable may hold the address of another.
-        while promote(module, &mut function) {
+        loop {
+            let pointees = Pointees::new(module, &function);
+            casts.add(module, &locs, &function, &pointees);
+            match &direct {
+                None => direct = Some(DirectAccesses::of(&function, &pointees)),
+                Some(direct) => expire_accesses(module, &locs, &mut function, &pointees, direct),
+            }
+            if !promote(module, &mut function) {
+                break;
+            }
             debug_verify(&function);
             simplify(&mut function);
         }
@@ -64,7 +78,7 @@ pub fn inline(module: &Module, entry: FunctionId) -> (Code, SourceLocs) {
         }
         functions.push(function);
     }
-    (Code { body: functions.remove(0), helpers: functions, sites: Sites::default() }, locs)
+    (Code { body: functions.remove(0), helpers: functions, sites: Sites::default() }, locs, casts)
 }
 
 /// The functions that `entry` reaches, and the number of calls to each.

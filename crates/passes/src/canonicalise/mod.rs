@@ -2,15 +2,19 @@
 //! access that can be invalid, so they can run before the checks are inserted.
 
 mod addresses;
+mod casts;
 mod esimd;
 mod expire;
 mod if_convert;
 mod inline;
+mod pointees;
 mod promote;
+mod scopes;
 mod simplify;
 mod ssa;
 
 pub use addresses::KnownAddresses;
+pub use casts::{Casts, Conflict, TypedAccess};
 use clsan_ir::abi::SubGroups;
 use clsan_ir::memory_model::{SCOPE_SUB_GROUP, SEQ_CST};
 use clsan_ir::{ExecutionScope, Function, Op, Query, SyncOp, Type};

@@ -141,7 +141,19 @@ fn is_in_bounds(evaluator: &Evaluator, block: BlockId, check: AccessCheck) -> Op
     };
     fits(&offset, size)?;
     offset.plus_constant(-i128::from(site.align_offset)).is_multiple_of(site.align.into()).then_some(())?;
-    let Some((_, size)) = sub_object_tag::split(body.bits(check.sub_object_tag)?) else { return Some(()) };
-    let start = evaluator.definition(check.sub_object_start).filter(|start| start.op == Op::Cast(Cast::Bitcast))?;
-    fits(&offset.minus(&evaluator.offset_in(object, start.args[0])), size)
+    // A sub-object inside another has the bounds of either, and the access must fit both.
+    let mut pending = vec![(check.sub_object_start, check.sub_object_tag)];
+    while let Some((start, tag)) = pending.pop() {
+        let start = evaluator.definition(start);
+        let Some(tag) = body.bits(tag) else {
+            let [start, tag] = [start?, evaluator.definition(tag)?];
+            (start.op == Op::Select && tag.op == Op::Select && start.args[0] == tag.args[0]).then_some(())?;
+            pending.extend([1, 2].map(|arm| (start.args[arm], tag.args[arm])));
+            continue;
+        };
+        let Some((_, size)) = sub_object_tag::split(tag) else { continue };
+        let start = start.filter(|start| start.op == Op::Cast(Cast::Bitcast))?;
+        fits(&offset.minus(&evaluator.offset_in(object, start.args[0])), size)?;
+    }
+    Some(())
 }

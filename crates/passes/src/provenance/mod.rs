@@ -7,6 +7,7 @@
 
 mod checks;
 mod container_of;
+mod spaces;
 
 pub use checks::check_parameter_access;
 use checks::compare_exchange_seeds;
@@ -28,6 +29,7 @@ const PROVENANCE_TYPES: [Type; 4] = [Type::RAW_PTR, Type::I64, Type::I64, Type::
 
 pub fn insert_checks(module: &Module, kernel: &mut PreparedKernel) {
     let mut code = kernel.code.clone();
+    let object_spaces = spaces::of_objects(module, kernel);
     code.rewrite(|function, sites, is_body| {
         let known = KnownAddresses::new(module, function);
         let seeds = compare_exchange_seeds(function);
@@ -35,6 +37,10 @@ pub fn insert_checks(module: &Module, kernel: &mut PreparedKernel) {
         let b = Builder::new(function, BlockId::ENTRY);
         Tracer { module, kernel, sites, b, known, seeds, provenances, integers }.run(is_body);
         simplify(function);
+        // ESIMD addresses memory by integers, whose space is only inferred.
+        if !kernel.is_esimd {
+            spaces::check(function, sites, &object_spaces);
+        }
     });
     kernel.code = code;
 }

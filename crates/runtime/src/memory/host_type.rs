@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use clsan_diagnostic::problem::types::{Content, ContentSource};
-use clsan_diagnostic::{Detail, Number};
+use clsan_diagnostic::{Detail, Frame, Number};
 use clsan_ipc::{TypedPart, Variable};
 use clsan_os::stack::Walk;
 use clsan_os::{guard, python_buffer};
@@ -24,7 +24,9 @@ pub fn content(stack: StackId, object: &HostObject, bytes: &Range<usize>) -> Opt
     /// By the call and the address. Finding a pointer takes a walk of the stack.
     static POINTERS: LazyLock<Mutex<FxHashMap<(StackId, usize), Found>>> = LazyLock::new(Mutex::default);
     let call = stack.resolve();
-    let (number, source) = if call.0.first().is_some_and(|frame| frame.is_script()) {
+    let is_from_pyopencl = call.0.first().is_some_and(Frame::is_script)
+        && call.0.iter().any(|frame| !frame.is_script() && frame.module.contains("pyopencl"));
+    let (number, source) = if is_from_pyopencl {
         (python_buffer::item_type(bytes)?, ContentSource::Python)
     } else if let Some(variable) = object.variable() {
         let offset = bytes.start.checked_sub(object.bounds.start)? as u64;

@@ -28,6 +28,8 @@ pub enum Violation {
     Overrun(Distance, ObjectName, Detail<Offsets>),
     /// Inside a multidimensional array, but outside the row that the pointer came from.
     RowOverrun(Distance, ObjectName, Detail<InnerArray>),
+    /// The same for an inner array whose elements are arrays.
+    PlaneOverrun(Distance, ObjectName, Detail<InnerArray>),
     /// Inside a struct, but outside the array member that the pointer came from.
     FieldOverrun { distance: Distance, field: String, record: String, array: Detail<InnerArray> },
     /// Inside a SYCL buffer, but outside its accessor's range.
@@ -36,6 +38,10 @@ pub enum Violation {
     Freed(ObjectName, Detail<Stack>),
     /// In a private variable whose function has returned.
     UseAfterReturn(ObjectName),
+    /// In a private variable whose block has ended.
+    UseAfterScope(ObjectName),
+    /// Through a pointer to the first of these address spaces, in an object of the second.
+    WrongSpace(ObjectName, [String; 2]),
     /// A write to constant memory or to an argument that is passed by value.
     Constant(ObjectName),
     /// Against the flags that the memory was created with.

@@ -39,6 +39,14 @@ impl Context<'_> {
                 let text = Text::new(format!("{} a row of {name}", outside(distance)));
                 inner_array(text, row, |last| format!("keep the last index from 0 to {last}, or make the rows longer"))
             }
+            Violation::PlaneOverrun(distance, name, plane) => {
+                let text = Text::new(format!("{} a plane of {name}", outside(distance)));
+                let text = inner_array(text, plane, |last| {
+                    format!("keep the middle index from 0 to {last}, or give each plane more rows")
+                });
+                let row = plane.element_size.max(1);
+                text.label(format!("row {} of {}", plane.offset.div_euclid(row as i64), plane.size / row))
+            }
             Violation::FieldOverrun { distance, field, record, array } => {
                 let text = Text::new(format!("{} `{field}`, an array inside `{record}`", outside(distance)));
                 let note = format!("`{field}` has {}", bytes(array.size));
@@ -55,6 +63,16 @@ impl Context<'_> {
             Violation::UseAfterReturn(name) => Text::new(format!("{access} in {name}, whose function has returned"))
                 .label("the pointer has outlived its variable")
                 .help("let the caller declare the variable and pass its address, or return a struct by value"),
+            Violation::UseAfterScope(name) => Text::new(format!("{access} in {name}, whose block has ended"))
+                .label("the pointer has outlived its variable")
+                .help("declare the variable in a block that holds every use of the pointer"),
+            Violation::WrongSpace(name, [pointer, actual]) => {
+                Text::new(format!("{access} through a pointer to {pointer} memory, but {name} is in {actual} memory"))
+                    .label(format!("a GPU looks for this address in {pointer} memory"))
+                    .help(format!(
+                        "a cast moves no data; give the pointer the {actual} address space, or the generic one"
+                    ))
+            }
             Violation::Constant(name) => Text::new(format!("{access} in {name}, which is constant"))
                 .help("copy it into private or global memory to change it"),
             Violation::Forbidden { name, is_write_only } => {

@@ -28,6 +28,7 @@ impl Context<'_> {
             .or_else(|| overrun.size_in_elements())
             .or_else(|| overrun.smaller_struct())
             .or_else(|| overrun.smaller_type())
+            .or_else(|| overrun.swapped_axes())
             .or_else(|| overrun.oversized_range([first, last]).filter(|_| !range.is_target_region))
             .or_else(|| overrun.multidimensional_array())
             .or_else(|| overrun.vector_access(self.dialect))
@@ -119,6 +120,26 @@ impl<'a> Overrun<'a> {
             format!(
                 "the range is {} larger than {name}{rounded}; return early when `get_global_id({axis}) >= {length}`",
                 end - length
+            )
+        })
+    }
+
+    /// There is one work-item for each element, but the index of a row runs up to the length of a row.
+    fn swapped_axes(&self) -> Option<String> {
+        let (&[first, second] | &[first, second, 1]) = &self.range.in_source_order(&self.range.global)[..] else {
+            return None;
+        };
+        let short = first.min(second);
+        let long = first.max(second);
+        let last_row = (long - 1).checked_mul(long)?;
+        (1 < short
+            && short < long
+            && self.length == self.range.items
+            && self.wanted.checked_sub(last_row) == Some(short))
+        .then(|| {
+            format!(
+                "the accesses fit {short} rows of {long} elements whose row and column are swapped; \
+                 launch with {second} x {first}, or swap the two ids"
             )
         })
     }

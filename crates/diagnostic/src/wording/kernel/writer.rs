@@ -15,7 +15,9 @@ pub fn add(text: Text, write: &LastWrite, object: &MemoryObject, run: &Range<u64
             .related(format!("`{}` discarded the contents here", dialect.call(call)), &writer.stack)
             .help(format!("keep the contents, or write {name} again before this launch")),
         WritingCommand::Transfer(call) => {
-            let covered = format!("bytes {} to {}", bytes.start, bytes.end - 1);
+            // An unmap, or a copy of unwritten bytes, covers more than it writes.
+            let is_exact = !bytes.contains(&run.start);
+            let covered = if is_exact { format!("bytes {} to {}", bytes.start, bytes.end - 1) } else { "to it".into() };
             text.related(format!("`{}` last wrote {covered} here", dialect.call(call)), &writer.stack)
         }
         WritingCommand::Launch { kernel, dimensions, global } => {

@@ -9,6 +9,7 @@ use clsan_ir::{SourceLoc, SourceLocId, SourceLocs};
 use rustc_hash::FxHashMap;
 
 use super::{LlvmModule, Node, StructType};
+use crate::lowering::scopes::Scopes;
 use crate::lowering::{MAX_DEPTH, layout};
 
 pub struct DebugInfo<'a> {
@@ -19,6 +20,7 @@ pub struct DebugInfo<'a> {
     scopes: FxHashMap<u32, (u32, Option<Arc<str>>)>,
     locs: FxHashMap<u32, SourceLocId>,
     layouts: FxHashMap<u32, Arc<Layout>>,
+    pub blocks: Scopes,
     /// The names and nodes of the fields of all structs and classes, once one was needed.
     field_index: OnceCell<FxHashMap<FieldKey, Vec<(String, u32)>>>,
 }
@@ -35,8 +37,8 @@ struct FieldKey {
 
 impl<'a> DebugInfo<'a> {
     pub fn new(input: &'a LlvmModule<'a>, sources: &'a BTreeMap<String, String>) -> Self {
-        let (files, scopes, locs, layouts, field_index) = Default::default();
-        Self { input, sources, files, scopes, locs, layouts, field_index }
+        let (files, scopes, locs, layouts, blocks, field_index) = Default::default();
+        Self { input, sources, files, scopes, locs, layouts, blocks, field_index }
     }
 
     fn file(&mut self, locs: &mut SourceLocs, node: &Node) -> Option<u32> {
@@ -68,6 +70,10 @@ impl<'a> DebugInfo<'a> {
             self.scope(locs, if node.kind == "DILocation" { node.reference("scope").unwrap_or(id) } else { id });
         let [line, column] = ["line", "column"].map(|key| node.number(key).unwrap_or(0) as u32);
         let loc = locs.add(SourceLoc { file, line, column, function, caller: None, lanes: None });
+        if let Some(scope) = node.reference("scope").filter(|_| node.kind == "DILocation") {
+            let parent = |id| Some(self.input.node(id)).filter(|node| node.kind != "DISubprogram")?.reference("scope");
+            self.blocks.add(scope, locs.get(loc), parent);
+        }
         self.locs.insert(id, loc);
         loc
     }

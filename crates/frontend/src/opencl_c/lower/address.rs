@@ -4,6 +4,7 @@ use clsan_diagnostic::{Layout, Shape};
 use clsan_ir::{Container, EntityRef, Op, SubObject, SubObjectId, SubObjectKind, Value};
 
 use super::{Lowering, Result, Symbol};
+use crate::lowering::rows::Subscript;
 use crate::opencl_c::llvm::{Cursor, Gep, Operand, StructType, Ty, Typed};
 
 impl<'a> Lowering<'a, '_, '_> {
@@ -90,38 +91,45 @@ impl<'a> Lowering<'a, '_, '_> {
     fn note_subscript(&mut self, Gep { pointee, base, indices }: &Gep<'a>) -> Result<()> {
         // `arrayidx` is clang's name for the result of a subscript.
         let is_subscript = self.result_name.starts_with("arrayidx");
-        let Ty::Array(_, part) = pointee else { return Ok(()) };
+        let &Ty::Array(length, ref part) = pointee else { return Ok(()) };
         let Some(index) = indices.last().filter(|_| is_subscript) else { return Ok(()) };
-        if indices.len() == 2 && !matches!(**part, Ty::Array(..)) {
-            return self.note_element(base, pointee, index);
+        let gives_array = indices.len() != 2 || matches!(**part, Ty::Array(..));
+        if gives_array {
+            self.subscripts.arrays.insert(self.result_name);
+            self.subscripts.rows.extend((index.signed() != Some(0)).then_some(self.result_name));
         }
-        self.subscripts.rows.extend((index.signed() != Some(0)).then_some(self.result_name));
-        Ok(())
-    }
-
-    fn note_element(&mut self, base: &Typed<'a>, row: &Ty, index: &Typed<'a>) -> Result<()> {
-        let Ty::Array(length @ 1.., element) = row else { return Ok(()) };
-        let is_row = match base.operand {
-            Operand::Local(name) => self.subscripts.rows.contains(name),
-            _ => self.is_folded_row(base, row),
-        };
-        if !is_row || index.signed().is_some_and(|index| (index as u64) < *length) {
+        if indices.len() != 2 {
             return Ok(());
         }
-        let id = self.cx.module.add_sub_object(SubObject::unnamed(SubObjectKind::Row, row.size(), element.size()));
-        let operands = [self.scalar(base)?, self.scalar(index)?];
-        self.subscripts.add_element(&mut self.b, self.result_name, id, operands, element.size());
+        let name = if let Operand::Local(name) = base.operand { Some(name) } else { None };
+        let is_inner = match name {
+            Some(name) if gives_array => self.subscripts.arrays.contains(name),
+            Some(name) => self.subscripts.rows.contains(name),
+            None => self.folded_inner_array(base, pointee).is_some_and(|offset| gives_array || offset > 0),
+        };
+        let may_leave = length > 0 && index.signed().is_none_or(|index| index as u64 >= length);
+        let kind = if gives_array { SubObjectKind::Plane } else { SubObjectKind::Row };
+        let bounds = SubObject::unnamed(kind, pointee.size(), part.size());
+        let bounds = (is_inner && may_leave).then(|| self.cx.module.add_sub_object(bounds));
+        let subscript = Subscript { name: self.result_name, base: name, bounds, size: part.size(), gives_array };
+        if self.subscripts.is_bounded(&subscript) {
+            let operands = [self.scalar(base)?, self.scalar(index)?];
+            self.subscripts.add(&mut self.b, subscript, operands);
+        }
         Ok(())
     }
 
-    /// LLVM folds a constant `getelementptr` to a row of a global table into a plain address.
-    fn is_folded_row(&self, base: &Typed, row: &Ty) -> bool {
-        let Some((layout, 1..)) = self.position_in_global(base) else { return false };
+    /// LLVM folds a constant `getelementptr` to an inner array of a global table into a plain address. Gives its offset.
+    fn folded_inner_array(&self, base: &Typed, array: &Ty) -> Option<u64> {
+        let (layout, offset) = self.position_in_global(base)?;
         let parts = std::iter::successors(Some(layout), |layout| match &layout.shape {
             Shape::Array { element, .. } => Some(&**element),
             _ => None,
         });
-        parts.skip(1).any(|part| matches!(part.shape, Shape::Array { .. }) && part.size == row.size())
+        parts
+            .skip(1)
+            .any(|part| matches!(part.shape, Shape::Array { .. }) && part.size == array.size())
+            .then_some(offset)
     }
 
     /// The value of a pointer that is about to be used for an access of this type.

@@ -101,6 +101,9 @@ impl<'a> Lowering<'a, '_, '_> {
                 definitions.insert(placeholder, defined.filter(|&value| value != placeholder).unwrap_or_else(zero));
             }
         }
+        for &(variable, scope) in &self.fixups.scopes {
+            self.cx.module.variables[variable.index()].scope = self.cx.debug.blocks.range(scope);
+        }
         // A definition may be another placeholder.
         let chain = |value| std::iter::successors(Some(value), |value| definitions.get(value).copied());
         self.fixups.apply(&mut self.b, |value| chain(value).take(definitions.len() + 1).last().unwrap_or(value));

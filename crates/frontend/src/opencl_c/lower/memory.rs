@@ -144,6 +144,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let Some(id) = self.variable_named(name) else { return };
         let Variable { space: Space::Private, size, .. } = self.cx.module.variables[id.index()] else { return };
         self.cx.describe_variable(id, debug);
+        self.fixups.scopes.extend(self.cx.input.node(debug).reference("scope").map(|scope| (id, scope)));
         // A parameter is declared after it got its value.
         if self.cx.input.node(debug).field("arg").is_none() {
             // A jump can skip a declaration, so the lifetime starts on entry too, unless the variable is so large

@@ -6,6 +6,7 @@ use spirv::Op;
 
 use super::operand::NOT_AN_INTEGER;
 use super::{Expression, Lowered, Lowering, Result};
+use crate::lowering::rows::Subscript;
 use crate::spirv::read::{Id, Kind, Ty};
 
 impl<'a> Lowering<'a, '_, '_> {
@@ -131,14 +132,25 @@ impl<'a> Lowering<'a, '_, '_> {
         let Kind::Array(element, length) = &pointee.kind else { return Ok(()) };
         let Some(&last) = indices.last().filter(|_| self.unoptimised) else { return Ok(()) };
         let constant = self.input.number(last);
-        let gives_row = indices.len() == 1 || indices.len() == 2 && matches!(element.kind, Kind::Array(..));
-        let may_leave = *length > 0 && constant.is_none_or(|index| index >= *length);
-        if gives_row {
+        let gives_array = indices.len() == 1 || indices.len() == 2 && matches!(element.kind, Kind::Array(..));
+        if gives_array {
+            self.subscripts.arrays.insert(result);
             self.subscripts.rows.extend((constant != Some(0)).then_some(result));
-        } else if indices.len() == 2 && may_leave && self.subscripts.rows.contains(&base) {
-            let id = self.cx.module.add_sub_object(SubObject::unnamed(SubObjectKind::Row, pointee.size, element.size));
+        }
+        if indices.len() != 2 {
+            return Ok(());
+        }
+        let (kind, inner) = match gives_array {
+            true => (SubObjectKind::Plane, &self.subscripts.arrays),
+            false => (SubObjectKind::Row, &self.subscripts.rows),
+        };
+        let may_leave = *length > 0 && constant.is_none_or(|index| index >= *length);
+        let bounds = SubObject::unnamed(kind, pointee.size, element.size);
+        let bounds = (may_leave && inner.contains(&base)).then(|| self.cx.module.add_sub_object(bounds));
+        let subscript = Subscript { name: result, base: Some(base), bounds, size: element.size, gives_array };
+        if self.subscripts.is_bounded(&subscript) {
             let operands = [self.pointer(base)?, self.scalar(last)?];
-            self.subscripts.add_element(&mut self.b, result, id, operands, element.size);
+            self.subscripts.add(&mut self.b, subscript, operands);
         }
         Ok(())
     }

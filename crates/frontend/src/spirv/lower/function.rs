@@ -137,6 +137,9 @@ impl<'a, 'm, 's> Lowering<'a, 'm, 's> {
         self.collect_phi_args();
         let exits = std::mem::take(&mut self.exits);
         self.store_phi_sources(&exits)?;
+        for &(variable, scope) in &self.fixups.scopes {
+            self.cx.module.variables[variable.index()].scope = self.cx.debug.blocks.range(scope);
+        }
         self.fixups.apply(&mut self.b, |value| value);
         Ok(())
     }

@@ -90,7 +90,15 @@ fn describe<'a>(cx: &mut ModuleContext<'a, '_>, symbol: &str, entry: &'a Definit
         let name = name.map_or_else(numbered, |name| source_name(name, kind));
         let type_name = format!("{}{star}", spelling.as_deref().unwrap_or("void"));
         let is_volatile = input.decoration(id, Decoration::Volatile).is_some();
-        Parameter { type_name, is_volatile, layout, location: location.clone(), ..Parameter::new(name, kind) }
+        let is_restrict = input.has_attribute(id, spirv::FunctionParameterAttribute::NoAlias);
+        Parameter {
+            type_name,
+            is_restrict,
+            is_volatile,
+            layout,
+            location: location.clone(),
+            ..Parameter::new(name, kind)
+        }
     });
     let parameters = parameters.collect();
     let size =

@@ -197,6 +197,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let Some(variable) = pointer.and_then(|pointer| self.private_variable(pointer)) else { return };
         let Some(record) = DebugInst::find(self.input, debug) else { return };
         self.cx.describe_variable(variable, record);
+        self.fixups.scopes.extend(record.id(5).filter(|_| self.unoptimised).map(|scope| (variable, scope)));
         // A parameter is declared after it got its value, and an optimiser moves declarations.
         let is_first_block = self.b.block == BlockId::new(1);
         if self.unoptimised && !record.is_parameter() && !is_first_block {

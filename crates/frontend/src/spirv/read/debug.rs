@@ -10,6 +10,7 @@ pub use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
 use spirv::Op;
 
 use super::{ExtInstSet, Id, Instruction, SpirvModule};
+use crate::lowering::scopes::Scopes;
 use crate::lowering::{MAX_DEPTH, layout};
 
 /// The extended instruction set that holds the debug information.
@@ -82,6 +83,16 @@ impl<'a> DebugInst<'a> {
         if self.flavour == Flavour::Shader200 { self.id(7).unwrap_or(0) } else { self.literal(7) }
     }
 
+    /// The scope around one that is inside a function.
+    fn outer_scope(self) -> Option<Id> {
+        match self.op? {
+            DebugOp::DebugLexicalBlock => self.id(3),
+            DebugOp::DebugLexicalBlockDiscriminator => self.id(2),
+            DebugOp::DebugTypeTemplate => self.id(0),
+            _ => None,
+        }
+    }
+
     /// The members of a `DebugTypeComposite`.
     fn members(self) -> impl Iterator<Item = Self> {
         (9..self.operands.len()).filter_map(move |index| self.reference(index))
@@ -116,6 +127,7 @@ pub struct DebugInfo<'a> {
     files: FxHashMap<Id, u32>,
     scopes: FxHashMap<Id, Scope>,
     calls: FxHashMap<Id, SourceLocId>,
+    pub blocks: Scopes,
     layouts: FxHashMap<Id, Arc<Layout>>,
     /// The records of all structs and classes by their size, once one was needed.
     structs: Option<FxHashMap<u64, Vec<DebugInst<'a>>>>,
@@ -125,8 +137,8 @@ pub struct DebugInfo<'a> {
 
 impl<'a> DebugInfo<'a> {
     pub fn new(input: &'a SpirvModule<'a>) -> Self {
-        let (files, scopes, calls, layouts) = Default::default();
-        Self { input, files, scopes, calls, layouts, structs: None, parameters: None }
+        let (files, scopes, calls, blocks, layouts) = Default::default();
+        Self { input, files, scopes, calls, blocks, layouts, structs: None, parameters: None }
     }
 
     fn file(&mut self, locs: &mut SourceLocs, id: Id) -> u32 {
@@ -137,12 +149,8 @@ impl<'a> DebugInfo<'a> {
 
     fn scope(&mut self, id: Id) -> Scope {
         let input = self.input;
-        let outward = std::iter::successors(DebugInst::find(input, id), |record| match record.op? {
-            DebugOp::DebugLexicalBlock => record.reference(3),
-            DebugOp::DebugLexicalBlockDiscriminator => record.reference(2),
-            DebugOp::DebugTypeTemplate => record.reference(0),
-            _ => None,
-        });
+        let outward =
+            std::iter::successors(DebugInst::find(input, id), |record| DebugInst::find(input, record.outer_scope()?));
         let scope = self.scopes.entry(id).or_insert_with(|| {
             let mut scope = Scope::default();
             for record in outward.take(MAX_DEPTH) {
@@ -178,7 +186,10 @@ impl<'a> DebugInfo<'a> {
             return caller.unwrap_or_default();
         }
         let file = self.file(locs, file);
-        locs.add(SourceLoc { file, line, column, function: scope.function, caller, lanes: None })
+        let loc = SourceLoc { file, line, column, function: scope.function, caller, lanes: None };
+        let parent = |id| DebugInst::find(self.input, id)?.outer_scope();
+        at.scope.into_iter().for_each(|scope| self.blocks.add(scope, &loc, parent));
+        locs.add(loc)
     }
 
     /// The call site in a `DebugInlinedAt`.

@@ -273,7 +273,10 @@ impl<'a> SpirvModule<'a> {
     }
 
     pub fn is_by_value(&self, parameter: Id) -> bool {
-        let by_value = [spirv::FunctionParameterAttribute::ByVal as u32];
-        self.decorations(parameter, Decoration::FuncParamAttr as u32).any(|attribute| attribute == by_value)
+        self.has_attribute(parameter, spirv::FunctionParameterAttribute::ByVal)
+    }
+
+    pub fn has_attribute(&self, parameter: Id, wanted: spirv::FunctionParameterAttribute) -> bool {
+        self.decorations(parameter, Decoration::FuncParamAttr as u32).any(|attribute| attribute == [wanted as u32])
     }
 }
