@@ -98,6 +98,7 @@ fn fold(function: &mut Function, aliases: &mut Aliases) -> bool {
         let end = &b.function.block(block).end;
         let taken = match (end, end.operands().first().and_then(|&value| b.bits(aliases.get(value)))) {
             (Terminator::Branch(..), Some(holds)) => usize::from(holds == 0),
+            (Terminator::Switch(_, cases, _), _) if cases.is_empty() => 0,
             (Terminator::Switch(_, cases, _), Some(value)) => {
                 cases.iter().position(|&case| case == value).unwrap_or(cases.len())
             }
