@@ -60,6 +60,12 @@ impl Variable {
             scope: None,
         }
     }
+
+    /// The space that pointers to it must name, or `Generic` for any. A private temporary may stand for one of SPIR-V's
+    /// built-in variables, which DPC++ reads as global memory.
+    pub fn required_space(&self) -> Space {
+        if self.space == Space::Private && self.name.is_empty() { Space::Generic } else { self.space }
+    }
 }
 
 /// A pointer within a variable's initial value.

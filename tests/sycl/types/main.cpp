@@ -1,17 +1,7 @@
-// Memory that is reached as another type, through another address space, or after its block.
+// Memory that is reached as another type, through another address space, or after its block. FIXED repairs it.
 #include <sycl/sycl.hpp>
 
 #include <vector>
-
-#ifdef FIXED
-constexpr auto space = sycl::access::address_space::generic_space;
-using Sample = float;
-constexpr int rows = 3;
-#else
-constexpr auto space = sycl::access::address_space::global_space;
-using Sample = int;
-constexpr int rows = 4;
-#endif
 
 struct Flags {
     unsigned low : 4, high : 12;
@@ -23,7 +13,13 @@ struct Reset {
     ~Reset() { *target = 0; }
 };
 
-int main() {
+template <bool fixed> class Mistakes;
+
+template <bool fixed> int run() {
+    using Space = sycl::access::address_space;
+    using Sample = std::conditional_t<fixed, float, int>;
+    constexpr auto space = fixed ? Space::generic_space : Space::global_space;
+    constexpr int rows = fixed ? 3 : 4;
     constexpr size_t count = 8;
     sycl::queue queue{sycl::property::queue::in_order()};
     float *data = sycl::malloc_device<float>(count, queue);
@@ -33,26 +29,24 @@ int main() {
 
     queue.submit([&](sycl::handler &handler) {
         sycl::local_accessor<int> tally(count, handler);
-        handler.parallel_for<class Mistakes>(sycl::nd_range<1>(count, count), [=](sycl::nd_item<1> item) {
+        handler.parallel_for<Mistakes<fixed>>(sycl::nd_range<1>(count, count), [=](sycl::nd_item<1> item) {
             int i = item.get_global_id(0), table[2][3][2] = {}, *chosen = &i;
             sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::device, space> counter(tally[i]);
             counter.store(1); // expect: address-space
             table[0][i % rows][1] = 1; // expect: out-of-bounds
             float twice[2] = {2 * data[i], 0};
-#ifdef FIXED
-            out[i] = sycl::bit_cast<int>(twice[i % 2]);
-#else
-            out[i] = reinterpret_cast<int *>(twice)[i % 2]; // expect: type-mismatch
-            {
+            if constexpr (fixed) {
+                out[i] = sycl::bit_cast<int>(twice[i % 2]);
+            } else {
+                out[i] = reinterpret_cast<int *>(twice)[i % 2]; // expect: type-mismatch
                 int inner = i;
                 chosen = &inner;
             }
-#endif
             out[i] += *chosen + table[1][0][1]; // expect: use-after-free
         });
     });
 
-    queue.parallel_for<class Lawful>(count, [=](sycl::id<1> id) {
+    queue.parallel_for(count, [=](sycl::id<1> id) {
         float number = id[0];
         Flags flags{1, 2, 3};
         flags.high = id[0];
@@ -72,3 +66,5 @@ int main() {
     sycl::free(out, queue);
     return is_right ? 0 : 4;
 }
+
+int main(int argc, char **) { return argc > 1 ? run<true>() : run<false>(); }

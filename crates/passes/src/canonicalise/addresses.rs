@@ -27,8 +27,9 @@ impl KnownAddress {
 }
 
 /// An access to a private variable through a pointer of such a type is never valid.
-fn is_in_other_space(ty: Type) -> bool {
-    matches!(ty, Type::Ptr(Space::Global | Space::Constant | Space::Local))
+fn is_in_other_space(module: &Module, variable: VariableId, ty: Type) -> bool {
+    let space = module.variables[variable.index()].required_space();
+    matches!(ty, Type::Ptr(Space::Global | Space::Constant | Space::Local)) && space == Space::Private
 }
 
 pub struct KnownAddresses(FxHashMap<Value, KnownAddress>);
@@ -39,7 +40,7 @@ impl KnownAddresses {
         for value in (0..function.value_count()).map(Value::new) {
             if let Some(Constant::Address(variable)) = function.constant(value)
                 && module.variables[variable.index()].space == Space::Private
-                && !is_in_other_space(function.ty(value))
+                && !is_in_other_space(module, variable, function.ty(value))
             {
                 let bounds = 0..module.variables[variable.index()].size;
                 known.0.insert(value, KnownAddress { variable, offset: 0, bounds });
@@ -58,7 +59,7 @@ impl KnownAddresses {
         let from = self.get(*inst.args.first()?)?.clone();
         match inst.op {
             Op::PtrAdd => Some(KnownAddress { offset: from.offset.wrapping_add(function.bits(inst.args[1])?), ..from }),
-            Op::Cast(Cast::Bitcast) if is_in_other_space(function.ty(inst.results[0])) => None,
+            Op::Cast(Cast::Bitcast) if is_in_other_space(module, from.variable, function.ty(inst.results[0])) => None,
             Op::Cast(Cast::Bitcast) if function.ty(inst.results[0]).is_pointer() => Some(from),
             // Keeping the sub-object's bounds is conservative: at worst an access is checked at run time.
             Op::ContainerOf => Some(from),

@@ -21,7 +21,7 @@ pub fn of_objects(module: &Module, kernel: &PreparedKernel) -> Vec<Space> {
     let body = &kernel.code.body;
     let space = |(index, object): (usize, &ObjectKind)| match *object {
         ObjectKind::Private { variable, .. } | ObjectKind::Shared { variable, .. } => {
-            module.variables[variable.index()].space
+            module.variables[variable.index()].required_space()
         }
         _ => match body.params().get(index).map(|&param| body.ty(param)) {
             Some(Type::Ptr(space)) => space,
@@ -58,6 +58,7 @@ fn emit_is_elsewhere(b: &mut Builder, object: Value, space: Space, spaces: &[Spa
     let in_space = |wanted| (0..).zip(spaces).filter(move |&(_, &space)| space == wanted).map(|(index, _)| index);
     let listed: Vec<u32> = match space {
         Space::Global => in_space(Space::Local).chain(in_space(Space::Private)).take(MAX_COMPARISONS).collect(),
+        Space::Private => in_space(space).chain(in_space(Space::Generic)).collect(),
         _ => in_space(space).collect(),
     };
     if listed.len() > MAX_COMPARISONS {
