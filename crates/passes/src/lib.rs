@@ -18,13 +18,13 @@ pub mod emit;
 pub mod instrument;
 mod kernel;
 pub mod lower;
+pub mod numbers;
 pub mod prove;
 pub mod provenance;
 mod site;
 mod variant;
 pub mod vectorise;
 
-pub use analysis::numbers::{self, Numbers, TypedRead};
 pub use analysis::usage::{ObjectUse, Usage};
 use clsan_ir::{FunctionId, Module};
 pub use code::Code;

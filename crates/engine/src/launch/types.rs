@@ -10,7 +10,8 @@ use clsan_diagnostic::problem::kernel::{Writer, WritingCommand};
 use clsan_diagnostic::problem::types::{Content, ContentSource, Example, KernelUse, TypeProblem};
 use clsan_diagnostic::{Detail, Diagnostic, Number, Problem, Site, Stack};
 use clsan_ir::{KernelInfo, ParameterKind, SourceLocId};
-use clsan_passes::{PreparedKernel, TypedRead, numbers};
+use clsan_passes::PreparedKernel;
+use clsan_passes::numbers::{self, TypedRead};
 use rustc_hash::FxHashMap;
 
 use super::LaunchContext;

@@ -151,7 +151,7 @@ fn uses(code: &Code, inst: &Inst) -> Vec<(Value, ObjectUse)> {
 }
 
 /// The values that each value may be a copy of.
-pub(super) fn sources(functions: &[&Function]) -> FxHashMap<Node, Vec<Node>> {
+pub fn sources(functions: &[&Function]) -> FxHashMap<Node, Vec<Node>> {
     let mut sources: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
     let mut copy = |to_id: usize, to: &[Value], from_id: usize, from: &[Value]| {
         to.iter().zip(from).for_each(|(&to, &from)| sources.entry((to_id, to)).or_default().push((from_id, from)));

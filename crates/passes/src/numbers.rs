@@ -8,8 +8,8 @@ use clsan_diagnostic::Number;
 use clsan_ir::{Binary, Cast, Function, Inst, Op, SiteId, SourceLocId, Space, Type, Unary, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::usage::sources;
 use crate::PreparedKernel;
+use crate::analysis::usage::sources;
 use crate::bounds::{AccessCheck, known_object};
 
 /// The ways in which a value is used.
