@@ -1,7 +1,7 @@
 //! The facts of a memory object, and the source's names for it and its parts.
 
-use clsan_diagnostic::problem::openmp::MapClause;
 use clsan_diagnostic::problem::kernel::{self, Binding, LastWrite, MemoryKind, MemoryObject, Part};
+use clsan_diagnostic::problem::openmp::MapClause;
 use clsan_diagnostic::{Detail, Layout, Shape};
 use clsan_ir::{EntityRef, Space, Variable, VariableId, VariableRole};
 
