@@ -100,7 +100,9 @@ impl Kind {
     pub fn severity(self) -> Severity {
         use Kind::*;
         match self {
-            TypeMismatch | UndefinedArithmetic | FloatException | ApiError | BuildError | Leak | Portability => Severity::Warning,
+            TypeMismatch | UndefinedArithmetic | FloatException | ApiError | BuildError | Leak | Portability => {
+                Severity::Warning
+            }
             _ => Severity::Error,
         }
     }

@@ -6,8 +6,8 @@ use clsan_diagnostic::problem::kernel::InvalidAtomic;
 use clsan_ir::{Constant, EntityRef, KernelInfo, Module, SourceLocId, SourceLocs, Space, VariableId, VariableRole};
 use rustc_hash::FxHashSet;
 
-use crate::site::OverflowSites;
 use crate::canonicalise::Casts;
+use crate::site::OverflowSites;
 use crate::{Code, Usage};
 
 /// The padding between private variables, so that a pointer just past one is not inside the next.
