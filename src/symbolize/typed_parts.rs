@@ -1,6 +1,6 @@
 //! The parts of a host variable that are numbers of one type, or point to such.
 
-use clsan_diagnostic::{Layout, Number, Shape};
+use clsan_diagnostic::{Layout, NumberType, Shape};
 use clsan_ipc::TypedPart;
 
 /// Arrays of pointers and large structs would give many.
@@ -14,7 +14,7 @@ pub fn of(layout: Option<Layout>) -> Vec<TypedPart> {
 
 fn add(layout: &Layout, path: String, offset: u64, parts: &mut Vec<TypedPart>) {
     let size = layout.size;
-    match (Number::of(layout), &layout.shape) {
+    match (NumberType::of(layout), &layout.shape) {
         _ if parts.len() == MAX_PARTS => {}
         (Some(number), _) => parts.push(TypedPart { path, offset, size, number, is_pointer: false }),
         (_, &Shape::Pointer(Some(number))) => parts.push(TypedPart { path, offset, size, number, is_pointer: true }),

@@ -16,6 +16,6 @@ pub mod wording;
 pub use diagnostic::{Diagnostic, Interface, MergeKey};
 pub use finding::{Extent, Finding, RelatedLabel, RelatedPlace, Report, Summary};
 pub use kind::{Checks, Group, Kind, Severity, UnknownName};
-pub use layout::{Field, Layout, Number, Shape};
+pub use layout::{Field, Layout, NumberType, Shape};
 pub use problem::{Detail, Problem};
 pub use site::{Frame, Location, Site, Stack};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clsan_diagnostic::problem::host::CrashClue;
-use clsan_diagnostic::{Diagnostic, Frame, Layout, Location, Number, Stack};
+use clsan_diagnostic::{Diagnostic, Frame, Layout, Location, NumberType, Stack};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -146,7 +146,7 @@ pub struct TypedPart {
     pub path: String,
     pub offset: u64,
     pub size: u64,
-    pub number: Number,
+    pub number: NumberType,
     pub is_pointer: bool,
 }
 

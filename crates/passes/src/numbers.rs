@@ -4,7 +4,7 @@
 //! are followed through block parameters, calls, and private and local memory, where all elements of an object count as
 //! one.
 
-use clsan_diagnostic::Number;
+use clsan_diagnostic::NumberType;
 use clsan_ir::{Binary, Cast, Function, Inst, Op, SiteId, SourceLocId, Space, Type, Unary, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -47,7 +47,7 @@ pub struct TypedRead {
     /// The lane's offset in the access.
     pub offset: u64,
     /// The IR has no signedness, so an integer counts as signed.
-    pub number: Number,
+    pub number: NumberType,
     pub uses: Uses,
     pub loc: SourceLocId,
 }
@@ -55,7 +55,7 @@ pub struct TypedRead {
 /// The stores through a parameter, if they all have one type and some store a computed value.
 #[derive(Clone, Copy, Debug)]
 pub struct TypedWrite {
-    pub number: Number,
+    pub number: NumberType,
     /// The sum of their sizes.
     pub bytes: u64,
     pub loc: SourceLocId,
@@ -137,11 +137,11 @@ pub fn find(kernel: &PreparedKernel) -> Numbers {
 }
 
 /// Only a `half` is computed with as an `i16`, since integers are promoted first.
-fn number_of(ty: Type) -> Option<Number> {
+fn number_of(ty: Type) -> Option<NumberType> {
     if ty.is_float() || ty == Type::I16 {
-        Number::float(ty.bytes())
+        NumberType::float(ty.bytes())
     } else {
-        Number::integer(ty.bytes(), true).filter(|_| ty.is_int())
+        NumberType::integer(ty.bytes(), true).filter(|_| ty.is_int())
     }
 }
 

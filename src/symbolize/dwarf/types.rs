@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use addr2line::gimli::{self, DwAte, DwTag};
-use clsan_diagnostic::{Field, Layout, Number, Shape};
+use clsan_diagnostic::{Field, Layout, NumberType, Shape};
 
 use super::Entry;
 use crate::symbolize::records::{Budget, MAX_DEPTH};
@@ -112,7 +112,7 @@ fn layout_at(entry: Option<&Entry>, depth: usize, budget: &Budget) -> Layout {
                 tag == Some(gimli::DW_TAG_base_type) || is_vector && tag == Some(gimli::DW_TAG_union_type)
             };
             let target = bare.target().filter(is_plain);
-            let numbers = target.and_then(|target| Number::of(&layout_at(Some(&target), depth + 1, budget)));
+            let numbers = target.and_then(|target| NumberType::of(&layout_at(Some(&target), depth + 1, budget)));
             (format!("{} *", pointee.as_deref().unwrap_or("void")), Shape::Pointer(numbers))
         }
         Some(bare) if bare.tag() == gimli::DW_TAG_array_type => array(&bare, depth, budget),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use clsan_diagnostic::{Field, Layout, Location, Number, Shape};
+use clsan_diagnostic::{Field, Layout, Location, NumberType, Shape};
 use ms_codeview::syms::{self, Sym, SymKind};
 use ms_codeview::types::{Leaf, TypeData, TypeIndex};
 
@@ -111,7 +111,7 @@ impl Pdb {
             Type::Primitive(index) => Some(primitives::layout(index)).filter(|layout| layout.size > 0),
             Type::Pointer { target, size } => {
                 let numbers = match types.unqualified_type(target)? {
-                    Type::Primitive(index) => Number::of(&primitives::layout(index)),
+                    Type::Primitive(index) => NumberType::of(&primitives::layout(index)),
                     _ => None,
                 };
                 let pointee = match types.unqualified_type(target)? {

@@ -5,7 +5,7 @@ mod number;
 
 use std::sync::Arc;
 
-pub use number::Number;
+pub use number::NumberType;
 use serde::{Deserialize, Serialize};
 
 use crate::Location;
@@ -48,7 +48,7 @@ pub enum Shape {
     Bool,
     Integer { signed: bool },
     Float,
-    Pointer(Option<Number>),
+    Pointer(Option<NumberType>),
     Vector { element: Arc<Layout>, lanes: u64 },
     Array { element: Arc<Layout>, length: u64 },
     Record { names: Vec<String>, is_union: bool, fields: Vec<Field>, location: Option<Location> },

@@ -6,7 +6,7 @@ use super::{Layout, Shape};
 
 /// Bytes and 16-bit integers are left out, since programs keep anything in them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Number {
+pub enum NumberType {
     Half,
     Float,
     Double,
@@ -21,7 +21,7 @@ const MIN_PAIRS: usize = 4;
 /// Unsigned integers are the usual home of bit patterns, so a few small ones may be subnormals on purpose.
 const MIN_UNSIGNED: usize = 8;
 
-impl Number {
+impl NumberType {
     pub fn float(size: u64) -> Option<Self> {
         [Self::Half, Self::Float, Self::Double].into_iter().find(|number| number.size() == size)
     }
@@ -136,7 +136,7 @@ impl Number {
 
 #[cfg(test)]
 mod tests {
-    use super::Number::*;
+    use super::NumberType::*;
 
     fn doubles(value: impl Fn(f64) -> f64) -> Vec<u64> {
         (0..32).map(|index| value(index.into()).to_bits()).collect()

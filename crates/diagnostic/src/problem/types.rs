@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Detail, Kind, Location, Number, Stack};
+use crate::{Detail, Kind, Location, NumberType, Stack};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TypeProblem {
     /// A kernel computes with memory, or with an argument that is passed by value, as `read`.
-    Computed { content: Content, read: Number, reader: Detail<KernelUse>, example: Detail<Example> },
+    Computed { content: Content, read: NumberType, reader: Detail<KernelUse>, example: Detail<Example> },
     /// What a kernel wrote is copied into the host's `target`, which has another type.
     ReadBack { content: Content, target: Content, example: Detail<Example> },
     /// A variable is accessed as a type that the aliasing rules forbid, and as `other` too.
@@ -53,7 +53,7 @@ impl TypeProblem {
 /// The numbers that some memory holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Content {
-    pub number: Number,
+    pub number: NumberType,
     pub source: ContentSource,
     /// The call that passed the host's memory, or that launched the kernel.
     pub call: Detail<Stack>,
@@ -90,8 +90,8 @@ pub struct Example {
 }
 
 impl Example {
-    /// The first of the words that [`Number::is_evident`] has seen whose value does not survive.
-    pub fn among(words: &[u64], written: Number, read: Number) -> Self {
+    /// The first of the words that [`NumberType::is_evident`] has seen whose value does not survive.
+    pub fn among(words: &[u64], written: NumberType, read: NumberType) -> Self {
         let mut misread = words.iter().filter(|&&word| written.value(word) != read.value(word));
         // A small integer survives in the low half of a wider one, and it is the high half that is wrong.
         let first = words.iter().copied().find(|&word| word != 0).unwrap_or(0);

@@ -2,37 +2,37 @@
 
 use super::Text;
 use crate::problem::types::{Content, ContentSource, Declaration, Example, KernelUse, TypeProblem, VariableAccess};
-use crate::{Detail, Number, Stack};
+use crate::{Detail, NumberType, Stack};
 
 /// A type's name in OpenCL C, and in NumPy.
-fn names(number: Number) -> (&'static str, &'static str) {
+fn names(number: NumberType) -> (&'static str, &'static str) {
     match number {
-        Number::Half => ("half", "float16"),
-        Number::Float => ("float", "float32"),
-        Number::Double => ("double", "float64"),
-        Number::Int => ("int", "int32"),
-        Number::Uint => ("uint", "uint32"),
-        Number::Long => ("long", "int64"),
-        Number::Ulong => ("ulong", "uint64"),
+        NumberType::Half => ("half", "float16"),
+        NumberType::Float => ("float", "float32"),
+        NumberType::Double => ("double", "float64"),
+        NumberType::Int => ("int", "int32"),
+        NumberType::Uint => ("uint", "uint32"),
+        NumberType::Long => ("long", "int64"),
+        NumberType::Ulong => ("ulong", "uint64"),
     }
 }
 
 /// The name that the owner of some content has for a type.
-fn name_for(content: &Content, number: Number) -> &'static str {
+fn name_for(content: &Content, number: NumberType) -> &'static str {
     if content.source == ContentSource::Python { names(number).1 } else { names(number).0 }
 }
 
-fn show(number: Number, bits: u64) -> String {
+fn show(number: NumberType, bits: u64) -> String {
     match number {
-        Number::Half | Number::Float => format!("{:?}", number.value(bits) as f32),
-        Number::Double => format!("{:?}", number.value(bits)),
-        Number::Ulong => bits.to_string(),
-        Number::Long => (bits as i64).to_string(),
-        Number::Int | Number::Uint => number.value(bits).to_string(),
+        NumberType::Half | NumberType::Float => format!("{:?}", number.value(bits) as f32),
+        NumberType::Double => format!("{:?}", number.value(bits)),
+        NumberType::Ulong => bits.to_string(),
+        NumberType::Long => (bits as i64).to_string(),
+        NumberType::Int | NumberType::Uint => number.value(bits).to_string(),
     }
 }
 
-fn example_note(example: &Example, written: Number, read: Number) -> String {
+fn example_note(example: &Example, written: NumberType, read: NumberType) -> String {
     let [meant, seen] = [show(written, example.written), show(read, example.read)];
     let verb = match written.size().cmp(&read.size()) {
         std::cmp::Ordering::Less => "and its neighbour are",
@@ -64,7 +64,7 @@ pub(super) fn text(problem: &TypeProblem, launch: Option<&Stack>) -> Text {
             let describe = |access: &VariableAccess| {
                 let verb = if access.writes { "written" } else { "read" };
                 let integer = super::integer_name(8 * access.size);
-                match Number::float(access.size).filter(|_| access.is_float) {
+                match NumberType::float(access.size).filter(|_| access.is_float) {
                     Some(number) => format!("{verb} as `{}`", names(number).0),
                     None => format!("{verb} as `{integer}` or `u{integer}`"),
                 }
@@ -99,7 +99,7 @@ pub(super) fn text(problem: &TypeProblem, launch: Option<&Stack>) -> Text {
     }
 }
 
-fn computed(content: &Content, read: Number, reader: &KernelUse) -> Text {
+fn computed(content: &Content, read: NumberType, reader: &KernelUse) -> Text {
     let KernelUse { kernel, parameter, is_by_value, type_name, place } = reader;
     let written = name_for(content, content.number);
     let wanted = name_for(content, read);
@@ -122,7 +122,7 @@ fn computed(content: &Content, read: Number, reader: &KernelUse) -> Text {
             (format!("the array holds `{written}`"), format!("pass `array.astype(numpy.{wanted})`, {or_declare}"))
         }
     };
-    let help = match content.number == Number::Half && type_name.as_deref() == Some("float16") {
+    let help = match content.number == NumberType::Half && type_name.as_deref() == Some("float16") {
         true => format!("OpenCL's `float16` is a vector of 16 `float`; declare `{parameter}` with `half`"),
         false => format!("the bytes are passed as they are, and nothing converts them; {help}"),
     };

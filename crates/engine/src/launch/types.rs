@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use clsan_diagnostic::problem::kernel::{Writer, WritingCommand};
 use clsan_diagnostic::problem::types::{Content, ContentSource, Example, KernelUse, TypeProblem};
-use clsan_diagnostic::{Detail, Diagnostic, Number, Problem, Site, Stack};
+use clsan_diagnostic::{Detail, Diagnostic, NumberType, Problem, Site, Stack};
 use clsan_ir::{KernelInfo, ParameterKind, SourceLocId};
 use clsan_passes::PreparedKernel;
 use clsan_passes::numbers::{self, TypedRead};
@@ -23,14 +23,14 @@ use crate::memory::{Region, RegionKind, Write};
 pub struct ArgumentTypes {
     kernel: Arc<str>,
     /// By parameter: the reads that may be through it, and the distinct types among them.
-    reads: Vec<(Vec<TypedRead>, Vec<Number>)>,
+    reads: Vec<(Vec<TypedRead>, Vec<NumberType>)>,
     /// By parameter: the type of its results, their bytes for each work-item, and the store.
-    results: Vec<Option<(Number, u64, Arc<KernelUse>)>>,
+    results: Vec<Option<(NumberType, u64, Arc<KernelUse>)>>,
 }
 
 /// How often each parameter has been given each type by each call.
 #[derive(Default)]
-pub struct Suspicions(FxHashMap<(usize, Number, Stack), u64>);
+pub struct Suspicions(FxHashMap<(usize, NumberType, Stack), u64>);
 
 impl ArgumentTypes {
     pub fn new(info: &KernelInfo, prepared: &PreparedKernel) -> Self {
@@ -38,7 +38,7 @@ impl ArgumentTypes {
         let declared = |index: usize| info.parameters.get(index).and_then(|parameter| parameter.layout.as_deref());
         let reads = (0..prepared.parameters).map(|index| {
             let own = found.reads.iter().filter(|read| read.parameter.is_none_or(|parameter| parameter == index));
-            let signed = declared(index).and_then(Number::of);
+            let signed = declared(index).and_then(NumberType::of);
             let with_sign = |read: &TypedRead| TypedRead {
                 number: signed.filter(|number| !number.differs_from(read.number)).unwrap_or(read.number),
                 ..*read
@@ -52,7 +52,7 @@ impl ArgumentTypes {
         let results = found.writes.iter().enumerate().map(|(index, write)| {
             let write = (*write)?;
             // Behind a pointer to bytes or to a mixed struct lie other types too.
-            let number = declared(index).map_or(Some(write.number), Number::of)?;
+            let number = declared(index).map_or(Some(write.number), NumberType::of)?;
             let store = kernel_use(info, prepared, index, write.loc);
             (!number.differs_from(write.number)).then(|| (number, write.bytes, store.into()))
         });
@@ -156,14 +156,14 @@ impl ArgumentTypes {
 }
 
 /// A launch may write only part of a pool, and the rest keeps its type. The host writes SVM and USM unseen.
-fn holds_nothing_but(region: &Region, number: Number) -> bool {
+fn holds_nothing_but(region: &Region, number: NumberType) -> bool {
     let is_other = |write: &Write| write.content.as_ref().is_none_or(|content| content.number.differs_from(number));
     matches!(region.kind, RegionKind::Buffer | RegionKind::SubBuffer)
         && region.allocation.find_write(&region.extent(), |write| is_other(write).then_some(())).is_none()
 }
 
 /// Whether a read would be a mistake, if the memory does hold `written`.
-fn is_misuse(written: Number, TypedRead { number: read, uses, .. }: &TypedRead) -> bool {
+fn is_misuse(written: NumberType, TypedRead { number: read, uses, .. }: &TypedRead) -> bool {
     let means_number = match (written.is_float(), read.is_float()) {
         (_, true) => !uses.bits,
         // Sorts compare floats as integers, and checksums and packed counters add unsigned words.

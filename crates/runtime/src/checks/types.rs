@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use clsan_diagnostic::problem::types::{Content, ContentSource, Example, TypeProblem};
-use clsan_diagnostic::{Detail, Diagnostic, Kind, Number, Problem, Site};
+use clsan_diagnostic::{Detail, Diagnostic, Kind, NumberType, Problem, Site};
 use clsan_engine::Allocation;
 
 use crate::memory::host::{self, HostObject, StorageClass};
@@ -36,12 +36,15 @@ pub(crate) fn content_at(call: Call, address: usize, size: usize) -> Option<Cont
 /// Checks a number that is passed by value. `value` was read from `address`.
 pub fn check_value(call: impl FnOnce() -> Call, kernel: &Kernel, index: usize, address: usize, value: &[u8]) {
     let layout = kernel.info().parameters[index].layout.as_deref();
-    let Some(declared) = layout.and_then(Number::of).filter(|number| number.size() == value.len() as u64) else {
+    let Some(declared) = layout.and_then(NumberType::of).filter(|number| number.size() == value.len() as u64) else {
         return;
     };
     let bits = value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-    let other =
-        if declared.is_float() { Number::integer(declared.size(), true) } else { Number::float(declared.size()) };
+    let other = if declared.is_float() {
+        NumberType::integer(declared.size(), true)
+    } else {
+        NumberType::float(declared.size())
+    };
     // The value comes first, since it is far cheaper to test than the host's type is to find.
     if other.is_some_and(|other| other.is_evident(declared, &[bits]))
         && let Some(content) = content_at(call(), address, value.len())

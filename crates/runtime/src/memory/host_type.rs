@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use clsan_diagnostic::problem::types::{Content, ContentSource};
-use clsan_diagnostic::{Detail, Frame, Number};
+use clsan_diagnostic::{Detail, Frame, NumberType};
 use clsan_ipc::{TypedPart, Variable};
 use clsan_os::stack::Walk;
 use clsan_os::{guard, python_buffer};
@@ -20,7 +20,7 @@ const MAX_CACHED: usize = 4096;
 
 /// The type of bytes in `object` that the call at `stack`, on this thread, is given.
 pub fn content(stack: StackId, object: &HostObject, bytes: &Range<usize>) -> Option<Content> {
-    type Found = Option<(Number, ContentSource)>;
+    type Found = Option<(NumberType, ContentSource)>;
     /// By the call and the address. Finding a pointer takes a walk of the stack.
     static POINTERS: LazyLock<Mutex<FxHashMap<(StackId, usize), Found>>> = LazyLock::new(Mutex::default);
     let call = stack.resolve();
@@ -49,14 +49,14 @@ pub fn content(stack: StackId, object: &HostObject, bytes: &Range<usize>) -> Opt
     Some(Content { number, source, call: Detail(call) })
 }
 
-fn described(variable: &Variable, part: &TypedPart) -> (Number, ContentSource) {
+fn described(variable: &Variable, part: &TypedPart) -> (NumberType, ContentSource) {
     let name = format!("{}{}", variable.name, part.path).into();
     (part.number, ContentSource::Variable { name, declared: Detail(variable.declared.clone().map(Arc::new)) })
 }
 
 /// The outermost variable on the stack that points to one of the addresses, unless they disagree on the type.
-fn pointer_to(addresses: [usize; 2]) -> Option<(Number, ContentSource)> {
-    let mut found: Option<(Number, ContentSource)> = None;
+fn pointer_to(addresses: [usize; 2]) -> Option<(NumberType, ContentSource)> {
+    let mut found: Option<(NumberType, ContentSource)> = None;
     for frame in Walk::from_here().take(MAX_FRAMES) {
         for (bounds, variable) in host::frame_variables(&frame) {
             for part in variable.parts.iter().filter(|part| part.is_pointer) {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use clsan_diagnostic::Number;
+use clsan_diagnostic::NumberType;
 
 use super::{guard, heap, pages, stack};
 use crate::python;
@@ -31,7 +31,7 @@ struct View {
 }
 
 /// The type of the items in `bytes`, if they are the start of an object's buffer.
-pub fn item_type(bytes: &Range<usize>) -> Option<Number> {
+pub fn item_type(bytes: &Range<usize>) -> Option<NumberType> {
     let stack = stack::this_stack();
     let stack = stack.start.next_multiple_of(WORD)..stack.end.min(stack.start + SEARCHED_STACK);
     // SAFETY: the range is part of this thread's stack.
@@ -89,12 +89,12 @@ fn is_object(address: usize) -> bool {
     chain.len() == 5 && chain[3] == chain[4]
 }
 
-fn number_of(format: &str, item_size: u64) -> Option<Number> {
+fn number_of(format: &str, item_size: u64) -> Option<NumberType> {
     match format.trim_start_matches(['@', '=', '<']) {
-        "e" | "f" | "d" => Number::float(item_size),
-        "Zf" | "Zd" => Number::float(item_size / 2),
-        "i" | "l" | "q" | "n" => Number::integer(item_size, true),
-        "I" | "L" | "Q" | "N" => Number::integer(item_size, false),
+        "e" | "f" | "d" => NumberType::float(item_size),
+        "Zf" | "Zd" => NumberType::float(item_size / 2),
+        "i" | "l" | "q" | "n" => NumberType::integer(item_size, true),
+        "I" | "L" | "Q" | "N" => NumberType::integer(item_size, false),
         _ => None,
     }
 }
