@@ -11,6 +11,7 @@ mod folding;
 mod host;
 mod internal;
 mod ipc;
+mod level_zero;
 mod lint;
 mod lint_targets;
 mod options;

@@ -105,10 +105,16 @@ impl Enqueue {
 
     /// Reads the parameters of a later command as the device would: in their turn, and without synchronising the host.
     /// Returns `None` when there is not enough memory.
-    pub fn read_parameters(&self, from: TransferEnd) -> Option<(Arc<Task>, Vec<u8>)> {
+    pub fn read_parameters(&self, mut from: TransferEnd) -> Option<(Arc<Task>, Vec<u8>)> {
         let size = from.span.bytes();
         let staging = Storage::new(self.call, AllocationKind::Buffer, size, Permissions::ALL, None)?;
-        let task = self.copy(from, TransferEnd::device(staging.clone(), Span::linear(0..size)));
+        let to = TransferEnd::device(staging.clone(), Span::linear(0..size));
+        let mut submission = self.begin();
+        from.register_access(&mut submission, Access::Read, self.blocking);
+        let task = submission.submit(move |task| {
+            from.check(task, Access::Read);
+            from.copy_to(&to);
+        });
         scheduler::run_in_background(&task);
         Some((task, staging.allocation().bytes().to_vec()))
     }

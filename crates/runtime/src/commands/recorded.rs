@@ -38,6 +38,7 @@ impl RecordedEnd {
         if clsan_os::stack::is_on_this_stack(address)
             && let Endpoint::Host(borrowed) = TransferEnd::host_from(call, address, span, image.as_ref()).endpoint
         {
+            borrowed.watch_for_free();
             return Self { span, target: Target::Stack(borrowed) };
         }
         Self { span, target: Target::Pointer { address, image, _block: block::find(address) } }
@@ -51,6 +52,7 @@ impl RecordedEnd {
     pub fn resolve(&self, call: Call) -> TransferEnd {
         match &self.target {
             Target::Object(memory) => TransferEnd::object(memory.clone(), self.span),
+            Target::Stack(first) if !first.check_alive() => TransferEnd::invalid(self.span),
             Target::Stack(first) => TransferEnd::borrow(call, first.range.clone(), first.object.clone(), self.span),
             Target::Pointer { address, image, .. } => TransferEnd::host_from(call, *address, self.span, image.as_ref()),
         }

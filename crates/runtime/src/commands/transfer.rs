@@ -62,6 +62,10 @@ impl TransferEnd {
         Self { endpoint: Endpoint::Device(storage), span, object: None, watch: None, content: None }
     }
 
+    pub(super) fn invalid(span: Span) -> Self {
+        Self { endpoint: Endpoint::Invalid, span, object: None, watch: None, content: None }
+    }
+
     /// Bytes of a memory object, counted from its start.
     pub fn object(memory: Arc<Memory>, span: Span) -> Self {
         let end = Self::device(memory.view.storage.clone(), span.moved(memory.view.offset));
@@ -81,7 +85,7 @@ impl TransferEnd {
     /// Like [`Self::host`], for bytes that start at an origin after `pointer`.
     pub fn host_from(call: Call, pointer: usize, span: Span, image: Option<&ImageLayout>) -> Self {
         let wanted = span.hull();
-        let invalid = Self { endpoint: Endpoint::Invalid, span, object: None, watch: None, content: None };
+        let invalid = Self::invalid(span);
         if wanted.is_empty() || host_pointer::check_is_handle(call, pointer) {
             return invalid;
         }

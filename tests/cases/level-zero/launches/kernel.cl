@@ -1,0 +1,7 @@
+kernel void ramp(global int *levels) {
+    levels[get_global_id(0)] = get_global_id(0); // expect: out-of-bounds
+}
+
+kernel void look_up(global int *levels, global const int *curve) {
+    levels[get_global_id(0)] = curve[get_local_id(0)]; // expect: host-pointer
+}
