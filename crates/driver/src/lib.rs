@@ -10,3 +10,4 @@ mod level_zero;
 mod limits;
 mod opencl;
 mod openmp;
+mod sycl;

@@ -4,7 +4,6 @@
 //! The arguments come from the compiler, not from the user, and are trusted as the runtime trusts them.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::OnceLock;
 
 use clsan_diagnostic::problem::openmp::UncheckedRegion;
 use clsan_engine::SharedBytes;
@@ -14,35 +13,8 @@ use clsan_runtime::{Call, StackId, findings};
 
 const DEFAULT_DEVICE: i64 = -1;
 
-/// The function of this name and type that the program would have called without clsan.
-macro_rules! real {
-    ($name:ident: fn($($parameter:ty),*) $(-> $result:ty)?) => {{
-        static ADDRESS: OnceLock<Option<usize>> = OnceLock::new();
-        let address = ADDRESS.get_or_init(|| {
-            let name = CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()).ok()?;
-            modules::hidden_function(name, is_openmp_library)
-        });
-        // SAFETY: the runtime defines the name with this signature.
-        address.map(|address| unsafe {
-            std::mem::transmute::<usize, unsafe extern "C" fn($($parameter),*) $(-> $result)?>(address)
-        })
-    }};
-}
-
-/// Exports functions whose bodies get a closure that calls the real one.
-macro_rules! hooks {
-    ($(fn $name:ident($real:ident $(, $argument:ident: $type:ty)* $(,)?) $(-> $result:ty)? $body:block)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name($($argument: $type),*) $(-> $result)? {
-            let function = real!($name: fn($($type),*) $(-> $result)?).expect("its caller is linked to the runtime");
-            // SAFETY: the arguments are those that the program meant for it.
-            let $real = || unsafe { function($($argument),*) };
-            $body
-        }
-    )*};
-}
-
-fn is_openmp_library(path: &str) -> bool {
+/// The libraries that define the real functions.
+fn is_owner(path: &str) -> bool {
     library::is_openmp_runtime(path) || library::name_starts_with(path, "libiomp5. libomp. libgomp")
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use clsan_diagnostic::Interface;
 use clsan_os::{library, modules};
 use parking_lot::Mutex;
 
@@ -28,6 +29,12 @@ pub fn is_caller(call: Call) -> bool {
 
 fn is_runtime(path: &str) -> bool {
     library::is_sycl_runtime(path) || library::is_sycl_adapter(path)
+}
+
+/// Whether a Level Zero call that allocates or copies memory is made for a `sycl::buffer`. DPC++ has functions of its own
+/// for USM, but both lead to the same calls.
+pub(crate) fn serves_buffer(call: Call) -> bool {
+    call.interface() == Interface::LevelZero && is_caller(call) && !call.stack.passes_through_export("USM")
 }
 
 /// Notes that a SYCL runtime has found the Level Zero driver.

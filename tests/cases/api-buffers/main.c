@@ -14,9 +14,9 @@ int main(void) {
     OK(clGetMemObjectInfo(part, CL_MEM_HOST_PTR, sizeof pointer, &pointer, NULL));
     REQUIRE(flags == (CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR | CL_MEM_HOST_READ_ONLY) && pointer == host + 32);
 
-    /* Host memory behind a buffer is kept in step both ways, mapped or not. */
+    /* Host memory behind a buffer is kept in step both ways. */
     OK(clEnqueueFillBuffer(c.queue, part, pattern, sizeof pattern, 8, 16, NO_EVENTS));
-    OK(clFinish(c.queue));
+    OK(clEnqueueReadBuffer(c.queue, whole, CL_TRUE, 0, sizeof host, host, NO_EVENTS));
     REQUIRE(host[33] == 33 && host[34] == -1 && host[37] == -2 && host[38] == 38);
     host[32] = 99;
     REQUIRE(host_element(&c, part, 0) == 99);

@@ -11,9 +11,12 @@ int main(void) {
     OK(clSetKernelArg(twice, 0, sizeof buffer, &buffer));
     OK(clEnqueueNDRangeKernel(c.queue, twice, 1, NULL, &count, NULL, NO_EVENTS)); // expect: missing-sync
 #ifdef FIXED
-    OK(clFinish(c.queue));
+    clEnqueueMapBuffer(c.queue, buffer, CL_TRUE, CL_MAP_READ, 0, count * sizeof *values, NO_EVENTS, NULL);
 #endif
     REQUIRE(values[2000] == 4000); // expect: missing-sync
+#ifdef FIXED
+    OK(clEnqueueUnmapMemObject(c.queue, buffer, values, NO_EVENTS));
+#endif
     OK(clFinish(c.queue));
     OK(clReleaseMemObject(buffer));
     free(values);

@@ -10,7 +10,7 @@ int main(void) {
     cl_mem buffer = clCreateBuffer(c.context, CL_MEM_USE_HOST_PTR, sizeof values, values, NULL);
     host_launch(c.queue, twice, buffer, 0, 4, NULL);
 #ifdef FIXED
-    OK(clFinish(c.queue));
+    OK(clEnqueueReadBuffer(c.queue, buffer, CL_TRUE, 0, sizeof values, values, NO_EVENTS));
 #endif
     volatile cl_int first = values[0]; // expect: missing-sync
     (void)first;

@@ -6,6 +6,7 @@ pub struct Dialect {
     calls: &'static [(&'static str, &'static str)],
 
     // On the host.
+    pub(super) api: &'static str,
     /// Follows "wait for the command first, ".
     pub(super) how_to_wait: &'static str,
     /// Precedes " for its event or its queue".
@@ -21,6 +22,8 @@ pub struct Dialect {
     pub(super) read_packed_pixels: &'static str,
     /// Follows "put the data in ".
     pub(super) device_memory: &'static str,
+    /// How to let a kernel reach a block that is not its argument.
+    pub(super) declare_indirect: &'static str,
     /// Whether a launch is given a number of groups, and not of work-items.
     pub(super) counts_groups: bool,
 
@@ -58,6 +61,7 @@ impl Dialect {
 pub const OPENCL: Dialect = Dialect {
     calls: &[],
 
+    api: "OpenCL",
     how_to_wait: "with clFinish, clWaitForEvents or a blocking call; clFlush does not wait",
     wait_for_transfer: "make the transfer blocking, or wait",
     unordered_commands: "commands on different queues, or on an out-of-order queue, are ordered only by events, \
@@ -69,6 +73,8 @@ pub const OPENCL: Dialect = Dialect {
     usm_free_does_not_wait: "clMemFreeINTEL does not wait for commands: use clMemBlockingFreeINTEL",
     read_packed_pixels: ", and read them with `vload3`",
     device_memory: "a buffer or a shared allocation, and pass that as an argument",
+    declare_indirect: "list it with clSetKernelExecInfo, as CL_KERNEL_EXEC_INFO_SVM_PTRS or, for USM, as \
+         CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL",
     counts_groups: false,
 
     barrier: ["`barrier(CLK_LOCAL_MEM_FENCE)`", "`barrier(CLK_GLOBAL_MEM_FENCE)`", "`barrier(CLK_IMAGE_MEM_FENCE)`"],
@@ -111,6 +117,7 @@ pub const OPENCL: Dialect = Dialect {
 
 /// Its kernels are written in OpenCL C.
 pub const LEVEL_ZERO: Dialect = Dialect {
+    api: "Level Zero",
     how_to_wait: "with zeEventHostSynchronize, zeFenceHostSynchronize or zeCommandQueueSynchronize",
     wait_for_transfer: "wait",
     unordered_commands: "commands start in order but may overlap, even in one list, unless a barrier or an event \
@@ -126,6 +133,8 @@ pub const LEVEL_ZERO: Dialect = Dialect {
     address_clamp_to_edge: "ZE_SAMPLER_ADDRESS_MODE_CLAMP",
     filter_nearest: "ZE_SAMPLER_FILTER_MODE_NEAREST",
     filter_linear: "ZE_SAMPLER_FILTER_MODE_LINEAR",
+    declare_indirect: "call zeKernelSetIndirectAccess with the flag for its kind of memory, or \
+         zeContextMakeMemoryResident",
     counts_groups: true,
     ..OPENCL
 };
@@ -162,6 +171,7 @@ pub const SYCL: Dialect = Dialect {
         ("zeMemAllocShared", "sycl::malloc_shared"),
     ],
 
+    api: "SYCL",
     how_to_wait: "with `wait()` on its event or its queue",
     wait_for_transfer: "wait",
     unordered_commands: OPENCL.unordered_commands,
@@ -172,6 +182,7 @@ pub const SYCL: Dialect = Dialect {
     usm_free_does_not_wait: "`sycl::free` need not wait for commands: call `wait()` on the event or the queue first",
     read_packed_pixels: "",
     device_memory: "a `sycl::buffer`, or in memory from `sycl::malloc_shared`",
+    declare_indirect: OPENCL.declare_indirect,
     counts_groups: false,
 
     barrier: ["`sycl::group_barrier`", "`sycl::group_barrier`", OPENCL.barrier[2]],
@@ -231,6 +242,7 @@ pub const OPENMP: Dialect = Dialect {
         ("zeMemFree", "omp_target_free"),
     ],
 
+    api: "OpenMP",
     how_to_wait: "with `#pragma omp taskwait`",
     wait_for_transfer: "wait",
     order_commands: "give the two constructs `depend` clauses, or put `#pragma omp taskwait` between them",

@@ -4,6 +4,8 @@
 pub mod error;
 mod entry;
 mod handle;
+#[macro_use]
+mod hooks;
 mod pointer;
 
 pub use entry::{Api, enter};

@@ -4,9 +4,11 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 
-use clsan_os::modules::is_in_executable;
+use clsan_os::heap;
+use clsan_os::modules::{self, is_in_executable};
 use clsan_os::stack::is_on_this_stack;
 use clsan_runtime::checks::host_pointer;
+use clsan_runtime::handles;
 use clsan_runtime::memory::is_accessible;
 
 use super::error::{Cause, Error, Result};
@@ -36,6 +38,19 @@ fn check_mapped<T>(name: &str, pointer: *const T, count: usize) -> Result<usize>
         return Err(Error::new(Cause::InvalidPointer, reason));
     }
     Ok(size)
+}
+
+/// Refuses a constant, or a handle that lacks its `&`, as the place for a result.
+fn check_writable(name: &str, address: usize) -> Result {
+    if is_on_this_stack(address) || heap::is_mapped_heap(&(address..address + 1)) {
+        return Ok(());
+    }
+    let what = match modules::segment(address) {
+        Some(segment) if !segment.writable => "points to memory that cannot be written",
+        None if handles::record_at(address).is_some() => "is a handle, and not the address of a variable",
+        _ => return Ok(()),
+    };
+    Err(Error::new(Cause::InvalidPointer, format!("`{name}` {what}")))
 }
 
 /// Copies the first `present` bytes of `count` items, and zeroes the rest.
@@ -147,7 +162,7 @@ impl<T: Copy> Out<T> {
 
     /// Fails as [`Self::set`] would, and also for null: for a result that the program must take.
     pub fn required(self, name: &str) -> Result<Self> {
-        check(name, self.0, 1).map(|_| self)
+        check(name, self.0, 1).and_then(|_| check_writable(name, self.0.addr())).map(|()| self)
     }
 
     /// Fails as [`Self::set`] would, before there is anything to undo.
@@ -167,6 +182,7 @@ impl<T: Copy> Out<T> {
     pub fn set_all(self, name: &str, values: &[T]) -> Result {
         if !self.is_null() {
             let present = check(name, self.0, values.len())?;
+            check_writable(name, self.0.addr())?;
             // SAFETY: that many bytes are there, and the API says that they may be written.
             unsafe { self.0.cast::<u8>().copy_from(values.as_ptr().cast(), present) };
         }

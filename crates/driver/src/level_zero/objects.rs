@@ -4,7 +4,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
-use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Weak};
 
 use clsan_diagnostic::Kind;
@@ -101,8 +100,6 @@ pub struct Kernel {
     pub inner: Arc<runtime::Kernel>,
     pub group_size: Mutex<Option<[u64; 3]>>,
     pub offset: Mutex<[u64; 3]>,
-    /// Kept only to answer the query, since kernels can reach all memory here.
-    pub indirect_access: AtomicU32,
     pub attributes: CString,
 }
 

@@ -42,6 +42,9 @@ impl DiagnosticContext<'_> {
                 name,
                 Detail(object.region().and_then(|region| region.released.clone()).unwrap_or_default()),
             ),
+            (AccessFault::Forbidden, Backing::Device(region)) if !region.readable && !region.writable => {
+                Violation::Undeclared(name)
+            }
             (AccessFault::Forbidden, Backing::Device(region)) if !matches!(object.name, ObjectName::Variable(_)) => {
                 Violation::Forbidden { name, is_write_only: region.writable }
             }

@@ -17,7 +17,7 @@ pub struct Region {
     pub kind: RegionKind,
     /// False for `CL_MEM_WRITE_ONLY`.
     pub readable: bool,
-    /// False for `CL_MEM_READ_ONLY`.
+    /// False for `CL_MEM_READ_ONLY`. Both are false for a block that the launch does not declare.
     pub writable: bool,
     pub created: Stack,
     /// The OpenMP clause that put it on the device.

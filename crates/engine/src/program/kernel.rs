@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use clsan_diagnostic::Diagnostic;
 use clsan_diagnostic::internal::catch_internal;
 use clsan_diagnostic::problem::types::Content;
+use clsan_diagnostic::{Diagnostic, Location};
 use clsan_ir::{EntityRef, EntryPoint, KernelInfo, Space};
 use clsan_os::arch::StandardFloats;
 use clsan_passes::{ObjectKind, PreparedKernel};
@@ -103,6 +103,12 @@ impl LinkedKernel {
 
     fn types(&self, prepared: &PreparedKernel) -> &ArgumentTypes {
         self.types.get_or_init(|| ArgumentTypes::new(self.info(), prepared))
+    }
+
+    /// The greatest alignment that the accesses through a parameter need, and the place of one that does.
+    pub fn strictest_access(&self, parameter: usize) -> Option<(u64, Location)> {
+        let prepared = self.prepared().ok()?;
+        prepared.strictest_access(parameter).map(|(alignment, loc)| (alignment, prepared.locs.location(loc)))
     }
 
     /// The kernel's whole program, for [`super::decode_binary`].

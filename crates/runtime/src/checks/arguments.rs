@@ -39,6 +39,14 @@ pub(crate) fn check_released(call: Call, kernel: &Kernel, arguments: &[Argument]
     }
 }
 
+/// Runs when the program takes a kernel's arguments for a launch, which in a command list is before it is enqueued.
+pub fn check_threads(call: Call, kernel: &Kernel) {
+    kernel.threads.on_launch(call, |index, launched| ObjectError::ArgumentRace {
+        argument: argument_info(kernel, index),
+        launched: findings::detail(launched),
+    });
+}
+
 pub fn argument_info(kernel: &Kernel, index: usize) -> ArgumentInfo {
     let Parameter { name, location, .. } = kernel.info().parameters[index].clone();
     ArgumentInfo { kernel: kernel.name.to_string(), index: index as u32, name, declared: location }

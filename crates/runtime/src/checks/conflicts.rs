@@ -9,19 +9,26 @@ use parking_lot::Mutex;
 use crate::findings;
 use crate::memory::borrowed::BorrowedHostMemory;
 use crate::memory::{Conflict, Footprint, History, Mapping, Span, Storage};
+use crate::objects::Queue;
 use crate::order::Task;
 
 /// Whether a running command needs an exact footprint, because the upper bound `footprint` has a conflict.
 pub fn may_conflict(storage: &Storage, task: &Task, footprint: &Footprint) -> bool {
     storage.needs_exact_footprints.is_completed()
+        || Queue::is_any_closing_unawaited()
         || storage.mappings.lock().conflicting(footprint).next().is_some()
         || storage.history.lock().has_conflict(task, footprint)
 }
 
 /// Checks all that a command did to device memory.
 pub fn check_device_access(storage: &Storage, task: &Arc<Task>, footprints: &[Footprint]) {
+    check_claimed_access(storage, task, footprints, footprints);
+}
+
+/// The same, where mappings must leave alone all that is `claimed`, whether or not the command used it.
+pub fn check_claimed_access(storage: &Storage, task: &Arc<Task>, footprints: &[Footprint], claimed: &[Footprint]) {
     let mut violated: Vec<(Arc<Mapping>, Access)> = Vec::new();
-    for footprint in footprints {
+    for footprint in claimed {
         for mapping in storage.mappings.lock().conflicting(footprint) {
             if violated.iter().all(|(other, _)| other.call.stack != mapping.call.stack) {
                 violated.push((mapping.clone(), footprint.access));

@@ -21,7 +21,8 @@ pub fn check(call: Call, context: &Context, block: &Block, command: Option<&Arc<
         Some(command) => storage.uses.all().into_iter().find(|user| !user.precedes(command)),
         None => storage.uses.pending(),
     };
-    if let Some(user) = user {
+    // A runtime frees the memory of a buffer with its last reference, and counts on the driver to keep it for commands.
+    if let Some(user) = user.filter(|_| !block.is_buffer) {
         report(MemoryError::BlockFreedInUse { command: user.info(), is_enqueued: command.is_some() });
     }
 }
@@ -37,6 +38,15 @@ pub fn report_invalid(call: Call, family: BlockFamily, address: usize) {
         None => MemoryError::InteriorFree { call: call.name.into() },
     };
     findings::report_memory(call.stack, error, record.summary().info().at(address));
+}
+
+/// Reports a free that a runtime has refused, and returns whether the pointer is to blame.
+pub fn check_refused(call: Call, address: usize) -> bool {
+    let is_invalid = block::find(address).is_none_or(|block| block.addresses().start != address);
+    if is_invalid {
+        report_invalid(call, BlockFamily::Usm, address);
+    }
+    is_invalid
 }
 
 /// Runs inside the C library's `free`, which would crash on device memory. Returns whether `address` is such memory.

@@ -7,10 +7,14 @@ pub mod arguments;
 pub(crate) mod conflicts;
 pub mod crash;
 pub(crate) mod early_use;
-pub(crate) mod free;
+pub mod flush;
+pub mod free;
+pub mod host_accessor;
+mod host_backing;
 pub mod host_pointer;
 pub mod image_format;
 mod leak;
+pub(crate) mod other_context;
 pub mod portability;
 pub mod types;
 
@@ -21,6 +25,7 @@ use crate::objects::{Argument, Kernel};
 pub(crate) fn before_launch(call: Call, kernel: &Kernel, arguments: &[Argument], range: &clsan_engine::NdRange) {
     arguments::check_released(call, kernel, arguments);
     arguments::send_launch_layouts(call, kernel, arguments, range);
+    host_backing::check(call, kernel, arguments);
     portability::check_launch(call, kernel, arguments, range);
 }
 

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::memory::{OpenStorage, host, registry};
+use crate::objects::IndirectAccess;
 use crate::openmp::{self, RegionLaunch};
 use crate::order::Task;
 
@@ -22,14 +23,20 @@ pub struct LaunchAddressMap<'a> {
     opened: &'a [(OpenStorage, Range<usize>)],
     /// For each of those that the kernel has overrun, the rest of its storage, opened on demand.
     rests: Vec<OnceLock<Vec<OpenStorage>>>,
+    indirect: &'a IndirectAccess,
     /// For an OpenMP region: its checks, and whether it reads and whether it writes through pointers in memory.
     pub region: Option<(&'a RegionLaunch, (bool, bool))>,
 }
 
 impl<'a> LaunchAddressMap<'a> {
-    pub fn new(task: &'a Arc<Task>, stack: Range<usize>, opened: &'a [(OpenStorage, Range<usize>)]) -> Self {
+    pub fn new(
+        task: &'a Arc<Task>,
+        stack: Range<usize>,
+        opened: &'a [(OpenStorage, Range<usize>)],
+        indirect: &'a IndirectAccess,
+    ) -> Self {
         let rests = opened.iter().map(|_| OnceLock::new()).collect();
-        Self { task, stack, reached: Mutex::default(), opened, rests, region: None }
+        Self { task, stack, reached: Mutex::default(), opened, rests, indirect, region: None }
     }
 
     /// The arguments' storage that the kernel has used beyond their own bytes.
@@ -39,6 +46,13 @@ impl<'a> LaunchAddressMap<'a> {
 
     pub fn into_reached(self) -> impl Iterator<Item = OpenStorage> {
         self.reached.into_inner().into_values()
+    }
+
+    fn is_declared(&self, entry: &registry::RegistryEntry) -> bool {
+        entry.storage.upgrade().is_none_or(|storage| {
+            self.indirect.allows(&storage)
+                || self.opened.iter().any(|(opened, _)| Arc::ptr_eq(&opened.storage, &storage))
+        })
     }
 
     fn open_reached(&self, entry: &registry::RegistryEntry) {
@@ -91,7 +105,12 @@ impl AddressMap for LaunchAddressMap<'_> {
                     Some((region, usage)) => region.reach(&entry.record.addresses(), usage),
                     None => openmp::on_write(&entry.record.addresses()),
                 }
-                Located::Device(entry.record.region_at(address))
+                let region = entry.record.region_at(address);
+                Located::Device(if self.is_declared(&entry) {
+                    region
+                } else {
+                    Region { readable: false, writable: false, ..region }
+                })
             }
             None if self.stack.contains(&address) => Located::Host(HostMemory::Stack),
             None => host::classify(address).map_or(Located::Nothing, Located::Host),

@@ -15,9 +15,10 @@ use clsan_os::{pages, process, signal, stack};
 use super::Enqueue;
 use super::address_map::LaunchAddressMap;
 use crate::checks::early_use::KernelWatch;
-use crate::checks::{self, conflicts};
+use crate::checks::{self, conflicts, other_context};
+use crate::handles::ObjectId;
 use crate::memory::{ByteSet, Footprint, Storage, registry};
-use crate::objects::{Argument, ImageLayout, Kernel, Memory, QueueOrder, View, block};
+use crate::objects::{Argument, ImageLayout, IndirectAccess, Kernel, Memory, QueueOrder, View, block};
 use crate::openmp::{self, RegionLaunch};
 use crate::order::Task;
 use crate::{adaptivecpp, findings, internal, settings, vendor};
@@ -40,11 +41,19 @@ struct Origin<'a> {
     /// The stack of the thread that enqueued it.
     stack: Range<usize>,
     region: Option<&'a RegionLaunch>,
+    context: ObjectId,
+    indirect: &'a IndirectAccess,
 }
 
 impl Enqueue {
     /// `arguments` must match the kernel's parameters in number and kind.
-    pub fn launch(&self, kernel: &Kernel, arguments: Vec<Argument>, range: engine::NdRange) -> Arc<Task> {
+    pub fn launch(
+        &self,
+        kernel: &Kernel,
+        arguments: Vec<Argument>,
+        indirect: IndirectAccess,
+        range: engine::NdRange,
+    ) -> Arc<Task> {
         checks::before_launch(self.call, kernel, &arguments, &range);
 
         let region = openmp::region_of(kernel.info());
@@ -74,6 +83,7 @@ impl Enqueue {
         let code = kernel.code.clone();
         let executable = kernel.executable.clone();
         let stack = stack::this_stack();
+        let context = self.queue.context.handle.id();
         let may_get_concurrent_command =
             self.queue.allows_concurrency() || operands.iter().any(|operand| operand.watch.is_some());
         submission.submit(move |task| {
@@ -84,7 +94,15 @@ impl Enqueue {
                     || operands.iter().any(|operand| operand.may_conflict(task)));
             let region = region.as_deref();
             reach_mapped_data(region, &code, &bound, &operands);
-            run(task, &code, range, &bound, &operands, Origin { stack, region }, is_exact);
+            run(
+                task,
+                &code,
+                range,
+                &bound,
+                &operands,
+                Origin { stack, region, context, indirect: &indirect },
+                is_exact,
+            );
         })
     }
 }
@@ -178,15 +196,20 @@ fn run(
     range: engine::NdRange,
     arguments: &[engine::Argument],
     operands: &[Operand],
-    Origin { stack, region }: Origin,
+    Origin { stack, region, context, indirect }: Origin,
     exact_footprint: bool,
 ) {
     let (operands, captured) = operands.split_at(operands.partition_point(|operand| operand.index.is_some()));
     // Rollback restores whole pages, so open whole pages, or it would bring back stale bytes beside an argument.
     let pages_of =
         |o: &Operand| pages::outer(&o.range).start..pages::outer(&o.range).end.min(o.storage.allocation().size());
+    for operand in operands.iter().filter(|operand| operand.access.is_some()) {
+        other_context::check_kernel(task, context, &operand.storage);
+        let is_read = operand.index.is_some_and(|index| code.usage().reads.get(index) == Some(&true));
+        operand.storage.check_host_unchanged(task, &operand.range, is_read);
+    }
     let opened: Vec<_> = operands.iter().map(|o| (o.storage.open(pages_of(o)), pages_of(o))).collect();
-    let mut addresses = LaunchAddressMap::new(task, stack, &opened);
+    let mut addresses = LaunchAddressMap::new(task, stack, &opened, indirect);
     addresses.region = region.map(|region| (region, code.usage().indirect));
     let Settings { checks, strict, threads, kernel_timeout: timeout, ref device, .. } = *settings();
     let options = RunOptions { checks, strict, timeout, threads, exact_footprint };
@@ -214,6 +237,7 @@ fn run(
     }
     addresses.overrun().for_each(|opened| opened.publish_range(0..opened.storage.allocation().size()));
     let reached: Vec<_> = addresses.into_reached().collect();
+    reached.iter().for_each(|opened| other_context::check_kernel(task, context, &opened.storage));
     let was_reached = |operand: &&Operand| reached.iter().any(|opened| Arc::ptr_eq(&opened.storage, &operand.storage));
     for operand in captured.iter().filter(was_reached) {
         operand.check_footprint(task, &mut outcome);
@@ -255,7 +279,11 @@ impl Operand {
     /// Checks what the launch did to the storage against other commands and the host, and returns that footprint.
     fn check_footprint(&self, task: &Arc<Task>, outcome: &mut Outcome) -> Vec<Footprint> {
         let footprint = self.footprint(outcome);
-        conflicts::check_device_access(&self.storage, task, &footprint);
+        // By the letter, a buffer is mapped as a whole. Drivers move only the bytes that are mapped.
+        match self.max_footprint().filter(|_| settings().strict && self.object.is_some()) {
+            Some(whole) => conflicts::check_claimed_access(&self.storage, task, &footprint, &[whole]),
+            None => conflicts::check_device_access(&self.storage, task, &footprint),
+        }
         if let Some(watch) = &self.watch {
             watch.set_footprint(footprint.clone());
         }

@@ -84,6 +84,7 @@ impl Enqueue {
     pub fn unmap_svm(&self, address: usize) -> Result<Arc<Task>, NotMapped> {
         let block = block::find(address).ok_or(NotMapped)?;
         let mapping = block.mappings.lock().take(address).ok_or(NotMapped)?;
+        block.storage.check_beside_mapping(self.call.stack);
         let is_last = block.mappings.lock().is_empty() && block.storage.mappings.lock().len() == 1;
         let task = self.end_mapping(block.storage.clone(), mapping, None);
         if is_last && !task.waits_on_user_event {
@@ -130,8 +131,9 @@ fn run_map(task: &Arc<Task>, storage: &Arc<Storage>, mapping: Arc<Mapping>) {
             staging.track_host_writes(whole);
         }
     } else if storage.record.kind.family() == Some(BlockFamily::Svm) && storage.record.released.get().is_none() {
-        storage.allow_host_access();
+        storage.allow_mapped(&mapping);
     }
+    storage.refresh_host(mapping.span.hull());
     mapping.take_snapshot();
     // Fine-grained memory needs no mapping, so kernels may go on using it.
     if !storage.record.kind.is_fine_grained() {
@@ -149,6 +151,9 @@ fn run_unmap(task: &Arc<Task>, storage: &Arc<Storage>, mapping: &Arc<Mapping>) {
             staging.allocation().mark_written(0..staging.allocation().size());
         }
         staged(mapping, staging).copy_to(&TransferEnd::device(storage.clone(), mapping.span));
+    }
+    if storage.host_backing().is_some() {
+        storage.open(mapping.span.hull());
     }
     if storage.mappings.lock().is_empty() {
         storage.require_mapping(Some(task.call.stack));

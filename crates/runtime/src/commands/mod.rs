@@ -21,7 +21,7 @@ pub use recorded::RecordedEnd;
 pub use transfer::TransferEnd;
 
 use crate::Call;
-use crate::checks::conflicts;
+use crate::checks::{conflicts, other_context};
 use crate::memory::{Footprint, Permissions, Span, Storage};
 use crate::objects::{Memory, Queue, QueueOrder};
 use crate::order::scheduler::{self, Submission};
@@ -41,6 +41,12 @@ impl Enqueue {
         self.queue.begin(self.call, None, &self.waits, QueueOrder::default())
     }
 
+    fn check_context(&self, submission: &Submission, end: &TransferEnd) {
+        if let transfer::Endpoint::Device(storage) = &end.endpoint {
+            other_context::check_transfer(submission.task(), self.queue.context.handle.id(), storage);
+        }
+    }
+
     /// Enqueues a marker or a barrier: a command with no work of its own.
     pub fn mark(&self, ordering: QueueOrder) -> Arc<Task> {
         self.queue.begin(self.call, None, &self.waits, ordering).task().clone()
@@ -50,6 +56,7 @@ impl Enqueue {
         let mut submission = self.begin();
         from.register_access(&mut submission, Access::Read, self.blocking);
         to.register_access(&mut submission, Access::Write, self.blocking);
+        [&from, &to].into_iter().for_each(|end| self.check_context(&submission, end));
         submission.submit(move |task| {
             from.check(task, Access::Read);
             to.check(task, Access::Write);
@@ -96,6 +103,7 @@ impl Enqueue {
     pub fn fill_with(&self, mut to: TransferEnd, pattern: impl FnOnce() -> Vec<u8> + Send + 'static) -> Arc<Task> {
         let mut submission = self.begin();
         to.register_access(&mut submission, Access::Write, self.blocking);
+        self.check_context(&submission, &to);
         submission.submit(move |task| {
             to.check(task, Access::Write);
             to.fill(&pattern());

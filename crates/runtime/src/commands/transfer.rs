@@ -203,6 +203,14 @@ impl TransferEnd {
     /// Copies to an end with as many bytes. Their rows must have the same size, unless both are contiguous.
     pub(crate) fn copy_to(&self, to: &TransferEnd) {
         self.copy(to, true);
+        // A transfer between an object and its own array brings the two in step, as mapping does.
+        for (device, host) in [(self, to), (to, self)] {
+            if let (Endpoint::Device(storage), Endpoint::Host(_)) = (&device.endpoint, &host.endpoint)
+                && storage.host_backing().is_some_and(|own| own.range.start + device.span.start == host.span.start)
+            {
+                storage.refresh_host(device.span.hull());
+            }
+        }
     }
 
     fn copy(&self, to: &TransferEnd, unprotect: bool) {

@@ -128,14 +128,16 @@ impl BorrowedHostMemory {
         access(unsafe { SharedBytes::from_raw(range.start as *mut u8, range.len()) });
     }
 
-    /// Copies sorted `runs` of `source` to the host. Stores only chunks that differ, since the memory may be read-only.
-    pub fn update(&self, runs: &[Range<usize>], source: SharedBytes) {
+    /// Copies sorted `runs` of `source` to the host. Stores only chunks that differ, since the memory may be read-only,
+    /// and passes the offsets of each to `on_change`.
+    pub fn update(&self, runs: &[Range<usize>], source: SharedBytes, mut on_change: impl FnMut(Range<usize>)) {
         const CHUNK: usize = 1024;
         let (Some(first), Some(last)) = (runs.first(), runs.last()) else { return };
         let hull = self.clip(first.start, last.end - first.start);
         if hull.is_empty() || scheduler::is_draining_at_exit() {
             return;
         }
+        let mut changed_until = usize::MAX;
         self.with_bytes(first.start, hull.len(), |target| {
             for run in runs.iter().take_while(|run| run.start < first.start + target.len()) {
                 let valid = target.slice(run.start - first.start..target.len().min(run.end - first.start));
@@ -143,6 +145,11 @@ impl BorrowedHostMemory {
                     let start = run.start + offset;
                     let new = source.slice(start..start + chunk.len());
                     if !chunk.equals(new) {
+                        // Only the start of a run of changed chunks needs to be exact.
+                        let differs = |&at: &usize| changed_until == start || chunk.load::<1>(at) != new.load(at);
+                        let first = (0..chunk.len()).find(differs).unwrap_or(0);
+                        changed_until = start + chunk.len();
+                        on_change(start + first..changed_until);
                         chunk.copy_from(new);
                     }
                 }

@@ -22,6 +22,7 @@ pub fn protection_for(access: Access) -> Protection {
 impl Storage {
     /// Reports the host's next access, replacing any earlier guard. `since` is the call that caused the denial.
     pub fn deny_host_access(&self, denial: Denial, since: Option<StackId>) {
+        let _mapped = self.mapped_part.lock().take();
         let summary = self.record.summary();
         let report = move |fault: GuardedAccess| {
             let error = MemoryError::Denied { access: access_of(&fault), denial, since: since.map(findings::detail) };
@@ -33,7 +34,7 @@ impl Storage {
         let _earlier = std::mem::replace(&mut *self.record.guard.lock(), guard);
     }
 
-    pub fn allow_host_access(&self) {
+    pub(super) fn allow_host_access(&self) {
         let _guard = self.record.guard.lock().take();
     }
 

@@ -4,11 +4,13 @@
 //! that an allocation [denies](host_access), and the end of [`borrowed`] memory. All other checks are in `checks`.
 
 pub(crate) mod borrowed;
+mod coherence;
 mod footprint;
 mod history;
 pub(crate) mod host;
 pub(crate) mod host_access;
 pub(crate) mod host_type;
+mod mapped_part;
 mod mapping;
 pub(crate) mod redzone;
 pub(crate) mod registry;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 
 use clsan_diagnostic::problem::host::{AllocationKind, UsmKind};
 use clsan_diagnostic::{Group, Kind};
@@ -13,16 +13,26 @@ use clsan_os::pages;
 use parking_lot::Mutex;
 
 use super::borrowed::BorrowedHostMemory;
+use super::coherence::{Coherence, WatchAfterWait};
+use super::mapped_part::MappedPart;
 use super::redzone::Redzone;
 use super::registry::{self, AllocationRecord, RegistryEntry};
 use super::reservation::MemoryReservation;
 use super::{History, Mappings, Permissions};
+use crate::handles::ObjectId;
 use crate::order::LastUses;
-use crate::order::scheduler::Submission;
+use crate::order::scheduler::{self, Submission};
 use crate::{Call, StackId, findings, settings};
 
 pub struct Storage {
+    /// These two have page guards, and so are declared before the memory.
+    pub(super) mapped_part: Mutex<Option<MappedPart>>,
+    pub(super) coherence: Mutex<Coherence>,
     pub record: Arc<AllocationRecord>,
+    /// The context that allocated a block.
+    pub context: OnceLock<ObjectId>,
+    /// Whether the program has let every kernel reach the block.
+    pub is_resident: AtomicBool,
     /// The memory of `CL_MEM_USE_HOST_PTR`, until the object is released. Between commands it is authoritative and the
     /// allocation only caches it, because programs often use such memory without mapping it.
     host_backing: Option<Mutex<Option<Arc<BorrowedHostMemory>>>>,
@@ -97,7 +107,11 @@ impl Storage {
 
     fn over(record: AllocationRecord) -> Self {
         Self {
+            mapped_part: Mutex::default(),
+            coherence: Mutex::default(),
             record: Arc::new(record),
+            context: OnceLock::new(),
+            is_resident: AtomicBool::new(false),
             host_backing: None,
             reservation: MemoryReservation::default(),
             holds_variables: false,
@@ -132,15 +146,17 @@ impl Storage {
     pub fn release(&self, stack: StackId) {
         self.record.released.get_or_init(|| stack);
         self.reservation.release();
+        *self.coherence.lock() = Coherence::default();
         let _dropped = self.host_backing.as_ref().and_then(|host_backing| host_backing.lock().take());
     }
 
     /// Records a command as it is enqueued, and keeps the host backing alive for it.
-    pub fn note_use(&self, submission: &mut Submission) {
+    pub fn note_use(self: &Arc<Self>, submission: &mut Submission) {
         self.uses.add(submission.task());
         if let Some(host_backing) = self.host_backing() {
             host_backing.note_use(submission.task());
-            submission.retain_until_sync(host_backing);
+            self.coherence.lock().stop_watching();
+            submission.retain_until_sync((WatchAfterWait(Arc::downgrade(self)), host_backing));
         }
     }
 
@@ -172,12 +188,14 @@ impl Storage {
         let unprotect = self.record.kind.is_host_visible().then(|| guard::unprotect(self.addresses(range.clone())));
         if self.record.kind.is_block() && !self.record.kind.is_fine_grained() {
             self.rearm_guard();
+            self.mapped_part.lock().iter_mut().for_each(|part| part.copies.clear());
         }
         if self.tracks_host_writes.load(Relaxed) {
             self.allocation().absorb_host_writes(range.clone());
         }
         let host_backing = self.host_backing().filter(|host_backing| host_backing.check_alive());
         if let Some(host_backing) = &host_backing {
+            self.coherence.lock().stop_watching();
             let cache = self.allocation().bytes().slice(range.clone());
             host_backing.with_bytes(range.start, range.len(), |bytes| cache.slice(0..bytes.len()).copy_from(bytes));
             self.allocation().mark_written(range);
@@ -207,7 +225,10 @@ impl OpenStorage {
     /// Copies what the command wrote to the host backing.
     pub fn publish(&self, runs: &[Range<usize>]) {
         if let Some(host_backing) = &self.host_backing {
-            host_backing.update(runs, self.storage.allocation().bytes());
+            let writer = scheduler::running_task();
+            let mut coherence = self.storage.coherence.lock();
+            let on_change = |changed| writer.iter().for_each(|writer| coherence.add(Range::clone(&changed), writer));
+            host_backing.update(runs, self.storage.allocation().bytes(), on_change);
         }
     }
 

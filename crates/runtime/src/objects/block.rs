@@ -12,19 +12,19 @@ use clsan_engine::{Region, RegionKind};
 use parking_lot::Mutex;
 
 use super::{Context, DeviceType};
-use crate::handles::ObjectId;
 use crate::memory::registry::{self, AllocationSummary};
 use crate::memory::{Mappings, Permissions, Storage, redzone};
 use crate::order::scheduler;
-use crate::{Call, StackId, adaptivecpp};
+use crate::{Call, StackId, adaptivecpp, sycl};
 
 pub struct Block {
     pub(crate) storage: Arc<Storage>,
-    context: ObjectId,
     /// Blocks are numbered in the order of their allocation.
     pub(crate) serial: u64,
     /// The device that a USM block was allocated for.
     pub device: Option<DeviceType>,
+    /// Whether a SYCL runtime allocated it for a `sycl::buffer`.
+    pub(crate) is_buffer: bool,
     /// The mappings for which no unmap has been enqueued yet.
     pub(crate) mappings: Mutex<Mappings>,
 }
@@ -47,8 +47,13 @@ impl Block {
         self.storage.record.addresses()
     }
 
+    /// Lets every kernel reach it through a pointer in memory.
+    pub fn make_resident(&self, is_resident: bool) {
+        self.storage.is_resident.store(is_resident, Relaxed);
+    }
+
     pub fn belongs_to(&self, context: &Context) -> bool {
-        self.context == context.handle.id()
+        self.storage.context.get() == Some(&context.handle.id())
     }
 }
 
@@ -70,13 +75,18 @@ pub fn allocate(
         redzone::arm(&storage.record, 0);
         storage.require_mapping(None);
     }
-    if adaptivecpp::allocates_buffer(call) {
-        let buffer = Region { kind: RegionKind::Buffer, created: Stack::default(), ..storage.record.region() };
+    let is_adaptivecpps = adaptivecpp::allocates_buffer(call);
+    let is_buffer = is_adaptivecpps || sycl::serves_buffer(call);
+    if is_buffer {
+        let region = storage.record.region();
+        let created = if is_adaptivecpps { Stack::default() } else { region.created.clone() };
+        let buffer = Region { kind: RegionKind::Buffer, created, ..region };
         storage.record.parts.write().push(buffer);
     }
+    storage.context.get_or_init(|| context.handle.id());
     let address = storage.record.start();
     let serial = NEXT_SERIAL.fetch_add(1, Relaxed);
-    let block = Block { storage, context: context.handle.id(), serial, device, mappings: Mutex::default() };
+    let block = Block { storage, serial, device, is_buffer, mappings: Mutex::default() };
     BLOCKS.lock().insert(address, Arc::new(block));
     Some(address)
 }

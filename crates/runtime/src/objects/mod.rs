@@ -3,6 +3,7 @@
 pub mod block;
 mod context;
 mod kernel;
+mod kernel_threads;
 mod memory;
 mod program;
 mod queue;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 use clsan_diagnostic::problem::host::ObjectKind;
 use clsan_engine::image;
 pub use context::{Context, DeviceType};
-pub use kernel::{Argument, Kernel};
+pub use kernel::{Argument, IndirectAccess, Kernel};
 pub(crate) use memory::Placement;
 pub use memory::{ImageLayout, Memory, MemoryDescriptor, View};
 use parking_lot::Mutex;

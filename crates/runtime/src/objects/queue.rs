@@ -1,16 +1,19 @@
 //! Command queues and events, and the order that a queue gives its commands.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::Mutex;
 
 use super::{Context, DeviceType};
-use crate::Call;
 use crate::handles::{self, Handle};
 use crate::order::scheduler::{self, Submission, Tasks};
 use crate::order::{Task, VectorClock};
+use crate::{Call, settings};
+
+/// The number of queues that are being closed with `--strict`.
+static CLOSING_UNAWAITED: AtomicU64 = AtomicU64::new(0);
 
 pub struct Queue {
     pub handle: Handle,
@@ -20,6 +23,8 @@ pub struct Queue {
     pub profiling: AtomicBool,
     /// Kept as given, only to answer queries.
     pub properties: Vec<u64>,
+    /// The serial number of the last command before its latest flush. Only `--strict` keeps it.
+    pub(crate) flushed: AtomicU64,
     frontier: Mutex<Frontier>,
 }
 
@@ -50,8 +55,17 @@ impl Frontier {
 impl Queue {
     pub fn new(call: Call, context: Arc<Context>, device: DeviceType, properties: Vec<u64>) -> Arc<Self> {
         context.queues_made.fetch_add(1, Relaxed);
-        let (out_of_order, profiling, frontier) = Default::default();
-        handles::create(call, |handle| Self { handle, context, device, out_of_order, profiling, properties, frontier })
+        let (out_of_order, profiling, flushed, frontier) = Default::default();
+        handles::create(call, |handle| Self {
+            handle,
+            context,
+            device,
+            out_of_order,
+            profiling,
+            properties,
+            flushed,
+            frontier,
+        })
     }
 
     /// Whether a later command could be unordered with one of this queue.
@@ -103,10 +117,22 @@ impl Queue {
         open.retain(|task| !task.join_if_finished(closed));
     }
 
+    /// Whether commands are running now that the host will not be ordered after, so that any later one may conflict.
+    pub(crate) fn is_any_closing_unawaited() -> bool {
+        CLOSING_UNAWAITED.load(Relaxed) > 0
+    }
+
     /// Runs when the program releases its last reference. OpenCL requires only a flush, but drivers finish the queue
-    /// and programs rely on that. Commands that wait on a user event stay queued, since the program may set it later.
+    /// and programs rely on that, so only `--strict` takes it for no wait. Commands that wait on a user event stay
+    /// queued, since the program may set it later.
     pub fn close(&self) {
         let tasks = self.frontier.lock().tasks();
+        if settings().strict {
+            CLOSING_UNAWAITED.fetch_add(1, Relaxed);
+            scheduler::run_awaited(&tasks);
+            CLOSING_UNAWAITED.fetch_sub(1, Relaxed);
+            return;
+        }
         scheduler::run_awaited(&tasks);
         let Frontier { barrier, open, closed } = &mut *self.frontier.lock();
         barrier.iter().chain(&*open).for_each(|task| _ = task.join_if_finished(closed));

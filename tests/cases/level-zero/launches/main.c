@@ -1,4 +1,4 @@
-// Two habits from other APIs: giving the number of work-items, and passing memory from malloc to a kernel.
+// Habits from other APIs: giving the number of work-items, passing memory from malloc, and an undeclared pointer.
 // mention: counts groups
 // mention: zeMemAllocShared
 // cc: -lze_loader
@@ -15,7 +15,15 @@ int main(void) {
     OK(zeKernelSetArgumentValue(look_up, 0, sizeof levels, &levels));
     OK(zeKernelSetArgumentValue(look_up, 1, sizeof shared, IS_FIXED ? &shared : &on_heap));
     OK(zeCommandListAppendLaunchKernel(list, look_up, &all_groups, NULL, 0, NULL));
+    ze_kernel_handle_t follow = new_kernel(own, "follow", GROUP);
+    int **link = (int **)new_shared();
+    *link = levels;
+    OK(zeKernelSetArgumentValue(follow, 0, sizeof link, &link));
+    if (IS_FIXED) OK(zeKernelSetIndirectAccess(follow, ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED));
+    OK(zeCommandListAppendLaunchKernel(list, follow, &all_groups, NULL, 0, NULL));
     run(list);
+    OK(zeKernelDestroy(follow));
+    OK(zeMemFree(context, link));
     free(on_heap);
     OK(zeMemFree(context, levels));
     OK(zeMemFree(context, shared));

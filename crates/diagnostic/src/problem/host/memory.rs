@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CallStack, CommandInfo, StaleWait};
+use super::{CallStack, CommandInfo, MemoryRule, StaleWait};
 use crate::{Detail, Kind, Site};
 
 /// In every variant, `call` is the name of the API function that the finding is at, and `access` is a command's if
@@ -12,49 +12,115 @@ use crate::{Detail, Kind, Site};
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum MemoryError {
     /// `host` is `None` if a watchpoint cannot tell. In host memory, the bytes are offsets in the transfer.
-    EarlyUse { host: Option<Access>, command: CommandInfo, access: Access },
+    EarlyUse {
+        host: Option<Access>,
+        command: CommandInfo,
+        access: Access,
+    },
     /// The host uses a region before waiting for its map command.
-    EarlyUseOfMapping { host: Option<Access>, command: CommandInfo },
+    EarlyUseOfMapping {
+        host: Option<Access>,
+        command: CommandInfo,
+    },
     /// An early write that a snapshot revealed. The bytes are offsets in the transfer.
-    ChangedAfterEnqueue { command: CommandInfo, access: Access },
+    ChangedAfterEnqueue {
+        command: CommandInfo,
+        access: Access,
+    },
     /// Two conflicting commands, in the order of enqueueing. The bytes are offsets.
     Unordered([(CommandInfo, Access); 2]),
     /// The host accesses a redzone.
-    Overrun { access: Access, detection: Detection },
+    Overrun {
+        access: Access,
+        detection: Detection,
+    },
     /// The host accesses memory that it must not. `since` is the call that made it so.
-    Denied { access: Access, denial: Denial, since: Option<CallStack> },
+    Denied {
+        access: Access,
+        denial: Denial,
+        since: Option<CallStack>,
+    },
     /// The bytes are offsets in the mapped region.
-    WriteToReadMapping { mapped: CallStack, detection: Detection },
+    WriteToReadMapping {
+        mapped: CallStack,
+        detection: Detection,
+    },
     /// The bytes are the offsets that are mapped.
-    AccessWhileMapped { command: CommandInfo, access: Access, mapped: CallStack, is_writable: bool },
+    AccessWhileMapped {
+        command: CommandInfo,
+        access: Access,
+        mapped: CallStack,
+        is_writable: bool,
+    },
     /// Two writable mappings overlap.
-    MappedTwice { call: String, first: CallStack },
+    MappedTwice {
+        call: String,
+        first: CallStack,
+    },
     /// A data pointer has too few bytes behind it.
-    ShortPointer { call: String, shortfall: Shortfall },
+    ShortPointer {
+        call: String,
+        shortfall: Shortfall,
+    },
     /// So has the API parameter `name`.
-    ShortParameter { name: String, needed: usize, available: usize },
+    ShortParameter {
+        name: String,
+        needed: usize,
+        available: usize,
+    },
     /// The API parameter `name` is a string without a NUL.
-    UnterminatedString { name: String, available: usize },
+    UnterminatedString {
+        name: String,
+        available: usize,
+    },
     /// A data pointer is to memory that was freed or unmapped.
-    DanglingPointer { call: String, freed: CallStack },
+    DanglingPointer {
+        call: String,
+        freed: CallStack,
+    },
     /// The API parameter `name` points to freed memory.
-    DanglingParameter { name: String, freed: CallStack },
+    DanglingParameter {
+        name: String,
+        freed: CallStack,
+    },
     /// A command uses a `CL_MEM_USE_HOST_PTR` object whose memory was freed.
-    FreedBacking { command: CommandInfo, freed: CallStack, is_realloc: bool, created: CallStack },
+    FreedBacking {
+        command: CommandInfo,
+        freed: CallStack,
+        is_realloc: bool,
+        created: CallStack,
+    },
     /// Borrowed memory is freed. `object` is where a `CL_MEM_USE_HOST_PTR` object borrowed it, if one did.
-    FreedInUse { command: CommandInfo, is_realloc: bool, object: Option<CallStack> },
+    FreedInUse {
+        command: CommandInfo,
+        is_realloc: bool,
+        object: Option<CallStack>,
+    },
     /// Borrowed memory is gone when a command runs. `is_other_call` if that was not enqueued by the borrowing call.
-    Expired { command: Option<CommandInfo>, is_other_call: bool },
+    Expired {
+        command: Option<CommandInfo>,
+        is_other_call: bool,
+    },
     /// An SVM or USM block is freed, by a command if `is_enqueued`, with nothing to order that after `command`.
-    BlockFreedInUse { command: CommandInfo, is_enqueued: bool },
+    BlockFreedInUse {
+        command: CommandInfo,
+        is_enqueued: bool,
+    },
     /// A block is freed through a context that did not allocate it.
-    FreeInOtherContext { call: String },
+    FreeInOtherContext {
+        call: String,
+    },
     /// A block is freed again.
-    DoubleFree { first: CallStack },
+    DoubleFree {
+        first: CallStack,
+    },
     /// A block is freed through a pointer that is not its start.
-    InteriorFree { call: String },
+    InteriorFree {
+        call: String,
+    },
     /// A block or a mapped region is passed to the C library's `free`.
     LibcFree,
+    Rule(MemoryRule),
 }
 
 impl MemoryError {
@@ -86,6 +152,7 @@ impl MemoryError {
             (DanglingPointer { .. } | DanglingParameter { .. }, _) => Kind::HostUseAfterFree,
             (FreedBacking { .. } | FreedInUse { .. } | Expired { .. }, _) => Kind::HostUseAfterFree,
             (FreeInOtherContext { .. } | InteriorFree { .. } | LibcFree, _) => Kind::InvalidHandle,
+            (Rule(rule), _) => rule.kind(),
         }
     }
 }

@@ -6,6 +6,7 @@
 mod api;
 mod memory;
 mod object;
+mod rules;
 mod synchronisation;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub use api::*;
 pub use memory::*;
 pub use object::*;
+pub use rules::*;
 use serde::{Deserialize, Serialize};
 pub use synchronisation::*;
 

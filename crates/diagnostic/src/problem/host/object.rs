@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AllocationKind, BlockFamily, CallInfo, CallStack};
+use super::{AllocationKind, BlockFamily, CallInfo, CallStack, CommandInfo};
 use crate::problem::kernel::HostMemory;
 use crate::{Detail, Kind, Location};
 
@@ -25,8 +25,14 @@ pub enum ObjectError {
     NonPortableLaunch { kernel: String, excesses: Vec<(Resource, u64, u64)> },
     /// A sub-buffer's origin is not a multiple of the portable alignment.
     NonPortableOrigin { origin: usize, alignment: usize },
-    /// The only thread waits for a user event.
-    Deadlock { created: CallStack },
+    /// A thread waits for a user event, and no other can run.
+    Deadlock { created: CallStack, other_threads: usize },
+    /// A thread waits for SYCL commands while these host accessors are alive, and no other can run.
+    WaitUnderAccessor { accessors: Vec<CallStack> },
+    /// One thread replaces an argument that another has set, and then launches the kernel with.
+    ArgumentRace { argument: ArgumentInfo, launched: CallStack },
+    /// A command waits for one of another queue, which has not been flushed when the host waits.
+    Unflushed { call: String, other: CommandInfo },
     /// `message` is the first of the compiler's `errors`. `call` is given if the finding is in the kernel's source.
     BuildFailed { kind: Kind, message: String, call: Option<CallInfo>, options: String, errors: usize },
     /// A real device failed, with this error, while it held the only copy of a buffer.
@@ -40,8 +46,11 @@ impl ObjectError {
             Self::HandleAsPointer { .. } => Kind::HostOverflow,
             Self::NotABlock { .. } => Kind::InvalidHandle,
             Self::Leak { .. } => Kind::Leak,
-            Self::NonPortableLaunch { .. } | Self::NonPortableOrigin { .. } => Kind::Portability,
-            Self::Deadlock { .. } => Kind::Hang,
+            Self::NonPortableLaunch { .. } | Self::NonPortableOrigin { .. } | Self::Unflushed { .. } => {
+                Kind::Portability
+            }
+            Self::Deadlock { .. } | Self::WaitUnderAccessor { .. } => Kind::Hang,
+            Self::ArgumentRace { .. } => Kind::MissingSync,
             Self::BuildFailed { kind, .. } => *kind,
             Self::DeviceLost(_) => Kind::Unsupported,
         }

@@ -46,6 +46,8 @@ pub enum Violation {
     Constant(ObjectName),
     /// Against the flags that the memory was created with.
     Forbidden { name: ObjectName, is_write_only: bool },
+    /// In a block that is no argument, and that the launch was not told of.
+    Undeclared(ObjectName),
     /// At an offset that is not a multiple of `align`.
     Misaligned { name: ObjectName, offset: i64, align: u64 },
     /// Through a pointer into host memory.

@@ -1,13 +1,12 @@
 //! The text of each [`MemoryError`].
 
-use super::pointer;
-use crate::Interface;
+use super::{pointer, rules};
 use crate::problem::host::MemoryError::*;
 use crate::problem::host::*;
 use crate::wording::{Dialect, Text};
 
 const NOT_WAITED_FOR: &str = "enqueued here, and not waited for since";
-const FOUND_AT_RELEASE: &str = "the write came before this call";
+pub(super) const FOUND_AT_RELEASE: &str = "the write came before this call";
 
 pub(super) fn text(error: &MemoryError, memory: &MemoryInfo, dialect: &Dialect) -> Text {
     let allocation = memory.class.allocation();
@@ -138,6 +137,7 @@ pub(super) fn text(error: &MemoryError, memory: &MemoryInfo, dialect: &Dialect) 
                 .note_host_address(memory)
                 .help("pass the pointer that the allocation returned")
         }
+        Rule(rule) => rules::text(rule, memory, dialect),
         LibcFree => Text::new(format!("{family} is passed to `free` or `delete`"))
             .note_host_memory("it is", memory)
             .help(match allocation.filter(|kind| kind.is_block()) {
@@ -190,10 +190,9 @@ fn expired(command: Option<&CommandInfo>, is_other_call: bool, memory: &MemoryIn
         MemoryClass::Heap => "that was freed",
         _ => "that was given back to the system",
     };
-    let api = command.map_or(Interface::OpenCl, |command| Interface::of_call(&command.call.name));
     let enqueued = command.filter(|_| is_other_call).map(|command| &command.call.stack);
     Text::new(format!("{user} uses host memory {fate}"))
-        .label(format!("the memory was handed to {} here", api.name()))
+        .label(format!("the memory was handed to {} here", dialect.api))
         .with(enqueued, |text, enqueued| text.related(format!("{user} was enqueued here"), enqueued))
         .with(memory.is_exact().then_some("the memory was"), |text, subject| text.note_host_memory(subject, memory))
         .help("wait for the command before the memory goes, or give it memory that lives longer")

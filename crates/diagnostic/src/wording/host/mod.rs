@@ -5,6 +5,7 @@ mod memory;
 mod nouns;
 mod object;
 mod pointer;
+mod rules;
 mod synchronisation;
 
 pub use nouns::{bytes, list_kernels};

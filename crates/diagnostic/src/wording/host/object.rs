@@ -42,11 +42,37 @@ pub(super) fn text(error: &ObjectError, dialect: &Dialect) -> Text {
             Text::new(format!("a sub-buffer starts at byte {origin}, where some GPUs need a multiple of {alignment}"))
                 .help("align it to CL_DEVICE_MEM_BASE_ADDR_ALIGN, which is in bits")
         }
-        Deadlock { created } => Text::new("the program's only thread waits for a user event that has not been set")
+        Deadlock { created, other_threads } => {
+            let message = match other_threads {
+                0 => "the program's only thread waits for a user event that has not been set",
+                _ => "a thread waits for a user event that has not been set, and every other thread is blocked",
+            };
+            Text::new(message)
+                .label("this call would never return")
+                .related("the event was created here", created)
+                .note("clsan set the event, so that the run goes on")
+                .help("call clSetUserEventStatus before waiting, or make the call one that does not block")
+        }
+        WaitUnderAccessor { accessors } => accessors
+            .iter()
+            .fold(Text::new("the program waits for a command that a live host accessor holds back"), |text, created| {
+                text.related("this host accessor is still alive", created)
+            })
             .label("this call would never return")
-            .related("the event was created here", created)
-            .note("clsan set the event, so that the run goes on")
-            .help("call clSetUserEventStatus before waiting, or make the call one that does not block"),
+            .note("no other thread can run to destroy the accessor, so clsan ended the program")
+            .help("let the accessor go out of scope before waiting, by putting it in a block of its own"),
+        ArgumentRace { argument: ArgumentInfo { kernel, name, .. }, launched } => {
+            Text::new(format!("a thread sets `{name}` of kernel `{kernel}` between another's setting it and launching"))
+                .related("the other thread launches here, with this thread's value", launched)
+                .help("give each thread its own kernel object, or hold one lock from the first argument to the launch")
+        }
+        Unflushed { call, other } => {
+            let call = dialect.call(call);
+            Text::new(format!("`{call}` waits for {} on another queue, which was not flushed", other.noun(dialect)))
+                .related("enqueued here", &other.call.stack)
+                .note("a driver may hold commands back until their queue is flushed, and the wait then never ends")
+                .help("call clFlush on that queue first")
+        }
         BuildFailed { message, call, options, errors, .. } => {
             let called = |text: Text, call: &CallInfo| {
                 text.related(format!("`{}` was called here", dialect.call(&call.name)), &call.stack)

@@ -82,6 +82,9 @@ impl Context<'_> {
                     .label(format!("kernels may not {verb} it"))
                     .help(format!("create it with CL_MEM_READ_WRITE; {flag} tells what kernels do, not the host"))
             }
+            Violation::Undeclared(name) => Text::new(format!("{access} in {name}, which the launch does not declare"))
+                .note("a driver need give a kernel only the blocks that are its arguments, and those that are declared")
+                .help(self.dialect.declare_indirect),
             Violation::Misaligned { name, offset, align } => {
                 let is_vector = *align >= 8 && *align == size.next_power_of_two() && !operation.is_atomic();
                 let [load, store] = [self.dialect.vector_load, self.dialect.vector_store];

@@ -138,8 +138,7 @@ pub fn set(api: &Api, kernel: &Kernel, index: usize, size: usize, value: In<u8>)
         ParameterKind::Image { kind, access, .. } => slot.image(kind, access, value)?,
         ParameterKind::Sampler => slot.sampler(value)?,
     };
-    // The old value may be the last owner of some memory, so it is dropped outside the lock.
-    let _old = kernel.inner.arguments.lock()[index].replace(argument);
+    kernel.inner.set_argument(index, argument, || api.call());
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use clsan_diagnostic::problem::host::ObjectKind;
 use clsan_runtime::handles;
-use clsan_runtime::objects::{self as runtime, DeviceType, Memory};
+use clsan_runtime::objects::{self as runtime, DeviceType, Memory, block};
 
 use super::{device, image, memory};
 use crate::level_zero::abi::{Api, Descriptor, DeviceId, DriverId, Id, In, check_flags, status};
@@ -45,10 +45,18 @@ pub extern "C" fn zerGetDefaultContext() -> usize {
     zeDriverGetDefaultContext(DriverId::ours())
 }
 
-/// All memory is always resident here, so only the parameters are checked.
-fn check_memory(api: &Api, context: Id<Context>, device: DeviceId, address: usize, size: usize) -> Result {
+/// It holds for the whole block.
+fn set_residency(
+    api: &Api,
+    context: Id<Context>,
+    device: DeviceId,
+    address: usize,
+    size: usize,
+    is_resident: bool,
+) -> Result {
     with_device(context, device)?;
     memory::bytes(api, "ptr", address, size)?.resolve(api.call());
+    block::find(address).inspect(|block| block.make_resident(is_resident));
     Ok(())
 }
 
@@ -82,11 +90,11 @@ entry_points! {
     }
 
     fn zeContextMakeMemoryResident(api, context: Id<Context>, device: DeviceId, address: usize, size: usize) {
-        check_memory(api, context, device, address, size)
+        set_residency(api, context, device, address, size, true)
     }
 
     fn zeContextEvictMemory(api, context: Id<Context>, device: DeviceId, address: usize, size: usize) {
-        check_memory(api, context, device, address, size)
+        set_residency(api, context, device, address, size, false)
     }
 
     fn zeContextMakeImageResident(_, context: Id<Context>, device: DeviceId, image: Id<Memory>) {

@@ -2,9 +2,8 @@
 
 use std::ffi::{CString, c_char};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
-use clsan_diagnostic::problem::host::{ObjectKind, Subject};
+use clsan_diagnostic::problem::host::{ObjectKind, Subject, UsmKind};
 use clsan_diagnostic::wording::host::list_kernels;
 use clsan_runtime::{handles, objects as runtime, settings};
 
@@ -13,6 +12,9 @@ use crate::level_zero::error::Result;
 use crate::level_zero::objects::{Kernel, Module, check_parent};
 use crate::level_zero::sys::{KernelDesc, KernelProperties, MaxGroupSize, PreferredGroupSize};
 use crate::limits;
+
+const FORCE_RESIDENCY: u32 = 1;
+const INDIRECT_FLAGS: [(u32, UsmKind); 3] = [(1, UsmKind::Host), (2, UsmKind::Device), (4, UsmKind::Shared)];
 
 pub fn get(kernel: Id<Kernel>) -> Result<Arc<Kernel>> {
     let kernel = kernel.get()?;
@@ -85,8 +87,9 @@ entry_points! {
         let inner = handles::disown(runtime::Kernel::new(api.call(), program, executable, code));
         let group_size = inner.info().required_group_size.into();
         let attributes = CString::new(inner.info().attributes.as_str()).unwrap_or_default();
-        let (offset, indirect_access) = Default::default();
-        let make = |handle| Kernel { handle, module, inner, group_size, offset, indirect_access, attributes };
+        inner.indirect.lock().is_unlimited |= flags & FORCE_RESIDENCY != 0;
+        let offset = Default::default();
+        let make = |handle| Kernel { handle, module, inner, group_size, offset, attributes };
         Ok(handles::create(api.call(), make))
     }
 
@@ -113,11 +116,15 @@ entry_points! {
 
     fn zeKernelSetIndirectAccess(_, kernel: Id<Kernel>, flags: u32) {
         check_flags("flags", flags, 0b111)?;
-        get(kernel).map(|kernel| kernel.indirect_access.store(flags, Relaxed))
+        let kernel = get(kernel)?;
+        let mut indirect = kernel.inner.indirect.lock();
+        INDIRECT_FLAGS.into_iter().for_each(|(flag, kind)| indirect.allow(kind, flags & flag != 0));
+        Ok(())
     }
 
     fn zeKernelGetIndirectAccess(_, kernel: Id<Kernel>, flags: Out<u32>) {
-        flags.put("pFlags", get(kernel)?.indirect_access.load(Relaxed))
+        let indirect = get(kernel)?.inner.indirect.lock().clone();
+        flags.put("pFlags", INDIRECT_FLAGS.iter().filter(|(_, kind)| indirect.allows_all(*kind)).map(|(flag, _)| flag).sum())
     }
 
     fn zeKernelSetCacheConfig(_, kernel: Id<Kernel>, flags: u32) {

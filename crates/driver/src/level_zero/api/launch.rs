@@ -1,6 +1,7 @@
 //! Kernel launches.
 
 use clsan_diagnostic::problem::host::ObjectKind;
+use clsan_runtime::checks::arguments::check_threads;
 use clsan_runtime::memory::Span;
 use clsan_runtime::objects::{Argument, block};
 use clsan_runtime::{openmp, settings};
@@ -13,10 +14,11 @@ use crate::level_zero::submission::{Launch, Work};
 use crate::level_zero::sys::Extent;
 
 /// Captures a kernel's settings, which the program may change as soon as it has appended the launch.
-fn capture(list: &CommandList, kernel: Id<Kernel>) -> Result<Launch> {
+fn capture(api: &Api, list: &CommandList, kernel: Id<Kernel>) -> Result<Launch> {
     let kernel = kernel::get(kernel)?;
     list.context.check_same(&kernel.module.context.inner, ObjectKind::Kernel)?;
     let arguments = arguments::snapshot(&kernel)?;
+    check_threads(api.call(), &kernel.inner);
     let needed = kernel.inner.local_bytes(&arguments);
     let max = settings().limits.local_memory;
     ensure!(
@@ -30,11 +32,12 @@ fn capture(list: &CommandList, kernel: Id<Kernel>) -> Result<Launch> {
     let _blocks = arguments.iter().filter_map(block_of).collect();
     let group_size = kernel.group_size.lock().unwrap_or([1; 3]);
     let offset = *kernel.offset.lock();
-    Ok(Launch { kernel, arguments, group_size, offset, _blocks })
+    let indirect = kernel.inner.indirect.lock().clone();
+    Ok(Launch { kernel, arguments, indirect, group_size, offset, _blocks })
 }
 
 fn launch(api: &Api, list: &CommandList, kernel: Id<Kernel>, Extent(groups): Extent) -> Result<Work> {
-    let launch = capture(list, kernel)?;
+    let launch = capture(api, list, kernel)?;
     openmp::prepare_launch(launch.kernel.inner.info());
     let name = &launch.kernel.inner.name;
     ensure!(launch.global_size(groups).is_some(), INVALID_ARGUMENT, "group count {groups:?} is too large");
@@ -58,7 +61,7 @@ fn indirect(
 ) -> Result<Work> {
     let launch = |(index, kernel): (usize, Id<Kernel>)| {
         let span = Span::linear(0..size_of::<Extent>()).moved(index * size_of::<Extent>());
-        Ok((capture(list, kernel)?, memory::end(api, "pLaunchArgumentsBuffer", groups, span, None)?))
+        Ok((capture(api, list, kernel)?, memory::end(api, "pLaunchArgumentsBuffer", groups, span, None)?))
     };
     Ok(Work::IndirectLaunches {
         launches: kernels.into_iter().enumerate().map(launch).collect::<Result<_>>()?,

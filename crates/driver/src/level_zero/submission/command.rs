@@ -8,7 +8,7 @@ use clsan_engine::NdRange;
 use clsan_runtime::commands::{Enqueue, RecordedEnd};
 use clsan_runtime::handles::ObjectRecord;
 use clsan_runtime::objects::block::Block;
-use clsan_runtime::objects::{Argument, QueueOrder};
+use clsan_runtime::objects::{Argument, IndirectAccess, QueueOrder};
 use clsan_runtime::order::{self, Task};
 use clsan_runtime::{Call, findings};
 
@@ -52,6 +52,7 @@ pub enum Work {
 pub struct Launch {
     pub kernel: Arc<Kernel>,
     pub arguments: Vec<Argument>,
+    pub indirect: IndirectAccess,
     pub group_size: [u64; 3],
     pub offset: [u64; 3],
     /// Keeps a later allocation from taking the address of an argument that was freed.
@@ -72,7 +73,7 @@ impl Launch {
         // Level Zero's launches all have three dimensions. Reports leave out those that are not used.
         let dimensions = (0..3).rfind(|&axis| global[axis] > 1 || self.offset[axis] > 0).unwrap_or(0) as u32 + 1;
         let range = NdRange { dimensions, offset: self.offset, global, local: self.group_size };
-        let task = enqueue.launch(&self.kernel.inner, self.arguments.clone(), range);
+        let task = enqueue.launch(&self.kernel.inner, self.arguments.clone(), self.indirect.clone(), range);
         self.kernel.module.uses.add(&task);
         task
     }

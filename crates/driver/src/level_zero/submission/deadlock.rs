@@ -70,7 +70,7 @@ fn setter_in(stream: &Stream, cause: &Cause) -> Option<Call> {
     state.pending.iter().find(|entry| entry.signal.as_ref().is_some_and(sets_it)).map(|entry| entry.command.call)
 }
 
-/// Reports why the only thread's wait would never end, and ends it.
+/// Reports why a wait would never end, and ends it.
 pub(super) fn resolve(call: Call, awaited: Awaited) {
     let Some(cause) = Cause::find(&STALLED.lock(), awaited) else { return };
     findings::report(call.stack, cause.error(true));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clsan_runtime::order::Status;
-use clsan_runtime::order::scheduler::{self, Tasks};
+use clsan_runtime::order::scheduler::{self, StuckWait, Tasks};
 use parking_lot::MutexGuard;
 
 use super::deadlock::{self, Awaited};
@@ -52,6 +52,7 @@ fn wait(api: &Api, awaited: Awaited, timeout: u64) -> Result<Readiness> {
 /// The tasks with which the wait ends, or `None` if the timeout passes before they are known.
 fn wait_for_submission(api: &Api, awaited: Awaited, timeout: Duration) -> Option<Tasks> {
     let started = Instant::now();
+    let mut stuck = StuckWait::default();
     let mut stalled = STALLED.lock();
     loop {
         let tasks = match awaited {
@@ -63,8 +64,13 @@ fn wait_for_submission(api: &Api, awaited: Awaited, timeout: Duration) -> Option
             return tasks;
         }
         let has_timed_out = ADVANCED.wait_for(&mut stalled, left.min(DEADLOCK_TIMEOUT)).timed_out();
-        if has_timed_out && timeout >= FOREVER && scheduler::is_only_thread() {
-            MutexGuard::unlocked(&mut stalled, || deadlock::resolve(api.call(), awaited));
+        if has_timed_out && timeout >= FOREVER {
+            let progress = scheduler::progress();
+            MutexGuard::unlocked(&mut stalled, || {
+                if stuck.is_deadlocked(progress) {
+                    deadlock::resolve(api.call(), awaited);
+                }
+            });
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clsan_diagnostic::problem::host::{ObjectKind, PointerClass, Subject};
+use clsan_diagnostic::problem::host::{BlockFamily, ObjectKind, PointerClass, Subject, UsmKind};
 use clsan_diagnostic::wording::host::bytes;
 use clsan_diagnostic::{Kind, Shape};
 use clsan_engine::image::{ImageKind, order};
@@ -42,9 +42,8 @@ impl<'a> ArgumentSlot<'a> {
         error.mismatch(argument_info(self.kernel, self.index as usize))
     }
 
-    fn set(&self, argument: Argument) {
-        // The old value may be the last owner of some memory, so it is dropped outside the lock.
-        let _old = self.kernel.arguments.lock()[self.index as usize].replace(argument);
+    fn set(&self, api: &Api, argument: Argument) {
+        self.kernel.set_argument(self.index as usize, argument, || api.call());
     }
 
     fn value(&self, api: &Api, expected: usize, size: usize, value: In<u8>) -> Result<Argument> {
@@ -213,7 +212,7 @@ fn bad_pointer(error: Error) -> Error {
 }
 
 /// Accepts any address. One that is not in a live block is reported when the kernel uses it.
-pub(super) fn set_pointer(kernel: Id<Kernel>, index: cl_uint, address: usize, what: &str) -> Result {
+pub(super) fn set_pointer(api: &Api, kernel: Id<Kernel>, index: cl_uint, address: usize, what: &str) -> Result {
     let kernel = kernel.get()?;
     let slot = ArgumentSlot::new(&kernel, index)?;
     if !matches!(slot.parameter.kind, ParameterKind::Pointer(space) if space != Space::Local) {
@@ -223,7 +222,7 @@ pub(super) fn set_pointer(kernel: Id<Kernel>, index: cl_uint, address: usize, wh
         let error = error!(CL_INVALID_ARG_VALUE, "{} is given {} as {what}", slot.name(), record.kind.a_noun());
         return Err(slot.mismatch(error).help("set it with clSetKernelArg"));
     }
-    slot.set(Argument::Address(address));
+    slot.set(api, Argument::Address(address));
     Ok(())
 }
 
@@ -231,7 +230,7 @@ entry_points! {
     fn clSetKernelArg(api, kernel: Id<Kernel>, index: cl_uint, size: usize, value: In<u8>) {
         let kernel = kernel.get()?;
         let slot = ArgumentSlot::new(&kernel, index)?;
-        slot.set(match slot.parameter.kind {
+        slot.set(api, match slot.parameter.kind {
             ParameterKind::Value { size: expected } => slot.value(api, expected as usize, size, value)?,
             ParameterKind::Pointer(Space::Local) => slot.local(size, value)?,
             ParameterKind::Pointer(_) => slot.buffer(size, value)?,
@@ -241,17 +240,20 @@ entry_points! {
         Ok(())
     }
 
-    fn clSetKernelArgSVMPointer(_, kernel: Id<Kernel>, index: cl_uint, address: usize) {
-        set_pointer(kernel, index, address, "an SVM pointer")
+    fn clSetKernelArgSVMPointer(api, kernel: Id<Kernel>, index: cl_uint, address: usize) {
+        set_pointer(api, kernel, index, address, "an SVM pointer")
     }
 
-    /// Kernels can access every SVM and USM block here, so the list is only validated.
     fn clSetKernelExecInfo(_, kernel: Id<Kernel>, name: cl_uint, size: usize, value: In<u8>) {
-        kernel.get()?;
+        let kernel = kernel.get()?;
         match name {
             CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
                 ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a `cl_bool`");
-                value.list("param_value", size).map(drop)
+                let kinds = [UsmKind::Host, UsmKind::Device, UsmKind::Shared];
+                let kind = kinds[(name - CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL) as usize];
+                let wanted: cl_bool = value.cast().get("param_value")?;
+                kernel.indirect.lock().allow(kind, wanted != CL_FALSE);
+                Ok(())
             }
             CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
                 ensure!(
@@ -259,7 +261,10 @@ entry_points! {
                     CL_INVALID_VALUE,
                     "{size} bytes are not a whole number of pointers"
                 );
-                value.list("param_value", size).map(drop)
+                let family = if name == CL_KERNEL_EXEC_INFO_SVM_PTRS { BlockFamily::Svm } else { BlockFamily::Usm };
+                let addresses = value.cast().list("param_value", size / HANDLE_SIZE)?;
+                kernel.indirect.lock().list(family, addresses);
+                Ok(())
             }
             CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
                 ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a `cl_bool`");

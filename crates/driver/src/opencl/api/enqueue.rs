@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use clsan_runtime::checks::flush;
 use clsan_runtime::commands::{Enqueue, TransferEnd};
 use clsan_runtime::memory::Span;
 use clsan_runtime::objects::{Event, Memory, Queue};
@@ -59,6 +60,7 @@ pub fn run(
     let waits = list.list("event_wait_list", count as usize).map_err(bad_list)?.into_iter().map(|event| {
         let event = event.get().map_err(bad_list)?;
         context::check_same(&queue.context, &event.context, "event in the wait list")?;
+        flush::note_wait(|| api.call(), &queue, &event);
         Ok(event.task.clone())
     });
     let waits = waits.collect::<Result<_>>()?;
@@ -67,6 +69,7 @@ pub fn run(
     let enqueue = Enqueue { call: api.call(), queue, waits, blocking: blocking != CL_FALSE };
     let task = body(&enqueue)?;
     if enqueue.blocking {
+        flush::check_wait(std::iter::once(&*enqueue.queue));
         check_outcome(scheduler::wait(&task))?;
     }
     if !event.is_null() {

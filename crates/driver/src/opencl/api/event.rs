@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use clsan_runtime::checks::flush;
 use clsan_runtime::objects::{Context, Event};
 use clsan_runtime::order::{Status, scheduler};
 use opencl_sys::*;
@@ -88,7 +89,9 @@ entry_points! {
     }
 
     fn clWaitForEvents(_, count: cl_uint, events: In<Id<Event>>) {
-        let tasks: Vec<_> = list(count, events)?.iter().map(|event| event.task.clone()).collect();
+        let events = list(count, events)?;
+        flush::check_wait(events.iter().filter_map(|event| event.queue.as_deref()));
+        let tasks: Vec<_> = events.iter().map(|event| event.task.clone()).collect();
         enqueue::check_outcome(scheduler::wait_all(&tasks))
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clsan_engine::{ImageAccess, NdRange, ParameterKind};
-use clsan_runtime::checks::portability;
+use clsan_runtime::checks::{arguments, portability};
 use clsan_runtime::commands::Enqueue;
 use clsan_runtime::objects::{Argument, Event, Kernel, Queue, QueueOrder};
 use clsan_runtime::openmp;
@@ -36,7 +36,9 @@ fn launch(
     check_parameters(kernel)?;
     check_resources(kernel, &arguments)?;
     openmp::prepare_launch(kernel.info());
-    Ok(enqueue.launch(kernel, arguments, range))
+    arguments::check_threads(enqueue.call, kernel);
+    let indirect = kernel.indirect.lock().clone();
+    Ok(enqueue.launch(kernel, arguments, indirect, range))
 }
 
 /// Reads `100` or `16 x 8`.

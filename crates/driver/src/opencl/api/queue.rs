@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use clsan_runtime::checks::flush;
 use clsan_runtime::objects::{Context, Event, Queue, QueueOrder};
 use clsan_runtime::order::scheduler;
 use opencl_sys::*;
@@ -89,6 +90,7 @@ entry_points! {
     }
 
     fn clReleaseCommandQueue(_, queue: Id<Queue>) {
+        queue.get().iter().for_each(|queue| flush::note_flush(queue));
         if let Some(queue) = queue.release()? {
             queue.close();
         }
@@ -107,11 +109,16 @@ entry_points! {
     }
 
     fn clFlush(_, queue: Id<Queue>) {
-        queue.get().map(|_| scheduler::flush())
+        flush::note_flush(&*queue.get()?);
+        scheduler::flush();
+        Ok(())
     }
 
     fn clFinish(_, queue: Id<Queue>) {
-        queue.get().map(|queue| queue.finish())
+        let queue = queue.get()?;
+        flush::check_wait(std::iter::once(&*queue));
+        queue.finish();
+        Ok(())
     }
 
     fn clEnqueueMarker(api, queue: Id<Queue>, event: Out<Id<Event>>) {

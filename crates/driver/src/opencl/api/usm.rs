@@ -115,8 +115,8 @@ entry_points! {
         Ok(())
     }
 
-    fn clSetKernelArgMemPointerINTEL(_, kernel: Id<Kernel>, index: cl_uint, address: usize) {
-        set_pointer(kernel, index, address, "a USM pointer")
+    fn clSetKernelArgMemPointerINTEL(api, kernel: Id<Kernel>, index: cl_uint, address: usize) {
+        set_pointer(api, kernel, index, address, "a USM pointer")
     }
 }
 

@@ -10,5 +10,7 @@ pub mod pages;
 pub mod python_buffer;
 pub mod shared_memory;
 pub mod stack;
+#[cfg(driver)]
+pub(crate) mod thread_info;
 pub mod tool_output;
 pub mod watch;

@@ -70,6 +70,16 @@ pub(crate) fn is_in_library_named(address: usize, start: &[u8]) -> bool {
     found == Some(true)
 }
 
+/// The name of the exported function that holds an address.
+pub(crate) fn export_at(address: usize) -> Option<String> {
+    // SAFETY: the call takes any address, and on success gives null or a name that lives as long as the module.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(address as *const c_void, &mut info) != 0 && !info.dli_sname.is_null();
+        is_found.then(|| CStr::from_ptr(info.dli_sname).to_string_lossy().into_owned())
+    }
+}
+
 /// Code or data of a module.
 pub struct Segment {
     pub range: Range<usize>,

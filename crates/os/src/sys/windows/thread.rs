@@ -17,6 +17,7 @@ use super::detour::hooks;
 use super::modules::Image;
 use super::win32::{keeping_last_error, own, terminated, wide};
 use crate::sys::common::own_work;
+pub use crate::sys::common::thread_info::ThreadInfo;
 
 static WAS_REFUSED: AtomicBool = AtomicBool::new(false);
 /// How many of clsan's threads have been created, and have not reached their own code yet.
@@ -137,8 +138,22 @@ pub fn threads_of(process: u32, rights: u32) -> io::Result<Vec<io::Result<OwnedH
     Ok(threads)
 }
 
-/// The name of each thread of the process. An unnamed thread of clsan's has the name of the one that started it.
-pub fn thread_names() -> io::Result<Vec<String>> {
-    let threads = threads_of(std::process::id(), THREAD_QUERY_LIMITED_INFORMATION)?;
-    threads.into_iter().map(|thread| Ok(name_of(thread?.as_raw_handle()))).collect()
+/// The system's number for the calling thread.
+pub fn thread_number() -> u32 {
+    // SAFETY: the call has no preconditions.
+    unsafe { GetCurrentThreadId() }
+}
+
+/// The threads of the process. An unnamed thread of clsan's has the name of the one that started it. Windows does not
+/// tell whether a wait has a timeout, so none counts as blocked.
+pub fn threads() -> io::Result<Vec<ThreadInfo>> {
+    let info = |thread: OwnedHandle| {
+        // SAFETY: the handle is open.
+        let number = unsafe { GetThreadId(thread.as_raw_handle()) };
+        ThreadInfo { number, name: name_of(thread.as_raw_handle()), blocked_at: None }
+    };
+    threads_of(std::process::id(), THREAD_QUERY_LIMITED_INFORMATION)?
+        .into_iter()
+        .map(|thread| thread.map(info))
+        .collect()
 }

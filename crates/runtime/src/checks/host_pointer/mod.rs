@@ -56,6 +56,9 @@ impl RequiredRange<'_> {
 
     /// What the user wrote to make the call.
     fn caller(&self) -> String {
+        if self.image.is_none() && sycl::serves_buffer(self.call) {
+            return "sycl::buffer".into();
+        }
         openmp::clause_at(self.pointer).unwrap_or_else(|| self.call.name.into())
     }
 

@@ -14,7 +14,8 @@ use crate::internal;
 use crate::order::clock::VectorClock;
 use crate::order::task::{FlushReason, Status};
 
-pub(super) const THREAD_NAME: &str = "clsan-device";
+/// Other threads of clsan's that never run the program's code have this name too.
+pub(crate) const THREAD_NAME: &str = "clsan-device";
 const STACK_SIZE: usize = 64 << 20;
 /// A command that nothing flushes runs once it has been queued for a whole tick.
 const TICK: Duration = Duration::from_secs(2);

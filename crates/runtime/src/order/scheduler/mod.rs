@@ -19,7 +19,9 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use clsan_os::process;
-pub use deadlock::is_only_thread;
+pub use deadlock::StuckWait;
+pub(crate) use deadlock::{are_others_blocked, idle_progress};
+pub(crate) use executor::THREAD_NAME;
 use parking_lot::{Condvar, MutexGuard};
 pub use state::Tasks;
 use state::{PROGRESS, STATE, SchedulerState};
@@ -137,10 +139,12 @@ pub fn wait_all(tasks: &[Arc<Task>]) -> Status {
         executor::start(&mut state);
     }
     state.flush(tasks, FlushReason::HostWait);
+    let mut stuck = StuckWait::default();
     for task in tasks.iter().rev() {
         while !drive(&mut state, &task.ended, |_| task.status().is_finished()) {
             if let Some(event) = deadlock::cause(&state, task) {
-                MutexGuard::unlocked(&mut state, || deadlock::resolve(&event));
+                let progress = state.progress();
+                MutexGuard::unlocked(&mut state, || deadlock::resolve(&mut stuck, progress, &event));
             }
         }
         let progress = task.progress.lock();
@@ -150,6 +154,26 @@ pub fn wait_all(tasks: &[Arc<Task>]) -> Status {
     synchronise_locked(state, &clock);
     callbacks::wait_briefly();
     worst
+}
+
+/// The serial number of the latest command.
+pub(crate) fn last_serial() -> u64 {
+    STATE.lock().last_serial
+}
+
+/// The command that the calling thread is running.
+pub(crate) fn running_task() -> Option<Arc<Task>> {
+    let state = STATE.lock();
+    state
+        .running
+        .as_ref()
+        .filter(|(_, thread, _)| *thread == std::thread::current().id())
+        .map(|(task, ..)| task.clone())
+}
+
+/// A number that grows whenever a command is enqueued or a task ends.
+pub fn progress() -> u64 {
+    STATE.lock().progress()
 }
 
 /// Records that the host knows a task to have finished.

@@ -43,6 +43,8 @@ pub(super) struct SchedulerState {
     conflicting: BTreeSet<u64>,
     accesses: AccessIndex,
     pub last_serial: u64,
+    /// How many tasks have ended.
+    pub ended: u64,
     /// All commands up to this one are flushed.
     background_serial: u64,
     /// The one command that is running, its thread, and what the host had waited for when it was enqueued.
@@ -66,6 +68,7 @@ pub(super) static STATE: Mutex<SchedulerState> = Mutex::new(SchedulerState {
     conflicting: BTreeSet::new(),
     accesses: AccessIndex::new(),
     last_serial: 0,
+    ended: 0,
     background_serial: 0,
     running: None,
     timelines: Timelines::new(),
@@ -134,6 +137,7 @@ impl SchedulerState {
         let dependants = std::mem::take(&mut progress.dependants);
         drop(progress);
         dependants.into_iter().for_each(|serial| self.unblock(serial));
+        self.ended += 1;
         task.ended.notify_all();
         PROGRESS.notify_all();
     }
@@ -187,6 +191,10 @@ impl SchedulerState {
         self.running =
             Some((command.task.clone(), std::thread::current().id(), std::mem::take(&mut command.host_synchronised)));
         Some(command)
+    }
+
+    pub fn progress(&self) -> u64 {
+        self.last_serial + self.ended
     }
 
     pub fn is_idle(&self) -> bool {

@@ -85,6 +85,11 @@ impl StackId {
         stack
     }
 
+    /// Whether a caller is a function that its library exports under a name which holds `text`.
+    pub fn passes_through_export(self, text: &str) -> bool {
+        depot::addresses(self).filter_map(modules::export_at).any(|name| name.contains(text))
+    }
+
     pub fn site(self) -> Site {
         Site::Host(self.resolve())
     }

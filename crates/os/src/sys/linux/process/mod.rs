@@ -13,7 +13,8 @@ pub use hooks::{before_leaving, take_thread_refusal};
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 use nix::sys::signal::{SIGKILL, raise};
 
-pub use super::thread::{generation, thread_id, thread_names};
+use super::thread::thread_names;
+pub use super::thread::{ThreadInfo, generation, thread_id, thread_number, threads};
 use super::{cpu, guard, modules, signal, thread};
 use crate::sys::common::own_work;
 pub use crate::sys::common::own_work::OwnWork;

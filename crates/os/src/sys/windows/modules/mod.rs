@@ -87,3 +87,9 @@ pub(crate) unsafe fn function<F>(name: &CStr) -> Option<F> {
 pub fn hidden_function(name: &CStr, is_owner: impl Fn(&str) -> bool) -> Option<usize> {
     Image::all().into_iter().filter(|&image| is_owner(&path(image))).find_map(|image| image.export(name))
 }
+
+/// The name of the export that is nearest below an address. Exports have no sizes here.
+pub(crate) fn export_at(address: usize) -> Option<String> {
+    let below = Image::holding(address)?.exports().filter(|(_, start)| *start <= address);
+    below.max_by_key(|(_, start)| *start).map(|(name, _)| name.to_string_lossy().into_owned())
+}

@@ -16,7 +16,7 @@ use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORY
 use windows_sys::Win32::System::Threading::{GetCurrentThread, GetThreadTimes};
 
 use super::interpose::c_library;
-pub use super::thread::{generation, take_thread_refusal, thread_id, thread_names};
+pub use super::thread::{ThreadInfo, generation, take_thread_refusal, thread_id, thread_number, threads};
 use crate::sys::common::own_work;
 pub use crate::sys::common::own_work::OwnWork;
 
