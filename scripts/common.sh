@@ -89,6 +89,13 @@ install_dpcpp() {
     [ -x "$DPCPP_PREFIX/bin/icpx" ] || conda_create "$DPCPP_PREFIX" 'dpcpp_impl_linux-64=2025.3'
 }
 
+# DPC++ needs a newer Level Zero loader than Debian has.
+export LEVEL_ZERO_PREFIX="${LEVEL_ZERO_PREFIX:-$downloads/level-zero}"
+
+install_level_zero() {
+    [ -e "$LEVEL_ZERO_PREFIX/lib/libze_loader.so.1" ] || conda_create "$LEVEL_ZERO_PREFIX" 'level-zero=1.33'
+}
+
 # conda-forge's compiler lacks OpenMP's offload runtime and device libraries, which Intel publishes on PyPI.
 install_openmp() {
     [ ! -e "$DPCPP_PREFIX/lib/libomptarget.so" ] || return 0

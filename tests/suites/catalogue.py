@@ -33,6 +33,13 @@ def total(pattern: str, output: str) -> int:
     return sum(map(int, re.findall(pattern, output)))
 
 
+def pytest_score(output: str) -> Score:
+    last = "".join(re.findall(r"(?m)^\d+ \w+.* in [\d.]+s.*$", output)[-1:])
+    failed = total(r"(\d+) (?:failed|error)", last)
+    skipped = total(r"(\d+) (?:skipped|xfailed)", last)
+    return Score(total(r"(\d+) x?passed", last), failed, skipped)
+
+
 def piglit() -> Iterator[Job]:
     listing = subprocess.run(["piglit", "print-cmd", "cl"], cwd="/", capture_output=True, text=True, check=True)
     score = last_verdict(r'PIGLIT: \{"result": "(\w+)"')
@@ -57,18 +64,12 @@ def top_level_names(path: Path) -> Iterator[str]:
 
 
 def pyopencl() -> Iterator[Job]:
-    def score(output: str) -> Score:
-        last = "".join(re.findall(r"(?m)^\d+ \w+.* in [\d.]+s.*$", output)[-1:])
-        failed = total(r"(\d+) (?:failed|error)", last)
-        skipped = total(r"(\d+) (?:skipped|xfailed)", last)
-        return Score(total(r"(\d+) x?passed", last), failed, skipped)
-
     for path in sorted(PYOPENCL_TESTS.glob("test_*.py")):
         functions = top_level_names(path)
         for index, name in enumerate(name for name in dict.fromkeys(functions) if name.startswith("test_")):
             command = [sys.executable, "-B", "-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider", f"{path}::{name}"]
             quick = index % (4 if path.stem == "test_wrapper" else 20) == 1
-            yield Job("pyopencl", f"{path.stem}/{name}", command, score, {"PYOPENCL_NO_CACHE": "1"}, quick)
+            yield Job("pyopencl", f"{path.stem}/{name}", command, pytest_score, {"PYOPENCL_NO_CACHE": "1"}, quick)
 
 
 def clblast() -> Iterator[Job]:
@@ -93,13 +94,20 @@ def sycl_libraries() -> Iterator[Job]:
     if not (directory := os.environ.get("SYCL_LIBRARIES")):
         return
     score = last_verdict(r"^verdict: (\w+)")
-    yield Job("sycl-libraries", "onedpl", [f"{directory}/onedpl"], score, needs_launch=True)
     script = str(Path(__file__).resolve().with_name("dpnp_check.py"))
-    # The wheels' OpenCL loader does not find its own libraries.
-    environment = {"LD_LIBRARY_PATH": f"{directory}/lib"}
-    for family in DPNP_FAMILIES:
-        command = [f"{directory}/bin/python", "-B", script, family]
-        yield Job("sycl-libraries", f"dpnp/{family}", command, score, environment, needs_launch=True)
+    python = [f"{directory}/bin/python", "-B"]
+    # One test compiles a Cython extension, and calls no driver.
+    dpctl = [*python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--pyargs", "dpctl", "-k", "not test_cython_api"]
+    loader = f"{os.environ['LEVEL_ZERO_PREFIX']}/lib"
+    for back_end in ("opencl", "level_zero"):
+        native = {"ONEAPI_DEVICE_SELECTOR": f"{back_end}:*", "LD_LIBRARY_PATH": loader}
+        # The wheels' OpenCL loader does not find its own libraries.
+        wheels = {**native, "LD_LIBRARY_PATH": f"{directory}/lib:{loader}"}
+        yield Job("sycl-libraries", f"{back_end}/onedpl", [f"{directory}/onedpl"], score, native, needs_launch=True)
+        yield Job("sycl-libraries", f"{back_end}/dpctl", dpctl, pytest_score, wheels, needs_launch=True)
+        for family in DPNP_FAMILIES:
+            command = [*python, script, family]
+            yield Job("sycl-libraries", f"{back_end}/dpnp/{family}", command, score, wheels, needs_launch=True)
 
 
 def all_jobs() -> list[Job]:
