@@ -11,7 +11,8 @@ fn main() {
         directory: "openmp",
         flags: &["-fiopenmp", "-fopenmp-targets=spir64"],
         header: "openmp_case.h",
-        other_back_end: Some(("LIBOMPTARGET_PLUGIN", "opencl")),
+        selector: "LIBOMPTARGET_PLUGIN",
+        back_ends: ["level_zero", "opencl"],
     };
     let trials = suite.sources().iter().flat_map(|source| suite.trials(source)).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit()

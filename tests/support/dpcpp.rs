@@ -22,8 +22,10 @@ pub struct Suite {
     pub flags: &'static [&'static str],
     /// The header in `tests/support` that they share.
     pub header: &'static str,
-    /// A variable and its value that select another back end. The findings must be the same there, but not their text.
-    pub other_back_end: Option<(&'static str, &'static str)>,
+    /// The variable that selects a back end, unless a program's directives set it.
+    pub selector: &'static str,
+    /// Its values. The findings must be the same for both, and the snapshots hold their text for the first.
+    pub back_ends: [&'static str; 2],
 }
 
 impl Suite {
@@ -63,24 +65,30 @@ impl Suite {
             let command: Vec<&Path> = [&*program].into_iter().chain(variant.define().map(Path::new)).collect();
             Run::new(directory, directives, &command, &scratch)
         };
-        for tier in [None].into_iter().chain(directives.tiers.iter().map(Some)) {
+        let on = |back_end: &str| {
             let mut directives = Directives::read([source]);
+            let loader = installed("LEVEL_ZERO_PREFIX", "level-zero").join("lib");
+            let defaults = [(self.selector.into(), back_end.into()), ("LD_LIBRARY_PATH".into(), loader.into())];
+            directives.variables.splice(..0, defaults);
+            directives
+        };
+        let [first, second] = self.back_ends;
+        for tier in [None].into_iter().chain(directives.tiers.iter().map(Some)) {
+            let mut directives = on(first);
             directives.variables.extend(tier.map(|tier| ("CLSAN_TIER".into(), tier.into())));
             verify::verify(&directives, &snapshot, |variant| run(&directives, variant))?;
         }
-        if let Some((name, value)) = self.other_back_end {
-            let mut directives = directives;
-            directives.variables.push((name.into(), value.into()));
-            verify::check_expectations(&directives, |variant| run(&directives, variant))
-                .map_err(|failure| format!("with {name}={value}: {}", failure.message().unwrap_or_default()))?;
-        }
+        let directives = on(second);
+        verify::check_expectations(&directives, |variant| run(&directives, variant))
+            .map_err(|failure| format!("with {}={second}: {}", self.selector, failure.message().unwrap_or_default()))?;
         Ok(())
     }
 
     /// Compiles only what has changed, since a program may take the compiler many seconds.
     fn build<'a>(self, name: &str, source: &Path, flags: impl Iterator<Item = &'a str>) -> Result<PathBuf, Failed> {
-        let compiler = prefix().join(if is_cpp(source) { "bin/icpx" } else { "bin/icx" });
-        let libraries = prefix().join("lib");
+        let prefix = installed("DPCPP_PREFIX", "dpcpp");
+        let compiler = prefix.join(if is_cpp(source) { "bin/icpx" } else { "bin/icx" });
+        let libraries = prefix.join("lib");
         let headers = support::tests_directory().join("support");
         let mut options: Vec<OsString> = self.flags.iter().map(Into::into).chain(flags.map(Into::into)).collect();
         let rpath = format!("-Wl,-rpath,{}", libraries.display());
@@ -111,9 +119,9 @@ impl Suite {
     }
 }
 
-/// Where `scripts/test` installs DPC++.
-fn prefix() -> PathBuf {
+/// Where `scripts/test` installs a package.
+fn installed(variable: &str, name: &str) -> PathBuf {
     let home = || Path::new(&env::var_os("HOME").unwrap_or_default()).join(".cache");
     let cache = env::var_os("XDG_CACHE_HOME").map_or_else(home, PathBuf::from);
-    env::var_os("DPCPP_PREFIX").map_or_else(|| cache.join("clsan-tests/dpcpp"), PathBuf::from)
+    env::var_os(variable).map_or_else(|| cache.join("clsan-tests").join(name), PathBuf::from)
 }

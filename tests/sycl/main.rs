@@ -9,7 +9,13 @@ use libtest_mimic::Arguments;
 use support::dpcpp::Suite;
 
 fn main() {
-    let suite = Suite { directory: "sycl", flags: &["-fsycl"], header: "sycl_case.hpp", other_back_end: None };
+    let suite = Suite {
+        directory: "sycl",
+        flags: &["-fsycl"],
+        header: "sycl_case.hpp",
+        selector: "ONEAPI_DEVICE_SELECTOR",
+        back_ends: ["opencl:*", "level_zero:gpu;opencl:cpu"],
+    };
     let mut sources = suite.sources();
     let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
     sources.extend(["esimd-blur", "host-capture"].map(|name| examples.join(name).join("sycl.cpp")));

@@ -33,7 +33,10 @@ fn other_threads(threads: &[u32]) -> Option<Vec<process::ThreadInfo>> {
 /// Whether all of the program's threads but these are in waits that have no timeout, and stay in them.
 pub(crate) fn are_others_blocked(threads: &[u32]) -> bool {
     let blocked = || {
-        other_threads(threads)?.iter().map(|thread| Some((thread.number, thread.blocked_at?))).collect::<Option<Vec<_>>>()
+        other_threads(threads)?
+            .iter()
+            .map(|thread| Some((thread.number, thread.blocked_at?)))
+            .collect::<Option<Vec<_>>>()
     };
     // The threads are read one by one, so a second reading must show that none has run meanwhile.
     blocked().is_some_and(|first| {
