@@ -224,12 +224,8 @@ impl SyncGraph {
 
     pub fn read(&mut self, known: SyncNodeId, at: Location, sub_group: usize, scope: MemoryScope) -> SyncNodeId {
         let Some(log) = self.log_of(at) else { return known };
-        let read = &self.graph.logs[log as usize];
-        // Work-items of different sub-groups share a node wherever that makes no difference.
-        let needs_sub_group = scope == MemoryScope::SubGroup || read.has_scope(MemoryScope::SubGroup);
-        let sub_group = if needs_sub_group { sub_group as u32 } else { 0 };
-        let length = read.entries.len() as u32;
-        let prefix = Prefix { log, length, group: self.group(), sub_group, scope };
+        let length = self.graph.logs[log as usize].entries.len() as u32;
+        let prefix = Prefix { log, length, group: self.group(), sub_group: sub_group as u32, scope };
         match (known != SyncNodeId::NONE).then(|| self.graph.node(known).0) {
             Some(Node::Read(_, last)) if last == prefix => known,
             Some(Node::Read(rest, last)) if Prefix { length, ..last } == prefix => self.add(Node::Read(rest, prefix)),

@@ -245,9 +245,12 @@ impl Case {
             for (first, &(a_slot, a)) in events[..second].iter().enumerate() {
                 let (Event::Operation(a), Event::Operation(b)) = (a, b) else { continue };
                 let distance = a_slot.scope_holding(b_slot);
+                // An acquire does not order its own access, which in another schedule comes before the release.
+                let previous = events[..second].iter().rposition(|it| it.0.scope_holding(b_slot) == Scope::WorkItem);
+                let is_before = |before: &[Vec<bool>]| previous.is_some_and(|at| at == first || before[at][first]);
                 let is_unordered = |memory| match memory {
-                    LOCAL => distance < Scope::Device && !local[second][first],
-                    _ => !global[second][first],
+                    LOCAL => distance < Scope::Device && !is_before(&local),
+                    _ => !is_before(&global),
                 };
                 match (a, b) {
                     (
