@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clsan_diagnostic::problem::kernel::EarlierWrite;
 pub use clsan_diagnostic::problem::kernel::HostMemory;
 use clsan_diagnostic::{Checks, Diagnostic, Kind, Stack};
 
@@ -121,6 +122,11 @@ pub trait AddressMap: Sync {
     /// such a byte is a use.
     fn is_stale(&self, _addresses: std::ops::Range<u64>) -> bool {
         false
+    }
+
+    /// The earlier commands that explain why a run of a region's bytes is uninitialised.
+    fn writers_around(&self, _region: &Region, _gap: std::ops::Range<u64>) -> Vec<EarlierWrite> {
+        Vec::new()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The facts of a memory object, and the source's names for it and its parts.
 
-use clsan_diagnostic::problem::kernel::{self, Binding, LastWrite, MemoryKind, MemoryObject, Part};
+use clsan_diagnostic::problem::kernel::{self, Binding, MemoryKind, MemoryObject, Part};
 use clsan_diagnostic::problem::openmp::MapClause;
 use clsan_diagnostic::{Detail, Layout, Shape};
 use clsan_ir::{EntityRef, Space, Variable, VariableId, VariableRole};
@@ -8,7 +8,6 @@ use clsan_ir::{EntityRef, Space, Variable, VariableId, VariableRole};
 use super::DiagnosticContext;
 use crate::api::Argument;
 use crate::exec::{Backing, ObjectName};
-use crate::memory::Write;
 
 impl<'a> DiagnosticContext<'a> {
     pub(super) fn object(&self, index: usize) -> Detail<MemoryObject> {
@@ -117,23 +116,6 @@ impl<'a> DiagnosticContext<'a> {
                 path => kernel::ObjectName::Source(format!("{name}{path}")),
             })
         })
-    }
-
-    /// The command that discarded the byte at `offset`, or else the last that wrote to its object.
-    pub(super) fn last_write(&self, object: usize, offset: u64) -> Option<LastWrite> {
-        let region = self.objects[object].region()?;
-        let extent = region.extent();
-        let of_kind = |is_discard| {
-            move |write: &Write| {
-                let [start, end] = [write.range.start, write.range.end]
-                    .map(|at| (at.clamp(extent.start, extent.end) - extent.start) as u64);
-                (write.writer.is_discard() == is_discard)
-                    .then(|| LastWrite { writer: write.writer.clone(), bytes: start..end })
-            }
-        };
-        let at = region.offset + offset as usize;
-        let discard = region.allocation.find_write(&(at..at + 1), of_kind(true));
-        discard.or_else(|| region.allocation.find_write(&extent, of_kind(false)))
     }
 
     pub(super) fn part(&self, object: usize, offset: u64) -> Part {

@@ -27,9 +27,10 @@ impl DiagnosticContext<'_> {
             UninitSource::Variable { variable, offset } => self.uninit_variable(VariableId(variable), offset),
             UninitSource::Memory { object, offset, ref run, read_at } => {
                 let place = read_at.and_then(|site| self.place_on_other_line(self.run.code.loc(site), loc));
-                let writer = self.last_write(object, offset).map(Box::new);
-                let read = UninitRead { part: self.part(object, offset), run: run.clone(), place, writer };
                 let region = self.objects[object].region();
+                let writers_of = |region| self.run.launch.addresses.writers_around(region, run.clone());
+                let writers = region.map(writers_of).unwrap_or_default();
+                let read = UninitRead { part: self.part(object, offset), run: run.clone(), writers, place };
                 if region.is_some_and(|region| self.run.launch.loads_stale_value(region.start() + offset)) {
                     return KernelProblem::Stale(self.name(object), self.object(object), Detail(read));
                 }

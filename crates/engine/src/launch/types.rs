@@ -6,7 +6,6 @@
 
 use std::sync::Arc;
 
-use clsan_diagnostic::problem::kernel::{Writer, WritingCommand};
 use clsan_diagnostic::problem::types::{Content, ContentSource, Example, KernelUse, TypeProblem};
 use clsan_diagnostic::{Detail, Diagnostic, NumberType, Problem, Site, Stack};
 use clsan_ir::{KernelInfo, ParameterKind, SourceLocId};
@@ -21,7 +20,6 @@ use crate::memory::{Region, RegionKind, Write};
 
 /// How a kernel types its arguments.
 pub struct ArgumentTypes {
-    kernel: Arc<str>,
     /// By parameter: the reads that may be through it, and the distinct types among them.
     reads: Vec<(Vec<TypedRead>, Vec<NumberType>)>,
     /// By parameter: the type of its results, their bytes for each work-item, and the store.
@@ -56,7 +54,7 @@ impl ArgumentTypes {
             let store = kernel_use(info, prepared, index, write.loc);
             (!number.differs_from(write.number)).then(|| (number, write.bytes, store.into()))
         });
-        Self { kernel: info.name.as_str().into(), reads: reads.collect(), results: results.collect() }
+        Self { reads: reads.collect(), results: results.collect() }
     }
 
     /// The parameters whose memory was written as a type that the kernel may not take it for. Of the launches that
@@ -128,13 +126,8 @@ impl ArgumentTypes {
         reads.find_map(|read| mismatch(info, prepared, index, read, content, &[bits; 8]))
     }
 
-    /// Records a launch as the writer of each argument that it may have written.
-    pub(super) fn record_writes(&self, LaunchContext { info, prepared, launch, .. }: LaunchContext) {
-        let dimensions = launch.range.dimensions as usize;
-        let mut global = launch.range.global;
-        if info.is_sycl {
-            global[..dimensions].reverse();
-        }
+    /// Records the type of each argument that a launch may have written.
+    pub(super) fn record_writes(&self, LaunchContext { prepared, launch, .. }: LaunchContext) {
         for (index, argument) in launch.arguments.iter().enumerate() {
             let (Argument::Pointer { region, .. }, true) = (argument, prepared.usage.objects[index].writes) else {
                 continue;
@@ -148,9 +141,7 @@ impl ArgumentTypes {
                 source: ContentSource::Kernel(Detail(store.clone())),
                 call: Detail(launch.enqueued.clone()),
             });
-            let command = WritingCommand::Launch { kernel: self.kernel.clone(), dimensions, global };
-            let writer = Writer { command, stack: launch.enqueued.clone() };
-            region.allocation.record_write(Write { range: region.extent(), writer, content });
+            region.allocation.record_write(Write { range: region.extent(), content });
         }
     }
 }

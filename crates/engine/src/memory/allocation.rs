@@ -194,7 +194,7 @@ impl Allocation {
         self.size.next_multiple_of(pages::MAX_SIZE) + Self::REDZONE
     }
 
-    pub(crate) fn is_all_written(&self) -> bool {
+    pub fn is_all_written(&self) -> bool {
         self.written_chunks.load(Relaxed) == self.chunks.len()
     }
 

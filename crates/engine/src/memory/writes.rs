@@ -1,8 +1,7 @@
-//! Which commands last wrote the parts of an allocation, and as which type.
+//! As which type the parts of an allocation were last written.
 
 use std::ops::Range;
 
-use clsan_diagnostic::problem::kernel::Writer;
 use clsan_diagnostic::problem::types::Content;
 
 use super::Allocation;
@@ -14,7 +13,6 @@ const MAX_WRITES: usize = 16;
 pub struct Write {
     /// What no later command has covered. A launch need not have written all of it.
     pub range: Range<usize>,
-    pub writer: Writer,
     pub content: Option<Content>,
 }
 
@@ -56,11 +54,9 @@ impl Allocation {
 
 #[test]
 fn a_write_replaces_what_it_covers() {
-    use clsan_diagnostic::problem::kernel::WritingCommand;
     let allocation = Allocation::new(100).unwrap();
     for range in [0..100, 20..30, 25..60, 90..100] {
-        let writer = Writer { command: WritingCommand::Transfer("".into()), stack: Default::default() };
-        allocation.record_write(Write { range, writer, content: None });
+        allocation.record_write(Write { range, content: None });
     }
     let range_at = |at: usize| allocation.find_write(&(at..at + 1), |write| Some(write.range.clone())).unwrap();
     assert_eq!([0, 20, 25, 60, 99].map(range_at), [0..20, 20..25, 25..60, 60..90, 90..100]);

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use clsan_diagnostic::problem::host::AllocationKind;
+use clsan_diagnostic::problem::kernel::EarlierWrite;
 use clsan_engine::{AddressMap, HostMemory, Located, Region};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::memory::{OpenStorage, host, registry};
+use crate::memory::{BeforeCommand, OpenStorage, host, registry};
 use crate::objects::IndirectAccess;
 use crate::openmp::{self, RegionLaunch};
 use crate::order::Task;
@@ -26,6 +27,8 @@ pub struct LaunchAddressMap<'a> {
     indirect: &'a IndirectAccess,
     /// For an OpenMP region: its checks, and whether it reads and whether it writes through pointers in memory.
     pub region: Option<(&'a RegionLaunch, (bool, bool))>,
+    /// For the storage that the kernel may write: what was written before.
+    pub before: Mutex<Vec<BeforeCommand>>,
 }
 
 impl<'a> LaunchAddressMap<'a> {
@@ -36,7 +39,7 @@ impl<'a> LaunchAddressMap<'a> {
         indirect: &'a IndirectAccess,
     ) -> Self {
         let rests = opened.iter().map(|_| OnceLock::new()).collect();
-        Self { task, stack, reached: Mutex::default(), opened, rests, indirect, region: None }
+        Self { task, stack, reached: Mutex::default(), opened, rests, indirect, region: None, before: Mutex::default() }
     }
 
     /// The arguments' storage that the kernel has used beyond their own bytes.
@@ -66,6 +69,7 @@ impl<'a> LaunchAddressMap<'a> {
             if !is_argument {
                 storage.uses.add(self.task);
                 reached.insert(entry.record.start(), storage.open(whole));
+                self.before.lock().extend(storage.before_command());
             }
         }
     }
@@ -93,6 +97,11 @@ impl AddressMap for LaunchAddressMap<'_> {
 
     fn is_stale(&self, addresses: Range<u64>) -> bool {
         self.region.is_some_and(|(region, _)| region.is_stale(addresses.start as usize..addresses.end as usize))
+    }
+
+    fn writers_around(&self, region: &Region, gap: Range<u64>) -> Vec<EarlierWrite> {
+        let storage = registry::find(region.allocation.as_ptr() as usize).and_then(|entry| entry.storage.upgrade());
+        storage.map(|storage| storage.writers_around(region, gap)).unwrap_or_default()
     }
 
     fn locate(&self, address: u64) -> Located {

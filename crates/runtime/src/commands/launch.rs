@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use clsan_diagnostic::Kind;
 use clsan_diagnostic::problem::host::Access;
+use clsan_diagnostic::problem::kernel::WriteEffect;
 use clsan_engine::{self as engine, End, Launch, Outcome, RunOptions, SUB_GROUP_SIZE};
 use clsan_ipc::Settings;
 use clsan_os::{pages, process, signal, stack};
@@ -219,7 +220,10 @@ fn run(
     shared().for_each(|operand| operand.storage.allocation().sync_to_device(operand.range.clone()));
     let enqueued = adaptivecpp::launch_stack(&code.info().symbol, task.call);
     let launch = Launch { range, arguments, enqueued, addresses: &addresses, sink: &findings::LauncherSink, options };
+    let written = operands.iter().filter(|operand| operand.access == Some(Access::Write));
+    addresses.before.lock().extend(written.filter_map(|operand| operand.storage.before_command()));
     let mut outcome = super::launch_filter::run(code, launch);
+    addresses.before.lock().drain(..).for_each(|before| before.finish(task.call, || write_effect(code, &range)));
 
     shared().for_each(|operand| vendor::fetch(operand.storage.allocation(), operand.range.clone()));
 
@@ -244,6 +248,14 @@ fn run(
     }
     reached.into_iter().for_each(|opened| opened.publish_range(0..opened.storage.allocation().size()));
     report(task, outcome);
+}
+
+fn write_effect(code: &engine::LinkedKernel, range: &engine::NdRange) -> WriteEffect {
+    let mut global = range.global[..range.dimensions as usize].to_vec();
+    if code.info().is_sycl {
+        global.reverse();
+    }
+    WriteEffect::Launch { kernel: code.info().name.clone(), global }
 }
 
 /// Passes on a launch's output and findings, and fails its command if clsan itself failed.

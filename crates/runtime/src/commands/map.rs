@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use clsan_diagnostic::problem::host::{Access, AllocationKind, BlockFamily, Denial};
+use clsan_diagnostic::problem::kernel::WriteEffect;
 use clsan_os::guard;
 use parking_lot::Mutex;
 
@@ -106,7 +107,7 @@ impl Enqueue {
             let _object = object;
             run_unmap(task, &storage, &mapping);
             if let Some(content) = content {
-                TransferEnd::device(storage, mapping.span).record_write(task.call, content);
+                TransferEnd::device(storage, mapping.span).record_write(content);
             }
         })
     }
@@ -150,7 +151,12 @@ fn run_unmap(task: &Arc<Task>, storage: &Arc<Storage>, mapping: &Arc<Mapping>) {
             // Host writes were not tracked, so treat every byte as written.
             staging.allocation().mark_written(0..staging.allocation().size());
         }
+        let before = storage.before_command();
+        if mapping.access == MapAccess::Replace {
+            storage.note_discard(mapping.call, WriteEffect::Invalidation, mapping.span);
+        }
         staged(mapping, staging).copy_to(&TransferEnd::device(storage.clone(), mapping.span));
+        before.into_iter().for_each(|before| before.finish(mapping.call, || WriteEffect::Mapping));
     }
     if storage.host_backing().is_some() {
         storage.open(mapping.span.hull());

@@ -41,7 +41,7 @@ pub fn create_memory(
             let from = TransferEnd::host(call, source, image.as_ref());
             let to = TransferEnd::device(storage.clone(), whole);
             from.copy_now(&to);
-            from.record_copy(call, &to);
+            from.record_copy(&to);
             Placement::Owned(storage)
         }
         Contents::Host(start) => {
@@ -54,7 +54,7 @@ pub fn create_memory(
                 Endpoint::Host(borrowed) => {
                     borrowed.watch_for_free();
                     let storage = allocate(Some(borrowed))?;
-                    TransferEnd::device(storage.clone(), whole).record_write(call, content);
+                    TransferEnd::device(storage.clone(), whole).record_write(content);
                     Placement::Owned(storage)
                 }
                 // The pointer is invalid, and has been reported.

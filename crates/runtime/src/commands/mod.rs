@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use clsan_diagnostic::problem::host::{Access, AllocationKind, BlockFamily};
-use clsan_diagnostic::problem::kernel::{Writer, WritingCommand};
+use clsan_diagnostic::problem::kernel::WriteEffect;
 use clsan_engine::{Allocation, Write};
 pub use launch::choose_group_size;
 pub use map::NotMapped;
@@ -61,7 +61,8 @@ impl Enqueue {
             from.check(task, Access::Read);
             to.check(task, Access::Write);
             from.copy_to(&to);
-            from.record_copy(task.call, &to);
+            from.record_copy(&to);
+            to.note_written_by(task.call);
         })
     }
 
@@ -107,7 +108,8 @@ impl Enqueue {
         submission.submit(move |task| {
             to.check(task, Access::Write);
             to.fill(&pattern());
-            to.record_write(task.call, to.content.clone());
+            to.record_write(to.content.clone());
+            to.note_written_by(task.call);
         })
     }
 
@@ -138,12 +140,9 @@ impl Enqueue {
             for view in objects.iter().map(|object| &object.view) {
                 let footprint = Footprint::of(Span::linear(view.range()), Access::Write);
                 conflicts::check_device_access(&view.storage, task, &[footprint]);
+                view.storage.note_discard(task.call, WriteEffect::Migration, Span::linear(view.range()));
                 view.storage.allocation().mark_uninit(view.range());
-                let writer = Writer {
-                    command: WritingCommand::Discard(task.call.name.into()),
-                    stack: task.call.stack.resolve(),
-                };
-                view.storage.allocation().record_write(Write { range: view.range(), writer, content: None });
+                view.storage.allocation().record_write(Write { range: view.range(), content: None });
             }
         })
     }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use clsan_diagnostic::Kind;
 use clsan_diagnostic::problem::host::Access;
-use clsan_diagnostic::problem::kernel::{Writer, WritingCommand};
 use clsan_diagnostic::problem::types::Content;
 use clsan_engine::{SharedBytes, Write};
 use clsan_os::guard::{self, UnprotectScope};
@@ -195,6 +194,13 @@ impl TransferEnd {
         }
     }
 
+    /// Call once a command has written to this end.
+    pub(crate) fn note_written_by(&self, call: Call) {
+        if let Endpoint::Device(storage) = &self.endpoint {
+            storage.note_transfer(call, self.span);
+        }
+    }
+
     /// Copies within an API call, so page guards treat the access as one by the calling thread.
     pub(crate) fn copy_now(&self, to: &TransferEnd) {
         self.copy(to, false);
@@ -240,22 +246,21 @@ impl TransferEnd {
         to.close_written(&target);
     }
 
-    /// Records a call as the writer of this end, if it is device memory.
-    pub(crate) fn record_write(&self, call: Call, content: Option<Content>) {
+    /// Records the type that this end was written as, if it is device memory.
+    pub(crate) fn record_write(&self, content: Option<Content>) {
         if let Endpoint::Device(storage) = &self.endpoint {
-            let writer = Writer { command: WritingCommand::Transfer(call.name.into()), stack: call.stack.resolve() };
             let content = content.filter(|_| self.span.is_contiguous());
-            storage.allocation().record_write(Write { range: self.span.hull(), writer, content });
+            storage.allocation().record_write(Write { range: self.span.hull(), content });
         }
     }
 
     /// Passes on the type of this end, after a call has copied it to another.
-    pub(crate) fn record_copy(&self, call: Call, to: &TransferEnd) {
-        let Endpoint::Device(storage) = &self.endpoint else { return to.record_write(call, self.content.clone()) };
+    pub(crate) fn record_copy(&self, to: &TransferEnd) {
+        let Endpoint::Device(storage) = &self.endpoint else { return to.record_write(self.content.clone()) };
         let range = self.span.start..self.span.hull().end.min(storage.allocation().size());
         match &to.content {
             Some(target) => types::check_read_back(storage.allocation(), range, target),
-            None => to.record_write(call, storage.allocation().content(&range)),
+            None => to.record_write(storage.allocation().content(&range)),
         }
     }
 

@@ -18,6 +18,7 @@ mod reservation;
 mod snapshot;
 mod span;
 mod storage;
+mod writers;
 
 use clsan_engine::SharedBytes;
 pub(crate) use footprint::{ByteSet, Footprint};
@@ -29,6 +30,7 @@ pub use reservation::explain_out_of_memory;
 pub(crate) use snapshot::{Snapshot, note_command_write};
 pub use span::Span;
 pub(crate) use storage::{OpenStorage, Storage};
+pub(crate) use writers::BeforeCommand;
 
 /// What kernels may do with some memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

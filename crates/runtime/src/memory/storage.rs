@@ -42,6 +42,7 @@ pub struct Storage {
     registered: Once,
     pub uses: LastUses,
     pub history: Mutex<History>,
+    pub(super) writers: Mutex<super::writers::Writers>,
     /// Completed once a conflict could not be decided, because a launch had not recorded its accesses.
     pub needs_exact_footprints: Once,
     /// Set once the uninitialised bytes hold a pattern, by which the host's writes to them are detected.
@@ -118,6 +119,7 @@ impl Storage {
             registered: Once::new(),
             uses: LastUses::default(),
             history: Mutex::default(),
+            writers: Mutex::default(),
             needs_exact_footprints: Once::new(),
             tracks_host_writes: AtomicBool::new(false),
             mappings: Mutex::default(),

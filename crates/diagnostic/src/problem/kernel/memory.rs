@@ -1,7 +1,5 @@
 //! The memory that a kernel's problem is about.
 
-use std::borrow::Cow;
-use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -127,35 +125,4 @@ impl MemoryObject {
         }
         Some(lengths).filter(|lengths| lengths.len() > 1 && self.is_variable())
     }
-}
-
-/// A command that has changed device memory.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Writer {
-    pub command: WritingCommand,
-    pub stack: Stack,
-}
-
-impl Writer {
-    pub fn is_discard(&self) -> bool {
-        matches!(self.command, WritingCommand::Discard(_))
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum WritingCommand {
-    /// With the name of the API function.
-    Transfer(Cow<'static, str>),
-    /// It left the bytes undefined.
-    Discard(Cow<'static, str>),
-    /// The global size is in the order of the kernel's source, and has 1 in unused dimensions.
-    Launch { kernel: Arc<str>, dimensions: usize, global: [u64; 3] },
-}
-
-/// The last writer of an object that has unwritten bytes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct LastWrite {
-    pub writer: Writer,
-    /// The offsets that it covered. A launch may have written any of them.
-    pub bytes: Range<u64>,
 }

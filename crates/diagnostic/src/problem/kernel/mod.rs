@@ -7,6 +7,7 @@ mod memory;
 mod printf;
 mod race;
 mod values;
+mod writers;
 
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ pub use printf::*;
 pub use race::*;
 use serde::{Deserialize, Serialize};
 pub use values::*;
+pub use writers::*;
 
 use crate::{Detail, Extent, Kind, Location, Stack};
 

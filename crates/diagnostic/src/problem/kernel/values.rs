@@ -25,10 +25,10 @@ pub struct UninitRead {
     pub part: Part,
     /// The offsets of the uninitialised bytes around it.
     pub run: Range<u64>,
+    /// The commands that have written next to those, or have discarded them.
+    pub writers: Vec<super::EarlierWrite>,
     /// `None` on the line of the use.
     pub place: Option<Location>,
-    /// The command that discarded those bytes, or else the last that wrote others of the buffer.
-    pub writer: Option<Box<super::LastWrite>>,
 }
 
 /// A use that is reported when its value is uninitialised.

@@ -10,7 +10,7 @@ mod overrun;
 mod printf;
 mod race;
 mod values;
-mod writer;
+mod writers;
 
 use super::dialect::ESIMD;
 use super::{Dialect, Note, Text, counted};
@@ -31,7 +31,8 @@ struct Context<'a> {
 pub(super) fn text(problem: &KernelProblem, execution: &Execution, dialect: &Dialect) -> Text {
     let context = Context { execution, dialect: if execution.is_esimd { &ESIMD } else { dialect } };
     let Execution { kernel, launch, range, first, last, count, .. } = execution;
-    let mut text = context.problem(problem).with(range.is_target_region.then_some(problem), openmp::advise);
+    let mut text = context.add_writers(context.problem(problem), problem);
+    text = text.with(range.is_target_region.then_some(problem), openmp::advise);
     text = text.with(problem.object(), |text, object| context.describe(text, object));
     text = text.with(execution.is_esimd.then(|| esimd::advice(problem, execution)).flatten(), Text::help);
     let also = if matches!(problem, KernelProblem::Race { .. }) { "this races too" } else { "also used here" };
@@ -75,7 +76,7 @@ impl Context<'_> {
                 race::stale_pixel(name, written_as.as_ref(), is_own.0, write)
             }
             Stale(name, object, read) => openmp::stale(name, object, read),
-            Uninit(origin, used) => values::uninit(origin, used, self.execution.is_esimd, self.dialect),
+            Uninit(origin, used) => values::uninit(origin, used, self.execution.is_esimd),
             Arithmetic { fault, used_at } => {
                 values::arithmetic(fault).with(used_at.as_ref(), |text, place| text.related("used here", place))
             }

@@ -8,7 +8,7 @@ use crate::problem::kernel::{
     ArgumentFault, ArithmeticFault, Decision, MemoryKind, MemoryObject, Number, Operator, Scope, UninitOrigin,
     UninitRead, ValueUse,
 };
-use crate::wording::{Dialect, bytes, integer_name};
+use crate::wording::{bytes, integer_name};
 
 impl Display for Number {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -48,14 +48,13 @@ pub(super) fn predicate(used: &ValueUse) -> String {
     }
 }
 
-pub fn uninit(origin: &UninitOrigin, used: &ValueUse, is_esimd: bool, dialect: &Dialect) -> Text {
+pub fn uninit(origin: &UninitOrigin, used: &ValueUse, is_esimd: bool) -> Text {
     let preposition = if *used == ValueUse::Updated { "in" } else { "from" };
     let begin = |origin: &str| Text::new(format!("an uninitialized value {preposition} {origin} {}", predicate(used)));
     match origin {
         UninitOrigin::Variable(name, _) => begin(&name.to_string())
             .help(format!("give {name} a value where it is declared, or on every path that leads here")),
-        UninitOrigin::Memory(name, object, read) => uninit_memory(begin(&name.to_string()), object, read)
-            .with(read.writer.as_ref(), |text, write| super::writer::add(text, write, object, &read.run, dialect)),
+        UninitOrigin::Memory(name, object, read) => uninit_memory(begin(&name.to_string()), object, read),
         UninitOrigin::MissingReturn(function, place) => begin(&format!("a call of `{function}`"))
             .related("this function can end without a `return`", &place.0)
             .help(format!("return a value on every path through `{function}`")),
@@ -69,14 +68,11 @@ pub fn uninit(origin: &UninitOrigin, used: &ValueUse, is_esimd: bool, dialect: &
     }
 }
 
-fn uninit_memory(text: Text, object: &MemoryObject, UninitRead { part, run, place, writer }: &UninitRead) -> Text {
+fn uninit_memory(text: Text, object: &MemoryObject, UninitRead { part, run, place, .. }: &UninitRead) -> Text {
     let MemoryObject { name, size, .. } = object;
-    let is_discarded = writer.as_ref().is_some_and(|write| write.writer.is_discard());
-    let text = text.label(format!("{part} was {}", if is_discarded { "discarded" } else { "never written" }));
+    let text = text.label(format!("{part} was never written"));
     let text = text.with(place.as_ref(), |text, place| text.related("read here", place));
-    if is_discarded {
-        text
-    } else if object.kind == MemoryKind::Local {
+    if object.kind == MemoryKind::Local {
         text.help(format!(
             "local memory is not cleared for a group; write every element of {name} that is read, then call a barrier"
         ))
