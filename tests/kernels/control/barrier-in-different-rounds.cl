@@ -2,7 +2,7 @@
 // buffer: int out[8] = 0
 // run: alternate(out, 4) global 8 local 8
 // result: out = 2
-// device: sample
+// device: never, since rounds are not compared there
 kernel void alternate(global int *out, int rounds) {
     int id = get_local_id(0);
     for (int round = 0; round < rounds; round++) {

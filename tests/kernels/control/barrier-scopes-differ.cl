@@ -7,3 +7,4 @@ kernel void wait_for_all(void) {
 #endif
     work_group_barrier(CLK_GLOBAL_MEM_FENCE, scope); // expect: barrier-divergence
 }
+// device: never, since a barrier's arguments are not compared there

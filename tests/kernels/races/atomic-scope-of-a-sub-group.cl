@@ -3,7 +3,7 @@
 // buffer: int totals[2]
 // run: count(totals) global 128 local 64
 // result: totals = 64
-// device: sample
+// mention: covers only one sub-group
 #ifdef FIXED
 #define SCOPE memory_scope_work_group
 #else

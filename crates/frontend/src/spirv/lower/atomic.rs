@@ -82,9 +82,9 @@ impl<'a> Lowering<'a, '_, '_> {
         if ty == Type::I1 || op.is_float() && !ty.is_float() {
             return Err(unsupported!("an atomic operation on a `half` or a `bool`"));
         }
-        let mut order = self.order(semantics)?;
+        let mut order = self.atomic_order(semantics)?;
         if let (AtomicOp::CompareExchange, Some(&unequal)) = (op, args.get(3)) {
-            let on_failure = self.order(unequal)?;
+            let on_failure = self.atomic_order(unequal)?;
             order = self.b.pack_orders(order, on_failure);
         }
         let pointer = self.pointer(pointer)?;
@@ -137,6 +137,19 @@ impl<'a> Lowering<'a, '_, '_> {
             let order = self.b.i32(order);
             self.if_set(semantics, bit, order, otherwise)
         }))
+    }
+
+    /// An atomic whose semantics name both memories orders both, which in OpenCL's model takes `seq_cst`. In a SYCL
+    /// kernel every atomic does.
+    fn atomic_order(&mut self, semantics: Id) -> Result<Value> {
+        const BOTH: u64 = FENCE_LOCAL | FENCE_GLOBAL;
+        let order = self.order(semantics)?;
+        if self.cx.is_sycl || self.b.bits(order) == Some(RELAXED) {
+            return Ok(order);
+        }
+        let flags = self.fence_flags(semantics)?;
+        let names_both = self.b.bits(order).and(self.b.bits(flags)).is_some_and(|flags| flags & BOTH == BOTH);
+        Ok(if names_both { self.b.i32(SEQ_CST) } else { order })
     }
 
     fn fence_flags(&mut self, semantics: Id) -> Result<Value> {

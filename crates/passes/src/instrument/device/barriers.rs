@@ -7,8 +7,8 @@
 use clsan_ir::abi::FINISHED;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
 use clsan_ir::{
-    Binary, BlockId, Builder, Compare, DeviceCheck, ExecutionScope, Function, MemFlags, Op, Query, SyncOp, Terminator,
-    Type, Value,
+    BlockId, Builder, Compare, DeviceCheck, ExecutionScope, Function, MemFlags, Op, Query, SyncOp, Terminator, Type,
+    Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,8 +16,6 @@ use super::{DeviceMemory, Lowering, MemoryKind};
 use crate::emit::{append_to, edge, if_then, redirect_returns, rewrite_insts};
 
 const WORD: MemFlags = MemFlags::aligned(4);
-/// Work-items compare a word with the barrier's number in this many bits, and their loops' iterations above those.
-const ID_BITS: u64 = 12;
 
 pub fn emit_barrier(b: &mut Builder, fences: u64) {
     let args = [fences, SCOPE_WORK_GROUP].map(|arg| b.i32(arg));
@@ -28,7 +26,7 @@ impl Lowering<'_> {
     pub fn check_divergence(&self, body: &mut Function, registers: &mut Vec<Type>) {
         let finished = body.add_bits(Type::I32, FINISHED.into());
         let rendezvous = body.add_block();
-        redirect_returns(body, &Terminator::Jump(edge(rendezvous, &[finished; 2])));
+        redirect_returns(body, &Terminator::Jump(edge(rendezvous, &[finished])));
         // For each barrier: the block after it, and its location.
         let mut barriers = Vec::new();
         rewrite_insts(body, |b, inst, _| {
@@ -36,11 +34,7 @@ impl Lowering<'_> {
             let after = b.function.add_block();
             barriers.push((after, inst.loc));
             let id = b.i32(barriers.len() as u64);
-            // A barrier's third argument, if any, tells in which iteration of its loops the work-item is.
-            let iteration = inst.args.get(2).map_or(finished, |&hash| b.resize(hash, Type::I32, false));
-            let iteration = b.binary_imm(Binary::Shl, iteration, ID_BITS);
-            let place = b.or(iteration, id);
-            b.end(Terminator::Jump(edge(rendezvous, &[id, place])));
+            b.end(Terminator::Jump(edge(rendezvous, &[id])));
             b.block = after;
         });
         demote_to_registers(body, registers);
@@ -52,22 +46,21 @@ impl Lowering<'_> {
         let targets = barriers.iter().map(|barrier| barrier.0).chain([start]).map(Into::into).collect();
         body.block_mut(dispatch).end = Terminator::Switch(resumed, (1..=barriers.len() as u64).collect(), targets);
 
-        let (first_place, has_ended, is_first) = append_to(body, BlockId::ENTRY, |b| {
+        let (first_id, has_ended, is_first) = append_to(body, BlockId::ENTRY, |b| {
             let memory = DeviceMemory { kind: MemoryKind::Rendezvous, object: 0 };
-            let [first_place, has_ended] = [0, 4].map(|offset| self.constant_address(b, memory, offset));
+            let [first_id, has_ended] = [0, 4].map(|offset| self.constant_address(b, memory, offset));
             let work_item = b.query(Query::LocalLinearId, 0);
             let is_first = b.compare_imm(Compare::Eq, work_item, 0);
             let no = b.i32(0);
             if_then(b, is_first, |b| b.store(WORD, has_ended, &[no]));
-            (first_place, has_ended, is_first)
+            (first_id, has_ended, is_first)
         });
         let id = body.add_param(rendezvous, Type::I32);
-        let place = body.add_param(rendezvous, Type::I32);
         let b = &mut Builder::new(body, rendezvous);
-        if_then(b, is_first, |b| b.store(WORD, first_place, &[place]));
+        if_then(b, is_first, |b| b.store(WORD, first_id, &[id]));
         emit_barrier(b, FENCE_LOCAL | FENCE_GLOBAL);
-        let expected = b.load(WORD, first_place, Type::I32, 1)[0];
-        let differs = b.compare(Compare::Ne, place, expected);
+        let expected = b.load(WORD, first_id, Type::I32, 1)[0];
+        let differs = b.compare(Compare::Ne, id, expected);
         let has_returned = b.compare(Compare::Eq, id, finished);
         let ends = b.or(differs, has_returned);
         let yes = b.i32(1);

@@ -136,7 +136,6 @@ pub fn for_device(kernel: &PreparedKernel, target: &DeviceTarget) -> DeviceKerne
     code.rewrite_body(|body, _| lowering.add_prologue(body));
     code.rewrite_body(|body, _| lowering.lower_accesses(body));
     if may_diverge {
-        code.rewrite_body(|body, _| super::iterations::count(body, &kernel.divergent_sync_points));
         code.rewrite_body(|body, _| lowering.check_divergence(body, &mut registers));
     }
     code.rewrite_body(|body, _| append_to(body, BlockId::ENTRY, |b| lowering.clear_race_cells(b)));
