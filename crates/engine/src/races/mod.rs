@@ -19,7 +19,7 @@
 //! - It sees one schedule. A release and an acquire order two accesses if they did in that schedule.
 //! - Only an atomic store ends a release sequence. A plain one races with the atomics, or is ordered with them.
 //! - Of two racing writes, only the later is checked against further reads.
-//! - Of two atomics that are ordered though their scopes are too narrow, only the later is checked further.
+//! - Of two atomics that are ordered, only the later is checked against a third whose scope is too narrow.
 //! - After 2^25 epochs it starts afresh at the next group, and within a group it stops at 2^26. It then sets
 //!   [`History::has_overflowed`].
 //!
