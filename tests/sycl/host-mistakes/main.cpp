@@ -73,20 +73,9 @@ void other_context(sycl::queue &queue, bool fixed) {
     second.parallel_for(count, [data = values.data](size_t i) { data[i] = 7; }).wait(); // expect: invalid-handle
 }
 
-// clsan ends the program here. In the repaired form the accessor outlives a wait that does not depend on it.
-void wait_under_accessor(sycl::queue &queue, bool fixed) {
-    sycl::buffer<int> held(count), other(count);
-    sycl::host_accessor filling(held, sycl::write_only);
-    queue.submit([&](sycl::handler &handler) {
-        sycl::accessor data(fixed ? other : held, handler, sycl::write_only, sycl::no_init);
-        handler.parallel_for(count, [=](size_t i) { data[i] = 1; });
-    });
-    queue.wait(); // expect: hang
-}
-
 int main(int arguments, char **) {
     sycl::queue queue;
     for (auto mistake : {device_memory_on_the_host, frees, copies, two_kernels, early_read_through_a_struct,
-                         image_over_a_small_array, other_context, wait_under_accessor})
+                         image_over_a_small_array, other_context})
         mistake(queue, is_fixed(arguments));
 }

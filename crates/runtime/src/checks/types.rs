@@ -17,7 +17,8 @@ const SAMPLE: usize = 64;
 /// The type of host memory that a call is given.
 pub(crate) fn host_content(call: Call, object: &HostObject, bytes: &Range<usize>) -> Option<Content> {
     // C++ has checked the types of all that a SYCL program passes, except to `memcpy`.
-    let is_typed = sycl::is_in_use() && !call.name.contains("Memcpy");
+    let is_memcpy = || call.name.contains("Memcpy") || call.name.ends_with("MemoryCopy") && !sycl::serves_buffer(call);
+    let is_typed = sycl::is_in_use() && !is_memcpy();
     if is_typed || !findings::is_enabled(Kind::TypeMismatch) {
         None
     } else {

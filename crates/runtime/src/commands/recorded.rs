@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use clsan_diagnostic::problem::types::Content;
+
 use super::transfer::{Endpoint, TransferEnd};
 use crate::Call;
 use crate::memory::Span;
@@ -17,7 +19,7 @@ pub struct RecordedEnd {
 enum Target {
     Object(Arc<Memory>),
     /// Only the recording thread can find a stack variable, and only while its frame is live.
-    Stack(Arc<BorrowedHostMemory>),
+    Stack(Arc<BorrowedHostMemory>, Option<Content>),
     /// Other memory is looked up at each submission, since it may have been freed.
     Pointer {
         address: usize,
@@ -36,10 +38,11 @@ impl RecordedEnd {
     /// The parameters are those of [`TransferEnd::host_from`].
     pub fn pointer(call: Call, address: usize, span: Span, image: Option<ImageLayout>) -> Self {
         if clsan_os::stack::is_on_this_stack(address)
-            && let Endpoint::Host(borrowed) = TransferEnd::host_from(call, address, span, image.as_ref()).endpoint
+            && let TransferEnd { endpoint: Endpoint::Host(borrowed), content, .. } =
+                TransferEnd::host_from(call, address, span, image.as_ref())
         {
             borrowed.watch_for_free();
-            return Self { span, target: Target::Stack(borrowed) };
+            return Self { span, target: Target::Stack(borrowed, content) };
         }
         Self { span, target: Target::Pointer { address, image, _block: block::find(address) } }
     }
@@ -52,8 +55,11 @@ impl RecordedEnd {
     pub fn resolve(&self, call: Call) -> TransferEnd {
         match &self.target {
             Target::Object(memory) => TransferEnd::object(memory.clone(), self.span),
-            Target::Stack(first) if !first.check_alive() => TransferEnd::invalid(self.span),
-            Target::Stack(first) => TransferEnd::borrow(call, first.range.clone(), first.object.clone(), self.span),
+            Target::Stack(first, _) if !first.check_alive() => TransferEnd::invalid(self.span),
+            Target::Stack(first, content) => {
+                let end = TransferEnd::borrow(call, first.range.clone(), first.object.clone(), self.span);
+                TransferEnd { content: content.clone(), ..end }
+            }
             Target::Pointer { address, image, .. } => TransferEnd::host_from(call, *address, self.span, image.as_ref()),
         }
     }
