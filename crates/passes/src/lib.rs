@@ -14,6 +14,7 @@ mod analysis;
 pub mod bounds;
 pub mod canonicalise;
 mod code;
+mod divergent_loops;
 pub mod emit;
 pub mod instrument;
 mod kernel;
@@ -61,7 +62,7 @@ pub fn prepare(module: &Module, entry: FunctionId) -> PreparedKernel {
     // The hardware that runs ESIMD only counts the threads at a barrier.
     if !kernel.is_esimd {
         let is_optimised = info.is_some_and(|info| info.is_optimised);
-        kernel.divergent_sync_points = analysis::divergent_loops::find(&kernel, is_optimised);
+        kernel.divergent_sync_points = divergent_loops::find(&kernel, is_optimised);
     }
     kernel.interleaved = vectorise::interleaved::find(&kernel);
     kernel

@@ -1,7 +1,6 @@
 //! Analyses that several passes share. None changes what the code does.
 
 mod alignment;
-pub mod divergent_loops;
 pub mod image_rereads;
 pub mod invalid_atomics;
 pub mod loops;

@@ -8,9 +8,9 @@ use clsan_ir::{Binary, Builder, EntityRef, ExecutionScope, Function, Inst, Op, S
 use rustc_hash::FxHashSet;
 
 use super::loops::HASH_MULTIPLIER;
-use crate::analysis::divergent_loops::participants;
 use crate::analysis::loops::loops;
 use crate::canonicalise::registers_to_ssa;
+use crate::divergent_loops::participants;
 use crate::emit::append_to;
 
 /// Whether the instruction gets the argument. `checked` is [`crate::PreparedKernel::divergent_sync_points`].

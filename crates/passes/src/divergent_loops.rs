@@ -11,8 +11,8 @@ use clsan_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use super::loops::{Loop, loops};
-use super::propagate;
+use crate::analysis::loops::{Loop, loops};
+use crate::analysis::propagate;
 use crate::{ObjectKind, PreparedKernel};
 
 /// The work-items that must all reach a sync point together, if it is one of the whole group or sub-group.
