@@ -10,6 +10,7 @@
 
 #![forbid(unsafe_code)]
 
+mod alignment;
 mod analysis;
 pub mod bounds;
 pub mod canonicalise;

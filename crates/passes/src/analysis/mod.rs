@@ -1,6 +1,5 @@
 //! Analyses that several passes share. None changes what the code does.
 
-mod alignment;
 pub mod image_rereads;
 pub mod invalid_atomics;
 pub mod loops;

@@ -57,8 +57,9 @@ impl RecordedEnd {
             Target::Object(memory) => TransferEnd::object(memory.clone(), self.span),
             Target::Stack(first, _) if !first.check_alive() => TransferEnd::invalid(self.span),
             Target::Stack(first, content) => {
-                let end = TransferEnd::borrow(call, first.range.clone(), first.object.clone(), self.span);
-                TransferEnd { content: content.clone(), ..end }
+                let mut end = TransferEnd::borrow(call, first.range.clone(), first.object.clone(), self.span);
+                end.content = content.clone();
+                end
             }
             Target::Pointer { address, image, .. } => TransferEnd::host_from(call, *address, self.span, image.as_ref()),
         }
