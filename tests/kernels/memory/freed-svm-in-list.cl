@@ -4,9 +4,11 @@
 // host: clFinish(c.queue)
 #ifndef FIXED
 // host: clSVMFree(c.context, payload); payload_object->svm = NULL
+// run: head(list, out, NULL) global 1
+#else
+// run: head(list, out, payload) global 1
 #endif
-// run: head(list, out) global 1
 // result: out = 7
-kernel void head(global const long *list, global int *out) {
+kernel void head(global const long *list, global int *out, global const int *declared) {
     *out = *(global int *)*list; // expect: use-after-free
 }
