@@ -42,6 +42,19 @@ pub fn note_level_zero() {
     HAS_LEVEL_ZERO.store(true, Relaxed);
 }
 
+/// Whether a SYCL runtime is to find no Level Zero device. DPC++ prefers that one, but a program that calls OpenCL
+/// itself takes its queue for one of OpenCL's.
+pub fn hides_level_zero(call: Call) -> bool {
+    let [fallback, selector] = [clsan_ipc::FALLBACK_VARIABLE, clsan_ipc::SELECTOR_VARIABLE].map(std::env::var);
+    let selects_opencl = fallback != selector && selector.is_ok_and(|selector| selector.contains("opencl:gpu"));
+    if !selects_opencl || !is_caller(call) {
+        return false;
+    }
+    let executable = modules::paths().into_iter().next();
+    let names = |name: &str| modules::any_holds(name.as_bytes(), |path| Some(path) == executable);
+    ["clCreate", "clEnqueue", "clRelease"].into_iter().any(names) && !["zeInit", "ze_loader"].into_iter().any(names)
+}
+
 /// Whether a SYCL runtime is to find no OpenCL device. When the user selects only Level Zero, the launcher enables
 /// OpenCL too, since the system may have no loader for Level Zero that the runtime can use.
 pub fn hides_opencl(call: Call) -> bool {

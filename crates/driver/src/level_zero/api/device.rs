@@ -2,8 +2,7 @@
 
 use clsan_engine::SUB_GROUP_SIZES;
 use clsan_engine::spirv::MINOR_VERSIONS;
-use clsan_runtime::openmp;
-use clsan_runtime::{order, settings, vendor};
+use clsan_runtime::{openmp, order, settings, sycl, vendor};
 
 use super::driver::UUID;
 use crate::level_zero::abi::{DeviceId, DriverId, In, Out, Properties, enumerate, name};
@@ -120,7 +119,8 @@ pub extern "C" fn zerTranslateIdentifierToDeviceHandle(identifier: u32) -> Devic
 entry_points! {
     fn zeDeviceGet(api, driver: DriverId, count: Out<u32>, devices: Out<DeviceId>) {
         driver.check()?;
-        enumerate(count, devices, openmp::offers_level_zero(api.call()).then(DeviceId::ours).as_slice())
+        let is_offered = openmp::offers_level_zero(api.call()) && !sycl::hides_level_zero(api.call());
+        enumerate(count, devices, is_offered.then(DeviceId::ours).as_slice())
     }
 
     fn zeDeviceGetSubDevices(_, device: DeviceId, count: Out<u32>, devices: Out<DeviceId>) {
