@@ -28,8 +28,9 @@ context = cl.create_some_context(interactive=False)
 queue = cl.CommandQueue(context)
 program = cl.Program(context, SOURCE).build(cache_dir=False)
 out = cl.Buffer(context, cl.mem_flags.READ_WRITE, 4 * 32)
+ramp = numpy.linspace(1, 2, 32, dtype=real)
 
-reals = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=numpy.linspace(1, 2, 32, dtype=real))  # expect: type-mismatch
+reals = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=ramp)  # expect: type-mismatch
 program.twice(queue, (32,), None, reals, out)
 
 wholes = cl.array.to_device(queue, numpy.arange(32, dtype=whole))  # expect: type-mismatch
