@@ -150,8 +150,10 @@ pub trait Sink: Sync {
 #[derive(Clone, Copy, Debug)]
 pub struct RunOptions {
     pub checks: Checks,
-    /// Also report racing writes of one value.
+    /// Also report racing writes of one value, and accesses that only lockstep orders.
     pub strict: bool,
+    /// Run the work-items of each sub-group in lockstep.
+    pub lockstep: bool,
     pub timeout: Option<Duration>,
     pub threads: usize,
     /// Fill in [`Outcome::touched`], even where that makes the launch slower.
@@ -199,6 +201,8 @@ pub struct Outcome {
     pub notices: Vec<String>,
     /// Speculative code ran it to its end, without a deopt.
     pub was_speculative: bool,
+    /// Two accesses would have raced but for lockstep.
+    pub relies_on_lockstep: bool,
     /// Why it ran on the CPU though a device was asked for.
     pub refusal: Option<String>,
     /// For each argument, what the launch did to its allocation, if that was recorded.

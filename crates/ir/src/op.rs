@@ -356,6 +356,8 @@ pub enum SyncOp {
     /// `repeats: i1, state: i64`: on the back edge of a spin loop, lets other sub-groups run. `repeats` says that the
     /// previous iteration yielded too, so that an unchanged `state` means no progress. Only the passes emit it.
     Yield,
+    /// Keeps the active work-items of a sub-group in lockstep. Only the passes emit it.
+    Step,
 }
 
 named_enum! {

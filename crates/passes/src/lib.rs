@@ -19,6 +19,7 @@ mod divergent_loops;
 pub mod emit;
 pub mod instrument;
 mod kernel;
+pub mod lockstep;
 pub mod lower;
 pub mod numbers;
 pub mod prove;

@@ -36,6 +36,8 @@ pub struct AccessSite {
     pub is_opencl1: bool,
     /// A compare-exchange, which writes only if it succeeds. The race detector sees it after it has run.
     pub is_compare_exchange: bool,
+    /// A store that adds to what it has read from its address. Only code in lockstep marks these.
+    pub accumulates: bool,
     /// The space in the pointer's type.
     pub space: Space,
     pub align: u32,
@@ -135,6 +137,12 @@ impl Sites {
 
     pub fn iter(&self) -> impl Iterator<Item = &Site> {
         self.0.iter()
+    }
+
+    pub(crate) fn mark_accumulating(&mut self, id: SiteId) {
+        if let SiteKind::Access(access) = &mut self.0[id.index()].kind {
+            access.accumulates = true;
+        }
     }
 
     /// The site of a [`clsan_ir::Op::CheckAccess`].

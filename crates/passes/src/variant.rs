@@ -1,5 +1,8 @@
 //! The ways in which one kernel can be instrumented.
 
+use clsan_ir::SiteId;
+use rustc_hash::FxHashSet;
+
 use crate::prove::Proof;
 use crate::vectorise::Lanes;
 
@@ -79,6 +82,8 @@ pub struct Variant {
     /// What optimised code assumes.
     pub proof: Proof,
     pub lanes: Lanes,
+    /// The accesses that a sub-group makes in lockstep. Speculative code has none.
+    pub stepped: FxHashSet<SiteId>,
 }
 
 impl Variant {
@@ -95,6 +100,7 @@ impl Variant {
             tracking,
             proof,
             lanes: Lanes::SCALAR,
+            stepped: FxHashSet::default(),
         }
     }
 

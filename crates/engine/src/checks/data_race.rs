@@ -10,11 +10,12 @@ use clsan_passes::{SiteKind, SyncPoint};
 use rustc_hash::FxHashMap;
 
 use super::access::MemoryAccess;
+use super::lockstep;
 use super::reporter::{FindingId, Occurrence, Reporter, Subject};
 use super::stale_pixels::StalePixelCheck;
 use crate::api::WorkItem;
 use crate::exec::{Machine, Pointer, RunContext};
-use crate::explain::{Facts, Race, RacingAccess};
+use crate::explain::{Facts, Race, RacingAccess, Reliance};
 use crate::races::causes::{Cause, Logged, Operation, SyncLog, Unordered, barrier_flaw};
 use crate::races::{AccessEvent, AccessKind, AtomicEvent, Conflict, Epoch, HappensBefore, History, MemorySpace, Rules};
 
@@ -29,6 +30,8 @@ pub struct RaceCheck {
     log: SyncLog,
     pixels: StalePixelCheck,
     symptom_sites: SymptomSites,
+    /// Whether two accesses would have raced but for lockstep.
+    pub relies_on_lockstep: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -95,7 +98,7 @@ impl RaceCheck {
             has_one_order: run.info.has_one_memory_order(),
             synchronizes: run.prepared.usage.synchronizes,
             has_local_memory: run.bindings.local_bytes > 0,
-            has_sub_group_scope: has_narrow_atomic || points.iter().any(is_narrow_barrier),
+            has_sub_group_scope: run.code.has_steps || has_narrow_atomic || points.iter().any(is_narrow_barrier),
         };
         let first = (sites.count() + points.len()) as u32;
         Self {
@@ -107,6 +110,7 @@ impl RaceCheck {
             log: SyncLog::default(),
             pixels: StalePixelCheck::default(),
             symptom_sites: SymptomSites { first, ..SymptomSites::default() },
+            relies_on_lockstep: false,
         }
     }
 
@@ -209,10 +213,28 @@ impl RaceCheck {
         let site = cause.map_or(access.site, |cause| self.symptom_sites.encode(access.site, cause));
         let event = AccessEvent { item: access.work_item, site, kind: access.kind, memory };
         self.history.access(event, access.addresses(), &mut self.conflicts);
+        if !self.history.reliances.is_empty() {
+            self.report_reliances(machine, reporter, event, access.pointer);
+        }
         if !self.conflicts.is_empty() {
             self.report_conflicts(machine, reporter, event, access.pointer);
         } else if access.is_pixel {
             self.pixels.check(machine, reporter, access, cause);
+        }
+    }
+
+    fn report_reliances(&mut self, machine: &Machine, reporter: &mut Reporter, access: AccessEvent, pointer: Pointer) {
+        self.relies_on_lockstep = true;
+        for earlier in self.history.reliances.drain(..).filter(|_| machine.run.launch.options.strict) {
+            let both = [(earlier.item, earlier.site, earlier.kind), (access.item, access.site, access.kind)];
+            let [(first, earlier_cause), (second, own_cause)] = both.map(|(local, site, kind)| {
+                let (site, cause) = self.symptom_sites.decode(site);
+                (RacingAccess { item: WorkItem { group: machine.group, local }, site, kind }, cause)
+            });
+            let offset = earlier.word + u64::from(earlier.bytes.trailing_zeros()) - pointer.base;
+            let reliance =
+                Reliance { accesses: [first, second], object: pointer.object, offset, memory: access.memory };
+            lockstep::report(machine, reporter, reliance, own_cause.or(earlier_cause));
         }
     }
 
@@ -254,7 +276,7 @@ impl RaceCheck {
         let second =
             RacingAccess { item: WorkItem { group: machine.group, local: access.item }, site, kind: access.kind };
         let mut conflicts = std::mem::take(&mut self.conflicts);
-        for conflict in conflicts.drain(..) {
+        for conflict in &conflicts {
             let (site, earlier_cause) = self.symptom_sites.decode(conflict.site);
             let item = WorkItem { group: conflict.group, local: conflict.item };
             let first = RacingAccess { item, site, kind: conflict.kind };
@@ -277,7 +299,9 @@ impl RaceCheck {
                 between_groups: conflict.group != machine.group,
                 same_value: false,
             };
-            if [first.kind, second.kind] == [AccessKind::WRITE; 2] {
+            let may_be_harmless =
+                first.kind == AccessKind::WRITE || lockstep::follows_own_write(machine, conflict, &conflicts);
+            if second.kind == AccessKind::WRITE && may_be_harmless {
                 let size = (conflict.bytes >> skipped).trailing_ones() as usize;
                 let mut before = [0; 4];
                 machine.data(pointer.object, address, size).read(&mut before[..size]);
@@ -286,6 +310,7 @@ impl RaceCheck {
                 self.report_race(machine, reporter, race, cause);
             }
         }
+        conflicts.clear();
         self.conflicts = conflicts;
     }
 
@@ -298,7 +323,9 @@ impl RaceCheck {
     pub fn report_pending_writes(&mut self, machine: &Machine, reporter: &mut Reporter) {
         for PendingWrite { race, cause, address, size, before } in std::mem::take(&mut self.pending_writes) {
             let same_value = machine.data(race.object, address, size).iter().eq(before.into_iter().take(size));
-            if !same_value || machine.run.launch.options.strict {
+            if lockstep::loses_update(machine, race.second.site) {
+                self.report_race(machine, reporter, Race { with_read: true, ..race }, cause);
+            } else if !same_value || machine.run.launch.options.strict && race.between_writes {
                 self.report_race(machine, reporter, Race { same_value, ..race }, cause);
             }
         }

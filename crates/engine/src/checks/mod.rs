@@ -10,6 +10,7 @@ mod async_copy;
 mod bounds;
 mod data_race;
 mod images;
+mod lockstep;
 mod monitor;
 mod printf;
 mod read_sample;
@@ -126,6 +127,7 @@ fn finish(run: RunContext, ended: Ended, counts: &[(SourceLocId, u64)]) -> RunRe
     };
     trace::record(run.code.variant.tier, if completed { "completed" } else { "stopped" });
     debugger::pause_here_if_asked();
+    let relies_on_lockstep = monitor.relies_on_lockstep();
     let ReportingMonitor { mut reporter, accesses, printf, .. } = monitor;
     let (touched, touched_elsewhere) = accesses.log.finish(&machine).unzip();
     reporter.raise_counts(&run, counts);
@@ -137,6 +139,7 @@ fn finish(run: RunContext, ended: Ended, counts: &[(SourceLocId, u64)]) -> RunRe
         dropped: reporter.dropped,
         notices: notices.into_iter().flatten().collect(),
         touched,
+        relies_on_lockstep,
         unfinished: written.filter_map(|object| object.region().cloned()).collect(),
         touched_elsewhere: touched_elsewhere.unwrap_or_default(),
         ..if completed { Outcome::completed(findings) } else { Outcome::stopped(findings) }

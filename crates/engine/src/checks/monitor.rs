@@ -71,9 +71,16 @@ impl ReportingMonitor {
         Err(Aborted)
     }
 
-    /// Speculative code neither reports nor prints, and another thread or lane might end a spin-wait by luck.
+    /// Speculative code neither reports, prints nor runs in lockstep, and another thread or lane might end a spin-wait by luck.
     pub(super) fn needs_reporting_tier(&self, machine: &Machine) -> bool {
-        !self.reporter.is_empty() || !self.printf.output.is_empty() || machine.spin.is_repeating()
+        !self.reporter.is_empty()
+            || !self.printf.output.is_empty()
+            || machine.spin.is_repeating()
+            || self.relies_on_lockstep()
+    }
+
+    pub(super) fn relies_on_lockstep(&self) -> bool {
+        self.accesses.races.as_ref().is_some_and(|races| races.relies_on_lockstep)
     }
 }
 
@@ -184,6 +191,7 @@ impl Monitor for ReportingMonitor {
                 races.for_each(|races| races.fence(machine, site, flags, order, scope))
             }
             Event::PartialBarrier(items) => races.for_each(|races| races.order().partial_barrier(items)),
+            Event::Step { first, lanes } => races.for_each(|races| races.order().step(first, lanes)),
             Event::Signalled { item, phase } => {
                 races.for_each(|races| races.order().named_barrier(item, phase, RELEASE))
             }

@@ -35,6 +35,8 @@ pub struct Code {
     pub is_infallible: bool,
     /// Whether it has a spin-wait loop that yields to other sub-groups.
     pub yields: bool,
+    /// Whether it runs sub-groups in lockstep.
+    pub has_steps: bool,
 }
 
 impl Code {
@@ -53,9 +55,10 @@ impl Code {
                 Import::Hook(hook) => Some((hooks.address_of)(*hook)),
                 Import::Routine(name) => crate::math::routine(name),
             })?;
-            let yields = executable.sync_points.iter().any(|point| point.sync == SyncOp::Yield);
+            let has = |sync| executable.sync_points.iter().any(|point| point.sync == sync);
+            let [yields, has_steps] = [SyncOp::Yield, SyncOp::Step].map(has);
             let is_infallible = executable.is_infallible();
-            Ok(Self { monitor: hooks.monitor, is_infallible, yields, variant, executable, machine_code })
+            Ok(Self { monitor: hooks.monitor, is_infallible, yields, has_steps, variant, executable, machine_code })
         })?
     }
 

@@ -11,6 +11,10 @@ pub struct SpinDetector {
     /// The site, state and work-item of the last poll.
     last: (u32, u64, WorkItem),
     repeats: u32,
+    /// In lockstep, work-items poll in turn. This has the last poll of each, by linear local id.
+    last_by_item: Vec<Option<(u32, u64, WorkItem)>>,
+    /// The first of the work-items that have repeated their polls.
+    first_repeating: u32,
 }
 
 impl SpinDetector {
@@ -25,6 +29,17 @@ impl SpinDetector {
         let poll = (site, state, item);
         self.repeats = if std::mem::replace(&mut self.last, poll) == poll { self.repeats + 1 } else { 0 };
         self.repeats >= Self::MAX_REPEATS
+    }
+
+    /// The same for code in lockstep, which is stuck when all that poll repeat themselves. It blames the first of them.
+    pub(super) fn is_stuck_in_lockstep(&mut self, site: u32, state: Option<u64>, item: WorkItem) -> bool {
+        let local = item.local as usize;
+        self.last_by_item.resize(self.last_by_item.len().max(local + 1), None);
+        let poll = state.map(|state| (site, state, item));
+        let is_repeated = std::mem::replace(&mut self.last_by_item[local], poll) == poll && poll.is_some();
+        self.repeats = if is_repeated { self.repeats + 1 } else { 0 };
+        self.first_repeating = if self.repeats > 1 { self.first_repeating.min(item.local) } else { item.local };
+        self.repeats >= Self::MAX_REPEATS && item.local == self.first_repeating
     }
 }
 

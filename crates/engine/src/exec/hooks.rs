@@ -128,8 +128,11 @@ impl<M: Monitor> Worker<'_, M> {
 
     fn poll(&mut self, site: u32, state: u64) -> HookResult {
         let (monitor, machine) = self.between_accesses();
-        if let SiteKind::Loop { has_state: true, reads_shared_memory } = machine.run.code.site(site).kind
-            && machine.spin.is_stuck(site, state, machine.item())
+        if let SiteKind::Loop { has_state, reads_shared_memory } = machine.run.code.site(site).kind
+            && match machine.run.code.has_steps {
+                true => machine.spin.is_stuck_in_lockstep(site, has_state.then_some(state), machine.item()),
+                false => has_state && machine.spin.is_stuck(site, state, machine.item()),
+            }
         {
             return Err(self.abort(Violation::Spin { site, reads_shared_memory }));
         }

@@ -107,6 +107,8 @@ pub enum Event<'a> {
     Fence { site: u32, flags: u64, order: u64, scope: u64 },
     /// These work-items of a sub-group pass a barrier that the others need not reach.
     PartialBarrier(&'a [usize]),
+    /// Work-items of a sub-group pass a step in lockstep. Each has a bit in `lanes`, where bit 0 stands for `first`.
+    Step { first: usize, lanes: u64 },
     /// A work-item signals a phase of a named barrier.
     Signalled { item: usize, phase: u64 },
     /// A work-item's wait for a phase has ended.

@@ -65,6 +65,16 @@ pub struct Race {
     pub same_value: bool,
 }
 
+/// Two accesses that would race but for lockstep.
+#[derive(Clone, Copy)]
+pub struct Reliance {
+    /// The earlier and the later.
+    pub accesses: [RacingAccess; 2],
+    pub object: usize,
+    pub offset: u64,
+    pub memory: MemorySpace,
+}
+
 /// `run` holds the offsets of the uninitialised bytes around the one that was read.
 pub enum UninitSource {
     Memory { object: usize, offset: u64, run: Range<u64>, read_at: Option<u32> },
@@ -88,6 +98,8 @@ pub enum Facts {
     Access(BadAccess),
     /// Two unordered accesses, one of them a write.
     Race(Race),
+    /// Two accesses that only lockstep orders.
+    Reliance(Reliance),
     /// A read of a pixel after the write at site `write`, which went through another parameter if `written_as` has one.
     StalePixel { object: usize, write: u32, written_as: Option<usize>, is_own: bool },
     /// An uninitialised value was used.

@@ -5,6 +5,7 @@ mod access;
 mod casts;
 mod facts;
 mod lanes;
+mod lockstep;
 mod objects;
 mod race;
 mod values;
@@ -18,7 +19,7 @@ use clsan_diagnostic::{Detail, Diagnostic, Extent, Kind, Location, Problem, Site
 use clsan_ir::abi::FINISHED;
 use clsan_ir::{ExecutionScope, KernelInfo, SourceLocId, SyncOp};
 use clsan_passes::SyncPoint;
-pub use facts::{AccessFault, BadAccess, Facts, Finding, Race, RacingAccess, UninitSource, UninitUse};
+pub use facts::{AccessFault, BadAccess, Facts, Finding, Race, RacingAccess, Reliance, UninitSource, UninitUse};
 pub use values::bad_operands;
 
 use crate::api::{Launch, NdRange, WorkItem};
@@ -62,6 +63,7 @@ impl<'a> DiagnosticContext<'a> {
             Facts::Complete(ref problem) => (**problem).clone(),
             Facts::Access(ref access) => self.bad_access(finding.kind, access),
             Facts::Race(ref race) => self.race(race),
+            Facts::Reliance(reliance) => self.reliance(reliance),
             Facts::StalePixel { object, write, written_as, is_own } => KernelProblem::StalePixel {
                 name: self.name(object),
                 written_as: written_as.map(|other| self.name(other)),
@@ -184,7 +186,9 @@ fn kind_and_scope(point: &SyncPoint) -> (SyncKind, Scope) {
         SyncOp::Barrier(level) => (SyncKind::Barrier, scope(level)),
         SyncOp::Collective(level, _) => (SyncKind::Collective, scope(level)),
         SyncOp::AsyncCopy { .. } => (SyncKind::AsyncCopy, Scope::Group),
-        SyncOp::WaitEvents | SyncOp::Yield | SyncOp::Signal | SyncOp::AwaitSignals => (SyncKind::Wait, Scope::Group),
+        SyncOp::WaitEvents | SyncOp::Yield | SyncOp::Step | SyncOp::Signal | SyncOp::AwaitSignals => {
+            (SyncKind::Wait, Scope::Group)
+        }
     }
 }
 

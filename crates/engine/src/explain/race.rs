@@ -62,7 +62,7 @@ impl DiagnosticContext<'_> {
         }
     }
 
-    fn racing_operation(&self, access: RacingAccess) -> Operation {
+    pub(super) fn racing_operation(&self, access: RacingAccess) -> Operation {
         let plain = if access.kind.writes() { Mode::Write } else { Mode::Read };
         operation(self.access_site(access).map_or(plain, |site| site.mode), access.kind.is_atomic())
     }

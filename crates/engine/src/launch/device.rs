@@ -3,7 +3,7 @@
 use clsan_passes::Variant;
 use clsan_vendor::Device;
 
-use super::{LaunchContext, LaunchDriver};
+use super::{LaunchContext, LaunchDriver, LockstepNeed};
 use crate::api::Outcome;
 use crate::checks;
 use crate::error::LaunchError;
@@ -19,6 +19,9 @@ impl LaunchDriver<'_> {
         let context @ LaunchContext { info, launch, bindings, .. } = self.context;
         if info.is_esimd() {
             return self.fall_back_to_cpu("it is an ESIMD kernel".into());
+        }
+        if self.lockstep != LockstepNeed::None {
+            return self.fall_back_to_cpu("it may rely on the lockstep of the imitated device".into());
         }
         if launch.options.exact_footprint {
             return self

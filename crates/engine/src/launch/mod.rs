@@ -2,6 +2,7 @@
 
 mod device;
 mod kernel_cache;
+mod lockstep;
 mod overlap;
 mod prover;
 mod types;
@@ -13,6 +14,7 @@ use clsan_ir::{KernelInfo, Module};
 use clsan_passes::{PreparedKernel, Tier, Variant};
 use clsan_vendor::Device;
 pub use kernel_cache::KernelCache;
+use lockstep::LockstepNeed;
 pub use types::ArgumentTypes;
 
 use crate::api::{Argument, Launch, Outcome};
@@ -61,12 +63,14 @@ impl<'a> LaunchContext<'a> {
 
 /// Runs the launch on the device if there is one and it can, and else on the CPU.
 pub fn run(context: LaunchContext, cache: &mut KernelCache, device: Option<&Device>) -> Result<Outcome, LaunchError> {
-    let mut driver = LaunchDriver { context, cache, notices: Vec::new() };
+    let lockstep = cache.lockstep.prepare(context);
+    let mut driver = LaunchDriver { context, cache, lockstep, notices: Vec::new() };
     let mismatches = driver.check_arguments()?;
     let mut outcome = match device {
         Some(device) => driver.run_on_device(device)?,
         None => driver.run_on_cpu(None)?,
     };
+    driver.cache.lockstep.was_relied_on |= outcome.relies_on_lockstep;
     checks::add_warnings(context.info, context.prepared, context.launch, &mut outcome.findings);
     outcome.findings.splice(..0, mismatches);
     if !std::mem::replace(&mut driver.cache.has_reported_casts, true) {
@@ -80,6 +84,7 @@ pub fn run(context: LaunchContext, cache: &mut KernelCache, device: Option<&Devi
 struct LaunchDriver<'a> {
     context: LaunchContext<'a>,
     cache: &'a mut KernelCache,
+    lockstep: LockstepNeed,
     notices: Vec<String>,
 }
 
@@ -115,9 +120,13 @@ impl LaunchDriver<'_> {
             is_esimd: prepared.is_esimd,
             forced: overrides.tier,
             exact_footprint: launch.options.exact_footprint,
+            needs_lockstep: self.lockstep == LockstepNeed::Certain,
             has_speculative_code: self.cache.specialisations.has_speculative_code(),
             has_optimised_code: !self.cache.optimised.is_empty(),
         };
+        if facts.needs_lockstep && facts.forced == Some(Tier::Speculative) {
+            crate::trace::record(Tier::Speculative, "undone");
+        }
         let mut step = next_step(&self.cache.profile, &facts, last);
         if last.is_none() && facts.forced.is_none() && !facts.exact_footprint {
             self.cache.profile.count_launch();
@@ -148,6 +157,7 @@ impl LaunchDriver<'_> {
 
     fn start_baseline(&mut self, variant: Variant) -> Result<RunContext<'_>, LaunchError> {
         let LaunchContext { prepared, launch, .. } = self.context;
+        let variant = Variant { stepped: self.cache.lockstep.stepped.clone(), ..variant };
         let code = match self.cache.baseline.take().filter(|code| code.variant == variant) {
             Some(code) => code,
             None => Code::new(prepared, variant, hook_table::<ReportingMonitor>(), launch.sink)?,
@@ -177,9 +187,13 @@ impl LaunchDriver<'_> {
 
     fn run_optimised(&mut self) -> Result<Outcome, Attempted> {
         let context @ LaunchContext { prepared, launch, bindings, .. } = self.context;
-        let KernelCache { optimised, profile, .. } = self.cache;
-        let wanted =
-            Variant { tier: Tier::Optimised, tracking: checks::tracking_flags(bindings), ..context.baseline_variant() };
+        let KernelCache { optimised, profile, lockstep, .. } = self.cache;
+        let wanted = Variant {
+            tier: Tier::Optimised,
+            tracking: checks::tracking_flags(bindings),
+            stepped: lockstep.stepped.clone(),
+            ..context.baseline_variant()
+        };
         let proof = optimised.prover.prove(prepared, context);
         match optimised.code::<ReportingMonitor>(prepared, wanted, &proof, profile, launch.sink) {
             Ok(code) => {
@@ -195,7 +209,10 @@ impl LaunchDriver<'_> {
     }
 
     fn run_speculative(&mut self, conservative: bool) -> Result<Outcome, Deopt> {
-        let context @ LaunchContext { info, launch, bindings, overrides, .. } = self.context;
+        // This code has no steps, so it must look for the conflicts that would need them.
+        let checked = (self.lockstep != LockstepNeed::None).then(|| lockstep::with_race_check(self.context.launch));
+        let launch = checked.as_ref().unwrap_or(self.context.launch);
+        let context @ LaunchContext { info, bindings, overrides, .. } = LaunchContext { launch, ..self.context };
         let KernelCache { specialisations, profile, .. } = self.cache;
         profile.conservative = conservative;
         if context.may_read_stale_pixels() {

@@ -1,7 +1,7 @@
 //! Happens-before, for groups that run one after another.
 //!
-//! Time is counted in epochs. A new one starts with each group, barrier and release, so an epoch also identifies the
-//! group of an access.
+//! Time is counted in epochs. A new one starts with each group, barrier, step and release, so an epoch also identifies
+//! the group of an access.
 
 use std::ops::Range;
 
@@ -10,6 +10,7 @@ use clsan_ir::memory_model::{
     ACQUIRE, FENCE_GLOBAL, FENCE_IMAGE, MemoryScope, RELEASE, SEQ_CST, acquires, ordered_by_barrier, releases,
 };
 
+use super::lockstep::Lockstep;
 use super::relation::{Epochs, Relation};
 use super::{ASYNC_COPY_ITEM, AccessTime, AtomicEvent, Epoch, MemorySpace, Rules};
 
@@ -33,6 +34,7 @@ pub struct HappensBefore {
     fence_flags: u64,
     /// Those of local and of global memory.
     relations: [Relation; 2],
+    lockstep: Lockstep,
 }
 
 fn relation_of(memory: MemorySpace) -> usize {
@@ -53,6 +55,7 @@ impl HappensBefore {
             last_barrier: 0,
             fence_flags: 0,
             relations: [MemorySpace::Local, MemorySpace::Global].map(|memory| Relation::new(memory, layout, rules)),
+            lockstep: Lockstep::default(),
         }
     }
 
@@ -72,6 +75,7 @@ impl HappensBefore {
         self.group = Fenced::default();
         self.last_barrier = 0;
         self.fence_flags = 0;
+        self.lockstep.start_group();
         self.sub_groups.clear();
         self.sub_groups.resize(items.div_ceil(self.layout.size()), Fenced::default());
         let Rules { synchronizes, has_local_memory, .. } = self.rules;
@@ -136,6 +140,24 @@ impl HappensBefore {
         self.relations[relation_of(memory)].has_acquired(item, then, || group_of(&self.group_starts, then.epoch))
     }
 
+    /// Whether lockstep puts an access before what `item` does now. Images have caches, which it does not update.
+    #[inline]
+    pub fn is_before_in_lockstep(&self, then: AccessTime, item: u32, memory: MemorySpace) -> bool {
+        let [earlier_lane, lane] = [then.item, item].map(|item| item as usize & (self.layout.size() - 1));
+        memory != MemorySpace::Image
+            && self.scope_holding(then, item) == MemoryScope::SubGroup
+            && self.lockstep.is_before(self.layout.of(item), earlier_lane, then.epoch, lane)
+    }
+
+    /// Work-items of the sub-group that starts with `first` pass a step. Each has a bit in `lanes`.
+    pub fn step(&mut self, first: usize, lanes: u64) {
+        self.start_epoch();
+        self.lockstep.step(self.layout.of(first as u32), lanes, self.epoch);
+        let items = (0..self.layout.size()).filter(|lane| lanes >> lane & 1 != 0).map(|lane| first + lane);
+        let relations = self.relations.iter_mut().filter(|relation| relation.is_in_use());
+        relations.for_each(|relation| relation.share_acquired(items.clone()));
+    }
+
     /// Whether `item` has acquired through the atomic at this address. It may then reset that with a plain write.
     pub fn has_acquired_from(&mut self, item: u32, address: u64, memory: MemorySpace) -> bool {
         self.relations.iter_mut().any(|relation| relation.has_acquired_from(item, (address, memory)))
@@ -148,9 +170,11 @@ impl HappensBefore {
     }
 
     fn epochs(&self, item: usize, memory: MemorySpace) -> Epochs {
+        let sub_group = self.layout.of(item as u32);
+        let in_lockstep = self.lockstep.ordered_until(sub_group, item & (self.layout.size() - 1));
         Epochs {
             now: self.epoch,
-            sub_group: self.sub_groups[self.layout.of(item as u32)][memory as usize],
+            sub_group: self.sub_groups[sub_group][memory as usize].max(in_lockstep),
             whole_group: self.group[memory as usize],
             last_barrier: self.last_barrier,
         }

@@ -39,6 +39,8 @@ pub struct History {
     forgotten_groups: u64,
     /// The epochs ran out, so some accesses were forgotten or never recorded.
     pub has_overflowed: bool,
+    /// The earlier accesses that would race with the last one but for lockstep. The caller empties it.
+    pub reliances: Vec<Conflict>,
 }
 
 impl History {
@@ -47,7 +49,7 @@ impl History {
     pub fn new(layout: SubGroups, rules: Rules) -> Self {
         let order = HappensBefore::new(layout, rules);
         let (pages, overflow) = Default::default();
-        Self { order, pages, overflow, forgotten_groups: 0, has_overflowed: false }
+        Self { order, pages, overflow, forgotten_groups: 0, has_overflowed: false, reliances: Vec::new() }
     }
 
     /// Groups must come in order. Skipping some forgets those before.
@@ -80,7 +82,7 @@ impl History {
 
     fn access_word(&mut self, access: AccessEvent, word: u64, bytes: u8, conflicts: &mut Vec<Conflict>) {
         let AccessEvent { item, site, kind, memory } = access;
-        let Self { order, pages, overflow, forgotten_groups, .. } = self;
+        let Self { order, pages, overflow, forgotten_groups, reliances, .. } = self;
         let mut slot = pages.slot(word);
         let mut equivalent = EquivalentAccesses::default();
         let now = AccessTime { epoch: order.epoch(), item };
@@ -106,6 +108,7 @@ impl History {
         let mut records = Records::new();
         slot.take(&mut records);
         let mut overwritten = Records::new();
+        let mut keeps_one_in_lockstep = false;
         records.retain(|record| {
             if record.kind() == AccessKind::OVERWRITTEN {
                 return record.time().epoch >= oldest;
@@ -128,6 +131,10 @@ impl History {
             }
             let is_replaced = if order.is_before(then, item, memory) {
                 kind.covers(earlier)
+            } else if order.is_before_in_lockstep(then, item, memory) {
+                reliances.extend(may_race.then(|| conflict(order, *record)));
+                // One other work-item's read stays, to show that this one's own next write relies on lockstep.
+                kind.covers(earlier) && (may_race || std::mem::replace(&mut keeps_one_in_lockstep, true))
             } else if !may_race {
                 equivalent.is_enough |= is_covered && rules.synchronizes && order.is_never_released(then);
                 equivalent.count(is_covered, same_group, order.layout().of(then.item), order.layout().of(item));
@@ -153,7 +160,8 @@ impl History {
                 if record.kind() != AccessKind::OVERWRITTEN || record.bytes() & bytes == 0 {
                     return true;
                 }
-                let is_ordered = order.is_before(record.time(), item, memory);
+                let is_ordered = order.is_before(record.time(), item, memory)
+                    || order.is_before_in_lockstep(record.time(), item, memory);
                 if !is_ordered && conflicts.len() == earlier_conflicts {
                     conflicts.push(Conflict { kind: AccessKind::WRITE, ..conflict(order, *record) });
                 }
@@ -167,6 +175,7 @@ impl History {
             let races = |record: &Record| {
                 kind.conflicts(record.kind(), order.scope_holding(record.time(), item))
                     && !order.is_before(record.time(), item, memory)
+                    && !order.is_before_in_lockstep(record.time(), item, memory)
                     && !resets_counter(order, record.kind())
             };
             if conflicts.len() == earlier_conflicts

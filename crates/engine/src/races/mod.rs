@@ -5,6 +5,7 @@
 //! an entry for each work-item. Groups run one after another, so time is one counter of *epochs*.
 //! - [`history`] keeps, for each 4-byte word, the epoch and work-item of the accesses that a later one could race with.
 //! - [`happens_before`] orders two accesses of a group by the last epoch that a barrier has fenced.
+//! - [`lockstep`] orders two accesses of a sub-group by its steps, on a device that runs it in lockstep.
 //! - [`relation`] applies the rules of atomics and fences, once for local and once for global memory.
 //! - [`sync_graph`] logs releases and acquires, and is searched only when two accesses would otherwise race.
 //! - [`causes`] tells which scope, flag or order has left a race.
@@ -29,6 +30,7 @@ pub mod causes;
 pub mod filter;
 mod happens_before;
 mod history;
+mod lockstep;
 mod overflow;
 mod records;
 mod relation;

@@ -1,7 +1,5 @@
 //! What atomics and fences add to one of OpenCL's two happens-before relations: that of local or of global memory.
 
-use std::ops::Range;
-
 use clsan_ir::abi::SubGroups;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_IMAGE, FENCE_LOCAL, MemoryScope, SEQ_CST, acquires, releases};
 
@@ -115,15 +113,15 @@ impl Relation {
     }
 
     /// Lets each of these work-items acquire what any of them has.
-    pub fn share_acquired(&mut self, items: Range<usize>) {
+    pub fn share_acquired(&mut self, items: impl Iterator<Item = usize> + Clone) {
         let mut all = SyncNodeId::NONE;
         let mut last = SyncNodeId::NONE;
-        for item in self.items[items.clone()].iter().filter(|item| item.acquired != SyncNodeId::NONE) {
+        for item in items.clone().map(|item| &self.items[item]).filter(|item| item.acquired != SyncNodeId::NONE) {
             if std::mem::replace(&mut last, item.acquired) != item.acquired {
                 all = self.graph.join(all, item.acquired);
             }
         }
-        self.items[items].iter_mut().for_each(|item| item.acquired = all);
+        items.for_each(|item| self.items[item].acquired = all);
     }
 
     /// Whether each work-item has passed a release fence with device scope after an epoch.

@@ -52,6 +52,8 @@ pub struct TierFacts {
     pub forced: Option<Tier>,
     /// Only the reporting tiers record which bytes they touch.
     pub exact_footprint: bool,
+    /// Only they run sub-groups in lockstep.
+    pub needs_lockstep: bool,
     pub has_speculative_code: bool,
     pub has_optimised_code: bool,
 }
@@ -104,8 +106,9 @@ pub enum Attempted {
 /// What to do first, or after `last`.
 pub fn next_step(profile: &Profile, facts: &TierFacts, last: Option<Attempted>) -> Step {
     let is_forced = facts.forced.is_some();
-    let may_speculate =
-        !facts.exact_footprint && facts.forced.map_or(profile.backoff == 0, |tier| tier == Tier::Speculative);
+    let may_speculate = !facts.exact_footprint
+        && !facts.needs_lockstep
+        && facts.forced.map_or(profile.backoff == 0, |tier| tier == Tier::Speculative);
     let speculative = Step::Speculative { conservative: profile.conservative };
     let trial_before = |tier, has_code: bool, trial| {
         let time_budget = profile.time_budget(compile_time(facts, tier), facts);

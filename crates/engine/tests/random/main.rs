@@ -6,6 +6,8 @@ mod control_flow;
 mod faults;
 mod harness;
 mod images;
+mod lockstep;
+mod lockstep_model;
 mod math;
 mod memory_model;
 mod model;

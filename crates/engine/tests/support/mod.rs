@@ -39,8 +39,26 @@ impl AddressMap for NoHost {
     }
 }
 
+pub const OPTIONS: RunOptions = RunOptions {
+    checks: Checks::ALL,
+    strict: false,
+    lockstep: false,
+    timeout: None,
+    threads: 3,
+    exact_footprint: false,
+};
+
 pub fn launch(kernel: &LinkedKernel, range: NdRange, arguments: &[Argument], overrides: TierOverrides) -> Outcome {
-    let options = RunOptions { checks: Checks::ALL, strict: false, timeout: None, threads: 3, exact_footprint: false };
+    launch_with(kernel, range, arguments, overrides, OPTIONS)
+}
+
+pub fn launch_with(
+    kernel: &LinkedKernel,
+    range: NdRange,
+    arguments: &[Argument],
+    overrides: TierOverrides,
+    options: RunOptions,
+) -> Outcome {
     let launch = Launch { range, arguments, enqueued: Default::default(), addresses: &NoHost, sink: &NoHost, options };
     kernel.run_with_overrides(&launch, overrides)
 }

@@ -20,6 +20,7 @@ const PLAIN: &[(&str, Op)] = &[
     ("container_of", Op::ContainerOf),
     ("lifetime_start", Op::LifetimeStart),
     ("yield", Op::Sync(SyncOp::Yield)),
+    ("step", Op::Sync(SyncOp::Step)),
     ("fence", Op::Fence),
     ("wait_events", Op::Sync(SyncOp::WaitEvents)),
     ("signal", Op::Sync(SyncOp::Signal)),

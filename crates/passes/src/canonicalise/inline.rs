@@ -119,7 +119,8 @@ fn expand_calls(function: &mut Function, done: &FxHashMap<FunctionId, (Function,
                 }
                 Some((callee, true)) => {
                     size += callee.size();
-                    return copy_body(b, &inst, callee, locs);
+                    let mut moved = FxHashMap::default();
+                    return copy_body(b, &inst, callee, |loc| locs.inlined(loc, inst.loc, &mut moved));
                 }
                 Some((_, false)) => {}
             }
@@ -128,8 +129,8 @@ fn expand_calls(function: &mut Function, done: &FxHashMap<FunctionId, (Function,
     });
 }
 
-/// Emits the body of `callee` in place of `call`.
-fn copy_body(b: &mut Builder, call: &Inst, callee: &Function, locs: &mut SourceLocs) {
+/// Emits the body of `callee` in place of `call`. `loc` gives the copy of each source location.
+pub fn copy_body(b: &mut Builder, call: &Inst, callee: &Function, mut loc: impl FnMut(SourceLocId) -> SourceLocId) {
     let after = b.function.add_block();
     let first = b.function.blocks.len();
     b.end(Terminator::Jump(edge(BlockId::new(first), &call.args)));
@@ -138,8 +139,6 @@ fn copy_body(b: &mut Builder, call: &Inst, callee: &Function, locs: &mut SourceL
     function.block_mut(after).params = call.results.to_vec();
 
     let mut values: Vec<Option<Value>> = vec![None; callee.value_count()];
-    let mut moved: FxHashMap<SourceLocId, SourceLocId> = FxHashMap::default();
-    let mut loc = |loc| locs.inlined(loc, call.loc, &mut moved);
     for mut block in callee.blocks.iter().cloned() {
         let mut value = |value: Value| *values[value.index()].get_or_insert_with(|| function.import(callee, value));
         block.map_uses(&mut value);

@@ -20,7 +20,7 @@ use clsan_ir::memory_model::{SCOPE_SUB_GROUP, SEQ_CST};
 use clsan_ir::{ExecutionScope, Function, Op, Query, SyncOp, Type};
 pub use esimd::resolve_addresses;
 pub use if_convert::if_convert_after_shuffles;
-pub use inline::inline;
+pub use inline::{copy_body, inline};
 pub use promote::promote;
 pub use simplify::simplify;
 pub use ssa::registers_to_ssa;

@@ -23,6 +23,7 @@ pub fn for_cpu(kernel: &PreparedKernel, variant: &Variant) -> Code {
     let mut code = kernel.code.clone();
     code.rewrite(|function, sites, _| loops::add_polls(function, sites));
     code.rewrite_body(|body, _| loops::add_yields(body, on_failure));
+    crate::lockstep::add_steps(&mut code, kernel, &variant.stepped);
     if on_failure == OnFailure::Deoptimise {
         overflow::add_deopts(&mut code, kernel, variant);
         floats::add_deopts(&mut code, kernel, variant);

@@ -19,7 +19,7 @@ use crate::instrument::iterations;
 use crate::vectorise::{self, Lanes, Widening};
 use crate::{Code, MAX_ALIGN, PreparedKernel, SiteKind, Sites};
 
-/// A barrier, collective, asynchronous copy or yield: a point where work-items wait for one another.
+/// A barrier, collective, asynchronous copy, yield or step: a point where work-items wait for one another.
 #[derive(Clone, Debug)]
 pub struct SyncPoint {
     pub sync: SyncOp,
@@ -77,6 +77,7 @@ impl Executable {
 
 pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executable {
     code.rewrite_body(|body, _| iterations::count(body, &kernel.divergent_sync_points));
+    crate::lockstep::inline_helpers(&mut code);
     code.rewrite_body(|body, _| reconverge::rank_points(body));
     let exchange = 2 * kernel.private_bytes;
     let insts = code.functions().flat_map(Function::insts);

@@ -1,4 +1,5 @@
-//! Reconvergence for the collectives and barriers that part of a sub-group may call.
+//! Reconvergence for the collectives and barriers that part of a sub-group may call, and for the steps of
+//! [`crate::lockstep`].
 //!
 //! On a GPU, work-items reconverge after a divergent branch, and run a loop's iterations in lockstep. The engine gets
 //! the same result by always serving the waiting sync point of the lowest rank, which this pass appends to each point's
@@ -11,18 +12,22 @@ use clsan_ir::{
 };
 
 use crate::analysis::loops::{Loop, loops};
+use crate::lockstep::is_step;
 
-fn is_point(inst: &Inst) -> bool {
+fn is_partial(inst: &Inst) -> bool {
     matches!(inst.op, Op::Sync(SyncOp::Collective(ExecutionScope::Active, _) | SyncOp::Barrier(ExecutionScope::Active)))
 }
 
 pub fn rank_points(body: &mut Function) {
+    let has_steps = body.insts().any(is_step);
+    let is_point =
+        |inst: &Inst| is_partial(inst) || has_steps && matches!(inst.op, Op::Sync(SyncOp::Step | SyncOp::Yield));
     if !body.insts().any(is_point) {
         return;
     }
     for found in loops(&Cfg::new(body)) {
         if found.blocks.iter().any(|&block| body.block(block).insts.iter().any(is_point)) {
-            join_back_edges(body, &found);
+            join_back_edges(body, &found, has_steps);
         }
     }
     let cfg = Cfg::new(body);
@@ -47,7 +52,7 @@ pub fn rank_points(body: &mut Function) {
 }
 
 /// Routes every back edge through one new sync point.
-fn join_back_edges(body: &mut Function, Loop { header, latches, .. }: &Loop) {
+fn join_back_edges(body: &mut Function, Loop { header, latches, .. }: &Loop, with_step: bool) {
     let block = body.add_block();
     let loc = body.block(*header).end_loc;
     let params = body.block(*header).params.clone();
@@ -57,8 +62,12 @@ fn join_back_edges(body: &mut Function, Loop { header, latches, .. }: &Loop) {
         edges.filter(|edge| edge.target == *header).for_each(|edge| edge.target = block);
     }
     let mut b = Builder { function: body, block, loc };
-    let unused = b.i64(0);
-    let point = SyncOp::Collective(ExecutionScope::Active, Collective::Reduce(ReduceOp::Or));
-    b.value(Op::Sync(point), &[unused; 2], Type::I64);
+    if with_step {
+        b.effect(Op::Sync(SyncOp::Step), &[]);
+    } else {
+        let unused = b.i64(0);
+        let point = SyncOp::Collective(ExecutionScope::Active, Collective::Reduce(ReduceOp::Or));
+        b.value(Op::Sync(point), &[unused; 2], Type::I64);
+    }
     b.end(Terminator::Jump(Edge { target: *header, args }));
 }

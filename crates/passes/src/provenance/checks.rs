@@ -82,6 +82,7 @@ fn site(mode: Mode, flags: MemFlags) -> AccessSite {
         volatile: flags.volatile,
         is_opencl1: false,
         is_compare_exchange: false,
+        accumulates: false,
         space: Space::Generic,
         align: flags.align.max(1),
         align_offset: flags.align_offset,

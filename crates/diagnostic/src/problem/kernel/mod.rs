@@ -3,6 +3,7 @@
 mod access;
 mod esimd;
 mod image;
+mod lockstep;
 mod memory;
 mod printf;
 mod race;
@@ -14,6 +15,7 @@ use std::time::Duration;
 pub use access::*;
 pub use esimd::*;
 pub use image::*;
+pub use lockstep::*;
 pub use memory::*;
 pub use printf::*;
 pub use race::*;
@@ -29,6 +31,8 @@ pub enum KernelProblem {
     Access { operation: Operation, size: u64, violation: Violation, object: Detail<MemoryObject> },
     /// The operations are the earlier and the later one.
     Race { name: ObjectName, operations: [Operation; 2], same_group: bool, details: Detail<Box<RaceDetails>> },
+    /// Two accesses, the earlier and the later, that would race if their sub-group did not run in lockstep.
+    ReliesOnLockstep { name: ObjectName, operations: [Operation; 2], details: Detail<Box<RelianceDetails>> },
     /// A read of a pixel that the work-item or its group has written: through the argument `written_as`, or else
     /// without an image fence since.
     StalePixel {
@@ -111,6 +115,7 @@ impl KernelProblem {
             | Self::CopyNeverAwaited { object, .. }
             | Self::Uninit(UninitOrigin::Variable(_, object) | UninitOrigin::Memory(_, object, _), _) => Some(object),
             Self::Race { details, .. } => Some(&details.object),
+            Self::ReliesOnLockstep { details, .. } => Some(&details.object),
             _ => None,
         }
     }

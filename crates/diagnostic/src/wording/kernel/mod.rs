@@ -4,6 +4,7 @@ mod access;
 mod esimd;
 mod floats;
 mod image;
+mod lockstep;
 mod memory;
 mod openmp;
 mod overrun;
@@ -72,6 +73,7 @@ impl Context<'_> {
         match problem {
             Access { operation, size, violation, object } => self.access(*operation, *size, violation, object),
             Race { name, operations, same_group, details } => self.race(name, *operations, *same_group, details),
+            ReliesOnLockstep { name, operations, details } => self.reliance(name, *operations, details),
             StalePixel { name, written_as, is_own, write, .. } => {
                 race::stale_pixel(name, written_as.as_ref(), is_own.0, write)
             }

@@ -4,6 +4,7 @@
 //! region is a loop over work-items that runs each to its next sync point. Once all that must reach a sync point wait
 //! there, its operation is carried out and they resume. If none can resume, the group has diverged.
 
+mod lockstep;
 mod named_barriers;
 mod wait_queues;
 
@@ -61,8 +62,16 @@ impl<'a> Machine<'a> {
             Some(SyncOp::Barrier(scope) | SyncOp::Collective(scope, _)) => scope,
             // Each work-item of an ESIMD kernel is a sub-group.
             Some(SyncOp::Signal | SyncOp::AwaitSignals) => ExecutionScope::SubGroup,
+            Some(SyncOp::Step | SyncOp::Yield) => ExecutionScope::Active,
             _ => ExecutionScope::WorkGroup,
         }
+    }
+
+    /// Of the sync points at which these wait, and which involve only active work-items, the one of the lowest rank.
+    fn lowest_ranked(&self, items: Range<usize>) -> Option<u32> {
+        let ids = self.sync_point_ids[items].chunk_by(u32::eq).map(|run| run[0]);
+        let candidates = ids.filter(|&id| self.scope_of(id) == ExecutionScope::Active);
+        candidates.min_by_key(|&id| self.sync_point(id).args.last().map(|rank| rank.1))
     }
 }
 
@@ -70,10 +79,17 @@ impl<M: Monitor> Worker<'_, M> {
     pub fn run_group(&mut self, number: u64) -> HookResult {
         self.machine.start_group(number);
         self.monitor.start_group(&mut self.machine);
+        let waits = &mut WaitQueues::new(&self.machine);
+        self.resume(waits, FINISHED, 0..self.machine.items())?;
+        if self.machine.run.code.has_steps { self.run_in_lockstep(waits) } else { self.run_to_end(waits) }?;
+        let unawaited = std::mem::take(&mut self.machine.copies_in_flight);
+        unawaited.iter().try_for_each(|copy| self.monitor.violation(&self.machine, Violation::CopyNeverAwaited(copy)))
+    }
+
+    #[inline]
+    fn run_to_end(&mut self, waits: &mut WaitQueues) -> HookResult {
         let all = 0..self.machine.items();
         let mut livelock = BarrierLivelockDetector::default();
-        let waits = &mut WaitQueues::new(&self.machine);
-        self.resume(waits, FINISHED, all.clone())?;
         while !self.machine.run.code.executable.sync_points.is_empty() {
             let passed = match self.machine.common_sync_point(all.clone()) {
                 _ if !waits.is_empty() => {
@@ -99,8 +115,7 @@ impl<M: Monitor> Worker<'_, M> {
                 self.check_livelock(&mut livelock, id)?;
             }
         }
-        let unawaited = std::mem::take(&mut self.machine.copies_in_flight);
-        unawaited.iter().try_for_each(|copy| self.monitor.violation(&self.machine, Violation::CopyNeverAwaited(copy)))
+        Ok(())
     }
 
     #[inline]
@@ -119,25 +134,20 @@ impl<M: Monitor> Worker<'_, M> {
             if let Some(id) = common.filter(|&id| self.machine.scope_of(id) == ExecutionScope::SubGroup) {
                 self.pass(waits, id, items)?;
                 first = first.or(Some(id));
-            } else {
-                first = first.or(self.advance_active(waits, items)?);
+            } else if let Some(id) = self.machine.lowest_ranked(items.clone()) {
+                self.pass_active(waits, id, items.clone(), items.end)?;
+                first = first.or(Some(id));
             }
         }
         Ok(first)
     }
 
-    /// Of the sync points that involve only a sub-group's active work-items, passes the one of the lowest rank.
-    fn advance_active(&mut self, waits: &mut WaitQueues, sub_group: Range<usize>) -> HookResult<Option<u32>> {
+    /// Passes a collective or a barrier that involves only active work-items: those before `end` that wait there.
+    fn pass_active(&mut self, waits: &mut WaitQueues, id: u32, sub_group: Range<usize>, end: usize) -> HookResult {
         let machine = &self.machine;
-        let ids = machine.sync_point_ids[sub_group.clone()].iter().copied();
-        let candidates = ids.filter(|&id| machine.scope_of(id) == ExecutionScope::Active);
-        let Some(id) = candidates.min_by_key(|&id| machine.sync_point(id).args.last().map(|rank| rank.1)) else {
-            return Ok(None);
-        };
         let point = machine.sync_point(id);
         let start = sub_group.start;
-        let active: SmallVec<[usize; 32]> =
-            sub_group.clone().filter(|&item| machine.sync_point_ids[item] == id).collect();
+        let active: SmallVec<[usize; 32]> = (start..end).filter(|&item| machine.sync_point_ids[item] == id).collect();
         if let SyncOp::Collective(_, collective) = point.sync {
             let has_clusters = !matches!(collective, Collective::Shuffle | Collective::Broadcast);
             let size = if has_clusters { machine.sync_argument(point, active[0], 1) } else { 0 };
@@ -148,8 +158,7 @@ impl<M: Monitor> Worker<'_, M> {
         } else {
             self.event(Event::PartialBarrier(&active));
         }
-        active.chunk_by(|a, b| a + 1 == *b).try_for_each(|run| self.resume(waits, id, run[0]..run[0] + run.len()))?;
-        Ok(Some(id))
+        active.chunk_by(|a, b| a + 1 == *b).try_for_each(|run| self.resume(waits, id, run[0]..run[0] + run.len()))
     }
 
     /// Lets each run of adjacent work-items that wait at one sync point pass it, as if it were the whole group.
@@ -195,7 +204,7 @@ impl<M: Monitor> Worker<'_, M> {
             SyncOp::WaitEvents => self.wait_for_copies(id, items.clone())?,
             SyncOp::Signal => items.clone().for_each(|item| self.signal(id, item)),
             SyncOp::AwaitSignals => items.clone().for_each(|item| self.end_wait(id, item)),
-            SyncOp::Yield => {}
+            SyncOp::Yield | SyncOp::Step => {}
         }
         self.resume(waits, id, items)
     }

@@ -12,10 +12,10 @@ use clsan_ir::abi::FINISHED;
 use crate::exec::{HookResult, Machine, Monitor, Worker};
 
 /// After this many rounds in which no waiting loop has changed its state, the group is taken to be deadlocked.
-const MAX_IDLE_ROUNDS: u32 = 4;
+pub const MAX_IDLE_ROUNDS: u32 = 4;
 
 pub struct WaitQueues {
-    /// By sub-group, and empty for code that never yields.
+    /// By sub-group, and empty for code that never yields or that runs in lockstep.
     queues: Vec<Queue>,
     idle_rounds: u32,
 }
@@ -30,7 +30,7 @@ struct Queue {
 
 impl WaitQueues {
     pub fn new(machine: &Machine) -> Self {
-        let yields = machine.run.code.yields;
+        let yields = machine.run.code.yields && !machine.run.code.has_steps;
         Self { queues: vec![Queue::default(); if yields { machine.sub_groups().count() } else { 0 }], idle_rounds: 0 }
     }
 
