@@ -47,6 +47,9 @@ pub fn read(path: &Path, values: &mut Values) -> Result<(), Error> {
                 let path = if ["", "-"].contains(&text.as_str()) { text.into() } else { directory.join(text) };
                 values.set(option.name, path.into(), origin.clone());
             }
+        } else if option.name == table::IMITATE && !clsan_profile::is_vendor(&texts[0]) && !texts[0].is_empty() {
+            let path = if is_absolute(&texts[0]) { texts[0].clone() } else { texts[0].replace('\\', "/") };
+            values.set(option.name, directory.join(path).into(), origin);
         } else {
             values.set(option.name, texts.join(",").into(), origin);
         }

@@ -22,7 +22,7 @@ pub struct Options {
     pub capture: Option<OutputName>,
     pub suppressions: Suppressions,
     pub max_findings: usize,
-    /// Notices about variables that have no effect.
+    /// Notices about the options, such as variables that have no effect.
     pub notices: Vec<String>,
 }
 
@@ -50,7 +50,7 @@ impl Options {
         Self::from_values(&values, notices)
     }
 
-    fn from_values(values: &Values, notices: Vec<String>) -> Result<Self, Error> {
+    fn from_values(values: &Values, mut notices: Vec<String>) -> Result<Self, Error> {
         for OptionSpec { name, .. } in table::all().filter(|option| option.name != "build-options") {
             if values.text(name).is_some_and(|text| text.trim().is_empty()) {
                 return Err(values.invalid(name, "it is empty".into()));
@@ -60,10 +60,26 @@ impl Options {
         let format = |text: &str| FORMATS.iter().find(|(name, _)| *name == text).map(|(_, format)| *format);
         let max_findings = values.parse("max-findings", "a whole number", |text| text.parse().ok())?;
         let error_status = values.parse("error-exitcode", "a number from 0 to 255", |text| text.parse().ok())?;
-        let as_variable = |OptionSpec { name, .. }| Some((variable(name), values.text(name)?));
+        let settings =
+            Settings::read(|name| values.text(name)).map_err(|bad| values.invalid(bad.option, bad.reason))?;
+        if settings.profile.is_some() && settings.device.is_some() {
+            return Err(values.invalid(table::IMITATE, "it cannot be combined with --device".into()));
+        }
+        if let Some(profile) = settings.profile.as_ref().filter(|profile| !profile.passed_over.is_empty()) {
+            let name = profile.name();
+            let others = profile.passed_over.join(", ");
+            notices.push(format!("`{name}` was imitated, and not {others}; `--imitate FILE#NAME` chooses"));
+        }
+        // A profile's file may be a pipe, and the program may change its working directory.
+        let text = |name| match name {
+            table::IMITATE => settings.profile.as_ref().map(|profile| profile.to_setting()),
+            _ => values.text(name),
+        };
+        let variables =
+            table::settings().filter_map(|option| Some((variable(option.name), text(option.name)?))).collect();
         Ok(Self {
-            settings: Settings::read(|name| values.text(name)).map_err(|bad| values.invalid(bad.option, bad.reason))?,
-            variables: table::settings().filter_map(as_variable).collect(),
+            settings,
+            variables,
             output: OutputOptions {
                 reports: REPORTS.into_iter().filter_map(|kind| Some((kind, values.output(kind.option())?))).collect(),
                 log: values.output(FileKind::Log.option()),

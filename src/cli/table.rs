@@ -31,6 +31,8 @@ pub const fn opt(name: &'static str, kind: ValueKind, help: &'static str) -> Opt
 pub const CONFIG: OptionSpec = opt("config", File, "Read options from this file [default: the nearest clsan.toml]");
 pub const STRICT: OptionSpec = opt("strict", Switch, "Count warnings as errors, and report racing writes of one value");
 
+pub const IMITATE: &str = "imitate";
+
 pub const CHECKING: [OptionSpec; 11] = [
     opt(
         "checks",
@@ -62,7 +64,12 @@ pub const REPORTING: [OptionSpec; 10] = [
     opt("color", Value("WHEN"), "Colour the report: auto, always or never"),
 ];
 
-pub const DEVICE: [OptionSpec; 7] = [
+pub const DEVICE: [OptionSpec; 8] = [
+    opt(
+        IMITATE,
+        Value("NAME|FILE"),
+        "Answer and behave as nvidia, amd, intel, apple, adreno or mali, or as the device in a file from `clinfo --json`",
+    ),
     opt("max-work-group-size", Value("N"), "Work-items in a group, up to 4096 [default: 1024]"),
     opt("local-memory", Value("SIZE"), "Local memory of a group [default: 64K]"),
     opt("constant-memory", Value("SIZE"), "Largest constant buffer [default: 64K]"),
@@ -91,7 +98,7 @@ fn the_defaults_in_the_help_are_the_real_ones() {
     use clsan_ipc::Settings;
     let stated = |option: &str| {
         let OptionSpec { help, .. } = DEVICE.iter().find(|known| known.name == option)?;
-        Some(help.split_once("[default: ").unwrap().1.trim_end_matches(']').to_owned())
+        Some(help.split_once("[default: ")?.1.trim_end_matches(']').to_owned())
     };
     assert_eq!(Settings::read(stated), Ok(Settings::default()));
 }

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{TokenStream, TokenTree};
 
 /// Lowest first. A crate may depend only on those before it.
-const CRATES: [&str; 14] = [
+const CRATES: [&str; 15] = [
     "diagnostic",
     "os",
+    "profile",
     "ipc",
     "toolchain",
     "vendor",
@@ -83,7 +84,7 @@ fn top_level_modules_form_no_cycle() {
 
 #[test]
 fn unsafe_code_stands_only_where_it_is_needed() {
-    for name in ["diagnostic", "ipc", "toolchain", "ir", "frontend", "passes"] {
+    for name in ["diagnostic", "profile", "ipc", "toolchain", "ir", "frontend", "passes"] {
         let root = fs::read_to_string(directory(name).join("src/lib.rs")).unwrap();
         assert!(root.contains("#![forbid(unsafe_code)]"), "{name}");
     }

@@ -33,7 +33,7 @@ mod trace;
 
 pub use api::{AddressMap, Argument, End, HostMemory, Launch, Located, NdRange, Outcome, RunOptions, Sink, Touched};
 pub use clsan_codegen::contain_crash as contain_compiler_crash;
-pub use clsan_frontend::{BuildError, BuildStage, EXTENSIONS, Extensions, FEATURES, spirv};
+pub use clsan_frontend::{BuildError, BuildStage, EXTENSIONS, Extensions, FEATURES, Target, spirv};
 pub use clsan_ir::abi::{SUB_GROUP_SIZE, SUB_GROUP_SIZES};
 pub use clsan_ir::{ImageAccess, KernelInfo, Parameter, ParameterKind, Space};
 pub use clsan_passes::Tier;

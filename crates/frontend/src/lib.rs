@@ -17,6 +17,6 @@ pub mod spirv;
 mod unit;
 
 pub use error::{BuildError, BuildStage, LowerError};
-pub use opencl_c::{EXTENSIONS, Extensions, FEATURES};
+pub use opencl_c::{EXTENSIONS, Extensions, FEATURES, Target};
 pub use spirv::Spirv;
 pub use unit::{Unit, compile, link};

@@ -4,7 +4,7 @@ use clsan_ir::Module;
 use serde::{Deserialize, Serialize};
 
 use crate::opencl_c::{self, LlvmUnit};
-use crate::{BuildError, BuildStage, Extensions, Spirv};
+use crate::{BuildError, BuildStage, Spirv, Target};
 
 /// Program binaries hold units in this form, so a new field needs a default and none may change its meaning.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -27,15 +27,15 @@ impl From<Spirv> for Unit {
     }
 }
 
-/// Compiles OpenCL C for a device with these extensions, and returns the unit and the build log. `headers` holds
+/// Compiles OpenCL C for a device, and returns the unit and the build log. `headers` holds
 /// include names with their text.
 pub fn compile(
     source: &[u8],
     options: &str,
     headers: &[(String, Vec<u8>)],
-    extensions: &Extensions,
+    target: &Target,
 ) -> Result<(Unit, String), Box<BuildError>> {
-    let (opencl_c, log) = opencl_c::compile(source, options, headers, extensions)?;
+    let (opencl_c, log) = opencl_c::compile(source, options, headers, target)?;
     Ok((Unit { opencl_c, spirv: None }, log))
 }
 

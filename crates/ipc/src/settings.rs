@@ -1,16 +1,23 @@
 //! The options of a run. They reach every checked process through its environment.
 
+use std::sync::Arc;
 #[cfg(driver)]
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use clsan_diagnostic::Checks;
+use clsan_profile::{Profile, ProfileError};
 use fundu::{CustomDurationParser, CustomTimeUnit, TimeUnit};
 
 use crate::pattern::{EmptyPattern, Filter};
 
 /// Names the driver that has the chosen device. The loader's own variables lead only to clsan.
 pub const DEVICE_LIBRARY_VARIABLE: &str = "CLSAN_DEVICE_LIBRARY";
+
+const MAX_WORK_GROUP_SIZE: u64 = 4096;
+const MAX_LOCAL_MEMORY: u64 = 16 << 20;
+const MAX_CONSTANT_MEMORY: u64 = 1 << 40;
+const MAX_COMPUTE_UNITS: u64 = 1024;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -32,6 +39,8 @@ pub struct Settings {
     pub capture: Option<std::path::PathBuf>,
     /// Part of the name of the vendor's device that should run the kernels.
     pub device: Option<String>,
+    /// The device to imitate. Its limits are in `limits`, unless an option overrides them.
+    pub profile: Option<Arc<Profile>>,
     pub limits: Limits,
 }
 
@@ -61,6 +70,39 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    /// For each limit that a profile states: its option, the profile's value, and its field in `limits`.
+    pub fn stated_by<'a>(profile: &Profile, limits: &'a mut Self) -> Vec<(&'static str, u64, &'a mut u64)> {
+        let stated = |query| profile.device.number(query);
+        let alignment = stated("CL_DEVICE_MEM_BASE_ADDR_ALIGN").map(|bits| bits / 8);
+        let all = [
+            ("max-work-group-size", stated("CL_DEVICE_MAX_WORK_GROUP_SIZE"), &mut limits.max_work_group_size),
+            ("local-memory", stated("CL_DEVICE_LOCAL_MEM_SIZE"), &mut limits.local_memory),
+            ("constant-memory", stated("CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE"), &mut limits.constant_memory),
+            ("global-memory", stated("CL_DEVICE_GLOBAL_MEM_SIZE"), &mut limits.global_memory),
+            ("max-allocation", stated("CL_DEVICE_MAX_MEM_ALLOC_SIZE"), &mut limits.max_allocation),
+            ("compute-units", stated("CL_DEVICE_MAX_COMPUTE_UNITS"), &mut limits.compute_units),
+            ("sub-buffer-alignment", alignment, &mut limits.sub_buffer_alignment),
+        ];
+        all.into_iter().filter_map(|(option, value, field)| Some((option, value?, field))).collect()
+    }
+
+    /// Takes a profile's limits, as far as the options could. The memory does not grow, since a program that fills it
+    /// would take the machine down.
+    fn imitate(&mut self, profile: &Profile) {
+        let own_memory = self.global_memory;
+        for (_, stated, field) in Self::stated_by(profile, self) {
+            *field = stated;
+        }
+        self.max_work_group_size = self.max_work_group_size.min(MAX_WORK_GROUP_SIZE);
+        self.local_memory = self.local_memory.min(MAX_LOCAL_MEMORY);
+        self.constant_memory = self.constant_memory.min(MAX_CONSTANT_MEMORY);
+        self.global_memory = self.global_memory.min(own_memory);
+        self.compute_units = self.compute_units.min(MAX_COMPUTE_UNITS);
+        self.sub_buffer_alignment = self.sub_buffer_alignment.clamp(128, 4096).next_power_of_two();
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -75,6 +117,7 @@ impl Default for Settings {
             build_options: String::new(),
             capture: None,
             device: None,
+            profile: None,
             limits: Limits::default(),
         }
     }
@@ -95,6 +138,8 @@ enum ValueError {
     Checks(<Checks as std::str::FromStr>::Err),
     #[error(transparent)]
     Filter(#[from] EmptyPattern),
+    #[error(transparent)]
+    Profile(#[from] ProfileError),
     #[error("expected 1 or 0")]
     Switch,
     #[error("expected a whole number from 1 to {0}")]
@@ -132,12 +177,14 @@ options! { text:
     "build-options" => build_options = text.into(),
     "capture" => capture = Some(text.into()),
     "device" => device = Some(text.into()),
-    "max-work-group-size" => limits.max_work_group_size = count(text, 4096)?,
-    "local-memory" => limits.local_memory = size(text, 16 << 20)?,
-    "constant-memory" => limits.constant_memory = size(text, 1 << 40)?,
+    // Before the limits, which override the profile's.
+    "imitate" => profile = Some(Arc::new(Profile::load(text)?)),
+    "max-work-group-size" => limits.max_work_group_size = count(text, MAX_WORK_GROUP_SIZE)?,
+    "local-memory" => limits.local_memory = size(text, MAX_LOCAL_MEMORY)?,
+    "constant-memory" => limits.constant_memory = size(text, MAX_CONSTANT_MEMORY)?,
     "global-memory" => limits.global_memory = size(text, 1 << 44)?,
     "max-allocation" => limits.max_allocation = size(text, 1 << 44)?,
-    "compute-units" => limits.compute_units = count(text, 1024)?,
+    "compute-units" => limits.compute_units = count(text, MAX_COMPUTE_UNITS)?,
     "sub-buffer-alignment" => limits.sub_buffer_alignment = alignment(text)?,
 }
 
@@ -158,10 +205,18 @@ impl Settings {
                     reason: error.to_string(),
                 })?;
             }
+            if let Some(profile) = settings.profile.as_ref().filter(|_| option == "imitate") {
+                settings.limits.imitate(profile);
+            }
         }
         let limits = &mut settings.limits;
         limits.max_allocation = limits.max_allocation.min(limits.global_memory);
         Ok(settings)
+    }
+
+    /// Whether the work-items of a sub-group run in step.
+    pub fn runs_in_lockstep(&self) -> bool {
+        self.profile.as_ref().is_some_and(|profile| profile.runs_in_lockstep())
     }
 
     /// The settings of this process, read once. The launcher refuses bad values; without it they draw a warning.

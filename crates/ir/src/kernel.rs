@@ -88,6 +88,8 @@ pub struct KernelInfo {
     pub attributes: String,
     pub required_group_size: Option<[u64; 3]>,
     pub required_sub_groups: Option<SubGroups>,
+    /// The device's, for a kernel that requires none.
+    pub default_sub_groups: SubGroups,
     /// Whether the group size must divide the global size.
     pub uniform_groups: bool,
     /// The variable for what `slm_init` and `slm_allocator` reserve. Every ESIMD kernel has one, and no other kernel.
@@ -105,6 +107,6 @@ impl KernelInfo {
     }
 
     pub fn sub_groups(&self) -> SubGroups {
-        self.required_sub_groups.unwrap_or_default()
+        self.required_sub_groups.unwrap_or(self.default_sub_groups)
     }
 }

@@ -49,8 +49,7 @@ pub fn prepare(module: &Module, entry: FunctionId) -> PreparedKernel {
     // An optimiser changes the types of accesses itself.
     kernel.casts =
         if info.is_some_and(|info| !info.is_optimised && !info.is_esimd()) { casts } else { Default::default() };
-    let sub_groups = info.and_then(|info| info.required_sub_groups);
-    kernel.code.rewrite(|function, _, _| canonicalise::fold_sub_group_size(function, sub_groups));
+    kernel.code.rewrite(|function, _, _| canonicalise::fold_sub_group_size(function, info));
     if kernel.is_sycl {
         kernel.code.rewrite_body(|body, _| canonicalise::add_partial_barriers(body));
     }

@@ -7,7 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use clsan_diagnostic::Group;
 use clsan_diagnostic::problem::host::ObjectError;
-use clsan_engine::{Allocation, BuildError, Compiled, Extensions, Launch, LinkedKernel, Outcome};
+use clsan_engine::{Allocation, BuildError, Compiled, Extensions, Launch, LinkedKernel, Outcome, Target};
 use clsan_ipc::settings::DEVICE_LIBRARY_VARIABLE;
 pub use clsan_vendor::Device;
 use parking_lot::Mutex;
@@ -36,21 +36,28 @@ pub fn device() -> Option<&'static Device> {
     DEVICE.get_or_init(|| settings().device.as_ref().and_then(open)).as_ref()
 }
 
+/// What programs are built for: the real device, the imitated one, or clsan's own.
+pub fn target() -> &'static Target {
+    static TARGET: LazyLock<Target> = LazyLock::new(|| match device() {
+        Some(real) => {
+            Target::with(Extensions::only(|name| real.description.extensions.iter().any(|listed| listed == name)))
+        }
+        None => Target::of(settings().profile.as_ref()),
+    });
+    &TARGET
+}
+
 /// The extensions and features of OpenCL C that kernels may use.
 pub fn extensions() -> &'static Extensions {
-    static EXTENSIONS: LazyLock<Extensions> = LazyLock::new(|| match device() {
-        Some(real) => Extensions::only(|name| real.description.extensions.iter().any(|listed| listed == name)),
-        None => Extensions::ALL,
-    });
-    &EXTENSIONS
+    &target().extensions
 }
 
 /// Compiles with the macros of the device's extensions. A program that needs one that the device lacks is compiled
 /// with all of clsan's, since its kernels can still be checked.
 pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> Result<Compiled, Box<BuildError>> {
-    clsan_engine::compile(source, options, headers, extensions()).or_else(|error| {
+    clsan_engine::compile(source, options, headers, target()).or_else(|error| {
         let Some(device) = device() else { return Err(error) };
-        let compiled = clsan_engine::compile(source, options, headers, &Extensions::ALL)?;
+        let compiled = clsan_engine::compile(source, options, headers, &Target::OWN)?;
         let name = &device.description.name;
         findings::notice(&format!("a program needs an extension that {name} lacks, and builds only under clsan"));
         Ok(compiled)

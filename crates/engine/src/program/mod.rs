@@ -7,7 +7,7 @@ use std::sync::{Arc, Once};
 
 pub use binary::{BinaryError, BinaryKind, decode_binary, encode_binary};
 use clsan_codegen::CodegenError;
-use clsan_frontend::{BuildError, BuildStage, Extensions, Spirv};
+use clsan_frontend::{BuildError, BuildStage, Spirv, Target};
 use clsan_ir::{Module, Space};
 pub use kernel::{KernelUsage, LinkedKernel};
 use parking_lot::Mutex;
@@ -41,13 +41,13 @@ pub fn compile(
     source: &[u8],
     options: &str,
     headers: &[(String, Vec<u8>)],
-    extensions: &Extensions,
+    target: &Target,
 ) -> Result<Compiled, Box<BuildError>> {
     static LOADING: Once = Once::new();
     let (unit, log) = std::thread::scope(|scope| {
         // If LLVM does not load here, linking loads it or reports why it cannot.
         LOADING.call_once(|| _ = std::thread::Builder::new().spawn_scoped(scope, clsan_codegen::ensure_llvm));
-        clsan_frontend::compile(source, options, headers, extensions)
+        clsan_frontend::compile(source, options, headers, target)
     })?;
     Ok(Compiled { unit: Unit(Arc::new(unit)), log })
 }
@@ -77,10 +77,13 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn link(units: &[Unit]) -> Result<Self, Box<BuildError>> {
+    pub fn link(units: &[Unit], target: &Target) -> Result<Self, Box<BuildError>> {
         clsan_codegen::ensure_llvm().map_err(build_error)?;
         let parts: Vec<_> = units.iter().map(|unit| &*unit.0).collect();
-        let module = on_compiler_thread(|| clsan_frontend::link(&parts)).map_err(build_error)??;
+        let mut module = on_compiler_thread(|| clsan_frontend::link(&parts)).map_err(build_error)??;
+        for kernel in &mut module.kernels {
+            kernel.info.default_sub_groups = target.sub_groups();
+        }
         let variables = ProgramVariables::new(&module)
             .ok_or_else(|| BuildError::new(BuildStage::Resource, "the program's variables do not fit in memory"))?;
         let linked = Arc::new(LinkedModule { module, units: units.into(), variables, constructed: Mutex::new(false) });

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::Command;
 
-use clsan_frontend::{EXTENSIONS, Extensions, FEATURES, builtins, compile, link};
+use clsan_frontend::{EXTENSIONS, FEATURES, Target, builtins, compile, link};
 use clsan_ir::{BlockId, Builder, Function, Op, RuntimeCall, Space, Type, verify};
 
 const QUALIFIERS: &str =
@@ -65,7 +65,7 @@ fn assert_all_expand(standard: &str) {
     let callers: Vec<_> = header.split(';').enumerate().filter_map(|(index, text)| caller(index, text)).collect();
     assert!(callers.len() > 9000, "only {} declarations were read", callers.len());
     let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{}", callers.join("\n"));
-    let (unit, _) = compile(source.as_bytes(), &format!("{standard} -w"), &[], &Extensions::ALL)
+    let (unit, _) = compile(source.as_bytes(), &format!("{standard} -w"), &[], &Target::OWN)
         .unwrap_or_else(|it| panic!("{}", it.log));
     let module = link(&[&unit]).unwrap();
     assert_eq!(module.functions.len(), callers.len());

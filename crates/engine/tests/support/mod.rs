@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use clsan_diagnostic::Checks;
 use clsan_engine::{
-    AddressMap, Allocation, Argument, Extensions, Launch, LinkedKernel, Located, NdRange, Outcome, Program, Region,
-    RegionKind, RunOptions, Sink, TierOverrides, compile,
+    AddressMap, Allocation, Argument, Launch, LinkedKernel, Located, NdRange, Outcome, Program, Region, RegionKind,
+    RunOptions, Sink, Target, TierOverrides, compile,
 };
 
 pub fn build(source: &str, options: &str) -> Vec<Arc<LinkedKernel>> {
     let unit =
-        compile(source.as_bytes(), options, &[], &Extensions::ALL).unwrap_or_else(|error| panic!("{}", error.log)).unit;
-    Program::link(&[unit]).unwrap().kernels().to_vec()
+        compile(source.as_bytes(), options, &[], &Target::OWN).unwrap_or_else(|error| panic!("{}", error.log)).unit;
+    Program::link(&[unit], &Target::OWN).unwrap().kernels().to_vec()
 }
 
 /// Memory whose first `written` bytes are initialised.

@@ -122,9 +122,13 @@ fn rotate(b: &mut Builder, value: &Argument, distance: &Argument, size: Value) -
     shuffle_from(b, value, source)
 }
 
-fn low_bits(b: &mut Builder, count: Value) -> Value {
+/// A mask of 0 to 64 bits. Shift counts wrap, so it shifts in two steps.
+pub fn low_bits(b: &mut Builder, count: Value) -> Value {
     let one = b.i64(1);
-    let next = b.binary(Binary::Shl, one, count);
+    let half = b.binary_imm(Binary::LShr, count, 1);
+    let rest = b.sub(count, half);
+    let halfway = b.binary(Binary::Shl, one, half);
+    let next = b.binary(Binary::Shl, halfway, rest);
     b.sub(next, one)
 }
 
@@ -144,15 +148,15 @@ fn mask(b: &mut Builder, relation: &str) -> Option<Value> {
     })
 }
 
-/// No sub-group needs more than the first of a ballot's four words.
+/// No sub-group needs more than the first two of a ballot's four words.
 fn as_ballot(b: &mut Builder, bits: Value) -> Lanes {
     let zero = b.i32(0);
-    vec![b.resize(bits, Type::I32, false), zero, zero, zero]
+    [b.bitcast_lanes(&[bits], Type::I32), vec![zero, zero]].concat()
 }
 
 fn read_ballot(b: &mut Builder, name: &str, ballot: &Argument, rest: &[Argument]) -> Option<Value> {
     ballot.integer()?;
-    let bits = b.resize(ballot.lanes[0], Type::I64, false);
+    let bits = b.bitcast_lanes(ballot.lanes, Type::I64)[0];
     let size = max_sub_group_size(b);
     let wanted = match (name, rest) {
         ("ballot_bit_count" | "ballot_find_lsb" | "ballot_find_msb", []) => low_bits(b, size),

@@ -1,5 +1,7 @@
 //! The optional parts of OpenCL C that kernels may use.
 
+use clsan_profile::Profile;
+
 pub const EXTENSIONS: &[&str] = &[
     "cl_ext_float_atomics",
     "cl_khr_3d_image_writes",
@@ -69,14 +71,9 @@ const EVERY_VERSION: &[&str] = &[
     "__opencl_c_integer_dot_product_input_4x8bit_packed",
 ];
 
-/// Whether the source enables one of clsan's extensions whose pragma clang may warn about.
-pub(crate) fn enables_unknown_to_clang(source: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(source);
-    let mut enabled = text.split("OPENCL EXTENSION").skip(1).filter_map(|rest| Some(rest.split(':').next()?.trim()));
-    let is_recent =
-        |name: &str| ["subgroup", "float_atomics", "dot_product", "bit_ops"].iter().any(|it| name.contains(it));
-    enabled.any(|name| EXTENSIONS.contains(&name) && is_recent(name))
-}
+/// The extensions that only an imitated device has.
+const OF_VENDORS: &[&str] =
+    &["cl_amd_fp64", "cl_amd_printf", "cl_amd_vec3", "cl_intel_required_subgroup_size", "cl_nv_pragma_unroll"];
 
 /// What a device offers only together with an extension: a substring of its name, and that extension.
 const DEPENDENCIES: &[(&str, &str)] = &[
@@ -92,22 +89,62 @@ const DEPENDENCIES: &[(&str, &str)] = &[
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Extensions {
     absent: Vec<&'static str>,
+    of_vendor: Vec<&'static str>,
 }
 
 impl Extensions {
-    pub const ALL: Self = Self { absent: Vec::new() };
+    pub const ALL: Self = Self { absent: Vec::new(), of_vendor: Vec::new() };
 
     /// The extensions that `is_listed` accepts, and the features that need no others.
     pub fn only(is_listed: impl Fn(&str) -> bool) -> Self {
         let lacks_dependency =
             |name: &str| DEPENDENCIES.iter().any(|&(part, needed)| name.contains(part) && !is_listed(needed));
         let is_absent = |name: &&str| lacks_dependency(name) || EXTENSIONS.contains(name) && !is_listed(name);
-        Self { absent: EXTENSIONS.iter().chain(FEATURES).chain(EVERY_VERSION).copied().filter(is_absent).collect() }
+        let absent = EXTENSIONS.iter().chain(FEATURES).chain(EVERY_VERSION).copied().filter(is_absent).collect();
+        Self { absent, of_vendor: Vec::new() }
+    }
+
+    /// Those of an imitated device that clsan can run.
+    pub(crate) fn of(profile: &Profile) -> Self {
+        let listed = profile.extensions();
+        // Each of these brings the same functions as the extension of Khronos.
+        let is_implied = |name: &str| match name {
+            "cl_khr_fp64" => listed.contains(&"cl_amd_fp64"),
+            "cl_khr_subgroups" => {
+                listed.contains(&"cl_intel_subgroups")
+                    || profile
+                        .device
+                        .names("CL_DEVICE_OPENCL_C_FEATURES")
+                        .is_some_and(|all| all.contains(&"__opencl_c_subgroups"))
+            }
+            _ => false,
+        };
+        let mut extensions = Self::only(|name| listed.contains(&name) || is_implied(name));
+        // clang needs these to agree with the extensions, and always has images and 64-bit integers.
+        let is_settled = |name: &str| {
+            ["__opencl_c_images", "__opencl_c_int64"].contains(&name)
+                || DEPENDENCIES.iter().any(|(part, _)| name.contains(part))
+        };
+        extensions.absent.extend(FEATURES.iter().filter(|name| !is_settled(name) && !profile.has_feature(name)));
+        extensions.of_vendor = OF_VENDORS.iter().copied().filter(|name| listed.contains(name)).collect();
+        extensions
+    }
+
+    /// Whether the source enables one of the extensions whose pragma clang may warn about.
+    pub(crate) fn enables_unknown_to_clang(&self, source: &[u8]) -> bool {
+        let text = String::from_utf8_lossy(source);
+        let mut enabled =
+            text.split("OPENCL EXTENSION").skip(1).filter_map(|rest| Some(rest.split(':').next()?.trim()));
+        let is_recent =
+            |name: &str| ["subgroup", "float_atomics", "dot_product", "bit_ops"].iter().any(|it| name.contains(it));
+        // A vendor's pragma may stand in an included file.
+        !self.of_vendor.is_empty() || enabled.any(|name| EXTENSIONS.contains(&name) && is_recent(name))
     }
 
     /// Takes the name of an extension or of a feature.
     pub fn has(&self, name: &str) -> bool {
         (EXTENSIONS.contains(&name) || FEATURES.contains(&name)) && !self.absent.contains(&name)
+            || self.of_vendor.contains(&name)
     }
 
     /// The value of clang's `-cl-ext`.
@@ -119,7 +156,8 @@ impl Extensions {
     /// Lines to put before a program, so that its `#ifdef`s see what works and nothing else.
     pub(crate) fn prelude(&self) -> String {
         let absent = ASSUMED_BY_CLANG.split_whitespace().chain(self.absent.iter().copied());
-        let present = EXTENSIONS.iter().chain(EVERY_VERSION).filter(|name| !self.absent.contains(name));
+        let present =
+            EXTENSIONS.iter().chain(EVERY_VERSION).filter(|name| !self.absent.contains(name)).chain(&self.of_vendor);
         let undefined = absent.map(|name| format!("#undef {name}\n"));
         let defined = present.map(|name| format!("#undef {name}\n#define {name} 1\n"));
         undefined.chain(defined).chain([CONSTANT_NAN.to_owned()]).collect()

@@ -5,6 +5,7 @@ mod clang;
 mod extensions;
 mod llvm;
 mod lower;
+mod target;
 
 use std::collections::BTreeMap;
 
@@ -12,6 +13,7 @@ pub use clang::compile;
 pub use extensions::{EXTENSIONS, Extensions, FEATURES};
 pub use lower::link;
 use serde::{Deserialize, Serialize};
+pub use target::Target;
 
 /// What clang made of one translation unit. Program binaries store these fields by name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -17,7 +17,7 @@ pub use addresses::KnownAddresses;
 pub use casts::{Casts, Conflict, TypedAccess};
 use clsan_ir::abi::SubGroups;
 use clsan_ir::memory_model::{SCOPE_SUB_GROUP, SEQ_CST};
-use clsan_ir::{ExecutionScope, Function, Op, Query, SyncOp, Type};
+use clsan_ir::{ExecutionScope, Function, KernelInfo, Op, Query, SyncOp, Type};
 pub use esimd::resolve_addresses;
 pub use if_convert::if_convert_after_shuffles;
 pub use inline::{copy_body, inline};
@@ -28,8 +28,9 @@ pub use ssa::registers_to_ssa;
 use crate::emit::{Aliases, rewrite_insts};
 
 /// Makes the sub-group size a constant. Kernels that share a function may require different sizes.
-pub fn fold_sub_group_size(function: &mut Function, required: Option<SubGroups>) {
-    let shift = function.add_bits(Type::I64, required.unwrap_or_default().shift.into());
+pub fn fold_sub_group_size(function: &mut Function, info: Option<&KernelInfo>) {
+    let required = info.and_then(|info| info.required_sub_groups);
+    let shift = function.add_bits(Type::I64, info.map(KernelInfo::sub_groups).unwrap_or_default().shift.into());
     let size = function.add_bits(Type::I64, required.map_or(0, SubGroups::size) as u64);
     let mut aliases = Aliases::new(function);
     for inst in function.insts() {

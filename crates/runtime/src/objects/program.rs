@@ -167,7 +167,7 @@ impl Program {
             }
         };
         if kind == BinaryKind::Executable {
-            let executable = engine::Program::link(&units)?;
+            let executable = engine::Program::link(&units, vendor::target())?;
             let named = executable.kernels().iter().map(|kernel| (kernel.info().symbol.clone(), kernel.clone()));
             build.kernels = Arc::new(named.rev().collect());
             build.executable = Some(Arc::new(executable));

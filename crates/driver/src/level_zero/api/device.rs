@@ -1,6 +1,5 @@
 //! The device and its properties.
 
-use clsan_engine::SUB_GROUP_SIZES;
 use clsan_engine::spirv::MINOR_VERSIONS;
 use clsan_runtime::{openmp, order, settings, sycl, vendor};
 
@@ -58,13 +57,14 @@ fn properties(structure_type: u32) -> DeviceProperties {
 
 fn compute_properties() -> ComputeProperties {
     let limits = settings().limits;
+    let sub_group_sizes = limits::sub_group_sizes();
     ComputeProperties {
         max_group_items: narrow(limits.max_work_group_size),
         max_group_size: limits::fixed().work_item_sizes.map(narrow),
         max_group_count: [u32::MAX; 3],
         max_local_memory: narrow(limits.local_memory),
-        sub_group_size_count: narrow(SUB_GROUP_SIZES.len()),
-        sub_group_sizes: std::array::from_fn(|index| SUB_GROUP_SIZES.get(index).copied().map_or(0, narrow)),
+        sub_group_size_count: narrow(sub_group_sizes.len()),
+        sub_group_sizes: std::array::from_fn(|index| sub_group_sizes.get(index).copied().map_or(0, narrow)),
     }
 }
 

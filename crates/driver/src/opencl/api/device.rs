@@ -1,9 +1,11 @@
 //! Finding devices.
 
+use clsan_profile::Profile;
 use clsan_runtime::objects::DeviceType;
 use clsan_runtime::{openmp, order, sycl};
 use opencl_sys::*;
 
+use super::{imitation, platform};
 use crate::opencl::abi::{DeviceId, In, Out, PlatformId};
 use crate::opencl::error::Result;
 
@@ -17,9 +19,13 @@ pub fn of_type(wanted: cl_device_type) -> Result<DeviceType> {
     // Some programs write all 64 bits for CL_DEVICE_TYPE_ALL, which has 32.
     let is_valid = wanted & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL || wanted != 0 && wanted & !known == 0;
     ensure!(is_valid, CL_INVALID_DEVICE_TYPE, "{wanted:#x} is not a device type");
+    platform::name_shortfalls();
+    // An imitated device has only its own type.
+    let is_cpu = imitation::whole_profile().map(Profile::is_cpu);
+    let is_wanted = |bit| wanted & (bit | CL_DEVICE_TYPE_DEFAULT) != 0;
     match wanted {
-        _ if wanted & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT) != 0 => Ok(DeviceType::Gpu),
-        _ if wanted & CL_DEVICE_TYPE_CPU != 0 => Ok(DeviceType::Cpu),
+        _ if is_wanted(CL_DEVICE_TYPE_GPU) && is_cpu != Some(true) => Ok(DeviceType::Gpu),
+        _ if is_wanted(CL_DEVICE_TYPE_CPU) && is_cpu != Some(false) => Ok(DeviceType::Cpu),
         _ => Err(error!(CL_DEVICE_NOT_FOUND, "there is no device of type {wanted:#x}").quiet()),
     }
 }

@@ -1,17 +1,15 @@
 //! The answers to `clGetDeviceInfo`.
 
-use clsan_engine::{FEATURES, SUB_GROUP_SIZE, SUB_GROUP_SIZES};
+use clsan_engine::{Extensions, FEATURES};
 use clsan_runtime::objects::DeviceType;
 use clsan_runtime::{openmp, settings, sycl, vendor};
 use opencl_sys::*;
 
-use super::{platform, spirv, usm};
+use super::{imitation, platform, spirv, usm};
 use crate::limits;
 use crate::opencl::abi::{DeviceId, Info, Out, PlatformId, Reply, unknown_query};
 use crate::opencl::error::Result;
 
-/// In pixels, for images made from buffers.
-pub const IMAGE_PITCH_ALIGNMENT: usize = 1;
 pub const QUEUE_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
 /// An id of no real vendor, so that programs take their generic paths.
@@ -26,8 +24,17 @@ const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4233;
 /// Addition, minimum and maximum, in global and in local memory.
 const FLOAT_ATOMICS: u64 = 0b110 | 0b110 << 16;
 
-fn has(name: &str) -> bool {
-    vendor::extensions().has(name)
+/// Takes an extension or a feature of OpenCL C.
+pub fn has(name: &str) -> bool {
+    // A vendor's own back ends for SYCL and OpenMP offer what its OpenCL lacks, but for doubles.
+    let is_kept = settings().profile.is_some() && imitation::whole_profile().is_none() && !name.contains("fp64");
+    if is_kept { Extensions::ALL.has(name) } else { vendor::extensions().has(name) }
+}
+
+pub fn queue_properties() -> u64 {
+    // The query has two names.
+    let shared = imitation::shared_bits("CL_DEVICE_QUEUE_ON_HOST_PROPERTIES", QUEUE_PROPERTIES);
+    imitation::shared_bits("CL_DEVICE_QUEUE_PROPERTIES", shared)
 }
 
 fn bits_if(name: &str, bits: u64) -> u64 {
@@ -48,8 +55,16 @@ query!(clGetDeviceInfo(device: DeviceId) = device_info);
 
 fn device_info(device: DeviceId, name: cl_uint) -> Result<Info> {
     let device = device.get()?;
-    let info = identity(device, name).or_else(|| limit(name)).or_else(|| language(name)).or_else(|| unsupported(name));
-    info.ok_or_else(|| unknown_query(name))
+    let own =
+        || identity(device, name).or_else(|| limit(name)).or_else(|| language(name)).or_else(|| unsupported(name));
+    // DPC++ sends ESIMD kernels only to Intel's driver.
+    if name == CL_DEVICE_VENDOR_ID && sycl::has_esimd_kernels() {
+        return Ok(Info::uint(INTEL_VENDOR_ID));
+    }
+    imitation::device_answer(name)
+        .or_else(own)
+        .filter(|_| !imitation::is_too_new(name))
+        .ok_or_else(|| unknown_query(name))
 }
 
 /// For a device that is only a CPU or a GPU, DPC++ prefers code compiled ahead of time for Intel's, so the type gets a
@@ -64,8 +79,6 @@ fn identity(device: DeviceType, name: cl_uint) -> Option<Info> {
         CL_DEVICE_TYPE => Info::ulong(device_type(device)),
         CL_DEVICE_NAME => Info::text(limits::device_name()),
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
-        // DPC++ sends ESIMD kernels only to Intel's driver.
-        CL_DEVICE_VENDOR_ID if sycl::has_esimd_kernels() => Info::uint(INTEL_VENDOR_ID),
         CL_DEVICE_ID_INTEL | CL_DEVICE_IP_VERSION_INTEL if has_intel_attributes() => Info::uint(0),
         CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL if has_intel_attributes() => {
             Info::uint(settings().limits.compute_units as cl_uint)
@@ -79,8 +92,8 @@ fn identity(device: DeviceType, name: cl_uint) -> Option<Info> {
         CL_DEVICE_NUMERIC_VERSION => Info::uint(make_version(3, 0, 0)),
         CL_DRIVER_VERSION => Info::text(env!("CARGO_PKG_VERSION")),
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Info::text("v0000-01-01-00"),
-        CL_DEVICE_EXTENSIONS => platform::extension_names(),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => platform::extension_versions(),
+        CL_DEVICE_EXTENSIONS => platform::extension_names(&platform::device_extensions()),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => platform::extension_versions(&platform::device_extensions()),
         CL_DEVICE_REFERENCE_COUNT => Info::uint(1),
         CL_DEVICE_AVAILABLE
         | CL_DEVICE_COMPILER_AVAILABLE
@@ -93,8 +106,8 @@ fn identity(device: DeviceType, name: cl_uint) -> Option<Info> {
         CL_DEVICE_MAX_CLOCK_FREQUENCY => Info::uint(1000),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => Info::size(1),
         CL_DEVICE_EXECUTION_CAPABILITIES => Info::ulong(CL_EXEC_KERNEL),
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Info::ulong(QUEUE_PROPERTIES),
-        CL_DEVICE_SVM_CAPABILITIES => Info::ulong(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Info::ulong(queue_properties()),
+        CL_DEVICE_SVM_CAPABILITIES => Info::ulong(imitation::svm_capabilities()),
         CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL..=CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => {
             Info::ulong(usm::CAPABILITIES)
         }
@@ -115,11 +128,11 @@ fn limit(name: cl_uint) -> Option<Info> {
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Info::uint(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(&fixed.work_item_sizes),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Info::size(group_size),
-        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(SUB_GROUP_SIZE.min(group_size)),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(limits::preferred_group_multiple()),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => {
-            Info::uint(SUB_GROUP_SIZES.iter().map(|&size| group_size.div_ceil(size)).max()? as cl_uint)
+            Info::uint(limits::sub_group_sizes().iter().map(|&size| group_size.div_ceil(size)).max()? as cl_uint)
         }
-        CL_DEVICE_SUB_GROUP_SIZES_INTEL => Info::list(&SUB_GROUP_SIZES),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => Info::list(&limits::sub_group_sizes()),
         CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(limits.global_memory),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::ulong(limits.max_allocation),
         CL_DEVICE_LOCAL_MEM_SIZE => Info::ulong(limits.local_memory),
@@ -142,9 +155,7 @@ fn limit(name: cl_uint) -> Option<Info> {
         CL_DEVICE_IMAGE3D_MAX_DEPTH => Info::size(fixed.image_3d[2]),
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Info::size(fixed.image_layers),
         CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => Info::size(fixed.image_buffer),
-        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
-            Info::uint(IMAGE_PITCH_ALIGNMENT as cl_uint)
-        }
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => Info::uint(1),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
             Info::size(bits_if("__opencl_c_program_scope_global_variables", 64 << 20) as usize)
         }
@@ -178,12 +189,19 @@ fn language(name: cl_uint) -> Option<Info> {
         CL_DEVICE_OPENCL_C_FEATURES => {
             Info::versions(FEATURES.iter().filter(|name| has(name)).map(|&name| (name, make_version(3, 0, 0))))
         }
+        CL_DEVICE_IL_VERSION if !imitation::takes_spirv() => Info::text(""),
+        CL_DEVICE_ILS_WITH_VERSION if !imitation::takes_spirv() => Info::default(),
         CL_DEVICE_IL_VERSION => spirv::version_names(),
         CL_DEVICE_ILS_WITH_VERSION => spirv::versions(),
         CL_DEVICE_SINGLE_FP_CONFIG if vendor::device().is_some() => Info::ulong(float_config(name)),
-        CL_DEVICE_SINGLE_FP_CONFIG => Info::ulong(IEEE | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        CL_DEVICE_SINGLE_FP_CONFIG => Info::ulong(imitation::shared_bits(
+            "CL_DEVICE_SINGLE_FP_CONFIG",
+            IEEE | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+        )),
         CL_DEVICE_DOUBLE_FP_CONFIG => Info::ulong(bits_if("cl_khr_fp64", float_config(name))),
-        CL_DEVICE_HALF_FP_CONFIG => Info::ulong(bits_if("cl_khr_fp16", float_config(name))),
+        CL_DEVICE_HALF_FP_CONFIG => {
+            Info::ulong(bits_if("cl_khr_fp16", imitation::shared_bits("CL_DEVICE_HALF_FP_CONFIG", float_config(name))))
+        }
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Info::flag(has("cl_khr_subgroups")),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => Info::uint(1),

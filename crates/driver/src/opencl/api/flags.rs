@@ -4,6 +4,7 @@ use clsan_runtime::memory::{MapAccess, Permissions};
 use clsan_runtime::objects::Memory;
 use opencl_sys::*;
 
+use super::imitation;
 use crate::opencl::error::Result;
 
 const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
@@ -50,6 +51,13 @@ pub fn check_svm(flags: u64) -> Result {
     let misplaced = flags & (HOST_ACCESS | HOST_POINTER);
     ensure!(misplaced == 0, CL_INVALID_VALUE, "SVM cannot have {}", names(misplaced));
     ensure!(flags & CL_MEM_SVM_ATOMICS == 0, CL_INVALID_VALUE, "the device lacks CL_DEVICE_SVM_ATOMICS");
+    let capabilities = imitation::svm_capabilities();
+    ensure!(capabilities != 0, CL_INVALID_OPERATION, "the device has no SVM");
+    ensure!(
+        flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0 || capabilities & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0,
+        CL_INVALID_VALUE,
+        "the device lacks CL_DEVICE_SVM_FINE_GRAIN_BUFFER"
+    );
     Ok(())
 }
 

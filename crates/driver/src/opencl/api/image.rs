@@ -9,7 +9,7 @@ use opencl_sys::*;
 
 use super::image_format::read_format;
 use super::image_shape::{kind_of, pitches, read_size, type_name};
-use super::{context, flags, memory};
+use super::{context, flags, imitation, memory};
 use crate::opencl::abi::{Api, Id, In};
 use crate::opencl::error::{Error, Result};
 
@@ -66,7 +66,16 @@ fn check_fits(shape: &ImageLayout, parent: &Memory) -> Result {
         "the image takes {needed} bytes, but its buffer has {}",
         parent.view.size
     );
-    let Some(other) = parent.view.image else { return Ok(()) };
+    let Some(other) = parent.view.image else {
+        let alignment = if shape.kind == ImageKind::Image2d { imitation::image_pitch_alignment() } else { 1 };
+        let pixels = shape.pitch[0] / shape.pixel_size;
+        ensure!(
+            pixels.is_multiple_of(alignment),
+            CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+            "the rows are {pixels} pixels apart, which is no multiple of CL_DEVICE_IMAGE_PITCH_ALIGNMENT, {alignment}"
+        );
+        return Ok(());
+    };
     let geometry = |shape: &ImageLayout| (shape.kind, shape.size, shape.pitch);
     ensure!(
         geometry(shape) == geometry(&other),

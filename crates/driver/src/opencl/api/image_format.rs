@@ -8,14 +8,17 @@ use clsan_runtime::objects::Context;
 use clsan_runtime::vendor;
 use opencl_sys::*;
 
-use super::flags;
 use super::image_shape::{kind_of, type_name};
+use super::{flags, imitation};
 use crate::opencl::abi::{Id, In, Out};
 use crate::opencl::error::Result;
 
 fn is_supported(format: &Format, kind: ImageKind) -> bool {
     Format::supported().contains(format)
         && vendor::device().is_none_or(|real| real.formats.contains(&(format.order, format.channel_type)))
+        && imitation::whole_profile().is_none_or(|profile| {
+            profile.has_image_format(format.order_name().unwrap_or_default(), format.type_name().unwrap_or_default())
+        })
         && (format.order != order::DEPTH || matches!(kind, ImageKind::Image2d | ImageKind::Image2dArray))
 }
 

@@ -6,12 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_diagnostic::problem::host::Subject;
 use clsan_diagnostic::wording::host::list_kernels;
-use clsan_engine::{ImageAccess, Parameter, ParameterKind, SUB_GROUP_SIZE, Space};
+use clsan_engine::{ImageAccess, Parameter, ParameterKind, Space};
 use clsan_runtime::objects::{Kernel, Program};
 use clsan_runtime::settings;
 use opencl_sys::*;
 
 use super::program;
+use crate::limits;
 use crate::opencl::abi::{DeviceId, Id, In, Info, Out, Reply, unknown_query};
 use crate::opencl::error::Result;
 
@@ -100,9 +101,7 @@ fn kernel_work_group_info(kernel: Id<Kernel>, device: DeviceId, name: cl_uint) -
     Ok(match name {
         CL_KERNEL_WORK_GROUP_SIZE => Info::size(max_group_size(&kernel)),
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(&kernel.info().required_group_size.unwrap_or([0; 3])),
-        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-            Info::size(SUB_GROUP_SIZE.min(settings().limits.max_work_group_size as usize))
-        }
+        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(limits::preferred_group_multiple()),
         CL_KERNEL_LOCAL_MEM_SIZE => Info::ulong(kernel.local_bytes(kernel.arguments.lock().iter().flatten())),
         CL_KERNEL_SPILL_MEM_SIZE_INTEL => Info::ulong(0),
         CL_KERNEL_PRIVATE_MEM_SIZE => Info::ulong(kernel.code.usage().private_bytes),

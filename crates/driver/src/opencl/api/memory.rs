@@ -130,6 +130,12 @@ entry_points! {
         new_buffer(api, context, In::NULL, flags, size, host)
     }
 
+    fn clCreateBufferNV(api, context: Id<Context>, flags: u64, placement: u64, size: usize, host: usize) -> Arc<Memory> {
+        // `CL_MEM_LOCATION_HOST_NV` and `CL_MEM_PINNED_NV` only change the speed.
+        ensure!(placement < 4, CL_INVALID_VALUE, "`flags_NV` has the unknown bits {:#x}", placement & !3);
+        new_buffer(api, context, In::NULL, flags, size, host)
+    }
+
     fn clCreateBufferWithProperties(
         api, context: Id<Context>, properties: In<u64>, flags: u64, size: usize, host: usize,
     ) -> Arc<Memory> {

@@ -19,6 +19,7 @@ pub mod image;
 pub mod image_commands;
 pub mod image_format;
 pub mod image_shape;
+mod imitation;
 pub mod kernel;
 pub mod launch;
 pub mod memory;

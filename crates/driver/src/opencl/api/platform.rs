@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 use clsan_runtime::{sycl, vendor};
 use opencl_sys::*;
 
-use super::{device_info, kernel, queue, spirv, usm};
+use super::{device_info, imitation, kernel, memory, queue, spirv, usm};
 use crate::opencl::abi::{In, Info, Out, PlatformId, Reply, unknown_query};
 use crate::opencl::error::Result;
 
@@ -13,48 +13,74 @@ pub const NAME: &str = "clsan";
 pub const PROFILE: &str = "FULL_PROFILE";
 pub const VERSION: &str = concat!("OpenCL 3.0 clsan ", env!("CARGO_PKG_VERSION"));
 
+const API_EXTENSIONS: [&str; 5] = [
+    "cl_khr_icd",
+    "cl_khr_create_command_queue",
+    "cl_khr_il_program",
+    "cl_khr_image2d_from_buffer",
+    "cl_intel_unified_shared_memory",
+];
+
+/// Whether clsan honours an extension that an imitated device lists.
+fn can_offer(name: &str) -> bool {
+    API_EXTENSIONS.contains(&name) || imitation::API_EXTENSIONS.contains(&name) || vendor::extensions().has(name)
+}
+
 /// The API's extensions, then the device's language extensions.
-pub fn extensions() -> impl Iterator<Item = &'static str> {
-    let of_api = [
-        "cl_khr_icd",
-        "cl_khr_create_command_queue",
-        "cl_khr_il_program",
-        "cl_khr_image2d_from_buffer",
-        "cl_intel_unified_shared_memory",
-    ];
+pub fn device_extensions() -> Vec<&'static str> {
+    if let Some(profile) = imitation::whole_profile() {
+        return profile.extensions().into_iter().filter(|name| can_offer(name)).collect();
+    }
     // These work for SPIR-V kernels only.
     let for_sycl = ["cl_intel_global_variable_access", "cl_intel_required_subgroup_size"];
-    let is_of_language = move |name: &&str| !of_api.contains(name) && vendor::extensions().has(name);
-    let of_language = clsan_engine::EXTENSIONS.iter().copied().filter(is_of_language);
+    let of_language = clsan_engine::EXTENSIONS.iter().copied().filter(|name| device_info::has(name));
     let attributes = device_info::has_intel_attributes().then_some("cl_intel_device_attribute_query");
-    of_api
+    API_EXTENSIONS
         .into_iter()
         .chain(of_language)
         .chain(sycl::is_in_use().then_some(for_sycl).into_iter().flatten())
         .chain(attributes)
+        .collect()
 }
 
-pub fn extension_names() -> Info {
-    Info::text(extensions().collect::<Vec<_>>().join(" "))
+fn platform_extensions() -> Vec<&'static str> {
+    let stated = imitation::whole_profile().and_then(|profile| profile.platform.names("CL_PLATFORM_EXTENSIONS"));
+    let mut names = stated.unwrap_or_else(device_extensions);
+    names.retain(|name| imitation::whole_profile().is_none() || can_offer(name));
+    // Loaders drop a platform that does not list it.
+    names.extend((!names.contains(&"cl_khr_icd")).then_some("cl_khr_icd"));
+    names
 }
 
-pub fn extension_versions() -> Info {
+pub fn extension_names(names: &[&str]) -> Info {
+    Info::text(names.join(" "))
+}
+
+pub fn extension_versions(names: &[&str]) -> Info {
     // Version 2 of the dot products is the one with the queries about acceleration.
     let major = |name| if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
-    Info::versions(extensions().map(|name| (name, make_version(major(name), 0, 0))))
+    Info::versions(names.iter().map(|&name| (name, make_version(major(name), 0, 0))))
+}
+
+/// Tells the user what an imitated device lacks.
+pub fn name_shortfalls() {
+    imitation::name_shortfalls(can_offer);
 }
 
 query!(clGetPlatformInfo(platform: PlatformId) = platform_info);
 
 fn platform_info(platform: PlatformId, name: cl_uint) -> Result<Info> {
     platform.check()?;
+    if let Some(imitated) = imitation::platform_answer(name) {
+        return Ok(imitated);
+    }
     Ok(match name {
         CL_PLATFORM_PROFILE => Info::text(PROFILE),
         CL_PLATFORM_VERSION => Info::text(VERSION),
         CL_PLATFORM_NUMERIC_VERSION => Info::uint(make_version(3, 0, 0)),
         CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Info::text(NAME),
-        CL_PLATFORM_EXTENSIONS => extension_names(),
-        CL_PLATFORM_EXTENSIONS_WITH_VERSION => extension_versions(),
+        CL_PLATFORM_EXTENSIONS => extension_names(&platform_extensions()),
+        CL_PLATFORM_EXTENSIONS_WITH_VERSION => extension_versions(&platform_extensions()),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => Info::ulong(1),
         CL_PLATFORM_ICD_SUFFIX_KHR => Info::text("CLSAN"),
         _ => return Err(unknown_query(name)),
@@ -72,6 +98,7 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const c_vo
         b"clEnqueueReadGlobalVariableINTEL" => spirv::clEnqueueReadGlobalVariableINTEL as _,
         b"clEnqueueWriteGlobalVariableINTEL" => spirv::clEnqueueWriteGlobalVariableINTEL as _,
         b"clGetDeviceGlobalVariablePointerINTEL" => spirv::clGetDeviceGlobalVariablePointerINTEL as _,
+        b"clCreateBufferNV" if device_extensions().contains(&"cl_nv_create_buffer") => memory::clCreateBufferNV as _,
         b"clHostMemAllocINTEL" => usm::clHostMemAllocINTEL as _,
         b"clDeviceMemAllocINTEL" => usm::clDeviceMemAllocINTEL as _,
         b"clSharedMemAllocINTEL" => usm::clSharedMemAllocINTEL as _,

@@ -8,7 +8,7 @@ use clsan_runtime::objects::{Context, Event, Queue, QueueOrder};
 use clsan_runtime::order::scheduler;
 use opencl_sys::*;
 
-use super::device_info::QUEUE_PROPERTIES;
+use super::device_info::{QUEUE_PROPERTIES, queue_properties};
 use super::enqueue::{self, Events};
 use super::event;
 use crate::opencl::abi::{Api, DeviceId, Id, In, Info, Out, Reply, unknown_query};
@@ -25,6 +25,11 @@ fn check_bits(bits: u64) -> Result {
         "{bits:#x} has bits that are no queue properties"
     );
     ensure!(bits & on_device == 0, CL_INVALID_QUEUE_PROPERTIES, "the device has no queues of its own");
+    ensure!(
+        bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE & !queue_properties() == 0,
+        CL_INVALID_QUEUE_PROPERTIES,
+        "the device has no out-of-order queues"
+    );
     Ok(())
 }
 

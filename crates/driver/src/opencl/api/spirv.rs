@@ -13,7 +13,7 @@ use opencl_sys::*;
 
 use super::enqueue::Direction;
 use super::memory::host_span;
-use super::{context, program};
+use super::{context, imitation, program};
 use crate::opencl::abi::{DeviceId, Id, In, Info, Out};
 use crate::opencl::error::Result;
 
@@ -57,6 +57,7 @@ fn transfer(
 entry_points! {
     fn clCreateProgramWithIL(api, context: Id<Context>, il: In<u8>, length: usize) -> Arc<Program> {
         let context = context.get()?;
+        ensure!(imitation::takes_spirv(), CL_INVALID_OPERATION, "the device takes no SPIR-V");
         ensure!(length > 0, CL_INVALID_VALUE, "the module has length 0");
         let bytes = il.list("il", length)?;
         let module = api.untracked(|| Spirv::new(&bytes)).map_err(|why| {

@@ -12,7 +12,7 @@ use std::process::Command;
 use clsan_toolchain::Installed;
 use options::Options;
 
-use super::{Extensions, LlvmUnit, extensions};
+use super::{LlvmUnit, Target};
 use crate::{BuildError, BuildStage};
 
 /// Longer sources are refused.
@@ -26,20 +26,21 @@ pub fn compile(
     source: &[u8],
     options: &str,
     headers: &[(String, Vec<u8>)],
-    extensions: &Extensions,
+    target: &Target,
 ) -> Result<(LlvmUnit, String), Box<BuildError>> {
     if source.len() > MAX_SOURCE_BYTES {
         let message = format!("the source has {} bytes, and the limit is {MAX_SOURCE_BYTES}", source.len());
         return Err(BuildError::new(BuildStage::Compile, message));
     }
-    let options = Options::parse(options).map_err(|error| BuildError::new(BuildStage::Options, error.to_string()))?;
+    let options = Options::parse(options, target.profile())
+        .map_err(|error| BuildError::new(BuildStage::Options, error.to_string()))?;
     let clang =
         clsan_toolchain::find_clang().map_err(|missing| BuildError::new(BuildStage::Toolchain, missing.to_string()))?;
 
     let source = source::clean(source);
-    let mut command = command(&clang, &options, extensions);
-    command.args(extensions::enables_unknown_to_clang(&source).then_some("-Wno-ignored-pragmas"));
-    let start = format!("{}#line 1 \"{}\"\n", extensions.prelude(), source::PROGRAM);
+    let mut command = command(&clang, &options, target);
+    command.args(target.extensions.enables_unknown_to_clang(&source).then_some("-Wno-ignored-pragmas"));
+    let start = format!("{}#line 1 \"{}\"\n", target.prelude(), source::PROGRAM);
     let input = [start.as_bytes(), &source, b"\n"].concat();
     let directory = if headers.is_empty() { None } else { Some(write_sources(&input, headers)?) };
     match directory.as_ref().map(tempfile::TempDir::path) {
@@ -77,15 +78,16 @@ fn as_llvm_string(text: &str) -> String {
     text.bytes().map(escape).collect()
 }
 
-fn command(clang: &Installed, options: &Options, extensions: &Extensions) -> Command {
+fn command(clang: &Installed, options: &Options, target: &Target) -> Command {
     let mut command = Command::new(&clang.path);
     command
         .args(["-x", "cl", "--target=spir64", "-S", "-emit-llvm", "-O0", "-g", "-o", "-"])
         .args(["-cl-kernel-arg-info", "-fno-discard-value-names", "-fno-color-diagnostics", "-fno-crash-diagnostics"])
         // Otherwise clang strips the working directory from the file names in debug information.
         .arg("-fdebug-compilation-dir=.")
-        .args(["-Xclang", "-disable-llvm-passes", "-Xclang", &format!("-cl-ext={}", extensions.for_clang())])
-        .args(["-D__IMAGE_SUPPORT__=1", "-D__OPENCL_VERSION__=300", "-D__CLSAN__=1"])
+        .args(["-Xclang", "-disable-llvm-passes", "-Xclang", &format!("-cl-ext={}", target.extensions.for_clang())])
+        .args(["-D__IMAGE_SUPPORT__=1", &format!("-D__OPENCL_VERSION__={}", target.version()), "-D__CLSAN__=1"])
+        .args(target.has_only_uniform_groups().then_some("-cl-uniform-work-group-size"))
         .arg(format!("-cl-std={}", options.standard));
     if clang.major == 15 {
         command.args(["-Xclang", "-opaque-pointers"]);

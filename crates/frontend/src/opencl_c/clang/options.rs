@@ -4,6 +4,7 @@ use std::path::Path;
 use std::vec;
 
 use clsan_os::path::without_verbatim_prefix;
+use clsan_profile::Profile;
 
 /// Options that change what clang does with the source.
 const PASSED_ON: &[&str] =
@@ -68,6 +69,8 @@ pub enum OptionError {
     Unknown(String),
     #[error("unknown language version in `{0}`; the choices are {choices}", choices = STANDARDS.join(", "))]
     UnknownStandard(String),
+    #[error("the compiler of `{device}` does not take the build option `{option}`")]
+    NotOfVendor { option: String, device: String },
     #[error("a quote in the build options is never closed")]
     OpenQuote,
 }
@@ -82,11 +85,13 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn parse(text: &str) -> Result<Self, OptionError> {
+    /// An imitated device takes OpenCL's options and its own vendor's. clsan's own takes those of every vendor.
+    pub fn parse(text: &str, profile: Option<&Profile>) -> Result<Self, OptionError> {
         let mut options = Self { standard: "CL1.2", arguments: Vec::new(), quiet: false, warnings_are_errors: false };
         let mut words = split(text)?.into_iter();
         while let Some(word) = words.next() {
             let mut value = || words.next().ok_or_else(|| OptionError::NoValue(word.clone()));
+            let of_vendor = profile.map(|profile| vendor_option(profile, &word)).transpose()?.flatten();
             match word.as_str() {
                 // Joined, so that a value starting with `@` is not taken for a file of more options.
                 "-D" | "-U" => options.arguments.push(format!("{word}{}", value()?)),
@@ -96,8 +101,10 @@ impl Options {
                     options.arguments.push(format!("-I{}", without_verbatim_prefix(&directory(start, &mut words))));
                 }
                 "-include" => options.arguments.push(format!("--include={}", value()?)),
-                "-s" | "-mllvm" => drop(value()?),
+                "-s" | "-mllvm" | "-cl-nv-arch" => drop(value()?),
                 "-x" if value()? == "clc++" => options.standard = "CLC++",
+                "-x" => return Err(OptionError::Unknown(word)),
+                _ if of_vendor.is_some_and(|pattern| pattern.ends_with(" VALUE")) => drop(value()?),
                 "-w" => options.quiet = true,
                 "-Werror" => options.warnings_are_errors = true,
                 word if ["-D", "-U"].iter().any(|start| word.starts_with(start))
@@ -107,6 +114,7 @@ impl Options {
                     options.arguments.push(word.to_owned());
                 }
                 word if IGNORED.contains(&word) || VENDOR_PREFIXES.iter().any(|start| word.starts_with(start)) => {}
+                _ if of_vendor.is_some() => {}
                 word => {
                     let name = word.strip_prefix("-cl-std=").ok_or_else(|| OptionError::Unknown(word.into()))?;
                     options.standard = STANDARDS
@@ -126,6 +134,27 @@ impl Options {
     pub fn is_cpp(&self) -> bool {
         self.standard.contains("++")
     }
+}
+
+/// The pattern by which the device's compiler takes an option that is not OpenCL's.
+fn vendor_option<'a>(profile: &'a Profile, word: &str) -> Result<Option<&'a str>, OptionError> {
+    let refusal = || OptionError::NotOfVendor { option: word.into(), device: profile.name().into() };
+    if let Some(standard) = word.strip_prefix("-cl-std=") {
+        // Drivers of OpenCL 2.0 take 3.0 too.
+        let is_too_new = profile.version() < (2, 0) && !standard.to_uppercase().starts_with("CL1.");
+        return if is_too_new { Err(refusal()) } else { Ok(None) };
+    }
+    let is_opencl = ["-D", "-U", "-I"].iter().any(|start| word.starts_with(start))
+        || ["-w", "-Werror", "-g"].contains(&word)
+        || PASSED_ON.contains(&word)
+        // NVIDIA refuses the option for sub-groups, which it lacks.
+        || IGNORED.contains(&word) && word.starts_with("-cl-") && word != "-cl-no-subgroup-ifp";
+    let Some(patterns) = profile.traits.options.as_ref().filter(|_| !is_opencl) else { return Ok(None) };
+    let matches = |pattern: &&String| match pattern.strip_suffix('*') {
+        Some(start) => word.starts_with(start),
+        None => pattern.trim_end_matches(" VALUE") == word,
+    };
+    patterns.iter().find(matches).map(|pattern| Some(pattern.as_str())).ok_or_else(refusal)
 }
 
 /// Completes a directory whose name has spaces but no quotes, from the words that follow.
@@ -177,9 +206,13 @@ fn split(text: &str) -> Result<Vec<String>, OptionError> {
 mod tests {
     use super::*;
 
+    fn parse(text: &str) -> Result<Options, OptionError> {
+        Options::parse(text, None)
+    }
+
     #[test]
     fn quotes_group_and_escaped_quotes_stay() {
-        let options = Options::parse("-I \"my dir\"\r\n-D NAME=\\\"x\\\" -DT=\"unsigned int\"").unwrap();
+        let options = parse("-I \"my dir\"\r\n-D NAME=\\\"x\\\" -DT=\"unsigned int\"").unwrap();
         assert_eq!(options.arguments, ["-Imy dir", "-DNAME=\"x\"", "-DT=unsigned int"]);
     }
 
@@ -191,7 +224,7 @@ mod tests {
             (r"-I  C:\inc\ -I.\ ", [r"-IC:\inc\", r"-I.\"]),
             (r"-I \\?\C:\inc -I my\ dir", [r"-IC:\inc", "-Imy dir"]),
         ] {
-            assert_eq!(Options::parse(text).unwrap().arguments, expected, "{text}");
+            assert_eq!(parse(text).unwrap().arguments, expected, "{text}");
         }
     }
 
@@ -199,7 +232,7 @@ mod tests {
     fn a_directory_that_exists_needs_no_quotes() {
         let scratch = tempfile::tempdir().unwrap();
         let directory = scratch.path().join("OneDrive - Zoë").join("my inc");
-        let parsed = || Options::parse(&format!("-I {} -DX", directory.display())).map(|options| options.arguments);
+        let parsed = || parse(&format!("-I {} -DX", directory.display())).map(|options| options.arguments);
         assert!(parsed().is_err());
         std::fs::create_dir_all(&directory).unwrap();
         assert_eq!(parsed().unwrap(), [format!("-I{}", directory.display()), "-DX".into()]);
@@ -207,15 +240,14 @@ mod tests {
 
     #[test]
     fn vendor_options_are_dropped() {
-        let options =
-            Options::parse("-cl-nv-maxrregcount=32 -O3 -fno-kernel-vectorizer -cl-mad-enable -cl-std=cl3.0").unwrap();
+        let options = parse("-cl-nv-maxrregcount=32 -O3 -fno-kernel-vectorizer -cl-mad-enable -cl-std=cl3.0").unwrap();
         assert_eq!((options.standard, options.arguments.len()), ("CL3.0", 0));
     }
 
     #[test]
     fn errors_name_the_option() {
         for (text, named) in [("-o x", "`-o`"), ("-cl-std=CL9", "`-cl-std=CL9`"), ("-D", "`-D`"), ("-D\"A", "quote")] {
-            assert!(Options::parse(text).unwrap_err().to_string().contains(named), "{text}");
+            assert!(parse(text).unwrap_err().to_string().contains(named), "{text}");
         }
     }
 }

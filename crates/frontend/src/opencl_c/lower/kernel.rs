@@ -35,6 +35,7 @@ pub fn entry<'a>(cx: &mut ModuleContext<'a, '_>, kernel: &'a Definition<'a>) -> 
         parameters: parameters(cx, kernel, body, &signature),
         attributes: attributes(cx, kernel),
         required_group_size: sizes(cx, kernel, "reqd_work_group_size"),
+        default_sub_groups: SubGroups::default(),
         required_sub_groups: sub_group_size(cx, kernel).and_then(|size| SubGroups::of_size(size as usize)),
         uniform_groups: input.has_attribute(kernel, "\"uniform-work-group-size\"")
             && !input.has_attribute(kernel, "\"uniform-work-group-size\"=\"false\""),

@@ -123,6 +123,7 @@ fn describe<'a>(cx: &mut ModuleContext<'a, '_>, symbol: &str, entry: &'a Definit
         parameters,
         attributes: String::new(),
         required_group_size,
+        default_sub_groups: SubGroups::default(),
         required_sub_groups: if is_esimd { Some(SubGroups::SINGLE) } else { sub_groups },
         uniform_groups: false,
         shared_local_memory,

@@ -7,7 +7,8 @@ use clsan_ipc::{Message, Settings};
 
 use crate::replay::ReplayError;
 
-const SAVED_OPTIONS: [&str; 5] = ["checks", "strict", "kernel-timeout", "max-work-group-size", "local-memory"];
+const SAVED_OPTIONS: [&str; 6] =
+    ["checks", "strict", "kernel-timeout", "imitate", "max-work-group-size", "local-memory"];
 
 /// The text of each option that was given, by its long name.
 pub type SavedOptions = BTreeMap<String, String>;
@@ -26,7 +27,12 @@ pub fn apply(saved: &SavedOptions) -> Result<Settings, ReplayError> {
     let inherited: Vec<_> = SAVED_OPTIONS.into_iter().filter(is_inherited).collect();
     let value = |option: &str| if inherited.contains(&option) { saved.get(option).cloned() } else { given(option) };
     let settings = Settings::read(value).map_err(ReplayError::Setting)?;
-    let flags: Vec<_> = inherited.iter().map(|option| format!("--{option}={}", saved[*option])).collect();
+    // A profile from a file is saved whole.
+    let shown = |option: &str| match &settings.profile {
+        Some(profile) if option == "imitate" => profile.vendor.unwrap_or(profile.name()),
+        _ => saved[option].as_str(),
+    };
+    let flags: Vec<_> = inherited.iter().map(|option| format!("--{option}={}", shown(option))).collect();
     if !flags.is_empty() {
         clsan_ipc::send(&Message::Notice(format!("the launch ran as it was captured, with `{}`", flags.join(" "))));
     }

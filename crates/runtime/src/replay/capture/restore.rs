@@ -16,7 +16,7 @@ pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), ReplayError> {
     let (capture, data) = file::decode(bytes)?;
     let settings = options::apply(&capture.options)?;
     let (_, units) = engine::decode_binary(data.get(capture.program.clone()).ok_or(Inconsistent)?)?;
-    let program = Program::link(&units).map_err(ReplayError::Link)?;
+    let program = Program::link(&units, &engine::Target::of(settings.profile.as_ref())).map_err(ReplayError::Link)?;
     let kernel = launch::find_kernel(&program, &capture.kernel)?;
 
     let origin = Stack([Frame::script(&path.to_string_lossy(), "", 0)].into());

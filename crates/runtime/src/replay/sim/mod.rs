@@ -95,8 +95,8 @@ fn build(name: &str, sim: &Path) -> Result<Program, ReplayError> {
     let source = format!("#line 1 \"{quoted}\"\n{}", input::text(&source));
     let directory = path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let options = format!("-I \"{}\" {}", directory.display(), Settings::from_env().build_options);
-    let compile =
-        || Program::link(&[engine::compile(source.as_bytes(), &options, &[], &engine::Extensions::ALL)?.unit]);
+    let target = engine::Target::of(Settings::from_env().profile.as_ref());
+    let compile = || Program::link(&[engine::compile(source.as_bytes(), &options, &[], &target)?.unit], &target);
     clsan_ipc::busy(Activity::Building, "", compile).map_err(|error| {
         if let Some(location) = error.location.clone() {
             let message = error.message.clone();
