@@ -213,7 +213,8 @@ fn run(
     let mut addresses = LaunchAddressMap::new(task, stack, &opened, indirect);
     addresses.region = region.map(|region| (region, code.usage().indirect));
     let Settings { checks, strict, threads, kernel_timeout: timeout, ref device, .. } = *settings();
-    let options = RunOptions { checks, strict, lockstep: false, timeout, threads, exact_footprint };
+    let lockstep = settings().runs_in_lockstep();
+    let options = RunOptions { checks, strict, lockstep, timeout, threads, exact_footprint };
     // The host accesses this memory without a command, so a real device must never hold the only current copy.
     let is_shared = |storage: &Storage| storage.record.kind.is_host_visible() || storage.host_backing().is_some();
     let shared = || operands.iter().filter(|operand| device.is_some() && is_shared(&operand.storage));

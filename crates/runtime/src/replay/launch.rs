@@ -47,7 +47,8 @@ pub fn run(
     check_range(kernel, &range, settings)?;
     check_arguments(kernel, arguments, settings)?;
     let Settings { checks, strict, threads, kernel_timeout: timeout, .. } = *settings;
-    let options = RunOptions { checks, strict, lockstep: false, timeout, threads, exact_footprint: false };
+    let lockstep = settings.runs_in_lockstep();
+    let options = RunOptions { checks, strict, lockstep, timeout, threads, exact_footprint: false };
     clsan_ipc::count_launch();
     let launch = Launch { range, arguments, enqueued, addresses, sink: &crate::findings::LauncherSink, options };
     let outcome = clsan_ipc::busy(Activity::Running, &kernel.info().name, || kernel.run(&launch));
