@@ -102,7 +102,7 @@ impl<'a> FindingSet<'a> {
     }
 
     fn suppress(&mut self, Candidate { mut finding, repeat_of, stops_launch, .. }: Candidate) {
-        if !repeat_of.is_some_and(|first| policy::is_suppressed(&self.options.suppressions, &first)) {
+        if !repeat_of.iter().any(|first| policy::is_suppressed(&self.options.suppressions, first)) {
             self.suppressed.insert(GroupKey::of(&finding));
         }
         if let Some(kernel) = finding.kernel.as_ref().filter(|_| stops_launch) {
@@ -120,6 +120,7 @@ impl<'a> FindingSet<'a> {
     fn show(&mut self, Candidate { mut finding, causes, memory, .. }: Candidate) -> usize {
         let index = *self.positions.entry(GroupKey::of(&finding)).or_insert(self.groups.len());
         if index < self.groups.len() {
+            self.prefer_harmful_race(index, &mut finding);
             self.join(index, finding, memory);
             return index;
         }
@@ -141,6 +142,23 @@ impl<'a> FindingSet<'a> {
         folded.into_iter().for_each(|finding| group.keep(finding));
         self.groups.push(group);
         index
+    }
+
+    /// A race that was harmless so far says that its value is never used. Once it is used, that example takes its place.
+    fn prefer_harmful_race(&mut self, index: usize, new: &mut Finding) {
+        let group = &mut self.groups[index];
+        if (new.kind, group.finding.severity, new.severity) != (Kind::DataRace, Severity::Warning, Severity::Error) {
+            return;
+        }
+        if index < self.options.max_findings {
+            self.printer.finding(new);
+        }
+        self.summary.warnings -= 1;
+        self.summary.errors += 1;
+        group.messages.entry(MatchedFields::of(new)).or_default().insert(new.message.clone());
+        std::mem::swap(&mut group.finding, new);
+        std::mem::swap(&mut group.finding.folded, &mut new.folded);
+        group.finding.folded.push(Finding { folded: Vec::new(), ..new.clone() });
     }
 
     fn note_on_cause(&self, LikelyCause { finding, is_selected }: &LikelyCause) -> String {

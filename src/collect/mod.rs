@@ -195,7 +195,7 @@ impl<'a> Collector<'a> {
             LikelyCause { finding: self.finding(cause).0, is_selected }
         });
         let causes = causes.collect();
-        let repeat_of = diagnostic.repeat_of.take().map(|first| self.finding(*first).0);
+        let repeat_of = diagnostic.take_originals().into_iter().map(|first| self.finding(first).0).collect();
         let stops_launch = diagnostic.stops_launch;
         let (finding, memory) = self.finding(diagnostic);
         (!policy::libraries::is_bit_cast(&finding)).then_some(Candidate {

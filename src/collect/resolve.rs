@@ -76,21 +76,23 @@ impl Resolver {
         let mut related = self.related(diagnostic.kind, &text, &places);
         related.extend(with_caller(RelatedLabel::Other("launched here".into()), launch_places.clone(), true));
         let notes = self.notes(diagnostic.kind, &text, &places, launch.filter(|_| !launch_places.is_empty()));
+        let help = text.whole_help(|site| self.places(site).first().map_or("an unknown place".into(), place));
         let is_on_host = matches!(diagnostic.site, Site::Host(_)) && !places.is_empty();
+        let severity = diagnostic.severity();
         let execution = if let Problem::Kernel(_, _, execution) = &diagnostic.problem { Some(execution) } else { None };
         let work_items = execution.and_then(|execution| execution.work_items.clone());
         Finding {
             libraries: libraries(&diagnostic),
             folded: Vec::new(),
             kind: diagnostic.kind,
-            severity: diagnostic.kind.severity(),
+            severity,
             count: diagnostic.count,
             message: text.message,
             location: places.first().cloned(),
             label: text.label,
             related,
             notes,
-            help: text.help,
+            help,
             kernel: diagnostic.kernel,
             work_item: execution.map(|execution| execution.range.in_source_order(&execution.first.global)),
             work_items_failed: work_items.is_some().then_some(diagnostic.count),

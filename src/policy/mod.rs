@@ -19,8 +19,8 @@ pub struct Candidate {
     pub finding: Finding,
     /// The findings of which it may be a symptom, the nearest first.
     pub causes: Vec<LikelyCause>,
-    /// The finding that already reports this one, as in "also used here".
-    pub repeat_of: Option<Finding>,
+    /// The findings that already report this one, as in "also used here", the nearest first.
+    pub repeat_of: Vec<Finding>,
     /// The note that describes the memory concerned.
     pub memory: Option<String>,
     pub stops_launch: bool,
@@ -34,7 +34,7 @@ pub struct LikelyCause {
 
 impl From<Finding> for Candidate {
     fn from(finding: Finding) -> Self {
-        Self { finding, causes: Vec::new(), repeat_of: None, memory: None, stops_launch: false }
+        Self { finding, causes: Vec::new(), repeat_of: Vec::new(), memory: None, stops_launch: false }
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::problem::kernel::MemoryObject;
 use crate::problem::layout::LayoutCause;
-use crate::{Kind, Location, Problem, Site, Stack};
+use crate::{Kind, Location, Problem, Severity, Site, Stack};
 
 /// A C API that the driver implements.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +87,21 @@ impl Diagnostic {
         }
     }
 
+    /// That of its kind, unless the facts show that it cannot change a result.
+    pub fn severity(&self) -> Severity {
+        match &self.problem {
+            Problem::Kernel(_, problem, _) if problem.is_warning() => Severity::Warning,
+            _ => self.kind.severity(),
+        }
+    }
+
+    /// Removes the finding that this one repeats, the one that reports that in turn, and so on.
+    pub fn take_originals(&mut self) -> Vec<Self> {
+        let Some(mut first) = self.repeat_of.take() else { return Vec::new() };
+        let further = first.take_originals();
+        [*first].into_iter().chain(further).collect()
+    }
+
     pub fn merge_key(&self) -> MergeKey {
         let object = if let Problem::Kernel(_, problem, _) = &self.problem { problem.object() } else { None };
         // Wrong flags are repaired buffer by buffer, and one helper may create them all, so there the size counts too.
@@ -105,9 +120,9 @@ impl Diagnostic {
 
     /// Marks this as a possible symptom of `cause`, and so of whatever `cause` follows from or repeats.
     pub fn add_cause(&mut self, mut cause: Self) {
-        let first = cause.repeat_of.take().map(|first| *first);
+        let originals = cause.take_originals();
         let earlier = std::mem::take(&mut cause.follows_from);
-        for cause in [cause].into_iter().chain(first).chain(earlier) {
+        for cause in [cause].into_iter().chain(originals).chain(earlier) {
             if !self.follows_from.iter().any(|known| known.site == cause.site && known.problem == cause.problem) {
                 self.follows_from.push(cause);
             }

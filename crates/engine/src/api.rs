@@ -138,7 +138,7 @@ pub trait Sink: Sync {
 
     /// Whether the debugger should stop at this finding's work-item.
     fn should_stop_for(&self, finding: Diagnostic) -> bool {
-        finding.kind.severity() == clsan_diagnostic::Severity::Error
+        finding.severity() == clsan_diagnostic::Severity::Error
     }
 
     /// Where kernel sources that came from strings are saved, so that a debugger can show them.

@@ -43,7 +43,7 @@ fn send_and_ask(message: &Message) -> Option<Answer> {
     }
     // A closed standard error leaves nobody to tell.
     let _ = write!(std::io::stderr(), "{}", Plain(message));
-    if message.finding().is_some_and(|diagnostic| diagnostic.kind.severity() == Severity::Error) {
+    if message.finding().is_some_and(|diagnostic| diagnostic.severity() == Severity::Error) {
         HAS_UNDELIVERED_ERROR.store(true, Relaxed);
         launcher().inspect(|launcher| _ = launcher.mailboxes.undelivered.fetch_add(1, SeqCst));
     }

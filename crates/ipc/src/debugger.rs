@@ -35,6 +35,6 @@ pub fn should_stop_for(diagnostic: Diagnostic) -> bool {
     if !debugger::is_attached() {
         return false;
     }
-    let is_error = diagnostic.kind.severity() == Severity::Error;
+    let is_error = diagnostic.severity() == Severity::Error;
     client::ask(&Message::ShouldStop(diagnostic.into())).map_or(is_error, |answer| answer == Answer::AnyError(true))
 }

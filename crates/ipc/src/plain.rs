@@ -47,12 +47,12 @@ impl Display for Plain<'_, Diagnostic> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let diagnostic = self.0;
         let text = wording::text(diagnostic, &wording::OPENCL);
-        writeln!(f, "clsan: {}[{}]: {}", diagnostic.kind.severity(), diagnostic.kind, text.message)?;
+        writeln!(f, "clsan: {}[{}]: {}", diagnostic.severity(), diagnostic.kind, text.message)?;
         writeln!(f, "  --> {}", Plain(&diagnostic.site))?;
         text.label.iter().try_for_each(|label| writeln!(f, "   = {label}"))?;
         text.related.iter().try_for_each(|other| writeln!(f, "   = {}: {}", other.label, Plain(&other.site)))?;
         text.notes.iter().try_for_each(|note| Plain(note).fmt(f))?;
-        text.help.iter().try_for_each(|help| writeln!(f, "help: {help}"))
+        text.whole_help(|site| Plain(site).to_string()).iter().try_for_each(|help| writeln!(f, "help: {help}"))
     }
 }
 

@@ -33,7 +33,8 @@ pub struct AccessCheck {
     pub sub_object_start: Value,
     pub sub_object_tag: Value,
     pub bytes: Value,
-    /// Whether the access stores uninitialised bits.
+    /// Whether the access stores uninitialised bits. For a read that is [conditionally](crate::Discarded) discarded,
+    /// whether it is this time.
     pub poisoned: Value,
 }
 

@@ -39,7 +39,7 @@ pub fn find(kernel: &PreparedKernel, is_optimised: bool) -> FxHashSet<SourceLocI
     if blocks.iter().all(|&block| around(block).next().is_none()) {
         return FxHashSet::default();
     }
-    let divergent = divergent_blocks(kernel, &Paths::new(body, &cfg, &loops, &blocks));
+    let divergent = divergent_blocks(kernel, &Paths::new(body, &cfg, &loops, &blocks), |_| false);
     let locations = |blocks: Vec<&BlockId>| -> FxHashSet<_> {
         blocks.into_iter().flat_map(|&block| points_in(block)).map(|point| point.loc).collect()
     };
@@ -47,6 +47,19 @@ pub fn find(kernel: &PreparedKernel, is_optimised: bool) -> FxHashSet<SourceLocI
     let is_doubtful = |block: &&BlockId| is_optimised && around(**block).any(|found| !has_counter(body, found));
     let may_differ = |block: &&BlockId| divergent.contains(*block) && around(**block).next().is_some();
     &locations(blocks.iter().filter(may_differ).collect()) - &locations(blocks.iter().filter(is_doubtful).collect())
+}
+
+/// The blocks that only some work-items of a group may reach. A branch that decides whether a barrier is reached counts as
+/// uniform, since the kernel would otherwise diverge there.
+pub fn blocks_unfit_for_a_barrier(
+    kernel: &PreparedKernel,
+    cfg: &Cfg,
+    loops: &[Loop],
+    is_barrier: fn(&Inst) -> bool,
+) -> FxHashSet<BlockId> {
+    let body = &kernel.code.body;
+    let has_barrier = |block: &BlockId| body.block(*block).insts.iter().any(is_barrier);
+    divergent_blocks(kernel, &Paths::new(body, cfg, loops, &cfg.order), |between| between.iter().any(has_barrier))
 }
 
 /// Whether some variable is stepped in every iteration.
@@ -113,8 +126,13 @@ impl<'a> Paths<'a> {
     }
 }
 
-/// The blocks that some work-items may run while others are elsewhere.
-fn divergent_blocks(kernel: &PreparedKernel, paths: &Paths) -> FxHashSet<BlockId> {
+/// The blocks that some work-items may run while others are elsewhere. `is_uniform` may rule that out for the blocks
+/// that depend on one branch.
+fn divergent_blocks(
+    kernel: &PreparedKernel,
+    paths: &Paths,
+    is_uniform: impl Fn(&FxHashSet<BlockId>) -> bool,
+) -> FxHashSet<BlockId> {
     let body = paths.body;
     let is_private = |value: &Value| {
         matches!(body.constant(*value), Some(Constant::Address(variable))
@@ -144,6 +162,9 @@ fn divergent_blocks(kernel: &PreparedKernel, paths: &Paths) -> FxHashSet<BlockId
                 if Some(block) != end && between.insert(block) {
                     pending.extend(paths.successors(block));
                 }
+            }
+            if is_uniform(&between) {
+                continue;
             }
             varying.extend(between.iter().chain(&end).flat_map(|&block| &body.block(block).params));
             divergent.extend(between);

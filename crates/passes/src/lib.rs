@@ -12,6 +12,7 @@
 
 mod alignment;
 mod analysis;
+pub mod barrier_places;
 pub mod bounds;
 pub mod canonicalise;
 mod code;
@@ -33,7 +34,7 @@ use clsan_ir::{FunctionId, Module};
 pub use code::Code;
 pub use kernel::{MAX_ALIGN, ObjectKind, PreparedKernel};
 pub use lower::{Executable, SyncPoint};
-pub use site::{AccessSite, Decision, Mode, Site, SiteKind, Sites};
+pub use site::{AccessSite, Decision, Discarded, Mode, Site, SiteKind, Sites};
 pub use variant::{Tier, TrackingFlags, Variant};
 
 /// `entry` is a kernel's function, or a constructor.

@@ -46,6 +46,22 @@ pub struct AccessSite {
     pub bytes: Option<u64>,
     /// The access is statically known to be valid, because it has a constant offset into a private variable.
     pub is_statically_valid: bool,
+    pub discarded: Discarded,
+}
+
+/// What the code never uses of the value that it reads. Only code that reports races has this filled in.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Discarded {
+    /// A bit for each of the first lanes.
+    pub lanes: u64,
+    /// 0 if the whole read is one lane.
+    pub lane_bytes: u8,
+    /// The other lanes may be discarded too, which the check is told each time.
+    pub is_conditional: bool,
+}
+
+impl Discarded {
+    pub const ALL: Self = Self { lanes: 1, lane_bytes: 0, is_conditional: false };
 }
 
 impl AccessSite {
@@ -129,6 +145,13 @@ impl Sites {
     #[inline]
     pub fn get(&self, id: SiteId) -> &Site {
         &self.0[id.index()]
+    }
+
+    pub(crate) fn access_mut(&mut self, id: SiteId) -> &mut AccessSite {
+        match &mut self.0[id.index()].kind {
+            SiteKind::Access(access) => access,
+            other => unreachable!("an access check has the site {other:?}"),
+        }
     }
 
     pub fn count(&self) -> usize {

@@ -29,6 +29,7 @@ pub struct Dialect {
 
     // In kernels. The arrays are for local, global and image memory.
     pub(super) barrier: [&'static str; 3],
+    pub(super) barrier_for_all_memory: &'static str,
     pub(super) barrier_between_steps: [&'static str; 3],
     pub(super) widen_barrier: [&'static str; 3],
     pub(super) sub_group_barrier: &'static str,
@@ -78,6 +79,7 @@ pub const OPENCL: Dialect = Dialect {
     counts_groups: false,
 
     barrier: ["`barrier(CLK_LOCAL_MEM_FENCE)`", "`barrier(CLK_GLOBAL_MEM_FENCE)`", "`barrier(CLK_IMAGE_MEM_FENCE)`"],
+    barrier_for_all_memory: "`barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)`",
     barrier_between_steps: [
         "`barrier(CLK_LOCAL_MEM_FENCE)` or `sub_group_barrier`",
         "`barrier(CLK_GLOBAL_MEM_FENCE)` or `sub_group_barrier`",
@@ -186,6 +188,7 @@ pub const SYCL: Dialect = Dialect {
     counts_groups: false,
 
     barrier: ["`sycl::group_barrier`", "`sycl::group_barrier`", OPENCL.barrier[2]],
+    barrier_for_all_memory: "`sycl::group_barrier`",
     barrier_between_steps: [
         "`sycl::group_barrier`",
         "`sycl::group_barrier` or a sub-group's barrier",
@@ -222,6 +225,7 @@ pub const SYCL: Dialect = Dialect {
 /// For the findings of ESIMD kernels. The host is plain SYCL.
 pub(super) const ESIMD: Dialect = Dialect {
     barrier: ["`esimd::barrier()`"; 3],
+    barrier_for_all_memory: "`esimd::barrier()`",
     barrier_between_steps: ["`esimd::barrier()`"; 3],
     widen_barrier: ["use `esimd::barrier()`, which names all memory"; 3],
     global_fence: "`esimd::fence` with `fence_scope::gpu`",
@@ -253,6 +257,7 @@ pub const OPENMP: Dialect = Dialect {
     device_memory: "a `map` clause, or in memory from `omp_target_alloc_shared`",
 
     barrier: ["`#pragma omp barrier`"; 3],
+    barrier_for_all_memory: "`#pragma omp barrier`",
     barrier_between_steps: ["`#pragma omp barrier`"; 3],
     global_fence: "`#pragma omp flush`",
     atomic_update: "`#pragma omp atomic` or a `reduction` clause",

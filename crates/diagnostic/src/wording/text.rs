@@ -11,6 +11,8 @@ pub struct Text {
     pub label: Option<String>,
     pub related: Vec<Related>,
     pub notes: Vec<Note>,
+    /// The first parts of the help, which name places. [`Self::whole_help`] joins them with the rest.
+    pub help_parts: Vec<Note>,
     pub help: Option<String>,
     /// The note that says which memory the finding is about. Repeats that are about other memory are listed by it.
     pub memory_note: Option<usize>,
@@ -75,7 +77,17 @@ impl Text {
     }
 
     pub(super) fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self { help: Some(help.into()), help_parts: Vec::new(), ..self }
+    }
+
+    /// `name` gives the text for a site.
+    pub fn whole_help(&self, mut name: impl FnMut(&Site) -> String) -> Option<String> {
+        let mut whole = String::new();
+        for Note { text, site, tail } in &self.help_parts {
+            let at = site.as_ref().map(|site| format!(" at {}", name(site))).unwrap_or_default();
+            whole.extend([text, &at, tail].map(String::as_str));
+        }
+        Some(whole + self.help.as_ref()?)
     }
 
     /// Applies `add` if there is a `fact`.

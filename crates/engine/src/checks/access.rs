@@ -1,8 +1,8 @@
 //! The path of one memory access through the checks: bounds, then the log and the shadow, then copies and races.
 
 use clsan_diagnostic::Group;
-use clsan_passes::Mode;
 use clsan_passes::bounds::fits;
+use clsan_passes::{AccessSite, Discarded, Mode};
 
 use super::access_log::AccessLog;
 use super::bounds::{BoundsCheck, classify_access, stays_in_allocation};
@@ -26,6 +26,8 @@ pub struct MemoryAccess {
     pub bytes: u64,
     /// It may store uninitialised bits.
     pub poisons: bool,
+    /// The lanes of a read whose values are never used.
+    pub discarded: Discarded,
     pub is_pixel: bool,
     /// The invalid read that its address was computed from. Such an access draws no finding of its own.
     pub tainted_by: Option<FindingId>,
@@ -37,7 +39,8 @@ impl MemoryAccess {
     pub fn new(machine: &Machine, mode: Mode, AccessRequest { site, pointer, bytes, poisons }: AccessRequest) -> Self {
         let work_item = machine.item().local;
         let kind = if mode.writes() { AccessKind::WRITE } else { AccessKind::READ };
-        Self { site, work_item, mode, kind, pointer, bytes, poisons, is_pixel: false, tainted_by: None }
+        let discarded = Discarded::default();
+        Self { site, work_item, mode, kind, pointer, bytes, poisons, discarded, is_pixel: false, tainted_by: None }
     }
 
     pub fn read(machine: &Machine, site: u32, pointer: Pointer, bytes: u64) -> Self {
@@ -50,7 +53,10 @@ impl MemoryAccess {
         let AccessRequest { site, pointer, .. } = request;
         let code = machine.run.code;
         let tainted_by = reporter.symptoms.take_address_taint(machine, site, pointer.address);
-        Self { kind: code.access_kind(site), tainted_by, ..Self::new(machine, code.access_site(site).mode, request) }
+        let &AccessSite { mode, discarded, .. } = code.access_site(site);
+        // A read stores nothing, so its check has that operand to spare.
+        let discarded = if discarded.is_conditional && request.poisons { Discarded::ALL } else { discarded };
+        Self { kind: code.access_kind(site), discarded, tainted_by, ..Self::new(machine, mode, request) }
     }
 
     #[inline]
@@ -220,7 +226,8 @@ impl AccessChecks {
         let starts = (0..u64::from(lanes.count)).map(|index| index * lane);
         let valid = starts.clone().find(is_inside)?..starts.rev().find(is_inside)? + lane;
         let pointer = Pointer { address: block.pointer.address + valid.start, ..block.pointer };
-        let inside = MemoryAccess { pointer, bytes: valid.end - valid.start, poisons: false, ..block };
+        let bytes = valid.end - valid.start;
+        let inside = MemoryAccess { pointer, bytes, poisons: false, discarded: Discarded::default(), ..block };
         let changes_argument = !stays_in_allocation(machine.object(pointer.object), inside);
         if changes_argument || classify_access(machine, inside, 1, 0, None).is_some() {
             return None;

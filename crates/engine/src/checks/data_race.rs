@@ -1,12 +1,13 @@
 //! Feeds the race detector, and turns its conflicts into findings.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use clsan_diagnostic::Kind;
 use clsan_diagnostic::problem::kernel::OrderFlaw;
 use clsan_ir::memory_model::{MemoryScope, RELAXED, scope_of};
-use clsan_ir::{ExecutionScope, SyncOp};
-use clsan_passes::{SiteKind, SyncPoint};
+use clsan_ir::{ExecutionScope, Space, SyncOp};
+use clsan_passes::{Discarded, SiteKind, SyncPoint};
 use rustc_hash::FxHashMap;
 
 use super::access::MemoryAccess;
@@ -15,7 +16,7 @@ use super::reporter::{FindingId, Occurrence, Reporter, Subject};
 use super::stale_pixels::StalePixelCheck;
 use crate::api::WorkItem;
 use crate::exec::{Machine, Pointer, RunContext};
-use crate::explain::{Facts, Race, RacingAccess, Reliance};
+use crate::explain::{Facts, Race, RaceAdvice, RacingAccess, RacingPair, Reliance, Separation};
 use crate::races::causes::{Cause, Logged, Operation, SyncLog, Unordered, barrier_flaw};
 use crate::races::{AccessEvent, AccessKind, AtomicEvent, Conflict, Epoch, HappensBefore, History, MemorySpace, Rules};
 
@@ -27,6 +28,8 @@ pub struct RaceCheck {
     /// The last barrier of the group, and that of each sub-group alone.
     last_barrier: Option<PassedBarrier>,
     last_sub_group_barriers: Vec<Option<PassedBarrier>>,
+    /// By sync point: the last time that the whole group passed it with a scope that holds them all.
+    barrier_epochs: Vec<Epoch>,
     log: SyncLog,
     pixels: StalePixelCheck,
     symptom_sites: SymptomSites,
@@ -94,7 +97,15 @@ impl RaceCheck {
         let has_narrow_atomic = sites
             .iter()
             .any(|site| matches!(site.kind, SiteKind::Access(access) if access.scope() == Some(MemoryScope::SubGroup)));
+        let narrowest_atomic_outside = |space| {
+            let scopes = sites.iter().filter_map(|site| match site.kind {
+                SiteKind::Access(access) if access.space != space => access.scope(),
+                _ => None,
+            });
+            scopes.min().unwrap_or(MemoryScope::Device)
+        };
         let rules = Rules {
+            narrowest_atomics: [Space::Global, Space::Local].map(narrowest_atomic_outside),
             has_one_order: run.info.has_one_memory_order(),
             synchronizes: run.prepared.usage.synchronizes,
             has_local_memory: run.bindings.local_bytes > 0,
@@ -107,6 +118,7 @@ impl RaceCheck {
             pending_writes: Vec::new(),
             last_barrier: None,
             last_sub_group_barriers: Vec::new(),
+            barrier_epochs: vec![0; points.len()],
             log: SyncLog::default(),
             pixels: StalePixelCheck::default(),
             symptom_sites: SymptomSites { first, ..SymptomSites::default() },
@@ -129,6 +141,7 @@ impl RaceCheck {
         self.history.start_group(machine.group, machine.items());
         self.last_barrier = None;
         self.last_sub_group_barriers.clear();
+        self.barrier_epochs.fill(0);
         self.log.start_group();
         self.pixels.start_group();
     }
@@ -154,6 +167,9 @@ impl RaceCheck {
         let passed = Some(PassedBarrier { site, epoch: self.order().epoch(), flags, scope });
         if is_whole_group {
             self.last_barrier = passed;
+            if scope >= MemoryScope::WorkGroup {
+                self.barrier_epochs[id as usize - 1] = self.order().epoch();
+            }
         } else {
             let sub_group = self.order().layout().of(items.start as u32);
             let last = &mut self.last_sub_group_barriers;
@@ -212,6 +228,9 @@ impl RaceCheck {
         }
         let site = cause.map_or(access.site, |cause| self.symptom_sites.encode(access.site, cause));
         let event = AccessEvent { item: access.work_item, site, kind: access.kind, memory };
+        if access.discarded.lanes != 0 {
+            return self.check_partly_discarded(machine, reporter, access, event);
+        }
         self.history.access(event, access.addresses(), &mut self.conflicts);
         if !self.history.reliances.is_empty() {
             self.report_reliances(machine, reporter, event, access.pointer);
@@ -221,6 +240,64 @@ impl RaceCheck {
         } else if access.is_pixel {
             self.pixels.check(machine, reporter, access, cause);
         }
+    }
+
+    fn check_partly_discarded(
+        &mut self,
+        machine: &Machine,
+        reporter: &mut Reporter,
+        read: MemoryAccess,
+        event: AccessEvent,
+    ) {
+        let Discarded { mut lanes, lane_bytes, .. } = read.discarded;
+        let lane_bytes = if lane_bytes == 0 { read.bytes } else { lane_bytes.into() };
+        let Range { mut start, end } = read.addresses();
+        while start < end {
+            let (kind, count) = match lanes {
+                0 => (AccessKind::READ, u32::MAX),
+                _ if lanes & 1 == 0 => (AccessKind::READ, lanes.trailing_zeros()),
+                _ => (AccessKind::DISCARDED_READ, lanes.trailing_ones()),
+            };
+            let run = start..end.min(start.saturating_add(lane_bytes.saturating_mul(count.into())));
+            start = run.end;
+            lanes = lanes.unbounded_shr(count);
+            let event = AccessEvent { kind, ..event };
+            self.history.access(event, run, &mut self.conflicts);
+            if !self.history.reliances.is_empty() {
+                self.report_reliances(machine, reporter, event, read.pointer);
+            }
+            if !self.conflicts.is_empty() {
+                self.report_conflicts(machine, reporter, event, read.pointer);
+            }
+        }
+    }
+
+    fn separation(&self, machine: &Machine, race: &Race) -> Separation {
+        if race.first.item.group != race.second.item.group {
+            return Separation::Groups;
+        }
+        match self.barrier_between(machine, race) {
+            _ if race.first.kind.is_atomic() && race.second.kind.is_atomic() => Separation::NarrowScope,
+            Some((OrderFlaw::MissingFlag { .. }, site)) => Separation::BarrierWithoutFlag(site),
+            Some(_) => Separation::NarrowScope,
+            None => Separation::Nothing,
+        }
+    }
+
+    /// Adds a race's pair to those of its finding, with the barriers that have come between them each time.
+    fn note_pair(&self, machine: &Machine, race: &Race, summary: &mut Race) {
+        let pair = RacingPair { sites: [race.first.site, race.second.site], separation: race.separation };
+        let Separation::BarrierWithoutFlag(last) = race.separation else {
+            summary.pairs.entry(pair).or_default();
+            return;
+        };
+        let first_site = machine.run.code.site_of_sync_point(1);
+        let is_between = |&site: &u32| self.barrier_epochs[(site - first_site) as usize] > race.epoch;
+        let barriers = summary.pairs.entry(pair).or_insert_with(|| {
+            let all = first_site..first_site + self.barrier_epochs.len() as u32;
+            [last].into_iter().chain(all.filter(|&site| site != last)).collect()
+        });
+        barriers.retain(|site| *site == last || is_between(site));
     }
 
     fn report_reliances(&mut self, machine: &Machine, reporter: &mut Reporter, access: AccessEvent, pointer: Pointer) {
@@ -259,11 +336,12 @@ impl RaceCheck {
             second: second.item,
             memory,
             is_on_one_line: line_of(first) == line_of(second),
+            first_writes: first.kind.writes(),
             layout: self.history.order.layout(),
             rules: self.history.order.rules(),
         };
         match self.barrier_between(machine, &race) {
-            Some((OrderFlaw::MissingFlag { .. }, site)) => Race { barrier: Some(machine.run.code.loc(site)), ..race },
+            Some((OrderFlaw::MissingFlag { .. }, _)) => race,
             Some(cause) => Race { causes: vec![cause], ..race },
             None if first.kind.is_atomic() && second.kind.is_atomic() => race,
             None => Race { causes: self.log.causes(unordered), ..race },
@@ -292,13 +370,17 @@ impl RaceCheck {
                 first,
                 second,
                 epoch: conflict.epoch,
-                barrier: None,
+                separation: Separation::Nothing,
                 causes: Vec::new(),
                 with_read: !between_writes,
                 between_writes,
                 between_groups: conflict.group != machine.group,
                 same_value: false,
+                is_used: ![first.kind, second.kind].contains(&AccessKind::DISCARDED_READ),
+                pairs: BTreeMap::new(),
+                advice: RaceAdvice::default(),
             };
+            let race = Race { separation: self.separation(machine, &race), ..race };
             let may_be_harmless =
                 first.kind == AccessKind::WRITE || lockstep::follows_own_write(machine, conflict, &conflicts);
             if second.kind == AccessKind::WRITE && may_be_harmless {
@@ -331,7 +413,7 @@ impl RaceCheck {
         }
     }
 
-    /// All races with the write on one line make one finding.
+    /// All races with the write on one line make one finding, and the harmless ones among them another.
     fn report_race(&self, machine: &Machine, reporter: &mut Reporter, race: Race, follows_from: Option<FindingId>) {
         let run = &machine.run;
         let Race { first, second, object, .. } = race;
@@ -339,17 +421,22 @@ impl RaceCheck {
         let writes = [first, second].into_iter().filter(|access| access.kind.writes());
         let line = writes.map(|write| run.line(loc_of(write))).min().unwrap_or_default();
         let first_alias = run.arguments_aliasing(machine.object(object)).next();
-        let subject = Subject { line, object: first_alias.or(Some(object)), variable: None };
+        let subject =
+            Subject { line, object: first_alias.or(Some(object)), variable: None, is_harmless: !race.is_used };
         let occurrence =
             Occurrence { follows_from, ..Occurrence::new(Kind::DataRace, subject, loc_of(second), second.item) };
         let occurrence = occurrence.varying_by((first.kind, second.kind, first.item.group == second.item.group));
-        let id = reporter.add(machine, occurrence, || Facts::Race(self.with_causes(machine, race.clone())));
+        let id = reporter.add(machine, occurrence, || Facts::Race(self.with_causes(machine, race.clone()).into()));
         // A read that comes too early finds memory uninitialised.
-        if race.with_read && machine.object(object).region().is_none_or(|region| !region.allocation.is_all_written()) {
+        if race.with_read
+            && race.is_used
+            && machine.object(object).region().is_none_or(|region| !region.allocation.is_all_written())
+        {
             let address = machine.descriptor(object).base + race.offset;
             reporter.may_explain_uninit(id, address..address + 1);
         }
         let Facts::Race(example) = &mut reporter.summary_of(id).facts else { return };
+        self.note_pair(machine, &race, example);
         example.with_read |= race.with_read;
         example.between_writes |= race.between_writes;
         example.between_groups |= race.between_groups;

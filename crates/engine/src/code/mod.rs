@@ -7,7 +7,10 @@ use clsan_codegen::{CodegenError, Debugging, Import, MachineCode};
 use clsan_diagnostic::internal::InternalError;
 use clsan_ir::abi::Hook;
 use clsan_ir::{SiteId, SourceLocId, SyncOp};
+use clsan_passes::barrier_places::Gap;
 use clsan_passes::{AccessSite, Executable, PreparedKernel, Site, Tier, Variant};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use crate::api::Sink;
 use crate::debugger;
@@ -37,7 +40,12 @@ pub struct Code {
     pub yields: bool,
     /// Whether it runs sub-groups in lockstep.
     pub has_steps: bool,
+    /// Kept for the launches that repeat a race: by its sites, and by whether barriers may be crossed.
+    pub gaps: Mutex<FxHashMap<([u32; 2], bool), Gaps>>,
 }
+
+/// The ways from one access to another, and back.
+pub type Gaps = [Option<Gap>; 2];
 
 impl Code {
     pub fn new(
@@ -58,7 +66,17 @@ impl Code {
             let has = |sync| executable.sync_points.iter().any(|point| point.sync == sync);
             let [yields, has_steps] = [SyncOp::Yield, SyncOp::Step].map(has);
             let is_infallible = executable.is_infallible();
-            Ok(Self { monitor: hooks.monitor, is_infallible, yields, has_steps, variant, executable, machine_code })
+            let gaps = Mutex::default();
+            Ok(Self {
+                monitor: hooks.monitor,
+                is_infallible,
+                yields,
+                has_steps,
+                variant,
+                executable,
+                machine_code,
+                gaps,
+            })
         })?
     }
 

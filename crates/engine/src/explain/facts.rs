@@ -1,8 +1,9 @@
 //! The facts of a mistake, kept until the launch ends and they become a `Diagnostic`.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use clsan_diagnostic::problem::kernel::{KernelProblem, Offsets};
+use clsan_diagnostic::problem::kernel::{KernelProblem, Offsets, RaceRepair, Rounds};
 use clsan_diagnostic::{Extent, Kind};
 use clsan_ir::{SourceLocId, SubObjectId};
 use clsan_passes::{Decision, Mode};
@@ -54,8 +55,7 @@ pub struct Race {
     pub second: RacingAccess,
     /// That of the first.
     pub epoch: Epoch,
-    /// A barrier that came between them, and does not name their memory.
-    pub barrier: Option<SourceLocId>,
+    pub separation: Separation,
     pub causes: Vec<Cause>,
     /// Whether any of the races with this cause was between a read and a write, and between two writes.
     pub with_read: bool,
@@ -63,6 +63,39 @@ pub struct Race {
     /// Whether any was between two groups.
     pub between_groups: bool,
     pub same_value: bool,
+    /// False if one is a read whose value is never used.
+    pub is_used: bool,
+    /// Of all the races with this cause. Each pair has the sites of the barriers that always came between, the last first.
+    pub pairs: BTreeMap<RacingPair, Vec<u32>>,
+    pub advice: RaceAdvice,
+}
+
+/// What stands between two racing accesses.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Separation {
+    Nothing,
+    /// The site of the last barrier between them, which does not name their memory.
+    BarrierWithoutFlag(u32),
+    /// The scope of a barrier between them, or of the two as atomics, does not hold both work-items.
+    NarrowScope,
+    Groups,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RacingPair {
+    /// The earlier and the later.
+    pub sites: [u32; 2],
+    pub separation: Separation,
+}
+
+/// What is known of a race once all those of its launch are.
+#[derive(Clone, Default)]
+pub struct RaceAdvice {
+    pub repairs: Vec<RaceRepair<SourceLocId>>,
+    pub rounds: Option<Rounds<SourceLocId>>,
+    /// The accesses of the findings that are folded into this one, and the object of each that is an error.
+    pub other_locs: Vec<SourceLocId>,
+    pub other_races: Vec<usize>,
 }
 
 /// Two accesses that would race but for lockstep.
@@ -97,7 +130,7 @@ pub enum Facts {
     /// An access that its object does not allow.
     Access(BadAccess),
     /// Two unordered accesses, one of them a write.
-    Race(Race),
+    Race(Box<Race>),
     /// Two accesses that only lockstep orders.
     Reliance(Reliance),
     /// A read of a pixel after the write at site `write`, which went through another parameter if `written_as` has one.
@@ -146,6 +179,9 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The most locations that one finding shows beside its own.
+    pub const MAX_OTHER_LOCS: usize = 6;
+
     /// A finding for which no work-item is counted yet.
     pub fn new(kind: Kind, loc: SourceLocId, item: WorkItem, facts: Facts) -> Self {
         Self {

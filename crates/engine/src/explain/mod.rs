@@ -19,7 +19,10 @@ use clsan_diagnostic::{Detail, Diagnostic, Extent, Kind, Location, Problem, Site
 use clsan_ir::abi::FINISHED;
 use clsan_ir::{ExecutionScope, KernelInfo, SourceLocId, SyncOp};
 use clsan_passes::SyncPoint;
-pub use facts::{AccessFault, BadAccess, Facts, Finding, Race, RacingAccess, Reliance, UninitSource, UninitUse};
+pub use facts::{
+    AccessFault, BadAccess, Facts, Finding, Race, RaceAdvice, RacingAccess, RacingPair, Reliance, Separation,
+    UninitSource, UninitUse,
+};
 pub use values::bad_operands;
 
 use crate::api::{Launch, NdRange, WorkItem};
@@ -146,7 +149,7 @@ impl<'a> DiagnosticContext<'a> {
                 }
                 _ => finding.pixels.clone(),
             },
-            other_places: finding.other_locs.iter().map(|&loc| self.place(loc)).collect(),
+            other_places: self.other_locs(finding).into_iter().map(|loc| self.place(loc)).collect(),
             callers: self.run.prepared.locs.callers(finding.loc).take(MAX_CALLERS).map(|loc| self.place(loc)).collect(),
             is_esimd: self.run.info.is_esimd(),
             lanes: self.wrong_lanes(finding),

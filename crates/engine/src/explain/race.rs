@@ -1,12 +1,12 @@
 //! The facts of a data race.
 
 use clsan_diagnostic::Detail;
-use clsan_diagnostic::problem::kernel::{KernelProblem, Operation, RaceDetails};
-use clsan_ir::{ExecutionScope, Op, Space, SyncOp};
-use clsan_passes::{AccessSite, Mode, SiteKind};
+use clsan_diagnostic::problem::kernel::{KernelProblem, Operation, RaceDetails, RaceRepair};
+use clsan_ir::{ExecutionScope, Op, SourceLocId, Space, SyncOp};
+use clsan_passes::{AccessSite, Discarded, Mode, SiteKind};
 
 use super::access::operation;
-use super::{DiagnosticContext, Race, RacingAccess};
+use super::{DiagnosticContext, Facts, Finding, Race, RacingAccess, RacingPair, Separation};
 
 impl DiagnosticContext<'_> {
     pub(super) fn race(&self, race: &Race) -> KernelProblem {
@@ -23,15 +23,22 @@ impl DiagnosticContext<'_> {
             alias: alias.map(|alias| self.name(alias)),
             fenced_memory: race.memory as usize,
             items: accesses.map(|access| self.work_item_id(access.item)),
-            earlier_place: self.place(code.loc(first.site)),
+            places: accesses.map(|access| self.place(code.loc(access.site))),
             earlier_lane: self.lanes_at(code.loc(first.site)).filter(|lanes| lanes.count == 1).map(|lanes| lanes.first),
-            barrier: race.barrier.map(|loc| self.place(loc)),
+            barrier: self.barrier_to_show(race).map(|loc| self.place(loc)),
+            repairs: race.advice.repairs.iter().map(|repair| repair.map(|loc| self.place(loc))).collect(),
+            rounds: race.advice.rounds.map(|rounds| rounds.map(|loc| self.place(loc))),
+            other_races: race.advice.other_races.iter().map(|&object| self.name(object)).collect(),
             causes: race.causes.iter().map(|&(flaw, site)| (flaw, self.place(code.loc(site)))).collect(),
             narrowest_scope: accesses.into_iter().filter_map(|access| self.access_site(access)?.scope()).min(),
             same_value,
             same_line: self.run.line(code.loc(first.site)) == self.run.line(code.loc(second.site)),
             same_sub_group: sub_groups.of(first.item.local) == sub_groups.of(second.item.local),
             is_volatile: accesses.into_iter().filter_map(|access| self.access_site(access)).any(|site| site.volatile),
+            is_unused_lane: accesses.into_iter().filter_map(|access| self.access_site(access)).any(|site| {
+                let Discarded { lanes, lane_bytes, is_conditional } = site.discarded;
+                !race.is_used && lanes != 0 && lane_bytes != 0 && !is_conditional
+            }),
             with_read,
             between_writes,
             between_groups,
@@ -49,8 +56,44 @@ impl DiagnosticContext<'_> {
             name: self.name(object),
             operations: accesses.map(|access| self.racing_operation(access)),
             same_group: first.item.group == second.item.group,
+            is_used: race.is_used,
             details: Detail(details.into()),
         }
+    }
+
+    /// Of the barriers between the accesses that do not name their memory: one that the help changes, or else the last.
+    fn barrier_to_show(&self, race: &Race) -> Option<SourceLocId> {
+        let Separation::BarrierWithoutFlag(last) = race.separation else { return None };
+        let pair = RacingPair { sites: [race.first.site, race.second.site], separation: race.separation };
+        let mut between = race.pairs.get(&pair).into_iter().flatten().map(|&site| self.run.code.loc(site));
+        let is_changed = |&loc: &SourceLocId| {
+            let is_here = |barrier| self.run.line(barrier) == self.run.line(loc);
+            race.advice
+                .repairs
+                .iter()
+                .any(|it| matches!(*it, RaceRepair::WidenBarrier { barrier, .. } if is_here(barrier)))
+        };
+        Some(between.find(is_changed).unwrap_or(self.run.code.loc(last)))
+    }
+
+    /// The other lines where a mistake shows. For a race, those of the races that are folded into it come last.
+    pub(super) fn other_locs(&self, finding: &Finding) -> Vec<SourceLocId> {
+        let mut locs = finding.other_locs.clone();
+        let Facts::Race(race) = &finding.facts else { return locs };
+        let mut own = vec![finding.loc, self.run.code.loc(race.first.site)];
+        // The help's places are shown too.
+        for repair in &race.advice.repairs {
+            if let RaceRepair::AddBarrier { before, .. } = *repair {
+                own.push(before);
+            }
+        }
+        for &loc in &race.advice.other_locs {
+            let is_new = own.iter().chain(&locs).all(|&known| self.run.line(known) != self.run.line(loc));
+            if is_new && locs.len() < Finding::MAX_OTHER_LOCS {
+                locs.push(loc);
+            }
+        }
+        locs
     }
 
     /// `None` for an access that no load, store or atomic made, such as an asynchronous copy's.

@@ -1,5 +1,6 @@
 //! Runs a launch on a vendor's device, and replays on the CPU the groups in which a check failed.
 
+use clsan_diagnostic::{Diagnostic, Kind, Severity};
 use clsan_passes::Variant;
 use clsan_vendor::Device;
 
@@ -48,7 +49,10 @@ impl LaunchDriver<'_> {
         let dropped = sample.as_ref().map_or(0, |_| failures.dropped()).max(replay.outcome.dropped);
         failures.forget_explained(&replay, context.prepared);
         // What was harmless in the sample may not be so in other groups.
-        if sample.is_some() && failures.has_undecided(context.prepared) {
+        let is_harmless_race =
+            |found: &Diagnostic| found.kind == Kind::DataRace && found.severity() == Severity::Warning;
+        let has_harmless_race = replay.outcome.findings.iter().any(is_harmless_race);
+        if sample.is_some() && (has_harmless_race || failures.has_undecided(context.prepared)) {
             failures.restore_host_memory().map_err(device_failed)?;
             replay.outcome = self.run_on_cpu(Some(Attempted::Device))?;
         }

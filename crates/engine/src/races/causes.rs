@@ -123,6 +123,7 @@ pub struct Unordered {
     pub second: WorkItem,
     pub memory: MemorySpace,
     pub is_on_one_line: bool,
+    pub first_writes: bool,
     pub layout: SubGroups,
     pub rules: Rules,
 }
@@ -165,11 +166,12 @@ impl Unordered {
         let is_relaxed = |cause: &&Cause| matches!(cause.0, OrderFlaw::DoesNotRelease | OrderFlaw::DoesNotAcquire);
         let is_attempted = causes.iter().filter(is_relaxed).count() < 2;
         let is_signal = !writer.event.reads || !reader.event.writes || needed == MemoryScope::Device;
-        // The general advice for OpenCL 1.x names the missing fence.
-        let lacks_fence = writer.event.is_opencl1 && causes.iter().any(|cause| is_relaxed(&cause));
-        if lacks_fence
-            || !is_attempted && (!is_signal || self.is_on_one_line && writer.event.reads && reader.event.writes)
-        {
+        if writer.event.is_opencl1 && causes.iter().any(|cause| is_relaxed(&cause)) {
+            // Within a group, a barrier is the likelier repair.
+            let publishes = needed == MemoryScope::Device && self.first_writes && !self.is_on_one_line;
+            return publishes.then(|| vec![(OrderFlaw::NoFenceBefore, writer.atomic.site)]);
+        }
+        if !is_attempted && (!is_signal || self.is_on_one_line && writer.event.reads && reader.event.writes) {
             return None;
         }
         let ends_sequence = |it: &&Logged| {

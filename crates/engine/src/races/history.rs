@@ -88,6 +88,7 @@ impl History {
         let now = AccessTime { epoch: order.epoch(), item };
         let oldest = order.oldest_that_matters(memory);
         let rules = order.rules();
+        let narrowest_atomic = rules.narrowest_atomics[usize::from(memory != MemorySpace::Local)];
         let earlier_conflicts = conflicts.len();
         // A work-item may reset a counter with a plain write once it has acquired through it.
         let resets_counter = |order: &mut HappensBefore, earlier: AccessKind| {
@@ -130,7 +131,12 @@ impl History {
                 return true;
             }
             let is_replaced = if order.is_before(then, item, memory) {
-                kind.covers(earlier)
+                // A third atomic whose scope holds only the later one's work-item may still race with the earlier.
+                let stays =
+                    kind.is_atomic() && rules.synchronizes && order.scope_holding(then, item) > narrowest_atomic;
+                let [sub_group, own] = [then.item, item].map(|item| order.layout().of(item));
+                equivalent.count(stays && is_covered, same_group, sub_group, own);
+                kind.covers(earlier) && !stays
             } else if order.is_before_in_lockstep(then, item, memory) {
                 reliances.extend(may_race.then(|| conflict(order, *record)));
                 // One other work-item's read stays, to show that this one's own next write relies on lockstep.

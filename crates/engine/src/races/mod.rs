@@ -20,7 +20,6 @@
 //! - It sees one schedule. A release and an acquire order two accesses if they did in that schedule.
 //! - Only an atomic store ends a release sequence. A plain one races with the atomics, or is ordered with them.
 //! - Of two racing writes, only the later is checked against further reads.
-//! - Of two atomics that are ordered, only the later is checked against a third whose scope is too narrow.
 //! - After 2^25 epochs it starts afresh at the next group, and within a group it stops at 2^26. It then sets
 //!   [`History::has_overflowed`].
 //!
@@ -60,6 +59,8 @@ pub struct Rules {
     pub has_local_memory: bool,
     /// Whether a barrier or an atomic may tell a work-item's own sub-group from the rest of its group.
     pub has_sub_group_scope: bool,
+    /// The narrowest scope of its atomics on local memory, and on global memory.
+    pub narrowest_atomics: [MemoryScope; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -103,6 +104,8 @@ pub struct AccessKind(u8);
 impl AccessKind {
     pub const READ: Self = Self(0);
     pub const WRITE: Self = Self(1);
+    /// A plain read whose value is never used. It covers no other read, so no race that matters can hide behind it.
+    pub const DISCARDED_READ: Self = Self(14);
     /// A plain write that another work-item's has replaced. No access has these bits.
     const OVERWRITTEN: Self = Self(15);
 
@@ -127,7 +130,12 @@ impl AccessKind {
     /// Whether it is atomic, with this scope or a wider one.
     #[inline]
     pub fn is_atomic_in(self, scope: MemoryScope) -> bool {
-        self.0 >> 1 > scope as u8
+        self.atomicity() > scope as u8
+    }
+
+    #[inline]
+    fn atomicity(self) -> u8 {
+        if self == Self::DISCARDED_READ { 0 } else { self.0 >> 1 }
     }
 
     /// Whether the two race when nothing orders them. `scope` is the narrowest that holds their work-items.
@@ -137,6 +145,8 @@ impl AccessKind {
 
     /// Whether this conflicts with everything that `other` does.
     fn covers(self, other: Self) -> bool {
-        (self.writes() || !other.writes()) && self.0 >> 1 <= other.0 >> 1
+        (self.writes() || !other.writes())
+            && self.atomicity() <= other.atomicity()
+            && (self != Self::DISCARDED_READ || other == self)
     }
 }

@@ -13,6 +13,7 @@ mod memory_model;
 mod model;
 mod ordering;
 mod overflow;
+mod repairs;
 mod sharing;
 #[path = "../support/mod.rs"]
 mod support;

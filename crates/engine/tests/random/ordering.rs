@@ -128,14 +128,10 @@ fn races_match_the_memory_model_in_every_tier() {
     };
     let range = range([(GROUPS * ITEMS) as u64, 1], [ITEMS as u64, 1]);
     let mut counts = [0; 4];
-    let mut missed_flags = 0;
     for (number, (expected, text, kernel)) in cases(160, make).enumerate() {
         let baseline = run(&kernel, range, &arguments(), BASELINE).0;
         let has_race = |name| baseline.findings.iter().any(|it| it.0 == Kind::DataRace && it.1.contains(name));
         let found = Races { data: has_race("_data`"), flags: has_race("_flags`"), image: has_race("`image") };
-        // The detector's history may lose an atomic that a later one is ordered after.
-        missed_flags += usize::from(expected.flags && !found.flags);
-        let expected = Races { flags: expected.flags && found.flags, ..expected };
         assert_eq!(found, expected, "{:?}\n{text}", baseline.findings);
         let verdicts = [found == Races::default(), found.data, found.flags, found.image];
         counts.iter_mut().zip(verdicts).for_each(|(count, holds)| *count += usize::from(holds));
@@ -146,5 +142,5 @@ fn races_match_the_memory_model_in_every_tier() {
             }
         }
     }
-    assert!(counts.iter().all(|&count| count >= 5) && missed_flags * 20 <= counts[2], "{counts:?} {missed_flags}");
+    assert!(counts.iter().all(|&count| count >= 5), "{counts:?}");
 }

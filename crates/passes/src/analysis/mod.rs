@@ -2,6 +2,7 @@
 
 pub mod image_rereads;
 pub mod invalid_atomics;
+pub mod liveness;
 pub mod loops;
 pub mod overflow;
 pub mod polls;

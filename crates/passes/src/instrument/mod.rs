@@ -5,6 +5,7 @@
 mod accesses;
 mod arithmetic;
 pub mod device;
+mod discards;
 mod floats;
 pub(crate) mod iterations;
 mod loops;
@@ -21,6 +22,9 @@ use crate::{Code, PreparedKernel, Variant};
 pub fn for_cpu(kernel: &PreparedKernel, variant: &Variant) -> Code {
     let on_failure = variant.tier.on_failure();
     let mut code = kernel.code.clone();
+    if variant.races && on_failure == OnFailure::CallRuntime {
+        code.rewrite(|function, sites, _| discards::mark_reads(function, sites, kernel, variant));
+    }
     code.rewrite(|function, sites, _| loops::add_polls(function, sites));
     code.rewrite_body(|body, _| loops::add_yields(body, on_failure));
     crate::lockstep::add_steps(&mut code, kernel, &variant.stepped);

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Provenance, Tracer};
 use crate::emit::object_field;
-use crate::{AccessSite, Mode, SiteKind, Sites};
+use crate::{AccessSite, Discarded, Mode, SiteKind, Sites};
 
 impl Tracer<'_> {
     pub(super) fn check_accesses(&mut self, inst: &mut Inst) {
@@ -88,6 +88,7 @@ fn site(mode: Mode, flags: MemFlags) -> AccessSite {
         align_offset: flags.align_offset,
         bytes: None,
         is_statically_valid: false,
+        discarded: Discarded::default(),
     }
 }
 

@@ -29,7 +29,7 @@ pub fn run(kernel: &LinkedKernel, launch: Launch) -> Outcome {
     }
     let recorder = Recorder::new(kernel, &launch);
     let outcome = run(&Launch { addresses: &recorder, ..launch });
-    let is_error = |diagnostic: &Diagnostic| settings.strict || diagnostic.kind.severity() == Severity::Error;
+    let is_error = |diagnostic: &Diagnostic| settings.strict || diagnostic.severity() == Severity::Error;
     if outcome.findings.iter().any(is_error) && !clsan_ipc::all_suppressed(&outcome.findings) {
         let shown = path.to_string_lossy();
         let word = clsan_os::shell::quote(&shown);

@@ -29,8 +29,14 @@ use crate::{Detail, Extent, Kind, Location, Stack};
 pub enum KernelProblem {
     /// An access of `size` bytes that its object does not allow.
     Access { operation: Operation, size: u64, violation: Violation, object: Detail<MemoryObject> },
-    /// The operations are the earlier and the later one.
-    Race { name: ObjectName, operations: [Operation; 2], same_group: bool, details: Detail<Box<RaceDetails>> },
+    /// The operations are the earlier and the later one. Without `is_used`, one is a read whose value is never used.
+    Race {
+        name: ObjectName,
+        operations: [Operation; 2],
+        same_group: bool,
+        is_used: bool,
+        details: Detail<Box<RaceDetails>>,
+    },
     /// Two accesses, the earlier and the later, that would race if their sub-group did not run in lockstep.
     ReliesOnLockstep { name: ObjectName, operations: [Operation; 2], details: Detail<Box<RelianceDetails>> },
     /// A read of a pixel that the work-item or its group has written: through the argument `written_as`, or else
@@ -104,6 +110,11 @@ pub enum KernelProblem {
 }
 
 impl KernelProblem {
+    /// Whether it is a warning, though its kind is that of an error.
+    pub fn is_warning(&self) -> bool {
+        matches!(self, Self::Race { is_used: false, .. } | Self::ReliesOnLockstep { .. })
+    }
+
     /// The memory that the problem is about.
     pub fn object(&self) -> Option<&MemoryObject> {
         match self {

@@ -10,6 +10,7 @@ mod openmp;
 mod overrun;
 mod printf;
 mod race;
+mod race_repairs;
 mod values;
 mod writers;
 
@@ -72,7 +73,10 @@ impl Context<'_> {
         let unsupported = |what: &str| Text::new(format!("clsan cannot run {what}")).note(INCOMPLETE);
         match problem {
             Access { operation, size, violation, object } => self.access(*operation, *size, violation, object),
-            Race { name, operations, same_group, details } => self.race(name, *operations, *same_group, details),
+            Race { name, operations, same_group, is_used, details } => {
+                let text = self.race(name, *operations, *same_group, details);
+                if *is_used { text } else { race::harmless(text, details) }
+            }
             ReliesOnLockstep { name, operations, details } => self.reliance(name, *operations, details),
             StalePixel { name, written_as, is_own, write, .. } => {
                 race::stale_pixel(name, written_as.as_ref(), is_own.0, write)

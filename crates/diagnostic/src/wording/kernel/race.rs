@@ -1,12 +1,14 @@
 //! Data races, and the repair that fits each.
 
+use super::race_repairs::{self, MIXED};
 use super::{Context, Text, id, who_with_lane};
 use crate::problem::kernel::{
-    InvalidAtomic, MemoryScope, ObjectName, Operation, OrderFlaw, RaceDetails, SyncOperation,
+    InvalidAtomic, MemoryScope, ObjectName, Operation, OrderFlaw, RaceDetails, Rounds, SyncOperation,
 };
-use crate::wording::Dialect;
+use crate::wording::{Dialect, counted};
 use crate::{Location, Shape};
 
+const SPLIT: &str = "split the kernel into two launches";
 const MEMORIES: [&str; 3] = ["local memory", "global memory", "images"];
 
 impl Context<'_> {
@@ -22,25 +24,77 @@ impl Context<'_> {
             false => Some(format!("the two are in groups {a} and {b}, which may run in any order or at once")),
         };
         let other = who_with_lane(range, &race.items[0], race.earlier_lane);
+        let [earlier_round, later_round] = match race.rounds {
+            Some(Rounds::Next { access: 0, .. }) => [" in the next round", ""],
+            Some(Rounds::Next { .. }) => ["", " in the next round"],
+            Some(Rounds::Later { .. }) => ["", " in a later round"],
+            _ => ["", ""],
+        };
         let text = Text::new(format!("{both} of {name} by {between}, with nothing to order them"))
-            .label(format!("{later} of {part}"))
-            .related(format!("{earlier} of {part}, in {other}"), &race.earlier_place)
+            .label(format!("{later} of {part}{later_round}"))
+            .related(format!("{earlier} of {part}{earlier_round}, in {other}"), &race.places[0])
             .with(race.barrier.as_ref(), |text, place| text.related("this barrier does not fence that memory", place));
         let causes = race.causes.iter();
-        causes
+        let are_atomic = operations.map(Operation::is_atomic);
+        let text = causes
             .fold(text, |text, (flaw, place)| text.related(flaw_label(*flaw, race), place))
+            .with(race.rounds.as_ref(), |text, rounds| note_rounds(text, rounds, operations, race))
             .with(groups, Text::note)
+            .with(other_races(name, race), Text::note)
             .with(race.alias.as_ref(), |text, alias| text.note(format!("{alias} is the same memory as {name}")))
             .with(
                 race.same_value.then_some("both write the same value, which is reported only with --strict"),
                 Text::note,
-            )
-            .help(repair(race, operations.map(Operation::is_atomic), self.dialect))
+            );
+        if race.repairs.is_empty() {
+            text.help(repair(race, are_atomic, self.dialect))
+        } else {
+            race_repairs::advise(text, name, race, are_atomic.contains(&true), self.dialect)
+        }
     }
 }
 
+/// For a race with a read whose value is never used.
+pub fn harmless(text: Text, race: &RaceDetails) -> Text {
+    let mut text = text.note("the value that is read is never used, so this race cannot change a result");
+    if race.is_unused_lane {
+        return text.help("read only the components that are used, and not the whole vector");
+    }
+    text.help.iter_mut().for_each(|help| *help += "; or read the value only where it is used");
+    text
+}
+
+fn note_rounds(text: Text, rounds: &Rounds<Location>, operations: [Operation; 2], race: &RaceDetails) -> Text {
+    let the = |access: usize| match operations[access] {
+        operation if operations[0] == operations[1] => format!("one {operation}"),
+        operation => format!("the {operation}"),
+    };
+    match rounds {
+        Rounds::Next { of, access } => text.note_at(
+            format!("{} is in the next round of the loop", the(*access)),
+            of,
+            ", which one work-item may start while another is still in the last",
+        ),
+        Rounds::Later { of } => text.note_at(format!("{} is in a later round of the loop", the(1)), of, ""),
+        // Rounds play no part in a lost update.
+        Rounds::Any { .. } if race.between_writes && race.same_line => text,
+        Rounds::Any { of } => text.note_at("the two may be in different rounds of the loop", of, ""),
+    }
+}
+
+fn other_races(name: &ObjectName, race: &RaceDetails) -> Option<String> {
+    let count = race.other_races.len() as u64;
+    let mut names = vec![name.to_string()];
+    for other in race.other_races.iter().map(ObjectName::to_string) {
+        if !names.contains(&other) {
+            names.push(other);
+        }
+    }
+    let also = if names.len() > 1 { format!(", also on {}", names[1..].join(", ")) } else { String::new() };
+    (count > 0).then(|| format!("the same repair removes {}{also}", counted(count, "more race")))
+}
+
 fn repair(race: &RaceDetails, are_atomic: [bool; 2], dialect: &Dialect) -> String {
-    const MIXED: &str = "an atomic protects only against other atomics; make both atomic";
     let object = &race.object;
     let is_scalar_variable =
         object.is_variable() && object.layout().is_some_and(|layout| !matches!(layout.shape, Shape::Array { .. }));
@@ -50,8 +104,8 @@ fn repair(race: &RaceDetails, are_atomic: [bool; 2], dialect: &Dialect) -> Strin
             let covered = extent(race.narrowest_scope.unwrap_or(MemoryScope::WorkGroup));
             format!("the scope of these atomics covers only one {covered}; use {}", dialect.scopes[needed as usize])
         }
-        _ if race.barrier.is_some() => {
-            format!("a barrier orders only the memory that it names; {}", dialect.widen_barrier[race.fenced_memory])
+        _ if race.barrier.is_some() && !race.between_groups => {
+            format!("{}; {}", race_repairs::NAMED_MEMORY, dialect.widen_barrier[race.fenced_memory])
         }
         _ if !race.causes.is_empty() => repair_order(race, dialect),
         [true, _] | [_, true] if race.between_groups => format!("{MIXED}, or move one to another launch"),
@@ -86,6 +140,7 @@ fn noun(operation: SyncOperation) -> &'static str {
 fn flaw_label(flaw: OrderFlaw, race: &RaceDetails) -> String {
     match flaw {
         OrderFlaw::DoesNotRelease => "this atomic writes without releasing".into(),
+        OrderFlaw::NoFenceBefore => "no fence comes between the write and this atomic".into(),
         OrderFlaw::DoesNotAcquire => "this atomic reads without acquiring".into(),
         OrderFlaw::FailsWithoutAcquiring => "this exchange failed, and its order on failure does not acquire".into(),
         OrderFlaw::NarrowScope { operation, scope, .. } => {
@@ -112,6 +167,7 @@ fn repair_order(race: &RaceDetails, dialect: &Dialect) -> String {
                 format!("give the atomic {acquire_release}")
             }
             OrderFlaw::DoesNotRelease => format!("give the atomic write {release}"),
+            OrderFlaw::NoFenceBefore => fence_before_atomic(dialect),
             OrderFlaw::DoesNotAcquire => format!("give the atomic read {acquire}"),
             OrderFlaw::FailsWithoutAcquiring => format!("give the exchange {acquire} as its order on failure"),
             OrderFlaw::NarrowScope { operation, needed, .. } => {
@@ -178,41 +234,36 @@ pub fn stale_pixel(name: &ObjectName, written_as: Option<&ObjectName>, is_own: b
 
 fn repair_within_group(race: &RaceDetails, dialect: &Dialect) -> String {
     let barrier = dialect.barrier[race.fenced_memory];
-    let between = format!("put {barrier} between the two, where all work-items of the group reach it");
+    let why = race_repairs::misconception(race, dialect);
     if race.same_sub_group && race.is_volatile {
-        format!(
-            "this assumes that neighbouring work-items run in lockstep, which `volatile` does not make them; \
-             put {} between the steps",
-            dialect.barrier_between_steps[race.fenced_memory]
-        )
-    } else if !race.same_sub_group && race.has_sub_group_barrier {
-        format!("the two are in different sub-groups, which {} does not order; {between}", dialect.sub_group_barrier)
-    } else if race.has_fence && !race.has_group_barrier {
-        format!("a fence does not wait for other work-items; {between}")
-    } else if race.same_line {
-        format!(
-            "put {barrier} between the steps, outside any `if`; where one step reads what it also writes, \
-             read into a variable and call another barrier before writing"
-        )
+        format!("{why}put {} between the steps", dialect.barrier_between_steps[race.fenced_memory])
+    } else if race.same_line && why.is_empty() {
+        format!("put {barrier} between the steps, outside any `if`{}", race_repairs::WITHIN_STEP)
     } else {
-        between
+        format!("{why}put {barrier} between the two, where all work-items of the group reach it")
     }
 }
 
+fn fence_before_atomic(dialect: &Dialect) -> String {
+    format!(
+        "an atomic flag or counter orders other memory only after a fence; call {} between the write and the atomic, \
+         or {SPLIT}",
+        dialect.global_fence
+    )
+}
+
 fn repair_between_groups(race: &RaceDetails, dialect: &Dialect) -> String {
-    const SPLIT: &str = "split the kernel into two launches";
     match race.global_atomic_is_opencl1 {
-        Some(true) => format!(
-            "an atomic flag or counter orders other memory only after a fence; call {} between the write and the \
-             atomic, or {SPLIT}",
-            dialect.global_fence
-        ),
+        Some(true) => fence_before_atomic(dialect),
         Some(false) => format!(
             "an atomic flag or counter orders other memory only if the writer releases and the reader acquires, \
              both at device scope; otherwise {SPLIT}"
         ),
         None if race.is_volatile => {
             format!("`volatile` neither makes an access atomic nor orders it; use atomics, or {SPLIT}")
+        }
+        None if !race.with_read => {
+            format!("a barrier cannot order two groups; let only one write each place, or {SPLIT}")
         }
         None if race.has_group_barrier => format!("a barrier cannot order two groups; {SPLIT} there"),
         None => format!("write the results to a second buffer, or {SPLIT}"),

@@ -12,29 +12,35 @@ impl Reporter {
     fn linked_diagnostics(&self, machine: &Machine) -> Vec<Diagnostic> {
         let context = DiagnosticContext::of(machine);
         let mut diagnostics: Vec<Diagnostic> = Vec::with_capacity(self.entries.len());
-        let unlinked = |id: FindingId| context.diagnostic(&self.entries[id.0 as usize].finding);
-        for entry in &self.entries {
-            let mut diagnostic = context.diagnostic(&entry.finding);
+        let unlinked: Vec<_> = self.entries.iter().map(|entry| context.diagnostic(&entry.finding)).collect();
+        for id in (0..self.entries.len() as u32).map(FindingId) {
+            let entry = &self.entries[id.0 as usize];
+            let mut diagnostic = self.with_originals(id, &unlinked);
             if let Some(cause) = entry.first.follows_from {
                 diagnostic.add_cause(diagnostics[cause.0 as usize].clone());
             }
             for cause in self.misread.owners_of_all(&entry.uninit_words) {
-                let repeat_of = self.entries[cause.0 as usize].repeat_of.map(|first| unlinked(first).into());
-                diagnostic.add_cause(Diagnostic { repeat_of, ..unlinked(cause) });
+                diagnostic.add_cause(self.with_originals(cause, &unlinked));
             }
             if let Facts::Uninit(UninitSource::Memory { object, .. }, _) = entry.finding.facts
                 && let Some(cause) = machine.object(object).region().and_then(|region| region.allocation.uninit_cause())
             {
                 diagnostic.add_cause(cause);
             }
-            let first = entry.repeat_of.map(|first| &diagnostics[first.0 as usize]);
-            diagnostic.repeat_of = first.map(|first| Diagnostic { follows_from: Vec::new(), ..first.clone() }.into());
             diagnostics.push(diagnostic);
         }
         diagnostics
     }
 
-    /// Drops the repeats that no suppression could tell from an earlier entry, and puts causes before symptoms.
+    /// An entry's diagnostic, linked to the finding that it repeats, and that to its leader.
+    fn with_originals(&self, id: FindingId, unlinked: &[Diagnostic]) -> Diagnostic {
+        let entry = &self.entries[id.0 as usize];
+        let repeat_of = entry.repeat_of.or(entry.leader).map(|first| self.with_originals(first, unlinked).into());
+        Diagnostic { repeat_of, ..unlinked[id.0 as usize].clone() }
+    }
+
+    /// Drops the repeats that no suppression could tell from an earlier entry, and puts each finding before those that
+    /// may be folded into it.
     fn in_order(&self, machine: &Machine, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let mut seen = FxHashSet::default();
         let is_distinct = |(entry, diagnostic): &(&Entry, Diagnostic)| {
@@ -44,15 +50,18 @@ impl Reporter {
             seen.insert((mistake, loc.file, loc.line, loc.function.clone(), diagnostic.problem.clone()))
                 || entry.finding.stops_launch
         };
-        let mut diagnostics: Vec<_> =
-            self.entries.iter().zip(diagnostics).filter(is_distinct).map(|pair| pair.1).collect();
-        diagnostics.sort_by_key(|diagnostic| !diagnostic.follows_from.is_empty());
-        diagnostics
+        let mut distinct: Vec<_> = self.entries.iter().zip(diagnostics).filter(is_distinct).collect();
+        distinct.sort_by_key(|&(entry, ref diagnostic)| {
+            let summary = entry.repeat_of.map_or(entry, |first| &self.entries[first.0 as usize]);
+            (!diagnostic.follows_from.is_empty(), entry.first.subject.is_harmless, summary.leader.is_some())
+        });
+        distinct.into_iter().map(|pair| pair.1).collect()
     }
 
     /// The diagnostics of a launch that has ended. Memory that a mistake left uninitialised keeps a copy, as the cause
     /// of findings in later launches.
-    pub fn finish(&self, machine: &Machine) -> Vec<Diagnostic> {
+    pub fn finish(&mut self, machine: &Machine) -> Vec<Diagnostic> {
+        self.group_races(&machine.run);
         let diagnostics = self.linked_diagnostics(machine);
         for (entry, diagnostic) in self.entries.iter().zip(&diagnostics) {
             if let Some(region) = entry.leaves_uninit.and_then(|object| machine.object(object).region()) {
@@ -69,6 +78,7 @@ impl Reporter {
 
     pub fn checkpoint(&mut self, machine: &Machine) {
         self.checkpointed = self.entries.len();
+        self.group_races(&machine.run);
         machine.run.launch.sink.checkpoint(self.in_order(machine, self.linked_diagnostics(machine)));
     }
 }

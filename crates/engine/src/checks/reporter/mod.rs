@@ -4,6 +4,7 @@
 //! variant among them also makes a *repeat* of that finding, in case a suppression matches only the first.
 
 mod diagnostics;
+mod repairs;
 mod symptoms;
 mod words;
 
@@ -25,9 +26,6 @@ use crate::exec::{Aborted, Machine, RunContext};
 use crate::explain::{DiagnosticContext, Facts, Finding};
 use crate::races::ASYNC_COPY_ITEM;
 
-/// The most locations that one finding shows beside its own.
-const MAX_OTHER_LOCS: usize = 6;
-
 /// A finding's position among those of its launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FindingId(u32);
@@ -39,6 +37,8 @@ pub struct Subject {
     pub line: (u32, u32),
     pub object: Option<usize>,
     pub variable: Option<u32>,
+    /// It cannot change a result, unlike others of its kind.
+    pub is_harmless: bool,
 }
 
 /// One work-item's mistake.
@@ -76,6 +76,8 @@ pub struct Entry {
     pub uninit_words: WordSet,
     first: Occurrence,
     repeat_of: Option<FindingId>,
+    /// For a race: another whose repair removes this one too.
+    leader: Option<FindingId>,
     /// The work-items of the latest group that were counted.
     counted: FixedBitSet,
 }
@@ -161,6 +163,7 @@ impl Reporter {
                 uninit_words: WordSet::default(),
                 first: occurrence,
                 repeat_of: (id != summary).then_some(summary),
+                leader: None,
                 counted: FixedBitSet::new(),
             });
         }
@@ -202,7 +205,7 @@ impl Reporter {
     pub fn also_at(&mut self, run: &RunContext, id: FindingId, loc: SourceLocId) {
         let finding = self.summary_of(id);
         let is_new = finding.other_locs.iter().chain([&finding.loc]).all(|&known| run.line(known) != run.line(loc));
-        if is_new && finding.other_locs.len() < MAX_OTHER_LOCS {
+        if is_new && finding.other_locs.len() < Finding::MAX_OTHER_LOCS {
             finding.other_locs.push(loc);
         }
     }

@@ -35,7 +35,9 @@ impl Tracker<'_> {
         let poisoned = if matches!(inst.op, Op::MemMove(_)) { self.b.bool(true) } else { self.first_of(&stored).0 };
         let mut targets = Vec::new();
         for mut held in std::mem::take(&mut self.checks) {
-            held.args[6] = poisoned;
+            if !matches!(held.op, Op::CheckAccess(site) if self.sites.access(site).discarded.is_conditional) {
+                held.args[6] = poisoned;
+            }
             targets.extend(AccessCheck::of(&held).map(|check| CheckedAccess { check, shadow: held.results[1] }));
             self.b.push(held);
         }
