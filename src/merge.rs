@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use clsan_diagnostic::{Finding, Report, Summary};
+use clsan_diagnostic::{Finding, KernelStatistics, Report, Summary};
 use clsan_os::path::{file_name, is_absolute};
 
 use crate::cli::Options;
@@ -33,6 +33,7 @@ pub fn merge(options: &Options, files: &[PathBuf]) -> Result<i32, Error> {
         add_summary(&mut merged, &summary);
         summaries.push(summary);
     }
+    merged.summary.kernels = KernelStatistics::merge(summaries.iter().flat_map(|summary| summary.kernels.clone()));
     let unused = unused_by_all(&summaries, options);
     outputs.finish(&merged.finish_with_unused(unused), 0)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::ArgMatches;
 use clsan_ipc::Settings;
-use clsan_ipc::settings::variable;
+use clsan_ipc::settings::{parse_switch, variable};
 
 use super::table::{self, OptionSpec, ValueKind};
 use super::values::Values;
@@ -22,6 +22,7 @@ pub struct Options {
     pub capture: Option<OutputName>,
     pub suppressions: Suppressions,
     pub max_findings: usize,
+    pub prints_statistics: bool,
     /// Notices about the options, such as variables that have no effect.
     pub notices: Vec<String>,
 }
@@ -59,6 +60,7 @@ impl Options {
         let colour = |text: &str| COLOURS.iter().find(|(name, _)| *name == text).map(|(_, choice)| *choice);
         let format = |text: &str| FORMATS.iter().find(|(name, _)| *name == text).map(|(_, format)| *format);
         let max_findings = values.parse("max-findings", "a whole number", |text| text.parse().ok())?;
+        let prints_statistics = values.parse("stats", "1 or 0", parse_switch)?;
         let error_status = values.parse("error-exitcode", "a number from 0 to 255", |text| text.parse().ok())?;
         let settings =
             Settings::read(|name| values.text(name)).map_err(|bad| values.invalid(bad.option, bad.reason))?;
@@ -91,6 +93,7 @@ impl Options {
             capture: values.output(FileKind::Capture.option()),
             suppressions: Suppressions::read(&values.paths("suppressions"))?,
             max_findings: max_findings.unwrap_or(usize::MAX),
+            prints_statistics: prints_statistics.unwrap_or(false),
             notices,
         })
     }

@@ -29,7 +29,8 @@ pub const fn opt(name: &'static str, kind: ValueKind, help: &'static str) -> Opt
 }
 
 pub const CONFIG: OptionSpec = opt("config", File, "Read options from this file [default: the nearest clsan.toml]");
-pub const STRICT: OptionSpec = opt("strict", Switch, "Count warnings as errors, and report racing writes of one value");
+pub const STRICT: OptionSpec =
+    opt("strict", Switch, "Count warnings as errors, and report what breaks a rule that devices tend to forgive");
 
 pub const IMITATE: &str = "imitate";
 
@@ -51,7 +52,7 @@ pub const CHECKING: [OptionSpec; 11] = [
     opt("build-options", Text, "Add these options to every build of OpenCL C"),
 ];
 
-pub const REPORTING: [OptionSpec; 10] = [
+pub const REPORTING: [OptionSpec; 11] = [
     opt("json", File, "Also write the report as JSON; in any report's name, %p is the process id and %h the host"),
     opt("sarif", File, "Also write the report as SARIF 2.1.0"),
     opt("html", File, "Also write the report as one HTML page"),
@@ -59,6 +60,7 @@ pub const REPORTING: [OptionSpec; 10] = [
     opt("suppressions", Files, "Leave out the findings that this file lists; may be repeated"),
     opt("generate-suppressions", File, "Write an entry for each finding, for use with --suppressions"),
     opt("max-findings", Value("N"), "Print no more than N findings; the summary and the files still hold all"),
+    opt("stats", Switch, "Print the launches, work-items, time and findings of each kernel, and why it ran slowly"),
     opt("error-exitcode", Value("N"), "Exit status after an error finding; 0 keeps the program's own [default: 1]"),
     opt("format", Value("NAME"), "How findings are printed: auto, text, or msbuild for Visual Studio [default: auto]"),
     opt("color", Value("WHEN"), "Colour the report: auto, always or never"),

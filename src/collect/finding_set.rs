@@ -253,6 +253,9 @@ impl<'a> FindingSet<'a> {
             self.printer
                 .remark(&format!("--max-findings left {} unprinted", counted(unprinted, "finding", "findings")));
         }
+        if self.options.prints_statistics {
+            self.printer.kernels(&report);
+        }
         self.printer.summary(&report, self.counts_grew && unprinted == 0);
         report
     }

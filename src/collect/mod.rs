@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::process::ExitStatus;
 use std::rc::Rc;
 
-use clsan_diagnostic::{Diagnostic, Finding, Kind, Report, Severity, Stack};
+use clsan_diagnostic::{Diagnostic, Finding, KernelStatistics, Kind, Report, Severity, Stack};
 #[cfg(driver)]
 use clsan_ipc::Counters;
 use clsan_ipc::{Answer, Crash, KernelLayouts, Message, Settings};
@@ -24,6 +24,10 @@ use crate::output::{Printer, for_debugger};
 use crate::policy::{self, Candidate, GroupKey, LikelyCause};
 use crate::symbolize::{Module, frame_filter};
 
+#[cfg(driver)]
+const NOTHING_LAUNCHED: &str = "the program looked at the device and launched nothing; if it takes only some vendors' \
+    devices, choose one with `--imitate nvidia`, `amd`, `intel`, `apple`, `adreno` or `mali`";
+
 pub struct Collector<'a> {
     pub findings: FindingSet<'a>,
     /// Why the file to replay was refused.
@@ -33,6 +37,8 @@ pub struct Collector<'a> {
     layouts: LayoutCheck,
     /// Shared counters, each with the finding that it counts.
     slots: Vec<(usize, usize)>,
+    /// Shared counters, each with the name of the kernel whose launches they count.
+    kernel_slots: Vec<(usize, String)>,
     /// By process: the findings of a launch that has not ended.
     unfinished: BTreeMap<u32, Vec<Diagnostic>>,
     /// The last crash that the program's own handler may yet survive.
@@ -56,6 +62,7 @@ impl<'a> Collector<'a> {
             resolver: Resolver::new(),
             layouts: LayoutCheck::default(),
             slots: Vec::new(),
+            kernel_slots: Vec::new(),
             unfinished: BTreeMap::new(),
             handled_crash: None,
             fatal_signals: Vec::new(),
@@ -79,6 +86,8 @@ impl<'a> Collector<'a> {
                 let index = self.add(*diagnostic);
                 self.slots.extend(index.map(|index| (slot, index)));
             }
+            Message::CountedKernel { name, slot } => self.kernel_slots.push((slot, name)),
+            Message::Kernel(addition) => self.findings.summary.kernels.push(addition),
             Message::Unfinished { process, diagnostics } => drop(self.unfinished.insert(process, diagnostics)),
             Message::Layouts(kernel) if self.settings.checks.reports(Kind::LayoutMismatch) => {
                 let modules: Vec<_> = kernel.modules.iter().filter_map(|path| self.users_module(path)).collect();
@@ -229,6 +238,12 @@ impl<'a> Collector<'a> {
         }
         for (slot, index) in self.slots {
             self.findings.count(index, counters.get(slot));
+        }
+        let counted = self.kernel_slots.into_iter().map(|(slot, name)| counters.kernel(name, slot));
+        let summary = &mut self.findings.summary;
+        summary.kernels = KernelStatistics::merge(counted.chain(std::mem::take(&mut summary.kernels)));
+        if summary.kernels.is_empty() && summary.errors == 0 && counters.was_device_examined() {
+            self.findings.notice(NOTHING_LAUNCHED.into());
         }
         self.findings.summary.launches = counters.launches();
         self.findings.summary.dropped = Some(counters.dropped_accesses()).filter(|count| *count > 0);

@@ -4,6 +4,7 @@ pub mod explain;
 mod file;
 mod file_kind;
 mod html;
+mod kernel_table;
 mod name_pattern;
 mod sarif;
 mod suppressions;

@@ -79,7 +79,8 @@ fn only_what_a_library_itself_created_is_its_own() {
     use clsan_diagnostic::problem::host::{AllocationKind, Leaked, ObjectError};
     let is_hidden = |modules: &[&str]| {
         let frames = modules.iter().map(|&module| clsan_diagnostic::Frame { module: module.into(), offset: 0 });
-        let leak = ObjectError::Leak { leaked: Leaked::Block(AllocationKind::CoarseSvm), bytes: Default::default() };
+        let leaked = Leaked::Block(AllocationKind::CoarseSvm);
+        let leak = ObjectError::Leak { leaked, bytes: Default::default(), piles_up: false };
         let site = Site::Host(Stack(frames.collect()));
         is_intended(&Diagnostic::at(site, Problem::Host(leak.into())), &mut Modules::default())
     };

@@ -22,6 +22,7 @@ mod recipes;
 mod replay;
 mod reports;
 mod signals;
+mod statistics;
 #[path = "../support/mod.rs"]
 mod support;
 mod suppressions;

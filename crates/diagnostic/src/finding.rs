@@ -110,6 +110,9 @@ pub struct Summary {
     pub warnings: usize,
     pub suppressed: usize,
     pub launches: u64,
+    /// The kernels that ran, by name.
+    #[serde(default)]
+    pub kernels: Vec<crate::KernelStatistics>,
     /// Accesses outside their allocation, which were dropped or gave zero.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dropped: Option<u64>,

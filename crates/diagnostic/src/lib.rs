@@ -11,6 +11,7 @@ mod kind;
 pub mod layout;
 pub mod problem;
 mod site;
+mod statistics;
 pub mod wording;
 
 pub use diagnostic::{Diagnostic, Interface, MergeKey};
@@ -19,3 +20,4 @@ pub use kind::{Checks, Group, Kind, Severity, UnknownName};
 pub use layout::{Field, Layout, NumberType, Shape};
 pub use problem::{Detail, Problem};
 pub use site::{Frame, Location, Site, Stack};
+pub use statistics::{KernelStatistics, Slowdown};

@@ -29,7 +29,7 @@ impl NdRange {
         self.group_counts().into_iter().fold(1, u64::saturating_mul)
     }
 
-    pub(crate) fn items(&self) -> u64 {
+    pub fn items(&self) -> u64 {
         self.global.into_iter().fold(1, u64::saturating_mul)
     }
 
@@ -203,6 +203,8 @@ pub struct Outcome {
     pub was_speculative: bool,
     /// Two accesses would have raced but for lockstep.
     pub relies_on_lockstep: bool,
+    /// Why it did not run in speculative code, if its length is not the reason.
+    pub slowdown: Option<clsan_diagnostic::Slowdown>,
     /// Why it ran on the CPU though a device was asked for.
     pub refusal: Option<String>,
     /// For each argument, what the launch did to its allocation, if that was recorded.

@@ -18,7 +18,7 @@ use crate::shared::Shared;
 
 static HAS_UNDELIVERED_ERROR: AtomicBool = AtomicBool::new(false);
 
-fn launcher() -> Option<&'static Shared> {
+pub(super) fn launcher() -> Option<&'static Shared> {
     static LAUNCHER: OnceLock<Option<&Shared>> = OnceLock::new();
     *LAUNCHER.get_or_init(|| Shared::find().inspect(|launcher| launcher.counters().add(counters::PROCESSES, 1)))
 }
@@ -83,6 +83,15 @@ pub fn count_injection() {
     count(counters::INJECTIONS, 1);
 }
 
+/// Notes that the program has asked for a device's properties.
+pub fn note_inquiry() {
+    static WAS_COUNTED: AtomicBool = AtomicBool::new(false);
+    if !WAS_COUNTED.load(Relaxed) {
+        WAS_COUNTED.store(true, Relaxed);
+        count(counters::INQUIRIES, 1);
+    }
+}
+
 /// Counts a launch that `--kernels` left out.
 pub fn count_skipped_launch() {
     count(counters::SKIPPED, 1);
@@ -112,7 +121,7 @@ pub fn report(diagnostic: Diagnostic) -> RepeatCounter {
         send(&Message::Finding(diagnostic));
         return RepeatCounter(Repeats::NoLauncher);
     };
-    let Some((slot, counter)) = launcher.counters().claim() else {
+    let Some((slot, [counter])) = launcher.counters().claim(1) else {
         send_finding(Message::Finding(diagnostic.clone()));
         return RepeatCounter(Repeats::Resent(diagnostic));
     };

@@ -3,9 +3,11 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
-pub(super) const SLOTS: usize = 1 << 14;
+use clsan_diagnostic::KernelStatistics;
 
-// What the first slots hold. The rest count the repeats of one finding each.
+pub(super) const SLOTS: usize = 1 << 16;
+
+// What the first slots hold. The rest count the repeats of a finding, or the launches of a kernel.
 pub(super) const LAUNCHES: usize = 0;
 /// How many of the rest are taken.
 const CLAIMED: usize = 1;
@@ -24,7 +26,15 @@ const NAME: std::ops::Range<usize> = 8..16;
 pub(super) const PROCESSES: usize = NAME.end;
 /// Descendants of the program into which the driver was injected.
 pub(super) const INJECTIONS: usize = PROCESSES + 1;
-const FIRST_FREE: usize = INJECTIONS + 1;
+/// Processes that have asked for a device's properties.
+pub(super) const INQUIRIES: usize = INJECTIONS + 1;
+const FIRST_FREE: usize = INQUIRIES + 1;
+
+// What a kernel's slots hold.
+pub(super) const KERNEL_LAUNCHES: usize = 0;
+pub(super) const KERNEL_WORK_ITEMS: usize = 1;
+pub(super) const KERNEL_NANOSECONDS: usize = 2;
+pub(super) const KERNEL_SLOTS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
@@ -61,6 +71,24 @@ impl Counters {
     /// How many descendants of the program were meant to load the driver, and have not.
     pub fn failed_injections(self) -> u64 {
         self.get(INJECTIONS).saturating_sub(self.processes().saturating_sub(1))
+    }
+
+    /// Whether any process has asked for a device's properties.
+    pub fn was_device_examined(self) -> bool {
+        self.get(INQUIRIES) > 0
+    }
+
+    /// The counts of the kernel that [`crate::Message::CountedKernel`] announced.
+    pub fn kernel(self, name: String, slot: usize) -> KernelStatistics {
+        let [launches, work_items, nanoseconds] =
+            [KERNEL_LAUNCHES, KERNEL_WORK_ITEMS, KERNEL_NANOSECONDS].map(|offset| self.get(slot + offset));
+        KernelStatistics {
+            name,
+            launches,
+            work_items,
+            seconds: nanoseconds as f64 / 1e9,
+            ..KernelStatistics::default()
+        }
     }
 
     pub fn skipped_launches(self) -> u64 {
@@ -101,9 +129,9 @@ impl Counters {
         self.0[SHOWN].load(SeqCst) == id
     }
 
-    /// A counter that nobody else uses, while any are left.
-    pub(super) fn claim(self) -> Option<(usize, &'static AtomicU64)> {
-        let slot = FIRST_FREE + self.0[CLAIMED].fetch_add(1, Relaxed) as usize;
-        Some((slot, self.0.get(slot)?))
+    /// Counters that nobody else uses, while any are left, with the slot of the first.
+    pub(super) fn claim(self, count: usize) -> Option<(usize, &'static [AtomicU64])> {
+        let slot = FIRST_FREE + self.0[CLAIMED].fetch_add(count as u64, Relaxed) as usize;
+        Some((slot, self.0.get(slot..slot + count)?))
     }
 }

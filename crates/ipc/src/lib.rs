@@ -13,6 +13,8 @@ mod counters;
 #[cfg(driver)]
 mod debugger;
 #[cfg(driver)]
+mod kernel_counter;
+#[cfg(driver)]
 mod mailbox;
 mod message;
 pub mod pattern;
@@ -32,6 +34,8 @@ pub use client::*;
 pub use counters::{Activity, Counters};
 #[cfg(driver)]
 pub use debugger::{should_stop_for, wait_for_debugger};
+#[cfg(driver)]
+pub use kernel_counter::KernelCounter;
 pub use message::{Answer, Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, TypedPart, Variable};
 #[cfg(driver)]
 pub use receiver::{Handler, Receiver};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clsan_diagnostic::problem::host::CrashClue;
-use clsan_diagnostic::{Diagnostic, Frame, Layout, Location, NumberType, Stack};
+use clsan_diagnostic::{Diagnostic, Frame, KernelStatistics, Layout, Location, NumberType, Stack};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,13 @@ pub enum Message {
         process: u32,
         diagnostics: Vec<Diagnostic>,
     },
+    /// A kernel whose launches are added up in the shared counters from `slot` on.
+    CountedKernel {
+        name: String,
+        slot: usize,
+    },
+    /// What is to be added to a kernel's statistics, beside its shared counters.
+    Kernel(KernelStatistics),
     /// Sent before a kernel's first launch.
     Layouts(KernelLayouts),
     /// The process is about to die of a signal.

@@ -233,12 +233,16 @@ impl Settings {
     }
 }
 
-fn switch(text: &str) -> Result<bool, ValueError> {
+pub fn parse_switch(text: &str) -> Option<bool> {
     match text.to_lowercase().as_str() {
-        "1" | "true" | "yes" | "on" => Ok(true),
-        "0" | "false" | "no" | "off" => Ok(false),
-        _ => Err(ValueError::Switch),
+        "1" | "true" | "yes" | "on" => Some(true),
+        "0" | "false" | "no" | "off" => Some(false),
+        _ => None,
     }
+}
+
+fn switch(text: &str) -> Result<bool, ValueError> {
+    parse_switch(text).ok_or(ValueError::Switch)
 }
 
 fn count(text: &str, max: u64) -> Result<u64, ValueError> {

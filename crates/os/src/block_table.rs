@@ -151,7 +151,11 @@ pub fn containing(address: usize) -> Option<Entry> {
     let mut freed: Option<Entry> = None;
     for level in LEVELS {
         let last = address >> level;
-        for entry in (last.saturating_sub(32)..=last).rev().filter_map(|granule| entry(level, granule)) {
+        let first = last.saturating_sub(32);
+        if entry(level, first).is_none() && entry(level, last).is_none() {
+            continue;
+        }
+        for entry in (first..=last).rev().filter_map(|granule| entry(level, granule)) {
             let block = entry.block();
             if block.start == 0 || !(block.start..block.start + block.size.max(1)).contains(&address) {
                 continue;

@@ -13,7 +13,7 @@ use std::sync::{Arc, Weak};
 use clsan_diagnostic::problem::host::ObjectKind;
 use parking_lot::Mutex;
 
-use crate::{Call, StackId};
+use crate::{Call, StackId, statistics};
 
 const CELL_SIZE: usize = 16;
 /// Cells lie in segments, each twice as long as the one before, so that address space is taken as it is needed.
@@ -34,6 +34,8 @@ pub struct ObjectRecord {
     /// Where its last reference was released.
     pub released: Option<StackId>,
     pub references: u32,
+    /// How many launches had been enqueued when it was created.
+    pub launches_before: u64,
 }
 
 struct Cell {
@@ -136,7 +138,9 @@ impl Drop for Handle {
 
 /// Makes an object to which the program holds one reference.
 pub fn create<T: Object>(created: Call, make: impl FnOnce(Handle) -> T) -> Arc<T> {
-    let record = ObjectRecord { kind: T::KIND, created, released: None, references: 1 };
+    let launches_before = statistics::enqueued_launches();
+    let record = ObjectRecord { kind: T::KIND, created, released: None, references: 1, launches_before };
+    clsan_os::reachability::note_thread();
     let mut table = TABLE.lock();
     let reused = if table.vacant.len() > QUARANTINE { table.vacant.pop_front() } else { None };
     let index = reused.unwrap_or(table.cells.len() as u32);
@@ -232,6 +236,11 @@ pub fn disown<T: Object>(object: Arc<T>) -> Arc<T> {
 pub fn record_at(address: usize) -> Option<ObjectRecord> {
     let index = index_of(address)?;
     TABLE.try_lock_for(std::time::Duration::from_secs(1))?.cells.get(index).map(|cell| cell.record)
+}
+
+/// Whether the program has never created an object, not even a context.
+pub(crate) fn is_unused() -> bool {
+    TABLE.lock().cells.is_empty()
 }
 
 /// The objects to which the program still holds a reference.

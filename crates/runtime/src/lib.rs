@@ -15,6 +15,7 @@ pub mod objects;
 pub mod openmp;
 pub mod order;
 pub mod replay;
+mod statistics;
 pub mod sycl;
 pub mod vendor;
 

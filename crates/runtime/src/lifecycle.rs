@@ -100,6 +100,7 @@ fn on_exit_starting() {
     if uses_api() {
         scheduler::shut_down();
         callbacks::wait_briefly();
+        checks::leak::note_held();
     }
 }
 
@@ -119,6 +120,10 @@ fn on_exit(status: i32) {
     scheduler::shut_down();
     callbacks::wait_briefly();
     clsan_ipc::stop_if_postponed();
+    // Such a program turned the platform down, by queries that cannot be told from the loader's own.
+    if handles::is_unused() {
+        clsan_ipc::note_inquiry();
+    }
     FINAL_CHECK.get().inspect(|check| check());
     // A failing program need not clean up, and a forked child need not release its parent's objects.
     checks::at_exit(status == 0 && STARTED.get() == Some(&process::generation()));

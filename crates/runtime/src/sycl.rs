@@ -27,7 +27,7 @@ pub fn is_caller(call: Call) -> bool {
     call.caller().is_some_and(|module| is_runtime(&module))
 }
 
-fn is_runtime(path: &str) -> bool {
+pub(crate) fn is_runtime(path: &str) -> bool {
     library::is_sycl_runtime(path) || library::is_sycl_adapter(path)
 }
 

@@ -4,7 +4,7 @@ mod diagram;
 
 use clsan_diagnostic::{Finding, Location, Report};
 
-use super::{checked_text, explain, found_text, place, printable, split_at_highlight};
+use super::{checked_text, explain, found_text, kernel_table, place, printable, split_at_highlight};
 
 pub fn page(report: &Report) -> String {
     let summary = &report.summary;
@@ -19,6 +19,7 @@ pub fn page(report: &Report) -> String {
     let numbered = || report.findings.iter().zip(1..);
     let index = if report.findings.len() > 1 { index(numbered()) } else { String::new() };
     let findings: String = numbered().map(|(finding, number)| article(finding, number)).collect();
+    let kernels = kernels(report);
     format!(
         r#"<!DOCTYPE html>
 <html lang="en">
@@ -28,7 +29,7 @@ pub fn page(report: &Report) -> String {
 <title>clsan: {found_text}</title>
 <style>{style}</style>
 <header class="{tone}"><h1>clsan: <span>{found_text}</span></h1><p>{}</p>{notices}</header>
-<main>{index}{findings}</main>
+<main>{index}{findings}{kernels}</main>
 </html>
 "#,
         checked_text(summary)
@@ -44,6 +45,13 @@ fn index<'a>(findings: impl Iterator<Item = (&'a Finding, usize)>) -> String {
     };
     let rows: String = findings.map(row).collect();
     format!("<nav><table><tr><th>Kind<th>Finding<th>Place<th>Count{rows}</table></nav>")
+}
+
+fn kernels(report: &Report) -> String {
+    let cells = |row: &[String; 6]| row.iter().map(|cell| format!("<td>{}", escaped(cell))).collect::<String>();
+    let rows: String = kernel_table::rows(report).iter().map(|row| format!("<tr>{}", cells(row))).collect();
+    let headings = kernel_table::HEADINGS.join("<th>");
+    if rows.is_empty() { rows } else { format!("<nav><table><tr><th>{headings}{rows}</table></nav>") }
 }
 
 fn article(finding: &Finding, number: usize) -> String {

@@ -117,6 +117,10 @@ impl Printer {
         self.comment(&summary::repeats(finding, variations));
     }
 
+    pub fn kernels(&self, report: &Report) {
+        self.comment(&summary::kernels(report));
+    }
+
     /// `counts_grew` says that some finding has happened again since it was printed.
     pub fn summary(&self, report: &Report, counts_grew: bool) {
         self.comment(&summary::render(report, counts_grew, |colour| self.style(colour)));

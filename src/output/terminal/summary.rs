@@ -4,6 +4,7 @@ use anstyle::{AnsiColor, Style};
 use clsan_diagnostic::{Finding, Report, Summary};
 
 use super::{counted, place, printable};
+use crate::output::kernel_table::{self, HEADINGS};
 
 pub fn render(report: &Report, counts_grew: bool, style: impl Fn(AnsiColor) -> Style) -> String {
     let Summary { errors, warnings, launches, files, notices, .. } = &report.summary;
@@ -31,6 +32,31 @@ pub fn render(report: &Report, counts_grew: bool, style: impl Fn(AnsiColor) -> S
         _ => AnsiColor::Yellow,
     });
     text + &format!("{style}clsan: {}{style:#}; {}\n", found_text(&report.summary), checked_text(&report.summary))
+}
+
+/// The table of kernels. A reason has a line of its own, since a SYCL kernel's name may fill one.
+pub fn kernels(report: &Report) -> String {
+    let rows = kernel_table::rows(report);
+    if rows.is_empty() {
+        return String::new();
+    }
+    let [headings @ .., name_heading, _] = HEADINGS.map(String::from);
+    let widths: Vec<_> = (headings.iter().enumerate())
+        .map(|(column, heading)| rows.iter().map(|row| row[column].len()).fold(heading.len(), usize::max))
+        .collect();
+    let line = |numbers: &[String], name: &str| {
+        let numbers: String =
+            numbers.iter().zip(&widths).map(|(number, width)| format!("  {number:>width$}")).collect();
+        format!("{numbers}  {}\n", printable(name).replace('\n', " "))
+    };
+    let mut text = format!("clsan: the kernels that ran:\n{}", line(&headings, &name_heading));
+    for [numbers @ .., name, reasons] in &rows {
+        text += &line(numbers, name);
+        if !reasons.is_empty() {
+            text += &format!("      ran on one thread, because {reasons}\n");
+        }
+    }
+    text
 }
 
 fn kind_and_place(finding: &Finding) -> String {

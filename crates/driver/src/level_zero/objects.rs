@@ -11,6 +11,7 @@ use clsan_diagnostic::problem::host::{ObjectKind, Subject};
 use clsan_engine::Unit;
 use clsan_engine::spirv::Linkage;
 use clsan_runtime::findings::detail;
+use clsan_os::heap::LentText;
 use clsan_runtime::handles::{Handle, Object, ObjectRecord};
 use clsan_runtime::objects as runtime;
 use clsan_runtime::order::LastUses;
@@ -80,7 +81,7 @@ pub struct Module {
     pub handle: Handle,
     pub context: Arc<Context>,
     pub units: Vec<Unit>,
-    pub kernel_names: Vec<CString>,
+    pub kernel_names: Vec<LentText>,
     pub linkages: Vec<Linkage>,
     /// Modules that are linked dynamically come to share one.
     pub program: Mutex<Arc<runtime::Program>>,

@@ -24,7 +24,7 @@ use crate::error::LaunchError;
 use crate::exec::{Bindings, RunContext, Watchdog, hook_table};
 use crate::memory::ProgramVariables;
 use crate::speculate::{self, Deopt, Plan, SpeculativeMonitor};
-use crate::tiering::{Attempted, Step, TierFacts, TierOverrides, Trial, next_step};
+use crate::tiering::{Attempted, Step, TierFacts, TierOverrides, Trial, next_step, slowdown};
 
 /// What stays the same for all runs of a launch.
 #[derive(Clone, Copy)]
@@ -149,7 +149,10 @@ impl LaunchDriver<'_> {
                 }
             };
             match result {
-                Ok(outcome) => return Ok(outcome),
+                Ok(outcome) => {
+                    let slowdown = slowdown(step, &facts, !outcome.findings.is_empty());
+                    return Ok(Outcome { slowdown, ..outcome });
+                }
                 Err(attempted) => step = next_step(&self.cache.profile, &facts, Some(attempted)),
             }
         }

@@ -15,6 +15,7 @@ mod tests;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use clsan_diagnostic::Slowdown;
 use clsan_passes::Tier;
 pub use profile::{Profile, projected_overrun};
 
@@ -140,6 +141,17 @@ pub fn next_step(profile: &Profile, facts: &TierFacts, last: Option<Attempted>) 
         }
         Some(Attempted::Speculative { group, .. }) => Step::TimedBaseline(deopt_budget(), Trial::AfterDeopt(group)),
         Some(Attempted::Optimised) => Step::Baseline,
+    }
+}
+
+/// Why a launch ended in this step and not in speculative code. `None` if it did, or was too short to need that.
+pub fn slowdown(step: Step, facts: &TierFacts, has_findings: bool) -> Option<Slowdown> {
+    match step {
+        Step::Speculative { .. } | Step::TimedBaseline(_, Trial::BeforeSpeculative) => None,
+        _ if matches!(facts.forced, Some(Tier::Baseline | Tier::Optimised)) => Some(Slowdown::Debugger),
+        _ if facts.exact_footprint => Some(Slowdown::Unordered),
+        _ if has_findings => Some(Slowdown::Findings),
+        _ => Some(Slowdown::Deoptimised),
     }
 }
 

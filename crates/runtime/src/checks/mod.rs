@@ -13,7 +13,7 @@ pub mod host_accessor;
 mod host_backing;
 pub mod host_pointer;
 pub mod image_format;
-mod leak;
+pub(crate) mod leak;
 pub(crate) mod other_context;
 pub mod portability;
 pub mod types;

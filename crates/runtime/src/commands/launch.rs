@@ -22,7 +22,7 @@ use crate::memory::{ByteSet, Footprint, Storage, registry};
 use crate::objects::{Argument, ImageLayout, IndirectAccess, Kernel, Memory, QueueOrder, View, block};
 use crate::openmp::{self, RegionLaunch};
 use crate::order::Task;
-use crate::{adaptivecpp, findings, internal, settings, vendor};
+use crate::{adaptivecpp, findings, internal, settings, statistics, vendor};
 
 /// The memory behind one argument.
 struct Operand {
@@ -56,6 +56,7 @@ impl Enqueue {
         range: engine::NdRange,
     ) -> Arc<Task> {
         checks::before_launch(self.call, kernel, &arguments, &range);
+        statistics::note_enqueued_launch();
 
         let region = openmp::region_of(kernel.info());
         let shared = Argument::shared_views(&arguments);

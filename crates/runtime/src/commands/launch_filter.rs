@@ -5,15 +5,14 @@ use std::io::ErrorKind;
 use clsan_diagnostic::{Diagnostic, Group, Severity};
 use clsan_engine::image::Image;
 use clsan_engine::{Argument, Launch, LinkedKernel, Outcome, RunOptions};
-use clsan_ipc::Activity;
 
 use crate::replay::Recorder;
-use crate::{findings, settings, vendor};
+use crate::{findings, settings, statistics, vendor};
 
 pub fn run(kernel: &LinkedKernel, launch: Launch) -> Outcome {
     let settings = settings();
     let name = &kernel.info().name;
-    let run = |launch: &Launch| clsan_ipc::busy(Activity::Running, name, || vendor::run(kernel, launch));
+    let run = |launch: &Launch| statistics::measure(name, &launch.range, || vendor::run(kernel, launch));
     if !settings.kernels.selects(name) {
         clsan_ipc::count_skipped_launch();
         // The other checks still run, unreported: they keep an overrun harmless, and record what the kernel writes.

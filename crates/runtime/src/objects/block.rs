@@ -12,15 +12,16 @@ use clsan_engine::{Region, RegionKind};
 use parking_lot::Mutex;
 
 use super::{Context, DeviceType};
-use crate::memory::registry::{self, AllocationSummary};
-use crate::memory::{Mappings, Permissions, Storage, redzone};
+use crate::memory::{Mappings, Permissions, Storage, redzone, registry};
 use crate::order::scheduler;
-use crate::{Call, StackId, adaptivecpp, sycl};
+use crate::{Call, StackId, adaptivecpp, statistics, sycl};
 
 pub struct Block {
     pub(crate) storage: Arc<Storage>,
     /// Blocks are numbered in the order of their allocation.
     pub(crate) serial: u64,
+    /// How many launches had been enqueued when it was allocated.
+    pub(crate) launches_before: u64,
     /// The device that a USM block was allocated for.
     pub device: Option<DeviceType>,
     /// Whether a SYCL runtime allocated it for a `sycl::buffer`.
@@ -86,7 +87,9 @@ pub fn allocate(
     storage.context.get_or_init(|| context.handle.id());
     let address = storage.record.start();
     let serial = NEXT_SERIAL.fetch_add(1, Relaxed);
-    let block = Block { storage, serial, device, is_buffer, mappings: Mutex::default() };
+    let launches_before = statistics::enqueued_launches();
+    clsan_os::reachability::note_thread();
+    let block = Block { storage, serial, launches_before, device, is_buffer, mappings: Mutex::default() };
     BLOCKS.lock().insert(address, Arc::new(block));
     Some(address)
 }
@@ -113,8 +116,8 @@ pub(crate) fn remove(start: usize) -> Option<Arc<Block>> {
     BLOCKS.lock().remove(&start)
 }
 
-pub(crate) fn live() -> Vec<AllocationSummary> {
-    BLOCKS.lock().values().map(|block| block.storage.record.summary()).collect()
+pub(crate) fn live() -> Vec<Arc<Block>> {
+    BLOCKS.lock().values().cloned().collect()
 }
 
 /// Where the block that contained an address was freed.

@@ -7,7 +7,7 @@ use clsan_diagnostic::Stack;
 use clsan_engine::{
     AddressMap, Allocation, Argument, Launch, LinkedKernel, NdRange, ParameterKind, Program, RunOptions, Space,
 };
-use clsan_ipc::{Activity, Settings};
+use clsan_ipc::Settings;
 
 use crate::replay::ReplayError;
 
@@ -51,7 +51,7 @@ pub fn run(
     let options = RunOptions { checks, strict, lockstep, timeout, threads, exact_footprint: false };
     clsan_ipc::count_launch();
     let launch = Launch { range, arguments, enqueued, addresses, sink: &crate::findings::LauncherSink, options };
-    let outcome = clsan_ipc::busy(Activity::Running, &kernel.info().name, || kernel.run(&launch));
+    let outcome = crate::statistics::measure(&kernel.info().name, &range, || kernel.run(&launch));
     // If stdout is closed, nobody wants the kernel's output.
     let _ = std::io::stdout().write_all(&outcome.output).and_then(|()| std::io::stdout().flush());
     crate::findings::add_to_summary(&outcome);

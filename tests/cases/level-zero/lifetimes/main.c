@@ -82,4 +82,5 @@ int main(void) {
     if (IS_FIXED) OK(zeCommandListDestroy(list));
     OK(zeMemFree(context, values));
     close_case();
+    list = NULL;
 }

@@ -19,8 +19,8 @@ pub enum ObjectError {
     HandleAsPointer { call: String, kind: ObjectKind, created: CallStack },
     /// The address that `call` is to free was never a block.
     NotABlock { call: String, family: BlockFamily, pointer: Option<PointerClass> },
-    /// `bytes` is the total of all leaks from one call stack.
-    Leak { leaked: Leaked, bytes: Detail<usize> },
+    /// `bytes` is the total of all leaks from one call stack. With `piles_up`, the program still holds them.
+    Leak { leaked: Leaked, bytes: Detail<usize>, piles_up: bool },
     /// Each excess has the amount used and the portable limit.
     NonPortableLaunch { kernel: String, excesses: Vec<(Resource, u64, u64)> },
     /// A sub-buffer's origin is not a multiple of the portable alignment.

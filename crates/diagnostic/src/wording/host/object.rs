@@ -30,9 +30,14 @@ pub(super) fn text(error: &ObjectError, dialect: &Dialect) -> Text {
             let pointer = pointer.map_or("a pointer to nothing", PointerClass::a_noun);
             Text::new(format!("`{}` is given {pointer}, which is no {} block", dialect.call(call), family.noun()))
         }
-        Leak { leaked, bytes } => {
-            leak(leaked, dialect).with((**bytes > 0).then(|| format!("{} in all", super::bytes(**bytes))), Text::note)
-        }
+        Leak { leaked, bytes, piles_up } => leak(leaked, dialect)
+            .with((**bytes > 0).then(|| format!("{} in all", super::bytes(**bytes))), Text::note)
+            .with(
+                piles_up.then_some(
+                    "the program keeps making these as it launches kernels, so their number grows with the run",
+                ),
+                Text::note,
+            ),
         NonPortableLaunch { kernel, excesses } => {
             let (needs, queries): (Vec<_>, Vec<_>) = excesses.iter().map(excess).unzip();
             Text::new(format!("kernel `{kernel}` needs {}", needs.join(", and ")))

@@ -101,7 +101,8 @@ fn new_module(
     let program = program.ok_or_else(|| error!(MODULE_BUILD_FAILURE, "the module does not build").quiet())?;
     let executable = program.build.lock().executable.clone();
     let kernels = executable.iter().flat_map(|executable| executable.kernels());
-    let kernel_names = kernels.filter_map(|kernel| CString::new(kernel.info().symbol.as_str()).ok()).collect();
+    let kernel_names = kernels.filter_map(|kernel| CString::new(kernel.info().symbol.as_str()).ok());
+    let kernel_names = kernel_names.map(clsan_os::heap::LentText::new).collect();
     // A SYCL or OpenMP runtime links what it needs. Whatever else a kernel lacks is reported if the kernel reaches it.
     let is_for_openmp = openmp::is_caller(api.call());
     let linkages: Vec<_> = match sycl::is_caller(api.call()) || is_for_openmp {

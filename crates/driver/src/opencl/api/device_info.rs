@@ -55,6 +55,7 @@ query!(clGetDeviceInfo(device: DeviceId) = device_info);
 
 fn device_info(device: DeviceId, name: cl_uint) -> Result<Info> {
     let device = device.get()?;
+    clsan_ipc::note_inquiry();
     let own =
         || identity(device, name).or_else(|| limit(name)).or_else(|| language(name)).or_else(|| unsupported(name));
     // DPC++ sends ESIMD kernels only to Intel's driver.

@@ -8,6 +8,7 @@ pub mod heap;
 pub mod own_work;
 pub mod pages;
 pub mod python_buffer;
+pub mod reachability;
 pub mod shared_memory;
 pub mod stack;
 #[cfg(driver)]

@@ -97,13 +97,33 @@ pub fn segment(address: usize) -> Option<Segment> {
     })
 }
 
+/// The calling thread's copy of a module's thread-local variables.
+fn thread_locals(module: &libc::dl_phdr_info, segments: &[libc::Elf64_Phdr]) -> Option<Range<usize>> {
+    let size = segments.iter().find(|segment| segment.p_type == libc::PT_TLS)?.p_memsz as usize;
+    let start = Some(module.dlpi_tls_data as usize).filter(|&start| start != 0)?;
+    Some(start..start + size)
+}
+
 /// The end of the calling thread's copy of a module's thread-local variables, if an address is among them.
 pub fn end_of_thread_locals(address: usize) -> Option<usize> {
-    search(|module, segments| {
-        let size = segments.iter().find(|segment| segment.p_type == libc::PT_TLS)?.p_memsz as usize;
-        let start = Some(module.dlpi_tls_data as usize).filter(|&start| start != 0)?;
-        (start..start + size).contains(&address).then_some(start + size)
-    })
+    search(|module, segments| Some(thread_locals(module, segments).filter(|locals| locals.contains(&address))?.end))
+}
+
+/// The static variables of the modules whose paths `is_wanted` accepts, and the calling thread's thread-local ones.
+pub(crate) fn variables(is_wanted: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
+    /// More than glibc's thread descriptor, which holds the values of `pthread_setspecific`, has on any processor.
+    const DESCRIPTOR_BYTES: usize = 2400;
+    let descriptor = super::thread::thread_id();
+    let mut ranges = Vec::new();
+    ranges.push(descriptor..descriptor + DESCRIPTOR_BYTES);
+    search(|module, segments| -> Option<()> {
+        if is_wanted(&path(module)) {
+            let data = segments.iter().filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W != 0);
+            ranges.extend(data.map(|segment| extent(module, segment)).chain(thread_locals(module, segments)));
+        }
+        None
+    });
+    ranges
 }
 
 /// Whether a range is in one segment of the executable, which is never unloaded.

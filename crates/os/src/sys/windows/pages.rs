@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::ptr::null;
 
+use windows_sys::Win32::System::Diagnostics::Debug::ReadProcessMemory;
 use windows_sys::Win32::System::Memory::*;
+use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
 use super::win32::keeping_last_error;
 use crate::sys::common::pages::Rights;
@@ -48,6 +50,26 @@ pub fn is_mapped(range: &Range<usize>) -> bool {
 /// Whether a range is private memory that may be read and written.
 pub fn is_ordinary(range: &Range<usize>) -> bool {
     all_pages(range, |region| region.Type == MEM_PRIVATE && region.Protect == PAGE_READWRITE)
+}
+
+/// Copies this process's memory, without faulting where it is unmapped or guarded.
+pub(crate) struct Reader;
+
+impl Reader {
+    pub fn new() -> Option<Self> {
+        Some(Self)
+    }
+
+    /// Returns how many bytes could be copied. It stops at the end of a page, since the call fails as a whole.
+    pub fn read(&self, address: usize, buffer: &mut [u8]) -> usize {
+        let wanted = buffer.len().min(size() - address % size());
+        let mut copied = 0;
+        // SAFETY: the buffer has room for that many bytes, and any address may be asked for.
+        unsafe {
+            ReadProcessMemory(GetCurrentProcess(), address as _, buffer.as_mut_ptr().cast(), wanted, &mut copied)
+        };
+        copied
+    }
 }
 
 /// The base of the executable or DLL that holds an address.

@@ -6,6 +6,7 @@
 mod address_quarantine;
 mod asan;
 pub(crate) mod frees;
+mod lent;
 mod quarantine;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ use std::sync::atomic::Ordering::Acquire;
 
 pub use asan::is_in_use as has_address_sanitizer;
 pub use frees::{FreeObserver, FreedBlock, observe_frees, pin};
+pub use lent::LentText;
 
 pub use super::allocator::Untracked;
 use super::pages;

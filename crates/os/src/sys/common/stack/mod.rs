@@ -75,6 +75,12 @@ impl StackId {
         depot::addresses(self).next().is_some()
     }
 
+    /// Whether an interpreter or a just-in-time compiler ran the caller: a frame is Python's, or lies in no module.
+    pub fn is_from_script(self) -> bool {
+        let stack = self.resolve();
+        stack.0.len() < depot::addresses(self).count() || stack.0.iter().any(|frame| frame.as_script().is_some())
+    }
+
     pub fn resolve(self) -> Stack {
         static STACKS: LazyLock<Mutex<FxHashMap<StackId, Stack>>> = LazyLock::new(Mutex::default);
         if let Some(stack) = STACKS.lock().get(&self) {

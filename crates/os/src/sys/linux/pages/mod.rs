@@ -2,7 +2,9 @@
 
 mod mapping;
 
+use std::fs::File;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -58,6 +60,20 @@ pub fn is_ordinary(range: &Range<usize>) -> bool {
         Some(start? <= range.start && range.end <= end? && rights.starts_with("rw-p"))
     };
     read_text("/proc/self/maps").unwrap_or_default().lines().any(|line| holds(line) == Some(true))
+}
+
+/// Copies this process's memory, without faulting where it is unmapped or guarded.
+pub(crate) struct Reader(File);
+
+impl Reader {
+    pub fn new() -> Option<Self> {
+        File::open("/proc/self/mem").ok().map(Self)
+    }
+
+    /// Returns how many bytes could be copied.
+    pub fn read(&self, address: usize, buffer: &mut [u8]) -> usize {
+        self.0.read_at(buffer, address as u64).unwrap_or(0)
+    }
 }
 
 /// Removes what [`occupy`] mapped.

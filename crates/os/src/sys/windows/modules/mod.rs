@@ -39,9 +39,9 @@ pub fn segment(address: usize) -> Option<Segment> {
     Some(Segment { range, writable, load_bias: image.base() })
 }
 
-/// The end of the calling thread's copy of the executable's thread-local variables, if an address is among them.
-pub fn end_of_thread_locals(address: usize) -> Option<usize> {
-    let table = Image::of_executable()?.directory(IMAGE_DIRECTORY_ENTRY_TLS)?.start as *const IMAGE_TLS_DIRECTORY64;
+/// The calling thread's copy of a module's thread-local variables.
+fn thread_locals(image: Image) -> Option<Range<usize>> {
+    let table = image.directory(IMAGE_DIRECTORY_ENTRY_TLS)?.start as *const IMAGE_TLS_DIRECTORY64;
     // SAFETY: the directory is this structure, the loader has stored an index where it says, and the thread has a block
     // for that index.
     let (table, start) = unsafe {
@@ -49,8 +49,21 @@ pub fn end_of_thread_locals(address: usize) -> Option<usize> {
         (table, *teb::thread_local_blocks().add(*(table.AddressOfIndex as *const u32) as usize))
     };
     let size = table.EndAddressOfRawData - table.StartAddressOfRawData + u64::from(table.SizeOfZeroFill);
-    let end = start + size as usize;
-    (start..end).contains(&address).then_some(end)
+    Some(start..start + size as usize)
+}
+
+/// The end of the calling thread's copy of the executable's thread-local variables, if an address is among them.
+pub fn end_of_thread_locals(address: usize) -> Option<usize> {
+    Some(thread_locals(Image::of_executable()?).filter(|locals| locals.contains(&address))?.end)
+}
+
+/// The static variables of the modules whose paths `is_wanted` accepts, and the calling thread's thread-local ones.
+pub(crate) fn variables(is_wanted: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
+    let of_image = |image: Image| {
+        let data = image.sections().filter(|(_, flags)| flags & IMAGE_SCN_MEM_WRITE != 0);
+        data.map(|(range, _)| range).chain(thread_locals(image))
+    };
+    Image::all().into_iter().filter(|&image| is_wanted(&path(image))).flat_map(of_image).collect()
 }
 
 /// Whether a range is in one section of the executable, which is never unloaded.

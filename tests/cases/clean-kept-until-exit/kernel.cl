@@ -1,0 +1,1 @@
+kernel void increment(global int *values) { values[get_global_id(0)]++; }
