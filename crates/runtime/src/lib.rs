@@ -12,6 +12,7 @@ pub mod internal;
 pub mod lifecycle;
 pub mod memory;
 pub mod objects;
+pub mod onemkl;
 pub mod openmp;
 pub mod order;
 pub mod replay;

@@ -32,6 +32,9 @@ const REMOVED: [&str; 5] =
 
 /// clsan's devices, by back end and type.
 const DEVICES: [(&str, &str); 3] = [("level_zero", "gpu"), ("opencl", "gpu"), ("opencl", "cpu")];
+/// It makes DPC++ load its Level Zero adapter. The OpenCL loader in Intel's wheels has no search path for the libraries
+/// that it needs, and loads only once that adapter has brought them in.
+const NO_DEVICE: (&str, &str) = ("level_zero", "cpu");
 
 pub fn configure(command: &mut Command) {
     command.envs(VARIABLES);
@@ -44,8 +47,10 @@ pub fn configure(command: &mut Command) {
     // Level Zero needs a loader, which the system may lack. If it has one, the driver hides the OpenCL device.
     if devices == DEVICES[..1] {
         command.envs([SELECTOR_VARIABLE, FALLBACK_VARIABLE].map(|name| (name, selector_of(&DEVICES[..2]))));
-    } else {
+    } else if devices.contains(&DEVICES[0]) {
         command.env(SELECTOR_VARIABLE, selector_of(&devices));
+    } else {
+        command.env(SELECTOR_VARIABLE, selector_of(&[&devices[..], &[NO_DEVICE]].concat()));
     }
 }
 

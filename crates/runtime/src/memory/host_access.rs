@@ -1,11 +1,13 @@
 //! Page guards over allocations that the host must not touch: unmapped, freed or device-only memory.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use clsan_diagnostic::problem::host::{Access, AllocationKind, Denial, MemoryError, UsmKind};
 use clsan_os::guard::{self, GuardedAccess, Protection, Reason};
 use clsan_os::pages;
 
 use super::Storage;
-use crate::{StackId, findings};
+use crate::{StackId, findings, onemkl};
 
 pub fn access_of(fault: &GuardedAccess) -> Access {
     if fault.write { Access::Write } else { Access::Read }
@@ -24,7 +26,13 @@ impl Storage {
     pub fn deny_host_access(&self, denial: Denial, since: Option<StackId>) {
         let _mapped = self.mapped_part.lock().take();
         let summary = self.record.summary();
+        let is_on_cpu = denial == Denial::DeviceOnly && self.is_on_cpu.load(Relaxed);
+        let allocation = is_on_cpu.then(|| self.record.allocation.clone());
         let report = move |fault: GuardedAccess| {
+            // For oneMKL the host is the CPU device. What it goes on to write is not seen.
+            if let Some(allocation) = allocation.as_ref().filter(|_| onemkl::is_on(fault.stack)) {
+                return allocation.mark_written(0..allocation.size());
+            }
             let error = MemoryError::Denied { access: access_of(&fault), denial, since: since.map(findings::detail) };
             findings::report_memory(fault.stack, error, summary.info().at(fault.address));
         };

@@ -26,7 +26,7 @@ pub(crate) use history::{Conflict, History};
 pub use host::{classify_pointer, is_accessible};
 pub use mapping::MapAccess;
 pub(crate) use mapping::{Mapping, Mappings};
-pub use reservation::explain_out_of_memory;
+pub use reservation::{explain_out_of_memory, reported_max_allocation, reported_size};
 pub(crate) use snapshot::{Snapshot, note_command_write};
 pub use span::Span;
 pub(crate) use storage::{OpenStorage, Storage};

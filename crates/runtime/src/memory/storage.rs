@@ -33,6 +33,8 @@ pub struct Storage {
     pub context: OnceLock<ObjectId>,
     /// Whether the program has let every kernel reach the block.
     pub is_resident: AtomicBool,
+    /// Whether it is a USM block of the CPU device.
+    pub is_on_cpu: AtomicBool,
     /// The memory of `CL_MEM_USE_HOST_PTR`, until the object is released. Between commands it is authoritative and the
     /// allocation only caches it, because programs often use such memory without mapping it.
     host_backing: Option<Mutex<Option<Arc<BorrowedHostMemory>>>>,
@@ -113,6 +115,7 @@ impl Storage {
             record: Arc::new(record),
             context: OnceLock::new(),
             is_resident: AtomicBool::new(false),
+            is_on_cpu: AtomicBool::new(false),
             host_backing: None,
             reservation: MemoryReservation::default(),
             holds_variables: false,

@@ -69,6 +69,7 @@ pub fn allocate(
     permissions: Permissions,
 ) -> Option<usize> {
     let storage = Storage::aligned(call, kind, size, alignment.max(1), permissions, None)?;
+    storage.is_on_cpu.store(device == Some(DeviceType::Cpu), Relaxed);
     if kind == AllocationKind::Usm(UsmKind::Device) {
         storage.deny_host_access(Denial::DeviceOnly, None);
     } else {

@@ -1,7 +1,7 @@
 //! The device and its properties.
 
 use clsan_engine::spirv::MINOR_VERSIONS;
-use clsan_runtime::{openmp, order, settings, sycl, vendor};
+use clsan_runtime::{memory, openmp, order, settings, sycl, vendor};
 
 use super::driver::UUID;
 use crate::level_zero::abi::{DeviceId, DriverId, In, Out, Properties, enumerate, name};
@@ -38,7 +38,7 @@ fn properties(structure_type: u32) -> DeviceProperties {
         flags: 0,
         subdevice_id: 0,
         clock_rate: 1000,
-        max_allocation: limits.max_allocation,
+        max_allocation: memory::reported_max_allocation(),
         hardware_contexts: 1 << 16,
         max_priority: 0,
         threads_per_unit: 8,
@@ -139,6 +139,7 @@ entry_points! {
 
     fn zeDeviceGetProperties(api, device: DeviceId, answer: Properties<DeviceProperties>) {
         device.check()?;
+        clsan_runtime::onemkl::note_gpu_query();
         let mut properties = properties(answer.structure_type()?);
         if openmp::is_caller(api.call()) {
             properties.device_id = DISCRETE_GPU;
@@ -167,7 +168,7 @@ entry_points! {
 
     fn zeDeviceGetMemoryProperties(api, device: DeviceId, count: Out<u32>, answer: Properties<MemoryProperties>) {
         device.check()?;
-        let size = settings().limits.global_memory;
+        let size = memory::reported_size();
         answer.set_only(api, count, MemoryProperties { flags: 0, clock_rate: 1000, bus_width: 64, size, name: name("DDR") })
     }
 

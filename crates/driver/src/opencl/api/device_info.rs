@@ -2,7 +2,7 @@
 
 use clsan_engine::{Extensions, FEATURES};
 use clsan_runtime::objects::DeviceType;
-use clsan_runtime::{openmp, settings, sycl, vendor};
+use clsan_runtime::{memory, openmp, settings, sycl, vendor};
 use opencl_sys::*;
 
 use super::{imitation, platform, spirv, usm};
@@ -56,6 +56,9 @@ query!(clGetDeviceInfo(device: DeviceId) = device_info);
 fn device_info(device: DeviceId, name: cl_uint) -> Result<Info> {
     let device = device.get()?;
     clsan_ipc::note_inquiry();
+    if device == DeviceType::Gpu {
+        clsan_runtime::onemkl::note_gpu_query();
+    }
     let own =
         || identity(device, name).or_else(|| limit(name)).or_else(|| language(name)).or_else(|| unsupported(name));
     // DPC++ sends ESIMD kernels only to Intel's driver.
@@ -134,8 +137,8 @@ fn limit(name: cl_uint) -> Option<Info> {
             Info::uint(limits::sub_group_sizes().iter().map(|&size| group_size.div_ceil(size)).max()? as cl_uint)
         }
         CL_DEVICE_SUB_GROUP_SIZES_INTEL => Info::list(&limits::sub_group_sizes()),
-        CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(limits.global_memory),
-        CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::ulong(limits.max_allocation),
+        CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(memory::reported_size()),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::ulong(memory::reported_max_allocation()),
         CL_DEVICE_LOCAL_MEM_SIZE => Info::ulong(limits.local_memory),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Info::ulong(limits.constant_memory),
         CL_DEVICE_MAX_CONSTANT_ARGS => Info::uint(fixed.constant_arguments as cl_uint),

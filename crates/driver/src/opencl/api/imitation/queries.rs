@@ -127,9 +127,10 @@ fn derived(profile: &Profile, name: cl_uint) -> Option<Info> {
             Info::ulong(limits.max_work_group_size)
         }
         // In KiB: all that is free, and the largest free block.
-        CL_DEVICE_GLOBAL_FREE_MEMORY_AMD if is_amd => {
-            Info::list(&[limits.global_memory >> 10, limits.max_allocation >> 10])
-        }
+        CL_DEVICE_GLOBAL_FREE_MEMORY_AMD if is_amd => Info::list(&[
+            clsan_runtime::memory::reported_size() >> 10,
+            clsan_runtime::memory::reported_max_allocation() >> 10,
+        ]),
         // clsan has none of the matrix instructions that these bits stand for.
         CL_DEVICE_FEATURE_CAPABILITIES_INTEL if profile.has_extension("cl_intel_device_attribute_query") => {
             Info::ulong(0)

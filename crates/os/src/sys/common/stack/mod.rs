@@ -37,9 +37,10 @@ impl StackId {
     /// The same for code that was stopped as it touched memory.
     #[inline(always)]
     pub(crate) fn of_access(registers: Registers) -> Self {
-        let mut addresses = [0; DEPTH];
+        let mut addresses = [registers.pc; DEPTH];
         let script = python::frames(&mut addresses[..DEPTH / 2], modules::symbol);
-        let native = fill(&mut addresses[script..], Walk::from(registers));
+        // Assembly code without unwind information ends the walk at once, and is then the only frame.
+        let native = fill(&mut addresses[script..], Walk::from(registers)).max(1);
         depot::store(&addresses[..script + native], Quota::Whole).unwrap_or_else(report_full_depot)
     }
 

@@ -117,6 +117,13 @@ pub fn memory_limits() -> Option<String> {
     resources.into_iter().filter_map(describe).reduce(|first, second| format!("{first}, and {second}"))
 }
 
+/// The bytes of the machine's memory, or of the container's if that is less.
+pub fn machine_memory() -> Option<u64> {
+    let files = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
+    let limits = files.into_iter().filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok());
+    limits.chain(nix::sys::sysinfo::sysinfo().map(|system| system.ram_total())).min()
+}
+
 /// Writes to the program's standard output, after whatever the program has printed so far.
 pub fn print(bytes: &[u8]) {
     // The wait is bounded, since the thread that has locked the stream may be waiting for this output.

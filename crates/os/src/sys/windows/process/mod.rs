@@ -77,10 +77,19 @@ pub fn is_foreground() -> bool {
 /// The limit on the process's memory, in words for a message, if it is nearly reached.
 pub fn memory_limits() -> Option<String> {
     const LOW: u64 = 512 << 20;
+    let available = memory_status()?.ullAvailPageFile;
+    (available < LOW).then(|| format!("only {} MiB more can be committed (see the page file)", available >> 20))
+}
+
+/// The bytes of the machine's memory.
+pub fn machine_memory() -> Option<u64> {
+    Some(memory_status()?.ullTotalPhys)
+}
+
+fn memory_status() -> Option<MEMORYSTATUSEX> {
     let mut status = MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
     // SAFETY: the structure states its size.
-    let is_low = unsafe { GlobalMemoryStatusEx(&mut status) } != 0 && status.ullAvailPageFile < LOW;
-    is_low.then(|| format!("only {} MiB more can be committed (see the page file)", status.ullAvailPageFile >> 20))
+    (unsafe { GlobalMemoryStatusEx(&mut status) } != 0).then_some(status)
 }
 
 /// Writes to the program's standard output, after whatever the program has printed so far.
