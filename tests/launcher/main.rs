@@ -9,6 +9,7 @@ mod devices;
 mod environment;
 mod folding;
 mod host;
+mod imitation;
 mod internal;
 mod ipc;
 mod level_zero;

@@ -369,6 +369,17 @@ named_enum! {
         Unsigned = "unsigned",
         /// Signed or unsigned, whichever the image is. SPIR-V need not say.
         Integer = "integer",
+        /// For Intel's block reads and writes: bytes as they are, in the first channel, at a byte's position in a row.
+        Byte = "byte",
+        TwoBytes = "two_bytes",
+        FourBytes = "four_bytes",
+    }
+}
+
+impl TexelType {
+    /// How many bytes an access moves, if it does not convert a pixel.
+    pub fn raw_bytes(self) -> Option<usize> {
+        [Self::Byte, Self::TwoBytes, Self::FourBytes].iter().position(|&raw| raw == self).map(|power| 1 << power)
     }
 }
 

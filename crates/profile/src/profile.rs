@@ -47,7 +47,8 @@ impl Profile {
 
     pub(crate) fn parse(text: &str, wanted: &str) -> Result<Self, ProfileError> {
         let clinfo::Listed { platform, device, others, traits } = clinfo::read(text, wanted)?;
-        let traits = Traits::from_json(traits)?.or(vendors::traits_of(&platform, &device));
+        let mut traits = Traits::from_json(traits)?.or(vendors::traits_of(&platform, &device));
+        vendors::add_processor_macros(&mut traits, &device);
         let profile = Self { vendor: None, platform, device, traits, passed_over: others };
         if profile.to_setting().len() > MAX_SETTING_BYTES {
             return Err(ProfileError::TooLong(MAX_SETTING_BYTES));

@@ -1,7 +1,5 @@
 //! The profiles that come with clsan, and the traits that other devices of their vendors share with them.
 
-use std::collections::BTreeMap;
-
 use crate::answers::Answers;
 use crate::clinfo::{self, GPU, Listed};
 use crate::traits::{Assembly, Traits, is_sub_group_size};
@@ -47,11 +45,7 @@ pub fn traits_of(platform: &Answers, device: &Answers) -> Traits {
             ..Traits::default()
         });
     }
-    let mut traits = own.or(shared);
-    if let (Some(Assembly::Amdgcn), Some(macros)) = (traits.assembly, &mut traits.macros) {
-        add_processor_macros(macros, device.text("CL_DEVICE_NAME").unwrap_or_default(), traits.sub_group_size);
-    }
-    traits
+    own.or(shared)
 }
 
 fn vendor_of(device: &Answers) -> Option<Listed> {
@@ -68,13 +62,15 @@ fn vendor_of(device: &Answers) -> Option<Listed> {
 }
 
 /// AMD's compiler names the processor, which a device such as `gfx1030:xnack-` has in its name, and its family.
-fn add_processor_macros(macros: &mut BTreeMap<String, String>, name: &str, wavefront: Option<u64>) {
+pub fn add_processor_macros(traits: &mut Traits, device: &Answers) {
+    let (Some(Assembly::Amdgcn), Some(macros)) = (traits.assembly, &mut traits.macros) else { return };
+    let name = device.text("CL_DEVICE_NAME").unwrap_or_default();
     let model = name.strip_prefix("gfx").and_then(|rest| rest.split(':').next()).unwrap_or_default();
     if model.len() > 2 && model.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         let family = &model[..model.len() - 2];
         macros.extend([format!("__gfx{model}__"), format!("__GFX{family}__")].map(|name| (name, "1".into())));
     }
     for name in ["__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"] {
-        macros.extend(wavefront.map(|size| (name.into(), size.to_string())));
+        macros.extend(traits.sub_group_size.map(|size| (name.into(), size.to_string())));
     }
 }

@@ -113,7 +113,7 @@ impl<'a, M: Monitor> Worker<'a, M> {
         });
         outcome?;
         let [r, g, b, a] = color.or_else(|fault| self.image_fault(site, object, image, fault).map(|()| [0; 4]))?;
-        let (lanes, origin) = uninit.map_or((0, 0), |origin| (image.format.stored_lanes().into(), origin.pack()));
+        let (lanes, origin) = uninit.map_or((0, 0), |origin| (image.moved_lanes(texel), origin.pack()));
         Ok([r.into(), g.into(), b.into(), a.into(), lanes, origin])
     }
 
@@ -123,7 +123,7 @@ impl<'a, M: Monitor> Worker<'a, M> {
         let at = [1, 2, 3].map(|slot| args[slot] as i32);
         let color = [4, 5, 6, 7].map(|slot| args[slot] as u32);
         // One initialised channel may be all that the program ever reads, so the monitor is told whether there is any.
-        let stored = u64::from(image.format.stored_lanes());
+        let stored = image.moved_lanes(texel);
         let uninit_lanes = args.get(8).map_or(0, |lanes| lanes & stored);
         let store = || UninitStore { site, object, origin: args[9], whole: uninit_lanes == stored, lane: 0 };
         let poisons = uninit_lanes != 0 && self.monitor.stores_uninit_pixel(&self.machine, store())?;

@@ -108,6 +108,9 @@ impl Fault {
             TexelType::Half => "h",
             TexelType::Signed | TexelType::Integer => "i",
             TexelType::Unsigned => "ui",
+            TexelType::Byte | TexelType::TwoBytes | TexelType::FourBytes => {
+                return format!("intel_sub_group_block_{}", if self.writing { "write" } else { "read" });
+            }
         };
         format!("{}_image{suffix}", if self.writing { "write" } else { "read" })
     }
@@ -131,5 +134,6 @@ fn counterpart(stored: u32, texel: TexelType) -> Option<u32> {
         TexelType::Unsigned => pairs[..2].iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
         TexelType::Integer => pairs.iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
         TexelType::Signed => pairs[2..].iter().find(|pair| pair.1 == stored).map(|pair| pair.0),
+        TexelType::Byte | TexelType::TwoBytes | TexelType::FourBytes => None,
     }
 }

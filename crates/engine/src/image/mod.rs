@@ -4,6 +4,7 @@
 //! can check the access. A [`Fault`] comes only where the specification leaves the result undefined. An access whose
 //! function or sampler does not suit the image is still carried out, with the channels' bits as they are.
 
+mod block;
 mod fault;
 mod format;
 mod inline;
@@ -51,6 +52,9 @@ impl Image {
         texel: TexelType,
         fetch: &mut impl FnMut(usize, &mut [u8]),
     ) -> Result<[u32; 4], Fault> {
+        if let (Some(size), Coordinates::Int(at)) = (texel.raw_bytes(), at) {
+            return Ok([self.read_raw(at, size, fetch), 0, 0, 0]);
+        }
         let fault = |kind| Fault { kind, writing: false, texel, sampler, at };
         let mut sampler = sampler.unwrap_or(Sampler::PLAIN);
         sampler.linear &= matches!(at, Coordinates::Float(_)) && self.format.texel() == TexelType::Float;
@@ -89,6 +93,9 @@ impl Image {
         color: [u32; 4],
         store: &mut impl FnMut(usize, &[u8]),
     ) -> Result<(), Fault> {
+        if let Some(size) = texel.raw_bytes() {
+            return self.write_raw(at, texel, &color[0].to_le_bytes()[..size], store);
+        }
         let fault = |kind| Fault { kind, writing: true, texel, sampler: None, at: Coordinates::Int(at) };
         let mut position = [0; 3];
         for axis in 0..self.axes() {
@@ -173,7 +180,7 @@ impl Image {
         match texel {
             TexelType::Half => self.format.texel() == TexelType::Float,
             TexelType::Integer => self.format.texel() != TexelType::Float,
-            _ => self.format.texel() == texel,
+            _ => self.format.texel() == texel || texel.raw_bytes().is_some(),
         }
     }
 

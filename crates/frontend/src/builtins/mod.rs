@@ -1,4 +1,5 @@
-//! The builtin functions of OpenCL C and the LLVM intrinsics that clang emits, expanded into straight-line IR.
+//! The builtin functions of OpenCL C and the LLVM intrinsics that clang emits, expanded into IR. All but
+//! Intel's blocks, which only OpenCL C reaches, are straight-line code.
 //!
 //! [`expand`] turns a linker name into a [`Call`], and [`expand_call`] offers that to one module for each chapter of
 //! the specification. Each works on lanes, so one entry serves every type and width.
@@ -23,6 +24,7 @@ mod math;
 pub(crate) mod memory;
 mod non_uniform;
 mod relational;
+pub(crate) mod vendor;
 pub(crate) mod work_item;
 
 pub use call::{Argument, Call, Scalar, SourceType};
@@ -44,6 +46,7 @@ const FAMILIES: &[Family] = &[
     memory::expand,
     atomic::expand,
     non_uniform::expand,
+    vendor::expand,
     group::expand,
     image::expand,
     bit_field::expand,
@@ -63,7 +66,8 @@ pub fn expand(builder: &mut Builder, symbol: &str, args: &[Vec<Value>], result: 
         return None;
     }
     let args: Vec<_> = types.into_iter().zip(args).map(|(ty, lanes)| Argument { ty, lanes }).collect();
-    expand_call(builder, &Call { name, args: &args, result })
+    let call = Call { name, args: &args, result };
+    try_emit(builder, result, |builder| vendor::intel::shuffle(builder, &call)).or_else(|| expand_call(builder, &call))
 }
 
 /// Likewise, for a builtin that is known by its name in OpenCL C and the types of its arguments.

@@ -123,7 +123,7 @@ fn rotate(b: &mut Builder, value: &Argument, distance: &Argument, size: Value) -
 }
 
 /// A mask of 0 to 64 bits. Shift counts wrap, so it shifts in two steps.
-pub fn low_bits(b: &mut Builder, count: Value) -> Value {
+fn low_bits(b: &mut Builder, count: Value) -> Value {
     let one = b.i64(1);
     let half = b.binary_imm(Binary::LShr, count, 1);
     let rest = b.sub(count, half);

@@ -72,8 +72,25 @@ const EVERY_VERSION: &[&str] = &[
 ];
 
 /// The extensions that only an imitated device has.
-const OF_VENDORS: &[&str] =
-    &["cl_amd_fp64", "cl_amd_printf", "cl_amd_vec3", "cl_intel_required_subgroup_size", "cl_nv_pragma_unroll"];
+const OF_VENDORS: &[&str] = &[
+    "cl_amd_fp64",
+    "cl_amd_media_ops",
+    "cl_amd_media_ops2",
+    "cl_amd_popcnt",
+    "cl_amd_printf",
+    "cl_amd_vec3",
+    "cl_arm_integer_dot_product_accumulate_int16",
+    "cl_arm_integer_dot_product_accumulate_int8",
+    "cl_arm_integer_dot_product_accumulate_saturate_int8",
+    "cl_arm_integer_dot_product_int8",
+    "cl_intel_required_subgroup_size",
+    "cl_intel_subgroup_local_block_io",
+    "cl_intel_subgroups",
+    "cl_intel_subgroups_char",
+    "cl_intel_subgroups_long",
+    "cl_intel_subgroups_short",
+    "cl_nv_pragma_unroll",
+];
 
 /// What a device offers only together with an extension: a substring of its name, and that extension.
 const DEPENDENCIES: &[(&str, &str)] = &[

@@ -1,6 +1,7 @@
 //! The OpenCL C front end: [`clang`] compiles the source to LLVM IR text, [`llvm`] parses that, and [`lower`]
 //! translates it.
 
+mod assembly;
 mod clang;
 mod extensions;
 mod llvm;
@@ -24,4 +25,7 @@ pub struct LlvmUnit {
     files: BTreeMap<String, String>,
     /// The lines where clang saw a constant divided by zero. It leaves only a `poison` value behind.
     zero_divisions: Vec<u32>,
+    /// The language of its `asm` statements, if it was compiled for a device that has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    assembly: Option<clsan_profile::Assembly>,
 }

@@ -7,6 +7,7 @@ use clsan_ir::abi::SubGroups;
 use clsan_profile::{Assembly, Profile};
 
 use super::Extensions;
+use crate::builtins::vendor;
 
 /// What clang defines because clsan compiles for SPIR.
 const SPIR_MACROS: [&str; 4] = ["__SPIR", "__SPIR__", "__SPIR64", "__SPIR64__"];
@@ -57,6 +58,18 @@ impl Target {
             .is_some_and(|profile| profile.device.number("CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT") == Some(0))
     }
 
+    /// Whether clang's error is about a builtin that the device's compiler may well have.
+    pub(crate) fn may_have_builtin(&self, message: &str) -> bool {
+        let prefixes: &[&str] = match self.assembly() {
+            Some(Assembly::Ptx) => &["'__nvvm_"],
+            Some(Assembly::Amdgcn) => &["'__builtin_amdgcn_", "'__ockl_", "'__ocml_"],
+            None => &[],
+        };
+        let is_missing =
+            ["undeclared", "unknown builtin", "implicit declaration"].iter().any(|words| message.contains(words));
+        is_missing && prefixes.iter().any(|prefix| message.contains(prefix))
+    }
+
     /// Lines to put before a program: the macros and the functions that the device's compiler predefines.
     pub(crate) fn prelude(&self) -> String {
         let mut text = self.extensions.prelude();
@@ -74,6 +87,6 @@ impl Target {
         if self.assembly().is_some() {
             text += "#ifndef asm\n#define asm __asm__\n#endif\n";
         }
-        text
+        text + &vendor::declarations(|name| self.extensions.has(name), self.assembly() == Some(Assembly::Amdgcn))
     }
 }

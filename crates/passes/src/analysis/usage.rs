@@ -144,8 +144,11 @@ fn uses(code: &Code, inst: &Inst) -> Vec<(Value, ObjectUse)> {
         Op::Sync(SyncOp::AsyncCopy { element_size }) => [(6, Mode::Write), (8, Mode::Read)]
             .map(|(at, mode)| (inst.args[at], ObjectUse::bulk(mode, element_size)))
             .into(),
-        Op::RuntimeCall(RuntimeCall::ReadImage(_)) => vec![(inst.args[0], ObjectUse::bulk(Mode::Read, 4))],
-        Op::RuntimeCall(RuntimeCall::WriteImage(_)) => vec![(inst.args[0], ObjectUse::bulk(Mode::Write, 4))],
+        Op::RuntimeCall(RuntimeCall::ReadImage(texel) | RuntimeCall::WriteImage(texel)) => {
+            let mode =
+                if matches!(inst.op, Op::RuntimeCall(RuntimeCall::ReadImage(_))) { Mode::Read } else { Mode::Write };
+            vec![(inst.args[0], ObjectUse::bulk(mode, if texel.raw_bytes().is_some() { 1 } else { 4 }))]
+        }
         _ => Vec::new(),
     }
 }

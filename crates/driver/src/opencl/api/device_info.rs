@@ -215,7 +215,8 @@ fn language(name: cl_uint) -> Option<Info> {
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => Info::flag(has("cl_khr_fp16")),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Info::ulong(orders | scopes),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
-            Info::ulong(orders | scopes | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
+            let own = orders | scopes | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM;
+            Info::ulong(imitation::shared_bits("CL_DEVICE_ATOMIC_FENCE_CAPABILITIES", own))
         }
         // Zero means the type's own alignment.
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT

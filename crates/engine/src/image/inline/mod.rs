@@ -94,6 +94,7 @@ impl Lowering<'_, '_> {
                 Some(axis) => self.geometry(axis),
                 None => self.b.i64(self.image.info(query)),
             }]),
+            RuntimeCall::ReadImage(texel) | RuntimeCall::WriteImage(texel) if texel.raw_bytes().is_some() => None,
             _ if !pixels::needs_no_libcall(format) => None,
             RuntimeCall::ReadImage(texel) if self.image.region.allocation.is_all_written() => {
                 self.read(texel, sampler?, &inst.args[2..])

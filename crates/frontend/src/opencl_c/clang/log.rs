@@ -29,6 +29,11 @@ pub fn first_error(log: String, files: &mut Files) -> Box<BuildError> {
     Box::new(BuildError { stage: BuildStage::Compile, message: message.to_owned(), location, log })
 }
 
+/// The files that the errors and their notes point at.
+pub fn files(log: &str) -> impl Iterator<Item = String> {
+    log.lines().filter_map(|line| Some(diagnostic(line, "error").or_else(|| diagnostic(line, "note"))?.0?.file))
+}
+
 pub fn zero_divisions(log: &str) -> Vec<u32> {
     let warnings = log.lines().filter(|line| line.ends_with("[-Wdivision-by-zero]"));
     warnings.filter_map(|line| Some(diagnostic(line, "warning")?.0?.line)).collect()

@@ -1,6 +1,7 @@
 //! Runs clang as a child process.
 
 mod cached;
+mod constraints;
 mod log;
 mod options;
 mod process;
@@ -41,7 +42,9 @@ pub fn compile(
     let mut command = command(&clang, &options, target);
     command.args(target.extensions.enables_unknown_to_clang(&source).then_some("-Wno-ignored-pragmas"));
     let start = format!("{}#line 1 \"{}\"\n", target.prelude(), source::PROGRAM);
-    let input = [start.as_bytes(), &source, b"\n"].concat();
+    let assembly = target.assembly();
+    let rewritten = assembly.map(|_| constraints::rewrite(&source));
+    let input = [start.as_bytes(), rewritten.as_ref().unwrap_or(&source), b"\n"].concat();
     let directory = if headers.is_empty() { None } else { Some(write_sources(&input, headers)?) };
     match directory.as_ref().map(tempfile::TempDir::path) {
         // clang looks beside the including file first, which for its standard input is the working directory.
@@ -51,7 +54,9 @@ pub fn compile(
         }
         None => command.arg("-"),
     };
-    let (llvm, log) = cached::run(command.args(&options.arguments), &input)?;
+    command.args(&options.arguments);
+    let (llvm, log) =
+        if assembly.is_some() { constraints::run(&mut command, &input) } else { cached::run(&command, &input) }?;
 
     // The scratch directory's name differs from run to run, and means nothing to the user.
     let scratch: Vec<_> = directory
@@ -62,9 +67,13 @@ pub fn compile(
     let log = scratch.iter().fold(log, |log, scratch| log.replace(scratch, ""));
     let mut files = source::Files::new(&source, headers);
     if llvm.is_empty() {
-        return Err(log::first_error(log, &mut files));
+        let mut error = log::first_error(log, &mut files);
+        if target.may_have_builtin(&error.message) {
+            error.stage = BuildStage::Unsupported;
+        }
+        return Err(error);
     }
-    let unit = LlvmUnit { files: files.named_in(&llvm), zero_divisions: log::zero_divisions(&log), llvm };
+    let unit = LlvmUnit { files: files.named_in(&llvm), zero_divisions: log::zero_divisions(&log), llvm, assembly };
     Ok((unit, if options.quiet { String::new() } else { log }))
 }
 

@@ -9,6 +9,7 @@ use super::int128::Int128;
 use super::{Lanes, Lowering, Result, Symbol};
 use crate::builtins;
 use crate::lowering::UNALIGNED;
+use crate::opencl_c::assembly::{self, InlineAssembly};
 use crate::opencl_c::llvm::{Cursor, LlvmModule, Operand, Ty};
 
 /// The prefixes of intrinsics that have no effect on what the checks see.
@@ -32,7 +33,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let results = result.lanes()?;
         cursor.skip_parentheses()?;
         if cursor.eat_word("asm") {
-            return self.empty_assembly(cursor, &results).ok_or_else(|| unsupported!("inline assembly"));
+            return self.inline_assembly(cursor, &results);
         }
         if !cursor.at("@") {
             return Err(unsupported!("a call through a pointer or a block"));
@@ -80,19 +81,29 @@ impl<'a> Lowering<'a, '_, '_> {
         Ok(vec![builtins::printf(&mut self.b, &args)?])
     }
 
-    /// An empty `asm` statement is only an optimisation barrier. Each output is the input that is tied to it.
-    fn empty_assembly(&mut self, cursor: &mut Cursor<'a>, results: &[Type]) -> Option<Lanes> {
+    fn inline_assembly(&mut self, cursor: &mut Cursor<'a>, results: &[Type]) -> Result<Lanes> {
         cursor.eat_word("sideeffect");
-        cursor.text().ok().filter(|code| code.trim().is_empty())?;
-        cursor.expect(",").ok()?;
-        let constraints = cursor.text().ok()?;
-        cursor.expect("(").ok()?;
-        let args = cursor.list(")", |cursor| Ok(self.next(cursor)?.1)).ok()?;
-        let inputs =
+        let code = cursor.text()?;
+        cursor.expect(",")?;
+        let constraints = cursor.text()?;
+        cursor.expect("(")?;
+        let inputs = cursor.list(")", |cursor| Ok(self.next(cursor)?.1))?;
+        let statement = InlineAssembly { code: &code, constraints: &constraints, inputs: &inputs, results };
+        let Some(language) = self.cx.unit.assembly.filter(|_| !code.trim().is_empty()) else {
+            return self.empty_assembly(&statement).ok_or_else(|| unsupported!("inline assembly"));
+        };
+        assembly::lower(&mut self.b, language, &statement, &mut self.scratch)
+    }
+
+    /// An empty `asm` statement is only an optimisation barrier. Each output is the input that is tied to it.
+    fn empty_assembly(&self, statement: &InlineAssembly) -> Option<Lanes> {
+        let InlineAssembly { code, constraints, inputs, results } = *statement;
+        let of_inputs =
             constraints.split(',').filter(|constraint| !constraint.starts_with('=') || constraint.contains('*'));
-        let tied = inputs.zip(args).filter_map(|(constraint, lanes)| Some((constraint.parse().ok()?, lanes)));
-        let outputs: Lanes = tied.collect::<BTreeMap<usize, _>>().into_values().flatten().collect();
-        outputs.iter().map(|&lane| self.b.ty(lane)).eq(results.iter().copied()).then_some(outputs)
+        let tied = of_inputs.zip(inputs).filter_map(|(constraint, lanes)| Some((constraint.parse().ok()?, lanes)));
+        let outputs: Lanes = tied.collect::<BTreeMap<usize, _>>().into_values().flatten().copied().collect();
+        let fits = outputs.iter().map(|&lane| self.b.ty(lane)).eq(results.iter().copied());
+        (code.trim().is_empty() && fits).then_some(outputs)
     }
 
     /// As in `__builtin_clzll`.

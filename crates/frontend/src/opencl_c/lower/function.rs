@@ -8,6 +8,7 @@ use super::{ModuleContext, Result};
 use crate::LowerError;
 use crate::lowering::function::{Fixups, UNREACHABLE, end_with_trap, replace_with_trap, return_zeros};
 use crate::lowering::rows::Subscripts;
+use crate::opencl_c::assembly::Scratch;
 use crate::opencl_c::llvm::{Cursor, Definition, LlvmModule};
 
 /// The scalars of one LLVM value.
@@ -27,6 +28,10 @@ pub struct Lowering<'a, 'm, 's> {
     /// The next store writes back a vector whose one changed lane has been stored already.
     pub skip_next_store: bool,
     pub subscripts: Subscripts<&'a str>,
+    /// What `asm` statements have left in registers, since control flow last branched or joined.
+    pub scratch: Scratch,
+    /// For a block that a builtin or an `asm` statement has split, the block in which it goes on.
+    continuations: FxHashMap<BlockId, BlockId>,
 }
 
 /// The function's signature, with no body yet.
@@ -43,8 +48,22 @@ pub fn lower<'a>(cx: &mut ModuleContext<'a, '_>, id: FunctionId, definition: &De
     let mut function = cx.module.functions[id.index()].clone();
     let loc = definition.attachment("dbg").map(|id| cx.debug.loc(&mut cx.module.locs, id)).unwrap_or_default();
     let (result_name, values, forward, blocks, fixups, skip_next_store, subscripts) = Default::default();
+    let (scratch, continuations) = Default::default();
     let b = Builder { function: &mut function, block: BlockId::ENTRY, loc };
-    let lowering = Lowering { cx, b, id, result_name, values, forward, blocks, fixups, skip_next_store, subscripts };
+    let lowering = Lowering {
+        cx,
+        b,
+        id,
+        result_name,
+        values,
+        forward,
+        blocks,
+        fixups,
+        skip_next_store,
+        subscripts,
+        scratch,
+        continuations,
+    };
     // Verified here, because the text may come from a program binary.
     // An instruction that could not be lowered may leave the function malformed, and is then the cause.
     let verified = lowering.body(definition).and_then(|first_error| {
@@ -76,7 +95,13 @@ impl<'a> Lowering<'a, '_, '_> {
                 if index == 0 {
                     self.blocks.insert(label, BlockId::ENTRY);
                 }
-                self.b.block = self.block(label);
+                let block = self.block(label);
+                // LLVM lists a block's predecessors after its label.
+                let end = &self.b.function.block(self.b.block).end;
+                if line.contains(',') || !matches!(end, Terminator::Jump(edge) if edge.target == block) {
+                    self.scratch = Scratch::default();
+                }
+                self.b.block = block;
             } else if line.ends_with('[') {
                 let cases: Vec<_> =
                     lines.by_ref().map(|(_, line)| line).take_while(|line| !line.trim().starts_with(']')).collect();
@@ -137,7 +162,12 @@ impl<'a> Lowering<'a, '_, '_> {
             "" if cursor.at("#dbg") => return Ok(()),
             opcode @ ("br" | "ret" | "unreachable") => return self.terminator(opcode, cursor),
             "phi" => self.phi(cursor)?,
-            "call" | "tail" | "notail" | "musttail" => self.call(cursor)?,
+            "call" | "tail" | "notail" | "musttail" => {
+                let start = self.b.block;
+                let lanes = self.call(cursor);
+                self.continuations.extend((self.b.block != start).then_some((start, self.b.block)));
+                lanes?
+            }
             "getelementptr" => vec![self.get_element_pointer(&self.cx.input.address(cursor)?)?],
             opcode @ ("alloca" | "load" | "store" | "atomicrmw" | "cmpxchg" | "fence") => {
                 self.memory(opcode, cursor)?
@@ -210,7 +240,10 @@ impl<'a> Lowering<'a, '_, '_> {
         while cursor.eat("[") {
             let operand = self.cx.input.operand(cursor, ty.clone())?;
             cursor.expect(",")?;
-            let from = self.block(cursor.name("%")?);
+            let mut from = self.block(cursor.name("%")?);
+            while let Some(&rest) = self.continuations.get(&from) {
+                from = rest;
+            }
             cursor.expect("]")?;
             cursor.eat(",");
             // A switch with two cases for one block is listed twice.
