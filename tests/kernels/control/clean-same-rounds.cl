@@ -34,4 +34,4 @@ kernel void by_sub_group(global int *out) {
         if (round % 2 == get_local_id(0) / 64 + 1) barrier(CLK_GLOBAL_MEM_FENCE);
     }
 }
-// device: never, since PoCL's compiler crashes on loops that a barrier's rendezvous makes irreducible
+// device: sample

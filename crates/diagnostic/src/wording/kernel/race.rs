@@ -262,10 +262,14 @@ fn repair_between_groups(race: &RaceDetails, dialect: &Dialect) -> String {
         None if race.is_volatile => {
             format!("`volatile` neither makes an access atomic nor orders it; use atomics, or {SPLIT}")
         }
-        None if !race.with_read => {
-            format!("a barrier cannot order two groups; let only one write each place, or {SPLIT}")
-        }
-        None if race.has_group_barrier => format!("a barrier cannot order two groups; {SPLIT} there"),
+        None if !race.with_read => format!(
+            "two groups compute the same index; give each work-item a place of its own, or if one write is meant to \
+             replace the other, {SPLIT}"
+        ),
+        None if race.has_group_barrier => format!(
+            "a barrier cannot order two groups; {SPLIT}, write the results to a second buffer, or make both accesses \
+             atomic if either order gives the right result"
+        ),
         None => format!("write the results to a second buffer, or {SPLIT}"),
     }
 }

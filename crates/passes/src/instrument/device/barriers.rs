@@ -3,8 +3,12 @@
 //! Every barrier and every return jumps to one rendezvous, with its own number. There the work-items compare their
 //! numbers through local memory. If all agree, a switch resumes after that barrier. Otherwise the group ends.
 //! The result is one loop with one back edge and one exit, which is all that some compilers accept around a barrier.
+//!
+//! Resuming inside a loop that can also go round without a barrier would make it irreducible, on which PoCL's compiler
+//! crashes. So such a loop starts each round through the switch too.
 
 use clsan_ir::abi::FINISHED;
+use clsan_ir::graph::Cfg;
 use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, SCOPE_WORK_GROUP};
 use clsan_ir::{
     BlockId, Builder, Compare, DeviceCheck, ExecutionScope, Function, MemFlags, Op, Query, SyncOp, Terminator, Type,
@@ -13,6 +17,7 @@ use clsan_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{DeviceMemory, Lowering, MemoryKind};
+use crate::analysis::loops::{Loop, loops};
 use crate::emit::{append_to, edge, if_then, redirect_returns, rewrite_insts};
 
 const WORD: MemFlags = MemFlags::aligned(4);
@@ -27,6 +32,8 @@ impl Lowering<'_> {
         let finished = body.add_bits(Type::I32, FINISHED.into());
         let rendezvous = body.add_block();
         redirect_returns(body, &Terminator::Jump(edge(rendezvous, &[finished])));
+        let [dispatch, switch, exit] = [(); 3].map(|()| body.add_block());
+        let rounds = cut_back_edges(body, switch);
         // For each barrier: the block after it, and its location.
         let mut barriers = Vec::new();
         rewrite_insts(body, |b, inst, _| {
@@ -39,12 +46,19 @@ impl Lowering<'_> {
         });
         demote_to_registers(body, registers);
 
-        let [dispatch, exit] = [(); 2].map(|()| body.add_block());
         let jump = Terminator::Jump(edge(dispatch, &[finished]));
         let start = std::mem::replace(&mut body.block_mut(BlockId::ENTRY).end, jump).edges()[0].target;
         let resumed = body.add_param(dispatch, Type::I32);
-        let targets = barriers.iter().map(|barrier| barrier.0).chain([start]).map(Into::into).collect();
-        body.block_mut(dispatch).end = Terminator::Switch(resumed, (1..=barriers.len() as u64).collect(), targets);
+        let b = &mut Builder::new(body, dispatch);
+        // Without it, an optimiser merges the two loops, and PoCL then expects all work-items to go round equally often.
+        if !rounds.is_empty() {
+            emit_barrier(b, FENCE_LOCAL);
+        }
+        b.end(Terminator::Jump(edge(switch, &[resumed])));
+        let chosen = body.add_param(switch, Type::I32);
+        let (cases, targets): (_, Vec<_>) = (1..).zip(barriers.iter().map(|barrier| barrier.0)).chain(rounds).unzip();
+        let targets = targets.into_iter().chain([start]).map(Into::into).collect();
+        body.block_mut(switch).end = Terminator::Switch(chosen, cases, targets);
 
         let (first_id, has_ended, is_first) = append_to(body, BlockId::ENTRY, |b| {
             let memory = DeviceMemory { kind: MemoryKind::Rendezvous, object: 0 };
@@ -77,6 +91,32 @@ impl Lowering<'_> {
             b.effect(Op::Record(DeviceCheck::Divergence), &[stopped_here]);
         }
     }
+}
+
+/// Sends the back edges that may skip their loop's barriers to `switch`. Returns the number that each passes, with the
+/// block that goes on to the loop's header.
+fn cut_back_edges(body: &mut Function, switch: BlockId) -> Vec<(u64, BlockId)> {
+    /// Above the number of any barrier.
+    const FIRST_NUMBER: u64 = 1 << 24;
+    let cfg = Cfg::new(body);
+    let mut rounds = Vec::new();
+    for Loop { header, mut latches, blocks } in loops(&cfg) {
+        let has_barrier = |block: &BlockId| body.block(*block).insts.iter().any(|inst| matches!(inst.op, Op::Sync(_)));
+        let barriers: Vec<BlockId> = blocks.into_iter().filter(has_barrier).collect();
+        latches.retain(|&latch| !barriers.is_empty() && !barriers.iter().any(|&block| cfg.dominates(block, latch)));
+        for latch in latches {
+            let mut end = std::mem::take(&mut body.block_mut(latch).end);
+            for back_edge in end.edges_mut().iter_mut().filter(|it| it.target == header) {
+                let number = FIRST_NUMBER + rounds.len() as u64;
+                let next_round = body.add_block();
+                let cut = edge(switch, &[body.add_bits(Type::I32, number)]);
+                body.block_mut(next_round).end = Terminator::Jump(std::mem::replace(back_edge, cut));
+                rounds.push((number, next_round));
+            }
+            body.block_mut(latch).end = end;
+        }
+    }
+    rounds
 }
 
 /// Passes each value that is used outside its block through a register, like LLVM's `reg2mem`, since a definition
