@@ -36,7 +36,7 @@ def read_known() -> list[tuple[str, str]]:
 
 
 def unexpected_results(outcome: Outcome, known: list[tuple[str, str]]) -> list[str]:
-    events = [(error.kind, f"{error.kind}: {error.text}") for error in outcome.errors]
+    events = [(finding.key, f"{finding.key}: {finding.text}") for finding in outcome.findings]
     if outcome.score.failed:
         events.append(("fails", f"{outcome.problem or 'failed'}; see {outcome.log}"))
     allowed = {what for what, pattern in known if fnmatchcase(outcome.job.title, pattern)}
@@ -46,7 +46,7 @@ def unexpected_results(outcome: Outcome, known: list[tuple[str, str]]) -> list[s
 def missing_findings(outcome: Outcome, known: list[tuple[str, str]]) -> list[str]:
     """Each listed finding is a real bug in the test, so losing it is a regression."""
     listed = {what for what, pattern in known if what != "fails" and fnmatchcase(outcome.job.title, pattern)}
-    lost = sorted(listed - {error.kind for error in outcome.errors})
+    lost = sorted(listed - {finding.key for finding in outcome.findings})
     return [f"{outcome.job.title}: no {kind} was found; see {outcome.log}" for kind in lost]
 
 
@@ -57,10 +57,10 @@ def is_in_sample(job: Job, known: list[tuple[str, str]]) -> bool:
 
 
 def print_table(outcomes: list[Outcome]) -> None:
-    print(f"{'suite':16}{'passed':>8}{'failed':>8}{'skipped':>9}{'launches':>10}{'seconds':>9}  error findings")
+    print(f"{'suite':16}{'passed':>8}{'failed':>8}{'skipped':>9}{'launches':>10}{'seconds':>9}  findings")
     for suite in dict.fromkeys(outcome.job.suite for outcome in outcomes):
         rows = [outcome for outcome in outcomes if outcome.job.suite == suite]
-        kinds = [error.kind for row in rows for error in row.errors]
+        kinds = [finding.kind for row in rows for finding in row.findings]
         print(
             f"{suite:16}{sum(row.score.passed for row in rows):8}{sum(row.score.failed for row in rows):8}"
             f"{sum(row.score.skipped for row in rows):9}{sum(row.launches for row in rows):10}"
@@ -94,7 +94,7 @@ def main() -> int:
                 unexpected += 1
                 print(line, flush=True)
     print_table(outcomes)
-    print(f"{unexpected} failures and error findings differ from tests/suites/known.txt")
+    print(f"{unexpected} failures and findings differ from tests/suites/known.txt")
     return int(unexpected > 0)
 
 

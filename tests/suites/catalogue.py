@@ -2,42 +2,22 @@
 
 import ast
 import os
-import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from .dpnp_check import FAMILIES as DPNP_FAMILIES
-from .job import Job, Score
+from .applications import applications
+from .job import PROGRAMS, Job, Score
+from .programs.dpnp_check import FAMILIES as DPNP_FAMILIES
+from .scores import last_verdict, pytest_score, total, verdict
 
 PYOPENCL_TESTS = Path("/usr/share/doc/python-pyopencl-doc/examples")
 # Debian's package leaves out the header that the test of `-I` includes.
 PIGLIT_HEADER = {"include_test.h": "#define BUILD_OPT 1\n"}
 CLBLAST_ROUTINES = ["xaxpy", "xdot", "xnrm2", "xgemv", "xgemm"]
 OPENCV_FILTERS = ["blur-grey", "blur-colour", "sobel", "resize", "grey", "median", "equalize"]
-
-
-def last_verdict(pattern: str) -> Callable[[str], Score]:
-    def score(output: str) -> Score:
-        verdicts = re.findall(pattern, output, re.MULTILINE)
-        if not verdicts:
-            return Score()
-        return {"pass": Score(passed=1), "skip": Score(skipped=1)}.get(verdicts[-1], Score(failed=1))
-
-    return score
-
-
-def total(pattern: str, output: str) -> int:
-    return sum(map(int, re.findall(pattern, output)))
-
-
-def pytest_score(output: str) -> Score:
-    last = "".join(re.findall(r"(?m)^\d+ \w+.* in [\d.]+s.*$", output)[-1:])
-    failed = total(r"(\d+) (?:failed|error)", last)
-    skipped = total(r"(\d+) (?:skipped|xfailed)", last)
-    return Score(total(r"(\d+) x?passed", last), failed, skipped)
 
 
 def piglit() -> Iterator[Job]:
@@ -74,41 +54,37 @@ def pyopencl() -> Iterator[Job]:
 
 def clblast() -> Iterator[Job]:
     def score(output: str) -> Score:
-        return Score(*(total(rf"(\d+) test\(s\) {verdict}", output) for verdict in ("passed", "failed", "skipped")))
+        return Score(*(total(rf"(\d+) test\(s\) {word}", output) for word in ("passed", "failed", "skipped")))
 
     for routine in CLBLAST_ROUTINES:
         yield Job("clblast", routine, [f"clblast_test_{routine}"], score, quick=routine == "xdot", needs_launch=True)
 
 
 def opencv() -> Iterator[Job]:
-    script = str(Path(__file__).resolve().with_name("opencv_filter.py"))
+    script = str(PROGRAMS / "opencv_filter.py")
     # By default OpenCV passes over a device that is only a CPU.
     environment = {"OPENCV_OPENCL_DEVICE": ":CPU:", "OPENCV_OPENCL_CACHE_ENABLE": "0"}
-    score = last_verdict(r"^verdict: (\w+)")
     for name in OPENCV_FILTERS:
-        yield Job("opencv", name, [sys.executable, script, name], score, environment, quick=True, needs_launch=True)
+        yield Job("opencv", name, [sys.executable, script, name], verdict, environment, quick=True, needs_launch=True)
 
 
 def sycl_libraries() -> Iterator[Job]:
     """Only when scripts/suites has installed them, which takes minutes and gigabytes."""
     if not (directory := os.environ.get("SYCL_LIBRARIES")):
         return
-    score = last_verdict(r"^verdict: (\w+)")
-    script = str(Path(__file__).resolve().with_name("dpnp_check.py"))
+    script = str(PROGRAMS / "dpnp_check.py")
     python = [f"{directory}/bin/python", "-B"]
     # One test compiles a Cython extension, and calls no driver.
     dpctl = [*python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--pyargs", "dpctl", "-k", "not test_cython_api"]
     loader = f"{os.environ['LEVEL_ZERO_PREFIX']}/lib"
     for back_end in ("opencl", "level_zero"):
-        native = {"ONEAPI_DEVICE_SELECTOR": f"{back_end}:*", "LD_LIBRARY_PATH": loader}
-        # The wheels' OpenCL loader does not find its own libraries.
-        wheels = {**native, "LD_LIBRARY_PATH": f"{directory}/lib:{loader}"}
-        yield Job("sycl-libraries", f"{back_end}/onedpl", [f"{directory}/onedpl"], score, native, needs_launch=True)
-        yield Job("sycl-libraries", f"{back_end}/dpctl", dpctl, pytest_score, wheels, needs_launch=True)
+        environment = {"ONEAPI_DEVICE_SELECTOR": f"{back_end}:*", "LD_LIBRARY_PATH": loader}
+        yield Job("sycl-libraries", f"{back_end}/onedpl", [f"{directory}/onedpl"], verdict, environment, needs_launch=True)
+        yield Job("sycl-libraries", f"{back_end}/dpctl", dpctl, pytest_score, environment, needs_launch=True)
         for family in DPNP_FAMILIES:
             command = [*python, script, family]
-            yield Job("sycl-libraries", f"{back_end}/dpnp/{family}", command, score, wheels, needs_launch=True)
+            yield Job("sycl-libraries", f"{back_end}/dpnp/{family}", command, verdict, environment, needs_launch=True)
 
 
 def all_jobs() -> list[Job]:
-    return [*piglit(), *pyopencl(), *clblast(), *opencv(), *sycl_libraries()]
+    return [*piglit(), *pyopencl(), *clblast(), *opencv(), *sycl_libraries(), *applications()]

@@ -11,17 +11,26 @@ FAMILIES: dict[str, Callable[[Any, Any], list[Any]]] = {
     "sorts": lambda xp, a: [xp.sort(a.ravel()), xp.argsort(a, axis=1, kind="stable"), xp.unique(a)],
     "layout": lambda xp, a: [a.T.copy(), xp.concatenate([a, a]), xp.roll(a, 5), xp.tril(a), xp.repeat(a[0], 3)],
 }
+# These call oneMKL, which runs only on the CPU device. Kernels then use its results.
+CPU_FAMILIES: dict[str, Callable[[Any, Any], list[Any]]] = {
+    "onemkl": lambda xp, a: [
+        xp.sort((a @ a.T).ravel()),
+        xp.max(xp.abs(xp.fft.fft(a)), axis=1),
+        xp.sort(xp.linalg.solve(a[:, :123] + 9000 * xp.diag(xp.ones_like(a[:, 0])), a[:, 0])),
+    ],
+}
 
 
-def main(family: str) -> None:
+def main(family: str, device: str | None = None) -> None:
     import dpnp
     import numpy
 
     values = numpy.random.default_rng(1).integers(100, size=(123, 257)).astype("f4")
-    pairs = zip(FAMILIES[family](dpnp, dpnp.asarray(values)), FAMILIES[family](numpy, values), strict=True)
+    compute = (FAMILIES | CPU_FAMILIES)[family]
+    pairs = zip(compute(dpnp, dpnp.asarray(values, device=device)), compute(numpy, values), strict=True)
     agree = all(numpy.allclose(dpnp.asnumpy(ours), theirs, atol=1e-5) for ours, theirs in pairs)
     print("verdict:", "pass" if agree else "fail")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
