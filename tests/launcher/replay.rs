@@ -147,3 +147,35 @@ fn a_sim_file_is_checked_and_a_wrong_one_gets_its_line() {
         replay(text).failed_with(cause);
     }
 }
+
+#[test]
+fn a_sim_file_may_have_images_and_empty_arguments() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "k.cl",
+        "kernel void k(read_only image2d_t from, write_only image2d_t to, global int *spare, local int *none, int n) {
+            int2 at = (int2)(get_global_id(0), get_global_id(1));
+            write_imagef(to, at, 2 * read_imagef(from, at));
+            if (n) spare[0] = n;
+        }",
+    );
+    let replay = |size: &str, from: &str, to: &str, n: u32| {
+        workspace.write("a.sim", format!("k.cl k {size} 1 1 1\n{from}\n{to}\n<size=0 dump>\n<size=0>\n<size=4> {n}"));
+        workspace.run(&["replay", "a.sim"])
+    };
+    let plain = replay("2 1 1", "<size=32 range=1:1:8>", "<size=32 noinit dump>", 0).exited(0);
+    plain.stdout_has("to[7] = 16\n").stdout_has("'spare': 0 bytes");
+    let bytes = "<size=4 uchar format=R:UNORM_INT8 pixels=2x2> 0 0 0 51";
+    let floats = "<size=16 format=CL_R:CL_FLOAT pixels=2x2 noinit dump>";
+    replay("2 2 1", bytes, floats, 0).exited(0).stdout_has("to[3] = 0.4\n");
+    replay("3 1 1", bytes, floats, 0).exited(1).stderr_has("error[image-bounds]");
+    replay("1 1 1", "<size=16 fill=0>", "<null>", 1).exited(1).found(&[("out-of-bounds", 1)]);
+    for (from, cause) in [
+        ("<size=16 fill=0 pixels=4>", "as in `8x4`"),
+        ("<size=16 fill=0 pixels=2x2>", "2 x 2 x 1 pixels of 16 bytes are not 16 bytes"),
+        ("<size=16 fill=0 format=RGB:FLOAT>", "`RGB:FLOAT` is no format that the device has"),
+        ("<size=16 fill=0 double>", "name a `format`"),
+    ] {
+        replay("1 1 1", from, floats, 0).failed_with(cause);
+    }
+}

@@ -8,6 +8,7 @@ use clsan_engine::{Argument, Parameter, ParameterKind, Region, RegionKind, Space
 use clsan_ipc::Settings;
 
 use super::header::Header;
+use super::image;
 use super::lexer::{Lexer, LineError};
 use super::number::ElementType;
 use crate::replay::launch;
@@ -22,26 +23,35 @@ pub fn bind(
 ) -> Result<Argument, LineError> {
     let is_pointer = matches!(parameter.kind, ParameterKind::Pointer(_));
     let is_local = parameter.kind == ParameterKind::Pointer(Space::Local);
-    if let Some(word) = header.buffer_keyword.filter(|_| !is_pointer || is_local) {
-        return Err(header.error(format!("`{word}` is only for buffers")));
+    let is_image = matches!(parameter.kind, ParameterKind::Image { .. });
+    if let Some(word) = header.buffer_keyword.filter(|_| !is_image && (!is_pointer || is_local)) {
+        return Err(header.error(format!("`{word}` is only for buffers and images")));
     }
-    let Some(size) = header.size else { return Ok(Argument::Address(0)) };
+    if !is_image && header.format.or(header.pixels).is_some() {
+        return Err(header.error("`format` and `pixels` are only for images"));
+    }
+    let size = header.size.unwrap_or(0);
+    let mut memory = |size| {
+        let region = buffer(header, size, created.clone(), used)?;
+        header.values(parameter, lexer)?.inspect(|bytes| launch::write(&region.allocation, 0, bytes));
+        Ok(region)
+    };
     match parameter.kind {
         // As in Oclgrind, a `fill` or a `range` leaves local memory uninitialised.
         ParameterKind::Pointer(Space::Local) => Ok(Argument::Local(size)),
-        ParameterKind::Pointer(_) => {
-            let region = buffer(header, size, created, used)?;
-            if let Some(bytes) = header.values(parameter, lexer)? {
-                launch::write(&region.allocation, 0, &bytes);
-            }
-            Ok(Argument::Pointer { region, offset: 0 })
+        ParameterKind::Pointer(_) if header.size.is_none() => Ok(Argument::Address(0)),
+        ParameterKind::Pointer(_) => Ok(Argument::Pointer { region: memory(size)?, offset: 0 }),
+        ParameterKind::Image { kind, depth, .. } => {
+            // No image is null or empty, so such a header gives one unwritten pixel.
+            let region = memory(if size == 0 { image::DEFAULT_PIXEL_BYTES } else { size })?;
+            let region = Region { kind: RegionKind::Image, ..region };
+            image::over(region, header, header.element(parameter)?, kind, depth).map(Argument::Image)
         }
         ParameterKind::Value { size: wanted } => value(header, parameter, lexer, wanted as usize).map(Argument::Value),
         ParameterKind::Sampler => {
             let bytes = value(header, parameter, lexer, size_of::<u32>())?;
             Ok(Argument::Sampler(Sampler::from_bits(super::number::bits(&bytes))))
         }
-        _ => Err(header.error("a .sim file cannot describe an image; use --capture")),
     }
 }
 

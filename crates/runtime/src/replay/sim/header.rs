@@ -1,6 +1,6 @@
 //! The `<...>` before each argument, and the values that it describes.
 
-use clsan_engine::Parameter;
+use clsan_engine::{Parameter, ParameterKind};
 
 use super::lexer::{Lexer, LineError};
 use super::number::ElementType;
@@ -18,6 +18,9 @@ pub struct Header<'a> {
     pub dump: bool,
     pub read_only: bool,
     pub write_only: bool,
+    /// An image's format and sizes, as they are written.
+    pub format: Option<&'a str>,
+    pub pixels: Option<&'a str>,
     /// One of its keywords that is valid only for a buffer.
     pub buffer_keyword: Option<&'a str>,
 }
@@ -71,9 +74,11 @@ impl<'a> Header<'a> {
         let mut contents = None;
         match item {
             "size" => {
-                let size = value()?.parse().ok().filter(|size| *size > 0);
-                self.size = Some(size.ok_or_else(|| self.error("`size` takes a number of bytes, at least 1"))?);
+                let size = value()?.parse().ok();
+                self.size = Some(size.ok_or_else(|| self.error("`size` takes a number of bytes"))?);
             }
+            "format" => self.format = Some(value()?),
+            "pixels" => self.pixels = Some(value()?),
             "fill" => contents = Some(Contents::Fill(value()?)),
             "range" => contents = Some(Contents::Range(value()?)),
             "noinit" => contents = Some(Contents::Uninit),
@@ -106,6 +111,7 @@ impl<'a> Header<'a> {
     pub fn element(&self, parameter: &Parameter) -> Result<ElementType, LineError> {
         let type_name = &parameter.type_name;
         let name = match type_name.trim_end_matches(|c: char| c == '*' || c.is_ascii_digit()) {
+            _ if matches!(parameter.kind, ParameterKind::Image { .. }) => "float",
             "void" => "uchar",
             "sampler_t" => "uint",
             name => name,
@@ -169,7 +175,7 @@ mod tests {
 
         #[test]
         fn any_header_gives_its_size_or_a_line(
-            text in "<size=(8|16) (fill=|range=|hex |é|[=<>#\n]){0,2}(-?[0-9]{1,2}(e300)?:?){0,3}>( -?[0-9f.]{1,21}\n?){0,4}",
+            text in "<size=(0|8|16) (fill=|range=|hex |é|[=<>#\n]){0,2}(-?[0-9]{1,2}(e300)?:?){0,3}>( -?[0-9f.]{1,21}\n?){0,4}",
             name in "u?(char|int|long)|float|double",
         ) {
             let mut lexer = Lexer::new(&text);

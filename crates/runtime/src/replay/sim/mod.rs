@@ -2,6 +2,7 @@
 
 mod argument;
 mod header;
+mod image;
 mod lexer;
 mod number;
 
@@ -9,6 +10,7 @@ use std::path::Path;
 
 use clsan_diagnostic::problem::host::ObjectError;
 use clsan_diagnostic::{Diagnostic, Frame, Kind, Problem, Site, Stack};
+use clsan_engine::image::Image;
 use clsan_engine::{self as engine, AddressMap, Argument, LinkedKernel, Located, Parameter, Program};
 use clsan_ipc::{Activity, Settings};
 use clsan_os::files::input;
@@ -57,7 +59,9 @@ pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), LineError> {
         let about = |LineError { line, reason }| LineError { line, reason: format!("argument `{name}`: {reason}") };
         let header = Header::read(lexer).map_err(about)?;
         let argument = argument::bind(&header, parameter, lexer, stack_at(header.line), &mut used).map_err(about)?;
-        if let (true, Argument::Pointer { region, .. }) = (header.dump, &argument) {
+        if let (true, Argument::Pointer { region, .. } | Argument::Image(Image { region, .. })) =
+            (header.dump, &argument)
+        {
             let element = header.element(parameter).map_err(about)?;
             dumps.push((name, region.clone(), element, header.hex));
         }
