@@ -11,7 +11,7 @@ use clsan_passes::{Discarded, SiteKind, SyncPoint};
 use rustc_hash::FxHashMap;
 
 use super::access::MemoryAccess;
-use super::lockstep;
+use super::lockstep::{self, RelianceCheck};
 use super::reporter::{FindingId, Occurrence, Reporter, Subject};
 use super::stale_pixels::StalePixelCheck;
 use crate::api::WorkItem;
@@ -32,6 +32,7 @@ pub struct RaceCheck {
     barrier_epochs: Vec<Epoch>,
     log: SyncLog,
     pixels: StalePixelCheck,
+    reliances: RelianceCheck,
     symptom_sites: SymptomSites,
     /// Whether two accesses would have raced but for lockstep.
     pub relies_on_lockstep: bool,
@@ -121,6 +122,7 @@ impl RaceCheck {
             barrier_epochs: vec![0; points.len()],
             log: SyncLog::default(),
             pixels: StalePixelCheck::default(),
+            reliances: RelianceCheck::default(),
             symptom_sites: SymptomSites { first, ..SymptomSites::default() },
             relies_on_lockstep: false,
         }
@@ -129,7 +131,7 @@ impl RaceCheck {
     /// Tells of the races that the detector's limits may have hidden.
     pub fn notice(&self, name: &str) -> Option<String> {
         self.history.has_overflowed.then(|| {
-            format!("a launch of `{name}` has over 33 million groups, barriers and releases, so races between its early and late parts were not checked")
+            format!("a launch of `{name}` has over 33 million groups, barriers, releases and steps in lockstep, so races between its early and late parts were not checked")
         })
     }
 
@@ -311,7 +313,7 @@ impl RaceCheck {
             let offset = earlier.word + u64::from(earlier.bytes.trailing_zeros()) - pointer.base;
             let reliance =
                 Reliance { accesses: [first, second], object: pointer.object, offset, memory: access.memory };
-            lockstep::report(machine, reporter, reliance, own_cause.or(earlier_cause));
+            self.reliances.report(machine, reporter, reliance, own_cause.or(earlier_cause));
         }
     }
 

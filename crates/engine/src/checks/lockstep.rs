@@ -1,28 +1,51 @@
 //! What lockstep changes in the race check. With `--strict`, it reports the conflicts that only lockstep orders.
 
 use clsan_diagnostic::Kind;
+use clsan_ir::SourceLocId;
 use clsan_passes::SiteKind;
 
 use super::reporter::{FindingId, Occurrence, Reporter, Subject};
 use crate::exec::Machine;
-use crate::explain::{Facts, RacingAccess, Reliance};
+use crate::explain::{Facts, Reliance};
 use crate::races::{AccessKind, Conflict};
 
-/// All that involve the write on one line make one finding. Unlike a race's, its subject has no object.
-pub fn report(machine: &Machine, reporter: &mut Reporter, reliance: Reliance, follows_from: Option<FindingId>) {
-    let run = &machine.run;
-    let Reliance { accesses: accesses @ [first, second], object, .. } = reliance;
-    let loc_of = |access: RacingAccess| run.code.loc(access.site);
-    let writes = accesses.into_iter().filter(|access| access.kind.writes());
-    let line = writes.map(|write| run.line(loc_of(write))).min().unwrap_or_default();
-    let occurrence =
-        Occurrence::new(Kind::DataRace, Subject { line, ..Subject::default() }, loc_of(second), second.item);
-    let occurrence = Occurrence { follows_from, ..occurrence }.varying_by((first.kind, second.kind, object));
-    let id = reporter.add(machine, occurrence, || Facts::Reliance(reliance));
-    let Facts::Reliance(example) = &reporter.summary_of(id).facts else { return };
-    let shown = run.line(loc_of(example.accesses[0]));
-    for loc in accesses.map(loc_of).into_iter().filter(|&loc| run.line(loc) != shown) {
-        reporter.also_at(run, id, loc);
+/// All reliance on one object within one function is one finding.
+#[derive(Default)]
+pub struct RelianceCheck {
+    /// For each finding, the object and the place of its example.
+    examples: Vec<(usize, SourceLocId)>,
+}
+
+impl RelianceCheck {
+    pub fn report(
+        &mut self,
+        machine: &Machine,
+        reporter: &mut Reporter,
+        reliance: Reliance,
+        follows_from: Option<FindingId>,
+    ) {
+        let run = &machine.run;
+        let Reliance { accesses: accesses @ [first, second], object, .. } = reliance;
+        if accesses.iter().any(|access| access.kind == AccessKind::DISCARDED_READ) {
+            return;
+        }
+        let locs = accesses.map(|access| run.code.loc(access.site));
+        let function = |loc| &run.prepared.locs.get(loc).function;
+        let known = self.examples.iter().find(|&&(other, loc)| other == object && function(loc) == function(locs[1]));
+        let example = known.map(|&(_, loc)| loc).unwrap_or_else(|| {
+            self.examples.push((object, locs[1]));
+            locs[1]
+        });
+        // Without an object, the subject differs from that of any race.
+        let subject = Subject { line: run.line(example), ..Subject::default() };
+        let occurrence = Occurrence { follows_from, ..Occurrence::new(Kind::DataRace, subject, locs[1], second.item) };
+        let occurrence = occurrence.varying_by((first.kind, second.kind, object));
+        let id = reporter.add(machine, occurrence, || Facts::Reliance(reliance));
+        let Facts::Reliance(shown) = &reporter.summary_of(id).facts else { return };
+        let shown = run.line(run.code.loc(shown.accesses[0].site));
+        for loc in locs.into_iter().filter(|&loc| run.line(loc) != shown) {
+            reporter.also_at(run, id, loc);
+        }
     }
 }
 

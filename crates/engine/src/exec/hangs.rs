@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
-use super::Machine;
+use super::{InterruptFlag, Machine};
 use crate::api::WorkItem;
 
 /// Detects a loop without barriers whose iterations all have the same state.
@@ -32,7 +32,7 @@ impl SpinDetector {
     }
 
     /// The same for code in lockstep, which is stuck when all that poll repeat themselves. It blames the first of them.
-    pub(super) fn is_stuck_in_lockstep(&mut self, site: u32, state: Option<u64>, item: WorkItem) -> bool {
+    fn is_stuck_in_lockstep(&mut self, site: u32, state: Option<u64>, item: WorkItem) -> bool {
         let local = item.local as usize;
         self.last_by_item.resize(self.last_by_item.len().max(local + 1), None);
         let poll = state.map(|state| (site, state, item));
@@ -40,6 +40,17 @@ impl SpinDetector {
         self.repeats = if is_repeated { self.repeats + 1 } else { 0 };
         self.first_repeating = if self.repeats > 1 { self.first_repeating.min(item.local) } else { item.local };
         self.repeats >= Self::MAX_REPEATS && item.local == self.first_repeating
+    }
+}
+
+impl Machine<'_> {
+    /// Call at each poll of code in lockstep. `state` is the loop's, if it has one.
+    pub(super) fn is_stuck_in_lockstep(&mut self, site: u32, state: Option<u64>) -> bool {
+        let is_stuck = self.spin.is_stuck_in_lockstep(site, state, self.item());
+        // Steps make a loop too slow to repeat itself often enough while a periodic flag is set.
+        let flag = if self.spin.is_repeating() { InterruptFlag::always_set() } else { self.interrupt_flag };
+        self.context.interrupt_flag = flag.address();
+        is_stuck
     }
 }
 

@@ -130,7 +130,7 @@ impl<M: Monitor> Worker<'_, M> {
         let (monitor, machine) = self.between_accesses();
         if let SiteKind::Loop { has_state, reads_shared_memory } = machine.run.code.site(site).kind
             && match machine.run.code.has_steps {
-                true => machine.spin.is_stuck_in_lockstep(site, has_state.then_some(state), machine.item()),
+                true => machine.is_stuck_in_lockstep(site, has_state.then_some(state)),
                 false => has_state && machine.spin.is_stuck(site, state, machine.item()),
             }
         {

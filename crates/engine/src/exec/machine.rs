@@ -44,6 +44,7 @@ pub struct Machine<'a> {
     pub(super) copy_events: u64,
     pub(super) named_barriers: NamedBarriers,
     pub spin: SpinDetector,
+    pub(super) interrupt_flag: InterruptFlag,
     pub(super) frames: Arena,
     interleaved: Arena,
     /// Local memory, then its shadow.
@@ -93,6 +94,7 @@ impl<'a> Machine<'a> {
             copy_events: 0,
             named_barriers: NamedBarriers::default(),
             spin: SpinDetector::default(),
+            interrupt_flag,
             frames,
             interleaved,
             local,

@@ -14,7 +14,6 @@ impl DiagnosticContext<'_> {
             fenced_memory: memory as usize,
             earlier_item: self.work_item_id(accesses[0].item),
             earlier_place: self.place(locs[0]),
-            width: self.run.info.sub_groups().size(),
             same_line: self.run.line(locs[0]) == self.run.line(locs[1]),
         };
         KernelProblem::ReliesOnLockstep {

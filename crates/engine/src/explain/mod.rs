@@ -152,6 +152,7 @@ impl<'a> DiagnosticContext<'a> {
             other_places: self.other_locs(finding).into_iter().map(|loc| self.place(loc)).collect(),
             callers: self.run.prepared.locs.callers(finding.loc).take(MAX_CALLERS).map(|loc| self.place(loc)).collect(),
             is_esimd: self.run.info.is_esimd(),
+            lockstep_width: self.run.code.has_steps.then(|| self.run.info.sub_groups().size()),
             lanes: self.wrong_lanes(finding),
             is_endless: finding.endless,
             range,

@@ -7,6 +7,7 @@ use clsan_passes::{AccessSite, Discarded, Mode, SiteKind};
 
 use super::access::operation;
 use super::{DiagnosticContext, Facts, Finding, Race, RacingAccess, RacingPair, Separation};
+use crate::races::MemorySpace;
 
 impl DiagnosticContext<'_> {
     pub(super) fn race(&self, race: &Race) -> KernelProblem {
@@ -34,6 +35,7 @@ impl DiagnosticContext<'_> {
             same_value,
             same_line: self.run.line(code.loc(first.site)) == self.run.line(code.loc(second.site)),
             same_sub_group: sub_groups.of(first.item.local) == sub_groups.of(second.item.local),
+            in_lockstep: code.has_steps && race.memory != MemorySpace::Image,
             is_volatile: accesses.into_iter().filter_map(|access| self.access_site(access)).any(|site| site.volatile),
             is_unused_lane: accesses.into_iter().filter_map(|access| self.access_site(access)).any(|site| {
                 let Discarded { lanes, lane_bytes, is_conditional } = site.discarded;

@@ -1,7 +1,7 @@
 //! Decides which of a launch's accesses must run in lockstep, and so which tiers can run it.
 
 use clsan_diagnostic::Group;
-use clsan_passes::lockstep::{SiteSet, conflicting_sites, observed_atomics};
+use clsan_passes::lockstep::{SiteSet, conflicting_sites, observed_atomics, polled_reads};
 
 use super::LaunchContext;
 use super::prover::Prover;
@@ -22,6 +22,7 @@ pub enum LockstepNeed {
 pub struct LockstepCache {
     prover: Prover,
     atomics: Option<SiteSet>,
+    polled: Option<SiteSet>,
     /// The accesses that any launch so far has needed steps for. It only grows, so that code is seldom compiled again.
     pub stepped: SiteSet,
     /// Whether a launch has had a conflict that only lockstep ordered.
@@ -41,9 +42,10 @@ impl LockstepCache {
         let conflicting = conflicting_sites(&proof);
         let atomics = self.atomics.get_or_insert_with(|| observed_atomics(context.prepared));
         self.stepped.extend(conflicting.iter().chain(&*atomics));
+        let may_wait = !self.polled.get_or_insert_with(|| polled_reads(context.prepared)).is_disjoint(&conflicting);
         match (atomics.is_empty(), conflicting.is_empty()) {
             (true, true) => LockstepNeed::None,
-            (true, false) if !self.was_relied_on => LockstepNeed::IfConflicting,
+            (true, false) if !self.was_relied_on && !may_wait => LockstepNeed::IfConflicting,
             _ => LockstepNeed::Certain,
         }
     }

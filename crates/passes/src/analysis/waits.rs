@@ -28,6 +28,24 @@ pub fn wait_loops(function: &Function) -> Vec<Loop> {
     loops
 }
 
+/// The pointers of the loads, volatile or not, that decide a branch in a loop and read one address in every iteration.
+/// The loop also stores, and has no sync point. In lockstep, one work-item may end such a loop for another.
+pub fn polled_pointers(function: &Function) -> Vec<Value> {
+    let mut pointers = Vec::new();
+    for found in loops(&Cfg::new(function)) {
+        let body = LoopBody::of(function, &found);
+        let has = |wanted: fn(&Op) -> bool| body.insts.iter().any(|inst| wanted(&inst.op));
+        if has(|op| matches!(op, Op::Sync(_))) || !has(|op| matches!(op, Op::Store(_) | Op::Atomic(_) | Op::Call(_))) {
+            continue;
+        }
+        let changing = body.dependents(function.block(found.header).params.iter().copied());
+        let loads =
+            body.insts.iter().filter(|inst| matches!(inst.op, Op::Load(_)) && !changing.contains(&inst.args[0]));
+        pointers.extend(loads.filter(|load| body.decides_a_branch(load.results.clone())).map(|load| load.args[0]));
+    }
+    pointers
+}
+
 /// Whether it is a read that may observe a concurrent write.
 fn may_observe_writes(inst: &Inst) -> bool {
     match inst.op {

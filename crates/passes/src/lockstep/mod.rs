@@ -17,7 +17,7 @@ mod updates;
 use clsan_ir::{Inst, Op, SiteId, SyncOp};
 pub use helpers::inline_helpers;
 use rustc_hash::FxHashSet;
-pub use sites::{conflicting_sites, observed_atomics};
+pub use sites::{conflicting_sites, observed_atomics, polled_reads};
 
 use crate::{Code, PreparedKernel};
 

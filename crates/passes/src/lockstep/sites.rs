@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SiteSet;
 use crate::PreparedKernel;
+use crate::analysis::waits::polled_pointers;
 use crate::bounds::{AccessCheck, known_object};
 use crate::prove::Proof;
 
@@ -12,6 +13,15 @@ use crate::prove::Proof;
 pub fn conflicting_sites(proof: &Proof) -> SiteSet {
     let sites = proof.sites.iter().enumerate();
     sites.filter(|(_, proved)| !proved.race_free).map(|(index, _)| SiteId::new(index)).collect()
+}
+
+/// The reads on which a loop may wait. If they conflict, code without steps may never get as far as the conflict.
+pub fn polled_reads(kernel: &PreparedKernel) -> SiteSet {
+    let sites_in = |function| {
+        let checks = AccessCheck::by_result(function);
+        polled_pointers(function).into_iter().filter_map(move |pointer| Some(checks.get(&pointer)?.site))
+    };
+    kernel.code.functions().flat_map(sites_in).collect()
 }
 
 struct AtomicUse {

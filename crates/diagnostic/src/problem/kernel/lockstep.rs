@@ -14,7 +14,5 @@ pub struct RelianceDetails {
     pub fenced_memory: usize,
     pub earlier_item: WorkItemId,
     pub earlier_place: Location,
-    /// How many work-items run in lockstep.
-    pub width: usize,
     pub same_line: bool,
 }

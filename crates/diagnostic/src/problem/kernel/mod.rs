@@ -167,6 +167,8 @@ pub struct Execution {
     pub last: WorkItemId,
     pub count: u64,
     pub is_esimd: bool,
+    /// The size of the sub-groups, if they have run in lockstep.
+    pub lockstep_width: Option<usize>,
     /// The example's lanes, from the first that is wrong.
     pub lanes: Option<Lanes>,
     /// The bounding boxes of their global ids, and of the bad accesses: bytes of an object, or pixels of an image.

@@ -33,6 +33,8 @@ pub struct RaceDetails {
     pub same_value: bool,
     pub same_line: bool,
     pub same_sub_group: bool,
+    /// Sub-groups run in lockstep, and that would order this memory.
+    pub in_lockstep: bool,
     pub is_volatile: bool,
     /// One access loads a vector, of which no work-item uses the racing component.
     pub is_unused_lane: bool,

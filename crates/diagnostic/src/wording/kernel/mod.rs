@@ -37,7 +37,11 @@ pub(super) fn text(problem: &KernelProblem, execution: &Execution, dialect: &Dia
     text = text.with(range.is_target_region.then_some(problem), openmp::advise);
     text = text.with(problem.object(), |text, object| context.describe(text, object));
     text = text.with(execution.is_esimd.then(|| esimd::advice(problem, execution)).flatten(), Text::help);
-    let also = if matches!(problem, KernelProblem::Race { .. }) { "this races too" } else { "also used here" };
+    let also = match problem {
+        KernelProblem::Race { .. } => "this races too",
+        KernelProblem::ReliesOnLockstep { .. } => "this relies on it too",
+        _ => "also used here",
+    };
     text = execution.other_places.iter().fold(text, |text, place| text.related(also, place));
     text = execution.callers.iter().fold(text, Text::caller);
     if *count > 1 {
@@ -165,6 +169,7 @@ impl Context<'_> {
             Spin { reads_shared_memory: true } => Text::new("this loop waits for memory that nothing will change")
                 .label(SAME_ROUND)
                 .note("while one work-item spins, a device need not run any other, in its own sub-group or in a later group")
+                .with(self.wait_in_lockstep(), Text::note)
                 .help("wait for work-items of the same group with a barrier, and for other groups by ending the launch"),
             Livelock { waits_for_memory: Detail(waits) } => Text::new("the loop in which the group meets here never ends")
                 .label(SAME_ROUND)

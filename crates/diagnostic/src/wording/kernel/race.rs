@@ -40,6 +40,7 @@ impl Context<'_> {
             .fold(text, |text, (flaw, place)| text.related(flaw_label(*flaw, race), place))
             .with(race.rounds.as_ref(), |text, rounds| note_rounds(text, rounds, operations, race))
             .with(groups, Text::note)
+            .with(self.beyond_lockstep(race).filter(|_| same_group), Text::note)
             .with(other_races(name, race), Text::note)
             .with(race.alias.as_ref(), |text, alias| text.note(format!("{alias} is the same memory as {name}")))
             .with(

@@ -11,7 +11,7 @@ pub const WITHIN_STEP: &str =
 
 /// What the author of a race within a group seems to have relied on, as the start of a sentence.
 pub fn misconception(race: &RaceDetails, dialect: &Dialect) -> String {
-    if race.same_sub_group && race.is_volatile {
+    if race.same_sub_group && race.is_volatile && !race.in_lockstep {
         "this assumes that neighbouring work-items run in lockstep, which `volatile` does not make them; ".into()
     } else if !race.same_sub_group && race.has_sub_group_barrier {
         format!("the two are in different sub-groups, which {} does not order; ", dialect.sub_group_barrier)

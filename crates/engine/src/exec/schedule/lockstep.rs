@@ -1,28 +1,29 @@
 //! Runs a group whose code has steps, which [`clsan_passes::lockstep`] describes.
 //!
 //! The sub-groups take turns. In its turn, one passes the step of the lowest rank again and again, until it has passed
-//! another sync point or must wait for the rest of the group.
+//! another sync point or must wait for the rest of the group. As on a GPU, work-items that have left a wait loop stay
+//! behind it until the rest of their sub-group has, so a lock that they contend for is a deadlock.
 
 use std::ops::Range;
 
 use clsan_ir::abi::FINISHED;
 use clsan_ir::{ExecutionScope, SyncOp};
 
-use super::wait_queues::{MAX_IDLE_ROUNDS, WaitQueues};
+use super::wait_queues::WaitQueues;
 use crate::exec::hangs::BarrierLivelockDetector;
 use crate::exec::{Event, HookResult, Monitor, Worker};
 
-/// How a sub-group's turn has ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How a sub-group's turn has ended, from the least progress to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Turn {
     /// It could not move at all.
     Blocked,
+    /// A wait loop has repeated itself.
+    Waits,
     /// It has passed steps, or a wait loop's state has changed.
     Moved,
     /// It has passed this barrier or collective.
     Passed(u32),
-    /// A wait loop has repeated itself. This is its first work-item.
-    Waits(usize),
 }
 
 /// By work-item: the yield that it passed last, and the state of its loop there if that has one.
@@ -34,27 +35,19 @@ impl<M: Monitor> Worker<'_, M> {
         let all = 0..self.machine.items();
         let mut livelock = BarrierLivelockDetector::default();
         let states = &mut vec![None; all.len()];
-        let mut turns = Vec::new();
-        let mut idle_rounds = 0;
         loop {
-            turns.clear();
+            let mut round = Turn::Blocked;
             for sub_group in self.machine.sub_groups() {
-                turns.push(self.take_turn(waits, states, sub_group.clone(), sub_group.end)?);
+                round = round.max(self.take_turn(waits, states, sub_group)?);
             }
-            let is_waiting = turns.iter().any(|turn| matches!(turn, Turn::Waits(_)));
-            let mut has_moved = turns.iter().any(|turn| matches!(turn, Turn::Moved | Turn::Passed(_)));
-            if is_waiting && !has_moved && idle_rounds >= MAX_IDLE_ROUNDS {
-                has_moved = self.leave_waiting_behind(waits, states, &turns)?;
-            }
-            idle_rounds = if has_moved || !is_waiting { 0 } else { MAX_IDLE_ROUNDS.min(idle_rounds + 1) };
-            // A loop that repeats itself while something else moves may yet end.
-            if has_moved {
+            // A loop that repeats itself while something else moves may yet end. If nothing does, its polls report it.
+            if round >= Turn::Moved {
                 self.machine.spin = Default::default();
             }
-            if let Some(id) = turns.iter().find_map(|turn| if let Turn::Passed(id) = turn { Some(*id) } else { None }) {
+            if let Turn::Passed(id) = round {
                 self.check_livelock(&mut livelock, id)?;
             }
-            if is_waiting || has_moved {
+            if round != Turn::Blocked {
                 continue;
             }
             match self.machine.common_sync_point(all.clone()) {
@@ -68,33 +61,7 @@ impl<M: Monitor> Worker<'_, M> {
         }
     }
 
-    /// When nothing else can move, lets the work-items before a waiting one go on, as they do without lockstep. One of
-    /// them may hold a lock that it waits for. Tells whether any could.
-    fn leave_waiting_behind(
-        &mut self,
-        waits: &mut WaitQueues,
-        states: &mut WaitStates,
-        turns: &[Turn],
-    ) -> HookResult<bool> {
-        for (sub_group, turn) in self.machine.sub_groups().zip(turns) {
-            if let Turn::Waits(first) = *turn
-                && matches!(self.take_turn(waits, states, sub_group, first)?, Turn::Moved | Turn::Passed(_))
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Advances the work-items of a sub-group that come before `end`.
-    fn take_turn(
-        &mut self,
-        waits: &mut WaitQueues,
-        states: &mut WaitStates,
-        sub_group: Range<usize>,
-        end: usize,
-    ) -> HookResult<Turn> {
-        let items = sub_group.start..end;
+    fn take_turn(&mut self, waits: &mut WaitQueues, states: &mut WaitStates, items: Range<usize>) -> HookResult<Turn> {
         let mut turn = Turn::Blocked;
         while let Some(id) = self.machine.lowest_ranked(items.clone()) {
             let ids = &self.machine.sync_point_ids[items.clone()];
@@ -106,12 +73,12 @@ impl<M: Monitor> Worker<'_, M> {
                     turn = Turn::Moved;
                 }
                 SyncOp::Yield => return self.pass_yield(states, id, items.start, lanes),
-                _ => return self.pass_active(waits, id, sub_group, end).map(|()| Turn::Passed(id)),
+                _ => return self.pass_active(waits, id, items).map(|()| Turn::Passed(id)),
             }
         }
-        match self.machine.common_sync_point(sub_group.clone()) {
+        match self.machine.common_sync_point(items.clone()) {
             Some(id) if self.machine.scope_of(id) == ExecutionScope::SubGroup => {
-                self.pass(waits, id, sub_group).map(|()| Turn::Passed(id))
+                self.pass(waits, id, items).map(|()| Turn::Passed(id))
             }
             _ => Ok(turn),
         }
@@ -126,7 +93,7 @@ impl<M: Monitor> Worker<'_, M> {
             has_changed |= std::mem::replace(&mut states[item], state) != state || state.is_none();
         }
         self.run_lanes(id, first, lanes)?;
-        Ok(if has_changed { Turn::Moved } else { Turn::Waits(first + lanes.trailing_zeros() as usize) })
+        Ok(if has_changed { Turn::Moved } else { Turn::Waits })
     }
 
     /// Resumes the work-items that have a bit in `lanes`, where bit 0 stands for `first`.

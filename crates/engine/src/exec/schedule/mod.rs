@@ -135,19 +135,20 @@ impl<M: Monitor> Worker<'_, M> {
                 self.pass(waits, id, items)?;
                 first = first.or(Some(id));
             } else if let Some(id) = self.machine.lowest_ranked(items.clone()) {
-                self.pass_active(waits, id, items.clone(), items.end)?;
+                self.pass_active(waits, id, items)?;
                 first = first.or(Some(id));
             }
         }
         Ok(first)
     }
 
-    /// Passes a collective or a barrier that involves only active work-items: those before `end` that wait there.
-    fn pass_active(&mut self, waits: &mut WaitQueues, id: u32, sub_group: Range<usize>, end: usize) -> HookResult {
+    /// Passes a collective or a barrier that involves only the work-items of a sub-group that wait there.
+    fn pass_active(&mut self, waits: &mut WaitQueues, id: u32, sub_group: Range<usize>) -> HookResult {
         let machine = &self.machine;
         let point = machine.sync_point(id);
         let start = sub_group.start;
-        let active: SmallVec<[usize; 32]> = (start..end).filter(|&item| machine.sync_point_ids[item] == id).collect();
+        let active: SmallVec<[usize; 32]> =
+            sub_group.clone().filter(|&item| machine.sync_point_ids[item] == id).collect();
         if let SyncOp::Collective(_, collective) = point.sync {
             let has_clusters = !matches!(collective, Collective::Shuffle | Collective::Broadcast);
             let size = if has_clusters { machine.sync_argument(point, active[0], 1) } else { 0 };

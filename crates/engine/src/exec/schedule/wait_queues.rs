@@ -12,7 +12,7 @@ use clsan_ir::abi::FINISHED;
 use crate::exec::{HookResult, Machine, Monitor, Worker};
 
 /// After this many rounds in which no waiting loop has changed its state, the group is taken to be deadlocked.
-pub const MAX_IDLE_ROUNDS: u32 = 4;
+const MAX_IDLE_ROUNDS: u32 = 4;
 
 pub struct WaitQueues {
     /// By sub-group, and empty for code that never yields or that runs in lockstep.
