@@ -39,6 +39,11 @@ impl Predicate {
         self.0.iter().map(|term| &term[..])
     }
 
+    /// Takes the conditions that are not kept to hold.
+    pub fn retain(&mut self, keep: impl Fn(Value) -> bool) {
+        self.0.iter_mut().for_each(|term| term.retain(|literal| keep(literal.0)));
+    }
+
     pub fn or(mut self, other: &Self) -> Self {
         other.0.iter().for_each(|term| _ = self.add(term.clone()));
         self
@@ -102,6 +107,11 @@ impl<'a> Liveness<'a> {
     /// What must hold just before the value's definition, if it is to be used.
     pub fn of(&self, value: Value) -> &Predicate {
         &self.predicates[value.index()]
+    }
+
+    /// Whether a condition depends only on ids, sizes and the function's parameters.
+    pub fn is_fixed(&self, condition: Value) -> bool {
+        self.definitions[condition.index()].inputs_ready == Position::default()
     }
 
     /// The instruction to run again for a value that a predicate needs. Without one, the value is already there.

@@ -12,7 +12,13 @@ use crate::emit::rewrite_insts;
 use crate::site::Discarded;
 use crate::{Mode, PreparedKernel, Sites, Variant};
 
-pub fn mark_reads(function: &mut Function, sites: &mut Sites, kernel: &PreparedKernel, variant: &Variant) {
+pub fn mark_reads(
+    function: &mut Function,
+    sites: &mut Sites,
+    is_body: bool,
+    kernel: &PreparedKernel,
+    variant: &Variant,
+) {
     let may_race = |check: &AccessCheck| {
         let site = sites.access(check.site);
         site.mode == Mode::Read
@@ -41,7 +47,9 @@ pub fn mark_reads(function: &mut Function, sites: &mut Sites, kernel: &PreparedK
             lane_bytes: original.ty(load.results[0]).bytes() as u8,
             is_conditional: false,
         };
-        let used = lanes.fold(Predicate::default(), Predicate::or);
+        let mut used = lanes.fold(Predicate::default(), Predicate::or);
+        // What follows from an atomic's result may differ in another schedule, and another work-item then uses the value.
+        used.retain(|condition| !kernel.usage.uses_atomic_results || is_body && liveness.is_fixed(condition));
         // Memory that the kernel only reads races only as the alias of another argument, which is not worth any code.
         let is_written =
             known_object(&original, check.object).is_none_or(|object| kernel.usage.of(object as usize).writes);

@@ -23,7 +23,7 @@ pub fn for_cpu(kernel: &PreparedKernel, variant: &Variant) -> Code {
     let on_failure = variant.tier.on_failure();
     let mut code = kernel.code.clone();
     if variant.races && on_failure == OnFailure::CallRuntime {
-        code.rewrite(|function, sites, _| discards::mark_reads(function, sites, kernel, variant));
+        code.rewrite(|function, sites, is_body| discards::mark_reads(function, sites, is_body, kernel, variant));
     }
     code.rewrite(|function, sites, _| loops::add_polls(function, sites));
     code.rewrite_body(|body, _| loops::add_yields(body, on_failure));

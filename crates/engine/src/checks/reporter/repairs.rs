@@ -249,7 +249,8 @@ impl Planner<'_> {
     fn rounds(&self, race: &Race) -> Option<Rounds<SourceLocId>> {
         let sites = [race.first.site, race.second.site];
         let is_across_barrier = match race.separation {
-            _ if !race.causes.is_empty() || sites[0] == sites[1] => return None,
+            // The rounds of an OpenMP loop are shared out among its threads, so they tell nothing.
+            _ if !race.causes.is_empty() || sites[0] == sites[1] || self.run.info.is_target_region => return None,
             Separation::Nothing => false,
             Separation::BarrierWithoutFlag(_) => true,
             Separation::Groups | Separation::NarrowScope => return None,
