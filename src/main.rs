@@ -5,6 +5,7 @@
 //!
 //! - `error` and `input`: the launcher's errors, and TOML and JSON files
 //! - `symbolize`: host addresses to source lines, variables and types
+//! - `programs`: the texts of programs, and the files that they came from
 //! - `policy`: which findings are shown
 //! - `output`: the report, on a terminal and in files
 //! - `layout`: compares structs between host and kernel
@@ -28,6 +29,7 @@ mod lint;
 mod merge;
 mod output;
 mod policy;
+mod programs;
 #[cfg(test)]
 mod samples;
 #[allow(unsafe_code, reason = "it maps object files into memory")]

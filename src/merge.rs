@@ -66,7 +66,7 @@ fn read(path: &Path) -> Result<Report, Error> {
 fn rename_files(finding: &mut Finding, report: &Path, sources: &mut Sources) {
     finding.folded.iter_mut().for_each(|folded| rename_files(folded, report, sources));
     let related = finding.related.iter_mut().map(|related| &mut related.location);
-    for at in finding.location.iter_mut().chain(related).chain(&mut finding.stack) {
+    for at in finding.location.iter_mut().chain(&mut finding.aliases).chain(related).chain(&mut finding.stack) {
         // A report usually lies in the directory where its run took place.
         let beside = report.with_file_name(&at.file);
         if is_in_file(at) && !is_absolute(&at.file) && !Path::new(&at.file).exists() && beside.exists() {

@@ -7,13 +7,14 @@ pub const TEXT: &str = "[\\x00-\\x7f\u{9b}\u{202e}\u{301}é漢]{0,200}";
 
 pub fn finding(text: &str, line: u32, column: u32) -> Finding {
     let some = || Some(text.to_owned());
-    let location = Location { file: text.into(), line, column, function: some(), source: some() };
+    let location = Location { file: text.into(), line, column, function: some(), source: some(), text: None };
     Finding {
         kind: Kind::Leak,
         severity: Severity::Warning,
         count: 1,
         message: text.into(),
         location: Some(location.clone()),
+        aliases: Vec::new(),
         label: some(),
         related: vec![RelatedPlace {
             label: RelatedLabel::Other(text.into()),

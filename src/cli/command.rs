@@ -90,6 +90,7 @@ pub fn option(OptionSpec { name, kind, help }: OptionSpec) -> Arg {
         Text => option.value_name("TEXT").allow_hyphen_values(true).value_hint(ValueHint::Other),
         List => option.value_name("LIST").value_hint(ValueHint::Other),
         File => option.value_name("FILE").value_hint(ValueHint::FilePath),
+        Directory => option.value_name("DIR").value_hint(ValueHint::DirPath),
         Files => option.value_name("FILE").value_hint(ValueHint::FilePath).action(ArgAction::Append),
     }
 }

@@ -38,7 +38,7 @@ pub fn read(path: &Path, values: &mut Values) -> Result<(), Error> {
         };
         items.iter().try_for_each(|item| file.check_path(item))?;
         let origin = format!("`{written}` at {}:{}", path.display(), file.line_of(at));
-        if matches!(option.kind, ValueKind::File | ValueKind::Files) {
+        if matches!(option.kind, ValueKind::File | ValueKind::Files | ValueKind::Directory) {
             // An output's name is a pattern, so the percent signs in the directory's name are escaped.
             let directory = if option.kind == ValueKind::File { escape_pattern(directory) } else { directory.into() };
             for text in texts {

@@ -21,6 +21,8 @@ pub enum ValueKind {
     File,
     /// Likewise, but repeated values accumulate.
     Files,
+    /// A directory's path, which is likewise relative.
+    Directory,
 }
 use ValueKind::*;
 
@@ -34,7 +36,7 @@ pub const STRICT: OptionSpec =
 
 pub const IMITATE: &str = "imitate";
 
-pub const CHECKING: [OptionSpec; 11] = [
+pub const CHECKING: [OptionSpec; 13] = [
     opt(
         "checks",
         List,
@@ -50,6 +52,8 @@ pub const CHECKING: [OptionSpec; 11] = [
     opt("threads", Value("N"), "Threads that run kernels [default: one per core]"),
     opt("capture", File, "Save the first launch that draws an error, for `clsan replay`"),
     opt("build-options", Text, "Add these options to every build of OpenCL C"),
+    opt("save-sources", Directory, "Write the text and the options of each program that is built"),
+    opt("use-sources", Directory, "Build the saved texts that were edited there, in place of the programs' own"),
 ];
 
 pub const REPORTING: [OptionSpec; 11] = [

@@ -23,6 +23,7 @@ const MAX_MESSAGES: usize = 64;
 struct MatchedFields {
     kind: Kind,
     location: Option<Location>,
+    aliases: Vec<Location>,
     kernel: Option<String>,
     stack: Vec<Location>,
     libraries: Vec<String>,
@@ -30,8 +31,8 @@ struct MatchedFields {
 
 impl MatchedFields {
     fn of(finding: &Finding) -> Self {
-        let Finding { kind, location, kernel, stack, libraries, .. } = finding.clone();
-        Self { kind, location, kernel, stack, libraries }
+        let Finding { kind, location, aliases, kernel, stack, libraries, .. } = finding.clone();
+        Self { kind, location, aliases, kernel, stack, libraries }
     }
 }
 

@@ -22,6 +22,7 @@ use crate::cli::Options;
 use crate::layout::{HostType, LayoutCheck};
 use crate::output::{Printer, for_debugger};
 use crate::policy::{self, Candidate, GroupKey, LikelyCause};
+use crate::programs::SourceDirectories;
 use crate::symbolize::{Module, frame_filter};
 
 #[cfg(driver)]
@@ -70,6 +71,10 @@ impl<'a> Collector<'a> {
         }
     }
 
+    pub fn set_source_directories(&mut self, directories: SourceDirectories) {
+        self.resolver.programs.directories = directories;
+    }
+
     /// Whether `--halt-on-error` has seen an error.
     pub fn has_halted(&self) -> bool {
         self.settings.halt_on_error && self.findings.summary.errors > 0
@@ -89,6 +94,8 @@ impl<'a> Collector<'a> {
             Message::CountedKernel { name, slot } => self.kernel_slots.push((slot, name)),
             Message::Kernel(addition) => self.findings.summary.kernels.push(addition),
             Message::Unfinished { process, diagnostics } => drop(self.unfinished.insert(process, diagnostics)),
+            Message::Source(source) => return Some(Answer::Edit(self.resolver.programs.directories.exchange(source))),
+            Message::Built(texts) => self.resolver.programs.add(texts),
             Message::Layouts(kernel) if self.settings.checks.reports(Kind::LayoutMismatch) => {
                 let modules: Vec<_> = kernel.modules.iter().filter_map(|path| self.users_module(path)).collect();
                 let types: Vec<_> = modules.iter().flat_map(|module| HostType::all_in(module)).collect();
@@ -233,7 +240,7 @@ impl<'a> Collector<'a> {
             self.add(Diagnostic { is_unfinished: true, ..diagnostic });
         }
         self.program_ended(status);
-        for notice in self.resolver.modules.notices() {
+        for notice in self.resolver.modules.notices().into_iter().chain(self.resolver.programs.notices()) {
             self.findings.notice(notice);
         }
         for (slot, index) in self.slots {

@@ -9,7 +9,8 @@ use clsan_diagnostic::{
 use clsan_os::library;
 
 use crate::output::place;
-use crate::symbolize::sources::Sources;
+use crate::programs::Programs;
+use crate::symbolize::sources::{Sources, is_saved_source};
 use crate::symbolize::{Modules, frame_filter, stacks};
 
 /// Words a diagnostic in SYCL's or OpenMP's names if any of its host stacks passes through such a runtime, which may also
@@ -43,20 +44,26 @@ fn runtime_dialect(stack: &Stack) -> Option<&'static Dialect> {
 pub struct Resolver {
     pub modules: Modules,
     pub sources: Sources,
+    pub programs: Programs,
     /// The modules without source lines on the stacks of the finding being resolved.
     lacking_lines: BTreeSet<String>,
 }
 
 impl Resolver {
     pub fn new() -> Self {
-        Self { modules: Modules::default(), sources: Sources::new(), lacking_lines: BTreeSet::new() }
+        Self {
+            modules: Modules::default(),
+            sources: Sources::new(),
+            programs: Programs::default(),
+            lacking_lines: BTreeSet::new(),
+        }
     }
 
     /// A site's place, followed on the host by its callers.
     fn places(&mut self, site: &Site) -> Vec<Location> {
         let places = match site {
             Site::Source(location) if location.file.is_empty() => Vec::new(),
-            Site::Source(location) => vec![location.clone()],
+            Site::Source(at) => vec![self.programs.locate(at, &mut self.modules).unwrap_or_else(|| at.clone())],
             Site::Host(stack) => {
                 let users = stacks::users_frames(stack, &mut self.modules);
                 self.lacking_lines.extend(users.lacks_lines);
@@ -66,12 +73,26 @@ impl Resolver {
         places.into_iter().map(|location| self.sources.complete(location)).collect()
     }
 
+    /// A site as it is known without regard to where a program's text came from, or to installed packages.
+    fn aliases(&mut self, site: &Site) -> Vec<Location> {
+        let places = match site {
+            // Trying an edit must not bring back what is suppressed in the file that it stands for.
+            Site::Source(at) if is_saved_source(&at.file) => self.programs.origin(at, &mut self.modules),
+            Site::Source(at) => at.text.map(|_| at.clone()),
+            Site::Host(stack) => stacks::users_frames(stack, &mut self.modules).outside_package,
+        };
+        places.into_iter().map(|location| self.sources.complete(location)).collect()
+    }
+
     pub fn finding(&mut self, diagnostic: Diagnostic, text: Text) -> Finding {
         self.lacking_lines.clear();
         let launch = diagnostic.launch.clone().map(Site::Host).filter(|launch| *launch != diagnostic.site);
         let launch_places = launch.as_ref().map(|launch| self.places(launch)).unwrap_or_default();
-        self.sources.launched_at(launch_places.first());
+        let users_launch = launch.as_ref().and_then(|launch| self.aliases(launch).pop());
+        self.sources.launched_at(users_launch.as_ref().or(launch_places.first()));
         let places = self.places(&diagnostic.site);
+        let mut aliases = self.aliases(&diagnostic.site);
+        aliases.retain(|alias| places.first().is_some_and(|at| (&at.file, &at.source) != (&alias.file, &alias.source)));
 
         let mut related = self.related(diagnostic.kind, &text, &places);
         related.extend(with_caller(RelatedLabel::Other("launched here".into()), launch_places.clone(), true));
@@ -89,6 +110,7 @@ impl Resolver {
             count: diagnostic.count,
             message: text.message,
             location: places.first().cloned(),
+            aliases,
             label: text.label,
             related,
             notes,

@@ -27,6 +27,7 @@ use crate::cli::Options;
 use crate::collect::Collector;
 use crate::error::Error;
 use crate::output::{FileKind, Outputs};
+use crate::programs::SourceDirectories;
 
 clsan_os::on_load!(child::record_inherited);
 
@@ -51,6 +52,7 @@ fn check(options: &Options, argv: &[OsString], outputs: &Outputs) -> Result<(Rep
     let mut command = command(options, argv, &driver, directory.path())?;
     command.envs(capture.iter().map(|path| (variable(FileKind::Capture.option()), path)));
     let mut collector = Collector::new(options, &outputs.printer);
+    collector.set_source_directories(SourceDirectories::open(&options.settings)?);
     if debugger::tracer_name().is_some_and(|name| name.starts_with("gdb")) {
         collector.findings.notice("gdb runs clsan and not the program; write `clsan gdb --args PROGRAM`".into());
     }

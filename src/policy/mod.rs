@@ -12,7 +12,7 @@ use clsan_diagnostic::{Diagnostic, Finding, Kind, Location, Severity};
 use clsan_ipc::Settings;
 use suppress::Suppressions;
 
-use crate::symbolize::sources::is_synthetic;
+use crate::symbolize::sources::{is_saved_source, is_synthetic};
 
 /// A finding, with what its check knows about its relation to others.
 pub struct Candidate {
@@ -57,8 +57,8 @@ pub struct GroupKey {
 
 impl GroupKey {
     pub fn of(finding: &Finding) -> Self {
-        let place = finding.location.clone().map(|at| match is_synthetic(&at.file) {
-            // The number in the name depends on how many programs were built before; the text does not.
+        let place = finding.location.clone().map(|at| match is_synthetic(&at.file) || is_saved_source(&at.file) {
+            // A generator's programs have many names for one line.
             true => Location { file: String::new(), ..at },
             // A template or a header's function has many names and one place.
             false => Location { function: None, ..at },

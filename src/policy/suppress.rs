@@ -16,17 +16,17 @@ use crate::error::Error;
 use crate::input::TextFile;
 use crate::symbolize::sources::working_directory;
 
-/// Whether a finding matches a pattern.
-type Matcher = fn(&str, &Finding) -> bool;
+/// Whether a finding matches a pattern, when it is taken to be at a place.
+type Matcher = fn(&str, &Finding, Option<&Location>) -> bool;
 
 const KEYS: [(&str, Matcher); 7] = [
-    ("kind", |pattern, finding| matches(pattern, &finding.kind.to_string())),
-    ("kernel", |pattern, finding| finding.kernel.iter().any(|kernel| matches(pattern, kernel))),
-    ("file", |pattern, finding| finding.location.iter().any(|at| matches_path(pattern, &at.file))),
+    ("kind", |pattern, finding, _| matches(pattern, &finding.kind.to_string())),
+    ("kernel", |pattern, finding, _| finding.kernel.iter().any(|kernel| matches(pattern, kernel))),
+    ("file", |pattern, _, at| at.is_some_and(|at| matches_path(pattern, &at.file))),
     ("function", matches_function),
     ("library", matches_library),
     ("source", matches_source),
-    ("message", |pattern, finding| {
+    ("message", |pattern, finding, _| {
         matches(&pattern.replace(is_blank, " "), &finding.message.trim().replace(is_blank, " "))
     }),
 ];
@@ -48,13 +48,13 @@ fn matches_path(pattern: &str, file: &str) -> bool {
 }
 
 /// A C++ name may be given without its parameters.
-fn matches_function(pattern: &str, finding: &Finding) -> bool {
-    let names = finding.location.iter().chain(&finding.stack).filter_map(|at| at.function.as_deref());
+fn matches_function(pattern: &str, finding: &Finding, at: Option<&Location>) -> bool {
+    let names = at.into_iter().chain(&finding.stack).filter_map(|at| at.function.as_deref());
     names.flat_map(|name| [name, name.split('(').next().unwrap_or(name)]).any(|name| matches(pattern, name))
 }
 
 /// Ignores the library's directory, and a version number at the end of its name.
-fn matches_library(pattern: &str, finding: &Finding) -> bool {
+fn matches_library(pattern: &str, finding: &Finding, _: Option<&Location>) -> bool {
     let is_named = |pattern: &str, name: &str| matches(pattern, name) || matches(&format!("{pattern}.*"), name);
     let is_windows = |name| is_windows_module(pattern) || is_windows_module(name);
     finding.libraries.iter().any(|name| {
@@ -74,9 +74,9 @@ fn as_on_any_system(module: &str) -> String {
 }
 
 /// Ignores white space, so that an entry survives reformatting. An exact copy of the line always matches.
-fn matches_source(pattern: &str, finding: &Finding) -> bool {
+fn matches_source(pattern: &str, _: &Finding, at: Option<&Location>) -> bool {
     let pattern = pattern.replace(is_blank, "");
-    let line = finding.location.as_ref().and_then(source_line).unwrap_or_default().replace(is_blank, "");
+    let line = at.and_then(source_line).unwrap_or_default().replace(is_blank, "");
     !line.is_empty() && (pattern == line || matches(&pattern, &line))
 }
 
@@ -135,7 +135,10 @@ impl Suppressions {
 
     /// Marks every matching entry as used, and not only the first.
     pub fn suppresses(&self, finding: &Finding) -> bool {
-        let matches = |entry: &&Entry| entry.conditions.iter().all(|(matcher, pattern)| matcher(pattern, finding));
+        let matches = |entry: &&Entry| {
+            let mut places = [finding.location.as_ref()].into_iter().chain(finding.aliases.iter().map(Some));
+            places.any(|at| entry.conditions.iter().all(|(matcher, pattern)| matcher(pattern, finding, at)))
+        };
         self.entries.iter().filter(matches).inspect(|entry| entry.used.set(true)).count() > 0
     }
 

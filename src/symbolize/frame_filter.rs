@@ -3,7 +3,7 @@
 use clsan_diagnostic::Stack;
 pub use clsan_os::library::is_opencl;
 use clsan_os::library::{self, is_dll, name_starts_with};
-use clsan_os::path::{file_name, fold};
+use clsan_os::path::{file_name, fold, split_package};
 
 /// How the file names of runtime libraries start.
 const RUNTIMES: &str = "libstdc++ libc++ libgcc_s libgomp libomp libiomp libtbb libasan libtsan libubsan libclang_rt \
@@ -17,6 +17,9 @@ const RUNTIME_DLLS: &str = "msvcp concrt vcomp libunwind ffi jvm tbb tbbmalloc l
 /// The functions that lead to `main`, which are linked into the user's program.
 const START_UP: &str = "_start mainCRTStartup wmainCRTStartup WinMainCRTStartup wWinMainCRTStartup __tmainCRTStartup \
     __scrt_common_main __scrt_common_main_seh invoke_main";
+
+/// The Python packages that only pass on their callers' requests, or hold their callers' arrays.
+const BINDINGS: [&str; 6] = ["pyopencl", "pytools", "dpctl", "numpy", "decorator.py", "cffi"];
 
 const FOREIGN_NAMESPACES: [&str; 7] = ["cl", "sycl", "std", "__gnu_cxx", "boost", "hipsycl", "acpp"];
 
@@ -38,6 +41,11 @@ pub fn is_python(module: &str) -> bool {
 
 pub fn is_pyopencl(module: &str) -> bool {
     fold(module).contains("/pyopencl/")
+}
+
+/// The installed Python package that a file belongs to, unless that is a binding.
+pub fn package(file: &str) -> Option<&str> {
+    split_package(file)?.1.split(['/', '\\']).next().filter(|name| !BINDINGS.contains(name))
 }
 
 pub fn is_runtime(module: &str) -> bool {

@@ -8,9 +8,10 @@ use clsan_os::files::input;
 use clsan_os::path::{self, below};
 
 const MAX_FILE_SIZE: u64 = 32 << 20;
-const KERNEL_EXTENSIONS: [&str; 5] = ["cl", "clcpp", "ocl", "opencl", "clh"];
+pub const KERNEL_EXTENSIONS: [&str; 5] = ["cl", "clcpp", "ocl", "opencl", "clh"];
 /// Finding a kernel's file only improves its name, so the search stops early in a large tree.
 const MAX_ENTRIES_SEARCHED: usize = 5000;
+pub const HASH_DIGITS: usize = 12;
 
 pub struct Sources {
     working_directory: PathBuf,
@@ -26,6 +27,16 @@ pub struct Sources {
 /// Whether this is a name such as `<program 1>`, made up for a kernel that was built from a string.
 pub fn is_synthetic(file: &str) -> bool {
     file.starts_with('<') && file.ends_with('>')
+}
+
+/// The hash in a name such as `blur-3fa2c81b90de.cl`, under which clsan saves a program's text.
+pub fn saved_hash(file: &str) -> Option<&str> {
+    let (_, hash) = file.strip_suffix(".cl").or(file.strip_suffix(".h"))?.rsplit_once('-')?;
+    (hash.len() == HASH_DIGITS && hash.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))).then_some(hash)
+}
+
+pub fn is_saved_source(file: &str) -> bool {
+    saved_hash(file).is_some()
 }
 
 /// Whether an editor could show this place.
@@ -68,6 +79,7 @@ impl Sources {
 
     /// Adds the line's text, and gives the file the name that the user knows it by.
     pub fn complete(&mut self, mut location: Location) -> Location {
+        location.text = None;
         if location.line == 0 {
             return location;
         }
@@ -150,6 +162,7 @@ fn kernel_files(root: &Path) -> Vec<PathBuf> {
             } else if KERNEL_EXTENSIONS
                 .iter()
                 .any(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)))
+                && !is_saved_source(&path.to_string_lossy())
             {
                 found.push(path);
             }

@@ -42,6 +42,8 @@ impl ResolvedFrame {
 #[derive(Default)]
 pub struct UsersFrames {
     pub frames: Vec<Location>,
+    /// When the first frame is a Python package's: the frame that would be first if packages were passed over.
+    pub outside_package: Option<Location>,
     /// The user's module that would have given lines, had it been built with `-g`.
     pub lacks_lines: Option<String>,
 }
@@ -83,11 +85,21 @@ fn resolve_frame(frame: &Frame, modules: &mut Modules) -> Vec<ResolvedFrame> {
 pub fn users_frames(stack: &Stack, modules: &mut Modules) -> UsersFrames {
     let resolved = resolve(stack, modules);
     let Some(best) = resolved.iter().map(|frame| frame.owner).min() else { return UsersFrames::default() };
+    let in_package = frames_in_package(&resolved, best);
     let mut frames: Vec<_> =
         resolved.into_iter().filter(|frame| frame.owner == best).map(|frame| frame.location).collect();
     if best > Owner::UsersScript {
         // Callers without lines, or in others' files, would not help the user.
         frames.truncate(1);
+    }
+    if !in_package.is_empty() {
+        let outside_package = frames.first().cloned();
+        let users = frames.into_iter().filter(|_| best == Owner::UsersScript);
+        return UsersFrames {
+            frames: in_package.into_iter().chain(users).collect(),
+            outside_package,
+            lacks_lines: None,
+        };
     }
     if best >= Owner::Runtime {
         // A runtime's signatures run over several lines.
@@ -99,5 +111,20 @@ pub fn users_frames(stack: &Stack, modules: &mut Modules) -> UsersFrames {
         let frame = stack.0.iter().find(|frame| library::file_name(&frame.module) == name);
         frame.and_then(|frame| modules.open(&frame.module)).is_some_and(|module| module.has_notice())
     };
-    UsersFrames { frames, lacks_lines: module.filter(|name| best == Owner::UsersModule && !is_explained(name)) }
+    let lacks_lines = module.filter(|name| best == Owner::UsersModule && !is_explained(name));
+    UsersFrames { frames, outside_package: None, lacks_lines }
+}
+
+/// The frames to show of the installed Python package that made a call, if one did. Its callers within the package
+/// are left out when the user's script can be shown instead.
+fn frames_in_package(frames: &[ResolvedFrame], best: Owner) -> Vec<Location> {
+    let count = match best {
+        Owner::UsersScript => 1,
+        Owner::InstalledScript => usize::MAX,
+        _ => 0,
+    };
+    let inner = frames.iter().take_while(|frame| frame.owner != Owner::UsersScript);
+    let scripts = inner.filter(|frame| frame.owner == Owner::InstalledScript).map(|frame| &frame.location);
+    let Some(package) = scripts.clone().find_map(|at| frame_filter::package(&at.file)) else { return Vec::new() };
+    scripts.filter(|at| frame_filter::package(&at.file) == Some(package)).take(count).cloned().collect()
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{TokenStream, TokenTree};
 
 /// Lowest first. A crate may depend only on those before it.
-const CRATES: [&str; 15] = [
+const CRATES: [&str; 16] = [
     "diagnostic",
     "os",
     "profile",
@@ -24,6 +24,7 @@ const CRATES: [&str; 15] = [
     "runtime",
     "driver",
     "lint",
+    "source-map",
     "clsan",
 ];
 

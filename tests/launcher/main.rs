@@ -23,6 +23,7 @@ mod recipes;
 mod replay;
 mod reports;
 mod signals;
+mod sources;
 mod statistics;
 #[path = "../support/mod.rs"]
 mod support;

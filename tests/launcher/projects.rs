@@ -35,7 +35,10 @@ fn reports_from_several_directories_merge_under_the_names_of_this_one() {
     in_build(&workspace, &["--json", "far.json"], &["product"]).exited(1);
     workspace.run(&["build/app", "kernels/all.cl", "product"]).exited(1);
     workspace.copy("named.cl", "build/copy.cl");
-    in_build(&workspace, &["--json", "copy.json"], &["sum"]).exited(1).stderr_has("--> copy.cl:5");
+    let mut on_copy = support::clsan(&workspace.0.join("build"));
+    support::run(on_copy.args(["--json", "copy.json", "./app", "copy.cl", "sum"]))
+        .exited(1)
+        .stderr_has("--> copy.cl:5");
 
     let inputs = ["build/far.json", "report.json", "build/copy.json"];
     let merged = workspace.run_bare(&[&["report", "--json", "report.json"][..], &inputs].concat()).exited(1);

@@ -29,8 +29,9 @@ fn the_json_has_its_documented_fields() {
         ("/count", json!(2)),
         ("/kernel", json!("k")),
         ("/work_item", json!([4])),
-        ("/location/line", json!(1)),
-        ("/location/source", json!("kernel void k(global int *a) { a[get_global_id(0)] = 1; }")),
+        ("/location/line", json!(57)),
+        ("/aliases/0/file", json!("<program>")),
+        ("/aliases/0/source", json!("kernel void k(global int *a) { a[get_global_id(0)] = 1; }")),
         ("/related/0/label", json!("launched here")),
         ("/related/0/function", json!("launch")),
         ("/stack/1/function", json!("main")),
@@ -108,7 +109,8 @@ fn sarif_gives_a_file_to_findings_that_have_no_line() {
     let results = log["runs"][0]["results"].as_array().unwrap().iter();
     let files: Vec<_> =
         results.map(|result| &result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).collect();
-    assert_eq!(files, ["app", "app", "."]);
+    assert_eq!([files[0], files[2]], ["app", "."]);
+    assert!(files[1].as_str().unwrap().contains("/clsan/sources/k-"), "{files:?}");
     assert_every_location_has_a_line(&log);
 }
 

@@ -25,6 +25,9 @@ pub struct Finding {
     pub count: u64,
     pub message: String,
     pub location: Option<Location>,
+    /// Other places by which a suppression may name it: the line as it was compiled, or the call into a Python package.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<Location>,
     /// Shown under the faulting line.
     pub label: Option<String>,
     #[serde(default)]

@@ -11,6 +11,7 @@ mod kind;
 pub mod layout;
 pub mod problem;
 mod site;
+mod source;
 mod statistics;
 pub mod wording;
 
@@ -20,4 +21,5 @@ pub use kind::{Checks, Group, Kind, Severity, UnknownName};
 pub use layout::{Field, Layout, NumberType, Shape};
 pub use problem::{Detail, Problem};
 pub use site::{Frame, Location, Site, Stack};
+pub use source::{ProgramSource, SourceText, TextId};
 pub use statistics::{KernelStatistics, Slowdown};

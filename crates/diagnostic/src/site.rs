@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::source::TextId;
+
 /// A place in source text. Lines and columns count from 1; 0 means unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Location {
@@ -14,6 +16,9 @@ pub struct Location {
     pub function: Option<String>,
     /// The whole line, where its text can be had.
     pub source: Option<String>,
+    /// For a place in OpenCL C, the text that was compiled. The launcher finds the file that it came from, and removes this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<TextId>,
 }
 
 /// A host code address, in a form that outlives the process.

@@ -1,6 +1,6 @@
 //! Why a program could not be built.
 
-use clsan_diagnostic::Location;
+use clsan_diagnostic::{Location, SourceText};
 use clsan_ir::RuntimeCall;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,13 +27,15 @@ pub struct BuildError {
     /// The first error, in one line.
     pub message: String,
     pub location: Option<Location>,
+    /// The text that holds the location of a compiler's error.
+    pub text: Option<SourceText>,
 }
 
 impl BuildError {
     /// An error whose log is just its message.
     pub fn new(stage: BuildStage, message: impl Into<String>) -> Box<Self> {
         let message = message.into();
-        Box::new(Self { stage, log: format!("error: {message}\n"), message, location: None })
+        Box::new(Self { stage, log: format!("error: {message}\n"), message, location: None, text: None })
     }
 }
 

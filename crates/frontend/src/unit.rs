@@ -1,5 +1,6 @@
 //! Translation units, and the two steps of a build.
 
+use clsan_diagnostic::{ProgramSource, SourceText};
 use clsan_ir::Module;
 use serde::{Deserialize, Serialize};
 
@@ -13,17 +14,27 @@ pub struct Unit {
     #[serde(flatten)]
     opencl_c: LlvmUnit,
     spirv: Option<Spirv>,
+    /// The OpenCL C as the program gave it.
+    pub source: Option<ProgramSource>,
+    /// Whether the user's edit of `source` was compiled in its place.
+    #[serde(default)]
+    pub is_edited: bool,
 }
 
 impl Unit {
     pub fn spirv(&self) -> Option<&Spirv> {
         self.spirv.as_ref()
     }
+
+    /// The texts that its locations refer to.
+    pub fn texts(&self) -> Vec<SourceText> {
+        self.opencl_c.files.iter().map(|(name, text)| SourceText::new(name.clone(), text.clone())).collect()
+    }
 }
 
 impl From<Spirv> for Unit {
     fn from(module: Spirv) -> Self {
-        Self { opencl_c: LlvmUnit::default(), spirv: Some(module) }
+        Self { spirv: Some(module), ..Self::default() }
     }
 }
 
@@ -36,7 +47,7 @@ pub fn compile(
     target: &Target,
 ) -> Result<(Unit, String), Box<BuildError>> {
     let (opencl_c, log) = opencl_c::compile(source, options, headers, target)?;
-    Ok((Unit { opencl_c, spirv: None }, log))
+    Ok((Unit { opencl_c, ..Unit::default() }, log))
 }
 
 pub fn link(units: &[&Unit]) -> Result<Module, Box<BuildError>> {

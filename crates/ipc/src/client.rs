@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use clsan_diagnostic::{Diagnostic, Frame, Location, Severity};
+use clsan_diagnostic::{Diagnostic, Frame, Location, ProgramSource, Severity};
 use clsan_os::debugger;
 use clsan_os::process::OwnWork;
 
@@ -219,6 +219,14 @@ pub fn frame_variables(call: &Frame) -> Vec<Variable> {
 pub fn kernel_source(symbol: &str, modules: Vec<Arc<str>>) -> Option<Location> {
     match ask(&Message::KernelSource { symbol: symbol.into(), modules })? {
         Answer::Place(place) => place,
+        _ => None,
+    }
+}
+
+/// The text that `--use-sources` has for a program, if the user has changed any.
+pub fn edit_of(source: ProgramSource) -> Option<ProgramSource> {
+    match ask(&Message::Source(source))? {
+        Answer::Edit(edit) => edit,
         _ => None,
     }
 }

@@ -36,7 +36,9 @@ pub use counters::{Activity, Counters};
 pub use debugger::{should_stop_for, wait_for_debugger};
 #[cfg(driver)]
 pub use kernel_counter::KernelCounter;
-pub use message::{Answer, Base, Crash, KernelLayouts, Message, ParameterLayout, Passed, TypedPart, Variable};
+pub use message::{
+    Answer, Base, BuiltTexts, Crash, KernelLayouts, Message, ParameterLayout, Passed, TypedPart, Variable,
+};
 #[cfg(driver)]
 pub use receiver::{Handler, Receiver};
 pub use settings::{Limits, Settings};

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use clsan_diagnostic::problem::host::CrashClue;
-use clsan_diagnostic::{Diagnostic, Frame, KernelStatistics, Layout, Location, NumberType, Stack};
+use clsan_diagnostic::{
+    Diagnostic, Frame, KernelStatistics, Layout, Location, NumberType, ProgramSource, SourceText, Stack,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +29,10 @@ pub enum Message {
     },
     /// What is to be added to a kernel's statistics, beside its shared counters.
     Kernel(KernelStatistics),
+    /// Asks for the user's edit of a program that is about to be built, and lets the launcher save its text.
+    Source(ProgramSource),
+    /// Sent for each build, before any finding that has a place in it.
+    Built(BuiltTexts),
     /// Sent before a kernel's first launch.
     Layouts(KernelLayouts),
     /// The process is about to die of a signal.
@@ -61,6 +67,7 @@ pub enum Message {
 pub enum Answer {
     Variables(Vec<Variable>),
     Place(Option<Location>),
+    Edit(Option<ProgramSource>),
     AnyError(bool),
     /// The finding's text for a debugger, which is empty unless it is new, and whether to stop there.
     Shown {
@@ -83,6 +90,19 @@ impl Message {
     pub fn may_halt(&self) -> bool {
         !matches!(self, Self::Crash(_))
     }
+}
+
+/// The texts of a build, and the clues to the files that they came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BuiltTexts {
+    pub texts: Vec<SourceText>,
+    pub process: u32,
+    /// The process's working directory.
+    pub directory: String,
+    /// The calls that created and built the program.
+    pub calls: Vec<Stack>,
+    /// The files that the process has opened since its previous build.
+    pub opened: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

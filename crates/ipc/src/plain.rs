@@ -32,6 +32,8 @@ impl Display for Plain<'_, Message> {
             Message::FromDebuggee(message) => Plain(&**message).fmt(f),
             Message::Notice(text) | Message::Refusal(text) | Message::Remark(text) => writeln!(f, "clsan: {text}"),
             Message::Unfinished { .. }
+            | Message::Source(_)
+            | Message::Built(_)
             | Message::CountedKernel { .. }
             | Message::Kernel(_)
             | Message::Layouts(_)

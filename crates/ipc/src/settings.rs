@@ -35,6 +35,9 @@ pub struct Settings {
     pub wait_for_debugger: bool,
     /// Added to the options of every build.
     pub build_options: String,
+    /// The launcher's directories for programs' texts: to write them to, and to take edited ones from.
+    pub save_sources: Option<std::path::PathBuf>,
+    pub use_sources: Option<std::path::PathBuf>,
     /// Where to save the first launch that draws an error.
     pub capture: Option<std::path::PathBuf>,
     /// Part of the name of the vendor's device that should run the kernels.
@@ -115,6 +118,8 @@ impl Default for Settings {
             halt_on_error: false,
             wait_for_debugger: false,
             build_options: String::new(),
+            save_sources: None,
+            use_sources: None,
             capture: None,
             device: None,
             profile: None,
@@ -175,6 +180,8 @@ options! { text:
     "halt-on-error" => halt_on_error = switch(text)?,
     "wait-for-debugger" => wait_for_debugger = switch(text)?,
     "build-options" => build_options = text.into(),
+    "save-sources" => save_sources = Some(text.into()),
+    "use-sources" => use_sources = Some(text.into()),
     "capture" => capture = Some(text.into()),
     "device" => device = Some(text.into()),
     // Before the limits, which override the profile's.

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use clsan_diagnostic::Location;
 use clsan_diagnostic::problem::kernel::Lanes;
+use clsan_diagnostic::{Location, TextId};
 use clsan_os::library::is_users_source;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -15,6 +15,7 @@ pub struct SourceFile {
     pub name: String,
     /// Empty when the text cannot be had.
     pub text: String,
+    id: Option<TextId>,
     line_starts: OnceLock<Vec<usize>>,
 }
 
@@ -61,7 +62,8 @@ impl Default for SourceLocs {
 
 impl SourceLocs {
     pub fn add_file(&mut self, name: String, text: String) -> u32 {
-        Arc::make_mut(&mut self.files).push(Arc::new(SourceFile { name, text, line_starts: OnceLock::new() }));
+        let id = (!text.is_empty()).then(|| TextId::of(&name, &text));
+        Arc::make_mut(&mut self.files).push(Arc::new(SourceFile { name, text, id, line_starts: OnceLock::new() }));
         self.files.len() as u32 - 1
     }
 
@@ -140,6 +142,7 @@ impl SourceLocs {
             column: loc.column,
             function: loc.function.as_deref().map(str::to_owned),
             source: file.line(loc.line).map(str::to_owned),
+            text: file.id,
         }
     }
 }

@@ -26,7 +26,7 @@ mod stack_depot;
 mod sys;
 
 #[cfg(driver)]
-pub use sys::common::{guard, heap, pages, python_buffer, reachability, shared_memory, stack};
+pub use sys::common::{guard, heap, opened_files, pages, python_buffer, reachability, shared_memory, stack};
 #[cfg(driver)]
 pub use sys::host::{child, futex, icd, instruction, interpose, math, modules, preload, processes, watchpoint};
 pub use sys::host::{debugger, fs, installation, process, signal, subprocess};

@@ -56,6 +56,14 @@ pub fn below(directory: &str, path: &str) -> Option<String> {
     is_inside.then(|| parts.collect::<Vec<_>>().join("/"))
 }
 
+/// Splits the path of an installed Python package's file into the directory of all packages, and the rest.
+pub fn split_package(path: &str) -> Option<(&str, &str)> {
+    let start =
+        ["site-packages", "dist-packages"].iter().filter_map(|name| Some(path.rfind(name)? + name.len())).max()?;
+    let (packages, rest) = path.split_at(start);
+    Some((packages, rest.strip_prefix(SEPARATORS)?))
+}
+
 /// One spelling for the paths to a file. Links stay as the user wrote them, where that is possible.
 pub fn normalise(path: &Path) -> PathBuf {
     let climbs = path.components().any(|part| part == Component::ParentDir);

@@ -16,6 +16,7 @@ pub mod onemkl;
 pub mod openmp;
 pub mod order;
 pub mod replay;
+mod sources;
 mod statistics;
 pub mod sycl;
 pub mod vendor;

@@ -1,15 +1,16 @@
 //! Generates the entries that hide a report's findings, and no others.
 
 use std::collections::HashSet;
+use std::path::Path;
 
-use clsan_diagnostic::{Finding, Kind, Report};
+use clsan_diagnostic::{Finding, Kind, Location, Report};
 use clsan_ipc::pattern::literal;
 
-use clsan_os::path::below;
+use clsan_os::path::{below, split_package};
 
 use crate::output::printable;
 use crate::policy::suppress::source_line;
-use crate::symbolize::sources::{is_in_file, project_directory, working_directory};
+use crate::symbolize::sources::{is_in_file, is_saved_source, project_directory, working_directory};
 
 pub fn generate(report: &Report) -> String {
     let mut seen = HashSet::new();
@@ -25,9 +26,12 @@ pub fn generate(report: &Report) -> String {
 
 /// A line is identified by its text, which survives edits elsewhere in the file.
 fn conditions(finding: &Finding) -> String {
-    let at = finding.location.as_ref();
+    // The name of a saved source changes with any of its text, but one that only a `#line` gave it does not.
+    let is_saved = |at: &Location| is_saved_source(&at.file);
+    let as_compiled = finding.aliases.iter().find(|alias| !Path::new(&alias.file).exists());
+    let at = finding.location.as_ref().map(|at| as_compiled.filter(|_| is_saved(at)).unwrap_or(at));
     let source = at.and_then(source_line);
-    let file = at.filter(|at| is_in_file(at)).map(|at| within_project(&at.file));
+    let file = at.filter(|at| is_in_file(at) && !is_saved(at)).map(|at| within_project(&at.file));
     let file = file.as_deref();
     let library = at.filter(|at| at.line == 0).and_then(|at| Some(at.file.rsplit_once("+0x")?.0));
     // A line in a helper is reached from many kernels, of which the finding names only the first.
@@ -50,8 +54,11 @@ fn conditions(finding: &Finding) -> String {
     format!("kind = \"{}\"\n", finding.kind) + &lines.collect::<String>()
 }
 
-/// Drops the directories that would differ in another checkout.
+/// Drops the directories that would differ in another checkout or installation.
 fn within_project(file: &str) -> String {
+    if let Some((_, inside)) = split_package(file) {
+        return inside.replace('\\', "/");
+    }
     let project = project_directory(&working_directory(), file);
     project.and_then(|project| below(&project.to_string_lossy(), file)).unwrap_or_else(|| file.into())
 }

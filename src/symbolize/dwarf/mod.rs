@@ -102,7 +102,7 @@ impl Dwarf {
                 line: location.line?,
                 column: location.column.unwrap_or(0),
                 function: frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned())),
-                source: None,
+                ..Location::default()
             })
         };
         std::iter::from_fn(|| frames.next().ok()?).filter_map(locate).collect()

@@ -7,6 +7,7 @@ use std::sync::{Arc, Once};
 
 pub use binary::{BinaryError, BinaryKind, decode_binary, encode_binary};
 use clsan_codegen::CodegenError;
+use clsan_diagnostic::{ProgramSource, SourceText};
 use clsan_frontend::{BuildError, BuildStage, Spirv, Target};
 use clsan_ir::{Module, Space};
 pub use kernel::{KernelUsage, LinkedKernel};
@@ -22,6 +23,25 @@ pub struct Unit(Arc<clsan_frontend::Unit>);
 impl Unit {
     pub fn spirv(&self) -> Option<&Spirv> {
         self.0.spirv()
+    }
+
+    pub fn texts(&self) -> Vec<SourceText> {
+        self.0.texts()
+    }
+
+    pub fn source(&self) -> Option<&ProgramSource> {
+        self.0.source.as_ref()
+    }
+
+    pub fn is_edited(&self) -> bool {
+        self.0.is_edited
+    }
+
+    pub fn with_source(mut self, source: ProgramSource, is_edited: bool) -> Self {
+        let unit = Arc::make_mut(&mut self.0);
+        unit.source = Some(source);
+        unit.is_edited = is_edited;
+        self
     }
 }
 

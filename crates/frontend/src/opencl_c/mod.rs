@@ -22,7 +22,7 @@ pub struct LlvmUnit {
     /// LLVM IR as clang printed it.
     llvm: String,
     /// The text of each source file, by the name that the debug information uses.
-    files: BTreeMap<String, String>,
+    pub files: BTreeMap<String, String>,
     /// The lines where clang saw a constant divided by zero. It leaves only a `poison` value behind.
     zero_divisions: Vec<u32>,
     /// The language of its `asm` statements, if it was compiled for a device that has one.

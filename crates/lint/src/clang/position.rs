@@ -65,7 +65,7 @@ impl<'u> Position<'u> {
     pub fn location(self) -> Location {
         let (before, after) = self.split_line();
         let column = before.len() as u32 + 1;
-        Location { file: self.path(), line: self.line, column, function: None, source: Some(before + &after) }
+        Location { file: self.path(), line: self.line, column, source: Some(before + &after), ..Location::default() }
     }
 
     /// The text from here to `end`, unless that lies in another file.

@@ -30,6 +30,16 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
 }
 
+/// Like [`replace`], but fails if the file exists.
+pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    check_size_limit(bytes.len())?;
+    let mut builder = tempfile::Builder::new();
+    as_new_file(builder.prefix(".clsan-partial-"));
+    let mut partial = builder.tempfile_in(path.parent().unwrap_or(path))?;
+    partial.write_all(bytes)?;
+    partial.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+}
+
 /// Keeps other runs of clsan from changing a file while the result lives. Some network file systems have no locks.
 pub fn lock(path: &Path) -> io::Result<File> {
     // The file itself is about to be replaced, and Windows cannot lock a directory.

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use clsan_diagnostic::internal::InternalError;
 use clsan_diagnostic::problem::host::ObjectError;
 use clsan_diagnostic::problem::internal::Activity;
-use clsan_diagnostic::{Diagnostic, Kind, Site};
+use clsan_diagnostic::{Diagnostic, Kind, Site, Stack};
 use clsan_engine::spirv::Spirv;
 use clsan_engine::{self as engine, BinaryKind, BuildError, BuildStage, Unit};
 use clsan_os::process;
@@ -17,6 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Context, DeviceType};
 use crate::handles::{self, Handle};
 use crate::memory::Storage;
+use crate::sources::{self, Purpose};
 use crate::{Call, findings, internal, settings, vendor};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -130,13 +131,14 @@ impl Program {
     pub fn run(&self, call: Call, request: Request, options: String) -> Result<(), BuildStage> {
         let binary = self.build.lock().binary.clone().filter(|_| !self.can_be_compiled());
         let mut build = Build { status: BuildStatus::Failed, options, binary, ..Build::default() };
-        let produce = || clsan_ipc::busy(clsan_ipc::Activity::Building, "", || self.produce(request, &mut build));
+        let produce = || clsan_ipc::busy(clsan_ipc::Activity::Building, "", || self.produce(call, request, &mut build));
         // A panic in the compiler must not leave the status at `InProgress`.
         let result = internal::catch(produce, || (call.stack, Activity::Build(Some(call.name.into()))));
         match &result {
             Some(Ok(())) => build.status = BuildStatus::Succeeded,
             Some(Err(error)) => {
                 build.log += &error.log;
+                sources::announce_failure(error, self.calls(call));
                 report_failure(call, error, &build.options);
             }
             None => build.log += "clsan's compiler failed\n",
@@ -147,26 +149,34 @@ impl Program {
         result.map_or(Err(BuildStage::Internal), |result| result.map_err(|error| error.stage))
     }
 
-    fn produce(&self, request: Request, build: &mut Build) -> Result<(), Box<BuildError>> {
+    /// The stacks of the calls that created the program and that build it.
+    fn calls(&self, build: Call) -> Vec<Stack> {
+        let created = self.handle.id().record().map(|record| record.created);
+        created.into_iter().chain([build]).map(|call| call.stack.resolve()).collect()
+    }
+
+    fn produce(&self, call: Call, request: Request, build: &mut Build) -> Result<(), Box<BuildError>> {
         let mut compile = |source, headers| {
             let options = format!("{} {}", build.options, settings().build_options);
-            let compiled = vendor::compile(source, &options, headers)?;
+            let compiled = sources::compile(source, &options, headers, Purpose::Run)?;
             build.log = compiled.log;
             Ok::<_, Box<BuildError>>(vec![compiled.unit])
         };
         let spirv = self.spirv.lock().clone().map(|module| vec![Unit::from(module)]);
+        let updated = |units: &[Unit]| sources::update(units, Purpose::Run);
         let (kind, units) = match (&request, &self.source) {
             (Request::Link { units, library: true }, _) => (BinaryKind::Library, units.clone()),
-            (Request::Link { units, library: false }, _) => (BinaryKind::Executable, units.clone()),
+            (Request::Link { units, library: false }, _) => (BinaryKind::Executable, updated(units)?),
             (Request::Compile { headers }, Some(source)) => (BinaryKind::Object, compile(source, headers)?),
             (Request::Build, Some(source)) => (BinaryKind::Executable, compile(source, &[])?),
             (Request::Compile { .. }, None) => (BinaryKind::Object, spirv.unwrap_or_default()),
             (Request::Build, None) => {
                 let units = spirv.or_else(|| build.binary.clone().map(|(_, units)| units));
-                (BinaryKind::Executable, units.unwrap_or_default())
+                (BinaryKind::Executable, updated(&units.unwrap_or_default())?)
             }
         };
         if kind == BinaryKind::Executable {
+            sources::announce(&units, self.calls(call));
             let executable = engine::Program::link(&units, vendor::target())?;
             let named = executable.kernels().iter().map(|kernel| (kernel.info().symbol.clone(), kernel.clone()));
             build.kernels = Arc::new(named.rev().collect());

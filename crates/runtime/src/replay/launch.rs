@@ -3,13 +3,25 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use clsan_diagnostic::Stack;
+use clsan_diagnostic::problem::host::ObjectError;
+use clsan_diagnostic::{Diagnostic, Kind, Problem, Site, Stack};
 use clsan_engine::{
-    AddressMap, Allocation, Argument, Launch, LinkedKernel, NdRange, ParameterKind, Program, RunOptions, Space,
+    AddressMap, Allocation, Argument, BuildError, Launch, LinkedKernel, NdRange, ParameterKind, Program, RunOptions,
+    Space,
 };
 use clsan_ipc::Settings;
 
 use crate::replay::ReplayError;
+
+/// Shows the line of an error that has one.
+pub fn report_build_error(error: &BuildError) {
+    let Some(location) = error.location.clone() else { return };
+    let message = error.message.clone();
+    let failure =
+        ObjectError::BuildFailed { kind: Kind::BuildError, message, call: None, options: String::new(), errors: 0 };
+    crate::sources::announce_failure(error, Vec::new());
+    clsan_ipc::report(Diagnostic::at(Site::Source(location), Problem::Host(failure.into())));
+}
 
 pub fn find_kernel<'a>(program: &'a Program, symbol: &str) -> Result<&'a LinkedKernel, ReplayError> {
     if let Some(kernel) = program.kernels().iter().find(|kernel| kernel.info().symbol == symbol) {

@@ -1,6 +1,6 @@
 //! Reads clang's diagnostics.
 
-use clsan_diagnostic::Location;
+use clsan_diagnostic::{Location, SourceText};
 
 use super::source::Files;
 use crate::{BuildError, BuildStage};
@@ -23,10 +23,14 @@ pub fn first_error(log: String, files: &mut Files) -> Box<BuildError> {
     else {
         return BuildError::new(BuildStage::Toolchain, format!("clang stopped without a result. {}", log.trim()));
     };
-    if let Some(location) = &mut location {
-        location.source = files.lines(&location.file).get((location.line as usize).wrapping_sub(1)).cloned();
-    }
-    Box::new(BuildError { stage: BuildStage::Compile, message: message.to_owned(), location, log })
+    let text = location.as_mut().map(|location| {
+        let lines = files.lines(&location.file);
+        let text = SourceText::new(location.file.clone(), lines.join("\n"));
+        location.source = lines.get((location.line as usize).wrapping_sub(1)).cloned();
+        location.text = Some(text.id);
+        text
+    });
+    Box::new(BuildError { stage: BuildStage::Compile, message: message.to_owned(), location, text, log })
 }
 
 /// The files that the errors and their notes point at.

@@ -5,6 +5,7 @@ pub mod allocator;
 pub mod crash;
 pub mod guard;
 pub mod heap;
+pub mod opened_files;
 pub mod own_work;
 pub mod pages;
 pub mod python_buffer;

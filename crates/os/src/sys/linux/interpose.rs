@@ -1,11 +1,12 @@
 //! The C library functions that the driver interposes.
 
-use super::{guard, process, signal};
+use super::{guard, open, process, signal};
 
 #[doc(hidden)]
 pub mod hooks {
     pub use crate::sys::linux::guard::hooks as guard;
     pub use crate::sys::linux::heap::hooks as heap;
+    pub use crate::sys::linux::open;
     pub use crate::sys::linux::process::hooks as process;
     pub use crate::sys::linux::signal::hooks as signal;
 }
@@ -13,6 +14,7 @@ pub mod hooks {
 /// Resolves the real functions now, since a signal handler that calls a hook could not.
 pub fn prepare() {
     guard::hooks::prepare();
+    open::prepare();
     signal::hooks::prepare();
     process::hooks::prepare();
 }
@@ -31,7 +33,7 @@ macro_rules! interpose {
     )*};
     (@hook $module:ident $hook:ident $($name:ident)?) => { $crate::interpose::hooks::$module::$hook };
     ($on_load:path, $api:path) => { const _: () = {
-        use std::ffi::{c_char, c_int, c_void};
+        use std::ffi::{c_char, c_int, c_uint, c_void};
 
         #[global_allocator]
         static ALLOCATOR: $crate::heap::Untracked = $crate::heap::Untracked;
@@ -77,6 +79,17 @@ macro_rules! interpose {
             fn execve(path: usize, words: usize, variables: usize) -> c_int;
             fn execv(path: usize, words: usize) -> c_int;
             fn execvp(path: usize, words: usize) -> c_int;
+        }
+
+        $crate::interpose! { @export "C-unwind" open:
+            fn open(path: *const c_char, flags: c_int, mode: c_uint) -> c_int;
+            fn open64(path: *const c_char, flags: c_int, mode: c_uint) -> c_int;
+            fn __open_2(path: *const c_char, flags: c_int) -> c_int;
+            fn __open64_2(path: *const c_char, flags: c_int) -> c_int;
+            fn openat(directory: c_int, path: *const c_char, flags: c_int, mode: c_uint) -> c_int;
+            fn openat64(directory: c_int, path: *const c_char, flags: c_int, mode: c_uint) -> c_int;
+            fn fopen(path: *const c_char, mode: *const c_char) -> usize;
+            fn fopen64(path: *const c_char, mode: *const c_char) -> usize;
         }
 
         $crate::interpose! { @export "C-unwind" guard:

@@ -15,6 +15,7 @@ pub mod interpose;
 pub(crate) mod library;
 pub mod math;
 pub mod modules;
+pub mod open;
 pub(crate) mod pages;
 pub mod preload;
 pub mod process;

@@ -11,12 +11,19 @@ use clsan_engine::{self as engine, AddressMap, Allocation, Argument, LinkedKerne
 use super::{Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, SavedArgument, SavedRegion, file, options};
 use crate::replay::ReplayError::{self, Inconsistent};
 use crate::replay::launch;
+use crate::sources::{self, Purpose};
 
 pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), ReplayError> {
     let (capture, data) = file::decode(bytes)?;
     let settings = options::apply(&capture.options)?;
     let (_, units) = engine::decode_binary(data.get(capture.program.clone()).ok_or(Inconsistent)?)?;
-    let program = Program::link(&units, &engine::Target::of(settings.profile.as_ref())).map_err(ReplayError::Link)?;
+    let target = engine::Target::of(settings.profile.as_ref());
+    let units = sources::update(&units, Purpose::Replay(&target)).map_err(|error| {
+        launch::report_build_error(&error);
+        ReplayError::Build("the edited source".into(), error)
+    })?;
+    sources::announce(&units, Vec::new());
+    let program = Program::link(&units, &target).map_err(ReplayError::Link)?;
     let kernel = launch::find_kernel(&program, &capture.kernel)?;
 
     let origin = Stack([Frame::script(&path.to_string_lossy(), "", 0)].into());

@@ -8,8 +8,7 @@ mod number;
 
 use std::path::Path;
 
-use clsan_diagnostic::problem::host::ObjectError;
-use clsan_diagnostic::{Diagnostic, Frame, Kind, Problem, Site, Stack};
+use clsan_diagnostic::{Frame, Stack};
 use clsan_engine::image::Image;
 use clsan_engine::{self as engine, AddressMap, Argument, LinkedKernel, Located, Parameter, Program};
 use clsan_ipc::{Activity, Settings};
@@ -19,6 +18,7 @@ use lexer::Lexer;
 pub use lexer::LineError;
 
 use crate::replay::{ReplayError, launch};
+use crate::sources::{self, Purpose};
 
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
@@ -100,19 +100,13 @@ fn build(name: &str, sim: &Path) -> Result<Program, ReplayError> {
     let directory = path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let options = format!("-I \"{}\" {}", directory.display(), Settings::from_env().build_options);
     let target = engine::Target::of(Settings::from_env().profile.as_ref());
-    let compile = || Program::link(&[engine::compile(source.as_bytes(), &options, &[], &target)?.unit], &target);
+    let compile = || {
+        let units = [sources::compile(source.as_bytes(), &options, &[], Purpose::Replay(&target))?.unit];
+        sources::announce(&units, Vec::new());
+        Program::link(&units, &target)
+    };
     clsan_ipc::busy(Activity::Building, "", compile).map_err(|error| {
-        if let Some(location) = error.location.clone() {
-            let message = error.message.clone();
-            let failure = ObjectError::BuildFailed {
-                kind: Kind::BuildError,
-                message,
-                call: None,
-                options: String::new(),
-                errors: 0,
-            };
-            clsan_ipc::report(Diagnostic::at(Site::Source(location), Problem::Host(failure.into())));
-        }
+        launch::report_build_error(&error);
         ReplayError::Build(name.into(), error)
     })
 }
