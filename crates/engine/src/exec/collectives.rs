@@ -33,7 +33,14 @@ impl<M: Monitor> Worker<'_, M> {
         let unserved = compute(&self.machine, point, collective, group.start, items);
         // Kernels shuffle from beyond the edge and then discard the value, so only its use is a mistake.
         let site = self.machine.run.code.site_of_sync_point(id);
-        for (item, value, source) in unserved.into_iter().filter(|_| is_checked) {
+        for (item, own, source) in unserved {
+            // In lockstep the source's register is read, whether it is active or not.
+            let held = point.held.filter(|_| self.machine.run.launch.options.lockstep && source < group.len() as u64);
+            let value = held.map_or(own, |slot| self.machine.read_slot(group.start + source as usize, slot));
+            if !is_checked {
+                self.machine.write_results(item, &[value]);
+                continue;
+            }
             let origin = Origin::Arithmetic { site, item: item as u16 }.pack() | COMPUTED;
             self.machine.write_results(item, &[value, point.args[0].0.mask(), origin]);
             self.event(Event::Operands { site, item: item as u32, numbers: [source, group.len() as u64, 0, value] });

@@ -4,6 +4,7 @@
 //! results of runtime calls and sync points. Its interleaved memory holds the interleaved private arrays, and the
 //! values that are spilled across sync points.
 
+mod held;
 mod math;
 mod reconverge;
 mod regions;
@@ -29,6 +30,8 @@ pub struct SyncPoint {
     pub results: usize,
     /// Its last argument tells in which iteration of its loops a work-item is.
     pub counts_iterations: bool,
+    /// For a shuffle, the word of the exchange area in which a work-item that is elsewhere has its value.
+    pub held: Option<usize>,
 }
 
 pub struct Executable {
@@ -82,13 +85,14 @@ pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executabl
     let exchange = 2 * kernel.private_bytes;
     let insts = code.functions().flat_map(Function::insts);
     let exchanged = insts.filter(|inst| matches!(inst.op, Op::RuntimeCall(_) | Op::Sync(_)));
-    let words = exchanged.map(|inst| inst.args.len().max(inst.results.len())).max().unwrap_or(0);
+    let mut words = exchanged.map(|inst| inst.args.len().max(inst.results.len())).max().unwrap_or(0);
     code.rewrite(|function, sites, _| lower_runtime_calls(function, sites, exchange));
     code.rewrite_body(|body, _| symbols::load_arguments(body));
     code.rewrite(|function, _, _| math::expand(function));
     code.rewrite(|function, _, _| simplify(function));
     let has_interleaved = code.body.insts().any(|inst| matches!(inst.op, Op::InterleavedElement(_)));
-    let split = regions::split(code.body, kernel, exchange, if has_interleaved { exchange } else { 0 });
+    let held = held::hold_shuffled_values(&mut code.body, exchange, &mut words);
+    let split = regions::split(code.body, kernel, exchange, &held, if has_interleaved { exchange } else { 0 });
     let mut regions = split.regions;
     let mut helpers = code.helpers;
     for function in regions.iter_mut().chain(&mut helpers) {

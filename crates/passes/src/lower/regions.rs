@@ -10,6 +10,7 @@ use clsan_ir::graph::{Cfg, reverse_postorder};
 use clsan_ir::{BlockId, Builder, EntityRef, Function, Inst, Op, Terminator, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::held::SHUFFLE;
 use super::{SyncPoint, load_word, store_word};
 use crate::PreparedKernel;
 use crate::canonicalise::{registers_to_ssa, simplify};
@@ -40,8 +41,14 @@ struct SplitPlan {
     slots: FxHashMap<Value, u64>,
 }
 
-pub fn split(mut body: Function, kernel: &PreparedKernel, exchange: u64, mut interleaved_bytes: u64) -> Split {
-    let (mut cuts, points) = cut_blocks(&mut body, kernel, exchange);
+pub fn split(
+    mut body: Function,
+    kernel: &PreparedKernel,
+    exchange: u64,
+    held: &FxHashMap<Value, usize>,
+    mut interleaved_bytes: u64,
+) -> Split {
+    let (mut cuts, points) = cut_blocks(&mut body, kernel, exchange, held);
     find_live_values(&body, &mut cuts);
     let rematerialised = find_rematerialisable(&body);
     let mut slots = FxHashMap::default();
@@ -71,7 +78,12 @@ pub fn split(mut body: Function, kernel: &PreparedKernel, exchange: u64, mut int
 }
 
 /// Ends a block at each sync point, whose arguments and results then go through the exchange area.
-fn cut_blocks(body: &mut Function, kernel: &PreparedKernel, exchange: u64) -> (Vec<Cut>, Vec<SyncPoint>) {
+fn cut_blocks(
+    body: &mut Function,
+    kernel: &PreparedKernel,
+    exchange: u64,
+    held: &FxHashMap<Value, usize>,
+) -> (Vec<Cut>, Vec<SyncPoint>) {
     let mut cuts = Vec::new();
     let mut points = Vec::new();
     rewrite_insts(body, |b, inst, aliases| {
@@ -86,7 +98,8 @@ fn cut_blocks(body: &mut Function, kernel: &PreparedKernel, exchange: u64) -> (V
         cuts.push(Cut { before: std::mem::replace(&mut b.block, after), after, live: Vec::new() });
         slots().zip(&inst.results).for_each(|(slot, &result)| aliases.set(result, load_word(b, slot, b.ty(result))));
         let counts_iterations = iterations::is_checked(&kernel.divergent_sync_points, &inst.op, inst.loc);
-        points.push(SyncPoint { sync, loc: inst.loc, args, results: inst.results.len(), counts_iterations });
+        let held = inst.args.first().filter(|_| sync == SHUFFLE).and_then(|value| held.get(value).copied());
+        points.push(SyncPoint { sync, loc: inst.loc, args, results: inst.results.len(), counts_iterations, held });
     });
     (cuts, points)
 }
