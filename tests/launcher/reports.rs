@@ -20,7 +20,11 @@ fn the_json_has_its_documented_fields() {
     workspace.run(&["./app", "overrun"]);
     let report: Value = serde_json::from_str(&workspace.read("report.json")).unwrap();
     assert_eq!(report["version"], 1);
-    let summary = json!({"errors": 1, "warnings": 0, "suppressed": 0, "launches": 1, "dropped": 2, "notices": []});
+    let seconds = report["summary"]["kernels"][0]["seconds"].as_f64().unwrap();
+    let kernels = json!([{"name": "k", "launches": 1, "seconds": seconds, "work_items": 6}]);
+    let summary = json!({
+        "errors": 1, "warnings": 0, "suppressed": 0, "launches": 1, "kernels": kernels, "dropped": 2, "notices": [],
+    });
     assert_eq!(report["summary"], summary);
     let finding = &report["findings"][0];
     for (pointer, value) in [
