@@ -67,6 +67,9 @@ impl Options {
         if settings.profile.is_some() && settings.device.is_some() {
             return Err(values.invalid(table::IMITATE, "it cannot be combined with --device".into()));
         }
+        if settings.compare.is_some() && settings.device.is_some() {
+            return Err(values.invalid("compare", "it cannot be combined with --device".into()));
+        }
         if let Some(profile) = settings.profile.as_ref().filter(|profile| !profile.passed_over.is_empty()) {
             let name = profile.name();
             let others = profile.passed_over.join(", ");

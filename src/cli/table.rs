@@ -36,7 +36,7 @@ pub const STRICT: OptionSpec =
 
 pub const IMITATE: &str = "imitate";
 
-pub const CHECKING: [OptionSpec; 13] = [
+pub const CHECKING: [OptionSpec; 15] = [
     opt(
         "checks",
         List,
@@ -49,6 +49,12 @@ pub const CHECKING: [OptionSpec; 13] = [
     opt("portability", Switch, "Warn of what exceeds the least that mainstream GPUs offer"),
     opt("kernel-timeout", Value("TIME"), "Stop a launch after this long (30, 500ms, 2m), and show where it was"),
     opt("device", Text, "Run kernels on the installed device whose platform or own name contains this"),
+    opt("compare", Text, "Also run each launch, unchecked, on the installed device so named, and compare the results"),
+    opt(
+        "compare-tolerance",
+        Value("NUMBER"),
+        "How far floats may differ, absolutely below 1 and relatively above [default: what rounding explains]",
+    ),
     opt("threads", Value("N"), "Threads that run kernels [default: one per core]"),
     opt("capture", File, "Save the first launch that draws an error, for `clsan replay`"),
     opt("build-options", Text, "Add these options to every build of OpenCL C"),

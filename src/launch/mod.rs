@@ -108,8 +108,8 @@ fn command(options: &Options, argv: &[OsString], driver: &Driver, channel: &Path
     command.env("CLSAN_CLANG", clsan_toolchain::find_clang()?.path);
     command.env("CLSAN_LLVM", clsan_toolchain::find_llvm()?.path);
     // A device's limits come first, so that options override them.
-    if let Some(wanted) = &options.settings.device {
-        command.envs(vendor::choose(wanted)?);
+    if let Some(wanted) = options.settings.device.as_ref().or(options.settings.compare.as_ref()) {
+        command.envs(vendor::choose(wanted, options.settings.profile.is_none())?);
     }
     command.envs(options.variables.iter().cloned());
     // The program may change its working directory.

@@ -1,4 +1,4 @@
-//! Chooses the installed device that `--device` asks for.
+//! Chooses the installed device that `--device` or `--compare` asks for.
 //!
 //! Drivers are loaded with signals blocked, since their threads must not take signals that are meant for the program.
 
@@ -12,13 +12,13 @@ use crate::error::Error;
 
 /// The variables that give the driver the device and its limits. A limit that is too large for clsan is halved until it
 /// fits.
-pub fn choose(wanted: &str) -> Result<Vec<(String, OsString)>, Error> {
+pub fn choose(wanted: &str, takes_limits: bool) -> Result<Vec<(String, OsString)>, Error> {
     let Some(device) = with_signals_blocked(|| clsan_vendor::find(&clsan_vendor::libraries(), wanted)) else {
         let known: String = list().iter().map(|line| format!("\n  {line}")).collect();
         let known = if known.is_empty() { "none is installed".into() } else { format!("there are:{known}") };
         return Err(Error::Usage(format!("no OpenCL device has `{wanted}` in its name; {known}")));
     };
-    let limits = device.limits.into_iter().filter_map(|(option, limit)| {
+    let limits = device.limits.into_iter().filter(|_| takes_limits).filter_map(|(option, limit)| {
         let is_accepted = |value: &u64| Settings::read(|asked| (asked == option).then(|| value.to_string())).is_ok();
         let value = (0..u64::BITS).map(|halvings| limit >> halvings).find(is_accepted)?;
         Some((variable(option), value.to_string().into()))

@@ -71,6 +71,7 @@ impl GroupKey {
                     | Kind::LayoutMismatch
                     | Kind::TypeMismatch
                     | Kind::FormatMismatch
+                    | Kind::DeviceDifference
             );
         Self { kind: finding.kind, place, message: needs_message.then(|| finding.message.clone()) }
     }

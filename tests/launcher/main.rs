@@ -1,6 +1,7 @@
 //! Tests of the `clsan` command as a user runs it.
 
 mod adaptivecpp;
+mod compare;
 mod config;
 mod crashes;
 mod debug_info;

@@ -43,6 +43,7 @@ pub enum Kind {
     Unsupported,
     FormatMismatch,
     InternalError,
+    DeviceDifference,
     CaptureByReference,
     CommaVector,
     HostCall,
@@ -68,15 +69,15 @@ pub enum Group {
 
 impl Kind {
     #[rustfmt::skip]
-    pub const ALL: [Self; 38] = {
+    pub const ALL: [Self; 39] = {
         use Kind::*;
         [
             OutOfBounds, UseAfterFree, NullDereference, HostPointer, Misaligned, AccessMode, ImageBounds,
             ImageMismatch, AddressSpace, TypeMismatch, DataRace, AsyncCopy, Uninitialized, DivisionByZero,
             UndefinedArithmetic, FloatException, ImageFormat, HostOverflow, HostUseAfterFree, InvalidHandle, Mapping,
             MissingSync, LayoutMismatch, ArgumentMismatch, ApiError, BuildError, Leak, Portability, BarrierDivergence,
-            Assertion, Hang, HostCrash, Unsupported, FormatMismatch, InternalError, CaptureByReference, CommaVector,
-            HostCall,
+            Assertion, Hang, HostCrash, Unsupported, FormatMismatch, InternalError, DeviceDifference,
+            CaptureByReference, CommaVector, HostCall,
         ]
     };
 
@@ -93,7 +94,7 @@ impl Kind {
             ImageFormat | HostOverflow | HostUseAfterFree | InvalidHandle | Mapping | MissingSync | LayoutMismatch
             | ArgumentMismatch | ApiError | BuildError | Leak | Portability => Some(Group::Host),
             BarrierDivergence | Assertion | Hang | HostCrash | Unsupported | FormatMismatch | InternalError => None,
-            CaptureByReference | CommaVector | HostCall => None,
+            DeviceDifference | CaptureByReference | CommaVector | HostCall => None,
         }
     }
 

@@ -8,6 +8,7 @@
 //! The modules form layers, from the top:
 //! - `program` compiles and links, and `launch` carries out the steps that `tiering` chooses.
 //! - `checks` has the reporting tiers, `speculate` the speculative one, and `offload` runs on a vendor's device.
+//! - `compare` has what `program` needs to compare a launch's results with those of such a device.
 //! - `explain` turns the facts of a finding into a diagnostic.
 //! - `exec` runs the groups of any tier under a `Monitor`, and `code` compiles for it.
 //! - `api`, `image`, `memory`, `races`, `printf` and `math` know nothing of tiers.
@@ -15,6 +16,7 @@
 mod api;
 mod checks;
 mod code;
+mod compare;
 mod debugger;
 mod error;
 mod exec;
@@ -40,6 +42,7 @@ pub use clsan_passes::Tier;
 pub use exec::interrupt;
 pub use memory::{Allocation, Region, RegionKind, SharedBytes, Write};
 pub use program::{
-    BinaryError, BinaryKind, Compiled, KernelUsage, LinkedKernel, Program, Unit, compile, decode_binary, encode_binary,
+    BinaryError, BinaryKind, Comparison, Compiled, KernelUsage, LinkedKernel, Program, Unit, compile, decode_binary,
+    encode_binary,
 };
 pub use tiering::TierOverrides;

@@ -26,6 +26,11 @@ impl Unit {
         self.spirv.as_ref()
     }
 
+    /// Whether its OpenCL C calls an overloaded builtin of this name.
+    pub fn calls(&self, builtin: &str) -> bool {
+        self.opencl_c.llvm.contains(&format!("@_Z{}{builtin}", builtin.len()))
+    }
+
     /// The texts that its locations refer to.
     pub fn texts(&self) -> Vec<SourceText> {
         self.opencl_c.files.iter().map(|(name, text)| SourceText::new(name.clone(), text.clone())).collect()

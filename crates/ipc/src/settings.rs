@@ -42,6 +42,10 @@ pub struct Settings {
     pub capture: Option<std::path::PathBuf>,
     /// Part of the name of the vendor's device that should run the kernels.
     pub device: Option<String>,
+    /// Likewise for the device whose results are compared with clsan's.
+    pub compare: Option<String>,
+    /// How far floats may then differ: absolutely below 1, and relatively above.
+    pub compare_tolerance: Option<f64>,
     /// The device to imitate. Its limits are in `limits`, unless an option overrides them.
     pub profile: Option<Arc<Profile>>,
     pub limits: Limits,
@@ -122,6 +126,8 @@ impl Default for Settings {
             use_sources: None,
             capture: None,
             device: None,
+            compare: None,
+            compare_tolerance: None,
             profile: None,
             limits: Limits::default(),
         }
@@ -157,6 +163,8 @@ enum ValueError {
     Alignment,
     #[error("expected seconds, or a time such as 500ms, 2.5s or 10m")]
     Duration,
+    #[error("expected a number that is not negative, such as 1e-4")]
+    Tolerance,
 }
 
 /// Lists each option's long name, its field, and the expression that parses its text.
@@ -184,6 +192,8 @@ options! { text:
     "use-sources" => use_sources = Some(text.into()),
     "capture" => capture = Some(text.into()),
     "device" => device = Some(text.into()),
+    "compare" => compare = Some(text.into()),
+    "compare-tolerance" => compare_tolerance = Some(tolerance(text)?),
     // Before the limits, which override the profile's.
     "imitate" => profile = Some(Arc::new(Profile::load(text)?)),
     "max-work-group-size" => limits.max_work_group_size = count(text, MAX_WORK_GROUP_SIZE)?,
@@ -264,6 +274,10 @@ fn size(text: &str, max: u64) -> Result<u64, ValueError> {
 fn alignment(text: &str) -> Result<u64, ValueError> {
     // OpenCL's minimum is the size of `long16`.
     size(text, 4096).ok().filter(|n| n.is_power_of_two() && *n >= 128).ok_or(ValueError::Alignment)
+}
+
+fn tolerance(text: &str) -> Result<f64, ValueError> {
+    text.parse().ok().filter(|number| (0.0..f64::INFINITY).contains(number)).ok_or(ValueError::Tolerance)
 }
 
 /// Zero means no limit.

@@ -2,7 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use crate::{BlockId, EntityRef, Function};
+use crate::{BlockId, EntityRef, Function, Terminator, Type};
 
 /// The blocks that can be reached from `start`, each before its successors, back edges aside.
 pub fn reverse_postorder(function: &Function, start: BlockId) -> Vec<BlockId> {
@@ -88,5 +88,29 @@ impl Cfg {
     /// Whether the edge goes backwards in reverse postorder. Every cycle has such an edge, even an irreducible one.
     pub fn is_back_edge(&self, from: BlockId, to: BlockId) -> bool {
         self.position[to.index()] <= self.position[from.index()]
+    }
+}
+
+/// The graph with all edges reversed, so that its dominators are post-dominators. Its entry is the exit, and other
+/// blocks are numbered one higher.
+pub struct PostDominators(Cfg);
+
+impl PostDominators {
+    /// Paths end at the blocks in `ends`.
+    pub fn new(cfg: &Cfg, ends: &[BlockId]) -> Self {
+        let mut reversed = Function::new(String::new(), &[], Vec::new());
+        cfg.predecessors.iter().for_each(|_| _ = reversed.add_block());
+        let unused = reversed.add_bits(Type::I32, 0);
+        let sources = [ends].into_iter().chain(cfg.predecessors.iter().map(Vec::as_slice));
+        for (block, targets) in reversed.blocks.iter_mut().zip(sources) {
+            let edges = targets.iter().map(|target| BlockId::new(target.index() + 1).into()).collect();
+            block.end = Terminator::Switch(unused, Vec::new(), edges);
+        }
+        Self(Cfg::new(&reversed))
+    }
+
+    /// Where all paths from a block meet again, if they do.
+    pub fn of(&self, block: BlockId) -> Option<BlockId> {
+        self.0.dominator(BlockId::new(block.index() + 1)).index().checked_sub(1).map(BlockId::new)
     }
 }

@@ -4,10 +4,10 @@
 //! point. This is a divergence analysis: values vary if they come from an id, or are merged where such paths meet. Paths
 //! that lead to no further sync point are left out, since a work-item that takes one is missed at the next barrier.
 
-use clsan_ir::graph::Cfg;
+use clsan_ir::graph::{Cfg, PostDominators};
 use clsan_ir::{
     Binary, BlockId, Collective, Constant, EntityRef, ExecutionScope, Function, Inst, Op, Query, SourceLocId, SyncOp,
-    Terminator, Type, Value,
+    Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -80,9 +80,7 @@ fn has_counter(body: &Function, Loop { header, latches, blocks }: &Loop) -> bool
 struct Paths<'a> {
     body: &'a Function,
     blocks: FxHashSet<BlockId>,
-    /// With all edges reversed, so its dominators are post-dominators. Its entry is the exit, and other blocks are
-    /// numbered one higher.
-    reversed: Cfg,
+    post_dominators: PostDominators,
 }
 
 impl<'a> Paths<'a> {
@@ -106,23 +104,11 @@ impl<'a> Paths<'a> {
         let is_last = |&&block: &&BlockId| body.block(block).end.edges().iter().all(|it| !blocks.contains(&it.target));
         let ends: Vec<BlockId> = latches.chain(with_points.iter().filter(is_last)).copied().collect();
 
-        let mut reversed = Function::new(String::new(), &[], Vec::new());
-        body.block_ids().for_each(|_| _ = reversed.add_block());
-        let unused = reversed.add_bits(Type::I32, 0);
-        for (block, targets) in reversed.blocks.iter_mut().zip([&ends].into_iter().chain(&cfg.predecessors)) {
-            let edges = targets.iter().map(|target| BlockId::new(target.index() + 1).into()).collect();
-            block.end = Terminator::Switch(unused, Vec::new(), edges);
-        }
-        Self { body, blocks, reversed: Cfg::new(&reversed) }
+        Self { body, blocks, post_dominators: PostDominators::new(cfg, &ends) }
     }
 
     fn successors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
         self.body.block(block).end.edges().iter().map(|edge| edge.target).filter(|next| self.blocks.contains(next))
-    }
-
-    /// Where all paths from a block meet again, if they do.
-    fn post_dominator(&self, block: BlockId) -> Option<BlockId> {
-        self.reversed.dominator(BlockId::new(block.index() + 1)).index().checked_sub(1).map(BlockId::new)
     }
 }
 
@@ -155,7 +141,7 @@ fn divergent_blocks(
             return divergent;
         }
         for branch in found {
-            let end = paths.post_dominator(branch);
+            let end = paths.post_dominators.of(branch);
             let mut between = FxHashSet::default();
             let mut pending: Vec<BlockId> = paths.successors(branch).collect();
             while let Some(block) = pending.pop() {

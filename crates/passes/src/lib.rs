@@ -23,9 +23,11 @@ mod kernel;
 pub mod lockstep;
 pub mod lower;
 pub mod numbers;
+pub mod perturb;
 pub mod prove;
 pub mod provenance;
 mod site;
+pub mod unspecified;
 mod variant;
 pub mod vectorise;
 

@@ -6,6 +6,7 @@
 mod adaptivecpp;
 pub mod checks;
 pub mod commands;
+mod compare;
 pub mod findings;
 pub mod handles;
 pub mod internal;

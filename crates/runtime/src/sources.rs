@@ -64,6 +64,11 @@ pub fn update(units: &[Unit], purpose: Purpose) -> Result<Vec<Unit>, Box<BuildEr
     units.iter().map(update).collect()
 }
 
+/// The text that a unit was compiled from: its program's own, or the user's edit.
+pub fn compiled_from(unit: &Unit) -> Option<ProgramSource> {
+    if unit.is_edited() { edit_of(unit.source()?) } else { unit.source().cloned() }
+}
+
 fn has_source_options() -> bool {
     settings().save_sources.is_some() || settings().use_sources.is_some()
 }

@@ -1,4 +1,4 @@
-//! The vendor's device that `--device` chose, if any.
+//! The vendor's device that `--device` or `--compare` chose, if any.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -21,19 +21,26 @@ const CPU_ONLY_CHECKS: [(Group, &str); 3] = [
     (Group::Arithmetic, "undefined arithmetic"),
 ];
 
+/// The device whose limits and extensions clsan's has. An imitated device comes before a compared one.
 pub fn device() -> Option<&'static Device> {
+    settings().profile.is_none().then(chosen).flatten()
+}
+
+pub(crate) fn chosen() -> Option<&'static Device> {
     static DEVICE: OnceLock<Option<Device>> = OnceLock::new();
     let open = |wanted: &String| {
         let _own = clsan_os::process::OwnWork::begin();
         let libraries: Vec<_> = std::env::var_os(DEVICE_LIBRARY_VARIABLE).into_iter().map(Into::into).collect();
         let unusable = |why: &dyn Display| {
-            findings::notice(&format!("all kernels ran on the CPU, since the device `{wanted}` cannot be used: {why}"));
+            let effect =
+                if settings().compare.is_some() { "nothing was compared" } else { "all kernels ran on the CPU" };
+            findings::notice(&format!("{effect}, since the device `{wanted}` cannot be used: {why}"));
             None
         };
         let Some(found) = clsan_vendor::find(&libraries, wanted) else { return unusable(&"it was not found") };
         Device::open(found).map_or_else(|error| unusable(&error), Some)
     };
-    DEVICE.get_or_init(|| settings().device.as_ref().and_then(open)).as_ref()
+    DEVICE.get_or_init(|| settings().device.as_ref().or(settings().compare.as_ref()).and_then(open)).as_ref()
 }
 
 /// What programs are built for: the real device, the imitated one, or clsan's own.
@@ -67,7 +74,7 @@ pub fn compile(source: &[u8], options: &str, headers: &[(String, Vec<u8>)]) -> R
 /// Runs a launch on the chosen device or else on the CPU, with a notice of what that leaves unchecked.
 pub fn run(kernel: &LinkedKernel, launch: &Launch) -> Outcome {
     static NOTIFIED: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
-    let Some(device) = device() else { return kernel.run(launch) };
+    let Some(device) = device().filter(|_| settings().device.is_some()) else { return kernel.run(launch) };
     let outcome = kernel.run_on(device, launch);
     let notice = match &outcome.refusal {
         Some(why) => format!("kernel `{}` ran on the CPU, not on the device: {why}", kernel.info().name),

@@ -5,6 +5,7 @@
 //! left plain only costs a message to the launcher, but a fact of the first line that is made a detail can hide a finding.
 
 pub mod crash;
+pub mod difference;
 pub mod host;
 pub mod internal;
 pub mod kernel;
@@ -30,6 +31,7 @@ pub enum Problem {
     Crash(crash::CrashProblem),
     Layout(Box<layout::LayoutMismatch>),
     Type(Box<types::TypeProblem>),
+    Difference(Box<difference::Difference>),
     Lint(lint::LintProblem),
     Internal(internal::InternalProblem),
 }
@@ -47,6 +49,7 @@ impl Problem {
             Self::Crash(crash::CrashProblem::Program { .. }) => Kind::HostCrash,
             Self::Layout(_) => Kind::LayoutMismatch,
             Self::Type(problem) => problem.kind(),
+            Self::Difference(_) => Kind::DeviceDifference,
             Self::Lint(problem) => problem.kind(),
             Self::Internal(_)
             | Self::Crash(crash::CrashProblem::InClsan { .. })

@@ -2,6 +2,7 @@
 
 mod crash;
 mod dialect;
+mod difference;
 pub mod host;
 mod internal;
 mod kernel;
@@ -25,6 +26,7 @@ pub fn text(diagnostic: &Diagnostic, dialect: &Dialect) -> Text {
         Problem::Crash(problem) => crash::text(problem, dialect),
         Problem::Layout(mismatch) => layout::text(mismatch),
         Problem::Type(problem) => types::text(problem, diagnostic.launch.as_ref()),
+        Problem::Difference(difference) => difference::text(difference),
         Problem::Lint(problem) => lint::text(problem),
         Problem::Internal(problem) => internal::text(problem, dialect),
     };

@@ -135,12 +135,12 @@ impl Format {
         }
     }
 
-    pub(super) fn is_srgb(self) -> bool {
+    pub(crate) fn is_srgb(self) -> bool {
         (order::sRGB..=order::sBGRA).contains(&self.order)
     }
 
     /// For each channel, in memory order, the lane of a colour that it holds.
-    pub(super) fn channels(self) -> Option<&'static [usize]> {
+    pub(crate) fn channels(self) -> Option<&'static [usize]> {
         Some(match self.order {
             order::R | order::INTENSITY | order::LUMINANCE | order::DEPTH => &[0],
             order::A => &[3],

@@ -93,7 +93,7 @@ impl Builds {
         backed_up.iter().try_for_each(|allocation| allocation.back_up_on_device(device))?;
         let arguments = arguments::list(&built.memories, &built.records, bindings, launch, &buffers);
         let sizes = [range.offset, range.global, range.local].map(|sizes| sizes.map(|size| size as usize));
-        built.kernel.launch(&arguments, sizes)?;
+        built.kernel.launch(&arguments, 3, sizes)?;
         for region in written().filter_map(BoundObject::region) {
             region.allocation.mark_written_on_device(region.extent());
         }

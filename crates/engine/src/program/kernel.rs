@@ -11,6 +11,7 @@ use clsan_passes::{ObjectKind, PreparedKernel};
 use clsan_vendor::Device;
 use parking_lot::Mutex;
 
+use super::comparison::ComparisonCache;
 use super::{BinaryKind, LinkedModule, encode_binary};
 use crate::api::{Launch, NdRange, Outcome};
 use crate::code::on_compiler_thread;
@@ -40,12 +41,13 @@ pub struct KernelUsage {
 }
 
 pub struct LinkedKernel {
-    linked: Arc<LinkedModule>,
-    entry: EntryPoint,
+    pub(super) linked: Arc<LinkedModule>,
+    pub(super) entry: EntryPoint,
     prepared: OnceLock<Result<PreparedKernel, LaunchError>>,
     usage: OnceLock<KernelUsage>,
     types: OnceLock<ArgumentTypes>,
     cache: Mutex<KernelCache>,
+    pub(super) comparison: Mutex<ComparisonCache>,
 }
 
 impl LinkedKernel {
@@ -57,6 +59,7 @@ impl LinkedKernel {
             usage: OnceLock::new(),
             types: OnceLock::new(),
             cache: Mutex::default(),
+            comparison: Mutex::default(),
         }
     }
 
@@ -138,6 +141,15 @@ impl LinkedKernel {
 
     fn with_launch_lock(&self, launch: &Launch, overrides: TierOverrides, device: Option<&Device>) -> Outcome {
         let _guards = (LAUNCH_LOCK.lock(), StandardFloats::enter());
+        self.run_holding_lock(launch, overrides, device)
+    }
+
+    pub(super) fn run_holding_lock(
+        &self,
+        launch: &Launch,
+        overrides: TierOverrides,
+        device: Option<&Device>,
+    ) -> Outcome {
         let early = self.run_constructors(launch);
         let mut outcome = self.run_locked(launch, overrides, device);
         launch.sink.checkpoint(Vec::new());
@@ -192,7 +204,7 @@ impl LinkedKernel {
         }
     }
 
-    fn prepared(&self) -> Result<&PreparedKernel, LaunchError> {
+    pub(super) fn prepared(&self) -> Result<&PreparedKernel, LaunchError> {
         let prepare = || Ok(on_compiler_thread(|| clsan_passes::prepare(&self.linked.module, self.entry.function))?);
         self.prepared.get_or_init(prepare).as_ref().map_err(LaunchError::clone)
     }

@@ -1,19 +1,23 @@
 //! Programs: compiled units, linked into kernels and the variables that they share.
 
 mod binary;
+mod comparison;
 mod kernel;
 
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 
 pub use binary::{BinaryError, BinaryKind, decode_binary, encode_binary};
 use clsan_codegen::CodegenError;
 use clsan_diagnostic::{ProgramSource, SourceText};
 use clsan_frontend::{BuildError, BuildStage, Spirv, Target};
 use clsan_ir::{Module, Space};
+use clsan_vendor::VendorProgram;
+pub use comparison::Comparison;
 pub use kernel::{KernelUsage, LinkedKernel};
 use parking_lot::Mutex;
 
 use crate::code::on_compiler_thread;
+use crate::compare::NotCompared;
 use crate::memory::{ProgramVariables, Region};
 
 /// One compiled translation unit. Cheap to clone.
@@ -89,6 +93,14 @@ struct LinkedModule {
     variables: ProgramVariables,
     /// Whether the module's constructors have run.
     constructed: Mutex<bool>,
+    /// What the compared device's compiler made of the same source.
+    vendor_program: OnceLock<Result<VendorProgram, NotCompared>>,
+}
+
+impl LinkedModule {
+    fn new(module: Module, units: Vec<Unit>, variables: ProgramVariables) -> Self {
+        Self { module, units, variables, constructed: Mutex::new(false), vendor_program: OnceLock::new() }
+    }
 }
 
 pub struct Program {
@@ -106,7 +118,7 @@ impl Program {
         }
         let variables = ProgramVariables::new(&module)
             .ok_or_else(|| BuildError::new(BuildStage::Resource, "the program's variables do not fit in memory"))?;
-        let linked = Arc::new(LinkedModule { module, units: units.into(), variables, constructed: Mutex::new(false) });
+        let linked = Arc::new(LinkedModule::new(module, units.into(), variables));
         let entries = linked.module.kernels.iter();
         let kernels = entries.map(|entry| Arc::new(LinkedKernel::new(linked.clone(), entry.clone()))).collect();
         Ok(Self { linked, kernels })

@@ -20,7 +20,7 @@ pub use target::Target;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LlvmUnit {
     /// LLVM IR as clang printed it.
-    llvm: String,
+    pub llvm: String,
     /// The text of each source file, by the name that the debug information uses.
     pub files: BTreeMap<String, String>,
     /// The lines where clang saw a constant divided by zero. It leaves only a `poison` value behind.

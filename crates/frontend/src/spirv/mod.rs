@@ -57,6 +57,12 @@ impl Spirv {
         Ok(())
     }
 
+    /// The id and the bytes of each specialization constant that was set.
+    pub fn specialized(&self) -> Vec<(u32, Vec<u8>)> {
+        let bytes = |size, bits: u64| bits.to_le_bytes().into_iter().take(size).collect();
+        self.constants.iter().filter_map(|(&id, &(size, bits))| Some((id, bytes(size, bits?)))).collect()
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         self.words.iter().flat_map(|word| word.to_le_bytes()).collect()
     }

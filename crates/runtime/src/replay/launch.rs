@@ -63,7 +63,8 @@ pub fn run(
     let options = RunOptions { checks, strict, lockstep, timeout, threads, exact_footprint: false };
     clsan_ipc::count_launch();
     let launch = Launch { range, arguments, enqueued, addresses, sink: &crate::findings::LauncherSink, options };
-    let outcome = crate::statistics::measure(&kernel.info().name, &range, || kernel.run(&launch));
+    let run = || crate::compare::run(kernel, &launch).unwrap_or_else(|| kernel.run(&launch));
+    let outcome = crate::statistics::measure(&kernel.info().name, &range, run);
     // If stdout is closed, nobody wants the kernel's output.
     let _ = std::io::stdout().write_all(&outcome.output).and_then(|()| std::io::stdout().flush());
     crate::findings::add_to_summary(&outcome);
