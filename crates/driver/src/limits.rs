@@ -47,6 +47,9 @@ pub fn fixed() -> &'static FixedLimits {
         let stated_group_size = count(&stated!(CL_DEVICE_MAX_WORK_GROUP_SIZE), group_size);
         let is_raised = |size: u64| settings().profile.is_some() && size >= stated_group_size;
         let item_size = |axis| item_sizes.get(axis).copied().filter(|&size| !is_raised(size)).unwrap_or(group_size);
+        let profile = settings().profile.as_ref();
+        let read_write_images =
+            profile.and_then(|profile| profile.device.number("CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS"));
         FixedLimits {
             work_item_sizes: [0, 1, 2].map(|axis: usize| item_size(axis).min(group_size)),
             parameter_bytes: count(&stated!(CL_DEVICE_MAX_PARAMETER_SIZE), 4096),
@@ -54,7 +57,7 @@ pub fn fixed() -> &'static FixedLimits {
             samplers: count(&stated!(CL_DEVICE_MAX_SAMPLERS), 32),
             read_images: count(&stated!(CL_DEVICE_MAX_READ_IMAGE_ARGS), 128),
             write_images: count(&stated!(CL_DEVICE_MAX_WRITE_IMAGE_ARGS), 64),
-            read_write_images: 64,
+            read_write_images: read_write_images.filter(|&count| count > 0).unwrap_or(64),
             image_2d: [stated!(CL_DEVICE_IMAGE2D_MAX_WIDTH), stated!(CL_DEVICE_IMAGE2D_MAX_HEIGHT)]
                 .map(|stated| size(&stated, 16384)),
             image_3d: [
