@@ -1,6 +1,6 @@
 //! Findings for tests, with one text in every field.
 
-use clsan_diagnostic::{Finding, Kind, Location, RelatedLabel, RelatedPlace, Report, Severity, Summary};
+use clsan_diagnostic::{Finding, Kind, Location, RelatedLabel, RelatedPlace, Report, Severity, Summary, VariableValue};
 
 /// Text that could steer a terminal, a parser or a browser.
 pub const TEXT: &str = "[\\x00-\\x7f\u{9b}\u{202e}\u{301}é漢]{0,200}";
@@ -22,6 +22,14 @@ pub fn finding(text: &str, line: u32, column: u32) -> Finding {
             minor: false,
         }],
         notes: vec![text.into()],
+        values: vec![VariableValue {
+            name: text.into(),
+            value: text.into(),
+            function: some(),
+            work_item: None,
+            earlier: false,
+            minor: true,
+        }],
         help: some(),
         kernel: some(),
         work_item: None,

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use clsan_diagnostic::problem::kernel::Execution;
 use clsan_diagnostic::wording::{self, Dialect, Note, Text};
 use clsan_diagnostic::{
-    Diagnostic, Finding, Interface, Kind, Location, Problem, RelatedLabel, RelatedPlace, Site, Stack,
+    Diagnostic, Finding, Interface, Kind, Location, Problem, RelatedLabel, RelatedPlace, Site, Stack, VariableValue,
 };
 use clsan_os::library;
 
@@ -120,6 +121,7 @@ impl Resolver {
             work_items_failed: work_items.is_some().then_some(diagnostic.count),
             work_items,
             accesses: execution.and_then(|execution| execution.accesses.clone()),
+            values: execution.map(|execution| values(execution)).unwrap_or_default(),
             stack: if is_on_host { places } else { launch_places },
         }
     }
@@ -180,6 +182,14 @@ impl Resolver {
         let at = places.first().map_or("an unknown place".into(), place);
         format!("{text} at {at}{}{tail}", called_from(&places))
     }
+}
+
+fn values(execution: &Execution) -> Vec<VariableValue> {
+    let of_other = execution.other_values.iter().flat_map(|(item, values)| {
+        let id = execution.range.in_source_order(&item.global);
+        values.iter().map(move |value| VariableValue { work_item: Some(id.clone()), ..value.clone() })
+    });
+    execution.values.iter().cloned().chain(of_other).collect()
 }
 
 fn libraries(diagnostic: &Diagnostic) -> Vec<String> {

@@ -42,6 +42,9 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub work_items_failed: Option<u64>,
     pub accesses: Option<Extent>,
+    /// The kernel's variables behind it, the nearest first.
+    #[serde(default)]
+    pub values: Vec<VariableValue>,
     /// The user's frames of the host call that went wrong or launched the kernel, innermost first.
     #[serde(default)]
     pub stack: Vec<Location>,
@@ -51,6 +54,35 @@ pub struct Finding {
     /// Its likely symptoms, and those of its repeats that a suppression could tell from it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub folded: Vec<Finding>,
+}
+
+/// The value that one of a kernel's variables had.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct VariableValue {
+    pub name: String,
+    /// A number, `true`, `false` or [`Self::UNDEFINED`].
+    pub value: String,
+    pub function: Option<String>,
+    /// The global id, if it is of the other work-item of a race.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work_item: Option<Vec<u64>>,
+    /// The variable may have been assigned since this value was read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub earlier: bool,
+    /// The notes do not show it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub minor: bool,
+}
+
+impl VariableValue {
+    /// The value of a variable that was never written, or that holds an undefined result.
+    pub const UNDEFINED: &str = "undefined";
+}
+
+impl Display for VariableValue {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "{} = {}{}", self.name, self.value, if self.earlier { " (an earlier value)" } else { "" })
+    }
 }
 
 /// The bounding box of what went wrong, in a space of `size` that starts at 0. Each field has one number per dimension.

@@ -16,7 +16,7 @@ mod statistics;
 pub mod wording;
 
 pub use diagnostic::{Diagnostic, Interface, MergeKey};
-pub use finding::{Extent, Finding, RelatedLabel, RelatedPlace, Report, Summary};
+pub use finding::{Extent, Finding, RelatedLabel, RelatedPlace, Report, Summary, VariableValue};
 pub use kind::{Checks, Group, Kind, Severity, UnknownName};
 pub use layout::{Field, Layout, NumberType, Shape};
 pub use problem::{Detail, Problem};

@@ -44,6 +44,42 @@ pub fn fold(function: &mut Function, op: &Op, args: &[Value], ty: Type) -> Optio
     }
 }
 
+/// Whether [`evaluate`] knows the operation.
+pub fn can_evaluate(op: &Op) -> bool {
+    use Binary::*;
+    match op {
+        Op::Binary(op) => {
+            op.is_division()
+                || matches!(op, Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | SMin | SMax | UMin | UMax)
+        }
+        Op::Compare(op) => *op != Compare::FUnordered,
+        op => matches!(
+            op,
+            Op::Select | Op::UndefinedIf(_) | Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt | Cast::Bitcast)
+        ),
+    }
+}
+
+/// The result for these operands, or `None` if it is undefined. `from` is the type of the first operand.
+pub fn evaluate(op: &Op, [from, ty]: [Type; 2], operands: &[u64]) -> Option<u64> {
+    let signed = |bits: &u64| ty.signed(*bits);
+    let bits = match (op, operands) {
+        (Op::Binary(Binary::SMin), _) => operands.iter().copied().min_by_key(signed)?,
+        (Op::Binary(Binary::SMax), _) => operands.iter().copied().max_by_key(signed)?,
+        (Op::Binary(Binary::UMin), &[a, b]) => a.min(b),
+        (Op::Binary(Binary::UMax), &[a, b]) => a.max(b),
+        (Op::Binary(Binary::SDiv), [a, b]) => signed(a).checked_div(signed(b))? as u64,
+        (Op::Binary(Binary::SRem), [a, b]) => signed(a).checked_rem(signed(b))? as u64,
+        (&Op::Binary(op), &[a, b]) => binary(op, ty, a, b)?,
+        (&Op::Compare(op), &[a, b]) => compare(op, from, a, b)?.into(),
+        (Op::Cast(Cast::SExt), &[a]) => from.signed(a) as u64,
+        (Op::Cast(Cast::Trunc | Cast::ZExt | Cast::Bitcast), &[a]) | (Op::UndefinedIf(_), &[a, 0, ..]) => a,
+        (Op::Select, &[0, _, chosen] | &[_, chosen, _]) => chosen,
+        _ => return None,
+    };
+    Some(bits & ty.mask())
+}
+
 fn commutes(op: Binary) -> bool {
     matches!(op, Binary::Add | Binary::Mul | Binary::And | Binary::Or | Binary::Xor)
 }

@@ -103,6 +103,26 @@ impl Terminator {
     }
 }
 
+/// A read or a write of one of the source's variables. It is not an instruction, and keeps no value alive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mention {
+    pub variable: VariableId,
+    pub offset: u64,
+    pub loc: SourceLocId,
+    pub kind: MentionKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MentionKind {
+    /// The value may have lost its definition since. The writes of a variable that `is_in_memory` have no mentions.
+    Read {
+        value: Value,
+        used_at: SourceLocId,
+        is_in_memory: bool,
+    },
+    Write,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
     pub params: Vec<Value>,
@@ -110,6 +130,7 @@ pub struct Block {
     pub end: Terminator,
     /// The terminator's source location.
     pub end_loc: SourceLocId,
+    pub mentions: Vec<Mention>,
 }
 
 impl Block {
@@ -123,7 +144,12 @@ impl Block {
 
     pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
         self.insts.iter_mut().flat_map(|inst| &mut inst.args).for_each(|value| *value = map(*value));
-        self.end.map_uses(map);
+        self.end.map_uses(&mut map);
+        for mention in &mut self.mentions {
+            if let MentionKind::Read { value, .. } = &mut mention.kind {
+                *value = map(*value);
+            }
+        }
     }
 }
 

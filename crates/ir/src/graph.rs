@@ -64,7 +64,7 @@ impl Cfg {
         graph
     }
 
-    fn common_dominator(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
+    pub fn common_dominator(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
         while a != b {
             let later = if self.position[a.index()] > self.position[b.index()] { &mut a } else { &mut b };
             *later = self.dominator[later.index()];

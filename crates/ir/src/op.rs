@@ -539,6 +539,9 @@ pub enum Op {
     Spill(u32),
     /// `-> value`: reads what was spilled at this offset.
     Reload(u32),
+    /// `value, poisoned: i1`: stores a variable's value in this slot of the frame, where a finding reads it. Without
+    /// `poisoned` it is never undefined.
+    Keep(u32),
 }
 
 impl Op {

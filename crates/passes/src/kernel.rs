@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::canonicalise::Casts;
 use crate::site::OverflowSites;
+use crate::values::Variables;
 use crate::{Code, Usage};
 
 /// The padding between private variables, so that a pointer just past one is not inside the next.
@@ -60,6 +61,7 @@ pub struct PreparedKernel {
     pub overflow_sites: Vec<OverflowSites>,
     /// By object: the element size, if it is a private array that vectorised code can interleave.
     pub interleaved: Vec<Option<u8>>,
+    pub variables: Variables,
 }
 
 impl PreparedKernel {
@@ -116,6 +118,7 @@ impl PreparedKernel {
             assumes_finite,
             overflow_sites,
             interleaved,
+            variables: Variables::default(),
         }
     }
 

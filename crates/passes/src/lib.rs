@@ -28,6 +28,7 @@ pub mod prove;
 pub mod provenance;
 mod site;
 pub mod unspecified;
+pub mod values;
 mod variant;
 pub mod vectorise;
 
@@ -44,7 +45,7 @@ pub fn prepare(module: &Module, entry: FunctionId) -> PreparedKernel {
     let info = module.kernels.iter().find(|kernel| kernel.function == entry).map(|kernel| &kernel.info);
     let (mut code, locs, casts) = canonicalise::inline(module, entry);
     let signed_results = analysis::overflow::take_nsw(&mut code);
-    code.rewrite_body(|body, _| canonicalise::if_convert_after_shuffles(module, body));
+    code.rewrite_body(|body, _| canonicalise::if_convert_after_shuffles(module, &locs, body));
     if let Some(info) = info.filter(|info| info.is_esimd()) {
         code.rewrite_body(|body, _| canonicalise::resolve_addresses(body, module, info));
     }
@@ -57,6 +58,7 @@ pub fn prepare(module: &Module, entry: FunctionId) -> PreparedKernel {
         kernel.code.rewrite_body(|body, _| canonicalise::add_partial_barriers(body));
     }
     provenance::insert_checks(module, &mut kernel);
+    kernel.variables = values::Variables::take(module, &kernel.locs, &mut kernel.code);
     kernel.overflow_sites = analysis::overflow::add_sites(&mut kernel.code, &signed_results);
     kernel.usage = analysis::usage::find(&kernel.code, kernel.objects.len());
     // OpenMP allows any order on any atomic.

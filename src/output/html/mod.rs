@@ -2,7 +2,7 @@
 
 mod diagram;
 
-use clsan_diagnostic::{Finding, Location, Report};
+use clsan_diagnostic::{Finding, Location, Report, VariableValue};
 
 use super::{checked_text, explain, found_text, kernel_table, place, printable, split_at_highlight};
 
@@ -70,10 +70,22 @@ fn article(finding: &Finding, number: usize) -> String {
     let help = finding.help.as_deref().map(prose_with_block);
     html.extend(help.map(|help| format!(r#"<div class="help"><b>Help:</b> {help}</div>"#)));
 
+    html += &details("All values", values(finding));
     html += &details("Other places", related(true));
     html += &details("Host stack", finding.stack.iter().map(|frame| quote(frame, None, "other")).collect());
     html += &details(&format!("About {kind}"), format!("<p>{}</p>", prose(&explain::description(*kind))));
     html + "</article>\n"
+}
+
+fn values(finding: &Finding) -> String {
+    let row = |value: &VariableValue| {
+        let id = value.work_item.as_ref().or(finding.work_item.as_ref()).into_iter().flatten();
+        let id: Vec<_> = id.map(u64::to_string).collect();
+        let [value, function] = [&value.to_string(), value.function.as_deref().unwrap_or_default()].map(escaped);
+        format!("<tr><td><code>{value}</code><td><code>{function}</code><td>{}", id.join(", "))
+    };
+    let rows: String = finding.values.iter().map(row).collect();
+    if rows.is_empty() { rows } else { format!("<table><tr><th>Value<th>Function<th>Work-item{rows}</table>") }
 }
 
 fn details(title: &str, body: String) -> String {

@@ -2,10 +2,12 @@
 
 pub mod fields;
 mod number;
+mod scalar;
 
 use std::sync::Arc;
 
 pub use number::NumberType;
+pub use scalar::Scalar;
 use serde::{Deserialize, Serialize};
 
 use crate::Location;

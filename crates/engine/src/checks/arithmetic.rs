@@ -6,9 +6,10 @@ use clsan_ir::SourceLocId;
 use clsan_ir::abi::taint::{ITEM_SHIFT, NOT_FINITE, TESTED};
 use clsan_passes::{Decision, SiteKind};
 
-use super::reporter::{FindingId, Reporter};
+use super::reporter::{FindingId, Operands, Reporter};
+use crate::api::WorkItem;
 use crate::exec::Machine;
-use crate::explain::{Facts, UninitUse, bad_operands};
+use crate::explain::{Facts, Kept, UninitUse, bad_operands};
 
 fn kind(is_by_zero: bool) -> Kind {
     if is_by_zero { Kind::DivisionByZero } else { Kind::UndefinedArithmetic }
@@ -39,8 +40,19 @@ pub fn report_result(
     let mut occurrence = reporter.occurrence(machine, kind, site).varying_by((site, how));
     // One bad result may be used again after it has decided an address, and is not its own symptom.
     occurrence.follows_from.take_if(|cause| reporter.entry(*cause).finding.loc == occurrence.loc);
-    let numbers = reporter.operands.get(&(site, item.into())).copied().unwrap_or_default();
-    reporter.add(machine, occurrence, || Facts::UndefinedResult { site, numbers, used_at, how })
+    let operands = reporter.operands.get(&(site, item.into())).cloned();
+    let is_own = |operands: &Operands| occurrence.item == WorkItem { group: operands.group, local: item.into() };
+    if !operands.as_ref().is_some_and(is_own) || code.sync_at(site).is_some() {
+        occurrence.site = None;
+    }
+    let Operands { numbers, kept, .. } = operands.unwrap_or_default();
+    reporter.add_late(machine, occurrence, Some(&kept), || Facts::UndefinedResult { site, numbers, used_at, how })
+}
+
+/// The running work-item has got a suspect result, which is reported if it is used.
+pub fn note_operands(machine: &Machine, reporter: &mut Reporter, site: u32, item: u32, numbers: [u64; 4]) {
+    let kept = Kept::read(machine, site, item);
+    reporter.operands.insert((site, item), Operands { numbers, group: machine.group, kept });
 }
 
 /// A value with a taint from arithmetic has reached `site`. At an access it was stored, and `value` is the object.

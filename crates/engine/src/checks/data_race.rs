@@ -16,7 +16,7 @@ use super::reporter::{FindingId, Occurrence, Reporter, Subject};
 use super::stale_pixels::StalePixelCheck;
 use crate::api::WorkItem;
 use crate::exec::{Machine, Pointer, RunContext};
-use crate::explain::{Facts, Race, RaceAdvice, RacingAccess, RacingPair, Reliance, Separation};
+use crate::explain::{Facts, Kept, Race, RaceAdvice, RacingAccess, RacingPair, Reliance, Separation};
 use crate::races::causes::{Cause, Logged, Operation, SyncLog, Unordered, barrier_flaw};
 use crate::races::{AccessEvent, AccessKind, AtomicEvent, Conflict, Epoch, HappensBefore, History, MemorySpace, Rules};
 
@@ -55,6 +55,7 @@ struct PendingWrite {
     /// How many bytes both wrote, and their values before the second write.
     size: usize,
     before: [u8; 4],
+    kept: Kept,
 }
 
 /// The history keeps only a site for each access. So an access that may follow from a finding gets an unused site
@@ -389,9 +390,10 @@ impl RaceCheck {
                 let size = (conflict.bytes >> skipped).trailing_ones() as usize;
                 let mut before = [0; 4];
                 machine.data(pointer.object, address, size).read(&mut before[..size]);
-                self.pending_writes.push(PendingWrite { race, cause, address, size, before });
+                let kept = Kept::read(machine, second.site, second.item.local);
+                self.pending_writes.push(PendingWrite { race, cause, address, size, before, kept });
             } else {
-                self.report_race(machine, reporter, race, cause);
+                self.report_race(machine, reporter, race, cause, None);
             }
         }
         conflicts.clear();
@@ -405,18 +407,25 @@ impl RaceCheck {
 
     #[cold]
     pub fn report_pending_writes(&mut self, machine: &Machine, reporter: &mut Reporter) {
-        for PendingWrite { race, cause, address, size, before } in std::mem::take(&mut self.pending_writes) {
+        for PendingWrite { race, cause, address, size, before, kept } in std::mem::take(&mut self.pending_writes) {
             let same_value = machine.data(race.object, address, size).iter().eq(before.into_iter().take(size));
             if lockstep::loses_update(machine, race.second.site) {
-                self.report_race(machine, reporter, Race { with_read: true, ..race }, cause);
+                self.report_race(machine, reporter, Race { with_read: true, ..race }, cause, Some(&kept));
             } else if !same_value || machine.run.launch.options.strict && race.between_writes {
-                self.report_race(machine, reporter, Race { same_value, ..race }, cause);
+                self.report_race(machine, reporter, Race { same_value, ..race }, cause, Some(&kept));
             }
         }
     }
 
     /// All races with the write on one line make one finding, and the harmless ones among them another.
-    fn report_race(&self, machine: &Machine, reporter: &mut Reporter, race: Race, follows_from: Option<FindingId>) {
+    fn report_race(
+        &self,
+        machine: &Machine,
+        reporter: &mut Reporter,
+        race: Race,
+        follows_from: Option<FindingId>,
+        kept: Option<&Kept>,
+    ) {
         let run = &machine.run;
         let Race { first, second, object, .. } = race;
         let loc_of = |access: RacingAccess| run.code.loc(access.site);
@@ -425,10 +434,14 @@ impl RaceCheck {
         let first_alias = run.arguments_aliasing(machine.object(object)).next();
         let subject =
             Subject { line, object: first_alias.or(Some(object)), variable: None, is_harmless: !race.is_used };
-        let occurrence =
-            Occurrence { follows_from, ..Occurrence::new(Kind::DataRace, subject, loc_of(second), second.item) };
+        let occurrence = Occurrence {
+            follows_from,
+            site: Some(second.site),
+            ..Occurrence::new(Kind::DataRace, subject, loc_of(second), second.item)
+        };
         let occurrence = occurrence.varying_by((first.kind, second.kind, first.item.group == second.item.group));
-        let id = reporter.add(machine, occurrence, || Facts::Race(self.with_causes(machine, race.clone()).into()));
+        let facts = || Facts::Race(self.with_causes(machine, race.clone()).into());
+        let id = reporter.add_late(machine, occurrence, kept, facts);
         // A read that comes too early finds memory uninitialised.
         if race.with_read
             && race.is_used

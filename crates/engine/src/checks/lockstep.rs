@@ -38,7 +38,11 @@ impl RelianceCheck {
         });
         // Without an object, the subject differs from that of any race.
         let subject = Subject { line: run.line(example), ..Subject::default() };
-        let occurrence = Occurrence { follows_from, ..Occurrence::new(Kind::DataRace, subject, locs[1], second.item) };
+        let occurrence = Occurrence {
+            follows_from,
+            site: Some(second.site),
+            ..Occurrence::new(Kind::DataRace, subject, locs[1], second.item)
+        };
         let occurrence = occurrence.varying_by((first.kind, second.kind, object));
         let id = reporter.add(machine, occurrence, || Facts::Reliance(reliance));
         let Facts::Reliance(shown) = &reporter.summary_of(id).facts else { return };

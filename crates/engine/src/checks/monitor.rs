@@ -176,7 +176,9 @@ impl Monitor for ReportingMonitor {
                 uninit.copied(machine, reporter, site, target, source, bytes)
             }
             Event::BadOperands { site, operands } => arithmetic::report_operands(machine, reporter, site, operands),
-            Event::Operands { site, item, numbers } => _ = reporter.operands.insert((site, item), numbers),
+            Event::Operands { site, item, numbers } => {
+                arithmetic::note_operands(machine, reporter, site, item, numbers)
+            }
             Event::TaintUse { site, taint, value } if taint < INVALID_READ => {
                 arithmetic::taint_used(machine, reporter, site, taint, value)
             }

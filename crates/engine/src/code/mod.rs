@@ -2,12 +2,15 @@
 
 mod cache;
 
+use std::sync::Arc;
+
 pub use cache::CodeCache;
 use clsan_codegen::{CodegenError, Debugging, Import, MachineCode};
 use clsan_diagnostic::internal::InternalError;
 use clsan_ir::abi::Hook;
 use clsan_ir::{SiteId, SourceLocId, SyncOp};
 use clsan_passes::barrier_places::Gap;
+use clsan_passes::values::{Explaining, Failed};
 use clsan_passes::{AccessSite, Executable, PreparedKernel, Site, Tier, Variant};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -42,6 +45,8 @@ pub struct Code {
     pub has_steps: bool,
     /// Kept for the launches that repeat a race: by its sites, and by whether barriers may be crossed.
     pub gaps: Mutex<FxHashMap<([u32; 2], bool), Gaps>>,
+    /// Likewise the variables that explain each operation that has failed.
+    pub explaining: Mutex<FxHashMap<Failed, Arc<[Explaining]>>>,
 }
 
 /// The ways from one access to another, and back.
@@ -76,6 +81,7 @@ impl Code {
                 executable,
                 machine_code,
                 gaps,
+                explaining: Mutex::default(),
             })
         })?
     }

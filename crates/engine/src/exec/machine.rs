@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use clsan_ir::abi::{Context, FINISHED, Object};
+use clsan_passes::values::{SLOT_BYTES, SLOT_POISONED};
 
 use super::hangs::SpinDetector;
 use super::objects::Objects;
@@ -178,6 +179,14 @@ impl<'a> Machine<'a> {
 
     pub fn read_slot(&self, item: usize, slot: usize) -> u64 {
         u64::from_ne_bytes(self.slot(item, slot).load(0))
+    }
+
+    /// The latest value that a work-item has kept in a slot, unless that is undefined.
+    pub fn read_kept(&self, item: usize, slot: u32) -> Option<u64> {
+        let executable = &self.run.code.executable;
+        let start = executable.kept - executable.exchange + u64::from(slot) * SLOT_BYTES;
+        let [bits, poisoned] = [0, SLOT_POISONED].map(|offset| self.read_slot(item, (start + offset) as usize / 8));
+        (poisoned == 0).then_some(bits)
     }
 
     pub fn write_results(&self, item: usize, results: &[u64]) {

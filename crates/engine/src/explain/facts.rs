@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use clsan_diagnostic::problem::kernel::{KernelProblem, Offsets, RaceRepair, Rounds};
-use clsan_diagnostic::{Extent, Kind};
+use clsan_diagnostic::{Extent, Kind, VariableValue};
 use clsan_ir::{SourceLocId, SubObjectId};
 use clsan_passes::{Decision, Mode};
 
@@ -151,6 +151,17 @@ pub enum Facts {
     Halt { halt: Halt, site: Option<u32>, groups_done: u64 },
 }
 
+impl Facts {
+    /// The earlier of two accesses that conflict.
+    pub fn earlier_access(&self) -> Option<RacingAccess> {
+        match self {
+            Self::Race(race) => Some(race.first),
+            Self::Reliance(reliance) => Some(reliance.accesses[0]),
+            _ => None,
+        }
+    }
+}
+
 impl From<KernelProblem> for Facts {
     fn from(problem: KernelProblem) -> Self {
         Self::Complete(problem.into())
@@ -176,6 +187,9 @@ pub struct Finding {
     /// The launch was stopped because one work-item did this without end.
     pub endless: bool,
     pub stops_launch: bool,
+    /// The variables behind the example, and behind the earlier access of a race.
+    pub values: Vec<VariableValue>,
+    pub other_values: Option<(WorkItem, Vec<VariableValue>)>,
 }
 
 impl Finding {
@@ -197,6 +211,8 @@ impl Finding {
             stored_lane: None,
             endless: false,
             stops_launch: false,
+            values: Vec::new(),
+            other_values: None,
         }
     }
 }

@@ -9,6 +9,7 @@ mod lockstep;
 mod objects;
 mod race;
 mod values;
+mod variables;
 
 pub use casts::casts;
 use clsan_diagnostic::problem::internal::Activity;
@@ -24,6 +25,7 @@ pub use facts::{
     UninitSource, UninitUse,
 };
 pub use values::bad_operands;
+pub use variables::{Kept, values_at};
 
 use crate::api::{Launch, NdRange, WorkItem};
 use crate::error::LaunchError;
@@ -155,6 +157,8 @@ impl<'a> DiagnosticContext<'a> {
             lockstep_width: self.run.code.has_steps.then(|| self.run.info.sub_groups().size()),
             lanes: self.wrong_lanes(finding),
             is_endless: finding.endless,
+            values: finding.values.clone(),
+            other_values: finding.other_values.clone().map(|(item, values)| (self.work_item_id(item), values)),
             range,
         }
     }

@@ -7,8 +7,8 @@
 
 use clsan_ir::graph::Cfg;
 use clsan_ir::{
-    BlockId, Builder, Cast, Collective, Edge, EntityRef, Function, Inst, MemFlags, Module, Op, SyncOp, Terminator,
-    Type, Value,
+    BlockId, Builder, Cast, Collective, Edge, EntityRef, Function, Inst, MemFlags, Module, Op, SourceLocs, SyncOp,
+    Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -27,7 +27,7 @@ fn is_shuffle(inst: &Inst) -> bool {
     matches!(inst.op, Op::Sync(SyncOp::Collective(_, Collective::Shuffle)))
 }
 
-pub fn if_convert_after_shuffles(module: &Module, body: &mut Function) {
+pub fn if_convert_after_shuffles(module: &Module, locs: &SourceLocs, body: &mut Function) {
     if !body.insts().any(is_shuffle) {
         return;
     }
@@ -40,7 +40,7 @@ pub fn if_convert_after_shuffles(module: &Module, body: &mut Function) {
             break;
         }
         simplify(body);
-        while promote(module, body) {
+        while promote(module, locs, body) {
             simplify(body);
         }
     }

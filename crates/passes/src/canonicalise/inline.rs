@@ -2,15 +2,15 @@
 //! callers. A large function with many callers stays a helper.
 
 use clsan_ir::{
-    BlockId, Builder, Edge, EntityRef, Function, FunctionId, Inst, Module, Op, RuntimeCall, SourceLocId, SourceLocs,
-    Terminator, Value,
+    BlockId, Builder, Edge, EntityRef, Function, FunctionId, Inst, MentionKind, Module, Op, RuntimeCall, SourceLocId,
+    SourceLocs, Terminator, Value,
 };
 use rustc_hash::FxHashMap;
 
 use super::expire::expire_returned_pointers;
 use super::pointees::Pointees;
 use super::scopes::{DirectAccesses, expire_accesses};
-use super::{Casts, esimd, promote, simplify};
+use super::{Casts, esimd, mentions, promote, simplify};
 use crate::analysis::waits::wait_loops;
 use crate::code::debug_verify;
 use crate::emit::{edge, rewrite_insts};
@@ -45,7 +45,7 @@ pub fn inline(module: &Module, entry: FunctionId) -> (Code, SourceLocs, Casts) {
                 None => direct = Some(DirectAccesses::of(&function, &pointees)),
                 Some(direct) => expire_accesses(module, &locs, &mut function, &pointees, direct),
             }
-            if !promote(module, &mut function) {
+            if !promote(module, &locs, &mut function) {
                 break;
             }
             debug_verify(&function);
@@ -76,6 +76,7 @@ pub fn inline(module: &Module, entry: FunctionId) -> (Code, SourceLocs, Casts) {
                 *callee = FunctionId::new(position - 1);
             }
         }
+        mentions::note_loads(module, &locs, &mut function);
         functions.push(function);
     }
     (Code { body: functions.remove(0), helpers: functions, sites: Sites::default() }, locs, casts)
@@ -146,6 +147,12 @@ pub fn copy_body(b: &mut Builder, call: &Inst, callee: &Function, mut loc: impl 
         for inst in &mut block.insts {
             inst.results.iter_mut().for_each(|result| *result = value(*result));
             inst.loc = loc(inst.loc);
+        }
+        for mention in &mut block.mentions {
+            mention.loc = loc(mention.loc);
+            if let MentionKind::Read { used_at, .. } = &mut mention.kind {
+                *used_at = loc(*used_at);
+            }
         }
         block.end_loc = loc(block.end_loc);
         block.end.edges_mut().iter_mut().for_each(|edge| edge.target = BlockId::new(first + edge.target.index()));

@@ -7,6 +7,7 @@ mod esimd;
 mod expire;
 mod if_convert;
 mod inline;
+mod mentions;
 mod pointees;
 mod promote;
 mod scopes;

@@ -3,10 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use clsan_ir::{Constant, EntityRef, Function, Inst, MemFlags, Module, Op, Type, Value, VariableId, VariableRole};
+use clsan_ir::{
+    Constant, EntityRef, Function, Inst, MemFlags, Module, Op, SourceLocs, Type, Value, VariableId, VariableRole,
+};
 use fixedbitset::FixedBitSet;
 
-use super::{KnownAddresses, registers_to_ssa};
+use super::{KnownAddresses, mentions, registers_to_ssa};
 use crate::emit::rewrite_insts;
 
 /// The scalars in a variable, by offset: their types and registers.
@@ -16,13 +18,14 @@ type Pieces = BTreeMap<u64, (Type, u32)>;
 const MAX_SPLIT_COPY: u64 = 512;
 
 /// Returns whether any variable was promoted.
-pub fn promote(module: &Module, function: &mut Function) -> bool {
+pub fn promote(module: &Module, locs: &SourceLocs, function: &mut Function) -> bool {
     let known = KnownAddresses::new(module, function);
     remove_unused_loads(function, &known);
     let mut variables = find_promotable(module, function, &known);
     if variables.is_empty() {
         return false;
     }
+    mentions::note(module, locs, function, &known, Some(&|variable| variables.contains_key(&variable)));
     let mut registers = Vec::new();
     for (&variable, pieces) in &mut variables {
         for (&offset, (ty, register)) in pieces {

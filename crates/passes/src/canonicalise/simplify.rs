@@ -169,6 +169,7 @@ fn merge_blocks(function: &mut Function) {
             aliases.set_all(&next.params, &edge.args);
             let block = function.block_mut(id);
             block.insts.extend(next.insts);
+            block.mentions.extend(next.mentions);
             block.end = next.end;
             block.end_loc = next.end_loc;
         }

@@ -33,6 +33,9 @@ pub fn for_cpu(kernel: &PreparedKernel, variant: &Variant) -> Code {
         floats::add_deopts(&mut code, kernel, variant);
     }
     let taints = taint::track(&mut code, kernel, variant);
+    if on_failure == OnFailure::CallRuntime {
+        crate::values::add_keeps(&mut code, kernel);
+    }
     if variant.uninit || variant.arithmetic {
         uninit::track(&mut code, kernel, variant, &taints);
     }

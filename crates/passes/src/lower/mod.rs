@@ -1,8 +1,8 @@
 //! The last steps for the CPU. Afterwards only arithmetic, unchecked accesses, calls and hooks are left.
 //!
-//! A work-item's frame holds its private variables, their shadow, and the exchange area, which passes the arguments and
-//! results of runtime calls and sync points. Its interleaved memory holds the interleaved private arrays, and the
-//! values that are spilled across sync points.
+//! A work-item's frame holds its private variables, their shadow, the exchange area, which passes the arguments and
+//! results of runtime calls and sync points, and the [kept values](crate::values). Its interleaved memory holds the
+//! interleaved private arrays, and the values that are spilled across sync points.
 
 mod held;
 mod math;
@@ -17,6 +17,7 @@ use crate::canonicalise::simplify;
 use crate::code::debug_verify;
 use crate::emit::{abort_if_zero, hook_args, rewrite_insts};
 use crate::instrument::iterations;
+use crate::values::{SLOT_BYTES, SLOT_POISONED};
 use crate::vectorise::{self, Lanes, Widening};
 use crate::{Code, MAX_ALIGN, PreparedKernel, SiteKind, Sites};
 
@@ -44,6 +45,8 @@ pub struct Executable {
     pub sync_points: Vec<SyncPoint>,
     /// The offset of the exchange area, an array of `u64`.
     pub exchange: u64,
+    /// The offset of the slots of [`Op::Keep`].
+    pub kept: u64,
     pub frame_bytes: u64,
     /// The size of one work-item's interleaved memory.
     pub interleaved_bytes: u64,
@@ -87,6 +90,12 @@ pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executabl
     let exchanged = insts.filter(|inst| matches!(inst.op, Op::RuntimeCall(_) | Op::Sync(_)));
     let mut words = exchanged.map(|inst| inst.args.len().max(inst.results.len())).max().unwrap_or(0);
     code.rewrite(|function, sites, _| lower_runtime_calls(function, sites, exchange));
+    let kept = exchange + 8 * words as u64;
+    let has_keeps = code.functions().flat_map(Function::insts).any(|inst| matches!(inst.op, Op::Keep(_)));
+    let kept_bytes = if has_keeps { u64::from(kernel.variables.slots) * SLOT_BYTES } else { 0 };
+    if has_keeps {
+        code.rewrite(|function, _, _| lower_keeps(function, kept));
+    }
     code.rewrite_body(|body, _| symbols::load_arguments(body));
     code.rewrite(|function, _, _| math::expand(function));
     code.rewrite(|function, _, _| simplify(function));
@@ -101,7 +110,7 @@ pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executabl
         debug_verify(function);
     }
     let align = if kernel.private_bytes == 0 { 8 } else { kernel.private_bytes.next_power_of_two().min(MAX_ALIGN) };
-    let frame_bytes = (exchange + 8 * words as u64).next_multiple_of(align.max(kernel.private_align));
+    let frame_bytes = (kept + kept_bytes).next_multiple_of(align.max(kernel.private_align));
     // Lanes of one vector cannot wait for one another in different iterations of a loop.
     let is_partial =
         |sync| matches!(sync, SyncOp::Collective(ExecutionScope::Active, _) | SyncOp::Barrier(ExecutionScope::Active));
@@ -111,7 +120,7 @@ pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executabl
     let sync_points = split.points;
     let interleaved_bytes = split.interleaved_bytes.next_multiple_of(8);
     let lanes = if plan.is_some() { lanes } else { Lanes::SCALAR };
-    Executable { regions, helpers, sites, sync_points, exchange, frame_bytes, interleaved_bytes, lanes, plan }
+    Executable { regions, helpers, sites, sync_points, exchange, kept, frame_bytes, interleaved_bytes, lanes, plan }
 }
 
 /// Turns each [`Op::RuntimeCall`] into a hook, whose arguments and results go through the exchange area.
@@ -126,6 +135,17 @@ fn lower_runtime_calls(function: &mut Function, sites: &mut Sites, exchange: u64
         let goes_on = b.value(Op::CallHook(Hook::RuntimeCall), &args, Type::I64);
         abort_if_zero(b, goes_on);
         slots().zip(&inst.results).for_each(|(slot, &result)| aliases.set(result, load_word(b, slot, b.ty(result))));
+    });
+}
+
+fn lower_keeps(function: &mut Function, kept: u64) {
+    rewrite_insts(function, |b, inst, _| {
+        let Op::Keep(slot) = inst.op else { return b.push(inst) };
+        for (offset, &value) in [0, SLOT_POISONED].into_iter().zip(&inst.args) {
+            let address = frame_address(b, kept + u64::from(slot) * SLOT_BYTES + offset);
+            let value = if b.ty(value) == Type::I1 { b.resize(value, Type::I8, false) } else { value };
+            b.store(MemFlags::UNCHECKED, address, &[value]);
+        }
     });
 }
 

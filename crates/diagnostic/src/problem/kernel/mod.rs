@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use values::*;
 pub use writers::*;
 
-use crate::{Detail, Extent, Kind, Location, Stack};
+use crate::{Detail, Extent, Kind, Location, Stack, VariableValue};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum KernelProblem {
@@ -180,6 +180,9 @@ pub struct Execution {
     pub callers: Vec<Location>,
     /// The launch was stopped because one work-item did this without end.
     pub is_endless: bool,
+    /// The variables behind the example, and behind the other access of a race.
+    pub values: Vec<VariableValue>,
+    pub other_values: Option<(WorkItemId, Vec<VariableValue>)>,
 }
 
 /// An ND-range, in OpenCL's order of dimensions.

@@ -12,6 +12,7 @@ mod printf;
 mod race;
 mod race_repairs;
 mod values;
+mod variables;
 mod writers;
 
 use super::dialect::ESIMD;
@@ -51,6 +52,7 @@ pub(super) fn text(problem: &KernelProblem, execution: &Execution, dialect: &Dia
         text.notes.insert(0, Note { text: note, ..Note::default() });
         text.memory_note = text.memory_note.map(|index| index + 1);
     }
+    text = variables::add_values(text, execution);
     if execution.is_endless {
         text = text.note("the launch was stopped here, since there was no end to these accesses");
     }

@@ -23,7 +23,7 @@ use words::{WordOwners, WordSet};
 use crate::api::{NdRange, WorkItem};
 use crate::debugger;
 use crate::exec::{Aborted, Machine, RunContext};
-use crate::explain::{DiagnosticContext, Facts, Finding};
+use crate::explain::{DiagnosticContext, Facts, Finding, Kept, values_at};
 use crate::races::ASYNC_COPY_ITEM;
 
 /// A finding's position among those of its launch.
@@ -47,6 +47,8 @@ pub struct Occurrence {
     pub kind: Kind,
     pub subject: Subject,
     pub loc: SourceLocId,
+    /// Where the work-item is, if its variables can be read there.
+    pub site: Option<u32>,
     /// Differs between occurrences at one location that a suppression could tell apart by more than a distance.
     pub variant: u64,
     pub item: WorkItem,
@@ -55,7 +57,7 @@ pub struct Occurrence {
 
 impl Occurrence {
     pub fn new(kind: Kind, subject: Subject, loc: SourceLocId, item: WorkItem) -> Self {
-        Self { kind, subject, loc, variant: 0, item, follows_from: None }
+        Self { kind, subject, loc, site: None, variant: 0, item, follows_from: None }
     }
 
     pub fn about(self, object: usize) -> Self {
@@ -66,6 +68,15 @@ impl Occurrence {
     pub fn varying_by(self, facts: impl Hash) -> Self {
         Self { variant: FxBuildHasher.hash_one(facts), ..self }
     }
+}
+
+/// One run of an operation.
+#[derive(Clone, Default)]
+pub struct Operands {
+    /// Three operands and the result.
+    pub numbers: [u64; 4],
+    pub group: u64,
+    pub kept: Kept,
 }
 
 pub struct Entry {
@@ -111,8 +122,8 @@ pub struct Reporter {
     pub faulty_groups: Vec<u64>,
     /// Where a check has failed, also when that was only a use of the zero from an invalid read.
     pub faulty_locs: FxHashSet<SourceLocId>,
-    /// By site and linear local id: three operands and the result of the latest operation that gave a suspect one.
-    pub operands: FxHashMap<(u32, u32), [u64; 4]>,
+    /// By site and linear local id: the latest operation that gave a suspect result.
+    pub operands: FxHashMap<(u32, u32), Operands>,
     entries: Vec<Entry>,
     by_mistake: FxHashMap<(Kind, Subject, Option<FindingId>), FindingId>,
     /// By the finding that each repeats, its location and its variant.
@@ -134,7 +145,8 @@ impl Reporter {
         let loc = machine.run.code.loc(site);
         let subject = Subject { line: machine.run.line(loc), ..Subject::default() };
         let item = WorkItem { group: machine.group, local };
-        Occurrence { kind, subject, loc, variant: site.into(), item, follows_from: self.symptoms.cause_in(local) }
+        let follows_from = self.symptoms.cause_in(local);
+        Occurrence { kind, subject, loc, site: Some(site), variant: site.into(), item, follows_from }
     }
 
     /// At a sync point, the earlier mistake of any work-item may be the cause.
@@ -146,7 +158,18 @@ impl Reporter {
     /// Counts an occurrence, and returns the finding or repeat for its location and variant. `facts` is called only
     /// if that is new.
     pub fn add(&mut self, machine: &Machine, occurrence: Occurrence, facts: impl FnOnce() -> Facts) -> FindingId {
-        let Occurrence { kind, subject, loc, variant, item, follows_from } = occurrence;
+        self.add_late(machine, occurrence, None, facts)
+    }
+
+    /// The same when the work-item may have gone on. `kept` is then what it had kept at the site.
+    pub fn add_late(
+        &mut self,
+        machine: &Machine,
+        occurrence: Occurrence,
+        kept: Option<&Kept>,
+        facts: impl FnOnce() -> Facts,
+    ) -> FindingId {
+        let Occurrence { kind, subject, loc, variant, item, follows_from, .. } = occurrence;
         let new = FindingId(self.entries.len() as u32);
         let summary = *self.by_mistake.entry((kind, subject, follows_from)).or_insert(new);
         let id = match self.entries.get(summary.0 as usize) {
@@ -158,7 +181,7 @@ impl Reporter {
         if id == new {
             self.faulty_locs.insert(loc);
             self.entries.push(Entry {
-                finding: Finding::new(kind, loc, item, facts()),
+                finding: new_finding(machine, occurrence, kept, facts()),
                 leaves_uninit: None,
                 uninit_words: WordSet::default(),
                 first: occurrence,
@@ -232,6 +255,18 @@ impl Reporter {
             finding.count = here.map(|&(_, count)| count).fold(finding.count, u64::max);
         }
     }
+}
+
+fn new_finding(machine: &Machine, occurrence: Occurrence, kept: Option<&Kept>, facts: Facts) -> Finding {
+    let Occurrence { kind, loc, site, item, .. } = occurrence;
+    let values = site.map(|site| match kept {
+        Some(kept) => values_at(machine, site, item, kept),
+        None => values_at(machine, site, item, &Kept::read(machine, site, item.local)),
+    });
+    // That work-item has gone on, so only what follows from its ids is known.
+    let earlier = facts.earlier_access().filter(|access| machine.run.code.sync_at(access.site).is_none());
+    let other_values = earlier.map(|it| (it.item, values_at(machine, it.site, it.item, &Kept::default())));
+    Finding { values: values.unwrap_or_default(), other_values, ..Finding::new(kind, loc, item, facts) }
 }
 
 fn pause_debugger(machine: &Machine, Entry { finding, first, .. }: &Entry) {

@@ -261,6 +261,12 @@ impl Tracker<'_> {
                 self.access(inst)
             }
             Op::LifetimeStart => self.start_lifetime(inst.args[0]),
+            Op::Keep(_) => {
+                let is_suspect = self.suspects.contains(&inst.args[0]);
+                let poisoned = is_suspect.then(|| self.shadow(inst.args[0]).any);
+                inst.args.extend(poisoned);
+                self.b.push(inst);
+            }
             Op::ZeroIfUninit => {
                 let value = inst.args[0];
                 let args = [self.shadow(value).any, self.b.int(self.b.ty(value), 0), value];
