@@ -138,6 +138,9 @@ impl<'a> Collector<'a> {
                 let place = modules.iter().find_map(|path| self.users_module(path)?.kernel_source(&symbol));
                 return Some(Answer::Place(place));
             }
+            Message::Locate(at) => {
+                return Some(Answer::Place(self.resolver.programs.locate(&at, &mut self.resolver.modules)));
+            }
             Message::AnyError(diagnostics) => {
                 let candidates: Vec<_> =
                     diagnostics.into_iter().filter_map(|diagnostic| self.candidate(diagnostic)).collect();

@@ -104,6 +104,10 @@ fn open_channel() -> Result<(TempDir, Receiver), Error> {
 
 fn command(options: &Options, argv: &[OsString], driver: &Driver, channel: &Path) -> Result<Command, Error> {
     let mut command = driver.command(&argv[0]);
+    // A kernel's lines and names are unknown to gdb until its first launch.
+    if Path::new(&argv[0]).file_name().is_some_and(|name| name == "gdb") {
+        command.args(["-iex", "set breakpoint pending on"]);
+    }
     command.args(&argv[1..]).env(DIRECTORY_VARIABLE, channel);
     command.env("CLSAN_CLANG", clsan_toolchain::find_clang()?.path);
     command.env("CLSAN_LLVM", clsan_toolchain::find_llvm()?.path);

@@ -78,3 +78,104 @@ fn a_replay_stops_under_gdb_too() {
 fn gdb_in_front_of_clsan_is_told_the_right_order() {
     Workspace::new().shell("gdb -nx -batch -ex run --args clsan true").stderr_has("write `clsan gdb --args PROGRAM`");
 }
+
+/// A workspace whose `./app` launches a kernel of `debugged.cl`, which it builds from a string.
+fn with_debugged() -> Workspace {
+    let workspace = with_rounds();
+    workspace.copy("debugged.cl", "rounds.cl");
+    workspace
+}
+
+/// A build of clsan for tests has source lines of its own.
+const SKIP_CLSAN: &str = "skip -gfi *.rs";
+
+fn session(kernel: &str, commands: &[&str]) -> Outcome {
+    let commands: Vec<_> = [SKIP_CLSAN].iter().chain(commands).flat_map(|command| ["-ex", command]).collect();
+    with_debugged().run(&[&["gdb", "-nx", "-batch"], &commands[..], &["--args", "./app", kernel, "64", "128"]].concat())
+}
+
+fn assert_shows_in_order(outcome: &Outcome, texts: &[&str]) {
+    let mut rest = outcome.stdout.as_str();
+    for text in texts {
+        let found = rest.split_once(text);
+        rest = found.unwrap_or_else(|| panic!("no `{text}` in order in:\n{}{}", outcome.stdout, outcome.stderr)).1;
+    }
+}
+
+#[test]
+fn a_line_breakpoint_stops_in_one_work_item_and_shows_variables_of_each_sort() {
+    let commands = [
+        "break rounds.cl:19 if work_item.global_id[0] == 5 && turn == 1",
+        "run",
+        "print i",
+        "print at",
+        "print range",
+        "print shared[3]",
+        "print values[0]@6",
+        "info args",
+        "info locals",
+        "delete",
+        "continue",
+    ];
+    let shown = [
+        "rounds.cl:19",
+        "$1 = 5\n",
+        "$2 = {x = 5, y = 0.5}",
+        "$3 = {low = -3, scale = 1.5}",
+        "$4 = 6\n",
+        "$5 = {2, 2, 2, 2, 2, 0}",
+        "values = 0x",
+        "turn = 1\n",
+        "i = 5\n",
+        "6 104\n",
+    ];
+    assert_shows_in_order(&session("walk", &commands), &shown);
+}
+
+#[test]
+fn a_kernel_can_be_stepped_through_from_a_breakpoint_on_its_name() {
+    let first = ["break walk if work_item.local_id[0] == 3", "run", "delete", "next", "next", "next", "step"];
+    let outcome = session("walk", &[&first[..], &["next", "print result", "backtrace 2", "kill"]].concat());
+    let lines = ["13\t", "14\t", "15\t", "16\t", "twice (number=3)", "7\t", "8\t", "$1 = 6\n", "walk (values=0x"];
+    assert_shows_in_order(&outcome, &lines);
+}
+
+#[test]
+fn divergence_races_and_hangs_stop_on_their_lines_in_their_work_items() {
+    for (kernel, line, item) in [("diverge", 25, 60), ("race", 31, 1), ("spin", 37, 7), ("spin_together", 45, 0)] {
+        let outcome = session(kernel, &["run", "print i", "continue"]);
+        assert_shows_in_order(&outcome, &["SIGTRAP", &format!("rounds.cl:{line}\n"), &format!("$1 = {item}\n")]);
+        assert_eq!(stops(&outcome.stdout), 1, "{}", outcome.stdout);
+    }
+}
+
+/// Starts gdb as the manual's `launch.json` says, and sends it the commands that VS Code's `cppdbg` does.
+#[test]
+fn the_launch_configuration_for_vs_code_stops_in_a_kernel() {
+    let manual = include_str!("../../docs/debugging.md");
+    let text = manual.split("```json\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let file: serde_json::Value = serde_json::from_str(text).unwrap();
+    let pipe = &file["configurations"][0]["pipeTransport"];
+    assert_eq!(pipe["pipeProgram"], "clsan");
+    let gdb = format!("{} --interpreter=mi", pipe["debuggerPath"].as_str().unwrap());
+    let mut arguments: Vec<_> = pipe["pipeArgs"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();
+    arguments.push(&gdb);
+    let workspace = with_debugged();
+    let source = workspace.0.join("rounds.cl");
+    let commands = [
+        "-file-exec-and-symbols ./app",
+        "-exec-arguments walk 64 128",
+        &format!("-break-insert -f -c \"number == 4\" {}:8", source.display()),
+        "-exec-run",
+        "-stack-list-frames 0 1",
+        "-stack-list-variables 1",
+        "-var-create - * \"result + 1\"",
+        "-gdb-exit",
+    ];
+    workspace.write("commands", &commands.map(|command| format!("{command}\n")).concat());
+    let mut clsan = workspace.clsan(&arguments);
+    let outcome = support::run(clsan.stdin(File::open(workspace.0.join("commands")).unwrap()));
+    let place = format!("fullname=\"{}\",line=\"8\"", source.display());
+    let shown = ["breakpoint-hit", &place, "func=\"walk\"", "{name=\"result\",value=\"8\"}", "value=\"9\""];
+    assert_shows_in_order(&outcome, &shown);
+}

@@ -12,7 +12,7 @@ use clsan_ir::abi::Context;
 use clsan_passes::{Executable, Tier};
 pub use error::CodegenError;
 pub use jit::{contain_crash, ensure_llvm};
-pub use llvm::{Debugging, Import};
+pub use llvm::{Debugging, Import, Storage};
 
 /// Runs one region for the work-items whose linear local ids are in `first..end`, which must not be empty.
 pub type RegionFn = unsafe extern "C" fn(context: *mut Context, first: u64, end: u64);

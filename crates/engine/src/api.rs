@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clsan_diagnostic::problem::kernel::EarlierWrite;
 pub use clsan_diagnostic::problem::kernel::HostMemory;
-use clsan_diagnostic::{Checks, Diagnostic, Kind, Stack};
+use clsan_diagnostic::{Checks, Diagnostic, Kind, Location, Stack};
 
 use crate::image::{Image, Known, Sampler};
 use crate::memory::Region;
@@ -139,6 +139,11 @@ pub trait Sink: Sync {
     /// Whether the debugger should stop at this finding's work-item.
     fn should_stop_for(&self, finding: Diagnostic) -> bool {
         finding.severity() == clsan_diagnostic::Severity::Error
+    }
+
+    /// The place in one of the user's files for a place in a program's text.
+    fn locate(&self, _at: Location) -> Option<Location> {
+        None
     }
 
     /// Where kernel sources that came from strings are saved, so that a debugger can show them.

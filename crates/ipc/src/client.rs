@@ -223,6 +223,14 @@ pub fn kernel_source(symbol: &str, modules: Vec<Arc<str>>) -> Option<Location> {
     }
 }
 
+/// The place in one of the user's files for a place in a program's text.
+pub fn locate(at: Location) -> Option<Location> {
+    match ask(&Message::Locate(at))? {
+        Answer::Place(place) => place,
+        _ => None,
+    }
+}
+
 /// The text that `--use-sources` has for a program, if the user has changed any.
 pub fn edit_of(source: ProgramSource) -> Option<ProgramSource> {
     match ask(&Message::Source(source))? {

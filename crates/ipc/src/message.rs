@@ -52,6 +52,8 @@ pub enum Message {
         symbol: String,
         modules: Vec<Arc<str>>,
     },
+    /// Asks for the place in a file that a debugger should show for a place in a program's text.
+    Locate(Location),
     /// Asks whether any of these would be an error in the report, after suppressions and filters.
     AnyError(Vec<Diagnostic>),
     /// A sentence to print at once.

@@ -71,6 +71,8 @@ pub struct Context {
     pub tainted_bytes: u64,
     /// Where a hook with two results leaves the second. Calling conventions differ in how they return a pair.
     pub second_result: u64,
+    /// If it is 1, a region that was compiled for a debugger traps on the line of its sync point, and then returns.
+    pub is_visit: u64,
 }
 
 /// The sync point id of a work-item that has returned from the kernel. Real sync points are numbered from 1.
@@ -232,6 +234,8 @@ named_enum! {
         Redirected = "redirected",
         /// `site, address, object, order, scope, wrote`: an atomic operation has happened.
         Atomic = "atomic",
+        /// A write to shared memory is done. Only code for a debugger tells.
+        Written = "written",
         /// `site, flags, order, scope`
         Fence = "fence",
         /// `site, state -> ok`: a loop iterates while the interrupt flag is set.

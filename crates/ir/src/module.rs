@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clsan_diagnostic::Layout;
+use clsan_diagnostic::{Layout, Shape};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -26,6 +26,10 @@ pub struct Variable {
     pub role: VariableRole,
     /// The block that declares a private variable, in unoptimised code.
     pub scope: Option<SourceRange>,
+    /// The number of a function's parameter, from 1.
+    pub parameter: Option<u32>,
+    /// What a pointer points to.
+    pub pointee: Option<Arc<Layout>>,
 }
 
 /// What a variable stands for. Only ESIMD kernels have any but plain ones.
@@ -58,7 +62,13 @@ impl Variable {
             relocations: vec![],
             role,
             scope: None,
+            parameter: None,
+            pointee: None,
         }
+    }
+
+    pub fn is_pointer(&self) -> bool {
+        self.layout.as_ref().is_some_and(|layout| matches!(layout.shape, Shape::Pointer(_)))
     }
 
     /// The space that pointers to it must name, or `Generic` for any. A private temporary may stand for one of SPIR-V's

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clsan_diagnostic::problem::kernel::BlockRule;
 
 use crate::abi::Hook;
-use crate::{FunctionId, SiteId, SubObjectId, named_enum};
+use crate::{FunctionId, SiteId, SubObjectId, VariableId, named_enum};
 
 /// OpenCL C's values for fence flags, memory orders and memory scopes. Instructions take them as `i32` arguments.
 pub mod memory_model {
@@ -542,6 +542,9 @@ pub enum Op {
     /// `value, poisoned: i1`: stores a variable's value in this slot of the frame, where a finding reads it. Without
     /// `poisoned` it is never undefined.
     Keep(u32),
+    /// `value, condition: i1`: stores the value at this offset in a promoted variable's memory, for a debugger. Without
+    /// `condition` it always does.
+    Mirror(VariableId, u32),
 }
 
 impl Op {

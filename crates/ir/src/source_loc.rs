@@ -134,7 +134,12 @@ impl SourceLocs {
 
     /// A location inside a library's header is reported as the user's line that called it, if there is one.
     pub fn location(&self, id: SourceLocId) -> Location {
-        let loc = self.get(self.user_frames(id).next().unwrap_or(id));
+        self.own_location(self.user_frames(id).next().unwrap_or(id))
+    }
+
+    /// The location itself, even in a library's header.
+    pub fn own_location(&self, id: SourceLocId) -> Location {
+        let loc = self.get(id);
         let file = &self.files[loc.file as usize];
         Location {
             file: file.name.clone(),
@@ -165,7 +170,7 @@ fn clones_share_earlier_locations_and_keep_later_ones_apart() {
 }
 
 /// Part of a file, from one line and column to another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SourceRange {
     pub file: u32,
     pub first: (u32, u32),

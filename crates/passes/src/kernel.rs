@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use clsan_diagnostic::problem::kernel::InvalidAtomic;
-use clsan_ir::{Constant, EntityRef, KernelInfo, Module, SourceLocId, SourceLocs, Space, VariableId, VariableRole};
+use clsan_ir::{
+    Constant, EntityRef, Inst, KernelInfo, Module, Op, SourceLocId, SourceLocs, Space, Variable, VariableId,
+    VariableRole,
+};
 use rustc_hash::FxHashSet;
 
 use crate::canonicalise::Casts;
@@ -62,6 +65,10 @@ pub struct PreparedKernel {
     /// By object: the element size, if it is a private array that vectorised code can interleave.
     pub interleaved: Vec<Option<u8>>,
     pub variables: Variables,
+    /// It comes from [`crate::prepare_for_debugger`].
+    pub is_debugged: bool,
+    /// If so, the variables that a debugger shows, each with the index of its object.
+    pub shown: Vec<(usize, Variable)>,
 }
 
 impl PreparedKernel {
@@ -69,6 +76,8 @@ impl PreparedKernel {
         let parameters = code.body.params().len();
         let mut variables = BTreeSet::new();
         for function in code.functions() {
+            let mirrored = |inst: &Inst| if let Op::Mirror(variable, _) = inst.op { Some(variable) } else { None };
+            variables.extend(function.insts().filter_map(mirrored));
             for value in function.blocks.iter().flat_map(|block| block.uses()) {
                 if let Some(Constant::Address(variable)) = function.constant(value) {
                     variables.insert(variable);
@@ -80,7 +89,7 @@ impl PreparedKernel {
         let mut end = 0u64;
         let mut private_align = 1;
         objects.extend(variables.into_iter().map(|variable| {
-            let &clsan_ir::Variable { space, size, align, .. } = &module.variables[variable.index()];
+            let &Variable { space, size, align, .. } = &module.variables[variable.index()];
             if space != Space::Private {
                 return ObjectKind::Shared { variable, size };
             }
@@ -119,6 +128,8 @@ impl PreparedKernel {
             overflow_sites,
             interleaved,
             variables: Variables::default(),
+            is_debugged: false,
+            shown: Vec::new(),
         }
     }
 

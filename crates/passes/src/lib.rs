@@ -22,6 +22,7 @@ pub mod instrument;
 mod kernel;
 pub mod lockstep;
 pub mod lower;
+mod mirrors;
 pub mod numbers;
 pub mod perturb;
 pub mod prove;
@@ -42,14 +43,27 @@ pub use variant::{Tier, TrackingFlags, Variant};
 
 /// `entry` is a kernel's function, or a constructor.
 pub fn prepare(module: &Module, entry: FunctionId) -> PreparedKernel {
+    prepare_with(module, entry, false)
+}
+
+/// The same, with each of the user's variables in memory, where a debugger can read it.
+pub fn prepare_for_debugger(module: &Module, entry: FunctionId) -> PreparedKernel {
+    prepare_with(module, entry, true)
+}
+
+fn prepare_with(module: &Module, entry: FunctionId, is_debugged: bool) -> PreparedKernel {
     let info = module.kernels.iter().find(|kernel| kernel.function == entry).map(|kernel| &kernel.info);
-    let (mut code, locs, casts) = canonicalise::inline(module, entry);
+    let (mut code, locs, casts) = canonicalise::inline(module, entry, is_debugged);
     let signed_results = analysis::overflow::take_nsw(&mut code);
     code.rewrite_body(|body, _| canonicalise::if_convert_after_shuffles(module, &locs, body));
     if let Some(info) = info.filter(|info| info.is_esimd()) {
         code.rewrite_body(|body, _| canonicalise::resolve_addresses(body, module, info));
     }
     let mut kernel = PreparedKernel::new(module, code, locs, info);
+    if is_debugged {
+        kernel.is_debugged = true;
+        kernel.shown = mirrors::shown(module, &kernel);
+    }
     // An optimiser changes the types of accesses itself.
     kernel.casts =
         if info.is_some_and(|info| !info.is_optimised && !info.is_esimd()) { casts } else { Default::default() };

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 
 use clsan_diagnostic::problem::host::{HostProblem, MemoryError, MemoryInfo};
-use clsan_diagnostic::{Detail, Diagnostic, Interface, Kind, MergeKey, Problem, Stack};
+use clsan_diagnostic::{Detail, Diagnostic, Interface, Kind, Location, MergeKey, Problem, Stack};
 use clsan_ipc::{Message, RepeatCounter};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -86,6 +86,10 @@ impl clsan_engine::Sink for LauncherSink {
 
     fn should_stop_for(&self, finding: Diagnostic) -> bool {
         clsan_ipc::should_stop_for(with_interface(finding))
+    }
+
+    fn locate(&self, at: Location) -> Option<Location> {
+        clsan_ipc::locate(at)
     }
 
     fn source_directory(&self) -> std::path::PathBuf {

@@ -176,18 +176,7 @@ impl Printer<'_> {
             put!(self, "{second} = load i64, ptr {address}");
         }
         self.declarations.imports.borrow_mut().insert(symbol, Import::Hook(hook));
-        if let Some((lines, _)) = self.lines {
-            self.pause_if_asked(lines.debugging.pause_flag);
-        }
-    }
-
-    fn pause_if_asked(&self, flag: u64) {
-        self.declare("void @llvm.debugtrap()");
-        let asked = compute!(self, "load volatile i1, ptr inttoptr (i64 {flag} to ptr)");
-        self.side_path(&compute!(self, "xor i1 {asked}, true"), None, || {
-            put!(self, "call void @llvm.debugtrap()");
-            put!(self, "store volatile i8 0, ptr inttoptr (i64 {flag} to ptr)");
-        });
+        self.pause_if_asked();
     }
 
     /// Prints code, such as the call of `hook`, that runs unless `skipped` holds. Returns the label that it ends in.

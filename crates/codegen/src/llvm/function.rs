@@ -13,38 +13,25 @@ use super::tuple_name;
 pub const ITEM_ARGS: &str = "ptr %context, ptr %frame, i64 %item, i64 %id0, i64 %id1, i64 %id2";
 
 impl<'a> Printer<'a> {
-    pub fn debug_attributes(&self) -> String {
-        self.lines.map_or(String::new(), |(_, node)| format!(" uwtable !dbg !{node}"))
-    }
-
-    /// Prints an instruction with its source line, if lines are wanted.
-    fn inst_with_location(&self, inst: &Inst) {
-        let Some((lines, node)) = self.lines else { return self.inst(inst) };
-        let before = self.text.take();
-        let location = lines.location(node, inst.loc);
-        self.inst(inst);
-        let with_location = |line: &str| {
-            if line.starts_with(' ') { format!("{line}, !dbg !{location}\n") } else { format!("{line}\n") }
-        };
-        self.text.replace_with(|text| before + &text.lines().map(with_location).collect::<String>());
-    }
-
     pub fn helper(self, number: usize) -> String {
         let results = tuple_name(self.function.results.iter().copied());
         let params: String = self.function.params().iter().map(|&param| format!(", {:#}", self.v(param))).collect();
         let attributes = format!("noinline nounwind{}", self.debug_attributes());
         put!(self, "define internal fastcc {results} @helper{number}({ITEM_ARGS}{params}) {attributes} {{");
         self.start_block("%entry");
+        self.add_debug_slots();
+        self.fill_debug_slots();
         self.blocks(&self.hoist());
         self.finish(&format!("{results} zeroinitializer"))
     }
 
     pub fn finish(self, nothing: &str) -> String {
+        self.text.borrow_mut().push_str(&self.tail.take());
         self.start_block("%abort");
         let flag = self.context_address(offset_of!(Context, aborted));
         put!(self, "store i64 1, ptr {flag}, align 8");
         put!(self, "ret {nothing}\n}}");
-        self.text.into_inner()
+        self.finish_text()
     }
 
     /// Hoists the values that are uniform across the group out of the work-item loop, and returns them. LLVM would not
@@ -53,7 +40,8 @@ impl<'a> Printer<'a> {
         let function = self.function;
         let mut uniform = FixedBitSet::with_capacity(function.value_count());
         uniform.extend((0..function.value_count()).filter(|&index| function.constant(Value::new(index)).is_some()));
-        for inst in function.insts() {
+        // Under a debugger, each instruction stays on its line.
+        for inst in function.insts().filter(|_| self.lines.is_none()) {
             let varies = matches!(
                 inst.op,
                 Op::Frame
@@ -79,8 +67,11 @@ impl<'a> Printer<'a> {
             self.label.replace(format!("%b{}", id.0));
             let block = self.function.block(id);
             let is_hoisted = |inst: &Inst| inst.results.first().is_some_and(|result| hoisted[result.index()]);
-            block.insts.iter().filter(|inst| !is_hoisted(inst)).for_each(|inst| self.inst_with_location(inst));
-            for (label, edge) in self.terminator(&block.end) {
+            self.start_lines(block, id == BlockId::ENTRY);
+            for inst in block.insts.iter().filter(|inst| !is_hoisted(inst)) {
+                self.located(inst.loc, || self.inst(inst));
+            }
+            for (label, edge) in self.located(block.end_loc, || self.terminator(&block.end)) {
                 incoming[edge.target.index()].push((label, &edge.args));
             }
             bodies.push(self.text.take());

@@ -21,9 +21,11 @@ macro_rules! compute {
 }
 
 mod arithmetic;
+mod debugger;
 mod effects;
 mod function;
 mod lines;
+mod metadata;
 mod printer;
 mod region;
 mod vectorised;
@@ -32,9 +34,10 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use clsan_ir::abi::Hook;
-use clsan_ir::{SourceFile, SourceLocs, Type};
+use clsan_ir::{SourceLocId, SourceLocs, Type, Variable};
 use clsan_passes::{Executable, Tier};
 use clsan_toolchain::cache::Key;
+pub use lines::Storage;
 
 /// What generated code calls.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,7 +50,11 @@ pub enum Import {
 /// What scalar code needs to be run under a debugger.
 pub struct Debugging<'a> {
     pub locs: &'a SourceLocs,
-    pub path_of: &'a dyn Fn(&SourceFile) -> String,
+    pub variables: Vec<(&'a Variable, Storage)>,
+    /// The file and the line that the user knows a location by.
+    pub place_of: &'a dyn Fn(SourceLocId) -> (String, u32),
+    /// A file whose first line stands for the code around the source's.
+    pub own_file: String,
     /// The address of a byte. When a hook has set it, the code clears it and traps.
     pub pause_flag: u64,
 }
@@ -66,7 +73,7 @@ struct Declarations<'a> {
     /// Part of each hook's symbol, since tiers have different hooks and all modules share one symbol table.
     tier: &'static str,
     is_optimised: bool,
-    debug_info: Option<lines::Lines<'a>>,
+    debug_info: Option<(&'a Debugging<'a>, metadata::Metadata)>,
     lines: RefCell<BTreeSet<String>>,
     imports: RefCell<BTreeMap<String, Import>>,
 }
@@ -82,7 +89,7 @@ pub fn module(executable: &Executable, tier: Tier, debugging: Option<&Debugging>
     let declarations = Declarations {
         tier: tier.name(),
         is_optimised: tier.is_optimised(),
-        debug_info: debugging.map(lines::Lines::new),
+        debug_info: debugging.map(|debugging| (debugging, metadata::Metadata::default())),
         ..Declarations::default()
     };
     let regions: Vec<String> = (0..executable.regions.len()).map(|number| format!("{UNNAMED}.{number}")).collect();
@@ -91,7 +98,7 @@ pub fn module(executable: &Executable, tier: Tier, debugging: Option<&Debugging>
         let printer = printer::Printer::new(executable, region, &declarations);
         text += &match &executable.plan {
             Some(plan) => vectorised::region(printer, plan, number, name),
-            None => printer.region(name),
+            None => printer.region(number, name),
         };
     }
     for (number, helper) in executable.helpers.iter().enumerate() {
@@ -99,7 +106,7 @@ pub fn module(executable: &Executable, tier: Tier, debugging: Option<&Debugging>
     }
     text.extend(declarations.lines.into_inner());
     text += "!0 = !{}\n!1 = !{!\"branch_weights\", i32 2000, i32 1}\n";
-    text.extend(declarations.debug_info.map(lines::Lines::finish));
+    text.extend(declarations.debug_info.map(|(_, metadata)| metadata.finish()));
     // Equal code gets equal names, so that it can be found in the cache.
     let key = Key::of((&text, tier.is_optimised()));
     let name = |text: &str| text.replace(UNNAMED, &format!("kernel.{key}"));

@@ -10,15 +10,19 @@ use clsan_passes::Executable;
 use rustc_hash::FxHashMap;
 
 use super::lines::Lines;
+use super::metadata::Node;
 use super::{Declarations, INVARIANT, type_name};
 
 pub struct Printer<'a> {
     pub executable: &'a Executable,
     pub function: &'a Function,
     pub declarations: &'a Declarations<'a>,
-    /// Debug information, with the number of this function's metadata node.
-    pub lines: Option<(&'a Lines<'a>, usize)>,
+    /// Debug information, and the source location being printed.
+    pub lines: Option<Lines<'a>>,
+    pub location: Cell<Option<Node>>,
     pub text: RefCell<String>,
+    /// Blocks that go after all others.
+    pub tail: RefCell<String>,
     /// The label of the LLVM block being printed. One IR block may become many.
     pub label: RefCell<String>,
     names: Cell<usize>,
@@ -48,10 +52,24 @@ impl fmt::Display for Operand {
 
 impl<'a> Printer<'a> {
     pub fn new(executable: &'a Executable, function: &'a Function, declarations: &'a Declarations<'a>) -> Self {
-        let lines = declarations.debug_info.as_ref().map(|lines| (lines, lines.function(function)));
-        let (text, label, names, renamed) = Default::default();
+        let locs = function.blocks.iter().flat_map(|block| &block.insts).map(|inst| inst.loc);
+        let lines = declarations.debug_info.as_ref().map(|(debugging, metadata)| Lines::new(debugging, metadata, locs));
+        let (location, text, tail, label, names, renamed) = Default::default();
         let width = Cell::new(1);
-        Self { executable, function, declarations, lines, text, label, names, renamed, width, item_is_published: true }
+        Self {
+            executable,
+            function,
+            declarations,
+            lines,
+            location,
+            text,
+            tail,
+            label,
+            names,
+            renamed,
+            width,
+            item_is_published: true,
+        }
     }
 
     pub fn v(&self, value: Value) -> Operand {

@@ -12,6 +12,7 @@ impl Printer<'_> {
         let attributes = format!("nounwind \"min-legal-vector-width\"=\"512\"{}", self.debug_attributes());
         put!(self, "define void @{name}(ptr %context, i64 %first, i64 %end) {attributes} {{");
         self.start_block("%entry");
+        self.add_debug_slots();
         self.load_context("%width", "i64", offset_of!(Context, local_size));
         self.load_context("%height", "i64", offset_of!(Context, local_size) + 8);
         self.load_context("%frames", "ptr", offset_of!(Context, frames));
@@ -33,7 +34,7 @@ impl Printer<'_> {
         compute!(self, "getelementptr i8, ptr %tile, i64 {}", slot as usize * self.executable.lanes.width)
     }
 
-    pub fn region(mut self, name: &str) -> String {
+    pub fn region(mut self, number: usize, name: &str) -> String {
         self.item_is_published = self.function.insts().any(|inst| matches!(inst.op, Op::CallHook(_) | Op::Call(_)));
         self.start_region(name);
         let hoisted = self.hoist();
@@ -55,6 +56,10 @@ impl Printer<'_> {
         self.find_frame();
         if self.item_is_published {
             self.publish_item("%item");
+        }
+        self.fill_debug_slots();
+        if let Some(point) = number.checked_sub(1) {
+            self.stop_if_visited(self.executable.sync_points[point].loc);
         }
         self.blocks(&hoisted);
         self.start_block("%item_done");

@@ -25,8 +25,7 @@ impl Layout {
                 let inner = element.scalar_at(offset % element.size, size)?;
                 let step = match self.shape {
                     Shape::Array { .. } => format!("[{index}]"),
-                    _ if *length <= 4 => [".x", ".y", ".z", ".w"][index as usize].into(),
-                    _ => format!(".s{index:x}"),
+                    _ => format!(".{}", Self::lane_name(index, *length)),
                 };
                 Some(Scalar { path: step + &inner.path, ..inner })
             }
@@ -48,6 +47,11 @@ impl Layout {
             }),
             Shape::Pointer(_) | Shape::Opaque => None,
         }
+    }
+
+    /// As OpenCL C names a lane of a vector.
+    pub fn lane_name(lane: u64, lanes: u64) -> String {
+        if lanes <= 4 { ["x", "y", "z", "w"][lane as usize].into() } else { format!("s{lane:x}") }
     }
 
     /// The value of a number with these bits.

@@ -5,7 +5,7 @@ mod cache;
 use std::sync::Arc;
 
 pub use cache::CodeCache;
-use clsan_codegen::{CodegenError, Debugging, Import, MachineCode};
+use clsan_codegen::{CodegenError, Import, MachineCode};
 use clsan_diagnostic::internal::InternalError;
 use clsan_ir::abi::Hook;
 use clsan_ir::{SiteId, SourceLocId, SyncOp};
@@ -61,13 +61,15 @@ impl Code {
     ) -> Result<Self, CodegenError> {
         on_compiler_thread(|| {
             let executable = clsan_passes::instrument(prepared, &variant);
-            let path_of = &|file: &_| debugger::path_of(file, &sink.source_directory());
-            let debugging = Debugging { locs: &prepared.locs, path_of, pause_flag: debugger::pause_flag() };
-            let debugging = (variant.tier == Tier::Baseline && debugger::is_attached()).then_some(&debugging);
-            let machine_code = clsan_codegen::compile(&executable, variant.tier, debugging, |import| match import {
-                Import::Hook(hook) => Some((hooks.address_of)(*hook)),
-                Import::Routine(name) => crate::math::routine(name),
-            })?;
+            let places = debugger::Places::new(&prepared.locs, sink);
+            let place_of = &|loc| places.of(loc);
+            let is_debugged = variant.tier == Tier::Baseline && prepared.is_debugged;
+            let debugging = is_debugged.then(|| debugger::debugging(prepared, sink, place_of));
+            let machine_code =
+                clsan_codegen::compile(&executable, variant.tier, debugging.as_ref(), |import| match import {
+                    Import::Hook(hook) => Some((hooks.address_of)(*hook)),
+                    Import::Routine(name) => crate::math::routine(name),
+                })?;
             let has = |sync| executable.sync_points.iter().any(|point| point.sync == sync);
             let [yields, has_steps] = [SyncOp::Yield, SyncOp::Step].map(has);
             let is_infallible = executable.is_infallible();

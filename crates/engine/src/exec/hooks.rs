@@ -93,6 +93,7 @@ hooks! {
     Atomic(worker, site, address, _object, order, scope, wrote) -> () => {
         worker.event(Event::Atomic { site: site as u32, address, order, scope, wrote: wrote != 0 })
     };
+    Written(worker) -> () => _ = worker.between_accesses();
     Fence(worker, site, flags, order, scope) -> () => {
         worker.event(Event::Fence { site: site as u32, flags, order, scope })
     };

@@ -205,7 +205,9 @@ impl LinkedKernel {
     }
 
     pub(super) fn prepared(&self) -> Result<&PreparedKernel, LaunchError> {
-        let prepare = || Ok(on_compiler_thread(|| clsan_passes::prepare(&self.linked.module, self.entry.function))?);
+        let passes =
+            if crate::debugger::is_attached() { clsan_passes::prepare_for_debugger } else { clsan_passes::prepare };
+        let prepare = || Ok(on_compiler_thread(|| passes(&self.linked.module, self.entry.function))?);
         self.prepared.get_or_init(prepare).as_ref().map_err(LaunchError::clone)
     }
 }

@@ -8,7 +8,7 @@ use crate::abi::Hook;
 use crate::{
     Atomic, AtomicOp, Binary, Cast, Collective, Compare, DeviceCheck, EntityRef, ExecutionScope, FunctionId,
     ImageAccess, ImageKind, ImageQuery, MemFlags, Op, ParameterKind, Precondition, PrintfArgument, Query, ReduceOp,
-    RuntimeCall, SiteId, SubObjectId, SyncOp, TexelType, Type, Unary,
+    RuntimeCall, SiteId, SubObjectId, SyncOp, TexelType, Type, Unary, VariableId,
 };
 
 /// The operations that have no attributes.
@@ -85,6 +85,7 @@ pub fn print_op(op: &Op, labels: &Labels) -> String {
         Op::DefVar(register) => mnemonic!("def_var", register),
         Op::InterleavedElement(size) => mnemonic!("interleaved_element", size),
         Op::Spill(slot) => mnemonic!("spill", slot),
+        Op::Mirror(variable, offset) => mnemonic!("mirror", variable.0, offset),
         Op::Keep(slot) => mnemonic!("keep", slot),
         Op::Reload(slot) => mnemonic!("reload", slot),
         Op::CheckAccess(site) => mnemonic!("check_access", site.0),
@@ -140,6 +141,7 @@ pub fn parse_op(word: &str, attributes: &[&str], labels: &Labels) -> Option<Op> 
         ("def_var", [register]) => Op::DefVar(register.parse().ok()?),
         ("interleaved_element", [size]) => Op::InterleavedElement(size.parse().ok()?),
         ("spill", [slot]) => Op::Spill(slot.parse().ok()?),
+        ("mirror", [variable, offset]) => Op::Mirror(VariableId(variable.parse().ok()?), offset.parse().ok()?),
         ("keep", [slot]) => Op::Keep(slot.parse().ok()?),
         ("reload", [slot]) => Op::Reload(slot.parse().ok()?),
         ("check_access", [site]) => Op::CheckAccess(SiteId(site.parse().ok()?)),

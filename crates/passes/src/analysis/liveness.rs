@@ -132,7 +132,7 @@ impl<'a> Liveness<'a> {
                 changed |= self.note_use(arg, id, literal_of_edge(&block.end, index), &self.of(param).clone());
             }
         }
-        for inst in block.insts.iter().rev() {
+        for inst in block.insts.iter().rev().filter(|inst| !matches!(inst.op, Op::Mirror(..))) {
             let of_result = match inst.results[..] {
                 [result] if only_computes(self.function, inst) => self.of(result).clone(),
                 _ => always.clone(),

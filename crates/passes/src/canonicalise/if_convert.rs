@@ -40,7 +40,7 @@ pub fn if_convert_after_shuffles(module: &Module, locs: &SourceLocs, body: &mut 
             break;
         }
         simplify(body);
-        while promote(module, locs, body) {
+        while promote(module, locs, body, false) {
             simplify(body);
         }
     }
@@ -69,7 +69,8 @@ fn convert_branches(body: &mut Function, shuffled: &FxHashSet<Value>) -> bool {
     let is_shuffled = |block| matches!(body.block(block).end, Terminator::Branch(on, _) if shuffled.contains(&on));
     let is_arm = |id: BlockId| {
         let block = body.block(id);
-        let is_pure = block.insts.len() <= MAX_ARM && block.insts.iter().all(|inst| inst.op.is_pure());
+        let mut insts = block.insts.iter().filter(|inst| !matches!(inst.op, Op::Mirror(..)));
+        let is_pure = insts.clone().count() <= MAX_ARM && insts.all(|inst| inst.op.is_pure());
         is_pure && block.params.is_empty() && cfg.predecessors[id.index()].len() == 1
     };
     let arms: FxHashSet<BlockId> = cfg.order.iter().copied().filter(|&block| is_arm(block)).collect();
@@ -104,11 +105,19 @@ fn convert(body: &mut Function, block: BlockId, arms: &FxHashSet<BlockId>) -> Op
     if exits[0].target != exits[1].target && second_test.is_none() || edges[0].target == edges[1].target {
         return None;
     }
-    for (edge, _) in edges.iter().zip(&ends).filter(|(_, end)| end.is_some()) {
+    for (own_side, edge) in edges.iter().enumerate().filter(|&(side, _)| ends[side].is_some()) {
         let is_passed = exits.iter().all(|exit| exit.target != edge.target);
         if is_passed || second_test.is_some_and(|(side, ..)| edges[side].target == edge.target) {
             let moved = std::mem::take(body.block_mut(edge.target));
-            body.block_mut(block).insts.extend(moved.insts);
+            let b = &mut Builder::new(body, block);
+            for mut inst in moved.insts {
+                if let Op::Mirror(..) = inst.op {
+                    let is_taken = if own_side == 0 { condition } else { b.not(condition) };
+                    let is_taken = inst.args.get(1).map_or(is_taken, |&inner| b.and(is_taken, inner));
+                    inst.args = [inst.args[0], is_taken][..].into();
+                }
+                b.push(inst);
+            }
         }
     }
     let loc = body.block(block).end_loc;

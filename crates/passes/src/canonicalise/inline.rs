@@ -24,7 +24,7 @@ const MAX_SIZE: usize = 500_000;
 
 /// Also returns the module's source locations, with those of the inlined calls added, and the casts that promotion
 /// has hidden.
-pub fn inline(module: &Module, entry: FunctionId) -> (Code, SourceLocs, Casts) {
+pub fn inline(module: &Module, entry: FunctionId, is_debugged: bool) -> (Code, SourceLocs, Casts) {
     let (order, calls) = callees_first(module, entry);
     let mut locs = module.locs.clone();
     let is_esimd = module.kernels.iter().any(|kernel| kernel.function == entry && kernel.info.is_esimd());
@@ -45,7 +45,7 @@ pub fn inline(module: &Module, entry: FunctionId) -> (Code, SourceLocs, Casts) {
                 None => direct = Some(DirectAccesses::of(&function, &pointees)),
                 Some(direct) => expire_accesses(module, &locs, &mut function, &pointees, direct),
             }
-            if !promote(module, &locs, &mut function) {
+            if !promote(module, &locs, &mut function, is_debugged) {
                 break;
             }
             debug_verify(&function);

@@ -10,6 +10,7 @@ use fixedbitset::FixedBitSet;
 
 use super::{KnownAddresses, mentions, registers_to_ssa};
 use crate::emit::rewrite_insts;
+use crate::mirrors::is_shown;
 
 /// The scalars in a variable, by offset: their types and registers.
 type Pieces = BTreeMap<u64, (Type, u32)>;
@@ -17,11 +18,18 @@ type Pieces = BTreeMap<u64, (Type, u32)>;
 /// A longer copy is left whole, and its target in memory.
 const MAX_SPLIT_COPY: u64 = 512;
 
-/// Returns whether any variable was promoted.
-pub fn promote(module: &Module, locs: &SourceLocs, function: &mut Function) -> bool {
+/// Returns whether any variable was promoted. `is_debugged` asks for [mirrors](crate::mirrors).
+pub fn promote(module: &Module, locs: &SourceLocs, function: &mut Function, is_debugged: bool) -> bool {
     let known = KnownAddresses::new(module, function);
     remove_unused_loads(function, &known);
     let mut variables = find_promotable(module, function, &known);
+    let is_mirrored = |variable| is_debugged && is_shown(module, locs, variable);
+    // A copy's target would get only the parts that the code goes on to use.
+    for inst in function.insts().filter(|inst| matches!(inst.op, Op::MemMove(_) | Op::MemSet(_))) {
+        if let Some(target) = known.get(inst.args[0]).filter(|target| is_mirrored(target.variable)) {
+            variables.remove(&target.variable);
+        }
+    }
     if variables.is_empty() {
         return false;
     }
@@ -71,6 +79,12 @@ pub fn promote(module: &Module, locs: &SourceLocs, function: &mut Function) -> b
                 b.effect(Op::DefVar(register), &[value]);
             }),
             _ => {}
+        }
+        // A load is mirrored too, so that a line such as `return sum;` has code to stop at.
+        if let (Op::Load(_) | Op::Store(_), Some(at)) = (&inst.op, address.filter(|at| is_mirrored(at.variable))) {
+            for (index, &lane) in (0..).zip(lanes_of(&inst)) {
+                b.effect(Op::Mirror(at.variable, (start + index * b.ty(lane).bytes()) as u32), &[lane]);
+            }
         }
     });
     registers_to_ssa(function, &registers);

@@ -32,6 +32,9 @@ pub fn for_cpu(kernel: &PreparedKernel, variant: &Variant) -> Code {
         overflow::add_deopts(&mut code, kernel, variant);
         floats::add_deopts(&mut code, kernel, variant);
     }
+    if kernel.is_debugged && variant.races && on_failure == OnFailure::CallRuntime {
+        code.rewrite(|function, _, _| crate::mirrors::announce_writes(function));
+    }
     let taints = taint::track(&mut code, kernel, variant);
     if on_failure == OnFailure::CallRuntime {
         crate::values::add_keeps(&mut code, kernel);

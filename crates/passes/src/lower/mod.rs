@@ -19,7 +19,7 @@ use crate::emit::{abort_if_zero, hook_args, rewrite_insts};
 use crate::instrument::iterations;
 use crate::values::{SLOT_BYTES, SLOT_POISONED};
 use crate::vectorise::{self, Lanes, Widening};
-use crate::{Code, MAX_ALIGN, PreparedKernel, SiteKind, Sites};
+use crate::{Code, MAX_ALIGN, ObjectKind, PreparedKernel, SiteKind, Sites};
 
 /// A barrier, collective, asynchronous copy, yield or step: a point where work-items wait for one another.
 #[derive(Clone, Debug)]
@@ -96,6 +96,9 @@ pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executabl
     if has_keeps {
         code.rewrite(|function, _, _| lower_keeps(function, kept));
     }
+    if kernel.is_debugged {
+        code.rewrite(|function, _, _| lower_mirrors(function, kernel));
+    }
     code.rewrite_body(|body, _| symbols::load_arguments(body));
     code.rewrite(|function, _, _| math::expand(function));
     code.rewrite(|function, _, _| simplify(function));
@@ -145,6 +148,16 @@ fn lower_keeps(function: &mut Function, kept: u64) {
             let address = frame_address(b, kept + u64::from(slot) * SLOT_BYTES + offset);
             let value = if b.ty(value) == Type::I1 { b.resize(value, Type::I8, false) } else { value };
             b.store(MemFlags::UNCHECKED, address, &[value]);
+        }
+    });
+}
+
+fn lower_mirrors(function: &mut Function, kernel: &PreparedKernel) {
+    rewrite_insts(function, |b, inst, _| {
+        let Op::Mirror(variable, offset) = inst.op else { return b.push(inst) };
+        if let ObjectKind::Private { offset: start, .. } = kernel.objects[kernel.object_of(variable) as usize] {
+            let address = frame_address(b, start + u64::from(offset));
+            crate::mirrors::store(b, address, &inst.args);
         }
     });
 }

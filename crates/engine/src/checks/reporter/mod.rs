@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use clsan_diagnostic::{Extent, Kind};
 use clsan_ir::SourceLocId;
+use clsan_passes::Tier;
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use symptoms::Symptoms;
@@ -275,6 +276,15 @@ fn pause_debugger(machine: &Machine, Entry { finding, first, .. }: &Entry) {
     if follows_from.is_none() && run.launch.sink.should_stop_for(DiagnosticContext::of(machine).diagnostic(finding)) {
         let range = run.launch.range;
         let id = range.global_id(WorkItem { local: item.local % ASYNC_COPY_ITEM, ..item });
-        debugger::pause(&format!("{kind} in work-item {:?}", &id[..range.dimensions as usize]));
+        let why = format!("{kind} in work-item {:?}", &id[..range.dimensions as usize]);
+        // At a sync point no generated code is running that could stop.
+        let point = first.site.and_then(|site| (site as usize).checked_sub(run.code.executable.sites.count()));
+        match point.filter(|_| run.code.variant.tier == Tier::Baseline && item.group == machine.group) {
+            Some(point) => {
+                let region = run.code.machine_code.regions[point + 1];
+                debugger::visit(&why, region, &machine.context, item.local % ASYNC_COPY_ITEM);
+            }
+            None => debugger::pause(&why),
+        }
     }
 }

@@ -20,6 +20,10 @@ impl ModuleContext<'_, '_> {
         variable.name = node.text("name").unwrap_or_default();
         variable.loc = self.debug.loc(&mut self.module.locs, debug);
         variable.layout = Some(self.debug.layout(&mut self.module.locs, node.reference("type")));
+        variable.parameter = node.number("arg").map(|number| number as u32);
+        if variable.is_pointer() {
+            variable.pointee = Some(self.debug.pointee(&mut self.module.locs, node.reference("type")));
+        }
     }
 }
 

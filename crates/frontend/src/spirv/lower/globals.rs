@@ -90,6 +90,9 @@ impl ModuleContext<'_, '_> {
         variable.name = record.text(0);
         variable.loc = self.debug.declaration(&mut self.module.locs, record);
         variable.layout = Some(self.debug.layout(record));
+        if variable.is_pointer() && self.module.locs.is_users(variable.loc) {
+            variable.pointee = self.debug.pointee(record);
+        }
     }
 }
 

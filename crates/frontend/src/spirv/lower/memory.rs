@@ -197,6 +197,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let Some(variable) = pointer.and_then(|pointer| self.private_variable(pointer)) else { return };
         let Some(record) = DebugInst::find(self.input, debug) else { return };
         self.cx.describe_variable(variable, record);
+        self.cx.module.variables[variable.index()].parameter = record.is_parameter().then(|| record.argument_number());
         self.fixups.scopes.extend(record.id(5).filter(|_| self.unoptimised).map(|scope| (variable, scope)));
         // A parameter is declared after it got its value, and an optimiser moves declarations.
         let is_first_block = self.b.block == BlockId::new(1);

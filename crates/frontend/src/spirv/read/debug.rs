@@ -78,7 +78,7 @@ impl<'a> DebugInst<'a> {
         self.operands.len() > 7
     }
 
-    fn argument_number(self) -> u32 {
+    pub fn argument_number(self) -> u32 {
         // DPC++ writes a literal here.
         if self.flavour == Flavour::Shader200 { self.id(7).unwrap_or(0) } else { self.literal(7) }
     }
@@ -223,7 +223,7 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// The layout of what a variable points to.
-    pub fn pointee(&mut self, variable: DebugInst<'a>) -> Option<Arc<Layout>> {
+    pub fn pointee(&mut self, variable: DebugInst) -> Option<Arc<Layout>> {
         let pointer = unwrapped(variable.reference(1)).find(|ty| ty.op == Some(DebugOp::DebugTypePointer))?;
         Some(self.layout_within(pointer.id(0), MAX_DEPTH))
     }

@@ -60,7 +60,7 @@ impl<'a> Lowering<'a> {
                 b.push(inst);
             }
             Op::SubObject(_) => aliases.set(inst.results[0], inst.args[0]),
-            Op::LifetimeStart | Op::CallHookIf(_) => {}
+            Op::LifetimeStart | Op::Mirror(..) | Op::CallHookIf(_) => {}
             _ => b.push(inst),
         });
         self.bind_symbols(body);
