@@ -178,10 +178,13 @@ impl Tracker<'_> {
         let is_invalid = self.taints.unless_tainted(&mut self.b, is_invalid, &[divisor]);
         let [by_zero, overflow] = [true, false].map(|by_zero| {
             let site = self.sites.add(self.b.loc, SiteKind::Quotient { op, ty, by_zero });
-            self.b.i64(Origin::Arithmetic { site: site.0, item: 0 }.pack() | COMPUTED)
+            Origin::Arithmetic { site: site.0, item: 0 }.pack() | COMPUTED
         });
         let is_by_zero = self.b.compare_imm(Compare::Eq, divisor, 0);
-        let origin = self.b.select(is_by_zero, by_zero, overflow);
+        let is_by_zero = self.b.and(is_by_zero, is_invalid);
+        let [zero, overflow] = [0, overflow].map(|bits| self.b.i64(bits));
+        // The engine needs no operand, but notes the variables now: they may change before the result is used.
+        let origin = keep_operands_if(&mut self.b, is_by_zero, by_zero, &[], zero, overflow);
         self.whole(is_invalid, ty, origin)
     }
 
@@ -200,7 +203,9 @@ impl Tracker<'_> {
         let mut causes = vec![from];
         if self.is_reporting() {
             let site = self.sites.add(self.b.loc, SiteKind::Conversion { to, signed });
-            let origin = self.b.i64(Origin::Arithmetic { site: site.0, item: 0 }.pack() | COMPUTED);
+            let origin = Origin::Arithmetic { site: site.0, item: 0 }.pack() | COMPUTED;
+            let [zero, otherwise] = [0, origin].map(|bits| self.b.i64(bits));
+            let origin = keep_operands_if(&mut self.b, any, origin, &[], zero, otherwise);
             causes.push(self.whole(any, to, origin));
         } else {
             let initialised = self.b.not(from.any);
