@@ -172,7 +172,7 @@ fn the_launch_configuration_for_vs_code_stops_in_a_kernel() {
         "-var-create - * \"result + 1\"",
         "-gdb-exit",
     ];
-    workspace.write("commands", &commands.map(|command| format!("{command}\n")).concat());
+    workspace.write("commands", commands.map(|command| format!("{command}\n")).concat());
     let mut clsan = workspace.clsan(&arguments);
     let outcome = support::run(clsan.stdin(File::open(workspace.0.join("commands")).unwrap()));
     let place = format!("fullname=\"{}\",line=\"8\"", source.display());

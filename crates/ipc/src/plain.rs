@@ -40,7 +40,8 @@ impl Display for Plain<'_, Message> {
             | Message::Idle
             | Message::StaticVariable(_)
             | Message::FrameVariables(_)
-            | Message::KernelSource { .. } | Message::Locate(_)
+            | Message::KernelSource { .. }
+            | Message::Locate(_)
             | Message::AnyError(_)
             | Message::ShouldStop(_) => Ok(()),
         }

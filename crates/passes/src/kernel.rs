@@ -133,6 +133,17 @@ impl PreparedKernel {
         }
     }
 
+    /// Marks the kernel as one for a debugger, and lists the variables that it shows.
+    pub(crate) fn show_variables(&mut self, module: &Module) {
+        let objects = self.objects.iter().enumerate().filter_map(|(index, object)| match *object {
+            ObjectKind::Private { variable, .. } | ObjectKind::Shared { variable, .. } => Some((index, variable)),
+            _ => None,
+        });
+        let shown = objects.filter(|&(_, variable)| crate::mirrors::is_shown(module, &self.locs, variable));
+        self.shown = shown.map(|(index, variable)| (index, module.variables[variable.index()].clone())).collect();
+        self.is_debugged = true;
+    }
+
     pub fn nowhere(&self) -> u32 {
         self.parameters as u32
     }

@@ -61,8 +61,7 @@ fn prepare_with(module: &Module, entry: FunctionId, is_debugged: bool) -> Prepar
     }
     let mut kernel = PreparedKernel::new(module, code, locs, info);
     if is_debugged {
-        kernel.is_debugged = true;
-        kernel.shown = mirrors::shown(module, &kernel);
+        kernel.show_variables(module);
     }
     // An optimiser changes the types of accesses itself.
     kernel.casts =

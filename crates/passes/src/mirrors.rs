@@ -2,27 +2,14 @@
 //! and each assignment is *mirrored* there. The checks see the same code as without a debugger.
 
 use clsan_ir::abi::Hook;
-use clsan_ir::{
-    Builder, EntityRef, Function, MemFlags, Module, Op, SourceLocs, Space, Type, Value, Variable, VariableId,
-};
+use clsan_ir::{Builder, EntityRef, Function, MemFlags, Module, Op, SourceLocs, Space, Type, Value, VariableId};
 
 use crate::emit::rewrite_insts;
-use crate::{ObjectKind, PreparedKernel};
 
 /// Whether a debugger shows the variable.
 pub fn is_shown(module: &Module, locs: &SourceLocs, variable: VariableId) -> bool {
     let variable = &module.variables[variable.index()];
     !variable.name.is_empty() && variable.layout.is_some() && locs.is_users(variable.loc)
-}
-
-/// The variables that a debugger shows, each with the index of its object.
-pub fn shown(module: &Module, kernel: &PreparedKernel) -> Vec<(usize, Variable)> {
-    let objects = kernel.objects.iter().enumerate().filter_map(|(index, object)| match *object {
-        ObjectKind::Private { variable, .. } | ObjectKind::Shared { variable, .. } => Some((index, variable)),
-        _ => None,
-    });
-    let shown = objects.filter(|&(_, variable)| is_shown(module, &kernel.locs, variable));
-    shown.map(|(index, variable)| (index, module.variables[variable.index()].clone())).collect()
 }
 
 /// Lets the engine see each write to shared memory as soon as it is done, so that a race stops on its line.

@@ -30,6 +30,9 @@ pub enum Storage {
     Object(usize),
 }
 
+/// The location that a function is inlined at, and its name.
+type Call = (Node, Option<Arc<str>>);
+
 /// The lines of one function of the module.
 pub struct Lines<'a> {
     pub debugging: &'a Debugging<'a>,
@@ -41,8 +44,7 @@ pub struct Lines<'a> {
     only_users: bool,
     has_columns: bool,
     locations: RefCell<FxHashMap<SourceLocId, Node>>,
-    /// By the location that it is inlined at, and its name.
-    calls: RefCell<FxHashMap<(Node, Option<Arc<str>>), Node>>,
+    calls: RefCell<FxHashMap<Call, Node>>,
     /// By the scope around it.
     blocks: RefCell<FxHashMap<(Node, SourceRange), Node>>,
     /// Calls of `llvm.dbg.declare`, for the entry block.

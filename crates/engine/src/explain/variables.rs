@@ -66,7 +66,8 @@ fn explaining(machine: &Machine, site: u32, local: u32) -> Arc<[Explaining]> {
         Some(SiteKind::Decision(Decision::Branch) | SiteKind::Loop { .. }) => Failed::Branch(loc),
         Some(_) => Failed::Operation(loc),
     };
-    code.explaining.lock().entry(failed).or_insert_with(|| explain(module, info, prepared, failed).into()).clone()
+    let find = || explain(module, info, &prepared.code, &prepared.locs, &prepared.variables, failed).into();
+    code.explaining.lock().entry(failed).or_insert_with(find).clone()
 }
 
 fn leaf_value(run: &RunContext, item: WorkItem, leaf: &Formula) -> Option<u64> {

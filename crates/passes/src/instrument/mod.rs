@@ -37,7 +37,7 @@ pub fn for_cpu(kernel: &PreparedKernel, variant: &Variant) -> Code {
     }
     let taints = taint::track(&mut code, kernel, variant);
     if on_failure == OnFailure::CallRuntime {
-        crate::values::add_keeps(&mut code, kernel);
+        crate::values::add_keeps(&mut code, &kernel.variables);
     }
     if variant.uninit || variant.arithmetic {
         uninit::track(&mut code, kernel, variant, &taints);

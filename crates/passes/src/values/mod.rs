@@ -22,8 +22,8 @@ pub use formula::Formula;
 use rustc_hash::FxHashMap;
 pub use slice::{Explaining, Failed, Position, explain};
 
+use crate::Code;
 use crate::emit::append_to;
-use crate::{Code, PreparedKernel};
 
 /// The bytes of a kept value's slot: the value, then a byte at [`SLOT_POISONED`] that tells whether it is undefined.
 pub const SLOT_BYTES: u64 = 16;
@@ -75,8 +75,8 @@ impl Variables {
 }
 
 /// Follows the definition of each kept value with an [`Op::Keep`].
-pub fn add_keeps(code: &mut Code, kernel: &PreparedKernel) {
-    let mut functions = kernel.variables.functions.iter();
+pub fn add_keeps(code: &mut Code, variables: &Variables) {
+    let mut functions = variables.functions.iter();
     code.rewrite(|function, _, _| {
         let Some(FunctionVariables { kept, .. }) = functions.next().filter(|it| !it.kept.is_empty()) else { return };
         for block in function.block_ids() {

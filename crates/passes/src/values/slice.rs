@@ -11,8 +11,8 @@ use clsan_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Definitions, Formula, FunctionVariables, inputs, is_declared_by_user, name};
-use crate::PreparedKernel;
+use super::{Definitions, Formula, FunctionVariables, Variables, inputs, is_declared_by_user, name};
+use crate::Code;
 use crate::analysis::loops::loops;
 
 /// The most variables that a finding has, and that its text shows.
@@ -53,8 +53,15 @@ pub struct Explaining {
     pub is_minor: bool,
 }
 
-pub fn explain(module: &Module, info: &KernelInfo, kernel: &PreparedKernel, failed: Failed) -> Vec<Explaining> {
-    let functions = kernel.code.functions().zip(kernel.variables.functions.iter());
+pub fn explain(
+    module: &Module,
+    info: &KernelInfo,
+    code: &Code,
+    locs: &SourceLocs,
+    all: &Variables,
+    failed: Failed,
+) -> Vec<Explaining> {
+    let functions = code.functions().zip(all.functions.iter());
     let mut found = functions.filter_map(|(function, variables)| {
         let operations = Some(operations(function, failed)).filter(|operations| !operations.is_empty())?;
         Some((function, variables, operations))
@@ -74,8 +81,8 @@ pub fn explain(module: &Module, info: &KernelInfo, kernel: &PreparedKernel, fail
     let (first_block, first_index) = operations[0];
     let first = function.block(first_block);
     let loc = first.insts.get(first_index).map_or(first.end_loc, |inst| inst.loc);
-    let definitions = Definitions::new(function, std::ptr::eq(function, &kernel.code.body));
-    let slicer = Slicer { module, info, locs: &kernel.locs, variables, definitions, cfg, end: (block, index), loc };
+    let definitions = Definitions::new(function, std::ptr::eq(function, &code.body));
+    let slicer = Slicer { module, info, locs, variables, definitions, cfg, end: (block, index), loc };
     let mut operands = Vec::new();
     for &(id, index) in &operations {
         let block = function.block(id);
