@@ -44,5 +44,5 @@ pub fn finding(text: &str, line: u32, column: u32) -> Finding {
 
 pub fn report(finding: Finding) -> Report {
     let summary = Summary { notices: finding.notes.clone(), ..Summary::default() };
-    Report { version: Report::VERSION, findings: vec![finding], summary }
+    Report::new(vec![finding], summary)
 }

@@ -36,7 +36,7 @@ pub const STRICT: OptionSpec =
 
 pub const IMITATE: &str = "imitate";
 
-pub const CHECKING: [OptionSpec; 15] = [
+pub const CHECKING: [OptionSpec; 16] = [
     opt(
         "checks",
         List,
@@ -58,6 +58,7 @@ pub const CHECKING: [OptionSpec; 15] = [
     opt("threads", Value("N"), "Threads that run kernels [default: one per core]"),
     opt("capture", File, "Save the first launch that draws an error, for `clsan replay`"),
     opt("build-options", Text, "Add these options to every build of OpenCL C"),
+    opt("coverage", File, "Write the kernels' lines and branches that ran, as an LCOV tracefile"),
     opt("save-sources", Directory, "Write the text and the options of each program that is built"),
     opt("use-sources", Directory, "Build the saved texts that were edited there, in place of the programs' own"),
 ];

@@ -249,7 +249,7 @@ impl<'a> FindingSet<'a> {
             findings.push(finding);
         }
         let unprinted = findings.len().saturating_sub(self.options.max_findings) as u64;
-        let report = Report { version: Report::VERSION, findings, summary: self.summary };
+        let report = Report::new(findings, self.summary);
         if unprinted > 0 {
             self.printer
                 .remark(&format!("--max-findings left {} unprinted", counted(unprinted, "finding", "findings")));

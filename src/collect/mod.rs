@@ -1,5 +1,6 @@
 //! Turns the messages of all processes into one report, with one finding for each cause.
 
+mod coverage;
 mod crash;
 mod finding_set;
 mod resolve;
@@ -36,6 +37,7 @@ pub struct Collector<'a> {
     settings: &'a Settings,
     resolver: Resolver,
     layouts: LayoutCheck,
+    probes: coverage::Probes,
     /// Shared counters, each with the finding that it counts.
     slots: Vec<(usize, usize)>,
     /// Shared counters, each with the name of the kernel whose launches they count.
@@ -62,6 +64,7 @@ impl<'a> Collector<'a> {
             settings,
             resolver: Resolver::new(),
             layouts: LayoutCheck::default(),
+            probes: coverage::Probes::default(),
             slots: Vec::new(),
             kernel_slots: Vec::new(),
             unfinished: BTreeMap::new(),
@@ -96,6 +99,8 @@ impl<'a> Collector<'a> {
             Message::Unfinished { process, diagnostics } => drop(self.unfinished.insert(process, diagnostics)),
             Message::Source(source) => return Some(Answer::Edit(self.resolver.programs.directories.exchange(source))),
             Message::Built(texts) => self.resolver.programs.add(texts),
+            Message::Probes { program, probes } => self.probes.add(program, probes),
+            Message::Reached { program, probes } => self.probes.mark_reached(program, &probes),
             Message::Layouts(kernel) if self.settings.checks.reports(Kind::LayoutMismatch) => {
                 let modules: Vec<_> = kernel.modules.iter().filter_map(|path| self.users_module(path)).collect();
                 let types: Vec<_> = modules.iter().flat_map(|module| HostType::all_in(module)).collect();
@@ -243,6 +248,7 @@ impl<'a> Collector<'a> {
             self.add(Diagnostic { is_unfinished: true, ..diagnostic });
         }
         self.program_ended(status);
+        let coverage = std::mem::take(&mut self.probes).into_coverage(&mut self.resolver);
         for notice in self.resolver.modules.notices().into_iter().chain(self.resolver.programs.notices()) {
             self.findings.notice(notice);
         }
@@ -258,6 +264,6 @@ impl<'a> Collector<'a> {
         self.findings.summary.launches = counters.launches();
         self.findings.summary.dropped = Some(counters.dropped_accesses()).filter(|count| *count > 0);
         self.findings.summary.unchecked = Some(counters.skipped_launches()).filter(|count| *count > 0);
-        self.findings.finish()
+        Report { coverage, ..self.findings.finish() }
     }
 }

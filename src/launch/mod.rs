@@ -33,12 +33,18 @@ clsan_os::on_load!(child::record_inherited);
 
 /// `argv` holds the program and its arguments. Returns the exit status for clsan.
 pub fn run(options: &Options, argv: &[OsString]) -> Result<i32, Error> {
-    let outputs = Outputs::open(&options.output)?;
+    let mut outputs = Outputs::open(&options.output)?;
+    if let Some(name) = &options.coverage {
+        if options.settings.device.is_some() {
+            return Err(Error::Usage("--coverage needs the kernels to run on the CPU; leave out --device".into()));
+        }
+        outputs.add(FileKind::Coverage, name)?;
+    }
     match check(options, argv, &outputs) {
         Ok((report, status)) => outputs.finish(&report, child::shell_status(status)),
         Err(error) => {
             let summary = Summary { notices: vec![error.to_string()], ..Summary::default() };
-            outputs.finish_after_failure(&Report { version: Report::VERSION, findings: Vec::new(), summary });
+            outputs.finish_after_failure(&Report::new(Vec::new(), summary));
             Err(error)
         }
     }

@@ -24,6 +24,7 @@ pub enum FileKind {
     Suppressions,
     Log,
     Capture,
+    Coverage,
 }
 
 /// The fields that identify a JSON report.
@@ -62,6 +63,7 @@ impl FileKind {
             Self::Suppressions => "generate-suppressions",
             Self::Log => "log",
             Self::Capture => "capture",
+            Self::Coverage => "coverage",
         }
     }
 
@@ -73,6 +75,7 @@ impl FileKind {
             Self::Suppressions => "a suppression file",
             Self::Log => "a log",
             Self::Capture => "a capture",
+            Self::Coverage => "a coverage file",
         }
     }
 
@@ -91,6 +94,7 @@ impl FileKind {
             Self::Suppressions => suppressions::is_suppression_file(path),
             Self::Log => starts_like_a_log(&text),
             Self::Capture => start.starts_with(CAPTURE_SIGNATURE),
+            Self::Coverage => text.starts_with(super::lcov::FIRST_LINE),
         })
     }
 }

@@ -5,6 +5,7 @@ mod file;
 mod file_kind;
 mod html;
 mod kernel_table;
+mod lcov;
 mod name_pattern;
 mod sarif;
 mod suppressions;
@@ -92,6 +93,15 @@ impl Outputs {
         }
     }
 
+    /// Adds a file that only a run can fill.
+    pub fn add(&mut self, kind: FileKind, name: &OutputName) -> Result<(), Error> {
+        let file = OutputFile::open(kind, name)?;
+        refuse_duplicate(&file, &self.named)?;
+        self.named.extend(file.path().map(PathBuf::from));
+        self.reports.push(file);
+        Ok(())
+    }
+
     /// The real path of the capture, which the checked process writes itself.
     pub fn capture_path(&self, name: &OutputName) -> Result<PathBuf, Error> {
         let file = OutputFile::open(FileKind::Capture, name)?;
@@ -126,6 +136,7 @@ impl Outputs {
             FileKind::Sarif => json(&sarif::log(report)),
             FileKind::Html => Ok(html::page(report).into()),
             FileKind::Suppressions => Ok(suppressions::generate(report).into()),
+            FileKind::Coverage => Ok(lcov::tracefile(&report.coverage).into()),
             FileKind::Log | FileKind::Capture => return Ok(()),
         };
         file.write(&bytes.map_err(|error| Error::Write(file.name.clone(), error))?)

@@ -22,20 +22,22 @@ const LEAST_BYTES: u64 = 32 << 10;
 #[derive(Default)]
 pub struct Copies {
     directory: Option<PathBuf>,
-    paths: HashMap<Rc<str>, PathBuf>,
+    paths: HashMap<usize, (Rc<str>, PathBuf)>,
     failure: Option<io::Error>,
 }
 
 impl Copies {
     /// Saves a text, which the compiler knew by `name`.
     pub fn path_of(&mut self, name: &str, text: &Rc<str>) -> Option<&Path> {
-        if !self.paths.contains_key(text) {
+        // Texts are interned, and `paths` keeps each alive.
+        let key = text.as_ptr() as usize;
+        if !self.paths.contains_key(&key) {
             match self.directory().and_then(|directory| save(&directory, name, text)) {
-                Ok(path) => drop(self.paths.insert(text.clone(), path)),
+                Ok(path) => drop(self.paths.insert(key, (text.clone(), path))),
                 Err(error) => self.failure = Some(error),
             }
         }
-        self.paths.get(text).map(PathBuf::as_path)
+        self.paths.get(&key).map(|(_, path)| path.as_path())
     }
 
     pub fn notice(&self) -> Option<String> {

@@ -54,6 +54,14 @@ impl Files {
         self.read(path)?.text.lines().nth(number.checked_sub(1)? as usize).map(str::to_owned)
     }
 
+    /// Whether a file has each line of a text at its number. Blank lines stand for what `#line` has skipped.
+    pub fn has_lines(&mut self, path: &Path, text: &str) -> bool {
+        self.read(path).is_some_and(|file| {
+            let own = file.text.lines().chain(std::iter::repeat("")).map(str::trim_end);
+            text.lines().map(str::trim_end).zip(own).all(|(line, own)| line.is_empty() || line == own)
+        })
+    }
+
     /// Starts a search for the files that have at least half of these words.
     pub fn search<'a>(&'a mut self, words: Vec<&'a str>) -> Search<'a> {
         Search { files: self, words, seen: HashSet::new(), searched_bytes: 0, candidates: Vec::new() }

@@ -45,6 +45,8 @@ struct Text {
     name: String,
     contents: Rc<str>,
     clues: Clues,
+    /// Whether the file of that name has the text on the same lines.
+    is_verbatim: Option<bool>,
     program: Option<Program>,
     origins: HashMap<(Definition, Among), Origin>,
 }
@@ -78,19 +80,27 @@ impl Programs {
             }
             let contents = self.contents.get(text.as_str()).cloned().unwrap_or_else(|| text.into());
             self.contents.insert(contents.clone());
-            self.texts
-                .insert(id, Text { name, contents, clues: clues.clone(), program: None, origins: HashMap::new() });
+            self.texts.insert(
+                id,
+                Text {
+                    name,
+                    contents,
+                    clues: clues.clone(),
+                    is_verbatim: None,
+                    program: None,
+                    origins: HashMap::new(),
+                },
+            );
         }
     }
 
     /// The place in a file that can be opened, for a place in a program's text.
     pub fn locate(&mut self, at: &Location, modules: &mut Modules) -> Option<Location> {
-        let text = self.texts.get(&at.text?).filter(|text| at.line > 0 && !is_unc(&text.name))?;
+        let text = self.texts.get_mut(&at.text?).filter(|text| at.line > 0 && !is_unc(&text.name))?;
         let in_file = |path: &Path| Location { file: path.to_string_lossy().into(), ..at.clone() };
         let named = Some(text.clues.directory.join(&text.name)).filter(|_| !is_synthetic(&text.name));
-        let named = named.and_then(|path| Some((self.files.line(&path, at.line)?, path)));
-        if let Some((_, path)) =
-            named.as_ref().filter(|(line, _)| Some(line.trim_end()) == at.source.as_deref().map(str::trim_end))
+        if let Some(path) = &named
+            && *text.is_verbatim.get_or_insert_with(|| self.files.has_lines(path, &text.contents))
         {
             return Some(in_file(path));
         }
@@ -98,7 +108,9 @@ impl Programs {
             return Some(place);
         }
         // A generator's `#line` leads to its own input, which is in another language.
-        if let Some((line, path)) = named.filter(|(_, path)| files::language(path) != Some(Language::OpenCl)) {
+        if let Some(path) = named.filter(|path| files::language(path) != Some(Language::OpenCl))
+            && let Some(line) = self.files.line(&path, at.line)
+        {
             return Some(Location { column: 0, source: Some(line), ..in_file(&path) });
         }
         self.search(at, Among::SavedSources, modules).or_else(|| {

@@ -117,6 +117,11 @@ impl Sources {
             .unwrap_or_else(|| path::without_verbatim_prefix(&here).into())
     }
 
+    /// The lines of a file by the name that a report has for it. One that cannot be read has none.
+    pub fn text_of(&mut self, name: &str) -> &[String] {
+        self.lines(&self.working_directory.join(name))
+    }
+
     fn lines(&mut self, path: &Path) -> &[String] {
         self.files.entry(path.into()).or_insert_with(|| {
             let readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_SIZE);

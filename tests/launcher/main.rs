@@ -3,6 +3,7 @@
 mod adaptivecpp;
 mod compare;
 mod config;
+mod coverage;
 mod crashes;
 mod debug_info;
 mod debugger;

@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
+use crate::coverage::Coverage;
 use crate::{Kind, Location, Severity};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,10 +13,17 @@ pub struct Report {
     pub version: u32,
     pub findings: Vec<Finding>,
     pub summary: Summary,
+    /// It has a file format of its own.
+    #[serde(skip)]
+    pub coverage: Coverage,
 }
 
 impl Report {
     pub const VERSION: u32 = 1;
+
+    pub fn new(findings: Vec<Finding>, summary: Summary) -> Self {
+        Self { version: Self::VERSION, findings, summary, coverage: Coverage::new() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

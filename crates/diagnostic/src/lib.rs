@@ -4,6 +4,7 @@
 //! host stacks to source lines, which gives the [`Finding`] of a report.
 #![forbid(unsafe_code)]
 
+pub mod coverage;
 mod diagnostic;
 mod finding;
 pub mod internal;

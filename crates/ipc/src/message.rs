@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use clsan_diagnostic::coverage::Probe;
 use clsan_diagnostic::problem::host::CrashClue;
 use clsan_diagnostic::{
     Diagnostic, Frame, KernelStatistics, Layout, Location, NumberType, ProgramSource, SourceText, Stack,
@@ -33,6 +34,15 @@ pub enum Message {
     Source(ProgramSource),
     /// Sent for each build, before any finding that has a place in it.
     Built(BuiltTexts),
+    /// For `--coverage`: a program that was linked, and the indices of the probes that it has reached so far.
+    Probes {
+        program: u64,
+        probes: Vec<Probe>,
+    },
+    Reached {
+        program: u64,
+        probes: Vec<u32>,
+    },
     /// Sent before a kernel's first launch.
     Layouts(KernelLayouts),
     /// The process is about to die of a signal.

@@ -34,6 +34,8 @@ impl Display for Plain<'_, Message> {
             Message::Unfinished { .. }
             | Message::Source(_)
             | Message::Built(_)
+            | Message::Probes { .. }
+            | Message::Reached { .. }
             | Message::CountedKernel { .. }
             | Message::Kernel(_)
             | Message::Layouts(_)

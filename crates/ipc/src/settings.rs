@@ -38,6 +38,8 @@ pub struct Settings {
     /// The launcher's directories for programs' texts: to write them to, and to take edited ones from.
     pub save_sources: Option<std::path::PathBuf>,
     pub use_sources: Option<std::path::PathBuf>,
+    /// Whether to record which lines of kernels run.
+    pub coverage: bool,
     /// Where to save the first launch that draws an error.
     pub capture: Option<std::path::PathBuf>,
     /// Part of the name of the vendor's device that should run the kernels.
@@ -124,6 +126,7 @@ impl Default for Settings {
             build_options: String::new(),
             save_sources: None,
             use_sources: None,
+            coverage: false,
             capture: None,
             device: None,
             compare: None,
@@ -190,6 +193,7 @@ options! { text:
     "build-options" => build_options = text.into(),
     "save-sources" => save_sources = Some(text.into()),
     "use-sources" => use_sources = Some(text.into()),
+    "coverage" => coverage = !text.is_empty(),
     "capture" => capture = Some(text.into()),
     "device" => device = Some(text.into()),
     "compare" => compare = Some(text.into()),

@@ -73,6 +73,8 @@ pub struct Context {
     pub second_result: u64,
     /// If it is 1, a region that was compiled for a debugger traps on the line of its sync point, and then returns.
     pub is_visit: u64,
+    /// The bytes of [`crate::Module::coverage`].
+    pub coverage: u64,
 }
 
 /// The sync point id of a work-item that has returned from the kernel. Real sync points are numbered from 1.

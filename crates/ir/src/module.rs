@@ -1,6 +1,7 @@
 //! A whole program: functions, variables, kernels and their source.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
 
 use clsan_diagnostic::{Layout, Shape};
 use indexmap::IndexSet;
@@ -157,6 +158,8 @@ pub struct Module {
     /// The variables that the host can read and write, by the names it uses.
     pub host_variables: Vec<(String, VariableId)>,
     pub locs: SourceLocs,
+    /// The flags of the coverage probes, if it has any. Flag 0 is set together with every other.
+    pub coverage: Arc<[AtomicU8]>,
 }
 
 impl Module {

@@ -525,6 +525,8 @@ pub enum Op {
     CallHookIf(Hook),
     /// `condition`: deoptimises unless it holds. The engine then undoes the launch and reruns it in a reporting tier.
     DeoptUnless,
+    /// `reached: i1`: if it holds, sets this flag of [`crate::Module::coverage`].
+    Cover(u32),
     /// `failed: i1`: on a vendor's device, records a failed check and goes on.
     Record(DeviceCheck),
     /// `origin: i64, offset: i64 -> pointer` to the sum of both in the device kernel's memory with this index.

@@ -83,7 +83,7 @@ fn has_signature(op: &Op, args: &[Type], results: &[Type]) -> bool {
         | (Op::CheckAccess(_), [Ptr(_), Ptr(_), I64, I64, I64, I64, I1], [Ptr(_), Ptr(_)])
         | (Op::DefVar(_) | Op::Spill(_), [_], [])
         | (Op::Keep(_) | Op::Mirror(..), [_] | [_, I1], [])
-        | (Op::DeoptUnless | Op::Record(_), [I1], [])
+        | (Op::DeoptUnless | Op::Cover(_) | Op::Record(_), [I1], [])
         | (Op::DeviceAddress(_), [I64, I64], [Ptr(_)])
         | (Op::Context | Op::Frame, [], [Ptr(_)])
         | (Op::BufferSurface, [I32], [Ptr(_)])

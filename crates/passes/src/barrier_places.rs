@@ -146,7 +146,8 @@ impl<'a> BarrierPlaces<'a> {
     /// The first instruction and the location of each statement of a block, backwards from the one at `last`.
     fn statements(&self, block: BlockId, last: usize, source: SourceLocId) -> Vec<(usize, SourceLocId)> {
         let mut statements: Vec<(usize, SourceLocId)> = Vec::new();
-        for index in (0..=last).rev() {
+        let is_probe = |index| matches!(self.body.block(block).insts.get(index), Some(Inst { op: Op::Cover(_), .. }));
+        for index in (0..=last).rev().filter(|&index: &usize| !is_probe(index)) {
             let Some(loc) = self.statement_of(self.loc_at(Point { block, index }), source) else { continue };
             match statements.last_mut() {
                 Some((start, known)) if self.line(*known) == self.line(loc) => *start = index,

@@ -1,6 +1,8 @@
 //! One kernel with everything that it calls, and the objects that it can name.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
 
 use clsan_diagnostic::problem::kernel::InvalidAtomic;
 use clsan_ir::{
@@ -40,6 +42,8 @@ pub enum ObjectKind {
 pub struct PreparedKernel {
     pub code: Code,
     pub locs: SourceLocs,
+    /// See [`Module::coverage`].
+    pub coverage: Arc<[AtomicU8]>,
     /// The parameters, then [`ObjectKind::Nowhere`], then the variables in order. [`Constant::Object`] indexes this.
     pub objects: Vec<ObjectKind>,
     pub parameters: usize,
@@ -112,6 +116,7 @@ impl PreparedKernel {
         Self {
             code,
             locs,
+            coverage: module.coverage.clone(),
             objects,
             parameters,
             private_bytes,

@@ -16,6 +16,7 @@ pub mod barrier_places;
 pub mod bounds;
 pub mod canonicalise;
 mod code;
+pub mod coverage;
 mod divergent_loops;
 pub mod emit;
 pub mod instrument;

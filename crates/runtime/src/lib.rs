@@ -7,6 +7,7 @@ mod adaptivecpp;
 pub mod checks;
 pub mod commands;
 mod compare;
+mod coverage;
 pub mod findings;
 pub mod handles;
 pub mod internal;

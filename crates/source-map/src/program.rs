@@ -47,7 +47,7 @@ impl Program {
         let only = |token| Anchor { first: token, last: token };
         if column > 0 {
             // A quote is no token, so a literal's column leads to the first token inside it.
-            return Some(only((first..end).find(|&token| self.positions[token].column >= column).unwrap_or(last)));
+            return Some(only(self.positions.partition_point(|&at| at < Position { line, column }).min(last)));
         }
         let name = function.map(|name| lexer::symbol(name.as_bytes()));
         let is_declarator = |&token: &usize| Some(self.symbols[token]) == name && self.word(token + 1) == "(";

@@ -1,5 +1,6 @@
 //! The report as one page that needs no other file and runs no script.
 
+mod coverage;
 mod diagram;
 
 use clsan_diagnostic::{Finding, Location, Report, VariableValue};
@@ -20,6 +21,7 @@ pub fn page(report: &Report) -> String {
     let index = if report.findings.len() > 1 { index(numbered()) } else { String::new() };
     let findings: String = numbered().map(|(finding, number)| article(finding, number)).collect();
     let kernels = kernels(report);
+    let coverage = coverage::article(&report.coverage);
     format!(
         r#"<!DOCTYPE html>
 <html lang="en">
@@ -29,7 +31,7 @@ pub fn page(report: &Report) -> String {
 <title>clsan: {found_text}</title>
 <style>{style}</style>
 <header class="{tone}"><h1>clsan: <span>{found_text}</span></h1><p>{}</p>{notices}</header>
-<main>{index}{findings}{kernels}</main>
+<main>{index}{findings}{kernels}{coverage}</main>
 </html>
 "#,
         checked_text(summary)

@@ -36,6 +36,7 @@ impl Printer<'_> {
             }
             Op::Atomic(atomic) => self.atomic(atomic.op, args[0], &args[3..], results),
             Op::Fence => put!(self, "fence seq_cst"),
+            Op::Cover(flag) => self.cover(flag, self.v(args[0])),
             Op::DeoptUnless => self.abort_unless(self.v(args[0])),
             Op::CallHook(hook) => self.call_hook(hook, &self.names(args), &self.names(results)),
             Op::CallHookIf(hook) => self.hook_if(hook, args, results),
@@ -60,6 +61,19 @@ impl Printer<'_> {
         let next = self.fresh();
         put!(self, "br i1 {condition}, label {next}, label %abort, {LIKELY}");
         self.start_block(&next);
+    }
+
+    /// All threads share the flags, so one is written only while it is clear.
+    pub fn cover(&self, flag: u32, is_reached: impl std::fmt::Display) {
+        let flags = compute!(self, "load ptr, ptr {}, align 8", self.context_address(offset_of!(Context, coverage)));
+        let address = compute!(self, "getelementptr i8, ptr {flags}, i64 {flag}");
+        let old = compute!(self, "load atomic i8, ptr {address} unordered, align 1");
+        let is_set = compute!(self, "icmp ne i8 {old}, 0");
+        let is_reached = compute!(self, "freeze i1 {is_reached}");
+        self.side_path(&compute!(self, "select i1 {is_reached}, i1 {is_set}, i1 true"), None, || {
+            put!(self, "store atomic i8 1, ptr {address} unordered, align 1");
+            put!(self, "store atomic i8 1, ptr {flags} unordered, align 1");
+        });
     }
 
     fn each_lane(&self, pointer: Value, lanes: &[Value], access: impl Fn(Value, &str)) {

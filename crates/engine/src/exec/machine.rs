@@ -83,6 +83,7 @@ impl<'a> Machine<'a> {
             interleaved: interleaved.start(),
             interrupt_flag: interrupt_flag.address(),
             arguments: arguments.as_ptr() as u64,
+            coverage: run.module.coverage.as_ptr() as u64,
             ..Context::default()
         };
         Some(Self {

@@ -1,5 +1,6 @@
 //! A kernel of a linked program, and the entry point for its launches.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use clsan_diagnostic::internal::catch_internal;
@@ -117,6 +118,13 @@ impl LinkedKernel {
     /// The kernel's whole program, for [`super::decode_binary`].
     pub fn program_binary(&self) -> Vec<u8> {
         encode_binary(BinaryKind::Executable, &self.linked.units)
+    }
+
+    /// The program's id and the indices of its coverage probes that were reached, if any is new since the last call.
+    pub fn take_reached_probes(&self) -> Option<(u64, Vec<u32>)> {
+        let (has_news, flags) = self.linked.module.coverage.split_first()?;
+        let reached = (0..).zip(flags).filter(|(_, flag)| flag.load(Relaxed) != 0).map(|(index, _)| index);
+        (has_news.swap(0, Relaxed) != 0).then(|| (self.linked.id, reached.collect()))
     }
 
     /// The memory of the program's global and constant variables.

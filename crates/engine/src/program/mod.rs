@@ -4,10 +4,12 @@ mod binary;
 mod comparison;
 mod kernel;
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Once, OnceLock};
 
 pub use binary::{BinaryError, BinaryKind, decode_binary, encode_binary};
 use clsan_codegen::CodegenError;
+use clsan_diagnostic::coverage::Probe;
 use clsan_diagnostic::{ProgramSource, SourceText};
 use clsan_frontend::{BuildError, BuildStage, Spirv, Target};
 use clsan_ir::{Module, Space};
@@ -89,6 +91,8 @@ fn build_error(error: CodegenError) -> Box<BuildError> {
 /// What the kernels of one program share.
 struct LinkedModule {
     module: Module,
+    /// Names the program among those of all processes.
+    id: u64,
     units: Vec<Unit>,
     variables: ProgramVariables,
     /// Whether the module's constructors have run.
@@ -99,7 +103,8 @@ struct LinkedModule {
 
 impl LinkedModule {
     fn new(module: Module, units: Vec<Unit>, variables: ProgramVariables) -> Self {
-        Self { module, units, variables, constructed: Mutex::new(false), vendor_program: OnceLock::new() }
+        let id = RandomState::new().hash_one(std::process::id());
+        Self { module, id, units, variables, constructed: Mutex::new(false), vendor_program: OnceLock::new() }
     }
 }
 
@@ -110,12 +115,25 @@ pub struct Program {
 
 impl Program {
     pub fn link(units: &[Unit], target: &Target) -> Result<Self, Box<BuildError>> {
+        Self::link_and(units, target, |_| ())
+    }
+
+    /// Also gives the program's id and its coverage probes, for [`LinkedKernel::take_reached_probes`].
+    pub fn link_with_probes(units: &[Unit], target: &Target) -> Result<(Self, u64, Vec<Probe>), Box<BuildError>> {
+        let mut probes = Vec::new();
+        let program = Self::link_and(units, target, |module| probes = clsan_passes::coverage::add_probes(module))?;
+        let id = program.linked.id;
+        Ok((program, id, probes))
+    }
+
+    fn link_and(units: &[Unit], target: &Target, change: impl FnOnce(&mut Module)) -> Result<Self, Box<BuildError>> {
         clsan_codegen::ensure_llvm().map_err(build_error)?;
         let parts: Vec<_> = units.iter().map(|unit| &*unit.0).collect();
         let mut module = on_compiler_thread(|| clsan_frontend::link(&parts)).map_err(build_error)??;
         for kernel in &mut module.kernels {
             kernel.info.default_sub_groups = target.sub_groups();
         }
+        change(&mut module);
         let variables = ProgramVariables::new(&module)
             .ok_or_else(|| BuildError::new(BuildStage::Resource, "the program's variables do not fit in memory"))?;
         let linked = Arc::new(LinkedModule::new(module, units.into(), variables));

@@ -27,7 +27,8 @@ pub fn expire_returned_pointers(function: &mut Function) {
 /// clang gathers a function's `return` statements in one such block.
 fn only_returns(function: &Function, target: BlockId, from: BlockId) -> bool {
     let block = function.block(target);
-    target != from && block.insts.is_empty() && matches!(block.end, Terminator::Return(_))
+    let is_empty = block.insts.iter().all(|inst| matches!(inst.op, Op::Cover(_)));
+    target != from && is_empty && matches!(block.end, Terminator::Return(_))
 }
 
 /// The pointers that can only be into a variable whose lifetime starts in the function.

@@ -69,7 +69,7 @@ fn convert_branches(body: &mut Function, shuffled: &FxHashSet<Value>) -> bool {
     let is_shuffled = |block| matches!(body.block(block).end, Terminator::Branch(on, _) if shuffled.contains(&on));
     let is_arm = |id: BlockId| {
         let block = body.block(id);
-        let mut insts = block.insts.iter().filter(|inst| !matches!(inst.op, Op::Mirror(..)));
+        let mut insts = block.insts.iter().filter(|inst| !matches!(inst.op, Op::Cover(_) | Op::Mirror(..)));
         let is_pure = insts.clone().count() <= MAX_ARM && insts.all(|inst| inst.op.is_pure());
         is_pure && block.params.is_empty() && cfg.predecessors[id.index()].len() == 1
     };
@@ -105,22 +105,24 @@ fn convert(body: &mut Function, block: BlockId, arms: &FxHashSet<BlockId>) -> Op
     if exits[0].target != exits[1].target && second_test.is_none() || edges[0].target == edges[1].target {
         return None;
     }
+    let loc = body.block(block).end_loc;
     for (own_side, edge) in edges.iter().enumerate().filter(|&(side, _)| ends[side].is_some()) {
         let is_passed = exits.iter().all(|exit| exit.target != edge.target);
         if is_passed || second_test.is_some_and(|(side, ..)| edges[side].target == edge.target) {
             let moved = std::mem::take(body.block_mut(edge.target));
-            let b = &mut Builder::new(body, block);
+            let b = &mut Builder { function: body, block, loc };
             for mut inst in moved.insts {
-                if let Op::Mirror(..) = inst.op {
+                // A coverage probe, or a debugger's copy of a variable, still takes effect only on its own side.
+                if let Op::Cover(_) | Op::Mirror(..) = inst.op {
+                    let operands = usize::from(matches!(inst.op, Op::Mirror(..)));
                     let is_taken = if own_side == 0 { condition } else { b.not(condition) };
-                    let is_taken = inst.args.get(1).map_or(is_taken, |&inner| b.and(is_taken, inner));
-                    inst.args = [inst.args[0], is_taken][..].into();
+                    let is_taken = inst.args.get(operands).map_or(is_taken, |&inner| b.and(is_taken, inner));
+                    inst.args = inst.args[..operands].iter().copied().chain([is_taken]).collect();
                 }
                 b.push(inst);
             }
         }
     }
-    let loc = body.block(block).end_loc;
     let b = &mut Builder { function: body, block, loc };
     let end = match second_test {
         None => Terminator::Jump(choose(b, condition, exits[0], exits[1])),

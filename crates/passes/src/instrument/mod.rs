@@ -22,6 +22,9 @@ use crate::{Code, PreparedKernel, Variant};
 pub fn for_cpu(kernel: &PreparedKernel, variant: &Variant) -> Code {
     let on_failure = variant.tier.on_failure();
     let mut code = kernel.code.clone();
+    if !kernel.coverage.is_empty() {
+        code.rewrite(|function, _, _| crate::coverage::remove_reached(function, &kernel.coverage));
+    }
     if variant.races && on_failure == OnFailure::CallRuntime {
         code.rewrite(|function, sites, is_body| discards::mark_reads(function, sites, is_body, kernel, variant));
     }

@@ -11,6 +11,12 @@ use crate::replay::Recorder;
 use crate::{compare, findings, settings, statistics, vendor};
 
 pub fn run(kernel: &LinkedKernel, launch: Launch) -> Outcome {
+    let outcome = run_filtered(kernel, launch);
+    crate::coverage::report(kernel);
+    outcome
+}
+
+fn run_filtered(kernel: &LinkedKernel, launch: Launch) -> Outcome {
     let settings = settings();
     let name = &kernel.info().name;
     let is_selected = settings.kernels.selects(name);

@@ -177,7 +177,7 @@ impl Program {
         };
         if kind == BinaryKind::Executable {
             sources::announce(&units, self.calls(call));
-            let executable = engine::Program::link(&units, vendor::target())?;
+            let executable = crate::coverage::link(&units, vendor::target())?;
             let named = executable.kernels().iter().map(|kernel| (kernel.info().symbol.clone(), kernel.clone()));
             build.kernels = Arc::new(named.rev().collect());
             build.executable = Some(Arc::new(executable));

@@ -67,6 +67,7 @@ pub fn run(
     let outcome = crate::statistics::measure(&kernel.info().name, &range, run);
     // If stdout is closed, nobody wants the kernel's output.
     let _ = std::io::stdout().write_all(&outcome.output).and_then(|()| std::io::stdout().flush());
+    crate::coverage::report(kernel);
     crate::findings::add_to_summary(&outcome);
     for diagnostic in outcome.findings {
         clsan_ipc::report(diagnostic);

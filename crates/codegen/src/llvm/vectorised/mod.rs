@@ -123,6 +123,7 @@ impl VectorPrinter<'_> {
                 let failed = self.masked(&self.negated(&self.lanes_of(args[0])));
                 self.abort_unless(self.test(&failed, "eq"));
             }
+            Op::Cover(flag) if !is_uniform => self.cover(flag, self.test(&self.masked(&self.lanes_of(args[0])), "ne")),
             Op::Spill(slot) if self.plan.slots.get(&slot) == Some(&Uniformity::Varying) => self.as_vector(inst),
             Op::CallHook(Hook::Locate) if is_uniform => self.as_scalar(inst),
             Op::CallHookIf(hook @ (Hook::Poll | Hook::Track)) if !varies => self.call_hook_once(hook, inst),

@@ -260,6 +260,7 @@ impl Tracker<'_> {
             Op::Load(_) | Op::Store(_) | Op::MemMove(_) | Op::MemSet(_) | Op::Atomic(_) if !self.checks.is_empty() => {
                 self.access(inst)
             }
+            Op::Cover(_) => self.b.push(inst),
             Op::LifetimeStart => self.start_lifetime(inst.args[0]),
             Op::Keep(_) => {
                 let is_suspect = self.suspects.contains(&inst.args[0]);

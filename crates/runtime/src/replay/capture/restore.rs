@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clsan_diagnostic::{Frame, Stack};
 use clsan_engine::image::{Format, Image, Sampler};
-use clsan_engine::{self as engine, AddressMap, Allocation, Argument, LinkedKernel, Located, Program, Region};
+use clsan_engine::{self as engine, AddressMap, Allocation, Argument, LinkedKernel, Located, Region};
 
 use super::{Capture, HOST_MEMORIES, IMAGE_KINDS, REGION_KINDS, SavedArgument, SavedRegion, file, options};
 use crate::replay::ReplayError::{self, Inconsistent};
@@ -23,7 +23,7 @@ pub fn replay(path: &Path, bytes: &[u8]) -> Result<(), ReplayError> {
         ReplayError::Build("the edited source".into(), error)
     })?;
     sources::announce(&units, Vec::new());
-    let program = Program::link(&units, &target).map_err(ReplayError::Link)?;
+    let program = crate::coverage::link(&units, &target).map_err(ReplayError::Link)?;
     let kernel = launch::find_kernel(&program, &capture.kernel)?;
 
     let origin = Stack([Frame::script(&path.to_string_lossy(), "", 0)].into());

@@ -103,7 +103,7 @@ fn build(name: &str, sim: &Path) -> Result<Program, ReplayError> {
     let compile = || {
         let units = [sources::compile(source.as_bytes(), &options, &[], Purpose::Replay(&target))?.unit];
         sources::announce(&units, Vec::new());
-        Program::link(&units, &target)
+        crate::coverage::link(&units, &target)
     };
     clsan_ipc::busy(Activity::Building, "", compile).map_err(|error| {
         launch::report_build_error(&error);
