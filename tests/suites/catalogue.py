@@ -79,7 +79,9 @@ def sycl_libraries() -> Iterator[Job]:
     loader = f"{os.environ['LEVEL_ZERO_PREFIX']}/lib"
     for back_end in ("opencl", "level_zero"):
         environment = {"ONEAPI_DEVICE_SELECTOR": f"{back_end}:*", "LD_LIBRARY_PATH": loader}
-        yield Job("sycl-libraries", f"{back_end}/onedpl", [f"{directory}/onedpl"], verdict, environment, needs_launch=True)
+        yield Job(
+            "sycl-libraries", f"{back_end}/onedpl", [f"{directory}/onedpl"], verdict, environment, needs_launch=True
+        )
         yield Job("sycl-libraries", f"{back_end}/dpctl", dpctl, pytest_score, environment, needs_launch=True)
         for family in DPNP_FAMILIES:
             command = [*python, script, family]

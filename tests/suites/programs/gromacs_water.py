@@ -14,7 +14,7 @@ def gmx(arguments: str) -> None:
 
 
 def potential_energies(place: str) -> list[float]:
-    gmx(f"mdrun -s water.tpr -nt 1 -nb {place} -g {place}.log")
+    gmx(f"mdrun -s water.tpr -ntmpi 1 -ntomp 1 -nb {place} -g {place}.log")
     # The log has rows of headings and rows of numbers, in columns of 15 characters.
     tables = re.findall(r"(?m)^(.*?) {6}Potential.*\n(.*)", Path(f"{place}.log").read_text())
     return [float(numbers[len(before) : len(before) + 15]) for before, numbers in tables]
