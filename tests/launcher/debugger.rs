@@ -29,6 +29,13 @@ fn gdb_stops_at_the_faulty_line_with_its_callers_and_can_go_on() {
 }
 
 #[test]
+fn a_finding_outlives_a_kill_at_its_stop() {
+    let gdb = ["gdb", "-nx", "-batch", "-ex", "run", "-ex", "kill", "--args"];
+    let outcome = with_rounds().run(&[&gdb[..], &["./app", "add", "128", "100"]].concat());
+    outcome.exited(1).stderr_has("error[out-of-bounds]").stderr_has("the launch never ended");
+}
+
+#[test]
 fn gdb_stops_inside_the_call_that_made_a_host_error() {
     let workspace = Workspace::with_app("short_array.c", &[]);
     workspace.copy("rounds.cl", "rounds.cl");

@@ -199,6 +199,8 @@ impl Reporter {
             self.entry(id).count(item, &machine.run.launch.range);
         }
         if id == new && id == summary && debugger::is_attached() {
+            // The user may kill the process at this stop, or at any later breakpoint.
+            self.checkpoint(machine);
             pause_debugger(machine, self.entry(id));
         }
         id
