@@ -1,8 +1,8 @@
 //! The last steps for the CPU. Afterwards only arithmetic, unchecked accesses, calls and hooks are left.
 //!
 //! A work-item's frame holds its private variables, their shadow, the exchange area, which passes the arguments and
-//! results of runtime calls and sync points, and the [kept values](crate::values). Its interleaved memory holds the
-//! interleaved private arrays, and the values that are spilled across sync points.
+//! results of runtime calls and sync points, the [kept values](crate::values), and the [`held`] ones. Its
+//! interleaved memory holds the interleaved private arrays, and the values that are spilled across sync points.
 
 mod held;
 mod math;
@@ -88,7 +88,7 @@ pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executabl
     let exchange = 2 * kernel.private_bytes;
     let insts = code.functions().flat_map(Function::insts);
     let exchanged = insts.filter(|inst| matches!(inst.op, Op::RuntimeCall(_) | Op::Sync(_)));
-    let mut words = exchanged.map(|inst| inst.args.len().max(inst.results.len())).max().unwrap_or(0);
+    let words = exchanged.map(|inst| inst.args.len().max(inst.results.len())).max().unwrap_or(0);
     code.rewrite(|function, sites, _| lower_runtime_calls(function, sites, exchange));
     let kept = exchange + 8 * words as u64;
     let has_keeps = code.functions().flat_map(Function::insts).any(|inst| matches!(inst.op, Op::Keep(_)));
@@ -103,6 +103,8 @@ pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executabl
     code.rewrite(|function, _, _| math::expand(function));
     code.rewrite(|function, _, _| simplify(function));
     let has_interleaved = code.body.insts().any(|inst| matches!(inst.op, Op::InterleavedElement(_)));
+    // The held values come last, and are addressed as further words of the exchange area.
+    let mut words = ((kept + kept_bytes - exchange) / 8) as usize;
     let held = held::hold_shuffled_values(&mut code.body, exchange, &mut words);
     let split = regions::split(code.body, kernel, exchange, &held, if has_interleaved { exchange } else { 0 });
     let mut regions = split.regions;
@@ -113,7 +115,7 @@ pub fn lower(mut code: Code, kernel: &PreparedKernel, lanes: Lanes) -> Executabl
         debug_verify(function);
     }
     let align = if kernel.private_bytes == 0 { 8 } else { kernel.private_bytes.next_power_of_two().min(MAX_ALIGN) };
-    let frame_bytes = (kept + kept_bytes).next_multiple_of(align.max(kernel.private_align));
+    let frame_bytes = (exchange + 8 * words as u64).next_multiple_of(align.max(kernel.private_align));
     // Lanes of one vector cannot wait for one another in different iterations of a loop.
     let is_partial =
         |sync| matches!(sync, SyncOp::Collective(ExecutionScope::Active, _) | SyncOp::Barrier(ExecutionScope::Active));
