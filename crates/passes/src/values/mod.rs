@@ -122,7 +122,9 @@ fn name<'a>(module: &'a Module, locs: &SourceLocs, mention: &Mention, size: u64)
 /// DPC++ gives the user's line to the function that it wraps a kernel in, but only a mangled name.
 fn is_declared_by_user(locs: &SourceLocs, variable: &Variable) -> bool {
     let is_in_wrapper = locs.get(variable.loc).function.as_ref().is_some_and(|name| name.starts_with("_Z"));
-    locs.is_users(variable.loc) && !variable.name.is_empty() && !is_in_wrapper
+    // OpenMP's own variables have names such as `.omp.lb`.
+    let has_own_name = !variable.name.is_empty() && !variable.name.starts_with('.');
+    locs.is_users(variable.loc) && has_own_name && !is_in_wrapper
 }
 
 /// Where the values of one function are defined.
