@@ -50,7 +50,11 @@ fn the_ranks_of_open_mpi_make_one_report_either_way() {
     // A rank that fails makes mpirun end the others.
     mpi("mpirun -n 2 clsan --error-exitcode 0 --json 'out-%p.json' ./app overrun warn").exited(0);
     let merged = workspace.shell("ls out-*.json | wc -l; clsan report --json report.json out-*.json").exited(1);
-    assert_eq!((merged.stdout.as_str(), merged.report()), ("2\n", first));
+    let [first, second] = [first, merged.report()].map(|mut report| {
+        report.summary.kernels.iter_mut().for_each(|kernel| kernel.seconds = 0.0);
+        report
+    });
+    assert_eq!((merged.stdout.as_str(), second), ("2\n", first));
 }
 
 #[test]
