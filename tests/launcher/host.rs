@@ -26,7 +26,9 @@ fn a_limit_on_address_space_is_met_or_named() {
     let limited =
         |megabytes: u32| workspace.run(&["sh", "-c", &format!("ulimit -v {}; exec ./app quick-exit", megabytes << 10)]);
     limited(1000).exited(1).stderr_has("error[out-of-bounds]");
-    limited(200).failed_with("limited to 200 MiB (`ulimit -v`)");
+    for megabytes in [100, 180, 200, 300] {
+        limited(megabytes).failed_with(&format!("limited to {megabytes} MiB (`ulimit -v`)"));
+    }
 }
 
 #[test]

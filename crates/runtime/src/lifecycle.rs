@@ -4,12 +4,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use clsan_diagnostic::problem::internal::Activity;
 use clsan_diagnostic::{Interface, Kind};
 use clsan_os::{heap, interpose, process, signal, stack};
 
 use crate::memory::borrowed;
 use crate::order::{callbacks, scheduler};
-use crate::{checks, findings, handles, vendor};
+use crate::{checks, findings, handles, internal, vendor};
 
 /// The fork generation in which the API was first used, and the one in which it was last used.
 static STARTED: OnceLock<u32> = OnceLock::new();
@@ -50,6 +51,7 @@ pub fn start(interface: Interface, handle_header: usize) {
 fn start_generation(handle_header: usize) {
     STARTED.get_or_init(|| {
         let has_launcher = clsan_ipc::connect();
+        refuse_small_address_space();
         clsan_ipc::wait_for_debugger();
         process::before_leaving(on_leaving);
         handles::initialize(handle_header);
@@ -65,6 +67,14 @@ fn start_generation(handle_header: usize) {
         process::generation()
     });
     note_use();
+}
+
+/// Below this limit LLVM cannot be loaded, and clsan's own tables may leave no room even to say so later.
+fn refuse_small_address_space() {
+    const MIN_BYTES: u64 = 256 << 20;
+    if process::address_space_limit().is_some_and(|limit| limit < MIN_BYTES) {
+        internal::fail_process(Activity::StartingDriver, &std::io::ErrorKind::OutOfMemory.into());
+    }
 }
 
 /// Has `check` run after the last command of a process that exits.

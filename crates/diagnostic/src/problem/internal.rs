@@ -24,4 +24,5 @@ pub enum Activity {
     Kernel(String),
     StartingCallbackThread,
     StartingCommandThread,
+    StartingDriver,
 }

@@ -26,5 +26,6 @@ fn describe(activity: &Activity, dialect: &Dialect) -> String {
         Activity::Kernel(name) => format!("running kernel `{name}`"),
         Activity::StartingCallbackThread => "starting the thread for callbacks".into(),
         Activity::StartingCommandThread => "starting the thread that runs commands".into(),
+        Activity::StartingDriver => "starting its driver".into(),
     }
 }

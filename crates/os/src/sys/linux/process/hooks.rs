@@ -8,8 +8,6 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use nix::sys::resource::{Resource, getrlimit};
-
 use crate::sys::common::own_work;
 use crate::sys::linux::real_function::RealFunction;
 use crate::sys::linux::{guard, modules, signal, unwind};
@@ -129,7 +127,7 @@ pub fn take_thread_refusal() -> bool {
 unsafe fn fit_stack(attributes: *mut libc::pthread_attr_t) {
     const SHARES: usize = 32;
     const MIN_STACK: usize = 8 << 20;
-    let Ok((limit, _)) = getrlimit(Resource::RLIMIT_AS) else { return };
+    let Some(limit) = super::address_space_limit() else { return };
     let share = (limit as usize / SHARES / MIN_STACK).max(1) * MIN_STACK;
     let mut size = 0;
     // SAFETY: as the caller promises.

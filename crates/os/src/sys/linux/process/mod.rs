@@ -117,6 +117,11 @@ pub fn memory_limits() -> Option<String> {
     resources.into_iter().filter_map(describe).reduce(|first, second| format!("{first}, and {second}"))
 }
 
+/// The most bytes that the process may map, if there is a limit.
+pub fn address_space_limit() -> Option<u64> {
+    getrlimit(Resource::RLIMIT_AS).ok().map(|(limit, _)| limit).filter(|&limit| limit != RLIM_INFINITY)
+}
+
 /// The bytes of the machine's memory, or of the container's if that is less.
 pub fn machine_memory() -> Option<u64> {
     let files = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];

@@ -81,6 +81,11 @@ pub fn memory_limits() -> Option<String> {
     (available < LOW).then(|| format!("only {} MiB more can be committed (see the page file)", available >> 20))
 }
 
+/// Windows limits only what is committed.
+pub fn address_space_limit() -> Option<u64> {
+    None
+}
+
 /// The bytes of the machine's memory.
 pub fn machine_memory() -> Option<u64> {
     Some(memory_status()?.ullTotalPhys)
