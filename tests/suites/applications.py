@@ -34,9 +34,9 @@ FFMPEG_FILTERS = [
     "transpose_opencl",
     "unsharp_opencl",
 ]
-GEGL_OPERATIONS = (
-    "gaussian-blur std-dev-x=3 std-dev-y=3 box-blur radius=3 edge-sobel oilify pixelize motion-blur-linear "
-    "noise-reduction bilateral-filter edge-laplace stretch-contrast"
+GEGL_FILTERS = (
+    "gaussian-blur std-dev-x=3 std-dev-y=3 box-blur radius=3 edge-sobel pixelize motion-blur-linear "
+    "bilateral-filter edge-laplace stretch-contrast"
 )
 SILX_TESTS = [
     *(f"silx.opencl.test.test_{name}" for name in ("medfilt", "stats", "backprojection", "image", "linalg")),
@@ -91,13 +91,27 @@ def ffmpeg() -> Iterator[Job]:
     yield succeeding("ffmpeg/deshake-odd-size", shlex.join(command("322x242:d=0.08", "deshake_opencl")))
 
 
+def gegl() -> Iterator[Job]:
+    def command(operations: str) -> list[str]:
+        picture = "ffmpeg -v error -f lavfi -i testsrc2=322x242 -frames 1 -y in.png"
+        pixels = "ffmpeg -v error -i out.png -pix_fmt rgb24 -f rawvideo -y result"
+        return ["sh", "-c", f"{picture} && gegl in.png -o out.png -- {operations} && {pixels}"]
+
+    yield job("gegl/filters", command(GEGL_FILTERS), Reference("B", 1, share=0.99))
+    # These two compare floats, so rounding decides some pixels.
+    for name in ("oilify", "noise-reduction"):
+        yield job(f"gegl/{name}", command(name), Reference("B", 1, share=0.95))
+
+
 def opencv() -> Iterator[Job]:
     from .programs.opencv_functions import FUNCTIONS
 
     for name in FUNCTIONS:
         # PoCL aborts in `HoughLines`.
         device = {"OPENCV_OPENCL_DEVICE": "disabled" if name == "hough" else ":CPU:"}
-        yield job(f"opencv/{name}", script(sys.executable, "opencv_functions", name), Reference("f", 1e-4, device))
+        # The host's `HoughLines` differs by 3 lines of 1424, and a race in DIS flow makes the order matter.
+        reference = Reference("f", {"hough": 5e-3, "dis": 0.15}.get(name, 1e-4), device)
+        yield job(f"opencv/{name}", script(sys.executable, "opencv_functions", name), reference)
     dnn = job("opencv/dnn", script(sys.executable, "opencv_dnn"))
     yield dnn
     yield from imitating(dnn, "intel")
@@ -133,9 +147,7 @@ def applications() -> Iterator[Job]:
     # pyclesperanto's loader takes only a directory of drivers.
     drivers = {"OCL_ICD_VENDORS": f"{directory}/pocl/"}
     yield job("pyclesperanto", script(python, "clesperanto_labels"), Reference("f", 1e-5, drivers))
-    picture = "ffmpeg -v error -f lavfi -i testsrc2=322x242 -frames 1 -y in.png"
-    gegl = f"{picture} && gegl in.png -o out.png -- {GEGL_OPERATIONS} && ffmpeg -v error -i out.png -pix_fmt rgb24"
-    yield job("gegl", ["sh", "-c", f"{gegl} -f rawvideo -y result"], Reference("B", 1, share=0.99))
+    yield from gegl()
     yield replace(job("clfft", ["clFFT-client", "-x", "1024", "-p", "1"]), score=last_verdict(r"Test \*+(PASS|FAIL)"))
     yield succeeding("clpeak", "clpeak --kernel-latency")
     yield job("viennacl", [f"{directory}/viennacl_solvers"])
