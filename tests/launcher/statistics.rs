@@ -32,10 +32,11 @@ fn the_table_has_a_row_for_each_kernel() {
 }
 
 #[test]
-fn a_long_launch_with_a_finding_says_why_it_was_slow() {
+fn a_long_launch_with_findings_in_many_groups_says_why_it_was_slow() {
     let workspace = with_rounds();
-    let outcome = workspace.run(&["--stats", "./app", "add", "4194304", "4194303"]).exited(1);
-    outcome.stderr_has("ran on one thread, because it has findings");
+    let run = |elements| workspace.run(&["--stats", "./app", "add", "4194304", elements]).exited(1);
+    run("2000000").stderr_has("ran on one thread, because it has findings");
+    run("4194303").stderr_lacks("one thread");
 }
 
 #[test]

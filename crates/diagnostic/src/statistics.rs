@@ -30,9 +30,11 @@ impl Slowdown {
     /// Continues "ran on one thread, because".
     pub fn reason(self) -> &'static str {
         match self {
-            Self::Findings => "it has findings, which may be suppressed ones",
+            Self::Findings => {
+                "it has findings, which may be suppressed ones, in many groups or in groups that share memory"
+            }
             Self::Deoptimised => {
-                "the parallel checks could not clear it, as when work-items write one value to one place"
+                "the parallel checks could not clear it, as when every group prints or it relies on lockstep"
             }
             Self::Unordered => "another command or the host may use its memory meanwhile, so each access was recorded",
             Self::Debugger => "a debugger or CLSAN_TIER chose a slower tier",

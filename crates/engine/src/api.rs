@@ -33,6 +33,12 @@ impl NdRange {
         self.global.into_iter().fold(1, u64::saturating_mul)
     }
 
+    /// The linear id of the group in the middle, which is the least likely to be a special case.
+    pub(crate) fn central_group(&self) -> u64 {
+        let [x, y, z] = self.group_counts();
+        (z / 2 * y + y / 2) * x + x / 2
+    }
+
     /// The work-items in a full group.
     pub(crate) fn group_items(&self) -> usize {
         self.local.iter().product::<u64>() as usize
@@ -206,6 +212,10 @@ pub struct Outcome {
     pub notices: Vec<String>,
     /// Speculative code ran it to its end, without a deopt.
     pub was_speculative: bool,
+    /// It left out race checks that an earlier launch with the same accesses had passed.
+    pub was_amplified: bool,
+    /// How many groups speculative code left to a reporting tier, if it ran the others.
+    pub deferred_groups: usize,
     /// Two accesses would have raced but for lockstep.
     pub relies_on_lockstep: bool,
     /// Why it did not run in speculative code, if its length is not the reason.
@@ -223,6 +233,11 @@ pub struct Outcome {
 impl Outcome {
     pub(crate) fn completed(findings: Vec<Diagnostic>) -> Self {
         Self { findings, ..Self::default() }
+    }
+
+    /// Whether speculative code could not have given it.
+    pub(crate) fn needed_reporting_tier(&self) -> bool {
+        !self.findings.is_empty() || !self.output.is_empty()
     }
 
     /// One of the findings must be the reason.

@@ -205,6 +205,10 @@ named_enum! {
         /// `site, addresses, object, bytes, poisoned, mask -> ok`: the same for the lanes in a mask, from the
         /// running work-item on.
         TrackLanes = "track_lanes",
+        /// `site, address, object, bytes, poisoned, value -> ok`: like `Track`, for a plain store of up to 8 bytes.
+        TrackStore = "track_store",
+        /// `site, addresses, object, bytes, poisoned, mask, values -> ok`: the same for the lanes in a mask.
+        TrackStoreLanes = "track_store_lanes",
         /// `address -> object, base`, for a pointer that came from memory or from an integer.
         Locate = "locate",
         /// `address, object, base`: a pointer that is outside its object goes to memory.

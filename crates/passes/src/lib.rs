@@ -2,7 +2,7 @@
 //!
 //! 1. [`prepare`] runs once for a kernel: it [`canonicalise`]s the code, and [`provenance`] puts an abstract check
 //!    before each access.
-//! 2. [`prove`] finds the checks that one launch does not need.
+//! 2. [`prove`] finds the checks that one launch does not need, and [`invariance`] those that need to pass only once.
 //! 3. For the CPU, [`instrument()`] turns the checks of one [`Variant`] into code, and [`lower`] splits the kernel at
 //!    its barriers and plans how to [`vectorise`] it. For a vendor's device, [`instrument::device`] does the first.
 //!
@@ -20,6 +20,7 @@ pub mod coverage;
 mod divergent_loops;
 pub mod emit;
 pub mod instrument;
+pub mod invariance;
 mod kernel;
 pub mod lockstep;
 pub mod lower;

@@ -4,7 +4,6 @@
 //! clock. Taint follows data and control dependences, and all elements of an object count as one.
 
 use clsan_diagnostic::problem::difference::Unspecified;
-use clsan_ir::graph::{Cfg, PostDominators};
 use clsan_ir::{
     AtomicOp, BlockId, Cast, EntityRef, ExecutionScope, Function, FunctionId, Inst, Module, Op, Query, RuntimeCall,
     Space, SyncOp, Terminator, Type, Value,
@@ -12,6 +11,7 @@ use clsan_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::PreparedKernel;
+use crate::analysis::control::ControlDependence;
 use crate::analysis::usage::sources;
 use crate::bounds::{AccessCheck, known_object};
 
@@ -294,7 +294,7 @@ impl Graph {
     }
 
     fn tainted(&self, functions: &[&Function], cause: Unspecified) -> FxHashSet<Node> {
-        let mut joins = FxHashMap::default();
+        let mut controls = FxHashMap::default();
         let mut found = FxHashSet::default();
         let mut pending: Vec<Node> = self.seeds.iter().filter(|seed| seed.1 == cause).map(|seed| seed.0).collect();
         while let Some(node) = pending.pop() {
@@ -304,29 +304,12 @@ impl Graph {
             let edges = self.edges.get(&node).into_iter().flatten();
             pending.extend(edges.filter(|edge| edge.1 || cause != Unspecified::Address).map(|edge| edge.0));
             if let Node::Branch(id, block) = node {
-                let join = joins.entry(id).or_insert_with(|| post_dominators(functions[id])).of(block);
-                pending.extend(decided_by(functions[id], id, block, join));
+                let decided =
+                    controls.entry(id).or_insert_with(|| ControlDependence::new(functions[id])).decided_by(block);
+                pending.extend(decided.params.into_iter().map(|param| Node::Value(id, param)));
+                pending.extend(decided.blocks.into_iter().map(|block| Node::Block(id, block)));
             }
         }
         found
     }
-}
-
-fn post_dominators(function: &Function) -> PostDominators {
-    let exits: Vec<_> = function.block_ids().filter(|&block| function.block(block).end.edges().is_empty()).collect();
-    PostDominators::new(&Cfg::new(function), &exits)
-}
-
-/// The blocks between a branch and the place where its paths meet again, and the values that differ by path.
-fn decided_by(function: &Function, id: usize, branch: BlockId, join: Option<BlockId>) -> Vec<Node> {
-    let successors = |block: BlockId| function.block(block).end.edges().iter().map(|edge| edge.target);
-    let mut between = FxHashSet::default();
-    let mut pending: Vec<BlockId> = successors(branch).collect();
-    while let Some(block) = pending.pop() {
-        if Some(block) != join && between.insert(block) {
-            pending.extend(successors(block));
-        }
-    }
-    let params = between.iter().chain(&join).flat_map(|&block| &function.block(block).params);
-    params.map(|&param| Node::Value(id, param)).chain(between.iter().map(|&block| Node::Block(id, block))).collect()
 }

@@ -77,6 +77,10 @@ pub struct Variant {
     pub floats: bool,
     /// Speculative code has deoptimised spuriously, so it follows undefined results to their uses.
     pub conservative: bool,
+    /// Speculative code has seen two writes to one place, so it tells the engine the values that it stores.
+    pub compares_stores: bool,
+    /// Speculative code tells the engine of its fences and atomics, as the reporting tiers do.
+    pub announces_order: bool,
     /// By object. Objects past its end have [`TrackingFlags::ALL`].
     pub tracking: Vec<TrackingFlags>,
     /// What optimised code assumes.
@@ -89,7 +93,7 @@ pub struct Variant {
 impl Variant {
     pub fn baseline(races: bool, uninit: bool, arithmetic: bool) -> Self {
         let (tracking, proof) = Default::default();
-        let (floats, conservative) = Default::default();
+        let (floats, conservative, compares_stores, announces_order) = Default::default();
         Self {
             tier: Tier::Baseline,
             races,
@@ -97,6 +101,8 @@ impl Variant {
             arithmetic,
             floats,
             conservative,
+            compares_stores,
+            announces_order,
             tracking,
             proof,
             lanes: Lanes::SCALAR,

@@ -20,4 +20,3 @@ kernel void together(global int *shape, global uint *ranks, global double *large
     sub_group_barrier(CLK_LOCAL_MEM_FENCE);
     passed[i] = mailbox[i ^ 1] + sub_group_broadcast(i, 3);
 }
-// deoptimises: the speculative tier models only work-group barriers

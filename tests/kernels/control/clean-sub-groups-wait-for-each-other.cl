@@ -72,4 +72,4 @@ __attribute__((intel_reqd_sub_group_size(32))) kernel void patient(global int *l
         RELEASE(done, step);
     }
 }
-// deoptimises: the speculative tier models only work-group barriers
+// deoptimises: speculative code does not follow atomics that order the work-items of one group

@@ -9,4 +9,4 @@ kernel void after_you(global atomic_int *flags) {
     while (!atomic_load(&flags[1 - me])) {} // expect: hang
     atomic_store(&flags[me], 1);
 }
-// deoptimises: the speculative tier models only work-group barriers
+// deoptimises: speculative code does not follow atomics that order the work-items of one group

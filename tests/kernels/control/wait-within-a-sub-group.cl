@@ -11,4 +11,4 @@ kernel void wait_for(global atomic_int *flag) {
     if (get_local_id(0) == 0) while (!atomic_load(flag)) {} // expect: hang
     if (get_local_id(0) == SETTER) atomic_store(flag, 1);
 }
-// deoptimises: the speculative tier models only work-group barriers
+// deoptimises: speculative code does not follow atomics that order the work-items of one group

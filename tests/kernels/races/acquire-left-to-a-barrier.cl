@@ -23,4 +23,3 @@ kernel void pass(global int *message, global atomic_int *ready, global int *rece
     barrier(FLAGS);
     if (get_global_id(0) == 100 && is_ready) *received = *message; // expect: data-race
 }
-// deoptimises: the speculative tier models only work-group barriers

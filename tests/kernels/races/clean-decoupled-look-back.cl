@@ -28,4 +28,3 @@ kernel void scan(global int *data, global atomic_int *ticket, global atomic_int 
     }
     data[i] = own + work_group_broadcast(before, 15);
 }
-// deoptimises: the speculative tier models only work-group barriers

@@ -79,4 +79,4 @@ kernel void counters_by_sub_group(global atomic_int *out) {
     barrier(CLK_LOCAL_MEM_FENCE);
     if (get_local_id(0) < 2) atomic_fetch_add(out + 4, atomic_load(counts + get_local_id(0)));
 }
-// deoptimises: the speculative tier models only work-group barriers
+// deoptimises: vector code would reorder the atomics of several work-items

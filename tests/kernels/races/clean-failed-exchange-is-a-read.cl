@@ -8,4 +8,4 @@ kernel void claim(global int *slot, global int *won) {
     int me = get_local_id(0);
     won[me] = atomic_cmpxchg(slot, me == 0 ? -1 : -2, me) == -1 && me == 0 ? *slot == me : 0;
 }
-// deoptimises: the speculative tier models only work-group barriers
+// deoptimises: speculative code takes a failed compare-exchange for a write

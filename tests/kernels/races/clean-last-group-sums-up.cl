@@ -28,4 +28,3 @@ kernel void sum(global const int *in, volatile global int *partial, global int *
     sum = group_sum(tile, i < get_num_groups(0) ? partial[i] : 0);
     if (i == 0) *total = sum, *done = 0;
 }
-// deoptimises: the speculative tier models only work-group barriers

@@ -20,4 +20,4 @@ kernel void add(global int *old, global atomic_flag *new, global int *totals) {
         }
     }
 }
-// deoptimises: the speculative tier models only work-group barriers
+// deoptimises: vector code would reorder the atomics of several work-items

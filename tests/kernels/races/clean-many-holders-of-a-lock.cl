@@ -10,4 +10,3 @@ kernel void take_turns(global atomic_flag *lock, global int *state) {
     state[1] += state[0];
     atomic_flag_clear_explicit(lock, memory_order_release);
 }
-// deoptimises: the speculative tier does not model release and acquire

@@ -12,4 +12,3 @@ kernel void climb(global int *sums, global int *visits) {
         sums[node] = sums[2 * node] + sums[2 * node + 1];
     }
 }
-// deoptimises: the speculative tier models only work-group barriers

@@ -15,4 +15,3 @@ kernel void agree(global int *offers, global atomic_int *winner, global int *agr
     bool won = atomic_compare_exchange_strong_explicit(winner, &first, me + 1, ORDERS, memory_scope_device);
     agreed[me] = offers[won ? me : first - 1]; // expect: data-race
 }
-// deoptimises: the speculative tier models only work-group barriers

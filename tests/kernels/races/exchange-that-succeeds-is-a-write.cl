@@ -11,4 +11,4 @@ kernel void claim(global int *slot, global int *seen) {
     if (get_local_id(0) == 0) *seen = *slot; // expect: data-race
     else atomic_cmpxchg(slot, guess, 1); // expect: data-race
 }
-// deoptimises: the speculative tier models only work-group barriers
+// deoptimises: speculative code takes a failed compare-exchange for a write

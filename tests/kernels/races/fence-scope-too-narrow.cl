@@ -21,4 +21,3 @@ kernel void pass(global int *message, global atomic_int *ready, global int *rece
         *received = *message; // expect: data-race
     }
 }
-// deoptimises: the speculative tier models only work-group barriers

@@ -10,4 +10,4 @@ kernel void rotate_row(read_write image1d_t row) {
 #endif
     write_imagei(row, x, right); // expect: data-race
 }
-// deoptimises: the speculative tier models only work-group barriers
+// deoptimises: the speculative tier does not model image fences

@@ -18,4 +18,3 @@ kernel void sum(global int *partial, global atomic_int *done, global int *total)
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (is_last && get_local_id(0) == 1) *total = partial[0] + partial[1] + partial[2] + partial[3];
 }
-// deoptimises: the speculative tier models only work-group barriers

@@ -11,4 +11,3 @@ kernel void sum(global int *partial, global int *done, global int *total) {
 #endif
     if (atomic_inc(done) == get_num_groups(0) - 1) *total = partial[0] + partial[1] + partial[2] + partial[3];
 }
-// deoptimises: the speculative tier models only work-group barriers

@@ -1,5 +1,4 @@
 // All work-items clear the flag, which is harmless, and only the last one to run then sets it.
-// deoptimises: the speculative tier cannot tell that racing writes have one value
 // buffer: int values[64] = i
 // buffer: int out[64]
 // run: find(values, out, 63) global 64 local 64

@@ -21,4 +21,4 @@ kernel void pass(global int *message, global atomic_int *global_ready, global in
     if (get_local_id(0) == 40 && atomic_load_explicit(ready, memory_order_acquire, memory_scope_work_group))
         *received = *message; // expect: data-race
 }
-// deoptimises: the speculative tier models only work-group barriers
+// deoptimises: speculative code does not follow atomics that order the work-items of one group

@@ -14,4 +14,3 @@ kernel void add(global atomic_int *lock, global int *total) {
     atomic_work_item_fence(FLAGS, memory_order_release, memory_scope_device);
     atomic_store_explicit(lock, 0, memory_order_relaxed);
 }
-// deoptimises: the speculative tier models only work-group barriers

@@ -1,4 +1,3 @@
-// deoptimises: the speculative tier does not model release and acquire
 // buffer: int parts[32768]
 // buffer: int state[2] = 0
 // run: sum(parts, state) global 32768 local 64

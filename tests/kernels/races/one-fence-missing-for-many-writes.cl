@@ -1,4 +1,3 @@
-// deoptimises: the speculative tier does not model release and acquire
 // mention: the same repair removes
 // buffer: int sums[4]
 // buffer: int counts[4]

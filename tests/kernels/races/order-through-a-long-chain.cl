@@ -1,5 +1,4 @@
 // Each group hands on to the next through a flag of its own, and the last reads what the first wrote.
-// deoptimises: the speculative tier does not model release and acquire
 // buffer: int flags[30001] = 0
 // buffer: int data[2] = 0
 // run: relay(flags, data) global 30000 local 1

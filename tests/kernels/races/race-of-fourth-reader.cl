@@ -1,5 +1,5 @@
 // Every work-item reads the limit and releases that read, but one. The last to arrive then writes the limit.
-// deoptimises: the speculative tier does not model release and acquire
+// deoptimises: vector code would reorder the atomics of several work-items
 // buffer: int state[2] = 0
 // run: count(state) global 64 local 64
 kernel void count(global int *state) {

@@ -16,4 +16,3 @@ kernel void pass(global int *message, global atomic_int *flag) {
         message[1] = message[0]; // expect: data-race
     }
 }
-// deoptimises: the speculative tier models only work-group barriers

@@ -20,4 +20,3 @@ kernel void pass(global int *message, global atomic_int *ready, global int *rece
     if (get_global_id(0) == 2 && atomic_load_explicit(ready, memory_order_acquire, memory_scope_device) == 2)
         *received = *message; // expect: data-race
 }
-// deoptimises: the speculative tier models only work-group barriers

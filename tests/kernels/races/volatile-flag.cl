@@ -15,4 +15,3 @@ kernel void pass(global int *message, volatile global int *flag) {
         message[1] = message[0];
     }
 }
-// deoptimises: the speculative tier models only work-group barriers

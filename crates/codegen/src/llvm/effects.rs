@@ -197,7 +197,7 @@ impl Printer<'_> {
     pub fn side_path(&self, skipped: &str, hook: Option<Hook>, print: impl FnOnce()) -> String {
         let [start, after] = [(); 2].map(|()| self.fresh());
         // Tracking is as often on as off. Every other hook stands for an error or a rare request.
-        let is_common = matches!(hook, Some(Hook::Track | Hook::Access));
+        let is_common = matches!(hook, Some(Hook::Track | Hook::TrackStore | Hook::Access));
         let weights = if is_common { String::new() } else { format!(", {LIKELY}") };
         put!(self, "br i1 {skipped}, label {after}, label {start}{weights}");
         self.start_block(&start);

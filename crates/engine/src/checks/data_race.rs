@@ -88,6 +88,11 @@ impl SymptomSites {
 
 impl RaceCheck {
     pub fn new(run: &RunContext) -> Self {
+        Self::with_relations(run, run.bindings.local_bytes > 0)
+    }
+
+    /// Without `has_local_memory`, atomics and fences order only global memory.
+    pub fn with_relations(run: &RunContext, has_local_memory: bool) -> Self {
         let points = &run.code.executable.sync_points;
         let sites = &run.code.executable.sites;
         let is_narrow_barrier = |point: &SyncPoint| match point.sync {
@@ -110,7 +115,7 @@ impl RaceCheck {
             narrowest_atomics: [Space::Global, Space::Local].map(narrowest_atomic_outside),
             has_one_order: run.info.has_one_memory_order(),
             synchronizes: run.prepared.usage.synchronizes,
-            has_local_memory: run.bindings.local_bytes > 0,
+            has_local_memory,
             has_sub_group_scope: run.code.has_steps || has_narrow_atomic || points.iter().any(is_narrow_barrier),
         };
         let first = (sites.count() + points.len()) as u32;
@@ -243,6 +248,13 @@ impl RaceCheck {
         } else if access.is_pixel {
             self.pixels.check(machine, reporter, access, cause);
         }
+    }
+
+    /// Records an access, for a caller that reports nothing. Also true once the detector has reached its limit.
+    #[inline]
+    pub fn has_conflict(&mut self, event: AccessEvent, addresses: Range<u64>) -> bool {
+        self.history.access(event, addresses, &mut self.conflicts);
+        !self.conflicts.is_empty() || self.history.has_overflowed
     }
 
     fn check_partly_discarded(

@@ -27,6 +27,7 @@ use std::time::Duration;
 
 use clsan_ir::SourceLocId;
 use clsan_passes::Tier;
+pub use data_race::RaceCheck;
 pub use monitor::ReportingMonitor;
 pub use read_sample::ReadSample;
 use rustc_hash::FxHashSet;
@@ -55,22 +56,21 @@ pub struct RunResult {
     pub faulty_locs: FxHashSet<SourceLocId>,
 }
 
-/// The groups to replay of a launch that has run on a device, and how many work-items failed there at each location.
+/// The groups to run of a launch whose others have run on a device or in speculative code.
 pub struct Sample {
     pub groups: Vec<u64>,
+    /// How many work-items failed on the device at each location.
     pub counts: Vec<(SourceLocId, u64)>,
 }
 
 /// Runs the whole launch, or a sample of it.
 pub fn run(run: RunContext, sample: Option<&Sample>) -> RunResult {
-    match sample {
-        Some(sample) => finish(run, run_groups(run, None, sample.groups.iter().copied()), &sample.counts),
-        None => finish(run, run_groups(run, None, 0..run.launch.range.groups()), &[]),
-    }
+    let ended = run_groups(run, None, sample.map(|sample| &sample.groups[..]));
+    finish(run, ended, sample.map_or(&[], |sample| &sample.counts))
 }
 
-pub fn run_within(run: RunContext, time_budget: Duration) -> Result<Outcome, TierUp> {
-    let mut ended = run_groups(run, Some(time_budget), 0..run.launch.range.groups());
+pub fn run_within(run: RunContext, time_budget: Duration, sample: Option<&Sample>) -> Result<Outcome, TierUp> {
+    let mut ended = run_groups(run, Some(time_budget), sample.map(|sample| &sample.groups[..]));
     if let Some((Worker { machine, monitor, .. }, _)) = &mut ended
         && let Some(tier_up) = monitor.tier_up.take()
     {
@@ -83,7 +83,10 @@ pub fn run_within(run: RunContext, time_budget: Duration) -> Result<Outcome, Tie
 
 /// Runs one group by itself, and undoes it. Tells whether speculative code is of no use for it.
 pub fn needs_reporting_tier(run: RunContext, group: u64, time_budget: Duration) -> bool {
-    run_groups(run, Some(time_budget), std::iter::once(group)).is_none_or(|(worker, _)| {
+    run_groups(run, Some(time_budget), Some(&[group])).is_none_or(|(mut worker, _)| {
+        if worker.monitor.reporter.has_new_findings() {
+            worker.monitor.reporter.checkpoint(&worker.machine);
+        }
         worker.monitor.accesses.log.undo();
         worker.monitor.needs_reporting_tier(&worker.machine)
     })
@@ -106,15 +109,18 @@ pub fn sample_reads(run: RunContext) -> Option<ReadSample> {
 /// The worker after a run, and whether all groups completed. `None` when a group's memory cannot be allocated.
 type Ended<'a> = Option<(Worker<'a, ReportingMonitor>, bool)>;
 
-fn run_groups(run: RunContext, time_budget: Option<Duration>, mut groups: impl Iterator<Item = u64>) -> Ended {
+/// Runs all groups, or only the listed ones.
+fn run_groups<'a>(run: RunContext<'a>, time_budget: Option<Duration>, only: Option<&[u64]>) -> Ended<'a> {
     let tier = run.code.variant.tier;
     trace::panic_if_asked(tier);
     let interrupt_flag = if tier == Tier::Optimised { InterruptFlag::periodic() } else { InterruptFlag::always_set() };
     let mut worker = Worker::new(run, interrupt_flag, ReportingMonitor::new(&run, time_budget))?;
-    let count = run.launch.range.groups();
-    let completed = groups.all(|group| {
+    let count = only.map_or(run.launch.range.groups(), |groups| groups.len() as u64);
+    let completed = (0..count).all(|position| {
+        let group = only.map_or(position, |groups| groups[position as usize]);
+        worker.monitor.progress = (position + 1) as f64 / count as f64;
         worker.run_group(group).is_ok()
-            && (group + 1 == count || worker.monitor.check_deadline(&worker.machine, None, group + 1).is_ok())
+            && (position + 1 == count || worker.monitor.check_deadline(&worker.machine, None, group + 1).is_ok())
     });
     Some((worker, completed))
 }

@@ -33,6 +33,8 @@ pub struct ReportingMonitor {
     polls: u32,
     /// How long the run may take before optimised code is the better choice.
     time_budget: Option<Duration>,
+    /// The fraction of the run that is done once the running group ends.
+    pub(super) progress: f64,
     pub(super) tier_up: Option<TierUp>,
 }
 
@@ -46,6 +48,7 @@ impl ReportingMonitor {
             registered: 0,
             polls: 0,
             time_budget,
+            progress: 1.0,
             tier_up: None,
         }
     }
@@ -63,8 +66,7 @@ impl ReportingMonitor {
         if let Some(sample) = &mut self.accesses.sample {
             return sample.spend();
         }
-        let progress = (groups_done + u64::from(site.is_some())) as f64 / machine.run.launch.range.groups() as f64;
-        let Some(expected) = tiering::projected_overrun(time_budget, started.elapsed(), progress) else {
+        let Some(expected) = tiering::projected_overrun(time_budget, started.elapsed(), self.progress) else {
             return Ok(());
         };
         self.tier_up = Some(TierUp { expected, needs_reporting_tier: self.needs_reporting_tier(machine) });

@@ -51,8 +51,16 @@ hooks! {
     };
     TrackLanes(worker, site, addresses, object, bytes, poisons, mask) -> u64 => {
         // SAFETY: code passes an array on its own stack, with an address for each lane.
-        let addresses = unsafe { std::slice::from_raw_parts(addresses as *const u64, mask.ilog2() as usize + 1) };
-        worker.track(site, object, LaneAccess { addresses, mask, bytes, poisons: poisons != 0 })
+        let addresses = unsafe { lanes_at(addresses, mask) };
+        worker.track(site, object, LaneAccess { addresses, mask, bytes, poisons: poisons != 0, values: None })
+    };
+    TrackStore(worker, site, address, object, bytes, poisons, value) -> u64 => {
+        worker.track(site, object, LaneAccess { values: Some(&[value]), ..LaneAccess::scalar(&address, bytes, poisons != 0) })
+    };
+    TrackStoreLanes(worker, site, addresses, object, bytes, poisons, mask, values) -> u64 => {
+        // SAFETY: code passes two arrays on its own stack, with an address and a value for each lane.
+        let (addresses, values) = unsafe { (lanes_at(addresses, mask), Some(lanes_at(values, mask))) };
+        worker.track(site, object, LaneAccess { addresses, mask, bytes, poisons: poisons != 0, values })
     };
     Locate(worker, address) -> u64 | worker.no_object() => {
         let (object, base) = worker.machine.locate(address);
@@ -99,6 +107,14 @@ hooks! {
     };
     Poll(worker, site, state) -> u64 => worker.poll(site as u32, state).is_ok().into();
     RuntimeCall(worker, site) -> u64 => worker.runtime_call(site as u32).is_ok().into();
+}
+
+/// # Safety
+/// `array` must hold a word for each lane up to the last in `mask`, for as long as the result is used.
+#[inline(always)]
+unsafe fn lanes_at<'a>(array: u64, mask: u64) -> &'a [u64] {
+    // SAFETY: the caller promises it.
+    unsafe { std::slice::from_raw_parts(array as *const u64, mask.ilog2() as usize + 1) }
 }
 
 impl<M: Monitor> Worker<'_, M> {

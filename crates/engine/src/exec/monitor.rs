@@ -186,12 +186,14 @@ pub struct LaneAccess<'a> {
     pub bytes: u64,
     /// Some lane may store uninitialised bits.
     pub poisons: bool,
+    /// By lane: the bytes of a plain store, lowest first, if the code tells them.
+    pub values: Option<&'a [u64]>,
 }
 
 impl<'a> LaneAccess<'a> {
     #[inline(always)]
     pub fn scalar(address: &'a u64, bytes: u64, poisons: bool) -> Self {
-        Self { addresses: std::slice::from_ref(address), mask: 1, bytes, poisons }
+        Self { addresses: std::slice::from_ref(address), mask: 1, bytes, poisons, values: None }
     }
 
     /// Calls `visit` with each active lane and its bytes, as offsets from `start`.

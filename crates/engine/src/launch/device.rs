@@ -54,7 +54,7 @@ impl LaunchDriver<'_> {
         let has_harmless_race = replay.outcome.findings.iter().any(is_harmless_race);
         if sample.is_some() && (has_harmless_race || failures.has_undecided(context.prepared)) {
             failures.restore_host_memory().map_err(device_failed)?;
-            replay.outcome = self.run_on_cpu(Some(Attempted::Device))?;
+            replay.outcome = self.run_on_cpu(Some(Attempted::FailedCheck), None)?;
         }
         let unexplained = failures.unexplained(info, context.prepared, launch, &replay);
         let mut outcome = Outcome { dropped, ..replay.outcome };
@@ -71,7 +71,7 @@ impl LaunchDriver<'_> {
 
     /// Runs the launch on the CPU, from the host's bytes, and passes the result on to the device.
     fn run_on_host_copy(&mut self, why: String) -> Result<Outcome, LaunchError> {
-        let outcome = self.run_on_cpu(None);
+        let outcome = self.run_on_cpu(None, None);
         // After a mistake, more than a sub-buffer may have changed, here or on the device.
         let has_findings = outcome.as_ref().is_ok_and(|outcome| !outcome.findings.is_empty());
         let written = self.context.bindings.objects.iter().filter(|object| object.usage.writes);

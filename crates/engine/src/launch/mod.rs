@@ -1,10 +1,12 @@
 //! Takes one launch to its end: carries out the steps that [`crate::tiering`] chooses, and compiles code for them.
 
+mod amplification;
 mod device;
 mod kernel_cache;
 mod lockstep;
 mod overlap;
 mod prover;
+mod speculation;
 mod types;
 
 use std::time::Duration;
@@ -18,12 +20,11 @@ use lockstep::LockstepNeed;
 pub use types::ArgumentTypes;
 
 use crate::api::{Argument, Launch, Outcome};
-use crate::checks::{self, ReportingMonitor, TierUp};
+use crate::checks::{self, ReportingMonitor, Sample, TierUp};
 use crate::code::Code;
 use crate::error::LaunchError;
 use crate::exec::{Bindings, RunContext, Watchdog, hook_table};
 use crate::memory::ProgramVariables;
-use crate::speculate::{self, Deopt, Plan, SpeculativeMonitor};
 use crate::tiering::{Attempted, Step, TierFacts, TierOverrides, Trial, next_step, slowdown};
 
 /// What stays the same for all runs of a launch.
@@ -68,7 +69,7 @@ pub fn run(context: LaunchContext, cache: &mut KernelCache, device: Option<&Devi
     let mismatches = driver.check_arguments()?;
     let mut outcome = match device {
         Some(device) => driver.run_on_device(device)?,
-        None => driver.run_on_cpu(None)?,
+        None => driver.run_on_cpu(None, None)?,
     };
     driver.cache.lockstep.was_relied_on |= outcome.relies_on_lockstep;
     checks::add_warnings(context.info, context.prepared, context.launch, &mut outcome.findings);
@@ -112,15 +113,18 @@ impl LaunchDriver<'_> {
         Ok(mismatches.chain(pairs.into_iter().filter_map(|pair| overlap::confirm(context, &sample, pair))).collect())
     }
 
-    fn run_on_cpu(&mut self, last: Option<Attempted>) -> Result<Outcome, LaunchError> {
+    /// With `part`, only those groups are left to run.
+    fn run_on_cpu(&mut self, last: Option<Attempted>, part: Option<&Sample>) -> Result<Outcome, LaunchError> {
         let LaunchContext { prepared, launch, overrides, .. } = self.context;
-        let facts = TierFacts {
-            items: launch.range.items(),
+        let items = part.map_or(launch.range.items(), |part| (part.groups.len() * launch.range.group_items()) as u64);
+        let mut facts = TierFacts {
+            items,
             instructions: prepared.usage.instructions as f64,
             is_esimd: prepared.is_esimd,
             forced: overrides.tier,
             exact_footprint: launch.options.exact_footprint,
             needs_lockstep: self.lockstep == LockstepNeed::Certain,
+            may_defer: last.is_none() && self.cache.profile.was_faulty && self.may_defer()?,
             has_speculative_code: self.cache.specialisations.has_speculative_code(),
             has_optimised_code: !self.cache.optimised.is_empty(),
         };
@@ -133,27 +137,26 @@ impl LaunchDriver<'_> {
         }
         loop {
             let result = match step {
-                Step::Baseline => Ok(checks::run(self.start_baseline(self.context.baseline_variant())?, None).outcome),
-                Step::TimedBaseline(time_budget, trial) => self.run_timed_baseline(time_budget, trial)?,
+                Step::Baseline => Ok(checks::run(self.start_baseline(self.context.baseline_variant())?, part).outcome),
+                Step::TimedBaseline(time_budget, trial) => self.run_timed_baseline(time_budget, trial, items, part)?,
                 Step::ProbeGroup(group, time_budget) => {
                     let run = self.start_baseline(self.context.baseline_variant())?;
                     let needs_reporting_tier = checks::needs_reporting_tier(run, group, time_budget);
                     Err(Attempted::ProbeGroup { needs_reporting_tier })
                 }
-                Step::Optimised => self.run_optimised(),
-                Step::Speculative { conservative } => {
-                    self.run_speculative(conservative).map_err(|Deopt { group, failure }| {
-                        failure.iter().for_each(|error| self.note_fallback(error));
-                        Attempted::Speculative { group, failed: failure.is_some() }
-                    })
-                }
+                Step::Optimised => self.run_optimised(part),
+                Step::Speculative { conservative } => self.run_speculative(conservative, &facts),
+                Step::Deferring => self.run_deferring(&facts)?,
             };
             match result {
                 Ok(outcome) => {
                     let slowdown = slowdown(step, &facts, !outcome.findings.is_empty());
                     return Ok(Outcome { slowdown, ..outcome });
                 }
-                Err(attempted) => step = next_step(&self.cache.profile, &facts, Some(attempted)),
+                Err(attempted) => {
+                    facts.may_defer = attempted.has_found_first_mistake() && self.may_defer()?;
+                    step = next_step(&self.cache.profile, &facts, Some(attempted));
+                }
             }
         }
     }
@@ -172,14 +175,16 @@ impl LaunchDriver<'_> {
         &mut self,
         time_budget: Duration,
         trial: Trial,
+        items: u64,
+        part: Option<&Sample>,
     ) -> Result<Result<Outcome, Attempted>, LaunchError> {
         let run = self.start_baseline(self.context.baseline_variant())?;
-        let result = checks::run_within(run, time_budget);
+        let result = checks::run_within(run, time_budget, part);
         let spent = run.watchdog.started.elapsed();
         let profile = &mut self.cache.profile;
         let needed = result.as_ref().err().map_or(spent, |tier_up| tier_up.expected);
-        profile.ran_baseline(spent, needed, self.context.launch.range.items());
-        profile.was_faulty = result.as_ref().is_ok_and(|outcome| !outcome.findings.is_empty());
+        profile.ran_baseline(spent, needed, items);
+        profile.was_faulty = result.as_ref().is_ok_and(Outcome::needed_reporting_tier);
         if result.is_ok() && matches!(trial, Trial::AfterDeopt(_)) {
             // Without a finding, the deopt was spurious.
             profile.conservative = !profile.was_faulty;
@@ -188,7 +193,7 @@ impl LaunchDriver<'_> {
             .map_err(|TierUp { needs_reporting_tier, .. }| Attempted::TimedBaseline { trial, needs_reporting_tier }))
     }
 
-    fn run_optimised(&mut self) -> Result<Outcome, Attempted> {
+    fn run_optimised(&mut self, part: Option<&Sample>) -> Result<Outcome, Attempted> {
         let context @ LaunchContext { prepared, launch, bindings, .. } = self.context;
         let KernelCache { optimised, profile, lockstep, .. } = self.cache;
         let wanted = Variant {
@@ -200,8 +205,8 @@ impl LaunchDriver<'_> {
         let proof = optimised.prover.prove(prepared, context);
         match optimised.code::<ReportingMonitor>(prepared, wanted, &proof, profile, launch.sink) {
             Ok(code) => {
-                let outcome = checks::run(context.start_run(prepared, code), None).outcome;
-                profile.was_faulty = !outcome.findings.is_empty();
+                let outcome = checks::run(context.start_run(prepared, code), part).outcome;
+                profile.was_faulty = outcome.needed_reporting_tier();
                 Ok(outcome)
             }
             Err(error) => {
@@ -209,41 +214,6 @@ impl LaunchDriver<'_> {
                 Err(Attempted::Optimised)
             }
         }
-    }
-
-    fn run_speculative(&mut self, conservative: bool) -> Result<Outcome, Deopt> {
-        // This code has no steps, so it must look for the conflicts that would need them.
-        let checked = (self.lockstep != LockstepNeed::None).then(|| lockstep::with_race_check(self.context.launch));
-        let launch = checked.as_ref().unwrap_or(self.context.launch);
-        let context @ LaunchContext { info, bindings, overrides, .. } = LaunchContext { launch, ..self.context };
-        let KernelCache { specialisations, profile, .. } = self.cache;
-        profile.conservative = conservative;
-        if context.may_read_stale_pixels() {
-            crate::trace::record(Tier::Speculative, "undone");
-            return Err(Deopt::default());
-        }
-        let specialisation = specialisations.for_launch(context.prepared, launch);
-        let prepared = specialisation.kernel.as_ref().unwrap_or(context.prepared);
-        let proof = specialisation.speculative.prover.prove(prepared, context);
-        let plan = Plan::new(prepared, bindings, launch, &proof, conservative).ok_or_else(Deopt::default)?;
-        let lanes = speculate::lanes_for(info, prepared, &launch.range, &proof, conservative, overrides.lanes);
-        let wanted = Variant {
-            tier: Tier::Speculative,
-            tracking: plan.tracking.clone(),
-            lanes,
-            conservative,
-            ..context.baseline_variant()
-        };
-        let code =
-            specialisation.speculative.code::<SpeculativeMonitor>(prepared, wanted, &proof, profile, launch.sink)?;
-        let run = context.start_run(prepared, code);
-        let items = launch.range.items();
-        let result = speculate::run(run, &plan, profile.speculative_time(items));
-        match result {
-            Ok(_) => profile.ran_speculative(run.watchdog.started.elapsed(), items),
-            Err(_) => profile.deoptimised(),
-        }
-        result
     }
 
     /// A tier has failed. A slower one finds the same, so the user hears of it only in the summary.

@@ -4,11 +4,16 @@ use clsan_diagnostic::Group;
 use clsan_passes::prove::{LaunchFacts, ObjectFacts, Proof, Sharing, prove};
 
 use super::LaunchContext;
+use super::amplification::{Amplified, Amplifier};
 use crate::api::{Argument, Launch, NdRange};
 use crate::exec::{Backing, Bindings, BoundObject};
+use crate::speculate::Precision;
 
 #[derive(Default)]
-pub struct Prover(Option<(LaunchFacts, Proof)>);
+pub struct Prover {
+    last: Option<(LaunchFacts, Proof)>,
+    pub amplifier: Amplifier,
+}
 
 impl Prover {
     /// `kernel` must be the same on every call.
@@ -17,12 +22,23 @@ impl Prover {
             return Proof::nothing(kernel);
         }
         let facts = launch_facts(context.bindings, context.launch);
-        self.0.take_if(|(known, _)| *known != facts);
-        let (_, proof) = self.0.get_or_insert_with(|| {
+        self.last.take_if(|(known, _)| *known != facts);
+        let (_, proof) = self.last.get_or_insert_with(|| {
             let proof = prove(kernel, &facts);
             (facts, proof)
         });
         proof.clone()
+    }
+
+    /// Call after [`Self::prove`], for the same launch.
+    pub fn amplify(
+        &mut self,
+        kernel: &clsan_passes::PreparedKernel,
+        context: LaunchContext,
+        precision: Precision,
+    ) -> Amplified {
+        let last = self.last.as_ref().filter(|_| context.overrides.proofs);
+        last.map(|(facts, proof)| self.amplifier.amplify(kernel, facts, proof, precision)).unwrap_or_default()
     }
 }
 

@@ -17,6 +17,30 @@ const READ: u32 = 1 << 3;
 const ATOMIC: u32 = 2 << 3;
 const WRITE: u32 = READ | ATOMIC;
 const FLAG_BITS: u32 = 5;
+/// Every access was a plain store of one value. With [`SHARED`], some of them race, and so that must stay true. Other
+/// cells never have these flags together.
+const ONE_VALUE: u32 = WRITE | MANY;
+
+/// A cell, and the value that was stored first.
+pub type ValueCell = [u32; 2];
+
+/// Whether the cell says that all accesses have stored this value.
+#[inline]
+fn holds_only([cell, stored]: ValueCell, value: Option<u32>) -> bool {
+    cell & ONE_VALUE == ONE_VALUE && value == Some(stored)
+}
+
+/// The cell after an access, which stores `value` if it is a plain store. `next` is the rule for other cells.
+#[inline]
+fn next_with_value(old: ValueCell, value: Option<u32>, next: impl Fn(u32) -> Option<u32>) -> Option<ValueCell> {
+    let [cell, stored] = old;
+    let plain = if cell & (ONE_VALUE | SHARED) == ONE_VALUE { cell & !MANY } else { cell };
+    match value {
+        Some(value) if cell == 0 => Some([next(0)? | MANY, value]),
+        _ if holds_only(old, value) => Some([next(plain).unwrap_or(cell | SHARED) | MANY, stored]),
+        _ => Some([next(plain)?, stored]),
+    }
+}
 
 /// How a launch packs a group, an epoch and a work-item into a cell, from the top bit down to the flags.
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +88,25 @@ impl CellEncoding {
     #[inline]
     pub fn conflict(a: u32, b: u32) -> bool {
         a != 0 && b != 0 && ((a ^ b) & WRITE != 0 || a & WRITE == WRITE || (a | b) & OWNED != 0)
+    }
+
+    /// The same for cells with values.
+    #[inline]
+    pub fn conflict_with_values(a: ValueCell, b: ValueCell) -> bool {
+        Self::conflict(a[0], b[0]) && !(holds_only(a, Some(b[1])) && holds_only(b, Some(a[1])))
+    }
+
+    /// Like [`Self::next_in_group`], but plain stores of one value do not race.
+    #[inline]
+    pub fn next_in_group_with_value(self, cell: ValueCell, mark: u32, value: Option<u32>) -> Option<ValueCell> {
+        let is_of_this_epoch = (cell[0] ^ mark) >> self.epoch_shift == 0;
+        next_with_value(if is_of_this_epoch { cell } else { [0; 2] }, value, |cell| self.next_in_group(cell, mark))
+    }
+
+    /// Like [`Self::next`], but plain stores of one value do not race.
+    #[inline]
+    pub fn next_with_value(self, cell: ValueCell, mark: u32, value: Option<u32>) -> Option<ValueCell> {
+        next_with_value(cell, value, |cell| self.next(cell, mark))
     }
 
     /// Like [`Self::next`] for local memory, which no other group touches, so that earlier epochs do not matter.

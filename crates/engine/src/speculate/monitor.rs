@@ -9,16 +9,18 @@ use clsan_ir::memory_model::{FENCE_GLOBAL, FENCE_LOCAL, MemoryScope, ordered_by_
 use clsan_passes::bounds::fits;
 use clsan_passes::{Mode, TrackingFlags};
 
-use super::SharedRunState;
+use super::exact::ExactRaces;
 use super::plan::{Plan, RaceShadow, TrackedAllocation};
-use super::race_shadows::{Cells, Granularity, ThreadCells, WriteBitmap};
+use super::precision::PossibleRace;
+use super::race_shadows::{Granularity, LocalCells, ThreadCells, WriteBitmap};
+use super::threads::SharedRunState;
 use crate::exec::{
-    Aborted, AccessRequest, Addresses, AsyncCopy, Bindings, Elements, HookResult, LaneAccess, Machine, Monitor,
-    Pointer, UninitStore, abort_if,
+    Aborted, AccessRequest, Addresses, AsyncCopy, Elements, Event, HookResult, LaneAccess, Machine, Monitor, Pointer,
+    RunContext, UninitStore, Violation, abort_if,
 };
 use crate::memory::RegionKind;
-use crate::races::AccessKind;
 use crate::races::filter::CellEncoding;
+use crate::races::{AccessKind, MemorySpace};
 
 /// One thread's race shadows, by [`TrackedAllocation::number`].
 type Shadows<T> = Vec<Option<(Arc<TrackedAllocation>, T)>>;
@@ -46,20 +48,35 @@ struct Epochs {
 }
 
 pub struct SpeculativeMonitor<'a> {
-    shared: &'a SharedRunState,
+    shared: &'a SharedRunState<'a>,
     plan: &'a Plan,
     /// By object.
     tracked: Vec<Option<Arc<TrackedAllocation>>>,
     write_bitmaps: Shadows<WriteBitmap>,
     thread_cells: Shadows<ThreadCells>,
-    local_cells: Option<(Cells, CellEncoding)>,
+    local_cells: Option<(LocalCells, CellEncoding)>,
+    exact: Option<Box<ExactRaces>>,
     epochs: Epochs,
+    started_groups: u64,
+    /// Whether the abort should end the whole run, and not only its group.
+    pub(super) is_fatal: bool,
 }
 
 impl Monitor for SpeculativeMonitor<'_> {
-    fn start_group(&mut self, _: &mut Machine) {
+    fn start_group(&mut self, machine: &mut Machine) {
         self.epochs.global = 0;
         self.next_local_epoch();
+        self.started_groups += 1;
+        if self.started_groups == 2 {
+            for object in self.plan.strategy.alike_in_groups.ones() {
+                let descriptor = machine.objects.descriptor_mut(object);
+                descriptor.tracked_reads = 0;
+                descriptor.tracked_writes = 0;
+            }
+            let is_all_checked = self.plan.may_conflict.is_subset(&self.plan.strategy.alike_in_groups);
+            self.exact.take_if(|_| is_all_checked && !self.plan.strategy.precision.exact_in_global);
+        }
+        self.exact.iter_mut().for_each(|exact| exact.start_group(machine));
     }
 
     #[inline]
@@ -114,7 +131,10 @@ impl Monitor for SpeculativeMonitor<'_> {
         self.shared.check_deadline(machine, Some(site))
     }
 
-    fn barrier(&mut self, machine: &Machine, id: u32, _: Range<usize>, flags: u64, scope: MemoryScope) {
+    fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>, flags: u64, scope: MemoryScope) {
+        if let Some(exact) = &mut self.exact {
+            exact.barrier(machine, id, items, flags, scope);
+        }
         let flags = if machine.scope_of(id) == ExecutionScope::WorkGroup { flags } else { 0 };
         let flags = ordered_by_barrier(flags, scope, MemoryScope::WorkGroup, machine.run.info.has_one_memory_order());
         if flags & FENCE_LOCAL != 0 {
@@ -123,6 +143,19 @@ impl Monitor for SpeculativeMonitor<'_> {
         if flags & FENCE_GLOBAL != 0 {
             self.epochs.global = self.epochs.global.saturating_add(1);
         }
+    }
+
+    fn event(&mut self, machine: &mut Machine, event: Event) {
+        if let Some(exact) = &mut self.exact {
+            exact.event(machine, event);
+        }
+    }
+
+    /// A launch ends at a hang or a trap, so the groups after that one must not run.
+    fn violation(&mut self, _: &Machine, violation: Violation) -> HookResult {
+        use Violation::{Livelock, Spin, Trap, Unsupported};
+        self.is_fatal = matches!(violation, Spin { .. } | Livelock { .. } | Trap { .. } | Unsupported { .. });
+        Err(Aborted)
     }
 
     fn copy(&mut self, machine: &mut Machine, AsyncCopy { target, source, .. }: AsyncCopy) -> HookResult {
@@ -139,10 +172,16 @@ impl Monitor for SpeculativeMonitor<'_> {
 }
 
 impl<'a> SpeculativeMonitor<'a> {
-    pub(super) fn new(shared: &'a SharedRunState, plan: &'a Plan, bindings: &Bindings) -> Self {
+    pub(super) fn new(shared: &'a SharedRunState<'a>, plan: &'a Plan, run: &RunContext) -> Self {
+        let bindings = run.bindings;
+        let precision = plan.strategy.precision;
+        let is_exact = precision.exact_in_global || precision.exact_in_local && !plan.may_conflict.is_clear();
         let conflicting = plan.may_conflict.ones().map(|index| &bindings.objects[index]);
         let splits_words = conflicting.filter(|object| object.is_local()).map(|object| object.usage.splits_words).max();
-        let cells = splits_words.and_then(|splits| Cells::new(bindings.local_bytes as usize, Granularity::new(splits)));
+        let new_cells = |splits| {
+            LocalCells::new(bindings.local_bytes as usize, Granularity::new(splits), precision.compares_stores)
+        };
+        let cells = splits_words.map(new_cells);
         Self {
             shared,
             plan,
@@ -150,7 +189,10 @@ impl<'a> SpeculativeMonitor<'a> {
             write_bitmaps: Vec::new(),
             thread_cells: Vec::new(),
             local_cells: cells.zip(CellEncoding::new(1, plan.ids_per_group)),
+            exact: is_exact.then(|| ExactRaces::new(run).into()),
             epochs: Epochs::default(),
+            started_groups: 0,
+            is_fatal: false,
         }
     }
 
@@ -166,8 +208,25 @@ impl<'a> SpeculativeMonitor<'a> {
     #[inline(always)]
     fn track_access(&mut self, machine: &Machine, object: usize, kind: AccessKind, access: LaneAccess) -> HookResult {
         check_copies_in_flight(machine, kind.writes(), access)?;
-        self.check_races(machine, object, machine.context.item as u32, self.epochs, kind, access)?;
+        if self.check_races(machine, object, machine.context.item as u32, self.epochs, kind, access).is_err() {
+            let race = match self.tracked[object].as_ref().map(|tracked| &tracked.races) {
+                None => PossibleRace::Local(kind),
+                Some(RaceShadow::WriteBitmaps(..)) => PossibleRace::RepeatedWrite,
+                Some(_) => PossibleRace::Global(kind),
+            };
+            return Err(self.abort_for(&machine.run, race));
+        }
         self.prepare_memory(object, kind.writes(), access)
+    }
+
+    #[cold]
+    fn abort_for(&mut self, run: &RunContext, race: PossibleRace) -> Aborted {
+        let precision = self.plan.strategy.precision;
+        if let Some(refinement) = precision.refined(&run.prepared.usage, &run.launch.options, race) {
+            self.shared.suggest(refinement);
+            self.is_fatal = true;
+        }
+        Aborted
     }
 
     /// An asynchronous copy conflicts with all that work-items have done in this epoch, as a write would. Its mark then
@@ -215,18 +274,27 @@ impl<'a> SpeculativeMonitor<'a> {
         access: LaneAccess,
     ) -> HookResult {
         let Some(tracked) = &self.tracked[object] else {
+            if self.plan.strategy.precision.exact_in_local && machine.object(object).is_local() {
+                return self.exact.as_mut().ok_or(Aborted)?.access(item, kind, MemorySpace::Local, access);
+            }
             let (cells, encoding) =
-                self.local_cells.as_ref().filter(|_| machine.object(object).is_local()).ok_or(Aborted)?;
+                self.local_cells.as_mut().filter(|_| machine.object(object).is_local()).ok_or(Aborted)?;
             let first = encoding.mark(0, epochs.local, item, kind);
-            return cells.mark_local(access, machine.local_addresses().start, *encoding, first);
+            return cells.mark(access, machine.local_addresses().start, *encoding, first);
         };
         let start = tracked.allocation.as_ptr() as u64;
         let first = |encoding: &CellEncoding| encoding.mark(machine.group, epochs.global, item, kind);
         match &tracked.races {
             RaceShadow::None => Ok(()),
+            RaceShadow::Exact => {
+                abort_if(machine.object(object).region().is_some_and(|region| region.kind == RegionKind::Image))?;
+                self.exact.as_mut().ok_or(Aborted)?.access(item, kind, MemorySpace::Global, access)
+            }
             RaceShadow::SharedCells(cells, encoding) => cells.mark_shared(access, start, *encoding, first(encoding)),
             RaceShadow::ThreadCells { granularity, encoding, blocks_left, .. } => {
-                let cells = own_shadow(&mut self.thread_cells, tracked, |bytes| ThreadCells::new(bytes, *granularity));
+                let new_cells =
+                    |bytes| ThreadCells::new(bytes, *granularity, self.plan.strategy.precision.compares_stores);
+                let cells = own_shadow(&mut self.thread_cells, tracked, new_cells);
                 cells.mark(access, start, *encoding, first(encoding), blocks_left)
             }
             RaceShadow::WriteBitmaps(granularity, _) => {
@@ -254,17 +322,25 @@ impl<'a> SpeculativeMonitor<'a> {
     }
 
     /// Compares this thread's accesses with those of the threads that have finished.
-    pub(super) fn finish(self) -> HookResult {
-        for (tracked, cells) in self.thread_cells.into_iter().flatten() {
-            let RaceShadow::ThreadCells { finished, .. } = &tracked.races else { continue };
+    pub(super) fn finish(mut self, run: &RunContext) -> HookResult {
+        self.exact.iter().try_for_each(|exact| exact.verdict())?;
+        self.merge_shadows().map_err(|race| self.abort_for(run, race))
+    }
+
+    fn merge_shadows(&mut self) -> Result<(), PossibleRace> {
+        for (tracked, mut cells) in self.thread_cells.drain(..).flatten() {
+            let RaceShadow::ThreadCells { finished, encoding, .. } = &tracked.races else { continue };
+            let races_by_itself = cells.flush(*encoding).is_err();
             let mut finished = finished.lock();
-            abort_if(finished.iter().any(|other| other.conflicts_with(&cells)))?;
+            if races_by_itself || finished.iter().any(|other| other.conflicts_with(&cells)) {
+                return Err(PossibleRace::Global(AccessKind::WRITE));
+            }
             finished.push(cells);
         }
-        for (tracked, bitmap) in self.write_bitmaps.into_iter().flatten() {
+        for (tracked, bitmap) in self.write_bitmaps.drain(..).flatten() {
             let RaceShadow::WriteBitmaps(_, merged) = &tracked.races else { continue };
             match &mut *merged.lock() {
-                Some(merged) => merged.merge(&bitmap)?,
+                Some(merged) => merged.merge(&bitmap).map_err(|_| PossibleRace::RepeatedWrite)?,
                 none => *none = Some(bitmap),
             }
         }

@@ -5,11 +5,12 @@ use std::sync::atomic::AtomicIsize;
 
 use clsan_diagnostic::Group;
 use clsan_passes::prove::Proof;
-use clsan_passes::{ObjectUse, TrackingFlags, Usage};
+use clsan_passes::{ObjectUse, PreparedKernel, TrackingFlags, Usage};
 use fixedbitset::FixedBitSet;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::Precision;
 use super::race_shadows::{Cells, Granularity, ThreadCells, WriteBitmap};
 use crate::api::Launch;
 use crate::exec::{Backing, Bindings, BoundObject, RunContext};
@@ -34,6 +35,8 @@ pub enum RaceShadow {
     },
     /// Slower, since it needs atomics, but no larger for many threads.
     SharedCells(Cells, CellEncoding),
+    /// The monitor's exact detector has its own.
+    Exact,
 }
 
 /// An allocation that the launch can reach.
@@ -48,7 +51,36 @@ pub struct TrackedAllocation {
     pub has_shadow: bool,
 }
 
+/// How one run goes about its checks.
+#[derive(Default)]
+pub struct Strategy {
+    /// As in [`clsan_passes::Variant`].
+    pub conservative: bool,
+    pub precision: Precision,
+    /// How many groups may abort. It must be 0 unless [`groups_are_independent`].
+    pub max_deferred: usize,
+    /// The objects that are known to have no race, though that was not proved.
+    pub race_free: FixedBitSet,
+    /// Whether to compile code without their race checks, and not only to turn those off.
+    pub omits_checks: bool,
+    /// The local objects that a thread checks for races only in its first group.
+    pub alike_in_groups: FixedBitSet,
+}
+
+/// Whether no group can tell what another has done, so that they may run in different tiers and in any order.
+pub fn groups_are_independent(prepared: &PreparedKernel, bindings: &Bindings, launch: &Launch, proof: &Proof) -> bool {
+    let usage = &prepared.usage;
+    let may_conflict =
+        |(object, &is_unproved): (&BoundObject, &bool)| is_unproved && object.may_race() && !object.is_local();
+    let checks_races = launch.options.checks.has(Group::Races);
+    !(usage.uses_atomic_results
+        || usage.may_spin
+        || usage.writes_unknown_object
+        || checks_races && bindings.objects.iter().zip(&proof.may_conflict).any(may_conflict))
+}
+
 pub struct Plan {
+    pub strategy: Strategy,
     /// By object.
     pub tracking: Vec<TrackingFlags>,
     /// The objects that were not proved free of races.
@@ -60,7 +92,6 @@ pub struct Plan {
     /// A group's work-items, and one more id if it makes asynchronous copies.
     pub ids_per_group: usize,
     uninit: bool,
-    conservative: bool,
     /// What the code may do to objects that it finds by address.
     located: ObjectUse,
     /// Whether every run of the launch writes the same places, in objects that are known beforehand.
@@ -72,12 +103,13 @@ pub struct Plan {
 impl Plan {
     /// `None` when the launch is too large to be tracked.
     pub fn new(
-        prepared: &clsan_passes::PreparedKernel,
+        prepared: &PreparedKernel,
         bindings: &Bindings,
         launch: &Launch,
         proof: &Proof,
-        conservative: bool,
+        strategy: Strategy,
     ) -> Option<Self> {
+        let conservative = strategy.conservative;
         let checks = launch.options.checks;
         let range = launch.range;
         let objects = &bindings.objects;
@@ -86,7 +118,9 @@ impl Plan {
         } = prepared.usage;
         let races = checks.has(Group::Races);
         let ids_per_group = range.group_items() + usize::from(prepared.usage.copies_asynchronously);
-        let may_conflict = |&index: &usize| races && proof.may_conflict[index] && objects[index].may_race();
+        let may_conflict = |&index: &usize| {
+            races && proof.may_conflict[index] && objects[index].may_race() && !strategy.race_free[index]
+        };
         let mut plan = Self {
             tracking: Vec::new(),
             may_conflict: (0..objects.len()).filter(may_conflict).collect(),
@@ -95,13 +129,14 @@ impl Plan {
             items: range.items(),
             races,
             uninit: checks.has(Group::Uninit),
-            conservative,
+            strategy,
             located,
             is_repeatable: !writes_unknown_object && !uses_atomic_results,
             tracked: Mutex::default(),
         };
-        for object in objects {
-            let flags = TrackingFlags { races: races && object.may_race(), ..TrackingFlags::default() };
+        for (index, object) in objects.iter().enumerate() {
+            let is_omitted = plan.strategy.omits_checks && plan.strategy.race_free[index];
+            let flags = TrackingFlags { races: races && object.may_race() && !is_omitted, ..TrackingFlags::default() };
             plan.tracking.push(match &object.backing {
                 Backing::Device(region) => {
                     let aliases = objects.iter().enumerate().filter(|(_, other)| other.lies_in(&region.allocation));
@@ -150,10 +185,15 @@ impl Plan {
             is_dense &= alias.is_dense(self.items);
         }
         let granularity = Granularity::new(usage.splits_words);
+        let conservative = self.strategy.conservative;
+        let Precision { compares_stores, exact_in_global, .. } = self.strategy.precision;
         let races = match may_conflict {
             false => RaceShadow::None,
-            true if !usage.reads && !self.conservative => RaceShadow::WriteBitmaps(granularity, Mutex::new(None)),
-            true if !self.conservative => {
+            true if exact_in_global => RaceShadow::Exact,
+            true if !usage.reads && !conservative && !compares_stores => {
+                RaceShadow::WriteBitmaps(granularity, Mutex::new(None))
+            }
+            true if !conservative => {
                 let allowed = allocation.size() * MAX_CELL_OVERHEAD / ThreadCells::BLOCK_BYTES + SPARE_BLOCKS;
                 let blocks_left = AtomicIsize::new(allowed as isize);
                 let encoding = self.encoding?;
@@ -190,6 +230,10 @@ impl Plan {
                 region.allocation.prepare_shadow(region.extent(), writes);
             }
         }
+    }
+
+    pub(super) fn has_undo(&self) -> bool {
+        self.tracked.lock().values().any(|tracked| tracked.undo.is_some())
     }
 
     pub(super) fn undo(&self) {

@@ -30,6 +30,26 @@ impl Granularity {
         access.each(start, |lane, range| self.covering(range).try_for_each(|unit| visit(lane, unit)))
     }
 
+    /// Like [`Self::each`], and also passes what a plain store puts in the unit, if that is known.
+    #[inline(always)]
+    fn each_with_value(
+        self,
+        access: LaneAccess,
+        start: u64,
+        mut visit: impl FnMut(u32, usize, Option<u32>) -> HookResult,
+    ) -> HookResult {
+        let unit_bytes = 1 << self.0;
+        access.each(start, |lane, range| {
+            let has_whole_units = (range.start | range.end) % unit_bytes == 0;
+            let value = access.values.filter(|_| has_whole_units).map(|values| values[lane as usize]);
+            self.covering(range).enumerate().try_for_each(|(position, unit)| {
+                let part =
+                    |value: u64| (value >> (8 * unit_bytes * position)) as u32 & u32::MAX >> (32 - 8 * unit_bytes);
+                visit(lane, unit, value.map(part))
+            })
+        })
+    }
+
     /// The numbers of the units in a range of offsets.
     #[inline]
     fn covering(self, range: Range<usize>) -> Range<usize> {
@@ -37,7 +57,41 @@ impl Granularity {
     }
 }
 
-/// A cell of the race filter for each unit.
+/// The cells for a group's local memory, each followed by a value if stores are compared.
+pub struct LocalCells {
+    cells: Vec<u32>,
+    granularity: Granularity,
+    has_values: bool,
+}
+
+impl LocalCells {
+    pub fn new(bytes: usize, granularity: Granularity, has_values: bool) -> Self {
+        Self { cells: vec![0; granularity.covering(0..bytes).len() << u32::from(has_values)], granularity, has_values }
+    }
+
+    pub fn clear(&mut self) {
+        self.cells.fill(0);
+    }
+
+    /// `first` is the mark of lane 0.
+    #[inline(always)]
+    pub fn mark(&mut self, access: LaneAccess, start: u64, encoding: CellEncoding, first: u32) -> HookResult {
+        let cells = &mut self.cells[..];
+        if self.has_values {
+            let (cells, _) = cells.as_chunks_mut();
+            return self.granularity.each_with_value(access, start, |lane, unit, value| {
+                let next = encoding.next_in_group_with_value(cells[unit], CellEncoding::for_lane(first, lane), value);
+                next.map(|next| cells[unit] = next).ok_or(Aborted)
+            });
+        }
+        self.granularity.each(access, start, |lane, unit| {
+            let next = encoding.next_in_group(cells[unit], CellEncoding::for_lane(first, lane));
+            next.map(|next| cells[unit] = next).ok_or(Aborted)
+        })
+    }
+}
+
+/// A cell of the race filter for each unit, which all threads share.
 pub struct Cells {
     cells: Arena,
     granularity: Granularity,
@@ -52,20 +106,6 @@ impl Cells {
     fn all(&self) -> &[AtomicU32] {
         // SAFETY: an arena is aligned and zeroed, and this one is used in no other way.
         unsafe { std::slice::from_raw_parts(self.cells.start() as *const AtomicU32, self.cells.size() as usize / 4) }
-    }
-
-    pub fn clear(&mut self) {
-        self.cells.bytes().fill(0);
-    }
-
-    /// `first` is the mark of lane 0.
-    #[inline(always)]
-    pub fn mark_local(&self, access: LaneAccess, start: u64, encoding: CellEncoding, first: u32) -> HookResult {
-        let cells = self.all();
-        self.granularity.each(access, start, |lane, unit| {
-            let next = encoding.next_in_group(cells[unit].load(Relaxed), CellEncoding::for_lane(first, lane));
-            next.map(|next| cells[unit].store(next, Relaxed)).ok_or(Aborted)
-        })
     }
 
     #[inline(always)]
@@ -86,13 +126,18 @@ impl Cells {
 
 /// One thread's own cells for an allocation. They need no atomics, and are compared with the other threads' at the end.
 pub struct ThreadCells {
-    /// Zero outside the blocks in use.
+    /// Zero outside the blocks in use. With `has_values`, each is followed by a value.
     cells: Vec<u32>,
     granularity: Granularity,
+    has_values: bool,
     /// By block. Every access tests it, so it has a byte for each and not a bit.
     in_use: Vec<bool>,
+    /// With `has_values`: the unit, the mark and the value of each access whose cell is still being fetched. Stores
+    /// of one value are mostly scattered, and would wait for the memory one by one.
+    pending: Vec<(usize, u32, Option<u32>)>,
 }
 
+const MAX_PENDING: usize = 64;
 const BLOCK: usize = 1024;
 /// Cleared cells are kept for the next launch, since fresh pages cost more than all the checking.
 static SPARES: Mutex<Vec<Vec<u32>>> = Mutex::new(Vec::new());
@@ -101,11 +146,17 @@ const MAX_SPARE_CELLS: usize = 64 << 20;
 impl ThreadCells {
     pub const BLOCK_BYTES: usize = BLOCK * size_of::<u32>();
 
-    pub fn new(bytes: usize, granularity: Granularity) -> Self {
-        let blocks = granularity.covering(0..bytes).len().div_ceil(BLOCK);
+    pub fn new(bytes: usize, granularity: Granularity, has_values: bool) -> Self {
+        let blocks = (granularity.covering(0..bytes).len() << u32::from(has_values)).div_ceil(BLOCK);
         let mut spares = SPARES.lock();
         let spare = spares.iter().position(|spare| spare.len() >= blocks * BLOCK).map(|at| spares.swap_remove(at));
-        Self { cells: spare.unwrap_or_else(|| vec![0; blocks * BLOCK]), granularity, in_use: vec![false; blocks] }
+        Self {
+            cells: spare.unwrap_or_else(|| vec![0; blocks * BLOCK]),
+            granularity,
+            has_values,
+            in_use: vec![false; blocks],
+            pending: Vec::new(),
+        }
     }
 
     /// Also aborts when the threads have used up `blocks_left`.
@@ -120,6 +171,17 @@ impl ThreadCells {
     ) -> HookResult {
         let cells = &mut self.cells[..];
         let in_use = &mut self.in_use[..];
+        if self.has_values {
+            self.granularity.each_with_value(access, start, |lane, unit, value| {
+                if !std::mem::replace(&mut in_use[2 * unit / BLOCK], true) {
+                    abort_if(blocks_left.fetch_sub(1, Relaxed) <= 0)?;
+                }
+                clsan_os::arch::prefetch_for_write(&raw const cells[2 * unit] as u64);
+                self.pending.push((unit, CellEncoding::for_lane(first, lane), value));
+                Ok(())
+            })?;
+            return if self.pending.len() < MAX_PENDING { Ok(()) } else { self.flush(encoding) };
+        }
         self.granularity.each(access, start, |lane, unit| {
             let mark = CellEncoding::for_lane(first, lane);
             if !in_use[unit / BLOCK] {
@@ -132,11 +194,23 @@ impl ThreadCells {
         })
     }
 
+    /// Marks the pending accesses. Call it before [`Self::conflicts_with`].
+    pub fn flush(&mut self, encoding: CellEncoding) -> HookResult {
+        let (cells, _) = self.cells.as_chunks_mut();
+        self.pending.drain(..).try_for_each(|(unit, mark, value)| {
+            encoding.next_with_value(cells[unit], mark, value).map(|next| cells[unit] = next).ok_or(Aborted)
+        })
+    }
+
     pub fn conflicts_with(&self, other: &Self) -> bool {
         let blocks = self.cells.chunks(BLOCK).zip(other.cells.chunks(BLOCK)).zip(self.in_use.iter().zip(&other.in_use));
         let mut shared = blocks.filter(|(_, (here, there))| **here && **there);
-        shared.any(|((a, b), _)| {
-            a.iter().zip(b).fold(false, |conflict, (&a, &b)| conflict | CellEncoding::conflict(a, b))
+        shared.any(|((a, b), _)| match self.has_values {
+            false => a.iter().zip(b).fold(false, |conflict, (&a, &b)| conflict | CellEncoding::conflict(a, b)),
+            true => {
+                let pairs = a.as_chunks().0.iter().zip(b.as_chunks().0);
+                pairs.fold(false, |conflict, (&a, &b)| conflict | CellEncoding::conflict_with_values(a, b))
+            }
         })
     }
 }

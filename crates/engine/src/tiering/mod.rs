@@ -6,6 +6,9 @@
 //! A deopt is either real, and the launch needs a reporting tier, or spurious. Baseline code is given a short time to
 //! find a mistake. If it finds none, speculative code is compiled once more with fewer assumptions.
 //!
+//! After a real one, speculative code may still run all groups but those that need the reporting tier. It does so only
+//! once a finding is known, since the findings in those groups come last, and a kill would lose them.
+//!
 //! [`next_step`] is pure: it reads no clock, and gets times from the [`Profile`].
 
 mod profile;
@@ -55,6 +58,8 @@ pub struct TierFacts {
     pub exact_footprint: bool,
     /// Only they run sub-groups in lockstep.
     pub needs_lockstep: bool,
+    /// The launch is expected to need a reporting tier, but its groups need not all run in the same tier.
+    pub may_defer: bool,
     pub has_speculative_code: bool,
     pub has_optimised_code: bool,
 }
@@ -78,6 +83,8 @@ pub enum Step {
     Optimised,
     /// Runs speculative code to the end, or to a deopt.
     Speculative { conservative: bool },
+    /// Runs speculative code, and then the groups that have aborted in a reporting tier.
+    Deferring,
 }
 
 /// Why baseline code is tried.
@@ -100,8 +107,22 @@ pub enum Attempted {
     Optimised,
     /// With `failed`, the cause was a failure of clsan.
     Speculative { group: Option<u64>, failed: bool },
-    /// A check failed on a vendor's device.
-    Device,
+    /// What is left needs a reporting tier: a check failed on a vendor's device, or in groups that were deferred or
+    /// were too many for that.
+    FailedCheck,
+}
+
+impl Attempted {
+    /// Whether a trial has just shown that speculative code cannot run the whole launch.
+    pub fn has_found_first_mistake(self) -> bool {
+        match self {
+            Self::TimedBaseline { trial, needs_reporting_tier } => {
+                needs_reporting_tier && trial != Trial::BeforeOptimised
+            }
+            Self::ProbeGroup { needs_reporting_tier } => needs_reporting_tier,
+            _ => false,
+        }
+    }
 }
 
 /// What to do first, or after `last`.
@@ -110,7 +131,8 @@ pub fn next_step(profile: &Profile, facts: &TierFacts, last: Option<Attempted>) 
     let may_speculate = !facts.exact_footprint
         && !facts.needs_lockstep
         && facts.forced.map_or(profile.backoff == 0, |tier| tier == Tier::Speculative);
-    let speculative = Step::Speculative { conservative: profile.conservative };
+    let speculative =
+        if facts.may_defer { Step::Deferring } else { Step::Speculative { conservative: profile.conservative } };
     let trial_before = |tier, has_code: bool, trial| {
         let time_budget = profile.time_budget(compile_time(facts, tier), facts);
         time_budget.filter(|_| !is_forced && !has_code).map(|time_budget| Step::TimedBaseline(time_budget, trial))
@@ -119,20 +141,21 @@ pub fn next_step(profile: &Profile, facts: &TierFacts, last: Option<Attempted>) 
         Some(Tier::Baseline | Tier::Speculative) => Step::Baseline,
         _ => trial_before(Tier::Optimised, facts.has_optimised_code, Trial::BeforeOptimised).unwrap_or(Step::Optimised),
     };
+    let after_finding = || if facts.may_defer { Step::Deferring } else { reporting() };
     let deopt_budget = || if is_forced { Duration::ZERO } else { compile_time(facts, Tier::Speculative) };
     match last {
         None if may_speculate => {
             trial_before(Tier::Speculative, facts.has_speculative_code, Trial::BeforeSpeculative).unwrap_or(speculative)
         }
-        None | Some(Attempted::Device) => reporting(),
+        None | Some(Attempted::FailedCheck) => reporting(),
         Some(Attempted::TimedBaseline { trial, needs_reporting_tier }) => match trial {
             Trial::BeforeOptimised => Step::Optimised,
-            _ if needs_reporting_tier => reporting(),
+            _ if needs_reporting_tier => after_finding(),
             Trial::BeforeSpeculative => speculative,
             Trial::AfterDeopt(Some(group)) => Step::ProbeGroup(group, deopt_budget()),
             Trial::AfterDeopt(None) => Step::Speculative { conservative: true },
         },
-        Some(Attempted::ProbeGroup { needs_reporting_tier: true }) => reporting(),
+        Some(Attempted::ProbeGroup { needs_reporting_tier: true }) => after_finding(),
         Some(Attempted::ProbeGroup { needs_reporting_tier: false }) => Step::Speculative { conservative: true },
         Some(Attempted::Speculative { failed, .. })
             if failed || profile.conservative || profile.was_faulty && !is_forced =>
@@ -147,12 +170,18 @@ pub fn next_step(profile: &Profile, facts: &TierFacts, last: Option<Attempted>) 
 /// Why a launch ended in this step and not in speculative code. `None` if it did, or was too short to need that.
 pub fn slowdown(step: Step, facts: &TierFacts, has_findings: bool) -> Option<Slowdown> {
     match step {
-        Step::Speculative { .. } | Step::TimedBaseline(_, Trial::BeforeSpeculative) => None,
+        Step::Speculative { .. } | Step::Deferring | Step::TimedBaseline(_, Trial::BeforeSpeculative) => None,
         _ if matches!(facts.forced, Some(Tier::Baseline | Tier::Optimised)) => Some(Slowdown::Debugger),
         _ if facts.exact_footprint => Some(Slowdown::Unordered),
         _ if has_findings => Some(Slowdown::Findings),
         _ => Some(Slowdown::Deoptimised),
     }
+}
+
+/// Whether race checks have been turned off for so long that code without them should be compiled. Each still costs
+/// a test, and makes the launch keep an undo log.
+pub fn should_omit_checks(profile: &Profile, facts: &TierFacts) -> bool {
+    facts.forced.is_some() || profile.amplified_time > compile_time(facts, Tier::Speculative)
 }
 
 /// An estimate of how long LLVM takes to optimise the kernel with its checks.

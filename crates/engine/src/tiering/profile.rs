@@ -23,7 +23,13 @@ pub struct Profile {
     pub(super) backoff: u32,
     /// There was a spurious deopt, so speculative code should assume less.
     pub conservative: bool,
-    /// The last launch in a reporting tier had a finding, so a deopt is unlikely to be spurious.
+    /// Time spent in speculative code whose race checks were turned off by amplification.
+    pub amplified_time: Duration,
+    /// Whether the central group had a mistake too, when a launch first had one.
+    pub is_mistake_widespread: Option<bool>,
+    /// The groups that the last launch deferred, in order.
+    pub deferred: Vec<u64>,
+    /// The last launch in a reporting tier had a finding or printed, so a deopt is unlikely to be spurious.
     pub was_faulty: bool,
 }
 

@@ -11,6 +11,7 @@ fn each_situation_has_its_step() {
     let faulty = &Profile { was_faulty: true, ..hot.clone() };
     let conservative = &Profile { conservative: true, ..hot.clone() };
     let small = TierFacts { items: 64, instructions: 100.0, ..TierFacts::default() };
+    let split = TierFacts { may_defer: true, ..small };
     let forced = |tier| TierFacts { forced: Some(tier), ..small };
     let [short, long] = [Tier::Speculative, Tier::Optimised].map(|tier| compile_time(&small, tier));
     let [first_try, second_try] = [false, true].map(|conservative| Speculative { conservative });
@@ -42,7 +43,12 @@ fn each_situation_has_its_step() {
         (hot, small, probed(false), second_try),
         (hot, small, probed(true), Optimised),
         (hot, small, Some(Attempted::Optimised), Baseline),
-        (new, TierFacts { has_optimised_code: true, ..small }, Some(Attempted::Device), Optimised),
+        (faulty, split, None, Deferring),
+        (new, split, too_slow(BeforeSpeculative, true), Deferring),
+        (new, split, too_slow(BeforeOptimised, true), Optimised),
+        (hot, split, probed(true), Deferring),
+        (hot, split, Some(Attempted::FailedCheck), Optimised),
+        (new, TierFacts { has_optimised_code: true, ..small }, Some(Attempted::FailedCheck), Optimised),
     ];
     for (row, (profile, facts, last, step)) in table.into_iter().enumerate() {
         assert_eq!(next_step(profile, &facts, last), step, "row {row}");

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use clsan_diagnostic::{Diagnostic, Kind, wording};
-use clsan_engine::{Argument, LinkedKernel, NdRange, Tier, TierOverrides};
+use clsan_engine::{Argument, LinkedKernel, NdRange, Outcome, Tier, TierOverrides};
 use fastrand::Rng;
 
 pub use crate::support::{buffer, build, launch, region};
@@ -61,14 +61,18 @@ pub fn run(
     overrides: TierOverrides,
 ) -> (Observed, bool) {
     let outcome = launch(kernel, range, arguments, overrides);
+    let observed = observe(&outcome, arguments);
+    assert!(!observed.has(Kind::Unsupported), "{}: {:?}", kernel.info().name, observed.findings);
+    (observed, outcome.was_speculative)
+}
+
+pub fn observe(outcome: &Outcome, arguments: &[Argument]) -> Observed {
     let describe = |finding: &Diagnostic| {
         let text = wording::text(finding, &wording::OPENCL);
         (finding.kind, text.message, finding.count, text.label)
     };
     let memory = arguments.iter().filter_map(Argument::region).map(|region| region.bytes().to_vec()).collect();
-    let observed = Observed { findings: outcome.findings.iter().map(describe).collect(), memory };
-    assert!(!observed.has(Kind::Unsupported), "{}: {:?}", kernel.info().name, observed.findings);
-    (observed, outcome.was_speculative)
+    Observed { findings: outcome.findings.iter().map(describe).collect(), memory }
 }
 
 /// Runs the launch in another tier, which must find what baseline code found. Tells whether speculative code finished

@@ -2,7 +2,9 @@
 //! overrides. `CLSAN_TEST_ROUNDS=N` runs N times as many.
 
 mod aggregates;
+mod amplification;
 mod control_flow;
+mod deferral;
 mod faults;
 mod harness;
 mod images;
@@ -14,6 +16,7 @@ mod model;
 mod ordering;
 mod overflow;
 mod repairs;
+mod same_values;
 mod sharing;
 #[path = "../support/mod.rs"]
 mod support;

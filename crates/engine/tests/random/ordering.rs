@@ -128,6 +128,7 @@ fn races_match_the_memory_model_in_every_tier() {
     };
     let range = range([(GROUPS * ITEMS) as u64, 1], [ITEMS as u64, 1]);
     let mut counts = [0; 4];
+    let mut without_deopt = 0;
     for (number, (expected, text, kernel)) in cases(160, make).enumerate() {
         let baseline = run(&kernel, range, &arguments(), BASELINE).0;
         let has_race = |name| baseline.findings.iter().any(|it| it.0 == Kind::DataRace && it.1.contains(name));
@@ -136,11 +137,9 @@ fn races_match_the_memory_model_in_every_tier() {
         let verdicts = [found == Races::default(), found.data, found.flags, found.image];
         counts.iter_mut().zip(verdicts).for_each(|(count, holds)| *count += usize::from(holds));
         // Optimising takes several times as long as all the rest.
-        if number % 4 == 0 {
-            for overrides in [speculative(true, 8), optimised(true)] {
-                agrees(&baseline, &text, &kernel, range, &arguments(), overrides);
-            }
+        if let Some(&overrides) = [speculative(true, 8), optimised(true), speculative(true, 1)].get(number % 4) {
+            without_deopt += usize::from(agrees(&baseline, &text, &kernel, range, &arguments(), overrides));
         }
     }
-    assert!(counts.iter().all(|&count| count >= 5), "{counts:?}");
+    assert!(counts.iter().all(|&count| count >= 5) && without_deopt >= 5, "{counts:?} {without_deopt}");
 }

@@ -1,5 +1,6 @@
 //! Analyses that several passes share. None changes what the code does.
 
+pub mod control;
 pub mod image_rereads;
 pub mod invalid_atomics;
 pub mod liveness;

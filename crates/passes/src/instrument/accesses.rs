@@ -6,6 +6,7 @@ use std::mem::offset_of;
 use clsan_ir::abi::{Hook, Object, tracking};
 use clsan_ir::{Binary, Builder, Compare, Function, Op, Space, Type, Value};
 
+use super::stored_values::{self, StoredValues};
 use crate::bounds::{AccessCheck, emit_conditions, emit_within_sub_object, known_object};
 use crate::emit::{abort_if, abort_if_zero, abortable_hook_if, hook_args, object_field, rewrite_insts};
 use crate::vectorise::interleaved;
@@ -15,11 +16,12 @@ use crate::{AccessSite, ObjectKind, PreparedKernel, Sites, Tier, Variant};
 type Addresses = [Value; 2];
 
 pub fn lower_checks(function: &mut Function, sites: &Sites, kernel: &PreparedKernel, variant: &Variant) {
+    let stored = if variant.compares_stores { stored_values::find(function, sites) } else { StoredValues::default() };
     rewrite_insts(function, |b, inst, aliases| match (AccessCheck::of(&inst), &inst.op) {
         (Some(check), _) => {
             let lowering = Lowering { kernel, variant, check, site: sites.access(check.site) };
             let addresses = match variant.tier {
-                Tier::Speculative => lowering.emit_speculative_check(b),
+                Tier::Speculative => lowering.emit_speculative_check(b, stored.get(&inst.results[0])),
                 _ if lowering.site.is_statically_valid => [check.pointer, private_shadow(b, kernel, check.pointer)],
                 Tier::Baseline => lowering.emit_runtime_check(b),
                 Tier::Optimised => lowering.emit_check_with_slow_path(b),
@@ -100,7 +102,8 @@ impl Lowering<'_> {
         [b.bitcast(results[0], b.ty(pointer)), b.bitcast(results[1], Type::RAW_PTR)]
     }
 
-    fn emit_speculative_check(&self, b: &mut Builder) -> Addresses {
+    /// `stored` has the lanes that the access stores, if the engine should know them.
+    fn emit_speculative_check(&self, b: &mut Builder, stored: Option<&Vec<Value>>) -> Addresses {
         let AccessCheck { site, pointer, object, base, bytes, poisoned, .. } = self.check;
         if !self.site.is_statically_valid && !self.variant.proof.site(site).in_bounds {
             self.conditions(b).into_iter().for_each(|holds| b.effect(Op::DeoptUnless, &[holds]));
@@ -117,7 +120,15 @@ impl Lowering<'_> {
         if self.site.space != Space::Private && (may_be_tracked || tracking.races && self.may_race()) {
             let flags = self.tracking_flags(b);
             let is_tracked = b.compare_imm(Compare::Ne, flags, 0);
-            abortable_hook_if(b, is_tracked, Hook::Track, site, &[address, object, bytes, poisoned]);
+            match stored.filter(|_| self.may_race()) {
+                None => abortable_hook_if(b, is_tracked, Hook::Track, site, &[address, object, bytes, poisoned]),
+                Some(lanes) => {
+                    for (offset, bytes, value) in stored_values::pack(b, lanes) {
+                        let args = [b.binary_imm(Binary::Add, address, offset), object, b.i64(bytes), poisoned, value];
+                        abortable_hook_if(b, is_tracked, Hook::TrackStore, site, &args);
+                    }
+                }
+            }
         }
         [pointer, self.shadow(b)]
     }

@@ -11,6 +11,7 @@ pub(crate) mod iterations;
 mod loops;
 mod overflow;
 mod races;
+mod stored_values;
 mod taint;
 mod uninit;
 
@@ -47,7 +48,7 @@ pub fn for_cpu(kernel: &PreparedKernel, variant: &Variant) -> Code {
     }
     let is_deferred = |op: Binary| op.is_division() && uninit::reports_quotient_on_use(kernel, variant);
     arithmetic::add_checks(&mut code, on_failure, &taints, |op| variant.arithmetic && !is_deferred(op));
-    if variant.races && on_failure == OnFailure::CallRuntime {
+    if variant.races && (on_failure == OnFailure::CallRuntime || variant.announces_order) {
         code.rewrite(|function, sites, _| races::add_hooks(function, sites, kernel, variant));
     }
     code.rewrite(|function, sites, _| accesses::lower_checks(function, sites, kernel, variant));

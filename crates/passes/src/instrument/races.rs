@@ -26,7 +26,10 @@ pub fn add_hooks(function: &mut Function, sites: &mut Sites, kernel: &PreparedKe
             let on_success = b.binary_imm(Binary::And, order, (1 << FAILURE_ORDER_SHIFT) - 1);
             let on_failure = b.binary_imm(Binary::LShr, order, FAILURE_ORDER_SHIFT);
             order = b.select(wrote, on_success, on_failure);
-            if sites.access(check.site).space != Space::Private && !variant.proof.site(check.site).race_free {
+            let may_race =
+                sites.access(check.site).space != Space::Private && !variant.proof.site(check.site).race_free;
+            // Speculative code has already tracked it, as an update.
+            if may_race && variant.tier.makes_findings() {
                 track_exchange(b, sites, check, &inst, wrote);
             }
         }

@@ -22,7 +22,7 @@ use crate::bounds::{AccessCheck, known_object};
 use crate::{Mode, PreparedKernel};
 
 /// What is the same for all work-items of a launch.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LaunchFacts {
     pub dimensions: u32,
     pub offset: [u64; 3],
@@ -34,7 +34,7 @@ pub struct LaunchFacts {
     pub strict: Option<bool>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ObjectFacts {
     pub readable: u64,
     pub writable: u64,
@@ -47,7 +47,14 @@ pub struct ObjectFacts {
     pub shared: Option<Sharing>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl ObjectFacts {
+    /// Whether it is in the allocation whose first object is this one.
+    pub fn lies_in(&self, allocation: usize) -> bool {
+        matches!(self.shared, Some(Sharing::Global { first, .. }) if first == allocation)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sharing {
     Local,
     /// `first` is the first object in the same allocation, and `offset` is where this one starts in that.

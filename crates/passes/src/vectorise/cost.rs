@@ -36,7 +36,8 @@ pub fn is_profitable(regions: &[Function], plan: &VectorPlan, lanes: Lanes) -> b
             let has_all_lanes = lanes.full && region.flow.waiting[position].is_empty();
             let moves_runs = lanes.has_masked_accesses || has_all_lanes;
             let by_lane: f64 = insts.iter().map(|inst| cost_for_each_lane(region, position, inst, moves_runs)).sum();
-            let tracking = insts.iter().filter(|inst| inst.op == Op::CallHookIf(Hook::Track)).count() as f64;
+            let is_tracking = |inst: &&Inst| matches!(inst.op, Op::CallHookIf(Hook::Track | Hook::TrackStore));
+            let tracking = insts.iter().filter(is_tracking).count() as f64;
             scalar += trip_count * (count * SCALAR_INSTRUCTION + tracking * SCALAR_TRACKING_HOOK) * width;
             vector += trip_count * penalty * (count * VECTOR_INSTRUCTION + by_lane * width);
         }

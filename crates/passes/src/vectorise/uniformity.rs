@@ -117,8 +117,8 @@ impl Propagation<'_> {
             // These hooks are called once for all lanes.
             (Op::CallHookIf(Hook::Poll), _) => Some(0),
             (
-                Op::CallHookIf(Hook::Track),
-                &[Uniformity::UNIFORM, _, _, _, Uniformity::UNIFORM, Uniformity::UNIFORM, _],
+                Op::CallHookIf(Hook::Track | Hook::TrackStore),
+                &[Uniformity::UNIFORM, _, _, _, Uniformity::UNIFORM, Uniformity::UNIFORM, ..],
             ) => Some(0),
             // The distance between the two is the same in all lanes, and private addresses never wrap round.
             (&Op::Compare(op), &[Strided(a), Strided(b)]) if a == b => {

@@ -99,15 +99,20 @@ impl VectorPrinter<'_> {
         self.unless(&compute!(self, "xor i1 {condition}, true"), hook, || {
             let bits = self.mask_bits(&self.mask.borrow());
             let result = [self.fresh()];
-            if let [address, object, bytes, poisoned] = inst.args[3..] {
-                let slot = self.spill_lanes(address, 0);
-                let addresses = compute!(self, "ptrtoint ptr {slot} to i64");
+            if let [address, object, bytes, poisoned, ref stored @ ..] = inst.args[3..] {
+                let spilled = |value, position| {
+                    let slot = self.spill_lanes(value, position);
+                    compute!(self, "ptrtoint ptr {slot} to i64")
+                };
+                let addresses = spilled(address, 0);
                 let poisoned = self.lanes_of(poisoned);
                 let poisoned = compute!(self, "icmp ne {} {poisoned}, zeroinitializer", self.vector(Type::I64));
                 let poisoned = self.mask_bits(&self.masked(&poisoned));
                 self.publish_item("%item");
-                let args = [site, addresses, self.first_of(object), self.first_of(bytes), poisoned, bits];
-                self.call_hook(Hook::TrackLanes, &args, &result);
+                let mut args = vec![site, addresses, self.first_of(object), self.first_of(bytes), poisoned, bits];
+                args.extend(stored.iter().map(|&value| spilled(value, 1)));
+                let for_lanes = if hook == Hook::Track { Hook::TrackLanes } else { Hook::TrackStoreLanes };
+                self.call_hook(for_lanes, &args, &result);
             } else {
                 let lane = self.first_lane(&bits);
                 let states = self.lanes_of(inst.args[3]);

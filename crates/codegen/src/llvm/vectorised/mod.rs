@@ -126,7 +126,9 @@ impl VectorPrinter<'_> {
             Op::Cover(flag) if !is_uniform => self.cover(flag, self.test(&self.masked(&self.lanes_of(args[0])), "ne")),
             Op::Spill(slot) if self.plan.slots.get(&slot) == Some(&Uniformity::Varying) => self.as_vector(inst),
             Op::CallHook(Hook::Locate) if is_uniform => self.as_scalar(inst),
-            Op::CallHookIf(hook @ (Hook::Poll | Hook::Track)) if !varies => self.call_hook_once(hook, inst),
+            Op::CallHookIf(hook @ (Hook::Poll | Hook::Track | Hook::TrackStore)) if !varies => {
+                self.call_hook_once(hook, inst)
+            }
             Op::Load(_) | Op::UncheckedLoad if varies => self.load(args[0], &inst.results),
             Op::Store(_) if !is_uniform => self.store(args[0], &args[1..]),
             Op::MemMove(_) | Op::MemSet(_) if !is_uniform => self.for_each_lane(inst),
