@@ -27,6 +27,14 @@ fn rounding_padding_and_the_order_of_atomics_are_no_difference() {
 }
 
 #[test]
+fn filtering_may_break_a_tie_either_way() {
+    let workspace = Workspace::new();
+    workspace.copy("filtered_ties.py", "main.py");
+    let outcome = workspace.run(&["--compare", "Portable", "/usr/bin/python3", "main.py"]).exited(0).found(&[]);
+    outcome.stderr_has("1 kernel launch checked").stderr_lacks("not compared: it");
+}
+
+#[test]
 fn a_difference_is_found_in_each_sort_of_memory_and_does_not_cascade() {
     let outcome = run_wrong(&with_compared(), &[]).exited(1).found(&[("device-difference", 1); 7]);
     assert_eq!(outcome.stdout, "15\n");

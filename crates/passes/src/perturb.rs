@@ -201,8 +201,18 @@ impl Perturber<'_, '_> {
         if !matches!(texel, TexelType::Float | TexelType::Half) {
             return color.to_vec();
         }
+        // Other weights round differently, even where all pixels are equal.
+        let mut seed = self.seed;
+        for &coordinate in &args[2..] {
+            let bits = self.b.bitcast(coordinate, Type::I32);
+            let mixed = self.b.binary(Binary::Xor, seed, bits);
+            let high = self.b.binary_imm(Binary::LShr, mixed, 15);
+            let mixed = self.b.binary(Binary::Xor, mixed, high);
+            seed = self.b.binary_imm(Binary::Mul, mixed, 0x2c1b_3c6d);
+        }
         let converted = |lane| {
-            let filtered = self.scaled_if(is_linear, lane, APPROXIMATE_ULPS);
+            let mut at_coordinates = Perturber { b: &mut *self.b, seed, latitude: self.latitude };
+            let filtered = at_coordinates.scaled_if(is_linear, lane, APPROXIMATE_ULPS);
             self.scaled(filtered, 1.0)
         };
         color.into_iter().map(converted).collect()
