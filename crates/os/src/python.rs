@@ -61,10 +61,22 @@ struct Functions {
 
 static FUNCTIONS: LazyLock<Mutex<Functions>> = LazyLock::new(Mutex::default);
 
+/// Turns the garbage collector off or on, and tells whether it was on.
+type Switch = unsafe extern "C" fn() -> c_int;
+
+/// `PyGC_Disable` and `PyGC_Enable`. Python 3.9 lacks them, but makes no objects for its frames either.
+fn find_collector(symbol: FindSymbol) -> Option<[Switch; 2]> {
+    let addresses = [symbol(c"PyGC_Disable")?, symbol(c"PyGC_Enable")?];
+    // SAFETY: both functions have this signature.
+    Some(addresses.map(|address| unsafe { std::mem::transmute::<usize, Switch>(address) }))
+}
+
 /// Calls `act` with the GIL held and any pending exception set aside, if this thread belongs to an interpreter.
 fn with_interpreter<T>(symbol: FindSymbol, act: impl FnOnce(&Interpreter) -> T) -> Option<T> {
     static INTERPRETER: OnceLock<Option<Interpreter>> = OnceLock::new();
     let python = INTERPRETER.get_or_init(|| Interpreter::find(symbol)).as_ref()?;
+    static COLLECTOR: OnceLock<Option<[Switch; 2]>> = OnceLock::new();
+    let collector = *COLLECTOR.get_or_init(|| find_collector(symbol));
     // SAFETY: the first two calls need no GIL, and tell that the interpreter is running and knows this thread.
     unsafe {
         if (python.is_initialized)() == 0 || (python.this_thread)().is_null() {
@@ -73,7 +85,12 @@ fn with_interpreter<T>(symbol: FindSymbol, act: impl FnOnce(&Interpreter) -> T) 
         let lock = (python.lock)();
         let [mut kind, mut value, mut trace] = [null_mut(); 3];
         (python.take_error)(&mut kind, &mut value, &mut trace);
+        // A new object may start the garbage collector, whose destructors would run under the caller's locks.
+        let paused = collector.filter(|[disable, _]| disable() != 0);
         let result = act(python);
+        if let Some([_, enable]) = paused {
+            enable();
+        }
         (python.restore_error)(kind, value, trace);
         (python.unlock)(lock);
         Some(result)
