@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use crate::{Call, findings};
 
 static HAS_LEVEL_ZERO: AtomicBool = AtomicBool::new(false);
+static HAS_OPENCL_CONTEXT: AtomicBool = AtomicBool::new(false);
 
 /// Whether a SYCL runtime is loaded.
 pub fn is_in_use() -> bool {
@@ -71,6 +72,17 @@ pub fn hides_opencl(call: Call) -> bool {
         );
     }
     has_level_zero
+}
+
+pub fn note_opencl_context() {
+    HAS_OPENCL_CONTEXT.store(true, Relaxed);
+}
+
+/// Whether an OpenCL device's type should get a second bit. For a device that is only a CPU or a GPU, DPC++ prefers code
+/// compiled ahead of time for Intel's. But it needs the exact type to list devices by type, which it asks before it
+/// makes a context, and to run ESIMD kernels.
+pub fn needs_impure_type() -> bool {
+    is_in_use() && HAS_OPENCL_CONTEXT.load(Relaxed) && !has_esimd_kernels()
 }
 
 /// Whether the program or one of its libraries holds ESIMD kernels. DPC++ marks their images with a property of this

@@ -18,6 +18,11 @@ void in_order(sycl::device device) {
     REQUIRE(values[0] == 100 && values[9] == 20);
 }
 
+void listed_by_type(sycl::device device) {
+    auto listed = sycl::device::get_devices(device.get_info<sycl::info::device::device_type>());
+    REQUIRE(std::find(listed.begin(), listed.end(), device) != listed.end());
+}
+
 struct Half {
     int *data, *unused;
 };
@@ -99,6 +104,7 @@ void device_globals(sycl::queue &queue) {
 int main() {
     sycl::queue queue;
     in_order(queue.get_device());
+    listed_by_type(queue.get_device());
     side_by_side(queue);
     bundles(queue);
     rectangles(queue);

@@ -61,6 +61,7 @@ entry_points! {
         ensure!(!devices.is_empty(), CL_INVALID_VALUE, "no device is given");
         devices.dedup();
         devices.truncate(2);
+        clsan_runtime::sycl::note_opencl_context();
         Ok(Context::new(api.call(), devices, properties))
     }
 
@@ -69,6 +70,7 @@ entry_points! {
     ) -> Arc<Context> {
         let properties = read_properties(properties)?;
         data.check_has(!notify.is_null())?;
+        clsan_runtime::sycl::note_opencl_context();
         Ok(Context::new(api.call(), vec![device::of_type(wanted)?], properties))
     }
 

@@ -71,11 +71,9 @@ fn device_info(device: DeviceId, name: cl_uint) -> Result<Info> {
         .ok_or_else(|| unknown_query(name))
 }
 
-/// For a device that is only a CPU or a GPU, DPC++ prefers code compiled ahead of time for Intel's, so the type gets a
-/// second bit. But DPC++ sends ESIMD kernels only to a device that is exactly a GPU.
 fn device_type(device: DeviceType) -> u64 {
     let plain = if device == DeviceType::Gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU };
-    if sycl::is_in_use() && !sycl::has_esimd_kernels() { plain | CL_DEVICE_TYPE_DEFAULT } else { plain }
+    if sycl::needs_impure_type() { plain | CL_DEVICE_TYPE_DEFAULT } else { plain }
 }
 
 fn identity(device: DeviceType, name: cl_uint) -> Option<Info> {
