@@ -11,7 +11,7 @@ const COUNT: usize = 4096;
 
 /// Each goes wrong, or prints, in the work-items whose flag is set.
 const FAULTS: [&str; 7] = [
-    "value += out[flag ? -1 : id];",
+    "value += flags[flag ? -1 : id];",
     "if (flag) out[id + 4096] = 1;",
     "if (flag) value += blank[id];",
     "value /= 1 - flag;",

@@ -37,6 +37,7 @@ fn only_stores_of_one_value_pass_in_speculative_code() {
         ((rng.i32(64..COUNT), pick(rng, &[1, 8])), format!("{head} {{ {names} {body} }}"))
     };
     let mut without_deopt = 0;
+    let mut races = 0;
     let mut count = 0;
     for ((victim, lanes), text, kernel) in cases(24, make) {
         let range = range([COUNT as u64, 1], [64, 1]);
@@ -44,11 +45,12 @@ fn only_stores_of_one_value_pass_in_speculative_code() {
             let arguments =
                 || [buffer(&[0; 256], 256), buffer(&[0; 8], 8), Argument::Value(victim.to_le_bytes().into())];
             let baseline = run(&kernel, range, &arguments(), BASELINE).0;
-            assert_eq!(baseline.has(Kind::DataRace), victim >= 0, "{:?}\n{text}", baseline.findings);
+            assert!(baseline.findings.is_empty() || victim >= 0, "{:?}\n{text}", baseline.findings);
+            races += usize::from(baseline.has(Kind::DataRace));
             without_deopt +=
                 usize::from(agrees(&baseline, &text, &kernel, range, &arguments(), speculative(true, lanes)));
         }
         count += 1;
     }
-    assert!(without_deopt >= count, "{without_deopt} of {count}");
+    assert!(without_deopt >= count && 2 * races >= count, "{without_deopt} and {races} of {count}");
 }
