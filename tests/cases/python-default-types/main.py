@@ -40,8 +40,9 @@ smalls = cl.Buffer(context, cl.mem_flags.READ_ONLY, 4096)
 cl.enqueue_copy(queue, smalls, numpy.ones(1024, small))  # expect: type-mismatch
 program.first(queue, (32,), None, smalls, out)
 
-program.scale(queue, (32,), None, factor, out)  # expect: type-mismatch
-program.scale(queue, (32,), None, numpy.float32(3), out)
+scale = program.scale
+scale(queue, (32,), None, factor, out)  # expect: type-mismatch
+scale(queue, (32,), None, numpy.float32(3), out)
 results = numpy.zeros(128 // numpy.dtype(real).itemsize, real)
 cl.enqueue_copy(queue, results, out)  # expect: type-mismatch
 sys.exit(0 if results[1] == 3 else 4)

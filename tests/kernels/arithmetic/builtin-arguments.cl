@@ -10,7 +10,7 @@
 #endif
 kernel void misuse(global float *real, global int *whole, int n) {
     float x = n;
-    real[0] = EITHER(clamp(x, 0.0f, 1.0f), clamp(0.0f, x, 1.0f)); // expect: undefined-arithmetic
+    real[0] = clamp(EITHER(x, 0.0f), EITHER(0.0f, x), 1.0f); // expect: undefined-arithmetic
     real[1] = smoothstep(EITHER(0.0f, 8.0f), 2.5f, x); // expect: undefined-arithmetic
     real[2] = half_sin(x * EITHER(1e4f, 1e5f)); // expect: undefined-arithmetic
     whole[0] = clamp(n, 0, n - EITHER(0, 6)); // expect: undefined-arithmetic

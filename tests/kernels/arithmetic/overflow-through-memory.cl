@@ -12,7 +12,8 @@ kernel void mark(global int *out, int side) {
     int me = get_local_id(0);
     if (me == 0) area = (Size)side * side; // expect: undefined-arithmetic
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (area > 1000) out[me] = 1;
+    bool is_large = area > 1000;
+    if (is_large) out[me] = 1;
 
     Size own = (Size)(me == 5 ? side : 1) * 65536; // expect: undefined-arithmetic
     Size shared = sub_group_broadcast(own, 5);

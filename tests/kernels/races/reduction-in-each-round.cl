@@ -6,11 +6,12 @@
 kernel void row_sums(global const int *values, global int *sums, int rows) {
     local int parts[16];
     int i = get_local_id(0);
+    bool is_odd = i % 2;
     for (int row = 0; row < rows; row++) {
 #ifdef FIXED
         barrier(CLK_LOCAL_MEM_FENCE);
 #endif
-        if (i % 2 == 1)
+        if (is_odd)
             for (int k = i - 1; k <= i; k++)
                 parts[k] = values[16 * row + k]; // expect: data-race
         for (int step = 8; step > 0; step /= 2) {

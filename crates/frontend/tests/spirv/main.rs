@@ -13,7 +13,10 @@ const SAMPLES: [&[u8]; 3] = [
 ];
 
 fn build(bytes: &[u8]) -> Result<Module, String> {
-    link(&[&Spirv::new(bytes).map_err(|error| error.to_string())?.into()]).map_err(|error| error.message)
+    let unit = Spirv::new(bytes).map_err(|error| error.to_string())?.into();
+    // The engine also links on a thread with a large stack.
+    let thread = std::thread::Builder::new().stack_size(16 << 20);
+    thread.spawn(move || link(&[&unit]).map_err(|error| error.message)).unwrap().join().unwrap()
 }
 
 fn unsupported_features(module: &Module) -> Vec<String> {
