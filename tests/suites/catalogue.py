@@ -74,14 +74,18 @@ def sycl_libraries() -> Iterator[Job]:
         return
     script = str(PROGRAMS / "dpnp_check.py")
     python = [f"{directory}/bin/python", "-B"]
-    # One test compiles a Cython extension, and calls no driver.
-    dpctl = [*python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--pyargs", "dpctl", "-k", "not test_cython_api"]
+    pytest = [*python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--pyargs", "dpctl", "-k"]
+    # These need a CPU that has a platform of its own, or sub-devices.
+    for_other_cpus = ["test_context_not_equals", "test_context_multi_device", "test_memory_copy_between_contexts"]
     loader = f"{os.environ['LEVEL_ZERO_PREFIX']}/lib"
     for back_end in ("opencl", "level_zero"):
         environment = {"ONEAPI_DEVICE_SELECTOR": f"{back_end}:*", "LD_LIBRARY_PATH": loader}
         yield Job(
             "sycl-libraries", f"{back_end}/onedpl", [f"{directory}/onedpl"], verdict, environment, needs_launch=True
         )
+        # The first compiles a Cython extension, and calls no driver.
+        left_out = ["test_cython_api", *(for_other_cpus if back_end == "opencl" else [])]
+        dpctl = [*pytest, f"not ({' or '.join(left_out)})"]
         yield Job("sycl-libraries", f"{back_end}/dpctl", dpctl, pytest_score, environment, needs_launch=True)
         for family in DPNP_FAMILIES:
             command = [*python, script, family]
