@@ -251,7 +251,7 @@ impl RaceCheck {
     }
 
     /// Records an access, for a caller that reports nothing. Also true once the detector has reached its limit.
-    #[inline]
+    #[inline(never)]
     pub fn has_conflict(&mut self, event: AccessEvent, addresses: Range<u64>) -> bool {
         self.history.access(event, addresses, &mut self.conflicts);
         !self.conflicts.is_empty() || self.history.has_overflowed

@@ -52,6 +52,7 @@ impl ExactRaces {
     }
 
     /// `first_item` is the work-item of lane 0.
+    #[inline(always)]
     pub fn access(&mut self, first_item: u32, kind: AccessKind, memory: MemorySpace, access: LaneAccess) -> HookResult {
         self.has_accesses = true;
         self.verdict()?;

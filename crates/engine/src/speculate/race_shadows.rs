@@ -39,9 +39,11 @@ impl Granularity {
         mut visit: impl FnMut(u32, usize, Option<u32>) -> HookResult,
     ) -> HookResult {
         let unit_bytes = 1 << self.0;
-        access.each(start, |lane, range| {
+        // A closure that borrowed `access` would put it in memory on every path.
+        let values = access.values;
+        access.each(start, move |lane, range| {
             let has_whole_units = (range.start | range.end) % unit_bytes == 0;
-            let value = access.values.filter(|_| has_whole_units).map(|values| values[lane as usize]);
+            let value = values.filter(|_| has_whole_units).map(|values| values[lane as usize]);
             self.covering(range).enumerate().try_for_each(|(position, unit)| {
                 let part =
                     |value: u64| (value >> (8 * unit_bytes * position)) as u32 & u32::MAX >> (32 - 8 * unit_bytes);
