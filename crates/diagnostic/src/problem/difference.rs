@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::kernel::Number;
 use crate::{Detail, Location, Stack};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -47,15 +48,6 @@ pub enum Element {
     /// For memory that is not used as its declared type.
     AtByte(i64),
     Pixel(Vec<u64>),
-}
-
-/// Floats are given by their bits, since not every format can hold a NaN.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Number {
-    Signed(i64),
-    Unsigned(u64),
-    Float(u32),
-    Double(u64),
 }
 
 /// Why correct devices may give different results.

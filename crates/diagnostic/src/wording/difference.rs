@@ -1,7 +1,8 @@
 //! `device-difference`.
 
 use super::{Text, bytes, counted};
-use crate::problem::difference::{Difference, Element, Mismatch, Number};
+use crate::problem::difference::{Difference, Element, Mismatch};
+use crate::problem::kernel::Number;
 
 pub fn text(Difference { kernel, parameter, facts }: &Difference) -> Text {
     let memory = parameter.as_ref().map_or("memory behind a pointer".into(), |name| format!("`{name}`"));
@@ -40,6 +41,7 @@ pub fn text(Difference { kernel, parameter, facts }: &Difference) -> Text {
         .help(help)
 }
 
+/// Unlike its `Display`, this keeps the `.0` of a whole float, so that the element's type shows.
 fn number(number: Number) -> String {
     match number {
         Number::Signed(value) => value.to_string(),

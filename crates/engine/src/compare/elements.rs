@@ -1,6 +1,6 @@
 //! The scalars that an output's bytes stand for.
 
-use clsan_diagnostic::problem::difference::Number;
+use clsan_diagnostic::problem::kernel::Number;
 use clsan_diagnostic::{Layout, Shape};
 use clsan_ir::Type;
 

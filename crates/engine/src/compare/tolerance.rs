@@ -7,7 +7,8 @@
 //! An element near a threshold jumps in only some runs. The later runs show how many such elements the earlier ones
 //! have missed, and the device, whose errors are smaller, may have as many.
 
-use clsan_diagnostic::problem::difference::{Mismatch, Number};
+use clsan_diagnostic::problem::difference::Mismatch;
+use clsan_diagnostic::problem::kernel::Number;
 
 use super::Output;
 use super::elements::{Class, Scalar};
