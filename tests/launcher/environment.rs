@@ -108,3 +108,30 @@ fn a_killed_clang_is_an_internal_error_and_is_not_cached() {
     fs::remove_file(workspace.0.join("die")).unwrap();
     run().exited(0).stderr_has("no findings; 1 kernel launch");
 }
+
+#[test]
+fn a_source_with_headers_is_cached_until_what_it_would_read_changes() {
+    let workspace = Workspace::with_app("rounds.c", &[]);
+    let clang = clsan_toolchain::find_clang().unwrap();
+    let wrapper = format!("clang-{}", clang.major);
+    let real = clang.path.display();
+    let script =
+        format!("#!/bin/sh\ncase \"$*\" in *rewrite-includes*) ;; *) : > compiled ;; esac\nexec {real} \"$@\"\n");
+    workspace.write(&wrapper, script);
+    fs::set_permissions(workspace.0.join(&wrapper), fs::Permissions::from_mode(0o755)).unwrap();
+    let choice = "#if __has_include(\"own.h\")\n#include \"own.h\"\n#else\n#include \"usual.h\"\n#endif\n";
+    workspace.write("rounds.cl", format!("{choice}kernel void add(global int *v) {{ v[get_global_id(0)] += STEP; }}"));
+    let compiles_and_prints = |sums: &str| {
+        let mut command = workspace.clsan(&["./app", "add", "64", "64"]);
+        command.env("CLSAN_CLANG", workspace.0.join(&wrapper)).env("CLSAN_CACHE", "cache");
+        support::run(&mut command).exited(0).stdout_has(sums);
+        fs::remove_file(workspace.0.join("compiled")).is_ok()
+    };
+    workspace.write("usual.h", "#define STEP 1\n");
+    assert!(compiles_and_prints("3 102"));
+    assert!(!compiles_and_prints("3 102"));
+    workspace.write("usual.h", "#define STEP 2\n");
+    assert!(compiles_and_prints("6 104"));
+    workspace.write("own.h", "#define STEP 3\n");
+    assert!(compiles_and_prints("9 106"));
+}
