@@ -9,6 +9,7 @@ use clsan_diagnostic::problem::internal::Activity;
 use clsan_os::{heap, process};
 use parking_lot::MutexGuard;
 
+use super::signal::WORK_OFFERED;
 use super::state::{QueuedCommand, STATE, SchedulerState};
 use crate::internal;
 use crate::order::clock::VectorClock;
@@ -60,6 +61,9 @@ fn run_thread() {
     let mut last_at_tick = 0;
     loop {
         if run_next(&mut state) {
+            if state.next_to_run().is_none() {
+                WORK_OFFERED.spin(&mut state);
+            }
             continue;
         }
         let until_flush = state.pending_flush.map(|(time, _)| FLUSH_DELAY.saturating_sub(time.elapsed()));

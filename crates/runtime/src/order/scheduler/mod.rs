@@ -10,6 +10,7 @@
 mod access_index;
 mod deadlock;
 mod executor;
+mod signal;
 mod state;
 mod submission;
 
@@ -38,6 +39,7 @@ const DEADLOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Runs flushed commands, here or on the executor thread, until `is_done`. Returns false if `wakeup` times out.
 fn drive(state: &mut MutexGuard<SchedulerState>, wakeup: &Condvar, is_done: impl Fn(&SchedulerState) -> bool) -> bool {
+    let mut has_spun = false;
     while !is_done(state) {
         if state.next_to_run().is_some_and(|command| command.task.kernel.is_none() || process::has_lost_other_threads())
         {
@@ -45,7 +47,9 @@ fn drive(state: &mut MutexGuard<SchedulerState>, wakeup: &Condvar, is_done: impl
             continue;
         }
         state.wake_executor();
-        if wakeup.wait_for(state, DEADLOCK_TIMEOUT).timed_out() {
+        if !std::mem::replace(&mut has_spun, true) {
+            signal::TASK_ENDED.spin(state);
+        } else if wakeup.wait_for(state, DEADLOCK_TIMEOUT).timed_out() {
             return false;
         }
     }

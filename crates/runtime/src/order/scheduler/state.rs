@@ -11,6 +11,7 @@ use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
 use super::access_index::{AccessIndex, DeclaredAccess};
+use super::signal::{TASK_ENDED, WORK_OFFERED};
 use crate::order::clock::{Timelines, VectorClock};
 use crate::order::task::{FlushReason, Status, Task};
 
@@ -138,6 +139,7 @@ impl SchedulerState {
         drop(progress);
         dependants.into_iter().for_each(|serial| self.unblock(serial));
         self.ended += 1;
+        TASK_ENDED.raise();
         task.ended.notify_all();
         PROGRESS.notify_all();
     }
@@ -209,6 +211,7 @@ impl SchedulerState {
 
     pub fn wake_executor(&self) {
         if self.running.is_none() && !self.ready.is_empty() {
+            WORK_OFFERED.raise();
             self.executor_thread.iter().for_each(Thread::unpark);
         }
     }
