@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use clsan_diagnostic::{KernelStatistics, Report};
 
 /// All columns but the last two hold numbers.
-pub const HEADINGS: [&str; 6] = ["launches", "work-items", "seconds", "findings", "kernel", "why it ran on one thread"];
+pub const HEADINGS: [&str; 6] =
+    ["launches", "work-items", "seconds", "findings", "kernel", "why it ran in slower code"];
 
 /// The slowest kernel comes first.
 pub fn rows(report: &Report) -> Vec<[String; 6]> {

@@ -35,7 +35,7 @@ fn the_table_has_a_row_for_each_kernel() {
 fn a_long_launch_with_findings_in_many_groups_says_why_it_was_slow() {
     let workspace = with_rounds();
     let run = |elements| workspace.run(&["--stats", "./app", "add", "4194304", elements]).exited(1);
-    run("2000000").stderr_has("ran on one thread, because it has findings");
+    run("2000000").stderr_has("ran in slower code, because it has findings");
     run("4194303").stderr_lacks("one thread");
 }
 

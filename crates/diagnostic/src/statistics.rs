@@ -22,12 +22,11 @@ pub struct KernelStatistics {
 pub enum Slowdown {
     Findings,
     Deoptimised,
-    Unordered,
     Debugger,
 }
 
 impl Slowdown {
-    /// Continues "ran on one thread, because".
+    /// Continues "ran in slower code, because".
     pub fn reason(self) -> &'static str {
         match self {
             Self::Findings => {
@@ -36,7 +35,6 @@ impl Slowdown {
             Self::Deoptimised => {
                 "the parallel checks could not clear it, as when every group prints or it relies on lockstep"
             }
-            Self::Unordered => "another command or the host may use its memory meanwhile, so each access was recorded",
             Self::Debugger => "a debugger or CLSAN_TIER chose a slower tier",
         }
     }

@@ -62,6 +62,9 @@ impl NdRange {
 }
 
 fn unflatten(number: u64, size: [u64; 3]) -> [u64; 3] {
+    if number < size[0] {
+        return [number, 0, 0];
+    }
     [number % size[0], number / size[0] % size[1], number / size[0] / size[1]]
 }
 
@@ -212,10 +215,12 @@ pub struct Outcome {
     pub notices: Vec<String>,
     /// Speculative code ran it to its end, without a deopt.
     pub was_speculative: bool,
-    /// It left out race checks that an earlier launch with the same accesses had passed.
+    /// It left out checks that an earlier launch with the same accesses had passed.
     pub was_amplified: bool,
     /// How many groups speculative code left to a reporting tier, if it ran the others.
     pub deferred_groups: usize,
+    /// How many threads optimised code was to run on, if several.
+    pub threads: usize,
     /// Two accesses would have raced but for lockstep.
     pub relies_on_lockstep: bool,
     /// Why it did not run in speculative code, if its length is not the reason.

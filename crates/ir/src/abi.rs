@@ -65,7 +65,7 @@ pub struct Context {
     pub interrupt_flag: u64,
     /// The linear local id of the running work-item.
     pub item: u64,
-    /// Not zero once the run was aborted.
+    /// Not zero once the run was aborted, with the bits of [`aborted`].
     pub aborted: u64,
     /// How many bytes of private and local memory hold a value from an invalid read.
     pub tainted_bytes: u64,
@@ -75,6 +75,13 @@ pub struct Context {
     pub is_visit: u64,
     /// The bytes of [`crate::Module::coverage`].
     pub coverage: u64,
+}
+
+/// Why generated code has aborted.
+pub mod aborted {
+    pub const YES: u64 = 1;
+    /// By [`crate::Op::DeoptIfUninit`].
+    pub const AT_UNINIT: u64 = 2;
 }
 
 /// The sync point id of a work-item that has returned from the kernel. Real sync points are numbered from 1.
@@ -98,6 +105,8 @@ pub struct Object {
     pub origin_offset: u64,
     /// The engine's number for the object.
     pub index: u64,
+    /// The address of its [`store_buffer`], if code was compiled to use one.
+    pub store_buffer: u64,
     /// Of an image: its pixels along each coordinate, then the bytes from one row, and one slice, to the next.
     pub geometry: [u64; 5],
 }
@@ -107,6 +116,20 @@ pub mod tracking {
     pub const ALL: u64 = 1;
     /// Those that were not proved free of races.
     pub const MAY_CONFLICT: u64 = 2;
+}
+
+/// A list of the stores to one object, which the engine checks many at a time. It is the sequential store buffer of
+/// garbage collectors: appending takes a few instructions, where a hook's own stores would queue behind the kernel's
+/// cache misses.
+///
+/// It is an array of `u64`: the number of entries, the entries, and their values.
+pub mod store_buffer {
+    /// With this many entries it is full.
+    pub const LIMIT: usize = 1024;
+    /// A vector may go past the limit.
+    pub const CAPACITY: usize = LIMIT + 16;
+    /// An entry is an offset in the object above this bit, and a size below. An inactive lane leaves 0.
+    pub const OFFSET_SHIFT: u64 = 16;
 }
 
 /// Packs the size of a sub-object with its number.
@@ -209,6 +232,8 @@ named_enum! {
         TrackStore = "track_store",
         /// `site, addresses, object, bytes, poisoned, mask, values -> ok`: the same for the lanes in a mask.
         TrackStoreLanes = "track_store_lanes",
+        /// `site, object -> ok`: the object's [`store_buffer`] is full.
+        FlushStores = "flush_stores",
         /// `address -> object, base`, for a pointer that came from memory or from an integer.
         Locate = "locate",
         /// `address, object, base`: a pointer that is outside its object goes to memory.
@@ -240,6 +265,8 @@ named_enum! {
         Redirected = "redirected",
         /// `site, address, object, order, scope, wrote`: an atomic operation has happened.
         Atomic = "atomic",
+        /// `-> ok`: an atomic operation on global memory is next, which must follow those of all earlier groups.
+        AwaitTurn = "await_turn",
         /// A write to shared memory is done. Only code for a debugger tells.
         Written = "written",
         /// `site, flags, order, scope`

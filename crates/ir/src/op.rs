@@ -525,6 +525,10 @@ pub enum Op {
     CallHookIf(Hook),
     /// `condition`: deoptimises unless it holds. The engine then undoes the launch and reruns it in a reporting tier.
     DeoptUnless,
+    /// `poisoned: i1`: deoptimises if it holds, and tells the engine that code which follows uninitialised bits might not.
+    DeoptIfUninit,
+    /// `buffer, entry: i64, value: i64 -> is_full: i1`: appends to a [`crate::abi::store_buffer`]. The value is optional.
+    AppendStore,
     /// `reached: i1`: if it holds, sets this flag of [`crate::Module::coverage`].
     Cover(u32),
     /// `failed: i1`: on a vendor's device, records a failed check and goes on.

@@ -79,19 +79,24 @@ pub fn emit_within_sub_object(b: &mut Builder, address: Value, bytes: Value, sta
     b.or(unbounded, inside)
 }
 
-/// Emits the rule's three conditions, in the order above. `field` reads the [`Object`] field at an offset.
+/// How many bytes of its object an access may use. `field` reads the [`Object`] field at an offset.
+pub fn emit_size(b: &mut Builder, site: &AccessSite, field: impl Fn(&mut Builder, usize) -> Value) -> Value {
+    let [readable, writable] = [offset_of!(Object, readable), offset_of!(Object, writable)].map(|at| field(b, at));
+    match site.mode {
+        Mode::Read => readable,
+        Mode::Write => writable,
+        Mode::Update => b.binary(Binary::UMin, readable, writable),
+    }
+}
+
+/// Emits the rule's three conditions, in the order above. `field` is as for [`emit_size`].
 pub fn emit_conditions(
     b: &mut Builder,
     check: AccessCheck,
     site: &AccessSite,
     field: impl Fn(&mut Builder, usize) -> Value,
 ) -> [Value; 3] {
-    let [readable, writable] = [offset_of!(Object, readable), offset_of!(Object, writable)].map(|at| field(b, at));
-    let size = match site.mode {
-        Mode::Read => readable,
-        Mode::Write => writable,
-        Mode::Update => b.binary(Binary::UMin, readable, writable),
-    };
+    let size = emit_size(b, site, field);
     let address = b.to_word(check.pointer);
     let offset = b.sub(address, check.base);
     let aligned_offset = b.binary_imm(Binary::Sub, offset, site.align_offset.into());

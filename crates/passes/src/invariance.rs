@@ -1,17 +1,17 @@
 //! Finds what decides the accesses to each object: which work-item touches which bytes, between which barriers.
 //!
-//! Where that is only the launch's sizes and arguments, the kernel is *access invariant*, and one run without a race
-//! shows that there is none for any data. This is test amplification (Leung and others, 2012). It covers the index
+//! Where that is only the launch's sizes and arguments, the kernel is *access invariant*, and one run without a race,
+//! an invalid access or a read of uninitialised bytes shows that there is none for any data. This is test amplification (Leung and others, 2012). It covers the index
 //! arithmetic that [`crate::prove`] cannot follow, such as that of sorting networks and FFTs.
 
 use std::ops::{BitOr, BitOrAssign};
 
-use clsan_ir::{BlockId, EntityRef, Function, Inst, Op, Query, RuntimeCall, Space, SyncOp, Value};
-use rustc_hash::FxHashMap;
+use clsan_ir::{BlockId, Constant, EntityRef, Function, Inst, Op, Query, RuntimeCall, SiteId, Space, SyncOp, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::PreparedKernel;
 use crate::analysis::control::ControlDependence;
 use crate::bounds::{AccessCheck, known_object};
+use crate::{ObjectKind, PreparedKernel};
 
 /// A set of the things that a value depends on, besides the local ids and the launch's sizes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,12 +54,24 @@ impl BitOrAssign for Inputs {
     }
 }
 
-/// By object: what its accesses depend on. `is_by_value` tells the parameters whose bytes are the argument itself.
-pub fn access_inputs(kernel: &PreparedKernel, is_by_value: &dyn Fn(usize) -> bool) -> Vec<Inputs> {
+/// The accesses to one object.
+#[derive(Clone, Default)]
+pub struct Accesses {
+    /// What they depend on.
+    pub inputs: Inputs,
+    /// Those that have a bounds check, unless it is proved needless.
+    pub sites: Vec<SiteId>,
+    /// Whether a copy moves its bytes, together with their shadow.
+    pub is_copied: bool,
+}
+
+/// By object. `is_by_value` tells the parameters whose bytes are the argument itself.
+pub fn accesses(kernel: &PreparedKernel, is_by_value: &dyn Fn(usize) -> bool) -> Vec<Accesses> {
     let body = &kernel.code.body;
     let flow = Flow::solve(body, is_by_value);
     let mut by_object = vec![Inputs::default(); kernel.objects.len()];
     let mut of_all = Inputs::default();
+    let mut of_private = Inputs::default();
     let mut add = |object: Option<usize>, inputs: Inputs| match object {
         Some(object) => by_object[object] |= inputs,
         None => of_all |= inputs,
@@ -73,10 +85,18 @@ pub fn access_inputs(kernel: &PreparedKernel, is_by_value: &dyn Fn(usize) -> boo
             };
             for inst in &function.block(block).insts {
                 match (AccessCheck::of(inst), &inst.op) {
-                    (Some(check), _) if kernel.code.sites.access(check.site).space == Space::Private => {}
                     (Some(check), _) => match known_object(function, check.object) {
                         Some(object) => add(Some(object as usize), inputs(&[check.pointer, check.bytes])),
+                        None if kernel.code.sites.access(check.site).space == Space::Private => {
+                            of_private = Inputs::DATA
+                        }
                         None => add(None, Inputs::DATA),
+                    },
+                    (_, Op::LifetimeStart) => match function.constant(inst.args[0]) {
+                        Some(Constant::Address(variable)) => {
+                            add(Some(kernel.object_of(variable) as usize), inputs(&[]))
+                        }
+                        _ => of_private = Inputs::DATA,
                     },
                     (_, Op::RuntimeCall(RuntimeCall::ReadImage(_) | RuntimeCall::WriteImage(_))) => {
                         add(body.params().iter().position(|&param| is_body && param == inst.args[0]), Inputs::DATA)
@@ -89,7 +109,24 @@ pub fn access_inputs(kernel: &PreparedKernel, is_by_value: &dyn Fn(usize) -> boo
             }
         }
     }
-    by_object.into_iter().map(|inputs| inputs | of_all).collect()
+    let mut all = vec![Accesses::default(); kernel.objects.len()];
+    for ((accesses, inputs), kind) in all.iter_mut().zip(by_object).zip(&kernel.objects) {
+        let is_private = matches!(kind, ObjectKind::Private { .. });
+        accesses.inputs = inputs | of_all | if is_private { of_private } else { Inputs::default() };
+    }
+    kernel.code.functions().for_each(|function| list_sites(kernel, function, &mut all));
+    all
+}
+
+fn list_sites(kernel: &PreparedKernel, function: &Function, all: &mut [Accesses]) {
+    let copies = function.insts().filter(|inst| matches!(inst.op, Op::MemMove(_)));
+    let copied: FxHashSet<Value> = copies.flat_map(|copy| copy.args[..2].iter().copied()).collect();
+    for (pointer, check) in AccessCheck::by_result(function) {
+        let Some(object) = known_object(function, check.object) else { continue };
+        let accesses = &mut all[object as usize];
+        accesses.sites.extend((!kernel.code.sites.access(check.site).is_statically_valid).then_some(check.site));
+        accesses.is_copied |= copied.contains(&pointer);
+    }
 }
 
 /// A forward data flow over data and control dependences.

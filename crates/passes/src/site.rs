@@ -71,7 +71,12 @@ impl AccessSite {
         self.scope() == Some(MemoryScope::Device)
     }
 
-    /// Whether it is so with respect to every work-item of its group.
+    /// Whether it is atomic, and may be in global memory.
+    pub fn is_global_atomic(&self) -> bool {
+        self.atomic_scope.is_some() && !matches!(self.space, Space::Local | Space::Private)
+    }
+
+    /// Whether it is atomic with respect to every work-item of its group.
     pub fn is_group_atomic(&self) -> bool {
         self.scope() >= Some(MemoryScope::WorkGroup)
     }

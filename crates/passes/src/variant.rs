@@ -58,12 +58,17 @@ pub struct TrackingFlags {
     pub writes: bool,
     /// The engine must see the accesses that were not proved race-free.
     pub races: bool,
+    /// Those of its stores can go to a store buffer instead.
+    pub buffers_stores: bool,
     /// The object may have uninitialised bytes. If not, it has no shadow, and a store of such bytes deoptimises.
     pub uninit: bool,
+    /// Every access to it is known to be valid, though that was not proved.
+    pub is_in_bounds: bool,
 }
 
 impl TrackingFlags {
-    pub const ALL: Self = Self { reads: true, writes: true, races: true, uninit: true };
+    pub const ALL: Self =
+        Self { reads: true, writes: true, races: true, buffers_stores: false, uninit: true, is_in_bounds: false };
 }
 
 /// One way to compile a kernel. Bounds are always checked, since an out-of-bounds access would corrupt the program.
@@ -77,6 +82,9 @@ pub struct Variant {
     pub floats: bool,
     /// Speculative code has deoptimised spuriously, so it follows undefined results to their uses.
     pub conservative: bool,
+    /// Loaded values carry their shadow. Without this, speculative code deoptimises at a load of uninitialised bits,
+    /// which spares most values a shadow.
+    pub follows_uninit: bool,
     /// Speculative code has seen two writes to one place, so it tells the engine the values that it stores.
     pub compares_stores: bool,
     /// Speculative code tells the engine of its fences and atomics, as the reporting tiers do.
@@ -101,6 +109,7 @@ impl Variant {
             arithmetic,
             floats,
             conservative,
+            follows_uninit: true,
             compares_stores,
             announces_order,
             tracking,

@@ -53,7 +53,7 @@ pub fn kernels(report: &Report) -> String {
     for [numbers @ .., name, reasons] in &rows {
         text += &line(numbers, name);
         if !reasons.is_empty() {
-            text += &format!("      ran on one thread, because {reasons}\n");
+            text += &format!("      ran in slower code, because {reasons}\n");
         }
     }
     text

@@ -2,14 +2,14 @@
 
 use std::mem::offset_of;
 
-use clsan_ir::abi::{Context, Hook};
+use clsan_ir::abi::{Context, Hook, store_buffer};
 use clsan_ir::{AtomicOp, Binary, EntityRef, Inst, MemFlags, Op, Space, Type, Value};
+
+use fixedbitset::FixedBitSet;
 
 use super::function::ITEM_ARGS;
 use super::printer::Printer;
 use super::{Import, LIKELY, tuple_name};
-
-const VECTOR_LANES: usize = 16;
 
 impl Printer<'_> {
     pub fn effect(&self, inst: &Inst) {
@@ -37,7 +37,12 @@ impl Printer<'_> {
             Op::Atomic(atomic) => self.atomic(atomic.op, args[0], &args[3..], results),
             Op::Fence => put!(self, "fence seq_cst"),
             Op::Cover(flag) => self.cover(flag, self.v(args[0])),
+            Op::AppendStore => {
+                let words: Vec<_> = args[1..].iter().map(|&word| format!("{:#}", self.v(word))).collect();
+                self.append_store(self.v(args[0]), &words, 1, results[0]);
+            }
             Op::DeoptUnless => self.abort_unless(self.v(args[0])),
+            Op::DeoptIfUninit => self.abort_if_uninit(self.v(args[0])),
             Op::CallHook(hook) => self.call_hook(hook, &self.names(args), &self.names(results)),
             Op::CallHookIf(hook) => self.hook_if(hook, args, results),
             Op::Call(callee) => {
@@ -58,9 +63,45 @@ impl Printer<'_> {
     }
 
     pub fn abort_unless(&self, condition: impl std::fmt::Display) {
+        self.leave_unless(condition, "%abort");
+    }
+
+    pub fn abort_if_uninit(&self, poisoned: impl std::fmt::Display) {
+        self.leave_unless(compute!(self, "xor i1 {poisoned}, true"), "%abort_at_uninit");
+    }
+
+    fn leave_unless(&self, condition: impl std::fmt::Display, exit: &str) {
         let next = self.fresh();
-        put!(self, "br i1 {condition}, label {next}, label %abort, {LIKELY}");
+        put!(self, "br i1 {condition}, label {next}, label {exit}, {LIKELY}");
         self.start_block(&next);
+    }
+
+    /// Whether this stores a constant where all work-items do, as when they raise a flag.
+    pub fn is_flag_store(&self, inst: &Inst, hoisted: &FixedBitSet) -> bool {
+        let (Op::Store(access), &[pointer, value]) = (&inst.op, &inst.args[..]) else { return false };
+        let is_constant = self.function.bits(value).is_some() && self.function.ty(value).is_int();
+        self.declarations.is_speculative && !access.volatile && hoisted[pointer.index()] && is_constant
+    }
+
+    /// Leaves a value that is already there, so that the threads do not take its cache line from one another.
+    pub fn flag_store(&self, inst: &Inst) {
+        let [pointer, value] = [0, 1].map(|position| self.v(inst.args[position]));
+        // LLVM would fold a plain load and the branch back into the store.
+        let old = compute!(self, "load volatile {}, {pointer:#}, align 1", self.ty(inst.args[1]));
+        self.side_path(&compute!(self, "icmp eq {value:#}, {old}"), None, || self.effect(inst));
+    }
+
+    /// `words` are the typed entries of so many lanes, and then their values if they have any.
+    pub fn append_store(&self, buffer: impl std::fmt::Display, words: &[String], lanes: usize, is_full: Value) {
+        let count = compute!(self, "load i64, ptr {buffer}, align 8");
+        let last = compute!(self, "getelementptr i64, ptr {buffer}, i64 {count}");
+        for (array, words) in words.iter().enumerate() {
+            let slot = compute!(self, "getelementptr i64, ptr {last}, i64 {}", 1 + array * store_buffer::CAPACITY);
+            put!(self, "store {words}, ptr {slot}, align 8");
+        }
+        let count = compute!(self, "add i64 {count}, {lanes}");
+        put!(self, "store i64 {count}, ptr {buffer}, align 8");
+        put!(self, "%v{} = icmp uge i64 {count}, {}", is_full.0, store_buffer::LIMIT);
     }
 
     /// All threads share the flags, so one is written only while it is clear.
@@ -80,43 +121,6 @@ impl Printer<'_> {
         access(lanes[0], &self.v(pointer).to_string());
         for (index, &lane) in lanes.iter().enumerate().skip(1) {
             access(lane, &compute!(self, "getelementptr {}, {:#}, i64 {index}", self.ty(lane), self.v(pointer)));
-        }
-    }
-
-    /// ESIMD has accesses of hundreds of lanes, and LLVM's time grows with the square of the accesses in a block.
-    /// Unoptimised, it is slow on vectors instead.
-    fn moves_vectors(&self, access: MemFlags, lanes: &[Value]) -> bool {
-        lanes.len() > VECTOR_LANES
-            && self.declarations.is_optimised
-            && !access.volatile
-            && self.function.ty(lanes[0]) != Type::I1
-    }
-
-    /// The type, the address and the lanes of each vector of a long access.
-    fn vectors<'v>(&self, pointer: Value, lanes: &'v [Value]) -> Vec<(String, String, &'v [Value])> {
-        let ty = self.ty(lanes[0]);
-        let vectors = lanes.chunks(VECTOR_LANES).enumerate().map(|(index, lanes)| {
-            let address = compute!(self, "getelementptr {ty}, {:#}, i64 {}", self.v(pointer), index * VECTOR_LANES);
-            (format!("<{} x {ty}>", lanes.len()), address, lanes)
-        });
-        vectors.collect()
-    }
-
-    fn load_vectors(&self, pointer: Value, lanes: &[Value]) {
-        for (ty, address, lanes) in self.vectors(pointer, lanes) {
-            let vector = compute!(self, "load {ty}, ptr {address}, align 1");
-            for (index, &lane) in lanes.iter().enumerate() {
-                put!(self, "{} = extractelement {ty} {vector}, i32 {index}", self.v(lane));
-            }
-        }
-    }
-
-    fn store_vectors(&self, pointer: Value, lanes: &[Value]) {
-        for (ty, address, lanes) in self.vectors(pointer, lanes) {
-            let vector = lanes.iter().enumerate().fold("poison".to_owned(), |vector, (index, &lane)| {
-                compute!(self, "insertelement {ty} {vector}, {:#}, i32 {index}", self.v(lane))
-            });
-            put!(self, "store {ty} {vector}, ptr {address}, align 1");
         }
     }
 

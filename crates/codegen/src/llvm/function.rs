@@ -2,8 +2,9 @@
 
 use std::mem::offset_of;
 
-use clsan_ir::abi::Context;
+use clsan_ir::abi::{Context, aborted};
 use clsan_ir::{BlockId, Edge, EntityRef, Inst, Op, Query, Terminator, Value};
+use clsan_passes::vectorise::packs;
 use fixedbitset::FixedBitSet;
 
 use super::printer::Printer;
@@ -27,10 +28,15 @@ impl<'a> Printer<'a> {
 
     pub fn finish(self, nothing: &str) -> String {
         self.text.borrow_mut().push_str(&self.tail.take());
-        self.start_block("%abort");
-        let flag = self.context_address(offset_of!(Context, aborted));
-        put!(self, "store i64 1, ptr {flag}, align 8");
-        put!(self, "ret {nothing}\n}}");
+        for (label, reason) in [("%abort", aborted::YES), ("%abort_at_uninit", aborted::AT_UNINIT)] {
+            self.start_block(label);
+            let address = self.context_address(offset_of!(Context, aborted));
+            // A helper may have given a reason already.
+            let earlier = compute!(self, "load i64, ptr {address}, align 8");
+            put!(self, "store i64 {}, ptr {address}, align 8", compute!(self, "or i64 {earlier}, {reason}"));
+            put!(self, "ret {nothing}");
+        }
+        self.text.borrow_mut().push_str("}\n");
         self.finish_text()
     }
 
@@ -60,32 +66,69 @@ impl<'a> Printer<'a> {
     pub fn blocks(&self, hoisted: &FixedBitSet) {
         put!(self, "br label %b0");
         let before = self.text.take();
-        // For each block: its text, and the label and arguments of each edge into it.
+        let packed = if self.prints_packs() { packs::parameters(self.function) } else { Default::default() };
+        let phis: Vec<_> = self.function.block_ids().map(|id| self.phis(id, packed.get(&id))).collect();
+        // For each block: its text, and for each edge into it the label and the operand of each phi.
         let mut bodies = Vec::new();
         let mut incoming = vec![Vec::new(); self.function.blocks.len()];
         for id in self.function.block_ids() {
             self.label.replace(format!("%b{}", id.0));
             let block = self.function.block(id);
-            let is_hoisted = |inst: &Inst| inst.results.first().is_some_and(|result| hoisted[result.index()]);
             self.start_lines(block, id == BlockId::ENTRY);
-            for inst in block.insts.iter().filter(|inst| !is_hoisted(inst)) {
-                self.located(inst.loc, || self.inst(inst));
-            }
-            for (label, edge) in self.located(block.end_loc, || self.terminator(&block.end)) {
-                incoming[edge.target.index()].push((label, &edge.args));
+            self.insts(&block.insts, hoisted);
+            let passed = block.end.edges().iter().map(|edge| {
+                let operand = |positions: &Vec<usize>| match positions[..] {
+                    [position] => self.v(edge.args[position]).to_string(),
+                    _ => self.insert_elements(&picked(&edge.args, positions)),
+                };
+                phis[edge.target.index()].iter().map(operand).collect::<Vec<_>>()
+            });
+            let passed: Vec<_> = passed.collect();
+            let sources = self.located(block.end_loc, || self.terminator(&block.end));
+            for ((label, edge), operands) in sources.into_iter().zip(passed) {
+                incoming[edge.target.index()].push((label, operands));
             }
             bodies.push(self.text.take());
         }
         self.text.replace(before);
         for ((id, body), edges) in self.function.block_ids().zip(bodies).zip(incoming) {
             self.start_block(&format!("%b{}", id.0));
-            let phis = self.function.block(id).params.iter().filter(|_| id != BlockId::ENTRY);
-            for (position, &param) in phis.enumerate() {
-                let sources: Vec<String> =
-                    edges.iter().map(|(label, args)| format!("[{}, {label}]", self.v(args[position]))).collect();
-                put!(self, "{} = phi {} {}", self.v(param), self.ty(param), sources.join(", "));
+            let mut vectors = Vec::new();
+            for (index, positions) in phis[id.index()].iter().enumerate() {
+                let sources: Vec<_> =
+                    edges.iter().map(|(label, names)| format!("[{}, {label}]", names[index])).collect();
+                let sources = sources.join(", ");
+                let params = picked(&self.function.block(id).params, positions);
+                match params[..] {
+                    [param] => put!(self, "{} = phi {} {sources}", self.v(param), self.ty(param)),
+                    _ => vectors.push((compute!(self, "phi {} {sources}", self.vector_type(&params)), params)),
+                }
             }
+            vectors.iter().for_each(|(vector, params)| self.extract_elements(vector, params));
             self.text.borrow_mut().push_str(&body);
+        }
+    }
+
+    /// For each phi of a block, the positions of its parameters: several of a pack, or one.
+    fn phis(&self, block: BlockId, packed: Option<&Vec<Vec<usize>>>) -> Vec<Vec<usize>> {
+        let count = if block == BlockId::ENTRY { 0 } else { self.function.block(block).params.len() };
+        let packed = packed.cloned().unwrap_or_default();
+        let taken: FixedBitSet = packed.iter().flatten().copied().collect();
+        (0..count).filter(|&position| !taken.contains(position)).map(|position| vec![position]).chain(packed).collect()
+    }
+
+    fn insts(&self, insts: &[Inst], hoisted: &FixedBitSet) {
+        let is_hoisted = |inst: &Inst| inst.results.first().is_some_and(|result| hoisted[result.index()]);
+        for pack in packs::split(self.function, insts) {
+            if pack.len() > 1 && self.prints_packs() && !pack.iter().any(is_hoisted) {
+                self.pack(pack);
+                continue;
+            }
+            for inst in pack.iter().filter(|inst| !is_hoisted(inst)) {
+                self.located(inst.loc, || {
+                    if self.is_flag_store(inst, hoisted) { self.flag_store(inst) } else { self.inst(inst) }
+                });
+            }
         }
     }
 
@@ -152,4 +195,8 @@ impl<'a> Printer<'a> {
             _ => self.effect(inst),
         }
     }
+}
+
+fn picked(values: &[Value], positions: &[usize]) -> Vec<Value> {
+    positions.iter().map(|&position| values[position]).collect()
 }

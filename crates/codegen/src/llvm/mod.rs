@@ -26,6 +26,7 @@ mod effects;
 mod function;
 mod lines;
 mod metadata;
+mod packs;
 mod printer;
 mod region;
 mod vectorised;
@@ -73,6 +74,7 @@ struct Declarations<'a> {
     /// Part of each hook's symbol, since tiers have different hooks and all modules share one symbol table.
     tier: &'static str,
     is_optimised: bool,
+    is_speculative: bool,
     debug_info: Option<(&'a Debugging<'a>, metadata::Metadata)>,
     lines: RefCell<BTreeSet<String>>,
     imports: RefCell<BTreeMap<String, Import>>,
@@ -89,6 +91,7 @@ pub fn module(executable: &Executable, tier: Tier, debugging: Option<&Debugging>
     let declarations = Declarations {
         tier: tier.name(),
         is_optimised: tier.is_optimised(),
+        is_speculative: tier == Tier::Speculative,
         debug_info: debugging.map(|debugging| (debugging, metadata::Metadata::default())),
         ..Declarations::default()
     };

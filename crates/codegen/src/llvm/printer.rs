@@ -27,7 +27,7 @@ pub struct Printer<'a> {
     pub label: RefCell<String>,
     names: Cell<usize>,
     /// Names that override the usual ones, for the instruction being printed.
-    pub renamed: RefCell<FxHashMap<Value, String>>,
+    renamed: RefCell<FxHashMap<Value, String>>,
     /// The lanes of the instruction being printed.
     pub width: Cell<usize>,
     /// Whether [`Context::item`] always holds the running work-item. If not, it is stored before each hook.
@@ -106,6 +106,20 @@ impl<'a> Printer<'a> {
             1 => ty.to_owned(),
             width => format!("<{width} x {ty}>"),
         }
+    }
+
+    /// Runs `print` with each type and constant as a vector of this width.
+    pub fn with_width<T>(&self, width: usize, print: impl FnOnce() -> T) -> T {
+        let before = self.width.replace(width);
+        let printed = print();
+        self.width.set(before);
+        printed
+    }
+
+    pub fn with_names(&self, names: Vec<(Value, String)>, print: impl FnOnce()) {
+        self.renamed.replace(names.into_iter().collect());
+        print();
+        self.renamed.take();
     }
 
     pub fn declare(&self, declaration: impl fmt::Display) {

@@ -7,6 +7,18 @@ use clsan_ir::abi::Context;
 
 use super::printer::Printer;
 
+/// Each call of a region clears this memory, and a larger array is unlikely to end up in registers.
+const MAX_STACK_BYTES: u64 = 8 << 10;
+
+/// A part of each work-item's private memory.
+struct Area {
+    name: &'static str,
+    bytes: u64,
+    is_on_stack: bool,
+    /// Otherwise this field of the context has the address of all work-items' parts.
+    field: usize,
+}
+
 impl Printer<'_> {
     pub fn start_region(&self, name: &str) {
         let attributes = format!("nounwind \"min-legal-vector-width\"=\"512\"{}", self.debug_attributes());
@@ -15,16 +27,42 @@ impl Printer<'_> {
         self.add_debug_slots();
         self.load_context("%width", "i64", offset_of!(Context, local_size));
         self.load_context("%height", "i64", offset_of!(Context, local_size) + 8);
-        self.load_context("%frames", "ptr", offset_of!(Context, frames));
-        self.load_context("%tiles", "ptr", offset_of!(Context, interleaved));
         self.load_context("%sync_point_ids", "ptr", offset_of!(Context, sync_point_ids));
+        for Area { name, bytes, is_on_stack, field } in self.areas() {
+            if !is_on_stack {
+                self.load_context(format!("%{name}s"), "ptr", field);
+                continue;
+            }
+            let size = bytes * self.executable.lanes.width as u64;
+            put!(self, "%{name} = alloca [{size} x i8], align {}", (1 << bytes.trailing_zeros()).max(64));
+            self.declare("void @llvm.memset.p0.i64(ptr, i8, i64, i1)");
+            put!(self, "call void @llvm.memset.p0.i64(ptr %{name}, i8 0, i64 {size}, i1 false)");
+        }
+    }
+
+    /// On the stack, LLVM knows that no other access reaches private memory, and can keep it in registers.
+    fn areas(&self) -> [Area; 2] {
+        let executable = self.executable;
+        let area = |name, bytes: u64, is_hidden: bool, field| {
+            let fits = (1..=MAX_STACK_BYTES).contains(&(bytes * executable.lanes.width as u64));
+            Area { name, bytes, is_on_stack: is_hidden && fits && self.declarations.is_speculative, field }
+        };
+        [
+            area("frame", executable.frame_bytes, executable.has_hidden_frames(), offset_of!(Context, frames)),
+            area(
+                "tile",
+                executable.interleaved_bytes,
+                executable.sync_points.is_empty(),
+                offset_of!(Context, interleaved),
+            ),
+        ]
     }
 
     /// Computes the `%frame` of `%item`, the first of its vector, and that vector's `%tile` of interleaved memory.
     pub fn find_frame(&self) {
         put!(self, "%frame_number = and i64 %item, {}", self.executable.frame_mask() as i64);
-        for (name, size) in [("frame", self.executable.frame_bytes), ("tile", self.executable.interleaved_bytes)] {
-            put!(self, "%{name}_offset = mul i64 %frame_number, {size}");
+        for Area { name, bytes, .. } in self.areas().into_iter().filter(|area| !area.is_on_stack) {
+            put!(self, "%{name}_offset = mul i64 %frame_number, {bytes}");
             put!(self, "%{name} = getelementptr i8, ptr %{name}s, i64 %{name}_offset");
         }
     }

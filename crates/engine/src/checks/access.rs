@@ -95,11 +95,17 @@ impl AccessChecks {
     pub fn new(run: &RunContext, can_undo: bool) -> Self {
         Self {
             bounds: BoundsCheck::default(),
-            log: AccessLog::new(can_undo, run.launch.options.exact_footprint),
+            log: AccessLog::new(run, can_undo),
             staging: Staging::default(),
             races: run.launch.options.checks.has(Group::Races).then(|| RaceCheck::new(run)),
             sample: None,
         }
+    }
+
+    /// Takes over what another thread of the run has gathered.
+    pub fn merge(&mut self, other: Self) {
+        self.log.merge(other.log);
+        self.races.iter_mut().zip(other.races).for_each(|(own, other)| own.merge(&other));
     }
 
     /// Checks an access by generated code, and returns the addresses that it and its shadow must use.
@@ -209,7 +215,7 @@ impl AccessChecks {
         if matches!(fault, AccessFault::SubObject(..)) {
             cause = Some(finding);
             if access.mode.reads() && shadow_matters {
-                reporter.may_explain_uninit(finding, access.addresses());
+                reporter.may_explain_uninit(machine, finding, access.addresses());
             }
         }
         self.check_conflicts(machine, reporter, access, cause);

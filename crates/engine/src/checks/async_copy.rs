@@ -19,7 +19,7 @@ pub fn check_access(machine: &Machine, reporter: &mut Reporter, access: MemoryAc
         let occurrence = reporter.occurrence(machine, Kind::AsyncCopy, site).about(object).varying_by((site, fills));
         let occurrence = Occurrence { follows_from: cause, ..occurrence };
         let id = reporter.add(machine, occurrence, || Facts::AccessDuringCopy { mode, object, copy, fills });
-        reporter.may_explain_uninit(id, access.addresses());
+        reporter.may_explain_uninit(machine, id, access.addresses());
     }
 }
 

@@ -141,12 +141,18 @@ impl RaceCheck {
         })
     }
 
+    /// Takes over what another thread of the run has to tell.
+    pub fn merge(&mut self, other: &Self) {
+        self.history.has_overflowed |= other.history.has_overflowed;
+        self.relies_on_lockstep |= other.relies_on_lockstep;
+    }
+
     pub fn order(&mut self) -> &mut HappensBefore {
         &mut self.history.order
     }
 
-    pub fn start_group(&mut self, machine: &Machine) {
-        self.history.start_group(machine.group, machine.items());
+    pub fn start_group(&mut self, number: u64, items: usize) {
+        self.history.start_group(number, items);
         self.last_barrier = None;
         self.last_sub_group_barriers.clear();
         self.barrier_epochs.fill(0);
@@ -460,14 +466,11 @@ impl RaceCheck {
             && machine.object(object).region().is_none_or(|region| !region.allocation.is_all_written())
         {
             let address = machine.descriptor(object).base + race.offset;
-            reporter.may_explain_uninit(id, address..address + 1);
+            reporter.may_explain_uninit(machine, id, address..address + 1);
         }
         let Facts::Race(example) = &mut reporter.summary_of(id).facts else { return };
         self.note_pair(machine, &race, example);
-        example.with_read |= race.with_read;
-        example.between_writes |= race.between_writes;
-        example.between_groups |= race.between_groups;
-        example.same_value &= race.same_value;
+        example.include(&race);
         let shown = run.line(loc_of(example.first));
         for loc in [first, second].map(loc_of).into_iter().filter(|&loc| run.line(loc) != shown) {
             reporter.also_at(run, id, loc);

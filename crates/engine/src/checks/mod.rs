@@ -1,4 +1,4 @@
-//! The baseline and optimised tiers: groups run in order on one thread, and mistakes become findings.
+//! The baseline and optimised tiers, in which mistakes become findings.
 //!
 //! Each check has a file of its own, keeps its own state, and reports `explain::Facts` to the [`reporter`].
 //! [`monitor`] routes the executor's events to the checks, and is the one place that lists them.
@@ -18,11 +18,13 @@ mod reporter;
 mod scratch_pages;
 mod staging;
 mod stale_pixels;
+mod threads;
 mod tracking;
 mod uninit;
 mod usage;
 mod violations;
 
+use std::ops::Range;
 use std::time::Duration;
 
 use clsan_ir::SourceLocId;
@@ -32,10 +34,11 @@ pub use monitor::ReportingMonitor;
 pub use read_sample::ReadSample;
 use rustc_hash::FxHashSet;
 pub use stale_pixels::may_read_stale_pixels;
+pub use threads::{may_run_in_parallel, run_in_parallel};
 pub use tracking::tracking_flags;
 pub use usage::add_warnings;
 
-use crate::api::Outcome;
+use crate::api::{NdRange, Outcome};
 use crate::error::LaunchError;
 use crate::exec::{InterruptFlag, RunContext, Worker};
 use crate::{debugger, explain, trace};
@@ -61,6 +64,12 @@ pub struct Sample {
     pub groups: Vec<u64>,
     /// How many work-items failed on the device at each location.
     pub counts: Vec<(SourceLocId, u64)>,
+}
+
+impl Sample {
+    pub fn items(&self, range: &NdRange) -> u64 {
+        (self.groups.len() * range.group_items()) as u64
+    }
 }
 
 /// Runs the whole launch, or a sample of it.
@@ -116,13 +125,23 @@ fn run_groups<'a>(run: RunContext<'a>, time_budget: Option<Duration>, only: Opti
     let interrupt_flag = if tier == Tier::Optimised { InterruptFlag::periodic() } else { InterruptFlag::always_set() };
     let mut worker = Worker::new(run, interrupt_flag, ReportingMonitor::new(&run, time_budget))?;
     let count = only.map_or(run.launch.range.groups(), |groups| groups.len() as u64);
-    let completed = (0..count).all(|position| {
+    let completed = run_positions(&mut worker, 0..count, count, only);
+    Some((worker, completed))
+}
+
+/// Runs the groups at these positions of all `count`. Returns whether they completed.
+fn run_positions(
+    worker: &mut Worker<ReportingMonitor>,
+    mut positions: Range<u64>,
+    count: u64,
+    only: Option<&[u64]>,
+) -> bool {
+    positions.all(|position| {
         let group = only.map_or(position, |groups| groups[position as usize]);
         worker.monitor.progress = (position + 1) as f64 / count as f64;
         worker.run_group(group).is_ok()
             && (position + 1 == count || worker.monitor.check_deadline(&worker.machine, None, group + 1).is_ok())
-    });
-    Some((worker, completed))
+    })
 }
 
 fn finish(run: RunContext, ended: Ended, counts: &[(SourceLocId, u64)]) -> RunResult {
@@ -135,20 +154,19 @@ fn finish(run: RunContext, ended: Ended, counts: &[(SourceLocId, u64)]) -> RunRe
     debugger::pause_here_if_asked();
     let relies_on_lockstep = monitor.relies_on_lockstep();
     let ReportingMonitor { mut reporter, accesses, printf, .. } = monitor;
-    let (touched, touched_elsewhere) = accesses.log.finish(&machine).unzip();
+    accesses.log.compact_shadows();
     reporter.raise_counts(&run, counts);
     let findings = reporter.finish(&machine);
     let notices = [accesses.races.and_then(|races| races.notice(&run.info.name)), printf.notice(&run.info.name)];
     let written = machine.objects.bound.iter().filter(|object| !completed && object.usage.writes);
-    let outcome = Outcome {
+    let mut outcome = Outcome {
         output: printf.output,
         dropped: reporter.dropped,
         notices: notices.into_iter().flatten().collect(),
-        touched,
         relies_on_lockstep,
         unfinished: written.filter_map(|object| object.region().cloned()).collect(),
-        touched_elsewhere: touched_elsewhere.unwrap_or_default(),
         ..if completed { Outcome::completed(findings) } else { Outcome::stopped(findings) }
     };
+    accesses.log.footprint.into_iter().for_each(|footprint| footprint.add_to(&mut outcome));
     RunResult { outcome, faulty_groups: reporter.faulty_groups, faulty_locs: reporter.faulty_locs }
 }

@@ -1,6 +1,9 @@
 //! Routes what the executor sees to the checks. A new check gets a field here, and a call from each event that it needs.
 
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use clsan_ir::abi::taint::INVALID_READ;
@@ -14,7 +17,7 @@ use super::uninit::UninitCheck;
 use super::{TierUp, arithmetic, async_copy, images, tracking, violations};
 use crate::exec::{
     Aborted, AccessRequest, Addresses, AsyncCopy, Event, HookResult, LaneAccess, Machine, Monitor, PrintfCall,
-    RunContext, TaintQuery, UninitStore, Violation,
+    RunContext, TaintQuery, UninitStore, Violation, abort_if,
 };
 use crate::tiering;
 
@@ -36,6 +39,8 @@ pub struct ReportingMonitor {
     /// The fraction of the run that is done once the running group ends.
     pub(super) progress: f64,
     pub(super) tier_up: Option<TierUp>,
+    /// In a run on several threads: the group after which none needs to run.
+    pub(super) last_group: Option<Arc<AtomicU64>>,
 }
 
 impl ReportingMonitor {
@@ -50,11 +55,13 @@ impl ReportingMonitor {
             time_budget,
             progress: 1.0,
             tier_up: None,
+            last_group: None,
         }
     }
 
     /// `site` is the loop that is running, or `None` between two groups.
     pub(super) fn check_deadline(&mut self, machine: &Machine, site: Option<u32>, groups_done: u64) -> HookResult {
+        abort_if(self.last_group.as_ref().is_some_and(|last| machine.group > last.load(Relaxed)))?;
         violations::check_watchdog(machine, &mut self.reporter, site, groups_done)?;
         let started = machine.run.watchdog.started;
         let Some(time_budget) = self.time_budget else {
@@ -90,7 +97,7 @@ impl Monitor for ReportingMonitor {
     fn start_group(&mut self, machine: &mut Machine) {
         self.reporter.symptoms.start_group(machine);
         self.uninit.start_group();
-        self.accesses.races.iter_mut().for_each(|races| races.start_group(machine));
+        self.accesses.races.iter_mut().for_each(|races| races.start_group(machine.group, machine.items()));
     }
 
     #[inline]

@@ -1,5 +1,9 @@
 //! Runs `printf`, checks its strings like any access, and checks its conversions against their arguments.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use clsan_diagnostic::Kind;
 use clsan_diagnostic::problem::kernel::KernelProblem;
 use clsan_ir::PrintfArgument;
@@ -15,9 +19,16 @@ const MAX_OUTPUT: usize = 256 << 20;
 #[derive(Default)]
 pub struct PrintfCheck {
     pub output: Vec<u8>,
+    /// How many bytes all threads of the run have printed.
+    printed: Arc<AtomicUsize>,
 }
 
 impl PrintfCheck {
+    /// One for another thread of the run.
+    pub fn sibling(&self) -> Self {
+        Self { output: Vec::new(), printed: self.printed.clone() }
+    }
+
     /// Returns whether the output had room.
     pub fn print(
         &mut self,
@@ -44,15 +55,16 @@ impl PrintfCheck {
             occurrence.follows_from = None;
             reporter.add(machine, occurrence, || KernelProblem::Printf { conversion, fault }.into());
         }
-        let has_room = self.output.len() < MAX_OUTPUT;
+        let has_room = self.printed.load(Relaxed) < MAX_OUTPUT;
         if has_room {
+            self.printed.fetch_add(line.len(), Relaxed);
             self.output.append(&mut line);
         }
         has_room
     }
 
     pub fn notice(&self, name: &str) -> Option<String> {
-        (self.output.len() >= MAX_OUTPUT).then(|| {
+        (self.printed.load(Relaxed) >= MAX_OUTPUT).then(|| {
             format!("a launch of `{name}` printed {} MiB, and any further output was dropped", MAX_OUTPUT >> 20)
         })
     }

@@ -1,6 +1,8 @@
 //! The memory that dropped accesses are redirected to.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clsan_os::pages::Mapping;
 use clsan_passes::Mode;
@@ -23,9 +25,10 @@ pub fn addresses(mode: Mode, bytes: u64) -> Option<Addresses> {
     }
     let addresses = Addresses { data: zeros + size, shadow: zeros + 2 * size };
     if mode == Mode::Update {
-        // SAFETY: an atomic has at most 8 bytes, both addresses start parts of the area, and only one launch runs at a
-        // time.
-        [addresses.data, addresses.shadow].into_iter().for_each(|address| unsafe { (address as *mut u64).write(0) });
+        for address in [addresses.data, addresses.shadow] {
+            // SAFETY: an atomic has at most 8 bytes, and both addresses start parts of the area, which is never unmapped.
+            unsafe { AtomicU64::from_ptr(address as *mut u64) }.store(0, Relaxed);
+        }
     }
     Some(addresses)
 }

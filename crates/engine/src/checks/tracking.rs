@@ -28,11 +28,16 @@ pub fn register(machine: &mut Machine, accesses: &mut AccessChecks, index: usize
     let is_used = (object.usage.reads || object.usage.writes) && object.is_accessible();
     if let Some(region) = object.region().filter(|_| is_used) {
         let needs_shadow = run.code.variant.uninit && !region.allocation.is_all_written();
-        if run.launch.options.exact_footprint || needs_shadow && !object.is_dense(run.launch.range.items()) {
+        let needs_undo = accesses.log.undos.is_some() && object.usage.writes;
+        if run.launch.options.exact_footprint
+            || (needs_shadow || needs_undo) && !object.is_dense(run.launch.range.items(), 0)
+        {
             bits = tracking::ALL;
-        } else if needs_shadow {
+        } else if needs_shadow || needs_undo {
             accesses.log.record_change(index, region, region.extent());
-            region.allocation.prepare_shadow(region.extent(), false);
+            if needs_shadow {
+                region.allocation.prepare_shadow(region.extent(), false);
+            }
         }
     }
     let descriptor = machine.objects.descriptor_mut(index);

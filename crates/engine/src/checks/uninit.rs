@@ -20,6 +20,8 @@ use crate::memory::POISONED;
 pub struct UninitCheck {
     /// By word of private and local memory: the origin of the uninitialised bits that were stored there.
     origins: FxHashMap<u64, u64>,
+    /// The latest use: its site, its origin, its work-item and that one's earlier mistake. A loop often repeats it.
+    last_use: Option<(u32, u64, u32, Option<FindingId>)>,
 }
 
 /// The address that an uninitialised value was loaded from, if it came from memory.
@@ -35,6 +37,7 @@ fn is_stale(machine: &Machine, origin: u64) -> bool {
 impl UninitCheck {
     pub fn start_group(&mut self) {
         self.origins.clear();
+        self.last_use = None;
     }
 
     pub fn forget_origins(&mut self, address: u64, bytes: u64) {
@@ -57,11 +60,17 @@ impl UninitCheck {
         matches!(Origin::unpack(self.resolve(machine, origin)), Origin::Arithmetic { .. })
     }
 
-    pub fn used(&self, machine: &Machine, reporter: &mut Reporter, site: u32, origin: u64) {
+    pub fn used(&mut self, machine: &Machine, reporter: &mut Reporter, site: u32, origin: u64) {
         let SiteKind::Decision(decision) = machine.run.code.site(site).kind else { return };
-        let id = report(machine, reporter, site, self.resolve(machine, origin), UninitUse::Decides(decision));
+        let origin = self.resolve(machine, origin);
+        let item = machine.item().local;
+        let this_use = (site, origin, item, reporter.symptoms.cause_in(item));
+        if self.last_use.replace(this_use) == Some(this_use) {
+            return;
+        }
+        let id = report(machine, reporter, site, origin, UninitUse::Decides(decision));
         if !matches!(decision, Decision::Branch | Decision::Output) {
-            reporter.symptoms.set_cause_of_address(machine.item().local, machine.run.code.loc(site), id);
+            reporter.symptoms.set_cause_of_address(item, machine.run.code.loc(site), id);
         }
     }
 
@@ -192,7 +201,7 @@ fn report(machine: &Machine, reporter: &mut Reporter, site: u32, origin: u64, ho
         (Origin::Memory { site: read_at, .. }, Some((address, (object, base)))) => {
             let subject = Subject { object: Some(object), ..Subject::default() };
             let id = add(subject, &|| memory_source(machine, object, address - base, read_at));
-            reporter.entry(id).uninit_words.insert(address);
+            reporter.entry(id).uninit_words.insert(machine.portable_address(address));
             id
         }
         (Origin::Memory { .. }, None) => add(Subject::default(), &|| UninitSource::SpareLane),

@@ -96,10 +96,11 @@ impl BoundObject {
     }
 
     /// Guesses whether a launch of so many work-items touches most of it. Preparing all its shadow and undo log
-    /// beforehand is then cheaper than tracking each access.
-    pub fn is_dense(&self, items: u64) -> bool {
+    /// beforehand is then cheaper than tracking each access. `seen` is how many bytes of an undo log an earlier launch
+    /// took for each work-item.
+    pub fn is_dense(&self, items: u64, seen: u64) -> bool {
         const BYTES_PER_ITEM: u64 = 256;
-        self.size / BYTES_PER_ITEM <= items
+        self.size / BYTES_PER_ITEM.max(4 * seen) <= items
     }
 
     pub fn is_local(&self) -> bool {

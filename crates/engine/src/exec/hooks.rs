@@ -62,6 +62,9 @@ hooks! {
         let (addresses, values) = unsafe { (lanes_at(addresses, mask), Some(lanes_at(values, mask))) };
         worker.track(site, object, LaneAccess { addresses, mask, bytes, poisons: poisons != 0, values })
     };
+    FlushStores(worker, _site, object) -> u64 => {
+        worker.monitor.flush_stores(&worker.machine, worker.machine.objects.index_at(object)).is_ok().into()
+    };
     Locate(worker, address) -> u64 | worker.no_object() => {
         let (object, base) = worker.machine.locate(address);
         worker.monitor.register_objects(&mut worker.machine);
@@ -101,6 +104,7 @@ hooks! {
     Atomic(worker, site, address, _object, order, scope, wrote) -> () => {
         worker.event(Event::Atomic { site: site as u32, address, order, scope, wrote: wrote != 0 })
     };
+    AwaitTurn(worker) -> u64 => worker.monitor.await_turn(&worker.machine).is_ok().into();
     Written(worker) -> () => _ = worker.between_accesses();
     Fence(worker, site, flags, order, scope) -> () => {
         worker.event(Event::Fence { site: site as u32, flags, order, scope })

@@ -50,6 +50,7 @@ pub struct Machine<'a> {
     interleaved: Arena,
     /// Local memory, then its shadow.
     local: Arena,
+    has_local_shadow: bool,
     /// Generated code reads them through the context.
     _arguments: Vec<u64>,
 }
@@ -64,6 +65,9 @@ impl<'a> Machine<'a> {
         let interleaved = for_all(executable.interleaved_bytes)?;
         let local = Arena::new(2 * run.bindings.local_bytes)?;
         let objects = Objects::new(&run, &frames, &local);
+        let variant = &run.code.variant;
+        let mut local_objects = (0..).zip(&run.bindings.objects).filter(|(_, object)| object.is_local());
+        let has_local_shadow = variant.uninit && local_objects.any(|(index, _)| variant.tracking(Some(index)).uninit);
         let arguments = run.launch.arguments.iter().enumerate().map(|(index, argument)| match argument {
             Argument::Pointer { region, offset } => region.start().wrapping_add(*offset as u64),
             Argument::Address(address) => *address,
@@ -100,6 +104,7 @@ impl<'a> Machine<'a> {
             frames,
             interleaved,
             local,
+            has_local_shadow,
             _arguments: arguments,
         })
     }
@@ -121,7 +126,12 @@ impl<'a> Machine<'a> {
         self.context.group_start = [0, 1, 2].map(|axis| range.offset[axis].wrapping_add(id[axis] * range.local[axis]));
         self.sync_point_ids.resize(size.iter().product::<u64>() as usize, FINISHED);
         self.context.sync_point_ids = self.sync_point_ids.as_mut_ptr() as u64;
-        if self.run.code.variant.uninit && self.local.size() > 0 {
+        // What uninitialised memory holds may decide a finding, so it must not depend on the thread's previous group.
+        if self.run.code.variant.tier.makes_findings() {
+            self.frames.bytes().fill(0);
+            self.local.bytes().slice(0..self.run.bindings.local_bytes as usize).fill(0);
+        }
+        if self.has_local_shadow {
             self.local.bytes().slice(self.run.bindings.local_bytes as usize..self.local.size() as usize).fill(POISONED);
         }
     }
@@ -158,6 +168,13 @@ impl<'a> Machine<'a> {
     /// Whether the address is in private or local memory.
     pub fn is_private_or_local(&self, address: u64) -> bool {
         self.frames.addresses().contains(&address) || self.local.addresses().contains(&address)
+    }
+
+    /// An address that stands for this one in every thread, though each has its own private and local memory.
+    pub fn portable_address(&self, address: u64) -> u64 {
+        let arenas = [(&self.frames, 1 << 62), (&self.local, 1 << 63)];
+        let holding = arenas.into_iter().find(|(arena, _)| arena.addresses().contains(&address));
+        holding.map_or(address, |(arena, tag)| tag | (address - arena.start()))
     }
 
     /// Hashes the group's private and local memory, and where its work-items wait.

@@ -6,12 +6,14 @@ mod bindings;
 mod collectives;
 mod context;
 mod copies;
+mod footprint;
 mod hangs;
 mod hooks;
 mod interrupt;
 mod machine;
 mod monitor;
 mod objects;
+pub mod pool;
 mod runtime_calls;
 mod schedule;
 mod worker;
@@ -20,6 +22,7 @@ pub use bindings::{Backing, Bindings, BoundObject, ObjectName};
 pub use collectives::{BadBroadcast, to_float};
 pub use context::RunContext;
 pub use copies::{AsyncCopy, Elements};
+pub use footprint::Footprint;
 pub use hooks::hook_table;
 pub use interrupt::{Halt, InterruptFlag, LAUNCH_LOCK, Watchdog, interrupt};
 pub use machine::{Machine, Pointer};
@@ -27,5 +30,6 @@ pub use monitor::{
     Aborted, AccessRequest, Addresses, Event, HookResult, LaneAccess, Monitor, PrintfCall, TaintQuery, UninitStore,
     Violation, abort_if,
 };
+pub use objects::LocatedObjects;
 pub use schedule::Phase;
 pub use worker::Worker;

@@ -43,6 +43,11 @@ pub trait Monitor {
     /// A valid access to an object whose tracking bits are set.
     fn track(&mut self, machine: &Machine, site: u32, object: usize, access: LaneAccess) -> HookResult;
 
+    /// The store buffer that [`Self::register_objects`] has given the object is full.
+    fn flush_stores(&mut self, machine: &Machine, object: usize) -> HookResult {
+        Err(Aborted)
+    }
+
     /// Like [`Self::access`], for a pixel. Returns whether to carry it out.
     fn access_pixel(&mut self, machine: &Machine, mode: Mode, request: AccessRequest) -> HookResult<bool>;
 
@@ -56,6 +61,11 @@ pub trait Monitor {
     /// The executor must read bytes for the kernel that their object does not allow. Returns whether to do so.
     fn invalid_read(&mut self, machine: &Machine, request: AccessRequest) -> HookResult<bool> {
         Err(Aborted)
+    }
+
+    /// Returns once all earlier groups have ended.
+    fn await_turn(&mut self, machine: &Machine) -> HookResult {
+        Ok(())
     }
 
     /// The loop at this site iterates while the interrupt flag is set.
@@ -207,6 +217,24 @@ impl<'a> LaneAccess<'a> {
             left &= left - 1;
         }
         Ok(())
+    }
+
+    /// Like [`Self::each`], but with one call for all if the lanes follow one another without a gap.
+    #[inline(always)]
+    pub fn each_run(self, start: u64, mut visit: impl FnMut(Range<usize>)) {
+        let bytes = self.bytes;
+        let first = self.addresses[0];
+        let gaps = self
+            .addresses
+            .iter()
+            .fold((0, first), |(gaps, next), address| (gaps | address ^ next, next.wrapping_add(bytes)));
+        if gaps.0 == 0 && self.mask & (self.mask + 1) == 0 {
+            return visit((first - start) as usize..(gaps.1 - start) as usize);
+        }
+        _ = self.each(start, |_, range| {
+            visit(range);
+            Ok(())
+        });
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use clsan_ir::abi::Object;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::bindings::usage_with_aliases;
@@ -31,8 +33,12 @@ impl LookupKey {
     }
 }
 
+/// The objects that the threads of a run have found by address. Those that share this list number them alike.
+pub type LocatedObjects = Arc<Mutex<Vec<BoundObject>>>;
+
 #[derive(Default)]
 pub struct Objects {
+    pub shared: Option<LocatedObjects>,
     /// The descriptors of the objects that the code names.
     table: Vec<Object>,
     /// Those of the objects that it found by address.
@@ -157,9 +163,15 @@ impl Objects {
         if object.region().is_some() {
             self.located_spans.insert(descriptor.base, (descriptor.base + object.size, index));
         }
+        self.by_key.extend(LookupKey::of(object.name, &object.backing).map(|key| (key, index)));
         self.located.push(Box::new(descriptor));
         self.bound.push(object);
         index
+    }
+
+    /// Adds the objects that only other threads have found so far.
+    pub fn catch_up(&mut self, shared: &[BoundObject]) {
+        shared[self.located.len()..].iter().for_each(|object| _ = self.add(object.clone()));
     }
 }
 
@@ -218,12 +230,18 @@ impl Machine<'_> {
             objects.by_key.extend(named.filter_map(|(index, it)| Some((LookupKey::of(it.name, &it.backing)?, index))));
         }
         let key = LookupKey::of(name, &backing).expect("private and local memory is never looked up");
-        let index = *objects.by_key.entry(key).or_insert(objects.bound.len());
-        if index == objects.bound.len() {
+        if let Some(&index) = objects.by_key.get(&key) {
+            return (index, base);
+        }
+        let shared = objects.shared.clone();
+        let mut shared = shared.as_ref().map(|shared| shared.lock());
+        shared.iter().for_each(|shared| objects.catch_up(shared));
+        let index = objects.by_key.get(&key).copied().unwrap_or_else(|| {
             let mut object = BoundObject::new(name, backing, prepared.usage.unknown_object);
             object.usage = usage_with_aliases(&objects.bound[..objects.table.len()], &object);
-            objects.add(object);
-        }
+            shared.iter_mut().for_each(|shared| shared.push(object.clone()));
+            objects.add(object)
+        });
         (index, base)
     }
 }

@@ -28,6 +28,7 @@ pub enum AccessFault {
     Misaligned(u64),
 }
 
+#[derive(Clone)]
 pub struct BadAccess {
     pub fault: AccessFault,
     pub object: usize,
@@ -70,6 +71,16 @@ pub struct Race {
     pub advice: RaceAdvice,
 }
 
+impl Race {
+    /// Makes what holds for all races with this cause hold for another too.
+    pub fn include(&mut self, other: &Self) {
+        self.with_read |= other.with_read;
+        self.between_writes |= other.between_writes;
+        self.between_groups |= other.between_groups;
+        self.same_value &= other.same_value;
+    }
+}
+
 /// What stands between two racing accesses.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Separation {
@@ -109,6 +120,7 @@ pub struct Reliance {
 }
 
 /// `run` holds the offsets of the uninitialised bytes around the one that was read.
+#[derive(Clone)]
 pub enum UninitSource {
     Memory { object: usize, offset: u64, run: Range<u64>, read_at: Option<u32> },
     Variable { variable: u32, offset: u64 },
@@ -124,6 +136,7 @@ pub enum UninitUse {
 }
 
 /// What a check has seen. Objects are indices into the launch's bound objects, and sites are numbered by `Code`.
+#[derive(Clone)]
 pub enum Facts {
     /// A problem that refers to no object or site, so the check can state it as it is.
     Complete(Box<KernelProblem>),
@@ -169,6 +182,7 @@ impl From<KernelProblem> for Facts {
 }
 
 /// One mistake: its first example, and the work-items that share it.
+#[derive(Clone)]
 pub struct Finding {
     pub kind: Kind,
     pub loc: SourceLocId,

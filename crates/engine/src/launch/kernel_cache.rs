@@ -20,6 +20,7 @@ pub struct KernelCache {
     pub optimised: TierCache,
     pub specialisations: Specialisations,
     pub profile: Profile,
+    pub hotness: super::hotness::Hotness,
     pub precision: crate::speculate::Precision,
     pub lockstep: super::lockstep::LockstepCache,
     pub suspicions: super::types::Suspicions,

@@ -2,8 +2,10 @@
 
 mod amplification;
 mod device;
+mod hotness;
 mod kernel_cache;
 mod lockstep;
+mod outputs;
 mod overlap;
 mod prover;
 mod speculation;
@@ -25,6 +27,7 @@ use crate::code::Code;
 use crate::error::LaunchError;
 use crate::exec::{Bindings, RunContext, Watchdog, hook_table};
 use crate::memory::ProgramVariables;
+use crate::speculate::groups_are_independent;
 use crate::tiering::{Attempted, Step, TierFacts, TierOverrides, Trial, next_step, slowdown};
 
 /// What stays the same for all runs of a launch.
@@ -116,23 +119,23 @@ impl LaunchDriver<'_> {
     /// With `part`, only those groups are left to run.
     fn run_on_cpu(&mut self, last: Option<Attempted>, part: Option<&Sample>) -> Result<Outcome, LaunchError> {
         let LaunchContext { prepared, launch, overrides, .. } = self.context;
-        let items = part.map_or(launch.range.items(), |part| (part.groups.len() * launch.range.group_items()) as u64);
+        let items = part.map_or(launch.range.items(), |part| part.items(&launch.range));
         let mut facts = TierFacts {
             items,
             instructions: prepared.usage.instructions as f64,
             is_esimd: prepared.is_esimd,
             forced: overrides.tier,
-            exact_footprint: launch.options.exact_footprint,
             needs_lockstep: self.lockstep == LockstepNeed::Certain,
             may_defer: last.is_none() && self.cache.profile.was_faulty && self.may_defer()?,
             has_speculative_code: self.cache.specialisations.has_speculative_code(),
             has_optimised_code: !self.cache.optimised.is_empty(),
+            was_compiled_before: self.cache.hotness.was_hot_before(prepared),
         };
         if facts.needs_lockstep && facts.forced == Some(Tier::Speculative) {
             crate::trace::record(Tier::Speculative, "undone");
         }
         let mut step = next_step(&self.cache.profile, &facts, last);
-        if last.is_none() && facts.forced.is_none() && !facts.exact_footprint {
+        if last.is_none() && facts.forced.is_none() {
             self.cache.profile.count_launch();
         }
         loop {
@@ -148,6 +151,9 @@ impl LaunchDriver<'_> {
                 Step::Speculative { conservative } => self.run_speculative(conservative, &facts),
                 Step::Deferring => self.run_deferring(&facts)?,
             };
+            if facts.forced.is_none() && matches!(step, Step::Optimised | Step::Speculative { .. } | Step::Deferring) {
+                self.cache.hotness.note_hot();
+            }
             match result {
                 Ok(outcome) => {
                     let slowdown = slowdown(step, &facts, !outcome.findings.is_empty());
@@ -205,7 +211,15 @@ impl LaunchDriver<'_> {
         let proof = optimised.prover.prove(prepared, context);
         match optimised.code::<ReportingMonitor>(prepared, wanted, &proof, profile, launch.sink) {
             Ok(code) => {
-                let outcome = checks::run(context.start_run(prepared, code), part).outcome;
+                let run = context.start_run(prepared, code);
+                let items = part.map_or(launch.range.items(), |part| part.items(&launch.range));
+                let is_independent = groups_are_independent(prepared, bindings, launch, &proof);
+                let mut outcome = None;
+                if checks::may_run_in_parallel(&run) && (is_independent || !profile.groups_have_conflicted) {
+                    outcome = checks::run_in_parallel(run, part, profile.optimised_time(items), is_independent);
+                    profile.groups_have_conflicted |= outcome.is_none();
+                }
+                let outcome = outcome.unwrap_or_else(|| checks::run(context.start_run(prepared, code), part).outcome);
                 profile.was_faulty = outcome.needed_reporting_tier();
                 Ok(outcome)
             }

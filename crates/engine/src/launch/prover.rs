@@ -4,10 +4,10 @@ use clsan_diagnostic::Group;
 use clsan_passes::prove::{LaunchFacts, ObjectFacts, Proof, Sharing, prove};
 
 use super::LaunchContext;
-use super::amplification::{Amplified, Amplifier};
+use super::amplification::{AccessPattern, Amplifier};
 use crate::api::{Argument, Launch, NdRange};
 use crate::exec::{Backing, Bindings, BoundObject};
-use crate::speculate::Precision;
+use crate::speculate::{Amplified, Precision};
 
 #[derive(Default)]
 pub struct Prover {
@@ -36,9 +36,16 @@ impl Prover {
         kernel: &clsan_passes::PreparedKernel,
         context: LaunchContext,
         precision: Precision,
-    ) -> Amplified {
+    ) -> (Amplified, Vec<AccessPattern>) {
+        let tests_loads = !precision.follows_uninit && context.launch.options.checks.has(Group::Uninit);
         let last = self.last.as_ref().filter(|_| context.overrides.proofs);
-        last.map(|(facts, proof)| self.amplifier.amplify(kernel, facts, proof, precision)).unwrap_or_default()
+        last.map(|(facts, proof)| self.amplifier.amplify(kernel, facts, proof, precision, tests_loads))
+            .unwrap_or_default()
+    }
+
+    /// Call after [`Self::amplify`], for the same launch.
+    pub fn pattern_of_writes(&self, object: usize) -> Option<AccessPattern> {
+        self.amplifier.pattern_of_writes(&self.last.as_ref()?.0, object)
     }
 }
 

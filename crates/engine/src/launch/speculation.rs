@@ -5,12 +5,12 @@ use std::time::Duration;
 use clsan_passes::vectorise::Lanes;
 use clsan_passes::{Tier, Variant};
 
-use super::amplification::Amplified;
+use super::outputs::Outputs;
 use super::{KernelCache, LaunchContext, LaunchDriver, LockstepNeed, lockstep};
 use crate::api::{End, Outcome};
 use crate::checks::{self, Sample};
 use crate::error::LaunchError;
-use crate::speculate::{self, Deopt, Plan, Precision, Speculated, SpeculativeMonitor, Strategy};
+use crate::speculate::{self, Amplified, Deopt, Plan, Precision, Speculated, SpeculativeMonitor, Strategy};
 use crate::tiering::{Attempted, TierFacts, should_omit_checks};
 
 /// If over one group in so many aborts, the optimised tier runs them all.
@@ -81,7 +81,7 @@ impl LaunchDriver<'_> {
         Ok(Ok(outcome))
     }
 
-    /// After a deopt for a possible race, it tries again while there is a more precise check.
+    /// After a deopt for a possible race or uninitialised bits, it tries again while there is a more precise check.
     fn speculate(&mut self, max_deferred: usize, facts: &TierFacts) -> Result<Speculated, Attempted> {
         let mut result = self.speculate_once(max_deferred, facts);
         while let Err(Deopt { refinement: Some(precision), .. }) = result {
@@ -109,11 +109,22 @@ impl LaunchDriver<'_> {
         let cache = &mut specialisation.speculative;
         let proof = cache.prover.prove(prepared, context);
         let conservative = profile.conservative;
-        let precision =
-            Precision { compares_stores: precision.compares_stores && !launch.options.strict, ..*precision };
-        let Amplified { race_free, alike_in_groups, pattern } = cache.prover.amplify(prepared, context, precision);
+        let precision = Precision {
+            follows_uninit: precision.follows_uninit
+                || conservative
+                || prepared.is_esimd
+                || prepared.usage.stores_spare_lanes,
+            compares_stores: precision.compares_stores && !launch.options.strict,
+            ..*precision
+        };
+        let (amplified, patterns) = cache.prover.amplify(prepared, context, precision);
+        // A deferred group needs the shadow that the others have left.
+        let outputs =
+            if conservative || max_deferred > 0 { Outputs::default() } else { Outputs::find(context, &cache.prover) };
+        let amplified = Amplified { written_whole: outputs.written_whole.clone(), ..amplified };
+        let saved_per_item = profile.saved_per_item;
         let omits_checks = should_omit_checks(profile, facts);
-        let strategy = Strategy { conservative, precision, max_deferred, race_free, omits_checks, alike_in_groups };
+        let strategy = Strategy { conservative, precision, max_deferred, amplified, omits_checks, saved_per_item };
         let plan = Plan::new(prepared, bindings, launch, &proof, strategy).ok_or_else(Deopt::default)?;
         // Only scalar code makes the atomics of several work-items in the order that baseline code does.
         let lanes = match precision.exact_in_global && conservative {
@@ -125,6 +136,7 @@ impl LaunchDriver<'_> {
             tracking: plan.tracking.clone(),
             lanes,
             conservative,
+            follows_uninit: precision.follows_uninit,
             compares_stores: precision.compares_stores,
             announces_order: precision.exact_in_global,
             ..context.baseline_variant()
@@ -135,7 +147,8 @@ impl LaunchDriver<'_> {
         let suspects = &profile.deferred[..profile.deferred.partition_point(|&group| group < launch.range.groups())];
         let result = speculate::run(run, &plan, profile.speculative_time(items), suspects);
         let spent = run.watchdog.started.elapsed();
-        if !plan.strategy.race_free.is_clear() {
+        profile.saved_per_item = saved_per_item.max(plan.saved_sparsely_per_item());
+        if plan.strategy.amplified.has_passed() {
             profile.amplified_time += spent;
         }
         match result {
@@ -144,8 +157,9 @@ impl LaunchDriver<'_> {
             Err(_) => profile.deoptimised(),
         }
         let has_passed = result.as_ref().is_ok_and(|run| run.deferred.is_empty() && run.outcome.end == End::Completed);
-        if let Some(pattern) = pattern.filter(|_| has_passed) {
-            cache.prover.amplifier.record(pattern);
+        if has_passed {
+            cache.prover.amplifier.record(patterns);
+            outputs.finish(&mut cache.prover);
         }
         result
     }

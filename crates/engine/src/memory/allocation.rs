@@ -198,6 +198,10 @@ impl Allocation {
         self.written_chunks.load(Relaxed) == self.chunks.len()
     }
 
+    pub(crate) fn is_all_uninit(&self) -> bool {
+        (0..self.chunks.len()).all(|chunk| self.state(chunk) == UNINIT)
+    }
+
     /// Whether the range's chunks are written whole.
     pub(crate) fn is_written(&self, range: Range<usize>) -> bool {
         self.is_all_written() || self.chunks_in(range).all(|(chunk, _)| self.state(chunk) == WRITTEN)

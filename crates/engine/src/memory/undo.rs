@@ -10,16 +10,18 @@ use parking_lot::Mutex;
 use super::allocation::{Allocation, CHUNK, PARTIAL};
 use super::{MAPPING_THRESHOLD, SharedBytes};
 
-/// Buffers up to this size are kept for the next launch, since fresh pages cost more than the copy itself.
-const MAX_SPARE: usize = 256 << 20;
-const MAX_SPARES: usize = 4;
+/// Buffers of this size in all are kept for the next launch, since fresh pages cost more than the copy itself.
+const MAX_SPARE_BYTES: usize = 1 << 30;
+const MAX_SPARES: usize = 4 * SHARDS;
+/// Neighbouring blocks go to different logs, so that threads can save them at once.
+const SHARDS: usize = 8;
 static SPARES: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 pub struct UndoLog {
     allocation: Arc<Allocation>,
     /// A bit for each chunk.
     is_saved: Box<[AtomicU64]>,
-    log: Mutex<Log>,
+    logs: [Mutex<Log>; SHARDS],
 }
 
 #[derive(Default)]
@@ -31,9 +33,11 @@ struct Log {
 }
 
 impl UndoLog {
+    pub const BLOCK: usize = 64 * CHUNK;
+
     pub fn new(allocation: Arc<Allocation>) -> Self {
-        let is_saved = (0..allocation.size().div_ceil(64 * CHUNK)).map(|_| AtomicU64::new(0)).collect();
-        Self { allocation, is_saved, log: Mutex::default() }
+        let is_saved = (0..allocation.size().div_ceil(Self::BLOCK)).map(|_| AtomicU64::new(0)).collect();
+        Self { allocation, is_saved, logs: Default::default() }
     }
 
     /// Call before the range or its shadow changes.
@@ -53,7 +57,7 @@ impl UndoLog {
 
     #[cold]
     fn save_chunk(&self, chunk: usize) {
-        let mut log = self.log.lock();
+        let mut log = self.logs[chunk * CHUNK / Self::BLOCK % SHARDS].lock();
         let allocation = &self.allocation;
         if self.has(chunk) {
             return;
@@ -72,7 +76,10 @@ impl UndoLog {
     }
 
     pub fn restore(&self) {
-        let log = self.log.lock();
+        self.logs.iter().for_each(|log| self.restore_from(&log.lock()));
+    }
+
+    fn restore_from(&self, log: &Log) {
         let allocation = &self.allocation;
         let mut rest = &log.bytes[..];
         let mut put_back = |target: SharedBytes| target.write(rest.split_off(..target.len()).expect("it was saved"));
@@ -88,21 +95,29 @@ impl UndoLog {
         }
     }
 
+    pub fn saved_bytes(&self) -> usize {
+        self.logs.iter().map(|log| log.lock().chunks.len() * CHUNK).sum()
+    }
+
     /// Calls [`Allocation::compact_shadow`] on the saved chunks.
     pub fn compact_shadow(&self) {
-        for &(chunk, _) in &self.log.lock().chunks {
-            self.allocation.compact_shadow(self.allocation.chunk_range(chunk));
+        for log in self.logs.iter().filter(|_| !self.allocation.is_all_written()) {
+            for &(chunk, _) in &log.lock().chunks {
+                self.allocation.compact_shadow(self.allocation.chunk_range(chunk));
+            }
         }
     }
 }
 
 impl Drop for UndoLog {
     fn drop(&mut self) {
-        let mut bytes = std::mem::take(&mut self.log.get_mut().bytes);
-        if (MAPPING_THRESHOLD..=MAX_SPARE).contains(&bytes.capacity()) {
+        let buffers = self.logs.iter_mut().map(|log| std::mem::take(&mut log.get_mut().bytes));
+        for mut bytes in buffers.filter(|bytes| bytes.capacity() >= MAPPING_THRESHOLD) {
             let mut spares = SPARES.lock();
             bytes.clear();
-            if spares.len() < MAX_SPARES {
+            if spares.len() < MAX_SPARES
+                && spares.iter().chain([&bytes]).map(Vec::capacity).sum::<usize>() <= MAX_SPARE_BYTES
+            {
                 spares.push(bytes);
             }
         }

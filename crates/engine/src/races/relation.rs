@@ -34,6 +34,12 @@ struct ItemState {
     fences: Vec<ReleaseFence>,
 }
 
+impl ItemState {
+    fn is_blank(&self) -> bool {
+        self.acquired == SyncNodeId::NONE && self.observed == [SyncNodeId::NONE; 2] && self.fences.is_empty()
+    }
+}
+
 pub struct Relation {
     memory: MemorySpace,
     layout: SubGroups,
@@ -66,7 +72,8 @@ impl Relation {
         if self.memory == MemorySpace::Local && self.is_in_use() {
             self.graph = SyncGraph::default();
         }
-        self.items.clear();
+        // Mostly few have synchronised. Leaving the others unwritten keeps them in the caches of all threads.
+        self.items.iter_mut().filter(|item| !item.is_blank()).for_each(|item| *item = ItemState::default());
         self.items.resize(items, ItemState::default());
         self.barrier_release = None;
         self.has_opencl1_acquire = false;

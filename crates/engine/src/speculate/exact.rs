@@ -16,6 +16,8 @@ pub struct ExactRaces {
     /// the two.
     is_reordered: bool,
     has_accesses: bool,
+    /// How many groups it has seen. It need not see those that touch nothing, and numbers the others itself.
+    groups: u64,
 }
 
 impl ExactRaces {
@@ -25,12 +27,14 @@ impl ExactRaces {
             atomic_item: None,
             is_reordered: false,
             has_accesses: false,
+            groups: 0,
         }
     }
 
     pub fn start_group(&mut self, machine: &Machine) {
         self.atomic_item = None;
-        self.check.start_group(machine);
+        self.check.start_group(self.groups, machine.items());
+        self.groups += 1;
     }
 
     pub fn barrier(&mut self, machine: &Machine, id: u32, items: Range<usize>, flags: u64, scope: MemoryScope) {

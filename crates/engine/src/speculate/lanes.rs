@@ -46,5 +46,6 @@ pub fn lanes_for(
         widening,
         is_forced: forced.is_some(),
         has_masked_accesses: arch::HAS_MASKED_ACCESSES,
+        has_mask_registers: arch::has_mask_registers(),
     }
 }

@@ -8,10 +8,13 @@ mod exact;
 mod lanes;
 mod monitor;
 mod plan;
-mod pool;
 mod precision;
 mod race_shadows;
+mod races;
+mod store_buffer;
 mod threads;
+mod turns;
+mod write_only;
 
 use std::time::Duration;
 
@@ -20,7 +23,7 @@ use clsan_diagnostic::internal::InternalError;
 use clsan_passes::Tier;
 pub use lanes::lanes_for;
 pub use monitor::SpeculativeMonitor;
-pub use plan::{Plan, Strategy, groups_are_independent};
+pub use plan::{Amplified, Plan, Strategy, groups_are_independent};
 pub use precision::Precision;
 use threads::Pass;
 
@@ -33,7 +36,7 @@ use crate::trace;
 pub struct Deopt {
     /// The group that aborted, unless the deopt came from comparing the threads.
     pub group: Option<u64>,
-    /// The cause was an access that may race, and that a check with this precision might accept.
+    /// The cause was an access that a check with this precision might accept.
     pub refinement: Option<Precision>,
     /// Set when the cause was a bug of clsan's.
     pub failure: Option<InternalError>,
@@ -58,32 +61,32 @@ pub fn run(run: RunContext, plan: &Plan, expected: Duration, suspects: &[u64]) -
     let skips_suspects = needs_undo && suspects.len() <= plan.strategy.max_deferred;
     let mut deferred = if skips_suspects { suspects.to_vec() } else { Vec::new() };
     let mut may_defer = plan.strategy.max_deferred - deferred.len();
-    let halted = loop {
+    let (halted, footprint) = loop {
         plan.prepare(&run);
-        let Pass { aborted, halted } = threads::run(run, plan, expected, &deferred, may_defer).inspect_err(|_| {
-            trace::record(Tier::Speculative, "undone");
-            plan.undo();
-        })?;
+        let Pass { aborted, halted, footprint } =
+            threads::run(run, plan, expected, &deferred, may_defer).inspect_err(|_| {
+                trace::record(Tier::Speculative, "undone");
+                plan.undo();
+            })?;
         deferred.extend(&aborted);
         deferred.sort_unstable();
         if aborted.is_empty() || !needs_undo {
-            break halted;
+            break (halted, footprint);
         }
         plan.undo();
         if halted.is_some() {
-            break halted;
+            break (halted, footprint);
         }
         may_defer = 0;
     };
-    plan.compact_shadows(run.bindings);
+    plan.compact_shadows(&run);
     if let Some(halt) = halted {
         trace::record(Tier::Speculative, "stopped");
         return Ok(Speculated { outcome: Outcome { was_speculative: true, ..Outcome::stopped(vec![halt]) }, deferred });
     }
     trace::record(Tier::Speculative, if deferred.is_empty() { "completed" } else { "deferred some groups" });
-    let was_amplified = !plan.strategy.race_free.is_clear();
-    Ok(Speculated {
-        outcome: Outcome { was_speculative: deferred.is_empty(), was_amplified, ..Outcome::default() },
-        deferred,
-    })
+    let was_amplified = plan.strategy.amplified.has_passed();
+    let mut outcome = Outcome { was_speculative: deferred.is_empty(), was_amplified, ..Outcome::default() };
+    footprint.into_iter().for_each(|footprint| footprint.add_to(&mut outcome));
+    Ok(Speculated { outcome, deferred })
 }

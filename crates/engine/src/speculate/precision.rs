@@ -1,19 +1,21 @@
-//! How finely speculative code checks for races. It starts with the cheapest test, and a deopt may show the need for a
-//! finer one.
+//! How finely speculative code checks. It starts with the cheapest tests, and a deopt may show the need for a finer one.
 
 use clsan_passes::Usage;
 
 use crate::api::RunOptions;
 use crate::races::AccessKind;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Precision {
+    /// Loads of uninitialised bits are accepted, and only their uses abort.
+    pub follows_uninit: bool,
     /// Racing stores of one value are accepted.
     pub compares_stores: bool,
+    /// Memory that is only written has cells too, so a work-item may overwrite its own stores.
+    pub knows_writers: bool,
     /// Local memory has the exact detector, which knows the barriers of sub-groups.
     pub exact_in_local: bool,
-    /// Global memory has the exact detector, which knows release and acquire. It needs the groups in order, on one
-    /// thread.
+    /// Global memory has the exact detector, which knows release and acquire. Groups take turns with it.
     pub exact_in_global: bool,
 }
 
@@ -22,7 +24,7 @@ pub struct Precision {
 pub enum PossibleRace {
     Local(AccessKind),
     Global(AccessKind),
-    /// In global memory that is only written, where even one work-item's second write aborts.
+    /// In global memory that is only written, where the check does not know who has written.
     RepeatedWrite,
 }
 
@@ -31,6 +33,7 @@ impl Precision {
     pub fn refined(self, usage: &Usage, options: &RunOptions, race: PossibleRace) -> Option<Self> {
         use PossibleRace::{Global, Local, RepeatedWrite};
         let may_be_exact = !usage.copies_asynchronously && !usage.writes_images;
+        let comparing = (!options.strict && !self.compares_stores).then_some(Self { compares_stores: true, ..self });
         match race {
             Local(_) if may_be_exact && usage.has_sub_group_sync && !usage.synchronizes => {
                 (!self.exact_in_local).then_some(Self { exact_in_local: true, ..self })
@@ -39,10 +42,14 @@ impl Precision {
             Global(_) if may_be_exact && usage.synchronizes && !options.lockstep => {
                 (!self.exact_in_global).then_some(Self { exact_in_global: true, ..self })
             }
-            Local(AccessKind::WRITE) | Global(AccessKind::WRITE) | RepeatedWrite => {
-                (!options.strict && !self.compares_stores).then_some(Self { compares_stores: true, ..self })
-            }
+            RepeatedWrite => comparing.or((!self.knows_writers).then_some(Self { knows_writers: true, ..self })),
+            Local(AccessKind::WRITE) | Global(AccessKind::WRITE) => comparing,
             Local(_) | Global(_) => None,
         }
+    }
+
+    /// The same for a load of uninitialised bits.
+    pub fn following_uninit(self) -> Option<Self> {
+        (!self.follows_uninit).then_some(Self { follows_uninit: true, ..self })
     }
 }

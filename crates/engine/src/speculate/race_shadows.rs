@@ -19,9 +19,18 @@ impl Granularity {
         Self(if splits_words { 0 } else { 2 })
     }
 
+    pub(super) fn unit_bytes(self) -> usize {
+        1 << self.0
+    }
+
     /// Calls `visit` with each active lane and each unit of its access, counted from the address `start`.
     #[inline(always)]
-    fn each(self, access: LaneAccess, start: u64, mut visit: impl FnMut(u32, usize) -> HookResult) -> HookResult {
+    pub(super) fn each(
+        self,
+        access: LaneAccess,
+        start: u64,
+        mut visit: impl FnMut(u32, usize) -> HookResult,
+    ) -> HookResult {
         // Most accesses are one unit in every lane.
         let skew = access.addresses.iter().fold(start, |all, address| all | address) & ((1 << self.0) - 1);
         if access.bytes == 1 << self.0 && skew == 0 {
@@ -32,7 +41,7 @@ impl Granularity {
 
     /// Like [`Self::each`], and also passes what a plain store puts in the unit, if that is known.
     #[inline(always)]
-    fn each_with_value(
+    pub(super) fn each_with_value(
         self,
         access: LaneAccess,
         start: u64,
@@ -41,6 +50,11 @@ impl Granularity {
         let unit_bytes = 1 << self.0;
         // A closure that borrowed `access` would put it in memory on every path.
         let values = access.values;
+        let skew = access.addresses.iter().fold(start, |all, address| all | address) as usize % unit_bytes;
+        if access.bytes == unit_bytes as u64 && skew == 0 {
+            let value = move |lane: u32| values.map(|values| values[lane as usize] as u32);
+            return access.each(start, move |lane, range| visit(lane, range.start >> self.0, value(lane)));
+        }
         access.each(start, move |lane, range| {
             let has_whole_units = (range.start | range.end) % unit_bytes == 0;
             let value = values.filter(|_| has_whole_units).map(|values| values[lane as usize]);
@@ -54,7 +68,7 @@ impl Granularity {
 
     /// The numbers of the units in a range of offsets.
     #[inline]
-    fn covering(self, range: Range<usize>) -> Range<usize> {
+    pub(super) fn covering(self, range: Range<usize>) -> Range<usize> {
         range.start >> self.0..(range.end + (1 << self.0) - 1) >> self.0
     }
 }
@@ -225,46 +239,5 @@ impl Drop for ThreadCells {
             used.for_each(|(block, _)| block.fill(0));
             spares.push(std::mem::take(&mut self.cells));
         }
-    }
-}
-
-/// A bit for each unit that one thread has written. It serves memory that is only written, and mostly once.
-pub struct WriteBitmap {
-    bits: Vec<u64>,
-    granularity: Granularity,
-    /// The words of `bits` that may be set.
-    used: Range<usize>,
-}
-
-impl WriteBitmap {
-    pub fn new(bytes: usize, granularity: Granularity) -> Self {
-        let words = granularity.covering(0..bytes).len().div_ceil(64);
-        Self { bits: vec![0; words], granularity, used: Range { start: words, end: 0 } }
-    }
-
-    /// Aborts when some unit was written before.
-    #[inline(always)]
-    pub fn add(&mut self, access: LaneAccess, start: u64) -> HookResult {
-        let bits = &mut self.bits[..];
-        let Range { start: mut low, end: mut high } = self.used.clone();
-        self.granularity.each(access, start, |_, unit| {
-            let word = unit / 64;
-            let bit = 1 << (unit % 64);
-            low = low.min(word);
-            high = high.max(word + 1);
-            bits[word] ^= bit;
-            abort_if(bits[word] & bit == 0)
-        })?;
-        self.used = low..high;
-        Ok(())
-    }
-
-    pub fn merge(&mut self, other: &Self) -> HookResult {
-        let mut repeated = 0;
-        for word in other.used.clone().filter(|&word| other.bits[word] != 0) {
-            repeated |= self.bits[word] & other.bits[word];
-            self.bits[word] |= other.bits[word];
-        }
-        abort_if(repeated != 0)
     }
 }

@@ -1,23 +1,24 @@
 //! Runs a launch's groups once in speculative code, on as many threads as pay.
 
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use clsan_diagnostic::internal::catch_internal;
 use clsan_diagnostic::{Diagnostic, Kind};
+use clsan_ir::abi::aborted::AT_UNINIT;
 use clsan_os::arch::StandardFloats;
 use clsan_passes::Tier;
 use parking_lot::Mutex;
 
-use super::{Deopt, Plan, Precision, SpeculativeMonitor, pool};
-use crate::exec::{Aborted, HookResult, InterruptFlag, Machine, RunContext, Worker, abort_if};
+use super::precision::PossibleRace;
+use super::turns::Turns;
+use super::{Deopt, Plan, Precision, SpeculativeMonitor};
+use crate::exec::{Aborted, Footprint, HookResult, InterruptFlag, Machine, RunContext, Worker, abort_if, pool};
 use crate::explain::{DiagnosticContext, Facts, Finding};
 use crate::trace;
 
-/// The least work that pays for waking a thread.
-const WORK_PER_THREAD: Duration = Duration::from_micros(25);
 /// Threads take groups in about this many batches each, so that they end together.
 const BATCHES_PER_THREAD: u64 = 32;
 
@@ -26,6 +27,7 @@ pub struct Pass {
     pub aborted: Vec<u64>,
     /// Set when the launch was stopped from outside.
     pub halted: Option<Diagnostic>,
+    pub footprint: Option<Footprint>,
 }
 
 /// What the threads share.
@@ -34,7 +36,9 @@ pub(super) struct SharedRunState<'a> {
     skipped: &'a [u64],
     max_aborted: usize,
     next_group: AtomicU64,
-    stopping: AtomicBool,
+    pub(super) stopping: AtomicBool,
+    pub(super) turns: Option<Turns>,
+    pub(super) footprints: Mutex<Vec<Footprint>>,
     refinement: OnceLock<Precision>,
     aborted: Mutex<Vec<u64>>,
     halted: OnceLock<Diagnostic>,
@@ -49,13 +53,14 @@ pub fn run(
     max_aborted: usize,
 ) -> Result<Pass, Deopt> {
     let groups = run.launch.range.groups();
-    let worthwhile = expected.div_duration_f64(WORK_PER_THREAD) as u64;
+    let precision = plan.strategy.precision;
     // Whether a spin-wait ends must not differ from baseline code.
-    let needs_order = run.prepared.usage.may_spin || plan.strategy.precision.exact_in_global;
-    let allowed = if needs_order { 1 } else { run.launch.options.threads as u64 };
-    let threads = allowed.min(groups).min(worthwhile).max(1);
-    let batch = groups.div_ceil(threads * BATCHES_PER_THREAD);
-    let shared = SharedRunState { skipped, max_aborted, ..SharedRunState::default() };
+    let allowed =
+        if run.prepared.usage.may_spin && !precision.exact_in_global { 1 } else { run.launch.options.threads };
+    let threads = (pool::threads_for(expected, allowed) as u64).min(groups);
+    let turns = precision.exact_in_global.then(|| Turns::new(threads as usize));
+    let batch = if turns.is_some() { 1 } else { groups.div_ceil(threads * BATCHES_PER_THREAD) };
+    let shared = SharedRunState { skipped, max_aborted, turns, ..SharedRunState::default() };
     let interrupt_flag = InterruptFlag::periodic();
     let failure = OnceLock::new();
     pool::share(threads as usize - 1, &|| {
@@ -65,13 +70,19 @@ pub fn run(
             shared.stop();
         }
     });
+    if !shared.stopping.load(Relaxed) && shared.conclude(run, plan, threads as usize).is_err() {
+        shared.stop();
+    }
     let aborted = shared.aborted.into_inner();
     let halted = shared.halted.into_inner();
     if shared.stopping.into_inner() && halted.is_none() {
         let refinement = shared.refinement.into_inner();
         return Err(Deopt { group: aborted.first().copied(), refinement, failure: failure.into_inner() });
     }
-    Ok(Pass { aborted, halted })
+    let mut footprints = shared.footprints.into_inner();
+    let mut footprint = footprints.pop();
+    footprint.iter_mut().for_each(|all| footprints.drain(..).for_each(|part| all.merge(part)));
+    Ok(Pass { aborted, halted, footprint })
 }
 
 impl SharedRunState<'_> {
@@ -85,12 +96,16 @@ impl SharedRunState<'_> {
         let new_worker = || Worker::new(run, interrupt_flag, SpeculativeMonitor::new(self, plan, &run));
         let mut worker = new_worker().ok_or(Aborted)?;
         loop {
-            let first = self.next_group.fetch_add(batch, Relaxed);
+            let first =
+                if worker.monitor.races.should_leave() { groups } else { self.next_group.fetch_add(batch, SeqCst) };
             if first >= groups {
-                return worker.monitor.finish(&run);
+                return worker.monitor.finish(&worker.machine);
             }
             for group in (first..groups.min(first + batch)).filter(|group| self.skipped.binary_search(group).is_err()) {
                 if worker.run_group(group).is_err() {
+                    if worker.machine.context.aborted & AT_UNINIT != 0 {
+                        worker.monitor.suggest(plan.strategy.precision.following_uninit());
+                    }
                     self.note_abort(group, worker.monitor.is_fatal)?;
                     worker = new_worker().ok_or(Aborted)?;
                 }
@@ -101,13 +116,25 @@ impl SharedRunState<'_> {
         }
     }
 
+    /// Makes the checks that need all groups to have ended.
+    fn conclude(&self, run: RunContext, plan: &Plan, threads: usize) -> HookResult {
+        if let Some(turns) = &self.turns {
+            turns.detector.lock().iter().try_for_each(|detector| detector.verdict())?;
+        }
+        plan.verify_store_logs(threads).inspect_err(|Aborted| {
+            let refinement =
+                plan.strategy.precision.refined(&run.prepared.usage, &run.launch.options, PossibleRace::RepeatedWrite);
+            refinement.into_iter().for_each(|refinement| self.suggest(refinement));
+        })
+    }
+
     /// Fails if the other groups should not go on.
     fn note_abort(&self, group: u64, is_fatal: bool) -> HookResult {
         // This group was only interrupted.
         abort_if(self.stopping.load(Relaxed) || self.halted.get().is_some())?;
         let mut aborted = self.aborted.lock();
         aborted.push(group);
-        abort_if(is_fatal || aborted.len() > self.max_aborted)
+        abort_if(is_fatal || self.turns.is_some() || aborted.len() > self.max_aborted)
     }
 
     fn stop(&self) {

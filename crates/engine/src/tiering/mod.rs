@@ -54,14 +54,14 @@ pub struct TierFacts {
     pub instructions: f64,
     pub is_esimd: bool,
     pub forced: Option<Tier>,
-    /// Only the reporting tiers record which bytes they touch.
-    pub exact_footprint: bool,
-    /// Only they run sub-groups in lockstep.
+    /// Only the reporting tiers run sub-groups in lockstep.
     pub needs_lockstep: bool,
     /// The launch is expected to need a reporting tier, but its groups need not all run in the same tier.
     pub may_defer: bool,
     pub has_speculative_code: bool,
     pub has_optimised_code: bool,
+    /// An earlier process has optimised the kernel, so its machine code is likely to be in the cache.
+    pub was_compiled_before: bool,
 }
 
 impl TierFacts {
@@ -128,9 +128,8 @@ impl Attempted {
 /// What to do first, or after `last`.
 pub fn next_step(profile: &Profile, facts: &TierFacts, last: Option<Attempted>) -> Step {
     let is_forced = facts.forced.is_some();
-    let may_speculate = !facts.exact_footprint
-        && !facts.needs_lockstep
-        && facts.forced.map_or(profile.backoff == 0, |tier| tier == Tier::Speculative);
+    let may_speculate =
+        !facts.needs_lockstep && facts.forced.map_or(profile.backoff == 0, |tier| tier == Tier::Speculative);
     let speculative =
         if facts.may_defer { Step::Deferring } else { Step::Speculative { conservative: profile.conservative } };
     let trial_before = |tier, has_code: bool, trial| {
@@ -172,20 +171,20 @@ pub fn slowdown(step: Step, facts: &TierFacts, has_findings: bool) -> Option<Slo
     match step {
         Step::Speculative { .. } | Step::Deferring | Step::TimedBaseline(_, Trial::BeforeSpeculative) => None,
         _ if matches!(facts.forced, Some(Tier::Baseline | Tier::Optimised)) => Some(Slowdown::Debugger),
-        _ if facts.exact_footprint => Some(Slowdown::Unordered),
         _ if has_findings => Some(Slowdown::Findings),
         _ => Some(Slowdown::Deoptimised),
     }
 }
 
-/// Whether race checks have been turned off for so long that code without them should be compiled. Each still costs
-/// a test, and makes the launch keep an undo log.
+/// Whether checks have been needless for so long that code without them should be compiled. Even one that is turned
+/// off costs a test, and makes the launch keep an undo log.
 pub fn should_omit_checks(profile: &Profile, facts: &TierFacts) -> bool {
     facts.forced.is_some() || profile.amplified_time > compile_time(facts, Tier::Speculative)
 }
 
-/// An estimate of how long LLVM takes to optimise the kernel with its checks.
+/// An estimate of how long it takes to get optimised code for the kernel with its checks.
 fn compile_time(facts: &TierFacts, tier: Tier) -> Duration {
     let size = facts.instructions * if tier == Tier::Optimised { OPTIMISED_GROWTH } else { 1.0 };
-    Duration::from_secs_f64(0.012 + size * 1e-4 + size * size * 1e-8)
+    let passes = 0.001 + size * 5e-6;
+    Duration::from_secs_f64(if facts.was_compiled_before { passes } else { 0.012 + size * 1e-4 + size * size * 1e-8 })
 }

@@ -6,6 +6,8 @@ use super::TierFacts;
 
 /// A guess at how many times longer baseline code takes than speculative code.
 const SLOWDOWN: f64 = 50.0;
+/// The same for optimised code.
+const OPTIMISED_SLOWDOWN: u32 = 10;
 /// Speculative code is tried again within this many launches.
 const MAX_BACKOFF: u32 = 64;
 /// A launch's first moments are spent on page faults, and say little about the rest.
@@ -23,10 +25,14 @@ pub struct Profile {
     pub(super) backoff: u32,
     /// There was a spurious deopt, so speculative code should assume less.
     pub conservative: bool,
-    /// Time spent in speculative code whose race checks were turned off by amplification.
+    /// The most bytes that a work-item has put in the undo log of a buffer that was not saved beforehand.
+    pub saved_per_item: u64,
+    /// Time spent in speculative code with checks that an earlier launch had made needless.
     pub amplified_time: Duration,
     /// Whether the central group had a mistake too, when a launch first had one.
     pub is_mistake_widespread: Option<bool>,
+    /// Optimised code has run on several threads, and was undone since they touched the same bytes.
+    pub groups_have_conflicted: bool,
     /// The groups that the last launch deferred, in order.
     pub deferred: Vec<u64>,
     /// The last launch in a reporting tier had a finding or printed, so a deopt is unlikely to be spurious.
@@ -43,6 +49,11 @@ impl Profile {
     /// How long a launch is expected to take in speculative code.
     pub fn speculative_time(&self, items: u64) -> Duration {
         self.speculative_item_seconds.map_or(Duration::MAX, |item| saturating_seconds(item * items as f64))
+    }
+
+    /// The same in optimised code.
+    pub fn optimised_time(&self, items: u64) -> Duration {
+        self.speculative_time(items).saturating_mul(OPTIMISED_SLOWDOWN)
     }
 
     /// Call for each launch that only the backoff could keep from speculating.

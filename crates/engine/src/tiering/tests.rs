@@ -22,7 +22,7 @@ fn each_situation_has_its_step() {
         (new, small, None, TimedBaseline(short, BeforeSpeculative)),
         (new, TierFacts { items: 1 << 30, ..small }, None, first_try),
         (new, TierFacts { has_speculative_code: true, ..small }, None, first_try),
-        (new, TierFacts { exact_footprint: true, ..small }, None, TimedBaseline(long, BeforeOptimised)),
+        (new, TierFacts { needs_lockstep: true, ..small }, None, TimedBaseline(long, BeforeOptimised)),
         (hot, small, None, first_try),
         (conservative, small, None, second_try),
         (backing_off, small, None, Optimised),

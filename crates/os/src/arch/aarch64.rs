@@ -62,6 +62,10 @@ pub fn vector_lanes() -> usize {
 
 pub const HAS_MASKED_ACCESSES: bool = false;
 
+pub fn has_mask_registers() -> bool {
+    false
+}
+
 /// LLVM before 19 takes SVE from the processor's name, even where the firmware or the kernel has turned it off.
 pub fn missing_llvm_features() -> &'static str {
     if std::arch::is_aarch64_feature_detected!("sve") { "" } else { ",-sve" }

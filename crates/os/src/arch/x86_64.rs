@@ -71,6 +71,11 @@ pub fn vector_lanes() -> usize {
 /// Whether one instruction can load or store only some lanes of such a vector.
 pub const HAS_MASKED_ACCESSES: bool = true;
 
+/// Whether a mask is free on any access, gathers and scatters included.
+pub fn has_mask_registers() -> bool {
+    is_x86_feature_detected!("avx512bw")
+}
+
 /// What to append to LLVM's list of this processor's features.
 pub fn missing_llvm_features() -> &'static str {
     ""

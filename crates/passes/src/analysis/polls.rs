@@ -12,8 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::loops::blocks_of;
 
-/// A loop that counts up to no more than this needs no poll.
-const SHORT_COUNT: u64 = 1024;
+/// A loop that counts between numbers of no more than this magnitude needs no poll, which lets LLVM unroll it.
+const SHORT_COUNT: i64 = 1024;
 
 /// Whether some loop only waits for another work-item, so that whether it ends depends on the schedule.
 pub fn may_spin(function: &Function) -> bool {
@@ -81,22 +81,58 @@ impl LoopAnalysis<'_> {
             .filter(|&step| step != 0 && next.op == Op::Binary(Binary::Add) && next.args[0] == param)
     }
 
-    /// Whether the loop has the form `for (i = a; i < b; i += c)`, all small constants.
     fn is_short(&self, latch: BlockId, header: BlockId) -> bool {
-        let small = |value| self.function.bits(value).is_some_and(|bits| bits <= SHORT_COUNT);
-        let Terminator::Branch(condition, edges) = &self.function.block(header).end else { return false };
-        let Some(test) =
-            self.inst(*condition).filter(|test| matches!(test.op, Op::Compare(Compare::SLt | Compare::ULt)))
-        else {
-            return false;
+        self.short_counter(latch, header).is_some_and(|(_, exit)| self.is_plain(latch, header, exit))
+    }
+
+    /// The counter and the exit of a loop such as `for (i = a; i < b; i += c)`, where all three are small.
+    fn short_counter(&self, latch: BlockId, header: BlockId) -> Option<(Value, BlockId)> {
+        let Terminator::Branch(condition, edges) = &self.function.block(header).end else { return None };
+        let (&Op::Compare(op), &[left, right]) = self.inst(*condition).map(|test| (&test.op, &test.args[..]))? else {
+            return None;
         };
-        let counter = test.args[0];
-        let entries = &self.cfg.predecessors[header.index()];
-        self.function.ty(counter).bits() >= 32
-            && small(test.args[1])
-            && self.step(latch, header, counter).is_some_and(|step| step <= SHORT_COUNT)
-            && entries.iter().all(|&from| from == latch || self.next(from, header, counter).is_some_and(small))
-            && self.is_plain(latch, header, edges[1].target)
+        let signed = matches!(op, Compare::SLt | Compare::SLe);
+        let (counter, limit, direction) = match op {
+            _ if signed && self.function.bits(left).is_some() => (right, left, -1),
+            Compare::SLt | Compare::SLe | Compare::ULt | Compare::ULe => (left, right, 1),
+            _ => return None,
+        };
+        let ty = self.function.ty(counter);
+        let step = ty.signed(self.step(latch, header, counter)?).saturating_mul(direction);
+        let starts_small = |&from: &BlockId| {
+            from == latch || self.next(from, header, counter).is_some_and(|first| self.is_small(first, signed, header))
+        };
+        let is_counted = ty.bits() >= 32
+            && self.function.bits(limit).is_some()
+            && self.is_small(limit, signed, header)
+            && (1..=SHORT_COUNT).contains(&step)
+            && self.cfg.predecessors[header.index()].iter().all(starts_small);
+        is_counted.then_some((counter, edges[1].target))
+    }
+
+    /// Whether it is a small constant, or the counter of a short loop around `inner` plus such a constant.
+    fn is_small(&self, value: Value, signed: bool, inner: BlockId) -> bool {
+        let least = if signed { -SHORT_COUNT } else { 0 };
+        let is_constant = |value| {
+            self.function
+                .bits(value)
+                .is_some_and(|bits| (least..=SHORT_COUNT).contains(&self.function.ty(value).signed(bits)))
+        };
+        let sum = self.inst(value).filter(|sum| sum.op == Op::Binary(Binary::Add) && is_constant(sum.args[1]));
+        let counter = sum.map_or(value, |sum| sum.args[0]);
+        // Under an unsigned test, a negative start ends the loop at once.
+        let is_outer_counter = |header: BlockId| {
+            let mut latches =
+                self.cfg.predecessors[header.index()].iter().filter(|&&from| self.cfg.is_back_edge(from, header));
+            latches.any(|&latch| self.short_counter(latch, header).is_some_and(|found| found.0 == counter))
+        };
+        let mut dominators =
+            std::iter::successors(Some(inner), |&block| (block != BlockId::ENTRY).then(|| self.cfg.dominator(block)))
+                .skip(1);
+        is_constant(value)
+            || dominators
+                .find(|&block| self.function.block(block).params.contains(&counter))
+                .is_some_and(is_outer_counter)
     }
 
     /// Whether the loop ends at `exit` and has no polls inside. Without a poll of its own, its iterations would make an

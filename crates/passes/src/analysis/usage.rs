@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::image_rereads::{self, ImageReread};
 use crate::bounds::{AccessCheck, known_object};
-use crate::{AccessSite, Code, Mode};
+use crate::{AccessSite, Code, Mode, SiteKind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ObjectUse {
@@ -63,6 +63,9 @@ pub struct Usage {
     pub writes_unknown_object: bool,
     /// Whether the result of an atomic is used, so that two correct runs may write to different addresses.
     pub uses_atomic_results: bool,
+    pub has_global_atomics: bool,
+    /// Whether it stores a lane that has no value, such as the fourth of a `float3`.
+    pub stores_spare_lanes: bool,
     /// Whether a work-item may spin until another has done something.
     pub may_spin: bool,
     pub copies_asynchronously: bool,
@@ -106,6 +109,9 @@ pub fn find(code: &Code, objects: usize) -> Usage {
         copies_to_unknown_object: functions.iter().copied().any(copies_to_unknown_object),
         writes_unknown_object: functions.iter().any(|function| writes_unknown_object(code, function)),
         uses_atomic_results: functions.iter().copied().any(uses_atomic_results),
+        has_global_atomics: (code.sites.iter())
+            .any(|site| matches!(site.kind, SiteKind::Access(access) if access.is_global_atomic())),
+        stores_spare_lanes: functions.iter().copied().any(stores_spare_lanes),
         may_spin: functions.iter().copied().any(super::polls::may_spin),
         copies_asynchronously: has_sync(|sync| matches!(sync, SyncOp::AsyncCopy { .. })),
         writes_images: (functions.iter().flat_map(|function| function.insts()))
@@ -195,6 +201,11 @@ fn writes_unknown_object(code: &Code, function: &Function) -> bool {
             && !matches!(site.space, Space::Private | Space::Local)
             && known_object(function, check.object).is_none()
     })
+}
+
+fn stores_spare_lanes(function: &Function) -> bool {
+    let mut stored = function.insts().filter(|inst| matches!(inst.op, Op::Store(_))).flat_map(|store| &store.args);
+    stored.any(|&lane| function.constant(lane) == Some(Constant::Uninit(None)))
 }
 
 fn uses_atomic_results(function: &Function) -> bool {

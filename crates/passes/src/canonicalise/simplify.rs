@@ -86,7 +86,7 @@ fn fold(function: &mut Function, aliases: &mut Aliases) -> bool {
             let condition = inst.args.first().and_then(|&arg| b.bits(arg));
             match (&inst.op, condition, b.folded(&inst)) {
                 (_, _, Some(value)) => aliases.set(inst.results[0], value),
-                (Op::DeoptUnless, Some(1), _) => {}
+                (Op::DeoptUnless, Some(1), _) | (Op::DeoptIfUninit, Some(0), _) => {}
                 (Op::CallHookIf(_), Some(0), _) => aliases.set_all(&inst.results, &inst.args[1..]),
                 _ => {
                     b.push(inst);

@@ -3,11 +3,13 @@
 
 use std::mem::offset_of;
 
+use clsan_ir::abi::store_buffer::OFFSET_SHIFT;
 use clsan_ir::abi::{Hook, Object, tracking};
 use clsan_ir::{Binary, Builder, Compare, Function, Op, Space, Type, Value};
 
+use super::narrow_bounds::{self, Element};
 use super::stored_values::{self, StoredValues};
-use crate::bounds::{AccessCheck, emit_conditions, emit_within_sub_object, known_object};
+use crate::bounds::{AccessCheck, emit_conditions, emit_size, emit_within_sub_object, known_object};
 use crate::emit::{abort_if, abort_if_zero, abortable_hook_if, hook_args, object_field, rewrite_insts};
 use crate::vectorise::interleaved;
 use crate::{AccessSite, ObjectKind, PreparedKernel, Sites, Tier, Variant};
@@ -15,11 +17,18 @@ use crate::{AccessSite, ObjectKind, PreparedKernel, Sites, Tier, Variant};
 /// The addresses that an access should use for its data and for its shadow.
 type Addresses = [Value; 2];
 
-pub fn lower_checks(function: &mut Function, sites: &Sites, kernel: &PreparedKernel, variant: &Variant) {
+pub fn lower_checks(function: &mut Function, sites: &Sites, is_body: bool, kernel: &PreparedKernel, variant: &Variant) {
+    let elements = if is_body && variant.lanes.width > 1 { narrow_bounds::find(function) } else { Default::default() };
     let stored = if variant.compares_stores { stored_values::find(function, sites) } else { StoredValues::default() };
     rewrite_insts(function, |b, inst, aliases| match (AccessCheck::of(&inst), &inst.op) {
         (Some(check), _) => {
-            let lowering = Lowering { kernel, variant, check, site: sites.access(check.site) };
+            let lowering = Lowering {
+                kernel,
+                variant,
+                check,
+                site: sites.access(check.site),
+                element: elements.get(&check.pointer).copied(),
+            };
             let addresses = match variant.tier {
                 Tier::Speculative => lowering.emit_speculative_check(b, stored.get(&inst.results[0])),
                 _ if lowering.site.is_statically_valid => [check.pointer, private_shadow(b, kernel, check.pointer)],
@@ -61,6 +70,8 @@ struct Lowering<'a> {
     variant: &'a Variant,
     check: AccessCheck,
     site: &'a AccessSite,
+    /// Set if the check may test the index in place of the address.
+    element: Option<Element>,
 }
 
 impl Lowering<'_> {
@@ -105,19 +116,29 @@ impl Lowering<'_> {
     /// `stored` has the lanes that the access stores, if the engine should know them.
     fn emit_speculative_check(&self, b: &mut Builder, stored: Option<&Vec<Value>>) -> Addresses {
         let AccessCheck { site, pointer, object, base, bytes, poisoned, .. } = self.check;
-        if !self.site.is_statically_valid && !self.variant.proof.site(site).in_bounds {
+        let index = known_object(b.function, object);
+        let tracking = self.variant.tracking(index);
+        if !self.site.is_statically_valid && !self.variant.proof.site(site).in_bounds && !tracking.is_in_bounds {
             self.conditions(b).into_iter().for_each(|holds| b.effect(Op::DeoptUnless, &[holds]));
         }
         let address = b.to_word(pointer);
-        let index = known_object(b.function, object);
         if let (Some(index), Some(ObjectKind::Private { .. })) = (index, self.object_kind(b)) {
             let offset = b.sub(address, base);
             return interleaved_addresses(b, self.kernel, self.variant, index, offset)
                 .unwrap_or_else(|| [pointer, private_shadow(b, self.kernel, pointer)]);
         }
-        let tracking = self.variant.tracking(index);
+        if self.variant.announces_order && self.site.is_global_atomic() {
+            let goes_on = b.value(Op::CallHook(Hook::AwaitTurn), &[], Type::I64);
+            abort_if_zero(b, goes_on);
+        }
         let may_be_tracked = if self.site.mode.writes() { tracking.writes } else { tracking.reads };
-        if self.site.space != Space::Private && (may_be_tracked || tracking.races && self.may_race()) {
+        let can_be_buffered = match stored {
+            None => !self.variant.compares_stores && self.site.bytes.is_some_and(|bytes| bytes >> OFFSET_SHIFT == 0),
+            Some(_) => true,
+        };
+        if tracking.buffers_stores && tracking.races && self.may_race() && can_be_buffered {
+            self.append_to_store_buffer(b, stored);
+        } else if self.site.space != Space::Private && (may_be_tracked || tracking.races && self.may_race()) {
             let flags = self.tracking_flags(b);
             let is_tracked = b.compare_imm(Compare::Ne, flags, 0);
             match stored.filter(|_| self.may_race()) {
@@ -133,6 +154,27 @@ impl Lowering<'_> {
         [pointer, self.shadow(b)]
     }
 
+    fn append_to_store_buffer(&self, b: &mut Builder, stored: Option<&Vec<Value>>) {
+        let AccessCheck { site, pointer, object, base, .. } = self.check;
+        let buffer = object_field(b, object, offset_of!(Object, store_buffer));
+        let buffer = b.bitcast(buffer, Type::RAW_PTR);
+        let address = b.to_word(pointer);
+        let offset = b.sub(address, base);
+        let offset = b.binary_imm(Binary::Shl, offset, OFFSET_SHIFT);
+        let pieces: Vec<_> = match stored {
+            Some(lanes) => {
+                stored_values::pack(b, lanes).into_iter().map(|(at, bytes, value)| (at, bytes, Some(value))).collect()
+            }
+            None => self.site.bytes.map(|bytes| (0, bytes, None)).into_iter().collect(),
+        };
+        for (skipped, bytes, value) in pieces {
+            let entry = b.binary_imm(Binary::Add, offset, skipped << OFFSET_SHIFT | bytes);
+            let is_full =
+                b.value(Op::AppendStore, &[buffer, entry].into_iter().chain(value).collect::<Vec<_>>(), Type::I1);
+            abortable_hook_if(b, is_full, Hook::FlushStores, site, &[object]);
+        }
+    }
+
     /// Emits the test for a sub-object overrun, and returns the arguments of [`Hook::Access`].
     fn access_hook_args(&self, b: &mut Builder) -> Vec<Value> {
         let AccessCheck { site, pointer, object, base, sub_object_start, sub_object_tag, bytes, poisoned } = self.check;
@@ -145,11 +187,18 @@ impl Lowering<'_> {
     }
 
     fn conditions(&self, b: &mut Builder) -> [Value; 3] {
-        emit_conditions(b, self.check, self.site, |b, field| match self.object_kind(b) {
+        let field = |b: &mut Builder, field| match self.object_kind(b) {
             Some(ObjectKind::Private { size, .. }) => b.i64(size),
             Some(ObjectKind::Shared { size, .. }) if field == offset_of!(Object, readable) => b.i64(size),
             _ => object_field(b, self.check.object, field),
-        })
+        };
+        let [fits, is_aligned, within_sub_object] = emit_conditions(b, self.check, self.site, field);
+        let narrow = self.element.and_then(|element| {
+            let size = emit_size(b, self.site, field);
+            element.emit_conditions(b, self.check.base, size, self.site)
+        });
+        let [fits, is_aligned] = narrow.unwrap_or([fits, is_aligned]);
+        [fits, is_aligned, within_sub_object]
     }
 
     fn object_kind(&self, b: &Builder) -> Option<ObjectKind> {

@@ -9,6 +9,7 @@ mod discards;
 mod floats;
 pub(crate) mod iterations;
 mod loops;
+mod narrow_bounds;
 mod overflow;
 mod races;
 mod stored_values;
@@ -51,7 +52,7 @@ pub fn for_cpu(kernel: &PreparedKernel, variant: &Variant) -> Code {
     if variant.races && (on_failure == OnFailure::CallRuntime || variant.announces_order) {
         code.rewrite(|function, sites, _| races::add_hooks(function, sites, kernel, variant));
     }
-    code.rewrite(|function, sites, _| accesses::lower_checks(function, sites, kernel, variant));
+    code.rewrite(|function, sites, is_body| accesses::lower_checks(function, sites, is_body, kernel, variant));
     code.rewrite_body(|body, sites| loops::add_yield_states(body, sites));
     code
 }

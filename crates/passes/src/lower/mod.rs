@@ -11,7 +11,7 @@ mod regions;
 mod symbols;
 
 use clsan_ir::abi::Hook;
-use clsan_ir::{Builder, ExecutionScope, Function, MemFlags, Op, SourceLocId, SyncOp, Type, Value};
+use clsan_ir::{Builder, ExecutionScope, Function, Inst, MemFlags, Op, SourceLocId, SyncOp, Type, Value};
 
 use crate::canonicalise::simplify;
 use crate::code::debug_verify;
@@ -66,13 +66,23 @@ impl Executable {
         if self.sync_points.is_empty() { self.lanes.width as u64 - 1 } else { u64::MAX }
     }
 
+    /// Whether the engine never looks at the frames of speculative code, and work-items leave nothing there.
+    pub fn has_hidden_frames(&self) -> bool {
+        let shows_frame = |inst: &Inst| {
+            let (Op::CallHook(hook) | Op::CallHookIf(hook)) = inst.op else { return false };
+            matches!(hook, Hook::RuntimeCall | Hook::Locate | Hook::PointerEscaped)
+        };
+        self.sync_points.is_empty()
+            && !self.regions.iter().chain(&self.helpers).flat_map(Function::insts).any(shows_frame)
+    }
+
     /// Whether only an interrupt can abort the code, so that its writes never have to be undone.
     pub fn is_infallible(&self) -> bool {
         let spins = self.sites.iter().any(|site| matches!(site.kind, SiteKind::Loop { has_state: true, .. }));
         let cannot_abort = |function: &Function| {
             let count = |wanted: Op| function.insts().filter(|inst| inst.op == wanted).count();
             // Each poll has one test of its result.
-            count(Op::DeoptUnless) == count(Op::CallHookIf(Hook::Poll))
+            count(Op::DeoptUnless) + count(Op::DeoptIfUninit) == count(Op::CallHookIf(Hook::Poll))
         };
         !spins
             && self.sync_points.is_empty()

@@ -98,6 +98,20 @@ impl AffineExpr {
         self.plus(&Self::number(constant))
     }
 
+    /// An expression that is non-negative for the same integers, and for fewer reals: `255 - 16k` becomes `15 - k`.
+    pub fn tightened(mut self) -> Self {
+        let gcd = |mut a: i128, mut b: i128| {
+            while b != 0 {
+                (a, b) = (b, a % b);
+            }
+            a
+        };
+        let divisor = self.terms.iter().fold(0, |divisor, term| gcd(divisor, term.1.abs())).max(1);
+        self.constant = self.constant.div_euclid(divisor);
+        self.terms.iter_mut().for_each(|term| term.1 /= divisor);
+        self
+    }
+
     pub fn is_multiple_of(&self, divisor: i128) -> bool {
         self.constant % divisor == 0 && self.terms.iter().all(|term| term.1 % divisor == 0)
     }

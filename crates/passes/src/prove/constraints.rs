@@ -141,7 +141,9 @@ impl Evaluator<'_> {
             let gap = self.read(y, signed, constraints).minus(&self.read(x, signed, constraints));
             match relation {
                 _ if !gap.is_in_range() => {}
-                Relation::Inequality(less) => constraints.push(gap.plus_constant(if less.or_equal { 0 } else { -1 })),
+                Relation::Inequality(less) => {
+                    constraints.push(gap.plus_constant(if less.or_equal { 0 } else { -1 }).tightened())
+                }
                 Relation::Equal(..) => constraints.extend([gap.times(-1), gap]),
                 Relation::Different(..) => match self.symbols.range(&gap, constraints) {
                     range if range.low == 0 => constraints.push(gap.plus_constant(-1)),

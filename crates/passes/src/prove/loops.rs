@@ -1,5 +1,5 @@
 //! Induction variables. One that moves by a constant step toward a limit bounds the trip count, and every induction
-//! variable of that loop is then affine in the iteration number.
+//! variable of that loop is then affine in the iteration number. One that is halved or doubled gets an interval.
 
 use clsan_ir::{Binary, BlockId, Cast, EntityRef, Op, Value};
 
@@ -20,6 +20,15 @@ struct Counter {
 impl Evaluator<'_> {
     pub(super) fn evaluate_induction_variables(&mut self, header: BlockId, entry: BlockId, latch: BlockId) {
         let params = self.body.block(header).params.iter().enumerate();
+        let relations = self.back_edge_relations(header, latch);
+        for (position, &param) in params.clone() {
+            let ends = self.passed(entry, header, position).zip(self.passed(latch, header, position));
+            if let Some(range) =
+                ends.and_then(|(first, next)| self.geometric_range(header, [first, param, next], &relations))
+            {
+                self.exprs[param.index()] = Some(self.symbols.any(range));
+            }
+        }
         let counters: Vec<Counter> = params
             .filter_map(|(position, &param)| {
                 let first = self.passed(entry, header, position)?;
@@ -27,7 +36,6 @@ impl Evaluator<'_> {
                 Some(Counter { param, first, next, step: self.step(header, param, next)? })
             })
             .collect();
-        let relations = self.back_edge_relations(header, latch);
         let mut pairs = counters.iter().flat_map(|counter| relations.iter().map(move |&relation| (counter, relation)));
         let Some((iteration, constraint)) = pairs.find_map(|(counter, relation)| self.bound(header, counter, relation))
         else {
@@ -38,6 +46,38 @@ impl Evaluator<'_> {
             self.exprs[param.index()] =
                 Some(self.expr(first).plus_times(step, &iteration)).filter(AffineExpr::is_in_range);
         }
+    }
+
+    /// The interval of a variable that is divided by a constant, or multiplied by one while it is below a limit.
+    fn geometric_range(
+        &mut self,
+        header: BlockId,
+        [first, param, next]: [Value; 3],
+        relations: &[Relation],
+    ) -> Option<Interval> {
+        let inst = self.definition(next)?;
+        let (&Op::Binary(op), &[from, amount]) = (&inst.op, &inst.args[..]) else { return None };
+        let bits = self.body.ty(param).bits();
+        let amount = self.body.bits(amount).filter(|amount| from == param && (1..bits.into()).contains(amount))?;
+        let factor = match op {
+            Binary::LShr | Binary::AShr | Binary::SDiv | Binary::UDiv => None,
+            Binary::Shl => Some(1 << amount),
+            Binary::Mul => Some(i128::from(amount)),
+            _ => return None,
+        };
+        let constraints = self.constraints[header.index()].clone();
+        let first = self.read(first, true, &constraints);
+        let start = Some(self.symbols.range(&first, &constraints)).filter(|start| start.low >= 0)?;
+        let Some(factor) = factor else { return Some(Interval::new(0, start.high)) };
+        relations.iter().find_map(|relation| {
+            let &Relation::Inequality(Inequality { small, large, or_equal, signed }) = relation else { return None };
+            let tested = Some(self.narrow(small).0).filter(|tested| [param, next].contains(tested))?;
+            self.look_ahead(header, large, LOOK_AHEAD)?;
+            let limit = self.read(large, signed, &constraints);
+            let passed = start.high.max(self.symbols.range(&limit, &constraints).high - i128::from(!or_equal));
+            let computed = passed.checked_mul(factor).filter(|computed| computed >> (bits - 1) == 0)?;
+            Some(Interval::new(start.low, if tested == param { computed } else { passed }))
+        })
     }
 
     fn step(&mut self, header: BlockId, param: Value, next: Value) -> Option<i128> {

@@ -83,36 +83,64 @@ pub fn split_accesses(function: &mut Function) {
         let is_access = matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::MemMove(_) | Op::MemSet(_));
         let array = inst.args.iter().take(2).find_map(|arg| interleaved.get(arg));
         let Some(&(size, _)) = array.filter(|_| is_access) else { return b.push(inst) };
-        let element = |b: &mut Builder, pointer: Value, index: usize| match interleaved.get(&pointer) {
-            Some(&(size, offset)) => {
-                let offset = b.binary_imm(Binary::Add, offset, index as u64 * u64::from(size));
-                b.value(Op::InterleavedElement(size), &[offset], Type::RAW_PTR)
-            }
-            None => b.ptr_add_imm(pointer, index as u64 * u64::from(size)),
+        let ty = Type::int(8 * u32::from(size)).unwrap_or(Type::I8);
+        let end = |position: usize| End {
+            pointer: inst.args[position],
+            offset: interleaved.get(&inst.args[position]).map(|it| it.1),
+            ty,
         };
-        split(b, &inst, Type::int(8 * u32::from(size)).unwrap_or(Type::I8), element);
+        let count = |b: &Builder| (b.bits(inst.args[2]).unwrap_or(0) / ty.bytes()) as usize;
+        let lanes = match inst.op {
+            Op::Store(_) => inst.args[1..].to_vec(),
+            Op::MemSet(_) => b.bitcast_lanes(&vec![inst.args[1]; ty.bytes() as usize], ty).repeat(count(b)),
+            Op::MemMove(_) => end(1).load(b, count(b)),
+            _ => {
+                for (index, &result) in inst.results.iter().enumerate() {
+                    let source = end(0).element(b, index);
+                    b.push(Inst { args: [source][..].into(), results: [result][..].into(), ..inst.clone() });
+                }
+                return;
+            }
+        };
+        end(0).store(b, &lanes);
     });
 }
 
-fn split(b: &mut Builder, inst: &Inst, ty: Type, element: impl Fn(&mut Builder, Value, usize) -> Value) {
-    let count = |b: &Builder| (b.bits(inst.args[2]).unwrap_or(0) / ty.bytes()) as usize;
-    let lanes: Vec<Value> = match inst.op {
-        Op::Store(_) => inst.args[1..].to_vec(),
-        Op::MemSet(_) => b.bitcast_lanes(&vec![inst.args[1]; ty.bytes() as usize], ty).repeat(count(b)),
-        Op::MemMove(_) => {
-            let sources: Vec<Value> = (0..count(b)).map(|index| element(b, inst.args[1], index)).collect();
-            sources.into_iter().map(|source| b.load(MemFlags::UNCHECKED, source, ty, 1)[0]).collect()
+/// The source or the target of an access.
+#[derive(Clone, Copy)]
+struct End {
+    pointer: Value,
+    /// Set if it is an interleaved array.
+    offset: Option<Value>,
+    ty: Type,
+}
+
+impl End {
+    /// How many elements one access moves. Vector code transposes four at a time.
+    fn step(self) -> usize {
+        if self.offset.is_some() { 1 } else { 4 }
+    }
+
+    fn element(self, b: &mut Builder, index: usize) -> Value {
+        let skipped = index as u64 * self.ty.bytes();
+        let Some(offset) = self.offset else { return b.ptr_add_imm(self.pointer, skipped) };
+        let offset = b.binary_imm(Binary::Add, offset, skipped);
+        b.value(Op::InterleavedElement(self.ty.bytes() as u8), &[offset], Type::RAW_PTR)
+    }
+
+    fn load(self, b: &mut Builder, count: usize) -> Vec<Value> {
+        let mut lanes = Vec::new();
+        for index in (0..count).step_by(self.step()) {
+            let source = self.element(b, index);
+            lanes.extend(b.load(MemFlags::UNCHECKED, source, self.ty, self.step().min(count - index)));
         }
-        _ => {
-            for (index, &result) in inst.results.iter().enumerate() {
-                let source = element(b, inst.args[0], index);
-                b.push(Inst { args: [source][..].into(), results: [result][..].into(), ..inst.clone() });
-            }
-            return;
+        lanes
+    }
+
+    fn store(self, b: &mut Builder, lanes: &[Value]) {
+        for (part, lanes) in lanes.chunks(self.step()).enumerate() {
+            let target = self.element(b, part * self.step());
+            b.store(MemFlags::UNCHECKED, target, lanes);
         }
-    };
-    for (index, lane) in lanes.into_iter().enumerate() {
-        let target = element(b, inst.args[0], index);
-        b.store(MemFlags::UNCHECKED, target, &[lane]);
     }
 }

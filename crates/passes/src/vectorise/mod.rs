@@ -9,16 +9,16 @@ mod cost;
 pub mod interleaved;
 mod linearise;
 mod order;
+pub mod packs;
 mod uniformity;
 
 use clsan_ir::{BlockId, EntityRef, Function, Op, Value};
 pub use linearise::{Linearisation, Route};
 pub use order::{BlockOrder, Node};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub use uniformity::Uniformity;
 
-/// A kernel that loads longer vectors than this already fills the registers.
-const MAX_VECTOR: usize = 7;
+use crate::analysis::propagate;
 
 /// How the work-items of a launch fill the lanes, in the order of their linear local ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,8 @@ pub struct Lanes {
     pub is_forced: bool,
     /// Whether the processor can load and store only some lanes. Otherwise each lane takes a branch.
     pub has_masked_accesses: bool,
+    /// Whether a mask is free on any access, gathers and scatters included.
+    pub has_mask_registers: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +55,7 @@ impl Lanes {
         widening: Widening::Unknown,
         is_forced: false,
         has_masked_accesses: true,
+        has_mask_registers: false,
     };
 }
 
@@ -66,6 +69,8 @@ pub struct RegionPlan {
     definitions: Vec<usize>,
     /// The uniformity of the loop-carried values at a loop's end, by header and parameter position.
     carried: FxHashMap<(BlockId, usize), Uniformity>,
+    /// The values that depend on what each lane has loaded.
+    from_memory: FxHashSet<Value>,
 }
 
 impl RegionPlan {
@@ -86,6 +91,12 @@ impl RegionPlan {
         if self.is_temporally_divergent(value, position) { Uniformity::Varying } else { self.uniformity(value) }
     }
 
+    /// Whether a varying address comes from the ids alone. Bit operations, clamps and remainders mostly leave those of
+    /// neighbouring work-items adjacent, so a test for that pays.
+    pub fn may_be_consecutive(&self, pointer: Value, position: usize) -> bool {
+        self.uniformity_at(pointer, position) == Uniformity::Varying && !self.from_memory.contains(&pointer)
+    }
+
     pub fn carried_uniformity(&self, header: BlockId, param: usize) -> Uniformity {
         self.carried.get(&(header, param)).copied().unwrap_or(Uniformity::UNIFORM)
     }
@@ -100,13 +111,15 @@ pub struct VectorPlan {
 
 /// `None` when the kernel is better left scalar, or has an irreducible loop.
 pub fn plan(regions: &[Function], lanes: Lanes, frame_bytes: u64) -> Option<VectorPlan> {
-    let is_vectorisable = |inst: &clsan_ir::Inst| match inst.op {
-        Op::Call(_) => false,
-        Op::Load(_) => inst.results.len() <= MAX_VECTOR,
-        _ => true,
-    };
-    (lanes.width > 1 && regions.iter().flat_map(Function::insts).all(is_vectorisable)).then_some(())?;
-    let plan = analyse(regions, lanes, frame_bytes)?;
+    let has_calls = regions.iter().flat_map(Function::insts).any(|inst| matches!(inst.op, Op::Call(_)));
+    (lanes.width > 1 && !has_calls).then_some(())?;
+    let mut plan = analyse(regions, lanes, frame_bytes)?;
+    for (function, region) in regions.iter().zip(&mut plan.regions) {
+        region.from_memory = propagate(function, std::iter::empty(), |inst, loaded| match inst.op {
+            Op::Load(_) | Op::Atomic(_) => inst.results.iter().any(|&it| region.uniformity(it) == Uniformity::Varying),
+            _ => inst.args.iter().any(|arg| loaded.contains(arg)),
+        });
+    }
     (lanes.is_forced || cost::is_profitable(regions, &plan, lanes)).then_some(plan)
 }
 
@@ -147,6 +160,13 @@ impl RegionPlan {
         let is_given = |value| function.constant(value).is_some() || function.params().contains(&value);
         let uniformities = (0..count).map(|index| is_given(Value::new(index)).then_some(Uniformity::UNIFORM)).collect();
         let flow = Linearisation::new(order.nodes.len());
-        Some(Self { flow, order, uniformities, definitions, carried: FxHashMap::default() })
+        Some(Self {
+            flow,
+            order,
+            uniformities,
+            definitions,
+            carried: FxHashMap::default(),
+            from_memory: FxHashSet::default(),
+        })
     }
 }

@@ -114,8 +114,8 @@ impl Propagation<'_> {
             (Op::InterleavedElement(size), _) => is_uniform.then_some((*size).into()),
             (Op::CallHook(Hook::Locate) | Op::Load(_) | Op::Binary(_), _) if is_uniform => Some(0),
             (op, _) if op.is_pure() && is_uniform => Some(0),
-            // These hooks are called once for all lanes.
-            (Op::CallHookIf(Hook::Poll), _) => Some(0),
+            // These run once for all lanes.
+            (Op::CallHookIf(Hook::Poll | Hook::FlushStores) | Op::AppendStore, _) => Some(0),
             (
                 Op::CallHookIf(Hook::Track | Hook::TrackStore),
                 &[Uniformity::UNIFORM, _, _, _, Uniformity::UNIFORM, Uniformity::UNIFORM, ..],

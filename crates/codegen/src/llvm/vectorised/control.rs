@@ -4,6 +4,7 @@ use clsan_ir::{Terminator, Type, Value};
 use clsan_passes::vectorise::{Node, Route, Uniformity};
 
 use super::VectorPrinter;
+use super::runs::Run;
 
 /// A value on its way into a stack slot.
 struct Transfer {
@@ -64,8 +65,8 @@ impl VectorPrinter<'_> {
             Node::Exit if self.executable.sync_points.is_empty() => {}
             Node::Exit => {
                 let sync_point_ids = self.read_slot("%sync_point_id", &self.vector(Type::I32));
-                let address = compute!(self, "getelementptr i32, ptr %sync_point_ids, i64 %item");
-                self.store_run(&address, Type::I32, self.lanes, &sync_point_ids, "%all");
+                let first = compute!(self, "getelementptr i32, ptr %sync_point_ids, i64 %item");
+                self.store_run(&Run { first, ty: Type::I32, stride: 1, mask: "%all".into() }, &[sync_point_ids]);
             }
         }
     }

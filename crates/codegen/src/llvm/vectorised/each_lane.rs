@@ -32,10 +32,7 @@ impl VectorPrinter<'_> {
 
     /// Prints a hook's call on a side path, which is skipped when `skipped` holds.
     fn unless(&self, skipped: &str, hook: Hook, print: impl FnOnce()) {
-        // What the side path loads is not available after it.
-        let loaded = self.loaded.borrow().clone();
-        self.side_path(skipped, Some(hook), print);
-        self.loaded.replace(loaded);
+        self.side_path(skipped, Some(hook), || self.on_one_path(print));
     }
 
     /// Stores a value's lanes in a stack slot, where they can be indexed.
@@ -92,7 +89,7 @@ impl VectorPrinter<'_> {
         self.start_block(&done);
     }
 
-    /// Calls a hook once for the vector. A poll is for the first active lane, and tracking gets the addresses of all.
+    /// Calls a hook once for the vector. Tracking gets the addresses of all, and the others are for the first active lane.
     pub(super) fn call_hook_once(&self, hook: Hook, inst: &Inst) {
         let [condition, default, site] = [0, 1, 2].map(|position| self.first_of(inst.args[position]));
         self.write_slot("%answer", "i64", &default);

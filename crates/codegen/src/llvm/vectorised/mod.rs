@@ -2,9 +2,13 @@
 //!
 //! Masks, block parameters and values that cross blocks go through stack slots, which LLVM's `mem2reg` removes.
 
+mod atomics;
+mod consecutive;
 mod control;
 mod each_lane;
+mod gathers;
 mod memory;
+mod runs;
 mod values;
 
 use std::cell::{Cell, RefCell};
@@ -21,12 +25,16 @@ use super::printer::Printer;
 
 /// Dividing a linear local id by a local size is exact as a product with a reciprocal of this many bits.
 const RECIPROCAL_BITS: u32 = 32;
+/// LLVM's time grows faster than a function's blocks.
+const MAX_SIZE_WITH_FAST_PATHS: usize = 3000;
 
 struct VectorPrinter<'a> {
     printer: Printer<'a>,
     plan: &'a VectorPlan,
     region: &'a RegionPlan,
     lanes: usize,
+    /// Whether an access may have a second form for its common case.
+    has_fast_paths: bool,
     /// The node being printed, and the name of its mask.
     position: Cell<usize>,
     mask: RefCell<String>,
@@ -55,7 +63,20 @@ pub fn region<'a>(printer: Printer<'a>, plan: &'a VectorPlan, number: usize, nam
     let lanes = printer.executable.lanes.width;
     let (position, mask, loaded, stack_slots) = Default::default();
     let escapes = values::find_escapes(printer.function, region);
-    let this = VectorPrinter { printer, plan, region, lanes, position, mask, hoisted, escapes, loaded, stack_slots };
+    let has_fast_paths = printer.function.size() <= MAX_SIZE_WITH_FAST_PATHS;
+    let this = VectorPrinter {
+        printer,
+        plan,
+        region,
+        lanes,
+        has_fast_paths,
+        position,
+        mask,
+        hoisted,
+        escapes,
+        loaded,
+        stack_slots,
+    };
     this.start_vector();
     (0..region.order.nodes.len()).for_each(|position| this.node(position));
     put!(this, "%next_item = add i64 %item, {lanes}");
@@ -123,17 +144,28 @@ impl VectorPrinter<'_> {
                 let failed = self.masked(&self.negated(&self.lanes_of(args[0])));
                 self.abort_unless(self.test(&failed, "eq"));
             }
+            Op::DeoptIfUninit if !is_uniform => {
+                self.abort_if_uninit(self.test(&self.masked(&self.lanes_of(args[0])), "ne"))
+            }
             Op::Cover(flag) if !is_uniform => self.cover(flag, self.test(&self.masked(&self.lanes_of(args[0])), "ne")),
             Op::Spill(slot) if self.plan.slots.get(&slot) == Some(&Uniformity::Varying) => self.as_vector(inst),
             Op::CallHook(Hook::Locate) if is_uniform => self.as_scalar(inst),
-            Op::CallHookIf(hook @ (Hook::Poll | Hook::Track | Hook::TrackStore)) if !varies => {
+            Op::CallHookIf(hook @ (Hook::Poll | Hook::FlushStores | Hook::Track | Hook::TrackStore)) if !varies => {
                 self.call_hook_once(hook, inst)
             }
+            Op::AppendStore => {
+                let entries = self.where_active(Type::I64, &self.lanes_of(args[1]), "zeroinitializer");
+                let words = [entries].into_iter().chain(args.get(2).map(|&value| self.lanes_of(value)));
+                let words: Vec<_> = words.map(|lanes| format!("{} {lanes}", self.vector(Type::I64))).collect();
+                self.append_store(self.first_of(args[0]), &words, self.lanes, inst.results[0]);
+            }
             Op::Load(_) | Op::UncheckedLoad if varies => self.load(args[0], &inst.results),
+            Op::Store(_) if self.is_flag_store(inst, &self.hoisted) => self.flag_store(inst),
             Op::Store(_) if !is_uniform => self.store(args[0], &args[1..]),
             Op::MemMove(_) | Op::MemSet(_) if !is_uniform => self.for_each_lane(inst),
             Op::LibCall(_) if varies => self.for_each_lane(inst),
-            Op::Atomic(_) | Op::CallHook(_) | Op::CallHookIf(_) => self.for_each_lane(inst),
+            Op::Atomic(atomic) => self.atomic(inst, atomic.op),
+            Op::CallHook(_) | Op::CallHookIf(_) => self.for_each_lane(inst),
             Op::Query(query, axis) if varies => self.id(query, axis, inst.results[0]),
             Op::InterleavedElement(size) if varies => self.interleaved_element(inst, size),
             Op::Cast(cast @ (Cast::SExt | Cast::ZExt)) if !varies && !is_uniform => self.extend_index(cast, inst),

@@ -41,16 +41,15 @@ impl VectorPrinter<'_> {
 
     /// Runs `print` with the scalar printer set to print vectors.
     pub(super) fn with_vector_types<T>(&self, print: impl FnOnce() -> T) -> T {
-        let before = self.width.replace(self.lanes);
-        let printed = print();
-        self.width.set(before);
-        printed
+        self.with_width(self.lanes, print)
     }
 
-    pub(super) fn with_names(&self, names: Vec<(Value, String)>, print: impl FnOnce()) {
-        self.renamed.replace(names.into_iter().collect());
-        print();
-        self.renamed.take();
+    /// Runs `print`, whose code may be skipped, so that what it loads is not available afterwards.
+    pub(super) fn on_one_path<T>(&self, print: impl FnOnce() -> T) -> T {
+        let loaded = self.loaded.borrow().clone();
+        let printed = print();
+        self.loaded.replace(loaded);
+        printed
     }
 
     pub(super) fn read_slot(&self, slot: &str, ty: &str) -> String {
@@ -151,6 +150,45 @@ impl VectorPrinter<'_> {
     /// The active lanes in which a condition holds.
     pub(super) fn masked(&self, condition: &str) -> String {
         compute!(self, "and {} {condition}, {}", self.vector(Type::I1), self.mask.borrow())
+    }
+
+    /// One vector in the active lanes, and another in the rest.
+    pub(super) fn where_active(&self, ty: Type, active: &str, otherwise: &str) -> String {
+        let [masks, vector] = [Type::I1, ty].map(|ty| self.vector(ty));
+        compute!(self, "select {masks} {}, {vector} {active}, {vector} {otherwise}", self.mask.borrow())
+    }
+
+    /// Gives a varying value the vector of this name.
+    pub(super) fn define(&self, value: Value, name: &str) {
+        let vector = self.vector(self.function.ty(value));
+        put!(self, "%v{} = bitcast {vector} {name} to {vector}", value.0);
+    }
+
+    /// `length` is that of each operand.
+    pub(super) fn shuffle(&self, ty: Type, length: usize, [a, b]: [&str; 2], picks: Vec<usize>) -> String {
+        let vector = format!("<{length} x {}>", type_name(ty));
+        let count = picks.len();
+        let picks = list(Type::I32, picks.into_iter());
+        compute!(self, "shufflevector {vector} {a}, {vector} {b}, <{count} x i32> {picks}")
+    }
+
+    /// Joins a power of two of vectors, each of this length.
+    pub(super) fn concatenate(&self, ty: Type, mut length: usize, mut pieces: Vec<String>) -> String {
+        while pieces.len() > 1 {
+            let join = |pair: &[String]| self.shuffle(ty, length, [&pair[0], &pair[1]], (0..2 * length).collect());
+            pieces = pieces.chunks(2).map(join).collect();
+            length *= 2;
+        }
+        pieces.remove(0)
+    }
+
+    /// Whether the node being printed always has every lane.
+    pub(super) fn has_all_lanes(&self) -> bool {
+        self.executable.lanes.full && self.region.flow.waiting[self.position.get()].is_empty()
+    }
+
+    pub(super) fn all_lanes(&self) -> String {
+        self.with_vector_types(|| self.number(Type::I1, 1))
     }
 
     pub(super) fn mask_bits(&self, mask: &str) -> String {

@@ -1,11 +1,17 @@
 //! Turns a launch's findings into diagnostics, each linked to its likely causes and to the finding that it repeats.
 
+use std::sync::Arc;
+
 use clsan_diagnostic::Diagnostic;
+use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use super::{Entry, FindingId, Reporter};
 use crate::exec::Machine;
 use crate::explain::{DiagnosticContext, Facts, UninitSource};
+
+/// The findings so far of all the batches of a run.
+pub type Checkpoint = Arc<Mutex<Vec<Diagnostic>>>;
 
 impl Reporter {
     /// The diagnostic of each entry, with its causes.
@@ -79,6 +85,20 @@ impl Reporter {
     pub fn checkpoint(&mut self, machine: &Machine) {
         self.checkpointed = self.entries.len();
         self.group_races(&machine.run);
-        machine.run.launch.sink.checkpoint(self.in_order(machine, self.linked_diagnostics(machine)));
+        let diagnostics = self.in_order(machine, self.linked_diagnostics(machine));
+        let Some(shared) = &self.shared_checkpoint else { return machine.run.launch.sink.checkpoint(diagnostics) };
+        let mut all = shared.lock();
+        let known = all.len();
+        for diagnostic in diagnostics {
+            if !all[..known]
+                .iter()
+                .any(|other| (&other.problem, &other.site) == (&diagnostic.problem, &diagnostic.site))
+            {
+                all.push(diagnostic);
+            }
+        }
+        if all.len() > known {
+            machine.run.launch.sink.checkpoint(all.clone());
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! variant among them also makes a *repeat* of that finding, in case a suppression matches only the first.
 
 mod diagnostics;
+mod merge;
 mod repairs;
 mod symptoms;
 mod words;
@@ -14,6 +15,7 @@ use std::ops::Range;
 use clsan_diagnostic::{Extent, Kind};
 use clsan_ir::SourceLocId;
 use clsan_passes::Tier;
+pub use diagnostics::Checkpoint;
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use symptoms::Symptoms;
@@ -92,9 +94,17 @@ pub struct Entry {
     leader: Option<FindingId>,
     /// The work-items of the latest group that were counted.
     counted: FixedBitSet,
+    /// In a batch, beside a finding that sums up a mistake: the repeat that it is if an earlier batch has made that
+    /// mistake in another way.
+    as_repeat: Option<Box<Entry>>,
 }
 
 impl Entry {
+    fn new(finding: Finding, first: Occurrence, repeat_of: Option<FindingId>) -> Self {
+        let (leaves_uninit, uninit_words, leader, counted, as_repeat) = Default::default();
+        Self { finding, leaves_uninit, uninit_words, first, repeat_of, leader, counted, as_repeat }
+    }
+
     fn count(&mut self, item: WorkItem, range: &NdRange) {
         let finding = &mut self.finding;
         if item.group != finding.last.group {
@@ -133,9 +143,16 @@ pub struct Reporter {
     misread: WordOwners,
     /// How many entries the last checkpoint had.
     checkpointed: usize,
+    /// Set if it has only a batch of the groups.
+    shared_checkpoint: Option<Checkpoint>,
 }
 
 impl Reporter {
+    /// One for a batch of groups, to be [merged](Self::merge) with the others.
+    pub fn for_batch(checkpoint: Checkpoint) -> Self {
+        Self { shared_checkpoint: Some(checkpoint), ..Self::default() }
+    }
+
     /// An occurrence in the running work-item, whose subject is its line.
     pub fn occurrence(&self, machine: &Machine, kind: Kind, site: u32) -> Occurrence {
         self.occurrence_in(machine, machine.item().local, kind, site)
@@ -170,40 +187,47 @@ impl Reporter {
         kept: Option<&Kept>,
         facts: impl FnOnce() -> Facts,
     ) -> FindingId {
-        let Occurrence { kind, subject, loc, variant, item, follows_from, .. } = occurrence;
-        let new = FindingId(self.entries.len() as u32);
-        let summary = *self.by_mistake.entry((kind, subject, follows_from)).or_insert(new);
-        let id = match self.entries.get(summary.0 as usize) {
-            Some(Entry { first, .. }) if (first.loc, first.variant) != (loc, variant) => {
-                *self.repeats.entry((summary, loc, variant)).or_insert(new)
-            }
-            _ => summary,
-        };
+        let Occurrence { loc, item, .. } = occurrence;
+        let new = self.next_id();
+        let (summary, id) = self.ids_for(&occurrence);
         if id == new {
             self.faulty_locs.insert(loc);
-            self.entries.push(Entry {
-                finding: new_finding(machine, occurrence, kept, facts()),
-                leaves_uninit: None,
-                uninit_words: WordSet::default(),
-                first: occurrence,
-                repeat_of: (id != summary).then_some(summary),
-                leader: None,
-                counted: FixedBitSet::new(),
-            });
+            let finding = new_finding(machine, occurrence, kept, facts());
+            let may_be_repeat = id == summary && self.shared_checkpoint.is_some();
+            let as_repeat = may_be_repeat.then(|| Entry::new(finding.clone(), occurrence, None).into());
+            self.entries
+                .push(Entry { as_repeat, ..Entry::new(finding, occurrence, (id != summary).then_some(summary)) });
         }
         if self.faulty_groups.last() != Some(&item.group) {
             self.faulty_groups.push(item.group);
         }
         self.entry(summary).count(item, &machine.run.launch.range);
-        if id != summary {
-            self.entry(id).count(item, &machine.run.launch.range);
-        }
+        let own = if id == summary { self.entry(id).as_repeat.as_deref_mut() } else { Some(self.entry(id)) };
+        own.into_iter().for_each(|own| own.count(item, &machine.run.launch.range));
         if id == new && id == summary && debugger::is_attached() {
             // The user may kill the process at this stop, or at any later breakpoint.
             self.checkpoint(machine);
             pause_debugger(machine, self.entry(id));
         }
         id
+    }
+
+    fn next_id(&self) -> FindingId {
+        FindingId(self.entries.len() as u32)
+    }
+
+    /// The finding that sums up an occurrence's mistake, and the one for its location and variant. The caller must add
+    /// the entry if either is the next id.
+    fn ids_for(&mut self, occurrence: &Occurrence) -> (FindingId, FindingId) {
+        let &Occurrence { kind, subject, loc, variant, follows_from, .. } = occurrence;
+        let new = self.next_id();
+        let summary = *self.by_mistake.entry((kind, subject, follows_from)).or_insert(new);
+        match self.entries.get(summary.0 as usize) {
+            Some(Entry { first, .. }) if (first.loc, first.variant) != (loc, variant) => {
+                (summary, *self.repeats.entry((summary, loc, variant)).or_insert(new))
+            }
+            _ => (summary, summary),
+        }
     }
 
     /// Adds the finding that ends the launch early.
@@ -237,10 +261,11 @@ impl Reporter {
     }
 
     /// Notes that a mistake has reached these addresses, so that finding them uninitialised may be its symptom.
-    pub fn may_explain_uninit(&mut self, id: FindingId, addresses: Range<u64>) {
+    pub fn may_explain_uninit(&mut self, machine: &Machine, id: FindingId, addresses: Range<u64>) {
         // A finding that has a cause might itself follow from the uninitialised value.
         if self.entry(id).first.follows_from.is_none() {
-            self.misread.claim(addresses, id);
+            let start = machine.portable_address(addresses.start);
+            self.misread.claim(start..start + (addresses.end - addresses.start), id);
         }
     }
 

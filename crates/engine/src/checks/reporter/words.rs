@@ -24,17 +24,32 @@ impl WordSet {
         let word = address / WORD;
         *self.0.entry(word / BLOCK_WORDS).or_default() |= 1 << (word % BLOCK_WORDS);
     }
+
+    pub fn merge(&mut self, other: Self) {
+        other.0.into_iter().for_each(|(block, bits)| *self.0.entry(block).or_default() |= bits);
+    }
 }
 
-/// For each word, the first finding that claimed it.
+/// For each word, the earliest finding that has claimed it.
 #[derive(Default)]
 pub struct WordOwners(FxHashMap<u64, Box<[Option<FindingId>; BLOCK_WORDS as usize]>>);
 
 impl WordOwners {
     pub fn claim(&mut self, addresses: Range<u64>, owner: FindingId) {
-        for word in words(addresses) {
-            let block = self.0.entry(word / BLOCK_WORDS).or_insert_with(|| Box::new([None; _]));
-            block[(word % BLOCK_WORDS) as usize].get_or_insert(owner);
+        words(addresses).for_each(|word| self.claim_word(word, owner));
+    }
+
+    fn claim_word(&mut self, word: u64, owner: FindingId) {
+        let block = self.0.entry(word / BLOCK_WORDS).or_insert_with(|| Box::new([None; _]));
+        let known = block[(word % BLOCK_WORDS) as usize].get_or_insert(owner);
+        *known = owner.min(*known);
+    }
+
+    /// `ids` has this one's id for each of the other's.
+    pub fn merge(&mut self, other: Self, ids: &[FindingId]) {
+        for (block, owners) in other.0 {
+            let claimed = (block * BLOCK_WORDS..).zip(*owners).filter_map(|(word, owner)| Some((word, owner?)));
+            claimed.for_each(|(word, owner)| self.claim_word(word, ids[owner.0 as usize]));
         }
     }
 

@@ -20,7 +20,7 @@ pub struct WaitQueues {
     idle_rounds: u32,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Queue {
     /// The work-items that have yet to run, each with the sync point to resume from. The first is the one that waits.
     items: VecDeque<(usize, u32)>,
@@ -31,7 +31,8 @@ struct Queue {
 impl WaitQueues {
     pub fn new(machine: &Machine) -> Self {
         let yields = machine.run.code.yields && !machine.run.code.has_steps;
-        Self { queues: vec![Queue::default(); if yields { machine.sub_groups().count() } else { 0 }], idle_rounds: 0 }
+        let queues = if yields { machine.sub_groups().map(|_| Queue::default()).collect() } else { Vec::new() };
+        Self { queues, idle_rounds: 0 }
     }
 
     pub fn is_empty(&self) -> bool {

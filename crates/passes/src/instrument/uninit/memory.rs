@@ -2,7 +2,9 @@
 
 use clsan_ir::abi::origin::{COMPUTED, Origin};
 use clsan_ir::abi::{Hook, Object};
-use clsan_ir::{AtomicOp, Binary, Compare, Constant, Inst, MemFlags, Op, RuntimeCall, Space, SyncOp, Type, Value};
+use clsan_ir::{
+    AtomicOp, Binary, Compare, Constant, EntityRef, Inst, MemFlags, Op, RuntimeCall, Space, SyncOp, Type, Value,
+};
 
 use super::{Shadow, Tracker};
 use crate::bounds::{AccessCheck, known_object};
@@ -44,9 +46,16 @@ impl Tracker<'_> {
         self.b.push(inst.clone());
         let Some(&target) = targets.last() else { return };
         match inst.op {
+            Op::Load(_) if !self.variant.follows_uninit => {
+                let used = inst.results.iter().map(|lane| self.used.contains(lane.index()));
+                self.require_initialised(target, self.b.ty(inst.results[0]), &used.collect::<Vec<_>>());
+            }
             Op::Load(_) => drop(self.load(target, &inst.results)),
             Op::Store(_) => self.store(target, &stored),
             Op::Atomic(atomic) => {
+                if let (&[old], false) = (&inst.results[..], self.variant.follows_uninit) {
+                    self.require_initialised(target, self.b.ty(old), &[true]);
+                }
                 let old = self.load(target, &inst.results);
                 match atomic.op {
                     AtomicOp::Load => {}
@@ -69,7 +78,7 @@ impl Tracker<'_> {
                 }
             }
             _ if !self.variant.uninit => {}
-            Op::MemSet(_) if self.has_no_shadow(target) => abort_if(&mut self.b, stored[0].any),
+            Op::MemSet(_) if self.has_no_shadow(target) => self.store(target, &stored),
             Op::MemMove(_) if self.has_no_shadow(target) => self.abort_if_poisoned(targets[0]),
             Op::MemMove(_) if self.has_no_shadow(targets[0]) => {
                 let clear = self.b.int(Type::I8, 0);
@@ -110,6 +119,19 @@ impl Tracker<'_> {
         abort_if(&mut self.b, any);
     }
 
+    /// Deoptimises if one of the loaded lanes that matter has an uninitialised bit.
+    fn require_initialised(&mut self, source: CheckedAccess, ty: Type, matters: &[bool]) {
+        if !self.variant.uninit || self.has_no_shadow(source) {
+            return;
+        }
+        let lanes = self.b.load(MemFlags::UNCHECKED, source.shadow, ty.as_int(), matters.len());
+        let tested = lanes.into_iter().zip(matters).filter(|(_, matters)| **matters).map(|(bits, _)| bits);
+        if let Some(bits) = tested.reduce(|all, bits| self.b.or(all, bits)) {
+            let any = self.b.compare_imm(Compare::Ne, bits, 0);
+            self.b.effect(Op::DeoptIfUninit, &[any]);
+        }
+    }
+
     fn load(&mut self, CheckedAccess { check, shadow }: CheckedAccess, lanes: &[Value]) -> Vec<Shadow> {
         let Some(ty) = lanes.first().filter(|lane| self.suspects.contains(lane)).map(|&lane| self.b.ty(lane)) else {
             return Vec::new();
@@ -140,6 +162,11 @@ impl Tracker<'_> {
     fn store(&mut self, target @ CheckedAccess { check, shadow }: CheckedAccess, lanes: &[Shadow]) {
         if self.has_no_shadow(target) {
             let any = self.first_of(lanes).0;
+            // Private and local memory get their shadow back in code that follows uninitialised bits.
+            let is_unshared = matches!(self.b.ty(check.pointer), Type::Ptr(Space::Private | Space::Local));
+            if is_unshared && !self.variant.follows_uninit {
+                return self.b.effect(Op::DeoptIfUninit, &[any]);
+            }
             return abort_if(&mut self.b, any);
         }
         if self.variant.uninit {
@@ -184,6 +211,7 @@ impl Tracker<'_> {
         if let Some(Constant::Address(variable)) = self.b.function.constant(address)
             && let ObjectKind::Private { size, .. } = self.kernel.objects[self.kernel.object_of(variable) as usize]
             && self.variant.uninit
+            && self.variant.tracking(Some(self.kernel.object_of(variable))).uninit
         {
             let start = self.b.i64(0);
             let ones = self.b.int(Type::I8, 0xff);

@@ -14,6 +14,7 @@ use clsan_ir::{
     Binary, BlockId, Builder, Cast, Compare, Constant, EntityRef, Function, Inst, Op, Precondition, RuntimeCall,
     SyncOp, Terminator, Type, Value,
 };
+use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::taint::Taints;
@@ -51,9 +52,10 @@ pub fn track(code: &mut Code, kernel: &PreparedKernel, variant: &Variant, taints
     code.rewrite(|function, sites, is_body| {
         let taints = taints.next().expect("each function has its taints");
         let (suspects, clean_vectors) = suspects_and_clean_vectors(function, kernel, variant, is_body);
+        let used = function.blocks.iter().flat_map(|block| block.uses()).map(Value::index).collect();
         let b = Builder::new(function, BlockId::ENTRY);
         let shadows = FxHashMap::default();
-        Tracker { b, sites, kernel, variant, taints, suspects, clean_vectors, shadows, checks: Vec::new() }
+        Tracker { b, sites, kernel, variant, taints, suspects, used, clean_vectors, shadows, checks: Vec::new() }
             .run(is_body);
     });
 }
@@ -100,7 +102,9 @@ fn suspects(
     };
     let tracks_conversions = variant.arithmetic && variant.tier.makes_findings();
     crate::analysis::propagate(function, seeds, |inst, suspects| match inst.op {
-        Op::Load(_) | Op::Atomic(_) => checks.get(&inst.args[0]).is_some_and(|check| may_be_uninit(check.object)),
+        Op::Load(_) | Op::Atomic(_) => {
+            variant.follows_uninit && checks.get(&inst.args[0]).is_some_and(|check| may_be_uninit(check.object))
+        }
         Op::RuntimeCall(RuntimeCall::ReadImage(_)) => may_be_uninit(inst.args[0]),
         Op::Call(_) | Op::Sync(SyncOp::Collective(..)) => true,
         Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned) if tracks_conversions => true,
@@ -118,6 +122,8 @@ struct Tracker<'a> {
     variant: &'a Variant,
     taints: &'a Taints,
     suspects: FxHashSet<Value>,
+    /// The values that the code used before this pass.
+    used: FixedBitSet,
     clean_vectors: FxHashSet<u32>,
     shadows: FxHashMap<Value, Shadow>,
     /// Checks that are held back until their access, which tells whether it stores uninitialised bits.

@@ -1,8 +1,9 @@
 //! A thread pool that survives `fork`. The launching thread works too, and never waits for a helper that has not yet
 //! started, so a short launch is no slower on a busy machine than it would be on one thread.
 
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -11,6 +12,9 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 const STACK_SIZE: usize = 8 << 20;
 /// A helper with nothing to do for this long ends.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// The least work that pays for waking a thread.
+const WORK_PER_THREAD: Duration = Duration::from_micros(25);
 
 type Work = dyn Fn() + Sync;
 
@@ -60,6 +64,23 @@ pub fn share(helpers: usize, work: &(dyn Fn() + Sync)) {
     });
     state.offer = None;
     pool.finished.wait_while(&mut state, |state| state.working > 0);
+}
+
+/// How many threads pay for work that one would take this long for.
+pub fn threads_for(expected: Duration, allowed: usize) -> usize {
+    (expected.div_duration_f64(WORK_PER_THREAD) as usize).min(allowed).max(1)
+}
+
+/// Calls `work` for each block of a range of bytes, on several threads if that pays. Blocks end at multiples of `size`.
+pub fn for_each_block(range: Range<usize>, size: usize, allowed: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+    let next = AtomicUsize::new(range.start - range.start % size);
+    share(allowed.min(range.len() / size).saturating_sub(1), &|| {
+        while let start = next.fetch_add(size, Relaxed)
+            && start < range.end
+        {
+            work(start.max(range.start)..range.end.min(start + size));
+        }
+    });
 }
 
 impl Pool {
