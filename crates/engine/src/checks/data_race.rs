@@ -56,6 +56,8 @@ struct PendingWrite {
     size: usize,
     before: [u8; 4],
     kept: Kept,
+    /// Where the first work-item had read the bytes before it wrote them, which no value makes harmless.
+    read_site: Option<u32>,
 }
 
 /// The history keeps only a site for each access. So an access that may follow from a finding gets an unused site
@@ -409,7 +411,8 @@ impl RaceCheck {
                 let mut before = [0; 4];
                 machine.data(pointer.object, address, size).read(&mut before[..size]);
                 let kept = Kept::read(machine, second.site, second.item.local);
-                self.pending_writes.push(PendingWrite { race, cause, address, size, before, kept });
+                let read_site = conflict.read_site;
+                self.pending_writes.push(PendingWrite { race, cause, address, size, before, kept, read_site });
             } else {
                 self.report_race(machine, reporter, race, cause, None);
             }
@@ -425,10 +428,16 @@ impl RaceCheck {
 
     #[cold]
     pub fn report_pending_writes(&mut self, machine: &Machine, reporter: &mut Reporter) {
-        for PendingWrite { race, cause, address, size, before, kept } in std::mem::take(&mut self.pending_writes) {
+        for pending in std::mem::take(&mut self.pending_writes) {
+            let PendingWrite { race, cause, address, size, before, kept, read_site } = pending;
             let same_value = machine.data(race.object, address, size).iter().eq(before.into_iter().take(size));
             if lockstep::loses_update(machine, race.second.site) {
                 self.report_race(machine, reporter, Race { with_read: true, ..race }, cause, Some(&kept));
+            } else if let Some(read_site) = read_site.filter(|_| same_value) {
+                let (site, read_cause) = self.symptom_sites.decode(read_site);
+                let first = RacingAccess { site, kind: AccessKind::READ, ..race.first };
+                let race = Race { first, with_read: true, between_writes: false, ..race };
+                self.report_race(machine, reporter, race, cause.or(read_cause), Some(&kept));
             } else if !same_value || machine.run.launch.options.strict && race.between_writes {
                 self.report_race(machine, reporter, Race { same_value, ..race }, cause, Some(&kept));
             }

@@ -11,6 +11,7 @@ use clsan_ir::abi::SubGroups;
 
 use super::overflow::Overflow;
 use super::records::{Record, RecordPages, Records, Slot};
+use super::updates::Updates;
 use super::{AccessKind, AccessTime, Epoch, HappensBefore, MemorySpace, Rules};
 
 const WORD: u64 = 4;
@@ -26,6 +27,8 @@ pub struct Conflict {
     pub epoch: Epoch,
     pub site: u32,
     pub kind: AccessKind,
+    /// For a write, the site at which its work-item had just read the bytes. That read races with the present access too.
+    pub read_site: Option<u32>,
     /// A word that both touch, and a bit for each of its bytes that they do.
     pub word: u64,
     pub bytes: u8,
@@ -35,6 +38,7 @@ pub struct History {
     pub order: HappensBefore,
     pages: RecordPages,
     overflow: Overflow,
+    updates: Updates,
     /// The groups that ran before the epochs last started afresh.
     forgotten_groups: u64,
     /// The epochs ran out, so some accesses were forgotten or never recorded.
@@ -48,8 +52,8 @@ impl History {
 
     pub fn new(layout: SubGroups, rules: Rules) -> Self {
         let order = HappensBefore::new(layout, rules);
-        let (pages, overflow) = Default::default();
-        Self { order, pages, overflow, forgotten_groups: 0, has_overflowed: false, reliances: Vec::new() }
+        let (pages, overflow, updates) = Default::default();
+        Self { order, pages, overflow, updates, forgotten_groups: 0, has_overflowed: false, reliances: Vec::new() }
     }
 
     /// Groups must come in order. Skipping some forgets those before.
@@ -74,7 +78,9 @@ impl History {
             let skipped = addresses.start.saturating_sub(word * WORD);
             let spare = (word * WORD + WORD).saturating_sub(addresses.end);
             let bytes = 15 << skipped & 15 >> spare;
-            if self.overflow.has(word) || !replace_lone_record(self.pages.slot(word), &self.order, access, bytes) {
+            if self.overflow.has(word)
+                || !replace_lone_record(self.pages.slot(word), &self.order, &mut self.updates, access, bytes)
+            {
                 self.access_word(access, word, bytes, conflicts);
             }
         }
@@ -82,7 +88,7 @@ impl History {
 
     fn access_word(&mut self, access: AccessEvent, word: u64, bytes: u8, conflicts: &mut Vec<Conflict>) {
         let AccessEvent { item, site, kind, memory } = access;
-        let Self { order, pages, overflow, forgotten_groups, reliances, .. } = self;
+        let Self { order, pages, overflow, updates, forgotten_groups, reliances, .. } = self;
         let mut slot = pages.slot(word);
         let mut equivalent = EquivalentAccesses::default();
         let now = AccessTime { epoch: order.epoch(), item };
@@ -94,20 +100,24 @@ impl History {
         let resets_counter = |order: &mut HappensBefore, earlier: AccessKind| {
             earlier.is_atomic() && !kind.is_atomic() && order.has_acquired_from(item, word * WORD, memory)
         };
+        let mut records = Records::new();
+        slot.take(&mut records);
+        let own_read = records.iter().find(|record| is_updated_by(**record, now, kind, bytes)).copied();
         let conflict = |order: &HappensBefore, record: Record| {
             let then = record.time();
+            let (read_site, site) = updates.sites(record);
             Conflict {
                 group: *forgotten_groups + u64::from(order.group_of(then.epoch)),
                 item: then.item,
                 epoch: then.epoch,
-                site: record.site(),
+                site,
                 kind: record.kind(),
+                // This work-item's own read has shown the race between reads and writes already.
+                read_site: read_site.filter(|_| own_read.is_none()),
                 word: word * WORD,
                 bytes: record.bytes() & bytes,
             }
         };
-        let mut records = Records::new();
-        slot.take(&mut records);
         let mut overwritten = Records::new();
         let mut keeps_one_in_lockstep = false;
         records.retain(|record| {
@@ -150,7 +160,7 @@ impl History {
             } else {
                 conflicts.push(conflict(order, *record));
                 if [earlier, kind] == [AccessKind::WRITE; 2] {
-                    overwritten.push(Record::new(then, record.site(), AccessKind::OVERWRITTEN, shared));
+                    overwritten.push(Record::new(then, updates.sites(*record).1, AccessKind::OVERWRITTEN, shared));
                 }
                 // One finding is enough for a word that is overwritten.
                 kind == AccessKind::WRITE
@@ -196,7 +206,10 @@ impl History {
             let last = overflow.last(word, kind).filter(is_covered);
             equivalent.is_enough |= last.is_some_and(|last| order.is_never_released(last.time()));
         }
-        let new = Record::new(now, site, kind, bytes);
+        let new = match own_read {
+            Some(read) => updates.record(now, read.site(), site, bytes),
+            None => Record::new(now, site, kind, bytes),
+        };
         if equivalent.is_enough {
         } else if rules.synchronizes && equivalent.total() >= MAX_EQUIVALENT {
             overflow.push(word, new);
@@ -213,7 +226,13 @@ impl History {
 /// The fast path, for a word that has no record that matters but perhaps the work-item's own. It does just what
 /// [`History::access_word`] would, or returns false.
 #[inline(always)]
-fn replace_lone_record(mut slot: Slot, order: &HappensBefore, access: AccessEvent, bytes: u8) -> bool {
+fn replace_lone_record(
+    mut slot: Slot,
+    order: &HappensBefore,
+    updates: &mut Updates,
+    access: AccessEvent,
+    bytes: u8,
+) -> bool {
     let Some(record) = slot.lone() else { return false };
     let now = AccessTime { epoch: order.epoch(), item: access.item };
     let then = record.time();
@@ -224,9 +243,22 @@ fn replace_lone_record(mut slot: Slot, order: &HappensBefore, access: AccessEven
         || then.epoch < order.oldest_that_matters(access.memory)
         || then == now && record.bytes() & !bytes == 0 && access.kind.covers(record.kind());
     if is_obsolete {
-        *record = Record::new(now, access.site, access.kind, bytes);
+        *record = if is_updated_by(*record, now, access.kind, bytes) {
+            updates.record(now, record.site(), access.site, bytes)
+        } else {
+            Record::new(now, access.site, access.kind, bytes)
+        };
     }
     is_obsolete
+}
+
+/// Whether an access is a plain write of bytes that its work-item has read, as recorded, in the same epoch.
+#[inline(always)]
+fn is_updated_by(record: Record, now: AccessTime, kind: AccessKind, bytes: u8) -> bool {
+    kind == AccessKind::WRITE
+        && record.kind() == AccessKind::READ
+        && record.time() == now
+        && record.bytes() & bytes == bytes
 }
 
 #[derive(Clone, Copy)]

@@ -35,6 +35,7 @@ mod records;
 mod relation;
 mod search;
 mod sync_graph;
+mod updates;
 
 use clsan_ir::memory_model::MemoryScope;
 pub use happens_before::HappensBefore;
@@ -106,6 +107,8 @@ impl AccessKind {
     pub const WRITE: Self = Self(1);
     /// A plain read whose value is never used. It covers no other read, so no race that matters can hide behind it.
     pub const DISCARDED_READ: Self = Self(14);
+    /// In a record, a plain write that has replaced its work-item's read. No access has these bits.
+    const UPDATE: Self = Self(13);
     /// A plain write that another work-item's has replaced. No access has these bits.
     const OVERWRITTEN: Self = Self(15);
 

@@ -42,7 +42,12 @@ impl Record {
     }
 
     pub fn kind(self) -> AccessKind {
-        AccessKind(self.0 as u8 >> 4)
+        if self.is_update() { AccessKind::WRITE } else { AccessKind(self.0 as u8 >> 4) }
+    }
+
+    /// Whether its site is a number of [`Updates`](super::updates::Updates).
+    pub fn is_update(self) -> bool {
+        AccessKind(self.0 as u8 >> 4) == AccessKind::UPDATE
     }
 
     pub fn bytes(self) -> u8 {
