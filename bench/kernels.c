@@ -1,4 +1,4 @@
-// Times the kernels of kernels.cl on the first device. Usage: kernels SCALE [NAME...]
+// Times the kernels of kernels.cl or hard.cl on the first device. Usage: kernels FILE SCALE [NAME...]
 #include "case.h"
 #include "workloads.h"
 
@@ -29,12 +29,14 @@ static void measure(Case *c, Workload workload, double scale) {
 }
 
 int main(int count, char **words) {
-    REQUIRE(count > 1 && atof(words[1]) >= 1);
-    Case c = case_open_file("kernels.cl", "");
-    for (size_t i = 0; i < sizeof WORKLOADS / sizeof *WORKLOADS; i++) {
-        int is_wanted = count == 2;
-        for (int word = 2; word < count; word++) is_wanted |= !strcmp(words[word], WORKLOADS[i].name);
-        if (is_wanted) measure(&c, WORKLOADS[i], atof(words[1]));
+    REQUIRE(count > 2 && atof(words[2]) >= 1);
+    Case c = case_open_file(words[1], "");
+    int is_hard = !strcmp(words[1], "hard.cl");
+    const Workload *workloads = is_hard ? HARD_WORKLOADS : WORKLOADS;
+    for (size_t i = 0; i < (is_hard ? sizeof HARD_WORKLOADS : sizeof WORKLOADS) / sizeof(Workload); i++) {
+        int is_wanted = count == 3;
+        for (int word = 3; word < count; word++) is_wanted |= !strcmp(words[word], workloads[i].name);
+        if (is_wanted) measure(&c, workloads[i], atof(words[2]));
     }
     case_close(&c);
 }

@@ -1,4 +1,4 @@
-// The sizes and inputs of the kernels in kernels.cl.
+// The sizes and inputs of the kernels in kernels.cl and hard.cl.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +17,11 @@ static const Workload WORKLOADS[] = {
     {"scale_in_place", 65536, 1}, {"convolve", 128, 2},    {"transpose", 256, 2}, {"product", 128, 3},
     {"scan", 16384, 1},           {"sort_step", 32768, 1}, {"gather", 32768, 1},  {"count", 32768, 1},
     {"options", 32768, 1},        {"fractal", 128, 2},
+};
+
+static const Workload HARD_WORKLOADS[] = {
+    {"stockham", 16384, 1}, {"red_black", 256, 2},       {"mark", 32768, 1}, {"permute", 32768, 1}, {"total", 16384, 1},
+    {"dot8", 4096, 1},      {"swap_channels", 32768, 1}, {"median", 128, 2}, {"search", 8192, 1},   {"bodies", 65536, 1},
 };
 
 typedef struct {
@@ -49,6 +54,8 @@ static Inputs make_inputs(Workload workload, double scale) {
         inputs.floats[i] = ldexp(next_random(), -48);
         inputs.indices[i] = (next_random() >> 17) % count;
     }
+    // `total` counts in it.
+    inputs.indices[0] = 0;
     return inputs;
 }
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from .catalogue import all_jobs
 from .job import Job, Outcome, run
+from .timing import print_times
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -22,6 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--quick", action="store_true", help="run only the sample that CI runs")
     parser.add_argument("--list", action="store_true", help="print the names instead of running them")
     parser.add_argument("--pocl", action="store_true", help="run on PoCL, unchecked, for comparison")
+    parser.add_argument("--times", action="store_true", help="time each test beside PoCL, with empty and warm caches")
     parser.add_argument("--flags", default="", help="options for clsan, as --flags='...'")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes at a time")
     parser.add_argument("--timeout", type=float, default=1800, help="seconds for each process")
@@ -83,6 +85,9 @@ def main() -> int:
     clsan = None if options.pocl else [os.environ["CLSAN"], *shlex.split(options.flags)]
     logs = options.logs.resolve() / ("pocl" if options.pocl else "clsan")
     logs.mkdir(parents=True, exist_ok=True)
+    if clsan and options.times:
+        print_times(jobs, clsan, logs, options.timeout)
+        return 0
     # Options such as --checks may rightly remove a finding.
     required = [] if options.pocl or options.flags else known
     outcomes = []

@@ -8,6 +8,7 @@ import re
 import shutil
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -82,6 +83,8 @@ class Outcome:
     seconds: float
     log: Path
     problem: str = ""
+    is_cut_short: bool = False
+    """Whether the process crashed or timed out."""
     launches: int = 0
     findings: list[Finding] = field(default_factory=list)
 
@@ -97,7 +100,8 @@ def run(job: Job, clsan: list[str] | None, logs: Path, timeout: float) -> Outcom
     prepare(directory, job)
     start = time.monotonic()
     problem = execute([*launcher, *job.command], environment if clsan else on_pocl, log, timeout)
-    outcome = Outcome(job, job.score(log.read_text(errors="replace")), time.monotonic() - start, log, problem)
+    seconds = time.monotonic() - start
+    outcome = Outcome(job, job.score(log.read_text(errors="replace")), seconds, log, problem, bool(problem))
     if job.reference:
         prepare(directory / "pocl", job)
         execute(job.command, on_pocl, directory / "pocl" / log.name, timeout)
@@ -125,9 +129,11 @@ def execute(command: list[str], environment: dict[str, str], log: Path, timeout:
         process = subprocess.Popen(
             command, env=environment, cwd=log.parent, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
-    try:
-        status = process.wait(timeout)
-    except subprocess.TimeoutExpired:
+    # `wait` with a timeout polls, which would add up to 50 ms to each time.
+    waiter = threading.Thread(target=process.wait)
+    waiter.start()
+    waiter.join(timeout)
+    if waiter.is_alive():
         # On SIGTERM clsan still writes its report, with the place that a running kernel has reached.
         process.send_signal(signal.SIGTERM)
         try:
@@ -136,6 +142,7 @@ def execute(command: list[str], environment: dict[str, str], log: Path, timeout:
             process.kill()
             process.wait()
         return "timed out"
+    status = process.returncode
     return f"exit status {status}" if status < 0 or status >= 125 else ""
 
 
