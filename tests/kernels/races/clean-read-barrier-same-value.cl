@@ -2,6 +2,7 @@
 // buffer: int flag[1] = 5
 // buffer: int seen[2] = 0
 // run: raise(flag, seen) global 8 local 8
+// deoptimises: speculative code accepts writes of one value only in a word that nothing reads
 // result: seen = i == 0 ? 5 : 1
 kernel void raise(global int *flag, global int *seen) {
     if (get_local_id(0) == 0) seen[0] = *flag;
