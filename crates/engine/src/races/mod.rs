@@ -20,6 +20,7 @@
 //! - It sees one schedule. A release and an acquire order two accesses if they did in that schedule.
 //! - Only an atomic store ends a release sequence. A plain one races with the atomics, or is ordered with them.
 //! - Of two racing writes, only the later is checked against further reads.
+//! - A write replaces the reads of earlier epochs, so their race with another group's write of the same value is lost.
 //! - After 2^25 epochs it starts afresh at the next group, and within a group it stops at 2^26. It then sets
 //!   [`History::has_overflowed`].
 //!
