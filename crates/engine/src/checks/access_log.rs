@@ -41,7 +41,7 @@ struct Changes {
 
 impl AccessLog {
     pub fn new(run: &RunContext, can_undo: bool) -> Self {
-        let footprint = run.launch.options.exact_footprint.then(|| Footprint::new(run.launch.arguments.len()));
+        let footprint = Footprint::if_requested(run.launch);
         Self { changes: Vec::new(), undos: can_undo.then(UndoLogs::default), footprint, batch_footprint: None }
     }
 
@@ -59,12 +59,18 @@ impl AccessLog {
     /// Call before the range or its shadow changes, for whatever reason.
     #[inline]
     pub fn record_change(&mut self, object: usize, region: &Region, range: Range<usize>) {
+        let Changes { undo, .. } = self.widen_hull(object, region, range.clone());
+        undo.iter().for_each(|undo| undo.save(range.clone()));
+    }
+
+    #[inline(always)]
+    fn widen_hull(&mut self, object: usize, region: &Region, range: Range<usize>) -> &Changes {
         if self.changes.get(object).is_none_or(Option::is_none) {
             self.begin(object, region, range.clone());
         }
-        let Changes { undo, hull, .. } = self.changes[object].as_mut().expect("it has begun");
-        *hull = hull.start.min(range.start)..hull.end.max(range.end);
-        undo.iter().for_each(|undo| undo.save(range.clone()));
+        let changes = self.changes[object].as_mut().expect("it has begun");
+        changes.hull = changes.hull.start.min(range.start)..changes.hull.end.max(range.end);
+        changes
     }
 
     #[cold]
@@ -82,10 +88,12 @@ impl AccessLog {
         self.undos.iter().for_each(UndoLogs::restore);
     }
 
-    /// Takes over the log of another thread of the run.
+    /// Takes over the log of another thread of the run. The undo logs are shared already.
     pub fn merge(&mut self, other: Self) {
         for (object, changes) in other.changes.into_iter().enumerate() {
-            changes.into_iter().for_each(|changes| self.record_change(object, &changes.region, changes.hull));
+            if let Some(Changes { region, hull, .. }) = changes {
+                self.widen_hull(object, &region, hull);
+            }
         }
         self.footprint.iter_mut().zip(other.footprint).for_each(|(own, other)| own.merge(other));
     }

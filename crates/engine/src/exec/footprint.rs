@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::api::{Outcome, Touched};
+use crate::api::{Launch, Outcome, Touched};
 use crate::memory::Region;
 
 const EMPTY: Range<usize> = Range { start: usize::MAX, end: 0 };
@@ -114,6 +114,11 @@ pub struct Footprint {
 impl Footprint {
     pub fn new(arguments: usize) -> Self {
         Self { arguments, objects: (0..arguments).map(|_| None).collect() }
+    }
+
+    /// `None` unless the launch's caller has asked for it.
+    pub fn if_requested(launch: &Launch) -> Option<Self> {
+        launch.options.exact_footprint.then(|| Self::new(launch.arguments.len()))
     }
 
     /// Returns a function that adds a range of the region's allocation.

@@ -4,8 +4,9 @@
 //! access that is ordered after it covers it. An access is not recorded at all when other records already reveal every
 //! race that it could. Most words then need one record.
 //!
-//! Racing writes of the same value are tolerated, and so are their work-items' reads of it. The last write that such a
-//! write has replaced stays as [`AccessKind::OVERWRITTEN`], since it still races with a later write of another value.
+//! Racing writes of the same value are tolerated, and so are their work-items' later reads of it. The last write that
+//! such a write has replaced stays as [`AccessKind::OVERWRITTEN`], since it still races with a later write of another
+//! value.
 
 use clsan_ir::abi::SubGroups;
 

@@ -155,7 +155,7 @@ impl<'a> SpeculativeMonitor<'a> {
             tracked: Vec::new(),
             store_buffers: Vec::new(),
             races: ThreadRaces::new(plan, run, shared.turns.as_ref().map(|turns| turns.join()), &shared.stopping),
-            footprint: run.launch.options.exact_footprint.then(|| Footprint::new(run.launch.arguments.len())),
+            footprint: Footprint::if_requested(run.launch),
             started_groups: 0,
             is_fatal: false,
         }
