@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 #[cfg(target_arch = "x86_64")]
 use std::process::Command;
 use std::process::Stdio;
@@ -90,18 +91,23 @@ fn an_empty_or_damaged_cache_is_filled_once_for_many_runs() {
     }
 }
 
+/// Writes a shell script that stands in for clang, which it has as `$real`, and returns its path.
+fn wrap_clang(workspace: &Workspace, script: &str) -> PathBuf {
+    let clang = clsan_toolchain::find_clang().unwrap();
+    let name = format!("clang-{}", clang.major);
+    workspace.write(&name, format!("#!/bin/sh\nreal={}\n{script}", clang.path.display()));
+    let path = workspace.0.join(name);
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+    path
+}
+
 #[test]
 fn a_killed_clang_is_an_internal_error_and_is_not_cached() {
     let workspace = Workspace::with_app("steps.c", &[]);
-    let clang = clsan_toolchain::find_clang().unwrap();
-    let wrapper = format!("clang-{}", clang.major);
-    let real = clang.path.display();
-    let script = format!("#!/bin/sh\n[ -e die ] || exec {real} \"$@\"\n{real} \"$@\" | head -n 20\nkill -KILL $$\n");
-    workspace.write(&wrapper, script);
-    fs::set_permissions(workspace.0.join(&wrapper), fs::Permissions::from_mode(0o755)).unwrap();
+    let wrapper = wrap_clang(&workspace, "[ -e die ] || exec $real \"$@\"\n$real \"$@\" | head -n 20\nkill -KILL $$\n");
     let run = || {
         let mut command = workspace.clsan(&["env", "--ignore-signal=CHLD", "./app", "fill"]);
-        support::run(command.env("CLSAN_CLANG", workspace.0.join(&wrapper)).env("CLSAN_CACHE", "cache"))
+        support::run(command.env("CLSAN_CLANG", &wrapper).env("CLSAN_CACHE", "cache"))
     };
     workspace.write("die", "");
     run().stderr_has("error[internal-error]").stderr_has("clang died of SIGKILL");
@@ -112,18 +118,13 @@ fn a_killed_clang_is_an_internal_error_and_is_not_cached() {
 #[test]
 fn a_source_with_headers_is_cached_until_what_it_would_read_changes() {
     let workspace = Workspace::with_app("rounds.c", &[]);
-    let clang = clsan_toolchain::find_clang().unwrap();
-    let wrapper = format!("clang-{}", clang.major);
-    let real = clang.path.display();
-    let script =
-        format!("#!/bin/sh\ncase \"$*\" in *rewrite-includes*) ;; *) : > compiled ;; esac\nexec {real} \"$@\"\n");
-    workspace.write(&wrapper, script);
-    fs::set_permissions(workspace.0.join(&wrapper), fs::Permissions::from_mode(0o755)).unwrap();
+    let wrapper =
+        wrap_clang(&workspace, "case \"$*\" in *rewrite-includes*) ;; *) : > compiled ;; esac\nexec $real \"$@\"\n");
     let choice = "#if __has_include(\"own.h\")\n#include \"own.h\"\n#else\n#include \"usual.h\"\n#endif\n";
     workspace.write("rounds.cl", format!("{choice}kernel void add(global int *v) {{ v[get_global_id(0)] += STEP; }}"));
     let compiles_and_prints = |sums: &str| {
         let mut command = workspace.clsan(&["./app", "add", "64", "64"]);
-        command.env("CLSAN_CLANG", workspace.0.join(&wrapper)).env("CLSAN_CACHE", "cache");
+        command.env("CLSAN_CLANG", &wrapper).env("CLSAN_CACHE", "cache");
         support::run(&mut command).exited(0).stdout_has(sums);
         fs::remove_file(workspace.0.join("compiled")).is_ok()
     };
