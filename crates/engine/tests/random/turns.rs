@@ -12,12 +12,13 @@ const GROUPS: usize = 96;
 fn results_and_races_are_those_of_groups_in_order() {
     let make = |rng: &mut Rng| {
         // The result depends on the order of the groups. The victim's atomic does not release.
+        // In any order some group reads what another has written, so no run can pass without taking turns.
         let body = pick(
             rng,
             &[
                 "sums[group] = work;
                  if (atomic_fetch_add_explicit(flag, 1, ORDER) == get_num_groups(0) / 2 - 1)
-                     for (int other = 1; other < group; other += 2) sums[0] = sums[0] * 3 + sums[other];",
+                     for (int other = 1; other < 96; other += 2) sums[0] = sums[0] * 3 + sums[other];",
                 "int ticket = atomic_load(flag);
                  sums[0] = sums[0] * 3 + work + ticket;
                  atomic_exchange_explicit(flag, ticket + 1, ORDER);",
